@@ -1,0 +1,170 @@
+//! A function body: nodes in one vector, blocks as ranges of it, and pools for whatever has a variable length.
+//!
+//! Phis have no operands. Each edge instead carries an argument for every phi of its target, so splitting a block
+//! or an edge never touches another block, and every use of a value is dominated by its definition.
+
+use crate::{
+    AbiValue, CallId, CallSite, FunctionDebug, IndexVec, Location, Node, Opcode, Shape, Signature, Span, SymbolId,
+    Type, Value, index_type,
+};
+
+index_type!(pub BlockId);
+index_type!(pub SlotId);
+
+impl BlockId {
+    /// No edge leads to the entry block.
+    pub const ENTRY: Self = Self(0);
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Block {
+    /// Its nodes, ending in the terminator. Blocks may lie in the node vector in any order.
+    pub nodes: Span,
+    /// Its `Phi` nodes, in `Function::lists`.
+    pub phis: Span,
+    /// Its outgoing edges, in `Function::edges`.
+    pub edges: Span,
+    /// The symbol by which `blockaddress` refers to this block.
+    pub label: Option<SymbolId>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum EdgeKind {
+    #[default]
+    Normal,
+    /// Taken through a block's address, so it cannot be split.
+    Indirect,
+    /// Leaves in the middle of the block's last call, and cannot be split.
+    Unwind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Edge {
+    pub target: BlockId,
+    pub kind: EdgeKind,
+    /// Relative to the block's other edges; all are 0 when nothing is known.
+    pub weight: u32,
+    /// A value for each phi of the target, in `Function::lists`.
+    pub arguments: Span,
+}
+
+/// One case of a switch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Case {
+    /// Sign-extended. Readers turn switches on more than 64 bits into compares.
+    pub value: i64,
+    /// A position among the block's edges.
+    pub edge: u32,
+}
+
+/// Stack memory of a fixed size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    pub size: u64,
+    pub alignment: u32,
+}
+
+/// The entry of a shuffle mask for a lane whose value does not matter.
+pub const ANY_LANE: u32 = u32::MAX;
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub symbol: SymbolId,
+    pub signature: Signature,
+    /// Whether it calls a `returns_twice` function such as `setjmp`.
+    pub calls_returns_twice: bool,
+    pub nodes: IndexVec<Value, Node>,
+    pub locations: IndexVec<Value, Location>,
+    /// In source order. Some may be unreachable.
+    pub blocks: IndexVec<BlockId, Block>,
+    pub edges: Vec<Edge>,
+    pub slots: IndexVec<SlotId, Slot>,
+    pub calls: IndexVec<CallId, CallSite>,
+    pub lists: Vec<Value>,
+    pub limbs: Vec<u64>,
+    pub masks: Vec<u32>,
+    pub cases: Vec<Case>,
+    pub abi_values: Vec<AbiValue>,
+    pub runtime_names: Vec<&'static str>,
+    pub debug: FunctionDebug,
+}
+
+impl Function {
+    /// Empties the function, keeping its allocations.
+    pub fn clear(&mut self) {
+        self.signature = Signature::default();
+        self.calls_returns_twice = false;
+        self.nodes.clear();
+        self.locations.clear();
+        self.blocks.clear();
+        self.edges.clear();
+        self.slots.clear();
+        self.calls.clear();
+        self.lists.clear();
+        self.limbs.clear();
+        self.masks.clear();
+        self.cases.clear();
+        self.abi_values.clear();
+        self.runtime_names.clear();
+        self.debug.clear();
+    }
+
+    #[inline]
+    pub fn push(&mut self, node: Node, location: Location) -> Value {
+        self.locations.push(location);
+        self.nodes.push(node)
+    }
+
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.nodes[value].ty
+    }
+
+    #[inline]
+    pub fn list(&self, span: Span) -> &[Value] {
+        &self.lists[span.range()]
+    }
+
+    #[inline]
+    pub fn operands(&self, value: Value) -> &[Value] {
+        let node = &self.nodes[value];
+        match node.opcode.shape() {
+            Shape::Floating => &[],
+            Shape::Fixed(count) => &node.words[..count.into()],
+            Shape::List => self.list(node.span()),
+        }
+    }
+
+    /// The bits of `value`, if it is a `Constant`.
+    #[inline]
+    pub fn constant(&self, value: Value) -> Option<i64> {
+        let node = &self.nodes[value];
+        (node.opcode == Opcode::Constant).then(|| node.immediate())
+    }
+
+    /// The nodes in a block's range, floating ones included.
+    #[inline]
+    pub fn values(&self, block: BlockId) -> impl DoubleEndedIterator<Item = Value> + use<> {
+        let Span { start, end } = self.blocks[block].nodes;
+        (start..end).map(Value)
+    }
+
+    #[inline]
+    pub fn terminator(&self, block: BlockId) -> Value {
+        Value(self.blocks[block].nodes.end - 1)
+    }
+
+    #[inline]
+    pub fn successors(&self, block: BlockId) -> &[Edge] {
+        &self.edges[self.blocks[block].edges.range()]
+    }
+
+    /// The position of `name` in `runtime_names`, which gains it if need be.
+    pub fn runtime_name(&mut self, name: &'static str) -> u32 {
+        let known = self.runtime_names.iter().position(|other| *other == name);
+        known.unwrap_or_else(|| {
+            self.runtime_names.push(name);
+            self.runtime_names.len() - 1
+        }) as u32
+    }
+}

@@ -1,0 +1,24 @@
+//! The intermediate representation that readers build and code generation consumes.
+//!
+//! It is lower than LLVM's: pointers are 64-bit integers, addresses are arithmetic, aggregates are flattened,
+//! and intrinsics are opcodes.
+
+mod condition;
+mod debug;
+mod function;
+mod index;
+mod module;
+mod node;
+mod opcode;
+mod signature;
+mod types;
+
+pub use condition::Condition;
+pub use debug::*;
+pub use function::*;
+pub use index::{Index, IndexVec, Span};
+pub use module::*;
+pub use node::*;
+pub use opcode::{Opcode, Shape};
+pub use signature::*;
+pub use types::{Kind, Type};

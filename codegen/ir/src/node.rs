@@ -1,0 +1,240 @@
+//! Instructions. Each defines at most one value and is named by it.
+
+use crate::{Condition, Opcode, Span, Type, index_type};
+
+index_type! {
+    /// A node, and the value that it defines.
+    pub Value
+}
+
+bitflags::bitflags! {
+    /// Facts about a node. Integer, float and memory operations read the same bits differently.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u8 {
+        const NO_UNSIGNED_WRAP = 1;
+        const NO_SIGNED_WRAP = 2;
+        const EXACT = 4;
+        const DISJOINT = 8;
+        const NON_NEGATIVE = 16;
+        const ZERO_IS_POISON = 32;
+        /// On a select or branch: a branch predictor would do badly.
+        const UNPREDICTABLE = 128;
+
+        const NO_NANS = 1;
+        const NO_INFINITIES = 2;
+        const NO_SIGNED_ZEROS = 4;
+        const ALLOW_RECIPROCAL = 8;
+        const ALLOW_CONTRACTION = 16;
+        const ALLOW_APPROXIMATION = 32;
+        const ALLOW_REASSOCIATION = 64;
+
+        const VOLATILE = 1;
+        const INVARIANT = 2;
+        const SINGLE_THREAD = 4;
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ordering {
+    #[default]
+    NotAtomic,
+    /// Also stands for `unordered`.
+    Relaxed,
+    Acquire,
+    Release,
+    AcquireRelease,
+    Sequential,
+}
+
+/// How a narrow value fills a wider place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Extension {
+    /// The upper bits, if there are any, may be anything.
+    #[default]
+    Any,
+    Zero,
+    Sign,
+}
+
+/// The operation of an `AtomicUpdate`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Update {
+    #[default]
+    Exchange,
+    Add,
+    Sub,
+    And,
+    Nand,
+    Or,
+    Xor,
+    SMax,
+    SMin,
+    UMax,
+    UMin,
+    FAdd,
+    FSub,
+    FMax,
+    FMin,
+}
+
+/// How a node touches memory; packed into `Node::detail`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Access {
+    /// The logarithm of the known alignment, at most 7: no instruction gains from more.
+    pub alignment_log2: u8,
+    pub ordering: Ordering,
+    /// After legalization: the bytes accessed if they are fewer than the value has (1, 2, 4 or 8), else 0.
+    pub narrow_bytes: u8,
+    /// How a narrow load fills its result.
+    pub extension: Extension,
+    pub update: Update,
+}
+
+impl Access {
+    #[inline]
+    pub fn aligned(bytes: u64) -> Self {
+        Self { alignment_log2: bytes.trailing_zeros().min(7) as u8, ..Self::default() }
+    }
+
+    #[inline]
+    pub const fn pack(self) -> u16 {
+        self.alignment_log2 as u16
+            | (self.ordering as u16) << 3
+            | (self.narrow_bytes as u16) << 6
+            | (self.extension as u16) << 10
+            | (self.update as u16) << 12
+    }
+
+    #[inline]
+    pub fn unpack(detail: u16) -> Self {
+        use {Extension::*, Ordering::*, Update::*};
+        const ORDERINGS: [Ordering; 8] =
+            [NotAtomic, Relaxed, Acquire, Release, AcquireRelease, Sequential, Sequential, Sequential];
+        const UPDATES: [Update; 16] =
+            [Exchange, Add, Sub, And, Nand, Or, Xor, SMax, SMin, UMax, UMin, FAdd, FSub, FMax, FMin, Exchange];
+        let field = |start: u32, bits: u32| usize::from(detail >> start) & ((1 << bits) - 1);
+        Self {
+            alignment_log2: field(0, 3) as u8,
+            ordering: ORDERINGS[field(3, 3)],
+            narrow_bytes: field(6, 4) as u8,
+            extension: [Any, Zero, Sign, Any][field(10, 2)],
+            update: UPDATES[field(12, 4)],
+        }
+    }
+}
+
+/// One instruction. Its [`Opcode`] says what `detail` and `words` mean; unused words are zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub opcode: Opcode,
+    pub flags: Flags,
+    pub detail: u16,
+    /// The type of the result.
+    pub ty: Type,
+    pub words: [Value; 3],
+}
+
+const _: () = assert!(size_of::<Node>() == 20);
+
+impl Node {
+    #[inline]
+    pub fn new<const COUNT: usize>(opcode: Opcode, ty: Type, operands: [Value; COUNT]) -> Self {
+        let mut words = [Value(0); 3];
+        words[..COUNT].copy_from_slice(&operands);
+        Self { opcode, flags: Flags::empty(), detail: 0, ty, words }
+    }
+
+    /// A node with `span` in its first two words.
+    #[inline]
+    pub fn spanning(opcode: Opcode, ty: Type, span: Span) -> Self {
+        Self::new(opcode, ty, [Value(span.start), Value(span.end)])
+    }
+
+    /// A `Constant`; an integer is first wrapped to the width of `ty`.
+    #[inline]
+    pub fn constant(ty: Type, bits: i64) -> Self {
+        let unused = if ty.is_integer() { 64 - ty.element_bits() } else { 0 };
+        Self::new(Opcode::Constant, ty, []).with_immediate(bits << unused >> unused)
+    }
+
+    /// A `SymbolAddress`, `RuntimeAddress` or `SlotAddress`.
+    #[inline]
+    pub fn address(opcode: Opcode, index: u32, offset: i64) -> Self {
+        Self::new(opcode, Type::POINTER, []).with_immediate(offset).with_data(index)
+    }
+
+    #[inline]
+    pub fn with_immediate(mut self, immediate: i64) -> Self {
+        self.words[0] = Value(immediate as u32);
+        self.words[1] = Value((immediate >> 32) as u32);
+        self
+    }
+
+    #[inline]
+    pub fn with_data(mut self, data: u32) -> Self {
+        self.words[2] = Value(data);
+        self
+    }
+
+    #[inline]
+    pub fn with_flags(self, flags: Flags) -> Self {
+        Self { flags, ..self }
+    }
+
+    #[inline]
+    pub fn with_detail(self, detail: u16) -> Self {
+        Self { detail, ..self }
+    }
+
+    #[inline]
+    pub fn with_condition(self, condition: Condition) -> Self {
+        self.with_detail(condition.0.into())
+    }
+
+    #[inline]
+    pub fn with_access(self, access: Access) -> Self {
+        self.with_detail(access.pack())
+    }
+
+    /// The bits of a `Constant`, or the offset of an address.
+    #[inline]
+    pub fn immediate(&self) -> i64 {
+        i64::from(self.words[0].0) | i64::from(self.words[1].0) << 32
+    }
+
+    /// Word 2.
+    #[inline]
+    pub fn data(&self) -> u32 {
+        self.words[2].0
+    }
+
+    /// Words 0 and 1.
+    #[inline]
+    pub fn span(&self) -> Span {
+        Span { start: self.words[0].0, end: self.words[1].0 }
+    }
+
+    /// The cases of a `Switch` or `TableJump`.
+    #[inline]
+    pub fn cases(&self) -> Span {
+        Span { start: self.words[1].0, end: self.words[2].0 }
+    }
+
+    #[inline]
+    pub fn condition(&self) -> Condition {
+        Condition(self.detail as u8)
+    }
+
+    #[inline]
+    pub fn access(&self) -> Access {
+        Access::unpack(self.detail)
+    }
+
+    /// Whether the node must run even if its value is unused.
+    #[inline]
+    pub fn has_effect(&self) -> bool {
+        self.opcode.has_effect()
+            || self.opcode == Opcode::Load
+                && (self.flags.contains(Flags::VOLATILE) || self.access().ordering != Ordering::NotAtomic)
+    }
+}

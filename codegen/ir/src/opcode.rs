@@ -1,0 +1,281 @@
+//! The operations of the IR.
+//!
+//! Unless a row says otherwise, operands have the node's type and vectors work lane by lane. A *boolean* is `i1` (or
+//! a vector of `i1`) before legalization; afterwards it is an `i32` of 0 or 1, or a vector with lanes of 0 or -1.
+
+/// How a node's three argument words are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// No operands and no place: the node is available everywhere, whichever block's range it lies in.
+    Floating,
+    /// This many operands; the remaining words are data.
+    Fixed(u8),
+    /// The operands are the pool span in words 0 and 1; word 2 is data.
+    List,
+}
+
+macro_rules! opcodes {
+    ($($(#[$doc:meta])* $name:ident $shape:tt $($property:ident)*;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Opcode { $($(#[$doc])* $name),* }
+
+        impl Opcode {
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+            const SHAPES: [Shape; Self::ALL.len()] = [$(opcodes!(@shape $shape)),*];
+            const PROPERTIES: [u8; Self::ALL.len()] = [$(0 $(| $property)*),*];
+        }
+    };
+    (@shape floating) => { Shape::Floating };
+    (@shape list) => { Shape::List };
+    (@shape $count:literal) => { Shape::Fixed($count) };
+}
+
+const COMMUTES: u8 = 1;
+/// Depends on its position (it reads memory or may trap), but can go if unused.
+const PINNED: u8 = 2;
+/// Must run even if unused, in order with all other effects.
+const EFFECT: u8 = 4;
+const TERMINATOR: u8 = 8;
+
+opcodes! {
+    /// A scalar of at most 64 bits, or a vector with it in every lane: integers sign-extended, floats as their bits.
+    Constant floating;
+    /// A scalar of more than 64 bits; words 0 and 1 span its limbs in `Function::limbs`, least significant first.
+    WideConstant floating;
+    /// Words 0 and 1 span its lanes in `Function::lists`; each is a scalar constant or `Undefined`.
+    VectorConstant floating;
+    /// `undef` and `poison`.
+    Undefined floating;
+    /// The symbol in word 2, plus the constant offset.
+    SymbolAddress floating;
+    /// The routine `Function::runtime_names[word 2]`.
+    RuntimeAddress floating;
+    /// The stack slot in word 2, plus the constant offset.
+    SlotAddress floating;
+
+    /// The parameter whose position in the signature is word 2. Only in the entry block, ahead of any effect.
+    Parameter 0 PINNED;
+    /// Takes its value from the arguments of the edge by which the block was entered.
+    Phi 0 PINNED;
+    /// The result, at the position in word 2, of the call that is its operand. Results directly follow their call.
+    Result 1 PINNED;
+    /// A value of an illegal type, as the legal values that hold it. Only the legalizer makes and reads these.
+    Parts list PINNED;
+    Freeze 1;
+    /// (boolean, if true, if false). A scalar condition may choose between vectors.
+    Select 3;
+
+    Add 2 COMMUTES;
+    Sub 2;
+    Mul 2 COMMUTES;
+    /// The upper half of the double-width product.
+    UMulHigh 2 COMMUTES;
+    SMulHigh 2 COMMUTES;
+    UDiv 2 PINNED;
+    SDiv 2 PINNED;
+    URem 2 PINNED;
+    SRem 2 PINNED;
+    And 2 COMMUTES;
+    Or 2 COMMUTES;
+    Xor 2 COMMUTES;
+    Shl 2;
+    LShr 2;
+    AShr 2;
+    /// (high, low, amount modulo the width).
+    FunnelLeft 3;
+    FunnelRight 3;
+    /// The amount is taken modulo the width.
+    RotateLeft 2;
+    RotateRight 2;
+    UMin 2 COMMUTES;
+    UMax 2 COMMUTES;
+    SMin 2 COMMUTES;
+    SMax 2 COMMUTES;
+    Abs 1;
+    UAddSat 2 COMMUTES;
+    SAddSat 2 COMMUTES;
+    USubSat 2;
+    SSubSat 2;
+    UShlSat 2;
+    SShlSat 2;
+    /// With `Flags::ZERO_IS_POISON`, the result for zero may be anything.
+    LeadingZeros 1;
+    TrailingZeros 1;
+    PopCount 1;
+    ByteSwap 1;
+    BitReverse 1;
+
+    /// A boolean; the predicate is `Node::condition`.
+    ICmp 2;
+    FCmp 2;
+    /// A boolean: whether the operation on these operands overflows.
+    UAddOverflows 2 COMMUTES;
+    SAddOverflows 2 COMMUTES;
+    USubOverflows 2;
+    SSubOverflows 2;
+    UMulOverflows 2 COMMUTES;
+    SMulOverflows 2 COMMUTES;
+
+    FAdd 2 COMMUTES;
+    FSub 2;
+    FMul 2 COMMUTES;
+    FDiv 2;
+    FRem 2;
+    /// a × b + c, rounded once.
+    Fma 3;
+    /// a × b + c, fused or not as the target prefers.
+    FMulAdd 3;
+    FNeg 1;
+    FAbs 1;
+    CopySign 2;
+    Sqrt 1;
+    Floor 1;
+    Ceil 1;
+    FTrunc 1;
+    Rint 1;
+    NearbyInt 1;
+    Round 1;
+    RoundEven 1;
+    /// Ignores a NaN operand, as C's `fmin` does.
+    MinNum 2 COMMUTES;
+    MaxNum 2 COMMUTES;
+    /// Propagates NaN and orders -0 below +0.
+    Minimum 2 COMMUTES;
+    Maximum 2 COMMUTES;
+    /// The libm routine whose `double` form is named `Function::runtime_names[word 2]`. Operands and result are
+    /// floats of one type, or integers where the routine takes or returns them.
+    Math list;
+    /// (float, i32).
+    PowI 2;
+    /// A boolean: whether the operand is in one of the classes of `llvm.is.fpclass` that word 2 lists.
+    IsFloatClass 1;
+
+    Trunc 1;
+    ZExt 1;
+    SExt 1;
+    /// Sign-extends the low `Node::detail` bits of its operand. Made by the legalizer.
+    SExtInPlace 1;
+    /// Reinterprets the bits of an operand of equal size.
+    Bitcast 1;
+    FpExt 1;
+    FpTrunc 1;
+    FpToSi 1;
+    FpToUi 1;
+    FpToSiSat 1;
+    FpToUiSat 1;
+    /// Rounds to an integer in the current rounding mode, as `lrint` does.
+    FpToSiRounded 1;
+    SiToFp 1;
+    UiToFp 1;
+
+    /// One scalar for each lane.
+    BuildVector list;
+    /// Its scalar operand in every lane. Made by the legalizer.
+    Splat 1;
+    /// (vector, i64 index).
+    ExtractLane 2;
+    /// (vector, scalar, i64 index).
+    InsertLane 3;
+    /// Lanes of two vectors of one type. Word 2 starts the mask in `Function::masks`: an entry for each result lane.
+    Shuffle 2;
+    /// Folds the lanes with the operation `Opcode::ALL[detail]`, in any order.
+    Reduce 1;
+    /// Doubles the width of the lanes in one half of a vector. Made by the legalizer, as are the next five.
+    ZExtLow 1;
+    ZExtHigh 1;
+    SExtLow 1;
+    SExtHigh 1;
+    /// Halves the width of the lanes of two vectors and joins them.
+    Narrow 2;
+    /// An `i32` that has a bit for each lane of a boolean vector.
+    LaneMask 1;
+    /// The vendor intrinsic at position `detail` in the list of names that the reader was given.
+    Vendor list;
+
+    /// (address). See [`crate::Access`]; an atomic or volatile load is an effect.
+    Load 1 PINNED;
+    /// (value, address).
+    Store 2 EFFECT;
+    /// (value, address); gives the old contents. The operation is `Access::update`.
+    AtomicUpdate 2 EFFECT;
+    /// (expected, replacement, address); gives the old contents, and never fails spuriously.
+    CompareExchange 3 EFFECT;
+    /// Of its `Access`, only the ordering counts. With `Flags::SINGLE_THREAD` it orders the compiler alone.
+    Fence 0 EFFECT;
+    /// (destination, source, i64 length). Of its `Access`, only the alignment counts.
+    MemCopy 3 EFFECT;
+    MemMove 3 EFFECT;
+    /// (destination, i8 value, i64 length).
+    MemSet 3 EFFECT;
+    /// (address); `detail` is the locality (0 to 3), plus 4 for a write.
+    Prefetch 1 EFFECT;
+    /// (i64 bytes); `detail` is the logarithm of the alignment.
+    DynamicAlloca 1 EFFECT;
+    StackSave 0 EFFECT;
+    StackRestore 1 EFFECT;
+    /// The frame pointer of this function.
+    FrameAddress 0 PINNED;
+    /// The address that this function returns to.
+    ReturnAddress 0 PINNED;
+    /// (address of a thread-local symbol): this thread's instance.
+    ThreadLocalAddress 1 PINNED;
+    /// (address of a `va_list`).
+    VaStart 1 EFFECT;
+    /// (destination, source).
+    VaCopy 2 EFFECT;
+    /// The callee, then the arguments; word 2 is a [`crate::CallId`]. It is void: `Result` nodes take its values.
+    Call list EFFECT;
+    Trap 0 EFFECT;
+    DebugTrap 0 EFFECT;
+
+    /// Takes the block's only edge.
+    Jump 0 EFFECT TERMINATOR;
+    /// (boolean): takes the block's first edge if true, else the second. Their targets differ.
+    Branch 1 EFFECT TERMINATOR;
+    /// (integer): words 1 and 2 span `Function::cases`. The first edge is the default. No two edges share a target.
+    Switch 1 EFFECT TERMINATOR;
+    /// (i64 index, known to be in range): as `Switch`, with one case for each index from 0.
+    TableJump 1 EFFECT TERMINATOR;
+    /// (address): to the target of one of the block's edges.
+    IndirectJump 1 EFFECT TERMINATOR;
+    Return list EFFECT TERMINATOR;
+    Unreachable 0 EFFECT TERMINATOR;
+}
+
+impl Opcode {
+    #[inline]
+    pub fn shape(self) -> Shape {
+        Self::SHAPES[self as usize]
+    }
+
+    #[inline]
+    fn has(self, properties: u8) -> bool {
+        Self::PROPERTIES[self as usize] & properties != 0
+    }
+
+    #[inline]
+    pub fn is_floating(self) -> bool {
+        self <= Self::SlotAddress
+    }
+
+    #[inline]
+    pub fn is_commutative(self) -> bool {
+        self.has(COMMUTES)
+    }
+
+    /// Whether the result depends on the operands alone, and computing it can do no harm.
+    #[inline]
+    pub fn is_pure(self) -> bool {
+        !self.has(PINNED | EFFECT)
+    }
+
+    #[inline]
+    pub fn has_effect(self) -> bool {
+        self.has(EFFECT)
+    }
+
+    #[inline]
+    pub fn is_terminator(self) -> bool {
+        self.has(TERMINATOR)
+    }
+}

@@ -1,0 +1,70 @@
+//! What calling conventions need to know about parameters, results and calls.
+
+use crate::{Extension, Span, Type, index_type};
+
+index_type!(pub CallId);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Convention {
+    #[default]
+    C,
+    Fast,
+    Cold,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Passing {
+    #[default]
+    Value,
+    /// `sret`: the address at which the callee leaves its result.
+    ResultAddress,
+    /// `byval`: the value is the address of this many bytes, of which the callee gets a copy.
+    Copied(u32),
+}
+
+/// One flattened parameter or result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AbiValue {
+    pub ty: Type,
+    pub extension: Extension,
+    pub passing: Passing,
+    /// The leaves of an array (`[4 x float]`) or the limbs of an integer form a group, which travels wholly in
+    /// registers or wholly in memory. Its first member holds the member count and the others 0; a lone value holds 1.
+    pub group: u16,
+    /// The alignment in bytes of a `byval` copy or from `alignstack`; 0 for the natural one.
+    pub alignment: u32,
+}
+
+impl AbiValue {
+    pub fn plain(ty: Type) -> Self {
+        Self { ty, group: 1, ..Self::default() }
+    }
+}
+
+/// The spans address `Function::abi_values`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Signature {
+    pub convention: Convention,
+    /// At a call, one for each argument, variadic ones included.
+    pub parameters: Span,
+    pub results: Span,
+    pub is_variadic: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tail {
+    #[default]
+    No,
+    /// `tail`: the callee uses nothing in the caller's frame.
+    Allowed,
+    /// `musttail`.
+    Required,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CallSite {
+    pub signature: Signature,
+    pub tail: Tail,
+    /// The call or its callee is marked `cold`.
+    pub is_cold: bool,
+}

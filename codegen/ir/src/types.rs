@@ -1,0 +1,145 @@
+//! Value types, packed in one word.
+
+use std::fmt;
+
+/// What a scalar, or each lane of a vector, holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Void,
+    Integer,
+    /// An IEEE binary format, or x87 extended precision at 80 bits.
+    Float,
+    BrainFloat,
+}
+
+/// Bits 0 to 15 hold the element's width, 16 to 29 the lane count (0 for a scalar), 30 and 31 the kind.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Type(pub u32);
+
+impl Type {
+    pub const MAX_BITS: u32 = 0xffff;
+    pub const MAX_LANES: u32 = 0x3fff;
+
+    pub const VOID: Self = Self(0);
+    pub const I1: Self = Self::integer(1);
+    pub const I8: Self = Self::integer(8);
+    pub const I16: Self = Self::integer(16);
+    pub const I32: Self = Self::integer(32);
+    pub const I64: Self = Self::integer(64);
+    pub const I128: Self = Self::integer(128);
+    pub const POINTER: Self = Self::I64;
+    pub const BF16: Self = Self((Kind::BrainFloat as u32) << 30 | 16);
+    pub const F16: Self = Self::float(16);
+    pub const F32: Self = Self::float(32);
+    pub const F64: Self = Self::float(64);
+    pub const F80: Self = Self::float(80);
+    pub const F128: Self = Self::float(128);
+    pub const V16I8: Self = Self::I8.vector(16);
+    pub const V8I16: Self = Self::I16.vector(8);
+    pub const V4I32: Self = Self::I32.vector(4);
+    pub const V2I64: Self = Self::I64.vector(2);
+    pub const V4F32: Self = Self::F32.vector(4);
+    pub const V2F64: Self = Self::F64.vector(2);
+
+    #[inline]
+    pub const fn integer(bits: u32) -> Self {
+        Self((Kind::Integer as u32) << 30 | bits)
+    }
+
+    #[inline]
+    pub const fn float(bits: u32) -> Self {
+        Self((Kind::Float as u32) << 30 | bits)
+    }
+
+    /// A vector of `lanes` of this type's element; the element itself if `lanes` is 0.
+    #[inline]
+    pub const fn vector(self, lanes: u32) -> Self {
+        Self(self.element().0 | lanes << 16)
+    }
+
+    #[inline]
+    pub const fn element(self) -> Self {
+        Self(self.0 & !(Self::MAX_LANES << 16))
+    }
+
+    /// The same shape with another element.
+    #[inline]
+    pub const fn with_element(self, element: Self) -> Self {
+        element.vector(self.0 >> 16 & Self::MAX_LANES)
+    }
+
+    /// The same shape and widths, as integers.
+    #[inline]
+    pub const fn as_integer(self) -> Self {
+        self.with_element(Self::integer(self.element_bits()))
+    }
+
+    #[inline]
+    pub const fn kind(self) -> Kind {
+        match self.0 >> 30 {
+            0 => Kind::Void,
+            1 => Kind::Integer,
+            2 => Kind::Float,
+            _ => Kind::BrainFloat,
+        }
+    }
+
+    /// Whether this is an integer or a vector of integers.
+    #[inline]
+    pub const fn is_integer(self) -> bool {
+        matches!(self.kind(), Kind::Integer)
+    }
+
+    /// Whether this is a float or a vector of floats.
+    #[inline]
+    pub const fn is_float(self) -> bool {
+        matches!(self.kind(), Kind::Float | Kind::BrainFloat)
+    }
+
+    #[inline]
+    pub const fn is_vector(self) -> bool {
+        self.0 >> 16 & Self::MAX_LANES != 0
+    }
+
+    /// The lane count; 1 for a scalar.
+    #[inline]
+    pub const fn lanes(self) -> u32 {
+        if self.is_vector() { self.0 >> 16 & Self::MAX_LANES } else { 1 }
+    }
+
+    #[inline]
+    pub const fn element_bits(self) -> u32 {
+        self.0 & Self::MAX_BITS
+    }
+
+    #[inline]
+    pub const fn bits(self) -> u32 {
+        self.element_bits() * self.lanes()
+    }
+
+    /// The number of bytes that a store of this type writes.
+    #[inline]
+    pub const fn bytes(self) -> u32 {
+        self.bits().div_ceil(8)
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_vector() {
+            write!(out, "v{}", self.lanes())?;
+        }
+        match self.kind() {
+            Kind::Void => write!(out, "void"),
+            Kind::Integer => write!(out, "i{}", self.element_bits()),
+            Kind::Float => write!(out, "f{}", self.element_bits()),
+            Kind::BrainFloat => write!(out, "bf16"),
+        }
+    }
+}
+
+impl fmt::Debug for Type {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}

@@ -1,0 +1,49 @@
+//! What every pass may consult, and how it reports failure.
+
+use rcc_ir::{Attributes, Module};
+
+use crate::target::Target;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RelocationModel {
+    /// For an executable at a fixed address.
+    Static,
+    /// For a position-independent executable.
+    #[default]
+    Pie,
+    /// For a shared library.
+    Pic,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// False at `-O0`.
+    pub optimize: bool,
+    pub relocation_model: RelocationModel,
+    pub function_sections: bool,
+    pub data_sections: bool,
+    /// Verifies machine IR after each pass, and checks the register allocation.
+    pub verify_machine_code: bool,
+    pub print_after_all: bool,
+    pub time_passes: bool,
+}
+
+/// The surroundings of the function being compiled.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub module: &'a Module,
+    pub options: &'a Options,
+    /// Set up for this function's CPU and features.
+    pub target: &'a dyn Target,
+    pub attributes: &'a Attributes,
+}
+
+impl Context<'_> {
+    pub fn optimize(&self) -> bool {
+        self.options.optimize && !self.attributes.no_optimization
+    }
+}
+
+/// Why a function or variable cannot be compiled. The driver adds its name and position.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(pub String);

@@ -1,0 +1,164 @@
+//! A function in machine IR.
+//!
+//! - Every block that has successors ends in terminators that name them: conditional branches and then an
+//!   unconditional one, or an indirect jump. Only block placement, which runs last, lets a block fall through.
+//! - Before allocation, an allocatable physical register lives only within a block: from a copy or a definition to
+//!   the uses shortly after, or from the start of the entry block.
+//! - The flags live only within a block, from a writer to the readers shortly after. Copies, spills, reloads and
+//!   `CHEAP` instructions without `WRITES_FLAGS` may go between them.
+
+use rcc_ir::{BlockId, EdgeKind, FunctionDebug, IndexVec, Location, SlotId, Span, SymbolId};
+use rcc_objwriter::UnwindStep;
+use smallvec::SmallVec;
+
+use super::{Class, Effects, Instruction, MachineOpcode, Operand, RegisterSet, Virtual};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Successor {
+    pub target: BlockId,
+    pub kind: EdgeKind,
+    /// Those of a block sum to 1.
+    pub probability: f32,
+    /// A register for each phi of the target, in `MachineFunction::phi_registers`.
+    pub arguments: Span,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct MachineBlock {
+    pub instructions: Span,
+    /// The registers that its phis define, in `MachineFunction::phi_registers`.
+    pub phis: Span,
+    /// No two have the same target.
+    pub successors: SmallVec<[Successor; 2]>,
+    /// The symbol by which `blockaddress` refers to this block. Such a block is never removed.
+    pub label: Option<SymbolId>,
+    pub alignment_log2: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SlotKind {
+    Local,
+    Spill,
+    /// Among the arguments on the stack, this many bytes above the first.
+    Incoming(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FrameSlot {
+    pub size: u64,
+    pub alignment: u32,
+    pub kind: SlotKind,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Frame {
+    pub slots: IndexVec<SlotId, FrameSlot>,
+    /// The largest space that a call needs for arguments on the stack.
+    pub outgoing_bytes: u32,
+    pub has_calls: bool,
+    /// The stack pointer moves after the prologue.
+    pub is_dynamic: bool,
+    pub has_frame_pointer: bool,
+    /// Registers that the allocator must leave alone, such as the stack and frame pointers.
+    pub reserved: RegisterSet,
+    /// A call may return twice, so spill slots are never shared.
+    pub calls_returns_twice: bool,
+}
+
+/// Read-only data that the code loads, aligned to its size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PoolConstant {
+    pub bits: u128,
+    /// 4, 8 or 16.
+    pub bytes: u8,
+}
+
+/// Emitted in read-only data as 32-bit distances from the start of the table.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct JumpTable {
+    /// The block whose indirect jump uses the table. Its edges are `Normal`: redirecting one rewrites `targets`.
+    pub owner: BlockId,
+    pub targets: Vec<BlockId>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct MachineFunction {
+    pub symbol: SymbolId,
+    pub blocks: IndexVec<BlockId, MachineBlock>,
+    /// The blocks that exist, in the order of emission; the entry is first. All of them are reachable, except that a
+    /// labelled one may be left empty and without predecessors.
+    pub layout: Vec<BlockId>,
+    /// An arena: a block is rewritten by appending its new instructions and moving its span.
+    pub instructions: Vec<Instruction>,
+    pub operands: Vec<Operand>,
+    pub phi_registers: Vec<Virtual>,
+    pub classes: IndexVec<Virtual, Class>,
+    /// The physical registers that hold arguments on entry.
+    pub live_in: RegisterSet,
+    pub frame: Frame,
+    pub constants: Vec<PoolConstant>,
+    pub jump_tables: Vec<JumpTable>,
+    pub runtime_names: Vec<&'static str>,
+    pub unwind_steps: Vec<UnwindStep>,
+    pub debug: FunctionDebug,
+}
+
+impl MachineFunction {
+    /// Empties the function, keeping its allocations.
+    pub fn clear(&mut self) {
+        self.blocks.clear();
+        self.layout.clear();
+        self.instructions.clear();
+        self.operands.clear();
+        self.phi_registers.clear();
+        self.classes.clear();
+        self.live_in = RegisterSet::EMPTY;
+        self.frame.slots.clear();
+        self.frame = Frame { slots: std::mem::take(&mut self.frame.slots), ..Frame::default() };
+        self.constants.clear();
+        self.jump_tables.clear();
+        self.runtime_names.clear();
+        self.unwind_steps.clear();
+        self.debug.clear();
+    }
+
+    #[inline]
+    pub fn code(&self, block: BlockId) -> &[Instruction] {
+        &self.instructions[self.blocks[block].instructions.range()]
+    }
+
+    /// Makes `code` the contents of `block`.
+    pub fn set_code(&mut self, block: BlockId, code: &[Instruction]) {
+        let span = &mut self.blocks[block].instructions;
+        if code.len() <= span.len() {
+            span.end = span.start + code.len() as u32;
+            self.instructions[span.range()].copy_from_slice(code);
+        } else {
+            *span = Span::append(&mut self.instructions, code.iter().copied());
+        }
+    }
+
+    #[inline]
+    pub fn operands(&self, instruction: Instruction) -> &[Operand] {
+        &self.operands[instruction.operands.range()]
+    }
+
+    #[inline]
+    pub fn operands_mut(&mut self, instruction: Instruction) -> &mut [Operand] {
+        &mut self.operands[instruction.operands.range()]
+    }
+
+    /// Makes an instruction that is in no block yet.
+    #[inline]
+    pub fn build(
+        &mut self,
+        opcode: MachineOpcode,
+        effects: Effects,
+        operands: &[Operand],
+        location: Location,
+    ) -> Instruction {
+        let start = self.operands.len();
+        self.operands.extend_from_slice(operands);
+        Instruction { opcode, effects, operands: Span::new(start, self.operands.len()), location }
+    }
+}

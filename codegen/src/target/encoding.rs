@@ -1,0 +1,67 @@
+//! The part of a target that turns finished instructions into bytes and text.
+
+use rcc_objwriter::{Architecture, FixupKind, UnwindRules};
+
+use crate::machine::{MachineOpcode, Operand};
+
+/// Which encoding of a `RELAXABLE` instruction is meant. Other instructions ignore it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Short,
+    Long,
+}
+
+/// A place in the code that awaits an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CodeFixup {
+    /// A position in `Encoding::bytes`.
+    pub offset: u32,
+    pub kind: FixupKind,
+    /// A `Block` or an `Address`.
+    pub target: Operand,
+    /// Added to the target's own addend.
+    pub bias: i32,
+}
+
+/// Where encoders append.
+#[derive(Debug, Default)]
+pub struct Encoding {
+    pub bytes: Vec<u8>,
+    pub fixups: Vec<CodeFixup>,
+}
+
+/// Names things in assembly text.
+pub trait Namer {
+    /// Appends the label of a `Block`, or that of an `Address` without its modifier and addend.
+    fn write_name(&self, target: Operand, text: &mut String);
+}
+
+/// Facts about a target's object files and assembly text.
+#[derive(Debug)]
+pub struct ObjectFormat {
+    pub architecture: Architecture,
+    pub function_alignment_log2: u8,
+    /// The least alignment that code may have.
+    pub instruction_alignment_log2: u8,
+    /// Appends this many bytes of instructions that do nothing.
+    pub write_padding: fn(&mut Vec<u8>, usize),
+    pub unwind: UnwindRules,
+    /// Starts a comment in assembly text.
+    pub comment: &'static str,
+}
+
+/// These methods see only the target's own opcodes, with physical registers and no `Slot` operands.
+pub trait Encoder {
+    fn object_format(&self) -> &'static ObjectFormat;
+
+    /// A `RELAXABLE` instruction yields exactly one fixup; its short form serves if the distance fits that fixup.
+    fn encode(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding);
+
+    /// Appends whole lines, each with a leading tab.
+    fn print(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, namer: &dyn Namer, text: &mut String);
+
+    /// Directives that must open a file for the assembler to accept this feature set, as whole lines.
+    fn assembly_header(&self) -> String {
+        String::new()
+    }
+}

@@ -4,21 +4,25 @@
 //! and intrinsics are opcodes.
 
 mod condition;
+mod control_flow;
 mod debug;
 mod function;
 mod index;
 mod module;
 mod node;
 mod opcode;
+mod print;
 mod signature;
 mod types;
 
 pub use condition::Condition;
+pub use control_flow::{ControlFlow, Dominators};
 pub use debug::*;
 pub use function::*;
 pub use index::{Index, IndexVec, Span};
 pub use module::*;
 pub use node::*;
 pub use opcode::{Opcode, Shape};
+pub use print::print;
 pub use signature::*;
 pub use types::{Kind, Type};

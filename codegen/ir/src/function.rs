@@ -73,6 +73,8 @@ pub struct Function {
     pub signature: Signature,
     /// Whether it calls a `returns_twice` function such as `setjmp`.
     pub calls_returns_twice: bool,
+    /// After legalization: the most space that any call needs at `OutgoingAddress`.
+    pub outgoing_bytes: u32,
     pub nodes: IndexVec<Value, Node>,
     pub locations: IndexVec<Value, Location>,
     /// In source order. Some may be unreachable.
@@ -94,6 +96,7 @@ impl Function {
     pub fn clear(&mut self) {
         self.signature = Signature::default();
         self.calls_returns_twice = false;
+        self.outgoing_bytes = 0;
         self.nodes.clear();
         self.locations.clear();
         self.blocks.clear();

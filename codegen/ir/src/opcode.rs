@@ -50,6 +50,10 @@ opcodes! {
     SymbolAddress floating;
     /// The routine `Function::runtime_names[word 2]`.
     RuntimeAddress floating;
+    /// The first argument that the caller passed on the stack, plus the constant offset. Made by the legalizer.
+    IncomingAddress floating;
+    /// The stack pointer, plus the constant offset: where a call's arguments go. Made by the legalizer.
+    OutgoingAddress floating;
     /// The stack slot in word 2, plus the constant offset.
     SlotAddress floating;
 
@@ -181,6 +185,7 @@ opcodes! {
     /// Folds the lanes with the operation `Opcode::ALL[detail]`, in any order.
     Reduce 1;
     /// Doubles the width of the lanes in one half of a vector. Made by the legalizer, as are the next five.
+    /// On floats, `SExtLow`, `SExtHigh` and `Narrow` convert between the two widths.
     ZExtLow 1;
     ZExtHigh 1;
     SExtLow 1;
@@ -191,6 +196,8 @@ opcodes! {
     LaneMask 1;
     /// The vendor intrinsic at position `detail` in the list of names that the reader was given.
     Vendor list;
+    /// The target's pure instruction `detail`, with word 2 as its immediate if it takes one. Made by the legalizer.
+    Native list;
 
     /// (address). See [`crate::Access`]; an atomic or volatile load is an effect.
     Load 1 PINNED;
@@ -239,6 +246,8 @@ opcodes! {
     /// (address): to the target of one of the block's edges.
     IndirectJump 1 EFFECT TERMINATOR;
     Return list EFFECT TERMINATOR;
+    /// As `Call`, in place of a return. Made by the legalizer.
+    TailCall list EFFECT TERMINATOR;
     Unreachable 0 EFFECT TERMINATOR;
 }
 

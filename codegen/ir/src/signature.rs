@@ -20,6 +20,8 @@ pub enum Passing {
     ResultAddress,
     /// `byval`: the value is the address of this many bytes, of which the callee gets a copy.
     Copied(u32),
+    /// In this physical register. After legalization, signatures list such values only.
+    Register(u8),
 }
 
 /// One flattened parameter or result.

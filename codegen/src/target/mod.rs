@@ -8,3 +8,19 @@ pub use machine::*;
 
 /// A target, set up for one CPU and feature set.
 pub trait Target: Machine + Encoder + Send + Sync {}
+
+/// Sets a target up for a CPU and a list of `+feature` and `-feature`, noting what it does not know in the warnings.
+pub type Configure =
+    fn(cpu: Option<&str>, features: &str, warnings: &mut Vec<String>) -> Result<Box<dyn Target>, String>;
+
+/// What the driver knows of a target before it has a CPU.
+pub struct Definition {
+    pub name: &'static str,
+    pub march_names: &'static [&'static str],
+    /// The first parts of its triples.
+    pub triple_names: &'static [&'static str],
+    pub format: &'static ObjectFormat,
+    /// The intrinsics that become `Vendor` nodes.
+    pub vendor_intrinsics: &'static [&'static str],
+    pub configure: Configure,
+}

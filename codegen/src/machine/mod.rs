@@ -1,9 +1,14 @@
 //! Machine IR: target instructions over virtual, and later physical, registers.
 
+mod edit;
 mod function;
 mod instruction;
+mod print;
 mod register;
+mod verify;
 
 pub use function::*;
 pub use instruction::*;
+pub use print::{print, print_instruction};
 pub use register::*;
+pub use verify::{Form, verify};

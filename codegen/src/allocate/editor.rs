@@ -1,0 +1,124 @@
+//! Builds the allocated code of a block, and records for the checker what each added instruction is meant to do.
+
+use rcc_ir::{BlockId, Location, SlotId, Span};
+use rustc_hash::FxHashMap;
+
+use super::Palette;
+use crate::Context;
+use crate::machine::{Bank, Class, Instruction, MachineFunction, Register};
+use crate::target::Machine;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Place {
+    Register(Register),
+    Slot(SlotId),
+}
+
+/// What an instruction that the allocator made stands for.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Note {
+    Move {
+        to: Place,
+        from: Place,
+        bytes: u8,
+    },
+    /// It computes again what `original` did.
+    Redo {
+        original: Instruction,
+    },
+    /// It is `original` with `slot` as the operand at `position`. The other operands of `original` are allocated.
+    Fold {
+        original: Instruction,
+        position: usize,
+        slot: SlotId,
+    },
+}
+
+#[derive(Default)]
+pub struct Editor {
+    pub(super) code: Vec<Instruction>,
+    /// Given to the instructions that are added.
+    pub(super) location: Location,
+    is_recording: bool,
+    /// By an instruction's operands, which identify it.
+    pub(super) notes: FxHashMap<Span, Note>,
+}
+
+impl Editor {
+    pub(super) fn begin(&mut self, context: &Context) {
+        self.code.clear();
+        self.notes.clear();
+        self.location = Location::default();
+        self.is_recording = context.options.verify_machine_code;
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, instruction: Instruction, note: Note) {
+        if self.is_recording {
+            self.notes.insert(instruction.operands, note);
+        }
+        self.code.push(Instruction { location: self.location, ..instruction });
+    }
+
+    pub(super) fn copy(
+        &mut self,
+        function: &mut MachineFunction,
+        machine: &dyn Machine,
+        class: Class,
+        to: Register,
+        from: Register,
+    ) {
+        if to != from {
+            let note = Note::Move { to: Place::Register(to), from: Place::Register(from), bytes: class.bytes };
+            self.add(machine.copy(function, class, to, from), note);
+        }
+    }
+
+    pub(super) fn spill(
+        &mut self,
+        function: &mut MachineFunction,
+        machine: &dyn Machine,
+        class: Class,
+        slot: SlotId,
+        from: Register,
+    ) {
+        let note = Note::Move { to: Place::Slot(slot), from: Place::Register(from), bytes: class.bytes };
+        self.add(machine.spill(function, class, slot, from), note);
+    }
+
+    pub(super) fn reload(
+        &mut self,
+        function: &mut MachineFunction,
+        machine: &dyn Machine,
+        class: Class,
+        to: Register,
+        slot: SlotId,
+    ) {
+        let note = Note::Move { to: Place::Register(to), from: Place::Slot(slot), bytes: class.bytes };
+        self.add(machine.reload(function, class, to, slot), note);
+    }
+
+    /// Makes the code so far the contents of `block`.
+    pub(super) fn finish(&mut self, function: &mut MachineFunction, block: BlockId) {
+        function.set_code(block, &self.code);
+        self.code.clear();
+    }
+}
+
+/// The class in which a `COPY` moves its value: that of the narrower virtual register, or a whole register.
+pub(super) fn copy_class(function: &MachineFunction, palette: &Palette, to: Register, from: Register) -> Class {
+    let classes = [to, from].into_iter().filter_map(|register| Some(function.classes[register.as_virtual()?]));
+    classes.min_by_key(|class| class.bytes).unwrap_or_else(|| whole_register(palette.bank_of(to)))
+}
+
+pub(super) fn whole_register(bank: Bank) -> Class {
+    Class { bank, bytes: if bank == Bank::Integer { 8 } else { 16 } }
+}
+
+/// Forgets the phis and their arguments, once moves have taken their place.
+pub(super) fn remove_phis(function: &mut MachineFunction) {
+    for block in &mut function.blocks.raw {
+        block.phis = Span::default();
+        block.successors.iter_mut().for_each(|edge| edge.arguments = Span::default());
+    }
+}

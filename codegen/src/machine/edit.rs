@@ -1,0 +1,155 @@
+//! Questions about machine code, and changes to its control flow, that several passes share.
+
+use rcc_ir::{BlockId, EdgeKind, Location, SlotId, Span};
+use smallvec::smallvec;
+
+use super::{
+    Class, Effects, FrameSlot, Instruction, MachineBlock, MachineFunction, MachineOpcode, Operand, Register, Role,
+    SlotKind, Successor, Virtual,
+};
+use crate::target::Machine;
+
+impl Operand {
+    #[inline]
+    pub fn as_virtual(self) -> Option<(Virtual, Role)> {
+        let Self::Register(register, role) = self else { return None };
+        Some((register.as_virtual()?, role))
+    }
+
+    #[inline]
+    pub fn virtual_use(self) -> Option<Virtual> {
+        self.as_virtual().filter(|(_, role)| !role.is_def()).map(|(register, _)| register)
+    }
+
+    #[inline]
+    pub fn virtual_def(self) -> Option<Virtual> {
+        self.as_virtual().filter(|(_, role)| role.is_def()).map(|(register, _)| register)
+    }
+
+    /// Changes the register of a register operand, keeping its role.
+    #[inline]
+    pub fn set_register(&mut self, to: impl Into<Register>) {
+        if let Self::Register(register, _) = self {
+            *register = to.into();
+        }
+    }
+}
+
+impl Instruction {
+    #[inline]
+    pub fn has(self, any_of: Effects) -> bool {
+        self.effects.intersects(any_of)
+    }
+}
+
+impl MachineFunction {
+    #[inline]
+    pub fn phis(&self, block: BlockId) -> &[Virtual] {
+        &self.phi_registers[self.blocks[block].phis.range()]
+    }
+
+    #[inline]
+    pub fn arguments(&self, edge: &Successor) -> &[Virtual] {
+        &self.phi_registers[edge.arguments.range()]
+    }
+
+    /// The position in `block` of its first terminator, or its length if it has none.
+    #[inline]
+    pub fn first_terminator(&self, block: BlockId) -> usize {
+        let code = self.code(block);
+        code.iter().rposition(|instruction| !instruction.has(Effects::TERMINATOR)).map_or(0, |last| last + 1)
+    }
+
+    /// The position in `block` of the first instruction by which control may leave along an edge of this kind.
+    pub fn departure(&self, block: BlockId, kind: EdgeKind) -> usize {
+        let last_call = || self.code(block).iter().rposition(|instruction| instruction.has(Effects::CALL));
+        (kind == EdgeKind::Unwind).then(last_call).flatten().unwrap_or_else(|| self.first_terminator(block))
+    }
+
+    /// The destination and the source, if `instruction` is a `COPY`.
+    #[inline]
+    pub fn as_copy(&self, instruction: Instruction) -> Option<(Register, Register)> {
+        if instruction.opcode != MachineOpcode::COPY {
+            return None;
+        }
+        let operands = self.operands(instruction);
+        operands[0].register().zip(operands[1].register())
+    }
+
+    pub fn branch_target(&self, instruction: Instruction) -> Option<BlockId> {
+        self.operands(instruction).iter().find_map(|operand| match operand {
+            Operand::Block(target) => Some(*target),
+            _ => None,
+        })
+    }
+
+    pub fn retarget(&mut self, branch: Instruction, from: BlockId, to: BlockId) {
+        for operand in self.operands_mut(branch).iter_mut().filter(|operand| **operand == Operand::Block(from)) {
+            *operand = Operand::Block(to);
+        }
+    }
+
+    /// A copy of `instruction` with operands of its own, in no block yet.
+    pub fn duplicate(&mut self, instruction: Instruction) -> Instruction {
+        let start = self.operands.len();
+        self.operands.extend_from_within(instruction.operands.range());
+        Instruction { operands: Span::new(start, self.operands.len()), ..instruction }
+    }
+
+    pub fn add_spill_slot(&mut self, class: Class) -> SlotId {
+        let alignment = u32::from(class.bytes).next_power_of_two().min(16);
+        self.frame.slots.push(FrameSlot { size: class.bytes.into(), alignment, kind: SlotKind::Spill })
+    }
+
+    /// Whether `instruction` only gives its first operand a value that is the same wherever it is computed.
+    pub fn is_rematerializable(&self, instruction: Instruction) -> bool {
+        let [first, rest @ ..] = self.operands(instruction) else { return false };
+        let is_constant = |operand: &Operand| match *operand {
+            Operand::Register(register, role) => {
+                let is_ignored = !register.is_tracked_physical() && register.as_virtual().is_none();
+                is_ignored && !role.is_def()
+            }
+            _ => true,
+        };
+        (instruction.effects - Effects::CHEAP).is_empty()
+            && first.virtual_def().is_some()
+            && rest.iter().all(is_constant)
+    }
+
+    /// Makes the branches and jump tables of `block` that lead to `from` lead to `to`. Its successors stay as they are.
+    pub fn redirect_branches(&mut self, block: BlockId, from: BlockId, to: BlockId) {
+        let mut is_indirect = false;
+        for position in self.first_terminator(block)..self.code(block).len() {
+            let branch = self.code(block)[position];
+            is_indirect |= self.branch_target(branch).is_none();
+            self.retarget(branch, from, to);
+        }
+        if is_indirect {
+            let tables = self.jump_tables.iter_mut().filter(|table| table.owner == block);
+            tables
+                .flat_map(|table| &mut table.targets)
+                .filter(|target| **target == from)
+                .for_each(|target| *target = to);
+        }
+    }
+
+    /// Puts a new block on the edge at `position` among the successors of `block`, last in the layout.
+    ///
+    /// The edge must be `Normal`, or the only `Indirect` one into its target, whose label then passes to the new block.
+    pub fn split_edge(&mut self, block: BlockId, position: usize, machine: &dyn Machine) -> BlockId {
+        let edge = self.blocks[block].successors[position];
+        let location = self.code(block).last().map_or(Location::default(), |last| last.location);
+        let jump = machine.jump(self, edge.target, location);
+        let label = if edge.kind == EdgeKind::Indirect { self.blocks[edge.target].label.take() } else { None };
+        let middle = self.blocks.push(MachineBlock {
+            instructions: Span::append(&mut self.instructions, [jump]),
+            successors: smallvec![Successor { kind: EdgeKind::Normal, probability: 1.0, ..edge }],
+            label,
+            ..MachineBlock::default()
+        });
+        self.blocks[block].successors[position] = Successor { target: middle, arguments: Span::default(), ..edge };
+        self.redirect_branches(block, edge.target, middle);
+        self.layout.push(middle);
+        middle
+    }
+}

@@ -1,7 +1,29 @@
 //! Sections, symbols, relaxation, and the ELF, DWARF and unwind data of an object file.
+//!
+//! An [`Object`] is built by appending pieces to sections, and is then written as ELF or as assembly text.
 
+mod assembly;
+pub mod dwarf;
+mod elf;
+mod leb128;
+mod model;
+mod relaxation;
 mod relocation;
+mod resolve;
+mod section;
 mod unwind;
 
+pub use assembly::{Listing, is_plain_name, write_name};
+pub use model::*;
+pub use relaxation::{Branch, FragmentId, Layout, Position};
 pub use relocation::{Architecture, FixupKind};
-pub use unwind::{UnwindRules, UnwindStep};
+pub use section::{SectionFlags, SectionHeader, SectionKind};
+pub use unwind::{FrameTable, UnwindProgram, UnwindRules, UnwindStep};
+
+/// Why an object cannot be written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    /// The symbol whose definition is at fault.
+    pub symbol: Option<SymbolId>,
+    pub message: String,
+}

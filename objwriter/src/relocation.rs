@@ -1,5 +1,7 @@
 //! The ways in which an address is written into code or data.
 
+use object::elf;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Architecture {
     X86_64,
@@ -49,4 +51,168 @@ pub enum FixupKind {
     Arm64GotTpOffsetLow12,
     Arm64TpOffsetHigh12,
     Arm64TpOffsetLow12,
+}
+
+impl Architecture {
+    pub(crate) fn elf_machine(self) -> u16 {
+        match self {
+            Self::X86_64 => elf::EM_X86_64,
+            Self::AArch64 => elf::EM_AARCH64,
+        }
+    }
+
+    pub(crate) fn instruction_alignment(self) -> u64 {
+        match self {
+            Self::X86_64 => 1,
+            Self::AArch64 => 4,
+        }
+    }
+
+    /// The local symbol that marks the start of code. Linkers apply their errata workarounds only behind one.
+    pub(crate) fn code_marker(self) -> Option<&'static [u8]> {
+        (self == Self::AArch64).then_some(b"$x")
+    }
+}
+
+/// A signed distance within an instruction word, counted in instructions.
+struct BranchField {
+    lowest_bit: u32,
+    bits: u32,
+}
+
+impl FixupKind {
+    /// The kind for an address of `size` bytes in data.
+    pub fn absolute(size: u8) -> Option<Self> {
+        [Self::Absolute8, Self::Absolute16, Self::Absolute32, Self::Absolute64]
+            .into_iter()
+            .find(|kind| kind.size() == usize::from(size))
+    }
+
+    /// The relative kind of the same size as this absolute one.
+    pub(crate) fn to_relative(self) -> Option<Self> {
+        match self {
+            Self::Absolute8 => Some(Self::Relative8),
+            Self::Absolute16 => Some(Self::Relative16),
+            Self::Absolute32 => Some(Self::Relative32),
+            Self::Absolute64 => Some(Self::Relative64),
+            _ => None,
+        }
+    }
+
+    /// The bytes that the field, or its instruction word, takes.
+    #[inline]
+    pub fn size(self) -> usize {
+        match self {
+            Self::Absolute8 | Self::Relative8 => 1,
+            Self::Absolute16 | Self::Relative16 => 2,
+            Self::Absolute64 | Self::Relative64 => 8,
+            _ => 4,
+        }
+    }
+
+    /// Whether the field holds the distance to its target, so that a target in the same section needs no linker.
+    #[inline]
+    pub fn is_distance(self) -> bool {
+        use FixupKind::*;
+        matches!(self, Relative8 | Relative16 | Relative32 | Relative64 | X86Plt32 | Arm64Adr21)
+            || self.branch_field().is_some()
+    }
+
+    /// Whether the linker makes a GOT entry for the symbol, so that a section and an offset cannot stand for it.
+    pub(crate) fn uses_got(self) -> bool {
+        use FixupKind::*;
+        matches!(self, X86GotPcRel | X86GotPcRelRelaxable | X86GotPcRelRelaxableRex | Arm64GotPage21 | Arm64GotLow12)
+    }
+
+    #[inline]
+    fn branch_field(self) -> Option<BranchField> {
+        match self {
+            Self::Arm64Call26 | Self::Arm64Jump26 => Some(BranchField { lowest_bit: 0, bits: 26 }),
+            Self::Arm64Branch19 => Some(BranchField { lowest_bit: 5, bits: 19 }),
+            Self::Arm64TestBranch14 => Some(BranchField { lowest_bit: 5, bits: 14 }),
+            _ => None,
+        }
+    }
+
+    /// Whether `value` is within the range of a distance or of an absolute kind.
+    #[inline]
+    pub fn fits(self, value: i64) -> bool {
+        let bits = match self.branch_field() {
+            Some(field) => field.bits + 2,
+            None if self == Self::Arm64Adr21 => 21,
+            None => 8 * self.size() as u32,
+        };
+        let excess = value >> (bits - 1);
+        excess == 0 || excess == -1 || (excess == 1 && !self.is_distance())
+    }
+
+    /// Writes a distance or an absolute value into the field at the start of `bytes`. Returns whether it fits.
+    #[inline]
+    #[must_use]
+    pub fn apply(self, bytes: &mut [u8], value: i64) -> bool {
+        let mut insert = |bits: u32| bytes.iter_mut().zip(bits.to_le_bytes()).for_each(|(byte, new)| *byte |= new);
+        if let Some(field) = self.branch_field() {
+            insert(((value >> 2) as u32 & ((1 << field.bits) - 1)) << field.lowest_bit);
+            return value & 3 == 0 && self.fits(value);
+        }
+        match self.size() {
+            _ if self == Self::Arm64Adr21 => insert((value as u32 & 3) << 29 | (value as u32 >> 2 & 0x7_ffff) << 5),
+            1 => bytes[0] = value as u8,
+            size => bytes[..size].copy_from_slice(&value.to_le_bytes()[..size]),
+        }
+        self.fits(value)
+    }
+
+    /// The ELF relocation type, if `architecture` has one.
+    pub(crate) fn elf_type(self, architecture: Architecture) -> Option<u32> {
+        use Architecture::{AArch64, X86_64};
+        Some(match (architecture, self) {
+            (X86_64, Self::Absolute8) => elf::R_X86_64_8,
+            (X86_64, Self::Absolute16) => elf::R_X86_64_16,
+            (X86_64, Self::Absolute32) => elf::R_X86_64_32,
+            (X86_64, Self::Absolute64) => elf::R_X86_64_64,
+            (X86_64, Self::Relative8) => elf::R_X86_64_PC8,
+            (X86_64, Self::Relative16) => elf::R_X86_64_PC16,
+            (X86_64, Self::Relative32) => elf::R_X86_64_PC32,
+            (X86_64, Self::Relative64) => elf::R_X86_64_PC64,
+            (X86_64, Self::X86Absolute32Signed) => elf::R_X86_64_32S,
+            (X86_64, Self::X86Plt32) => elf::R_X86_64_PLT32,
+            (X86_64, Self::X86GotPcRel) => elf::R_X86_64_GOTPCREL,
+            (X86_64, Self::X86GotPcRelRelaxable) => elf::R_X86_64_GOTPCRELX,
+            (X86_64, Self::X86GotPcRelRelaxableRex) => elf::R_X86_64_REX_GOTPCRELX,
+            (X86_64, Self::X86TlsGeneralDynamic) => elf::R_X86_64_TLSGD,
+            (X86_64, Self::X86GotTpOffset) => elf::R_X86_64_GOTTPOFF,
+            (X86_64, Self::X86TpOffset32) => elf::R_X86_64_TPOFF32,
+
+            (AArch64, Self::Absolute16) => elf::R_AARCH64_ABS16,
+            (AArch64, Self::Absolute32) => elf::R_AARCH64_ABS32,
+            (AArch64, Self::Absolute64) => elf::R_AARCH64_ABS64,
+            (AArch64, Self::Relative16) => elf::R_AARCH64_PREL16,
+            (AArch64, Self::Relative32) => elf::R_AARCH64_PREL32,
+            (AArch64, Self::Relative64) => elf::R_AARCH64_PREL64,
+            (AArch64, Self::Arm64Call26) => elf::R_AARCH64_CALL26,
+            (AArch64, Self::Arm64Jump26) => elf::R_AARCH64_JUMP26,
+            (AArch64, Self::Arm64Branch19) => elf::R_AARCH64_CONDBR19,
+            (AArch64, Self::Arm64TestBranch14) => elf::R_AARCH64_TSTBR14,
+            (AArch64, Self::Arm64Adr21) => elf::R_AARCH64_ADR_PREL_LO21,
+            (AArch64, Self::Arm64Page21) => elf::R_AARCH64_ADR_PREL_PG_HI21,
+            (AArch64, Self::Arm64AddLow12) => elf::R_AARCH64_ADD_ABS_LO12_NC,
+            (AArch64, Self::Arm64Access8Low12) => elf::R_AARCH64_LDST8_ABS_LO12_NC,
+            (AArch64, Self::Arm64Access16Low12) => elf::R_AARCH64_LDST16_ABS_LO12_NC,
+            (AArch64, Self::Arm64Access32Low12) => elf::R_AARCH64_LDST32_ABS_LO12_NC,
+            (AArch64, Self::Arm64Access64Low12) => elf::R_AARCH64_LDST64_ABS_LO12_NC,
+            (AArch64, Self::Arm64Access128Low12) => elf::R_AARCH64_LDST128_ABS_LO12_NC,
+            (AArch64, Self::Arm64GotPage21) => elf::R_AARCH64_ADR_GOT_PAGE,
+            (AArch64, Self::Arm64GotLow12) => elf::R_AARCH64_LD64_GOT_LO12_NC,
+            (AArch64, Self::Arm64TlsDescriptorPage21) => elf::R_AARCH64_TLSDESC_ADR_PAGE21,
+            (AArch64, Self::Arm64TlsDescriptorLoadLow12) => elf::R_AARCH64_TLSDESC_LD64_LO12,
+            (AArch64, Self::Arm64TlsDescriptorAddLow12) => elf::R_AARCH64_TLSDESC_ADD_LO12,
+            (AArch64, Self::Arm64TlsDescriptorCall) => elf::R_AARCH64_TLSDESC_CALL,
+            (AArch64, Self::Arm64GotTpOffsetPage21) => elf::R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21,
+            (AArch64, Self::Arm64GotTpOffsetLow12) => elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC,
+            (AArch64, Self::Arm64TpOffsetHigh12) => elf::R_AARCH64_TLSLE_ADD_TPREL_HI12,
+            (AArch64, Self::Arm64TpOffsetLow12) => elf::R_AARCH64_TLSLE_ADD_TPREL_LO12_NC,
+            _ => return None,
+        })
+    }
 }

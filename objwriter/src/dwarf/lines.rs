@@ -1,0 +1,169 @@
+//! `.debug_line`: a header for each unit, and a sequence of rows for each function.
+
+use gimli::constants as dw;
+use rustc_hash::FxHashMap;
+
+use super::record::{Hole, Record, push_string};
+use super::{File, Format, Row};
+use crate::FixupKind;
+use crate::leb128::{push_signed, push_unsigned};
+use crate::model::Table;
+
+const LINE_BASE: i64 = -5;
+const LINE_RANGE: i64 = 14;
+/// How many operands each standard opcode has. The special opcodes follow them.
+const OPERAND_COUNTS: [u8; 12] = [0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1];
+const OPCODE_BASE: u8 = OPERAND_COUNTS.len() as u8 + 1;
+/// A step up to this size still fits 16 bits if an assembler picks longer encodings than ours.
+const MAX_SYMBOLIC_STEP: u32 = 0x2000;
+
+pub fn encode_sequence(format: Format, rows: &[Row], size: u32) -> Record {
+    let mut record = Record { bytes: Vec::with_capacity(24 + 6 * rows.len()), holes: Vec::new() };
+    set_address(&mut record, 0);
+    let (mut offset, mut file, mut line, mut column) = (0, None, 1, 0);
+    let (mut is_statement, mut statement) = (true, None);
+    for &Row { place, ends_prologue, offset: next_offset, .. } in rows {
+        if file != Some(place.file) {
+            record.bytes.push(dw::DW_LNS_set_file.0);
+            record.push_hole(Hole::File(place.file));
+        }
+        if column != place.column {
+            record.bytes.push(dw::DW_LNS_set_column.0);
+            record.push_unsigned(place.column);
+        }
+        // Debuggers stop at statements, and should stop once on a line.
+        let starts_line =
+            place.line != 0 && statement.replace((place.file, place.line)) != Some((place.file, place.line));
+        if is_statement != (starts_line || ends_prologue) {
+            record.bytes.push(dw::DW_LNS_negate_stmt.0);
+            is_statement = !is_statement;
+        }
+        if ends_prologue {
+            record.bytes.push(dw::DW_LNS_set_prologue_end.0);
+        }
+        let step = advance_by_label(&mut record, format, offset, next_offset);
+        push_row(&mut record, step, i64::from(place.line) - i64::from(line));
+        (offset, file, line, column) = (next_offset, Some(place.file), place.line, place.column);
+    }
+    let step = advance_by_label(&mut record, format, offset, size);
+    advance(&mut record, step);
+    record.bytes.extend([0, 1, dw::DW_LNE_end_sequence.0]);
+    record
+}
+
+fn set_address(record: &mut Record, offset: u32) {
+    record.bytes.extend([0, 9, dw::DW_LNE_set_address.0]);
+    record.push_hole(Hole::Address(offset));
+}
+
+/// Advances the address if the format asks for labels. Returns the step that remains to be made.
+#[inline]
+fn advance_by_label(record: &mut Record, format: Format, from: u32, to: u32) -> u32 {
+    if !format.is_symbolic || from == to {
+        return to - from;
+    }
+    if to - from <= MAX_SYMBOLIC_STEP {
+        record.bytes.push(dw::DW_LNS_fixed_advance_pc.0);
+        record.push_distance(format, FixupKind::Absolute16, from, to);
+    } else {
+        set_address(record, to);
+    }
+    0
+}
+
+fn advance(record: &mut Record, step: u32) {
+    if step != 0 {
+        record.bytes.push(dw::DW_LNS_advance_pc.0);
+        record.push_unsigned(step);
+    }
+}
+
+#[inline]
+fn push_row(record: &mut Record, step: u32, mut line_step: i64) {
+    if !(LINE_BASE..LINE_BASE + LINE_RANGE).contains(&line_step) {
+        record.bytes.push(dw::DW_LNS_advance_line.0);
+        push_signed(&mut record.bytes, line_step);
+        line_step = 0;
+    }
+    let in_place = i64::from(OPCODE_BASE) + line_step - LINE_BASE;
+    let opcode = u8::try_from(in_place + LINE_RANGE * i64::from(step)).unwrap_or_else(|_| {
+        advance(record, step);
+        in_place as u8
+    });
+    record.bytes.push(opcode);
+}
+
+/// `files` get the numbers from 1, and the first is that of the unit itself.
+pub fn push_header(table: &mut Table, format: Format, files: &[File]) {
+    table.bytes.extend(format.version.to_le_bytes());
+    if format.version >= 5 {
+        let (address_size, segment_size) = (8, 0);
+        table.bytes.extend([address_size, segment_size]);
+    }
+    table.push_measured(|Table { bytes, .. }| {
+        let (instruction_size, operations_per_instruction, starts_as_statement) = (1, 1, 1);
+        bytes.extend([instruction_size, operations_per_instruction, starts_as_statement]);
+        bytes.extend([LINE_BASE as u8, LINE_RANGE as u8, OPCODE_BASE]);
+        bytes.extend(OPERAND_COUNTS);
+        let (directories, numbered) = number_directories(files);
+        if format.version >= 5 {
+            push_described_lists(bytes, &directories, &numbered);
+        } else {
+            push_terminated_lists(bytes, &directories, &numbered);
+        }
+    });
+}
+
+/// Returns the directories, with the unit's own first, and each file with the number of its directory.
+fn number_directories<'a>(files: &[File<'a>]) -> (Vec<&'a [u8]>, Vec<(File<'a>, u64)>) {
+    let mut directories = vec![files[0].directory];
+    let mut numbers = FxHashMap::from_iter([(files[0].directory, 0), (&[][..], 0)]);
+    let mut number = |directory| {
+        *numbers.entry(directory).or_insert_with(|| {
+            directories.push(directory);
+            directories.len() as u64 - 1
+        })
+    };
+    let numbered = files.iter().map(|&file| (file, number(file.directory))).collect();
+    (directories, numbered)
+}
+
+fn push_file(bytes: &mut Vec<u8>, file: &File, directory: u64) {
+    // An empty name would end the list.
+    push_string(bytes, if matches!(file.name, [] | [0, ..]) { b"<unknown>" } else { file.name });
+    push_unsigned(bytes, directory);
+}
+
+fn push_terminated_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(File, u64)]) {
+    directories[1..].iter().for_each(|directory| push_string(bytes, directory));
+    bytes.push(0);
+    for (file, directory) in files {
+        push_file(bytes, file, *directory);
+        let (unknown_time, unknown_size) = (0, 0);
+        bytes.extend([unknown_time, unknown_size]);
+    }
+    bytes.push(0);
+}
+
+fn push_described_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(File, u64)]) {
+    const FIELDS: [(dw::DwLnct, dw::DwForm); 3] = [
+        (dw::DW_LNCT_path, dw::DW_FORM_string),
+        (dw::DW_LNCT_directory_index, dw::DW_FORM_udata),
+        (dw::DW_LNCT_MD5, dw::DW_FORM_data16),
+    ];
+    let describe = |bytes: &mut Vec<u8>, field_count: u8, entry_count: usize| {
+        bytes.push(field_count);
+        bytes.extend(FIELDS[..field_count.into()].iter().flat_map(|(content, form)| [content.0 as u8, form.0 as u8]));
+        push_unsigned(bytes, entry_count as u64);
+    };
+    describe(bytes, 1, directories.len());
+    directories.iter().for_each(|directory| push_string(bytes, directory));
+
+    let has_checksums = files.iter().all(|(file, _)| file.md5.is_some());
+    describe(bytes, 2 + u8::from(has_checksums), files.len() + 1);
+    // Number 0 repeats the unit's file, so that the others have the same numbers as in version 4.
+    for (file, directory) in files[..1].iter().chain(files) {
+        push_file(bytes, file, *directory);
+        bytes.extend(file.md5.iter().flatten().filter(|_| has_checksums));
+    }
+}

@@ -1,0 +1,196 @@
+//! Branch relaxation: deciding which branches need their long encoding, and how much padding alignment takes.
+//!
+//! The caller first writes a *draft*, in which every branch is short and nothing is padded, and tells the layout
+//! about the *fragments* of it whose size may change. Lengthening one branch can push another out of range, so the
+//! layout repeats until nothing changes. A branch never shrinks again, so that ends; but a chain of branches can
+//! take a round for each link, which is quadratic. After `MAX_ROUNDS` it therefore lengthens every branch that would
+//! be out of range if all fragments had their largest size, which is safe in one more round.
+
+use std::ops::Range;
+
+use crate::FixupKind;
+
+const MAX_ROUNDS: usize = 16;
+
+/// A place in the draft.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Position {
+    draft_offset: u32,
+    fragments_before: u32,
+}
+
+/// Fragments are numbered from 0, in the order in which they are added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FragmentId(u32);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Branch {
+    /// A position among the labels given to `Layout::relax`.
+    pub label: u32,
+    /// The field of the short encoding.
+    pub kind: FixupKind,
+    /// What that field holds when the label is at the start of the branch.
+    pub bias: i32,
+    pub short_size: u8,
+    pub long_size: u8,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Content {
+    Short(Branch),
+    Long(Branch),
+    Padding { alignment: u32 },
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Fragment {
+    draft_offset: u32,
+    content: Content,
+}
+
+#[derive(Debug, Default)]
+pub struct Layout {
+    fragments: Vec<Fragment>,
+    /// For each fragment, and for the end: how many bytes the fragments before it add to the draft.
+    shifts: Vec<u32>,
+}
+
+impl Layout {
+    pub fn clear(&mut self) {
+        self.fragments.clear();
+    }
+
+    /// The place at `draft_offset`, behind all fragments added so far.
+    #[inline]
+    pub fn position(&self, draft_offset: usize) -> Position {
+        Position { draft_offset: draft_offset as u32, fragments_before: self.fragments.len() as u32 }
+    }
+
+    #[inline]
+    pub fn add_branch(&mut self, draft_offset: usize, branch: Branch) -> FragmentId {
+        self.add(draft_offset, Content::Short(branch))
+    }
+
+    pub fn add_padding(&mut self, draft_offset: usize, alignment: u32) -> FragmentId {
+        self.add(draft_offset, Content::Padding { alignment })
+    }
+
+    #[inline]
+    fn add(&mut self, draft_offset: usize, content: Content) -> FragmentId {
+        self.fragments.push(Fragment { draft_offset: draft_offset as u32, content });
+        FragmentId(self.fragments.len() as u32 - 1)
+    }
+
+    /// Settles all sizes. The methods below are meaningful only afterwards.
+    pub fn relax(&mut self, labels: &[Position]) {
+        for _ in 0..MAX_ROUNDS {
+            self.measure(false);
+            if !self.lengthen(labels) {
+                return;
+            }
+        }
+        self.measure(true);
+        self.lengthen(labels);
+        self.measure(false);
+    }
+
+    fn measure(&mut self, assume_largest: bool) {
+        self.shifts.clear();
+        let mut shift = 0;
+        for fragment in &self.fragments {
+            self.shifts.push(shift);
+            shift += match fragment.content {
+                Content::Short(_) if !assume_largest => 0,
+                Content::Short(branch) | Content::Long(branch) => u32::from(branch.long_size - branch.short_size),
+                Content::Padding { alignment } if assume_largest => alignment - 1,
+                Content::Padding { alignment } => (fragment.draft_offset + shift).wrapping_neg() & (alignment - 1),
+            };
+        }
+        self.shifts.push(shift);
+    }
+
+    /// Returns whether any branch was out of range.
+    fn lengthen(&mut self, labels: &[Position]) -> bool {
+        let mut changed = false;
+        for index in 0..self.fragments.len() {
+            let Fragment { draft_offset, content: Content::Short(branch) } = self.fragments[index] else { continue };
+            let start = draft_offset + self.shifts[index];
+            let distance = i64::from(self.offset(labels[branch.label as usize])) - i64::from(start);
+            if !branch.kind.fits(distance + i64::from(branch.bias)) {
+                self.fragments[index].content = Content::Long(branch);
+                changed = true;
+            }
+        }
+        changed
+    }
+
+    /// The final offset of a place.
+    #[inline]
+    pub fn offset(&self, position: Position) -> u32 {
+        position.draft_offset + self.shifts[position.fragments_before as usize]
+    }
+
+    #[inline]
+    pub fn is_long(&self, fragment: FragmentId) -> bool {
+        matches!(self.fragments[fragment.0 as usize].content, Content::Long(_))
+    }
+
+    /// The bytes of the draft that a fragment replaces, and its final size; nothing if it stays as drafted.
+    #[inline]
+    pub fn change(&self, fragment: FragmentId) -> Option<(Range<usize>, usize)> {
+        let index = fragment.0 as usize;
+        let start = self.fragments[index].draft_offset as usize;
+        let growth = (self.shifts[index + 1] - self.shifts[index]) as usize;
+        match self.fragments[index].content {
+            Content::Long(branch) => Some((start..start + usize::from(branch.short_size), branch.long_size.into())),
+            Content::Padding { .. } if growth > 0 => Some((start..start, growth)),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn jump(label: usize) -> Branch {
+        Branch { label: label as u32, kind: FixupKind::Relative8, bias: -2, short_size: 2, long_size: 5 }
+    }
+
+    #[test]
+    fn a_branch_stays_short_up_to_the_end_of_its_range() {
+        for (gap, is_long) in [(127, false), (128, true)] {
+            let mut layout = Layout::default();
+            let branch = layout.add_branch(0, jump(0));
+            layout.relax(&[layout.position(2 + gap)]);
+            assert_eq!(layout.is_long(branch), is_long);
+        }
+    }
+
+    #[test]
+    fn padding_follows_a_lengthened_branch() {
+        let mut layout = Layout::default();
+        layout.add_branch(0, jump(0));
+        let padding = layout.add_padding(207, 16);
+        let label = layout.position(207);
+        layout.relax(&[label]);
+        assert_eq!((layout.offset(label), layout.change(padding)), (224, Some((207..207, 14))));
+    }
+
+    #[test]
+    fn a_chain_longer_than_the_round_limit_is_still_correct() {
+        // Each branch just reaches over the next one, and only the last is out of range at first.
+        let links = 10 * MAX_ROUNDS;
+        let mut layout = Layout::default();
+        let (mut branches, mut labels) = (Vec::new(), Vec::new());
+        for link in 0..links {
+            branches.push(layout.add_branch(100 * link, jump(link)));
+            if link > 0 {
+                labels.push(layout.position(100 * link + 29));
+            }
+        }
+        labels.push(layout.position(100 * links + 30));
+        layout.relax(&labels);
+        assert!(branches.iter().all(|&branch| layout.is_long(branch)));
+    }
+}

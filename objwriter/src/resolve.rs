@@ -1,0 +1,117 @@
+//! Fills in the fixups whose value is known, and turns the rest into relocations.
+
+use crate::{Binding, Definition, Error, Fixup, Label, Object, SectionFlags, SectionId, SymbolId, SymbolKind};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Anchor {
+    Symbol(SymbolId),
+    Section(SectionId),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Relocation {
+    pub offset: u64,
+    pub elf_type: u32,
+    pub anchor: Anchor,
+    pub addend: i64,
+}
+
+enum Outcome {
+    Value(i64),
+    Relocation(Relocation),
+}
+
+impl Object<'_> {
+    /// Where this object's definition of `symbol` lies.
+    #[inline]
+    pub(crate) fn locate(&self, mut symbol: SymbolId) -> Option<(SectionId, i64)> {
+        let mut total = 0i64;
+        loop {
+            let (base, offset) = match self.symbol(symbol).definition {
+                Definition::Piece { section, offset } => return Some((section, total.wrapping_add(offset as i64))),
+                Definition::Code { function, offset } => (function, offset.into()),
+                Definition::Alias { target, offset } => (target, offset),
+                Definition::Undefined | Definition::Common { .. } => return None,
+            };
+            (symbol, total) = (base, total.wrapping_add(offset));
+        }
+    }
+
+    #[inline]
+    fn locate_label(&self, label: Label) -> Option<(SectionId, i64)> {
+        let (section, start) = self.locate(label.symbol())?;
+        Some((section, if let Label::Code(_, offset) = label { start + i64::from(offset) } else { start }))
+    }
+
+    /// Returns the relocations of each section.
+    pub(crate) fn resolve(&mut self) -> Result<Vec<Vec<Relocation>>, Error> {
+        (0..self.sections.len()).map(|index| self.resolve_section(index)).collect()
+    }
+
+    fn resolve_section(&mut self, index: usize) -> Result<Vec<Relocation>, Error> {
+        let fixups = std::mem::take(&mut self.sections[index].fixups);
+        let mut relocations = Vec::with_capacity(fixups.len());
+        for fixup in &fixups {
+            match self.evaluate(SectionId(index as u32), fixup) {
+                Ok(Outcome::Relocation(relocation)) => relocations.push(relocation),
+                Ok(Outcome::Value(value)) => {
+                    if !fixup.kind.apply(&mut self.sections[index].bytes[fixup.offset as usize..], value) {
+                        return Err(self.fault(index, fixup, "is out of range"));
+                    }
+                }
+                Err(problem) => return Err(self.fault(index, fixup, problem)),
+            }
+        }
+        self.sections[index].fixups = fixups;
+        Ok(relocations)
+    }
+
+    #[cold]
+    fn fault(&self, section: usize, fixup: &Fixup, problem: &str) -> Error {
+        let extent = self.sections[section].extents.iter().find(|extent| fixup.offset < extent.end);
+        let name = self.symbol(fixup.target.symbol()).display_name();
+        Error { symbol: extent.and_then(|extent| extent.symbol), message: format!("a reference to '{name}' {problem}") }
+    }
+
+    #[inline]
+    fn evaluate(&self, here: SectionId, fixup: &Fixup) -> Result<Outcome, &'static str> {
+        let Fixup { offset, mut kind, target, minus, mut addend } = *fixup;
+        let symbol = self.symbol(target.symbol());
+        let is_code = matches!(target, Label::Code(..));
+        let place = self.locate_label(target).filter(|_| is_code || symbol.kind != SymbolKind::IndirectFunction);
+        if place.is_none() && symbol.binding.is_local() && symbol.definition == Definition::Undefined {
+            return Err("names a local symbol that is never defined");
+        }
+
+        if let Some(minus) = minus {
+            let (base_section, base) = self.locate_label(minus).ok_or("subtracts a symbol that is not defined here")?;
+            match place {
+                Some((section, at)) if section == base_section && (is_code || symbol.binding != Binding::Weak) => {
+                    return Ok(Outcome::Value(addend.wrapping_add(at - base)));
+                }
+                _ if base_section == here => {
+                    kind = kind.to_relative().ok_or("cannot be a difference")?;
+                    addend = addend.wrapping_add(offset as i64 - base);
+                }
+                _ => return Err("subtracts a symbol of another section"),
+            }
+        }
+
+        let mut anchor = Anchor::Symbol(target.symbol());
+        if let Some((section, at)) = place.filter(|_| is_code || symbol.binding.is_local()) {
+            if section == here && kind.is_distance() {
+                return Ok(Outcome::Value(addend.wrapping_add(at - offset as i64)));
+            }
+            // The linker finds an entry of a mergeable section by its offset, which an addend would falsify.
+            let flags = self.sections[section.0 as usize].header.flags;
+            let needs_symbol = kind.uses_got()
+                || flags.contains(SectionFlags::THREAD_LOCAL)
+                || (flags.contains(SectionFlags::MERGEABLE) && addend != 0);
+            if is_code || !needs_symbol {
+                (anchor, addend) = (Anchor::Section(section), addend.wrapping_add(at));
+            }
+        }
+        let elf_type = kind.elf_type(self.architecture).ok_or("has a size that no relocation can fill")?;
+        Ok(Outcome::Relocation(Relocation { offset, elf_type, anchor, addend }))
+    }
+}

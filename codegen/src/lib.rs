@@ -2,6 +2,7 @@
 
 mod allocate;
 mod context;
+pub mod emit;
 mod layout;
 pub mod machine;
 mod pipeline;

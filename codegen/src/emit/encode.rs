@@ -1,0 +1,259 @@
+//! Encodes a function: a draft with short branches, relaxation, and then the final bytes and fixups.
+
+use std::ops::Range;
+
+use rcc_ir::{BlockId, Index};
+use rcc_objwriter::dwarf::Row;
+use rcc_objwriter::{self as obj, Branch, Fixup, FragmentId, Label, Layout, Position, UnwindProgram, UnwindStep};
+
+use super::symbols::{Referent, object_id};
+use super::{Code, Output, debug, listing};
+use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand};
+use crate::target::{CodeFixup, Encoding, Reach};
+use crate::{Context, Error};
+
+/// The buffers of one worker.
+#[derive(Default)]
+pub struct Emitter {
+    draft: Encoding,
+    finished: Encoding,
+    placed: Placed,
+    rows: Vec<Row>,
+}
+
+/// Where the parts of a function went.
+#[derive(Default)]
+pub(super) struct Placed {
+    layout: Layout,
+    /// Each fragment, with its branch unless it is padding.
+    fragments: Vec<(FragmentId, Option<Instruction>)>,
+    /// By block number.
+    blocks: Vec<Position>,
+    /// For each instruction, in the order of emission.
+    instructions: Vec<Position>,
+}
+
+impl Placed {
+    #[inline]
+    pub fn block_offset(&self, block: BlockId) -> u32 {
+        self.layout.offset(self.blocks[block.index()])
+    }
+
+    /// The blocks in the order of emission, each with its instructions and their offsets.
+    pub fn walk<'a>(
+        &'a self,
+        function: &'a MachineFunction,
+    ) -> impl Iterator<Item = (BlockId, impl Iterator<Item = (Instruction, u32)>)> {
+        let mut remaining = &self.instructions[..];
+        function.layout.iter().map(move |&block| {
+            let code = function.code(block);
+            let positions;
+            (positions, remaining) = remaining.split_at(code.len());
+            (block, code.iter().zip(positions).map(|(&instruction, &at)| (instruction, self.layout.offset(at))))
+        })
+    }
+
+    /// The reach of each instruction that has a `relaxable_target`, in the order of emission.
+    pub fn reaches(&self) -> impl Iterator<Item = Reach> {
+        let branches = self.fragments.iter().filter(|(_, branch)| branch.is_some());
+        branches.map(|&(fragment, _)| if self.layout.is_long(fragment) { Reach::Long } else { Reach::Short })
+    }
+}
+
+/// The block whose distance decides the instruction's encoding. All other instructions have the long reach.
+#[inline]
+pub(super) fn relaxable_target(function: &MachineFunction, instruction: Instruction) -> Option<BlockId> {
+    if !instruction.effects.contains(Effects::RELAXABLE) {
+        return None;
+    }
+    function.operands(instruction).iter().find_map(|operand| match *operand {
+        Operand::Block(block) => Some(block),
+        _ => None,
+    })
+}
+
+#[inline]
+pub(super) fn has_encoding(instruction: Instruction) -> bool {
+    instruction.opcode.0 >= MachineOpcode::FIRST_OF_TARGET
+}
+
+#[inline]
+pub(super) fn unwind_step(function: &MachineFunction, instruction: Instruction) -> Option<UnwindStep> {
+    if instruction.opcode != MachineOpcode::UNWIND {
+        return None;
+    }
+    let [Operand::Immediate(index), ..] = *function.operands(instruction) else {
+        unreachable!("an unwind instruction names its step")
+    };
+    Some(function.unwind_steps[index as usize])
+}
+
+impl Emitter {
+    pub fn emit(&mut self, function: &MachineFunction, context: &Context, output: &Output) -> Result<Code, Error> {
+        self.write_draft(function, context);
+        self.placed.layout.relax(&self.placed.blocks);
+        self.write_finished(function, context);
+
+        let placed = &self.placed;
+        let offsets = |blocks: &[BlockId]| blocks.iter().map(|&block| placed.block_offset(block)).collect();
+        let label = |&block: &BlockId| Some((function.blocks[block].label?, placed.block_offset(block)));
+        let mut code = Code {
+            bytes: self.finished.bytes.clone(),
+            alignment_log2: alignment_log2(function, context),
+            jump_tables: function.jump_tables.iter().map(|table| offsets(&table.targets)).collect(),
+            labels: function.layout.iter().filter_map(label).collect(),
+            ..Code::default()
+        };
+        self.resolve_fixups(function, context, &mut code)?;
+
+        let size = code.bytes.len() as u32;
+        let has_debug = !function.debug.scopes.is_empty() && !context.module.debug.units.is_empty();
+        if has_debug && size > 0 {
+            code.debug = Some(debug::describe(function, context.module, output, placed, size, &mut self.rows));
+        }
+        let has_unwind = has_debug || context.attributes.wants_unwind_table || !context.attributes.never_unwinds;
+        if output.is_assembly() {
+            code.listing = Some(listing::print(function, context, placed, size, has_unwind));
+        } else if has_unwind && size > 0 {
+            code.unwind = Some(self.unwind_program(function, context));
+        }
+        Ok(code)
+    }
+
+    fn write_draft(&mut self, function: &MachineFunction, context: &Context) {
+        clear(&mut self.draft);
+        self.placed.layout.clear();
+        self.placed.fragments.clear();
+        self.placed.instructions.clear();
+        self.placed.blocks.clear();
+        self.placed.blocks.resize(function.blocks.len(), Position::default());
+        for &block in &function.layout {
+            let Placed { layout, fragments, blocks, .. } = &mut self.placed;
+            let alignment_log2 = function.blocks[block].alignment_log2;
+            if alignment_log2 > 0 {
+                fragments.push((layout.add_padding(self.draft.bytes.len(), 1 << alignment_log2), None));
+            }
+            blocks[block.index()] = layout.position(self.draft.bytes.len());
+            for &instruction in function.code(block) {
+                self.placed.instructions.push(self.placed.layout.position(self.draft.bytes.len()));
+                if let Some(target) = relaxable_target(function, instruction) {
+                    self.draft_branch(function, context, instruction, target);
+                } else if has_encoding(instruction) {
+                    let operands = function.operands(instruction);
+                    context.target.encode(instruction.opcode, operands, Reach::Long, &mut self.draft);
+                } else {
+                    let is_marker = matches!(instruction.opcode, MachineOpcode::UNWIND | MachineOpcode::BARRIER);
+                    assert!(is_marker, "a pseudo-instruction has outlived register allocation");
+                }
+            }
+        }
+    }
+
+    fn draft_branch(&mut self, function: &MachineFunction, context: &Context, branch: Instruction, target: BlockId) {
+        let (start, operands) = (self.draft.bytes.len(), function.operands(branch));
+        context.target.encode(branch.opcode, operands, Reach::Short, &mut self.draft);
+        let fixup = self.draft.fixups.last().expect("a relaxable branch has a fixup");
+        // That buffer is idle until the draft is complete.
+        let long = &mut self.finished;
+        clear(long);
+        context.target.encode(branch.opcode, operands, Reach::Long, long);
+        let description = Branch {
+            label: target.0,
+            kind: fixup.kind,
+            bias: fixup.bias - (fixup.offset - start as u32) as i32,
+            short_size: (self.draft.bytes.len() - start) as u8,
+            long_size: long.bytes.len() as u8,
+        };
+        self.placed.fragments.push((self.placed.layout.add_branch(start, description), Some(branch)));
+    }
+
+    /// Copies the draft, with padding and long branches in place of what they replace.
+    fn write_finished(&mut self, function: &MachineFunction, context: &Context) {
+        let Self { draft, finished, placed, .. } = self;
+        clear(finished);
+        let mut fixups = &draft.fixups[..];
+        let mut copy = |run: Range<usize>, finished: &mut Encoding| {
+            let shift = (finished.bytes.len() - run.start) as u32;
+            finished.bytes.extend_from_slice(&draft.bytes[run.clone()]);
+            while let Some((fixup, rest)) = fixups.split_first()
+                && (fixup.offset as usize) < run.end
+            {
+                if fixup.offset as usize >= run.start {
+                    finished.fixups.push(CodeFixup { offset: fixup.offset + shift, ..*fixup });
+                }
+                fixups = rest;
+            }
+        };
+        let mut copied = 0;
+        for &(fragment, branch) in &placed.fragments {
+            let Some((replaced, size)) = placed.layout.change(fragment) else { continue };
+            copy(copied..replaced.start, finished);
+            match branch {
+                Some(branch) => context.target.encode(branch.opcode, function.operands(branch), Reach::Long, finished),
+                None => (context.target.object_format().write_padding)(&mut finished.bytes, size),
+            }
+            copied = replaced.end;
+        }
+        copy(copied..draft.bytes.len(), finished);
+    }
+
+    /// Fills in the distances to blocks, and keeps the other fixups for the merge.
+    fn resolve_fixups(&self, function: &MachineFunction, context: &Context, code: &mut Code) -> Result<(), Error> {
+        for &CodeFixup { offset, kind, target, bias } in &self.finished.fixups {
+            let (target, addend) = match target {
+                Operand::Block(block) if kind.is_distance() => {
+                    let distance = i64::from(self.placed.block_offset(block)) - i64::from(offset) + i64::from(bias);
+                    if !kind.apply(&mut code.bytes[offset as usize..], distance) {
+                        return Err(Error("the function is too large for its branches".to_owned()));
+                    }
+                    continue;
+                }
+                Operand::Block(block) => (Label::Code(object_id(function.symbol), self.placed.block_offset(block)), 0),
+                Operand::Address { reference, modifier, addend } => {
+                    let symbol = match Referent::of(reference, modifier, function, context) {
+                        Referent::Module(symbol) => object_id(symbol),
+                        Referent::Auxiliary(auxiliary) => {
+                            code.auxiliaries.push(auxiliary);
+                            obj::SymbolId((context.module.symbols.len() + code.auxiliaries.len() - 1) as u32)
+                        }
+                    };
+                    (Label::Symbol(symbol), addend)
+                }
+                _ => unreachable!("a fixup awaits a block or an address"),
+            };
+            let addend = i64::from(addend) + i64::from(bias);
+            code.fixups.push(Fixup { addend, ..Fixup::new(offset.into(), kind, target) });
+        }
+        Ok(())
+    }
+
+    fn unwind_program(&self, function: &MachineFunction, context: &Context) -> UnwindProgram {
+        let rules = &context.target.object_format().unwind;
+        let mut program = UnwindProgram::default();
+        if !function.unwind_steps.is_empty() {
+            self.placed.walk(function).flat_map(|(_, code)| code).for_each(|(instruction, offset)| {
+                if let Some(step) = unwind_step(function, instruction) {
+                    program.push(rules, offset, step);
+                }
+            });
+        }
+        program
+    }
+}
+
+fn clear(encoding: &mut Encoding) {
+    encoding.bytes.clear();
+    encoding.fixups.clear();
+}
+
+/// At least that of every block, since padding was worked out from the start of the function.
+fn alignment_log2(function: &MachineFunction, context: &Context) -> u8 {
+    let format = context.target.object_format();
+    let symbol = &context.module.symbols[function.symbol];
+    let stated = symbol.alignment.checked_ilog2();
+    // A program that states both the section and the alignment may count on the exact layout.
+    let is_packed = context.attributes.optimize_for_size || (stated.is_some() && symbol.section.is_some());
+    let least = if is_packed { format.instruction_alignment_log2 } else { format.function_alignment_log2 };
+    let blocks = function.layout.iter().map(|&block| function.blocks[block].alignment_log2);
+    blocks.fold(least.max(stated.unwrap_or(0) as u8), u8::max)
+}

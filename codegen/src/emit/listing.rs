@@ -1,0 +1,77 @@
+//! The assembly text of a function.
+
+use std::fmt::{self, Write};
+
+use rcc_objwriter::{Listing, write_name};
+
+use super::encode::{Placed, has_encoding, relaxable_target, unwind_step};
+use super::symbols::{Referent, object_name};
+use crate::Context;
+use crate::machine::{MachineFunction, Operand};
+use crate::target::{Namer, Reach};
+
+/// Enough that the text seldom has to grow.
+const TEXT_PER_BYTE: usize = 8;
+
+pub fn print(function: &MachineFunction, context: &Context, placed: &Placed, size: u32, has_unwind: bool) -> Listing {
+    let mut listing = Listing::default();
+    listing.text.reserve(TEXT_PER_BYTE * size as usize);
+    if has_unwind {
+        listing.text.push_str("\t.cfi_startproc\n");
+    }
+    Printer { function, context }.write_blocks(placed, has_unwind, &mut listing).expect("a string takes any text");
+    listing.mark(size);
+    if has_unwind {
+        listing.text.push_str("\t.cfi_endproc\n");
+    }
+    listing
+}
+
+struct Printer<'a> {
+    function: &'a MachineFunction,
+    context: &'a Context<'a>,
+}
+
+impl Printer<'_> {
+    fn write_blocks(&self, placed: &Placed, has_unwind: bool, listing: &mut Listing) -> fmt::Result {
+        let function = self.function;
+        let mut reaches = placed.reaches();
+        for (block, code) in placed.walk(function) {
+            let alignment_log2 = function.blocks[block].alignment_log2;
+            if alignment_log2 > 0 {
+                writeln!(listing.text, "\t.p2align\t{alignment_log2}")?;
+            }
+            self.write_name(Operand::Block(block), &mut listing.text);
+            listing.text.push_str(":\n");
+            listing.mark(placed.block_offset(block));
+            for (instruction, offset) in code {
+                if has_encoding(instruction) {
+                    let reach = relaxable_target(function, instruction).and_then(|_| reaches.next());
+                    let (operands, reach) = (function.operands(instruction), reach.unwrap_or(Reach::Long));
+                    listing.mark(offset);
+                    self.context.target.print(instruction.opcode, operands, reach, self, &mut listing.text);
+                } else if let Some(step) = unwind_step(function, instruction).filter(|_| has_unwind) {
+                    writeln!(listing.text, "\t{step}")?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Namer for Printer<'_> {
+    fn write_name(&self, target: Operand, text: &mut String) {
+        match target {
+            Operand::Block(block) => {
+                write!(text, ".LBB{}_{}", self.function.symbol.0, block.0).expect("a string takes any text");
+            }
+            Operand::Address { reference, modifier, .. } => {
+                match Referent::of(reference, modifier, self.function, self.context) {
+                    Referent::Module(symbol) => write_name(&object_name(self.context.module, symbol), text),
+                    Referent::Auxiliary(auxiliary) => text.push_str(&auxiliary.name()),
+                }
+            }
+            _ => unreachable!("only blocks and addresses have names"),
+        }
+    }
+}

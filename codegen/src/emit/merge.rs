@@ -1,0 +1,268 @@
+//! Joins the bodies of a module into one file.
+
+use rcc_ir::{ComdatId, DataAddress, Index, Initializer, Linkage, Module, Structor, SymbolId, SymbolKind};
+use rcc_objwriter::{
+    self as obj, Definition, Fixup, FixupKind, FrameTable, GroupId, Label, Object, Piece, SectionFlags, SectionHeader,
+    SectionId,
+};
+use rustc_hash::FxHashMap;
+
+use super::placement::{self, Placement};
+use super::symbols::{self, Auxiliary, object_id};
+use super::{Body, Code, MergeError, Output, debug};
+use crate::target::ObjectFormat;
+use crate::{Error, Options};
+
+type Merged<T = ()> = Result<T, obj::Error>;
+
+/// Returns the contents of the file. `bodies` are in source order, and were emitted for `output`.
+pub fn merge(
+    module: &Module,
+    options: &Options,
+    format: &ObjectFormat,
+    output: &Output,
+    bodies: &[(SymbolId, Body)],
+) -> Result<Vec<u8>, MergeError> {
+    Merger::new(module, options, format).write(output, bodies).map_err(|obj::Error { symbol, message }| MergeError {
+        symbol: symbol.map(|symbol| SymbolId(symbol.0)).filter(|symbol| symbol.index() < module.symbols.len()),
+        error: Error(message),
+    })
+}
+
+fn fault(symbol: SymbolId, message: &str) -> obj::Error {
+    obj::Error { symbol: Some(object_id(symbol)), message: message.to_owned() }
+}
+
+struct Merger<'a> {
+    module: &'a Module,
+    placement: Placement<'a>,
+    object: Object<'a>,
+    frames: FrameTable,
+    /// The module's symbols that keep their names. Built when first needed.
+    by_name: Option<FxHashMap<&'a [u8], SymbolId>>,
+    auxiliaries: FxHashMap<Auxiliary, obj::SymbolId>,
+    groups: FxHashMap<ComdatId, GroupId>,
+}
+
+impl<'a> Merger<'a> {
+    fn new(module: &'a Module, options: &'a Options, format: &ObjectFormat) -> Self {
+        let mut object = Object::new(format.architecture, &module.source_name, format.write_padding);
+        for id in module.symbols.indices() {
+            object.add_symbol(symbols::declare(module, id));
+        }
+        let (placement, frames) = (Placement { module, options }, FrameTable::new(&format.unwind));
+        let (by_name, auxiliaries, groups) = Default::default();
+        Self { module, placement, object, frames, by_name, auxiliaries, groups }
+    }
+
+    fn write(mut self, output: &Output, bodies: &'a [(SymbolId, Body)]) -> Merged<Vec<u8>> {
+        self.reserve_text(bodies);
+        for (id, body) in bodies.iter().filter(|(id, _)| self.module.symbols[*id].is_defined) {
+            match body {
+                Body::Function(code) => self.add_function(*id, code)?,
+                Body::Variable(initializer) => self.add_variable(*id, initializer)?,
+            }
+        }
+        self.module.symbols.indices().try_for_each(|id| self.define_alias(id))?;
+        self.add_structors(".init_array", &self.module.constructors)?;
+        self.add_structors(".fini_array", &self.module.destructors)?;
+        self.add_notes()?;
+
+        let Self { mut object, frames, module, .. } = self;
+        frames.add_to(&mut object);
+        debug::add_sections(&mut object, module, output, bodies);
+        match output {
+            Output::Object => object.write_elf(),
+            Output::Assembly { header } => object.write_assembly(header),
+        }
+    }
+
+    /// Makes `.text` the first section, with room for all code.
+    fn reserve_text(&mut self, bodies: &[(SymbolId, Body)]) {
+        let (mut bytes, mut fixups) = (0, 0);
+        for (_, body) in bodies {
+            if let Body::Function(code) = body {
+                bytes += code.bytes.len() + (1 << code.alignment_log2.min(6));
+                fixups += code.fixups.len();
+            }
+        }
+        let text = self.object.section(SectionHeader::named(".text", SectionFlags::CODE));
+        self.object.reserve(text, bytes, fixups);
+    }
+
+    /// The section with this header, in the comdat of `owner` if that has one.
+    fn section(&mut self, header: SectionHeader<'a>, owner: Option<SymbolId>) -> SectionId {
+        let group = owner.and_then(|owner| self.module.symbols[owner].comdat).map(|comdat| self.group(comdat));
+        self.object.section(SectionHeader { group, ..header })
+    }
+
+    fn group(&mut self, id: ComdatId) -> GroupId {
+        if let Some(&group) = self.groups.get(&id) {
+            return group;
+        }
+        let comdat = &self.module.comdats[id];
+        let signature = self.symbol_named(&comdat.name, obj::Binding::Local);
+        let group = self.object.add_group(signature, comdat.is_deduplicated);
+        self.groups.insert(id, group);
+        group
+    }
+
+    /// The module's symbol of this name, or else a new, undefined one.
+    fn symbol_named(&mut self, name: &'a [u8], binding: obj::Binding) -> obj::SymbolId {
+        let by_name = self.by_name.get_or_insert_with(|| {
+            let named = self.module.symbols.iter().filter(|(_, symbol)| symbol.linkage != Linkage::Private);
+            named.map(|(id, symbol)| (&*symbol.name, id)).collect()
+        });
+        match by_name.get(name) {
+            Some(&id) => object_id(id),
+            None => self.object.add_symbol(obj::Symbol { name: name.into(), binding, ..obj::Symbol::default() }),
+        }
+    }
+
+    fn add_function(&mut self, id: SymbolId, code: &'a Code) -> Merged {
+        let function = object_id(id);
+        let auxiliaries = code.auxiliaries.iter().map(|&auxiliary| self.auxiliary(auxiliary, code));
+        let auxiliaries = auxiliaries.collect::<Merged<Vec<_>>>()?;
+        let first_auxiliary = self.module.symbols.len();
+        let fixups =
+            code.fixups.iter().map(|&fixup| match (fixup.target.symbol().0 as usize).checked_sub(first_auxiliary) {
+                Some(position) => Fixup { target: Label::Symbol(auxiliaries[position]), ..fixup },
+                None => fixup,
+            });
+        let section = self.section(self.placement.function(id), Some(id));
+        let piece = Piece::new(Some(function), 1 << code.alignment_log2, &code.bytes);
+        self.object.append(section, Piece { listing: code.listing.as_ref(), ..piece }, fixups)?;
+        for &(label, offset) in &code.labels {
+            self.object.symbol_mut(object_id(label)).definition = Definition::Code { function, offset };
+        }
+        if let Some(program) = &code.unwind {
+            self.frames.add_function(function, code.bytes.len() as u32, program);
+        }
+        Ok(())
+    }
+
+    /// The symbol for something that `code` refers to, which is defined on its first use.
+    fn auxiliary(&mut self, auxiliary: Auxiliary, code: &Code) -> Merged<obj::SymbolId> {
+        if let Some(&symbol) = self.auxiliaries.get(&auxiliary) {
+            return Ok(symbol);
+        }
+        let symbol = match auxiliary {
+            Auxiliary::Runtime(name) => self.symbol_named(name.as_bytes(), obj::Binding::Global),
+            _ => self.object.add_symbol(obj::Symbol::temporary(auxiliary.name())),
+        };
+        match auxiliary {
+            Auxiliary::Runtime(_) => {}
+            Auxiliary::Constant(constant) => {
+                let section = self.section(placement::constants(constant.bytes), None);
+                let bytes = &constant.bits.to_le_bytes()[..constant.bytes.into()];
+                self.object.append(section, Piece::new(Some(symbol), constant.bytes.into(), bytes), [])?;
+            }
+            Auxiliary::JumpTable { function, index } => {
+                self.add_jump_table(symbol, function, &code.jump_tables[index as usize])?;
+            }
+            Auxiliary::LocalAlias(of) => {
+                let (target, offset) = self.alias_target(of, of)?;
+                self.object.symbol_mut(symbol).definition = Definition::Alias { target, offset };
+            }
+        }
+        self.auxiliaries.insert(auxiliary, symbol);
+        Ok(symbol)
+    }
+
+    fn add_jump_table(&mut self, table: obj::SymbolId, function: SymbolId, targets: &[u32]) -> Merged {
+        const ENTRY_SIZE: u64 = 4;
+        let section = self.section(self.placement.jump_tables(function), Some(function));
+        let entries = targets.iter().zip(0..).map(|(&target, position)| Fixup {
+            minus: Some(Label::Symbol(table)),
+            ..Fixup::new(ENTRY_SIZE * position, FixupKind::Absolute32, Label::Code(object_id(function), target))
+        });
+        let piece = Piece { size: ENTRY_SIZE * targets.len() as u64, ..Piece::new(Some(table), ENTRY_SIZE, &[]) };
+        self.object.append(section, piece, entries)
+    }
+
+    fn add_variable(&mut self, id: SymbolId, initializer: &Initializer) -> Merged {
+        let symbol = &self.module.symbols[id];
+        let alignment = symbol.alignment.max(1).into();
+        if symbol.linkage == Linkage::Common && symbol.thread_local.is_none() && symbol.section.is_none() {
+            let common = self.object.symbol_mut(object_id(id));
+            (common.definition, common.size) = (Definition::Common { alignment }, symbol.size.max(1));
+            return Ok(());
+        }
+        let fixups = initializer.addresses.iter().map(|&DataAddress { offset, size, symbol, minus, addend }| {
+            let kind = FixupKind::absolute(size).ok_or_else(|| fault(id, "an address must take 1, 2, 4 or 8 bytes"))?;
+            let label = |symbol| Label::Symbol(object_id(symbol));
+            Ok(Fixup { offset, kind, target: label(symbol), minus: minus.map(label), addend })
+        });
+        let fixups = fixups.collect::<Merged<Vec<_>>>()?;
+        let header = self.placement.variable(id, initializer);
+        // A mergeable section must be made of whole entries.
+        let alignment = alignment.max(header.entry_size.into());
+        let section = self.section(header, Some(id));
+        let piece = Piece { size: symbol.size, ..Piece::new(Some(object_id(id)), alignment, &initializer.bytes) };
+        self.object.append(section, piece, fixups)
+    }
+
+    /// What `alias` stands for, given that it points at `target`.
+    fn alias_target(&self, alias: SymbolId, target: SymbolId) -> Merged<(obj::SymbolId, i64)> {
+        let underlying = symbols::underlying(self.module, target);
+        let (id, offset) = underlying.ok_or_else(|| fault(alias, "aliases form a cycle"))?;
+        let symbol = &self.module.symbols[id];
+        if !symbol.is_defined || symbol.linkage == Linkage::Common {
+            return Err(fault(alias, "an alias or an ifunc must point to a definition"));
+        }
+        Ok((object_id(id), offset))
+    }
+
+    /// Defines `id` if it is an alias or an indirect function. Needs all bodies in place.
+    fn define_alias(&mut self, id: SymbolId) -> Merged {
+        let symbol = &self.module.symbols[id];
+        let (target, offset, kind, size) = match symbol.kind {
+            SymbolKind::Alias { .. } if symbol.is_defined => {
+                let (mut target, offset) = self.alias_target(id, id)?;
+                let obj::Symbol { kind, size, .. } = *self.object.symbol(target);
+                if let SymbolKind::IndirectFunction { resolver } = self.module.symbols[SymbolId(target.0)].kind {
+                    target = self.resolver(id, resolver)?.0;
+                }
+                (target, offset, kind, if kind == obj::SymbolKind::Function { size } else { symbol.size })
+            }
+            SymbolKind::IndirectFunction { resolver } if symbol.is_defined => {
+                let (target, offset) = self.resolver(id, resolver)?;
+                (target, offset, obj::SymbolKind::IndirectFunction, self.object.symbol(target).size)
+            }
+            _ => return Ok(()),
+        };
+        let alias = self.object.symbol_mut(object_id(id));
+        (alias.definition, alias.kind, alias.size) = (Definition::Alias { target, offset }, kind, size);
+        Ok(())
+    }
+
+    fn resolver(&self, id: SymbolId, resolver: SymbolId) -> Merged<(obj::SymbolId, i64)> {
+        let (target, offset) = self.alias_target(id, resolver)?;
+        let is_function = self.object.symbol(target).kind == obj::SymbolKind::Function;
+        if is_function { Ok((target, offset)) } else { Err(fault(id, "the resolver of an ifunc must be a function")) }
+    }
+
+    fn add_structors(&mut self, array: &str, structors: &[Structor]) -> Merged {
+        for &Structor { priority, function, key } in structors {
+            // The object that defines the key also runs its constructor.
+            if key.is_none_or(|key| self.module.symbols[key].is_defined) {
+                let section = self.section(placement::structors(array, priority), key);
+                let address = Fixup::new(0, FixupKind::Absolute64, Label::Symbol(object_id(function)));
+                self.object.append(section, Piece::new(None, 8, &[0; 8]), [address])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Names the producers, and tells the linker that the stack need not be executable.
+    fn add_notes(&mut self) -> Merged {
+        let producers = self.module.producers.iter().flat_map(|producer| producer.iter().copied().chain([0]));
+        let comment: Vec<u8> = [0].into_iter().chain(producers).collect();
+        if !self.module.producers.is_empty() {
+            let section = self.section(SectionHeader::named(".comment", SectionFlags::STRINGS).mergeable(1), None);
+            self.object.append(section, Piece::new(None, 1, &comment), [])?;
+        }
+        self.section(SectionHeader::named(".note.GNU-stack", SectionFlags::empty()), None);
+        Ok(())
+    }
+}

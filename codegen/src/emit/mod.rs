@@ -1,0 +1,70 @@
+//! Emission: finished machine functions and initializers become an object file or assembly text.
+//!
+//! A worker's [`Emitter`] turns each function into a self-contained [`Code`]. [`merge`] then joins all bodies in
+//! source order. Both kinds of output take the same path: text is encoded too, since only relaxation can tell which
+//! branches are long, and merely carries a listing that stands for the bytes.
+
+mod debug;
+mod encode;
+mod listing;
+mod merge;
+mod placement;
+mod symbols;
+
+use rcc_ir::{Initializer, SymbolId, UnitId};
+use rcc_objwriter::dwarf::FunctionRecords;
+use rcc_objwriter::{Fixup, Listing, UnwindProgram};
+
+pub use encode::Emitter;
+pub use merge::merge;
+use symbols::Auxiliary;
+
+use crate::Error;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Output {
+    Object,
+    Assembly {
+        /// Whole lines that open the file.
+        header: String,
+    },
+}
+
+impl Output {
+    fn is_assembly(&self) -> bool {
+        matches!(self, Self::Assembly { .. })
+    }
+}
+
+/// What defines a symbol.
+#[derive(Debug)]
+pub enum Body {
+    Function(Box<Code>),
+    Variable(Initializer),
+}
+
+/// All that remains of a compiled function.
+#[derive(Debug, Default)]
+pub struct Code {
+    bytes: Vec<u8>,
+    alignment_log2: u8,
+    /// Symbols past the module's own are positions in `auxiliaries`.
+    fixups: Vec<Fixup>,
+    auxiliaries: Vec<Auxiliary>,
+    /// The offsets of the targets of each table.
+    jump_tables: Vec<Vec<u32>>,
+    /// The blocks whose address is taken, and their offsets.
+    labels: Vec<(SymbolId, u32)>,
+    /// Absent from text, whose listing has directives instead.
+    unwind: Option<UnwindProgram>,
+    debug: Option<(UnitId, FunctionRecords)>,
+    listing: Option<Listing>,
+}
+
+/// Why the bodies of a module do not make a file.
+#[derive(Debug)]
+pub struct MergeError {
+    /// The symbol whose definition is at fault.
+    pub symbol: Option<SymbolId>,
+    pub error: Error,
+}

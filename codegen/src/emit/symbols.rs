@@ -1,0 +1,117 @@
+//! How the symbols of a module, and those that code generation adds, appear in the output.
+//!
+//! A symbol of the module has the same number in the object. Private names get the prefix `.L.`, and generated ones
+//! `.L` and a letter or digit, so the two cannot clash.
+
+use std::borrow::Cow;
+
+use rcc_ir::{Linkage, Module, Symbol, SymbolId, SymbolKind, Visibility};
+use rcc_objwriter as obj;
+
+use crate::machine::{MachineFunction, Modifier, PoolConstant, Reference};
+use crate::{Context, RelocationModel};
+
+/// A symbol that code refers to, though the module need not have it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Auxiliary {
+    Runtime(&'static str),
+    Constant(PoolConstant),
+    JumpTable {
+        function: SymbolId,
+        index: u32,
+    },
+    /// A local name for this object's definition of an exported symbol.
+    LocalAlias(SymbolId),
+}
+
+impl Auxiliary {
+    pub fn name(self) -> String {
+        match self {
+            Self::Runtime(name) => name.to_owned(),
+            Self::Constant(PoolConstant { bits, bytes }) => format!(".LC{bytes}_{bits:x}"),
+            Self::JumpTable { function, index } => format!(".LJT{}_{index}", function.0),
+            Self::LocalAlias(symbol) => format!(".Llocal{}", symbol.0),
+        }
+    }
+}
+
+pub enum Referent {
+    Module(SymbolId),
+    Auxiliary(Auxiliary),
+}
+
+impl Referent {
+    #[inline]
+    pub fn of(reference: Reference, modifier: Modifier, function: &MachineFunction, context: &Context) -> Self {
+        Self::Auxiliary(match reference {
+            Reference::Symbol(symbol) if modifier == Modifier::Direct && needs_local_alias(symbol, context) => {
+                Auxiliary::LocalAlias(symbol)
+            }
+            Reference::Symbol(symbol) => return Self::Module(symbol),
+            Reference::Runtime(index) => Auxiliary::Runtime(function.runtime_names[index as usize]),
+            Reference::Constant(index) => Auxiliary::Constant(function.constants[index as usize]),
+            Reference::JumpTable(index) => Auxiliary::JumpTable { function: function.symbol, index },
+        })
+    }
+}
+
+/// In a shared library the linker refuses a direct reference to an exported symbol, whatever `dso_local` promises.
+#[inline]
+fn needs_local_alias(symbol: SymbolId, context: &Context) -> bool {
+    context.options.relocation_model == RelocationModel::Pic && {
+        let symbol = &context.module.symbols[symbol];
+        symbol.is_dso_local
+            && symbol.is_defined
+            && (symbol.linkage, symbol.visibility) == (Linkage::External, Visibility::Default)
+            && symbol.comdat.is_none()
+            && !matches!(symbol.kind, SymbolKind::IndirectFunction { .. })
+    }
+}
+
+#[inline]
+pub fn object_id(symbol: SymbolId) -> obj::SymbolId {
+    obj::SymbolId(symbol.0)
+}
+
+pub fn object_name(module: &Module, id: SymbolId) -> Cow<'_, [u8]> {
+    let Symbol { name, linkage, .. } = &module.symbols[id];
+    match linkage {
+        Linkage::Private if obj::is_plain_name(name) => [b".L.", &**name].concat().into(),
+        Linkage::Private => format!(".Lprivate{}", id.0).into_bytes().into(),
+        _ => Cow::Borrowed(name),
+    }
+}
+
+/// Follows aliases to a symbol that is none, adding up their offsets. Gives nothing if they form a cycle.
+pub fn underlying(module: &Module, mut id: SymbolId) -> Option<(SymbolId, i64)> {
+    let mut total = 0i64;
+    for _ in 0..module.symbols.len() {
+        let SymbolKind::Alias { target, offset } = module.symbols[id].kind else { return Some((id, total)) };
+        (id, total) = (target, total.wrapping_add(offset));
+    }
+    None
+}
+
+/// The object's symbol for `id`, still undefined.
+pub fn declare(module: &Module, id: SymbolId) -> obj::Symbol<'_> {
+    let symbol = &module.symbols[id];
+    let binding = match symbol.linkage {
+        Linkage::Private => obj::Binding::Temporary,
+        Linkage::Internal => obj::Binding::Local,
+        Linkage::External | Linkage::Common => obj::Binding::Global,
+        Linkage::Weak => obj::Binding::Weak,
+    };
+    let visibility = match symbol.visibility {
+        Visibility::Default => obj::Visibility::Default,
+        Visibility::Hidden => obj::Visibility::Hidden,
+        Visibility::Protected => obj::Visibility::Protected,
+    };
+    let kind = match symbol.kind {
+        _ if symbol.thread_local.is_some() => obj::SymbolKind::ThreadLocal,
+        SymbolKind::Function if symbol.is_defined => obj::SymbolKind::Function,
+        SymbolKind::Variable if symbol.is_defined => obj::SymbolKind::Variable,
+        SymbolKind::IndirectFunction { .. } => obj::SymbolKind::IndirectFunction,
+        _ => obj::SymbolKind::Unknown,
+    };
+    obj::Symbol { name: object_name(module, id), binding, kind, visibility, ..obj::Symbol::default() }
+}

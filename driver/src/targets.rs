@@ -1,0 +1,133 @@
+//! The list of targets, choosing one, and setting it up for each function's CPU.
+
+use rcc_codegen::target::{Definition, Target};
+use rcc_ir::{Attributes, AttributesId, IndexVec, Module, SymbolKind};
+
+use crate::arguments::Arguments;
+use crate::diagnostics::warn;
+
+pub const ALL: &[&Definition] = &[];
+
+/// What may follow the architecture and the vendor in a triple, besides `linux` and its version.
+const SYSTEM_NAMES: &[&str] = &["unknown", "none", "elf", "gnu", "musl"];
+
+fn by_triple(triple: &str) -> Option<&'static Definition> {
+    let architecture = triple.split('-').next()?;
+    ALL.iter().copied().find(|target| target.triple_names.contains(&architecture))
+}
+
+fn unsupported(what: &str, name: &str) -> String {
+    let names: Vec<_> = ALL.iter().map(|target| target.name).collect();
+    format!("unsupported {what} '{name}'; rcc compiles for Linux on {}", names.join(" and "))
+}
+
+fn is_linux(triple: &str) -> bool {
+    let is_known = |part: &str| part.is_empty() || part.starts_with("linux") || SYSTEM_NAMES.contains(&part);
+    let vendor = triple.split('-').nth(1);
+    triple.split('-').skip(2).all(is_known)
+        && (triple.contains("-linux") || vendor.is_none_or(|vendor| vendor == "pc" || is_known(vendor)))
+}
+
+/// Finds the triple of a module without reading the module, which needs a target. The answer may be wrong.
+pub fn guess_triple(source: &[u8]) -> Option<&str> {
+    let start = memchr::memmem::find(source, b"target triple")?;
+    str::from_utf8(source[start..].split(|&byte| byte == b'"').nth(1)?).ok()
+}
+
+pub fn choose(arguments: &Arguments, module_triple: Option<&str>) -> Result<&'static Definition, String> {
+    let stated = [arguments.mtriple.as_deref(), module_triple].into_iter().flatten().find(|triple| !triple.is_empty());
+    let triple = stated.unwrap_or(std::env::consts::ARCH);
+    if !is_linux(triple) {
+        return Err(unsupported("target triple", triple) + " (-mtriple overrides the module's triple)");
+    }
+    match arguments.march.as_deref() {
+        Some(name) => {
+            let found = ALL.iter().copied().find(|target| target.march_names.contains(&name));
+            found.ok_or_else(|| unsupported("architecture", name))
+        }
+        None => by_triple(triple).ok_or_else(|| unsupported("target triple", triple)),
+    }
+}
+
+#[derive(PartialEq, Eq)]
+struct Cpu<'a> {
+    name: Option<&'a str>,
+    features: String,
+}
+
+/// A target for each CPU and feature set that the module's functions use.
+pub struct Configurations {
+    targets: Vec<Box<dyn Target>>,
+    /// The attributes as the command line leaves them, and a position in `targets`.
+    by_attributes: IndexVec<AttributesId, (Attributes, usize)>,
+}
+
+impl Configurations {
+    /// Prints its warnings, each once.
+    pub fn new(definition: &Definition, arguments: &Arguments, module: &Module) -> Result<Self, String> {
+        let triple = module.triple.as_deref().filter(|triple| !triple.is_empty());
+        let foreign = triple.filter(|triple| by_triple(triple).is_none_or(|own| own.name != definition.name));
+        let mut warnings = Vec::new();
+        let mut cpus = vec![cpu(arguments, None)];
+        let mut by_attributes = IndexVec::default();
+        for (attributes, is_used) in module.attributes.raw.iter().zip(used_attributes(module).raw) {
+            if let Some(triple) =
+                foreign.filter(|_| is_used && (attributes.cpu.is_some() || attributes.features.is_some()))
+            {
+                warnings.push(format!("ignoring the CPU attributes of a module that was made for '{triple}'"));
+            }
+            let cpu = cpu(arguments, (is_used && foreign.is_none()).then_some(attributes));
+            let position = cpus.iter().position(|known| *known == cpu).unwrap_or_else(|| {
+                cpus.push(cpu);
+                cpus.len() - 1
+            });
+            let frame_pointer = arguments.frame_pointer(attributes.frame_pointer);
+            by_attributes.push((Attributes { frame_pointer, ..attributes.clone() }, position));
+        }
+        let configured = cpus.iter().map(|cpu| (definition.configure)(cpu.name, &cpu.features, &mut warnings));
+        let targets = configured.collect::<Result<_, _>>();
+        warnings.sort();
+        warnings.dedup();
+        warnings.iter().for_each(|warning| warn(warning));
+        Ok(Self { targets: targets?, by_attributes })
+    }
+
+    pub fn get(&self, attributes: AttributesId) -> (&dyn Target, &Attributes) {
+        let (attributes, position) = &self.by_attributes[attributes];
+        (&*self.targets[*position], attributes)
+    }
+
+    /// Every line that the header of any target has, once.
+    pub fn assembly_header(&self) -> String {
+        let mut header = String::new();
+        for target in &self.targets {
+            for line in target.assembly_header().lines() {
+                if !header.lines().any(|known| known == line) {
+                    header.extend([line, "\n"]);
+                }
+            }
+        }
+        header
+    }
+}
+
+fn used_attributes(module: &Module) -> IndexVec<AttributesId, bool> {
+    let mut is_used = IndexVec::from(vec![false; module.attributes.len()]);
+    for symbol in module.symbols.raw.iter().filter(|symbol| symbol.is_defined && symbol.kind == SymbolKind::Function) {
+        is_used[symbol.attributes] = true;
+    }
+    is_used
+}
+
+/// A function's own CPU beats `-mcpu`, while `-mattr` has the last word on features.
+fn cpu<'a>(arguments: &'a Arguments, attributes: Option<&'a Attributes>) -> Cpu<'a> {
+    let names = [attributes.and_then(|attributes| attributes.cpu.as_deref()), arguments.mcpu.as_deref()];
+    let lists = attributes.and_then(|attributes| attributes.features.as_ref()).into_iter().chain(&arguments.mattr);
+    let features = lists.flat_map(|list| list.split(',')).filter(|feature| !feature.is_empty());
+    let signed =
+        |feature: &str| if feature.starts_with(['+', '-']) { feature.to_owned() } else { format!("+{feature}") };
+    Cpu {
+        name: names.into_iter().flatten().find(|name| !name.is_empty()),
+        features: features.map(signed).collect::<Vec<_>>().join(","),
+    }
+}

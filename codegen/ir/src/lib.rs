@@ -14,6 +14,7 @@ mod opcode;
 mod print;
 mod signature;
 mod types;
+mod verify;
 
 pub use condition::Condition;
 pub use control_flow::{ControlFlow, Dominators};
@@ -26,3 +27,4 @@ pub use opcode::{Opcode, Shape};
 pub use print::print;
 pub use signature::*;
 pub use types::{Kind, Type};
+pub use verify::{Verifier, Violation};

@@ -1,49 +1,78 @@
-//! Reads LLVM IR. So far this is only the interface: every module is refused.
+//! Reads LLVM IR into rcc's own.
+//!
+//! [`Reader::open`] runs once, on one thread: it finds the module's entities and reads its declarations. Bodies and
+//! initializers are then read independently, in any order and on any thread.
+
+mod build;
+mod error;
+mod text;
 
 use rcc_ir::{Function, Initializer, Module, SymbolId};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error {
-    pub offset: usize,
-    pub message: String,
-}
+pub use error::Error;
 
+/// A function or variable that the module defines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Definition {
     pub symbol: SymbolId,
+    /// Where it lies in the source, in bytes.
     pub offset: usize,
     pub length: usize,
 }
 
+/// One worker's buffers. Nothing in them carries over from one definition to the next.
 #[derive(Default)]
-pub struct Scratch {}
-
-pub struct Reader<'a> {
-    module: &'a Module,
+pub struct Scratch {
+    types: build::TypeTable,
+    builder: build::Buffers,
+    body: text::Buffers,
 }
 
-fn refuse<T>() -> Result<T, Error> {
-    Err(Error { offset: 0, message: "LLVM IR cannot be read yet".into() })
+pub struct Reader<'a> {
+    declarations: text::Declarations<'a>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn open(_source: &'a [u8], _vendor_intrinsics: &'a [&'static str]) -> Result<Self, Error> {
-        refuse()
+    /// A call to one of `vendor_intrinsics` becomes a `Vendor` node with its position in that list.
+    pub fn open(source: &'a [u8], vendor_intrinsics: &'a [&'static str]) -> Result<Self, Error> {
+        let declarations = refuse_other_formats(source).and_then(|()| text::declare(source, vendor_intrinsics));
+        Ok(Self { declarations: declarations.map_err(|error| *error)? })
     }
 
     pub fn module(&self) -> &Module {
-        self.module
+        &self.declarations.module
     }
 
+    /// In source order.
     pub fn definitions(&self) -> &[Definition] {
-        &[]
+        &self.declarations.definitions
     }
 
-    pub fn read_function(&self, _: &Definition, _: &mut Scratch, _: &mut Function) -> Result<(), Error> {
-        refuse()
+    /// Replaces the contents of `function` with the verified body of `definition`.
+    pub fn read_function(
+        &self,
+        definition: &Definition,
+        scratch: &mut Scratch,
+        function: &mut Function,
+    ) -> Result<(), Error> {
+        text::read_function(&self.declarations, definition, scratch, function).map_err(|error| *error)
     }
 
-    pub fn read_initializer(&self, _: &Definition, _: &mut Scratch) -> Result<Initializer, Error> {
-        refuse()
+    pub fn read_initializer(&self, definition: &Definition, scratch: &mut Scratch) -> Result<Initializer, Error> {
+        text::read_initializer(&self.declarations, definition, scratch).map_err(|error| *error)
     }
+}
+
+fn refuse_other_formats(source: &[u8]) -> error::Result {
+    let problem = match source {
+        [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
+            "this is LLVM bitcode, which is not supported; emit text with `-S -emit-llvm` or convert it with llvm-dis"
+        }
+        [0x7f, b'E', b'L', b'F', ..] => "this is an ELF file, not LLVM IR",
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "this file is encoded as UTF-16; LLVM IR must be ASCII or UTF-8",
+        _ if source.starts_with(b"!<arch>\n") => "this is an archive, not LLVM IR",
+        _ if u32::try_from(source.len()).is_err() => "a module must be smaller than 4 GiB",
+        _ => return Ok(()),
+    };
+    Err(error::error(0, problem))
 }

@@ -1,0 +1,154 @@
+//! Checks that a function is well formed: its blocks, its edges, the types of its nodes, and dominance.
+
+mod types;
+
+use crate::{BlockId, ControlFlow, Dominators, Function, IndexVec, Opcode, Value};
+
+/// The first broken rule that the verifier found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Violation {
+    /// The node at fault.
+    pub value: Value,
+    pub message: String,
+}
+
+/// Keeps its buffers between functions.
+#[derive(Clone, Debug, Default)]
+pub struct Verifier {
+    flow: ControlFlow,
+    dominators: Dominators,
+    homes: IndexVec<Value, BlockId>,
+    last_sources: IndexVec<BlockId, BlockId>,
+}
+
+/// The home of a floating node.
+const EVERYWHERE: BlockId = BlockId(u32::MAX - 1);
+const NOWHERE: BlockId = BlockId(u32::MAX);
+
+#[inline]
+fn require(holds: bool, value: Value, message: &str) -> Result<(), Violation> {
+    if holds { Ok(()) } else { Err(Violation { value, message: message.into() }) }
+}
+
+impl Verifier {
+    /// Checks a function that has not been legalized.
+    pub fn verify(&mut self, function: &Function) -> Result<(), Violation> {
+        self.check(function, |value| types::check(function, value))
+    }
+
+    /// Checks everything but the types of operands, whose rules legalization changes.
+    pub fn verify_structure(&mut self, function: &Function) -> Result<(), Violation> {
+        self.check(function, |_| Ok(()))
+    }
+
+    fn check(
+        &mut self,
+        function: &Function,
+        check_types: impl Fn(Value) -> Result<(), Violation>,
+    ) -> Result<(), Violation> {
+        self.find_homes(function)?;
+        self.last_sources.reset(function.blocks.len(), NOWHERE);
+        function.blocks.indices().try_for_each(|block| self.check_edges(function, block))?;
+        self.flow.compute(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
+        self.dominators.compute(&self.flow);
+        for block in function.blocks.indices() {
+            let terminator = function.terminator(block);
+            for value in function.values(block).filter(|&value| self.homes[value] != EVERYWHERE) {
+                for &operand in function.operands(value) {
+                    self.check_use(operand, value, block)?;
+                }
+                check_place(function, value, block)?;
+                check_types(value)?;
+            }
+            for edge in function.successors(block) {
+                let phis = function.list(function.blocks[edge.target].phis);
+                for (&argument, &phi) in function.list(edge.arguments).iter().zip(phis) {
+                    let is_available = self.is_available(argument, terminator, block);
+                    require(is_available, phi, "an input of this phi does not dominate the block it comes from")?;
+                    require(function.ty(argument) == function.ty(phi), phi, "an input of this phi has another type")?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn find_homes(&mut self, function: &Function) -> Result<(), Violation> {
+        require(!function.blocks.is_empty(), Value(0), "a function needs at least one block")?;
+        self.homes.clear();
+        let homes = function.nodes.raw.iter().map(|node| if node.opcode.is_floating() { EVERYWHERE } else { NOWHERE });
+        self.homes.raw.extend(homes);
+        for (id, block) in function.blocks.iter() {
+            require(!block.nodes.is_empty(), Value(block.nodes.start), "a block needs a terminator")?;
+            for home in self.homes.raw[block.nodes.range()].iter_mut().filter(|home| **home == NOWHERE) {
+                *home = id;
+            }
+            for &phi in function.list(block.phis) {
+                let is_own = function.nodes[phi].opcode == Opcode::Phi && self.homes[phi] == id;
+                require(is_own, phi, "a block lists a phi that is not its own")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_edges(&mut self, function: &Function, block: BlockId) -> Result<(), Violation> {
+        let (terminator, edges) = (function.terminator(block), function.successors(block));
+        let node = &function.nodes[terminator];
+        require(node.opcode.is_terminator(), terminator, "a block must end in a terminator")?;
+        let has_right_edges = match node.opcode {
+            Opcode::Jump => edges.len() == 1,
+            Opcode::Branch => edges.len() == 2,
+            Opcode::Switch | Opcode::TableJump => {
+                let cases = &function.cases[node.cases().range()];
+                !edges.is_empty() && cases.iter().all(|case| (case.edge as usize) < edges.len())
+            }
+            Opcode::IndirectJump => true,
+            _ => edges.is_empty(),
+        };
+        require(has_right_edges, terminator, "the block's edges do not fit its terminator")?;
+        for edge in edges {
+            require((edge.target.0 as usize) < function.blocks.len(), terminator, "an edge leads to no block")?;
+            require(edge.target != BlockId::ENTRY, terminator, "the entry block cannot be branched to")?;
+            let previous = std::mem::replace(&mut self.last_sources[edge.target], block);
+            require(previous != block, terminator, "two edges share a target")?;
+            let phi_count = function.blocks[edge.target].phis.len();
+            require(edge.arguments.len() == phi_count, terminator, "an edge needs one argument for each phi")?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_use(&self, operand: Value, user: Value, block: BlockId) -> Result<(), Violation> {
+        require(
+            self.is_available(operand, user, block),
+            user,
+            "the definition of an operand does not dominate this use",
+        )
+    }
+
+    #[inline]
+    fn is_available(&self, operand: Value, user: Value, block: BlockId) -> bool {
+        let Some(&home) = self.homes.raw.get(operand.0 as usize) else { return false };
+        let dominates = match home {
+            EVERYWHERE => true,
+            NOWHERE => false,
+            _ if home == block => operand < user,
+            _ => self.dominators.dominates(home, block),
+        };
+        dominates || !self.flow.is_reachable(block)
+    }
+}
+
+#[inline]
+fn check_place(function: &Function, value: Value, block: BlockId) -> Result<(), Violation> {
+    let node = &function.nodes[value];
+    match node.opcode {
+        Opcode::Parameter => require(block == BlockId::ENTRY, value, "a parameter lies outside the entry block"),
+        Opcode::Result => {
+            require(function.nodes[node.words[0]].opcode == Opcode::Call, value, "a result belongs to no call")
+        }
+        opcode if opcode.is_terminator() => {
+            require(value == function.terminator(block), value, "a terminator lies in the middle of a block")
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,171 @@
+//! Address arithmetic and stack allocation.
+
+use rcc_ir::{Flags, Node, Opcode, Slot, Type, Value};
+use smallvec::SmallVec;
+
+use super::{Builder, Operand, Shape, SourceType, Types};
+use crate::error::{Result, error, fail};
+
+/// Follows the indices of a `getelementptr` through a type.
+pub struct Walk {
+    current: SourceType,
+    is_first: bool,
+}
+
+pub enum Step {
+    /// The index was added to the constant offset.
+    Folded,
+    /// The index is to be multiplied by this.
+    Scaled(i64),
+}
+
+impl Walk {
+    pub fn new(pointee: SourceType) -> Self {
+        Self { current: pointee, is_first: true }
+    }
+
+    /// Takes an index of type `ty`, whose value may be `known`.
+    #[inline]
+    pub fn step(
+        &mut self,
+        types: &Types,
+        ty: SourceType,
+        known: Option<i64>,
+        offset: &mut i64,
+    ) -> std::result::Result<Step, &'static str> {
+        if !ty.is_integer() {
+            return Err("the indices of a getelementptr must be integers");
+        }
+        self.current = match types.shape(self.current) {
+            _ if self.is_first && !types.is_sized(self.current) => {
+                return Err("getelementptr needs a type with a size");
+            }
+            _ if std::mem::take(&mut self.is_first) => self.current,
+            Some(Shape::Array { element, .. }) => *element,
+            Some(_) => {
+                let index = known.ok_or("an index into a struct must be a constant")?;
+                let field = types.member(self.current, index as u64).ok_or("the struct has no such field")?;
+                *offset = offset.wrapping_add(field.offset as i64);
+                self.current = field.ty;
+                return Ok(Step::Folded);
+            }
+            None if self.current.lowered().is_vector() => self.current.vector(0),
+            None => return Err("getelementptr has more indices than its type has levels"),
+        };
+        let scale = types.size(self.current) as i64;
+        if known.is_none() && scale != 0 {
+            return Ok(Step::Scaled(scale));
+        }
+        *offset = offset.wrapping_add(known.unwrap_or(0).wrapping_mul(scale));
+        Ok(Step::Folded)
+    }
+}
+
+impl Builder<'_> {
+    /// `flags` say how the scaling of indices cannot wrap. Of them, only the unsigned fact survives in the sums,
+    /// whose terms are reordered.
+    pub fn element_address(
+        &mut self,
+        types: &Types,
+        pointee: SourceType,
+        base: Operand,
+        indices: &[Operand],
+        flags: Flags,
+    ) -> Result<Operand> {
+        let SourceType::Pointer(mut ty) = base.ty else { fail!(self.offset, "getelementptr needs a pointer") };
+        let (mut walk, mut offset, mut terms) = (Walk::new(pointee), 0, SmallVec::<[_; 4]>::new());
+        for index in indices {
+            let shape = index.ty.lowered();
+            if shape.is_vector() {
+                if ty.is_vector() && ty.lanes() != shape.lanes() {
+                    fail!(self.offset, "the vectors of a getelementptr must have one length");
+                }
+                ty = ty.vector(shape.lanes());
+            }
+            let known = if index.ty.is_integer() { self.function.constant(index.value) } else { None };
+            let step = walk.step(types, index.ty, known, &mut offset).map_err(|why| error(self.offset, why))?;
+            if let Step::Scaled(scale) = step {
+                terms.push((index.value, scale));
+            }
+        }
+        let sum_flags = flags & Flags::NO_UNSIGNED_WRAP;
+        let mut address = base.value;
+        if self.takes_offset(address) {
+            address = self.add_offset(address, std::mem::take(&mut offset), sum_flags);
+        }
+        address = self.spread(address, ty);
+        for &(index, scale) in &terms {
+            let index = self.resize(index, Type::I64, Opcode::SExt);
+            let term = self.scale(index, scale, flags);
+            let term = self.spread(term, ty);
+            address = self.arithmetic(Opcode::Add, ty, address, term, sum_flags);
+        }
+        Ok(Operand { ty: SourceType::Pointer(ty), value: self.add_offset(address, offset, sum_flags) })
+    }
+
+    fn takes_offset(&self, address: Value) -> bool {
+        matches!(self.function.nodes[address].opcode, Opcode::SymbolAddress | Opcode::SlotAddress | Opcode::Constant)
+    }
+
+    #[inline]
+    pub(super) fn add_offset(&mut self, address: Value, offset: i64, flags: Flags) -> Value {
+        let node = self.function.nodes[address];
+        if offset == 0 {
+            address
+        } else if self.takes_offset(address) {
+            self.push(node.with_immediate(node.immediate().wrapping_add(offset)))
+        } else {
+            let offset = self.integer(node.ty, offset);
+            self.push(Node::new(Opcode::Add, node.ty, [address, offset]).with_flags(flags))
+        }
+    }
+
+    fn scale(&mut self, index: Value, scale: i64, flags: Flags) -> Value {
+        let ty = self.function.ty(index);
+        let (opcode, factor) = match scale.count_ones() {
+            _ if scale == 1 => return index,
+            1 => (Opcode::Shl, scale.trailing_zeros().into()),
+            _ => (Opcode::Mul, scale),
+        };
+        let factor = self.integer(ty, factor);
+        self.arithmetic(opcode, ty, index, factor, flags)
+    }
+
+    /// Repeats a scalar in every lane, if `ty` is a vector.
+    #[inline]
+    fn spread(&mut self, value: Value, ty: Type) -> Value {
+        if self.function.ty(value) == ty { value } else { self.vector(ty, &vec![value; ty.lanes() as usize]) }
+    }
+
+    pub fn allocate(
+        &mut self,
+        types: &Types,
+        ty: SourceType,
+        count: Option<Operand>,
+        alignment: Option<u32>,
+    ) -> Result<Operand> {
+        if !types.is_sized(ty) {
+            fail!(self.offset, "alloca needs a type with a size");
+        }
+        let (size, alignment) = (types.size(ty), alignment.unwrap_or_else(|| types.alignment(ty) as u32));
+        let count = count.map(|count| self.unsigned_word(count)).transpose()?;
+        let known_count = count.map_or(Some(1), |count| self.function.constant(count));
+        let known_size = known_count.and_then(|count| size.checked_mul(count as u64)).filter(|&size| size < 1 << 61);
+        let value = match (known_size, count) {
+            (Some(size), _) if self.function.blocks.is_empty() => {
+                // Distinct objects have distinct addresses.
+                let slot = self.function.slots.push(Slot { size: size.max(1), alignment });
+                self.push(Node::address(Opcode::SlotAddress, slot.0, 0))
+            }
+            (_, count) => {
+                let bytes = match (known_size, count) {
+                    (None, Some(count)) => self.scale(count, size as i64, Flags::empty()),
+                    _ => self.integer(Type::I64, known_size.unwrap_or(size) as i64),
+                };
+                let node = Node::new(Opcode::DynamicAlloca, Type::POINTER, [bytes]);
+                self.push(node.with_detail(alignment.trailing_zeros() as u16))
+            }
+        };
+        Ok(Operand { ty: SourceType::POINTER, value })
+    }
+}

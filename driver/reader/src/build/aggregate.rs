@@ -1,0 +1,119 @@
+//! First-class aggregates, which exist only as lists of their leaves.
+
+use rcc_ir::{Flags, Node, Opcode, Type, Value};
+
+use super::types::MAX_LEAVES;
+use super::{Builder, Leaves, Operand, Shape, SourceType, Types};
+use crate::error::{Result, fail};
+
+impl Builder<'_> {
+    /// Every aggregate operand has passed this check.
+    #[inline]
+    pub(super) fn check_value_type(&self, types: &Types, ty: SourceType) -> Result {
+        if !types.is_sized(ty) {
+            fail!(self.offset, "a value cannot have type {}", types.describe(ty));
+        }
+        if types.leaf_count(ty) > MAX_LEAVES {
+            fail!(self.offset, "an aggregate value may have at most {MAX_LEAVES} elements; copy larger ones in memory");
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn leaves(&self, types: &Types, operand: Operand) -> Leaves {
+        match operand.ty {
+            SourceType::Aggregate(_) => Leaves::from_slice(
+                &self.buffers.leaves[operand.value.0 as usize..][..types.leaf_count(operand.ty) as usize],
+            ),
+            SourceType::VOID => Leaves::new(),
+            _ => Leaves::from_buf_and_len([operand.value; 4], 1),
+        }
+    }
+
+    #[inline]
+    pub(super) fn gather(&mut self, ty: SourceType, leaves: &[Value]) -> Operand {
+        let SourceType::Aggregate(_) = ty else { return Operand { ty, value: leaves[0] } };
+        let start = Value(self.buffers.leaves.len() as u32);
+        self.buffers.leaves.extend_from_slice(leaves);
+        Operand { ty, value: start }
+    }
+
+    /// An operand whose leaves `make` builds, given their types and offsets.
+    #[inline]
+    pub(super) fn assemble(
+        &mut self,
+        types: &Types,
+        ty: SourceType,
+        mut make: impl FnMut(&mut Self, Type, u64) -> Value,
+    ) -> Result<Operand> {
+        if ty.lowered() != Type::VOID {
+            return Ok(Operand { ty, value: make(self, ty.lowered(), 0) });
+        }
+        self.check_value_type(types, ty)?;
+        let mut leaves = Leaves::new();
+        types.for_each_leaf(ty, 0, &mut |ty, offset| leaves.push(make(self, ty, offset)));
+        Ok(self.gather(ty, &leaves))
+    }
+
+    /// A value and a flag, as a struct.
+    pub(super) fn pair(&mut self, types: &mut Types, first: Operand, flag: Value) -> Result<Operand> {
+        let fields = [first.ty, SourceType::Plain(self.function.ty(flag))].into();
+        let ty = types.intern(Shape::Struct { fields, is_packed: false });
+        Ok(self.gather(ty.map_err(|why| crate::error::error(self.offset, why))?, &[first.value, flag]))
+    }
+
+    /// The type of the member that `indices` lead to, and the range of its leaves.
+    fn locate(
+        &self,
+        types: &Types,
+        mut ty: SourceType,
+        indices: &[u64],
+    ) -> Result<(SourceType, std::ops::Range<usize>)> {
+        let mut start = 0;
+        for &index in indices {
+            let Some(member) = types.member(ty, index) else {
+                fail!(self.offset, "{} has no member {index}", types.describe(ty));
+            };
+            (ty, start) = (member.ty, start + member.first_leaf as usize);
+        }
+        Ok((ty, start..start + types.leaf_count(ty) as usize))
+    }
+
+    pub fn extract_value(&mut self, types: &Types, aggregate: Operand, indices: &[u64]) -> Result<Operand> {
+        let (ty, range) = self.locate(types, aggregate.ty, indices)?;
+        let start = aggregate.value.0 as usize + range.start;
+        let value = if types.shape(ty).is_some() { Value(start as u32) } else { self.buffers.leaves[start] };
+        Ok(Operand { ty, value })
+    }
+
+    pub fn insert_value(&mut self, types: &Types, whole: Operand, part: Operand, indices: &[u64]) -> Result<Operand> {
+        let (ty, range) = self.locate(types, whole.ty, indices)?;
+        if ty != part.ty {
+            fail!(self.offset, "the member has type {}, not {}", types.describe(ty), types.describe(part.ty));
+        }
+        let mut leaves = self.leaves(types, whole);
+        leaves[range].copy_from_slice(&self.leaves(types, part));
+        Ok(self.gather(whole.ty, &leaves))
+    }
+
+    pub fn freeze(&mut self, types: &Types, operand: Operand) -> Operand {
+        let mut leaves = self.leaves(types, operand);
+        for leaf in &mut leaves {
+            *leaf = self.node(Opcode::Freeze, self.function.ty(*leaf), [*leaf]);
+        }
+        self.gather(operand.ty, &leaves)
+    }
+
+    pub fn select(&mut self, types: &Types, [condition, yes, no]: [Operand; 3], flags: Flags) -> Result<Operand> {
+        if yes.ty != no.ty {
+            fail!(self.offset, "select cannot choose between {} and {}", types.describe(yes.ty), types.describe(no.ty));
+        }
+        let (condition, mut leaves) = (self.single(condition)?, self.leaves(types, yes));
+        for (leaf, other) in leaves.iter_mut().zip(self.leaves(types, no)) {
+            let ty = self.function.ty(other);
+            let flags = if ty.is_float() { flags } else { Flags::empty() };
+            *leaf = self.push(Node::new(Opcode::Select, ty, [condition, *leaf, other]).with_flags(flags));
+        }
+        Ok(self.gather(yes.ty, &leaves))
+    }
+}

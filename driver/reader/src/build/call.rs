@@ -1,0 +1,131 @@
+//! Signatures, parameters and calls.
+
+use rcc_ir::{AbiValue, CallSite, Convention, Extension, Node, Opcode, Passing, Signature, Span, Tail, Type, Value};
+
+use super::{Builder, Operand, Shape, SourceType, Types};
+use crate::error::{Result, fail};
+
+/// The attributes of a parameter or result that matter to code generation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ParameterAttributes {
+    pub extension: Extension,
+    pub passing: Passing,
+    /// From `align`, or 0.
+    pub alignment: u32,
+    /// From `alignstack`, or 0.
+    pub stack_alignment: u32,
+    /// That of the type in `byval`.
+    pub natural_alignment: u32,
+}
+
+impl ParameterAttributes {
+    /// Takes what a call leaves unsaid from the callee's declaration.
+    #[inline]
+    pub fn inherit(&mut self, declared: &Self) {
+        if self.extension == Extension::Any {
+            self.extension = declared.extension;
+        }
+        if self.passing == Passing::Value {
+            (self.passing, self.natural_alignment) = (declared.passing, declared.natural_alignment);
+        }
+        if self.alignment == 0 {
+            self.alignment = declared.alignment;
+        }
+        if self.stack_alignment == 0 {
+            self.stack_alignment = declared.stack_alignment;
+        }
+    }
+
+    #[inline]
+    fn describe(&self, ty: Type) -> AbiValue {
+        let alignment = match self.passing {
+            Passing::Copied(_) if self.stack_alignment == 0 && self.alignment == 0 => self.natural_alignment,
+            Passing::Copied(_) if self.stack_alignment == 0 => self.alignment,
+            _ => self.stack_alignment,
+        };
+        AbiValue { ty, extension: self.extension, passing: self.passing, group: 1, alignment }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Argument {
+    pub operand: Operand,
+    pub attributes: ParameterAttributes,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Call {
+    pub result: SourceType,
+    pub result_attributes: ParameterAttributes,
+    pub convention: Convention,
+    pub is_variadic: bool,
+    pub tail: Tail,
+    pub is_cold: bool,
+}
+
+impl Builder<'_> {
+    /// Appends the flattened form of a parameter or result to the function's pool.
+    #[inline]
+    fn describe(&mut self, types: &Types, ty: SourceType, attributes: &ParameterAttributes) -> Result<Span> {
+        let start = self.function.abi_values.len();
+        if attributes.passing != Passing::Value && ty != SourceType::POINTER {
+            fail!(self.offset, "byval and sret apply only to pointers");
+        }
+        if let Some(shape) = types.shape(ty) {
+            self.check_value_type(types, ty)?;
+            let pool = &mut self.function.abi_values;
+            types.for_each_leaf(ty, 0, &mut |ty, _| pool.push(attributes.describe(ty)));
+            let leaves = &mut pool[start..];
+            if matches!(shape, Shape::Array { .. }) && leaves.windows(2).all(|pair| pair[0].ty == pair[1].ty) {
+                let mut count = leaves.len() as u16;
+                leaves.iter_mut().for_each(|leaf| leaf.group = std::mem::take(&mut count));
+            }
+        } else if ty != SourceType::VOID {
+            self.function.abi_values.push(attributes.describe(ty.lowered()));
+        }
+        Ok(Span::new(start, self.function.abi_values.len()))
+    }
+
+    /// Starts the function's own signature; its parameters follow.
+    pub fn begin_signature(&mut self, types: &Types, call: &Call) -> Result {
+        let results = self.describe(types, call.result, &call.result_attributes)?;
+        let parameters = Span { start: results.end, end: results.end };
+        self.function.signature =
+            Signature { convention: call.convention, parameters, results, is_variadic: call.is_variadic };
+        Ok(())
+    }
+
+    pub fn parameter(&mut self, types: &Types, ty: SourceType, attributes: &ParameterAttributes) -> Result<Operand> {
+        let mut position = self.function.signature.parameters.len() as u32;
+        self.function.signature.parameters.end = self.describe(types, ty, attributes)?.end;
+        self.assemble(types, ty, |builder, ty, _| {
+            position += 1;
+            builder.push(Node::new(Opcode::Parameter, ty, []).with_data(position - 1))
+        })
+    }
+
+    pub fn call(&mut self, types: &Types, call: &Call, callee: Value, arguments: &[Argument]) -> Result<Operand> {
+        let results = self.describe(types, call.result, &call.result_attributes)?;
+        let mut parameters = Span { start: results.end, end: results.end };
+        let start = self.function.lists.len();
+        self.function.lists.push(callee);
+        for Argument { operand, attributes } in arguments {
+            parameters.end = self.describe(types, operand.ty, attributes)?.end;
+            for &leaf in &self.leaves(types, *operand) {
+                self.function.lists.push(leaf);
+            }
+        }
+        let signature = Signature { convention: call.convention, parameters, results, is_variadic: call.is_variadic };
+        let site = self.function.calls.push(CallSite { signature, tail: call.tail, is_cold: call.is_cold });
+        let operands = Span::new(start, self.function.lists.len());
+        let node = self.push(Node::spanning(Opcode::Call, Type::VOID, operands).with_data(site.0));
+        if call.result == SourceType::VOID {
+            return Ok(Operand::VOID);
+        }
+        let mut position = 0;
+        self.assemble(types, call.result, |builder, ty, _| {
+            position += 1;
+            builder.push(Node::new(Opcode::Result, ty, [node]).with_data(position - 1))
+        })
+    }
+}

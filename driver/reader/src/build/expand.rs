@@ -1,0 +1,239 @@
+//! Lowers calls to intrinsics.
+
+use rcc_ir::{Condition, Convention, Flags, Node, Opcode, Shape, Span, Tail, Type, Value};
+
+use super::{
+    Argument, Builder, Call, Constant, Form, Intrinsic, Leaves, MemoryAccess, Operand, ParameterAttributes, SourceType,
+    Types,
+};
+use crate::error::{Error, Result, error, fail};
+
+const MAX_INLINE_BYTES: i64 = 1 << 16;
+
+impl Builder<'_> {
+    /// `flags` are the call's fast-math flags.
+    pub fn intrinsic(
+        &mut self,
+        types: &mut Types,
+        intrinsic: Intrinsic,
+        result: SourceType,
+        arguments: &[Argument],
+        flags: Flags,
+    ) -> Result<Operand> {
+        let operand = match (intrinsic, arguments) {
+            (Intrinsic::Ignored, _) if result == SourceType::VOID => Operand::VOID,
+            (Intrinsic::Ignored, _) => self.constant(types, &Constant { ty: result, form: Form::Undefined })?,
+            (Intrinsic::Identity, [first, ..]) => first.operand,
+            (Intrinsic::IsConstant, [only]) => {
+                let is_constant = self.leaves(types, only.operand).iter().all(|&leaf| self.is_literal(leaf));
+                Operand { ty: SourceType::BOOLEAN, value: self.integer(Type::I1, is_constant.into()) }
+            }
+            (Intrinsic::WithOverflow(operation, test), [left, right]) => {
+                let (left, right) = (left.operand, right.operand);
+                self.single(right)?;
+                let value = self.binary(operation, left, right, Flags::empty())?;
+                let flag_type = left.ty.lowered().with_element(Type::I1);
+                let overflows = self.arithmetic(test, flag_type, left.value, right.value, Flags::empty());
+                self.pair(types, value, overflows)?
+            }
+            (Intrinsic::SineAndCosine, [angle]) => {
+                let (ty, values) = (angle.operand.ty, [self.single(angle.operand)?]);
+                let [sine, cosine] = ["sin", "cos"].map(|name| self.math(name, ty.lowered(), &values, flags));
+                self.pair(types, Operand { ty, value: sine }, cosine)?
+            }
+            (Intrinsic::Split(names), &[only]) => self.split_float(types, names, result, only)?,
+            (Intrinsic::Memory(_) | Intrinsic::InlineMemory(_), &[to, from, length, is_volatile]) => {
+                self.memory_intrinsic(intrinsic, [to, from, length, is_volatile])?;
+                Operand::VOID
+            }
+            _ if types.shape(result).is_some() => return Err(self.mismatch()),
+            _ => {
+                let values = arguments.iter().map(|it| self.single(it.operand)).collect::<Result<Leaves>>()?;
+                let value = self.simple_intrinsic(intrinsic, result.lowered(), &values, flags)?;
+                if self.function.ty(value) != result.lowered() {
+                    return Err(self.mismatch());
+                }
+                Operand { ty: result, value }
+            }
+        };
+        if operand.ty == result { Ok(operand) } else { Err(self.mismatch()) }
+    }
+
+    fn mismatch(&self) -> Box<Error> {
+        error(self.offset, "the arguments or the result type do not fit this intrinsic")
+    }
+
+    fn immediate(&self, value: Value) -> Result<i64> {
+        let known = self.function.constant(value);
+        known.ok_or_else(|| error(self.offset, "this intrinsic needs a constant where it was given a variable"))
+    }
+
+    /// Those that take and give no aggregates.
+    fn simple_intrinsic(&mut self, intrinsic: Intrinsic, ty: Type, values: &[Value], flags: Flags) -> Result<Value> {
+        let flags = if ty.is_float() { flags } else { Flags::empty() };
+        Ok(match (intrinsic, values) {
+            (Intrinsic::Direct(opcode), _) => self.direct(opcode, ty, values, flags)?,
+            (Intrinsic::Math(name, count), _) if values.len() == count => self.math(name, ty, values, flags),
+            (Intrinsic::CountZeros(opcode), &[value, zero_is_poison]) => {
+                let flags = if self.immediate(zero_is_poison)? != 0 { Flags::ZERO_IS_POISON } else { Flags::empty() };
+                self.push(Node::new(opcode, ty, [value]).with_flags(flags))
+            }
+            (Intrinsic::Funnel(_, rotate), &[high, low, amount]) if high == low => self.node(rotate, ty, [low, amount]),
+            (Intrinsic::Funnel(funnel, _), &[high, low, amount]) => self.node(funnel, ty, [high, low, amount]),
+            (Intrinsic::ThreeWay(greater), &[left, right]) => self.three_way(greater, ty, left, right),
+            (Intrinsic::Reduce(opcode), &[vector]) => self.reduce(opcode, ty, vector, flags),
+            (Intrinsic::OrderedReduce(opcode), &[start, vector]) => {
+                self.ordered_reduce(opcode, ty, start, vector, flags)
+            }
+            (Intrinsic::Frame(opcode), &[level]) if self.immediate(level)? == 0 => self.node(opcode, ty, []),
+            (Intrinsic::Frame(_), [_]) => fail!(self.offset, "frameaddress and returnaddress support only level 0"),
+            (Intrinsic::Prefetch, &[address, is_write, locality, _]) => {
+                let detail = (self.immediate(locality)? & 3 | (self.immediate(is_write)? & 1) << 2) as u16;
+                self.push(Node::new(Opcode::Prefetch, ty, [address]).with_detail(detail))
+            }
+            (Intrinsic::IsFloatClass, &[value, classes]) => {
+                self.push(Node::new(Opcode::IsFloatClass, ty, [value]).with_data(self.immediate(classes)? as u32))
+            }
+            (Intrinsic::ObjectSize, &[_, wants_minimum, ..]) if ty.is_integer() => {
+                self.integer(ty, if self.immediate(wants_minimum)? != 0 { 0 } else { -1 })
+            }
+            (Intrinsic::LoadRelative, &[table, offset]) => self.load_relative(table, offset),
+            (Intrinsic::PointerMask, &[pointer, mask]) => self.arithmetic(Opcode::And, ty, pointer, mask, flags),
+            (Intrinsic::Vendor(position), _) => {
+                let span = Span::append(&mut self.function.lists, values.iter().copied());
+                self.push(Node::spanning(Opcode::Vendor, ty, span).with_detail(position))
+            }
+            _ => return Err(self.mismatch()),
+        })
+    }
+
+    fn direct(&mut self, opcode: Opcode, ty: Type, values: &[Value], flags: Flags) -> Result<Value> {
+        Ok(match (opcode.shape(), values) {
+            (Shape::Fixed(0), []) => self.node(opcode, ty, []),
+            (Shape::Fixed(0), [_]) if opcode == Opcode::Trap => self.node(opcode, ty, []),
+            (Shape::Fixed(1), &[value, _]) if opcode == Opcode::Abs => self.node(opcode, ty, [value]),
+            (Shape::Fixed(1), &[value]) => self.push(Node::new(opcode, ty, [value]).with_flags(flags)),
+            (Shape::Fixed(2), &[left, right]) => self.arithmetic(opcode, ty, left, right, flags),
+            (Shape::Fixed(3), &[left, right, addend]) => {
+                self.push(Node::new(opcode, ty, [left, right, addend]).with_flags(flags))
+            }
+            _ => return Err(self.mismatch()),
+        })
+    }
+
+    fn math(&mut self, name: &'static str, ty: Type, values: &[Value], flags: Flags) -> Value {
+        let (name, span) =
+            (self.function.runtime_name(name), Span::append(&mut self.function.lists, values.iter().copied()));
+        self.push(Node::spanning(Opcode::Math, ty, span).with_data(name).with_flags(flags))
+    }
+
+    fn three_way(&mut self, greater: Condition, ty: Type, left: Value, right: Value) -> Value {
+        let [above, below] = [greater, greater.swapped()].map(|condition| {
+            let holds = self.comparison(condition, left, right, Flags::empty());
+            self.node(Opcode::ZExt, ty, [holds])
+        });
+        self.node(Opcode::Sub, ty, [above, below])
+    }
+
+    fn reduce(&mut self, opcode: Opcode, ty: Type, vector: Value, flags: Flags) -> Value {
+        self.push(Node::new(Opcode::Reduce, ty, [vector]).with_detail(opcode as u16).with_flags(flags))
+    }
+
+    fn ordered_reduce(&mut self, opcode: Opcode, ty: Type, start: Value, vector: Value, flags: Flags) -> Value {
+        if flags.contains(Flags::ALLOW_REASSOCIATION) {
+            let folded = self.reduce(opcode, ty, vector, flags);
+            return self.arithmetic(opcode, ty, start, folded, flags);
+        }
+        (0..self.function.ty(vector).lanes()).fold(start, |total, index| {
+            let index = self.integer(Type::I64, index.into());
+            let lane = self.node(Opcode::ExtractLane, ty, [vector, index]);
+            self.arithmetic(opcode, ty, total, lane, flags)
+        })
+    }
+
+    fn load_relative(&mut self, table: Value, offset: Value) -> Value {
+        let offset = self.resize(offset, Type::I64, Opcode::SExt);
+        let entry = self.arithmetic(Opcode::Add, Type::POINTER, table, offset, Flags::empty());
+        let access = MemoryAccess { alignment: Some(4), ..MemoryAccess::default() };
+        let distance = self.push(access.apply(Node::new(Opcode::Load, Type::I32, [entry]), 0));
+        let distance = self.node(Opcode::SExt, Type::I64, [distance]);
+        self.node(Opcode::Add, Type::POINTER, [table, distance])
+    }
+
+    fn split_float(
+        &mut self,
+        types: &mut Types,
+        names: &[&'static str; 4],
+        result: SourceType,
+        argument: Argument,
+    ) -> Result<Operand> {
+        let ty = argument.operand.ty;
+        let Some(form) = [Type::F32, Type::F64, Type::F80, Type::F128].iter().position(|&it| it == ty.lowered()) else {
+            fail!(self.offset, "llvm.{} is not supported for {}", names[1], types.describe(ty));
+        };
+        let second = types.member(result, 1).map(|member| member.ty);
+        let second = second.filter(|it| it.lowered() != Type::VOID).ok_or_else(|| self.mismatch())?;
+        let slot = self.function.slots.push(rcc_ir::Slot { size: 16, alignment: 16 });
+        let place =
+            Operand { ty: SourceType::POINTER, value: self.push(Node::address(Opcode::SlotAddress, slot.0, 0)) };
+        let name = self.function.runtime_name(names[form]);
+        let callee = self.push(Node::address(Opcode::RuntimeAddress, name, 0));
+        let attributes = ParameterAttributes::default();
+        let call = Call {
+            result: ty,
+            result_attributes: attributes,
+            convention: Convention::C,
+            is_variadic: false,
+            tail: Tail::No,
+            is_cold: false,
+        };
+        let first = self.call(types, &call, callee, &[argument, Argument { operand: place, attributes }])?;
+        let second = self.load(types, second, place, MemoryAccess::default())?;
+        self.pair(types, first, second.value)
+    }
+
+    fn memory_intrinsic(&mut self, intrinsic: Intrinsic, [to, from, length, is_volatile]: [Argument; 4]) -> Result {
+        let (Intrinsic::Memory(opcode) | Intrinsic::InlineMemory(opcode)) = intrinsic else {
+            return Err(self.mismatch());
+        };
+        let source_alignment = if opcode == Opcode::MemSet { u32::MAX } else { from.attributes.alignment };
+        let is_volatile = self.immediate(self.single(is_volatile.operand)?)? != 0;
+        let access = MemoryAccess {
+            flags: if is_volatile { Flags::VOLATILE } else { Flags::empty() },
+            alignment: Some(to.attributes.alignment.min(source_alignment).max(1)),
+            ..MemoryAccess::default()
+        };
+        let source = if opcode == Opcode::MemSet { self.single(from.operand)? } else { self.pointer(from.operand)? };
+        let operands = [self.pointer(to.operand)?, source, self.unsigned_word(length.operand)?];
+        if intrinsic == Intrinsic::InlineMemory(opcode) {
+            return self.unroll_memory(opcode, operands, access);
+        }
+        self.push(access.apply(Node::new(opcode, Type::VOID, operands), 0));
+        Ok(())
+    }
+
+    fn unroll_memory(&mut self, opcode: Opcode, [to, from, length]: [Value; 3], access: MemoryAccess) -> Result {
+        let Some(length @ 0..=MAX_INLINE_BYTES) = self.function.constant(length) else {
+            fail!(self.offset, "memcpy.inline and memset.inline need a constant length of at most {MAX_INLINE_BYTES}");
+        };
+        let pattern = (opcode == Opcode::MemSet).then(|| {
+            let (byte, ones) =
+                (self.node(Opcode::ZExt, Type::I64, [from]), self.integer(Type::I64, 0x0101_0101_0101_0101));
+            self.node(Opcode::Mul, Type::I64, [byte, ones])
+        });
+        let mut offset = 0;
+        while offset < length {
+            let ty = Type::integer(8 << (length - offset).ilog2().min(3));
+            let value = if let Some(pattern) = pattern {
+                self.resize(pattern, ty, Opcode::ZExt)
+            } else {
+                let address = self.add_offset(from, offset, Flags::empty());
+                self.push(access.apply(Node::new(Opcode::Load, ty, [address]), offset as u64))
+            };
+            let address = self.add_offset(to, offset, Flags::empty());
+            self.push(access.apply(Node::new(Opcode::Store, Type::VOID, [value, address]), offset as u64));
+            offset += i64::from(ty.bytes());
+        }
+        Ok(())
+    }
+}

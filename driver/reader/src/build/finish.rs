@@ -1,0 +1,184 @@
+//! Ties up what refers ahead: values used before their definition, the targets of edges, and the inputs of phis.
+//!
+//! A value that is not yet defined is a placeholder: an `Undefined` node, marked in its `detail`, whose first word
+//! names its replacement (itself at first). Only if something other than a phi used one are all operands rewritten.
+
+use rcc_ir::{Block, BlockId, Edge, IndexVec, Location, Node, Opcode, Shape, Span, Type, Value};
+
+use super::control::{LabelState, PhiInput};
+use super::{Builder, Constant, Operand, SourceType, Types};
+use crate::error::{Error, Result, error};
+
+const PLACEHOLDER: u16 = 1;
+const NO_INPUT: Value = Value(u32::MAX);
+
+#[derive(Default)]
+pub(super) struct State {
+    placeholders: Vec<Value>,
+    has_early_operand: bool,
+    deferred: Vec<(Operand, Constant)>,
+    /// For each block, its edge to the block whose phis are being connected.
+    edges_from: IndexVec<BlockId, Option<u32>>,
+}
+
+impl State {
+    pub fn clear(&mut self) {
+        self.placeholders.clear();
+        self.deferred.clear();
+        self.has_early_operand = false;
+    }
+}
+
+impl Builder<'_> {
+    /// Stands for a value until [`Self::replace`] is called.
+    pub fn placeholder(&mut self, types: &Types, ty: SourceType) -> Result<Operand> {
+        self.assemble(types, ty, |builder, ty, _| {
+            let own = Value(builder.function.nodes.len() as u32);
+            builder.buffers.finish.placeholders.push(own);
+            builder.push(Node::new(Opcode::Undefined, ty, [own]).with_detail(PLACEHOLDER))
+        })
+    }
+
+    /// Notes that something other than a phi uses a placeholder.
+    pub fn note_early_operand(&mut self) {
+        self.buffers.finish.has_early_operand = true;
+    }
+
+    #[inline]
+    pub(super) fn is_placeholder(&self, value: Value) -> bool {
+        let node = &self.function.nodes[value];
+        node.opcode == Opcode::Undefined && node.detail == PLACEHOLDER
+    }
+
+    pub fn replace(&mut self, types: &Types, placeholder: Operand, definition: Operand) {
+        for (&old, &new) in self.leaves(types, placeholder).iter().zip(&self.leaves(types, definition)) {
+            self.function.nodes[old].words[0] = self.resolve(new);
+        }
+    }
+
+    /// Follows replacements, and halves the path for next time.
+    #[inline]
+    fn resolve(&mut self, mut value: Value) -> Value {
+        while self.is_placeholder(value) && self.function.nodes[value].words[0] != value {
+            let next = self.function.nodes[value].words[0];
+            if self.is_placeholder(next) {
+                self.function.nodes[value].words[0] = self.function.nodes[next].words[0];
+            }
+            value = self.function.nodes[value].words[0];
+        }
+        value
+    }
+
+    /// A constant as the input of a phi, where no node that has a place can be made.
+    pub fn phi_constant(&mut self, types: &Types, constant: Constant) -> Result<Operand> {
+        if self.is_floating(&constant) {
+            return self.constant(types, &constant);
+        }
+        let placeholder = self.placeholder(types, constant.ty)?;
+        self.buffers.finish.deferred.push((placeholder, constant));
+        Ok(placeholder)
+    }
+
+    /// Completes and verifies the function. Every label must have been given a block.
+    pub fn finish(mut self, types: &Types) -> Result {
+        for edge in &mut self.function.edges {
+            edge.target = self.buffers.control.labels.raw[edge.target.0 as usize].block.unwrap_or_default();
+        }
+        self.buffers.finish.edges_from.reset(self.function.blocks.len(), None);
+        for label in self.buffers.control.labels.indices() {
+            self.connect_phis(self.buffers.control.labels[label])?;
+        }
+        if !self.buffers.finish.deferred.is_empty() {
+            self.build_deferred_constants(types)?;
+        }
+        if self.buffers.finish.has_early_operand {
+            self.rewrite_operands();
+        }
+        for &placeholder in &self.buffers.finish.placeholders {
+            self.function.nodes[placeholder] = Node::new(Opcode::Undefined, self.function.ty(placeholder), []);
+        }
+        let verdict = self.buffers.verifier.verify(self.function);
+        verdict.map_err(|violation| self.error_at(violation.value, &violation.message))
+    }
+
+    fn error_at(&self, value: Value, message: &str) -> Box<Error> {
+        let origins = &self.buffers.origins;
+        let earlier = &origins[..origins.partition_point(|&(first, _)| first <= value)];
+        error(earlier.last().map_or(self.offset, |&(_, offset)| offset as usize), message)
+    }
+
+    fn connect_phis(&mut self, label: LabelState) -> Result {
+        let Some(block) = label.block.filter(|&block| !self.function.blocks[block].phis.is_empty()) else {
+            return Ok(());
+        };
+        let (phis, start) = (self.function.blocks[block].phis, self.function.lists.len());
+        let control = &self.buffers.control;
+        for edge in std::iter::successors(label.last_edge, |&edge| control.edges[edge as usize].previous) {
+            self.buffers.finish.edges_from[control.edges[edge as usize].source] = Some(edge);
+            let arguments = Span::append(&mut self.function.lists, std::iter::repeat_n(NO_INPUT, phis.len()));
+            self.function.edges[edge as usize].arguments = arguments;
+        }
+        let blame =
+            |this: &Self, position: usize, message| Err(this.error_at(this.function.list(phis)[position], message));
+        for index in label.inputs.range() {
+            let PhiInput { position, source, value } = self.buffers.control.inputs[index];
+            let source = self.buffers.control.labels[source].block.unwrap_or_default();
+            let edge = self.buffers.finish.edges_from[source].map(|edge| self.function.edges[edge as usize]);
+            let Some(edge) = edge.filter(|edge| edge.target == block) else {
+                return blame(self, position as usize, "this phi names a block that is not a predecessor");
+            };
+            let value = self.resolve(value);
+            let old = std::mem::replace(&mut self.function.lists[(edge.arguments.start + position) as usize], value);
+            if old != NO_INPUT && self.are_distinct(old, value) {
+                return blame(self, position as usize, "this phi has different inputs for one predecessor");
+            }
+        }
+        match self.function.lists[start..].iter().position(|&argument| argument == NO_INPUT) {
+            Some(index) => blame(self, index % phis.len(), "this phi lacks an input for a predecessor"),
+            None => Ok(()),
+        }
+    }
+
+    /// Each mention of a constant has a node of its own, so only simple ones can be told apart.
+    fn are_distinct(&self, first: Value, second: Value) -> bool {
+        let (left, right) = (self.function.nodes[first], self.function.nodes[second]);
+        match left.opcode {
+            Opcode::WideConstant | Opcode::VectorConstant | Opcode::Undefined => left.opcode != right.opcode,
+            opcode if opcode.is_floating() => left != right,
+            _ => first != second,
+        }
+    }
+
+    /// Puts them in a new block, which takes over the entry block's terminator and so dominates all other blocks.
+    fn build_deferred_constants(&mut self, types: &Types) -> Result {
+        let start = self.function.nodes.len();
+        for (placeholder, constant) in std::mem::take(&mut self.buffers.finish.deferred) {
+            let definition = self.constant(types, &constant)?;
+            self.replace(types, placeholder, definition);
+        }
+        self.end_instruction(Location::NONE);
+        self.note_early_operand();
+        let function = &mut *self.function;
+        let old = function.terminator(BlockId::ENTRY);
+        let terminator = std::mem::replace(&mut function.nodes[old], Node::new(Opcode::Jump, Type::VOID, []));
+        function.push(terminator, function.locations[old]);
+        let (nodes, edges) = (Span::new(start, function.nodes.len()), function.blocks[BlockId::ENTRY].edges);
+        let target = function.blocks.push(Block { nodes, edges, ..Block::default() });
+        function.blocks[BlockId::ENTRY].edges = Span::append(&mut function.edges, [Edge { target, ..Edge::default() }]);
+        Ok(())
+    }
+
+    fn rewrite_operands(&mut self) {
+        for index in 0..self.function.lists.len() {
+            self.function.lists[index] = self.resolve(self.function.lists[index]);
+        }
+        for value in self.function.nodes.indices() {
+            if let Shape::Fixed(count) = self.function.nodes[value].opcode.shape() {
+                for position in 0..count.into() {
+                    self.function.nodes[value].words[position] =
+                        self.resolve(self.function.nodes[value].words[position]);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The intrinsics that rcc knows, by name.
+
+use rcc_ir::{Condition, Opcode};
+
+/// How a call to an intrinsic is lowered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intrinsic {
+    /// A hint. Its arguments need not be read, and its result, if any, is undefined.
+    Ignored,
+    /// Gives its first argument; the others need not be read.
+    Identity,
+    /// A node with the call's leading arguments as operands.
+    Direct(Opcode),
+    /// A libm routine and the number of its arguments.
+    Math(&'static str, usize),
+    CountZeros(Opcode),
+    /// The funnel shift, and the rotation that it is if both inputs are the same.
+    Funnel(Opcode, Opcode),
+    /// The operation, and the test whether it overflows.
+    WithOverflow(Opcode, Opcode),
+    /// `scmp` or `ucmp`, with its "greater than".
+    ThreeWay(Condition),
+    Reduce(Opcode),
+    /// A float reduction with a starting value, done in lane order unless it may be reassociated.
+    OrderedReduce(Opcode),
+    Memory(Opcode),
+    /// As `Memory`, but it must not become a call.
+    InlineMemory(Opcode),
+    /// `frameaddress` or `returnaddress`.
+    Frame(Opcode),
+    Prefetch,
+    IsFloatClass,
+    IsConstant,
+    ObjectSize,
+    LoadRelative,
+    PointerMask,
+    SineAndCosine,
+    /// A libm routine that stores a second result through a pointer: its names for each float type.
+    Split(&'static [&'static str; 4]),
+    Vendor(u16),
+    Unsupported,
+}
+
+/// Whether a part of a name only spells a type, as `i32`, `v4f32` and `p0` do.
+fn is_type_suffix(part: &str) -> bool {
+    let rest = part.strip_prefix("bf").or_else(|| part.strip_prefix(['i', 'f', 'p', 'v']));
+    rest.is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
+}
+
+impl Intrinsic {
+    /// `None` if the name is not reserved for intrinsics.
+    pub fn named(name: &[u8], vendor_intrinsics: &[&str]) -> Option<Self> {
+        let Ok(mut stem) = str::from_utf8(name.strip_prefix(b"llvm.")?) else { return Some(Self::Unsupported) };
+        if let Some(position) = vendor_intrinsics.iter().position(|known| known.as_bytes() == name) {
+            return Some(Self::Vendor(position as u16));
+        }
+        while let Some((rest, _)) = stem.rsplit_once('.').filter(|(_, last)| is_type_suffix(last)) {
+            stem = rest;
+        }
+        let direct = || direct_opcode(stem).map(Self::Direct);
+        let math = || LIBM.iter().find(|(name, _)| *name == stem).map(|&(name, count)| Self::Math(name, count));
+        Some(special(stem).or_else(direct).or_else(math).unwrap_or(Self::Unsupported))
+    }
+}
+
+#[rustfmt::skip]
+const LIBM: &[(&str, usize)] = &[
+    ("sin", 1), ("cos", 1), ("tan", 1), ("asin", 1), ("acos", 1), ("atan", 1), ("atan2", 2), ("sinh", 1), ("cosh", 1),
+    ("tanh", 1), ("pow", 2), ("exp", 1), ("exp2", 1), ("exp10", 1), ("log", 1), ("log2", 1), ("log10", 1),
+    ("ldexp", 2), ("lround", 1), ("llround", 1),
+];
+
+fn direct_opcode(stem: &str) -> Option<Opcode> {
+    use Opcode::*;
+    Some(match stem {
+        "smin" => SMin,
+        "smax" => SMax,
+        "umin" => UMin,
+        "umax" => UMax,
+        "abs" => Abs,
+        "ctpop" => PopCount,
+        "bswap" => ByteSwap,
+        "bitreverse" => BitReverse,
+        "uadd.sat" => UAddSat,
+        "sadd.sat" => SAddSat,
+        "usub.sat" => USubSat,
+        "ssub.sat" => SSubSat,
+        "ushl.sat" => UShlSat,
+        "sshl.sat" => SShlSat,
+        "fma" => Fma,
+        "fmuladd" => FMulAdd,
+        "fabs" => FAbs,
+        "copysign" => CopySign,
+        "sqrt" => Sqrt,
+        "floor" => Floor,
+        "ceil" => Ceil,
+        "trunc" => FTrunc,
+        "rint" => Rint,
+        "nearbyint" => NearbyInt,
+        "round" => Round,
+        "roundeven" => RoundEven,
+        "minnum" => MinNum,
+        "maxnum" => MaxNum,
+        "minimum" => Minimum,
+        "maximum" => Maximum,
+        "powi" => PowI,
+        "fptosi.sat" => FpToSiSat,
+        "fptoui.sat" => FpToUiSat,
+        "lrint" | "llrint" => FpToSiRounded,
+        "stacksave" => StackSave,
+        "stackrestore" => StackRestore,
+        "va_start" => VaStart,
+        "va_copy" => VaCopy,
+        "trap" | "ubsantrap" => Trap,
+        "debugtrap" => DebugTrap,
+        _ => return None,
+    })
+}
+
+fn special(stem: &str) -> Option<Intrinsic> {
+    use {Intrinsic as Kind, Opcode::*};
+    Some(match stem {
+        "lifetime.start" | "lifetime.end" | "invariant.start" | "invariant.end" | "assume" | "va_end" => Kind::Ignored,
+        "dbg.value" | "dbg.declare" | "dbg.assign" | "dbg.label" | "var.annotation" | "fake.use" => Kind::Ignored,
+        "experimental.noalias.scope.decl" | "donothing" | "sideeffect" => Kind::Ignored,
+        "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy" => Kind::Identity,
+        "launder.invariant.group" | "strip.invariant.group" => Kind::Identity,
+        // Every mention of a thread-local symbol already stands for this thread's instance.
+        "threadlocal.address" => Kind::Identity,
+        "ctlz" => Kind::CountZeros(LeadingZeros),
+        "cttz" => Kind::CountZeros(TrailingZeros),
+        "fshl" => Kind::Funnel(FunnelLeft, RotateLeft),
+        "fshr" => Kind::Funnel(FunnelRight, RotateRight),
+        "uadd.with.overflow" => Kind::WithOverflow(Add, UAddOverflows),
+        "sadd.with.overflow" => Kind::WithOverflow(Add, SAddOverflows),
+        "usub.with.overflow" => Kind::WithOverflow(Sub, USubOverflows),
+        "ssub.with.overflow" => Kind::WithOverflow(Sub, SSubOverflows),
+        "umul.with.overflow" => Kind::WithOverflow(Mul, UMulOverflows),
+        "smul.with.overflow" => Kind::WithOverflow(Mul, SMulOverflows),
+        "scmp" => Kind::ThreeWay(Condition::SGT),
+        "ucmp" => Kind::ThreeWay(Condition::UGT),
+        "vector.reduce.add" => Kind::Reduce(Add),
+        "vector.reduce.mul" => Kind::Reduce(Mul),
+        "vector.reduce.and" => Kind::Reduce(And),
+        "vector.reduce.or" => Kind::Reduce(Or),
+        "vector.reduce.xor" => Kind::Reduce(Xor),
+        "vector.reduce.smin" => Kind::Reduce(SMin),
+        "vector.reduce.smax" => Kind::Reduce(SMax),
+        "vector.reduce.umin" => Kind::Reduce(UMin),
+        "vector.reduce.umax" => Kind::Reduce(UMax),
+        "vector.reduce.fmin" => Kind::Reduce(MinNum),
+        "vector.reduce.fmax" => Kind::Reduce(MaxNum),
+        "vector.reduce.fminimum" => Kind::Reduce(Minimum),
+        "vector.reduce.fmaximum" => Kind::Reduce(Maximum),
+        "vector.reduce.fadd" => Kind::OrderedReduce(FAdd),
+        "vector.reduce.fmul" => Kind::OrderedReduce(FMul),
+        "memcpy" => Kind::Memory(MemCopy),
+        "memmove" => Kind::Memory(MemMove),
+        "memset" => Kind::Memory(MemSet),
+        "memcpy.inline" => Kind::InlineMemory(MemCopy),
+        "memset.inline" => Kind::InlineMemory(MemSet),
+        "frameaddress" => Kind::Frame(FrameAddress),
+        "returnaddress" => Kind::Frame(ReturnAddress),
+        "prefetch" => Kind::Prefetch,
+        "is.fpclass" => Kind::IsFloatClass,
+        "is.constant" => Kind::IsConstant,
+        "objectsize" => Kind::ObjectSize,
+        "load.relative" => Kind::LoadRelative,
+        "ptrmask" => Kind::PointerMask,
+        "sincos" => Kind::SineAndCosine,
+        "frexp" => Kind::Split(&["frexpf", "frexp", "frexpl", "frexpf128"]),
+        "modf" => Kind::Split(&["modff", "modf", "modfl", "modff128"]),
+        _ => return None,
+    })
+}

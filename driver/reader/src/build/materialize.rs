@@ -1,0 +1,99 @@
+//! Makes nodes for constants.
+
+use rcc_ir::{Node, Opcode, Span, SymbolId, Type, Value};
+
+use super::{Builder, Constant, Form, Leaves, Limbs, Operand, SourceType, Types, fit_limbs};
+use crate::error::Result;
+
+impl Builder<'_> {
+    /// A scalar, or a vector with `value` in every lane.
+    #[inline]
+    pub fn integer(&mut self, ty: Type, value: i64) -> Value {
+        if ty.element_bits() <= 64 { self.push(Node::constant(ty, value)) } else { self.wide_integer(ty, value) }
+    }
+
+    fn wide_integer(&mut self, ty: Type, value: i64) -> Value {
+        let limbs = fit_limbs(Limbs::from_slice(&[value as u64]), ty, (value >> 63) as u64);
+        let scalar = self.bits(ty.element(), &limbs);
+        if ty.is_vector() { self.vector(ty, &vec![scalar; ty.lanes() as usize]) } else { scalar }
+    }
+
+    fn bits(&mut self, ty: Type, limbs: &[u64]) -> Value {
+        if let &[bits] = limbs {
+            return self.push(Node::constant(ty, bits as i64));
+        }
+        let span = Span::append(&mut self.function.limbs, limbs.iter().copied());
+        self.push(Node::spanning(Opcode::WideConstant, ty, span))
+    }
+
+    /// The simplest node that has these lanes.
+    pub(super) fn vector(&mut self, ty: Type, lanes: &[Value]) -> Value {
+        let nodes = &self.function.nodes;
+        let first = nodes[lanes[0]];
+        if first.opcode == Opcode::Constant && lanes.iter().all(|&lane| nodes[lane] == first) {
+            return self.push(Node { ty, ..first });
+        }
+        let is_literal = |&lane: &Value| {
+            matches!(nodes[lane].opcode, Opcode::Constant | Opcode::WideConstant | Opcode::Undefined)
+                && !self.is_placeholder(lane)
+        };
+        let opcode = if lanes.iter().all(is_literal) { Opcode::VectorConstant } else { Opcode::BuildVector };
+        let span = Span::append(&mut self.function.lists, lanes.iter().copied());
+        self.push(Node::spanning(opcode, ty, span))
+    }
+
+    #[inline]
+    pub fn symbol_address(&mut self, symbol: SymbolId, offset: i64) -> Value {
+        if self.module.symbols[symbol].thread_local.is_none() {
+            return self.push(Node::address(Opcode::SymbolAddress, symbol.0, offset));
+        }
+        let template = self.push(Node::address(Opcode::SymbolAddress, symbol.0, 0));
+        let instance = self.node(Opcode::ThreadLocalAddress, Type::POINTER, [template]);
+        self.add_offset(instance, offset, rcc_ir::Flags::empty())
+    }
+
+    /// Whether the constant needs only floating nodes.
+    pub fn is_floating(&self, constant: &Constant) -> bool {
+        match &constant.form {
+            Form::Address(symbol, _) => self.module.symbols[*symbol].thread_local.is_none(),
+            Form::Operation(..) => false,
+            Form::Elements(lanes) if constant.ty.lowered().is_vector() => {
+                lanes.iter().all(|lane| matches!(lane.form, Form::Undefined | Form::Zero | Form::Bits(_)))
+            }
+            Form::Elements(parts) => parts.iter().all(|part| self.is_floating(part)),
+            _ => true,
+        }
+    }
+
+    pub fn constant(&mut self, types: &Types, constant: &Constant) -> Result<Operand> {
+        self.check_value_type(types, constant.ty)?;
+        let mut leaves = Leaves::new();
+        self.constant_leaves(types, constant, &mut leaves);
+        Ok(self.gather(constant.ty, &leaves))
+    }
+
+    fn constant_leaves(&mut self, types: &Types, constant: &Constant, leaves: &mut Leaves) {
+        let ty = constant.ty.lowered();
+        match &constant.form {
+            Form::Undefined => {
+                types.for_each_leaf(constant.ty, 0, &mut |ty, _| leaves.push(self.node(Opcode::Undefined, ty, [])));
+            }
+            Form::Zero => types.for_each_leaf(constant.ty, 0, &mut |ty, _| leaves.push(self.integer(ty, 0))),
+            Form::Bits(limbs) => leaves.push(self.bits(ty, limbs)),
+            &Form::Address(symbol, offset) => leaves.push(self.symbol_address(symbol, offset)),
+            Form::Bytes(bytes) => leaves.extend(bytes.iter().map(|&byte| self.integer(Type::I8, byte.into()))),
+            Form::Elements(parts) | Form::Operation(_, parts) => {
+                let mut values = Leaves::new();
+                parts.iter().for_each(|part| self.constant_leaves(types, part, &mut values));
+                match (&constant.form, constant.ty, &values[..]) {
+                    (_, SourceType::Aggregate(_), _) => leaves.extend(values),
+                    (&Form::Operation(opcode, _), _, &[operand]) => leaves.push(self.node(opcode, ty, [operand])),
+                    (&Form::Operation(opcode, _), _, &[left, right]) => {
+                        leaves.push(self.arithmetic(opcode, ty, left, right, rcc_ir::Flags::empty()));
+                    }
+                    _ => leaves.push(self.vector(ty, &values)),
+                }
+            }
+        }
+    }
+}

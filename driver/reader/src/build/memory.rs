@@ -1,0 +1,101 @@
+//! Loads, stores and atomic operations.
+
+use rcc_ir::{Access, Condition, Flags, Node, Opcode, Ordering, Type, Update};
+
+use super::{Builder, Operand, SourceType, Types};
+use crate::error::{Result, fail};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MemoryAccess {
+    pub flags: Flags,
+    pub ordering: Ordering,
+    /// In bytes; `None` for the type's own.
+    pub alignment: Option<u32>,
+}
+
+impl MemoryAccess {
+    /// Marks `node` as an access to the part at `offset`.
+    #[inline]
+    pub(super) fn apply(self, node: Node, offset: u64) -> Node {
+        let access =
+            Access { ordering: self.ordering, ..Access::aligned(u64::from(self.alignment.unwrap_or(1)) | offset) };
+        node.with_access(access).with_flags(self.flags)
+    }
+}
+
+impl Builder<'_> {
+    /// Fills in the alignment, and refuses atomic accesses that no instruction can do.
+    #[inline]
+    fn complete(&self, types: &Types, ty: SourceType, mut access: MemoryAccess) -> Result<MemoryAccess> {
+        let alignment = *access.alignment.get_or_insert_with(|| types.alignment(ty) as u32);
+        if access.ordering != Ordering::NotAtomic {
+            if ty.lowered() == Type::VOID {
+                fail!(self.offset, "an atomic access needs an integer, a pointer or a float");
+            }
+            if alignment < ty.lowered().bytes() {
+                fail!(self.offset, "atomic accesses that are aligned to less than their size are not supported");
+            }
+        }
+        Ok(access)
+    }
+
+    #[inline]
+    pub fn load(&mut self, types: &Types, ty: SourceType, address: Operand, access: MemoryAccess) -> Result<Operand> {
+        let (address, access) = (self.pointer(address)?, self.complete(types, ty, access)?);
+        self.assemble(types, ty, |builder, ty, offset| {
+            let address = builder.add_offset(address, offset as i64, Flags::empty());
+            builder.push(access.apply(Node::new(Opcode::Load, ty, [address]), offset))
+        })
+    }
+
+    #[inline]
+    pub fn store(&mut self, types: &Types, value: Operand, address: Operand, access: MemoryAccess) -> Result {
+        let (address, access) = (self.pointer(address)?, self.complete(types, value.ty, access)?);
+        if value.ty.lowered() != Type::VOID {
+            self.push(access.apply(Node::new(Opcode::Store, Type::VOID, [value.value, address]), 0));
+            return Ok(());
+        }
+        let mut position = value.value.0 as usize;
+        types.for_each_leaf(value.ty, 0, &mut |_, offset| {
+            let operands = [self.buffers.leaves[position], self.add_offset(address, offset as i64, Flags::empty())];
+            self.push(access.apply(Node::new(Opcode::Store, Type::VOID, operands), offset));
+            position += 1;
+        });
+        Ok(())
+    }
+
+    pub fn atomic_update(
+        &mut self,
+        types: &Types,
+        update: Update,
+        [address, value]: [Operand; 2],
+        access: MemoryAccess,
+    ) -> Result<Operand> {
+        let node = Node::new(Opcode::AtomicUpdate, value.ty.lowered(), [value.value, self.pointer(address)?]);
+        let node = self.complete(types, value.ty, access)?.apply(node, 0);
+        Ok(Operand { ty: value.ty, value: self.push(node.with_access(Access { update, ..node.access() })) })
+    }
+
+    /// `access` has the ordering for success.
+    pub fn compare_exchange(
+        &mut self,
+        types: &mut Types,
+        [address, expected, replacement]: [Operand; 3],
+        mut access: MemoryAccess,
+        on_failure: Ordering,
+    ) -> Result<Operand> {
+        access.ordering = match (access.ordering, on_failure) {
+            (Ordering::Release, Ordering::Acquire) => Ordering::AcquireRelease,
+            (on_success, _) => on_success.max(on_failure),
+        };
+        let operands = [self.single(expected)?, self.single(replacement)?, self.pointer(address)?];
+        let node = Node::new(Opcode::CompareExchange, expected.ty.lowered(), operands);
+        let old = self.push(self.complete(types, expected.ty, access)?.apply(node, 0));
+        let succeeded = self.comparison(Condition::EQ, old, expected.value, Flags::empty());
+        self.pair(types, Operand { ty: expected.ty, value: old }, succeeded)
+    }
+
+    pub fn fence(&mut self, access: MemoryAccess) {
+        self.push(access.apply(Node::new(Opcode::Fence, Type::VOID, []), 0));
+    }
+}

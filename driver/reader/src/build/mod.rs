@@ -1,0 +1,137 @@
+//! Lowers LLVM's instructions and constants to the IR. Nothing here knows how the input is encoded.
+//!
+//! A reader calls the builder once for each instruction, in source order. The builder checks only what it needs to
+//! lower safely and what the IR can no longer show; the verifier checks the rest.
+
+mod address;
+mod aggregate;
+mod call;
+mod constant;
+mod control;
+mod data;
+mod expand;
+mod finish;
+mod intrinsic;
+mod layout;
+mod materialize;
+mod memory;
+mod operation;
+mod types;
+
+use rcc_ir::{Flags, Function, Location, Module, Node, Opcode, Type, Value, Verifier};
+use smallvec::SmallVec;
+
+pub use call::{Argument, Call, ParameterAttributes};
+pub use constant::{Constant, Form, Limbs, fit_limbs};
+pub use control::Label;
+pub use data::initializer;
+pub use intrinsic::Intrinsic;
+pub use layout::DataLayout;
+pub use memory::MemoryAccess;
+pub use operation::Cast;
+pub use types::{MAX_NESTING, Shape, SourceType, TypeTable, Types};
+
+use crate::error::{Result, fail};
+
+/// A value of the input.
+#[derive(Clone, Copy, Debug)]
+pub struct Operand {
+    pub ty: SourceType,
+    /// For an aggregate, where its leaves start in the builder's pool.
+    pub value: Value,
+}
+
+impl Operand {
+    pub const VOID: Self = Self { ty: SourceType::VOID, value: Value(0) };
+}
+
+type Leaves = SmallVec<[Value; 4]>;
+
+/// What a builder keeps between functions.
+#[derive(Default)]
+pub struct Buffers {
+    leaves: Vec<Value>,
+    /// The first node and the source offset of each instruction.
+    origins: Vec<(Value, u32)>,
+    control: control::State,
+    finish: finish::State,
+    verifier: Verifier,
+}
+
+pub struct Builder<'a> {
+    module: &'a Module,
+    pub function: &'a mut Function,
+    buffers: &'a mut Buffers,
+    /// Where the current instruction starts in the source.
+    pub offset: usize,
+    /// The first node of the current instruction.
+    first_node: usize,
+}
+
+/// The operation, if any, that brings integers to the width of `to`.
+fn resizing(from: Type, to: Type, extension: Opcode) -> Option<Opcode> {
+    match from.element_bits().cmp(&to.element_bits()) {
+        std::cmp::Ordering::Less => Some(extension),
+        std::cmp::Ordering::Equal => None,
+        std::cmp::Ordering::Greater => Some(Opcode::Trunc),
+    }
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(module: &'a Module, function: &'a mut Function, buffers: &'a mut Buffers, offset: usize) -> Self {
+        function.clear();
+        buffers.leaves.clear();
+        buffers.origins.clear();
+        buffers.control.clear();
+        buffers.finish.clear();
+        Self { module, function, buffers, offset, first_node: 0 }
+    }
+
+    #[inline]
+    pub fn begin_instruction(&mut self, offset: usize) {
+        (self.offset, self.first_node) = (offset, self.function.nodes.len());
+    }
+
+    /// Gives the nodes made since the last instruction their location.
+    #[inline]
+    pub fn end_instruction(&mut self, location: Location) {
+        self.buffers.origins.push((Value(self.function.locations.len() as u32), self.offset as u32));
+        while self.function.locations.len() < self.function.nodes.len() {
+            self.function.locations.push(location);
+        }
+    }
+
+    /// Adds `flags` to those nodes of the current instruction that have one of `opcodes`.
+    pub fn annotate(&mut self, opcodes: &[Opcode], flags: Flags) {
+        for node in self.function.nodes.raw[self.first_node..].iter_mut().filter(|it| opcodes.contains(&it.opcode)) {
+            node.flags |= flags;
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, node: Node) -> Value {
+        self.function.nodes.push(node)
+    }
+
+    #[inline]
+    fn node<const COUNT: usize>(&mut self, opcode: Opcode, ty: Type, operands: [Value; COUNT]) -> Value {
+        self.push(Node::new(opcode, ty, operands))
+    }
+
+    /// The node of an operand that must not be an aggregate.
+    #[inline]
+    fn single(&self, operand: Operand) -> Result<Value> {
+        if operand.ty.lowered() == Type::VOID {
+            fail!(self.offset, "this operation needs a scalar or a vector");
+        }
+        Ok(operand.value)
+    }
+
+    #[inline]
+    fn pointer(&self, operand: Operand) -> Result<Value> {
+        if operand.ty != SourceType::POINTER {
+            fail!(self.offset, "an address must have type ptr");
+        }
+        Ok(operand.value)
+    }
+}

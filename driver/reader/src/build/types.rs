@@ -1,0 +1,225 @@
+//! Types as LLVM has them, with pointers and aggregates, and their layout in memory.
+
+use rcc_ir::{Kind, Type};
+use rustc_hash::FxHashMap;
+
+use super::layout::DataLayout;
+
+/// How deep types and constants may nest. It bounds all recursion over them.
+pub const MAX_NESTING: u32 = 256;
+/// How many scalars and vectors an aggregate may hold if it is to be a value rather than lie in memory.
+pub const MAX_LEAVES: u64 = 16_384;
+const MAX_SIZE: u64 = 1 << 61;
+
+/// Equal types compare equal, since aggregates are interned. The names of structs play no part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SourceType {
+    /// Void, or integers or floats.
+    Plain(Type),
+    /// A pointer or a vector of them, with the integer type that stands for it.
+    Pointer(Type),
+    Aggregate(u32),
+}
+
+impl SourceType {
+    pub const VOID: Self = Self::Plain(Type::VOID);
+    pub const BOOLEAN: Self = Self::Plain(Type::I1);
+    pub const POINTER: Self = Self::Pointer(Type::POINTER);
+
+    /// The type of a node that holds such a value; void for an aggregate.
+    #[inline]
+    pub fn lowered(self) -> Type {
+        match self {
+            Self::Plain(ty) | Self::Pointer(ty) => ty,
+            Self::Aggregate(_) => Type::VOID,
+        }
+    }
+
+    /// A vector of `lanes` of this type's element; the element itself if `lanes` is 0.
+    pub fn vector(self, lanes: u32) -> Self {
+        match self {
+            Self::Pointer(ty) => Self::Pointer(ty.vector(lanes)),
+            _ => Self::Plain(self.lowered().vector(lanes)),
+        }
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::Plain(ty) if ty.is_integer())
+    }
+
+    pub fn is_scalar_integer(self) -> bool {
+        self.is_integer() && !self.lowered().is_vector()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Shape {
+    Array { element: SourceType, count: u64 },
+    Struct { fields: Box<[SourceType]>, is_packed: bool },
+    Opaque,
+}
+
+/// A part of an aggregate.
+#[derive(Clone, Copy, Debug)]
+pub struct Member {
+    pub ty: SourceType,
+    pub offset: u64,
+    /// How many leaves come before it.
+    pub first_leaf: u64,
+}
+
+#[derive(Debug)]
+struct Aggregate {
+    shape: Shape,
+    fields: Vec<Member>,
+    size: u64,
+    alignment: u64,
+    leaf_count: u64,
+    depth: u32,
+    is_sized: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct TypeTable {
+    aggregates: Vec<Aggregate>,
+    interned: FxHashMap<Shape, u32>,
+}
+
+impl TypeTable {
+    pub fn clear(&mut self) {
+        self.aggregates.clear();
+        self.interned.clear();
+    }
+}
+
+/// The module's types, which all workers share, and on top of them those that one worker has met.
+pub struct Types<'a> {
+    pub layout: &'a DataLayout,
+    pub shared: &'a TypeTable,
+    pub local: &'a mut TypeTable,
+}
+
+impl Types<'_> {
+    #[inline]
+    fn aggregate(&self, id: u32) -> &Aggregate {
+        let shared = &self.shared.aggregates;
+        shared.get(id as usize).unwrap_or_else(|| &self.local.aggregates[id as usize - shared.len()])
+    }
+
+    pub fn intern(&mut self, shape: Shape) -> Result<SourceType, String> {
+        if let Some(&id) = self.shared.interned.get(&shape).or_else(|| self.local.interned.get(&shape)) {
+            return Ok(SourceType::Aggregate(id));
+        }
+        let aggregate = self.lay_out(shape.clone()).ok_or("this type is too large")?;
+        if aggregate.depth > MAX_NESTING {
+            return Err(format!("types may nest at most {MAX_NESTING} deep"));
+        }
+        let id = (self.shared.aggregates.len() + self.local.aggregates.len()) as u32;
+        self.local.aggregates.push(aggregate);
+        self.local.interned.insert(shape, id);
+        Ok(SourceType::Aggregate(id))
+    }
+
+    fn lay_out(&self, shape: Shape) -> Option<Aggregate> {
+        let (parts, count, is_packed) = match &shape {
+            Shape::Array { element, count } => (std::slice::from_ref(element), *count, false),
+            Shape::Struct { fields, is_packed } => (&**fields, 1, *is_packed),
+            Shape::Opaque => (&[][..], 0, false),
+        };
+        let (mut fields, mut size, mut alignment, mut leaf_count, mut depth) = (Vec::new(), 0u64, 1, 0u64, 0);
+        for &ty in parts {
+            let own_alignment = if is_packed { 1 } else { self.alignment(ty) };
+            let offset = size.checked_next_multiple_of(own_alignment)?;
+            fields.push(Member { ty, offset, first_leaf: leaf_count });
+            size = offset.checked_add(self.size(ty))?;
+            alignment = alignment.max(own_alignment);
+            leaf_count = leaf_count.checked_add(self.leaf_count(ty))?;
+            if let SourceType::Aggregate(id) = ty {
+                depth = depth.max(self.aggregate(id).depth);
+            }
+        }
+        let size = size.checked_next_multiple_of(alignment)?.checked_mul(count).filter(|&size| size < MAX_SIZE)?;
+        let is_sized = shape != Shape::Opaque && parts.iter().all(|&ty| self.is_sized(ty));
+        Some(Aggregate { shape, fields, size, alignment, leaf_count: leaf_count * count, depth: depth + 1, is_sized })
+    }
+
+    #[inline]
+    pub fn shape(&self, ty: SourceType) -> Option<&Shape> {
+        if let SourceType::Aggregate(id) = ty { Some(&self.aggregate(id).shape) } else { None }
+    }
+
+    #[inline]
+    pub fn is_sized(&self, ty: SourceType) -> bool {
+        if let SourceType::Aggregate(id) = ty { self.aggregate(id).is_sized } else { ty != SourceType::VOID }
+    }
+
+    #[inline]
+    pub fn size(&self, ty: SourceType) -> u64 {
+        if let SourceType::Aggregate(id) = ty { self.aggregate(id).size } else { self.layout.size(ty.lowered()) }
+    }
+
+    pub fn alignment(&self, ty: SourceType) -> u64 {
+        match ty {
+            SourceType::Aggregate(id) => self.aggregate(id).alignment,
+            _ => self.layout.alignment(ty.lowered()),
+        }
+    }
+
+    #[inline]
+    pub fn leaf_count(&self, ty: SourceType) -> u64 {
+        if let SourceType::Aggregate(id) = ty { self.aggregate(id).leaf_count } else { (ty != SourceType::VOID).into() }
+    }
+
+    /// Part `index` of an aggregate, if it has that many.
+    #[inline]
+    pub fn member(&self, ty: SourceType, index: u64) -> Option<Member> {
+        let SourceType::Aggregate(id) = ty else { return None };
+        let aggregate = self.aggregate(id);
+        match aggregate.shape {
+            Shape::Array { element: ty, count } => (index < count).then(|| Member {
+                ty,
+                offset: index * self.size(ty),
+                first_leaf: index * self.leaf_count(ty),
+            }),
+            _ => aggregate.fields.get(index as usize).copied(),
+        }
+    }
+
+    /// Visits the type and offset of each scalar or vector in `ty`, which lies at `offset`.
+    pub fn for_each_leaf(&self, ty: SourceType, offset: u64, visit: &mut impl FnMut(Type, u64)) {
+        match ty {
+            _ if self.leaf_count(ty) == 0 => {}
+            SourceType::Aggregate(_) => {
+                for member in (0..).map_while(|index| self.member(ty, index)) {
+                    self.for_each_leaf(member.ty, offset + member.offset, visit);
+                }
+            }
+            _ => visit(ty.lowered(), offset),
+        }
+    }
+
+    /// The type in LLVM's syntax, for messages.
+    pub fn describe(&self, ty: SourceType) -> String {
+        let inner = |ty| if self.shape(ty).is_some() { "...".into() } else { self.describe(ty) };
+        let lowered = ty.lowered();
+        match self.shape(ty) {
+            Some(Shape::Array { element, count }) => format!("[{count} x {}]", inner(*element)),
+            Some(Shape::Struct { fields, is_packed }) => {
+                let fields = fields.iter().map(|&field| inner(field)).collect::<Vec<_>>().join(", ");
+                if *is_packed { format!("<{{ {fields} }}>") } else { format!("{{ {fields} }}") }
+            }
+            Some(Shape::Opaque) => "opaque".into(),
+            None if lowered.is_vector() => format!("<{} x {}>", lowered.lanes(), inner(ty.vector(0))),
+            None if ty == SourceType::POINTER => "ptr".into(),
+            None => match (lowered.kind(), lowered.bits()) {
+                (Kind::BrainFloat, _) => "bfloat".into(),
+                (Kind::Float, 16) => "half".into(),
+                (Kind::Float, 32) => "float".into(),
+                (Kind::Float, 64) => "double".into(),
+                (Kind::Float, 80) => "x86_fp80".into(),
+                (Kind::Float, _) => "fp128".into(),
+                _ => lowered.to_string(),
+            },
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The body of a function: its blocks, and what surrounds each instruction.
+
+use rcc_ir::{Flags, Function, Location, Module, Opcode, Symbol, Value};
+
+use super::locals::{Local, Locals};
+use super::{Cursor, Declarations, Parser, debug};
+use crate::build::{Argument, Builder, Label, Operand, SourceType};
+use crate::error::{Result, fail};
+use crate::{Definition, Scratch};
+
+/// What the parser keeps between functions.
+#[derive(Default)]
+pub struct Buffers {
+    numbered: Vec<Local>,
+    debug: debug::Cache,
+    lists: Lists,
+}
+
+/// The variable parts of one instruction.
+#[derive(Default)]
+pub struct Lists {
+    pub operands: Vec<Operand>,
+    pub arguments: Vec<Argument>,
+    pub cases: Vec<(Value, Label)>,
+    weights: Vec<u32>,
+}
+
+pub(super) struct Body<'a, 'b> {
+    pub module: &'b Module,
+    pub text: Parser<'a, 'b>,
+    pub builder: Builder<'b>,
+    pub locals: Locals<'a, 'b>,
+    pub lists: &'b mut Lists,
+    pub result: SourceType,
+    debug: &'b mut debug::Cache,
+}
+
+pub fn read_function(
+    declarations: &Declarations,
+    definition: &Definition,
+    scratch: &mut Scratch,
+    function: &mut Function,
+) -> Result {
+    let Buffers { numbered, debug, lists } = &mut scratch.body;
+    function.symbol = definition.symbol;
+    let mut body = Body {
+        module: &declarations.module,
+        text: declarations.parser(&mut scratch.types, definition.offset),
+        builder: Builder::new(&declarations.module, function, &mut scratch.builder, definition.offset),
+        locals: Locals::new(numbered, definition.length),
+        lists,
+        result: SourceType::VOID,
+        debug,
+    };
+    body.signature(definition.offset + definition.length)?;
+    body.text.expect(b'{')?;
+    let entry = body.basic_block()?;
+    while !body.text.eat(b'}') {
+        if !body.skip_use_list_order()? {
+            body.basic_block()?;
+        }
+    }
+    body.locals.check_all_defined()?;
+    body.export_labels(entry)?;
+    body.builder.finish(&body.text.types)
+}
+
+impl Cursor<'_> {
+    pub fn is_at_label(&self) -> bool {
+        let mut ahead = *self;
+        ahead.skip_token().is_ok() && ahead.peek() == b':'
+    }
+
+    /// Takes a comma, unless metadata attachments follow it.
+    #[inline]
+    pub fn eat_operand_comma(&mut self) -> bool {
+        let mut ahead = *self;
+        let has_operand = ahead.eat(b',') && ahead.peek() != b'!';
+        if has_operand {
+            self.position = ahead.position;
+        }
+        has_operand
+    }
+}
+
+impl Body<'_, '_> {
+    fn signature(&mut self, end: usize) -> Result {
+        let mut symbol = Symbol::default();
+        let (header, _) = self.text.header(&mut symbol)?;
+        if let Some(node) = self.text.trailer(&mut symbol, end)?.subprogram {
+            self.debug.begin(self.text.tables, &mut self.builder.function.debug, node)?;
+        }
+        self.result = header.call.result;
+        self.builder.begin_signature(&self.text.types, &header.call)?;
+        for parameter in header.parameters {
+            let operand = self.builder.parameter(&self.text.types, parameter.ty, &parameter.attributes)?;
+            self.define_value(parameter.name, operand, parameter.offset)?;
+        }
+        self.builder.end_instruction(Location::NONE);
+        Ok(())
+    }
+
+    fn skip_use_list_order(&mut self) -> Result<bool> {
+        if !self.text.is_at_word("uselistorder") || self.text.is_at_label() {
+            return Ok(false);
+        }
+        self.text.skip_list_item(b'}')?;
+        self.text.expect(b',')?;
+        self.text.skip_item().map(|()| true)
+    }
+
+    fn basic_block(&mut self) -> Result<Label> {
+        let (start, mut ahead) = (self.text.position, self.text.cursor);
+        let is_named = ahead.peek() == b'"' || super::cursor::is_name_byte(ahead.peek());
+        let name = if is_named { Some(ahead.bare_name()?).filter(|_| ahead.eat(b':')) } else { None };
+        if name.is_some() {
+            self.text.cursor = ahead;
+        }
+        let label = self.define_block(name, start)?;
+        self.builder.begin_block(label);
+        let (finished_blocks, mut allows_phis) = (self.builder.function.blocks.len(), true);
+        while self.builder.function.blocks.len() == finished_blocks {
+            if self.text.peek() == b'#' {
+                self.text.skip_token()?;
+                self.text.skip_parentheses()?;
+            } else {
+                self.statement(&mut allows_phis)?;
+            }
+        }
+        Ok(label)
+    }
+
+    #[inline]
+    fn statement(&mut self, allows_phis: &mut bool) -> Result {
+        let start = self.text.position;
+        let name = if self.text.peek() == b'%' { Some(self.text.name(b'%')?) } else { None };
+        if name.is_some() {
+            self.text.expect(b'=')?;
+        }
+        self.builder.begin_instruction(start);
+        let result = if self.text.eat_word("phi") {
+            if !*allows_phis {
+                fail!(start, "phis must come first in their block");
+            }
+            self.phi()?
+        } else {
+            *allows_phis = false;
+            self.instruction()?
+        };
+        let location = self.attachments()?;
+        self.builder.end_instruction(location);
+        match name {
+            _ if result.ty != SourceType::VOID => self.define_value(name, result, start),
+            Some(name) => fail!(start, "this instruction gives no value to name %{name}"),
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn attachments(&mut self) -> Result<Location> {
+        let (tables, mut location) = (self.text.tables, Location::NONE);
+        while self.text.eat(b',') {
+            if self.text.eat_word("!tbaa") {
+                self.text.skip_metadata()?;
+            } else if self.text.eat_word("!dbg") {
+                let (node, debug) = (self.text.metadata(tables)?, &mut self.builder.function.debug);
+                if !debug.scopes.is_empty() {
+                    location = self.debug.location(tables, debug, node)?;
+                }
+            } else {
+                self.other_attachment()?;
+            }
+        }
+        Ok(location)
+    }
+
+    fn other_attachment(&mut self) -> Result {
+        if !self.text.eat(b'!') {
+            return Err(self.text.expected("a metadata attachment"));
+        }
+        match self.text.word() {
+            b"prof" => {
+                let tables = self.text.tables;
+                self.lists.weights.clear();
+                tables.cursor(self.text.metadata(tables)?).branch_weights(&mut self.lists.weights)?;
+                self.builder.weigh_successors(&self.lists.weights);
+                return Ok(());
+            }
+            b"unpredictable" => self.builder.annotate(&[Opcode::Select, Opcode::Branch], Flags::UNPREDICTABLE),
+            b"invariant.load" => self.builder.annotate(&[Opcode::Load], Flags::INVARIANT),
+            _ => {}
+        }
+        self.text.skip_metadata()
+    }
+
+    fn export_labels(&mut self, entry: Label) -> Result {
+        let Some(labels) = self.text.tables.labels.get(&self.builder.function.symbol) else { return Ok(()) };
+        let mut labels: Vec<_> = labels.iter().collect();
+        labels.sort_unstable_by_key(|(_, (symbol, _))| *symbol);
+        for (name, &(symbol, offset)) in labels {
+            match *self.locals.entry(name) {
+                Local::Block(label) if label == entry => fail!(offset, "the entry block has no address"),
+                Local::Block(label) => self.builder.export_label(label, symbol),
+                _ => fail!(offset, "the function has no block %{name}"),
+            }
+        }
+        Ok(())
+    }
+}

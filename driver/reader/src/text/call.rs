@@ -1,0 +1,139 @@
+//! The syntax of calls.
+
+use rcc_ir::{Flags, SymbolId, Tail, Value};
+use smallvec::SmallVec;
+
+use super::Global;
+use super::body::Body;
+use crate::build::{Argument, Call, Intrinsic, Operand, SourceType};
+use crate::error::{Result, fail};
+
+enum Callee {
+    Direct(SymbolId),
+    Indirect(Value),
+    Intrinsic(Intrinsic),
+}
+
+impl Body<'_, '_> {
+    /// Starts after the word `call`.
+    pub fn call(&mut self, tail: Tail) -> Result<Operand> {
+        let (flags, convention) = (self.text.float_flags(), self.text.convention()?);
+        let (result_attributes, result) = (self.text.parameter_attributes()?, self.text.type_or_void()?);
+        let mut call = Call { result, result_attributes, convention, is_variadic: false, tail, is_cold: false };
+        let stated = if self.text.eat(b'(') { Some(self.parameter_types(&mut call)?) } else { None };
+        let (address, symbol) = match self.callee()? {
+            Callee::Intrinsic(intrinsic) => return self.intrinsic(intrinsic, result, flags),
+            Callee::Direct(symbol) => (self.builder.symbol_address(symbol, 0), Some(symbol)),
+            Callee::Indirect(address) => (address, None),
+        };
+        self.arguments(usize::MAX)?;
+        if let Some(stated) = stated {
+            let count = if call.is_variadic { stated.len() } else { usize::MAX };
+            if !self.lists.arguments.iter().take(count).map(|it| it.operand.ty).eq(stated) {
+                fail!(self.builder.offset, "the arguments of this call do not fit its function type");
+            }
+        }
+        let (is_cold, returns_twice) = self.text.call_attributes()?;
+        call.is_cold = is_cold;
+        self.builder.function.calls_returns_twice |= returns_twice;
+        self.refuse_bundles()?;
+        if tail == Tail::Allowed && self.text.tables.prototypes[self.builder.function.symbol].no_tail_calls {
+            call.tail = Tail::No;
+        }
+        if let Some(symbol) = symbol {
+            self.apply_declaration(symbol, &mut call)?;
+        }
+        self.builder.call(&self.text.types, &call, address, &self.lists.arguments)
+    }
+
+    fn parameter_types(&mut self, call: &mut Call) -> Result<SmallVec<[SourceType; 8]>> {
+        let mut types = SmallVec::new();
+        while !call.is_variadic && self.text.has_item(b')', types.is_empty())? {
+            call.is_variadic = self.text.ellipsis()?;
+            if !call.is_variadic {
+                types.push(self.text.ty()?);
+            }
+        }
+        Ok(types)
+    }
+
+    fn callee(&mut self) -> Result<Callee> {
+        let (start, tables) = (self.text.position, self.text.tables);
+        if self.text.is_at_word("asm") {
+            fail!(start, "inline assembly is not supported");
+        }
+        if self.text.peek() != b'@' {
+            return Ok(Callee::Indirect(self.operand(SourceType::POINTER)?.value));
+        }
+        let name = self.text.name(b'@')?;
+        let undeclared = || Intrinsic::named(name.text(), tables.vendor_intrinsics).map(Global::Intrinsic);
+        match tables.globals.get(&name).copied().or_else(undeclared) {
+            Some(Global::Symbol(symbol)) => Ok(Callee::Direct(symbol)),
+            Some(Global::Intrinsic(Intrinsic::Unsupported)) => fail!(start, "intrinsic @{name} is not supported"),
+            Some(Global::Intrinsic(intrinsic)) => Ok(Callee::Intrinsic(intrinsic)),
+            Some(Global::Unemitted) | None => fail!(start, "function @{name} is never declared"),
+        }
+    }
+
+    /// Reads the first `wanted` arguments, and skips the others.
+    fn arguments(&mut self, wanted: usize) -> Result {
+        self.lists.arguments.clear();
+        if wanted == 0 {
+            return self.text.skip_parentheses();
+        }
+        self.text.expect(b'(')?;
+        while self.text.has_item(b')', self.lists.arguments.is_empty())? {
+            if self.lists.arguments.len() == wanted {
+                self.text.skip_list_item(b')')?;
+                continue;
+            }
+            if self.text.peek() == b'.' {
+                fail!(self.text.position, "forwarding variadic arguments is not supported");
+            }
+            let (ty, attributes) = (self.text.ty()?, self.text.parameter_attributes()?);
+            let operand = self.operand(ty)?;
+            self.lists.arguments.push(Argument { operand, attributes });
+        }
+        Ok(())
+    }
+
+    fn refuse_bundles(&self) -> Result {
+        if self.text.peek() == b'[' {
+            fail!(self.text.position, "operand bundles are not supported");
+        }
+        Ok(())
+    }
+
+    /// Completes the call from the callee's declaration.
+    fn apply_declaration(&mut self, symbol: SymbolId, call: &mut Call) -> Result {
+        let (tables, declared) = (self.text.tables, &self.module.symbols[symbol]);
+        let (prototype, attributes) = (&tables.prototypes[symbol], &self.module.attributes[declared.attributes]);
+        if prototype.is_forbidden {
+            fail!(self.builder.offset, "call to @{}, which is marked \"dontcall-error\"", declared.name.escape_ascii());
+        }
+        call.is_cold |= attributes.is_cold;
+        self.builder.function.calls_returns_twice |= attributes.returns_twice;
+        call.result_attributes.inherit(&prototype.result);
+        let parameters = &tables.parameters[prototype.parameters.range()];
+        for (argument, (ty, attributes)) in self.lists.arguments.iter_mut().zip(parameters) {
+            if argument.operand.ty == *ty {
+                argument.attributes.inherit(attributes);
+            }
+        }
+        Ok(())
+    }
+
+    fn intrinsic(&mut self, intrinsic: Intrinsic, result: SourceType, flags: Flags) -> Result<Operand> {
+        self.arguments(match intrinsic {
+            Intrinsic::Ignored => 0,
+            Intrinsic::Identity => 1,
+            _ => usize::MAX,
+        })?;
+        self.text.call_attributes()?;
+        if intrinsic == Intrinsic::Ignored && self.text.peek() == b'[' {
+            self.text.skip_item()?;
+        }
+        self.refuse_bundles()?;
+        self.builder.intrinsic(&mut self.text.types, intrinsic, result, &self.lists.arguments, flags)
+    }
+}

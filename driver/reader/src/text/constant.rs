@@ -1,0 +1,173 @@
+//! The syntax of constants.
+
+use rcc_ir::{Opcode, SymbolId, Type};
+
+use super::instruction::cast_named;
+use super::{Global, Parser};
+use crate::build::{Constant, Form, Shape, SourceType};
+use crate::error::{Result, error, fail};
+
+/// Whether a constant, rather than an attribute, starts with `word`.
+pub fn is_constant_keyword(word: &[u8]) -> bool {
+    let is_literal = matches!(word, b"null" | b"true" | b"false" | b"undef" | b"poison" | b"zeroinitializer" | b"c");
+    let is_special = matches!(word, b"splat" | b"blockaddress" | b"dso_local_equivalent" | b"no_cfi" | b"none");
+    let is_other = matches!(word, b"getelementptr" | b"addrspacecast" | b"ptrauth" | [b'u', b'0', b'x', ..]);
+    is_literal || is_special || is_other || operation_named(word).is_some() || cast_named(word).is_some()
+}
+
+fn operation_named(word: &[u8]) -> Option<Opcode> {
+    Some(match word {
+        b"add" => Opcode::Add,
+        b"sub" => Opcode::Sub,
+        b"mul" => Opcode::Mul,
+        b"xor" => Opcode::Xor,
+        _ => return None,
+    })
+}
+
+impl Parser<'_, '_> {
+    pub fn typed_constant(&mut self) -> Result<Constant> {
+        let ty = self.ty()?;
+        self.constant(ty)
+    }
+
+    pub fn constant(&mut self, ty: SourceType) -> Result<Constant> {
+        let (start, lowered) = (self.position, ty.lowered());
+        let is_integer = ty.is_scalar_integer();
+        let form = match self.peek() {
+            _ if is_integer && let Some(value) = self.small_integer() => return Ok(Constant::integer(ty, value)),
+            b'0'..=b'9' | b'-' | b'u' if is_integer && !self.is_at_word("undef") => Form::Bits(self.integer(lowered)?),
+            b'0'..=b'9' | b'-' | b'+' if lowered.is_float() && !lowered.is_vector() => Form::Bits(self.float(lowered)?),
+            b'@' if ty == SourceType::POINTER => Form::Address(self.symbol()?, 0),
+            b'c' if self.peek_at(1) == b'"' => self.byte_string(ty)?,
+            b'[' | b'{' | b'<' => self.nested(|parser| parser.elements(ty))?,
+            b'a'..=b'z' => {
+                let constant = self.nested(|parser| parser.keyword_constant(ty))?;
+                return if constant.ty == ty { Ok(constant) } else { Err(self.type_mismatch(start, ty, constant.ty)) };
+            }
+            _ => return Err(self.expected(&format!("a value of type {}", self.types.describe(ty)))),
+        };
+        Ok(Constant { ty, form })
+    }
+
+    pub fn symbol(&mut self) -> Result<SymbolId> {
+        let (start, name) = (self.position, self.name(b'@')?);
+        match self.tables.globals.get(&name) {
+            Some(&Global::Symbol(symbol)) => Ok(symbol),
+            Some(_) => fail!(start, "@{name} has no address"),
+            None => fail!(start, "@{name} is never declared"),
+        }
+    }
+
+    fn byte_string(&mut self, ty: SourceType) -> Result<Form> {
+        let start = self.position;
+        self.position += 1;
+        let bytes = self.string()?.into_owned();
+        let shape = Shape::Array { element: SourceType::Plain(Type::I8), count: bytes.len() as u64 };
+        if self.types.shape(ty) != Some(&shape) {
+            fail!(start, "expected a value of type {}, found [{} x i8]", self.types.describe(ty), bytes.len());
+        }
+        Ok(Form::Bytes(bytes))
+    }
+
+    fn elements(&mut self, ty: SourceType) -> Result<Form> {
+        let start = self.position;
+        let (open, close, count): (&[u8], &[u8], u64) = match self.types.shape(ty) {
+            Some(Shape::Array { count, .. }) => (b"[", b"]", *count),
+            Some(Shape::Struct { fields, is_packed: false }) => (b"{", b"}", fields.len() as u64),
+            Some(Shape::Struct { fields, is_packed: true }) => (b"<{", b"}>", fields.len() as u64),
+            None if ty.lowered().is_vector() => (b"<", b">", ty.lowered().lanes().into()),
+            _ => return Err(self.expected(&format!("a value of type {}", self.types.describe(ty)))),
+        };
+        open.iter().try_for_each(|&byte| self.expect(byte))?;
+        let mut elements = Vec::with_capacity(count.min(1024) as usize);
+        while self.has_item(close[0], elements.is_empty())? {
+            if elements.len() as u64 == count {
+                fail!(self.position, "type {} has only {count} elements", self.types.describe(ty));
+            }
+            let element = self.types.member(ty, elements.len() as u64).map_or(ty.vector(0), |member| member.ty);
+            self.expect_type(element)?;
+            elements.push(self.constant(element)?);
+        }
+        if elements.len() as u64 != count {
+            fail!(start, "type {} needs {count} elements, not {}", self.types.describe(ty), elements.len());
+        }
+        close[1..].iter().try_for_each(|&byte| self.expect(byte)).map(|()| Form::Elements(elements))
+    }
+
+    /// The result may have another type than `ty`.
+    fn keyword_constant(&mut self, ty: SourceType) -> Result<Constant> {
+        let first = self.cursor;
+        Ok(match self.word() {
+            b"null" => Constant { ty: SourceType::POINTER, form: Form::Zero },
+            b"zeroinitializer" => Constant { ty, form: Form::Zero },
+            b"undef" | b"poison" => Constant { ty, form: Form::Undefined },
+            word @ (b"true" | b"false") => Constant::integer(SourceType::BOOLEAN, (word == b"true").into()),
+            b"dso_local_equivalent" | b"no_cfi" => self.constant(SourceType::POINTER)?,
+            b"blockaddress" => self.block_address(first.position)?,
+            b"getelementptr" => self.constant_element_address(first.position)?,
+            b"splat" if ty.lowered().is_vector() => {
+                self.expect(b'(')?;
+                self.expect_type(ty.vector(0))?;
+                let lane = self.constant(ty.vector(0))?;
+                self.expect(b')')?;
+                lane.spread(ty.lowered())
+            }
+            word if let Some(cast) = cast_named(word) => {
+                self.expect(b'(')?;
+                let operand = self.typed_constant()?;
+                self.expect_word("to")?;
+                let to = self.ty()?;
+                self.expect(b')')?;
+                let opcode = cast.lower(&self.types, operand.ty, to, first.position)?;
+                operand.convert(opcode, to)
+            }
+            word if let Some(opcode) = operation_named(word).filter(|_| ty.is_integer()) => {
+                self.integer_flags();
+                let [left, right] = [b'(', b','].map(|before| {
+                    self.expect(before)?;
+                    self.expect_type(ty)?;
+                    self.constant(ty)
+                });
+                let combined = left?.combine(opcode, right?);
+                self.expect(b')').map(|()| combined)?
+            }
+            word @ (b"addrspacecast" | b"ptrauth" | b"extractelement" | b"insertelement" | b"shufflevector") => {
+                fail!(first.position, "{} is not supported in constants", word.escape_ascii());
+            }
+            _ => return Err(first.expected(&format!("a value of type {}", self.types.describe(ty)))),
+        })
+    }
+
+    fn block_address(&mut self, start: usize) -> Result<Constant> {
+        self.expect(b'(')?;
+        let function = self.symbol()?;
+        self.expect(b',')?;
+        let block = self.name(b'%')?;
+        self.expect(b')')?;
+        let Some(&(label, _)) = self.tables.labels.get(&function).and_then(|labels| labels.get(&block)) else {
+            fail!(start, "blockaddress needs a function that this module defines");
+        };
+        Ok(Constant { ty: SourceType::POINTER, form: Form::Address(label, 0) })
+    }
+
+    fn constant_element_address(&mut self, start: usize) -> Result<Constant> {
+        self.address_flags();
+        if self.eat_word("inrange") {
+            self.skip_parentheses()?;
+        }
+        self.expect(b'(')?;
+        let pointee = self.ty()?;
+        self.expect(b',')?;
+        let base = self.typed_constant()?;
+        let mut indices = Vec::new();
+        while self.has_item(b')', false)? {
+            self.eat_word("inrange");
+            indices.push(self.typed_constant()?);
+        }
+        if !matches!(base.ty, SourceType::Pointer(_)) {
+            fail!(start, "getelementptr needs a pointer");
+        }
+        base.element_address(&self.types, pointee, &indices).map_err(|why| error(start, why))
+    }
+}

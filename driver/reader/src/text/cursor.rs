@@ -1,0 +1,293 @@
+//! A position in the source. It always rests on the first byte of a token, or at the end.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use crate::error::{Error, Result, error, fail};
+
+/// The name of a value, type or block, without its sigil.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Name<'a> {
+    Number(u32),
+    Text(Cow<'a, [u8]>),
+}
+
+impl Name<'_> {
+    /// Empty for a number.
+    pub fn text(&self) -> &[u8] {
+        if let Self::Text(text) = self { text } else { &[] }
+    }
+}
+
+impl fmt::Display for Name<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => write!(out, "{number}"),
+            Self::Text(text) => write!(out, "{}", text.escape_ascii()),
+        }
+    }
+}
+
+const NAME_BYTES: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
+        byte += 1;
+    }
+    table
+};
+
+#[inline]
+pub fn is_name_byte(byte: u8) -> bool {
+    NAME_BYTES[usize::from(byte)]
+}
+
+#[derive(Clone, Copy)]
+pub struct Cursor<'a> {
+    pub source: &'a [u8],
+    pub position: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(source: &'a [u8], position: usize) -> Self {
+        let mut cursor = Self { source, position };
+        cursor.advance(0);
+        cursor
+    }
+
+    /// 0 beyond the end.
+    #[inline(always)]
+    pub fn byte_at(&self, position: usize) -> u8 {
+        self.source.get(position).copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    pub fn peek(&self) -> u8 {
+        self.byte_at(self.position)
+    }
+
+    #[inline(always)]
+    pub fn peek_at(&self, distance: usize) -> u8 {
+        self.byte_at(self.position + distance)
+    }
+
+    #[inline(always)]
+    pub fn rest(&self) -> &'a [u8] {
+        self.source.get(self.position..).unwrap_or_default()
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        self.position >= self.source.len()
+    }
+
+    /// Moves past `length` bytes and the space after them.
+    #[inline(always)]
+    pub fn advance(&mut self, length: usize) {
+        let mut position = self.position + length;
+        let mut next = self.byte_at(position);
+        if next == b' ' {
+            position += 1;
+            next = self.byte_at(position);
+        }
+        self.position = position;
+        if next <= b' ' || next == b';' || next == b'/' {
+            self.skip_space();
+        }
+    }
+
+    #[inline(never)]
+    fn skip_space(&mut self) {
+        let mut rest = self.rest();
+        loop {
+            rest = match rest {
+                [b' ' | b'\n' | b'\t' | b'\r', rest @ ..] => rest,
+                [b';', rest @ ..] => &rest[memchr::memchr(b'\n', rest).unwrap_or(rest.len())..],
+                [b'/', b'*', rest @ ..] if let Some(end) = memchr::memmem::find(rest, b"*/") => &rest[end + 2..],
+                _ => break,
+            };
+        }
+        self.position = self.source.len() - rest.len();
+    }
+
+    #[inline(always)]
+    pub fn eat(&mut self, byte: u8) -> bool {
+        let matches = self.peek() == byte;
+        if matches {
+            self.advance(1);
+        }
+        matches
+    }
+
+    #[inline(always)]
+    pub fn expect(&mut self, byte: u8) -> Result {
+        if self.eat(byte) { Ok(()) } else { Err(self.expected_byte(byte)) }
+    }
+
+    /// Whether a list that ends in `close` has another item. Takes the comma, or the end.
+    #[inline]
+    pub fn has_item(&mut self, close: u8, is_first: bool) -> Result<bool> {
+        if self.eat(close) {
+            return Ok(false);
+        }
+        if is_first || self.eat(b',') { Ok(true) } else { Err(self.expected(&format!("`,` or `{}`", close as char))) }
+    }
+
+    /// The run of name bytes that starts here; it may be empty.
+    #[inline]
+    pub fn peek_word(&self) -> &'a [u8] {
+        let rest = self.rest();
+        &rest[..rest.iter().position(|&byte| !is_name_byte(byte)).unwrap_or(rest.len())]
+    }
+
+    #[inline]
+    pub fn word(&mut self) -> &'a [u8] {
+        let word = self.peek_word();
+        self.advance(word.len());
+        word
+    }
+
+    #[inline(always)]
+    pub fn is_at_word(&self, word: &str) -> bool {
+        self.rest().starts_with(word.as_bytes()) && !is_name_byte(self.peek_at(word.len()))
+    }
+
+    #[inline(always)]
+    pub fn eat_word(&mut self, word: &str) -> bool {
+        let matches = self.is_at_word(word);
+        if matches {
+            self.advance(word.len());
+        }
+        matches
+    }
+
+    #[inline(always)]
+    pub fn expect_word(&mut self, word: &str) -> Result {
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
+    }
+
+    /// Takes the next word if `meaning` knows it.
+    #[inline]
+    pub fn keyword<T>(&mut self, meaning: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
+        let word = self.peek_word();
+        meaning(word).inspect(|_| self.advance(word.len()))
+    }
+
+    /// The value and length of the number `distance` bytes ahead, if it is short and no part of a longer word.
+    #[inline(always)]
+    pub fn small_number(&self, distance: usize) -> Option<(u64, usize)> {
+        let start = self.position + distance;
+        let (mut value, mut end) = (0u64, start);
+        while self.byte_at(end).is_ascii_digit() {
+            value = value.wrapping_mul(10).wrapping_add(u64::from(self.byte_at(end) - b'0'));
+            end += 1;
+        }
+        ((1..=18).contains(&(end - start)) && !is_name_byte(self.byte_at(end))).then_some((value, end - start))
+    }
+
+    #[inline]
+    pub fn unsigned(&mut self) -> Result<u64> {
+        let Some((value, length)) = self.small_number(0) else { return Err(self.expected("a number below 10^18")) };
+        self.advance(length);
+        Ok(value)
+    }
+
+    /// A number that directly follows `sigil`.
+    #[inline]
+    pub fn numbered(&mut self, sigil: u8) -> Option<u32> {
+        let (value, length) = self.small_number(1).filter(|_| self.peek() == sigil)?;
+        u32::try_from(value).ok().inspect(|_| self.advance(1 + length))
+    }
+
+    /// The operand of `align`.
+    #[inline]
+    pub fn alignment(&mut self) -> Result<u32> {
+        let (start, value) = (self.position, self.unsigned()?);
+        if !value.is_power_of_two() || value > 1 << 30 {
+            fail!(start, "an alignment must be a power of two, at most 2^30");
+        }
+        Ok(value as u32)
+    }
+
+    /// The text between the quotes that start here, still escaped.
+    pub fn raw_string(&mut self) -> Result<&'a [u8]> {
+        let [b'"', rest @ ..] = self.rest() else { return Err(self.expected("a string")) };
+        let Some(length) = memchr::memchr(b'"', rest) else { fail!(self.position, "this string is never closed") };
+        self.advance(length + 2);
+        Ok(&rest[..length])
+    }
+
+    pub fn string(&mut self) -> Result<Cow<'a, [u8]>> {
+        self.raw_string().map(unescape)
+    }
+
+    pub fn text(&mut self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.string()?).into_owned())
+    }
+
+    /// A name with its sigil.
+    #[inline]
+    pub fn name(&mut self, sigil: u8) -> Result<Name<'a>> {
+        if self.peek() != sigil {
+            return Err(self.expected(&format!("a name that starts with `{}`", sigil as char)));
+        }
+        self.position += 1;
+        self.bare_name()
+    }
+
+    #[inline]
+    pub fn bare_name(&mut self) -> Result<Name<'a>> {
+        match self.small_number(0) {
+            Some((number, length)) if number < u32::MAX.into() => {
+                self.advance(length);
+                Ok(Name::Number(number as u32))
+            }
+            _ => self.text_name(),
+        }
+    }
+
+    fn text_name(&mut self) -> Result<Name<'a>> {
+        let start = self.position;
+        let text = if self.peek() == b'"' { self.string()? } else { Cow::Borrowed(self.word()) };
+        if text.is_empty() || self.byte_at(start) == b'"' && text.contains(&0) {
+            fail!(start, "a name must not be empty or hold a zero byte");
+        }
+        Ok(Name::Text(text))
+    }
+
+    #[cold]
+    fn expected_byte(&self, byte: u8) -> Box<Error> {
+        self.expected(&format!("`{}`", byte as char))
+    }
+
+    #[cold]
+    pub fn expected(&self, what: &str) -> Box<Error> {
+        if self.is_at_end() {
+            return error(self.source.len(), format_args!("expected {what}, found the end of the file"));
+        }
+        let length = 1 + self.rest()[1..].iter().take(40).take_while(|&&byte| is_name_byte(byte)).count();
+        error(self.position, format_args!("expected {what}, found `{}`", self.rest()[..length].escape_ascii()))
+    }
+}
+
+pub fn hex_digit(byte: u8) -> Option<u8> {
+    char::from(byte).to_digit(16).map(|digit| digit as u8)
+}
+
+fn unescape(mut raw: &[u8]) -> Cow<'_, [u8]> {
+    if !raw.contains(&b'\\') {
+        return Cow::Borrowed(raw);
+    }
+    let mut bytes = Vec::with_capacity(raw.len());
+    loop {
+        let (byte, rest) = match raw {
+            [] => return Cow::Owned(bytes),
+            [b'\\', b'\\', rest @ ..] => (b'\\', rest),
+            [b'\\', high, low, rest @ ..] if let (Some(high), Some(low)) = (hex_digit(*high), hex_digit(*low)) => {
+                (high << 4 | low, rest)
+            }
+            [byte, rest @ ..] => (*byte, rest),
+        };
+        bytes.push(byte);
+        raw = rest;
+    }
+}

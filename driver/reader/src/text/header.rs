@@ -1,0 +1,179 @@
+//! What comes before a function's body or a variable's type.
+
+use rcc_ir::{Linkage, Symbol, Tail, TlsModel, Visibility};
+use smallvec::SmallVec;
+
+use super::{Name, Parser};
+use crate::build::{Call, ParameterAttributes, SourceType};
+use crate::error::{Result, fail};
+
+/// What a linkage says beyond [`Linkage`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Unstated,
+    /// `external` or `extern_weak`: a variable has no initializer.
+    Declared,
+    /// `available_externally`.
+    Elsewhere,
+}
+
+pub struct Parameter<'a> {
+    pub ty: SourceType,
+    pub attributes: ParameterAttributes,
+    pub name: Option<Name<'a>>,
+    pub offset: usize,
+}
+
+/// A function, up to the end of its parameters.
+pub struct Header<'a> {
+    pub call: Call,
+    pub parameters: SmallVec<[Parameter<'a>; 8]>,
+}
+
+/// What follows the parameters of a function or the initializer of a variable.
+#[derive(Default)]
+pub struct Trailer<'a> {
+    /// The offset of each function attribute or reference to a group.
+    pub attributes: SmallVec<[usize; 4]>,
+    /// Where `comdat` stands, and its name unless that is the symbol's.
+    pub comdat: Option<(usize, Option<Name<'a>>)>,
+    pub subprogram: Option<usize>,
+}
+
+impl<'a> Parser<'a, '_> {
+    /// Linkage, visibility and the like.
+    pub fn qualifiers(&mut self, symbol: &mut Symbol) -> Result<Presence> {
+        let mut presence = Presence::Unstated;
+        loop {
+            let first = self.cursor;
+            match self.word() {
+                b"private" => symbol.linkage = Linkage::Private,
+                b"internal" => symbol.linkage = Linkage::Internal,
+                b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => symbol.linkage = Linkage::Weak,
+                b"common" => symbol.linkage = Linkage::Common,
+                b"extern_weak" => (symbol.linkage, presence) = (Linkage::Weak, Presence::Declared),
+                b"external" => presence = Presence::Declared,
+                b"available_externally" => presence = Presence::Elsewhere,
+                b"dso_local" => symbol.is_dso_local = true,
+                b"hidden" => symbol.visibility = Visibility::Hidden,
+                b"protected" => symbol.visibility = Visibility::Protected,
+                b"unnamed_addr" => symbol.is_address_insignificant = true,
+                b"thread_local" => symbol.thread_local = Some(self.tls_model()?),
+                b"addrspace" => {
+                    self.cursor = first;
+                    self.address_space()?;
+                }
+                b"appending" | b"dso_preemptable" | b"default" | b"dllimport" | b"dllexport" => {}
+                b"local_unnamed_addr" | b"externally_initialized" => {}
+                _ => {
+                    self.cursor = first;
+                    break;
+                }
+            }
+        }
+        let may_be_absent = symbol.linkage == Linkage::Weak && presence == Presence::Declared;
+        symbol.is_dso_local |= matches!(symbol.linkage, Linkage::Private | Linkage::Internal)
+            || symbol.visibility != Visibility::Default && !may_be_absent;
+        Ok(presence)
+    }
+
+    fn tls_model(&mut self) -> Result<TlsModel> {
+        if !self.eat(b'(') {
+            return Ok(TlsModel::GeneralDynamic);
+        }
+        let model = self.keyword(|word| match word {
+            b"localdynamic" => Some(TlsModel::LocalDynamic),
+            b"initialexec" => Some(TlsModel::InitialExec),
+            b"localexec" => Some(TlsModel::LocalExec),
+            _ => None,
+        });
+        let model = model.ok_or_else(|| self.expected("a thread-local storage model"))?;
+        self.expect(b')').map(|()| model)
+    }
+
+    /// Starts at `define` or `declare`.
+    pub fn header(&mut self, symbol: &mut Symbol) -> Result<(Header<'a>, Presence)> {
+        self.word();
+        while self.eat(b'!') {
+            self.word();
+            self.skip_metadata()?;
+        }
+        let presence = self.qualifiers(symbol)?;
+        let (convention, result_attributes) = (self.convention()?, self.parameter_attributes()?);
+        let result = self.type_or_void()?;
+        let mut call =
+            Call { result, result_attributes, convention, is_variadic: false, tail: Tail::No, is_cold: false };
+        self.name(b'@')?;
+        self.expect(b'(')?;
+        let mut parameters = SmallVec::new();
+        while !call.is_variadic && self.has_item(b')', parameters.is_empty())? {
+            call.is_variadic = self.ellipsis()?;
+            if !call.is_variadic {
+                let (offset, ty, attributes) = (self.position, self.ty()?, self.parameter_attributes()?);
+                let name = if self.peek() == b'%' { Some(self.name(b'%')?) } else { None };
+                parameters.push(Parameter { ty, attributes, name, offset });
+            }
+        }
+        Ok((Header { call, parameters }, presence))
+    }
+
+    /// Takes `...` and the `)` after it.
+    #[inline]
+    pub fn ellipsis(&mut self) -> Result<bool> {
+        if self.eat_word("...") { self.expect(b')').map(|()| true) } else { Ok(false) }
+    }
+
+    /// Reads up to `end` or to a function's body.
+    pub fn trailer(&mut self, symbol: &mut Symbol, end: usize) -> Result<Trailer<'a>> {
+        let mut trailer = Trailer::default();
+        let is_function = symbol.kind == rcc_ir::SymbolKind::Function;
+        while self.position < end && !(is_function && self.peek() == b'{') {
+            if !is_function && self.peek() != b'#' {
+                self.expect(b',')?;
+            }
+            let first = self.cursor;
+            match self.word() {
+                b"section" => symbol.section = Some(self.string()?.into()).filter(|name: &Box<[u8]>| !name.is_empty()),
+                b"align" => symbol.alignment = self.alignment()?,
+                b"unnamed_addr" => symbol.is_address_insignificant = true,
+                b"local_unnamed_addr" | b"no_sanitize_address" | b"no_sanitize_hwaddress" => {}
+                b"sanitize_address_dyninit" => {}
+                b"comdat" => trailer.comdat = Some((first.position, self.comdat_name()?)),
+                // Without landing pads, which are refused, a personality routine has nothing to do.
+                b"personality" => drop(self.typed_constant()?),
+                b"code_model" if *self.string()? == *b"small" => {}
+                b"code_model" => fail!(first.position, "only the small code model is supported"),
+                word @ (b"gc" | b"partition" | b"prefix" | b"prologue") => {
+                    fail!(first.position, "`{}` is not supported", word.escape_ascii());
+                }
+                b"addrspace" => {
+                    self.cursor = first;
+                    self.address_space()?;
+                }
+                b"" if self.eat(b'!') => match self.word() {
+                    b"dbg" => trailer.subprogram = Some(self.cursor.metadata(self.tables)?),
+                    kind @ (b"associated" | b"kcfi_type" | b"func_sanitize" | b"exclude") => {
+                        fail!(first.position, "!{} is not supported", kind.escape_ascii());
+                    }
+                    _ => self.skip_metadata()?,
+                },
+                b"" if self.numbered(b'#').is_some() => trailer.attributes.push(first.position),
+                _ if is_function => {
+                    self.cursor = first;
+                    super::attributes::FunctionAttributes::default().read(&mut self.cursor, self.tables)?;
+                    trailer.attributes.push(first.position);
+                }
+                _ => return Err(first.expected("a property of a variable")),
+            }
+        }
+        Ok(trailer)
+    }
+
+    fn comdat_name(&mut self) -> Result<Option<Name<'a>>> {
+        if !self.eat(b'(') {
+            return Ok(None);
+        }
+        let name = self.name(b'$')?;
+        self.expect(b')').map(|()| Some(name))
+    }
+}

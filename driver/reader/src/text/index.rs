@@ -1,0 +1,175 @@
+//! The first pass: finds where each top-level entity lies, without reading it.
+
+use super::metadata::Offsets;
+use super::{Cursor, Name};
+use crate::error::{Result, fail};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GlobalKind {
+    Declaration,
+    Definition,
+    /// A variable, alias or ifunc.
+    Other,
+}
+
+pub struct GlobalEntity<'a> {
+    pub kind: GlobalKind,
+    pub name: Name<'a>,
+    pub start: usize,
+    pub end: usize,
+}
+
+/// A lone offset is that of the text after the `=`.
+#[derive(Default)]
+pub struct Index<'a> {
+    pub source_name: Option<usize>,
+    pub triple: Option<usize>,
+    pub layout: Option<usize>,
+    pub types: Vec<(Name<'a>, usize)>,
+    pub comdats: Vec<(Name<'a>, usize)>,
+    pub globals: Vec<GlobalEntity<'a>>,
+    pub groups: Vec<(u32, usize)>,
+    pub named_metadata: Vec<(Name<'a>, usize)>,
+    pub metadata: Offsets,
+}
+
+impl<'a> Index<'a> {
+    pub fn scan(source: &'a [u8]) -> Result<Self> {
+        let mut index = Self::default();
+        let mut cursor = Cursor::new(source, if source.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 });
+        while !cursor.is_at_end() {
+            index.entity(&mut cursor)?;
+        }
+        Ok(index)
+    }
+
+    fn entity(&mut self, cursor: &mut Cursor<'a>) -> Result {
+        let (start, sigil) = (cursor.position, cursor.peek());
+        if !matches!(sigil, b'!' | b'%' | b'$' | b'@' | b'^') {
+            return self.keyword_entity(cursor);
+        }
+        let name = cursor.name(sigil)?;
+        cursor.expect(b'=')?;
+        let value = cursor.position;
+        if sigil == b'!' {
+            skip_metadata(cursor)?
+        } else {
+            skip_to_entity(cursor)?
+        }
+        match (sigil, name) {
+            (b'!', Name::Number(number)) => self.metadata.define(number, value, start)?,
+            (b'!', name) => self.named_metadata.push((name, value)),
+            (b'%', name) => self.types.push((name, value)),
+            (b'$', name) => self.comdats.push((name, value)),
+            (b'@', name) => {
+                self.globals.push(GlobalEntity { kind: GlobalKind::Other, name, start, end: cursor.position })
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn keyword_entity(&mut self, cursor: &mut Cursor<'a>) -> Result {
+        let first = *cursor;
+        let setting = match cursor.word() {
+            b"define" => return self.function(cursor, GlobalKind::Definition, first.position),
+            b"declare" => return self.function(cursor, GlobalKind::Declaration, first.position),
+            b"attributes" => {
+                let Some(number) = cursor.numbered(b'#') else { return Err(cursor.expected("a group such as `#0`")) };
+                cursor.expect(b'=')?;
+                self.groups.push((number, cursor.position));
+                return cursor.skip_item();
+            }
+            b"module" => {
+                cursor.expect_word("asm")?;
+                if !cursor.raw_string()?.is_empty() {
+                    fail!(first.position, "module-level assembly (`module asm`) is not supported");
+                }
+                return Ok(());
+            }
+            b"uselistorder" | b"uselistorder_bb" => return skip_to_entity(cursor),
+            b"source_filename" => &mut self.source_name,
+            b"target" if cursor.eat_word("triple") => &mut self.triple,
+            b"target" if cursor.eat_word("datalayout") => &mut self.layout,
+            b"target" => return Err(cursor.expected("`triple` or `datalayout`")),
+            word if looks_like_c(word, first.rest()) => {
+                fail!(
+                    first.position,
+                    "this looks like C source, not LLVM IR; compile it with `clang -S -emit-llvm` first"
+                );
+            }
+            _ => return Err(first.expected("a top-level entity of LLVM IR")),
+        };
+        cursor.expect(b'=')?;
+        *setting = Some(cursor.position);
+        cursor.raw_string().map(drop)
+    }
+
+    fn function(&mut self, cursor: &mut Cursor<'a>, kind: GlobalKind, start: usize) -> Result {
+        while cursor.peek() != b'@' {
+            if cursor.is_at_end() || cursor.is_at_word("define") || cursor.is_at_word("declare") {
+                fail!(start, "this function has no name that starts with `@`");
+            }
+            cursor.skip_item()?;
+        }
+        let name = cursor.name(b'@')?;
+        cursor.skip_parentheses()?;
+        if kind == GlobalKind::Declaration {
+            skip_to_entity(cursor)?;
+        } else {
+            while cursor.peek() != b'{' {
+                match cursor.peek_word() {
+                    b"prefix" | b"prologue" => fail!(cursor.position, "prefix and prologue data are not supported"),
+                    _ if starts_entity(cursor) => return Err(cursor.expected("a function body")),
+                    _ if cursor.rest().starts_with(b"!{") => cursor.skip_metadata()?,
+                    _ => cursor.skip_item()?,
+                }
+            }
+            cursor.skip_item()?;
+        }
+        self.globals.push(GlobalEntity { kind, name, start, end: cursor.position });
+        Ok(())
+    }
+}
+
+fn looks_like_c(word: &[u8], rest: &[u8]) -> bool {
+    let is_keyword = matches!(word, b"int" | b"void" | b"char" | b"static" | b"extern" | b"typedef" | b"struct");
+    is_keyword || ["#include", "#define", "#if", "#pragma", "//"].iter().any(|it| rest.starts_with(it.as_bytes()))
+}
+
+fn starts_entity(cursor: &Cursor) -> bool {
+    match cursor.peek() {
+        b'!' | b'%' | b'$' | b'@' | b'^' => {
+            let mut ahead = *cursor;
+            ahead.skip_token().is_ok() && ahead.peek() == b'='
+        }
+        b'd' | b'a' | b'm' | b's' | b't' | b'u' => match cursor.peek_word() {
+            b"define" | b"declare" | b"attributes" | b"module" | b"source_filename" => true,
+            b"uselistorder" | b"uselistorder_bb" => true,
+            word => word == b"target" && cursor.peek_at(word.len()) != b'(',
+        },
+        _ => cursor.is_at_end(),
+    }
+}
+
+fn skip_to_entity(cursor: &mut Cursor) -> Result {
+    while !starts_entity(cursor) {
+        cursor.skip_item()?;
+    }
+    Ok(())
+}
+
+/// Most of a module with debug information is metadata, one node to a line. A line is skipped whole if no other
+/// entity can start in it, as each has a `=` or an `@`, and the next line plainly starts another node.
+fn skip_metadata(cursor: &mut Cursor) -> Result {
+    let rest = cursor.rest();
+    if let Some(length) = memchr::memchr3(b'\n', b'=', b'@', rest)
+        && let [b')' | b'}', b'\n', b'!', ..] = rest[length.saturating_sub(1)..]
+        && let Some((_, digits)) = cursor.small_number(length + 2)
+        && rest[length + 2 + digits..].starts_with(b" = ")
+    {
+        cursor.position += length + 1;
+        return Ok(());
+    }
+    cursor.skip_metadata()
+}

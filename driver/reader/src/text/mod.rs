@@ -1,0 +1,131 @@
+//! The parser of LLVM's text format. It works on bytes and makes no tokens.
+
+mod attributes;
+mod body;
+mod call;
+mod constant;
+mod cursor;
+mod debug;
+mod declare;
+mod global;
+mod header;
+mod index;
+mod instruction;
+mod locals;
+mod memory;
+mod metadata;
+mod number;
+mod properties;
+mod skip;
+mod terminator;
+mod types;
+
+use std::ops::{Deref, DerefMut};
+
+use rcc_ir::{IndexVec, Module, Span, SymbolId};
+use rustc_hash::FxHashMap;
+
+pub use body::{Buffers, read_function};
+use cursor::{Cursor, Name};
+pub use declare::declare;
+pub use global::read_initializer;
+
+use crate::Definition;
+use crate::build::{DataLayout, Intrinsic, MAX_NESTING, ParameterAttributes, SourceType, TypeTable, Types};
+use crate::error::{Result, fail};
+
+/// What a name with an `@` stands for.
+#[derive(Clone, Copy)]
+enum Global {
+    Symbol(SymbolId),
+    Intrinsic(Intrinsic),
+    /// A variable that speaks to the compiler, such as `llvm.used`.
+    Unemitted,
+}
+
+/// What a call needs to know of its callee's declaration.
+#[derive(Clone, Copy, Default)]
+struct Prototype {
+    result: ParameterAttributes,
+    /// In `Tables::parameters`.
+    parameters: Span,
+    /// "dontcall-error".
+    is_forbidden: bool,
+    no_tail_calls: bool,
+}
+
+/// What the names of a module mean.
+#[derive(Default)]
+struct Tables<'a> {
+    source: &'a [u8],
+    vendor_intrinsics: &'a [&'static str],
+    layout: DataLayout,
+    named_types: FxHashMap<Name<'a>, SourceType>,
+    globals: FxHashMap<Name<'a>, Global>,
+    /// For each function, the blocks whose address is taken: their symbols, and where they are first mentioned.
+    labels: FxHashMap<SymbolId, FxHashMap<Name<'a>, (SymbolId, usize)>>,
+    prototypes: IndexVec<SymbolId, Prototype>,
+    parameters: Vec<(SourceType, ParameterAttributes)>,
+    groups: FxHashMap<u32, attributes::Group>,
+    metadata: metadata::Offsets,
+    debug: debug::Tables,
+}
+
+/// Everything outside bodies and initializers. It is frozen once [`declare`] returns.
+#[derive(Default)]
+pub struct Declarations<'a> {
+    pub module: Module,
+    pub definitions: Vec<Definition>,
+    tables: Tables<'a>,
+    types: TypeTable,
+}
+
+impl<'a> Declarations<'a> {
+    /// A parser for a worker, which keeps the types that it meets in `local`.
+    fn parser<'p>(&'p self, local: &'p mut TypeTable, offset: usize) -> Parser<'a, 'p> {
+        local.clear();
+        Parser::new(&self.tables, &self.types, local, offset)
+    }
+}
+
+/// A cursor that also understands types and constants.
+struct Parser<'a, 'p> {
+    cursor: Cursor<'a>,
+    tables: &'p Tables<'a>,
+    types: Types<'p>,
+    depth: u32,
+}
+
+impl<'a, 'p> Parser<'a, 'p> {
+    fn new(tables: &'p Tables<'a>, shared: &'p TypeTable, local: &'p mut TypeTable, offset: usize) -> Self {
+        let types = Types { layout: &tables.layout, shared, local };
+        Self { cursor: Cursor::new(tables.source, offset), tables, types, depth: 0 }
+    }
+
+    /// Guards a recursive call.
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth == MAX_NESTING {
+            fail!(self.position, "types and constants may nest at most {MAX_NESTING} deep");
+        }
+        self.depth += 1;
+        let result = parse(self);
+        self.depth -= 1;
+        result
+    }
+}
+
+impl<'a> Deref for Parser<'a, '_> {
+    type Target = Cursor<'a>;
+
+    #[inline]
+    fn deref(&self) -> &Cursor<'a> {
+        &self.cursor
+    }
+}
+
+impl DerefMut for Parser<'_, '_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.cursor
+    }
+}

@@ -1,0 +1,112 @@
+//! Moves over text without understanding it, but never mistakes the inside of a string or comment for syntax.
+
+use memchr::{memchr, memchr3, memmem, memrchr2};
+
+use super::Cursor;
+use crate::error::{Result, fail};
+
+impl Cursor<'_> {
+    /// Skips one token, or a whole group in brackets.
+    pub fn skip_item(&mut self) -> Result {
+        match self.peek() {
+            b'(' => self.skip_parentheses(),
+            b'[' => self.skip_long_group(b'[', b']'),
+            b'{' => self.skip_long_group(b'{', b'}'),
+            b'<' => self.skip_long_group(b'<', b'>'),
+            _ => self.skip_token(),
+        }
+    }
+
+    pub fn skip_token(&mut self) -> Result {
+        match self.rest() {
+            [] => return Err(self.expected("more text")),
+            [b'"', ..] => return self.raw_string().map(drop),
+            [b'%' | b'@' | b'!' | b'$' | b'c', b'"', ..] => {
+                self.position += 1;
+                return self.raw_string().map(drop);
+            }
+            [b'%' | b'@' | b'!' | b'#' | b'^', ..] => {
+                self.position += 1;
+                self.word();
+            }
+            _ => self.advance(self.peek_word().len().max(1)),
+        }
+        Ok(())
+    }
+
+    /// Skips items until one of them would start with `,` or `close`.
+    pub fn skip_list_item(&mut self, close: u8) -> Result {
+        while self.peek() != b',' && self.peek() != close {
+            self.skip_item()?;
+        }
+        Ok(())
+    }
+
+    pub fn skip_parentheses(&mut self) -> Result {
+        if self.peek() != b'(' {
+            return self.expect(b'(');
+        }
+        let (mut position, mut depth) = (self.position, 0usize);
+        while let Some(&byte) = self.source.get(position) {
+            position += 1;
+            if byte > b')' && byte != b';' {
+                continue;
+            }
+            match byte {
+                b'(' => depth += 1,
+                b')' if depth == 1 => {
+                    self.advance(position - self.position);
+                    return Ok(());
+                }
+                b')' => depth -= 1,
+                b'"' => position = self.after(b'"', position),
+                b';' => position = self.after(b'\n', position),
+                _ => {}
+            }
+        }
+        fail!(self.position, "this `(` is never closed")
+    }
+
+    /// The position after the first `byte` from `start` on, or the end.
+    fn after(&self, byte: u8, start: usize) -> usize {
+        memchr(byte, &self.source[start..]).map_or(self.source.len(), |distance| start + distance + 1)
+    }
+
+    /// Searches only for the brackets and quotes, which are rare, and looks back for a comment at each.
+    fn skip_long_group(&mut self, open: u8, close: u8) -> Result {
+        let (mut position, mut depth) = (self.position + 1, 1usize);
+        while let Some(distance) = memchr3(open, close, b'"', &self.source[position..]) {
+            let (before, byte) = (&self.source[position..][..distance], self.source[position + distance]);
+            position += distance + 1;
+            if memrchr2(b';', b'\n', before).is_some_and(|last| before[last] == b';') {
+                position = self.after(b'\n', position);
+            } else if byte == b'"' {
+                position = self.after(b'"', position);
+            } else if byte == open {
+                depth += 1;
+            } else if depth > 1 {
+                depth -= 1;
+            } else {
+                self.advance(position - self.position);
+                return Ok(());
+            }
+        }
+        fail!(self.position, "this `{}` is never closed", open as char)
+    }
+}
+
+/// A cursor at each place where `token` stands outside strings and comments.
+pub fn occurrences<'a>(source: &'a [u8], token: &'a str) -> impl Iterator<Item = Cursor<'a>> {
+    let mut cursor = Cursor { source, position: 0 };
+    memmem::find_iter(source, token).filter_map(move |found| {
+        if let Some(newline) = memchr::memrchr(b'\n', source.get(cursor.position..found)?) {
+            cursor = Cursor::new(source, cursor.position + newline);
+        }
+        while cursor.position < found {
+            if cursor.skip_token().is_err() {
+                cursor.position = found + 1;
+            }
+        }
+        (cursor.position == found && cursor.is_at_word(token)).then_some(cursor)
+    })
+}

@@ -1,0 +1,154 @@
+//! The syntax of types.
+
+use rcc_ir::Type;
+
+use super::Parser;
+use super::cursor::is_name_byte;
+use crate::build::{Shape, SourceType};
+use crate::error::{Error, Result, error, fail};
+
+/// Whether a type, rather than an attribute, starts with `word`.
+pub fn is_type_keyword(word: &[u8]) -> bool {
+    matches!(word, [b'i', b'0'..=b'9', ..] | b"ptr" | b"void") || float_type(word).is_some() || is_unsupported(word)
+}
+
+fn float_type(word: &[u8]) -> Option<Type> {
+    Some(match word {
+        b"double" => Type::F64,
+        b"float" => Type::F32,
+        b"half" => Type::F16,
+        b"bfloat" => Type::BF16,
+        b"x86_fp80" => Type::F80,
+        b"fp128" => Type::F128,
+        _ => return None,
+    })
+}
+
+fn is_unsupported(word: &[u8]) -> bool {
+    matches!(word, b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token" | b"metadata" | b"label" | b"target")
+}
+
+impl Parser<'_, '_> {
+    /// Any type but void.
+    #[inline]
+    pub fn ty(&mut self) -> Result<SourceType> {
+        let (start, end) = (self.position, self.position + 4);
+        let ty = match self.source.get(start..end) {
+            Some(b"ptr " | b"ptr,") if self.byte_at(end) != b'a' => SourceType::POINTER,
+            Some(b"i32 " | b"i32,") => SourceType::Plain(Type::I32),
+            Some(b"i64 " | b"i64,") => SourceType::Plain(Type::I64),
+            _ => return self.other_type(),
+        };
+        self.advance(3);
+        Ok(ty)
+    }
+
+    fn other_type(&mut self) -> Result<SourceType> {
+        let (start, ty) = (self.position, self.type_or_void()?);
+        if ty == SourceType::VOID {
+            fail!(start, "only the result of a function can be void");
+        }
+        Ok(ty)
+    }
+
+    pub fn type_or_void(&mut self) -> Result<SourceType> {
+        let start = self.position;
+        let ty = match self.peek() {
+            b'i' if let Some((bits, length)) = self.small_number(1) => {
+                if !(1..=Type::MAX_BITS.into()).contains(&bits) {
+                    fail!(start, "an integer type must have from 1 to {} bits", Type::MAX_BITS);
+                }
+                self.advance(1 + length);
+                SourceType::Plain(Type::integer(bits as u32))
+            }
+            b'%' => {
+                let name = self.name(b'%')?;
+                match self.tables.named_types.get(&name) {
+                    Some(&ty) => ty,
+                    None if self.peek() == b'*' => SourceType::POINTER,
+                    None => fail!(start, "type %{name} is never defined, or contains itself"),
+                }
+            }
+            b'[' | b'{' | b'<' => self.nested(Self::compound_type)?,
+            _ if self.eat_word("ptr") => self.address_space().map(|()| SourceType::POINTER)?,
+            _ if self.eat_word("void") => SourceType::VOID,
+            _ if let Some(ty) = self.keyword(float_type) => SourceType::Plain(ty),
+            _ if is_unsupported(self.peek_word()) => {
+                fail!(start, "type {} is not supported", self.word().escape_ascii())
+            }
+            _ => return Err(self.expected("a type")),
+        };
+        if self.peek() == b'*' {
+            fail!(start, "typed pointers are not supported; write `ptr`, as LLVM has since version 15");
+        }
+        Ok(ty)
+    }
+
+    /// Takes `addrspace(0)`, and refuses any other.
+    pub fn address_space(&mut self) -> Result {
+        let start = self.position;
+        if self.eat_word("addrspace") && !(self.eat(b'(') && self.eat_word("0") && self.eat(b')')) {
+            fail!(start, "address spaces other than 0 are not supported");
+        }
+        Ok(())
+    }
+
+    fn compound_type(&mut self) -> Result<SourceType> {
+        let start = self.position;
+        let shape = if self.eat(b'[') {
+            let (count, element) = self.repetition(b']')?;
+            Shape::Array { element, count }
+        } else {
+            let is_packed = self.eat(b'<');
+            if !self.eat(b'{') {
+                return self.vector_type(start);
+            }
+            let mut fields = Vec::new();
+            while self.has_item(b'}', fields.is_empty())? {
+                fields.push(self.ty()?);
+            }
+            if is_packed {
+                self.expect(b'>')?;
+            }
+            Shape::Struct { fields: fields.into(), is_packed }
+        };
+        self.types.intern(shape).map_err(|why| error(start, why))
+    }
+
+    /// `N x type`, up to and including `close`.
+    fn repetition(&mut self, close: u8) -> Result<(u64, SourceType)> {
+        let count = self.unsigned()?;
+        if is_name_byte(self.peek_at(1)) || !self.eat(b'x') {
+            return Err(self.expected("`x`"));
+        }
+        let element = self.ty()?;
+        self.expect(close).map(|()| (count, element))
+    }
+
+    fn vector_type(&mut self, start: usize) -> Result<SourceType> {
+        if self.is_at_word("vscale") {
+            fail!(start, "scalable vectors are not supported");
+        }
+        let (lanes, element) = self.repetition(b'>')?;
+        if element.lowered() == Type::VOID || element.lowered().is_vector() {
+            fail!(start, "the lanes of a vector must be integers, floats or pointers");
+        }
+        if !(1..=Type::MAX_LANES.into()).contains(&lanes) {
+            fail!(start, "a vector must have from 1 to {} lanes", Type::MAX_LANES);
+        }
+        Ok(element.vector(lanes as u32))
+    }
+
+    /// A type that must be `expected`.
+    #[inline]
+    pub fn expect_type(&mut self, expected: SourceType) -> Result {
+        let (start, found) = (self.position, self.ty()?);
+        if found == expected { Ok(()) } else { Err(self.type_mismatch(start, expected, found)) }
+    }
+
+    #[cold]
+    pub fn type_mismatch(&self, offset: usize, expected: SourceType, found: SourceType) -> Box<Error> {
+        let (expected, found) = (self.types.describe(expected), self.types.describe(found));
+        error(offset, format_args!("expected a value of type {expected}, found {found}"))
+    }
+}

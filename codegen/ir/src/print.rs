@@ -108,7 +108,7 @@ impl Printer<'_> {
         let (function, data) = (self.function, node.data() as usize);
         match node.opcode {
             Parameter | Result | IsFloatClass => write!(out, " #{data}"),
-            SExtInPlace | Vendor | Prefetch | DynamicAlloca => write!(out, " #{}", node.detail),
+            SExtInPlace | Vendor | Native | Prefetch | DynamicAlloca => write!(out, " #{}", node.detail),
             ICmp | FCmp => write!(out, " {}", node.condition().name()),
             Math => write!(out, " {}", function.runtime_names[data]),
             Reduce => write!(out, " {:?}", Opcode::ALL[usize::from(node.detail)]),
@@ -157,6 +157,8 @@ impl Printer<'_> {
             Opcode::SymbolAddress => self.symbol(out, SymbolId(node.data()))?,
             Opcode::RuntimeAddress => write!(out, "@{}", function.runtime_names[node.data() as usize])?,
             Opcode::SlotAddress => write!(out, "slot{}", node.data())?,
+            Opcode::IncomingAddress => write!(out, "incoming")?,
+            Opcode::OutgoingAddress => write!(out, "outgoing")?,
             _ => return write!(out, "v{}", value.0),
         }
         if node.immediate() == 0 { Ok(()) } else { write!(out, "{:+}", node.immediate()) }

@@ -34,6 +34,7 @@ fn is_well_typed(function: &Function, node: &Node, operands: &[Value]) -> bool {
         Constant | WideConstant | VectorConstant | Undefined | SymbolAddress | RuntimeAddress | SlotAddress => true,
         Vendor | Fence | Trap | DebugTrap | Jump | Unreachable => true,
         Parts | Splat | SExtInPlace | ZExtLow | ZExtHigh | SExtLow | SExtHigh | Narrow | LaneMask => true,
+        IncomingAddress | OutgoingAddress | Native | TailCall => true,
         Parameter => entry(function.signature.parameters) == Some(ty),
         Phi => ty != Type::VOID,
         Result => entry(function.calls.raw[function.nodes[operands[0]].data() as usize].signature.results) == Some(ty),

@@ -1,0 +1,93 @@
+//! What the tests and the benchmark share: outside tools, the two platforms, and real libraries to compile.
+//!
+//! Whatever goes wrong here panics, so a missing tool fails a test.
+
+mod library;
+mod platform;
+mod tool;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use cargo_metadata::{Message, MetadataCommand};
+pub use library::{LIBRARIES, Library};
+pub use platform::{PLATFORMS, Platform};
+pub use tool::{Finished, Tool};
+
+pub const LLC: &str = "llc-22";
+
+/// A path within the test suite's folder.
+pub fn suite_path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+}
+
+/// The files in a folder, sorted.
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).unwrap_or_else(|error| panic!("cannot list {}: {error}", folder.display()));
+    let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    files.sort();
+    files
+}
+
+/// Builds rcc with a Cargo profile, unless the variable `RCC` names a binary to use instead.
+pub fn build_rcc(profile: &str) -> PathBuf {
+    if let Some(path) = std::env::var_os("RCC") {
+        return fs::canonicalize(path).expect("RCC must name a file");
+    }
+    let build = Tool::new(env!("CARGO")).args(["build", "--workspace", "--bin=rcc", "--message-format=json"]);
+    let messages = build.args(["--profile", profile]).directory(suite_path("")).run();
+    let executable = Message::parse_stream(messages.as_bytes()).find_map(|message| match message {
+        Ok(Message::CompilerArtifact(artifact)) => artifact.executable,
+        _ => None,
+    });
+    executable.expect("cargo names the binary").into()
+}
+
+/// The compiler under test.
+pub fn rcc() -> Tool {
+    static PATH: LazyLock<PathBuf> = LazyLock::new(|| build_rcc("dev"));
+    Tool::limited(&*PATH)
+}
+
+/// Holds what is slow to make, from one run to the next.
+fn cache() -> &'static Path {
+    static PATH: LazyLock<PathBuf> = LazyLock::new(|| {
+        let workspace = MetadataCommand::new().current_dir(suite_path("")).no_deps().exec().unwrap();
+        workspace.target_directory.join("testsuite").into()
+    });
+    &PATH
+}
+
+/// A temporary folder.
+pub struct Scratch(tempfile::TempDir);
+
+impl Default for Scratch {
+    fn default() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+}
+
+impl Scratch {
+    pub fn folder(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        fs::write(self.path(name), contents).unwrap();
+        self.path(name)
+    }
+}
+
+/// Fails with the first line that differs.
+#[track_caller]
+pub fn assert_same_lines(actual: &str, expected: &str, what: &str) {
+    for (number, (actual, expected)) in actual.lines().zip(expected.lines()).enumerate() {
+        assert_eq!(actual, expected, "{what}: line {} differs", number + 1);
+    }
+    assert_eq!(actual.len(), expected.len(), "{what}: the output has the wrong length");
+}

@@ -1,0 +1,86 @@
+//! Bad input and bad options end in a message, exit code 1, and no change to the output.
+
+use std::fs;
+
+use rcc_testsuite::{PLATFORMS, Scratch, files_in, rcc, suite_path};
+
+#[track_caller]
+fn refusal(module: impl AsRef<[u8]>, flags: &str) -> String {
+    let scratch = Scratch::default();
+    scratch.write("in.ll", module);
+    let output = scratch.write("out", "as it was");
+    let finished =
+        rcc().directory(scratch.folder()).args(["in.ll", "-o", "out"]).args(flags.split_whitespace()).attempt();
+    assert_eq!(finished.code, Some(1), "{flags}: {}", finished.stderr);
+    assert!(!finished.stderr.contains("internal error"), "{}", finished.stderr);
+    assert_eq!(fs::read_to_string(output).unwrap(), "as it was");
+    assert_eq!(files_in(scratch.folder()).len(), 2);
+    finished.stderr
+}
+
+#[test]
+fn errors_show_their_line_in_source_order() {
+    let module = "define i32 @f() {\n\tret i32 %nothing\n}\n\ndefine void @g() {\n  frobnicate\n}\n";
+    let said = refusal(module, "");
+    let lines: Vec<_> = said.lines().collect();
+    assert!(lines[0].starts_with("in.ll:2:10: error: ") && lines[3].starts_with("in.ll:6:3: error: "), "{said}");
+    assert_eq!([lines[1], lines[2], lines[4], lines[5]], ["\tret i32 %nothing", "\t        ^", "  frobnicate", "  ^"]);
+}
+
+#[test]
+fn a_long_line_is_clipped_around_the_caret() {
+    let said = refusal(format!("@a = global [5001 x i8] [{}i8 oops]\n", "i8 1, ".repeat(5000)), "");
+    let lines: Vec<_> = said.lines().collect();
+    assert!(lines[1].len() < 300 && lines[1].find("oops") == lines[2].find('^'), "{said}");
+}
+
+#[test]
+fn bad_options_are_refused_by_name() {
+    let refusals =
+        ["-fPIC", "-oFILE", "-Os", "-tailcallopt", "-dwarf-version=3", "-march=bpf", "-function-sections=2", "-mcpu"];
+    insta::assert_snapshot!(refusals.map(|flag| refusal("", flag)).concat());
+    for (flags, named) in [
+        ("-O4", "-O"),
+        ("-j0", "-j"),
+        ("-code-model=large", "large"),
+        ("-x86-asm-syntax=intel", "intel"),
+        ("-march=x86-64 -mcpu=made-up", "made-up"),
+        ("-mtriple=x86_64-apple-darwin", "darwin"),
+        ("-mtriple=x86_64-linux-gnux32", "gnux32"),
+        ("second.ll", "second.ll"),
+        ("@missing", "missing"),
+        ("-o missing/out", "missing/out"),
+    ] {
+        let said = refusal("", flags);
+        assert!(said.starts_with("rcc: error: ") && said.contains(named), "{flags}: {said}");
+    }
+}
+
+#[test]
+fn other_machines_are_refused() {
+    assert!(refusal("target triple = \"riscv64-unknown-linux-gnu\"\n", "").contains("riscv64"));
+}
+
+#[test]
+fn data_that_no_object_can_hold_is_refused() {
+    let difference = "@a = external global i8\n@b = external global i8\n\
+                      @c = global i64 sub (i64 ptrtoint (ptr @a to i64), i64 ptrtoint (ptr @b to i64))\n";
+    for platform in PLATFORMS {
+        for file_type in ["obj", "asm"] {
+            let flags = format!("-march={} -filetype={file_type}", platform.march);
+            assert!(refusal(difference, &flags).starts_with("in.ll:3:"));
+            assert!(refusal("@a = global i32 1, section \".bss\"\n", &flags).contains("can hold only zeros"));
+        }
+    }
+}
+
+#[test]
+fn a_truncated_module_never_crashes() {
+    let module = fs::read(suite_path("examples/hello.ll")).unwrap();
+    let scratch = Scratch::default();
+    for length in (0..module.len()).step_by(7) {
+        let finished = rcc().arg("-filetype=null").arg(scratch.write("cut.ll", &module[..length])).attempt();
+        let is_located = finished.stderr.contains("cut.ll:") && !finished.stderr.contains("internal error");
+        assert!(finished.code == Some(0) || (finished.code == Some(1) && is_located), "{length}: {}", finished.stderr);
+    }
+}

@@ -1,0 +1,114 @@
+//! Fixed-address programs, PIEs and shared libraries.
+
+use std::path::PathBuf;
+
+use rcc_testsuite::{PLATFORMS, Platform, Scratch};
+
+const LIBRARY: &str = r#"
+#include <stdio.h>
+int counter = 40;
+__thread int mine = 5;
+static __thread int unexported = 7;
+extern __thread int theirs;
+extern int optional(void) __attribute__((weak));
+static const char *const names[] = {"zero", "one", "two"};
+__attribute__((noinline)) int step(void) { return ++counter + mine++ + unexported++ + theirs; }
+int (*address_of_step(void))(void) { return step; }
+void report(int which) {
+    switch (which) {
+    case 0: puts(names[counter % 3]); break;
+    case 1: printf("%d\n", step()); break;
+    case 2: printf("%g\n", counter * 0.3); break;
+    case 3: fputs("stream\n", stdout); break;
+    case 4: printf("%d\n", optional ? optional() : -1); break;
+    }
+}
+"#;
+
+const MAIN: &str = r#"
+#include <stdio.h>
+__thread int theirs = 100;
+extern __thread int mine;
+void report(int);
+int (*address_of_step(void))(void);
+int main(void) {
+    for (int which = 0; which < 5; which++) report(which);
+    int stepped = address_of_step()();
+    printf("%d %d\n", stepped, mine);
+}
+"#;
+
+const EXPECTED: &str = "one\n153\n12.3\nstream\n-1\n156 7\n";
+
+struct Build<'a> {
+    platform: Platform,
+    level: &'a str,
+    extension: &'a str,
+    scratch: Scratch,
+}
+
+impl Build<'_> {
+    fn compile(&self, name: &str, source: &str, clang_flags: &[&str], rcc_flags: &[&str]) -> PathBuf {
+        let source = self.scratch.write(&format!("{name}.c"), source);
+        let (module, compiled) = (source.with_extension("ll"), source.with_extension(self.extension));
+        self.platform.front_end().arg(self.level).args(clang_flags).arg(&source).output(&module).run();
+        self.platform.rcc().arg(self.level).args(rcc_flags).arg(&module).output(&compiled).run_silently();
+        compiled
+    }
+}
+
+fn for_each_build(check: impl Fn(&Build)) {
+    for platform in PLATFORMS {
+        for (level, extension) in [("-O0", "o"), ("-O2", "o"), ("-O2", "s")] {
+            check(&Build { platform, level, extension, scratch: Scratch::default() });
+        }
+    }
+}
+
+fn check_executable(clang_flags: &[&str], rcc_flags: &[&str], linker_flags: &[&str]) {
+    for_each_build(|build| {
+        let library = build.compile("library", LIBRARY, clang_flags, rcc_flags);
+        let main = build.compile("main", MAIN, clang_flags, rcc_flags);
+        let program = build.platform.link(&[&main, &library], linker_flags);
+        assert_eq!(build.platform.program(&program).run(), EXPECTED);
+    });
+}
+
+fn check_shared_library(clang_flags: &[&str]) {
+    for_each_build(|build| {
+        let library = build.platform.link(&[&build.compile("library", LIBRARY, clang_flags, &[])], &["-shared"]);
+        let program = build.platform.link(&[&build.compile("main", MAIN, &[], &[]), &library], &[]);
+        assert_eq!(build.platform.program(&program).run(), EXPECTED);
+    });
+}
+
+#[test]
+fn static_code_links_at_a_fixed_address() {
+    check_executable(&["-fno-pic"], &["-relocation-model=static"], &["-no-pie"]);
+    check_executable(&["-fno-pic"], &["-relocation-model=static"], &["-static"]);
+}
+
+#[test]
+fn the_default_links_into_a_pie() {
+    check_executable(&[], &[], &["-pie"]);
+}
+
+#[test]
+fn pic_links_into_an_executable_too() {
+    check_executable(&["-fPIC"], &["-relocation-model=pic"], &["-pie"]);
+}
+
+#[test]
+fn separate_sections_survive_garbage_collection() {
+    check_executable(&["-g"], &["-function-sections", "-data-sections"], &["-Wl,--gc-sections"]);
+}
+
+#[test]
+fn a_module_that_says_pic_links_into_a_shared_library() {
+    check_shared_library(&["-fPIC"]);
+}
+
+#[test]
+fn a_shared_library_may_bind_its_exports_to_itself() {
+    check_shared_library(&["-fPIC", "-fno-semantic-interposition"]);
+}

@@ -1,0 +1,41 @@
+//! Compiles and runs real libraries, on both targets.
+
+use std::fs;
+
+use libtest_mimic::{Arguments, Trial};
+use rcc_testsuite::{LIBRARIES, Library, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, rcc};
+
+/// Flags for clang. rcc gets the same level.
+const FLAVORS: [[&str; 2]; 2] = [["-O2", "-gdwarf-5"], ["-O0", "-gdwarf-4"]];
+
+fn main() {
+    let mut trials = Vec::new();
+    for library in LIBRARIES {
+        for (flavor, platform) in FLAVORS.into_iter().flat_map(|flavor| PLATFORMS.map(|platform| (flavor, platform))) {
+            trials.push(Trial::test(format!("{}::{}::{}", library.name, platform.name, &flavor[0][1..]), move || {
+                check(library, platform, flavor);
+                Ok(())
+            }));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn check(library: &Library, platform: Platform, flavor @ [level, _]: [&str; 2]) {
+    let scratch = Scratch::default();
+    let module = library.module(platform, &flavor);
+    let (object, text) = (scratch.path("module.o"), scratch.path("module.s"));
+    for (compiled, file_type) in [(&object, "-filetype=obj"), (&text, "-filetype=asm")] {
+        platform.rcc().args([level, file_type, "-j1"]).arg(&module).output(compiled).run_silently();
+        let program = platform.link(&[compiled], &[]);
+        assert_same_lines(&platform.program(&program).arg("1").run(), &library.expected_output(), file_type);
+        Tool::new("llvm-dwarfdump-22").arg("--verify").arg(&program).run();
+
+        let serial = fs::read(compiled).unwrap();
+        for threads in ["-j2", "-j8"] {
+            let parallel = rcc().args([level, file_type, threads]).arg(&module).args(["-o", "-"]).finish().stdout;
+            assert!(parallel == serial, "{file_type} {threads} gives other bytes than -j1");
+        }
+    }
+    Tool::new("llvm-dwarfdump-22").arg("--verify").arg(&object).run();
+}

@@ -1,0 +1,78 @@
+//! Runs every program in `programs/`, on both targets, through rcc -O0 and -O2, as an object and as text.
+//!
+//! `NAME.c` goes through clang -O0 and -O2, with the flags of a `// cflags:` line; `NAME.ll` is used as it is.
+//! gcc compiles `NAME.peer.c`, which is linked in. The output must be `NAME.expected`, or else that of llc's build.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::{Arguments, Trial};
+use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, files_in, suite_path};
+
+fn main() {
+    let mut trials = Vec::new();
+    for source in files_in(&suite_path("programs")) {
+        let file_name = source.file_name().unwrap().to_str().unwrap();
+        let (name, levels): (_, &[_]) = match file_name.split_once('.') {
+            Some((name, "c")) => (name, &[Some("-O0"), Some("-O2")]),
+            Some((name, "ll")) => (name, &[None]),
+            Some((_, "peer.c" | "expected")) => continue,
+            _ => panic!("{file_name} is no kind of file that a test can use"),
+        };
+        for (platform, &level) in
+            PLATFORMS.iter().flat_map(|&platform| levels.iter().map(move |level| (platform, level)))
+        {
+            let name =
+                format!("{name}::{}{}", platform.name, level.map_or(String::new(), |level| format!("::clang{level}")));
+            let source = source.clone();
+            trials.push(Trial::test(name, move || {
+                check(&source, platform, level);
+                Ok(())
+            }));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
+    let scratch = Scratch::default();
+    let module = front_end_level.map_or(source.to_owned(), |level| compile_c(source, platform, level, &scratch));
+    let peer = compile_peer(source, platform, &scratch);
+    let output_of = |compiled: &Path| {
+        let inputs: Vec<&Path> = [compiled].into_iter().chain(peer.as_deref()).collect();
+        platform.program(&platform.link(&inputs, &[])).run()
+    };
+
+    let expected = fs::read_to_string(source.with_extension("expected")).unwrap_or_else(|_| {
+        let object = scratch.path("llc.o");
+        let llc = Tool::new(LLC).arg(platform.triple_option()).args(["-relocation-model=pic", "-filetype=obj"]);
+        llc.arg(&module).output(&object).run();
+        output_of(&object)
+    });
+    assert!(!expected.is_empty(), "the program must print something");
+
+    for level in ["-O0", "-O2"] {
+        let (object, text) = (scratch.path("rcc.o"), scratch.path("rcc.s"));
+        for (compiled, file_type) in [(&object, "-filetype=obj"), (&text, "-filetype=asm")] {
+            platform.rcc().args([level, file_type]).arg(&module).output(compiled).run_silently();
+            assert_same_lines(&output_of(compiled), &expected, &format!("rcc {level} {file_type}"));
+        }
+        platform.clang().arg("-c").arg(&text).output(&object).run_silently();
+        assert_same_lines(&output_of(&object), &expected, &format!("rcc {level}, assembled by clang"));
+    }
+}
+
+fn compile_c(source: &Path, platform: Platform, level: &str, scratch: &Scratch) -> PathBuf {
+    let text = fs::read_to_string(source).unwrap();
+    let flags = text.lines().find_map(|line| line.strip_prefix("// cflags:")).unwrap_or_default();
+    let module = scratch.path("program.ll");
+    platform.front_end().arg(level).args(flags.split_whitespace()).arg(source).output(&module).run();
+    module
+}
+
+fn compile_peer(source: &Path, platform: Platform, scratch: &Scratch) -> Option<PathBuf> {
+    let peer = Some(source.with_extension("peer.c")).filter(|peer| peer.exists())?;
+    let object = scratch.path("peer.o");
+    platform.gnu("gcc").args(["-O2", "-w", "-fPIE", "-c"]).arg(peer).output(&object).run();
+    Some(object)
+}

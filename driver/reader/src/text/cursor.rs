@@ -98,6 +98,10 @@ impl<'a> Cursor<'a> {
     #[inline(never)]
     fn skip_space(&mut self) {
         let mut rest = self.rest();
+        if let [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] = rest {
+            self.position += 3;
+            return;
+        }
         loop {
             rest = match rest {
                 [b' ' | b'\n' | b'\t' | b'\r', rest @ ..] => rest,
@@ -225,16 +229,16 @@ impl<'a> Cursor<'a> {
     }
 
     /// A name with its sigil.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self, sigil: u8) -> Result<Name<'a>> {
         if self.peek() != sigil {
-            return Err(self.expected(&format!("a name that starts with `{}`", sigil as char)));
+            return Err(self.expected_name(sigil));
         }
         self.position += 1;
         self.bare_name()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bare_name(&mut self) -> Result<Name<'a>> {
         match self.small_number(0) {
             Some((number, length)) if number < u32::MAX.into() => {
@@ -252,6 +256,11 @@ impl<'a> Cursor<'a> {
             fail!(start, "a name must not be empty or hold a zero byte");
         }
         Ok(Name::Text(text))
+    }
+
+    #[cold]
+    fn expected_name(&self, sigil: u8) -> Box<Error> {
+        self.expected(&format!("a name that starts with `{}`", sigil as char))
     }
 
     #[cold]

@@ -133,7 +133,7 @@ impl<'a> Parser<'a, '_> {
             }
             let first = self.cursor;
             match self.word() {
-                b"section" => symbol.section = Some(self.string()?.into()).filter(|name: &Box<[u8]>| !name.is_empty()),
+                b"section" => symbol.section = Some(self.string()?).filter(|name| !name.is_empty()).map(Into::into),
                 b"align" => symbol.alignment = self.alignment()?,
                 b"unnamed_addr" => symbol.is_address_insignificant = true,
                 b"local_unnamed_addr" | b"no_sanitize_address" | b"no_sanitize_hwaddress" => {}

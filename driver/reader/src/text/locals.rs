@@ -34,12 +34,12 @@ impl<'a, 'b> Locals<'a, 'b> {
         Self { numbered, named: FxHashMap::default(), dense_limit, next_number: 0, awaited: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn entry(&mut self, name: &Name<'a>) -> &mut Local {
         match *name {
             Name::Number(number) if (number as usize) < self.dense_limit => {
                 if self.numbered.len() <= number as usize {
-                    self.numbered.resize(number as usize + 64, Local::Unknown);
+                    self.numbered.resize(self.dense_limit.min(number as usize + 64), Local::Unknown);
                 }
                 &mut self.numbered[number as usize]
             }
@@ -90,6 +90,17 @@ impl<'a, 'b> Locals<'a, 'b> {
 impl<'a> Body<'a, '_> {
     #[inline]
     pub fn define_value(&mut self, name: Option<Name<'a>>, operand: Operand, offset: usize) -> Result {
+        let next = self.locals.next_number;
+        if matches!(name, Some(Name::Number(number)) if number == next)
+            && let Some(entry @ Local::Unknown) = self.locals.numbered.get_mut(next as usize)
+        {
+            (*entry, self.locals.next_number) = (Local::Value(operand), next + 1);
+            return Ok(());
+        }
+        self.define_any_value(name, operand, offset)
+    }
+
+    fn define_any_value(&mut self, name: Option<Name<'a>>, operand: Operand, offset: usize) -> Result {
         let name = self.locals.claim(name, offset)?;
         match std::mem::replace(self.locals.entry(&name), Local::Value(operand)) {
             Local::Unknown => {}
@@ -140,7 +151,7 @@ impl<'a> Body<'a, '_> {
         self.operand(ty)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn operand(&mut self, ty: SourceType) -> Result<Operand> {
         if self.text.peek() == b'%'
             && let Some((number, length)) = self.text.small_number(1)

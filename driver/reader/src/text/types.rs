@@ -30,7 +30,7 @@ fn is_unsupported(word: &[u8]) -> bool {
 
 impl Parser<'_, '_> {
     /// Any type but void.
-    #[inline]
+    #[inline(always)]
     pub fn ty(&mut self) -> Result<SourceType> {
         let (start, end) = (self.position, self.position + 4);
         let ty = match self.source.get(start..end) {

@@ -1,6 +1,6 @@
 //! What every pass may consult, and how it reports failure.
 
-use rcc_ir::{Attributes, Module};
+use rcc_ir::{Attributes, Linkage, Module, SymbolId, SymbolKind, TlsModel, Visibility};
 
 use crate::target::Target;
 
@@ -41,6 +41,32 @@ pub struct Context<'a> {
 impl Context<'_> {
     pub fn optimize(&self) -> bool {
         self.options.optimize && !self.attributes.no_optimization
+    }
+
+    /// Whether code can compute the symbol's address from its own, without the GOT.
+    pub fn is_near(&self, symbol: SymbolId) -> bool {
+        let symbol = &self.module.symbols[symbol];
+        let may_be_null = !symbol.is_defined && symbol.linkage == Linkage::Weak;
+        if may_be_null || matches!(symbol.kind, SymbolKind::IndirectFunction { .. }) {
+            return false;
+        }
+        matches!(symbol.linkage, Linkage::Private | Linkage::Internal)
+            || symbol.visibility != Visibility::Default
+            || match self.options.relocation_model {
+                RelocationModel::Static => symbol.is_defined || symbol.is_dso_local,
+                RelocationModel::Pie => symbol.is_defined,
+                RelocationModel::Pic => false,
+            }
+    }
+
+    /// The most specific way of reaching a thread-local that is known to work.
+    pub fn thread_model(&self, symbol: SymbolId) -> TlsModel {
+        let known = match self.options.relocation_model {
+            RelocationModel::Pic => TlsModel::GeneralDynamic,
+            _ if self.is_near(symbol) => TlsModel::LocalExec,
+            _ => TlsModel::InitialExec,
+        };
+        self.module.symbols[symbol].thread_local.map_or(known, |stated| stated.max(known))
     }
 }
 

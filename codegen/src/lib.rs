@@ -3,9 +3,12 @@
 mod allocate;
 mod context;
 pub mod emit;
+pub mod frame;
 mod layout;
+pub mod legalize;
 pub mod machine;
 mod pipeline;
+pub mod select;
 pub mod target;
 
 pub use context::{Context, Error, Options, RelocationModel};

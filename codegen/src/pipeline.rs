@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use rcc_ir::Function;
 
 use crate::machine::{self, Form, MachineFunction};
-use crate::{Context, Error, allocate, layout};
+use crate::{Context, Error, allocate, frame, layout, legalize, select};
 
 /// When a pass runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,14 +53,21 @@ const PLACED: Stage = Stage::Machine(Form::Placed);
 
 #[rustfmt::skip]
 const PASSES: &[Pass] = &[
+    pass!("legalize", Always, Stage::Ir, |w, f, c| w.legalization.run(f, c)?),
+    pass!("isel", Always, SSA, |w, f, c| w.selection.run(f, &mut w.machine, c)?),
     pass!("regallocfast", NotOptimizing, ALLOCATED, |w, _, c| w.quick.run(&mut w.machine, &mut w.editor, c)?),
     pass!("fall-through", Always, PLACED, |w, _, c| layout::fall_through(&mut w.machine, c.target)),
+    pass!("prologepilog", Always, PLACED, |w, _, c| w.frame.run(&mut w.machine, c)?),
+    pass!("peephole", Optimizing, PLACED, |w, _, c| c.target.polish(&mut w.machine)),
 ];
 
 /// The machine function, and the buffers that each pass keeps between functions.
 #[derive(Default)]
 struct Workspace {
     machine: MachineFunction,
+    legalization: legalize::Legalization,
+    selection: select::Selection,
+    frame: frame::FrameLowering,
     editor: allocate::Editor,
     quick: allocate::QuickAllocator,
 }

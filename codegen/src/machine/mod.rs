@@ -1,5 +1,6 @@
 //! Machine IR: target instructions over virtual, and later physical, registers.
 
+mod builder;
 mod edit;
 mod function;
 mod instruction;
@@ -7,6 +8,7 @@ mod print;
 mod register;
 mod verify;
 
+pub use builder::CodeBuilder;
 pub use function::*;
 pub use instruction::*;
 pub use print::{print, print_instruction};

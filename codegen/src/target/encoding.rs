@@ -65,3 +65,25 @@ pub trait Encoder {
         String::new()
     }
 }
+
+/// One operand of an instruction row, as assembly text has it. The target defines the `Kind`s.
+#[derive(Clone, Copy, Debug)]
+pub struct RowField<Kind> {
+    pub kind: Kind,
+    /// Where in the encoding it goes; the target gives these numbers their meaning.
+    pub place: u8,
+    /// The position of its first machine operand.
+    pub position: u8,
+    /// The row that has memory in place of this register.
+    pub memory_form: Option<MachineOpcode>,
+}
+
+/// What the encoder and the printer know of one form of an instruction.
+#[derive(Clone, Copy, Debug)]
+pub struct InstructionRow<Kind: 'static, Form> {
+    pub mnemonic: &'static str,
+    pub fields: &'static [RowField<Kind>],
+    pub form: Form,
+    /// Whether it is a sequence of instructions, which the target writes out itself.
+    pub is_pseudo: bool,
+}

@@ -1,13 +1,23 @@
 //! What a target tells the target-independent passes.
 
+mod actions;
+mod convention;
 mod encoding;
+mod features;
+mod legal;
+mod lowering;
 mod machine;
 
+pub use actions::*;
+pub use convention::*;
 pub use encoding::*;
+pub use features::*;
+pub use legal::*;
+pub use lowering::*;
 pub use machine::*;
 
 /// A target, set up for one CPU and feature set.
-pub trait Target: Machine + Encoder + Send + Sync {}
+pub trait Target: Lowering + Machine + Frames + Encoder + Send + Sync {}
 
 /// Sets a target up for a CPU and a list of `+feature` and `-feature`, noting what it does not know in the warnings.
 pub type Configure =

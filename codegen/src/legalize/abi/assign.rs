@@ -1,0 +1,128 @@
+//! Decides which register or stack position each argument and result takes.
+
+use rcc_ir::{AbiValue, Passing, Type};
+use smallvec::SmallVec;
+
+use crate::legalize::Legalizer;
+use crate::legalize::types::Types;
+use crate::machine::Register;
+use crate::select::class_of;
+
+/// Every argument on the stack takes a multiple of this.
+const STACK_WORD: u32 = 8;
+
+#[derive(Clone, Copy)]
+pub enum Place {
+    /// As many of `Assignment::registers` as its type takes.
+    Registers,
+    Stack(u32),
+}
+
+#[derive(Default)]
+pub struct Assignment {
+    /// One for each value.
+    pub places: SmallVec<[Place; 8]>,
+    pub registers: SmallVec<[AbiValue; 8]>,
+    /// For each bank, how many of its argument registers are taken or passed over.
+    pub used: [usize; 2],
+    pub stack_bytes: u32,
+    pub stack_alignment: u32,
+}
+
+pub fn in_register(ty: Type, register: Register) -> AbiValue {
+    AbiValue { passing: Passing::Register(register.0 as u8), ..AbiValue::plain(ty) }
+}
+
+/// The size and natural alignment of a value in memory.
+pub fn footprint(ty: Type) -> (u32, u32) {
+    let alignment = ty.bytes().next_power_of_two().min(16);
+    (ty.bytes().next_multiple_of(alignment), alignment)
+}
+
+impl Assignment {
+    fn put_on_stack(&mut self, group: &[AbiValue]) {
+        let extent = |value: &AbiValue| match value.passing {
+            Passing::Copied(bytes) => (bytes, 1),
+            _ => footprint(value.ty),
+        };
+        let alignment = extent(&group[0]).1.max(group[0].alignment).max(STACK_WORD);
+        self.stack_alignment = self.stack_alignment.max(alignment);
+        self.stack_bytes = self.stack_bytes.next_multiple_of(alignment);
+        for value in group {
+            self.places.push(Place::Stack(self.stack_bytes));
+            self.stack_bytes += extent(value).0;
+        }
+        self.stack_bytes = self.stack_bytes.next_multiple_of(STACK_WORD);
+    }
+}
+
+impl Legalizer<'_> {
+    pub(super) fn assign_arguments(&self, mut values: &[AbiValue]) -> Assignment {
+        let (mut assignment, convention) = (Assignment::default(), self.convention);
+        while let [first, ..] = values {
+            let length = if convention.groups_arrays { usize::from(first.group.max(1)) } else { 1 };
+            let (group, rest) = values.split_at(length);
+            values = rest;
+            match (first.passing, convention.result_address) {
+                (Passing::ResultAddress, Some(register)) => {
+                    assignment.places.push(Place::Registers);
+                    assignment.registers.push(in_register(first.ty, register));
+                }
+                (Passing::Copied(_), _) => assignment.put_on_stack(group),
+                _ if first.ty == Type::F80 => assignment.put_on_stack(group),
+                _ => self.assign_group(group, &mut assignment),
+            }
+        }
+        assignment
+    }
+
+    fn assign_group(&self, group: &[AbiValue], assignment: &mut Assignment) {
+        let (mut types, places) = (Types::new(), assignment.places.len());
+        for value in group {
+            self.register_types(value.ty, &mut types);
+            assignment.places.push(Place::Registers);
+        }
+        let bank = class_of(types[0]).bank as usize;
+        let (available, used) = (self.convention.arguments[bank], &mut assignment.used[bank]);
+        if self.convention.aligns_register_pairs && types[0] == Type::I64 && footprint(group[0].ty).1 == 16 {
+            *used = used.next_multiple_of(2);
+        }
+        let is_uniform = types.iter().all(|&ty| class_of(ty).bank as usize == bank);
+        if let Some(registers) = available.get(*used..*used + types.len()).filter(|_| is_uniform) {
+            *used += types.len();
+            return assignment
+                .registers
+                .extend(types.iter().zip(registers).map(|(&ty, &register)| in_register(ty, register)));
+        }
+        if self.convention.stack_group_closes_bank {
+            *used = available.len();
+        }
+        assignment.places.truncate(places);
+        assignment.put_on_stack(group);
+    }
+
+    /// The registers for these results, or `None` if they are returned through memory.
+    pub(super) fn assign_results(&self, values: &[AbiValue]) -> Option<SmallVec<[AbiValue; 4]>> {
+        let mut types = Types::new();
+        values.iter().for_each(|value| self.register_types(value.ty, &mut types));
+        let mut banks = self.convention.results.map(|registers| registers.iter());
+        let mut extended = self.convention.extended_float_results.iter().map(|result| &result.register);
+        let assign = |&ty: &Type| {
+            let register = if ty == Type::F80 { extended.next() } else { banks[class_of(ty).bank as usize].next() };
+            Some(in_register(ty, *register?))
+        };
+        types.iter().map(assign).collect()
+    }
+}
+
+/// The offset of each result that is returned through memory, with the end of the last after them.
+pub fn result_offsets(values: &[AbiValue]) -> SmallVec<[u32; 8]> {
+    let mut end = 0_u32;
+    let mut offsets: SmallVec<[u32; 8]> = SmallVec::new();
+    for (size, alignment) in values.iter().map(|value| footprint(value.ty)) {
+        offsets.push(end.next_multiple_of(alignment));
+        end = end.next_multiple_of(alignment) + size;
+    }
+    offsets.push(end);
+    offsets
+}

@@ -1,0 +1,123 @@
+//! Blocks, edges and branches of the output.
+
+mod switch;
+
+use rcc_ir::{BlockId, Edge, Extension, Flags, Node, Opcode, Span, Type, Value};
+use smallvec::SmallVec;
+
+use super::types::Types;
+use super::{Legalizer, Values};
+
+/// How many levels of `and` and `or` a branch condition is taken apart into.
+const DEEPEST_SPLIT: u32 = 4;
+
+fn edge_to(target: BlockId, weight: u32) -> Edge {
+    Edge { target, weight, ..Edge::default() }
+}
+
+impl Legalizer<'_> {
+    fn new_block(&mut self) -> BlockId {
+        self.output.blocks.push(rcc_ir::Block::default())
+    }
+
+    fn enter(&mut self, block: BlockId) {
+        (self.block, self.block_start) = (block, self.output.nodes.len() as u32);
+    }
+
+    /// Starts to fill `block`, and returns its phis. Narrow integers cross edges zero-extended.
+    pub(super) fn begin_block(&mut self, block: BlockId, phi_types: impl Iterator<Item = Type> + Clone) -> Values {
+        self.enter(block);
+        let mut types = Types::new();
+        phi_types.clone().for_each(|ty| self.register_types(ty, &mut types));
+        let phis: Values = types.iter().map(|&ty| self.append(Node::new(Opcode::Phi, ty, []))).collect();
+        self.output.blocks[block].phis = self.list_of(&phis);
+        let mut rest = &phis[..];
+        phi_types.map(|ty| self.assemble(ty, Extension::Zero, &mut rest)).collect()
+    }
+
+    pub(super) fn end_block(&mut self, terminator: Node, edges: &[Edge]) {
+        let end = self.append(terminator).0 + 1;
+        let block = &mut self.output.blocks[self.block];
+        block.nodes = Span { start: self.block_start, end };
+        block.edges = Span::append(&mut self.output.edges, edges.iter().copied());
+    }
+
+    fn edge_arguments(&mut self, values: &[Value]) -> Span {
+        let mut registers = Values::new();
+        values.iter().for_each(|&value| self.flatten(value, Extension::Zero, &mut registers));
+        self.list_of(&registers)
+    }
+
+    pub(super) fn copy_terminator(&mut self, block: BlockId, terminator: Value) {
+        let input = self.input;
+        let mut edges: SmallVec<[Edge; 2]> = input.successors(block).into();
+        for edge in edges.iter_mut().filter(|edge| !edge.arguments.is_empty()) {
+            let arguments = self.all_mapped(input.list(edge.arguments));
+            edge.arguments = self.edge_arguments(&arguments);
+        }
+        let (node, operands) = (input.nodes[terminator], self.all_mapped(input.operands(terminator)));
+        match node.opcode {
+            Opcode::Return => self.lower_return(&operands),
+            Opcode::Switch => self.lower_switch(operands[0], &input.cases[node.cases().range()], &edges),
+            Opcode::Branch => {
+                let splits = self.optimize && !node.flags.contains(Flags::UNPREDICTABLE);
+                self.branch(operands[0], [edges[0], edges[1]], if splits { DEEPEST_SPLIT } else { 0 });
+            }
+            _ => {
+                let node = self.with_operands(node, &operands);
+                self.end_block(node, &edges);
+            }
+        }
+    }
+
+    fn jump(&mut self, edge: Edge) {
+        self.end_block(Node::new(Opcode::Jump, Type::VOID, []), &[edge]);
+    }
+
+    /// A condition made of two compares becomes two branches, so that neither has to be put in a register.
+    fn branch(&mut self, condition: Value, [taken, other]: [Edge; 2], splits: u32) {
+        let condition = self.promoted(condition, Extension::Zero);
+        let node = self.node(condition);
+        let [first, second, _] = node.words;
+        match node.opcode {
+            _ if taken.target == other.target => self.jump(taken),
+            Opcode::Constant => self.jump(if node.immediate() != 0 { taken } else { other }),
+            Opcode::Xor if self.constant_of(second) == Some(1) && splits > 0 => {
+                self.branch(first, [other, taken], splits - 1)
+            }
+            Opcode::And | Opcode::Or if splits > 0 && self.is_worth_splitting(condition) => {
+                let (next, settled) = (self.new_block(), usize::from(node.opcode == Opcode::And));
+                let mut rest = [taken, other];
+                rest[settled].weight = rest[settled].weight.div_ceil(2);
+                let mut early = rest;
+                early[1 - settled] = edge_to(next, rest[0].weight.saturating_add(rest[1].weight));
+                self.branch(first, early, splits - 1);
+                self.enter(next);
+                self.branch(second, rest, splits - 1);
+            }
+            _ => self.end_block(Node::new(Opcode::Branch, Type::VOID, [condition]), &[taken, other]),
+        }
+    }
+
+    fn is_worth_splitting(&self, condition: Value) -> bool {
+        let [first, second, _] = self.node(condition).words;
+        let is_test = |value| matches!(self.node(value).opcode, Opcode::ICmp | Opcode::FCmp | Opcode::And | Opcode::Or);
+        [first, second].iter().all(|&value| self.known(value).ones == 1 && self.constant_of(value).is_none())
+            && (is_test(first) || is_test(second))
+    }
+
+    /// A loop that runs `body` at least once. From a state, it gives the next state and whether to go round again.
+    /// Returns the last state.
+    pub fn repeat(&mut self, start: &[Value], body: impl FnOnce(&mut Self, &[Value]) -> (Values, Value)) -> Values {
+        let (header, exit) = (self.new_block(), self.new_block());
+        let types: Types = start.iter().map(|&value| self.ty(value)).collect();
+        let arguments = self.edge_arguments(start);
+        self.jump(Edge { arguments, ..edge_to(header, 0) });
+        let state = self.begin_block(header, types.iter().copied());
+        let (next, again) = body(self, &state);
+        let arguments = self.edge_arguments(&next);
+        self.branch(again, [Edge { arguments, ..edge_to(header, 0) }, edge_to(exit, 0)], 0);
+        self.enter(exit);
+        next
+    }
+}

@@ -1,0 +1,277 @@
+//! Legalization and combining: rewrites a function so that patterns can select every node.
+//!
+//! One forward sweep copies the function, handing each node to [`Legalizer::emit`]. That legalizes the node's types,
+//! simplifies it, and applies its operation's action. Each of these steps makes its new nodes through `emit` too, so
+//! an expansion may be written once, at any type, and no fixed point has to be sought. The recursion follows the
+//! tables and the shape of types, never the depth of the input.
+//!
+//! A value of an illegal type is a `Parts` node (or a constant) that names the legal values holding it. No legal node
+//! has such an operand, so selection never sees them. Calling conventions and switches are lowered in the same sweep.
+//!
+//! The work is linear in the size of the result.
+
+mod abi;
+mod builder;
+mod combine;
+mod control;
+mod operations;
+mod types;
+
+use rcc_ir::{BlockId, ControlFlow, Function, IndexVec, Location, Node, Opcode, Shape, Span, SymbolId, Type, Value};
+use smallvec::SmallVec;
+
+pub use self::combine::Known;
+use crate::frame::STACK_ALIGNMENT;
+use crate::target::{Action, Actions, CallingConvention};
+use crate::{Context, Error};
+
+/// A short list of values, such as the parts of one value or the lanes of a vector.
+pub type Values = SmallVec<[Value; 8]>;
+
+const UNMAPPED: Value = Value(u32::MAX);
+
+/// Every target's relocations can add this much to a symbol.
+const LARGEST_SYMBOL_OFFSET: u64 = (1 << 20) - 1;
+
+/// The legalization pass, with what it reuses from one function to the next.
+#[derive(Default)]
+pub struct Legalization {
+    flow: ControlFlow,
+    output: Function,
+    map: IndexVec<Value, Value>,
+    known: IndexVec<Value, Known>,
+    recent: Vec<Value>,
+}
+
+impl Legalization {
+    pub fn run(&mut self, function: &mut Function, context: &Context) -> Result<(), Error> {
+        self.flow.compute(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
+        self.prepare(function, context);
+        let mut legalizer = Legalizer {
+            input: function,
+            output: &mut self.output,
+            context: *context,
+            actions: context.target.actions(),
+            convention: context.target.convention(),
+            optimize: context.optimize(),
+            map: &mut self.map,
+            known: &mut self.known,
+            recent: &mut self.recent,
+            block: BlockId::ENTRY,
+            block_start: 0,
+            location: Location::NONE,
+            abi: abi::State::default(),
+            error: None,
+        };
+        self.flow.reverse_postorder().iter().for_each(|&block| legalizer.copy_block(block));
+        let error = legalizer.error;
+        std::mem::swap(function, &mut self.output);
+        error.map_or(Ok(()), Err)
+    }
+
+    /// Hands the tables that hold no values over to the output, so that positions in them stay valid.
+    fn prepare(&mut self, input: &mut Function, context: &Context) {
+        use std::mem::swap;
+        let output = &mut self.output;
+        output.clear();
+        (output.symbol, output.calls_returns_twice) = (input.symbol, input.calls_returns_twice);
+        swap(&mut output.limbs, &mut input.limbs);
+        swap(&mut output.masks, &mut input.masks);
+        swap(&mut output.runtime_names, &mut input.runtime_names);
+        swap(&mut output.debug, &mut input.debug);
+        output.slots.raw.extend(input.slots.raw.iter().map(
+            |&slot| match slot.alignment.checked_sub(STACK_ALIGNMENT) {
+                Some(slack) => {
+                    rcc_ir::Slot { size: slot.size.saturating_add(slack.into()), alignment: STACK_ALIGNMENT }
+                }
+                None => slot,
+            },
+        ));
+        output
+            .blocks
+            .raw
+            .extend(input.blocks.raw.iter().map(|block| rcc_ir::Block { label: block.label, ..Default::default() }));
+        self.map.reset(input.nodes.len(), UNMAPPED);
+        self.known.clear();
+        self.recent.clear();
+        if context.optimize() {
+            self.recent.resize((2 * input.nodes.len()).next_power_of_two().clamp(64, 4096), UNMAPPED);
+        }
+    }
+}
+
+/// The state of the sweep. Targets build their custom lowerings with it.
+pub struct Legalizer<'a> {
+    input: &'a Function,
+    pub output: &'a mut Function,
+    pub context: Context<'a>,
+    pub actions: &'a Actions,
+    convention: &'static CallingConvention,
+    optimize: bool,
+    /// From input values to output values.
+    map: &'a mut IndexVec<Value, Value>,
+    known: &'a mut IndexVec<Value, Known>,
+    /// Pure nodes by hash; a newcomer replaces what is in its bucket. Empty at `-O0`.
+    recent: &'a mut Vec<Value>,
+    /// The output block being filled, and its first node.
+    block: BlockId,
+    block_start: u32,
+    location: Location,
+    abi: abi::State,
+    error: Option<Error>,
+}
+
+impl Legalizer<'_> {
+    fn copy_block(&mut self, block: BlockId) {
+        let input = self.input;
+        self.location = Location::NONE;
+        let phis = input.list(input.blocks[block].phis);
+        let values = self.begin_block(block, phis.iter().map(|&phi| input.ty(phi)));
+        phis.iter().zip(values).for_each(|(&phi, value)| self.map[phi] = value);
+        if block == BlockId::ENTRY {
+            self.receive_parameters();
+        }
+        for value in input.values(block) {
+            let node = input.nodes[value];
+            self.location = input.locations[value];
+            self.map[value] = match node.opcode {
+                opcode if opcode.is_floating() || opcode == Opcode::Phi => continue,
+                Opcode::Parameter => self.abi.parameters[node.data() as usize],
+                Opcode::Result => self.abi.results[node.data() as usize],
+                Opcode::Call if self.copy_call(block, value) => return,
+                Opcode::Call => continue,
+                Opcode::ThreadLocalAddress => self.copy_thread_local(input.nodes[node.words[0]]),
+                opcode if opcode.is_terminator() => return self.copy_terminator(block, value),
+                _ => self.copy_node(node),
+            };
+        }
+    }
+
+    #[inline]
+    fn copy_node(&mut self, mut node: Node) -> Value {
+        match node.opcode.shape() {
+            Shape::Fixed(count) => {
+                (0..usize::from(count)).for_each(|index| node.words[index] = self.mapped(node.words[index]))
+            }
+            _ => node = self.copy_list(node),
+        }
+        self.emit(node)
+    }
+
+    fn copy_list(&mut self, node: Node) -> Node {
+        let operands = self.all_mapped(self.input.list(node.span()));
+        self.with_operands(node, &operands)
+    }
+
+    fn all_mapped(&mut self, values: &[Value]) -> Values {
+        values.iter().map(|&value| self.mapped(value)).collect()
+    }
+
+    #[inline]
+    fn mapped(&mut self, value: Value) -> Value {
+        match self.map[value] {
+            UNMAPPED => self.copy_floating(value),
+            known => known,
+        }
+    }
+
+    /// An address that needs arithmetic is computed anew for each use, since the result has a place.
+    fn copy_floating(&mut self, value: Value) -> Value {
+        let node = self.input.nodes[value];
+        let offset = node.immediate();
+        let copy = match node.opcode {
+            Opcode::VectorConstant => {
+                let lanes = self.all_mapped(self.input.list(node.span()));
+                self.vector_constant(node.ty, &lanes)
+            }
+            Opcode::SymbolAddress if offset != 0 && !self.takes_offset(node, offset) => {
+                let base = self.append(node.with_immediate(0));
+                return self.offset(base, offset);
+            }
+            Opcode::SlotAddress => {
+                let alignment = self.input.slots[rcc_ir::SlotId(node.data())].alignment;
+                if alignment > STACK_ALIGNMENT || !self.takes_offset(node, offset) {
+                    let slack = alignment.saturating_sub(STACK_ALIGNMENT);
+                    let mut base = self.append(node.with_immediate(slack.into()));
+                    if slack > 0 {
+                        base = self.with_constant(Opcode::And, base, -i64::from(alignment));
+                    }
+                    return self.offset(base, offset);
+                }
+                self.append(node)
+            }
+            _ => self.append(node),
+        };
+        self.map[value] = copy;
+        copy
+    }
+
+    /// Whether a floating address can have this offset.
+    #[inline]
+    fn takes_offset(&self, address: Node, offset: i64) -> bool {
+        match address.opcode {
+            Opcode::SlotAddress | Opcode::IncomingAddress | Opcode::OutgoingAddress => offset.unsigned_abs() < 1 << 30,
+            Opcode::SymbolAddress => {
+                offset as u64 <= LARGEST_SYMBOL_OFFSET && self.context.is_near(SymbolId(address.data()))
+            }
+            _ => false,
+        }
+    }
+
+    fn copy_thread_local(&mut self, symbol: Node) -> Value {
+        if symbol.opcode != Opcode::SymbolAddress {
+            return self.fail(Type::POINTER, "llvm.threadlocal.address needs a thread-local variable".into());
+        }
+        let base = self.append(symbol.with_immediate(0));
+        let address = self.unary(Opcode::ThreadLocalAddress, Type::POINTER, base);
+        self.offset(address, symbol.immediate())
+    }
+
+    /// Adds `node`, whose operands are output values of any type, and returns what stands for it.
+    #[inline]
+    pub fn emit(&mut self, mut node: Node) -> Value {
+        if !self.has_legal_types(&node) {
+            return self.legalize_types(node);
+        }
+        if let Some(simpler) = self.combine(&mut node) {
+            return simpler;
+        }
+        match self.actions.operation(node.opcode, self.governing_type(&node)) {
+            Action::Legal if !matches!(node.opcode, Opcode::ICmp | Opcode::FCmp) => self.append(node),
+            action => self.legalize_operation(node, action),
+        }
+    }
+
+    #[inline]
+    fn has_legal_types(&self, node: &Node) -> bool {
+        self.actions.is_legal(node.ty)
+            && self.operands(node).iter().all(|&operand| self.actions.is_legal(self.ty(operand)))
+    }
+
+    /// The type under which the action tables list `node`.
+    #[inline]
+    fn governing_type(&self, node: &Node) -> Type {
+        use Opcode::*;
+        match node.opcode {
+            ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows | UMulOverflows
+            | SMulOverflows | Store | Reduce | LaneMask | ExtractLane | FpToSi | FpToUi | FpToSiSat | FpToUiSat
+            | FpToSiRounded => self.ty(node.words[0]),
+            _ => node.ty,
+        }
+    }
+
+    /// Records the first error, and gives a value with which the sweep can go on.
+    pub fn fail(&mut self, ty: Type, message: String) -> Value {
+        self.error.get_or_insert(Error(message));
+        self.undefined(ty)
+    }
+
+    fn unsupported(&mut self, node: Node) -> Value {
+        let ty = self.governing_type(&node);
+        self.fail(node.ty, format!("{:?} of {ty} is not supported on this target", node.opcode))
+    }
+
+    fn list_of(&mut self, values: &[Value]) -> Span {
+        Span::append(&mut self.output.lists, values.iter().copied())
+    }
+}

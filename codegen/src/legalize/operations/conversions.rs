@@ -1,0 +1,65 @@
+//! Expansions of unsigned and saturating conversions between scalar integers and floats.
+
+use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
+
+use crate::legalize::Legalizer;
+
+impl Legalizer<'_> {
+    pub(super) fn expand_conversion(&mut self, node: Node) -> Value {
+        let (source, ty) = (node.words[0], node.ty);
+        match node.opcode {
+            Opcode::UiToFp if self.ty(source) == Type::I32 => {
+                let extended = self.resize(source, Type::I64, Extension::Zero);
+                self.unary(Opcode::SiToFp, ty, extended)
+            }
+            Opcode::UiToFp => self.unsigned_to_float(source, ty),
+            Opcode::FpToUi if ty == Type::I32 => {
+                let signed = self.unary(Opcode::FpToSi, Type::I64, source);
+                self.resize(signed, ty, Extension::Any)
+            }
+            Opcode::FpToUi => self.float_to_unsigned(source),
+            _ => self.convert_saturating(node),
+        }
+    }
+
+    fn unsigned_to_float(&mut self, source: Value, ty: Type) -> Value {
+        let (is_large, direct) = (self.compare_with(Condition::SLT, source, 0), self.unary(Opcode::SiToFp, ty, source));
+        let large = if ty == Type::F80 {
+            let correction = self.power_of_two(ty, 64, false);
+            self.binary(Opcode::FAdd, direct, correction)
+        } else {
+            // Halved, with the lost bit kept sticky so that rounding comes out the same.
+            let (half, lost) =
+                (self.with_constant(Opcode::LShr, source, 1), self.with_constant(Opcode::And, source, 1));
+            let sticky = self.binary(Opcode::Or, half, lost);
+            let half = self.unary(Opcode::SiToFp, ty, sticky);
+            self.binary(Opcode::FAdd, half, half)
+        };
+        self.select(is_large, large, direct)
+    }
+
+    fn float_to_unsigned(&mut self, source: Value) -> Value {
+        let boundary = self.power_of_two(self.ty(source), 63, false);
+        let excess = self.binary(Opcode::FSub, source, boundary);
+        let [small, excess] = [source, excess].map(|float| self.unary(Opcode::FpToSi, Type::I64, float));
+        let large = self.with_constant(Opcode::Xor, excess, i64::MIN);
+        let is_large = self.compare(Condition::FOGE, source, boundary);
+        self.select(is_large, large, small)
+    }
+
+    fn convert_saturating(&mut self, node: Node) -> Value {
+        let (source, ty, bits) = (node.words[0], node.ty, node.ty.bits());
+        let (float, is_signed) = (self.ty(source), node.opcode == Opcode::FpToSiSat);
+        let value_bits = bits - u32::from(is_signed);
+        let converted = self.unary(if is_signed { Opcode::FpToSi } else { Opcode::FpToUi }, ty, source);
+        let (least, most) = (self.bit_range(ty, value_bits, bits), self.bit_range(ty, 0, value_bits));
+        let lower = if is_signed { self.power_of_two(float, value_bits, true) } else { self.constant(float, 0) };
+        let upper = self.power_of_two(float, value_bits, false);
+        let zero = self.constant(ty, 0);
+        let limits = [(Condition::FOLE, lower, least), (Condition::FOGE, upper, most), (Condition::FUNO, source, zero)];
+        limits.into_iter().fold(converted, |result, (condition, bound, limit)| {
+            let is_beyond = self.compare(condition, source, bound);
+            self.select(is_beyond, limit, result)
+        })
+    }
+}

@@ -1,0 +1,174 @@
+//! Operation legalization: applies the action tables, and holds the generic expansions.
+//!
+//! An expansion accepts any type, since type legalization falls back on it too.
+
+mod atomics;
+mod bits;
+mod conversions;
+mod float;
+mod integer;
+mod library;
+mod memory;
+mod vector;
+mod wide;
+
+use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
+
+use super::{Legalizer, Values};
+use crate::target::Action;
+
+/// Whether the generic expansion of an operation works on whole vectors; others are unrolled.
+pub fn has_vector_expansion(opcode: Opcode) -> bool {
+    use Opcode::*;
+    matches!(
+        opcode,
+        Select
+            | UMin
+            | UMax
+            | SMin
+            | SMax
+            | Abs
+            | UAddSat
+            | SAddSat
+            | USubSat
+            | SSubSat
+            | FunnelLeft
+            | FunnelRight
+            | RotateLeft
+            | RotateRight
+            | PopCount
+            | LeadingZeros
+            | TrailingZeros
+            | ByteSwap
+            | BitReverse
+            | FNeg
+            | FAbs
+            | CopySign
+            | FMulAdd
+            | MinNum
+            | MaxNum
+            | Minimum
+            | Maximum
+            | UAddOverflows
+            | SAddOverflows
+            | USubOverflows
+            | SSubOverflows
+            | IsFloatClass
+            | Freeze
+            | Vendor
+    )
+}
+
+impl Legalizer<'_> {
+    pub(super) fn legalize_operation(&mut self, node: Node, action: Action) -> Value {
+        let is_compare = matches!(node.opcode, Opcode::ICmp | Opcode::FCmp);
+        match action {
+            Action::Legal | Action::Custom
+                if is_compare && !self.actions.has_condition(node.condition(), self.ty(node.words[0])) =>
+            {
+                self.legalize_condition(node)
+            }
+            Action::Legal => self.append(node),
+            Action::Custom => self.context.target.lower_custom(self, node).unwrap_or_else(|| self.expand(node)),
+            Action::Promote(ty) => self.reinterpret(node, ty),
+            Action::LibCall => self.call_library(node),
+            Action::Expand => self.expand(node),
+        }
+    }
+
+    /// Does the operation in `ty`: on the same bits, or on zero-extended ones.
+    pub fn reinterpret(&mut self, node: Node, ty: Type) -> Value {
+        let convert = |this: &mut Self, value: Value, to: Type| match this.ty(value) {
+            from if from.is_integer() && to.is_integer() && !to.is_vector() => this.resize(value, to, Extension::Zero),
+            _ => this.bitcast(to, value),
+        };
+        let mut operands = Values::from_slice(self.operands(&node));
+        let first = usize::from(node.opcode == Opcode::Select && !node.ty.is_vector());
+        operands[first..].iter_mut().for_each(|operand| *operand = convert(self, *operand, ty));
+        let converted = self.with_operands(node, &operands);
+        let result = self.emit(Node { ty, flags: Default::default(), ..converted });
+        convert(self, result, node.ty)
+    }
+
+    /// Reaches an illegal predicate by swapping the operands, inverting the result, or combining two compares.
+    fn legalize_condition(&mut self, node: Node) -> Value {
+        let ([left, right, _], condition) = (node.words, node.condition());
+        let ty = self.ty(left);
+        let compare = |this: &mut Self, condition, operands| {
+            this.emit(Node::new(node.opcode, node.ty, operands).with_condition(condition))
+        };
+        let truth = if node.ty.is_vector() { -1 } else { 1 };
+        let is_reachable = |condition: Condition| {
+            [condition, condition.swapped()].iter().any(|&form| self.actions.has_condition(form, ty))
+        };
+        let (first, second, join) = match condition {
+            _ if is_reachable(condition) => return compare(self, condition.swapped(), [right, left]),
+            _ if is_reachable(condition.inverse()) || matches!(condition, Condition::FUEQ | Condition::FUNO) => {
+                let inverse = compare(self, condition.inverse(), [left, right]);
+                return self.with_constant(Opcode::Xor, inverse, truth);
+            }
+            Condition::FONE => (Condition::FOGT, Condition::FOLT, Opcode::Or),
+            Condition::FORD => (Condition::FOGE, Condition::FOLT, Opcode::Or),
+            _ if condition.is_float() || condition.is_signed() || condition.is_equality() => {
+                return self.unsupported(node);
+            }
+            _ => {
+                let sign = self.sign_bit(ty);
+                let flipped = [left, right].map(|operand| self.binary(Opcode::Xor, operand, sign));
+                return compare(self, condition.signed(), flipped);
+            }
+        };
+        let [first, second] = [first, second].map(|condition| compare(self, condition, [left, right]));
+        self.binary(join, first, second)
+    }
+
+    /// Rewrites `node` as other operations.
+    pub fn expand(&mut self, node: Node) -> Value {
+        use Opcode::*;
+        match node.opcode {
+            BuildVector | Splat | ExtractLane | InsertLane | Shuffle | Reduce | LaneMask | ZExtLow | ZExtHigh
+            | SExtLow | SExtHigh | Narrow => self.expand_lanes(node),
+            ICmp | FCmp if node.ty.is_vector() => self.unroll_compare(node),
+            opcode if node.ty.is_vector() && !has_vector_expansion(opcode) => self.unroll(node),
+            Select => self.expand_select(node),
+            Freeze => self.freeze(node.words[0]),
+            URem | SRem | UMulHigh | SMulHigh | UMin | UMax | SMin | SMax | Abs => self.expand_arithmetic(node),
+            UAddSat | SAddSat | USubSat | SSubSat | UShlSat | SShlSat => self.expand_saturating(node),
+            UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows | UMulOverflows | SMulOverflows => {
+                let overflows = self.expand_overflow(node);
+                self.boolean_as(node.ty, overflows)
+            }
+            FunnelLeft | FunnelRight | RotateLeft | RotateRight => self.expand_funnel(node),
+            PopCount | LeadingZeros | TrailingZeros | ByteSwap | BitReverse => self.expand_bits(node),
+            FNeg | FAbs | CopySign | FMulAdd | MinNum | MaxNum | Minimum | Maximum | IsFloatClass => {
+                self.expand_float(node)
+            }
+            UiToFp | FpToUi | FpToSiSat | FpToUiSat => self.expand_conversion(node),
+            MemCopy | MemMove | MemSet => self.expand_memory(node),
+            DynamicAlloca => self.expand_alloca(node),
+            AtomicUpdate => self.expand_atomic_update(node),
+            VaStart => self.expand_va_start(node.words[0]),
+            VaCopy => self.expand_va_copy(node),
+            Vendor => self
+                .context
+                .target
+                .lower_vendor(self, node)
+                .unwrap_or_else(|| self.fail(node.ty, "a target intrinsic has the wrong operand types".into())),
+            _ => self.unsupported(node),
+        }
+    }
+
+    /// Only an undefined value could look different to different users.
+    fn freeze(&mut self, value: Value) -> Value {
+        let node = self.node(value);
+        match node.opcode {
+            Opcode::Undefined => self.constant(node.ty, 0),
+            Opcode::Parts if !node.span().is_empty() => {
+                let parts = Values::from_slice(self.operands(&node));
+                let frozen: Values = parts.into_iter().map(|part| self.freeze(part)).collect();
+                self.join(node.ty, &frozen)
+            }
+            _ => value,
+        }
+    }
+}

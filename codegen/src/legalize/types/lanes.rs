@@ -1,0 +1,179 @@
+//! Operations that move lanes, on vectors of any shape: building, extracting, inserting, shuffling and reducing.
+
+use rcc_ir::{ANY_LANE, Access, Condition, Extension, Node, Opcode, Type, Value};
+
+use super::{part_type, promoted_type};
+use crate::legalize::{Legalizer, Values};
+
+/// The type in which a scalar register holds a lane.
+fn scalar_type(vector: Type) -> Type {
+    if vector.is_integer() { promoted_type(vector.element()) } else { vector.element() }
+}
+
+impl Legalizer<'_> {
+    pub(super) fn legalize_build(&mut self, node: Node) -> Value {
+        let mut lanes = Values::from_slice(self.operands(&node));
+        if !self.is_packed(node.ty) {
+            return self.join(node.ty, &lanes);
+        }
+        let ty = part_type(node.ty);
+        lanes.iter_mut().for_each(|lane| *lane = self.promoted(*lane, Extension::Any));
+        lanes.resize(lanes.len().next_multiple_of(ty.lanes() as usize), self.undefined(scalar_type(ty)));
+        let parts: Values = lanes.chunks(ty.lanes() as usize).map(|chunk| self.build_vector(ty, chunk)).collect();
+        self.join(node.ty, &parts)
+    }
+
+    pub(super) fn legalize_extract(&mut self, node: Node) -> Value {
+        let [vector, index, _] = node.words;
+        let source = self.node(vector);
+        let Some(position) = self.constant_of(index) else { return self.extract_variable(node) };
+        match source.opcode {
+            _ if position as u64 >= source.ty.lanes().into() => self.undefined(node.ty),
+            Opcode::Constant | Opcode::Undefined => self.append(Node { ty: node.ty, ..source }),
+            _ if !self.is_packed(source.ty) => self.output.list(source.span())[position as usize],
+            _ => {
+                let (part, index) = self.locate_lane(source.ty, position);
+                let part = self.parts(vector)[part];
+                let scalar = self.emit(Node::new(Opcode::ExtractLane, scalar_type(source.ty), [part, index]));
+                self.wrap(node.ty, scalar)
+            }
+        }
+    }
+
+    /// The register that holds a lane, and the lane's index there.
+    fn locate_lane(&mut self, ty: Type, position: i64) -> (usize, Value) {
+        let per_part = i64::from(part_type(ty).lanes());
+        ((position / per_part) as usize, self.constant(Type::I64, position % per_part))
+    }
+
+    pub(super) fn legalize_insert(&mut self, node: Node) -> Value {
+        let [vector, scalar, index] = node.words;
+        let Some(position) = self.constant_of(index) else { return self.insert_variable(node) };
+        if position as u64 >= node.ty.lanes().into() {
+            return vector;
+        }
+        if !self.is_packed(node.ty) {
+            let mut lanes = self.lanes(vector);
+            lanes[position as usize] = scalar;
+            return self.join(node.ty, &lanes);
+        }
+        let (mut parts, scalar) = (self.parts(vector), self.promoted(scalar, Extension::Any));
+        let (part, index) = self.locate_lane(node.ty, position);
+        parts[part] = self.emit(Node::new(Opcode::InsertLane, part_type(node.ty), [parts[part], scalar, index]));
+        self.join(node.ty, &parts)
+    }
+
+    /// Stores a packed vector on the stack. Returns its address and that of a lane, which never lies outside.
+    fn spill_for_lane(&mut self, vector: Value, index: Value) -> (Value, Value) {
+        let ty = self.ty(vector);
+        let (capacity, lane_bytes) = (ty.lanes().next_power_of_two(), ty.element().bytes());
+        let memory = self.stack_memory(capacity * lane_bytes);
+        self.store(vector, memory, Access::aligned(16));
+        let index = self.with_constant(Opcode::And, index, capacity - 1);
+        let offset = self.with_constant(Opcode::Shl, index, lane_bytes.ilog2());
+        (memory, self.binary(Opcode::Add, memory, offset))
+    }
+
+    pub(in crate::legalize) fn extract_variable(&mut self, node: Node) -> Value {
+        let [vector, index, _] = node.words;
+        if self.is_packed(self.ty(vector)) {
+            let (_, address) = self.spill_for_lane(vector, index);
+            let lane = self.load(self.ty(vector).element(), address, Access::default());
+            return self.resize(lane, node.ty, Extension::Zero);
+        }
+        let lanes = self.lanes(vector);
+        (1..lanes.len()).fold(lanes[0], |chosen, position| {
+            let is_here = self.compare_with(Condition::EQ, index, position as i64);
+            self.select(is_here, lanes[position], chosen)
+        })
+    }
+
+    pub(in crate::legalize) fn insert_variable(&mut self, node: Node) -> Value {
+        let [vector, scalar, index] = node.words;
+        if self.is_packed(node.ty) {
+            let (memory, address) = self.spill_for_lane(vector, index);
+            let lane = self.resize(scalar, node.ty.element(), Extension::Any);
+            self.store(lane, address, Access::default());
+            return self.load(node.ty, memory, Access::aligned(16));
+        }
+        let mut lanes = self.lanes(vector);
+        for (position, lane) in lanes.iter_mut().enumerate() {
+            let is_here = self.compare_with(Condition::EQ, index, position as i64);
+            *lane = self.select(is_here, scalar, *lane);
+        }
+        self.join(node.ty, &lanes)
+    }
+
+    pub(super) fn legalize_shuffle(&mut self, node: Node) -> Value {
+        let [first, second, _] = node.words;
+        if !self.is_packed(node.ty) {
+            return self.unroll_shuffle(node);
+        }
+        let (source_lanes, ty) = (self.ty(first).lanes(), part_type(node.ty));
+        let mut sources = self.parts(first);
+        let second_start = sources.len() as u32 * ty.lanes();
+        sources.extend(self.parts(second));
+        let mut mask = self.shuffle_mask(&node);
+        for lane in mask.iter_mut().filter(|lane| (source_lanes..ANY_LANE).contains(lane)) {
+            *lane += second_start - source_lanes;
+        }
+        mask.resize(mask.len().next_multiple_of(ty.lanes() as usize), ANY_LANE);
+        let parts: Values = mask.chunks(ty.lanes() as usize).map(|chunk| self.gather(ty, &sources, chunk)).collect();
+        self.join(node.ty, &parts)
+    }
+
+    /// One register of the lanes that `mask` picks from all `sources`: a shuffle for each source past the first.
+    fn gather(&mut self, ty: Type, sources: &[Value], mask: &[u32]) -> Value {
+        let count = ty.lanes();
+        let mut result = self.undefined(ty);
+        // Where each lane lies in `result` so far.
+        let mut places = smallvec::SmallVec::<[u32; 16]>::from_elem(ANY_LANE, mask.len());
+        let mut sources_used = 0;
+        while let Some(next) = (0..mask.len()).find(|&lane| mask[lane] != ANY_LANE && places[lane] == ANY_LANE) {
+            let source = mask[next] / count;
+            for lane in (0..mask.len()).filter(|&lane| mask[lane] / count == source) {
+                places[lane] = mask[lane] % count + if sources_used == 0 { 0 } else { count };
+            }
+            sources_used += 1;
+            if sources_used == 1 {
+                result = sources[source as usize];
+                continue;
+            }
+            result = self.shuffle(result, sources[source as usize], places.iter().copied());
+            (0..).zip(&mut places).filter(|(_, place)| **place != ANY_LANE).for_each(|(lane, place)| *place = lane);
+        }
+        if sources_used == 1 { self.shuffle(result, result, places) } else { result }
+    }
+
+    pub(in crate::legalize) fn unroll_shuffle(&mut self, node: Node) -> Value {
+        let count = self.ty(node.words[0]).lanes();
+        let mask = self.shuffle_mask(&node);
+        let pick = |lane: u32| match lane {
+            ANY_LANE => self.undefined(node.ty.element()),
+            _ => self.lane(node.words[(lane / count) as usize], lane % count),
+        };
+        let lanes: Values = mask.into_iter().map(pick).collect();
+        self.build_vector(node.ty, &lanes)
+    }
+
+    pub(super) fn legalize_reduce(&mut self, node: Node) -> Value {
+        let (vector, operation) = (node.words[0], Opcode::ALL[usize::from(node.detail)]);
+        let ty = self.ty(vector);
+        if !self.is_packed(ty) || ty.lanes() == 1 {
+            let lanes = self.lanes(vector);
+            return lanes[1..].iter().fold(lanes[0], |total, &lane| self.binary(operation, total, lane));
+        }
+        if self.actions.is_legal(ty) {
+            let total = self.emit(Node { ty: scalar_type(ty), ..node });
+            return self.wrap(node.ty, total);
+        }
+        let half = ty.lanes().next_power_of_two() / 2;
+        let [low, high] = [0..half, half..ty.lanes()].map(|range| self.shuffle(vector, vector, range));
+        if ty.lanes().is_power_of_two() {
+            let folded = self.binary(operation, low, high);
+            return self.emit(Node { words: [folded, Value(0), Value(0)], ..node });
+        }
+        let [low, high] = [low, high].map(|half| self.emit(Node { words: [half, Value(0), Value(0)], ..node }));
+        self.binary(operation, low, high)
+    }
+}

@@ -1,0 +1,147 @@
+//! Type legalization: how a value of each illegal type is held, and what each operation on it becomes.
+//!
+//! | Type action | Held as |
+//! |---|---|
+//! | Promote, of an integer | one `i32` or `i64`, whose upper bits are arbitrary |
+//! | Expand | `i64` limbs, least significant first; the top limb's spare bits are arbitrary |
+//! | Soften | its bits, as an `i16` |
+//! | Promote, of a vector of `i1` | a vector of wider lanes of 0 or -1, of whichever width its producer had |
+//! | Widen, Split | whole registers; the last one's spare lanes are arbitrary |
+//! | Scalarize | its lanes |
+
+mod bitcast;
+mod lanes;
+mod masks;
+mod memory;
+mod promote;
+mod soften;
+mod vector;
+mod wide;
+
+use rcc_ir::{Extension, Node, Opcode, Type, Value};
+use smallvec::SmallVec;
+
+use super::{Legalizer, Values};
+use crate::target::{TypeAction, VECTOR_BITS};
+
+pub type Types = SmallVec<[Type; 4]>;
+
+/// The register type for an integer of at most 64 bits.
+#[inline]
+pub fn promoted_type(ty: Type) -> Type {
+    if ty.bits() <= 32 { Type::I32 } else { Type::I64 }
+}
+
+/// The register type for the parts of a widened or split vector.
+pub fn part_type(ty: Type) -> Type {
+    ty.vector(VECTOR_BITS / ty.element_bits())
+}
+
+impl Legalizer<'_> {
+    pub(super) fn legalize_types(&mut self, node: Node) -> Value {
+        let first = self.operands(&node).first().map_or(Type::VOID, |&operand| self.ty(operand));
+        let has = |action| [node.ty, first].iter().any(|&ty| self.actions.type_action(ty) == action);
+        match node.opcode {
+            _ if has(TypeAction::Unsupported) => self.unsupported(node),
+            Opcode::Load => self.legalize_load(node),
+            Opcode::Store => self.legalize_store(node),
+            Opcode::AtomicUpdate | Opcode::CompareExchange => self.legalize_atomic(node),
+            Opcode::MemSet | Opcode::Freeze | Opcode::Vendor | Opcode::IsFloatClass => self.expand(node),
+            Opcode::Bitcast => self.legalize_bitcast(node),
+            _ if node.ty.is_vector() || first.is_vector() => self.legalize_vector(node),
+            _ if has(TypeAction::Soften) => self.soften(node),
+            _ if has(TypeAction::Expand) => self.legalize_wide(node),
+            _ => self.promote(node),
+        }
+    }
+
+    /// The value of type `ty` that is held in `inner`.
+    #[inline]
+    pub fn wrap(&mut self, ty: Type, inner: Value) -> Value {
+        if self.ty(inner) == ty {
+            return inner;
+        }
+        match self.constant_of(inner) {
+            Some(bits) => self.constant(ty, bits),
+            None => self.append(Node::new(Opcode::Parts, ty, []).with_data(inner.0)),
+        }
+    }
+
+    /// The value of type `ty` that is held in these limbs, registers or lanes.
+    pub fn join(&mut self, ty: Type, parts: &[Value]) -> Value {
+        if self.actions.is_legal(ty) {
+            return parts[0];
+        }
+        let span = self.list_of(parts);
+        self.append(Node::spanning(Opcode::Parts, ty, span))
+    }
+
+    /// The types of the registers in which a value of type `ty` crosses an edge or a call.
+    pub(super) fn register_types(&self, ty: Type, types: &mut Types) {
+        let repeated = |ty, count: u32| std::iter::repeat_n(ty, count as usize);
+        match self.actions.type_action(ty) {
+            TypeAction::Legal | TypeAction::Unsupported => types.push(ty),
+            TypeAction::Promote if ty.is_vector() => self.register_types(masks::default_mask_type(ty), types),
+            TypeAction::Promote => types.push(promoted_type(ty)),
+            TypeAction::Soften => types.push(Type::F32),
+            TypeAction::Expand => types.extend(repeated(Type::I64, ty.bits().div_ceil(64))),
+            TypeAction::Widen | TypeAction::Split => {
+                types.extend(repeated(part_type(ty), ty.bits().div_ceil(VECTOR_BITS)))
+            }
+            TypeAction::Scalarize => (0..ty.lanes()).for_each(|_| self.register_types(ty.element(), types)),
+        }
+    }
+
+    /// Takes `value` apart into values of its `register_types`.
+    pub(super) fn flatten(&mut self, value: Value, extension: Extension, registers: &mut Values) {
+        let ty = self.ty(value);
+        match self.actions.type_action(ty) {
+            TypeAction::Legal | TypeAction::Unsupported => registers.push(value),
+            TypeAction::Promote if ty.is_vector() => {
+                let mask = self.mask(value, masks::default_mask_type(ty).element_bits());
+                self.flatten(mask, extension, registers);
+            }
+            TypeAction::Promote => registers.push(self.promoted(value, extension)),
+            TypeAction::Soften => {
+                let bits = self.softened(value);
+                let word = self.promoted(bits, Extension::Any);
+                registers.push(self.bitcast(Type::F32, word));
+            }
+            TypeAction::Expand => registers.extend(self.limbs(value, extension)),
+            TypeAction::Widen | TypeAction::Split => registers.extend(self.parts(value)),
+            TypeAction::Scalarize => {
+                self.lanes(value).into_iter().for_each(|lane| self.flatten(lane, extension, registers))
+            }
+        }
+    }
+
+    /// The inverse of `flatten`, which takes what it needs from the front of `registers`. They must be new nodes,
+    /// since it records that they have this extension.
+    pub(super) fn assemble(&mut self, ty: Type, extension: Extension, registers: &mut &[Value]) -> Value {
+        let mut take = |count: u32| registers.split_off(..count as usize).expect("there is a register for each part");
+        match self.actions.type_action(ty) {
+            TypeAction::Legal | TypeAction::Unsupported => take(1)[0],
+            TypeAction::Promote if ty.is_vector() => {
+                let mask = self.assemble(masks::default_mask_type(ty), extension, registers);
+                self.wrap(ty, mask)
+            }
+            TypeAction::Promote => {
+                let register = take(1)[0];
+                self.assume_extended(register, ty.bits(), extension);
+                self.wrap(ty, register)
+            }
+            TypeAction::Soften => {
+                let word = self.bitcast(Type::I32, take(1)[0]);
+                let bits = self.wrap(Type::I16, word);
+                self.wrap(ty, bits)
+            }
+            TypeAction::Expand => self.join(ty, take(ty.bits().div_ceil(64))),
+            TypeAction::Widen | TypeAction::Split => self.join(ty, take(ty.bits().div_ceil(VECTOR_BITS))),
+            TypeAction::Scalarize => {
+                let lanes: Values =
+                    (0..ty.lanes()).map(|_| self.assemble(ty.element(), extension, registers)).collect();
+                self.join(ty, &lanes)
+            }
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Integers wider than a register, as 64-bit limbs.
+
+use rcc_ir::{Condition, Extension, Flags, Node, Opcode, Type, Value};
+
+use super::promoted_type;
+use crate::legalize::{Legalizer, Values};
+
+const LIMB: Type = Type::I64;
+
+fn limb_count(ty: Type) -> usize {
+    ty.bits().div_ceil(64) as usize
+}
+
+/// The bits of the top limb that lie beyond the type.
+fn spare_bits(ty: Type) -> u32 {
+    ty.bits().wrapping_neg() % 64
+}
+
+impl Legalizer<'_> {
+    /// The limbs of an integer of any width, with the spare bits as asked.
+    pub fn limbs(&mut self, value: Value, extension: Extension) -> Values {
+        let node = self.node(value);
+        let mut limbs: Values = match node.opcode {
+            _ if node.ty.bits() <= 64 => {
+                let register = self.promoted(value, extension);
+                return Values::from_elem(self.resize(register, LIMB, extension), 1);
+            }
+            Opcode::Parts => self.output.list(node.span()).into(),
+            Opcode::WideConstant => {
+                node.span().range().map(|index| self.constant(LIMB, self.output.limbs[index] as i64)).collect()
+            }
+            _ => Values::from_elem(self.undefined(LIMB), limb_count(node.ty)),
+        };
+        let top = limbs.len() - 1;
+        limbs[top] = self.extend_in_place(limbs[top], 64 - spare_bits(node.ty), extension);
+        limbs
+    }
+
+    /// The integer of any width that these limbs hold.
+    pub fn from_limbs(&mut self, ty: Type, limbs: &[Value]) -> Value {
+        if ty.bits() > 64 {
+            return self.join(ty, &limbs[..limb_count(ty)]);
+        }
+        let register = self.resize(limbs[0], promoted_type(ty), Extension::Any);
+        self.wrap(ty, register)
+    }
+
+    pub(super) fn legalize_wide(&mut self, node: Node) -> Value {
+        use Opcode::*;
+        let [first, second, third] = node.words;
+        let limbs = match node.opcode {
+            Trunc => self.limbs(first, Extension::Any),
+            ZExt => self.extended_limbs(first, Extension::Zero, limb_count(node.ty)),
+            SExt => self.extended_limbs(first, Extension::Sign, limb_count(node.ty)),
+            And | Or | Xor => self.zip_limbs(first, second, |this, left, right| this.binary(node.opcode, left, right)),
+            Select => self.zip_limbs(second, third, |this, left, right| this.select(first, left, right)),
+            Add | Sub => self.add_limbs(node.opcode, first, second),
+            Mul => self.multiply_limbs(first, second),
+            Shl | LShr | AShr => self.shift_limbs(node.opcode, first, second),
+            ICmp => return self.compare_limbs(node.condition(), first, second),
+            PopCount | LeadingZeros | TrailingZeros => return self.count_in_limbs(node),
+            ByteSwap | BitReverse => return self.reverse_limbs(node),
+            UDiv | SDiv | URem | SRem => return self.divide_wide(node),
+            SiToFp | UiToFp => return self.wide_to_float(node),
+            FpToSi | FpToUi => return self.float_to_wide(node),
+            _ => return self.expand(node),
+        };
+        self.from_limbs(node.ty, &limbs)
+    }
+
+    fn fill_limb(&mut self, top: Value, extension: Extension) -> Value {
+        if extension == Extension::Sign { self.sign_mask(top) } else { self.constant(LIMB, 0) }
+    }
+
+    fn extended_limbs(&mut self, value: Value, extension: Extension, count: usize) -> Values {
+        let mut limbs = self.limbs(value, extension);
+        let fill = self.fill_limb(limbs[limbs.len() - 1], extension);
+        limbs.resize(count, fill);
+        limbs
+    }
+
+    fn zip_limbs(
+        &mut self,
+        left: Value,
+        right: Value,
+        mut combine: impl FnMut(&mut Self, Value, Value) -> Value,
+    ) -> Values {
+        let [left, right] = [left, right].map(|value| self.limbs(value, Extension::Any));
+        left.into_iter().zip(right).map(|(left, right)| combine(self, left, right)).collect()
+    }
+
+    /// Adds or subtracts, and gives the carry or borrow as a limb.
+    fn with_carry(&mut self, opcode: Opcode, left: Value, right: Value) -> (Value, Value) {
+        if self.constant_of(right) == Some(0) {
+            return (left, right);
+        }
+        let result = self.binary(opcode, left, right);
+        let carry = self.compare(Condition::ULT, if opcode == Opcode::Add { result } else { left }, right);
+        (result, self.resize(carry, LIMB, Extension::Zero))
+    }
+
+    fn add_limbs(&mut self, opcode: Opcode, left: Value, right: Value) -> Values {
+        let mut carry = self.constant(LIMB, 0);
+        self.zip_limbs(left, right, |this, left, right| {
+            let (partial, first_carry) = this.with_carry(opcode, left, right);
+            let (result, second_carry) = this.with_carry(opcode, partial, carry);
+            carry = this.binary(Opcode::Or, first_carry, second_carry);
+            result
+        })
+    }
+
+    /// Quadratic in the number of limbs, as its result is.
+    fn multiply_limbs(&mut self, left: Value, right: Value) -> Values {
+        let [left, right] = [left, right].map(|value| self.limbs(value, Extension::Any));
+        let zero = self.constant(LIMB, 0);
+        let mut product = Values::from_elem(zero, left.len());
+        for (row, &factor) in left.iter().enumerate() {
+            let mut carry = zero;
+            for (total, &other) in product[row..].iter_mut().zip(&right) {
+                let low = self.binary(Opcode::Mul, factor, other);
+                let high = self.binary(Opcode::UMulHigh, factor, other);
+                let (sum, first_carry) = self.with_carry(Opcode::Add, low, *total);
+                let (sum, second_carry) = self.with_carry(Opcode::Add, sum, carry);
+                let high = self.binary(Opcode::Add, high, first_carry);
+                (*total, carry) = (sum, self.binary(Opcode::Add, high, second_carry));
+            }
+        }
+        product
+    }
+
+    /// Shifts within limbs, then moves whole limbs in a stage for each higher bit of the amount.
+    fn shift_limbs(&mut self, opcode: Opcode, value: Value, amount: Value) -> Values {
+        let is_left = opcode == Opcode::Shl;
+        let extension = [(Opcode::LShr, Extension::Zero), (Opcode::AShr, Extension::Sign)]
+            .iter()
+            .find(|(shift, _)| *shift == opcode);
+        let extension = extension.map_or(Extension::Any, |(_, extension)| *extension);
+        let mut limbs = self.limbs(value, extension);
+        let fill = self.fill_limb(limbs[limbs.len() - 1], extension);
+        let amount = self.limbs(amount, Extension::Any)[0];
+        let within_limb = self.with_constant(Opcode::And, amount, 63);
+        // From here on, bits move towards the front.
+        if is_left {
+            limbs.reverse();
+        }
+        for index in 0..limbs.len() {
+            let limb = limbs[index];
+            limbs[index] = match limbs.get(index + 1) {
+                None => self.binary(opcode, limb, within_limb),
+                Some(&next) if is_left => self.emit(Node::new(Opcode::FunnelLeft, LIMB, [limb, next, amount])),
+                Some(&next) => self.emit(Node::new(Opcode::FunnelRight, LIMB, [next, limb, amount])),
+            };
+        }
+        for stage in 0..limbs.len().next_power_of_two().ilog2() {
+            let bit = self.with_constant(Opcode::And, amount, 64 << stage);
+            let moves = self.compare_with(Condition::NE, bit, 0);
+            for index in 0..limbs.len() {
+                let source = limbs.get(index + (1 << stage)).copied().unwrap_or(fill);
+                limbs[index] = self.select(moves, source, limbs[index]);
+            }
+        }
+        if is_left {
+            limbs.reverse();
+        }
+        limbs
+    }
+
+    fn compare_limbs(&mut self, condition: Condition, left: Value, right: Value) -> Value {
+        let extension = if condition.is_signed() { Extension::Sign } else { Extension::Zero };
+        let [left, right] = [left, right].map(|value| self.limbs(value, extension));
+        if condition.is_equality() {
+            let mut differences = self.constant(LIMB, 0);
+            for (&left, &right) in left.iter().zip(&right) {
+                let difference = self.binary(Opcode::Xor, left, right);
+                differences = self.binary(Opcode::Or, differences, difference);
+            }
+            return self.compare_with(condition, differences, 0);
+        }
+        let mut result = self.compare(condition.unsigned(), left[0], right[0]);
+        for index in 1..left.len() {
+            let is_top = index + 1 == left.len();
+            let here = self.compare(if is_top { condition } else { condition.unsigned() }, left[index], right[index]);
+            let is_tie = self.compare(Condition::EQ, left[index], right[index]);
+            result = self.select(is_tie, result, here);
+        }
+        result
+    }
+
+    fn count_in_limbs(&mut self, node: Node) -> Value {
+        let mut limbs = self.limbs(node.words[0], Extension::Zero);
+        // The limb that decides the count is visited last.
+        if node.opcode == Opcode::TrailingZeros {
+            limbs.reverse();
+        }
+        let mut count = self.constant(LIMB, if node.opcode == Opcode::PopCount { 0 } else { node.ty.bits().into() });
+        let spare = if node.opcode == Opcode::LeadingZeros { i64::from(spare_bits(node.ty)) } else { 0 };
+        for (index, &limb) in limbs.iter().enumerate() {
+            let here = self.emit(Node::new(node.opcode, LIMB, [limb]).with_flags(Flags::ZERO_IS_POISON));
+            count = if node.opcode == Opcode::PopCount {
+                self.binary(Opcode::Add, count, here)
+            } else {
+                let total = self.offset(here, 64 * (limbs.len() - 1 - index) as i64 - spare);
+                let is_zero = self.compare_with(Condition::EQ, limb, 0);
+                self.select(is_zero, count, total)
+            };
+        }
+        self.resize(count, node.ty, Extension::Zero)
+    }
+
+    fn reverse_limbs(&mut self, node: Node) -> Value {
+        let limbs = self.limbs(node.words[0], Extension::Any);
+        let reversed: Values = limbs.iter().rev().map(|&limb| self.unary(node.opcode, LIMB, limb)).collect();
+        let padded = self.join(Type::integer(64 * limbs.len() as u32), &reversed);
+        let lowered = self.with_constant(Opcode::LShr, padded, spare_bits(node.ty));
+        self.resize(lowered, node.ty, Extension::Any)
+    }
+}

@@ -1,0 +1,37 @@
+//! Appends instructions to a list, for passes that write code of their own.
+
+use rcc_ir::Location;
+use rcc_objwriter::UnwindStep;
+
+use super::{Effects, Instruction, MachineFunction, MachineOpcode, Operand};
+use crate::target::Description;
+
+pub struct CodeBuilder<'a> {
+    pub function: &'a mut MachineFunction,
+    pub descriptions: &'static [Description],
+    pub code: &'a mut Vec<Instruction>,
+    pub location: Location,
+    /// Added to the effects of every instruction.
+    pub extra_effects: Effects,
+}
+
+impl CodeBuilder<'_> {
+    /// Registers take the roles that the row gives their positions.
+    pub fn emit(&mut self, opcode: MachineOpcode, operands: &[Operand]) {
+        let description = &self.descriptions[usize::from(opcode.0)];
+        let instruction =
+            self.function.build(opcode, description.effects | self.extra_effects, operands, self.location);
+        for (operand, wanted) in self.function.operands_mut(instruction).iter_mut().zip(description.roles) {
+            if let Operand::Register(_, role) = operand {
+                *role = *wanted;
+            }
+        }
+        self.code.push(instruction);
+    }
+
+    pub fn unwind(&mut self, step: UnwindStep) {
+        let position = self.function.unwind_steps.len();
+        self.function.unwind_steps.push(step);
+        self.emit(MachineOpcode::UNWIND, &[Operand::Immediate(position as i64)]);
+    }
+}

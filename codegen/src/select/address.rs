@@ -1,0 +1,96 @@
+//! Takes address arithmetic apart, so that targets can choose an addressing mode.
+//!
+//! A constant offset is folded from any block, which moves the addition to its uses. An index is folded only where
+//! that lets the sum disappear; otherwise two registers would stay live in place of one.
+
+use rcc_ir::{Flags, Opcode, SlotId, SymbolId, Value};
+
+use super::Selector;
+use super::uses::UseKinds;
+use crate::machine::{FrameSlot, Modifier, Operand, Reference, SlotKind};
+
+impl Selector<'_> {
+    /// The operands of `value` if it adds them: an `Or` of disjoint bits does.
+    #[inline]
+    pub fn as_sum(&self, value: Value) -> Option<(Value, Value)> {
+        let node = self.node(value);
+        let adds = node.opcode == Opcode::Add || node.opcode == Opcode::Or && node.flags.contains(Flags::DISJOINT);
+        adds.then_some((node.words[0], node.words[1]))
+    }
+
+    /// Splits a constant off `address`, if `fits` accepts it.
+    #[inline]
+    pub fn split_offset(&self, address: Value, fits: impl Fn(i64) -> bool) -> (Value, i64) {
+        // The next value of an induction variable replaces its base, which folding would keep alive.
+        let sum = self.as_sum(address).filter(|_| !self.usage(address).kinds.contains(UseKinds::ON_EDGE));
+        let split = sum.and_then(|(base, offset)| Some((base, self.function.constant(offset)?)));
+        split.filter(|&(_, offset)| fits(offset)).unwrap_or((address, 0))
+    }
+
+    /// Splits `address` into a base and an index, if nothing else needs their sum.
+    #[inline]
+    pub fn split_index(&self, address: Value) -> Option<(Value, Value)> {
+        let is_free = || !self.usage(address).kinds.intersects(UseKinds::VALUE | UseKinds::IN_OTHER_BLOCK);
+        self.as_sum(address).filter(|_| is_free()).map(|(first, second)| self.base_first(first, second))
+    }
+
+    /// Orders two addends so that the one which looks like an index comes second.
+    pub fn base_first(&self, first: Value, second: Value) -> (Value, Value) {
+        let rank = |value| match self.node(value).opcode {
+            Opcode::SlotAddress | Opcode::IncomingAddress => 0,
+            Opcode::Shl => 3,
+            Opcode::SExt | Opcode::ZExt => 2,
+            _ => 1,
+        };
+        if rank(first) > rank(second) { (second, first) } else { (first, second) }
+    }
+
+    /// Splits a left shift by a constant off `index`, if `fits` accepts the amount.
+    #[inline]
+    pub fn split_shift(&self, index: Value, fits: impl Fn(i64) -> bool) -> (Value, i64) {
+        let node = self.node(index);
+        let amount = (node.opcode == Opcode::Shl).then(|| self.function.constant(node.words[1])).flatten();
+        amount.filter(|&amount| fits(amount)).map_or((index, 0), |amount| (node.words[0], amount))
+    }
+
+    /// The base operand and offset of `address`, if it lies in the stack frame.
+    #[inline]
+    pub fn frame_base(&mut self, address: Value) -> Option<(Operand, i64)> {
+        let node = *self.node(address);
+        let base = match node.opcode {
+            Opcode::SlotAddress => Operand::Slot(SlotId(node.data())),
+            Opcode::IncomingAddress => Operand::Slot(self.incoming_slot()),
+            Opcode::OutgoingAddress => Operand::used(self.convention.stack_pointer),
+            _ => return None,
+        };
+        Some((base, node.immediate()))
+    }
+
+    fn incoming_slot(&mut self) -> SlotId {
+        let slot = FrameSlot { size: 0, alignment: 1, kind: SlotKind::Incoming(0) };
+        *self.incoming.get_or_insert_with(|| self.machine.frame.slots.push(slot))
+    }
+
+    /// Sixteen bytes that an instruction may use within itself.
+    pub fn scratch_slot(&mut self) -> Operand {
+        let slot = FrameSlot { size: 16, alignment: 16, kind: SlotKind::Local };
+        Operand::Slot(*self.scratch.get_or_insert_with(|| self.machine.frame.slots.push(slot)))
+    }
+
+    /// Whether `address` is that of a symbol which code can reach without the GOT.
+    #[inline]
+    pub fn is_near_symbol(&self, address: Value) -> bool {
+        let node = self.node(address);
+        node.opcode == Opcode::SymbolAddress && self.context.is_near(SymbolId(node.data()))
+    }
+
+    /// The operand for a `SymbolAddress` or `RuntimeAddress`.
+    pub fn symbol(&self, address: Value, modifier: Modifier) -> Operand {
+        let node = self.node(address);
+        let reference = match node.opcode {
+            Opcode::RuntimeAddress => Reference::Runtime(node.data()),
+            _ => Reference::Symbol(SymbolId(node.data())),
+        };
+        Operand::Address { reference, modifier, addend: node.immediate() as i32 }
+    }
+}

@@ -1,0 +1,118 @@
+//! Selects parameters, calls and returns. The legalizer has already given every value its register.
+
+use rcc_ir::{AbiValue, CallId, Opcode, Passing, Span, SymbolId, Value};
+
+use super::{Selector, class_of};
+use crate::machine::{MachineOpcode, Modifier, Operand, Register};
+use crate::target::ExtendedResult;
+
+fn register_of(value: &AbiValue) -> Register {
+    match value.passing {
+        Passing::Register(number) => Register(number.into()),
+        _ => unreachable!("the legalizer leaves only registers in signatures"),
+    }
+}
+
+impl<'a> Selector<'a> {
+    fn registers(&self, values: Span) -> impl DoubleEndedIterator<Item = Register> + ExactSizeIterator + use<'a> {
+        self.function.abi_values[values.range()].iter().map(register_of)
+    }
+
+    fn extended(&self, register: Register) -> Option<&'static ExtendedResult> {
+        self.convention.extended_float_results.iter().find(|result| result.register == register)
+    }
+
+    pub(super) fn select_parameters(&mut self) {
+        let parameters = &self.function.abi_values[self.function.signature.parameters.range()];
+        for value in self.function.values(self.block) {
+            let node = self.node(value);
+            if let (Opcode::Parameter, Some(register)) = (node.opcode, self.buffers.registers[value]) {
+                let physical = register_of(&parameters[node.data() as usize]);
+                self.machine.live_in.insert(physical);
+                self.copy(register.into(), Operand::used(physical));
+            }
+        }
+    }
+
+    fn pass_in_registers(&mut self, values: &[Value], places: Span) {
+        for (&value, register) in values.iter().zip(self.registers(places)).rev() {
+            let source = self.operand(value);
+            match self.extended(register) {
+                Some(result) => self.emit_with_scratch(result.put, source),
+                None => self.copy(register, source),
+            }
+        }
+    }
+
+    fn emit_with_scratch(&mut self, opcode: MachineOpcode, register: Operand) {
+        let (scratch, start) = (self.scratch_slot(), self.machine.operands.len());
+        self.machine.operands.push(register);
+        self.context.target.plain_address(scratch, &mut self.machine.operands);
+        self.finish_instruction(opcode, start);
+    }
+
+    fn list_registers(&mut self, values: Span, operand: fn(Register) -> Operand) {
+        let tracked = self.registers(values).filter(|register| register.is_tracked_physical());
+        self.machine.operands.extend(tracked.map(operand));
+    }
+
+    pub(super) fn select_return(&mut self, value: Value) {
+        let results = self.function.signature.results;
+        self.pass_in_registers(self.function.operands(value), results);
+        let start = self.machine.operands.len();
+        self.list_registers(results, Operand::used);
+        self.finish_instruction(self.convention.return_, start);
+    }
+
+    fn direct_callee(&self, callee: Value) -> Option<Operand> {
+        let (node, module) = (self.node(callee), self.context.module);
+        let binds_eagerly = match node.opcode {
+            Opcode::RuntimeAddress => module.runtime_binds_eagerly,
+            Opcode::SymbolAddress if self.is_near_symbol(callee) => return Some(self.symbol(callee, Modifier::Direct)),
+            Opcode::SymbolAddress => module.attributes[module.symbols[SymbolId(node.data())].attributes].binds_eagerly,
+            _ => return None,
+        };
+        (!binds_eagerly).then(|| self.symbol(callee, Modifier::Plt))
+    }
+
+    pub(super) fn select_call(&mut self, call: Value) {
+        let (node, convention) = (self.node(call), self.convention);
+        let signature = self.function.calls[CallId(node.data())].signature;
+        let is_tail = node.opcode == Opcode::TailCall;
+        let (&callee, arguments) = self.function.operands(call).split_first().expect("a call has a callee");
+        let (opcode, mut target) = match self.direct_callee(callee) {
+            Some(address) => (if is_tail { convention.tail_call } else { convention.call }, address),
+            None => {
+                (if is_tail { convention.indirect_tail_call } else { convention.indirect_call }, self.operand(callee))
+            }
+        };
+        self.pass_in_registers(arguments, signature.parameters);
+        if opcode == convention.indirect_tail_call {
+            self.copy(convention.tail_call_register, target);
+            target = Operand::used(convention.tail_call_register);
+        }
+        let start = self.machine.operands.len();
+        self.machine.operands.push(target);
+        self.list_registers(signature.parameters, Operand::used);
+        if is_tail {
+            return self.finish_instruction(opcode, start);
+        }
+        self.machine.operands.push(Operand::Clobbers(convention.clobbers));
+        self.list_registers(signature.results, Operand::defined);
+        self.finish_instruction(opcode, start);
+        self.take_results(call, signature.results);
+    }
+
+    fn take_results(&mut self, call: Value, places: Span) {
+        for (value, physical) in (call.0 + 1..).map(Value).zip(self.registers(places)) {
+            match (self.extended(physical), self.buffers.registers[value]) {
+                (Some(result), wanted) => {
+                    let register = wanted.map_or_else(|| self.temporary(class_of(self.node(value).ty)), Register::from);
+                    self.emit_with_scratch(result.take, Operand::defined(register));
+                }
+                (None, Some(register)) => self.copy(register.into(), Operand::used(physical)),
+                (None, None) => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Functions that the patterns of any target may call. A guard's first value is the node that it is written on.
+
+use rcc_ir::{Condition, Extension, Opcode, Ordering, SymbolId, TlsModel, Value};
+
+use super::Selector;
+use crate::machine::{JumpTable, MachineOpcode, Modifier, Operand, PoolConstant, Reference};
+
+/// The bits of a constant, without the sign extension.
+pub fn unsigned(selector: &Selector, constant: Value) -> u64 {
+    let node = selector.node(constant);
+    node.immediate() as u64 & u64::MAX >> (64 - node.ty.element_bits())
+}
+
+pub fn constant(selector: &Selector, value: Value) -> bool {
+    selector.function.constant(value).is_some()
+}
+
+pub fn within(selector: &Selector, value: Value, least: i64, most: i64) -> bool {
+    selector.function.constant(value).is_some_and(|bits| (least..=most).contains(&bits))
+}
+
+pub fn power_of_two(selector: &Selector, value: Value) -> bool {
+    constant(selector, value) && unsigned(selector, value).is_power_of_two()
+}
+
+/// A constant with which a shift amount can be masked without effect, given that shifts wrap at the type's width.
+pub fn keeps_shift_amount(selector: &Selector, mask: Value) -> bool {
+    let needed = i64::from(selector.node(mask).ty.bits() - 1);
+    selector.function.constant(mask).is_some_and(|bits| bits & needed == needed)
+}
+
+/// A load or store of the whole value.
+pub fn whole(selector: &Selector, access: Value) -> bool {
+    narrow(selector, access, 0)
+}
+
+pub fn narrow(selector: &Selector, access: Value, bytes: u8) -> bool {
+    selector.node(access).access().narrow_bytes == bytes
+}
+
+pub fn zero_extends(selector: &Selector, load: Value, bytes: u8) -> bool {
+    narrow(selector, load, bytes) && selector.node(load).access().extension != Extension::Sign
+}
+
+pub fn sign_extends(selector: &Selector, load: Value, bytes: u8) -> bool {
+    narrow(selector, load, bytes) && selector.node(load).access().extension == Extension::Sign
+}
+
+pub fn aligned(selector: &Selector, access: Value, log2: u8) -> bool {
+    selector.node(access).access().alignment_log2 >= log2
+}
+
+/// An atomic access that orders other accesses.
+pub fn ordered(selector: &Selector, access: Value) -> bool {
+    selector.node(access).access().ordering > Ordering::Relaxed
+}
+
+pub fn ordering(selector: &Selector, access: Value, wanted: Ordering) -> bool {
+    selector.node(access).access().ordering == wanted
+}
+
+pub fn updates(selector: &Selector, access: Value, update: rcc_ir::Update) -> bool {
+    selector.node(access).access().update == update
+}
+
+pub fn unused(selector: &Selector, value: Value) -> bool {
+    selector.usage(value).count == 0
+}
+
+pub fn flagged(selector: &Selector, value: Value, flags: rcc_ir::Flags) -> bool {
+    selector.node(value).flags.contains(flags)
+}
+
+pub fn detail(selector: &Selector, value: Value, wanted: u16) -> bool {
+    selector.node(value).detail == wanted
+}
+
+pub fn is(selector: &Selector, compare: Value, condition: Condition) -> bool {
+    selector.node(compare).condition() == condition
+}
+
+pub fn equality(selector: &Selector, compare: Value) -> bool {
+    selector.node(compare).condition().is_equality()
+}
+
+pub fn not_signed(selector: &Selector, compare: Value) -> bool {
+    !selector.node(compare).condition().is_signed()
+}
+
+pub fn reduces(selector: &Selector, reduction: Value, opcode: Opcode) -> bool {
+    detail(selector, reduction, opcode as u16)
+}
+
+pub fn near(selector: &Selector, address: Value) -> bool {
+    selector.is_near_symbol(address)
+}
+
+/// A thread-local symbol that may be reached by this model.
+pub fn thread_model(selector: &Selector, address: Value, model: TlsModel) -> bool {
+    selector.context.thread_model(SymbolId(selector.node(address).data())) == model
+}
+
+pub fn float_immediate(selector: &Selector, constant: Value) -> bool {
+    let node = selector.node(constant);
+    (selector.context.target.actions().is_float_immediate)(node.ty, node.immediate())
+}
+
+pub fn negated(selector: &Selector, constant: Value) -> i64 {
+    selector.node(constant).immediate().wrapping_neg()
+}
+
+pub fn log2(selector: &Selector, constant: Value) -> i64 {
+    unsigned(selector, constant).trailing_zeros().into()
+}
+
+/// A constant shift amount, wrapped to the width of its lanes.
+pub fn shift_amount(selector: &Selector, amount: Value) -> i64 {
+    let node = selector.node(amount);
+    node.immediate() & i64::from(node.ty.element_bits() - 1)
+}
+
+/// The target of one of the block's edges.
+pub fn edge(selector: &Selector, position: usize) -> Operand {
+    Operand::Block(selector.function.successors(selector.block)[position].target)
+}
+
+pub fn symbol(selector: &Selector, address: Value, modifier: Modifier) -> Operand {
+    selector.symbol(address, modifier)
+}
+
+pub fn barrier(selector: &mut Selector) {
+    selector.emit(MachineOpcode::BARRIER, &[]);
+}
+
+/// The address of a copy of a constant of any kind, in read-only data.
+pub fn pooled(selector: &mut Selector, constant: Value) -> Operand {
+    let (function, node) = (selector.function, selector.node(constant));
+    let lane = |position: u32| match node.opcode {
+        Opcode::VectorConstant => function.list(node.span())[position as usize],
+        _ => constant,
+    };
+    let bits = match node.opcode {
+        Opcode::WideConstant => {
+            function.limbs[node.span().range()].iter().rfold(0, |bits, &limb| bits << 64 | u128::from(limb))
+        }
+        _ => (0..node.ty.lanes()).rfold(0, |bits, position| {
+            let known = function.constant(lane(position)).map_or(0, |_| unsigned(selector, lane(position)));
+            bits << node.ty.element_bits() | u128::from(known)
+        }),
+    };
+    let entry = PoolConstant { bits, bytes: node.ty.bytes().next_power_of_two() as u8 };
+    let constants = &mut selector.machine.constants;
+    let position = *selector.buffers.pool.entry(entry).or_insert_with(|| {
+        constants.push(entry);
+        constants.len() as u32 - 1
+    });
+    Operand::Address { reference: Reference::Constant(position), modifier: Modifier::Direct, addend: 0 }
+}
+
+/// The address of a new jump table for the `TableJump` that ends this block.
+pub fn jump_table(selector: &mut Selector, jump: Value) -> Operand {
+    let (function, owner) = (selector.function, selector.block);
+    let cases = &function.cases[selector.node(jump).cases().range()];
+    let targets = cases.iter().map(|case| function.successors(owner)[case.edge as usize].target).collect();
+    selector.machine.jump_tables.push(JumpTable { owner, targets });
+    let reference = Reference::JumpTable(selector.machine.jump_tables.len() as u32 - 1);
+    Operand::Address { reference, modifier: Modifier::Direct, addend: 0 }
+}

@@ -1,0 +1,189 @@
+//! The interpreter of the matcher table.
+
+use rcc_ir::{Opcode, Type, Value};
+
+use super::Selector;
+use super::table::{Action, Captures, Check, Destination, NO_MATCH, Rule};
+use crate::machine::{Class, MachineOpcode, Operand, Register};
+
+impl Selector<'_> {
+    /// Emits the best rule for `root`, with its value in `result`.
+    pub(super) fn select_by_pattern(&mut self, root: Value, result: Option<Register>) {
+        let node = self.node(root);
+        let first_step = self.patterns.values.first_step(node.opcode, node.ty);
+        let mut captures = self.capture_root(root);
+        match self.find_rule(first_step, &mut captures, true) {
+            Some(rule) => {
+                let outer = std::mem::replace(&mut self.result, result);
+                self.apply(rule, &captures);
+                self.result = outer;
+            }
+            None => self.fail(format!("the target has no instruction for {:?} of {}", node.opcode, node.ty)),
+        }
+    }
+
+    /// Puts `boolean` in the flags, and pushes the condition under which it is true.
+    ///
+    /// Flags are never kept: a compare is redone for each of its users.
+    fn select_flags(&mut self, boolean: Value) {
+        let entries = &self.patterns.flags;
+        let mut captures = self.capture_root(boolean);
+        let own_rules = entries.first_step(self.node(boolean).opcode, Type::VOID);
+        let rule = self.find_rule(own_rules, &mut captures, self.can_absorb(boolean));
+        let rule = rule.or_else(|| self.find_rule(entries.fallback, &mut captures, false));
+        self.apply(rule.expect("every target can test a register"), &captures);
+    }
+
+    #[inline]
+    fn capture_root(&self, root: Value) -> Captures {
+        let mut captures = [root; _];
+        captures[1..4].copy_from_slice(&self.node(root).words);
+        captures
+    }
+
+    #[inline]
+    fn find_rule(&self, mut position: u16, captures: &mut Captures, may_load: bool) -> Option<&'static Rule> {
+        let patterns = self.patterns;
+        while position != NO_MATCH {
+            let step = patterns.steps[usize::from(position)];
+            let at = |capture: u8| captures[usize::from(capture)];
+            let passed = match step.check {
+                Check::Node(capture, opcode) => {
+                    let value = at(capture);
+                    let is_allowed = || {
+                        if opcode == Opcode::Load {
+                            may_load && self.can_absorb_load(value)
+                        } else {
+                            self.can_absorb(value)
+                        }
+                    };
+                    self.node(value).opcode == opcode && is_allowed() && self.descend(captures, capture)
+                }
+                Check::SharedNode(capture, opcode) => {
+                    self.node(at(capture)).opcode == opcode && self.descend(captures, capture)
+                }
+                Check::Type(capture, ty) => self.node(at(capture)).ty == ty,
+                Check::Constant(capture, bits) => self.function.constant(at(capture)) == Some(bits.into()),
+                Check::Same(first, second) => self.is_same(at(first), at(second)),
+                Check::Feature(bit) => self.features & bit != 0,
+                Check::Guard(guard) => patterns.guards[usize::from(guard)](self, captures),
+                Check::Accept(rule) => return Some(&patterns.rules[usize::from(rule)]),
+            };
+            position = if passed { position + 1 } else { step.otherwise };
+        }
+        None
+    }
+
+    #[inline]
+    fn descend(&self, captures: &mut Captures, capture: u8) -> bool {
+        let (words, first) = (self.node(captures[usize::from(capture)]).words, 3 * usize::from(capture) + 1);
+        if let Some(operands) = captures.get_mut(first..first + 3) {
+            operands.copy_from_slice(&words);
+        }
+        true
+    }
+
+    fn is_same(&self, first: Value, second: Value) -> bool {
+        first == second || self.node(first).opcode.is_floating() && self.node(first) == self.node(second)
+    }
+
+    fn apply(&mut self, rule: &Rule, captures: &Captures) {
+        let mut temporaries = [Operand::None; 4];
+        for action in rule.actions {
+            let at = |capture: u8| captures[usize::from(capture)];
+            let pushed = match *action {
+                Action::Register(capture) => self.operand(at(capture)),
+                Action::Immediate(capture) => Operand::Immediate(self.node(at(capture)).immediate()),
+                Action::Literal(value) => Operand::Immediate(value),
+                Action::Physical(register) => Operand::used(register),
+                Action::Temporary(index) => temporaries[usize::from(index)],
+                Action::Emit { opcode, inputs, class, destination } => {
+                    let result = self.emit_from_stack(opcode, inputs.into(), class, destination);
+                    let (Some(register), Destination::Stack) = (result, destination) else { continue };
+                    Operand::used(register)
+                }
+                other => {
+                    match other {
+                        Action::Flags(capture) => self.select_flags(at(capture)),
+                        Action::Run(function) => self.patterns.functions[usize::from(function)](self, captures),
+                        Action::Save(index) => temporaries[usize::from(index)] = self.pop(),
+                        Action::CopyTo(register) => self.copy_from_stack(register),
+                        _ => self.copy_from_stack(self.result()),
+                    }
+                    continue;
+                }
+            };
+            self.buffers.stack.push(pushed);
+        }
+    }
+
+    fn pop(&mut self) -> Operand {
+        self.buffers.stack.pop().expect("rules push what they pop")
+    }
+
+    fn copy_from_stack(&mut self, to: Register) {
+        let from = self.pop();
+        self.copy(to, from);
+    }
+
+    /// Emits an instruction whose inputs are on the stack. Returns its first definition.
+    #[inline]
+    pub(super) fn emit_from_stack(
+        &mut self,
+        opcode: MachineOpcode,
+        inputs: usize,
+        class: Class,
+        destination: Destination,
+    ) -> Option<Register> {
+        let description = &self.descriptions[usize::from(opcode.0)];
+        let (start, base) = (self.machine.operands.len(), self.buffers.stack.len() - inputs);
+        let (mut next, mut result) = (base, None);
+        for &role in description.roles {
+            let operand = if role.is_def() {
+                let is_root = destination == Destination::Root && result.is_none();
+                let register = if is_root { self.result() } else { self.temporary(class) };
+                result = result.or(Some(register));
+                Operand::Register(register, role)
+            } else {
+                next += 1;
+                match self.buffers.stack[next - 1] {
+                    Operand::Register(register, _) => Operand::Register(register, role),
+                    other => other,
+                }
+            };
+            self.machine.operands.push(operand);
+        }
+        self.buffers.stack.truncate(base);
+        self.finish_instruction(opcode, start);
+        result
+    }
+
+    /// Pushes what a pattern's Rust function rendered.
+    #[inline]
+    pub fn push<const COUNT: usize>(&mut self, parts: impl IntoParts<COUNT>) {
+        self.buffers.stack.extend_from_slice(&parts.into_parts());
+    }
+}
+
+/// What a Rust function that a pattern calls may give for an operand of `COUNT` parts.
+pub trait IntoParts<const COUNT: usize> {
+    fn into_parts(self) -> [Operand; COUNT];
+}
+
+impl<const COUNT: usize> IntoParts<COUNT> for [Operand; COUNT] {
+    fn into_parts(self) -> Self {
+        self
+    }
+}
+
+impl IntoParts<1> for Operand {
+    fn into_parts(self) -> [Operand; 1] {
+        [self]
+    }
+}
+
+impl IntoParts<1> for i64 {
+    fn into_parts(self) -> [Operand; 1] {
+        [Operand::Immediate(self)]
+    }
+}

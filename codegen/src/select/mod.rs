@@ -1,0 +1,272 @@
+//! Instruction selection: from legal IR to machine SSA.
+//!
+//! One walk goes backwards over the function, so every user of a value is selected before the value is. A node is
+//! emitted only if it has an effect or some user asked for its register; one that its users absorbed, or that is dead,
+//! is passed over. Constants and addresses are made afresh for each use. The work is linear in the number of nodes.
+//!
+//! A pattern may absorb a pure node of the same block that has no other use. It may absorb a load under the same
+//! terms, if no effect lies between the load and the pattern's root.
+
+mod address;
+mod blocks;
+mod calls;
+pub mod guards;
+mod matcher;
+mod probability;
+pub mod table;
+mod uses;
+
+use rcc_ir::{
+    BlockId, ControlFlow, Flags, Function, IndexVec, Location, Node, Opcode, Ordering, SlotId, Span, Type, Value,
+};
+use rustc_hash::FxHashMap;
+
+pub use self::table::Patterns;
+use self::uses::Usage;
+use crate::machine::{
+    Bank, Class, Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, PoolConstant, Reference,
+    Register, Virtual,
+};
+use crate::target::{CallingConvention, Description};
+use crate::{Context, Error};
+
+/// The selection pass, with what it reuses from one function to the next.
+#[derive(Default)]
+pub struct Selection {
+    flow: ControlFlow,
+    buffers: Buffers,
+}
+
+#[derive(Default)]
+struct Buffers {
+    usages: IndexVec<Value, Usage>,
+    /// Set once a user has asked for the value.
+    registers: IndexVec<Value, Option<Virtual>>,
+    is_cold: IndexVec<BlockId, bool>,
+    stack: Vec<Operand>,
+    pool: FxHashMap<PoolConstant, u32>,
+}
+
+impl Selection {
+    pub fn run(
+        &mut self,
+        function: &mut Function,
+        machine: &mut MachineFunction,
+        context: &Context,
+    ) -> Result<(), Error> {
+        machine.clear();
+        std::mem::swap(&mut machine.debug, &mut function.debug);
+        let function = &*function;
+        self.flow.compute(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
+        let mut selector = Selector {
+            function,
+            machine,
+            context: *context,
+            patterns: context.target.patterns(),
+            descriptions: context.target.descriptions(),
+            convention: context.target.convention(),
+            features: context.target.features(),
+            buffers: &mut self.buffers,
+            block: BlockId::ENTRY,
+            span: Span::default(),
+            epoch: 0,
+            location: Location::NONE,
+            access_effects: Effects::empty(),
+            result: None,
+            incoming: None,
+            scratch: None,
+            error: None,
+        };
+        selector.select_function(&self.flow);
+        selector.error.map_or(Ok(()), Err)
+    }
+}
+
+/// The state of selection, which the Rust functions behind patterns are given.
+pub struct Selector<'a> {
+    pub function: &'a Function,
+    pub machine: &'a mut MachineFunction,
+    pub context: Context<'a>,
+    pub features: u64,
+    patterns: &'static Patterns,
+    descriptions: &'static [Description],
+    convention: &'static CallingConvention,
+    buffers: &'a mut Buffers,
+    block: BlockId,
+    /// The nodes of `block`.
+    span: Span,
+    /// The epoch, location and added memory effects of the node being selected.
+    epoch: u32,
+    location: Location,
+    access_effects: Effects,
+    result: Option<Register>,
+    incoming: Option<SlotId>,
+    scratch: Option<SlotId>,
+    error: Option<Error>,
+}
+
+pub fn class_of(ty: Type) -> Class {
+    let bank = if ty.is_integer() && !ty.is_vector() { Bank::Integer } else { Bank::Vector };
+    Class { bank, bytes: ty.bytes().next_power_of_two() as u8 }
+}
+
+/// Whether the 32-bit form of an operation always ends in an instruction that clears the register's upper half.
+/// Patterns for these must keep to that.
+fn clears_upper_half(opcode: Opcode) -> bool {
+    use Opcode::*;
+    matches!(opcode, Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | Load | ICmp | FCmp | Select | SExtInPlace)
+}
+
+impl<'a> Selector<'a> {
+    #[inline]
+    pub fn node(&self, value: Value) -> &'a Node {
+        &self.function.nodes[value]
+    }
+
+    #[inline]
+    fn usage(&self, value: Value) -> Usage {
+        self.buffers.usages[value]
+    }
+
+    /// Whether the node being selected can take over computing `value`, so that it needs no register.
+    #[inline]
+    pub fn can_absorb(&self, value: Value) -> bool {
+        self.usage(value).count == 1 && (self.span.start..self.span.end).contains(&value.0)
+    }
+
+    #[inline]
+    fn can_absorb_load(&self, load: Value) -> bool {
+        let Usage { count, epoch, .. } = self.usage(load);
+        count == 1 && epoch == self.epoch && self.buffers.registers[load].is_none() && !self.node(load).has_effect()
+    }
+
+    /// The register that the rule being emitted must define.
+    pub fn result(&self) -> Register {
+        self.result.expect("the root of this rule has a value")
+    }
+
+    #[inline]
+    pub fn temporary(&mut self, class: Class) -> Register {
+        self.machine.classes.push(class).into()
+    }
+
+    /// A use of `value` in a register.
+    #[inline]
+    pub fn operand(&mut self, value: Value) -> Operand {
+        Operand::used(self.register(value))
+    }
+
+    fn register(&mut self, mut value: Value) -> Virtual {
+        let mut class = class_of(self.node(value).ty);
+        while let Some(source) = self.same_register_source(value) {
+            value = source;
+            class.bytes = class.bytes.max(class_of(self.node(value).ty).bytes);
+        }
+        if let Some(register) = self.buffers.registers[value] {
+            let known = &mut self.machine.classes[register].bytes;
+            *known = class.bytes.max(*known);
+            return register;
+        }
+        let register = self.machine.classes.push(class);
+        match self.node(value).opcode {
+            Opcode::Undefined => self.emit(MachineOpcode::UNDEFINED, &[Operand::defined(register)]),
+            opcode if opcode.is_floating() => self.select_by_pattern(value, Some(register.into())),
+            _ => self.buffers.registers[value] = Some(register),
+        }
+        register
+    }
+
+    /// The operand of a conversion that needs no instruction.
+    #[inline]
+    fn same_register_source(&self, value: Value) -> Option<Value> {
+        let node = self.node(value);
+        let source = node.words[0];
+        let is_free = match node.opcode {
+            Opcode::Trunc => true,
+            Opcode::ZExt => clears_upper_half(self.node(source).opcode),
+            Opcode::Bitcast => class_of(node.ty).bank == class_of(self.node(source).ty).bank,
+            _ => false,
+        };
+        is_free.then_some(source)
+    }
+
+    /// Emits an instruction whose operands have their roles already.
+    pub fn emit(&mut self, opcode: MachineOpcode, operands: &[Operand]) {
+        let start = self.machine.operands.len();
+        self.machine.operands.extend_from_slice(operands);
+        self.finish_instruction(opcode, start);
+    }
+
+    /// Emits an instruction that defines a new register of `class` from `inputs`, and returns a use of it.
+    pub fn compute(&mut self, opcode: MachineOpcode, class: Class, inputs: &[Operand]) -> Operand {
+        self.buffers.stack.extend_from_slice(inputs);
+        let result = self.emit_from_stack(opcode, inputs.len(), class, table::Destination::Stack);
+        Operand::used(result.expect("the instruction has a result"))
+    }
+
+    pub fn copy(&mut self, to: Register, from: Operand) {
+        self.emit(MachineOpcode::COPY, &[Operand::defined(to), from]);
+    }
+
+    /// Makes an instruction of the operands from `start` on, with its row's implicit ones.
+    #[inline]
+    fn finish_instruction(&mut self, opcode: MachineOpcode, start: usize) {
+        let description = &self.descriptions[usize::from(opcode.0)];
+        let operands = &mut self.machine.operands;
+        operands.extend(description.implicit_uses.iter().map(Operand::used));
+        operands.extend(description.implicit_defs.iter().map(Operand::defined));
+        let mut effects = description.effects;
+        if effects.intersects(Effects::LOADS | Effects::STORES) && !effects.contains(Effects::CALL) {
+            let reads_constant = !effects.contains(Effects::STORES) && operands[start..].iter().any(is_read_only);
+            effects = if reads_constant { effects - Effects::LOADS } else { effects | self.access_effects };
+        }
+        self.machine.frame.has_calls |= effects.contains(Effects::CALL);
+        let operands = Span::new(start, operands.len());
+        self.machine.instructions.push(Instruction { opcode, effects, operands, location: self.location });
+    }
+
+    fn select_node(&mut self, value: Value) {
+        let node = self.node(value);
+        self.epoch = self.usage(value).epoch;
+        let is_ordered = node.has_effect()
+            && (node.flags.contains(Flags::VOLATILE) || node.access().ordering != Ordering::NotAtomic);
+        self.access_effects = if is_ordered { Effects::ORDERED } else { Effects::empty() };
+        let frame = &mut self.machine.frame;
+        frame.is_dynamic |= node.opcode == Opcode::StackRestore;
+        frame.has_frame_pointer |= matches!(node.opcode, Opcode::FrameAddress | Opcode::ReturnAddress);
+        match node.opcode {
+            Opcode::Phi | Opcode::Parameter | Opcode::Result | Opcode::Unreachable => {}
+            Opcode::Call | Opcode::TailCall => self.select_call(value),
+            Opcode::Return => self.select_return(value),
+            Opcode::Native => self.select_native(value),
+            _ => {
+                let result = (node.ty != Type::VOID).then(|| self.register(value).into());
+                self.select_by_pattern(value, result);
+            }
+        }
+    }
+
+    fn select_native(&mut self, value: Value) {
+        let node = self.node(value);
+        let (opcode, base) = (MachineOpcode(node.detail), self.buffers.stack.len());
+        for &operand in self.function.operands(value) {
+            let register = self.operand(operand);
+            self.buffers.stack.push(register);
+        }
+        self.buffers.stack.push(Operand::Immediate(node.data().into()));
+        self.result = Some(self.register(value).into());
+        self.emit_from_stack(opcode, self.buffers.stack.len() - base, class_of(node.ty), table::Destination::Root);
+    }
+
+    pub fn fail(&mut self, message: String) {
+        self.error.get_or_insert(Error(message));
+    }
+}
+
+fn is_read_only(operand: &Operand) -> bool {
+    matches!(
+        operand,
+        Operand::Address { reference: Reference::Constant(_), .. }
+            | Operand::Address { modifier: Modifier::Got | Modifier::GotThreadOffset, .. }
+    )
+}

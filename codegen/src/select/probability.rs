@@ -1,0 +1,62 @@
+//! Estimates how often each edge is taken, where the input has no branch weights.
+
+use rcc_ir::{BlockId, CallId, Condition, Function, IndexVec, Opcode};
+
+/// The weight of an edge to a cold block, beside 1 for any other.
+const COLD_WEIGHT: f32 = 1.0 / 2000.0;
+/// The probability of a compare that usually fails.
+const UNLIKELY: f32 = 0.375;
+
+/// Marks the blocks from which every path meets a cold call or `unreachable`.
+pub fn find_cold_blocks(function: &Function, reverse_postorder: &[BlockId], is_cold: &mut IndexVec<BlockId, bool>) {
+    let has_cold_calls = function.calls.raw.iter().any(|call| call.is_cold);
+    for &block in reverse_postorder.iter().rev() {
+        let calls_cold = |value| {
+            let node = &function.nodes[value];
+            matches!(node.opcode, Opcode::Call | Opcode::TailCall) && function.calls[CallId(node.data())].is_cold
+        };
+        let leads_to_cold = match function.successors(block) {
+            [] => function.nodes[function.terminator(block)].opcode == Opcode::Unreachable,
+            edges => edges.iter().all(|edge| is_cold[edge.target]),
+        };
+        is_cold[block] = leads_to_cold || has_cold_calls && function.values(block).any(calls_cold);
+    }
+}
+
+/// The weight of the block's edge at `position`, relative to its other edges.
+pub fn weight(function: &Function, block: BlockId, position: usize, is_cold: &IndexVec<BlockId, bool>) -> f32 {
+    let edges = function.successors(block);
+    let terminator = &function.nodes[function.terminator(block)];
+    let guess = match edges[position].weight {
+        0 if edges[0].weight > 0 || edges[edges.len() - 1].weight > 0 => 0.5,
+        0 if terminator.opcode == Opcode::Branch => {
+            let taken = likelihood(function, terminator.words[0]);
+            if position == 0 { taken } else { 1.0 - taken }
+        }
+        0 => 1.0,
+        stated => stated as f32,
+    };
+    if is_cold[edges[position].target] { guess * COLD_WEIGHT } else { guess }
+}
+
+/// Values are seldom zero, null, -1 or negative, and floats are seldom equal or NaN.
+fn likelihood(function: &Function, boolean: rcc_ir::Value) -> f32 {
+    let node = &function.nodes[boolean];
+    if !matches!(node.opcode, Opcode::ICmp | Opcode::FCmp) {
+        return 0.5;
+    }
+    let tests_bits = function.nodes[node.words[0]].opcode == Opcode::And;
+    let is_unlikely = |condition| match (condition, function.constant(node.words[1])) {
+        (Condition::EQ, Some(0 | -1)) => !tests_bits,
+        (Condition::EQ, None) => function.ty(node.words[0]) == rcc_ir::Type::POINTER,
+        (Condition::SLT, Some(0 | 1)) | (Condition::SLE, Some(0 | -1)) | (Condition::FOEQ | Condition::FUNO, _) => true,
+        _ => false,
+    };
+    if is_unlikely(node.condition()) {
+        UNLIKELY
+    } else if is_unlikely(node.condition().inverse()) {
+        1.0 - UNLIKELY
+    } else {
+        0.5
+    }
+}

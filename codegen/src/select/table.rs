@@ -1,0 +1,117 @@
+//! The matcher table that `rcc-tables` generates from a target's pattern files.
+
+use rcc_ir::{Opcode, Type, Value};
+
+use super::Selector;
+use crate::machine::{Class, MachineOpcode, Register};
+use crate::target::{REGISTER_TYPES, type_column};
+
+/// The values that a match has reached: the root is capture 0, and operand `k` of capture `c` is capture `3c + 1 + k`.
+pub type Captures = [Value; 40];
+
+/// In place of a step: no rule is left to try.
+pub const NO_MATCH: u16 = u16::MAX;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Check {
+    /// The capture has this opcode and can be absorbed by its user; its operands are captured.
+    Node(u8, Opcode),
+    /// The same, for a node that is worth repeating even if it has other uses.
+    SharedNode(u8, Opcode),
+    Type(u8, Type),
+    Constant(u8, i32),
+    Same(u8, u8),
+    Feature(u64),
+    /// A position in `Patterns::guards`.
+    Guard(u16),
+    /// A position in `Patterns::rules`.
+    Accept(u16),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub check: Check,
+    /// Where to go on if the check fails.
+    pub otherwise: u16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destination {
+    /// The root's register.
+    Root,
+    /// A new register, which is pushed.
+    Stack,
+    Nowhere,
+}
+
+/// A step in emitting a rule. Actions work on a stack of operands.
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    /// Pushes the register of a capture.
+    Register(u8),
+    /// Pushes the value of a captured constant.
+    Immediate(u8),
+    Literal(i64),
+    Physical(Register),
+    Temporary(u8),
+    /// Emits the flag rule for a captured boolean, and pushes the condition under which it is true.
+    Flags(u8),
+    /// A position in `Patterns::functions`.
+    Run(u16),
+    /// Pops the inputs and emits an instruction.
+    Emit {
+        opcode: MachineOpcode,
+        inputs: u8,
+        class: Class,
+        destination: Destination,
+    },
+    /// Pops into a temporary.
+    Save(u8),
+    CopyTo(Register),
+    CopyToRoot,
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    /// Its file and line.
+    pub origin: &'static str,
+    pub actions: &'static [Action],
+}
+
+/// The first step for each opcode and type.
+pub struct Entries {
+    steps: [[u16; REGISTER_TYPES.len()]; Opcode::ALL.len()],
+    /// For rules whose root is any node.
+    pub fallback: u16,
+}
+
+impl Entries {
+    pub const fn new(mut groups: &[(Option<Opcode>, Type, u16)]) -> Self {
+        let mut entries = Self { steps: [[NO_MATCH; REGISTER_TYPES.len()]; Opcode::ALL.len()], fallback: NO_MATCH };
+        while let [(opcode, ty, step), rest @ ..] = groups {
+            let column = type_column(*ty).expect("patterns are written for register types");
+            match opcode {
+                Some(opcode) => entries.steps[*opcode as usize][column] = *step,
+                None => entries.fallback = *step,
+            }
+            groups = rest;
+        }
+        entries
+    }
+
+    #[inline]
+    pub fn first_step(&self, opcode: Opcode, ty: Type) -> u16 {
+        type_column(ty).map_or(NO_MATCH, |column| self.steps[opcode as usize][column])
+    }
+}
+
+pub struct Patterns {
+    /// Rules that compute a value or have an effect.
+    pub values: Entries,
+    /// Rules that put a boolean in the flags. They are entered under the type `VOID`.
+    pub flags: Entries,
+    pub steps: &'static [Step],
+    pub guards: &'static [fn(&Selector, &Captures) -> bool],
+    pub functions: &'static [fn(&mut Selector, &Captures)],
+    pub rules: &'static [Rule],
+}

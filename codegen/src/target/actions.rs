@@ -1,0 +1,181 @@
+//! The tables that tell the legalizer what a target can do.
+
+use rcc_ir::{Condition, Extension, Opcode, Type};
+
+use super::{REGISTER_TYPES, VECTOR_BITS, type_column};
+
+/// What to do with an operation on a legal type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Patterns select it.
+    Legal,
+    /// Do it in this type: a wider integer, or a type of the same size.
+    Promote(Type),
+    /// Rewrite it as other operations; a vector operation without a better way is done lane by lane.
+    Expand,
+    /// Call the runtime routine.
+    LibCall,
+    /// Ask the target.
+    Custom,
+}
+
+/// What to do with a type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TypeAction {
+    Legal,
+    /// An integer lives in the low bits of a register; a vector of `i1` in wider lanes of 0 or -1.
+    Promote,
+    /// An integer lives in 64-bit limbs.
+    Expand,
+    /// A 16-bit float lives as its bits.
+    Soften,
+    /// A vector lives in the low lanes of one register.
+    Widen,
+    /// A vector lives in several registers, the last of which may be partly used.
+    Split,
+    /// A vector lives as its lanes.
+    Scalarize,
+    Unsupported,
+}
+
+const COLUMNS: usize = REGISTER_TYPES.len();
+
+/// An operation is looked up by its result type, with these exceptions: compares, overflow tests, stores, `Reduce`,
+/// `LaneMask` and `ExtractLane` go by their first operand, and conversions between integers and floats by the float.
+#[derive(Clone, Debug)]
+pub struct Actions {
+    operations: [[Action; COLUMNS]; Opcode::ALL.len()],
+    /// For each type, a bit for each predicate that patterns select.
+    conditions: [u64; COLUMNS],
+    /// For each type, the narrower sizes in bytes that a load can zero-extend from, and sign-extend from.
+    extending_loads: [[u8; 2]; COLUMNS],
+    truncating_stores: [u8; COLUMNS],
+    pub has_extended_float: bool,
+    /// Whether patterns make this float without loading it. The bits are those of a `Constant`.
+    pub is_float_immediate: fn(Type, i64) -> bool,
+    /// The most stores into which `memcpy`, `memmove` or `memset` is unrolled.
+    pub inline_stores: u32,
+    /// The largest constant that an address can hold beside both a base and an index.
+    pub indexed_offset_limit: u64,
+}
+
+impl Default for Actions {
+    /// What every target does: the basics are legal, float arithmetic calls the runtime, and the rest is expanded.
+    fn default() -> Self {
+        use Opcode::*;
+        let mut actions = Self {
+            operations: [[Action::Expand; COLUMNS]; Opcode::ALL.len()],
+            conditions: [u64::MAX; COLUMNS],
+            extending_loads: [[0; 2]; COLUMNS],
+            truncating_stores: [0; COLUMNS],
+            has_extended_float: false,
+            is_float_immediate: |_, bits| bits == 0,
+            inline_stores: 8,
+            indexed_offset_limit: 0,
+        };
+        let everywhere = [Load, Store, Bitcast, Native, Fence, Prefetch, StackSave, StackRestore, Trap, DebugTrap];
+        actions.set(Action::Legal, &everywhere, &REGISTER_TYPES);
+        actions.set(
+            Action::Legal,
+            &[FrameAddress, ReturnAddress, ThreadLocalAddress, Trunc, ZExt, SExt],
+            Self::INTEGERS,
+        );
+        let arithmetic = [Add, Sub, Mul, UDiv, SDiv, And, Or, Xor, Shl, LShr, AShr, SExtInPlace, ICmp, Select];
+        actions.set(Action::Legal, &arithmetic, Self::INTEGERS);
+        actions.set(Action::Legal, &[UMulHigh, SMulHigh], &[Type::I64]);
+        let routines =
+            [FAdd, FSub, FMul, FDiv, FRem, Fma, Sqrt, Floor, Ceil, FTrunc, Rint, NearbyInt, Round, RoundEven];
+        let more = [MinNum, MaxNum, Math, PowI, FCmp, FpExt, FpTrunc, FpToSi, FpToUi, FpToSiRounded, SiToFp, UiToFp];
+        for opcodes in [&routines[..], &more[..]] {
+            actions.set(Action::LibCall, opcodes, &[Type::F32, Type::F64, Type::F80, Type::F128]);
+        }
+        actions
+    }
+}
+
+impl Actions {
+    pub const INTEGERS: &[Type] = &[Type::I32, Type::I64];
+    pub const FLOATS: &[Type] = &[Type::F32, Type::F64];
+    pub const INTEGER_VECTORS: &[Type] = &[Type::V16I8, Type::V8I16, Type::V4I32, Type::V2I64];
+    pub const FLOAT_VECTORS: &[Type] = &[Type::V4F32, Type::V2F64];
+
+    fn columns(types: &[Type]) -> impl Iterator<Item = usize> {
+        types.iter().map(|&ty| type_column(ty).expect("actions are set for register types"))
+    }
+
+    pub fn set(&mut self, action: Action, opcodes: &[Opcode], types: &[Type]) {
+        for column in Self::columns(types) {
+            opcodes.iter().for_each(|&opcode| self.operations[opcode as usize][column] = action);
+        }
+    }
+
+    /// Makes these the only legal predicates; others are reached by swapping, inverting or combining them.
+    pub fn set_conditions(&mut self, conditions: &[Condition], types: &[Type]) {
+        let bits = conditions.iter().fold(0, |bits, condition| bits | 1 << condition.0);
+        Self::columns(types).for_each(|column| self.conditions[column] = bits);
+    }
+
+    /// Allows zero-extending loads and truncating stores of these sizes, and sign-extending loads for integers.
+    pub fn set_narrow_accesses(&mut self, sizes: &[u8], types: &[Type]) {
+        let bits = sizes.iter().fold(0, |bits, size| bits | size);
+        for column in Self::columns(types) {
+            let is_signed = Self::INTEGERS.contains(&REGISTER_TYPES[column]);
+            self.extending_loads[column] = [bits, if is_signed { bits } else { 0 }];
+            self.truncating_stores[column] = bits;
+        }
+    }
+
+    #[inline]
+    pub fn operation(&self, opcode: Opcode, ty: Type) -> Action {
+        type_column(ty).map_or(Action::Expand, |column| self.operations[opcode as usize][column])
+    }
+
+    /// Whether the target does the operation itself, with no generic expansion or call.
+    pub fn has(&self, opcode: Opcode, ty: Type) -> bool {
+        matches!(self.operation(opcode, ty), Action::Legal | Action::Custom)
+    }
+
+    #[inline]
+    pub fn has_condition(&self, condition: Condition, ty: Type) -> bool {
+        type_column(ty).is_some_and(|column| self.conditions[column] >> condition.0 & 1 != 0)
+    }
+
+    pub fn has_extending_load(&self, ty: Type, bytes: u32, extension: Extension) -> bool {
+        let sizes =
+            type_column(ty).map_or(0, |column| self.extending_loads[column][usize::from(extension == Extension::Sign)]);
+        bytes.is_power_of_two() && u32::from(sizes) & bytes != 0
+    }
+
+    pub fn has_truncating_store(&self, ty: Type, bytes: u32) -> bool {
+        bytes.is_power_of_two()
+            && type_column(ty).is_some_and(|column| u32::from(self.truncating_stores[column]) & bytes != 0)
+    }
+
+    #[inline]
+    pub fn is_legal(&self, ty: Type) -> bool {
+        type_column(ty).is_some() && (ty != Type::F80 || self.has_extended_float)
+    }
+
+    #[inline]
+    pub fn type_action(&self, ty: Type) -> TypeAction {
+        let (element, bits) = (ty.element(), ty.element_bits());
+        if self.is_legal(ty) {
+            TypeAction::Legal
+        } else if !ty.is_vector() {
+            match (ty.is_integer(), bits) {
+                (true, ..64) => TypeAction::Promote,
+                (true, _) => TypeAction::Expand,
+                (false, 16) => TypeAction::Soften,
+                (false, _) => TypeAction::Unsupported,
+            }
+        } else if element == Type::I1 {
+            TypeAction::Promote
+        } else if bits > 64 || !self.is_legal(element.vector(VECTOR_BITS / bits)) {
+            TypeAction::Scalarize
+        } else if ty.bits() < VECTOR_BITS {
+            TypeAction::Widen
+        } else {
+            TypeAction::Split
+        }
+    }
+}

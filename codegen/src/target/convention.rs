@@ -1,0 +1,64 @@
+//! A calling convention, as data.
+
+use crate::machine::{MachineOpcode, Register, RegisterSet};
+
+/// The layout of a `va_list`, whose fields are filled in this order by `va_start`.
+#[derive(Clone, Copy, Debug)]
+pub enum VaField {
+    /// A pointer to the first unnamed argument on the stack.
+    StackArguments,
+    /// A pointer to this offset in the register save area: all integer argument registers, then all vector ones.
+    SaveArea(i64),
+    /// An `i32`: the bytes that named arguments take of the integer registers' part of that area, plus this bias.
+    IntegerOffset(i64),
+    /// The same for the vector registers.
+    VectorOffset(i64),
+}
+
+#[derive(Debug)]
+pub struct CallingConvention {
+    /// For each `Bank`.
+    pub arguments: [&'static [Register]; 2],
+    /// For each `Bank`. Results that do not fit are returned through memory.
+    pub results: [&'static [Register]; 2],
+    /// Where `f80` results go, if the target has the type. Such arguments always go on the stack.
+    pub extended_float_results: &'static [ExtendedResult],
+    /// Takes the `sret` address; without it, that is an ordinary argument.
+    pub result_address: Option<Register>,
+    /// Whether the callee gives the `sret` address back as its result.
+    pub returns_result_address: bool,
+    /// Whether a 128-bit integer starts at an even register.
+    pub aligns_register_pairs: bool,
+    /// Whether a group that goes on the stack closes its bank's remaining registers to later arguments.
+    pub stack_group_closes_bank: bool,
+    /// Whether arrays are groups; otherwise each element travels alone.
+    pub groups_arrays: bool,
+    /// Whether a callee may rely on `zeroext` and `signext` having been applied up to 32 bits.
+    pub trusts_extension: bool,
+    /// Tells a variadic callee how many vector registers hold arguments.
+    pub vector_count: Option<Register>,
+    pub va_list: &'static [VaField],
+    pub clobbers: RegisterSet,
+    pub stack_pointer: Register,
+    pub frame_pointer: Register,
+    /// Never allocated.
+    pub reserved: RegisterSet,
+    /// Holds the address for an indirect tail call: not an argument, and not restored by the epilogue.
+    pub tail_call_register: Register,
+    /// Each takes an `Address`; the indirect forms take a register.
+    pub call: MachineOpcode,
+    pub indirect_call: MachineOpcode,
+    pub tail_call: MachineOpcode,
+    pub indirect_tail_call: MachineOpcode,
+    pub return_: MachineOpcode,
+}
+
+/// A result register that is not allocated, and so is reached by its own instructions instead of copies.
+#[derive(Debug)]
+pub struct ExtendedResult {
+    pub register: Register,
+    /// (source, scratch address). Results are put last to first.
+    pub put: MachineOpcode,
+    /// (definition, scratch address). Results are taken first to last, used or not.
+    pub take: MachineOpcode,
+}

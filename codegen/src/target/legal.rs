@@ -1,0 +1,56 @@
+//! The types that registers hold, numbered so that tables can be dense.
+
+use rcc_ir::Type;
+
+/// Every type that some target keeps in a register, and `VOID` for nodes without a value.
+pub const REGISTER_TYPES: [Type; 13] = [
+    Type::VOID,
+    Type::I32,
+    Type::I64,
+    Type::F32,
+    Type::F64,
+    Type::F80,
+    Type::F128,
+    Type::V16I8,
+    Type::V8I16,
+    Type::V4I32,
+    Type::V2I64,
+    Type::V4F32,
+    Type::V2F64,
+];
+
+/// The width of a vector register.
+pub const VECTOR_BITS: u32 = 128;
+
+const BUCKET_BITS: u32 = 5;
+
+const fn bucket(ty: Type, multiplier: u32) -> usize {
+    (ty.0.wrapping_mul(multiplier) >> (32 - BUCKET_BITS)) as usize
+}
+
+/// A perfect hash of `REGISTER_TYPES`: its multiplier, and each bucket's type with its position.
+const PERFECT_HASH: (u32, [(Type, u8); 1 << BUCKET_BITS]) = {
+    let mut multiplier: u32 = 1;
+    'search: loop {
+        multiplier = multiplier.wrapping_mul(0x9e37_79b1);
+        let mut buckets = [(Type::VOID, 0); 1 << BUCKET_BITS];
+        let mut position = 1;
+        while position < REGISTER_TYPES.len() {
+            let index = bucket(REGISTER_TYPES[position], multiplier);
+            if index == 0 || buckets[index].1 != 0 {
+                continue 'search;
+            }
+            buckets[index] = (REGISTER_TYPES[position], position as u8);
+            position += 1;
+        }
+        break (multiplier, buckets);
+    }
+};
+
+/// The position of `ty` in `REGISTER_TYPES`.
+#[inline]
+pub const fn type_column(ty: Type) -> Option<usize> {
+    const BUCKETS: &[(Type, u8)] = &PERFECT_HASH.1;
+    let (found, position) = BUCKETS[bucket(ty, PERFECT_HASH.0)];
+    if found.0 == ty.0 { Some(position as usize) } else { None }
+}

@@ -1,0 +1,51 @@
+//! The part of a target that takes IR to machine instructions and gives them a frame.
+
+use rcc_ir::{Node, Value};
+
+use super::{Actions, CallingConvention};
+use crate::frame::{FramePlan, FrameShape};
+use crate::legalize::Legalizer;
+use crate::machine::{CodeBuilder, Instruction, MachineFunction, Operand, Register};
+use crate::select::Patterns;
+
+pub trait Lowering {
+    fn actions(&self) -> &Actions;
+
+    /// Rewrites a node whose action is `Custom` and whose types are legal. `None` asks for the generic expansion.
+    fn lower_custom(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value>;
+
+    /// Rewrites a `Vendor` node, whose operands may have any type. `None` means that they are the wrong ones.
+    fn lower_vendor(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value>;
+
+    fn patterns(&self) -> &'static Patterns;
+
+    /// The enabled features, as the bits that instruction rows name.
+    fn features(&self) -> u64;
+
+    fn convention(&self) -> &'static CallingConvention;
+
+    /// The parts of a memory operand that addresses `base` itself.
+    fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>);
+}
+
+pub trait Frames {
+    fn plan_frame(&self, shape: &FrameShape) -> FramePlan;
+
+    fn prologue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan);
+
+    /// Goes before a return or a tail call.
+    fn epilogue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan);
+
+    /// Appends `instruction`, with `base + offset` for the `Slot` operand at `position`.
+    fn resolve_slot(
+        &self,
+        code: &mut CodeBuilder,
+        instruction: Instruction,
+        position: usize,
+        base: Register,
+        offset: i64,
+    );
+
+    /// The target's own last pass, over finished code. It does not run at `-O0`.
+    fn polish(&self, function: &mut MachineFunction);
+}

@@ -1,0 +1,188 @@
+//! Compiles pattern files into the matcher table.
+//!
+//! Rules are grouped by their root's opcode and type, which the interpreter looks up directly. Within a group they are
+//! ordered by size, then by position, and merged into a tree so that a test which neighbours share runs once. The tree
+//! is laid out flat: a passed test goes on to the next step, and a failed one names the step to back out to.
+
+mod nodes;
+mod rule;
+mod syntax;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
+
+use self::nodes::Fragment;
+use self::rule::{Rule, Test};
+use self::syntax::Item;
+use crate::rows::Rows;
+use crate::source::{Error, Line};
+
+/// Whether the rules set flags, and their root's opcode and type. Flag rules without an opcode are the fallback.
+type Root = (bool, Option<String>, Option<String>);
+
+pub fn compile(lines: &[Line], rows: &Rows) -> Result<String, Error> {
+    let mut table = Table::default();
+    for ((sets_flags, opcode, ty), mut rules) in group(lines, rows)? {
+        rules.sort_by_key(|(rule, _)| Reverse(rule.size));
+        let mut branches = Vec::new();
+        for (rule, line) in reachable(&rules)? {
+            insert(&mut branches, &rule.tests, rule, line);
+        }
+        let opcode = opcode.map_or("None".into(), |name| format!("Some(Opcode::{name})"));
+        let ty = ty.map_or("VOID".into(), |name| name.to_uppercase());
+        let entries = if sets_flags { &mut table.flag_entries } else { &mut table.value_entries };
+        let _ = writeln!(entries, "({opcode}, Type::{ty}, {}),", table.steps.len());
+        table.lay_out(&branches, "NO_MATCH");
+    }
+    Ok(table.generate())
+}
+
+fn group<'a>(lines: &'a [Line], rows: &Rows) -> Result<BTreeMap<Root, Vec<(Rule, &'a Line)>>, Error> {
+    let mut fragments = HashMap::new();
+    let mut groups: BTreeMap<Root, Vec<_>> = BTreeMap::new();
+    for line in lines {
+        let located = |message| line.error(message);
+        match syntax::parse(&line.text).map_err(located)? {
+            Item::Fragment { name, parameters, alternatives } => {
+                fragments.insert(name, Fragment { parameters, alternatives });
+            }
+            Item::Rule { sets_flags, tree, statements } => {
+                for variant in nodes::variants(&tree, &fragments).map_err(located)? {
+                    if variant.head.is_none() && !sets_flags {
+                        return Err(line.error("the root must be a node"));
+                    }
+                    let rule = rule::compile(&variant, &statements, sets_flags, rows).map_err(located)?;
+                    let ty = variant.ty.filter(|_| !sets_flags);
+                    groups.entry((sets_flags, variant.head, ty)).or_default().push((rule, line));
+                }
+            }
+        }
+    }
+    Ok(groups)
+}
+
+/// Drops variants that their own line covers already, and rejects a rule that another line hides.
+fn reachable<'a>(rules: &'a [(Rule, &'a Line)]) -> Result<Vec<(&'a Rule, &'a Line)>, Error> {
+    let mut kept: Vec<(&Rule, &Line)> = Vec::new();
+    for (rule, line) in rules {
+        match kept.iter().find(|(earlier, _)| earlier.tests.iter().all(|test| rule.tests.contains(test))) {
+            Some((_, cover)) if std::ptr::eq(*cover, *line) => {}
+            Some((_, cover)) => return Err(line.error(format!("the rule at {} always matches first", cover.origin))),
+            None => kept.push((rule, line)),
+        }
+    }
+    Ok(kept)
+}
+
+enum Branch<'a> {
+    Test(&'a Test, Vec<Branch<'a>>),
+    Accept(&'a Rule, &'a Line),
+}
+
+impl Branch<'_> {
+    fn step_count(&self) -> usize {
+        match self {
+            Self::Test(_, below) => 1 + below.iter().map(Self::step_count).sum::<usize>(),
+            Self::Accept(..) => 1,
+        }
+    }
+}
+
+/// A rule may join an earlier branch only by passing branches that cannot match what it matches.
+fn insert<'a>(branches: &mut Vec<Branch<'a>>, tests: &'a [Test], rule: &'a Rule, line: &'a Line) {
+    let [test, rest @ ..] = tests else { return branches.push(Branch::Accept(rule, line)) };
+    let obstacle =
+        branches.iter_mut().rfind(|branch| !matches!(branch, Branch::Test(other, _) if other.excludes(test)));
+    match obstacle {
+        Some(Branch::Test(shared, below)) if *shared == test => insert(below, rest, rule, line),
+        _ => {
+            let mut below = Vec::new();
+            insert(&mut below, rest, rule, line);
+            branches.push(Branch::Test(test, below));
+        }
+    }
+}
+
+/// Rust expressions, each stored once.
+#[derive(Default)]
+struct Pool {
+    items: Vec<String>,
+    positions: HashMap<String, usize>,
+}
+
+impl Pool {
+    fn intern(&mut self, item: String) -> usize {
+        *self.positions.entry(item).or_insert_with_key(|item| {
+            self.items.push(item.clone());
+            self.items.len() - 1
+        })
+    }
+}
+
+#[derive(Default)]
+struct Table {
+    value_entries: String,
+    flag_entries: String,
+    steps: Vec<String>,
+    guards: Pool,
+    functions: Pool,
+    rules: Pool,
+}
+
+impl Table {
+    fn lay_out(&mut self, branches: &[Branch], exhausted: &str) {
+        for (index, branch) in branches.iter().enumerate() {
+            let next = (self.steps.len() + branch.step_count()).to_string();
+            let otherwise = if index + 1 == branches.len() { exhausted } else { &next };
+            let check = match branch {
+                Branch::Test(test, _) => self.check(test),
+                Branch::Accept(rule, line) => self.accept(rule, line),
+            };
+            self.steps.push(format!("Step {{ check: Check::{check}, otherwise: {otherwise} }}"));
+            if let Branch::Test(_, below) = branch {
+                self.lay_out(below, otherwise);
+            }
+        }
+    }
+
+    fn check(&mut self, test: &Test) -> String {
+        match test {
+            Test::Feature(name) => format!("Feature({name})"),
+            Test::Node { capture, opcode, is_shared: true } => format!("SharedNode({capture}, Opcode::{opcode})"),
+            Test::Node { capture, opcode, .. } => format!("Node({capture}, Opcode::{opcode})"),
+            Test::Type { capture, ty } => format!("Type({capture}, Type::{})", ty.to_uppercase()),
+            Test::Constant { capture, value } => match i32::try_from(*value) {
+                Ok(small) => format!("Constant({capture}, {small})"),
+                Err(_) => self.check(&Test::Guard(format!("s.function.constant(c[{capture}]) == Some({value})"))),
+            },
+            Test::Same(first, second) => format!("Same({first}, {second})"),
+            Test::Guard(call) => format!("Guard({})", self.guards.intern(format!("|s, c| {call}"))),
+        }
+    }
+
+    fn accept(&mut self, rule: &Rule, line: &Line) -> String {
+        let mut actions = String::new();
+        for action in &rule.actions {
+            let _ = match action.strip_prefix("Action::Run(").and_then(|rest| rest.strip_suffix(')')) {
+                Some(closure) => write!(actions, "Action::Run({}),", self.functions.intern(closure.into())),
+                None => write!(actions, "{action},"),
+            };
+        }
+        format!("Accept({})", self.rules.intern(format!("Rule {{ origin: {:?}, actions: &[{actions}] }}", line.origin)))
+    }
+
+    fn generate(self) -> String {
+        format!(
+            "#[allow(unused_variables)]\npub static PATTERNS: Patterns = Patterns {{\n\
+             values: Entries::new(&[\n{}]),\nflags: Entries::new(&[\n{}]),\nsteps: &[\n{}],\n\
+             guards: &[\n{}],\nfunctions: &[\n{}],\nrules: &[\n{}],\n}};\n",
+            self.value_entries,
+            self.flag_entries,
+            self.steps.join(",\n"),
+            self.guards.items.join(",\n"),
+            self.functions.items.join(",\n"),
+            self.rules.items.join(",\n"),
+        )
+    }
+}

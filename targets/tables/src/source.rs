@@ -1,0 +1,97 @@
+//! What row and pattern files share: comments, continued lines, and `each` templates.
+
+use std::collections::HashMap;
+use std::fmt;
+
+#[derive(Debug)]
+pub struct Error {
+    /// `file:line`.
+    pub origin: String,
+    pub message: String,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}: error: {}", self.origin, self.message)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Line {
+    /// `file:line`.
+    pub origin: String,
+    indentation: usize,
+    pub text: String,
+}
+
+impl Line {
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        Error { origin: self.origin.clone(), message: format!("{}\n    {}", message.into(), self.text) }
+    }
+}
+
+#[derive(Default)]
+pub struct Expander {
+    lists: HashMap<String, String>,
+    /// The result: no templates remain.
+    pub lines: Vec<Line>,
+}
+
+impl Expander {
+    pub fn add_file(&mut self, name: &str, text: &str) -> Result<(), Error> {
+        let mut lines: Vec<Line> = Vec::new();
+        for (index, raw) in text.lines().enumerate() {
+            let code = raw.split("//").next().unwrap_or_default().trim_end();
+            let text = code.trim_start();
+            let continues = ["|", "=>", ";"].iter().any(|mark| text.starts_with(mark));
+            match lines.last_mut() {
+                Some(last) if continues => last.text += &format!(" {text}"),
+                _ if text.is_empty() => {}
+                _ => {
+                    let (origin, indentation) = (format!("{name}:{}", index + 1), code.len() - text.len());
+                    lines.push(Line { origin, indentation, text: text.to_owned() });
+                }
+            }
+        }
+        self.expand(&lines)
+    }
+
+    fn expand(&mut self, mut lines: &[Line]) -> Result<(), Error> {
+        while let [line, rest @ ..] = lines {
+            let (body, after) =
+                rest.split_at(rest.iter().take_while(|next| next.indentation > line.indentation).count());
+            if let Some(header) = line.text.strip_prefix("each ") {
+                self.expand_template(line, header, body)?;
+            } else if let Some(stray) = body.first() {
+                return Err(stray.error("only the body of `each` is indented"));
+            } else if let Some((name, items)) = line.text.strip_prefix("list ").and_then(|text| text.split_once('=')) {
+                self.lists.insert(name.trim().to_owned(), items.to_owned());
+            } else {
+                self.lines.push(line.clone());
+            }
+            lines = after;
+        }
+        Ok(())
+    }
+
+    fn expand_template(&mut self, line: &Line, header: &str, body: &[Line]) -> Result<(), Error> {
+        let (names, items) = header.split_once(" in ").ok_or_else(|| line.error("expected `each NAMES in ITEMS`"))?;
+        let names: Vec<&str> = names.split_whitespace().collect();
+        let items: Vec<&str> =
+            items.split('|').map(|item| self.lists.get(item.trim()).map_or(item, |list| list)).collect();
+        for item in items.join("|").split('|') {
+            let words: Vec<&str> = item.split_whitespace().collect();
+            if words.len() != names.len() {
+                return Err(line.error(format!("`{}` should have {} words", item.trim(), names.len())));
+            }
+            let mut instance = body.to_vec();
+            for line in &mut instance {
+                for (name, word) in names.iter().zip(&words) {
+                    line.text = line.text.replace(&format!("{{{name}}}"), if *word == "_" { "" } else { word });
+                }
+            }
+            self.expand(&instance)?;
+        }
+        Ok(())
+    }
+}

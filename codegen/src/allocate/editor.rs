@@ -8,7 +8,7 @@ use crate::Context;
 use crate::machine::{Bank, Class, Instruction, MachineFunction, Register};
 use crate::target::Machine;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Place {
     Register(Register),
     Slot(SlotId),

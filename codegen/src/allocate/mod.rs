@@ -1,11 +1,23 @@
-//! Register allocation.
+//! Register allocation: `quick` at `-O0`, `greedy` above it, and `check` to prove either right.
 
 mod check;
+mod coalesce;
 mod editor;
+mod greedy;
+mod moves;
+mod occupancy;
+mod phis;
+mod pieces;
 mod quick;
+mod regions;
+mod resolve;
+mod rewrite;
+mod spill;
 
 pub use check::check;
 pub use editor::Editor;
+pub use greedy::{GreedyAllocator, Liveness};
+pub use phis::isolate_rigid_phis;
 pub use quick::QuickAllocator;
 
 use crate::machine::{Bank, MachineFunction, Register, RegisterSet};

@@ -1,0 +1,300 @@
+//! The optimising allocator: a priority queue of pieces, with eviction and splitting.
+//!
+//! Whole variables go first, the long ones before the local ones. A piece takes a free register, preferring those of
+//! its partners; or evicts lighter pieces; or waits until the other variables have had their turn and is then split:
+//! by regions (`regions.rs`), what remains into clusters of uses, and at last into single uses (`spill.rs`).
+//! No code changes until all is decided (`rewrite.rs`).
+//!
+//! It ends because a piece evicts only lighter ones, is evicted only a few times before it is split, and descends from
+//! a bounded number of splits. Region splitting, the only step that is not about linear, also has a budget.
+
+use std::collections::BinaryHeap;
+
+use smallvec::SmallVec;
+
+use super::coalesce::Coalescer;
+use super::editor::Editor;
+use super::pieces::{Access, Piece, PieceId, Pieces, Problem, Stage};
+use super::regions::Regions;
+use super::rewrite::Rewriter;
+use super::spill::Spiller;
+use super::{Palette, out_of_registers};
+use crate::analysis::{Intervals, LoopId, Range, Structure};
+use crate::machine::{Effects, MachineFunction, Register, RegisterSet};
+use crate::{Context, Error};
+
+/// What the first use of a callee-saved register costs, in instructions for each call of the function.
+pub(super) const SAVE_COST: f32 = 1.5;
+const MAX_EVICTIONS: u8 = 4;
+const MAX_GENERATIONS: u8 = 8;
+const SPLIT_STEPS_PER_POINT: usize = 8;
+const SPLIT_STEPS_AT_LEAST: usize = 10_000;
+
+type Victims = SmallVec<[PieceId; 8]>;
+
+#[derive(Default)]
+pub struct GreedyAllocator {
+    pieces: Pieces,
+    /// Priorities, with the piece in the low half.
+    queue: BinaryHeap<u64>,
+    regions: Regions,
+    spiller: Spiller,
+    rewriter: Rewriter,
+    split_steps: usize,
+    loop_ranges: Vec<Range>,
+}
+
+/// The analyses that the allocator reads.
+#[derive(Default)]
+pub struct Liveness {
+    pub intervals: Intervals,
+    pub coalescer: Coalescer,
+}
+
+impl Liveness {
+    fn problem<'a>(&'a self, function: &MachineFunction, structure: &'a Structure, context: &Context<'a>) -> Problem<'a> {
+        let Self { intervals, coalescer } = self;
+        Problem { structure, intervals, coalescer, palette: Palette::new(function, context), machine: context.target }
+    }
+}
+
+impl GreedyAllocator {
+    /// Decides where each variable is at each point.
+    pub fn allocate(&mut self, function: &mut MachineFunction, structure: &Structure, liveness: &Liveness, context: &Context) -> Result<(), Error> {
+        let problem = &liveness.problem(function, structure, context);
+        let end = liveness.intervals.numbering.end();
+        self.pieces.build(function, problem);
+        self.spiller.reset(end);
+        self.split_steps = SPLIT_STEPS_AT_LEAST + SPLIT_STEPS_PER_POINT * end.0 as usize;
+        self.queue.clear();
+        for id in self.pieces.all.indices() {
+            if self.is_better_redone(id) {
+                self.spiller.spill(id, &mut self.pieces, function, problem);
+            } else {
+                self.enqueue(id, problem);
+            }
+        }
+        while let Some(entry) = self.queue.pop() {
+            let known = self.pieces.all.len();
+            self.place(PieceId(!(entry as u32)), function, problem)?;
+            for id in self.pieces.all.indices().skip(known) {
+                if self.pieces.all[id].register.is_none() {
+                    self.enqueue(id, problem);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Rewrites the code as `allocate` decided.
+    pub fn rewrite(&mut self, function: &mut MachineFunction, structure: &Structure, liveness: &Liveness, editor: &mut Editor, context: &Context) -> Result<(), Error> {
+        let problem = liveness.problem(function, structure, context);
+        editor.begin(context);
+        self.rewriter.run(function, &self.pieces, &problem, editor)
+    }
+
+    /// Whether the piece is a cheap constant that is only copied, so that each copy may as well compute it.
+    fn is_better_redone(&self, id: PieceId) -> bool {
+        let recipe = self.pieces.variables[self.pieces.all[id].variable].recipe;
+        let mut reads = self.pieces.uses_of(id).iter().filter(|used| used.access.contains(Access::READS));
+        recipe.is_some_and(|recipe| recipe.has(Effects::CHEAP)) && reads.all(|used| !used.access.contains(Access::NEEDS_REGISTER))
+    }
+
+    fn enqueue(&mut self, id: PieceId, problem: &Problem) {
+        const KEY_BITS: u32 = 29;
+        const MAX_KEY: u32 = (1 << KEY_BITS) - 1;
+        let piece = &self.pieces.all[id];
+        let ranges = self.pieces.ranges_of(id);
+        // Positive floats are ordered like their bits.
+        let by_cost = piece.cost.to_bits() >> (31 - KEY_BITS);
+        let (tier, key) = match piece.stage {
+            Stage::Minimal => (7, 0),
+            Stage::Fresh => {
+                let numbering = &problem.intervals.numbering;
+                let is_local = matches!(ranges, [only] if only.end < numbering.range(numbering.block(only.start)).end);
+                let is_hinted = self.pieces.uses_of(id).iter().any(|used| used.partners[0].is_tracked_physical());
+                let key = if is_local { MAX_KEY.saturating_sub(ranges[0].start.0) } else { ranges.iter().map(|range| range.len()).sum() };
+                (3 + u32::from(!is_local) + 2 * u32::from(is_hinted), key)
+            }
+            Stage::Cluster => (2, by_cost),
+            Stage::Splittable | Stage::Remainder => (1, by_cost),
+        };
+        self.queue.push(u64::from(tier << KEY_BITS | key.min(MAX_KEY)) << 32 | u64::from(!id.0));
+    }
+
+    fn place(&mut self, id: PieceId, function: &mut MachineFunction, problem: &Problem) -> Result<(), Error> {
+        let Piece { stage, generation, .. } = self.pieces.all[id];
+        if stage != Stage::Remainder {
+            let may_evict = stage != Stage::Splittable;
+            let free = self.free_register(id, problem);
+            if let Some(register) = free.or_else(|| may_evict.then(|| self.evict_for(id, problem)).flatten()) {
+                self.pieces.assign(id, register);
+                return Ok(());
+            }
+        }
+        match stage {
+            Stage::Fresh => {
+                self.pieces.all[id].stage = Stage::Splittable;
+                self.enqueue(id, problem);
+            }
+            Stage::Splittable | Stage::Remainder => {
+                if generation >= MAX_GENERATIONS || !self.split_by_regions(id, function, problem) {
+                    self.spiller.cluster(id, &mut self.pieces, function, problem);
+                }
+            }
+            Stage::Cluster => self.spiller.spill(id, &mut self.pieces, function, problem),
+            Stage::Minimal => return Err(out_of_registers()),
+        }
+        Ok(())
+    }
+
+    fn free_register(&self, id: PieceId, problem: &Problem) -> Option<Register> {
+        let (piece, ranges) = (&self.pieces.all[id], self.pieces.ranges_of(id));
+        let class = problem.coalescer.class(piece.variable);
+        let free = self.pieces.occupancy.free(ranges, class, problem.palette.of(class.bank));
+        if free.is_empty() {
+            return None;
+        }
+        let paid = free & self.pieces.paid;
+        if paid.is_empty() && piece.cost < SAVE_COST && ranges.iter().any(|&range| self.pieces.occupancy.crosses_call(range)) {
+            return None;
+        }
+        let among = if paid.is_empty() { free } else { paid };
+        self.pieces.best_hint(id, among).or_else(|| problem.palette.in_order(class.bank, among).next())
+    }
+
+    /// Frees the register whose heaviest piece is lightest, if that is lighter than this one.
+    fn evict_for(&mut self, id: PieceId, problem: &Problem) -> Option<Register> {
+        const MAX_VICTIMS: usize = 10;
+        let (piece, ranges) = (&self.pieces.all[id], self.pieces.ranges_of(id));
+        let class = problem.coalescer.class(piece.variable);
+        let candidates = self.pieces.occupancy.evictable(ranges, class, problem.palette.of(class.bank) & self.pieces.paid);
+        let (mut limit, mut best) = (piece.weight, None);
+        for register in problem.palette.in_order(class.bank, candidates) {
+            let (mut victims, mut heaviest) = (Victims::new(), 0.0f32);
+            let is_possible = self.pieces.occupancy.all_owners(register, ranges, |owner| {
+                heaviest = heaviest.max(self.pieces.all[owner].weight);
+                if !victims.contains(&owner) {
+                    victims.push(owner);
+                }
+                heaviest < limit && victims.len() <= MAX_VICTIMS
+            });
+            if is_possible {
+                (limit, best) = (heaviest, Some((register, victims)));
+            }
+        }
+        let (register, victims) = best?;
+        victims.into_iter().for_each(|victim| self.evict(victim, false, problem));
+        Some(register)
+    }
+
+    fn evict(&mut self, id: PieceId, must_split: bool, problem: &Problem) {
+        self.pieces.unassign(id);
+        let piece = &mut self.pieces.all[id];
+        piece.evictions = piece.evictions.saturating_add(1);
+        if piece.stage == Stage::Fresh && (must_split || piece.evictions >= MAX_EVICTIONS) {
+            piece.stage = Stage::Splittable;
+        }
+        self.enqueue(id, problem);
+    }
+
+    fn split_by_regions(&mut self, id: PieceId, function: &mut MachineFunction, problem: &Problem) -> bool {
+        if self.split_steps == 0 || self.pieces.uses_of(id).len() < 2 {
+            return false;
+        }
+        if self.pieces.all[id].generation < 3 {
+            for hot in self.hottest_loops(id, problem) {
+                self.make_room(id, hot, problem);
+            }
+        }
+        let is_split = self.regions.split(id, &mut self.pieces, function, problem);
+        self.split_steps = self.split_steps.saturating_sub(self.regions.steps());
+        if is_split {
+            self.spiller.leave_home(self.pieces.all[id].variable, &mut self.pieces, function, problem);
+        }
+        is_split
+    }
+
+    fn hottest_loops(&self, id: PieceId, problem: &Problem) -> impl Iterator<Item = LoopId> + use<> {
+        const COUNT: usize = 4;
+        let mut totals = SmallVec::<[(LoopId, f32); 8]>::new();
+        for used in self.pieces.uses_of(id) {
+            let Some(inner) = problem.structure.loops.innermost(problem.intervals.numbering.block(used.extent.start)) else { continue };
+            match totals.iter_mut().rev().take(COUNT).find(|(known, _)| *known == inner) {
+                Some((_, total)) => *total += used.frequency,
+                None => totals.push((inner, used.frequency)),
+            }
+        }
+        totals.sort_by(|a, b| b.1.total_cmp(&a.1));
+        totals.into_iter().take(COUNT).map(|(inner, _)| inner)
+    }
+
+    /// If no register is free for the piece throughout the loop, evicts pieces that the loop has much less use for.
+    ///
+    /// Weights cannot see this, being averages over the whole length of a piece.
+    fn make_room(&mut self, id: PieceId, hot: LoopId, problem: &Problem) {
+        const MAX_VICTIMS: usize = 6;
+        const MARGIN: f32 = 0.7;
+        let (pieces, loops, numbering) = (&self.pieces, &problem.structure.loops, &problem.intervals.numbering);
+        let class = problem.coalescer.class(pieces.all[id].variable);
+        let registers = problem.palette.of(class.bank);
+        let mut steps = 0;
+        let parts = pieces.ranges_of(id).iter().flat_map(|&range| numbering.by_block(range)).inspect(|_| steps += 1);
+        self.loop_ranges.clear();
+        self.loop_ranges.extend(parts.filter(|&(block, _)| loops.contains(hot, block)).map(|(_, range)| range));
+        let candidates = if pieces.occupancy.free(&self.loop_ranges, class, registers).is_empty() {
+            pieces.occupancy.evictable(&self.loop_ranges, class, registers)
+        } else {
+            RegisterSet::EMPTY
+        };
+        let mut cost_in_loop = |piece: PieceId| -> f32 {
+            let has_recipe = pieces.variables[pieces.all[piece].variable].recipe.is_some();
+            steps += pieces.uses_of(piece).len();
+            let inside = pieces.uses_of(piece).iter().filter(|used| loops.contains(hot, numbering.block(used.extent.start)));
+            inside.map(|used| used.cost(has_recipe)).sum()
+        };
+        let header = loops.all[hot].header;
+        let entries = problem.structure.dominators.parent(header).map_or(0.0, |above| problem.structure.frequencies[above]);
+        let (mut limit, mut best) = (cost_in_loop(id) * MARGIN, Victims::new());
+        for register in problem.palette.in_order(class.bank, candidates) {
+            let (mut victims, mut cost) = (Victims::new(), 0.0);
+            let is_possible = pieces.occupancy.all_owners(register, &self.loop_ranges, |owner| {
+                if !victims.contains(&owner) {
+                    victims.push(owner);
+                    cost += cost_in_loop(owner) + entries;
+                }
+                cost < limit && victims.len() <= MAX_VICTIMS && pieces.all[owner].stage != Stage::Minimal
+            });
+            if is_possible {
+                (limit, best) = (cost, victims);
+            }
+        }
+        // These steps are far cheaper than those of a region.
+        self.split_steps = self.split_steps.saturating_sub(steps / 16);
+        best.into_iter().for_each(|victim| self.evict(victim, true, problem));
+    }
+}
+
+impl Pieces {
+    /// The moves that each register would save the piece, as far as its partners have registers.
+    pub(super) fn hints(&self, id: PieceId, among: RegisterSet) -> SmallVec<[(Register, f32); 4]> {
+        let mut hints = SmallVec::<[(Register, f32); 4]>::new();
+        for used in self.uses_of(id) {
+            for partner in used.partners {
+                let register = partner.as_virtual().map_or(Some(partner), |partner| self.variables[partner].register);
+                let Some(register) = register.filter(|&register| among.contains(register)) else { continue };
+                match hints.iter_mut().find(|(known, _)| *known == register) {
+                    Some((_, total)) => *total += used.frequency,
+                    None => hints.push((register, used.frequency)),
+                }
+            }
+        }
+        hints
+    }
+
+    fn best_hint(&self, id: PieceId, among: RegisterSet) -> Option<Register> {
+        let best = self.hints(id, among).into_iter().rev().max_by(|a, b| a.1.total_cmp(&b.1));
+        let sibling = self.variables[self.all[id].variable].register.filter(|&register| among.contains(register));
+        best.map(|(register, _)| register).or(sibling)
+    }
+}

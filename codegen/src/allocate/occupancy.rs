@@ -1,0 +1,200 @@
+//! Which physical registers are taken at which points, and by what.
+//!
+//! Points come in chunks of 64. Each chunk has a word of bits for every register, and a summary of the registers that
+//! are taken anywhere in it. One query thus answers for all registers, at a step for each chunk. Owners are kept in
+//! short lists by chunk and register, and are looked up only to evict.
+
+use super::PRESERVED_BYTES;
+use super::pieces::PieceId;
+use crate::analysis::{Point, Range};
+use crate::machine::{Class, Register, RegisterSet};
+
+const NONE: u32 = u32::MAX;
+
+/// The chunks that `range` touches, each with the bits that it covers there.
+#[inline]
+fn chunks(range: Range) -> impl Iterator<Item = (usize, u64)> {
+    let (start, last) = (range.start.0 as usize, range.end.0 as usize - 1);
+    (start / 64..last / 64 + 1).map(move |chunk| {
+        let from = if chunk == start / 64 { u64::MAX << (start % 64) } else { u64::MAX };
+        let to = if chunk == last / 64 { u64::MAX >> (63 - last % 64) } else { u64::MAX };
+        (chunk, from & to)
+    })
+}
+
+#[derive(Default)]
+struct Layer {
+    stride: usize,
+    words: Vec<u64>,
+    summaries: Vec<RegisterSet>,
+}
+
+impl Layer {
+    fn reset(&mut self, chunk_count: usize, stride: usize) {
+        self.stride = stride;
+        refill(&mut self.words, chunk_count * stride, 0);
+        refill(&mut self.summaries, chunk_count, RegisterSet::EMPTY);
+    }
+
+    #[inline]
+    fn cell(&self, chunk: usize, register: Register) -> usize {
+        chunk * self.stride + register.0 as usize
+    }
+
+    #[inline]
+    fn set(&mut self, chunk: usize, register: Register, bits: u64) {
+        let cell = self.cell(chunk, register);
+        self.words[cell] |= bits;
+        self.summaries[chunk].insert(register);
+    }
+
+    #[inline]
+    fn free(&self, range: Range, mut free: RegisterSet) -> RegisterSet {
+        for (chunk, bits) in chunks(range) {
+            let suspects = self.summaries[chunk] & free;
+            if bits == u64::MAX {
+                free = free - suspects;
+                continue;
+            }
+            let words = &self.words[chunk * self.stride..];
+            for register in suspects.iter() {
+                free.0 &= !(u64::from(words[register.0 as usize] & bits != 0) << register.0);
+            }
+        }
+        free
+    }
+}
+
+fn refill<T: Clone>(vector: &mut Vec<T>, len: usize, item: T) {
+    vector.clear();
+    vector.resize(len, item);
+}
+
+struct Claim {
+    bits: u64,
+    owner: PieceId,
+    next: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Occupancy {
+    /// Operands that name a physical register, and clobbers.
+    fixed: Layer,
+    /// The same, and the pieces that have a register.
+    taken: Layer,
+    /// By chunk: the points at which calls clobber.
+    calls: Vec<u64>,
+    partly_preserved: RegisterSet,
+    /// By cell of `taken`: its first claim.
+    heads: Vec<u32>,
+    claims: Vec<Claim>,
+}
+
+impl Occupancy {
+    pub fn reset(&mut self, end: Point, registers: RegisterSet, partly_preserved: RegisterSet) {
+        let chunk_count = end.0 as usize / 64 + 1;
+        let stride = 64 - registers.0.leading_zeros() as usize;
+        self.fixed.reset(chunk_count, stride);
+        self.taken.reset(chunk_count, stride);
+        refill(&mut self.calls, chunk_count, 0);
+        refill(&mut self.heads, chunk_count * stride, NONE);
+        self.claims.clear();
+        self.partly_preserved = partly_preserved;
+    }
+
+    pub fn fix(&mut self, register: Register, range: Range) {
+        for (chunk, bits) in chunks(range) {
+            self.fixed.set(chunk, register, bits);
+            self.taken.set(chunk, register, bits);
+        }
+    }
+
+    pub fn clobber(&mut self, registers: RegisterSet, point: Point) {
+        let (chunk, bit) = (point.0 as usize / 64, 1 << (point.0 % 64));
+        self.calls[chunk] |= bit;
+        for register in registers.iter() {
+            self.fixed.set(chunk, register, bit);
+            self.taken.set(chunk, register, bit);
+        }
+    }
+
+    pub fn crosses_call(&self, range: Range) -> bool {
+        chunks(range).any(|(chunk, bits)| self.calls[chunk] & bits != 0)
+    }
+
+    /// Those of `among` that could hold a value of `class` throughout `ranges` now.
+    #[inline]
+    pub fn free(&self, ranges: &[Range], class: Class, among: RegisterSet) -> RegisterSet {
+        self.query(&self.taken, ranges, class, among)
+    }
+
+    /// Those of `among` that could hold it once their pieces are evicted.
+    pub fn evictable(&self, ranges: &[Range], class: Class, among: RegisterSet) -> RegisterSet {
+        self.query(&self.fixed, ranges, class, among)
+    }
+
+    #[inline]
+    fn query(&self, layer: &Layer, ranges: &[Range], class: Class, mut among: RegisterSet) -> RegisterSet {
+        for &range in ranges {
+            among = layer.free(range, among);
+            if class.bytes > PRESERVED_BYTES && !(among & self.partly_preserved).is_empty() && self.crosses_call(range) {
+                among = among - self.partly_preserved;
+            }
+            if among.is_empty() {
+                break;
+            }
+        }
+        among
+    }
+
+    pub fn claim(&mut self, register: Register, ranges: &[Range], owner: PieceId) {
+        for &range in ranges {
+            for (chunk, bits) in chunks(range) {
+                self.taken.set(chunk, register, bits);
+                let head = &mut self.heads[self.taken.cell(chunk, register)];
+                match self.claims.get_mut(*head as usize) {
+                    Some(claim) if claim.owner == owner => claim.bits |= bits,
+                    _ => {
+                        let next = std::mem::replace(head, self.claims.len() as u32);
+                        self.claims.push(Claim { bits, owner, next });
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn release(&mut self, register: Register, ranges: &[Range], owner: PieceId) {
+        for (chunk, bits) in ranges.iter().flat_map(|&range| chunks(range)) {
+            let cell = self.taken.cell(chunk, register);
+            self.taken.words[cell] &= !bits;
+            if self.taken.words[cell] == 0 {
+                self.taken.summaries[chunk].remove(register);
+            }
+            let (mut previous, mut current) = (NONE, self.heads[cell]);
+            while let Some(&Claim { owner: other, next, .. }) = self.claims.get(current as usize) {
+                if other == owner {
+                    *self.claims.get_mut(previous as usize).map_or(&mut self.heads[cell], |claim| &mut claim.next) = next;
+                    break;
+                }
+                (previous, current) = (current, next);
+            }
+        }
+    }
+
+    /// Shows `accept` the pieces that hold `register` within `ranges`, some repeatedly, until it refuses one.
+    /// Returns whether it accepted them all.
+    pub fn all_owners(&self, register: Register, ranges: &[Range], mut accept: impl FnMut(PieceId) -> bool) -> bool {
+        for &range in ranges {
+            for (chunk, bits) in chunks(range) {
+                let mut current = self.heads[self.taken.cell(chunk, register)];
+                while let Some(claim) = self.claims.get(current as usize) {
+                    if claim.bits & bits != 0 && !accept(claim.owner) {
+                        return false;
+                    }
+                    current = claim.next;
+                }
+            }
+        }
+        true
+    }
+}

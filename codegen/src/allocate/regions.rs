@@ -1,0 +1,327 @@
+//! Splits a piece into the region in which one free register serves it best, and the remainder.
+//!
+//! The piece is cut into *stretches*: each use, and what lies between uses within a block. For a given register, a
+//! stretch is blocked if the register is taken there. Two probabilities then flow along the control-flow edges: that
+//! the value *arrives* at a stretch in the register, having passed a use and nothing blocked since, and that it is
+//! *wanted*, reaching a use before anything blocked. Holding the register over a stretch costs a reload whenever the
+//! value does not arrive and saves one whenever it is wanted, so it pays where the two sum to more than 1.
+//!
+//! This one rule puts reloads after cold calls, at the borders of loops and before clusters of uses. It is worked out
+//! for many registers at once, in a fixed number of sweeps, so a split is linear in the blocks and uses of the piece.
+
+use rcc_ir::{BlockId, IndexVec, Span};
+
+use super::greedy::SAVE_COST;
+use super::pieces::{Access, Piece, PieceId, Pieces, Problem, Stage, Use};
+use crate::analysis::Range;
+use crate::machine::{MachineFunction, Register, RegisterSet};
+
+const LANES: usize = 16;
+const SWEEPS: usize = 3;
+/// A little over 1, so that rounding never decides and ties go to the shorter region.
+const THRESHOLD: f32 = 1.01;
+/// What a move gains by finding its operand in a register, as a share of a reload.
+const MOVE_BENEFIT: f32 = 0.6;
+
+/// A number for each candidate register.
+type Lanes = [f32; LANES];
+/// A bit for each candidate register.
+type Mask = u16;
+
+#[inline]
+fn spread(mask: Mask, value: f32) -> Lanes {
+    std::array::from_fn(|lane| if u32::from(mask) & 1 << lane != 0 { value } else { 0.0 })
+}
+
+#[inline]
+fn accumulate(total: &mut Lanes, lanes: &Lanes, factor: f32) {
+    total.iter_mut().zip(lanes).for_each(|(total, lane)| *total += lane * factor);
+}
+
+#[derive(Clone, Copy, Default)]
+struct Stretch {
+    range: Range,
+    block: BlockId,
+    uses: Span,
+    is_use: bool,
+    /// How often control enters it.
+    frequency: f32,
+    /// What holding a register here saves, less a reload for each entry. Links pay that back.
+    benefit: f32,
+    /// How often it writes the variable.
+    writes: f32,
+    /// The shares of its entries that bring the value by a phi's move, and of its exits that take it by one.
+    supply: f32,
+    demand: f32,
+    links: Span,
+    free: RegisterSet,
+    open: Mask,
+    held: Mask,
+}
+
+#[derive(Clone, Copy)]
+struct Link {
+    target: u32,
+    frequency: f32,
+}
+
+#[derive(Default)]
+pub(super) struct Regions {
+    stretches: Vec<Stretch>,
+    links: Vec<Link>,
+    /// The stretch that begins each block. Entries from earlier splits are recognised by its range.
+    heads: IndexVec<BlockId, u32>,
+    candidates: Vec<Register>,
+    inflows: Vec<Lanes>,
+    arrives: Vec<Lanes>,
+    wanted: Vec<Lanes>,
+    connected: Vec<Mask>,
+}
+
+impl Regions {
+    /// The size of the last split.
+    pub fn steps(&self) -> usize {
+        self.stretches.len()
+    }
+
+    /// Adds the assigned region and the remainder to `pieces`, unless no region pays.
+    pub fn split(&mut self, id: PieceId, pieces: &mut Pieces, function: &MachineFunction, problem: &Problem) -> bool {
+        self.cut(id, pieces, function, problem);
+        self.link(function, problem);
+        self.choose_candidates(id, pieces, function, problem);
+        self.find_arrivals();
+        self.find_wants();
+        self.decide();
+        let Some(lane) = self.best_lane(id, pieces) else { return false };
+        if let Some(region) = self.gather(id, pieces, Stage::Splittable, |held| held >> lane & 1 != 0) {
+            pieces.assign(region, self.candidates[lane]);
+        }
+        self.gather(id, pieces, Stage::Remainder, |held| held >> lane & 1 == 0);
+        true
+    }
+
+    fn cut(&mut self, id: PieceId, pieces: &Pieces, function: &MachineFunction, problem: &Problem) {
+        let (structure, numbering) = (problem.structure, &problem.intervals.numbering);
+        let has_recipe = pieces.variables[pieces.all[id].variable].recipe.is_some();
+        let uses = &pieces.uses.items[..pieces.all[id].uses.end as usize];
+        let mut next = pieces.all[id].uses.start as usize;
+        self.stretches.clear();
+        self.heads.raw.resize(function.blocks.len(), 0);
+        for (block, mut rest) in pieces.ranges_of(id).iter().flat_map(|&range| numbering.by_block(range)) {
+            while rest.start < rest.end {
+                let mut frequency = structure.frequencies[block];
+                if rest.start == numbering.range(block).start {
+                    self.heads[block] = self.stretches.len() as u32;
+                    let entries: f32 = structure.incoming(block).iter().map(|&edge| structure.edge_frequency(function, edge)).sum();
+                    frequency = entries.max(f32::MIN_POSITIVE);
+                }
+                let mut stretch = Stretch { range: rest, block, frequency, benefit: -frequency, ..Stretch::default() };
+                let first = next;
+                while let Some(used) = uses.get(next).filter(|used| used.extent.start < stretch.range.end) {
+                    if !used.access.contains(Access::ON_EDGE) {
+                        stretch.is_use = used.extent.start == rest.start;
+                        stretch.range.end = if stretch.is_use { used.extent.end } else { used.extent.start };
+                        if !stretch.is_use {
+                            break;
+                        }
+                    }
+                    stretch.include(used, has_recipe);
+                    next += 1;
+                }
+                stretch.uses = Span::new(first, next);
+                rest.start = stretch.range.end;
+                self.stretches.push(stretch);
+            }
+        }
+    }
+
+    fn link(&mut self, function: &MachineFunction, problem: &Problem) {
+        let numbering = &problem.intervals.numbering;
+        self.links.clear();
+        for position in 0..self.stretches.len() {
+            let Stretch { range, block, .. } = self.stretches[position];
+            let frequency = problem.structure.frequencies[block];
+            let starts_at = |target: u32, point| self.stretches.get(target as usize).is_some_and(|next| next.range.start == point);
+            let first = self.links.len();
+            if range.end == numbering.range(block).end {
+                for edge in &function.blocks[block].successors {
+                    let target = self.heads[edge.target];
+                    if starts_at(target, numbering.range(edge.target).start) {
+                        self.links.push(Link { target, frequency: frequency * edge.probability });
+                    }
+                }
+            } else if starts_at(position as u32 + 1, range.end) {
+                self.links.push(Link { target: position as u32 + 1, frequency });
+            }
+            self.stretches[position].links = Span::new(first, self.links.len());
+        }
+    }
+
+    /// Picks the registers that are free most often, and notes where each is.
+    fn choose_candidates(&mut self, id: PieceId, pieces: &Pieces, function: &MachineFunction, problem: &Problem) {
+        let class = problem.coalescer.class(pieces.all[id].variable);
+        let registers = problem.palette.of(class.bank);
+        let mut useful = RegisterSet::EMPTY;
+        for stretch in &mut self.stretches {
+            // Nothing can be moved on the way into a rigid entry, so a split variable is at home there.
+            let is_head = stretch.range.start == problem.intervals.numbering.range(stretch.block).start;
+            if !is_head || !problem.structure.has_rigid_entry(function, stretch.block) {
+                stretch.free = pieces.occupancy.free(&[stretch.range], class, registers);
+            }
+            if !stretch.uses.is_empty() {
+                useful |= stretch.free;
+            }
+        }
+        self.candidates.clear();
+        self.candidates.extend(problem.palette.in_order(class.bank, useful));
+        if self.candidates.len() > LANES {
+            let mut blocked = [0.0f32; 64];
+            for stretch in &self.stretches {
+                (useful - stretch.free).iter().for_each(|register| blocked[register.0 as usize] += stretch.frequency);
+            }
+            self.candidates.sort_by(|a, b| blocked[a.0 as usize].total_cmp(&blocked[b.0 as usize]));
+            self.candidates.truncate(LANES);
+        }
+        for stretch in &mut self.stretches {
+            let lanes = self.candidates.iter().enumerate();
+            stretch.open = lanes.fold(0, |open, (lane, register)| open | ((stretch.free.0 >> register.0 & 1) as Mask) << lane);
+        }
+    }
+
+    /// Starts from the hope that the value comes round every loop in the register.
+    fn find_arrivals(&mut self) {
+        for lanes in [&mut self.inflows, &mut self.arrives, &mut self.wanted] {
+            lanes.clear();
+            lanes.resize(self.stretches.len(), [0.0; LANES]);
+        }
+        for (stretch, position) in self.stretches.iter().zip(0..) {
+            for link in self.links[stretch.links.range()].iter().filter(|link| link.target <= position) {
+                accumulate(&mut self.inflows[link.target as usize], &spread(stretch.open, 1.0), link.frequency);
+            }
+        }
+        for _ in 0..self.sweeps() {
+            for (position, stretch) in self.stretches.iter().enumerate() {
+                let (inflow, scale) = (std::mem::take(&mut self.inflows[position]), stretch.frequency.recip());
+                let mut leaves = spread(stretch.open, 1.0);
+                if !stretch.is_use {
+                    leaves = std::array::from_fn(|lane| at_most(inflow[lane] * scale + stretch.supply, leaves[lane]));
+                }
+                self.arrives[position] = leaves;
+                for link in &self.links[stretch.links.range()] {
+                    accumulate(&mut self.inflows[link.target as usize], &leaves, link.frequency);
+                }
+            }
+        }
+    }
+
+    fn find_wants(&mut self) {
+        for _ in 0..self.sweeps() {
+            for (position, stretch) in self.stretches.iter().enumerate().rev() {
+                let mut wanted = spread(stretch.open, 1.0);
+                if !stretch.is_use {
+                    let mut later = [stretch.demand; LANES];
+                    for link in &self.links[stretch.links.range()] {
+                        accumulate(&mut later, &self.wanted[link.target as usize], link.frequency / stretch.frequency);
+                    }
+                    wanted = std::array::from_fn(|lane| at_most(later[lane], wanted[lane]));
+                }
+                self.wanted[position] = wanted;
+            }
+        }
+    }
+
+    fn sweeps(&self) -> usize {
+        let mut sources = self.stretches.iter().zip(0..);
+        let has_cycle = sources.any(|(stretch, position)| self.links[stretch.links.range()].iter().any(|link| link.target <= position));
+        if has_cycle { SWEEPS } else { 1 }
+    }
+
+    /// Applies the rule, then lets go of stretches that lead to nothing held and of uses that stand alone.
+    fn decide(&mut self) {
+        for ((stretch, arrives), wanted) in self.stretches.iter_mut().zip(&self.arrives).zip(&self.wanted) {
+            stretch.held = (0..LANES).fold(0, |held, lane| held | Mask::from(arrives[lane] + wanted[lane] > THRESHOLD) << lane);
+        }
+        self.connected.clear();
+        self.connected.resize(self.stretches.len(), 0);
+        for position in (0..self.stretches.len()).rev() {
+            let Stretch { links, is_use, demand, mut held, .. } = self.stretches[position];
+            let links = &self.links[links.range()];
+            let onward = links.iter().fold(0, |onward, link| onward | self.stretches[link.target as usize].held);
+            if !is_use && demand == 0.0 {
+                held &= onward;
+            }
+            self.stretches[position].held = held;
+            self.connected[position] |= onward;
+            links.iter().for_each(|link| self.connected[link.target as usize] |= held);
+        }
+        for (stretch, connected) in self.stretches.iter_mut().zip(&self.connected).filter(|(stretch, _)| stretch.is_use) {
+            stretch.held &= connected;
+        }
+    }
+
+    fn best_lane(&self, id: PieceId, pieces: &Pieces) -> Option<usize> {
+        /// A gain below this share of the piece's cost is not worth another round.
+        const LEAST_SHARE: f32 = 0.001;
+        let [mut gains, mut writes, mut exits] = [[0.0; LANES]; 3];
+        for stretch in self.stretches.iter().filter(|stretch| stretch.held != 0) {
+            let held = spread(stretch.held, 1.0);
+            accumulate(&mut gains, &held, stretch.benefit);
+            accumulate(&mut writes, &held, stretch.writes);
+            for link in &self.links[stretch.links.range()] {
+                let stays = spread(stretch.held & self.stretches[link.target as usize].held, 1.0);
+                accumulate(&mut gains, &stays, link.frequency);
+                accumulate(&mut exits, &std::array::from_fn(|lane| held[lane] - stays[lane]), link.frequency);
+            }
+        }
+        let hints = pieces.hints(id, !RegisterSet::EMPTY);
+        let (mut best, mut best_gain) = (None, pieces.all[id].cost * LEAST_SHARE);
+        for (lane, &register) in self.candidates.iter().enumerate() {
+            // The value is stored after each write or at each exit, whichever is rarer.
+            let mut gain = gains[lane] + (writes[lane] - exits[lane]).max(0.0);
+            gain -= if pieces.paid.contains(register) { 0.0 } else { SAVE_COST };
+            if let Some((_, saved)) = hints.iter().find(|(hint, _)| *hint == register && gain > 0.0) {
+                gain += saved.min(gain) * 0.5;
+            }
+            if gain > best_gain * THRESHOLD {
+                (best, best_gain) = (Some(lane), gain);
+            }
+        }
+        best
+    }
+
+    /// Makes a piece of the chosen stretches, if they have any use.
+    fn gather(&self, id: PieceId, pieces: &mut Pieces, stage: Stage, is_chosen: impl Fn(Mask) -> bool) -> Option<PieceId> {
+        let Piece { variable, generation, .. } = pieces.all[id];
+        let (first_range, first_use) = (pieces.ranges.len(), pieces.uses.items.len());
+        for stretch in self.stretches.iter().filter(|stretch| is_chosen(stretch.held)) {
+            pieces.extend(first_range, stretch.range);
+            pieces.uses.items.extend_from_within(stretch.uses.range());
+        }
+        let (ranges, uses) = (Span::new(first_range, pieces.ranges.len()), Span::new(first_use, pieces.uses.items.len()));
+        (!uses.is_empty()).then(|| pieces.add(variable, ranges, uses, stage, generation + 1))
+    }
+}
+
+/// The lesser of two numbers, in the form that compiles to one vector instruction.
+#[inline]
+fn at_most(value: f32, limit: f32) -> f32 {
+    if value < limit { value } else { limit }
+}
+
+impl Stretch {
+    fn include(&mut self, used: &Use, has_recipe: bool) {
+        let (reads, is_on_edge) = (used.access.contains(Access::READS), used.access.contains(Access::ON_EDGE));
+        if reads {
+            self.benefit += used.frequency * if used.access.contains(Access::NEEDS_REGISTER) { 1.0 } else { MOVE_BENEFIT };
+        } else if !has_recipe {
+            // A definition fills the register without a reload.
+            self.benefit += used.frequency;
+        }
+        if used.access.contains(Access::WRITES) && !has_recipe {
+            self.writes += used.frequency;
+        }
+        if is_on_edge {
+            *(if reads { &mut self.demand } else { &mut self.supply }) += used.frequency / self.frequency;
+        }
+    }
+}

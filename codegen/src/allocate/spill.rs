@@ -1,0 +1,148 @@
+//! Sends pieces home: gives variables their stack slots, and finds what their uses still need.
+
+use rcc_ir::{SlotId, Span};
+use smallvec::SmallVec;
+
+use super::pieces::{Access, PieceId, Pieces, Problem, Stage, Use, commute};
+use crate::analysis::{Point, Range};
+use crate::machine::{MachineFunction, Operand, Role, Virtual};
+
+/// How many slots are tried for sharing before a new one is made.
+const SLOT_PROBES: usize = 16;
+
+struct SharedSlot {
+    slot: SlotId,
+    bytes: u8,
+    /// The ranges of its variables, in order.
+    ranges: Vec<Range>,
+}
+
+#[derive(Default)]
+pub(super) struct Spiller {
+    slots: Vec<SharedSlot>,
+    /// By step: whether the instruction already takes a slot as an operand.
+    is_folded: Vec<bool>,
+}
+
+impl Spiller {
+    pub fn reset(&mut self, end: Point) {
+        self.slots.clear();
+        self.is_folded.clear();
+        self.is_folded.resize(end.step(), false);
+    }
+
+    /// Notes that `variable` will be at home in places, and gives it a slot if it needs one.
+    pub fn leave_home(&mut self, variable: Virtual, pieces: &mut Pieces, function: &mut MachineFunction, problem: &Problem) {
+        let known = &mut pieces.variables[variable];
+        if std::mem::replace(&mut known.is_split, true) || known.recipe.is_some() {
+            return;
+        }
+        let (class, ranges) = (problem.coalescer.class(variable), &pieces.ranges[known.ranges.range()]);
+        let probes = if function.frame.calls_returns_twice { 0 } else { SLOT_PROBES };
+        let mut candidates = self.slots.iter_mut().rev().filter(|shared| shared.bytes == class.bytes).take(probes);
+        known.slot = Some(match candidates.find(|shared| shared.has_room_for(ranges)) {
+            Some(shared) => {
+                shared.ranges.extend_from_slice(ranges);
+                shared.ranges.sort();
+                shared.slot
+            }
+            None => {
+                let slot = function.add_spill_slot(class);
+                self.slots.push(SharedSlot { slot, bytes: class.bytes, ranges: ranges.to_vec() });
+                slot
+            }
+        });
+    }
+
+    /// Sends the piece home, except for runs of uses with no call or block boundary among them.
+    pub fn cluster(&mut self, id: PieceId, pieces: &mut Pieces, function: &mut MachineFunction, problem: &Problem) {
+        let (piece, numbering) = (pieces.all[id], &problem.intervals.numbering);
+        self.leave_home(piece.variable, pieces, function, problem);
+        let (mut first, end) = (piece.uses.start as usize, piece.uses.end as usize);
+        while first < end {
+            let start = pieces.uses.items[first].extent.start;
+            let ranges = pieces.ranges_of(id);
+            let range = ranges[ranges.partition_point(|range| range.end <= start)];
+            let limit = range.end.min(numbering.range(numbering.block(start)).end);
+            let continues = |pair: &&[Use]| {
+                let between = Range::new(pair[0].extent.start, pair[1].extent.end);
+                !(pair[0].access | pair[1].access).contains(Access::ON_EDGE) && between.end <= limit && !pieces.occupancy.crosses_call(between)
+            };
+            let last = first + pieces.uses.items[first..end].windows(2).take_while(continues).count();
+            if last == first {
+                self.spill_use(piece.variable, first, pieces, function, problem);
+            } else {
+                let ranges = Span::append(&mut pieces.ranges, [Range::new(start, pieces.uses.items[last].extent.end)]);
+                pieces.add(piece.variable, ranges, Span::new(first, last + 1), Stage::Cluster, piece.generation);
+            }
+            first = last + 1;
+        }
+    }
+
+    /// Sends the piece home, except at the instructions that need it in a register.
+    pub fn spill(&mut self, id: PieceId, pieces: &mut Pieces, function: &mut MachineFunction, problem: &Problem) {
+        let piece = pieces.all[id];
+        self.leave_home(piece.variable, pieces, function, problem);
+        piece.uses.range().for_each(|position| self.spill_use(piece.variable, position, pieces, function, problem));
+    }
+
+    fn spill_use(&mut self, variable: Virtual, position: usize, pieces: &mut Pieces, function: &mut MachineFunction, problem: &Problem) {
+        let used = pieces.uses.items[position];
+        let is_served = match pieces.variables[variable].slot {
+            _ if !used.access.contains(Access::NEEDS_REGISTER) => true,
+            Some(slot) => self.fold(variable, slot, used.extent.start, function, problem),
+            // The definition of a variable with a recipe is simply dropped.
+            None => used.access.contains(Access::WRITES),
+        };
+        if !is_served {
+            let ranges = Span::append(&mut pieces.ranges, [used.extent]);
+            pieces.add(variable, ranges, Span::new(position, position + 1), Stage::Minimal, 0);
+        }
+    }
+
+    /// Whether the instruction at `point` can take `slot` in place of `variable`. It may be commuted to that end.
+    fn fold(&mut self, variable: Virtual, slot: SlotId, point: Point, function: &mut MachineFunction, problem: &Problem) -> bool {
+        if self.is_folded[point.step()] {
+            return false;
+        }
+        let instruction = problem.intervals.numbering.instruction(function, point);
+        let operands = function.operands(instruction);
+        let mention = |(position, operand): (usize, &Operand)| {
+            let (register, role) = operand.as_virtual()?;
+            (problem.coalescer.leader(register) == variable).then_some((position, role))
+        };
+        let mentions: SmallVec<[_; 4]> = operands.iter().enumerate().filter_map(mention).collect();
+        let has_tie = operands.iter().any(|operand| matches!(operand, Operand::Register(_, Role::Tied(_))));
+        let commutes = problem.machine.descriptions()[usize::from(instruction.opcode.0)].commutes;
+        let (position, must_commute) = match mentions[..] {
+            [(1, _)] if commutes && operands[2].virtual_use().is_some() => (2, true),
+            [(position, Role::Use)] => (position, false),
+            [(position, Role::Def)] if !has_tie => (position, false),
+            [(position, Role::Def), (_, Role::Tied(partner))] if position == partner.into() => (position, false),
+            _ => return false,
+        };
+        if must_commute {
+            commute(function, instruction);
+        }
+        let pool_size = function.operands.len();
+        let is_possible = problem.machine.fold_slot(function, instruction, position, slot).is_some();
+        function.operands.truncate(pool_size);
+        if must_commute && !is_possible {
+            commute(function, instruction);
+        }
+        self.is_folded[point.step()] = is_possible;
+        is_possible
+    }
+}
+
+impl SharedSlot {
+    fn has_room_for(&self, ranges: &[Range]) -> bool {
+        /// Bounds the cost of adding to a slot.
+        const MAX_RANGES: usize = 512;
+        self.ranges.len() < MAX_RANGES
+            && ranges.iter().all(|range| {
+                let next = self.ranges.get(self.ranges.partition_point(|other| other.end <= range.start));
+                next.is_none_or(|other| other.start >= range.end)
+            })
+    }
+}

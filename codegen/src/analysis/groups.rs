@@ -1,0 +1,50 @@
+//! Lists for many keys in one vector.
+
+use rcc_ir::{Index, IndexVec, Span};
+
+/// Items are added in any order of keys, then grouped at once. Those of one key keep their order.
+pub struct Groups<K, T> {
+    pub added: Vec<(K, T)>,
+    spans: IndexVec<K, Span>,
+    pub items: Vec<T>,
+}
+
+impl<K, T> Default for Groups<K, T> {
+    fn default() -> Self {
+        Self { added: Vec::new(), spans: IndexVec::default(), items: Vec::new() }
+    }
+}
+
+impl<K: Index, T: Copy> Groups<K, T> {
+    #[inline]
+    pub fn add(&mut self, key: K, item: T) {
+        self.added.push((key, item));
+    }
+
+    /// Replaces the groups by the items added since the last call.
+    pub fn group(&mut self, key_count: usize) {
+        self.spans.reset(key_count, Span::default());
+        self.added.iter().for_each(|&(key, _)| self.spans[key].end += 1);
+        let mut start = 0;
+        for span in &mut self.spans.raw {
+            start += std::mem::replace(span, Span { start, end: start }).end;
+        }
+        self.items.clear();
+        self.items.extend(self.added.iter().map(|&(_, item)| item));
+        for (key, item) in self.added.drain(..) {
+            let span = &mut self.spans[key];
+            self.items[span.end as usize] = item;
+            span.end += 1;
+        }
+    }
+
+    #[inline]
+    pub fn span(&self, key: K) -> Span {
+        self.spans[key]
+    }
+
+    #[inline]
+    pub fn of(&self, key: K) -> &[T] {
+        &self.items[self.spans[key].range()]
+    }
+}

@@ -1,0 +1,196 @@
+//! Live intervals: for each virtual register, the segments of the function in which it holds a value.
+//!
+//! Every segment names its value, which is the SSA register whose definition reaches it. So once intervals have been
+//! joined, any point can still ask which definition it sees and whether that is a phi. A phi is defined at the head of
+//! its block, and its arguments live to the ends of their blocks. Intervals are found by walking up from the uses,
+//! which costs the blocks in which a value is live; most values never leave their block and need no walk.
+
+use rcc_ir::{BlockId, IndexVec};
+use smallvec::SmallVec;
+
+use super::{Numbering, Point, Range, Structure};
+use crate::machine::{Instruction, MachineFunction, MachineOpcode, Operand, Register, Role, Virtual};
+use crate::target::Description;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Segment {
+    pub range: Range,
+    pub value: Virtual,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Value {
+    /// From its definition to its last use in that block. Empty if nothing defines it.
+    pub local: Range,
+    /// Its position among the phis of its block.
+    pub phi: Option<u32>,
+    /// It needs no place as the argument of a phi.
+    pub is_undefined: bool,
+    last_distant_use: Option<u32>,
+}
+
+/// A use outside the block of the definition.
+struct DistantUse {
+    end: Point,
+    previous: Option<u32>,
+}
+
+/// The first tied use of an instruction.
+///
+/// If it does not get the register of its definition, it is copied there just before the instruction. The other uses
+/// therefore stay live across the definition, except one that can take its place by commuting.
+#[derive(Clone, Copy)]
+pub struct Tie {
+    pub position: usize,
+    pub used: Register,
+    pub defined: Register,
+    /// The register of operand 2, if that may be exchanged with the tied use.
+    pub alternative: Option<Register>,
+}
+
+impl Tie {
+    #[inline]
+    pub fn of(function: &MachineFunction, instruction: Instruction, descriptions: &[Description]) -> Option<Self> {
+        let operands = function.operands(instruction);
+        operands.iter().enumerate().find_map(|(position, &operand)| {
+            let Operand::Register(used, Role::Tied(partner)) = operand else { return None };
+            let commutes = position == 1 && descriptions[usize::from(instruction.opcode.0)].commutes;
+            let alternative = if commutes { operands[2].register() } else { None };
+            Some(Self { position, used, defined: operands[usize::from(partner)].register()?, alternative })
+        })
+    }
+
+    /// The points for which an operand of the instruction at `gap` needs its register.
+    #[inline]
+    pub fn extent(tie: Option<Self>, gap: Point, position: usize, register: Register, role: Role) -> Range {
+        let is_late = |tie: Self| match tie.alternative {
+            Some(_) => position > 2,
+            None => register != tie.used,
+        };
+        match role {
+            Role::Def => Range::new(gap.def(), gap.next_gap()),
+            Role::EarlyDef => Range::new(gap.early(), gap.next_gap()),
+            _ => Range::new(gap, if tie.is_some_and(is_late) { gap.next_gap() } else { gap.clobber() }),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Intervals {
+    pub numbering: Numbering,
+    pub values: IndexVec<Virtual, Value>,
+    /// In order, and disjoint.
+    pub segments: IndexVec<Virtual, SmallVec<[Segment; 2]>>,
+    distant_uses: Vec<DistantUse>,
+    /// The value last found live on entry to each block, and how far it lives there.
+    live_in: IndexVec<BlockId, Option<(Virtual, Point)>>,
+    /// The starts of the blocks to which the current value is live on entry.
+    reached: Vec<Point>,
+}
+
+impl Intervals {
+    pub fn compute(&mut self, function: &MachineFunction, structure: &Structure, descriptions: &[Description]) {
+        self.numbering.compute(function, structure);
+        self.values.reset(function.classes.len(), Value::default());
+        self.distant_uses.clear();
+        structure.order().iter().for_each(|&block| self.survey(function, block, descriptions));
+        self.live_in.reset(function.blocks.len(), None);
+        self.segments.clear();
+        for value in function.classes.indices() {
+            let segments = self.trace(value, structure);
+            self.segments.push(segments);
+        }
+    }
+
+    fn survey(&mut self, function: &MachineFunction, block: BlockId, descriptions: &[Description]) {
+        let Range { start, end } = self.numbering.range(block);
+        for (&phi, position) in function.phis(block).iter().zip(0..) {
+            self.values[phi] = Value { local: Range::new(start, start.next_gap()), phi: Some(position), ..Value::default() };
+        }
+        for (gap, instruction) in self.numbering.code(function, block) {
+            let tie = Tie::of(function, instruction, descriptions);
+            for (position, operand) in function.operands(instruction).iter().enumerate() {
+                let Some((value, role)) = operand.as_virtual() else { continue };
+                let extent = Tie::extent(tie, gap, position, value.into(), role);
+                if role.is_def() {
+                    let is_undefined = instruction.opcode == MachineOpcode::UNDEFINED;
+                    self.values[value] = Value { local: extent, is_undefined, ..Value::default() };
+                } else {
+                    self.note_use(value, start, extent.end);
+                }
+            }
+        }
+        for &argument in function.blocks[block].successors.iter().flat_map(|edge| function.arguments(edge)) {
+            if !self.values[argument].is_undefined {
+                self.note_use(argument, start, end);
+            }
+        }
+    }
+
+    #[inline]
+    fn note_use(&mut self, value: Virtual, block_start: Point, end: Point) {
+        let value = &mut self.values[value];
+        if value.local.start >= block_start {
+            value.local.end = value.local.end.max(end);
+        } else {
+            let previous = value.last_distant_use.replace(self.distant_uses.len() as u32);
+            self.distant_uses.push(DistantUse { end, previous });
+        }
+    }
+
+    fn trace(&mut self, value: Virtual, structure: &Structure) -> SmallVec<[Segment; 2]> {
+        let Value { mut local, last_distant_use: mut next, .. } = self.values[value];
+        let mut segments = SmallVec::new();
+        if local.len() == 0 {
+            return segments;
+        }
+        while let Some(position) = next {
+            let DistantUse { end, previous } = self.distant_uses[position as usize];
+            self.reach(value, self.numbering.block(end.previous()), end);
+            next = previous;
+        }
+        let home = self.numbering.block(local.start);
+        let mut done = 0;
+        while let Some(&start) = self.reached.get(done) {
+            done += 1;
+            for &predecessor in structure.flow.predecessors(self.numbering.block(start)) {
+                let end = self.numbering.range(predecessor).end;
+                if predecessor == home {
+                    local.end = end;
+                } else {
+                    self.reach(value, predecessor, end);
+                }
+            }
+        }
+        // The definition dominates the other blocks, so it comes first.
+        self.reached.sort_unstable();
+        let mut range = local;
+        for start in self.reached.drain(..) {
+            if start != range.end {
+                segments.push(Segment { range, value });
+                range.start = start;
+            }
+            range.end = self.live_in[self.numbering.block(start)].map_or(start, |(_, end)| end);
+        }
+        segments.push(Segment { range, value });
+        segments
+    }
+
+    #[inline]
+    fn reach(&mut self, value: Virtual, block: BlockId, end: Point) {
+        match &mut self.live_in[block] {
+            Some((known, known_end)) if *known == value => *known_end = end.max(*known_end),
+            entry => {
+                *entry = Some((value, end));
+                self.reached.push(self.numbering.range(block).start);
+            }
+        }
+    }
+
+    /// The value that the interval of `register` holds at `point`.
+    pub fn value_at(&self, register: Virtual, point: Point) -> Option<Virtual> {
+        let segments = &self.segments[register];
+        let segment = segments.get(segments.partition_point(|segment| segment.range.end <= point))?;
+        (segment.range.start <= point).then_some(segment.value)
+    }
+}

@@ -1,0 +1,103 @@
+//! The forest of natural loops.
+//!
+//! A cycle with several entries is no loop. Nor is one nested deeper than `MAX_DEPTH`, whose blocks count to the loop
+//! around it: that bounds every walk up the forest, and the total length of the loops' block lists.
+
+use rcc_ir::{BlockId, ControlFlow, Dominators, IndexVec, index_type};
+
+use super::Groups;
+
+const MAX_DEPTH: u32 = 12;
+
+index_type! {
+    /// A loop is numbered before the one around it.
+    pub LoopId
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Loop {
+    pub header: BlockId,
+    pub parent: Option<LoopId>,
+    /// 1 for an outermost loop.
+    pub depth: u32,
+    /// During the search, a loop around this one, or itself. Afterwards, the loop that its blocks count to.
+    shortcut: LoopId,
+}
+
+#[derive(Default)]
+pub struct Loops {
+    pub all: IndexVec<LoopId, Loop>,
+    innermost: IndexVec<BlockId, Option<LoopId>>,
+    members: Groups<LoopId, BlockId>,
+    pending: Vec<BlockId>,
+}
+
+impl Loops {
+    pub(super) fn compute(&mut self, block_count: usize, flow: &ControlFlow, dominators: &Dominators) {
+        self.all.clear();
+        self.innermost.reset(block_count, None);
+        for &header in flow.reverse_postorder().iter().rev() {
+            self.pending.extend(flow.predecessors(header).iter().filter(|&&latch| dominators.dominates(header, latch)));
+            if !self.pending.is_empty() {
+                self.collect(header, flow);
+            }
+        }
+        for id in self.all.indices().rev() {
+            let parent = self.all[id].parent.map(|parent| self.all[parent]);
+            self.all[id].depth = parent.map_or(1, |parent| parent.depth + 1);
+            self.all[id].shortcut = parent.filter(|parent| parent.depth >= MAX_DEPTH).map_or(id, |parent| parent.shortcut);
+        }
+        for &block in flow.reverse_postorder() {
+            self.innermost[block] = self.innermost[block].map(|id| self.all[id].shortcut);
+            for id in std::iter::successors(self.innermost[block], |&id| self.all[id].parent) {
+                self.members.add(id, block);
+            }
+        }
+        self.members.group(self.all.len());
+    }
+
+    /// Makes a loop of the blocks from which `pending` is reached without passing `header`.
+    fn collect(&mut self, header: BlockId, flow: &ControlFlow) {
+        let id = LoopId(self.all.len() as u32);
+        self.all.push(Loop { header, parent: None, depth: 0, shortcut: id });
+        self.innermost[header] = Some(id);
+        while let Some(block) = self.pending.pop() {
+            let Some(mut inner) = self.innermost[block] else {
+                self.innermost[block] = Some(id);
+                self.pending.extend(flow.predecessors(block));
+                continue;
+            };
+            while inner != id {
+                let next = std::mem::replace(&mut self.all[inner].shortcut, id);
+                if next == inner {
+                    self.all[inner].parent = Some(id);
+                    self.pending.extend(flow.predecessors(self.all[inner].header));
+                    break;
+                }
+                inner = next;
+            }
+        }
+    }
+
+    #[inline]
+    pub fn innermost(&self, block: BlockId) -> Option<LoopId> {
+        self.innermost[block]
+    }
+
+    /// The loop of which `block` is the header.
+    #[inline]
+    pub fn headed_by(&self, block: BlockId) -> Option<LoopId> {
+        self.innermost[block].filter(|&id| self.all[id].header == block)
+    }
+
+    #[inline]
+    pub fn contains(&self, id: LoopId, block: BlockId) -> bool {
+        let mut around = std::iter::successors(self.innermost[block], |&inner| self.all[inner].parent);
+        around.find(|&outer| outer >= id) == Some(id)
+    }
+
+    /// In reverse postorder, those of inner loops included. Empty for a loop that is nested too deeply.
+    pub fn blocks(&self, id: LoopId) -> &[BlockId] {
+        self.members.of(id)
+    }
+}

@@ -1,0 +1,122 @@
+//! The control flow of a machine function: order, dominators, loops, and how often each block runs.
+
+use rcc_ir::{BlockId, ControlFlow, Dominators, EdgeKind, IndexVec};
+
+use super::loops::Loops;
+use super::{Groups, LoopId};
+use crate::machine::{MachineFunction, Successor};
+
+/// How likely a branch is to leave its loop, when nothing better is known.
+const EXIT_PROBABILITY: f32 = 0.04;
+const MAX_TRIPS: f32 = 256.0;
+const MIN_FREQUENCY: f32 = 1e-9;
+
+/// An edge, seen from its target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Incoming {
+    pub source: BlockId,
+    /// Among the successors of `source`.
+    pub position: u32,
+}
+
+impl Incoming {
+    #[inline]
+    pub fn edge(self, function: &MachineFunction) -> &Successor {
+        &function.blocks[self.source].successors[self.position as usize]
+    }
+}
+
+#[derive(Default)]
+pub struct Structure {
+    pub flow: ControlFlow,
+    pub dominators: Dominators,
+    pub loops: Loops,
+    /// Runs per call of the function.
+    pub frequencies: IndexVec<BlockId, f32>,
+    incoming: Groups<BlockId, Incoming>,
+    trips: IndexVec<LoopId, f32>,
+}
+
+impl Structure {
+    /// Also makes loop exits unlikely in `function`, where their probabilities look like mere guesses.
+    pub fn compute(&mut self, function: &mut MachineFunction) {
+        let block_count = function.blocks.len();
+        self.flow.compute(block_count, |block| function.blocks[block].successors.iter().map(|edge| edge.target));
+        self.dominators.compute(&self.flow);
+        self.loops.compute(block_count, &self.flow, &self.dominators);
+        for &source in self.flow.reverse_postorder() {
+            let successors = &mut function.blocks[source].successors;
+            for (edge, position) in successors.iter().zip(0..) {
+                self.incoming.add(edge.target, Incoming { source, position });
+            }
+            if let Some(id) = self.loops.innermost(source) {
+                discourage_exits(successors, |target| !self.loops.contains(id, target));
+            }
+        }
+        self.incoming.group(block_count);
+
+        let mut frequencies = std::mem::take(&mut self.frequencies);
+        frequencies.reset(block_count, 0.0);
+        self.trips.reset(self.loops.all.len(), 1.0);
+        for id in self.loops.all.indices() {
+            let returning = self.propagate(function, self.loops.blocks(id), &mut frequencies);
+            self.trips[id] = 1.0 / (1.0 - returning).max(1.0 / MAX_TRIPS);
+        }
+        self.propagate(function, self.order(), &mut frequencies);
+        self.frequencies = frequencies;
+    }
+
+    /// Finds how often each of `blocks` runs if the first runs once. Returns how often control comes back to that.
+    fn propagate(&self, function: &MachineFunction, blocks: &[BlockId], frequencies: &mut IndexVec<BlockId, f32>) -> f32 {
+        let Some((&first, rest)) = blocks.split_first() else { return 0.0 };
+        let arriving = |frequencies: &IndexVec<BlockId, f32>, block: BlockId, is_forward: bool| -> f32 {
+            let edges = self.incoming(block).iter();
+            edges
+                .filter(|edge| (self.flow.position(edge.source) < self.flow.position(block)) == is_forward)
+                .map(|edge| frequencies[edge.source] * edge.edge(function).probability)
+                .sum()
+        };
+        frequencies[first] = 1.0;
+        for &block in rest {
+            let trips = self.loops.headed_by(block).map_or(1.0, |id| self.trips[id]);
+            frequencies[block] = (arriving(frequencies, block, true) * trips).max(MIN_FREQUENCY);
+        }
+        arriving(frequencies, first, false)
+    }
+
+    /// The reachable blocks, each before its successors except along back edges.
+    #[inline]
+    pub fn order(&self) -> &[BlockId] {
+        self.flow.reverse_postorder()
+    }
+
+    #[inline]
+    pub fn incoming(&self, block: BlockId) -> &[Incoming] {
+        self.incoming.of(block)
+    }
+
+    #[inline]
+    pub fn edge_frequency(&self, function: &MachineFunction, edge: Incoming) -> f32 {
+        self.frequencies[edge.source] * edge.edge(function).probability
+    }
+
+    /// Whether some edge into `block` has no place for code of its own.
+    pub fn has_rigid_entry(&self, function: &MachineFunction, block: BlockId) -> bool {
+        let count = |kind| self.incoming(block).iter().filter(|edge| edge.edge(function).kind == kind).count();
+        count(EdgeKind::Unwind) > 0 || count(EdgeKind::Indirect) > 1
+    }
+}
+
+fn discourage_exits(successors: &mut [Successor], is_exit: impl Fn(BlockId) -> bool) {
+    let guesses = match successors.len() {
+        0 | 1 => return,
+        2 => 0.29..0.71,
+        _ => 0.1..0.71,
+    };
+    let leaving: f32 = successors.iter().filter(|edge| is_exit(edge.target)).map(|edge| edge.probability).sum();
+    if guesses.contains(&leaving) {
+        for edge in successors {
+            edge.probability *= if is_exit(edge.target) { EXIT_PROBABILITY / leaving } else { (1.0 - EXIT_PROBABILITY) / (1.0 - leaving) };
+        }
+    }
+}

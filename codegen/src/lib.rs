@@ -1,12 +1,14 @@
 //! Target-independent code generation: from verified IR to machine code.
 
 mod allocate;
+mod analysis;
 mod context;
 pub mod emit;
 pub mod frame;
 mod layout;
 pub mod legalize;
 pub mod machine;
+mod optimize;
 mod pipeline;
 pub mod select;
 pub mod target;

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use rcc_ir::Function;
 
+use crate::analysis::Structure;
 use crate::machine::{self, Form, MachineFunction};
-use crate::{Context, Error, allocate, frame, layout, legalize, select};
+use crate::{Context, Error, allocate, frame, layout, legalize, optimize, select};
 
 /// When a pass runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,7 +56,20 @@ const PLACED: Stage = Stage::Machine(Form::Placed);
 const PASSES: &[Pass] = &[
     pass!("legalize", Always, Stage::Ir, |w, f, c| w.legalization.run(f, c)?),
     pass!("isel", Always, SSA, |w, f, c| w.selection.run(f, &mut w.machine, c)?),
+    pass!("machine-loops", Optimizing, SSA, |w, _, _| w.structure.compute(&mut w.machine)),
+    pass!("machinelicm", Optimizing, SSA, |w, _, c| w.hoister.run(&mut w.machine, &w.structure, c.target)),
+    pass!("machine-cse", Optimizing, SSA, |w, _, _| w.common.run(&mut w.machine, &w.structure)),
+    pass!("dead-mi-elimination", Optimizing, SSA, |w, _, _| w.dead_code.run(&mut w.machine, &w.structure)),
+    pass!("machine-sink", Optimizing, SSA, |w, _, c| w.sinker.run(&mut w.machine, &mut w.structure, c.target)),
+    pass!("phi-node-elimination", Optimizing, SSA, |w, _, _| allocate::isolate_rigid_phis(&mut w.machine, &w.structure)),
+    pass!("liveintervals", Optimizing, SSA, |w, _, c| w.greedy.find_intervals(&w.machine, &w.structure, c)),
+    pass!("register-coalescer", Optimizing, SSA, |w, _, c| w.greedy.coalesce(&w.machine, &w.structure, c)),
+    pass!("greedy", Optimizing, SSA, |w, _, c| w.greedy.allocate(&mut w.machine, &w.structure, c)?),
+    pass!("virtregrewriter", Optimizing, ALLOCATED, |w, _, c| w.greedy.rewrite(&mut w.machine, &w.structure, &mut w.editor, c)?),
     pass!("regallocfast", NotOptimizing, ALLOCATED, |w, _, c| w.quick.run(&mut w.machine, &mut w.editor, c)?),
+    pass!("branch-folder", Optimizing, ALLOCATED, |w, _, c| w.threader.run(&mut w.machine, c.target)),
+    pass!("block-placement", Optimizing, ALLOCATED, |w, _, c| w.placer.run(&mut w.machine, &mut w.structure, c)),
+    pass!("tailduplication", Optimizing, ALLOCATED, |w, _, c| w.duplicator.run(&mut w.machine, &w.structure, c)),
     pass!("fall-through", Always, PLACED, |w, _, c| layout::fall_through(&mut w.machine, c.target)),
     pass!("prologepilog", Always, PLACED, |w, _, c| w.frame.run(&mut w.machine, c)?),
     pass!("peephole", Optimizing, PLACED, |w, _, c| c.target.polish(&mut w.machine)),
@@ -68,8 +82,18 @@ struct Workspace {
     legalization: legalize::Legalization,
     selection: select::Selection,
     frame: frame::FrameLowering,
+    /// Describes `machine` from `machine-loops` until allocation, and again after `block-placement`.
+    structure: Structure,
+    hoister: optimize::Hoister,
+    common: optimize::CommonSubexpressions,
+    dead_code: optimize::DeadCode,
+    sinker: optimize::Sinker,
     editor: allocate::Editor,
+    greedy: allocate::GreedyAllocator,
     quick: allocate::QuickAllocator,
+    threader: layout::JumpThreader,
+    placer: layout::Placer,
+    duplicator: layout::TailDuplicator,
 }
 
 /// Compiles one function at a time. Each worker has its own.
@@ -148,3 +172,6 @@ impl Compiler {
         original.map_or(Ok(()), |original| allocate::check(original, machine, editor, context))
     }
 }
+
+#[cfg(test)]
+mod tests;

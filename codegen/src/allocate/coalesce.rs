@@ -31,7 +31,13 @@ pub struct Coalescer {
 }
 
 impl Coalescer {
-    pub fn run(&mut self, function: &MachineFunction, structure: &Structure, intervals: &mut Intervals, descriptions: &[Description]) {
+    pub fn run(
+        &mut self,
+        function: &MachineFunction,
+        structure: &Structure,
+        intervals: &mut Intervals,
+        descriptions: &[Description],
+    ) {
         self.leaders.clear();
         self.leaders.raw.extend(function.classes.indices());
         self.classes.raw.clone_from(&function.classes.raw);
@@ -68,7 +74,13 @@ impl Coalescer {
         self.classes[variable]
     }
 
-    fn collect(&mut self, function: &MachineFunction, structure: &Structure, intervals: &Intervals, descriptions: &[Description]) {
+    fn collect(
+        &mut self,
+        function: &MachineFunction,
+        structure: &Structure,
+        intervals: &Intervals,
+        descriptions: &[Description],
+    ) {
         /// Moves on a critical edge need a block, and often a jump, of their own.
         const CRITICAL_FACTOR: f32 = 1.5;
         /// Phis go first among equals: that settles which way an instruction in a loop should commute.
@@ -81,7 +93,8 @@ impl Coalescer {
             for &edge in edges {
                 let is_critical = edges.len() > 1 && function.blocks[edge.source].successors.len() > 1;
                 let factor = if is_critical { CRITICAL_FACTOR } else { PHI_FACTOR };
-                let frequency = if is_rigid { f32::INFINITY } else { structure.edge_frequency(function, edge) * factor };
+                let frequency =
+                    if is_rigid { f32::INFINITY } else { structure.edge_frequency(function, edge) * factor };
                 for (&first, &second) in phis.iter().zip(function.arguments(edge.edge(function))) {
                     if !intervals.values[second].is_undefined {
                         self.affinities.push(Affinity { frequency, first, second, alternative: None });
@@ -90,7 +103,8 @@ impl Coalescer {
             }
             let frequency = structure.frequencies[block];
             for &instruction in function.code(block) {
-                let tied = || Tie::of(function, instruction, descriptions).map(|tie| (tie.defined, tie.used, tie.alternative));
+                let tied =
+                    || Tie::of(function, instruction, descriptions).map(|tie| (tie.defined, tie.used, tie.alternative));
                 let copied = function.as_copy(instruction).map(|(to, from)| (to, from, None));
                 if let Some((to, from, alternative)) = copied.or_else(tied)
                     && let (Some(first), Some(second)) = (to.as_virtual(), from.as_virtual())

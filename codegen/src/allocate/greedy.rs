@@ -14,11 +14,11 @@ use smallvec::SmallVec;
 
 use super::coalesce::Coalescer;
 use super::editor::Editor;
+use super::out_of_registers;
 use super::pieces::{Access, Piece, PieceId, Pieces, Problem, Stage};
 use super::regions::Regions;
 use super::rewrite::Rewriter;
 use super::spill::Spiller;
-use super::{Palette, out_of_registers};
 use crate::analysis::{Intervals, LoopId, Range, Structure};
 use crate::machine::{Effects, MachineFunction, Register, RegisterSet};
 use crate::{Context, Error};
@@ -32,37 +32,62 @@ const SPLIT_STEPS_AT_LEAST: usize = 10_000;
 
 type Victims = SmallVec<[PieceId; 8]>;
 
+/// Its methods are passes, to be run in order with no change to the code in between.
 #[derive(Default)]
 pub struct GreedyAllocator {
+    intervals: Intervals,
+    coalescer: Coalescer,
+    assigner: Assigner,
+    rewriter: Rewriter,
+}
+
+impl GreedyAllocator {
+    pub fn find_intervals(&mut self, function: &MachineFunction, structure: &Structure, context: &Context) {
+        self.intervals.compute(function, structure, context.target.descriptions());
+    }
+
+    pub fn coalesce(&mut self, function: &MachineFunction, structure: &Structure, context: &Context) {
+        self.coalescer.run(function, structure, &mut self.intervals, context.target.descriptions());
+    }
+
+    /// Decides where each variable is at each point.
+    pub fn allocate(
+        &mut self,
+        function: &mut MachineFunction,
+        structure: &Structure,
+        context: &Context,
+    ) -> Result<(), Error> {
+        let problem = Problem::new(function, structure, &self.intervals, &self.coalescer, context);
+        self.assigner.run(function, &problem)
+    }
+
+    pub fn rewrite(
+        &mut self,
+        function: &mut MachineFunction,
+        structure: &Structure,
+        editor: &mut Editor,
+        context: &Context,
+    ) -> Result<(), Error> {
+        let problem = Problem::new(function, structure, &self.intervals, &self.coalescer, context);
+        editor.begin(context);
+        self.rewriter.run(function, &self.assigner.pieces, &problem, editor)
+    }
+}
+
+#[derive(Default)]
+struct Assigner {
     pieces: Pieces,
     /// Priorities, with the piece in the low half.
     queue: BinaryHeap<u64>,
     regions: Regions,
     spiller: Spiller,
-    rewriter: Rewriter,
     split_steps: usize,
     loop_ranges: Vec<Range>,
 }
 
-/// The analyses that the allocator reads.
-#[derive(Default)]
-pub struct Liveness {
-    pub intervals: Intervals,
-    pub coalescer: Coalescer,
-}
-
-impl Liveness {
-    fn problem<'a>(&'a self, function: &MachineFunction, structure: &'a Structure, context: &Context<'a>) -> Problem<'a> {
-        let Self { intervals, coalescer } = self;
-        Problem { structure, intervals, coalescer, palette: Palette::new(function, context), machine: context.target }
-    }
-}
-
-impl GreedyAllocator {
-    /// Decides where each variable is at each point.
-    pub fn allocate(&mut self, function: &mut MachineFunction, structure: &Structure, liveness: &Liveness, context: &Context) -> Result<(), Error> {
-        let problem = &liveness.problem(function, structure, context);
-        let end = liveness.intervals.numbering.end();
+impl Assigner {
+    fn run(&mut self, function: &mut MachineFunction, problem: &Problem) -> Result<(), Error> {
+        let end = problem.intervals.numbering.end();
         self.pieces.build(function, problem);
         self.spiller.reset(end);
         self.split_steps = SPLIT_STEPS_AT_LEAST + SPLIT_STEPS_PER_POINT * end.0 as usize;
@@ -77,7 +102,7 @@ impl GreedyAllocator {
         while let Some(entry) = self.queue.pop() {
             let known = self.pieces.all.len();
             self.place(PieceId(!(entry as u32)), function, problem)?;
-            for id in self.pieces.all.indices().skip(known) {
+            for id in (known as u32..self.pieces.all.len() as u32).map(PieceId) {
                 if self.pieces.all[id].register.is_none() {
                     self.enqueue(id, problem);
                 }
@@ -86,18 +111,12 @@ impl GreedyAllocator {
         Ok(())
     }
 
-    /// Rewrites the code as `allocate` decided.
-    pub fn rewrite(&mut self, function: &mut MachineFunction, structure: &Structure, liveness: &Liveness, editor: &mut Editor, context: &Context) -> Result<(), Error> {
-        let problem = liveness.problem(function, structure, context);
-        editor.begin(context);
-        self.rewriter.run(function, &self.pieces, &problem, editor)
-    }
-
     /// Whether the piece is a cheap constant that is only copied, so that each copy may as well compute it.
     fn is_better_redone(&self, id: PieceId) -> bool {
         let recipe = self.pieces.variables[self.pieces.all[id].variable].recipe;
         let mut reads = self.pieces.uses_of(id).iter().filter(|used| used.access.contains(Access::READS));
-        recipe.is_some_and(|recipe| recipe.has(Effects::CHEAP)) && reads.all(|used| !used.access.contains(Access::NEEDS_REGISTER))
+        recipe.is_some_and(|recipe| recipe.has(Effects::CHEAP))
+            && reads.all(|used| !used.access.contains(Access::NEEDS_REGISTER))
     }
 
     fn enqueue(&mut self, id: PieceId, problem: &Problem) {
@@ -113,7 +132,11 @@ impl GreedyAllocator {
                 let numbering = &problem.intervals.numbering;
                 let is_local = matches!(ranges, [only] if only.end < numbering.range(numbering.block(only.start)).end);
                 let is_hinted = self.pieces.uses_of(id).iter().any(|used| used.partners[0].is_tracked_physical());
-                let key = if is_local { MAX_KEY.saturating_sub(ranges[0].start.0) } else { ranges.iter().map(|range| range.len()).sum() };
+                let key = if is_local {
+                    MAX_KEY.saturating_sub(ranges[0].start.0)
+                } else {
+                    ranges.iter().map(|range| range.len()).sum()
+                };
                 (3 + u32::from(!is_local) + 2 * u32::from(is_hinted), key)
             }
             Stage::Cluster => (2, by_cost),
@@ -156,7 +179,10 @@ impl GreedyAllocator {
             return None;
         }
         let paid = free & self.pieces.paid;
-        if paid.is_empty() && piece.cost < SAVE_COST && ranges.iter().any(|&range| self.pieces.occupancy.crosses_call(range)) {
+        if paid.is_empty()
+            && piece.cost < SAVE_COST
+            && ranges.iter().any(|&range| self.pieces.occupancy.crosses_call(range))
+        {
             return None;
         }
         let among = if paid.is_empty() { free } else { paid };
@@ -168,7 +194,8 @@ impl GreedyAllocator {
         const MAX_VICTIMS: usize = 10;
         let (piece, ranges) = (&self.pieces.all[id], self.pieces.ranges_of(id));
         let class = problem.coalescer.class(piece.variable);
-        let candidates = self.pieces.occupancy.evictable(ranges, class, problem.palette.of(class.bank) & self.pieces.paid);
+        let candidates =
+            self.pieces.occupancy.evictable(ranges, class, problem.palette.of(class.bank) & self.pieces.paid);
         let (mut limit, mut best) = (piece.weight, None);
         for register in problem.palette.in_order(class.bank, candidates) {
             let (mut victims, mut heaviest) = (Victims::new(), 0.0f32);
@@ -219,7 +246,10 @@ impl GreedyAllocator {
         const COUNT: usize = 4;
         let mut totals = SmallVec::<[(LoopId, f32); 8]>::new();
         for used in self.pieces.uses_of(id) {
-            let Some(inner) = problem.structure.loops.innermost(problem.intervals.numbering.block(used.extent.start)) else { continue };
+            let Some(inner) = problem.structure.loops.innermost(problem.intervals.numbering.block(used.extent.start))
+            else {
+                continue;
+            };
             match totals.iter_mut().rev().take(COUNT).find(|(known, _)| *known == inner) {
                 Some((_, total)) => *total += used.frequency,
                 None => totals.push((inner, used.frequency)),
@@ -250,11 +280,13 @@ impl GreedyAllocator {
         let mut cost_in_loop = |piece: PieceId| -> f32 {
             let has_recipe = pieces.variables[pieces.all[piece].variable].recipe.is_some();
             steps += pieces.uses_of(piece).len();
-            let inside = pieces.uses_of(piece).iter().filter(|used| loops.contains(hot, numbering.block(used.extent.start)));
+            let inside =
+                pieces.uses_of(piece).iter().filter(|used| loops.contains(hot, numbering.block(used.extent.start)));
             inside.map(|used| used.cost(has_recipe)).sum()
         };
         let header = loops.all[hot].header;
-        let entries = problem.structure.dominators.parent(header).map_or(0.0, |above| problem.structure.frequencies[above]);
+        let entries =
+            problem.structure.dominators.parent(header).map_or(0.0, |above| problem.structure.frequencies[above]);
         let (mut limit, mut best) = (cost_in_loop(id) * MARGIN, Victims::new());
         for register in problem.palette.in_order(class.bank, candidates) {
             let (mut victims, mut cost) = (Victims::new(), 0.0);

@@ -16,7 +16,7 @@ mod spill;
 
 pub use check::check;
 pub use editor::Editor;
-pub use greedy::{GreedyAllocator, Liveness};
+pub use greedy::GreedyAllocator;
 pub use phis::isolate_rigid_phis;
 pub use quick::QuickAllocator;
 

@@ -75,12 +75,17 @@ impl Mover<'_> {
                 moves[position].from
             } else {
                 // Only cycles are left. Setting one source aside opens one.
-                let Some(skipped) = self.buffers.readers[unfinished..].iter().position(|&count| count != DONE) else { return };
+                let Some(skipped) = self.buffers.readers[unfinished..].iter().position(|&count| count != DONE) else {
+                    return;
+                };
                 unfinished += skipped;
                 let step = &mut moves[unfinished];
                 let scratch = self.scratch(step.class, between, RegisterSet::EMPTY);
                 waiting = RegisterSet::of(scratch.as_slice());
-                let aside = scratch.map_or_else(|| Place::Slot(wide_slot(&mut self.buffers.cycle_slot, self.function)), Place::Register);
+                let aside = scratch.map_or_else(
+                    || Place::Slot(wide_slot(&mut self.buffers.cycle_slot, self.function)),
+                    Place::Register,
+                );
                 self.make(Move { to: aside, ..*step }, between, waiting);
                 std::mem::replace(&mut step.from, Source::Place(aside))
             };
@@ -109,7 +114,8 @@ impl Mover<'_> {
             self.fill(scratch, step.from, class);
             return self.editor.spill(self.function, machine, class, slot, scratch);
         }
-        let (borrowed, whole) = (self.problem.palette.file.allocation_order[class.bank as usize][0], whole_register(class.bank));
+        let (borrowed, whole) =
+            (self.problem.palette.file.allocation_order[class.bank as usize][0], whole_register(class.bank));
         let refuge = wide_slot(&mut self.buffers.borrow_slot, self.function);
         self.editor.spill(self.function, machine, whole, refuge, borrowed);
         self.fill(borrowed, step.from, class);

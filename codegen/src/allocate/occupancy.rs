@@ -137,7 +137,8 @@ impl Occupancy {
     fn query(&self, layer: &Layer, ranges: &[Range], class: Class, mut among: RegisterSet) -> RegisterSet {
         for &range in ranges {
             among = layer.free(range, among);
-            if class.bytes > PRESERVED_BYTES && !(among & self.partly_preserved).is_empty() && self.crosses_call(range) {
+            if class.bytes > PRESERVED_BYTES && !(among & self.partly_preserved).is_empty() && self.crosses_call(range)
+            {
                 among = among - self.partly_preserved;
             }
             if among.is_empty() {
@@ -173,7 +174,8 @@ impl Occupancy {
             let (mut previous, mut current) = (NONE, self.heads[cell]);
             while let Some(&Claim { owner: other, next, .. }) = self.claims.get(current as usize) {
                 if other == owner {
-                    *self.claims.get_mut(previous as usize).map_or(&mut self.heads[cell], |claim| &mut claim.next) = next;
+                    *self.claims.get_mut(previous as usize).map_or(&mut self.heads[cell], |claim| &mut claim.next) =
+                        next;
                     break;
                 }
                 (previous, current) = (current, next);

@@ -19,19 +19,29 @@ pub fn isolate_rigid_phis(function: &mut MachineFunction, structure: &Structure)
         insert(function, block, 0, copies);
         for &incoming in structure.incoming(block) {
             let edge = *incoming.edge(function);
-            let copies = edge.arguments.range().map(|position| rename(function, position, |old, new| (new, old))).collect();
+            let copies =
+                edge.arguments.range().map(|position| rename(function, position, |old, new| (new, old))).collect();
             insert(function, incoming.source, function.departure(incoming.source, edge.kind), copies);
         }
     }
 }
 
 /// Puts a new register at `position` among the phi registers. Returns a copy in the `direction` (to, from).
-fn rename(function: &mut MachineFunction, position: usize, direction: fn(Virtual, Virtual) -> (Virtual, Virtual)) -> Instruction {
+fn rename(
+    function: &mut MachineFunction,
+    position: usize,
+    direction: fn(Virtual, Virtual) -> (Virtual, Virtual),
+) -> Instruction {
     let old = function.phi_registers[position];
     let new = function.classes.push(function.classes[old]);
     function.phi_registers[position] = new;
     let (to, from) = direction(old, new);
-    function.build(MachineOpcode::COPY, Effects::empty(), &[Operand::defined(to), Operand::used(from)], Location::default())
+    function.build(
+        MachineOpcode::COPY,
+        Effects::empty(),
+        &[Operand::defined(to), Operand::used(from)],
+        Location::default(),
+    )
 }
 
 fn insert(function: &mut MachineFunction, block: BlockId, position: usize, instructions: Vec<Instruction>) {

@@ -9,6 +9,7 @@ use rcc_ir::{BlockId, IndexVec, SlotId, Span, index_type};
 use super::Palette;
 use super::coalesce::Coalescer;
 use super::occupancy::Occupancy;
+use crate::Context;
 use crate::analysis::{Groups, Incoming, Intervals, Point, Range, Structure, Tie};
 use crate::machine::{Instruction, MachineFunction, Operand, Register, RegisterSet, Role, Virtual};
 use crate::target::Machine;
@@ -25,7 +26,17 @@ pub(super) struct Problem<'a> {
     pub machine: &'a dyn Machine,
 }
 
-impl Problem<'_> {
+impl<'a> Problem<'a> {
+    pub fn new(
+        function: &MachineFunction,
+        structure: &'a Structure,
+        intervals: &'a Intervals,
+        coalescer: &'a Coalescer,
+        context: &Context<'a>,
+    ) -> Self {
+        Self { structure, intervals, coalescer, palette: Palette::new(function, context), machine: context.target }
+    }
+
     /// The variable of a virtual register; a physical one stays as it is.
     #[inline]
     pub fn joined(&self, register: Register) -> Register {
@@ -143,7 +154,9 @@ impl Pieces {
     #[inline]
     pub fn extend(&mut self, first: usize, range: Range) {
         match self.ranges[first..].last_mut() {
-            Some(last) if last.end == range.start || (last.end == range.start.clobber() && last.end < range.start) => last.end = range.end,
+            Some(last) if last.end == range.start || (last.end == range.start.clobber() && last.end < range.start) => {
+                last.end = range.end
+            }
             _ => self.ranges.push(range),
         }
     }
@@ -205,7 +218,14 @@ impl Pieces {
     }
 
     /// Notes the sources or the destinations of the moves that the phis need on `edge`.
-    fn survey_edge(&mut self, function: &MachineFunction, edge: Incoming, access: Access, point: Point, problem: &Problem) {
+    fn survey_edge(
+        &mut self,
+        function: &MachineFunction,
+        edge: Incoming,
+        access: Access,
+        point: Point,
+        problem: &Problem,
+    ) {
         let successor = edge.edge(function);
         for (&phi, &argument) in function.phis(successor.target).iter().zip(function.arguments(successor)) {
             let (to, from) = (problem.coalescer.leader(phi), problem.coalescer.leader(argument));
@@ -213,13 +233,24 @@ impl Pieces {
                 let (variable, partner) = if access == Access::READS { (from, to) } else { (to, from) };
                 let frequency = problem.structure.edge_frequency(function, edge);
                 let partners = [partner.into(), NO_PARTNER];
-                self.uses.add(variable, Use { extent: Range::at(point), frequency, access: access | Access::ON_EDGE, partners });
+                self.uses.add(
+                    variable,
+                    Use { extent: Range::at(point), frequency, access: access | Access::ON_EDGE, partners },
+                );
             }
         }
     }
 
     /// `written` has the point up to which each physical register is reserved.
-    fn reserve(&mut self, function: &MachineFunction, instruction: Instruction, gap: Point, tie: Option<Tie>, written: &mut [Point; 64], allocatable: RegisterSet) {
+    fn reserve(
+        &mut self,
+        function: &MachineFunction,
+        instruction: Instruction,
+        gap: Point,
+        tie: Option<Tie>,
+        written: &mut [Point; 64],
+        allocatable: RegisterSet,
+    ) {
         let mut defined = RegisterSet::EMPTY;
         for (position, &operand) in function.operands(instruction).iter().enumerate() {
             match operand {
@@ -239,7 +270,15 @@ impl Pieces {
         defined.iter().for_each(|register| written[register.0 as usize] = gap.def());
     }
 
-    fn survey_instruction(&mut self, function: &MachineFunction, instruction: Instruction, gap: Point, tie: Option<Tie>, frequency: f32, problem: &Problem) {
+    fn survey_instruction(
+        &mut self,
+        function: &MachineFunction,
+        instruction: Instruction,
+        gap: Point,
+        tie: Option<Tie>,
+        frequency: f32,
+        problem: &Problem,
+    ) {
         let copy = function.as_copy(instruction).map(|(to, from)| (problem.joined(to), problem.joined(from)));
         if copy.is_some_and(|(to, from)| to == from) {
             return;
@@ -263,7 +302,10 @@ impl Pieces {
                 self.variables[value].recipe = Some(instruction);
             }
             access.set(Access::NEEDS_REGISTER, !is_move);
-            self.note(variable, Use { extent: Tie::extent(tie, gap, position, value.into(), role), frequency, access, partners });
+            self.note(
+                variable,
+                Use { extent: Tie::extent(tie, gap, position, value.into(), role), frequency, access, partners },
+            );
         }
     }
 
@@ -271,7 +313,8 @@ impl Pieces {
     fn note(&mut self, variable: Virtual, used: Use) {
         match self.uses.added.get_mut(self.latest_uses[variable] as usize) {
             Some((_, same)) if same.extent.start.gap() == used.extent.start.gap() => {
-                same.extent = Range::new(same.extent.start.min(used.extent.start), same.extent.end.max(used.extent.end));
+                same.extent =
+                    Range::new(same.extent.start.min(used.extent.start), same.extent.end.max(used.extent.end));
                 same.access |= used.access;
             }
             _ => {

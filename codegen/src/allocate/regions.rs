@@ -112,7 +112,8 @@ impl Regions {
                 let mut frequency = structure.frequencies[block];
                 if rest.start == numbering.range(block).start {
                     self.heads[block] = self.stretches.len() as u32;
-                    let entries: f32 = structure.incoming(block).iter().map(|&edge| structure.edge_frequency(function, edge)).sum();
+                    let entries: f32 =
+                        structure.incoming(block).iter().map(|&edge| structure.edge_frequency(function, edge)).sum();
                     frequency = entries.max(f32::MIN_POSITIVE);
                 }
                 let mut stretch = Stretch { range: rest, block, frequency, benefit: -frequency, ..Stretch::default() };
@@ -141,7 +142,8 @@ impl Regions {
         for position in 0..self.stretches.len() {
             let Stretch { range, block, .. } = self.stretches[position];
             let frequency = problem.structure.frequencies[block];
-            let starts_at = |target: u32, point| self.stretches.get(target as usize).is_some_and(|next| next.range.start == point);
+            let starts_at =
+                |target: u32, point| self.stretches.get(target as usize).is_some_and(|next| next.range.start == point);
             let first = self.links.len();
             if range.end == numbering.range(block).end {
                 for edge in &function.blocks[block].successors {
@@ -184,7 +186,8 @@ impl Regions {
         }
         for stretch in &mut self.stretches {
             let lanes = self.candidates.iter().enumerate();
-            stretch.open = lanes.fold(0, |open, (lane, register)| open | ((stretch.free.0 >> register.0 & 1) as Mask) << lane);
+            stretch.open =
+                lanes.fold(0, |open, (lane, register)| open | ((stretch.free.0 >> register.0 & 1) as Mask) << lane);
         }
     }
 
@@ -232,14 +235,16 @@ impl Regions {
 
     fn sweeps(&self) -> usize {
         let mut sources = self.stretches.iter().zip(0..);
-        let has_cycle = sources.any(|(stretch, position)| self.links[stretch.links.range()].iter().any(|link| link.target <= position));
+        let has_cycle = sources
+            .any(|(stretch, position)| self.links[stretch.links.range()].iter().any(|link| link.target <= position));
         if has_cycle { SWEEPS } else { 1 }
     }
 
     /// Applies the rule, then lets go of stretches that lead to nothing held and of uses that stand alone.
     fn decide(&mut self) {
         for ((stretch, arrives), wanted) in self.stretches.iter_mut().zip(&self.arrives).zip(&self.wanted) {
-            stretch.held = (0..LANES).fold(0, |held, lane| held | Mask::from(arrives[lane] + wanted[lane] > THRESHOLD) << lane);
+            stretch.held =
+                (0..LANES).fold(0, |held, lane| held | Mask::from(arrives[lane] + wanted[lane] > THRESHOLD) << lane);
         }
         self.connected.clear();
         self.connected.resize(self.stretches.len(), 0);
@@ -254,7 +259,8 @@ impl Regions {
             self.connected[position] |= onward;
             links.iter().for_each(|link| self.connected[link.target as usize] |= held);
         }
-        for (stretch, connected) in self.stretches.iter_mut().zip(&self.connected).filter(|(stretch, _)| stretch.is_use) {
+        for (stretch, connected) in self.stretches.iter_mut().zip(&self.connected).filter(|(stretch, _)| stretch.is_use)
+        {
             stretch.held &= connected;
         }
     }
@@ -290,14 +296,21 @@ impl Regions {
     }
 
     /// Makes a piece of the chosen stretches, if they have any use.
-    fn gather(&self, id: PieceId, pieces: &mut Pieces, stage: Stage, is_chosen: impl Fn(Mask) -> bool) -> Option<PieceId> {
+    fn gather(
+        &self,
+        id: PieceId,
+        pieces: &mut Pieces,
+        stage: Stage,
+        is_chosen: impl Fn(Mask) -> bool,
+    ) -> Option<PieceId> {
         let Piece { variable, generation, .. } = pieces.all[id];
         let (first_range, first_use) = (pieces.ranges.len(), pieces.uses.items.len());
         for stretch in self.stretches.iter().filter(|stretch| is_chosen(stretch.held)) {
             pieces.extend(first_range, stretch.range);
             pieces.uses.items.extend_from_within(stretch.uses.range());
         }
-        let (ranges, uses) = (Span::new(first_range, pieces.ranges.len()), Span::new(first_use, pieces.uses.items.len()));
+        let (ranges, uses) =
+            (Span::new(first_range, pieces.ranges.len()), Span::new(first_use, pieces.uses.items.len()));
         (!uses.is_empty()).then(|| pieces.add(variable, ranges, uses, stage, generation + 1))
     }
 }
@@ -312,7 +325,8 @@ impl Stretch {
     fn include(&mut self, used: &Use, has_recipe: bool) {
         let (reads, is_on_edge) = (used.access.contains(Access::READS), used.access.contains(Access::ON_EDGE));
         if reads {
-            self.benefit += used.frequency * if used.access.contains(Access::NEEDS_REGISTER) { 1.0 } else { MOVE_BENEFIT };
+            self.benefit +=
+                used.frequency * if used.access.contains(Access::NEEDS_REGISTER) { 1.0 } else { MOVE_BENEFIT };
         } else if !has_recipe {
             // A definition fills the register without a reload.
             self.benefit += used.frequency;

@@ -174,7 +174,8 @@ impl Resolver<'_> {
     /// Whether the value before `point` is still needed at it, in the same block.
     fn is_live_across(&self, variable: Virtual, point: Point) -> bool {
         let intervals = self.problem.intervals;
-        point < intervals.numbering.range(intervals.numbering.block(point.previous())).end && intervals.value_at(variable, point).is_some()
+        point < intervals.numbering.range(intervals.numbering.block(point.previous())).end
+            && intervals.value_at(variable, point).is_some()
     }
 
     /// Follows each defined value until it leaves the registers, and stores it there.
@@ -228,7 +229,9 @@ impl Resolver<'_> {
         for (successor, position) in self.function.blocks[block].successors.iter().zip(0..) {
             let (edge, target) = (Incoming { source: block, position }, successor.target);
             let head = self.problem.intervals.numbering.range(target).start;
-            if self.problem.intervals.value_at(variable, head).is_none() || !self.carries(variable, self.phi_at(variable, target), edge) {
+            if self.problem.intervals.value_at(variable, head).is_none()
+                || !self.carries(variable, self.phi_at(variable, target), edge)
+            {
                 continue;
             }
             if self.found.locations.register(self.pieces, variable, head).is_none() {
@@ -246,7 +249,9 @@ impl Resolver<'_> {
         let Problem { coalescer, intervals, structure, .. } = *self.problem;
         let head = intervals.numbering.range(block).start;
         for &edge in structure.incoming(block) {
-            for (&phi, &argument) in self.function.phis(block).iter().zip(self.function.arguments(edge.edge(self.function))) {
+            for (&phi, &argument) in
+                self.function.phis(block).iter().zip(self.function.arguments(edge.edge(self.function)))
+            {
                 let (to, from) = (coalescer.leader(phi), coalescer.leader(argument));
                 if to == from || intervals.values[argument].is_undefined {
                     continue;
@@ -266,7 +271,8 @@ impl Resolver<'_> {
 
     fn move_on_edge(&mut self, edge: Incoming, variable: Virtual, to: Place, class: Class) {
         let numbering = &self.problem.intervals.numbering;
-        let between = [numbering.range(edge.source).end.previous(), numbering.range(edge.edge(self.function).target).start];
+        let between =
+            [numbering.range(edge.source).end.previous(), numbering.range(edge.edge(self.function).target).start];
         self.add(self.site_of(edge), between, variable, to, class);
     }
 
@@ -281,7 +287,9 @@ impl Resolver<'_> {
         let (function, numbering) = (self.function, &self.problem.intervals.numbering);
         let target = edge.edge(function).target;
         let branch = function.first_terminator(edge.source);
-        if function.blocks[edge.source].successors.len() == 1 && function.code(edge.source)[branch].opcode == self.problem.machine.jump_opcode() {
+        if function.blocks[edge.source].successors.len() == 1
+            && function.code(edge.source)[branch].opcode == self.problem.machine.jump_opcode()
+        {
             Site::Before(numbering.point(edge.source, branch).early())
         } else if self.problem.structure.incoming(target).len() == 1 {
             Site::Before(numbering.range(target).start)

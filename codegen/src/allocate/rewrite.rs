@@ -17,7 +17,13 @@ pub(super) struct Rewriter {
 }
 
 impl Rewriter {
-    pub fn run(&mut self, function: &mut MachineFunction, pieces: &Pieces, problem: &Problem, editor: &mut Editor) -> Result<(), Error> {
+    pub fn run(
+        &mut self,
+        function: &mut MachineFunction,
+        pieces: &Pieces,
+        problem: &Problem,
+        editor: &mut Editor,
+    ) -> Result<(), Error> {
         self.resolution.compute(function, pieces, problem);
         (self.buffers.cycle_slot, self.buffers.borrow_slot) = (None, None);
         remove_phis(function);
@@ -86,7 +92,9 @@ impl Walk<'_> {
     /// The class in which to move between two registers: that of the narrower variable, or a whole register.
     fn class(&self, to: Register, from: Register) -> Class {
         let Problem { coalescer, palette, .. } = self.mover.problem;
-        let classes = [to, from].into_iter().filter_map(|register| Some(coalescer.class(coalescer.leader(register.as_virtual()?))));
+        let classes = [to, from]
+            .into_iter()
+            .filter_map(|register| Some(coalescer.class(coalescer.leader(register.as_virtual()?))));
         classes.min_by_key(|class| class.bytes).unwrap_or_else(|| whole_register(palette.bank_of(to)))
     }
 
@@ -102,9 +110,14 @@ impl Walk<'_> {
             return Ok(());
         }
         let machine = self.mover.problem.machine;
-        if let Some(Tie { used, defined, alternative: Some(other), .. }) = Tie::of(self.mover.function, instruction, machine.descriptions()) {
+        if let Some(Tie { used, defined, alternative: Some(other), .. }) =
+            Tie::of(self.mover.function, instruction, machine.descriptions())
+        {
             let wanted = self.place(defined, gap.def());
-            if matches!(wanted, Some(Place::Register(_))) && self.place(used, gap) != wanted && self.place(other, gap) == wanted {
+            if matches!(wanted, Some(Place::Register(_)))
+                && self.place(used, gap) != wanted
+                && self.place(other, gap) == wanted
+            {
                 commute(self.mover.function, instruction);
             }
         }
@@ -127,7 +140,8 @@ impl Walk<'_> {
             return Ok(());
         };
         let folded = machine.fold_slot(self.mover.function, instruction, position, slot);
-        let folded = folded.ok_or_else(|| Error("the target withdrew a stack operand that it had offered".to_owned()))?;
+        let folded =
+            folded.ok_or_else(|| Error("the target withdrew a stack operand that it had offered".to_owned()))?;
         self.mover.editor.add(folded, Note::Fold { original: instruction, position, slot });
         Ok(())
     }

@@ -32,7 +32,13 @@ impl Spiller {
     }
 
     /// Notes that `variable` will be at home in places, and gives it a slot if it needs one.
-    pub fn leave_home(&mut self, variable: Virtual, pieces: &mut Pieces, function: &mut MachineFunction, problem: &Problem) {
+    pub fn leave_home(
+        &mut self,
+        variable: Virtual,
+        pieces: &mut Pieces,
+        function: &mut MachineFunction,
+        problem: &Problem,
+    ) {
         let known = &mut pieces.variables[variable];
         if std::mem::replace(&mut known.is_split, true) || known.recipe.is_some() {
             return;
@@ -66,7 +72,9 @@ impl Spiller {
             let limit = range.end.min(numbering.range(numbering.block(start)).end);
             let continues = |pair: &&[Use]| {
                 let between = Range::new(pair[0].extent.start, pair[1].extent.end);
-                !(pair[0].access | pair[1].access).contains(Access::ON_EDGE) && between.end <= limit && !pieces.occupancy.crosses_call(between)
+                !(pair[0].access | pair[1].access).contains(Access::ON_EDGE)
+                    && between.end <= limit
+                    && !pieces.occupancy.crosses_call(between)
             };
             let last = first + pieces.uses.items[first..end].windows(2).take_while(continues).count();
             if last == first {
@@ -86,7 +94,14 @@ impl Spiller {
         piece.uses.range().for_each(|position| self.spill_use(piece.variable, position, pieces, function, problem));
     }
 
-    fn spill_use(&mut self, variable: Virtual, position: usize, pieces: &mut Pieces, function: &mut MachineFunction, problem: &Problem) {
+    fn spill_use(
+        &mut self,
+        variable: Virtual,
+        position: usize,
+        pieces: &mut Pieces,
+        function: &mut MachineFunction,
+        problem: &Problem,
+    ) {
         let used = pieces.uses.items[position];
         let is_served = match pieces.variables[variable].slot {
             _ if !used.access.contains(Access::NEEDS_REGISTER) => true,
@@ -101,7 +116,14 @@ impl Spiller {
     }
 
     /// Whether the instruction at `point` can take `slot` in place of `variable`. It may be commuted to that end.
-    fn fold(&mut self, variable: Virtual, slot: SlotId, point: Point, function: &mut MachineFunction, problem: &Problem) -> bool {
+    fn fold(
+        &mut self,
+        variable: Virtual,
+        slot: SlotId,
+        point: Point,
+        function: &mut MachineFunction,
+        problem: &Problem,
+    ) -> bool {
         if self.is_folded[point.step()] {
             return false;
         }

@@ -105,7 +105,8 @@ impl Intervals {
     fn survey(&mut self, function: &MachineFunction, block: BlockId, descriptions: &[Description]) {
         let Range { start, end } = self.numbering.range(block);
         for (&phi, position) in function.phis(block).iter().zip(0..) {
-            self.values[phi] = Value { local: Range::new(start, start.next_gap()), phi: Some(position), ..Value::default() };
+            self.values[phi] =
+                Value { local: Range::new(start, start.next_gap()), phi: Some(position), ..Value::default() };
         }
         for (gap, instruction) in self.numbering.code(function, block) {
             let tie = Tie::of(function, instruction, descriptions);

@@ -45,7 +45,8 @@ impl Loops {
         for id in self.all.indices().rev() {
             let parent = self.all[id].parent.map(|parent| self.all[parent]);
             self.all[id].depth = parent.map_or(1, |parent| parent.depth + 1);
-            self.all[id].shortcut = parent.filter(|parent| parent.depth >= MAX_DEPTH).map_or(id, |parent| parent.shortcut);
+            self.all[id].shortcut =
+                parent.filter(|parent| parent.depth >= MAX_DEPTH).map_or(id, |parent| parent.shortcut);
         }
         for &block in flow.reverse_postorder() {
             self.innermost[block] = self.innermost[block].map(|id| self.all[id].shortcut);

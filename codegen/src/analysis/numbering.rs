@@ -116,9 +116,17 @@ impl Numbering {
 
     /// The instructions of `block`, each with its gap.
     #[inline]
-    pub fn code<'a>(&self, function: &'a MachineFunction, block: BlockId) -> impl Iterator<Item = (Point, Instruction)> + use<'a> {
+    pub fn code<'a>(
+        &self,
+        function: &'a MachineFunction,
+        block: BlockId,
+    ) -> impl Iterator<Item = (Point, Instruction)> + use<'a> {
         let first = self.point(block, 0).0;
-        function.code(block).iter().enumerate().map(move |(position, &instruction)| (Point(first + 4 * position as u32), instruction))
+        function
+            .code(block)
+            .iter()
+            .enumerate()
+            .map(move |(position, &instruction)| (Point(first + 4 * position as u32), instruction))
     }
 
     /// The instruction at `point`, which is not in the head of a block.

@@ -67,7 +67,12 @@ impl Structure {
     }
 
     /// Finds how often each of `blocks` runs if the first runs once. Returns how often control comes back to that.
-    fn propagate(&self, function: &MachineFunction, blocks: &[BlockId], frequencies: &mut IndexVec<BlockId, f32>) -> f32 {
+    fn propagate(
+        &self,
+        function: &MachineFunction,
+        blocks: &[BlockId],
+        frequencies: &mut IndexVec<BlockId, f32>,
+    ) -> f32 {
         let Some((&first, rest)) = blocks.split_first() else { return 0.0 };
         let arriving = |frequencies: &IndexVec<BlockId, f32>, block: BlockId, is_forward: bool| -> f32 {
             let edges = self.incoming(block).iter();
@@ -116,7 +121,11 @@ fn discourage_exits(successors: &mut [Successor], is_exit: impl Fn(BlockId) -> b
     let leaving: f32 = successors.iter().filter(|edge| is_exit(edge.target)).map(|edge| edge.probability).sum();
     if guesses.contains(&leaving) {
         for edge in successors {
-            edge.probability *= if is_exit(edge.target) { EXIT_PROBABILITY / leaving } else { (1.0 - EXIT_PROBABILITY) / (1.0 - leaving) };
+            edge.probability *= if is_exit(edge.target) {
+                EXIT_PROBABILITY / leaving
+            } else {
+                (1.0 - EXIT_PROBABILITY) / (1.0 - leaving)
+            };
         }
     }
 }

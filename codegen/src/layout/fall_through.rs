@@ -1,25 +1,36 @@
-//! Lets each block fall into the next one where it can.
+//! Settles the branches at the end of each block, once the order of the blocks is known.
 
+use rcc_ir::BlockId;
+
+use super::jump_target;
 use crate::machine::{Effects, MachineFunction};
 use crate::target::Machine;
 
-/// Drops jumps to the next block, and inverts a branch to the next block so that the jump after it can go.
+/// Drops jumps to the next block. A conditional branch changes places with the jump after it if that lets the jump
+/// go, or else makes it the rarer way.
 pub fn fall_through(function: &mut MachineFunction, machine: &dyn Machine) {
     let jump_opcode = machine.jump_opcode();
-    for position in 1..function.layout.len() {
-        let (block, next) = (function.layout[position - 1], function.layout[position]);
-        let [rest @ .., jump] = function.code(block) else { continue };
-        let Some(target) = function.branch_target(*jump).filter(|_| jump.opcode == jump_opcode) else { continue };
-        if target != next {
-            let Some(mut branch) = rest.last().copied() else { continue };
-            if !branch.has(Effects::TERMINATOR) || function.branch_target(branch) != Some(next) {
-                continue;
-            }
+    for position in 0..function.layout.len() {
+        let (block, next) = (function.layout[position], function.layout.get(position + 1).copied());
+        let Some(mut target) = jump_target(function, block, jump_opcode) else { continue };
+        if let [.., mut branch, jump] = *function.code(block)
+            && Some(target) != next
+            && branch.has(Effects::TERMINATOR)
+            && let Some(taken) = function.branch_target(branch)
+            && (Some(taken) == next || probability(function, block, taken) < probability(function, block, target))
+        {
             machine.invert_branch(function, &mut branch);
-            function.retarget(branch, next, target);
-            let end = function.blocks[block].instructions.end as usize;
-            function.instructions[end - 2] = branch;
+            function.retarget(branch, taken, target);
+            function.retarget(jump, target, taken);
+            function.instructions[function.blocks[block].instructions.end as usize - 2] = branch;
+            target = taken;
         }
-        function.blocks[block].instructions.end -= 1;
+        if Some(target) == next {
+            function.blocks[block].instructions.end -= 1;
+        }
     }
+}
+
+fn probability(function: &MachineFunction, block: BlockId, target: BlockId) -> f32 {
+    function.blocks[block].successors.iter().find(|edge| edge.target == target).map_or(0.0, |edge| edge.probability)
 }

@@ -1,5 +1,21 @@
 //! Passes that arrange blocks, after allocation.
 
+mod duplicate;
 mod fall_through;
+mod placement;
+mod thread;
 
+pub use duplicate::TailDuplicator;
 pub use fall_through::fall_through;
+pub use placement::Placer;
+pub use thread::JumpThreader;
+
+use rcc_ir::BlockId;
+
+use crate::machine::{MachineFunction, MachineOpcode};
+
+/// Where the unconditional branch at the end of `block` leads, if it has one.
+#[inline]
+fn jump_target(function: &MachineFunction, block: BlockId, jump_opcode: MachineOpcode) -> Option<BlockId> {
+    function.branch_target(*function.code(block).last().filter(|last| last.opcode == jump_opcode)?)
+}

@@ -1,0 +1,121 @@
+//! Gives each value one register: removes copies between virtual registers, and repeated computations.
+//!
+//! One walk down the dominator tree remembers the latest instruction for each hash. A cheap instruction is reused only
+//! along a straight run of blocks without calls, since further away a register costs more than doing it again.
+
+use std::hash::BuildHasher;
+
+use rcc_ir::{BlockId, IndexVec};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::{compute_the_same, find_needed_flags, movable_result};
+use crate::analysis::{Incoming, Structure};
+use crate::machine::{Effects, Instruction, MachineFunction, Virtual};
+
+#[derive(Clone, Copy)]
+struct Computation {
+    instruction: Instruction,
+    result: Virtual,
+    block: BlockId,
+    run: u32,
+}
+
+#[derive(Default)]
+pub struct CommonSubexpressions {
+    replacements: IndexVec<Virtual, Virtual>,
+    known: FxHashMap<u64, Computation>,
+    /// The run in which each block ends.
+    runs: IndexVec<BlockId, u32>,
+    run_count: u32,
+    needed_flags: Vec<bool>,
+}
+
+impl CommonSubexpressions {
+    pub fn run(&mut self, function: &mut MachineFunction, structure: &Structure) {
+        self.replacements.clear();
+        self.replacements.raw.extend(function.classes.indices());
+        self.known.clear();
+        // Clearing costs the capacity, which one large function must not leave to all later ones.
+        self.known.shrink_to(4 * function.classes.len() + 1024);
+        self.runs.reset(function.blocks.len(), 0);
+        self.run_count = 0;
+        for &block in structure.dominators.preorder() {
+            self.runs[block] = match structure.incoming(block) {
+                [only] => {
+                    self.forward_phis(function, block, *only);
+                    self.runs[only.source]
+                }
+                _ => self.new_run(),
+            };
+            self.block(function, block, structure);
+        }
+    }
+
+    /// With only one way into a block, its phis are copies. They are left dead.
+    fn forward_phis(&mut self, function: &mut MachineFunction, block: BlockId, edge: Incoming) {
+        for (phi, argument) in function.blocks[block].phis.range().zip(edge.edge(function).arguments.range()) {
+            self.replace(function, function.phi_registers[phi], function.phi_registers[argument]);
+        }
+    }
+
+    fn replace(&mut self, function: &mut MachineFunction, old: Virtual, new: Virtual) {
+        self.replacements[old] = new;
+        function.classes[new].bytes = function.classes[new].bytes.max(function.classes[old].bytes);
+    }
+
+    fn new_run(&mut self) -> u32 {
+        self.run_count += 1;
+        self.run_count
+    }
+
+    fn block(&mut self, function: &mut MachineFunction, block: BlockId, structure: &Structure) {
+        find_needed_flags(function.code(block), &mut self.needed_flags);
+        let span = function.blocks[block].instructions;
+        let mut kept = span.start;
+        for (position, pooled) in span.range().enumerate() {
+            let instruction = function.instructions[pooled];
+            for operand in function.operands_mut(instruction) {
+                if let Some(used) = operand.virtual_use() {
+                    operand.set_register(self.replacements[used]);
+                }
+            }
+            if instruction.has(Effects::CALL) {
+                self.runs[block] = self.new_run();
+            }
+            let result = movable_result(function, instruction, Effects::TRAPS | Effects::WRITES_FLAGS);
+            if let Some(result) = result.filter(|_| !self.needed_flags[position])
+                && let Some(earlier) = self.equivalent(
+                    function,
+                    Computation { instruction, result, block, run: self.runs[block] },
+                    structure,
+                )
+            {
+                self.replace(function, result, earlier);
+            } else {
+                function.instructions[kept as usize] = instruction;
+                kept += 1;
+            }
+        }
+        function.blocks[block].instructions.end = kept;
+        for position in function.blocks[block].successors.iter().flat_map(|edge| edge.arguments.range()) {
+            function.phi_registers[position] = self.replacements[function.phi_registers[position]];
+        }
+    }
+
+    /// A register that already holds the result. If there is none, this computation is remembered.
+    fn equivalent(&mut self, function: &MachineFunction, this: Computation, structure: &Structure) -> Option<Virtual> {
+        if let Some((_, source)) = function.as_copy(this.instruction) {
+            return source.as_virtual();
+        }
+        let hash = FxBuildHasher.hash_one((this.instruction.opcode, &function.operands(this.instruction)[1..]));
+        let known = self.known.entry(hash).or_insert(this);
+        let is_reusable = known.result != this.result
+            && (known.run == this.run || !this.instruction.has(Effects::CHEAP))
+            && structure.dominators.dominates(known.block, this.block)
+            && compute_the_same(function, known.instruction, this.instruction);
+        if !is_reusable {
+            *known = this;
+        }
+        is_reusable.then_some(known.result)
+    }
+}

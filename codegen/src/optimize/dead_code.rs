@@ -1,0 +1,149 @@
+//! Removes instructions and phis on whose results nothing with an effect depends.
+
+use rcc_ir::{BlockId, IndexVec, Span};
+
+use super::{flags_live_before, inputs};
+use crate::analysis::Structure;
+use crate::machine::{Effects, Instruction, MachineFunction, Operand, Virtual};
+
+#[derive(Clone, Copy)]
+enum Definition {
+    /// Its inputs are already marked, or it is yet to be seen.
+    None,
+    Instruction(Instruction),
+    Phi(BlockId, u32),
+}
+
+#[derive(Default)]
+pub struct DeadCode {
+    definitions: IndexVec<Virtual, Definition>,
+    is_live: IndexVec<Virtual, bool>,
+    pending: Vec<Virtual>,
+    /// The blocks that had something unneeded when they were walked.
+    doubtful: Vec<BlockId>,
+}
+
+impl DeadCode {
+    /// Walks backwards, which settles all but the values that are used only around a loop. A work list finds those.
+    pub fn run(&mut self, function: &mut MachineFunction, structure: &Structure) {
+        self.definitions.reset(function.classes.len(), Definition::None);
+        self.is_live.reset(function.classes.len(), false);
+        self.doubtful.clear();
+        for &block in structure.order().iter().rev() {
+            self.walk(function, block);
+            self.follow(function, structure);
+        }
+        for &block in &self.doubtful {
+            self.remove_instructions(function, block);
+            self.remove_phis(function, block, structure);
+        }
+    }
+
+    fn walk(&mut self, function: &MachineFunction, block: BlockId) {
+        let (mut are_flags_live, mut is_doubtful) = (false, false);
+        for &instruction in function.code(block).iter().rev() {
+            if self.is_needed(function, instruction, are_flags_live) {
+                inputs(function, instruction).for_each(|input| self.mark(input));
+            } else {
+                is_doubtful = true;
+                for result in function.operands(instruction).iter().filter_map(|operand| operand.virtual_def()) {
+                    self.definitions[result] = Definition::Instruction(instruction);
+                }
+            }
+            are_flags_live = flags_live_before(instruction, are_flags_live);
+        }
+        for (&phi, position) in function.phis(block).iter().zip(0..) {
+            self.definitions[phi] = Definition::Phi(block, position);
+            if self.is_live[phi] {
+                self.pending.push(phi);
+            } else {
+                is_doubtful = true;
+            }
+        }
+        if is_doubtful {
+            self.doubtful.push(block);
+        }
+    }
+
+    #[inline]
+    fn mark(&mut self, register: Virtual) {
+        if !std::mem::replace(&mut self.is_live[register], true)
+            && !matches!(self.definitions[register], Definition::None)
+        {
+            self.pending.push(register);
+        }
+    }
+
+    fn follow(&mut self, function: &MachineFunction, structure: &Structure) {
+        while let Some(register) = self.pending.pop() {
+            match self.definitions[register] {
+                Definition::None => {}
+                Definition::Instruction(instruction) => {
+                    inputs(function, instruction).for_each(|input| self.mark(input))
+                }
+                Definition::Phi(block, position) => {
+                    for edge in structure.incoming(block) {
+                        self.mark(function.arguments(edge.edge(function))[position as usize]);
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn is_needed(&self, function: &MachineFunction, instruction: Instruction, are_flags_live: bool) -> bool {
+        let mut has_result = instruction.has(Effects::WRITES_FLAGS);
+        if instruction.has(Effects::STORES | Effects::ORDERED | Effects::CALL | Effects::TERMINATOR)
+            || (has_result && are_flags_live)
+        {
+            return true;
+        }
+        for &operand in function.operands(instruction) {
+            if let Operand::Register(register, role) = operand
+                && role.is_def()
+            {
+                if register.as_virtual().is_none_or(|result| self.is_live[result]) {
+                    return true;
+                }
+                has_result = true;
+            }
+        }
+        // One without any result is there for some effect that has no name.
+        !has_result
+    }
+
+    fn remove_instructions(&self, function: &mut MachineFunction, block: BlockId) {
+        let span = function.blocks[block].instructions;
+        let (mut first_kept, mut are_flags_live) = (span.end, false);
+        for position in span.range().rev() {
+            let instruction = function.instructions[position];
+            if self.is_needed(function, instruction, are_flags_live) {
+                first_kept -= 1;
+                function.instructions[first_kept as usize] = instruction;
+                are_flags_live = flags_live_before(instruction, are_flags_live);
+            }
+        }
+        function.blocks[block].instructions.start = first_kept;
+    }
+
+    fn remove_phis(&self, function: &mut MachineFunction, block: BlockId, structure: &Structure) {
+        let phis = function.blocks[block].phis;
+        if function.phis(block).iter().all(|&phi| self.is_live[phi]) {
+            return;
+        }
+        let keep_live = |pool: &mut Vec<Virtual>, list: Span| {
+            let start = pool.len();
+            for (entry, phi) in list.range().zip(phis.range()) {
+                if self.is_live[pool[phi]] {
+                    pool.push(pool[entry]);
+                }
+            }
+            Span::new(start, pool.len())
+        };
+        for edge in structure.incoming(block) {
+            let arguments = &mut function.blocks[edge.source].successors[edge.position as usize].arguments;
+            *arguments = keep_live(&mut function.phi_registers, *arguments);
+        }
+        function.blocks[block].phis = keep_live(&mut function.phi_registers, phis);
+    }
+}

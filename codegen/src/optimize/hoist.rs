@@ -1,0 +1,181 @@
+//! Moves computations that a loop does not change to the block that dominates it, while registers are to spare.
+//!
+//! Inner loops go first, so an instruction rises one loop at a time. Only the hot blocks of a loop take part. Its
+//! pressure is estimated as its phis, the outside values that it reads, and an allowance for temporaries.
+
+use rcc_ir::{BlockId, EdgeKind, IndexVec};
+
+use super::{compute_the_same, find_needed_flags, flags_live_before, inputs, movable_result};
+use crate::analysis::{LoopId, Structure};
+use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, RegisterSet, Role, Virtual};
+use crate::target::Machine;
+
+/// A block is hot if it runs in at least this share of its loop's iterations.
+const HOT_SHARE: f32 = 0.1;
+/// How much more often a block must run than the one to which its instructions would go.
+const LEAST_GAIN: f32 = 1.5;
+const TEMPORARIES: usize = 3;
+
+#[derive(Clone, Copy, Default)]
+struct Value {
+    block: BlockId,
+    /// Whether some use is more than a move, which a cheap instruction could replace at no cost.
+    is_operand: bool,
+    counted_in: Option<LoopId>,
+}
+
+#[derive(Default)]
+pub struct Hoister {
+    values: IndexVec<Virtual, Value>,
+    hoisted: Vec<Instruction>,
+    needed_flags: Vec<bool>,
+    code: Vec<Instruction>,
+}
+
+impl Hoister {
+    pub fn run(&mut self, function: &mut MachineFunction, structure: &Structure, machine: &dyn Machine) {
+        if structure.loops.all.is_empty() {
+            return;
+        }
+        self.survey(function, structure);
+        for id in structure.loops.all.indices().filter(|&id| !structure.loops.blocks(id).is_empty()) {
+            let Some(above) = structure.dominators.parent(structure.loops.all[id].header) else { continue };
+            if function.blocks[above].successors.iter().all(|edge| edge.kind != EdgeKind::Unwind) {
+                self.hoist_loop(function, structure, machine, id, above);
+            }
+        }
+    }
+
+    fn survey(&mut self, function: &MachineFunction, structure: &Structure) {
+        self.values.reset(function.classes.len(), Value::default());
+        for &block in structure.order() {
+            function.phis(block).iter().for_each(|&phi| self.values[phi].block = block);
+            for &instruction in function.code(block) {
+                for (register, role) in function.operands(instruction).iter().filter_map(|operand| operand.as_virtual())
+                {
+                    let value = &mut self.values[register];
+                    value.is_operand |= role == Role::Use && instruction.opcode != MachineOpcode::COPY;
+                    if role.is_def() {
+                        value.block = block;
+                    }
+                }
+            }
+        }
+    }
+
+    fn hoist_loop(
+        &mut self,
+        function: &mut MachineFunction,
+        structure: &Structure,
+        machine: &dyn Machine,
+        id: LoopId,
+        above: BlockId,
+    ) {
+        let (loops, frequencies) = (&structure.loops, &structure.frequencies);
+        let least_frequency = (frequencies[loops.all[id].header] * HOT_SHARE).max(frequencies[above] * LEAST_GAIN);
+        let hot_blocks = loops.blocks(id).iter().copied().filter(|&block| frequencies[block] >= least_frequency);
+        let mut spare = self.spare_registers(function, structure, machine, id, hot_blocks.clone());
+        let insertion = insertion_point(function, above);
+        self.hoisted.clear();
+        for block in hot_blocks.filter(|&block| loops.innermost(block) == Some(id)) {
+            find_needed_flags(function.code(block), &mut self.needed_flags);
+            let span = function.blocks[block].instructions;
+            let mut kept = span.start;
+            for (position, pooled) in span.range().enumerate() {
+                let instruction = function.instructions[pooled];
+                let is_ready = |input: Virtual| {
+                    let home = self.values[input].block;
+                    !loops.contains(id, home)
+                        && (home != above || !defines(function, &function.code(above)[insertion..], input))
+                };
+                let result = movable_result(function, instruction, Effects::WRITES_FLAGS).filter(|&result| {
+                    let is_as_cheap_as_a_move = instruction.has(Effects::CHEAP) && !self.values[result].is_operand;
+                    !self.needed_flags[position]
+                        && !is_as_cheap_as_a_move
+                        && inputs(function, instruction).all(is_ready)
+                });
+                if let Some(result) = result
+                    && self.take_register(function, instruction, &mut spare[function.classes[result].bank as usize])
+                {
+                    self.values[result].block = above;
+                    self.hoisted.push(instruction);
+                } else {
+                    function.instructions[kept as usize] = instruction;
+                    kept += 1;
+                }
+            }
+            function.blocks[block].instructions.end = kept;
+        }
+        if !self.hoisted.is_empty() {
+            self.code.clear();
+            self.code.extend_from_slice(function.code(above));
+            self.code.splice(insertion..insertion, self.hoisted.iter().copied());
+            function.set_code(above, &self.code);
+        }
+    }
+
+    /// A repeat of something already hoisted needs no register: it is merged with that later.
+    fn take_register(&self, function: &MachineFunction, instruction: Instruction, spare: &mut usize) -> bool {
+        const SEARCH_LIMIT: usize = 32;
+        if self.hoisted.iter().take(SEARCH_LIMIT).any(|&other| compute_the_same(function, other, instruction)) {
+            return true;
+        }
+        spare.checked_sub(1).inspect(|&rest| *spare = rest).is_some()
+    }
+
+    /// By bank.
+    fn spare_registers(
+        &mut self,
+        function: &MachineFunction,
+        structure: &Structure,
+        machine: &dyn Machine,
+        id: LoopId,
+        hot_blocks: impl Iterator<Item = BlockId>,
+    ) -> [usize; 2] {
+        /// If calls run in more than this share of the iterations, only the registers that they preserve are of use.
+        const CALL_SHARE: f32 = 0.5;
+        let header = structure.loops.all[id].header;
+        let (mut pressure, mut calls) = ([0; 2], 0.0);
+        function.phis(header).iter().for_each(|&phi| pressure[function.classes[phi].bank as usize] += 1);
+        for block in hot_blocks {
+            for &instruction in function.code(block) {
+                if instruction.has(Effects::CALL) {
+                    calls += structure.frequencies[block];
+                }
+                for input in inputs(function, instruction) {
+                    let value = &mut self.values[input];
+                    if value.counted_in.replace(id) != Some(id) && !structure.loops.contains(id, value.block) {
+                        pressure[function.classes[input].bank as usize] += 1;
+                    }
+                }
+            }
+        }
+        let file = machine.registers();
+        std::array::from_fn(|bank| {
+            let registers = RegisterSet::of(file.allocation_order[bank]) - function.frame.reserved;
+            let capacity = if calls > CALL_SHARE * structure.frequencies[header] {
+                (registers & (file.callee_saved | file.partly_preserved)).len()
+            } else {
+                registers.len().saturating_sub(TEMPORARIES)
+            };
+            capacity.saturating_sub(pressure[bank])
+        })
+    }
+}
+
+/// The last position in `block`, before its terminators, at which the flags are dead.
+fn insertion_point(function: &MachineFunction, block: BlockId) -> usize {
+    let (code, first_terminator) = (function.code(block), function.first_terminator(block));
+    let mut are_live = false;
+    let is_suitable = |&position: &usize| {
+        are_live = flags_live_before(code[position], are_live);
+        position <= first_terminator && !are_live
+    };
+    (0..code.len()).rev().find(is_suitable).unwrap_or(0)
+}
+
+fn defines(function: &MachineFunction, code: &[Instruction], register: Virtual) -> bool {
+    code.iter()
+        .flat_map(|&instruction| function.operands(instruction))
+        .any(|operand| operand.virtual_def() == Some(register))
+}

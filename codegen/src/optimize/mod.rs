@@ -1,0 +1,57 @@
+//! Passes over machine SSA, before allocation.
+
+mod common;
+mod dead_code;
+mod hoist;
+mod sink;
+
+pub use common::CommonSubexpressions;
+pub use dead_code::DeadCode;
+pub use hoist::Hoister;
+pub use sink::Sinker;
+
+use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand, Role, Virtual};
+
+/// Whether the flags are live before `instruction`, given whether they are after it.
+#[inline]
+fn flags_live_before(instruction: Instruction, are_live_after: bool) -> bool {
+    instruction.has(Effects::READS_FLAGS) || (are_live_after && !instruction.has(Effects::WRITES_FLAGS))
+}
+
+/// Notes for each instruction of `code` whether a later one reads the flags that it writes.
+fn find_needed_flags(code: &[Instruction], are_needed: &mut Vec<bool>) {
+    are_needed.clear();
+    are_needed.resize(code.len(), false);
+    let mut are_live = false;
+    for (&instruction, is_needed) in code.iter().zip(are_needed).rev() {
+        *is_needed = are_live && instruction.has(Effects::WRITES_FLAGS);
+        are_live = flags_live_before(instruction, are_live);
+    }
+}
+
+/// The only result of `instruction`, if it has no effects beyond `tolerated` and is bound to no physical register.
+#[inline]
+fn movable_result(function: &MachineFunction, instruction: Instruction, tolerated: Effects) -> Option<Virtual> {
+    if !(tolerated | Effects::CHEAP).contains(instruction.effects) || instruction.opcode == MachineOpcode::UNDEFINED {
+        return None;
+    }
+    let (first, rest) = function.operands(instruction).split_first()?;
+    let is_input = |operand: &Operand| match *operand {
+        Operand::Register(register, Role::Use | Role::Tied(_)) => !register.is_tracked_physical(),
+        Operand::Register(..) | Operand::Clobbers(_) => false,
+        _ => true,
+    };
+    first.virtual_def().filter(|_| rest.iter().all(is_input))
+}
+
+/// Whether two instructions with one result each compute the same from the same operands.
+fn compute_the_same(function: &MachineFunction, first: Instruction, second: Instruction) -> bool {
+    let class = |instruction| function.operands(instruction)[0].virtual_def().map(|result| function.classes[result]);
+    first.opcode == second.opcode
+        && function.operands(first)[1..] == function.operands(second)[1..]
+        && class(first) == class(second)
+}
+
+fn inputs(function: &MachineFunction, instruction: Instruction) -> impl Iterator<Item = Virtual> {
+    function.operands(instruction).iter().filter_map(|operand| operand.virtual_use())
+}

@@ -1,0 +1,144 @@
+//! Moves each instruction to the coldest place that still dominates its uses.
+//!
+//! One walk runs backwards through the function, so the final places of an instruction's users are known when it is
+//! reached, and whole expressions sink together. The place is the top of a block on the dominator path to the uses, or
+//! an edge whose phis are the only users, which is then split. An instruction never enters a loop. Only one with at
+//! most one input goes further than a direct successor, since that cannot raise the register pressure; a load does
+//! not either, and passes no store. The flags are dead at the top of every block.
+
+use rcc_ir::{BlockId, EdgeKind, IndexVec};
+use rustc_hash::FxHashSet;
+
+use super::{flags_live_before, inputs, movable_result};
+use crate::analysis::{Incoming, Structure};
+use crate::machine::{Effects, Instruction, MachineFunction, Virtual};
+use crate::target::Machine;
+
+/// A place must run less than this share as often as the instruction does now.
+const LEAST_GAIN: f32 = 0.95;
+/// Splitting an edge usually adds a jump to it.
+const SPLIT_FACTOR: f32 = 2.2;
+/// How many blocks above the uses are considered.
+const MAX_CLIMB: usize = 16;
+
+/// A block, or one of the edges that leave it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Spot {
+    block: BlockId,
+    edge: Option<u32>,
+}
+
+impl From<BlockId> for Spot {
+    fn from(block: BlockId) -> Self {
+        Self { block, edge: None }
+    }
+}
+
+#[derive(Default)]
+pub struct Sinker {
+    /// The lowest spot that dominates the uses seen so far.
+    uses: IndexVec<Virtual, Option<Spot>>,
+    /// Users before the instructions that they depend on.
+    sunk: Vec<(Spot, Instruction)>,
+    split: FxHashSet<Spot>,
+    code: Vec<Instruction>,
+}
+
+impl Sinker {
+    /// Keeps `structure` up to date.
+    pub fn run(&mut self, function: &mut MachineFunction, structure: &mut Structure, machine: &dyn Machine) {
+        if structure.order().len() < 2 {
+            return;
+        }
+        self.uses.reset(function.classes.len(), None);
+        self.sunk.clear();
+        self.split.clear();
+        structure.order().iter().rev().for_each(|&block| self.walk(function, block, structure));
+        self.sunk.reverse();
+        self.sunk.sort_by_key(|&(spot, _)| spot);
+        for group in self.sunk.chunk_by(|a, b| a.0 == b.0) {
+            let Spot { block, edge } = group[0].0;
+            let block = edge.map_or(block, |position| function.split_edge(block, position as usize, machine));
+            self.code.clear();
+            self.code.extend(group.iter().map(|&(_, instruction)| instruction));
+            self.code.extend_from_slice(function.code(block));
+            function.set_code(block, &self.code);
+        }
+        if !self.split.is_empty() {
+            structure.compute(function);
+        }
+    }
+
+    fn walk(&mut self, function: &mut MachineFunction, block: BlockId, structure: &Structure) {
+        let successors = &function.blocks[block].successors;
+        for (edge, position) in successors.iter().zip(0..) {
+            let spot =
+                Spot { block, edge: (successors.len() > 1 && edge.kind == EdgeKind::Normal).then_some(position) };
+            function.arguments(edge).iter().for_each(|&argument| self.note_use(argument, spot, structure));
+        }
+        let span = function.blocks[block].instructions;
+        let (mut first_kept, mut are_flags_live) = (span.end, false);
+        let mut tolerated = Effects::LOADS | Effects::TRAPS;
+        for position in span.range().rev() {
+            let instruction = function.instructions[position];
+            tolerated.set(Effects::WRITES_FLAGS, !are_flags_live);
+            let destination = movable_result(function, instruction, tolerated)
+                .and_then(|result| self.uses[result])
+                .filter(|&uses| uses != block.into())
+                .and_then(|uses| self.destination(function, instruction, block, uses, structure));
+            if let Some(spot) = destination {
+                self.sunk.push((spot, instruction));
+                self.split.extend(spot.edge.map(|_| spot));
+            } else {
+                first_kept -= 1;
+                function.instructions[first_kept as usize] = instruction;
+                are_flags_live = flags_live_before(instruction, are_flags_live);
+                if instruction.has(Effects::STORES | Effects::ORDERED | Effects::CALL) {
+                    tolerated.remove(Effects::LOADS);
+                }
+            }
+            let spot = destination.unwrap_or(block.into());
+            inputs(function, instruction).for_each(|input| self.note_use(input, spot, structure));
+        }
+        function.blocks[block].instructions.start = first_kept;
+    }
+
+    #[inline]
+    fn note_use(&mut self, register: Virtual, spot: Spot, structure: &Structure) {
+        self.uses[register] = Some(match self.uses[register] {
+            Some(known) if known != spot => structure.dominators.common(known.block, spot.block).into(),
+            _ => spot,
+        });
+    }
+
+    fn destination(
+        &self,
+        function: &MachineFunction,
+        instruction: Instruction,
+        home: BlockId,
+        uses: Spot,
+        structure: &Structure,
+    ) -> Option<Spot> {
+        let must_stay_near = instruction.has(Effects::LOADS) || inputs(function, instruction).count() > 1;
+        let enters_no_loop =
+            |block| structure.loops.innermost(block).is_none_or(|id| structure.loops.contains(id, home));
+        let (mut best, mut limit) = (None, structure.frequencies[home] * LEAST_GAIN);
+        if let Some(position) = uses.edge
+            && (uses.block == home || (!must_stay_near && enters_no_loop(uses.block)))
+        {
+            let factor = if self.split.contains(&uses) { 1.0 } else { SPLIT_FACTOR };
+            let cost = factor * structure.edge_frequency(function, Incoming { source: uses.block, position });
+            if cost < limit {
+                (best, limit) = (Some(uses), cost);
+            }
+        }
+        let path = std::iter::successors(Some(uses.block), |&block| structure.dominators.parent(block));
+        for block in path.take_while(|&block| block != home).take(MAX_CLIMB) {
+            let is_near = || matches!(structure.incoming(block), [only] if only.source == home);
+            if structure.frequencies[block] < limit && (!must_stay_near || is_near()) && enters_no_loop(block) {
+                (best, limit) = (Some(block.into()), structure.frequencies[block] * LEAST_GAIN);
+            }
+        }
+        best
+    }
+}

@@ -1,0 +1,157 @@
+//! A small machine with every kind of operand constraint, and few enough registers to run out of them.
+
+use rcc_ir::{Location, SlotId};
+
+use crate::machine::{
+    Class, Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet, Role,
+};
+use crate::target::{Description, Encoder, Encoding, Machine, Namer, ObjectFormat, Reach, RegisterFile, Target};
+
+macro_rules! opcodes {
+    ($($name:ident [$($effect:ident)*] $commutes:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Op { $($name),* }
+
+        const OPS: &[Op] = &[$(Op::$name),*];
+        const DESCRIPTIONS: &[Description] = &[$(Description {
+            name: stringify!($name),
+            effects: Effects::empty()$(.union(Effects::$effect))*,
+            roles: &[],
+            implicit_uses: RegisterSet::EMPTY,
+            implicit_defs: RegisterSet::EMPTY,
+            commutes: $commutes,
+        }),*];
+    };
+}
+
+// A `Slot` may stand for a register operand, so one row serves for the register and the memory forms.
+opcodes! {
+    Copy [] false;
+    Undefined [] false;
+    Unwind [] false;
+    Barrier [ORDERED] false;
+    Move [] false;
+    Constant [CHEAP] false;
+    Add [WRITES_FLAGS] true;
+    Subtract [WRITES_FLAGS] false;
+    Mix [] false;
+    Load [LOADS] false;
+    Store [STORES] false;
+    Compare [WRITES_FLAGS] false;
+    Select [READS_FLAGS] false;
+    Call [CALL WRITES_FLAGS] false;
+    BranchIf [TERMINATOR READS_FLAGS] false;
+    Jump [TERMINATOR NO_FALL_THROUGH] false;
+    Dispatch [TERMINATOR NO_FALL_THROUGH] false;
+    Return [TERMINATOR NO_FALL_THROUGH RETURN] false;
+}
+
+impl Op {
+    pub fn of(instruction: Instruction) -> Self {
+        OPS[usize::from(instruction.opcode.0)]
+    }
+
+    pub fn build(self, function: &mut MachineFunction, operands: &[Operand]) -> Instruction {
+        function.build(MachineOpcode(self as u16), DESCRIPTIONS[self as usize].effects, operands, Location::default())
+    }
+}
+
+const fn registers<const COUNT: usize>(first: u32) -> [Register; COUNT] {
+    let (mut registers, mut position) = ([Register(0); COUNT], 0);
+    while position < COUNT {
+        registers[position] = Register(first + position as u32);
+        position += 1;
+    }
+    registers
+}
+
+pub const PARTLY_PRESERVED: RegisterSet = RegisterSet(0b1100 << 8);
+pub const CALLEE_SAVED: RegisterSet = RegisterSet(0b1110_0000 | PARTLY_PRESERVED.0);
+pub const CLOBBERED: RegisterSet = RegisterSet(0xfff & !CALLEE_SAVED.0);
+
+static FILE: RegisterFile = RegisterFile {
+    names: &["r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "v0", "v1", "v2", "v3"],
+    allocation_order: [&registers::<8>(0), &registers::<4>(8)],
+    callee_saved: CALLEE_SAVED,
+    partly_preserved: PARTLY_PRESERVED,
+};
+
+pub struct Mock;
+
+fn transfer(function: &mut MachineFunction, class: Class, to: Operand, from: Operand) -> Instruction {
+    Op::Move.build(function, &[to, from, Operand::Immediate(class.bytes.into())])
+}
+
+impl Machine for Mock {
+    fn registers(&self) -> &'static RegisterFile {
+        &FILE
+    }
+
+    fn descriptions(&self) -> &'static [Description] {
+        DESCRIPTIONS
+    }
+
+    fn copy(&self, function: &mut MachineFunction, class: Class, to: Register, from: Register) -> Instruction {
+        transfer(function, class, Operand::defined(to), Operand::used(from))
+    }
+
+    fn spill(&self, function: &mut MachineFunction, class: Class, slot: SlotId, from: Register) -> Instruction {
+        transfer(function, class, Operand::Slot(slot), Operand::used(from))
+    }
+
+    fn reload(&self, function: &mut MachineFunction, class: Class, to: Register, slot: SlotId) -> Instruction {
+        transfer(function, class, Operand::defined(to), Operand::Slot(slot))
+    }
+
+    fn fold_slot(
+        &self,
+        function: &mut MachineFunction,
+        instruction: Instruction,
+        position: usize,
+        slot: SlotId,
+    ) -> Option<Instruction> {
+        let op = Op::of(instruction);
+        if !matches!((op, position), (Op::Add | Op::Subtract, 0 | 2) | (Op::Compare, 1) | (Op::Constant, 0)) {
+            return None;
+        }
+        let mut operands = function.operands(instruction).to_vec();
+        for (index, operand) in operands.iter_mut().enumerate() {
+            if index == position
+                || matches!(*operand, Operand::Register(_, Role::Tied(partner)) if position == partner.into())
+            {
+                *operand = Operand::Slot(slot);
+            }
+        }
+        Some(op.build(function, &operands))
+    }
+
+    fn jump_opcode(&self) -> MachineOpcode {
+        MachineOpcode(Op::Jump as u16)
+    }
+
+    fn invert_branch(&self, function: &mut MachineFunction, branch: &mut Instruction) {
+        let [Operand::Immediate(sense), _] = function.operands_mut(*branch) else { panic!("not a conditional branch") };
+        *sense ^= 1;
+    }
+
+    fn loop_alignment_log2(&self) -> u8 {
+        4
+    }
+}
+
+// The tests begin with machine code and end before emission, so they need nothing else of a target.
+impl Encoder for Mock {
+    fn object_format(&self) -> &'static ObjectFormat {
+        unreachable!()
+    }
+
+    fn encode(&self, _: MachineOpcode, _: &[Operand], _: Reach, _: &mut Encoding) {
+        unreachable!()
+    }
+
+    fn print(&self, _: MachineOpcode, _: &[Operand], _: Reach, _: &dyn Namer, _: &mut String) {
+        unreachable!()
+    }
+}
+
+impl Target for Mock {}

@@ -29,6 +29,9 @@ struct Value {
     inbox: Option<SlotId>,
 }
 
+/// Each with its class, destination and source.
+type Copies = SmallVec<[(Class, Register, Register); 1]>;
+
 #[derive(Default)]
 pub struct QuickAllocator {
     values: IndexVec<Virtual, Value>,
@@ -252,11 +255,7 @@ impl Walk<'_> {
     }
 
     /// Gives each tied use the register of its definition. Returns the copies that must precede the instruction.
-    fn tie(
-        &mut self,
-        instruction: Instruction,
-        closed: &mut RegisterSet,
-    ) -> Result<SmallVec<[(Class, Register, Register); 1]>, Error> {
+    fn tie(&mut self, instruction: Instruction, closed: &mut RegisterSet) -> Result<Copies, Error> {
         let mut copies = SmallVec::new();
         for position in instruction.operands.range() {
             let Some((value, Role::Tied(partner))) = self.function.operands[position].as_virtual() else { continue };

@@ -1,11 +1,12 @@
 //! A small machine with every kind of operand constraint, and few enough registers to run out of them.
 
-use rcc_ir::{Location, SlotId};
+use rcc_ir::{Location, Node, SlotId, Value};
 
-use crate::machine::{
-    Class, Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet, Role,
-};
-use crate::target::{Description, Encoder, Encoding, Machine, Namer, ObjectFormat, Reach, RegisterFile, Target};
+use crate::frame::{FramePlan, FrameShape};
+use crate::legalize::Legalizer;
+use crate::machine::*;
+use crate::select::Patterns;
+use crate::target::*;
 
 macro_rules! opcodes {
     ($($name:ident [$($effect:ident)*] $commutes:literal;)*) => {
@@ -139,18 +140,40 @@ impl Machine for Mock {
     }
 }
 
-// The tests begin with machine code and end before emission, so they need nothing else of a target.
+/// The tests begin after selection and end before frame lowering, so they need nothing else of a target.
+macro_rules! never_called {
+    ($($name:ident($($parameter:ty),*) $(-> $result:ty)?;)*) => {
+        $(fn $name(&self, $(_: $parameter),*) $(-> $result)? { unreachable!() })*
+    };
+}
+
+impl Lowering for Mock {
+    never_called! {
+        actions() -> &Actions;
+        lower_custom(&mut Legalizer, Node) -> Option<Value>;
+        lower_vendor(&mut Legalizer, Node) -> Option<Value>;
+        patterns() -> &'static Patterns;
+        features() -> u64;
+        convention() -> &'static CallingConvention;
+        plain_address(Operand, &mut Vec<Operand>);
+    }
+}
+
+impl Frames for Mock {
+    never_called! {
+        plan_frame(&FrameShape) -> FramePlan;
+        prologue(&mut CodeBuilder, &FrameShape, &FramePlan);
+        epilogue(&mut CodeBuilder, &FrameShape, &FramePlan);
+        resolve_slot(&mut CodeBuilder, Instruction, usize, Register, i64);
+        polish(&mut MachineFunction);
+    }
+}
+
 impl Encoder for Mock {
-    fn object_format(&self) -> &'static ObjectFormat {
-        unreachable!()
-    }
-
-    fn encode(&self, _: MachineOpcode, _: &[Operand], _: Reach, _: &mut Encoding) {
-        unreachable!()
-    }
-
-    fn print(&self, _: MachineOpcode, _: &[Operand], _: Reach, _: &dyn Namer, _: &mut String) {
-        unreachable!()
+    never_called! {
+        object_format() -> &'static ObjectFormat;
+        encode(MachineOpcode, &[Operand], Reach, &mut Encoding);
+        print(MachineOpcode, &[Operand], Reach, &dyn Namer, &mut String);
     }
 }
 

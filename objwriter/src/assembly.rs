@@ -128,10 +128,9 @@ impl Printer<'_> {
     fn write_file(&mut self) -> fmt::Result {
         let object = self.object;
         if !object.source_name.is_empty() {
-            self.text.push_str("\t.file\t");
-            write_string(object.source_name, &mut self.text);
-            self.text.push('\n');
+            self.write_string_directive(".file", object.source_name);
         }
+        object.producers.iter().for_each(|producer| self.write_string_directive(".ident", producer));
         let mut seen = FxHashSet::default();
         for (position, section) in object.sections.iter().enumerate() {
             // Assemblers know the usual sections before they read a line, and without the flag for retention.
@@ -143,6 +142,12 @@ impl Printer<'_> {
         let mut is_used = vec![false; object.symbols.len()];
         object.fixup_labels().for_each(|label| is_used[label.symbol().0 as usize] = true);
         (0..).zip(is_used).try_for_each(|(index, is_used)| self.write_unplaced(SymbolId(index), is_used))
+    }
+
+    fn write_string_directive(&mut self, directive: &str, string: &[u8]) {
+        self.text.extend(["\t", directive, "\t"]);
+        write_string(string, &mut self.text);
+        self.text.push('\n');
     }
 
     fn write_section_header(&mut self, section: &Section, unique: Option<usize>) -> fmt::Result {
@@ -313,9 +318,7 @@ impl Printer<'_> {
                 self.write_zeros(length as u64)?;
             } else {
                 length = bytes.len().min(BYTES_PER_LINE);
-                self.text.push_str("\t.ascii\t");
-                write_string(&bytes[..length], &mut self.text);
-                self.text.push('\n');
+                self.write_string_directive(".ascii", &bytes[..length]);
             }
             bytes = &bytes[length..];
         }

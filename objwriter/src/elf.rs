@@ -4,7 +4,7 @@ use object::write::StringId;
 use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, SymbolIndex, Writer};
 use object::{Endianness, elf};
 
-use crate::model::Section;
+use crate::model::{Section, Table};
 use crate::resolve::{Anchor, Relocation};
 use crate::{Binding, Definition, Error, Object, SectionFlags, SectionKind, Symbol, SymbolId, SymbolKind, Visibility};
 
@@ -13,6 +13,7 @@ const MAX_FILE_ALIGNMENT: u64 = 64;
 
 impl Object<'_> {
     pub fn write_elf(mut self) -> Result<Vec<u8>, Error> {
+        self.add_comment();
         let relocations = self.resolve()?;
         let relocation_names: Vec<Vec<u8>> =
             self.sections.iter().map(|section| [b".rela", &*section.header.name].concat()).collect();
@@ -33,6 +34,14 @@ impl Object<'_> {
         writer.write_contents().map_err(|error| Error { symbol: None, message: error.to_string() })?;
         writer.write_section_headers();
         Ok(file)
+    }
+
+    fn add_comment(&mut self) {
+        if !self.producers.is_empty() {
+            let bytes = [&[0], &*self.producers.join(&0), &[0]].concat();
+            let header = crate::SectionHeader::named(".comment", SectionFlags::STRINGS).mergeable(1);
+            self.add_table(header, 1, Table { bytes, ..Table::default() });
+        }
     }
 }
 

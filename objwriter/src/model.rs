@@ -181,6 +181,7 @@ pub(crate) struct Group {
 pub struct Object<'a> {
     pub(crate) architecture: Architecture,
     pub(crate) source_name: &'a [u8],
+    pub(crate) producers: Vec<&'a [u8]>,
     pub(crate) symbols: Vec<Symbol<'a>>,
     pub(crate) sections: Vec<Section<'a>>,
     pub(crate) groups: Vec<Group>,
@@ -194,8 +195,13 @@ impl<'a> Object<'a> {
 
     /// `write_padding` appends instructions that do nothing.
     pub fn new(architecture: Architecture, source_name: &'a [u8], write_padding: fn(&mut Vec<u8>, usize)) -> Self {
-        let (symbols, sections, groups, by_header) = Default::default();
-        Self { architecture, source_name, symbols, sections, groups, by_header, write_padding }
+        let (producers, symbols, sections, groups, by_header) = Default::default();
+        Self { architecture, source_name, producers, symbols, sections, groups, by_header, write_padding }
+    }
+
+    /// Names a program that took part in making the object.
+    pub fn add_producer(&mut self, name: &'a [u8]) {
+        self.producers.push(name);
     }
 
     pub fn add_symbol(&mut self, symbol: Symbol<'a>) -> SymbolId {
@@ -292,7 +298,7 @@ impl<'a> Object<'a> {
     }
 }
 
-/// The contents of a debug or unwind section.
+/// The contents of a section that is built in one go.
 #[derive(Debug, Default)]
 pub(crate) struct Table {
     /// Names its start.

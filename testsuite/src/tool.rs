@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use wait4::Wait4;
 
 /// Generous, since it is only there to end a program that hangs.
-const TIME_LIMIT: &str = "300s";
+const TIME_LIMIT: &str = "90s";
 
 #[must_use]
 pub struct Tool {

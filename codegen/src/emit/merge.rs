@@ -66,7 +66,7 @@ impl<'a> Merger<'a> {
         self.module.symbols.indices().try_for_each(|id| self.define_alias(id))?;
         self.add_structors(".init_array", &self.module.constructors)?;
         self.add_structors(".fini_array", &self.module.destructors)?;
-        self.add_notes()?;
+        self.add_notes();
 
         let Self { mut object, frames, module, .. } = self;
         frames.add_to(&mut object);
@@ -255,14 +255,8 @@ impl<'a> Merger<'a> {
     }
 
     /// Names the producers, and tells the linker that the stack need not be executable.
-    fn add_notes(&mut self) -> Merged {
-        let producers = self.module.producers.iter().flat_map(|producer| producer.iter().copied().chain([0]));
-        let comment: Vec<u8> = [0].into_iter().chain(producers).collect();
-        if !self.module.producers.is_empty() {
-            let section = self.section(SectionHeader::named(".comment", SectionFlags::STRINGS).mergeable(1), None);
-            self.object.append(section, Piece::new(None, 1, &comment), [])?;
-        }
+    fn add_notes(&mut self) {
+        self.module.producers.iter().for_each(|producer| self.object.add_producer(producer));
         self.section(SectionHeader::named(".note.GNU-stack", SectionFlags::empty()), None);
-        Ok(())
     }
 }

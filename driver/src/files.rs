@@ -3,6 +3,7 @@
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::ops::Deref;
+use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -36,13 +37,18 @@ impl Deref for Input {
 /// Reads standard input if there is no path.
 pub fn read(path: Option<&Path>) -> Result<Input, String> {
     let name = path.map_or("<stdin>".to_owned(), |path| path.display().to_string());
-    match path.map_or_else(|| copy(io::stdin()), map_or_copy) {
+    match path.map_or_else(copy_standard_input, map_or_copy) {
         Ok(contents) => Ok(Input { name, contents }),
         Err(error) => Err(format!("cannot read '{name}': {error}")),
     }
 }
 
-fn copy(mut source: impl Read) -> io::Result<Contents> {
+/// As a `File` it can tell its size, if it has one, and the buffer need not grow.
+fn copy_standard_input() -> io::Result<Contents> {
+    copy(io::stdin().as_fd().try_clone_to_owned()?.into())
+}
+
+fn copy(mut source: File) -> io::Result<Contents> {
     let mut bytes = Vec::new();
     source.read_to_end(&mut bytes)?;
     Ok(Contents::Copied(bytes))

@@ -93,7 +93,11 @@ fn push_row(record: &mut Record, step: u32, mut line_step: i64) {
     record.bytes.push(opcode);
 }
 
-/// `files` get the numbers from 1, and the first is that of the unit itself.
+pub fn first_file_number(format: Format) -> u32 {
+    u32::from(format.version < 5)
+}
+
+/// `files` are in the order of their numbers, and the first is that of the unit itself.
 pub fn push_header(table: &mut Table, format: Format, files: &[File]) {
     table.bytes.extend(format.version.to_le_bytes());
     if format.version >= 5 {
@@ -117,7 +121,7 @@ pub fn push_header(table: &mut Table, format: Format, files: &[File]) {
 /// Returns the directories, with the unit's own first, and each file with the number of its directory.
 fn number_directories<'a>(files: &[File<'a>]) -> (Vec<&'a [u8]>, Vec<(File<'a>, u64)>) {
     let mut directories = vec![files[0].directory];
-    let mut numbers = FxHashMap::from_iter([(files[0].directory, 0), (&[][..], 0)]);
+    let mut numbers = FxHashMap::from_iter([(files[0].directory, 0)]);
     let mut number = |directory| {
         *numbers.entry(directory).or_insert_with(|| {
             directories.push(directory);
@@ -160,9 +164,8 @@ fn push_described_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(Fi
     directories.iter().for_each(|directory| push_string(bytes, directory));
 
     let has_checksums = files.iter().all(|(file, _)| file.md5.is_some());
-    describe(bytes, 2 + u8::from(has_checksums), files.len() + 1);
-    // Number 0 repeats the unit's file, so that the others have the same numbers as in version 4.
-    for (file, directory) in files[..1].iter().chain(files) {
+    describe(bytes, 2 + u8::from(has_checksums), files.len());
+    for (file, directory) in files {
         push_file(bytes, file, *directory);
         bytes.extend(file.md5.iter().flatten().filter(|_| has_checksums));
     }

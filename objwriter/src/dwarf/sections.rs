@@ -71,11 +71,18 @@ impl<'a> UnitWriter<'a> {
             Hole::File(file) => Some(file),
             _ => None,
         });
-        let mut listed = Vec::new();
+        let (mut listed, mut by_path) = (Vec::new(), FxHashMap::default());
+        let own_directory = self.files[self.unit.file as usize].directory;
         for file in [self.unit.file].into_iter().chain(mentions) {
             self.file_numbers.entry(file).or_insert_with(|| {
-                listed.push(self.files[file as usize]);
-                listed.len() as u32
+                // Front ends describe one file in several ways.
+                let file = self.files[file as usize];
+                let needs_no_directory = file.directory.is_empty() || file.name.starts_with(b"/");
+                let directory = if needs_no_directory { own_directory } else { file.directory };
+                *by_path.entry((directory, file.name)).or_insert_with(|| {
+                    listed.push(File { directory, ..file });
+                    lines::first_file_number(self.format) + listed.len() as u32 - 1
+                })
             });
         }
         listed

@@ -77,9 +77,10 @@ impl<'a> UnitWriter<'a> {
             self.file_numbers.entry(file).or_insert_with(|| {
                 // Front ends describe one file in several ways.
                 let file = self.files[file as usize];
-                let needs_no_directory = file.directory.is_empty() || file.name.starts_with(b"/");
-                let directory = if needs_no_directory { own_directory } else { file.directory };
-                *by_path.entry((directory, file.name)).or_insert_with(|| {
+                let is_absolute = file.name.starts_with(b"/");
+                let directory = if is_absolute || file.directory.is_empty() { own_directory } else { file.directory };
+                let path = if is_absolute { file.name.to_vec() } else { [directory, file.name].join(&b'/') };
+                *by_path.entry(path).or_insert_with(|| {
                     listed.push(File { directory, ..file });
                     lines::first_file_number(self.format) + listed.len() as u32 - 1
                 })

@@ -54,6 +54,9 @@ impl Layer {
             let suspects = self.summaries[chunk] & free;
             if bits == u64::MAX {
                 free = free - suspects;
+                if free.is_empty() {
+                    break;
+                }
                 continue;
             }
             let words = &self.words[chunk * self.stride..];

@@ -8,7 +8,7 @@ use crate::analysis::{Point, Range};
 use crate::machine::{MachineFunction, Operand, Role, Virtual};
 
 /// How many slots are tried for sharing before a new one is made.
-const SLOT_PROBES: usize = 16;
+const SLOT_PROBES: usize = 32;
 
 struct SharedSlot {
     slot: SlotId,
@@ -45,7 +45,7 @@ impl Spiller {
         }
         let (class, ranges) = (problem.coalescer.class(variable), &pieces.ranges[known.ranges.range()]);
         let probes = if function.frame.calls_returns_twice { 0 } else { SLOT_PROBES };
-        let mut candidates = self.slots.iter_mut().rev().filter(|shared| shared.bytes == class.bytes).take(probes);
+        let mut candidates = self.slots.iter_mut().rev().take(probes).filter(|shared| shared.bytes == class.bytes);
         known.slot = Some(match candidates.find(|shared| shared.has_room_for(ranges)) {
             Some(shared) => {
                 shared.ranges.extend_from_slice(ranges);

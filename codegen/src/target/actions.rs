@@ -51,6 +51,8 @@ pub struct Actions {
     extending_loads: [[u8; 2]; COLUMNS],
     truncating_stores: [u8; COLUMNS],
     pub has_extended_float: bool,
+    /// Whether the ABI passes vectors in registers wider than `VECTOR_BITS`. Such signatures are refused.
+    pub has_wide_vector_arguments: bool,
     /// Whether patterns make this float without loading it. The bits are those of a `Constant`.
     pub is_float_immediate: fn(Type, i64) -> bool,
     /// The most stores into which `memcpy`, `memmove` or `memset` is unrolled.
@@ -69,6 +71,7 @@ impl Default for Actions {
             extending_loads: [[0; 2]; COLUMNS],
             truncating_stores: [0; COLUMNS],
             has_extended_float: false,
+            has_wide_vector_arguments: false,
             is_float_immediate: |_, bits| bits == 0,
             inline_stores: 8,
             indexed_offset_limit: 0,

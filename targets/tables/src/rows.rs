@@ -66,7 +66,7 @@ pub struct Field {
 
 impl Field {
     pub fn is_input(&self) -> bool {
-        matches!(self.mode, Mode::Read | Mode::Updated)
+        matches!(self.mode, Mode::Read | Mode::Updated) && self.kind.parts > 0
     }
 
     fn roles(&self, position: usize) -> Vec<String> {

@@ -26,6 +26,7 @@ fn field_type(field: &VaField) -> Type {
 impl Legalizer<'_> {
     pub(in crate::legalize) fn receive_parameters(&mut self) {
         let signature = self.input.signature;
+        self.check_signature(signature);
         let mut declared: SmallVec<[AbiValue; 8]> = self.declared(signature.parameters).into();
         let results = self.assign_results(self.declared(signature.results));
         if results.is_none() {

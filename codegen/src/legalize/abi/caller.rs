@@ -25,6 +25,7 @@ impl Legalizer<'_> {
             (self.input.calls[CallId(self.input.nodes[value].data())], self.all_mapped(self.input.operands(value)));
         let (parameters, results) = (self.declared(site.signature.parameters), self.declared(site.signature.results));
         let call = Call { callee: operands[0], arguments: &operands[1..], parameters, results, site };
+        self.check_signature(site.signature);
         let is_wanted = site.tail == Tail::Required || site.tail == Tail::Allowed && self.optimize;
         if is_wanted && self.is_in_tail_position(block, value, results) && self.try_tail_call(&call) {
             return true;

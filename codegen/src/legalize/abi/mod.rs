@@ -33,6 +33,17 @@ impl<'a> Legalizer<'a> {
         &self.input.abi_values[values.range()]
     }
 
+    /// Refuses a signature that would disagree with other compilers' code.
+    fn check_signature(&mut self, signature: rcc_ir::Signature) {
+        let mut values = [signature.parameters, signature.results].into_iter().flat_map(|span| self.declared(span));
+        let is_wide = |value: &&AbiValue| value.ty.is_vector() && value.ty.bits() > crate::target::VECTOR_BITS;
+        if self.actions.has_wide_vector_arguments
+            && let Some(value) = values.find(is_wide)
+        {
+            self.fail(Type::VOID, format!("passing {} in a wide vector register is not supported", value.ty));
+        }
+    }
+
     fn register_list(&mut self, registers: &[AbiValue]) -> Span {
         Span::append(&mut self.output.abi_values, registers.iter().copied())
     }

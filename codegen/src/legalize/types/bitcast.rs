@@ -26,11 +26,11 @@ impl Legalizer<'_> {
         if from.bits() > Type::MAX_BITS {
             return self.unsupported(node);
         }
-        let integer = self.to_integer(value);
-        self.from_integer(to, integer)
+        let integer = self.pack_into_integer(value);
+        self.unpack_integer(to, integer)
     }
 
-    fn to_integer(&mut self, value: Value) -> Value {
+    fn pack_into_integer(&mut self, value: Value) -> Value {
         let from = self.ty(value);
         let ty = Type::integer(from.bits());
         match self.actions.type_action(from) {
@@ -54,12 +54,12 @@ impl Legalizer<'_> {
                     let pair = self.bitcast(Type::V2I64, register);
                     limbs.extend(self.lanes(pair));
                 }
-                self.from_limbs(ty, &limbs)
+                self.join_limbs(ty, &limbs)
             }
         }
     }
 
-    fn from_integer(&mut self, to: Type, integer: Value) -> Value {
+    fn unpack_integer(&mut self, to: Type, integer: Value) -> Value {
         match self.actions.type_action(to) {
             _ if to == self.ty(integer) => integer,
             TypeAction::Soften => self.wrap(to, integer),

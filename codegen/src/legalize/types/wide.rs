@@ -37,7 +37,7 @@ impl Legalizer<'_> {
     }
 
     /// The integer of any width that these limbs hold.
-    pub fn from_limbs(&mut self, ty: Type, limbs: &[Value]) -> Value {
+    pub fn join_limbs(&mut self, ty: Type, limbs: &[Value]) -> Value {
         if ty.bits() > 64 {
             return self.join(ty, &limbs[..limb_count(ty)]);
         }
@@ -65,7 +65,7 @@ impl Legalizer<'_> {
             FpToSi | FpToUi => return self.float_to_wide(node),
             _ => return self.expand(node),
         };
-        self.from_limbs(node.ty, &limbs)
+        self.join_limbs(node.ty, &limbs)
     }
 
     fn fill_limb(&mut self, top: Value, extension: Extension) -> Value {

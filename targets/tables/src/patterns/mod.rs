@@ -20,6 +20,7 @@ use crate::source::{Error, Line};
 
 /// Whether the rules set flags, and their root's opcode and type. Flag rules without an opcode are the fallback.
 type Root = (bool, Option<String>, Option<String>);
+type Groups<'a> = BTreeMap<Root, Vec<(Rule, &'a Line)>>;
 
 pub fn compile(lines: &[Line], rows: &Rows) -> Result<String, Error> {
     let mut table = Table::default();
@@ -38,9 +39,9 @@ pub fn compile(lines: &[Line], rows: &Rows) -> Result<String, Error> {
     Ok(table.generate())
 }
 
-fn group<'a>(lines: &'a [Line], rows: &Rows) -> Result<BTreeMap<Root, Vec<(Rule, &'a Line)>>, Error> {
+fn group<'a>(lines: &'a [Line], rows: &Rows) -> Result<Groups<'a>, Error> {
     let mut fragments = HashMap::new();
-    let mut groups: BTreeMap<Root, Vec<_>> = BTreeMap::new();
+    let mut groups = Groups::new();
     for line in lines {
         let located = |message| line.error(message);
         match syntax::parse(&line.text).map_err(located)? {

@@ -1,0 +1,258 @@
+//! Turns a row and its operands into bytes, choosing the shortest form as GNU as does.
+
+use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Register};
+use rcc_codegen::target::{CodeFixup, Encoder, Encoding, Namer, ObjectFormat, Reach};
+use rcc_objwriter::{Architecture, FixupKind, UnwindRules, UnwindStep};
+
+use crate::instructions::{self, Kind, OPCODE, REG, RM};
+use crate::registers::{FS, RAX, RBP, RSP, dwarf_number};
+use crate::{X86, print, pseudo};
+
+const RETURN_ADDRESS: u16 = 16;
+
+pub static FORMAT: ObjectFormat = ObjectFormat {
+    architecture: Architecture::X86_64,
+    function_alignment_log2: 4,
+    instruction_alignment_log2: 0,
+    write_padding,
+    unwind: UnwindRules {
+        code_alignment: 1,
+        data_alignment: -8,
+        return_address: RETURN_ADDRESS,
+        initial: &[
+            UnwindStep::DefineFrame { register: dwarf_number(RSP), offset: 8 },
+            UnwindStep::Saved { register: RETURN_ADDRESS, offset: -8 },
+        ],
+    },
+    comment: "#",
+};
+
+/// The no-operation of each length that Intel's manual recommends.
+const NOPS: [&[u8]; 9] = [
+    &[0x90],
+    &[0x66, 0x90],
+    &[0x0f, 0x1f, 0x00],
+    &[0x0f, 0x1f, 0x40, 0x00],
+    &[0x0f, 0x1f, 0x44, 0x00, 0x00],
+    &[0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00],
+    &[0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00],
+    &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+    &[0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+];
+
+fn write_padding(bytes: &mut Vec<u8>, mut length: usize) {
+    while length > 0 {
+        // Up to six more prefixes make one instruction of any length that there can be.
+        let piece = length.min(15);
+        let nop = NOPS[piece.min(NOPS.len()) - 1];
+        bytes.extend(std::iter::repeat_n(0x66, piece - nop.len()).chain(nop.iter().copied()));
+        length -= piece;
+    }
+}
+
+impl Encoder for X86 {
+    fn object_format(&self) -> &'static ObjectFormat {
+        &FORMAT
+    }
+
+    fn encode(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding) {
+        if instructions::row(opcode).is_pseudo {
+            pseudo::expand(opcode, operands, &mut |opcode, operands| encode(opcode, operands, reach, encoding));
+        } else {
+            encode(opcode, operands, reach, encoding);
+        }
+    }
+
+    fn print(&self, opcode: MachineOpcode, operands: &[Operand], _: Reach, namer: &dyn Namer, text: &mut String) {
+        if instructions::row(opcode).is_pseudo {
+            pseudo::expand(opcode, operands, &mut |opcode, operands| print::print(opcode, operands, namer, text));
+        } else {
+            print::print(opcode, operands, namer, text);
+        }
+    }
+}
+
+const REX: u8 = 0x40;
+const REX_W: u8 = REX | 8;
+const REX_R: u8 = REX | 4;
+const REX_X: u8 = REX | 2;
+const REX_B: u8 = REX | 1;
+
+pub fn immediate(operand: Operand) -> i64 {
+    if let Operand::Immediate(value) = operand { value } else { 0 }
+}
+
+/// An immediate as the processor sees it: sign-extended from its size.
+pub fn sized(value: i64, bytes: u8) -> i64 {
+    value << (64 - 8 * bytes) >> (64 - 8 * bytes)
+}
+
+enum Target<'a> {
+    Absent,
+    Register(Register),
+    Memory(&'a [Operand]),
+}
+
+/// An instruction's operands, sorted by where they go.
+struct Pieces<'a> {
+    rex: u8,
+    reg: u8,
+    target: Target<'a>,
+    /// Added to the last opcode byte.
+    opcode_bits: u8,
+    immediate: (i64, u8),
+    label: Option<Operand>,
+}
+
+impl<'a> Pieces<'a> {
+    #[inline]
+    fn gather(row: &instructions::Row, operands: &'a [Operand]) -> Self {
+        let rex = if row.form.is_wide { REX_W } else { 0 };
+        let mut pieces =
+            Self { rex, reg: row.form.digit, target: Target::Absent, opcode_bits: 0, immediate: (0, 0), label: None };
+        for field in row.fields {
+            let parts = &operands[field.position.into()..];
+            match field.kind {
+                Kind::Fixed(_) => {}
+                Kind::Immediate(bytes) => pieces.immediate = (sized(immediate(parts[0]), bytes), bytes),
+                Kind::Condition => pieces.opcode_bits = immediate(parts[0]) as u8,
+                Kind::Label => pieces.label = Some(parts[0]),
+                Kind::Memory(_) | Kind::IndirectMemory => {
+                    pieces.extend(parts[0].register(), REX_B);
+                    pieces.extend(parts[1].register(), REX_X);
+                    pieces.target = Target::Memory(&parts[..4]);
+                }
+                _ => pieces.place(parts[0].register().expect("the row has a register here"), field),
+            }
+        }
+        pieces
+    }
+
+    #[inline]
+    fn extend(&mut self, register: Option<Register>, bit: u8) {
+        if register.is_some_and(|register| register.0 & 8 != 0) {
+            self.rex |= bit;
+        }
+    }
+
+    #[inline]
+    fn place(&mut self, register: Register, field: &instructions::Field) {
+        // Without REX, these numbers would mean ah, ch, dh and bh.
+        if field.kind == Kind::Integer(1) && register.0 >= 4 {
+            self.rex |= REX;
+        }
+        self.extend(Some(register), if field.place == REG { REX_R } else { REX_B });
+        match field.place {
+            OPCODE => self.opcode_bits = low_bits(register),
+            RM => self.target = Target::Register(register),
+            _ => self.reg = low_bits(register),
+        }
+    }
+
+    /// The one-byte opcode of a shorter form, if one applies; the pieces are changed to suit it.
+    #[inline]
+    fn shorten(&mut self, form: &instructions::Form, reach: Reach) -> Option<u8> {
+        let (value, _) = self.immediate;
+        if self.label.is_some() {
+            form.byte_opcode.filter(|_| reach == Reach::Short)
+        } else if form.one_opcode.is_some() && value == 1 {
+            self.immediate.1 = 0;
+            form.one_opcode
+        } else if form.byte_opcode.is_some() && i8::try_from(value).is_ok() {
+            self.immediate.1 = 1;
+            form.byte_opcode
+        } else if form.accumulator_opcode.is_some() && matches!(self.target, Target::Register(RAX)) {
+            self.target = Target::Absent;
+            form.accumulator_opcode
+        } else {
+            None
+        }
+    }
+}
+
+fn low_bits(register: Register) -> u8 {
+    register.0 as u8 & 7
+}
+
+#[inline]
+fn encode(opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding) {
+    let row = instructions::row(opcode);
+    let mut pieces = Pieces::gather(row, operands);
+    let short = pieces.shorten(&row.form, reach);
+    let bytes = &mut encoding.bytes;
+    if matches!(pieces.target, Target::Memory([Operand::Register(FS, _), ..])) {
+        bytes.push(0x64);
+    }
+    row.form.prefixes.as_slice().iter().for_each(|&prefix| bytes.push(prefix));
+    if pieces.rex != 0 {
+        bytes.push(pieces.rex);
+    }
+    if let [escapes @ .., last] = short.as_ref().map_or(row.form.opcode.as_slice(), std::slice::from_ref) {
+        escapes.iter().for_each(|&escape| bytes.push(escape));
+        bytes.push(last + pieces.opcode_bits);
+    }
+    match pieces.target {
+        Target::Absent => {}
+        Target::Register(register) => bytes.push(0xc0 | pieces.reg << 3 | low_bits(register)),
+        Target::Memory(memory) => encode_memory(memory, &pieces, encoding),
+    }
+    write_value(&mut encoding.bytes, pieces.immediate.0, pieces.immediate.1);
+    match pieces.label {
+        Some(label) if short.is_some() => write_fixup(encoding, FixupKind::Relative8, label, -1, 1),
+        Some(label @ Operand::Block(_)) => write_fixup(encoding, FixupKind::Relative32, label, -4, 4),
+        Some(label) => write_fixup(encoding, FixupKind::X86Plt32, label, -4, 4),
+        None => {}
+    }
+}
+
+#[inline]
+fn write_value(bytes: &mut Vec<u8>, value: i64, size: u8) {
+    // Writing all eight bytes and dropping the rest avoids a copy of variable length.
+    let end = bytes.len() + usize::from(size);
+    bytes.extend_from_slice(&value.to_le_bytes());
+    bytes.truncate(end);
+}
+
+fn write_fixup(encoding: &mut Encoding, kind: FixupKind, target: Operand, bias: i32, size: u8) {
+    encoding.fixups.push(CodeFixup { offset: encoding.bytes.len() as u32, kind, target, bias });
+    write_value(&mut encoding.bytes, 0, size);
+}
+
+#[inline]
+fn encode_memory(memory: &[Operand], pieces: &Pieces, encoding: &mut Encoding) {
+    const HAS_SIB: u8 = 4;
+    const NO_INDEX: u8 = 4;
+    const NO_BASE: u8 = 5;
+    let (base, index, reg) = (memory[0].register().filter(|&base| base != FS), memory[1].register(), pieces.reg << 3);
+    let (displacement, is_symbolic) = (immediate(memory[3]), matches!(memory[3], Operand::Address { .. }));
+    if let (None, Operand::Address { modifier, .. }) = (base, memory[3]) {
+        encoding.bytes.push(reg | NO_BASE);
+        let kind = match modifier {
+            Modifier::Got if pieces.rex != 0 => FixupKind::X86GotPcRelRelaxableRex,
+            Modifier::Got => FixupKind::X86GotPcRelRelaxable,
+            Modifier::GotThreadOffset => FixupKind::X86GotTpOffset,
+            Modifier::ThreadDynamic => FixupKind::X86TlsGeneralDynamic,
+            _ => FixupKind::Relative32,
+        };
+        return write_fixup(encoding, kind, memory[3], -4 - i32::from(pieces.immediate.1), 4);
+    }
+    let (mode, size) = match base {
+        None => (0x00, 4),
+        Some(_) if is_symbolic || i8::try_from(displacement).is_err() => (0x80, 4),
+        Some(base) if displacement != 0 || low_bits(base) == low_bits(RBP) => (0x40, 1),
+        Some(_) => (0x00, 0),
+    };
+    match base.map(low_bits) {
+        Some(base) if index.is_none() && base != HAS_SIB => encoding.bytes.push(mode | reg | base),
+        base => {
+            let scale = immediate(memory[2]).trailing_zeros() as u8;
+            let sib = scale << 6 | index.map_or(NO_INDEX, low_bits) << 3 | base.unwrap_or(NO_BASE);
+            encoding.bytes.extend_from_slice(&[mode | reg | HAS_SIB, sib]);
+        }
+    }
+    if is_symbolic {
+        write_fixup(encoding, FixupKind::X86TpOffset32, memory[3], 0, 4);
+    } else {
+        write_value(&mut encoding.bytes, displacement, size);
+    }
+}

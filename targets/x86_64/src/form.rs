@@ -1,0 +1,99 @@
+//! The encoding column of a row.
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | two hex digits | a prefix (`66`, `F0`, `F2`, `F3`) if it comes before the opcode, else an opcode byte |
+//! | `W` | REX.W |
+//! | `/n` | the ModRM reg field holds this digit |
+//! | `byte=XX` | the opcode if the immediate or branch distance fits a signed byte |
+//! | `accumulator=XX` | the opcode, without ModRM, if the register is the accumulator |
+//! | `one=XX` | the opcode, without the immediate, if that is 1 |
+//! | `reversed` | the row lists its two operands in the opposite of Intel's order, so that its result is first |
+
+/// Bytes of which the first `len` count.
+#[derive(Clone, Copy, Debug)]
+pub struct Bytes {
+    bytes: [u8; 3],
+    len: u8,
+}
+
+impl Bytes {
+    const EMPTY: Self = Self { bytes: [0; 3], len: 0 };
+
+    const fn push(&mut self, byte: u8) {
+        self.bytes[self.len as usize] = byte;
+        self.len += 1;
+    }
+
+    #[inline]
+    pub fn as_slice(&self) -> &[u8] {
+        &self.bytes[..self.len.into()]
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Form {
+    pub prefixes: Bytes,
+    pub opcode: Bytes,
+    pub is_wide: bool,
+    pub digit: u8,
+    pub byte_opcode: Option<u8>,
+    pub accumulator_opcode: Option<u8>,
+    pub one_opcode: Option<u8>,
+    pub is_reversed: bool,
+}
+
+const fn hex(high: u8, low: u8) -> u8 {
+    match u8::from_str_radix(
+        match str::from_utf8(&[high, low]) {
+            Ok(digits) => digits,
+            Err(_) => "",
+        },
+        16,
+    ) {
+        Ok(byte) => byte,
+        Err(_) => panic!("expected two hex digits"),
+    }
+}
+
+impl Form {
+    pub const fn parse(text: &str) -> Self {
+        let mut form = Self {
+            prefixes: Bytes::EMPTY,
+            opcode: Bytes::EMPTY,
+            is_wide: false,
+            digit: 0,
+            byte_opcode: None,
+            accumulator_opcode: None,
+            one_opcode: None,
+            is_reversed: false,
+        };
+        let mut rest = text.as_bytes();
+        while !rest.is_empty() {
+            let mut length = 0;
+            while length < rest.len() && rest[length] != b' ' {
+                length += 1;
+            }
+            let (word, after) = rest.split_at(length);
+            form.add(word);
+            rest = after.trim_ascii_start();
+        }
+        form
+    }
+
+    const fn add(&mut self, word: &[u8]) {
+        match *word {
+            [b'W'] => self.is_wide = true,
+            [b'/', digit] => self.digit = digit - b'0',
+            [high, low] => match hex(high, low) {
+                prefix @ (0x66 | 0xf0 | 0xf2 | 0xf3) if self.opcode.len == 0 => self.prefixes.push(prefix),
+                byte => self.opcode.push(byte),
+            },
+            [b'b', .., b'=', high, low] => self.byte_opcode = Some(hex(high, low)),
+            [b'a', .., b'=', high, low] => self.accumulator_opcode = Some(hex(high, low)),
+            [b'o', .., b'=', high, low] => self.one_opcode = Some(hex(high, low)),
+            [b'r', ..] => self.is_reversed = true,
+            _ => panic!("unknown word in an encoding"),
+        }
+    }
+}

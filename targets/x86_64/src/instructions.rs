@@ -1,0 +1,61 @@
+//! The instruction table, generated from `tables/*.rows`, and the kinds of operand that its rows have.
+
+#![allow(non_upper_case_globals)]
+
+use rcc_codegen::machine::{Effects, MachineOpcode, Operand, RegisterSet, Role};
+use rcc_codegen::target::{Description, InstructionRow, RowField};
+
+pub use crate::form::Form;
+use crate::registers::{RAX, RCX, RDX};
+
+pub type Row = InstructionRow<Kind, Form>;
+pub type Field = RowField<Kind>;
+
+/// Sizes are in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Integer(u8),
+    Vector,
+    /// A [`Memory`] operand; of size 0 if it is only an address.
+    Memory(u8),
+    IndirectRegister,
+    IndirectMemory,
+    Immediate(u8),
+    Label,
+    /// One of the sixteen condition codes.
+    Condition,
+    /// A register that the opcode implies.
+    Fixed(&'static str),
+}
+
+/// Base, index, scale, and displacement. With no base, a symbolic displacement is relative to the next instruction.
+pub type Memory = [Operand; 4];
+
+pub fn memory_at(base: Operand, offset: i64) -> Memory {
+    [base, Operand::None, Operand::Immediate(1), Operand::Immediate(offset)]
+}
+
+// The places of operands.
+pub const REG: u8 = 1;
+pub const RM: u8 = 2;
+pub const OPCODE: u8 = 3;
+
+// Condition codes. Flipping the lowest bit gives the opposite condition.
+pub const OVERFLOW: i64 = 0;
+pub const BELOW: i64 = 2;
+pub const EQUAL: i64 = 4;
+pub const NOT_EQUAL: i64 = 5;
+pub const BELOW_OR_EQUAL: i64 = 6;
+pub const SIGN: i64 = 8;
+pub const PARITY: i64 = 10;
+pub const LESS: i64 = 12;
+pub const LESS_OR_EQUAL: i64 = 14;
+pub const CONDITION_NAMES: [&str; 16] =
+    ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"];
+
+#[inline]
+pub fn row(opcode: MachineOpcode) -> &'static Row {
+    &ROWS[usize::from(opcode.0 - MachineOpcode::FIRST_OF_TARGET)]
+}
+
+include!(concat!(env!("OUT_DIR"), "/instructions.rs"));

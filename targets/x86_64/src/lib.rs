@@ -1,0 +1,37 @@
+//! The x86-64 target: System V ABI, SSE2 and later.
+
+mod actions;
+mod convention;
+mod encode;
+mod features;
+mod form;
+mod frame;
+pub mod instructions;
+mod lower;
+mod machine;
+mod peephole;
+mod print;
+mod pseudo;
+mod registers;
+mod select;
+
+use rcc_codegen::target::{Actions, Definition, Target};
+
+pub static DEFINITION: Definition = Definition {
+    name: "x86-64",
+    march_names: &["x86-64"],
+    triple_names: &["x86_64", "amd64"],
+    format: &encode::FORMAT,
+    vendor_intrinsics: &lower::VENDOR_INTRINSICS,
+    configure: |cpu, list, warnings| {
+        let features = features::resolve(cpu, list, warnings)?;
+        Ok(Box::new(X86 { features, actions: actions::for_features(features) }))
+    },
+};
+
+struct X86 {
+    features: u64,
+    actions: Actions,
+}
+
+impl Target for X86 {}

@@ -1,0 +1,94 @@
+//! Custom lowerings: operations that x86-64 does in its own way, or only in part.
+
+mod arithmetic;
+mod lanes;
+mod shuffle;
+
+use rcc_codegen::legalize::{Legalizer, Values};
+use rcc_ir::{Access, Condition, Flags, Node, Opcode, Type, Update, Value};
+
+/// Each vendor intrinsic converts lane 0 of a float vector to an integer.
+const CONVERSIONS: [(&str, Opcode); 8] = [
+    ("llvm.x86.sse.cvtss2si", Opcode::FpToSiRounded),
+    ("llvm.x86.sse.cvtss2si64", Opcode::FpToSiRounded),
+    ("llvm.x86.sse2.cvtsd2si", Opcode::FpToSiRounded),
+    ("llvm.x86.sse2.cvtsd2si64", Opcode::FpToSiRounded),
+    ("llvm.x86.sse.cvttss2si", Opcode::FpToSi),
+    ("llvm.x86.sse.cvttss2si64", Opcode::FpToSi),
+    ("llvm.x86.sse2.cvttsd2si", Opcode::FpToSi),
+    ("llvm.x86.sse2.cvttsd2si64", Opcode::FpToSi),
+];
+
+pub const VENDOR_INTRINSICS: [&str; CONVERSIONS.len()] = {
+    let (mut names, mut index) = ([""; CONVERSIONS.len()], 0);
+    while index < names.len() {
+        names[index] = CONVERSIONS[index].0;
+        index += 1;
+    }
+    names
+};
+
+pub fn vendor(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
+    let &[vector] = legalizer.operands(&node) else { return None };
+    let is_well_typed = matches!((legalizer.ty(vector), node.ty), (Type::V4F32 | Type::V2F64, Type::I32 | Type::I64));
+    is_well_typed.then(|| {
+        let scalar = legalizer.lane(vector, 0);
+        legalizer.unary(CONVERSIONS[usize::from(node.detail)].1, node.ty, scalar)
+    })
+}
+
+pub fn custom(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
+    use Opcode::*;
+    match node.opcode {
+        // `bsf` and `bsr` leave their result undefined for zero.
+        LeadingZeros | TrailingZeros => node.flags.contains(Flags::ZERO_IS_POISON).then(|| legalizer.append(node)),
+        AtomicUpdate => atomic_update(legalizer, node),
+        FpExt | FpTrunc => {
+            let is_in_hardware = |ty| matches!(ty, Type::F32 | Type::F64 | Type::F80);
+            let are_both = is_in_hardware(node.ty) && is_in_hardware(legalizer.ty(node.words[0]));
+            Some(if are_both { legalizer.append(node) } else { legalizer.call_library(node) })
+        }
+        FNeg | FAbs | CopySign => Some(in_vector_register(legalizer, node)),
+        FCmp => Some(compare_extended(legalizer, node)),
+        Mul => Some(arithmetic::multiply(legalizer, node)),
+        Shl | LShr | AShr => arithmetic::shift(legalizer, node),
+        ICmp => Some(arithmetic::compare_quadwords(legalizer, node)),
+        SExtLow | SExtHigh => Some(arithmetic::sign_extend(legalizer, node)),
+        Narrow => Some(arithmetic::narrow(legalizer, node)),
+        BuildVector => lanes::build(legalizer, node),
+        InsertLane => Some(lanes::insert(legalizer, node)),
+        ExtractLane => Some(lanes::extract(legalizer, node)),
+        Shuffle => shuffle::lower(legalizer, node),
+        _ => None,
+    }
+}
+
+fn atomic_update(legalizer: &mut Legalizer, mut node: Node) -> Option<Value> {
+    if node.access().update == Update::Sub {
+        node.words[0] = legalizer.negate(node.words[0]);
+        node = node.with_access(Access { update: Update::Add, ..node.access() });
+    }
+    matches!(node.access().update, Update::Exchange | Update::Add).then(|| legalizer.append(node))
+}
+
+/// Bitwise operations on floats exist only for whole registers.
+fn in_vector_register(legalizer: &mut Legalizer, node: Node) -> Value {
+    let ty = node.ty.vector(128 / node.ty.bits());
+    let empty = legalizer.undefined(ty);
+    let operands = Values::from_slice(legalizer.operands(&node));
+    let operands: Values = operands.into_iter().map(|scalar| legalizer.with_lane(empty, 0, scalar)).collect();
+    let node = legalizer.with_operands(node, &operands);
+    let result = legalizer.emit(Node { ty, ..node });
+    legalizer.lane(result, 0)
+}
+
+/// x87 has no compare that gives a mask, so equality combines its two flags.
+fn compare_extended(legalizer: &mut Legalizer, node: Node) -> Value {
+    let (conditions, join) = match node.condition() {
+        Condition::FOEQ => ([Condition::FUEQ, Condition::FORD], Opcode::And),
+        Condition::FUNE => ([Condition::FONE, Condition::FUNO], Opcode::Or),
+        _ => return legalizer.append(node),
+    };
+    let [first, second] = conditions.map(|condition| legalizer.append(node.with_condition(condition)));
+    legalizer.binary(join, first, second)
+}

@@ -1,0 +1,94 @@
+//! Writes a row and its operands in AT&T syntax.
+
+use std::fmt::Write;
+
+use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Register};
+use rcc_codegen::target::Namer;
+
+use crate::encode::{immediate, sized};
+use crate::instructions::{self, CONDITION_NAMES, Field, Kind, TAILCALL};
+use crate::registers::{FILE, FS, NARROW_NAMES};
+
+pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, text: &mut String) {
+    let row = instructions::row(opcode);
+    // An assembler would shorten a jump to a nearby function, which parallel encoding cannot.
+    text.push_str(if opcode == TAILCALL { "\t{disp32} " } else { "\t" });
+    match (row.mnemonic.split_once('?'), row.fields.iter().find(|field| field.kind == Kind::Condition)) {
+        (Some((head, tail)), Some(field)) => {
+            text.extend([head, CONDITION_NAMES[immediate(operands[usize::from(field.position)]) as usize], tail]);
+        }
+        _ => text.push_str(row.mnemonic),
+    }
+    let mut fields: smallvec::SmallVec<[&Field; 4]> =
+        row.fields.iter().filter(|field| field.kind != Kind::Condition).collect();
+    if !row.form.is_reversed {
+        fields.reverse();
+    }
+    for (index, field) in fields.into_iter().enumerate() {
+        text.push_str(if index == 0 { "\t" } else { ", " });
+        print_operand(field.kind, &operands[field.position.into()..], namer, text);
+    }
+    text.push('\n');
+}
+
+fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut String) {
+    if matches!(kind, Kind::IndirectRegister | Kind::IndirectMemory) {
+        text.push('*');
+    }
+    match (kind, parts) {
+        (Kind::Fixed(name), _) => text.push_str(name),
+        (Kind::Immediate(bytes), [value, ..]) => print_number("$", sized(immediate(*value), bytes), text),
+        (Kind::Memory(_) | Kind::IndirectMemory, _) => print_memory(parts, namer, text),
+        (Kind::Integer(bytes @ ..8), [Operand::Register(register, _), ..]) => {
+            text.extend(["%", NARROW_NAMES[bytes.ilog2() as usize][register.0 as usize]]);
+        }
+        (_, [Operand::Register(register, _), ..]) => print_register(*register, text),
+        _ => print_symbol(parts[0], namer, text),
+    }
+}
+
+fn print_number(prefix: &str, number: i64, text: &mut String) {
+    let _ = write!(text, "{prefix}{number}");
+}
+
+fn print_register(register: Register, text: &mut String) {
+    text.extend(["%", FILE.names[register.0 as usize]]);
+}
+
+fn print_symbol(symbol: Operand, namer: &dyn Namer, text: &mut String) {
+    namer.write_name(symbol, text);
+    let Operand::Address { modifier, addend, .. } = symbol else { return };
+    text.push_str(match modifier {
+        Modifier::Direct => "",
+        Modifier::Plt => "@PLT",
+        Modifier::Got => "@GOTPCREL",
+        Modifier::ThreadOffset => "@TPOFF",
+        Modifier::GotThreadOffset => "@GOTTPOFF",
+        Modifier::ThreadDynamic => "@TLSGD",
+    });
+    if addend != 0 {
+        let _ = write!(text, "{addend:+}");
+    }
+}
+
+fn print_memory(parts: &[Operand], namer: &dyn Namer, text: &mut String) {
+    let (base, index) = (parts[0].register(), parts[1].register());
+    match parts[3] {
+        Operand::Immediate(offset) if base == Some(FS) => return print_number("%fs:", offset, text),
+        Operand::Immediate(0) if base.is_some() => {}
+        Operand::Immediate(offset) => print_number("", offset, text),
+        symbol if base.is_none() => {
+            print_symbol(symbol, namer, text);
+            return text.push_str("(%rip)");
+        }
+        symbol => print_symbol(symbol, namer, text),
+    }
+    text.push('(');
+    base.into_iter().for_each(|base| print_register(base, text));
+    if let Some(index) = index {
+        text.push(',');
+        print_register(index, text);
+        print_number(",", immediate(parts[2]), text);
+    }
+    text.push(')');
+}

@@ -1,0 +1,31 @@
+//! Rows that stand for other instructions.
+
+use rcc_codegen::machine::{MachineOpcode, Operand};
+
+use crate::instructions::*;
+use crate::registers::RDI;
+
+/// Hands `each` the real instructions of a pseudo row.
+pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: &mut dyn FnMut(MachineOpcode, &[Operand])) {
+    let first = operands[0];
+    match opcode {
+        ZERO => each(XOR32rr, &[first; 3]),
+        VZERO => each(XORPSrr, &[first; 3]),
+        VONES => each(PCMPEQDrr, &[first; 3]),
+        PUT80 => {
+            each(MOVUPSmr, &[&operands[1..5], &[first]].concat());
+            each(FLD80, &operands[1..5]);
+        }
+        TAKE80 => {
+            each(FSTP80, &operands[1..5]);
+            each(MOVUPSrm, operands);
+        }
+        TLSCALL => {
+            each(DATA16, &[]);
+            each(LEA64, &[&[Operand::defined(RDI)], &operands[..4]].concat());
+            [DATA16, DATA16, REX64].into_iter().for_each(|prefix| each(prefix, &[]));
+            each(CALL, &operands[4..]);
+        }
+        _ => unreachable!("every pseudo row has an expansion"),
+    }
+}

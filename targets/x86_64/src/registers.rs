@@ -1,0 +1,61 @@
+//! Register numbers: the integer ones as they are encoded, then `xmm0` to `xmm15`.
+
+use rcc_codegen::machine::{Register, RegisterSet};
+use rcc_codegen::target::RegisterFile;
+
+pub const RAX: Register = Register(0);
+pub const RCX: Register = Register(1);
+pub const RDX: Register = Register(2);
+pub const RBX: Register = Register(3);
+pub const RSP: Register = Register(4);
+pub const RBP: Register = Register(5);
+pub const RSI: Register = Register(6);
+pub const RDI: Register = Register(7);
+pub const R8: Register = Register(8);
+pub const R9: Register = Register(9);
+pub const R10: Register = Register(10);
+pub const R11: Register = Register(11);
+pub const R12: Register = Register(12);
+pub const R13: Register = Register(13);
+pub const R14: Register = Register(14);
+pub const R15: Register = Register(15);
+/// As the base of an address: the start of the thread's segment.
+pub const FS: Register = Register(64);
+pub const ST0: Register = Register(65);
+pub const ST1: Register = Register(66);
+
+pub const XMM: [Register; 16] = {
+    let (mut registers, mut index) = ([RAX; 16], 0);
+    while index < 16 {
+        registers[index] = Register(16 + index as u32);
+        index += 1;
+    }
+    registers
+};
+
+pub const CALLEE_SAVED: RegisterSet = RegisterSet::of(&[RBX, RBP, R12, R13, R14, R15]);
+
+#[rustfmt::skip]
+pub static FILE: RegisterFile = RegisterFile {
+    names: &[
+        "rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
+        "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7",
+        "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15",
+    ],
+    // Registers with shorter encodings come first.
+    allocation_order: [&[RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11, RBX, RBP, R14, R15, R13, R12], &XMM],
+    callee_saved: CALLEE_SAVED,
+    partly_preserved: RegisterSet::EMPTY,
+};
+
+/// The names of the low 1, 2 and 4 bytes of the integer registers.
+#[rustfmt::skip]
+pub const NARROW_NAMES: [[&str; 16]; 3] = [
+    ["al", "cl", "dl", "bl", "spl", "bpl", "sil", "dil", "r8b", "r9b", "r10b", "r11b", "r12b", "r13b", "r14b", "r15b"],
+    ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di", "r8w", "r9w", "r10w", "r11w", "r12w", "r13w", "r14w", "r15w"],
+    ["eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "r8d", "r9d", "r10d", "r11d", "r12d", "r13d", "r14d", "r15d"],
+];
+
+pub const fn dwarf_number(register: Register) -> u16 {
+    [0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15][register.0 as usize]
+}

@@ -1,0 +1,125 @@
+//! The matcher table, generated from `tables/*.patterns`, and the functions that its rules call.
+
+mod address;
+
+use rcc_codegen::machine::{Bank, Class, Modifier, Operand, Reference};
+use rcc_codegen::select::Selector;
+use rcc_codegen::select::guards::*;
+use rcc_codegen::select::table::*;
+use rcc_ir::{Condition, Flags, Opcode, Ordering, TlsModel, Type, Update, Value};
+
+use self::address::*;
+use crate::actions::mask_predicate;
+use crate::convention::SYSTEM_V;
+use crate::features::*;
+use crate::instructions::*;
+use crate::registers::{RAX, RBP, RCX, RDX, RSP};
+
+include!(concat!(env!("OUT_DIR"), "/patterns.rs"));
+
+const POINTER: Class = Class { bank: Bank::Integer, bytes: 8 };
+
+/// One of each opposite pair of predicates, and its condition code after `cmp` or `ucomis`.
+const CONDITION_CODES: [(Condition, i64); 9] = [
+    (Condition::EQ, EQUAL),
+    (Condition::ULT, BELOW),
+    (Condition::ULE, BELOW_OR_EQUAL),
+    (Condition::SLT, LESS),
+    (Condition::SLE, LESS_OR_EQUAL),
+    (Condition::FUEQ, EQUAL),
+    (Condition::FULT, BELOW),
+    (Condition::FULE, BELOW_OR_EQUAL),
+    (Condition::FUNO, PARITY),
+];
+
+fn condition_code(predicate: Condition) -> Option<i64> {
+    let row = CONDITION_CODES.iter().find(|(known, _)| *known == predicate || *known == predicate.inverse());
+    row.map(|&(known, code)| code ^ i64::from(known != predicate))
+}
+
+fn in_one_flag(selector: &Selector, compare: Value) -> bool {
+    condition_code(selector.node(compare).condition()).is_some()
+}
+
+fn condition(selector: &Selector, compare: Value) -> i64 {
+    condition_code(selector.node(compare).condition()).expect("only predicates with a condition code are legal")
+}
+
+/// For a compare with zero. Reading the sign flag alone lets the instruction that made the value stand in for a test.
+fn zero_condition(selector: &Selector, compare: Value) -> i64 {
+    let code = condition(selector, compare);
+    if code & !1 == LESS { SIGN | code & 1 } else { code }
+}
+
+/// For an equality with zero that `bt` has tested.
+fn bit_condition(selector: &Selector, compare: Value) -> i64 {
+    BELOW ^ i64::from(is(selector, compare, Condition::EQ))
+}
+
+fn has_predicate(selector: &Selector, compare: Value) -> bool {
+    mask_predicate(selector.node(compare).condition()).is_some()
+}
+
+fn predicate(selector: &Selector, compare: Value) -> i64 {
+    mask_predicate(selector.node(compare).condition()).expect("the flags take the other predicates")
+}
+
+fn imm32(selector: &Selector, value: Value) -> bool {
+    within(selector, value, i32::MIN.into(), i32::MAX.into())
+}
+
+fn beyond_imm32(selector: &Selector, value: Value) -> bool {
+    !imm32(selector, value)
+}
+
+/// A constant that has to be loaded.
+fn pooled_constant(selector: &Selector, value: Value) -> bool {
+    selector.node(value).opcode == Opcode::VectorConstant
+        || constant(selector, value) && !within(selector, value, -1, 0)
+}
+
+fn plain(selector: &Selector, access: Value) -> bool {
+    ordering(selector, access, Ordering::NotAtomic) && !flagged(selector, access, Flags::VOLATILE)
+}
+
+/// The result of a zero-extending load of this size.
+fn loaded_from(selector: &Selector, value: Value, bytes: u8) -> bool {
+    selector.node(value).opcode == Opcode::Load && zero_extends(selector, value, bytes)
+}
+
+fn locality(selector: &Selector, prefetch: Value, level: u16) -> bool {
+    selector.node(prefetch).detail & 3 == level
+}
+
+/// A shift count, without a mask that the processor applies anyway.
+fn count(selector: &mut Selector, amount: Value) -> Operand {
+    let node = selector.node(amount);
+    let is_masked = node.opcode == Opcode::And && keeps_shift_amount(selector, node.words[1]);
+    let amount = if is_masked { node.words[0] } else { amount };
+    let node = selector.node(amount);
+    selector.operand(if node.opcode == Opcode::ZExt { node.words[0] } else { amount })
+}
+
+fn set_stack_pointer(selector: &mut Selector, value: Value) {
+    let source = selector.operand(value);
+    selector.emit(MOVSP, &[Operand::defined(RSP), source]);
+}
+
+/// Leaves the address in `rax`.
+fn find_thread_local(selector: &mut Selector, symbol: Value) {
+    let [base, index, scale, entry] = relative(selector, symbol, Modifier::ThreadDynamic);
+    let reference = Reference::Runtime(selector.machine.runtime_names.len() as u32);
+    selector.machine.runtime_names.push("__tls_get_addr");
+    let routine = Operand::Address { reference, modifier: Modifier::Plt, addend: 0 };
+    selector.emit(
+        TLSCALL,
+        &[base, index, scale, entry, routine, Operand::Clobbers(SYSTEM_V.clobbers), Operand::defined(RAX)],
+    );
+}
+
+fn table_target(selector: &mut Selector, jump: Value, index: Value) -> Operand {
+    let (index, table) = (selector.operand(index), jump_table(selector, jump));
+    let base = selector.compute(LEA64, POINTER, &from_next_instruction(table));
+    let distance = selector.compute(MOVSX64rm32, POINTER, &[base, index, Operand::Immediate(4), Operand::Immediate(0)]);
+    selector.compute(ADD64rr, POINTER, &[distance, base])
+}

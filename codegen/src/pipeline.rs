@@ -61,7 +61,7 @@ const PASSES: &[Pass] = &[
     pass!("machine-cse", Optimizing, SSA, |w, _, _| w.common.run(&mut w.machine, &w.structure)),
     pass!("dead-mi-elimination", Optimizing, SSA, |w, _, _| w.dead_code.run(&mut w.machine, &w.structure)),
     pass!("machine-sink", Optimizing, SSA, |w, _, c| w.sinker.run(&mut w.machine, &mut w.structure, c.target)),
-    pass!("phi-node-elimination", Optimizing, SSA, |w, _, _| allocate::isolate_rigid_phis(&mut w.machine, &w.structure)),
+    pass!("phi-node-elimination", Optimizing, SSA, |w, _, _| allocate::prepare_phis(&mut w.machine, &w.structure)),
     pass!("liveintervals", Optimizing, SSA, |w, _, c| w.greedy.find_intervals(&w.machine, &w.structure, c)),
     pass!("register-coalescer", Optimizing, SSA, |w, _, c| w.greedy.coalesce(&w.machine, &w.structure, c)),
     pass!("greedy", Optimizing, SSA, |w, _, c| w.greedy.allocate(&mut w.machine, &w.structure, c)?),

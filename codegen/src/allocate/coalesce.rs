@@ -85,18 +85,21 @@ impl Coalescer {
         const CRITICAL_FACTOR: f32 = 1.5;
         /// Phis go first among equals: that settles which way an instruction in a loop should commute.
         const PHI_FACTOR: f32 = 1.01;
+        // Joining a constant with one of its users would oblige the others to copy it.
+        let is_shared_constant =
+            |register: Virtual| intervals.values[register].is_cheap && intervals.values[register].use_count > 1;
         self.affinities.clear();
         for &block in structure.order() {
             let phis = function.phis(block);
             let edges = if phis.is_empty() { &[] } else { structure.incoming(block) };
-            let is_rigid = !phis.is_empty() && structure.has_rigid_entry(function, block);
+            let is_rigid = !phis.is_empty() && structure.has_rigid_entry(block);
             for &edge in edges {
                 let is_critical = edges.len() > 1 && function.blocks[edge.source].successors.len() > 1;
                 let factor = if is_critical { CRITICAL_FACTOR } else { PHI_FACTOR };
                 let frequency =
                     if is_rigid { f32::INFINITY } else { structure.edge_frequency(function, edge) * factor };
                 for (&first, &second) in phis.iter().zip(function.arguments(edge.edge(function))) {
-                    if !intervals.values[second].is_undefined {
+                    if !intervals.values[second].is_undefined && (is_critical || !is_shared_constant(second)) {
                         self.affinities.push(Affinity { frequency, first, second, alternative: None });
                     }
                 }
@@ -108,6 +111,7 @@ impl Coalescer {
                 let copied = function.as_copy(instruction).map(|(to, from)| (to, from, None));
                 if let Some((to, from, alternative)) = copied.or_else(tied)
                     && let (Some(first), Some(second)) = (to.as_virtual(), from.as_virtual())
+                    && (alternative.is_some() || !is_shared_constant(second))
                 {
                     let alternative = alternative.and_then(Register::as_virtual);
                     self.affinities.push(Affinity { frequency, first, second, alternative });

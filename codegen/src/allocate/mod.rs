@@ -4,6 +4,7 @@ mod check;
 mod coalesce;
 mod editor;
 mod greedy;
+mod lanes;
 mod moves;
 mod occupancy;
 mod phis;
@@ -17,7 +18,7 @@ mod spill;
 pub use check::check;
 pub use editor::Editor;
 pub use greedy::GreedyAllocator;
-pub use phis::isolate_rigid_phis;
+pub use phis::prepare_phis;
 pub use quick::QuickAllocator;
 
 use crate::machine::{Bank, MachineFunction, Register, RegisterSet};

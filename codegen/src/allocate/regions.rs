@@ -12,31 +12,16 @@
 use rcc_ir::{BlockId, IndexVec, Span};
 
 use super::greedy::SAVE_COST;
+use super::lanes::{LANES, Lanes, Mask};
 use super::pieces::{Access, Piece, PieceId, Pieces, Problem, Stage, Use};
 use crate::analysis::Range;
 use crate::machine::{MachineFunction, Register, RegisterSet};
 
-const LANES: usize = 16;
 const SWEEPS: usize = 3;
 /// A little over 1, so that rounding never decides and ties go to the shorter region.
 const THRESHOLD: f32 = 1.01;
 /// What a move gains by finding its operand in a register, as a share of a reload.
 const MOVE_BENEFIT: f32 = 0.6;
-
-/// A number for each candidate register.
-type Lanes = [f32; LANES];
-/// A bit for each candidate register.
-type Mask = u16;
-
-#[inline]
-fn spread(mask: Mask, value: f32) -> Lanes {
-    std::array::from_fn(|lane| if u32::from(mask) & 1 << lane != 0 { value } else { 0.0 })
-}
-
-#[inline]
-fn accumulate(total: &mut Lanes, lanes: &Lanes, factor: f32) {
-    total.iter_mut().zip(lanes).for_each(|(total, lane)| *total += lane * factor);
-}
 
 #[derive(Clone, Copy, Default)]
 struct Stretch {
@@ -57,6 +42,8 @@ struct Stretch {
     free: RegisterSet,
     open: Mask,
     held: Mask,
+    /// Its place among the active stretches, counted from 1. The others share place 0.
+    rank: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -75,7 +62,10 @@ pub(super) struct Regions {
     inflows: Vec<Lanes>,
     arrives: Vec<Lanes>,
     wanted: Vec<Lanes>,
-    connected: Vec<Mask>,
+    masks: Vec<Mask>,
+    /// The positions of the stretches that some register might hold.
+    active: Vec<usize>,
+    sweeps: usize,
 }
 
 impl Regions {
@@ -88,7 +78,8 @@ impl Regions {
     pub fn split(&mut self, id: PieceId, pieces: &mut Pieces, function: &MachineFunction, problem: &Problem) -> bool {
         self.cut(id, pieces, function, problem);
         self.link(function, problem);
-        self.choose_candidates(id, pieces, function, problem);
+        self.choose_candidates(id, pieces, problem);
+        self.narrow();
         self.find_arrivals();
         self.find_wants();
         self.decide();
@@ -112,9 +103,14 @@ impl Regions {
                 let mut frequency = structure.frequencies[block];
                 if rest.start == numbering.range(block).start {
                     self.heads[block] = self.stretches.len() as u32;
-                    let entries: f32 =
-                        structure.incoming(block).iter().map(|&edge| structure.edge_frequency(function, edge)).sum();
-                    frequency = entries.max(f32::MIN_POSITIVE);
+                    if structure.loops.headed_by(block).is_some() {
+                        // The estimate for a loop is capped, so its edges need not add up to it.
+                        frequency = structure
+                            .incoming(block)
+                            .iter()
+                            .map(|&edge| structure.edge_frequency(function, edge))
+                            .sum();
+                    }
                 }
                 let mut stretch = Stretch { range: rest, block, frequency, benefit: -frequency, ..Stretch::default() };
                 let first = next;
@@ -139,6 +135,7 @@ impl Regions {
     fn link(&mut self, function: &MachineFunction, problem: &Problem) {
         let numbering = &problem.intervals.numbering;
         self.links.clear();
+        self.sweeps = 1;
         for position in 0..self.stretches.len() {
             let Stretch { range, block, .. } = self.stretches[position];
             let frequency = problem.structure.frequencies[block];
@@ -150,6 +147,9 @@ impl Regions {
                     let target = self.heads[edge.target];
                     if starts_at(target, numbering.range(edge.target).start) {
                         self.links.push(Link { target, frequency: frequency * edge.probability });
+                        if target as usize <= position {
+                            self.sweeps = SWEEPS;
+                        }
                     }
                 }
             } else if starts_at(position as u32 + 1, range.end) {
@@ -160,14 +160,14 @@ impl Regions {
     }
 
     /// Picks the registers that are free most often, and notes where each is.
-    fn choose_candidates(&mut self, id: PieceId, pieces: &Pieces, function: &MachineFunction, problem: &Problem) {
+    fn choose_candidates(&mut self, id: PieceId, pieces: &Pieces, problem: &Problem) {
         let class = problem.coalescer.class(pieces.all[id].variable);
         let registers = problem.palette.of(class.bank);
         let mut useful = RegisterSet::EMPTY;
         for stretch in &mut self.stretches {
             // Nothing can be moved on the way into a rigid entry, so a split variable is at home there.
             let is_head = stretch.range.start == problem.intervals.numbering.range(stretch.block).start;
-            if !is_head || !problem.structure.has_rigid_entry(function, stretch.block) {
+            if !is_head || !problem.structure.has_rigid_entry(stretch.block) {
                 stretch.free = pieces.occupancy.free(&[stretch.range], class, registers);
             }
             if !stretch.uses.is_empty() {
@@ -184,71 +184,102 @@ impl Regions {
             self.candidates.sort_by(|a, b| blocked[a.0 as usize].total_cmp(&blocked[b.0 as usize]));
             self.candidates.truncate(LANES);
         }
+        let mut lanes = [0; 64];
+        self.candidates.iter().enumerate().for_each(|(lane, register)| lanes[register.0 as usize] = 1 << lane);
+        let (mut free, mut open) = (RegisterSet::EMPTY, 0);
         for stretch in &mut self.stretches {
-            let lanes = self.candidates.iter().enumerate();
-            stretch.open =
-                lanes.fold(0, |open, (lane, register)| open | ((stretch.free.0 >> register.0 & 1) as Mask) << lane);
+            open = RegisterSet(free.0 ^ stretch.free.0)
+                .iter()
+                .fold(open, |open, changed| open ^ lanes[changed.0 as usize]);
+            (free, stretch.open) = (stretch.free, open);
+        }
+    }
+
+    /// Closes the stretches that lead to no use, or follow none. Under pressure that is most of them.
+    fn narrow(&mut self) {
+        let seed = |stretch: &Stretch, share: f32| if stretch.is_use || share > 0.0 { Mask::MAX } else { 0 };
+        self.masks.clear();
+        self.masks.resize(self.stretches.len(), 0);
+        for _ in 0..self.sweeps {
+            for (position, stretch) in self.stretches.iter().enumerate().rev() {
+                let links = self.links[stretch.links.range()].iter();
+                self.masks[position] = stretch.open
+                    & links.fold(seed(stretch, stretch.demand), |mask, link| mask | self.masks[link.target as usize]);
+            }
+        }
+        self.stretches.iter_mut().zip(&mut self.masks).for_each(|(stretch, mask)| stretch.open = std::mem::take(mask));
+        for _ in 0..self.sweeps {
+            for (position, stretch) in self.stretches.iter().enumerate().filter(|(_, stretch)| stretch.open != 0) {
+                let leaves = stretch.open & (self.masks[position] | seed(stretch, stretch.supply));
+                self.links[stretch.links.range()].iter().for_each(|link| self.masks[link.target as usize] |= leaves);
+            }
+        }
+        self.active.clear();
+        for (position, stretch) in self.stretches.iter_mut().enumerate() {
+            stretch.open &= self.masks[position] | seed(stretch, stretch.supply);
+            if stretch.open != 0 {
+                self.active.push(position);
+                stretch.rank = self.active.len() as u32;
+            }
+        }
+        for lanes in [&mut self.inflows, &mut self.arrives, &mut self.wanted] {
+            lanes.clear();
+            lanes.resize(self.active.len() + 1, Lanes::ZERO);
         }
     }
 
     /// Starts from the hope that the value comes round every loop in the register.
     fn find_arrivals(&mut self) {
-        for lanes in [&mut self.inflows, &mut self.arrives, &mut self.wanted] {
-            lanes.clear();
-            lanes.resize(self.stretches.len(), [0.0; LANES]);
-        }
-        for (stretch, position) in self.stretches.iter().zip(0..) {
-            for link in self.links[stretch.links.range()].iter().filter(|link| link.target <= position) {
-                accumulate(&mut self.inflows[link.target as usize], &spread(stretch.open, 1.0), link.frequency);
+        let rank = |link: &Link| self.stretches[link.target as usize].rank as usize;
+        for &position in &self.active {
+            let stretch = &self.stretches[position];
+            for link in self.links[stretch.links.range()].iter().filter(|link| link.target as usize <= position) {
+                self.inflows[rank(link)].add(&Lanes::of(stretch.open), link.frequency);
             }
         }
-        for _ in 0..self.sweeps() {
-            for (position, stretch) in self.stretches.iter().enumerate() {
-                let (inflow, scale) = (std::mem::take(&mut self.inflows[position]), stretch.frequency.recip());
-                let mut leaves = spread(stretch.open, 1.0);
-                if !stretch.is_use {
-                    leaves = std::array::from_fn(|lane| at_most(inflow[lane] * scale + stretch.supply, leaves[lane]));
-                }
-                self.arrives[position] = leaves;
+        for _ in 0..self.sweeps {
+            for stretch in self.active.iter().map(|&position| &self.stretches[position]) {
+                let mut leaves = Lanes::all(if stretch.is_use { 1.0 } else { stretch.supply });
+                leaves.add(
+                    &std::mem::replace(&mut self.inflows[stretch.rank as usize], Lanes::ZERO),
+                    stretch.frequency.recip(),
+                );
+                leaves.limit(&Lanes::of(stretch.open));
+                self.arrives[stretch.rank as usize] = leaves;
                 for link in &self.links[stretch.links.range()] {
-                    accumulate(&mut self.inflows[link.target as usize], &leaves, link.frequency);
+                    self.inflows[rank(link)].add(&leaves, link.frequency);
                 }
             }
         }
     }
 
     fn find_wants(&mut self) {
-        for _ in 0..self.sweeps() {
-            for (position, stretch) in self.stretches.iter().enumerate().rev() {
-                let mut wanted = spread(stretch.open, 1.0);
-                if !stretch.is_use {
-                    let mut later = [stretch.demand; LANES];
-                    for link in &self.links[stretch.links.range()] {
-                        accumulate(&mut later, &self.wanted[link.target as usize], link.frequency / stretch.frequency);
-                    }
-                    wanted = std::array::from_fn(|lane| at_most(later[lane], wanted[lane]));
+        for _ in 0..self.sweeps {
+            for stretch in self.active.iter().rev().map(|&position| &self.stretches[position]) {
+                let mut wanted = Lanes::all(if stretch.is_use { 1.0 } else { stretch.demand });
+                for link in &self.links[stretch.links.range()] {
+                    wanted.add(
+                        &self.wanted[self.stretches[link.target as usize].rank as usize],
+                        link.frequency / stretch.frequency,
+                    );
                 }
-                self.wanted[position] = wanted;
+                wanted.limit(&Lanes::of(stretch.open));
+                self.wanted[stretch.rank as usize] = wanted;
             }
         }
     }
 
-    fn sweeps(&self) -> usize {
-        let mut sources = self.stretches.iter().zip(0..);
-        let has_cycle = sources
-            .any(|(stretch, position)| self.links[stretch.links.range()].iter().any(|link| link.target <= position));
-        if has_cycle { SWEEPS } else { 1 }
-    }
-
     /// Applies the rule, then lets go of stretches that lead to nothing held and of uses that stand alone.
     fn decide(&mut self) {
-        for ((stretch, arrives), wanted) in self.stretches.iter_mut().zip(&self.arrives).zip(&self.wanted) {
-            stretch.held =
-                (0..LANES).fold(0, |held, lane| held | Mask::from(arrives[lane] + wanted[lane] > THRESHOLD) << lane);
+        for &position in &self.active {
+            let stretch = &mut self.stretches[position];
+            let mut sum = self.arrives[stretch.rank as usize];
+            sum.add(&self.wanted[stretch.rank as usize], 1.0);
+            stretch.held = sum.above(THRESHOLD);
         }
-        self.connected.clear();
-        self.connected.resize(self.stretches.len(), 0);
-        for position in (0..self.stretches.len()).rev() {
+        let connected = &mut self.masks;
+        connected.fill(0);
+        for &position in self.active.iter().rev() {
             let Stretch { links, is_use, demand, mut held, .. } = self.stretches[position];
             let links = &self.links[links.range()];
             let onward = links.iter().fold(0, |onward, link| onward | self.stretches[link.target as usize].held);
@@ -256,34 +287,37 @@ impl Regions {
                 held &= onward;
             }
             self.stretches[position].held = held;
-            self.connected[position] |= onward;
-            links.iter().for_each(|link| self.connected[link.target as usize] |= held);
+            connected[position] |= onward;
+            links.iter().for_each(|link| connected[link.target as usize] |= held);
         }
-        for (stretch, connected) in self.stretches.iter_mut().zip(&self.connected).filter(|(stretch, _)| stretch.is_use)
-        {
-            stretch.held &= connected;
+        for &position in &self.active {
+            if self.stretches[position].is_use {
+                self.stretches[position].held &= connected[position];
+            }
         }
     }
 
     fn best_lane(&self, id: PieceId, pieces: &Pieces) -> Option<usize> {
         /// A gain below this share of the piece's cost is not worth another round.
         const LEAST_SHARE: f32 = 0.001;
-        let [mut gains, mut writes, mut exits] = [[0.0; LANES]; 3];
-        for stretch in self.stretches.iter().filter(|stretch| stretch.held != 0) {
-            let held = spread(stretch.held, 1.0);
-            accumulate(&mut gains, &held, stretch.benefit);
-            accumulate(&mut writes, &held, stretch.writes);
+        let [mut gains, mut stores_saved] = [Lanes::ZERO; 2];
+        for stretch in self.active.iter().map(|&position| &self.stretches[position]) {
+            let held = Lanes::of(stretch.held);
+            gains.add(&held, stretch.benefit);
+            stores_saved.add(&held, stretch.writes);
             for link in &self.links[stretch.links.range()] {
-                let stays = spread(stretch.held & self.stretches[link.target as usize].held, 1.0);
-                accumulate(&mut gains, &stays, link.frequency);
-                accumulate(&mut exits, &std::array::from_fn(|lane| held[lane] - stays[lane]), link.frequency);
+                let onward = self.stretches[link.target as usize].held;
+                gains.add(&Lanes::of(stretch.held & onward), link.frequency);
+                if stretch.held & !onward != 0 {
+                    stores_saved.add(&Lanes::of(stretch.held & !onward), -link.frequency);
+                }
             }
         }
         let hints = pieces.hints(id, !RegisterSet::EMPTY);
         let (mut best, mut best_gain) = (None, pieces.all[id].cost * LEAST_SHARE);
         for (lane, &register) in self.candidates.iter().enumerate() {
             // The value is stored after each write or at each exit, whichever is rarer.
-            let mut gain = gains[lane] + (writes[lane] - exits[lane]).max(0.0);
+            let mut gain = gains.0[lane] + stores_saved.0[lane].max(0.0);
             gain -= if pieces.paid.contains(register) { 0.0 } else { SAVE_COST };
             if let Some((_, saved)) = hints.iter().find(|(hint, _)| *hint == register && gain > 0.0) {
                 gain += saved.min(gain) * 0.5;
@@ -313,12 +347,6 @@ impl Regions {
             (Span::new(first_range, pieces.ranges.len()), Span::new(first_use, pieces.uses.items.len()));
         (!uses.is_empty()).then(|| pieces.add(variable, ranges, uses, stage, generation + 1))
     }
-}
-
-/// The lesser of two numbers, in the form that compiles to one vector instruction.
-#[inline]
-fn at_most(value: f32, limit: f32) -> f32 {
-    if value < limit { value } else { limit }
 }
 
 impl Stretch {

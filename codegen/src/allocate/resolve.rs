@@ -92,7 +92,7 @@ impl Resolution {
         self.stores_eagerly.reset(pieces.variables.len(), false);
         self.visited.reset(function.blocks.len(), None);
         let order = problem.structure.order();
-        let has_rigid_entries = order.iter().any(|&block| problem.structure.has_rigid_entry(function, block));
+        let has_rigid_entries = order.iter().any(|&block| problem.structure.has_rigid_entry(block));
         let mut resolver = Resolver { found: self, function, pieces, problem };
         for (variable, known) in pieces.variables.iter().filter(|(_, known)| known.is_split) {
             resolver.fill_runs(variable);
@@ -157,7 +157,7 @@ impl Resolver<'_> {
         let numbering = &self.problem.intervals.numbering;
         let ranges = &self.pieces.ranges[self.pieces.variables[variable].ranges.range()];
         ranges.iter().flat_map(|&range| numbering.by_block(range)).any(|(block, part)| {
-            part.start == numbering.range(block).start && self.problem.structure.has_rigid_entry(self.function, block)
+            part.start == numbering.range(block).start && self.problem.structure.has_rigid_entry(block)
         })
     }
 

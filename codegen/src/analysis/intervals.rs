@@ -9,7 +9,7 @@ use rcc_ir::{BlockId, IndexVec};
 use smallvec::SmallVec;
 
 use super::{Numbering, Point, Range, Structure};
-use crate::machine::{Instruction, MachineFunction, MachineOpcode, Operand, Register, Role, Virtual};
+use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, Role, Virtual};
 use crate::target::Description;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,9 @@ pub struct Value {
     pub phi: Option<u32>,
     /// It needs no place as the argument of a phi.
     pub is_undefined: bool,
+    /// Computing it again costs no more than copying it.
+    pub is_cheap: bool,
+    pub use_count: u8,
     last_distant_use: Option<u32>,
 }
 
@@ -115,7 +118,8 @@ impl Intervals {
                 let extent = Tie::extent(tie, gap, position, value.into(), role);
                 if role.is_def() {
                     let is_undefined = instruction.opcode == MachineOpcode::UNDEFINED;
-                    self.values[value] = Value { local: extent, is_undefined, ..Value::default() };
+                    let is_cheap = instruction.has(Effects::CHEAP) && function.is_rematerializable(instruction);
+                    self.values[value] = Value { local: extent, is_undefined, is_cheap, ..Value::default() };
                 } else {
                     self.note_use(value, start, extent.end);
                 }
@@ -131,6 +135,7 @@ impl Intervals {
     #[inline]
     fn note_use(&mut self, value: Virtual, block_start: Point, end: Point) {
         let value = &mut self.values[value];
+        value.use_count = value.use_count.saturating_add(1);
         if value.local.start >= block_start {
             value.local.end = value.local.end.max(end);
         } else {

@@ -34,6 +34,8 @@ pub struct Structure {
     /// Runs per call of the function.
     pub frequencies: IndexVec<BlockId, f32>,
     incoming: Groups<BlockId, Incoming>,
+    /// For each block: its indirect edges, plus two for each unwind edge.
+    rigidity: IndexVec<BlockId, u8>,
     trips: IndexVec<LoopId, f32>,
 }
 
@@ -44,10 +46,13 @@ impl Structure {
         self.flow.compute(block_count, |block| function.blocks[block].successors.iter().map(|edge| edge.target));
         self.dominators.compute(&self.flow);
         self.loops.compute(block_count, &self.flow, &self.dominators);
+        self.rigidity.reset(block_count, 0);
         for &source in self.flow.reverse_postorder() {
             let successors = &mut function.blocks[source].successors;
             for (edge, position) in successors.iter().zip(0..) {
                 self.incoming.add(edge.target, Incoming { source, position });
+                let weight = u8::from(edge.kind != EdgeKind::Normal) + u8::from(edge.kind == EdgeKind::Unwind);
+                self.rigidity[edge.target] = self.rigidity[edge.target].saturating_add(weight);
             }
             if let Some(id) = self.loops.innermost(source) {
                 discourage_exits(successors, |target| !self.loops.contains(id, target));
@@ -106,9 +111,9 @@ impl Structure {
     }
 
     /// Whether some edge into `block` has no place for code of its own.
-    pub fn has_rigid_entry(&self, function: &MachineFunction, block: BlockId) -> bool {
-        let count = |kind| self.incoming(block).iter().filter(|edge| edge.edge(function).kind == kind).count();
-        count(EdgeKind::Unwind) > 0 || count(EdgeKind::Indirect) > 1
+    #[inline]
+    pub fn has_rigid_entry(&self, block: BlockId) -> bool {
+        self.rigidity[block] > 1
     }
 }
 

@@ -128,8 +128,8 @@ impl Sinker {
         {
             let factor = if self.split.contains(&uses) { 1.0 } else { SPLIT_FACTOR };
             let cost = factor * structure.edge_frequency(function, Incoming { source: uses.block, position });
-            if cost < limit {
-                (best, limit) = (Some(uses), cost);
+            if cost < limit || (uses.block == home && joins_for_free(function, instruction, uses, structure)) {
+                (best, limit) = (Some(uses), cost.min(limit));
             }
         }
         let path = std::iter::successors(Some(uses.block), |&block| structure.dominators.parent(block));
@@ -141,4 +141,18 @@ impl Sinker {
         }
         best
     }
+}
+
+/// Whether a constant should go on a likely forward edge. The other way is out of line and jumps back anyway, and the
+/// phi's register stays free for longer.
+fn joins_for_free(function: &MachineFunction, instruction: Instruction, spot: Spot, structure: &Structure) -> bool {
+    const LIKELY: f32 = 0.8;
+    let edge = spot.edge.map(|position| &function.blocks[spot.block].successors[position as usize]);
+    edge.is_some_and(|edge| {
+        let others = structure.frequencies[edge.target] - structure.frequencies[spot.block] * edge.probability;
+        edge.probability >= LIKELY
+            && others < structure.frequencies[edge.target] * (1.0 - LIKELY)
+            && structure.loops.headed_by(edge.target).is_none()
+            && function.is_rematerializable(instruction)
+    })
 }

@@ -2,11 +2,13 @@
 
 mod duplicate;
 mod fall_through;
+mod merge;
 mod placement;
 mod thread;
 
 pub use duplicate::TailDuplicator;
 pub use fall_through::fall_through;
+pub use merge::TailMerger;
 pub use placement::Placer;
 pub use thread::JumpThreader;
 

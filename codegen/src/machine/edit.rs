@@ -40,6 +40,12 @@ impl Instruction {
     pub fn has(self, any_of: Effects) -> bool {
         self.effects.intersects(any_of)
     }
+
+    /// Whether the flags are live before it, given whether they are after it.
+    #[inline]
+    pub fn flags_live_before(self, are_live_after: bool) -> bool {
+        self.has(Effects::READS_FLAGS) || (are_live_after && !self.has(Effects::WRITES_FLAGS))
+    }
 }
 
 impl MachineFunction {

@@ -2,7 +2,7 @@
 
 use rcc_ir::{BlockId, IndexVec, Span};
 
-use super::{flags_live_before, inputs};
+use super::inputs;
 use crate::analysis::Structure;
 use crate::machine::{Effects, Instruction, MachineFunction, Operand, Virtual};
 
@@ -50,7 +50,7 @@ impl DeadCode {
                     self.definitions[result] = Definition::Instruction(instruction);
                 }
             }
-            are_flags_live = flags_live_before(instruction, are_flags_live);
+            are_flags_live = instruction.flags_live_before(are_flags_live);
         }
         for (&phi, position) in function.phis(block).iter().zip(0..) {
             self.definitions[phi] = Definition::Phi(block, position);
@@ -120,7 +120,7 @@ impl DeadCode {
             if self.is_needed(function, instruction, are_flags_live) {
                 first_kept -= 1;
                 function.instructions[first_kept as usize] = instruction;
-                are_flags_live = flags_live_before(instruction, are_flags_live);
+                are_flags_live = instruction.flags_live_before(are_flags_live);
             }
         }
         function.blocks[block].instructions.start = first_kept;

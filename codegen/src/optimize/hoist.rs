@@ -5,7 +5,7 @@
 
 use rcc_ir::{BlockId, EdgeKind, IndexVec};
 
-use super::{compute_the_same, find_needed_flags, flags_live_before, inputs, movable_result};
+use super::{compute_the_same, find_needed_flags, inputs, movable_result};
 use crate::analysis::{LoopId, Structure};
 use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, RegisterSet, Role, Virtual};
 use crate::target::Machine;
@@ -168,7 +168,7 @@ fn insertion_point(function: &MachineFunction, block: BlockId) -> usize {
     let (code, first_terminator) = (function.code(block), function.first_terminator(block));
     let mut are_live = false;
     let is_suitable = |&position: &usize| {
-        are_live = flags_live_before(code[position], are_live);
+        are_live = code[position].flags_live_before(are_live);
         position <= first_terminator && !are_live
     };
     (0..code.len()).rev().find(is_suitable).unwrap_or(0)

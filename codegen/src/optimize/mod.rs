@@ -2,21 +2,17 @@
 
 mod common;
 mod dead_code;
+mod delay;
 mod hoist;
 mod sink;
 
 pub use common::CommonSubexpressions;
 pub use dead_code::DeadCode;
+pub use delay::Delayer;
 pub use hoist::Hoister;
 pub use sink::Sinker;
 
 use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand, Role, Virtual};
-
-/// Whether the flags are live before `instruction`, given whether they are after it.
-#[inline]
-fn flags_live_before(instruction: Instruction, are_live_after: bool) -> bool {
-    instruction.has(Effects::READS_FLAGS) || (are_live_after && !instruction.has(Effects::WRITES_FLAGS))
-}
 
 /// Notes for each instruction of `code` whether a later one reads the flags that it writes.
 fn find_needed_flags(code: &[Instruction], are_needed: &mut Vec<bool>) {
@@ -25,7 +21,7 @@ fn find_needed_flags(code: &[Instruction], are_needed: &mut Vec<bool>) {
     let mut are_live = false;
     for (&instruction, is_needed) in code.iter().zip(are_needed).rev() {
         *is_needed = are_live && instruction.has(Effects::WRITES_FLAGS);
-        are_live = flags_live_before(instruction, are_live);
+        are_live = instruction.flags_live_before(are_live);
     }
 }
 

@@ -9,7 +9,7 @@
 use rcc_ir::{BlockId, EdgeKind, IndexVec};
 use rustc_hash::FxHashSet;
 
-use super::{flags_live_before, inputs, movable_result};
+use super::{inputs, movable_result};
 use crate::analysis::{Incoming, Structure};
 use crate::machine::{Effects, Instruction, MachineFunction, Virtual};
 use crate::target::Machine;
@@ -92,7 +92,7 @@ impl Sinker {
             } else {
                 first_kept -= 1;
                 function.instructions[first_kept as usize] = instruction;
-                are_flags_live = flags_live_before(instruction, are_flags_live);
+                are_flags_live = instruction.flags_live_before(are_flags_live);
                 if instruction.has(Effects::STORES | Effects::ORDERED | Effects::CALL) {
                     tolerated.remove(Effects::LOADS);
                 }

@@ -1,0 +1,95 @@
+//! Lets rarely run blocks that end alike, and jump to the same place, share one copy of their ending.
+
+use std::hash::{Hash, Hasher};
+
+use rcc_ir::{BlockId, Index, Span};
+use rustc_hash::FxHasher;
+
+use super::jump_target;
+use crate::analysis::Structure;
+use crate::machine::{Instruction, MachineBlock, MachineFunction};
+use crate::target::Machine;
+
+/// Sharing may cost a jump, so only blocks that run less often than this for each call take part.
+const MAX_FREQUENCY: f32 = 0.3;
+/// Blocks are grouped by this many instructions before their jumps.
+const KEY_LENGTH: usize = 2;
+/// Those that shared an ending may share more of it in the next round.
+const ROUNDS: usize = 3;
+
+#[derive(Default)]
+pub struct TailMerger {
+    /// Each with the hash of its ending and the block to which it jumps.
+    candidates: Vec<(u64, BlockId, BlockId)>,
+    blocks: Vec<BlockId>,
+}
+
+impl TailMerger {
+    /// `structure` may date from before allocation: it only says which blocks are rare.
+    pub fn run(&mut self, function: &mut MachineFunction, structure: &Structure, machine: &dyn Machine) {
+        let is_rare =
+            |block: &BlockId| structure.frequencies.raw.get(block.index()).is_some_and(|&it| it < MAX_FREQUENCY);
+        self.blocks.clear();
+        self.blocks.extend(function.layout.iter().copied().filter(is_rare));
+        for _ in 0..ROUNDS {
+            self.candidates.clear();
+            for block in self.blocks.drain(..).filter(|&block| function.blocks[block].successors.len() == 1) {
+                let ends_in_lone_jump = function.first_terminator(block) + 1 == function.code(block).len();
+                if let Some(target) = jump_target(function, block, machine.jump_opcode()).filter(|_| ends_in_lone_jump)
+                {
+                    self.candidates.push((hash_ending(function, block), target, block));
+                }
+            }
+            self.candidates.sort_unstable();
+            for group in self.candidates.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).filter(|group| group.len() > 1) {
+                let first = self.blocks.len();
+                self.blocks.extend(group.iter().map(|&(_, _, block)| block));
+                if !share(function, &self.blocks[first..], machine) {
+                    self.blocks.truncate(first);
+                }
+            }
+        }
+    }
+}
+
+fn hash_ending(function: &MachineFunction, block: BlockId) -> u64 {
+    let mut hasher = FxHasher::default();
+    for &instruction in function.code(block).iter().rev().skip(1).take(KEY_LENGTH) {
+        (instruction.opcode, function.operands(instruction)).hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
+/// Moves the common ending of `blocks` to a new block. Returns false if it is only their jump.
+fn share(function: &mut MachineFunction, blocks: &[BlockId], machine: &dyn Machine) -> bool {
+    let model = function.code(blocks[0]);
+    let are_equal = |&(&a, &b): &(&Instruction, &Instruction)| {
+        (a.opcode, a.effects) == (b.opcode, b.effects) && function.operands(a) == function.operands(b)
+    };
+    let common =
+        |&other: &BlockId| model.iter().rev().zip(function.code(other).iter().rev()).take_while(are_equal).count();
+    let longest = blocks[1..].iter().map(common).min().unwrap_or(0);
+    // The flags must not be live into the new block.
+    let (mut length, mut are_flags_live) = (0, false);
+    for (instruction, count) in model.iter().rev().zip(1..=longest as u32) {
+        are_flags_live = instruction.flags_live_before(are_flags_live);
+        length = if are_flags_live { length } else { count };
+    }
+    if length < 2 {
+        return false;
+    }
+    let MachineBlock { instructions: Span { end, .. }, ref successors, .. } = function.blocks[blocks[0]];
+    let successors = successors.clone();
+    let start = function.instructions.len();
+    function.instructions.extend_from_within((end - length) as usize..end as usize);
+    let instructions = Span::new(start, function.instructions.len());
+    let shared = function.blocks.push(MachineBlock { instructions, successors, ..MachineBlock::default() });
+    function.layout.push(shared);
+    for &block in blocks {
+        function.blocks[block].instructions.end -= length - 1;
+        function.blocks[block].successors[0].target = shared;
+        let last = function.blocks[block].instructions.end as usize - 1;
+        function.instructions[last] = machine.jump(function, shared, function.instructions[last].location);
+    }
+    true
+}

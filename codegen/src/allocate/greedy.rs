@@ -226,7 +226,7 @@ impl Assigner {
     }
 
     fn split_by_regions(&mut self, id: PieceId, function: &mut MachineFunction, problem: &Problem) -> bool {
-        if self.split_steps == 0 || self.pieces.uses_of(id).len() < 2 {
+        if self.split_steps == 0 || !self.is_worth_splitting(id) {
             return false;
         }
         if self.pieces.all[id].generation < 3 {
@@ -240,6 +240,15 @@ impl Assigner {
             self.spiller.leave_home(self.pieces.all[id].variable, &mut self.pieces, function, problem);
         }
         is_split
+    }
+
+    /// A long piece with few and rare uses would take long to split, and tie a register up for little.
+    fn is_worth_splitting(&self, id: PieceId) -> bool {
+        const POINTS_PER_USE: f32 = 64.0;
+        const POINTS_PER_COST: f32 = 256.0;
+        let piece = &self.pieces.all[id];
+        let length: u32 = self.pieces.ranges_of(id).iter().map(|range| range.len()).sum();
+        piece.uses.len() > 1 && length as f32 <= POINTS_PER_USE * piece.uses.len() as f32 + POINTS_PER_COST * piece.cost
     }
 
     fn hottest_loops(&self, id: PieceId, problem: &Problem) -> impl Iterator<Item = LoopId> + use<> {

@@ -23,6 +23,8 @@ pub struct FrameShape {
     pub saved: RegisterSet,
     /// The size of the slots and outgoing arguments, whose start must have the stack's alignment.
     pub body_bytes: i64,
+    /// Whether the body starts with outgoing arguments, and so must lie at the stack pointer.
+    pub has_outgoing_arguments: bool,
     pub has_calls: bool,
     pub has_frame_pointer: bool,
     pub is_dynamic: bool,
@@ -53,6 +55,7 @@ impl FrameLowering {
         let frame = &function.frame;
         let shape = FrameShape {
             saved: written & context.target.registers().callee_saved,
+            has_outgoing_arguments: frame.outgoing_bytes > 0,
             has_calls: frame.has_calls,
             has_frame_pointer: frame.has_frame_pointer,
             is_dynamic: frame.is_dynamic,

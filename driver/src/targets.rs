@@ -6,7 +6,7 @@ use rcc_ir::{Attributes, AttributesId, IndexVec, Module, SymbolKind};
 use crate::arguments::Arguments;
 use crate::diagnostics::warn;
 
-pub const ALL: &[&Definition] = &[&rcc_x86_64::DEFINITION];
+pub const ALL: &[&Definition] = &[&rcc_x86_64::DEFINITION, &rcc_aarch64::DEFINITION];
 
 /// What may follow the architecture and the vendor in a triple, besides `linux` and its version.
 const SYSTEM_NAMES: &[&str] = &["unknown", "none", "elf", "gnu", "musl"];

@@ -34,6 +34,12 @@ impl Selector<'_> {
         self.apply(rule.expect("every target can test a register"), &captures);
     }
 
+    /// Puts `boolean` in the flags, and returns the condition under which it is true.
+    pub fn flags(&mut self, boolean: Value) -> Operand {
+        self.select_flags(boolean);
+        self.pop()
+    }
+
     #[inline]
     fn capture_root(&self, root: Value) -> Captures {
         let mut captures = [root; _];

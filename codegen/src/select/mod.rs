@@ -135,6 +135,11 @@ impl<'a> Selector<'a> {
     }
 
     #[inline]
+    pub fn has_one_use(&self, value: Value) -> bool {
+        self.usage(value).count == 1
+    }
+
+    #[inline]
     fn can_absorb_load(&self, load: Value) -> bool {
         let Usage { count, epoch, .. } = self.usage(load);
         count == 1 && epoch == self.epoch && self.buffers.registers[load].is_none() && !self.node(load).has_effect()
@@ -178,7 +183,7 @@ impl<'a> Selector<'a> {
 
     /// The operand of a conversion that needs no instruction.
     #[inline]
-    fn same_register_source(&self, value: Value) -> Option<Value> {
+    pub fn same_register_source(&self, value: Value) -> Option<Value> {
         let node = self.node(value);
         let source = node.words[0];
         let is_free = match node.opcode {

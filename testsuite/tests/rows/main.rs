@@ -1,5 +1,6 @@
 //! Checks every instruction row against llvm-mc: its text, with edge operands, must assemble to our own encoding.
 
+mod aarch64;
 mod x86_64;
 
 use goblin::elf::Elf;

@@ -1,0 +1,3 @@
+fn main() {
+    rcc_tables::build();
+}

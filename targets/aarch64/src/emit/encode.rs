@@ -1,0 +1,113 @@
+//! Fills the fields of a row into its fixed bits.
+
+use rcc_codegen::machine::{MachineOpcode, Operand};
+use rcc_codegen::target::{CodeFixup, Encoding};
+use rcc_objwriter::FixupKind;
+
+use super::relocations::relocation;
+use crate::instructions::{BOTH, Field, Kind, SPLIT, immediate, row};
+use crate::registers::number;
+use crate::{condition, immediates};
+
+/// What turns the unscaled form of a load or store into its other forms.
+const SCALED_OFFSET: u32 = 0x0100_0000;
+const REGISTER_OFFSET: u32 = 0x0020_0800;
+
+#[inline]
+pub fn encode(opcode: MachineOpcode, operands: &[Operand], encoding: &mut Encoding) {
+    let row = row(opcode);
+    let mut word = row.form.0;
+    for field in row.fields {
+        let parts = &operands[field.position.into()..];
+        word |= match (field.kind, parts[0]) {
+            (Kind::Memory(size), _) => memory(size, parts, encoding),
+            (_, Operand::Register(register, _)) => place(number(register), field.place),
+            (_, Operand::Immediate(value)) => constant(field, value, parts),
+            (kind, target) => await_address(kind, target, encoding),
+        };
+    }
+    if row.form.0 != 0 {
+        encoding.bytes.extend_from_slice(&word.to_le_bytes());
+    }
+}
+
+#[inline]
+fn place(bits: u32, place: u8) -> u32 {
+    match place {
+        BOTH => bits << 16 | bits << 5,
+        SPLIT => bits >> 5 << 16 | (bits & 0x1f) << 5,
+        _ => bits << place,
+    }
+}
+
+/// Leaves the field empty, for the linker or the emitter.
+fn await_address(kind: Kind, target: Operand, encoding: &mut Encoding) -> u32 {
+    let (offset, kind) = (encoding.bytes.len() as u32, relocation(kind, target).0);
+    encoding.fixups.push(CodeFixup { offset, kind, target, bias: 0 });
+    0
+}
+
+#[inline]
+fn memory(size: u8, parts: &[Operand], encoding: &mut Encoding) -> u32 {
+    let base = parts[0].register().expect("frame lowering has replaced slots");
+    let rest = match (parts[1], parts[2]) {
+        (Operand::Register(index, _), Operand::Immediate(extend)) => {
+            REGISTER_OFFSET | number(index) << 16 | (extend as u32 >> 3) << 13 | u32::from(extend & 7 != 0) << 12
+        }
+        (_, Operand::Immediate(offset)) if immediates::is_scaled_offset(offset, size) => {
+            SCALED_OFFSET | (offset as u32 >> size) << 10
+        }
+        (_, Operand::Immediate(offset)) => signed(offset, 9) << 12,
+        (_, address) => SCALED_OFFSET | await_address(Kind::Memory(size), address, encoding),
+    };
+    number(base) << 5 | rest
+}
+
+fn signed(value: i64, bits: u8) -> u32 {
+    assert!(matches!(value >> (bits - 1), 0 | -1), "{value} does not fit {bits} bits");
+    value as u32 & ((1 << bits) - 1)
+}
+
+fn unsigned(value: i64, bits: u8) -> u32 {
+    assert!(value >> bits == 0, "{value} does not fit {bits} bits");
+    value as u32
+}
+
+#[inline]
+fn constant(field: &Field, value: i64, parts: &[Operand]) -> u32 {
+    let placed = |bits| place(bits, field.place);
+    let fitted = |bits: Option<u32>| bits.expect("an immediate is chosen to fit its field");
+    let bit_field = |rotation: i64, top: i64, bits: u8| ((rotation & i64::from(bits - 1)) << 16 | top << 10) as u32;
+    match field.kind {
+        Kind::Unsigned(bits) | Kind::Lane(bits) => placed(unsigned(value, bits)),
+        Kind::Byte => placed(unsigned(value, 8)),
+        Kind::Condition | Kind::ConditionSuffix => placed(value as u32),
+        Kind::OppositeCondition => placed(condition::opposite(value) as u32),
+        Kind::RightShift(bits) => placed(unsigned((1 << bits) - value, bits)),
+        Kind::HighBit => placed(unsigned(value - 32, 5)),
+        Kind::Position { step, bits } => placed(unsigned(value / i64::from(step), bits)),
+        Kind::Offset { bits, size, .. } => placed(signed(value >> size, bits)),
+        Kind::Target(fixup) => placed(signed(value >> 2, if fixup == FixupKind::Arm64TestBranch14 { 14 } else { 19 })),
+        Kind::ByteMask => placed(fitted(immediates::byte_mask(value))),
+        Kind::Float => placed(fitted(immediates::float(value))),
+        Kind::Addend => fitted(immediates::addend(value)) << 10,
+        Kind::Logical(bits) => fitted(immediates::logical(value, bits.into())) << 10,
+        Kind::LeftShift(bits) => bit_field(-value, i64::from(bits) - 1 - value, bits),
+        Kind::Extracted(bits) => bit_field(value, value + immediate(parts[1]) - 1, bits),
+        Kind::Deposited(bits) => bit_field(-value, immediate(parts[1]) - 1, bits),
+        Kind::Shift(bits) => (value as u32 >> 6) << 22 | unsigned(value & 0x3f, bits.ilog2() as u8) << 10,
+        Kind::Extend => (value as u32) << 10,
+        Kind::ListLane(size) => {
+            let byte = unsigned(value << size, 4);
+            byte >> 3 << 30 | (byte & 7) << 10
+        }
+        Kind::FactorLane(size) => {
+            let word = unsigned(value << (size - 2), 2);
+            word >> 1 << 11 | (word & 1) << 21
+        }
+        Kind::Fixed(_) => 0,
+        Kind::Register(..) | Kind::Page | Kind::Low | Kind::High | Kind::Memory(_) => {
+            unreachable!("{:?} is not an immediate", field.kind)
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Turns instructions into bytes and text. Both see the same expansions of pseudo-instructions.
+
+mod encode;
+mod expand;
+mod print;
+mod relocations;
+
+use rcc_codegen::machine::{MachineOpcode, Operand};
+use rcc_codegen::target::{Encoder, Encoding, Namer, ObjectFormat, Reach};
+use rcc_objwriter::{Architecture, UnwindRules, UnwindStep};
+
+use crate::AArch64;
+use crate::features::LSE;
+
+const NOP: u32 = 0xd503_201f;
+
+pub static FORMAT: ObjectFormat = ObjectFormat {
+    architecture: Architecture::AArch64,
+    function_alignment_log2: 2,
+    instruction_alignment_log2: 2,
+    write_padding: |bytes, count| bytes.extend(NOP.to_le_bytes().into_iter().cycle().take(count)),
+    unwind: UnwindRules {
+        code_alignment: 4,
+        data_alignment: -8,
+        return_address: 30,
+        initial: &[UnwindStep::DefineFrame { register: 31, offset: 0 }],
+    },
+    comment: "//",
+};
+
+impl Encoder for AArch64 {
+    fn object_format(&self) -> &'static ObjectFormat {
+        &FORMAT
+    }
+
+    fn encode(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding) {
+        expand::expand(opcode, operands, reach, |opcode, operands| encode::encode(opcode, operands, encoding));
+    }
+
+    fn print(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, namer: &dyn Namer, text: &mut String) {
+        expand::expand(opcode, operands, reach, |opcode, operands| {
+            print::print(opcode, operands, namer, text).expect("a string takes any text");
+        });
+    }
+
+    fn assembly_header(&self) -> String {
+        if self.features & LSE == 0 { String::new() } else { "\t.arch_extension\tlse\n".into() }
+    }
+}

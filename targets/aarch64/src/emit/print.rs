@@ -1,0 +1,91 @@
+//! Writes a row as a line of assembly text.
+
+use std::fmt::{self, Write};
+
+use rcc_codegen::machine::{MachineOpcode, Operand, Register};
+use rcc_codegen::target::Namer;
+
+use super::relocations::relocation;
+use crate::condition;
+use crate::immediates::{Extend, Shift};
+use crate::instructions::{Kind, immediate, row};
+use crate::registers::{SP, ZR, number};
+
+pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, text: &mut String) -> fmt::Result {
+    let row = row(opcode);
+    write!(text, "\t{}", row.mnemonic)?;
+    let mut separator = "\t";
+    for field in row.fields {
+        let parts = &operands[field.position.into()..];
+        match field.kind {
+            Kind::Position { .. } if immediate(parts[0]) == 0 => continue,
+            Kind::Lane(_) | Kind::ListLane(_) | Kind::FactorLane(_) | Kind::ConditionSuffix => {}
+            _ => text.push_str(std::mem::replace(&mut separator, ", ")),
+        }
+        match (field.kind, parts[0]) {
+            (Kind::Memory(_), _) => memory(field.kind, parts, namer, text)?,
+            (Kind::Register(before, after), Operand::Register(name, _)) => register(before, name, after, text)?,
+            (kind, Operand::Immediate(value)) => constant(kind, value, parts, text)?,
+            (kind, target) => address(kind, target, namer, text)?,
+        }
+    }
+    writeln!(text)
+}
+
+fn register(before: &str, register: Register, after: &str, text: &mut String) -> fmt::Result {
+    match register {
+        SP => write!(text, "{}sp{after}", before.trim_end_matches('x')),
+        ZR => write!(text, "{before}zr{after}"),
+        _ => write!(text, "{before}{}{after}", number(register)),
+    }
+}
+
+fn address(kind: Kind, target: Operand, namer: &dyn Namer, text: &mut String) -> fmt::Result {
+    text.push_str(relocation(kind, target).1);
+    namer.write_name(target, text);
+    match target {
+        Operand::Address { addend, .. } if addend != 0 => write!(text, "{addend:+}"),
+        _ => Ok(()),
+    }
+}
+
+fn memory(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut String) -> fmt::Result {
+    register("[x", parts[0].register().expect("frame lowering has replaced slots"), "", text)?;
+    match (parts[1], parts[2]) {
+        (Operand::Register(index, _), Operand::Immediate(extend)) => {
+            register(if extend >> 3 == Extend::Nothing as i64 { ", x" } else { ", w" }, index, "", text)?;
+            if extend != Extend::Nothing.shifted(0) {
+                text.push_str(", ");
+                constant(Kind::Extend, extend, &[], text)?;
+            }
+        }
+        (_, Operand::Immediate(0)) => {}
+        (_, Operand::Immediate(offset)) => write!(text, ", #{offset}")?,
+        (_, target) => {
+            text.push_str(", ");
+            address(kind, target, namer, text)?;
+        }
+    }
+    write!(text, "]")
+}
+
+fn constant(kind: Kind, value: i64, parts: &[Operand], text: &mut String) -> fmt::Result {
+    match kind {
+        Kind::Lane(_) | Kind::ListLane(_) | Kind::FactorLane(_) => write!(text, "[{value}]"),
+        Kind::Addend if value >= 0x1000 => write!(text, "#{}, lsl #12", value >> 12),
+        Kind::Logical(32) => write!(text, "#{:#x}", value as u32),
+        Kind::Logical(_) | Kind::ByteMask => write!(text, "#{value:#x}"),
+        Kind::Extracted(_) | Kind::Deposited(_) => write!(text, "#{value}, #{}", immediate(parts[1])),
+        Kind::Shift(_) => write!(text, "{} #{}", Shift::NAMES[value as usize >> 6], value & 0x3f),
+        Kind::Extend if value & 7 == 0 => text.write_str(Extend::NAMES[value as usize >> 3]),
+        Kind::Extend => write!(text, "{} #{}", Extend::NAMES[value as usize >> 3], value & 7),
+        Kind::Position { .. } => write!(text, "lsl #{value}"),
+        Kind::Float => write!(text, "#{:?}", f64::from_bits(value as u64)),
+        Kind::Condition | Kind::OppositeCondition => text.write_str(condition::NAMES[value as usize]),
+        Kind::ConditionSuffix => write!(text, ".{}", condition::NAMES[value as usize]),
+        Kind::Fixed(fixed) => text.write_str(fixed),
+        Kind::Target(_) => write!(text, ".{value:+}"),
+        Kind::Offset { closing, .. } => write!(text, "#{value}{closing}"),
+        _ => write!(text, "#{value}"),
+    }
+}

@@ -1,0 +1,30 @@
+//! The fixup for each part of each kind of address, and the operator that asks for it in assembly text.
+
+use rcc_codegen::machine::{Modifier, Operand};
+use rcc_objwriter::FixupKind::{self, *};
+
+use crate::instructions::Kind;
+
+const ACCESSES: [FixupKind; 5] =
+    [Arm64Access8Low12, Arm64Access16Low12, Arm64Access32Low12, Arm64Access64Low12, Arm64Access128Low12];
+
+/// For a `Block` or an `Address` in a field of this kind.
+pub fn relocation(kind: Kind, target: Operand) -> (FixupKind, &'static str) {
+    let modifier = if let Operand::Address { modifier, .. } = target { modifier } else { Modifier::Direct };
+    match (modifier, kind) {
+        (_, Kind::Target(fixup)) => (fixup, ""),
+        (Modifier::Direct, Kind::Page) => (Arm64Page21, ""),
+        (Modifier::Direct, Kind::Low) => (Arm64AddLow12, ":lo12:"),
+        (Modifier::Direct, Kind::Memory(size)) => (ACCESSES[usize::from(size)], ":lo12:"),
+        (Modifier::Got, Kind::Page) => (Arm64GotPage21, ":got:"),
+        (Modifier::Got, Kind::Memory(3)) => (Arm64GotLow12, ":got_lo12:"),
+        (Modifier::ThreadOffset, Kind::High) => (Arm64TpOffsetHigh12, ":tprel_hi12:"),
+        (Modifier::ThreadOffset, Kind::Low) => (Arm64TpOffsetLow12, ":tprel_lo12_nc:"),
+        (Modifier::GotThreadOffset, Kind::Page) => (Arm64GotTpOffsetPage21, ":gottprel:"),
+        (Modifier::GotThreadOffset, Kind::Memory(3)) => (Arm64GotTpOffsetLow12, ":gottprel_lo12:"),
+        (Modifier::ThreadDynamic, Kind::Page) => (Arm64TlsDescriptorPage21, ":tlsdesc:"),
+        (Modifier::ThreadDynamic, Kind::Low) => (Arm64TlsDescriptorAddLow12, ":tlsdesc_lo12:"),
+        (Modifier::ThreadDynamic, Kind::Memory(3)) => (Arm64TlsDescriptorLoadLow12, ":tlsdesc_lo12:"),
+        _ => unreachable!("no relocation puts {modifier:?} in {kind:?}"),
+    }
+}

@@ -1,0 +1,197 @@
+//! Prologues, epilogues and the addresses of slots.
+//!
+//! The saved registers lie together, with the frame record lowest. The body goes above them unless it holds outgoing
+//! arguments: then one store with writeback usually makes the whole frame, and slots have positive offsets from the
+//! frame pointer, which reach much further than negative ones.
+
+use rcc_codegen::frame::{FramePlan, FrameShape, STACK_ALIGNMENT};
+use rcc_codegen::machine::{CodeBuilder, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet};
+use rcc_codegen::target::Frames;
+use rcc_objwriter::UnwindStep;
+use smallvec::SmallVec;
+
+use crate::immediates::{is_offset, is_pair_offset, is_unscaled_offset};
+use crate::instructions::*;
+use crate::registers::{SCRATCH, SP, X29, X30, dwarf_number, is_vector};
+use crate::{AArch64, polish};
+
+/// One or two registers of a bank, saved by one instruction.
+struct Save {
+    registers: SmallVec<[Register; 2]>,
+    /// From the lowest saved register.
+    offset: i64,
+}
+
+impl Save {
+    /// The plain store, the store that pushes, the plain load and the load that pops.
+    fn opcodes(&self) -> [MachineOpcode; 4] {
+        match (is_vector(self.registers[0]), self.registers.len()) {
+            (false, 1) => [STRX, STRXpre, LDRX, LDRXpost],
+            (false, _) => [STPX, STPXpre, LDPX, LDPXpost],
+            (true, 1) => [STRD, STRDpre, LDRD, LDRDpost],
+            (true, _) => [STPD, STPDpre, LDPD, LDPDpost],
+        }
+    }
+
+    fn can_move_stack(&self, bytes: i64) -> bool {
+        if self.registers.len() == 2 { is_pair_offset(bytes, 3) } else { is_unscaled_offset(bytes) }
+    }
+
+    fn transfer(&self, code: &mut CodeBuilder, opcode: MachineOpcode) {
+        let mut operands: SmallVec<[Operand; 4]> = self.registers.iter().copied().map(Operand::used).collect();
+        operands.push(Operand::used(SP));
+        operands.resize(3, Operand::None);
+        operands.push(Operand::Immediate(self.offset));
+        code.emit(opcode, &operands);
+    }
+
+    fn transfer_moving_stack(&self, code: &mut CodeBuilder, opcode: MachineOpcode, bytes: i64) {
+        let registers = self.registers.iter().copied().chain([SP, SP]).map(Operand::used);
+        code.emit(opcode, &registers.chain([Operand::Immediate(bytes)]).collect::<SmallVec<[Operand; 5]>>());
+    }
+}
+
+/// The stack pointer moves in up to three steps, each a multiple of its alignment.
+struct Layout {
+    saves: SmallVec<[Save; 10]>,
+    above: i64,
+    /// By the first save.
+    pushed: i64,
+    below: i64,
+    body_depth: i64,
+}
+
+fn aligned(bytes: i64) -> i64 {
+    (bytes as u64).next_multiple_of(STACK_ALIGNMENT.into()) as i64
+}
+
+impl Layout {
+    fn of(shape: &FrameShape) -> Self {
+        let mut saved = shape.saved;
+        if shape.has_frame_pointer {
+            saved |= RegisterSet::of(&[X29, X30]);
+        } else if shape.has_calls {
+            saved.insert(X30);
+        }
+        let record = saved & RegisterSet::of(&[X29, X30]);
+        let (mut saves, mut end) = (SmallVec::<[Save; 10]>::new(), 0);
+        for register in record.iter().chain((saved - record).iter()) {
+            match saves.last_mut() {
+                Some(Save { registers, .. })
+                    if registers.len() == 1 && is_vector(registers[0]) == is_vector(register) =>
+                {
+                    registers.push(register);
+                }
+                _ => saves.push(Save { registers: SmallVec::from_elem(register, 1), offset: end }),
+            }
+            end += 8;
+        }
+        let (body, pushed) = (aligned(shape.body_bytes), aligned(end));
+        if shape.has_outgoing_arguments {
+            Self { saves, above: 0, pushed, below: body, body_depth: pushed + body }
+        } else if saves.first().is_some_and(|first| first.can_move_stack(body + pushed)) {
+            Self { saves, above: 0, pushed: body + pushed, below: 0, body_depth: body }
+        } else {
+            Self { saves, above: body, pushed, below: 0, body_depth: body }
+        }
+    }
+
+    fn saves_depth(&self) -> i64 {
+        self.above + self.pushed
+    }
+
+    /// Each saved register, with its offset from the canonical frame address.
+    fn saved_registers(&self) -> impl Iterator<Item = (u16, i64)> {
+        let registers = self.saves.iter().flat_map(|save| &save.registers);
+        registers.map(|&register| dwarf_number(register)).zip((-self.saves_depth()..).step_by(8))
+    }
+}
+
+fn add(code: &mut CodeBuilder, to: Register, base: Register, offset: i64) {
+    code.emit(OFFSET, &[Operand::used(to), Operand::used(base), Operand::Immediate(offset)]);
+}
+
+/// Moves the stack pointer by `bytes`, which leaves it at `depth` if the frame is described from it.
+fn move_stack(code: &mut CodeBuilder, bytes: i64, depth: Option<i64>) {
+    if bytes != 0 {
+        add(code, SP, SP, bytes);
+        if let Some(depth) = depth {
+            code.unwind(UnwindStep::FrameOffset(depth));
+        }
+    }
+}
+
+impl Frames for AArch64 {
+    fn plan_frame(&self, shape: &FrameShape) -> FramePlan {
+        let layout = Layout::of(shape);
+        let frame_pointer_depth = layout.saves_depth();
+        FramePlan {
+            stack_depth: frame_pointer_depth + layout.below,
+            frame_pointer_depth,
+            body_depth: layout.body_depth,
+        }
+    }
+
+    fn prologue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan) {
+        let layout = Layout::of(shape);
+        move_stack(code, -layout.above, Some(layout.above));
+        if let [first, others @ ..] = &layout.saves[..] {
+            first.transfer_moving_stack(code, first.opcodes()[1], -layout.pushed);
+            code.unwind(UnwindStep::FrameOffset(layout.saves_depth()));
+            others.iter().for_each(|save| save.transfer(code, save.opcodes()[0]));
+        }
+        if shape.has_frame_pointer {
+            add(code, X29, SP, 0);
+            code.unwind(UnwindStep::FrameRegister(dwarf_number(X29)));
+        }
+        layout.saved_registers().for_each(|(register, offset)| code.unwind(UnwindStep::Saved { register, offset }));
+        move_stack(code, -layout.below, (!shape.has_frame_pointer).then_some(plan.stack_depth));
+    }
+
+    fn epilogue(&self, code: &mut CodeBuilder, shape: &FrameShape, _: &FramePlan) {
+        let layout = Layout::of(shape);
+        if shape.has_frame_pointer {
+            if shape.is_dynamic || layout.below != 0 {
+                add(code, SP, X29, 0);
+            }
+            code.unwind(UnwindStep::FrameRegister(dwarf_number(SP)));
+        } else {
+            move_stack(code, layout.below, Some(layout.saves_depth()));
+        }
+        if let [first, others @ ..] = &layout.saves[..] {
+            others.iter().rev().for_each(|save| save.transfer(code, save.opcodes()[2]));
+            first.transfer_moving_stack(code, first.opcodes()[3], layout.pushed);
+            code.unwind(UnwindStep::FrameOffset(layout.above));
+            layout.saved_registers().for_each(|(register, _)| code.unwind(UnwindStep::Restored(register)));
+        }
+        move_stack(code, layout.above, Some(0));
+    }
+
+    fn resolve_slot(
+        &self,
+        code: &mut CodeBuilder,
+        instruction: Instruction,
+        position: usize,
+        mut base: Register,
+        offset: i64,
+    ) {
+        let size = row(instruction.opcode).fields.iter().find_map(|field| match field.kind {
+            Kind::Memory(size) => Some(size),
+            _ => None,
+        });
+        let offset_position = position + if size.is_some() { 2 } else { 1 };
+        let mut offset = offset + immediate(code.function.operands(instruction)[offset_position]);
+        if let Some(size) = size.filter(|&size| !is_offset(offset, size)) {
+            let low = Some(offset & 0xfff).filter(|&low| is_offset(low, size)).unwrap_or(0);
+            add(code, SCRATCH, base, offset - low);
+            (base, offset) = (SCRATCH, low);
+        }
+        let operands = code.function.operands_mut(instruction);
+        (operands[position], operands[offset_position]) = (Operand::used(base), Operand::Immediate(offset));
+        code.code.push(instruction);
+    }
+
+    fn polish(&self, function: &mut MachineFunction) {
+        polish::run(function);
+    }
+}

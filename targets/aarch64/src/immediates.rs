@@ -1,0 +1,99 @@
+//! Which constants instructions can hold, and how.
+
+/// The fields of `add` and `sub`: twelve bits, and above them whether they are shifted by twelve.
+#[inline]
+pub fn addend(value: i64) -> Option<u32> {
+    match value {
+        0..0x1000 => Some(value as u32),
+        _ => (value & !0xff_f000 == 0).then_some(0x1000 | (value >> 12) as u32),
+    }
+}
+
+/// The fields N, immr and imms of a logical instruction: a rotated run of ones, repeated to fill the register.
+pub fn logical(value: i64, bits: u32) -> Option<u32> {
+    let value = if bits == 32 { u64::from(value as u32) * 0x1_0000_0001 } else { value as u64 };
+    if value == 0 || value == u64::MAX {
+        return None;
+    }
+    let run_start = (value & value.wrapping_add(1)).trailing_zeros() % 64;
+    let aligned = value.rotate_right(run_start);
+    let ones = aligned.trailing_ones();
+    let period = ones + aligned.leading_zeros();
+    (value.rotate_right(period) == value).then(|| {
+        let rotation = run_start.wrapping_neg() & (period - 1);
+        (period / 64) << 12 | rotation << 6 | (period.wrapping_neg() << 1 | (ones - 1)) & 0x3f
+    })
+}
+
+/// The eight bits that `fmov` expands to the `double` with these bits.
+pub fn float(double: i64) -> Option<u32> {
+    let high = (double as u64 >> 48) as u32;
+    (double << 16 == 0 && matches!(high >> 6 & 0x1ff, 0x100 | 0xff)).then_some(high >> 8 & 0x80 | high & 0x7f)
+}
+
+/// The bits of a float of `bits` bits, as a `double`.
+pub fn as_double(value: i64, bits: u32) -> i64 {
+    if bits == 32 { f64::from(f32::from_bits(value as u32)).to_bits() as i64 } else { value }
+}
+
+/// A bit for each byte of `value`, if each is all zeros or all ones.
+pub fn byte_mask(value: i64) -> Option<u32> {
+    let add_bit = |mask: u32, byte: u8| matches!(byte, 0 | 0xff).then_some(mask << 1 | u32::from(byte & 1));
+    value.to_be_bytes().into_iter().try_fold(0, add_bit)
+}
+
+/// Whether an access of `1 << size` bytes can hold `offset` as a count of such units.
+#[inline]
+pub fn is_scaled_offset(offset: i64, size: u8) -> bool {
+    offset & !(0xfff << size) == 0
+}
+
+#[inline]
+pub fn is_unscaled_offset(offset: i64) -> bool {
+    (-256..256).contains(&offset)
+}
+
+#[inline]
+pub fn is_offset(offset: i64, size: u8) -> bool {
+    is_scaled_offset(offset, size) || is_unscaled_offset(offset)
+}
+
+pub fn is_pair_offset(offset: i64, size: u8) -> bool {
+    offset & ((1 << size) - 1) == 0 && (-64..64).contains(&(offset >> size))
+}
+
+/// How a register operand is shifted. An operand holds this above six bits of amount.
+#[derive(Clone, Copy)]
+pub enum Shift {
+    Left,
+    Right,
+    ArithmeticRight,
+}
+
+impl Shift {
+    pub const NAMES: [&str; 3] = ["lsl", "lsr", "asr"];
+
+    pub fn by(self, amount: i64) -> i64 {
+        (self as i64) << 6 | amount
+    }
+}
+
+/// How a register operand is extended. An operand holds this above three bits of left shift.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extend {
+    UnsignedByte,
+    UnsignedHalf,
+    UnsignedWord,
+    Nothing,
+    SignedByte,
+    SignedHalf,
+    SignedWord,
+}
+
+impl Extend {
+    pub const NAMES: [&str; 7] = ["uxtb", "uxth", "uxtw", "lsl", "sxtb", "sxth", "sxtw"];
+
+    pub fn shifted(self, amount: i64) -> i64 {
+        (self as i64) << 3 | amount
+    }
+}

@@ -1,0 +1,121 @@
+//! The instruction table, generated from `tables/*.rows`, and the kinds of operand that its rows name.
+
+use rcc_codegen::machine::{Effects, MachineOpcode, Operand, RegisterSet, Role};
+use rcc_codegen::target::{Description, InstructionRow, RowField};
+use rcc_objwriter::FixupKind;
+
+pub use self::table::*;
+use crate::registers::{X0, X1, X30};
+
+#[allow(non_upper_case_globals)]
+mod table {
+    use super::*;
+    include!(concat!(env!("OUT_DIR"), "/instructions.rs"));
+}
+
+pub type Row = InstructionRow<Kind, Form>;
+pub type Field = RowField<Kind>;
+
+/// The place of a register that is both the first and the second source.
+pub const BOTH: u8 = 32;
+/// The place of eight bits of which three go at bit 16 and five at bit 5.
+pub const SPLIT: u8 = 33;
+
+/// Unless a kind mentions its field's place, it has a fixed one.
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    /// With the text before and after its number.
+    Register(&'static str, &'static str),
+    /// The index of a lane, of this many bits, at its place.
+    Lane(u8),
+    /// The index of a lane of `1 << size` bytes that is loaded.
+    ListLane(u8),
+    /// The index of a lane of `1 << size` bytes by which others are multiplied.
+    FactorLane(u8),
+    /// This many bits, at its place.
+    Unsigned(u8),
+    /// From 1 to `1 << bits`, negated at its place.
+    RightShift(u8),
+    /// A bit number from 32, at its place.
+    HighBit,
+    Addend,
+    /// For a register of this many bits, as are the next four.
+    Logical(u8),
+    LeftShift(u8),
+    /// The start and width of a field that moves to bit 0.
+    Extracted(u8),
+    /// The start and width of a field that comes from bit 0.
+    Deposited(u8),
+    /// See [`crate::immediates::Shift`].
+    Shift(u8),
+    /// See [`crate::immediates::Extend`].
+    Extend,
+    /// A left shift by a multiple of `step`, at its place.
+    Position {
+        step: u8,
+        bits: u8,
+    },
+    /// At its place, as are the next five.
+    Byte,
+    ByteMask,
+    /// The bits of a `double`.
+    Float,
+    Condition,
+    /// Encoded as its opposite.
+    OppositeCondition,
+    /// Written as part of the mnemonic.
+    ConditionSuffix,
+    /// Text with no encoding.
+    Fixed(&'static str),
+    /// A block, an address, or at its place a distance in bytes.
+    Target(FixupKind),
+    /// Parts of an address: its 4 KiB page, its low twelve bits, and the twelve above them.
+    Page,
+    Low,
+    High,
+    /// For `1 << size` bytes: a base, then an index and its `Extend`, or else `None` and an offset or an address.
+    Memory(u8),
+    /// A signed multiple of `1 << size` at its place, and the text after it.
+    Offset {
+        bits: u8,
+        size: u8,
+        closing: &'static str,
+    },
+}
+
+/// The fixed bits of an instruction; none for a directive.
+#[derive(Clone, Copy, Debug)]
+pub struct Form(pub u32);
+
+impl Form {
+    /// The union of hexadecimal words.
+    pub const fn parse(text: &str) -> Self {
+        let (mut rest, mut bits, mut word) = (text.as_bytes(), 0, 0);
+        while let [first, others @ ..] = rest {
+            match (*first as char).to_digit(16) {
+                Some(digit) => word = word << 4 | digit,
+                None if *first == b' ' => (bits, word) = (bits | word, 0),
+                None => panic!("an encoding is made of hexadecimal words"),
+            }
+            rest = others;
+        }
+        Self(bits | word)
+    }
+}
+
+#[inline]
+pub fn row(opcode: MachineOpcode) -> &'static Row {
+    &ROWS[usize::from(opcode.0 - MachineOpcode::FIRST_OF_TARGET)]
+}
+
+#[inline]
+pub fn effects(opcode: MachineOpcode) -> Effects {
+    DESCRIPTIONS[usize::from(opcode.0)].effects
+}
+
+/// The value of an operand that its row makes an immediate.
+#[inline]
+pub fn immediate(operand: Operand) -> i64 {
+    let Operand::Immediate(value) = operand else { unreachable!("{operand:?} should be an immediate") };
+    value
+}

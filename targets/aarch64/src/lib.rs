@@ -1,0 +1,33 @@
+//! The AArch64 target: Armv8-A with floating point and Advanced SIMD, under AAPCS64 on Linux.
+
+mod condition;
+mod emit;
+mod features;
+mod frame;
+mod immediates;
+pub mod instructions;
+mod lower;
+mod machine;
+mod polish;
+mod registers;
+mod select;
+
+use rcc_codegen::target::{Actions, Definition, Target};
+
+pub static DEFINITION: Definition = Definition {
+    name: "aarch64",
+    march_names: &["aarch64", "arm64"],
+    triple_names: &["aarch64", "arm64"],
+    format: &emit::FORMAT,
+    vendor_intrinsics: lower::vendor::NAMES,
+    configure: |cpu, features, warnings| {
+        Ok(Box::new(AArch64 { features: features::resolve(cpu, features, warnings)?, actions: lower::actions() }))
+    },
+};
+
+struct AArch64 {
+    features: u64,
+    actions: Actions,
+}
+
+impl Target for AArch64 {}

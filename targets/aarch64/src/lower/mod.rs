@@ -1,0 +1,195 @@
+//! What the legalizer may leave for the patterns, and the operations that the target rewrites itself.
+
+mod shuffle;
+pub mod vendor;
+
+use rcc_codegen::legalize::Legalizer;
+use rcc_codegen::machine::{MachineOpcode, Operand};
+use rcc_codegen::select::Patterns;
+use rcc_codegen::target::{Action, Actions, CallingConvention, Lowering};
+use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
+
+use crate::instructions::*;
+use crate::{AArch64, condition, immediates, registers, select};
+
+const NARROW_VECTORS: &[Type] = &[Type::V16I8, Type::V8I16, Type::V4I32];
+
+pub fn actions() -> Actions {
+    let mut actions = Actions::default();
+    set_integer_actions(&mut actions);
+    set_float_actions(&mut actions);
+    set_vector_actions(&mut actions);
+    actions
+}
+
+fn set_integer_actions(actions: &mut Actions) {
+    use Opcode::*;
+    let bits = [RotateRight, LeadingZeros, TrailingZeros, PopCount, ByteSwap, BitReverse];
+    let others = [Abs, UAddOverflows, SAddOverflows, USubOverflows, SSubOverflows, CompareExchange];
+    actions.set(Action::Legal, &bits, Actions::INTEGERS);
+    actions.set(Action::Legal, &others, Actions::INTEGERS);
+    actions.set(Action::Custom, &[FunnelLeft, FunnelRight, AtomicUpdate], Actions::INTEGERS);
+    actions.set_narrow_accesses(&[1, 2], &[Type::I32]);
+    actions.set_narrow_accesses(&[1, 2, 4], &[Type::I64]);
+    actions.inline_stores = 16;
+}
+
+fn set_float_actions(actions: &mut Actions) {
+    use Opcode::*;
+    let arithmetic = [FAdd, FSub, FMul, FDiv, Fma, FNeg, FAbs, CopySign, Sqrt, MinNum, MaxNum, Minimum, Maximum];
+    let roundings = [Floor, Ceil, FTrunc, Rint, NearbyInt, Round, RoundEven, FpToSi, FpToUi, SiToFp, UiToFp];
+    for types in [Actions::FLOATS, Actions::FLOAT_VECTORS] {
+        for opcodes in [&arithmetic[..], &roundings, &[FCmp, Select]] {
+            actions.set(Action::Legal, opcodes, types);
+        }
+    }
+    actions.set(Action::Legal, &[FpToSiSat, FpToUiSat, FpToSiRounded], Actions::FLOATS);
+    actions.set(Action::Legal, &[FpExt], &[Type::F64]);
+    actions.set(Action::Custom, &[FpTrunc], &[Type::F32]);
+    let all = Condition::ALL.iter().map(|&(predicate, _)| predicate);
+    let predicates: Vec<_> = all.filter(|&predicate| condition::after_compare(predicate).is_some()).collect();
+    actions.set_conditions(&predicates, Actions::FLOATS);
+    actions.set_conditions(&[Condition::FOEQ, Condition::FOGT, Condition::FOGE], Actions::FLOAT_VECTORS);
+    actions.is_float_immediate =
+        |ty, bits| bits == 0 || immediates::float(immediates::as_double(bits, ty.element_bits())).is_some();
+}
+
+fn set_vector_actions(actions: &mut Actions) {
+    use Opcode::*;
+    for types in [Actions::INTEGER_VECTORS, Actions::FLOAT_VECTORS] {
+        actions.set(Action::Legal, &[Select, Splat, ExtractLane, InsertLane, Narrow, SExtLow, SExtHigh], types);
+        actions.set(Action::Custom, &[Shuffle], types);
+        actions.set_narrow_accesses(&[4, 8], types);
+    }
+    let arithmetic = [Add, Sub, And, Or, Xor, Shl, LShr, AShr, Abs, PopCount, ICmp, ZExtLow, ZExtHigh];
+    actions.set(Action::Legal, &arithmetic, Actions::INTEGER_VECTORS);
+    actions.set(Action::Legal, &[UAddSat, SAddSat, USubSat, SSubSat], Actions::INTEGER_VECTORS);
+    actions.set(Action::Legal, &[Mul, UMulHigh, SMulHigh, UMin, UMax, SMin, SMax, LeadingZeros], NARROW_VECTORS);
+    actions.set(Action::Custom, &[Mul], &[Type::V2I64]);
+    actions.set(Action::Custom, &[Reduce], Actions::INTEGER_VECTORS);
+    let predicates = [Condition::EQ, Condition::SGT, Condition::SGE, Condition::UGT, Condition::UGE];
+    actions.set_conditions(&predicates, Actions::INTEGER_VECTORS);
+}
+
+impl Lowering for AArch64 {
+    fn actions(&self) -> &Actions {
+        &self.actions
+    }
+
+    fn lower_custom(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value> {
+        match node.opcode {
+            Opcode::FunnelLeft | Opcode::FunnelRight => funnel(legalizer, node),
+            Opcode::AtomicUpdate => select::has_update(node.access().update).then(|| legalizer.append(node)),
+            Opcode::FpExt | Opcode::FpTrunc => convert_float(legalizer, node),
+            Opcode::Mul => multiply_doublewords(legalizer, node),
+            Opcode::Reduce => reduce(legalizer, node),
+            Opcode::Shuffle => Some(shuffle::lower(legalizer, node)),
+            _ => None,
+        }
+    }
+
+    fn lower_vendor(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value> {
+        vendor::lower(legalizer, node)
+    }
+
+    fn patterns(&self) -> &'static Patterns {
+        &select::PATTERNS
+    }
+
+    fn features(&self) -> u64 {
+        self.features
+    }
+
+    fn convention(&self) -> &'static CallingConvention {
+        &registers::CONVENTION
+    }
+
+    fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>) {
+        parts.extend([base, Operand::None, Operand::Immediate(0)]);
+    }
+}
+
+/// `extr` shifts right, and only by a constant.
+fn funnel(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
+    let [high, low, amount] = node.words;
+    let amount = legalizer.constant_of(amount)?;
+    let amount = if node.opcode == Opcode::FunnelLeft { i64::from(node.ty.bits()) - amount } else { amount };
+    let amount = legalizer.constant(node.ty, amount);
+    Some(legalizer.append(Node::new(Opcode::FunnelRight, node.ty, [high, low, amount])))
+}
+
+fn convert_float(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
+    let source = node.words[0];
+    Some(match (legalizer.ty(source), node.ty) {
+        (Type::F64, Type::F32) => legalizer.append(node),
+        (Type::F128, Type::F32) => legalizer.call_library(node),
+        (Type::F16, Type::F32) => {
+            let half = rewrap(legalizer, source, Type::F32);
+            legalizer.native(FCVTSH, Type::F32, &[half], 0)
+        }
+        (from @ (Type::F32 | Type::F64), Type::F16) => {
+            let half = legalizer.native(if from == Type::F32 { FCVTHS } else { FCVTHD }, Type::F32, &[source], 0);
+            rewrap(legalizer, half, Type::F16)
+        }
+        _ => return None,
+    })
+}
+
+/// The float of another width that has the same low bits.
+fn rewrap(legalizer: &mut Legalizer, float: Value, ty: Type) -> Value {
+    let bits = legalizer.bits_of(float);
+    let resized = legalizer.resize(bits, ty.as_integer(), Extension::Any);
+    legalizer.bitcast(ty, resized)
+}
+
+/// Lanes of 64 bits can be multiplied only if both factors are extended from 32.
+fn multiply_doublewords(legalizer: &mut Legalizer, mut node: Node) -> Option<Value> {
+    let extension = legalizer.node(node.words[0]).opcode;
+    let fits: fn(i64) -> bool = match extension {
+        Opcode::SExtLow | Opcode::SExtHigh => |factor| i32::try_from(factor).is_ok(),
+        Opcode::ZExtLow | Opcode::ZExtHigh => |factor| u32::try_from(factor).is_ok(),
+        _ => return None,
+    };
+    let second = legalizer.node(node.words[1]);
+    let narrow = match second.opcode {
+        Opcode::Constant if fits(second.immediate()) => Some(legalizer.constant(Type::V4I32, second.immediate())),
+        Opcode::Splat => {
+            let scalar = legalizer.node(second.words[0]);
+            let is_signed = matches!(extension, Opcode::SExtLow | Opcode::SExtHigh);
+            let is_alike = scalar.opcode == if is_signed { Opcode::SExt } else { Opcode::ZExt };
+            is_alike.then(|| legalizer.unary(Opcode::Splat, Type::V4I32, scalar.words[0]))
+        }
+        _ => None,
+    };
+    if let Some(narrow) = narrow {
+        node.words[1] = legalizer.append(Node::new(extension, node.ty, [narrow]));
+    }
+    (legalizer.node(node.words[1]).opcode == extension).then(|| legalizer.append(node))
+}
+
+/// For lanes of 8, 16 and 32 bits.
+const REDUCTIONS: [(Opcode, [MachineOpcode; 3]); 5] = [
+    (Opcode::Add, [ADDV_16B, ADDV_8H, ADDV_4S]),
+    (Opcode::SMax, [SMAXV_16B, SMAXV_8H, SMAXV_4S]),
+    (Opcode::SMin, [SMINV_16B, SMINV_8H, SMINV_4S]),
+    (Opcode::UMax, [UMAXV_16B, UMAXV_8H, UMAXV_4S]),
+    (Opcode::UMin, [UMINV_16B, UMINV_8H, UMINV_4S]),
+];
+
+/// The logarithm of the bytes in a lane.
+fn lane_size(ty: Type) -> usize {
+    ty.element().bytes().ilog2() as usize
+}
+
+fn reduce(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
+    let (vector, operation) = (node.words[0], Opcode::ALL[usize::from(node.detail)]);
+    let ty = legalizer.ty(vector);
+    let total = if ty == Type::V2I64 && operation == Opcode::Add {
+        legalizer.native(ADDP_2D, ty, &[vector, vector], 0)
+    } else {
+        let (_, opcodes) = REDUCTIONS.iter().find(|(known, _)| *known == operation)?;
+        legalizer.native(*opcodes.get(lane_size(ty))?, ty, &[vector], 0)
+    };
+    let first = legalizer.constant(Type::I64, 0);
+    Some(legalizer.emit(Node::new(Opcode::ExtractLane, node.ty, [total, first])))
+}

@@ -1,0 +1,76 @@
+//! Copies, spills and branches, for the passes that work on machine code.
+
+use rcc_codegen::machine::{Bank, Class, Instruction, MachineFunction, MachineOpcode, Operand, Register};
+use rcc_codegen::target::{Description, Machine, RegisterFile};
+use rcc_ir::{Location, SlotId};
+
+use crate::instructions::*;
+use crate::registers::{REGISTERS, SP};
+use crate::{AArch64, condition};
+
+const OPPOSITE_BRANCHES: [[MachineOpcode; 2]; 4] = [[CBZW, CBNZW], [CBZX, CBNZX], [TBZW, TBNZW], [TBZX, TBNZX]];
+
+/// Makes `operands` and the returned opcode those of the opposite conditional branch.
+pub fn invert(opcode: MachineOpcode, operands: &mut [Operand]) -> MachineOpcode {
+    match OPPOSITE_BRANCHES.iter().find(|pair| pair.contains(&opcode)) {
+        Some(pair) => pair[usize::from(pair[0] == opcode)],
+        None => {
+            operands[0] = Operand::Immediate(condition::opposite(immediate(operands[0])));
+            opcode
+        }
+    }
+}
+
+/// The move, the load and the store.
+fn transfers(class: Class) -> [MachineOpcode; 3] {
+    match (class.bank, class.bytes) {
+        (Bank::Integer, ..=4) => [MOVWr, LDRW, STRW],
+        (Bank::Integer, _) => [MOVXr, LDRX, STRX],
+        (Bank::Vector, ..=4) => [FMOVS, LDRS, STRS],
+        (Bank::Vector, ..=8) => [FMOVD, LDRD, STRD],
+        (Bank::Vector, _) => [MOV_16B, LDRQ, STRQ],
+    }
+}
+
+fn build(function: &mut MachineFunction, opcode: MachineOpcode, operands: &[Operand]) -> Instruction {
+    function.build(opcode, effects(opcode), operands, Location::NONE)
+}
+
+fn access(function: &mut MachineFunction, opcode: MachineOpcode, register: Operand, slot: SlotId) -> Instruction {
+    build(function, opcode, &[register, Operand::Slot(slot), Operand::None, Operand::Immediate(0)])
+}
+
+impl Machine for AArch64 {
+    fn registers(&self) -> &'static RegisterFile {
+        &REGISTERS
+    }
+
+    fn descriptions(&self) -> &'static [Description] {
+        DESCRIPTIONS
+    }
+
+    fn copy(&self, function: &mut MachineFunction, class: Class, to: Register, from: Register) -> Instruction {
+        let opcode = if to == SP || from == SP { MOVSP } else { transfers(class)[0] };
+        build(function, opcode, &[Operand::defined(to), Operand::used(from)])
+    }
+
+    fn spill(&self, function: &mut MachineFunction, class: Class, slot: SlotId, from: Register) -> Instruction {
+        access(function, transfers(class)[2], Operand::used(from), slot)
+    }
+
+    fn reload(&self, function: &mut MachineFunction, class: Class, to: Register, slot: SlotId) -> Instruction {
+        access(function, transfers(class)[1], Operand::defined(to), slot)
+    }
+
+    fn jump_opcode(&self) -> MachineOpcode {
+        B
+    }
+
+    fn invert_branch(&self, function: &mut MachineFunction, branch: &mut Instruction) {
+        branch.opcode = invert(branch.opcode, function.operands_mut(*branch));
+    }
+
+    fn loop_alignment_log2(&self) -> u8 {
+        0
+    }
+}

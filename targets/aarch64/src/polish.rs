@@ -1,0 +1,1 @@
+pub fn run(_: &mut rcc_codegen::machine::MachineFunction) {}

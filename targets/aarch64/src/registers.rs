@@ -1,0 +1,88 @@
+//! The registers, and how AAPCS64 uses them.
+
+use rcc_codegen::machine::{Register, RegisterSet};
+use rcc_codegen::target::{CallingConvention, RegisterFile, VaField};
+
+use crate::instructions::{BL, BLR, RET, TAILB, TAILBR};
+
+const FIRST_VECTOR: u32 = 32;
+
+pub const X0: Register = Register(0);
+pub const X1: Register = Register(1);
+/// Never allocated. It holds a value only within the expansion of one instruction.
+pub const SCRATCH: Register = Register(17);
+pub const X29: Register = Register(29);
+pub const X30: Register = Register(30);
+pub const SP: Register = Register(31);
+pub const ZR: Register = Register(64);
+
+macro_rules! registers {
+    (x $($number:literal)*) => { &[$(Register($number)),*] };
+    (v $($number:literal)*) => { &[$(Register(FIRST_VECTOR + $number)),*] };
+}
+
+macro_rules! names {
+    ($($number:literal)*) => { &[$(concat!("x", $number),)* "sp", $(concat!("v", $number),)* "v31", "zr"] };
+}
+
+const SAVED_VECTORS: RegisterSet = RegisterSet::of(registers!(v 8 9 10 11 12 13 14 15));
+const KEPT_BY_CALLS: u64 = RegisterSet::of(registers!(x 19 20 21 22 23 24 25 26 27 28 29)).0 | SAVED_VECTORS.0;
+
+pub static REGISTERS: RegisterFile = RegisterFile {
+    names: names!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30),
+    allocation_order: [
+        registers!(x 8 9 10 11 12 13 14 15 16 18 0 1 2 3 4 5 6 7 30 19 20 21 22 23 24 25 26 27 28 29),
+        registers!(v 0 1 2 3 4 5 6 7 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 8 9 10 11 12 13 14 15),
+    ],
+    // A function that writes the link register must save it, although calls do not keep it.
+    callee_saved: RegisterSet(KEPT_BY_CALLS | RegisterSet::of(&[X30]).0),
+    partly_preserved: SAVED_VECTORS,
+};
+
+const ARGUMENTS: [&[Register]; 2] = [registers!(x 0 1 2 3 4 5 6 7), registers!(v 0 1 2 3 4 5 6 7)];
+const INTEGER_SAVE_BYTES: i64 = 8 * 8;
+const VECTOR_SAVE_BYTES: i64 = 8 * 16;
+
+pub static CONVENTION: CallingConvention = CallingConvention {
+    arguments: ARGUMENTS,
+    results: ARGUMENTS,
+    extended_float_results: &[],
+    result_address: Some(Register(8)),
+    returns_result_address: false,
+    aligns_register_pairs: true,
+    stack_group_closes_bank: true,
+    groups_arrays: true,
+    trusts_extension: true,
+    vector_count: None,
+    va_list: &[
+        VaField::StackArguments,
+        VaField::SaveArea(INTEGER_SAVE_BYTES),
+        VaField::SaveArea(INTEGER_SAVE_BYTES + VECTOR_SAVE_BYTES),
+        VaField::IntegerOffset(-INTEGER_SAVE_BYTES),
+        VaField::VectorOffset(-VECTOR_SAVE_BYTES),
+    ],
+    clobbers: RegisterSet(!(KEPT_BY_CALLS | RegisterSet::of(&[SP]).0)),
+    stack_pointer: SP,
+    frame_pointer: X29,
+    reserved: RegisterSet::of(&[SCRATCH, SP]),
+    tail_call_register: Register(16),
+    call: BL,
+    indirect_call: BLR,
+    tail_call: TAILB,
+    indirect_tail_call: TAILBR,
+    return_: RET,
+};
+
+pub fn is_vector(register: Register) -> bool {
+    (FIRST_VECTOR..ZR.0).contains(&register.0)
+}
+
+/// What stands for a register in an instruction. The instruction decides whether 31 is `sp` or zero.
+#[inline]
+pub fn number(register: Register) -> u32 {
+    if register == ZR { 31 } else { register.0 % 32 }
+}
+
+pub fn dwarf_number(register: Register) -> u16 {
+    number(register) as u16 + if is_vector(register) { 64 } else { 0 }
+}

@@ -1,0 +1,68 @@
+//! Condition codes for compares, and chains of conditional compares.
+
+use rcc_codegen::select::Selector;
+use rcc_ir::{Condition, Opcode, Value};
+
+use crate::condition::{MI, PL, after_compare, holds, opposite};
+use crate::instructions::immediate;
+
+/// Selecting the flags recurses along a chain, so this bounds the depth.
+const LONGEST_CHAIN: usize = 6;
+
+fn code(predicate: Condition) -> i64 {
+    after_compare(predicate).expect("the legalizer leaves only predicates that have a code")
+}
+
+pub fn condition(selector: &Selector, compare: Value) -> i64 {
+    code(selector.node(compare).condition())
+}
+
+pub fn swapped_condition(selector: &Selector, compare: Value) -> i64 {
+    code(selector.node(compare).condition().swapped())
+}
+
+/// For a compare with zero. Codes that ignore the overflow flag let arithmetic set the flags instead.
+pub fn zero_condition(selector: &Selector, compare: Value) -> i64 {
+    match selector.node(compare).condition() {
+        Condition::SLT => MI,
+        Condition::SGE => PL,
+        other => code(other),
+    }
+}
+
+pub fn ignores_carry(selector: &Selector, compare: Value) -> bool {
+    let predicate = selector.node(compare).condition();
+    predicate.is_equality() || predicate.is_signed()
+}
+
+/// Puts `boolean` in the flags, and gives the code under which it is false.
+pub fn opposite_flags(selector: &mut Selector, boolean: Value) -> i64 {
+    opposite(immediate(selector.flags(boolean)))
+}
+
+/// Flags under which `compare` has this outcome, 0 or 1.
+pub fn flags_giving(selector: &Selector, compare: Value, outcome: u8) -> i64 {
+    let code = condition(selector, compare);
+    (0..16).find(|&flags| u8::from(holds(code, flags)) == outcome).expect("every code can hold and fail")
+}
+
+/// A boolean that is made in the flags: a test, or a short chain that joins further compares to one.
+pub fn compares(selector: &Selector, mut boolean: Value) -> bool {
+    use Opcode::*;
+    for _ in 0..LONGEST_CHAIN {
+        let node = selector.node(boolean);
+        let [first, second, _] = node.words;
+        match node.opcode {
+            ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows => return true,
+            And | Or
+                if matches!(selector.node(second).opcode, ICmp | FCmp)
+                    && selector.can_absorb(boolean)
+                    && selector.can_absorb(second) =>
+            {
+                boolean = first;
+            }
+            _ => break,
+        }
+    }
+    false
+}

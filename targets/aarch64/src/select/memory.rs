@@ -1,0 +1,98 @@
+//! Addressing modes, and the other operands of instructions that touch memory.
+
+use rcc_codegen::machine::{MachineOpcode, Modifier, Operand};
+use rcc_codegen::select::guards::{jump_table, ordered};
+use rcc_codegen::select::{Selector, class_of};
+use rcc_ir::{SymbolId, Type, Update, Value};
+
+use super::operands::word_extension;
+use crate::immediates::{Extend, is_offset};
+use crate::instructions::*;
+use crate::registers::{SP, X29};
+
+/// A memory operand for `1 << size` bytes at `pointer`.
+pub fn address(selector: &mut Selector, pointer: Value, size: u8) -> [Operand; 3] {
+    let (base, offset) = selector.split_offset(pointer, |offset| is_offset(offset, size));
+    if selector.node(base).opcode.is_floating() {
+        // Frame lowering copes with any offset from a slot.
+        if let Some((frame, start)) = selector.frame_base(base)
+            && (matches!(frame, Operand::Slot(_)) || is_offset(start + offset, size))
+        {
+            return [frame, Operand::None, Operand::Immediate(start + offset)];
+        }
+        if offset == 0 && is_aligned_symbol(selector, base, size) {
+            let symbol = selector.symbol(base, Modifier::Direct);
+            return [selector.compute(ADRP, class_of(Type::POINTER), &[symbol]), Operand::None, symbol];
+        }
+    } else if let Some((base, index)) = selector.split_index(base).filter(|_| offset == 0) {
+        let (base, (index, shift)) = (selector.operand(base), selector.split_shift(index, |by| by == size.into()));
+        return indexed(selector, base, index, shift);
+    }
+    [selector.operand(base), Operand::None, Operand::Immediate(offset)]
+}
+
+/// Whether the low bits of a symbol's address can be the scaled offset of an access.
+fn is_aligned_symbol(selector: &Selector, address: Value, size: u8) -> bool {
+    let node = selector.node(address);
+    selector.is_near_symbol(address) && {
+        let alignment = selector.context.module.symbols[SymbolId(node.data())].alignment.max(1);
+        (i64::from(alignment) | node.immediate()).trailing_zeros() >= size.into()
+    }
+}
+
+fn indexed(selector: &mut Selector, base: Operand, index: Value, shift: i64) -> [Operand; 3] {
+    let (index, extend) = word_extension(selector, index).unwrap_or((index, Extend::Nothing));
+    [base, selector.operand(index), Operand::Immediate(extend.shifted(shift))]
+}
+
+/// An address that gains nothing from an addressing mode.
+pub fn is_register_address(selector: &Selector, pointer: Value) -> bool {
+    selector.as_sum(pointer).is_none() && !selector.node(pointer).opcode.is_floating()
+}
+
+pub fn frame_base(selector: &mut Selector, address: Value) -> Operand {
+    selector.frame_base(address).expect("the rule is for addresses in the frame").0
+}
+
+/// Its place in the frame record.
+pub fn return_address(_: &Selector) -> [Operand; 3] {
+    [Operand::used(X29), Operand::None, Operand::Immediate(8)]
+}
+
+pub fn set_stack_pointer(selector: &mut Selector, pointer: Value) {
+    let operands = [Operand::defined(SP), selector.operand(pointer)];
+    selector.emit(MOVSP, &operands);
+}
+
+pub fn jump_through_table(selector: &mut Selector, jump: Value, index: Value) {
+    let (class, table) = (class_of(Type::POINTER), jump_table(selector, jump));
+    let table = selector.compute(ADDRESS, class, &[table]);
+    let entry = indexed(selector, table, index, 2);
+    let distance = selector.compute(LDRSW, class, &entry);
+    let target = selector.compute(ADDXrr, class, &[table, distance]);
+    selector.emit(BR, &[target]);
+}
+
+pub fn unordered(selector: &Selector, access: Value) -> bool {
+    !ordered(selector, access)
+}
+
+/// Locality 0 streams through the first cache level; 1 to 3 keep the line in levels 3 to 1.
+pub fn prefetch_kind(selector: &Selector, prefetch: Value) -> i64 {
+    let detail = i64::from(selector.node(prefetch).detail);
+    let (locality, is_write) = (detail & 3, detail >> 2);
+    is_write << 4 | if locality == 0 { 1 } else { (3 - locality) << 1 }
+}
+
+const UPDATES: [(Update, MachineOpcode); 5] =
+    [(Update::Add, ADDXrr), (Update::Sub, SUBXrr), (Update::And, ANDXrr), (Update::Or, ORRXrr), (Update::Xor, EORXrr)];
+
+/// Whether patterns select an `AtomicUpdate` with this operation.
+pub fn has_update(update: Update) -> bool {
+    update == Update::Exchange || UPDATES.iter().any(|&(known, _)| known == update)
+}
+
+pub fn update_opcode(selector: &Selector, node: Value) -> i64 {
+    let update = selector.node(node).access().update;
+    UPDATES.iter().find(|&&(known, _)| known == update).expect("the legalizer expands the others").1.0.into()
+}

@@ -1,0 +1,122 @@
+//! Register operands that an instruction shifts, extends or replaces by zero as it reads them.
+
+use rcc_codegen::machine::Operand;
+use rcc_codegen::select::Selector;
+use rcc_codegen::select::guards::{flagged, shift_amount, within};
+use rcc_ir::{Flags, Opcode, Type, Value};
+
+use crate::immediates::{Extend, Shift};
+use crate::registers::ZR;
+
+pub fn or_zero(selector: &mut Selector, value: Value) -> Operand {
+    if selector.function.constant(value) == Some(0) { Operand::used(ZR) } else { selector.operand(value) }
+}
+
+pub fn contracts(selector: &Selector, value: Value) -> bool {
+    flagged(selector, value, Flags::ALLOW_CONTRACTION)
+}
+
+/// For a shift by a constant.
+pub fn shift(selector: &Selector, value: Value) -> i64 {
+    let node = selector.node(value);
+    let kind = match node.opcode {
+        Opcode::Shl => Shift::Left,
+        Opcode::LShr => Shift::Right,
+        _ => Shift::ArithmeticRight,
+    };
+    kind.by(shift_amount(selector, node.words[1]))
+}
+
+/// Whether the load can do the extension that is its only user.
+fn is_lone_load(selector: &Selector, value: Value) -> bool {
+    selector.node(value).opcode == Opcode::Load && selector.has_one_use(value)
+}
+
+/// An extension within one register, if nothing else needs it.
+fn extension_in_place(selector: &Selector, value: Value) -> Option<(Value, Extend)> {
+    let node = selector.node(value);
+    let extend = match node.opcode {
+        Opcode::And => match selector.function.constant(node.words[1])? {
+            0xff => Extend::UnsignedByte,
+            0xffff => Extend::UnsignedHalf,
+            0xffff_ffff => Extend::UnsignedWord,
+            _ => return None,
+        },
+        Opcode::SExtInPlace if !is_lone_load(selector, node.words[0]) => match node.detail {
+            8 => Extend::SignedByte,
+            16 => Extend::SignedHalf,
+            32 => Extend::SignedWord,
+            _ => return None,
+        },
+        _ => return None,
+    };
+    selector.has_one_use(value).then_some((node.words[0], extend))
+}
+
+/// An extension from 32 bits that would cost an instruction.
+#[inline]
+pub fn word_extension(selector: &Selector, value: Value) -> Option<(Value, Extend)> {
+    let node = selector.node(value);
+    let source = node.words[0];
+    match node.opcode {
+        Opcode::SExt if !is_lone_load(selector, source) => Some((source, Extend::SignedWord)),
+        Opcode::ZExt if selector.same_register_source(value).is_none() => Some((source, Extend::UnsignedWord)),
+        Opcode::And | Opcode::SExtInPlace if node.ty == Type::I64 => extension_in_place(selector, value)
+            .filter(|(_, extend)| matches!(extend, Extend::SignedWord | Extend::UnsignedWord)),
+        _ => None,
+    }
+}
+
+#[inline]
+fn any_extension(selector: &Selector, value: Value) -> Option<(Value, Extend)> {
+    let node = selector.node(value);
+    let inner = match node.opcode {
+        Opcode::And | Opcode::SExtInPlace => return extension_in_place(selector, value),
+        Opcode::SExt => Opcode::SExtInPlace,
+        Opcode::ZExt => Opcode::And,
+        _ => return None,
+    };
+    let narrower = (selector.node(node.words[0]).opcode == inner).then(|| extension_in_place(selector, node.words[0]));
+    narrower.flatten().or_else(|| word_extension(selector, value))
+}
+
+pub fn extends(selector: &Selector, value: Value) -> bool {
+    any_extension(selector, value).is_some()
+}
+
+pub fn unextended(selector: &mut Selector, value: Value) -> Operand {
+    let (source, _) = any_extension(selector, value).expect("the rule has checked this");
+    selector.operand(source)
+}
+
+/// For a value that `extends`, or a left shift of one.
+pub fn extension(selector: &Selector, value: Value) -> i64 {
+    let (value, amount) = selector.split_shift(value, |_| true);
+    any_extension(selector, value).expect("the rule has checked this").1.shifted(amount)
+}
+
+/// A register that agrees with `value` in its low 32 bits.
+pub fn low_word(selector: &mut Selector, value: Value) -> Operand {
+    selector.operand(word_extension(selector, value).map_or(value, |(source, _)| source))
+}
+
+/// An `i64` that is the sign extension of its low 32 bits.
+pub fn signed_word(selector: &Selector, value: Value) -> bool {
+    let node = selector.node(value);
+    match node.opcode {
+        Opcode::SExt => true,
+        Opcode::SExtInPlace => node.detail <= 32,
+        Opcode::AShr => within(selector, node.words[1], 32, 63),
+        _ => within(selector, value, i32::MIN.into(), i32::MAX.into()),
+    }
+}
+
+pub fn unsigned_word(selector: &Selector, value: Value) -> bool {
+    let node = selector.node(value);
+    match node.opcode {
+        Opcode::ZExt => true,
+        Opcode::And => within(selector, node.words[1], 0, u32::MAX.into()),
+        Opcode::LShr => within(selector, node.words[1], 32, 63),
+        _ => within(selector, value, 0, u32::MAX.into()),
+    }
+}

@@ -1,0 +1,108 @@
+use rcc_aarch64::instructions::*;
+use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register, Role};
+use rcc_objwriter::FixupKind;
+
+use crate::{Sample, check, combinations};
+
+const SP: u32 = 31;
+const ZR: u32 = 64;
+
+fn register(number: u32) -> Operand {
+    Operand::used(Register(number))
+}
+
+fn symbol(modifier: Modifier, addend: i32) -> Operand {
+    Operand::Address { reference: Reference::Runtime(0), modifier, addend }
+}
+
+/// Offsets on both sides of each form's limits, and each way of extending an index.
+fn addresses(size: u8) -> Vec<Vec<Operand>> {
+    let offsets = [0, 1, 255, -1, -256, 256, 4095 << size].map(Operand::Immediate);
+    let plain = offsets.into_iter().chain([symbol(Modifier::Direct, 16)]).map(|offset| (Operand::None, offset));
+    let extends = [2, 3, 6].into_iter().flat_map(|extend| [0, size].map(|shift| i64::from(extend << 3 | shift)));
+    let indexed = extends.map(|extend| (register(21), Operand::Immediate(extend)));
+    let bases = [SP, 0, 30].into_iter().cycle();
+    plain.chain(indexed).zip(bases).map(|((index, rest), base)| vec![register(base), index, rest]).collect()
+}
+
+/// The registers of different fields never coincide, which some instructions forbid.
+fn edge_values(field: usize, kind: Kind) -> Vec<Vec<Operand>> {
+    let pairs =
+        |pairs: &[[u8; 2]]| pairs.iter().map(|pair| pair.map(|n| Operand::Immediate(n.into())).into()).collect();
+    let largest = |bits: u8| (1_i64 << bits) - 1;
+    let numbers: Vec<i64> = match kind {
+        Kind::Register(before, _) => {
+            let first = if before.ends_with(['w', 'x']) { 0 } else { 32 };
+            return [field, 15 - field, 30 - field].map(|number| vec![register(first + number as u32)]).into();
+        }
+        Kind::Memory(size) => return addresses(size),
+        Kind::Extracted(bits) => return pairs(&[[0, 1], [0, bits], [bits - 1, 1], [3, 9]]),
+        Kind::Deposited(bits) => return pairs(&[[1, 1], [1, bits - 1], [bits - 1, 1], [3, 9]]),
+        Kind::Target(FixupKind::Arm64TlsDescriptorCall) => return Vec::new(),
+        Kind::Target(_) | Kind::Page | Kind::Low => return vec![vec![symbol(Modifier::Direct, 8)]],
+        Kind::High => return vec![vec![symbol(Modifier::ThreadOffset, 0)]],
+        Kind::Lane(bits) | Kind::Unsigned(bits) => vec![1, 0, largest(bits)],
+        Kind::ListLane(size) | Kind::FactorLane(size) => (0..16 >> size).collect(),
+        Kind::RightShift(bits) => vec![1, 1 << bits],
+        Kind::HighBit => vec![32, 63],
+        Kind::Addend => vec![0, 0xfff, 0x1000, 0xff_f000],
+        Kind::Logical(32) => vec![1, -2, 0x5555_5555, 0x0ff0_0ff0, i32::MIN.into(), 0x7fff_ffff, -0x7fff_ffff],
+        Kind::Logical(_) => vec![1, -2, 0x3333_3333_3333_3333, 0xffff_ffff, i64::MIN, i64::MIN + 3, 0xe000_0000_e000],
+        Kind::LeftShift(bits) => vec![1, i64::from(bits) - 1],
+        Kind::Shift(bits) => vec![1, i64::from(bits) - 1, 1 << 6 | 1, 2 << 6 | 31],
+        Kind::Extend => vec![0, 1 << 3 | 4, 2 << 3 | 1, 4 << 3, 5 << 3 | 2, 6 << 3 | 3],
+        Kind::Position { step, bits } => (0..1 << bits).map(|count| count * i64::from(step)).collect(),
+        Kind::Byte => vec![0, 0x1f, 0xe0, 0xff],
+        Kind::ByteMask => vec![0, -1, 0xff00_ffff],
+        Kind::Float => [1.0, -0.125, 31.0, 0.2421875].map(|float: f64| float.to_bits() as i64).into(),
+        Kind::Condition | Kind::OppositeCondition | Kind::ConditionSuffix => (0..14).collect(),
+        Kind::Fixed(_) => vec![0],
+        Kind::Offset { bits, size, .. } => vec![0, largest(bits - 1) << size, !largest(bits - 1) << size],
+    };
+    numbers.into_iter().map(|number| vec![Operand::Immediate(number)]).collect()
+}
+
+/// Each way in which a pseudo-instruction expands, and the rows that can name register 31.
+fn special_samples() -> Vec<Sample> {
+    let ([a, b, c, d], number) = ([3, 4, 5, 6].map(register), Operand::Immediate);
+    let mut samples = vec![
+        (MOVSP, vec![register(SP), a]),
+        (STRW, vec![register(ZR), a, Operand::None, number(0)]),
+        (CSINCX, vec![a, register(ZR), register(ZR), number(0)]),
+        (TLSDESC, vec![symbol(Modifier::ThreadDynamic, 0)]),
+    ];
+    let constants = [0, -1, 0xffff_0000, 0x1234_5678, -0x1234_5678, 0x5555_1234_5555_5555, 0x1234_5678_9abc_def0];
+    samples.extend(constants.into_iter().flat_map(|value| [CONSTW, CONSTX].map(|row| (row, vec![a, number(value)]))));
+    let offsets = [0, 16, -0x1000, 0x12_3450, -0x1234_5670];
+    samples.extend(offsets.map(|bytes| (OFFSET, vec![register(SP), register(SP), number(bytes)])));
+    let modifiers = [Modifier::Direct, Modifier::Got, Modifier::GotThreadOffset];
+    samples.extend(modifiers.map(|modifier| (ADDRESS, vec![a, symbol(modifier, 0)])));
+    samples.extend([POOLS, POOLD, POOLQ].map(|row| (row, vec![register(63), symbol(Modifier::Direct, 0)])));
+    for size in (0..4).map(number) {
+        samples.push((SWAPLOOP, vec![a, b, c, size]));
+        samples.push((UPDATELOOP, vec![a, b, c, d, number(ADDXrr.0.into()), size]));
+        samples.push((CASLOOP, vec![a, b, c, d, size]));
+    }
+    samples
+}
+
+#[test]
+fn rows_agree_with_llvm_mc() {
+    let mut samples = special_samples();
+    for (number, row) in (MachineOpcode::FIRST_OF_TARGET..).zip(ROWS) {
+        let choices: Vec<_> =
+            row.fields.iter().enumerate().map(|(index, field)| edge_values(index, field.kind)).collect();
+        if row.is_pseudo || choices.iter().any(Vec::is_empty) {
+            continue;
+        }
+        for mut operands in combinations(&choices) {
+            for (position, role) in DESCRIPTIONS[usize::from(number)].roles.iter().enumerate() {
+                if let Role::Tied(definition) = *role {
+                    operands.insert(position, operands[usize::from(definition)]);
+                }
+            }
+            samples.push((MachineOpcode(number), operands));
+        }
+    }
+    check(&rcc_aarch64::DEFINITION, "+lse", &samples);
+}

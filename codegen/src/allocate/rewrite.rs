@@ -8,12 +8,15 @@ use super::pieces::{Pieces, Problem, commute};
 use super::resolve::{Locations, Resolution, Site, SitedMove};
 use crate::Error;
 use crate::analysis::{Point, Tie};
-use crate::machine::{Class, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet, Role};
+use crate::machine::{
+    Class, Instruction, MachineFunction, MachineOpcode, Operand, Redirector, Register, RegisterSet, Role,
+};
 
 #[derive(Default)]
 pub(super) struct Rewriter {
     resolution: Resolution,
     buffers: MoveBuffers,
+    redirector: Redirector,
 }
 
 impl Rewriter {
@@ -31,13 +34,14 @@ impl Rewriter {
         let mut walk = Walk { mover, locations: &self.resolution.locations, moves: &self.resolution.moves };
         problem.structure.order().iter().try_for_each(|&block| walk.block(block))?;
         while let Some(&SitedMove { site: site @ Site::Edge(source, position), .. }) = walk.moves.first() {
-            let middle = walk.mover.function.split_edge(source, position as usize, problem.machine);
+            let middle = self.redirector.split_edge(walk.mover.function, source, position as usize, problem.machine);
             let jump = walk.mover.function.code(middle)[0];
             walk.mover.editor.location = jump.location;
             walk.moves_up_to(site);
             walk.mover.editor.code.push(jump);
             walk.mover.editor.finish(walk.mover.function, middle);
         }
+        self.redirector.finish(function);
         Ok(())
     }
 }

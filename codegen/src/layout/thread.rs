@@ -3,13 +3,14 @@
 use rcc_ir::{BlockId, EdgeKind, IndexVec};
 
 use super::jump_target;
-use crate::machine::{Effects, MachineFunction};
+use crate::machine::{Effects, MachineFunction, Redirector};
 use crate::target::Machine;
 
 #[derive(Default)]
 pub struct JumpThreader {
     /// Where control that reaches each block goes on to do something.
     destinations: IndexVec<BlockId, BlockId>,
+    redirector: Redirector,
 }
 
 impl JumpThreader {
@@ -30,7 +31,7 @@ impl JumpThreader {
                 let edge = function.blocks[block].successors[index];
                 let destination = self.find(edge.target);
                 if destination != edge.target && edge.kind == EdgeKind::Normal {
-                    function.redirect_branches(block, edge.target, destination);
+                    self.redirector.redirect(function, block, edge.target, destination);
                     function.blocks[block].successors[index].target = destination;
                     is_changed = true;
                 }
@@ -40,6 +41,7 @@ impl JumpThreader {
                 drop_idle_branches(function, block, jump_target(function, block, jump_opcode));
             }
         }
+        self.redirector.finish(function);
     }
 
     fn find(&mut self, mut block: BlockId) -> BlockId {

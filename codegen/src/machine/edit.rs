@@ -121,41 +121,65 @@ impl MachineFunction {
             && first.virtual_def().is_some()
             && rest.iter().all(is_constant)
     }
+}
 
-    /// Makes the branches and jump tables of `block` that lead to `from` lead to `to`. Its successors stay as they are.
-    pub fn redirect_branches(&mut self, block: BlockId, from: BlockId, to: BlockId) {
-        let mut is_indirect = false;
-        for position in self.first_terminator(block)..self.code(block).len() {
-            let branch = self.code(block)[position];
-            is_indirect |= self.branch_target(branch).is_none();
-            self.retarget(branch, from, to);
+/// Changes where edges lead. Jump tables follow only in `finish`, so that each is rewritten once for all its edges.
+#[derive(Default)]
+pub struct Redirector {
+    /// Each with its source, its old target and its new one.
+    table_edges: Vec<(BlockId, BlockId, BlockId)>,
+}
+
+impl Redirector {
+    /// Makes the branches of `block` that lead to `from` lead to `to`. Its successors stay as they are.
+    pub fn redirect(&mut self, function: &mut MachineFunction, block: BlockId, from: BlockId, to: BlockId) {
+        for position in function.first_terminator(block)..function.code(block).len() {
+            let branch = function.code(block)[position];
+            function.retarget(branch, from, to);
+            if function.branch_target(branch).is_none() {
+                self.table_edges.push((block, from, to));
+            }
         }
-        if is_indirect {
-            let tables = self.jump_tables.iter_mut().filter(|table| table.owner == block);
-            tables
-                .flat_map(|table| &mut table.targets)
-                .filter(|target| **target == from)
-                .for_each(|target| *target = to);
+    }
+
+    pub fn finish(&mut self, function: &mut MachineFunction) {
+        if self.table_edges.is_empty() {
+            return;
         }
+        self.table_edges.sort_unstable();
+        for table in &mut function.jump_tables {
+            for target in &mut table.targets {
+                let found =
+                    self.table_edges.binary_search_by_key(&(table.owner, *target), |&(block, from, _)| (block, from));
+                *target = found.map_or(*target, |position| self.table_edges[position].2);
+            }
+        }
+        self.table_edges.clear();
     }
 
     /// Puts a new block on the edge at `position` among the successors of `block`, last in the layout.
     ///
     /// The edge must be `Normal`, or the only `Indirect` one into its target, whose label then passes to the new block.
-    pub fn split_edge(&mut self, block: BlockId, position: usize, machine: &dyn Machine) -> BlockId {
-        let edge = self.blocks[block].successors[position];
-        let location = self.code(block).last().map_or(Location::default(), |last| last.location);
-        let jump = machine.jump(self, edge.target, location);
-        let label = if edge.kind == EdgeKind::Indirect { self.blocks[edge.target].label.take() } else { None };
-        let middle = self.blocks.push(MachineBlock {
-            instructions: Span::append(&mut self.instructions, [jump]),
+    pub fn split_edge(
+        &mut self,
+        function: &mut MachineFunction,
+        block: BlockId,
+        position: usize,
+        machine: &dyn Machine,
+    ) -> BlockId {
+        let edge = function.blocks[block].successors[position];
+        let location = function.code(block).last().map_or(Location::default(), |last| last.location);
+        let jump = machine.jump(function, edge.target, location);
+        let label = if edge.kind == EdgeKind::Indirect { function.blocks[edge.target].label.take() } else { None };
+        let middle = function.blocks.push(MachineBlock {
+            instructions: Span::append(&mut function.instructions, [jump]),
             successors: smallvec![Successor { kind: EdgeKind::Normal, probability: 1.0, ..edge }],
             label,
             ..MachineBlock::default()
         });
-        self.blocks[block].successors[position] = Successor { target: middle, arguments: Span::default(), ..edge };
-        self.redirect_branches(block, edge.target, middle);
-        self.layout.push(middle);
+        function.blocks[block].successors[position] = Successor { target: middle, arguments: Span::default(), ..edge };
+        self.redirect(function, block, edge.target, middle);
+        function.layout.push(middle);
         middle
     }
 }

@@ -9,6 +9,7 @@ mod register;
 mod verify;
 
 pub use builder::CodeBuilder;
+pub use edit::Redirector;
 pub use function::*;
 pub use instruction::*;
 pub use print::{print, print_instruction};

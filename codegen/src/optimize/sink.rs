@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::{inputs, movable_result};
 use crate::analysis::{Incoming, Structure};
-use crate::machine::{Effects, Instruction, MachineFunction, Virtual};
+use crate::machine::{Effects, Instruction, MachineFunction, Redirector, Virtual};
 use crate::target::Machine;
 
 /// A place must run less than this share as often as the instruction does now.
@@ -41,6 +41,7 @@ pub struct Sinker {
     /// Users before the instructions that they depend on.
     sunk: Vec<(Spot, Instruction)>,
     split: FxHashSet<Spot>,
+    redirector: Redirector,
     code: Vec<Instruction>,
 }
 
@@ -58,13 +59,15 @@ impl Sinker {
         self.sunk.sort_by_key(|&(spot, _)| spot);
         for group in self.sunk.chunk_by(|a, b| a.0 == b.0) {
             let Spot { block, edge } = group[0].0;
-            let block = edge.map_or(block, |position| function.split_edge(block, position as usize, machine));
+            let block =
+                edge.map_or(block, |position| self.redirector.split_edge(function, block, position as usize, machine));
             self.code.clear();
             self.code.extend(group.iter().map(|&(_, instruction)| instruction));
             self.code.extend_from_slice(function.code(block));
             function.set_code(block, &self.code);
         }
         if !self.split.is_empty() {
+            self.redirector.finish(function);
             structure.compute(function);
         }
     }

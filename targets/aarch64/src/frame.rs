@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use crate::immediates::{is_offset, is_pair_offset, is_unscaled_offset};
 use crate::instructions::*;
 use crate::registers::{SCRATCH, SP, X29, X30, dwarf_number, is_vector};
-use crate::{AArch64, polish};
+use crate::{AArch64, peephole};
 
 /// One or two registers of a bank, saved by one instruction.
 struct Save {
@@ -192,6 +192,6 @@ impl Frames for AArch64 {
     }
 
     fn polish(&self, function: &mut MachineFunction) {
-        polish::run(function);
+        peephole::run(function);
     }
 }

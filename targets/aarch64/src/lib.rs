@@ -8,7 +8,7 @@ mod immediates;
 pub mod instructions;
 mod lower;
 mod machine;
-mod polish;
+mod peephole;
 mod registers;
 mod select;
 

@@ -1,0 +1,124 @@
+//! Removes compares whose flags are set already, or can be set by arithmetic.
+
+use rcc_codegen::machine::{Effects, Instruction, MachineOpcode, Operand, RegisterSet};
+
+use super::{Block, Footprint};
+use crate::condition::{EQ, MI, NE, PL};
+use crate::instructions::*;
+
+/// An operation, its form that sets the flags, the compare of the same operands, and that of its result with zero.
+type Forms = (MachineOpcode, MachineOpcode, Option<MachineOpcode>, MachineOpcode);
+
+const FORMS: [Forms; 18] = [
+    (SUBWri, SUBSWri, Some(CMPWri), CMPWri),
+    (SUBXri, SUBSXri, Some(CMPXri), CMPXri),
+    (SUBWrr, SUBSWrr, Some(CMPWrr), CMPWri),
+    (SUBXrr, SUBSXrr, Some(CMPXrr), CMPXri),
+    (SUBWrs, SUBSWrs, Some(CMPWrs), CMPWri),
+    (SUBXrs, SUBSXrs, Some(CMPXrs), CMPXri),
+    (SUBWrx, SUBSWrx, Some(CMPWrx), CMPWri),
+    (SUBXrx, SUBSXrx, Some(CMPXrx), CMPXri),
+    (ADDWri, ADDSWri, Some(CMNWri), CMPWri),
+    (ADDXri, ADDSXri, Some(CMNXri), CMPXri),
+    (ADDWrr, ADDSWrr, Some(CMNWrr), CMPWri),
+    (ADDXrr, ADDSXrr, Some(CMNXrr), CMPXri),
+    (ANDWri, ANDSWri, Some(TSTWri), CMPWri),
+    (ANDXri, ANDSXri, Some(TSTXri), CMPXri),
+    (ANDWrr, ANDSWrr, Some(TSTWrr), CMPWri),
+    (ANDXrr, ANDSXrr, Some(TSTXrr), CMPXri),
+    (BICWrr, BICSWrr, None, CMPWri),
+    (BICXrr, BICSXrr, None, CMPXri),
+];
+
+const FLAGS: Effects = Effects::READS_FLAGS.union(Effects::WRITES_FLAGS);
+
+/// A compare whose outcome is still in the flags, and the registers that it read.
+pub type LastCompare = Option<(Instruction, RegisterSet)>;
+
+fn footprint(operands: &[Operand]) -> Footprint {
+    let mut footprint = Footprint::default();
+    footprint.add(operands);
+    footprint
+}
+
+impl Block<'_> {
+    /// Lets a nearby instruction set the flags in place of the compare at `position`.
+    pub(super) fn absorb_compare(&mut self, position: usize) {
+        if !FORMS.iter().any(|forms| forms.2 == Some(self.at(position).opcode)) {
+            return;
+        }
+        let found = self
+            .find_setter(position, self.before(position))
+            .or_else(|| self.find_setter(position, self.after(position)));
+        if let Some((setter, opcode)) = found {
+            let instruction = &mut self.function.instructions[setter];
+            (instruction.opcode, instruction.effects) = (opcode, effects(opcode));
+            self.remove(position);
+        }
+    }
+
+    fn find_setter(&self, compare: usize, candidates: impl Iterator<Item = usize>) -> Option<(usize, MachineOpcode)> {
+        let (opcode, compared) = (self.at(compare).opcode, self.operands(compare));
+        let read = footprint(compared).read;
+        for position in candidates.take_while(|&position| !self.at(position).has(FLAGS)) {
+            let (operands, is_earlier) = (self.operands(position), position < compare);
+            let overwrites = !(footprint(operands).written & read).is_empty();
+            if let Some(&(_, setter, same, with_zero)) = FORMS.iter().find(|forms| forms.0 == self.at(position).opcode)
+            {
+                let gives_same_flags = if overwrites && is_earlier {
+                    with_zero == opcode && compared[1] == Operand::Immediate(0) && self.needs_only_result(compare)
+                } else {
+                    same == Some(opcode) && operands[1..] == *compared
+                };
+                if gives_same_flags {
+                    return Some((position, setter));
+                }
+            }
+            if overwrites {
+                break;
+            }
+        }
+        None
+    }
+
+    /// Whether the readers of a compare look at the zero and negative flags alone.
+    fn needs_only_result(&self, compare: usize) -> bool {
+        for position in compare + 1..self.range.end {
+            let instruction = self.at(position);
+            if instruction.has(Effects::READS_FLAGS) {
+                let mut fields = row(instruction.opcode).fields.iter();
+                let field = fields.find(|field| {
+                    matches!(field.kind, Kind::Condition | Kind::OppositeCondition | Kind::ConditionSuffix)
+                });
+                let code = field.map(|field| immediate(self.operands(position)[usize::from(field.position)]));
+                if !matches!(code, Some(EQ | NE | MI | PL)) {
+                    return false;
+                }
+            }
+            if instruction.has(Effects::WRITES_FLAGS) {
+                break;
+            }
+        }
+        true
+    }
+
+    /// `last` goes from the state at the start of the block to that at its end. This lets flags outlive a block, so
+    /// the block must not be changed afterwards.
+    pub(super) fn remove_repeated_compares(&mut self, last: &mut LastCompare) {
+        for position in self.range.clone() {
+            let (instruction, operands) = (self.at(position), self.operands(position));
+            let repeats = |(compare, _): (Instruction, _)| {
+                compare.opcode == instruction.opcode && self.function.operands(compare) == operands
+            };
+            if last.is_some_and(repeats) {
+                self.remove(position);
+            } else if instruction.has(Effects::WRITES_FLAGS) {
+                let Footprint { read, written } = footprint(operands);
+                let is_pure = instruction.effects == Effects::WRITES_FLAGS && written.is_empty();
+                *last = is_pure.then_some((instruction, read));
+            } else if last.is_some_and(|(_, read)| !(footprint(operands).written & read).is_empty()) {
+                *last = None;
+            }
+        }
+    }
+}

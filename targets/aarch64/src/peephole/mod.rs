@@ -1,0 +1,116 @@
+//! Joins neighbouring instructions, once their registers and offsets are final.
+//!
+//! Each block is rewritten in place. Every search looks at a fixed number of instructions, so the work is linear.
+
+mod compares;
+mod memory;
+
+use std::ops::Range;
+
+use rcc_codegen::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand, RegisterSet};
+
+use crate::instructions::effects;
+
+/// How far apart two instructions may be.
+const WINDOW: usize = 10;
+
+/// Marks an instruction until its block is compacted. No real one is left after allocation.
+const REMOVED: MachineOpcode = MachineOpcode::UNDEFINED;
+
+/// Nothing is moved across these.
+const FENCES: Effects = Effects::CALL.union(Effects::ORDERED).union(Effects::TERMINATOR);
+
+/// The registers that some instructions read and write.
+#[derive(Clone, Copy, Default)]
+struct Footprint {
+    read: RegisterSet,
+    written: RegisterSet,
+}
+
+impl Footprint {
+    #[inline]
+    fn add(&mut self, operands: &[Operand]) {
+        for &operand in operands {
+            if let Operand::Register(register, role) = operand
+                && register.is_tracked_physical()
+            {
+                if role.is_def() { &mut self.written } else { &mut self.read }.insert(register);
+            }
+        }
+    }
+}
+
+/// One block. Positions are those in the function's arena.
+struct Block<'a> {
+    function: &'a mut MachineFunction,
+    range: Range<usize>,
+}
+
+impl Block<'_> {
+    #[inline]
+    fn at(&self, position: usize) -> Instruction {
+        self.function.instructions[position]
+    }
+
+    #[inline]
+    fn operands(&self, position: usize) -> &[Operand] {
+        self.function.operands(self.at(position))
+    }
+
+    fn after(&self, position: usize) -> impl Iterator<Item = usize> {
+        (position + 1..self.range.end).take(WINDOW).take_while(|&next| !self.at(next).has(FENCES))
+    }
+
+    fn before(&self, position: usize) -> impl Iterator<Item = usize> {
+        (self.range.start..position).rev().take(WINDOW).take_while(|&earlier| !self.at(earlier).has(FENCES))
+    }
+
+    fn replace(&mut self, position: usize, opcode: MachineOpcode, operands: &[Operand]) {
+        let location = self.at(position).location;
+        self.function.instructions[position] = self.function.build(opcode, effects(opcode), operands, location);
+    }
+
+    fn remove(&mut self, position: usize) {
+        let instruction = &mut self.function.instructions[position];
+        (instruction.opcode, instruction.effects) = (REMOVED, Effects::empty());
+        instruction.operands.end = instruction.operands.start;
+    }
+
+    /// Returns the new end.
+    fn compact(self) -> usize {
+        let (code, mut end) = (&mut self.function.instructions, self.range.start);
+        for position in self.range {
+            code[end] = code[position];
+            end += usize::from(code[end].opcode != REMOVED);
+        }
+        end
+    }
+}
+
+pub fn run(function: &mut MachineFunction) {
+    let mut predecessors = vec![0_u8; function.blocks.len()];
+    for edge in function.layout.iter().flat_map(|&block| &function.blocks[block].successors) {
+        let count = &mut predecessors[edge.target.0 as usize];
+        *count = count.saturating_add(1);
+    }
+    let mut last_compare = None;
+    for position in 0..function.layout.len() {
+        let id = function.layout[position];
+        let follows =
+            |previous| function.blocks[function.layout[previous]].successors.iter().any(|edge| edge.target == id);
+        if predecessors[id.0 as usize] != 1 || !position.checked_sub(1).is_some_and(follows) {
+            last_compare = None;
+        }
+        let mut block = Block { range: function.blocks[id].instructions.range(), function };
+        for position in block.range.clone() {
+            let instruction = block.at(position);
+            if instruction.has(Effects::WRITES_FLAGS) {
+                block.absorb_compare(position);
+            } else if instruction.has(Effects::LOADS | Effects::STORES) && !instruction.has(FENCES) {
+                block.join_access(position);
+            }
+        }
+        block.remove_repeated_compares(&mut last_compare);
+        function.blocks[id].instructions.end = block.compact() as u32;
+    }
+}

@@ -1,1 +1,0 @@
-pub fn run(_: &mut rcc_codegen::machine::MachineFunction) {}

@@ -34,6 +34,12 @@ impl Selector<'_> {
         self.as_sum(address).filter(|_| is_free()).map(|(first, second)| self.base_first(first, second))
     }
 
+    /// Whether some user adds a constant to `address`.
+    #[inline]
+    pub fn is_used_with_offset(&self, address: Value) -> bool {
+        self.usage(address).kinds.contains(UseKinds::WITH_OFFSET)
+    }
+
     /// Orders two addends so that the one which looks like an index comes second.
     pub fn base_first(&self, first: Value, second: Value) -> (Value, Value) {
         let rank = |value| match self.node(value).opcode {

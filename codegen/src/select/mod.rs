@@ -111,7 +111,7 @@ pub fn class_of(ty: Type) -> Class {
 }
 
 /// Whether the 32-bit form of an operation always ends in an instruction that clears the register's upper half.
-/// Patterns for these must keep to that.
+/// Patterns for these must keep to that, unless `is_upper_half_unused`.
 fn clears_upper_half(opcode: Opcode) -> bool {
     use Opcode::*;
     matches!(opcode, Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | Load | ICmp | FCmp | Select | SExtInPlace)
@@ -137,6 +137,11 @@ impl<'a> Selector<'a> {
     #[inline]
     pub fn has_one_use(&self, value: Value) -> bool {
         self.usage(value).count == 1
+    }
+
+    /// Whether no user of the node being selected counts on the zeros above its 32 bits.
+    pub fn is_upper_half_unused(&self, root: Value) -> bool {
+        self.buffers.registers[root].is_some_and(|register| self.machine.classes[register].bytes == 4)
     }
 
     #[inline]

@@ -10,6 +10,8 @@ bitflags::bitflags! {
         const IN_OTHER_BLOCK = 2;
         /// As the argument of a phi.
         const ON_EDGE = 4;
+        /// With a constant added.
+        const WITH_OFFSET = 8;
     }
 }
 
@@ -45,7 +47,7 @@ pub fn count(function: &Function, reverse_postorder: &[BlockId], usages: &mut In
                 Opcode::Load => (0, UseKinds::empty()),
                 Opcode::Store => (1, UseKinds::empty()),
                 Opcode::Add if function.constant(node.words[1]).is_some() => {
-                    (0, usages[value].kinds - UseKinds::ON_EDGE)
+                    (0, (usages[value].kinds - UseKinds::ON_EDGE) | UseKinds::WITH_OFFSET)
                 }
                 _ => (usize::MAX, UseKinds::empty()),
             };

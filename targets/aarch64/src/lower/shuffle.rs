@@ -45,6 +45,9 @@ pub fn lower(legalizer: &mut Legalizer, node: Node) -> Value {
     let sources = [first, if legalizer.is_undefined(second) { first } else { second }];
     let original = Shuffle { ty: node.ty, sources, mask: legalizer.shuffle_mask(&node), size: lane_size(node.ty) };
     let views: SmallVec<[Shuffle; 4]> = std::iter::successors(Some(original), Shuffle::with_wider_lanes).collect();
+    if let Some(splat) = views[0].by_splatting(legalizer) {
+        return splat;
+    }
     let widest = views.last().expect("there is the original");
     let found = views.iter().find_map(|view| view.in_one_step(legalizer));
     found
@@ -77,6 +80,15 @@ impl Shuffle {
 
     fn follows(&self, rule: impl Fn(u32) -> u32) -> bool {
         self.misses(rule).next().is_none()
+    }
+
+    /// Stays in generic operations, which patterns can fold into a multiplication.
+    fn by_splatting(&self, legalizer: &mut Legalizer) -> Option<Value> {
+        let &leading = self.mask.iter().find(|&&lane| lane != ANY_LANE)?;
+        (self.ty.is_float() && self.follows(|_| leading)).then(|| {
+            let scalar = legalizer.lane(self.sources[0], leading);
+            legalizer.unary(Opcode::Splat, self.ty, scalar)
+        })
     }
 
     fn in_one_step(&self, legalizer: &mut Legalizer) -> Option<Value> {

@@ -4,9 +4,9 @@ use rcc_codegen::machine::{Effects, MachineOpcode, Operand, Register, Role};
 use smallvec::SmallVec;
 
 use super::{Block, Footprint};
-use crate::immediates::{is_pair_offset, is_unscaled_offset};
+use crate::immediates::{is_offset, is_pair_offset, is_unscaled_offset};
 use crate::instructions::*;
-use crate::registers::SP;
+use crate::registers::{SP, ZR};
 
 /// The forms of one load or store.
 #[derive(Clone, Copy)]
@@ -73,6 +73,22 @@ impl Access {
         std::iter::once(self.first).chain(self.second)
     }
 
+    /// For a store of zero: the store that clears twice as much from the same place.
+    fn wider_zero_store(&self) -> Option<MachineOpcode> {
+        let stores = [STRBB, STRHH, STRW, STRX];
+        let size = self.forms.size;
+        (self.first == Operand::used(ZR) && self.second.is_none() && is_offset(self.offset, size + 1))
+            .then(|| stores.get(usize::from(size) + 1).copied())?
+    }
+
+    /// Whether one instruction can do this access and `high`, which has the same opcode.
+    fn joins(&self, high: &Self) -> bool {
+        let is_alike = self.first == high.first;
+        let pairs =
+            self.forms.paired.is_some() && is_pair_offset(self.offset, self.forms.size) && !(self.is_load && is_alike);
+        self.base == high.base && self.end() == high.offset && (pairs || is_alike && self.wider_zero_store().is_some())
+    }
+
     fn can_step(&self, bytes: i64) -> bool {
         if self.second.is_some() { is_pair_offset(bytes, self.forms.size) } else { is_unscaled_offset(bytes) }
     }
@@ -101,9 +117,15 @@ impl Block<'_> {
         match self.find_partner(position, &access) {
             Some((partner, other, place)) => {
                 let (low, high) = if access.offset < other.offset { (access, other) } else { (other, access) };
-                let operands = [low.first, high.first, Operand::used(low.base), Operand::Immediate(low.offset)];
+                let (base, offset) = (Operand::used(low.base), Operand::Immediate(low.offset));
                 self.remove(position + partner - place);
-                self.replace(place, access.forms.paired.expect("it has a partner"), &operands);
+                match low.wider_zero_store().filter(|_| low.first == high.first) {
+                    Some(wider) => self.replace(place, wider, &[low.first, base, Operand::None, offset]),
+                    None => {
+                        let paired = access.forms.paired.expect("it has a partner");
+                        self.replace(place, paired, &[low.first, high.first, base, offset]);
+                    }
+                }
                 if place == position {
                     self.join_access(position);
                 }
@@ -114,15 +136,15 @@ impl Block<'_> {
 
     /// A later access that makes a pair with this one, and which of the two positions the pair can take.
     fn find_partner(&self, position: usize, access: &Access) -> Option<(usize, Access, usize)> {
-        access.forms.paired.filter(|_| access.first != Operand::defined(access.base))?;
+        let may_join = access.forms.paired.is_some() || access.first == Operand::used(ZR);
+        if !may_join || access.first == Operand::defined(access.base) {
+            return None;
+        }
         let mut between = Footprint::default();
         for next in self.after(position) {
             if self.at(next).opcode == access.forms.plain
                 && let Some(other) = self.access(next)
-                && other.base == access.base
-                && (other.offset == access.end() || access.offset == other.end())
-                && is_pair_offset(access.offset.min(other.offset), access.forms.size)
-                && !(access.is_load && other.first == access.first)
+                && (access.joins(&other) || other.joins(access))
             {
                 let can_cross = |moved: &Access| self.can_cross(moved, between, position + 1..next);
                 let place = if can_cross(&other) { Some(position) } else { can_cross(access).then_some(next) };

@@ -54,6 +54,15 @@ pub fn nearest_log2(selector: &Selector, value: Value, excess: i64) -> i64 {
     (selector.node(value).immediate() - excess).trailing_zeros().into()
 }
 
+/// A float constant that no other float equals: neither a zero nor a NaN.
+pub fn distinct(selector: &Selector, value: Value) -> bool {
+    let bits = selector.node(value).ty.element_bits();
+    selector
+        .function
+        .constant(value)
+        .is_some_and(|float| f64::from_bits(immediates::as_double(float, bits) as u64).abs() > 0.0)
+}
+
 type Recipe = (MachineOpcode, SmallVec<[i64; 2]>);
 
 fn define(selector: &mut Selector, (opcode, immediates): Recipe) {

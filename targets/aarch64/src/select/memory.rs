@@ -24,7 +24,10 @@ pub fn address(selector: &mut Selector, pointer: Value, size: u8) -> [Operand; 3
             let symbol = selector.symbol(base, Modifier::Direct);
             return [selector.compute(ADRP, class_of(Type::POINTER), &[symbol]), Operand::None, symbol];
         }
-    } else if let Some((base, index)) = selector.split_index(base).filter(|_| offset == 0) {
+    } else if offset == 0
+        && !selector.is_used_with_offset(base)
+        && let Some((base, index)) = selector.split_index(base)
+    {
         let (base, (index, shift)) = (selector.operand(base), selector.split_shift(index, |by| by == size.into()));
         return indexed(selector, base, index, shift);
     }

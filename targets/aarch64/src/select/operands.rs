@@ -16,6 +16,16 @@ pub fn contracts(selector: &Selector, value: Value) -> bool {
     flagged(selector, value, Flags::ALLOW_CONTRACTION)
 }
 
+pub fn upper_half_unused(selector: &Selector, root: Value) -> bool {
+    selector.is_upper_half_unused(root)
+}
+
+/// The result of arithmetic, which is never a signalling NaN.
+pub fn quiet(selector: &Selector, value: Value) -> bool {
+    use Opcode::*;
+    matches!(selector.node(value).opcode, FAdd | FSub | FMul | FDiv | Fma | FpExt | FpTrunc | SiToFp | UiToFp)
+}
+
 /// For a shift by a constant.
 pub fn shift(selector: &Selector, value: Value) -> i64 {
     let node = selector.node(value);

@@ -200,6 +200,7 @@ impl Printer<'_> {
         match symbol.visibility {
             Visibility::Default => {}
             Visibility::Hidden => self.write_symbol("\t.hidden\t", id, "\n"),
+            Visibility::Internal => self.write_symbol("\t.internal\t", id, "\n"),
             Visibility::Protected => self.write_symbol("\t.protected\t", id, "\n"),
         }
         let kind = match symbol.kind {

@@ -15,6 +15,7 @@ impl Object<'_> {
     pub fn write_elf(mut self) -> Result<Vec<u8>, Error> {
         self.add_comment();
         let relocations = self.resolve()?;
+        self.compress_debug_sections();
         let relocation_names: Vec<Vec<u8>> =
             self.sections.iter().map(|section| [b".rela", &*section.header.name].concat()).collect();
         let mut file = Vec::new();
@@ -165,11 +166,13 @@ impl<'a> ElfWriter<'a> {
         let place = self.object.locate(id);
         let (st_shndx, st_value) = match symbol.definition {
             Definition::Common { alignment } => (elf::SHN_COMMON, alignment),
+            Definition::Absolute(value) => (elf::SHN_ABS, value as u64),
             _ => (elf::SHN_UNDEF, place.map_or(0, |(_, offset)| offset as u64)),
         };
         let st_other = match symbol.visibility {
             Visibility::Default => elf::STV_DEFAULT,
             Visibility::Hidden => elf::STV_HIDDEN,
+            Visibility::Internal => elf::STV_INTERNAL,
             Visibility::Protected => elf::STV_PROTECTED,
         };
         let section = place.map(|(section, _)| self.sections[section.0 as usize].index);
@@ -205,7 +208,10 @@ impl<'a> ElfWriter<'a> {
 
     fn write_contents(&mut self) -> object::write::Result<()> {
         let (object, writer) = (self.object, &mut self.writer);
-        let uses_gnu_extensions = object.symbols.iter().any(|symbol| symbol.kind == SymbolKind::IndirectFunction)
+        let uses_gnu_extensions = object
+            .symbols
+            .iter()
+            .any(|symbol| symbol.kind == SymbolKind::IndirectFunction || symbol.binding == Binding::Unique)
             || object.sections.iter().any(|section| section.header.flags.contains(SectionFlags::RETAINED));
         writer.write_file_header(&FileHeader {
             os_abi: if uses_gnu_extensions { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
@@ -253,7 +259,11 @@ impl<'a> ElfWriter<'a> {
         }
         for ((section, entry), relocations) in self.object.sections.iter().zip(&self.sections).zip(self.relocations) {
             let group_flag = if section.header.group.is_some() { elf::SHF_GROUP } else { 0 };
-            let is_array = !matches!(section.header.kind, SectionKind::Data | SectionKind::Zeros | SectionKind::Note);
+            let is_array = matches!(
+                section.header.kind,
+                SectionKind::InitArray | SectionKind::FiniArray | SectionKind::PreinitArray
+            );
+            let linked = section.header.linked_to.and_then(|symbol| self.object.locate(symbol));
             writer.write_section_header(&SectionHeader {
                 name: Some(entry.name),
                 sh_type: section.header.kind.description().0,
@@ -261,7 +271,7 @@ impl<'a> ElfWriter<'a> {
                 sh_addr: 0,
                 sh_offset: entry.file_offset as u64,
                 sh_size: section.size,
-                sh_link: 0,
+                sh_link: linked.map_or(0, |(other, _)| self.sections[other.0 as usize].index.0),
                 sh_info: 0,
                 sh_addralign: section.alignment,
                 sh_entsize: if is_array { 8 } else { section.header.entry_size.into() },
@@ -298,6 +308,7 @@ fn symbol_info(symbol: &Symbol) -> u8 {
         Binding::Temporary | Binding::Local => elf::STB_LOCAL,
         Binding::Global => elf::STB_GLOBAL,
         Binding::Weak => elf::STB_WEAK,
+        Binding::Unique => elf::STB_GNU_UNIQUE,
     };
     let kind = match symbol.kind {
         SymbolKind::Unknown => elf::STT_NOTYPE,

@@ -3,9 +3,11 @@
 //! An [`Object`] is built by appending pieces to sections, and is then written as ELF or as assembly text.
 
 mod assembly;
+mod compress;
 pub mod dwarf;
 mod elf;
-mod leb128;
+mod frames;
+pub mod leb128;
 mod model;
 mod relaxation;
 mod relocation;
@@ -14,11 +16,13 @@ mod section;
 mod unwind;
 
 pub use assembly::{Listing, is_plain_name, write_name};
+pub use compress::Compression;
+pub use frames::{FrameOptions, FrameTable, Pointer};
 pub use model::*;
 pub use relaxation::{Branch, FragmentId, Layout, Position};
 pub use relocation::{Architecture, FixupKind};
 pub use section::{SectionFlags, SectionHeader, SectionKind};
-pub use unwind::{FrameTable, UnwindProgram, UnwindRules, UnwindStep};
+pub use unwind::{UnwindProgram, UnwindRules, UnwindStep};
 
 /// Why an object cannot be written.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Architecture, Error, FixupKind, Listing, SectionFlags, SectionHeader, SectionKind};
+use crate::{Architecture, Compression, Error, FixupKind, Listing, SectionFlags, SectionHeader, SectionKind};
 
 /// Symbols are numbered from 0, in the order in which they are added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,6 +24,8 @@ pub enum Binding {
     Local,
     Global,
     Weak,
+    /// Global, and one for the whole process even across separately loaded libraries.
+    Unique,
 }
 
 impl Binding {
@@ -47,6 +49,7 @@ pub enum Visibility {
     #[default]
     Default,
     Hidden,
+    Internal,
     Protected,
 }
 
@@ -72,6 +75,9 @@ pub enum Definition {
     Common {
         alignment: u64,
     },
+    Absolute(i64),
+    /// Undefined, and in the symbol table even if nothing refers to it.
+    Declared,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -185,6 +191,7 @@ pub struct Object<'a> {
     pub(crate) symbols: Vec<Symbol<'a>>,
     pub(crate) sections: Vec<Section<'a>>,
     pub(crate) groups: Vec<Group>,
+    pub(crate) compression: Option<Compression>,
     by_header: FxHashMap<SectionHeader<'a>, SectionId>,
     write_padding: fn(&mut Vec<u8>, usize),
 }
@@ -196,7 +203,22 @@ impl<'a> Object<'a> {
     /// `write_padding` appends instructions that do nothing.
     pub fn new(architecture: Architecture, source_name: &'a [u8], write_padding: fn(&mut Vec<u8>, usize)) -> Self {
         let (producers, symbols, sections, groups, by_header) = Default::default();
-        Self { architecture, source_name, producers, symbols, sections, groups, by_header, write_padding }
+        Self {
+            architecture,
+            source_name,
+            producers,
+            symbols,
+            sections,
+            groups,
+            compression: None,
+            by_header,
+            write_padding,
+        }
+    }
+
+    /// Has the debug sections of an ELF file compressed.
+    pub fn set_compression(&mut self, compression: Option<Compression>) {
+        self.compression = compression;
     }
 
     /// Names a program that took part in making the object.

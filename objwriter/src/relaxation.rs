@@ -15,13 +15,13 @@ const MAX_ROUNDS: usize = 16;
 /// A place in the draft.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Position {
-    draft_offset: u32,
-    fragments_before: u32,
+    pub draft_offset: u32,
+    pub fragments_before: u32,
 }
 
 /// Fragments are numbered from 0, in the order in which they are added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct FragmentId(u32);
+pub struct FragmentId(pub u32);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Branch {
@@ -39,13 +39,37 @@ pub struct Branch {
 enum Content {
     Short(Branch),
     Long(Branch),
-    Padding { alignment: u32 },
+    /// Nothing if it would take more than `most` bytes.
+    Padding {
+        alignment: u32,
+        most: u32,
+    },
+    /// Takes no room in the draft, and as much as the caller says.
+    Fill(u32),
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Fragment {
     draft_offset: u32,
+    /// How many paddings lie before it.
+    paddings_before: u32,
     content: Content,
+}
+
+impl Fragment {
+    /// How many bytes it adds to the draft, if those before it add `shift`.
+    #[inline]
+    fn growth(&self, shift: u32, assume_largest: bool) -> u32 {
+        match self.content {
+            Content::Short(_) if !assume_largest => 0,
+            Content::Short(branch) | Content::Long(branch) => u32::from(branch.long_size - branch.short_size),
+            Content::Padding { most, .. } if assume_largest => most,
+            Content::Padding { alignment, most } => Some((self.draft_offset + shift).wrapping_neg() & (alignment - 1))
+                .filter(|&size| size <= most)
+                .unwrap_or(0),
+            Content::Fill(size) => size,
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -53,11 +77,13 @@ pub struct Layout {
     fragments: Vec<Fragment>,
     /// For each fragment, and for the end: how many bytes the fragments before it add to the draft.
     shifts: Vec<u32>,
+    paddings: u32,
 }
 
 impl Layout {
     pub fn clear(&mut self) {
         self.fragments.clear();
+        self.paddings = 0;
     }
 
     /// The place at `draft_offset`, behind all fragments added so far.
@@ -72,26 +98,43 @@ impl Layout {
     }
 
     pub fn add_padding(&mut self, draft_offset: usize, alignment: u32) -> FragmentId {
-        self.add(draft_offset, Content::Padding { alignment })
+        self.add_limited_padding(draft_offset, alignment, alignment - 1)
+    }
+
+    pub fn add_limited_padding(&mut self, draft_offset: usize, alignment: u32, most: u32) -> FragmentId {
+        let fragment = self.add(draft_offset, Content::Padding { alignment, most });
+        self.paddings += 1;
+        fragment
+    }
+
+    /// A branch that must be long, since its target is not among the labels.
+    pub fn add_long_branch(&mut self, draft_offset: usize, branch: Branch) -> FragmentId {
+        self.add(draft_offset, Content::Long(branch))
+    }
+
+    pub fn add_fill(&mut self, draft_offset: usize, size: u32) -> FragmentId {
+        self.add(draft_offset, Content::Fill(size))
+    }
+
+    /// Takes effect at the next `relax`.
+    pub fn resize_fill(&mut self, fragment: FragmentId, size: u32) {
+        self.fragments[fragment.0 as usize].content = Content::Fill(size);
     }
 
     #[inline]
     fn add(&mut self, draft_offset: usize, content: Content) -> FragmentId {
-        self.fragments.push(Fragment { draft_offset: draft_offset as u32, content });
+        self.fragments.push(Fragment { draft_offset: draft_offset as u32, paddings_before: self.paddings, content });
         FragmentId(self.fragments.len() as u32 - 1)
     }
 
     /// Settles all sizes. The methods below are meaningful only afterwards.
     pub fn relax(&mut self, labels: &[Position]) {
-        for _ in 0..MAX_ROUNDS {
-            self.measure(false);
-            if !self.lengthen(labels) {
-                return;
-            }
-        }
-        self.measure(true);
-        self.lengthen(labels);
         self.measure(false);
+        if (0..MAX_ROUNDS).all(|_| self.sweep(labels, false)) {
+            self.measure(true);
+            self.sweep(labels, true);
+            self.measure(false);
+        }
     }
 
     fn measure(&mut self, assume_largest: bool) {
@@ -99,29 +142,42 @@ impl Layout {
         let mut shift = 0;
         for fragment in &self.fragments {
             self.shifts.push(shift);
-            shift += match fragment.content {
-                Content::Short(_) if !assume_largest => 0,
-                Content::Short(branch) | Content::Long(branch) => u32::from(branch.long_size - branch.short_size),
-                Content::Padding { alignment } if assume_largest => alignment - 1,
-                Content::Padding { alignment } => (fragment.draft_offset + shift).wrapping_neg() & (alignment - 1),
-            };
+            shift += fragment.growth(shift, assume_largest);
         }
         self.shifts.push(shift);
     }
 
-    /// Returns whether any branch was out of range.
-    fn lengthen(&mut self, labels: &[Position]) -> bool {
-        let mut changed = false;
+    /// Lengthens the branches that are out of range, and moves what follows as it goes. Returns whether any was.
+    fn sweep(&mut self, labels: &[Position], assume_largest: bool) -> bool {
+        let (mut shift, mut changed) = (0, false);
         for index in 0..self.fragments.len() {
-            let Fragment { draft_offset, content: Content::Short(branch) } = self.fragments[index] else { continue };
-            let start = draft_offset + self.shifts[index];
-            let distance = i64::from(self.offset(labels[branch.label as usize])) - i64::from(start);
-            if !branch.kind.fits(distance + i64::from(branch.bias)) {
+            let moved = i64::from(shift) - i64::from(std::mem::replace(&mut self.shifts[index], shift));
+            if let Content::Short(branch) = self.fragments[index].content
+                && !branch
+                    .kind
+                    .fits(self.distance(index, labels[branch.label as usize], moved) + i64::from(branch.bias))
+            {
                 self.fragments[index].content = Content::Long(branch);
                 changed = true;
             }
+            shift += self.fragments[index].growth(shift, assume_largest);
         }
+        changed |= self.shifts.last() != Some(&shift);
+        self.shifts[self.fragments.len()] = shift;
         changed
+    }
+
+    /// From a branch that this sweep has `moved`. A label ahead will move as far, unless padding absorbs some of that;
+    /// assuming that it absorbs all never lengthens a branch needlessly, and gives the sizes that GNU as gives.
+    fn distance(&self, index: usize, label: Position, moved: i64) -> i64 {
+        let (branch, after) = (&self.fragments[index], label.fragments_before as usize);
+        let distance = i64::from(self.offset(label)) - i64::from(branch.draft_offset + self.shifts[index]);
+        let paddings = self.fragments.get(after).map_or(self.paddings, |fragment| fragment.paddings_before);
+        match after > index {
+            true if moved <= 0 || paddings == branch.paddings_before => distance + moved,
+            true => distance.max(0),
+            false => distance,
+        }
     }
 
     /// The final offset of a place.
@@ -143,7 +199,7 @@ impl Layout {
         let growth = (self.shifts[index + 1] - self.shifts[index]) as usize;
         match self.fragments[index].content {
             Content::Long(branch) => Some((start..start + usize::from(branch.short_size), branch.long_size.into())),
-            Content::Padding { .. } if growth > 0 => Some((start..start, growth)),
+            Content::Padding { .. } | Content::Fill(_) if growth > 0 => Some((start..start, growth)),
             _ => None,
         }
     }

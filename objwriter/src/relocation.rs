@@ -19,6 +19,11 @@ pub enum FixupKind {
     Relative16,
     Relative32,
     Relative64,
+    /// Any other relocation. It is always left to the linker, and always names its symbol.
+    Elf {
+        code: u16,
+        size: u8,
+    },
 
     X86Absolute32Signed,
     X86Plt32,
@@ -61,7 +66,7 @@ impl Architecture {
         }
     }
 
-    pub(crate) fn instruction_alignment(self) -> u64 {
+    pub fn instruction_alignment(self) -> u64 {
         match self {
             Self::X86_64 => 1,
             Self::AArch64 => 4,
@@ -69,8 +74,13 @@ impl Architecture {
     }
 
     /// The local symbol that marks the start of code. Linkers apply their errata workarounds only behind one.
-    pub(crate) fn code_marker(self) -> Option<&'static [u8]> {
+    pub fn code_marker(self) -> Option<&'static [u8]> {
         (self == Self::AArch64).then_some(b"$x")
+    }
+
+    /// The local symbol that marks the start of data among code.
+    pub fn data_marker(self) -> Option<&'static [u8]> {
+        (self == Self::AArch64).then_some(b"$d")
     }
 }
 
@@ -93,7 +103,7 @@ impl FixupKind {
         match self {
             Self::Absolute8 => Some(Self::Relative8),
             Self::Absolute16 => Some(Self::Relative16),
-            Self::Absolute32 => Some(Self::Relative32),
+            Self::Absolute32 | Self::X86Absolute32Signed => Some(Self::Relative32),
             Self::Absolute64 => Some(Self::Relative64),
             _ => None,
         }
@@ -106,6 +116,7 @@ impl FixupKind {
             Self::Absolute8 | Self::Relative8 => 1,
             Self::Absolute16 | Self::Relative16 => 2,
             Self::Absolute64 | Self::Relative64 => 8,
+            Self::Elf { size, .. } => size.into(),
             _ => 4,
         }
     }
@@ -118,10 +129,35 @@ impl FixupKind {
             || self.branch_field().is_some()
     }
 
-    /// Whether the linker makes a GOT entry for the symbol, so that a section and an offset cannot stand for it.
-    pub(crate) fn uses_got(self) -> bool {
+    /// Whether its symbol is a thread-local variable.
+    pub fn is_thread_local(self, architecture: Architecture) -> bool {
+        let ranges: &[_] = match architecture {
+            Architecture::X86_64 => {
+                &[elf::R_X86_64_DTPMOD64..=elf::R_X86_64_TPOFF32, elf::R_X86_64_GOTPC32_TLSDESC..=elf::R_X86_64_TLSDESC]
+            }
+            Architecture::AArch64 => &[elf::R_AARCH64_TLSGD_ADR_PREL21..=elf::R_AARCH64_TLSLD_LDST128_DTPREL_LO12_NC],
+        };
+        self.elf_type(architecture).is_some_and(|code| ranges.iter().any(|range| range.contains(&code)))
+    }
+
+    /// Whether the field holds its target's address as it is.
+    pub fn is_absolute(self) -> bool {
+        self.to_relative().is_some()
+    }
+
+    /// The kind to use for an address within a section, which has no PLT entry.
+    pub(crate) fn without_plt(self) -> Self {
+        if self == Self::X86Plt32 { Self::Relative32 } else { self }
+    }
+
+    /// Whether a section and an offset cannot stand for the symbol, as when the linker makes a GOT entry for it.
+    pub(crate) fn needs_symbol(self) -> bool {
         use FixupKind::*;
-        matches!(self, X86GotPcRel | X86GotPcRelRelaxable | X86GotPcRelRelaxableRex | Arm64GotPage21 | Arm64GotLow12)
+        matches!(self, Elf { .. })
+            || matches!(
+                self,
+                X86GotPcRel | X86GotPcRelRelaxable | X86GotPcRelRelaxableRex | Arm64GotPage21 | Arm64GotLow12
+            )
     }
 
     #[inline]
@@ -142,8 +178,8 @@ impl FixupKind {
             None if self == Self::Arm64Adr21 => 21,
             None => 8 * self.size() as u32,
         };
-        let excess = value >> (bits - 1);
-        excess == 0 || excess == -1 || (excess == 1 && !self.is_distance())
+        let excess = value >> (bits.max(1) - 1);
+        excess == 0 || excess == -1 || (excess == 1 && !self.is_distance() && self != Self::X86Absolute32Signed)
     }
 
     /// Writes a distance or an absolute value into the field at the start of `bytes`. Returns whether it fits.
@@ -167,6 +203,7 @@ impl FixupKind {
     pub(crate) fn elf_type(self, architecture: Architecture) -> Option<u32> {
         use Architecture::{AArch64, X86_64};
         Some(match (architecture, self) {
+            (_, Self::Elf { code, .. }) => code.into(),
             (X86_64, Self::Absolute8) => elf::R_X86_64_8,
             (X86_64, Self::Absolute16) => elf::R_X86_64_16,
             (X86_64, Self::Absolute32) => elf::R_X86_64_32,

@@ -31,7 +31,7 @@ impl Object<'_> {
                 Definition::Piece { section, offset } => return Some((section, total.wrapping_add(offset as i64))),
                 Definition::Code { function, offset } => (function, offset.into()),
                 Definition::Alias { target, offset } => (target, offset),
-                Definition::Undefined | Definition::Common { .. } => return None,
+                _ => return None,
             };
             (symbol, total) = (base, total.wrapping_add(offset));
         }
@@ -41,6 +41,14 @@ impl Object<'_> {
     fn locate_label(&self, label: Label) -> Option<(SectionId, i64)> {
         let (section, start) = self.locate(label.symbol())?;
         Some((section, if let Label::Code(_, offset) = label { start + i64::from(offset) } else { start }))
+    }
+
+    /// Whether a fixup in `section` can be filled in or left to the linker. All symbols must be defined by now.
+    pub fn check_fixup(&self, section: SectionId, fixup: &Fixup) -> Result<(), &'static str> {
+        match self.evaluate(section, fixup)? {
+            Outcome::Value(value) if !fixup.kind.apply(&mut [0; 8], value) => Err("is out of range"),
+            _ => Ok(()),
+        }
     }
 
     /// Returns the relocations of each section.
@@ -104,11 +112,12 @@ impl Object<'_> {
             }
             // The linker finds an entry of a mergeable section by its offset, which an addend would falsify.
             let flags = self.sections[section.0 as usize].header.flags;
-            let needs_symbol = kind.uses_got()
+            let needs_symbol = kind.needs_symbol()
                 || flags.contains(SectionFlags::THREAD_LOCAL)
                 || (flags.contains(SectionFlags::MERGEABLE) && addend != 0);
             if is_code || !needs_symbol {
                 (anchor, addend) = (Anchor::Section(section), addend.wrapping_add(at));
+                kind = kind.without_plt();
             }
         }
         let elf_type = kind.elf_type(self.architecture).ok_or("has a size that no relocation can fill")?;

@@ -15,6 +15,8 @@ pub enum SectionKind {
     InitArray,
     FiniArray,
     PreinitArray,
+    /// An ELF type by number.
+    Other(u32),
 }
 
 impl SectionKind {
@@ -27,6 +29,7 @@ impl SectionKind {
             Self::InitArray => (elf::SHT_INIT_ARRAY, "init_array"),
             Self::FiniArray => (elf::SHT_FINI_ARRAY, "fini_array"),
             Self::PreinitArray => (elf::SHT_PREINIT_ARRAY, "preinit_array"),
+            Self::Other(code) => (code, "progbits"),
         }
     }
 }
@@ -43,6 +46,10 @@ bitflags::bitflags! {
         const THREAD_LOCAL = elf::SHF_TLS;
         /// Survives the linker's garbage collection.
         const RETAINED = elf::SHF_GNU_RETAIN;
+        const EXCLUDED = elf::SHF_EXCLUDE;
+        /// Kept and ordered with the section of `SectionHeader::linked_to`.
+        const LINK_ORDER = elf::SHF_LINK_ORDER;
+        const COMPRESSED = elf::SHF_COMPRESSED;
 
         const CODE = elf::SHF_ALLOC | elf::SHF_EXECINSTR;
         const DATA = elf::SHF_ALLOC | elf::SHF_WRITE;
@@ -73,6 +80,9 @@ pub struct SectionHeader<'a> {
     /// For a mergeable section.
     pub entry_size: u8,
     pub group: Option<GroupId>,
+    pub linked_to: Option<crate::SymbolId>,
+    /// Tells apart sections that are otherwise alike.
+    pub unique: Option<u32>,
 }
 
 impl<'a> SectionHeader<'a> {
@@ -84,7 +94,7 @@ impl<'a> SectionHeader<'a> {
             .iter()
             .find(|(stem, ..)| has_stem(stem))
             .map_or((SectionKind::Data, SectionFlags::empty()), |&(_, kind, flags)| (kind, flags));
-        Self { name, kind, flags: flags | implied, entry_size: 0, group: None }
+        Self { name, kind, flags: flags | implied, entry_size: 0, group: None, linked_to: None, unique: None }
     }
 
     pub fn named(name: &'a str, flags: SectionFlags) -> Self {

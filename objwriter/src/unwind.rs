@@ -5,8 +5,6 @@ use std::fmt;
 use gimli::constants as dw;
 
 use crate::leb128::{push_signed, push_unsigned};
-use crate::model::Table;
-use crate::{FixupKind, Label, Object, SectionFlags, SectionHeader, SymbolId};
 
 /// A change to the rules for finding the caller's frame, in force from its position in the code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +21,19 @@ pub enum UnwindStep {
         offset: i64,
     },
     Restored(u16),
+    /// The register's value is the canonical frame address plus this offset.
+    IsAddress {
+        register: u16,
+        offset: i64,
+    },
+    Moved {
+        register: u16,
+        to: u16,
+    },
+    Unchanged(u16),
+    Lost(u16),
+    /// One byte of an encoded step.
+    Raw(u8),
     RememberState,
     RestoreState,
 }
@@ -46,6 +57,11 @@ impl fmt::Display for UnwindStep {
             Self::FrameOffset(offset) => write!(formatter, ".cfi_def_cfa_offset {offset}"),
             Self::Saved { register, offset } => write!(formatter, ".cfi_offset {register}, {offset}"),
             Self::Restored(register) => write!(formatter, ".cfi_restore {register}"),
+            Self::IsAddress { register, offset } => write!(formatter, ".cfi_val_offset {register}, {offset}"),
+            Self::Moved { register, to } => write!(formatter, ".cfi_register {register}, {to}"),
+            Self::Unchanged(register) => write!(formatter, ".cfi_same_value {register}"),
+            Self::Lost(register) => write!(formatter, ".cfi_undefined {register}"),
+            Self::Raw(byte) => write!(formatter, ".cfi_escape {byte}"),
             Self::RememberState => write!(formatter, ".cfi_remember_state"),
             Self::RestoreState => write!(formatter, ".cfi_restore_state"),
         }
@@ -58,7 +74,7 @@ const INLINE_OPERAND_LIMIT: u16 = 64;
 /// The encoded steps of one function.
 #[derive(Debug, Default)]
 pub struct UnwindProgram {
-    bytes: Vec<u8>,
+    pub(crate) bytes: Vec<u8>,
     code_offset: u32,
 }
 
@@ -88,6 +104,15 @@ impl UnwindProgram {
                 self.bytes.push(dw::DW_CFA_restore.0 | register as u8);
             }
             UnwindStep::Restored(register) => self.push_unsigned(dw::DW_CFA_restore_extended, &[register.into()]),
+            UnwindStep::IsAddress { register, offset } => {
+                self.push_signed(dw::DW_CFA_val_offset_sf, &[register.into()], factored(offset));
+            }
+            UnwindStep::Moved { register, to } => {
+                self.push_unsigned(dw::DW_CFA_register, &[register.into(), to.into()])
+            }
+            UnwindStep::Unchanged(register) => self.push_unsigned(dw::DW_CFA_same_value, &[register.into()]),
+            UnwindStep::Lost(register) => self.push_unsigned(dw::DW_CFA_undefined, &[register.into()]),
+            UnwindStep::Raw(byte) => self.bytes.push(byte),
             UnwindStep::RememberState => self.bytes.push(dw::DW_CFA_remember_state.0),
             UnwindStep::RestoreState => self.bytes.push(dw::DW_CFA_restore_state.0),
         }
@@ -113,58 +138,5 @@ impl UnwindProgram {
     fn push_signed(&mut self, opcode: dw::DwCfa, operands: &[u64], last: i64) {
         self.push_unsigned(opcode, operands);
         push_signed(&mut self.bytes, last);
-    }
-}
-
-/// `.eh_frame`: one common entry, and an entry for each function.
-#[derive(Debug)]
-pub struct FrameTable {
-    table: Table,
-    has_functions: bool,
-}
-
-impl FrameTable {
-    pub fn new(rules: &UnwindRules) -> Self {
-        let mut initial = UnwindProgram::default();
-        rules.initial.iter().for_each(|&step| initial.push(rules, 0, step));
-        let mut table = Table::default();
-        table.push_measured(|table| {
-            let (common_entry_mark, version) = ([0; 4], 1);
-            table.bytes.extend(common_entry_mark);
-            table.bytes.push(version);
-            table.bytes.extend(b"zR\0");
-            push_unsigned(&mut table.bytes, rules.code_alignment.into());
-            push_signed(&mut table.bytes, rules.data_alignment.into());
-            table.bytes.push(rules.return_address as u8);
-            let augmentation_size = 1;
-            table.bytes.extend([augmentation_size, dw::DW_EH_PE_pcrel.0 | dw::DW_EH_PE_sdata4.0]);
-            Self::end_entry(table, &initial);
-        });
-        Self { table, has_functions: false }
-    }
-
-    pub fn add_function(&mut self, function: SymbolId, size: u32, program: &UnwindProgram) {
-        self.has_functions = true;
-        self.table.push_measured(|table| {
-            let distance_to_common_entry = table.bytes.len() as u32;
-            table.bytes.extend(distance_to_common_entry.to_le_bytes());
-            table.push_address(FixupKind::Relative32, Label::Code(function, 0), 0);
-            table.bytes.extend(size.to_le_bytes());
-            let augmentation_size = 0;
-            table.bytes.push(augmentation_size);
-            Self::end_entry(table, program);
-        });
-    }
-
-    fn end_entry(table: &mut Table, program: &UnwindProgram) {
-        table.bytes.extend_from_slice(&program.bytes);
-        table.bytes.resize(table.bytes.len().next_multiple_of(4), dw::DW_CFA_nop.0);
-    }
-
-    pub fn add_to(self, object: &mut Object) {
-        if self.has_functions {
-            // A larger alignment would let the linker put zeros between objects, and a zero ends the table.
-            object.add_table(SectionHeader::named(".eh_frame", SectionFlags::ALLOCATED), 4, self.table);
-        }
     }
 }

@@ -1,0 +1,179 @@
+//! Reads the words of one statement. Comments are gone already, and every method skips leading blanks.
+
+use std::borrow::Cow;
+
+use crate::Result;
+
+pub fn lossy(text: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(text)
+}
+
+const NAME_BYTES: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < 256 {
+        table[byte] = matches!(byte as u8, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | 0x80..);
+        byte += 1;
+    }
+    table
+};
+
+#[inline]
+pub(crate) fn is_name_byte(byte: u8) -> bool {
+    NAME_BYTES[usize::from(byte)]
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cursor<'a> {
+    pub rest: &'a [u8],
+}
+
+impl<'a> Cursor<'a> {
+    #[inline]
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { rest: text }
+    }
+
+    #[inline]
+    pub fn peek(&mut self) -> Option<u8> {
+        while let [b' ' | b'\t' | b'\r' | 0x0c, rest @ ..] = self.rest {
+            self.rest = rest;
+        }
+        self.rest.first().copied()
+    }
+
+    #[inline]
+    pub fn is_at_end(&mut self) -> bool {
+        self.peek().is_none()
+    }
+
+    #[inline]
+    pub fn advance(&mut self, count: usize) -> &'a [u8] {
+        let (taken, rest) = self.rest.split_at(count);
+        self.rest = rest;
+        taken
+    }
+
+    #[inline]
+    pub fn eat(&mut self, byte: u8) -> bool {
+        let is_next = self.peek() == Some(byte);
+        self.advance(is_next.into());
+        is_next
+    }
+
+    #[inline]
+    pub fn expect(&mut self, byte: u8) -> Result<()> {
+        if self.eat(byte) { Ok(()) } else { Err(self.expected(&format!("`{}'", char::from(byte)))) }
+    }
+
+    #[cold]
+    pub fn expected(&mut self, what: &str) -> String {
+        match self.peek() {
+            None => format!("expected {what} at the end of the statement"),
+            Some(_) => format!("expected {what} before `{}'", lossy(&self.rest[..self.rest.len().min(40)]).trim_end()),
+        }
+    }
+
+    #[inline]
+    pub fn take_while(&mut self, accepts: impl Fn(u8) -> bool) -> &'a [u8] {
+        self.peek();
+        self.advance(self.rest.iter().position(|&byte| !accepts(byte)).unwrap_or(self.rest.len()))
+    }
+
+    /// Letters, digits, `_`, `.` and `$`; perhaps none.
+    #[inline]
+    pub fn word(&mut self) -> &'a [u8] {
+        self.take_while(is_name_byte)
+    }
+
+    /// Takes the next word if it is `keyword`, in either case.
+    pub fn eat_word(&mut self, keyword: &str) -> bool {
+        let mut ahead = *self;
+        let is_next = ahead.word().eq_ignore_ascii_case(keyword.as_bytes());
+        if is_next {
+            *self = ahead;
+        }
+        is_next
+    }
+
+    /// Everything up to the next comma, without blanks around it.
+    pub fn item(&mut self) -> &'a [u8] {
+        self.take_while(|byte| byte != b',').trim_ascii_end()
+    }
+
+    pub fn take_rest(&mut self) -> &'a [u8] {
+        self.take_while(|_| true).trim_ascii_end()
+    }
+
+    /// What stands between the next pair of quotes, with its escapes as written.
+    pub fn quoted(&mut self) -> Result<&'a [u8]> {
+        self.expect(b'"')?;
+        let length = closing_quote(self.rest).ok_or("missing closing `\"'")?;
+        Ok(&self.advance(length + 1)[..length])
+    }
+
+    pub fn string(&mut self) -> Result<Cow<'a, [u8]>> {
+        let mut text = Cursor::new(self.quoted()?);
+        if !text.rest.contains(&b'\\') {
+            return Ok(text.rest.into());
+        }
+        Ok(std::iter::from_fn(|| text.character()).collect())
+    }
+
+    /// The next byte, blank or not, or the one that an escape stands for.
+    pub(crate) fn character(&mut self) -> Option<u8> {
+        let (length, byte) = match *self.rest {
+            [] => return None,
+            [b'\\', b'0'..=b'7', ..] => self.escaped_number(1, 8, 3),
+            [b'\\', b'x' | b'X', ..] => self.escaped_number(2, 16, usize::MAX),
+            [b'\\', letter, ..] => {
+                let control = b"btnvfr".iter().position(|&known| known == letter);
+                (2, control.map_or(letter, |position| 8 + position as u8))
+            }
+            [byte, ..] => (1, byte),
+        };
+        self.advance(length);
+        Some(byte)
+    }
+
+    fn escaped_number(&self, start: usize, radix: u32, most: usize) -> (usize, u8) {
+        let digits = self.rest[start..].iter().take(most).map_while(|&byte| char::from(byte).to_digit(radix));
+        digits.fold((start, 0), |(length, value), digit| {
+            (length + 1, value.wrapping_mul(radix as u8).wrapping_add(digit as u8))
+        })
+    }
+}
+
+/// The position of the quote that ends a string whose opening quote came just before `text`.
+pub(crate) fn closing_quote(text: &[u8]) -> Option<usize> {
+    let mut position = 0;
+    loop {
+        position += memchr::memchr3(b'"', b'\\', b'\n', text.get(position..)?)?;
+        match text[position] {
+            b'"' => return Some(position),
+            b'\n' => return None,
+            _ => position += 2,
+        }
+    }
+}
+
+/// An integer literal in any of its bases.
+#[inline]
+pub(crate) fn parse_integer(word: &[u8]) -> Option<u128> {
+    let (radix, mut digits) = match word {
+        [b'0', b'x' | b'X', digits @ ..] => (16, digits),
+        [b'0', b'b' | b'B', digits @ ..] => (2, digits),
+        [b'0', ..] => (8, word),
+        _ => (10, word),
+    };
+    while let [rest @ .., b'u' | b'U' | b'l' | b'L'] = digits {
+        digits = rest;
+    }
+    let mut values = digits.iter().map(|&byte| char::from(byte).to_digit(radix));
+    match digits.len() {
+        0 => None,
+        1..=15 => {
+            values.try_fold(0_u64, |value, digit| Some(value * u64::from(radix) + u64::from(digit?))).map(u128::from)
+        }
+        _ => values.try_fold(0_u128, |value, digit| value.checked_mul(radix.into())?.checked_add(digit?.into())),
+    }
+}

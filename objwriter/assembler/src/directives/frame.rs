@@ -1,0 +1,225 @@
+//! The `.cfi_` directives.
+
+use rcc_objwriter::{FrameOptions, Pointer, UnwindStep};
+
+use crate::sections::Place;
+use crate::source::Origin;
+use crate::symbols::SymbolIndex;
+use crate::{Assembler, Cursor, Result, Syntax, lossy};
+
+/// The step that SPARC uses for register windows, and AArch64 for the signing of return addresses.
+const TOGGLE_WINDOW: u8 = 0x2d;
+const OMITTED: i64 = 0xff;
+
+pub struct Frame {
+    pub start: Place,
+    pub end: Option<Place>,
+    pub origin: Origin,
+    pub steps: Vec<(Place, UnwindStep)>,
+    pub options: FrameOptions,
+    /// The personality routine and the language's data, each with its encoding.
+    pub pointers: [Option<(u8, SymbolIndex)>; 2],
+    /// The offset of the canonical frame address, and those that have been remembered.
+    offset: i64,
+    remembered: Vec<i64>,
+}
+
+#[derive(Default)]
+pub struct Frames {
+    pub all: Vec<Frame>,
+    /// The open ones, innermost last. Each is in a section of its own.
+    open: Vec<usize>,
+    pub omits_runtime_table: bool,
+    pub wants_debug_table: bool,
+}
+
+impl<'a> Assembler<'a> {
+    /// `name` is what follows `.cfi_`.
+    pub(super) fn frame_directive(
+        &mut self,
+        syntax: &dyn Syntax,
+        name: &[u8],
+        cursor: &mut Cursor<'a>,
+    ) -> Option<Result<()>> {
+        Some(match name {
+            b"startproc" => self.open_frame(cursor.eat_word("simple")),
+            b"sections" => {
+                self.frames.omits_runtime_table = true;
+                self.each_operand(cursor, |this, cursor| {
+                    match cursor.word() {
+                        b".eh_frame" => this.frames.omits_runtime_table = false,
+                        b".debug_frame" => this.frames.wants_debug_table = true,
+                        other => return Err(format!("`{}' is not supported in `.cfi_sections'", lossy(other))),
+                    }
+                    Ok(())
+                })
+            }
+            _ => self
+                .open_frame_here()
+                .ok_or_else(|| "CFI instruction used without previous .cfi_startproc".into())
+                .and_then(|position| self.continue_frame(syntax, position, name, cursor)),
+        })
+    }
+
+    /// The position in `Frames::open` of the frame in the current section.
+    fn open_frame_here(&self) -> Option<usize> {
+        let section_of = |place: Place| self.sections.chunks[place.chunk as usize].section;
+        self.frames
+            .open
+            .iter()
+            .rposition(|&frame| section_of(self.frames.all[frame].start) == section_of(self.sections.place()))
+    }
+
+    fn open_frame(&mut self, starts_empty: bool) -> Result<()> {
+        if self.open_frame_here().is_some() {
+            return Err("previous CFI entry not closed (missing .cfi_endproc)".into());
+        }
+        let initial = self.dialect.unwind.initial.iter().find_map(|step| match step {
+            UnwindStep::DefineFrame { offset, .. } if !starts_empty => Some(*offset),
+            _ => None,
+        });
+        self.frames.open.push(self.frames.all.len());
+        self.frames.all.push(Frame {
+            start: self.sections.place(),
+            end: None,
+            origin: self.source.origin(),
+            steps: Vec::new(),
+            options: FrameOptions { starts_empty, ..FrameOptions::default() },
+            pointers: [None; 2],
+            offset: initial.unwrap_or(0),
+            remembered: Vec::new(),
+        });
+        Ok(())
+    }
+
+    fn frame_register(&mut self, syntax: &dyn Syntax, cursor: &mut Cursor<'a>) -> Result<u16> {
+        let mut ahead = *cursor;
+        ahead.eat(b'%');
+        let register = match syntax.dwarf_register(self.lower_case(ahead.word())) {
+            Some(number) => {
+                *cursor = ahead;
+                Some(number)
+            }
+            None => self.constant(cursor).ok().and_then(|number| number.try_into().ok()),
+        };
+        cursor.eat(b',');
+        register.ok_or_else(|| "bad register expression".into())
+    }
+
+    /// A register and an offset, less `bias`, that the table can hold.
+    fn register_and_offset(&mut self, syntax: &dyn Syntax, cursor: &mut Cursor<'a>, bias: i64) -> Result<(u16, i64)> {
+        let (register, offset) = (self.frame_register(syntax, cursor)?, self.constant(cursor)?.wrapping_sub(bias));
+        let unit = self.dialect.unwind.data_alignment.abs();
+        if offset % i64::from(unit) == 0 {
+            Ok((register, offset))
+        } else {
+            Err(format!("the offset is not a multiple of {unit}"))
+        }
+    }
+
+    fn continue_frame(
+        &mut self,
+        syntax: &dyn Syntax,
+        position: usize,
+        name: &[u8],
+        cursor: &mut Cursor<'a>,
+    ) -> Result<()> {
+        let index = self.frames.open[position];
+        let current = self.frames.all[index].offset;
+        let step = match name {
+            b"def_cfa_offset" => UnwindStep::FrameOffset(self.constant(cursor)?),
+            b"adjust_cfa_offset" => UnwindStep::FrameOffset(current.wrapping_add(self.constant(cursor)?)),
+            b"def_cfa_register" => UnwindStep::FrameRegister(self.frame_register(syntax, cursor)?),
+            b"def_cfa" => UnwindStep::DefineFrame {
+                register: self.frame_register(syntax, cursor)?,
+                offset: self.constant(cursor)?,
+            },
+            b"offset" | b"rel_offset" => {
+                let (register, offset) =
+                    self.register_and_offset(syntax, cursor, if name == b"offset" { 0 } else { current })?;
+                UnwindStep::Saved { register, offset }
+            }
+            b"val_offset" => {
+                let (register, offset) = self.register_and_offset(syntax, cursor, 0)?;
+                UnwindStep::IsAddress { register, offset }
+            }
+            b"register" => UnwindStep::Moved {
+                register: self.frame_register(syntax, cursor)?,
+                to: self.frame_register(syntax, cursor)?,
+            },
+            b"restore" => UnwindStep::Restored(self.frame_register(syntax, cursor)?),
+            b"undefined" => UnwindStep::Lost(self.frame_register(syntax, cursor)?),
+            b"same_value" => UnwindStep::Unchanged(self.frame_register(syntax, cursor)?),
+            b"escape" => UnwindStep::Raw(self.constant(cursor)? as u8),
+            b"window_save" | b"negate_ra_state" => UnwindStep::Raw(TOGGLE_WINDOW),
+            b"remember_state" => UnwindStep::RememberState,
+            b"restore_state" => UnwindStep::RestoreState,
+            _ => return self.describe_frame(syntax, position, name, cursor),
+        };
+        let (place, frame) = (self.sections.place(), &mut self.frames.all[index]);
+        match step {
+            UnwindStep::FrameOffset(offset) | UnwindStep::DefineFrame { offset, .. } => frame.offset = offset,
+            UnwindStep::RememberState => frame.remembered.push(current),
+            UnwindStep::RestoreState => {
+                frame.offset = frame.remembered.pop().ok_or("CFI state restore without previous remember")?
+            }
+            _ => {}
+        }
+        frame.steps.push((place, step));
+        self.continue_list(syntax, index, step, cursor)
+    }
+
+    /// Some directives take a list, each of whose items is a step like the first.
+    fn continue_list(
+        &mut self,
+        syntax: &dyn Syntax,
+        index: usize,
+        first: UnwindStep,
+        cursor: &mut Cursor<'a>,
+    ) -> Result<()> {
+        while cursor.eat(b',') | !cursor.is_at_end() {
+            let step = match first {
+                UnwindStep::Raw(_) => UnwindStep::Raw(self.constant(cursor)? as u8),
+                UnwindStep::Restored(_) => UnwindStep::Restored(self.frame_register(syntax, cursor)?),
+                UnwindStep::Lost(_) => UnwindStep::Lost(self.frame_register(syntax, cursor)?),
+                _ => break,
+            };
+            self.frames.all[index].steps.push((self.sections.place(), step));
+        }
+        Ok(())
+    }
+
+    fn describe_frame(
+        &mut self,
+        syntax: &dyn Syntax,
+        position: usize,
+        name: &[u8],
+        cursor: &mut Cursor<'a>,
+    ) -> Result<()> {
+        let index = self.frames.open[position];
+        match name {
+            b"endproc" => self.frames.all[self.frames.open.remove(position)].end = Some(self.sections.place()),
+            b"signal_frame" => self.frames.all[index].options.is_signal_frame = true,
+            b"b_key_frame" => self.frames.all[index].options.uses_second_key = true,
+            b"return_column" => {
+                self.frames.all[index].options.return_address = Some(self.frame_register(syntax, cursor)?)
+            }
+            b"personality" | b"lsda" => {
+                self.frames.all[index].pointers[usize::from(name == b"lsda")] = self.frame_pointer(cursor)?
+            }
+            _ => return Err(format!("unknown pseudo-op: `.cfi_{}'", lossy(name))),
+        }
+        Ok(())
+    }
+
+    fn frame_pointer(&mut self, cursor: &mut Cursor<'a>) -> Result<Option<(u8, SymbolIndex)>> {
+        let encoding = self.constant(cursor)?;
+        if encoding == OMITTED {
+            return Ok(None);
+        }
+        Pointer::kind(encoding as u8).ok_or("invalid or unsupported encoding")?;
+        cursor.expect(b',')?;
+        let target = self.expression(cursor)?;
+        Ok(Some((encoding as u8, target.symbol().filter(|_| target.addend == 0).ok_or("expected a symbol")?)))
+    }
+}

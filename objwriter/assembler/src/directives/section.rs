@@ -1,0 +1,145 @@
+//! Directives that choose the section.
+
+use rcc_objwriter::{SectionFlags, SectionHeader, SectionKind};
+
+use crate::sections::Section;
+use crate::{Assembler, Cursor, Result, lossy};
+
+const FLAG_LETTERS: [(u8, SectionFlags); 9] = [
+    (b'a', SectionFlags::ALLOCATED),
+    (b'w', SectionFlags::WRITABLE),
+    (b'x', SectionFlags::EXECUTABLE),
+    (b'M', SectionFlags::MERGEABLE),
+    (b'S', SectionFlags::STRINGS),
+    (b'T', SectionFlags::THREAD_LOCAL),
+    (b'R', SectionFlags::RETAINED),
+    (b'e', SectionFlags::EXCLUDED),
+    (b'o', SectionFlags::LINK_ORDER),
+];
+
+const KINDS: [(&str, SectionKind); 7] = [
+    ("progbits", SectionKind::Data),
+    ("nobits", SectionKind::Zeros),
+    ("note", SectionKind::Note),
+    ("init_array", SectionKind::InitArray),
+    ("fini_array", SectionKind::FiniArray),
+    ("preinit_array", SectionKind::PreinitArray),
+    ("unwind", SectionKind::Other(0x7000_0001)),
+];
+
+/// The flags that go without saying for these names, besides those that every ELF writer knows.
+fn implied_flags(name: &[u8]) -> SectionFlags {
+    match name {
+        b".init" | b".fini" | b".plt" => SectionFlags::CODE,
+        b".data1" | b".got" => SectionFlags::DATA,
+        _ if matches!(name.strip_prefix(b".rodata"), Some([] | [b'1'] | [b'.', ..])) => SectionFlags::ALLOCATED,
+        _ => SectionFlags::empty(),
+    }
+}
+
+impl<'a> Assembler<'a> {
+    pub(super) fn standard_section(&mut self, name: &'static str, cursor: &mut Cursor<'a>) -> Result<()> {
+        let subsection = if cursor.is_at_end() { 0 } else { self.constant(cursor)? };
+        self.sections.switch_to_named(name, subsection);
+        Ok(())
+    }
+
+    pub(super) fn subsection(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        let (number, section) = (self.constant(cursor)?, self.sections.chunk().section);
+        self.sections.switch(section, number);
+        Ok(())
+    }
+
+    pub(super) fn previous_section(&mut self) -> Result<()> {
+        std::mem::swap(&mut self.sections.current, &mut self.sections.previous);
+        Ok(())
+    }
+
+    pub(super) fn pop_section(&mut self) -> Result<()> {
+        (self.sections.current, self.sections.previous) =
+            self.sections.stack.pop().ok_or("`.popsection' without `.pushsection'")?;
+        Ok(())
+    }
+
+    /// A name that may hold punctuation.
+    fn section_name(&self, cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
+        match cursor.peek() {
+            Some(b'"') => self.string(cursor),
+            None | Some(b',') => Err(cursor.expected("a name")),
+            _ => Ok(cursor.take_while(|byte| byte != b',' && !byte.is_ascii_whitespace())),
+        }
+    }
+
+    pub(super) fn section(&mut self, cursor: &mut Cursor<'a>, pushes: bool) -> Result<()> {
+        let name = self.section_name(cursor)?;
+        let (mut wanted, mut subsection) = (Section::new(SectionHeader::new(name, implied_flags(name))), 0);
+        let mut has_more = cursor.eat(b',');
+        if has_more && pushes && cursor.peek() != Some(b'"') {
+            subsection = self.constant(cursor)?;
+            has_more = cursor.eat(b',');
+        }
+        if has_more {
+            self.describe_section(&mut wanted, cursor)?;
+        }
+        let flags = wanted.header.flags;
+        let section = self.sections.find(name, wanted);
+        let known = &mut self.sections.all[section].header.flags;
+        *known |= flags & SectionFlags::RETAINED;
+        if !known.contains(flags) {
+            self.warn(format!("ignoring changed section attributes for {}", lossy(name)));
+        }
+        if pushes {
+            self.sections.stack.push((self.sections.current, self.sections.previous));
+        }
+        self.sections.switch(section, subsection);
+        Ok(())
+    }
+
+    /// Reads `"flags", @type` and the operands that the flags call for.
+    fn describe_section(&mut self, section: &mut Section<'a>, cursor: &mut Cursor<'a>) -> Result<()> {
+        let (letters, header) = (cursor.quoted()?, &mut section.header);
+        for letter in letters.iter().filter(|letter| !b"G?".contains(letter)) {
+            let known = FLAG_LETTERS.iter().find(|(known, _)| known == letter);
+            header.flags |= known.ok_or_else(|| format!("unknown section attribute `{}'", char::from(*letter)))?.1;
+        }
+        let mut ahead = *cursor;
+        if ahead.eat(b',') && (ahead.eat(b'@') || ahead.eat(b'%') || ahead.peek() == Some(b'"')) {
+            *cursor = ahead;
+            header.kind = self.section_kind(cursor)?;
+        }
+        if header.flags.contains(SectionFlags::MERGEABLE) {
+            let size = self.further_constant(cursor)?.ok_or("a mergeable section needs an entry size")?;
+            // A section whose entries are too large to state is merely not merged.
+            header.entry_size = size.try_into().unwrap_or(0);
+            header.flags.set(SectionFlags::MERGEABLE, header.entry_size != 0);
+        }
+        if header.flags.contains(SectionFlags::LINK_ORDER) {
+            cursor.expect(b',')?;
+            section.linked_to =
+                Some(self.name(cursor)?).filter(|name| name != b"0").map(|name| self.symbols.named(name));
+        }
+        if letters.contains(&b'G') {
+            cursor.expect(b',')?;
+            section.group = Some((self.symbols.named(self.section_name(cursor)?), false));
+        } else if letters.contains(&b'?') {
+            section.group = self.sections.section().group;
+        }
+        while cursor.eat(b',') {
+            match (cursor.word(), &mut section.group) {
+                (b"comdat", Some((_, is_comdat))) => *is_comdat = true,
+                (b"unique", _) => section.header.unique = self.further_constant(cursor)?.map(|number| number as u32),
+                (word, _) => return Err(format!("unexpected `{}' among a section's attributes", lossy(word))),
+            }
+        }
+        Ok(())
+    }
+
+    fn section_kind(&mut self, cursor: &mut Cursor<'a>) -> Result<SectionKind> {
+        if cursor.peek().is_some_and(|byte| byte.is_ascii_digit()) {
+            return Ok(SectionKind::Other(self.constant(cursor)? as u32));
+        }
+        let name = self.name(cursor)?;
+        let known = KINDS.iter().find(|(known, _)| known.as_bytes() == name);
+        Ok(known.ok_or_else(|| format!("unknown section type `{}'", lossy(name)))?.1)
+    }
+}

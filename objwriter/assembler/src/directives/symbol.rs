@@ -1,0 +1,113 @@
+//! Directives that describe symbols.
+
+use rcc_objwriter::{Binding, SymbolKind, Visibility};
+
+use crate::sections::Pattern;
+use crate::symbols::{State, SymbolIndex};
+use crate::{Assembler, Cursor, Result, lossy};
+
+impl<'a> Assembler<'a> {
+    fn symbol(&mut self, cursor: &mut Cursor<'a>) -> Result<SymbolIndex> {
+        Ok(self.symbols.named(self.name(cursor)?))
+    }
+
+    pub(super) fn bind(&mut self, cursor: &mut Cursor<'a>, binding: Binding) -> Result<()> {
+        self.each_operand(cursor, |this, cursor| {
+            let symbol = this.symbol(cursor)?;
+            let known = &mut this.symbols[symbol].binding;
+            if binding == Binding::Local || !matches!(known, Some(Binding::Weak | Binding::Unique)) {
+                *known = Some(binding);
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn set_visibility(&mut self, cursor: &mut Cursor<'a>, visibility: Visibility) -> Result<()> {
+        self.each_operand(cursor, |this, cursor| {
+            this.symbol(cursor).map(|symbol| this.symbols[symbol].visibility = visibility)
+        })
+    }
+
+    pub(super) fn set_type(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        let symbol = self.symbol(cursor)?;
+        cursor.take_while(|byte| b",@%# \t".contains(&byte));
+        self.symbols[symbol].kind = match self.name(cursor)? {
+            b"function" | b"STT_FUNC" | b"2" => SymbolKind::Function,
+            b"object" | b"STT_OBJECT" | b"1" | b"common" | b"STT_COMMON" => SymbolKind::Variable,
+            b"tls_object" | b"STT_TLS" | b"6" => SymbolKind::ThreadLocal,
+            b"gnu_indirect_function" | b"STT_GNU_IFUNC" | b"10" => SymbolKind::IndirectFunction,
+            b"notype" | b"STT_NOTYPE" | b"0" => SymbolKind::Unknown,
+            b"gnu_unique_object" => {
+                self.symbols[symbol].binding = Some(Binding::Unique);
+                SymbolKind::Variable
+            }
+            other => return Err(format!("unknown symbol type `{}'", lossy(other))),
+        };
+        Ok(())
+    }
+
+    pub(super) fn set_size(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        let symbol = self.symbol(cursor)?;
+        cursor.expect(b',')?;
+        let size = self.expression(cursor)?;
+        self.symbols.sizes.push((symbol, size, self.source.origin()));
+        Ok(())
+    }
+
+    pub(super) fn set(&mut self, cursor: &mut Cursor<'a>, may_change: bool) -> Result<()> {
+        let name = self.name(cursor)?;
+        cursor.expect(b',')?;
+        if !may_change && self.symbols.is_defined(name) {
+            return Err(format!("symbol `{}' is already defined", lossy(name)));
+        }
+        self.assign(name, cursor, may_change)
+    }
+
+    pub(super) fn common(&mut self, cursor: &mut Cursor<'a>, is_local: bool) -> Result<()> {
+        let symbol = self.symbol(cursor)?;
+        let size = self.further_constant(cursor)?.filter(|size| *size >= 0).ok_or("expected a size")?;
+        let natural =
+            if is_local { 1 << size.clamp(1, 8).ilog2() } else { (size.min(16) as u64).next_power_of_two() as i64 };
+        let alignment = Self::checked_alignment(self.further_constant(cursor)?.unwrap_or(natural))?;
+        let entry = &mut self.symbols[symbol];
+        let name = entry.name;
+        entry.kind = SymbolKind::Variable;
+        if !is_local && entry.binding != Some(Binding::Local) {
+            let is_repeated = matches!(entry.state, State::Common { .. });
+            let state = State::Common { size: size as u64, alignment: alignment.into() };
+            return if is_repeated { Ok(()) } else { self.define(name, state).map(drop) };
+        }
+        let resumed = (self.sections.current, self.sections.previous);
+        self.sections.switch_to_named(".bss", 1);
+        self.align(alignment, alignment - 1, None);
+        let outcome = self.define_label(name).and_then(|()| self.repeat(size.into(), Pattern::ZERO));
+        self.symbols.sizes.push((symbol, size.into(), self.source.origin()));
+        (self.sections.current, self.sections.previous) = resumed;
+        outcome
+    }
+
+    pub(super) fn version(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        let symbol = self.symbol(cursor)?;
+        cursor.expect(b',')?;
+        let versioned = if cursor.peek() == Some(b'"') { self.string(cursor)? } else { cursor.item() };
+        if !versioned.contains(&b'@') {
+            return Err(format!("missing version name in `{}'", lossy(versioned)));
+        }
+        let option = if cursor.eat(b',') { cursor.word() } else { b"" };
+        if !matches!(option, b"" | b"remove") {
+            return Err(format!("`{}' is not supported in `.symver'", lossy(option)));
+        }
+        self.symbols.versions.push((symbol, versioned, option == b"remove"));
+        Ok(())
+    }
+
+    pub(super) fn weak_reference(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        let alias = self.name(cursor)?;
+        cursor.expect(b',')?;
+        let target = self.symbol(cursor)?;
+        self.symbols.weak_targets.push(target);
+        let alias = self.define(alias, State::Equated { value: target.into(), may_change: false })?;
+        self.symbols[alias].is_superseded = true;
+        Ok(())
+    }
+}

@@ -1,0 +1,135 @@
+//! The GNU assembler's language: statements, expressions, directives and macros. A target supplies the instructions.
+//!
+//! One pass over the text appends to each section's *draft*, in which branches are short and padding is absent.
+//! Whatever cannot be known yet becomes a fragment (if its size is open) or a fixup (if only its value is). `finish`
+//! then settles the sizes with the compiler's own relaxation, and hands the result to its ELF writer.
+
+mod cursor;
+mod directives;
+mod expression;
+mod finish;
+mod macros;
+mod sections;
+mod source;
+mod statement;
+mod symbols;
+mod syntax;
+
+use std::path::PathBuf;
+
+use bumpalo::Bump;
+use rcc_objwriter::Compression;
+
+pub use self::cursor::{Cursor, lossy};
+pub use self::expression::{Expression, Precedence};
+pub use self::sections::{BranchForm, InstructionFixup};
+pub use self::syntax::{Dialect, Operator, Syntax};
+
+/// An error is a message; the assembler adds the file and line.
+pub type Result<T> = std::result::Result<T, String>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub include_folders: Vec<PathBuf>,
+    /// Symbols to define before the first line.
+    pub definitions: Vec<(String, i64)>,
+    /// The DWARF version in which to describe a source that has no line table of its own.
+    pub describe_source: Option<u16>,
+    /// Prefixes of paths in debug information, and what replaces them.
+    pub prefix_map: Vec<(String, String)>,
+    pub compression: Option<Compression>,
+    /// Whether the stack must be executable, if the object is to say so.
+    pub executable_stack: Option<bool>,
+    pub keep_temporaries: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Message {
+    pub file: String,
+    pub line: u32,
+    pub is_error: bool,
+    pub text: String,
+}
+
+impl std::fmt::Display for Message {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}:{}: {}: {}", self.file, self.line, if self.is_error { "Error" } else { "Warning" }, self.text)
+    }
+}
+
+pub struct Assembled {
+    /// `None` if there was an error.
+    pub object: Option<Vec<u8>>,
+    pub messages: Vec<Message>,
+    /// What `.print` asked for.
+    pub printed: String,
+    /// The files that `.include` and `.incbin` read.
+    pub included: Vec<PathBuf>,
+}
+
+/// Assembles `sources`, each a name and its text, as one file.
+pub fn assemble(sources: &[(&str, &[u8])], syntax: &mut dyn Syntax, options: &Options) -> Assembled {
+    let arena = Bump::new();
+    let mut assembler = Assembler::new(&arena, syntax.dialect(), options);
+    for (name, text) in sources {
+        assembler.source.push_file(name.as_bytes(), text).expect("no other file is open");
+        assembler.run(syntax);
+    }
+    let object = assembler.finish();
+    let is_sound = !assembler.messages.iter().any(|message| message.is_error);
+    let Assembler { messages, printed, included, .. } = assembler;
+    Assembled { object: object.filter(|_| is_sound), messages, printed, included }
+}
+
+/// The state of one assembly. A target's `Syntax` reads expressions and emits instructions through it.
+pub struct Assembler<'a> {
+    arena: &'a Bump,
+    dialect: &'static Dialect,
+    options: &'a Options,
+    source: source::Source<'a>,
+    macros: macros::Macros<'a>,
+    symbols: symbols::Symbols<'a>,
+    operations: Vec<expression::Operation>,
+    sections: sections::Sections<'a>,
+    frames: directives::Frames,
+    lines: directives::Lines<'a>,
+    /// The strings of `.ident`.
+    producers: Vec<&'a [u8]>,
+    messages: Vec<Message>,
+    printed: String,
+    included: Vec<PathBuf>,
+}
+
+impl<'a> Assembler<'a> {
+    fn new(arena: &'a Bump, dialect: &'static Dialect, options: &'a Options) -> Self {
+        let mut assembler = Self {
+            arena,
+            dialect,
+            options,
+            source: source::Source::new(arena, dialect),
+            macros: Default::default(),
+            symbols: Default::default(),
+            operations: Vec::new(),
+            sections: sections::Sections::new(),
+            frames: Default::default(),
+            lines: Default::default(),
+            producers: Vec::new(),
+            messages: Vec::new(),
+            printed: String::new(),
+            included: Vec::new(),
+        };
+        for (name, value) in &options.definitions {
+            assembler.equate(name.as_bytes(), Expression::from(*value), true).expect("no label exists yet");
+        }
+        assembler
+    }
+
+    fn report(&mut self, origin: source::Origin, is_error: bool, text: String) {
+        let file = lossy(self.source.file_name(origin)).into_owned();
+        self.messages.push(Message { file, line: origin.line, is_error, text });
+    }
+
+    pub fn warn(&mut self, text: String) {
+        self.report(self.source.origin(), false, text);
+    }
+}

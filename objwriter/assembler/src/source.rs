@@ -1,0 +1,186 @@
+//! The stack of files and expansions being read, cut into statements without comments.
+
+use bumpalo::Bump;
+
+use crate::cursor::{closing_quote, parse_integer};
+use crate::{Cursor, Dialect, Result};
+
+/// How deeply macros, repetitions and includes may nest.
+pub const DEEPEST_NESTING: usize = 100;
+/// How much text all expansions and includes together may give.
+const MOST_EXPANDED_BYTES: u64 = 1 << 28;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    file: u32,
+    pub line: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum InputKind {
+    File,
+    Macro,
+    Repetition,
+}
+
+struct Input<'a> {
+    text: &'a [u8],
+    position: usize,
+    kind: InputKind,
+    /// Of the text at `position`. An expansion keeps that of the statement which made it.
+    origin: Origin,
+    repeats_left: u64,
+}
+
+pub struct Source<'a> {
+    arena: &'a Bump,
+    has_hash_comments: bool,
+    stack: Vec<Input<'a>>,
+    file_names: Vec<&'a [u8]>,
+    /// Of the latest statement.
+    origin: Origin,
+    expanded_bytes: u64,
+}
+
+/// The bytes that may end a statement, or hide its end.
+const SPECIAL_BYTES: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < 256 {
+        table[byte] = matches!(byte as u8, b'\n' | b';' | b'#' | b'/' | b'"' | b'\'');
+        byte += 1;
+    }
+    table
+};
+
+impl<'a> Source<'a> {
+    pub fn new(arena: &'a Bump, dialect: &Dialect) -> Self {
+        let (stack, file_names, origin, expanded_bytes) = Default::default();
+        Self { arena, has_hash_comments: dialect.has_hash_comments, stack, file_names, origin, expanded_bytes }
+    }
+
+    pub fn origin(&self) -> Origin {
+        self.origin
+    }
+
+    pub fn file_name(&self, origin: Origin) -> &'a [u8] {
+        self.file_names.get(origin.file as usize).copied().unwrap_or_default()
+    }
+
+    pub fn depth(&self) -> usize {
+        self.stack.len()
+    }
+
+    fn start_of(&mut self, name: &'a [u8], line: u32) -> Origin {
+        self.file_names.push(name);
+        Origin { file: self.file_names.len() as u32 - 1, line }
+    }
+
+    pub fn push_file(&mut self, name: &'a [u8], text: &'a [u8]) -> Result<()> {
+        let (text, origin) = (text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text), self.start_of(name, 1));
+        self.push(Input { text, position: 0, kind: InputKind::File, origin, repeats_left: 0 })
+    }
+
+    pub fn push_expansion(&mut self, kind: InputKind, text: &[u8], times: u64, origin: Origin) -> Result<()> {
+        let (text, Some(repeats_left)) = (self.arena.alloc_slice_copy(text), times.checked_sub(1)) else {
+            return Ok(());
+        };
+        self.push(Input { text, position: 0, kind, origin, repeats_left })
+    }
+
+    /// Going past a limit ends all but the outermost file, since a runaway would only meet it again and again.
+    fn push(&mut self, input: Input<'a>) -> Result<()> {
+        if !self.stack.is_empty() {
+            let size = (input.text.len() as u64 + 16).saturating_mul(input.repeats_left.saturating_add(1));
+            self.expanded_bytes = self.expanded_bytes.saturating_add(size);
+        }
+        let problem = if self.stack.len() > DEEPEST_NESTING {
+            format!("macros and includes are nested more than {DEEPEST_NESTING} deep")
+        } else if self.expanded_bytes > MOST_EXPANDED_BYTES && !self.stack.is_empty() {
+            format!("macros and includes expand to more than {} MiB", MOST_EXPANDED_BYTES >> 20)
+        } else {
+            self.stack.push(input);
+            return Ok(());
+        };
+        self.stack.truncate(1);
+        Err(problem)
+    }
+
+    /// Leaves the innermost macro. Returns whether there is one.
+    pub fn exit_macro(&mut self) -> bool {
+        let innermost = self.stack.iter().rposition(|input| input.kind == InputKind::Macro);
+        innermost.inspect(|&position| self.stack.truncate(position)).is_some()
+    }
+
+    pub fn end(&mut self) {
+        self.stack.clear();
+    }
+
+    #[inline]
+    pub fn next_statement(&mut self) -> Option<&'a [u8]> {
+        loop {
+            let input = self.stack.last_mut()?;
+            if input.position < input.text.len() {
+                self.origin = input.origin;
+                return Some(self.cut_statement());
+            }
+            match input.repeats_left.checked_sub(1) {
+                Some(fewer) => (input.position, input.repeats_left) = (0, fewer),
+                None => drop(self.stack.pop()),
+            }
+        }
+    }
+
+    #[inline]
+    fn cut_statement(&mut self) -> &'a [u8] {
+        let input = self.stack.last_mut().expect("an input is open");
+        let text = &input.text[input.position..];
+        // What came before the latest block comment, and where the text after it starts.
+        let (mut earlier, mut start) = (Vec::new(), 0);
+        let (mut end, mut lines) = (0, 0);
+        let next = loop {
+            end += text[end..].iter().position(|&byte| SPECIAL_BYTES[usize::from(byte)]).unwrap_or(text.len() - end);
+            let is_first = || earlier.trim_ascii().is_empty() && text[start..end].trim_ascii().is_empty();
+            let line_end = || memchr::memchr(b'\n', &text[end..]).map_or(text.len(), |length| end + length);
+            end += match text[end..] {
+                [] | [b'\n' | b';', ..] => break end,
+                [b'#', ..] if self.has_hash_comments || is_first() => break line_end(),
+                [b'/', b'*', ref rest @ ..] => {
+                    let length = memchr::memmem::find(rest, b"*/").map_or(rest.len(), |length| length + 2);
+                    lines += memchr::memchr_iter(b'\n', &rest[..length]).count() as u32;
+                    earlier.extend(text[start..end].iter().chain(b" "));
+                    start = end + 2 + length;
+                    2 + length
+                }
+                [b'/', b'/', ..] => break line_end(),
+                [b'/', ..] if self.has_hash_comments && is_first() => break line_end(),
+                [b'"', ref rest @ ..] => closing_quote(rest).map_or(1, |length| length + 2),
+                [b'\'', b'\\', _, b'\'', ..] => 4,
+                [b'\'', b'\\', b' '..=0xff, ..] | [b'\'', _, b'\'', ..] => 3,
+                [b'\'', b' '..=0xff, ..] => 2,
+                _ => 1,
+            };
+        };
+        input.position += next + 1;
+        if input.kind == InputKind::File {
+            input.origin.line = input.origin.line.wrapping_add(lines + u32::from(text.get(next) == Some(&b'\n')));
+            if let (0, [b'#', marker @ ..]) = (end, &text[..next]) {
+                self.follow_line_marker(Cursor::new(marker));
+            }
+        }
+        if start == 0 {
+            return &text[..end];
+        }
+        earlier.extend(&text[start..end]);
+        self.arena.alloc_slice_copy(&earlier)
+    }
+
+    /// `# 12 "file"`, as the C preprocessor writes it, names the next line.
+    fn follow_line_marker(&mut self, mut marker: Cursor<'a>) {
+        if let Some((line, name)) =
+            parse_integer(marker.word()).zip(marker.quoted().ok()).filter(|(_, name)| !name.is_empty())
+        {
+            let origin = self.start_of(name, line as u32);
+            self.stack.last_mut().expect("an input is open").origin = origin;
+        }
+    }
+}

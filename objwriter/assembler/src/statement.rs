@@ -1,0 +1,79 @@
+//! The main loop: labels, assignments, and the choice between a macro, a directive and an instruction.
+
+use crate::cursor::parse_integer;
+use crate::{Assembler, Cursor, Result, Syntax, lossy};
+
+impl<'a> Assembler<'a> {
+    pub(crate) fn run(&mut self, syntax: &mut dyn Syntax) {
+        while let Some(text) = self.source.next_statement() {
+            let (mut cursor, origin) = (Cursor::new(text), self.source.origin());
+            let outcome = self.statement(syntax, &mut cursor).and_then(|()| match cursor.is_at_end() {
+                true => Ok(()),
+                false => Err(format!("junk at end of line: `{}'", lossy(cursor.take_rest()))),
+            });
+            if let Err(problem) = outcome {
+                self.report(origin, true, problem);
+            }
+        }
+        self.close_conditionals();
+    }
+
+    /// A word, or a name in quotes.
+    #[inline]
+    pub fn name(&self, cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
+        if cursor.peek() == Some(b'"') {
+            return self.string(cursor);
+        }
+        Some(cursor.word()).filter(|word| !word.is_empty()).ok_or_else(|| cursor.expected("a name"))
+    }
+
+    pub(crate) fn string(&self, cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
+        Ok(match cursor.string()? {
+            std::borrow::Cow::Borrowed(text) => text,
+            unescaped => self.arena.alloc_slice_copy(&unescaped),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn lower_case(&self, word: &'a [u8]) -> &'a [u8] {
+        if word.iter().any(u8::is_ascii_uppercase) {
+            self.arena.alloc_slice_copy(&word.to_ascii_lowercase())
+        } else {
+            word
+        }
+    }
+
+    #[inline]
+    fn statement(&mut self, syntax: &mut dyn Syntax, cursor: &mut Cursor<'a>) -> Result<()> {
+        if self.is_skipping() {
+            return self.skip_statement(cursor);
+        }
+        let name = loop {
+            let name = match cursor.peek() {
+                None => return Ok(()),
+                Some(b'"') => self.string(cursor)?,
+                Some(_) => cursor.word(),
+            };
+            if name.is_empty() || !cursor.eat(b':') {
+                break name;
+            }
+            match name[0].is_ascii_digit().then(|| parse_integer(name)).flatten() {
+                Some(number) => self.define_numbered_label(number as u64),
+                None => self.define_label(name)?,
+            }
+        };
+        if !name.is_empty() && cursor.eat(b'=') {
+            let may_change = !cursor.eat(b'=');
+            return self.assign(name, cursor, may_change);
+        }
+        let keyword = self.lower_case(name);
+        if let Some(outcome) = self.invoke_macro(keyword, cursor) {
+            return outcome;
+        }
+        if keyword.first() != Some(&b'.') {
+            return syntax.instruction(self, keyword, cursor);
+        }
+        let outcome = self.directive(syntax, keyword, cursor).or_else(|| syntax.directive(self, keyword, cursor));
+        outcome.unwrap_or_else(|| Err(format!("unknown pseudo-op: `{}'", lossy(name))))
+    }
+}

@@ -1,0 +1,64 @@
+//! What a target tells the assembler.
+
+use rcc_objwriter::{Architecture, FixupKind, UnwindRules};
+
+use crate::{Assembler, Cursor, Result};
+
+/// A relocation operator that follows a symbol, as in `name@GOTPCREL`.
+#[derive(Debug)]
+pub struct Operator {
+    pub name: &'static str,
+    /// What it makes of a field of four bytes, and of eight.
+    pub kinds: [Option<FixupKind>; 2],
+}
+
+impl Operator {
+    pub fn kind(&self, size: usize) -> Result<FixupKind> {
+        let kind = [4, 8].iter().position(|&known| known == size).and_then(|column| self.kinds[column]);
+        kind.ok_or_else(|| format!("`@{}' cannot fill {size} bytes", self.name))
+    }
+}
+
+#[derive(Debug)]
+pub struct Dialect {
+    pub architecture: Architecture,
+    pub write_padding: fn(&mut Vec<u8>, usize),
+    pub unwind: UnwindRules,
+    /// Whether `#` starts a comment anywhere. Otherwise it does only at the start of a line.
+    pub has_hash_comments: bool,
+    /// Whether `.align` takes a logarithm and not a number of bytes.
+    pub aligns_by_logarithm: bool,
+    /// The size of `.word`.
+    pub word_bytes: u8,
+    pub operators: &'static [Operator],
+    /// The relocations that `.reloc` can name, with their ELF codes.
+    pub relocations: &'static [(&'static str, u16)],
+}
+
+/// A target's part of one assembly, with whatever state its directives set.
+pub trait Syntax {
+    fn dialect(&self) -> &'static Dialect;
+
+    /// Applies one of the target's own command-line options. Returns whether it is one.
+    fn option(&mut self, option: &str) -> Result<bool>;
+
+    /// Assembles an instruction, which must use up `operands`. The mnemonic is in lower case; it is empty if the
+    /// statement starts with punctuation.
+    fn instruction<'a>(
+        &mut self,
+        assembler: &mut Assembler<'a>,
+        mnemonic: &[u8],
+        operands: &mut Cursor<'a>,
+    ) -> Result<()>;
+
+    /// Carries out a directive that the assembler itself does not know, if the target does.
+    fn directive<'a>(
+        &mut self,
+        assembler: &mut Assembler<'a>,
+        name: &[u8],
+        operands: &mut Cursor<'a>,
+    ) -> Option<Result<()>>;
+
+    /// The number of a register that a `.cfi_` directive names, without any `%`.
+    fn dwarf_register(&self, name: &[u8]) -> Option<u16>;
+}

@@ -1,0 +1,41 @@
+//! Compressed debug sections, as the ELF specification defines them.
+
+use object::elf;
+use ruzstd::encoding::{CompressionLevel, compress_to_vec};
+
+use crate::{Object, SectionFlags};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compression {
+    Zlib,
+    Zstd,
+}
+
+/// Of the ten levels, the fastest that searches properly.
+const ZLIB_LEVEL: u8 = 2;
+
+impl Object<'_> {
+    /// A section stays as it is unless it gets smaller. Relocations keep their offsets in the original.
+    pub(crate) fn compress_debug_sections(&mut self) {
+        let Some(compression) = self.compression else { return };
+        for section in &mut self.sections {
+            if !section.header.name.starts_with(b".debug_") || section.header.flags.contains(SectionFlags::ALLOCATED) {
+                continue;
+            }
+            let (method, payload) = match compression {
+                Compression::Zlib => {
+                    (elf::ELFCOMPRESS_ZLIB, miniz_oxide::deflate::compress_to_vec_zlib(&section.bytes, ZLIB_LEVEL))
+                }
+                Compression::Zstd => {
+                    (elf::ELFCOMPRESS_ZSTD, compress_to_vec(&section.bytes[..], CompressionLevel::Fastest))
+                }
+            };
+            let header = [method.into(), section.size, section.alignment].map(u64::to_le_bytes);
+            let bytes = [header.as_flattened(), &payload].concat();
+            if bytes.len() < section.bytes.len() {
+                (section.size, section.alignment, section.bytes) = (bytes.len() as u64, 8, bytes);
+                section.header.flags |= SectionFlags::COMPRESSED;
+            }
+        }
+    }
+}

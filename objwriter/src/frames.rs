@@ -1,0 +1,154 @@
+//! `.eh_frame` and `.debug_frame`: an entry for each function, and a common entry for each kind of function.
+
+use gimli::constants as dw;
+
+use crate::leb128::{push_signed, push_unsigned};
+use crate::model::Table;
+use crate::{FixupKind, Label, Object, SectionFlags, SectionHeader, Symbol, SymbolId, UnwindProgram, UnwindRules};
+
+/// An address with its `DW_EH_PE_*` encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pointer {
+    pub encoding: u8,
+    pub target: SymbolId,
+}
+
+impl Pointer {
+    /// How an address with this encoding is written, if it can be.
+    pub fn kind(encoding: u8) -> Option<FixupKind> {
+        let size = match dw::DwEhPe(encoding & 0x0f) {
+            dw::DW_EH_PE_udata2 | dw::DW_EH_PE_sdata2 => 2,
+            dw::DW_EH_PE_udata4 | dw::DW_EH_PE_sdata4 => 4,
+            dw::DW_EH_PE_absptr | dw::DW_EH_PE_udata8 | dw::DW_EH_PE_sdata8 => 8,
+            _ => return None,
+        };
+        match dw::DwEhPe(encoding & 0x70) {
+            dw::DW_EH_PE_absptr => FixupKind::absolute(size),
+            dw::DW_EH_PE_pcrel => FixupKind::absolute(size)?.to_relative(),
+            _ => None,
+        }
+    }
+
+    fn size(self) -> u8 {
+        Self::kind(self.encoding).map_or(0, |kind| kind.size() as u8)
+    }
+
+    fn write(self, table: &mut Table) {
+        table.push_address(Self::kind(self.encoding).expect("the encoding was checked"), Label::Symbol(self.target), 0);
+    }
+}
+
+/// What sets a function's entry apart from the usual.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FrameOptions {
+    pub personality: Option<Pointer>,
+    /// The language's own data, such as a table of landing pads.
+    pub language_data: Option<Pointer>,
+    pub return_address: Option<u16>,
+    pub is_signal_frame: bool,
+    /// Return addresses are signed with the second key.
+    pub uses_second_key: bool,
+    /// The target's initial state does not apply.
+    pub starts_empty: bool,
+}
+
+#[derive(Debug)]
+pub struct FrameTable {
+    rules: UnwindRules,
+    /// For `.debug_frame`, the symbol at its start.
+    debug_start: Option<SymbolId>,
+    table: Table,
+    /// The offset of each common entry, by options whose language data names no particular symbol.
+    common_entries: Vec<(FrameOptions, usize)>,
+}
+
+impl FrameTable {
+    pub fn new(rules: &UnwindRules) -> Self {
+        Self { rules: *rules, debug_start: None, table: Table::default(), common_entries: Vec::new() }
+    }
+
+    /// A table that only debuggers read.
+    pub fn for_debuggers(rules: &UnwindRules, object: &mut Object) -> Self {
+        let start = Some(object.add_symbol(Symbol::temporary(".Ldebug_frame".into())));
+        Self { debug_start: start, table: Table { symbol: start, ..Table::default() }, ..Self::new(rules) }
+    }
+
+    pub fn add_function(&mut self, function: SymbolId, size: u32, program: &UnwindProgram) {
+        self.add_function_with(FrameOptions::default(), function, size, program);
+    }
+
+    pub fn add_function_with(&mut self, options: FrameOptions, function: SymbolId, size: u32, program: &UnwindProgram) {
+        let (common_entry, debug_start) = (self.common_entry(options), self.debug_start);
+        self.table.push_measured(|table| {
+            if let Some(start) = debug_start {
+                table.push_address(FixupKind::Absolute32, Label::Symbol(start), common_entry);
+                table.push_address(FixupKind::Absolute64, Label::Code(function, 0), 0);
+                table.bytes.extend(u64::from(size).to_le_bytes());
+            } else {
+                table.bytes.extend(((table.bytes.len() - common_entry) as u32).to_le_bytes());
+                table.push_address(FixupKind::Relative32, Label::Code(function, 0), 0);
+                table.bytes.extend(size.to_le_bytes());
+                table.bytes.push(options.language_data.map_or(0, Pointer::size));
+                options.language_data.into_iter().for_each(|data| data.write(table));
+            }
+            end_entry(table, program, debug_start.is_some());
+        });
+    }
+
+    fn common_entry(&mut self, mut options: FrameOptions) -> usize {
+        options.language_data = options.language_data.map(|data| Pointer { target: SymbolId(0), ..data });
+        if let Some(&(_, offset)) = self.common_entries.iter().find(|(known, _)| *known == options) {
+            return offset;
+        }
+        let (offset, rules, is_debug) = (self.table.bytes.len(), &self.rules, self.debug_start.is_some());
+        let mut initial = UnwindProgram::default();
+        rules.initial.iter().filter(|_| !options.starts_empty).for_each(|&step| initial.push(rules, 0, step));
+        self.table.push_measured(|table| {
+            let (mark, version) = (if is_debug { [0xff; 4] } else { [0; 4] }, 1);
+            table.bytes.extend(mark.into_iter().chain([version]));
+            let letters = [
+                (b'z', !is_debug),
+                (b'P', !is_debug && options.personality.is_some()),
+                (b'L', !is_debug && options.language_data.is_some()),
+                (b'R', !is_debug),
+                (b'B', !is_debug && options.uses_second_key),
+                (b'S', options.is_signal_frame),
+                (0, true),
+            ];
+            table.bytes.extend(letters.iter().filter(|(_, applies)| *applies).map(|(letter, _)| letter));
+            push_unsigned(&mut table.bytes, rules.code_alignment.into());
+            push_signed(&mut table.bytes, rules.data_alignment.into());
+            table.bytes.push(options.return_address.unwrap_or(rules.return_address) as u8);
+            if !is_debug {
+                write_augmentation(table, options);
+            }
+            end_entry(table, &initial, is_debug);
+        });
+        self.common_entries.push((options, offset));
+        offset
+    }
+
+    pub fn add_to(self, object: &mut Object) {
+        match self.debug_start {
+            _ if self.common_entries.is_empty() => {}
+            Some(_) => object.add_table(SectionHeader::named(".debug_frame", SectionFlags::empty()), 8, self.table),
+            // A larger alignment would let the linker put zeros between objects, and a zero ends the table.
+            None => object.add_table(SectionHeader::named(".eh_frame", SectionFlags::ALLOCATED), 4, self.table),
+        }
+    }
+}
+
+fn write_augmentation(table: &mut Table, FrameOptions { personality, language_data, .. }: FrameOptions) {
+    table.bytes.push(personality.map_or(0, |routine| 1 + routine.size()) + u8::from(language_data.is_some()) + 1);
+    if let Some(routine) = personality {
+        table.bytes.push(routine.encoding);
+        routine.write(table);
+    }
+    table.bytes.extend(language_data.map(|data| data.encoding));
+    table.bytes.push(dw::DW_EH_PE_pcrel.0 | dw::DW_EH_PE_sdata4.0);
+}
+
+fn end_entry(table: &mut Table, program: &UnwindProgram, is_debug: bool) {
+    table.bytes.extend_from_slice(&program.bytes);
+    table.bytes.resize(table.bytes.len().next_multiple_of(if is_debug { 8 } else { 4 }), dw::DW_CFA_nop.0);
+}

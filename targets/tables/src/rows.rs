@@ -1,6 +1,6 @@
 //! Instruction rows: one for each form of each instruction.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 use crate::source::{Error, Line};
@@ -187,7 +187,19 @@ impl Rows {
         })
     }
 
-    /// Constants for the opcodes, `DESCRIPTIONS` for the passes, and `ROWS` for the encoder and the printer.
+    /// The real rows of each mnemonic, in order of mnemonic.
+    fn index(&self) -> String {
+        let mut index: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for row in self.rows.iter().filter(|row| !row.is_pseudo) {
+            index.entry(&row.mnemonic).or_default().push(&row.name);
+        }
+        let entries: String =
+            index.iter().map(|(mnemonic, rows)| format!("({mnemonic:?}, &[{}]),\n", rows.join(","))).collect();
+        format!("pub static BY_MNEMONIC: &[(&str, &[MachineOpcode])] = &[\n{entries}];\n")
+    }
+
+    /// Constants for the opcodes, `DESCRIPTIONS` for the passes, `ROWS` for the encoder and the printer, and
+    /// `BY_MNEMONIC` for the assembler.
     pub fn generate(&self) -> String {
         let (mut opcodes, mut descriptions, mut rows) = (String::new(), String::new(), String::new());
         for (name, roles, effects) in SHARED_ROWS {
@@ -218,7 +230,7 @@ impl Rows {
         }
         format!(
             "{opcodes}pub static DESCRIPTIONS: &[Description] = &[\n{descriptions}];\npub static ROWS: &[Row] = &[\n{rows}];\n"
-        )
+        ) + &self.index()
     }
 }
 

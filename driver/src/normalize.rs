@@ -70,7 +70,7 @@ fn is_on(name: &str, value: Option<&OsStr>) -> Result<bool, String> {
     }
 }
 
-fn expand_response_files(words: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, String> {
+pub fn expand_response_files(words: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, String> {
     let mut pending: Vec<OsString> = words.collect();
     pending.reverse();
     let (mut expanded, mut files) = (Vec::new(), 0);

@@ -8,6 +8,22 @@ use crate::diagnostics::warn;
 
 pub const ALL: &[&Definition] = &[&rcc_x86_64::DEFINITION, &rcc_aarch64::DEFINITION];
 
+type NewSyntax = fn() -> Box<dyn rcc_assembler::Syntax>;
+
+const SYNTAXES: &[(&Definition, NewSyntax)] = &[];
+
+pub fn syntax(target: &Definition) -> Result<Box<dyn rcc_assembler::Syntax>, String> {
+    let found = SYNTAXES.iter().find(|(known, _)| known.name == target.name);
+    found.map(|(_, new)| new()).ok_or_else(|| unsupported("architecture", target.name))
+}
+
+/// The target of an assembler's name or option: an architecture or a triple, or nothing for the host's.
+pub fn by_name(name: &str) -> Result<&'static Definition, String> {
+    let name = if name.is_empty() { std::env::consts::ARCH } else { name };
+    let by_architecture = ALL.iter().copied().find(|target| target.march_names.contains(&name));
+    by_architecture.or(by_triple(name).filter(|_| is_linux(name))).ok_or_else(|| unsupported("target", name))
+}
+
 /// What may follow the architecture and the vendor in a triple, besides `linux` and its version.
 const SYSTEM_NAMES: &[&str] = &["unknown", "none", "elf", "gnu", "musl"];
 

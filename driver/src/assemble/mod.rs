@@ -1,0 +1,129 @@
+//! rcc as an assembler: `rcc as`, a link named like GNU as, or an input that ends in `.s`.
+
+mod arguments;
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use self::arguments::{Arguments, Query, Warnings};
+use crate::arguments::FileType;
+use crate::diagnostics::{self, Diagnostic};
+use crate::{files, normalize, panics, targets};
+
+/// The release of GNU as whose language rcc follows. Build scripts decide by it which instructions to use.
+const COMPATIBLE_VERSION: &str = "2.40";
+
+/// The target part of a program name such as `aarch64-linux-gnu-as`; empty for `as`, and `None` for other names.
+pub fn link_prefix(program: &OsStr) -> Option<&str> {
+    match Path::new(program).file_name()?.to_str()? {
+        "as" | "gas" | "rcc-as" => Some(""),
+        name => name.strip_suffix("-as"),
+    }
+}
+
+pub fn is_assembly(input: Option<&Path>) -> bool {
+    input.and_then(Path::extension).is_some_and(|extension| extension == "s")
+}
+
+pub fn run(prefix: &str, words: impl Iterator<Item = OsString>) -> ExitCode {
+    finish(normalize::expand_response_files(words).and_then(arguments::parse).and_then(|mut arguments| {
+        arguments.target.get_or_insert_with(|| prefix.into());
+        if arguments.output.get_or_insert_with(|| "a.out".into()) == Path::new("-") {
+            return Err("the assembler cannot write to standard output".into());
+        }
+        answer(&arguments)
+    }))
+}
+
+/// With llc's options.
+pub fn run_as_llc(llc: &crate::arguments::Arguments) -> ExitCode {
+    finish(targets::choose(llc, None).and_then(|target| {
+        let output = match llc.file_type() {
+            FileType::Obj => llc.output(),
+            FileType::Null => Some("/dev/null".into()),
+            FileType::Asm => return Err("the input is assembly text already; use -filetype=obj".into()),
+        };
+        let inputs = llc.input().into_iter().map(PathBuf::from).collect();
+        answer(&Arguments { inputs, output, target: Some(target.name.into()), ..Arguments::default() })
+    }))
+}
+
+fn finish(outcome: Result<bool, String>) -> ExitCode {
+    match outcome {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(message) => diagnostics::report(&[Diagnostic::general(message)], None),
+    }
+}
+
+/// Returns whether all went well.
+fn answer(arguments: &Arguments) -> Result<bool, String> {
+    let target = targets::by_name(arguments.target.as_deref().unwrap_or_default())?;
+    let (version, architecture) = (env!("CARGO_PKG_VERSION"), target.triple_names[0]);
+    // Probes read the words at the start and the last number on the line.
+    let text = match arguments.query {
+        Some(Query::Version) => format!(
+            "GNU assembler (compatible; rcc {version}) {COMPATIBLE_VERSION}\nTarget: {architecture}-linux-gnu\n"
+        ),
+        Some(Query::Help) => arguments::HELP.to_owned(),
+        None => {
+            if arguments.announces {
+                diagnostics::print(&format!(
+                    "GNU assembler version {COMPATIBLE_VERSION} ({architecture}-linux-gnu), compatible: rcc {version}\n"
+                ));
+            }
+            return panics::catch(|| assemble(arguments, target))?;
+        }
+    };
+    files::write(None, text.as_bytes()).map(|()| true)
+}
+
+fn assemble(arguments: &Arguments, target: &rcc_codegen::target::Definition) -> Result<bool, String> {
+    let mut syntax = targets::syntax(target)?;
+    for option in &arguments.target_options {
+        if !syntax.option(option)? {
+            return Err(format!("unknown option '{option}'; try 'rcc as --help'"));
+        }
+    }
+    if arguments.wants_listing {
+        diagnostics::warn("rcc writes no listings; -a is ignored");
+    }
+    let inputs = read_inputs(arguments)?;
+    let sources: Vec<_> = inputs.iter().map(|input| (input.name.as_str(), &input[..])).collect();
+    let assembled = rcc_assembler::assemble(&sources, &mut *syntax, &arguments.options);
+    let shown = assembled.messages.iter().filter(|message| message.is_error || arguments.warnings != Warnings::Hidden);
+    diagnostics::print(&shown.map(|message| format!("{message}\n")).collect::<String>());
+    files::write(None, assembled.printed.as_bytes())?;
+    let Some(object) =
+        assembled.object.filter(|_| arguments.warnings != Warnings::Fatal || assembled.messages.is_empty())
+    else {
+        // An older object would pass for this one.
+        let stale =
+            arguments.output.iter().filter(|path| path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()));
+        stale.for_each(|path| drop(std::fs::remove_file(path)));
+        return Ok(false);
+    };
+    if let Some((path, output)) = arguments.dependency_file.as_ref().zip(arguments.output.as_ref()) {
+        let names = arguments
+            .inputs
+            .iter()
+            .chain(&assembled.included)
+            .map(|name| format!(" {}", name.display().to_string().replace(' ', "\\ ")));
+        files::write(Some(path), format!("{}:{}\n", output.display(), names.collect::<String>()).as_bytes())?;
+    }
+    files::write(arguments.output.as_deref(), &object).map(|()| true)
+}
+
+fn read_inputs(arguments: &Arguments) -> Result<Vec<files::Input>, String> {
+    let output = arguments.output.as_ref().and_then(|path| path.canonicalize().ok()).filter(|path| path.is_file());
+    if let Some(input) = arguments.inputs.iter().find(|input| output.is_some() && input.canonicalize().ok() == output) {
+        return Err(format!("'{}' is both the input and the output", input.display()));
+    }
+    match &arguments.inputs[..] {
+        [] => Ok(vec![files::read(None)?]),
+        paths => {
+            paths.iter().map(|path| files::read(Some(path.as_path()).filter(|path| *path != Path::new("-")))).collect()
+        }
+    }
+}

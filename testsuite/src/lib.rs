@@ -2,6 +2,7 @@
 //!
 //! Whatever goes wrong here panics, so a missing tool fails a test.
 
+pub mod fuzz;
 mod library;
 mod platform;
 mod tool;

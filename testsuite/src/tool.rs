@@ -84,6 +84,14 @@ impl Tool {
         }
     }
 
+    /// The standard output of the program, or how it failed.
+    pub fn outcome(mut self) -> Result<String, String> {
+        match self.attempt() {
+            Finished { code: Some(0), stdout, .. } => Ok(String::from_utf8_lossy(&stdout).into_owned()),
+            Finished { code, stderr, .. } => Err(format!("ended with {code:?}: {stderr}")),
+        }
+    }
+
     /// Runs the program, which must succeed.
     #[track_caller]
     pub fn finish(mut self) -> Finished {

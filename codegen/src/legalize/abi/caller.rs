@@ -150,8 +150,8 @@ impl Legalizer<'_> {
                 let length = self.constant(Type::I64, bytes.into());
                 self.emit(Node::new(Opcode::MemCopy, Type::VOID, [address, argument, length]));
             } else {
-                let extended =
-                    if value.extension == Extension::Any { argument } else { self.promoted(argument, value.extension) };
+                let is_extended = value.extension != Extension::Any && !value.ty.is_vector() && value.ty.bits() < 64;
+                let extended = if is_extended { self.promoted(argument, value.extension) } else { argument };
                 self.store(extended, address, Access::aligned(u64::from(offset) | 16));
             }
         }

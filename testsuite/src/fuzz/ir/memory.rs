@@ -1,0 +1,106 @@
+//! Loads, stores, atomics and operations on blocks of memory.
+
+use super::{Generator, Type, Value};
+
+impl Generator {
+    /// A new variable that holds `value`, on the stack or not.
+    fn cell(&mut self, value: &Value) -> String {
+        let (ty, alignment) = (value.ty, self.pick(&[16, 16, 64]));
+        let address = match self.random.u32(..4) {
+            0 => self.pointer(&format!("alloca {ty}, align {alignment}")),
+            kind => {
+                let (name, storage) = (self.fresh(&format!("@{}", self.name)), self.word("internal dso_local weak"));
+                let thread = if kind == 1 { "thread_local" } else { "" };
+                self.globals += &format!("{name} = {storage} {thread} global {ty} zeroinitializer, align 16\n");
+                name
+            }
+        };
+        perform!(self, "store {value}, ptr {address}, align 16");
+        address
+    }
+
+    /// Reads, changes and writes a variable, with another access in between that folding must respect.
+    pub fn through_memory(&mut self, ty: Type) -> Value {
+        let value = self.operand(ty);
+        let address = self.cell(&value);
+        let (volatile, alignment) = (self.pick(&["", "", "volatile"]), self.pick(&[1, 4, 16]));
+        let other = self.operand(ty);
+        let loaded = define!(self, ty, "load {volatile} {ty}, ptr {address}, align {alignment}");
+        if self.one_in(3) {
+            perform!(self, "store {}, ptr {address}, align {alignment}", self.operand(ty));
+        }
+        if self.one_in(4) {
+            self.available.push((loaded.clone(), false));
+        }
+        let operation = self.word(if ty.is_float { "fadd fsub fmul" } else { "add sub and or xor mul" });
+        let [left, right] = if self.one_in(3) { [other, loaded] } else { [loaded, other] };
+        let changed = self.binary(operation, &left, &right.name);
+        if self.one_in(3) {
+            let between = define!(self, ty, "load {ty}, ptr {address}, align {alignment}");
+            self.available.push((between, false));
+        }
+        perform!(self, "store {volatile} {changed}, ptr {address}, align {alignment}");
+        define!(self, ty, "load {ty}, ptr {address}, align {alignment}")
+    }
+
+    pub fn atomic(&mut self, like: Type) -> Value {
+        let width = like.width.next_power_of_two().clamp(8, 128);
+        let ty = Type { is_float: like.is_float && width <= 64, width, lanes: 0 };
+        let (old, operand) = (self.operand(ty), self.operand(ty));
+        let (address, ordering) = (self.cell(&old), self.word("monotonic acquire release acq_rel seq_cst"));
+        match self.random.u32(..5) {
+            0 => perform!(
+                self,
+                "store atomic {operand}, ptr {address} {}, align 16",
+                self.word("monotonic release seq_cst")
+            ),
+            1 if !ty.is_float => {
+                let expected = if self.one_in(2) { old } else { self.operand(ty) };
+                let pair = define!(self, ty, "cmpxchg ptr {address}, {expected}, {operand} {ordering} monotonic");
+                for (position, field) in [ty, Type::integer(1)].into_iter().enumerate() {
+                    let result = define!(self, field, "extractvalue {{ {ty}, i1 }} {}, {position}", pair.name);
+                    self.available.push((result, false));
+                }
+            }
+            _ => {
+                let update = self.word(if ty.is_float {
+                    "xchg fadd fsub"
+                } else {
+                    "xchg add sub and nand or xor max min umax umin"
+                });
+                let found = define!(self, ty, "atomicrmw {update} ptr {address}, {operand} {ordering}");
+                self.available.push((found, self.random.bool()));
+            }
+        }
+        define!(
+            self,
+            ty,
+            "load atomic {ty}, ptr {address} {}, align 16",
+            self.word("unordered monotonic acquire seq_cst")
+        )
+    }
+
+    pub fn block_operation(&mut self) {
+        let longest = self.pick(&[8, 40, 300]);
+        let (length, volatile) = (self.random.u32(..=longest), self.one_in(4));
+        let (destination, source) = (self.output(length + 8), self.fresh(&format!("@{}", self.name)));
+        let letters: String = (0..length + 8).map(|_| self.random.alphanumeric()).collect();
+        self.globals += &format!("{source} = constant [{} x i8] c\"{letters}\"\n", letters.len());
+        let inline = self.pick(&["", "", ".inline"]);
+        let rest = format!("{} {length}, i1 {volatile}", self.word("i32 i64"));
+        if self.one_in(3) {
+            return perform!(
+                self,
+                "call void @llvm.memset{inline}(ptr {destination}, {}, {rest})",
+                self.operand(Type::integer(8))
+            );
+        }
+        perform!(self, "call void @llvm.memcpy{inline}(ptr {destination}, ptr {source}, {rest})");
+        if self.one_in(2) {
+            let distance = self.random.u32(..8);
+            let near = self.pointer(&format!("getelementptr i8, ptr {destination}, i64 {distance}"));
+            let [to, from] = if self.one_in(2) { [near, destination] } else { [destination, near] };
+            perform!(self, "call void @llvm.memmove(ptr {to}, ptr {from}, {rest})");
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! Generates functions in LLVM IR whose every observable bit is defined.
+//!
+//! A function is `void (ptr %out, i64 %round)`. It takes its inputs from tables of its own, by round, and stores its
+//! results in `%out`. It grows one step at a time, so the same seed with fewer steps gives a prefix of it.
+
+/// Appends an instruction, and gives its value.
+macro_rules! define {
+    ($generator:expr, $ty:expr, $($text:tt)*) => {{
+        let (ty, text) = ($ty, format!($($text)*));
+        $generator.define(ty, &text)
+    }};
+}
+
+/// Appends an instruction that has no value.
+macro_rules! perform {
+    ($generator:expr, $($text:tt)*) => {{
+        let text = format!($($text)*);
+        $generator.body += &format!("  {text}\n");
+    }};
+}
+
+mod arithmetic;
+mod control;
+mod memory;
+mod types;
+mod vector;
+
+use std::fmt;
+
+use fastrand::Rng;
+
+use self::types::Type;
+use super::pick;
+use crate::Platform;
+
+/// As in `runner.c`.
+const ROUNDS: usize = 8;
+
+/// Names one generated function.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Recipe {
+    pub seed: u64,
+    pub steps: u32,
+}
+
+impl Recipe {
+    pub fn random(random: &mut Rng) -> Self {
+        Self { seed: random.u32(..).into(), steps: pick(random, &[1, 2, 3, 4, 6, 8, 12, 30]) }
+    }
+
+    pub fn name(self) -> String {
+        format!("f{}_{}_", self.seed, self.steps)
+    }
+
+    /// The function, after the tables and helpers that it uses, and its row for `runner.c`.
+    pub fn text(self, platform: Platform) -> String {
+        let mut generator = Generator::new(self, platform);
+        (0..self.steps).for_each(|_| generator.step());
+        generator.observe_unused(0);
+        let Generator { name, globals, body, written, .. } = generator;
+        let length = name.len() + 1;
+        format!(
+            "{globals}@{name}name = constant [{length} x i8] c\"{name}\\00\"\n\
+             @{name}row = global {{ ptr, ptr, i64 }} {{ ptr @{name}name, ptr @{name}, i64 {written} }}, \
+             section \"functions\", align 8\n\
+             define void @{name}(ptr %out, i64 %round) {{\nentry:\n{body}  ret void\n}}\n\n"
+        )
+    }
+}
+
+/// Displays with its type, as most operands are written.
+#[derive(Clone)]
+struct Value {
+    ty: Type,
+    name: String,
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} {}", self.ty, self.name)
+    }
+}
+
+struct Generator {
+    random: Rng,
+    name: String,
+    globals: String,
+    body: String,
+    block: String,
+    names: u32,
+    /// The values that later steps may use, and whether one has.
+    available: Vec<(Value, bool)>,
+    /// A function keeps to a few types, so that its steps feed each other.
+    palette: Vec<Type>,
+    /// How many bytes of `%out` are taken.
+    written: u32,
+    is_in_region: bool,
+    has_calls_with_wide_vectors: bool,
+}
+
+impl Generator {
+    fn new(recipe: Recipe, platform: Platform) -> Self {
+        let mut random = Rng::with_seed(recipe.seed);
+        let lanes =
+            if random.bool() { 0 } else { pick(&mut random, &[1, 2, 2, 3, 4, 4, 4, 5, 7, 8, 8, 12, 16, 16, 32]) };
+        let element = |_| {
+            let ty = Type::random_element(&mut random, lanes == 0 && platform.name == "x86_64");
+            let is_bulky = ty.width * lanes > 512;
+            if is_bulky { Type::integer(pick(&mut random, &[1, 8, 16])) } else { ty }.with_lanes(lanes)
+        };
+        Self {
+            palette: (0..3).map(element).collect(),
+            random,
+            name: recipe.name(),
+            globals: String::new(),
+            body: String::new(),
+            block: "entry".into(),
+            names: 0,
+            available: Vec::new(),
+            written: 0,
+            is_in_region: false,
+            has_calls_with_wide_vectors: platform.name != "x86_64",
+        }
+    }
+
+    fn step(&mut self) {
+        let latest = self.available.last().map(|(value, _)| value.ty);
+        let ty = latest.filter(|_| !self.one_in(3)).unwrap_or_else(|| self.any_type());
+        let value = match self.random.u32(..40) {
+            0 | 1 if !self.is_in_region => return self.region(),
+            2 => self.call(ty),
+            3 | 4 => self.through_memory(ty),
+            5 => self.atomic(ty),
+            6 if self.one_in(2) => return self.block_operation(),
+            6..9 => self.compare(ty),
+            9..12 => self.choose(ty),
+            12..18 => self.convert(ty),
+            18 | 19 => self.bitcast(ty),
+            20..28 if ty.lanes != 0 => self.move_lanes(ty),
+            _ if ty.is_float => self.float_operation(ty),
+            _ => self.integer_operation(ty),
+        };
+        if self.one_in(6) {
+            self.observe(&value);
+        }
+        self.available.push((value, false));
+    }
+
+    fn one_in(&mut self, count: u32) -> bool {
+        self.random.u32(..count) == 0
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        pick(&mut self.random, choices)
+    }
+
+    /// One of these words.
+    fn word(&mut self, words: &'static str) -> &'static str {
+        self.pick(&words.split_whitespace().collect::<Vec<_>>())
+    }
+
+    fn any_type(&mut self) -> Type {
+        pick(&mut self.random, &self.palette)
+    }
+
+    fn fresh(&mut self, prefix: &str) -> String {
+        self.names += 1;
+        format!("{prefix}{}", self.names)
+    }
+
+    fn define(&mut self, ty: Type, text: &str) -> Value {
+        let name = self.fresh("%v");
+        perform!(self, "{name} = {text}");
+        Value { ty, name }
+    }
+
+    fn pointer(&mut self, text: &str) -> String {
+        self.define(Type::integer(64), text).name
+    }
+
+    fn constant(&mut self, ty: Type) -> Value {
+        let is_splat = self.random.bool();
+        let mut scalar = || ty.random_scalar(&mut self.random);
+        Value { ty, name: if is_splat { ty.splat(scalar()) } else { ty.each_lane(scalar) } }
+    }
+
+    fn input(&mut self, ty: Type) -> Value {
+        let rows: Vec<_> = (0..ROUNDS).map(|_| self.constant(ty).to_string()).collect();
+        self.input_from(ty, &rows)
+    }
+
+    fn input_from(&mut self, ty: Type, rows: &[String]) -> Value {
+        let table = self.fresh(&format!("@{}", self.name));
+        self.globals += &format!("{table} = global [{ROUNDS} x {ty}] [{}]\n", rows.join(", "));
+        let address = self.pointer(&format!("getelementptr {ty}, ptr {table}, i64 %round"));
+        define!(self, ty, "load {ty}, ptr {address}")
+    }
+
+    /// Usually a recent value of this type, else a new input.
+    fn variable(&mut self, ty: Type) -> Value {
+        for (value, is_used) in self.available.iter_mut().rev().filter(|(value, _)| value.ty == ty) {
+            if self.random.u32(..4) < if *is_used { 1 } else { 3 } {
+                *is_used = true;
+                return value.clone();
+            }
+        }
+        let value = self.input(ty);
+        self.available.push((value.clone(), true));
+        value
+    }
+
+    fn operand(&mut self, ty: Type) -> Value {
+        if self.one_in(3) { self.constant(ty) } else { self.variable(ty) }
+    }
+
+    /// A first operand, which is seldom constant.
+    fn subject(&mut self, ty: Type) -> Value {
+        if self.one_in(3) { self.operand(ty) } else { self.variable(ty) }
+    }
+
+    fn observe_unused(&mut self, first: usize) {
+        for (value, _) in self.available.split_off(first).iter().filter(|(_, is_used)| !is_used) {
+            self.observe(value);
+        }
+    }
+
+    /// Stores `value` in a place of its own. The byte after it stays free, to show a store that is too wide.
+    fn observe(&mut self, value: &Value) {
+        let mut value = self.canonical(value);
+        if !value.ty.width.is_multiple_of(8) {
+            let (ty, extension) =
+                (value.ty.integers(value.ty.width.next_power_of_two().max(8)), self.word("zext sext"));
+            value = self.cast(extension, &value, ty);
+        }
+        let address = self.output(value.ty.bits() / 8);
+        perform!(self, "store {value}, ptr {address}, align 1");
+    }
+
+    fn output(&mut self, bytes: u32) -> String {
+        let address = self.pointer(&format!("getelementptr i8, ptr %out, i64 {}", self.written));
+        self.written += bytes + 1;
+        address
+    }
+}

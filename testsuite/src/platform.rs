@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::tool::TIME_LIMIT;
 use crate::{Tool, rcc};
 
 #[derive(Clone, Copy, Debug)]
@@ -69,10 +70,14 @@ impl Platform {
 
     /// A program of this platform, under QEMU unless the host can run it.
     pub fn program(self, path: &Path) -> Tool {
+        self.program_within(path, TIME_LIMIT)
+    }
+
+    pub fn program_within(self, path: &Path, seconds: u32) -> Tool {
         if self.is_host() {
-            Tool::limited(path)
+            Tool::within(path, seconds)
         } else {
-            Tool::limited(self.emulator()).arg("-L").arg(self.system_root()).arg(path)
+            Tool::within(self.emulator(), seconds).arg("-L").arg(self.system_root()).arg(path)
         }
     }
 }

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use wait4::Wait4;
 
-/// Generous, since it is only there to end a program that hangs.
-const TIME_LIMIT: &str = "90s";
+/// In seconds. Generous, since it is only there to end a program that hangs.
+pub const TIME_LIMIT: u32 = 90;
 
 #[must_use]
 pub struct Tool {
@@ -36,7 +36,11 @@ impl Tool {
 
     /// For a program that might never end.
     pub fn limited(program: impl AsRef<OsStr>) -> Self {
-        Self::new("timeout").args(["--foreground", TIME_LIMIT]).arg(program)
+        Self::within(program, TIME_LIMIT)
+    }
+
+    pub fn within(program: impl AsRef<OsStr>, seconds: u32) -> Self {
+        Self::new("timeout").args(["--foreground", &seconds.to_string()]).arg(program)
     }
 
     pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {

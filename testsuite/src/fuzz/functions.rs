@@ -1,21 +1,32 @@
 //! Runs a batch of generated functions, built by rcc and by llc, and cuts each that differs down to its fewest steps.
+//!
+//! llc is often wrong about rare types. So before rcc is blamed, LLVM's constant folder works out the results too.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
 use fastrand::Rng;
 
-use super::ir::Recipe;
+use super::ir::{Inputs, Recipe};
 use super::{Failure, Setting};
-use crate::{LLC, Scratch, Tool};
+use crate::{Scratch, Tool};
 
 const BATCH: usize = 100;
 
-/// For each function's name, the hash of its results, or what the compiler said instead of compiling it.
+/// For each function's name, the hash of its results, or what a tool said instead of compiling it.
 type Outcomes = HashMap<String, Result<String, String>>;
 
-struct Bench {
+#[derive(Clone, Copy)]
+enum Build {
+    Rcc(&'static str),
+    Llc,
+    Folded,
+}
+
+struct Batch {
     setting: Setting,
+    /// Whether rcc gets the functions as LLVM's optimiser leaves them.
+    is_optimized: bool,
     scratch: Scratch,
     runner: PathBuf,
 }
@@ -24,40 +35,42 @@ pub fn check(setting: Setting, random: &mut Rng) -> Vec<Failure> {
     let scratch = Scratch::default();
     let (source, runner) = (scratch.write("runner.c", include_str!("runner.c")), scratch.path("runner.o"));
     setting.platform.gnu("gcc").args(["-c", "-fPIE"]).arg(source).output(&runner).run();
-    let bench = Bench { setting, scratch, runner };
+    let batch = Batch { setting, is_optimized: random.u32(..3) == 0, scratch, runner };
     let recipes: Vec<Recipe> = (0..BATCH).map(|_| Recipe::random(random)).collect();
-    bench.faults(&recipes).into_iter().map(|fault| bench.shrink(fault)).collect()
+    batch.faults(&recipes).into_iter().map(|fault| batch.shrink(fault)).collect()
 }
 
-impl Bench {
+impl Batch {
     fn shrink(&self, fault: (Recipe, String)) -> Failure {
         let prefixes: Vec<Recipe> = (1..fault.0.steps).map(|steps| Recipe { steps, ..fault.0 }).collect();
         let shorter = prefixes.chunks(8).find_map(|chunk| self.faults(chunk).into_iter().next());
         let (recipe, problem) = shorter.unwrap_or(fault);
-        Failure { problem, files: vec![(format!("{}.ll", recipe.name()), recipe.text(self.setting.platform))] }
+        let module = self.module(&[recipe], Build::Rcc("-O2")).unwrap_or_default();
+        Failure { problem, files: vec![(format!("{}.ll", recipe.name()), module)] }
     }
 
-    /// llc is sometimes wrong about rare types, so rcc is blamed only where llc's two levels agree.
     fn faults(&self, recipes: &[Recipe]) -> Vec<(Recipe, String)> {
-        let rcc = |level| self.outcomes(recipes, &|| self.setting.rcc().arg(level));
-        let llc = |recipes, level| self.outcomes(recipes, &|| self.setting.llc().arg(level));
-        let (actual, expected) = (["-O0", "-O2"].map(|level| (level, rcc(level))), llc(recipes, "-O0"));
+        let actual = ["-O0", "-O2"].map(|level| (level, self.outcomes(recipes, Build::Rcc(level))));
+        let expected = self.outcomes(recipes, Build::Llc);
+        let unchecked = expected.values().filter(|outcome| outcome.is_err()).count();
+        assert!(unchecked < BATCH / 5, "llc fails on too many functions: {expected:?}");
         let fault = |recipe: &Recipe| {
             let name = recipe.name();
-            actual.iter().find_map(|(level, outcomes)| match (&outcomes[&name], &expected[&name]) {
-                (Err(message), _) => Some(format!("rcc {level}: {message}")),
-                (Ok(ours), Ok(theirs)) if ours != theirs => {
-                    let second_opinion = self.outcomes(&[*recipe], &|| self.setting.llc().arg("-O2"));
-                    (second_opinion[&name] == expected[&name]).then(|| format!("rcc {level}: {ours}, {LLC}: {theirs}"))
+            actual.iter().find_map(|(level, outcomes)| match &outcomes[&name] {
+                Err(message) => Some(format!("rcc {level} {message}")),
+                ours if *ours == expected[&name] => None,
+                Ok(ours) => {
+                    let folded = self.outcomes(&[*recipe], Build::Folded).remove(&name)?.ok()?;
+                    (*ours != folded).then(|| format!("rcc {level} gives {ours}, not {folded}"))
                 }
-                _ => None,
             })
         };
         recipes.iter().filter_map(|recipe| Some((*recipe, fault(recipe)?))).collect()
     }
 
-    fn outcomes(&self, recipes: &[Recipe], compiler: &dyn Fn() -> Tool) -> Outcomes {
-        let message = match self.run(recipes, compiler()) {
+    /// If a tool fails, finds the functions that make it fail.
+    fn outcomes(&self, recipes: &[Recipe], build: Build) -> Outcomes {
+        let message = match self.run(recipes, build) {
             Ok(outcomes) => return outcomes,
             Err(message) => message,
         };
@@ -65,20 +78,31 @@ impl Bench {
             return Outcomes::from([(recipe.name(), Err(message))]);
         }
         let (named, others): (Vec<_>, Vec<_>) = recipes.iter().partition(|recipe| message.contains(&recipe.name()));
-        let halves = if named.is_empty() || others.is_empty() {
-            recipes.split_at(recipes.len() / 2)
-        } else {
-            (&*named, &*others)
-        };
-        [halves.0, halves.1].into_iter().flat_map(|half| self.outcomes(half, compiler)).collect()
+        let halves = if named.is_empty() || others.is_empty() { recipes.split_at(recipes.len() / 2) } else { (&*named, &*others) };
+        [halves.0, halves.1].into_iter().flat_map(|half| self.outcomes(half, build)).collect()
     }
 
-    fn run(&self, recipes: &[Recipe], compiler: Tool) -> Result<Outcomes, String> {
-        let text: String = recipes.iter().map(|recipe| recipe.text(self.setting.platform)).collect();
-        let object = self.scratch.path("functions.o");
-        compiler.arg(self.scratch.write("functions.ll", text)).output(&object).outcome()?;
-        let printed = self.setting.link_and_run(&[&object, &self.runner])?;
+    fn run(&self, recipes: &[Recipe], build: Build) -> Result<Outcomes, String> {
+        let (module, object) = (self.scratch.write("in.ll", self.module(recipes, build)?), self.scratch.path("out.o"));
+        let compiler = match build {
+            Build::Rcc(level) => self.setting.rcc().arg(level),
+            Build::Llc | Build::Folded => self.setting.llc().arg("-O0"),
+        };
+        compiler.arg(module).output(&object).outcome()?;
+        let printed = self.setting.link_and_run(&[&object, &self.runner], 90)?;
         let lines = printed.lines().filter_map(|line| line.split_once(' '));
         Ok(lines.map(|(name, hash)| (name.into(), Ok(hash.into()))).collect())
+    }
+
+    fn module(&self, recipes: &[Recipe], build: Build) -> Result<String, String> {
+        let inputs = if matches!(build, Build::Folded) { Inputs::Constant } else { Inputs::Hidden };
+        let text: String = recipes.iter().map(|recipe| recipe.text(self.setting.platform, inputs)).collect();
+        let passes = match build {
+            Build::Folded => "-passes=always-inline,default<O3>",
+            Build::Rcc(_) if self.is_optimized => "-passes=default<O2>",
+            _ => return Ok(text),
+        };
+        let optimizer = Tool::limited("opt-22").args(["-S", passes]).arg(self.setting.platform.triple_option());
+        optimizer.arg(self.scratch.write("plain.ll", text)).outcome()
     }
 }

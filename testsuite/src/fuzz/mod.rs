@@ -2,13 +2,18 @@
 
 mod functions;
 mod ir;
+mod outside;
+mod signatures;
 
 use std::fmt;
 use std::path::Path;
 
 use fastrand::Rng;
 
-use crate::{LLC, Platform, Tool};
+use crate::{LLC, Platform, Scratch, Tool};
+
+/// How `Tool::outcome` reports that `timeout` ended a program.
+const TIMED_OUT: &str = "ended with Some(124)";
 
 /// One way to make and check random programs.
 pub struct Fuzzer {
@@ -16,7 +21,7 @@ pub struct Fuzzer {
     check: fn(Setting, &mut Rng) -> Vec<Failure>,
 }
 
-pub const FUZZERS: &[Fuzzer] = &[Fuzzer { name: "functions", check: functions::check }];
+pub const FUZZERS: &[Fuzzer] = &[Fuzzer { name: "functions", check: functions::check }, Fuzzer { name: "signatures", check: signatures::check }, Fuzzer { name: "csmith", check: outside::csmith }, Fuzzer { name: "stress", check: outside::stress }];
 
 pub struct Failure {
     pub problem: String,
@@ -56,10 +61,30 @@ impl Setting {
         ])
     }
 
-    fn link_and_run(self, objects: &[&Path]) -> Result<String, String> {
+    /// Checks that a whole program prints what llc's build prints, unless that runs too long to be of use.
+    fn compare_with_llc(self, module: String, peers: &[&Path], sources: Vec<(String, String)>) -> Vec<Failure> {
+        let scratch = Scratch::default();
+        let (path, object) = (scratch.write("program.ll", &module), scratch.path("program.o"));
+        let output_of = |compiler: Tool, seconds| {
+            compiler.arg(&path).output(&object).outcome()?;
+            self.link_and_run(&[&[&*object], peers].concat(), seconds)
+        };
+        let expected = match output_of(self.llc().arg("-O1"), 1) {
+            Err(message) if message.starts_with(TIMED_OUT) => return Vec::new(),
+            outcome => outcome.expect("llc's build must work"),
+        };
+        let problem = ["-O0", "-O2"].into_iter().find_map(|level| match output_of(self.rcc().arg(level), 30) {
+            Ok(printed) => (printed != expected).then(|| format!("rcc {level} prints {printed:?}, not {expected:?}")),
+            Err(message) => Some(format!("rcc {level} {message}")),
+        });
+        let files = [vec![("program.ll".into(), module)], sources].concat();
+        problem.map(|problem| Failure { problem, files }).into_iter().collect()
+    }
+
+    fn link_and_run(self, objects: &[&Path], seconds: u32) -> Result<String, String> {
         let program = objects[0].with_extension("linked");
         self.platform.gnu("gcc").args(objects).args(["-lm", "-latomic"]).output(&program).outcome()?;
-        self.platform.program(&program).outcome()
+        self.platform.program_within(&program, seconds).outcome()
     }
 }
 

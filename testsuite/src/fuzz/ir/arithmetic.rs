@@ -143,7 +143,7 @@ impl Generator {
 
     pub fn float_operation(&mut self, ty: Type) -> Value {
         let left = self.subject(ty);
-        match self.random.u32(..14) {
+        match self.random.u32(..15) {
             0..5 => {
                 let (operation, right) = (self.word("fadd fadd fsub fsub fmul fmul fdiv frem"), self.operand(ty));
                 self.binary(operation, &left, &right.name)
@@ -164,6 +164,16 @@ impl Generator {
                 define!(self, ty, "call {ty} @llvm.{}imum({left}, {})", self.word("min max"), self.operand(ty))
             }
             9 => define!(self, ty, "call {ty} @llvm.fma({left}, {}, {})", self.operand(ty), self.operand(ty)),
+            11 if self.one_in(2) => {
+                let exponent = self.below(ty.integers(32), 32);
+                define!(self, ty, "call {ty} @llvm.ldexp({left}, {exponent})")
+            }
+            11 => {
+                let rounded = define!(self, ty, "call {ty} @llvm.fabs({left})");
+                let is_large = self.test("fcmp uge", &rounded, &ty.splat(ty.power_of_two(30, false)));
+                let (small, whole) = (self.replace_if(&is_large, &ty.zero(), &left), ty.integers(64));
+                define!(self, whole, "call {whole} @llvm.{}({small})", self.word("lrint llrint lround"))
+            }
             10 => {
                 let (truth, value) = (ty.integers(1), self.canonical(&left));
                 define!(self, truth, "call {truth} @llvm.is.fpclass({value}, i32 {})", self.random.u32(..1024))

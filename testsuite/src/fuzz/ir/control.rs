@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::mem::{replace, take};
 
-use super::{Generator, ROUNDS, Type, Value};
+use super::{Generator, Inputs, ROUNDS, Type, Value};
 
 /// Counts the blocks that a region may still run through.
 const FUEL: Type = Type::integer(32);
@@ -57,7 +57,8 @@ impl Generator {
         let (body, callee) = (replace(&mut self.body, caller), self.fresh(&format!("@{}", self.name)));
         let (ty, result) = (types[returned], &parameters[returned]);
         let head = format!("{} {} {ty} {callee}(ptr %out", self.word("ccc fastcc"), extensions[returned]);
-        self.globals += &format!("define internal {head}{}) {{\n{body}  ret {result}\n}}\n", list(&parameters));
+        let inlining = if self.inputs == Inputs::Hidden { "noinline" } else { "alwaysinline" };
+        self.globals += &format!("define internal {head}{}) {inlining} {{\n{body}  ret {result}\n}}\n", list(&parameters));
         define!(self, ty, "call {head}{})", list(&arguments))
     }
 

@@ -1,6 +1,6 @@
 //! Loads, stores, atomics and operations on blocks of memory.
 
-use super::{Generator, Type, Value};
+use super::{Generator, ROUNDS, Type, Value};
 
 impl Generator {
     /// A new variable that holds `value`, on the stack or not.
@@ -41,6 +41,20 @@ impl Generator {
         }
         perform!(self, "store {volatile} {changed}, ptr {address}, align {alignment}");
         define!(self, ty, "load {ty}, ptr {address}, align {alignment}")
+    }
+
+    /// Reads a table through an address of several parts.
+    pub fn indexed(&mut self, ty: Type) -> Value {
+        let rows: Vec<_> = (0..ROUNDS).map(|_| self.constant(ty).to_string()).collect();
+        let mut address = self.table(ty, &rows);
+        let (index_type, detour) = (Type::integer(self.pick(&[8, 32, 64])), self.pick(&[0, 1, -3, 100, 1 << 20, 1 << 31, -1_i64 << 40]));
+        let mut indices = [self.below(index_type, 4), self.below(index_type, 5)].map(|index| index.to_string()).to_vec();
+        indices.extend([detour, -detour].map(|distance| format!("i64 {distance}")));
+        self.random.shuffle(&mut indices);
+        for index in indices {
+            address = self.pointer(&format!("getelementptr {ty}, ptr {address}, {index}"));
+        }
+        define!(self, ty, "load {ty}, ptr {address}")
     }
 
     pub fn atomic(&mut self, like: Type) -> Value {

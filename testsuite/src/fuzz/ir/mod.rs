@@ -36,6 +36,13 @@ use crate::Platform;
 /// As in `runner.c`.
 const ROUNDS: usize = 8;
 
+/// Whether an optimiser can see what a function is given, and so work out its results.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Inputs {
+    Hidden,
+    Constant,
+}
+
 /// Names one generated function.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Recipe {
@@ -53,17 +60,29 @@ impl Recipe {
     }
 
     /// The function, after the tables and helpers that it uses, and its row for `runner.c`.
-    pub fn text(self, platform: Platform) -> String {
-        let mut generator = Generator::new(self, platform);
+    pub fn text(self, platform: Platform, inputs: Inputs) -> String {
+        let mut generator = Generator::new(self, platform, inputs);
         (0..self.steps).for_each(|_| generator.step());
         generator.observe_unused(0);
         let Generator { name, globals, body, written, .. } = generator;
         let length = name.len() + 1;
+        let define = |head: &str, body: &str| format!("define {head} {{\nentry:\n{body}  ret void\n}}\n\n");
+        let head = format!("void @{name}(ptr %out, i64 %round)");
+        let functions = match inputs {
+            Inputs::Hidden => define(&head, &body),
+            Inputs::Constant => {
+                let round = |round| format!(
+                    "  %is{round} = icmp eq i64 %round, {round}\n  br i1 %is{round}, label %run{round}, label %next{round}\n\
+                     run{round}:\n  call void @{name}body(ptr %out, i64 {round})\n  ret void\nnext{round}:\n"
+                );
+                define(&format!("internal void @{name}body(ptr %out, i64 %round) alwaysinline"), &body)
+                    + &define(&head, &(0..ROUNDS).map(round).collect::<String>())
+            }
+        };
         format!(
             "{globals}@{name}name = constant [{length} x i8] c\"{name}\\00\"\n\
              @{name}row = global {{ ptr, ptr, i64 }} {{ ptr @{name}name, ptr @{name}, i64 {written} }}, \
-             section \"functions\", align 8\n\
-             define void @{name}(ptr %out, i64 %round) {{\nentry:\n{body}  ret void\n}}\n\n"
+             section \"functions\", align 8\n{functions}"
         )
     }
 }
@@ -83,6 +102,7 @@ impl fmt::Display for Value {
 
 struct Generator {
     random: Rng,
+    inputs: Inputs,
     name: String,
     globals: String,
     body: String,
@@ -99,7 +119,7 @@ struct Generator {
 }
 
 impl Generator {
-    fn new(recipe: Recipe, platform: Platform) -> Self {
+    fn new(recipe: Recipe, platform: Platform, inputs: Inputs) -> Self {
         let mut random = Rng::with_seed(recipe.seed);
         let lanes =
             if random.bool() { 0 } else { pick(&mut random, &[1, 2, 2, 3, 4, 4, 4, 5, 7, 8, 8, 12, 16, 16, 32]) };
@@ -111,6 +131,7 @@ impl Generator {
         Self {
             palette: (0..3).map(element).collect(),
             random,
+            inputs,
             name: recipe.name(),
             globals: String::new(),
             body: String::new(),
@@ -132,6 +153,7 @@ impl Generator {
             3 | 4 => self.through_memory(ty),
             5 => self.atomic(ty),
             6 if self.one_in(2) => return self.block_operation(),
+            7 if self.one_in(2) => self.indexed(ty),
             6..9 => self.compare(ty),
             9..12 => self.choose(ty),
             12..18 => self.convert(ty),
@@ -189,9 +211,15 @@ impl Generator {
         self.input_from(ty, &rows)
     }
 
-    fn input_from(&mut self, ty: Type, rows: &[String]) -> Value {
+    fn table(&mut self, ty: Type, rows: &[String]) -> String {
         let table = self.fresh(&format!("@{}", self.name));
-        self.globals += &format!("{table} = global [{ROUNDS} x {ty}] [{}]\n", rows.join(", "));
+        let kind = if self.inputs == Inputs::Constant { "constant" } else { "global" };
+        self.globals += &format!("{table} = {kind} [{ROUNDS} x {ty}] [{}]\n", rows.join(", "));
+        table
+    }
+
+    fn input_from(&mut self, ty: Type, rows: &[String]) -> Value {
+        let table = self.table(ty, rows);
         let address = self.pointer(&format!("getelementptr {ty}, ptr {table}, i64 %round"));
         define!(self, ty, "load {ty}, ptr {address}")
     }

@@ -1,0 +1,137 @@
+//! Random C functions, called from rcc's code into gcc's and the other way round.
+//!
+//! Both sides are the same source, with the roles exchanged. Each value that crosses is a global whose fields are
+//! compared on arrival, so a wrong one is named.
+
+use fastrand::Rng;
+
+use super::{Failure, Setting, pick};
+use crate::Scratch;
+
+const FUNCTIONS: usize = 25;
+
+const PRELUDE: &str = "#include <stdarg.h>
+#include <stdio.h>
+#define VECTOR(name, lane, bytes) typedef lane name __attribute__((vector_size(bytes)))
+VECTOR(v16i8, char, 16); VECTOR(v4i32, int, 16); VECTOR(v4f32, float, 16); VECTOR(v2f64, double, 16);
+VECTOR(v4i16, short, 8); VECTOR(v2f32, float, 8);
+#define CHECK(got, sent) if ((got) != (sent)) printf(\"%s: %s\\n\", __func__, #sent)
+#ifdef __clang__
+#define OURS(name) name##_rcc
+#define THEIRS(name) name##_gcc
+#else
+#define OURS(name) name##_gcc
+#define THEIRS(name) name##_rcc
+#endif
+";
+
+/// Those that a variadic call would promote come first.
+const SCALARS: &[&str] = &[
+    "_Bool", "signed char", "unsigned char", "short", "unsigned short", "float", "float",
+    "int", "unsigned", "long", "long", "double", "double", "long double", "__int128",
+];
+const PROMOTED: usize = 7;
+const VECTORS: &[(&str, usize)] = &[("v16i8", 16), ("v4i32", 4), ("v4f32", 4), ("v2f64", 2), ("v4i16", 4), ("v2f32", 2)];
+
+#[derive(Clone)]
+struct Type {
+    name: String,
+    /// The way from a value to each of its scalars, such as `.m1[2]`.
+    leaves: Vec<String>,
+}
+
+impl Type {
+    fn each_leaf(&self, mut statement: impl FnMut(&str) -> String) -> String {
+        self.leaves.iter().map(|leaf| statement(leaf)).collect()
+    }
+
+    fn check(&self, got: &str, sent: &str) -> String {
+        self.each_leaf(|leaf| format!("  CHECK({got}{leaf}, {sent}{leaf});\n"))
+    }
+}
+
+struct Generator<'a> {
+    random: &'a mut Rng,
+    source: String,
+    /// Statements that give the globals their values.
+    setup: String,
+}
+
+impl Generator<'_> {
+    fn simple_type(&mut self, scalars: &[&str]) -> Type {
+        if self.random.u32(..6) != 0 {
+            return Type { name: pick(self.random, scalars).into(), leaves: vec![String::new()] };
+        }
+        let (name, lanes) = pick(self.random, VECTORS);
+        Type { name: name.into(), leaves: (0..lanes).map(|lane| format!("[{lane}]")).collect() }
+    }
+
+    fn structure(&mut self, depth: u32) -> Type {
+        let uniform = self.random.bool().then(|| self.simple_type(&["float", "double", "long double", "long", "int"]));
+        let (mut members, mut leaves) = (String::new(), Vec::new());
+        for member in 0..pick(self.random, &[1, 2, 2, 3, 4, 5]) {
+            let ty = uniform.clone().unwrap_or_else(|| match depth == 0 && self.random.u32(..6) == 0 {
+                true => self.structure(depth + 1),
+                false => self.simple_type(SCALARS),
+            });
+            let length = pick(self.random, &[1, 1, 1, 1, 2, 3]);
+            members += &format!(" {} m{member}[{length}];", ty.name);
+            (0..length).for_each(|index| leaves.extend(ty.leaves.iter().map(|leaf| format!(".m{member}[{index}]{leaf}"))));
+        }
+        let name = format!("struct s{}", self.source.len());
+        let alignment = pick(self.random, &["", "", "", "", "", "", "__attribute__((aligned(32)))"]);
+        self.source += &format!("{name} {{{members} }} {alignment};\n");
+        Type { name, leaves }
+    }
+
+    fn global(&mut self, name: String, scalars: &[&str]) -> (Type, String) {
+        let ty = if self.random.u32(..3) == 0 { self.structure(0) } else { self.simple_type(scalars) };
+        self.source += &format!("extern {} {name};\n#ifndef __clang__\n{0} {name};\n#endif\n", ty.name);
+        self.setup += &ty.each_leaf(|leaf| format!("  {name}{leaf} = (__int128){} * {};\n", self.random.i64(..), self.random.i32(..)));
+        (ty, name)
+    }
+
+    /// A callee, a function that passes its arguments on to the other side's callee, and a caller.
+    fn function(&mut self, name: &str) {
+        let (named, unnamed) = (pick(self.random, &[1, 3, 7, 12, 20]), pick(self.random, &[0, 0, 4, 14]));
+        let scalars = |position| if unnamed != 0 && position + 1 >= named { &SCALARS[PROMOTED..] } else { SCALARS };
+        let arguments: Vec<_> = (0..named + unnamed).map(|position| self.global(format!("{name}_{position}"), scalars(position))).collect();
+        let (result_type, result) = self.global(format!("{name}_result"), SCALARS);
+        let list = |count, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>().join(", ");
+        let parameters = list(named, &|position| format!("{} p{position}", arguments[position].0.name));
+        let (returned, more) = (&result_type.name, if unnamed == 0 { "" } else { ", ..." });
+
+        let mut text = format!("{returned} THEIRS({name})({parameters}{more}), THEIRS({name}_relay)({parameters});\n");
+        text += &format!("{returned} OURS({name})({parameters}{more}) {{\n");
+        for (position, (ty, sent)) in arguments.iter().enumerate() {
+            if position == named {
+                text += &format!("  va_list list;\n  va_start(list, p{});\n", named - 1);
+            }
+            if position >= named {
+                text += &format!("  {} p{position} = va_arg(list, {0});\n", ty.name);
+            }
+            text += &ty.check(&format!("p{position}"), sent);
+        }
+        let relayed = list(arguments.len(), &|position| if position < named { format!("p{position}") } else { arguments[position].1.clone() });
+        text += &format!("  return {result};\n}}\n{returned} OURS({name}_relay)({parameters}) {{ return THEIRS({name})({relayed}); }}\n");
+        let (sent, check) = (list(named, &|position| arguments[position].1.clone()), result_type.check("got", &result));
+        let room = pick(self.random, &["", "", "volatile int size = 40; volatile char room[size]; room[0] = 0;"]);
+        text += &format!("void OURS({name}_call)(void) {{ {room}\n  {returned} got = THEIRS({name}_relay)({sent});\n{check}}}\n");
+        self.source += &(text + &format!("void THEIRS({name}_call)(void);\n"));
+        self.setup += &format!("  OURS({name}_call)();\n  THEIRS({name}_call)();\n");
+    }
+}
+
+pub fn check(setting: Setting, random: &mut Rng) -> Vec<Failure> {
+    let front_end_level = pick(random, &["-O0", "-O2"]);
+    let mut generator = Generator { random, source: PRELUDE.into(), setup: String::new() };
+    (0..FUNCTIONS).for_each(|index| generator.function(&format!("f{index}")));
+    let text = format!("{}#ifndef __clang__\nint main(void) {{\n{}  puts(\"done\");\n}}\n#endif\n", generator.source, generator.setup);
+
+    let scratch = Scratch::default();
+    let (source, peer) = (scratch.write("signatures.c", &text), scratch.path("peer.o"));
+    setting.platform.gnu("gcc").args(["-c", "-w", "-Wno-psabi", "-fPIE"]).arg(&source).output(&peer).run();
+    let module = setting.platform.front_end().args([front_end_level, "-o", "-"]).arg(source).run();
+    // Where clang and gcc disagree about the convention, rcc must do as llc does.
+    setting.compare_with_llc(module, &[&peer], vec![("signatures.c".into(), text)])
+}

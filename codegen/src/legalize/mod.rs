@@ -256,6 +256,7 @@ impl Legalizer<'_> {
             ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows | UMulOverflows
             | SMulOverflows | Store | Reduce | LaneMask | ExtractLane | FpToSi | FpToUi | FpToSiSat | FpToUiSat
             | FpToSiRounded => self.ty(node.words[0]),
+            Math => self.ty(self.operands(node)[0]),
             _ => node.ty,
         }
     }

@@ -60,7 +60,7 @@ fn try_seed(arguments: &Arguments, seed: u64) -> usize {
             for failure in fuzzer.trial(setting, seed) {
                 fs::create_dir_all(&folder).unwrap();
                 failure.files.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
-                let problem: Vec<_> = failure.problem.lines().take(3).collect();
+                let problem: Vec<_> = failure.problem.lines().take(1).collect();
                 println!("{} {setting}\n    {}", folder.join(&failure.files[0].0).display(), problem.join("\n    "));
                 count += 1;
             }

@@ -78,7 +78,11 @@ impl Batch {
             return Outcomes::from([(recipe.name(), Err(message))]);
         }
         let (named, others): (Vec<_>, Vec<_>) = recipes.iter().partition(|recipe| message.contains(&recipe.name()));
-        let halves = if named.is_empty() || others.is_empty() { recipes.split_at(recipes.len() / 2) } else { (&*named, &*others) };
+        let halves = if named.is_empty() || others.is_empty() {
+            recipes.split_at(recipes.len() / 2)
+        } else {
+            (&*named, &*others)
+        };
         [halves.0, halves.1].into_iter().flat_map(|half| self.outcomes(half, build)).collect()
     }
 
@@ -86,7 +90,8 @@ impl Batch {
         let (module, object) = (self.scratch.write("in.ll", self.module(recipes, build)?), self.scratch.path("out.o"));
         let compiler = match build {
             Build::Rcc(level) => self.setting.rcc().arg(level),
-            Build::Llc | Build::Folded => self.setting.llc().arg("-O0"),
+            Build::Llc => self.setting.llc().arg("-O0"),
+            Build::Folded => self.setting.llc().arg("-O2"),
         };
         compiler.arg(module).output(&object).outcome()?;
         let printed = self.setting.link_and_run(&[&object, &self.runner], 90)?;

@@ -21,7 +21,12 @@ pub struct Fuzzer {
     check: fn(Setting, &mut Rng) -> Vec<Failure>,
 }
 
-pub const FUZZERS: &[Fuzzer] = &[Fuzzer { name: "functions", check: functions::check }, Fuzzer { name: "signatures", check: signatures::check }, Fuzzer { name: "csmith", check: outside::csmith }, Fuzzer { name: "stress", check: outside::stress }];
+pub const FUZZERS: &[Fuzzer] = &[
+    Fuzzer { name: "functions", check: functions::check },
+    Fuzzer { name: "signatures", check: signatures::check },
+    Fuzzer { name: "csmith", check: outside::csmith },
+    Fuzzer { name: "stress", check: outside::stress },
+];
 
 pub struct Failure {
     pub problem: String,
@@ -40,21 +45,25 @@ impl Fuzzer {
 pub struct Setting {
     platform: Platform,
     cpu: &'static str,
+    relocation_model: &'static str,
 }
 
 impl Setting {
     pub fn new(platform: Platform, seed: u64) -> Self {
         let cpus: &[_] = if platform.name == "x86_64" { &["x86-64", "x86-64-v2", "x86-64-v3"] } else { &["generic"] };
-        Self { platform, cpu: cpus[seed as usize % cpus.len()] }
+        Self { platform, cpu: cpus[seed as usize % cpus.len()], relocation_model: ["pic", "static"][seed as usize % 2] }
     }
 
     fn rcc(self) -> Tool {
-        self.platform.rcc().args(["-j1", "-filetype=obj"]).arg(format!("-mcpu={}", self.cpu))
+        self.platform
+            .rcc()
+            .args(["-j1", "-filetype=obj"])
+            .args([format!("-mcpu={}", self.cpu), format!("-relocation-model={}", self.relocation_model)])
     }
 
-    /// For the baseline processor, where llc is best tested.
+    /// With the baseline processor and the main selector, where llc is best tested.
     fn llc(self) -> Tool {
-        Tool::limited(LLC).arg(self.platform.triple_option()).args([
+        Tool::within(LLC, 20).arg(self.platform.triple_option()).args(["-global-isel=0", "-fast-isel=0"]).args([
             "-relocation-model=pic",
             "-filetype=obj",
             "-disable-symbolication",
@@ -83,14 +92,15 @@ impl Setting {
 
     fn link_and_run(self, objects: &[&Path], seconds: u32) -> Result<String, String> {
         let program = objects[0].with_extension("linked");
-        self.platform.gnu("gcc").args(objects).args(["-lm", "-latomic"]).output(&program).outcome()?;
+        let kind = if self.relocation_model == "static" { "-no-pie" } else { "-pie" };
+        self.platform.gnu("gcc").arg(kind).args(objects).args(["-lm", "-latomic"]).output(&program).outcome()?;
         self.platform.program_within(&program, seconds).outcome()
     }
 }
 
 impl fmt::Display for Setting {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "-march={} -mcpu={}", self.platform.march, self.cpu)
+        write!(out, "-march={} -mcpu={} -relocation-model={}", self.platform.march, self.cpu, self.relocation_model)
     }
 }
 

@@ -9,7 +9,8 @@ use crate::{Scratch, Tool};
 pub fn csmith(setting: Setting, random: &mut Rng) -> Vec<Failure> {
     let scratch = Scratch::default();
     let text = Tool::new("csmith").arg("--seed").arg(random.u32(..).to_string()).directory(scratch.folder()).run();
-    let clang = setting.platform.front_end().args(["-I/usr/include/csmith", pick(random, &["-O0", "-O1", "-O2", "-Os"])]);
+    let clang =
+        setting.platform.front_end().args(["-I/usr/include/csmith", pick(random, &["-O0", "-O1", "-O2", "-Os"])]);
     let module = clang.arg(scratch.write("csmith.c", &text)).args(["-o", "-"]).run();
     setting.compare_with_llc(module, &[], vec![("csmith.c".into(), text)])
 }

@@ -27,11 +27,25 @@ VECTOR(v4i16, short, 8); VECTOR(v2f32, float, 8);
 
 /// Those that a variadic call would promote come first.
 const SCALARS: &[&str] = &[
-    "_Bool", "signed char", "unsigned char", "short", "unsigned short", "float", "float",
-    "int", "unsigned", "long", "long", "double", "double", "long double", "__int128",
+    "_Bool",
+    "signed char",
+    "unsigned char",
+    "short",
+    "unsigned short",
+    "float",
+    "float",
+    "int",
+    "unsigned",
+    "long",
+    "long",
+    "double",
+    "double",
+    "long double",
+    "__int128",
 ];
 const PROMOTED: usize = 7;
-const VECTORS: &[(&str, usize)] = &[("v16i8", 16), ("v4i32", 4), ("v4f32", 4), ("v2f64", 2), ("v4i16", 4), ("v2f32", 2)];
+const VECTORS: &[(&str, usize)] =
+    &[("v16i8", 16), ("v4i32", 4), ("v4f32", 4), ("v2f64", 2), ("v4i16", 4), ("v2f32", 2)];
 
 #[derive(Clone)]
 struct Type {
@@ -55,6 +69,8 @@ struct Generator<'a> {
     source: String,
     /// Statements that give the globals their values.
     setup: String,
+    /// gcc does not align the stack for an over-aligned variadic argument.
+    is_variadic: bool,
 }
 
 impl Generator<'_> {
@@ -76,10 +92,12 @@ impl Generator<'_> {
             });
             let length = pick(self.random, &[1, 1, 1, 1, 2, 3]);
             members += &format!(" {} m{member}[{length}];", ty.name);
-            (0..length).for_each(|index| leaves.extend(ty.leaves.iter().map(|leaf| format!(".m{member}[{index}]{leaf}"))));
+            (0..length)
+                .for_each(|index| leaves.extend(ty.leaves.iter().map(|leaf| format!(".m{member}[{index}]{leaf}"))));
         }
         let name = format!("struct s{}", self.source.len());
-        let alignment = pick(self.random, &["", "", "", "", "", "", "__attribute__((aligned(32)))"]);
+        let alignment =
+            if !self.is_variadic && self.random.u32(..6) == 0 { "__attribute__((aligned(32)))" } else { "" };
         self.source += &format!("{name} {{{members} }} {alignment};\n");
         Type { name, leaves }
     }
@@ -87,15 +105,19 @@ impl Generator<'_> {
     fn global(&mut self, name: String, scalars: &[&str]) -> (Type, String) {
         let ty = if self.random.u32(..3) == 0 { self.structure(0) } else { self.simple_type(scalars) };
         self.source += &format!("extern {} {name};\n#ifndef __clang__\n{0} {name};\n#endif\n", ty.name);
-        self.setup += &ty.each_leaf(|leaf| format!("  {name}{leaf} = (__int128){} * {};\n", self.random.i64(..), self.random.i32(..)));
+        self.setup += &ty.each_leaf(|leaf| {
+            format!("  {name}{leaf} = (__int128){} * {};\n", self.random.i64(..), self.random.i32(..))
+        });
         (ty, name)
     }
 
     /// A callee, a function that passes its arguments on to the other side's callee, and a caller.
     fn function(&mut self, name: &str) {
         let (named, unnamed) = (pick(self.random, &[1, 3, 7, 12, 20]), pick(self.random, &[0, 0, 4, 14]));
+        self.is_variadic = unnamed != 0;
         let scalars = |position| if unnamed != 0 && position + 1 >= named { &SCALARS[PROMOTED..] } else { SCALARS };
-        let arguments: Vec<_> = (0..named + unnamed).map(|position| self.global(format!("{name}_{position}"), scalars(position))).collect();
+        let arguments: Vec<_> =
+            (0..named + unnamed).map(|position| self.global(format!("{name}_{position}"), scalars(position))).collect();
         let (result_type, result) = self.global(format!("{name}_result"), SCALARS);
         let list = |count, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>().join(", ");
         let parameters = list(named, &|position| format!("{} p{position}", arguments[position].0.name));
@@ -112,11 +134,17 @@ impl Generator<'_> {
             }
             text += &ty.check(&format!("p{position}"), sent);
         }
-        let relayed = list(arguments.len(), &|position| if position < named { format!("p{position}") } else { arguments[position].1.clone() });
-        text += &format!("  return {result};\n}}\n{returned} OURS({name}_relay)({parameters}) {{ return THEIRS({name})({relayed}); }}\n");
+        let relayed = list(arguments.len(), &|position| {
+            if position < named { format!("p{position}") } else { arguments[position].1.clone() }
+        });
+        text += &format!(
+            "  return {result};\n}}\n{returned} OURS({name}_relay)({parameters}) {{ return THEIRS({name})({relayed}); }}\n"
+        );
         let (sent, check) = (list(named, &|position| arguments[position].1.clone()), result_type.check("got", &result));
         let room = pick(self.random, &["", "", "volatile int size = 40; volatile char room[size]; room[0] = 0;"]);
-        text += &format!("void OURS({name}_call)(void) {{ {room}\n  {returned} got = THEIRS({name}_relay)({sent});\n{check}}}\n");
+        text += &format!(
+            "void OURS({name}_call)(void) {{ {room}\n  {returned} got = THEIRS({name}_relay)({sent});\n{check}}}\n"
+        );
         self.source += &(text + &format!("void THEIRS({name}_call)(void);\n"));
         self.setup += &format!("  OURS({name}_call)();\n  THEIRS({name}_call)();\n");
     }
@@ -124,9 +152,12 @@ impl Generator<'_> {
 
 pub fn check(setting: Setting, random: &mut Rng) -> Vec<Failure> {
     let front_end_level = pick(random, &["-O0", "-O2"]);
-    let mut generator = Generator { random, source: PRELUDE.into(), setup: String::new() };
+    let mut generator = Generator { random, source: PRELUDE.into(), setup: String::new(), is_variadic: false };
     (0..FUNCTIONS).for_each(|index| generator.function(&format!("f{index}")));
-    let text = format!("{}#ifndef __clang__\nint main(void) {{\n{}  puts(\"done\");\n}}\n#endif\n", generator.source, generator.setup);
+    let text = format!(
+        "{}#ifndef __clang__\nint main(void) {{\n{}  puts(\"done\");\n}}\n#endif\n",
+        generator.source, generator.setup
+    );
 
     let scratch = Scratch::default();
     let (source, peer) = (scratch.write("signatures.c", &text), scratch.path("peer.o"));

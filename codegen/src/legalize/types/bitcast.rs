@@ -1,11 +1,20 @@
 //! Bitcasts that involve an illegal type. Those with no shorter way go through an integer of the same size.
 
+use std::ops::Range;
+
 use rcc_ir::{Extension, Node, Opcode, Type, Value};
 
 use super::masks::is_mask;
 use super::part_type;
 use crate::legalize::{Legalizer, Values};
 use crate::target::TypeAction;
+
+/// The limbs that a lane touches when its vector is an integer, their type as one integer, and its first bit in that.
+fn limbs_of_lane(vector: Type, position: u32) -> (Range<usize>, Type, u32) {
+    let start = position * vector.element_bits();
+    let (first, end) = (start / 64, (start + vector.element_bits()).div_ceil(64));
+    (first as usize..end as usize, Type::integer((64 * (end - first)).min(Type::MAX_BITS)), start % 64)
+}
 
 impl Legalizer<'_> {
     pub(super) fn legalize_bitcast(&mut self, node: Node) -> Value {
@@ -38,14 +47,17 @@ impl Legalizer<'_> {
             _ if is_mask(from) => self.mask_to_integer(value),
             TypeAction::Soften => self.softened(value),
             TypeAction::Scalarize => {
-                let mut result = self.constant(ty, 0);
+                let mut limbs = Values::from_elem(self.constant(Type::I64, 0), ty.bits().div_ceil(64) as usize);
                 for (position, lane) in (0..).zip(self.lanes(value)) {
+                    let (range, window, shift) = limbs_of_lane(from, position);
                     let bits = self.bits_of(lane);
-                    let extended = self.resize(bits, ty, Extension::Zero);
-                    let placed = self.with_constant(Opcode::Shl, extended, position * from.element_bits());
-                    result = self.binary(Opcode::Or, result, placed);
+                    let extended = self.resize(bits, window, Extension::Zero);
+                    let placed = self.with_constant(Opcode::Shl, extended, shift);
+                    for (limb, piece) in limbs[range].iter_mut().zip(self.limbs(placed, Extension::Any)) {
+                        *limb = self.binary(Opcode::Or, *limb, piece);
+                    }
                 }
-                result
+                self.join_limbs(ty, &limbs)
             }
             _ if !from.is_vector() && from.bits() <= 64 => self.bitcast(ty, value),
             _ => {
@@ -64,8 +76,11 @@ impl Legalizer<'_> {
             _ if to == self.ty(integer) => integer,
             TypeAction::Soften => self.wrap(to, integer),
             TypeAction::Scalarize | TypeAction::Promote => {
+                let limbs = self.limbs(integer, Extension::Any);
                 let lane = |position: u32| {
-                    let lowered = self.with_constant(Opcode::LShr, integer, position * to.element_bits());
+                    let (range, window, shift) = limbs_of_lane(to, position);
+                    let covering = self.join(window, &limbs[range]);
+                    let lowered = self.with_constant(Opcode::LShr, covering, shift);
                     let bits = self.resize(lowered, to.element().as_integer(), Extension::Any);
                     self.bitcast(to.element(), bits)
                 };

@@ -58,7 +58,8 @@ impl Generator {
         let (ty, result) = (types[returned], &parameters[returned]);
         let head = format!("{} {} {ty} {callee}(ptr %out", self.word("ccc fastcc"), extensions[returned]);
         let inlining = if self.inputs == Inputs::Hidden { "noinline" } else { "alwaysinline" };
-        self.globals += &format!("define internal {head}{}) {inlining} {{\n{body}  ret {result}\n}}\n", list(&parameters));
+        self.globals +=
+            &format!("define internal {head}{}) {inlining} {{\n{body}  ret {result}\n}}\n", list(&parameters));
         define!(self, ty, "call {head}{})", list(&arguments))
     }
 

@@ -6,7 +6,9 @@ impl Generator {
     /// A new variable that holds `value`, on the stack or not.
     fn cell(&mut self, value: &Value) -> String {
         let (ty, alignment) = (value.ty, self.pick(&[16, 16, 64]));
+        let distance = self.pick(&[3, 70, 1100]);
         let address = match self.random.u32(..4) {
+            0 if self.one_in(3) => self.pointer(&format!("alloca [{distance} x {ty}], align {alignment}")),
             0 => self.pointer(&format!("alloca {ty}, align {alignment}")),
             kind => {
                 let (name, storage) = (self.fresh(&format!("@{}", self.name)), self.word("internal dso_local weak"));
@@ -47,8 +49,10 @@ impl Generator {
     pub fn indexed(&mut self, ty: Type) -> Value {
         let rows: Vec<_> = (0..ROUNDS).map(|_| self.constant(ty).to_string()).collect();
         let mut address = self.table(ty, &rows);
-        let (index_type, detour) = (Type::integer(self.pick(&[8, 32, 64])), self.pick(&[0, 1, -3, 100, 1 << 20, 1 << 31, -1_i64 << 40]));
-        let mut indices = [self.below(index_type, 4), self.below(index_type, 5)].map(|index| index.to_string()).to_vec();
+        let (index_type, detour) =
+            (Type::integer(self.pick(&[8, 32, 64])), self.pick(&[0, 1, -3, 100, 1 << 20, 1 << 31, -1_i64 << 40]));
+        let mut indices =
+            [self.below(index_type, 4), self.below(index_type, 5)].map(|index| index.to_string()).to_vec();
         indices.extend([detour, -detour].map(|distance| format!("i64 {distance}")));
         self.random.shuffle(&mut indices);
         for index in indices {

@@ -52,7 +52,7 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn random(random: &mut Rng) -> Self {
-        Self { seed: random.u32(..).into(), steps: pick(random, &[1, 2, 3, 4, 6, 8, 12, 30]) }
+        Self { seed: random.u32(..).into(), steps: pick(random, &[2, 3, 4, 6, 8, 12, 16, 40]) }
     }
 
     pub fn name(self) -> String {
@@ -62,19 +62,22 @@ impl Recipe {
     /// The function, after the tables and helpers that it uses, and its row for `runner.c`.
     pub fn text(self, platform: Platform, inputs: Inputs) -> String {
         let mut generator = Generator::new(self, platform, inputs);
+        let attribute = generator.word(r#"nounwind nounwind uwtable optsize noredzone "frame-pointer"="all""#);
         (0..self.steps).for_each(|_| generator.step());
         generator.observe_unused(0);
         let Generator { name, globals, body, written, .. } = generator;
         let length = name.len() + 1;
         let define = |head: &str, body: &str| format!("define {head} {{\nentry:\n{body}  ret void\n}}\n\n");
-        let head = format!("void @{name}(ptr %out, i64 %round)");
+        let head = format!("void @{name}(ptr %out, i64 %round) {attribute}");
         let functions = match inputs {
             Inputs::Hidden => define(&head, &body),
             Inputs::Constant => {
-                let round = |round| format!(
-                    "  %is{round} = icmp eq i64 %round, {round}\n  br i1 %is{round}, label %run{round}, label %next{round}\n\
+                let round = |round| {
+                    format!(
+                        "  %is{round} = icmp eq i64 %round, {round}\n  br i1 %is{round}, label %run{round}, label %next{round}\n\
                      run{round}:\n  call void @{name}body(ptr %out, i64 {round})\n  ret void\nnext{round}:\n"
-                );
+                    )
+                };
                 define(&format!("internal void @{name}body(ptr %out, i64 %round) alwaysinline"), &body)
                     + &define(&head, &(0..ROUNDS).map(round).collect::<String>())
             }

@@ -103,7 +103,7 @@ impl Batch {
         let inputs = if matches!(build, Build::Folded) { Inputs::Constant } else { Inputs::Hidden };
         let text: String = recipes.iter().map(|recipe| recipe.text(self.setting.platform, inputs)).collect();
         let passes = match build {
-            Build::Folded => "-passes=always-inline,default<O3>",
+            Build::Folded => "-passes=always-inline,function(lower-atomic),default<O3>",
             Build::Rcc(_) if self.is_optimized => "-passes=default<O2>",
             _ => return Ok(text),
         };

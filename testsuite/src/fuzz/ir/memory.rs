@@ -1,6 +1,6 @@
 //! Loads, stores, atomics and operations on blocks of memory.
 
-use super::{Generator, ROUNDS, Type, Value};
+use super::{Generator, Inputs, ROUNDS, Type, Value};
 
 impl Generator {
     /// A new variable that holds `value`, on the stack or not.
@@ -26,7 +26,7 @@ impl Generator {
         let value = self.operand(ty);
         let address = self.cell(&value);
         let (volatile, alignment) = (self.pick(&["", "", "volatile"]), self.pick(&[1, 4, 16]));
-        let other = self.operand(ty);
+        let (volatile, other) = (if self.inputs == Inputs::Hidden { volatile } else { "" }, self.operand(ty));
         let loaded = define!(self, ty, "load {volatile} {ty}, ptr {address}, align {alignment}");
         if self.one_in(3) {
             perform!(self, "store {}, ptr {address}, align {alignment}", self.operand(ty));

@@ -22,7 +22,9 @@ impl Selector<'_> {
     #[inline]
     pub fn split_offset(&self, address: Value, fits: impl Fn(i64) -> bool) -> (Value, i64) {
         // The next value of an induction variable replaces its base, which folding would keep alive.
-        let sum = self.as_sum(address).filter(|_| !self.usage(address).kinds.contains(UseKinds::ON_EDGE));
+        let is_step =
+            |base| self.usage(address).kinds.contains(UseKinds::ON_EDGE) && self.node(base).opcode == Opcode::Phi;
+        let sum = self.as_sum(address).filter(|&(base, _)| !is_step(base));
         let split = sum.and_then(|(base, offset)| Some((base, self.function.constant(offset)?)));
         split.filter(|&(_, offset)| fits(offset)).unwrap_or((address, 0))
     }

@@ -18,11 +18,11 @@ const UNUSED_FEATURES: &str = "v8 v9 aes altnzcv am bf16 bti ccdp ccidx ccpp com
     ecv ete f32mm f64mm fgt fix-cortex flagm fmv fp16fml fp8 fpac fptoint fullfp16 hbc i8mm jsconv lor ls64 lse128 \
     lse2 mops mte outline-atomics pan pauth perfmon predres rand ras rcpc rdm sb sha sm4 sme spe ssbs sve trbe wfxt";
 
-const BASELINE_CPUS: &str = "generic cortex-a34 cortex-a35 cortex-a53 cortex-a57 cortex-a72 cortex-a73 cyclone \
-    exynos-m3 falkor kryo thunderx";
+const BASELINE_CPUS: &str = "generic apple-a7 apple-a8 apple-a9 apple-a10 cortex-a34 cortex-a35 cortex-a53 cortex-a57 \
+    cortex-a72 cortex-a73 cyclone exynos-m3 falkor kryo thunderx";
 
 /// Families whose other members all have at least Armv8.1.
-const LATER_CPUS: &str = "a64fx ampere apple-m carmel cobalt cortex-a cortex-x grace neoverse- oryon thunderx2 \
+const LATER_CPUS: &str = "a64fx ampere apple- carmel cobalt cortex-a cortex-x grace neoverse- oryon thunderx2 \
     thunderx3 tsv110";
 
 fn starts_with_any(name: &str, prefixes: &str) -> bool {

@@ -97,3 +97,28 @@ impl Extend {
         (self as i64) << 3 | amount
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_repeated_run_is_a_logical_immediate() {
+        for period in [2, 4, 8, 16, 32, 64] {
+            for (ones, rotation) in (1..period).flat_map(|ones| (0..period).map(move |rotation| (ones, rotation))) {
+                let repeated = (u64::MAX >> (64 - ones)) * (u64::MAX / (u64::MAX >> (64 - period)));
+                let fields = logical(repeated.rotate_right(rotation) as i64, 64).unwrap();
+                let size_and_length = fields >> 12 << 6 | !fields & 0x3f;
+                assert_eq!(1 << size_and_length.ilog2(), period);
+                assert_eq!((fields >> 6 & 0x3f, fields & (period - 1)), (rotation, ones - 1));
+            }
+        }
+    }
+
+    #[test]
+    fn other_values_are_not_logical_immediates() {
+        let wide = [0, -1, 5, 0x1_0000_0003, 0x0101_0101, 0x0f0f_0f0f_0f0f_0f1f];
+        assert_eq!(wide.map(|value| logical(value, 64)), [None; 6]);
+        assert_eq!([0, -1, 0xffff_ffff, 0x1_0003].map(|value| logical(value, 32)), [None; 4]);
+    }
+}

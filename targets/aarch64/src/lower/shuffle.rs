@@ -145,11 +145,10 @@ impl Shuffle {
     }
 
     fn by_table(&self, legalizer: &mut Legalizer) -> Value {
+        let lane_bytes = 1 << self.size;
         let indices = |legalizer: &mut Legalizer, source: u32| {
             legalizer.vector_of(Type::V16I8, |byte| match self.mask[byte as usize >> self.size] {
-                lane if lane / self.count() == source => {
-                    ((lane % self.count()) << self.size | byte % (1 << self.size)).into()
-                }
+                lane if lane / self.count() == source => (lane % self.count() * lane_bytes + byte % lane_bytes).into(),
                 _ => OUTSIDE_TABLE,
             })
         };

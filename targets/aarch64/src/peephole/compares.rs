@@ -1,34 +1,36 @@
 //! Removes compares whose flags are set already, or can be set by arithmetic.
 
-use rcc_codegen::machine::{Effects, Instruction, MachineOpcode, Operand, RegisterSet};
+use rcc_codegen::machine::{Effects, Instruction, MachineOpcode, Operand, RegisterSet, Role};
 
 use super::{Block, Footprint};
 use crate::condition::{EQ, MI, NE, PL};
 use crate::instructions::*;
 
-/// An operation, its form that sets the flags, the compare of the same operands, and that of its result with zero.
-type Forms = (MachineOpcode, MachineOpcode, Option<MachineOpcode>, MachineOpcode);
-
-const FORMS: [Forms; 18] = [
-    (SUBWri, SUBSWri, Some(CMPWri), CMPWri),
-    (SUBXri, SUBSXri, Some(CMPXri), CMPXri),
-    (SUBWrr, SUBSWrr, Some(CMPWrr), CMPWri),
-    (SUBXrr, SUBSXrr, Some(CMPXrr), CMPXri),
-    (SUBWrs, SUBSWrs, Some(CMPWrs), CMPWri),
-    (SUBXrs, SUBSXrs, Some(CMPXrs), CMPXri),
-    (SUBWrx, SUBSWrx, Some(CMPWrx), CMPWri),
-    (SUBXrx, SUBSXrx, Some(CMPXrx), CMPXri),
-    (ADDWri, ADDSWri, Some(CMNWri), CMPWri),
-    (ADDXri, ADDSXri, Some(CMNXri), CMPXri),
-    (ADDWrr, ADDSWrr, Some(CMNWrr), CMPWri),
-    (ADDXrr, ADDSXrr, Some(CMNXrr), CMPXri),
-    (ANDWri, ANDSWri, Some(TSTWri), CMPWri),
-    (ANDXri, ANDSXri, Some(TSTXri), CMPXri),
-    (ANDWrr, ANDSWrr, Some(TSTWrr), CMPWri),
-    (ANDXrr, ANDSXrr, Some(TSTXrr), CMPXri),
-    (BICWrr, BICSWrr, None, CMPWri),
-    (BICXrr, BICSXrr, None, CMPXri),
-];
+/// For an operation: its form that sets the flags, the compare of the same operands, and that of its result with zero.
+#[allow(non_upper_case_globals)]
+fn forms(opcode: MachineOpcode) -> Option<(MachineOpcode, Option<MachineOpcode>, MachineOpcode)> {
+    Some(match opcode {
+        SUBWri => (SUBSWri, Some(CMPWri), CMPWri),
+        SUBXri => (SUBSXri, Some(CMPXri), CMPXri),
+        SUBWrr => (SUBSWrr, Some(CMPWrr), CMPWri),
+        SUBXrr => (SUBSXrr, Some(CMPXrr), CMPXri),
+        SUBWrs => (SUBSWrs, Some(CMPWrs), CMPWri),
+        SUBXrs => (SUBSXrs, Some(CMPXrs), CMPXri),
+        SUBWrx => (SUBSWrx, Some(CMPWrx), CMPWri),
+        SUBXrx => (SUBSXrx, Some(CMPXrx), CMPXri),
+        ADDWri => (ADDSWri, Some(CMNWri), CMPWri),
+        ADDXri => (ADDSXri, Some(CMNXri), CMPXri),
+        ADDWrr => (ADDSWrr, Some(CMNWrr), CMPWri),
+        ADDXrr => (ADDSXrr, Some(CMNXrr), CMPXri),
+        ANDWri => (ANDSWri, Some(TSTWri), CMPWri),
+        ANDXri => (ANDSXri, Some(TSTXri), CMPXri),
+        ANDWrr => (ANDSWrr, Some(TSTWrr), CMPWri),
+        ANDXrr => (ANDSXrr, Some(TSTXrr), CMPXri),
+        BICWrr => (BICSWrr, None, CMPWri),
+        BICXrr => (BICSXrr, None, CMPXri),
+        _ => return None,
+    })
+}
 
 const FLAGS: Effects = Effects::READS_FLAGS.union(Effects::WRITES_FLAGS);
 
@@ -42,9 +44,15 @@ fn footprint(operands: &[Operand]) -> Footprint {
 }
 
 impl Block<'_> {
+    /// Whether the instruction does nothing but set the flags from its operands.
+    fn is_compare(&self, position: usize) -> bool {
+        self.at(position).effects == Effects::WRITES_FLAGS
+            && matches!(self.operands(position)[0], Operand::Register(_, Role::Use))
+    }
+
     /// Lets a nearby instruction set the flags in place of the compare at `position`.
     pub(super) fn absorb_compare(&mut self, position: usize) {
-        if !FORMS.iter().any(|forms| forms.2 == Some(self.at(position).opcode)) {
+        if !self.is_compare(position) {
             return;
         }
         let found = self
@@ -63,8 +71,7 @@ impl Block<'_> {
         for position in candidates.take_while(|&position| !self.at(position).has(FLAGS)) {
             let (operands, is_earlier) = (self.operands(position), position < compare);
             let overwrites = !(footprint(operands).written & read).is_empty();
-            if let Some(&(_, setter, same, with_zero)) = FORMS.iter().find(|forms| forms.0 == self.at(position).opcode)
-            {
+            if let Some((setter, same, with_zero)) = forms(self.at(position).opcode) {
                 let gives_same_flags = if overwrites && is_earlier {
                     with_zero == opcode && compared[1] == Operand::Immediate(0) && self.needs_only_result(compare)
                 } else {
@@ -113,9 +120,7 @@ impl Block<'_> {
             if last.is_some_and(repeats) {
                 self.remove(position);
             } else if instruction.has(Effects::WRITES_FLAGS) {
-                let Footprint { read, written } = footprint(operands);
-                let is_pure = instruction.effects == Effects::WRITES_FLAGS && written.is_empty();
-                *last = is_pure.then_some((instruction, read));
+                *last = self.is_compare(position).then(|| (instruction, footprint(operands).read));
             } else if last.is_some_and(|(_, read)| !(footprint(operands).written & read).is_empty()) {
                 *last = None;
             }

@@ -1,12 +1,12 @@
 //! Pairs loads and stores of adjacent memory, and folds the steps of their base registers into them.
 
-use rcc_codegen::machine::{Effects, MachineOpcode, Operand, Register, Role};
+use rcc_codegen::machine::{Effects, MachineOpcode, Operand, Register, RegisterSet, Role};
 use smallvec::SmallVec;
 
 use super::{Block, Footprint};
 use crate::immediates::{is_offset, is_pair_offset, is_unscaled_offset};
 use crate::instructions::*;
-use crate::registers::{SP, ZR};
+use crate::registers::ZR;
 
 /// The forms of one load or store.
 #[derive(Clone, Copy)]
@@ -112,7 +112,7 @@ impl Block<'_> {
         Some(Access { forms, is_load: effects(forms.plain).contains(Effects::LOADS), first, second, base, offset })
     }
 
-    pub(super) fn join_access(&mut self, position: usize) {
+    pub(super) fn join_access(&mut self, position: usize, stepped: RegisterSet) {
         let Some(access) = self.access(position) else { return };
         match self.find_partner(position, &access) {
             Some((partner, other, place)) => {
@@ -127,10 +127,11 @@ impl Block<'_> {
                     }
                 }
                 if place == position {
-                    self.join_access(position);
+                    self.join_access(position, stepped);
                 }
             }
-            None => self.absorb_step(position, &access),
+            None if stepped.contains(access.base) => self.absorb_step(position, &access),
+            None => {}
         }
     }
 
@@ -140,25 +141,17 @@ impl Block<'_> {
         if !may_join || access.first == Operand::defined(access.base) {
             return None;
         }
+        let alike = self.after(position).filter(|&next| self.at(next).opcode == access.forms.plain);
+        let mut others = alike.filter_map(|next| Some((next, self.access(next)?)));
+        let (next, other) = others.find(|(_, other)| access.joins(other) || other.joins(access))?;
         let mut between = Footprint::default();
-        for next in self.after(position) {
-            if self.at(next).opcode == access.forms.plain
-                && let Some(other) = self.access(next)
-                && (access.joins(&other) || other.joins(access))
-            {
-                let can_cross = |moved: &Access| self.can_cross(moved, between, position + 1..next);
-                let place = if can_cross(&other) { Some(position) } else { can_cross(access).then_some(next) };
-                return Some((next, other, place?));
-            }
-            between.add(self.operands(next));
-            if between.written.contains(access.base) {
-                break;
-            }
-        }
-        None
+        (position + 1..next).for_each(|crossed| between.add(self.operands(crossed)));
+        let can_cross = |moved: &Access| self.can_cross(moved, between, position + 1..next);
+        let place = if can_cross(&other) { Some(position) } else { can_cross(access).then_some(next) };
+        Some((next, other, place?))
     }
 
-    /// Whether `moved` can pass the instructions at `positions`, which leave its base alone.
+    /// Whether `moved` can pass the instructions at `positions`, which have this footprint.
     fn can_cross(&self, moved: &Access, footprint: Footprint, mut positions: std::ops::Range<usize>) -> bool {
         let (registers, conflicts) = match moved.is_load {
             true => (footprint.read | footprint.written, Effects::STORES),
@@ -166,31 +159,45 @@ impl Block<'_> {
         };
         let is_apart =
             |other: Access| other.base == moved.base && (other.end() <= moved.offset || moved.end() <= other.offset);
-        !moved.first.register().is_some_and(|register| registers.contains(register))
+        !footprint.written.contains(moved.base)
+            && !moved.first.register().is_some_and(|register| registers.contains(register))
             && positions
                 .all(|position| !self.at(position).has(conflicts) || self.access(position).is_some_and(is_apart))
     }
 
-    /// The first of `candidates` to touch `base`, if it adds a constant to it in place.
+    /// The register and the constant, if this instruction adds one to the other in place.
+    #[inline]
+    fn step(&self, position: usize) -> Option<(Register, i64)> {
+        let (_, sign) =
+            [(ADDXri, 1), (SUBXri, -1)].into_iter().find(|&(opcode, _)| opcode == self.at(position).opcode)?;
+        match *self.operands(position) {
+            [Operand::Register(to, _), from, Operand::Immediate(bytes)] if from == Operand::used(to) => {
+                Some((to, sign * bytes))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn stepped_registers(&self) -> RegisterSet {
+        let mut stepped = RegisterSet::EMPTY;
+        self.range
+            .clone()
+            .filter_map(|position| self.step(position))
+            .for_each(|(register, _)| stepped.insert(register));
+        stepped
+    }
+
+    /// The first of `candidates` to touch `base`, if it is a step.
     fn find_step(&self, base: Register, mut candidates: impl Iterator<Item = usize>) -> Option<(usize, i64)> {
-        let position = candidates
-            .find(|&position| self.operands(position).iter().any(|operand| operand.register() == Some(base)))?;
-        let [Operand::Register(to, _), Operand::Register(from, _), Operand::Immediate(bytes)] =
-            *self.operands(position)
-        else {
-            return None;
-        };
-        let opcode = self.at(position).opcode;
-        (to == from && [ADDXri, SUBXri].contains(&opcode))
-            .then_some((position, if opcode == ADDXri { bytes } else { -bytes }))
+        let touches =
+            |&position: &usize| self.operands(position).iter().any(|operand| operand.register() == Some(base));
+        let position = candidates.find(touches)?;
+        Some((position, self.step(position)?.1))
     }
 
     fn absorb_step(&mut self, position: usize, access: &Access) {
         let (base, Some([pre, post])) = (access.base, access.forms.stepping) else { return };
-        if base == SP
-            || !access.can_step(access.offset)
-            || access.registers().any(|operand| operand.register() == Some(base))
-        {
+        if !access.can_step(access.offset) || access.registers().any(|operand| operand.register() == Some(base)) {
             return;
         }
         // The offset is taken from the base's value before the step.

@@ -102,12 +102,13 @@ pub fn run(function: &mut MachineFunction) {
             last_compare = None;
         }
         let mut block = Block { range: function.blocks[id].instructions.range(), function };
+        let stepped = block.stepped_registers();
         for position in block.range.clone() {
             let instruction = block.at(position);
             if instruction.has(Effects::WRITES_FLAGS) {
                 block.absorb_compare(position);
             } else if instruction.has(Effects::LOADS | Effects::STORES) && !instruction.has(FENCES) {
-                block.join_access(position);
+                block.join_access(position, stepped);
             }
         }
         block.remove_repeated_compares(&mut last_compare);

@@ -6,7 +6,7 @@ use rcc_codegen::select::{Selector, class_of};
 use rcc_ir::{SymbolId, Type, Update, Value};
 
 use super::operands::word_extension;
-use crate::immediates::{Extend, is_offset};
+use crate::immediates::{Extend, addend, is_offset};
 use crate::instructions::*;
 use crate::registers::{SP, X29};
 
@@ -25,6 +25,10 @@ pub fn address(selector: &mut Selector, pointer: Value, size: u8) -> [Operand; 3
             return [selector.compute(ADRP, class_of(Type::POINTER), &[symbol]), Operand::None, symbol];
         }
     } else if offset == 0
+        && let Some(anchored) = from_anchor(selector, pointer, size)
+    {
+        return anchored;
+    } else if offset == 0
         && !selector.is_used_with_offset(base)
         && let Some((base, index)) = selector.split_index(base)
     {
@@ -32,6 +36,21 @@ pub fn address(selector: &mut Selector, pointer: Value, size: u8) -> [Operand; 3
         return indexed(selector, base, index, shift);
     }
     [selector.operand(base), Operand::None, Operand::Immediate(offset)]
+}
+
+/// Splits an offset that is too large or misaligned into a round part, which neighbours can share, and a rest.
+fn from_anchor(selector: &mut Selector, pointer: Value, size: u8) -> Option<[Operand; 3]> {
+    let (base, offset) = selector.split_offset(pointer, |offset| offset > 0);
+    let anchors = [offset & !0xfff, offset & (!0xff | ((1 << size) - 1))];
+    let anchor = anchors
+        .into_iter()
+        .find(|&anchor| anchor > 0 && addend(anchor).is_some() && is_offset(offset - anchor, size))?;
+    let inputs = [selector.operand(base), Operand::Immediate(anchor)];
+    Some([
+        selector.compute(ADDXri, class_of(Type::POINTER), &inputs),
+        Operand::None,
+        Operand::Immediate(offset - anchor),
+    ])
 }
 
 /// Whether the low bits of a symbol's address can be the scaled offset of an access.

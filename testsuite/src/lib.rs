@@ -31,6 +31,13 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
+/// The flags that a test program asks for in a `// cflags:` line.
+pub fn c_flags(source: &Path) -> Vec<String> {
+    let text = fs::read_to_string(source).unwrap();
+    let flags = text.lines().find_map(|line| line.strip_prefix("// cflags:")).unwrap_or_default();
+    flags.split_whitespace().map(String::from).collect()
+}
+
 /// Builds rcc with a Cargo profile, unless the variable `RCC` names a binary to use instead.
 pub fn build_rcc(profile: &str) -> PathBuf {
     if let Some(path) = std::env::var_os("RCC") {

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Trial};
-use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, files_in, suite_path};
+use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, c_flags, files_in, suite_path};
 
 fn main() {
     let mut trials = Vec::new();
@@ -63,10 +63,8 @@ fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
 }
 
 fn compile_c(source: &Path, platform: Platform, level: &str, scratch: &Scratch) -> PathBuf {
-    let text = fs::read_to_string(source).unwrap();
-    let flags = text.lines().find_map(|line| line.strip_prefix("// cflags:")).unwrap_or_default();
     let module = scratch.path("program.ll");
-    platform.front_end().arg(level).args(flags.split_whitespace()).arg(source).output(&module).run();
+    platform.front_end().arg(level).args(c_flags(source)).arg(source).output(&module).run();
     module
 }
 

@@ -11,6 +11,7 @@ use super::ir::{Inputs, Recipe};
 use super::{Failure, Setting};
 use crate::{Scratch, Tool};
 
+const OPT: &str = "opt-22";
 const BATCH: usize = 100;
 
 /// For each function's name, the hash of its results, or what a tool said instead of compiling it.
@@ -57,7 +58,7 @@ impl Batch {
         let fault = |recipe: &Recipe| {
             let name = recipe.name();
             actual.iter().find_map(|(level, outcomes)| match &outcomes[&name] {
-                Err(message) => Some(format!("rcc {level} {message}")),
+                Err(message) => self.is_valid(*recipe).then(|| format!("rcc {level} {message}")),
                 ours if *ours == expected[&name] => None,
                 Ok(ours) => {
                     let folded = self.outcomes(&[*recipe], Build::Folded).remove(&name)?.ok()?;
@@ -66,6 +67,12 @@ impl Batch {
             })
         };
         recipes.iter().filter_map(|recipe| Some((*recipe, fault(recipe)?))).collect()
+    }
+
+    /// LLVM's optimiser can crash, or write what LLVM cannot read.
+    fn is_valid(&self, recipe: Recipe) -> bool {
+        let read = |module| Tool::new(OPT).arg("-disable-output").arg(self.scratch.write("in.ll", module)).outcome();
+        !self.is_optimized || self.module(&[recipe], Build::Rcc("-O2")).and_then(read).is_ok()
     }
 
     /// If a tool fails, finds the functions that make it fail.
@@ -107,7 +114,7 @@ impl Batch {
             Build::Rcc(_) if self.is_optimized => "-passes=default<O2>",
             _ => return Ok(text),
         };
-        let optimizer = Tool::limited("opt-22").args(["-S", passes]).arg(self.setting.platform.triple_option());
+        let optimizer = Tool::within(OPT, 20).args(["-S", passes]).arg(self.setting.platform.triple_option());
         optimizer.arg(self.scratch.write("plain.ll", text)).outcome()
     }
 }

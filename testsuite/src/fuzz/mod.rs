@@ -2,6 +2,7 @@
 
 mod functions;
 mod ir;
+mod mutations;
 mod outside;
 mod signatures;
 
@@ -26,6 +27,7 @@ pub const FUZZERS: &[Fuzzer] = &[
     Fuzzer { name: "signatures", check: signatures::check },
     Fuzzer { name: "csmith", check: outside::csmith },
     Fuzzer { name: "stress", check: outside::stress },
+    Fuzzer { name: "mutations", check: mutations::check },
 ];
 
 pub struct Failure {

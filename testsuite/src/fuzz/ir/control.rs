@@ -108,6 +108,18 @@ impl Generator {
         let mut targets = vec![next];
         let terminator = if other == next {
             format!("br {}", label(next))
+        } else if other > next && self.one_in(6) {
+            let condition = self.condition(0);
+            let [first, second] =
+                [other, next].map(|index| format!("ptr blockaddress(@{}, %{})", self.name, blocks[index].label));
+            targets.push(other);
+            match self.inputs {
+                Inputs::Hidden => {
+                    perform!(self, "%{}.to = select {condition}, {first}, {second}", self.block);
+                    format!("indirectbr ptr %{}.to, [{}, {}]", self.block, label(other), label(next))
+                }
+                Inputs::Constant => format!("br {condition}, {}, {}", label(other), label(next)),
+            }
         } else if other < next || self.one_in(2) {
             let mut condition = self.condition(0);
             if other < next {

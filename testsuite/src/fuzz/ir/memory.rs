@@ -9,6 +9,11 @@ impl Generator {
         let distance = self.pick(&[3, 70, 1100]);
         let address = match self.random.u32(..4) {
             0 if self.one_in(3) => self.pointer(&format!("alloca [{distance} x {ty}], align {alignment}")),
+            0 if self.one_in(3) => {
+                let spare = self.below(Type::integer(32), 8);
+                let count = self.binary("add", &spare, "1");
+                self.pointer(&format!("alloca {ty}, {count}, align {alignment}"))
+            }
             0 => self.pointer(&format!("alloca {ty}, align {alignment}")),
             kind => {
                 let (name, storage) = (self.fresh(&format!("@{}", self.name)), self.word("internal dso_local weak"));

@@ -20,6 +20,7 @@ macro_rules! perform {
 }
 
 mod arithmetic;
+mod arrays;
 mod control;
 mod memory;
 mod types;
@@ -150,8 +151,9 @@ impl Generator {
     fn step(&mut self) {
         let latest = self.available.last().map(|(value, _)| value.ty);
         let ty = latest.filter(|_| !self.one_in(3)).unwrap_or_else(|| self.any_type());
-        let value = match self.random.u32(..40) {
+        let value = match self.random.u32(..43) {
             0 | 1 if !self.is_in_region => return self.region(),
+            40.. => return self.array_accesses(ty),
             2 => self.call(ty),
             3 | 4 => self.through_memory(ty),
             5 => self.atomic(ty),

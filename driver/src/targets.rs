@@ -10,7 +10,7 @@ pub const ALL: &[&Definition] = &[&rcc_x86_64::DEFINITION, &rcc_aarch64::DEFINIT
 
 type NewSyntax = fn() -> Box<dyn rcc_assembler::Syntax>;
 
-const SYNTAXES: &[(&Definition, NewSyntax)] = &[];
+const SYNTAXES: &[(&Definition, NewSyntax)] = &[(&rcc_x86_64::DEFINITION, rcc_x86_64::syntax)];
 
 pub fn syntax(target: &Definition) -> Result<Box<dyn rcc_assembler::Syntax>, String> {
     let found = SYNTAXES.iter().find(|(known, _)| known.name == target.name);

@@ -231,6 +231,14 @@ impl<'a> Assembler<'a> {
         })
     }
 
+    /// The two sides of a subtraction that could not be folded.
+    pub fn as_difference(&self, expression: Expression) -> Option<(Expression, Expression)> {
+        let Base::Operation(index) = expression.base else { return None };
+        let Operation { infix, operands } = self.operations[index as usize];
+        let [left, right] = operands.map(|(base, addend)| Expression { base, addend, operator: None });
+        (infix.text == "-").then(|| (left.plus(expression.addend), right))
+    }
+
     /// Applies the infix operator that is spelt `text`.
     pub fn combine(&mut self, text: &str, left: Expression, right: Expression) -> Result<Expression> {
         self.operate(infix_at(text.as_bytes()).expect("the operator exists"), left, right)

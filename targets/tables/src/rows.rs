@@ -139,7 +139,8 @@ impl Rows {
         let mut words = head.split([' ', ',']).filter(|word| !word.is_empty());
         let (name, mnemonic) = words.next().zip(words.next()).ok_or("expected a name and a mnemonic")?;
         let fields = words.map(|word| self.field(word)).collect::<Result<_, _>>()?;
-        let (name, mnemonic) = (name.to_owned(), mnemonic.replace('~', " "));
+        let name = if name == "-" { format!("UNNAMED{}", self.rows.len()) } else { name.to_owned() };
+        let (name, mnemonic) = (name, mnemonic.replace('~', " "));
         let mut row = Row { name, mnemonic, fields, encoding: encoding.into(), ..Row::default() };
         for attribute in attributes.split_whitespace() {
             match attribute.split_once('=') {

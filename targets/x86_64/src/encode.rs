@@ -4,8 +4,9 @@ use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Register};
 use rcc_codegen::target::{CodeFixup, Encoder, Encoding, Namer, ObjectFormat, Reach};
 use rcc_objwriter::{Architecture, FixupKind, UnwindRules, UnwindStep};
 
-use crate::instructions::{self, Kind, OPCODE, REG, RM};
-use crate::registers::{FS, RAX, RBP, RSP, dwarf_number};
+use crate::instructions::{self, Kind, LAST, OPCODE, RM, Scheme, VEX};
+use crate::registers::{FS, RAX, RBP, RSP, dwarf_number, number};
+use crate::vex::{self, Decorations};
 use crate::{X86, print, pseudo};
 
 const RETURN_ADDRESS: u16 = 16;
@@ -57,9 +58,9 @@ impl Encoder for X86 {
 
     fn encode(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding) {
         if instructions::row(opcode).is_pseudo {
-            pseudo::expand(opcode, operands, &mut |opcode, operands| encode(opcode, operands, reach, encoding));
+            pseudo::expand(opcode, operands, &mut |opcode, operands| self.encode(opcode, operands, reach, encoding));
         } else {
-            encode(opcode, operands, reach, encoding);
+            encode(instructions::row(opcode), operands, reach, Decorations::default(), encoding);
         }
     }
 
@@ -74,9 +75,9 @@ impl Encoder for X86 {
 
 const REX: u8 = 0x40;
 const REX_W: u8 = REX | 8;
-const REX_R: u8 = REX | 4;
-const REX_X: u8 = REX | 2;
-const REX_B: u8 = REX | 1;
+pub const REX_R: u8 = REX | 4;
+pub const REX_X: u8 = REX | 2;
+pub const REX_B: u8 = REX | 1;
 
 pub fn immediate(operand: Operand) -> i64 {
     if let Operand::Immediate(value) = operand { value } else { 0 }
@@ -87,17 +88,21 @@ pub fn sized(value: i64, bytes: u8) -> i64 {
     value << (64 - 8 * bytes) >> (64 - 8 * bytes)
 }
 
-enum Target<'a> {
+pub enum Target<'a> {
     Absent,
     Register(Register),
     Memory(&'a [Operand]),
 }
 
 /// An instruction's operands, sorted by where they go.
-struct Pieces<'a> {
-    rex: u8,
-    reg: u8,
-    target: Target<'a>,
+pub struct Pieces<'a> {
+    pub rex: u8,
+    /// With all five bits, as is the next.
+    pub reg: u8,
+    pub vex: u8,
+    pub target: Target<'a>,
+    /// The size of the memory operand.
+    memory_bytes: u8,
     /// Added to the last opcode byte.
     opcode_bits: u8,
     immediate: (i64, u8),
@@ -108,8 +113,16 @@ impl<'a> Pieces<'a> {
     #[inline]
     fn gather(row: &instructions::Row, operands: &'a [Operand]) -> Self {
         let rex = if row.form.is_wide { REX_W } else { 0 };
-        let mut pieces =
-            Self { rex, reg: row.form.digit, target: Target::Absent, opcode_bits: 0, immediate: (0, 0), label: None };
+        let mut pieces = Self {
+            rex,
+            reg: row.form.digit,
+            vex: 0,
+            memory_bytes: 0,
+            target: Target::Absent,
+            opcode_bits: 0,
+            immediate: (0, 0),
+            label: None,
+        };
         for field in row.fields {
             let parts = &operands[field.position.into()..];
             match field.kind {
@@ -117,15 +130,22 @@ impl<'a> Pieces<'a> {
                 Kind::Immediate(bytes) => pieces.immediate = (sized(immediate(parts[0]), bytes), bytes),
                 Kind::Condition => pieces.opcode_bits = immediate(parts[0]) as u8,
                 Kind::Label => pieces.label = Some(parts[0]),
-                Kind::Memory(_) | Kind::IndirectMemory => {
-                    pieces.extend(parts[0].register(), REX_B);
-                    pieces.extend(parts[1].register(), REX_X);
-                    pieces.target = Target::Memory(&parts[..4]);
+                Kind::IndirectMemory => pieces.address(parts, 8),
+                Kind::Memory(bytes) | Kind::Gathered(_, bytes) => pieces.address(parts, bytes),
+                Kind::IntegerOrMemory(_, bytes) | Kind::VectorOrMemory(_, bytes) if parts[2] != Operand::None => {
+                    pieces.address(parts, bytes);
                 }
                 _ => pieces.place(parts[0].register().expect("the row has a register here"), field),
             }
         }
         pieces
+    }
+
+    #[inline]
+    fn address(&mut self, parts: &'a [Operand], bytes: u8) {
+        self.extend(parts[0].register(), REX_B);
+        self.extend(parts[1].register(), REX_X);
+        (self.target, self.memory_bytes) = (Target::Memory(&parts[..4]), bytes);
     }
 
     #[inline]
@@ -138,15 +158,17 @@ impl<'a> Pieces<'a> {
     #[inline]
     fn place(&mut self, register: Register, field: &instructions::Field) {
         // Without REX, these numbers would mean ah, ch, dh and bh.
-        if field.kind == Kind::Integer(1) && register.0 >= 4 {
+        if matches!(field.kind, Kind::Integer(1) | Kind::IntegerOrMemory(1, _)) && (4..16).contains(&register.0) {
             self.rex |= REX;
         }
-        self.extend(Some(register), if field.place == REG { REX_R } else { REX_B });
         match field.place {
+            VEX => return self.vex = number(register),
+            LAST => return self.immediate = ((number(register) << 4).into(), 1),
             OPCODE => self.opcode_bits = low_bits(register),
             RM => self.target = Target::Register(register),
-            _ => self.reg = low_bits(register),
+            _ => self.reg = number(register),
         }
+        self.extend(Some(register), if matches!(field.place, OPCODE | RM) { REX_B } else { REX_R });
     }
 
     /// The one-byte opcode of a shorter form, if one applies; the pieces are changed to suit it.
@@ -154,7 +176,7 @@ impl<'a> Pieces<'a> {
     fn shorten(&mut self, form: &instructions::Form, reach: Reach) -> Option<u8> {
         let (value, _) = self.immediate;
         if self.label.is_some() {
-            form.byte_opcode.filter(|_| reach == Reach::Short)
+            form.byte_opcode.filter(|_| reach == Reach::Short || form.opcode.as_slice().is_empty())
         } else if form.one_opcode.is_some() && value == 1 {
             self.immediate.1 = 0;
             form.one_opcode
@@ -174,27 +196,42 @@ fn low_bits(register: Register) -> u8 {
     register.0 as u8 & 7
 }
 
+/// What the assembler needs to know of the form that was chosen.
+pub struct Chosen {
+    pub immediate_bytes: u8,
+    pub has_rex: bool,
+}
+
 #[inline]
-fn encode(opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding) {
-    let row = instructions::row(opcode);
-    let mut pieces = Pieces::gather(row, operands);
-    let short = pieces.shorten(&row.form, reach);
+pub fn encode(
+    row: &instructions::Row,
+    operands: &[Operand],
+    reach: Reach,
+    decorations: Decorations,
+    encoding: &mut Encoding,
+) -> Chosen {
+    let (form, mut pieces) = (&row.form, Pieces::gather(row, operands));
+    let short = pieces.shorten(form, reach);
     let bytes = &mut encoding.bytes;
     if matches!(pieces.target, Target::Memory([Operand::Register(FS, _), ..])) {
         bytes.push(0x64);
     }
-    row.form.prefixes.as_slice().iter().for_each(|&prefix| bytes.push(prefix));
-    if pieces.rex != 0 {
-        bytes.push(pieces.rex);
-    }
-    if let [escapes @ .., last] = short.as_ref().map_or(row.form.opcode.as_slice(), std::slice::from_ref) {
+    let (last, escapes) =
+        short.as_ref().map_or(form.opcode.as_slice(), std::slice::from_ref).split_last().expect("a row has an opcode");
+    if form.scheme == Scheme::Legacy {
+        form.prefixes.as_slice().iter().for_each(|&prefix| bytes.push(prefix));
+        bytes.extend(Some(pieces.rex).filter(|&rex| rex != 0));
         escapes.iter().for_each(|&escape| bytes.push(escape));
-        bytes.push(last + pieces.opcode_bits);
+    } else {
+        vex::write_prefix(form, &pieces, decorations, bytes);
     }
+    bytes.push(last + pieces.opcode_bits);
     match pieces.target {
         Target::Absent => {}
-        Target::Register(register) => bytes.push(0xc0 | pieces.reg << 3 | low_bits(register)),
-        Target::Memory(memory) => encode_memory(memory, &pieces, encoding),
+        Target::Register(register) => bytes.push(0xc0 | (pieces.reg & 7) << 3 | low_bits(register)),
+        Target::Memory(memory) => {
+            encode_memory(memory, &pieces, vex::displacement_unit(form, pieces.memory_bytes, decorations), encoding)
+        }
     }
     write_value(&mut encoding.bytes, pieces.immediate.0, pieces.immediate.1);
     match pieces.label {
@@ -203,6 +240,7 @@ fn encode(opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &
         Some(label) => write_fixup(encoding, FixupKind::X86Plt32, label, -4, 4),
         None => {}
     }
+    Chosen { immediate_bytes: pieces.immediate.1, has_rex: pieces.rex != 0 && form.scheme == Scheme::Legacy }
 }
 
 #[inline]
@@ -219,11 +257,12 @@ fn write_fixup(encoding: &mut Encoding, kind: FixupKind, target: Operand, bias: 
 }
 
 #[inline]
-fn encode_memory(memory: &[Operand], pieces: &Pieces, encoding: &mut Encoding) {
+fn encode_memory(memory: &[Operand], pieces: &Pieces, unit_log2: u32, encoding: &mut Encoding) {
     const HAS_SIB: u8 = 4;
     const NO_INDEX: u8 = 4;
     const NO_BASE: u8 = 5;
-    let (base, index, reg) = (memory[0].register().filter(|&base| base != FS), memory[1].register(), pieces.reg << 3);
+    let (base, index, reg) =
+        (memory[0].register().filter(|&base| base != FS), memory[1].register(), (pieces.reg & 7) << 3);
     let (displacement, is_symbolic) = (immediate(memory[3]), matches!(memory[3], Operand::Address { .. }));
     if let (None, Operand::Address { modifier, .. }) = (base, memory[3]) {
         encoding.bytes.push(reg | NO_BASE);
@@ -236,9 +275,10 @@ fn encode_memory(memory: &[Operand], pieces: &Pieces, encoding: &mut Encoding) {
         };
         return write_fixup(encoding, kind, memory[3], -4 - i32::from(pieces.immediate.1), 4);
     }
+    let is_short = displacement.trailing_zeros() >= unit_log2 && i8::try_from(displacement >> unit_log2).is_ok();
     let (mode, size) = match base {
         None => (0x00, 4),
-        Some(_) if is_symbolic || i8::try_from(displacement).is_err() => (0x80, 4),
+        Some(_) if is_symbolic || !is_short => (0x80, 4),
         Some(base) if displacement != 0 || low_bits(base) == low_bits(RBP) => (0x40, 1),
         Some(_) => (0x00, 0),
     };
@@ -253,6 +293,6 @@ fn encode_memory(memory: &[Operand], pieces: &Pieces, encoding: &mut Encoding) {
     if is_symbolic {
         write_fixup(encoding, FixupKind::X86TpOffset32, memory[3], 0, 4);
     } else {
-        write_value(&mut encoding.bytes, displacement, size);
+        write_value(&mut encoding.bytes, if size == 1 { displacement >> unit_log2 } else { displacement }, size);
     }
 }

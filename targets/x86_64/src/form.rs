@@ -8,6 +8,10 @@
 //! | `byte=XX` | the opcode if the immediate or branch distance fits a signed byte |
 //! | `accumulator=XX` | the opcode, without ModRM, if the register is the accumulator |
 //! | `one=XX` | the opcode, without the immediate, if that is 1 |
+//! | `V128`, `V256`, `E128`, `E256`, `E512` | a VEX or EVEX prefix with this vector length |
+//! | `evexW` | W, but only in EVEX |
+//! | `B`, `rounds`, `quiet` | EVEX may broadcast an element; set the rounding; suppress exceptions |
+//! | `unmasked`, `lanewise` | EVEX takes no mask; its short displacement counts elements |
 //! | `reversed` | the row lists its two operands in the opposite of Intel's order, so that its result is first |
 
 /// Bytes of which the first `len` count.
@@ -31,8 +35,23 @@ impl Bytes {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scheme {
+    Legacy,
+    Vex,
+    Evex,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Form {
+    pub scheme: Scheme,
+    /// The logarithm of the vector length, in units of 128 bits.
+    pub length: u8,
+    pub broadcasts: bool,
+    pub rounds: bool,
+    pub may_be_quiet: bool,
+    pub is_unmasked: bool,
+    pub is_lanewise: bool,
     pub prefixes: Bytes,
     pub opcode: Bytes,
     pub is_wide: bool,
@@ -59,6 +78,13 @@ const fn hex(high: u8, low: u8) -> u8 {
 impl Form {
     pub const fn parse(text: &str) -> Self {
         let mut form = Self {
+            scheme: Scheme::Legacy,
+            length: 0,
+            broadcasts: false,
+            rounds: false,
+            may_be_quiet: false,
+            is_unmasked: false,
+            is_lanewise: false,
             prefixes: Bytes::EMPTY,
             opcode: Bytes::EMPTY,
             is_wide: false,
@@ -92,7 +118,17 @@ impl Form {
             [b'b', .., b'=', high, low] => self.byte_opcode = Some(hex(high, low)),
             [b'a', .., b'=', high, low] => self.accumulator_opcode = Some(hex(high, low)),
             [b'o', .., b'=', high, low] => self.one_opcode = Some(hex(high, low)),
-            [b'r', ..] => self.is_reversed = true,
+            [letter @ (b'V' | b'E'), hundreds, _, _] => {
+                self.scheme = if letter == b'V' { Scheme::Vex } else { Scheme::Evex };
+                self.length = (hundreds - b'0').ilog2() as u8;
+            }
+            [b'e', .., b'W'] => self.is_wide |= matches!(self.scheme, Scheme::Evex),
+            [b'B'] => self.broadcasts = true,
+            [b'r', b'o', ..] => self.rounds = true,
+            [b'q', ..] => self.may_be_quiet = true,
+            [b'u', ..] => self.is_unmasked = true,
+            [b'l', ..] => self.is_lanewise = true,
+            [b'r', b'e', ..] => self.is_reversed = true,
             _ => panic!("unknown word in an encoding"),
         }
     }

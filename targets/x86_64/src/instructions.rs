@@ -5,7 +5,7 @@
 use rcc_codegen::machine::{Effects, MachineOpcode, Operand, RegisterSet, Role};
 use rcc_codegen::target::{Description, InstructionRow, RowField};
 
-pub use crate::form::Form;
+pub use crate::form::{Form, Scheme};
 use crate::registers::{RAX, RCX, RDX};
 
 pub type Row = InstructionRow<Kind, Form>;
@@ -15,7 +15,14 @@ pub type Field = RowField<Kind>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Integer(u8),
-    Vector,
+    Vector(u8),
+    /// The sizes of the register and of the memory. A register is the first of four parts, the rest being absent.
+    IntegerOrMemory(u8, u8),
+    VectorOrMemory(u8, u8),
+    /// Memory whose index is a vector register: the sizes of that register and of one element.
+    Gathered(u8, u8),
+    /// A register that the compiler never allocates, by its own number.
+    Special(Bank),
     /// A [`Memory`] operand; of size 0 if it is only an address.
     Memory(u8),
     IndirectRegister,
@@ -26,6 +33,15 @@ pub enum Kind {
     Condition,
     /// A register that the opcode implies.
     Fixed(&'static str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bank {
+    Mask,
+    Float,
+    Segment,
+    Control,
+    Debug,
 }
 
 /// Base, index, scale, and displacement. With no base, a symbolic displacement is relative to the next instruction.
@@ -39,6 +55,9 @@ pub fn memory_at(base: Operand, offset: i64) -> Memory {
 pub const REG: u8 = 1;
 pub const RM: u8 = 2;
 pub const OPCODE: u8 = 3;
+pub const VEX: u8 = 4;
+/// The upper half of a last byte.
+pub const LAST: u8 = 5;
 
 // Condition codes. Flipping the lowest bit gives the opposite condition.
 pub const OVERFLOW: i64 = 0;

@@ -1,6 +1,7 @@
 //! The x86-64 target: System V ABI, SSE2 and later.
 
 mod actions;
+mod assemble;
 mod convention;
 mod encode;
 mod features;
@@ -14,8 +15,11 @@ mod print;
 mod pseudo;
 mod registers;
 mod select;
+mod vex;
 
 use rcc_codegen::target::{Actions, Definition, Target};
+
+pub use self::assemble::syntax;
 
 pub static DEFINITION: Definition = Definition {
     name: "x86-64",

@@ -6,8 +6,8 @@ use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Register};
 use rcc_codegen::target::Namer;
 
 use crate::encode::{immediate, sized};
-use crate::instructions::{self, CONDITION_NAMES, Field, Kind, TAILCALL};
-use crate::registers::{FILE, FS, NARROW_NAMES};
+use crate::instructions::{self, Bank, CONDITION_NAMES, Field, Kind, TAILCALL};
+use crate::registers::{FILE, FS, NARROW_NAMES, SEGMENT_NAMES, number};
 
 pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, text: &mut String) {
     let row = instructions::row(opcode);
@@ -38,7 +38,20 @@ fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut St
     match (kind, parts) {
         (Kind::Fixed(name), _) => text.push_str(name),
         (Kind::Immediate(bytes), [value, ..]) => print_number("$", sized(immediate(*value), bytes), text),
-        (Kind::Memory(_) | Kind::IndirectMemory, _) => print_memory(parts, namer, text),
+        (Kind::IntegerOrMemory(bytes, _), [_, _, Operand::None, ..]) => {
+            print_operand(Kind::Integer(bytes), parts, namer, text)
+        }
+        (Kind::VectorOrMemory(bytes, _), [_, _, Operand::None, ..]) => {
+            print_operand(Kind::Vector(bytes), parts, namer, text)
+        }
+        (Kind::Gathered(bytes, _), _) => print_memory(parts, Kind::Vector(bytes), namer, text),
+        (Kind::Memory(_) | Kind::IndirectMemory | Kind::IntegerOrMemory(..) | Kind::VectorOrMemory(..), _) => {
+            print_memory(parts, Kind::Integer(8), namer, text);
+        }
+        (Kind::Vector(bytes), [Operand::Register(register, _), ..]) => {
+            print_number(["%xmm", "%ymm", "%zmm"][usize::from(bytes / 32)], number(*register).into(), text);
+        }
+        (Kind::Special(bank), [Operand::Register(Register(number), _), ..]) => print_special(bank, *number, text),
         (Kind::Integer(bytes @ ..8), [Operand::Register(register, _), ..]) => {
             text.extend(["%", NARROW_NAMES[bytes.ilog2() as usize][register.0 as usize]]);
         }
@@ -49,6 +62,16 @@ fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut St
 
 fn print_number(prefix: &str, number: i64, text: &mut String) {
     let _ = write!(text, "{prefix}{number}");
+}
+
+fn print_special(bank: Bank, number: u32, text: &mut String) {
+    let _ = match bank {
+        Bank::Mask => write!(text, "%k{number}"),
+        Bank::Float => write!(text, "%st({number})"),
+        Bank::Segment => write!(text, "%{}", SEGMENT_NAMES[number as usize]),
+        Bank::Control => write!(text, "%cr{number}"),
+        Bank::Debug => write!(text, "%dr{number}"),
+    };
 }
 
 fn print_register(register: Register, text: &mut String) {
@@ -71,7 +94,7 @@ fn print_symbol(symbol: Operand, namer: &dyn Namer, text: &mut String) {
     }
 }
 
-fn print_memory(parts: &[Operand], namer: &dyn Namer, text: &mut String) {
+fn print_memory(parts: &[Operand], index_kind: Kind, namer: &dyn Namer, text: &mut String) {
     let (base, index) = (parts[0].register(), parts[1].register());
     match parts[3] {
         Operand::Immediate(offset) if base == Some(FS) => return print_number("%fs:", offset, text),
@@ -85,9 +108,9 @@ fn print_memory(parts: &[Operand], namer: &dyn Namer, text: &mut String) {
     }
     text.push('(');
     base.into_iter().for_each(|base| print_register(base, text));
-    if let Some(index) = index {
+    if index.is_some() {
         text.push(',');
-        print_register(index, text);
+        print_operand(index_kind, &parts[1..], namer, text);
         print_number(",", immediate(parts[2]), text);
     }
     text.push(')');

@@ -1,0 +1,191 @@
+//! Assembles instructions, in AT&T or Intel syntax: parse the operands, find the row that takes them, encode it.
+
+mod att;
+mod emit;
+mod fit;
+mod intel;
+mod mnemonic;
+mod operand;
+
+use rcc_assembler::{Assembler, Cursor, Dialect, Operator, Result, Syntax, lossy};
+use rcc_codegen::machine::Register;
+use rcc_codegen::target::Encoding;
+use rcc_objwriter::FixupKind;
+use rustc_hash::FxHashMap;
+
+use self::mnemonic::Mnemonic;
+use self::operand::{Class, Instruction};
+use crate::encode::FORMAT;
+use crate::instructions::{Bank, Scheme};
+use crate::registers::dwarf_number;
+
+const fn elf(code: u16, size: u8) -> Option<FixupKind> {
+    Some(FixupKind::Elf { code, size })
+}
+
+const OPERATORS: &[Operator] = &[
+    Operator { name: "PLT", kinds: [Some(FixupKind::X86Plt32), None] },
+    Operator { name: "GOTPCREL", kinds: [Some(FixupKind::X86GotPcRel), elf(28, 8)] },
+    Operator { name: "GOT", kinds: [elf(3, 4), elf(27, 8)] },
+    Operator { name: "GOTOFF", kinds: [None, elf(25, 8)] },
+    Operator { name: "GOTPLT", kinds: [None, elf(30, 8)] },
+    Operator { name: "PLTOFF", kinds: [None, elf(31, 8)] },
+    Operator { name: "SIZE", kinds: [elf(32, 4), elf(33, 8)] },
+    Operator { name: "TLSGD", kinds: [Some(FixupKind::X86TlsGeneralDynamic), None] },
+    Operator { name: "TLSLD", kinds: [elf(20, 4), None] },
+    Operator { name: "DTPOFF", kinds: [elf(21, 4), elf(17, 8)] },
+    Operator { name: "GOTTPOFF", kinds: [Some(FixupKind::X86GotTpOffset), None] },
+    Operator { name: "TPOFF", kinds: [Some(FixupKind::X86TpOffset32), elf(18, 8)] },
+    Operator { name: "TLSDESC", kinds: [elf(34, 4), None] },
+    Operator { name: "TLSCALL", kinds: [elf(35, 0), None] },
+];
+
+static DIALECT: Dialect = Dialect {
+    architecture: FORMAT.architecture,
+    write_padding: FORMAT.write_padding,
+    unwind: FORMAT.unwind,
+    has_hash_comments: true,
+    aligns_by_logarithm: false,
+    word_bytes: 2,
+    operators: OPERATORS,
+    relocations: &[
+        ("R_X86_64_NONE", 0),
+        ("R_X86_64_64", 1),
+        ("R_X86_64_PC32", 2),
+        ("R_X86_64_PLT32", 4),
+        ("R_X86_64_GOTPCREL", 9),
+        ("R_X86_64_32", 10),
+        ("R_X86_64_32S", 11),
+        ("R_X86_64_PC64", 24),
+    ],
+};
+
+const PREFIXES: [(&str, u8); 17] = [
+    ("lock", 0xf0),
+    ("rep", 0xf3),
+    ("repe", 0xf3),
+    ("repz", 0xf3),
+    ("repne", 0xf2),
+    ("repnz", 0xf2),
+    ("xacquire", 0xf2),
+    ("xrelease", 0xf3),
+    ("bnd", 0xf2),
+    ("notrack", 0x3e),
+    ("cs", 0x2e),
+    ("ds", 0x3e),
+    ("fs", 0x64),
+    ("gs", 0x65),
+    ("data16", 0x66),
+    ("addr32", 0x67),
+    ("rex64", 0x48),
+];
+
+/// Options of GNU as that choose among outputs which all behave alike.
+const HARMLESS_OPTIONS: [&str; 6] =
+    ["--64", "-mx86-used-note=", "-march=", "-mtune=", "-mno-shared", "-moperand-check="];
+
+const NO_32_BITS: &str = "only 64-bit code is supported";
+
+pub fn syntax() -> Box<dyn Syntax> {
+    Box::new(X86Syntax::default())
+}
+
+#[derive(Default)]
+struct X86Syntax {
+    is_intel: bool,
+    /// Whether linkers may not rewrite loads from the GOT.
+    keeps_got_loads: bool,
+    /// The spellings met so far, in AT&T and in Intel syntax.
+    mnemonics: [FxHashMap<Box<[u8]>, Mnemonic>; 2],
+    encoding: Encoding,
+}
+
+impl Syntax for X86Syntax {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn option(&mut self, option: &str) -> Result<bool> {
+        match option {
+            "--32" | "--x32" => return Err(format!("{option}: {NO_32_BITS}")),
+            "-msyntax=intel" | "-msyntax=att" => self.is_intel = option.ends_with("intel"),
+            "-mrelax-relocations=yes" | "-mrelax-relocations=no" => self.keeps_got_loads = option.ends_with("no"),
+            _ => return Ok(HARMLESS_OPTIONS.iter().any(|harmless| option.starts_with(harmless))),
+        }
+        Ok(true)
+    }
+
+    fn instruction<'a>(&mut self, assembler: &mut Assembler<'a>, name: &[u8], cursor: &mut Cursor<'a>) -> Result<()> {
+        let (mut instruction, mut name) = (Instruction::default(), name);
+        let mut lowered;
+        let mnemonics = &mut self.mnemonics[usize::from(self.is_intel)];
+        let mnemonic = loop {
+            if let Some(known) = mnemonics.get(name) {
+                break known;
+            }
+            if let Some(&(_, byte)) = PREFIXES.iter().find(|(prefix, _)| prefix.as_bytes() == name) {
+                instruction.prefixes.push(byte);
+                if cursor.is_at_end() {
+                    assembler.emit_instruction(&instruction.prefixes, &[]);
+                    return Ok(());
+                }
+            } else if name.is_empty() && cursor.eat(b'{') {
+                read_hint(cursor, &mut instruction)?;
+            } else {
+                let found = Mnemonic::find(&lossy(name), self.is_intel);
+                mnemonics.insert(name.into(), found.ok_or_else(|| format!("no such instruction: `{}'", lossy(name)))?);
+                continue;
+            }
+            lowered = cursor.word().to_ascii_lowercase();
+            name = &lowered;
+        };
+        if self.is_intel {
+            intel::operands(assembler, cursor, &mut instruction)?
+        } else {
+            att::operands(assembler, cursor, &mut instruction)?
+        }
+        mnemonic.complete(&mut instruction)?;
+        let chosen = fit::choose(mnemonic, &instruction, self.is_intel, &mut self.encoding);
+        let chosen = chosen.map_err(|problem| format!("{problem} for `{}'", lossy(name)))?;
+        emit::emit(assembler, &instruction, &chosen, self.keeps_got_loads, &mut self.encoding)
+    }
+
+    fn directive<'a>(&mut self, _: &mut Assembler<'a>, name: &[u8], cursor: &mut Cursor<'a>) -> Option<Result<()>> {
+        match name {
+            b".intel_syntax" | b".att_syntax" => {
+                self.is_intel = name == b".intel_syntax";
+                if !cursor.eat_word("prefix") && cursor.eat_word("noprefix") && !self.is_intel {
+                    return Some(Err("AT&T syntax without `%' is not supported".into()));
+                }
+            }
+            b".code16" | b".code16gcc" | b".code32" => return Some(Err(NO_32_BITS.into())),
+            b".code64" | b".arch" => drop(cursor.take_rest()),
+            _ => return None,
+        }
+        Some(Ok(()))
+    }
+
+    fn dwarf_register(&self, name: &[u8]) -> Option<u16> {
+        let register = operand::register_named(name)?;
+        let number = u16::from(register.number);
+        match register.class {
+            Class::Integer(8) => Some(dwarf_number(Register(number.into()))),
+            Class::InstructionPointer => Some(FORMAT.unwind.return_address),
+            Class::Vector(_) => Some(if number < 16 { 17 + number } else { 51 + number }),
+            Class::Special(Bank::Segment) => Some(50 + number),
+            _ => None,
+        }
+    }
+}
+
+/// A word in braces before the mnemonic, which asks for a particular encoding.
+fn read_hint(cursor: &mut Cursor, instruction: &mut Instruction) -> Result<()> {
+    match cursor.word() {
+        b"disp32" => instruction.wants_long_displacement = true,
+        b"vex" | b"vex2" => instruction.scheme = Some(Scheme::Vex),
+        b"evex" => instruction.scheme = Some(Scheme::Evex),
+        b"disp8" => {}
+        other => return Err(format!("`{{{}}}' is not supported", lossy(other))),
+    }
+    cursor.expect(b'}')
+}

@@ -1,0 +1,167 @@
+//! An instruction as it was written, whichever the syntax.
+
+use rcc_assembler::{Cursor, Expression, Result, lossy};
+use smallvec::SmallVec;
+
+use crate::instructions::{Bank, Scheme};
+use crate::registers::SEGMENT_NAMES;
+use crate::vex::{Decorations, Rounding};
+
+/// Sizes are in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Integer(u8),
+    /// `ah`, `ch`, `dh` or `bh`.
+    HighByte,
+    InstructionPointer,
+    Vector(u8),
+    Special(Bank),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Named {
+    pub class: Class,
+    pub number: u8,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Address {
+    pub segment: Option<u8>,
+    pub base: Option<Named>,
+    pub index: Option<Named>,
+    pub scale: u8,
+    pub displacement: Expression,
+    /// From `dword ptr` and the like.
+    pub bytes: Option<u8>,
+    /// It is an expression alone, which a branch takes as its target.
+    pub is_bare: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Written {
+    Register(Named),
+    Immediate(Expression),
+    Memory(Address),
+}
+
+#[derive(Debug, Default)]
+pub struct Instruction {
+    pub prefixes: SmallVec<[u8; 4]>,
+    /// In Intel's order.
+    pub operands: SmallVec<[Written; 4]>,
+    pub decorations: Decorations,
+    /// From `{1to8}` and the like.
+    pub broadcast_count: Option<u8>,
+    /// Marked with `*`.
+    pub is_indirect: bool,
+    /// The size that the operands of a string instruction had.
+    pub string_bytes: Option<u8>,
+    pub wants_long_displacement: bool,
+    pub scheme: Option<Scheme>,
+}
+
+fn numbered(digits: &[u8], class: Class, count: u8) -> Option<Named> {
+    let number = match *digits {
+        [units @ b'0'..=b'9'] => units - b'0',
+        [tens @ b'1'..=b'3', units @ b'0'..=b'9'] => 10 * (tens - b'0') + units - b'0',
+        _ => return None,
+    };
+    (number < count).then_some(Named { class, number })
+}
+
+/// `name` is in lower case.
+#[inline]
+pub fn register_named(name: &[u8]) -> Option<Named> {
+    const WORDS: [[u8; 2]; 8] = [*b"ax", *b"cx", *b"dx", *b"bx", *b"sp", *b"bp", *b"si", *b"di"];
+    let word = |letters: [u8; 2], class| {
+        Some(Named { class, number: WORDS.iter().position(|known| *known == letters)? as u8 })
+    };
+    let extended = |digits, bytes| numbered(digits, Class::Integer(bytes), 16).filter(|register| register.number >= 8);
+    match *name {
+        [b'r', b'0'..=b'9', .., suffix @ (b'b' | b'w' | b'd')] => {
+            extended(&name[1..name.len() - 1], 1 << b"bwd".iter().position(|&known| known == suffix)?)
+        }
+        [b'r', b'0'..=b'9', ..] => extended(&name[1..], 8),
+        [b'r', b'i', b'p'] => Some(Named { class: Class::InstructionPointer, number: 0 }),
+        [b'r', first, second] => word([first, second], Class::Integer(8)),
+        [b'e', first, second] => word([first, second], Class::Integer(4)),
+        [size @ b'x'..=b'z', b'm', b'm', ref digits @ ..] => numbered(digits, Class::Vector(16 << (size - b'x')), 32),
+        [b'k', ref digits @ ..] => numbered(digits, Class::Special(Bank::Mask), 8),
+        [b'c', b'r', ref digits @ ..] => numbered(digits, Class::Special(Bank::Control), 9),
+        [b'd', b'r', ref digits @ ..] => numbered(digits, Class::Special(Bank::Debug), 8),
+        [b's', b't'] => Some(Named { class: Class::Special(Bank::Float), number: 0 }),
+        [letter, b'l'] => word([letter, b'x'], Class::Integer(1)),
+        [letter, b'h'] => word([letter, b'x'], Class::HighByte),
+        [first, second @ (b'p' | b'i'), b'l'] => word([first, second], Class::Integer(1)),
+        [_, b's'] => {
+            let number = SEGMENT_NAMES.iter().position(|known| known.as_bytes() == name)? as u8;
+            Some(Named { class: Class::Special(Bank::Segment), number })
+        }
+        [first, second] => word([first, second], Class::Integer(2)),
+        _ => None,
+    }
+}
+
+/// Takes a register's name, in either case, if one is next.
+#[inline]
+pub fn register(cursor: &mut Cursor) -> Option<Named> {
+    let mut ahead = *cursor;
+    let word = ahead.word();
+    let mut register = register_named(word)
+        .or_else(|| register_named(&Some(word).filter(|word| word.len() <= 5)?.to_ascii_lowercase()))?;
+    if register.class == Class::Special(Bank::Float) && ahead.eat(b'(') {
+        register = numbered(ahead.word(), register.class, 8).filter(|_| ahead.eat(b')'))?;
+    }
+    *cursor = ahead;
+    Some(register)
+}
+
+/// Reads any words in braces. Returns whether there were some.
+#[inline]
+pub fn decorations(cursor: &mut Cursor, instruction: &mut Instruction) -> Result<bool> {
+    const MODES: [&str; 4] = ["rn-sae", "rd-sae", "ru-sae", "rz-sae"];
+    let found = cursor.peek() == Some(b'{');
+    while cursor.eat(b'{') {
+        let text = lossy(cursor.take_while(|byte| byte != b'}')).trim().trim_start_matches('%').to_lowercase();
+        let decorations = &mut instruction.decorations;
+        match (text.as_bytes(), MODES.iter().position(|mode| *mode == text)) {
+            (_, Some(mode)) => decorations.rounding = Some(Rounding::Mode(mode as u8)),
+            (b"sae", _) => decorations.rounding = Some(Rounding::Quiet),
+            (b"z", _) => decorations.zeroes = true,
+            ([b'k', number @ b'1'..=b'7'], _) => decorations.mask = number - b'0',
+            ([b'1', b't', b'o', ..], _) if let Ok(count) = text[3..].parse() => {
+                (decorations.broadcasts, instruction.broadcast_count) = (true, Some(count));
+            }
+            _ => return Err(format!("unknown vector operation: `{{{text}}}'")),
+        }
+        cursor.expect(b'}')?;
+    }
+    Ok(found)
+}
+
+impl Address {
+    pub fn is_32_bit(&self) -> bool {
+        [self.base, self.index].iter().flatten().any(|register| register.class == Class::Integer(4))
+    }
+
+    pub fn is_relative(&self) -> bool {
+        self.base.is_some_and(|base| base.class == Class::InstructionPointer)
+    }
+
+    /// Whether its registers can be encoded together. A vector index is the row's to accept.
+    pub fn is_encodable(&self) -> bool {
+        const STACK_POINTER: u8 = 4;
+        let width = Class::Integer(if self.is_32_bit() { 4 } else { 8 });
+        let is_index = |index: Named| {
+            matches!(index.class, Class::Vector(_)) || index.class == width && index.number != STACK_POINTER
+        };
+        let fits = |value: i64| i32::try_from(value).is_ok() || self.is_32_bit() && u32::try_from(value).is_ok();
+        matches!(self.scale, 1 | 2 | 4 | 8)
+            && self.displacement.constant().is_none_or(fits)
+            && if self.is_relative() {
+                self.index.is_none()
+            } else {
+                self.base.is_none_or(|base| base.class == width) && self.index.is_none_or(is_index)
+            }
+    }
+}

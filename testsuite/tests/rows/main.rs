@@ -36,6 +36,12 @@ fn combinations(choices: &[Vec<Vec<Operand>>]) -> Vec<Vec<Operand>> {
     lists
 }
 
+fn text_section(object: &[u8]) -> &[u8] {
+    let elf = Elf::parse(object).unwrap();
+    let section = elf.section_headers.iter().find(|header| &elf.shdr_strtab[header.sh_name] == ".text").unwrap();
+    &object[section.file_range().unwrap()]
+}
+
 /// `features` are given to both rcc and llvm-mc.
 fn check(definition: &Definition, features: &str, samples: &[Sample]) {
     let target = (definition.configure)(None, features, &mut Vec::new()).unwrap();
@@ -54,8 +60,7 @@ fn check(definition: &Definition, features: &str, samples: &[Sample]) {
     assembler.args([scratch.path("rows.o"), source]).run();
     let object = std::fs::read(scratch.path("rows.o")).unwrap();
     let elf = Elf::parse(&object).unwrap();
-    let section = elf.section_headers.iter().find(|header| &elf.shdr_strtab[header.sh_name] == ".text").unwrap();
-    let code = &object[section.file_range().unwrap()];
+    let code = text_section(&object);
 
     for (text, range) in pieces {
         let (ours, theirs) = (&encoding.bytes[range.clone()], &code[range.start..range.end.min(code.len())]);

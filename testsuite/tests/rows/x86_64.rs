@@ -1,7 +1,9 @@
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register, Role};
-use rcc_x86_64::instructions::{DESCRIPTIONS, Kind, ROWS};
+use rcc_codegen::target::Reach;
+use rcc_testsuite::{Scratch, Tool, rcc};
+use rcc_x86_64::instructions::{Bank, DESCRIPTIONS, Kind, ROWS, Scheme, row};
 
-use crate::{check, combinations};
+use crate::{External, Sample, check, combinations};
 
 fn register(number: u32) -> Operand {
     Operand::used(Register(number))
@@ -30,12 +32,25 @@ fn addresses() -> Vec<Vec<Operand>> {
     all
 }
 
-fn edge_values(kind: Kind) -> Vec<Vec<Operand>> {
+fn edge_values(kind: Kind, scheme: Scheme) -> Vec<Vec<Operand>> {
+    let or_memory = |kind| {
+        let registers =
+            edge_values(kind, scheme).into_iter().map(|register| [register, vec![Operand::None; 3]].concat());
+        registers.chain(addresses()).collect()
+    };
     let singles: Vec<Operand> = match kind {
         Kind::Memory(_) | Kind::IndirectMemory => return addresses(),
         Kind::Fixed(_) => return vec![Vec::new()],
         Kind::Integer(_) | Kind::IndirectRegister => [0, 3, 4, 5, 7, 8, 12, 15].map(register).into(),
-        Kind::Vector => [16, 23, 24, 31].map(register).into(),
+        Kind::IntegerOrMemory(bytes, _) => return or_memory(Kind::Integer(bytes)),
+        Kind::VectorOrMemory(bytes, _) => return or_memory(Kind::Vector(bytes)),
+        Kind::Gathered(..) => {
+            return vec![vec![register(13), register(30), Operand::Immediate(4), Operand::Immediate(64)]];
+        }
+        Kind::Vector(_) if scheme == Scheme::Evex => [16, 24, 80, 95].map(register).into(),
+        Kind::Vector(_) => [16, 23, 24, 31].map(register).into(),
+        Kind::Special(Bank::Mask | Bank::Float) => [1, 0, 7].map(register).into(),
+        Kind::Special(_) => [0, 3].map(register).into(),
         Kind::Immediate(bytes) => {
             let largest = i64::MAX >> (64 - 8 * bytes);
             [2, 0, 1, -1, 127, 128, -128, -129, largest, !largest].map(Operand::Immediate).into()
@@ -46,11 +61,10 @@ fn edge_values(kind: Kind) -> Vec<Vec<Operand>> {
     singles.into_iter().map(|operand| vec![operand]).collect()
 }
 
-#[test]
-fn rows_agree_with_llvm_mc() {
+fn samples() -> Vec<Sample> {
     let mut samples = Vec::new();
     for (number, row) in (MachineOpcode::FIRST_OF_TARGET..).zip(ROWS) {
-        let choices: Vec<_> = row.fields.iter().map(|field| edge_values(field.kind)).collect();
+        let choices: Vec<_> = row.fields.iter().map(|field| edge_values(field.kind, row.form.scheme)).collect();
         for mut operands in combinations(&choices) {
             if DESCRIPTIONS[usize::from(number)].roles.get(1) == Some(&Role::Tied(0)) {
                 operands.insert(0, operands[0]);
@@ -58,5 +72,70 @@ fn rows_agree_with_llvm_mc() {
             samples.push((MachineOpcode(number), operands));
         }
     }
+    samples
+}
+
+/// The assembler's own rows need not be the shortest for their text, so the next test checks them through it.
+#[test]
+fn named_rows_agree_with_llvm_mc() {
+    let mut samples = samples();
+    samples.retain(|(opcode, _)| !DESCRIPTIONS[usize::from(opcode.0)].name.starts_with("UNNAMED"));
     check(&rcc_x86_64::DEFINITION, "+sse4.1,+popcnt,+bmi,+lzcnt", &samples);
+}
+
+/// The text of a sample, and the same with each decoration that its row allows.
+fn spellings(opcode: MachineOpcode, operands: &[Operand], text: &str) -> Vec<String> {
+    let (row, text) = (row(opcode), text.trim());
+    if row.form.scheme != Scheme::Evex {
+        return vec![text.to_owned()];
+    }
+    if row.fields.iter().any(|field| matches!(field.kind, Kind::Gathered(..))) {
+        return vec![format!("{text}{{%k3}}")];
+    }
+    let mut all = vec![format!("{{evex}} {text}")];
+    all.extend((!row.form.is_unmasked).then(|| format!("{text}{{%k5}}")));
+    let source = row.fields.iter().find_map(|field| match field.kind {
+        Kind::VectorOrMemory(_, bytes) => Some((bytes, operands[usize::from(field.position) + 2] != Operand::None)),
+        _ => None,
+    });
+    match source {
+        Some((bytes, true)) if row.form.broadcasts => {
+            all.push(text.replacen(')', &format!("){{1to{}}}", bytes / if row.form.is_wide { 8 } else { 4 }), 1));
+        }
+        Some((64, false)) if row.form.rounds => all.push(text.replacen('\t', " {ru-sae}, ", 1)),
+        _ => {}
+    }
+    all
+}
+
+#[test]
+fn every_row_assembles_as_in_gnu_as() {
+    const SLOT: usize = 16;
+    let target = (rcc_x86_64::DEFINITION.configure)(None, "", &mut Vec::new()).unwrap();
+    let mut lines = Vec::new();
+    for (opcode, operands) in samples().into_iter().filter(|(opcode, _)| !row(*opcode).is_pseudo) {
+        let mut text = String::new();
+        target.print(opcode, &operands, Reach::Long, &External, &mut text);
+        lines.extend(spellings(opcode, &operands, &text));
+    }
+    // Without a suffix or a register, the size of these cannot be told.
+    lines.retain(|line| {
+        !(line.contains("cvt")
+            && line.contains('(')
+            && ["pd2ps", "pd2dq", "qq2ps"].iter().any(|name| line.contains(name)))
+    });
+
+    let scratch = Scratch::default();
+    let source =
+        scratch.write("rows.s", lines.iter().map(|line| format!("{line}; .balign {SLOT}, 0\n")).collect::<String>());
+    let [ours, theirs] =
+        [rcc().args(["as", "--target=x86_64"]), Tool::new("x86_64-linux-gnu-as").arg("-W")].map(|tool| {
+            tool.arg(&source).output(&scratch.path("rows.o")).run();
+            crate::text_section(&std::fs::read(scratch.path("rows.o")).unwrap()).to_vec()
+        });
+    let differences =
+        lines.iter().zip(ours.chunks(SLOT).zip(theirs.chunks(SLOT))).filter(|(_, (ours, theirs))| ours != theirs);
+    let report: Vec<_> =
+        differences.map(|(line, (ours, theirs))| format!("{line}: {ours:02x?}, not {theirs:02x?}")).collect();
+    assert!(report.is_empty() && ours.len() == SLOT * lines.len(), "{}", report.join("\n"));
 }

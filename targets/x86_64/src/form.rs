@@ -104,6 +104,10 @@ impl Form {
             form.add(word);
             rest = after.trim_ascii_start();
         }
+        // A prefix on its own is an instruction of one byte.
+        if form.opcode.len == 0 {
+            (form.opcode, form.prefixes) = (form.prefixes, Bytes::EMPTY);
+        }
         form
     }
 

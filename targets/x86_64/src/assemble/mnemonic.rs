@@ -91,7 +91,11 @@ fn has_field(row: &Row, accepts: impl Fn(Kind) -> bool) -> bool {
 /// The rows of this name, of this name with a suffix, or of this name without a suffix that their operands imply.
 fn rows_for(name: &str) -> Vec<MachineOpcode> {
     let mut rows = rows_named(name).to_vec();
-    let suffixes: &[&str] = if name.starts_with('f') { &["s", "l", "t", "ll"] } else { &["l", "q", "w", "b"] };
+    let suffixes: &[&str] = match name.as_bytes() {
+        [b'f', b'i', .., b'l'] if !rows.is_empty() => &[],
+        [b'f', ..] => &["s", "l", "t", "ll"],
+        _ => &["l", "q", "w", "b"],
+    };
     let is_vector = |kind| matches!(kind, Kind::Vector(_) | Kind::VectorOrMemory(..));
     let takes_suffix = |opcode: &&MachineOpcode| name.contains("cvt") || !has_field(row(**opcode), is_vector);
     rows.extend(suffixes.iter().flat_map(|suffix| rows_named(&format!("{name}{suffix}"))).filter(takes_suffix));

@@ -91,6 +91,8 @@ pub(super) struct Occupancy {
     /// By cell of `taken`: its first claim.
     heads: Vec<u32>,
     claims: Vec<Claim>,
+    /// Positions in `claims` that can be used again, so that evictions take no memory.
+    released: Vec<u32>,
 }
 
 impl Occupancy {
@@ -102,6 +104,7 @@ impl Occupancy {
         refill(&mut self.calls, chunk_count, 0);
         refill(&mut self.heads, chunk_count * stride, NONE);
         self.claims.clear();
+        self.released.clear();
         self.partly_preserved = partly_preserved;
     }
 
@@ -159,8 +162,12 @@ impl Occupancy {
                 match self.claims.get_mut(*head as usize) {
                     Some(claim) if claim.owner == owner => claim.bits |= bits,
                     _ => {
-                        let next = std::mem::replace(head, self.claims.len() as u32);
-                        self.claims.push(Claim { bits, owner, next });
+                        let position = self.released.pop().unwrap_or(self.claims.len() as u32);
+                        let claim = Claim { bits, owner, next: std::mem::replace(head, position) };
+                        match self.claims.get_mut(position as usize) {
+                            Some(released) => *released = claim,
+                            None => self.claims.push(claim),
+                        }
                     }
                 }
             }
@@ -179,6 +186,7 @@ impl Occupancy {
                 if other == owner {
                     *self.claims.get_mut(previous as usize).map_or(&mut self.heads[cell], |claim| &mut claim.next) =
                         next;
+                    self.released.push(current);
                     break;
                 }
                 (previous, current) = (current, next);

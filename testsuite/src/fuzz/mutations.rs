@@ -34,6 +34,8 @@ const TYPES: &[&str] = &[
     "<4 x float>",
     "<3 x i1>",
     "<2 x ptr>",
+    "<2000 x i33>",
+    "i4000",
 ];
 const VALUES: &[&str] = &[
     "0",

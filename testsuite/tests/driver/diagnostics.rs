@@ -75,6 +75,12 @@ fn data_that_no_object_can_hold_is_refused() {
 }
 
 #[test]
+fn a_packed_vector_longer_than_any_integer_is_refused() {
+    let module = "define void @f(ptr %p) {\n  store <2000 x i33> zeroinitializer, ptr %p\n  ret void\n}\n";
+    assert!(refusal(module, "").contains("v2000i33 is not supported"));
+}
+
+#[test]
 fn a_truncated_module_never_crashes() {
     let module = fs::read(suite_path("examples/hello.ll")).unwrap();
     let scratch = Scratch::default();

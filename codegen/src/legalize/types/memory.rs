@@ -43,6 +43,11 @@ impl Legalizer<'_> {
             || ty.is_vector() && (is_bit_packed || access.ordering != Ordering::NotAtomic)
     }
 
+    pub(super) fn is_too_long_to_move(&self, access: &Node) -> bool {
+        let ty = self.governing_type(access);
+        ty.bits() > Type::MAX_BITS && self.moves_as_integer(ty, access.access())
+    }
+
     pub(super) fn legalize_load(&mut self, node: Node) -> Value {
         let ty = node.ty;
         if self.moves_as_integer(ty, node.access()) {

@@ -10,7 +10,11 @@ impl Generator {
         let width = self.pick(&widths);
         let lanes = if width == bits && !self.one_in(4) { 0 } else { bits / width };
         let to = Type { is_float: matches!(width, 16 | 32 | 64 | 128) && self.one_in(3), width, lanes };
-        let value = self.canonical(&value);
+        let mut value = self.canonical(&value);
+        // LLVM folds a cast wrongly if neither lane is a multiple of the other.
+        if !from.width.is_multiple_of(width) && !width.is_multiple_of(from.width) {
+            value = self.cast("bitcast", &value, Type::integer(bits));
+        }
         let result = self.cast("bitcast", &value, to);
         self.canonical(&result)
     }

@@ -10,7 +10,8 @@ pub const ALL: &[&Definition] = &[&rcc_x86_64::DEFINITION, &rcc_aarch64::DEFINIT
 
 type NewSyntax = fn() -> Box<dyn rcc_assembler::Syntax>;
 
-const SYNTAXES: &[(&Definition, NewSyntax)] = &[(&rcc_x86_64::DEFINITION, rcc_x86_64::syntax)];
+const SYNTAXES: &[(&Definition, NewSyntax)] =
+    &[(&rcc_x86_64::DEFINITION, rcc_x86_64::syntax), (&rcc_aarch64::DEFINITION, rcc_aarch64::syntax)];
 
 pub fn syntax(target: &Definition) -> Result<Box<dyn rcc_assembler::Syntax>, String> {
     let found = SYNTAXES.iter().find(|(known, _)| known.name == target.name);

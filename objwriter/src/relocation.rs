@@ -37,6 +37,7 @@ pub enum FixupKind {
     Arm64Call26,
     Arm64Jump26,
     Arm64Branch19,
+    Arm64Load19,
     Arm64TestBranch14,
     Arm64Adr21,
     Arm64Page21,
@@ -164,7 +165,7 @@ impl FixupKind {
     fn branch_field(self) -> Option<BranchField> {
         match self {
             Self::Arm64Call26 | Self::Arm64Jump26 => Some(BranchField { lowest_bit: 0, bits: 26 }),
-            Self::Arm64Branch19 => Some(BranchField { lowest_bit: 5, bits: 19 }),
+            Self::Arm64Branch19 | Self::Arm64Load19 => Some(BranchField { lowest_bit: 5, bits: 19 }),
             Self::Arm64TestBranch14 => Some(BranchField { lowest_bit: 5, bits: 14 }),
             _ => None,
         }
@@ -230,6 +231,7 @@ impl FixupKind {
             (AArch64, Self::Arm64Call26) => elf::R_AARCH64_CALL26,
             (AArch64, Self::Arm64Jump26) => elf::R_AARCH64_JUMP26,
             (AArch64, Self::Arm64Branch19) => elf::R_AARCH64_CONDBR19,
+            (AArch64, Self::Arm64Load19) => elf::R_AARCH64_LD_PREL_LO19,
             (AArch64, Self::Arm64TestBranch14) => elf::R_AARCH64_TSTBR14,
             (AArch64, Self::Arm64Adr21) => elf::R_AARCH64_ADR_PREL_LO21,
             (AArch64, Self::Arm64Page21) => elf::R_AARCH64_ADR_PREL_PG_HI21,

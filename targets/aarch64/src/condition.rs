@@ -20,6 +20,14 @@ pub const LE: i64 = 13;
 pub const NAMES: [&str; 16] =
     ["eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", "al", "nv"];
 
+pub fn by_name(name: &[u8]) -> Option<i64> {
+    match name {
+        b"cs" => Some(HS),
+        b"cc" | b"ul" => Some(LO),
+        _ => NAMES.iter().position(|known| known.as_bytes() == name).map(|code| code as i64),
+    }
+}
+
 pub fn opposite(code: i64) -> i64 {
     code ^ 1
 }

@@ -25,6 +25,13 @@ pub fn logical(value: i64, bits: u32) -> Option<u32> {
     })
 }
 
+/// The fields of `movz` or `movn`: sixteen bits, and above them which halfword of the register they fill.
+pub fn halfword(value: i64, bits: u8, is_inverted: bool) -> Option<u32> {
+    let value = (if is_inverted { !value } else { value }) as u64 & u64::MAX >> (64 - bits);
+    let half = value.trailing_zeros() % 64 / 16;
+    u16::try_from(value >> (16 * half)).ok().map(|part| half << 16 | u32::from(part))
+}
+
 /// The eight bits that `fmov` expands to the `double` with these bits.
 pub fn float(double: i64) -> Option<u32> {
     let high = (double as u64 >> 48) as u32;
@@ -79,7 +86,7 @@ impl Shift {
 }
 
 /// How a register operand is extended. An operand holds this above three bits of left shift.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extend {
     UnsignedByte,
     UnsignedHalf,
@@ -92,6 +99,7 @@ pub enum Extend {
 
 impl Extend {
     pub const NAMES: [&str; 7] = ["uxtb", "uxth", "uxtw", "lsl", "sxtb", "sxth", "sxtw"];
+    pub const FULL_NAMES: [&str; 8] = ["uxtb", "uxth", "uxtw", "uxtx", "sxtb", "sxth", "sxtw", "sxtx"];
 
     pub fn shifted(self, amount: i64) -> i64 {
         (self as i64) << 3 | amount

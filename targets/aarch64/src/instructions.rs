@@ -5,7 +5,9 @@ use rcc_codegen::target::{Description, InstructionRow, RowField};
 use rcc_objwriter::FixupKind;
 
 pub use self::table::*;
+use crate::immediates::Extend;
 use crate::registers::{X0, X1, X30};
+use crate::system::Names;
 
 #[allow(non_upper_case_globals)]
 mod table {
@@ -20,12 +22,24 @@ pub type Field = RowField<Kind>;
 pub const BOTH: u8 = 32;
 /// The place of eight bits of which three go at bit 16 and five at bit 5.
 pub const SPLIT: u8 = 33;
+/// The place of ten bits of which one goes at bit 22 and nine at bit 12.
+pub const SCATTERED: u8 = 34;
 
 /// Unless a kind mentions its field's place, it has a fixed one.
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
     /// With the text before and after its number.
     Register(&'static str, &'static str),
+    /// An integer register, with its letter, where number 31 is the stack pointer and not zero.
+    RegisterOrStack(&'static str),
+    /// A 64-bit register, but not number 31, by which an address advances.
+    Step,
+    /// An even register and the next, with their letter.
+    Pair(&'static str),
+    /// The index 1, which has no encoding.
+    TopLane,
+    /// The first of this many consecutive vectors of a shape.
+    List(&'static str, u8),
     /// The index of a lane, of this many bits, at its place.
     Lane(u8),
     /// The index of a lane of `1 << size` bytes that is loaded.
@@ -39,6 +53,21 @@ pub enum Kind {
     /// A bit number from 32, at its place.
     HighBit,
     Addend,
+    /// Encoded as its negation, by the opposite instruction.
+    NegatedAddend,
+    /// Encoded as its complement, for a register of this many bits.
+    InvertedLogical(u8),
+    /// A constant that one `movz` makes, or if inverted one `movn`.
+    Halfword {
+        bits: u8,
+        is_inverted: bool,
+    },
+    /// `ror` by an amount of this many bits, at its place.
+    Rotation(u8),
+    /// Any of the eight extensions. Without one, or with `lsl`, it is this one.
+    AnyExtend(Extend),
+    /// A keyword's value, at its place.
+    Named(Names),
     /// For a register of this many bits, as are the next four.
     Logical(u8),
     LeftShift(u8),

@@ -1,5 +1,6 @@
 //! The AArch64 target: Armv8-A with floating point and Advanced SIMD, under AAPCS64 on Linux.
 
+mod assemble;
 mod condition;
 mod emit;
 mod features;
@@ -11,8 +12,11 @@ mod machine;
 mod peephole;
 mod registers;
 mod select;
+pub mod system;
 
 use rcc_codegen::target::{Actions, Definition, Target};
+
+pub use self::assemble::syntax;
 
 pub static DEFINITION: Definition = Definition {
     name: "aarch64",

@@ -5,7 +5,7 @@ use rcc_codegen::target::{CallingConvention, RegisterFile, VaField};
 
 use crate::instructions::{BL, BLR, RET, TAILB, TAILBR};
 
-const FIRST_VECTOR: u32 = 32;
+pub const FIRST_VECTOR: u32 = 32;
 
 pub const X0: Register = Register(0);
 pub const X1: Register = Register(1);
@@ -81,6 +81,11 @@ pub fn is_vector(register: Register) -> bool {
 #[inline]
 pub fn number(register: Register) -> u32 {
     if register == ZR { 31 } else { register.0 % 32 }
+}
+
+/// The second of a pair of integer registers.
+pub fn after(first: Register) -> Register {
+    if first == X30 { ZR } else { Register(first.0 + 1) }
 }
 
 pub fn dwarf_number(register: Register) -> u16 {

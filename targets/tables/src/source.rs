@@ -65,7 +65,7 @@ impl Expander {
             } else if let Some(stray) = body.first() {
                 return Err(stray.error("only the body of `each` is indented"));
             } else if let Some((name, items)) = line.text.strip_prefix("list ").and_then(|text| text.split_once('=')) {
-                self.lists.insert(name.trim().to_owned(), items.to_owned());
+                self.lists.insert(name.trim().to_owned(), self.spell_out(items));
             } else {
                 self.lines.push(line.clone());
             }
@@ -74,12 +74,16 @@ impl Expander {
         Ok(())
     }
 
+    /// Replaces the names of lists by their items.
+    fn spell_out(&self, items: &str) -> String {
+        let items = items.split('|').map(|item| self.lists.get(item.trim()).map_or(item, |list| list));
+        items.collect::<Vec<_>>().join("|")
+    }
+
     fn expand_template(&mut self, line: &Line, header: &str, body: &[Line]) -> Result<(), Error> {
         let (names, items) = header.split_once(" in ").ok_or_else(|| line.error("expected `each NAMES in ITEMS`"))?;
         let names: Vec<&str> = names.split_whitespace().collect();
-        let items: Vec<&str> =
-            items.split('|').map(|item| self.lists.get(item.trim()).map_or(item, |list| list)).collect();
-        for item in items.join("|").split('|') {
+        for item in self.spell_out(items).split('|') {
             let words: Vec<&str> = item.split_whitespace().collect();
             if words.len() != names.len() {
                 return Err(line.error(format!("`{}` should have {} words", item.trim(), names.len())));

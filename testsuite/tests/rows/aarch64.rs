@@ -2,10 +2,14 @@ use rcc_aarch64::instructions::*;
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register, Role};
 use rcc_objwriter::FixupKind;
 
-use crate::{Sample, check, combinations};
+use crate::{Sample, check, combinations, text_section};
 
 const SP: u32 = 31;
 const ZR: u32 = 64;
+
+/// Rows whose text means another row for most operands, and aliases that llvm-mc reads otherwise than GNU as does.
+/// `gnu_spellings_mean_what_their_plain_forms_do` checks the latter.
+const SAMPLED_APART: [MachineOpcode; 6] = [MOVSP, A_mov_wsp, A_mov_w_logical, A_mov_x_logical, A_uxtw_w, A_uxtw_x];
 
 fn register(number: u32) -> Operand {
     Operand::used(Register(number))
@@ -31,9 +35,15 @@ fn edge_values(field: usize, kind: Kind) -> Vec<Vec<Operand>> {
         |pairs: &[[u8; 2]]| pairs.iter().map(|pair| pair.map(|n| Operand::Immediate(n.into())).into()).collect();
     let largest = |bits: u8| (1_i64 << bits) - 1;
     let numbers: Vec<i64> = match kind {
+        Kind::List(..) => return [32, 45, 63].map(|number| vec![register(number)]).into(),
+        Kind::Pair(_) => return [2 * field as u32, 30].map(|number| vec![register(number)]).into(),
+        Kind::Step => return [0, 30].map(|number| vec![register(number)]).into(),
+        Kind::RegisterOrStack(_) => return [field as u32, 30, SP].map(|number| vec![register(number)]).into(),
         Kind::Register(before, _) => {
             let first = if before.ends_with(['w', 'x']) { 0 } else { 32 };
-            return [field, 15 - field, 30 - field].map(|number| vec![register(first + number as u32)]).into();
+            let numbers = [field, 15 - field, 30 - field].map(|number| first + number as u32);
+            let zero = (matches!(before, "w" | "x") && field == 0).then_some(ZR);
+            return numbers.into_iter().chain(zero).map(|number| vec![register(number)]).collect();
         }
         Kind::Memory(size) => return addresses(size),
         Kind::Extracted(bits) => return pairs(&[[0, 1], [0, bits], [bits - 1, 1], [3, 9]]),
@@ -41,7 +51,7 @@ fn edge_values(field: usize, kind: Kind) -> Vec<Vec<Operand>> {
         Kind::Target(FixupKind::Arm64TlsDescriptorCall) => return Vec::new(),
         Kind::Target(_) | Kind::Page | Kind::Low => return vec![vec![symbol(Modifier::Direct, 8)]],
         Kind::High => return vec![vec![symbol(Modifier::ThreadOffset, 0)]],
-        Kind::Lane(bits) | Kind::Unsigned(bits) => vec![1, 0, largest(bits)],
+        Kind::Lane(bits) | Kind::Unsigned(bits) | Kind::Rotation(bits) => vec![1, 0, largest(bits)],
         Kind::ListLane(size) | Kind::FactorLane(size) => (0..16 >> size).collect(),
         Kind::RightShift(bits) => vec![1, 1 << bits],
         Kind::HighBit => vec![32, 63],
@@ -56,6 +66,15 @@ fn edge_values(field: usize, kind: Kind) -> Vec<Vec<Operand>> {
         Kind::ByteMask => vec![0, -1, 0xff00_ffff],
         Kind::Float => [1.0, -0.125, 31.0, 0.2421875].map(|float: f64| float.to_bits() as i64).into(),
         Kind::Condition | Kind::OppositeCondition | Kind::ConditionSuffix => (0..14).collect(),
+        Kind::TopLane => vec![1],
+        Kind::NegatedAddend => vec![-1, -0xfff, -0x1000, -0xff_f000],
+        Kind::InvertedLogical(_) => vec![1, -2, 0xff0],
+        Kind::Halfword { bits, is_inverted } => {
+            let values = (0..bits).step_by(16).map(|shift| 0x7001 << shift).chain([0]);
+            values.map(|value: i64| if is_inverted { !value } else { value }).collect()
+        }
+        Kind::AnyExtend(_) => vec![3 << 3 | 1, 7 << 3, 7 << 3 | 4],
+        Kind::Named(names) => names.values().collect(),
         Kind::Fixed(_) => vec![0],
         Kind::Offset { bits, size, .. } => vec![0, largest(bits - 1) << size, !largest(bits - 1) << size],
     };
@@ -67,6 +86,10 @@ fn special_samples() -> Vec<Sample> {
     let ([a, b, c, d], number) = ([3, 4, 5, 6].map(register), Operand::Immediate);
     let mut samples = vec![
         (MOVSP, vec![register(SP), a]),
+        (A_mov_wsp, vec![a, register(SP)]),
+        (A_mov_w_logical, vec![a, number(0x0ff0_0ff0)]),
+        (A_mov_x_logical, vec![register(SP), number(0x3333_3333_3333_3333)]),
+        (A_mrs, vec![a, number(0xffff)]),
         (STRW, vec![register(ZR), a, Operand::None, number(0)]),
         (CSINCX, vec![a, register(ZR), register(ZR), number(0)]),
         (TLSDESC, vec![symbol(Modifier::ThreadDynamic, 0)]),
@@ -86,13 +109,24 @@ fn special_samples() -> Vec<Sample> {
     samples
 }
 
+/// The code that rcc's assembler makes of `text`, or else its messages.
+pub fn assemble(text: &str) -> Result<Vec<u8>, Vec<rcc_assembler::Message>> {
+    let sources = [("rows.s", text.as_bytes())];
+    let assembled = rcc_assembler::assemble(&sources, &mut *rcc_aarch64::syntax(), &Default::default());
+    assembled.object.map(|object| text_section(&object).to_vec()).ok_or(assembled.messages)
+}
+
 #[test]
 fn rows_agree_with_llvm_mc() {
     let mut samples = special_samples();
     for (number, row) in (MachineOpcode::FIRST_OF_TARGET..).zip(ROWS) {
-        let choices: Vec<_> =
+        let mut choices: Vec<_> =
             row.fields.iter().enumerate().map(|(index, field)| edge_values(index, field.kind)).collect();
-        if row.is_pseudo || number == MOVSP.0 || choices.iter().any(Vec::is_empty) {
+        // Only the first sixteen vectors can supply a halfword factor.
+        if let Some(lane) = row.fields.iter().position(|field| matches!(field.kind, Kind::FactorLane(1))) {
+            choices[lane - 1].pop();
+        }
+        if row.is_pseudo || SAMPLED_APART.contains(&MachineOpcode(number)) || choices.iter().any(Vec::is_empty) {
             continue;
         }
         for mut operands in combinations(&choices) {
@@ -104,5 +138,12 @@ fn rows_agree_with_llvm_mc() {
             samples.push((MachineOpcode(number), operands));
         }
     }
-    check(&rcc_aarch64::DEFINITION, "+lse", &samples);
+    let (text, code) =
+        check(&rcc_aarch64::DEFINITION, "+lse,+v8.9a,+fullfp16,+fp16fml,+aes,+sha3,+rand,+sme,+sve", &samples);
+    let assembled = assemble(&text).unwrap();
+    for (index, (ours, theirs)) in assembled.chunks(4).zip(code.chunks(4)).enumerate() {
+        let line = || text.lines().filter(|line| line.starts_with('\t') && !line.starts_with("\t.")).nth(index);
+        assert!(ours == theirs, "{:?} assembles to {ours:02x?}, not {theirs:02x?}", line());
+    }
+    assert_eq!(assembled.len(), code.len());
 }

@@ -1,6 +1,7 @@
 //! Checks every instruction row against llvm-mc: its text, with edge operands, must assemble to our own encoding.
 
 mod aarch64;
+mod aarch64_text;
 mod x86_64;
 
 use goblin::elf::Elf;

@@ -5,7 +5,7 @@ use rcc_codegen::target::{CodeFixup, Encoding};
 use rcc_objwriter::FixupKind;
 
 use super::relocations::relocation;
-use crate::instructions::{BOTH, Field, Kind, SPLIT, immediate, row};
+use crate::instructions::{BOTH, Field, Kind, SCATTERED, SPLIT, TLSDESCCALL, immediate, row};
 use crate::registers::number;
 use crate::{condition, immediates};
 
@@ -26,7 +26,7 @@ pub fn encode(opcode: MachineOpcode, operands: &[Operand], encoding: &mut Encodi
             (kind, target) => await_address(kind, target, encoding),
         };
     }
-    if row.form.0 != 0 {
+    if opcode != TLSDESCCALL {
         encoding.bytes.extend_from_slice(&word.to_le_bytes());
     }
 }
@@ -36,6 +36,7 @@ fn place(bits: u32, place: u8) -> u32 {
     match place {
         BOTH => bits << 16 | bits << 5,
         SPLIT => bits >> 5 << 16 | (bits & 0x1f) << 5,
+        SCATTERED => bits >> 9 << 22 | (bits & 0x1ff) << 12,
         _ => bits << place,
     }
 }
@@ -79,9 +80,9 @@ fn constant(field: &Field, value: i64, parts: &[Operand]) -> u32 {
     let fitted = |bits: Option<u32>| bits.expect("an immediate is chosen to fit its field");
     let bit_field = |rotation: i64, top: i64, bits: u8| ((rotation & i64::from(bits - 1)) << 16 | top << 10) as u32;
     match field.kind {
-        Kind::Unsigned(bits) | Kind::Lane(bits) => placed(unsigned(value, bits)),
+        Kind::Unsigned(bits) | Kind::Lane(bits) | Kind::Rotation(bits) => placed(unsigned(value, bits)),
         Kind::Byte => placed(unsigned(value, 8)),
-        Kind::Condition | Kind::ConditionSuffix => placed(value as u32),
+        Kind::Condition | Kind::ConditionSuffix | Kind::Named(_) => placed(value as u32),
         Kind::OppositeCondition => placed(condition::opposite(value) as u32),
         Kind::RightShift(bits) => placed(unsigned((1 << bits) - value, bits)),
         Kind::HighBit => placed(unsigned(value - 32, 5)),
@@ -92,21 +93,32 @@ fn constant(field: &Field, value: i64, parts: &[Operand]) -> u32 {
         Kind::Float => placed(fitted(immediates::float(value))),
         Kind::Addend => fitted(immediates::addend(value)) << 10,
         Kind::Logical(bits) => fitted(immediates::logical(value, bits.into())) << 10,
+        Kind::NegatedAddend => fitted(immediates::addend(-value)) << 10,
+        Kind::InvertedLogical(bits) => fitted(immediates::logical(!value, bits.into())) << 10,
+        Kind::Halfword { bits, is_inverted } => fitted(immediates::halfword(value, bits, is_inverted)) << 5,
         Kind::LeftShift(bits) => bit_field(-value, i64::from(bits) - 1 - value, bits),
         Kind::Extracted(bits) => bit_field(value, value + immediate(parts[1]) - 1, bits),
         Kind::Deposited(bits) => bit_field(-value, immediate(parts[1]) - 1, bits),
         Kind::Shift(bits) => (value as u32 >> 6) << 22 | unsigned(value & 0x3f, bits.ilog2() as u8) << 10,
-        Kind::Extend => (value as u32) << 10,
+        Kind::Extend | Kind::AnyExtend(_) => (value as u32) << 10,
         Kind::ListLane(size) => {
             let byte = unsigned(value << size, 4);
             byte >> 3 << 30 | (byte & 7) << 10
         }
         Kind::FactorLane(size) => {
-            let word = unsigned(value << (size - 2), 2);
-            word >> 1 << 11 | (word & 1) << 21
+            let half = unsigned(value << (size - 1), 3);
+            half >> 2 << 11 | (half & 3) << 20
         }
-        Kind::Fixed(_) => 0,
-        Kind::Register(..) | Kind::Page | Kind::Low | Kind::High | Kind::Memory(_) => {
+        Kind::Fixed(_) | Kind::TopLane => 0,
+        Kind::Register(..)
+        | Kind::RegisterOrStack(_)
+        | Kind::Step
+        | Kind::Pair(_)
+        | Kind::List(..)
+        | Kind::Page
+        | Kind::Low
+        | Kind::High
+        | Kind::Memory(_) => {
             unreachable!("{:?} is not an immediate", field.kind)
         }
     }

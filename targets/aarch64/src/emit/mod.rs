@@ -1,9 +1,9 @@
 //! Turns instructions into bytes and text. Both see the same expansions of pseudo-instructions.
 
-mod encode;
+pub mod encode;
 mod expand;
 mod print;
-mod relocations;
+pub mod relocations;
 
 use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::target::{Encoder, Encoding, Namer, ObjectFormat, Reach};

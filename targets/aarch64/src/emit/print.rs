@@ -9,7 +9,7 @@ use super::relocations::relocation;
 use crate::condition;
 use crate::immediates::{Extend, Shift};
 use crate::instructions::{Kind, immediate, row};
-use crate::registers::{SP, ZR, number};
+use crate::registers::{SP, ZR, after, number};
 
 pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, text: &mut String) -> fmt::Result {
     let row = row(opcode);
@@ -19,12 +19,19 @@ pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, tex
         let parts = &operands[field.position.into()..];
         match field.kind {
             Kind::Position { .. } if immediate(parts[0]) == 0 => continue,
-            Kind::Lane(_) | Kind::ListLane(_) | Kind::FactorLane(_) | Kind::ConditionSuffix => {}
+            Kind::Lane(_) | Kind::ListLane(_) | Kind::FactorLane(_) | Kind::TopLane | Kind::ConditionSuffix => {}
             _ => text.push_str(std::mem::replace(&mut separator, ", ")),
         }
         match (field.kind, parts[0]) {
             (Kind::Memory(_), _) => memory(field.kind, parts, namer, text)?,
             (Kind::Register(before, after), Operand::Register(name, _)) => register(before, name, after, text)?,
+            (Kind::RegisterOrStack(letter), Operand::Register(name, _)) => register(letter, name, "", text)?,
+            (Kind::Pair(letter), Operand::Register(first, _)) => {
+                write!(text, "{letter}{}, ", number(first))?;
+                register(letter, after(first), "", text)?;
+            }
+            (Kind::Step, Operand::Register(name, _)) => register("x", name, "", text)?,
+            (Kind::List(shape, count), Operand::Register(first, _)) => list(first, shape, count, text)?,
             (kind, Operand::Immediate(value)) => constant(kind, value, parts, text)?,
             (kind, target) => address(kind, target, namer, text)?,
         }
@@ -38,6 +45,13 @@ fn register(before: &str, register: Register, after: &str, text: &mut String) ->
         ZR => write!(text, "{before}zr{after}"),
         _ => write!(text, "{before}{}{after}", number(register)),
     }
+}
+
+fn list(first: Register, shape: &str, count: u8, text: &mut String) -> fmt::Result {
+    for index in 0..u32::from(count) {
+        write!(text, "{} v{}{shape}", if index == 0 { '{' } else { ',' }, (number(first) + index) % 32)?;
+    }
+    write!(text, " }}")
 }
 
 fn address(kind: Kind, target: Operand, namer: &dyn Namer, text: &mut String) -> fmt::Result {
@@ -71,7 +85,7 @@ fn memory(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut String) -
 
 fn constant(kind: Kind, value: i64, parts: &[Operand], text: &mut String) -> fmt::Result {
     match kind {
-        Kind::Lane(_) | Kind::ListLane(_) | Kind::FactorLane(_) => write!(text, "[{value}]"),
+        Kind::Lane(_) | Kind::ListLane(_) | Kind::FactorLane(_) | Kind::TopLane => write!(text, "[{value}]"),
         Kind::Addend if value >= 0x1000 => write!(text, "#{}, lsl #12", value >> 12),
         Kind::Logical(32) => write!(text, "#{:#x}", value as u32),
         Kind::Logical(_) | Kind::ByteMask => write!(text, "#{value:#x}"),
@@ -79,6 +93,9 @@ fn constant(kind: Kind, value: i64, parts: &[Operand], text: &mut String) -> fmt
         Kind::Shift(_) => write!(text, "{} #{}", Shift::NAMES[value as usize >> 6], value & 0x3f),
         Kind::Extend if value & 7 == 0 => text.write_str(Extend::NAMES[value as usize >> 3]),
         Kind::Extend => write!(text, "{} #{}", Extend::NAMES[value as usize >> 3], value & 7),
+        Kind::AnyExtend(_) => write!(text, "{} #{}", Extend::FULL_NAMES[value as usize >> 3], value & 7),
+        Kind::Rotation(_) => write!(text, "ror #{value}"),
+        Kind::Named(names) => names.write(value, text),
         Kind::Position { .. } => write!(text, "lsl #{value}"),
         Kind::Float => write!(text, "#{:?}", f64::from_bits(value as u64)),
         Kind::Condition | Kind::OppositeCondition => text.write_str(condition::NAMES[value as usize]),

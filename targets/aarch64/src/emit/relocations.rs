@@ -5,7 +5,7 @@ use rcc_objwriter::FixupKind::{self, *};
 
 use crate::instructions::Kind;
 
-const ACCESSES: [FixupKind; 5] =
+pub const ACCESSES: [FixupKind; 5] =
     [Arm64Access8Low12, Arm64Access16Low12, Arm64Access32Low12, Arm64Access64Low12, Arm64Access128Low12];
 
 /// For a `Block` or an `Address` in a field of this kind.

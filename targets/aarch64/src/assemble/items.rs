@@ -1,0 +1,246 @@
+//! Splits the operands of an instruction into items, without yet choosing a row.
+
+use rcc_assembler::{Assembler, Cursor, Expression, Result, lossy};
+use rcc_codegen::machine::Register;
+
+use super::operators::{self, Operator};
+use super::words::{Aliases, NamedRegister, Word};
+use super::{Rows, fit};
+use crate::instructions::{Kind, row};
+use crate::registers::{ZR, number};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Item {
+    /// With its shape, such as `.4s`, or an empty one.
+    Register(NamedRegister, &'static str),
+    List {
+        first: Register,
+        shape: &'static str,
+        count: u8,
+    },
+    Lane(i64),
+    /// An opening bracket and the register after it.
+    Base(Register),
+    /// `]` or `]!`.
+    Closing(&'static str),
+    Number(i64),
+    Float(f64),
+    /// A number that will be known by the end of the assembly.
+    Unknown(Expression),
+    Address(&'static Operator, Expression),
+    /// A shift or an extension, and its amount.
+    Modifier(&'static str, Option<i64>),
+    Keyword(Word),
+    /// The condition in a mnemonic.
+    Suffix(i64),
+}
+
+pub type Items = Vec<Item>;
+
+const MODIFIERS: [&str; 13] =
+    ["lsl", "lsr", "asr", "ror", "msl", "uxtb", "uxth", "uxtw", "uxtx", "sxtb", "sxth", "sxtw", "sxtx"];
+
+/// Each shape, and what it means before the index of a lane.
+const SHAPES: [(&str, &str); 15] = [
+    (".16b", ".b"),
+    (".8b", ".b"),
+    (".4s", ".s"),
+    (".2s", ".s"),
+    (".2d", ".d"),
+    (".1d", ".d"),
+    (".8h", ".h"),
+    (".4h", ".h"),
+    (".b", ".b"),
+    (".h", ".h"),
+    (".s", ".s"),
+    (".d", ".d"),
+    (".4b", ".4b"),
+    (".2h", ".2h"),
+    (".1q", ".1q"),
+];
+
+pub struct Parser<'p, 'a> {
+    pub assembler: &'p mut Assembler<'a>,
+    pub cursor: &'p mut Cursor<'a>,
+    pub aliases: &'p Aliases,
+    pub rows: Rows,
+    pub items: &'p mut Items,
+}
+
+impl Parser<'_, '_> {
+    pub fn operands(&mut self) -> Result<()> {
+        if self.cursor.is_at_end() {
+            return Ok(());
+        }
+        loop {
+            match self.cursor.peek() {
+                Some(b'[') => self.memory()?,
+                Some(b'{') => self.list()?,
+                Some(b'=') => self.literal()?,
+                _ if self.is_at_label() => self.label()?,
+                _ => self.simple()?,
+            }
+            if !self.cursor.eat(b',') {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Whether a row takes a label here. A label may have the name of a register.
+    fn is_at_label(&self) -> bool {
+        let position = self.items.len();
+        let is_label = |kind| matches!(kind, Kind::Target(_) | Kind::Page);
+        let takes_label = |opcode| row(opcode).fields.get(position).is_some_and(|field| is_label(field.kind));
+        // Rows with labels come last among those of their mnemonic.
+        self.rows.iter().rev().take(2).copied().any(takes_label)
+    }
+
+    fn label(&mut self) -> Result<()> {
+        self.cursor.eat(b'#');
+        let operator = self.operator()?.unwrap_or(&operators::PLAIN);
+        let target = self.assembler.expression(self.cursor)?;
+        self.items.push(Item::Address(operator, target));
+        Ok(())
+    }
+
+    fn literal(&mut self) -> Result<()> {
+        let size = match (row(self.rows[0]).mnemonic, &self.items[..]) {
+            ("ldrsw", [_]) | ("ldr", [Item::Register(NamedRegister { letter: b'w' | b's', .. }, _)]) => 4,
+            ("ldr", [Item::Register(NamedRegister { letter: b'x' | b'd', .. }, _)]) => 8,
+            _ => return Err("only a load of four or eight bytes can take `=value'".into()),
+        };
+        self.cursor.advance(1);
+        self.cursor.eat(b'#');
+        let value = self.assembler.expression(self.cursor)?;
+        self.items.push(Item::Address(&operators::PLAIN, self.assembler.literal(value, size)));
+        Ok(())
+    }
+
+    fn operator(&mut self) -> Result<Option<&'static Operator>> {
+        if !self.cursor.eat(b':') {
+            return Ok(None);
+        }
+        let name = self.cursor.word();
+        self.cursor.expect(b':')?;
+        operators::by_name(name).map(Some).ok_or_else(|| format!("unknown relocation `:{}:'", lossy(name)))
+    }
+
+    fn memory(&mut self) -> Result<()> {
+        self.cursor.advance(1);
+        match self.register() {
+            Some((NamedRegister { letter: b'x', register }, _)) if register != ZR => {
+                self.items.push(Item::Base(register));
+            }
+            _ => return Err("the base of an address must be a 64-bit register or sp".into()),
+        }
+        while self.cursor.eat(b',') {
+            self.simple()?;
+        }
+        self.cursor.expect(b']')?;
+        self.items.push(Item::Closing(if self.cursor.eat(b'!') { "]!" } else { "]" }));
+        Ok(())
+    }
+
+    fn list(&mut self) -> Result<()> {
+        self.cursor.advance(1);
+        let (first, shapes) = self.vector()?;
+        let mut count = 1;
+        while let Some(separator @ (b',' | b'-')) = self.cursor.peek() {
+            self.cursor.advance(1);
+            let (next, next_shapes) = self.vector()?;
+            let length = (number(next).wrapping_sub(number(first)) % 32 + 1) as u8;
+            if next_shapes != shapes || length <= count || (separator == b',' && length != count + 1) {
+                return Err("a list must have consecutive registers of one shape".into());
+            }
+            count = length;
+        }
+        self.cursor.expect(b'}')?;
+        self.with_lane(shapes, |shape| Item::List { first, shape, count })
+    }
+
+    fn vector(&mut self) -> Result<(Register, (&'static str, &'static str))> {
+        let vector = self.register().filter(|(named, _)| named.letter == b'v');
+        vector.map(|(named, shapes)| (named.register, shapes)).ok_or_else(|| "expected a vector register".into())
+    }
+
+    /// Takes a register and its entry of `SHAPES`, if one is next.
+    #[inline]
+    fn register(&mut self) -> Option<(NamedRegister, (&'static str, &'static str))> {
+        let mut ahead = *self.cursor;
+        let word = ahead.word();
+        let (name, shape) = word.split_at(word.iter().position(|&byte| byte == b'.').unwrap_or(word.len()));
+        let named = self.aliases.register(name)?;
+        let shapes = match named.letter {
+            b'v' => *SHAPES.iter().find(|(known, _)| shape.eq_ignore_ascii_case(known.as_bytes()))?,
+            _ => shape.is_empty().then_some(("", ""))?,
+        };
+        *self.cursor = ahead;
+        Some((named, shapes))
+    }
+
+    #[inline]
+    fn with_lane(&mut self, shapes: (&'static str, &'static str), item: impl Fn(&'static str) -> Item) -> Result<()> {
+        if !self.cursor.eat(b'[') {
+            self.items.push(item(shapes.0));
+            return Ok(());
+        }
+        self.items.extend([item(shapes.1), Item::Lane(self.assembler.constant(self.cursor)?)]);
+        self.cursor.expect(b']')
+    }
+
+    /// An operand without brackets or braces around it.
+    fn simple(&mut self) -> Result<()> {
+        if self.cursor.peek().is_some_and(|byte| !matches!(byte, b'#' | b':' | b'-' | b'0'..=b'9')) {
+            if let Some((named, shapes)) = self.register() {
+                return self.with_lane(shapes, |shape| Item::Register(named, shape));
+            }
+            if self.modifier()? || self.keyword() {
+                return Ok(());
+            }
+        }
+        self.cursor.eat(b'#');
+        let item = match self.float() {
+            Some(value) => Item::Float(value),
+            None => match (self.operator()?, self.assembler.expression(self.cursor)?) {
+                (Some(operator), value) => operator.applied_to(value),
+                (None, value) => value.constant().map_or(Item::Unknown(value), Item::Number),
+            },
+        };
+        self.items.push(item);
+        Ok(())
+    }
+
+    fn modifier(&mut self) -> Result<bool> {
+        let mut ahead = *self.cursor;
+        let word = ahead.take_while(|byte| byte.is_ascii_alphabetic() || byte == b'_');
+        let Some(name) = MODIFIERS.iter().find(|known| word.eq_ignore_ascii_case(known.as_bytes())) else {
+            return Ok(false);
+        };
+        *self.cursor = ahead;
+        let has_amount = self.cursor.eat(b'#') || !matches!(self.cursor.peek(), None | Some(b',' | b']'));
+        let amount = has_amount.then(|| self.assembler.constant(self.cursor)).transpose()?;
+        self.items.push(Item::Modifier(name, amount));
+        Ok(true)
+    }
+
+    /// Takes a word that means something to one of the rows. Any other is a symbol.
+    fn keyword(&mut self) -> bool {
+        let mut ahead = *self.cursor;
+        let mut fields = self.rows.iter().flat_map(|&opcode| row(opcode).fields);
+        let word = Word::new(ahead.word()).filter(|word| fields.any(|field| fit::keyword(field.kind, word).is_some()));
+        let Some(word) = word else { return false };
+        *self.cursor = ahead;
+        self.items.push(Item::Keyword(word));
+        true
+    }
+
+    /// Takes a decimal number with a point or an exponent.
+    fn float(&mut self) -> Option<f64> {
+        let mut ahead = *self.cursor;
+        let text = ahead.take_while(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-'));
+        let has_point = text.iter().any(|byte| matches!(byte, b'.' | b'e' | b'E'));
+        let value = str::from_utf8(has_point.then_some(text)?).ok()?.parse().ok()?;
+        *self.cursor = ahead;
+        Some(value)
+    }
+}

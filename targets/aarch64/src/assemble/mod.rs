@@ -1,0 +1,144 @@
+//! Reads AArch64 assembly text. A statement becomes a flat list of items; the first row of its mnemonic that they fit
+//! goes to the compiler's encoder. Aliases are rows too.
+
+mod directives;
+mod fit;
+mod items;
+mod operators;
+mod words;
+
+use rcc_assembler::{Assembler, Cursor, Dialect, Expression, InstructionFixup, Result, Syntax, lossy};
+use rcc_codegen::machine::MachineOpcode;
+use rcc_codegen::target::Encoding;
+use rcc_objwriter::FixupKind;
+
+use self::items::{Item, Items, Parser};
+use self::words::Aliases;
+use crate::emit::{FORMAT, encode};
+use crate::instructions::{BY_MNEMONIC, row};
+use crate::{condition, registers};
+
+static DIALECT: Dialect = Dialect {
+    architecture: FORMAT.architecture,
+    write_padding: FORMAT.write_padding,
+    unwind: FORMAT.unwind,
+    has_hash_comments: false,
+    aligns_by_logarithm: true,
+    word_bytes: 4,
+    operators: &[],
+    relocations: operators::RELOCATIONS,
+};
+
+pub fn syntax() -> Box<dyn Syntax> {
+    Box::<Reader>::default()
+}
+
+type Rows = &'static [MachineOpcode];
+
+/// A field that awaits an address.
+type Fixup = Option<(FixupKind, Expression)>;
+
+#[derive(Default)]
+struct Reader {
+    aliases: Aliases,
+    items: Items,
+    encoding: Encoding,
+}
+
+fn rows_of(mnemonic: &[u8]) -> Option<Rows> {
+    let position = BY_MNEMONIC.binary_search_by(|(known, _)| known.bytes().cmp(mnemonic.iter().copied()));
+    position.ok().map(|position| BY_MNEMONIC[position].1)
+}
+
+/// Leaves in `encoding` the bytes of the first of `rows` that `items` fit.
+fn encode_items(mut rows: Rows, items: &mut Items, encoding: &mut Encoding) -> Result<Fixup> {
+    let half = operators::lower_half(&mut rows, items)?;
+    let (opcode, fitted) = fit::first_fit(rows, items)?;
+    encoding.bytes.clear();
+    encoding.fixups.clear();
+    encode::encode(opcode, &fitted.operands, encoding);
+    match half.or(fitted.fixup) {
+        Some((kind, target)) if let Some(distance) = target.constant().filter(|_| kind.is_distance()) => {
+            let fits = kind.apply(&mut encoding.bytes, distance);
+            fits.then_some(None).ok_or_else(|| format!("`{}' cannot reach {distance} bytes away", row(opcode).mnemonic))
+        }
+        fixup => Ok(fixup),
+    }
+}
+
+impl Reader {
+    /// Finds the rows of a mnemonic. A condition within it becomes the first item.
+    fn begin(&mut self, mnemonic: &[u8]) -> Option<Rows> {
+        self.items.clear();
+        rows_of(mnemonic).or_else(|| {
+            let suffix = mnemonic.strip_prefix(b"b.").or(mnemonic.strip_prefix(b"b"))?;
+            self.items.push(Item::Suffix(condition::by_name(suffix)?));
+            rows_of(b"b")
+        })
+    }
+
+    fn emit(&mut self, assembler: &mut Assembler<'_>, rows: Rows) -> Result<()> {
+        let mut unknown = self.items.iter().enumerate().filter_map(|(position, item)| match item {
+            Item::Unknown(value) => Some((position, *value)),
+            _ => None,
+        });
+        if let Some((position, value)) = unknown.next() {
+            let is_alone = unknown.next().is_none() && !self.items.iter().any(|item| matches!(item, Item::Address(..)));
+            if !is_alone {
+                return Err("only one operand of an instruction may await its value".into());
+            }
+            let items = self.items.clone();
+            assembler.emit_deferred(4, value, move |value| {
+                let (mut items, mut encoding) = (items.clone(), Encoding::default());
+                items[position] = Item::Number(value);
+                encode_items(rows, &mut items, &mut encoding).map(|_| encoding.bytes)
+            });
+            return Ok(());
+        }
+        let fixup = encode_items(rows, &mut self.items, &mut self.encoding)?;
+        let fixup = fixup.map(|(kind, value)| InstructionFixup { offset: 0, kind, value });
+        assembler.emit_instruction(&self.encoding.bytes, fixup.as_slice());
+        Ok(())
+    }
+}
+
+impl Syntax for Reader {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn option(&mut self, option: &str) -> Result<bool> {
+        directives::option(option)
+    }
+
+    fn instruction<'a>(
+        &mut self,
+        assembler: &mut Assembler<'a>,
+        mnemonic: &[u8],
+        operands: &mut Cursor<'a>,
+    ) -> Result<()> {
+        if operands.peek() == Some(b'.') && operands.eat_word(".req") {
+            return self.aliases.define(assembler, mnemonic, operands);
+        }
+        let rows = self.begin(mnemonic).ok_or_else(|| format!("unknown mnemonic `{}'", lossy(mnemonic)))?;
+        let mut text = *operands;
+        Parser { assembler, cursor: operands, aliases: &self.aliases, rows, items: &mut self.items }
+            .operands()
+            .and_then(|()| self.emit(assembler, rows))
+            .map_err(|problem| format!("{problem} -- `{} {}'", lossy(mnemonic), lossy(text.take_rest())))
+    }
+
+    fn directive<'a>(
+        &mut self,
+        assembler: &mut Assembler<'a>,
+        name: &[u8],
+        operands: &mut Cursor<'a>,
+    ) -> Option<Result<()>> {
+        directives::directive(&mut self.aliases, assembler, name, operands)
+    }
+
+    fn dwarf_register(&self, name: &[u8]) -> Option<u16> {
+        let named = self.aliases.register(name).filter(|named| named.register != registers::ZR)?;
+        Some(registers::dwarf_number(named.register))
+    }
+}

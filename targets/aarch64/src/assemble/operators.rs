@@ -1,0 +1,166 @@
+//! Relocation operators, such as `:lo12:`, and what each makes of the field in which it stands.
+
+use rcc_assembler::{Expression, Result};
+use rcc_objwriter::FixupKind::{self, *};
+
+use self::Use::*;
+use super::items::{Item, Items};
+use super::{Fixup, Rows, rows_of};
+use crate::emit::relocations::ACCESSES;
+use crate::instructions::{Kind, row};
+
+#[derive(Debug)]
+pub struct Operator(&'static str, &'static [Use]);
+
+#[derive(Clone, Copy, Debug)]
+enum Use {
+    /// In any branch, `adr` or load of a literal.
+    Distance,
+    Adr(u16),
+    Literal(u16),
+    Page(FixupKind),
+    Low(FixupKind),
+    High(FixupKind),
+    /// In a load or store of each size, from one byte to sixteen.
+    Access([FixupKind; 5]),
+    /// In a load of eight bytes.
+    Pointer(FixupKind),
+    /// In `movz`, `movn` or `movk`, which takes this halfword, counted from the lowest.
+    Half(u8, u16),
+}
+
+const fn elf(code: u16) -> FixupKind {
+    Elf { code, size: 4 }
+}
+
+/// The codes for up to eight bytes alternate with those of their unchecked forms. That for sixteen lies apart.
+const fn accesses(first: u16, widest: u16) -> Use {
+    Access([elf(first), elf(first + 2), elf(first + 4), elf(first + 6), elf(widest)])
+}
+
+pub static PLAIN: Operator = Operator("", &[Distance, Page(Arm64Page21)]);
+
+static OPERATORS: &[Operator] = &[
+    Operator("lo12", &[Low(Arm64AddLow12), Access(ACCESSES)]),
+    Operator("got", &[Page(Arm64GotPage21), Literal(309)]),
+    Operator("got_lo12", &[Pointer(Arm64GotLow12)]),
+    Operator("gotpage_lo15", &[Pointer(elf(313))]),
+    Operator("gotoff_lo15", &[Pointer(elf(310))]),
+    Operator("gotoff_g0_nc", &[Half(0, 301)]),
+    Operator("gotoff_g1", &[Half(1, 302)]),
+    Operator("pg_hi21", &[Page(Arm64Page21)]),
+    Operator("pg_hi21_nc", &[Page(elf(276))]),
+    Operator("abs_g0", &[Half(0, 263)]),
+    Operator("abs_g0_nc", &[Half(0, 264)]),
+    Operator("abs_g1", &[Half(1, 265)]),
+    Operator("abs_g1_nc", &[Half(1, 266)]),
+    Operator("abs_g2", &[Half(2, 267)]),
+    Operator("abs_g2_nc", &[Half(2, 268)]),
+    Operator("abs_g3", &[Half(3, 269)]),
+    Operator("abs_g0_s", &[Half(0, 270)]),
+    Operator("abs_g1_s", &[Half(1, 271)]),
+    Operator("abs_g2_s", &[Half(2, 272)]),
+    Operator("prel_g0", &[Half(0, 287)]),
+    Operator("prel_g0_nc", &[Half(0, 288)]),
+    Operator("prel_g1", &[Half(1, 289)]),
+    Operator("prel_g1_nc", &[Half(1, 290)]),
+    Operator("prel_g2", &[Half(2, 291)]),
+    Operator("prel_g2_nc", &[Half(2, 292)]),
+    Operator("prel_g3", &[Half(3, 293)]),
+    Operator("tlsgd", &[Adr(512), Page(elf(513))]),
+    Operator("tlsgd_lo12", &[Low(elf(514))]),
+    Operator("tlsgd_g1", &[Half(1, 515)]),
+    Operator("tlsgd_g0_nc", &[Half(0, 516)]),
+    Operator("tlsldm", &[Adr(517), Page(elf(518))]),
+    Operator("tlsldm_lo12_nc", &[Low(elf(519))]),
+    Operator("dtprel_g2", &[Half(2, 523)]),
+    Operator("dtprel_g1", &[Half(1, 524)]),
+    Operator("dtprel_g1_nc", &[Half(1, 525)]),
+    Operator("dtprel_g0", &[Half(0, 526)]),
+    Operator("dtprel_g0_nc", &[Half(0, 527)]),
+    Operator("dtprel_hi12", &[High(elf(528))]),
+    Operator("dtprel_lo12", &[Low(elf(529)), accesses(531, 572)]),
+    Operator("dtprel_lo12_nc", &[Low(elf(530)), accesses(532, 573)]),
+    Operator("gottprel_g1", &[Half(1, 539)]),
+    Operator("gottprel_g0_nc", &[Half(0, 540)]),
+    Operator("gottprel", &[Page(Arm64GotTpOffsetPage21), Literal(543)]),
+    Operator("gottprel_lo12", &[Pointer(Arm64GotTpOffsetLow12)]),
+    Operator("tprel_g2", &[Half(2, 544)]),
+    Operator("tprel_g1", &[Half(1, 545)]),
+    Operator("tprel_g1_nc", &[Half(1, 546)]),
+    Operator("tprel_g0", &[Half(0, 547)]),
+    Operator("tprel_g0_nc", &[Half(0, 548)]),
+    Operator("tprel_hi12", &[High(Arm64TpOffsetHigh12)]),
+    Operator("tprel", &[Low(elf(550))]),
+    Operator("tprel_lo12", &[Low(elf(550)), accesses(552, 570)]),
+    Operator("tprel_lo12_nc", &[Low(Arm64TpOffsetLow12), accesses(553, 571)]),
+    Operator("tlsdesc", &[Page(Arm64TlsDescriptorPage21), Literal(560), Adr(561)]),
+    Operator("tlsdesc_lo12", &[Low(Arm64TlsDescriptorAddLow12), Pointer(Arm64TlsDescriptorLoadLow12)]),
+    Operator("tlsdesc_off_g1", &[Half(1, 565)]),
+    Operator("tlsdesc_off_g0_nc", &[Half(0, 566)]),
+];
+
+/// What `.reloc` can name.
+pub const RELOCATIONS: &[(&str, u16)] = &[
+    ("R_AARCH64_NONE", 0),
+    ("BFD_RELOC_NONE", 0),
+    ("R_AARCH64_ABS64", 257),
+    ("R_AARCH64_ABS32", 258),
+    ("R_AARCH64_ABS16", 259),
+    ("R_AARCH64_PREL64", 260),
+    ("R_AARCH64_PREL32", 261),
+    ("R_AARCH64_PREL16", 262),
+    ("R_AARCH64_JUMP26", 282),
+    ("R_AARCH64_CALL26", 283),
+];
+
+pub fn by_name(name: &[u8]) -> Option<&'static Operator> {
+    OPERATORS.iter().find(|operator| name.eq_ignore_ascii_case(operator.0.as_bytes()))
+}
+
+impl Operator {
+    pub fn applied_to(&'static self, value: Expression) -> Item {
+        match value.constant() {
+            Some(known) if self.0 == "lo12" => Item::Number(known & 0xfff),
+            _ => Item::Address(self, value),
+        }
+    }
+
+    pub fn fixup(&self, field: Kind) -> Option<FixupKind> {
+        self.1.iter().find_map(|&usage| match (usage, field) {
+            (Distance, Kind::Target(fixup))
+            | (Page(fixup), Kind::Page)
+            | (Low(fixup), Kind::Low)
+            | (High(fixup), Kind::High)
+            | (Pointer(fixup), Kind::Memory(3)) => Some(fixup),
+            (Adr(code), Kind::Target(Arm64Adr21)) | (Literal(code), Kind::Target(Arm64Load19)) => Some(elf(code)),
+            (Access(fixups), Kind::Memory(size)) => Some(fixups[usize::from(size)]),
+            _ => None,
+        })
+    }
+}
+
+/// Rewrites an operand such as `:abs_g1:name` as a number and a shift. A negative constant makes the move a `movn`.
+#[inline]
+pub fn lower_half(rows: &mut Rows, items: &mut Items) -> Result<Fixup> {
+    let [_, Item::Address(&Operator(name, &[Half(half, code)]), target)] = items[..] else { return Ok(None) };
+    let (mnemonic, shift) = (row(rows[0]).mnemonic, i64::from(half) * 16);
+    let (is_signed, is_checked) = (name.ends_with("_s"), !name.ends_with("_nc") && half < 3);
+    // The linker turns an instruction with a signed relocation into `movz` or `movn`.
+    let may_keep = !is_checked || (name.starts_with("abs") && !is_signed);
+    if !(matches!(mnemonic, "movz" | "movn") || (mnemonic == "movk" && may_keep)) {
+        return Err(format!("`{mnemonic}' cannot take `:{name}:'"));
+    }
+    let known = target.constant().filter(|_| name.starts_with("abs"));
+    let mut value = known.unwrap_or(0);
+    if is_signed && known.is_some() {
+        *rows = rows_of(if value < 0 { b"movn" } else { b"movz" }).expect("both have rows");
+        value = value.max(!value);
+    }
+    if is_checked && value >> shift >> 16 != 0 {
+        return Err(format!("the value is too large for `:{name}:'"));
+    }
+    items[1] = Item::Number(value >> shift & 0xffff);
+    items.push(Item::Modifier("lsl", Some(shift)));
+    Ok(known.is_none().then_some((elf(code), target)))
+}

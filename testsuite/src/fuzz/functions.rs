@@ -28,6 +28,8 @@ struct Batch {
     setting: Setting,
     /// Whether rcc gets the functions as LLVM's optimiser leaves them.
     is_optimized: bool,
+    /// Whether rcc writes assembly text for GNU as, and not an object.
+    is_text: bool,
     scratch: Scratch,
     runner: PathBuf,
 }
@@ -36,7 +38,7 @@ pub fn check(setting: Setting, random: &mut Rng) -> Vec<Failure> {
     let scratch = Scratch::default();
     let (source, runner) = (scratch.write("runner.c", include_str!("runner.c")), scratch.path("runner.o"));
     setting.platform.gnu("gcc").args(["-c", "-fPIE"]).arg(source).output(&runner).run();
-    let batch = Batch { setting, is_optimized: random.u32(..3) == 0, scratch, runner };
+    let batch = Batch { setting, is_optimized: random.u32(..3) == 0, is_text: random.u32(..4) == 0, scratch, runner };
     let recipes: Vec<Recipe> = (0..BATCH).map(|_| Recipe::random(random)).collect();
     batch.faults(&recipes).into_iter().map(|fault| batch.shrink(fault)).collect()
 }
@@ -94,9 +96,11 @@ impl Batch {
     }
 
     fn run(&self, recipes: &[Recipe], build: Build) -> Result<Outcomes, String> {
-        let (module, object) = (self.scratch.write("in.ll", self.module(recipes, build)?), self.scratch.path("out.o"));
+        let module = self.scratch.write("in.ll", self.module(recipes, build)?);
+        let is_text = self.is_text && matches!(build, Build::Rcc(_));
+        let object = self.scratch.path(if is_text { "out.s" } else { "out.o" });
         let compiler = match build {
-            Build::Rcc(level) => self.setting.rcc().arg(level),
+            Build::Rcc(level) => self.setting.rcc().arg(level).args(is_text.then_some("-filetype=asm")),
             Build::Llc => self.setting.llc().arg("-O0"),
             Build::Folded => self.setting.llc().arg("-O2"),
         };

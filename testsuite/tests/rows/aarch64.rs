@@ -138,8 +138,11 @@ fn rows_agree_with_llvm_mc() {
             samples.push((MachineOpcode(number), operands));
         }
     }
-    let (text, code) =
-        check(&rcc_aarch64::DEFINITION, "+lse,+v8.9a,+fullfp16,+fp16fml,+aes,+sha3,+rand,+sme,+sve", &samples);
+    let (text, code) = check(
+        &rcc_aarch64::DEFINITION,
+        "+lse,+v8.9a,+fullfp16,+fp16fml,+aes,+sha3,+rand,+sme,+sve,+spe,+ssbs",
+        &samples,
+    );
     let assembled = assemble(&text).unwrap();
     for (index, (ours, theirs)) in assembled.chunks(4).zip(code.chunks(4)).enumerate() {
         let line = || text.lines().filter(|line| line.starts_with('\t') && !line.starts_with("\t.")).nth(index);

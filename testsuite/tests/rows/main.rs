@@ -43,8 +43,8 @@ fn text_section(object: &[u8]) -> &[u8] {
     &object[section.file_range().unwrap()]
 }
 
-/// `features` are given to both rcc and llvm-mc.
-fn check(definition: &Definition, features: &str, samples: &[Sample]) {
+/// `features` are given to both rcc and llvm-mc. Returns the text and the code of the samples.
+fn check(definition: &Definition, features: &str, samples: &[Sample]) -> (String, Vec<u8>) {
     let target = (definition.configure)(None, features, &mut Vec::new()).unwrap();
     let (mut encoding, mut pieces) = (Encoding::default(), Vec::new());
     for (opcode, operands) in samples {
@@ -55,7 +55,8 @@ fn check(definition: &Definition, features: &str, samples: &[Sample]) {
     }
 
     let scratch = Scratch::default();
-    let source = scratch.write("rows.s", pieces.iter().map(|(text, _)| text.as_str()).collect::<String>());
+    let listing: String = pieces.iter().map(|(text, _)| text.as_str()).collect();
+    let source = scratch.write("rows.s", &listing);
     let flags = [format!("-triple={}-linux-gnu", definition.triple_names[0]), format!("-mattr={features}")];
     let assembler = Tool::new("llvm-mc-22").args(flags).args(["-filetype=obj", "-o"]);
     assembler.args([scratch.path("rows.o"), source]).run();
@@ -74,4 +75,5 @@ fn check(definition: &Definition, features: &str, samples: &[Sample]) {
     let theirs = elf.shdr_relocs.iter().flat_map(|(_, section)| section.iter());
     let theirs = theirs.map(|relocation| (relocation.r_offset, relocation.r_addend.unwrap()));
     assert!(ours.eq(theirs), "the fixups differ from llvm-mc's relocations");
+    (listing, encoding.bytes)
 }

@@ -155,7 +155,7 @@ impl Parser<'_, '_> {
             count = length;
         }
         self.cursor.expect(b'}')?;
-        self.with_lane(shapes, |shape| Item::List { first, shape, count })
+        self.with_lane((shapes.0, shapes.0), |shape| Item::List { first, shape, count })
     }
 
     fn vector(&mut self) -> Result<(Register, (&'static str, &'static str))> {

@@ -147,7 +147,7 @@ pub fn lower_half(rows: &mut Rows, items: &mut Items) -> Result<Fixup> {
     let (mnemonic, shift) = (row(rows[0]).mnemonic, i64::from(half) * 16);
     let (is_signed, is_checked) = (name.ends_with("_s"), !name.ends_with("_nc") && half < 3);
     // The linker turns an instruction with a signed relocation into `movz` or `movn`.
-    let may_keep = !is_checked || (name.starts_with("abs") && !is_signed);
+    let may_keep = name.ends_with("_nc") || (name.starts_with("abs") && !is_signed);
     if !(matches!(mnemonic, "movz" | "movn") || (mnemonic == "movk" && may_keep)) {
         return Err(format!("`{mnemonic}' cannot take `:{name}:'"));
     }

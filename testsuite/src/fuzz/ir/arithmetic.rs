@@ -196,6 +196,8 @@ impl Generator {
             (false, false) => self.word("zext sext"),
             (true, true) if to.width < from.width => "fptrunc",
             (true, true) => "fpext",
+            // llc's conversions from more than 128 bits do not overflow to infinity.
+            (false, true) if from.width > 128 && to.width <= 32 => return self.bitcast(from),
             (false, true) => self.word("sitofp uitofp"),
             (true, false) => return self.float_to_integer(&value, to),
         };

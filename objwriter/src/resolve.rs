@@ -111,8 +111,12 @@ impl Object<'_> {
                 return Ok(Outcome::Value(addend.wrapping_add(at - offset as i64)));
             }
             // The linker finds an entry of a mergeable section by its offset, which an addend would falsify.
-            let flags = self.sections[section.0 as usize].header.flags;
+            let header = &self.sections[section.0 as usize].header;
+            let flags = header.flags;
+            // If the linker discards a group, a name lets it report what was referred to.
+            let enters_group = header.group.is_some() && section != here && symbol.binding != Binding::Temporary;
             let needs_symbol = kind.needs_symbol()
+                || enters_group
                 || flags.contains(SectionFlags::THREAD_LOCAL)
                 || (flags.contains(SectionFlags::MERGEABLE) && addend != 0);
             if is_code || !needs_symbol {

@@ -245,7 +245,7 @@ impl Fitted<'_> {
             Some(("lsl", amount)) => (plain?, amount?),
             Some((name, amount)) => (extension(name)?, amount.unwrap_or(0)),
         };
-        (0..=4).contains(&amount).then(|| option << 3 | amount)
+        (0..=4).contains(&amount).then_some(option << 3 | amount)
     }
 
     fn float(&mut self) -> Option<i64> {

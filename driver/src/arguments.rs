@@ -77,6 +77,9 @@ pub struct Arguments {
     /// Which functions keep a frame pointer, besides those that ask for one
     #[arg(long, value_name = "WHICH")]
     frame_pointer: Option<FramePolicy>,
+    /// The syntax of x86-64 assembly text
+    #[arg(long, value_name = "SYNTAX", value_parser = ["att", "intel"])]
+    x86_asm_syntax: Option<String>,
     /// Put each function in a section of its own
     #[arg(long)]
     function_sections: bool,
@@ -107,8 +110,6 @@ pub struct Arguments {
 struct Tolerated {
     #[arg(long, hide = true, value_parser = ["small"])]
     code_model: Option<String>,
-    #[arg(long, hide = true, value_parser = ["att"])]
-    x86_asm_syntax: Option<String>,
     #[arg(long, hide = true, value_parser = ["on", "fast"])]
     fp_contract: Option<String>,
     #[arg(long, hide = true, value_parser = ["default", "hard"])]
@@ -160,6 +161,10 @@ fn unless_dash(path: &Path) -> Option<&Path> {
 }
 
 impl Arguments {
+    pub fn wants_intel_syntax(&self) -> bool {
+        self.x86_asm_syntax.as_deref() == Some("intel") && self.file_type() == FileType::Asm
+    }
+
     /// Nothing stands for standard input.
     pub fn input(&self) -> Option<&Path> {
         self.input.as_deref().and_then(unless_dash)

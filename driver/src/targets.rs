@@ -101,12 +101,19 @@ impl Configurations {
             let frame_pointer = arguments.frame_pointer(attributes.frame_pointer);
             by_attributes.push((Attributes { frame_pointer, ..attributes.clone() }, position));
         }
+        if arguments.wants_intel_syntax() && definition.name == rcc_x86_64::DEFINITION.name {
+            cpus.iter_mut().for_each(|cpu| cpu.features.push_str(",+intel-syntax"));
+        }
         let configured = cpus.iter().map(|cpu| (definition.configure)(cpu.name, &cpu.features, &mut warnings));
-        let targets = configured.collect::<Result<_, _>>();
+        let targets = configured.collect::<Result<Vec<_>, _>>();
         warnings.sort();
         warnings.dedup();
         warnings.iter().for_each(|warning| warn(warning));
-        Ok(Self { targets: targets?, by_attributes })
+        let targets = targets?;
+        if let Some(symbol) = module.symbols.raw.iter().find(|symbol| targets[0].is_reserved_word(&symbol.name)) {
+            return Err(format!("the name '{}' cannot be written in this assembly syntax", symbol.name.escape_ascii()));
+        }
+        Ok(Self { targets, by_attributes })
     }
 
     pub fn get(&self, attributes: AttributesId) -> (&dyn Target, &Attributes) {

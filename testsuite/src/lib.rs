@@ -53,9 +53,13 @@ pub fn build_rcc(profile: &str) -> PathBuf {
 }
 
 /// The compiler under test.
-pub fn rcc() -> Tool {
+pub fn rcc_path() -> &'static Path {
     static PATH: LazyLock<PathBuf> = LazyLock::new(|| build_rcc("dev"));
-    Tool::limited(&*PATH)
+    &PATH
+}
+
+pub fn rcc() -> Tool {
+    Tool::limited(rcc_path())
 }
 
 /// Holds what is slow to make, from one run to the next.

@@ -70,17 +70,18 @@ impl Library {
 
     /// The module that clang makes with `flags`. It has a compile unit for each C file.
     pub fn module(&self, platform: Platform, flags: &[&str]) -> PathBuf {
-        let driver = suite_path(&format!("libraries/{}.c", self.name));
+        let driver = self.driver();
         let mut key = DefaultHasher::new();
         (self, [&driver, &suite_path("libraries/sample.h")].map(|file| fs::read(file).unwrap())).hash(&mut key);
         let module = cache().join(format!("{}-{}{}-{:x}.ll", self.name, platform.name, flags.concat(), key.finish()));
         if !module.exists() {
-            self.build(platform, flags, driver, &module);
+            self.build(platform, flags, &module);
         }
         module
     }
 
-    fn build(&self, platform: Platform, flags: &[&str], driver: PathBuf, module: &Path) {
+    /// Its C files and the driver, and the flags that they need.
+    pub fn sources(&self) -> (Vec<PathBuf>, Vec<String>) {
         static SOURCES: LazyLock<Metadata> = LazyLock::new(fetch);
         let package = SOURCES.packages.iter().find(|package| *package.name == self.package).unwrap();
         let folder = PathBuf::from(package.manifest_path.with_file_name(self.folder));
@@ -88,9 +89,18 @@ impl Library {
             let name = path.file_name().unwrap().to_string_lossy();
             name.ends_with(".c") && !self.excluded.iter().any(|start| name.starts_with(start))
         };
-        let scratch = Scratch::default();
-        for (number, source) in files_in(&folder).into_iter().filter(is_wanted).chain([driver]).enumerate() {
-            let clang = platform.front_end().args(flags).args(self.flags).arg("-I").arg(&folder);
+        let flags = self.flags.iter().map(|&flag| flag.to_owned()).chain([format!("-I{}", folder.display())]);
+        (files_in(&folder).into_iter().filter(is_wanted).chain([self.driver()]).collect(), flags.collect())
+    }
+
+    fn driver(&self) -> PathBuf {
+        suite_path(&format!("libraries/{}.c", self.name))
+    }
+
+    fn build(&self, platform: Platform, flags: &[&str], module: &Path) {
+        let (scratch, (sources, own_flags)) = (Scratch::default(), self.sources());
+        for (number, source) in sources.into_iter().enumerate() {
+            let clang = platform.front_end().args(flags).args(&own_flags);
             clang.arg(source).output(&scratch.path(&format!("{number}.ll"))).run();
         }
         let unfinished = module.with_extension("partial");

@@ -64,6 +64,11 @@ pub trait Encoder {
     fn assembly_header(&self) -> String {
         String::new()
     }
+
+    /// Whether the text would read a symbol of this name as something else.
+    fn is_reserved_word(&self, _name: &[u8]) -> bool {
+        false
+    }
 }
 
 /// One operand of an instruction row, as assembly text has it. The target defines the `Kind`s.

@@ -4,10 +4,11 @@ use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Register};
 use rcc_codegen::target::{CodeFixup, Encoder, Encoding, Namer, ObjectFormat, Reach};
 use rcc_objwriter::{Architecture, FixupKind, UnwindRules, UnwindStep};
 
+use crate::features::INTEL_SYNTAX;
 use crate::instructions::{self, Kind, LAST, OPCODE, RM, Scheme, VEX};
 use crate::registers::{FS, RAX, RBP, RSP, dwarf_number, number};
 use crate::vex::{self, Decorations};
-use crate::{X86, print, pseudo};
+use crate::{X86, print, print_intel, pseudo};
 
 const RETURN_ADDRESS: u16 = 16;
 
@@ -65,11 +66,20 @@ impl Encoder for X86 {
     }
 
     fn print(&self, opcode: MachineOpcode, operands: &[Operand], _: Reach, namer: &dyn Namer, text: &mut String) {
+        let print = if self.features & INTEL_SYNTAX != 0 { print_intel::print } else { print::print };
         if instructions::row(opcode).is_pseudo {
-            pseudo::expand(opcode, operands, &mut |opcode, operands| print::print(opcode, operands, namer, text));
+            pseudo::expand(opcode, operands, &mut |opcode, operands| print(opcode, operands, namer, text));
         } else {
-            print::print(opcode, operands, namer, text);
+            print(opcode, operands, namer, text);
         }
+    }
+
+    fn assembly_header(&self) -> String {
+        if self.features & INTEL_SYNTAX != 0 { "\t.intel_syntax noprefix\n".into() } else { String::new() }
+    }
+
+    fn is_reserved_word(&self, name: &[u8]) -> bool {
+        self.features & INTEL_SYNTAX != 0 && crate::assemble::is_intel_keyword(&name.to_ascii_lowercase())
     }
 }
 

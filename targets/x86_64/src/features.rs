@@ -12,6 +12,8 @@ pub const LZCNT: u64 = 1 << 5;
 pub const AVX: u64 = 1 << 6;
 const SSE: u64 = 1 << 7;
 const X87: u64 = 1 << 8;
+/// Not a feature of any CPU: the driver asks for Intel syntax this way.
+pub const INTEL_SYNTAX: u64 = 1 << 9;
 const REQUIRED: u64 = SSE | SSE2 | X87;
 
 const CORE2: u64 = REQUIRED | SSSE3;
@@ -19,6 +21,7 @@ const V2: u64 = CORE2 | SSE41 | POPCNT;
 const V3: u64 = V2 | AVX | BMI | LZCNT;
 
 const FEATURES: &[Feature] = &[
+    Feature { name: "intel-syntax", bit: INTEL_SYNTAX, implies: 0 },
     Feature { name: "x87", bit: X87, implies: 0 },
     Feature { name: "sse", bit: SSE, implies: 0 },
     Feature { name: "sse2", bit: SSE2, implies: SSE },

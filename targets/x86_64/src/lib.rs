@@ -12,6 +12,7 @@ mod lower;
 mod machine;
 mod peephole;
 mod print;
+mod print_intel;
 mod pseudo;
 mod registers;
 mod select;

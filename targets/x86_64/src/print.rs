@@ -9,16 +9,21 @@ use crate::encode::{immediate, sized};
 use crate::instructions::{self, Bank, CONDITION_NAMES, Field, Kind, TAILCALL};
 use crate::registers::{FILE, FS, NARROW_NAMES, SEGMENT_NAMES, number};
 
-pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, text: &mut String) {
-    let row = instructions::row(opcode);
+/// Writes `name`, with the instruction's condition in place of any `?`.
+pub fn print_mnemonic(opcode: MachineOpcode, name: &str, operands: &[Operand], text: &mut String) {
     // An assembler would shorten a jump to a nearby function, which parallel encoding cannot.
     text.push_str(if opcode == TAILCALL { "\t{disp32} " } else { "\t" });
-    match (row.mnemonic.split_once('?'), row.fields.iter().find(|field| field.kind == Kind::Condition)) {
+    match (name.split_once('?'), instructions::row(opcode).fields.iter().find(|field| field.kind == Kind::Condition)) {
         (Some((head, tail)), Some(field)) => {
             text.extend([head, CONDITION_NAMES[immediate(operands[usize::from(field.position)]) as usize], tail]);
         }
-        _ => text.push_str(row.mnemonic),
+        _ => text.push_str(name),
     }
+}
+
+pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, text: &mut String) {
+    let row = instructions::row(opcode);
+    print_mnemonic(opcode, row.mnemonic, operands, text);
     let mut fields: smallvec::SmallVec<[&Field; 4]> =
         row.fields.iter().filter(|field| field.kind != Kind::Condition).collect();
     if !row.form.is_reversed {
@@ -31,7 +36,7 @@ pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, tex
     text.push('\n');
 }
 
-fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut String) {
+pub fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut String) {
     if matches!(kind, Kind::IndirectRegister | Kind::IndirectMemory) {
         text.push('*');
     }
@@ -78,7 +83,7 @@ fn print_register(register: Register, text: &mut String) {
     text.extend(["%", FILE.names[register.0 as usize]]);
 }
 
-fn print_symbol(symbol: Operand, namer: &dyn Namer, text: &mut String) {
+pub fn print_symbol(symbol: Operand, namer: &dyn Namer, text: &mut String) {
     namer.write_name(symbol, text);
     let Operand::Address { modifier, addend, .. } = symbol else { return };
     text.push_str(match modifier {

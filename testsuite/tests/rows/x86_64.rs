@@ -55,7 +55,7 @@ fn edge_values(kind: Kind, scheme: Scheme) -> Vec<Vec<Operand>> {
             let largest = i64::MAX >> (64 - 8 * bytes);
             [2, 0, 1, -1, 127, 128, -128, -129, largest, !largest].map(Operand::Immediate).into()
         }
-        Kind::Label => vec![symbol(Modifier::Plt, 0)],
+        Kind::Label => vec![symbol(Modifier::Direct, 0)],
         Kind::Condition => (0..16).map(Operand::Immediate).collect(),
     };
     singles.into_iter().map(|operand| vec![operand]).collect()

@@ -18,6 +18,14 @@ pub const SIZES: [(&str, u8); 10] = [
     ("zmmword", 64),
 ];
 
+/// Whether a word in lower case cannot name a symbol.
+pub fn is_keyword(word: &[u8]) -> bool {
+    const OPERATORS: &str = "and eq far flat fword ge gt le lt mmword mod ne near not offset or ptr shl short shr xor";
+    let mut keywords = SIZES.iter().map(|(name, _)| *name).chain(OPERATORS.split(' '));
+    let is_other_register = matches!(word, [b'm', b'm', b'0'..=b'7'] | b"eip" | b"riz" | b"eiz");
+    operand::register_named(word).is_some() || is_other_register || keywords.any(|keyword| keyword.as_bytes() == word)
+}
+
 pub fn operands<'a>(
     assembler: &mut Assembler<'a>,
     cursor: &mut Cursor<'a>,

@@ -13,6 +13,7 @@ use rcc_codegen::target::Encoding;
 use rcc_objwriter::FixupKind;
 use rustc_hash::FxHashMap;
 
+pub use self::intel::{SIZES, is_keyword as is_intel_keyword};
 use self::mnemonic::Mnemonic;
 use self::operand::{Class, Instruction};
 use crate::encode::FORMAT;

@@ -1,0 +1,96 @@
+//! Writes the rows that the compiler emits in Intel syntax.
+
+use rcc_codegen::machine::{MachineOpcode, Operand};
+use rcc_codegen::target::Namer;
+
+use crate::assemble::SIZES;
+use crate::encode::{immediate, sized};
+use crate::instructions::{self, Kind, Row};
+use crate::print::{print_mnemonic, print_operand, print_symbol};
+use crate::registers::FS;
+
+/// Names that differ by more than a suffix, by how AT&T's begin.
+const RENAMED: [(&str, &str); 11] = [
+    ("movz", "movzx"),
+    ("movsb", "movsx"),
+    ("movsw", "movsx"),
+    ("movslq", "movsxd"),
+    ("cltd", "cdq"),
+    ("cqto", "cqo"),
+    ("fsubrp", "fsubp"),
+    ("fdivrp", "fdivp"),
+    ("fild", "fild"),
+    ("fistp", "fistp"),
+    ("retq", "ret"),
+];
+
+fn mnemonic(row: &Row) -> &'static str {
+    let (name, kinds) = (row.mnemonic, || row.fields.iter().map(|field| field.kind));
+    if let Some((_, renamed)) = RENAMED.iter().find(|(start, _)| name.starts_with(start)) {
+        return renamed;
+    }
+    let has_suffix = match name.as_bytes() {
+        [b'f', ..] => name.ends_with(['s', 'l', 't']),
+        _ if kinds().any(|kind| matches!(kind, Kind::Vector(_))) => name.starts_with("cvtsi"),
+        _ => name.ends_with(['b', 'w', 'l', 'q']),
+    };
+    if has_suffix && kinds().next().is_some() { &name[..name.len() - 1] } else { name }
+}
+
+pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, text: &mut String) {
+    let row = instructions::row(opcode);
+    print_mnemonic(opcode, mnemonic(row), operands, text);
+    let mut fields: smallvec::SmallVec<[_; 4]> =
+        row.fields.iter().filter(|field| field.kind != Kind::Condition).collect();
+    if row.form.is_reversed {
+        fields.reverse();
+    }
+    for (index, field) in fields.into_iter().enumerate() {
+        text.push_str(if index == 0 { "\t" } else { ", " });
+        let parts = &operands[field.position.into()..];
+        match field.kind {
+            Kind::Memory(bytes) => print_memory(parts, bytes, namer, text),
+            Kind::IndirectMemory => print_memory(parts, 8, namer, text),
+            Kind::IndirectRegister => print_register(Kind::Integer(8), parts, namer, text),
+            Kind::Immediate(bytes) => text.push_str(&sized(immediate(parts[0]), bytes).to_string()),
+            Kind::Label => print_symbol(parts[0], namer, text),
+            kind => print_register(kind, parts, namer, text),
+        }
+    }
+    text.push('\n');
+}
+
+/// As in AT&T syntax, without the `%`.
+fn print_register(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut String) {
+    let start = text.len();
+    print_operand(kind, parts, namer, text);
+    text.remove(start);
+}
+
+fn print_memory(parts: &[Operand], bytes: u8, namer: &dyn Namer, text: &mut String) {
+    if let Some((name, _)) = SIZES.iter().find(|(_, size)| *size == bytes) {
+        text.extend([name, " ptr "]);
+    }
+    text.push_str(if parts[0].register() == Some(FS) { "fs:[" } else { "[" });
+    let start = text.len();
+    match (parts[0].register(), parts[3]) {
+        (None, Operand::Address { .. }) => text.push_str("rip"),
+        (None | Some(FS), _) => {}
+        _ => print_register(Kind::Integer(8), parts, namer, text),
+    }
+    let separator = |text: &String| if text.len() == start { "" } else { " + " };
+    if parts[1].register().is_some() {
+        text.extend([separator(text), &immediate(parts[2]).to_string(), "*"]);
+        print_register(Kind::Integer(8), &parts[1..], namer, text);
+    }
+    match parts[3] {
+        Operand::Immediate(0) if text.len() > start => {}
+        Operand::Immediate(offset @ ..0) => text.extend([" - ", &offset.unsigned_abs().to_string()]),
+        Operand::Immediate(offset) => text.extend([separator(text), &offset.to_string()]),
+        symbol => {
+            text.push_str(separator(text));
+            print_symbol(symbol, namer, text);
+        }
+    }
+    text.push(']');
+}

@@ -1,0 +1,1 @@
+	.byte 0x11, FROM_OUTSIDE

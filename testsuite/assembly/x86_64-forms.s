@@ -1,0 +1,71 @@
+# Spellings and relocations that the test of every row does not reach.
+	.globl exported
+exported:
+	jmp exported
+	jmp exported@PLT
+	jnz 1f
+	call exported
+	call local
+	jmp external
+	.p2align 4,, 10
+	.fill 120, 1, 0xc3
+1:	loop 1b
+local:	call *external@GOTPCREL(%rip)
+	mov external@GOTPCREL(%rip), %rax
+	cmpq $0, external@GOTPCREL(%rip)
+	movl $local, %eax
+	movq $local + 4, 8(%rsp)
+	movabs $external, %rcx
+	addl $later, %eax
+	movb $1, local(%rip)
+	mov local(,%rax,8), %rdx
+	lea 8(%rip), %rax
+	mov %fs:thread@tpoff, %eax
+	mov thread@gottpoff(%rip), %rax
+	lea thread@tlsld(%rip), %rdi
+	lea thread@dtpoff(%rax), %rax
+	lea thread@TLSDESC(%rip), %rax
+	call *thread@TLSCALL(%rax)
+	movabs $_GLOBAL_OFFSET_TABLE_ - local, %r11
+	movabs $local@GOTOFF, %rax
+	mov (%eax,%ebx,2), %ch
+	lock addw %ax, (%rdi)
+	lock; incl (%rdi)
+	rep stosq
+	rep movsb (%rsi), %es:(%rdi)
+	notrack jmp *%rax
+	sal %eax
+	imul $3, %ecx
+	MOVZX %BL, %EAX
+	cmovaeq %rax, %rbx
+	setnae (%rax)
+	cmpnlesd %xmm1, %xmm2
+	vcmpge_oqps %ymm1, %ymm2, %ymm3
+	vpcmpltud %zmm1, %zmm2, %k1{%k2}
+	pclmulhqlqdq %xmm1, %xmm2
+	vcvtpd2psy (%rax), %xmm0
+	vmovdqu8 128(%rax), %zmm1{%k1}{z}
+	fstcw (%rax)
+	in (%dx), %al
+
+	.intel_syntax noprefix
+	mov eax, dword ptr [rbx + 4*rcx - 8]
+	mov eax, DWORD PTR -8[rbx+rcx*4]
+	lea rax, [rip + local + 8]
+	mov rax, qword ptr fs:40
+	mov ecx, offset local
+	movzx eax, byte ptr [rdi + rsp]
+	movsxd rax, dword ptr [rdi]
+	call [QWORD PTR external@GOTPCREL[rip]]
+	jmp qword ptr [rax]
+	push 300
+	cvtsi2sd xmm0, qword ptr [rax]
+	vpaddd zmm0 {k1}, zmm1, dword ptr [rax + 64] {1to16}
+	vaddps zmm0, zmm1, zmm2, {rz-sae}
+	fld tbyte ptr [rax]
+	fsubp st(1), st
+	fdiv st(2), st
+	fdivr st, st(2)
+	rep stosd
+	cdqe
+later = 5

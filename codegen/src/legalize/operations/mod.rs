@@ -163,7 +163,16 @@ impl Legalizer<'_> {
         let node = self.node(value);
         match node.opcode {
             Opcode::Undefined => self.constant(node.ty, 0),
-            Opcode::Parts if !node.span().is_empty() => {
+            Opcode::VectorConstant => {
+                let lanes = Values::from_slice(self.output.list(node.span()));
+                let frozen: Values = lanes.into_iter().map(|lane| self.freeze(lane)).collect();
+                self.vector_constant(node.ty, &frozen)
+            }
+            Opcode::Parts if node.span().is_empty() => {
+                let frozen = self.freeze(Value(node.data()));
+                self.wrap(node.ty, frozen)
+            }
+            Opcode::Parts => {
                 let parts = Values::from_slice(self.operands(&node));
                 let frozen: Values = parts.into_iter().map(|part| self.freeze(part)).collect();
                 self.join(node.ty, &frozen)

@@ -2,6 +2,7 @@
 
 mod allocate;
 mod analysis;
+mod assembly;
 mod context;
 pub mod emit;
 pub mod frame;

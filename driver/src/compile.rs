@@ -47,9 +47,11 @@ fn compile(arguments: &Arguments, source: &[u8], timings: &mut Timings) -> Resul
     let configurations = timings.measure("configure", || Configurations::new(target, arguments, module));
     let configurations = configurations.map_err(general)?;
     let options = arguments.options(module);
-    let output = match arguments.file_type() {
-        FileType::Asm => Output::Assembly { header: configurations.assembly_header() },
-        FileType::Obj | FileType::Null => Output::Object,
+    let wants_text = arguments.file_type() == FileType::Asm;
+    let needs_assembler = !wants_text && timings.measure("find assembly", || reader.has_assembly());
+    let output = match wants_text || needs_assembler {
+        true => Output::Assembly { header: configurations.assembly_header() + &module_assembly(module) },
+        false => Output::Object,
     };
     let work = Work { reader: &reader, options: &options, configurations: &configurations, output: &output };
     let bodies = work.run(arguments.threads, timings)?;
@@ -57,7 +59,27 @@ fn compile(arguments: &Arguments, source: &[u8], timings: &mut Timings) -> Resul
     let bytes = merged.map_err(|error| vec![locate(&reader, error)])?;
     // The process ends soon, and freeing would only delay that.
     std::mem::forget((bodies, reader));
-    Ok(bytes)
+    if needs_assembler { timings.measure("assemble", || assemble(target, &bytes)) } else { Ok(bytes) }
+}
+
+fn module_assembly(module: &rcc_ir::Module) -> String {
+    match &module.assembly[..] {
+        "" => String::new(),
+        lines => format!("# 1 \"<module assembly>\" 1\n{lines}# 0 \"\" 2\n"),
+    }
+}
+
+/// Inline assembly shares macros, labels and sections with the whole module, so all of it goes to the assembler.
+fn assemble(target: &Definition, text: &[u8]) -> Result<Vec<u8>, Vec<Diagnostic>> {
+    let mut syntax = targets::syntax(target).map_err(general)?;
+    let assembled = rcc_assembler::assemble(&[("<generated assembly>", text)], &mut *syntax, &Default::default());
+    diagnostics::print(&assembled.printed);
+    let mut errors = Vec::new();
+    for rcc_assembler::Message { file, line, is_error, text } in assembled.messages {
+        let message = format!("{file}:{line}: {text}");
+        if is_error { errors.push(Diagnostic::general(message)) } else { diagnostics::warn(&message) }
+    }
+    assembled.object.ok_or(errors)
 }
 
 /// The reader needs the target's intrinsics, and the target may follow from the module's triple.

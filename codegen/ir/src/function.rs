@@ -82,6 +82,7 @@ pub struct Function {
     pub edges: Vec<Edge>,
     pub slots: IndexVec<SlotId, Slot>,
     pub calls: IndexVec<CallId, CallSite>,
+    pub assembly: Vec<crate::InlineAssembly>,
     pub lists: Vec<Value>,
     pub limbs: Vec<u64>,
     pub masks: Vec<u32>,
@@ -103,6 +104,7 @@ impl Function {
         self.edges.clear();
         self.slots.clear();
         self.calls.clear();
+        self.assembly.clear();
         self.lists.clear();
         self.limbs.clear();
         self.masks.clear();

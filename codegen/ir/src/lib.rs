@@ -3,6 +3,7 @@
 //! It is lower than LLVM's: pointers are 64-bit integers, addresses are arithmetic, aggregates are flattened,
 //! and intrinsics are opcodes.
 
+mod assembly;
 mod condition;
 mod control_flow;
 mod debug;
@@ -16,6 +17,7 @@ mod signature;
 mod types;
 mod verify;
 
+pub use assembly::*;
 pub use condition::Condition;
 pub use control_flow::{ControlFlow, Dominators};
 pub use debug::*;

@@ -127,6 +127,8 @@ pub struct Structor {
 pub struct Module {
     pub source_name: Box<[u8]>,
     pub triple: Option<String>,
+    /// The lines of `module asm`.
+    pub assembly: String,
     /// In source order.
     pub symbols: IndexVec<SymbolId, Symbol>,
     pub comdats: IndexVec<ComdatId, Comdat>,

@@ -232,6 +232,8 @@ opcodes! {
     VaCopy 2 EFFECT;
     /// The callee, then the arguments; word 2 is a [`crate::CallId`]. It is void: `Result` nodes take its values.
     Call list EFFECT;
+    /// Word 2 is a position in `Function::assembly`. `Result` nodes take its values, as they do those of a call.
+    InlineAssembly list EFFECT;
     Trap 0 EFFECT;
     DebugTrap 0 EFFECT;
 

@@ -144,7 +144,8 @@ fn check_place(function: &Function, value: Value, block: BlockId) -> Result<(), 
     match node.opcode {
         Opcode::Parameter => require(block == BlockId::ENTRY, value, "a parameter lies outside the entry block"),
         Opcode::Result => {
-            require(function.nodes[node.words[0]].opcode == Opcode::Call, value, "a result belongs to no call")
+            let has_results = matches!(function.nodes[node.words[0]].opcode, Opcode::Call | Opcode::InlineAssembly);
+            require(has_results, value, "a result belongs to no call")
         }
         opcode if opcode.is_terminator() => {
             require(value == function.terminator(block), value, "a terminator lies in the middle of a block")

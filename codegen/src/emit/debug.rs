@@ -7,6 +7,7 @@ use rcc_objwriter::dwarf::{self, File, Format, FunctionRecords, Place, Row, Scop
 use super::encode::{Placed, has_encoding};
 use super::symbols::object_id;
 use super::{Body, Output};
+use crate::assembly::template::Statement;
 use crate::machine::{Effects, Instruction, MachineFunction};
 
 fn format(module: &Module, output: &Output) -> Format {
@@ -52,7 +53,7 @@ fn find_rows(function: &MachineFunction, placed: &Placed, rows: &mut Vec<Row>) {
     rows.push(Row { offset: 0, place: opening, scope: 0, ends_prologue: false });
     let is_located = |&(instruction, _): &(Instruction, u32)| {
         instruction.location != Location::NONE
-            && has_encoding(instruction)
+            && (has_encoding(instruction) || Statement::of(function, instruction).is_some())
             && !instruction.effects.contains(Effects::FRAME_SETUP)
     };
     let mut in_prologue = true;

@@ -8,7 +8,8 @@ use rcc_objwriter::{self as obj, Branch, Fixup, FragmentId, Label, Layout, Posit
 
 use super::symbols::{Referent, object_id};
 use super::{Code, Output, debug, listing};
-use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand};
+use crate::assembly::template::Statement;
+use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference};
 use crate::target::{CodeFixup, Encoding, Reach};
 use crate::{Context, Error};
 
@@ -90,6 +91,8 @@ pub(super) fn unwind_step(function: &MachineFunction, instruction: Instruction) 
 
 impl Emitter {
     pub fn emit(&mut self, function: &MachineFunction, context: &Context, output: &Output) -> Result<Code, Error> {
+        let has_text = function.assembly.iter().any(rcc_ir::InlineAssembly::has_text);
+        assert!(output.is_assembly() || !has_text, "inline assembly is emitted only as text");
         self.write_draft(function, context);
         self.placed.layout.relax(&self.placed.blocks);
         self.write_finished(function, context);
@@ -113,7 +116,7 @@ impl Emitter {
         }
         let has_unwind = has_debug || context.attributes.wants_unwind_table || !context.attributes.never_unwinds;
         if output.is_assembly() {
-            code.listing = Some(listing::print(function, context, placed, size, has_unwind));
+            code.listing = Some(listing::print(function, context, placed, size, has_unwind)?);
         } else if has_unwind && size > 0 {
             code.unwind = Some(self.unwind_program(function, context));
         }
@@ -141,12 +144,26 @@ impl Emitter {
                 } else if has_encoding(instruction) {
                     let operands = function.operands(instruction);
                     context.target.encode(instruction.opcode, operands, Reach::Long, &mut self.draft);
+                } else if let Some(statement) = Statement::of(function, instruction) {
+                    self.draft_assembly(&statement);
                 } else {
-                    let is_marker = matches!(instruction.opcode, MachineOpcode::UNWIND | MachineOpcode::BARRIER);
+                    let is_marker = !matches!(instruction.opcode, MachineOpcode::COPY | MachineOpcode::UNDEFINED);
                     assert!(is_marker, "a pseudo-instruction has outlived register allocation");
                 }
             }
         }
+    }
+
+    /// Only text has inline assembly, so these bytes just stand for its size, and the fixups for its use of symbols.
+    fn draft_assembly(&mut self, statement: &Statement) {
+        let Encoding { bytes, fixups } = &mut self.draft;
+        for symbol in statement.symbols() {
+            let target =
+                Operand::Address { reference: Reference::Symbol(symbol), modifier: Modifier::Direct, addend: 0 };
+            fixups.push(CodeFixup { offset: bytes.len() as u32, kind: obj::FixupKind::Absolute64, target, bias: 0 });
+            bytes.extend([0; 8]);
+        }
+        bytes.resize(bytes.len() + statement.estimated_bytes(), 0);
     }
 
     fn draft_branch(&mut self, function: &MachineFunction, context: &Context, branch: Instruction, target: BlockId) {

@@ -1,30 +1,37 @@
 //! The assembly text of a function.
 
-use std::fmt::{self, Write};
+use std::fmt::Write;
 
 use rcc_objwriter::{Listing, write_name};
 
 use super::encode::{Placed, has_encoding, relaxable_target, unwind_step};
 use super::symbols::{Referent, object_name};
-use crate::Context;
+use crate::assembly::template::Statement;
 use crate::machine::{MachineFunction, Operand};
 use crate::target::{Namer, Reach};
+use crate::{Context, Error};
 
 /// Enough that the text seldom has to grow.
 const TEXT_PER_BYTE: usize = 8;
 
-pub fn print(function: &MachineFunction, context: &Context, placed: &Placed, size: u32, has_unwind: bool) -> Listing {
+pub fn print(
+    function: &MachineFunction,
+    context: &Context,
+    placed: &Placed,
+    size: u32,
+    has_unwind: bool,
+) -> Result<Listing, Error> {
     let mut listing = Listing::default();
     listing.text.reserve(TEXT_PER_BYTE * size as usize);
     if has_unwind {
         listing.text.push_str("\t.cfi_startproc\n");
     }
-    Printer { function, context }.write_blocks(placed, has_unwind, &mut listing).expect("a string takes any text");
+    Printer { function, context }.write_blocks(placed, has_unwind, &mut listing)?;
     listing.mark(size);
     if has_unwind {
         listing.text.push_str("\t.cfi_endproc\n");
     }
-    listing
+    Ok(listing)
 }
 
 struct Printer<'a> {
@@ -33,13 +40,13 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn write_blocks(&self, placed: &Placed, has_unwind: bool, listing: &mut Listing) -> fmt::Result {
+    fn write_blocks(&self, placed: &Placed, has_unwind: bool, listing: &mut Listing) -> Result<(), Error> {
         let function = self.function;
         let mut reaches = placed.reaches();
         for (block, code) in placed.walk(function) {
             let alignment_log2 = function.blocks[block].alignment_log2;
             if alignment_log2 > 0 {
-                writeln!(listing.text, "\t.p2align\t{alignment_log2}")?;
+                writeln!(listing.text, "\t.p2align\t{alignment_log2}").expect("a string takes any text");
             }
             self.write_name(Operand::Block(block), &mut listing.text);
             listing.text.push_str(":\n");
@@ -50,8 +57,12 @@ impl Printer<'_> {
                     let (operands, reach) = (function.operands(instruction), reach.unwrap_or(Reach::Long));
                     listing.mark(offset);
                     self.context.target.print(instruction.opcode, operands, reach, self, &mut listing.text);
+                } else if let Some(statement) = Statement::of(function, instruction) {
+                    listing.mark(offset);
+                    let written = statement.write(self.context, self, &mut listing.text);
+                    written.map_err(|message| Error(format!("in inline assembly, {message}")))?;
                 } else if let Some(step) = unwind_step(function, instruction).filter(|_| has_unwind) {
-                    writeln!(listing.text, "\t{step}")?;
+                    writeln!(listing.text, "\t{step}").expect("a string takes any text");
                 }
             }
         }

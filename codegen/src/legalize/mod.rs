@@ -11,6 +11,7 @@
 //! The work is linear in the size of the result.
 
 mod abi;
+mod assembly;
 mod builder;
 mod combine;
 mod control;
@@ -140,6 +141,10 @@ impl Legalizer<'_> {
                 Opcode::Result => self.abi.results[node.data() as usize],
                 Opcode::Call if self.copy_call(block, value) => return,
                 Opcode::Call => continue,
+                Opcode::InlineAssembly => {
+                    self.abi.results = self.copy_assembly(value);
+                    continue;
+                }
                 Opcode::ThreadLocalAddress => self.copy_thread_local(input.nodes[node.words[0]]),
                 opcode if opcode.is_terminator() => return self.copy_terminator(block, value),
                 _ => self.copy_node(node),

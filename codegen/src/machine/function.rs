@@ -99,6 +99,7 @@ pub struct MachineFunction {
     pub constants: Vec<PoolConstant>,
     pub jump_tables: Vec<JumpTable>,
     pub runtime_names: Vec<&'static str>,
+    pub assembly: Vec<rcc_ir::InlineAssembly>,
     pub unwind_steps: Vec<UnwindStep>,
     pub debug: FunctionDebug,
 }
@@ -118,6 +119,7 @@ impl MachineFunction {
         self.constants.clear();
         self.jump_tables.clear();
         self.runtime_names.clear();
+        self.assembly.clear();
         self.unwind_steps.clear();
         self.debug.clear();
     }

@@ -17,7 +17,9 @@ impl MachineOpcode {
     pub const UNWIND: Self = Self(2);
     /// Emits nothing, and keeps memory accesses from moving across it.
     pub const BARRIER: Self = Self(3);
-    pub const FIRST_OF_TARGET: u16 = 4;
+    /// (position in `MachineFunction::assembly`, one for each operand of that statement, clobbered registers).
+    pub const INLINE_ASSEMBLY: Self = Self(4);
+    pub const FIRST_OF_TARGET: u16 = 5;
 }
 
 bitflags::bitflags! {

@@ -18,6 +18,7 @@ impl Selector<'_> {
 
         let machine = &mut *self.machine;
         machine.symbol = function.symbol;
+        machine.assembly.extend_from_slice(&function.assembly);
         machine.runtime_names.extend(&function.runtime_names);
         let blocks = function.blocks.raw.iter().map(|block| MachineBlock { label: block.label, ..Default::default() });
         machine.blocks.raw.extend(blocks);
@@ -93,6 +94,9 @@ impl Selector<'_> {
         frame.reserved = self.convention.reserved;
         if frame.has_frame_pointer {
             frame.reserved.insert(self.convention.frame_pointer);
+            if self.named_by_assembly.contains(self.convention.frame_pointer) {
+                self.fail("inline assembly names the frame pointer, which this function needs".to_owned());
+            }
         }
     }
 }

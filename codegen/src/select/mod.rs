@@ -8,6 +8,7 @@
 //! terms, if no effect lies between the load and the pattern's root.
 
 mod address;
+mod assembly;
 mod blocks;
 mod calls;
 pub mod guards;
@@ -25,7 +26,7 @@ pub use self::table::Patterns;
 use self::uses::Usage;
 use crate::machine::{
     Bank, Class, Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, PoolConstant, Reference,
-    Register, Virtual,
+    Register, RegisterSet, Virtual,
 };
 use crate::target::{CallingConvention, Description};
 use crate::{Context, Error};
@@ -75,6 +76,7 @@ impl Selection {
             result: None,
             incoming: None,
             scratch: None,
+            named_by_assembly: RegisterSet::EMPTY,
             error: None,
         };
         selector.select_function(&self.flow);
@@ -102,6 +104,8 @@ pub struct Selector<'a> {
     result: Option<Register>,
     incoming: Option<SlotId>,
     scratch: Option<SlotId>,
+    /// The physical registers that inline assembly reads or writes.
+    named_by_assembly: RegisterSet,
     error: Option<Error>,
 }
 
@@ -247,6 +251,7 @@ impl<'a> Selector<'a> {
         match node.opcode {
             Opcode::Phi | Opcode::Parameter | Opcode::Result | Opcode::Unreachable => {}
             Opcode::Call | Opcode::TailCall => self.select_call(value),
+            Opcode::InlineAssembly => self.select_assembly(value),
             Opcode::Return => self.select_return(value),
             Opcode::Native => self.select_native(value),
             _ => {

@@ -1,6 +1,7 @@
 //! What a target tells the target-independent passes.
 
 mod actions;
+mod assembly;
 mod convention;
 mod encoding;
 mod features;
@@ -9,6 +10,7 @@ mod lowering;
 mod machine;
 
 pub use actions::*;
+pub use assembly::*;
 pub use convention::*;
 pub use encoding::*;
 pub use features::*;
@@ -17,7 +19,9 @@ pub use lowering::*;
 pub use machine::*;
 
 /// A target, set up for one CPU and feature set.
-pub trait Target: Lowering + Machine + Frames + Encoder + Send + Sync {}
+pub trait Target: Lowering + Machine + Frames + Encoder + Send + Sync {
+    fn assembly_rules(&self) -> &'static AssemblyRules;
+}
 
 /// Sets a target up for a CPU and a list of `+feature` and `-feature`, noting what it does not know in the warnings.
 pub type Configure =

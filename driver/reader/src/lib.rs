@@ -29,6 +29,7 @@ pub struct Scratch {
 }
 
 pub struct Reader<'a> {
+    source: &'a [u8],
     declarations: text::Declarations<'a>,
 }
 
@@ -36,7 +37,7 @@ impl<'a> Reader<'a> {
     /// A call to one of `vendor_intrinsics` becomes a `Vendor` node with its position in that list.
     pub fn open(source: &'a [u8], vendor_intrinsics: &'a [&'static str]) -> Result<Self, Error> {
         let declarations = refuse_other_formats(source).and_then(|()| text::declare(source, vendor_intrinsics));
-        Ok(Self { declarations: declarations.map_err(|error| *error)? })
+        Ok(Self { source, declarations: declarations.map_err(|error| *error)? })
     }
 
     pub fn module(&self) -> &Module {
@@ -46,6 +47,15 @@ impl<'a> Reader<'a> {
     /// In source order.
     pub fn definitions(&self) -> &[Definition] {
         &self.declarations.definitions
+    }
+
+    /// Whether the module needs an assembler: for its own assembly, or for a statement that is not empty.
+    pub fn has_assembly(&self) -> bool {
+        let module = self.module();
+        let is_function =
+            |definition: &&Definition| module.symbols[definition.symbol].kind == rcc_ir::SymbolKind::Function;
+        let mut bodies = self.definitions().iter().filter(is_function).map(|it| &self.source[it.offset..][..it.length]);
+        !module.assembly.is_empty() || bodies.any(text::assembly::mentions_assembly)
     }
 
     /// Replaces the contents of `function` with the verified body of `definition`.

@@ -140,7 +140,7 @@ fn faults_in_bodies_are_located() {
         ("»switch i32 %x, label %a [ i32 1, label %a i32 1, label %a ] a: unreachable", "duplicate case"),
         ("%y = fadd float »0.1, 1.0 ret i32 0", "exact"),
         ("»%y = load [99999 x i8], ptr null ret i32 0", "at most"),
-        ("call void »asm \"\", \"\"() ret i32 0", "inline assembly"),
+        ("call void asm »\"\\FF\", \"\"() ret i32 0", "UTF-8"),
         ("call void »@llvm.made.up() ret i32 0", "llvm.made.up"),
         ("call »ghccc void null() ret i32 0", "ghccc"),
         ("call void null() »[ \"deopt\"() ] ret i32 0", "bundles"),
@@ -155,7 +155,7 @@ fn faults_in_modules_are_located() {
     for (source, message) in [
         ("»#include <stdio.h>", "C source"),
         ("»\x7fELF", "ELF"),
-        ("»module asm \"nop\"", "assembly"),
+        ("module asm »\"\\FF\"", "UTF-8"),
         ("target datalayout = »\"E\"", "big-endian"),
         ("@g = global i8 0 »@g = global i8 0", "twice"),
         ("@g = global i8 0 »junk", "expected"),

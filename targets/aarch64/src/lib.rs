@@ -6,6 +6,7 @@ mod emit;
 mod features;
 mod frame;
 mod immediates;
+mod inline_assembly;
 pub mod instructions;
 mod lower;
 mod machine;
@@ -14,7 +15,7 @@ mod registers;
 mod select;
 pub mod system;
 
-use rcc_codegen::target::{Actions, Definition, Target};
+use rcc_codegen::target::{Actions, AssemblyRules, Definition, Target};
 
 pub use self::assemble::syntax;
 
@@ -34,4 +35,8 @@ struct AArch64 {
     actions: Actions,
 }
 
-impl Target for AArch64 {}
+impl Target for AArch64 {
+    fn assembly_rules(&self) -> &'static AssemblyRules {
+        &inline_assembly::RULES
+    }
+}

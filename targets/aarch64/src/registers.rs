@@ -25,6 +25,8 @@ macro_rules! names {
     ($($number:literal)*) => { &[$(concat!("x", $number),)* "sp", $(concat!("v", $number),)* "v31", "zr"] };
 }
 
+/// Those that a multiplication by a 16-bit lane can name.
+pub const LOW_VECTORS: &[Register] = registers!(v 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 const SAVED_VECTORS: RegisterSet = RegisterSet::of(registers!(v 8 9 10 11 12 13 14 15));
 const KEPT_BY_CALLS: u64 = RegisterSet::of(registers!(x 19 20 21 22 23 24 25 26 27 28 29)).0 | SAVED_VECTORS.0;
 

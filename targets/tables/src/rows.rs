@@ -6,11 +6,12 @@ use std::fmt::Write;
 use crate::source::{Error, Line};
 
 /// The rows that every target starts with, in the order of `MachineOpcode`'s constants.
-const SHARED_ROWS: [(&str, &str, &str); 4] = [
+const SHARED_ROWS: [(&str, &str, &str); 5] = [
     ("COPY", "Role::Def, Role::Use", ""),
     ("UNDEFINED", "Role::Def", "CHEAP"),
     ("UNWIND", "Role::Use", "ORDERED"),
     ("BARRIER", "", "ORDERED"),
+    ("INLINE_ASSEMBLY", "", "ORDERED"),
 ];
 
 const EFFECTS: [(&str, &str); 13] = [

@@ -7,6 +7,7 @@ mod encode;
 mod features;
 mod form;
 mod frame;
+mod inline_assembly;
 pub mod instructions;
 mod lower;
 mod machine;
@@ -18,7 +19,7 @@ mod registers;
 mod select;
 mod vex;
 
-use rcc_codegen::target::{Actions, Definition, Target};
+use rcc_codegen::target::{Actions, AssemblyRules, Definition, Target};
 
 pub use self::assemble::syntax;
 
@@ -39,4 +40,8 @@ struct X86 {
     actions: Actions,
 }
 
-impl Target for X86 {}
+impl Target for X86 {
+    fn assembly_rules(&self) -> &'static AssemblyRules {
+        &inline_assembly::RULES
+    }
+}

@@ -37,6 +37,8 @@ fn is_well_typed(function: &Function, node: &Node, operands: &[Value]) -> bool {
         IncomingAddress | OutgoingAddress | Native | TailCall => true,
         Parameter => entry(function.signature.parameters) == Some(ty),
         Phi => ty != Type::VOID,
+        InlineAssembly => true,
+        Result if function.nodes[operands[0]].opcode == InlineAssembly => true,
         Result => entry(function.calls.raw[function.nodes[operands[0]].data() as usize].signature.results) == Some(ty),
         Freeze => all(ty),
         Select => [Type::I1, ty.with_element(Type::I1)].contains(&operand(0)) && operand(1) == ty && operand(2) == ty,

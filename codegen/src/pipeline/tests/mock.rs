@@ -31,6 +31,7 @@ opcodes! {
     Undefined [] false;
     Unwind [] false;
     Barrier [ORDERED] false;
+    InlineAssembly [ORDERED] false;
     Move [] false;
     Constant [CHEAP] false;
     Add [WRITES_FLAGS] true;
@@ -177,4 +178,8 @@ impl Encoder for Mock {
     }
 }
 
-impl Target for Mock {}
+impl Target for Mock {
+    fn assembly_rules(&self) -> &'static crate::target::AssemblyRules {
+        unreachable!("the tests have no inline assembly")
+    }
+}

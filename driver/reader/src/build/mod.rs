@@ -5,6 +5,7 @@
 
 mod address;
 mod aggregate;
+mod assembly;
 mod call;
 mod constant;
 mod control;

@@ -21,6 +21,9 @@ impl Body<'_, '_> {
         let (result_attributes, result) = (self.text.parameter_attributes()?, self.text.type_or_void()?);
         let mut call = Call { result, result_attributes, convention, is_variadic: false, tail, is_cold: false };
         let stated = if self.text.eat(b'(') { Some(self.parameter_types(&mut call)?) } else { None };
+        if self.text.is_at_word("asm") {
+            return self.assembly_call(result);
+        }
         let (address, symbol) = match self.callee()? {
             Callee::Intrinsic(intrinsic) => return self.intrinsic(intrinsic, result, flags),
             Callee::Direct(symbol) => (self.builder.symbol_address(symbol, 0), Some(symbol)),
@@ -59,9 +62,6 @@ impl Body<'_, '_> {
 
     fn callee(&mut self) -> Result<Callee> {
         let (start, tables) = (self.text.position, self.text.tables);
-        if self.text.is_at_word("asm") {
-            fail!(start, "inline assembly is not supported");
-        }
         if self.text.peek() != b'@' {
             return Ok(Callee::Indirect(self.operand(SourceType::POINTER)?.value));
         }
@@ -76,7 +76,7 @@ impl Body<'_, '_> {
     }
 
     /// Reads the first `wanted` arguments, and skips the others.
-    fn arguments(&mut self, wanted: usize) -> Result {
+    pub fn arguments(&mut self, wanted: usize) -> Result {
         self.lists.arguments.clear();
         if wanted == 0 {
             return self.text.skip_parentheses();
@@ -97,7 +97,7 @@ impl Body<'_, '_> {
         Ok(())
     }
 
-    fn refuse_bundles(&self) -> Result {
+    pub fn refuse_bundles(&self) -> Result {
         if self.text.peek() == b'[' {
             fail!(self.text.position, "operand bundles are not supported");
         }

@@ -53,6 +53,7 @@ impl<'a> Declarer<'a> {
 
     fn settings(&mut self, index: &Index) -> Result {
         let Declarations { module, tables, .. } = &mut self.out;
+        module.assembly.clone_from(&index.assembly);
         if let Some(offset) = index.source_name {
             module.source_name = tables.cursor(offset).string()?.into();
         }

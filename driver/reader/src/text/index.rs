@@ -25,6 +25,7 @@ pub struct Index<'a> {
     pub source_name: Option<usize>,
     pub triple: Option<usize>,
     pub layout: Option<usize>,
+    pub assembly: String,
     pub types: Vec<(Name<'a>, usize)>,
     pub comdats: Vec<(Name<'a>, usize)>,
     pub globals: Vec<GlobalEntity<'a>>,
@@ -82,8 +83,9 @@ impl<'a> Index<'a> {
             }
             b"module" => {
                 cursor.expect_word("asm")?;
-                if !cursor.raw_string()?.is_empty() {
-                    fail!(first.position, "module-level assembly (`module asm`) is not supported");
+                let line = cursor.assembly_text()?;
+                if !line.is_empty() {
+                    self.assembly.extend([&line, "\n"]);
                 }
                 return Ok(());
             }

@@ -182,7 +182,7 @@ impl Body<'_, '_> {
             b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"cleanuppad" => {
                 fail!(first.position, "exception handling (`{}`) is not supported", word.escape_ascii());
             }
-            b"callbr" => fail!(first.position, "inline assembly with labels (`callbr`) is not supported"),
+            b"callbr" => self.assembly_branch(),
             b"va_arg" | b"addrspacecast" => fail!(first.position, "`{}` is not supported", word.escape_ascii()),
             _ if first.peek() == b'}' || first.is_at_label() => {
                 fail!(first.position, "the block before this does not end in a terminator");

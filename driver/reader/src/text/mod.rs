@@ -1,5 +1,6 @@
 //! The parser of LLVM's text format. It works on bytes and makes no tokens.
 
+pub mod assembly;
 mod attributes;
 mod body;
 mod call;

@@ -5,7 +5,7 @@ use crate::build::{Form, Label, Operand, SourceType};
 use crate::error::{Result, fail};
 
 impl Body<'_, '_> {
-    fn target(&mut self) -> Result<Label> {
+    pub fn target(&mut self) -> Result<Label> {
         self.text.expect_word("label")?;
         self.block()
     }

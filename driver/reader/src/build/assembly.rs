@@ -1,0 +1,49 @@
+//! Inline assembly, and the branch that follows a statement with labels.
+
+use rcc_ir::{InlineAssembly, Node, Opcode, Span, Type, Value};
+
+use super::{Argument, Builder, Label, Operand, SourceType, Types};
+use crate::error::Result;
+
+impl Builder<'_> {
+    pub fn inline_assembly(
+        &mut self,
+        types: &Types,
+        statement: InlineAssembly,
+        result: SourceType,
+        arguments: &[Argument],
+    ) -> Result<Operand> {
+        let values = arguments.iter().map(|argument| self.single(argument.operand)).collect::<Result<Vec<_>>>()?;
+        let operands = Span::append(&mut self.function.lists, values);
+        let (index, has_labels) = (self.function.assembly.len() as u32, statement.label_count > 0);
+        self.function.assembly.push(statement);
+        let node = self.push(Node::spanning(Opcode::InlineAssembly, Type::VOID, operands).with_data(index));
+        let outputs = match result {
+            SourceType::VOID => Operand::VOID,
+            _ => self.assemble(types, result, |builder, ty, _| builder.assembly_result(node, ty))?,
+        };
+        if has_labels {
+            self.assembly_result(node, Type::I32);
+        }
+        Ok(outputs)
+    }
+
+    fn assembly_result(&mut self, statement: Value, ty: Type) -> Value {
+        let results = &mut self.function.assembly[self.function.nodes[statement].data() as usize].results;
+        let position = results.len() as u32;
+        results.push(ty);
+        self.push(Node::new(Opcode::Result, ty, [statement]).with_data(position))
+    }
+
+    /// Ends the block, directly after the statement that has these labels.
+    pub fn leave_assembly(&mut self, next: Label, labels: &[Label]) -> Result {
+        if labels.is_empty() {
+            self.jump(next);
+            return Ok(());
+        }
+        let exit = Operand { ty: SourceType::Plain(Type::I32), value: Value(self.function.nodes.len() as u32 - 1) };
+        let cases: Vec<_> =
+            (1..).zip(labels).map(|(number, &label)| (self.integer(Type::I32, number), label)).collect();
+        self.switch(exit, next, &cases)
+    }
+}

@@ -1,0 +1,73 @@
+//! The syntax of inline assembly.
+
+use rcc_ir::InlineAssembly;
+
+use super::Cursor;
+use super::body::Body;
+use crate::build::{Operand, SourceType};
+use crate::error::{Result, fail};
+
+impl Cursor<'_> {
+    /// A string that an assembler will read.
+    pub fn assembly_text(&mut self) -> Result<String> {
+        let start = self.position;
+        let Ok(text) = String::from_utf8(self.string()?.into_owned()) else {
+            fail!(start, "assembly that is not UTF-8 is not supported");
+        };
+        Ok(text)
+    }
+
+    /// From the word `asm` to the end of the constraints.
+    fn inline_assembly(&mut self) -> Result<InlineAssembly> {
+        self.expect_word("asm")?;
+        // No statement is ever moved or deleted, and no function has handlers, so two of these change nothing.
+        let [_, uses_stack, is_intel, _] =
+            ["sideeffect", "alignstack", "inteldialect", "unwind"].map(|word| self.eat_word(word));
+        let template = self.assembly_text()?;
+        self.expect(b',')?;
+        Ok(InlineAssembly { template, constraints: self.text()?, is_intel, uses_stack, ..InlineAssembly::default() })
+    }
+}
+
+/// Whether the text of a function has a statement that needs an assembler, without reading the function.
+pub fn mentions_assembly(function: &[u8]) -> bool {
+    memchr::memmem::find_iter(function, b"asm").any(|position| {
+        let statement = Cursor::new(function, position).inline_assembly();
+        statement.is_ok_and(|statement| statement.has_text() || statement.constraints.contains('!'))
+    })
+}
+
+impl Body<'_, '_> {
+    /// Starts at the word `asm`.
+    pub fn assembly_call(&mut self, result: SourceType) -> Result<Operand> {
+        let statement = self.assembly_and_arguments()?;
+        self.builder.inline_assembly(&self.text.types, statement, result, &self.lists.arguments)
+    }
+
+    /// Starts after the word `callbr`.
+    pub fn assembly_branch(&mut self) -> Result<Operand> {
+        self.text.convention()?;
+        self.text.parameter_attributes()?;
+        let result = self.text.type_or_void()?;
+        if self.text.peek() == b'(' {
+            self.text.skip_parentheses()?;
+        }
+        let mut statement = self.assembly_and_arguments()?;
+        self.text.expect_word("to")?;
+        let (next, mut labels) = (self.target()?, Vec::new());
+        self.text.expect(b'[')?;
+        while self.text.has_item(b']', labels.is_empty())? {
+            labels.push(self.target()?);
+        }
+        statement.label_count = labels.len() as u32;
+        let outputs = self.builder.inline_assembly(&self.text.types, statement, result, &self.lists.arguments)?;
+        self.builder.leave_assembly(next, &labels).map(|()| outputs)
+    }
+
+    fn assembly_and_arguments(&mut self) -> Result<InlineAssembly> {
+        let statement = self.text.inline_assembly()?;
+        self.arguments(usize::MAX)?;
+        self.text.call_attributes()?;
+        self.refuse_bundles().map(|()| statement)
+    }
+}

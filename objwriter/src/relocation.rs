@@ -27,6 +27,8 @@ pub enum FixupKind {
 
     X86Absolute32Signed,
     X86Plt32,
+    /// The same, for a jump. As in GNU as, one to a strong symbol of the same section needs no linker.
+    X86Jump32,
     X86GotPcRel,
     X86GotPcRelRelaxable,
     X86GotPcRelRelaxableRex,
@@ -126,7 +128,7 @@ impl FixupKind {
     #[inline]
     pub fn is_distance(self) -> bool {
         use FixupKind::*;
-        matches!(self, Relative8 | Relative16 | Relative32 | Relative64 | X86Plt32 | Arm64Adr21)
+        matches!(self, Relative8 | Relative16 | Relative32 | Relative64 | X86Plt32 | X86Jump32 | Arm64Adr21)
             || self.branch_field().is_some()
     }
 
@@ -148,7 +150,7 @@ impl FixupKind {
 
     /// The kind to use for an address within a section, which has no PLT entry.
     pub(crate) fn without_plt(self) -> Self {
-        if self == Self::X86Plt32 { Self::Relative32 } else { self }
+        if matches!(self, Self::X86Plt32 | Self::X86Jump32) { Self::Relative32 } else { self }
     }
 
     /// Whether a section and an offset cannot stand for the symbol, as when the linker makes a GOT entry for it.
@@ -214,7 +216,7 @@ impl FixupKind {
             (X86_64, Self::Relative32) => elf::R_X86_64_PC32,
             (X86_64, Self::Relative64) => elf::R_X86_64_PC64,
             (X86_64, Self::X86Absolute32Signed) => elf::R_X86_64_32S,
-            (X86_64, Self::X86Plt32) => elf::R_X86_64_PLT32,
+            (X86_64, Self::X86Plt32 | Self::X86Jump32) => elf::R_X86_64_PLT32,
             (X86_64, Self::X86GotPcRel) => elf::R_X86_64_GOTPCREL,
             (X86_64, Self::X86GotPcRelRelaxable) => elf::R_X86_64_GOTPCRELX,
             (X86_64, Self::X86GotPcRelRelaxableRex) => elf::R_X86_64_REX_GOTPCRELX,

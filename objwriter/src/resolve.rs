@@ -1,6 +1,8 @@
 //! Fills in the fixups whose value is known, and turns the rest into relocations.
 
-use crate::{Binding, Definition, Error, Fixup, Label, Object, SectionFlags, SectionId, SymbolId, SymbolKind};
+use crate::{
+    Binding, Definition, Error, Fixup, FixupKind, Label, Object, SectionFlags, SectionId, SymbolId, SymbolKind,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Anchor {
@@ -106,7 +108,11 @@ impl Object<'_> {
         }
 
         let mut anchor = Anchor::Symbol(target.symbol());
-        if let Some((section, at)) = place.filter(|_| is_code || symbol.binding.is_local()) {
+        let is_near_jump =
+            |section| kind == FixupKind::X86Jump32 && section == here && symbol.binding == Binding::Global;
+        if let Some((section, at)) =
+            place.filter(|&(section, _)| is_code || symbol.binding.is_local() || is_near_jump(section))
+        {
             if section == here && kind.is_distance() {
                 return Ok(Outcome::Value(addend.wrapping_add(at - offset as i64)));
             }

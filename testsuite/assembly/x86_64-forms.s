@@ -3,6 +3,8 @@
 exported:
 	jmp exported
 	jmp exported@PLT
+	{disp32} jmp exported
+	{disp32} jz 1f
 	jnz 1f
 	call exported
 	call local

@@ -6,6 +6,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use rcc_codegen::target::Definition;
+
 use self::arguments::{Arguments, Query, Warnings};
 use crate::arguments::FileType;
 use crate::diagnostics::{self, Diagnostic};
@@ -57,9 +59,22 @@ fn finish(outcome: Result<bool, String>) -> ExitCode {
     }
 }
 
+/// A cross compiler calls a plain `as` too, but with options that only its own target has.
+fn choose_target(arguments: &Arguments) -> Result<&'static Definition, String> {
+    let name = arguments.target.as_deref().unwrap_or_default();
+    let takes_options = |target: &&Definition| {
+        let knows =
+            |option: &String| targets::syntax(target).is_ok_and(|mut syntax| syntax.option(option) != Ok(false));
+        arguments.target_options.iter().all(knows)
+    };
+    let named = targets::by_name(name)?;
+    let others = targets::ALL.iter().copied().filter(|_| name.is_empty());
+    Ok([named].into_iter().chain(others).find(takes_options).unwrap_or(named))
+}
+
 /// Returns whether all went well.
 fn answer(arguments: &Arguments) -> Result<bool, String> {
-    let target = targets::by_name(arguments.target.as_deref().unwrap_or_default())?;
+    let target = choose_target(arguments)?;
     let (version, architecture) = (env!("CARGO_PKG_VERSION"), target.triple_names[0]);
     // Probes read the words at the start and the last number on the line.
     let text = match arguments.query {
@@ -79,7 +94,7 @@ fn answer(arguments: &Arguments) -> Result<bool, String> {
     files::write(None, text.as_bytes()).map(|()| true)
 }
 
-fn assemble(arguments: &Arguments, target: &rcc_codegen::target::Definition) -> Result<bool, String> {
+fn assemble(arguments: &Arguments, target: &Definition) -> Result<bool, String> {
     let mut syntax = targets::syntax(target)?;
     for option in &arguments.target_options {
         if !syntax.option(option)? {

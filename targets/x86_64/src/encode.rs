@@ -5,7 +5,7 @@ use rcc_codegen::target::{CodeFixup, Encoder, Encoding, Namer, ObjectFormat, Rea
 use rcc_objwriter::{Architecture, FixupKind, UnwindRules, UnwindStep};
 
 use crate::features::INTEL_SYNTAX;
-use crate::instructions::{self, Kind, LAST, OPCODE, RM, Scheme, VEX};
+use crate::instructions::{self, JCC, JMP, Kind, LAST, OPCODE, RM, Scheme, TAILCALL, VEX};
 use crate::registers::{FS, RAX, RBP, RSP, dwarf_number, number};
 use crate::vex::{self, Decorations};
 use crate::{X86, print, print_intel, pseudo};
@@ -65,13 +65,17 @@ impl Encoder for X86 {
         }
     }
 
-    fn print(&self, opcode: MachineOpcode, operands: &[Operand], _: Reach, namer: &dyn Namer, text: &mut String) {
-        let print = if self.features & INTEL_SYNTAX != 0 { print_intel::print } else { print::print };
+    fn print(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, namer: &dyn Namer, text: &mut String) {
         if instructions::row(opcode).is_pseudo {
-            pseudo::expand(opcode, operands, &mut |opcode, operands| print(opcode, operands, namer, text));
-        } else {
-            print(opcode, operands, namer, text);
+            return pseudo::expand(opcode, operands, &mut |opcode, operands| {
+                self.print(opcode, operands, reach, namer, text)
+            });
         }
+        // Left to itself, an assembler may find a shorter form: it sees all functions, and parallel encoding does not.
+        let is_long_jump = reach == Reach::Long && matches!(opcode, JMP | JCC | TAILCALL);
+        text.push_str(if is_long_jump { "\t{disp32} " } else { "\t" });
+        let print = if self.features & INTEL_SYNTAX != 0 { print_intel::print } else { print::print };
+        print(opcode, operands, namer, text);
     }
 
     fn assembly_header(&self) -> String {
@@ -247,6 +251,11 @@ pub fn encode(
     match pieces.label {
         Some(label) if short.is_some() => write_fixup(encoding, FixupKind::Relative8, label, -1, 1),
         Some(label @ Operand::Block(_)) => write_fixup(encoding, FixupKind::Relative32, label, -4, 4),
+        Some(label @ Operand::Address { modifier: Modifier::Direct, .. })
+            if std::ptr::eq(row, instructions::row(TAILCALL)) =>
+        {
+            write_fixup(encoding, FixupKind::X86Jump32, label, -4, 4);
+        }
         Some(label) => write_fixup(encoding, FixupKind::X86Plt32, label, -4, 4),
         None => {}
     }

@@ -6,13 +6,11 @@ use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Register};
 use rcc_codegen::target::Namer;
 
 use crate::encode::{immediate, sized};
-use crate::instructions::{self, Bank, CONDITION_NAMES, Field, Kind, TAILCALL};
+use crate::instructions::{self, Bank, CONDITION_NAMES, Field, Kind};
 use crate::registers::{FILE, FS, NARROW_NAMES, SEGMENT_NAMES, number};
 
 /// Writes `name`, with the instruction's condition in place of any `?`.
 pub fn print_mnemonic(opcode: MachineOpcode, name: &str, operands: &[Operand], text: &mut String) {
-    // An assembler would shorten a jump to a nearby function, which parallel encoding cannot.
-    text.push_str(if opcode == TAILCALL { "\t{disp32} " } else { "\t" });
     match (name.split_once('?'), instructions::row(opcode).fields.iter().find(|field| field.kind == Kind::Condition)) {
         (Some((head, tail)), Some(field)) => {
             text.extend([head, CONDITION_NAMES[immediate(operands[usize::from(field.position)]) as usize], tail]);

@@ -12,8 +12,7 @@ fn gcc_builds_a_library_that_runs() {
     let (sources, flags) = library.sources();
     for platform in PLATFORMS {
         let scratch = Scratch::default();
-        let link = link_named(&scratch, &format!("{}-linux-gnu-as", platform.name));
-        // gcc looks for `as`, and only the longer name tells the target.
+        let link = link_named(&scratch, "rcc-as");
         let script = scratch.write("as", format!("#!/bin/sh\necho >>\"$0.calls\"\nexec {} \"$@\"\n", link.display()));
         Tool::new("chmod").arg("+x").arg(script).run();
         let program = scratch.path("program");

@@ -63,8 +63,10 @@ fn data_symbols_and_relocations(object: &Path) -> String {
 }
 
 fn line_table(object: &Path) -> String {
-    let dump = Tool::new("llvm-dwarfdump-22").arg("--debug-line").arg(object).run();
-    dump.lines().filter(|line| line.starts_with("0x")).collect::<Vec<_>>().join("\n")
+    let dump = Tool::new("llvm-dwarfdump-22").arg("--debug-line").arg(object).attempt();
+    // It prints the table and then fails if sections share a name, as those of `-g3` do.
+    assert!(dump.code == Some(0) || dump.stderr.contains("two relocations per offset"), "{}", dump.stderr);
+    String::from_utf8_lossy(&dump.stdout).lines().filter(|line| line.starts_with("0x")).collect::<Vec<_>>().join("\n")
 }
 
 /// Each function's extent, and the rules at each address where they change.

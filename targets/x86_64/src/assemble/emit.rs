@@ -163,8 +163,8 @@ fn emit_branch(
         Ok::<_, String>(form)
     };
     let (short, long) = (form(Reach::Short)?, form(Reach::Long)?);
-    if short.kind != long.kind && !instruction.wants_long_displacement {
-        assembler.emit_branch(target, short, long);
+    if short.kind != long.kind {
+        assembler.emit_branch(target, if instruction.wants_long_displacement { long } else { short }, long);
     } else {
         let size = long.kind.size() as u8;
         let fixup =

@@ -138,7 +138,8 @@ impl Generator<'_> {
             if position < named { format!("p{position}") } else { arguments[position].1.clone() }
         });
         text += &format!(
-            "  return {result};\n}}\n{returned} OURS({name}_relay)({parameters}) {{ return THEIRS({name})({relayed}); }}\n"
+            "  return {result};\n}}\n\
+             {returned} OURS({name}_relay)({parameters}) {{ return THEIRS({name})({relayed}); }}\n"
         );
         let (sent, check) = (list(named, &|position| arguments[position].1.clone()), result_type.check("got", &result));
         let room = pick(self.random, &["", "", "volatile int size = 40; volatile char room[size]; room[0] = 0;"]);

@@ -75,8 +75,9 @@ impl Recipe {
             Inputs::Constant => {
                 let round = |round| {
                     format!(
-                        "  %is{round} = icmp eq i64 %round, {round}\n  br i1 %is{round}, label %run{round}, label %next{round}\n\
-                     run{round}:\n  call void @{name}body(ptr %out, i64 {round})\n  ret void\nnext{round}:\n"
+                        "  %is{round} = icmp eq i64 %round, {round}\n  \
+                         br i1 %is{round}, label %run{round}, label %next{round}\n\
+                         run{round}:\n  call void @{name}body(ptr %out, i64 {round})\n  ret void\nnext{round}:\n"
                     )
                 };
                 define(&format!("internal void @{name}body(ptr %out, i64 %round) alwaysinline"), &body)

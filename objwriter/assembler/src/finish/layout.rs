@@ -295,13 +295,12 @@ impl<'a, 'b> Layouts<'a, 'b> {
             State::View(row) => Value { constant: self.views[row as usize].into(), ..Value::default() },
             State::Equated { value, .. } => {
                 let value = self.value_of(value.base, value.addend, depth + 1)?;
-                let is_visible = entry.binding.is_some_and(|binding| binding != Binding::Local)
-                    || entry.kind == SymbolKind::IndirectFunction;
+                // Another name for an address is a symbol of its own: a local one cannot be interposed.
                 let is_address = || {
                     value.minus.is_none()
                         && value.plus.is_some_and(|target| self.locate_within(target, depth + 1).is_some())
                 };
-                if is_visible && !entry.is_superseded && is_address() { itself } else { value }
+                if !entry.is_superseded && is_address() { itself } else { value }
             }
             _ => itself,
         })

@@ -43,6 +43,11 @@ NI double kinds(float real, Lanes lanes, Half half, unsigned char byte) {
   __asm__ volatile("" : "+m,r"(either) : : "memory");
   return real + lanes[3] + half[2] + byte + either;
 }
+NI long early_tie(long a) {
+  long x = a, y;
+  __asm__("bump %0; " ON("mov %2, %1", "mov %1, %2") : "+&r"(x), "=r"(y) : "r"(a) : "cc");
+  return x * 100 + y;
+}
 NI int far(int a) {
   if (a & 4) __asm__ volatile(".rept 9000\nnop\n.endr");
   return a + 1;
@@ -51,6 +56,7 @@ NI int far(int a) {
 int main(void) {
   printf("%d %ld\n", seven(), noted(4));
   printf("%ld %ld %ld %d\n", __start_notes[0], __start_notes[1], *(long *)__start_notes[2], (int)(__stop_notes - __start_notes));
+  printf("%ld\n", early_tie(4));
   printf("%d %d %d\n", signs(-1, 2), signs(2, 2), signs(3, -2));
   printf("%ld %g %d\n", many_ties(12), kinds(1.5f, (Lanes){1, 2, 3, 4}, (Half){5, 6, 7, 8}, 200), far(4) + far(1));
 }

@@ -1,8 +1,8 @@
 //! Makes one machine instruction of a statement of inline assembly.
 //!
-//! The allocators know only whole banks, and are best at one tie in an instruction. So an operand that needs more than
-//! that gets its physical register here, and is reached by a copy. Clobbers are early definitions, which keeps every
-//! operand out of them and makes the prologue save them.
+//! The allocators know only whole banks, and one tie in an instruction, to a definition that is not early. So an
+//! operand that needs more gets its physical register here, and is reached by a copy. Clobbers are early definitions,
+//! which keeps every operand out of them and makes the prologue save them.
 
 use rcc_ir::{AssemblyOperand, AssemblyPlace as Place, InlineAssembly, Type, Value};
 
@@ -97,7 +97,8 @@ impl Selector<'_> {
         let ties = operands.iter().filter(|operand| matches!(operand.place, Place::Tied(_))).count();
         let is_tie_free = ties == 1
             && operands.len() <= MAX_OPERANDS_WITH_FREE_TIE
-            && operands.iter().all(|operand| choices(operand).is_empty());
+            && operands.iter().all(|operand| choices(operand).is_empty())
+            && !(0..operands.len()).any(|position| operands[position].is_early && is_tied(operands, position));
         let mut order: Vec<_> = (0..operands.len()).collect();
         order.sort_by_key(|&position| choices(&operands[position]).len().wrapping_sub(1));
         let mut fixed = vec![None; operands.len()];

@@ -57,6 +57,23 @@ fn bad_options_are_refused_by_name() {
 }
 
 #[test]
+fn faults_in_inline_assembly_name_their_function() {
+    let faults = [
+        (r#""bogus", ""()"#, "bogus"),
+        (r#""nop $3", ""()"#, "'$3' fits no operand"),
+        (r#""nop", "r"()"#, "do not fit"),
+        (r#""", "i"(i32 %a)"#, "'i' cannot take this i32"),
+    ];
+    for platform in PLATFORMS {
+        for (statement, message) in faults {
+            let module = format!("define void @f(i32 %a) {{\n  call void asm {statement}\n  ret void\n}}\n");
+            let said = refusal(module, &format!("-march={} -filetype=obj", platform.march));
+            assert!(said.contains("@f") && said.contains(message), "{said}");
+        }
+    }
+}
+
+#[test]
 fn other_machines_are_refused() {
     assert!(refusal("target triple = \"riscv64-unknown-linux-gnu\"\n", "").contains("riscv64"));
 }

@@ -124,7 +124,7 @@ impl Object<'_> {
             let needs_symbol = kind.needs_symbol()
                 || enters_group
                 || flags.contains(SectionFlags::THREAD_LOCAL)
-                || (flags.contains(SectionFlags::MERGEABLE) && addend != 0);
+                || (flags.contains(SectionFlags::MERGEABLE) && (addend != 0 || kind.is_distance()));
             if is_code || !needs_symbol {
                 (anchor, addend) = (Anchor::Section(section), addend.wrapping_add(at));
                 kind = kind.without_plt();

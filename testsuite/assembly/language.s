@@ -67,7 +67,8 @@ last:	.byte 2
 	.pushsection .rodata.str1.1, "aMS", @progbits, 1
 .Ltext:	.string "merged"
 	.popsection
-	.quad .Ltext + 1, .Ltext
+	.quad .Ltext + 1, .Ltext, .Ltail + 1
+	.set .Ltail, .Ltext + 3
 	.section .data.shared, "awG", @progbits, shared, comdat
 	.weak shared
 	.type shared, @object

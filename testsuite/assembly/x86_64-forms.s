@@ -50,6 +50,11 @@ local:	call *external@GOTPCREL(%rip)
 	fstcw (%rax)
 	in (%dx), %al
 
+	.pushsection .rodata.cst8, "aM", @progbits, 8
+.Lpair:	.long 1, 2
+	.popsection
+	mov .Lpair + 4(%rip), %eax
+
 	.intel_syntax noprefix
 	mov eax, dword ptr [rbx + 4*rcx - 8]
 	mov eax, DWORD PTR -8[rbx+rcx*4]

@@ -85,6 +85,25 @@ impl<'a> Cursor<'a> {
         self.take_while(is_name_byte)
     }
 
+    /// Takes a small number that is a whole expression, which most are.
+    #[inline]
+    pub(crate) fn plain_number(&mut self) -> Option<i64> {
+        self.peek().filter(u8::is_ascii_digit)?;
+        let (radix, mut rest) = match self.rest {
+            [b'0', b'x', digits @ ..] if digits.first().is_some_and(u8::is_ascii_hexdigit) => (16, digits),
+            [b'0', b'0'..=b'9', ..] => return None,
+            digits => (10, digits),
+        };
+        let mut value = 0_u32;
+        while let Some(digit) = rest.first().and_then(|&byte| char::from(byte).to_digit(radix)) {
+            (value, rest) = (value.checked_mul(radix)?.checked_add(digit)?, &rest[1..]);
+        }
+        matches!(rest, [] | [b',' | b'(' | b']', ..] | [b' ', b'0'..=b'9' | b'a'..=b'z', ..]).then(|| {
+            self.rest = rest;
+            value.into()
+        })
+    }
+
     /// Takes the next word if it is `keyword`, in either case.
     pub fn eat_word(&mut self, keyword: &str) -> bool {
         let mut ahead = *self;

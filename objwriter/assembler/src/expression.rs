@@ -113,7 +113,8 @@ const INFIXES: &[Infix] = infixes! {
 #[inline]
 fn infix_at(text: &[u8]) -> Option<&'static Infix> {
     match text {
-        [] | [b',' | b')' | b'(' | b']' | b'a'..=b'z', ..] => None,
+        [] | [b',' | b')' | b'(' | b']' | b'a'..=b'z' | b'0'..=b'9', ..] => None,
+        [b'-', ..] => Some(&INFIXES[1]),
         _ => INFIXES.iter().find(|infix| text.starts_with(infix.text.as_bytes())),
     }
 }
@@ -125,9 +126,9 @@ pub(crate) struct Operation {
 }
 
 impl<'a> Assembler<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn expression(&mut self, cursor: &mut Cursor<'a>) -> Result<Expression> {
-        self.parse(cursor, Precedence::Any, 0)
+        cursor.plain_number().map_or_else(|| self.parse(cursor, Precedence::Any, 0), |number| Ok(number.into()))
     }
 
     /// An expression of only such operators as bind more tightly than `floor`.

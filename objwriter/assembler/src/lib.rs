@@ -9,6 +9,7 @@ mod directives;
 mod expression;
 mod finish;
 mod macros;
+mod name_table;
 mod sections;
 mod source;
 mod statement;
@@ -71,6 +72,7 @@ pub struct Assembled {
 pub fn assemble(sources: &[(&str, &[u8])], syntax: &mut dyn Syntax, options: &Options) -> Assembled {
     let arena = Bump::new();
     let mut assembler = Assembler::new(&arena, syntax.dialect(), options);
+    assembler.reserve(sources.iter().map(|(_, text)| text.len()).sum());
     for (name, text) in sources {
         assembler.source.push_file(name.as_bytes(), text).expect("no other file is open");
         assembler.run(syntax);
@@ -122,6 +124,14 @@ impl<'a> Assembler<'a> {
             assembler.equate(name.as_bytes(), Expression::from(*value), true).expect("no label exists yet");
         }
         assembler
+    }
+
+    /// Growing these lists would copy them, and touch twice the memory. What is reserved and unused costs nothing.
+    fn reserve(&mut self, source_bytes: usize) {
+        let most = source_bytes / 32;
+        self.symbols.all.reserve(most);
+        self.operations.reserve(most);
+        self.sections.fixups.reserve(most);
     }
 
     fn report(&mut self, origin: source::Origin, is_error: bool, text: String) {

@@ -3,6 +3,7 @@
 use rcc_objwriter::{Binding, SymbolKind, Visibility};
 use rustc_hash::FxHashMap;
 
+use crate::name_table::NameTable;
 use crate::sections::Place;
 use crate::source::Origin;
 use crate::{Assembler, Cursor, Expression, Result, lossy};
@@ -44,7 +45,7 @@ pub struct Symbol<'a> {
 #[derive(Default)]
 pub struct Symbols<'a> {
     pub all: Vec<Symbol<'a>>,
-    by_name: FxHashMap<&'a [u8], SymbolIndex>,
+    by_name: NameTable<'a>,
     /// For each number, its latest label and the next one, if something has referred to that.
     numbered: FxHashMap<u64, [Option<SymbolIndex>; 2]>,
     pub sizes: Vec<(SymbolIndex, Expression, Origin)>,
@@ -81,14 +82,14 @@ impl<'a> Symbols<'a> {
     #[inline]
     pub fn named(&mut self, name: &'a [u8]) -> SymbolIndex {
         let next = SymbolIndex(self.all.len() as u32);
-        match *self.by_name.entry(name).or_insert(next) {
+        match *self.by_name.entry(name).get_or_insert(next) {
             known if known != next => known,
             _ => self.add(name, State::Undefined),
         }
     }
 
-    pub fn is_defined(&self, name: &[u8]) -> bool {
-        self.by_name.get(name).is_some_and(|&symbol| !matches!(self[symbol].state, State::Undefined))
+    pub fn is_defined(&mut self, name: &'a [u8]) -> bool {
+        self.by_name.entry(name).is_some_and(|symbol| !matches!(self[symbol].state, State::Undefined))
     }
 
     /// The label that `1b` or `1f` means.
@@ -114,7 +115,7 @@ impl<'a> Assembler<'a> {
                 let next = self.symbols.add(name, state);
                 self.symbols[next] = Symbol { state, ..self.symbols[symbol] };
                 self.symbols[symbol].is_superseded = true;
-                self.symbols.by_name.insert(name, next);
+                *self.symbols.by_name.entry(name) = Some(next);
                 return Ok(next);
             }
             _ => return Err(format!("symbol `{}' is already defined", lossy(name))),

@@ -6,7 +6,7 @@
 
 use rcc_objwriter::{Binding, Branch, FragmentId, Layout, Position, SymbolKind, Visibility, leb128};
 
-use crate::expression::{Base, DEEPEST_EXPRESSION};
+use crate::expression::{Base, DEEPEST_EXPRESSION, Infix, Operation};
 use crate::sections::{Content, Fragment, LARGEST_SECTION, Place};
 use crate::source::Origin;
 use crate::symbols::{State, SymbolIndex};
@@ -252,12 +252,39 @@ impl<'a, 'b> Layouts<'a, 'b> {
 
     #[inline]
     pub fn evaluate(&self, expression: Expression) -> Result<Value> {
-        self.value_of(expression.base, expression.addend, 0)
+        let quick = self
+            .plain_value(expression.base)
+            .map(|value| Value { constant: value.constant.wrapping_add(expression.addend), ..value });
+        quick.map_or_else(|| self.value_of(expression.base, expression.addend, 0), Ok)
     }
 
     #[inline]
     pub fn constant(&self, expression: Expression) -> Result<i64> {
         self.evaluate(expression)?.absolute()
+    }
+
+    /// The value of a label, a view, or the distance between two labels: nearly all that debug information needs.
+    #[inline]
+    fn plain_value(&self, base: Base) -> Option<Value> {
+        let state = |symbol: SymbolIndex| &self.assembler.symbols[symbol].state;
+        let constant = match base {
+            Base::Symbol(symbol) if let State::View(row) = state(symbol) => self.views[*row as usize].into(),
+            Base::Symbol(symbol) if let State::Label(_) = state(symbol) => {
+                return Some(Value { plus: Some(symbol), ..Value::default() });
+            }
+            Base::Operation(index)
+                if let Operation {
+                    infix: Infix { text: "-", .. },
+                    operands: [(Base::Symbol(end), 0), (Base::Symbol(start), 0)],
+                } = self.assembler.operations[index as usize]
+                    && let (&State::Label(end), &State::Label(start)) = (state(end), state(start))
+                    && end.chunk == start.chunk =>
+            {
+                i64::from(self.offset(end)) - i64::from(self.offset(start))
+            }
+            _ => return None,
+        };
+        Some(Value { constant, ..Value::default() })
     }
 
     fn value_of(&self, base: Base, addend: i64, depth: u32) -> Result<Value> {

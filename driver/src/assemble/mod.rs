@@ -16,6 +16,9 @@ use crate::{files, normalize, panics, targets};
 /// The release of GNU as whose language rcc follows. Build scripts decide by it which instructions to use.
 const COMPATIBLE_VERSION: &str = "2.40";
 
+/// For a smaller source, clearing huge pages takes longer than they save.
+const FEWEST_BYTES_FOR_HUGE_PAGES: usize = 1 << 20;
+
 /// The target part of a program name such as `aarch64-linux-gnu-as`; empty for `as`, and `None` for other names.
 pub fn link_prefix(program: &OsStr) -> Option<&str> {
     match Path::new(program).file_name()?.to_str()? {
@@ -105,6 +108,10 @@ fn assemble(arguments: &Arguments, target: &Definition) -> Result<bool, String> 
         diagnostics::warn("rcc writes no listings; -a is ignored");
     }
     let inputs = read_inputs(arguments)?;
+    if inputs.iter().map(|input| input.len()).sum::<usize>() < FEWEST_BYTES_FOR_HUGE_PAGES {
+        // A refusal only costs time.
+        let _ = rustix::thread::disable_transparent_huge_pages(true);
+    }
     let sources: Vec<_> = inputs.iter().map(|input| (input.name.as_str(), &input[..])).collect();
     let assembled = rcc_assembler::assemble(&sources, &mut *syntax, &arguments.options);
     let shown = assembled.messages.iter().filter(|message| message.is_error || arguments.warnings != Warnings::Hidden);

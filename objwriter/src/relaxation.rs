@@ -10,7 +10,8 @@ use std::ops::Range;
 
 use crate::FixupKind;
 
-const MAX_ROUNDS: usize = 16;
+/// A whole section of compiler output can take some dozens.
+const MAX_ROUNDS: usize = 200;
 
 /// A place in the draft.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

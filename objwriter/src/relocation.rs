@@ -148,7 +148,7 @@ impl FixupKind {
         self.to_relative().is_some()
     }
 
-    /// The kind to use for an address within a section, which has no PLT entry.
+    /// The kind to use for a local address, which has no PLT entry.
     pub(crate) fn without_plt(self) -> Self {
         if matches!(self, Self::X86Plt32 | Self::X86Jump32) { Self::Relative32 } else { self }
     }

@@ -127,8 +127,8 @@ impl Object<'_> {
                 || (flags.contains(SectionFlags::MERGEABLE) && (addend != 0 || kind.is_distance()));
             if is_code || !needs_symbol {
                 (anchor, addend) = (Anchor::Section(section), addend.wrapping_add(at));
-                kind = kind.without_plt();
             }
+            kind = kind.without_plt();
         }
         let elf_type = kind.elf_type(self.architecture).ok_or("has a size that no relocation can fill")?;
         Ok(Outcome::Relocation(Relocation { offset, elf_type, anchor, addend }))

@@ -55,6 +55,11 @@ local:	call *external@GOTPCREL(%rip)
 	.popsection
 	mov .Lpair + 4(%rip), %eax
 
+	.pushsection .text.other, "axG", @progbits, other, comdat
+grouped: ret
+	.popsection
+	call grouped
+
 	.intel_syntax noprefix
 	mov eax, dword ptr [rbx + 4*rcx - 8]
 	mov eax, DWORD PTR -8[rbx+rcx*4]

@@ -5,6 +5,7 @@
 
 mod build;
 mod error;
+mod module;
 mod text;
 
 use rcc_ir::{Function, Initializer, Module, SymbolId};
@@ -30,23 +31,23 @@ pub struct Scratch {
 
 pub struct Reader<'a> {
     source: &'a [u8],
-    declarations: text::Declarations<'a>,
+    text: text::Source<'a>,
 }
 
 impl<'a> Reader<'a> {
     /// A call to one of `vendor_intrinsics` becomes a `Vendor` node with its position in that list.
     pub fn open(source: &'a [u8], vendor_intrinsics: &'a [&'static str]) -> Result<Self, Error> {
-        let declarations = refuse_other_formats(source).and_then(|()| text::declare(source, vendor_intrinsics));
-        Ok(Self { source, declarations: declarations.map_err(|error| *error)? })
+        let text = refuse_other_formats(source).and_then(|()| text::declare(source, vendor_intrinsics));
+        Ok(Self { source, text: text.map_err(|error| *error)? })
     }
 
     pub fn module(&self) -> &Module {
-        &self.declarations.module
+        &self.text.declarations.module
     }
 
     /// In source order.
     pub fn definitions(&self) -> &[Definition] {
-        &self.declarations.definitions
+        &self.text.declarations.definitions
     }
 
     /// Whether the module needs an assembler: for its own assembly, or for a statement that is not empty.
@@ -65,11 +66,11 @@ impl<'a> Reader<'a> {
         scratch: &mut Scratch,
         function: &mut Function,
     ) -> Result<(), Error> {
-        text::read_function(&self.declarations, definition, scratch, function).map_err(|error| *error)
+        text::read_function(&self.text, definition, scratch, function).map_err(|error| *error)
     }
 
     pub fn read_initializer(&self, definition: &Definition, scratch: &mut Scratch) -> Result<Initializer, Error> {
-        text::read_initializer(&self.declarations, definition, scratch).map_err(|error| *error)
+        text::read_initializer(&self.text, definition, scratch).map_err(|error| *error)
     }
 }
 

@@ -1,9 +1,12 @@
 //! Signatures, parameters and calls.
 
-use rcc_ir::{AbiValue, CallSite, Convention, Extension, Node, Opcode, Passing, Signature, Span, Tail, Type, Value};
+use rcc_ir::{
+    AbiValue, CallSite, Convention, Extension, Node, Opcode, Passing, Signature, Span, SymbolId, Tail, Type, Value,
+};
 
 use super::{Builder, Operand, Shape, SourceType, Types};
 use crate::error::{Result, fail};
+use crate::module::CallAttributes;
 
 /// The attributes of a parameter or result that matter to code generation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -102,6 +105,38 @@ impl Builder<'_> {
             position += 1;
             builder.push(Node::new(Opcode::Parameter, ty, []).with_data(position - 1))
         })
+    }
+
+    /// Applies what the call's attributes, the caller's, and the declaration of a known callee say.
+    #[inline]
+    pub fn complete_call(
+        &mut self,
+        call: &mut Call,
+        mut attributes: CallAttributes,
+        callee: Option<SymbolId>,
+        arguments: &mut [Argument],
+    ) -> Result {
+        let prototypes = &self.declarations.prototypes;
+        if call.tail == Tail::Allowed && prototypes[self.function.symbol].no_tail_calls {
+            call.tail = Tail::No;
+        }
+        if let Some(callee) = callee {
+            let (declared, prototype) = (&self.module.symbols[callee], &prototypes[callee]);
+            if prototype.is_forbidden {
+                fail!(self.offset, "call to @{}, which is marked \"dontcall-error\"", declared.name.escape_ascii());
+            }
+            attributes.include(CallAttributes::of(&self.module.attributes[declared.attributes]));
+            call.result_attributes.inherit(&prototype.result);
+            let parameters = &self.declarations.parameters[prototype.parameters.range()];
+            for (argument, (ty, attributes)) in arguments.iter_mut().zip(parameters) {
+                if argument.operand.ty == *ty {
+                    argument.attributes.inherit(attributes);
+                }
+            }
+        }
+        call.is_cold = attributes.is_cold;
+        self.function.calls_returns_twice |= attributes.returns_twice;
+        Ok(())
     }
 
     pub fn call(&mut self, types: &Types, call: &Call, callee: Value, arguments: &[Argument]) -> Result<Operand> {

@@ -33,6 +33,7 @@ pub use operation::Cast;
 pub use types::{MAX_NESTING, Shape, SourceType, TypeTable, Types};
 
 use crate::error::{Result, fail};
+use crate::module::Declarations;
 
 /// A value of the input.
 #[derive(Clone, Copy, Debug)]
@@ -60,6 +61,7 @@ pub struct Buffers {
 }
 
 pub struct Builder<'a> {
+    declarations: &'a Declarations,
     module: &'a Module,
     pub function: &'a mut Function,
     buffers: &'a mut Buffers,
@@ -79,13 +81,18 @@ fn resizing(from: Type, to: Type, extension: Opcode) -> Option<Opcode> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(module: &'a Module, function: &'a mut Function, buffers: &'a mut Buffers, offset: usize) -> Self {
+    pub fn new(
+        declarations: &'a Declarations,
+        function: &'a mut Function,
+        buffers: &'a mut Buffers,
+        offset: usize,
+    ) -> Self {
         function.clear();
         buffers.leaves.clear();
         buffers.origins.clear();
         buffers.control.clear();
         buffers.finish.clear();
-        Self { module, function, buffers, offset, first_node: 0 }
+        Self { declarations, module: &declarations.module, function, buffers, offset, first_node: 0 }
     }
 
     #[inline]

@@ -1,9 +1,9 @@
 //! The body of a function: its blocks, and what surrounds each instruction.
 
-use rcc_ir::{Flags, Function, Location, Module, Opcode, Symbol, Value};
+use rcc_ir::{Flags, Function, Location, Opcode, Symbol, Value};
 
 use super::locals::{Local, Locals};
-use super::{Cursor, Declarations, Parser, debug};
+use super::{Cursor, Parser, Source, debug};
 use crate::build::{Argument, Builder, Label, Operand, SourceType};
 use crate::error::{Result, fail};
 use crate::{Definition, Scratch};
@@ -26,7 +26,6 @@ pub struct Lists {
 }
 
 pub(super) struct Body<'a, 'b> {
-    pub module: &'b Module,
     pub text: Parser<'a, 'b>,
     pub builder: Builder<'b>,
     pub locals: Locals<'a, 'b>,
@@ -36,7 +35,7 @@ pub(super) struct Body<'a, 'b> {
 }
 
 pub fn read_function(
-    declarations: &Declarations,
+    source: &Source,
     definition: &Definition,
     scratch: &mut Scratch,
     function: &mut Function,
@@ -44,9 +43,8 @@ pub fn read_function(
     let Buffers { numbered, debug, lists } = &mut scratch.body;
     function.symbol = definition.symbol;
     let mut body = Body {
-        module: &declarations.module,
-        text: declarations.parser(&mut scratch.types, definition.offset),
-        builder: Builder::new(&declarations.module, function, &mut scratch.builder, definition.offset),
+        text: source.parser(&mut scratch.types, definition.offset),
+        builder: Builder::new(&source.declarations, function, &mut scratch.builder, definition.offset),
         locals: Locals::new(numbered, definition.length),
         lists,
         result: SourceType::VOID,

@@ -36,16 +36,9 @@ impl Body<'_, '_> {
                 fail!(self.builder.offset, "the arguments of this call do not fit its function type");
             }
         }
-        let (is_cold, returns_twice) = self.text.call_attributes()?;
-        call.is_cold = is_cold;
-        self.builder.function.calls_returns_twice |= returns_twice;
+        let attributes = self.text.call_attributes()?;
         self.refuse_bundles()?;
-        if tail == Tail::Allowed && self.text.tables.prototypes[self.builder.function.symbol].no_tail_calls {
-            call.tail = Tail::No;
-        }
-        if let Some(symbol) = symbol {
-            self.apply_declaration(symbol, &mut call)?;
-        }
+        self.builder.complete_call(&mut call, attributes, symbol, &mut self.lists.arguments)?;
         self.builder.call(&self.text.types, &call, address, &self.lists.arguments)
     }
 
@@ -100,25 +93,6 @@ impl Body<'_, '_> {
     pub fn refuse_bundles(&self) -> Result {
         if self.text.peek() == b'[' {
             fail!(self.text.position, "operand bundles are not supported");
-        }
-        Ok(())
-    }
-
-    /// Completes the call from the callee's declaration.
-    fn apply_declaration(&mut self, symbol: SymbolId, call: &mut Call) -> Result {
-        let (tables, declared) = (self.text.tables, &self.module.symbols[symbol]);
-        let (prototype, attributes) = (&tables.prototypes[symbol], &self.module.attributes[declared.attributes]);
-        if prototype.is_forbidden {
-            fail!(self.builder.offset, "call to @{}, which is marked \"dontcall-error\"", declared.name.escape_ascii());
-        }
-        call.is_cold |= attributes.is_cold;
-        self.builder.function.calls_returns_twice |= attributes.returns_twice;
-        call.result_attributes.inherit(&prototype.result);
-        let parameters = &tables.parameters[prototype.parameters.range()];
-        for (argument, (ty, attributes)) in self.lists.arguments.iter_mut().zip(parameters) {
-            if argument.operand.ty == *ty {
-                argument.attributes.inherit(attributes);
-            }
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::cursor::hex_digit;
 use super::skip::occurrences;
-use super::{Cursor, Declarations};
+use super::{Cursor, Source};
 use crate::error::{Result, fail};
 
 const MAX_CHAIN: usize = 1 << 16;
@@ -32,7 +32,7 @@ pub struct Tables {
     units: FxHashMap<usize, UnitId>,
 }
 
-impl Declarations<'_> {
+impl Source<'_> {
     pub(super) fn read_units(&mut self, units: &[usize]) -> Result {
         if units.is_empty() {
             return Ok(());
@@ -41,10 +41,10 @@ impl Declarations<'_> {
         for node in occurrences(self.tables.source, "!DIFile") {
             let file = source_file(node)?;
             let key = (file.directory.clone(), file.name.clone(), file.md5);
-            let id = *known.entry(key).or_insert_with(|| self.module.debug.files.push(file));
+            let id = *known.entry(key).or_insert_with(|| self.declarations.module.debug.files.push(file));
             self.tables.debug.files.insert(node.position, id);
         }
-        if self.module.debug.files.is_empty() {
+        if self.declarations.module.debug.files.is_empty() {
             fail!(units[0], "a compile unit needs a file");
         }
         units.iter().try_for_each(|&offset| self.read_unit(offset))
@@ -63,7 +63,7 @@ impl Declarations<'_> {
             Ok(())
         })?;
         if is_emitted {
-            self.tables.debug.units.insert(offset, self.module.debug.units.push(unit));
+            self.tables.debug.units.insert(offset, self.declarations.module.debug.units.push(unit));
         }
         Ok(())
     }

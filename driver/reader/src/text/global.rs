@@ -1,24 +1,17 @@
 //! Variables, aliases and ifuncs.
 
-use rcc_ir::{Initializer, Linkage, Structor, Symbol, SymbolId, SymbolKind};
+use rcc_ir::{Initializer, Symbol, SymbolId, SymbolKind};
 
-use super::declare::Declarer;
-use super::header::{Presence, Trailer};
+use super::header::Trailer;
 use super::index::GlobalEntity;
-use super::{Declarations, Parser};
-use crate::build::{self, Constant, Form, MAX_NESTING, SourceType};
-use crate::error::{Result, error, fail};
+use super::{Parser, Source};
+use crate::build::{Form, SourceType};
+use crate::error::{Result, fail};
+use crate::module::{Presence, describe_variable};
 use crate::{Definition, Scratch};
 
-/// Variables larger than this get this alignment, unless they state one.
-const VECTOR_BYTES: u64 = 16;
-
-pub fn read_initializer(
-    declarations: &Declarations,
-    definition: &Definition,
-    scratch: &mut Scratch,
-) -> Result<Initializer> {
-    let mut parser = declarations.parser(&mut scratch.types, definition.offset);
+pub fn read_initializer(source: &Source, definition: &Definition, scratch: &mut Scratch) -> Result<Initializer> {
+    let mut parser = source.parser(&mut scratch.types, definition.offset);
     parser.variable_qualifiers(&mut Symbol::default())?;
     parser.word();
     let (ty, start) = (parser.ty()?, parser.position);
@@ -26,11 +19,7 @@ pub fn read_initializer(
     if parser.position < definition.offset + definition.length && !matches!(parser.peek(), b',' | b'#') {
         return Err(parser.expected("`,` or a top-level entity"));
     }
-    let data = build::initializer(&declarations.module, &parser.types, &constant).map_err(|why| error(start, why))?;
-    if declarations.module.symbols[definition.symbol].linkage == Linkage::Common && !data.bytes.is_empty() {
-        fail!(start, "a common variable must be zero");
-    }
-    Ok(data)
+    source.declarations.initializer(definition.symbol, &parser.types, &constant, start)
 }
 
 impl Parser<'_, '_> {
@@ -43,16 +32,9 @@ impl Parser<'_, '_> {
 
     fn variable(&mut self, symbol: &mut Symbol, presence: Presence, end: usize) -> Result {
         let (start, ty) = (self.position, self.ty()?);
-        (symbol.kind, symbol.is_defined) = (SymbolKind::Variable, presence == Presence::Unstated);
-        (symbol.size, symbol.alignment) = (self.types.size(ty), self.types.alignment(ty) as u32);
+        describe_variable(symbol, &self.types, ty, presence, start)?;
         if presence == Presence::Declared {
             return Ok(());
-        }
-        if !self.types.is_sized(ty) {
-            fail!(start, "a variable with an initializer needs a type with a size");
-        }
-        if symbol.size > VECTOR_BYTES && symbol.is_defined {
-            symbol.alignment = symbol.alignment.max(VECTOR_BYTES as u32);
         }
         if self.position >= end || self.peek() == b',' {
             return Err(self.expected("an initializer"));
@@ -81,14 +63,9 @@ impl Parser<'_, '_> {
     }
 }
 
-impl<'a> Declarer<'a> {
-    pub fn variable_or_alias(
-        &mut self,
-        entity: &GlobalEntity<'a>,
-        id: SymbolId,
-        symbol: &mut Symbol,
-    ) -> Result<Trailer<'a>> {
-        let mut parser = self.parser(entity.start);
+impl<'a> Source<'a> {
+    pub(super) fn variable_or_alias(&mut self, entity: &GlobalEntity<'a>, symbol: &mut Symbol) -> Result<Trailer<'a>> {
+        let mut parser = self.module_parser(entity.start);
         let presence = parser.variable_qualifiers(symbol)?;
         let first = parser.cursor;
         match parser.word() {
@@ -105,75 +82,15 @@ impl<'a> Declarer<'a> {
             _ => return Err(first.expected("`global`, `constant`, `alias` or `ifunc`")),
         }
         symbol.is_defined = true;
-        let trailer = parser.trailer(symbol, entity.end);
-        self.aliases.push((id, entity.start));
-        trailer
+        parser.trailer(symbol, entity.end)
     }
 
-    /// Makes each alias name a symbol that is not an alias.
-    pub fn resolve_aliases(&mut self) -> Result {
-        let symbols = &mut self.out.module.symbols;
-        for &(id, start) in &self.aliases {
-            let (mut target, mut offset) = match symbols[id].kind {
-                SymbolKind::IndirectFunction { resolver } => (resolver, 0),
-                _ => (id, 0i64),
-            };
-            for _ in 0..MAX_NESTING {
-                let SymbolKind::Alias { target: next, offset: more } = symbols[target].kind else { break };
-                (target, offset) = (next, offset.wrapping_add(more));
-            }
-            if !symbols[target].is_defined || matches!(symbols[target].kind, SymbolKind::Alias { .. }) {
-                fail!(start, "an alias or ifunc must lead to a definition, in at most {MAX_NESTING} steps");
-            }
-            symbols[id].kind = match symbols[id].kind {
-                SymbolKind::Alias { .. } => SymbolKind::Alias { target, offset },
-                _ => SymbolKind::IndirectFunction { resolver: target },
-            };
-        }
-        Ok(())
+    pub(super) fn special_variable(&mut self, entity: &GlobalEntity<'a>) -> Result {
+        self.declarations.special_variable(entity.name.text(), entity.start, |declarations| {
+            let mut parser = Parser::new(&self.tables, declarations.module_types(), entity.start);
+            parser.variable_qualifiers(&mut Symbol::default())?;
+            parser.word();
+            parser.typed_constant()
+        })
     }
-
-    /// One of the variables through which a module speaks to the compiler.
-    pub fn special_variable(&mut self, entity: &GlobalEntity<'a>) -> Result {
-        let name = entity.name.text();
-        match name {
-            b"llvm.global_ctors" | b"llvm.global_dtors" | b"llvm.used" => {}
-            b"llvm.compiler.used" | b"llvm.global.annotations" => return Ok(()),
-            _ if name.starts_with(b"llvm.") => fail!(entity.start, "@{} is not supported", entity.name),
-            _ => return Ok(()),
-        }
-        let mut parser = self.parser(entity.start);
-        parser.variable_qualifiers(&mut Symbol::default())?;
-        parser.word();
-        let Form::Elements(entries) = parser.typed_constant()?.form else { return Ok(()) };
-        if name == b"llvm.used" {
-            self.retained.extend(entries.iter().filter_map(symbol_of));
-            return Ok(());
-        }
-        let module = &mut self.out.module;
-        let list = if name == b"llvm.global_ctors" { &mut module.constructors } else { &mut module.destructors };
-        for entry in &entries {
-            match &entry.form {
-                Form::Elements(fields) if let [priority, function, key @ ..] = &fields[..] => {
-                    let priority = priority.as_integer().unwrap_or(i64::MAX).clamp(0, u16::MAX.into()) as u32;
-                    // A null entry ends the list.
-                    let Some(function) = symbol_of(function) else { break };
-                    list.push(Structor { priority, function, key: key.first().and_then(symbol_of) });
-                }
-                Form::Zero => break,
-                _ => fail!(entity.start, "each entry of @{} needs a priority and a function", entity.name),
-            }
-        }
-        Ok(())
-    }
-
-    pub fn apply_used_lists(&mut self) {
-        for &symbol in &self.retained {
-            self.out.module.symbols[symbol].is_retained = true;
-        }
-    }
-}
-
-fn symbol_of(constant: &Constant) -> Option<SymbolId> {
-    if let Form::Address(symbol, _) = constant.form { Some(symbol) } else { None }
 }

@@ -6,16 +6,7 @@ use smallvec::SmallVec;
 use super::{Name, Parser};
 use crate::build::{Call, ParameterAttributes, SourceType};
 use crate::error::{Result, fail};
-
-/// What a linkage says beyond [`Linkage`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Presence {
-    Unstated,
-    /// `external` or `extern_weak`: a variable has no initializer.
-    Declared,
-    /// `available_externally`.
-    Elsewhere,
-}
+use crate::module::{FunctionAttributes, Presence, check_attachment, imply_locality};
 
 pub struct Parameter<'a> {
     pub ty: SourceType,
@@ -43,7 +34,7 @@ pub struct Trailer<'a> {
 impl<'a> Parser<'a, '_> {
     /// Linkage, visibility and the like.
     pub fn qualifiers(&mut self, symbol: &mut Symbol) -> Result<Presence> {
-        let mut presence = Presence::Unstated;
+        let mut presence = Presence::Defined;
         loop {
             let first = self.cursor;
             match self.word() {
@@ -71,9 +62,7 @@ impl<'a> Parser<'a, '_> {
                 }
             }
         }
-        let may_be_absent = symbol.linkage == Linkage::Weak && presence == Presence::Declared;
-        symbol.is_dso_local |= matches!(symbol.linkage, Linkage::Private | Linkage::Internal)
-            || symbol.visibility != Visibility::Default && !may_be_absent;
+        imply_locality(symbol, presence);
         Ok(presence)
     }
 
@@ -152,15 +141,12 @@ impl<'a> Parser<'a, '_> {
                 }
                 b"" if self.eat(b'!') => match self.word() {
                     b"dbg" => trailer.subprogram = Some(self.cursor.metadata(self.tables)?),
-                    kind @ (b"associated" | b"kcfi_type" | b"func_sanitize" | b"exclude") => {
-                        fail!(first.position, "!{} is not supported", kind.escape_ascii());
-                    }
-                    _ => self.skip_metadata()?,
+                    kind => check_attachment(kind, first.position).and_then(|()| self.skip_metadata())?,
                 },
                 b"" if self.numbered(b'#').is_some() => trailer.attributes.push(first.position),
                 _ if is_function => {
                     self.cursor = first;
-                    super::attributes::FunctionAttributes::default().read(&mut self.cursor, self.tables)?;
+                    self.cursor.attribute_or_group(self.tables, &mut FunctionAttributes::default())?;
                     trailer.attributes.push(first.position);
                 }
                 _ => return Err(first.expected("a property of a variable")),

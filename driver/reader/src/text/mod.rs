@@ -23,7 +23,7 @@ mod types;
 
 use std::ops::{Deref, DerefMut};
 
-use rcc_ir::{IndexVec, Module, Span, SymbolId};
+use rcc_ir::SymbolId;
 use rustc_hash::FxHashMap;
 
 pub use body::{Buffers, read_function};
@@ -31,61 +31,38 @@ use cursor::{Cursor, Name};
 pub use declare::declare;
 pub use global::read_initializer;
 
-use crate::Definition;
-use crate::build::{DataLayout, Intrinsic, MAX_NESTING, ParameterAttributes, SourceType, TypeTable, Types};
+use crate::build::{MAX_NESTING, SourceType, TypeTable, Types};
 use crate::error::{Result, fail};
-
-/// What a name with an `@` stands for.
-#[derive(Clone, Copy)]
-enum Global {
-    Symbol(SymbolId),
-    Intrinsic(Intrinsic),
-    /// A variable that speaks to the compiler, such as `llvm.used`.
-    Unemitted,
-}
-
-/// What a call needs to know of its callee's declaration.
-#[derive(Clone, Copy, Default)]
-struct Prototype {
-    result: ParameterAttributes,
-    /// In `Tables::parameters`.
-    parameters: Span,
-    /// "dontcall-error".
-    is_forbidden: bool,
-    no_tail_calls: bool,
-}
+use crate::module::{Declarations, Global};
 
 /// What the names of a module mean.
 #[derive(Default)]
 struct Tables<'a> {
     source: &'a [u8],
     vendor_intrinsics: &'a [&'static str],
-    layout: DataLayout,
     named_types: FxHashMap<Name<'a>, SourceType>,
     globals: FxHashMap<Name<'a>, Global>,
     /// For each function, the blocks whose address is taken: their symbols, and where they are first mentioned.
     labels: FxHashMap<SymbolId, FxHashMap<Name<'a>, (SymbolId, usize)>>,
-    prototypes: IndexVec<SymbolId, Prototype>,
-    parameters: Vec<(SourceType, ParameterAttributes)>,
     groups: FxHashMap<u32, attributes::Group>,
     metadata: metadata::Offsets,
     debug: debug::Tables,
 }
 
-/// Everything outside bodies and initializers. It is frozen once [`declare`] returns.
-#[derive(Default)]
-pub struct Declarations<'a> {
-    pub module: Module,
-    pub definitions: Vec<Definition>,
+/// A module whose declarations have been read.
+pub struct Source<'a> {
+    pub declarations: Declarations,
     tables: Tables<'a>,
-    types: TypeTable,
 }
 
-impl<'a> Declarations<'a> {
+impl<'a> Source<'a> {
     /// A parser for a worker, which keeps the types that it meets in `local`.
     fn parser<'p>(&'p self, local: &'p mut TypeTable, offset: usize) -> Parser<'a, 'p> {
-        local.clear();
-        Parser::new(&self.tables, &self.types, local, offset)
+        Parser::new(&self.tables, self.declarations.worker_types(local), offset)
+    }
+
+    fn module_parser(&mut self, offset: usize) -> Parser<'a, '_> {
+        Parser::new(&self.tables, self.declarations.module_types(), offset)
     }
 }
 
@@ -98,8 +75,7 @@ struct Parser<'a, 'p> {
 }
 
 impl<'a, 'p> Parser<'a, 'p> {
-    fn new(tables: &'p Tables<'a>, shared: &'p TypeTable, local: &'p mut TypeTable, offset: usize) -> Self {
-        let types = Types { layout: &tables.layout, shared, local };
+    fn new(tables: &'p Tables<'a>, types: Types<'p>, offset: usize) -> Self {
         Self { cursor: Cursor::new(tables.source, offset), tables, types, depth: 0 }
     }
 

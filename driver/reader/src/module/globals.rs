@@ -1,0 +1,189 @@
+//! The rules for functions, variables, aliases and ifuncs.
+
+use rcc_ir::{AttributesId, Initializer, Linkage, Span, Structor, Symbol, SymbolId, SymbolKind, Visibility};
+
+use super::{Declarations, FunctionAttributes, Global, Prototype};
+use crate::Definition;
+use crate::build::{self, Constant, Form, Intrinsic, MAX_NESTING, ParameterAttributes, SourceType, Types};
+use crate::error::{Result, error, fail};
+
+/// Variables larger than this get this alignment, unless they state one.
+const VECTOR_BYTES: u64 = 16;
+
+/// Where a symbol's contents are, which [`Linkage`] does not say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Defined,
+    Declared,
+    /// `available_externally`.
+    Elsewhere,
+}
+
+/// Marks the symbol as `dso_local` if its linkage or visibility says so.
+pub fn imply_locality(symbol: &mut Symbol, presence: Presence) {
+    let may_be_absent = symbol.linkage == Linkage::Weak && presence == Presence::Declared;
+    symbol.is_dso_local |= matches!(symbol.linkage, Linkage::Private | Linkage::Internal)
+        || symbol.visibility != Visibility::Default && !may_be_absent;
+}
+
+/// Gives a variable what follows from its type. A stated alignment is set afterwards.
+pub fn describe_variable(
+    symbol: &mut Symbol,
+    types: &Types,
+    ty: SourceType,
+    presence: Presence,
+    offset: usize,
+) -> Result {
+    (symbol.kind, symbol.is_defined) = (SymbolKind::Variable, presence == Presence::Defined);
+    (symbol.size, symbol.alignment) = (types.size(ty), types.alignment(ty) as u32);
+    if presence != Presence::Declared && !types.is_sized(ty) {
+        fail!(offset, "a variable with an initializer needs a type with a size");
+    }
+    if symbol.size > VECTOR_BYTES && symbol.is_defined {
+        symbol.alignment = symbol.alignment.max(VECTOR_BYTES as u32);
+    }
+    Ok(())
+}
+
+/// Refuses the kinds of metadata that change how a function or variable is emitted.
+pub fn check_attachment(kind: &[u8], offset: usize) -> Result {
+    if matches!(kind, b"associated" | b"kcfi_type" | b"func_sanitize" | b"exclude") {
+        fail!(offset, "!{} is not supported", kind.escape_ascii());
+    }
+    Ok(())
+}
+
+impl Declarations {
+    /// Numbers a global, so that anything can refer to it. `kind` is `None` for a function that is only declared.
+    pub fn reserve(&mut self, intrinsic: Option<Intrinsic>, kind: Option<SymbolKind>, offset: usize) -> Result<Global> {
+        Ok(match (intrinsic, kind) {
+            (None, _) => Global::Symbol(self.add_symbol(Symbol::default())),
+            (Some(intrinsic), None) => Global::Intrinsic(intrinsic),
+            (_, Some(SymbolKind::Function)) => fail!(offset, "names that start with `llvm.` cannot be defined"),
+            _ => Global::Unemitted,
+        })
+    }
+
+    fn add_symbol(&mut self, symbol: Symbol) -> SymbolId {
+        self.prototypes.push(Prototype::default());
+        self.module.symbols.push(symbol)
+    }
+
+    /// The symbol for a block whose address is taken.
+    pub fn add_label(&mut self, name: Box<[u8]>, function: SymbolId) -> SymbolId {
+        let (kind, linkage) = (SymbolKind::Label { function }, Linkage::Private);
+        self.add_symbol(Symbol { name, kind, linkage, is_defined: true, is_dso_local: true, ..Symbol::default() })
+    }
+
+    /// Fills in a reserved symbol, whose contents take `length` bytes from `offset` on.
+    pub fn define(&mut self, id: SymbolId, symbol: Symbol, offset: usize, length: usize) {
+        match symbol.kind {
+            SymbolKind::Alias { .. } | SymbolKind::IndirectFunction { .. } => self.aliases.push((id, offset)),
+            _ if symbol.is_defined => self.definitions.push(Definition { symbol: id, offset, length }),
+            _ => {}
+        }
+        self.module.symbols[id] = symbol;
+    }
+
+    /// Gives a function that [`Self::define`] has been told of its attributes.
+    pub fn describe_function(
+        &mut self,
+        id: SymbolId,
+        (attributes_id, attributes): &(AttributesId, FunctionAttributes),
+        result: ParameterAttributes,
+        parameters: impl IntoIterator<Item = (SourceType, ParameterAttributes)>,
+        offset: usize,
+    ) -> Result {
+        let symbol = &mut self.module.symbols[id];
+        let is_local = matches!(symbol.linkage, Linkage::Private | Linkage::Internal);
+        if symbol.linkage == Linkage::Common || is_local && !symbol.is_defined {
+            fail!(offset, "this function cannot have this linkage");
+        }
+        if let Some((offset, name)) = attributes.refused.as_ref().filter(|_| symbol.is_defined) {
+            fail!(*offset, "function attribute `{name}` of @{} is not supported", symbol.name.escape_ascii());
+        }
+        (symbol.attributes, symbol.alignment) = (*attributes_id, symbol.alignment.max(attributes.alignment));
+        let FunctionAttributes { is_forbidden, no_tail_calls, .. } = *attributes;
+        let parameters = Span::append(&mut self.parameters, parameters);
+        self.prototypes[id] = Prototype { result, parameters, is_forbidden, no_tail_calls };
+        Ok(())
+    }
+
+    /// One of the variables through which a module speaks to the compiler. Few of them need their `value`.
+    pub fn special_variable(
+        &mut self,
+        name: &[u8],
+        offset: usize,
+        value: impl FnOnce(&mut Self) -> Result<Constant>,
+    ) -> Result {
+        match name {
+            b"llvm.global_ctors" | b"llvm.global_dtors" | b"llvm.used" => {}
+            b"llvm.compiler.used" | b"llvm.global.annotations" => return Ok(()),
+            _ if name.starts_with(b"llvm.") => fail!(offset, "@{} is not supported", name.escape_ascii()),
+            _ => return Ok(()),
+        }
+        let Form::Elements(entries) = value(self)?.form else { return Ok(()) };
+        if name == b"llvm.used" {
+            self.retained.extend(entries.iter().filter_map(symbol_of));
+            return Ok(());
+        }
+        let module = &mut self.module;
+        let list = if name == b"llvm.global_ctors" { &mut module.constructors } else { &mut module.destructors };
+        for entry in &entries {
+            match &entry.form {
+                Form::Elements(fields) if let [priority, function, key @ ..] = &fields[..] => {
+                    let priority = priority.as_integer().unwrap_or(i64::MAX).clamp(0, u16::MAX.into()) as u32;
+                    // A null entry ends the list.
+                    let Some(function) = symbol_of(function) else { break };
+                    list.push(Structor { priority, function, key: key.first().and_then(symbol_of) });
+                }
+                Form::Zero => break,
+                _ => fail!(offset, "each entry of @{} needs a priority and a function", name.escape_ascii()),
+            }
+        }
+        Ok(())
+    }
+
+    /// Follows the last declaration.
+    pub fn finish_globals(&mut self) -> Result {
+        for &symbol in &self.retained {
+            self.module.symbols[symbol].is_retained = true;
+        }
+        self.resolve_aliases()
+    }
+
+    /// Makes each alias name a symbol that is not an alias.
+    fn resolve_aliases(&mut self) -> Result {
+        let symbols = &mut self.module.symbols;
+        for &(id, start) in &self.aliases {
+            let (mut target, mut offset) = match symbols[id].kind {
+                SymbolKind::IndirectFunction { resolver } => (resolver, 0),
+                _ => (id, 0i64),
+            };
+            for _ in 0..MAX_NESTING {
+                let SymbolKind::Alias { target: next, offset: more } = symbols[target].kind else { break };
+                (target, offset) = (next, offset.wrapping_add(more));
+            }
+            if !symbols[target].is_defined || matches!(symbols[target].kind, SymbolKind::Alias { .. }) {
+                fail!(start, "an alias or ifunc must lead to a definition, in at most {MAX_NESTING} steps");
+            }
+            symbols[id].kind = match symbols[id].kind {
+                SymbolKind::Alias { .. } => SymbolKind::Alias { target, offset },
+                _ => SymbolKind::IndirectFunction { resolver: target },
+            };
+        }
+        Ok(())
+    }
+
+    pub fn initializer(&self, symbol: SymbolId, types: &Types, value: &Constant, offset: usize) -> Result<Initializer> {
+        let data = build::initializer(&self.module, types, value).map_err(|why| error(offset, why))?;
+        if self.module.symbols[symbol].linkage == Linkage::Common && !data.bytes.is_empty() {
+            fail!(offset, "a common variable must be zero");
+        }
+        Ok(data)
+    }
+}
+
+fn symbol_of(constant: &Constant) -> Option<SymbolId> {
+    if let Form::Address(symbol, _) = constant.form { Some(symbol) } else { None }
+}

@@ -1,0 +1,72 @@
+//! What the declarations of a module mean. Nothing here knows how the input is encoded.
+
+mod attributes;
+mod convention;
+mod flags;
+mod globals;
+
+use rcc_ir::{IndexVec, Module, Span, SymbolId};
+
+pub use attributes::{CallAttributes, FunctionAttributes};
+pub use convention::{convention_named, convention_numbered};
+pub use globals::{Presence, check_attachment, describe_variable, imply_locality};
+
+use crate::Definition;
+use crate::build::{DataLayout, Intrinsic, ParameterAttributes, SourceType, TypeTable, Types};
+
+/// What a global name stands for.
+#[derive(Clone, Copy)]
+pub enum Global {
+    Symbol(SymbolId),
+    Intrinsic(Intrinsic),
+    /// A variable that speaks to the compiler, such as `llvm.used`.
+    Unemitted,
+}
+
+/// What a call needs to know of its callee's declaration.
+#[derive(Clone, Copy, Default)]
+pub struct Prototype {
+    pub result: ParameterAttributes,
+    /// In `Declarations::parameters`.
+    pub parameters: Span,
+    /// "dontcall-error".
+    pub is_forbidden: bool,
+    pub no_tail_calls: bool,
+}
+
+/// Everything outside bodies and initializers. It is frozen before any of those is read.
+#[derive(Default)]
+pub struct Declarations {
+    pub module: Module,
+    pub definitions: Vec<Definition>,
+    pub layout: DataLayout,
+    pub prototypes: IndexVec<SymbolId, Prototype>,
+    pub parameters: Vec<(SourceType, ParameterAttributes)>,
+    /// LLVM, too, drops debug information that does not state the current version.
+    pub has_debug_version: bool,
+    types: TypeTable,
+    no_types: TypeTable,
+    /// Aliases and ifuncs, with their offsets.
+    aliases: Vec<(SymbolId, usize)>,
+    retained: Vec<SymbolId>,
+}
+
+impl Declarations {
+    pub fn new() -> Self {
+        let mut declarations = Self::default();
+        declarations.module.attributes.push(Default::default());
+        declarations.module.debug.dwarf_version = 4;
+        declarations
+    }
+
+    /// For declaring: new types join the module's.
+    pub fn module_types(&mut self) -> Types<'_> {
+        Types { layout: &self.layout, shared: &self.no_types, local: &mut self.types }
+    }
+
+    /// For a worker, which keeps the types that it meets in `local`.
+    pub fn worker_types<'a>(&'a self, local: &'a mut TypeTable) -> Types<'a> {
+        local.clear();
+        Types { layout: &self.layout, shared: &self.types, local }
+    }
+}

@@ -15,6 +15,7 @@ mod opcode;
 mod print;
 mod signature;
 mod types;
+mod vendor;
 mod verify;
 
 pub use assembly::*;
@@ -29,4 +30,5 @@ pub use opcode::{Opcode, Shape};
 pub use print::print;
 pub use signature::*;
 pub use types::{Kind, Type};
+pub use vendor::*;
 pub use verify::{Verifier, Violation};

@@ -194,8 +194,10 @@ opcodes! {
     Narrow 2;
     /// An `i32` that has a bit for each lane of a boolean vector.
     LaneMask 1;
-    /// The vendor intrinsic at position `detail` in the list of names that the reader was given.
+    /// The vendor intrinsic whose form is `VendorIntrinsics::forms[detail]`.
     Vendor list;
+    /// The same, for a form that is not pure. If it has several results, `Result` nodes take them.
+    VendorEffect list EFFECT;
     /// The target's pure instruction `detail`, with word 2 as its immediate if it takes one. Made by the legalizer.
     Native list;
 

@@ -108,7 +108,7 @@ impl Printer<'_> {
         let (function, data) = (self.function, node.data() as usize);
         match node.opcode {
             Parameter | Result | IsFloatClass => write!(out, " #{data}"),
-            SExtInPlace | Vendor | Native | Prefetch | DynamicAlloca => write!(out, " #{}", node.detail),
+            SExtInPlace | Vendor | VendorEffect | Native | Prefetch | DynamicAlloca => write!(out, " #{}", node.detail),
             ICmp | FCmp => write!(out, " {}", node.condition().name()),
             Math => write!(out, " {}", function.runtime_names[data]),
             Reduce => write!(out, " {:?}", Opcode::ALL[usize::from(node.detail)]),

@@ -144,7 +144,10 @@ fn check_place(function: &Function, value: Value, block: BlockId) -> Result<(), 
     match node.opcode {
         Opcode::Parameter => require(block == BlockId::ENTRY, value, "a parameter lies outside the entry block"),
         Opcode::Result => {
-            let has_results = matches!(function.nodes[node.words[0]].opcode, Opcode::Call | Opcode::InlineAssembly);
+            let has_results = matches!(
+                function.nodes[node.words[0]].opcode,
+                Opcode::Call | Opcode::InlineAssembly | Opcode::VendorEffect
+            );
             require(has_results, value, "a result belongs to no call")
         }
         opcode if opcode.is_terminator() => {

@@ -17,11 +17,13 @@ mod combine;
 mod control;
 mod operations;
 mod types;
+mod vendor;
 
 use rcc_ir::{BlockId, ControlFlow, Function, IndexVec, Location, Node, Opcode, Shape, Span, SymbolId, Type, Value};
 use smallvec::SmallVec;
 
 pub use self::combine::Known;
+pub use self::vendor::IntoValues;
 use crate::frame::STACK_ALIGNMENT;
 use crate::target::{Action, Actions, CallingConvention};
 use crate::{Context, Error};
@@ -145,6 +147,7 @@ impl Legalizer<'_> {
                     self.abi.results = self.copy_assembly(value);
                     continue;
                 }
+                Opcode::Vendor | Opcode::VendorEffect => self.copy_vendor(node),
                 Opcode::ThreadLocalAddress => self.copy_thread_local(input.nodes[node.words[0]]),
                 opcode if opcode.is_terminator() => return self.copy_terminator(block, value),
                 _ => self.copy_node(node),

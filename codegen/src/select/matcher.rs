@@ -3,7 +3,7 @@
 use rcc_ir::{Opcode, Type, Value};
 
 use super::Selector;
-use super::table::{Action, Captures, Check, Destination, NO_MATCH, Rule};
+use super::table::{Action, Captures, Check, Destination, NO_MATCH, Rule, VendorLowering};
 use crate::machine::{Class, MachineOpcode, Operand, Register};
 
 impl Selector<'_> {
@@ -19,6 +19,31 @@ impl Selector<'_> {
                 self.result = outer;
             }
             None => self.fail(format!("the target has no instruction for {:?} of {}", node.opcode, node.ty)),
+        }
+    }
+
+    /// The operands of an intrinsic are its first captures, however many it has.
+    pub(super) fn select_vendor(&mut self, root: Value) {
+        let (node, operands) = (self.node(root), self.function.operands(root));
+        let VendorLowering::Select(first_step) = self.patterns.lowerings[usize::from(node.detail)] else {
+            unreachable!("the legalizer has expanded the others")
+        };
+        let mut captures = [root; _];
+        captures[1..=operands.len()].copy_from_slice(operands);
+        self.result = (node.ty != Type::VOID).then(|| self.register(root).into());
+        match self.find_rule(first_step, &mut captures, true) {
+            Some(rule) => self.apply(rule, &captures),
+            None => {
+                self.fail(format!("@llvm.{} cannot take these operands", self.patterns.intrinsics.name(node.detail)))
+            }
+        }
+    }
+
+    /// Pops one of several results, which needs no copy if nothing has asked for it.
+    fn copy_to_result(&mut self, result: Value) {
+        match self.buffers.registers[result] {
+            Some(register) => self.copy_from_stack(register.into()),
+            None => _ = self.pop(),
         }
     }
 
@@ -95,7 +120,7 @@ impl Selector<'_> {
 
     fn apply(&mut self, rule: &Rule, captures: &Captures) {
         let mut temporaries = [Operand::None; 4];
-        for action in rule.actions {
+        for action in &self.patterns.actions[rule.start as usize..rule.end as usize] {
             let at = |capture: u8| captures[usize::from(capture)];
             let pushed = match *action {
                 Action::Register(capture) => self.operand(at(capture)),
@@ -114,6 +139,7 @@ impl Selector<'_> {
                         Action::Run(function) => self.patterns.functions[usize::from(function)](self, captures),
                         Action::Save(index) => temporaries[usize::from(index)] = self.pop(),
                         Action::CopyTo(register) => self.copy_from_stack(register),
+                        Action::CopyToResult(position) => self.copy_to_result(Value(at(0).0 + 1 + u32::from(position))),
                         _ => self.copy_from_stack(self.result()),
                     }
                     continue;

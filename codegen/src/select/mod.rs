@@ -243,6 +243,7 @@ impl<'a> Selector<'a> {
         let node = self.node(value);
         self.epoch = self.usage(value).epoch;
         let is_ordered = node.has_effect()
+            && node.opcode != Opcode::VendorEffect
             && (node.flags.contains(Flags::VOLATILE) || node.access().ordering != Ordering::NotAtomic);
         self.access_effects = if is_ordered { Effects::ORDERED } else { Effects::empty() };
         let frame = &mut self.machine.frame;
@@ -253,6 +254,7 @@ impl<'a> Selector<'a> {
             Opcode::Call | Opcode::TailCall => self.select_call(value),
             Opcode::InlineAssembly => self.select_assembly(value),
             Opcode::Return => self.select_return(value),
+            Opcode::Vendor | Opcode::VendorEffect => self.select_vendor(value),
             Opcode::Native => self.select_native(value),
             _ => {
                 let result = (node.ty != Type::VOID).then(|| self.register(value).into());

@@ -1,10 +1,13 @@
 //! The matcher table that `rcc-tables` generates from a target's pattern files.
 
+pub use rcc_ir::{Node, VendorBehaviour, VendorForm, VendorIntrinsics, VendorRole, VendorSignature};
 use rcc_ir::{Opcode, Type, Value};
 
 use super::Selector;
+pub use crate::legalize::IntoValues;
+use crate::legalize::{Legalizer, Values};
 use crate::machine::{Class, MachineOpcode, Register};
-use crate::target::{REGISTER_TYPES, type_column};
+use crate::target::{Feature, REGISTER_TYPES, type_column};
 
 /// The values that a match has reached: the root is capture 0, and operand `k` of capture `c` is capture `3c + 1 + k`.
 pub type Captures = [Value; 40];
@@ -69,14 +72,28 @@ pub enum Action {
     Save(u8),
     CopyTo(Register),
     CopyToRoot,
+    /// Pops into one of the root's several results.
+    CopyToResult(u8),
 }
 
+/// A range of `Patterns::actions`.
 #[derive(Debug)]
 pub struct Rule {
-    /// Its file and line.
-    pub origin: &'static str,
-    pub actions: &'static [Action],
+    pub start: u32,
+    pub end: u32,
 }
+
+/// What becomes of one form of a vendor intrinsic.
+#[derive(Clone, Copy, Debug)]
+pub enum VendorLowering {
+    /// Rules select it, from this step on.
+    Select(u16),
+    /// A position in `Patterns::expansions`.
+    Expand(u16),
+}
+
+/// Makes other nodes of an intrinsic, given the type of its first result and its arguments.
+pub type Expansion = fn(&mut Legalizer, Type, &[Value]) -> Values;
 
 /// The first step for each opcode and type.
 pub struct Entries {
@@ -114,4 +131,10 @@ pub struct Patterns {
     pub guards: &'static [fn(&Selector, &Captures) -> bool],
     pub functions: &'static [fn(&mut Selector, &Captures)],
     pub rules: &'static [Rule],
+    pub actions: &'static [Action],
+    pub intrinsics: &'static VendorIntrinsics,
+    /// One for each form of `intrinsics`.
+    pub lowerings: &'static [VendorLowering],
+    pub expansions: &'static [Expansion],
+    pub features: &'static [Feature],
 }

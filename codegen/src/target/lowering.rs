@@ -14,9 +14,6 @@ pub trait Lowering {
     /// Rewrites a node whose action is `Custom` and whose types are legal. `None` asks for the generic expansion.
     fn lower_custom(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value>;
 
-    /// Rewrites a `Vendor` node, whose operands may have any type. `None` means that they are the wrong ones.
-    fn lower_vendor(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value>;
-
     fn patterns(&self) -> &'static Patterns;
 
     /// The enabled features, as the bits that instruction rows name.

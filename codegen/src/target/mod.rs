@@ -35,6 +35,6 @@ pub struct Definition {
     pub triple_names: &'static [&'static str],
     pub format: &'static ObjectFormat,
     /// The intrinsics that become `Vendor` nodes.
-    pub vendor_intrinsics: &'static [&'static str],
+    pub vendor_intrinsics: &'static rcc_ir::VendorIntrinsics,
     pub configure: Configure,
 }

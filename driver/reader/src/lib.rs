@@ -35,8 +35,8 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// A call to one of `vendor_intrinsics` becomes a `Vendor` node with its position in that list.
-    pub fn open(source: &'a [u8], vendor_intrinsics: &'a [&'static str]) -> Result<Self, Error> {
+    /// A call to one of `vendor_intrinsics` becomes a `Vendor` node with the position of its form.
+    pub fn open(source: &'a [u8], vendor_intrinsics: &'static rcc_ir::VendorIntrinsics) -> Result<Self, Error> {
         let text = refuse_other_formats(source).and_then(|()| text::declare(source, vendor_intrinsics));
         Ok(Self { source, text: text.map_err(|error| *error)? })
     }

@@ -7,7 +7,7 @@ const FLOAT: u64 = 2;
 const SIMD: u64 = 4;
 const BASELINE: u64 = FLOAT | SIMD;
 
-const FEATURES: &[Feature] = &[
+pub const FEATURES: &[Feature] = &[
     Feature { name: "lse", bit: LSE, implies: 0 },
     Feature { name: "fp-armv8", bit: FLOAT, implies: 0 },
     Feature { name: "neon", bit: SIMD, implies: FLOAT },

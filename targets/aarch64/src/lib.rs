@@ -24,7 +24,7 @@ pub static DEFINITION: Definition = Definition {
     march_names: &["aarch64", "arm64"],
     triple_names: &["aarch64", "arm64"],
     format: &emit::FORMAT,
-    vendor_intrinsics: lower::vendor::NAMES,
+    vendor_intrinsics: &select::INTRINSICS,
     configure: |cpu, features, warnings| {
         Ok(Box::new(AArch64 { features: features::resolve(cpu, features, warnings)?, actions: lower::actions() }))
     },

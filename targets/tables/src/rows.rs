@@ -95,6 +95,12 @@ pub struct Row {
     is_pseudo: bool,
 }
 
+impl Row {
+    pub fn has_effect(&self, names: &[&str]) -> bool {
+        self.effects.iter().flat_map(|effects| effects.split(' ')).any(|effect| names.contains(&effect))
+    }
+}
+
 #[derive(Default)]
 pub struct Rows {
     kinds: HashMap<String, Kind>,

@@ -46,10 +46,6 @@ impl Lowering for X86 {
         lower::custom(legalizer, node)
     }
 
-    fn lower_vendor(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-        lower::vendor(legalizer, node)
-    }
-
     fn patterns(&self) -> &'static Patterns {
         &select::PATTERNS
     }

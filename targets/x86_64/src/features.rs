@@ -20,7 +20,7 @@ const CORE2: u64 = REQUIRED | SSSE3;
 const V2: u64 = CORE2 | SSE41 | POPCNT;
 const V3: u64 = V2 | AVX | BMI | LZCNT;
 
-const FEATURES: &[Feature] = &[
+pub const FEATURES: &[Feature] = &[
     Feature { name: "intel-syntax", bit: INTEL_SYNTAX, implies: 0 },
     Feature { name: "x87", bit: X87, implies: 0 },
     Feature { name: "sse", bit: SSE, implies: 0 },

@@ -28,7 +28,7 @@ pub static DEFINITION: Definition = Definition {
     march_names: &["x86-64"],
     triple_names: &["x86_64", "amd64"],
     format: &encode::FORMAT,
-    vendor_intrinsics: &lower::VENDOR_INTRINSICS,
+    vendor_intrinsics: &select::INTRINSICS,
     configure: |cpu, list, warnings| {
         let features = features::resolve(cpu, list, warnings)?;
         Ok(Box::new(X86 { features, actions: actions::for_features(features) }))

@@ -32,13 +32,13 @@ fn is_well_typed(function: &Function, node: &Node, operands: &[Value]) -> bool {
     let entry = |span: Span| function.abi_values[span.range()].get(node.data() as usize).map(|it| it.ty);
     match node.opcode {
         Constant | WideConstant | VectorConstant | Undefined | SymbolAddress | RuntimeAddress | SlotAddress => true,
-        Vendor | Fence | Trap | DebugTrap | Jump | Unreachable => true,
+        Vendor | VendorEffect | Fence | Trap | DebugTrap | Jump | Unreachable => true,
         Parts | Splat | SExtInPlace | ZExtLow | ZExtHigh | SExtLow | SExtHigh | Narrow | LaneMask => true,
         IncomingAddress | OutgoingAddress | Native | TailCall => true,
         Parameter => entry(function.signature.parameters) == Some(ty),
         Phi => ty != Type::VOID,
         InlineAssembly => true,
-        Result if function.nodes[operands[0]].opcode == InlineAssembly => true,
+        Result if matches!(function.nodes[operands[0]].opcode, InlineAssembly | VendorEffect) => true,
         Result => entry(function.calls.raw[function.nodes[operands[0]].data() as usize].signature.results) == Some(ty),
         Freeze => all(ty),
         Select => [Type::I1, ty.with_element(Type::I1)].contains(&operand(0)) && operand(1) == ty && operand(2) == ty,

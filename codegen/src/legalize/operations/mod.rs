@@ -55,7 +55,6 @@ pub fn has_vector_expansion(opcode: Opcode) -> bool {
             | SSubOverflows
             | IsFloatClass
             | Freeze
-            | Vendor
     )
 }
 
@@ -149,11 +148,6 @@ impl Legalizer<'_> {
             AtomicUpdate => self.expand_atomic_update(node),
             VaStart => self.expand_va_start(node.words[0]),
             VaCopy => self.expand_va_copy(node),
-            Vendor => self
-                .context
-                .target
-                .lower_vendor(self, node)
-                .unwrap_or_else(|| self.fail(node.ty, "a target intrinsic has the wrong operand types".into())),
             _ => self.unsupported(node),
         }
     }

@@ -47,7 +47,7 @@ impl Legalizer<'_> {
             Opcode::Load => self.legalize_load(node),
             Opcode::Store => self.legalize_store(node),
             Opcode::AtomicUpdate | Opcode::CompareExchange => self.legalize_atomic(node),
-            Opcode::MemSet | Opcode::Freeze | Opcode::Vendor | Opcode::IsFloatClass => self.expand(node),
+            Opcode::MemSet | Opcode::Freeze | Opcode::IsFloatClass => self.expand(node),
             Opcode::Bitcast => self.legalize_bitcast(node),
             _ if node.ty.is_vector() || first.is_vector() => self.legalize_vector(node),
             _ if has(TypeAction::Soften) => self.soften(node),

@@ -152,7 +152,6 @@ impl Lowering for Mock {
     never_called! {
         actions() -> &Actions;
         lower_custom(&mut Legalizer, Node) -> Option<Value>;
-        lower_vendor(&mut Legalizer, Node) -> Option<Value>;
         patterns() -> &'static Patterns;
         features() -> u64;
         convention() -> &'static CallingConvention;

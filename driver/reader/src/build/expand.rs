@@ -46,6 +46,8 @@ impl Builder<'_> {
                 self.memory_intrinsic(intrinsic, [to, from, length, is_volatile])?;
                 Operand::VOID
             }
+            (Intrinsic::Vendor(table, name), _) => self.vendor_intrinsic(types, (table, name), result, arguments)?,
+            (Intrinsic::Refused(feature), _) => self.refuse_feature(feature)?,
             _ if types.shape(result).is_some() => return Err(self.mismatch()),
             _ => {
                 let values = arguments.iter().map(|it| self.single(it.operand)).collect::<Result<Leaves>>()?;
@@ -99,10 +101,6 @@ impl Builder<'_> {
             }
             (Intrinsic::LoadRelative, &[table, offset]) => self.load_relative(table, offset),
             (Intrinsic::PointerMask, &[pointer, mask]) => self.arithmetic(Opcode::And, ty, pointer, mask, flags),
-            (Intrinsic::Vendor(position), _) => {
-                let span = Span::append(&mut self.function.lists, values.iter().copied());
-                self.push(Node::spanning(Opcode::Vendor, ty, span).with_detail(position))
-            }
             _ => return Err(self.mismatch()),
         })
     }

@@ -1,6 +1,6 @@
 //! The intrinsics that rcc knows, by name.
 
-use rcc_ir::{Condition, Opcode};
+use rcc_ir::{Condition, Opcode, VendorIntrinsics};
 
 /// How a call to an intrinsic is lowered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,10 @@ pub enum Intrinsic {
     SineAndCosine,
     /// A libm routine that stores a second result through a pointer: its names for each float type.
     Split(&'static [&'static str; 4]),
-    Vendor(u16),
+    /// A position among the names of the target's table.
+    Vendor(&'static VendorIntrinsics, u16),
+    /// One of a vendor's family that needs this unsupported feature.
+    Refused(&'static str),
     Unsupported,
 }
 
@@ -49,18 +52,26 @@ fn is_type_suffix(part: &str) -> bool {
 
 impl Intrinsic {
     /// `None` if the name is not reserved for intrinsics.
-    pub fn named(name: &[u8], vendor_intrinsics: &[&str]) -> Option<Self> {
+    pub fn named(name: &[u8], vendor_intrinsics: &'static VendorIntrinsics) -> Option<Self> {
         let Ok(mut stem) = str::from_utf8(name.strip_prefix(b"llvm.")?) else { return Some(Self::Unsupported) };
-        if let Some(position) = vendor_intrinsics.iter().position(|known| known.as_bytes() == name) {
-            return Some(Self::Vendor(position as u16));
-        }
         while let Some((rest, _)) = stem.rsplit_once('.').filter(|(_, last)| is_type_suffix(last)) {
             stem = rest;
         }
         let direct = || direct_opcode(stem).map(Self::Direct);
         let math = || LIBM.iter().find(|(name, _)| *name == stem).map(|&(name, count)| Self::Math(name, count));
-        Some(special(stem).or_else(direct).or_else(math).unwrap_or(Self::Unsupported))
+        Some(
+            special(stem)
+                .or_else(direct)
+                .or_else(math)
+                .or_else(|| vendor(stem, vendor_intrinsics))
+                .unwrap_or(Self::Unsupported),
+        )
     }
+}
+
+fn vendor(stem: &str, table: &'static VendorIntrinsics) -> Option<Intrinsic> {
+    let name = table.find(stem).filter(|_| !stem.starts_with(VendorIntrinsics::INTERNAL));
+    name.map(|name| Intrinsic::Vendor(table, name)).or_else(|| table.refusal(stem).map(Intrinsic::Refused))
 }
 
 #[rustfmt::skip]

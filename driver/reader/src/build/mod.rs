@@ -18,6 +18,7 @@ mod materialize;
 mod memory;
 mod operation;
 mod types;
+mod vendor;
 
 use rcc_ir::{Flags, Function, Location, Module, Node, Opcode, Type, Value, Verifier};
 use smallvec::SmallVec;

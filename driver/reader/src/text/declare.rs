@@ -13,7 +13,7 @@ use crate::build::{DataLayout, Intrinsic, Shape};
 use crate::error::{Result, error, fail};
 use crate::module::{CallAttributes, Declarations, FunctionAttributes, Presence};
 
-pub fn declare<'a>(source: &'a [u8], vendor_intrinsics: &'a [&'static str]) -> Result<Source<'a>> {
+pub fn declare<'a>(source: &'a [u8], vendor_intrinsics: &'static rcc_ir::VendorIntrinsics) -> Result<Source<'a>> {
     let mut index = Index::scan(source)?;
     let tables =
         Tables { source, vendor_intrinsics, metadata: std::mem::take(&mut index.metadata), ..Tables::default() };

@@ -39,7 +39,7 @@ use crate::module::{Declarations, Global};
 #[derive(Default)]
 struct Tables<'a> {
     source: &'a [u8],
-    vendor_intrinsics: &'a [&'static str],
+    vendor_intrinsics: &'static rcc_ir::VendorIntrinsics,
     named_types: FxHashMap<Name<'a>, SourceType>,
     globals: FxHashMap<Name<'a>, Global>,
     /// For each function, the blocks whose address is taken: their symbols, and where they are first mentioned.

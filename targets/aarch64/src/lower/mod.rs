@@ -1,7 +1,6 @@
 //! What the legalizer may leave for the patterns, and the operations that the target rewrites itself.
 
 mod shuffle;
-pub mod vendor;
 
 use rcc_codegen::legalize::Legalizer;
 use rcc_codegen::machine::{MachineOpcode, Operand};
@@ -86,10 +85,6 @@ impl Lowering for AArch64 {
             Opcode::Shuffle => Some(shuffle::lower(legalizer, node)),
             _ => None,
         }
-    }
-
-    fn lower_vendor(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-        vendor::lower(legalizer, node)
     }
 
     fn patterns(&self) -> &'static Patterns {

@@ -14,7 +14,7 @@ use rcc_ir::{Condition, Flags, Opcode, Ordering, TlsModel, Type, Update};
 pub use self::memory::has_update;
 use self::{constants::*, fields::*, flags::*, memory::*, operands::*};
 use crate::condition::{HS, LO, NE, PL, VS};
-use crate::features::LSE;
+use crate::features::*;
 use crate::instructions::*;
 use crate::registers::{SP, X0, X29, ZR};
 

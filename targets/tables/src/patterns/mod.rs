@@ -4,6 +4,7 @@
 //! ordered by size, then by position, and merged into a tree so that a test which neighbours share runs once. The tree
 //! is laid out flat: a passed test goes on to the next step, and a failed one names the step to back out to.
 
+mod intrinsics;
 mod nodes;
 mod rule;
 mod syntax;
@@ -12,6 +13,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
+use self::intrinsics::Intrinsics;
 use self::nodes::Fragment;
 use self::rule::{Rule, Test};
 use self::syntax::Item;
@@ -23,28 +25,26 @@ type Root = (bool, Option<String>, Option<String>);
 type Groups<'a> = BTreeMap<Root, Vec<(Rule, &'a Line)>>;
 
 pub fn compile(lines: &[Line], rows: &Rows) -> Result<String, Error> {
-    let mut table = Table::default();
-    for ((sets_flags, opcode, ty), mut rules) in group(lines, rows)? {
-        rules.sort_by_key(|(rule, _)| Reverse(rule.size));
-        let mut branches = Vec::new();
-        for (rule, line) in reachable(&rules)? {
-            insert(&mut branches, &rule.tests, rule, line);
-        }
+    let (mut table, mut intrinsics) = (Table::default(), Intrinsics::default());
+    for ((sets_flags, opcode, ty), rules) in group(lines, rows, &mut intrinsics)? {
+        let first_step = table.add_group(rules)?;
         let opcode = opcode.map_or("None".into(), |name| format!("Some(Opcode::{name})"));
         let ty = ty.map_or("VOID".into(), |name| name.to_uppercase());
         let entries = if sets_flags { &mut table.flag_entries } else { &mut table.value_entries };
-        let _ = writeln!(entries, "({opcode}, Type::{ty}, {}),", table.steps.len());
-        table.lay_out(&branches, "NO_MATCH");
+        let _ = writeln!(entries, "({opcode}, Type::{ty}, {first_step}),");
     }
-    Ok(table.generate())
+    let (intrinsics, lowerings) = intrinsics.generate(&mut table)?;
+    Ok(intrinsics + &table.generate(&lowerings))
 }
 
-fn group<'a>(lines: &'a [Line], rows: &Rows) -> Result<Groups<'a>, Error> {
+fn group<'a>(lines: &'a [Line], rows: &Rows, intrinsics: &mut Intrinsics<'a>) -> Result<Groups<'a>, Error> {
     let mut fragments = HashMap::new();
     let mut groups = Groups::new();
     for line in lines {
         let located = |message| line.error(message);
         match syntax::parse(&line.text).map_err(located)? {
+            Item::Intrinsic(intrinsic) => intrinsics.add(intrinsic, &fragments, rows, line).map_err(located)?,
+            Item::Refusal { start, feature } => intrinsics.refuse(start, feature),
             Item::Fragment { name, parameters, alternatives } => {
                 fragments.insert(name, Fragment { parameters, alternatives });
             }
@@ -113,6 +113,10 @@ struct Pool {
 }
 
 impl Pool {
+    fn joined(&self) -> String {
+        self.items.join(",\n")
+    }
+
     fn intern(&mut self, item: String) -> usize {
         *self.positions.entry(item).or_insert_with_key(|item| {
             self.items.push(item.clone());
@@ -129,9 +133,23 @@ struct Table {
     guards: Pool,
     functions: Pool,
     rules: Pool,
+    actions: Vec<String>,
+    /// Where each sequence of actions starts.
+    sequences: HashMap<Vec<String>, usize>,
 }
 
 impl Table {
+    /// Lays out rules that share a root, and returns their first step.
+    fn add_group(&mut self, mut rules: Vec<(Rule, &Line)>) -> Result<usize, Error> {
+        rules.sort_by_key(|(rule, _)| Reverse(rule.size));
+        let (mut branches, first_step) = (Vec::new(), self.steps.len());
+        for (rule, line) in reachable(&rules)? {
+            insert(&mut branches, &rule.tests, rule, line);
+        }
+        self.lay_out(&branches, "NO_MATCH");
+        Ok(first_step)
+    }
+
     fn lay_out(&mut self, branches: &[Branch], exhausted: &str) {
         for (index, branch) in branches.iter().enumerate() {
             let next = (self.steps.len() + branch.step_count()).to_string();
@@ -163,27 +181,31 @@ impl Table {
     }
 
     fn accept(&mut self, rule: &Rule, line: &Line) -> String {
-        let mut actions = String::new();
-        for action in &rule.actions {
-            let _ = match action.strip_prefix("Action::Run(").and_then(|rest| rest.strip_suffix(')')) {
-                Some(closure) => write!(actions, "Action::Run({}),", self.functions.intern(closure.into())),
-                None => write!(actions, "{action},"),
-            };
-        }
-        format!("Accept({})", self.rules.intern(format!("Rule {{ origin: {:?}, actions: &[{actions}] }}", line.origin)))
+        let intern = |action: &String| match action.strip_prefix("Action::Run(").and_then(|it| it.strip_suffix(')')) {
+            Some(closure) => format!("Action::Run({})", self.functions.intern(closure.into())),
+            None => action.clone(),
+        };
+        let start = *self.sequences.entry(rule.actions.iter().map(intern).collect()).or_insert_with_key(|actions| {
+            self.actions.extend_from_slice(actions);
+            self.actions.len() - actions.len()
+        });
+        let rule = format!("/* {} */ Rule {{ start: {start}, end: {} }}", line.origin, start + rule.actions.len());
+        format!("Accept({})", self.rules.intern(rule))
     }
 
-    fn generate(self) -> String {
+    fn generate(self, lowerings: &str) -> String {
         format!(
             "#[allow(unused_variables)]\npub static PATTERNS: Patterns = Patterns {{\n\
              values: Entries::new(&[\n{}]),\nflags: Entries::new(&[\n{}]),\nsteps: &[\n{}],\n\
-             guards: &[\n{}],\nfunctions: &[\n{}],\nrules: &[\n{}],\n}};\n",
+             guards: &[\n{}],\nfunctions: &[\n{}],\nrules: &[\n{}],\nactions: &[\n{}],\n\
+             intrinsics: &INTRINSICS,\n{lowerings}features: FEATURES,\n}};\n",
             self.value_entries,
             self.flag_entries,
             self.steps.join(",\n"),
-            self.guards.items.join(",\n"),
-            self.functions.items.join(",\n"),
-            self.rules.items.join(",\n"),
+            self.guards.joined(),
+            self.functions.joined(),
+            self.rules.joined(),
+            self.actions.join(",\n"),
         )
     }
 }

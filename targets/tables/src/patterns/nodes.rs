@@ -41,8 +41,10 @@ pub struct Fragment {
     pub alternatives: Vec<Tree>,
 }
 
+pub type Fragments = HashMap<String, Fragment>;
+
 /// Every tree that `tree` stands for, without fragments.
-pub fn variants(tree: &Tree, fragments: &HashMap<String, Fragment>) -> Result<Vec<Tree>, String> {
+pub fn variants(tree: &Tree, fragments: &Fragments) -> Result<Vec<Tree>, String> {
     let Some(head) = &tree.head else { return Ok(vec![tree.clone()]) };
     let fragment = fragments.get(head);
     let arity = fragment.map(|fragment| fragment.parameters.len()).or(signature(head).map(str::len));
@@ -58,6 +60,21 @@ pub fn variants(tree: &Tree, fragments: &HashMap<String, Fragment>) -> Result<Ve
         }
         return Ok(all);
     }
+    let mut all = with_operand_variants(tree, fragments)?;
+    // The legalizer keeps constants second, so only a nested node can turn up on either side.
+    let is_leaf_with_test =
+        |child: &Tree| child.head.is_none() && (child.constant.is_some() || !child.guards.is_empty());
+    if lists(COMMUTATIVE, head) && !tree.children.iter().any(is_leaf_with_test) {
+        let nested = all.iter().filter(|variant| variant.children.iter().any(|child| child.head.is_some()));
+        let swap =
+            |variant: &Tree| Tree { children: variant.children.iter().rev().cloned().collect(), ..variant.clone() };
+        all.extend(nested.map(swap).collect::<Vec<_>>());
+    }
+    Ok(all)
+}
+
+/// `tree` with each choice among the variants of its operands.
+pub fn with_operand_variants(tree: &Tree, fragments: &Fragments) -> Result<Vec<Tree>, String> {
     let mut all = vec![Tree { children: Vec::new(), ..tree.clone() }];
     for child in &tree.children {
         let choices = variants(child, fragments)?;
@@ -67,15 +84,6 @@ pub fn variants(tree: &Tree, fragments: &HashMap<String, Fragment>) -> Result<Ve
             longer
         };
         all = all.iter().flat_map(|partial| choices.iter().map(move |choice| extended(partial, choice))).collect();
-    }
-    // The legalizer keeps constants second, so only a nested node can turn up on either side.
-    let is_leaf_with_test =
-        |child: &Tree| child.head.is_none() && (child.constant.is_some() || !child.guards.is_empty());
-    if lists(COMMUTATIVE, head) && !tree.children.iter().any(is_leaf_with_test) {
-        let nested = all.iter().filter(|variant| variant.children.iter().any(|child| child.head.is_some()));
-        let swap =
-            |variant: &Tree| Tree { children: variant.children.iter().rev().cloned().collect(), ..variant.clone() };
-        all.extend(nested.map(swap).collect::<Vec<_>>());
     }
     Ok(all)
 }

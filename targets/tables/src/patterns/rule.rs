@@ -51,27 +51,47 @@ pub struct Rule {
     pub actions: Vec<String>,
     /// Larger rules are tried first.
     pub size: usize,
+    /// Whether it touches memory, other than by a folded load, or may not be moved.
+    pub has_effect: bool,
 }
 
 type Checked<T> = Result<T, String>;
 
 pub fn compile(tree: &Tree, statements: &[Statement], sets_flags: bool, rows: &Rows) -> Checked<Rule> {
-    let mut compiler = Compiler { rows, rule: Rule::default(), variables: HashMap::new(), temporaries: Vec::new() };
-    compiler.variables.insert("root".into(), (0, tree.ty.clone()));
+    let mut compiler = Compiler::new(rows, tree.ty.clone());
     let mut guards = Vec::new();
     compiler.recognise(tree, 0, None, false, &mut guards)?;
-    for (capture, guard) in guards {
-        let call = compiler.call(guard, Some(capture))?;
-        compiler.rule.tests.push(Test::Guard(call));
-        compiler.rule.size += 1;
-    }
-    let (last, earlier) = statements.split_last().expect("the parser reads at least one statement");
-    earlier.iter().try_for_each(|statement| compiler.statement(statement))?;
+    let last = compiler.up_to_last(guards, statements)?;
     match &tree.ty {
         _ if sets_flags => compiler.value(&last.term, 1)?,
         Some(ty) => compiler.result(&last.term, ty)?,
         None => compiler.statement(last)?,
     }
+    Ok(compiler.rule)
+}
+
+/// The parameters have their types already, so no rule tests them.
+pub fn compile_intrinsic(
+    parameters: &[Tree],
+    results: &[String],
+    statements: &[Statement],
+    rows: &Rows,
+) -> Checked<Rule> {
+    let is_nested = parameters.iter().any(|parameter| parameter.head.is_some());
+    if is_nested && parameters.len() > 3 {
+        return Err("only an intrinsic with at most three parameters can match nodes".into());
+    }
+    let (mut compiler, mut guards) = (Compiler::new(rows, None), Vec::new());
+    for (index, parameter) in parameters.iter().enumerate() {
+        compiler.recognise(parameter, 1 + index, parameter.ty.as_deref(), false, &mut guards)?;
+    }
+    let last = compiler.up_to_last(guards, statements)?;
+    match results {
+        [] => compiler.statement(last)?,
+        [only] => compiler.result(&last.term, only)?,
+        _ => compiler.results(&last.term, results)?,
+    }
+    compiler.rule.has_effect &= !is_nested;
     Ok(compiler.rule)
 }
 
@@ -84,10 +104,27 @@ struct Compiler<'a> {
 }
 
 fn is_in_vector_bank(ty: &str) -> bool {
-    !ty.starts_with('i')
+    !ty.starts_with('i') && ty != "ptr"
 }
 
 impl<'a> Compiler<'a> {
+    fn new(rows: &'a Rows, root_type: Option<String>) -> Self {
+        let variables = HashMap::from([("root".into(), (0, root_type))]);
+        Self { rows, rule: Rule::default(), variables, temporaries: Vec::new() }
+    }
+
+    /// Compiles the guards and all statements but the last, which it returns.
+    fn up_to_last<'s>(&mut self, guards: Vec<(usize, &Term)>, statements: &'s [Statement]) -> Checked<&'s Statement> {
+        for (capture, guard) in guards {
+            let call = self.call(guard, Some(capture))?;
+            self.rule.tests.push(Test::Guard(call));
+            self.rule.size += 1;
+        }
+        let (last, earlier) = statements.split_last().expect("the parser reads at least one statement");
+        earlier.iter().try_for_each(|statement| self.statement(statement))?;
+        Ok(last)
+    }
+
     fn recognise<'t>(
         &mut self,
         tree: &'t Tree,
@@ -192,6 +229,18 @@ impl<'a> Compiler<'a> {
         if bank == Some(is_in_vector_bank(ty)) { Ok(()) } else { Err(format!("`{}` does not give {ty}", term.name)) }
     }
 
+    fn results(&mut self, term: &Term, types: &[String]) -> Checked<()> {
+        let values = term.arguments.as_deref().filter(|values| term.name == "results" && values.len() == types.len());
+        let values = values.ok_or(format!("expected `results` with {} operands", types.len()))?;
+        for (position, (value, ty)) in values.iter().zip(types).enumerate() {
+            if self.register(value)? == Some(!is_in_vector_bank(ty)) {
+                return Err(format!("`{}` does not give {ty}", value.name));
+            }
+            self.act(format!("CopyToResult({position})"));
+        }
+        Ok(())
+    }
+
     /// Returns the class of its first definition.
     fn instruction(&mut self, row: &Row, term: &Term, destination: &str) -> Checked<Option<Class>> {
         let arguments = term.arguments.as_deref().unwrap_or_default();
@@ -211,6 +260,7 @@ impl<'a> Compiler<'a> {
         if let Some(test) = row.feature.clone().map(Test::Feature).filter(|test| !self.rule.tests.contains(test)) {
             self.rule.tests.insert(0, test);
         }
+        self.rule.has_effect |= row.has_effect(&["LOADS", "STORES", "ORDERED", "TRAPS"]);
         let class = row.fields.iter().find(|field| field.mode != Mode::Read).and_then(|field| field.kind.class);
         let Class { is_vector, bytes } = class.unwrap_or(Class { is_vector: false, bytes: 8 });
         self.act(format!(

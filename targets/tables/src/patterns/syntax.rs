@@ -29,7 +29,23 @@ pub struct Statement {
     pub term: Term,
 }
 
+/// What an intrinsic becomes.
+pub enum Body {
+    Instructions(Vec<Statement>),
+    Nodes(Tree),
+}
+
+pub struct Intrinsic {
+    pub name: String,
+    pub parameters: Vec<Tree>,
+    pub results: Vec<String>,
+    pub attributes: Vec<Term>,
+    pub body: Body,
+}
+
 pub enum Item {
+    Intrinsic(Intrinsic),
+    Refusal { start: String, feature: String },
     Fragment { name: String, parameters: Vec<String>, alternatives: Vec<Tree> },
     Rule { sets_flags: bool, tree: Tree, statements: Vec<Statement> },
 }
@@ -43,6 +59,10 @@ pub fn parse(text: &str) -> Parsed<Item> {
         parser.expect("=")?;
         let parameters = arguments.unwrap_or_default().into_iter().map(|term| term.name).collect();
         Item::Fragment { name, parameters, alternatives: parser.separated("|", Parser::tree)? }
+    } else if parser.eat("intrinsic ") {
+        Item::Intrinsic(parser.intrinsic()?)
+    } else if parser.eat("refuse ") {
+        Item::Refusal { start: parser.dotted_name()?, feature: parser.dotted_name()? }
     } else {
         let sets_flags = parser.eat("flags ");
         let tree = parser.tree()?;
@@ -75,6 +95,24 @@ impl Parser<'_> {
         let end = text.find(|next: char| !next.is_alphanumeric() && !"_%-:".contains(next)).unwrap_or(text.len());
         self.rest = &text[end..];
         if end == 0 { Err(format!("expected a name before `{text}`")) } else { Ok(text[..end].to_owned()) }
+    }
+
+    fn dotted_name(&mut self) -> Parsed<String> {
+        Ok(self.separated(".", Self::word)?.join("."))
+    }
+
+    fn intrinsic(&mut self) -> Parsed<Intrinsic> {
+        let name = self.dotted_name()?;
+        let parameters = self.enclosed("(", ")", Self::tree)?.ok_or("expected the parameters")?;
+        let results = if self.eat("->") { self.separated(",", Self::word)? } else { Vec::new() };
+        let attributes = self.enclosed("[", "]", Self::term)?.unwrap_or_default();
+        let body = if self.eat("=>") {
+            Body::Instructions(self.separated(";", Self::statement)?)
+        } else {
+            self.expect("=")?;
+            Body::Nodes(self.tree()?)
+        };
+        Ok(Intrinsic { name, parameters, results, attributes, body })
     }
 
     fn separated<T>(&mut self, separator: &str, item: fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {

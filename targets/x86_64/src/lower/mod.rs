@@ -7,36 +7,6 @@ mod shuffle;
 use rcc_codegen::legalize::{Legalizer, Values};
 use rcc_ir::{Access, Condition, Flags, Node, Opcode, Type, Update, Value};
 
-/// Each vendor intrinsic converts lane 0 of a float vector to an integer.
-const CONVERSIONS: [(&str, Opcode); 8] = [
-    ("llvm.x86.sse.cvtss2si", Opcode::FpToSiRounded),
-    ("llvm.x86.sse.cvtss2si64", Opcode::FpToSiRounded),
-    ("llvm.x86.sse2.cvtsd2si", Opcode::FpToSiRounded),
-    ("llvm.x86.sse2.cvtsd2si64", Opcode::FpToSiRounded),
-    ("llvm.x86.sse.cvttss2si", Opcode::FpToSi),
-    ("llvm.x86.sse.cvttss2si64", Opcode::FpToSi),
-    ("llvm.x86.sse2.cvttsd2si", Opcode::FpToSi),
-    ("llvm.x86.sse2.cvttsd2si64", Opcode::FpToSi),
-];
-
-pub const VENDOR_INTRINSICS: [&str; CONVERSIONS.len()] = {
-    let (mut names, mut index) = ([""; CONVERSIONS.len()], 0);
-    while index < names.len() {
-        names[index] = CONVERSIONS[index].0;
-        index += 1;
-    }
-    names
-};
-
-pub fn vendor(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-    let &[vector] = legalizer.operands(&node) else { return None };
-    let is_well_typed = matches!((legalizer.ty(vector), node.ty), (Type::V4F32 | Type::V2F64, Type::I32 | Type::I64));
-    is_well_typed.then(|| {
-        let scalar = legalizer.lane(vector, 0);
-        legalizer.unary(CONVERSIONS[usize::from(node.detail)].1, node.ty, scalar)
-    })
-}
-
 pub fn custom(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     use Opcode::*;
     match node.opcode {

@@ -1,0 +1,102 @@
+//! Vendor intrinsics: checks their features, then expands them or brings their operands to the types of registers.
+
+use rcc_ir::{Extension, Node, Opcode, Type, Value, VendorBehaviour};
+
+use super::types::Types;
+use super::{Legalizer, Values};
+use crate::select::table::VendorLowering;
+
+/// What the expansion of an intrinsic may give.
+pub trait IntoValues {
+    fn into_values(self) -> Values;
+}
+
+impl IntoValues for Value {
+    fn into_values(self) -> Values {
+        Values::from_elem(self, 1)
+    }
+}
+
+impl IntoValues for Values {
+    fn into_values(self) -> Values {
+        self
+    }
+}
+
+impl<const COUNT: usize> IntoValues for [Value; COUNT] {
+    fn into_values(self) -> Values {
+        Values::from_slice(&self)
+    }
+}
+
+impl Legalizer<'_> {
+    /// Gives the only result, and leaves several for the `Result` nodes that follow.
+    pub(super) fn copy_vendor(&mut self, node: Node) -> Value {
+        let operands = self.all_mapped(self.input.list(node.span()));
+        self.abi.results = self.vendor_form(node.detail, &operands);
+        self.abi.results.first().copied().unwrap_or(super::UNMAPPED)
+    }
+
+    /// The results of the intrinsic `name` for operands of any type, if it has such a form and the features allow it.
+    pub fn vendor(&mut self, name: &str, operands: &[Value], results: &[Type]) -> Option<Values> {
+        let table = self.context.target.patterns().intrinsics;
+        let parameters: Types = operands.iter().map(|&operand| self.ty(operand)).collect();
+        let form = table.resolve(table.find(name)?, &parameters, results)?;
+        (self.missing_features(form) == 0).then(|| self.vendor_form(form, operands))
+    }
+
+    fn missing_features(&self, form: u16) -> u64 {
+        self.context.target.patterns().intrinsics.forms[usize::from(form)].features & !self.context.target.features()
+    }
+
+    fn vendor_form(&mut self, form: u16, operands: &[Value]) -> Values {
+        let patterns = self.context.target.patterns();
+        let (results, missing) = (patterns.intrinsics.signature(form).results, self.missing_features(form));
+        if let Some(feature) = patterns.features.iter().rfind(|feature| feature.bit & missing != 0) {
+            let name = patterns.intrinsics.name(form);
+            self.fail(Type::VOID, format!("@llvm.{name} needs the feature '{}', which is not enabled", feature.name));
+            return results.iter().map(|&ty| self.undefined(ty)).collect();
+        }
+        match patterns.lowerings[usize::from(form)] {
+            VendorLowering::Expand(expansion) => patterns.expansions[usize::from(expansion)](
+                self,
+                results.first().copied().unwrap_or_default(),
+                operands,
+            ),
+            VendorLowering::Select(_) => self.keep_vendor(form, operands),
+        }
+    }
+
+    fn keep_vendor(&mut self, form: u16, operands: &[Value]) -> Values {
+        let table = self.context.target.patterns().intrinsics;
+        let (signature, mut registers) = (table.signature(form), Values::new());
+        for (&operand, &(ty, role)) in operands.iter().zip(signature.parameters) {
+            match self.constant_of(operand).and_then(|bits| role.accept(ty, bits)) {
+                Some(number) => registers.push(self.constant(Type::I64, number)),
+                None => {
+                    let packed = self.bitcast(self.packed_type(ty), operand);
+                    self.flatten(packed, Extension::Any, &mut registers);
+                }
+            }
+        }
+        let mut types = Types::new();
+        signature.results.iter().for_each(|&ty| self.register_types(self.packed_type(ty), &mut types));
+        let is_pure = table.forms[usize::from(form)].behaviour == VendorBehaviour::Pure;
+        let opcode = if is_pure { Opcode::Vendor } else { Opcode::VendorEffect };
+        let (ty, span) = (if let [only] = types[..] { only } else { Type::VOID }, self.list_of(&registers));
+        let node = self.append(Node::spanning(opcode, ty, span).with_detail(form));
+        let result = |(position, ty)| self.append(Node::new(Opcode::Result, ty, [node]).with_data(position));
+        let held: Values = if types.len() == 1 { node.into_values() } else { (0..).zip(types).map(result).collect() };
+        let mut rest = &held[..];
+        let assemble = |&ty: &Type| {
+            let packed = self.assemble(self.packed_type(ty), Extension::Any, &mut rest);
+            self.bitcast(ty, packed)
+        };
+        signature.results.iter().map(assemble).collect()
+    }
+
+    /// A vector of 16-bit floats reaches its register as one of integers.
+    fn packed_type(&self, ty: Type) -> Type {
+        if ty.is_vector() && ty.element_bits() == 16 { ty.as_integer() } else { ty }
+    }
+}

@@ -73,11 +73,7 @@ impl FrameTable {
         Self { debug_start: start, table: Table { symbol: start, ..Table::default() }, ..Self::new(rules) }
     }
 
-    pub fn add_function(&mut self, function: SymbolId, size: u32, program: &UnwindProgram) {
-        self.add_function_with(FrameOptions::default(), function, size, program);
-    }
-
-    pub fn add_function_with(&mut self, options: FrameOptions, function: SymbolId, size: u32, program: &UnwindProgram) {
+    pub fn add_function(&mut self, options: FrameOptions, function: SymbolId, size: u32, program: &UnwindProgram) {
         let (common_entry, debug_start) = (self.common_entry(options), self.debug_start);
         self.table.push_measured(|table| {
             if let Some(start) = debug_start {

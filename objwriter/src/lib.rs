@@ -6,6 +6,7 @@ mod assembly;
 mod compress;
 pub mod dwarf;
 mod elf;
+mod exceptions;
 mod frames;
 pub mod leb128;
 mod model;
@@ -17,6 +18,7 @@ mod unwind;
 
 pub use assembly::{Listing, is_plain_name, write_name};
 pub use compress::Compression;
+pub use exceptions::{CallRange, ExceptionTable, INDIRECT_ENCODING, TABLE_ENCODING};
 pub use frames::{FrameOptions, FrameTable, Pointer};
 pub use model::*;
 pub use relaxation::{Branch, FragmentId, Layout, Position};

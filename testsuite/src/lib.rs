@@ -33,8 +33,13 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
 
 /// The flags that a test program asks for in a `// cflags:` line.
 pub fn c_flags(source: &Path) -> Vec<String> {
-    let text = fs::read_to_string(source).unwrap();
-    let flags = text.lines().find_map(|line| line.strip_prefix("// cflags:")).unwrap_or_default();
+    flags_in(source, "cflags")
+}
+
+/// The words of a test program's line that starts with `// LABEL:`.
+pub fn flags_in(source: &Path, label: &str) -> Vec<String> {
+    let (text, opening) = (fs::read_to_string(source).unwrap(), format!("// {label}:"));
+    let flags = text.lines().find_map(|line| line.strip_prefix(&opening)).unwrap_or_default();
     flags.split_whitespace().map(String::from).collect()
 }
 

@@ -1,22 +1,23 @@
 //! Runs every program in `programs/`, on both targets, through rcc -O0 and -O2, as an object and as text.
 //!
-//! `NAME.c` goes through clang -O0 and -O2, with the flags of a `// cflags:` line; `NAME.ll` is used as it is.
-//! gcc compiles `NAME.peer.c`, which is linked in. The output must be `NAME.expected`, or else that of llc's build.
+//! `NAME.c` and `NAME.cpp` go through clang -O0 and -O2, with the flags of a `// cflags:` line and of a line such as
+//! `// aarch64:`; `NAME.ll` is used as it is. gcc compiles `NAME.peer.c` or `NAME.peer.cpp`, which is linked in. The
+//! output must be `NAME.expected`, or else that of llc's build.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Trial};
-use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, c_flags, files_in, suite_path};
+use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, files_in, flags_in, suite_path};
 
 fn main() {
     let mut trials = Vec::new();
     for source in files_in(&suite_path("programs")) {
         let file_name = source.file_name().unwrap().to_str().unwrap();
         let (name, levels): (_, &[_]) = match file_name.split_once('.') {
-            Some((name, "c")) => (name, &[Some("-O0"), Some("-O2")]),
+            Some((name, "c" | "cpp")) => (name, &[Some("-O0"), Some("-O2")]),
             Some((name, "ll")) => (name, &[None]),
-            Some((_, "peer.c" | "expected")) => continue,
+            Some((_, "peer.c" | "peer.cpp" | "expected")) => continue,
             _ => panic!("{file_name} is no kind of file that a test can use"),
         };
         for (platform, &level) in
@@ -40,7 +41,7 @@ fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
     let peer = compile_peer(source, platform, &scratch);
     let output_of = |compiled: &Path| {
         let inputs: Vec<&Path> = [compiled].into_iter().chain(peer.as_deref()).collect();
-        platform.program(&platform.link(&inputs, &[])).run()
+        platform.program(&platform.link(&inputs, &["-lstdc++"])).run()
     };
 
     let expected = fs::read_to_string(source.with_extension("expected")).unwrap_or_else(|_| {
@@ -64,12 +65,13 @@ fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
 
 fn compile_c(source: &Path, platform: Platform, level: &str, scratch: &Scratch) -> PathBuf {
     let module = scratch.path("program.ll");
-    platform.front_end().arg(level).args(c_flags(source)).arg(source).output(&module).run();
+    let flags = ["cflags", platform.name].into_iter().flat_map(|label| flags_in(source, label));
+    platform.front_end().arg(level).args(flags).arg(source).output(&module).run();
     module
 }
 
 fn compile_peer(source: &Path, platform: Platform, scratch: &Scratch) -> Option<PathBuf> {
-    let peer = Some(source.with_extension("peer.c")).filter(|peer| peer.exists())?;
+    let peer = ["peer.c", "peer.cpp"].map(|it| source.with_extension(it)).into_iter().find(|peer| peer.exists())?;
     let object = scratch.path("peer.o");
     platform.gnu("gcc").args(["-O2", "-w", "-fPIE", "-c"]).arg(peer).output(&object).run();
     Some(object)

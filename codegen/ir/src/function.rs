@@ -89,6 +89,7 @@ pub struct Function {
     pub cases: Vec<Case>,
     pub abi_values: Vec<AbiValue>,
     pub runtime_names: Vec<&'static str>,
+    pub exceptions: crate::Exceptions,
     pub debug: FunctionDebug,
 }
 
@@ -111,6 +112,7 @@ impl Function {
         self.cases.clear();
         self.abi_values.clear();
         self.runtime_names.clear();
+        self.exceptions.clear();
         self.debug.clear();
     }
 
@@ -162,6 +164,21 @@ impl Function {
     #[inline]
     pub fn successors(&self, block: BlockId) -> &[Edge] {
         &self.edges[self.blocks[block].edges.range()]
+    }
+
+    /// The edge that an exception in the block's last call takes.
+    #[inline]
+    pub fn unwind_edge(&self, block: BlockId) -> Option<&Edge> {
+        self.successors(block).get(1).filter(|edge| edge.kind == EdgeKind::Unwind)
+    }
+
+    /// The call from which the block's unwind edge leaves. An invoked intrinsic leaves an edge that is never taken.
+    #[inline]
+    pub fn invoke(&self, block: BlockId) -> Option<Value> {
+        self.unwind_edge(block)?;
+        let last = self.values(block).rev().skip(1).find(|&value| self.nodes[value].opcode != Opcode::Result)?;
+        let node = &self.nodes[last];
+        (node.opcode == Opcode::Call && self.calls[CallId(node.data())].is_invoke).then_some(last)
     }
 
     /// The position of `name` in `runtime_names`, which gains it if need be.

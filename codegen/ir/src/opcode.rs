@@ -63,6 +63,8 @@ opcodes! {
     Phi 0 PINNED;
     /// The result, at the position in word 2, of the call that is its operand. Results directly follow their call.
     Result 1 PINNED;
+    /// What the unwinder hands to a landing pad: the exception if word 2 is 0, else the selector. Ahead of any effect.
+    Exception 0 PINNED;
     /// A value of an illegal type, as the legal values that hold it. Only the legalizer makes and reads these.
     Parts list PINNED;
     Freeze 1;
@@ -239,7 +241,7 @@ opcodes! {
     Trap 0 EFFECT;
     DebugTrap 0 EFFECT;
 
-    /// Takes the block's only edge.
+    /// Takes the block's first edge. A second one is for exceptions in the call just before.
     Jump 0 EFFECT TERMINATOR;
     /// (boolean): takes the block's first edge if true, else the second. Their targets differ.
     Branch 1 EFFECT TERMINATOR;

@@ -107,7 +107,7 @@ impl Printer<'_> {
         use Opcode::*;
         let (function, data) = (self.function, node.data() as usize);
         match node.opcode {
-            Parameter | Result | IsFloatClass => write!(out, " #{data}"),
+            Parameter | Result | Exception | IsFloatClass => write!(out, " #{data}"),
             SExtInPlace | Vendor | VendorEffect | Native | Prefetch | DynamicAlloca => write!(out, " #{}", node.detail),
             ICmp | FCmp => write!(out, " {}", node.condition().name()),
             Math => write!(out, " {}", function.runtime_names[data]),

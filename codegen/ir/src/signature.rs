@@ -69,4 +69,6 @@ pub struct CallSite {
     pub tail: Tail,
     /// The call or its callee is marked `cold`.
     pub is_cold: bool,
+    /// An exception in it takes the block's unwind edge.
+    pub is_invoke: bool,
 }

@@ -2,7 +2,7 @@
 
 mod types;
 
-use crate::{BlockId, ControlFlow, Dominators, Function, IndexVec, Opcode, Value};
+use crate::{BlockId, ControlFlow, Dominators, EdgeKind, Function, IndexVec, Opcode, Value};
 
 /// The first broken rule that the verifier found.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,11 +51,15 @@ impl Verifier {
         function.blocks.indices().try_for_each(|block| self.check_edges(function, block))?;
         self.flow.compute(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
         self.dominators.compute(&self.flow);
+        let has_pads = !function.exceptions.pads.is_empty();
         for block in function.blocks.indices() {
             let terminator = function.terminator(block);
             for value in function.values(block).filter(|&value| self.homes[value] != EVERYWHERE) {
                 for &operand in function.operands(value) {
                     self.check_use(operand, value, block)?;
+                    if has_pads {
+                        self.check_use_of_invoke(function, operand, value, block)?;
+                    }
                 }
                 check_place(function, value, block)?;
                 check_types(value)?;
@@ -63,7 +67,8 @@ impl Verifier {
             for edge in function.successors(block) {
                 let phis = function.list(function.blocks[edge.target].phis);
                 for (&argument, &phi) in function.list(edge.arguments).iter().zip(phis) {
-                    let is_available = self.is_available(argument, terminator, block);
+                    let is_available = self.is_available(argument, terminator, block)
+                        && !(edge.kind == EdgeKind::Unwind && is_result_of_invoke(function, argument, block));
                     require(is_available, phi, "an input of this phi does not dominate the block it comes from")?;
                     require(function.ty(argument) == function.ty(phi), phi, "an input of this phi has another type")?;
                 }
@@ -95,7 +100,7 @@ impl Verifier {
         let node = &function.nodes[terminator];
         require(node.opcode.is_terminator(), terminator, "a block must end in a terminator")?;
         let has_right_edges = match node.opcode {
-            Opcode::Jump => edges.len() == 1,
+            Opcode::Jump => edges.len() == 1 + usize::from(function.unwind_edge(block).is_some()),
             Opcode::Branch => edges.len() == 2,
             Opcode::Switch | Opcode::TableJump => {
                 let cases = &function.cases[node.cases().range()];
@@ -110,6 +115,9 @@ impl Verifier {
             require(edge.target != BlockId::ENTRY, terminator, "the entry block cannot be branched to")?;
             let previous = std::mem::replace(&mut self.last_sources[edge.target], block);
             require(previous != block, terminator, "two edges share a target")?;
+            let is_pad = function.exceptions.pad_at(edge.target).is_some();
+            let message = "an invoke must unwind to a landing pad, and nothing else may lead to one";
+            require(is_pad == (edge.kind == EdgeKind::Unwind), terminator, message)?;
             let phi_count = function.blocks[edge.target].phis.len();
             require(edge.arguments.len() == phi_count, terminator, "an edge needs one argument for each phi")?;
         }
@@ -125,6 +133,22 @@ impl Verifier {
         )
     }
 
+    /// The results of an invoke exist only if it returned.
+    fn check_use_of_invoke(
+        &self,
+        function: &Function,
+        operand: Value,
+        user: Value,
+        block: BlockId,
+    ) -> Result<(), Violation> {
+        let home = self.homes[operand];
+        let is_available = !self.flow.is_reachable(block)
+            || function.nodes[operand].opcode != Opcode::Result
+            || !is_result_of_invoke(function, operand, home)
+            || home != block && self.dominators.dominates(function.successors(home)[0].target, block);
+        require(is_available, user, "the result of an invoke is used where it may have thrown")
+    }
+
     #[inline]
     fn is_available(&self, operand: Value, user: Value, block: BlockId) -> bool {
         let Some(&home) = self.homes.raw.get(operand.0 as usize) else { return false };
@@ -136,6 +160,10 @@ impl Verifier {
         };
         dominates || !self.flow.is_reachable(block)
     }
+}
+
+fn is_result_of_invoke(function: &Function, value: Value, block: BlockId) -> bool {
+    function.invoke(block).is_some_and(|call| call < value && value < function.terminator(block))
 }
 
 #[inline]

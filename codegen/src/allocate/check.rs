@@ -7,7 +7,7 @@
 
 use std::collections::BTreeSet;
 
-use rcc_ir::{BlockId, Index, IndexVec, Span};
+use rcc_ir::{BlockId, EdgeKind, Index, IndexVec, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
@@ -110,11 +110,20 @@ pub fn check(
     // States only shrink, so a fault that shows early would also show at the fixed point.
     while let Some(block) = pending.pop_first() {
         let mut state = states[block].clone().unwrap_or_default();
-        checker.run(block, &mut state)?;
+        let (code, mut thrown) = (allocated.code(block), None);
+        if allocated.blocks[block].successors.iter().any(|edge| edge.kind == EdgeKind::Unwind) {
+            let (before, after) = code.split_at(allocated.departure(block, EdgeKind::Unwind) + 1);
+            checker.run(block, before, &mut state)?;
+            thrown.insert(state.clone()).places.extend(original.exception_registers.iter().map(parameter));
+            checker.run(block, after, &mut state)?;
+        } else {
+            checker.run(block, code, &mut state)?;
+        }
         for edge in &allocated.blocks[block].successors {
-            let (mut state, mut target) = (state.clone(), edge.target);
+            let thrown = thrown.take_if(|_| edge.kind == EdgeKind::Unwind);
+            let (mut state, mut target) = (thrown.unwrap_or_else(|| state.clone()), edge.target);
             while target.index() >= original.blocks.len() {
-                checker.run(target, &mut state)?;
+                checker.run(target, allocated.code(target), &mut state)?;
                 target = allocated.blocks[target].successors[0].target;
             }
             checker.enter(block, target, &mut state)?;
@@ -245,8 +254,8 @@ impl Checker<'_> {
         self.editor.notes.get(&instruction.operands).copied()
     }
 
-    fn run(&self, block: BlockId, state: &mut State) -> Result<(), String> {
-        for &instruction in self.allocated.code(block) {
+    fn run(&self, block: BlockId, code: &[Instruction], state: &mut State) -> Result<(), String> {
+        for &instruction in code {
             let verdict = match self.note(instruction) {
                 Some(Note::Move { to, from, bytes }) => {
                     let mut parts = state.places.get(&from).cloned().unwrap_or_default();

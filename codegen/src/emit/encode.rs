@@ -7,7 +7,7 @@ use rcc_objwriter::dwarf::Row;
 use rcc_objwriter::{self as obj, Branch, Fixup, FragmentId, Label, Layout, Position, UnwindProgram, UnwindStep};
 
 use super::symbols::{Referent, object_id};
-use super::{Code, Output, debug, listing};
+use super::{Code, Output, debug, exceptions, listing};
 use crate::assembly::template::Statement;
 use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference};
 use crate::target::{CodeFixup, Encoding, Reach};
@@ -114,9 +114,13 @@ impl Emitter {
         if has_debug && size > 0 {
             code.debug = Some(debug::describe(function, context.module, output, placed, size, &mut self.rows));
         }
-        let has_unwind = has_debug || context.attributes.wants_unwind_table || !context.attributes.never_unwinds;
+        code.handlers = exceptions::describe(function, context.module, placed, size);
+        let has_unwind = has_debug
+            || code.handlers.is_some()
+            || context.attributes.wants_unwind_table
+            || !context.attributes.never_unwinds;
         if output.is_assembly() {
-            code.listing = Some(listing::print(function, context, placed, size, has_unwind)?);
+            code.listing = Some(listing::print(function, context, placed, &code, has_unwind)?);
         } else if has_unwind && size > 0 {
             code.unwind = Some(self.unwind_program(function, context));
         }

@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
-use rcc_objwriter::{Listing, write_name};
+use rcc_objwriter::{INDIRECT_ENCODING, Listing, TABLE_ENCODING, write_name};
 
+use super::Code;
 use super::encode::{Placed, has_encoding, relaxable_target, unwind_step};
-use super::symbols::{Referent, object_name};
+use super::symbols::{Auxiliary, Referent, object_name};
 use crate::assembly::template::Statement;
 use crate::machine::{MachineFunction, Operand};
 use crate::target::{Namer, Reach};
@@ -18,13 +19,19 @@ pub fn print(
     function: &MachineFunction,
     context: &Context,
     placed: &Placed,
-    size: u32,
+    code: &Code,
     has_unwind: bool,
 ) -> Result<Listing, Error> {
-    let mut listing = Listing::default();
+    let (mut listing, size) = (Listing::default(), code.bytes.len() as u32);
     listing.text.reserve(TEXT_PER_BYTE * size as usize);
     if has_unwind {
         listing.text.push_str("\t.cfi_startproc\n");
+    }
+    if let Some(handlers) = &code.handlers {
+        let [routine, table] =
+            [Auxiliary::Pointer(handlers.personality), Auxiliary::Handlers(function.symbol)].map(Auxiliary::name);
+        listing.text +=
+            &format!("\t.cfi_personality {INDIRECT_ENCODING}, {routine}\n\t.cfi_lsda {TABLE_ENCODING}, {table}\n");
     }
     Printer { function, context }.write_blocks(placed, has_unwind, &mut listing)?;
     listing.mark(size);

@@ -2,8 +2,8 @@
 
 use rcc_ir::{ComdatId, DataAddress, Index, Initializer, Linkage, Module, Structor, SymbolId, SymbolKind};
 use rcc_objwriter::{
-    self as obj, Definition, Fixup, FixupKind, FrameTable, GroupId, Label, Object, Piece, SectionFlags, SectionHeader,
-    SectionId,
+    self as obj, Definition, Fixup, FixupKind, FrameOptions, FrameTable, GroupId, Label, Object, Piece, Pointer,
+    SectionFlags, SectionHeader, SectionId,
 };
 use rustc_hash::FxHashMap;
 
@@ -135,8 +135,15 @@ impl<'a> Merger<'a> {
         for &(label, offset) in &code.labels {
             self.object.symbol_mut(object_id(label)).definition = Definition::Code { function, offset };
         }
+        let mut options = FrameOptions::default();
+        if let Some(handlers) = &code.handlers {
+            let routine = self.auxiliary(Auxiliary::Pointer(handlers.personality), code)?;
+            let table = self.auxiliary(Auxiliary::Handlers(id), code)?;
+            options.personality = Some(Pointer { encoding: obj::INDIRECT_ENCODING, target: routine });
+            options.language_data = Some(Pointer { encoding: obj::TABLE_ENCODING, target: table });
+        }
         if let Some(program) = &code.unwind {
-            self.frames.add_function(function, code.bytes.len() as u32, program);
+            self.frames.add_function(options, function, code.bytes.len() as u32, program);
         }
         Ok(())
     }
@@ -160,6 +167,12 @@ impl<'a> Merger<'a> {
             Auxiliary::JumpTable { function, index } => {
                 self.add_jump_table(symbol, function, &code.jump_tables[index as usize])?;
             }
+            Auxiliary::Pointer(to) => {
+                let section = self.section(SectionHeader::named(".data.rel.ro", SectionFlags::DATA), None);
+                let address = Fixup::new(0, FixupKind::Absolute64, Label::Symbol(object_id(to)));
+                self.object.append(section, Piece::new(Some(symbol), 8, &[0; 8]), [address])?;
+            }
+            Auxiliary::Handlers(function) => self.add_handlers(symbol, function, code)?,
             Auxiliary::LocalAlias(of) => {
                 let (target, offset) = self.alias_target(of, of)?;
                 self.object.symbol_mut(symbol).definition = Definition::Alias { target, offset };
@@ -169,9 +182,18 @@ impl<'a> Merger<'a> {
         Ok(symbol)
     }
 
+    fn add_handlers(&mut self, symbol: obj::SymbolId, function: SymbolId, code: &Code) -> Merged {
+        let Some(handlers) = &code.handlers else { return Ok(()) };
+        let pointer = |ty: &Option<SymbolId>| ty.map(|ty| self.auxiliary(Auxiliary::Pointer(ty), code)).transpose();
+        let types = handlers.types.iter().map(pointer).collect::<Merged<Vec<_>>>()?;
+        let (bytes, fixups) = handlers.table.write(object_id(function), &types, code.listing.is_some());
+        let section = self.section(self.placement.table(".gcc_except_table", function), Some(function));
+        self.object.append(section, Piece::new(Some(symbol), 1, &bytes), fixups)
+    }
+
     fn add_jump_table(&mut self, table: obj::SymbolId, function: SymbolId, targets: &[u32]) -> Merged {
         const ENTRY_SIZE: u64 = 4;
-        let section = self.section(self.placement.jump_tables(function), Some(function));
+        let section = self.section(self.placement.table(".rodata", function), Some(function));
         let entries = targets.iter().zip(0..).map(|(&target, position)| Fixup {
             minus: Some(Label::Symbol(table)),
             ..Fixup::new(ENTRY_SIZE * position, FixupKind::Absolute32, Label::Code(object_id(function), target))

@@ -6,6 +6,7 @@
 
 mod debug;
 mod encode;
+mod exceptions;
 mod listing;
 mod merge;
 mod placement;
@@ -57,6 +58,7 @@ pub struct Code {
     labels: Vec<(SymbolId, u32)>,
     /// Absent from text, whose listing has directives instead.
     unwind: Option<UnwindProgram>,
+    handlers: Option<exceptions::Handlers>,
     debug: Option<(UnitId, FunctionRecords)>,
     listing: Option<Listing>,
 }

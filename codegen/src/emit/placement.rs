@@ -22,9 +22,9 @@ impl<'a> Placement<'a> {
         self.specialize(id, usual, self.options.function_sections)
     }
 
-    /// A table shares the fate of its function when the linker drops sections.
-    pub fn jump_tables(self, function: SymbolId) -> SectionHeader<'a> {
-        let usual = SectionHeader::named(".rodata", SectionFlags::ALLOCATED);
+    /// For a jump table or an exception table, which shares the fate of its function when the linker drops sections.
+    pub fn table(self, name: &'static str, function: SymbolId) -> SectionHeader<'a> {
+        let usual = SectionHeader::named(name, SectionFlags::ALLOCATED);
         let is_separate = self.options.function_sections || self.module.symbols[function].comdat.is_some();
         if is_separate { self.separate(function, usual) } else { usual }
     }

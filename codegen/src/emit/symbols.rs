@@ -22,6 +22,10 @@ pub enum Auxiliary {
     },
     /// A local name for this object's definition of an exported symbol.
     LocalAlias(SymbolId),
+    /// Holds the address of a symbol, for tables that must need no relocation at load time.
+    Pointer(SymbolId),
+    /// A function's exception table.
+    Handlers(SymbolId),
 }
 
 impl Auxiliary {
@@ -31,6 +35,8 @@ impl Auxiliary {
             Self::Constant(PoolConstant { bits, bytes }) => format!(".LC{bytes}_{bits:x}"),
             Self::JumpTable { function, index } => format!(".LJT{}_{index}", function.0),
             Self::LocalAlias(symbol) => format!(".Llocal{}", symbol.0),
+            Self::Pointer(symbol) => format!(".Lpointer{}", symbol.0),
+            Self::Handlers(function) => format!(".Lhandlers{}", function.0),
         }
     }
 }

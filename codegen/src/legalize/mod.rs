@@ -81,6 +81,7 @@ impl Legalization {
         swap(&mut output.limbs, &mut input.limbs);
         swap(&mut output.masks, &mut input.masks);
         swap(&mut output.runtime_names, &mut input.runtime_names);
+        swap(&mut output.exceptions, &mut input.exceptions);
         swap(&mut output.debug, &mut input.debug);
         output.slots.raw.extend(input.slots.raw.iter().map(
             |&slot| match slot.alignment.checked_sub(STACK_ALIGNMENT) {
@@ -141,6 +142,7 @@ impl Legalizer<'_> {
                 opcode if opcode.is_floating() || opcode == Opcode::Phi => continue,
                 Opcode::Parameter => self.abi.parameters[node.data() as usize],
                 Opcode::Result => self.abi.results[node.data() as usize],
+                Opcode::Exception => self.append(node),
                 Opcode::Call if self.copy_call(block, value) => return,
                 Opcode::Call => continue,
                 Opcode::InlineAssembly => {

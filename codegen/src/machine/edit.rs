@@ -4,8 +4,8 @@ use rcc_ir::{BlockId, EdgeKind, Location, SlotId, Span};
 use smallvec::smallvec;
 
 use super::{
-    Class, Effects, FrameSlot, Instruction, MachineBlock, MachineFunction, MachineOpcode, Operand, Register, Role,
-    SlotKind, Successor, Virtual,
+    Class, Effects, FrameSlot, Instruction, MachineBlock, MachineFunction, MachineOpcode, Operand, Register,
+    RegisterSet, Role, SlotKind, Successor, Virtual,
 };
 use crate::target::Machine;
 
@@ -57,6 +57,15 @@ impl MachineFunction {
     #[inline]
     pub fn arguments(&self, edge: &Successor) -> &[Virtual] {
         &self.phi_registers[edge.arguments.range()]
+    }
+
+    /// The physical registers that have a value at the start of `block`, before allocation.
+    pub fn registers_on_entry(&self, block: BlockId) -> RegisterSet {
+        match self.exceptions.pad_at(block) {
+            Some(_) => self.exception_registers,
+            None if block == self.layout[0] => self.live_in,
+            None => RegisterSet::EMPTY,
+        }
     }
 
     /// The position in `block` of its first terminator, or its length if it has none.

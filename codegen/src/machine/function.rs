@@ -3,11 +3,12 @@
 //! - Every block that has successors ends in terminators that name them: conditional branches and then an
 //!   unconditional one, or an indirect jump. Only block placement, which runs last, lets a block fall through.
 //! - Before allocation, an allocatable physical register lives only within a block: from a copy or a definition to
-//!   the uses shortly after, or from the start of the entry block.
+//!   the uses shortly after, or from the start of the entry block or a landing pad.
+//! - A block with an unwind edge ends in the call that may take it, copies of the results, and a jump.
 //! - The flags live only within a block, from a writer to the readers shortly after. Copies, spills, reloads and
 //!   `CHEAP` instructions without `WRITES_FLAGS` may go between them.
 
-use rcc_ir::{BlockId, EdgeKind, FunctionDebug, IndexVec, Location, SlotId, Span, SymbolId};
+use rcc_ir::{BlockId, EdgeKind, Exceptions, FunctionDebug, IndexVec, Location, SlotId, Span, SymbolId};
 use rcc_objwriter::UnwindStep;
 use smallvec::SmallVec;
 
@@ -95,12 +96,15 @@ pub struct MachineFunction {
     pub classes: IndexVec<Virtual, Class>,
     /// The physical registers that hold arguments on entry.
     pub live_in: RegisterSet,
+    /// Those that the unwinder sets on entry to a landing pad.
+    pub exception_registers: RegisterSet,
     pub frame: Frame,
     pub constants: Vec<PoolConstant>,
     pub jump_tables: Vec<JumpTable>,
     pub runtime_names: Vec<&'static str>,
     pub assembly: Vec<rcc_ir::InlineAssembly>,
     pub unwind_steps: Vec<UnwindStep>,
+    pub exceptions: Exceptions,
     pub debug: FunctionDebug,
 }
 
@@ -113,7 +117,7 @@ impl MachineFunction {
         self.operands.clear();
         self.phi_registers.clear();
         self.classes.clear();
-        self.live_in = RegisterSet::EMPTY;
+        (self.live_in, self.exception_registers) = Default::default();
         self.frame.slots.clear();
         self.frame = Frame { slots: std::mem::take(&mut self.frame.slots), ..Frame::default() };
         self.constants.clear();
@@ -121,6 +125,7 @@ impl MachineFunction {
         self.runtime_names.clear();
         self.assembly.clear();
         self.unwind_steps.clear();
+        self.exceptions.clear();
         self.debug.clear();
     }
 

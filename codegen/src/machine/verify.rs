@@ -101,7 +101,7 @@ impl Verifier<'_> {
     fn code(&mut self, block: BlockId) -> Verdict {
         let function = self.function;
         function.phis(block).iter().try_for_each(|&phi| self.define(phi, block, 0))?;
-        let registers = if block == function.layout[0] { function.live_in } else { RegisterSet::EMPTY };
+        let registers = function.registers_on_entry(block);
         let mut available = Available { registers, flags: false, is_terminating: false };
         for (position, &instruction) in function.code(block).iter().enumerate() {
             let mut defined = function.operands(instruction).iter().filter_map(|operand| operand.virtual_def());

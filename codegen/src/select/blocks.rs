@@ -1,9 +1,9 @@
 //! The walk over blocks: their order, edges and phis, and the frame that they need.
 
-use rcc_ir::{BlockId, ControlFlow, FramePointer, Location, Span};
+use rcc_ir::{BlockId, ControlFlow, EdgeKind, FramePointer, Location, Span};
 
 use super::{Selector, probability, uses};
-use crate::machine::{Effects, FrameSlot, MachineBlock, SlotKind, Successor};
+use crate::machine::{Effects, FrameSlot, MachineBlock, RegisterSet, SlotKind, Successor};
 
 impl Selector<'_> {
     pub(super) fn select_function(&mut self, flow: &ControlFlow) {
@@ -18,6 +18,7 @@ impl Selector<'_> {
 
         let machine = &mut *self.machine;
         machine.symbol = function.symbol;
+        machine.exception_registers = RegisterSet::of(&self.convention.exception);
         machine.assembly.extend_from_slice(&function.assembly);
         machine.runtime_names.extend(&function.runtime_names);
         let blocks = function.blocks.raw.iter().map(|block| MachineBlock { label: block.label, ..Default::default() });
@@ -41,15 +42,21 @@ impl Selector<'_> {
         let mut group = start;
         self.location = function.locations[function.terminator(block)];
         self.select_edges();
+        let invoke = function.invoke(block);
         for value in function.values(block).rev() {
             if self.buffers.registers[value].is_some() || self.node(value).has_effect() {
                 self.location = function.locations[value];
                 self.select_node(value);
                 self.machine.instructions[group..].reverse();
                 group = self.machine.instructions.len();
+                if Some(value) == invoke {
+                    self.select_unwind_arguments();
+                    self.machine.instructions[group..].reverse();
+                    group = self.machine.instructions.len();
+                }
             }
         }
-        if block == BlockId::ENTRY {
+        if block == BlockId::ENTRY || self.machine.exceptions.pad_at(block).is_some() {
             self.location = Location::NONE;
             self.select_parameters();
             self.machine.instructions[group..].reverse();
@@ -73,12 +80,19 @@ impl Selector<'_> {
         let mut total = 0.0;
         for (position, edge) in self.function.successors(self.block).iter().enumerate() {
             let probability = probability::weight(self.function, self.block, position, &self.buffers.is_cold);
-            let arguments = self.phi_registers(edge.arguments);
+            let is_late = edge.kind == EdgeKind::Unwind;
+            let arguments = if is_late { Span::default() } else { self.phi_registers(edge.arguments) };
             let successor = Successor { target: edge.target, kind: edge.kind, probability, arguments };
             self.machine.blocks[self.block].successors.push(successor);
             total += probability;
         }
         self.machine.blocks[self.block].successors.iter_mut().for_each(|successor| successor.probability /= total);
+    }
+
+    /// Constants for the phis of a landing pad must be made before the call.
+    fn select_unwind_arguments(&mut self) {
+        let arguments = self.phi_registers(self.function.successors(self.block)[1].arguments);
+        self.machine.blocks[self.block].successors[1].arguments = arguments;
     }
 
     fn describe_frame(&mut self) {

@@ -22,14 +22,17 @@ impl<'a> Selector<'a> {
         self.convention.extended_float_results.iter().find(|result| result.register == register)
     }
 
+    /// Takes what the entry block or a landing pad is given.
     pub(super) fn select_parameters(&mut self) {
         let parameters = &self.function.abi_values[self.function.signature.parameters.range()];
         for value in self.function.values(self.block) {
-            let node = self.node(value);
-            if let (Opcode::Parameter, Some(register)) = (node.opcode, self.buffers.registers[value]) {
+            let (node, Some(register)) = (self.node(value), self.buffers.registers[value]) else { continue };
+            if node.opcode == Opcode::Parameter {
                 let physical = register_of(&parameters[node.data() as usize]);
                 self.machine.live_in.insert(physical);
                 self.copy(register.into(), Operand::used(physical));
+            } else if node.opcode == Opcode::Exception {
+                self.copy(register.into(), Operand::used(self.convention.exception[node.data() as usize]));
             }
         }
     }

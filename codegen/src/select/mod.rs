@@ -57,6 +57,7 @@ impl Selection {
     ) -> Result<(), Error> {
         machine.clear();
         std::mem::swap(&mut machine.debug, &mut function.debug);
+        std::mem::swap(&mut machine.exceptions, &mut function.exceptions);
         let function = &*function;
         self.flow.compute(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
         let mut selector = Selector {
@@ -250,7 +251,7 @@ impl<'a> Selector<'a> {
         frame.is_dynamic |= node.opcode == Opcode::StackRestore;
         frame.has_frame_pointer |= matches!(node.opcode, Opcode::FrameAddress | Opcode::ReturnAddress);
         match node.opcode {
-            Opcode::Phi | Opcode::Parameter | Opcode::Result | Opcode::Unreachable => {}
+            Opcode::Phi | Opcode::Parameter | Opcode::Exception | Opcode::Result | Opcode::Unreachable => {}
             Opcode::Call | Opcode::TailCall => self.select_call(value),
             Opcode::InlineAssembly => self.select_assembly(value),
             Opcode::Return => self.select_return(value),

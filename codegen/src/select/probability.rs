@@ -1,6 +1,6 @@
 //! Estimates how often each edge is taken, where the input has no branch weights.
 
-use rcc_ir::{BlockId, CallId, Condition, Function, IndexVec, Opcode};
+use rcc_ir::{BlockId, CallId, Condition, EdgeKind, Function, IndexVec, Opcode};
 
 /// The weight of an edge to a cold block, beside 1 for any other.
 const COLD_WEIGHT: f32 = 1.0 / 2000.0;
@@ -17,6 +17,7 @@ pub fn find_cold_blocks(function: &Function, reverse_postorder: &[BlockId], is_c
         };
         let leads_to_cold = match function.successors(block) {
             [] => function.nodes[function.terminator(block)].opcode == Opcode::Unreachable,
+            [next, _] if function.unwind_edge(block).is_some() => is_cold[next.target],
             edges => edges.iter().all(|edge| is_cold[edge.target]),
         };
         is_cold[block] = leads_to_cold || has_cold_calls && function.values(block).any(calls_cold);
@@ -28,6 +29,7 @@ pub fn weight(function: &Function, block: BlockId, position: usize, is_cold: &In
     let edges = function.successors(block);
     let terminator = &function.nodes[function.terminator(block)];
     let guess = match edges[position].weight {
+        _ if edges[position].kind == EdgeKind::Unwind => return COLD_WEIGHT * COLD_WEIGHT,
         0 if edges[0].weight > 0 || edges[edges.len() - 1].weight > 0 => 0.5,
         0 if terminator.opcode == Opcode::Branch => {
             let taken = likelihood(function, terminator.words[0]);

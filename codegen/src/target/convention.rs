@@ -39,6 +39,8 @@ pub struct CallingConvention {
     pub vector_count: Option<Register>,
     pub va_list: &'static [VaField],
     pub clobbers: RegisterSet,
+    /// Where a landing pad finds the exception and its selector.
+    pub exception: [Register; 2],
     pub stack_pointer: Register,
     pub frame_pointer: Register,
     /// Never allocated.

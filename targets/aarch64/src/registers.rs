@@ -64,6 +64,7 @@ pub static CONVENTION: CallingConvention = CallingConvention {
         VaField::VectorOffset(-VECTOR_SAVE_BYTES),
     ],
     clobbers: RegisterSet(!(KEPT_BY_CALLS | RegisterSet::of(&[SP]).0)),
+    exception: [X0, X1],
     stack_pointer: SP,
     frame_pointer: X29,
     reserved: RegisterSet::of(&[SCRATCH, SP]),

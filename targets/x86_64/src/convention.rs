@@ -26,6 +26,7 @@ pub static SYSTEM_V: CallingConvention = CallingConvention {
     vector_count: Some(RAX),
     va_list: &[VaField::IntegerOffset(0), VaField::VectorOffset(48), VaField::StackArguments, VaField::SaveArea(0)],
     clobbers: RegisterSet(u32::MAX as u64 & !CALLEE_SAVED.0 & !(1 << RSP.0)),
+    exception: [RAX, RDX],
     stack_pointer: RSP,
     frame_pointer: RBP,
     reserved: RegisterSet::of(&[RSP]),

@@ -37,6 +37,7 @@ fn is_well_typed(function: &Function, node: &Node, operands: &[Value]) -> bool {
         IncomingAddress | OutgoingAddress | Native | TailCall => true,
         Parameter => entry(function.signature.parameters) == Some(ty),
         Phi => ty != Type::VOID,
+        Exception => matches!(ty, Type::I32 | Type::I64),
         InlineAssembly => true,
         Result if matches!(function.nodes[operands[0]].opcode, InlineAssembly | VendorEffect) => true,
         Result => entry(function.calls.raw[function.nodes[operands[0]].data() as usize].signature.results) == Some(ty),

@@ -1,7 +1,7 @@
 //! The caller's side of the convention: calls, tail calls, and calls to the runtime.
 
 use rcc_ir::{
-    AbiValue, Access, BlockId, CallId, CallSite, Extension, Node, Opcode, Passing, Signature, Tail, Type, Value,
+    AbiValue, Access, BlockId, CallId, CallSite, Edge, Extension, Node, Opcode, Passing, Signature, Tail, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -16,6 +16,8 @@ struct Call<'a> {
     parameters: &'a [AbiValue],
     results: &'a [AbiValue],
     site: CallSite,
+    /// Its arguments are output values.
+    unwind: Option<Edge>,
 }
 
 impl Legalizer<'_> {
@@ -24,7 +26,8 @@ impl Legalizer<'_> {
         let (site, operands) =
             (self.input.calls[CallId(self.input.nodes[value].data())], self.all_mapped(self.input.operands(value)));
         let (parameters, results) = (self.declared(site.signature.parameters), self.declared(site.signature.results));
-        let call = Call { callee: operands[0], arguments: &operands[1..], parameters, results, site };
+        let unwind = self.input.unwind_edge(block).filter(|_| site.is_invoke).map(|&edge| self.copy_edge(edge));
+        let call = Call { callee: operands[0], arguments: &operands[1..], parameters, results, site, unwind };
         self.check_signature(site.signature);
         let is_wanted = site.tail == Tail::Required || site.tail == Tail::Allowed && self.optimize;
         if is_wanted && self.is_in_tail_position(block, value, results) && self.try_tail_call(&call) {
@@ -44,8 +47,14 @@ impl Legalizer<'_> {
         let parameters: SmallVec<[AbiValue; 4]> =
             arguments.iter().map(|&argument| AbiValue::plain(self.ty(argument))).collect();
         let results = &[AbiValue::plain(ty)][..usize::from(ty != Type::VOID)];
-        let values =
-            self.lower_call(&Call { callee, arguments, parameters: &parameters, results, site: CallSite::default() });
+        let values = self.lower_call(&Call {
+            callee,
+            arguments,
+            parameters: &parameters,
+            results,
+            site: CallSite::default(),
+            unwind: None,
+        });
         values.first().copied().unwrap_or(callee)
     }
 
@@ -106,6 +115,9 @@ impl Legalizer<'_> {
             self.append(Node::new(Opcode::Result, value.ty, [node]).with_data(position))
         };
         let values: Values = (0..).zip(&registers).map(result).collect();
+        if let Some(edge) = call.unwind {
+            self.leave_call(edge);
+        }
         if let Some(pointer) = old_stack {
             self.unary(Opcode::StackRestore, Type::VOID, pointer);
         }

@@ -2,7 +2,7 @@
 
 mod switch;
 
-use rcc_ir::{BlockId, Edge, Extension, Flags, Node, Opcode, Span, Type, Value};
+use rcc_ir::{BlockId, Edge, EdgeKind, Extension, Flags, Node, Opcode, Span, Type, Value};
 use smallvec::SmallVec;
 
 use super::types::Types;
@@ -48,13 +48,26 @@ impl Legalizer<'_> {
         self.list_of(&registers)
     }
 
+    #[inline]
+    pub(super) fn copy_edge(&mut self, edge: Edge) -> Edge {
+        if edge.arguments.is_empty() {
+            return edge;
+        }
+        let arguments = self.all_mapped(self.input.list(edge.arguments));
+        Edge { arguments: self.edge_arguments(&arguments), ..edge }
+    }
+
+    /// Ends the block with the call just made, so that nothing in it comes too late for the landing pad.
+    pub(super) fn leave_call(&mut self, unwind: Edge) {
+        let next = self.new_block();
+        self.end_block(Node::new(Opcode::Jump, Type::VOID, []), &[edge_to(next, 0), Edge { weight: 0, ..unwind }]);
+        self.enter(next);
+    }
+
     pub(super) fn copy_terminator(&mut self, block: BlockId, terminator: Value) {
         let input = self.input;
-        let mut edges: SmallVec<[Edge; 2]> = input.successors(block).into();
-        for edge in edges.iter_mut().filter(|edge| !edge.arguments.is_empty()) {
-            let arguments = self.all_mapped(input.list(edge.arguments));
-            edge.arguments = self.edge_arguments(&arguments);
-        }
+        let edges = input.successors(block).iter().filter(|edge| edge.kind != EdgeKind::Unwind);
+        let edges: SmallVec<[Edge; 2]> = edges.map(|&edge| self.copy_edge(edge)).collect();
         let (node, operands) = (input.nodes[terminator], self.all_mapped(input.operands(terminator)));
         match node.opcode {
             Opcode::Return => self.lower_return(&operands),

@@ -151,7 +151,12 @@ impl Builder<'_> {
             }
         }
         let signature = Signature { convention: call.convention, parameters, results, is_variadic: call.is_variadic };
-        let site = self.function.calls.push(CallSite { signature, tail: call.tail, is_cold: call.is_cold });
+        let site = self.function.calls.push(CallSite {
+            signature,
+            tail: call.tail,
+            is_cold: call.is_cold,
+            ..CallSite::default()
+        });
         let operands = Span::new(start, self.function.lists.len());
         let node = self.push(Node::spanning(Opcode::Call, Type::VOID, operands).with_data(site.0));
         if call.result == SourceType::VOID {
@@ -162,5 +167,30 @@ impl Builder<'_> {
             position += 1;
             builder.push(Node::new(Opcode::Result, ty, [node]).with_data(position - 1))
         })
+    }
+}
+
+impl Builder<'_> {
+    /// Calls a routine of the runtime with the C convention.
+    pub(super) fn call_runtime(
+        &mut self,
+        types: &Types,
+        name: &'static str,
+        result: SourceType,
+        operands: &[Operand],
+    ) -> Result<Operand> {
+        let name = self.function.runtime_name(name);
+        let callee = self.push(Node::address(Opcode::RuntimeAddress, name, 0));
+        let attributes = ParameterAttributes::default();
+        let call = Call {
+            result,
+            result_attributes: attributes,
+            convention: Convention::C,
+            is_variadic: false,
+            tail: Tail::No,
+            is_cold: false,
+        };
+        let arguments: Vec<_> = operands.iter().map(|&operand| Argument { operand, attributes }).collect();
+        self.call(types, &call, callee, &arguments)
     }
 }

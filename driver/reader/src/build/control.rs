@@ -43,7 +43,7 @@ pub(super) struct State {
     pub edges: Vec<EdgeState>,
     pub inputs: Vec<PhiInput>,
     current: Label,
-    first_node: u32,
+    pub first_node: u32,
     first_edge: u32,
     phis: Vec<Value>,
     /// The edge of each successor that the latest terminator listed.
@@ -83,7 +83,7 @@ impl Builder<'_> {
     }
 
     /// The position among the block's edges of the one to `target`, which is added if need be.
-    fn edge(&mut self, target: Label, kind: EdgeKind) -> u32 {
+    pub(super) fn edge(&mut self, target: Label, kind: EdgeKind) -> u32 {
         let state = &mut self.buffers.control;
         let previous = state.labels[target].last_edge;
         let edge = previous.filter(|&edge| edge >= state.first_edge).unwrap_or_else(|| {
@@ -96,7 +96,7 @@ impl Builder<'_> {
         edge - state.first_edge
     }
 
-    fn terminate(&mut self, terminator: Node) {
+    pub(super) fn terminate(&mut self, terminator: Node) {
         self.push(terminator);
         let (state, function) = (&mut self.buffers.control, &mut *self.function);
         let nodes = Span { start: state.first_node, end: function.nodes.len() as u32 };

@@ -1,11 +1,8 @@
 //! Lowers calls to intrinsics.
 
-use rcc_ir::{Condition, Convention, Flags, Node, Opcode, Shape, Span, Tail, Type, Value};
+use rcc_ir::{Condition, Flags, Node, Opcode, Shape, Span, Type, Value};
 
-use super::{
-    Argument, Builder, Call, Constant, Form, Intrinsic, Leaves, MemoryAccess, Operand, ParameterAttributes, SourceType,
-    Types,
-};
+use super::{Argument, Builder, Constant, Form, Intrinsic, Leaves, MemoryAccess, Operand, SourceType, Types};
 use crate::error::{Error, Result, error, fail};
 
 const MAX_INLINE_BYTES: i64 = 1 << 16;
@@ -100,6 +97,7 @@ impl Builder<'_> {
                 self.integer(ty, if self.immediate(wants_minimum)? != 0 { 0 } else { -1 })
             }
             (Intrinsic::LoadRelative, &[table, offset]) => self.load_relative(table, offset),
+            (Intrinsic::TypeSelector, &[ty]) => self.type_selector(ty)?,
             (Intrinsic::PointerMask, &[pointer, mask]) => self.arithmetic(Opcode::And, ty, pointer, mask, flags),
             _ => return Err(self.mismatch()),
         })
@@ -174,18 +172,7 @@ impl Builder<'_> {
         let slot = self.function.slots.push(rcc_ir::Slot { size: 16, alignment: 16 });
         let place =
             Operand { ty: SourceType::POINTER, value: self.push(Node::address(Opcode::SlotAddress, slot.0, 0)) };
-        let name = self.function.runtime_name(names[form]);
-        let callee = self.push(Node::address(Opcode::RuntimeAddress, name, 0));
-        let attributes = ParameterAttributes::default();
-        let call = Call {
-            result: ty,
-            result_attributes: attributes,
-            convention: Convention::C,
-            is_variadic: false,
-            tail: Tail::No,
-            is_cold: false,
-        };
-        let first = self.call(types, &call, callee, &[argument, Argument { operand: place, attributes }])?;
+        let first = self.call_runtime(types, names[form], ty, &[argument.operand, place])?;
         let second = self.load(types, second, place, MemoryAccess::default())?;
         self.pair(types, first, second.value)
     }

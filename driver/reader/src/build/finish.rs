@@ -160,6 +160,12 @@ impl Builder<'_> {
         self.note_early_operand();
         let function = &mut *self.function;
         let old = function.terminator(BlockId::ENTRY);
+        // An invoke's call and results stay with its edges.
+        for value in (function.invoke(BlockId::ENTRY).unwrap_or(old).0..old.0).map(Value) {
+            let moved = function.push(function.nodes[value], function.locations[value]);
+            function.nodes[value] = Node::new(Opcode::Undefined, function.ty(moved), [moved]).with_detail(PLACEHOLDER);
+            self.buffers.finish.placeholders.push(value);
+        }
         let terminator = std::mem::replace(&mut function.nodes[old], Node::new(Opcode::Jump, Type::VOID, []));
         function.push(terminator, function.locations[old]);
         let (nodes, edges) = (Span::new(start, function.nodes.len()), function.blocks[BlockId::ENTRY].edges);

@@ -34,6 +34,8 @@ pub enum Intrinsic {
     ObjectSize,
     LoadRelative,
     PointerMask,
+    /// `eh.typeid.for`.
+    TypeSelector,
     SineAndCosine,
     /// A libm routine that stores a second result through a pointer: its names for each float type.
     Split(&'static [&'static str; 4]),
@@ -177,6 +179,7 @@ fn special(stem: &str) -> Option<Intrinsic> {
         "is.constant" => Kind::IsConstant,
         "objectsize" => Kind::ObjectSize,
         "load.relative" => Kind::LoadRelative,
+        "eh.typeid.for" => Kind::TypeSelector,
         "ptrmask" => Kind::PointerMask,
         "sincos" => Kind::SineAndCosine,
         "frexp" => Kind::Split(&["frexpf", "frexp", "frexpl", "frexpf128"]),

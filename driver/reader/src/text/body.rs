@@ -85,7 +85,11 @@ impl Body<'_, '_> {
     fn signature(&mut self, end: usize) -> Result {
         let mut symbol = Symbol::default();
         let (header, _) = self.text.header(&mut symbol)?;
-        if let Some(node) = self.text.trailer(&mut symbol, end)?.subprogram {
+        let trailer = self.text.trailer(&mut symbol, end)?;
+        if let Some(routine) = &trailer.personality {
+            self.builder.set_personality(routine)?;
+        }
+        if let Some(node) = trailer.subprogram {
             self.debug.begin(self.text.tables, &mut self.builder.function.debug, node)?;
         }
         self.result = header.call.result;

@@ -29,6 +29,7 @@ pub struct Trailer<'a> {
     /// Where `comdat` stands, and its name unless that is the symbol's.
     pub comdat: Option<(usize, Option<Name<'a>>)>,
     pub subprogram: Option<usize>,
+    pub personality: Option<crate::build::Constant>,
 }
 
 impl<'a> Parser<'a, '_> {
@@ -128,8 +129,7 @@ impl<'a> Parser<'a, '_> {
                 b"local_unnamed_addr" | b"no_sanitize_address" | b"no_sanitize_hwaddress" => {}
                 b"sanitize_address_dyninit" => {}
                 b"comdat" => trailer.comdat = Some((first.position, self.comdat_name()?)),
-                // Without landing pads, which are refused, a personality routine has nothing to do.
-                b"personality" => drop(self.typed_constant()?),
+                b"personality" => trailer.personality = Some(self.typed_constant()?),
                 b"code_model" if *self.string()? == *b"small" => {}
                 b"code_model" => fail!(first.position, "only the small code model is supported"),
                 word @ (b"gc" | b"partition" | b"prefix" | b"prologue") => {

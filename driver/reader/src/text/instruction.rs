@@ -179,8 +179,14 @@ impl Body<'_, '_> {
                 self.builder.unreachable();
                 Ok(Operand::VOID)
             }
-            b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"cleanuppad" => {
-                fail!(first.position, "exception handling (`{}`) is not supported", word.escape_ascii());
+            b"invoke" => self.invoke(),
+            b"landingpad" => self.landing_pad(),
+            b"resume" => {
+                let exception = self.typed_operand()?;
+                self.builder.resume(&self.text.types, exception).map(|()| Operand::VOID)
+            }
+            b"catchswitch" | b"catchpad" | b"cleanuppad" => {
+                fail!(first.position, "Windows exception handling (`{}`) is not supported", word.escape_ascii());
             }
             b"callbr" => self.assembly_branch(),
             b"va_arg" | b"addrspacecast" => fail!(first.position, "`{}` is not supported", word.escape_ascii()),

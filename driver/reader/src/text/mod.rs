@@ -8,6 +8,7 @@ mod constant;
 mod cursor;
 mod debug;
 mod declare;
+mod exceptions;
 mod global;
 mod header;
 mod index;

@@ -270,7 +270,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         let function = self.label_at(self.layouts.section_of(frame.start), start);
         let (options, size) =
             (FrameOptions { personality, language_data, ..frame.options }, self.layouts.offset(end) - start);
-        tables.iter_mut().for_each(|table| table.add_function_with(options, function, size, &program));
+        tables.iter_mut().for_each(|table| table.add_function(options, function, size, &program));
         Ok(())
     }
 }

@@ -84,7 +84,7 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
             VendorRole::Pointer => {
                 writeln!(text, "  %a{at} = getelementptr i8, ptr %out, i64 {MEMORY_START}").unwrap();
                 // Exclusive accesses state their width beside the pointer.
-                let width = name.ends_with("xr").then_some(" elementtype(i32)").unwrap_or_default();
+                let width = if name.ends_with("xr") { " elementtype(i32)" } else { "" };
                 format!("ptr{width} %a{at}")
             }
             _ if role.is_constant() => format!("{spelt} {}", constant(ty, samples[(sample + at) % samples.len()])),

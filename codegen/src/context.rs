@@ -1,6 +1,8 @@
 //! What every pass may consult, and how it reports failure.
 
+use crate::target::CallingConvention;
 use rcc_ir::{Attributes, Linkage, Module, SymbolId, SymbolKind, TlsModel, Visibility};
+use rcc_ir::{Convention, Hardening, Signature};
 
 use crate::target::Target;
 
@@ -41,6 +43,24 @@ pub struct Context<'a> {
 impl Context<'_> {
     pub fn optimize(&self) -> bool {
         self.options.optimize && !self.attributes.no_optimization
+    }
+
+    pub fn hardening(&self) -> Hardening {
+        self.attributes.hardening.or(&self.module.hardening)
+    }
+
+    #[inline]
+    pub fn convention(&self, signature: &Signature) -> Result<&'static CallingConvention, Error> {
+        if signature.convention == Convention::C {
+            return Ok(self.target.convention());
+        }
+        match self.target.other_conventions().iter().find(|(kind, _)| *kind == signature.convention) {
+            Some((_, found)) if !signature.is_variadic || !found.va_list.is_empty() => Ok(found),
+            found => {
+                let (name, place) = (signature.convention.name(), found.map_or("on this target", |_| "with `...`"));
+                Err(Error(format!("calling convention {name} is not supported {place}")))
+            }
+        }
     }
 
     /// Whether code can compute the symbol's address from its own, without the GOT.

@@ -62,6 +62,8 @@ pub struct Case {
 pub struct Slot {
     pub size: u64,
     pub alignment: u32,
+    /// Assessed only in functions that ask for a stack protector.
+    pub risk: crate::Risk,
 }
 
 /// The entry of a shuffle mask for a lane whose value does not matter.
@@ -90,6 +92,8 @@ pub struct Function {
     pub abi_values: Vec<AbiValue>,
     pub runtime_names: Vec<&'static str>,
     pub exceptions: crate::Exceptions,
+    /// Data that lies just before the code.
+    pub prefix: Option<Box<crate::Initializer>>,
     pub debug: FunctionDebug,
 }
 
@@ -113,6 +117,7 @@ impl Function {
         self.abi_values.clear();
         self.runtime_names.clear();
         self.exceptions.clear();
+        self.prefix = None;
         self.debug.clear();
     }
 

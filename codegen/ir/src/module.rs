@@ -112,6 +112,16 @@ pub struct Attributes {
     pub returns_twice: bool,
     /// `nonlazybind`: called through the GOT rather than the PLT.
     pub binds_eagerly: bool,
+    /// It gets no prologue and no epilogue.
+    pub is_naked: bool,
+    /// `nocf_check`: calls to it do not look for the mark of a branch target.
+    pub is_untracked: bool,
+    /// Its callers may leave the stack misaligned.
+    pub realigns_stack: bool,
+    /// `strictfp`: it may look at the flags of float exceptions.
+    pub has_strict_floats: bool,
+    pub hardening: crate::Hardening,
+    pub instrumentation: crate::Instrumentation,
 }
 
 /// An entry of `llvm.global_ctors` or `llvm.global_dtors`.
@@ -143,6 +153,10 @@ pub struct Module {
     pub is_pie: bool,
     /// "RtLibUseGOT": runtime routines are called through the GOT.
     pub runtime_binds_eagerly: bool,
+    /// For functions that leave something open.
+    pub hardening: crate::Hardening,
+    pub stack_guard: crate::StackGuard,
+    pub protections: crate::Protections,
     pub debug: crate::ModuleDebug,
 }
 

@@ -68,6 +68,8 @@ opcodes! {
     /// A value of an illegal type, as the legal values that hold it. Only the legalizer makes and reads these.
     Parts list PINNED;
     Freeze 1;
+    /// A copy that keeps its place among the effects, and that nothing sees through.
+    Pin 1 EFFECT;
     /// (boolean, if true, if false). A scalar condition may choose between vectors.
     Select 3;
 
@@ -226,12 +228,20 @@ opcodes! {
     StackRestore 1 EFFECT;
     /// The frame pointer of this function.
     FrameAddress 0 PINNED;
-    /// The address that this function returns to.
-    ReturnAddress 0 PINNED;
+    /// (frame pointer): the address that the function with this frame returns to.
+    ReturnAddress 1 PINNED;
+    ThreadPointer 0 PINNED;
+    /// The register that is named `Function::runtime_names[word 2]`.
+    ReadRegister 0 EFFECT;
+    WriteRegister 1 EFFECT;
+    /// Makes the prologue save every register that the function must preserve.
+    SaveRegisters 0 EFFECT;
     /// (address of a thread-local symbol): this thread's instance.
     ThreadLocalAddress 1 PINNED;
     /// (address of a `va_list`).
     VaStart 1 EFFECT;
+    /// (address of a `va_list`): takes the next argument.
+    VaArgument 1 EFFECT;
     /// (destination, source).
     VaCopy 2 EFFECT;
     /// The callee, then the arguments; word 2 is a [`crate::CallId`]. It is void: `Result` nodes take its values.

@@ -6,10 +6,40 @@ index_type!(pub CallId);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Convention {
+    /// Also stands for `fastcc`.
     #[default]
     C,
-    Fast,
     Cold,
+    /// `tailcc`: every call marked `tail` is made as one.
+    Tail,
+    PreserveMost,
+    PreserveAll,
+    PreserveNone,
+    Swift,
+    Haskell,
+    SystemV,
+    Windows,
+    /// `aarch64_vector_pcs`.
+    Vector,
+}
+
+impl Convention {
+    /// Its name in LLVM IR.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::C => "ccc",
+            Self::Cold => "coldcc",
+            Self::Tail => "tailcc",
+            Self::PreserveMost => "preserve_mostcc",
+            Self::PreserveAll => "preserve_allcc",
+            Self::PreserveNone => "preserve_nonecc",
+            Self::Swift => "swiftcc",
+            Self::Haskell => "ghccc",
+            Self::SystemV => "x86_64_sysvcc",
+            Self::Windows => "win64cc",
+            Self::Vector => "aarch64_vector_pcs",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,6 +48,8 @@ pub enum Passing {
     Value,
     /// `sret`: the address at which the callee leaves its result.
     ResultAddress,
+    /// `nest`: the frame of the enclosing function.
+    StaticChain,
     /// `byval`: the value is the address of this many bytes, of which the callee gets a copy.
     Copied(u32),
     /// In this physical register. After legalization, signatures list such values only.
@@ -51,6 +83,8 @@ pub struct Signature {
     pub parameters: Span,
     pub results: Span,
     pub is_variadic: bool,
+    /// After legalization: the bytes of arguments that the callee removes from the stack.
+    pub popped_bytes: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,4 +105,6 @@ pub struct CallSite {
     pub is_cold: bool,
     /// An exception in it takes the block's unwind edge.
     pub is_invoke: bool,
+    /// `nocf_check`: the callee may lack the mark of a branch target.
+    pub is_untracked: bool,
 }

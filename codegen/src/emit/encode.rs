@@ -105,6 +105,9 @@ impl Emitter {
             alignment_log2: alignment_log2(function, context),
             jump_tables: function.jump_tables.iter().map(|table| offsets(&table.targets)).collect(),
             labels: function.layout.iter().filter_map(label).collect(),
+            uses_second_key: context.hardening().uses_second_key == Some(true),
+            prefix: function.prefix.clone(),
+            patch_distance: patch_distance(context),
             ..Code::default()
         };
         self.resolve_fixups(function, context, &mut code)?;
@@ -260,6 +263,12 @@ impl Emitter {
         }
         program
     }
+}
+
+fn patch_distance(context: &Context) -> Option<u32> {
+    let rcc_ir::Instrumentation { padding_before, padding_after, .. } = context.attributes.instrumentation;
+    let unit_log2 = context.target.object_format().instruction_alignment_log2;
+    (padding_before > 0 || padding_after > 0).then(|| u32::from(padding_before) << unit_log2)
 }
 
 fn clear(encoding: &mut Encoding) {

@@ -26,6 +26,9 @@ pub fn print(
     listing.text.reserve(TEXT_PER_BYTE * size as usize);
     if has_unwind {
         listing.text.push_str("\t.cfi_startproc\n");
+        if code.uses_second_key {
+            listing.text.push_str("\t.cfi_b_key_frame\n");
+        }
     }
     if let Some(handlers) = &code.handlers {
         let [routine, table] =

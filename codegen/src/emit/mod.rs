@@ -61,6 +61,12 @@ pub struct Code {
     handlers: Option<exceptions::Handlers>,
     debug: Option<(UnitId, FunctionRecords)>,
     listing: Option<Listing>,
+    /// Its return address is signed with the second key.
+    uses_second_key: bool,
+    /// Data that lies before the code, and before any padding.
+    prefix: Option<Box<Initializer>>,
+    /// If the function may be patched: the bytes of padding before its address.
+    patch_distance: Option<u32>,
 }
 
 /// Why the bodies of a module do not make a file.

@@ -231,7 +231,11 @@ impl Legalizer<'_> {
 
     /// The address of new stack memory, with the stack's own alignment.
     pub fn stack_memory(&mut self, bytes: u32) -> Value {
-        let slot = self.output.slots.push(Slot { size: bytes.into(), alignment: crate::frame::STACK_ALIGNMENT });
+        let slot = self.output.slots.push(Slot {
+            size: bytes.into(),
+            alignment: crate::frame::STACK_ALIGNMENT,
+            risk: rcc_ir::Risk::None,
+        });
         self.append(Node::address(Opcode::SlotAddress, slot.0, 0))
     }
 

@@ -15,6 +15,7 @@ mod assembly;
 mod builder;
 mod combine;
 mod control;
+mod hardening;
 mod operations;
 mod types;
 mod vendor;
@@ -55,7 +56,7 @@ impl Legalization {
             output: &mut self.output,
             context: *context,
             actions: context.target.actions(),
-            convention: context.target.convention(),
+            convention: context.convention(&function.signature)?,
             optimize: context.optimize(),
             map: &mut self.map,
             known: &mut self.known,
@@ -64,9 +65,11 @@ impl Legalization {
             block_start: 0,
             location: Location::NONE,
             abi: abi::State::default(),
+            guard: None,
             error: None,
         };
         self.flow.reverse_postorder().iter().for_each(|&block| legalizer.copy_block(block));
+        legalizer.finish_guard();
         let error = legalizer.error;
         std::mem::swap(function, &mut self.output);
         error.map_or(Ok(()), Err)
@@ -83,10 +86,11 @@ impl Legalization {
         swap(&mut output.runtime_names, &mut input.runtime_names);
         swap(&mut output.exceptions, &mut input.exceptions);
         swap(&mut output.debug, &mut input.debug);
+        output.prefix = input.prefix.take();
         output.slots.raw.extend(input.slots.raw.iter().map(
             |&slot| match slot.alignment.checked_sub(STACK_ALIGNMENT) {
                 Some(slack) => {
-                    rcc_ir::Slot { size: slot.size.saturating_add(slack.into()), alignment: STACK_ALIGNMENT }
+                    rcc_ir::Slot { size: slot.size.saturating_add(slack.into()), alignment: STACK_ALIGNMENT, ..slot }
                 }
                 None => slot,
             },
@@ -110,6 +114,7 @@ pub struct Legalizer<'a> {
     pub output: &'a mut Function,
     pub context: Context<'a>,
     pub actions: &'a Actions,
+    /// The function's own.
     convention: &'static CallingConvention,
     optimize: bool,
     /// From input values to output values.
@@ -122,6 +127,7 @@ pub struct Legalizer<'a> {
     block_start: u32,
     location: Location,
     abi: abi::State,
+    guard: Option<hardening::Guard>,
     error: Option<Error>,
 }
 
@@ -134,6 +140,7 @@ impl Legalizer<'_> {
         phis.iter().zip(values).for_each(|(&phi, value)| self.map[phi] = value);
         if block == BlockId::ENTRY {
             self.receive_parameters();
+            self.enter_function();
         }
         for value in input.values(block) {
             let node = input.nodes[value];
@@ -151,6 +158,14 @@ impl Legalizer<'_> {
                 }
                 Opcode::Vendor | Opcode::VendorEffect => self.copy_vendor(node),
                 Opcode::ThreadLocalAddress => self.copy_thread_local(input.nodes[node.words[0]]),
+                Opcode::Load | Opcode::Store | Opcode::AtomicUpdate | Opcode::CompareExchange
+                    if node.access().ordering != rcc_ir::Ordering::NotAtomic =>
+                {
+                    self.copy_atomic(node)
+                }
+                Opcode::Pin => self.copy_pin(node),
+                Opcode::VaArgument => self.copy_va_argument(node),
+                Opcode::SaveRegisters => self.append(node),
                 opcode if opcode.is_terminator() => return self.copy_terminator(block, value),
                 _ => self.copy_node(node),
             };
@@ -226,6 +241,13 @@ impl Legalizer<'_> {
             }
             _ => false,
         }
+    }
+
+    fn copy_pin(&mut self, node: Node) -> Value {
+        let (value, mut registers) = (self.mapped(node.words[0]), Values::new());
+        self.flatten(value, rcc_ir::Extension::Any, &mut registers);
+        registers.iter_mut().for_each(|held| *held = self.append(Node::new(Opcode::Pin, self.ty(*held), [*held])));
+        self.assemble(node.ty, rcc_ir::Extension::Any, &mut &registers[..])
     }
 
     fn copy_thread_local(&mut self, symbol: Node) -> Value {

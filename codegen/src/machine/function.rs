@@ -38,7 +38,7 @@ pub struct MachineBlock {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SlotKind {
-    Local,
+    Local(rcc_ir::Risk),
     Spill,
     /// Among the arguments on the stack, this many bytes above the first.
     Incoming(u32),
@@ -64,6 +64,11 @@ pub struct Frame {
     pub reserved: RegisterSet,
     /// A call may return twice, so spill slots are never shared.
     pub calls_returns_twice: bool,
+    /// The function's own.
+    pub signature: rcc_ir::Signature,
+    /// By how much the arguments of a tail call may outgrow the function's own.
+    pub argument_growth: u32,
+    pub saves_all_registers: bool,
 }
 
 /// Read-only data that the code loads, aligned to its size.
@@ -105,6 +110,7 @@ pub struct MachineFunction {
     pub assembly: Vec<rcc_ir::InlineAssembly>,
     pub unwind_steps: Vec<UnwindStep>,
     pub exceptions: Exceptions,
+    pub prefix: Option<Box<rcc_ir::Initializer>>,
     pub debug: FunctionDebug,
 }
 
@@ -126,6 +132,7 @@ impl MachineFunction {
         self.assembly.clear();
         self.unwind_steps.clear();
         self.exceptions.clear();
+        self.prefix = None;
         self.debug.clear();
     }
 

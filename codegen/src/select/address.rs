@@ -81,7 +81,7 @@ impl Selector<'_> {
 
     /// Sixteen bytes that an instruction may use within itself.
     pub fn scratch_slot(&mut self) -> Operand {
-        let slot = FrameSlot { size: 16, alignment: 16, kind: SlotKind::Local };
+        let slot = FrameSlot { size: 16, alignment: 16, kind: SlotKind::Local(rcc_ir::Risk::None) };
         Operand::Slot(*self.scratch.get_or_insert_with(|| self.machine.frame.slots.push(slot)))
     }
 

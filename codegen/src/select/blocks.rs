@@ -27,7 +27,11 @@ impl Selector<'_> {
         let orphans = function.blocks.iter().filter(|&(id, block)| block.label.is_some() && !flow.is_reachable(id));
         machine.layout.extend(orphans.map(|(id, _)| id));
         let slots = function.slots.raw.iter();
-        let slots = slots.map(|slot| FrameSlot { size: slot.size, alignment: slot.alignment, kind: SlotKind::Local });
+        let slots = slots.map(|slot| FrameSlot {
+            size: slot.size,
+            alignment: slot.alignment,
+            kind: SlotKind::Local(slot.risk),
+        });
         machine.frame.slots.raw.extend(slots);
 
         order.iter().rev().for_each(|&block| self.select_block(block));
@@ -99,17 +103,23 @@ impl Selector<'_> {
         let frame = &mut self.machine.frame;
         frame.outgoing_bytes = self.function.outgoing_bytes;
         frame.calls_returns_twice = self.function.calls_returns_twice;
+        frame.signature = self.function.signature;
+        let attributes = self.context.attributes;
         frame.has_frame_pointer |= frame.is_dynamic
-            || match self.context.attributes.frame_pointer {
+            || attributes.realigns_stack
+            || match attributes.frame_pointer {
                 FramePointer::None => false,
                 FramePointer::NonLeaf => frame.has_calls,
                 FramePointer::All => true,
             };
+        frame.has_frame_pointer &= !attributes.is_naked;
         frame.reserved = self.convention.reserved;
         if frame.has_frame_pointer {
             frame.reserved.insert(self.convention.frame_pointer);
             if self.named_by_assembly.contains(self.convention.frame_pointer) {
                 self.fail("inline assembly names the frame pointer, which this function needs".to_owned());
+            } else if (self.clobbered_by_calls | self.convention.clobbers).contains(self.convention.frame_pointer) {
+                self.fail("a calling convention takes the frame pointer, which this function needs".to_owned());
             }
         }
     }

@@ -1,5 +1,7 @@
 //! Selects parameters, calls and returns. The legalizer has already given every value its register.
 
+use crate::machine::RegisterSet;
+use rcc_ir::CallSite;
 use rcc_ir::{AbiValue, CallId, Opcode, Passing, Span, SymbolId, Value};
 
 use super::{Selector, class_of};
@@ -64,7 +66,18 @@ impl<'a> Selector<'a> {
         self.pass_in_registers(self.function.operands(value), results);
         let start = self.machine.operands.len();
         self.list_registers(results, Operand::used);
+        self.release_arguments(0);
         self.finish_instruction(self.convention.return_, start);
+    }
+
+    /// Where callees remove their arguments, the last operand of a return or a tail call says how far the stack
+    /// pointer must rise. `kept` bytes stay for the next callee.
+    fn release_arguments(&mut self, kept: u32) {
+        if self.convention.popped_remainder.is_some() {
+            let (own, growth) = (self.function.signature.popped_bytes, &mut self.machine.frame.argument_growth);
+            *growth = kept.saturating_sub(own).max(*growth);
+            self.machine.operands.push(Operand::Immediate(i64::from(own) - i64::from(kept)));
+        }
     }
 
     fn direct_callee(&self, callee: Value) -> Option<Operand> {
@@ -79,28 +92,33 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn select_call(&mut self, call: Value) {
-        let (node, convention) = (self.node(call), self.convention);
-        let signature = self.function.calls[CallId(node.data())].signature;
+        let node = self.node(call);
+        let CallSite { signature, is_invoke, is_untracked, .. } = self.function.calls[CallId(node.data())];
+        let convention = self.context.convention(&signature).expect("the legalizer has refused the others");
         let is_tail = node.opcode == Opcode::TailCall;
         let (&callee, arguments) = self.function.operands(call).split_first().expect("a call has a callee");
         let (opcode, mut target) = match self.direct_callee(callee) {
             Some(address) => (if is_tail { convention.tail_call } else { convention.call }, address),
-            None => {
-                (if is_tail { convention.indirect_tail_call } else { convention.indirect_call }, self.operand(callee))
-            }
+            None if is_tail => (convention.indirect_tail_call, self.operand(callee)),
+            None if is_untracked => (convention.untracked_call, self.operand(callee)),
+            None => (convention.indirect_call, self.operand(callee)),
         };
         self.pass_in_registers(arguments, signature.parameters);
         if opcode == convention.indirect_tail_call {
-            self.copy(convention.tail_call_register, target);
-            target = Operand::used(convention.tail_call_register);
+            self.copy(convention.scratch, target);
+            target = Operand::used(convention.scratch);
         }
         let start = self.machine.operands.len();
         self.machine.operands.push(target);
         self.list_registers(signature.parameters, Operand::used);
         if is_tail {
+            self.release_arguments(signature.popped_bytes);
             return self.finish_instruction(opcode, start);
         }
-        self.machine.operands.push(Operand::Clobbers(convention.clobbers));
+        // The unwinder restores no more than C preserves.
+        let lost = if is_invoke { self.context.target.convention().clobbers } else { RegisterSet::EMPTY };
+        self.machine.operands.push(Operand::Clobbers(convention.clobbers | lost));
+        self.clobbered_by_calls |= convention.clobbers;
         self.list_registers(signature.results, Operand::defined);
         self.finish_instruction(opcode, start);
         self.take_results(call, signature.results);

@@ -58,6 +58,7 @@ impl Selection {
         machine.clear();
         std::mem::swap(&mut machine.debug, &mut function.debug);
         std::mem::swap(&mut machine.exceptions, &mut function.exceptions);
+        machine.prefix = function.prefix.take();
         let function = &*function;
         self.flow.compute(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
         let mut selector = Selector {
@@ -66,7 +67,7 @@ impl Selection {
             context: *context,
             patterns: context.target.patterns(),
             descriptions: context.target.descriptions(),
-            convention: context.target.convention(),
+            convention: context.convention(&function.signature)?,
             features: context.target.features(),
             buffers: &mut self.buffers,
             block: BlockId::ENTRY,
@@ -78,6 +79,7 @@ impl Selection {
             incoming: None,
             scratch: None,
             named_by_assembly: RegisterSet::EMPTY,
+            clobbered_by_calls: RegisterSet::EMPTY,
             error: None,
         };
         selector.select_function(&self.flow);
@@ -107,6 +109,7 @@ pub struct Selector<'a> {
     scratch: Option<SlotId>,
     /// The physical registers that inline assembly reads or writes.
     named_by_assembly: RegisterSet,
+    clobbered_by_calls: RegisterSet,
     error: Option<Error>,
 }
 
@@ -249,7 +252,7 @@ impl<'a> Selector<'a> {
         self.access_effects = if is_ordered { Effects::ORDERED } else { Effects::empty() };
         let frame = &mut self.machine.frame;
         frame.is_dynamic |= node.opcode == Opcode::StackRestore;
-        frame.has_frame_pointer |= matches!(node.opcode, Opcode::FrameAddress | Opcode::ReturnAddress);
+        frame.has_frame_pointer |= node.opcode == Opcode::FrameAddress;
         match node.opcode {
             Opcode::Phi | Opcode::Parameter | Opcode::Exception | Opcode::Result | Opcode::Unreachable => {}
             Opcode::Call | Opcode::TailCall => self.select_call(value),
@@ -257,11 +260,20 @@ impl<'a> Selector<'a> {
             Opcode::Return => self.select_return(value),
             Opcode::Vendor | Opcode::VendorEffect => self.select_vendor(value),
             Opcode::Native => self.select_native(value),
+            Opcode::SaveRegisters => frame.saves_all_registers = true,
+            Opcode::Pin => self.select_pin(value),
             _ => {
                 let result = (node.ty != Type::VOID).then(|| self.register(value).into());
                 self.select_by_pattern(value, result);
             }
         }
+    }
+
+    /// No pass moves the copy or sees through it before allocation, which may then remove it.
+    fn select_pin(&mut self, value: Value) {
+        let (source, result) = (self.operand(self.node(value).words[0]), self.register(value));
+        self.copy(result.into(), source);
+        self.machine.instructions.last_mut().expect("it was just made").effects |= Effects::ORDERED;
     }
 
     fn select_native(&mut self, value: Value) {

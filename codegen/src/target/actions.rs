@@ -80,7 +80,7 @@ impl Default for Actions {
         actions.set(Action::Legal, &everywhere, &REGISTER_TYPES);
         actions.set(
             Action::Legal,
-            &[FrameAddress, ReturnAddress, ThreadLocalAddress, Trunc, ZExt, SExt],
+            &[FrameAddress, ReturnAddress, ThreadPointer, ThreadLocalAddress, Trunc, ZExt, SExt],
             Self::INTEGERS,
         );
         let arithmetic = [Add, Sub, Mul, UDiv, SDiv, And, Or, Xor, Shl, LShr, AShr, SExtInPlace, ICmp, Select];

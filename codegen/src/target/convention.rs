@@ -15,10 +15,18 @@ pub enum VaField {
     VectorOffset(i64),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct CallingConvention {
     /// For each `Bank`.
     pub arguments: [&'static [Register]; 2],
+    /// For `f32` and for `f64`, if they do not share the registers of vectors.
+    pub float_arguments: Option<[&'static [Register]; 2]>,
+    /// Whether each argument takes one register or one word, by its position alone, and larger ones are passed by
+    /// address. The caller then leaves a word for each register too.
+    pub is_positional: bool,
+    /// If the callee removes its arguments from the stack: how far their size is from a multiple of 16.
+    pub popped_remainder: Option<u32>,
+    pub static_chain: Register,
     /// For each `Bank`. Results that do not fit are returned through memory.
     pub results: [&'static [Register]; 2],
     /// Where `f80` results go, if the target has the type. Such arguments always go on the stack.
@@ -37,19 +45,31 @@ pub struct CallingConvention {
     pub trusts_extension: bool,
     /// Tells a variadic callee how many vector registers hold arguments.
     pub vector_count: Option<Register>,
+    /// Empty if no function may be variadic.
     pub va_list: &'static [VaField],
+    /// What a caller takes to be destroyed.
     pub clobbers: RegisterSet,
+    /// What a callee restores, unless it holds a result.
+    pub saved: RegisterSet,
+    /// How many bytes it restores of a vector register.
+    pub saved_vector_bytes: u8,
+    /// Where the value of stack guards lies from the thread pointer, unless it is a variable.
+    pub guard_offset: Option<i64>,
+    /// What a module may call the thread pointer.
+    pub thread_register: &'static str,
     /// Where a landing pad finds the exception and its selector.
     pub exception: [Register; 2],
     pub stack_pointer: Register,
     pub frame_pointer: Register,
     /// Never allocated.
     pub reserved: RegisterSet,
-    /// Holds the address for an indirect tail call: not an argument, and not restored by the epilogue.
-    pub tail_call_register: Register,
+    /// Neither an argument nor saved, so prologues may use it, and it holds the address for an indirect tail call.
+    pub scratch: Register,
     /// Each takes an `Address`; the indirect forms take a register.
     pub call: MachineOpcode,
     pub indirect_call: MachineOpcode,
+    /// An indirect call whose target need not be marked, where that is another instruction.
+    pub untracked_call: MachineOpcode,
     pub tail_call: MachineOpcode,
     pub indirect_tail_call: MachineOpcode,
     pub return_: MachineOpcode,

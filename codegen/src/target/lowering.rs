@@ -19,7 +19,10 @@ pub trait Lowering {
     /// The enabled features, as the bits that instruction rows name.
     fn features(&self) -> u64;
 
+    /// That of C.
     fn convention(&self) -> &'static CallingConvention;
+
+    fn other_conventions(&self) -> &'static [(rcc_ir::Convention, &'static CallingConvention)];
 
     /// The parts of a memory operand that addresses `base` itself.
     fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>);
@@ -32,6 +35,17 @@ pub trait Frames {
 
     /// Goes before a return or a tail call.
     fn epilogue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan);
+
+    /// Moves the stack pointer up by `bytes`, outside the frame. A return address on the stack goes with it.
+    fn shift_stack(&self, code: &mut CodeBuilder, bytes: i64);
+
+    /// Lets indirect calls, or else indirect jumps, land here.
+    fn mark_branch_target(&self, code: &mut CodeBuilder, is_called: bool);
+
+    fn clear_register(&self, code: &mut CodeBuilder, register: Register);
+
+    /// The shortest instruction that does nothing.
+    fn pad(&self, code: &mut CodeBuilder);
 
     /// Appends `instruction`, with `base + offset` for the `Slot` operand at `position`.
     fn resolve_slot(

@@ -1,22 +1,25 @@
-//! CPUs and features. Only the atomic instructions of Armv8.1 change the code.
+//! CPUs and features. Only those that concern atomics change the code.
 
 use rcc_codegen::target::{Feature, apply_features};
 
 pub const LSE: u64 = 1;
 const FLOAT: u64 = 2;
 const SIMD: u64 = 4;
+/// Without `LSE`, atomics call routines that use its instructions if the processor has them.
+pub const OUTLINE_ATOMICS: u64 = 8;
 const BASELINE: u64 = FLOAT | SIMD;
 
 pub const FEATURES: &[Feature] = &[
     Feature { name: "lse", bit: LSE, implies: 0 },
+    Feature { name: "outline-atomics", bit: OUTLINE_ATOMICS, implies: 0 },
     Feature { name: "fp-armv8", bit: FLOAT, implies: 0 },
     Feature { name: "neon", bit: SIMD, implies: FLOAT },
 ];
 
 /// Features that are accepted and never used, by the start of their names.
 const UNUSED_FEATURES: &str = "v8 v9 aes altnzcv am bf16 bti ccdp ccidx ccpp complxnum crc crypto cssc dit dotprod \
-    ecv ete f32mm f64mm fgt fix-cortex flagm fmv fp16fml fp8 fpac fptoint fullfp16 hbc i8mm jsconv lor ls64 lse128 \
-    lse2 mops mte outline-atomics pan pauth perfmon predres rand ras rcpc rdm sb sha sm4 sme spe ssbs sve trbe wfxt";
+    ecv ete f32mm f64mm fgt fix-cortex flagm fmv fp16fml fp8 fpac fptoint fullfp16 gcs hbc i8mm jsconv lor ls64 lse128 \
+    lse2 mops mte pan pauth perfmon predres rand ras rcpc rdm sb sha sm4 sme spe ssbs sve trbe wfxt";
 
 const BASELINE_CPUS: &str = "generic apple-a7 apple-a8 apple-a9 apple-a10 cortex-a34 cortex-a35 cortex-a53 cortex-a57 \
     cortex-a72 cortex-a73 cyclone exynos-m3 falkor kryo thunderx";

@@ -6,7 +6,7 @@ use rcc_objwriter::FixupKind;
 
 pub use self::table::*;
 use crate::immediates::Extend;
-use crate::registers::{X0, X1, X30};
+use crate::registers::{V28, V29, V30, V31, X0, X1, X2, X3, X30};
 use crate::system::Names;
 
 #[allow(non_upper_case_globals)]

@@ -1,16 +1,30 @@
-//! The System V calling convention, and the rest of what lowering asks of the target.
+//! The calling conventions, and the rest of what lowering asks of the target.
 
 use rcc_codegen::legalize::Legalizer;
+use rcc_codegen::machine::Register;
 use rcc_codegen::machine::{Operand, RegisterSet};
 use rcc_codegen::select::Patterns;
 use rcc_codegen::target::{Actions, CallingConvention, ExtendedResult, Lowering, VaField};
+use rcc_ir::Convention;
 use rcc_ir::{Node, Value};
 
 use crate::instructions::*;
 use crate::registers::*;
 use crate::{X86, lower, select};
 
-pub static SYSTEM_V: CallingConvention = CallingConvention {
+const INTEGERS: u64 = 0xffff & !(1 << RSP.0);
+const VECTORS: u64 = RegisterSet::of(&XMM).0;
+
+/// The registers that are not among `kept`. Callers count on no vector, since none is kept at every width.
+const fn all_but(kept: u64) -> RegisterSet {
+    RegisterSet(INTEGERS & !kept | VECTORS)
+}
+
+pub const SYSTEM_V: CallingConvention = CallingConvention {
+    float_arguments: None,
+    is_positional: false,
+    popped_remainder: None,
+    static_chain: R10,
     arguments: [&[RDI, RSI, RDX, RCX, R8, R9], XMM.split_at(8).0],
     results: [&[RAX, RDX, RCX], XMM.split_at(4).0],
     extended_float_results: &[
@@ -25,18 +39,86 @@ pub static SYSTEM_V: CallingConvention = CallingConvention {
     trusts_extension: true,
     vector_count: Some(RAX),
     va_list: &[VaField::IntegerOffset(0), VaField::VectorOffset(48), VaField::StackArguments, VaField::SaveArea(0)],
-    clobbers: RegisterSet(u32::MAX as u64 & !CALLEE_SAVED.0 & !(1 << RSP.0)),
+    clobbers: all_but(CALLEE_SAVED.0),
+    saved: CALLEE_SAVED,
+    saved_vector_bytes: 16,
+    guard_offset: Some(0x28),
+    thread_register: "fs",
     exception: [RAX, RDX],
     stack_pointer: RSP,
     frame_pointer: RBP,
     reserved: RegisterSet::of(&[RSP]),
-    tail_call_register: R11,
+    scratch: R11,
     call: CALL,
     indirect_call: CALLr,
+    untracked_call: UNTRACKEDCALL,
     tail_call: TAILCALL,
     indirect_tail_call: TAILCALLr,
     return_: RET,
 };
+
+/// Keeps every integer register but `scratch`, and these vectors.
+const fn preserving(scratch: Register, vectors: u64) -> CallingConvention {
+    let kept = INTEGERS & !(1 << scratch.0);
+    // `rax` may come back with the address of a result.
+    CallingConvention {
+        clobbers: all_but(kept & !(1 << RAX.0)),
+        saved: RegisterSet(kept | vectors),
+        scratch,
+        ..SYSTEM_V
+    }
+}
+
+const KEPT_BY_WINDOWS: u64 = CALLEE_SAVED.0 | RegisterSet::of(&[RSI, RDI]).0 | RegisterSet::of(XMM.split_at(6).1).0;
+
+const WINDOWS: CallingConvention = CallingConvention {
+    arguments: [&[RCX, RDX, R8, R9], XMM.split_at(4).0],
+    is_positional: true,
+    trusts_extension: false,
+    vector_count: None,
+    va_list: &[VaField::StackArguments],
+    clobbers: all_but(KEPT_BY_WINDOWS),
+    saved: RegisterSet(KEPT_BY_WINDOWS),
+    ..SYSTEM_V
+};
+
+const PRESERVE_NONE: CallingConvention = CallingConvention {
+    arguments: [&[R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9, R11, RAX], SYSTEM_V.arguments[1]],
+    va_list: &[],
+    clobbers: all_but(1 << RBP.0),
+    saved: RegisterSet::of(&[RBP]),
+    scratch: R10,
+    ..SYSTEM_V
+};
+
+const HASKELL: CallingConvention = CallingConvention {
+    arguments: [&[R13, RBP, R12, RBX, R14, RSI, RDI, R8, R9, R15], XMM.split_at(7).0.split_at(1).1],
+    va_list: &[],
+    clobbers: all_but(0),
+    saved: RegisterSet::EMPTY,
+    ..SYSTEM_V
+};
+
+const SWIFT: CallingConvention = CallingConvention {
+    results: [&[RAX, RDX, RCX, R8], SYSTEM_V.results[1]],
+    result_address: Some(RAX),
+    returns_result_address: false,
+    va_list: &[],
+    ..SYSTEM_V
+};
+
+static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
+    (Convention::SystemV, &SYSTEM_V),
+    (Convention::Windows, &WINDOWS),
+    // With the return address, the arguments fill a multiple of 16 bytes.
+    (Convention::Tail, &CallingConvention { popped_remainder: Some(8), va_list: &[], ..SYSTEM_V }),
+    (Convention::Cold, &preserving(RAX, VECTORS)),
+    (Convention::PreserveMost, &preserving(R11, 0)),
+    (Convention::PreserveAll, &preserving(R11, VECTORS)),
+    (Convention::PreserveNone, &PRESERVE_NONE),
+    (Convention::Swift, &SWIFT),
+    (Convention::Haskell, &HASKELL),
+];
 
 impl Lowering for X86 {
     fn actions(&self) -> &Actions {
@@ -57,6 +139,10 @@ impl Lowering for X86 {
 
     fn convention(&self) -> &'static CallingConvention {
         &SYSTEM_V
+    }
+
+    fn other_conventions(&self) -> &'static [(Convention, &'static CallingConvention)] {
+        OTHER_CONVENTIONS
     }
 
     fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>) {

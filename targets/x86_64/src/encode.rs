@@ -27,6 +27,8 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
         ],
     },
     comment: "#",
+    protections_property: 0xc000_0002,
+    may_misalign_stack: true,
 };
 
 /// The no-operation of each length that Intel's manual recommends.

@@ -14,9 +14,10 @@ const SSE: u64 = 1 << 7;
 const X87: u64 = 1 << 8;
 /// Not a feature of any CPU: the driver asks for Intel syntax this way.
 pub const INTEL_SYNTAX: u64 = 1 << 9;
+pub const CX16: u64 = 1 << 10;
 const REQUIRED: u64 = SSE | SSE2 | X87;
 
-const CORE2: u64 = REQUIRED | SSSE3;
+const CORE2: u64 = REQUIRED | SSSE3 | CX16;
 const V2: u64 = CORE2 | SSE41 | POPCNT;
 const V3: u64 = V2 | AVX | BMI | LZCNT;
 
@@ -31,6 +32,7 @@ pub const FEATURES: &[Feature] = &[
     Feature { name: "avx", bit: AVX, implies: SSE | SSE2 | SSE41 | SSSE3 },
     Feature { name: "avx2", bit: 0, implies: AVX | SSE41 | SSSE3 },
     Feature { name: "popcnt", bit: POPCNT, implies: 0 },
+    Feature { name: "cx16", bit: CX16, implies: 0 },
     Feature { name: "bmi", bit: BMI, implies: 0 },
     Feature { name: "lzcnt", bit: LZCNT, implies: 0 },
 ];

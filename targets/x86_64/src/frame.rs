@@ -1,26 +1,39 @@
 //! Prologues and epilogues: pushes below the return address, then one adjustment of the stack pointer.
+//!
+//! The few conventions that preserve vector registers have them stored just below the pushes.
 
 use rcc_codegen::frame::{FramePlan, FrameShape, STACK_ALIGNMENT};
 use rcc_codegen::machine::{CodeBuilder, Instruction, MachineFunction, MachineOpcode, Operand, Register};
+use rcc_codegen::machine::{Modifier, Reference, RegisterSet};
 use rcc_codegen::target::Frames;
+use rcc_ir::StackProbe;
 use rcc_objwriter::UnwindStep;
 use smallvec::SmallVec;
 
 use crate::instructions::*;
-use crate::registers::{RBP, RSP, dwarf_number};
+use crate::registers::{RAX, RBP, RSP, XMM, dwarf_number};
 use crate::{X86, peephole};
 
 /// The bytes below the stack pointer that signal handlers leave alone.
 const RED_ZONE: i64 = 128;
 const FRAME_POINTER_DEPTH: i64 = 16;
+/// More pages than this are probed in a loop.
+const UNROLLED_PROBES: i64 = 4;
+const VECTORS: RegisterSet = RegisterSet::of(&XMM);
 
 /// The registers to push, each with the depth at which it lands.
 fn pushes(shape: &FrameShape) -> SmallVec<[(Register, i64); 6]> {
-    shape.has_frame_pointer.then_some(RBP).into_iter().chain(shape.saved.iter()).zip((16..).step_by(8)).collect()
+    shape
+        .has_frame_pointer
+        .then_some(RBP)
+        .into_iter()
+        .chain((shape.saved - VECTORS).iter())
+        .zip((16..).step_by(8))
+        .collect()
 }
 
 fn pushed_depth(shape: &FrameShape) -> i64 {
-    8 * (1 + shape.saved.len() as i64 + i64::from(shape.has_frame_pointer))
+    8 * (1 + (shape.saved - VECTORS).len() as i64 + i64::from(shape.has_frame_pointer))
 }
 
 /// Moves the stack pointer between two depths, and keeps the unwinder informed.
@@ -37,11 +50,70 @@ fn note_depth(code: &mut CodeBuilder, shape: &FrameShape, depth: i64) {
     }
 }
 
+fn aligned(depth: i64) -> i64 {
+    (depth as u64).next_multiple_of(STACK_ALIGNMENT.into()) as i64
+}
+
+/// The depth at which the saved registers end.
+fn saved_depth(shape: &FrameShape) -> i64 {
+    pushed_depth(shape) + i64::from(shape.convention.saved_vector_bytes) * (shape.saved & VECTORS).len() as i64
+}
+
+/// Each saved vector register, with its address.
+fn vector_saves(shape: &FrameShape, plan: &FramePlan) -> impl Iterator<Item = (Register, Memory)> {
+    let (base, base_depth) = if shape.has_frame_pointer { (RBP, FRAME_POINTER_DEPTH) } else { (RSP, plan.stack_depth) };
+    let offsets = (base_depth - saved_depth(shape)..).step_by(shape.convention.saved_vector_bytes.into());
+    (shape.saved & VECTORS).iter().zip(offsets.map(move |offset| memory_at(Operand::used(base), offset)))
+}
+
+fn on_stack(offset: i64) -> Memory {
+    memory_at(Operand::used(RSP), offset)
+}
+
+/// Lowers the stack pointer between two depths. Less than a page is left untouched, so that a call's push is a probe.
+fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64) {
+    let pages = (to - depth) / StackProbe::INTERVAL;
+    match shape.hardening.probe {
+        Some(StackProbe::Routine(name)) if pages > 0 => return allocate_by_routine(code, shape, name, depth, to),
+        Some(_) if pages > UNROLLED_PROBES => {
+            let (limit, bytes) = (shape.convention.scratch, pages * StackProbe::INTERVAL);
+            depth += bytes;
+            code.emit(LEA64, &[&[Operand::defined(limit)], &on_stack(-bytes)[..]].concat());
+            if !shape.has_frame_pointer {
+                code.unwind(UnwindStep::DefineFrame { register: dwarf_number(limit), offset: depth });
+            }
+            code.emit(PROBELOOP, &[Operand::used(limit)]);
+            if !shape.has_frame_pointer {
+                code.unwind(UnwindStep::FrameRegister(dwarf_number(RSP)));
+            }
+        }
+        Some(_) => (0..pages).for_each(|_| {
+            adjust(code, shape, SUB64ri, depth, depth + StackProbe::INTERVAL);
+            code.emit(MOV64mi, &[&on_stack(0)[..], &[Operand::Immediate(0)]].concat());
+            depth += StackProbe::INTERVAL;
+        }),
+        None => {}
+    }
+    adjust(code, shape, SUB64ri, depth, to);
+}
+
+/// The routine takes the size in `rax`, which may hold an argument, and only touches the pages.
+fn allocate_by_routine(code: &mut CodeBuilder, shape: &FrameShape, name: &'static str, depth: i64, to: i64) {
+    let (reference, rest) = (Reference::Runtime(code.function.runtime_names.len() as u32), to - depth - 8);
+    code.function.runtime_names.push(name);
+    code.emit(PUSH, &[Operand::used(RAX)]);
+    note_depth(code, shape, depth + 8);
+    code.emit(MOV32ri, &[Operand::defined(RAX), Operand::Immediate(rest)]);
+    code.emit(CALL, &[Operand::Address { reference, modifier: Modifier::Plt, addend: 0 }]);
+    adjust(code, shape, SUB64ri, depth + 8, to);
+    code.emit(MOV64rm, &[&[Operand::defined(RAX)], &on_stack(rest)[..]].concat());
+}
+
 impl Frames for X86 {
     fn plan_frame(&self, shape: &FrameShape) -> FramePlan {
         let pushed = pushed_depth(shape);
-        let body_depth = ((pushed + shape.body_bytes) as u64).next_multiple_of(STACK_ALIGNMENT.into()) as i64;
-        let is_unneeded = shape.body_bytes == 0 && !shape.has_calls && !shape.is_dynamic;
+        let body_depth = aligned(saved_depth(shape) + shape.body_bytes);
+        let is_unneeded = saved_depth(shape) + shape.body_bytes == pushed && !shape.has_calls && !shape.is_dynamic;
         let stays = is_unneeded || shape.may_use_red_zone && body_depth - pushed <= RED_ZONE;
         FramePlan {
             stack_depth: if stays { pushed } else { body_depth },
@@ -63,11 +135,23 @@ impl Frames for X86 {
                 code.unwind(UnwindStep::FrameRegister(dwarf_number(RBP)));
             }
         }
-        adjust(code, shape, SUB64ri, pushed_depth(shape), plan.stack_depth);
+        allocate(code, shape, pushed_depth(shape), plan.stack_depth);
+        if shape.is_realigned {
+            code.emit(
+                AND64ri,
+                &[Operand::defined(RSP), Operand::used(RSP), Operand::Immediate(-i64::from(STACK_ALIGNMENT))],
+            );
+        }
+        for (register, address) in vector_saves(shape, plan) {
+            code.emit(MOVUPSmr, &[&address[..], &[Operand::used(register)]].concat());
+        }
     }
 
     fn epilogue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan) {
-        if shape.is_dynamic {
+        for (register, address) in vector_saves(shape, plan) {
+            code.emit(MOVUPSrm, &[&[Operand::defined(register)], &address[..]].concat());
+        }
+        if shape.is_dynamic || shape.is_realigned {
             let address = memory_at(Operand::used(RBP), FRAME_POINTER_DEPTH - pushed_depth(shape));
             code.emit(LEA64, &[&[Operand::defined(RSP)], &address[..]].concat());
         } else {
@@ -80,6 +164,35 @@ impl Frames for X86 {
         if shape.has_frame_pointer {
             code.unwind(UnwindStep::DefineFrame { register: dwarf_number(RSP), offset: 8 });
         }
+    }
+
+    fn shift_stack(&self, code: &mut CodeBuilder, bytes: i64) {
+        let rest = bytes.abs() - 8;
+        let step = |code: &mut CodeBuilder, opcode| {
+            code.emit(opcode, &[Operand::defined(RSP), Operand::used(RSP), Operand::Immediate(rest)]);
+        };
+        if bytes < 0 {
+            step(code, SUB64ri);
+            code.unwind(UnwindStep::FrameOffset(8 + rest));
+            code.emit(PUSHm, &on_stack(rest));
+        } else {
+            code.emit(POPm, &on_stack(rest));
+            code.unwind(UnwindStep::FrameOffset(8 + rest));
+            step(code, ADD64ri);
+        }
+        code.unwind(UnwindStep::FrameOffset(8));
+    }
+
+    fn mark_branch_target(&self, code: &mut CodeBuilder, _: bool) {
+        code.emit(ENDBR64, &[]);
+    }
+
+    fn clear_register(&self, code: &mut CodeBuilder, register: Register) {
+        code.emit(if VECTORS.contains(register) { VZERO } else { ZERO }, &[Operand::defined(register)]);
+    }
+
+    fn pad(&self, code: &mut CodeBuilder) {
+        code.emit(NOP, &[]);
     }
 
     fn resolve_slot(

@@ -6,7 +6,7 @@ use rcc_codegen::machine::{Effects, MachineOpcode, Operand, RegisterSet, Role};
 use rcc_codegen::target::{Description, InstructionRow, RowField};
 
 pub use crate::form::{Form, Scheme};
-use crate::registers::{RAX, RCX, RDX};
+use crate::registers::{RAX, RBX, RCX, RDX};
 
 pub type Row = InstructionRow<Kind, Form>;
 pub type Field = RowField<Kind>;

@@ -17,6 +17,7 @@ mod print_intel;
 mod pseudo;
 mod registers;
 mod select;
+mod system;
 mod vex;
 
 use rcc_codegen::target::{Actions, AssemblyRules, Definition, Target};

@@ -26,6 +26,6 @@ pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: &mut dyn FnMut(
             [DATA16, DATA16, REX64].into_iter().for_each(|prefix| each(prefix, &[]));
             each(CALL, &operands[4..]);
         }
-        _ => unreachable!("every pseudo row has an expansion"),
+        _ => crate::system::expand(opcode, operands, each),
     }
 }

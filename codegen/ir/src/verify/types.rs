@@ -32,7 +32,7 @@ fn is_well_typed(function: &Function, node: &Node, operands: &[Value]) -> bool {
     let entry = |span: Span| function.abi_values[span.range()].get(node.data() as usize).map(|it| it.ty);
     match node.opcode {
         Constant | WideConstant | VectorConstant | Undefined | SymbolAddress | RuntimeAddress | SlotAddress => true,
-        Vendor | VendorEffect | Fence | Trap | DebugTrap | Jump | Unreachable => true,
+        Vendor | VendorEffect | Fence | Trap | DebugTrap | SaveRegisters | Jump | Unreachable => true,
         Parts | Splat | SExtInPlace | ZExtLow | ZExtHigh | SExtLow | SExtHigh | Narrow | LaneMask => true,
         IncomingAddress | OutgoingAddress | Native | TailCall => true,
         Parameter => entry(function.signature.parameters) == Some(ty),
@@ -41,7 +41,9 @@ fn is_well_typed(function: &Function, node: &Node, operands: &[Value]) -> bool {
         InlineAssembly => true,
         Result if matches!(function.nodes[operands[0]].opcode, InlineAssembly | VendorEffect) => true,
         Result => entry(function.calls.raw[function.nodes[operands[0]].data() as usize].signature.results) == Some(ty),
-        Freeze => all(ty),
+        Freeze | Pin => all(ty),
+        ReadRegister => ty == Type::I64,
+        VaArgument => ty != Type::VOID && all(Type::POINTER),
         Select => [Type::I1, ty.with_element(Type::I1)].contains(&operand(0)) && operand(1) == ty && operand(2) == ty,
 
         Add | Sub | Mul | UMulHigh | SMulHigh | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr
@@ -82,8 +84,7 @@ fn is_well_typed(function: &Function, node: &Node, operands: &[Value]) -> bool {
         Store => operand(1) == Type::POINTER && is_accessible(node, operand(0)),
         AtomicUpdate => {
             let update = node.access().update;
-            let is_float = matches!(update, Update::FAdd | Update::FSub | Update::FMax | Update::FMin);
-            let kind_fits = update == Update::Exchange || is_float == ty.is_float();
+            let kind_fits = update == Update::Exchange || update.is_float() == ty.is_float();
             kind_fits && operand(0) == ty && operand(1) == Type::POINTER && is_accessible(node, ty)
         }
         CompareExchange => {
@@ -91,10 +92,10 @@ fn is_well_typed(function: &Function, node: &Node, operands: &[Value]) -> bool {
             is_scalar && operand(0) == ty && operand(1) == ty && operand(2) == Type::POINTER
         }
         MemSet => operand(0) == Type::POINTER && operand(1) == Type::I8 && operand(2) == Type::I64,
-        MemCopy | MemMove | Prefetch | StackRestore | VaStart | VaCopy | TableJump | IndirectJump => {
+        MemCopy | MemMove | Prefetch | StackRestore | VaStart | VaCopy | WriteRegister | TableJump | IndirectJump => {
             ty == Type::VOID && all(Type::POINTER)
         }
-        DynamicAlloca | StackSave | FrameAddress | ReturnAddress | ThreadLocalAddress => {
+        DynamicAlloca | StackSave | FrameAddress | ReturnAddress | ThreadPointer | ThreadLocalAddress => {
             ty == Type::POINTER && all(Type::POINTER)
         }
         Call => {

@@ -1,5 +1,7 @@
 //! Decides which register or stack position each argument and result takes.
 
+use crate::frame::STACK_ALIGNMENT;
+use crate::target::CallingConvention;
 use rcc_ir::{AbiValue, Passing, Type};
 use smallvec::SmallVec;
 
@@ -9,7 +11,7 @@ use crate::machine::Register;
 use crate::select::class_of;
 
 /// Every argument on the stack takes a multiple of this.
-const STACK_WORD: u32 = 8;
+pub const STACK_WORD: u32 = 8;
 
 #[derive(Clone, Copy)]
 pub enum Place {
@@ -23,8 +25,8 @@ pub struct Assignment {
     /// One for each value.
     pub places: SmallVec<[Place; 8]>,
     pub registers: SmallVec<[AbiValue; 8]>,
-    /// For each bank, how many of its argument registers are taken or passed over.
-    pub used: [usize; 2],
+    /// For each bank, and then for `float_arguments`: how many registers are taken or passed over.
+    pub used: [usize; 4],
     pub stack_bytes: u32,
     pub stack_alignment: u32,
 }
@@ -37,6 +39,13 @@ pub fn in_register(ty: Type, register: Register) -> AbiValue {
 pub fn footprint(ty: Type) -> (u32, u32) {
     let alignment = ty.bytes().next_power_of_two().min(16);
     (ty.bytes().next_multiple_of(alignment), alignment)
+}
+
+/// Whether the caller copies the value to its own frame, and passes the address.
+#[inline]
+pub fn is_indirect(convention: &CallingConvention, value: &AbiValue) -> bool {
+    convention.is_positional
+        && (matches!(value.passing, Passing::Copied(_)) || value.ty.is_vector() || value.ty.bits() > 64)
 }
 
 impl Assignment {
@@ -57,34 +66,54 @@ impl Assignment {
 }
 
 impl Legalizer<'_> {
-    pub(super) fn assign_arguments(&self, mut values: &[AbiValue]) -> Assignment {
-        let (mut assignment, convention) = (Assignment::default(), self.convention);
+    pub(super) fn assign_arguments(&self, convention: &CallingConvention, mut values: &[AbiValue]) -> Assignment {
+        let mut assignment = Assignment::default();
         while let [first, ..] = values {
             let length = if convention.groups_arrays { usize::from(first.group.max(1)) } else { 1 };
             let (group, rest) = values.split_at(length);
             values = rest;
-            match (first.passing, convention.result_address) {
-                (Passing::ResultAddress, Some(register)) => {
+            match (first.passing, convention.result_address, convention.static_chain) {
+                (Passing::ResultAddress, Some(register), _) | (Passing::StaticChain, _, register) => {
                     assignment.places.push(Place::Registers);
                     assignment.registers.push(in_register(first.ty, register));
                 }
-                (Passing::Copied(_), _) => assignment.put_on_stack(group),
+                _ if convention.is_positional => self.assign_position(convention, first, &mut assignment),
+                (Passing::Copied(_), ..) => assignment.put_on_stack(group),
                 _ if first.ty == Type::F80 => assignment.put_on_stack(group),
-                _ => self.assign_group(group, &mut assignment),
+                _ => self.assign_group(convention, group, &mut assignment),
             }
+        }
+        if convention.is_positional {
+            assignment.stack_bytes = STACK_WORD * assignment.used[0].max(convention.arguments[0].len()) as u32;
+        }
+        if let Some(remainder) = convention.popped_remainder {
+            assignment.stack_bytes = (assignment.stack_bytes + remainder).next_multiple_of(STACK_ALIGNMENT) - remainder;
         }
         assignment
     }
 
-    fn assign_group(&self, group: &[AbiValue], assignment: &mut Assignment) {
+    fn assign_position(&self, convention: &CallingConvention, value: &AbiValue, assignment: &mut Assignment) {
+        let (mut types, position) = (Types::new(), assignment.used[0]);
+        self.register_types(if is_indirect(convention, value) { Type::POINTER } else { value.ty }, &mut types);
+        assignment.used = [position + 1; 4];
+        let register = convention.arguments[class_of(types[0]).bank as usize].get(position);
+        assignment.places.push(register.map_or(Place::Stack(STACK_WORD * position as u32), |_| Place::Registers));
+        assignment.registers.extend(register.map(|&register| in_register(types[0], register)));
+    }
+
+    fn assign_group(&self, convention: &CallingConvention, group: &[AbiValue], assignment: &mut Assignment) {
         let (mut types, places) = (Types::new(), assignment.places.len());
         for value in group {
             self.register_types(value.ty, &mut types);
             assignment.places.push(Place::Registers);
         }
         let bank = class_of(types[0]).bank as usize;
-        let (available, used) = (self.convention.arguments[bank], &mut assignment.used[bank]);
-        if self.convention.aligns_register_pairs && types[0] == Type::I64 && footprint(group[0].ty).1 == 16 {
+        let (available, used) = match (convention.float_arguments, types[0]) {
+            (Some([singles, _]), Type::F32) => (singles, &mut assignment.used[2]),
+            (Some([_, doubles]), Type::F64) => (doubles, &mut assignment.used[3]),
+            _ => (convention.arguments[bank], &mut assignment.used[bank]),
+        };
+        if convention.aligns_register_pairs && types[0] == Type::I64 && footprint(group[0].ty).1 == 16 {
             *used = used.next_multiple_of(2);
         }
         let is_uniform = types.iter().all(|&ty| class_of(ty).bank as usize == bank);
@@ -94,7 +123,7 @@ impl Legalizer<'_> {
                 .registers
                 .extend(types.iter().zip(registers).map(|(&ty, &register)| in_register(ty, register)));
         }
-        if self.convention.stack_group_closes_bank {
+        if convention.stack_group_closes_bank {
             *used = available.len();
         }
         assignment.places.truncate(places);
@@ -102,11 +131,15 @@ impl Legalizer<'_> {
     }
 
     /// The registers for these results, or `None` if they are returned through memory.
-    pub(super) fn assign_results(&self, values: &[AbiValue]) -> Option<SmallVec<[AbiValue; 4]>> {
+    pub(super) fn assign_results(
+        &self,
+        convention: &CallingConvention,
+        values: &[AbiValue],
+    ) -> Option<SmallVec<[AbiValue; 4]>> {
         let mut types = Types::new();
         values.iter().for_each(|value| self.register_types(value.ty, &mut types));
-        let mut banks = self.convention.results.map(|registers| registers.iter());
-        let mut extended = self.convention.extended_float_results.iter().map(|result| &result.register);
+        let mut banks = convention.results.map(|registers| registers.iter());
+        let mut extended = convention.extended_float_results.iter().map(|result| &result.register);
         let assign = |&ty: &Type| {
             let register = if ty == Type::F80 { extended.next() } else { banks[class_of(ty).bank as usize].next() };
             Some(in_register(ty, *register?))

@@ -16,11 +16,11 @@ fn edge_to(target: BlockId, weight: u32) -> Edge {
 }
 
 impl Legalizer<'_> {
-    fn new_block(&mut self) -> BlockId {
+    pub(super) fn new_block(&mut self) -> BlockId {
         self.output.blocks.push(rcc_ir::Block::default())
     }
 
-    fn enter(&mut self, block: BlockId) {
+    pub(super) fn enter(&mut self, block: BlockId) {
         (self.block, self.block_start) = (block, self.output.nodes.len() as u32);
     }
 
@@ -70,7 +70,10 @@ impl Legalizer<'_> {
         let edges: SmallVec<[Edge; 2]> = edges.map(|&edge| self.copy_edge(edge)).collect();
         let (node, operands) = (input.nodes[terminator], self.all_mapped(input.operands(terminator)));
         match node.opcode {
-            Opcode::Return => self.lower_return(&operands),
+            Opcode::Return => {
+                self.leave_function();
+                self.lower_return(&operands)
+            }
             Opcode::Switch => self.lower_switch(operands[0], &input.cases[node.cases().range()], &edges),
             Opcode::Branch => {
                 let splits = self.optimize && !node.flags.contains(Flags::UNPREDICTABLE);
@@ -110,6 +113,13 @@ impl Legalizer<'_> {
             }
             _ => self.end_block(Node::new(Opcode::Branch, Type::VOID, [condition]), &[taken, other]),
         }
+    }
+
+    /// Goes to `target` in the rare case that `condition` holds.
+    pub(super) fn branch_away(&mut self, condition: Value, target: BlockId) {
+        let next = self.new_block();
+        self.branch(condition, [edge_to(target, 1), edge_to(next, 1 << 20)], 0);
+        self.enter(next);
     }
 
     fn is_worth_splitting(&self, condition: Value) -> bool {

@@ -71,8 +71,40 @@ impl Legalizer<'_> {
         let lowered = self.binary(Opcode::Sub, old, bytes);
         let new =
             self.with_constant(Opcode::And, lowered, (alignment.max(STACK_ALIGNMENT.into()) as i64).wrapping_neg());
-        self.unary(Opcode::StackRestore, Type::VOID, new);
+        if self.context.hardening().probe.is_some() {
+            self.probe_down_to(old, new);
+        } else {
+            self.unary(Opcode::StackRestore, Type::VOID, new);
+        }
         new
+    }
+
+    /// Lowers the stack pointer a page at a time, touching each.
+    fn probe_down_to(&mut self, old: Value, new: Value) {
+        self.volatile_word(old);
+        self.repeat(&[old], |this, state| {
+            let left = this.binary(Opcode::Sub, state[0], new);
+            let step = this.with_constant(Opcode::UMin, left, rcc_ir::StackProbe::INTERVAL);
+            let next = this.binary(Opcode::Sub, state[0], step);
+            this.unary(Opcode::StackRestore, Type::VOID, next);
+            this.volatile_word(next);
+            (Values::from_elem(next, 1), this.compare(rcc_ir::Condition::NE, next, new))
+        });
+    }
+
+    /// Only the stack pointer, and whatever else the target knows, can be named.
+    pub(super) fn expand_named_register(&mut self, node: Node) -> Value {
+        let name = self.output.runtime_names[node.data() as usize];
+        let is =
+            |register: crate::machine::Register| self.context.target.registers().names[register.0 as usize] == name;
+        let (is_stack, is_frame) = (is(self.convention.stack_pointer), is(self.convention.frame_pointer));
+        match node.opcode {
+            Opcode::ReadRegister if is_stack => self.emit(Node::new(Opcode::StackSave, node.ty, [])),
+            Opcode::ReadRegister if is_frame => self.emit(Node::new(Opcode::FrameAddress, node.ty, [])),
+            Opcode::WriteRegister if is_stack => self.unary(Opcode::StackRestore, node.ty, node.words[0]),
+            _ => (self.context.target.lower_custom(self, node))
+                .unwrap_or_else(|| self.fail(node.ty, format!("access to the register '{name}' is not supported"))),
+        }
     }
 }
 

@@ -145,6 +145,7 @@ impl Legalizer<'_> {
             UiToFp | FpToUi | FpToSiSat | FpToUiSat => self.expand_conversion(node),
             MemCopy | MemMove | MemSet => self.expand_memory(node),
             DynamicAlloca => self.expand_alloca(node),
+            ReadRegister | WriteRegister => self.expand_named_register(node),
             AtomicUpdate => self.expand_atomic_update(node),
             VaStart => self.expand_va_start(node.words[0]),
             VaCopy => self.expand_va_copy(node),

@@ -60,7 +60,7 @@ impl Legalizer<'_> {
                 return self.wrap(ty, register);
             }
             TypeAction::Expand if node.access().ordering != Ordering::NotAtomic => {
-                return self.call_atomic_routine(node);
+                return self.legalize_wide_atomic(node);
             }
             TypeAction::Expand => {
                 let limb = |offset| self.load_bytes(node, Type::I64, offset, (ty.bytes() - offset).min(8));
@@ -117,7 +117,7 @@ impl Legalizer<'_> {
                 self.store_bytes(node, register, 0, ty.bytes());
             }
             TypeAction::Expand if node.access().ordering != Ordering::NotAtomic => {
-                return self.call_atomic_routine(node);
+                return self.legalize_wide_atomic(node);
             }
             TypeAction::Expand => {
                 for (offset, limb) in (0..).step_by(8).zip(self.limbs(value, padding)) {
@@ -160,7 +160,7 @@ impl Legalizer<'_> {
         let ty = node.ty;
         match self.actions.type_action(ty) {
             TypeAction::Promote if matches!(ty, Type::I8 | Type::I16) => {}
-            TypeAction::Expand => return self.call_atomic_routine(node),
+            TypeAction::Expand => return self.legalize_wide_atomic(node),
             _ if node.opcode == Opcode::AtomicUpdate => return self.expand(node),
             _ => return self.unsupported(node),
         }

@@ -155,6 +155,7 @@ impl Lowering for Mock {
         patterns() -> &'static Patterns;
         features() -> u64;
         convention() -> &'static CallingConvention;
+        other_conventions() -> &'static [(rcc_ir::Convention, &'static CallingConvention)];
         plain_address(Operand, &mut Vec<Operand>);
     }
 }
@@ -166,6 +167,10 @@ impl Frames for Mock {
         epilogue(&mut CodeBuilder, &FrameShape, &FramePlan);
         resolve_slot(&mut CodeBuilder, Instruction, usize, Register, i64);
         polish(&mut MachineFunction);
+        shift_stack(&mut CodeBuilder, i64);
+        mark_branch_target(&mut CodeBuilder, bool);
+        clear_register(&mut CodeBuilder, Register);
+        pad(&mut CodeBuilder);
     }
 }
 

@@ -154,7 +154,8 @@ impl Builder<'_> {
         let value = match (known_size, count) {
             (Some(size), _) if self.function.blocks.is_empty() => {
                 // Distinct objects have distinct addresses.
-                let slot = self.function.slots.push(Slot { size: size.max(1), alignment });
+                let risk = self.risk(types, ty, known_count != Some(1), size);
+                let slot = self.function.slots.push(Slot { size: size.max(1), alignment, risk });
                 self.push(Node::address(Opcode::SlotAddress, slot.0, 0))
             }
             (_, count) => {

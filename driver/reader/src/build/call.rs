@@ -66,13 +66,19 @@ pub struct Call {
     pub is_cold: bool,
 }
 
+impl Call {
+    fn signature(&self, parameters: Span, results: Span) -> Signature {
+        Signature { convention: self.convention, parameters, results, is_variadic: self.is_variadic, popped_bytes: 0 }
+    }
+}
+
 impl Builder<'_> {
     /// Appends the flattened form of a parameter or result to the function's pool.
     #[inline]
     fn describe(&mut self, types: &Types, ty: SourceType, attributes: &ParameterAttributes) -> Result<Span> {
         let start = self.function.abi_values.len();
         if attributes.passing != Passing::Value && ty != SourceType::POINTER {
-            fail!(self.offset, "byval and sret apply only to pointers");
+            fail!(self.offset, "byval, sret and nest apply only to pointers");
         }
         if let Some(shape) = types.shape(ty) {
             self.check_value_type(types, ty)?;
@@ -93,8 +99,7 @@ impl Builder<'_> {
     pub fn begin_signature(&mut self, types: &Types, call: &Call) -> Result {
         let results = self.describe(types, call.result, &call.result_attributes)?;
         let parameters = Span { start: results.end, end: results.end };
-        self.function.signature =
-            Signature { convention: call.convention, parameters, results, is_variadic: call.is_variadic };
+        self.function.signature = call.signature(parameters, results);
         Ok(())
     }
 
@@ -135,6 +140,7 @@ impl Builder<'_> {
             }
         }
         call.is_cold = attributes.is_cold;
+        self.is_call_untracked = attributes.is_untracked && callee.is_none();
         self.function.calls_returns_twice |= attributes.returns_twice;
         Ok(())
     }
@@ -150,12 +156,13 @@ impl Builder<'_> {
                 self.function.lists.push(leaf);
             }
         }
-        let signature = Signature { convention: call.convention, parameters, results, is_variadic: call.is_variadic };
+        let signature = call.signature(parameters, results);
         let site = self.function.calls.push(CallSite {
             signature,
             tail: call.tail,
             is_cold: call.is_cold,
-            ..CallSite::default()
+            is_untracked: std::mem::take(&mut self.is_call_untracked),
+            is_invoke: false,
         });
         let operands = Span::new(start, self.function.lists.len());
         let node = self.push(Node::spanning(Opcode::Call, Type::VOID, operands).with_data(site.0));

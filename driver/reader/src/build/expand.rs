@@ -6,6 +6,7 @@ use super::{Argument, Builder, Constant, Form, Intrinsic, Leaves, MemoryAccess, 
 use crate::error::{Error, Result, error, fail};
 
 const MAX_INLINE_BYTES: i64 = 1 << 16;
+const MAX_FRAME_LEVEL: i64 = 0xffff;
 
 impl Builder<'_> {
     /// `flags` are the call's fast-math flags.
@@ -84,8 +85,7 @@ impl Builder<'_> {
             (Intrinsic::OrderedReduce(opcode), &[start, vector]) => {
                 self.ordered_reduce(opcode, ty, start, vector, flags)
             }
-            (Intrinsic::Frame(opcode), &[level]) if self.immediate(level)? == 0 => self.node(opcode, ty, []),
-            (Intrinsic::Frame(_), [_]) => fail!(self.offset, "frameaddress and returnaddress support only level 0"),
+            (Intrinsic::Frame(opcode), &[level]) => self.outer_frame(opcode, self.immediate(level)?)?,
             (Intrinsic::Prefetch, &[address, is_write, locality, _]) => {
                 let detail = (self.immediate(locality)? & 3 | (self.immediate(is_write)? & 1) << 2) as u16;
                 self.push(Node::new(Opcode::Prefetch, ty, [address]).with_detail(detail))
@@ -101,6 +101,16 @@ impl Builder<'_> {
             (Intrinsic::PointerMask, &[pointer, mask]) => self.arithmetic(Opcode::And, ty, pointer, mask, flags),
             _ => return Err(self.mismatch()),
         })
+    }
+
+    /// Follows the chain of frame pointers.
+    fn outer_frame(&mut self, opcode: Opcode, level: i64) -> Result<Value> {
+        if !(0..=MAX_FRAME_LEVEL).contains(&level) {
+            fail!(self.offset, "frameaddress and returnaddress reach at most level {MAX_FRAME_LEVEL}");
+        }
+        let own = self.node(Opcode::FrameAddress, Type::POINTER, []);
+        let frame = (0..level).fold(own, |frame, _| self.node(Opcode::Load, Type::POINTER, [frame]));
+        Ok(if opcode == Opcode::FrameAddress { frame } else { self.node(opcode, Type::POINTER, [frame]) })
     }
 
     fn direct(&mut self, opcode: Opcode, ty: Type, values: &[Value], flags: Flags) -> Result<Value> {
@@ -169,7 +179,7 @@ impl Builder<'_> {
         };
         let second = types.member(result, 1).map(|member| member.ty);
         let second = second.filter(|it| it.lowered() != Type::VOID).ok_or_else(|| self.mismatch())?;
-        let slot = self.function.slots.push(rcc_ir::Slot { size: 16, alignment: 16 });
+        let slot = self.function.slots.push(rcc_ir::Slot { size: 16, alignment: 16, risk: rcc_ir::Risk::None });
         let place =
             Operand { ty: SourceType::POINTER, value: self.push(Node::address(Opcode::SlotAddress, slot.0, 0)) };
         let first = self.call_runtime(types, names[form], ty, &[argument.operand, place])?;

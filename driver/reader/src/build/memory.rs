@@ -24,17 +24,12 @@ impl MemoryAccess {
 }
 
 impl Builder<'_> {
-    /// Fills in the alignment, and refuses atomic accesses that no instruction can do.
+    /// Fills in the alignment, and refuses atomic accesses to aggregates.
     #[inline]
     fn complete(&self, types: &Types, ty: SourceType, mut access: MemoryAccess) -> Result<MemoryAccess> {
-        let alignment = *access.alignment.get_or_insert_with(|| types.alignment(ty) as u32);
-        if access.ordering != Ordering::NotAtomic {
-            if ty.lowered() == Type::VOID {
-                fail!(self.offset, "an atomic access needs an integer, a pointer or a float");
-            }
-            if alignment < ty.lowered().bytes() {
-                fail!(self.offset, "atomic accesses that are aligned to less than their size are not supported");
-            }
+        access.alignment.get_or_insert_with(|| types.alignment(ty) as u32);
+        if access.ordering != Ordering::NotAtomic && ty.lowered() == Type::VOID {
+            fail!(self.offset, "an atomic access needs an integer, a pointer or a float");
         }
         Ok(access)
     }
@@ -93,6 +88,14 @@ impl Builder<'_> {
         let old = self.push(self.complete(types, expected.ty, access)?.apply(node, 0));
         let succeeded = self.comparison(Condition::EQ, old, expected.value, Flags::empty());
         self.pair(types, Operand { ty: expected.ty, value: old }, succeeded)
+    }
+
+    /// `va_arg`.
+    pub fn next_argument(&mut self, ty: SourceType, list: Operand) -> Result<Operand> {
+        if ty.lowered() == Type::VOID || ty.lowered().bits() > 128 {
+            fail!(self.offset, "va_arg supports only scalars and vectors of at most 128 bits");
+        }
+        Ok(Operand { ty, value: self.node(Opcode::VaArgument, ty.lowered(), [self.pointer(list)?]) })
     }
 
     pub fn fence(&mut self, access: MemoryAccess) {

@@ -18,6 +18,7 @@ mod layout;
 mod materialize;
 mod memory;
 mod operation;
+mod risk;
 mod types;
 mod vendor;
 
@@ -72,6 +73,8 @@ pub struct Builder<'a> {
     pub offset: usize,
     /// The first node of the current instruction.
     first_node: usize,
+    /// Whether the call that is being completed has `nocf_check`.
+    is_call_untracked: bool,
 }
 
 /// The operation, if any, that brings integers to the width of `to`.
@@ -95,7 +98,15 @@ impl<'a> Builder<'a> {
         buffers.origins.clear();
         buffers.control.clear();
         buffers.finish.clear();
-        Self { declarations, module: &declarations.module, function, buffers, offset, first_node: 0 }
+        Self {
+            declarations,
+            module: &declarations.module,
+            function,
+            buffers,
+            offset,
+            first_node: 0,
+            is_call_untracked: false,
+        }
     }
 
     #[inline]

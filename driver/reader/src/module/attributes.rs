@@ -1,24 +1,27 @@
 //! What the attributes of functions, calls, parameters and results mean. They go by their names in text.
 
+use super::lasting_name;
 use rcc_ir::{Attributes, Extension, FramePointer, Passing};
+use rcc_ir::{Clearing, Signing, StackProbe, StackProtection};
 
 use crate::build::{ParameterAttributes, SourceType, Types};
 
 /// Attributes that change a function's code in ways that rcc does not implement.
 #[rustfmt::skip]
 const REFUSED_KEYWORDS: &[&str] = &[
-    "ssp", "sspstrong", "sspreq", "naked", "safestack", "shadowcallstack", "speculative_load_hardening", "strictfp",
-    "alignstack", "fn_ret_thunk_extern", "noimplicitfloat", "presplitcoroutine", "sanitize_memtag",
+    "safestack", "shadowcallstack", "speculative_load_hardening", "fn_ret_thunk_extern", "noimplicitfloat",
+    "presplitcoroutine", "sanitize_memtag",
 ];
 
 /// The same, for attributes in quotes. These are prefixes, and harmless with a value that turns them off.
 #[rustfmt::skip]
 const REFUSED_STRINGS: &[&str] = &[
-    "probe-stack", "split-stack", "stackrealign", "branch-target-enforcement", "branch-protection-pauth-lr",
-    "guarded-control-stack", "ptrauth-", "patchable-function", "zero-call-used-regs", "instrument-function-",
-    "fentry-call", "function-instrument", "xray-instruction-threshold", "no_caller_saved_registers",
+    "split-stack", "branch-protection-pauth-lr", "ptrauth-", "patchable-function", "fentry-call", "mnop-mcount",
+    "mrecord-mcount", "function-instrument", "xray-instruction-threshold", "no_caller_saved_registers",
     "no_callee_saved_registers", "interrupt", "use-soft-float", "aarch64_pstate_", "aarch64_new_",
 ];
+
+const STACK_ALIGNMENT: u64 = 16;
 
 #[derive(Clone, Default)]
 pub struct FunctionAttributes {
@@ -35,17 +38,24 @@ pub struct FunctionAttributes {
 pub struct CallAttributes {
     pub is_cold: bool,
     pub returns_twice: bool,
+    /// `nocf_check`.
+    pub is_untracked: bool,
 }
 
 impl CallAttributes {
     pub fn of(attributes: &Attributes) -> Self {
-        Self { is_cold: attributes.is_cold, returns_twice: attributes.returns_twice }
+        Self {
+            is_cold: attributes.is_cold,
+            returns_twice: attributes.returns_twice,
+            is_untracked: attributes.is_untracked,
+        }
     }
 
     #[inline]
     pub fn include(&mut self, other: Self) {
         self.is_cold |= other.is_cold;
         self.returns_twice |= other.returns_twice;
+        self.is_untracked |= other.is_untracked;
     }
 }
 
@@ -62,6 +72,14 @@ impl FunctionAttributes {
             b"returns_twice" => self.kept.returns_twice = true,
             b"nonlazybind" => self.kept.binds_eagerly = true,
             b"align" => self.alignment = number as u32,
+            b"naked" => self.kept.is_naked = true,
+            b"nocf_check" => self.kept.is_untracked = true,
+            b"strictfp" => self.kept.has_strict_floats = true,
+            b"alignstack" if number > STACK_ALIGNMENT => self.refuse("alignstack", offset),
+            b"alignstack" => self.kept.realigns_stack = true,
+            b"ssp" => self.protect(StackProtection::Buffers),
+            b"sspstrong" => self.protect(StackProtection::Strong),
+            b"sspreq" => self.protect(StackProtection::All),
             _ if let Some(name) = REFUSED_KEYWORDS.iter().find(|it| it.as_bytes() == name) => self.refuse(name, offset),
             _ => {}
         }
@@ -78,14 +96,76 @@ impl FunctionAttributes {
             "no-jump-tables" => self.kept.no_jump_tables = is_on,
             "disable-tail-calls" => self.no_tail_calls = is_on,
             "dontcall-error" => self.is_forbidden = true,
-            "sign-return-address" if is_on => self.refuse(name, offset),
+            "stackrealign" => self.kept.realigns_stack = true,
+            _ if let Some(is_understood) =
+                self.add_protection(name, &value, is_on).or_else(|| self.add_hook(name, &value)) =>
+            {
+                if !is_understood {
+                    self.refuse(&format!("{name}={value}"), offset);
+                }
+            }
             _ if is_on && REFUSED_STRINGS.iter().any(|refused| name.starts_with(refused)) => self.refuse(name, offset),
             _ => {}
         }
     }
 
+    /// Says whether the value is understood, if the attribute is of this kind.
+    fn add_protection(&mut self, name: &str, value: &str, is_on: bool) -> Option<bool> {
+        let hardening = &mut self.kept.hardening;
+        match (name, value) {
+            ("stack-protector-buffer-size", _) => hardening.buffer_bytes = value.parse().ok(),
+            ("probe-stack", _) => hardening.probe = stack_probe(value.as_bytes()),
+            ("stack-probe-size", _) => {
+                return Some(value.parse().is_ok_and(|bytes: i64| bytes >= StackProbe::INTERVAL));
+            }
+            ("branch-target-enforcement", _) => hardening.marks_branch_targets = Some(is_on),
+            ("sign-return-address", "none") => hardening.signing = Some(Signing::None),
+            ("sign-return-address", "non-leaf") => hardening.signing = Some(Signing::NonLeaf),
+            ("sign-return-address", "all") => hardening.signing = Some(Signing::All),
+            ("sign-return-address-key", "a_key" | "b_key") => hardening.uses_second_key = Some(value == "b_key"),
+            ("zero-call-used-regs", "skip") => hardening.clearing = None,
+            ("zero-call-used-regs", _) if value.starts_with("used") || value.starts_with("all") => {
+                let [only_used, only_integers, only_arguments] =
+                    ["used", "gpr", "arg"].map(|word| value.contains(word));
+                hardening.clearing = Some(Clearing { only_used, only_integers, only_arguments });
+            }
+            ("sign-return-address" | "sign-return-address-key" | "zero-call-used-regs", _) => return Some(false),
+            _ => return None,
+        }
+        Some(true)
+    }
+
+    /// As `add_protection`.
+    fn add_hook(&mut self, name: &str, value: &str) -> Option<bool> {
+        let hooks = &mut self.kept.instrumentation;
+        let routine = || (!value.is_empty()).then(|| lasting_name(value.as_bytes()));
+        match name.strip_suffix("-inlined").unwrap_or(name) {
+            "instrument-function-entry" => hooks.entry = routine(),
+            "instrument-function-exit" => hooks.exit = routine(),
+            "patchable-function-prefix" => {
+                return Some(value.parse().map(|count| hooks.padding_before = count).is_ok());
+            }
+            "patchable-function-entry" => return Some(value.parse().map(|count| hooks.padding_after = count).is_ok()),
+            _ => return None,
+        }
+        Some(true)
+    }
+
+    fn protect(&mut self, level: StackProtection) {
+        self.kept.hardening.protection = self.kept.hardening.protection.max(level);
+    }
+
     fn refuse(&mut self, name: &str, offset: usize) {
         self.refused.get_or_insert_with(|| (offset, name.to_owned()));
+    }
+}
+
+/// What a value of "probe-stack" asks for.
+pub fn stack_probe(value: &[u8]) -> Option<StackProbe> {
+    match value {
+        b"" | b"none" => None,
+        b"inline-asm" => Some(StackProbe::Inline),
+        routine => Some(StackProbe::Routine(lasting_name(routine))),
     }
 }
 
@@ -99,7 +179,8 @@ impl ParameterAttributes {
             b"align" => self.alignment = number as u32,
             b"alignstack" => self.stack_alignment = number as u32,
             b"sret" => self.passing = Passing::ResultAddress,
-            b"inalloca" | b"preallocated" | b"nest" | b"inreg" | b"swiftself" | b"swifterror" | b"swiftasync" => {
+            b"nest" => self.passing = Passing::StaticChain,
+            b"inalloca" | b"preallocated" | b"swiftself" | b"swifterror" | b"swiftasync" => {
                 return Err(format!("attribute {} is not supported", name.escape_ascii()));
             }
             _ => {}

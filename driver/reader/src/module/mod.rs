@@ -4,6 +4,7 @@ mod attributes;
 mod convention;
 mod flags;
 mod globals;
+mod names;
 
 use rcc_ir::{IndexVec, Module, Span, SymbolId};
 
@@ -13,6 +14,8 @@ pub use globals::{Presence, check_attachment, describe_variable, imply_locality}
 
 use crate::Definition;
 use crate::build::{DataLayout, Intrinsic, ParameterAttributes, SourceType, TypeTable, Types};
+
+pub use names::lasting_name;
 
 /// What a global name stands for.
 #[derive(Clone, Copy)]

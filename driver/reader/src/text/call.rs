@@ -80,8 +80,9 @@ impl Body<'_, '_> {
                 self.text.skip_list_item(b')')?;
                 continue;
             }
-            if self.text.peek() == b'.' {
-                fail!(self.text.position, "forwarding variadic arguments is not supported");
+            // A `musttail` call in a variadic function forwards the unnamed arguments in any case.
+            if self.text.peek() == b'.' && self.text.ellipsis()? {
+                break;
             }
             let (ty, attributes) = (self.text.ty()?, self.text.parameter_attributes()?);
             let operand = self.operand(ty)?;

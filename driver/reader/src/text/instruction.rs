@@ -189,7 +189,8 @@ impl Body<'_, '_> {
                 fail!(first.position, "Windows exception handling (`{}`) is not supported", word.escape_ascii());
             }
             b"callbr" => self.assembly_branch(),
-            b"va_arg" | b"addrspacecast" => fail!(first.position, "`{}` is not supported", word.escape_ascii()),
+            b"va_arg" => self.next_argument(),
+            b"addrspacecast" => fail!(first.position, "`{}` is not supported", word.escape_ascii()),
             _ if first.peek() == b'}' || first.is_at_label() => {
                 fail!(first.position, "the block before this does not end in a terminator");
             }

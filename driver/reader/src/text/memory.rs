@@ -8,24 +8,7 @@ use crate::build::{MemoryAccess, Operand};
 use crate::error::{Result, fail};
 
 fn update_named(word: &[u8]) -> Option<Update> {
-    Some(match word {
-        b"xchg" => Update::Exchange,
-        b"add" => Update::Add,
-        b"sub" => Update::Sub,
-        b"and" => Update::And,
-        b"nand" => Update::Nand,
-        b"or" => Update::Or,
-        b"xor" => Update::Xor,
-        b"max" => Update::SMax,
-        b"min" => Update::SMin,
-        b"umax" => Update::UMax,
-        b"umin" => Update::UMin,
-        b"fadd" => Update::FAdd,
-        b"fsub" => Update::FSub,
-        b"fmax" => Update::FMax,
-        b"fmin" => Update::FMin,
-        _ => return None,
-    })
+    Update::ALL.iter().find(|(_, name)| name.as_bytes() == word).map(|&(update, _)| update)
 }
 
 impl Cursor<'_> {
@@ -122,6 +105,12 @@ impl Body<'_, '_> {
         self.text.atomicity(&mut access, &[Ordering::Relaxed])?;
         self.builder.fence(access);
         Ok(())
+    }
+
+    pub fn next_argument(&mut self) -> Result<Operand> {
+        let list = self.typed_operand()?;
+        self.text.expect(b',')?;
+        self.builder.next_argument(self.text.ty()?, list)
     }
 
     pub fn allocate(&mut self) -> Result<Operand> {

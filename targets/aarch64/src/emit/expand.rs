@@ -1,5 +1,6 @@
 //! The sequences that pseudo-instructions and long branches stand for.
 
+use crate::condition::EQ;
 use rcc_codegen::machine::{Effects, MachineOpcode, Modifier, Operand, Register, Role};
 use rcc_codegen::target::Reach;
 use smallvec::SmallVec;
@@ -15,6 +16,7 @@ const fn fixed(register: Register) -> Operand {
 
 const SCRATCH: Operand = fixed(registers::SCRATCH);
 const ZERO: Operand = fixed(registers::ZR);
+const LIST: Operand = fixed(registers::V28);
 
 /// The exclusive load and store for each size.
 const EXCLUSIVES: [(MachineOpcode, MachineOpcode); 4] =
@@ -77,6 +79,22 @@ fn pseudo(opcode: MachineOpcode, operands: &[Operand], emit: Sink) {
             let steps = [(compare, &[old, expected][..]), (BCC, &[Operand::Immediate(NE), skip(3)])];
             exclusive_loop(old, new, address, size, &steps, emit);
         }
+        (CASPAIR, &[address, ..]) => emit(A_caspal_x, &[fixed(registers::X0), fixed(registers::X2), address]),
+        (CASPAIRLOOP, &[low, high, address, ..]) => exchange_pair([low, high], address, emit),
+        (PROBELOOP, &[limit, ..]) => {
+            let stack = fixed(registers::SP);
+            emit(SUBXri, &[stack, stack, Operand::Immediate(rcc_ir::StackProbe::INTERVAL)]);
+            emit(STRX, &[ZERO, stack, Operand::None, Operand::Immediate(0)]);
+            emit(CMPXsp, &[stack, limit, Operand::Immediate(0)]);
+            emit(BCC, &[Operand::Immediate(NE), skip(-3)]);
+        }
+        (LOADLIST2 | LOADLIST3 | LOADLIST4 | STORELIST2 | STORELIST3 | STORELIST4, &[real, address, ..]) => {
+            emit(MachineOpcode(immediate(real) as u16), &[LIST, address]);
+        }
+        (TBLLIST2 | TBLLIST3 | TBLLIST4, &[to, real, indices, ..])
+        | (TBXLIST2 | TBXLIST3 | TBXLIST4, &[to, _, real, indices, ..]) => {
+            emit(MachineOpcode(immediate(real) as u16), &[to, LIST, indices]);
+        }
         _ => unreachable!("{} has the wrong operands", row(opcode).mnemonic),
     }
 }
@@ -99,6 +117,21 @@ fn exclusive_loop(
     steps.iter().for_each(|(opcode, operands)| emit(*opcode, operands));
     emit(store, &[SCRATCH, new, address]);
     emit(CBNZW, &[SCRATCH, skip(-2 - steps.len() as i64)]);
+}
+
+/// A pair is read at once only if a store to it succeeds, so a failed compare writes the old contents back.
+fn exchange_pair([low, high]: [Operand; 2], address: Operand, emit: Sink) {
+    let [x0, x1, x2, x3] = [registers::X0, registers::X1, registers::X2, registers::X3].map(fixed);
+    emit(A_ldaxp_x, &[low, high, address]);
+    emit(CMPXrr, &[low, x0]);
+    emit(CCMPXrr, &[high, x1, Operand::Immediate(0), Operand::Immediate(EQ)]);
+    emit(BCC, &[Operand::Immediate(NE), skip(3)]);
+    emit(A_stlxp_x, &[SCRATCH, x2, x3, address]);
+    emit(BCC, &[Operand::Immediate(EQ), skip(2)]);
+    emit(A_stlxp_x, &[SCRATCH, low, high, address]);
+    emit(CBNZW, &[SCRATCH, skip(-7)]);
+    emit(MOVXr, &[x0, low]);
+    emit(MOVXr, &[x1, high]);
 }
 
 fn offset(to: Operand, mut base: Operand, bytes: i64, emit: Sink) {

@@ -26,6 +26,8 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
         initial: &[UnwindStep::DefineFrame { register: 31, offset: 0 }],
     },
     comment: "//",
+    protections_property: 0xc000_0000,
+    may_misalign_stack: false,
 };
 
 impl Encoder for AArch64 {

@@ -1,6 +1,8 @@
 //! What the legalizer may leave for the patterns, and the operations that the target rewrites itself.
 
+pub mod atomics;
 mod shuffle;
+pub mod system;
 
 use rcc_codegen::legalize::Legalizer;
 use rcc_codegen::machine::{MachineOpcode, Operand};
@@ -24,10 +26,10 @@ pub fn actions() -> Actions {
 fn set_integer_actions(actions: &mut Actions) {
     use Opcode::*;
     let bits = [RotateRight, LeadingZeros, TrailingZeros, PopCount, ByteSwap, BitReverse];
-    let others = [Abs, UAddOverflows, SAddOverflows, USubOverflows, SSubOverflows, CompareExchange];
+    let others = [Abs, UAddOverflows, SAddOverflows, USubOverflows, SSubOverflows];
     actions.set(Action::Legal, &bits, Actions::INTEGERS);
     actions.set(Action::Legal, &others, Actions::INTEGERS);
-    actions.set(Action::Custom, &[FunnelLeft, FunnelRight, AtomicUpdate], Actions::INTEGERS);
+    actions.set(Action::Custom, &[FunnelLeft, FunnelRight, AtomicUpdate, CompareExchange], Actions::INTEGERS);
     actions.set_narrow_accesses(&[1, 2], &[Type::I32]);
     actions.set_narrow_accesses(&[1, 2, 4], &[Type::I64]);
     actions.inline_stores = 16;
@@ -78,7 +80,8 @@ impl Lowering for AArch64 {
     fn lower_custom(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value> {
         match node.opcode {
             Opcode::FunnelLeft | Opcode::FunnelRight => funnel(legalizer, node),
-            Opcode::AtomicUpdate => select::has_update(node.access().update).then(|| legalizer.append(node)),
+            Opcode::AtomicUpdate | Opcode::CompareExchange => atomics::lower(legalizer, node, self.features),
+            Opcode::ReadRegister | Opcode::WriteRegister => system::access_register(legalizer, node),
             Opcode::FpExt | Opcode::FpTrunc => convert_float(legalizer, node),
             Opcode::Mul => multiply_doublewords(legalizer, node),
             Opcode::Reduce => reduce(legalizer, node),
@@ -97,6 +100,10 @@ impl Lowering for AArch64 {
 
     fn convention(&self) -> &'static CallingConvention {
         &registers::CONVENTION
+    }
+
+    fn other_conventions(&self) -> &'static [(rcc_ir::Convention, &'static CallingConvention)] {
+        registers::OTHER_CONVENTIONS
     }
 
     fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>) {

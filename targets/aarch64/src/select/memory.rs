@@ -1,5 +1,6 @@
 //! Addressing modes, and the other operands of instructions that touch memory.
 
+use crate::lower::atomics::strength;
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand};
 use rcc_codegen::select::guards::{jump_table, ordered};
 use rcc_codegen::select::{Selector, class_of};
@@ -8,7 +9,7 @@ use rcc_ir::{SymbolId, Type, Update, Value};
 use super::operands::word_extension;
 use crate::immediates::{Extend, addend, is_offset};
 use crate::instructions::*;
-use crate::registers::{SP, X29};
+use crate::registers::SP;
 
 /// A memory operand for `1 << size` bytes at `pointer`.
 pub fn address(selector: &mut Selector, pointer: Value, size: u8) -> [Operand; 3] {
@@ -76,9 +77,19 @@ pub fn frame_base(selector: &mut Selector, address: Value) -> Operand {
     selector.frame_base(address).expect("the rule is for addresses in the frame").0
 }
 
-/// Its place in the frame record.
-pub fn return_address(_: &Selector) -> [Operand; 3] {
-    [Operand::used(X29), Operand::None, Operand::Immediate(8)]
+/// Its place in a frame record.
+pub fn return_address(selector: &mut Selector, frame: Value) -> [Operand; 3] {
+    [selector.operand(frame), Operand::None, Operand::Immediate(8)]
+}
+
+/// The operand by which a pseudo row names the real one.
+pub fn opcode(_: &Selector, row: MachineOpcode) -> i64 {
+    row.0.into()
+}
+
+/// Whether an atomic access has this [`strength`].
+pub fn orders(selector: &Selector, access: Value, wanted: usize) -> bool {
+    strength(selector.node(access).access().ordering) == wanted
 }
 
 pub fn set_stack_pointer(selector: &mut Selector, pointer: Value) {

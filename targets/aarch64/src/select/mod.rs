@@ -6,6 +6,7 @@ mod flags;
 mod memory;
 mod operands;
 
+use crate::lower::system::{clear_cache, get_rounding, read_counter, set_rounding};
 use rcc_codegen::machine::{Bank, Class, Modifier};
 use rcc_codegen::select::guards::*;
 use rcc_codegen::select::table::*;
@@ -16,6 +17,6 @@ use self::{constants::*, fields::*, flags::*, memory::*, operands::*};
 use crate::condition::{HS, LO, NE, PL, VS};
 use crate::features::*;
 use crate::instructions::*;
-use crate::registers::{SP, X0, X29, ZR};
+use crate::registers::*;
 
 include!(concat!(env!("OUT_DIR"), "/patterns.rs"));

@@ -7,7 +7,7 @@ use super::syntax::Tree;
 /// A letter for each operand: `T` has the node's type, `P` is an address, `?` is not known from the node's type.
 const SIGNATURES: &[(&str, &str)] = &[
     ("", "Constant WideConstant VectorConstant Undefined SymbolAddress RuntimeAddress SlotAddress IncomingAddress"),
-    ("", "OutgoingAddress Fence StackSave FrameAddress ReturnAddress Trap DebugTrap Jump Unreachable BuildVector"),
+    ("", "OutgoingAddress Fence StackSave FrameAddress ThreadPointer Trap DebugTrap Jump Unreachable BuildVector"),
     ("T", "Abs LeadingZeros TrailingZeros PopCount ByteSwap BitReverse FNeg FAbs Sqrt Floor Ceil FTrunc Rint"),
     ("T", "NearbyInt Round RoundEven SExtInPlace"),
     ("TT", "Sub UDiv SDiv URem SRem Shl LShr AShr RotateLeft RotateRight USubSat SSubSat FSub FDiv CopySign Shuffle"),
@@ -19,7 +19,7 @@ const SIGNATURES: &[(&str, &str)] = &[
     ("??", "ExtractLane Narrow"),
     ("T??", "InsertLane"),
     ("?TT", "Select"),
-    ("P", "Load Prefetch StackRestore ThreadLocalAddress IndirectJump"),
+    ("P", "Load Prefetch StackRestore ReturnAddress ThreadLocalAddress IndirectJump"),
     ("?P", "Store"),
     ("TP", "AtomicUpdate"),
     ("TTP", "CompareExchange"),

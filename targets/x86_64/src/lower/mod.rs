@@ -13,6 +13,7 @@ pub fn custom(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
         // `bsf` and `bsr` leave their result undefined for zero.
         LeadingZeros | TrailingZeros => node.flags.contains(Flags::ZERO_IS_POISON).then(|| legalizer.append(node)),
         AtomicUpdate => atomic_update(legalizer, node),
+        CompareExchange => legalizer.compare_exchange_pair(node),
         FpExt | FpTrunc => {
             let is_in_hardware = |ty| matches!(ty, Type::F32 | Type::F64 | Type::F80);
             let are_both = is_in_hardware(node.ty) && is_in_hardware(legalizer.ty(node.words[0]));

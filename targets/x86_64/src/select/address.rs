@@ -7,7 +7,7 @@ use rcc_ir::{Opcode, Value};
 
 use super::POINTER;
 use crate::instructions::{MOV64rm, Memory, memory_at};
-use crate::registers::{FS, RBP};
+use crate::registers::FS;
 
 /// Leaves room for the offset of a stack slot.
 fn fits_displacement(offset: i64) -> bool {
@@ -127,8 +127,8 @@ pub fn scratch(selector: &mut Selector, offset: i64) -> Memory {
     memory_at(selector.scratch_slot(), offset)
 }
 
-pub fn return_slot(_: &Selector) -> Memory {
-    memory_at(Operand::used(RBP), 8)
+pub fn return_slot(selector: &mut Selector, frame: Value) -> Memory {
+    memory_at(selector.operand(frame), 8)
 }
 
 /// Where the thread's segment holds its own address.

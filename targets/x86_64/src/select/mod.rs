@@ -2,6 +2,7 @@
 
 mod address;
 
+use crate::system::{in_thread_segment, set_jump};
 use rcc_codegen::machine::{Bank, Class, Modifier, Operand, Reference};
 use rcc_codegen::select::Selector;
 use rcc_codegen::select::guards::*;
@@ -13,7 +14,7 @@ use crate::actions::mask_predicate;
 use crate::convention::SYSTEM_V;
 use crate::features::*;
 use crate::instructions::*;
-use crate::registers::{RAX, RBP, RCX, RDX, RSP};
+use crate::registers::{RAX, RBP, RBX, RCX, RDX, RSP};
 
 include!(concat!(env!("OUT_DIR"), "/patterns.rs"));
 

@@ -1,5 +1,7 @@
 //! Joins the bodies of a module into one file.
 
+mod surroundings;
+
 use rcc_ir::{ComdatId, DataAddress, Index, Initializer, Linkage, Module, Structor, SymbolId, SymbolKind};
 use rcc_objwriter::{
     self as obj, Definition, Fixup, FixupKind, FrameOptions, FrameTable, GroupId, Label, Object, Piece, Pointer,
@@ -33,8 +35,18 @@ fn fault(symbol: SymbolId, message: &str) -> obj::Error {
     obj::Error { symbol: Some(object_id(symbol)), message: message.to_owned() }
 }
 
+fn data_fixups(id: SymbolId, initializer: &Initializer) -> Merged<Vec<Fixup>> {
+    let fixups = initializer.addresses.iter().map(|&DataAddress { offset, size, symbol, minus, addend }| {
+        let kind = FixupKind::absolute(size).ok_or_else(|| fault(id, "an address must take 1, 2, 4 or 8 bytes"))?;
+        let label = |symbol| Label::Symbol(object_id(symbol));
+        Ok(Fixup { offset, kind, target: label(symbol), minus: minus.map(label), addend })
+    });
+    fixups.collect()
+}
+
 struct Merger<'a> {
     module: &'a Module,
+    format: &'a ObjectFormat,
     placement: Placement<'a>,
     object: Object<'a>,
     frames: FrameTable,
@@ -45,14 +57,14 @@ struct Merger<'a> {
 }
 
 impl<'a> Merger<'a> {
-    fn new(module: &'a Module, options: &'a Options, format: &ObjectFormat) -> Self {
+    fn new(module: &'a Module, options: &'a Options, format: &'a ObjectFormat) -> Self {
         let mut object = Object::new(format.architecture, &module.source_name, format.write_padding);
         for id in module.symbols.indices() {
             object.add_symbol(symbols::declare(module, id));
         }
         let (placement, frames) = (Placement { module, options }, FrameTable::new(&format.unwind));
         let (by_name, auxiliaries, groups) = Default::default();
-        Self { module, placement, object, frames, by_name, auxiliaries, groups }
+        Self { module, format, placement, object, frames, by_name, auxiliaries, groups }
     }
 
     fn write(mut self, output: &Output, bodies: &'a [(SymbolId, Body)]) -> Merged<Vec<u8>> {
@@ -66,7 +78,7 @@ impl<'a> Merger<'a> {
         self.module.symbols.indices().try_for_each(|id| self.define_alias(id))?;
         self.add_structors(".init_array", &self.module.constructors)?;
         self.add_structors(".fini_array", &self.module.destructors)?;
-        self.add_notes();
+        self.add_notes()?;
 
         let Self { mut object, frames, module, .. } = self;
         frames.add_to(&mut object);
@@ -130,12 +142,14 @@ impl<'a> Merger<'a> {
                 None => fixup,
             });
         let section = self.section(self.placement.function(id), Some(id));
-        let piece = Piece::new(Some(function), 1 << code.alignment_log2, &code.bytes);
+        let has_prefix = code.prefix.is_some() || code.patch_distance.is_some();
+        let alignment = if has_prefix { self.add_prefix(section, id, code)? } else { 1 << code.alignment_log2 };
+        let piece = Piece::new(Some(function), alignment, &code.bytes);
         self.object.append(section, Piece { listing: code.listing.as_ref(), ..piece }, fixups)?;
         for &(label, offset) in &code.labels {
             self.object.symbol_mut(object_id(label)).definition = Definition::Code { function, offset };
         }
-        let mut options = FrameOptions::default();
+        let mut options = FrameOptions { uses_second_key: code.uses_second_key, ..FrameOptions::default() };
         if let Some(handlers) = &code.handlers {
             let routine = self.auxiliary(Auxiliary::Pointer(handlers.personality), code)?;
             let table = self.auxiliary(Auxiliary::Handlers(id), code)?;
@@ -210,12 +224,7 @@ impl<'a> Merger<'a> {
             (common.definition, common.size) = (Definition::Common { alignment }, symbol.size.max(1));
             return Ok(());
         }
-        let fixups = initializer.addresses.iter().map(|&DataAddress { offset, size, symbol, minus, addend }| {
-            let kind = FixupKind::absolute(size).ok_or_else(|| fault(id, "an address must take 1, 2, 4 or 8 bytes"))?;
-            let label = |symbol| Label::Symbol(object_id(symbol));
-            Ok(Fixup { offset, kind, target: label(symbol), minus: minus.map(label), addend })
-        });
-        let fixups = fixups.collect::<Merged<Vec<_>>>()?;
+        let fixups = data_fixups(id, initializer)?;
         let header = self.placement.variable(id, initializer);
         // A mergeable section must be made of whole entries.
         let alignment = alignment.max(header.entry_size.into());
@@ -274,11 +283,5 @@ impl<'a> Merger<'a> {
             }
         }
         Ok(())
-    }
-
-    /// Names the producers, and tells the linker that the stack need not be executable.
-    fn add_notes(&mut self) {
-        self.module.producers.iter().for_each(|producer| self.object.add_producer(producer));
-        self.section(SectionHeader::named(".note.GNU-stack", SectionFlags::empty()), None);
     }
 }

@@ -1,0 +1,64 @@
+//! Marks for the targets of indirect branches, room for patches, and the zeroing of registers.
+
+use rcc_ir::{IndexVec, Location};
+
+use super::FrameShape;
+use crate::Context;
+use crate::machine::{Bank, CodeBuilder, Effects, Instruction, MachineFunction, RegisterSet};
+
+/// Those to zero on return, given the ones that the function uses.
+pub fn cleared_registers(context: &Context, shape: &FrameShape, used: RegisterSet) -> RegisterSet {
+    let Some(clearing) = shape.hardening.clearing else { return RegisterSet::EMPTY };
+    let banks =
+        if clearing.only_arguments { shape.convention.arguments } else { context.target.registers().allocation_order };
+    let mut cleared = RegisterSet::of(banks[Bank::Integer as usize]);
+    if !clearing.only_integers {
+        cleared |= RegisterSet::of(banks[Bank::Vector as usize]);
+    }
+    if clearing.only_used {
+        cleared = cleared & used;
+    }
+    (cleared & shape.convention.clobbers) - shape.convention.saved
+}
+
+/// Adds what must come first wherever control may arrive from elsewhere.
+pub fn mark_entries(function: &mut MachineFunction, context: &Context, buffer: &mut Vec<Instruction>) {
+    let (target, padding) = (context.target, context.attributes.instrumentation.padding_after);
+    let marks = context.hardening().marks_branch_targets == Some(true);
+    if !marks && padding == 0 {
+        return;
+    }
+    let mut is_in_table = IndexVec::from(vec![false; function.blocks.len()]);
+    function.jump_tables.iter().flat_map(|table| &table.targets).for_each(|&block| is_in_table[block] = true);
+    for position in 0..function.layout.len() {
+        let block = function.layout[position];
+        let is_jumped_to =
+            is_in_table[block] || function.blocks[block].label.is_some() || function.exceptions.pad_at(block).is_some();
+        let (span, returns_twice) = (function.blocks[block].instructions, function.frame.calls_returns_twice);
+        buffer.clear();
+        let mut code = CodeBuilder {
+            function,
+            descriptions: target.descriptions(),
+            code: buffer,
+            location: Location::NONE,
+            extra_effects: if position == 0 { Effects::FRAME_SETUP } else { Effects::empty() },
+        };
+        if marks && (is_jumped_to || position == 0 && !context.attributes.is_untracked) {
+            target.mark_branch_target(&mut code, position == 0);
+        }
+        if position == 0 {
+            (0..padding).for_each(|_| target.pad(&mut code));
+        }
+        code.extra_effects = Effects::empty();
+        for index in span.range() {
+            let instruction = code.function.instructions[index];
+            code.code.push(instruction);
+            // `longjmp` comes back by an indirect jump.
+            if marks && returns_twice && instruction.has(Effects::CALL) {
+                code.location = instruction.location;
+                target.mark_branch_target(&mut code, false);
+            }
+        }
+        function.set_code(block, buffer);
+    }
+}

@@ -1,0 +1,245 @@
+//! Lays out the stack frame, writes the prologue and epilogues, and replaces slots by addresses.
+//!
+//! From high addresses to low, a frame holds the caller's stack arguments, the saved registers, the slots (the
+//! guard, then arrays, and the smallest lowest, so that most offsets are short), and the arguments of calls.
+//! No slot needs more than the stack's own
+//! alignment: the legalizer aligns larger ones by arithmetic. This pass runs after block placement, so the unwind
+//! state that it describes follows the final order of the code.
+
+mod hardening;
+
+use crate::machine::Frame;
+use crate::target::CallingConvention;
+use rcc_ir::{Hardening, Risk};
+use rcc_ir::{IndexVec, Location, SlotId};
+use rcc_objwriter::UnwindStep;
+
+use crate::machine::{CodeBuilder, Effects, Instruction, MachineFunction, Operand, Register, RegisterSet, SlotKind};
+use crate::{Context, Error};
+
+pub const STACK_ALIGNMENT: u32 = 16;
+
+/// Offsets within a frame must fit a 32-bit displacement.
+const LARGEST_FRAME: u64 = (1 << 31) - (1 << 16);
+
+/// What a function needs of its frame.
+#[derive(Clone, Copy, Debug)]
+pub struct FrameShape {
+    pub convention: &'static CallingConvention,
+    pub hardening: Hardening,
+    /// The callee-saved registers that it writes.
+    pub saved: RegisterSet,
+    /// The size of the slots and outgoing arguments, whose start must have the stack's alignment.
+    pub body_bytes: i64,
+    /// Whether the body must lie below the saved registers: it starts with outgoing arguments, or ends with a guard.
+    pub is_body_lowest: bool,
+    /// The stack pointer may be misaligned on entry. There is a frame pointer then, and the frame is not dynamic.
+    pub is_realigned: bool,
+    pub has_calls: bool,
+    pub has_frame_pointer: bool,
+    pub is_dynamic: bool,
+    pub may_use_red_zone: bool,
+}
+
+/// Where a target puts things, as distances below the stack pointer's value at the call.
+#[derive(Clone, Copy, Debug)]
+pub struct FramePlan {
+    /// Of the stack pointer, after the prologue.
+    pub stack_depth: i64,
+    pub frame_pointer_depth: i64,
+    /// Of the start of the body.
+    pub body_depth: i64,
+}
+
+#[derive(Default)]
+pub struct FrameLowering {
+    /// From the start of the body; `None` for a slot that no instruction names.
+    offsets: IndexVec<SlotId, Option<i64>>,
+    order: Vec<SlotId>,
+    code: Vec<Instruction>,
+}
+
+impl FrameLowering {
+    pub fn run(&mut self, function: &mut MachineFunction, context: &Context) -> Result<(), Error> {
+        let survey = self.survey(function);
+        let (frame, attributes) = (&function.frame, context.attributes);
+        let convention = context.convention(&frame.signature)?;
+        let is_realigned = attributes.realigns_stack && context.target.object_format().may_misalign_stack;
+        if is_realigned && frame.is_dynamic {
+            return Err(Error("stackrealign is not supported together with a dynamic stack".into()));
+        }
+        let has_guard = self.order.iter().any(|&slot| frame.slots[slot].kind == SlotKind::Local(Risk::Guard));
+        let shape = FrameShape {
+            convention,
+            hardening: context.hardening(),
+            saved: saved_registers(frame, context, convention, &survey),
+            is_body_lowest: frame.outgoing_bytes > 0 || has_guard,
+            is_realigned,
+            has_calls: frame.has_calls,
+            has_frame_pointer: frame.has_frame_pointer,
+            is_dynamic: frame.is_dynamic,
+            may_use_red_zone: !frame.has_calls && !frame.is_dynamic && !attributes.no_red_zone && !is_realigned,
+            body_bytes: self.place_slots(function)?,
+        };
+        if attributes.is_naked && shape.body_bytes > 0 {
+            return Err(Error("a naked function cannot have a stack frame".into()));
+        }
+        let cleared = hardening::cleared_registers(context, &shape, survey.written | function.live_in);
+        let layout = Layout { shape, plan: context.target.plan_frame(&shape), cleared };
+        for position in 0..function.layout.len() {
+            self.rewrite(function, context, position, &layout);
+        }
+        hardening::mark_entries(function, context, &mut self.code);
+        Ok(())
+    }
+
+    /// Also notes the slots in use.
+    fn survey(&mut self, function: &MachineFunction) -> Survey {
+        self.offsets.reset(function.frame.slots.len(), None);
+        self.order.clear();
+        let mut survey = Survey::default();
+        for &instruction in function.layout.iter().flat_map(|&block| function.code(block)) {
+            for operand in function.operands(instruction) {
+                match *operand {
+                    Operand::Register(register, role) if role.is_def() && register.is_tracked_physical() => {
+                        survey.written.insert(register);
+                    }
+                    Operand::Clobbers(registers) => survey.clobbered |= registers,
+                    Operand::Slot(slot) if self.offsets[slot].replace(0).is_none() => self.order.push(slot),
+                    _ => {}
+                }
+            }
+            if instruction.has(Effects::RETURN) {
+                survey.returned |= registers_of(function, instruction);
+            }
+        }
+        survey
+    }
+
+    fn place_slots(&mut self, function: &MachineFunction) -> Result<i64, Error> {
+        let slots = &function.frame.slots;
+        self.order.retain(|&slot| !matches!(slots[slot].kind, SlotKind::Incoming(_)));
+        let risk = |slot: SlotId| if let SlotKind::Local(risk) = slots[slot].kind { risk } else { Risk::None };
+        self.order.sort_unstable_by_key(|&slot| (risk(slot), slots[slot].size, slot));
+        let mut end = u64::from(function.frame.outgoing_bytes);
+        for &slot in &self.order {
+            end = end.next_multiple_of(slots[slot].alignment.max(1).into());
+            self.offsets[slot] = Some(end as i64);
+            end = end.saturating_add(slots[slot].size.max(1));
+            if end > LARGEST_FRAME {
+                return Err(Error("the stack frame is larger than 2 GiB".into()));
+            }
+        }
+        Ok(end as i64)
+    }
+
+    fn rewrite(&mut self, function: &mut MachineFunction, context: &Context, position: usize, layout: &Layout) {
+        let (target, block) = (context.target, function.layout[position]);
+        let (span, is_last) = (function.blocks[block].instructions, position + 1 == function.layout.len());
+        let has_frame = !context.attributes.is_naked;
+        self.code.clear();
+        let mut code = CodeBuilder {
+            function,
+            descriptions: target.descriptions(),
+            code: &mut self.code,
+            location: Location::NONE,
+            extra_effects: Effects::FRAME_SETUP,
+        };
+        if position == 0 && has_frame {
+            let growth = code.function.frame.argument_growth;
+            if growth > 0 {
+                target.shift_stack(&mut code, -i64::from(growth));
+            }
+            target.prologue(&mut code, &layout.shape, &layout.plan);
+        }
+        code.extra_effects = Effects::empty();
+        let keeps_unwind_state = !is_last && !code.function.unwind_steps.is_empty();
+        for index in span.range() {
+            let instruction = code.function.instructions[index];
+            code.location = instruction.location;
+            let mut operands = code.function.operands(instruction).iter().enumerate();
+            let slot = operands.find_map(|(position, operand)| match *operand {
+                Operand::Slot(slot) => Some((position, slot)),
+                _ => None,
+            });
+            if let Some((position, slot)) = slot {
+                let (base, offset) = layout.locate(&code.function.frame, slot, self.offsets[slot]);
+                target.resolve_slot(&mut code, instruction, position, base, offset);
+            } else if instruction.effects.contains(Effects::RETURN) && has_frame {
+                if keeps_unwind_state {
+                    code.unwind(UnwindStep::RememberState);
+                }
+                layout.leave(&mut code, context, instruction);
+                if keeps_unwind_state {
+                    code.unwind(UnwindStep::RestoreState);
+                }
+            } else {
+                code.code.push(instruction);
+            }
+        }
+        function.set_code(block, &self.code);
+    }
+}
+
+/// What the body of a function does with registers.
+#[derive(Default)]
+struct Survey {
+    written: RegisterSet,
+    clobbered: RegisterSet,
+    /// Those that returns and tail calls read.
+    returned: RegisterSet,
+}
+
+fn registers_of(function: &MachineFunction, instruction: Instruction) -> RegisterSet {
+    let registers = function.operands(instruction).iter().filter_map(|operand| operand.register());
+    registers
+        .filter(|register| register.is_tracked_physical())
+        .fold(RegisterSet::EMPTY, |set, it| set | RegisterSet::of(&[it]))
+}
+
+fn saved_registers(frame: &Frame, context: &Context, convention: &CallingConvention, survey: &Survey) -> RegisterSet {
+    let mut changed = if frame.saves_all_registers { convention.saved } else { survey.written | survey.clobbered };
+    if frame.has_calls && convention.saved_vector_bytes > 8 {
+        changed |= context.target.registers().partly_preserved;
+    }
+    (changed & convention.saved) - survey.returned - frame.reserved
+}
+
+/// The finished design of a frame.
+struct Layout {
+    shape: FrameShape,
+    plan: FramePlan,
+    /// Zeroed before each return.
+    cleared: RegisterSet,
+}
+
+impl Layout {
+    /// A base register and an offset. `offset` is that from the start of the body.
+    fn locate(&self, frame: &Frame, slot: SlotId, offset: Option<i64>) -> (Register, i64) {
+        let Self { shape, plan, .. } = self;
+        let (depth, is_from_frame_pointer) = match frame.slots[slot].kind {
+            SlotKind::Incoming(offset) => (-i64::from(offset + frame.argument_growth), shape.is_realigned),
+            _ => (plan.body_depth - offset.expect("the survey saw this slot"), false),
+        };
+        match shape.is_dynamic || is_from_frame_pointer {
+            true => (shape.convention.frame_pointer, plan.frame_pointer_depth - depth),
+            false => (shape.convention.stack_pointer, plan.stack_depth - depth),
+        }
+    }
+
+    /// Writes an epilogue that ends in `exit`.
+    fn leave(&self, code: &mut CodeBuilder, context: &Context, exit: Instruction) {
+        context.target.epilogue(code, &self.shape, &self.plan);
+        if let Some(&Operand::Immediate(released)) = code.function.operands(exit).last() {
+            let bytes = released + i64::from(code.function.frame.argument_growth);
+            if bytes > 0 {
+                context.target.shift_stack(code, bytes);
+            }
+        }
+        if !self.cleared.is_empty() {
+            let cleared = self.cleared - registers_of(code.function, exit);
+            cleared.iter().for_each(|register| context.target.clear_register(code, register));
+        }
+        code.code.push(exit);
+    }
+}

@@ -1,0 +1,69 @@
+//! Atomic updates: by the instructions of Armv8.1, by exclusive loops, or by libgcc's routines that choose at run time.
+
+use rcc_codegen::legalize::Legalizer;
+use rcc_ir::{Node, Opcode, Ordering, Type, Update, Value};
+
+use crate::features::{LSE, OUTLINE_ATOMICS};
+use crate::select::has_update;
+
+/// The names of a routine, by the logarithm of the size and then by ordering.
+macro_rules! routines {
+    ($name:literal: $($size:literal)*) => {
+        &[$([
+            concat!("__aarch64_", $name, $size, "_relax"),
+            concat!("__aarch64_", $name, $size, "_acq"),
+            concat!("__aarch64_", $name, $size, "_rel"),
+            concat!("__aarch64_", $name, $size, "_acq_rel"),
+        ]),*]
+    };
+}
+
+type Routines = &'static [[&'static str; 4]];
+
+const EXCHANGES: Routines = routines!("cas": 1 2 4 8 16);
+const UPDATES: [(Update, Routines); 6] = [
+    (Update::Exchange, routines!("swp": 1 2 4 8)),
+    (Update::Add, routines!("ldadd": 1 2 4 8)),
+    (Update::Sub, routines!("ldadd": 1 2 4 8)),
+    (Update::And, routines!("ldclr": 1 2 4 8)),
+    (Update::Or, routines!("ldset": 1 2 4 8)),
+    (Update::Xor, routines!("ldeor": 1 2 4 8)),
+];
+
+/// One if the ordering acquires, plus two if it releases.
+pub fn strength(ordering: Ordering) -> usize {
+    match ordering {
+        Ordering::NotAtomic | Ordering::Relaxed => 0,
+        Ordering::Acquire => 1,
+        Ordering::Release => 2,
+        Ordering::AcquireRelease | Ordering::Sequential => 3,
+    }
+}
+
+pub fn lower(legalizer: &mut Legalizer, node: Node, features: u64) -> Option<Value> {
+    let update = node.access().update;
+    let is_extremum = matches!(update, Update::SMax | Update::SMin | Update::UMax | Update::UMin);
+    if features & (LSE | OUTLINE_ATOMICS) == OUTLINE_ATOMICS {
+        call_routine(legalizer, node)
+    } else if node.ty == Type::I128 {
+        legalizer.compare_exchange_pair(node)
+    } else {
+        (has_update(update) || is_extremum && features & LSE != 0).then(|| legalizer.append(node))
+    }
+}
+
+fn call_routine(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
+    let ([first, second, _], access) = (node.words, node.access());
+    let bytes = if access.narrow_bytes == 0 { node.ty.bytes() } else { access.narrow_bytes.into() };
+    let name = |routines: Routines| routines[bytes.ilog2() as usize][strength(access.ordering)];
+    if node.opcode == Opcode::CompareExchange {
+        return Some(legalizer.call_runtime(name(EXCHANGES), node.ty, &node.words));
+    }
+    let (_, routines) = UPDATES.iter().find(|(update, _)| *update == access.update)?;
+    let operand = match access.update {
+        Update::Sub => legalizer.negate(first),
+        Update::And => legalizer.not(first),
+        _ => first,
+    };
+    Some(legalizer.call_runtime(name(routines), node.ty, &[operand, second]))
+}

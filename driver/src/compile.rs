@@ -84,7 +84,7 @@ fn assemble(target: &Definition, text: &[u8]) -> Result<Vec<u8>, Vec<Diagnostic>
 
 /// The reader needs the target's intrinsics, and the target may follow from the module's triple.
 fn open<'a>(arguments: &Arguments, source: &'a [u8]) -> Result<(Reader<'a>, &'static Definition), Diagnostic> {
-    let guess = targets::choose(arguments, targets::guess_triple(source));
+    let guess = targets::choose(arguments, rcc_reader::guess_triple(source).as_deref());
     let intrinsics = guess.as_ref().map_or(rcc_ir::VendorIntrinsics::NONE, |target| target.vendor_intrinsics);
     let reader = match Reader::open(source, intrinsics) {
         Ok(reader) => reader,

@@ -45,12 +45,6 @@ fn is_linux(triple: &str) -> bool {
         && (triple.contains("-linux") || vendor.is_none_or(|vendor| vendor == "pc" || is_known(vendor)))
 }
 
-/// Finds the triple of a module without reading the module, which needs a target. The answer may be wrong.
-pub fn guess_triple(source: &[u8]) -> Option<&str> {
-    let start = memchr::memmem::find(source, b"target triple")?;
-    str::from_utf8(source[start..].split(|&byte| byte == b'"').nth(1)?).ok()
-}
-
 pub fn choose(arguments: &Arguments, module_triple: Option<&str>) -> Result<&'static Definition, String> {
     let stated = [arguments.mtriple.as_deref(), module_triple].into_iter().flatten().find(|triple| !triple.is_empty());
     let triple = stated.unwrap_or(std::env::consts::ARCH);

@@ -133,7 +133,7 @@ pub struct Structor {
     pub key: Option<SymbolId>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Module {
     pub source_name: Box<[u8]>,
     pub triple: Option<String>,

@@ -72,7 +72,7 @@ impl<'a> Statement<'a> {
         let (module, locations) = (context.module, &self.function.debug.locations.raw);
         let known = locations.get(self.location.0 as usize).filter(|location| location.line > 0);
         let (line, name) = match known {
-            Some(location) => (location.line, module.debug.files[location.file].name.to_vec()),
+            Some(location) => (location.line, module.debug.files.get(location.file).name.to_vec()),
             None => (1, [b"<inline assembly in @", &*module.symbols[self.function.symbol].name, b">"].concat()),
         };
         let name = String::from_utf8_lossy(&name).replace(|it: char| it.is_control() || it == '"' || it == '\\', "?");

@@ -31,7 +31,7 @@ pub fn describe(
     let scopes = debug.scopes.raw.iter().map(|rcc_ir::Scope { subprogram, call }| {
         let call = if *call == Location::NONE { SourceLocation::default() } else { debug.locations[*call] };
         Scope {
-            identity: subprogram.identity,
+            identity: subprogram.node.0,
             name: &subprogram.name,
             linkage_name: &subprogram.linkage_name,
             declaration: Place { file: subprogram.file.0, line: subprogram.line, column: 0 },
@@ -76,7 +76,8 @@ fn find_rows(function: &MachineFunction, placed: &Placed, rows: &mut Vec<Row>) {
 
 pub fn add_sections(object: &mut Object, module: &Module, output: &Output, bodies: &[(SymbolId, Body)]) {
     let debug = &module.debug;
-    let files = debug.files.raw.iter().map(|file| File { directory: &file.directory, name: &file.name, md5: file.md5 });
+    let files = debug.files.all();
+    let files = files.iter().map(|file| File { directory: &file.directory, name: &file.name, md5: file.md5 });
     let units = debug.units.raw.iter();
     let mut units: Vec<_> = units
         .map(|unit| Unit {

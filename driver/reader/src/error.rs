@@ -2,29 +2,24 @@
 
 use std::fmt;
 
-/// Why the input cannot be compiled.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error {
-    /// The position in bytes of the offending token.
-    pub offset: usize,
-    pub message: String,
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {}
+pub use rcc_ir::InputError as Error;
 
 /// The error is boxed so that small results fit in registers.
-pub type Result<T = ()> = std::result::Result<T, Box<Error>>;
+pub type Result<T = (), E = Box<Error>> = std::result::Result<T, E>;
 
 #[cold]
 #[inline(never)]
 pub fn error(offset: usize, message: impl fmt::Display) -> Box<Error> {
     Box::new(Error { offset, message: message.to_string() })
+}
+
+/// Names the global in which an error lies, unless the error does. Bitcode has no lines that could show it.
+#[cold]
+pub fn within(name: &[u8], mut error: Box<Error>) -> Box<Error> {
+    if !error.message.starts_with("in '@") {
+        error.message = format!("in '@{}': {}", name.escape_ascii(), error.message);
+    }
+    error
 }
 
 /// Returns an error at an offset, with a formatted message.

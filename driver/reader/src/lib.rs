@@ -1,16 +1,19 @@
-//! Reads LLVM IR into rcc's own.
+//! Reads LLVM IR, as text or bitcode, into rcc's own.
 //!
 //! [`Reader::open`] runs once, on one thread: it finds the module's entities and reads its declarations. Bodies and
 //! initializers are then read independently, in any order and on any thread.
 
+mod bitcode;
 mod build;
 mod error;
 mod module;
 mod text;
 
-use rcc_ir::{Function, Initializer, Module, SymbolId};
+use rcc_ir::{Function, Initializer, MetadataSource, Module, SymbolId, SymbolKind, VendorIntrinsics};
 
+pub use bitcode::is_bitcode;
 pub use error::Error;
+use module::Declarations;
 
 /// A function or variable that the module defines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +21,7 @@ pub struct Definition {
     pub symbol: SymbolId,
     /// Where it lies in the source, in bytes.
     pub offset: usize,
+    /// That of its text; for bitcode, a guess at it.
     pub length: usize,
 }
 
@@ -26,61 +30,104 @@ pub struct Definition {
 pub struct Scratch {
     types: build::TypeTable,
     builder: build::Buffers,
-    body: text::Buffers,
+    text: text::Buffers,
+    bitcode: bitcode::Buffers,
 }
 
-pub struct Reader<'a> {
-    source: &'a [u8],
-    text: text::Source<'a>,
+enum Format<'a> {
+    Text(Box<text::Source<'a>>),
+    Bitcode(Box<bitcode::Source<'a>>),
+}
+
+pub struct Reader<'a>(Format<'a>);
+
+/// Finds the triple of a module without reading the module, which needs a target. The answer may be wrong.
+pub fn guess_triple(source: &[u8]) -> Option<String> {
+    if is_bitcode(source) { bitcode::guess_triple(source) } else { text::guess_triple(source) }
 }
 
 impl<'a> Reader<'a> {
     /// A call to one of `vendor_intrinsics` becomes a `Vendor` node with the position of its form.
-    pub fn open(source: &'a [u8], vendor_intrinsics: &'static rcc_ir::VendorIntrinsics) -> Result<Self, Error> {
-        let text = refuse_other_formats(source).and_then(|()| text::declare(source, vendor_intrinsics));
-        Ok(Self { source, text: text.map_err(|error| *error)? })
+    pub fn open(source: &'a [u8], vendor_intrinsics: &'static VendorIntrinsics) -> Result<Self, Error> {
+        let format = refuse_other_formats(source).and_then(|()| match is_bitcode(source) {
+            true => bitcode::declare(source, vendor_intrinsics).map(|source| Format::Bitcode(source.into())),
+            false => text::declare(source, vendor_intrinsics).map(|source| Format::Text(source.into())),
+        });
+        format.map(Self).map_err(|error| *error)
+    }
+
+    fn declarations(&self) -> &Declarations {
+        match &self.0 {
+            Format::Text(source) => &source.declarations,
+            Format::Bitcode(source) => &source.declarations,
+        }
     }
 
     pub fn module(&self) -> &Module {
-        &self.text.declarations.module
+        &self.declarations().module
     }
 
-    /// In source order.
+    pub fn metadata(&self) -> &dyn MetadataSource {
+        match &self.0 {
+            Format::Text(source) => &**source,
+            Format::Bitcode(source) => &**source,
+        }
+    }
+
+    /// Makes the functions of units with full debug information keep their debug records.
+    pub fn keep_debug_records(&mut self) {
+        match &mut self.0 {
+            Format::Text(source) => source.declarations.keeps_debug_records = true,
+            Format::Bitcode(source) => source.declarations.keeps_debug_records = true,
+        }
+    }
+
+    /// In the order of the module's text.
     pub fn definitions(&self) -> &[Definition] {
-        &self.text.declarations.definitions
+        &self.declarations().definitions
     }
 
     /// Whether the module needs an assembler: for its own assembly, or for a statement that is not empty.
     pub fn has_assembly(&self) -> bool {
         let module = self.module();
-        let is_function =
-            |definition: &&Definition| module.symbols[definition.symbol].kind == rcc_ir::SymbolKind::Function;
-        let mut bodies = self.definitions().iter().filter(is_function).map(|it| &self.source[it.offset..][..it.length]);
-        !module.assembly.is_empty() || bodies.any(text::assembly::mentions_assembly)
+        let mut functions = self.definitions().iter().filter(|it| module.symbols[it.symbol].kind == SymbolKind::Function);
+        !module.assembly.is_empty()
+            || match &self.0 {
+                Format::Text(source) => functions.any(|definition| source.mentions_assembly(definition)),
+                Format::Bitcode(source) => source.has_assembly,
+            }
     }
 
     /// Replaces the contents of `function` with the verified body of `definition`.
-    pub fn read_function(
-        &self,
-        definition: &Definition,
-        scratch: &mut Scratch,
-        function: &mut Function,
-    ) -> Result<(), Error> {
-        text::read_function(&self.text, definition, scratch, function).map_err(|error| *error)
+    pub fn read_function(&self, definition: &Definition, scratch: &mut Scratch, function: &mut Function) -> Result<(), Error> {
+        let outcome = match &self.0 {
+            Format::Text(source) => text::read_function(source, definition, scratch, function),
+            Format::Bitcode(source) => bitcode::read_function(source, definition, scratch, function),
+        };
+        outcome.map_err(|error| self.locate(definition, error))
     }
 
     pub fn read_initializer(&self, definition: &Definition, scratch: &mut Scratch) -> Result<Initializer, Error> {
-        text::read_initializer(&self.text, definition, scratch).map_err(|error| *error)
+        let outcome = match &self.0 {
+            Format::Text(source) => text::read_initializer(source, definition, scratch),
+            Format::Bitcode(source) => bitcode::read_initializer(source, definition, scratch),
+        };
+        outcome.map_err(|error| self.locate(definition, error))
+    }
+
+    fn locate(&self, definition: &Definition, error: Box<Error>) -> Error {
+        match self.0 {
+            Format::Text(_) => *error,
+            Format::Bitcode(_) => *error::within(&self.module().symbols[definition.symbol].name, error),
+        }
     }
 }
 
 fn refuse_other_formats(source: &[u8]) -> error::Result {
     let problem = match source {
-        [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
-            "this is LLVM bitcode, which is not supported; emit text with `-S -emit-llvm` or convert it with llvm-dis"
-        }
-        [0x7f, b'E', b'L', b'F', ..] => "this is an ELF file, not LLVM IR",
+        [0x7f, b'E', b'L', b'F', ..] => "this is an ELF file, not LLVM IR; compile the source with `-emit-llvm`",
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "this file is encoded as UTF-16; LLVM IR must be ASCII or UTF-8",
+        [b'B', b'C'] | [b'B', b'C', 0xc0] => "truncated bitcode: the file ends within its magic number",
         _ if source.starts_with(b"!<arch>\n") => "this is an archive, not LLVM IR",
         _ if u32::try_from(source.len()).is_err() => "a module must be smaller than 4 GiB",
         _ => return Ok(()),

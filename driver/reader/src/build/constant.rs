@@ -1,6 +1,6 @@
 //! Constants as the input states them, and the folding that brings them closer to plain bits and addresses.
 
-use rcc_ir::{Opcode, SymbolId, Type};
+use rcc_ir::{Condition, MetadataValue, Opcode, SymbolId, Type};
 use smallvec::SmallVec;
 
 use super::address::{Step, Walk};
@@ -24,12 +24,13 @@ pub enum Form {
     Bits(Limbs),
     /// A symbol and an offset, as a pointer or an `i64`.
     Address(SymbolId, i64),
-    /// An array of `i8`.
+    /// An array of integers or floats of 1, 2, 4 or 8 bytes, as it lies in memory.
     Bytes(Vec<u8>),
     /// The parts of an aggregate or the lanes of a vector.
     Elements(Vec<Constant>),
-    /// A conversion or an arithmetic operation that did not fold.
+    /// A conversion, an arithmetic operation or a `select` that did not fold.
     Operation(Opcode, Vec<Constant>),
+    Comparison(Condition, Vec<Constant>),
 }
 
 /// Wraps `limbs` to the width of `ty`, or extends them with `fill`.
@@ -68,6 +69,19 @@ impl Constant {
         }
     }
 
+    pub fn as_metadata(&self) -> MetadataValue {
+        let ty = self.ty.lowered();
+        match &self.form {
+            _ if ty == Type::VOID || ty.is_vector() || ty.bits() > 128 => MetadataValue::Unknown,
+            Form::Zero => MetadataValue::Constant(ty, 0),
+            Form::Bits(limbs) => {
+                MetadataValue::Constant(ty, limbs.iter().rfold(0, |bits, &limb| bits << 64 | u128::from(limb)))
+            }
+            &Form::Address(symbol, offset) => MetadataValue::Address(symbol, offset),
+            _ => MetadataValue::Unknown,
+        }
+    }
+
     /// Lane `index` of a vector; a scalar stands for all lanes.
     fn lane(&self, index: usize) -> Option<Self> {
         match &self.form {
@@ -98,6 +112,9 @@ impl Constant {
             (Opcode::Sub, _, Some(left), Some(right)) => return Self::integer(ty, left.wrapping_sub(right)),
             (Opcode::Mul, _, Some(left), Some(right)) => return Self::integer(ty, left.wrapping_mul(right)),
             (Opcode::Xor, _, Some(left), Some(right)) => return Self::integer(ty, left ^ right),
+            (Opcode::And, _, Some(left), Some(right)) => return Self::integer(ty, left & right),
+            (Opcode::Or, _, Some(left), Some(right)) => return Self::integer(ty, left | right),
+            (Opcode::Shl, _, Some(left), Some(right @ 0..64)) => return Self::integer(ty, left << right),
             (Opcode::Add, _, _, Some(0)) | (Opcode::Mul, _, _, Some(1)) => return self,
             (Opcode::Add, &Form::Address(symbol, offset), _, Some(more)) => {
                 Form::Address(symbol, offset.wrapping_add(more))
@@ -105,6 +122,25 @@ impl Constant {
             _ => Form::Operation(opcode, vec![self, right]),
         };
         Self { ty, form }
+    }
+
+    pub fn compare(self, condition: Condition, right: Self) -> Result<Self, &'static str> {
+        if self.ty != right.ty || self.ty.lowered() == Type::VOID {
+            return Err("a comparison needs two scalars or vectors of one type");
+        }
+        let ty = SourceType::Plain(self.ty.lowered().with_element(Type::I1));
+        Ok(Self { ty, form: Form::Comparison(condition, vec![self, right]) })
+    }
+
+    pub fn select(self, yes: Self, no: Self) -> Result<Self, &'static str> {
+        if yes.ty != no.ty || [self.ty, yes.ty].iter().any(|ty| ty.lowered() == Type::VOID) {
+            return Err("a constant select needs a condition, and two scalars or vectors of one type");
+        }
+        Ok(match self.as_integer() {
+            Some(0) => no,
+            Some(_) => yes,
+            None => Self { ty: yes.ty, form: Form::Operation(Opcode::Select, vec![self, yes, no]) },
+        })
     }
 
     /// A constant `getelementptr`.

@@ -46,7 +46,7 @@ pub(super) struct State {
     pub first_node: u32,
     first_edge: u32,
     phis: Vec<Value>,
-    /// The edge of each successor that the latest terminator listed.
+    /// The edge of each successor that a terminator listed, in order of blocks.
     successors: Vec<u32>,
     case_values: Vec<i64>,
 }
@@ -56,6 +56,7 @@ impl State {
         self.labels.clear();
         self.edges.clear();
         self.inputs.clear();
+        self.successors.clear();
         self.phis.clear();
         (self.first_node, self.first_edge) = (0, 0);
     }
@@ -70,7 +71,7 @@ impl Builder<'_> {
     pub fn begin_block(&mut self, label: Label) {
         let state = &mut self.buffers.control;
         state.current = label;
-        state.successors.clear();
+
         state.labels[label].block = Some(BlockId(self.function.blocks.len() as u32));
         state.labels[label].inputs.start = state.inputs.len() as u32;
     }
@@ -107,11 +108,14 @@ impl Builder<'_> {
         (state.first_node, state.first_edge) = (nodes.end, edges.end);
     }
 
-    /// Takes a weight for each successor that the latest terminator listed; any other number is ignored.
-    pub fn weigh_successors(&mut self, weights: &[u32]) {
-        let successors = &self.buffers.control.successors;
-        if successors.len() == weights.len() {
-            for (&edge, &weight) in successors.iter().zip(weights) {
+    /// Takes a weight for each successor that `terminator` listed. Any other number of them, or node, is ignored.
+    pub(super) fn weigh_successors(&mut self, terminator: Value, weights: &[u32]) {
+        let blocks = &self.function.blocks.raw;
+        let Ok(block) = blocks.binary_search_by_key(&terminator.0, |block| block.nodes.end - 1) else { return };
+        let (all, edges) = (&self.buffers.control.successors, blocks[block].edges);
+        let [start, end] = [edges.start, edges.end].map(|limit| all.partition_point(|&edge| edge < limit));
+        if end - start == weights.len() {
+            for (&edge, &weight) in all[start..end].iter().zip(weights) {
                 let total = &mut self.function.edges[edge as usize].weight;
                 *total = total.saturating_add(weight);
             }

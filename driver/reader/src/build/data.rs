@@ -22,7 +22,15 @@ fn string_element_size(types: &Types, constant: &Constant) -> Option<u8> {
     let &Shape::Array { element, count } = types.shape(constant.ty)? else { return None };
     let is_string = match &constant.form {
         Form::Zero => count == 1,
-        Form::Bytes(bytes) => memchr::memchr(0, bytes).is_some_and(|position| position + 1 == bytes.len()),
+        Form::Bytes(bytes) if element.lowered().bytes() == 1 => {
+            memchr::memchr(0, bytes).is_some_and(|position| position + 1 == bytes.len())
+        }
+        Form::Bytes(bytes) => {
+            let mut characters = bytes.chunks(element.lowered().bytes() as usize);
+            characters
+                .position(|character| character.iter().all(|&byte| byte == 0))
+                .is_some_and(|position| position as u64 + 1 == count)
+        }
         Form::Elements(elements) => elements.split_last().is_some_and(|(last, others)| {
             last.as_integer() == Some(0) && others.iter().all(|it| it.as_integer().is_some_and(|value| value != 0))
         }),
@@ -83,7 +91,7 @@ impl Writer<'_> {
             }
             Form::Elements(lanes) => self.lanes(lanes, constant.ty.lowered().element_bits().into(), offset),
             Form::Operation(Opcode::Bitcast, operands) => self.constant(&operands[0], offset),
-            Form::Address(..) | Form::Operation(..) => self.expression(constant, offset),
+            Form::Address(..) | Form::Operation(..) | Form::Comparison(..) => self.expression(constant, offset),
         }
     }
 

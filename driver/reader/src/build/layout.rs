@@ -20,6 +20,10 @@ impl Default for DataLayout {
 impl DataLayout {
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut layout = Self::default();
+        if !text.is_empty() {
+            // What a layout string leaves unsaid: x86-64 modules before LLVM 18 rely on it for `i128`.
+            layout.integers = vec![(8, 1), (16, 2), (32, 4), (64, 4)];
+        }
         for entry in text.split('-').filter(|entry| !entry.is_empty()) {
             layout.apply(entry).map_err(|problem| format!("data layout entry `{entry}` {problem}"))?;
         }
@@ -33,9 +37,10 @@ impl DataLayout {
         let (first, second) = (fields.next().and_then(Result::ok), fields.next().and_then(Result::ok));
         let list = match letter {
             Some('E') => return Err("asks for big-endian data, which is not supported"),
-            Some('p') if first == Some(0) && second != Some(64) => {
-                return Err("asks for pointers of other than 64 bits, which are not supported");
+            Some('p') if first == Some(0) && (second != Some(64) || fields.next().is_some_and(|it| it != Ok(64))) => {
+                return Err("asks for pointers whose size or alignment is not 64 bits, which are not supported");
             }
+            Some('S') if first > Some(128) => return Err("raises the alignment of the stack, which is not supported"),
             Some('A' | 'P' | 'G') if first != Some(0) => {
                 return Err("asks for an address space, which is not supported");
             }

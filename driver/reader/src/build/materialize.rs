@@ -56,7 +56,7 @@ impl Builder<'_> {
     pub fn is_floating(&self, constant: &Constant) -> bool {
         match &constant.form {
             Form::Address(symbol, _) => self.module.symbols[*symbol].thread_local.is_none(),
-            Form::Operation(..) => false,
+            Form::Operation(..) | Form::Comparison(..) => false,
             Form::Elements(lanes) if constant.ty.lowered().is_vector() => {
                 lanes.iter().all(|lane| matches!(lane.form, Form::Undefined | Form::Zero | Form::Bits(_)))
             }
@@ -81,8 +81,11 @@ impl Builder<'_> {
             Form::Zero => types.for_each_leaf(constant.ty, 0, &mut |ty, _| leaves.push(self.integer(ty, 0))),
             Form::Bits(limbs) => leaves.push(self.bits(ty, limbs)),
             &Form::Address(symbol, offset) => leaves.push(self.symbol_address(symbol, offset)),
-            Form::Bytes(bytes) => leaves.extend(bytes.iter().map(|&byte| self.integer(Type::I8, byte.into()))),
-            Form::Elements(parts) | Form::Operation(_, parts) => {
+            Form::Bytes(bytes) => types.for_each_leaf(constant.ty, 0, &mut |ty, offset| {
+                let own = &bytes[offset as usize..][..ty.bytes() as usize];
+                leaves.push(self.bits(ty, &[own.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))]));
+            }),
+            Form::Elements(parts) | Form::Operation(_, parts) | Form::Comparison(_, parts) => {
                 let mut values = Leaves::new();
                 parts.iter().for_each(|part| self.constant_leaves(types, part, &mut values));
                 match (&constant.form, constant.ty, &values[..]) {
@@ -90,6 +93,12 @@ impl Builder<'_> {
                     (&Form::Operation(opcode, _), _, &[operand]) => leaves.push(self.node(opcode, ty, [operand])),
                     (&Form::Operation(opcode, _), _, &[left, right]) => {
                         leaves.push(self.arithmetic(opcode, ty, left, right, rcc_ir::Flags::empty()));
+                    }
+                    (&Form::Operation(opcode, _), _, &[condition, yes, no]) => {
+                        leaves.push(self.node(opcode, ty, [condition, yes, no]))
+                    }
+                    (&Form::Comparison(condition, _), _, &[left, right]) => {
+                        leaves.push(self.comparison(condition, left, right, rcc_ir::Flags::empty()));
                     }
                     _ => leaves.push(self.vector(ty, &values)),
                 }

@@ -6,6 +6,7 @@
 mod address;
 mod aggregate;
 mod assembly;
+mod attachment;
 mod call;
 mod constant;
 mod control;
@@ -15,16 +16,19 @@ mod expand;
 mod finish;
 mod intrinsic;
 mod layout;
+mod lines;
 mod materialize;
 mod memory;
 mod operation;
 mod risk;
+mod records;
 mod types;
 mod vendor;
 
-use rcc_ir::{Flags, Function, Location, Module, Node, Opcode, Type, Value, Verifier};
+use rcc_ir::{Function, Location, MetadataSource, Module, Node, Opcode, Type, Value, Verifier};
 use smallvec::SmallVec;
 
+pub use attachment::Attachment;
 pub use call::{Argument, Call, ParameterAttributes};
 pub use constant::{Constant, Form, Limbs, fit_limbs};
 pub use control::Label;
@@ -32,9 +36,11 @@ pub use data::initializer;
 pub use exceptions::SourceClause;
 pub use intrinsic::Intrinsic;
 pub use layout::DataLayout;
+pub use lines::Position;
 pub use memory::MemoryAccess;
 pub use operation::Cast;
-pub use types::{MAX_NESTING, Shape, SourceType, TypeTable, Types};
+pub use records::{RecordArgument, RecordKind};
+pub use types::{MAX_NESTING, Shape, SourceType, TypeTable, Types, integer_type, vector_type};
 
 use crate::error::{Result, fail};
 use crate::module::Declarations;
@@ -61,12 +67,14 @@ pub struct Buffers {
     origins: Vec<(Value, u32)>,
     control: control::State,
     finish: finish::State,
+    lines: lines::State,
     verifier: Verifier,
 }
 
 pub struct Builder<'a> {
     declarations: &'a Declarations,
     module: &'a Module,
+    metadata: &'a dyn MetadataSource,
     pub function: &'a mut Function,
     buffers: &'a mut Buffers,
     /// Where the current instruction starts in the source.
@@ -75,6 +83,7 @@ pub struct Builder<'a> {
     first_node: usize,
     /// Whether the call that is being completed has `nocf_check`.
     is_call_untracked: bool,
+    pub keeps_debug_records: bool,
 }
 
 /// The operation, if any, that brings integers to the width of `to`.
@@ -89,6 +98,7 @@ fn resizing(from: Type, to: Type, extension: Opcode) -> Option<Opcode> {
 impl<'a> Builder<'a> {
     pub fn new(
         declarations: &'a Declarations,
+        metadata: &'a dyn MetadataSource,
         function: &'a mut Function,
         buffers: &'a mut Buffers,
         offset: usize,
@@ -101,11 +111,13 @@ impl<'a> Builder<'a> {
         Self {
             declarations,
             module: &declarations.module,
+            metadata,
             function,
             buffers,
             offset,
             first_node: 0,
             is_call_untracked: false,
+            keeps_debug_records: false,
         }
     }
 
@@ -120,13 +132,6 @@ impl<'a> Builder<'a> {
         self.buffers.origins.push((Value(self.function.locations.len() as u32), self.offset as u32));
         while self.function.locations.len() < self.function.nodes.len() {
             self.function.locations.push(location);
-        }
-    }
-
-    /// Adds `flags` to those nodes of the current instruction that have one of `opcodes`.
-    pub fn annotate(&mut self, opcodes: &[Opcode], flags: Flags) {
-        for node in self.function.nodes.raw[self.first_node..].iter_mut().filter(|it| opcodes.contains(&it.opcode)) {
-            node.flags |= flags;
         }
     }
 

@@ -4,6 +4,7 @@ use rcc_ir::{Kind, Type};
 use rustc_hash::FxHashMap;
 
 use super::layout::DataLayout;
+use crate::error::{Error, error};
 
 /// How deep types and constants may nest. It bounds all recursion over them.
 pub const MAX_NESTING: u32 = 256;
@@ -50,6 +51,18 @@ impl SourceType {
     pub fn is_scalar_integer(self) -> bool {
         self.is_integer() && !self.lowered().is_vector()
     }
+}
+
+#[inline]
+pub fn integer_type(bits: u64) -> Result<SourceType, String> {
+ if !(1..=Type::MAX_BITS.into()).contains(&bits) { return Err(format!("an integer type must have from 1 to {} bits", Type::MAX_BITS)); }
+ Ok(SourceType::Plain(Type::integer(bits as u32)))
+}
+
+pub fn vector_type(element: SourceType, lanes: u64) -> Result<SourceType, String> {
+ if element.lowered() == Type::VOID || element.lowered().is_vector() { return Err("the lanes of a vector must be integers, floats or pointers".into()); }
+ if !(1..=Type::MAX_LANES.into()).contains(&lanes) { return Err(format!("a vector must have from 1 to {} lanes", Type::MAX_LANES)); }
+ Ok(element.vector(lanes as u32))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -161,6 +174,7 @@ impl Types<'_> {
     pub fn alignment(&self, ty: SourceType) -> u64 {
         match ty {
             SourceType::Aggregate(id) => self.aggregate(id).alignment,
+            SourceType::POINTER => Type::POINTER.bytes().into(),
             _ => self.layout.alignment(ty.lowered()),
         }
     }
@@ -198,7 +212,18 @@ impl Types<'_> {
         }
     }
 
-    /// The type in LLVM's syntax, for messages.
+    #[inline]
+pub fn check(&self, found: SourceType, expected: SourceType, offset: usize) -> Result<(), Box<Error>> {
+ if found == expected { Ok(()) } else { Err(self.mismatch(offset, expected, found)) }
+}
+
+#[cold]
+pub fn mismatch(&self, offset: usize, expected: SourceType, found: SourceType) -> Box<Error> {
+ let (expected, found) = (self.describe(expected), self.describe(found));
+ error(offset, format_args!("expected a value of type {expected}, found {found}"))
+}
+
+/// The type in LLVM's syntax, for messages.
     pub fn describe(&self, ty: SourceType) -> String {
         let inner = |ty| if self.shape(ty).is_some() { "...".into() } else { self.describe(ty) };
         let lowered = ty.lowered();

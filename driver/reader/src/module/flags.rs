@@ -28,7 +28,7 @@ impl Declarations {
             "PIE Level" => self.module.is_pie = value != 0,
             "RtLibUseGOT" => self.module.runtime_binds_eagerly = value != 0,
             "Dwarf Version" => self.module.debug.dwarf_version = value as u16,
-            "Debug Info Version" => self.has_debug_version = value == 3,
+
             "Code Model" if value != SMALL_CODE_MODEL => return Err("only the small code model is supported".into()),
             _ if !self.set_hardening_flag(name, value, text) || value != 0 && REFUSED_FLAGS.contains(&name) => {
                 return Err(format!("module flag \"{name}\" is not supported with this value"));

@@ -5,12 +5,16 @@ mod convention;
 mod flags;
 mod globals;
 mod names;
+mod properties;
 
-use rcc_ir::{IndexVec, Module, Span, SymbolId};
+use rcc_ir::{IndexVec, MetadataId, Module, Span, SymbolId, UnitId};
+use rustc_hash::FxHashMap;
 
 pub use attributes::{CallAttributes, FunctionAttributes};
 pub use convention::{convention_named, convention_numbered};
 pub use globals::{Presence, check_attachment, describe_variable, imply_locality};
+
+pub use properties::{Properties, source_file};
 
 use crate::Definition;
 use crate::build::{DataLayout, Intrinsic, ParameterAttributes, SourceType, TypeTable, Types};
@@ -45,8 +49,9 @@ pub struct Declarations {
     pub layout: DataLayout,
     pub prototypes: IndexVec<SymbolId, Prototype>,
     pub parameters: Vec<(SourceType, ParameterAttributes)>,
-    /// LLVM, too, drops debug information that does not state the current version.
-    pub has_debug_version: bool,
+    /// The compile units that emit something.
+    pub units: FxHashMap<MetadataId, UnitId>,
+    pub keeps_debug_records: bool,
     types: TypeTable,
     no_types: TypeTable,
     /// Aliases and ifuncs, with their offsets.

@@ -29,12 +29,15 @@ impl Cursor<'_> {
     }
 }
 
-/// Whether the text of a function has a statement that needs an assembler, without reading the function.
-pub fn mentions_assembly(function: &[u8]) -> bool {
-    memchr::memmem::find_iter(function, b"asm").any(|position| {
-        let statement = Cursor::new(function, position).inline_assembly();
-        statement.is_ok_and(|statement| statement.has_text() || statement.constraints.contains('!'))
-    })
+impl super::Source<'_> {
+/// Whether a function has a statement that needs an assembler, without reading the function.
+pub fn mentions_assembly(&self, definition: &crate::Definition) -> bool {
+ let function = &self.tables.source[definition.offset..][..definition.length];
+ memchr::memmem::find_iter(function, b"asm").any(|position| {
+  let statement = Cursor::new(function, position).inline_assembly();
+  statement.is_ok_and(|statement| statement.has_text() || statement.constraints.contains('!'))
+ })
+}
 }
 
 impl Body<'_, '_> {

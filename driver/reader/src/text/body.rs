@@ -1,10 +1,10 @@
 //! The body of a function: its blocks, and what surrounds each instruction.
 
-use rcc_ir::{Flags, Function, Location, Opcode, Symbol, Value};
+use rcc_ir::{Function, Location, Symbol, Value};
 
 use super::locals::{Local, Locals};
-use super::{Cursor, Parser, Source, debug};
-use crate::build::{Argument, Builder, Label, Operand, SourceType};
+use super::{Cursor, Parser, Source};
+use crate::build::{Argument, Attachment, Builder, Label, Operand, SourceType};
 use crate::error::{Result, fail};
 use crate::{Definition, Scratch};
 
@@ -12,7 +12,7 @@ use crate::{Definition, Scratch};
 #[derive(Default)]
 pub struct Buffers {
     numbered: Vec<Local>,
-    debug: debug::Cache,
+
     lists: Lists,
 }
 
@@ -22,7 +22,6 @@ pub struct Lists {
     pub operands: Vec<Operand>,
     pub arguments: Vec<Argument>,
     pub cases: Vec<(Value, Label)>,
-    weights: Vec<u32>,
 }
 
 pub(super) struct Body<'a, 'b> {
@@ -31,7 +30,6 @@ pub(super) struct Body<'a, 'b> {
     pub locals: Locals<'a, 'b>,
     pub lists: &'b mut Lists,
     pub result: SourceType,
-    debug: &'b mut debug::Cache,
 }
 
 pub fn read_function(
@@ -40,15 +38,14 @@ pub fn read_function(
     scratch: &mut Scratch,
     function: &mut Function,
 ) -> Result {
-    let Buffers { numbered, debug, lists } = &mut scratch.body;
+    let Buffers { numbered, lists } = &mut scratch.text;
     function.symbol = definition.symbol;
     let mut body = Body {
         text: source.parser(&mut scratch.types, definition.offset),
-        builder: Builder::new(&source.declarations, function, &mut scratch.builder, definition.offset),
+        builder: Builder::new(&source.declarations, source, function, &mut scratch.builder, definition.offset),
         locals: Locals::new(numbered, definition.length),
         lists,
         result: SourceType::VOID,
-        debug,
     };
     body.signature(definition.offset + definition.length)?;
     body.text.expect(b'{')?;
@@ -89,8 +86,8 @@ impl Body<'_, '_> {
         if let Some(routine) = &trailer.personality {
             self.builder.set_personality(routine)?;
         }
-        if let Some(node) = trailer.subprogram {
-            self.debug.begin(self.text.tables, &mut self.builder.function.debug, node)?;
+        if let Some(&node) = trailer.debug.first() {
+            self.builder.set_subprogram(node)?;
         }
         self.result = header.call.result;
         self.builder.begin_signature(&self.text.types, &header.call)?;
@@ -123,8 +120,7 @@ impl Body<'_, '_> {
         let (finished_blocks, mut allows_phis) = (self.builder.function.blocks.len(), true);
         while self.builder.function.blocks.len() == finished_blocks {
             if self.text.peek() == b'#' {
-                self.text.skip_token()?;
-                self.text.skip_parentheses()?;
+                self.debug_record()?;
             } else {
                 self.statement(&mut allows_phis)?;
             }
@@ -159,16 +155,13 @@ impl Body<'_, '_> {
     }
 
     #[inline]
-    fn attachments(&mut self) -> Result<Location> {
+    pub fn attachments(&mut self) -> Result<Location> {
         let (tables, mut location) = (self.text.tables, Location::NONE);
         while self.text.eat(b',') {
             if self.text.eat_word("!tbaa") {
                 self.text.skip_metadata()?;
             } else if self.text.eat_word("!dbg") {
-                let (node, debug) = (self.text.metadata(tables)?, &mut self.builder.function.debug);
-                if !debug.scopes.is_empty() {
-                    location = self.debug.location(tables, debug, node)?;
-                }
+                location = self.builder.location(self.text.metadata(tables)?)?;
             } else {
                 self.other_attachment()?;
             }
@@ -180,19 +173,9 @@ impl Body<'_, '_> {
         if !self.text.eat(b'!') {
             return Err(self.text.expected("a metadata attachment"));
         }
-        match self.text.word() {
-            b"prof" => {
-                let tables = self.text.tables;
-                self.lists.weights.clear();
-                tables.cursor(self.text.metadata(tables)?).branch_weights(&mut self.lists.weights)?;
-                self.builder.weigh_successors(&self.lists.weights);
-                return Ok(());
-            }
-            b"unpredictable" => self.builder.annotate(&[Opcode::Select, Opcode::Branch], Flags::UNPREDICTABLE),
-            b"invariant.load" => self.builder.annotate(&[Opcode::Load], Flags::INVARIANT),
-            _ => {}
-        }
-        self.text.skip_metadata()
+        let Some(attachment) = Attachment::named(self.text.word()) else { return self.text.skip_metadata() };
+        let node = self.text.cursor.metadata(self.text.tables)?;
+        self.builder.attach(self.builder.instruction_nodes(), attachment, node)
     }
 
     fn export_labels(&mut self, entry: Label) -> Result {

@@ -5,13 +5,14 @@ use smallvec::SmallVec;
 
 use super::Global;
 use super::body::Body;
-use crate::build::{Argument, Call, Intrinsic, Operand, SourceType};
+use crate::build::{Argument, Call, Intrinsic, Operand, RecordKind, SourceType};
 use crate::error::{Result, fail};
 
 enum Callee {
     Direct(SymbolId),
     Indirect(Value),
     Intrinsic(Intrinsic),
+    Debug(RecordKind),
 }
 
 impl Body<'_, '_> {
@@ -26,6 +27,7 @@ impl Body<'_, '_> {
         }
         let (address, symbol) = match self.callee()? {
             Callee::Intrinsic(intrinsic) => return self.intrinsic(intrinsic, result, flags),
+            Callee::Debug(kind) => return self.debug_call(kind).map(|()| Operand::VOID),
             Callee::Direct(symbol) => (self.builder.symbol_address(symbol, 0), Some(symbol)),
             Callee::Indirect(address) => (address, None),
         };
@@ -63,6 +65,12 @@ impl Body<'_, '_> {
         match tables.globals.get(&name).copied().or_else(undeclared) {
             Some(Global::Symbol(symbol)) => Ok(Callee::Direct(symbol)),
             Some(Global::Intrinsic(Intrinsic::Unsupported)) => fail!(start, "intrinsic @{name} is not supported"),
+            Some(_)
+                if self.builder.keeps_debug_records
+                    && let Some(kind) = RecordKind::of_intrinsic(name.text()) =>
+            {
+                Ok(Callee::Debug(kind))
+            }
             Some(Global::Intrinsic(intrinsic)) => Ok(Callee::Intrinsic(intrinsic)),
             Some(Global::Unemitted) | None => fail!(start, "function @{name} is never declared"),
         }

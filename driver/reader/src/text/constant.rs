@@ -1,8 +1,8 @@
 //! The syntax of constants.
 
-use rcc_ir::{Opcode, SymbolId, Type};
+use rcc_ir::{SymbolId, Type};
 
-use super::instruction::cast_named;
+use super::instruction::{binary_named, cast_named};
 use super::{Global, Parser};
 use crate::build::{Constant, Form, Shape, SourceType};
 use crate::error::{Result, error, fail};
@@ -11,18 +11,11 @@ use crate::error::{Result, error, fail};
 pub fn is_constant_keyword(word: &[u8]) -> bool {
     let is_literal = matches!(word, b"null" | b"true" | b"false" | b"undef" | b"poison" | b"zeroinitializer" | b"c");
     let is_special = matches!(word, b"splat" | b"blockaddress" | b"dso_local_equivalent" | b"no_cfi" | b"none");
-    let is_other = matches!(word, b"getelementptr" | b"addrspacecast" | b"ptrauth" | [b'u', b'0', b'x', ..]);
-    is_literal || is_special || is_other || operation_named(word).is_some() || cast_named(word).is_some()
-}
-
-fn operation_named(word: &[u8]) -> Option<Opcode> {
-    Some(match word {
-        b"add" => Opcode::Add,
-        b"sub" => Opcode::Sub,
-        b"mul" => Opcode::Mul,
-        b"xor" => Opcode::Xor,
-        _ => return None,
-    })
+    let is_other = matches!(
+        word,
+        b"getelementptr" | b"icmp" | b"fcmp" | b"select" | b"addrspacecast" | b"ptrauth" | [b'u', b'0', b'x', ..]
+    );
+    is_literal || is_special || is_other || binary_named(word).is_some() || cast_named(word).is_some()
 }
 
 impl Parser<'_, '_> {
@@ -43,7 +36,7 @@ impl Parser<'_, '_> {
             b'[' | b'{' | b'<' => self.nested(|parser| parser.elements(ty))?,
             b'a'..=b'z' => {
                 let constant = self.nested(|parser| parser.keyword_constant(ty))?;
-                return if constant.ty == ty { Ok(constant) } else { Err(self.type_mismatch(start, ty, constant.ty)) };
+                return if constant.ty == ty { Ok(constant) } else { Err(self.types.mismatch(start, ty, constant.ty)) };
             }
             _ => return Err(self.expected(&format!("a value of type {}", self.types.describe(ty)))),
         };
@@ -122,7 +115,7 @@ impl Parser<'_, '_> {
                 let opcode = cast.lower(&self.types, operand.ty, to, first.position)?;
                 operand.convert(opcode, to)
             }
-            word if let Some(opcode) = operation_named(word).filter(|_| ty.is_integer()) => {
+            word if let Some(opcode) = binary_named(word).filter(|_| matches!(ty, SourceType::Plain(_))) => {
                 self.integer_flags();
                 let [left, right] = [b'(', b','].map(|before| {
                     self.expect(before)?;
@@ -132,11 +125,30 @@ impl Parser<'_, '_> {
                 let combined = left?.combine(opcode, right?);
                 self.expect(b')').map(|()| combined)?
             }
+            word @ (b"icmp" | b"fcmp") => {
+                let condition = self.condition(word == b"fcmp")?;
+                let [left, right] = self.constant_operands()?;
+                left.compare(condition, right).map_err(|why| error(first.position, why))?
+            }
+            b"select" => {
+                let [condition, yes, no] = self.constant_operands()?;
+                condition.select(yes, no).map_err(|why| error(first.position, why))?
+            }
             word @ (b"addrspacecast" | b"ptrauth" | b"extractelement" | b"insertelement" | b"shufflevector") => {
                 fail!(first.position, "{} is not supported in constants", word.escape_ascii());
             }
             _ => return Err(first.expected(&format!("a value of type {}", self.types.describe(ty)))),
         })
+    }
+
+    /// In parentheses, with their types.
+    fn constant_operands<const COUNT: usize>(&mut self) -> Result<[Constant; COUNT]> {
+        let (start, mut operands) = (self.position, Vec::new());
+        self.expect(b'(')?;
+        while self.has_item(b')', operands.is_empty())? {
+            operands.push(self.typed_constant()?);
+        }
+        operands.try_into().map_err(|_| error(start, format_args!("expected {COUNT} operands")))
     }
 
     fn block_address(&mut self, start: usize) -> Result<Constant> {

@@ -1,6 +1,6 @@
 //! The second pass: turns the index into the module's frozen tables.
 
-use rcc_ir::{AttributesId, Comdat, ComdatId, Symbol, SymbolId, SymbolKind};
+use rcc_ir::{AttributesId, Comdat, ComdatId, MetadataId, MetadataSource, MetadataValue, Symbol, SymbolId, SymbolKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -11,7 +11,7 @@ use super::skip::occurrences;
 use super::{Cursor, Global, Name, Source, Tables};
 use crate::build::{DataLayout, Intrinsic, Shape};
 use crate::error::{Result, error, fail};
-use crate::module::{CallAttributes, Declarations, FunctionAttributes, Presence};
+use crate::module::{CallAttributes, Declarations, FunctionAttributes, Presence, Properties};
 
 pub fn declare<'a>(source: &'a [u8], vendor_intrinsics: &'static rcc_ir::VendorIntrinsics) -> Result<Source<'a>> {
     let mut index = Index::scan(source)?;
@@ -29,8 +29,17 @@ pub fn declare<'a>(source: &'a [u8], vendor_intrinsics: &'static rcc_ir::VendorI
         declarer.global(entity)?;
     }
     declarer.out.declarations.finish_globals()?;
-    declarer.out.read_named_metadata(&index.named_metadata)?;
+    let properties = Properties::read(&declarer.out, |name| named_list(&declarer.out, &index, name))?;
+    properties.apply(&mut declarer.out.declarations)?;
     Ok(declarer.out)
+}
+
+fn named_list(source: &Source, index: &Index, name: &[u8]) -> Result<Vec<MetadataId>> {
+    let mut nodes = Vec::new();
+    for &(_, offset) in index.named_metadata.iter().filter(|(own, _)| own.text() == name) {
+        nodes.extend(source.node(MetadataId(offset as u32))?.items().filter_map(MetadataValue::node));
+    }
+    Ok(nodes)
 }
 
 struct Declarer<'a> {
@@ -189,6 +198,7 @@ impl<'a> Declarer<'a> {
             return self.function(entity, id, symbol);
         }
         let trailer = self.out.variable_or_alias(entity, &mut symbol)?;
+        self.out.declarations.module.debug.variables.extend(trailer.debug.iter().map(|&node| (id, node)));
         self.define(entity, id, symbol, &trailer)
     }
 
@@ -229,16 +239,23 @@ impl<'a> Declarer<'a> {
     }
 }
 
+/// The named types that a type holds, and does not merely point to.
 fn mentioned_types(mut cursor: Cursor<'_>) -> Result<Vec<Name<'_>>> {
     let (mut end, mut names) = (cursor, Vec::new());
     end.skip_item()?;
     while cursor.position < end.position {
-        if cursor.peek() == b'%' { names.push(cursor.name(b'%')?) } else { cursor.skip_token()? }
+        match cursor.peek() {
+            b'%' => names.extend(Some(cursor.name(b'%')?).filter(|_| !cursor.is_at_pointer_suffix())),
+            b'(' => cursor.skip_parentheses()?,
+            _ => cursor.skip_token()?,
+        }
     }
     Ok(names)
 }
 
 /// Whether a variable only serves annotations. A string that mentioned the section would escape its quotes.
 fn is_annotation(entity: &[u8]) -> bool {
-    entity.windows(23).rev().take(64).any(|window| window == b"section \"llvm.metadata\"")
+    let last = &entity[entity.len().saturating_sub(96)..];
+    let start = last.windows(15).position(|window| window == b"\"llvm.metadata\"");
+    start.is_some_and(|start| last[..start].trim_ascii_end().ends_with(b"section"))
 }

@@ -55,7 +55,9 @@ impl Parser<'_, '_> {
         }
         self.expect(b',')?;
         let start = self.position;
-        self.eat_word("ptr");
+        if self.peek() != b'@' && !super::constant::is_constant_keyword(self.peek_word()) {
+            self.expect_type(SourceType::POINTER)?;
+        }
         match self.constant(SourceType::POINTER)?.form {
             Form::Address(target, offset) => Ok((target, offset)),
             _ => fail!(start, "expected a symbol, with or without a constant offset"),

@@ -28,7 +28,8 @@ pub struct Trailer<'a> {
     pub attributes: SmallVec<[usize; 4]>,
     /// Where `comdat` stands, and its name unless that is the symbol's.
     pub comdat: Option<(usize, Option<Name<'a>>)>,
-    pub subprogram: Option<usize>,
+    /// The `!dbg` attachments.
+    pub debug: SmallVec<[rcc_ir::MetadataId; 1]>,
     pub personality: Option<crate::build::Constant>,
 }
 
@@ -140,7 +141,7 @@ impl<'a> Parser<'a, '_> {
                     self.address_space()?;
                 }
                 b"" if self.eat(b'!') => match self.word() {
-                    b"dbg" => trailer.subprogram = Some(self.cursor.metadata(self.tables)?),
+                    b"dbg" => trailer.debug.push(self.cursor.metadata(self.tables)?),
                     kind => check_attachment(kind, first.position).and_then(|()| self.skip_metadata())?,
                 },
                 b"" if self.numbered(b'#').is_some() => trailer.attributes.push(first.position),

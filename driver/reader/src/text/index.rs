@@ -134,9 +134,20 @@ impl<'a> Index<'a> {
     }
 }
 
+/// Finds the triple without reading the module. The answer may be wrong.
+pub fn guess_triple(source: &[u8]) -> Option<String> {
+    let start = memchr::memmem::find(source, b"target triple")?;
+    String::from_utf8(source[start..].split(|&byte| byte == b'"').nth(1)?.to_vec()).ok()
+}
+
 fn looks_like_c(word: &[u8], rest: &[u8]) -> bool {
-    let is_keyword = matches!(word, b"int" | b"void" | b"char" | b"static" | b"extern" | b"typedef" | b"struct");
-    is_keyword || ["#include", "#define", "#if", "#pragma", "//"].iter().any(|it| rest.starts_with(it.as_bytes()))
+    const KEYWORDS: &str = "int void char short long float double signed unsigned const static extern inline typedef \
+        struct union enum class namespace template using";
+    let is_directive =
+        |name: &&str| rest.starts_with(b"#") && rest[1..].trim_ascii_start().starts_with(name.as_bytes());
+    KEYWORDS.split(' ').any(|keyword| keyword.as_bytes() == word)
+        || ["include", "define", "if", "pragma"].iter().any(is_directive)
+        || rest.starts_with(b"//")
 }
 
 fn starts_entity(cursor: &Cursor) -> bool {

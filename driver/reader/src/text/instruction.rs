@@ -28,7 +28,7 @@ pub fn cast_named(word: &[u8]) -> Option<Cast> {
 }
 
 #[inline]
-fn binary_named(word: &[u8]) -> Option<Opcode> {
+pub fn binary_named(word: &[u8]) -> Option<Opcode> {
     Some(match word {
         b"add" => Opcode::Add,
         b"sub" => Opcode::Sub,
@@ -105,6 +105,15 @@ impl Cursor<'_> {
                 return flags;
             }
         }
+    }
+
+    #[inline]
+    pub fn condition(&mut self, is_float: bool) -> Result<Condition> {
+        let found = self.keyword(|word| {
+            let is_named = |name: &str| name.len() == word.len() && name.bytes().eq(word.iter().copied());
+            Condition::ALL.iter().find(|(condition, name)| condition.is_float() == is_float && is_named(name))
+        });
+        found.map(|&(condition, _)| condition).ok_or_else(|| self.expected("a comparison predicate"))
     }
 
     /// The indices of `extractvalue` or `insertvalue`.
@@ -226,11 +235,7 @@ impl Body<'_, '_> {
     fn compare(&mut self, is_float: bool) -> Result<Operand> {
         let flags = if is_float { self.text.float_flags() } else { Flags::empty() };
         self.text.eat_word("samesign");
-        let condition = self.text.keyword(|word| {
-            let is_named = |name: &str| name.len() == word.len() && name.bytes().eq(word.iter().copied());
-            Condition::ALL.iter().find(|(condition, name)| condition.is_float() == is_float && is_named(name))
-        });
-        let Some(&(condition, _)) = condition else { return Err(self.text.expected("a comparison predicate")) };
+        let condition = self.text.condition(is_float)?;
         let (left, right) = self.operand_pair()?;
         self.builder.compare(condition, left, right, flags)
     }

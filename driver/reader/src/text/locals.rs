@@ -108,7 +108,7 @@ impl<'a> Body<'a, '_> {
                 self.locals.awaited -= 1;
                 self.builder.replace(&self.text.types, placeholder, operand);
             }
-            Local::AwaitedValue(used, at) => return Err(self.text.type_mismatch(at as usize, used.ty, operand.ty)),
+            Local::AwaitedValue(used, at) => return Err(self.text.types.mismatch(at as usize, used.ty, operand.ty)),
             Local::AwaitedBlock(_, at) => fail!(at as usize, "%{name} is a value, not a block"),
             Local::Value(_) | Local::Block(_) => fail!(offset, "%{name} is defined twice"),
         }
@@ -203,6 +203,6 @@ impl<'a> Body<'a, '_> {
         if is_early && !is_phi_input {
             self.builder.note_early_operand();
         }
-        if operand.ty == ty { Ok(operand) } else { Err(self.text.type_mismatch(start, ty, operand.ty)) }
+        if operand.ty == ty { Ok(operand) } else { Err(self.text.types.mismatch(start, ty, operand.ty)) }
     }
 }

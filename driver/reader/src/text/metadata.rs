@@ -1,5 +1,6 @@
-//! Metadata nodes. A node is known by the offset of its text, and parsed only when something needs it.
+//! References to metadata. A node is known by the offset of its text, so one that is written in place has an id too.
 
+use rcc_ir::MetadataId;
 use rustc_hash::FxHashMap;
 
 use super::{Cursor, Tables};
@@ -53,65 +54,16 @@ impl<'a> Cursor<'a> {
         self.skip_parentheses()
     }
 
-    /// Takes a node or a reference to one, and gives the offset of the node's `!`.
+    /// Takes a node or a reference to one.
     #[inline]
-    pub(super) fn metadata(&mut self, tables: &Tables) -> Result<usize> {
+    pub(super) fn metadata(&mut self, tables: &Tables) -> Result<MetadataId> {
         let start = self.position;
-        let mut node = *self;
-        match self.numbered(b'!') {
-            Some(number) if let Some(offset) = tables.metadata.get(number) => node.position = offset,
+        let offset = match self.numbered(b'!') {
+            Some(number) if let Some(offset) = tables.metadata.get(number) => offset,
             Some(number) => fail!(start, "!{number} is never defined"),
-            None => self.skip_metadata()?,
-        }
-        node.eat_word("distinct");
-        Ok(node.position)
-    }
-
-    /// Enters a node of the form `!{...}`.
-    pub fn open_tuple(&mut self) -> Result {
-        self.expect(b'!')?;
-        self.expect(b'{')
-    }
-
-    /// Calls `item` at each item of the tuple that starts here. What `item` leaves of it is skipped.
-    pub fn tuple(mut self, mut item: impl FnMut(&mut Self) -> Result) -> Result {
-        self.open_tuple()?;
-        let mut is_first = true;
-        while self.has_item(b'}', std::mem::take(&mut is_first))? {
-            item(&mut self)?;
-            self.skip_list_item(b'}')?;
-        }
-        Ok(())
-    }
-
-    /// Calls `field` at each value of a node such as `!DIFile(name: value)`. What it leaves of the value is skipped.
-    #[inline]
-    pub fn fields(mut self, mut field: impl FnMut(&[u8], &mut Self) -> Result) -> Result {
-        self.expect(b'!')?;
-        self.word();
-        self.expect(b'(')?;
-        let mut is_first = true;
-        while self.has_item(b')', std::mem::take(&mut is_first))? {
-            let name = self.word();
-            self.expect(b':')?;
-            field(name, &mut self)?;
-            self.skip_list_item(b')')?;
-        }
-        Ok(())
-    }
-
-    /// Appends the weights of a `!prof` node, if it has branch weights.
-    pub fn branch_weights(self, weights: &mut Vec<u32>) -> Result {
-        let mut has_weights = false;
-        self.tuple(|item| {
-            has_weights |= item.rest().starts_with(b"!\"branch_weights\"");
-            if has_weights && (item.eat_word("i32") || item.eat_word("i64")) {
-                let is_negative = item.eat(b'-');
-                let magnitude = item.unsigned()?.min(u32::MAX.into()) as u32;
-                weights.push(if is_negative { magnitude.wrapping_neg() } else { magnitude });
-            }
-            Ok(())
-        })
+            None => self.skip_metadata().map(|()| start)?,
+        };
+        Ok(MetadataId(offset as u32))
     }
 }
 

@@ -1,23 +1,25 @@
 //! The parser of LLVM's text format. It works on bytes and makes no tokens.
 
-pub mod assembly;
+mod assembly;
 mod attributes;
 mod body;
 mod call;
 mod constant;
 mod cursor;
-mod debug;
 mod declare;
 mod exceptions;
 mod global;
 mod header;
 mod index;
 mod instruction;
+mod keywords;
 mod locals;
 mod memory;
 mod metadata;
+mod nodes;
 mod number;
-mod properties;
+mod records;
+
 mod skip;
 mod terminator;
 mod types;
@@ -31,6 +33,7 @@ pub use body::{Buffers, read_function};
 use cursor::{Cursor, Name};
 pub use declare::declare;
 pub use global::read_initializer;
+pub use index::guess_triple;
 
 use crate::build::{MAX_NESTING, SourceType, TypeTable, Types};
 use crate::error::{Result, fail};
@@ -47,7 +50,6 @@ struct Tables<'a> {
     labels: FxHashMap<SymbolId, FxHashMap<Name<'a>, (SymbolId, usize)>>,
     groups: FxHashMap<u32, attributes::Group>,
     metadata: metadata::Offsets,
-    debug: debug::Tables,
 }
 
 /// A module whose declarations have been read.

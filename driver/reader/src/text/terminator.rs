@@ -52,7 +52,7 @@ impl Body<'_, '_> {
     pub fn return_value(&mut self) -> Result {
         let (start, ty) = (self.text.position, self.text.type_or_void()?);
         if ty != self.result {
-            return Err(self.text.type_mismatch(start, self.result, ty));
+            return Err(self.text.types.mismatch(start, self.result, ty));
         }
         let value = if ty == SourceType::VOID { Operand::VOID } else { self.operand(ty)? };
         self.builder.return_value(&self.text.types, value);

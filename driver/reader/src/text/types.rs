@@ -4,8 +4,8 @@ use rcc_ir::Type;
 
 use super::Parser;
 use super::cursor::is_name_byte;
-use crate::build::{Shape, SourceType};
-use crate::error::{Error, Result, error, fail};
+use crate::build::{Shape, SourceType, integer_type, vector_type};
+use crate::error::{Result, error, fail};
 
 /// Whether a type, rather than an attribute, starts with `word`.
 pub fn is_type_keyword(word: &[u8]) -> bool {
@@ -28,6 +28,14 @@ fn is_unsupported(word: &[u8]) -> bool {
     matches!(word, b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token" | b"metadata" | b"label" | b"target")
 }
 
+impl super::Cursor<'_> {
+    /// Whether the type before this may go on, as those in `i8*` and `void (i8)*` do.
+    #[inline(always)]
+    pub fn is_at_pointer_suffix(&self) -> bool {
+        matches!(self.peek(), b'*' | b'(')
+    }
+}
+
 impl Parser<'_, '_> {
     /// Any type but void.
     #[inline(always)]
@@ -40,7 +48,7 @@ impl Parser<'_, '_> {
             _ => return self.other_type(),
         };
         self.advance(3);
-        Ok(ty)
+        if self.is_at_pointer_suffix() { self.typed_pointer(ty) } else { Ok(ty) }
     }
 
     fn other_type(&mut self) -> Result<SourceType> {
@@ -55,17 +63,18 @@ impl Parser<'_, '_> {
         let start = self.position;
         let ty = match self.peek() {
             b'i' if let Some((bits, length)) = self.small_number(1) => {
-                if !(1..=Type::MAX_BITS.into()).contains(&bits) {
-                    fail!(start, "an integer type must have from 1 to {} bits", Type::MAX_BITS);
-                }
                 self.advance(1 + length);
-                SourceType::Plain(Type::integer(bits as u32))
-            }
+ integer_type(bits).map_err(|why| error(start, why))?
+}
             b'%' => {
                 let name = self.name(b'%')?;
                 match self.tables.named_types.get(&name) {
                     Some(&ty) => ty,
-                    None if self.peek() == b'*' => SourceType::POINTER,
+                    None if self.is_at_pointer_suffix()
+                        && self.typed_pointer(SourceType::VOID)? == SourceType::POINTER =>
+                    {
+                        SourceType::POINTER
+                    }
                     None => fail!(start, "type %{name} is never defined, or contains itself"),
                 }
             }
@@ -78,10 +87,22 @@ impl Parser<'_, '_> {
             }
             _ => return Err(self.expected("a type")),
         };
-        if self.peek() == b'*' {
-            fail!(start, "typed pointers are not supported; write `ptr`, as LLVM has since version 15");
+        if self.is_at_pointer_suffix() { self.typed_pointer(ty) } else { Ok(ty) }
+    }
+
+    /// Takes the `*` of a typed pointer, with any parameters before it. `ty` stands if there is none.
+    #[cold]
+    fn typed_pointer(&mut self, mut ty: SourceType) -> Result<SourceType> {
+        loop {
+            let mut ahead = self.cursor;
+            if ahead.peek() == b'(' {
+                ahead.skip_parentheses()?;
+            }
+            if !ahead.eat(b'*') {
+                return Ok(ty);
+            }
+            (self.cursor, ty) = (ahead, SourceType::POINTER);
         }
-        Ok(ty)
     }
 
     /// Takes `addrspace(0)`, and refuses any other.
@@ -130,25 +151,15 @@ impl Parser<'_, '_> {
             fail!(start, "scalable vectors are not supported");
         }
         let (lanes, element) = self.repetition(b'>')?;
-        if element.lowered() == Type::VOID || element.lowered().is_vector() {
-            fail!(start, "the lanes of a vector must be integers, floats or pointers");
-        }
-        if !(1..=Type::MAX_LANES.into()).contains(&lanes) {
-            fail!(start, "a vector must have from 1 to {} lanes", Type::MAX_LANES);
-        }
-        Ok(element.vector(lanes as u32))
-    }
+        vector_type(element, lanes).map_err(|why| error(start, why))
+}
 
-    /// A type that must be `expected`.
+/// A type that must be `expected`.
     #[inline]
     pub fn expect_type(&mut self, expected: SourceType) -> Result {
         let (start, found) = (self.position, self.ty()?);
-        if found == expected { Ok(()) } else { Err(self.type_mismatch(start, expected, found)) }
+        self.types.check(found, expected, start)
     }
 
-    #[cold]
-    pub fn type_mismatch(&self, offset: usize, expected: SourceType, found: SourceType) -> Box<Error> {
-        let (expected, found) = (self.types.describe(expected), self.types.describe(found));
-        error(offset, format_args!("expected a value of type {expected}, found {found}"))
-    }
+
 }

@@ -1,0 +1,188 @@
+//! Attributes come in groups, each for a function, a result or one parameter. Functions and calls name lists of groups.
+
+use rcc_ir::AttributesId;
+use rustc_hash::FxHashMap;
+
+use super::record::{Record, bytes_of};
+use super::stream::Block;
+use super::{corrupt, types, unknown};
+use crate::build::{ParameterAttributes, Types};
+use crate::error::{Result, error, fail};
+use crate::module::{CallAttributes, FunctionAttributes};
+
+/// The names that attributes have in text, by their numbers.
+#[rustfmt::skip]
+const NAMES: &[&str] = &[
+    "", "align", "alwaysinline", "byval", "inlinehint", "inreg", "minsize", "naked", "nest", "noalias", "nobuiltin",
+    "nocapture", "noduplicate", "noimplicitfloat", "noinline", "nonlazybind", "noredzone", "noreturn", "nounwind",
+    "optsize", "readnone", "readonly", "returned", "returns_twice", "signext", "alignstack", "ssp", "sspreq",
+    "sspstrong", "sret", "sanitize_address", "sanitize_thread", "sanitize_memory", "uwtable", "zeroext", "builtin",
+    "cold", "optnone", "inalloca", "nonnull", "jumptable", "dereferenceable", "dereferenceable_or_null", "convergent",
+    "safestack", "argmemonly", "swiftself", "swifterror", "norecurse", "inaccessiblememonly",
+    "inaccessiblemem_or_argmemonly", "allocsize", "writeonly", "speculatable", "strictfp", "sanitize_hwaddress",
+    "nocf_check", "optforfuzzing", "shadowcallstack", "speculative_load_hardening", "immarg", "willreturn", "nofree",
+    "nosync", "sanitize_memtag", "preallocated", "nomerge", "null_pointer_is_valid", "noundef", "byref",
+    "mustprogress", "nocallback", "hot", "noprofile", "vscale_range", "swiftasync", "nosanitize_coverage",
+    "elementtype", "disable_sanitizer_instrumentation", "nosanitize_bounds", "allocalign", "allocptr", "allockind",
+    "presplitcoroutine", "fn_ret_thunk_extern", "skipprofile", "memory", "nofpclass", "optdebug", "writable",
+    "coro_only_destroy_when_complete", "dead_on_unwind", "range", "sanitize_numerical_stability", "initializes",
+    "hybrid_patchable", "sanitize_realtime", "sanitize_realtime_blocking", "coro_elide_safe", "noext",
+    "nodivergencesource", "sanitize_type", "captures", "dead_on_return", "sanitize_alloc_token",
+    "nocreateundeforpoison",
+];
+
+/// A group is for the function if it has this slot, for the result if it has 0, and otherwise for a parameter.
+const FUNCTION_SLOT: u64 = u32::MAX as u64;
+
+enum Attribute {
+    Keyword(&'static str, u64),
+    Typed(&'static str, u64),
+    Text(String, String),
+}
+
+enum Group {
+    /// A position in `Table::sets`.
+    Function(usize),
+    Parameter(u64, Result<ParameterAttributes>),
+}
+
+#[derive(Default)]
+pub struct List {
+    /// A position in `Table::sets`.
+    pub set: usize,
+    pub at_call: CallAttributes,
+    /// By slot, and only those that say something.
+    parameters: Vec<(u64, Result<ParameterAttributes>)>,
+}
+
+impl List {
+    #[inline]
+    pub fn result(&self) -> Result<ParameterAttributes> {
+        self.slot(0)
+    }
+
+    #[inline]
+    pub fn parameter(&self, position: usize) -> Result<ParameterAttributes> {
+        self.slot(position as u64 + 1)
+    }
+
+    #[inline]
+    fn slot(&self, slot: u64) -> Result<ParameterAttributes> {
+        let found = self.parameters.binary_search_by_key(&slot, |(own, _)| *own);
+        found.map_or(Ok(ParameterAttributes::default()), |index| self.parameters[index].1.clone())
+    }
+}
+
+/// Entry 0 of each vector is empty.
+pub struct Table {
+    /// A set gets its id when a function has it.
+    pub sets: Vec<(AttributesId, FunctionAttributes)>,
+    groups: FxHashMap<u64, Group>,
+    lists: Vec<List>,
+}
+
+impl Default for Table {
+    fn default() -> Self {
+        Self { sets: vec![Default::default()], groups: FxHashMap::default(), lists: vec![List::default()] }
+    }
+}
+
+impl Table {
+    #[inline]
+    pub fn list(&self, id: u64, offset: usize) -> Result<&List> {
+        self.lists.get(id as usize).ok_or_else(|| corrupt(offset, "a list of attributes is never defined"))
+    }
+
+    pub fn read_groups(&mut self, mut block: Block, table: &types::Table, types: &Types) -> Result {
+        let mut record = Record::default();
+        while block.next_record(&mut record)? {
+            let (id, slot, mut attributes) = (record.take()?, record.take()?, Vec::new());
+            while !record.rest().is_empty() {
+                attributes.push(take_attribute(&mut record)?);
+            }
+            let group = if slot == FUNCTION_SLOT {
+                self.sets.push((AttributesId::default(), function_attributes(attributes, record.offset())));
+                Group::Function(self.sets.len() - 1)
+            } else {
+                Group::Parameter(slot, parameter_attributes(attributes, table, types, record.offset()))
+            };
+            self.groups.insert(id, group);
+        }
+        Ok(())
+    }
+
+    pub fn read_lists(&mut self, mut block: Block) -> Result {
+        let mut record = Record::default();
+        while block.next_record(&mut record)? {
+            let mut list = List::default();
+            for id in &record.operands {
+                match self.groups.get(id) {
+                    Some(&Group::Function(set)) => (list.set, list.at_call) = (set, CallAttributes::of(&self.sets[set].1.kept)),
+                    Some(Group::Parameter(_, Ok(attributes))) if *attributes == ParameterAttributes::default() => {}
+                    Some(Group::Parameter(slot, attributes)) => list.parameters.push((*slot, attributes.clone())),
+                    None => return Err(corrupt(record.offset(), "a group of attributes is never defined")),
+                }
+            }
+            list.parameters.sort_unstable_by_key(|(slot, _)| *slot);
+            self.lists.push(list);
+        }
+        Ok(())
+    }
+}
+
+fn take_attribute(record: &mut Record) -> Result<Attribute> {
+    let form = record.take()?;
+    if let 3 | 4 = form {
+        let name = take_text(record)?;
+        return Ok(Attribute::Text(name, if form == 4 { take_text(record)? } else { String::new() }));
+    }
+    let name = NAMES.get(record.take()? as usize).copied().unwrap_or_default();
+    let number = match form {
+        0 | 5 => 0,
+        1 => record.take()?,
+        6 => return Ok(Attribute::Typed(name, record.take()?)),
+        7 | 8 => {
+            let (count, width) = (if form == 8 { record.take()? } else { 1 }, record.take()?);
+            (0..count).try_for_each(|_| record.skip_range(width)).map(|()| 0)?
+        }
+        _ => return Err(unknown(record.offset(), "attribute form", form)),
+    };
+    if matches!(name, "align" | "alignstack") && (!number.is_power_of_two() || number > 1 << 30) {
+        fail!(record.offset(), "an alignment must be a power of two, at most 2^30");
+    }
+    Ok(Attribute::Keyword(name, number))
+}
+
+/// A string that ends in a zero.
+fn take_text(record: &mut Record) -> Result<String> {
+    let length = record.rest().iter().take_while(|&&byte| byte != 0).count();
+    let bytes = bytes_of(&record.take_many(length as u64 + 1)?[..length]);
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn function_attributes(attributes: Vec<Attribute>, offset: usize) -> FunctionAttributes {
+    let mut all = FunctionAttributes::default();
+    for attribute in attributes {
+        match attribute {
+            Attribute::Keyword(name, number) => all.add_keyword(name.as_bytes(), number, offset),
+            Attribute::Typed(name, _) => all.add_keyword(name.as_bytes(), 0, offset),
+            Attribute::Text(name, value) => all.add_string(&name, value, offset),
+        }
+    }
+    all
+}
+
+fn parameter_attributes(attributes: Vec<Attribute>, table: &types::Table, types: &Types, offset: usize) -> Result<ParameterAttributes> {
+    let mut all = ParameterAttributes::default();
+    for attribute in attributes {
+        let verdict = match attribute {
+            Attribute::Typed("byval", ty) => all.pass_copy(types, table.value(ty, offset)?),
+            Attribute::Keyword("byval", _) => Err("byval needs a type".into()),
+            Attribute::Keyword(name, number) => all.add_keyword(name.as_bytes(), number),
+            Attribute::Typed(name, _) => all.add_keyword(name.as_bytes(), 0),
+            Attribute::Text(..) => Ok(()),
+        };
+        verdict.map_err(|why| error(offset, why))?;
+    }
+    Ok(all)
+}

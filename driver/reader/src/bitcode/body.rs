@@ -1,0 +1,217 @@
+//! The body of a function: its blocks, and what surrounds each instruction.
+
+use rcc_ir::{Function, Location, Tail, Value};
+
+use super::codes::{block, function as code};
+use super::record::Record;
+use super::stream::{Block, Extent, Item};
+use super::values::{Entry, scan_constants};
+use super::{FunctionBlock, Source, Tables, corrupt, debug};
+use crate::build::{Argument, Builder, Call, Label, Operand, SourceType, Types};
+use crate::error::{Result, error, fail};
+use crate::module::convention_numbered;
+use crate::{Definition, Scratch};
+
+/// What the reader keeps between functions.
+#[derive(Default)]
+pub struct Buffers {
+    record: Record,
+    lists: Lists,
+}
+
+#[derive(Default)]
+pub struct Lists {
+    /// The function's own.
+    pub values: Vec<Entry>,
+    pub labels: Vec<Label>,
+    /// The first node of each instruction.
+    pub instructions: Vec<u32>,
+    pub debug: debug::Pending,
+    /// These are the variable parts of one instruction.
+    pub operands: Vec<Operand>,
+    pub arguments: Vec<Argument>,
+    pub cases: Vec<(Value, Label)>,
+}
+
+pub(super) struct Body<'b> {
+    pub source: &'b Source<'b>,
+    pub tables: &'b Tables<'b>,
+    pub own: &'b FunctionBlock<'b>,
+    pub types: Types<'b>,
+    pub builder: Builder<'b>,
+    block: Block<'b>,
+    pub constant_block: Block<'b>,
+    pub record: &'b mut Record,
+    pub lists: &'b mut Lists,
+    pub result: SourceType,
+    pub next_value: u32,
+    /// How many values have been used but not defined.
+    pub awaited: usize,
+    /// Whether operand bundles precede the next call.
+    pub has_bundles: bool,
+    begun_blocks: usize,
+    is_in_block: bool,
+    allows_phis: bool,
+}
+
+pub fn read_function(source: &Source, definition: &Definition, scratch: &mut Scratch, function: &mut Function) -> Result {
+    let (Buffers { record, lists }, tables) = (&mut scratch.bitcode, &source.tables);
+    let own = tables.function_at(definition.offset).expect("a definition starts where its body does");
+    function.symbol = definition.symbol;
+    lists.values.clear();
+    lists.labels.clear();
+    lists.instructions.clear();
+    lists.debug.clear();
+    let block = tables.enter(own.extent);
+    let mut body = Body {
+        source,
+        tables,
+        own,
+        types: source.declarations.worker_types(&mut scratch.types),
+        builder: Builder::new(&source.declarations, source, function, &mut scratch.builder, definition.offset),
+        constant_block: block.clone(),
+        block,
+        record,
+        lists,
+        result: SourceType::VOID,
+        next_value: tables.values.len() as u32,
+        awaited: 0,
+        has_bundles: false,
+        begun_blocks: 0,
+        is_in_block: false,
+        allows_phis: false,
+    };
+    body.signature()?;
+    let attachments = body.read_items()?;
+    body.check_completeness()?;
+    body.apply_metadata(attachments)?;
+    body.export_labels()?;
+    body.builder.finish(&body.types)
+}
+
+impl Body<'_> {
+    fn signature(&mut self) -> Result {
+        let (tables, prototype, offset) = (self.tables, self.own.prototype, self.builder.offset);
+        let (ty, list) = (tables.types.function(prototype.ty, offset)?, tables.attributes.list(prototype.attributes, offset)?);
+        if let Some(routine) = prototype.personality {
+            self.builder.set_personality(&self.constant(routine)?)?;
+        }
+        self.result = tables.types.value_or_void(ty.result, offset)?;
+        let call = Call {
+            result: self.result,
+            result_attributes: list.result()?,
+            convention: convention_numbered(prototype.convention).map_err(|why| error(offset, why))?,
+            is_variadic: ty.is_variadic,
+            tail: Tail::No,
+            is_cold: false,
+        };
+        self.builder.begin_signature(&self.types, &call)?;
+        for (position, &ty) in ty.parameters.iter().enumerate() {
+            let operand = self.builder.parameter(&self.types, tables.types.value(ty, offset)?, &list.parameter(position)?)?;
+            self.define(Entry::Value(operand))?;
+        }
+        self.builder.end_instruction(Location::NONE);
+        Ok(())
+    }
+
+    /// Returns the block of attachments, if there is one.
+    fn read_items(&mut self) -> Result<Option<Extent>> {
+        let mut attachments = None;
+        loop {
+            match self.block.next(self.record)? {
+                Item::Record => self.take_record()?,
+                Item::Block(extent) if extent.id == block::CONSTANTS => self.read_constants(extent)?,
+                Item::Block(extent) if extent.id == block::ATTACHMENTS => attachments = Some(extent),
+                Item::Block(_) => {}
+                Item::End => return Ok(attachments),
+            }
+        }
+    }
+
+    fn read_constants(&mut self, extent: Extent) -> Result {
+        if !self.lists.instructions.is_empty() || self.constant_block.end != self.block.end {
+            return Err(corrupt(extent.start / 8, "the constants of a function must come first, in one block"));
+        }
+        self.constant_block = self.tables.enter(extent);
+        scan_constants(&mut self.constant_block, self.record, &self.tables.types, |entry, _| {
+            self.lists.values.push(entry);
+            self.next_value += 1;
+            Ok(())
+        })
+    }
+
+    #[inline]
+    fn take_record(&mut self) -> Result {
+        match self.record.code {
+            code::LOCATION | code::SAME_LOCATION => self.note_position(),
+            code::DEBUG_VALUE..=code::DEBUG_DECLARE_VALUE => self.note_debug_record(),
+            code::BLOCK_COUNT => self.make_labels(),
+            code::BUNDLE => {
+                self.has_bundles = true;
+                Ok(())
+            }
+            code::BLOCK_ADDRESS_USERS => Ok(()),
+            _ => self.statement(),
+        }
+    }
+
+    /// More than the block can still hold.
+    pub fn records_left(&self) -> usize {
+        (self.block.end - self.block.bits.position) / 2
+    }
+
+    fn make_labels(&mut self) -> Result {
+        let count = self.record.take()?;
+        if count > self.records_left() as u64 || !self.lists.labels.is_empty() {
+            return Err(corrupt(self.record.offset(), "the number of blocks is invalid"));
+        }
+        self.lists.labels.extend((0..count).map(|_| self.builder.new_label()));
+        Ok(())
+    }
+
+    #[inline]
+    pub fn label(&self, number: u64) -> Result<Label> {
+        self.lists.labels.get(number as usize).copied().ok_or_else(|| corrupt(self.record.offset(), "a block is never defined"))
+    }
+
+    #[inline]
+    fn statement(&mut self) -> Result {
+        if !self.is_in_block {
+            self.builder.begin_block(self.label(self.begun_blocks as u64)?);
+            (self.begun_blocks, self.is_in_block, self.allows_phis) = (self.begun_blocks + 1, true, true);
+        }
+        self.builder.begin_instruction(self.record.offset());
+        self.lists.instructions.push(self.builder.function.nodes.len() as u32);
+        self.lists.debug.values_before = self.next_value;
+        let finished_blocks = self.builder.function.blocks.len();
+        self.allows_phis &= self.record.code == code::PHI;
+        let result = match self.record.code {
+            code::PHI if self.allows_phis => self.phi()?,
+            code::PHI => fail!(self.builder.offset, "phis must come first in their block"),
+            _ => self.instruction()?,
+        };
+        self.builder.end_instruction(Location::NONE);
+        self.is_in_block = self.builder.function.blocks.len() == finished_blocks;
+        if result.ty == SourceType::VOID { Ok(()) } else { self.define(Entry::Value(result)) }
+    }
+
+    fn check_completeness(&self) -> Result {
+        let problem = match self.begun_blocks {
+            count if count == 0 || count != self.lists.labels.len() => "a block is never defined",
+            _ if self.is_in_block => "the last block does not end in a terminator",
+            _ if self.awaited != 0 => "a value is never defined",
+            _ => return Ok(()),
+        };
+        Err(corrupt(self.builder.offset, problem))
+    }
+
+    fn export_labels(&mut self) -> Result {
+        for (&number, &symbol) in self.tables.labels.get(&self.builder.function.symbol).into_iter().flatten() {
+            if number == 0 {
+                fail!(self.own.offset(), "the entry block has no address");
+            }
+            self.builder.export_label(self.label(number)?, symbol);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! The records of calls.
+
+use rcc_ir::{Flags, Tail};
+
+use super::attributes::List;
+use super::body::Body;
+use super::corrupt;
+use super::instruction::float_flags;
+use super::types::FunctionType;
+use super::values::Entry;
+use crate::build::{Argument, Call, Intrinsic, Operand, RecordKind, SourceType};
+use crate::error::{Result, error, fail};
+use crate::module::{Global, convention_numbered};
+
+/// The bits that a `call` keeps around its convention.
+const IS_TAIL: u64 = 1;
+const MUST_BE_TAIL: u64 = 1 << 14;
+const HAS_FLOAT_FLAGS: u64 = 1 << 17;
+const CONVENTION_MASK: u64 = 0x3ff;
+
+/// What precedes the function type in a record.
+struct Head<'b> {
+    attributes: &'b List,
+    convention: u64,
+    tail: Tail,
+    flags: Flags,
+}
+
+impl<'b> Body<'b> {
+    fn head(&mut self) -> Result<Head<'b>> {
+        let attributes = self.tables.attributes.list(self.record.take()?, self.builder.offset)?;
+        Ok(Head { attributes, convention: self.record.take()?, tail: Tail::No, flags: Flags::empty() })
+    }
+
+    pub fn call(&mut self) -> Result<Operand> {
+        let mut head = self.head()?;
+        let bits = head.convention;
+        head.convention >>= 1;
+        if bits & HAS_FLOAT_FLAGS != 0 {
+            head.flags = float_flags(self.record.take()?);
+        }
+        if bits & (IS_TAIL | MUST_BE_TAIL) != 0 {
+            head.tail = if bits & MUST_BE_TAIL != 0 { Tail::Required } else { Tail::Allowed };
+        }
+        self.callee_and_arguments(head)
+    }
+
+    pub fn invoke(&mut self) -> Result<Operand> {
+        let (head, next, pad) = (self.head()?, self.target()?, self.target()?);
+        let result = self.callee_and_arguments(head)?;
+        self.builder.leave_invoke(next, pad).map(|()| result)
+    }
+
+    pub fn assembly_branch(&mut self) -> Result<Operand> {
+        let (head, next) = (self.head()?, self.target()?);
+        let labels = (0..self.record.take()?).map(|_| self.target()).collect::<Result<Vec<_>>>()?;
+        let ((ty, result), (callee, _)) = (self.function_type()?, self.typed_id()?);
+        let Some(mut statement) = self.constants().assembly(callee)? else {
+            fail!(self.builder.offset, "callbr needs inline assembly");
+        };
+        statement.label_count = labels.len() as u32;
+        self.arguments(ty, head.attributes, usize::MAX)?;
+        let outputs = self.builder.inline_assembly(&self.types, statement, result, &self.lists.arguments)?;
+        self.builder.leave_assembly(next, &labels).map(|()| outputs)
+    }
+
+    /// Also gives its result.
+    fn function_type(&mut self) -> Result<(&'b FunctionType, SourceType)> {
+        let (types, offset) = (&self.tables.types, self.builder.offset);
+        let ty = types.function(self.record.take()?, offset)?;
+        Ok((ty, types.value_or_void(ty.result, offset)?))
+    }
+
+    fn callee_and_arguments(&mut self, head: Head) -> Result<Operand> {
+        let ((ty, result), (callee, pointer)) = (self.function_type()?, self.typed_id()?);
+        let symbol = match self.entry(callee) {
+            Entry::Global(Global::Symbol(symbol)) => Some(symbol),
+            Entry::Global(Global::Intrinsic(intrinsic)) => {
+                return self.intrinsic((intrinsic, self.tables.names[callee as usize]), &head, ty, result);
+            }
+            Entry::Constant { .. } if let Some(statement) = self.constants().assembly(callee)? => {
+                self.arguments(ty, head.attributes, usize::MAX)?;
+                return self.builder.inline_assembly(&self.types, statement, result, &self.lists.arguments);
+            }
+            _ => None,
+        };
+        self.types.check(pointer, SourceType::POINTER, self.builder.offset)?;
+        let address = self.operand_at(callee, pointer)?.value;
+        self.arguments(ty, head.attributes, usize::MAX)?;
+        let mut call = Call {
+            result,
+            result_attributes: head.attributes.result()?,
+            convention: convention_numbered(head.convention & CONVENTION_MASK).map_err(|why| error(self.builder.offset, why))?,
+            is_variadic: ty.is_variadic,
+            tail: head.tail,
+            is_cold: false,
+        };
+        self.builder.complete_call(&mut call, head.attributes.at_call, symbol, &mut self.lists.arguments)?;
+        self.builder.call(&self.types, &call, address, &self.lists.arguments)
+    }
+
+    /// Reads the first `wanted` arguments.
+    fn arguments(&mut self, ty: &FunctionType, attributes: &List, wanted: usize) -> Result {
+        if std::mem::take(&mut self.has_bundles) && wanted != 0 {
+            fail!(self.builder.offset, "operand bundles are not supported");
+        }
+        self.lists.arguments.clear();
+        for position in 0..wanted {
+            let operand = match ty.parameters.get(position) {
+                Some(&ty) => self.operand(self.tables.types.value(ty, self.builder.offset)?)?,
+                None if self.record.rest().is_empty() => break,
+                None if ty.is_variadic => self.typed_operand()?,
+                None => return Err(corrupt(self.builder.offset, "a call has too many arguments")),
+            };
+            self.lists.arguments.push(Argument { operand, attributes: attributes.parameter(position)? });
+        }
+        Ok(())
+    }
+
+    fn intrinsic(&mut self, (intrinsic, name): (Intrinsic, &[u8]), head: &Head, ty: &FunctionType, result: SourceType) -> Result<Operand> {
+        if self.source.declarations.keeps_debug_records && let Some(kind) = RecordKind::of_intrinsic(name) {
+            self.note_debug_call(kind)?;
+        }
+        let wanted = match intrinsic {
+            Intrinsic::Unsupported => fail!(self.builder.offset, "intrinsic @{} is not supported", name.escape_ascii()),
+            Intrinsic::Ignored => 0,
+            Intrinsic::Identity => 1,
+            _ => usize::MAX,
+        };
+        self.arguments(ty, head.attributes, wanted)?;
+        self.builder.intrinsic(&mut self.types, intrinsic, result, &self.lists.arguments, head.flags)
+    }
+}

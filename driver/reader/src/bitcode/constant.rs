@@ -1,0 +1,227 @@
+//! Constants, decoded from their records each time that they are mentioned.
+//!
+//! Records share their parts, and in a damaged file may form cycles. So decoding is limited in depth and in the total
+//! number of parts.
+
+use rcc_ir::{InlineAssembly, Type};
+
+use super::bits::signed;
+use super::codes::constant as code;
+use super::instruction::{binary_numbered, cast_numbered, condition_numbered};
+use super::record::{Record, bytes_of};
+use super::stream::Block;
+use super::values::Entry;
+use super::{Tables, corrupt, unknown};
+use crate::build::{Constant, Form, Limbs, MAX_NESTING, Shape, SourceType, Types, fit_limbs};
+use crate::error::{Result, error, fail};
+use crate::module::Global;
+
+/// How many parts one constant may have, beyond one for each bit of the file.
+const SPARE_PARTS: usize = 1 << 22;
+/// How many elements of an array that is kept as bytes count as one part.
+const ELEMENTS_PER_PART: usize = 16;
+
+pub struct Constants<'c> {
+    tables: &'c Tables<'c>,
+    types: &'c Types<'c>,
+    /// A function's own values, and the block that holds its constants.
+    locals: &'c [Entry],
+    local_block: &'c Block<'c>,
+    /// That of whatever mentions the constant.
+    offset: usize,
+    depth: u32,
+    parts_left: usize,
+}
+
+impl<'c> Constants<'c> {
+    pub fn of_module(tables: &'c Tables, types: &'c Types, offset: usize) -> Self {
+        let parts_left = SPARE_PARTS + tables.bytes.len() * 8;
+        Self { tables, types, locals: &[], local_block: &tables.constants, offset, depth: 0, parts_left }
+    }
+
+    pub fn with_locals(self, locals: &'c [Entry], local_block: &'c Block) -> Self {
+        Self { locals, local_block, ..self }
+    }
+
+    pub fn of_type(&mut self, id: u64, ty: SourceType) -> Result<Constant> {
+        let constant = self.get(id)?;
+        self.types.check(constant.ty, ty, self.offset).map(|()| constant)
+    }
+
+    pub fn get(&mut self, id: u64) -> Result<Constant> {
+        self.spend(1)?;
+        match self.tables.entry(self.locals, id) {
+            Entry::Integer(ty, value) if ty.is_scalar_integer() => Ok(Constant::integer(ty, value)),
+            Entry::Integer(ty, _) | Entry::Zero(ty) => Ok(Constant { ty, form: Form::Zero }),
+            Entry::Global(Global::Symbol(symbol)) => Ok(Constant { ty: SourceType::POINTER, form: Form::Address(symbol, 0) }),
+            Entry::Global(_) => fail!(self.offset, "@{} has no address", self.tables.names[id as usize].escape_ascii()),
+            Entry::Constant { .. } if self.depth == MAX_NESTING => {
+                fail!(self.offset, "types and constants may nest at most {MAX_NESTING} deep");
+            }
+            Entry::Constant { ty, position } => {
+                let (ty, mut record) = (self.tables.types.value(ty.into(), self.offset)?, self.record(id, position)?);
+                self.depth += 1;
+                let constant = self.decode(ty, &mut record)?;
+                self.depth -= 1;
+                self.types.check(constant.ty, ty, self.offset).map(|()| constant)
+            }
+            _ => Err(corrupt(self.offset, "a constant is never defined")),
+        }
+    }
+
+    /// `None` if the value is something else.
+    pub fn assembly(&self, id: u64) -> Result<Option<InlineAssembly>> {
+        let Entry::Constant { position, .. } = self.tables.entry(self.locals, id) else { return Ok(None) };
+        let mut record = self.record(id, position)?;
+        matches!(record.code, code::ASSEMBLY | code::UNTYPED_ASSEMBLY).then(|| take_assembly(&mut record)).transpose()
+    }
+
+    fn record(&self, id: u64, position: usize) -> Result<Record> {
+        let block = if id < self.tables.values.len() as u64 { &self.tables.constants } else { self.local_block };
+        let mut record = Record::default();
+        block.record_at(position, &mut record).map(|()| record)
+    }
+
+    fn spend(&mut self, parts: usize) -> Result {
+        let left = self.parts_left.checked_sub(parts);
+        self.parts_left = left.ok_or_else(|| error(self.offset, "this constant has too many parts"))?;
+        Ok(())
+    }
+
+    /// The result may have another type than `ty`.
+    fn decode(&mut self, ty: SourceType, record: &mut Record) -> Result<Constant> {
+        let form = match record.code {
+            code::NULL => Form::Zero,
+            code::UNDEF | code::POISON => Form::Undefined,
+            code::INTEGER | code::WIDE_INTEGER | code::FLOAT => return self.number(ty, record),
+            code::AGGREGATE => {
+                self.check_length(ty, record.operands.len())?;
+                let all = self.types;
+let types = (0..).map(|index| all.member(ty, index).map_or(ty.vector(0), |member| member.ty));
+                Form::Elements(record.operands.iter().zip(types).map(|(&id, ty)| self.of_type(id, ty)).collect::<Result<_>>()?)
+            }
+            code::STRING | code::C_STRING | code::DATA => {
+                record.operands.extend((record.code == code::C_STRING).then_some(0));
+                self.data(ty, &record.operands)?
+            }
+            code::BLOCK_ADDRESS => return self.block_address(record.get(1), record.get(2)),
+            code::LOCAL_EQUIVALENT | code::NO_CFI => return self.get(record.get(1)),
+            _ => return self.expression(ty, record),
+        };
+        Ok(Constant { ty, form })
+    }
+
+    /// A scalar, or a vector with one number in all lanes.
+    fn number(&mut self, ty: SourceType, record: &Record) -> Result<Constant> {
+        let (element, first) = (ty.lowered().element(), record.get(0));
+        let (limbs, fill) = match record.code {
+            code::INTEGER if ty.is_integer() => (Limbs::from_slice(&[signed(first) as u64]), signed(first) >> 63),
+            code::WIDE_INTEGER if ty.is_integer() => (record.operands.iter().map(|&limb| signed(limb) as u64).collect(), 0),
+            // The sign, the exponent and the top of the fraction come first.
+            code::FLOAT if element == Type::F80 => (Limbs::from_buf([first << 16 | record.get(1) & 0xffff, first >> 48]), 0),
+            code::FLOAT if element.is_float() => (Limbs::from_buf([first, record.get(1)]), 0),
+            _ => return Err(self.misfit()),
+        };
+        let limbs = fit_limbs(limbs, element, fill as u64);
+        self.spend(ty.lowered().lanes() as usize * limbs.len())?;
+        Ok(Constant { ty: ty.vector(0), form: Form::Bits(limbs) }.spread(ty.lowered()))
+    }
+
+    fn data(&mut self, ty: SourceType, numbers: &[u64]) -> Result<Form> {
+        self.check_length(ty, numbers.len())?;
+        let (element, is_array) = match self.types.shape(ty) {
+            Some(&Shape::Array { element, .. }) => (element, true),
+            _ => (ty.vector(0), false),
+        };
+        let (scalar, size) = (element.lowered(), element.lowered().bytes() as usize);
+        if element != SourceType::Plain(scalar.element()) || !matches!(scalar.bits(), 8 | 16 | 32 | 64) {
+            return Err(self.misfit());
+        }
+        if !is_array || self.types.size(element) != size as u64 {
+            self.spend(numbers.len())?;
+            let part = |&bits| Constant { ty: element, form: Form::Bits(fit_limbs(Limbs::from_slice(&[bits]), scalar, 0)) };
+            return Ok(Form::Elements(numbers.iter().map(part).collect()));
+        }
+        self.spend(numbers.len() / ELEMENTS_PER_PART)?;
+        Ok(Form::Bytes(match size {
+            1 => bytes_of(numbers),
+            _ => numbers.iter().flat_map(|number| number.to_le_bytes().into_iter().take(size)).collect(),
+        }))
+    }
+
+    fn check_length(&self, ty: SourceType, length: usize) -> Result {
+        let stated = match self.types.shape(ty) {
+            Some(Shape::Array { count, .. }) => *count,
+            Some(Shape::Struct { fields, .. }) => fields.len() as u64,
+            None if ty.lowered().is_vector() => ty.lowered().lanes().into(),
+            _ => return Err(self.misfit()),
+        };
+        if stated == length as u64 { Ok(()) } else { Err(self.misfit()) }
+    }
+
+    fn misfit(&self) -> Box<crate::Error> {
+        corrupt(self.offset, "a constant does not fit its type")
+    }
+
+    fn block_address(&self, function: u64, block: u64) -> Result<Constant> {
+        if let Entry::Global(Global::Symbol(function)) = self.tables.entry(&[], function)
+            && let Some(&label) = self.tables.labels.get(&function).and_then(|labels| labels.get(&block))
+        {
+            return Ok(Constant { ty: SourceType::POINTER, form: Form::Address(label, 0) });
+        }
+        fail!(self.offset, "blockaddress needs a function that this module defines")
+    }
+
+    fn expression(&mut self, ty: SourceType, record: &mut Record) -> Result<Constant> {
+        let (offset, [first, second, third, fourth]) = (self.offset, [0, 1, 2, 3].map(|index| record.get(index)));
+        let folded = match record.code {
+            code::BINARY if matches!(ty, SourceType::Plain(_)) => {
+                Ok(self.of_type(second, ty)?.combine(binary_numbered(first, ty, offset)?, self.of_type(third, ty)?))
+            }
+            code::CAST => {
+                let operand = self.get(third)?;
+                let opcode = cast_numbered(first, offset)?.lower(self.types, operand.ty, ty, offset)?;
+                Ok(operand.convert(opcode, ty))
+            }
+            code::COMPARE => self.get(second)?.compare(condition_numbered(fourth, offset)?, self.get(third)?),
+            code::SELECT => self.get(first)?.select(self.get(second)?, self.get(third)?),
+            code::ADDRESS | code::RANGED_ADDRESS | code::OLD_ADDRESS | code::OLD_INBOUNDS_ADDRESS | code::OLD_RANGED_ADDRESS => {
+                return self.element_address(record);
+            }
+            other => return Err(unknown(offset, "constant expression", other)),
+        };
+        folded.map_err(|why| error(offset, why))
+    }
+
+    fn element_address(&mut self, record: &mut Record) -> Result<Constant> {
+        let pointee = self.tables.types.value(record.take()?, self.offset)?;
+        if !matches!(record.code, code::OLD_ADDRESS | code::OLD_INBOUNDS_ADDRESS) {
+            let _flags = record.take()?;
+        }
+        if record.code == code::RANGED_ADDRESS {
+            let width = record.take()?;
+            record.skip_range(width)?;
+        }
+        // Each operand comes after its type.
+        let mut operands = record.rest().iter().skip(1).step_by(2).map(|&id| self.get(id));
+        let (base, indices) = (operands.next().transpose()?, operands.collect::<Result<Vec<_>>>()?);
+        let Some(base) = base.filter(|base| matches!(base.ty, SourceType::Pointer(_))) else {
+            fail!(self.offset, "getelementptr needs a pointer");
+        };
+        base.element_address(self.types, pointee, &indices).map_err(|why| error(self.offset, why))
+    }
+}
+
+pub fn take_assembly(record: &mut Record) -> Result<InlineAssembly> {
+    if record.code == code::ASSEMBLY {
+        let _function_type = record.take()?;
+    }
+    let flags = record.take()?;
+    let [template, constraints] = [(); 2].map(|()| {
+        let length = record.take()?;
+        let text = String::from_utf8(bytes_of(record.take_many(length)?));
+        text.map_err(|_| error(record.offset(), "assembly that is not UTF-8 is not supported"))
+    });
+    let (uses_stack, is_intel) = (flags & 2 != 0, flags & 4 != 0);
+    Ok(InlineAssembly { template: template?, constraints: constraints?, is_intel, uses_stack, ..InlineAssembly::default() })
+}

@@ -1,0 +1,196 @@
+//! A function's locations, debug records and attachments.
+//!
+//! The attachments come last, and one of them says whether the function has debug information at all. So what the
+//! instructions state is noted, and given to the builder afterwards.
+
+use std::ops::Range;
+
+use rcc_ir::{DebugOperand, Location, MetadataId};
+use smallvec::SmallVec;
+
+use super::body::Body;
+use super::codes::{function as code, metadata};
+use super::corrupt;
+use super::metadata::{AttachmentKind, View};
+use super::record::Record;
+use super::stream::Extent;
+use super::values::Entry;
+use crate::build::{Position, RecordArgument, RecordKind};
+use crate::error::Result;
+
+struct PendingRecord {
+    /// The one that it precedes, or that it is.
+    instruction: usize,
+    kind: RecordKind,
+    arguments: SmallVec<[RecordArgument; 3]>,
+    /// `None` for a call, which has the location of its instruction.
+    location: Option<MetadataId>,
+}
+
+#[derive(Default)]
+pub struct Pending {
+    /// In order of instructions. `None` repeats the position before it.
+    positions: Vec<(u32, Option<Position>)>,
+    records: Vec<PendingRecord>,
+    /// The values from this number on are not defined before the latest instruction.
+    pub values_before: u32,
+}
+
+impl Pending {
+    pub fn clear(&mut self) {
+        self.positions.clear();
+        self.records.clear();
+    }
+}
+
+impl<'b> Body<'b> {
+    #[inline]
+    pub fn metadata(&self) -> View<'b> {
+        View { source: self.source, function: Some(self.own) }
+    }
+
+    #[inline]
+    fn latest_instruction(&self) -> Result<usize> {
+        let latest = self.lists.instructions.len().checked_sub(1);
+        latest.ok_or_else(|| corrupt(self.record.offset(), "debug information precedes the first instruction"))
+    }
+
+    #[inline]
+    pub fn note_position(&mut self) -> Result {
+        let (instruction, record) = (self.latest_instruction()? as u32, &*self.record);
+        let mut position = None;
+        if record.code == code::LOCATION {
+            let node = |number: u64| self.metadata().id(number.wrapping_sub(1), record.offset());
+            let inlined_at = (record.get(3) != 0).then(|| node(record.get(3))).transpose()?;
+            position = Some(Position { line: record.get(0) as u32, column: record.get(1) as u32, scope: node(record.get(2))?, inlined_at });
+        }
+        self.lists.debug.positions.push((instruction, position));
+        Ok(())
+    }
+
+    /// A record follows the instruction before which it takes effect.
+    pub fn note_debug_record(&mut self) -> Result {
+        if !self.source.declarations.keeps_debug_records {
+            return Ok(());
+        }
+        // The position of each argument among the operands.
+        let (kind, order): (_, &[usize]) = match self.record.code {
+            code::DEBUG_VALUE | code::DEBUG_SIMPLE_VALUE => (RecordKind::Value, &[3, 1, 2]),
+            code::DEBUG_DECLARE => (RecordKind::Declare, &[3, 1, 2]),
+            code::DEBUG_DECLARE_VALUE => (RecordKind::DeclareValue, &[3, 1, 2]),
+            code::DEBUG_ASSIGN => (RecordKind::Assign, &[3, 1, 2, 4, 6, 5]),
+            _ => (RecordKind::Label, &[1]),
+        };
+        let mut arguments = SmallVec::new();
+        for number in order.iter().map(|&index| self.record.get(index)).collect::<SmallVec<[_; 6]>>() {
+            arguments.push(if self.record.code == code::DEBUG_SIMPLE_VALUE && arguments.is_empty() {
+                let operand = self.debug_operand(self.next_value.wrapping_sub(number as u32).into());
+                self.builder.record_operands([operand])
+            } else {
+                self.record_argument(number, kind.has_operands_at(arguments.len()))?
+            });
+        }
+        let (instruction, location) = (self.latest_instruction()?, self.metadata().id(self.record.get(0), self.record.offset())?);
+        self.lists.debug.records.push(PendingRecord { instruction, kind, arguments, location: Some(location) });
+        Ok(())
+    }
+
+    /// Takes the arguments, which are numbers of metadata in the guise of values.
+    pub fn note_debug_call(&mut self, kind: RecordKind) -> Result {
+        let (instruction, mut arguments) = (self.latest_instruction()?, SmallVec::new());
+        while !self.record.rest().is_empty() {
+            let number = self.value_id()?;
+            arguments.push(self.record_argument(number, kind.has_operands_at(arguments.len()))?);
+        }
+        self.lists.debug.records.push(PendingRecord { instruction, kind, arguments, location: None });
+        Ok(())
+    }
+
+    fn record_argument(&mut self, number: u64, has_operands: bool) -> Result<RecordArgument> {
+        let (view, offset, mut record) = (self.metadata(), self.record.offset(), Record::default());
+        if !has_operands {
+            return view.id(number, offset).map(RecordArgument::Node);
+        }
+        view.record(number, offset, &mut record)?;
+        let is_list = record.code == metadata::ARGUMENT_LIST;
+        let numbers = if is_list { SmallVec::from_slice(&record.operands) } else { SmallVec::from_buf([number]) };
+        let operands = numbers.iter().map(|&number| {
+            view.record(number, offset, &mut record)?;
+            Ok(if record.code == metadata::VALUE { self.debug_operand(record.get(1)) } else { DebugOperand::Undefined })
+        });
+        let operands = operands.collect::<Result<SmallVec<[_; 2]>>>()?;
+        Ok(self.builder.record_operands(operands))
+    }
+
+    fn debug_operand(&self, id: u64) -> DebugOperand {
+        match self.entry(id) {
+            _ if id >= self.lists.debug.values_before.into() => DebugOperand::Undefined,
+            Entry::Value(operand) => operand.for_debugging(),
+            _ => self.constant(id).map_or(DebugOperand::Undefined, |constant| constant.for_debugging()),
+        }
+    }
+
+    #[inline]
+    fn nodes_of(&self, instruction: usize) -> Range<usize> {
+        let end = self.lists.instructions.get(instruction + 1).map_or(self.builder.function.nodes.len(), |&end| end as usize);
+        self.lists.instructions[instruction] as usize..end
+    }
+
+    pub fn apply_metadata(&mut self, attachments: Option<Extent>) -> Result {
+        if let Some(extent) = attachments {
+            let mut block = self.tables.enter(extent);
+            while block.next_record(self.record)? {
+                self.apply_attachments()?;
+            }
+        }
+        if !self.builder.keeps_debug_records {
+            self.lists.debug.records.clear();
+            self.builder.function.debug.operands.clear();
+        }
+        if self.builder.function.debug.scopes.is_empty() { Ok(()) } else { self.apply_positions_and_records() }
+    }
+
+    /// Pairs of a kind and a node, after the number of an instruction unless they are the function's own.
+    fn apply_attachments(&mut self) -> Result {
+        let offset = self.record.offset();
+        let instruction = (self.record.operands.len() % 2 == 1).then(|| self.record.take_optional() as usize);
+        if instruction >= Some(self.lists.instructions.len()) {
+            return Err(corrupt(offset, "an attachment belongs to no instruction"));
+        }
+        while !self.record.rest().is_empty() {
+            let (kind, number) = (self.record.take()?, self.record.take()?);
+            match (self.tables.attachment_kinds.get(&kind), instruction) {
+                (Some(AttachmentKind::Debug), None) => self.builder.set_subprogram(self.metadata().id(number, offset)?)?,
+                (Some(AttachmentKind::RefusedOnGlobals(error)), None) => return Err(error.clone()),
+                (Some(&AttachmentKind::Instruction(attachment)), Some(instruction)) => {
+                    self.builder.attach(self.nodes_of(instruction), attachment, self.metadata().id(number, offset)?)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn apply_positions_and_records(&mut self) -> Result {
+        let (mut location, mut records) = (Location::NONE, self.lists.debug.records.iter().peekable());
+        let end = (u32::MAX, None);
+        for &(instruction, position) in self.lists.debug.positions.iter().chain([&end]) {
+            if let Some(position) = position {
+                location = self.builder.location_at(position)?;
+            }
+            while let Some(record) = records.next_if(|record| record.instruction <= instruction as usize) {
+                let own = match record.location {
+                    Some(node) => self.builder.location(node)?,
+                    None if record.instruction == instruction as usize => location,
+                    None => Location::NONE,
+                };
+                self.builder.debug_record(self.nodes_of(record.instruction).start, record.kind, &record.arguments, own)?;
+            }
+            if instruction != end.0 {
+                let nodes = self.nodes_of(instruction as usize);
+                self.builder.function.locations.raw[nodes].fill(location);
+            }
+        }
+        Ok(())
+    }
+}

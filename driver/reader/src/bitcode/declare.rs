@@ -1,0 +1,275 @@
+//! The second pass: turns the index into the module's frozen tables.
+
+use std::sync::OnceLock;
+
+use rcc_ir::{AttributesId, Comdat, Initializer, Symbol, SymbolId, SymbolKind, VendorIntrinsics};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::codes::{block, constant, function, module as code};
+use super::constant::{Constants, take_assembly};
+use super::global::{GlobalRecord, Property};
+use super::index::Index;
+use super::record::Record;
+use super::stream::{Extent, Item};
+use super::values::{Entry, scan_constants};
+use super::{FunctionBlock, Source, Tables, corrupt};
+use crate::build::{DataLayout, Form, Intrinsic};
+use crate::error::{Result, error, fail, within};
+use crate::module::{Declarations, Global, Presence, convention_numbered, describe_variable};
+use crate::{Definition, Scratch};
+
+/// About how many bytes of text one byte of a function's bitcode stands for.
+const TEXT_PER_BYTE: usize = 8;
+const COMDAT_ANY: u64 = 1;
+const COMDAT_NO_DEDUPLICATE: u64 = 4;
+
+pub fn declare<'a>(source: &'a [u8], vendor_intrinsics: &'static VendorIntrinsics) -> Result<Source<'a>> {
+    let mut index = Index::default();
+    index.scan(source, |_| false)?;
+    let tables = Tables { bytes: index.bytes, shared: index.shared.clone(), ..Tables::default() };
+    let out = Source { declarations: Declarations::new(), has_assembly: false, tables };
+    let mut declarer = Declarer { out, index, names: FxHashSet::default(), unnamed_count: 0, block_addresses: Vec::new() };
+    declarer.settings()?;
+    declarer.types_and_attributes()?;
+    let order = declarer.reserve_symbols(vendor_intrinsics)?;
+    let bodies = declarer.locate_constants_and_bodies()?;
+    declarer.labels();
+    for id in order {
+        let name = declarer.out.tables.names[id];
+        declarer.global(id, bodies[id]).map_err(|error| within(name, error))?;
+    }
+    declarer.out.declarations.finish_globals()?;
+    declarer.out.read_metadata(&declarer.index)?;
+    Ok(declarer.out)
+}
+
+pub fn read_initializer(source: &Source, definition: &Definition, scratch: &mut Scratch) -> Result<Initializer> {
+    let types = source.declarations.worker_types(&mut scratch.types);
+    let (ty, id) = source.tables.initializers[&definition.symbol];
+    let constant = Constants::of_module(&source.tables, &types, definition.offset).of_type(id, ty)?;
+    source.declarations.initializer(definition.symbol, &types, &constant, definition.offset)
+}
+
+struct Declarer<'a> {
+    out: Source<'a>,
+    index: Index<'a>,
+    names: FxHashSet<&'a [u8]>,
+    unnamed_count: usize,
+    /// The value of a function, and the number of a block.
+    block_addresses: Vec<(u64, u64)>,
+}
+
+impl Declarer<'_> {
+    fn settings(&mut self) -> Result {
+        let (Declarations { module, layout, .. }, index) = (&mut self.out.declarations, &self.index);
+        let Ok(assembly) = str::from_utf8(&index.assembly) else { fail!(0, "assembly that is not UTF-8 is not supported") };
+        module.assembly = assembly.split('\n').filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect();
+        module.source_name = index.source_name[..].into();
+        module.triple = Some(String::from_utf8_lossy(&index.triple).into_owned()).filter(|triple| !triple.is_empty());
+        *layout = DataLayout::parse(&String::from_utf8_lossy(&index.layout)).map_err(|why| error(0, why))?;
+        for record in &index.comdats {
+            let (name, selection) = (index.name(record)?, record.get(Property::Selection));
+            if !matches!(selection, COMDAT_ANY | COMDAT_NO_DEDUPLICATE) {
+                fail!(record.offset, "comdat ${} must be `any` or `nodeduplicate`, the kinds that ELF has", name.escape_ascii());
+            }
+            module.comdats.push(Comdat { name: unescaped(name), is_deduplicated: selection == COMDAT_ANY });
+        }
+        Ok(())
+    }
+
+    fn types_and_attributes(&mut self) -> Result {
+        let (mut types, tables) = (self.out.declarations.module_types(), &mut self.out.tables);
+        if let Some(block) = self.index.block(block::TYPES)? {
+            tables.types.read(block, &mut types)?;
+        }
+        if let Some(block) = self.index.block(block::ATTRIBUTE_GROUPS)? {
+            tables.attributes.read_groups(block, &tables.types, &types)?;
+        }
+        self.index.block(block::ATTRIBUTE_LISTS)?.map_or(Ok(()), |block| tables.attributes.read_lists(block))
+    }
+
+    /// Numbers the symbols in the order that text has, so that both give the same object. Returns that order.
+    fn reserve_symbols(&mut self, vendor_intrinsics: &'static VendorIntrinsics) -> Result<Vec<usize>> {
+        let (Source { declarations, tables, .. }, globals) = (&mut self.out, &self.index.globals);
+        let mut order: Vec<usize> = (0..globals.len()).collect();
+        order.sort_by_key(|&id| (globals[id].code == code::FUNCTION, globals[id].code));
+        tables.names = globals.iter().map(|record| self.index.name(record)).collect::<Result<_>>()?;
+        tables.values.resize(globals.len(), Entry::Unknown);
+        declarations.module.symbols.raw.reserve(globals.len());
+        self.names.reserve(globals.len());
+        for &id in &order {
+            let (record, name) = (&globals[id], tables.names[id]);
+            if !name.is_empty() && !self.names.insert(name) {
+                fail!(record.offset, "@{} is declared twice", name.escape_ascii());
+            }
+            let kind = match record.code {
+                code::FUNCTION => record.has_body().then_some(SymbolKind::Function),
+                _ => Some(SymbolKind::Variable),
+            };
+            let is_annotation = record.code == code::VARIABLE && record.section(&self.index)? == Some(b"llvm.metadata");
+            tables.values[id] = Entry::Global(match is_annotation {
+                true => Global::Unemitted,
+                false => declarations.reserve(Intrinsic::named(name, vendor_intrinsics), kind, record.offset)?,
+            });
+        }
+        Ok(order)
+    }
+
+    /// Returns the body of each global that has one.
+    fn locate_constants_and_bodies(&mut self) -> Result<Vec<Option<Extent>>> {
+        let mut record = Record::default();
+        if let Some(mut block) = self.index.block(block::CONSTANTS)? {
+            let Tables { types, values, .. } = &mut self.out.tables;
+            scan_constants(&mut block, &mut record, types, |entry, record| {
+                values.push(entry);
+                note_constant(record, &mut self.block_addresses, &mut self.out.has_assembly)
+            })?;
+            self.out.tables.constants = block;
+        }
+        let (mut bodies, mut extents) = (Vec::new(), std::mem::take(&mut self.index.functions).into_iter());
+        for id in 0..self.index.globals.len() {
+            let global = &self.index.globals[id];
+            let (name, prototype) = (self.out.tables.names[id], global.prototype());
+            let missing = || within(name, corrupt(global.offset, "the body is missing"));
+            let body = global.has_body().then(|| extents.next().ok_or_else(missing)).transpose()?;
+            if let Some(extent) = body {
+                let metadata_extent = self.survey(extent, &mut record).map_err(|error| within(name, error))?;
+                self.out.tables.functions.push(FunctionBlock { extent, prototype, metadata_extent, metadata: OnceLock::new() });
+            }
+            bodies.push(body);
+        }
+        extents.next().map_or(Ok(bodies), |extent| Err(corrupt(extent.start / 8, "a body belongs to no function")))
+    }
+
+    /// Looks at what precedes a function's instructions: its constants, and where its metadata lies.
+    fn survey(&mut self, extent: Extent, record: &mut Record) -> Result<Option<Extent>> {
+        let (mut body, mut metadata) = (self.out.tables.enter(extent), None);
+        loop {
+            match body.next(record)? {
+                Item::Record if record.code == function::BLOCK_COUNT => {}
+                Item::Block(inner) if inner.id == block::METADATA => metadata = Some(inner),
+                Item::Block(inner) if inner.id == block::CONSTANTS => {
+                    let mut constants = self.out.tables.enter(inner);
+                    while constants.next_head(record)? {
+                        note_constant(record, &mut self.block_addresses, &mut self.out.has_assembly)?;
+                    }
+                }
+                _ => return Ok(metadata),
+            }
+        }
+    }
+
+    /// Gives a symbol to each block whose address is taken. A malformed mention is reported where it is read.
+    fn labels(&mut self) {
+        for &(id, block) in &self.block_addresses {
+            if self.index.globals.get(id as usize).is_some_and(GlobalRecord::has_body)
+                && let Entry::Global(Global::Symbol(function)) = self.out.tables.values[id as usize]
+            {
+                let name = self.unused_name(format!("block.{}", self.out.declarations.module.symbols.len()));
+                let labels = self.out.tables.labels.entry(function).or_default();
+                labels.entry(block).or_insert_with(|| self.out.declarations.add_label(name, function));
+            }
+        }
+    }
+
+    fn unused_name(&self, mut name: String) -> Box<[u8]> {
+        while self.names.contains(name.as_bytes()) {
+            name.push('_');
+        }
+        name.into_bytes().into()
+    }
+
+    fn global(&mut self, position: usize, body: Option<Extent>) -> Result {
+        let (record, name) = (&self.index.globals[position], self.out.tables.names[position]);
+        self.unnamed_count += usize::from(name.is_empty());
+        let id = match self.out.tables.values[position] {
+            Entry::Global(Global::Symbol(id)) => id,
+            Entry::Global(Global::Unemitted) => return self.out.special_variable(record, name),
+            _ => return Ok(()),
+        };
+        let name = if name.is_empty() { self.unused_name(format!("__unnamed_{}", self.unnamed_count - 1)) } else { unescaped(name) };
+        let mut symbol = Symbol { name, ..Symbol::default() };
+        let presence = record.describe(&mut symbol, &self.index)?;
+        match record.code {
+            code::VARIABLE => self.out.variable(record, id, symbol, presence),
+            code::FUNCTION => self.out.function(record, id, symbol, body.filter(|_| presence != Presence::Elsewhere)),
+            _ => self.out.alias(record, id, symbol),
+        }
+    }
+}
+
+/// Notes the two kinds of constant that matter to the whole module.
+#[inline]
+fn note_constant(record: &mut Record, block_addresses: &mut Vec<(u64, u64)>, has_assembly: &mut bool) -> Result {
+    match record.code {
+        constant::BLOCK_ADDRESS => block_addresses.push((record.get(1), record.get(2))),
+        constant::ASSEMBLY | constant::UNTYPED_ASSEMBLY if !*has_assembly => {
+            let statement = take_assembly(record)?;
+            *has_assembly = statement.has_text() || statement.constraints.contains('!');
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn unescaped(name: &[u8]) -> Box<[u8]> {
+    name.strip_prefix(b"\x01").unwrap_or(name).into()
+}
+
+impl Source<'_> {
+    fn variable(&mut self, record: &GlobalRecord, id: SymbolId, mut symbol: Symbol, presence: Presence) -> Result {
+        let ty = self.tables.types.value(record.get(Property::Type), record.offset)?;
+        describe_variable(&mut symbol, &self.declarations.module_types(), ty, presence, record.offset)?;
+        symbol.is_constant = record.get(Property::Traits) & 1 != 0;
+        symbol.alignment = record.alignment()?.unwrap_or(symbol.alignment);
+        let value = record.get(Property::Value).wrapping_sub(1);
+        self.tables.initializers.insert(id, (ty, value));
+        let is_listed = matches!(self.tables.values.get(value as usize), Some(Entry::Constant { .. }));
+        let length = if is_listed { symbol.size as usize } else { 0 };
+        self.declarations.define(id, symbol, record.offset, length.min(self.tables.bytes.len()));
+        Ok(())
+    }
+
+    fn function(&mut self, record: &GlobalRecord, id: SymbolId, mut symbol: Symbol, body: Option<Extent>) -> Result {
+        let (Tables { types, attributes, .. }, offset, prototype) = (&mut self.tables, record.offset, record.prototype());
+        convention_numbered(prototype.convention).map_err(|why| error(offset, why))?;
+        let (signature, list) = (types.function(prototype.ty, offset)?, attributes.list(prototype.attributes, offset)?);
+        let parameters = signature.parameters.iter().enumerate();
+        let parameters = parameters.map(|(position, &ty)| Ok((types.value(ty, offset)?, list.parameter(position)?)));
+        let (parameters, result, set) = (parameters.collect::<Result<SmallVec<[_; 8]>>>()?, list.result()?, list.set);
+        (symbol.is_defined, symbol.alignment) = (body.is_some(), record.alignment()?.unwrap_or(0));
+        let Extent { start, end, .. } = body.unwrap_or_default();
+        self.declarations.define(id, symbol, start / 8, (end - start) / 8 * TEXT_PER_BYTE);
+        let (own_id, own) = &mut attributes.sets[set];
+        if set != 0 && *own_id == AttributesId::default() {
+            *own_id = self.declarations.module.attributes.push(own.kept.clone());
+        }
+        self.declarations.describe_function(id, &attributes.sets[set], result, parameters, offset)
+    }
+
+    fn alias(&mut self, record: &GlobalRecord, id: SymbolId, mut symbol: Symbol) -> Result {
+        let (types, ty) = (self.declarations.module_types(), record.get(Property::Type));
+        if !self.tables.types.is_function(ty) {
+            symbol.size = types.size(self.tables.types.value_or_void(ty, record.offset)?);
+        }
+        let value = Constants::of_module(&self.tables, &types, record.offset).get(record.get(Property::Value))?;
+        let Form::Address(target, offset) = value.form else {
+            fail!(record.offset, "an alias or ifunc needs a symbol, with or without a constant offset");
+        };
+        symbol.is_defined = true;
+        symbol.kind = match record.code {
+            code::ALIAS => SymbolKind::Alias { target, offset },
+            _ => SymbolKind::IndirectFunction { resolver: target },
+        };
+        self.declarations.define(id, symbol, record.offset, 0);
+        Ok(())
+    }
+
+    fn special_variable(&mut self, record: &GlobalRecord, name: &[u8]) -> Result {
+        self.declarations.special_variable(name, record.offset, |declarations| {
+            let value = record.get(Property::Value).wrapping_sub(1);
+            Constants::of_module(&self.tables, &declarations.module_types(), record.offset).get(value)
+        })
+    }
+}

@@ -1,0 +1,185 @@
+//! The records of variables, functions, aliases and ifuncs.
+
+use rcc_ir::{ComdatId, Linkage, Symbol, TlsModel, Visibility};
+
+use super::codes::module as code;
+use super::index::Index;
+use super::record::Record;
+use super::types::check_address_space;
+use super::{alignment, corrupt, unknown};
+use crate::error::{Result, fail};
+use crate::module::{Presence, imply_locality};
+
+/// The properties that a record may have, after its name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Property {
+    Type,
+    /// Of a variable: whether it is constant, whether `Type` is that of its value, and its address space.
+    Traits,
+    /// An initializer (plus one, or 0 for none), or the target of an alias or ifunc.
+    Value,
+    Convention,
+    IsDeclaration,
+    Linkage,
+    Attributes,
+    Alignment,
+    Section,
+    Visibility,
+    ThreadLocal,
+    UnnamedAddress,
+    Comdat,
+    Personality,
+    IsLocal,
+    AddressSpace,
+    CodeModel,
+    Sanitizers,
+    Collector,
+    Prologue,
+    Prefix,
+    /// The length of its name.
+    Partition,
+    /// The kind of a comdat.
+    Selection,
+    Unused,
+}
+
+#[rustfmt::skip]
+fn properties(code: u32) -> &'static [Property] {
+    use Property::*;
+    match code {
+        code::VARIABLE => &[
+            Type, Traits, Value, Linkage, Alignment, Section, Visibility, ThreadLocal, UnnamedAddress, Unused, Unused,
+            Comdat, Unused, IsLocal, Unused, Partition, Sanitizers, CodeModel,
+        ],
+        code::FUNCTION => &[
+            Type, Convention, IsDeclaration, Linkage, Attributes, Alignment, Section, Visibility, Collector,
+            UnnamedAddress, Prologue, Unused, Comdat, Prefix, Personality, IsLocal, AddressSpace, Unused, Partition,
+        ],
+        code::ALIAS => &[
+            Type, AddressSpace, Value, Linkage, Visibility, Unused, ThreadLocal, UnnamedAddress, IsLocal, Unused,
+            Partition,
+        ],
+        code::IFUNC => &[Type, AddressSpace, Value, Linkage, Visibility, IsLocal, Unused, Partition],
+        _ => &[Selection],
+    }
+}
+
+const REFUSED: &[(Property, &str)] =
+    &[(Property::Collector, "gc"), (Property::Prologue, "prologue"), (Property::Prefix, "prefix"), (Property::Partition, "partition")];
+const SMALL_CODE_MODEL: u64 = 2;
+const MEMORY_TAGGING: u64 = 4;
+
+/// What the body of a function needs from its record.
+#[derive(Clone, Copy)]
+pub struct Prototype {
+    pub ty: u64,
+    pub convention: u64,
+    pub attributes: u64,
+    pub personality: Option<u64>,
+}
+
+pub struct GlobalRecord {
+    pub code: u32,
+    pub offset: usize,
+    /// Its start and length in the table of names.
+    pub name: (usize, usize),
+    values: [u32; Property::Unused as usize + 1],
+}
+
+impl GlobalRecord {
+    pub fn new(record: &Record) -> Self {
+        let mut values = [0; _];
+        for (&property, &value) in properties(record.code).iter().zip(record.operands.iter().skip(2)) {
+            values[property as usize] = value.min(u32::MAX.into()) as u32;
+        }
+        Self { code: record.code, offset: record.offset(), name: (record.get(0) as usize, record.get(1) as usize), values }
+    }
+
+    /// 0 if the record lacks it.
+    pub fn get(&self, property: Property) -> u64 {
+        self.values[property as usize].into()
+    }
+
+    pub fn has_body(&self) -> bool {
+        self.code == code::FUNCTION && self.get(Property::IsDeclaration) == 0
+    }
+
+    pub fn prototype(&self) -> Prototype {
+        Prototype {
+            ty: self.get(Property::Type),
+            convention: self.get(Property::Convention),
+            attributes: self.get(Property::Attributes),
+            personality: self.get(Property::Personality).checked_sub(1),
+        }
+    }
+
+    pub fn section<'i>(&self, index: &'i Index) -> Result<Option<&'i [u8]>> {
+        let Some(position) = self.get(Property::Section).checked_sub(1) else { return Ok(None) };
+        let name = index.sections.get(position as usize).ok_or_else(|| corrupt(self.offset, "a section is never named"))?;
+        Ok(Some(name))
+    }
+
+    pub fn alignment(&self) -> Result<Option<u32>> {
+        alignment(self.get(Property::Alignment), self.offset)
+    }
+
+    /// Gives a symbol the properties that all kinds of global share.
+    pub fn describe(&self, symbol: &mut Symbol, index: &Index) -> Result<Presence> {
+        self.check_support()?;
+        let (linkage, mut presence) = self.linkage()?;
+        if self.code == code::VARIABLE && self.get(Property::Value) == 0 || self.get(Property::IsDeclaration) != 0 {
+            presence = Presence::Declared;
+        }
+        symbol.linkage = linkage;
+        symbol.visibility = match self.get(Property::Visibility) {
+            1 => Visibility::Hidden,
+            2 => Visibility::Protected,
+            _ => Visibility::Default,
+        };
+        symbol.thread_local = match self.get(Property::ThreadLocal) {
+            0 => None,
+            2 => Some(TlsModel::LocalDynamic),
+            3 => Some(TlsModel::InitialExec),
+            4 => Some(TlsModel::LocalExec),
+            _ => Some(TlsModel::GeneralDynamic),
+        };
+        symbol.is_address_insignificant = self.get(Property::UnnamedAddress) == 1;
+        symbol.is_dso_local = self.get(Property::IsLocal) == 1;
+        symbol.section = self.section(index)?.filter(|name| !name.is_empty()).map(Into::into);
+        if self.get(Property::Comdat) > index.comdats.len() as u64 {
+            return Err(corrupt(self.offset, "a comdat is never defined"));
+        }
+        symbol.comdat = self.get(Property::Comdat).checked_sub(1).map(|id| ComdatId(id as u32));
+        imply_locality(symbol, presence);
+        Ok(presence)
+    }
+
+    fn linkage(&self) -> Result<(Linkage, Presence)> {
+        Ok(match self.get(Property::Linkage) {
+            0 | 2 => (Linkage::External, Presence::Defined),
+            3 => (Linkage::Internal, Presence::Defined),
+            7 => (Linkage::Weak, Presence::Declared),
+            8 => (Linkage::Common, Presence::Defined),
+            9 => (Linkage::Private, Presence::Defined),
+            12 => (Linkage::External, Presence::Elsewhere),
+            1 | 4 | 10 | 11 | 16..=19 => (Linkage::Weak, Presence::Defined),
+            other => return Err(unknown(self.offset, "linkage", other)),
+        })
+    }
+
+    fn check_support(&self) -> Result {
+        if let Some((_, name)) = REFUSED.iter().find(|&&(property, _)| self.get(property) != 0) {
+            fail!(self.offset, "`{name}` is not supported");
+        }
+        if self.get(Property::Sanitizers) & MEMORY_TAGGING != 0 {
+            fail!(self.offset, "`sanitize_memtag` is not supported");
+        }
+        if !matches!(self.get(Property::CodeModel), 0 | SMALL_CODE_MODEL) {
+            fail!(self.offset, "only the small code model is supported");
+        }
+        if self.code == code::VARIABLE && self.get(Property::Traits) & 2 == 0 {
+            return Err(corrupt(self.offset, "a variable does not state the type of its value"));
+        }
+        check_address_space(self.get(Property::AddressSpace) | self.get(Property::Traits) >> 2, self.offset)
+    }
+}

@@ -1,0 +1,136 @@
+//! The records of instructions that address or access memory.
+
+use rcc_ir::{Flags, Ordering, Type, Update};
+
+use super::body::Body;
+use super::codes::function as code;
+use super::instruction::flags_of;
+use super::types::check_address_space;
+use super::values::Entry;
+use super::{alignment, corrupt, unknown};
+use crate::build::{MemoryAccess, Operand, SourceType};
+use crate::error::{Result, fail};
+
+const SINGLE_THREAD_SCOPE: u64 = 0;
+
+/// The bits of an `alloca` that are not its alignment.
+const IN_ALLOCA: u64 = 1 << 5;
+const STATES_TYPE: u64 = 1 << 6;
+const SWIFT_ERROR: u64 = 1 << 7;
+
+
+
+impl Body<'_> {
+    #[inline]
+    fn volatility(&mut self) -> Result<Flags> {
+        Ok(flags_of(self.record.take()?, &[Flags::VOLATILE]))
+    }
+
+    #[inline]
+    fn alignment(&mut self) -> Result<Option<u32>> {
+        alignment(self.record.take_optional(), self.builder.offset)
+    }
+
+    fn ordering(&mut self) -> Result<Ordering> {
+        Ok(match self.record.take()? {
+            1 | 2 => Ordering::Relaxed,
+            3 => Ordering::Acquire,
+            4 => Ordering::Release,
+            5 => Ordering::AcquireRelease,
+            6 => Ordering::Sequential,
+            other => return Err(unknown(self.builder.offset, "memory ordering", other)),
+        })
+    }
+
+    /// An ordering that must not be among `invalid`, and a scope.
+    fn atomicity(&mut self, access: &mut MemoryAccess, invalid: &[Ordering]) -> Result {
+        access.ordering = self.ordering()?;
+        access.flags.set(Flags::SINGLE_THREAD, self.record.take()? == SINGLE_THREAD_SCOPE);
+        if invalid.contains(&access.ordering) {
+            fail!(self.builder.offset, "this instruction cannot have this ordering");
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn plain_access(&mut self) -> Result<MemoryAccess> {
+        Ok(MemoryAccess { alignment: self.alignment()?, flags: self.volatility()?, ..MemoryAccess::default() })
+    }
+
+    pub fn load(&mut self) -> Result<Operand> {
+        let (address, ty, mut access) = (self.typed_operand()?, self.ty()?, self.plain_access()?);
+        if self.record.code == code::ATOMIC_LOAD {
+            self.atomicity(&mut access, &[Ordering::Release, Ordering::AcquireRelease])?;
+        }
+        self.builder.load(&self.types, ty, address, access)
+    }
+
+    pub fn store(&mut self) -> Result {
+        let ((address, pointer), value, mut access) = (self.typed_id()?, self.typed_operand()?, self.plain_access()?);
+        let address = self.operand_at(address, pointer)?;
+        if self.record.code == code::ATOMIC_STORE {
+            self.atomicity(&mut access, &[Ordering::Acquire, Ordering::AcquireRelease])?;
+        }
+        self.builder.store(&self.types, value, address, access)
+    }
+
+    pub fn atomic_update(&mut self) -> Result<Operand> {
+        let (operands, number) = ([self.typed_operand()?, self.typed_operand()?], self.record.take()?);
+        let &(update, _) = Update::ALL.get(number as usize).ok_or_else(|| unknown(self.builder.offset, "atomicrmw operation", number))?;
+        let mut access = MemoryAccess { flags: self.volatility()?, ..MemoryAccess::default() };
+        self.atomicity(&mut access, &[])?;
+        access.alignment = self.alignment()?;
+        self.builder.atomic_update(&self.types, update, operands, access)
+    }
+
+    pub fn compare_exchange(&mut self) -> Result<Operand> {
+        let (address, expected) = (self.typed_operand()?, self.typed_operand()?);
+        let operands = [address, expected, self.operand(expected.ty)?];
+        let mut access = MemoryAccess { flags: self.volatility()?, ..MemoryAccess::default() };
+        self.atomicity(&mut access, &[])?;
+        let (on_failure, _is_weak) = (self.ordering()?, self.record.take_optional());
+        access.alignment = self.alignment()?;
+        self.builder.compare_exchange(&mut self.types, operands, access, on_failure)
+    }
+
+    pub fn fence(&mut self) -> Result {
+        let mut access = MemoryAccess::default();
+        self.atomicity(&mut access, &[Ordering::Relaxed])?;
+        self.builder.fence(access);
+        Ok(())
+    }
+
+    pub fn next_argument(&mut self) -> Result<Operand> {
+ let pointer = self.ty()?;
+ let (list, ty) = (self.operand(pointer)?, self.ty()?);
+ self.builder.next_argument(ty, list)
+}
+
+pub fn allocate(&mut self) -> Result<Operand> {
+        let (ty, count_type, count, bits) = (self.ty()?, self.ty()?, self.record.take()?, self.record.take()?);
+        let offset = self.builder.offset;
+        check_address_space(self.record.take_optional(), offset)?;
+        if bits & (IN_ALLOCA | SWIFT_ERROR) != 0 {
+            fail!(offset, "`inalloca` and `swifterror` are not supported");
+        }
+        if bits & STATES_TYPE == 0 {
+            return Err(corrupt(offset, "an alloca does not state its type"));
+        }
+        let count = match self.entry(count) {
+            Entry::Integer(SourceType::Plain(Type::I32), 1) => None,
+            _ => Some(self.operand_at(count, count_type)?),
+        };
+        self.builder.allocate(&self.types, ty, count, alignment(bits & 31 | (bits >> 8 & 7) << 5, offset)?)
+    }
+
+    pub fn element_address(&mut self) -> Result<Operand> {
+        let flags = flags_of(self.record.take()?, &[Flags::NO_SIGNED_WRAP, Flags::NO_SIGNED_WRAP, Flags::NO_UNSIGNED_WRAP]);
+        let (pointee, base) = (self.ty()?, self.typed_operand()?);
+        self.lists.operands.clear();
+        while !self.record.rest().is_empty() {
+            let index = self.typed_operand()?;
+            self.lists.operands.push(index);
+        }
+        self.builder.element_address(&self.types, pointee, base, &self.lists.operands, flags)
+    }
+}

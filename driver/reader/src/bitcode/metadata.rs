@@ -1,0 +1,203 @@
+//! Where metadata lies.
+//!
+//! Records number the module's strings and nodes, and then those of the function in which they stand. An id must mean
+//! the same everywhere, so that of a function's own node is its number plus the function's offset in bytes.
+
+use rcc_ir::MetadataId;
+
+use super::bits::Bits;
+use super::codes::{block, metadata as code};
+use super::index::Index;
+use super::record::{Record, bytes_of};
+use super::stream::Block;
+use super::values::Entry;
+use super::{FunctionBlock, Source, corrupt};
+use crate::build::Attachment;
+use crate::error::{Error, Result, within};
+use crate::module::{Global, Properties, check_attachment};
+
+/// The kinds of attachment that matter.
+pub enum AttachmentKind {
+    Debug,
+    Instruction(Attachment),
+    RefusedOnGlobals(Box<Error>),
+}
+
+/// One block of metadata. Its strings are numbered first.
+#[derive(Default)]
+pub struct Table<'a> {
+    block: Block<'a>,
+    /// The offset of each string, and of the end of the last.
+    strings: Vec<u32>,
+    /// The position of each record.
+    nodes: Vec<usize>,
+}
+
+impl<'a> Table<'a> {
+    /// `other` gets the records that define no string or node.
+    fn scan(block: Block<'a>, mut other: impl FnMut(&Record)) -> Result<Self> {
+        let (mut table, mut record, mut indexed_from) = (Self { block, ..Self::default() }, Record::default(), 0usize);
+        while table.block.next_record(&mut record)? {
+            match record.code {
+                code::STRINGS => table.locate_strings(&record)?,
+                // The index says where the nodes before it lie, so they are skipped.
+                code::INDEX_OFFSET => {
+                    indexed_from = table.block.bits.position;
+                    let distance = (record.get(0) | record.get(1) << 32) as usize;
+                    table.block.bits.position = indexed_from.saturating_add(distance).min(table.block.end);
+                }
+                code::INDEX => table.nodes.extend(record.operands.iter().map(|&distance| {
+                    indexed_from = indexed_from.saturating_add(distance as usize);
+                    indexed_from
+                })),
+                code::NAME | code::NAMED_LIST | code::KIND | code::GLOBAL_ATTACHMENTS => other(&record),
+                _ => table.nodes.push(record.position),
+            }
+        }
+        Ok(table)
+    }
+
+    /// The blob holds the lengths, and then the bytes.
+    fn locate_strings(&mut self, record: &Record) -> Result {
+        let (count, lengths_size, blob) = (record.get(0), record.get(1), &record.blob);
+        let invalid = || corrupt(record.offset(), "the strings of the metadata are invalid");
+        if self.len() != 0 || lengths_size > blob.len() as u64 || count > lengths_size * 2 {
+            return Err(invalid());
+        }
+        let (mut lengths, mut end) = (Bits { position: blob.start * 8, ..self.block.bits }, blob.start as u64 + lengths_size);
+        self.strings = vec![end as u32];
+        self.strings.extend((0..count).map(|_| {
+            end = end.saturating_add(lengths.variable(6));
+            end as u32
+        }));
+        if end > blob.end as u64 { Err(invalid()) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn string_count(&self) -> usize {
+        self.strings.len().saturating_sub(1)
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.string_count() + self.nodes.len()
+    }
+}
+
+pub enum Place<'s> {
+    /// Its offset and bytes.
+    String(usize, &'s [u8]),
+    Record(&'s Block<'s>, usize),
+}
+
+/// The metadata that the records of the module, or of one function, can name.
+#[derive(Clone, Copy)]
+pub struct View<'s> {
+    pub source: &'s Source<'s>,
+    pub function: Option<&'s FunctionBlock<'s>>,
+}
+
+impl<'s> View<'s> {
+    /// The view in which `id` has the number that is returned.
+    pub fn of(source: &'s Source, id: MetadataId) -> (Self, u64) {
+        let beyond = (id.0 as usize).checked_sub(source.tables.metadata.len());
+        let function = beyond.and_then(|offset| source.tables.function_at(offset));
+        (Self { source, function }, u64::from(id.0) - function.map_or(0, |function| function.offset() as u64))
+    }
+
+    #[inline]
+    pub fn id(&self, number: u64, offset: usize) -> Result<MetadataId> {
+        let id = match (number.checked_sub(self.source.tables.metadata.len() as u64), self.function) {
+            (None, _) => Some(number),
+            (Some(local), Some(function)) if local < (function.extent.end - function.extent.start) as u64 / 8 => {
+                Some(number + function.offset() as u64)
+            }
+            _ => None,
+        };
+        id.and_then(|id| id.try_into().ok()).map(MetadataId).ok_or_else(|| undefined(offset))
+    }
+
+    pub fn place(&self, number: u64, offset: usize) -> Result<Place<'s>> {
+        let tables = &self.source.tables;
+        let (table, index) = match ((number as usize).checked_sub(tables.metadata.len()), self.function) {
+            (Some(local), Some(FunctionBlock { metadata, metadata_extent: Some(extent), .. })) => {
+                let table = metadata.get_or_init(|| Table::scan(tables.enter(*extent), |_| {}).map(Box::new));
+                (&**table.as_ref().map_err(Clone::clone)?, local)
+            }
+            _ => (&tables.metadata, number as usize),
+        };
+        if let Some(&[start, end, ..]) = table.strings.get(index..) {
+            return Ok(Place::String(start as usize, &tables.bytes[start as usize..end as usize]));
+        }
+        let position = table.nodes.get(index - table.string_count()).ok_or_else(|| undefined(offset))?;
+        Ok(Place::Record(&table.block, *position))
+    }
+
+    pub fn record(&self, number: u64, offset: usize, record: &mut Record) -> Result {
+        match self.place(number, offset)? {
+            Place::Record(block, position) => block.record_at(position, record),
+            Place::String(..) => Err(corrupt(offset, "a string stands where a metadata node must")),
+        }
+    }
+}
+
+#[cold]
+fn undefined(offset: usize) -> Box<Error> {
+    corrupt(offset, "a metadata node is never defined")
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn read_metadata(&mut self, index: &Index<'a>) -> Result {
+        if let Some(block) = index.block(block::METADATA_KINDS)? {
+            self.read_attachment_kinds(block)?;
+        }
+        let Some(block) = index.block(block::METADATA)? else { return Ok(()) };
+        let (offset, mut name, mut lists, mut attachments) = (block.bits.offset(), Vec::new(), Vec::new(), Vec::new());
+        self.tables.metadata = Table::scan(block, |record| match (record.code, &record.operands[..]) {
+            (code::NAME, operands) => name = bytes_of(operands),
+            (code::NAMED_LIST, operands) => lists.push((std::mem::take(&mut name), operands.to_vec())),
+            (code::GLOBAL_ATTACHMENTS, [global, pairs @ ..]) => {
+                attachments.extend(pairs.as_chunks().0.iter().map(|&[kind, number]| (*global, kind, number)));
+            }
+            _ => {}
+        })?;
+        for (global, kind, number) in attachments {
+            self.attach_to_global(global, kind, View { source: self, function: None }.id(number, offset)?)?;
+        }
+        let view = View { source: self, function: None };
+        let properties = Properties::read(self, |name| {
+            let numbers = lists.iter().filter(|(own, _)| own == name).flat_map(|(_, numbers)| numbers);
+            numbers.map(|&number| view.id(number, offset)).collect()
+        })?;
+        properties.apply(&mut self.declarations)
+    }
+
+    fn read_attachment_kinds(&mut self, mut block: Block) -> Result {
+        let mut record = Record::default();
+        while block.next_record(&mut record)? {
+            let (number, name) = (record.take()?, bytes_of(record.rest()));
+            let kind = match (Attachment::named(&name), check_attachment(&name, record.offset())) {
+                (Some(attachment), _) => AttachmentKind::Instruction(attachment),
+                (_, Err(error)) => AttachmentKind::RefusedOnGlobals(error),
+                _ if name == b"dbg" => AttachmentKind::Debug,
+                _ => continue,
+            };
+            self.tables.attachment_kinds.insert(number, kind);
+        }
+        Ok(())
+    }
+
+    fn attach_to_global(&mut self, global: u64, kind: u64, id: MetadataId) -> Result {
+        let Entry::Global(Global::Symbol(symbol)) = self.tables.entry(&[], global) else { return Ok(()) };
+        let module = &mut self.declarations.module;
+        // Of a function that is only declared, nothing is emitted.
+        if module.symbols[symbol].kind == rcc_ir::SymbolKind::Variable {
+            match self.tables.attachment_kinds.get(&kind) {
+                Some(AttachmentKind::Debug) => module.debug.variables.push((symbol, id)),
+                Some(AttachmentKind::RefusedOnGlobals(error)) => return Err(within(&module.symbols[symbol].name, error.clone())),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,119 @@
+//! The reader of LLVM's bitcode.
+//!
+//! One thread reads the module's tables, and notes where each constant, metadata node and function lies. All of those
+//! are decoded by the worker that needs them. Every number in the input is checked before it is used as an index, and
+//! the builder gets the same guarantees about types that the text's syntax gives it.
+
+mod attributes;
+mod bits;
+mod body;
+mod call;
+mod codes;
+mod constant;
+mod debug;
+mod declare;
+mod global;
+mod index;
+mod instruction;
+mod layouts;
+mod memory;
+mod metadata;
+mod nodes;
+mod record;
+mod stream;
+mod terminator;
+mod types;
+mod values;
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use rcc_ir::SymbolId;
+use rustc_hash::FxHashMap;
+
+pub use body::{Buffers, read_function};
+pub use declare::{declare, read_initializer};
+pub use index::{guess_triple, is_bitcode};
+use stream::{Block, Extent, SharedAbbreviations};
+
+use crate::error::{Error, Result, error};
+use crate::module::Declarations;
+
+/// A module whose declarations have been read.
+pub struct Source<'a> {
+    pub declarations: Declarations,
+    /// Whether a function has a statement that needs an assembler.
+    pub has_assembly: bool,
+    tables: Tables<'a>,
+}
+
+/// What the numbers in records mean.
+#[derive(Default)]
+struct Tables<'a> {
+    bytes: &'a [u8],
+    shared: SharedAbbreviations,
+    types: types::Table,
+    attributes: attributes::Table,
+    /// The globals, and then the module's constants. A function's own values follow.
+    values: Vec<values::Entry>,
+    /// That of each global.
+    names: Vec<&'a [u8]>,
+    constants: Block<'a>,
+    /// The type of each variable, and the value that it starts with.
+initializers: FxHashMap<SymbolId, (crate::build::SourceType, u64)>,
+    /// In the order of the file.
+    functions: Vec<FunctionBlock<'a>>,
+    /// For each function, the numbers and symbols of the blocks whose address is taken.
+    labels: FxHashMap<SymbolId, BTreeMap<u64, SymbolId>>,
+    metadata: metadata::Table<'a>,
+    attachment_kinds: FxHashMap<u64, metadata::AttachmentKind>,
+}
+
+/// A function that has a body.
+struct FunctionBlock<'a> {
+    extent: Extent,
+    prototype: global::Prototype,
+    metadata_extent: Option<Extent>,
+    /// The nodes that only this function mentions.
+    metadata: OnceLock<Result<Box<metadata::Table<'a>>>>,
+}
+
+impl FunctionBlock<'_> {
+    fn offset(&self) -> usize {
+        self.extent.start / 8
+    }
+}
+
+impl<'a> Tables<'a> {
+    fn enter(&self, extent: Extent) -> Block<'a> {
+        Block::enter(self.bytes, &self.shared, extent)
+    }
+
+    /// The last function that starts at or before `offset`.
+    fn function_at(&self, offset: usize) -> Option<&FunctionBlock<'a>> {
+        self.functions[..self.functions.partition_point(|function| function.offset() <= offset)].last()
+    }
+}
+
+/// An error for what no version of LLVM writes.
+#[cold]
+#[inline(never)]
+fn corrupt(offset: usize, problem: &str) -> Box<Error> {
+    error(offset, format_args!("corrupt bitcode near byte {offset}: {problem}"))
+}
+
+/// An error for a code that another version of LLVM may write.
+#[cold]
+fn unknown(offset: usize, what: &str, code: impl Into<u64>) -> Box<Error> {
+    error(offset, format_args!("{what} {} is not supported; rcc reads the bitcode of LLVM 15 to 22", code.into()))
+}
+
+/// An alignment that is stated as its logarithm plus one.
+#[inline]
+fn alignment(encoded: u64, offset: usize) -> Result<Option<u32>> {
+    match encoded {
+        0 => Ok(None),
+        1..=31 => Ok(Some(1 << (encoded - 1))),
+        _ => Err(error(offset, "an alignment must be a power of two, at most 2^30")),
+    }
+}

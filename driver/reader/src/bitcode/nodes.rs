@@ -1,0 +1,127 @@
+//! The records of metadata nodes, which are decoded only when something needs them.
+
+use std::borrow::Cow;
+
+use rcc_ir::{Field, MetadataId, MetadataKind, MetadataNode, MetadataSource, MetadataValue};
+
+use super::bits::signed;
+use super::codes::metadata as code;
+use super::constant::Constants;
+use super::layouts::{Part, layout};
+use super::metadata::{Place, View};
+use super::record::Record;
+use super::{Source, corrupt};
+use crate::build::TypeTable;
+use crate::error::Result;
+
+impl MetadataSource for Source<'_> {
+    fn read(&self, id: MetadataId, node: &mut MetadataNode) -> Result {
+        let ((view, number), mut record) = (View::of(self, id), Record::default());
+        view.record(number, view.function.map_or(0, |function| function.offset()), &mut record)?;
+        node.fields.clear();
+        node.kind = match record.code {
+            code::TUPLE | code::DISTINCT_TUPLE => MetadataKind::Tuple,
+            code::ARGUMENT_LIST => MetadataKind::ArgList,
+            code::EXPRESSION => MetadataKind::Expression,
+            _ => return view.read_fields(&record, node),
+        };
+        // An expression starts with its version.
+        for &operand in record.operands.iter().skip((node.kind == MetadataKind::Expression).into()) {
+            let item = match node.kind {
+                MetadataKind::Expression => MetadataValue::Number(operand.into()),
+                MetadataKind::ArgList => view.any(operand, record.offset())?,
+                _ if operand == 0 => MetadataValue::Null,
+                _ => view.any(operand - 1, record.offset())?,
+            };
+            node.fields.push((Field::Item, item));
+        }
+        Ok(())
+    }
+
+    fn string(&self, id: MetadataId) -> Result<Cow<'_, [u8]>> {
+        let (view, number) = View::of(self, id);
+        match view.place(number, 0)? {
+            Place::String(_, bytes) => Ok(bytes.into()),
+            Place::Record(..) => Err(corrupt(self.offset(id), "a metadata node stands where a string must")),
+        }
+    }
+
+    fn offset(&self, id: MetadataId) -> usize {
+        let (view, number) = View::of(self, id);
+        match view.place(number, 0) {
+            Ok(Place::String(offset, _)) => offset,
+            Ok(Place::Record(block, position)) => position.min(block.end) / 8,
+            Err(_) => 0,
+        }
+    }
+}
+
+impl View<'_> {
+    fn read_fields(&self, record: &Record, node: &mut MetadataNode) -> Result {
+        let (kind, parts) = layout(record.code);
+        let (flags, offset) = (record.get(0), record.offset());
+        let measures_are_nodes = flags & if kind == MetadataKind::CompositeType { 4 } else { 2 } != 0;
+        node.kind = kind;
+        for (&part, &operand) in parts.iter().zip(record.operands.iter().skip(1)) {
+            node.fields.push(match part {
+                Part::Required(field) => (field, self.node_or_string(operand, offset)?),
+                Part::Optional(_) if operand as u32 == u32::MAX => continue,
+                Part::Optional(field) => (field, MetadataValue::Number(operand.into())),
+                Part::Unused => continue,
+                _ if operand == 0 => continue,
+                Part::Node(field) => (field, self.node_or_string(operand - 1, offset)?),
+                Part::Any(field) => (field, self.any(operand - 1, offset)?),
+                Part::Bound(field) => (field, self.bound(operand - 1, offset)?),
+                Part::Measure(field) if measures_are_nodes => (field, self.bound(operand - 1, offset)?),
+                Part::Number(field) | Part::Measure(field) => (field, MetadataValue::Number(operand.into())),
+                Part::Signed(field) => (field, MetadataValue::Number((operand as i32).into())),
+                Part::PlusOne(field) => (field, MetadataValue::Number((operand - 1).into())),
+                Part::LanguageCode => {
+                    let field = if operand >> 63 == 0 { Field::Language } else { Field::SourceLanguageName };
+                    (field, MetadataValue::Number((operand as u16).into()))
+                }
+            });
+        }
+        let flagged = match kind {
+            MetadataKind::Namespace => Some(Field::ExportSymbols),
+            MetadataKind::Label => Some(Field::IsArtificial),
+            MetadataKind::Enumerator => Some(Field::IsUnsigned),
+            _ => None,
+        };
+        node.fields.extend(flagged.filter(|_| flags & 2 != 0).map(|field| (field, MetadataValue::Number(1))));
+        if kind == MetadataKind::Enumerator {
+            node.fields.push((Field::Value, MetadataValue::Number(enumerator_value(record))));
+        }
+        Ok(())
+    }
+
+    fn node_or_string(&self, number: u64, offset: usize) -> Result<MetadataValue> {
+        let id = self.id(number, offset)?;
+        Ok(if let Place::String(..) = self.place(number, offset)? { MetadataValue::String(id) } else { MetadataValue::Node(id) })
+    }
+
+    pub fn any(&self, number: u64, offset: usize) -> Result<MetadataValue> {
+        match self.place(number, offset)? {
+            Place::Record(block, position) if block.code_at(position)? == code::VALUE => {
+                let (mut record, mut local) = (Record::default(), TypeTable::default());
+                block.record_at(position, &mut record)?;
+                let types = self.source.declarations.worker_types(&mut local);
+                let constant = Constants::of_module(&self.source.tables, &types, offset).get(record.get(1));
+                Ok(constant.map_or(MetadataValue::Unknown, |constant| constant.as_metadata()))
+            }
+            _ => self.node_or_string(number, offset),
+        }
+    }
+
+    fn bound(&self, number: u64, offset: usize) -> Result<MetadataValue> {
+        self.any(number, offset).map(|value| value.number().map_or(value, MetadataValue::Number))
+    }
+}
+
+/// Its operands are flags, a width, a name and the words of the value.
+fn enumerator_value(record: &Record) -> i128 {
+    let [low, high] = [3, 4].map(|index| u128::from(signed(record.get(index)) as u64));
+    let (is_unsigned, unused) = (record.get(0) & 2 != 0, 128 - record.get(1).clamp(1, 128));
+    let bits = high << 64 | low;
+    if is_unsigned { bits as i128 } else { (bits as i128) << unused >> unused }
+}

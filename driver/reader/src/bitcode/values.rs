@@ -1,0 +1,186 @@
+//! Values, which are numbered through the module and then through a function.
+//!
+//! An instruction names an operand by how far back its number is. If that is ahead, its type follows, unless the
+//! instruction implies it.
+
+use rcc_ir::Type;
+
+use super::bits::signed;
+use super::body::Body;
+use super::codes::constant as code;
+use super::constant::Constants;
+use super::record::Record;
+use super::stream::Block;
+use super::{Tables, corrupt, types};
+use crate::build::{Constant, Operand, SourceType};
+use crate::error::Result;
+use crate::module::Global;
+
+#[derive(Clone, Copy, Default)]
+pub enum Entry {
+    #[default]
+    Unknown,
+    /// A parameter, or the result of an instruction.
+    Value(Operand),
+    /// A placeholder for one that has been used but not defined.
+    Awaited(Operand),
+    /// A scalar integer, or the null pointer.
+    Integer(SourceType, i64),
+    Zero(SourceType),
+    Global(Global),
+    /// The number of its type, and the position of its record.
+    Constant { ty: u32, position: usize },
+}
+
+/// Gives `visit` an entry for each constant in `block`, with at least the head of its record.
+#[inline]
+pub fn scan_constants(block: &mut Block, record: &mut Record, types: &types::Table, mut visit: impl FnMut(Entry, &mut Record) -> Result) -> Result {
+    let (mut type_id, mut ty) = (u32::MAX, Some(SourceType::Plain(Type::I32)));
+    while block.next_head(record)? {
+        let entry = match (record.code, ty) {
+            (code::SET_TYPE, _) => {
+                type_id = record.get(0).min(u32::MAX.into()) as u32;
+                ty = types.value(type_id.into(), record.offset()).ok();
+                continue;
+            }
+            (code::INTEGER, Some(ty)) if ty.is_scalar_integer() => Entry::Integer(ty, signed(record.get(0))),
+            (code::NULL, Some(ty)) if ty.is_scalar_integer() || ty == SourceType::POINTER => Entry::Integer(ty, 0),
+            (code::NULL, Some(ty)) => Entry::Zero(ty),
+            _ => Entry::Constant { ty: type_id, position: record.position },
+        };
+        visit(entry, record)?;
+    }
+    Ok(())
+}
+
+impl Tables<'_> {
+    #[inline(always)]
+    pub fn entry(&self, locals: &[Entry], id: u64) -> Entry {
+        match (id as usize).checked_sub(self.values.len()) {
+            Some(local) => locals.get(local).copied().unwrap_or_default(),
+            None => self.values[id as usize],
+        }
+    }
+}
+
+impl Body<'_> {
+    #[inline(always)]
+    pub fn entry(&self, id: u64) -> Entry {
+        self.tables.entry(&self.lists.values, id)
+    }
+
+    /// Gives the next number to a parameter, a constant or a result.
+    #[inline]
+    pub fn define(&mut self, entry: Entry) -> Result {
+        let local = self.next_value as usize - self.tables.values.len();
+        self.next_value += 1;
+        let Some(own) = self.lists.values.get_mut(local) else {
+            self.lists.values.push(entry);
+            return Ok(());
+        };
+        if let (Entry::Awaited(placeholder), Entry::Value(operand)) = (std::mem::replace(own, entry), entry) {
+            self.types.check(operand.ty, placeholder.ty, self.builder.offset)?;
+            self.awaited -= 1;
+            self.builder.replace(&self.types, placeholder, operand);
+        }
+        Ok(())
+    }
+
+    /// Takes the number of an operand.
+    #[inline(always)]
+    pub fn value_id(&mut self) -> Result<u64> {
+        Ok(self.next_value.wrapping_sub(self.record.take()? as u32).into())
+    }
+
+    #[inline(always)]
+    pub fn ty(&mut self) -> Result<SourceType> {
+        self.tables.types.value(self.record.take()?, self.builder.offset)
+    }
+
+    /// Takes an operand whose type the instruction implies.
+    #[inline(always)]
+    pub fn operand(&mut self, ty: SourceType) -> Result<Operand> {
+        let id = self.value_id()?;
+        match self.entry(id) {
+            Entry::Value(operand) if operand.ty == ty => Ok(operand),
+            _ => self.operand_at(id, ty),
+        }
+    }
+
+    #[inline(always)]
+    pub fn typed_operand(&mut self) -> Result<Operand> {
+        let id = self.value_id()?;
+        match self.entry(id) {
+            Entry::Value(operand) => Ok(operand),
+            Entry::Integer(ty, value) => Ok(Operand { ty, value: self.builder.integer(ty.lowered(), value) }),
+            _ => self.type_of(id).and_then(|ty| self.operand_at(id, ty)),
+        }
+    }
+
+    /// Takes an operand, but makes no nodes for it yet. Those are made in the order that the text has.
+    #[inline]
+    pub fn typed_id(&mut self) -> Result<(u64, SourceType)> {
+        let id = self.value_id()?;
+        Ok((id, self.type_of(id)?))
+    }
+
+    #[inline]
+    fn type_of(&mut self, id: u64) -> Result<SourceType> {
+        match self.entry(id) {
+            Entry::Value(Operand { ty, .. }) | Entry::Integer(ty, _) | Entry::Zero(ty) => Ok(ty),
+            Entry::Global(_) => Ok(SourceType::POINTER),
+            Entry::Constant { ty, .. } => self.tables.types.value(ty.into(), self.builder.offset),
+            Entry::Unknown | Entry::Awaited(_) => self.ty(),
+        }
+    }
+
+    pub fn operand_at(&mut self, id: u64, ty: SourceType) -> Result<Operand> {
+        let operand = match self.entry(id) {
+            Entry::Value(operand) => operand,
+            Entry::Integer(ty, value) => Operand { ty, value: self.builder.integer(ty.lowered(), value) },
+            Entry::Global(Global::Symbol(symbol)) => Operand { ty: SourceType::POINTER, value: self.builder.symbol_address(symbol, 0) },
+            Entry::Unknown | Entry::Awaited(_) => {
+                self.builder.note_early_operand();
+                self.await_value(id, ty)?
+            }
+            _ => self.constant(id).and_then(|constant| self.builder.constant(&self.types, &constant))?,
+        };
+        self.types.check(operand.ty, ty, self.builder.offset).map(|()| operand)
+    }
+
+    /// Takes the input of a phi, which is read as if at the end of another block.
+    pub fn phi_input(&mut self, ty: SourceType) -> Result<Operand> {
+        let id = self.next_value.wrapping_sub(signed(self.record.take()?) as u32).into();
+        let operand = match self.entry(id) {
+            Entry::Value(_) | Entry::Integer(..) => return self.operand_at(id, ty),
+            Entry::Unknown | Entry::Awaited(_) => self.await_value(id, ty)?,
+            _ => self.constant(id).and_then(|constant| self.builder.phi_constant(&self.types, constant))?,
+        };
+        self.types.check(operand.ty, ty, self.builder.offset).map(|()| operand)
+    }
+
+    fn await_value(&mut self, id: u64, ty: SourceType) -> Result<Operand> {
+        if let Entry::Awaited(placeholder) = self.entry(id) {
+            return Ok(placeholder);
+        }
+        let local = id as usize - self.tables.values.len();
+        if id as usize > self.next_value as usize + self.records_left() {
+            return Err(corrupt(self.builder.offset, "a value is never defined"));
+        }
+        let placeholder = self.builder.placeholder(&self.types, ty)?;
+        if local >= self.lists.values.len() {
+            self.lists.values.resize(local + 1, Entry::Unknown);
+        }
+        self.lists.values[local] = Entry::Awaited(placeholder);
+        self.awaited += 1;
+        Ok(placeholder)
+    }
+
+    pub fn constants(&self) -> Constants<'_> {
+        Constants::of_module(self.tables, &self.types, self.builder.offset).with_locals(&self.lists.values, &self.constant_block)
+    }
+
+    pub fn constant(&self, id: u64) -> Result<Constant> {
+        self.constants().get(id)
+    }
+}

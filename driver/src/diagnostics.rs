@@ -30,8 +30,10 @@ impl Diagnostic {
             return format!("rcc: error: {}\n", self.message);
         };
         // A binary file has no lines to show.
-if rcc_reader::is_bitcode(input) || input.starts_with(b"\x7fELF") { return format!("{}: error: {}\n", input.name, self.message); }
-let (before, after) = input.split_at(offset.min(input.len()));
+        if rcc_reader::is_bitcode(input) || input.starts_with(b"\x7fELF") {
+            return format!("{}: error: {}\n", input.name, self.message);
+        }
+        let (before, after) = input.split_at(offset.min(input.len()));
         let line = memchr::memchr_iter(b'\n', before).count() + 1;
         let left = &before[memchr::memrchr(b'\n', before).map_or(0, |end| end + 1)..];
         let right = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];

@@ -124,8 +124,8 @@ named! {
     }
     Location b"Location", Expression b"Expression", ArgList b"ArgList", AssignId b"AssignID", File b"File",
     CompileUnit b"CompileUnit", Subprogram b"Subprogram", LexicalBlock b"LexicalBlock",
-    LexicalBlockFile b"LexicalBlockFile", Namespace b"Namespace", Module b"Module", 
-    ImportedEntity b"ImportedEntity", BasicType b"BasicType", 
+    LexicalBlockFile b"LexicalBlockFile", Namespace b"Namespace", Module b"Module",
+    ImportedEntity b"ImportedEntity", BasicType b"BasicType",
       DerivedType b"DerivedType",
     CompositeType b"CompositeType", SubroutineType b"SubroutineType", Subrange b"Subrange",
     GenericSubrange b"GenericSubrange", Enumerator b"Enumerator", TemplateTypeParameter b"TemplateTypeParameter",

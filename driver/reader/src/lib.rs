@@ -90,7 +90,8 @@ impl<'a> Reader<'a> {
     /// Whether the module needs an assembler: for its own assembly, or for a statement that is not empty.
     pub fn has_assembly(&self) -> bool {
         let module = self.module();
-        let mut functions = self.definitions().iter().filter(|it| module.symbols[it.symbol].kind == SymbolKind::Function);
+        let mut functions =
+            self.definitions().iter().filter(|it| module.symbols[it.symbol].kind == SymbolKind::Function);
         !module.assembly.is_empty()
             || match &self.0 {
                 Format::Text(source) => functions.any(|definition| source.mentions_assembly(definition)),
@@ -99,7 +100,12 @@ impl<'a> Reader<'a> {
     }
 
     /// Replaces the contents of `function` with the verified body of `definition`.
-    pub fn read_function(&self, definition: &Definition, scratch: &mut Scratch, function: &mut Function) -> Result<(), Error> {
+    pub fn read_function(
+        &self,
+        definition: &Definition,
+        scratch: &mut Scratch,
+        function: &mut Function,
+    ) -> Result<(), Error> {
         let outcome = match &self.0 {
             Format::Text(source) => text::read_function(source, definition, scratch, function),
             Format::Bitcode(source) => bitcode::read_function(source, definition, scratch, function),

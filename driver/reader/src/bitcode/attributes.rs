@@ -117,7 +117,9 @@ impl Table {
             let mut list = List::default();
             for id in &record.operands {
                 match self.groups.get(id) {
-                    Some(&Group::Function(set)) => (list.set, list.at_call) = (set, CallAttributes::of(&self.sets[set].1.kept)),
+                    Some(&Group::Function(set)) => {
+                        (list.set, list.at_call) = (set, CallAttributes::of(&self.sets[set].1.kept))
+                    }
                     Some(Group::Parameter(_, Ok(attributes))) if *attributes == ParameterAttributes::default() => {}
                     Some(Group::Parameter(slot, attributes)) => list.parameters.push((*slot, attributes.clone())),
                     None => return Err(corrupt(record.offset(), "a group of attributes is never defined")),
@@ -172,7 +174,12 @@ fn function_attributes(attributes: Vec<Attribute>, offset: usize) -> FunctionAtt
     all
 }
 
-fn parameter_attributes(attributes: Vec<Attribute>, table: &types::Table, types: &Types, offset: usize) -> Result<ParameterAttributes> {
+fn parameter_attributes(
+    attributes: Vec<Attribute>,
+    table: &types::Table,
+    types: &Types,
+    offset: usize,
+) -> Result<ParameterAttributes> {
     let mut all = ParameterAttributes::default();
     for attribute in attributes {
         let verdict = match attribute {

@@ -3,6 +3,7 @@
 use rcc_ir::{Function, Location, Tail, Value};
 
 use super::codes::{block, function as code};
+use super::coding::Coding;
 use super::record::Record;
 use super::stream::{Block, Extent, Item};
 use super::values::{Entry, scan_constants};
@@ -36,11 +37,11 @@ pub struct Lists {
 pub(super) struct Body<'b> {
     pub source: &'b Source<'b>,
     pub tables: &'b Tables<'b>,
-    pub own: &'b FunctionBlock<'b>,
+    pub own: &'b FunctionBlock,
     pub types: Types<'b>,
     pub builder: Builder<'b>,
     block: Block<'b>,
-    pub constant_block: Block<'b>,
+    pub constant_block: Coding,
     pub record: &'b mut Record,
     pub lists: &'b mut Lists,
     pub result: SourceType,
@@ -54,7 +55,12 @@ pub(super) struct Body<'b> {
     allows_phis: bool,
 }
 
-pub fn read_function(source: &Source, definition: &Definition, scratch: &mut Scratch, function: &mut Function) -> Result {
+pub fn read_function(
+    source: &Source,
+    definition: &Definition,
+    scratch: &mut Scratch,
+    function: &mut Function,
+) -> Result {
     let (Buffers { record, lists }, tables) = (&mut scratch.bitcode, &source.tables);
     let own = tables.function_at(definition.offset).expect("a definition starts where its body does");
     function.symbol = definition.symbol;
@@ -69,7 +75,7 @@ pub fn read_function(source: &Source, definition: &Definition, scratch: &mut Scr
         own,
         types: source.declarations.worker_types(&mut scratch.types),
         builder: Builder::new(&source.declarations, source, function, &mut scratch.builder, definition.offset),
-        constant_block: block.clone(),
+        constant_block: block.coding.clone(),
         block,
         record,
         lists,
@@ -92,7 +98,8 @@ pub fn read_function(source: &Source, definition: &Definition, scratch: &mut Scr
 impl Body<'_> {
     fn signature(&mut self) -> Result {
         let (tables, prototype, offset) = (self.tables, self.own.prototype, self.builder.offset);
-        let (ty, list) = (tables.types.function(prototype.ty, offset)?, tables.attributes.list(prototype.attributes, offset)?);
+        let (ty, list) =
+            (tables.types.function(prototype.ty, offset)?, tables.attributes.list(prototype.attributes, offset)?);
         if let Some(routine) = prototype.personality {
             self.builder.set_personality(&self.constant(routine)?)?;
         }
@@ -107,7 +114,8 @@ impl Body<'_> {
         };
         self.builder.begin_signature(&self.types, &call)?;
         for (position, &ty) in ty.parameters.iter().enumerate() {
-            let operand = self.builder.parameter(&self.types, tables.types.value(ty, offset)?, &list.parameter(position)?)?;
+            let operand =
+                self.builder.parameter(&self.types, tables.types.value(ty, offset)?, &list.parameter(position)?)?;
             self.define(Entry::Value(operand))?;
         }
         self.builder.end_instruction(Location::NONE);
@@ -129,15 +137,17 @@ impl Body<'_> {
     }
 
     fn read_constants(&mut self, extent: Extent) -> Result {
-        if !self.lists.instructions.is_empty() || self.constant_block.end != self.block.end {
+        if !self.lists.instructions.is_empty() || self.constant_block.end != self.block.coding.end {
             return Err(corrupt(extent.start / 8, "the constants of a function must come first, in one block"));
         }
-        self.constant_block = self.tables.enter(extent);
-        scan_constants(&mut self.constant_block, self.record, &self.tables.types, |entry, _| {
+        let mut block = self.tables.enter(extent);
+        scan_constants(&mut block, self.record, &self.tables.types, |entry, _| {
             self.lists.values.push(entry);
             self.next_value += 1;
             Ok(())
-        })
+        })?;
+        self.constant_block = block.coding;
+        Ok(())
     }
 
     #[inline]
@@ -157,7 +167,7 @@ impl Body<'_> {
 
     /// More than the block can still hold.
     pub fn records_left(&self) -> usize {
-        (self.block.end - self.block.bits.position) / 2
+        (self.block.coding.end - self.block.bits.position) / 2
     }
 
     fn make_labels(&mut self) -> Result {
@@ -171,7 +181,11 @@ impl Body<'_> {
 
     #[inline]
     pub fn label(&self, number: u64) -> Result<Label> {
-        self.lists.labels.get(number as usize).copied().ok_or_else(|| corrupt(self.record.offset(), "a block is never defined"))
+        self.lists
+            .labels
+            .get(number as usize)
+            .copied()
+            .ok_or_else(|| corrupt(self.record.offset(), "a block is never defined"))
     }
 
     #[inline]

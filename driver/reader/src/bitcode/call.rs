@@ -90,7 +90,8 @@ impl<'b> Body<'b> {
         let mut call = Call {
             result,
             result_attributes: head.attributes.result()?,
-            convention: convention_numbered(head.convention & CONVENTION_MASK).map_err(|why| error(self.builder.offset, why))?,
+            convention: convention_numbered(head.convention & CONVENTION_MASK)
+                .map_err(|why| error(self.builder.offset, why))?,
             is_variadic: ty.is_variadic,
             tail: head.tail,
             is_cold: false,
@@ -117,8 +118,16 @@ impl<'b> Body<'b> {
         Ok(())
     }
 
-    fn intrinsic(&mut self, (intrinsic, name): (Intrinsic, &[u8]), head: &Head, ty: &FunctionType, result: SourceType) -> Result<Operand> {
-        if self.source.declarations.keeps_debug_records && let Some(kind) = RecordKind::of_intrinsic(name) {
+    fn intrinsic(
+        &mut self,
+        (intrinsic, name): (Intrinsic, &[u8]),
+        head: &Head,
+        ty: &FunctionType,
+        result: SourceType,
+    ) -> Result<Operand> {
+        if self.source.declarations.keeps_debug_records
+            && let Some(kind) = RecordKind::of_intrinsic(name)
+        {
             self.note_debug_call(kind)?;
         }
         let wanted = match intrinsic {

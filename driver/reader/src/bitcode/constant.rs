@@ -7,9 +7,9 @@ use rcc_ir::{InlineAssembly, Type};
 
 use super::bits::signed;
 use super::codes::constant as code;
+use super::coding::Coding;
 use super::instruction::{binary_numbered, cast_numbered, condition_numbered};
 use super::record::{Record, bytes_of};
-use super::stream::Block;
 use super::values::Entry;
 use super::{Tables, corrupt, unknown};
 use crate::build::{Constant, Form, Limbs, MAX_NESTING, Shape, SourceType, Types, fit_limbs};
@@ -26,7 +26,7 @@ pub struct Constants<'c> {
     types: &'c Types<'c>,
     /// A function's own values, and the block that holds its constants.
     locals: &'c [Entry],
-    local_block: &'c Block<'c>,
+    local_block: &'c Coding,
     /// That of whatever mentions the constant.
     offset: usize,
     depth: u32,
@@ -39,7 +39,7 @@ impl<'c> Constants<'c> {
         Self { tables, types, locals: &[], local_block: &tables.constants, offset, depth: 0, parts_left }
     }
 
-    pub fn with_locals(self, locals: &'c [Entry], local_block: &'c Block) -> Self {
+    pub fn with_locals(self, locals: &'c [Entry], local_block: &'c Coding) -> Self {
         Self { locals, local_block, ..self }
     }
 
@@ -53,7 +53,9 @@ impl<'c> Constants<'c> {
         match self.tables.entry(self.locals, id) {
             Entry::Integer(ty, value) if ty.is_scalar_integer() => Ok(Constant::integer(ty, value)),
             Entry::Integer(ty, _) | Entry::Zero(ty) => Ok(Constant { ty, form: Form::Zero }),
-            Entry::Global(Global::Symbol(symbol)) => Ok(Constant { ty: SourceType::POINTER, form: Form::Address(symbol, 0) }),
+            Entry::Global(Global::Symbol(symbol)) => {
+                Ok(Constant { ty: SourceType::POINTER, form: Form::Address(symbol, 0) })
+            }
             Entry::Global(_) => fail!(self.offset, "@{} has no address", self.tables.names[id as usize].escape_ascii()),
             Entry::Constant { .. } if self.depth == MAX_NESTING => {
                 fail!(self.offset, "types and constants may nest at most {MAX_NESTING} deep");
@@ -79,7 +81,7 @@ impl<'c> Constants<'c> {
     fn record(&self, id: u64, position: usize) -> Result<Record> {
         let block = if id < self.tables.values.len() as u64 { &self.tables.constants } else { self.local_block };
         let mut record = Record::default();
-        block.record_at(position, &mut record).map(|()| record)
+        block.record_at(self.tables.bytes, position, &mut record).map(|()| record)
     }
 
     fn spend(&mut self, parts: usize) -> Result {
@@ -97,8 +99,10 @@ impl<'c> Constants<'c> {
             code::AGGREGATE => {
                 self.check_length(ty, record.operands.len())?;
                 let all = self.types;
-let types = (0..).map(|index| all.member(ty, index).map_or(ty.vector(0), |member| member.ty));
-                Form::Elements(record.operands.iter().zip(types).map(|(&id, ty)| self.of_type(id, ty)).collect::<Result<_>>()?)
+                let types = (0..).map(|index| all.member(ty, index).map_or(ty.vector(0), |member| member.ty));
+                Form::Elements(
+                    record.operands.iter().zip(types).map(|(&id, ty)| self.of_type(id, ty)).collect::<Result<_>>()?,
+                )
             }
             code::STRING | code::C_STRING | code::DATA => {
                 record.operands.extend((record.code == code::C_STRING).then_some(0));
@@ -116,9 +120,13 @@ let types = (0..).map(|index| all.member(ty, index).map_or(ty.vector(0), |member
         let (element, first) = (ty.lowered().element(), record.get(0));
         let (limbs, fill) = match record.code {
             code::INTEGER if ty.is_integer() => (Limbs::from_slice(&[signed(first) as u64]), signed(first) >> 63),
-            code::WIDE_INTEGER if ty.is_integer() => (record.operands.iter().map(|&limb| signed(limb) as u64).collect(), 0),
+            code::WIDE_INTEGER if ty.is_integer() => {
+                (record.operands.iter().map(|&limb| signed(limb) as u64).collect(), 0)
+            }
             // The sign, the exponent and the top of the fraction come first.
-            code::FLOAT if element == Type::F80 => (Limbs::from_buf([first << 16 | record.get(1) & 0xffff, first >> 48]), 0),
+            code::FLOAT if element == Type::F80 => {
+                (Limbs::from_buf([first << 16 | record.get(1) & 0xffff, first >> 48]), 0)
+            }
             code::FLOAT if element.is_float() => (Limbs::from_buf([first, record.get(1)]), 0),
             _ => return Err(self.misfit()),
         };
@@ -139,7 +147,8 @@ let types = (0..).map(|index| all.member(ty, index).map_or(ty.vector(0), |member
         }
         if !is_array || self.types.size(element) != size as u64 {
             self.spend(numbers.len())?;
-            let part = |&bits| Constant { ty: element, form: Form::Bits(fit_limbs(Limbs::from_slice(&[bits]), scalar, 0)) };
+            let part =
+                |&bits| Constant { ty: element, form: Form::Bits(fit_limbs(Limbs::from_slice(&[bits]), scalar, 0)) };
             return Ok(Form::Elements(numbers.iter().map(part).collect()));
         }
         self.spend(numbers.len() / ELEMENTS_PER_PART)?;
@@ -185,7 +194,11 @@ let types = (0..).map(|index| all.member(ty, index).map_or(ty.vector(0), |member
             }
             code::COMPARE => self.get(second)?.compare(condition_numbered(fourth, offset)?, self.get(third)?),
             code::SELECT => self.get(first)?.select(self.get(second)?, self.get(third)?),
-            code::ADDRESS | code::RANGED_ADDRESS | code::OLD_ADDRESS | code::OLD_INBOUNDS_ADDRESS | code::OLD_RANGED_ADDRESS => {
+            code::ADDRESS
+            | code::RANGED_ADDRESS
+            | code::OLD_ADDRESS
+            | code::OLD_INBOUNDS_ADDRESS
+            | code::OLD_RANGED_ADDRESS => {
                 return self.element_address(record);
             }
             other => return Err(unknown(offset, "constant expression", other)),
@@ -223,5 +236,11 @@ pub fn take_assembly(record: &mut Record) -> Result<InlineAssembly> {
         text.map_err(|_| error(record.offset(), "assembly that is not UTF-8 is not supported"))
     });
     let (uses_stack, is_intel) = (flags & 2 != 0, flags & 4 != 0);
-    Ok(InlineAssembly { template: template?, constraints: constraints?, is_intel, uses_stack, ..InlineAssembly::default() })
+    Ok(InlineAssembly {
+        template: template?,
+        constraints: constraints?,
+        is_intel,
+        uses_stack,
+        ..InlineAssembly::default()
+    })
 }

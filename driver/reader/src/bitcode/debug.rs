@@ -62,7 +62,12 @@ impl<'b> Body<'b> {
         if record.code == code::LOCATION {
             let node = |number: u64| self.metadata().id(number.wrapping_sub(1), record.offset());
             let inlined_at = (record.get(3) != 0).then(|| node(record.get(3))).transpose()?;
-            position = Some(Position { line: record.get(0) as u32, column: record.get(1) as u32, scope: node(record.get(2))?, inlined_at });
+            position = Some(Position {
+                line: record.get(0) as u32,
+                column: record.get(1) as u32,
+                scope: node(record.get(2))?,
+                inlined_at,
+            });
         }
         self.lists.debug.positions.push((instruction, position));
         Ok(())
@@ -79,7 +84,8 @@ impl<'b> Body<'b> {
             code::DEBUG_DECLARE => (RecordKind::Declare, &[3, 1, 2]),
             code::DEBUG_DECLARE_VALUE => (RecordKind::DeclareValue, &[3, 1, 2]),
             code::DEBUG_ASSIGN => (RecordKind::Assign, &[3, 1, 2, 4, 6, 5]),
-            _ => (RecordKind::Label, &[1]),
+            code::DEBUG_LABEL => (RecordKind::Label, &[1]),
+            other => return Err(super::unknown(self.record.offset(), "debug record", other)),
         };
         let mut arguments = SmallVec::new();
         for number in order.iter().map(|&index| self.record.get(index)).collect::<SmallVec<[_; 6]>>() {
@@ -90,7 +96,8 @@ impl<'b> Body<'b> {
                 self.record_argument(number, kind.has_operands_at(arguments.len()))?
             });
         }
-        let (instruction, location) = (self.latest_instruction()?, self.metadata().id(self.record.get(0), self.record.offset())?);
+        let (instruction, location) =
+            (self.latest_instruction()?, self.metadata().id(self.record.get(0), self.record.offset())?);
         self.lists.debug.records.push(PendingRecord { instruction, kind, arguments, location: Some(location) });
         Ok(())
     }
@@ -132,7 +139,8 @@ impl<'b> Body<'b> {
 
     #[inline]
     fn nodes_of(&self, instruction: usize) -> Range<usize> {
-        let end = self.lists.instructions.get(instruction + 1).map_or(self.builder.function.nodes.len(), |&end| end as usize);
+        let end =
+            self.lists.instructions.get(instruction + 1).map_or(self.builder.function.nodes.len(), |&end| end as usize);
         self.lists.instructions[instruction] as usize..end
     }
 
@@ -160,7 +168,9 @@ impl<'b> Body<'b> {
         while !self.record.rest().is_empty() {
             let (kind, number) = (self.record.take()?, self.record.take()?);
             match (self.tables.attachment_kinds.get(&kind), instruction) {
-                (Some(AttachmentKind::Debug), None) => self.builder.set_subprogram(self.metadata().id(number, offset)?)?,
+                (Some(AttachmentKind::Debug), None) => {
+                    self.builder.set_subprogram(self.metadata().id(number, offset)?)?
+                }
                 (Some(AttachmentKind::RefusedOnGlobals(error)), None) => return Err(error.clone()),
                 (Some(&AttachmentKind::Instruction(attachment)), Some(instruction)) => {
                     self.builder.attach(self.nodes_of(instruction), attachment, self.metadata().id(number, offset)?)?;
@@ -184,7 +194,12 @@ impl<'b> Body<'b> {
                     None if record.instruction == instruction as usize => location,
                     None => Location::NONE,
                 };
-                self.builder.debug_record(self.nodes_of(record.instruction).start, record.kind, &record.arguments, own)?;
+                self.builder.debug_record(
+                    self.nodes_of(record.instruction).start,
+                    record.kind,
+                    &record.arguments,
+                    own,
+                )?;
             }
             if instruction != end.0 {
                 let nodes = self.nodes_of(instruction as usize);

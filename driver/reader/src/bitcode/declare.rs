@@ -29,7 +29,8 @@ pub fn declare<'a>(source: &'a [u8], vendor_intrinsics: &'static VendorIntrinsic
     index.scan(source, |_| false)?;
     let tables = Tables { bytes: index.bytes, shared: index.shared.clone(), ..Tables::default() };
     let out = Source { declarations: Declarations::new(), has_assembly: false, tables };
-    let mut declarer = Declarer { out, index, names: FxHashSet::default(), unnamed_count: 0, block_addresses: Vec::new() };
+    let mut declarer =
+        Declarer { out, index, names: FxHashSet::default(), unnamed_count: 0, block_addresses: Vec::new() };
     declarer.settings()?;
     declarer.types_and_attributes()?;
     let order = declarer.reserve_symbols(vendor_intrinsics)?;
@@ -63,7 +64,9 @@ struct Declarer<'a> {
 impl Declarer<'_> {
     fn settings(&mut self) -> Result {
         let (Declarations { module, layout, .. }, index) = (&mut self.out.declarations, &self.index);
-        let Ok(assembly) = str::from_utf8(&index.assembly) else { fail!(0, "assembly that is not UTF-8 is not supported") };
+        let Ok(assembly) = str::from_utf8(&index.assembly) else {
+            fail!(0, "assembly that is not UTF-8 is not supported")
+        };
         module.assembly = assembly.split('\n').filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect();
         module.source_name = index.source_name[..].into();
         module.triple = Some(String::from_utf8_lossy(&index.triple).into_owned()).filter(|triple| !triple.is_empty());
@@ -71,7 +74,11 @@ impl Declarer<'_> {
         for record in &index.comdats {
             let (name, selection) = (index.name(record)?, record.get(Property::Selection));
             if !matches!(selection, COMDAT_ANY | COMDAT_NO_DEDUPLICATE) {
-                fail!(record.offset, "comdat ${} must be `any` or `nodeduplicate`, the kinds that ELF has", name.escape_ascii());
+                fail!(
+                    record.offset,
+                    "comdat ${} must be `any` or `nodeduplicate`, the kinds that ELF has",
+                    name.escape_ascii()
+                );
             }
             module.comdats.push(Comdat { name: unescaped(name), is_deduplicated: selection == COMDAT_ANY });
         }
@@ -125,7 +132,7 @@ impl Declarer<'_> {
                 values.push(entry);
                 note_constant(record, &mut self.block_addresses, &mut self.out.has_assembly)
             })?;
-            self.out.tables.constants = block;
+            self.out.tables.constants = block.coding;
         }
         let (mut bodies, mut extents) = (Vec::new(), std::mem::take(&mut self.index.functions).into_iter());
         for id in 0..self.index.globals.len() {
@@ -135,7 +142,12 @@ impl Declarer<'_> {
             let body = global.has_body().then(|| extents.next().ok_or_else(missing)).transpose()?;
             if let Some(extent) = body {
                 let metadata_extent = self.survey(extent, &mut record).map_err(|error| within(name, error))?;
-                self.out.tables.functions.push(FunctionBlock { extent, prototype, metadata_extent, metadata: OnceLock::new() });
+                self.out.tables.functions.push(FunctionBlock {
+                    extent,
+                    prototype,
+                    metadata_extent,
+                    metadata: OnceLock::new(),
+                });
             }
             bodies.push(body);
         }
@@ -188,7 +200,11 @@ impl Declarer<'_> {
             Entry::Global(Global::Unemitted) => return self.out.special_variable(record, name),
             _ => return Ok(()),
         };
-        let name = if name.is_empty() { self.unused_name(format!("__unnamed_{}", self.unnamed_count - 1)) } else { unescaped(name) };
+        let name = if name.is_empty() {
+            self.unused_name(format!("__unnamed_{}", self.unnamed_count - 1))
+        } else {
+            unescaped(name)
+        };
         let mut symbol = Symbol { name, ..Symbol::default() };
         let presence = record.describe(&mut symbol, &self.index)?;
         match record.code {
@@ -232,7 +248,8 @@ impl Source<'_> {
     }
 
     fn function(&mut self, record: &GlobalRecord, id: SymbolId, mut symbol: Symbol, body: Option<Extent>) -> Result {
-        let (Tables { types, attributes, .. }, offset, prototype) = (&mut self.tables, record.offset, record.prototype());
+        let (Tables { types, attributes, .. }, offset, prototype) =
+            (&mut self.tables, record.offset, record.prototype());
         convention_numbered(prototype.convention).map_err(|why| error(offset, why))?;
         let (signature, list) = (types.function(prototype.ty, offset)?, attributes.list(prototype.attributes, offset)?);
         let parameters = signature.parameters.iter().enumerate();

@@ -64,8 +64,12 @@ fn properties(code: u32) -> &'static [Property] {
     }
 }
 
-const REFUSED: &[(Property, &str)] =
-    &[(Property::Collector, "gc"), (Property::Prologue, "prologue"), (Property::Prefix, "prefix"), (Property::Partition, "partition")];
+const REFUSED: &[(Property, &str)] = &[
+    (Property::Collector, "gc"),
+    (Property::Prologue, "prologue"),
+    (Property::Prefix, "prefix"),
+    (Property::Partition, "partition"),
+];
 const SMALL_CODE_MODEL: u64 = 2;
 const MEMORY_TAGGING: u64 = 4;
 
@@ -92,7 +96,12 @@ impl GlobalRecord {
         for (&property, &value) in properties(record.code).iter().zip(record.operands.iter().skip(2)) {
             values[property as usize] = value.min(u32::MAX.into()) as u32;
         }
-        Self { code: record.code, offset: record.offset(), name: (record.get(0) as usize, record.get(1) as usize), values }
+        Self {
+            code: record.code,
+            offset: record.offset(),
+            name: (record.get(0) as usize, record.get(1) as usize),
+            values,
+        }
     }
 
     /// 0 if the record lacks it.
@@ -115,7 +124,8 @@ impl GlobalRecord {
 
     pub fn section<'i>(&self, index: &'i Index) -> Result<Option<&'i [u8]>> {
         let Some(position) = self.get(Property::Section).checked_sub(1) else { return Ok(None) };
-        let name = index.sections.get(position as usize).ok_or_else(|| corrupt(self.offset, "a section is never named"))?;
+        let name =
+            index.sections.get(position as usize).ok_or_else(|| corrupt(self.offset, "a section is never named"))?;
         Ok(Some(name))
     }
 

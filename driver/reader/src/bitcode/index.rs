@@ -66,7 +66,10 @@ impl<'a> Index<'a> {
             };
             match extent.id {
                 block::MODULE if module.replace(extent).is_some() => {
-                    fail!(extent.start / 8, "this bitcode holds several modules, as with -fsplit-lto-unit; rcc compiles one");
+                    fail!(
+                        extent.start / 8,
+                        "this bitcode holds several modules, as with -fsplit-lto-unit; rcc compiles one"
+                    );
                 }
                 block::STRINGS => strings = Some(extent),
                 _ => {}
@@ -74,7 +77,9 @@ impl<'a> Index<'a> {
         }
         let Some(module) = module else { fail!(self.bytes.len(), "truncated bitcode: the file holds no module") };
         self.scan_module(module, is_enough)?;
-        let Some(strings) = strings else { fail!(self.bytes.len(), "truncated bitcode: the table of names is missing") };
+        let Some(strings) = strings else {
+            fail!(self.bytes.len(), "truncated bitcode: the table of names is missing")
+        };
         let mut record = Record::default();
         Block::enter(self.bytes, &self.shared, strings).next_record(&mut record)?;
         self.strings = &self.bytes[record.blob];

@@ -182,7 +182,11 @@ impl Body<'_> {
     fn cast(&mut self) -> Result<Operand> {
         let (operand, ty) = (self.typed_operand()?, self.ty()?);
         let cast = cast_numbered(self.record.take()?, self.builder.offset)?;
-        let flags = if let Cast::Numeric(opcode) = cast { operation_flags(opcode, self.record.take_optional()) } else { Flags::empty() };
+        let flags = if let Cast::Numeric(opcode) = cast {
+            operation_flags(opcode, self.record.take_optional())
+        } else {
+            Flags::empty()
+        };
         self.builder.cast(&self.types, cast, operand, ty, flags)
     }
 

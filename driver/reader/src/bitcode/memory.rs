@@ -18,7 +18,15 @@ const IN_ALLOCA: u64 = 1 << 5;
 const STATES_TYPE: u64 = 1 << 6;
 const SWIFT_ERROR: u64 = 1 << 7;
 
-
+/// The operations of `atomicrmw`, by their numbers.
+#[rustfmt::skip]
+const UPDATES: &[Update] = {
+    use Update::*;
+    &[
+        Exchange, Add, Sub, And, Nand, Or, Xor, SMax, SMin, UMax, UMin, FAdd, FSub, FMax, FMin, IncrementWrapping,
+        DecrementWrapping, SubIfAtLeast, SubSaturating, FMaximum, FMinimum,
+    ]
+};
 
 impl Body<'_> {
     #[inline]
@@ -76,7 +84,10 @@ impl Body<'_> {
 
     pub fn atomic_update(&mut self) -> Result<Operand> {
         let (operands, number) = ([self.typed_operand()?, self.typed_operand()?], self.record.take()?);
-        let &(update, _) = Update::ALL.get(number as usize).ok_or_else(|| unknown(self.builder.offset, "atomicrmw operation", number))?;
+        let update = UPDATES
+            .get(number as usize)
+            .copied()
+            .ok_or_else(|| unknown(self.builder.offset, "atomicrmw operation", number))?;
         let mut access = MemoryAccess { flags: self.volatility()?, ..MemoryAccess::default() };
         self.atomicity(&mut access, &[])?;
         access.alignment = self.alignment()?;
@@ -101,12 +112,12 @@ impl Body<'_> {
     }
 
     pub fn next_argument(&mut self) -> Result<Operand> {
- let pointer = self.ty()?;
- let (list, ty) = (self.operand(pointer)?, self.ty()?);
- self.builder.next_argument(ty, list)
-}
+        let pointer = self.ty()?;
+        let (list, ty) = (self.operand(pointer)?, self.ty()?);
+        self.builder.next_argument(ty, list)
+    }
 
-pub fn allocate(&mut self) -> Result<Operand> {
+    pub fn allocate(&mut self) -> Result<Operand> {
         let (ty, count_type, count, bits) = (self.ty()?, self.ty()?, self.record.take()?, self.record.take()?);
         let offset = self.builder.offset;
         check_address_space(self.record.take_optional(), offset)?;
@@ -124,7 +135,8 @@ pub fn allocate(&mut self) -> Result<Operand> {
     }
 
     pub fn element_address(&mut self) -> Result<Operand> {
-        let flags = flags_of(self.record.take()?, &[Flags::NO_SIGNED_WRAP, Flags::NO_SIGNED_WRAP, Flags::NO_UNSIGNED_WRAP]);
+        let flags =
+            flags_of(self.record.take()?, &[Flags::NO_SIGNED_WRAP, Flags::NO_SIGNED_WRAP, Flags::NO_UNSIGNED_WRAP]);
         let (pointee, base) = (self.ty()?, self.typed_operand()?);
         self.lists.operands.clear();
         while !self.record.rest().is_empty() {

@@ -7,6 +7,7 @@ use rcc_ir::MetadataId;
 
 use super::bits::Bits;
 use super::codes::{block, metadata as code};
+use super::coding::Coding;
 use super::index::Index;
 use super::record::{Record, bytes_of};
 use super::stream::Block;
@@ -25,26 +26,26 @@ pub enum AttachmentKind {
 
 /// One block of metadata. Its strings are numbered first.
 #[derive(Default)]
-pub struct Table<'a> {
-    block: Block<'a>,
+pub struct Table {
+    coding: Coding,
     /// The offset of each string, and of the end of the last.
     strings: Vec<u32>,
     /// The position of each record.
     nodes: Vec<usize>,
 }
 
-impl<'a> Table<'a> {
+impl Table {
     /// `other` gets the records that define no string or node.
-    fn scan(block: Block<'a>, mut other: impl FnMut(&Record)) -> Result<Self> {
-        let (mut table, mut record, mut indexed_from) = (Self { block, ..Self::default() }, Record::default(), 0usize);
-        while table.block.next_record(&mut record)? {
+    fn scan(mut block: Block, mut other: impl FnMut(&Record)) -> Result<Self> {
+        let (mut table, mut record, mut indexed_from) = (Self::default(), Record::default(), 0usize);
+        while block.next_record(&mut record)? {
             match record.code {
-                code::STRINGS => table.locate_strings(&record)?,
+                code::STRINGS => table.locate_strings(block.bits.bytes, &record)?,
                 // The index says where the nodes before it lie, so they are skipped.
                 code::INDEX_OFFSET => {
-                    indexed_from = table.block.bits.position;
+                    indexed_from = block.bits.position;
                     let distance = (record.get(0) | record.get(1) << 32) as usize;
-                    table.block.bits.position = indexed_from.saturating_add(distance).min(table.block.end);
+                    block.bits.position = indexed_from.saturating_add(distance).min(block.coding.end);
                 }
                 code::INDEX => table.nodes.extend(record.operands.iter().map(|&distance| {
                     indexed_from = indexed_from.saturating_add(distance as usize);
@@ -54,17 +55,17 @@ impl<'a> Table<'a> {
                 _ => table.nodes.push(record.position),
             }
         }
-        Ok(table)
+        Ok(Self { coding: block.coding, ..table })
     }
 
     /// The blob holds the lengths, and then the bytes.
-    fn locate_strings(&mut self, record: &Record) -> Result {
+    fn locate_strings(&mut self, bytes: &[u8], record: &Record) -> Result {
         let (count, lengths_size, blob) = (record.get(0), record.get(1), &record.blob);
         let invalid = || corrupt(record.offset(), "the strings of the metadata are invalid");
         if self.len() != 0 || lengths_size > blob.len() as u64 || count > lengths_size * 2 {
             return Err(invalid());
         }
-        let (mut lengths, mut end) = (Bits { position: blob.start * 8, ..self.block.bits }, blob.start as u64 + lengths_size);
+        let (mut lengths, mut end) = (Bits { bytes, position: blob.start * 8 }, blob.start as u64 + lengths_size);
         self.strings = vec![end as u32];
         self.strings.extend((0..count).map(|_| {
             end = end.saturating_add(lengths.variable(6));
@@ -87,14 +88,14 @@ impl<'a> Table<'a> {
 pub enum Place<'s> {
     /// Its offset and bytes.
     String(usize, &'s [u8]),
-    Record(&'s Block<'s>, usize),
+    Record(&'s Coding, usize),
 }
 
 /// The metadata that the records of the module, or of one function, can name.
 #[derive(Clone, Copy)]
 pub struct View<'s> {
     pub source: &'s Source<'s>,
-    pub function: Option<&'s FunctionBlock<'s>>,
+    pub function: Option<&'s FunctionBlock>,
 }
 
 impl<'s> View<'s> {
@@ -130,12 +131,12 @@ impl<'s> View<'s> {
             return Ok(Place::String(start as usize, &tables.bytes[start as usize..end as usize]));
         }
         let position = table.nodes.get(index - table.string_count()).ok_or_else(|| undefined(offset))?;
-        Ok(Place::Record(&table.block, *position))
+        Ok(Place::Record(&table.coding, *position))
     }
 
     pub fn record(&self, number: u64, offset: usize, record: &mut Record) -> Result {
         match self.place(number, offset)? {
-            Place::Record(block, position) => block.record_at(position, record),
+            Place::Record(coding, position) => coding.record_at(self.source.tables.bytes, position, record),
             Place::String(..) => Err(corrupt(offset, "a string stands where a metadata node must")),
         }
     }
@@ -194,7 +195,9 @@ impl<'a> Source<'a> {
         if module.symbols[symbol].kind == rcc_ir::SymbolKind::Variable {
             match self.tables.attachment_kinds.get(&kind) {
                 Some(AttachmentKind::Debug) => module.debug.variables.push((symbol, id)),
-                Some(AttachmentKind::RefusedOnGlobals(error)) => return Err(within(&module.symbols[symbol].name, error.clone())),
+                Some(AttachmentKind::RefusedOnGlobals(error)) => {
+                    return Err(within(&module.symbols[symbol].name, error.clone()));
+                }
                 _ => {}
             }
         }

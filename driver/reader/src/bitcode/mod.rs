@@ -9,6 +9,7 @@ mod bits;
 mod body;
 mod call;
 mod codes;
+mod coding;
 mod constant;
 mod debug;
 mod declare;
@@ -58,27 +59,27 @@ struct Tables<'a> {
     values: Vec<values::Entry>,
     /// That of each global.
     names: Vec<&'a [u8]>,
-    constants: Block<'a>,
+    constants: coding::Coding,
     /// The type of each variable, and the value that it starts with.
-initializers: FxHashMap<SymbolId, (crate::build::SourceType, u64)>,
+    initializers: FxHashMap<SymbolId, (crate::build::SourceType, u64)>,
     /// In the order of the file.
-    functions: Vec<FunctionBlock<'a>>,
+    functions: Vec<FunctionBlock>,
     /// For each function, the numbers and symbols of the blocks whose address is taken.
     labels: FxHashMap<SymbolId, BTreeMap<u64, SymbolId>>,
-    metadata: metadata::Table<'a>,
+    metadata: metadata::Table,
     attachment_kinds: FxHashMap<u64, metadata::AttachmentKind>,
 }
 
 /// A function that has a body.
-struct FunctionBlock<'a> {
+struct FunctionBlock {
     extent: Extent,
     prototype: global::Prototype,
     metadata_extent: Option<Extent>,
     /// The nodes that only this function mentions.
-    metadata: OnceLock<Result<Box<metadata::Table<'a>>>>,
+    metadata: OnceLock<Result<Box<metadata::Table>>>,
 }
 
-impl FunctionBlock<'_> {
+impl FunctionBlock {
     fn offset(&self) -> usize {
         self.extent.start / 8
     }
@@ -90,7 +91,7 @@ impl<'a> Tables<'a> {
     }
 
     /// The last function that starts at or before `offset`.
-    fn function_at(&self, offset: usize) -> Option<&FunctionBlock<'a>> {
+    fn function_at(&self, offset: usize) -> Option<&FunctionBlock> {
         self.functions[..self.functions.partition_point(|function| function.offset() <= offset)].last()
     }
 }

@@ -50,7 +50,7 @@ impl MetadataSource for Source<'_> {
         let (view, number) = View::of(self, id);
         match view.place(number, 0) {
             Ok(Place::String(offset, _)) => offset,
-            Ok(Place::Record(block, position)) => position.min(block.end) / 8,
+            Ok(Place::Record(coding, position)) => position.min(coding.end) / 8,
             Err(_) => 0,
         }
     }
@@ -97,14 +97,18 @@ impl View<'_> {
 
     fn node_or_string(&self, number: u64, offset: usize) -> Result<MetadataValue> {
         let id = self.id(number, offset)?;
-        Ok(if let Place::String(..) = self.place(number, offset)? { MetadataValue::String(id) } else { MetadataValue::Node(id) })
+        Ok(if let Place::String(..) = self.place(number, offset)? {
+            MetadataValue::String(id)
+        } else {
+            MetadataValue::Node(id)
+        })
     }
 
     pub fn any(&self, number: u64, offset: usize) -> Result<MetadataValue> {
         match self.place(number, offset)? {
-            Place::Record(block, position) if block.code_at(position)? == code::VALUE => {
+            Place::Record(coding, position) if coding.code_at(self.source.tables.bytes, position)? == code::VALUE => {
                 let (mut record, mut local) = (Record::default(), TypeTable::default());
-                block.record_at(position, &mut record)?;
+                coding.record_at(self.source.tables.bytes, position, &mut record)?;
                 let types = self.source.declarations.worker_types(&mut local);
                 let constant = Constants::of_module(&self.source.tables, &types, offset).get(record.get(1));
                 Ok(constant.map_or(MetadataValue::Unknown, |constant| constant.as_metadata()))

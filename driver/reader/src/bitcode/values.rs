@@ -29,12 +29,20 @@ pub enum Entry {
     Zero(SourceType),
     Global(Global),
     /// The number of its type, and the position of its record.
-    Constant { ty: u32, position: usize },
+    Constant {
+        ty: u32,
+        position: usize,
+    },
 }
 
 /// Gives `visit` an entry for each constant in `block`, with at least the head of its record.
 #[inline]
-pub fn scan_constants(block: &mut Block, record: &mut Record, types: &types::Table, mut visit: impl FnMut(Entry, &mut Record) -> Result) -> Result {
+pub fn scan_constants(
+    block: &mut Block,
+    record: &mut Record,
+    types: &types::Table,
+    mut visit: impl FnMut(Entry, &mut Record) -> Result,
+) -> Result {
     let (mut type_id, mut ty) = (u32::MAX, Some(SourceType::Plain(Type::I32)));
     while block.next_head(record)? {
         let entry = match (record.code, ty) {
@@ -138,7 +146,9 @@ impl Body<'_> {
         let operand = match self.entry(id) {
             Entry::Value(operand) => operand,
             Entry::Integer(ty, value) => Operand { ty, value: self.builder.integer(ty.lowered(), value) },
-            Entry::Global(Global::Symbol(symbol)) => Operand { ty: SourceType::POINTER, value: self.builder.symbol_address(symbol, 0) },
+            Entry::Global(Global::Symbol(symbol)) => {
+                Operand { ty: SourceType::POINTER, value: self.builder.symbol_address(symbol, 0) }
+            }
             Entry::Unknown | Entry::Awaited(_) => {
                 self.builder.note_early_operand();
                 self.await_value(id, ty)?
@@ -177,7 +187,8 @@ impl Body<'_> {
     }
 
     pub fn constants(&self) -> Constants<'_> {
-        Constants::of_module(self.tables, &self.types, self.builder.offset).with_locals(&self.lists.values, &self.constant_block)
+        Constants::of_module(self.tables, &self.types, self.builder.offset)
+            .with_locals(&self.lists.values, &self.constant_block)
     }
 
     pub fn constant(&self, id: u64) -> Result<Constant> {

@@ -20,8 +20,8 @@ mod lines;
 mod materialize;
 mod memory;
 mod operation;
-mod risk;
 mod records;
+mod risk;
 mod types;
 mod vendor;
 

@@ -66,7 +66,13 @@ impl Builder<'_> {
     }
 
     /// Adds a record that takes effect `before` a node. The arguments are in the order of the text.
-    pub fn debug_record(&mut self, before: usize, kind: RecordKind, arguments: &[RecordArgument], location: Location) -> Result {
+    pub fn debug_record(
+        &mut self,
+        before: usize,
+        kind: RecordKind,
+        arguments: &[RecordArgument],
+        location: Location,
+    ) -> Result {
         use RecordArgument::{Node, Operands};
         let (subject, fact) = match (kind, arguments) {
             (RecordKind::Label, &[Node(label)]) => (label, DebugFact::Label),
@@ -85,12 +91,7 @@ impl Builder<'_> {
             }
             _ => fail!(self.offset, "this debug record has the wrong number of arguments"),
         };
-        self.function.debug.records.push(DebugRecord {
-            before: Value(before as u32),
-            subject,
-            fact,
-            location,
-        });
+        self.function.debug.records.push(DebugRecord { before: Value(before as u32), subject, fact, location });
         Ok(())
     }
 }

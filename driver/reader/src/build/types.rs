@@ -55,14 +55,20 @@ impl SourceType {
 
 #[inline]
 pub fn integer_type(bits: u64) -> Result<SourceType, String> {
- if !(1..=Type::MAX_BITS.into()).contains(&bits) { return Err(format!("an integer type must have from 1 to {} bits", Type::MAX_BITS)); }
- Ok(SourceType::Plain(Type::integer(bits as u32)))
+    if !(1..=Type::MAX_BITS.into()).contains(&bits) {
+        return Err(format!("an integer type must have from 1 to {} bits", Type::MAX_BITS));
+    }
+    Ok(SourceType::Plain(Type::integer(bits as u32)))
 }
 
 pub fn vector_type(element: SourceType, lanes: u64) -> Result<SourceType, String> {
- if element.lowered() == Type::VOID || element.lowered().is_vector() { return Err("the lanes of a vector must be integers, floats or pointers".into()); }
- if !(1..=Type::MAX_LANES.into()).contains(&lanes) { return Err(format!("a vector must have from 1 to {} lanes", Type::MAX_LANES)); }
- Ok(element.vector(lanes as u32))
+    if element.lowered() == Type::VOID || element.lowered().is_vector() {
+        return Err("the lanes of a vector must be integers, floats or pointers".into());
+    }
+    if !(1..=Type::MAX_LANES.into()).contains(&lanes) {
+        return Err(format!("a vector must have from 1 to {} lanes", Type::MAX_LANES));
+    }
+    Ok(element.vector(lanes as u32))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -213,17 +219,17 @@ impl Types<'_> {
     }
 
     #[inline]
-pub fn check(&self, found: SourceType, expected: SourceType, offset: usize) -> Result<(), Box<Error>> {
- if found == expected { Ok(()) } else { Err(self.mismatch(offset, expected, found)) }
-}
+    pub fn check(&self, found: SourceType, expected: SourceType, offset: usize) -> Result<(), Box<Error>> {
+        if found == expected { Ok(()) } else { Err(self.mismatch(offset, expected, found)) }
+    }
 
-#[cold]
-pub fn mismatch(&self, offset: usize, expected: SourceType, found: SourceType) -> Box<Error> {
- let (expected, found) = (self.describe(expected), self.describe(found));
- error(offset, format_args!("expected a value of type {expected}, found {found}"))
-}
+    #[cold]
+    pub fn mismatch(&self, offset: usize, expected: SourceType, found: SourceType) -> Box<Error> {
+        let (expected, found) = (self.describe(expected), self.describe(found));
+        error(offset, format_args!("expected a value of type {expected}, found {found}"))
+    }
 
-/// The type in LLVM's syntax, for messages.
+    /// The type in LLVM's syntax, for messages.
     pub fn describe(&self, ty: SourceType) -> String {
         let inner = |ty| if self.shape(ty).is_some() { "...".into() } else { self.describe(ty) };
         let lowered = ty.lowered();

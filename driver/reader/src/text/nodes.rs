@@ -47,7 +47,7 @@ impl MetadataSource for Source<'_> {
 fn default_field(kind: MetadataKind) -> Option<(Field, u16)> {
     Some(match kind {
         MetadataKind::BasicType => (Field::Tag, dw::DW_TAG_base_type.0),
-        
+
         MetadataKind::TemplateValueParameter => (Field::Tag, dw::DW_TAG_template_value_parameter.0),
         MetadataKind::MacroFile => (Field::Type, dw::DW_MACINFO_start_file.0.into()),
         MetadataKind::CompileUnit => (Field::SplitDebugInlining, 1),

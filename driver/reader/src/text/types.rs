@@ -64,8 +64,8 @@ impl Parser<'_, '_> {
         let ty = match self.peek() {
             b'i' if let Some((bits, length)) = self.small_number(1) => {
                 self.advance(1 + length);
- integer_type(bits).map_err(|why| error(start, why))?
-}
+                integer_type(bits).map_err(|why| error(start, why))?
+            }
             b'%' => {
                 let name = self.name(b'%')?;
                 match self.tables.named_types.get(&name) {
@@ -152,14 +152,12 @@ impl Parser<'_, '_> {
         }
         let (lanes, element) = self.repetition(b'>')?;
         vector_type(element, lanes).map_err(|why| error(start, why))
-}
+    }
 
-/// A type that must be `expected`.
+    /// A type that must be `expected`.
     #[inline]
     pub fn expect_type(&mut self, expected: SourceType) -> Result {
         let (start, found) = (self.position, self.ty()?);
         self.types.check(found, expected, start)
     }
-
-
 }

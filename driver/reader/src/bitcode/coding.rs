@@ -1,0 +1,162 @@
+//! How records are written: as plain lists of numbers, or in a form that an abbreviation defines.
+//!
+//! Every length is checked against the bits that remain in its block, so no record holds more numbers than the input
+//! has bits.
+
+use std::sync::Arc;
+
+use super::bits::Bits;
+use super::corrupt;
+use super::record::Record;
+use crate::error::{Error, Result};
+
+/// The identifier of a plain record. Those of abbreviations follow.
+pub const UNABBREVIATED: u64 = 3;
+
+#[derive(Clone, Copy)]
+enum Scalar {
+    Literal(u64),
+    Fixed(u8),
+    Variable(u8),
+    Character,
+}
+
+#[derive(Clone, Copy)]
+enum Tail {
+    None,
+    Array(Scalar),
+    Blob,
+}
+
+#[derive(Clone)]
+pub struct Abbreviation {
+    code: Scalar,
+    operands: Box<[Scalar]>,
+    tail: Tail,
+}
+
+pub type Abbreviations = Arc<Vec<Abbreviation>>;
+
+impl Abbreviation {
+    pub fn read(bits: &mut Bits) -> Result<Self> {
+        /// Literals take no bits, so a longer list of them could make a small file slow to read.
+        const MAX_PARTS: u64 = 256;
+        let invalid = |bits: &Bits| corrupt(bits.offset(), "an abbreviation is invalid");
+        let (mut scalars, mut tail) = (Vec::new(), Tail::None);
+        let (count, mut is_array) = (bits.variable(5), false);
+        for following in (0..count.min(MAX_PARTS)).rev() {
+            let encoding = if bits.fixed(1) == 1 { None } else { Some(bits.fixed(3)) };
+            let width = if matches!(encoding, Some(1 | 2)) { bits.variable(5) } else { 0 };
+            match (encoding, width) {
+                (None, _) => scalars.push(Scalar::Literal(bits.variable(8))),
+                (Some(1 | 2), 0) => scalars.push(Scalar::Literal(0)),
+                (Some(1), ..=32) => scalars.push(Scalar::Fixed(width as u8)),
+                (Some(2), 2..=32) => scalars.push(Scalar::Variable(width as u8)),
+                (Some(3), _) if following == 1 => is_array = true,
+                (Some(4), _) => scalars.push(Scalar::Character),
+                (Some(5), _) if following == 0 && !is_array => tail = Tail::Blob,
+                _ => return Err(invalid(bits)),
+            }
+        }
+        if is_array && let Some(element) = scalars.pop() {
+            tail = Tail::Array(element);
+        }
+        match scalars.split_first().filter(|_| count <= MAX_PARTS) {
+            Some((&code, operands)) => Ok(Self { code, operands: operands.into(), tail }),
+            None => Err(invalid(bits)),
+        }
+    }
+}
+
+/// What it takes to read any record of one block.
+#[derive(Clone, Default)]
+pub struct Coding {
+    /// That of the block, in bits.
+    pub end: usize,
+    /// That of an identifier.
+    pub width: u8,
+    pub abbreviations: Abbreviations,
+}
+
+impl Coding {
+    /// Reads a record that a scan of the block has found.
+    pub fn record_at(&self, bytes: &[u8], position: usize, record: &mut Record) -> Result {
+        let mut bits = Bits { bytes, position: position.min(self.end) };
+        record.position = bits.position;
+        let id = bits.fixed(self.width);
+        self.read_record::<true>(&mut bits, id, record)
+    }
+
+    /// The code of such a record.
+    pub fn code_at(&self, bytes: &[u8], position: usize) -> Result<u32> {
+        let mut bits = Bits { bytes, position: position.min(self.end) };
+        match bits.fixed(self.width) {
+            UNABBREVIATED => Ok(bits.variable(6) as u32),
+            id => self
+                .abbreviation(id, bits.offset())
+                .map(|abbreviation| read_scalar(&mut bits, abbreviation.code) as u32),
+        }
+    }
+
+    #[inline(always)]
+    fn abbreviation(&self, id: u64, offset: usize) -> Result<&Abbreviation> {
+        let found = self.abbreviations.get(id.wrapping_sub(UNABBREVIATED + 1) as usize);
+        found.ok_or_else(|| corrupt(offset, "a record has an abbreviation that is never defined"))
+    }
+
+    #[inline(always)]
+    pub fn read_record<const WHOLE: bool>(&self, bits: &mut Bits, id: u64, record: &mut Record) -> Result {
+        record.operands.clear();
+        record.taken = 0;
+        if id == UNABBREVIATED {
+            record.code = bits.variable(6) as u32;
+            let count = self.length(bits, 6)?;
+            record.operands.extend((0..count).map(|_| bits.variable(6)));
+        } else {
+            let abbreviation = self.abbreviation(id, record.offset())?;
+            record.code = read_scalar(bits, abbreviation.code) as u32;
+            record.operands.extend(abbreviation.operands.iter().map(|&scalar| read_scalar(bits, scalar)));
+            match abbreviation.tail {
+                Tail::None => {}
+                Tail::Array(Scalar::Fixed(width)) if !WHOLE => {
+                    bits.position += self.length(bits, width)? * usize::from(width)
+                }
+                Tail::Array(element) => {
+                    let count = self.length(bits, 1)?;
+                    record.operands.extend((0..count).map(|_| read_scalar(bits, element)));
+                }
+                Tail::Blob => {
+                    let length = self.length(bits, 8)?;
+                    bits.align();
+                    record.blob = bits.position / 8..bits.position / 8 + length;
+                    bits.position += length * 8;
+                    bits.align();
+                }
+            }
+        }
+        if bits.position > self.end { Err(overrun(bits)) } else { Ok(()) }
+    }
+
+    /// Takes the length of a list whose items have at least `width` bits.
+    #[inline(always)]
+    fn length(&self, bits: &mut Bits, width: u8) -> Result<usize> {
+        let length = bits.variable(6);
+        let fits = length.saturating_mul(width.into()) <= self.end.saturating_sub(bits.position) as u64;
+        if fits { Ok(length as usize) } else { Err(overrun(bits)) }
+    }
+}
+
+#[cold]
+fn overrun(bits: &Bits) -> Box<Error> {
+    corrupt(bits.offset(), "a record runs past the end of its block")
+}
+
+#[inline(always)]
+fn read_scalar(bits: &mut Bits, scalar: Scalar) -> u64 {
+    match scalar {
+        Scalar::Literal(value) => value,
+        Scalar::Fixed(width) => bits.fixed(width),
+        Scalar::Variable(width) => bits.variable(width),
+        Scalar::Character => bits.character(),
+    }
+}

@@ -43,7 +43,7 @@ fn bad_options_are_refused_by_name() {
         ("-O4", "-O"),
         ("-j0", "-j"),
         ("-code-model=large", "large"),
-        ("-x86-asm-syntax=intel", "intel"),
+        ("-x86-asm-syntax=masm", "masm"),
         ("-march=x86-64 -mcpu=made-up", "made-up"),
         ("-mtriple=x86_64-apple-darwin", "darwin"),
         ("-mtriple=x86_64-linux-gnux32", "gnux32"),

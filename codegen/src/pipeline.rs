@@ -56,6 +56,7 @@ const PLACED: Stage = Stage::Machine(Form::Placed);
 const PASSES: &[Pass] = &[
     pass!("legalize", Always, Stage::Ir, |w, f, c| w.legalization.run(f, c)?),
     pass!("isel", Always, SSA, |w, f, c| w.selection.run(f, &mut w.machine, c)?),
+    pass!("upgrade-forms", Always, SSA, |w, _, c| c.target.upgrade(&mut w.machine)),
     pass!("machine-loops", Optimizing, SSA, |w, _, _| w.structure.compute(&mut w.machine)),
     pass!("machinelicm", Optimizing, SSA, |w, _, c| w.hoister.run(&mut w.machine, &w.structure, c.target)),
     pass!("machine-cse", Optimizing, SSA, |w, _, _| w.common.run(&mut w.machine, &w.structure)),
@@ -73,6 +74,7 @@ const PASSES: &[Pass] = &[
     pass!("block-placement", Optimizing, ALLOCATED, |w, _, c| w.placer.run(&mut w.machine, &mut w.structure, c)),
     pass!("tailduplication", Optimizing, ALLOCATED, |w, _, c| w.duplicator.run(&mut w.machine, &w.structure, c)),
     pass!("fall-through", Always, PLACED, |w, _, c| layout::fall_through(&mut w.machine, c.target)),
+    pass!("prepare-exits", Always, PLACED, |w, f, c| c.target.prepare_exits(&mut w.machine, c.convention(&f.signature)?)),
     pass!("prologepilog", Always, PLACED, |w, _, c| w.frame.run(&mut w.machine, c)?),
     pass!("peephole", Optimizing, PLACED, |w, _, c| c.target.polish(&mut w.machine)),
 ];

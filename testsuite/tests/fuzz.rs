@@ -4,7 +4,7 @@ use libtest_mimic::{Arguments, Trial};
 use rcc_testsuite::PLATFORMS;
 use rcc_testsuite::fuzz::{FUZZERS, Setting};
 
-/// Enough to meet every processor and relocation model.
+/// Enough to meet every relocation model, and the three levels of x86-64.
 const SEEDS: u64 = 3;
 
 fn main() {

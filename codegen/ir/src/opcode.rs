@@ -189,7 +189,8 @@ opcodes! {
     /// Folds the lanes with the operation `Opcode::ALL[detail]`, in any order.
     Reduce 1;
     /// Doubles the width of the lanes in one half of a vector. Made by the legalizer, as are the next five.
-    /// On floats, `SExtLow`, `SExtHigh` and `Narrow` convert between the two widths.
+    /// On floats, `SExtLow`, `SExtHigh` and `Narrow` convert between the two widths. If the target lists `ZExt`, `SExt`
+    /// or `FpExt` for the result, the `Low` forms extend as many of the first lanes as that has, to any width.
     ZExtLow 1;
     ZExtHigh 1;
     SExtLow 1;
@@ -198,6 +199,11 @@ opcodes! {
     Narrow 2;
     /// An `i32` that has a bit for each lane of a boolean vector.
     LaneMask 1;
+    /// The first half of the lanes of a wide vector. Made by the legalizer, as are the next two.
+    LowHalf 1;
+    HighHalf 1;
+    /// The wide vector that has these two halves.
+    Concatenate 2;
     /// The vendor intrinsic whose form is `VendorIntrinsics::forms[detail]`.
     Vendor list;
     /// The same, for a form that is not pure. If it has several results, `Result` nodes take them.
@@ -209,6 +215,11 @@ opcodes! {
     Load 1 PINNED;
     /// (value, address).
     Store 2 EFFECT;
+    /// (address or vector of addresses, boolean vector, the lanes to give where that is false). If `detail` is 1,
+    /// memory holds only the chosen lanes, without gaps.
+    MaskedLoad 3 EFFECT;
+    /// (address or vector of addresses, boolean vector, value); `detail` is as for `MaskedLoad`.
+    MaskedStore 3 EFFECT;
     /// (value, address); gives the old contents. The operation is `Access::update`.
     AtomicUpdate 2 EFFECT;
     /// (expected, replacement, address); gives the old contents, and never fails spuriously.

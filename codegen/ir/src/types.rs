@@ -40,6 +40,12 @@ impl Type {
     pub const V2I64: Self = Self::I64.vector(2);
     pub const V4F32: Self = Self::F32.vector(4);
     pub const V2F64: Self = Self::F64.vector(2);
+    pub const V32I8: Self = Self::I8.vector(32);
+    pub const V16I16: Self = Self::I16.vector(16);
+    pub const V8I32: Self = Self::I32.vector(8);
+    pub const V4I64: Self = Self::I64.vector(4);
+    pub const V8F32: Self = Self::F32.vector(8);
+    pub const V4F64: Self = Self::F64.vector(4);
 
     #[inline]
     pub const fn integer(bits: u32) -> Self {

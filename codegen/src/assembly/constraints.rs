@@ -136,8 +136,8 @@ fn codes(mut rest: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn fits(ty: Type, is_vector: bool) -> bool {
-    ty.bits() <= 64 || is_vector && ty.bits() == VECTOR_BITS
+fn fits(ty: Type, is_vector: bool, widest: u32) -> bool {
+    ty.bits() <= 64 || is_vector && [VECTOR_BITS, widest].contains(&ty.bits())
 }
 
 struct Binder<'a, 'b> {
@@ -179,7 +179,8 @@ impl<'a> Binder<'a, '_> {
             let is_first = self.constraints[..position].iter().all(|&other| self.partner(other) != Some(partner));
             self.constraints[..position].get(partner).filter(|output| output.is_output && is_first)?;
             let Place::Register { is_vector, .. } = self.bind(partner).ok()?.operand.place else { return None };
-            return fits(argument.ty, is_vector).then_some(Place::Tied(partner as u8));
+            return fits(argument.ty, is_vector, self.context.target.actions().vector_bits())
+                .then_some(Place::Tied(partner as u8));
         }
         let constant = self.letters(constraint).into_iter().find_map(|letter| constant(letter, argument));
         constant.or_else(|| self.register(constraint, argument.ty)).or_else(|| self.memory(constraint, None))
@@ -223,7 +224,9 @@ impl<'a> Binder<'a, '_> {
             _ => None,
         });
         let prefers_vector = ty.is_vector() || !ty.is_integer();
-        let candidates = named.chain(lettered).filter(|&(is_vector, _)| fits(ty, is_vector));
+        let candidates = named
+            .chain(lettered)
+            .filter(|&(is_vector, _)| fits(ty, is_vector, self.context.target.actions().vector_bits()));
         let (is_vector, choices) = candidates.min_by_key(|&(is_vector, _)| is_vector != prefers_vector)?;
         Some(Place::Register { is_vector, choices })
     }

@@ -32,7 +32,8 @@ impl Auxiliary {
     pub fn name(self) -> String {
         match self {
             Self::Runtime(name) => name.to_owned(),
-            Self::Constant(PoolConstant { bits, bytes }) => format!(".LC{bytes}_{bits:x}"),
+            Self::Constant(PoolConstant { bits: [low, 0], bytes }) => format!(".LC{bytes}_{low:x}"),
+            Self::Constant(PoolConstant { bits: [low, high], bytes }) => format!(".LC{bytes}_{high:x}_{low:x}"),
             Self::JumpTable { function, index } => format!(".LJT{}_{index}", function.0),
             Self::LocalAlias(symbol) => format!(".Llocal{}", symbol.0),
             Self::Pointer(symbol) => format!(".Lpointer{}", symbol.0),

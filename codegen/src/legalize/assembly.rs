@@ -28,7 +28,8 @@ fn carrier(bound: &[Bound], position: usize) -> Type {
         (_, false) => Type::I64,
         (..=32, true) => Type::F32,
         (..=64, true) => Type::F64,
-        (_, true) => Type::V2I64,
+        (..=128, true) => Type::V2I64,
+        (_, true) => Type::V4I64,
     }
 }
 

@@ -16,6 +16,7 @@ mod builder;
 mod combine;
 mod control;
 mod hardening;
+mod masked;
 mod operations;
 mod types;
 mod vendor;
@@ -24,6 +25,7 @@ use rcc_ir::{BlockId, ControlFlow, Function, IndexVec, Location, Node, Opcode, S
 use smallvec::SmallVec;
 
 pub use self::combine::Known;
+pub use self::types::{is_wide_vector, narrow_type};
 pub use self::vendor::IntoValues;
 use crate::frame::STACK_ALIGNMENT;
 use crate::target::{Action, Actions, CallingConvention};
@@ -157,6 +159,7 @@ impl Legalizer<'_> {
                     continue;
                 }
                 Opcode::Vendor | Opcode::VendorEffect => self.copy_vendor(node),
+                Opcode::MaskedLoad | Opcode::MaskedStore => self.copy_masked(node),
                 Opcode::ThreadLocalAddress => self.copy_thread_local(input.nodes[node.words[0]]),
                 Opcode::Load | Opcode::Store | Opcode::AtomicUpdate | Opcode::CompareExchange
                     if node.access().ordering != rcc_ir::Ordering::NotAtomic =>
@@ -261,10 +264,16 @@ impl Legalizer<'_> {
 
     /// Adds `node`, whose operands are output values of any type, and returns what stands for it.
     #[inline]
-    pub fn emit(&mut self, mut node: Node) -> Value {
-        if !self.has_legal_types(&node) {
-            return self.legalize_types(node);
+    pub fn emit(&mut self, node: Node) -> Value {
+        if self.has_types(&node, Actions::is_narrow_and_legal) {
+            self.emit_legal(node)
+        } else {
+            self.legalize_types(node)
         }
+    }
+
+    #[inline]
+    fn emit_legal(&mut self, mut node: Node) -> Value {
         if let Some(simpler) = self.combine(&mut node) {
             return simpler;
         }
@@ -275,9 +284,9 @@ impl Legalizer<'_> {
     }
 
     #[inline]
-    fn has_legal_types(&self, node: &Node) -> bool {
-        self.actions.is_legal(node.ty)
-            && self.operands(node).iter().all(|&operand| self.actions.is_legal(self.ty(operand)))
+    fn has_types(&self, node: &Node, accepts: impl Fn(&Actions, Type) -> bool) -> bool {
+        accepts(self.actions, node.ty)
+            && self.operands(node).iter().all(|&operand| accepts(self.actions, self.ty(operand)))
     }
 
     /// The type under which the action tables list `node`.

@@ -74,8 +74,9 @@ pub struct Frame {
 /// Read-only data that the code loads, aligned to its size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PoolConstant {
-    pub bits: u128,
-    /// 4, 8 or 16.
+    /// The low half first.
+    pub bits: [u128; 2],
+    /// 4, 8, 16 or 32.
     pub bytes: u8,
 }
 

@@ -36,7 +36,7 @@ impl Printer<'_> {
             writeln!(self.text, "  slot{}: {:?}, {} bytes, align {}", id.0, slot.kind, slot.size, slot.alignment)?;
         }
         for (position, constant) in function.constants.iter().enumerate() {
-            writeln!(self.text, "  constant{position}: {:#x}, {} bytes", constant.bits, constant.bytes)?;
+            writeln!(self.text, "  constant{position}: {:x?}, {} bytes", constant.bits, constant.bytes)?;
         }
         for (position, table) in function.jump_tables.iter().enumerate() {
             write!(self.text, "  table{position} of b{}:", table.owner.0)?;

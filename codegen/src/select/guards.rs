@@ -139,15 +139,14 @@ pub fn pooled(selector: &mut Selector, constant: Value) -> Operand {
         Opcode::VectorConstant => function.list(node.span())[position as usize],
         _ => constant,
     };
-    let bits = match node.opcode {
-        Opcode::WideConstant => {
-            function.limbs[node.span().range()].iter().rfold(0, |bits, &limb| bits << 64 | u128::from(limb))
-        }
-        _ => (0..node.ty.lanes()).rfold(0, |bits, position| {
-            let known = function.constant(lane(position)).map_or(0, |_| unsigned(selector, lane(position)));
-            bits << node.ty.element_bits() | u128::from(known)
-        }),
-    };
+    let mut bits = [0; 2];
+    if node.opcode == Opcode::WideConstant {
+        bits[0] = function.limbs[node.span().range()].iter().rfold(0, |bits, &limb| bits << 64 | u128::from(limb));
+    }
+    for position in (0..node.ty.lanes()).filter(|&position| function.constant(lane(position)).is_some()) {
+        let start = position * node.ty.element_bits();
+        bits[start as usize / 128] |= u128::from(unsigned(selector, lane(position))) << (start % 128);
+    }
     let entry = PoolConstant { bits, bytes: node.ty.bytes().next_power_of_two() as u8 };
     let constants = &mut selector.machine.constants;
     let position = *selector.buffers.pool.entry(entry).or_insert_with(|| {

@@ -2,7 +2,7 @@
 
 use rcc_ir::{Condition, Extension, Opcode, Type};
 
-use super::{REGISTER_TYPES, VECTOR_BITS, type_column};
+use super::{FIRST_WIDE_COLUMN, REGISTER_TYPES, VECTOR_BITS, type_column};
 
 /// What to do with an operation on a legal type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +13,8 @@ pub enum Action {
     Promote(Type),
     /// Rewrite it as other operations; a vector operation without a better way is done lane by lane.
     Expand,
+    /// Do it on each half of a wide vector.
+    Halve,
     /// Call the runtime routine.
     LibCall,
     /// Ask the target.
@@ -51,8 +53,10 @@ pub struct Actions {
     extending_loads: [[u8; 2]; COLUMNS],
     truncating_stores: [u8; COLUMNS],
     pub has_extended_float: bool,
-    /// Whether the ABI passes vectors in registers wider than `VECTOR_BITS`. Such signatures are refused.
-    pub has_wide_vector_arguments: bool,
+    has_wide_vectors: bool,
+    /// The feature, if it is enabled, with which the ABI passes still wider vectors in registers. Such signatures are
+    /// refused.
+    pub wider_vector_feature: Option<&'static str>,
     /// Whether patterns make this float without loading it. The bits are those of a `Constant`.
     pub is_float_immediate: fn(Type, i64) -> bool,
     /// The most stores into which `memcpy`, `memmove` or `memset` is unrolled.
@@ -71,7 +75,8 @@ impl Default for Actions {
             extending_loads: [[0; 2]; COLUMNS],
             truncating_stores: [0; COLUMNS],
             has_extended_float: false,
-            has_wide_vector_arguments: false,
+            has_wide_vectors: false,
+            wider_vector_feature: None,
             is_float_immediate: |_, bits| bits == 0,
             inline_stores: 8,
             indexed_offset_limit: 0,
@@ -110,6 +115,26 @@ impl Actions {
         for column in Self::columns(types) {
             opcodes.iter().for_each(|&opcode| self.operations[opcode as usize][column] = action);
         }
+    }
+
+    /// Makes the wide vectors legal. What the target does so far for a narrow vector is done for each half.
+    pub fn add_wide_vectors(&mut self) {
+        self.has_wide_vectors = true;
+        for (wide, ty) in REGISTER_TYPES.into_iter().enumerate().skip(FIRST_WIDE_COLUMN) {
+            let narrow = type_column(ty.vector(ty.lanes() / 2)).expect("half of a wide vector fills a register");
+            self.conditions[wide] = self.conditions[narrow];
+            for actions in &mut self.operations {
+                if actions[wide] == Action::Expand && actions[narrow] != Action::Expand {
+                    actions[wide] = Action::Halve;
+                }
+            }
+        }
+    }
+
+    /// The width of the widest vector register.
+    #[inline]
+    pub fn vector_bits(&self) -> u32 {
+        VECTOR_BITS << u32::from(self.has_wide_vectors)
     }
 
     /// Makes these the only legal predicates; others are reached by swapping, inverting or combining them.
@@ -156,7 +181,14 @@ impl Actions {
 
     #[inline]
     pub fn is_legal(&self, ty: Type) -> bool {
-        type_column(ty).is_some() && (ty != Type::F80 || self.has_extended_float)
+        type_column(ty).is_some_and(|column| column < FIRST_WIDE_COLUMN || self.has_wide_vectors)
+            && (ty != Type::F80 || self.has_extended_float)
+    }
+
+    /// Whether `ty` is legal and no wide vector.
+    #[inline]
+    pub fn is_narrow_and_legal(&self, ty: Type) -> bool {
+        type_column(ty).is_some_and(|column| column < FIRST_WIDE_COLUMN) && (ty != Type::F80 || self.has_extended_float)
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use rcc_ir::Type;
 
 /// Every type that some target keeps in a register, and `VOID` for nodes without a value.
-pub const REGISTER_TYPES: [Type; 13] = [
+pub const REGISTER_TYPES: [Type; 19] = [
     Type::VOID,
     Type::I32,
     Type::I64,
@@ -17,12 +17,21 @@ pub const REGISTER_TYPES: [Type; 13] = [
     Type::V2I64,
     Type::V4F32,
     Type::V2F64,
+    Type::V32I8,
+    Type::V16I16,
+    Type::V8I32,
+    Type::V4I64,
+    Type::V8F32,
+    Type::V4F64,
 ];
 
-/// The width of a vector register.
+/// The types from here on are *wide* vectors, of twice `VECTOR_BITS`.
+pub const FIRST_WIDE_COLUMN: usize = 13;
+
+/// The width of the vector registers that every target has.
 pub const VECTOR_BITS: u32 = 128;
 
-const BUCKET_BITS: u32 = 5;
+const BUCKET_BITS: u32 = 6;
 
 const fn bucket(ty: Type, multiplier: u32) -> usize {
     (ty.0.wrapping_mul(multiplier) >> (32 - BUCKET_BITS)) as usize

@@ -26,9 +26,15 @@ pub trait Lowering {
 
     /// The parts of a memory operand that addresses `base` itself.
     fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>);
+
+    /// Replaces selected instructions by forms that the enabled features offer.
+    fn upgrade(&self, _function: &mut MachineFunction) {}
 }
 
 pub trait Frames {
+    /// Adds what must precede calls and returns, once registers are allocated.
+    fn prepare_exits(&self, _function: &mut MachineFunction, _convention: &CallingConvention) {}
+
     fn plan_frame(&self, shape: &FrameShape) -> FramePlan;
 
     fn prologue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan);

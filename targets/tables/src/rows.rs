@@ -87,7 +87,7 @@ pub struct Row {
     pub fields: Vec<Field>,
     encoding: String,
     effects: Vec<&'static str>,
-    pub feature: Option<String>,
+    pub features: Vec<String>,
     uses: String,
     defines: String,
     commutes: bool,
@@ -106,6 +106,9 @@ pub struct Rows {
     kinds: HashMap<String, Kind>,
     rows: Vec<Row>,
     by_name: HashMap<String, usize>,
+    by_mnemonic: BTreeMap<String, Vec<usize>>,
+    /// The name of a function, and the suffix that it adds to the names of rows.
+    links: Vec<(String, String)>,
 }
 
 impl Rows {
@@ -116,6 +119,7 @@ impl Rows {
             let sections = [(); 3].map(|()| sections.next().unwrap_or_default());
             let outcome = match sections[0].strip_prefix("operand ") {
                 Some(head) => rows.add_kind(head, sections[1], sections[2]),
+                None if let Some(link) = sections[0].strip_prefix("link ") => rows.add_link(link),
                 None => rows.add_row(sections),
             };
             outcome.map_err(|message| line.error(message))?;
@@ -142,6 +146,12 @@ impl Rows {
         Ok(())
     }
 
+    fn add_link(&mut self, link: &str) -> Result<(), String> {
+        let (function, suffix) = link.split_once(' ').ok_or("expected `link FUNCTION SUFFIX`")?;
+        self.links.push((function.into(), suffix.trim().into()));
+        Ok(())
+    }
+
     fn add_row(&mut self, [head, encoding, attributes]: [&str; 3]) -> Result<(), String> {
         let mut words = head.split([' ', ',']).filter(|word| !word.is_empty());
         let (name, mnemonic) = words.next().zip(words.next()).ok_or("expected a name and a mnemonic")?;
@@ -151,7 +161,8 @@ impl Rows {
         let mut row = Row { name, mnemonic, fields, encoding: encoding.into(), ..Row::default() };
         for attribute in attributes.split_whitespace() {
             match attribute.split_once('=') {
-                Some(("feature", feature)) => row.feature = Some(feature.to_uppercase()),
+                Some(("feature", "")) => {}
+                Some(("feature", feature)) => row.features.push(feature.to_uppercase()),
                 Some(("uses", registers)) => row.uses = registers.to_uppercase(),
                 Some(("defines", registers)) => row.defines = registers.to_uppercase(),
                 None if attribute == "commutes" => row.commutes = true,
@@ -165,6 +176,7 @@ impl Rows {
         if self.by_name.insert(row.name.clone(), self.rows.len()).is_some() {
             return Err(format!("`{}` is defined twice", row.name));
         }
+        self.by_mnemonic.entry(row.mnemonic.clone()).or_default().push(self.rows.len());
         self.rows.push(row);
         Ok(())
     }
@@ -181,7 +193,7 @@ impl Rows {
     /// The row that is `row` with memory in place of the register at `position`.
     fn memory_form(&self, row: &Row, position: usize) -> Option<&Row> {
         let memory = row.fields[position].kind.memory.as_ref()?;
-        self.rows.iter().find(|other| {
+        self.by_mnemonic[&row.mnemonic].iter().map(|&index| &self.rows[index]).find(|other| {
             let agrees = |(index, (ours, theirs)): (usize, (&Field, &Field))| {
                 if index == position {
                     theirs.kind.name == *memory
@@ -189,9 +201,7 @@ impl Rows {
                     theirs.kind.name == ours.kind.name && theirs.mode == ours.mode
                 }
             };
-            other.mnemonic == row.mnemonic
-                && other.fields.len() == row.fields.len()
-                && row.fields.iter().zip(&other.fields).enumerate().all(agrees)
+            other.fields.len() == row.fields.len() && row.fields.iter().zip(&other.fields).enumerate().all(agrees)
         })
     }
 
@@ -204,6 +214,15 @@ impl Rows {
         let entries: String =
             index.iter().map(|(mnemonic, rows)| format!("({mnemonic:?}, &[{}]),\n", rows.join(","))).collect();
         format!("pub static BY_MNEMONIC: &[(&str, &[MachineOpcode])] = &[\n{entries}];\n")
+    }
+
+    fn link_function(&self, (function, suffix): &(String, String)) -> String {
+        let stems =
+            self.rows.iter().filter_map(|row| row.name.strip_suffix(suffix)).filter(|stem| self.get(stem).is_some());
+        let arms: String = stems.map(|stem| format!("{stem} => {stem}{suffix},\n")).collect();
+        format!(
+            "pub fn {function}(opcode: MachineOpcode) -> Option<MachineOpcode> {{\nSome(match opcode {{\n{arms}_ => return None }}) }}\n"
+        )
     }
 
     /// Constants for the opcodes, `DESCRIPTIONS` for the passes, `ROWS` for the encoder and the printer, and
@@ -239,6 +258,7 @@ impl Rows {
         format!(
             "{opcodes}pub static DESCRIPTIONS: &[Description] = &[\n{descriptions}];\npub static ROWS: &[Row] = &[\n{rows}];\n"
         ) + &self.index()
+            + &self.links.iter().map(|link| self.link_function(link)).collect::<String>()
     }
 }
 

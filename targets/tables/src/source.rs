@@ -91,11 +91,24 @@ impl Expander {
             let mut instance = body.to_vec();
             for line in &mut instance {
                 for (name, word) in names.iter().zip(&words) {
-                    line.text = line.text.replace(&format!("{{{name}}}"), if *word == "_" { "" } else { word });
+                    line.text = substitute(&line.text, name, word);
                 }
             }
             self.expand(&instance)?;
         }
         Ok(())
     }
+}
+
+/// Where the name is a whole word of an item, an empty word stays `_`, so that the item keeps its length.
+fn substitute(text: &str, name: &str, word: &str) -> String {
+    let (plain, capital) = (format!("{{{name}}}"), format!("{{^{name}}}"));
+    if word != "_" {
+        return text.replace(&plain, word).replace(&capital, &word.to_uppercase());
+    }
+    let is_header = text.starts_with("each ");
+    let replace = |piece: &str| {
+        if is_header && piece == plain { word.into() } else { piece.replace(&plain, "").replace(&capital, "") }
+    };
+    text.split(' ').map(replace).collect::<Vec<_>>().join(" ")
 }

@@ -1,10 +1,11 @@
 //! What x86-64 can do, for the legalizer.
 
 use rcc_codegen::target::{Action, Actions};
+use rcc_ir::Opcode;
 use rcc_ir::Opcode::*;
 use rcc_ir::{Condition, Type};
 
-use crate::features::{AVX, BMI, LZCNT, POPCNT, SSE41};
+use crate::features::*;
 
 const INTEGERS: &[Type] = Actions::INTEGERS;
 const FLOATS: &[Type] = Actions::FLOATS;
@@ -23,6 +24,8 @@ const MASK_CONDITIONS: [Condition; 8] = [
     Condition::FORD,
 ];
 
+const ROUNDINGS: [Opcode; 6] = [Floor, Ceil, FTrunc, Rint, NearbyInt, RoundEven];
+
 /// The immediate with which `cmpps` tests `condition`, given the right operand first.
 pub fn mask_predicate(condition: Condition) -> Option<i64> {
     MASK_CONDITIONS.iter().position(|&known| known == condition).map(|position| position as i64)
@@ -32,7 +35,7 @@ pub fn for_features(features: u64) -> Actions {
     let mut actions = Actions::default();
     actions.has_extended_float = true;
     actions.indexed_offset_limit = i32::MAX as u64;
-    actions.has_wide_vector_arguments = features & AVX != 0;
+    actions.wider_vector_feature = (features & AVX512F != 0).then_some("avx512f");
     let legal_with = |feature: u64, otherwise| if features & feature != 0 { Action::Legal } else { otherwise };
 
     actions.set_narrow_accesses(&[1, 2, 4], INTEGERS);
@@ -48,11 +51,8 @@ pub fn for_features(features: u64) -> Actions {
     actions.set(legal_with(LZCNT, Action::Custom), &[LeadingZeros], INTEGERS);
     actions.set(legal_with(BMI, Action::Custom), &[TrailingZeros], INTEGERS);
 
-    for types in [FLOATS, FLOAT_VECTORS, &[Type::F80]] {
-        actions.set(Action::Legal, &[FAdd, FSub, FMul, FDiv, Sqrt, FCmp], types);
-    }
     for types in [FLOATS, &[Type::F80]] {
-        actions.set(Action::Legal, &[FpToSi, SiToFp], types);
+        actions.set(Action::Legal, &[FAdd, FSub, FMul, FDiv, Sqrt, FCmp, FpToSi, SiToFp], types);
         actions.set(Action::Expand, &[FpToUi, UiToFp], types);
         actions.set(Action::Custom, &[FpExt, FpTrunc], types);
     }
@@ -60,29 +60,85 @@ pub fn for_features(features: u64) -> Actions {
     actions.set(Action::Custom, &[FNeg, FAbs, CopySign], FLOATS);
     actions.set(Action::Expand, &[MinNum, MaxNum], FLOATS);
     actions.set(Action::Custom, &[FCmp], &[Type::F80]);
-    let roundings = [Floor, Ceil, FTrunc, Rint, NearbyInt, RoundEven];
-    actions.set(legal_with(SSE41, Action::LibCall), &roundings, FLOATS);
-    actions.set(legal_with(SSE41, Action::Expand), &roundings, FLOAT_VECTORS);
+    actions.set(legal_with(SSE41, Action::LibCall), &ROUNDINGS, FLOATS);
+    if features & FMA != 0 {
+        actions.set(Action::Custom, &[Fma], FLOATS);
+    }
     let scalar_conditions = [&MASK_CONDITIONS[..], &[Condition::FUEQ, Condition::FONE]].concat();
     actions.set_conditions(&scalar_conditions, &[Type::F32, Type::F64, Type::F80]);
 
+    set_narrow_vectors(&mut actions, features);
+    if features & AVX != 0 {
+        set_wide_vectors(&mut actions, features);
+    }
+    actions
+}
+
+fn set_narrow_vectors(actions: &mut Actions, features: u64) {
     for types in [INTEGER_VECTORS, FLOAT_VECTORS] {
         actions.set_narrow_accesses(&[4, 8], types);
         actions.set(Action::Custom, &[BuildVector, InsertLane, ExtractLane, Shuffle], types);
     }
     actions.set_conditions(&MASK_CONDITIONS, FLOAT_VECTORS);
     actions.set_conditions(&[Condition::EQ, Condition::SGT], INTEGER_VECTORS);
-    actions.set(Action::Legal, &[Add, Sub, And, Or, Xor, ICmp, LaneMask], INTEGER_VECTORS);
-    actions.set(Action::Custom, &[Mul, Shl, LShr, AShr], INTEGER_VECTORS);
-    actions.set(Action::Custom, &[ICmp], &[Type::V2I64]);
+    actions.set(Action::Legal, &[LaneMask], INTEGER_VECTORS);
     actions.set(Action::Custom, &[SExtLow, SExtHigh], &[Type::V8I16, Type::V4I32]);
     actions.set(Action::Custom, &[Narrow], &[Type::V16I8, Type::V8I16]);
-    actions.set(Action::Legal, &[SAddSat, UAddSat, SSubSat, USubSat], &[Type::V16I8, Type::V8I16]);
-    actions.set(legal_with(SSE41, Action::Expand), &[SMin, SMax, UMin, UMax], &[Type::V16I8, Type::V8I16, Type::V4I32]);
-    actions.set(legal_with(SSE41, Action::Custom), &[Mul], &[Type::V4I32]);
-    actions.set(Action::Legal, &[UMin, UMax], &[Type::V16I8]);
-    actions.set(Action::Legal, &[Mul, SMin, SMax], &[Type::V8I16]);
-    actions.set(Action::Legal, &[SiToFp, FpToSi, Narrow], &[Type::V4F32]);
-    actions.set(Action::Legal, &[SExtLow, SExtHigh], &[Type::V2F64]);
-    actions
+    actions.set(Action::Legal, &[Narrow], &[Type::V4F32]);
+    actions.set(Action::Legal, &[SExtHigh], &[Type::V2F64]);
+    if features & SSE41 != 0 {
+        actions.set(Action::Custom, &[SExtHigh], &[Type::V2I64]);
+    }
+    set_integer_arithmetic(actions, features, [Type::V16I8, Type::V8I16, Type::V4I32, Type::V2I64]);
+    set_float_arithmetic(actions, features, [Type::V4F32, Type::V2F64]);
+}
+
+fn set_wide_vectors(actions: &mut Actions, features: u64) {
+    let (integers, floats) = ([Type::V32I8, Type::V16I16, Type::V8I32, Type::V4I64], [Type::V8F32, Type::V4F64]);
+    actions.add_wide_vectors();
+    actions.set(Action::Custom, &[Shuffle], &[&integers[..], &floats].concat());
+    actions.set(Action::Legal, &[And, Or, Xor], &integers);
+    actions.set(Action::Legal, &[Select, LaneMask], &integers[2..]);
+    actions.set(Action::Legal, &[FpExt], &[Type::V4F64]);
+    set_float_arithmetic(actions, features, floats);
+    if features & AVX2 != 0 {
+        actions.set(Action::Legal, &[LaneMask], &[Type::V32I8]);
+        set_integer_arithmetic(actions, features, integers);
+    }
+}
+
+/// What is alike for both widths of register.
+fn set_integer_arithmetic(
+    actions: &mut Actions,
+    features: u64,
+    all @ [bytes, words, doublewords, quadwords]: [Type; 4],
+) {
+    actions.set(Action::Legal, &[Add, Sub, And, Or, Xor, ICmp], &all);
+    actions.set(Action::Custom, &[Mul, Shl, LShr, AShr], &all);
+    actions.set(Action::Custom, &[ICmp], &[quadwords]);
+    actions.set(Action::Legal, &[SAddSat, UAddSat, SSubSat, USubSat], &[bytes, words]);
+    actions.set(Action::Legal, &[UMin, UMax], &[bytes]);
+    actions.set(Action::Legal, &[Mul, UMulHigh, SMulHigh, SMin, SMax], &[words]);
+    let later: [(_, &[_], &[_]); 5] = [
+        (SSSE3, &[Abs], &[bytes, words, doublewords]),
+        (SSE41, &[SMin, SMax, UMin, UMax], &[bytes, words, doublewords]),
+        (SSE41, &[ZExt, SExt, ZExtLow, SExtLow], &[words, doublewords, quadwords]),
+        (AVX, &[Select], &all),
+        (AVX2, &[Splat], &all),
+    ];
+    for (_, opcodes, types) in later.into_iter().filter(|(feature, ..)| features & feature != 0) {
+        actions.set(Action::Legal, opcodes, types);
+    }
+}
+
+fn set_float_arithmetic(actions: &mut Actions, features: u64, both @ [singles, doubles]: [Type; 2]) {
+    actions.set(Action::Legal, &[FAdd, FSub, FMul, FDiv, Sqrt, FCmp], &both);
+    actions.set(Action::Legal, &[SiToFp, FpToSi], &[singles]);
+    actions.set(Action::Custom, &[SiToFp, FpToSi], &[doubles]);
+    actions.set(Action::Legal, &[SExtLow], &[doubles]);
+    let later: [(_, _, &[_]); 3] =
+        [(SSE41, Action::Legal, &ROUNDINGS), (AVX, Action::Legal, &[Select, Splat]), (FMA, Action::Custom, &[Fma])];
+    for (_, action, opcodes) in later.into_iter().filter(|(feature, ..)| features & feature != 0) {
+        actions.set(action, opcodes, &both);
+    }
 }

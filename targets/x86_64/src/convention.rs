@@ -1,7 +1,8 @@
 //! The calling conventions, and the rest of what lowering asks of the target.
 
+use crate::features::AVX;
 use rcc_codegen::legalize::Legalizer;
-use rcc_codegen::machine::Register;
+use rcc_codegen::machine::{MachineFunction, Register};
 use rcc_codegen::machine::{Operand, RegisterSet};
 use rcc_codegen::select::Patterns;
 use rcc_codegen::target::{Actions, CallingConvention, ExtendedResult, Lowering, VaField};
@@ -108,6 +109,8 @@ const SWIFT: CallingConvention = CallingConvention {
 };
 
 static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
+    // Only with AVX.
+    (Convention::PreserveAll, &CallingConvention { saved_vector_bytes: 32, ..preserving(R11, VECTORS) }),
     (Convention::SystemV, &SYSTEM_V),
     (Convention::Windows, &WINDOWS),
     // With the return address, the arguments fill a multiple of 16 bytes.
@@ -142,7 +145,13 @@ impl Lowering for X86 {
     }
 
     fn other_conventions(&self) -> &'static [(Convention, &'static CallingConvention)] {
-        OTHER_CONVENTIONS
+        &OTHER_CONVENTIONS[usize::from(self.features & AVX == 0)..]
+    }
+
+    fn upgrade(&self, function: &mut MachineFunction) {
+        if self.features & AVX != 0 {
+            crate::avx::upgrade(function);
+        }
     }
 
     fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>) {

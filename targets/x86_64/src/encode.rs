@@ -61,7 +61,9 @@ impl Encoder for X86 {
 
     fn encode(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding) {
         if instructions::row(opcode).is_pseudo {
-            pseudo::expand(opcode, operands, &mut |opcode, operands| self.encode(opcode, operands, reach, encoding));
+            pseudo::expand(opcode, operands, &mut |opcode, operands| {
+                self.encode(self.form_of(opcode), operands, reach, encoding)
+            });
         } else {
             encode(instructions::row(opcode), operands, reach, Decorations::default(), encoding);
         }
@@ -70,7 +72,7 @@ impl Encoder for X86 {
     fn print(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, namer: &dyn Namer, text: &mut String) {
         if instructions::row(opcode).is_pseudo {
             return pseudo::expand(opcode, operands, &mut |opcode, operands| {
-                self.print(opcode, operands, reach, namer, text)
+                self.print(self.form_of(opcode), operands, reach, namer, text)
             });
         }
         // Left to itself, an assembler may find a shorter form: it sees all functions, and parallel encoding does not.

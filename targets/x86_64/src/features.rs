@@ -2,79 +2,152 @@
 
 use rcc_codegen::target::{Feature, apply_features};
 
-pub const SSE2: u64 = 1;
-pub const SSSE3: u64 = 1 << 1;
-pub const SSE41: u64 = 1 << 2;
-pub const POPCNT: u64 = 1 << 3;
-pub const BMI: u64 = 1 << 4;
-pub const LZCNT: u64 = 1 << 5;
-/// Changes how 256-bit vectors are passed.
-pub const AVX: u64 = 1 << 6;
-const SSE: u64 = 1 << 7;
-const X87: u64 = 1 << 8;
-/// Not a feature of any CPU: the driver asks for Intel syntax this way.
-pub const INTEL_SYNTAX: u64 = 1 << 9;
-pub const CX16: u64 = 1 << 10;
-const REQUIRED: u64 = SSE | SSE2 | X87;
+/// Declares each feature's bit, and lists it with its name and all that comes with it.
+macro_rules! features {
+    ($($(#[$doc:meta])* $constant:ident $name:literal $($implied:ident)*;)*) => {
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Position { $($constant),* }
+        $($(#[$doc])* pub const $constant: u64 = 1 << Position::$constant as u32;)*
+        pub const FEATURES: &[Feature] = &[$(Feature { name: $name, bit: $constant, implies: 0 $(| $implied)* }),*];
+    };
+}
 
-const CORE2: u64 = REQUIRED | SSSE3 | CX16;
-const V2: u64 = CORE2 | SSE41 | POPCNT;
-const V3: u64 = V2 | AVX | BMI | LZCNT;
+features! {
+    /// Not a feature of any CPU: the driver asks for Intel syntax this way.
+    INTEL_SYNTAX "intel-syntax";
+    X87 "x87";
+    SSE "sse";
+    SSE2 "sse2" SSE;
+    SSE3 "sse3" SSE SSE2;
+    SSSE3 "ssse3" TO_SSE3;
+    SSE41 "sse4.1" TO_SSSE3;
+    SSE42 "sse4.2" TO_SSE41;
+    AVX "avx" TO_SSE42;
+    AVX2 "avx2" TO_AVX;
+    FMA "fma" TO_AVX;
+    F16C "f16c" TO_AVX;
+    /// Changes only how vectors of more than 256 bits are passed.
+    AVX512F "avx512f" TO_AVX AVX2 FMA F16C;
+    AES "aes" SSE SSE2;
+    PCLMUL "pclmul" SSE SSE2;
+    SHA "sha" SSE SSE2;
+    VAES "vaes" TO_AVX AVX2 AES;
+    VPCLMULQDQ "vpclmulqdq" TO_AVX PCLMUL;
+    POPCNT "popcnt";
+    CX16 "cx16";
+    CRC32 "crc32";
+    BMI "bmi";
+    BMI2 "bmi2";
+    LZCNT "lzcnt";
+    MOVBE "movbe";
+    RDRND "rdrnd";
+    RDSEED "rdseed";
+    RDPID "rdpid";
+    FSGSBASE "fsgsbase";
+    CLFLUSHOPT "clflushopt";
+    CLWB "clwb";
+    SERIALIZE "serialize";
+    XSAVE "xsave";
+    XSAVEOPT "xsaveopt" XSAVE;
+    XSAVEC "xsavec" XSAVE;
+    XSAVES "xsaves" XSAVE;
+}
 
-pub const FEATURES: &[Feature] = &[
-    Feature { name: "intel-syntax", bit: INTEL_SYNTAX, implies: 0 },
-    Feature { name: "x87", bit: X87, implies: 0 },
-    Feature { name: "sse", bit: SSE, implies: 0 },
-    Feature { name: "sse2", bit: SSE2, implies: SSE },
-    Feature { name: "ssse3", bit: SSSE3, implies: SSE | SSE2 },
-    Feature { name: "sse4.1", bit: SSE41, implies: SSE | SSE2 | SSSE3 },
-    Feature { name: "sse4.2", bit: 0, implies: SSE41 | SSSE3 },
-    Feature { name: "avx", bit: AVX, implies: SSE | SSE2 | SSE41 | SSSE3 },
-    Feature { name: "avx2", bit: 0, implies: AVX | SSE41 | SSSE3 },
-    Feature { name: "popcnt", bit: POPCNT, implies: 0 },
-    Feature { name: "cx16", bit: CX16, implies: 0 },
-    Feature { name: "bmi", bit: BMI, implies: 0 },
-    Feature { name: "lzcnt", bit: LZCNT, implies: 0 },
+const TO_SSE3: u64 = SSE | SSE2 | SSE3;
+const TO_SSSE3: u64 = TO_SSE3 | SSSE3;
+const TO_SSE41: u64 = TO_SSSE3 | SSE41;
+const TO_SSE42: u64 = TO_SSE41 | SSE42;
+const TO_AVX: u64 = TO_SSE42 | AVX;
+
+/// Features that permit instructions which rcc does not emit, or that only tune. A name also stands for longer ones.
+const UNUSED_FEATURES: &str = "3dnow 64bit adx allow-light amx avx branch ccmp cf cl cmov cmpccxadd cx8 egpr enqcmd \
+    ermsb evex512 false-deps fast fma4 fsrm fxsr gfni hreset idiv inline-asm invpcid kl lea- lwp macrofusion mmx mov \
+    mwaitx ndd nf no-bypass nopl pad-short pconfig pku ppx prefe prfchw ptwrite push2pop2 raoint rdpru rtm sahf sbb-dep \
+    sgx sha512 shstk slow sm3 sm4 sse-unaligned sse4a tbm tsxldtrk tuning- uintr use- usermsr vzeroupper waitpkg \
+    wbnoinvd widekl xop zu";
+
+/// How the names of some unused features start, and a feature that comes with them.
+const UNUSED_IMPLY: [(&str, &str); 9] = [
+    ("+avx512", "+avx512f"),
+    ("+avx10", "+avx512f"),
+    ("+avxvnni", "+avx2"),
+    ("+avxifma", "+avx2"),
+    ("+avxneconvert", "+avx2"),
+    ("+sha512", "+avx2"),
+    ("+fma4", "+avx"),
+    ("+xop", "+avx"),
+    ("+sse4a", "+sse3"),
 ];
-
-/// Features that permit instructions which rcc does not emit. A name here also stands for longer ones.
-const UNUSED_FEATURES: &str = "3dnow 64bit adx aes amx avx bmi2 branch ccmp cf cl cmov cmpccxadd crc32 cx egpr enqcmd \
-    ermsb evex512 f16c false-deps fast fma fs fxsr gfni hreset idiv inline-asm invpcid kl lwp macrofusion mmx mov mwaitx \
-    ndd nf nopl pclmul pconfig pku ppx prefe prfchw ptwrite push2pop2 raoint rd rtm sahf serialize sgx sha shstk slow sm3 \
-    sm4 sse3 sse4a tbm tsxldtrk uintr usermsr vaes vpclmulqdq vzeroupper waitpkg wbnoinvd widekl xop xsave zu";
 
 /// Features that ask for different code, which rcc does not make.
 const REFUSED_FEATURES: &str = "retpoline lvi- seses harden-sls soft-float tagged-globals";
 
+const REQUIRED: u64 = SSE | SSE2 | X87;
+const V2: u64 = X87 | TO_SSE42 | POPCNT | CRC32 | CX16;
+const V3: u64 = V2 | AVX | AVX2 | FMA | F16C | BMI | BMI2 | LZCNT | MOVBE | XSAVE;
+const SAVES: u64 = XSAVE | XSAVEOPT | XSAVEC | XSAVES;
+const SILVERMONT: u64 = V2 | MOVBE | PCLMUL | RDRND;
+const GOLDMONT: u64 = SILVERMONT | AES | SHA | RDSEED | SAVES | CLFLUSHOPT | FSGSBASE;
+const SANDY_BRIDGE: u64 = V2 | AVX | PCLMUL | XSAVE | XSAVEOPT;
+const IVY_BRIDGE: u64 = SANDY_BRIDGE | F16C | RDRND | FSGSBASE;
+const HASWELL: u64 = IVY_BRIDGE | V3;
+const SKYLAKE: u64 = HASWELL | RDSEED | AES | SAVES | CLFLUSHOPT;
+const ZEN3: u64 = SKYLAKE | SHA | CLWB | RDPID | VAES | VPCLMULQDQ;
+const BULLDOZER: u64 = V2 | AVX | AES | PCLMUL | LZCNT | XSAVE;
+const PILEDRIVER: u64 = BULLDOZER | F16C | FMA | BMI;
+
+/// A name may also be written with `_` for `-`.
 const CPUS: &[(u64, &str)] = &[
-    (REQUIRED, "generic x86-64 k8 opteron athlon64 athlon-fx k8-sse3 opteron-sse3 athlon64-sse3 nocona"),
-    (REQUIRED | POPCNT | LZCNT, "amdfam10 barcelona btver1"),
-    (CORE2, "core2 atom bonnell"),
-    (CORE2 | SSE41, "penryn"),
-    (V2, "x86-64-v2 nehalem corei7 westmere silvermont slm goldmont goldmont-plus tremont"),
-    (V2 | AVX, "sandybridge corei7-avx ivybridge core-avx-i bdver1"),
-    (
-        V3,
-        "x86-64-v3 x86-64-v4 haswell core-avx2 broadwell skylake skylake-avx512 skx cascadelake cooperlake cannonlake",
-    ),
-    (V3, "icelake-client icelake-server tigerlake rocketlake alderlake raptorlake meteorlake arrowlake arrowlake-s"),
-    (V3, "lunarlake pantherlake sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids sierraforest"),
-    (
-        V3,
-        "grandridge clearwaterforest gracemont knl knm btver2 bdver2 bdver3 bdver4 znver1 znver2 znver3 znver4 znver5",
-    ),
+    (REQUIRED, "generic x86-64 k8 opteron athlon64 athlon-fx"),
+    (REQUIRED | CX16 | SSE3, "k8-sse3 opteron-sse3 athlon64-sse3 nocona"),
+    (REQUIRED | CX16 | SSE3 | POPCNT | LZCNT, "amdfam10 barcelona"),
+    (X87 | CX16 | TO_SSSE3 | POPCNT | LZCNT, "btver1"),
+    (X87 | CX16 | TO_SSSE3, "core2 core-2-duo-ssse3"),
+    (X87 | CX16 | TO_SSSE3 | MOVBE, "atom bonnell"),
+    (X87 | CX16 | TO_SSE41, "penryn core-2-duo-sse4-1"),
+    (V2, "x86-64-v2 nehalem corei7 core-i7-sse4-2"),
+    (V2 | PCLMUL, "westmere core-aes-pclmulqdq"),
+    (SILVERMONT, "silvermont slm atom-sse4-2"),
+    (GOLDMONT, "goldmont atom-sse4-2-movbe"),
+    (GOLDMONT | RDPID, "goldmont-plus"),
+    (GOLDMONT | RDPID | CLWB, "tremont"),
+    (SANDY_BRIDGE, "sandybridge corei7-avx core-2nd-gen-avx"),
+    (IVY_BRIDGE, "ivybridge core-avx-i core-3rd-gen-avx"),
+    (V3, "x86-64-v3"),
+    (V3 | AVX512F, "x86-64-v4"),
+    (HASWELL, "haswell core-avx2 core-4th-gen-avx core-4th-gen-avx-tsx"),
+    (HASWELL | RDSEED, "broadwell core-5th-gen-avx core-5th-gen-avx-tsx"),
+    (HASWELL | RDSEED | AES | AVX512F, "knl knm mic-avx512"),
+    (SKYLAKE, "skylake"),
+    (SKYLAKE | AVX512F | CLWB, "skylake-avx512 skx cascadelake cooperlake"),
+    (SKYLAKE | AVX512F | SHA, "cannonlake"),
+    (ZEN3 & !CLWB | AVX512F, "icelake-client rocketlake"),
+    (ZEN3 | AVX512F, "icelake-server tigerlake znver4 znver5"),
+    (ZEN3 | SERIALIZE, "alderlake raptorlake meteorlake arrowlake arrowlake-s lunarlake pantherlake wildcatlake"),
+    (ZEN3 | SERIALIZE, "gracemont sierraforest grandridge clearwaterforest"),
+    (ZEN3 | SERIALIZE | AVX512F, "sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids novalake"),
+    (BULLDOZER, "bdver1"),
+    (BULLDOZER | F16C | BMI | MOVBE | XSAVEOPT, "btver2"),
+    (PILEDRIVER, "bdver2"),
+    (PILEDRIVER | XSAVEOPT | FSGSBASE, "bdver3"),
+    (HASWELL | AES, "bdver4"),
+    (SKYLAKE | SHA, "znver1"),
+    (SKYLAKE | SHA | CLWB | RDPID, "znver2"),
+    (ZEN3, "znver3"),
 ];
 
 #[cfg(target_arch = "x86_64")]
+#[rustfmt::skip]
 fn native() -> Option<u64> {
     use std::arch::is_x86_feature_detected as has;
     let found = [
-        (has!("ssse3"), SSSE3),
-        (has!("sse4.1"), SSE41),
-        (has!("popcnt"), POPCNT),
-        (has!("bmi1"), BMI),
-        (has!("lzcnt"), LZCNT),
-        (has!("avx"), AVX),
+        (has!("sse3"), SSE3), (has!("ssse3"), SSSE3), (has!("sse4.1"), SSE41), (has!("sse4.2"), SSE42 | CRC32),
+        (has!("avx"), AVX), (has!("avx2"), AVX2), (has!("fma"), FMA), (has!("f16c"), F16C), (has!("avx512f"), AVX512F),
+        (has!("aes"), AES), (has!("pclmulqdq"), PCLMUL), (has!("sha"), SHA), (has!("vaes") && has!("avx2"), VAES),
+        (has!("vpclmulqdq") && has!("avx"), VPCLMULQDQ), (has!("popcnt"), POPCNT), (has!("bmi1"), BMI),
+        (has!("bmi2"), BMI2), (has!("lzcnt"), LZCNT), (has!("movbe"), MOVBE), (has!("rdrand"), RDRND),
+        (has!("rdseed"), RDSEED), (has!("xsave"), XSAVE), (has!("xsaveopt"), XSAVEOPT), (has!("xsavec"), XSAVEC),
+        (has!("xsaves"), XSAVES), (has!("cmpxchg16b"), CX16),
     ];
     Some(found.iter().filter(|(is_present, _)| *is_present).fold(REQUIRED, |bits, (_, bit)| bits | bit))
 }
@@ -88,16 +161,25 @@ fn lists_prefix(prefixes: &str, name: &str) -> bool {
     prefixes.split_whitespace().any(|prefix| name.starts_with(prefix))
 }
 
+fn of_cpu(cpu: &str) -> Option<u64> {
+    let usual = cpu.replace('_', "-");
+    let known = || CPUS.iter().find(|(_, names)| names.split(' ').any(|name| name == usual)).map(|(bits, _)| *bits);
+    if cpu == "native" { native() } else { known() }
+}
+
 pub fn resolve(cpu: Option<&str>, list: &str, warnings: &mut Vec<String>) -> Result<u64, String> {
     let cpu = cpu.unwrap_or("generic");
-    let known = || CPUS.iter().find(|(_, names)| names.split(' ').any(|name| name == cpu)).map(|(bits, _)| *bits);
-    let base = if cpu == "native" { native() } else { known() };
-    let base = base.ok_or_else(|| format!("'{cpu}' is not a recognized processor for x86-64"))?;
-    let mut enabled = list.split(',').filter_map(|item| item.strip_prefix('+'));
-    if let Some(refused) = enabled.find(|name| lists_prefix(REFUSED_FEATURES, name)) {
-        return Err(format!("the feature '{refused}' is not supported"));
-    }
+    let mut features = of_cpu(cpu).ok_or_else(|| format!("'{cpu}' is not a recognized processor for x86-64"))?;
     let is_unused = |name: &str| lists_prefix(UNUSED_FEATURES, name) || lists_prefix(REFUSED_FEATURES, name);
-    let features = apply_features(base, list, FEATURES, is_unused, warnings);
+    for item in list.split(',') {
+        if let Some(refused) = item.strip_prefix('+').filter(|name| lists_prefix(REFUSED_FEATURES, name)) {
+            return Err(format!("the feature '{refused}' is not supported"));
+        }
+        let used = UNUSED_IMPLY.iter().find(|(start, _)| item.starts_with(start)).map_or(item, |(_, implied)| implied);
+        features = apply_features(features, used, FEATURES, is_unused, warnings);
+    }
+    if features & SSE42 != 0 && !list.contains("-crc32") {
+        features |= CRC32;
+    }
     if features & REQUIRED == REQUIRED { Ok(features) } else { Err("code without SSE2 or x87 is not supported".into()) }
 }

@@ -2,9 +2,11 @@
 //!
 //! The few conventions that preserve vector registers have them stored just below the pushes.
 
+use crate::features::AVX;
 use rcc_codegen::frame::{FramePlan, FrameShape, STACK_ALIGNMENT};
 use rcc_codegen::machine::{CodeBuilder, Instruction, MachineFunction, MachineOpcode, Operand, Register};
 use rcc_codegen::machine::{Modifier, Reference, RegisterSet};
+use rcc_codegen::target::CallingConvention;
 use rcc_codegen::target::Frames;
 use rcc_ir::StackProbe;
 use rcc_objwriter::UnwindStep;
@@ -143,13 +145,19 @@ impl Frames for X86 {
             );
         }
         for (register, address) in vector_saves(shape, plan) {
-            code.emit(MOVUPSmr, &[&address[..], &[Operand::used(register)]].concat());
+            code.emit(
+                if shape.convention.saved_vector_bytes > 16 { MOVUPSmr_Y } else { self.form_of(MOVUPSmr) },
+                &[&address[..], &[Operand::used(register)]].concat(),
+            );
         }
     }
 
     fn epilogue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan) {
         for (register, address) in vector_saves(shape, plan) {
-            code.emit(MOVUPSrm, &[&[Operand::defined(register)], &address[..]].concat());
+            code.emit(
+                if shape.convention.saved_vector_bytes > 16 { MOVUPSrm_Y } else { self.form_of(MOVUPSrm) },
+                &[&[Operand::defined(register)], &address[..]].concat(),
+            );
         }
         if shape.is_dynamic || shape.is_realigned {
             let address = memory_at(Operand::used(RBP), FRAME_POINTER_DEPTH - pushed_depth(shape));
@@ -209,6 +217,12 @@ impl Frames for X86 {
             *displacement += offset;
         }
         code.code.push(instruction);
+    }
+
+    fn prepare_exits(&self, function: &mut MachineFunction, convention: &CallingConvention) {
+        if self.features & AVX != 0 && convention.saved_vector_bytes <= 16 {
+            crate::avx::clear_upper_halves(function);
+        }
     }
 
     fn polish(&self, function: &mut MachineFunction) {

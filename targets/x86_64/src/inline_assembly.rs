@@ -64,8 +64,8 @@ fn condition_named(name: &str) -> Option<u8> {
 fn register_name(register: Register, bits: u32, modifier: Option<char>) -> Option<String> {
     let (number, whole) = (register.0 as usize, FILE.names[register.0 as usize]);
     let name = match (modifier, bits) {
-        (None | Some('x' | 'V'), _) if XMM.contains(&register) => whole,
-        (Some('t'), _) if XMM.contains(&register) => return Some(whole.replace('x', "y")),
+        (None | Some('V'), ..=128) | (Some('x'), _) if XMM.contains(&register) => whole,
+        (None | Some('t' | 'V'), _) if XMM.contains(&register) => return Some(whole.replace('x', "y")),
         (Some('g'), _) if XMM.contains(&register) => return Some(whole.replace('x', "z")),
         _ if XMM.contains(&register) => return None,
         (Some('h'), _) => HIGH_BYTES.get(number)?,

@@ -6,7 +6,7 @@ use rcc_codegen::machine::{Effects, MachineOpcode, Operand, RegisterSet, Role};
 use rcc_codegen::target::{Description, InstructionRow, RowField};
 
 pub use crate::form::{Form, Scheme};
-use crate::registers::{RAX, RBX, RCX, RDX};
+use crate::registers::*;
 
 pub type Row = InstructionRow<Kind, Form>;
 pub type Field = RowField<Kind>;
@@ -65,6 +65,7 @@ pub const BELOW: i64 = 2;
 pub const EQUAL: i64 = 4;
 pub const NOT_EQUAL: i64 = 5;
 pub const BELOW_OR_EQUAL: i64 = 6;
+pub const ABOVE: i64 = 7;
 pub const SIGN: i64 = 8;
 pub const PARITY: i64 = 10;
 pub const LESS: i64 = 12;

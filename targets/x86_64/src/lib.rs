@@ -2,6 +2,7 @@
 
 mod actions;
 mod assemble;
+mod avx;
 mod convention;
 mod encode;
 mod features;

@@ -19,14 +19,15 @@ pub fn build(
     function.build(opcode, DESCRIPTIONS[usize::from(opcode.0)].effects, operands, location)
 }
 
-/// The copy, the load and the store of a class.
+/// The copy, the load and the store of a class. Slots are aligned to at most 16 bytes.
 fn moves(class: Class) -> [MachineOpcode; 3] {
     match (class.bank, class.bytes) {
         (Bank::Integer, ..=4) => [MOV32rr, MOV32rm, MOV32mr],
         (Bank::Integer, _) => [MOV64rr, MOV64rm, MOV64mr],
         (Bank::Vector, ..=4) => [MOVAPSrr, MOVSSrm, MOVSSmr],
         (Bank::Vector, 8) => [MOVAPSrr, MOVSDrm, MOVSDmr],
-        (Bank::Vector, _) => [MOVAPSrr, MOVAPSrm, MOVAPSmr],
+        (Bank::Vector, 16) => [MOVAPSrr, MOVAPSrm, MOVAPSmr],
+        (Bank::Vector, _) => [MOVAPSrr_Y, MOVUPSrm_Y, MOVUPSmr_Y],
     }
 }
 
@@ -40,17 +41,27 @@ impl Machine for X86 {
     }
 
     fn copy(&self, function: &mut MachineFunction, class: Class, to: Register, from: Register) -> Instruction {
-        build(function, moves(class)[0], &[Operand::defined(to), Operand::used(from)], Location::NONE)
+        build(function, self.form_of(moves(class)[0]), &[Operand::defined(to), Operand::used(from)], Location::NONE)
     }
 
     fn spill(&self, function: &mut MachineFunction, class: Class, slot: SlotId, from: Register) -> Instruction {
         let [base, index, scale, offset] = memory_at(Operand::Slot(slot), 0);
-        build(function, moves(class)[2], &[base, index, scale, offset, Operand::used(from)], Location::NONE)
+        build(
+            function,
+            self.form_of(moves(class)[2]),
+            &[base, index, scale, offset, Operand::used(from)],
+            Location::NONE,
+        )
     }
 
     fn reload(&self, function: &mut MachineFunction, class: Class, to: Register, slot: SlotId) -> Instruction {
         let [base, index, scale, offset] = memory_at(Operand::Slot(slot), 0);
-        build(function, moves(class)[1], &[Operand::defined(to), base, index, scale, offset], Location::NONE)
+        build(
+            function,
+            self.form_of(moves(class)[1]),
+            &[Operand::defined(to), base, index, scale, offset],
+            Location::NONE,
+        )
     }
 
     fn fold_slot(

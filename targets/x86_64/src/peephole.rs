@@ -45,6 +45,7 @@ const WIDTHS: [Width; 2] = [
         steps: [[INC32r, DEC32r], [INC32m, DEC32m]],
         flag_setters: &[
             ADD32rr, ADD32ri, ADD32rm, SUB32rr, SUB32rm, AND32rr, AND32ri, AND32rm, OR32rr, OR32rm, XOR32rr, NEG32r,
+            ANDN32rr, BLSR32rr,
         ],
     },
     Width {
@@ -58,6 +59,7 @@ const WIDTHS: [Width; 2] = [
         steps: [[INC64r, DEC64r], [INC64m, DEC64m]],
         flag_setters: &[
             ADD64rr, ADD64ri, ADD64rm, SUB64rr, SUB64rm, AND64rr, AND64ri, AND64rm, OR64rr, OR64rm, XOR64rr, NEG64r,
+            ANDN64rr, BLSR64rr,
         ],
     },
 ];

@@ -12,6 +12,17 @@ pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: &mut dyn FnMut(
         ZERO => each(XOR32rr, &[first; 3]),
         VZERO => each(XORPSrr, &[first; 3]),
         VONES => each(PCMPEQDrr, &[first; 3]),
+        VZERO_V | VZERO_Y => each(XORPSrr_V, &[first; 3]),
+        VONES_V => each(PCMPEQDrr_V, &[first; 3]),
+        VONES_Y => each(PCMPEQDrr_Y, &[first; 3]),
+        READFLAGS => {
+            each(PUSHF, &[]);
+            each(POP, &[first]);
+        }
+        WRITEFLAGS => {
+            each(PUSH, &[first]);
+            each(POPF, &[]);
+        }
         PUT80 => {
             each(MOVUPSmr, &[&operands[1..5], &[first]].concat());
             each(FLD80, &operands[1..5]);

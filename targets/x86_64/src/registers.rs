@@ -23,6 +23,8 @@ pub const R15: Register = Register(15);
 pub const FS: Register = Register(64);
 pub const ST0: Register = Register(65);
 pub const ST1: Register = Register(66);
+/// Used by a call or a return that passes a 256-bit vector.
+pub const UPPER_HALVES: Register = Register(67);
 
 /// `ah`, `ch`, `dh` and `bh` follow from here.
 pub const FIRST_HIGH_BYTE: u32 = 68;
@@ -48,6 +50,10 @@ pub const XMM: [Register; 16] = {
     }
     registers
 };
+
+pub const XMM0: Register = XMM[0];
+pub const XMM1: Register = XMM[1];
+pub const XMM2: Register = XMM[2];
 
 pub const CALLEE_SAVED: RegisterSet = RegisterSet::of(&[RBX, RBP, R12, R13, R14, R15]);
 

@@ -52,7 +52,11 @@ pub struct Setting {
 
 impl Setting {
     pub fn new(platform: Platform, seed: u64) -> Self {
-        let cpus: &[_] = if platform.name == "x86_64" { &["x86-64", "x86-64-v2", "x86-64-v3"] } else { &["generic"] };
+        let cpus: &[_] = if platform.name == "x86_64" {
+            &["x86-64", "x86-64-v2", "x86-64-v3", "sandybridge", "core2"]
+        } else {
+            &["generic"]
+        };
         Self { platform, cpu: cpus[seed as usize % cpus.len()], relocation_model: ["pic", "static"][seed as usize % 2] }
     }
 

@@ -8,7 +8,7 @@ use rcc_codegen::target::Definition;
 use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, suite_path};
 
 /// Each function enables only the features that its intrinsic is said to need, so llc checks those too.
-fn agrees_with_llc(platform: Platform, definition: &Definition) {
+fn agrees_with_llc(platform: Platform, definition: &Definition, baseline: &str) {
     let patterns = (definition.configure)(None, "", &mut Vec::new()).unwrap().patterns();
     let scratch = Scratch::default();
     let module = scratch.write("intrinsics.ll", module::generate(patterns));
@@ -17,7 +17,7 @@ fn agrees_with_llc(platform: Platform, definition: &Definition) {
     let output_of = |compiled: &Path| platform.program(&platform.link(&[compiled, &runner], &[])).run();
 
     let llc = Tool::new(LLC).arg(platform.triple_option()).args(["-relocation-model=pic", "-filetype=obj"]);
-    llc.arg(&module).output(&object).run();
+    llc.arg(format!("-mcpu={baseline}")).arg(&module).output(&object).run();
     let expected = output_of(&object);
     assert!(!expected.is_empty());
 
@@ -36,10 +36,10 @@ fn agrees_with_llc(platform: Platform, definition: &Definition) {
 
 #[test]
 fn x86_64_agrees_with_llc() {
-    agrees_with_llc(PLATFORMS[0], &rcc_x86_64::DEFINITION);
+    agrees_with_llc(PLATFORMS[0], &rcc_x86_64::DEFINITION, "x86-64");
 }
 
 #[test]
 fn aarch64_agrees_with_llc() {
-    agrees_with_llc(PLATFORMS[1], &rcc_aarch64::DEFINITION);
+    agrees_with_llc(PLATFORMS[1], &rcc_aarch64::DEFINITION, "generic");
 }

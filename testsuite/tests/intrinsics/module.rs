@@ -60,6 +60,12 @@ pub fn generate(patterns: &Patterns) -> String {
         }
         for sample in 0..parameters.iter().map(|&(_, role)| samples(role).len()).max().unwrap_or(1) {
             let (id, features) = (format!("{position}_{sample}"), feature_list(patterns, form.features));
+            // Predicates beyond the first eight need AVX.
+            let features = if name.starts_with("x86.sse") && name.contains(".cmp.") && sample != 1 {
+                "+avx".into()
+            } else {
+                features
+            };
             let body = body(table, position, sample);
             writeln!(text, "define void @f{id}(ptr %in, ptr %out) \"target-features\"=\"{features}\" {{\n{body}}}")
                 .unwrap();

@@ -89,7 +89,7 @@ fn special_samples() -> Vec<Sample> {
         (A_mov_wsp, vec![a, register(SP)]),
         (A_mov_w_logical, vec![a, number(0x0ff0_0ff0)]),
         (A_mov_x_logical, vec![register(SP), number(0x3333_3333_3333_3333)]),
-        (A_mrs, vec![a, number(0xffff)]),
+        (MRSany, vec![a, number(0xffff)]),
         (STRW, vec![register(ZR), a, Operand::None, number(0)]),
         (CSINCX, vec![a, register(ZR), register(ZR), number(0)]),
         (TLSDESC, vec![symbol(Modifier::ThreadDynamic, 0)]),

@@ -75,11 +75,14 @@ fn samples() -> Vec<Sample> {
     samples
 }
 
-/// The assembler's own rows need not be the shortest for their text, so the next test checks them through it.
+/// The assembler's own rows need not be the shortest for their text, and llvm-mc exchanges operands to shorten a VEX
+/// prefix, so the next test checks those rows.
 #[test]
 fn named_rows_agree_with_llvm_mc() {
     let mut samples = samples();
-    samples.retain(|(opcode, _)| !DESCRIPTIONS[usize::from(opcode.0)].name.starts_with("UNNAMED"));
+    samples.retain(|(opcode, _)| {
+        !DESCRIPTIONS[usize::from(opcode.0)].name.starts_with("UNNAMED") && row(*opcode).form.scheme == Scheme::Legacy
+    });
     check(&rcc_x86_64::DEFINITION, "+sse4.1,+popcnt,+bmi,+lzcnt", &samples);
 }
 

@@ -34,7 +34,7 @@ fn is_well_typed(function: &Function, node: &Node, operands: &[Value]) -> bool {
         Constant | WideConstant | VectorConstant | Undefined | SymbolAddress | RuntimeAddress | SlotAddress => true,
         Vendor | VendorEffect | Fence | Trap | DebugTrap | SaveRegisters | Jump | Unreachable => true,
         Parts | Splat | SExtInPlace | ZExtLow | ZExtHigh | SExtLow | SExtHigh | Narrow | LaneMask => true,
-        IncomingAddress | OutgoingAddress | Native | TailCall => true,
+        IncomingAddress | OutgoingAddress | Native | TailCall | LowHalf | HighHalf | Concatenate => true,
         Parameter => entry(function.signature.parameters) == Some(ty),
         Phi => ty != Type::VOID,
         Exception => matches!(ty, Type::I32 | Type::I64),
@@ -82,6 +82,13 @@ fn is_well_typed(function: &Function, node: &Node, operands: &[Value]) -> bool {
 
         Load => all(Type::POINTER) && is_accessible(node, ty),
         Store => operand(1) == Type::POINTER && is_accessible(node, operand(0)),
+        MaskedLoad | MaskedStore => {
+            let data = operand(2);
+            let is_address =
+                operand(0) == Type::POINTER || node.detail == 0 && operand(0) == data.with_element(Type::POINTER);
+            let result = if node.opcode == MaskedLoad { data } else { Type::VOID };
+            data.is_vector() && is_address && operand(1) == data.with_element(Type::I1) && ty == result
+        }
         AtomicUpdate => {
             let update = node.access().update;
             let kind_fits = update == Update::Exchange || update.is_float() == ty.is_float();

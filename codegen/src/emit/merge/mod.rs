@@ -175,7 +175,8 @@ impl<'a> Merger<'a> {
             Auxiliary::Runtime(_) => {}
             Auxiliary::Constant(constant) => {
                 let section = self.section(placement::constants(constant.bytes), None);
-                let bytes = &constant.bits.to_le_bytes()[..constant.bytes.into()];
+                let halves = constant.bits.map(u128::to_le_bytes);
+                let bytes = &halves.as_flattened()[..constant.bytes.into()];
                 self.object.append(section, Piece::new(Some(symbol), constant.bytes.into(), bytes), [])?;
             }
             Auxiliary::JumpTable { function, index } => {

@@ -1,6 +1,7 @@
 //! Decides which register or stack position each argument and result takes.
 
 use crate::frame::STACK_ALIGNMENT;
+use crate::legalize::is_wide_vector;
 use crate::target::CallingConvention;
 use rcc_ir::{AbiValue, Passing, Type};
 use smallvec::SmallVec;
@@ -12,6 +13,8 @@ use crate::select::class_of;
 
 /// Every argument on the stack takes a multiple of this.
 pub const STACK_WORD: u32 = 8;
+/// Of a wide vector on the stack, where all of them go if the function is variadic.
+pub const WIDE_ALIGNMENT: u32 = 32;
 
 #[derive(Clone, Copy)]
 pub enum Place {
@@ -49,6 +52,10 @@ pub fn is_indirect(convention: &CallingConvention, value: &AbiValue) -> bool {
 }
 
 impl Assignment {
+    fn put_wide_on_stack(&mut self, vector: &AbiValue) {
+        self.put_on_stack(&[AbiValue { alignment: vector.alignment.max(WIDE_ALIGNMENT), ..*vector }]);
+    }
+
     fn put_on_stack(&mut self, group: &[AbiValue]) {
         let extent = |value: &AbiValue| match value.passing {
             Passing::Copied(bytes) => (bytes, 1),
@@ -66,7 +73,12 @@ impl Assignment {
 }
 
 impl Legalizer<'_> {
-    pub(super) fn assign_arguments(&self, convention: &CallingConvention, mut values: &[AbiValue]) -> Assignment {
+    pub(super) fn assign_arguments(
+        &self,
+        convention: &CallingConvention,
+        mut values: &[AbiValue],
+        is_variadic: bool,
+    ) -> Assignment {
         let mut assignment = Assignment::default();
         while let [first, ..] = values {
             let length = if convention.groups_arrays { usize::from(first.group.max(1)) } else { 1 };
@@ -80,6 +92,7 @@ impl Legalizer<'_> {
                 _ if convention.is_positional => self.assign_position(convention, first, &mut assignment),
                 (Passing::Copied(_), ..) => assignment.put_on_stack(group),
                 _ if first.ty == Type::F80 => assignment.put_on_stack(group),
+                _ if is_variadic && self.is_held_wide(first.ty) => assignment.put_wide_on_stack(first),
                 _ => self.assign_group(convention, group, &mut assignment),
             }
         }
@@ -127,7 +140,7 @@ impl Legalizer<'_> {
             *used = available.len();
         }
         assignment.places.truncate(places);
-        assignment.put_on_stack(group);
+        if is_wide_vector(types[0]) { assignment.put_wide_on_stack(&group[0]) } else { assignment.put_on_stack(group) }
     }
 
     /// The registers for these results, or `None` if they are returned through memory.

@@ -16,7 +16,7 @@ impl Legalizer<'_> {
         if results.is_none() {
             declared.insert(0, HIDDEN_RESULT_ADDRESS);
         }
-        let mut assignment = self.assign_arguments(convention, &declared);
+        let mut assignment = self.assign_arguments(convention, &declared, signature.is_variadic);
         let registers: Values =
             (0..).zip(&assignment.registers).map(|(position, value)| self.parameter(position, value.ty)).collect();
         if signature.is_variadic {

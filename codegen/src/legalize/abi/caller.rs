@@ -82,7 +82,7 @@ impl Legalizer<'_> {
         let Some(registers) = self.assign_results(call.convention, call.results) else {
             return self.call_with_result_memory(call);
         };
-        let assignment = self.assign_arguments(call.convention, call.parameters);
+        let assignment = self.assign_arguments(call.convention, call.parameters, call.site.signature.is_variadic);
         let old_stack = self.store_arguments(call, &assignment);
         let node = self.call_node(Opcode::Call, call, assignment, &registers);
         let node = self.append(node);

@@ -57,11 +57,11 @@ impl<'a> Legalizer<'a> {
         }
 
         let mut values = [signature.parameters, signature.results].into_iter().flat_map(|span| self.declared(span));
-        let is_wide = |value: &&AbiValue| value.ty.is_vector() && value.ty.bits() > crate::target::VECTOR_BITS;
-        if self.actions.has_wide_vector_arguments
-            && let Some(value) = values.find(is_wide)
+        let is_too_wide = |value: &&AbiValue| value.ty.is_vector() && value.ty.bits() > self.actions.vector_bits();
+        if let Some(feature) = self.actions.wider_vector_feature
+            && let Some(AbiValue { ty, .. }) = values.find(is_too_wide)
         {
-            self.fail(Type::VOID, format!("passing {} in a wide vector register is not supported", value.ty));
+            self.fail(Type::VOID, format!("passing {ty} needs the feature '{feature}', which rcc does not support"));
         }
     }
 

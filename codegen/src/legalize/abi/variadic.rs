@@ -1,5 +1,6 @@
 //! Unnamed arguments: `va_start`, `va_arg`, `va_copy`, and keeping them for a `musttail` call.
 
+use super::assign::WIDE_ALIGNMENT;
 use rcc_ir::{Access, Condition, Extension, Node, Opcode, Passing, Tail, Type, Value};
 
 use super::assign::{Assignment, STACK_WORD, footprint, in_register, is_indirect};
@@ -117,9 +118,10 @@ impl Legalizer<'_> {
         let ((size, alignment), field) =
             (footprint(if is_indirect { Type::POINTER } else { ty }), self.offset(list, offset));
         let cursor = self.load(Type::POINTER, field, Access::aligned(8));
-        let mut address = self.round_up(cursor, alignment.max(STACK_WORD));
+        let is_wide = !is_indirect && self.is_held_wide(ty);
+        let mut address = self.round_up(cursor, if is_wide { WIDE_ALIGNMENT } else { alignment.max(STACK_WORD) });
         let mut next = self.offset(address, size.next_multiple_of(STACK_WORD));
-        if let Some((fits, saved)) = self.take_saved_register(list, ty) {
+        if !is_wide && let Some((fits, saved)) = self.take_saved_register(list, ty) {
             (address, next) = (self.select(fits, saved, address), self.select(fits, cursor, next));
         }
         self.store(next, field, Access::aligned(8));

@@ -46,6 +46,10 @@ impl Legalizer<'_> {
             Opcode::Constant | Opcode::Undefined => Some(self.append(Node { ty: node.ty.element(), ..node })),
             Opcode::VectorConstant => Some(self.output.list(node.span())[position as usize]),
             Opcode::Splat => Some(node.words[0]),
+            Opcode::Concatenate => {
+                let count = node.ty.lanes() / 2;
+                self.scalar_in_lane(node.words[(position / count) as usize], position % count)
+            }
             Opcode::InsertLane if self.constant_of(node.words[2]) == Some(position.into()) => Some(node.words[1]),
             _ => None,
         }

@@ -16,7 +16,10 @@ fn plan(length: u32, widest: u32, may_overlap: bool) -> Plan {
         let rest = length - offset;
         let rounded = rest.next_power_of_two();
         let size = if may_overlap && rounded <= length.min(widest) { rounded } else { widest.min(1 << rest.ilog2()) };
-        plan.push((if size == 16 { Type::V16I8 } else { Type::integer(8 * size) }, offset.min(length - size)));
+        plan.push((
+            if size >= 16 { Type::I8.vector(size) } else { Type::integer(8 * size) },
+            offset.min(length - size),
+        ));
         offset += size;
     }
     plan
@@ -26,7 +29,8 @@ impl Legalizer<'_> {
     pub(super) fn expand_memory(&mut self, node: Node) -> Value {
         let [destination, source, length] = node.words;
         let most = self.actions.inline_stores / if self.context.attributes.optimize_for_size { 2 } else { 1 };
-        let Some(length) = self.constant_of(length).filter(|&length| length as u64 <= (16 * most).into()) else {
+        let widest = self.actions.vector_bits() / 8;
+        let Some(length) = self.constant_of(length).filter(|&length| length as u64 <= (widest * most).into()) else {
             let (name, source) = match node.opcode {
                 Opcode::MemCopy => ("memcpy", source),
                 Opcode::MemMove => ("memmove", source),
@@ -34,7 +38,7 @@ impl Legalizer<'_> {
             };
             return self.call_runtime(name, Type::VOID, &[destination, source, length]);
         };
-        let plan = plan(length as u32, 16, !node.flags.contains(Flags::VOLATILE));
+        let plan = plan(length as u32, widest, !node.flags.contains(Flags::VOLATILE));
         // A move reads everything before it writes anything; a copy goes in pairs, to spare registers.
         for batch in plan.chunks(if node.opcode == Opcode::MemMove { usize::MAX } else { 2 }) {
             let fetch = |&(ty, offset): &(Type, u32)| match node.opcode {

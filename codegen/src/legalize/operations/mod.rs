@@ -71,6 +71,7 @@ impl Legalizer<'_> {
             Action::Custom => self.context.target.lower_custom(self, node).unwrap_or_else(|| self.expand(node)),
             Action::Promote(ty) => self.reinterpret(node, ty),
             Action::LibCall => self.call_library(node),
+            Action::Halve => self.halve(node),
             Action::Expand => self.expand(node),
         }
     }

@@ -1,5 +1,6 @@
 //! Expansions of operations that move the lanes of a legal vector.
 
+use crate::legalize::is_wide_vector;
 use rcc_ir::{ANY_LANE, Condition, Extension, Node, Opcode, Type, Value};
 
 use crate::legalize::{Legalizer, Values};
@@ -8,6 +9,7 @@ impl Legalizer<'_> {
     pub(super) fn expand_lanes(&mut self, node: Node) -> Value {
         let ([first, second, _], ty) = (node.words, node.ty);
         match node.opcode {
+            _ if is_wide_vector(self.governing_type(&node)) => self.halve(node),
             Opcode::BuildVector => self.build_by_insertion(node),
             Opcode::Splat => {
                 let empty = self.undefined(ty);

@@ -5,7 +5,6 @@ use std::ops::Range;
 use rcc_ir::{Extension, Node, Opcode, Type, Value};
 
 use super::masks::is_mask;
-use super::part_type;
 use crate::legalize::{Legalizer, Values};
 use crate::target::TypeAction;
 
@@ -20,7 +19,8 @@ impl Legalizer<'_> {
     pub(super) fn legalize_bitcast(&mut self, node: Node) -> Value {
         let (value, from, to) = (node.words[0], self.ty(node.words[0]), node.ty);
         if self.is_packed(from) && self.is_packed(to) {
-            let parts: Values = self.parts(value).into_iter().map(|part| self.bitcast(part_type(to), part)).collect();
+            let parts: Values =
+                self.parts(value).into_iter().map(|part| self.bitcast(self.part_type(to), part)).collect();
             return self.join(to, &parts);
         }
         let is_lane = |ty: Type| !ty.is_vector() && self.is_packed(ty.vector(1));
@@ -62,7 +62,7 @@ impl Legalizer<'_> {
             _ if !from.is_vector() && from.bits() <= 64 => self.bitcast(ty, value),
             _ => {
                 let mut limbs = Values::new();
-                for register in if from.is_vector() { self.parts(value) } else { Values::from_elem(value, 1) } {
+                for register in if from.is_vector() { self.narrow_parts(value) } else { Values::from_elem(value, 1) } {
                     let pair = self.bitcast(Type::V2I64, register);
                     limbs.extend(self.lanes(pair));
                 }
@@ -91,7 +91,7 @@ impl Legalizer<'_> {
             _ => {
                 let limbs = self.limbs(integer, Extension::Any);
                 let vector = self.build_vector(Type::I64.vector(limbs.len() as u32), &limbs);
-                let ty = if to.is_vector() { part_type(to) } else { to };
+                let ty = if to.is_vector() { self.part_type(to) } else { to };
                 let parts: Values = self.parts(vector).into_iter().map(|part| self.bitcast(ty, part)).collect();
                 self.join(to, &parts)
             }

@@ -1,8 +1,9 @@
 //! Operations that move lanes, on vectors of any shape: building, extracting, inserting, shuffling and reducing.
 
+use super::is_wide_vector;
 use rcc_ir::{ANY_LANE, Access, Condition, Extension, Node, Opcode, Type, Value};
 
-use super::{part_type, promoted_type};
+use super::promoted_type;
 use crate::legalize::{Legalizer, Values};
 
 /// The type in which a scalar register holds a lane.
@@ -16,7 +17,7 @@ impl Legalizer<'_> {
         if !self.is_packed(node.ty) {
             return self.join(node.ty, &lanes);
         }
-        let ty = part_type(node.ty);
+        let ty = self.part_type(node.ty);
         lanes.iter_mut().for_each(|lane| *lane = self.promoted(*lane, Extension::Any));
         lanes.resize(lanes.len().next_multiple_of(ty.lanes() as usize), self.undefined(scalar_type(ty)));
         let parts: Values = lanes.chunks(ty.lanes() as usize).map(|chunk| self.build_vector(ty, chunk)).collect();
@@ -42,7 +43,7 @@ impl Legalizer<'_> {
 
     /// The register that holds a lane, and the lane's index there.
     fn locate_lane(&mut self, ty: Type, position: i64) -> (usize, Value) {
-        let per_part = i64::from(part_type(ty).lanes());
+        let per_part = i64::from(self.part_type(ty).lanes());
         ((position / per_part) as usize, self.constant(Type::I64, position % per_part))
     }
 
@@ -59,7 +60,7 @@ impl Legalizer<'_> {
         }
         let (mut parts, scalar) = (self.parts(vector), self.promoted(scalar, Extension::Any));
         let (part, index) = self.locate_lane(node.ty, position);
-        parts[part] = self.emit(Node::new(Opcode::InsertLane, part_type(node.ty), [parts[part], scalar, index]));
+        parts[part] = self.emit(Node::new(Opcode::InsertLane, self.part_type(node.ty), [parts[part], scalar, index]));
         self.join(node.ty, &parts)
     }
 
@@ -109,10 +110,15 @@ impl Legalizer<'_> {
         if !self.is_packed(node.ty) {
             return self.unroll_shuffle(node);
         }
-        let (source_lanes, ty) = (self.ty(first).lanes(), part_type(node.ty));
-        let mut sources = self.parts(first);
-        let second_start = sources.len() as u32 * ty.lanes();
-        sources.extend(self.parts(second));
+        let (source_lanes, ty) = (self.ty(first).lanes(), self.part_type(node.ty));
+        let are_wide = is_wide_vector(ty) && is_wide_vector(self.part_type(self.ty(first)));
+        let [mut sources, more] =
+            [first, second].map(|source| if are_wide { self.parts(source) } else { self.narrow_parts(source) });
+        let second_start = sources.len() as u32 * self.ty(sources[0]).lanes();
+        sources.extend(more);
+        if is_wide_vector(ty) && !are_wide {
+            sources = self.in_pairs(&sources);
+        }
         let mut mask = self.shuffle_mask(&node);
         for lane in mask.iter_mut().filter(|lane| (source_lanes..ANY_LANE).contains(lane)) {
             *lane += second_start - source_lanes;
@@ -123,7 +129,7 @@ impl Legalizer<'_> {
     }
 
     /// One register of the lanes that `mask` picks from all `sources`: a shuffle for each source past the first.
-    fn gather(&mut self, ty: Type, sources: &[Value], mask: &[u32]) -> Value {
+    pub(super) fn gather(&mut self, ty: Type, sources: &[Value], mask: &[u32]) -> Value {
         let count = ty.lanes();
         let mut result = self.undefined(ty);
         // Where each lane lies in `result` so far.

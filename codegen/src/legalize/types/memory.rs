@@ -1,9 +1,9 @@
 //! Loads, stores and atomics of illegal types. No access ever touches a byte that the original does not.
 
+use super::{is_wide_vector, narrow_type};
 use rcc_ir::{Access, Extension, Node, Opcode, Ordering, Type, Value};
 
-use super::vector::part_count;
-use super::{part_type, promoted_type};
+use super::promoted_type;
 use crate::legalize::{Legalizer, Values};
 use crate::target::TypeAction;
 
@@ -70,7 +70,10 @@ impl Legalizer<'_> {
                 let size = ty.element().bytes();
                 (0..ty.lanes()).map(|position| self.load_piece(node, ty.element(), position * size, size)).collect()
             }
-            _ => (0..part_count(ty) as u32).map(|index| self.load_part(node, 16 * index)).collect(),
+            _ => {
+                let part = self.part_type(ty);
+                (0..ty.bytes()).step_by(part.bytes() as usize).map(|start| self.load_part(node, part, start)).collect()
+            }
         };
         self.join(ty, &parts)
     }
@@ -88,18 +91,23 @@ impl Legalizer<'_> {
         result.expect("a type has at least one byte")
     }
 
-    fn load_part(&mut self, whole: Node, start: u32) -> Value {
-        let ty = part_type(whole.ty);
+    fn load_part(&mut self, whole: Node, ty: Type, start: u32) -> Value {
+        let bytes = whole.ty.bytes().saturating_sub(start).min(ty.bytes());
+        if is_wide_vector(ty) && bytes < ty.bytes() {
+            let halves = [start, start + 16].map(|start| self.load_part(whole, narrow_type(ty), start));
+            return self.concatenate(halves);
+        }
         let mut result = self.undefined(ty);
-        for (offset, size) in pieces((whole.ty.bytes() - start).min(16), 16) {
-            result = if offset == 0 && (size == 16 || self.actions.has_extending_load(ty, size, Extension::Zero)) {
-                self.load_piece(whole, ty, start, size)
-            } else {
-                let lane = Type::integer(8 * size);
-                let (vector, scalar) =
-                    (self.bitcast(part_type(lane), result), self.load_piece(whole, lane, start + offset, size));
-                self.with_lane(vector, offset / size, scalar)
-            };
+        for (offset, size) in pieces(bytes, ty.bytes()) {
+            result =
+                if offset == 0 && (size == ty.bytes() || self.actions.has_extending_load(ty, size, Extension::Zero)) {
+                    self.load_piece(whole, ty, start, size)
+                } else {
+                    let lane = Type::integer(8 * size);
+                    let (vector, scalar) =
+                        (self.bitcast(narrow_type(lane), result), self.load_piece(whole, lane, start + offset, size));
+                    self.with_lane(vector, offset / size, scalar)
+                };
         }
         self.bitcast(ty, result)
     }
@@ -130,7 +138,10 @@ impl Legalizer<'_> {
                     self.store_piece(node, lane, position * size, size);
                 }
             }
-            _ => (0..).step_by(16).zip(self.parts(value)).for_each(|(start, part)| self.store_part(node, part, start)),
+            _ => (0..)
+                .step_by(self.part_type(ty).bytes() as usize)
+                .zip(self.parts(value))
+                .for_each(|(start, part)| self.store_part(node, part, start)),
         }
         value
     }
@@ -146,10 +157,18 @@ impl Legalizer<'_> {
     }
 
     fn store_part(&mut self, whole: Node, part: Value, start: u32) {
-        for (offset, size) in pieces((self.ty(whole.words[0]).bytes() - start).min(16), 16) {
+        let ty = self.ty(part);
+        let bytes = self.ty(whole.words[0]).bytes().saturating_sub(start).min(ty.bytes());
+        if is_wide_vector(ty) && bytes < ty.bytes() {
+            return [start, start + 16]
+                .into_iter()
+                .zip(self.halves(part))
+                .for_each(|(start, half)| self.store_part(whole, half, start));
+        }
+        for (offset, size) in pieces(bytes, ty.bytes()) {
             let mut piece = part;
-            if offset != 0 || size != 16 && !self.actions.has_truncating_store(self.ty(part), size) {
-                let vector = self.bitcast(part_type(Type::integer(8 * size)), part);
+            if offset != 0 || size != ty.bytes() && !self.actions.has_truncating_store(ty, size) {
+                let vector = self.bitcast(narrow_type(Type::integer(8 * size)), part);
                 piece = self.lane(vector, offset / size);
             }
             self.store_piece(whole, piece, start + offset, size);

@@ -6,10 +6,11 @@
 //! | Expand | `i64` limbs, least significant first; the top limb's spare bits are arbitrary |
 //! | Soften | its bits, as an `i16` |
 //! | Promote, of a vector of `i1` | a vector of wider lanes of 0 or -1, of whichever width its producer had |
-//! | Widen, Split | whole registers; the last one's spare lanes are arbitrary |
+//! | Widen, Split | whole registers, wide ones if it needs more than one narrow one; the last one's spare lanes are arbitrary |
 //! | Scalarize | its lanes |
 
 mod bitcast;
+mod halves;
 mod lanes;
 mod masks;
 mod memory;
@@ -22,7 +23,9 @@ use rcc_ir::{Extension, Node, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Legalizer, Values};
-use crate::target::{TypeAction, VECTOR_BITS};
+use crate::target::TypeAction;
+
+pub use self::halves::{is_wide_vector, narrow_type};
 
 pub type Types = SmallVec<[Type; 4]>;
 
@@ -32,13 +35,11 @@ pub fn promoted_type(ty: Type) -> Type {
     if ty.bits() <= 32 { Type::I32 } else { Type::I64 }
 }
 
-/// The register type for the parts of a widened or split vector.
-pub fn part_type(ty: Type) -> Type {
-    ty.vector(VECTOR_BITS / ty.element_bits())
-}
-
 impl Legalizer<'_> {
     pub(super) fn legalize_types(&mut self, node: Node) -> Value {
+        if self.is_wide_operation(&node) {
+            return self.emit_legal(node);
+        }
         let first = self.operands(&node).first().map_or(Type::VOID, |&operand| self.ty(operand));
         let has = |action| [node.ty, first].iter().any(|&ty| self.actions.type_action(ty) == action);
         match node.opcode {
@@ -87,7 +88,7 @@ impl Legalizer<'_> {
             TypeAction::Soften => types.push(Type::F32),
             TypeAction::Expand => types.extend(repeated(Type::I64, ty.bits().div_ceil(64))),
             TypeAction::Widen | TypeAction::Split => {
-                types.extend(repeated(part_type(ty), ty.bits().div_ceil(VECTOR_BITS)))
+                types.extend(repeated(self.part_type(ty), self.part_count(ty) as u32))
             }
             TypeAction::Scalarize => (0..ty.lanes()).for_each(|_| self.register_types(ty.element(), types)),
         }
@@ -137,7 +138,7 @@ impl Legalizer<'_> {
                 self.wrap(ty, bits)
             }
             TypeAction::Expand => self.join(ty, take(ty.bits().div_ceil(64))),
-            TypeAction::Widen | TypeAction::Split => self.join(ty, take(ty.bits().div_ceil(VECTOR_BITS))),
+            TypeAction::Widen | TypeAction::Split => self.join(ty, take(self.part_count(ty) as u32)),
             TypeAction::Scalarize => {
                 let lanes: Values =
                     (0..ty.lanes()).map(|_| self.assemble(ty.element(), extension, registers)).collect();

@@ -85,6 +85,14 @@ impl Builder<'_> {
             (Intrinsic::OrderedReduce(opcode), &[start, vector]) => {
                 self.ordered_reduce(opcode, ty, start, vector, flags)
             }
+            // Up to LLVM 21, an alignment follows the address.
+            (
+                Intrinsic::Masked(opcode @ Opcode::MaskedLoad, is_dense),
+                &([address, mask, data] | [address, _, mask, data]),
+            )
+            | (Intrinsic::Masked(opcode, is_dense), &([data, address, mask] | [data, address, _, mask])) => {
+                self.push(Node::new(opcode, ty, [address, mask, data]).with_detail(is_dense.into()))
+            }
             (Intrinsic::Frame(opcode), &[level]) => self.outer_frame(opcode, self.immediate(level)?)?,
             (Intrinsic::Prefetch, &[address, is_write, locality, _]) => {
                 let detail = (self.immediate(locality)? & 3 | (self.immediate(is_write)? & 1) << 2) as u16;

@@ -26,6 +26,8 @@ pub enum Intrinsic {
     Memory(Opcode),
     /// As `Memory`, but it must not become a call.
     InlineMemory(Opcode),
+    /// A masked access, and whether memory holds only the chosen lanes.
+    Masked(Opcode, bool),
     /// `frameaddress` or `returnaddress`.
     Frame(Opcode),
     Prefetch,
@@ -172,6 +174,10 @@ fn special(stem: &str) -> Option<Intrinsic> {
         "memset" => Kind::Memory(MemSet),
         "memcpy.inline" => Kind::InlineMemory(MemCopy),
         "memset.inline" => Kind::InlineMemory(MemSet),
+        "masked.load" | "masked.gather" => Kind::Masked(MaskedLoad, false),
+        "masked.store" | "masked.scatter" => Kind::Masked(MaskedStore, false),
+        "masked.expandload" => Kind::Masked(MaskedLoad, true),
+        "masked.compressstore" => Kind::Masked(MaskedStore, true),
         "frameaddress" => Kind::Frame(FrameAddress),
         "returnaddress" => Kind::Frame(ReturnAddress),
         "prefetch" => Kind::Prefetch,

@@ -257,8 +257,10 @@ impl<'a> Compiler<'a> {
                 return Err(format!("`{}` is in the wrong register bank for `{}`", argument.name, row.name));
             }
         }
-        if let Some(test) = row.feature.clone().map(Test::Feature).filter(|test| !self.rule.tests.contains(test)) {
-            self.rule.tests.insert(0, test);
+        for test in row.features.iter().cloned().map(Test::Feature) {
+            if !self.rule.tests.contains(&test) {
+                self.rule.tests.insert(0, test);
+            }
         }
         self.rule.has_effect |= row.has_effect(&["LOADS", "STORES", "ORDERED", "TRAPS"]);
         let class = row.fields.iter().find(|field| field.mode != Mode::Read).and_then(|field| field.kind.class);

@@ -106,7 +106,8 @@ fn rows_for(name: &str) -> Vec<MachineOpcode> {
         let is_implied = |kind| matches!(kind, Kind::Integer(size) | Kind::IntegerOrMemory(size, _) | Kind::Memory(size) if size == bytes);
         let fits = |opcode: &&MachineOpcode| match row(**opcode) {
             row if bytes >= 16 => {
-                stem.contains("cvt") && has_field(row, |kind| kind == Kind::VectorOrMemory(bytes, bytes))
+                let sources = [Kind::Vector(bytes), Kind::Memory(bytes), Kind::VectorOrMemory(bytes, bytes)];
+                stem.contains("cvt") && row.fields.last().is_some_and(|field| sources.contains(&field.kind))
             }
             row => has_field(row, is_implied) || bytes == 8 && stem == "leave",
         };

@@ -1,5 +1,7 @@
-//! Moves between scalars and lanes. SSE2 reaches only lane 0 and 16-bit lanes; the rest takes shuffles.
+//! Moves between scalars and lanes. SSE2 reaches only lane 0 and 16-bit lanes; the rest takes shuffles, or SSE4.1.
 
+use super::has;
+use crate::features::SSE41;
 use rcc_codegen::legalize::{Legalizer, Values};
 use rcc_ir::{ANY_LANE, Node, Opcode, Type, Value};
 
@@ -16,6 +18,7 @@ pub fn build(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     let (ty, lanes) = (node.ty, Values::from_slice(legalizer.operands(&node)));
     match ty {
         Type::V8I16 => None,
+        _ if ty != Type::V2F64 && has(legalizer, SSE41) => None,
         Type::V16I8 => {
             let words: Values = lanes.chunks(2).map(|pair| join_bytes(legalizer, pair[0], pair[1])).collect();
             let vector = legalizer.build_vector(Type::V8I16, &words);
@@ -47,7 +50,8 @@ fn join_bytes(legalizer: &mut Legalizer, low: Value, high: Value) -> Value {
 pub fn insert(legalizer: &mut Legalizer, node: Node) -> Value {
     let ([vector, scalar, index], ty) = (node.words, node.ty);
     let position = position(legalizer, index);
-    if ty == Type::V8I16 || position == 0 && legalizer.is_undefined(vector) {
+    let has_instruction = ty == Type::V8I16 || ty != Type::V2F64 && has(legalizer, SSE41);
+    if has_instruction || position == 0 && legalizer.is_undefined(vector) {
         return legalizer.append(node);
     }
     if ty == Type::V16I8 {
@@ -66,6 +70,7 @@ pub fn insert(legalizer: &mut Legalizer, node: Node) -> Value {
 pub fn extract(legalizer: &mut Legalizer, node: Node) -> Value {
     let (vector, position) = (node.words[0], position(legalizer, node.words[1]));
     match legalizer.ty(vector) {
+        ty if ty.is_integer() && has(legalizer, SSE41) => legalizer.append(node),
         Type::V16I8 => {
             let (words, index) =
                 (legalizer.bitcast(Type::V8I16, vector), legalizer.constant(Type::I64, (position / 2).into()));

@@ -1,11 +1,31 @@
 //! Custom lowerings: operations that x86-64 does in its own way, or only in part.
 
 mod arithmetic;
+mod floats;
 mod lanes;
 mod shuffle;
+mod wide_shuffle;
 
+use crate::instructions::wide_form;
+use rcc_codegen::legalize::is_wide_vector;
 use rcc_codegen::legalize::{Legalizer, Values};
+use rcc_codegen::machine::MachineOpcode;
 use rcc_ir::{Access, Condition, Flags, Node, Opcode, Type, Update, Value};
+
+pub use self::arithmetic::shift_all;
+
+fn has(legalizer: &Legalizer, feature: u64) -> bool {
+    legalizer.context.target.features() & feature != 0
+}
+
+/// The form of a legacy row that gives `ty`.
+fn sized(opcode: MachineOpcode, ty: Type) -> MachineOpcode {
+    if is_wide_vector(ty) { wide_form(opcode).expect("the row has a wide form") } else { opcode }
+}
+
+fn native(legalizer: &mut Legalizer, opcode: MachineOpcode, ty: Type, operands: &[Value]) -> Value {
+    legalizer.native(sized(opcode, ty), ty, operands, 0)
+}
 
 pub fn custom(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     use Opcode::*;
@@ -14,11 +34,9 @@ pub fn custom(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
         LeadingZeros | TrailingZeros => node.flags.contains(Flags::ZERO_IS_POISON).then(|| legalizer.append(node)),
         AtomicUpdate => atomic_update(legalizer, node),
         CompareExchange => legalizer.compare_exchange_pair(node),
-        FpExt | FpTrunc => {
-            let is_in_hardware = |ty| matches!(ty, Type::F32 | Type::F64 | Type::F80);
-            let are_both = is_in_hardware(node.ty) && is_in_hardware(legalizer.ty(node.words[0]));
-            Some(if are_both { legalizer.append(node) } else { legalizer.call_library(node) })
-        }
+        FpExt | FpTrunc => Some(floats::resize(legalizer, node)),
+        Fma => Some(floats::fuse(legalizer, node)),
+        SiToFp | UiToFp | FpToSi | FpToUi if node.ty.is_vector() => floats::convert_doubles(legalizer, node),
         FNeg | FAbs | CopySign => Some(in_vector_register(legalizer, node)),
         FCmp => Some(compare_extended(legalizer, node)),
         Mul => Some(arithmetic::multiply(legalizer, node)),

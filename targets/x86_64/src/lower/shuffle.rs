@@ -3,15 +3,17 @@
 //! The mask is first restated for the widest lanes that it keeps together, since SSE2 moves wide lanes most freely.
 //! A mask that nothing here covers is left to be done lane by lane.
 
+use super::{has, sized};
 use rcc_codegen::legalize::Legalizer;
+use rcc_codegen::legalize::is_wide_vector;
 use rcc_codegen::machine::MachineOpcode;
 use rcc_ir::{ANY_LANE, Node, Opcode, Type, Value};
 use smallvec::SmallVec;
 
-use crate::features::SSSE3;
+use crate::features::{AVX, AVX2, SSE41, SSSE3};
 use crate::instructions::*;
 
-type Mask = SmallVec<[u32; 16]>;
+pub type Mask = SmallVec<[u32; 16]>;
 
 /// By lane count: the instructions that interleave the low and the high halves of two registers.
 const UNPACKS: [(usize, [MachineOpcode; 2]); 4] = [
@@ -21,7 +23,7 @@ const UNPACKS: [(usize, [MachineOpcode; 2]); 4] = [
     (16, [PUNPCKLBWrr, PUNPCKHBWrr]),
 ];
 
-/// Whether `value` has the same 32 bits in each doubleword, or the same 64 in each quadword, as its lanes need.
+/// Whether all lanes of `value` are known to be the same.
 pub fn is_broadcast(legalizer: &Legalizer, value: Value) -> bool {
     let node = legalizer.node(value);
     let immediates: &[u32] = match node.ty.element_bits() {
@@ -29,10 +31,11 @@ pub fn is_broadcast(legalizer: &Legalizer, value: Value) -> bool {
         64 => &[0x44, 0xee],
         _ => &[],
     };
-    node.opcode == Opcode::Native && node.detail == PSHUFDrr.0 && immediates.contains(&node.data())
+    node.opcode == Opcode::Splat
+        || node.opcode == Opcode::Native && node.detail == PSHUFDrr.0 && immediates.contains(&node.data())
 }
 
-fn follows(mask: &[u32], expected: impl Fn(u32) -> u32) -> bool {
+pub fn follows(mask: &[u32], expected: impl Fn(u32) -> u32) -> bool {
     (0..).zip(mask).all(|(position, &lane)| lane == ANY_LANE || lane == expected(position))
 }
 
@@ -49,17 +52,29 @@ fn narrowed(mask: &[u32]) -> Mask {
     mask.iter().flat_map(|&lane| if lane == ANY_LANE { [ANY_LANE; 2] } else { [2 * lane, 2 * lane + 1] }).collect()
 }
 
+/// The same mask for the `count` bytes of its lanes.
+pub fn in_bytes(mask: &[u32], count: usize) -> Mask {
+    if mask.len() == count { mask.into() } else { in_bytes(&narrowed(mask), count) }
+}
+
+/// The lanes that come from source 0 or 1, as a mask for it alone.
+pub fn only_from(mask: &[u32], source: u32) -> Mask {
+    let count = mask.len() as u32;
+    mask.iter().map(|&lane| if lane / count == source { lane % count } else { ANY_LANE }).collect()
+}
+
 /// Two bits for each of four lanes. A lane that does not matter repeats the first that does.
-fn selector_byte(lanes: &[u32]) -> u32 {
+pub fn selector_byte(lanes: &[u32]) -> u32 {
     let filler = lanes.iter().copied().find(|&lane| lane != ANY_LANE).unwrap_or(0);
     lanes.iter().rfold(0, |byte, &lane| byte << 2 | if lane == ANY_LANE { filler } else { lane } & 3)
 }
 
-struct Shuffle<'a, 'b> {
-    legalizer: &'a mut Legalizer<'b>,
-    ty: Type,
+/// If the type is wide, a mask for 128 bits applies to each half.
+pub struct Shuffle<'a, 'b> {
+    pub legalizer: &'a mut Legalizer<'b>,
+    pub ty: Type,
     /// The same value twice if the mask needs only one.
-    sources: [Value; 2],
+    pub sources: [Value; 2],
 }
 
 pub fn lower(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
@@ -69,12 +84,28 @@ pub fn lower(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     }
     let is_single = legalizer.is_undefined(node.words[1]);
     let mut shuffle = Shuffle { legalizer, ty: node.ty, sources: [node.words[0], node.words[usize::from(!is_single)]] };
-    if is_single { shuffle.permute(shuffle.sources[0], &mask) } else { shuffle.mix(&mask) }
+    match is_single {
+        _ if is_wide_vector(node.ty) => shuffle.lower_wide(&mask, is_single),
+        true => shuffle.permute(shuffle.sources[0], &mask),
+        false => shuffle.mix(&mask),
+    }
 }
 
 impl Shuffle<'_, '_> {
     fn apply(&mut self, opcode: MachineOpcode, operands: &[Value], immediate: u32) -> Value {
-        self.legalizer.native(opcode, self.ty, operands, immediate)
+        if opcode == PSHUFDrr && self.prefers_floats() {
+            return self.apply(SHUFPSrr, &[operands[0]; 2], immediate);
+        }
+        self.legalizer.native(sized(opcode, self.ty), self.ty, operands, immediate)
+    }
+
+    /// Whether there are integer instructions of this width.
+    fn has_integers(&self) -> bool {
+        !is_wide_vector(self.ty) || has(self.legalizer, AVX2)
+    }
+
+    fn prefers_floats(&self) -> bool {
+        !self.has_integers() || self.ty.is_float() && has(self.legalizer, AVX)
     }
 
     fn unpack(&mut self, mask: &[u32], sources: [Value; 2]) -> Option<Value> {
@@ -85,11 +116,12 @@ impl Shuffle<'_, '_> {
         let (half, order) = choices.find(|(half, order)| {
             follows(mask, |lane| order[lane as usize % 2] * count + half * count / 2 + lane / 2)
         })?;
+        let opcodes = if count == 2 && self.prefers_floats() { &[UNPCKLPDrr, UNPCKHPDrr] } else { opcodes };
         Some(self.apply(opcodes[half as usize], &order.map(|source| sources[source as usize]), 0))
     }
 
     /// Lanes of one register.
-    fn permute(&mut self, source: Value, mask: &[u32]) -> Option<Value> {
+    pub(super) fn permute(&mut self, source: Value, mask: &[u32]) -> Option<Value> {
         match mask.len() {
             _ if follows(mask, |lane| lane) => Some(source),
             2 => self.permute(source, &narrowed(mask)),
@@ -113,11 +145,16 @@ impl Shuffle<'_, '_> {
     }
 
     fn permute_by_table(&mut self, source: Value, mask: &[u32]) -> Option<Value> {
-        (self.legalizer.context.target.features() & SSSE3 != 0).then(|| {
-            let bytes = if mask.len() == 8 { narrowed(mask) } else { mask.into() };
-            let table = self.legalizer.vector_of(Type::V16I8, |lane| bytes[lane as usize].into());
-            self.apply(PSHUFBrr, &[source, table], 0)
-        })
+        has(self.legalizer, SSSE3).then(|| self.look_up(source, &in_bytes(mask, 16)))
+    }
+
+    /// Bytes that do not matter become zero.
+    pub(super) fn look_up(&mut self, source: Value, bytes: &[u32]) -> Value {
+        let entry = |position: u32| Some(bytes[position as usize % bytes.len()]).filter(|&byte| byte != ANY_LANE);
+        let table = self.legalizer.vector_of(Type::I8.vector(self.ty.bytes()), |position| {
+            entry(position).map_or(-1, |byte| (byte % 16).into())
+        });
+        self.apply(PSHUFBrr, &[source, table], 0)
     }
 
     /// Brings the doublewords that each half needs into that half, then arranges the words within the halves.
@@ -171,18 +208,50 @@ impl Shuffle<'_, '_> {
     }
 
     /// Lanes of two registers.
-    fn mix(&mut self, mask: &[u32]) -> Option<Value> {
-        self.unpack(mask, self.sources).or_else(|| match mask.len() {
+    pub(super) fn mix(&mut self, mask: &[u32]) -> Option<Value> {
+        let is_in_place = follows(&only_from(mask, 0), |lane| lane) && follows(&only_from(mask, 1), |lane| lane);
+        if is_in_place && has(self.legalizer, SSE41) {
+            return Some(self.blend(self.sources, &self.for_whole_register(mask)));
+        }
+        self.unpack(mask, self.sources).or_else(|| self.slide(mask)).or_else(|| match mask.len() {
             2 => Some(self.mix_doublewords(&narrowed(mask))),
             4 => Some(self.mix_doublewords(mask)),
-            _ => self.deinterleave(mask, self.sources).or_else(|| self.blend(mask)),
+            _ if is_wide_vector(self.ty) => self.arrange_and_join(mask),
+            _ => self.deinterleave(mask, self.sources).or_else(|| self.arrange_and_join(mask)),
         })
+    }
+
+    /// A mask for 128 bits, repeated if the type is wide. It still tells which source each lane comes from.
+    fn for_whole_register(&self, mask: &[u32]) -> Mask {
+        let repeats = self.ty.bytes() / 16;
+        (0..repeats).flat_map(|_| mask).map(|lane| lane.saturating_mul(repeats)).collect()
+    }
+
+    fn is_zero(&self, source: u32) -> bool {
+        self.legalizer.constant_of(self.sources[source as usize]) == Some(0)
+    }
+
+    /// A run of lanes from the end of the first source to the start of the second. Any lane of a zero will do.
+    fn slide(&mut self, mask: &[u32]) -> Option<Value> {
+        let count = mask.len() as u32;
+        let is_zero = |lane: u32| self.is_zero(lane / count);
+        let (position, &lane) = (0..).zip(mask).find(|&(_, &lane)| lane != ANY_LANE && !is_zero(lane))?;
+        let start = lane.checked_sub(position).filter(|start| (1..count).contains(start) && self.has_integers())?;
+        let agrees =
+            |(wanted, &lane): (u32, &u32)| lane == ANY_LANE || lane == wanted || is_zero(lane) && is_zero(wanted);
+        let ([first, second], bytes) = (self.sources, start * 16 / count);
+        match (self.is_zero(0), self.is_zero(1)) {
+            _ if !(start..).zip(mask).all(agrees) => None,
+            (true, _) => Some(self.apply(PSLLDQ, &[second], 16 - bytes)),
+            (_, true) => Some(self.apply(PSRLDQ, &[first], bytes)),
+            _ => has(self.legalizer, SSSE3).then(|| self.apply(PALIGNRrr, &[second, first], bytes)),
+        }
     }
 
     /// `shufps` takes each half of its result from one register, so a half that needs both is gathered first.
     fn mix_doublewords(&mut self, mask: &[u32]) -> Value {
         let [first, second] = self.sources;
-        if follows(mask, |lane| if lane == 0 { 0 } else { 4 + lane }) {
+        if follows(mask, |lane| if lane == 0 { 0 } else { 4 + lane }) && !is_wide_vector(self.ty) {
             return self.apply(MOVSSrr, &[second, first], 0);
         }
         let mut lanes: Mask = mask.into();
@@ -199,18 +268,39 @@ impl Shuffle<'_, '_> {
     }
 
     /// Arranges each source on its own, and keeps each lane from the one that has it.
-    fn blend(&mut self, mask: &[u32]) -> Option<Value> {
+    fn arrange_and_join(&mut self, mask: &[u32]) -> Option<Value> {
+        let [first, second] = [0, 1].map(|index| {
+            let (source, own) = (self.sources[index as usize], only_from(mask, index));
+            match self.is_zero(index) {
+                true => Some(source),
+                false if has(self.legalizer, SSSE3) => self.permute_by_table(source, &own),
+                false => self.permute(source, &own),
+            }
+        });
+        Some(match [first?, second?] {
+            arranged if !has(self.legalizer, SSSE3) => self.blend(arranged, mask),
+            [_, other] if self.is_zero(0) => other,
+            [other, _] if self.is_zero(1) => other,
+            arranged => self.apply(ORPSrr, &arranged, 0),
+        })
+    }
+
+    /// Keeps each lane of the whole register in its place, from the source that `mask` takes it from.
+    pub(super) fn blend(&mut self, sources: [Value; 2], mask: &[u32]) -> Value {
         let count = mask.len() as u32;
-        let mut arranged = self.sources;
-        for (index, source) in (0..).zip(&mut arranged) {
-            let own: Mask =
-                mask.iter().map(|&lane| if lane / count == index { lane % count } else { ANY_LANE }).collect();
-            *source = self.permute(*source, &own)?;
+        let bits = mask.iter().rfold(0, |bits, &lane| bits << 1 | u32::from(lane >= count));
+        match self.ty.bits() / count {
+            64.. => return self.blend(sources, &narrowed(mask)),
+            32 => return self.apply(BLENDPSrr, &sources, bits),
+            16 if has(self.legalizer, SSE41) && (count == 8 || bits >> 8 == bits & 0xff) => {
+                return self.apply(PBLENDWrr, &sources, bits & 0xff);
+            }
+            _ => {}
         }
-        let ty = Type::integer(128 / count).vector(count);
+        let ty = Type::integer(self.ty.bits() / count).vector(count);
         let is_first = self.legalizer.vector_of(ty, |lane| -i64::from(mask[lane as usize] < count));
-        let [first, second] = arranged.map(|source| self.legalizer.bitcast(ty, source));
+        let [first, second] = sources.map(|source| self.legalizer.bitcast(ty, source));
         let result = self.legalizer.select(is_first, first, second);
-        Some(self.legalizer.bitcast(self.ty, result))
+        self.legalizer.bitcast(self.ty, result)
     }
 }

@@ -1,7 +1,10 @@
 //! The matcher table, generated from `tables/*.patterns`, and the functions that its rules call.
 
 mod address;
+mod intrinsics;
 
+use self::intrinsics::*;
+use crate::lower::shift_all;
 use crate::system::{in_thread_segment, set_jump};
 use rcc_codegen::machine::{Bank, Class, Modifier, Operand, Reference};
 use rcc_codegen::select::Selector;
@@ -14,7 +17,7 @@ use crate::actions::mask_predicate;
 use crate::convention::SYSTEM_V;
 use crate::features::*;
 use crate::instructions::*;
-use crate::registers::{RAX, RBP, RBX, RCX, RDX, RSP};
+use crate::registers::*;
 
 include!(concat!(env!("OUT_DIR"), "/patterns.rs"));
 
@@ -77,6 +80,30 @@ fn beyond_imm32(selector: &Selector, value: Value) -> bool {
 fn pooled_constant(selector: &Selector, value: Value) -> bool {
     selector.node(value).opcode == Opcode::VectorConstant
         || constant(selector, value) && !within(selector, value, -1, 0)
+}
+
+/// Without VEX, a vector operand in memory must be aligned.
+fn foldable(selector: &Selector, load: Value) -> bool {
+    selector.features & AVX != 0 || aligned(selector, load, 4)
+}
+
+/// A value that nothing needs after the node being selected.
+fn dies(selector: &Selector, value: Value) -> bool {
+    selector.can_absorb(value) && !selector.node(value).opcode.is_floating()
+}
+
+fn contracts(selector: &Selector, value: Value) -> bool {
+    flagged(selector, value, Flags::ALLOW_CONTRACTION)
+}
+
+/// The immediate with which `insertps` puts its source's first lane here.
+fn inserted_lane(selector: &Selector, lane: Value) -> i64 {
+    selector.node(lane).immediate() << 4
+}
+
+/// The constant amount of the same rotation in the other direction.
+fn opposite_amount(selector: &Selector, amount: Value) -> i64 {
+    negated(selector, amount) & i64::from(selector.node(amount).ty.bits() - 1)
 }
 
 fn plain(selector: &Selector, access: Value) -> bool {

@@ -36,9 +36,6 @@ impl Generator {
         let mut types: Vec<Type> = (1..count).map(|_| self.any_type()).collect();
         let returned = self.random.usize(..count);
         types.insert(returned, ty);
-        for ty in types.iter_mut().filter(|ty| ty.bits() > 128 && !self.has_calls_with_wide_vectors) {
-            *ty = ty.element();
-        }
         let arguments: Vec<Value> = types.iter().map(|&ty| self.operand(ty)).collect();
         let parameters: Vec<Value> = types.iter().map(|&ty| Value { ty, name: self.fresh("%p") }).collect();
         let extension =

@@ -50,6 +50,22 @@ impl Generator {
         define!(self, ty, "load {ty}, ptr {address}, align {alignment}")
     }
 
+    /// Writes some lanes of a variable, and reads some back.
+    pub fn masked_access(&mut self, ty: Type) -> Value {
+        let old = self.operand(ty);
+        let start = self.cell(&old);
+        let indices = ty.integers(64).each_lane(|| self.random.u32(..ty.lanes).to_string());
+        let pointers =
+            self.pointer(&format!("getelementptr {}, ptr {start}, {} {indices}", ty.element(), ty.integers(64)));
+        let (whole, scattered) = (format!("ptr {start}"), format!("<{} x ptr> {pointers}", ty.lanes));
+        let ways =
+            [("store", "load", &whole), ("compressstore", "expandload", &whole), ("scatter", "gather", &scattered)];
+        let ((store, _, to), (_, load, from)) = (self.pick(&ways), self.pick(&ways));
+        let [written, read] = [(); 2].map(|()| self.operand(ty.integers(1)));
+        perform!(self, "call void @llvm.masked.{store}({}, {to}, {written})", self.operand(ty));
+        define!(self, ty, "call {ty} @llvm.masked.{load}({from}, {read}, {})", self.operand(ty))
+    }
+
     /// Reads a table through an address of several parts.
     pub fn indexed(&mut self, ty: Type) -> Value {
         let rows: Vec<_> = (0..ROUNDS).map(|_| self.constant(ty).to_string()).collect();

@@ -120,7 +120,6 @@ struct Generator {
     /// How many bytes of `%out` are taken.
     written: u32,
     is_in_region: bool,
-    has_calls_with_wide_vectors: bool,
 }
 
 impl Generator {
@@ -145,7 +144,6 @@ impl Generator {
             available: Vec::new(),
             written: 0,
             is_in_region: false,
-            has_calls_with_wide_vectors: platform.name != "x86_64",
         }
     }
 
@@ -156,6 +154,7 @@ impl Generator {
             0 | 1 if !self.is_in_region => return self.region(),
             40.. => return self.array_accesses(ty),
             2 => self.call(ty),
+            3 if ty.lanes != 0 && ty.width >= 8 && ty.width.is_power_of_two() => self.masked_access(ty),
             3 | 4 => self.through_memory(ty),
             5 => self.atomic(ty),
             6 if self.one_in(2) => return self.block_operation(),

@@ -1,0 +1,75 @@
+//! Masked loads and stores, gathers and scatters.
+//!
+//! A target may have the intrinsics `internal.masked.load` and `internal.masked.store` for whole registers. Otherwise
+//! every lane is moved, without a branch: one that is masked off goes to or from scratch memory instead.
+
+use rcc_ir::{Access, Extension, Node, Opcode, Type, Value};
+
+use super::{Legalizer, Values};
+
+impl Legalizer<'_> {
+    pub(super) fn copy_masked(&mut self, node: Node) -> Value {
+        let [address, mask, data] = node.words.map(|operand| self.mapped(operand));
+        let (ty, is_load, is_dense) = (self.ty(data), node.opcode == Opcode::MaskedLoad, node.detail != 0);
+        if !ty.element_bits().is_multiple_of(8) {
+            return self
+                .fail(ty, format!("a masked access to {ty}, whose lanes are not whole bytes, is not supported"));
+        }
+        let is_contiguous = !is_dense && !self.ty(address).is_vector();
+        let natively = if is_contiguous { self.move_registers(address, mask, data, is_load) } else { None };
+        let loaded = natively.unwrap_or_else(|| self.move_lanes(address, mask, data, is_load, is_dense));
+        // The lanes that a target's own load leaves out are zero.
+        let is_complete =
+            !is_load || self.is_undefined(data) || natively.is_some() && self.constant_of(data) == Some(0);
+        if is_complete { loaded } else { self.select(mask, loaded, data) }
+    }
+
+    fn move_registers(&mut self, start: Value, mask: Value, data: Value, is_load: bool) -> Option<Value> {
+        let ty = self.ty(data).as_integer();
+        if !self.is_packed(self.ty(data)) {
+            return None;
+        }
+        // Spare lanes must be off.
+        let part = self.part_type(ty);
+        let (mask, none) = (self.resize(mask, ty, Extension::Sign), self.constant(ty, 0));
+        let padded =
+            self.shuffle(mask, none, (0..ty.lanes().next_multiple_of(part.lanes())).map(|lane| lane.min(ty.lanes())));
+        let (bits, mut loaded) = (self.bits_of(data), Values::new());
+        for (index, (mask, data)) in (0..).zip(self.parts(padded).into_iter().zip(self.parts(bits))) {
+            let address = self.offset(start, index * part.bytes());
+            loaded.extend(match is_load {
+                true => self.vendor("internal.masked.load", &[address, mask], &[part])?,
+                false => self.vendor("internal.masked.store", &[address, mask, data], &[])?,
+            });
+        }
+        let bits = if is_load { self.join(ty, &loaded) } else { bits };
+        Some(self.bitcast(self.ty(data), bits))
+    }
+
+    fn move_lanes(&mut self, mut address: Value, mask: Value, data: Value, is_load: bool, is_dense: bool) -> Value {
+        let (ty, bytes) = (self.ty(data), self.ty(data).element().bytes());
+        let (scratch, mut loaded) = (self.stack_memory(bytes), Values::new());
+        let bits = self.bitcast(Type::integer(ty.lanes()), mask);
+        for position in 0..ty.lanes() {
+            let shifted = self.with_constant(Opcode::LShr, bits, position);
+            let is_chosen = self.resize(shifted, Type::I1, Extension::Any);
+            let own = match is_dense {
+                _ if self.ty(address).is_vector() => self.lane(address, position),
+                true => address,
+                false => self.offset(address, position * bytes),
+            };
+            let place = self.select(is_chosen, own, scratch);
+            if is_load {
+                loaded.push(self.load(ty.element(), place, Access::default()));
+            } else {
+                let lane = self.lane(data, position);
+                self.store(lane, place, Access::default());
+            }
+            if is_dense {
+                let next = self.offset(address, bytes);
+                address = self.select(is_chosen, next, address);
+            }
+        }
+        if is_load { self.build_vector(ty, &loaded) } else { data }
+    }
+}

@@ -1,0 +1,153 @@
+//! Wide vectors, which some targets hold in one register, and their narrow halves.
+//!
+//! Work that a target cannot do on a wide vector is done on the halves. Taking apart what has just been joined costs
+//! nothing, so a run of such operations stays in narrow registers.
+
+use rcc_ir::{Node, Opcode, Type, Value};
+
+use crate::legalize::{Legalizer, Values};
+use crate::target::{Actions, VECTOR_BITS};
+
+/// For a legal type.
+#[inline]
+pub fn is_wide_vector(ty: Type) -> bool {
+    ty.bits() > VECTOR_BITS
+}
+
+/// The vector of this element that fills a narrow register.
+pub fn narrow_type(ty: Type) -> Type {
+    ty.vector(VECTOR_BITS / ty.element_bits())
+}
+
+impl Legalizer<'_> {
+    /// Whether `node` is legal as far as types go, though it has wide vectors: narrow ones must not be mixed in.
+    #[inline]
+    pub(super) fn is_wide_operation(&self, node: &Node) -> bool {
+        use Opcode::*;
+        let is_wide_or_scalar = |ty: Type| !ty.is_vector() || is_wide_vector(ty);
+        self.actions.vector_bits() > VECTOR_BITS
+            && self.has_types(node, Actions::is_legal)
+            && (matches!(node.opcode, LowHalf | HighHalf | Concatenate | ZExtLow | SExtLow)
+                || self.has_types(node, |_, ty| is_wide_or_scalar(ty)))
+    }
+
+    pub(in crate::legalize) fn is_held_wide(&self, ty: Type) -> bool {
+        self.is_packed(ty) && is_wide_vector(self.part_type(ty))
+    }
+
+    /// Half 0 or 1 of a wide vector.
+    pub fn half(&mut self, vector: Value, index: u32) -> Value {
+        let (source, ty) = (self.node(vector), narrow_type(self.ty(vector)));
+        match source.opcode {
+            Opcode::Concatenate => source.words[index as usize],
+            Opcode::Constant | Opcode::Undefined => self.append(Node { ty, ..source }),
+            Opcode::VectorConstant => {
+                let lanes = Values::from_slice(
+                    &self.output.list(source.span())[(index * ty.lanes()) as usize..][..ty.lanes() as usize],
+                );
+                self.vector_constant(ty, &lanes)
+            }
+            Opcode::Splat => self.unary(Opcode::Splat, ty, source.words[0]),
+            Opcode::Bitcast => {
+                let half = self.half(source.words[0], index);
+                self.bitcast(ty, half)
+            }
+            _ => self.append(Node::new([Opcode::LowHalf, Opcode::HighHalf][index as usize], ty, [vector])),
+        }
+    }
+
+    pub fn halves(&mut self, vector: Value) -> [Value; 2] {
+        [0, 1].map(|index| self.half(vector, index))
+    }
+
+    pub fn concatenate(&mut self, halves: [Value; 2]) -> Value {
+        let [low, high] = halves.map(|half| self.node(half));
+        let ty = low.ty.vector(2 * low.ty.lanes());
+        let is_constant =
+            |half: Node| matches!(half.opcode, Opcode::Constant | Opcode::VectorConstant | Opcode::Undefined);
+        match (low.opcode, high.opcode) {
+            (Opcode::LowHalf, Opcode::Undefined) => low.words[0],
+            (Opcode::LowHalf, Opcode::HighHalf) if low.words[0] == high.words[0] => low.words[0],
+            _ if is_constant(low) && is_constant(high) => {
+                let lanes = halves.map(|half| self.lanes(half)).concat();
+                self.build_vector(ty, &lanes)
+            }
+            _ => self.append(Node::new(Opcode::Concatenate, ty, halves)),
+        }
+    }
+
+    /// A packed vector as narrow registers.
+    pub fn narrow_parts(&mut self, value: Value) -> Values {
+        let (ty, parts) = (self.ty(value), self.parts(value));
+        if !is_wide_vector(self.part_type(ty)) {
+            return parts;
+        }
+        (0..ty.bits().div_ceil(VECTOR_BITS)).map(|index| self.half(parts[index as usize / 2], index % 2)).collect()
+    }
+
+    /// The inverse of `narrow_parts`.
+    pub fn join_narrow(&mut self, ty: Type, parts: &[Value]) -> Value {
+        if !is_wide_vector(self.part_type(ty)) {
+            return self.join(ty, parts);
+        }
+        let pairs = self.in_pairs(parts);
+        self.join(ty, &pairs)
+    }
+
+    pub(super) fn in_pairs(&mut self, parts: &[Value]) -> Values {
+        let spare = self.undefined(self.ty(parts[0]));
+        parts.chunks(2).map(|pair| self.concatenate([pair[0], *pair.get(1).unwrap_or(&spare)])).collect()
+    }
+
+    /// Does an operation of legal types on the halves of its wide vectors.
+    pub fn halve(&mut self, node: Node) -> Value {
+        let ([first, second, third], ty) = (node.words, narrow_type(self.governing_type(&node)));
+        let locate = |this: &Self, index| {
+            let position = this.constant_of(index).expect("variable indices have gone through memory") as u32;
+            (position / ty.lanes(), i64::from(position % ty.lanes()))
+        };
+        let halves = match node.opcode {
+            Opcode::Reduce => {
+                let [low, high] = self.halves(first);
+                let folded = self.binary(Opcode::ALL[usize::from(node.detail)], low, high);
+                return self.emit(Node { words: [folded, second, third], ..node });
+            }
+            Opcode::LaneMask => {
+                let [low, high] = self.halves(first).map(|half| self.unary(Opcode::LaneMask, node.ty, half));
+                let high = self.with_constant(Opcode::Shl, high, ty.lanes());
+                return self.binary(Opcode::Or, low, high);
+            }
+            Opcode::ExtractLane => {
+                let (half, position) = locate(self, second);
+                let operands = [self.half(first, half), self.constant(Type::I64, position)];
+                return self.emit(Node::new(Opcode::ExtractLane, node.ty, operands));
+            }
+            Opcode::InsertLane => {
+                let ((half, position), mut halves) = (locate(self, third), self.halves(first));
+                halves[half as usize] = self.with_lane(halves[half as usize], position as u32, second);
+                halves
+            }
+            Opcode::BuildVector => {
+                let lanes = Values::from_slice(self.operands(&node));
+                <[_; 2]>::from(lanes.split_at(lanes.len() / 2)).map(|lanes| self.build_vector(ty, lanes))
+            }
+            Opcode::Shuffle => {
+                let (sources, mask) = ([first, second].map(|source| self.halves(source)), self.shuffle_mask(&node));
+                <[_; 2]>::from(mask.split_at(mask.len() / 2)).map(|mask| self.gather(ty, sources.as_flattened(), mask))
+            }
+            _ => [0, 1].map(|index| self.on_half(node, index)),
+        };
+        self.concatenate(halves)
+    }
+
+    fn on_half(&mut self, node: Node, index: u32) -> Value {
+        let mut operands = Values::from_slice(self.operands(&node));
+        for operand in &mut operands {
+            if self.ty(*operand).is_vector() {
+                *operand = self.half(*operand, index);
+            }
+        }
+        let half = self.with_operands(node, &operands);
+        self.emit(Node { ty: narrow_type(node.ty), ..half })
+    }
+}

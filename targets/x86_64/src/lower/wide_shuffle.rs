@@ -1,0 +1,83 @@
+//! Chooses instructions for a shuffle of 256 bits, where most of them work within each half.
+//!
+//! A mask that nothing here covers is left to be done by halves.
+
+use rcc_ir::{ANY_LANE, Opcode, Type, Value};
+
+use super::has;
+use super::shuffle::{Mask, Shuffle, follows, in_bytes, only_from, selector_byte};
+use crate::features::AVX2;
+use crate::instructions::*;
+
+fn stays_in_halves(mask: &[u32]) -> bool {
+    let half = mask.len() as u32 / 2;
+    (0..).zip(mask).all(|(position, &lane)| lane == ANY_LANE || lane / half % 2 == position / half)
+}
+
+/// The mask for 128 bits that each half follows.
+fn repeated(mask: &[u32]) -> Option<Mask> {
+    let half = mask.len() as u32 / 2;
+    let narrow = |lane: u32| if lane == ANY_LANE { lane } else { lane / (2 * half) * half + lane % half };
+    let agreed = |(&low, &high): (&u32, &u32)| {
+        let (low, high) = (narrow(low), narrow(high));
+        (low == high || low.max(high) == ANY_LANE).then_some(low.min(high))
+    };
+    stays_in_halves(mask).then(|| mask.iter().zip(&mask[half as usize..]).map(agreed).collect())?
+}
+
+impl Shuffle<'_, '_> {
+    /// `mask` has the widest lanes that it keeps together.
+    pub(super) fn lower_wide(&mut self, mask: &[u32], is_single: bool) -> Option<Value> {
+        let count = mask.len() as u32;
+        let is_joined = |source: &Value| self.legalizer.node(*source).opcode == Opcode::Concatenate;
+        let are_joined = self.sources.iter().all(is_joined);
+        if !is_single
+            && (count <= 8 || has(self.legalizer, AVX2))
+            && mask.iter().zip(0..).all(|(&lane, position)| lane == ANY_LANE || lane % count == position)
+            && !are_joined
+        {
+            return Some(self.blend(self.sources, mask));
+        }
+        match count {
+            2 if are_joined || mask[1] % 2 == 0 && mask[0] % 2 == 0 || mask[1] == ANY_LANE => None,
+            2 => Some(self.legalizer.native(PERM2F128rr, self.ty, &self.sources, mask[0] & 3 | (mask[1] & 3) << 4)),
+            _ if count > 8 && !has(self.legalizer, AVX2) => None,
+            _ if is_single => self.permute_wide(self.sources[0], mask),
+            _ if let Some(narrow) = repeated(mask) => self.mix(&narrow),
+            _ if are_joined || !stays_in_halves(mask) && (count > 8 || !has(self.legalizer, AVX2)) => None,
+            _ => {
+                let first = self.permute_wide(self.sources[0], &only_from(mask, 0))?;
+                let second = self.permute_wide(self.sources[1], &only_from(mask, 1))?;
+                Some(self.blend([first, second], mask))
+            }
+        }
+    }
+
+    fn permute_wide(&mut self, source: Value, mask: &[u32]) -> Option<Value> {
+        let (is_float, has_avx2) = (self.ty.is_float(), has(self.legalizer, AVX2));
+        let (opcode, immediate) = match mask.len() {
+            _ if follows(mask, |lane| lane) => return Some(source),
+            _ if let Some(narrow) = repeated(mask) => return self.permute(source, &narrow),
+            count if has_avx2 && follows(mask, |_| 0) => {
+                ([PBROADCASTQrr_Y, PBROADCASTDrr_Y, PBROADCASTWrr_Y, PBROADCASTBrr_Y][count.ilog2() as usize - 2], 0)
+            }
+            4 if stays_in_halves(mask) => (PERMILPDri_Y, mask.iter().rfold(0, |bits, lane| bits << 1 | lane & 1)),
+            4 if has_avx2 => (if is_float { PERMPDrr } else { PERMQrr }, selector_byte(mask)),
+            4 => return None,
+            8 => return self.permute_doublewords(source, mask),
+            _ => return stays_in_halves(mask).then(|| self.look_up(source, &in_bytes(mask, 32))),
+        };
+        Some(self.legalizer.native(opcode, self.ty, &[source], immediate))
+    }
+
+    fn permute_doublewords(&mut self, source: Value, mask: &[u32]) -> Option<Value> {
+        let table = self.legalizer.vector_of(Type::V8I32, |lane| (mask[lane as usize] & 7).into());
+        let (opcode, operands) = match self.ty.is_float() {
+            _ if stays_in_halves(mask) => (PERMILPSrr_Y, [source, table]),
+            _ if !has(self.legalizer, AVX2) => return None,
+            true => (PERMPSrr, [table, source]),
+            false => (PERMDrr, [table, source]),
+        };
+        Some(self.legalizer.native(opcode, self.ty, &operands, 0))
+    }
+}

@@ -1,0 +1,46 @@
+//! The functions that the rules and expansions of intrinsics call.
+
+use rcc_codegen::legalize::Legalizer;
+use rcc_codegen::machine::{MachineOpcode, Operand, RegisterSet};
+use rcc_codegen::select::Selector;
+use rcc_codegen::select::guards::{unsigned, within};
+use rcc_ir::{Condition, Extension, Type, Value};
+
+use super::POINTER;
+use crate::features::AVX;
+use crate::instructions::*;
+use crate::registers::{RAX, RDX, XMM, XMM1};
+
+/// Legacy compares have only the first eight predicates.
+pub fn is_predicate(selector: &Selector, number: Value) -> bool {
+    selector.features & AVX != 0 || within(selector, number, 0, 7)
+}
+
+/// The address of a gather whose indices are in `xmm1`.
+pub fn gathered(selector: &mut Selector, base: Value, scale: Value) -> Memory {
+    let scale = Operand::Immediate(unsigned(selector, scale) as i64);
+    [selector.operand(base), Operand::used(XMM1), scale, Operand::Immediate(0)]
+}
+
+pub fn clobber_vectors(selector: &mut Selector, opcode: MachineOpcode) {
+    selector.emit(opcode, &[Operand::Clobbers(RegisterSet::of(&XMM))]);
+}
+
+/// The value that an instruction has left in `edx` and `eax`.
+pub fn joined_halves(selector: &mut Selector) -> Operand {
+    let [low, high] = [RAX, RDX].map(|half| selector.compute(MachineOpcode::COPY, POINTER, &[Operand::used(half)]));
+    let high = selector.compute(SHL64ri, POINTER, &[high, Operand::Immediate(32)]);
+    selector.compute(OR64rr, POINTER, &[high, low])
+}
+
+/// A push would overwrite the red zone, and mislead an unwinder that goes by the stack pointer.
+pub fn will_push(selector: &mut Selector) {
+    let frame = &mut selector.machine.frame;
+    (frame.has_calls, frame.has_frame_pointer) = (true, true);
+}
+
+pub fn compare_first_lanes(legalizer: &mut Legalizer, ty: Type, left: Value, right: Value, test: Condition) -> Value {
+    let [left, right] = [left, right].map(|vector| legalizer.lane(vector, 0));
+    let holds = legalizer.compare(test, left, right);
+    legalizer.resize(holds, ty, Extension::Zero)
+}

@@ -1,0 +1,65 @@
+// What the generated test of intrinsics cannot reach: the processor's state, constants where a register is allowed,
+// and functions of the headers that become plain IR.
+// x86_64: -march=x86-64-v3 -mfxsr
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+static void show(const char *name, const void *value, size_t size) {
+    printf("%s ", name);
+    while (size--) printf("%02x", ((const unsigned char *)value)[size]);
+    printf("\n");
+}
+
+#define SHOW(expression) do { __typeof__(expression) value = expression; show(#expression, &value, sizeof value); } while (0)
+
+_Alignas(64) unsigned char bytes[1024];
+
+#ifdef __x86_64__
+#include <x86intrin.h>
+
+__attribute__((noinline)) static void vectors(void) {
+    __m256i a = _mm256_loadu_si256((void *)bytes), b = _mm256_loadu_si256((void *)(bytes + 33));
+    __m128i c = _mm_loadu_si128((void *)(bytes + 70)), d = _mm_loadl_epi64((void *)(bytes + 90));
+    SHOW(_mm256_slli_epi16(a, 3)); SHOW(_mm256_srli_epi32(a, 32)); SHOW(_mm256_srai_epi16(a, 99));
+    SHOW(_mm_srai_epi32(c, -1)); SHOW(_mm_slli_epi64(c, 63)); SHOW(_mm_srli_si128(c, 5)); SHOW(_mm_slli_si128(c, 11));
+    SHOW(_mm256_bslli_epi128(a, 3)); SHOW(_mm256_alignr_epi8(a, b, 7)); SHOW(_mm256_permute2x128_si256(a, b, 0x83));
+    SHOW(_mm256_mul_epu32(a, b)); SHOW(_mm256_mul_epi32(a, b)); SHOW(_mm_mul_epi32(c, d));
+    SHOW(_mm256_blend_epi16(a, b, 0x5c)); SHOW(_mm256_cvtepi8_epi32(c)); SHOW(_mm256_zextsi128_si256(c));
+    __m256 x = _mm256_cvtepi32_ps(a), y = _mm256_cvtepi32_ps(b);
+    SHOW(_mm256_fnmsub_ps(x, y, x)); SHOW(_mm256_fmsub_ps(x, y, y)); SHOW(_mm256_fmsubadd_ps(x, y, y));
+    SHOW(_mm_fnmadd_ss(_mm256_castps256_ps128(x), _mm256_extractf128_ps(y, 1), _mm_set1_ps(3)));
+    SHOW(_mm256_cvtph_ps(_mm_srli_epi16(c, 2))); SHOW(_cvtsh_ss(bytes[3] << 6)); SHOW(_cvtss_sh(bytes[4] / 7.f, 0));
+    __m64 m = _mm_movepi64_pi64(c), n = _mm_movepi64_pi64(d);
+    SHOW(_mm_packs_pi16(m, n)); SHOW(_mm_madd_pi16(m, n)); SHOW(_mm_shuffle_pi8(m, n)); SHOW(_mm_srai_pi16(m, 2));
+    _mm_empty();
+    SHOW(_mm256_add_epi32(a, b));
+}
+
+static void state(void) {
+    unsigned old = _mm_getcsr();
+    _MM_SET_ROUNDING_MODE(_MM_ROUND_UP);
+    SHOW(_MM_GET_ROUNDING_MODE());
+    _fxsave64(bytes + 512);
+    _mm_setcsr(old);
+    SHOW(_MM_GET_ROUNDING_MODE());
+    SHOW((bytes[512 + 25] & 0x60));
+    SHOW((_xgetbv(0) & 7));
+    __writeeflags(__readeflags());
+    SHOW((__readeflags() & 0x202));
+    unsigned id;
+    unsigned long long start = __rdtsc(), sum[2];
+    SHOW((__rdtscp(&id) - start < 1ull << 40));
+    SHOW(_addcarry_u64(_addcarry_u64(0, -1ull, bytes[1], sum), -1ull, 0, sum + 1));
+    show("sum", sum, sizeof sum);
+}
+#else
+static void vectors(void) {}
+static void state(void) { SHOW(bytes[1]); }
+#endif
+
+int main(void) {
+    for (int at = 0; at < 512; at++) bytes[at] = at * at * 37 + at * 101 + 13;
+    vectors();
+    state();
+}

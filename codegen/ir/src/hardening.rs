@@ -107,6 +107,8 @@ pub struct Instrumentation {
     /// The routine to call on entry.
     pub entry: Option<&'static str>,
     pub exit: Option<&'static str>,
+    /// On a call to `llvm.trap`: the routine to call in its place.
+    pub trap: Option<&'static str>,
     /// How many instructions that do nothing lie before the function's address.
     pub padding_before: u16,
     pub padding_after: u16,

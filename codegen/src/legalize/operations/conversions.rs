@@ -40,10 +40,18 @@ impl Legalizer<'_> {
 
     fn float_to_unsigned(&mut self, source: Value) -> Value {
         let boundary = self.power_of_two(self.ty(source), 63, false);
+        let is_large = self.compare(Condition::FOGE, source, boundary);
+        if self.context.attributes.has_strict_floats {
+            // Only one conversion is made, so that no other can raise an exception.
+            let (zero, top) = (self.constant(self.ty(source), 0), self.resize(is_large, Type::I64, Extension::Zero));
+            let bias = self.select(is_large, boundary, zero);
+            let reduced = self.binary(Opcode::FSub, source, bias);
+            let (low, top) = (self.unary(Opcode::FpToSi, Type::I64, reduced), self.with_constant(Opcode::Shl, top, 63));
+            return self.binary(Opcode::Xor, low, top);
+        }
         let excess = self.binary(Opcode::FSub, source, boundary);
         let [small, excess] = [source, excess].map(|float| self.unary(Opcode::FpToSi, Type::I64, float));
         let large = self.with_constant(Opcode::Xor, excess, i64::MIN);
-        let is_large = self.compare(Condition::FOGE, source, boundary);
         self.select(is_large, large, small)
     }
 

@@ -42,6 +42,10 @@ impl Legalizer<'_> {
                 self.bitcast(ty, bits)
             }
             Opcode::IsFloatClass => self.test_class(first, node.data()),
+            // Compares would raise an exception for a quiet NaN.
+            Opcode::MinNum | Opcode::MaxNum if self.context.attributes.has_strict_floats && !ty.is_vector() => {
+                self.call_library(node)
+            }
             _ => self.expand_extremum(node),
         }
     }

@@ -52,7 +52,6 @@ const LIBGCC: &[(Opcode, Type, Type, &str)] = libgcc! {
     FpExt: F16 F32 __extendhfsf2, F32 F128 __extendsftf2, F64 F128 __extenddftf2, F80 F128 __extendxftf2;
     FpTrunc: F128 F32 __trunctfsf2, F128 F64 __trunctfdf2, F128 F80 __trunctfxf2;
     FpTrunc: F32 F16 __truncsfhf2, F64 F16 __truncdfhf2, F80 F16 __truncxfhf2, F128 F16 __trunctfhf2;
-    FpTrunc: F32 BF16 __truncsfbf2, F64 BF16 __truncdfbf2, F80 BF16 __truncxfbf2, F128 BF16 __trunctfbf2;
     FpToSi: F128 I32 __fixtfsi, F128 I64 __fixtfdi;
     FpToSi: F32 I128 __fixsfti, F64 I128 __fixdfti, F80 I128 __fixxfti, F128 I128 __fixtfti;
     FpToUi: F128 I32 __fixunstfsi, F128 I64 __fixunstfdi;

@@ -3,6 +3,7 @@
 //! An expansion accepts any type, since type legalization falls back on it too.
 
 mod atomics;
+mod bfloat;
 mod bits;
 mod conversions;
 mod float;

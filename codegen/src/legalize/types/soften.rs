@@ -32,6 +32,7 @@ impl Legalizer<'_> {
                 let single = self.soft_to_single(first);
                 if node.ty == Type::F32 { single } else { self.unary(Opcode::FpExt, node.ty, single) }
             }
+            Opcode::FpTrunc | Opcode::SiToFp | Opcode::UiToFp if node.ty == Type::BF16 => self.convert_to_bfloat(node),
             Opcode::FpTrunc => self.convert_soft(node),
             _ => self.compute_wider(node),
         }
@@ -55,9 +56,6 @@ impl Legalizer<'_> {
     /// Rounding twice does no harm where the wider type has more than twice the precision, or holds the exact result.
     fn compute_wider(&mut self, node: Node) -> Value {
         let is_from_integer = matches!(node.opcode, Opcode::SiToFp | Opcode::UiToFp);
-        if is_from_integer && node.ty == Type::BF16 && self.ty(node.words[0]).bits() > 53 {
-            return self.unsupported(node);
-        }
         let wide = if is_from_integer || node.opcode == Opcode::Fma { Type::F64 } else { Type::F32 };
         let mut operands = Values::from_slice(self.operands(&node));
         for operand in &mut operands {

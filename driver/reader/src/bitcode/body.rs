@@ -103,6 +103,9 @@ impl Body<'_> {
         if let Some(routine) = prototype.personality {
             self.builder.set_personality(&self.constant(routine)?)?;
         }
+        if let Some(prefix) = prototype.prefix {
+            self.builder.set_prefix(&self.types, &self.constant(prefix)?)?;
+        }
         self.result = tables.types.value_or_void(ty.result, offset)?;
         let call = Call {
             result: self.result,

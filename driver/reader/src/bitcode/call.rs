@@ -102,12 +102,30 @@ impl<'b> Body<'b> {
 
     /// Reads the first `wanted` arguments.
     fn arguments(&mut self, ty: &FunctionType, attributes: &List, wanted: usize) -> Result {
+        self.arguments_of(None, ty, attributes, wanted)
+    }
+
+    fn arguments_of(
+        &mut self,
+        mut intrinsic: Option<&mut Intrinsic>,
+        ty: &FunctionType,
+        attributes: &List,
+        wanted: usize,
+    ) -> Result {
         if std::mem::take(&mut self.has_bundles) && wanted != 0 {
             fail!(self.builder.offset, "operand bundles are not supported");
         }
         self.lists.arguments.clear();
         for position in 0..wanted {
             let operand = match ty.parameters.get(position) {
+                Some(&ty)
+                    if let Some(intrinsic) = &mut intrinsic
+                        && self.tables.types.is_metadata(ty) =>
+                {
+                    let number = self.value_id()?;
+                    self.builder.metadata_argument(intrinsic, self.metadata().id(number, self.builder.offset)?)?;
+                    continue;
+                }
                 Some(&ty) => self.operand(self.tables.types.value(ty, self.builder.offset)?)?,
                 None if self.record.rest().is_empty() => break,
                 None if ty.is_variadic => self.typed_operand()?,
@@ -136,7 +154,8 @@ impl<'b> Body<'b> {
             Intrinsic::Identity => 1,
             _ => usize::MAX,
         };
-        self.arguments(ty, head.attributes, wanted)?;
+        let mut intrinsic = intrinsic.at_call(head.attributes.at_call);
+        self.arguments_of(Some(&mut intrinsic), ty, head.attributes, wanted)?;
         self.builder.intrinsic(&mut self.types, intrinsic, result, &self.lists.arguments, head.flags)
     }
 }

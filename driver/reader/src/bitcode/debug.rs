@@ -171,6 +171,9 @@ impl<'b> Body<'b> {
                 (Some(AttachmentKind::Debug), None) => {
                     self.builder.set_subprogram(self.metadata().id(number, offset)?)?
                 }
+                (Some(AttachmentKind::TypeSignature), None) => {
+                    self.builder.set_type_signature(self.metadata().id(number, offset)?)?
+                }
                 (Some(AttachmentKind::RefusedOnGlobals(error)), None) => return Err(error.clone()),
                 (Some(&AttachmentKind::Instruction(attachment)), Some(instruction)) => {
                     self.builder.attach(self.nodes_of(instruction), attachment, self.metadata().id(number, offset)?)?;

@@ -64,12 +64,8 @@ fn properties(code: u32) -> &'static [Property] {
     }
 }
 
-const REFUSED: &[(Property, &str)] = &[
-    (Property::Collector, "gc"),
-    (Property::Prologue, "prologue"),
-    (Property::Prefix, "prefix"),
-    (Property::Partition, "partition"),
-];
+const REFUSED: &[(Property, &str)] =
+    &[(Property::Collector, "gc"), (Property::Prologue, "prologue"), (Property::Partition, "partition")];
 const SMALL_CODE_MODEL: u64 = 2;
 const MEMORY_TAGGING: u64 = 4;
 
@@ -80,6 +76,7 @@ pub struct Prototype {
     pub convention: u64,
     pub attributes: u64,
     pub personality: Option<u64>,
+    pub prefix: Option<u64>,
 }
 
 pub struct GlobalRecord {
@@ -119,6 +116,7 @@ impl GlobalRecord {
             convention: self.get(Property::Convention),
             attributes: self.get(Property::Attributes),
             personality: self.get(Property::Personality).checked_sub(1),
+            prefix: self.get(Property::Prefix).checked_sub(1),
         }
     }
 

@@ -19,6 +19,8 @@ use crate::module::{Global, Properties, check_attachment};
 
 /// The kinds of attachment that matter.
 pub enum AttachmentKind {
+    /// `!func_sanitize`.
+    TypeSignature,
     Debug,
     Instruction(Attachment),
     RefusedOnGlobals(Box<Error>),
@@ -181,6 +183,7 @@ impl<'a> Source<'a> {
                 (Some(attachment), _) => AttachmentKind::Instruction(attachment),
                 (_, Err(error)) => AttachmentKind::RefusedOnGlobals(error),
                 _ if name == b"dbg" => AttachmentKind::Debug,
+                _ if name == b"func_sanitize" => AttachmentKind::TypeSignature,
                 _ => continue,
             };
             self.tables.attachment_kinds.insert(number, kind);

@@ -108,6 +108,10 @@ impl Table {
         matches!(self.0.get(id as usize), Some(Entry::Function(_)))
     }
 
+    pub fn is_metadata(&self, id: u64) -> bool {
+        matches!(self.0.get(id as usize), Some(Entry::Metadata))
+    }
+
     #[cold]
     fn refusal(&self, id: u64, offset: usize) -> Box<Error> {
         match self.0.get(id as usize) {

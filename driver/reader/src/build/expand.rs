@@ -1,6 +1,12 @@
 //! Lowers calls to intrinsics.
 
+use super::lanes::Lanes;
+use super::machine::Machine;
+use super::numeric::Numeric;
+use super::strict::Strict;
+use crate::module::lasting_name;
 use rcc_ir::{Condition, Flags, Node, Opcode, Shape, Span, Type, Value};
+use rcc_ir::{MetadataId, MetadataValue};
 
 use super::{Argument, Builder, Constant, Form, Intrinsic, Leaves, MemoryAccess, Operand, SourceType, Types};
 use crate::error::{Error, Result, error, fail};
@@ -39,7 +45,17 @@ impl Builder<'_> {
                 let [sine, cosine] = ["sin", "cos"].map(|name| self.math(name, ty.lowered(), &values, flags));
                 self.pair(types, Operand { ty, value: sine }, cosine)?
             }
-            (Intrinsic::Split(names), &[only]) => self.split_float(types, names, result, only)?,
+            (Intrinsic::Routine(name), _) => {
+                let operands: Vec<_> = arguments.iter().map(|argument| argument.operand).collect();
+                self.call_runtime(types, name, result, &operands)?
+            }
+            (Intrinsic::Lanes(Lanes::Deinterleave), [whole]) => self.deinterleave(types, result, whole.operand)?,
+            (Intrinsic::Numeric(Numeric::Split(names)), [whole]) => {
+                self.split_float(types, names, result, whole.operand)?
+            }
+            (Intrinsic::Machine(Machine::Target(table, name)), _) => {
+                self.target_intrinsic(types, (table, name), result, arguments)?
+            }
             (Intrinsic::Memory(_) | Intrinsic::InlineMemory(_), &[to, from, length, is_volatile]) => {
                 self.memory_intrinsic(intrinsic, [to, from, length, is_volatile])?;
                 Operand::VOID
@@ -59,11 +75,29 @@ impl Builder<'_> {
         if operand.ty == result { Ok(operand) } else { Err(self.mismatch()) }
     }
 
-    fn mismatch(&self) -> Box<Error> {
+    /// Takes an argument of type `metadata`, which is not among those that [`Self::intrinsic`] is given.
+    pub fn metadata_argument(&self, intrinsic: &mut Intrinsic, id: MetadataId) -> Result {
+        match intrinsic {
+            Intrinsic::Strict(Strict::Compare(predicate @ None, _)) => {
+                let text = self.metadata.string(id)?;
+                let named = Condition::ALL.iter().find(|(it, name)| it.is_float() && name.as_bytes() == &*text);
+                *predicate = named.map(|&(condition, _)| condition);
+            }
+            Intrinsic::Machine(Machine::Register(_, name)) => {
+                let first = self.metadata.node(id)?.items().next().unwrap_or(MetadataValue::Null);
+                *name = Some(lasting_name(&self.metadata.text(first)?));
+            }
+            Intrinsic::Strict(_) | Intrinsic::Literal(_) => {}
+            _ => return Err(self.mismatch()),
+        }
+        Ok(())
+    }
+
+    pub(super) fn mismatch(&self) -> Box<Error> {
         error(self.offset, "the arguments or the result type do not fit this intrinsic")
     }
 
-    fn immediate(&self, value: Value) -> Result<i64> {
+    pub(super) fn immediate(&self, value: Value) -> Result<i64> {
         let known = self.function.constant(value);
         known.ok_or_else(|| error(self.offset, "this intrinsic needs a constant where it was given a variable"))
     }
@@ -73,6 +107,11 @@ impl Builder<'_> {
         let flags = if ty.is_float() { flags } else { Flags::empty() };
         Ok(match (intrinsic, values) {
             (Intrinsic::Direct(opcode), _) => self.direct(opcode, ty, values, flags)?,
+            (Intrinsic::Literal(number), _) if ty.is_integer() => self.integer(ty, number),
+            (Intrinsic::Lanes(operation), _) => self.rearrange(operation, ty, values)?,
+            (Intrinsic::Machine(operation), _) => self.machine_intrinsic(operation, ty, values)?,
+            (Intrinsic::Numeric(operation), _) => self.numeric(operation, ty, values)?,
+            (Intrinsic::Strict(operation), _) => self.strict(operation, ty, values)?,
             (Intrinsic::Math(name, count), _) if values.len() == count => self.math(name, ty, values, flags),
             (Intrinsic::CountZeros(opcode), &[value, zero_is_poison]) => {
                 let flags = if self.immediate(zero_is_poison)? != 0 { Flags::ZERO_IS_POISON } else { Flags::empty() };
@@ -121,7 +160,7 @@ impl Builder<'_> {
         Ok(if opcode == Opcode::FrameAddress { frame } else { self.node(opcode, Type::POINTER, [frame]) })
     }
 
-    fn direct(&mut self, opcode: Opcode, ty: Type, values: &[Value], flags: Flags) -> Result<Value> {
+    pub(super) fn direct(&mut self, opcode: Opcode, ty: Type, values: &[Value], flags: Flags) -> Result<Value> {
         Ok(match (opcode.shape(), values) {
             (Shape::Fixed(0), []) => self.node(opcode, ty, []),
             (Shape::Fixed(0), [_]) if opcode == Opcode::Trap => self.node(opcode, ty, []),
@@ -135,7 +174,7 @@ impl Builder<'_> {
         })
     }
 
-    fn math(&mut self, name: &'static str, ty: Type, values: &[Value], flags: Flags) -> Value {
+    pub(super) fn math(&mut self, name: &'static str, ty: Type, values: &[Value], flags: Flags) -> Value {
         let (name, span) =
             (self.function.runtime_name(name), Span::append(&mut self.function.lists, values.iter().copied()));
         self.push(Node::spanning(Opcode::Math, ty, span).with_data(name).with_flags(flags))
@@ -149,7 +188,7 @@ impl Builder<'_> {
         self.node(Opcode::Sub, ty, [above, below])
     }
 
-    fn reduce(&mut self, opcode: Opcode, ty: Type, vector: Value, flags: Flags) -> Value {
+    pub(super) fn reduce(&mut self, opcode: Opcode, ty: Type, vector: Value, flags: Flags) -> Value {
         self.push(Node::new(Opcode::Reduce, ty, [vector]).with_detail(opcode as u16).with_flags(flags))
     }
 
@@ -172,27 +211,6 @@ impl Builder<'_> {
         let distance = self.push(access.apply(Node::new(Opcode::Load, Type::I32, [entry]), 0));
         let distance = self.node(Opcode::SExt, Type::I64, [distance]);
         self.node(Opcode::Add, Type::POINTER, [table, distance])
-    }
-
-    fn split_float(
-        &mut self,
-        types: &mut Types,
-        names: &[&'static str; 4],
-        result: SourceType,
-        argument: Argument,
-    ) -> Result<Operand> {
-        let ty = argument.operand.ty;
-        let Some(form) = [Type::F32, Type::F64, Type::F80, Type::F128].iter().position(|&it| it == ty.lowered()) else {
-            fail!(self.offset, "llvm.{} is not supported for {}", names[1], types.describe(ty));
-        };
-        let second = types.member(result, 1).map(|member| member.ty);
-        let second = second.filter(|it| it.lowered() != Type::VOID).ok_or_else(|| self.mismatch())?;
-        let slot = self.function.slots.push(rcc_ir::Slot { size: 16, alignment: 16, risk: rcc_ir::Risk::None });
-        let place =
-            Operand { ty: SourceType::POINTER, value: self.push(Node::address(Opcode::SlotAddress, slot.0, 0)) };
-        let first = self.call_runtime(types, names[form], ty, &[argument.operand, place])?;
-        let second = self.load(types, second, place, MemoryAccess::default())?;
-        self.pair(types, first, second.value)
     }
 
     fn memory_intrinsic(&mut self, intrinsic: Intrinsic, [to, from, length, is_volatile]: [Argument; 4]) -> Result {

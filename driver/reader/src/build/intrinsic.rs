@@ -1,5 +1,10 @@
 //! The intrinsics that rcc knows, by name.
 
+use super::lanes::Lanes;
+use super::machine::Machine;
+use super::numeric::Numeric;
+use super::strict::Strict;
+use crate::module::CallAttributes;
 use rcc_ir::{Condition, Opcode, VendorIntrinsics};
 
 /// How a call to an intrinsic is lowered.
@@ -9,6 +14,14 @@ pub enum Intrinsic {
     Ignored,
     /// Gives its first argument; the others need not be read.
     Identity,
+    /// Gives this integer.
+    Literal(i64),
+    /// A call to this routine.
+    Routine(&'static str),
+    Lanes(Lanes),
+    Machine(Machine),
+    Numeric(Numeric),
+    Strict(Strict),
     /// A node with the call's leading arguments as operands.
     Direct(Opcode),
     /// A libm routine and the number of its arguments.
@@ -39,8 +52,6 @@ pub enum Intrinsic {
     /// `eh.typeid.for`.
     TypeSelector,
     SineAndCosine,
-    /// A libm routine that stores a second result through a pointer: its names for each float type.
-    Split(&'static [&'static str; 4]),
     /// A position among the names of the target's table.
     Vendor(&'static VendorIntrinsics, u16),
     /// One of a vendor's family that needs this unsupported feature.
@@ -62,15 +73,29 @@ impl Intrinsic {
             stem = rest;
         }
         let direct = || direct_opcode(stem).map(Self::Direct);
-        let math = || LIBM.iter().find(|(name, _)| *name == stem).map(|&(name, count)| Self::Math(name, count));
+        let math = || libm_routine(stem).map(|(name, count)| Self::Math(name, count));
         Some(
             special(stem)
                 .or_else(direct)
                 .or_else(math)
+                .or_else(|| Strict::named(stem).map(Self::Strict))
+                .or_else(|| Lanes::named(stem).map(Self::Lanes))
+                .or_else(|| Numeric::named(stem).map(Self::Numeric))
+                .or_else(|| Machine::named(stem, vendor_intrinsics).map(Self::Machine))
                 .or_else(|| vendor(stem, vendor_intrinsics))
                 .unwrap_or(Self::Unsupported),
         )
     }
+
+    /// Applies the attributes of the call.
+    pub fn at_call(self, attributes: CallAttributes) -> Self {
+        attributes.trap_routine.filter(|_| self == Self::Direct(Opcode::Trap)).map_or(self, Self::Routine)
+    }
+}
+
+/// Its name and the number of its arguments.
+pub(super) fn libm_routine(stem: &str) -> Option<(&'static str, usize)> {
+    LIBM.iter().copied().find(|(name, _)| *name == stem)
 }
 
 fn vendor(stem: &str, table: &'static VendorIntrinsics) -> Option<Intrinsic> {
@@ -85,7 +110,7 @@ const LIBM: &[(&str, usize)] = &[
     ("ldexp", 2), ("lround", 1), ("llround", 1),
 ];
 
-fn direct_opcode(stem: &str) -> Option<Opcode> {
+pub(super) fn direct_opcode(stem: &str) -> Option<Opcode> {
     use Opcode::*;
     Some(match stem {
         "smin" => SMin,
@@ -122,7 +147,10 @@ fn direct_opcode(stem: &str) -> Option<Opcode> {
         "fptosi.sat" => FpToSiSat,
         "fptoui.sat" => FpToUiSat,
         "lrint" | "llrint" => FpToSiRounded,
-        "stacksave" => StackSave,
+        "stacksave" | "stackaddress" => StackSave,
+        "thread.pointer" => ThreadPointer,
+        "eh.unwind.init" => SaveRegisters,
+        "arithmetic.fence" => Pin,
         "stackrestore" => StackRestore,
         "va_start" => VaStart,
         "va_copy" => VaCopy,
@@ -138,6 +166,7 @@ fn special(stem: &str) -> Option<Intrinsic> {
         "lifetime.start" | "lifetime.end" | "invariant.start" | "invariant.end" | "assume" | "va_end" => Kind::Ignored,
         "dbg.value" | "dbg.declare" | "dbg.assign" | "dbg.label" | "var.annotation" | "fake.use" => Kind::Ignored,
         "experimental.noalias.scope.decl" | "donothing" | "sideeffect" => Kind::Ignored,
+        "pseudoprobe" | "pcmarker" | "codeview.annotation" => Kind::Ignored,
         "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy" => Kind::Identity,
         "launder.invariant.group" | "strip.invariant.group" => Kind::Identity,
         // Every mention of a thread-local symbol already stands for this thread's instance.
@@ -188,8 +217,10 @@ fn special(stem: &str) -> Option<Intrinsic> {
         "eh.typeid.for" => Kind::TypeSelector,
         "ptrmask" => Kind::PointerMask,
         "sincos" => Kind::SineAndCosine,
-        "frexp" => Kind::Split(&["frexpf", "frexp", "frexpl", "frexpf128"]),
-        "modf" => Kind::Split(&["modff", "modf", "modfl", "modff128"]),
+        "allow.ubsan.check" | "allow.runtime.check" | "experimental.widenable.condition" => Kind::Literal(1),
+        "public.type.test" => Kind::Literal(1),
+        "allow.sanitize.address" | "allow.sanitize.hwaddress" | "allow.sanitize.memory" => Kind::Literal(0),
+        "allow.sanitize.thread" | "get.dynamic.area.offset" => Kind::Literal(0),
         _ => return None,
     })
 }

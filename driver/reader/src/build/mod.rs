@@ -15,13 +15,18 @@ mod exceptions;
 mod expand;
 mod finish;
 mod intrinsic;
+mod lanes;
 mod layout;
 mod lines;
+mod machine;
 mod materialize;
 mod memory;
+mod numeric;
 mod operation;
+mod prefix;
 mod records;
 mod risk;
+mod strict;
 mod types;
 mod vendor;
 

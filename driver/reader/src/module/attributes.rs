@@ -40,6 +40,7 @@ pub struct CallAttributes {
     pub returns_twice: bool,
     /// `nocf_check`.
     pub is_untracked: bool,
+    pub trap_routine: Option<&'static str>,
 }
 
 impl CallAttributes {
@@ -48,6 +49,7 @@ impl CallAttributes {
             is_cold: attributes.is_cold,
             returns_twice: attributes.returns_twice,
             is_untracked: attributes.is_untracked,
+            trap_routine: attributes.instrumentation.trap,
         }
     }
 
@@ -56,6 +58,7 @@ impl CallAttributes {
         self.is_cold |= other.is_cold;
         self.returns_twice |= other.returns_twice;
         self.is_untracked |= other.is_untracked;
+        self.trap_routine = self.trap_routine.or(other.trap_routine);
     }
 }
 
@@ -142,6 +145,7 @@ impl FunctionAttributes {
         match name.strip_suffix("-inlined").unwrap_or(name) {
             "instrument-function-entry" => hooks.entry = routine(),
             "instrument-function-exit" => hooks.exit = routine(),
+            "trap-func-name" => hooks.trap = routine(),
             "patchable-function-prefix" => {
                 return Some(value.parse().map(|count| hooks.padding_before = count).is_ok());
             }

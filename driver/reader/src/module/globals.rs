@@ -47,7 +47,7 @@ pub fn describe_variable(
 
 /// Refuses the kinds of metadata that change how a function or variable is emitted.
 pub fn check_attachment(kind: &[u8], offset: usize) -> Result {
-    if matches!(kind, b"associated" | b"kcfi_type" | b"func_sanitize" | b"exclude") {
+    if matches!(kind, b"associated" | b"kcfi_type" | b"exclude") {
         fail!(offset, "!{} is not supported", kind.escape_ascii());
     }
     Ok(())

@@ -86,6 +86,12 @@ impl Body<'_, '_> {
         if let Some(routine) = &trailer.personality {
             self.builder.set_personality(routine)?;
         }
+        if let Some(prefix) = &trailer.prefix {
+            self.builder.set_prefix(&self.text.types, prefix)?;
+        }
+        if let Some(node) = trailer.type_signature {
+            self.builder.set_type_signature(node)?;
+        }
         if let Some(&node) = trailer.debug.first() {
             self.builder.set_subprogram(node)?;
         }

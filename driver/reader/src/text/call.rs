@@ -78,14 +78,25 @@ impl Body<'_, '_> {
 
     /// Reads the first `wanted` arguments, and skips the others.
     pub fn arguments(&mut self, wanted: usize) -> Result {
+        self.arguments_of(None, wanted)
+    }
+
+    fn arguments_of(&mut self, mut intrinsic: Option<&mut Intrinsic>, wanted: usize) -> Result {
         self.lists.arguments.clear();
         if wanted == 0 {
             return self.text.skip_parentheses();
         }
         self.text.expect(b'(')?;
-        while self.text.has_item(b')', self.lists.arguments.is_empty())? {
+        let mut is_first = true;
+        while self.text.has_item(b')', std::mem::take(&mut is_first))? {
             if self.lists.arguments.len() == wanted {
                 self.text.skip_list_item(b')')?;
+                continue;
+            }
+            if let Some(intrinsic) = &mut intrinsic
+                && self.text.eat_word("metadata")
+            {
+                self.builder.metadata_argument(intrinsic, self.text.cursor.metadata(self.text.tables)?)?;
                 continue;
             }
             // A `musttail` call in a variadic function forwards the unnamed arguments in any case.
@@ -101,18 +112,21 @@ impl Body<'_, '_> {
 
     pub fn refuse_bundles(&self) -> Result {
         if self.text.peek() == b'[' {
-            fail!(self.text.position, "operand bundles are not supported");
+            let mut ahead = self.text.cursor;
+            ahead.eat(b'[');
+            fail!(self.text.position, "operand bundle \"{}\" is not supported", ahead.text()?);
         }
         Ok(())
     }
 
-    fn intrinsic(&mut self, intrinsic: Intrinsic, result: SourceType, flags: Flags) -> Result<Operand> {
-        self.arguments(match intrinsic {
+    fn intrinsic(&mut self, mut intrinsic: Intrinsic, result: SourceType, flags: Flags) -> Result<Operand> {
+        let wanted = match intrinsic {
             Intrinsic::Ignored => 0,
             Intrinsic::Identity => 1,
             _ => usize::MAX,
-        })?;
-        self.text.call_attributes()?;
+        };
+        self.arguments_of(Some(&mut intrinsic), wanted)?;
+        let intrinsic = intrinsic.at_call(self.text.call_attributes()?);
         if intrinsic == Intrinsic::Ignored && self.text.peek() == b'[' {
             self.text.skip_item()?;
         }

@@ -31,6 +31,9 @@ pub struct Trailer<'a> {
     /// The `!dbg` attachments.
     pub debug: SmallVec<[rcc_ir::MetadataId; 1]>,
     pub personality: Option<crate::build::Constant>,
+    pub prefix: Option<crate::build::Constant>,
+    /// `!func_sanitize`.
+    pub type_signature: Option<rcc_ir::MetadataId>,
 }
 
 impl<'a> Parser<'a, '_> {
@@ -133,7 +136,8 @@ impl<'a> Parser<'a, '_> {
                 b"personality" => trailer.personality = Some(self.typed_constant()?),
                 b"code_model" if *self.string()? == *b"small" => {}
                 b"code_model" => fail!(first.position, "only the small code model is supported"),
-                word @ (b"gc" | b"partition" | b"prefix" | b"prologue") => {
+                b"prefix" if is_function => trailer.prefix = Some(self.typed_constant()?),
+                word @ (b"gc" | b"partition" | b"prologue") => {
                     fail!(first.position, "`{}` is not supported", word.escape_ascii());
                 }
                 b"addrspace" => {
@@ -142,6 +146,7 @@ impl<'a> Parser<'a, '_> {
                 }
                 b"" if self.eat(b'!') => match self.word() {
                     b"dbg" => trailer.debug.push(self.cursor.metadata(self.tables)?),
+                    b"func_sanitize" => trailer.type_signature = Some(self.cursor.metadata(self.tables)?),
                     kind => check_attachment(kind, first.position).and_then(|()| self.skip_metadata())?,
                 },
                 b"" if self.numbered(b'#').is_some() => trailer.attributes.push(first.position),

@@ -121,7 +121,8 @@ impl<'a> Index<'a> {
         } else {
             while cursor.peek() != b'{' {
                 match cursor.peek_word() {
-                    b"prefix" | b"prologue" => fail!(cursor.position, "prefix and prologue data are not supported"),
+                    // The type and the value may be in braces.
+                    b"prefix" | b"prologue" => (0..3).try_for_each(|_| cursor.skip_item())?,
                     _ if starts_entity(cursor) => return Err(cursor.expected("a function body")),
                     _ if cursor.rest().starts_with(b"!{") => cursor.skip_metadata()?,
                     _ => cursor.skip_item()?,

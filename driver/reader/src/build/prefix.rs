@@ -1,0 +1,33 @@
+//! Data that lies just before a function's code.
+
+use rcc_ir::{Initializer, MetadataId, MetadataValue};
+
+use super::{Builder, Constant, Types, initializer};
+use crate::error::{Result, error, fail};
+
+const MAX_PREFIX_BYTES: u64 = 1 << 20;
+
+impl Builder<'_> {
+    /// `prefix`.
+    pub fn set_prefix(&mut self, types: &Types, constant: &Constant) -> Result {
+        if !types.is_sized(constant.ty) || types.size(constant.ty) > MAX_PREFIX_BYTES {
+            fail!(self.offset, "prefix data needs a size of at most {MAX_PREFIX_BYTES} bytes");
+        }
+        let mut data = initializer(self.module, types, constant).map_err(|why| error(self.offset, why))?;
+        data.bytes.resize(types.size(constant.ty) as usize, 0);
+        self.function.prefix = Some(Box::new(data));
+        Ok(())
+    }
+
+    /// `!func_sanitize`: the numbers by which callers check the function's type. They go last.
+    pub fn set_type_signature(&mut self, id: MetadataId) -> Result {
+        let bytes = &mut self.function.prefix.get_or_insert_with(Box::<Initializer>::default).bytes;
+        for item in self.metadata.node(id)?.items() {
+            let MetadataValue::Constant(ty, bits) = item else {
+                fail!(self.offset, "!func_sanitize must list numbers")
+            };
+            bytes.extend(bits.to_le_bytes().into_iter().take(ty.bytes() as usize));
+        }
+        Ok(())
+    }
+}

@@ -21,7 +21,8 @@ impl Legalizer<'_> {
     fn emit_atomic(&mut self, node: Node) -> Value {
         let bytes = self.governing_type(&node).bytes();
         match node.opcode {
-            _ if bytes <= WIDEST_ATOMIC && bytes <= 1 << node.access().alignment_log2 => self.emit(node),
+            Opcode::AtomicUpdate if node.ty.is_vector() => self.expand_atomic_update(node),
+_ if bytes <= WIDEST_ATOMIC && bytes <= 1 << node.access().alignment_log2 => self.emit(node),
             Opcode::AtomicUpdate => self.expand_atomic_update(node),
             _ => self.call_locking_routine(node),
         }

@@ -230,7 +230,9 @@ impl Layout {
     /// Writes an epilogue that ends in `exit`.
     fn leave(&self, code: &mut CodeBuilder, context: &Context, exit: Instruction) {
         context.target.epilogue(code, &self.shape, &self.plan);
-        if let Some(&Operand::Immediate(released)) = code.function.operands(exit).last() {
+        if let Some(&Operand::Immediate(released)) =
+            code.function.operands(exit).iter().find(|it| matches!(it, Operand::Immediate(_)))
+        {
             let bytes = released + i64::from(code.function.frame.argument_growth);
             if bytes > 0 {
                 context.target.shift_stack(code, bytes);

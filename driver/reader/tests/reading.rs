@@ -142,8 +142,8 @@ fn faults_in_bodies_are_located() {
         ("»%y = load [99999 x i8], ptr null ret i32 0", "at most"),
         ("call void asm »\"\\FF\", \"\"() ret i32 0", "UTF-8"),
         ("call void »@llvm.made.up() ret i32 0", "llvm.made.up"),
-        ("call »ghccc void null() ret i32 0", "ghccc"),
-        ("call void null() »[ \"deopt\"() ] ret i32 0", "bundles"),
+        ("call »anyregcc void null() ret i32 0", "anyregcc"),
+        ("call void null() »[ \"deopt\"() ] ret i32 0", "deopt"),
         ("»resume i32 0", "resume"),
     ] {
         assert_fails(&format!("define i32 @f(i32 %x) {{ {body}}}"), message);
@@ -166,8 +166,8 @@ fn faults_in_modules_are_located() {
         ("%t = type { »%t }", "contains itself"),
         ("»@a = alias i8, ptr @a", "definition"),
         ("define void @f() »{ ret void", "never closed"),
-        ("define void @f() #0 { ret void } attributes #0 = { »sspstrong }", "sspstrong"),
-        ("!llvm.module.flags = !{!0} !0 = !{i32 8, »!\"cf-protection-branch\", i32 1}", "cf-protection-branch"),
+        ("define void @f() #0 { ret void } attributes #0 = { »safestack }", "safestack"),
+        ("!llvm.module.flags = !{!0} !0 = !{i32 8, »!\"kcfi\", i32 1}", "kcfi"),
     ] {
         assert_fails(source, message);
     }

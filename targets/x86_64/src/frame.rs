@@ -196,7 +196,7 @@ impl Frames for X86 {
     }
 
     fn clear_register(&self, code: &mut CodeBuilder, register: Register) {
-        code.emit(if VECTORS.contains(register) { VZERO } else { ZERO }, &[Operand::defined(register)]);
+        code.emit(if VECTORS.contains(register) { self.form_of(VZERO) } else { ZERO }, &[Operand::defined(register)]);
     }
 
     fn pad(&self, code: &mut CodeBuilder) {

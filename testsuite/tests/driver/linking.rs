@@ -112,3 +112,75 @@ fn a_module_that_says_pic_links_into_a_shared_library() {
 fn a_shared_library_may_bind_its_exports_to_itself() {
     check_shared_library(&["-fPIC", "-fno-semantic-interposition"]);
 }
+
+/// With `OTHER`, each kind of symbol is both defined and used in another module.
+const SYMBOLS: &str = r#"
+#include <stdio.h>
+#define MODEL(name) __thread __attribute__((tls_model(name)))
+#define VISIBILITY(name) __attribute__((visibility(name), noinline))
+MODEL("global-dynamic") int general = 1;
+static MODEL("local-dynamic") _Alignas(64) int own[3] = {2, 3};
+MODEL("initial-exec") int initial = 4;
+VISIBILITY("protected") int protected_function(void) { return own[1]++; }
+VISIBILITY("hidden") int hidden_function(void) { return own[0]++; }
+__attribute__((weak, noinline)) int replaced(void) { return -1; }
+__attribute__((common)) int tentative;
+extern int other_name(void) __attribute__((alias("hidden_function")));
+static int chosen(void) { return 7; }
+static int (*choose(void))(void) { return chosen; }
+int indirect(void) __attribute__((ifunc("choose")));
+static int local_indirect(void) __attribute__((ifunc("choose")));
+__attribute__((section("entries"), used, retain)) static const int entries[] = {8, 9};
+extern const int __start_entries[], __stop_entries[];
+__attribute__((constructor(1000))) static void third(void) { printf("c"); }
+__attribute__((constructor(200))) static void first(void) { printf("a"); }
+__attribute__((constructor(999))) static void second(void) { printf("b"); }
+__attribute__((destructor(200))) static void last(void) { puts("z"); }
+__attribute__((destructor)) static void earlier(void) { printf("y"); }
+void report(void) {
+    int (*volatile pointer)(void) = local_indirect;
+    printf(" %d %d %d %d %d %d", general, initial, replaced(), tentative, hidden_function(), pointer());
+    printf(" %d %d\n", (int)(__stop_entries - __start_entries), (int)((long)own & 63));
+}
+"#;
+
+const OTHER: &str = r#"
+#include <stdio.h>
+extern __thread int general, initial;
+__thread __attribute__((tls_model("local-exec"))) long fixed = 5;
+__attribute__((common)) int tentative;
+int protected_function(void), other_name(void), indirect(void);
+void report(void);
+int replaced(void) { return fixed; }
+int main(void) {
+    general += 10, initial += 20, fixed += 30, tentative = 40;
+    report();
+    printf("%d %d %d ", protected_function(), other_name(), indirect());
+}
+"#;
+
+#[test]
+fn every_linker_takes_every_kind_of_symbol() {
+    for (platform, is_shared) in PLATFORMS.into_iter().flat_map(|platform| [(platform, false), (platform, true)]) {
+        let build = Build { platform, level: "-O2", extension: "o", scratch: Scratch::default() };
+        let sections = ["-function-sections", "-data-sections"];
+        let symbols = build.compile("symbols", SYMBOLS, &["-fPIC", "-g"], &sections);
+        let other = build.compile("other", OTHER, &[], &sections);
+        for linker in ["bfd", "gold", "lld-22", "mold"] {
+            let path = if linker.starts_with(['b', 'g']) {
+                format!("{}-linux-gnu-ld.{linker}", platform.name)
+            } else {
+                format!("ld.{linker}")
+            };
+            let link = |inputs: &[&PathBuf], kind: &str| {
+                let output = build.scratch.path(&format!("{linker}{kind}"));
+                let options = [&format!("--ld-path={path}"), "-Wl,--gc-sections,--fatal-warnings", kind];
+                platform.clang().args(options).args(inputs).output(&output).run_silently();
+                output
+            };
+            let library = if is_shared { link(&[&symbols], "-shared") } else { symbols.clone() };
+            let printed = platform.program(&link(&[&other, &library], "-pie")).run();
+            assert_eq!(printed, "abc 11 24 35 40 2 7 2 0\n3 3 7 yz\n", "{} {linker} {is_shared}", platform.name);
+        }
+    }
+}

@@ -1,7 +1,9 @@
 //! Tests of the command and of the files that it writes.
 
 mod command_line;
+mod conventions;
 mod debug_info;
 mod diagnostics;
+mod hardening;
 mod linking;
 mod objects;

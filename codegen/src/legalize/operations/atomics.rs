@@ -22,7 +22,7 @@ impl Legalizer<'_> {
         let bytes = self.governing_type(&node).bytes();
         match node.opcode {
             Opcode::AtomicUpdate if node.ty.is_vector() => self.expand_atomic_update(node),
-_ if bytes <= WIDEST_ATOMIC && bytes <= 1 << node.access().alignment_log2 => self.emit(node),
+            _ if bytes <= WIDEST_ATOMIC && bytes <= 1 << node.access().alignment_log2 => self.emit(node),
             Opcode::AtomicUpdate => self.expand_atomic_update(node),
             _ => self.call_locking_routine(node),
         }

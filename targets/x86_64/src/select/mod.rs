@@ -5,7 +5,7 @@ mod intrinsics;
 
 use self::intrinsics::*;
 use crate::lower::shift_all;
-use crate::system::{in_thread_segment, set_jump};
+use crate::system::{get_rounding, in_thread_segment, set_jump, set_rounding};
 use rcc_codegen::machine::{Bank, Class, Modifier, Operand, Reference};
 use rcc_codegen::select::Selector;
 use rcc_codegen::select::guards::*;

@@ -18,6 +18,12 @@ pub use tool::{Finished, Tool};
 
 pub const LLC: &str = "llc-22";
 
+/// The bitcode of a module in text.
+#[track_caller]
+pub fn bitcode_of(module: &Path) -> Vec<u8> {
+    Tool::new("llvm-as-22").arg(module).args(["-o", "-"]).finish().stdout
+}
+
 /// A path within the test suite's folder.
 pub fn suite_path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)

@@ -2,13 +2,16 @@
 //!
 //! `NAME.c` and `NAME.cpp` go through clang -O0 and -O2, with the flags of a `// cflags:` line and of a line such as
 //! `// aarch64:`; `NAME.ll` is used as it is. gcc compiles `NAME.peer.c` or `NAME.peer.cpp`, which is linked in. The
-//! output must be `NAME.expected`, or else that of llc's build.
+//! output must be `NAME.expected`, or else that of llc's build. Each module's bitcode must give the object that its
+//! text gives.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Trial};
-use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, files_in, flags_in, suite_path};
+use rcc_testsuite::{
+    LLC, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, bitcode_of, files_in, flags_in, suite_path,
+};
 
 fn main() {
     let mut trials = Vec::new();
@@ -38,6 +41,7 @@ fn main() {
 fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
     let scratch = Scratch::default();
     let module = front_end_level.map_or(source.to_owned(), |level| compile_c(source, platform, level, &scratch));
+    compare_formats(&module, platform, &scratch);
     let peer = compile_peer(source, platform, &scratch);
     let output_of = |compiled: &Path| {
         let inputs: Vec<&Path> = [compiled].into_iter().chain(peer.as_deref()).collect();
@@ -61,6 +65,15 @@ fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
         platform.clang().arg("-c").arg(&text).output(&object).run_silently();
         assert_same_lines(&output_of(&object), &expected, &format!("rcc {level}, assembled by clang"));
     }
+}
+
+/// LLVM reorders and renames what it reads, so the text is made anew from the bitcode.
+fn compare_formats(module: &Path, platform: Platform, scratch: &Scratch) {
+    let bitcode = scratch.write("module.bc", bitcode_of(module));
+    let text = scratch.write("module.ll", Tool::new("llvm-dis-22").arg(&bitcode).args(["-o", "-"]).finish().stdout);
+    let [first, second] =
+        [text, bitcode].map(|input| platform.rcc().args(["-filetype=obj", "-o", "-"]).arg(input).finish().stdout);
+    assert!(first == second, "text and bitcode give different objects");
 }
 
 fn compile_c(source: &Path, platform: Platform, level: &str, scratch: &Scratch) -> PathBuf {

@@ -49,7 +49,7 @@ impl Batch {
         let shorter = prefixes.chunks(8).find_map(|chunk| self.faults(chunk).into_iter().next());
         let (recipe, problem) = shorter.unwrap_or(fault);
         let module = self.module(&[recipe], Build::Rcc("-O2")).unwrap_or_default();
-        Failure { problem, files: vec![(format!("{}.ll", recipe.name()), module)] }
+        Failure { problem, files: vec![(format!("{}.ll", recipe.name()), module.into())] }
     }
 
     fn faults(&self, recipes: &[Recipe]) -> Vec<(Recipe, String)> {

@@ -33,7 +33,7 @@ pub const FUZZERS: &[Fuzzer] = &[
 pub struct Failure {
     pub problem: String,
     /// The names and contents of the inputs that show it.
-    pub files: Vec<(String, String)>,
+    pub files: Vec<(String, Vec<u8>)>,
 }
 
 impl Fuzzer {
@@ -92,7 +92,11 @@ impl Setting {
             Ok(printed) => (printed != expected).then(|| format!("rcc {level} prints {printed:?}, not {expected:?}")),
             Err(message) => Some(format!("rcc {level} {message}")),
         });
-        let files = [vec![("program.ll".into(), module)], sources].concat();
+        let files = [("program.ll".into(), module)]
+            .into_iter()
+            .chain(sources)
+            .map(|(name, text)| (name, text.into()))
+            .collect();
         problem.map(|problem| Failure { problem, files }).into_iter().collect()
     }
 

@@ -1,4 +1,5 @@
-//! Valid modules with one word changed. rcc must compile each, or refuse it with an ordinary error.
+//! Valid modules with one word of their text changed, or a few bits of their bitcode. rcc must compile each, or refuse
+//! it with an ordinary error.
 
 use std::fs;
 
@@ -6,9 +7,9 @@ use fastrand::Rng;
 
 use super::ir::{Inputs, Recipe};
 use super::{Failure, Setting, pick};
-use crate::{Scratch, c_flags, files_in, suite_path};
+use crate::{Scratch, bitcode_of, c_flags, files_in, suite_path};
 
-const MUTANTS: usize = 60;
+const MUTANTS: usize = 75;
 
 const TYPES: &[&str] = &[
     "i1",
@@ -56,14 +57,18 @@ const VALUES: &[&str] = &[
 
 pub fn check(setting: Setting, random: &mut Rng) -> Vec<Failure> {
     let (scratch, program) = (Scratch::default(), program(setting, random));
+    let bitcode = bitcode_of(&scratch.write("program.ll", &program));
     let trial = |index| {
-        let function = || Recipe { seed: random.u64(..), steps: 3 }.text(setting.platform, Inputs::Hidden);
-        let original = (index % 2 == 0).then(function).unwrap_or_else(|| program.clone());
-        let module = mutate(&original, random);
-        let rcc = setting.rcc().arg(pick(random, &["-O0", "-O2"])).arg(scratch.write("mutant.ll", &module));
+        let mut function = || Recipe { seed: random.u64(..), steps: 3 }.text(setting.platform, Inputs::Hidden);
+        let (name, module) = match index % 3 {
+            0 => ("ll", mutate(&function(), random).into_bytes()),
+            1 => ("ll", mutate(&program, random).into_bytes()),
+            _ => ("bc", damage(bitcode.clone(), random)),
+        };
+        let rcc = setting.rcc().arg(pick(random, &["-O0", "-O2"])).arg(scratch.write("mutant", &module));
         let problem = rcc.output(&scratch.path("mutant.o")).outcome().err()?;
         let is_refusal = problem.starts_with("ended with Some(1)") && !problem.contains("internal error");
-        (!is_refusal).then(|| Failure { problem, files: vec![(format!("mutant-{index}.ll"), module)] })
+        (!is_refusal).then(|| Failure { problem, files: vec![(format!("mutant-{index}.{name}"), module)] })
     };
     (0..MUTANTS).filter_map(trial).collect()
 }
@@ -108,4 +113,15 @@ fn mutate(text: &str, random: &mut Rng) -> String {
         word.0 = new;
     }
     words.into_iter().flat_map(|(word, separator)| [word, separator]).collect()
+}
+
+/// Flips a few bits that lie close together, or cuts off the end.
+fn damage(mut bytes: Vec<u8>, random: &mut Rng) -> Vec<u8> {
+    let place = random.usize(..bytes.len() - 4);
+    if random.u32(..10) == 0 {
+        bytes.truncate(place);
+    } else {
+        (0..pick(random, &[1, 1, 2, 8])).for_each(|_| bytes[place + random.usize(..4)] ^= 1 << random.u32(..8));
+    }
+    bytes
 }

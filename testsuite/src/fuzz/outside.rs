@@ -24,7 +24,7 @@ pub fn stress(setting: Setting, random: &mut Rng) -> Vec<Failure> {
         let path = scratch.write("stress.ll", &module);
         let compile = |level| setting.rcc().arg(level).arg(&path).output(&scratch.path("stress.o")).outcome().err();
         let problem = ["-O0", "-O2"].into_iter().find_map(compile)?;
-        Some(Failure { problem, files: vec![(format!("stress-{seed}.ll"), module)] })
+        Some(Failure { problem, files: vec![(format!("stress-{seed}.ll"), module.into())] })
     };
     (0..10).filter_map(trial).collect()
 }

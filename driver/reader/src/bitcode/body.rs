@@ -48,8 +48,8 @@ pub(super) struct Body<'b> {
     pub next_value: u32,
     /// How many values have been used but not defined.
     pub awaited: usize,
-    /// Whether operand bundles precede the next call.
-    pub has_bundles: bool,
+    /// The tag of an operand bundle of the next call.
+    pub bundle: Option<u64>,
     begun_blocks: usize,
     is_in_block: bool,
     allows_phis: bool,
@@ -82,7 +82,7 @@ pub fn read_function(
         result: SourceType::VOID,
         next_value: tables.values.len() as u32,
         awaited: 0,
-        has_bundles: false,
+        bundle: None,
         begun_blocks: 0,
         is_in_block: false,
         allows_phis: false,
@@ -160,7 +160,7 @@ impl Body<'_> {
             code::DEBUG_VALUE..=code::DEBUG_DECLARE_VALUE => self.note_debug_record(),
             code::BLOCK_COUNT => self.make_labels(),
             code::BUNDLE => {
-                self.has_bundles = true;
+                self.bundle.get_or_insert(self.record.get(0));
                 Ok(())
             }
             code::BLOCK_ADDRESS_USERS => Ok(()),

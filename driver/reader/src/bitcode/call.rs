@@ -112,8 +112,11 @@ impl<'b> Body<'b> {
         attributes: &List,
         wanted: usize,
     ) -> Result {
-        if std::mem::take(&mut self.has_bundles) && wanted != 0 {
-            fail!(self.builder.offset, "operand bundles are not supported");
+        if let Some(tag) = self.bundle.take()
+            && wanted != 0
+        {
+            let name = self.tables.bundle_tags.get(tag as usize).map_or(&[][..], |name| name);
+            fail!(self.builder.offset, "operand bundle \"{}\" is not supported", name.escape_ascii());
         }
         self.lists.arguments.clear();
         for position in 0..wanted {

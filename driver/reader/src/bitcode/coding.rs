@@ -13,12 +13,45 @@ use crate::error::{Error, Result};
 /// The identifier of a plain record. Those of abbreviations follow.
 pub const UNABBREVIATED: u64 = 3;
 
+/// How one number is written. All kinds are read alike, with one rarely taken branch.
 #[derive(Clone, Copy)]
-enum Scalar {
-    Literal(u64),
-    Fixed(u8),
-    Variable(u8),
-    Character,
+struct Scalar {
+    width: u8,
+    mask: u64,
+    /// Added to the bits. It is the whole value of a literal.
+    base: u64,
+    /// The bit that says that the bits are not yet the value.
+    escape: u64,
+}
+
+impl Scalar {
+    const PLAIN: Self = Self::variable(6);
+    const CHARACTER: Self = Self { base: 64, escape: 64, ..Self::fixed(6) };
+
+    const fn literal(base: u64) -> Self {
+        Self { base, ..Self::fixed(0) }
+    }
+
+    const fn fixed(width: u8) -> Self {
+        Self { width, mask: (1 << width) - 1, base: 0, escape: 0 }
+    }
+
+    const fn variable(width: u8) -> Self {
+        Self { escape: 1 << (width - 1), ..Self::fixed(width) }
+    }
+
+    #[inline(always)]
+    fn read(&self, bits: &mut Bits) -> u64 {
+        let value = bits.peek() & self.mask | self.base;
+        if value & self.escape == 0 {
+            bits.position += usize::from(self.width);
+            value
+        } else if self.base == 0 {
+            bits.variable(self.width)
+        } else {
+            bits.character()
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -48,12 +81,12 @@ impl Abbreviation {
             let encoding = if bits.fixed(1) == 1 { None } else { Some(bits.fixed(3)) };
             let width = if matches!(encoding, Some(1 | 2)) { bits.variable(5) } else { 0 };
             match (encoding, width) {
-                (None, _) => scalars.push(Scalar::Literal(bits.variable(8))),
-                (Some(1 | 2), 0) => scalars.push(Scalar::Literal(0)),
-                (Some(1), ..=32) => scalars.push(Scalar::Fixed(width as u8)),
-                (Some(2), 2..=32) => scalars.push(Scalar::Variable(width as u8)),
+                (None, _) => scalars.push(Scalar::literal(bits.variable(8))),
+                (Some(1 | 2), 0) => scalars.push(Scalar::literal(0)),
+                (Some(1), ..=32) => scalars.push(Scalar::fixed(width as u8)),
+                (Some(2), 2..=32) => scalars.push(Scalar::variable(width as u8)),
                 (Some(3), _) if following == 1 => is_array = true,
-                (Some(4), _) => scalars.push(Scalar::Character),
+                (Some(4), _) => scalars.push(Scalar::CHARACTER),
                 (Some(5), _) if following == 0 && !is_array => tail = Tail::Blob,
                 _ => return Err(invalid(bits)),
             }
@@ -92,9 +125,7 @@ impl Coding {
         let mut bits = Bits { bytes, position: position.min(self.end) };
         match bits.fixed(self.width) {
             UNABBREVIATED => Ok(bits.variable(6) as u32),
-            id => self
-                .abbreviation(id, bits.offset())
-                .map(|abbreviation| read_scalar(&mut bits, abbreviation.code) as u32),
+            id => self.abbreviation(id, bits.offset()).map(|abbreviation| abbreviation.code.read(&mut bits) as u32),
         }
     }
 
@@ -111,19 +142,21 @@ impl Coding {
         if id == UNABBREVIATED {
             record.code = bits.variable(6) as u32;
             let count = self.length(bits, 6)?;
-            record.operands.extend((0..count).map(|_| bits.variable(6)));
+            read_list(bits, Scalar::PLAIN, count, &mut record.operands);
         } else {
             let abbreviation = self.abbreviation(id, record.offset())?;
-            record.code = read_scalar(bits, abbreviation.code) as u32;
-            record.operands.extend(abbreviation.operands.iter().map(|&scalar| read_scalar(bits, scalar)));
+            record.code = abbreviation.code.read(bits) as u32;
+            for scalar in &abbreviation.operands {
+                record.operands.push(scalar.read(bits));
+            }
             match abbreviation.tail {
                 Tail::None => {}
-                Tail::Array(Scalar::Fixed(width)) if !WHOLE => {
+                Tail::Array(Scalar { width, escape: 0, .. }) if !WHOLE => {
                     bits.position += self.length(bits, width)? * usize::from(width)
                 }
                 Tail::Array(element) => {
                     let count = self.length(bits, 1)?;
-                    record.operands.extend((0..count).map(|_| read_scalar(bits, element)));
+                    read_list(bits, element, count, &mut record.operands);
                 }
                 Tail::Blob => {
                     let length = self.length(bits, 8)?;
@@ -134,29 +167,27 @@ impl Coding {
                 }
             }
         }
-        if bits.position > self.end { Err(overrun(bits)) } else { Ok(()) }
+        if bits.position > self.end { Err(overrun(bits.offset())) } else { Ok(()) }
     }
 
     /// Takes the length of a list whose items have at least `width` bits.
     #[inline(always)]
     fn length(&self, bits: &mut Bits, width: u8) -> Result<usize> {
         let length = bits.variable(6);
-        let fits = length.saturating_mul(width.into()) <= self.end.saturating_sub(bits.position) as u64;
-        if fits { Ok(length as usize) } else { Err(overrun(bits)) }
+        let fits = length.saturating_mul(width.max(1).into()) <= self.end.saturating_sub(bits.position) as u64;
+        if fits { Ok(length as usize) } else { Err(overrun(bits.offset())) }
+    }
+}
+
+#[inline(always)]
+fn read_list(bits: &mut Bits, element: Scalar, count: usize, operands: &mut Vec<u64>) {
+    operands.reserve(count);
+    for _ in 0..count {
+        operands.push(element.read(bits));
     }
 }
 
 #[cold]
-fn overrun(bits: &Bits) -> Box<Error> {
-    corrupt(bits.offset(), "a record runs past the end of its block")
-}
-
-#[inline(always)]
-fn read_scalar(bits: &mut Bits, scalar: Scalar) -> u64 {
-    match scalar {
-        Scalar::Literal(value) => value,
-        Scalar::Fixed(width) => bits.fixed(width),
-        Scalar::Variable(width) => bits.variable(width),
-        Scalar::Character => bits.character(),
-    }
+fn overrun(offset: usize) -> Box<Error> {
+    corrupt(offset, "a record runs past the end of its block")
 }

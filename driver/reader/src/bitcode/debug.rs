@@ -184,29 +184,22 @@ impl<'b> Body<'b> {
         Ok(())
     }
 
+    /// Goes in the order of the text, so that scopes get the same numbers.
     fn apply_positions_and_records(&mut self) -> Result {
-        let (mut location, mut records) = (Location::NONE, self.lists.debug.records.iter().peekable());
-        let end = (u32::MAX, None);
-        for &(instruction, position) in self.lists.debug.positions.iter().chain([&end]) {
-            if let Some(position) = position {
-                location = self.builder.location_at(position)?;
-            }
-            while let Some(record) = records.next_if(|record| record.instruction <= instruction as usize) {
-                let own = match record.location {
-                    Some(node) => self.builder.location(node)?,
-                    None if record.instruction == instruction as usize => location,
-                    None => Location::NONE,
-                };
-                self.builder.debug_record(
-                    self.nodes_of(record.instruction).start,
-                    record.kind,
-                    &record.arguments,
-                    own,
-                )?;
-            }
-            if instruction != end.0 {
+        let (mut latest, mut positions) = (Location::NONE, self.lists.debug.positions.iter().peekable());
+        for record in self.lists.debug.records.iter().map(Some).chain([None]) {
+            // A call to an intrinsic needs its own position. A record precedes that of its instruction.
+            let end = record.map_or(usize::MAX, |record| record.instruction + usize::from(record.location.is_none()));
+            while let Some(&(instruction, position)) =
+                positions.next_if(|(instruction, _)| (*instruction as usize) < end)
+            {
+                latest = position.map_or(Ok(latest), |position| self.builder.location_at(position))?;
                 let nodes = self.nodes_of(instruction as usize);
-                self.builder.function.locations.raw[nodes].fill(location);
+                self.builder.function.locations.raw[nodes].fill(latest);
+            }
+            if let Some(PendingRecord { instruction, kind, arguments, location }) = record {
+                let location = location.map_or(Ok(latest), |node| self.builder.location(node))?;
+                self.builder.debug_record(self.nodes_of(*instruction).start, *kind, arguments, location)?;
             }
         }
         Ok(())

@@ -10,7 +10,7 @@ use super::codes::{block, constant, function, module as code};
 use super::constant::{Constants, take_assembly};
 use super::global::{GlobalRecord, Property};
 use super::index::Index;
-use super::record::Record;
+use super::record::{Record, bytes_of};
 use super::stream::{Extent, Item};
 use super::values::{Entry, scan_constants};
 use super::{FunctionBlock, Source, Tables, corrupt};
@@ -33,6 +33,7 @@ pub fn declare<'a>(source: &'a [u8], vendor_intrinsics: &'static VendorIntrinsic
         Declarer { out, index, names: FxHashSet::default(), unnamed_count: 0, block_addresses: Vec::new() };
     declarer.settings()?;
     declarer.types_and_attributes()?;
+    declarer.bundle_tags()?;
     let order = declarer.reserve_symbols(vendor_intrinsics)?;
     let bodies = declarer.locate_constants_and_bodies()?;
     declarer.labels();
@@ -94,6 +95,16 @@ impl Declarer<'_> {
             tables.attributes.read_groups(block, &tables.types, &types)?;
         }
         self.index.block(block::ATTRIBUTE_LISTS)?.map_or(Ok(()), |block| tables.attributes.read_lists(block))
+    }
+
+    fn bundle_tags(&mut self) -> Result {
+        let (Some(mut block), mut record) = (self.index.block(block::BUNDLE_TAGS)?, Record::default()) else {
+            return Ok(());
+        };
+        while block.next_record(&mut record)? {
+            self.out.tables.bundle_tags.push(bytes_of(&record.operands));
+        }
+        Ok(())
     }
 
     /// Numbers the symbols in the order that text has, so that both give the same object. Returns that order.

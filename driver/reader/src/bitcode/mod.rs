@@ -68,6 +68,7 @@ struct Tables<'a> {
     labels: FxHashMap<SymbolId, BTreeMap<u64, SymbolId>>,
     metadata: metadata::Table,
     attachment_kinds: FxHashMap<u64, metadata::AttachmentKind>,
+    bundle_tags: Vec<Vec<u8>>,
 }
 
 /// A function that has a body.

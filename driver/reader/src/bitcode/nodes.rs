@@ -16,7 +16,7 @@ use crate::error::Result;
 
 impl MetadataSource for Source<'_> {
     fn read(&self, id: MetadataId, node: &mut MetadataNode) -> Result {
-        let ((view, number), mut record) = (View::of(self, id), Record::default());
+        let ((view, number), mut record) = (View::of(self, id), Record::roomy());
         view.record(number, view.function.map_or(0, |function| function.offset()), &mut record)?;
         node.fields.clear();
         node.kind = match record.code {

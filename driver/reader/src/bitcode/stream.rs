@@ -61,7 +61,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, record: &mut Record) -> Result<Item> {
         self.next_item::<true>(record)
     }

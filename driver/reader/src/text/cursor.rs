@@ -102,6 +102,10 @@ impl<'a> Cursor<'a> {
             self.position += 3;
             return;
         }
+        if rest.starts_with(b"\n    #") {
+            self.position += 5;
+            return;
+        }
         loop {
             rest = match rest {
                 [b' ' | b'\n' | b'\t' | b'\r', rest @ ..] => rest,
@@ -128,12 +132,12 @@ impl<'a> Cursor<'a> {
     }
 
     /// Whether a list that ends in `close` has another item. Takes the comma, or the end.
-    #[inline]
+    #[inline(always)]
     pub fn has_item(&mut self, close: u8, is_first: bool) -> Result<bool> {
         if self.eat(close) {
             return Ok(false);
         }
-        if is_first || self.eat(b',') { Ok(true) } else { Err(self.expected(&format!("`,` or `{}`", close as char))) }
+        if is_first || self.eat(b',') { Ok(true) } else { Err(self.expected_comma(close)) }
     }
 
     /// The run of name bytes that starts here; it may be empty.
@@ -261,6 +265,11 @@ impl<'a> Cursor<'a> {
     #[cold]
     fn expected_name(&self, sigil: u8) -> Box<Error> {
         self.expected(&format!("a name that starts with `{}`", sigil as char))
+    }
+
+    #[cold]
+    fn expected_comma(&self, close: u8) -> Box<Error> {
+        self.expected(&format!("`,` or `{}`", close as char))
     }
 
     #[cold]

@@ -55,7 +55,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes a node or a reference to one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn metadata(&mut self, tables: &Tables) -> Result<MetadataId> {
         let start = self.position;
         let offset = match self.numbered(b'!') {

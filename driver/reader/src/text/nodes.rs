@@ -68,9 +68,7 @@ impl<'a> Source<'a> {
     fn read_fields(&self, mut cursor: Cursor<'a>, node: &mut MetadataNode) -> Result {
         let mut is_first = true;
         while cursor.has_item(b')', std::mem::take(&mut is_first))? {
-            let field = cursor.field();
-            cursor.expect(b':')?;
-            match field {
+            match cursor.field()? {
                 Some(field) => node.fields.push((field, self.value(&mut cursor, b')')?)),
                 None => cursor.skip_list_item(b')')?,
             }
@@ -120,16 +118,21 @@ impl<'a> Source<'a> {
 }
 
 impl Cursor<'_> {
-    /// Most nodes that are read are locations.
+    /// Takes a name and its colon. Most nodes that are read are locations.
     #[inline(always)]
-    fn field(&mut self) -> Option<Field> {
-        match self.peek() {
-            b'l' if self.eat_word("line") => Some(Field::Line),
-            b'c' if self.eat_word("column") => Some(Field::Column),
-            b's' if self.eat_word("scope") => Some(Field::Scope),
-            b'i' if self.eat_word("inlinedAt") => Some(Field::InlinedAt),
-            _ => Field::named(self.word()),
-        }
+    fn field(&mut self) -> Result<Option<Field>> {
+        let (field, length) = match self.rest() {
+            rest if rest.starts_with(b"line:") => (Field::Line, 5),
+            rest if rest.starts_with(b"column:") => (Field::Column, 7),
+            rest if rest.starts_with(b"scope:") => (Field::Scope, 6),
+            rest if rest.starts_with(b"inlinedAt:") => (Field::InlinedAt, 10),
+            _ => {
+                let field = Field::named(self.word());
+                return self.expect(b':').map(|()| field);
+            }
+        };
+        self.advance(length);
+        Ok(Some(field))
     }
 
     /// Numbers and keywords, joined by `|`.

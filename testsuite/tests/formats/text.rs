@@ -1,0 +1,84 @@
+//! Text as other writers than LLVM 22 lay it out and spell it.
+
+use std::fs;
+
+use rcc_testsuite::Scratch;
+
+use crate::{object_of, run, sample};
+
+#[test]
+fn white_space_changes_nothing() {
+    let scratch = Scratch::default();
+    let [path, _] = sample("clang-22", &["-O2"], &scratch);
+    let (text, expected) = (fs::read_to_string(&path).unwrap(), object_of(&path));
+    let outside_strings = |space: &str| {
+        let pieces = text.split('"').enumerate();
+        let pieces = pieces.map(|(index, piece)| if index % 2 == 0 { piece.replace(' ', space) } else { piece.into() });
+        pieces.collect::<Vec<_>>().join("\"")
+    };
+    let without_comments: Vec<_> = text
+        .lines()
+        .map(
+            |line| {
+                if line.contains("; preds") || line.starts_with(';') { line.split(';').next().unwrap() } else { line }
+            },
+        )
+        .collect();
+    for (name, variant) in [
+        ("CRLF", text.replace('\n', "\r\n")),
+        ("a byte-order mark", format!("\u{feff}{text}")),
+        ("tabs", outside_strings("\t")),
+        ("several spaces", outside_strings("  ")),
+        ("no final newline", text.trim_end().into()),
+        ("one line", without_comments.join(" ")),
+    ] {
+        assert!(object_of(&scratch.write("variant.ll", variant)) == expected, "{name}");
+    }
+}
+
+#[test]
+fn typed_pointers_and_old_constant_expressions_work() {
+    let module = r#"
+        %list = type { %node*, i32 (%list*)* }
+        %node = type { %list, i32 }
+        @format = private constant [13 x i8] c"%d %d %d %d\0A\00"
+        @node = global %node { %list { %node* @node, i32 (%list*)* @value }, i32 7 }, align 16
+        @other = alias i32 (%list*), i32 (%list*)* @value
+        declare extern_weak void @absent()
+        declare i32 @printf(i8*, ...)
+        define i32 @value(%list* %list) {
+          %field = bitcast %list* %list to %node**
+          %node = load %node*, %node** %field
+          %number = getelementptr %node, %node* %node, i32 0, i32 1
+          %result = load i32, i32 * %number
+          ret i32 %result
+        }
+        define i32 @main() {
+          %value = call i32 bitcast (i32 (%list*)* @other to i32 (%node*)*)(%node* @node)
+          call i32 (i8*, ...) @printf(i8* getelementptr ([13 x i8], [13 x i8]* @format, i64 0, i64 0), i32 %value,
+            i32 select (i1 icmp eq (void ()* @absent, void ()* null), i32 1, i32 2),
+            i32 or (i32 and (i32 ptrtoint (%node* @node to i32), i32 15), i32 3),
+            i32 lshr (i32 shl (i32 zext (i1 icmp ne (%node* @node, %node* null) to i32), i32 4), i32 2))
+          ret i32 0
+        }"#;
+    let scratch = Scratch::default();
+    let (text, bitcode) = (scratch.write("old.ll", module), scratch.path("old.bc"));
+    rcc_testsuite::Tool::new("clang-15").args(["-w", "-c", "-emit-llvm"]).arg(&text).output(&bitcode).run();
+    assert_eq!([run(&text, &scratch), run(&bitcode, &scratch)], ["7 1 3 4\n"; 2]);
+}
+
+#[test]
+fn the_data_layout_places_fields() {
+    let offset = |ty| format!("i64 ptrtoint (ptr getelementptr ({{ i8, {ty} }}, ptr null, i32 0, i32 1) to i64)");
+    let main = format!(
+        r#"@format = constant [12 x i8] c"%ld %ld %ld\00"
+        declare i32 @printf(ptr, ...)
+        define i32 @main() {{ call i32 (ptr, ...) @printf(ptr @format, {}) ret i32 0 }}"#,
+        ["i128", "i64", "ptr"].map(offset).join(", ")
+    );
+    for (layout, expected) in [("", "16 8 8"), ("e-i64:64-i128:128", "16 8 8"), ("e-i64:64", "8 8 8"), ("e", "4 4 8")] {
+        let scratch = Scratch::default();
+        let module = scratch.write("layout.ll", format!("target datalayout = \"{layout}\"\n{main}"));
+        assert_eq!(run(&module, &scratch), expected, "{layout}");
+    }
+}

@@ -9,7 +9,7 @@ use crate::{Binding, Definition, Error, Fixup, Label, Object, SectionFlags, Symb
 
 const BYTES_PER_LINE: usize = 64;
 
-const FLAG_LETTERS: [(SectionFlags, char); 7] = [
+const FLAG_LETTERS: [(SectionFlags, char); 8] = [
     (SectionFlags::ALLOCATED, 'a'),
     (SectionFlags::WRITABLE, 'w'),
     (SectionFlags::EXECUTABLE, 'x'),
@@ -17,6 +17,7 @@ const FLAG_LETTERS: [(SectionFlags, char); 7] = [
     (SectionFlags::STRINGS, 'S'),
     (SectionFlags::THREAD_LOCAL, 'T'),
     (SectionFlags::RETAINED, 'R'),
+    (SectionFlags::LINK_ORDER, 'o'),
 ];
 
 /// The text of a function, with the places where the labels of `Label::Code` can go.
@@ -164,6 +165,9 @@ impl Printer<'_> {
         write!(self.text, "\",@{}", header.kind.description().1)?;
         if header.flags.contains(SectionFlags::MERGEABLE) {
             write!(self.text, ",{}", header.entry_size)?;
+        }
+        if let Some(symbol) = header.linked_to {
+            self.write_symbol(",", symbol, "");
         }
         if let Some(group) = header.group {
             let group = &self.object.groups[group.0 as usize];

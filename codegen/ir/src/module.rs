@@ -76,6 +76,8 @@ pub struct Symbol {
     pub size: u64,
     pub section: Option<Box<[u8]>>,
     pub comdat: Option<ComdatId>,
+    /// `!associated`: the linker keeps this variable exactly if it keeps that symbol.
+    pub associated: Option<SymbolId>,
     /// For a function. Entry 0 is the empty set.
     pub attributes: AttributesId,
 }

@@ -1,5 +1,6 @@
 //! Which section holds what.
 
+use super::symbols::object_id;
 use rcc_ir::{DataAddress, Initializer, Module, Symbol, SymbolId};
 use rcc_objwriter::{SectionFlags, SectionHeader};
 
@@ -58,10 +59,15 @@ impl<'a> Placement<'a> {
         let symbol = &self.module.symbols[id];
         let mut header = match &symbol.section {
             Some(name) => SectionHeader::new(&**name, usual.flags),
-            None if wants_separate || symbol.comdat.is_some() || symbol.is_retained => self.separate(id, usual),
+            None if wants_separate || symbol.comdat.is_some() || symbol.is_retained || symbol.associated.is_some() => {
+                self.separate(id, usual)
+            }
             None => usual,
         };
         header.flags.set(SectionFlags::RETAINED, symbol.is_retained);
+        if let Some(other) = symbol.associated.filter(|&other| self.module.symbols[other].is_defined) {
+            (header.linked_to, header.flags) = (Some(object_id(other)), header.flags | SectionFlags::LINK_ORDER);
+        }
         header
     }
 

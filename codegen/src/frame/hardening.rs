@@ -18,7 +18,7 @@ pub fn cleared_registers(context: &Context, shape: &FrameShape, used: RegisterSe
     if clearing.only_used {
         cleared = cleared & used;
     }
-    (cleared & shape.convention.clobbers) - shape.convention.saved
+    (cleared & shape.convention.clobbers) - shape.convention.saved - context.target.reserved_registers()
 }
 
 /// Adds what must come first wherever control may arrive from elsewhere.

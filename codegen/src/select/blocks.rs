@@ -113,7 +113,7 @@ impl Selector<'_> {
                 FramePointer::All => true,
             };
         frame.has_frame_pointer &= !attributes.is_naked;
-        frame.reserved = self.convention.reserved;
+        frame.reserved = self.convention.reserved | self.context.target.reserved_registers();
         if frame.has_frame_pointer {
             frame.reserved.insert(self.convention.frame_pointer);
             if self.named_by_assembly.contains(self.convention.frame_pointer) {

@@ -24,6 +24,11 @@ pub trait Lowering {
 
     fn other_conventions(&self) -> &'static [(rcc_ir::Convention, &'static CallingConvention)];
 
+    /// Those that the features take from the allocator.
+    fn reserved_registers(&self) -> crate::machine::RegisterSet {
+        crate::machine::RegisterSet::EMPTY
+    }
+
     /// The parts of a memory operand that addresses `base` itself.
     fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>);
 

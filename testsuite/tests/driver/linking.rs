@@ -184,3 +184,32 @@ fn every_linker_takes_every_kind_of_symbol() {
         }
     }
 }
+
+#[test]
+fn an_associated_variable_shares_the_fate_of_its_symbol() {
+    let module = r#"
+        @wanted = global i32 1
+        @unwanted = global i32 2
+        @first = private global [6 x i8] c"first\00", section "about", !associated !0
+        @second = private global [7 x i8] c"second\00", section "about", !associated !1
+        define i32 @main() {
+          %value = load i32, ptr @wanted
+          %zero = sub i32 %value, 1
+          ret i32 %zero
+        }
+        !0 = !{ptr @wanted}
+        !1 = !{ptr @unwanted}"#;
+    for_each_build(|build| {
+        let compiled = build.scratch.path("module").with_extension(build.extension);
+        build
+            .platform
+            .rcc()
+            .arg("-data-sections")
+            .arg(build.scratch.write("module.ll", module))
+            .output(&compiled)
+            .run_silently();
+        let program = build.platform.link(&[&compiled], &["-Wl,--gc-sections"]);
+        let contents = build.platform.gnu("readelf").args(["-p", "about"]).arg(program).run();
+        assert!(contents.contains("first") && !contents.contains("second"), "{contents}");
+    });
+}

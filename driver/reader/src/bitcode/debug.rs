@@ -174,7 +174,9 @@ impl<'b> Body<'b> {
                 (Some(AttachmentKind::TypeSignature), None) => {
                     self.builder.set_type_signature(self.metadata().id(number, offset)?)?
                 }
-                (Some(AttachmentKind::RefusedOnGlobals(error)), None) => return Err(error.clone()),
+                (Some(AttachmentKind::RefusedOnGlobals(error) | AttachmentKind::Associated(error)), None) => {
+                    return Err(error.clone());
+                }
                 (Some(&AttachmentKind::Instruction(attachment)), Some(instruction)) => {
                     self.builder.attach(self.nodes_of(instruction), attachment, self.metadata().id(number, offset)?)?;
                 }

@@ -3,6 +3,7 @@
 //! Records number the module's strings and nodes, and then those of the function in which they stand. An id must mean
 //! the same everywhere, so that of a function's own node is its number plus the function's offset in bytes.
 
+use crate::module::associated_symbol;
 use rcc_ir::MetadataId;
 
 use super::bits::Bits;
@@ -19,6 +20,8 @@ use crate::module::{Global, Properties, check_attachment};
 
 /// The kinds of attachment that matter.
 pub enum AttachmentKind {
+    /// With the error for a function that has it.
+    Associated(Box<Error>),
     /// `!func_sanitize`.
     TypeSignature,
     Debug,
@@ -181,6 +184,7 @@ impl<'a> Source<'a> {
             let (number, name) = (record.take()?, bytes_of(record.rest()));
             let kind = match (Attachment::named(&name), check_attachment(&name, record.offset())) {
                 (Some(attachment), _) => AttachmentKind::Instruction(attachment),
+                (_, Err(error)) if name == b"associated" => AttachmentKind::Associated(error),
                 (_, Err(error)) => AttachmentKind::RefusedOnGlobals(error),
                 _ if name == b"dbg" => AttachmentKind::Debug,
                 _ if name == b"func_sanitize" => AttachmentKind::TypeSignature,
@@ -193,6 +197,9 @@ impl<'a> Source<'a> {
 
     fn attach_to_global(&mut self, global: u64, kind: u64, id: MetadataId) -> Result {
         let Entry::Global(Global::Symbol(symbol)) = self.tables.entry(&[], global) else { return Ok(()) };
+        if let Some(AttachmentKind::Associated(_)) = self.tables.attachment_kinds.get(&kind) {
+            self.declarations.module.symbols[symbol].associated = associated_symbol(self, id)?;
+        }
         let module = &mut self.declarations.module;
         // Of a function that is only declared, nothing is emitted.
         if module.symbols[symbol].kind == rcc_ir::SymbolKind::Variable {

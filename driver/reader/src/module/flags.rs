@@ -13,6 +13,7 @@ const REFUSED_FLAGS: &[&str] = &[
     "indirect_branch_cs_prefix",
     "kcfi",
 ];
+/// Its code also serves the tiny model, which is 0.
 const SMALL_CODE_MODEL: u64 = 1;
 /// Stack alignments that every frame has.
 const USUAL_ALIGNMENTS: [u64; 2] = [0, 16];
@@ -29,7 +30,7 @@ impl Declarations {
             "RtLibUseGOT" => self.module.runtime_binds_eagerly = value != 0,
             "Dwarf Version" => self.module.debug.dwarf_version = value as u16,
 
-            "Code Model" if value != SMALL_CODE_MODEL => return Err("only the small code model is supported".into()),
+            "Code Model" if value > SMALL_CODE_MODEL => return Err("only the small code model is supported".into()),
             _ if !self.set_hardening_flag(name, value, text) || value != 0 && REFUSED_FLAGS.contains(&name) => {
                 return Err(format!("module flag \"{name}\" is not supported with this value"));
             }

@@ -20,6 +20,7 @@ use crate::Definition;
 use crate::build::{DataLayout, Intrinsic, ParameterAttributes, SourceType, TypeTable, Types};
 
 pub use names::lasting_name;
+pub use properties::associated_symbol;
 
 /// What a global name stands for.
 #[derive(Clone, Copy)]

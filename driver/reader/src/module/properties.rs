@@ -1,6 +1,7 @@
 //! Named metadata: the module's flags, its producers and its compile units.
 
 use gimli::constants::DW_LANG_C;
+use rcc_ir::SymbolId;
 use rcc_ir::{CompileUnit, Field, FileId, MetadataId, MetadataSource, MetadataValue, SourceFile, SourceFiles};
 
 use super::Declarations;
@@ -86,6 +87,12 @@ fn read_flag(metadata: &dyn MetadataSource, id: MetadataId) -> Result<Flag> {
         number: if let MetadataValue::Constant(_, bits) = value { Some(bits as u64) } else { None },
         text: metadata.text(value)?.into_owned(),
     })
+}
+
+/// What an `!associated` node names.
+pub fn associated_symbol(metadata: &dyn MetadataSource, id: MetadataId) -> Result<Option<SymbolId>> {
+    let address = |item| if let MetadataValue::Address(symbol, _) = item { Some(symbol) } else { None };
+    Ok(metadata.node(id)?.items().find_map(address))
 }
 
 /// The number of a `DIFile`, which is read if it is new.

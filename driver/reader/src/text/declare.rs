@@ -1,5 +1,6 @@
 //! The second pass: turns the index into the module's frozen tables.
 
+use crate::module::associated_symbol;
 use rcc_ir::{AttributesId, Comdat, ComdatId, MetadataId, MetadataSource, MetadataValue, Symbol, SymbolId, SymbolKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -198,6 +199,7 @@ impl<'a> Declarer<'a> {
             return self.function(entity, id, symbol);
         }
         let trailer = self.out.variable_or_alias(entity, &mut symbol)?;
+        symbol.associated = trailer.associated.map_or(Ok(None), |node| associated_symbol(&self.out, node))?;
         self.out.declarations.module.debug.variables.extend(trailer.debug.iter().map(|&node| (id, node)));
         self.define(entity, id, symbol, &trailer)
     }

@@ -34,6 +34,7 @@ pub struct Trailer<'a> {
     pub prefix: Option<crate::build::Constant>,
     /// `!func_sanitize`.
     pub type_signature: Option<rcc_ir::MetadataId>,
+    pub associated: Option<rcc_ir::MetadataId>,
 }
 
 impl<'a> Parser<'a, '_> {
@@ -147,6 +148,7 @@ impl<'a> Parser<'a, '_> {
                 b"" if self.eat(b'!') => match self.word() {
                     b"dbg" => trailer.debug.push(self.cursor.metadata(self.tables)?),
                     b"func_sanitize" => trailer.type_signature = Some(self.cursor.metadata(self.tables)?),
+                    b"associated" if !is_function => trailer.associated = Some(self.cursor.metadata(self.tables)?),
                     kind => check_attachment(kind, first.position).and_then(|()| self.skip_metadata())?,
                 },
                 b"" if self.numbered(b'#').is_some() => trailer.attributes.push(first.position),

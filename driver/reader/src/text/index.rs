@@ -55,6 +55,10 @@ impl<'a> Index<'a> {
         if sigil == b'!' {
             skip_metadata(cursor)?
         } else {
+            // An entry of a summary may start with `module:`.
+            if sigil == b'^' {
+                cursor.word();
+            }
             skip_to_entity(cursor)?
         }
         match (sigil, name) {

@@ -4,7 +4,9 @@ pub mod atomics;
 mod shuffle;
 pub mod system;
 
+use crate::features::RESERVE_X18;
 use rcc_codegen::legalize::Legalizer;
+use rcc_codegen::machine::RegisterSet;
 use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::select::Patterns;
 use rcc_codegen::target::{Action, Actions, CallingConvention, Lowering};
@@ -104,6 +106,10 @@ impl Lowering for AArch64 {
 
     fn other_conventions(&self) -> &'static [(rcc_ir::Convention, &'static CallingConvention)] {
         registers::OTHER_CONVENTIONS
+    }
+
+    fn reserved_registers(&self) -> RegisterSet {
+        RegisterSet(u64::from(self.features & RESERVE_X18 != 0) << 18)
     }
 
     fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>) {

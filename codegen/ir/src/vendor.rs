@@ -17,6 +17,8 @@ pub enum VendorRole {
     Immediate(i32, i32),
     /// The constant 1, 2, 4 or 8.
     Scale,
+    /// As `Scale`, but calls do not pass it: it is the size in the `elementtype` of their pointer.
+    Width,
 }
 
 impl VendorRole {
@@ -25,12 +27,12 @@ impl VendorRole {
         let unsigned = (bits as u64 & u64::MAX >> (64 - ty.element_bits())) as i64;
         [bits, unsigned].into_iter().find(|number| match self {
             Self::Immediate(least, most) => (least.into()..=most.into()).contains(number),
-            _ => self == Self::Scale && matches!(number, 1 | 2 | 4 | 8),
+            _ => self.is_constant() && matches!(number, 1 | 2 | 4 | 8),
         })
     }
 
     pub fn is_constant(self) -> bool {
-        matches!(self, Self::Immediate(..) | Self::Scale)
+        matches!(self, Self::Immediate(..) | Self::Scale | Self::Width)
     }
 }
 

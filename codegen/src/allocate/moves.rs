@@ -114,9 +114,12 @@ impl Mover<'_> {
             self.fill(scratch, step.from, class);
             return self.editor.spill(self.function, machine, class, slot, scratch);
         }
-        let (borrowed, whole) =
-            (self.problem.palette.file.allocation_order[class.bank as usize][0], whole_register(class.bank));
+        let borrowed = self.problem.palette.file.allocation_order[class.bank as usize][0];
         let refuge = wide_slot(&mut self.buffers.borrow_slot, self.function);
+        let whole = match class.bank {
+            Bank::Vector => Class { bytes: self.function.frame.slots[refuge].size as u8, ..class },
+            Bank::Integer => whole_register(Bank::Integer),
+        };
         self.editor.spill(self.function, machine, whole, refuge, borrowed);
         self.fill(borrowed, step.from, class);
         self.editor.spill(self.function, machine, class, slot, borrowed);
@@ -146,5 +149,8 @@ impl Mover<'_> {
 
 /// A slot that can hold any register, made when it is first needed.
 fn wide_slot(known: &mut Option<SlotId>, function: &mut MachineFunction) -> SlotId {
-    *known.get_or_insert_with(|| function.add_spill_slot(whole_register(Bank::Vector)))
+    *known.get_or_insert_with(|| {
+        let classes = function.classes.raw.iter().copied().chain([whole_register(Bank::Vector)]);
+        function.add_spill_slot(classes.max_by_key(|class| class.bytes).expect("there is a class"))
+    })
 }

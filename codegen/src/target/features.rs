@@ -32,3 +32,15 @@ pub fn apply_features(
     }
     enabled
 }
+
+/// Declares each feature's bit, and lists it in `FEATURES` with its name and all that comes with it.
+#[macro_export]
+macro_rules! features {
+    ($($(#[$doc:meta])* $constant:ident $name:literal $($implied:ident)*;)*) => {
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Position { $($constant),* }
+        $($(#[$doc])* pub const $constant: u64 = 1 << Position::$constant as u32;)*
+        pub const FEATURES: &[$crate::target::Feature] =
+            &[$($crate::target::Feature { name: $name, bit: $constant, implies: 0 $(| $implied)* }),*];
+    };
+}

@@ -1,16 +1,7 @@
 //! CPUs and features. Code for a later level uses the features listed here, and runs there unchanged.
 
-use rcc_codegen::target::{Feature, apply_features};
-
-/// Declares each feature's bit, and lists it with its name and all that comes with it.
-macro_rules! features {
-    ($($(#[$doc:meta])* $constant:ident $name:literal $($implied:ident)*;)*) => {
-        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
-        enum Position { $($constant),* }
-        $($(#[$doc])* pub const $constant: u64 = 1 << Position::$constant as u32;)*
-        pub const FEATURES: &[Feature] = &[$(Feature { name: $name, bit: $constant, implies: 0 $(| $implied)* }),*];
-    };
-}
+use rcc_codegen::features;
+use rcc_codegen::target::apply_features;
 
 features! {
     /// Not a feature of any CPU: the driver asks for Intel syntax this way.

@@ -38,6 +38,7 @@ fn samples(role: VendorRole) -> Vec<i32> {
             }
         }
         VendorRole::Scale => vec![1, 4, 8],
+        VendorRole::Width => vec![1, 2, 4, 8],
         _ => vec![0],
     };
     samples.dedup();
@@ -86,12 +87,15 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
     let (mut text, mut arguments) = (String::new(), Vec::new());
     for (at, &(ty, role)) in signature.parameters.iter().enumerate() {
         let (spelt, samples) = (spell(ty), samples(role));
+        if role == VendorRole::Width {
+            let width = format!("ptr elementtype(i{})", 8 * samples[sample]);
+            arguments.iter_mut().for_each(|argument: &mut String| *argument = argument.replace("ptr", &width));
+            continue;
+        }
         arguments.push(match role {
             VendorRole::Pointer => {
                 writeln!(text, "  %a{at} = getelementptr i8, ptr %out, i64 {MEMORY_START}").unwrap();
-                // Exclusive accesses state their width beside the pointer.
-                let width = if name.ends_with("xr") { " elementtype(i32)" } else { "" };
-                format!("ptr{width} %a{at}")
+                format!("ptr %a{at}")
             }
             _ if role.is_constant() => format!("{spelt} {}", constant(ty, samples[(sample + at) % samples.len()])),
             _ => {

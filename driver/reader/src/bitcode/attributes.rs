@@ -184,6 +184,7 @@ fn parameter_attributes(
     for attribute in attributes {
         let verdict = match attribute {
             Attribute::Typed("byval", ty) => all.pass_copy(types, table.value(ty, offset)?),
+            Attribute::Typed("elementtype", ty) => all.point_to(table.value(ty, offset)?),
             Attribute::Keyword("byval", _) => Err("byval needs a type".into()),
             Attribute::Keyword(name, number) => all.add_keyword(name.as_bytes(), number),
             Attribute::Typed(name, _) => all.add_keyword(name.as_bytes(), 0),

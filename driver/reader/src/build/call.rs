@@ -19,6 +19,8 @@ pub struct ParameterAttributes {
     pub stack_alignment: u32,
     /// That of the type in `byval`.
     pub natural_alignment: u32,
+    /// The size of the type in `elementtype`, if that is small; else 0.
+    pub element_bytes: u8,
 }
 
 impl ParameterAttributes {

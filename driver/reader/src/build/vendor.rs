@@ -15,6 +15,9 @@ impl Builder<'_> {
         arguments: &[Argument],
     ) -> Result<Operand> {
         let mut values = arguments.iter().map(|it| self.single(it.operand)).collect::<Result<Leaves>>()?;
+        if let Some(bytes) = arguments.iter().map(|it| it.attributes.element_bytes).find(|&bytes| bytes != 0) {
+            values.push(self.integer(Type::I8, bytes.into()));
+        }
         let parameters: SmallVec<[Type; 8]> = values.iter().map(|&value| self.function.ty(value)).collect();
         let mut results = SmallVec::<[Type; 4]>::new();
         if result != SourceType::VOID {

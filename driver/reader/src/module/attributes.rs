@@ -192,6 +192,12 @@ impl ParameterAttributes {
         Ok(())
     }
 
+    /// `elementtype`.
+    pub fn point_to(&mut self, ty: SourceType) -> Result<(), String> {
+        self.element_bytes = u8::try_from(ty.lowered().bytes()).unwrap_or(0);
+        Ok(())
+    }
+
     /// `byval`.
     pub fn pass_copy(&mut self, types: &Types, ty: SourceType) -> Result<(), String> {
         let size = u32::try_from(types.size(ty)).ok().filter(|_| types.is_sized(ty));

@@ -136,11 +136,11 @@ impl Parser<'_, '_> {
             return self.address_space().map(|()| true);
         }
         self.advance(word.len());
-        let verdict = if word == b"byval" {
+        let verdict = if word == b"byval" || word == b"elementtype" {
             self.expect(b'(')?;
             let ty = self.ty()?;
             self.expect(b')')?;
-            attributes.pass_copy(&self.types, ty)
+            if word == b"byval" { attributes.pass_copy(&self.types, ty) } else { attributes.point_to(ty) }
         } else {
             attributes.add_keyword(word, self.attribute_argument(word)?)
         };

@@ -91,6 +91,12 @@ fn pseudo(opcode: MachineOpcode, operands: &[Operand], emit: Sink) {
         (LOADLIST2 | LOADLIST3 | LOADLIST4 | STORELIST2 | STORELIST3 | STORELIST4, &[real, address, ..]) => {
             emit(MachineOpcode(immediate(real) as u16), &[LIST, address]);
         }
+        (
+            LOADLANES2 | LOADLANES3 | LOADLANES4 | STORELANES2 | STORELANES3 | STORELANES4,
+            &[real, lane, address, ..],
+        ) => {
+            emit(MachineOpcode(immediate(real) as u16), &[LIST, lane, address]);
+        }
         (TBLLIST2 | TBLLIST3 | TBLLIST4, &[to, real, indices, ..])
         | (TBXLIST2 | TBXLIST3 | TBXLIST4, &[to, _, real, indices, ..]) => {
             emit(MachineOpcode(immediate(real) as u16), &[to, LIST, indices]);
@@ -122,13 +128,13 @@ fn exclusive_loop(
 /// A pair is read at once only if a store to it succeeds, so a failed compare writes the old contents back.
 fn exchange_pair([low, high]: [Operand; 2], address: Operand, emit: Sink) {
     let [x0, x1, x2, x3] = [registers::X0, registers::X1, registers::X2, registers::X3].map(fixed);
-    emit(A_ldaxp_x, &[low, high, address]);
+    emit(LDAXPX, &[low, high, address]);
     emit(CMPXrr, &[low, x0]);
     emit(CCMPXrr, &[high, x1, Operand::Immediate(0), Operand::Immediate(EQ)]);
     emit(BCC, &[Operand::Immediate(NE), skip(3)]);
-    emit(A_stlxp_x, &[SCRATCH, x2, x3, address]);
+    emit(STLXPX, &[SCRATCH, x2, x3, address]);
     emit(BCC, &[Operand::Immediate(EQ), skip(2)]);
-    emit(A_stlxp_x, &[SCRATCH, low, high, address]);
+    emit(STLXPX, &[SCRATCH, low, high, address]);
     emit(CBNZW, &[SCRATCH, skip(-7)]);
     emit(MOVXr, &[x0, low]);
     emit(MOVXr, &[x1, high]);

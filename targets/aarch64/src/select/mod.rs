@@ -3,6 +3,7 @@
 mod constants;
 mod fields;
 mod flags;
+mod intrinsics;
 mod memory;
 mod operands;
 
@@ -10,10 +11,10 @@ use crate::lower::system::{clear_cache, get_rounding, read_counter, set_rounding
 use rcc_codegen::machine::{Bank, Class, Modifier};
 use rcc_codegen::select::guards::*;
 use rcc_codegen::select::table::*;
-use rcc_ir::{Condition, Flags, Opcode, Ordering, TlsModel, Type, Update};
+use rcc_ir::{Condition, Extension, Flags, Opcode, Ordering, TlsModel, Type, Update};
 
 pub use self::memory::has_update;
-use self::{constants::*, fields::*, flags::*, memory::*, operands::*};
+use self::{constants::*, fields::*, flags::*, intrinsics::*, memory::*, operands::*};
 use crate::condition::{HS, LO, NE, PL, VS};
 use crate::features::*;
 use crate::instructions::*;

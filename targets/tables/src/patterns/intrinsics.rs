@@ -129,7 +129,8 @@ impl<'a> Form<'a> {
 
 /// Takes the word that says what a parameter accepts from among its guards.
 fn take_role(parameter: &mut Tree) -> String {
-    let position = parameter.guards.iter().position(|guard| ["immediate", "scale", "offset"].contains(&&*guard.name));
+    let position =
+        parameter.guards.iter().position(|guard| ["immediate", "scale", "width", "offset"].contains(&&*guard.name));
     match position.map(|position| parameter.guards.remove(position)) {
         Some(Term { name, arguments }) => {
             let bounds = arguments.map(|bounds| bounds.into_iter().map(|bound| bound.name).collect::<Vec<_>>());

@@ -1,6 +1,7 @@
 // What the generated test of intrinsics cannot reach: the processor's state, constants where a register is allowed,
 // and functions of the headers that become plain IR.
 // x86_64: -march=x86-64-v3 -mfxsr
+// aarch64: -march=armv8.2-a+crypto+fp16
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -54,8 +55,31 @@ static void state(void) {
     show("sum", sum, sizeof sum);
 }
 #else
-static void vectors(void) {}
-static void state(void) { SHOW(bytes[1]); }
+#include <arm_acle.h>
+#include <arm_neon.h>
+
+__attribute__((noinline)) static void vectors(void) {
+    uint8x16_t a = vld1q_u8(bytes), b = vld1q_u8(bytes + 33);
+    int16x8_t c = vld1q_s16((void *)(bytes + 70));
+    SHOW(vrshrq_n_s16(c, 5)); SHOW(vqshlq_n_u8(a, 3)); SHOW(vqshlub_n_s8(bytes[1], 1)); SHOW(vqaddh_s16(c[0], c[1]));
+    SHOW(vmlal_high_u8(vpaddlq_u8(a), a, b)); SHOW(vaddlvq_s8((int8x16_t)a)); SHOW(vaddv_u8(vget_low_u8(b)));
+    SHOW(vqdmlal_laneq_s16(vmovl_high_s16(c), vget_low_s16(c), c, 6)); SHOW(vrbitq_u8(a)); SHOW(vmull_p64(a[1], b[2]));
+    float16x8_t x = vcvtq_f16_s16(vshrq_n_s16(c, 6)), y = vcvtq_n_f16_s16(c, 12);
+    SHOW(vfmaq_f16(x, y, y)); SHOW(vdivq_f16(x, y)); SHOW(vcgtq_f16(x, y)); SHOW(vcvt_high_f32_f16(vaddq_f16(x, y)));
+}
+
+static void state(void) {
+    uint32_t *word = (uint32_t *)(bytes + 64);
+    SHOW(__swp(5, word));
+    uint8_t *byte = bytes + 69;
+    while (__builtin_arm_stlex((uint8_t)(__builtin_arm_ldaex(byte) + 200), byte)) {}
+    __uint128_t *pair = (__uint128_t *)(bytes + 80);
+    while (__builtin_arm_strex(__builtin_arm_ldrex(pair) * 3, pair)) {}
+    show("exclusive", word, 32);
+    __yield();
+    __pldx(1, 1, 1, word);
+    SHOW(__rbit(*word)); SHOW(__clsll(bytes[7])); SHOW(__crc32cd(1, bytes[9]));
+}
 #endif
 
 int main(void) {

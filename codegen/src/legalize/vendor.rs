@@ -73,14 +73,11 @@ impl Legalizer<'_> {
         for (&operand, &(ty, role)) in operands.iter().zip(signature.parameters) {
             match self.constant_of(operand).and_then(|bits| role.accept(ty, bits)) {
                 Some(number) => registers.push(self.constant(Type::I64, number)),
-                None => {
-                    let packed = self.bitcast(self.packed_type(ty), operand);
-                    self.flatten(packed, Extension::Any, &mut registers);
-                }
+                None => self.flatten(operand, Extension::Any, &mut registers),
             }
         }
         let mut types = Types::new();
-        signature.results.iter().for_each(|&ty| self.register_types(self.packed_type(ty), &mut types));
+        signature.results.iter().for_each(|&ty| self.register_types(ty, &mut types));
         let is_pure = table.forms[usize::from(form)].behaviour == VendorBehaviour::Pure;
         let opcode = if is_pure { Opcode::Vendor } else { Opcode::VendorEffect };
         let (ty, span) = (if let [only] = types[..] { only } else { Type::VOID }, self.list_of(&registers));
@@ -88,15 +85,6 @@ impl Legalizer<'_> {
         let result = |(position, ty)| self.append(Node::new(Opcode::Result, ty, [node]).with_data(position));
         let held: Values = if types.len() == 1 { node.into_values() } else { (0..).zip(types).map(result).collect() };
         let mut rest = &held[..];
-        let assemble = |&ty: &Type| {
-            let packed = self.assemble(self.packed_type(ty), Extension::Any, &mut rest);
-            self.bitcast(ty, packed)
-        };
-        signature.results.iter().map(assemble).collect()
-    }
-
-    /// A vector of 16-bit floats reaches its register as one of integers.
-    fn packed_type(&self, ty: Type) -> Type {
-        if ty.is_vector() && ty.element_bits() == 16 { ty.as_integer() } else { ty }
+        signature.results.iter().map(|&ty| self.assemble(ty, Extension::Any, &mut rest)).collect()
     }
 }

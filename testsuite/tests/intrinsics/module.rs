@@ -3,6 +3,7 @@
 //! A function loads its operands from `%in` and stores its results at `%out`, 32 bytes apart. A pointer leads further
 //! into `%out`, so what an intrinsic stores is compared too. `runner.c` has the sizes.
 
+use rcc_ir::VendorSignature;
 use std::fmt::Write;
 
 use rcc_codegen::select::Patterns;
@@ -82,6 +83,13 @@ pub fn generate(patterns: &Patterns) -> String {
     text + &format!("@trials = constant [{} x ptr] [{trials}ptr null]\n", count + 1)
 }
 
+/// How many bits of the result count, if LLVM leaves the others open, as it does for sums across narrow lanes.
+fn defined_bits(name: &str, signature: &VendorSignature) -> Option<u32> {
+    let is_across = name.starts_with("aarch64.neon.s") && name.ends_with('v');
+    let bits = is_across.then(|| signature.parameters[0].0.element_bits() << u32::from(name.ends_with("lv")))?;
+    (bits < signature.results[0].bits()).then_some(bits)
+}
+
 fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
     let (name, signature) = (table.name(form), table.signature(form));
     let (mut text, mut arguments) = (String::new(), Vec::new());
@@ -121,6 +129,13 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
         if results.len() > 1 {
             writeln!(text, "  {value} = extractvalue {whole} %r, {at}").unwrap();
         }
+        let (ty, value) = match defined_bits(name, signature) {
+            Some(bits) => {
+                writeln!(text, "  %low = trunc {ty} {value} to i{bits}").unwrap();
+                (&format!("i{bits}"), "%low".to_owned())
+            }
+            None => (ty, value),
+        };
         writeln!(text, "  %q{at} = getelementptr i8, ptr %out, i64 {}\n  store {ty} {value}, ptr %q{at}", at * STRIDE)
             .unwrap();
     }

@@ -5,7 +5,8 @@
 //! - a `Shuffle` is not an identity, takes its first defined lane from its first operand, and has an undefined second
 //!   operand if it needs only one.
 
-use rcc_ir::{ANY_LANE, Extension, Node, Opcode, Value};
+use crate::legalize::{is_wide_vector, narrow_type};
+use rcc_ir::{ANY_LANE, Extension, Node, Opcode, Type, Value};
 
 use crate::legalize::{Legalizer, Values};
 
@@ -55,6 +56,27 @@ impl Legalizer<'_> {
         }
     }
 
+    /// The vector of which these are the lanes, each in its place.
+    fn taken_apart(&mut self, lanes: &[Value], ty: Type) -> Option<Value> {
+        let count = ty.lanes() as usize;
+        if is_wide_vector(ty) {
+            let halves = [
+                self.taken_apart(&lanes[..count / 2], narrow_type(ty))?,
+                self.taken_apart(&lanes[count / 2..], narrow_type(ty))?,
+            ];
+            return Some(self.concatenate(halves));
+        }
+        let vector = self.node(lanes[0]).words[0];
+        let is_in_place = |(position, &lane): (i64, &Value)| {
+            let node = self.node(lane);
+            node.opcode == Opcode::ExtractLane
+                && node.words[0] == vector
+                && self.constant_of(node.words[1]) == Some(position)
+                || position > 0 && self.is_undefined(lane)
+        };
+        ((0..).zip(lanes).all(is_in_place) && self.ty(vector) == ty).then_some(vector)
+    }
+
     fn combine_build(&mut self, node: &Node) -> Option<Value> {
         let lanes = Values::from_slice(self.operands(node));
         if lanes.iter().all(|&lane| matches!(self.node(lane).opcode, Opcode::Constant | Opcode::Undefined)) {
@@ -62,6 +84,9 @@ impl Legalizer<'_> {
             let narrow = |&lane: &Value| self.constant_of(lane).map_or(lane, |bits| self.constant(element, bits));
             let lanes: Values = lanes.iter().map(narrow).collect();
             return Some(self.vector_constant(node.ty, &lanes));
+        }
+        if let Some(vector) = self.taken_apart(&lanes, node.ty) {
+            return Some(vector);
         }
         let defined: Values = lanes.iter().copied().filter(|&lane| !self.is_undefined(lane)).collect();
         if defined.len() == 1 && defined[0] == lanes[0] {

@@ -1,5 +1,6 @@
 //! Bitcasts that involve an illegal type. Those with no shorter way go through an integer of the same size.
 
+use super::soften::is_soft_vector;
 use std::ops::Range;
 
 use rcc_ir::{Extension, Node, Opcode, Type, Value};
@@ -22,6 +23,14 @@ impl Legalizer<'_> {
             let parts: Values =
                 self.parts(value).into_iter().map(|part| self.bitcast(self.part_type(to), part)).collect();
             return self.join(to, &parts);
+        }
+        if let Some(soft) = [from, to].into_iter().find(|&ty| is_soft_vector(ty)) {
+            if ![from, to].contains(&soft.as_integer()) {
+                let bits = self.bitcast(soft.as_integer(), value);
+                return self.bitcast(to, bits);
+            }
+            let lanes: Values = self.lanes(value).into_iter().map(|lane| self.bitcast(to.element(), lane)).collect();
+            return self.build_vector(to, &lanes);
         }
         let is_lane = |ty: Type| !ty.is_vector() && self.is_packed(ty.vector(1));
         if self.is_packed(from) && is_lane(to) {

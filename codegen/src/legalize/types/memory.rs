@@ -1,5 +1,6 @@
 //! Loads, stores and atomics of illegal types. No access ever touches a byte that the original does not.
 
+use super::soften::is_soft_vector;
 use super::{is_wide_vector, narrow_type};
 use rcc_ir::{Access, Extension, Node, Opcode, Ordering, Type, Value};
 
@@ -52,6 +53,10 @@ impl Legalizer<'_> {
         let ty = node.ty;
         if self.moves_as_integer(ty, node.access()) {
             let bits = self.emit(Node { ty: Type::integer(ty.bits()), ..node });
+            return self.bitcast(ty, bits);
+        }
+        if is_soft_vector(ty) {
+            let bits = self.emit(Node { ty: ty.as_integer(), ..node });
             return self.bitcast(ty, bits);
         }
         let parts: Values = match self.actions.type_action(ty) {
@@ -116,6 +121,10 @@ impl Legalizer<'_> {
         let (value, ty) = (node.words[0], self.ty(node.words[0]));
         if self.moves_as_integer(ty, node.access()) {
             let bits = self.bitcast(Type::integer(ty.bits()), value);
+            return self.store_piece(node, bits, 0, ty.bytes());
+        }
+        if is_soft_vector(ty) {
+            let bits = self.bits_of(value);
             return self.store_piece(node, bits, 0, ty.bytes());
         }
         let padding = if ty.bits().is_multiple_of(8) { Extension::Any } else { Extension::Zero };

@@ -19,6 +19,7 @@ mod soften;
 mod vector;
 mod wide;
 
+use self::soften::is_soft_vector;
 use rcc_ir::{Extension, Node, Opcode, Type, Value};
 use smallvec::SmallVec;
 
@@ -90,6 +91,7 @@ impl Legalizer<'_> {
             TypeAction::Widen | TypeAction::Split => {
                 types.extend(repeated(self.part_type(ty), self.part_count(ty) as u32))
             }
+            TypeAction::Scalarize if is_soft_vector(ty) => self.register_types(ty.as_integer(), types),
             TypeAction::Scalarize => (0..ty.lanes()).for_each(|_| self.register_types(ty.element(), types)),
         }
     }
@@ -111,6 +113,10 @@ impl Legalizer<'_> {
             }
             TypeAction::Expand => registers.extend(self.limbs(value, extension)),
             TypeAction::Widen | TypeAction::Split => registers.extend(self.parts(value)),
+            TypeAction::Scalarize if is_soft_vector(ty) => {
+                let bits = self.bits_of(value);
+                self.flatten(bits, extension, registers)
+            }
             TypeAction::Scalarize => {
                 self.lanes(value).into_iter().for_each(|lane| self.flatten(lane, extension, registers))
             }
@@ -139,6 +145,10 @@ impl Legalizer<'_> {
             }
             TypeAction::Expand => self.join(ty, take(ty.bits().div_ceil(64))),
             TypeAction::Widen | TypeAction::Split => self.join(ty, take(self.part_count(ty) as u32)),
+            TypeAction::Scalarize if is_soft_vector(ty) => {
+                let bits = self.assemble(ty.as_integer(), extension, registers);
+                self.bitcast(ty, bits)
+            }
             TypeAction::Scalarize => {
                 let lanes: Values =
                     (0..ty.lanes()).map(|_| self.assemble(ty.element(), extension, registers)).collect();

@@ -1,11 +1,20 @@
 //! 16-bit floats: held as their bits, and computed in a wider float.
 
+use rcc_ir::ANY_LANE;
 use rcc_ir::{Extension, Node, Opcode, Type, Value};
 
 use crate::legalize::{Legalizer, Values};
 
+/// Bounds the work of joining groups of four lanes, which is quadratic.
+const LONGEST_CONVERTED: u32 = 64;
+
 fn is_soft(ty: Type) -> bool {
     ty == Type::F16 || ty == Type::BF16
+}
+
+/// Such a vector is held as its lanes, but is loaded, stored and passed as a vector of integers.
+pub fn is_soft_vector(ty: Type) -> bool {
+    ty.is_vector() && is_soft(ty.element())
 }
 
 impl Legalizer<'_> {
@@ -36,6 +45,55 @@ impl Legalizer<'_> {
             Opcode::FpTrunc => self.convert_soft(node),
             _ => self.compute_wider(node),
         }
+    }
+
+    /// Converts and computes four lanes at a time, if the target has instructions that convert them.
+    pub(super) fn soften_vector(&mut self, node: Node) -> Option<Value> {
+        use Opcode::*;
+        let (source, singles) = (self.ty(node.words[0]), node.ty.with_element(Type::F32));
+        match (node.opcode, source.element(), node.ty.element()) {
+            (FpExt, Type::F16, Type::F32) => {
+                let bits = self.bits_of(node.words[0]);
+                self.convert_fours("internal.extend.halves", bits, singles)
+            }
+            (FpTrunc, Type::F32, Type::F16) => {
+                let bits = self.convert_fours("internal.truncate.singles", node.words[0], node.ty.as_integer())?;
+                Some(self.bitcast(node.ty, bits))
+            }
+            (FAdd | FSub | FMul | FDiv, Type::F16, _) => {
+                let [left, right] =
+                    [0, 1].map(|index| self.soften_vector(Node::new(FpExt, singles, [node.words[index]])));
+                let result = self.binary(node.opcode, left?, right?);
+                Some(self.unary(FpTrunc, node.ty, result))
+            }
+            _ => None,
+        }
+    }
+
+    fn convert_fours(&mut self, intrinsic: &str, source: Value, ty: Type) -> Option<Value> {
+        if ty.lanes() > LONGEST_CONVERTED {
+            return None;
+        }
+        let mut result = self.undefined(ty);
+        for start in (0..ty.lanes()).step_by(4) {
+            let four = self.shuffle(
+                source,
+                source,
+                (start..start + 4).map(|lane| if lane < ty.lanes() { lane } else { ANY_LANE }),
+            );
+            let converted = self.vendor(intrinsic, &[four], &[ty.vector(4)])?[0];
+            let placed = self.shuffle(
+                converted,
+                converted,
+                (0..ty.lanes()).map(|lane| if lane / 4 == start / 4 { lane % 4 } else { ANY_LANE }),
+            );
+            result = self.shuffle(
+                result,
+                placed,
+                (0..ty.lanes()).map(|lane| if lane < start { lane } else { ty.lanes() + lane }),
+            );
+        }
+        Some(result)
     }
 
     fn soft_to_single(&mut self, value: Value) -> Value {

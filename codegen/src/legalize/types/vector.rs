@@ -62,6 +62,7 @@ impl Legalizer<'_> {
                 let held = self.per_part(Node { ty: source.as_integer(), ..node });
                 self.wrap(node.ty, held)
             }
+            FpExt | FpTrunc | FAdd | FSub | FMul | FDiv if let Some(result) = self.soften_vector(node) => result,
             _ if !self.is_packed(node.ty) || !self.is_packed(source) => self.unroll(node),
             Trunc | FpTrunc => self.narrow_lanes(node),
             ZExt | SExt | FpExt => self.widen_lanes(node),

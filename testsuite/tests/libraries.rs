@@ -8,10 +8,13 @@ use rcc_testsuite::{LIBRARIES, Library, PLATFORMS, Platform, Scratch, Tool, asse
 /// Flags for clang. rcc gets the same level.
 const FLAVORS: [[&str; 2]; 2] = [["-O2", "-gdwarf-5"], ["-O0", "-gdwarf-4"]];
 
+const WITH_AVX2: [&str; 2] = ["-O3", "-march=x86-64-v3"];
+
 fn main() {
     let mut trials = Vec::new();
     for library in LIBRARIES {
-        for (flavor, platform) in FLAVORS.into_iter().flat_map(|flavor| PLATFORMS.map(|platform| (flavor, platform))) {
+        let usual = FLAVORS.into_iter().flat_map(|flavor| PLATFORMS.map(|platform| (flavor, platform)));
+for (flavor, platform) in usual.chain((library.name == "zlib").then_some((WITH_AVX2, PLATFORMS[0]))) {
             trials.push(Trial::test(format!("{}::{}::{}", library.name, platform.name, &flavor[0][1..]), move || {
                 check(library, platform, flavor);
                 Ok(())

@@ -13,6 +13,8 @@ pub fn error(offset: usize, message: impl fmt::Display) -> Box<Error> {
     Box::new(Error { offset, message: message.to_string() })
 }
 
+pub const SCALABLE: &str = "scalable vectors need the feature 'sve', which rcc does not support";
+
 /// Names the global in which an error lies, unless the error does. Bitcode has no lines that could show it.
 #[cold]
 pub fn within(name: &[u8], mut error: Box<Error>) -> Box<Error> {
@@ -20,6 +22,12 @@ pub fn within(name: &[u8], mut error: Box<Error>) -> Box<Error> {
         error.message = format!("in '@{}': {}", name.escape_ascii(), error.message);
     }
     error
+}
+
+/// Text has lines, so only the want of a feature names the function: that is where a user can turn it off.
+#[cold]
+pub fn within_text(name: &[u8], error: Box<Error>) -> Box<Error> {
+if error.message == SCALABLE { within(name, error) } else { error }
 }
 
 /// Returns an error at an offset, with a formatted message.

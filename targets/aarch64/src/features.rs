@@ -20,6 +20,9 @@ features! {
     DOTPROD "dotprod" BASELINE;
 }
 
+/// What assemblers call those that permit more instructions.
+pub const EXTENSIONS: [(u64, &str); 6] = [(LSE, "lse"), (CRC, "crc"), (RDM, "rdma"), (AES, "aes"), (SHA2, "sha2"), (FULLFP16, "fp16")];
+
 const BASELINE: u64 = FLOAT | SIMD;
 const CRYPTO: u64 = AES | SHA2;
 const V8_1: u64 = BASELINE | CRC | LSE | RDM;

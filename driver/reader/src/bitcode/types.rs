@@ -60,7 +60,7 @@ impl Table {
             code::POINTER if record.get(0) == 0 => SourceType::POINTER,
             code::TYPED_POINTER if record.get(1) == 0 => SourceType::POINTER,
             code::POINTER | code::TYPED_POINTER => return Err(OTHER_ADDRESS_SPACE.into()),
-            code::VECTOR if record.get(2) != 0 => return Err("scalable vectors are not supported".into()),
+            code::VECTOR if record.get(2) != 0 => return Err(crate::error::SCALABLE.into()),
             code::VECTOR => vector_type(part(record.get(1))?, record.get(0))?,
             code::ARRAY => types.intern(Shape::Array { element: part(record.get(1))?, count: record.get(0) })?,
             code::STRUCT | code::NAMED_STRUCT => {

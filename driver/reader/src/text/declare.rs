@@ -11,7 +11,7 @@ use super::index::{GlobalEntity, GlobalKind, Index};
 use super::skip::occurrences;
 use super::{Cursor, Global, Name, Source, Tables};
 use crate::build::{DataLayout, Intrinsic, Shape};
-use crate::error::{Result, error, fail};
+use crate::error::{Result, error, fail, within_text};
 use crate::module::{CallAttributes, Declarations, FunctionAttributes, Presence, Properties};
 
 pub fn declare<'a>(source: &'a [u8], vendor_intrinsics: &'static rcc_ir::VendorIntrinsics) -> Result<Source<'a>> {
@@ -27,7 +27,7 @@ pub fn declare<'a>(source: &'a [u8], vendor_intrinsics: &'static rcc_ir::VendorI
     declarer.names(&index.globals)?;
     declarer.labels(&index.globals);
     for entity in &index.globals {
-        declarer.global(entity)?;
+        declarer.global(entity).map_err(|error| within_text(entity.name.text(), error))?;
     }
     declarer.out.declarations.finish_globals()?;
     let properties = Properties::read(&declarer.out, |name| named_list(&declarer.out, &index, name))?;

@@ -1,5 +1,6 @@
 //! The syntax of types.
 
+use crate::error::SCALABLE;
 use rcc_ir::Type;
 
 use super::Parser;
@@ -148,7 +149,7 @@ impl Parser<'_, '_> {
 
     fn vector_type(&mut self, start: usize) -> Result<SourceType> {
         if self.is_at_word("vscale") {
-            fail!(start, "scalable vectors are not supported");
+            fail!(start, "{SCALABLE}");
         }
         let (lanes, element) = self.repetition(b'>')?;
         vector_type(element, lanes).map_err(|why| error(start, why))

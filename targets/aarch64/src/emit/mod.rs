@@ -10,7 +10,7 @@ use rcc_codegen::target::{Encoder, Encoding, Namer, ObjectFormat, Reach};
 use rcc_objwriter::{Architecture, UnwindRules, UnwindStep};
 
 use crate::AArch64;
-use crate::features::LSE;
+use crate::features::{DOTPROD, EXTENSIONS, FP16FML, SHA3};
 
 const NOP: u32 = 0xd503_201f;
 
@@ -46,6 +46,9 @@ impl Encoder for AArch64 {
     }
 
     fn assembly_header(&self) -> String {
-        if self.features & LSE == 0 { String::new() } else { "\t.arch_extension\tlse\n".into() }
+        // GNU as allows these only on a later base. Naming one resets all extensions, so the line has them all.
+if self.features & (SHA3 | FP16FML | DOTPROD) != 0 { return "\t.arch\tarmv8.6-a+aes+sha2+sha3+fp16+fp16fml\n".into(); }
+let enabled = EXTENSIONS.iter().filter(|(bit, _)| self.features & bit != 0);
+enabled.map(|(_, name)| format!("\t.arch_extension\t{name}\n")).collect()
     }
 }

@@ -14,7 +14,7 @@ fn main() {
     let mut trials = Vec::new();
     for library in LIBRARIES {
         let usual = FLAVORS.into_iter().flat_map(|flavor| PLATFORMS.map(|platform| (flavor, platform)));
-for (flavor, platform) in usual.chain((library.name == "zlib").then_some((WITH_AVX2, PLATFORMS[0]))) {
+        for (flavor, platform) in usual.chain((library.name == "zlib").then_some((WITH_AVX2, PLATFORMS[0]))) {
             trials.push(Trial::test(format!("{}::{}::{}", library.name, platform.name, &flavor[0][1..]), move || {
                 check(library, platform, flavor);
                 Ok(())

@@ -27,7 +27,7 @@ pub fn within(name: &[u8], mut error: Box<Error>) -> Box<Error> {
 /// Text has lines, so only the want of a feature names the function: that is where a user can turn it off.
 #[cold]
 pub fn within_text(name: &[u8], error: Box<Error>) -> Box<Error> {
-if error.message == SCALABLE { within(name, error) } else { error }
+    if error.message == SCALABLE { within(name, error) } else { error }
 }
 
 /// Returns an error at an offset, with a formatted message.

@@ -21,7 +21,8 @@ features! {
 }
 
 /// What assemblers call those that permit more instructions.
-pub const EXTENSIONS: [(u64, &str); 6] = [(LSE, "lse"), (CRC, "crc"), (RDM, "rdma"), (AES, "aes"), (SHA2, "sha2"), (FULLFP16, "fp16")];
+pub const EXTENSIONS: [(u64, &str); 6] =
+    [(LSE, "lse"), (CRC, "crc"), (RDM, "rdma"), (AES, "aes"), (SHA2, "sha2"), (FULLFP16, "fp16")];
 
 const BASELINE: u64 = FLOAT | SIMD;
 const CRYPTO: u64 = AES | SHA2;
@@ -103,12 +104,13 @@ pub fn resolve(cpu: Option<&str>, list: &str, warnings: &mut Vec<String>) -> Res
         warnings.push(format!("'{cpu}' is not a recognized processor for this target (ignoring processor)"));
         BASELINE
     });
-    let is_refused = |name: &&str| starts_with_any(name, REFUSED_FEATURES) && FEATURES.iter().all(|it| it.name != *name);
-if let Some(name) = list.split(',').filter_map(|item| item.strip_prefix('+')).find(is_refused) {
-return Err(format!("the feature '{name}' is not supported"));
-}
-let is_unused = |name: &str| starts_with_any(name, UNUSED_FEATURES) || starts_with_any(name, REFUSED_FEATURES);
-for item in list.split(',') {
+    let is_refused =
+        |name: &&str| starts_with_any(name, REFUSED_FEATURES) && FEATURES.iter().all(|it| it.name != *name);
+    if let Some(name) = list.split(',').filter_map(|item| item.strip_prefix('+')).find(is_refused) {
+        return Err(format!("the feature '{name}' is not supported"));
+    }
+    let is_unused = |name: &str| starts_with_any(name, UNUSED_FEATURES) || starts_with_any(name, REFUSED_FEATURES);
+    for item in list.split(',') {
         let group = item.strip_prefix('+').and_then(|name| GROUPS.iter().find(|(start, _)| name.starts_with(start)));
         enabled |= group.map_or(0, |(_, bits)| *bits);
         enabled = apply_features(enabled, item, FEATURES, is_unused, warnings);

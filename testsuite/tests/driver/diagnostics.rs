@@ -29,34 +29,38 @@ fn errors_show_their_line_in_source_order() {
 
 #[test]
 fn a_missing_feature_is_named_with_its_function() {
-let call = |ty, intrinsic| format!("define {ty} @f({ty} %a) {{ %r = call {ty} @llvm.{intrinsic}({ty} %a)\n ret {ty} %r }}");
-for (module, flags, feature) in [
-(call("<8 x float>", "x86.avx.rcp.ps.256"), "-march=x86-64", "avx"),
-(call("<4 x double>", "x86.avx512.mask.getexp.pd.256"), "-march=x86-64 -mcpu=znver4", "avx512f"),
-(call("<16 x float>", "sqrt"), "-march=x86-64 -mattr=+avx512vl", "avx512f"),
-(call("<16 x i8>", "aarch64.crypto.aesmc"), "-march=aarch64", "aes"),
-(call("<vscale x 4 x float>", "sqrt"), "-march=aarch64 -mcpu=neoverse-v1", "sve"),
-] {
-let said = refusal(module, flags);
-assert!(said.contains("in '@f'") && said.contains(&format!("the feature '{feature}'")), "{said}");
-}
+    let call = |ty, intrinsic| {
+        format!("define {ty} @f({ty} %a) {{ %r = call {ty} @llvm.{intrinsic}({ty} %a)\n ret {ty} %r }}")
+    };
+    for (module, flags, feature) in [
+        (call("<8 x float>", "x86.avx.rcp.ps.256"), "-march=x86-64", "avx"),
+        (call("<4 x double>", "x86.avx512.mask.getexp.pd.256"), "-march=x86-64 -mcpu=znver4", "avx512f"),
+        (call("<16 x float>", "sqrt"), "-march=x86-64 -mattr=+avx512vl", "avx512f"),
+        (call("<16 x i8>", "aarch64.crypto.aesmc"), "-march=aarch64", "aes"),
+        (call("<vscale x 4 x float>", "sqrt"), "-march=aarch64 -mcpu=neoverse-v1", "sve"),
+    ] {
+        let said = refusal(module, flags);
+        assert!(said.contains("in '@f'") && said.contains(&format!("the feature '{feature}'")), "{said}");
+    }
 }
 
 #[test]
 fn every_processor_that_clang_offers_is_known() {
-let scratch = Scratch::default();
-let module = scratch.write("in.ll", "define void @f() { ret void }");
-for platform in PLATFORMS {
-let said = platform.clang().args(["-march=none", "-xc", "-c", "/dev/null"]).attempt().stderr;
-let listed = platform.clang().arg("--print-supported-cpus").attempt().stderr;
-// On x86-64 only the complaint leaves out the 32-bit processors.
-let names: Vec<_> = match said.split_once("values are: ") {
-Some((_, names)) => names.lines().next().unwrap().split(", ").collect(),
-None => listed.lines().filter_map(|line| line.strip_prefix('\t')).collect(),
-};
-assert!(names.len() > 50, "{said}{listed}");
-for name in names { platform.rcc().arg(format!("-mcpu={name}")).arg(&module).output(&scratch.path("out")).run_silently(); }
-}
+    let scratch = Scratch::default();
+    let module = scratch.write("in.ll", "define void @f() { ret void }");
+    for platform in PLATFORMS {
+        let said = platform.clang().args(["-march=none", "-xc", "-c", "/dev/null"]).attempt().stderr;
+        let listed = platform.clang().arg("--print-supported-cpus").attempt().stderr;
+        // On x86-64 only the complaint leaves out the 32-bit processors.
+        let names: Vec<_> = match said.split_once("values are: ") {
+            Some((_, names)) => names.lines().next().unwrap().split(", ").collect(),
+            None => listed.lines().filter_map(|line| line.strip_prefix('\t')).collect(),
+        };
+        assert!(names.len() > 50, "{said}{listed}");
+        for name in names {
+            platform.rcc().arg(format!("-mcpu={name}")).arg(&module).output(&scratch.path("out")).run_silently();
+        }
+    }
 }
 
 #[test]

@@ -8,9 +8,11 @@ use crate::target::{Namer, TemplateOperand};
 
 /// No instruction is longer.
 const BYTES_PER_STATEMENT: usize = 16;
-/// Directives whose size the text does not show, and the size assumed for a template that has one.
+/// Directives whose size the text need not show, and the size added for a template that has one.
 const OPEN_ENDED: [&str; 9] = [".rept", ".irp", ".space", ".skip", ".zero", ".fill", ".nops", ".org", ".inc"];
 const OPEN_ENDED_BYTES: usize = 1 << 16;
+/// More than any short branch reaches, so a larger guess would change nothing.
+const LARGEST_GUESS: usize = 1 << 21;
 
 pub struct Statement<'a> {
     function: &'a MachineFunction,
@@ -20,6 +22,14 @@ pub struct Statement<'a> {
     location: Location,
     /// Differs from that of every other statement in the module.
     identity: u64,
+}
+
+/// The name of a directive, without its dot, and its first argument if that is a plain number.
+fn sized_directive(statement: &str) -> Option<(&str, usize)> {
+    let mut words = statement.rsplit(':').next()?.split([' ', '\t', ',']).filter(|word| !word.is_empty());
+    let (name, argument) = (words.next()?.strip_prefix('.')?, words.next()?);
+    let number = argument.strip_prefix("0x").map_or(argument.parse(), |digits| usize::from_str_radix(digits, 16));
+    Some((name, number.ok()?.min(LARGEST_GUESS)))
 }
 
 /// By the symbol's own name, never that of a local alias.
@@ -45,9 +55,22 @@ impl<'a> Statement<'a> {
     /// A generous guess, for the reach of branches. If it is still too small, the assembler refuses the branch.
     pub fn estimated_bytes(&self) -> usize {
         let template = &self.source.template;
-        let statements = template.split(['\n', ';']).count() + 2 * self.source.label_count as usize + 2;
+        let (mut bytes, mut repeats) = (BYTES_PER_STATEMENT * (2 * self.source.label_count as usize + 2), 1_usize);
+        for statement in template.split(['\n', ';']) {
+            let stated = match sized_directive(statement) {
+                Some(("rept", count)) => {
+                    repeats = repeats.saturating_mul(count.max(1));
+                    0
+                }
+                Some(("space" | "skip" | "zero" | "nops" | "balign", count)) => count,
+                Some(("fill", count)) => 8 * count,
+                Some(("p2align" | "align", count)) => 1 << count.min(OPEN_ENDED_BYTES.ilog2() as usize),
+                _ => 0,
+            };
+            bytes += stated.max(BYTES_PER_STATEMENT);
+        }
         let is_open = OPEN_ENDED.iter().any(|directive| template.contains(directive));
-        BYTES_PER_STATEMENT * statements + if is_open { OPEN_ENDED_BYTES } else { 0 }
+        bytes.saturating_mul(repeats).min(LARGEST_GUESS) + if is_open { OPEN_ENDED_BYTES } else { 0 }
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = SymbolId> {

@@ -1,65 +1,83 @@
-//! The way of one module, from its file to the output.
-
-use std::process::ExitCode;
-use std::time::Instant;
+//! The way of one module, from its bytes to those of the output.
 
 use rcc_codegen::emit::{self, MergeError, Output};
 use rcc_codegen::target::Definition;
 use rcc_reader::Reader;
 
-use crate::arguments::{Arguments, FileType};
-use crate::diagnostics::{self, Diagnostic};
+use crate::diagnostics::Diagnostic;
+use crate::panics;
+use crate::settings::Settings;
 use crate::targets::{self, Configurations};
+use crate::threads::Threads;
 use crate::timing::Timings;
 use crate::workers::{self, Work};
-use crate::{files, panics};
 
-pub fn run(arguments: &Arguments) -> ExitCode {
-    let start = Instant::now();
-    let mut timings = Timings::default();
-    let input = match timings.measure("open input", || files::read(arguments.input())) {
-        Ok(input) => input,
-        Err(message) => return diagnostics::report(&general(message), None),
-    };
-    let compiled = panics::catch(|| compile(arguments, &input, &mut timings));
-    let written = compiled.unwrap_or_else(|message| Err(general(message))).and_then(|bytes| {
-        if arguments.file_type() == FileType::Null {
-            return Ok(());
-        }
-        timings.measure("write output", || files::write(arguments.output().as_deref(), &bytes)).map_err(general)
-    });
-    if let Err(errors) = written {
-        return diagnostics::report(&errors, Some(&input));
-    }
-    if arguments.time_passes {
-        diagnostics::print(&timings.report(start.elapsed()));
-    }
-    ExitCode::SUCCESS
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub settings: &'a Settings,
+    pub threads: &'a Threads,
+    /// Whether the process ends soon.
+    pub is_last: bool,
 }
+
+/// What there is to tell besides the result, even if that is an error.
+#[derive(Default)]
+pub struct Log {
+    pub warnings: Vec<String>,
+    /// Dumps, and what `.print` asked for.
+    pub printed: String,
+    pub timings: Timings,
+    /// Whether assembly has read other files.
+    pub has_included_files: bool,
+}
+
+type Compiled = Result<Vec<u8>, Vec<Diagnostic>>;
 
 fn general(message: String) -> Vec<Diagnostic> {
     vec![Diagnostic::general(message)]
 }
 
-fn compile(arguments: &Arguments, source: &[u8], timings: &mut Timings) -> Result<Vec<u8>, Vec<Diagnostic>> {
-    let (reader, target) = timings.measure("read module", || open(arguments, source)).map_err(|error| vec![error])?;
+impl<'a> Job<'a> {
+    pub fn new(settings: &'a Settings, threads: &'a Threads) -> Self {
+        Self { settings, threads, is_last: false }
+    }
+
+    pub fn compile(self, source: &[u8], log: &mut Log) -> Compiled {
+        panics::catch(|| compile(self, source, log)).map_err(general)?
+    }
+
+    pub fn assemble(self, name: &str, text: &[u8], log: &mut Log) -> Compiled {
+        let target = targets::choose(self.settings, None).map_err(general)?;
+        panics::catch(|| assemble(self.settings, target, (name, text), log)).map_err(general)?
+    }
+
+    /// Frees memory, unless that would only delay the end of the process.
+    pub fn discard<T>(self, garbage: T) {
+        if self.is_last {
+            std::mem::forget(garbage);
+        }
+    }
+}
+
+fn compile(job: Job, source: &[u8], log: &mut Log) -> Compiled {
+    let (settings, Log { timings, warnings, .. }) = (job.settings, &mut *log);
+    let (reader, target) = timings.measure("read module", || open(settings, source)).map_err(|error| vec![error])?;
     let module = reader.module();
-    let configurations = timings.measure("configure", || Configurations::new(target, arguments, module));
+    let configurations = timings.measure("configure", || Configurations::new(target, settings, module, warnings));
     let configurations = configurations.map_err(general)?;
-    let options = arguments.options(module);
-    let wants_text = arguments.file_type() == FileType::Asm;
-    let needs_assembler = !wants_text && timings.measure("find assembly", || reader.has_assembly());
-    let output = match wants_text || needs_assembler {
+    let options = settings.options(module);
+    let needs_assembler = !settings.wants_text() && timings.measure("find assembly", || reader.has_assembly());
+    let output = match settings.wants_text() || needs_assembler {
         true => Output::Assembly { header: configurations.assembly_header() + &module_assembly(module) },
         false => Output::Object,
     };
     let work = Work { reader: &reader, options: &options, configurations: &configurations, output: &output };
-    let bodies = work.run(arguments.threads, timings)?;
-    let merged = timings.measure("merge", || emit::merge(module, &options, target.format, &output, &bodies));
+    let bodies = work.run(job, log)?;
+    let merged = log.timings.measure("merge", || emit::merge(module, &options, target.format, &output, &bodies));
     let bytes = merged.map_err(|error| vec![locate(&reader, error)])?;
-    // The process ends soon, and freeing would only delay that.
-    std::mem::forget((bodies, reader));
-    if needs_assembler { timings.measure("assemble", || assemble(target, &bytes)) } else { Ok(bytes) }
+    job.discard((bodies, reader));
+    // Inline assembly shares macros, labels and sections with the whole module, so all of it goes to the assembler.
+    if needs_assembler { assemble(settings, target, ("<generated assembly>", &bytes), log) } else { Ok(bytes) }
 }
 
 fn module_assembly(module: &rcc_ir::Module) -> String {
@@ -69,36 +87,37 @@ fn module_assembly(module: &rcc_ir::Module) -> String {
     }
 }
 
-/// Inline assembly shares macros, labels and sections with the whole module, so all of it goes to the assembler.
-fn assemble(target: &Definition, text: &[u8]) -> Result<Vec<u8>, Vec<Diagnostic>> {
-    let mut syntax = targets::syntax(target).map_err(general)?;
-    let assembled = rcc_assembler::assemble(&[("<generated assembly>", text)], &mut *syntax, &Default::default());
-    diagnostics::print(&assembled.printed);
+fn assemble(settings: &Settings, target: &Definition, source: (&str, &[u8]), log: &mut Log) -> Compiled {
+    let (mut syntax, options) = (targets::syntax(target).map_err(general)?, settings.assembler_options());
+    let assembled = log.timings.measure("assemble", || rcc_assembler::assemble(&[source], &mut *syntax, &options));
+    log.printed += &assembled.printed;
+    log.has_included_files = !assembled.included.is_empty();
     let mut errors = Vec::new();
     for rcc_assembler::Message { file, line, is_error, text } in assembled.messages {
         let message = format!("{file}:{line}: {text}");
-        if is_error { errors.push(Diagnostic::general(message)) } else { diagnostics::warn(&message) }
+        if is_error { errors.push(Diagnostic::general(message)) } else { log.warnings.push(message) }
     }
     assembled.object.ok_or(errors)
 }
 
 /// The reader needs the target's intrinsics, and the target may follow from the module's triple.
-fn open<'a>(arguments: &Arguments, source: &'a [u8]) -> Result<(Reader<'a>, &'static Definition), Diagnostic> {
-    let guess = targets::choose(arguments, rcc_reader::guess_triple(source).as_deref());
+fn open<'a>(settings: &Settings, source: &'a [u8]) -> Result<(Reader<'a>, &'static Definition), Diagnostic> {
+    let guess = targets::choose(settings, rcc_reader::guess_triple(source).as_deref());
     let intrinsics = guess.as_ref().map_or(rcc_ir::VendorIntrinsics::NONE, |target| target.vendor_intrinsics);
     let reader = match Reader::open(source, intrinsics) {
         Ok(reader) => reader,
         // A module for another machine is likely to have other faults as well, which would only confuse.
-        Err(error) => return Err(guess.map_or_else(Diagnostic::general, |_| error.into())),
+        Err(error) => return Err(guess.map_or_else(Diagnostic::general, |_| Diagnostic::from_reader(error))),
     };
-    let target = targets::choose(arguments, reader.module().triple.as_deref()).map_err(Diagnostic::general)?;
+    let target = targets::choose(settings, reader.module().triple.as_deref()).map_err(Diagnostic::general)?;
     let is_guessed = guess.is_ok_and(|guess| guess.name == target.name);
-    Ok((if is_guessed { reader } else { Reader::open(source, target.vendor_intrinsics)? }, target))
+    let reader = if is_guessed { Ok(reader) } else { Reader::open(source, target.vendor_intrinsics) };
+    Ok((reader.map_err(Diagnostic::from_reader)?, target))
 }
 
 fn locate(reader: &Reader, MergeError { symbol, error }: MergeError) -> Diagnostic {
     let Some(symbol) = symbol else { return Diagnostic::general(error.0) };
     let definition = reader.definitions().iter().find(|definition| definition.symbol == symbol);
     let message = workers::name_in(reader.module(), symbol, &error.0);
-    Diagnostic { offset: definition.map(|definition| definition.offset), message }
+    Diagnostic { offset: definition.map(|definition| definition.offset), ..Diagnostic::general(message) }
 }

@@ -1,75 +1,81 @@
-//! Errors and warnings, as the user sees them.
+//! Errors and warnings.
 
-use std::io::{self, Write};
-use std::process::ExitCode;
+use std::fmt;
 
-use crate::files::Input;
+/// Finding the line of each error takes a pass over the input, and nobody reads more.
+pub const MAX_ERRORS: usize = 20;
 
-const MAX_ERRORS: usize = 20;
-/// Lines of IR can run to many kilobytes. This many bytes are shown on each side of the caret.
-const EXCERPT_REACH: usize = 120;
-
-#[derive(PartialEq, Eq)]
+/// An error or a warning.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
-    /// A position in the input.
-    pub offset: Option<usize>,
+    /// For people to read. Its wording may change in any release.
     pub message: String,
+    /// Where the cause lies, if the module is text and the cause has one place.
+    pub position: Option<Position>,
+    pub(crate) offset: Option<usize>,
+}
+
+/// A place in a module's text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Position {
+    /// The first is 1.
+    pub line: usize,
+    /// In bytes. The first is 1.
+    pub column: usize,
+}
+
+/// Why a module was not compiled.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Error {
+    /// The first errors, in source order. There is at least one.
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Diagnostic {
-    pub fn general(message: String) -> Self {
-        Self { offset: None, message }
+    pub(crate) fn general(message: String) -> Self {
+        Self { message, position: None, offset: None }
     }
 
-    pub fn at(offset: usize, message: String) -> Self {
-        Self { offset: Some(offset), message }
+    pub(crate) fn at(offset: usize, message: String) -> Self {
+        Self { message, position: None, offset: Some(offset) }
     }
 
-    fn render(&self, input: Option<&Input>) -> String {
-        let (Some(offset), Some(input)) = (self.offset, input) else {
-            return format!("rcc: error: {}\n", self.message);
-        };
-        // A binary file has no lines to show.
-        if rcc_reader::is_bitcode(input) || input.starts_with(b"\x7fELF") {
-            return format!("{}: error: {}\n", input.name, self.message);
-        }
-        let (before, after) = input.split_at(offset.min(input.len()));
-        let line = memchr::memchr_iter(b'\n', before).count() + 1;
-        let left = &before[memchr::memrchr(b'\n', before).map_or(0, |end| end + 1)..];
-        let right = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];
-        format!("{}:{line}:{}: error: {}\n{}", input.name, left.len() + 1, self.message, excerpt(left, right))
-    }
-}
-
-impl From<rcc_reader::Error> for Diagnostic {
-    fn from(error: rcc_reader::Error) -> Self {
+    pub(crate) fn from_reader(error: rcc_reader::Error) -> Self {
         Self::at(error.offset, error.message)
     }
-}
 
-/// A line, and a caret under the start of its `right` part.
-fn excerpt(left: &[u8], right: &[u8]) -> String {
-    let printable = |bytes| String::from_utf8_lossy(bytes).replace(|c: char| c.is_control() && c != '\t', "?");
-    let ellipsis = |part: &[u8]| if part.len() > EXCERPT_REACH { "..." } else { "" };
-    let left = ellipsis(left).to_owned() + &printable(&left[left.len().saturating_sub(EXCERPT_REACH)..]);
-    let right = printable(&right[..right.len().min(EXCERPT_REACH)]) + ellipsis(right);
-    let indent = left.replace(|character| character != '\t', " ");
-    format!("{left}{right}\n{indent}^\n")
-}
-
-/// Prints to standard error. If even that fails, there is nobody left to tell.
-pub fn print(text: &str) {
-    let _ = io::stderr().write_all(text.as_bytes());
-}
-
-pub fn warn(message: &str) {
-    print(&format!("rcc: warning: {message}\n"));
-}
-
-pub fn report(errors: &[Diagnostic], input: Option<&Input>) -> ExitCode {
-    errors.iter().take(MAX_ERRORS).for_each(|error| print(&error.render(input)));
-    if errors.len() > MAX_ERRORS {
-        print(&format!("rcc: {} more errors are not shown\n", errors.len() - MAX_ERRORS));
+    fn locate(self, source: &[u8]) -> Self {
+        let is_binary = rcc_reader::is_bitcode(source) || source.starts_with(b"\x7fELF");
+        let position = self.offset.filter(|_| !is_binary).map(|offset| {
+            let before = &source[..offset.min(source.len())];
+            let line_start = memchr::memrchr(b'\n', before).map_or(0, |end| end + 1);
+            Position { line: memchr::memchr_iter(b'\n', before).count() + 1, column: before.len() - line_start + 1 }
+        });
+        Self { position, ..self }
     }
-    ExitCode::FAILURE
 }
+
+impl Error {
+    pub(crate) fn new(errors: Vec<Diagnostic>, source: &[u8]) -> Self {
+        Self { diagnostics: errors.into_iter().take(MAX_ERRORS).map(|error| error.locate(source)).collect() }
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.position {
+            Some(Position { line, column }) => write!(out, "{line}:{column}: {}", self.message),
+            None => out.write_str(&self.message),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.diagnostics.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+impl std::error::Error for Error {}

@@ -2,25 +2,39 @@
 
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::cell::Cell;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
+use std::sync::Once;
 
 thread_local! {
-    static LAST_PANIC: Cell<String> = const { Cell::new(String::new()) };
+    static IS_CATCHING: Cell<bool> = const { Cell::new(false) };
+    static LAST_PANIC: Cell<Option<String>> = const { Cell::new(None) };
 }
 
-pub fn install_hook() {
-    panic::set_hook(Box::new(|panic| {
-        let mut message = format!("internal error: {}", panic.payload_as_str().unwrap_or("unknown cause"));
-        message.extend(panic.location().map(|location| format!(" ({location})")));
-        let backtrace = Backtrace::capture();
-        if backtrace.status() == BacktraceStatus::Captured {
-            message += &format!("\n{backtrace}");
-        }
-        LAST_PANIC.set(message);
+/// Panics outside `catch` belong to whoever uses the library, and go to the hook that was there before.
+fn install_hook() {
+    let earlier = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| match IS_CATCHING.get() {
+        true => LAST_PANIC.set(Some(describe(panic))),
+        false => earlier(panic),
     }));
+}
+
+fn describe(panic: &PanicHookInfo) -> String {
+    let mut message = format!("internal error: {}", panic.payload_as_str().unwrap_or("unknown cause"));
+    message.extend(panic.location().map(|location| format!(" ({location})")));
+    let backtrace = Backtrace::capture();
+    if backtrace.status() == BacktraceStatus::Captured {
+        message += &format!("\n{backtrace}");
+    }
+    message
 }
 
 /// After a failure, the caller must discard whatever `work` was changing.
 pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|_| LAST_PANIC.take())
+    static HOOK: Once = Once::new();
+    HOOK.call_once(install_hook);
+    let was_catching = IS_CATCHING.replace(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_CATCHING.set(was_catching);
+    result.map_err(|_| LAST_PANIC.take().unwrap_or_else(|| "internal error".into()))
 }

@@ -3,8 +3,7 @@
 use rcc_codegen::target::{Definition, Target};
 use rcc_ir::{Attributes, AttributesId, IndexVec, Module, SymbolKind};
 
-use crate::arguments::Arguments;
-use crate::diagnostics::warn;
+use crate::settings::Settings;
 
 pub const ALL: &[&Definition] = &[&rcc_x86_64::DEFINITION, &rcc_aarch64::DEFINITION];
 
@@ -45,13 +44,13 @@ fn is_linux(triple: &str) -> bool {
         && (triple.contains("-linux") || vendor.is_none_or(|vendor| vendor == "pc" || is_known(vendor)))
 }
 
-pub fn choose(arguments: &Arguments, module_triple: Option<&str>) -> Result<&'static Definition, String> {
-    let stated = [arguments.mtriple.as_deref(), module_triple].into_iter().flatten().find(|triple| !triple.is_empty());
+pub fn choose(settings: &Settings, module_triple: Option<&str>) -> Result<&'static Definition, String> {
+    let stated = [settings.mtriple.as_deref(), module_triple].into_iter().flatten().find(|triple| !triple.is_empty());
     let triple = stated.unwrap_or(std::env::consts::ARCH);
     if !is_linux(triple) {
         return Err(unsupported("target triple", triple) + " (-mtriple overrides the module's triple)");
     }
-    match arguments.march.as_deref() {
+    match settings.march.as_deref() {
         Some(name) => {
             let found = ALL.iter().copied().find(|target| target.march_names.contains(&name));
             found.ok_or_else(|| unsupported("architecture", name))
@@ -74,12 +73,16 @@ pub struct Configurations {
 }
 
 impl Configurations {
-    /// Prints its warnings, each once.
-    pub fn new(definition: &Definition, arguments: &Arguments, module: &Module) -> Result<Self, String> {
+    /// Gives each warning once.
+    pub fn new(
+        definition: &Definition,
+        settings: &Settings,
+        module: &Module,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self, String> {
         let triple = module.triple.as_deref().filter(|triple| !triple.is_empty());
         let foreign = triple.filter(|triple| by_triple(triple).is_none_or(|own| own.name != definition.name));
-        let mut warnings = Vec::new();
-        let mut cpus = vec![cpu(arguments, None)];
+        let mut cpus = vec![cpu(settings, None)];
         let mut by_attributes = IndexVec::default();
         for (attributes, is_used) in module.attributes.raw.iter().zip(used_attributes(module).raw) {
             if let Some(triple) =
@@ -87,22 +90,21 @@ impl Configurations {
             {
                 warnings.push(format!("ignoring the CPU attributes of a module that was made for '{triple}'"));
             }
-            let cpu = cpu(arguments, (is_used && foreign.is_none()).then_some(attributes));
+            let cpu = cpu(settings, (is_used && foreign.is_none()).then_some(attributes));
             let position = cpus.iter().position(|known| *known == cpu).unwrap_or_else(|| {
                 cpus.push(cpu);
                 cpus.len() - 1
             });
-            let frame_pointer = arguments.frame_pointer(attributes.frame_pointer);
+            let frame_pointer = settings.frame_pointer(attributes.frame_pointer);
             by_attributes.push((Attributes { frame_pointer, ..attributes.clone() }, position));
         }
-        if arguments.wants_intel_syntax() && definition.name == rcc_x86_64::DEFINITION.name {
+        if settings.wants_intel_syntax() && definition.name == rcc_x86_64::DEFINITION.name {
             cpus.iter_mut().for_each(|cpu| cpu.features.push_str(",+intel-syntax"));
         }
-        let configured = cpus.iter().map(|cpu| (definition.configure)(cpu.name, &cpu.features, &mut warnings));
+        let configured = cpus.iter().map(|cpu| (definition.configure)(cpu.name, &cpu.features, warnings));
         let targets = configured.collect::<Result<Vec<_>, _>>();
         warnings.sort();
         warnings.dedup();
-        warnings.iter().for_each(|warning| warn(warning));
         let targets = targets?;
         if let Some(symbol) = module.symbols.raw.iter().find(|symbol| targets[0].is_reserved_word(&symbol.name)) {
             return Err(format!("the name '{}' cannot be written in this assembly syntax", symbol.name.escape_ascii()));
@@ -138,9 +140,9 @@ fn used_attributes(module: &Module) -> IndexVec<AttributesId, bool> {
 }
 
 /// A function's own CPU beats `-mcpu`, while `-mattr` has the last word on features.
-fn cpu<'a>(arguments: &'a Arguments, attributes: Option<&'a Attributes>) -> Cpu<'a> {
-    let names = [attributes.and_then(|attributes| attributes.cpu.as_deref()), arguments.mcpu.as_deref()];
-    let lists = attributes.and_then(|attributes| attributes.features.as_ref()).into_iter().chain(&arguments.mattr);
+fn cpu<'a>(settings: &'a Settings, attributes: Option<&'a Attributes>) -> Cpu<'a> {
+    let names = [attributes.and_then(|attributes| attributes.cpu.as_deref()), settings.mcpu.as_deref()];
+    let lists = attributes.and_then(|attributes| attributes.features.as_ref()).into_iter().chain(&settings.mattr);
     let features = lists.flat_map(|list| list.split(',')).filter(|feature| !feature.is_empty());
     let signed =
         |feature: &str| if feature.starts_with(['+', '-']) { feature.to_owned() } else { format!("+{feature}") };

@@ -16,6 +16,10 @@ impl Timings {
         }
     }
 
+    pub fn join(&mut self, other: &Self) {
+        other.stages.iter().for_each(|&(name, time)| self.add(name, time));
+    }
+
     pub fn measure<T>(&mut self, name: &'static str, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = work();

@@ -1,8 +1,6 @@
 //! Reads and compiles all definitions of a module, in parallel.
 
 use std::cmp::Reverse;
-use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use rcc_codegen::emit::{Body, Emitter, Output};
@@ -10,15 +8,13 @@ use rcc_codegen::{Compiler, Context, Error, Options};
 use rcc_ir::{Function, Module, SymbolId, SymbolKind};
 use rcc_reader::{Definition, Reader, Scratch};
 
-use crate::diagnostics::{self, Diagnostic};
+use crate::compile::{Job, Log};
+use crate::diagnostics::Diagnostic;
 use crate::panics;
 use crate::targets::Configurations;
-use crate::timing::Timings;
 
 /// The least input, in bytes, that is worth starting a thread for.
 const BYTES_PER_THREAD: usize = 1 << 17;
-/// As large as the main thread's usually is, so that no input depends on which thread it meets.
-const STACK_SIZE: usize = 8 << 20;
 
 /// What all workers share.
 pub struct Work<'a> {
@@ -53,13 +49,9 @@ struct Worker {
 
 impl Work<'_> {
     /// Returns the bodies or the errors, in source order.
-    pub fn run(
-        &self,
-        threads: Option<NonZeroUsize>,
-        timings: &mut Timings,
-    ) -> Result<Vec<(SymbolId, Body)>, Vec<Diagnostic>> {
-        let definitions = self.reader.definitions();
-        let mut workers = self.run_workers(self.thread_count(threads));
+    pub fn run(&self, job: Job, log: &mut Log) -> Result<Vec<(SymbolId, Body)>, Vec<Diagnostic>> {
+        let (definitions, timings) = (self.reader.definitions(), &mut log.timings);
+        let mut workers = self.run_workers(job);
         let mut outcomes = Vec::with_capacity(definitions.len());
         for worker in &mut workers {
             outcomes.append(&mut worker.outcomes);
@@ -67,13 +59,12 @@ impl Work<'_> {
             worker.buffers.compiler.timings().for_each(|(name, time)| timings.add(name, time));
         }
         timings.add("emit", workers.iter().map(|worker| worker.emission).sum());
-        // The process ends soon, and freeing would only delay that.
-        std::mem::forget(workers);
+        job.discard(workers);
 
         outcomes.sort_unstable_by_key(|outcome| outcome.position);
         let (mut bodies, mut errors) = (Vec::with_capacity(outcomes.len()), Vec::new());
         for Outcome { position, body, dumps } in outcomes {
-            diagnostics::print(&dumps);
+            log.printed += &dumps;
             match body {
                 Ok(body) => bodies.push((definitions[position].symbol, body)),
                 Err(error) => errors.push(error),
@@ -85,41 +76,15 @@ impl Work<'_> {
         if errors.is_empty() { Ok(bodies) } else { Err(errors) }
     }
 
-    fn thread_count(&self, limit: Option<NonZeroUsize>) -> usize {
-        let definitions = self.reader.definitions();
-        let bytes: usize = definitions.iter().map(|definition| definition.length).sum();
-        match (bytes / BYTES_PER_THREAD).min(definitions.len()) {
-            0 | 1 => 1,
-            useful => limit.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from).min(useful),
-        }
-    }
-
     /// The largest definitions go first, so that no thread is left with one at the end.
-    fn run_workers(&self, count: usize) -> Vec<Worker> {
+    fn run_workers(&self, job: Job) -> Vec<Worker> {
         let definitions = self.reader.definitions();
+        let useful = definitions.iter().map(|definition| definition.length).sum::<usize>() / BYTES_PER_THREAD;
         let mut order: Vec<usize> = (0..definitions.len()).collect();
-        let builder = rayon::ThreadPoolBuilder::new().num_threads(count - 1).stack_size(STACK_SIZE);
-        // If threads cannot be had, this one does everything.
-        let pool = (count > 1).then(|| builder.build().ok()).flatten();
-        if pool.is_some() {
+        if useful > 1 && job.threads.limit() > 1 {
             order.sort_unstable_by_key(|&position| Reverse(definitions[position].length));
         }
-        let next = AtomicUsize::new(0);
-        let drain = |worker: &mut Worker| {
-            while let Some(&position) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
-                worker.take_on(self, position);
-            }
-        };
-        let mut workers: Vec<Worker> = (0..count).map(|_| Worker::default()).collect();
-        let (own, others) = workers.split_first_mut().expect("there is at least one worker");
-        match pool {
-            Some(pool) => pool.in_place_scope(|scope| {
-                others.iter_mut().for_each(|worker| scope.spawn(|_| drain(worker)));
-                drain(own);
-            }),
-            None => drain(own),
-        }
-        workers
+        job.threads.share(&order, useful, |worker: &mut Worker, &position| worker.take_on(self, position))
     }
 }
 
@@ -141,10 +106,11 @@ impl Worker {
         let module = reader.module();
         let symbol = &module.symbols[definition.symbol];
         if symbol.kind != SymbolKind::Function {
-            let initializer = measure(options, &mut self.reading, || reader.read_initializer(definition, scratch))?;
-            return Ok(Body::Variable(initializer));
+            let initializer = measure(options, &mut self.reading, || reader.read_initializer(definition, scratch));
+            return initializer.map(Body::Variable).map_err(Diagnostic::from_reader);
         }
-        measure(options, &mut self.reading, || reader.read_function(definition, scratch, function))?;
+        measure(options, &mut self.reading, || reader.read_function(definition, scratch, function))
+            .map_err(Diagnostic::from_reader)?;
         let (target, attributes) = configurations.get(symbol.attributes);
         let context = Context { module, options, target, attributes };
         let code = compiler

@@ -4,14 +4,14 @@ mod arguments;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use rcc_codegen::target::Definition;
 
 use self::arguments::{Arguments, Query, Warnings};
-use crate::arguments::FileType;
-use crate::diagnostics::{self, Diagnostic};
-use crate::{files, normalize, panics, targets};
+use super::report::{self, Failure, Outcome};
+use super::{files, normalize};
+use crate::settings::FileType;
+use crate::targets;
 
 /// The release of GNU as whose language rcc follows. Build scripts decide by it which instructions to use.
 const COMPATIBLE_VERSION: &str = "2.40";
@@ -31,7 +31,7 @@ pub fn is_assembly(input: Option<&Path>) -> bool {
     input.and_then(Path::extension).is_some_and(|extension| extension == "s")
 }
 
-pub fn run(prefix: &str, words: impl Iterator<Item = OsString>) -> ExitCode {
+pub fn run(prefix: &str, words: impl Iterator<Item = OsString>) -> Outcome {
     finish(normalize::expand_response_files(words).and_then(arguments::parse).and_then(|mut arguments| {
         arguments.target.get_or_insert_with(|| prefix.into());
         if arguments.output.get_or_insert_with(|| "a.out".into()) == Path::new("-") {
@@ -42,24 +42,20 @@ pub fn run(prefix: &str, words: impl Iterator<Item = OsString>) -> ExitCode {
 }
 
 /// With llc's options.
-pub fn run_as_llc(llc: &crate::arguments::Arguments) -> ExitCode {
-    finish(targets::choose(llc, None).and_then(|target| {
-        let output = match llc.file_type() {
-            FileType::Obj => llc.output(),
+pub fn run_as_llc(llc: &super::arguments::Arguments, input: Option<&Path>) -> Outcome {
+    finish(targets::choose(&llc.settings, None).and_then(|target| {
+        let output = match llc.file_type(false) {
+            FileType::Obj => llc.output_of(input, false),
             FileType::Null => Some("/dev/null".into()),
             FileType::Asm => return Err("the input is assembly text already; use -filetype=obj".into()),
         };
-        let inputs = llc.input().into_iter().map(PathBuf::from).collect();
-        answer(&Arguments { inputs, output, target: Some(target.name.into()), ..Arguments::default() })
+        let (inputs, options) = (input.into_iter().map(PathBuf::from).collect(), llc.settings.assembler_options());
+        answer(&Arguments { inputs, output, options, target: Some(target.name.into()), ..Arguments::default() })
     }))
 }
 
-fn finish(outcome: Result<bool, String>) -> ExitCode {
-    match outcome {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
-        Err(message) => diagnostics::report(&[Diagnostic::general(message)], None),
-    }
+fn finish(outcome: Result<bool, String>) -> Outcome {
+    if outcome? { Ok(()) } else { Err(Failure::silent(1)) }
 }
 
 /// A cross compiler calls a plain `as` too, but with options that only its own target has.
@@ -87,11 +83,11 @@ fn answer(arguments: &Arguments) -> Result<bool, String> {
         Some(Query::Help) => arguments::HELP.to_owned(),
         None => {
             if arguments.announces {
-                diagnostics::print(&format!(
+                report::print(&format!(
                     "GNU assembler version {COMPATIBLE_VERSION} ({architecture}-linux-gnu), compatible: rcc {version}\n"
                 ));
             }
-            return panics::catch(|| assemble(arguments, target))?;
+            return assemble(arguments, target);
         }
     };
     files::write(None, text.as_bytes()).map(|()| true)
@@ -105,7 +101,7 @@ fn assemble(arguments: &Arguments, target: &Definition) -> Result<bool, String> 
         }
     }
     if arguments.wants_listing {
-        diagnostics::warn("rcc writes no listings; -a is ignored");
+        report::warn("rcc writes no listings; -a is ignored");
     }
     let inputs = read_inputs(arguments)?;
     if inputs.iter().map(|input| input.len()).sum::<usize>() < FEWEST_BYTES_FOR_HUGE_PAGES {
@@ -115,7 +111,7 @@ fn assemble(arguments: &Arguments, target: &Definition) -> Result<bool, String> 
     let sources: Vec<_> = inputs.iter().map(|input| (input.name.as_str(), &input[..])).collect();
     let assembled = rcc_assembler::assemble(&sources, &mut *syntax, &arguments.options);
     let shown = assembled.messages.iter().filter(|message| message.is_error || arguments.warnings != Warnings::Hidden);
-    diagnostics::print(&shown.map(|message| format!("{message}\n")).collect::<String>());
+    report::print(&shown.map(|message| format!("{message}\n")).collect::<String>());
     files::write(None, assembled.printed.as_bytes())?;
     let Some(object) =
         assembled.object.filter(|_| arguments.warnings != Warnings::Fatal || assembled.messages.is_empty())

@@ -1,0 +1,134 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::error::ErrorKind;
+use clap::{Args, Command, FromArgMatches, Parser};
+
+use super::files;
+use super::normalize::normalize;
+use super::report::{Failure, Outcome};
+use crate::settings::{FileType, Settings};
+use crate::targets;
+
+/// Compiles LLVM IR to an ELF object or to assembly text.
+#[derive(Parser)]
+#[command(name = "rcc", args_override_self = true, disable_version_flag = true)]
+#[command(after_help = "As with llc, an option takes one dash or two, and @FILE reads arguments from a file.")]
+pub struct Arguments {
+    /// Modules, as text or bitcode, and archives of them; standard input if absent or `-`
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The output; `-` is standard output, and a .a takes any number of inputs [default: the input's name with .s or .o]
+    #[arg(short = 'o', value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// The most threads to use [default: one for each core, or what make's or Cargo's jobserver allows]
+    #[arg(short = 'j', value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub settings: Settings,
+    /// Print the version and the targets
+    #[arg(long)]
+    pub version: bool,
+
+    #[command(flatten)]
+    _tolerated: Tolerated,
+}
+
+// Options of llc that are mere hints, or that ask for what happens anyway. Other values of them are refused.
+#[derive(Args)]
+#[group(skip)]
+struct Tolerated {
+    #[arg(long, hide = true, value_parser = ["small"])]
+    code_model: Option<String>,
+    #[arg(long, hide = true, value_parser = ["on", "fast"])]
+    fp_contract: Option<String>,
+    #[arg(long, hide = true, value_parser = ["default", "hard"])]
+    float_abi: Option<String>,
+    #[arg(long, hide = true, value_parser = ["default", "greedy", "basic", "fast", "pbqp"])]
+    regalloc: Option<String>,
+    #[arg(long, hide = true)]
+    addrsig: bool,
+    #[arg(long, hide = true)]
+    asm_verbose: bool,
+    #[arg(long, hide = true)]
+    disable_verify: bool,
+    #[arg(long, hide = true)]
+    enable_tbaa: bool,
+}
+
+/// Parses options in any of llc's spellings.
+pub fn parse<Parsed: FromArgMatches>(command: Command, words: impl Iterator<Item = OsString>) -> Outcome<Parsed> {
+    let words = normalize(words, |name| {
+        let mut options = command.get_arguments();
+        let option = options.find(|option| {
+            option.get_long() == Some(name) || option.get_short().is_some_and(|short| name.chars().eq([short]))
+        });
+        option.map(|option| option.get_action().takes_values()).or(matches!(name, "h" | "help").then_some(false))
+    })?;
+    parse_plainly(command, words)
+}
+
+/// Parses options in the usual spelling. A request for help is answered here, and ends the command.
+pub fn parse_plainly<Parsed: FromArgMatches>(command: Command, words: Vec<OsString>) -> Outcome<Parsed> {
+    let matches = command.no_binary_name(true).try_get_matches_from(words);
+    match matches.and_then(|matches| Parsed::from_arg_matches(&matches)) {
+        Ok(parsed) => Ok(parsed),
+        Err(error) if error.kind() == ErrorKind::DisplayHelp => {
+            files::write(None, error.to_string().as_bytes())?;
+            Err(Failure::silent(0))
+        }
+        Err(error) => Err(error.to_string().trim_start_matches("error: ").trim_end().into()),
+    }
+}
+
+/// Build scripts search llc's text for the LLVM version and for both headings.
+pub fn version() -> String {
+    let (version, host) = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
+    let names = targets::ALL.iter().flat_map(|target| target.march_names.iter().map(|name| (name, target.name)));
+    let registered: String = names.map(|(name, target)| format!("    {name:<8} - {target}\n")).collect();
+    format!(
+        "rcc {version}, for the IR of LLVM version 22.1.0\n  Default target: {host}-unknown-linux-gnu\n\n  \
+         Registered Targets:\n{registered}"
+    )
+}
+
+fn unless_dash(path: &Path) -> Option<PathBuf> {
+    (path.as_os_str() != "-").then(|| path.to_owned())
+}
+
+impl Arguments {
+    /// Nothing stands for standard input.
+    pub fn inputs(&self) -> Vec<Option<PathBuf>> {
+        if self.inputs.is_empty() { vec![None] } else { self.inputs.iter().map(|path| unless_dash(path)).collect() }
+    }
+
+    /// Nothing stands for standard output.
+    pub fn output_of(&self, input: Option<&Path>, is_archive: bool) -> Option<PathBuf> {
+        if let Some(output) = &self.output {
+            return unless_dash(output);
+        }
+        let extension = if self.file_type(false) == FileType::Obj { "o" } else { "s" };
+        input.map(|input| match input.extension() {
+            _ if is_archive => input.with_extension("rcc.a"),
+            Some(known) if known == "ll" || known == "bc" => input.with_extension(extension),
+            _ => input.with_added_extension(extension),
+        })
+    }
+
+    fn output_ends_in(&self, extensions: &[&str]) -> bool {
+        let extension = self.output.as_deref().and_then(Path::extension);
+        extension.is_some_and(|found| extensions.iter().any(|&extension| found == extension))
+    }
+
+    pub fn writes_archive(&self) -> bool {
+        self.output_ends_in(&["a", "rlib"]) && !self.settings.wants_text()
+    }
+
+    pub fn file_type(&self, has_archive: bool) -> FileType {
+        let needs_objects = has_archive || self.writes_archive() || self.output_ends_in(&["o"]);
+        self.settings.filetype.unwrap_or(if needs_objects { FileType::Obj } else { FileType::Asm })
+    }
+}

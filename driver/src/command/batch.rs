@@ -1,0 +1,153 @@
+//! Compiles many files and archive members side by side.
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use super::archive::{self, Member};
+use super::cache::Cache;
+use super::files::Input;
+use super::report::{self, Failure, Outcome, Progress};
+use crate::compile::{Job, Log};
+use crate::timing::Timings;
+
+/// A smaller module gains too little from having all threads to itself.
+const FEWEST_BYTES_TO_GO_ALONE: usize = 1 << 20;
+/// Work with this many modules or bytes takes long enough to show its progress.
+const LONG_WORK: (usize, usize) = (32, 8 << 20);
+
+pub struct Batch<'a> {
+    pub job: Job<'a>,
+    pub cache: Option<&'a Cache>,
+}
+
+/// What an input becomes: one object for a file, and one for each member of an archive.
+pub struct Product {
+    pub is_archive: bool,
+    pub members: Vec<Member>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Module,
+    Assembly,
+    /// Objects, and whatever else an archive holds.
+    Finished,
+}
+
+struct Unit<'a> {
+    /// As diagnostics show it.
+    title: String,
+    kind: Kind,
+    source: &'a [u8],
+}
+
+fn has_extension(name: &str, extension: &str) -> bool {
+    Path::new(name).extension().is_some_and(|found| found == extension)
+}
+
+/// The name of the object that takes the place of a file in an archive.
+fn object_name(name: &str, kind: Kind) -> String {
+    let path = Path::new(Path::new(name).file_name().unwrap_or(name.as_ref()));
+    match kind {
+        Kind::Finished => path.display().to_string(),
+        _ => path.with_extension("o").display().to_string(),
+    }
+}
+
+impl<'a> Unit<'a> {
+    fn of_file(input: &'a Input) -> Self {
+        let kind = match &input[..] {
+            [0x7f, b'E', b'L', b'F', ..] => Kind::Finished,
+            _ if has_extension(&input.name, "s") => Kind::Assembly,
+            _ => Kind::Module,
+        };
+        Self { title: input.name.clone(), kind, source: input }
+    }
+
+    fn of_member(archive: &Input, member: &'a Member) -> Self {
+        let is_module = rcc_reader::is_bitcode(&member.bytes) || has_extension(&member.name, "ll");
+        let kind = if is_module { Kind::Module } else { Kind::Finished };
+        Self { title: format!("{}({})", archive.name, member.name), kind, source: &member.bytes }
+    }
+}
+
+impl Product {
+    /// The contents of the file that stands for the input.
+    pub fn into_bytes(mut self) -> Result<Vec<u8>, String> {
+        match self.is_archive {
+            true => archive::write(&self.members),
+            false => Ok(self.members.swap_remove(0).bytes),
+        }
+    }
+}
+
+impl Batch<'_> {
+    /// Reports the errors of all inputs, in their order.
+    pub fn compile(&self, inputs: &[Input], timings: &mut Timings) -> Outcome<Vec<Product>> {
+        let unpack = |input: &Input| archive::is_archive(input).then(|| archive::read(&input.name, input)).transpose();
+        let archives = inputs.iter().map(unpack).collect::<Result<Vec<_>, _>>()?;
+        let (mut units, mut names) = (Vec::new(), Vec::new());
+        for (input, archive) in inputs.iter().zip(&archives) {
+            units.extend(archive.is_none().then(|| Unit::of_file(input)));
+            names.extend(archive.is_none().then_some(&input.name));
+            for member in archive.iter().flatten() {
+                units.push(Unit::of_member(input, member));
+                names.push(&member.name);
+            }
+        }
+        let (mut members, mut errors) = (Vec::new(), String::new());
+        for ((unit, name), (outcome, log)) in units.iter().zip(names).zip(self.compile_units(&units)) {
+            report::print_log(&log);
+            timings.join(&log.timings);
+            match outcome {
+                Ok(bytes) => members.push(Member { name: object_name(name, unit.kind), bytes }),
+                Err(failure) => errors += &failure.text,
+            }
+        }
+        if !errors.is_empty() {
+            return Err(Failure { text: errors, status: 1 });
+        }
+        let mut members = members.into_iter();
+        let product = |archive: &Option<Vec<Member>>| Product {
+            is_archive: archive.is_some(),
+            members: members.by_ref().take(archive.as_ref().map_or(1, Vec::len)).collect(),
+        };
+        Ok(archives.iter().map(product).collect())
+    }
+
+    /// A module that is more than one thread's share of the work gets all threads. The others get one each, largest
+    /// first.
+    fn compile_units(&self, units: &[Unit]) -> Vec<(Outcome<Vec<u8>>, Log)> {
+        let size = |&index: &usize| if units[index].kind == Kind::Finished { 0 } else { units[index].source.len() };
+        let mut order: Vec<usize> = (0..units.len()).collect();
+        order.sort_by_key(|index| Reverse(size(index)));
+        let (count, total) = (order.partition_point(|index| size(index) > 0), order.iter().map(size).sum::<usize>());
+        let is_long = count > 1 && (count >= LONG_WORK.0 || total >= LONG_WORK.1);
+        let progress = is_long.then(|| Progress::start(count)).flatten();
+        let work = |done: &mut Vec<_>, index: &usize| {
+            let mut log = Log::default();
+            done.push((*index, (self.compile_unit(&units[*index], &mut log), log)));
+            progress.iter().filter(|_| size(index) > 0).for_each(Progress::step);
+        };
+        let share = FEWEST_BYTES_TO_GO_ALONE.max(total / self.job.threads.limit());
+        let (large, small) = order.split_at(order.partition_point(|index| size(index) > share));
+        let mut done = Vec::new();
+        large.iter().for_each(|index| work(&mut done, index));
+        done.extend(self.job.threads.share(small, count - large.len(), work).into_iter().flatten());
+        done.sort_by_key(|(index, _)| *index);
+        done.into_iter().map(|(_, result)| result).collect()
+    }
+
+    fn compile_unit(&self, Unit { title, kind, source }: &Unit, log: &mut Log) -> Outcome<Vec<u8>> {
+        let fail = |errors| Failure::in_file(errors, title, source, false);
+        match (kind, self.cache) {
+            (Kind::Finished, _) => Ok(source.to_vec()),
+            (Kind::Assembly, _) => self.job.assemble(title, source, log).map_err(fail),
+            (Kind::Module, None) => self.job.compile(source, log).map_err(fail),
+            (Kind::Module, Some(cache)) => cache.get_or_make(source, self.job.settings, || {
+                let object = self.job.compile(source, log).map_err(fail)?;
+                Ok((object, !log.has_included_files))
+            }),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! rcc with llc's command line.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use super::arguments::{self, Arguments};
+use super::batch::Batch;
+use super::files::{self, Input};
+use super::report::{self, Failure, Outcome};
+use super::{archive, assemble};
+use crate::compile::{Job, Log};
+use crate::settings::FileType;
+use crate::threads::Threads;
+use crate::timing::Timings;
+
+pub fn run(mut arguments: Arguments) -> Outcome {
+    if arguments.version {
+        return Ok(files::write(None, arguments::version().as_bytes())?);
+    }
+    let (start, mut timings) = (Instant::now(), Timings::default());
+    let threads = Threads::within_build(arguments.threads);
+    let paths = arguments.inputs();
+    if matches!(&paths[..], [path] if assemble::is_assembly(path.as_deref())) && !arguments.writes_archive() {
+        return assemble::run_as_llc(&arguments, paths[0].as_deref());
+    }
+    let read = || paths.iter().map(|path| files::read(path.as_deref())).collect::<Result<Vec<_>, _>>();
+    let inputs = timings.measure("open input", read)?;
+    let has_archive = inputs.iter().any(|input| archive::is_archive(input));
+    arguments.settings.filetype = Some(arguments.file_type(has_archive));
+    let job = Job::new(&arguments.settings, &threads);
+    let outputs = match &inputs[..] {
+        [input] if !has_archive && !arguments.writes_archive() => {
+            let bytes = compile_alone(Job { is_last: true, ..job }, input, &mut timings)?;
+            vec![(arguments.output_of(paths[0].as_deref(), false), bytes)]
+        }
+        _ => compile_several(&arguments, job, &paths, &inputs, &mut timings)?,
+    };
+    if arguments.settings.filetype != Some(FileType::Null) {
+        let write = |(path, bytes): &(Option<PathBuf>, Vec<u8>)| files::write(path.as_deref(), bytes);
+        timings.measure("write output", || outputs.iter().try_for_each(write))?;
+    }
+    if arguments.settings.time_passes {
+        report::print(&timings.report(start.elapsed()));
+    }
+    Ok(())
+}
+
+pub fn compile_alone(job: Job, input: &Input, timings: &mut Timings) -> Outcome<Vec<u8>> {
+    let mut log = Log::default();
+    let compiled = job.compile(input, &mut log);
+    report::print_log(&log);
+    timings.join(&log.timings);
+    compiled.map_err(|errors| Failure::in_file(errors, &input.name, input, true))
+}
+
+/// Returns each output's path and contents.
+fn compile_several(
+    arguments: &Arguments,
+    job: Job,
+    paths: &[Option<PathBuf>],
+    inputs: &[Input],
+    timings: &mut Timings,
+) -> Outcome<Vec<(Option<PathBuf>, Vec<u8>)>> {
+    let is_joined = arguments.writes_archive();
+    if inputs.len() > 1 && arguments.output.is_some() && !is_joined && job.settings.filetype != Some(FileType::Null) {
+        let (first, second) = (&inputs[0].name, &inputs[1].name);
+        return Err(format!("'{first}' and '{second}' need an output each; with -o, name an archive (.a)").into());
+    }
+    for (input, path) in inputs.iter().zip(paths) {
+        let needs_object = archive::is_archive(input) || assemble::is_assembly(path.as_deref());
+        if needs_object && job.settings.filetype == Some(FileType::Asm) {
+            return Err(format!("'{}' cannot become assembly text; use -filetype=obj", input.name).into());
+        }
+        if input.starts_with(b"\x7fELF") && !is_joined {
+            return Err(format!("'{}' is an object already", input.name).into());
+        }
+    }
+    let output_of =
+        |(input, path): (&Input, &Option<PathBuf>)| arguments.output_of(path.as_deref(), archive::is_archive(input));
+    let outputs: Vec<_> = inputs.iter().zip(paths).map(output_of).collect();
+    let mut seen = HashSet::new();
+    if let Some(twice) = outputs.iter().find(|&output| arguments.output.is_none() && !seen.insert(output)) {
+        return Err(
+            format!("two inputs would both become '{}'", twice.as_deref().unwrap_or(Path::new("-")).display()).into()
+        );
+    }
+    let products = Batch { job, cache: None }.compile(inputs, timings)?;
+    if is_joined {
+        let members: Vec<_> = products.into_iter().flat_map(|product| product.members).collect();
+        return Ok(vec![(arguments.output.clone(), archive::write(&members)?)]);
+    }
+    outputs.into_iter().zip(products).map(|(path, product)| Ok((path, product.into_bytes()?))).collect()
+}

@@ -1,0 +1,49 @@
+//! Compiles LLVM IR, as text or bitcode, to ELF objects or assembly text for x86-64 and AArch64 Linux.
+//!
+//! ```
+//! let module = b"define i32 @answer() {\n  ret i32 42\n}\n";
+//! let compiled = rcc::compile(module, &rcc::Options::default().triple("aarch64-linux-gnu"))?;
+//! assert!(compiled.bytes.starts_with(b"\x7fELF"));
+//! # Ok::<(), rcc::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+// Only for this package's binary, and no part of the API.
+#[doc(hidden)]
+pub mod command;
+mod compile;
+mod diagnostics;
+mod options;
+mod panics;
+mod settings;
+mod targets;
+mod threads;
+mod timing;
+mod workers;
+
+pub use diagnostics::{Diagnostic, Error, Position};
+pub use options::Options;
+
+/// What [`compile`] makes of a module.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// The object, or the assembly text.
+    pub bytes: Vec<u8>,
+    /// What the command would print as warnings.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Compiles one module. The result depends only on the arguments, and on files that its inline assembly includes.
+///
+/// This never prints, exits or starts a program, and any number of threads may call it at once. A fault in rcc itself
+/// is an [`Error`] too: to keep it quiet, the first call wraps the panic hook, which still sees all other panics.
+pub fn compile(module: &[u8], options: &Options) -> Result<Compiled, Error> {
+    let threads = threads::Threads::new(options.threads);
+    let mut log = compile::Log::default();
+    match compile::Job::new(&options.settings, &threads).compile(module, &mut log) {
+        Ok(bytes) => Ok(Compiled { bytes, warnings: log.warnings.into_iter().map(Diagnostic::general).collect() }),
+        Err(errors) => Err(Error::new(errors, module)),
+    }
+}

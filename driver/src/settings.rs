@@ -1,0 +1,125 @@
+//! Everything besides the module that decides what is made of it, with the option of llc that sets each.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use rcc_codegen::{Options, RelocationModel};
+use rcc_ir::{FramePointer, Module};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum FileType {
+    Asm,
+    Obj,
+    Null,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Relocation {
+    Static,
+    Pic,
+    DynamicNoPic,
+    // What the front end was told: static unless the module's flags say otherwise.
+    #[value(skip)]
+    AsModuleSays,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum FramePolicy {
+    All,
+    NonLeaf,
+    None,
+}
+
+#[derive(Args, Clone, Debug, Default)]
+#[group(skip)]
+pub struct Settings {
+    /// What to write [default: obj if the output ends in .o or .a, else asm]
+    #[arg(long, value_name = "TYPE")]
+    pub filetype: Option<FileType>,
+    /// 0 compiles fastest; 1, 2 and 3 optimise [default: 2]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=3))]
+    pub level: Option<u8>,
+    /// Where .include and .incbin look
+    #[arg(short = 'I', value_name = "FOLDER")]
+    pub include_folders: Vec<PathBuf>,
+
+    /// The architecture, whatever the triple says; --version lists them
+    #[arg(long, value_name = "NAME")]
+    pub march: Option<String>,
+    /// The triple, in place of the module's
+    #[arg(long, value_name = "TRIPLE")]
+    pub mtriple: Option<String>,
+    /// The CPU for functions that name none
+    #[arg(long, value_name = "CPU")]
+    pub mcpu: Option<String>,
+    /// Features to add to or remove from every function
+    #[arg(long, value_name = "+A,-B")]
+    pub mattr: Vec<String>,
+    /// How the code may be linked [default: into a PIE, or a shared library if the module says PIC]
+    #[arg(long, value_name = "MODEL")]
+    pub relocation_model: Option<Relocation>,
+    /// Which functions keep a frame pointer, besides those that ask for one
+    #[arg(long, value_name = "WHICH")]
+    pub frame_pointer: Option<FramePolicy>,
+    /// The syntax of x86-64 assembly text
+    #[arg(long, value_name = "SYNTAX", value_parser = ["att", "intel"])]
+    pub x86_asm_syntax: Option<String>,
+    /// Put each function in a section of its own
+    #[arg(long)]
+    pub function_sections: bool,
+    /// Put each variable in a section of its own
+    #[arg(long)]
+    pub data_sections: bool,
+
+    /// Print each function after each pass
+    #[arg(long)]
+    pub print_after_all: bool,
+    /// Print the time that each pass takes
+    #[arg(long)]
+    pub time_passes: bool,
+    /// Check the machine code after each pass
+    #[arg(long)]
+    pub verify_machineinstrs: bool,
+}
+
+impl Settings {
+    pub fn wants_text(&self) -> bool {
+        self.filetype == Some(FileType::Asm)
+    }
+
+    pub fn wants_intel_syntax(&self) -> bool {
+        self.x86_asm_syntax.as_deref() == Some("intel") && self.wants_text()
+    }
+
+    pub fn assembler_options(&self) -> rcc_assembler::Options {
+        rcc_assembler::Options { include_folders: self.include_folders.clone(), ..Default::default() }
+    }
+
+    /// The frame pointer policy of a function whose attributes ask for `stated`.
+    pub fn frame_pointer(&self, stated: FramePointer) -> FramePointer {
+        match (self.frame_pointer, stated) {
+            (Some(FramePolicy::All), _) => FramePointer::All,
+            (Some(FramePolicy::NonLeaf), FramePointer::None) => FramePointer::NonLeaf,
+            _ => stated,
+        }
+    }
+
+    pub fn options(&self, module: &Module) -> Options {
+        let relocation_model = match self.relocation_model {
+            Some(Relocation::Static | Relocation::DynamicNoPic) => RelocationModel::Static,
+            _ if module.is_pie => RelocationModel::Pie,
+            Some(Relocation::AsModuleSays) if !module.is_pic => RelocationModel::Static,
+            None if !module.is_pic => RelocationModel::Pie,
+            _ => RelocationModel::Pic,
+        };
+        Options {
+            optimize: self.level != Some(0),
+            relocation_model,
+            function_sections: self.function_sections,
+            data_sections: self.data_sections,
+            verify_machine_code: self.verify_machineinstrs,
+            print_after_all: self.print_after_all,
+            time_passes: self.time_passes,
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Shares out work among as many threads as the user, the machine and the build tool allow.
+//!
+//! The calling thread always works. A further one needs a permit, which is never waited for, so work can be shared out
+//! from within shared work.
+
+use std::num::NonZeroUsize;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use jobserver::{Acquired, Client, FromEnvErrorKind};
+
+/// As large as the main thread's usually is, so that no input depends on which thread it meets.
+const STACK_SIZE: usize = 8 << 20;
+
+pub struct Threads {
+    /// Counting cores takes time that a small input should not pay.
+    limit: OnceLock<usize>,
+    permits_in_use: AtomicUsize,
+    jobserver: Option<Client>,
+}
+
+struct Permit<'a> {
+    threads: &'a Threads,
+    _token: Option<Acquired>,
+}
+
+impl Drop for Permit<'_> {
+    fn drop(&mut self) {
+        self.threads.permits_in_use.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+impl Threads {
+    pub fn new(limit: Option<NonZeroUsize>) -> Self {
+        let limit = limit.map_or_else(OnceLock::new, |limit| limit.get().into());
+        Self { limit, permits_in_use: AtomicUsize::new(0), jobserver: None }
+    }
+
+    /// Takes part in make's or Cargo's jobserver, if there is one. Call this while no file is open.
+    #[expect(unsafe_code, reason = "a jobserver is a pair of inherited file descriptors")]
+    pub fn within_build(limit: Option<NonZeroUsize>) -> Self {
+        // SAFETY: Nothing of ours owns a descriptor yet, so any that the environment names are inherited or closed.
+        match unsafe { Client::from_env_ext(true) }.client {
+            Ok(client) => Self { jobserver: Some(client), ..Self::new(limit) },
+            Err(error) if matches!(error.kind(), FromEnvErrorKind::NoEnvVar | FromEnvErrorKind::NoJobserver) => {
+                Self::new(limit)
+            }
+            // make runs jobs in parallel, but keeps its tokens from this one.
+            Err(_) => Self::new(limit.or(Some(NonZeroUsize::MIN))),
+        }
+    }
+
+    pub fn limit(&self) -> usize {
+        *self.limit.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
+    }
+
+    fn permit(&self) -> Option<Permit<'_>> {
+        let another = |in_use: usize| (in_use + 1 < self.limit()).then_some(in_use + 1);
+        self.permits_in_use.fetch_update(Ordering::Relaxed, Ordering::Relaxed, another).ok()?;
+        let mut permit = Permit { threads: self, _token: None };
+        if let Some(jobserver) = &self.jobserver {
+            permit._token = Some(jobserver.try_acquire().ok()??);
+        }
+        Some(permit)
+    }
+
+    /// Does `work` for each of `items`, begun in their order, on at most `useful` threads. Returns each thread's state.
+    pub fn share<State: Default + Send, Item: Sync>(
+        &self,
+        items: &[Item],
+        useful: usize,
+        work: impl Fn(&mut State, &Item) + Sync,
+    ) -> Vec<State> {
+        let permits: Vec<_> = (1..useful.min(items.len())).map_while(|_| self.permit()).collect();
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(permits.len()).stack_size(STACK_SIZE);
+        // If threads cannot be had, this one does everything.
+        let pool = (!permits.is_empty()).then(|| builder.build().ok()).flatten();
+        let next = AtomicUsize::new(0);
+        let drain = &|state: &mut State| {
+            while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
+                work(state, item);
+            }
+        };
+        let mut states: Vec<State> = (0..=permits.len()).map(|_| State::default()).collect();
+        let (own, others) = states.split_first_mut().expect("there is at least one state");
+        match pool {
+            Some(pool) => pool.in_place_scope(|scope| {
+                for (state, permit) in others.iter_mut().zip(permits) {
+                    scope.spawn(move |_| {
+                        drain(state);
+                        drop(permit);
+                    });
+                }
+                drain(own);
+            }),
+            None => drain(own),
+        }
+        states
+    }
+}

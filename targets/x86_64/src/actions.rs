@@ -116,6 +116,10 @@ fn set_integer_arithmetic(
     actions.set(Action::Legal, &[Add, Sub, And, Or, Xor, ICmp], &all);
     actions.set(Action::Custom, &[Mul, Shl, LShr, AShr], &all);
     actions.set(Action::Custom, &[ICmp], &[quadwords]);
+    actions.set(Action::Custom, &[UMulHigh, SMulHigh], &[doublewords]);
+    if features & SSSE3 != 0 {
+        actions.set(Action::Custom, &[RotateLeft, RotateRight], &all[1..]);
+    }
     actions.set(Action::Legal, &[SAddSat, UAddSat, SSubSat, USubSat], &[bytes, words]);
     actions.set(Action::Legal, &[UMin, UMax], &[bytes]);
     actions.set(Action::Legal, &[Mul, UMulHigh, SMulHigh, SMin, SMax], &[words]);
@@ -134,6 +138,7 @@ fn set_integer_arithmetic(
 fn set_float_arithmetic(actions: &mut Actions, features: u64, both @ [singles, doubles]: [Type; 2]) {
     actions.set(Action::Legal, &[FAdd, FSub, FMul, FDiv, Sqrt, FCmp], &both);
     actions.set(Action::Legal, &[SiToFp, FpToSi], &[singles]);
+    actions.set(Action::Custom, &[UiToFp], &[singles]);
     actions.set(Action::Custom, &[SiToFp, FpToSi], &[doubles]);
     actions.set(Action::Legal, &[SExtLow], &[doubles]);
     let later: [(_, _, &[_]); 3] =

@@ -23,7 +23,8 @@ impl Legalizer<'_> {
         let is_signed =
             matches!(node.opcode, Opcode::SDiv | Opcode::SRem) && (constant < 0 || !self.is_non_negative(dividend));
         let divisor = if is_signed { constant.unsigned_abs() } else { constant as u64 & low_bits(bits) };
-        if divisor == 0 || node.ty.is_vector() && !divisor.is_power_of_two() {
+        let can_multiply = !node.ty.is_vector() || self.actions.has(Opcode::UMulHigh, node.ty);
+        if divisor == 0 || !can_multiply && !divisor.is_power_of_two() {
             return None;
         }
         if matches!(node.opcode, Opcode::URem | Opcode::SRem) {
@@ -54,8 +55,8 @@ impl Legalizer<'_> {
         if divisor.is_power_of_two() {
             return self.with_constant(Opcode::LShr, dividend, divisor.ilog2());
         }
-        let bits = self.ty(dividend).bits();
-        let (multiplier, shift) = reciprocal(divisor, bits, self.known(dividend).width().max(1));
+        let bits = self.ty(dividend).element_bits();
+        let (multiplier, shift) = reciprocal(divisor, bits, self.known(dividend).width().clamp(1, bits));
         if multiplier >> bits == 0 {
             return self.multiply_high(dividend, multiplier as u64, shift, Extension::Zero);
         }
@@ -97,7 +98,7 @@ impl Legalizer<'_> {
         }
         let mut high =
             self.with_constant(if is_signed { Opcode::SMulHigh } else { Opcode::UMulHigh }, value, multiplier as i64);
-        if is_signed && (multiplier as i64) < 0 {
+        if is_signed && multiplier >> (self.ty(value).element_bits() - 1) != 0 {
             high = self.binary(Opcode::Add, high, value);
         }
         self.with_constant(shift_right, high, shift)

@@ -70,6 +70,11 @@ impl Legalizer<'_> {
                 self.convert_across_widths(node)
             }
             _ if source.element_bits() != node.ty.element_bits() => self.unroll(node),
+            UDiv | SDiv | URem | SRem
+                if self.optimize && self.constant_of(node.words[1]).is_some_and(|divisor| divisor != 0) =>
+            {
+                self.per_part(node)
+            }
             // Spare lanes must not be unrolled: they would cost time, and a division could trap on them.
             opcode => match self.actions.operation(opcode, self.part_type(self.governing_type(&node))) {
                 Action::Expand | Action::LibCall if !has_vector_expansion(opcode) => self.unroll(node),

@@ -64,6 +64,16 @@ pub fn resize(legalizer: &mut Legalizer, node: Node) -> Value {
     }
 }
 
+/// Each half of a lane converts exactly, so only their sum is rounded.
+pub fn unsigned_to_singles(legalizer: &mut Legalizer, node: Node) -> Value {
+    let [high, low] = [(Opcode::LShr, 16), (Opcode::And, 0xffff)].map(|(opcode, constant)| {
+        let half = legalizer.with_constant(opcode, node.words[0], constant);
+        legalizer.unary(Opcode::SiToFp, node.ty, half)
+    });
+    let raised = legalizer.with_constant(Opcode::FMul, high, 65536_f32.to_bits());
+    legalizer.binary(Opcode::FAdd, raised, low)
+}
+
 /// Between vectors of doubles and of integers, of any length. Only signed doublewords have instructions.
 pub fn convert_doubles(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     let (source, is_to_float) = (node.words[0], node.ty.is_float());

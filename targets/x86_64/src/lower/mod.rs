@@ -3,6 +3,7 @@
 mod arithmetic;
 mod floats;
 mod lanes;
+mod multiply;
 mod shuffle;
 mod wide_shuffle;
 
@@ -36,10 +37,13 @@ pub fn custom(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
         CompareExchange => legalizer.compare_exchange_pair(node),
         FpExt | FpTrunc => Some(floats::resize(legalizer, node)),
         Fma => Some(floats::fuse(legalizer, node)),
+        UiToFp if node.ty.element() == Type::F32 => Some(floats::unsigned_to_singles(legalizer, node)),
         SiToFp | UiToFp | FpToSi | FpToUi if node.ty.is_vector() => floats::convert_doubles(legalizer, node),
         FNeg | FAbs | CopySign => Some(in_vector_register(legalizer, node)),
         FCmp => Some(compare_extended(legalizer, node)),
-        Mul => Some(arithmetic::multiply(legalizer, node)),
+        Mul => Some(multiply::low(legalizer, node)),
+        UMulHigh | SMulHigh => Some(multiply::high(legalizer, node)),
+        RotateLeft | RotateRight => Some(arithmetic::rotate(legalizer, node)),
         Shl | LShr | AShr => arithmetic::shift(legalizer, node),
         ICmp => Some(arithmetic::compare_quadwords(legalizer, node)),
         SExtLow | SExtHigh => Some(arithmetic::sign_extend(legalizer, node)),

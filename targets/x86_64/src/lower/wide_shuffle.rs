@@ -44,6 +44,12 @@ impl Shuffle<'_, '_> {
             _ if count > 8 && !has(self.legalizer, AVX2) => None,
             _ if is_single => self.permute_wide(self.sources[0], mask),
             _ if let Some(narrow) = repeated(mask) => self.mix(&narrow),
+            _ if !are_joined && let Some(result) = self.interleave(mask) => Some(result),
+            8 if has(self.legalizer, AVX2) && (0..2).any(|parity| follows(mask, |lane| 2 * lane + parity)) => {
+                let parity = mask.iter().min()? % 2;
+                let gathered = self.mix(&[0, 2, 4, 6].map(|lane| lane + parity))?;
+                self.permute_wide(gathered, &[0, 2, 1, 3])
+            }
             _ if are_joined || !stays_in_halves(mask) && (count > 8 || !has(self.legalizer, AVX2)) => None,
             _ => {
                 let first = self.permute_wide(self.sources[0], &only_from(mask, 0))?;
@@ -51,6 +57,15 @@ impl Shuffle<'_, '_> {
                 Some(self.blend([first, second], mask))
             }
         }
+    }
+
+    /// Alternate lanes from one half of each source. The other halves usually follow, and share the unpacking.
+    fn interleave(&mut self, mask: &[u32]) -> Option<Value> {
+        let count = mask.len() as u32;
+        let half = (0..2).find(|half| follows(mask, |lane| half * count / 2 + lane / 2 + lane % 2 * count))?;
+        let unpacked = |start| (0..count / 2).map(|lane| start + lane / 2 + lane % 2 * count / 2).collect::<Mask>();
+        let both = [self.mix(&unpacked(0))?, self.mix(&unpacked(count / 4))?];
+        Some(self.legalizer.native(PERM2F128rr, self.ty, &both, 0x20 + 0x11 * half))
     }
 
     fn permute_wide(&mut self, source: Value, mask: &[u32]) -> Option<Value> {

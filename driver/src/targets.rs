@@ -24,6 +24,15 @@ pub fn by_name(name: &str) -> Result<&'static Definition, String> {
     by_architecture.or(by_triple(name).filter(|_| is_linux(name))).ok_or_else(|| unsupported("target", name))
 }
 
+pub fn is_host(target: &Definition) -> bool {
+    target.triple_names.contains(&std::env::consts::ARCH)
+}
+
+/// As in the names of its GNU tools.
+pub fn gnu_triple(target: &Definition) -> String {
+    format!("{}-linux-gnu", target.triple_names[0])
+}
+
 /// What may follow the architecture and the vendor in a triple, besides `linux` and its version.
 const SYSTEM_NAMES: &[&str] = &["unknown", "none", "elf", "gnu", "musl"];
 

@@ -62,7 +62,7 @@ pub enum FixupKind {
 }
 
 impl Architecture {
-    pub(crate) fn elf_machine(self) -> u16 {
+    pub fn elf_machine(self) -> u16 {
         match self {
             Self::X86_64 => elf::EM_X86_64,
             Self::AArch64 => elf::EM_AARCH64,

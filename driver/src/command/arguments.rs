@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
-use clap::{Args, Command, FromArgMatches, Parser};
+use clap::{Command, FromArgMatches, Parser};
 
 use super::files;
 use super::normalize::normalize;
@@ -32,31 +32,6 @@ pub struct Arguments {
     /// Print the version and the targets
     #[arg(long)]
     pub version: bool,
-
-    #[command(flatten)]
-    _tolerated: Tolerated,
-}
-
-// Options of llc that are mere hints, or that ask for what happens anyway. Other values of them are refused.
-#[derive(Args)]
-#[group(skip)]
-struct Tolerated {
-    #[arg(long, hide = true, value_parser = ["small"])]
-    code_model: Option<String>,
-    #[arg(long, hide = true, value_parser = ["on", "fast"])]
-    fp_contract: Option<String>,
-    #[arg(long, hide = true, value_parser = ["default", "hard"])]
-    float_abi: Option<String>,
-    #[arg(long, hide = true, value_parser = ["default", "greedy", "basic", "fast", "pbqp"])]
-    regalloc: Option<String>,
-    #[arg(long, hide = true)]
-    addrsig: bool,
-    #[arg(long, hide = true)]
-    asm_verbose: bool,
-    #[arg(long, hide = true)]
-    disable_verify: bool,
-    #[arg(long, hide = true)]
-    enable_tbaa: bool,
 }
 
 /// Parses options in any of llc's spellings.
@@ -95,20 +70,20 @@ pub fn version() -> String {
     )
 }
 
-fn unless_dash(path: &Path) -> Option<PathBuf> {
-    (path.as_os_str() != "-").then(|| path.to_owned())
-}
-
 impl Arguments {
     /// Nothing stands for standard input.
     pub fn inputs(&self) -> Vec<Option<PathBuf>> {
-        if self.inputs.is_empty() { vec![None] } else { self.inputs.iter().map(|path| unless_dash(path)).collect() }
+        if self.inputs.is_empty() {
+            vec![None]
+        } else {
+            self.inputs.iter().map(|path| files::unless_dash(path).map(Path::to_owned)).collect()
+        }
     }
 
     /// Nothing stands for standard output.
     pub fn output_of(&self, input: Option<&Path>, is_archive: bool) -> Option<PathBuf> {
         if let Some(output) = &self.output {
-            return unless_dash(output);
+            return files::unless_dash(output).map(Path::to_owned);
         }
         let extension = if self.file_type(false) == FileType::Obj { "o" } else { "s" };
         input.map(|input| match input.extension() {

@@ -23,6 +23,8 @@ pub struct Batch<'a> {
 /// What an input becomes: one object for a file, and one for each member of an archive.
 pub struct Product {
     pub is_archive: bool,
+    /// Whether there was nothing to compile.
+    pub is_unchanged: bool,
     pub members: Vec<Member>,
 }
 
@@ -108,9 +110,15 @@ impl Batch<'_> {
             return Err(Failure { text: errors, status: 1 });
         }
         let mut members = members.into_iter();
-        let product = |archive: &Option<Vec<Member>>| Product {
-            is_archive: archive.is_some(),
-            members: members.by_ref().take(archive.as_ref().map_or(1, Vec::len)).collect(),
+        let mut units = units.iter();
+        let product = |archive: &Option<Vec<Member>>| {
+            let count = archive.as_ref().map_or(1, Vec::len);
+            let compiled = units.by_ref().take(count).filter(|unit| unit.kind != Kind::Finished).count();
+            Product {
+                is_archive: archive.is_some(),
+                is_unchanged: compiled == 0,
+                members: members.by_ref().take(count).collect(),
+            }
         };
         Ok(archives.iter().map(product).collect())
     }

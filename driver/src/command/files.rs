@@ -34,6 +34,11 @@ impl Deref for Input {
     }
 }
 
+/// `-` stands for a standard stream, which has no path.
+pub fn unless_dash(path: &Path) -> Option<&Path> {
+    (path.as_os_str() != "-").then_some(path)
+}
+
 /// Reads standard input if there is no path.
 pub fn read(path: Option<&Path>) -> Result<Input, String> {
     let name = path.map_or("<stdin>".to_owned(), |path| path.display().to_string());

@@ -5,26 +5,49 @@ mod arguments;
 mod assemble;
 mod batch;
 mod cache;
+mod cargo;
+mod cc;
 mod files;
+mod links;
 mod llc;
 mod normalize;
+mod process;
 mod report;
+mod run;
+mod tools;
 
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
+use clap::CommandFactory;
+
+use self::arguments::Arguments;
 use self::report::{Failure, Outcome};
 use crate::panics;
 
 pub fn main() -> ExitCode {
-    let outcome = panics::catch(dispatch).unwrap_or_else(|message| Err(message.into()));
+    let mut words = std::env::args_os();
+    let program = words.next().unwrap_or_default();
+    let name = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
+    let outcome = panics::catch(|| dispatch(&name, words.collect())).unwrap_or_else(|message| Err(message.into()));
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
-fn dispatch() -> Outcome {
-    let mut words = std::env::args_os().peekable();
-    let program = words.next().unwrap_or_default();
-    if let Some(prefix) = assemble::link_prefix(&program).or_else(|| words.next_if_eq("as").map(|_| "")) {
-        return assemble::run(prefix, words);
+fn dispatch(name: &str, words: Vec<OsString>) -> Outcome {
+    if let Some(prefix) = assemble::link_prefix(name) {
+        return assemble::run(prefix, words.into_iter());
     }
-    llc::run(arguments::parse(<arguments::Arguments as clap::CommandFactory>::command(), words)?)
+    if let Some(clang) = cc::wrapped_by(name) {
+        return cc::run(&clang[0], &[&clang[1..], &words].concat());
+    }
+    if let Some(outcome) = cargo::act_as(name, &words) {
+        return outcome;
+    }
+    if !name.starts_with("llc") && words.first().is_some_and(|word| tools::is_tool(word)) {
+        return tools::run(words);
+    }
+    // Describing the tools takes time that only the help needs.
+    let wants_help = words.iter().any(|word| word == "-h" || word == "-help" || word == "--help");
+    llc::run(arguments::parse(if wants_help { tools::interface() } else { Arguments::command() }, words.into_iter())?)
 }

@@ -6,10 +6,31 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 /// Stops response files that include each other.
 const MAX_RESPONSE_FILES: usize = 256;
 
+/// Switches of llc that are mere hints, that only permit something, or that ask for what happens anyway.
+const IGNORED_SWITCHES: &str = "addrsig asm-verbose disable-verify dwarf-directory enable-misched enable-no-infs-fp-math \
+    enable-no-nans-fp-math enable-no-signed-zeros-fp-math enable-no-trapping-fp-math enable-tbaa enable-unsafe-fp-math \
+    fast-isel global-isel no-integrated-as opaque-pointers preserve-as-comments unique-section-names";
+/// Likewise for options, but only with these values.
+const IGNORED_OPTIONS: [(&str, &str); 8] = [
+    ("code-model", "small"),
+    ("debugger-tune", "gdb lldb"),
+    ("denormal-fp-math", "ieee"),
+    ("exception-model", "default dwarf"),
+    ("float-abi", "default hard"),
+    ("fp-contract", "on fast"),
+    ("regalloc", "default greedy basic fast pbqp"),
+    ("thread-model", "posix single"),
+];
 /// Switches of llc that would change the code, and that rcc can only leave off.
-const UNSUPPORTED_SWITCHES: &[&str] =
-    &["emulated-tls", "no-integrated-as", "stats", "tailcallopt", "trap-unreachable", "use-ctors"];
-const UNSUPPORTED_OPTIONS: &[&str] = &["dwarf-version", "split-dwarf-file", "split-dwarf-output"];
+const UNSUPPORTED_SWITCHES: &str = "basic-block-address-map disable-tail-calls emulated-tls enable-tlsdesc \
+    generate-arange-section nozero-initialized-in-bss split-machine-functions stack-size-section stackrealign stats \
+    tailcallopt trap-unreachable use-ctors";
+const UNSUPPORTED_OPTIONS: &str =
+    "basic-block-sections dwarf-version load split-dwarf-file split-dwarf-output stack-alignment target-abi tls-size";
+
+pub fn is_listed(list: &str, word: impl AsRef<OsStr>) -> bool {
+    list.split(' ').any(|listed| listed == word.as_ref())
+}
 
 /// `takes_value` knows the options by their names without dashes. The result has each option as one word, and then
 /// the operands.
@@ -29,25 +50,45 @@ pub fn normalize(
             continue;
         };
         let mut option = OsString::from(format!("{}{name}", if name.len() == 1 { "-" } else { "--" }));
-        let is_unsupported_switch = UNSUPPORTED_SWITCHES.contains(&&*name);
+        let mut required_value = || {
+            value.map(OsStr::to_owned).or_else(|| words.next()).ok_or_else(|| format!("option '-{name}' needs a value"))
+        };
         match takes_value(&name) {
             Some(true) => {
-                let value = value.map(OsStr::to_owned).or_else(|| words.next());
-                option.push("=");
-                option.push(value.ok_or_else(|| format!("option '-{name}' needs a value"))?);
+                option.extend(["=".into(), required_value()?]);
                 options.push(option);
             }
             Some(false) if is_on(&name, value)? => options.push(option),
             Some(false) => options.retain(|earlier| *earlier != option),
-            None if is_unsupported_switch && !is_on(&name, value)? => {}
-            None if is_unsupported_switch || UNSUPPORTED_OPTIONS.contains(&&*name) => {
-                return Err(format!("option '-{name}' is not supported"));
-            }
-            None => return Err(format!("unknown option '{}'; try 'rcc --help'", word.display())),
+            // `-lm` and `-Ldir`, where they are known.
+            None if name.starts_with(['l', 'L']) && takes_value(&name[..1]).is_some() => options.push(word),
+            None => tolerate(&word, &name, value, required_value)?,
         }
     }
     options.append(&mut operands);
     Ok(options)
+}
+
+/// Accepts an option that rcc lacks, if that makes no difference.
+fn tolerate(
+    word: &OsStr,
+    name: &str,
+    attached: Option<&OsStr>,
+    required_value: impl FnOnce() -> Result<OsString, String>,
+) -> Result<(), String> {
+    let refusal = |option: &str| Err(format!("option '-{option}' is not supported"));
+    if let Some((_, values)) = IGNORED_OPTIONS.iter().find(|(known, _)| *known == name) {
+        let value = required_value()?;
+        if is_listed(values, &value) { Ok(()) } else { refusal(&format!("{name}={}", value.display())) }
+    } else if is_listed(IGNORED_SWITCHES, name) {
+        is_on(name, attached).map(drop)
+    } else if is_listed(UNSUPPORTED_SWITCHES, name) {
+        if is_on(name, attached)? { refusal(name) } else { Ok(()) }
+    } else if is_listed(UNSUPPORTED_OPTIONS, name) {
+        refusal(name)
+    } else {
+        Err(format!("unknown option '{}'; try 'rcc --help'", word.display()))
+    }
 }
 
 /// The name and the attached value of an option; nothing for an operand.
@@ -56,6 +97,7 @@ fn split(word: &OsStr) -> Option<(String, Option<&OsStr>)> {
     let body = body.strip_prefix(b"-").unwrap_or(body);
     let (name, value) = match (body, memchr::memchr(b'=', body)) {
         ([b'O' | b'j', b'0'..=b'9', ..], _) => (&body[..1], Some(&body[1..])),
+        ([b'I', next, ..], _) if *next != b'=' => (&body[..1], Some(&body[1..])),
         (_, Some(equals)) => (&body[..equals], Some(&body[equals + 1..])),
         (_, None) => (body, None),
     };

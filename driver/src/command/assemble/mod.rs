@@ -2,7 +2,7 @@
 
 mod arguments;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use rcc_codegen::target::Definition;
@@ -20,8 +20,8 @@ const COMPATIBLE_VERSION: &str = "2.40";
 const FEWEST_BYTES_FOR_HUGE_PAGES: usize = 1 << 20;
 
 /// The target part of a program name such as `aarch64-linux-gnu-as`; empty for `as`, and `None` for other names.
-pub fn link_prefix(program: &OsStr) -> Option<&str> {
-    match Path::new(program).file_name()?.to_str()? {
+pub fn link_prefix(program: &str) -> Option<&str> {
+    match program {
         "as" | "gas" | "rcc-as" => Some(""),
         name => name.strip_suffix("-as"),
     }
@@ -140,8 +140,6 @@ fn read_inputs(arguments: &Arguments) -> Result<Vec<files::Input>, String> {
     }
     match &arguments.inputs[..] {
         [] => Ok(vec![files::read(None)?]),
-        paths => {
-            paths.iter().map(|path| files::read(Some(path.as_path()).filter(|path| *path != Path::new("-")))).collect()
-        }
+        paths => paths.iter().map(|path| files::read(files::unless_dash(path))).collect(),
     }
 }

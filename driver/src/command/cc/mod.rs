@@ -1,0 +1,171 @@
+//! `rcc cc`: clang makes the IR of each source, rcc the object, and clang links.
+
+mod command_line;
+mod forward;
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use self::command_line::{CommandLine, Goal, Input};
+use super::process::{self, joined};
+use super::report::{self, Failure, Outcome};
+use super::{files, llc, normalize};
+use crate::compile::Job;
+use crate::threads::Threads;
+use crate::timing::Timings;
+
+/// If this variable is 1, clang gets the calls that rcc refuses.
+const FALLBACK: &str = "RCC_FALLBACK";
+const CLANG_VERSIONS: std::ops::RangeInclusive<u8> = 15..=22;
+
+/// The command that a link named `[TRIPLE-]rcc-clang[++][-VERSION]` stands for.
+pub fn wrapped_by(link: &str) -> Option<Vec<OsString>> {
+    let (prefix, suffix) = link.split_once("rcc-clang")?;
+    let plain = format!("clang{suffix}");
+    // Debian installs clang-22 without a plain `clang`.
+    let mut names = [plain.clone()].into_iter().chain(CLANG_VERSIONS.rev().map(|version| format!("{plain}-{version}")));
+    let clang = names.find(|name| process::find(name).is_some()).unwrap_or(plain);
+    Some([clang.into()].into_iter().chain(prefix.strip_suffix('-').map(|triple| joined("--target=", triple))).collect())
+}
+
+struct Call<'a> {
+    compiler: &'a OsStr,
+    line: CommandLine,
+    threads: Threads,
+}
+
+enum Fault {
+    /// LLVM might do it.
+    Refused(Failure),
+    Failed(Failure),
+}
+
+impl<T: Into<Failure>> From<T> for Fault {
+    fn from(failure: T) -> Self {
+        Self::Failed(failure.into())
+    }
+}
+
+pub fn run(compiler: &OsStr, words: &[OsString]) -> Outcome {
+    let threads = Threads::within_build(None);
+    let line = CommandLine::parse(normalize::expand_response_files(words.iter().cloned())?)?;
+    let pass_on = || process::replace(Command::new(compiler).args(words)).map(drop);
+    if line.goal == Goal::NoCode || !line.inputs.iter().any(|input| input.has_ir) {
+        return pass_on();
+    }
+    if line.switch("-flto", "-fno-lto").is_some() {
+        report::warn("with -flto, LLVM generates the code and rcc does not");
+        return pass_on();
+    }
+    let reads_standard_input = line.inputs.iter().any(|input| files::unless_dash(&input.path).is_none());
+    let may_fall_back = std::env::var_os(FALLBACK).is_some_and(|value| value == "1") && !reads_standard_input;
+    match (Call { compiler, line, threads }).perform() {
+        Ok(()) => Ok(()),
+        Err(Fault::Refused(failure)) if may_fall_back => {
+            let reason = failure.text.lines().next().unwrap_or_default().replacen("error: ", "", 1);
+            report::warn(&format!("falling back to LLVM: {}", reason.trim_start_matches("rcc: ")));
+            pass_on()
+        }
+        Err(Fault::Refused(failure) | Fault::Failed(failure)) => Err(failure),
+    }
+}
+
+impl Call<'_> {
+    fn perform(&self) -> Result<(), Fault> {
+        let CommandLine { goal, output, inputs, .. } = &self.line;
+        if *goal == Goal::Program {
+            return self.build_program();
+        }
+        if output.is_some() && inputs.len() > 1 {
+            return Err("-o cannot name the outputs of several sources".into());
+        }
+        let extension = if *goal == Goal::Assembly { "s" } else { "o" };
+        inputs.iter().try_for_each(|input| match (input.has_ir, output) {
+            (false, _) => Ok(self.run_clang(input, &[if *goal == Goal::Assembly { "-S" } else { "-c" }.into()])?),
+            (true, Some(output)) => self.compile(input, output, output),
+            (true, None) => self.compile(input, &input.renamed(extension), &input.renamed(extension)),
+        })
+    }
+
+    fn build_program(&self) -> Result<(), Fault> {
+        let (folder, line) = (process::temporary_folder()?, &self.line);
+        let (mut words, mut taken) = (Vec::new(), 0);
+        for (number, input) in line.inputs.iter().enumerate() {
+            let object = folder.path().join(joined(&format!("{number}-"), input.renamed("o")));
+            match input.has_ir {
+                true => self.compile(input, &object, &self.namesake_in_program(input))?,
+                false => self.run_clang(input, &["-c".into(), "-o".into(), object.clone().into()])?,
+            }
+            words.extend_from_slice(&line.options[std::mem::replace(&mut taken, input.position)..input.position]);
+            words.push(object.into());
+        }
+        words.extend_from_slice(&line.options[taken..]);
+        words.push("-Qunused-arguments".into());
+        words.extend(line.output.iter().flat_map(|output| ["-o".into(), output.into()]));
+        Ok(process::run_compiler(self.compiler, &words)?)
+    }
+
+    /// What the side files of `input` are named after in a call that also links: `PROGRAM-INPUT.o`.
+    fn namesake_in_program(&self, input: &Input) -> PathBuf {
+        let program = self.line.output.as_deref().unwrap_or("a".as_ref());
+        [program.as_os_str(), input.renamed("o").as_os_str()].join(OsStr::new("-")).into()
+    }
+
+    /// clang names dependency and coverage files after its output, so the IR goes where the object will be, if it can.
+    fn compile(&self, input: &Input, output: &Path, namesake: &Path) -> Result<(), Fault> {
+        let settings = forward::settings(&self.line, input, namesake).map_err(Fault::Refused)?;
+        let output = files::unless_dash(output);
+        let regular = output.filter(|path| path.symlink_metadata().map_or(true, |file| file.is_file()));
+        let folder = regular.is_none().then(process::temporary_folder).transpose()?;
+        let ir: PathBuf = folder
+            .as_ref()
+            .map(|folder| folder.path().join("module.bc"))
+            .or(regular.map(Into::into))
+            .unwrap_or_default();
+        let mut words = vec!["-c".into(), "-emit-llvm".into(), "-o".into(), ir.clone().into()];
+        if folder.is_some() || self.line.goal == Goal::Program {
+            words.extend(self.side_file_names(input));
+        }
+        self.run_clang(input, &words)?;
+
+        let mut module = files::read(Some(&ir))?;
+        module.name = input.path.display().to_string();
+        let job = Job { is_last: self.line.inputs.len() == 1, ..Job::new(&settings, &self.threads) };
+        let compiled = match rcc_reader::is_bitcode(&module) {
+            true => llc::compile_alone(job, &module, &mut Timings::default()).map_err(Fault::Refused),
+            false => Err(format!("'{}' made no LLVM bitcode; rcc cc needs clang", self.compiler.display()).into()),
+        };
+        // make would take the IR for an object that is up to date.
+        compiled.and_then(|bytes| Ok(files::write(output, &bytes)?)).inspect_err(|_| drop(fs::remove_file(&ir)))
+    }
+
+    /// The options that give side files their usual names, though the output is a temporary file.
+    fn side_file_names(&self, input: &Input) -> Vec<OsString> {
+        let (line, mut words) = (&self.line, Vec::new());
+        let target = line.output.clone().unwrap_or_else(|| input.renamed("o"));
+        if line.has(&["-MD", "-MMD"]) && !line.has(&["-MF"]) {
+            words.push(joined("-MF", target.with_extension("d")));
+        }
+        if line.has(&["-MD", "-MMD", "-Wp,-MD", "-Wp,-MMD"]) && !line.has(&["-MT", "-MQ"]) {
+            words.push(joined("-MQ", target));
+        }
+        if line.goal == Goal::Program && line.has(&["--coverage", "-coverage", "-ftest-coverage", "-fprofile-arcs"]) {
+            let namesake = self.namesake_in_program(input);
+            let namesake = std::path::absolute(&namesake).unwrap_or(namesake);
+            for (option, extension) in [("-coverage-notes-file=", "gcno"), ("-coverage-data-file=", "gcda")] {
+                words.extend(["-Xclang".into(), joined(option, namesake.with_extension(extension))]);
+            }
+        }
+        words
+    }
+
+    fn run_clang(&self, input: &Input, step: &[OsString]) -> Outcome {
+        let mut words = [&self.line.options, step].concat();
+        words.extend((self.line.goal == Goal::Program).then(|| "-Qunused-arguments".into()));
+        words.extend(input.language.iter().flat_map(|language| ["-x".into(), language.clone()]));
+        words.push(input.path.clone().into());
+        process::run_compiler(self.compiler, &words)
+    }
+}

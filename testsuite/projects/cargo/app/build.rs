@@ -1,0 +1,3 @@
+fn main() {
+    println!("cargo::rustc-env=TRIANGLE={}", (1..=10).sum::<u32>());
+}

@@ -1,0 +1,3 @@
+enum { LIMIT = 1000 };
+
+int count_primes(int below);

@@ -26,8 +26,8 @@ pub struct Options {
     pub data_sections: bool,
     /// Verifies machine IR after each pass, and checks the register allocation.
     pub verify_machine_code: bool,
-    pub print_after_all: bool,
     pub time_passes: bool,
+    pub plan: crate::Plan,
 }
 
 /// The surroundings of the function being compiled.

@@ -6,6 +6,7 @@ mod assembly;
 mod context;
 pub mod emit;
 pub mod frame;
+pub mod inspect;
 mod layout;
 pub mod legalize;
 pub mod machine;
@@ -15,4 +16,4 @@ pub mod select;
 pub mod target;
 
 pub use context::{Context, Error, Options, RelocationModel};
-pub use pipeline::Compiler;
+pub use pipeline::{Compiler, PassId, Plan, list_passes};

@@ -1,88 +1,189 @@
-//! The table of passes, and the loop that runs it.
+//! The table of passes.
 
-use std::fmt::Write;
-use std::time::{Duration, Instant};
+mod plan;
+mod run;
 
+use std::fmt;
+
+pub use plan::{PassId, Plan, list_passes};
 use rcc_ir::Function;
+pub use run::Compiler;
 
 use crate::analysis::Structure;
-use crate::machine::{self, Form, MachineFunction};
+use crate::inspect::{Graph, is_traced};
+use crate::machine::{Form, MachineFunction, Virtual};
 use crate::{Context, Error, allocate, frame, layout, legalize, optimize, select};
 
 /// When a pass runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Level {
     Always,
+    /// Only at `-O0`.
+    Quick,
     Optimizing,
-    NotOptimizing,
+    /// When optimising, unless it is disabled.
+    Optional,
+    /// Only when it is chosen. It changes nothing.
+    OnRequest,
+}
+
+impl Level {
+    fn runs(self, is_optimizing: bool) -> bool {
+        match self {
+            Self::Always => true,
+            Self::Quick => !is_optimizing,
+            Self::Optimizing | Self::Optional => is_optimizing,
+            Self::OnRequest => false,
+        }
+    }
 }
 
 /// What a pass leaves behind.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Stage {
+    #[default]
     Ir,
     Machine(Form),
 }
 
-type Run = fn(&mut Workspace, &mut Function, &Context) -> Result<(), Error>;
+impl fmt::Display for Stage {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Self::Ir => "LLVM IR",
+            Self::Machine(Form::Ssa) => "machine IR in SSA form",
+            Self::Machine(Form::Allocated) => "allocated machine IR",
+            Self::Machine(Form::Placed) => "machine IR with placed blocks",
+            Self::Machine(Form::Framed) => "machine IR with its frame",
+        })
+    }
+}
+
+/// The analyses that a pass expects to find. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Needs {
+    Structure,
+    Intervals,
+    Joins,
+}
 
 struct Pass {
     name: &'static str,
+    summary: &'static str,
     level: Level,
     stage: Stage,
-    run: Run,
+    run: fn(&mut Workspace, &mut Function, &Context) -> Result<(), Error>,
 }
 
-/// One row: `name, level, stage, |workspace, function, context| body`. The body may use `?`.
-macro_rules! pass {
-    ($name:literal, $level:ident, $stage:expr, |$work:pat_param, $function:pat_param, $context:pat_param| $body:expr) => {
-        Pass {
+impl Pass {
+    fn needs(&self) -> Needs {
+        match self.name {
+            "register-coalescer" => Needs::Intervals,
+            "greedy" => Needs::Joins,
+            _ => Needs::Structure,
+        }
+    }
+
+    fn leaves_joins(&self) -> bool {
+        self.needs() == Needs::Intervals
+    }
+}
+
+/// Each row is a line for `-list-passes`, and `name, level, stage, |workspace, function, context| body;`.
+/// The body may use `?`.
+macro_rules! passes {
+    ($(
+        #[doc = $summary:literal]
+        $name:literal, $level:ident, $stage:expr, |$work:pat_param, $function:pat_param, $context:pat_param| $body:expr;
+    )*) => {
+        &[$(Pass {
             name: $name,
+            summary: $summary,
             level: Level::$level,
             stage: $stage,
             run: |$work, $function, $context| {
                 $body;
                 Ok(())
             },
-        }
+        }),*]
     };
 }
 
 const SSA: Stage = Stage::Machine(Form::Ssa);
 const ALLOCATED: Stage = Stage::Machine(Form::Allocated);
 const PLACED: Stage = Stage::Machine(Form::Placed);
+const FINISHED: Stage = Stage::Machine(Form::Framed);
 
-#[rustfmt::skip]
-const PASSES: &[Pass] = &[
-    pass!("legalize", Always, Stage::Ir, |w, f, c| w.legalization.run(f, c)?),
-    pass!("isel", Always, SSA, |w, f, c| w.selection.run(f, &mut w.machine, c)?),
-    pass!("upgrade-forms", Always, SSA, |w, _, c| c.target.upgrade(&mut w.machine)),
-    pass!("machine-loops", Optimizing, SSA, |w, _, _| w.structure.compute(&mut w.machine)),
-    pass!("machinelicm", Optimizing, SSA, |w, _, c| w.hoister.run(&mut w.machine, &w.structure, c.target)),
-    pass!("machine-cse", Optimizing, SSA, |w, _, _| w.common.run(&mut w.machine, &w.structure)),
-    pass!("dead-mi-elimination", Optimizing, SSA, |w, _, _| w.dead_code.run(&mut w.machine, &w.structure)),
-    pass!("machine-sink", Optimizing, SSA, |w, _, c| w.sinker.run(&mut w.machine, &mut w.structure, c.target)),
-    pass!("delay-steps", Optimizing, SSA, |w, _, _| w.delayer.run(&mut w.machine, &w.structure)),
-    pass!("phi-node-elimination", Optimizing, SSA, |w, _, _| allocate::prepare_phis(&mut w.machine, &w.structure)),
-    pass!("liveintervals", Optimizing, SSA, |w, _, c| w.greedy.find_intervals(&w.machine, &w.structure, c)),
-    pass!("register-coalescer", Optimizing, SSA, |w, _, c| w.greedy.coalesce(&w.machine, &w.structure, c)),
-    pass!("greedy", Optimizing, SSA, |w, _, c| w.greedy.allocate(&mut w.machine, &w.structure, c)?),
-    pass!("virtregrewriter", Optimizing, ALLOCATED, |w, _, c| w.greedy.rewrite(&mut w.machine, &w.structure, &mut w.editor, c)?),
-    pass!("regallocfast", NotOptimizing, ALLOCATED, |w, _, c| w.quick.run(&mut w.machine, &mut w.editor, c)?),
-    pass!("tail-merge", Optimizing, ALLOCATED, |w, _, c| w.merger.run(&mut w.machine, &w.structure, c.target)),
-    pass!("branch-folder", Optimizing, ALLOCATED, |w, _, c| w.threader.run(&mut w.machine, c.target)),
-    pass!("block-placement", Optimizing, ALLOCATED, |w, _, c| w.placer.run(&mut w.machine, &mut w.structure, c)),
-    pass!("tailduplication", Optimizing, ALLOCATED, |w, _, c| w.duplicator.run(&mut w.machine, &w.structure, c)),
-    pass!("fall-through", Always, PLACED, |w, _, c| layout::fall_through(&mut w.machine, c.target)),
-    pass!("prepare-exits", Always, PLACED, |w, f, c| c.target.prepare_exits(&mut w.machine, c.convention(&f.signature)?)),
-    pass!("prologepilog", Always, PLACED, |w, _, c| w.frame.run(&mut w.machine, c)?),
-    pass!("peephole", Optimizing, PLACED, |w, _, c| c.target.polish(&mut w.machine)),
+/// The names are public: a pass that goes leaves its name among the `ALIASES`. All that one pass tells another must be
+/// in the function, or follow from it, since a run may stop between any two.
+const PASSES: &[Pass] = passes! {
+    /// Makes types, operations, calls and switches legal, and combines nodes
+    "legalize", Always, Stage::Ir, |w, f, c| w.legalization.run(f, c)?;
+    /// Selects instructions by patterns
+    "isel", Always, SSA, |w, f, c| w.selection.run(f, &mut w.machine, c)?;
+    /// Replaces instructions by the forms that the features offer, such as those of AVX
+    "upgrade-forms", Always, SSA, |w, _, c| c.target.upgrade(&mut w.machine);
+    /// Finds dominators, loops and block frequencies
+    "machine-loops", Optimizing, SSA, |w, _, _| w.structure.compute(&mut w.machine);
+    /// Hoists instructions out of loops
+    "machinelicm", Optional, SSA, |w, _, c| w.hoister.run(&mut w.machine, &w.structure, c.target);
+    /// Merges equal instructions
+    "machine-cse", Optional, SSA, |w, _, _| w.common.run(&mut w.machine, &w.structure);
+    /// Deletes unused instructions and phis
+    "dead-mi-elimination", Optional, SSA, |w, _, _| w.dead_code.run(&mut w.machine, &w.structure);
+    /// Moves instructions to colder blocks, splitting critical edges where that pays
+    "machine-sink", Optional, SSA, |w, _, c| w.sinker.run(&mut w.machine, &mut w.structure, c);
+    /// Moves a loop variable's step behind the last use of its old value
+    "delay-steps", Optional, SSA, |w, _, _| w.delayer.run(&mut w.machine, &w.structure);
+    /// Isolates the phis of edges that cannot be split; the others stay until they become moves
+    "phi-node-elimination", Optimizing, SSA, |w, _, _| allocate::prepare_phis(&mut w.machine, &w.structure);
+    /// Finds live intervals and their value numbers
+    "liveintervals", Optimizing, SSA, |w, _, c| w.greedy.find_intervals(&w.machine, &w.structure, c);
+    /// Joins the intervals that copies, phis and tied operands connect, hottest first
+    "register-coalescer", Optional, SSA, |w, _, c| w.greedy.coalesce(&w.machine, &w.structure, c);
+    /// Allocates registers with eviction, splitting and rematerialisation, and inserts the moves
+    "greedy", Optimizing, ALLOCATED, |w, _, c| w.greedy.allocate(&mut w.machine, &w.structure, &mut w.editor, c)?;
+    /// Allocates registers in one backward walk of each block
+    "regallocfast", Quick, ALLOCATED, |w, _, c| w.allocate_quickly(c)?;
+    /// Lets rare blocks share equal endings
+    "tail-merge", Optional, ALLOCATED, |w, _, c| w.merger.run(&mut w.machine, c.target);
+    /// Threads jumps through empty blocks
+    "branch-folder", Optional, ALLOCATED, |w, _, c| w.threader.run(&mut w.machine, c.target);
+    /// Orders the blocks, and aligns hot loops
+    "block-placement", Optional, ALLOCATED, |w, _, c| w.placer.run(&mut w.machine, &mut w.structure, c);
+    /// Copies short blocks into those that jump to them
+    "tailduplication", Optional, ALLOCATED, |w, _, c| w.duplicator.run(&mut w.machine, &w.structure, c);
+    /// Drops jumps to the next block
+    "fall-through", Always, PLACED, |w, _, c| layout::fall_through(&mut w.machine, c.target);
+    /// Adds what must precede calls and returns, such as vzeroupper
+    "prepare-exits", Always, PLACED, |w, f, c| c.target.prepare_exits(&mut w.machine, c.convention(&f.signature)?);
+    /// Lays out the frame, and describes it for unwinding
+    "prologepilog", Always, FINISHED, |w, _, c| w.frame.run(&mut w.machine, c)?;
+    /// Makes the target's own rewrites of finished code
+    "peephole", Optional, FINISHED, |w, _, c| c.target.polish(&mut w.machine);
+    /// Does nothing, so that machine IR is only read and written
+    "none", OnRequest, FINISHED, |_, _, _| ();
+    /// Writes the control-flow graph for Graphviz
+    "dot-machine-cfg", OnRequest, FINISHED, |w, _, c| w.graph = Some(Graph::of(&w.machine, c));
+};
+
+/// Names of llc's passes, each with the pass that does its work here.
+const ALIASES: &[(&str, &str)] = &[
+    ("x86-isel", "isel"),
+    ("aarch64-isel", "isel"),
+    ("finalize-isel", "isel"),
+    ("early-machinelicm", "machinelicm"),
+    ("slotindexes", "liveintervals"),
+    ("virtregrewriter", "greedy"),
+    ("prolog-epilog", "prologepilog"),
 ];
 
 /// The machine function, and the buffers that each pass keeps between functions.
 #[derive(Default)]
 struct Workspace {
     machine: MachineFunction,
+    /// The coalescer's result as plain data. It is kept only where it may be shown or must outlast the analyses.
+    joined: Vec<Vec<Virtual>>,
+    graph: Option<Graph>,
     legalization: legalize::Legalization,
     selection: select::Selection,
     frame: frame::FrameLowering,
@@ -102,80 +203,14 @@ struct Workspace {
     duplicator: layout::TailDuplicator,
 }
 
-/// Compiles one function at a time. Each worker has its own.
-#[derive(Default)]
-pub struct Compiler {
-    workspace: Workspace,
-    dumps: String,
-    /// By position in the table; `None` for a pass that was never timed.
-    times: Vec<Option<Duration>>,
-}
-
-impl Compiler {
-    /// Turns verified IR into finished machine code. The passes rewrite `function` on the way.
-    pub fn compile(&mut self, function: &mut Function, context: &Context) -> Result<&MachineFunction, Error> {
-        self.workspace.machine.clear();
-        self.run_passes(|_| true, function, context)?;
-        Ok(&self.workspace.machine)
-    }
-
-    /// What `Options::print_after_all` has printed since the last call.
-    pub fn take_dumps(&mut self) -> String {
-        std::mem::take(&mut self.dumps)
-    }
-
-    /// The time that each pass has taken so far under `Options::time_passes`, in the order of the passes.
-    pub fn timings(&self) -> impl Iterator<Item = (&'static str, Duration)> {
-        PASSES.iter().zip(&self.times).filter_map(|(pass, time)| Some((pass.name, (*time)?)))
-    }
-
-    fn run_passes(
-        &mut self,
-        is_wanted: impl Fn(&Pass) -> bool,
-        function: &mut Function,
-        context: &Context,
-    ) -> Result<(), Error> {
-        let options = context.options;
-        let skipped = if context.optimize() { Level::NotOptimizing } else { Level::Optimizing };
-        let mut stage = Stage::Ir;
-        for (position, pass) in PASSES.iter().enumerate() {
-            if pass.level == skipped || !is_wanted(pass) {
-                continue;
-            }
-            let allocates = pass.stage == ALLOCATED && stage != ALLOCATED;
-            let original = (options.verify_machine_code && allocates).then(|| self.workspace.machine.clone());
-            let start = options.time_passes.then(Instant::now);
-            (pass.run)(&mut self.workspace, function, context)?;
-            if let Some(start) = start {
-                self.times.resize(PASSES.len(), None);
-                *self.times[position].get_or_insert_default() += start.elapsed();
-            }
-            stage = pass.stage;
-            if options.print_after_all {
-                self.dump(pass, function, context);
-            }
-            if options.verify_machine_code {
-                self.verify(stage, original.as_ref(), context)
-                    .map_err(|fault| Error(format!("bad machine code after {}: {fault}", pass.name)))?;
-            }
+impl Workspace {
+    fn allocate_quickly(&mut self, context: &Context) -> Result<(), Error> {
+        // This allocator needs no intervals, but whoever asks for them is shown them.
+        if is_traced!(INTERVALS) {
+            self.structure.describe(&self.machine);
+            self.greedy.find_intervals(&self.machine, &self.structure, context);
         }
-        Ok(())
-    }
-
-    fn dump(&mut self, pass: &Pass, function: &Function, context: &Context) {
-        let text = match pass.stage {
-            Stage::Ir => rcc_ir::print(function, context.module),
-            Stage::Machine(_) => machine::print(&self.workspace.machine, context),
-        };
-        let _ = writeln!(self.dumps, "# *** IR Dump After {} ***\n{text}", pass.name);
-    }
-
-    /// `original` is the function as it was before this pass, if the pass allocated its registers.
-    fn verify(&self, stage: Stage, original: Option<&MachineFunction>, context: &Context) -> Result<(), String> {
-        let Stage::Machine(form) = stage else { return Ok(()) };
-        let Workspace { machine, editor, .. } = &self.workspace;
-        machine::verify(machine, form, context)?;
-        original.map_or(Ok(()), |original| allocate::check(original, machine, editor, context))
+        self.quick.run(&mut self.machine, &mut self.editor, context)
     }
 }
 

@@ -1,16 +1,19 @@
 //! The way of one module, from its bytes to those of the output.
 
 use rcc_codegen::emit::{self, MergeError, Output};
+use rcc_codegen::inspect::{Graph, History};
 use rcc_codegen::target::Definition;
+use rcc_codegen::{PassId, Plan};
 use rcc_reader::Reader;
 
 use crate::diagnostics::Diagnostic;
 use crate::panics;
+use crate::saved::{self, SavedCode, SavedFile};
 use crate::settings::Settings;
 use crate::targets::{self, Configurations};
 use crate::threads::Threads;
 use crate::timing::Timings;
-use crate::workers::{self, Work};
+use crate::workers::{self, Products, Work};
 
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -29,6 +32,8 @@ pub struct Log {
     pub timings: Timings,
     /// Whether assembly has read other files.
     pub has_included_files: bool,
+    pub graphs: Vec<Graph>,
+    pub history: History,
 }
 
 type Compiled = Result<Vec<u8>, Vec<Diagnostic>>;
@@ -43,7 +48,8 @@ impl<'a> Job<'a> {
     }
 
     pub fn compile(self, source: &[u8], log: &mut Log) -> Compiled {
-        panics::catch(|| compile(self, source, log)).map_err(general)?
+        let work = || if saved::is_machine_ir(source) { resume(self, source, log) } else { begin(self, source, log) };
+        panics::catch(work).map_err(general)?
     }
 
     pub fn assemble(self, name: &str, text: &[u8], log: &mut Log) -> Compiled {
@@ -59,7 +65,31 @@ impl<'a> Job<'a> {
     }
 }
 
-fn compile(job: Job, source: &[u8], log: &mut Log) -> Compiled {
+fn begin(job: Job, source: &[u8], log: &mut Log) -> Compiled {
+    let plan = &job.settings.plan;
+    if plan.start.is_some_and(PassId::follows_selection) {
+        return Err(general("only machine IR can start at that pass; -stop-after writes it".into()));
+    }
+    if plan.chosen.is_empty() {
+        return compile(job, source, None, log);
+    }
+    // If the chosen passes change nothing, the others have all run.
+    let mut settings = job.settings.clone();
+    settings.plan.start = Some(PassId::END);
+    compile(Job { settings: &settings, ..job }, source, None, log)
+}
+
+fn resume(job: Job, source: &[u8], log: &mut Log) -> Compiled {
+    let file = SavedFile::open(source).map_err(|error| vec![error])?;
+    let settings = file.complete(job.settings).map_err(|error| vec![error])?;
+    if settings.plan.stop.is_some_and(|stop| Some(stop) < settings.plan.start) {
+        return Err(general("the pass to stop at lies before the one to start at".into()));
+    }
+    let compiled = compile(Job { settings: &settings, ..job }, &file.module, Some(&file), log);
+    compiled.map_err(|errors| errors.into_iter().map(|error| file.relocate(error)).collect())
+}
+
+fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> Compiled {
     let (settings, Log { timings, warnings, .. }) = (job.settings, &mut *log);
     let (reader, target) = timings.measure("read module", || open(settings, source)).map_err(|error| vec![error])?;
     let module = reader.module();
@@ -71,13 +101,39 @@ fn compile(job: Job, source: &[u8], log: &mut Log) -> Compiled {
         true => Output::Assembly { header: configurations.assembly_header() + &module_assembly(module) },
         false => Output::Object,
     };
-    let work = Work { reader: &reader, options: &options, configurations: &configurations, output: &output };
-    let bodies = work.run(job, log)?;
+    check_shown_functions(&options.plan, module, warnings).map_err(general)?;
+    let saved = file.map(|file| SavedCode::index(file, module, &options, &configurations, target)).transpose();
+    let saved = saved.map_err(|error| vec![error])?;
+    let work = Work { reader: &reader, options: &options, configurations: &configurations, output: &output, saved };
+    let Products { bodies, machine_ir } = work.run(job, log)?;
+    drop(work);
+    if options.plan.saves() {
+        return Ok(saved::write(&saved::header(settings, &options, target), &machine_ir, source));
+    }
     let merged = log.timings.measure("merge", || emit::merge(module, &options, target.format, &output, &bodies));
     let bytes = merged.map_err(|error| vec![locate(&reader, error)])?;
     job.discard((bodies, reader));
     // Inline assembly shares macros, labels and sections with the whole module, so all of it goes to the assembler.
     if needs_assembler { assemble(settings, target, ("<generated assembly>", &bytes), log) } else { Ok(bytes) }
+}
+
+/// A filter may be meant for other modules of a build, so a wrong name is an error only if the function is needed.
+fn check_shown_functions(plan: &Plan, module: &rcc_ir::Module, warnings: &mut Vec<String>) -> Result<(), String> {
+    const MOST_NAMES: usize = 50;
+    let functions = module.symbols.raw.iter().filter(|it| it.is_defined && it.kind == rcc_ir::SymbolKind::Function);
+    let names = functions.map(|symbol| String::from_utf8_lossy(&symbol.name));
+    for wrong in plan.shown_functions.iter().filter(|&shown| names.clone().all(|name| name != *shown)) {
+        let mut right: Vec<_> = names.clone().collect();
+        right.sort_by_key(|name| !name.contains(wrong));
+        let rest = if right.len() > MOST_NAMES { ", ..." } else { "" };
+        let listed = right[..right.len().min(MOST_NAMES)].join(", ");
+        let message = format!("the module defines no function '{wrong}'; it defines: {}{rest}", listed.escape_debug());
+        if plan.records_history {
+            return Err(message);
+        }
+        warnings.push(message);
+    }
+    Ok(())
 }
 
 fn module_assembly(module: &rcc_ir::Module) -> String {

@@ -13,6 +13,8 @@ pub struct Diagnostic {
     /// Where the cause lies, if the module is text and the cause has one place.
     pub position: Option<Position>,
     pub(crate) offset: Option<usize>,
+    /// The offset counts from the start of a machine IR file, and not of the module in it.
+    pub(crate) is_in_machine_ir: bool,
 }
 
 /// A place in a module's text.
@@ -35,11 +37,15 @@ pub struct Error {
 
 impl Diagnostic {
     pub(crate) fn general(message: String) -> Self {
-        Self { message, position: None, offset: None }
+        Self { message, position: None, offset: None, is_in_machine_ir: false }
     }
 
     pub(crate) fn at(offset: usize, message: String) -> Self {
-        Self { message, position: None, offset: Some(offset) }
+        Self { offset: Some(offset), ..Self::general(message) }
+    }
+
+    pub(crate) fn in_machine_ir(offset: usize, message: String) -> Self {
+        Self { is_in_machine_ir: true, ..Self::at(offset, message) }
     }
 
     pub(crate) fn from_reader(error: rcc_reader::Error) -> Self {

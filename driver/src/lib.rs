@@ -14,8 +14,10 @@
 pub mod command;
 mod compile;
 mod diagnostics;
+mod events;
 mod options;
 mod panics;
+mod saved;
 mod settings;
 mod targets;
 mod threads;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use rcc_codegen::{Options, RelocationModel};
+use rcc_codegen::{Options, Plan, RelocationModel};
 use rcc_ir::{FramePointer, Module};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -71,15 +71,14 @@ pub struct Settings {
     #[arg(long)]
     pub data_sections: bool,
 
-    /// Print each function after each pass
-    #[arg(long)]
-    pub print_after_all: bool,
     /// Print the time that each pass takes
     #[arg(long)]
     pub time_passes: bool,
     /// Check the machine code after each pass
     #[arg(long)]
     pub verify_machineinstrs: bool,
+    #[arg(skip)]
+    pub plan: Plan,
 }
 
 impl Settings {
@@ -118,7 +117,7 @@ impl Settings {
             function_sections: self.function_sections,
             data_sections: self.data_sections,
             verify_machine_code: self.verify_machineinstrs,
-            print_after_all: self.print_after_all,
+            plan: self.plan.clone(),
             time_passes: self.time_passes,
         }
     }

@@ -140,6 +140,16 @@ impl Configurations {
     }
 }
 
+/// For a function that names no CPU or features.
+pub fn configure_plainly(
+    definition: &Definition,
+    settings: &Settings,
+    warnings: &mut Vec<String>,
+) -> Result<Box<dyn Target>, String> {
+    let Cpu { name, features } = cpu(settings, None);
+    (definition.configure)(name, &features, warnings)
+}
+
 fn used_attributes(module: &Module) -> IndexVec<AttributesId, bool> {
     let mut is_used = IndexVec::from(vec![false; module.attributes.len()]);
     for symbol in module.symbols.raw.iter().filter(|symbol| symbol.is_defined && symbol.kind == SymbolKind::Function) {

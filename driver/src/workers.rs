@@ -4,14 +4,16 @@ use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use rcc_codegen::emit::{Body, Emitter, Output};
+use rcc_codegen::inspect::{Graph, History};
 use rcc_codegen::{Compiler, Context, Error, Options};
 use rcc_ir::{Function, Module, SymbolId, SymbolKind};
 use rcc_reader::{Definition, Reader, Scratch};
 
 use crate::compile::{Job, Log};
 use crate::diagnostics::Diagnostic;
-use crate::panics;
+use crate::saved::SavedCode;
 use crate::targets::Configurations;
+use crate::{events, panics};
 
 /// The least input, in bytes, that is worth starting a thread for.
 const BYTES_PER_THREAD: usize = 1 << 17;
@@ -22,13 +24,34 @@ pub struct Work<'a> {
     pub options: &'a Options,
     pub configurations: &'a Configurations,
     pub output: &'a Output,
+    pub saved: Option<SavedCode<'a>>,
+}
+
+/// In source order.
+#[derive(Default)]
+pub struct Products {
+    pub bodies: Vec<(SymbolId, Body)>,
+    /// In place of the bodies of functions, if the plan stops early.
+    pub machine_ir: Vec<String>,
+}
+
+enum Product {
+    Body(Body),
+    MachineIr(String),
+}
+
+/// What the passes had to show of a function.
+struct Remarks {
+    text: String,
+    graph: Option<Graph>,
+    history: History,
 }
 
 struct Outcome {
     /// A position among the reader's definitions.
     position: usize,
-    body: Result<Body, Diagnostic>,
-    dumps: String,
+    product: Result<Product, Diagnostic>,
+    remarks: Option<Box<Remarks>>,
 }
 
 #[derive(Default)]
@@ -48,8 +71,8 @@ struct Worker {
 }
 
 impl Work<'_> {
-    /// Returns the bodies or the errors, in source order.
-    pub fn run(&self, job: Job, log: &mut Log) -> Result<Vec<(SymbolId, Body)>, Vec<Diagnostic>> {
+    /// Errors are in source order too.
+    pub fn run(&self, job: Job, log: &mut Log) -> Result<Products, Vec<Diagnostic>> {
         let (definitions, timings) = (self.reader.definitions(), &mut log.timings);
         let mut workers = self.run_workers(job);
         let mut outcomes = Vec::with_capacity(definitions.len());
@@ -62,18 +85,24 @@ impl Work<'_> {
         job.discard(workers);
 
         outcomes.sort_unstable_by_key(|outcome| outcome.position);
-        let (mut bodies, mut errors) = (Vec::with_capacity(outcomes.len()), Vec::new());
-        for Outcome { position, body, dumps } in outcomes {
-            log.printed += &dumps;
-            match body {
-                Ok(body) => bodies.push((definitions[position].symbol, body)),
+        let (mut products, mut errors) = (Products::default(), Vec::new());
+        products.bodies.reserve(outcomes.len());
+        for Outcome { position, product, remarks } in outcomes {
+            if let Some(remarks) = remarks {
+                log.printed += &remarks.text;
+                log.graphs.extend(remarks.graph);
+                log.history = remarks.history;
+            }
+            match product {
+                Ok(Product::Body(body)) => products.bodies.push((definitions[position].symbol, body)),
+                Ok(Product::MachineIr(text)) => products.machine_ir.push(text),
                 Err(error) => errors.push(error),
             }
         }
         // A fault in shared metadata is found by every function that uses it.
         errors.sort_by_key(|error| error.offset);
         errors.dedup();
-        if errors.is_empty() { Ok(bodies) } else { Err(errors) }
+        if errors.is_empty() { Ok(products) } else { Err(errors) }
     }
 
     /// The largest definitions go first, so that no thread is left with one at the end.
@@ -90,33 +119,54 @@ impl Work<'_> {
 
 impl Worker {
     fn take_on(&mut self, work: &Work, position: usize) {
-        let definition = &work.reader.definitions()[position];
+        let (definition, module, plan) =
+            (&work.reader.definitions()[position], work.reader.module(), &work.options.plan);
+        let is_shown = plan.shows(&module.symbols[definition.symbol].name);
+        if plan.records_history && !is_shown {
+            return;
+        }
         let result = panics::catch(|| self.build(work, definition));
-        let dumps = self.buffers.compiler.take_dumps();
-        let body = result.unwrap_or_else(|message| {
-            self.buffers = Buffers::default();
-            Err(fault_in(work.reader.module(), definition, &message))
+        let remarks = self.take_remarks().filter(|_| is_shown);
+        let product = result.unwrap_or_else(|message| {
+            let pass = std::mem::take(&mut self.buffers).compiler.interrupted_pass();
+            Err(fault_in(
+                module,
+                definition,
+                &pass.map_or(message.clone(), |pass| format!("in pass '{pass}': {message}")),
+            ))
         });
-        self.outcomes.push(Outcome { position, body, dumps });
+        self.outcomes.push(Outcome { position, product, remarks });
     }
 
-    fn build(&mut self, work: &Work, definition: &Definition) -> Result<Body, Diagnostic> {
-        let Work { reader, options, configurations, output } = *work;
+    fn take_remarks(&mut self) -> Option<Box<Remarks>> {
+        let compiler = &mut self.buffers.compiler;
+        let (text, graph, history) = (events::take_text(), compiler.take_graph(), compiler.take_history());
+        (!text.is_empty() || graph.is_some() || !history.steps.is_empty())
+            .then(|| Box::new(Remarks { text, graph, history }))
+    }
+
+    fn build(&mut self, work: &Work, definition: &Definition) -> Result<Product, Diagnostic> {
+        let Work { reader, options, configurations, output, ref saved } = *work;
         let Buffers { scratch, function, compiler, emitter } = &mut self.buffers;
         let module = reader.module();
         let symbol = &module.symbols[definition.symbol];
         if symbol.kind != SymbolKind::Function {
             let initializer = measure(options, &mut self.reading, || reader.read_initializer(definition, scratch));
-            return initializer.map(Body::Variable).map_err(Diagnostic::from_reader);
+            return Ok(Product::Body(Body::Variable(initializer.map_err(Diagnostic::from_reader)?)));
         }
         measure(options, &mut self.reading, || reader.read_function(definition, scratch, function))
             .map_err(Diagnostic::from_reader)?;
         let (target, attributes) = configurations.get(symbol.attributes);
         let context = Context { module, options, target, attributes };
-        let code = compiler
-            .compile(function, &context)
-            .and_then(|machine| measure(options, &mut self.emission, || emitter.emit(machine, &context, output)));
-        code.map(|code| Body::Function(Box::new(code))).map_err(|Error(message)| fault_in(module, definition, &message))
+        let fault = |Error(message)| fault_in(module, definition, &message);
+        let resumed = saved.as_ref().and_then(|saved| saved.resume(compiler, function, &context));
+        resumed.unwrap_or_else(|| compiler.compile(function, &context).map_err(fault))?;
+        if options.plan.saves() {
+            return Ok(Product::MachineIr(compiler.save(&context)));
+        }
+        let machine = compiler.finished().map_err(fault)?;
+        let code = measure(options, &mut self.emission, || emitter.emit(machine, &context, output)).map_err(fault)?;
+        Ok(Product::Body(Body::Function(Box::new(code))))
     }
 }
 

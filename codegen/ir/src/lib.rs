@@ -35,7 +35,7 @@ pub use metadata::*;
 pub use module::*;
 pub use node::*;
 pub use opcode::{Opcode, Shape};
-pub use print::print;
+pub use print::{list, print, print_node};
 pub use signature::*;
 pub use types::{Kind, Type};
 pub use vendor::*;

@@ -8,8 +8,35 @@ use crate::{
 };
 
 pub fn print(function: &Function, module: &Module) -> String {
+    list(function, module).into_iter().map(|(line, _)| line + "\n").collect()
+}
+
+/// Each line, with the node that it shows.
+pub fn list(function: &Function, module: &Module) -> Vec<(String, Option<Value>)> {
     let printer = Printer { function, module };
-    fmt::from_fn(|out| printer.function(out)).to_string()
+    let mut lines = vec![(format!("function {}", fmt::from_fn(|out| printer.symbol(out, function.symbol))), None)];
+    let slots = function.slots.iter();
+    lines.extend(
+        slots.map(|(id, slot)| (format!("  slot{}: size {}, align {}", id.0, slot.size, slot.alignment), None)),
+    );
+    for block in function.blocks.indices() {
+        lines.push((fmt::from_fn(|out| printer.heading(out, block)).to_string(), None));
+        for value in function.values(block) {
+            let opcode = function.nodes[value].opcode;
+            if !opcode.is_floating() && opcode != Opcode::Phi {
+                lines.push((fmt::from_fn(|out| printer.line(out, block, value)).to_string(), Some(value)));
+            }
+        }
+    }
+    lines
+}
+
+pub fn print_node(function: &Function, module: &Module, value: Value) -> String {
+    let printer = Printer { function, module };
+    match function.nodes[value].opcode.is_floating() {
+        true => fmt::from_fn(|out| printer.values(out, &[value])).to_string(),
+        false => fmt::from_fn(|out| printer.instruction(out, value)).to_string(),
+    }
 }
 
 struct Printer<'a> {
@@ -22,16 +49,6 @@ const FLOAT_FLAGS: &[&str] = &["nnan", "ninf", "nsz", "arcp", "contract", "afn",
 const MEMORY_FLAGS: &[&str] = &["volatile", "invariant", "single_thread"];
 
 impl Printer<'_> {
-    fn function(&self, out: &mut Formatter) -> fmt::Result {
-        write!(out, "function ")?;
-        self.symbol(out, self.function.symbol)?;
-        writeln!(out)?;
-        for (id, slot) in self.function.slots.iter() {
-            writeln!(out, "  slot{}: size {}, align {}", id.0, slot.size, slot.alignment)?;
-        }
-        self.function.blocks.indices().try_for_each(|block| self.block(out, block))
-    }
-
     fn symbol(&self, out: &mut Formatter, id: SymbolId) -> fmt::Result {
         match self.module.symbols.raw.get(id.0 as usize) {
             Some(symbol) => write!(out, "@{}", symbol.name.escape_ascii()),
@@ -39,26 +56,23 @@ impl Printer<'_> {
         }
     }
 
-    fn block(&self, out: &mut Formatter, block: BlockId) -> fmt::Result {
+    fn heading(&self, out: &mut Formatter, block: BlockId) -> fmt::Result {
         let function = self.function;
         write!(out, "b{}", block.0)?;
         for (position, &phi) in function.list(function.blocks[block].phis).iter().enumerate() {
             write!(out, "{}v{}: {}", if position == 0 { "(" } else { ", " }, phi.0, function.ty(phi))?;
         }
-        writeln!(out, "{}:", if function.blocks[block].phis.is_empty() { "" } else { ")" })?;
-        for value in function.values(block) {
-            let opcode = function.nodes[value].opcode;
-            if opcode.is_floating() || opcode == Opcode::Phi {
-                continue;
+        write!(out, "{}:", if function.blocks[block].phis.is_empty() { "" } else { ")" })
+    }
+
+    fn line(&self, out: &mut Formatter, block: BlockId, value: Value) -> fmt::Result {
+        write!(out, "  ")?;
+        self.instruction(out, value)?;
+        if self.function.nodes[value].opcode.is_terminator() {
+            for (position, edge) in self.function.successors(block).iter().enumerate() {
+                write!(out, "{}", if position == 0 { " -> " } else { ", " })?;
+                self.edge(out, edge)?;
             }
-            self.instruction(out, value)?;
-            if opcode.is_terminator() {
-                for (position, edge) in function.successors(block).iter().enumerate() {
-                    write!(out, "{}", if position == 0 { " -> " } else { ", " })?;
-                    self.edge(out, edge)?;
-                }
-            }
-            writeln!(out)?;
         }
         Ok(())
     }
@@ -81,7 +95,6 @@ impl Printer<'_> {
 
     fn instruction(&self, out: &mut Formatter, value: Value) -> fmt::Result {
         let (node, operands) = (&self.function.nodes[value], self.function.operands(value));
-        write!(out, "  ")?;
         if node.ty.bits() != 0 {
             write!(out, "v{}: {} = ", value.0, node.ty)?;
         }

@@ -241,7 +241,7 @@ impl Checker<'_> {
                 && !kept.any(|operands| operands == instruction.operands)
             {
                 return Err(format!(
-                    "b{}: `{}` is lost",
+                    "bb.{}: `{}` is lost",
                     block.0,
                     print_instruction(self.original, instruction, self.context)
                 ));
@@ -280,7 +280,7 @@ impl Checker<'_> {
                 None => self.execute(instruction, None, state),
             };
             verdict.map_err(|fault| {
-                format!("b{}: `{}`: {fault}", block.0, print_instruction(self.allocated, instruction, self.context))
+                format!("bb.{}: `{}`: {fault}", block.0, print_instruction(self.allocated, instruction, self.context))
             })?;
         }
         Ok(())
@@ -361,7 +361,7 @@ impl Checker<'_> {
     /// Defines the phis of `target`: whatever holds an argument now holds its phi too.
     fn enter(&self, block: BlockId, target: BlockId, state: &mut State) -> Result<(), String> {
         let edge = self.original.blocks[block].successors.iter().find(|edge| edge.target == target);
-        let edge = edge.ok_or_else(|| format!("b{} now leads to b{}", block.0, target.0))?;
+        let edge = edge.ok_or_else(|| format!("bb.{} now leads to b{}", block.0, target.0))?;
         let arguments =
             self.original.arguments(edge).iter().map(|&argument| self.expected.part(Origin::Virtual(argument)));
         let pairs: Vec<_> = self.original.phis(target).iter().map(|&phi| Symbol::Phi(phi)).zip(arguments).collect();

@@ -5,21 +5,18 @@
 //! any overlap that is left is a conflict. Each connection is tried once. Joining costs the segments of the longer
 //! interval at worst, so after a budget of steps only the phis of rigid entries, which must be joined, still are.
 
+mod affinity;
+
 use rcc_ir::{Index, IndexVec};
 
+use self::affinity::{Affinity, Connection, Obstacle};
+use crate::Error;
 use crate::analysis::{Intervals, Segment, Structure, Tie};
+use crate::inspect::{self, trace};
 use crate::machine::{Class, MachineFunction, Register, Virtual};
 use crate::target::Description;
 
 const STEPS_PER_POINT: usize = 64;
-
-struct Affinity {
-    frequency: f32,
-    first: Virtual,
-    second: Virtual,
-    /// Tried instead of `second` if that fails: the operand with which it commutes.
-    alternative: Option<Virtual>,
-}
 
 #[derive(Default)]
 pub struct Coalescer {
@@ -38,26 +35,77 @@ impl Coalescer {
         intervals: &mut Intervals,
         descriptions: &[Description],
     ) {
+        self.prepare(function, structure, intervals, descriptions);
+        self.join_all(STEPS_PER_POINT * intervals.numbering.end().0 as usize, intervals);
+    }
+
+    /// Makes the joins that `joined` lists, and beyond them only those that must be made.
+    pub fn restore(
+        &mut self,
+        function: &MachineFunction,
+        structure: &Structure,
+        intervals: &mut Intervals,
+        joined: &[Vec<Virtual>],
+        descriptions: &[Description],
+    ) -> Result<(), Error> {
+        self.prepare(function, structure, intervals, descriptions);
+        for (&leader, members) in joined.iter().filter_map(|variable| variable.split_first()) {
+            for &member in members {
+                let are_leaders = leader != member && [leader, member].iter().all(|&it| self.leaders[it] == it);
+                if !are_leaders || self.absorb(leader, member, intervals).is_err() {
+                    return Err(Error(format!("%{} and %{} cannot be joined", leader.0, member.0)));
+                }
+            }
+        }
+        self.affinities.retain(|affinity| affinity.frequency.is_infinite());
+        self.join_all(usize::MAX, intervals);
+        Ok(())
+    }
+
+    pub fn joined(&self) -> Vec<Vec<Virtual>> {
+        let mut members: Vec<_> = self.leaders.iter().filter(|&(register, &leader)| register != leader).collect();
+        members.sort_by_key(|&(_, leader)| leader);
+        let variables = members.chunk_by(|a, b| a.1 == b.1);
+        variables.map(|group| [*group[0].1].into_iter().chain(group.iter().map(|it| it.0)).collect()).collect()
+    }
+
+    fn prepare(
+        &mut self,
+        function: &MachineFunction,
+        structure: &Structure,
+        intervals: &Intervals,
+        descriptions: &[Description],
+    ) {
         self.leaders.clear();
         self.leaders.raw.extend(function.classes.indices());
         self.classes.raw.clone_from(&function.classes.raw);
         self.collect(function, structure, intervals, descriptions);
         self.affinities.sort_by(|a, b| b.frequency.total_cmp(&a.frequency));
         self.steps = 0;
-        let budget = STEPS_PER_POINT * intervals.numbering.end().0 as usize;
+    }
+
+    fn join_all(&mut self, budget: usize, intervals: &mut Intervals) {
+        let mut joins = 0;
         for position in 0..self.affinities.len() {
-            let Affinity { frequency, first, second, alternative } = self.affinities[position];
+            let affinity @ Affinity { frequency, first, second, alternative, .. } = self.affinities[position];
             if self.steps > budget && frequency.is_finite() {
+                trace!(COALESCER, "{} more are kept: the budget is spent", self.affinities.len() - position);
                 break;
             }
             let is_commuted = alternative.is_some_and(|other| self.find(other) == self.find(first));
-            if !is_commuted
-                && !self.join(first, second, intervals)
-                && let Some(other) = alternative
-            {
-                self.join(first, other, intervals);
+            let mut outcome = self.join(first, alternative.filter(|_| is_commuted).unwrap_or(second), intervals);
+            if let (Err(obstacle), Some(other)) = (outcome, alternative) {
+                trace!(COALESCER, "{affinity}: {obstacle}, so %{} is tried by commuting", other.0);
+                outcome = self.join(first, other, intervals);
             }
+            match outcome {
+                Ok(leader) => trace!(COALESCER, "{affinity}: joined in %{}, since they never overlap", leader.0),
+                Err(obstacle) => trace!(COALESCER, "{affinity}: kept, since {obstacle}"),
+            }
+            joins += usize::from(outcome.is_ok());
         }
+        inspect::count("register-coalescer", "moves joined", joins);
+        inspect::count("register-coalescer", "moves kept", self.affinities.len() - joins);
         for register in self.leaders.indices() {
             self.leaders[register] = self.find(register);
         }
@@ -99,8 +147,10 @@ impl Coalescer {
                 let frequency =
                     if is_rigid { f32::INFINITY } else { structure.edge_frequency(function, edge) * factor };
                 for (&first, &second) in phis.iter().zip(function.arguments(edge.edge(function))) {
-                    if !intervals.values[second].is_undefined && (is_critical || !is_shared_constant(second)) {
-                        self.affinities.push(Affinity { frequency, first, second, alternative: None });
+                    let affinity =
+                        Affinity { connection: Connection::Phi, block, frequency, first, second, alternative: None };
+                    if !intervals.values[second].is_undefined {
+                        self.add(affinity, !is_critical && is_shared_constant(second));
                     }
                 }
             }
@@ -111,12 +161,29 @@ impl Coalescer {
                 let copied = function.as_copy(instruction).map(|(to, from)| (to, from, None));
                 if let Some((to, from, alternative)) = copied.or_else(tied)
                     && let (Some(first), Some(second)) = (to.as_virtual(), from.as_virtual())
-                    && (alternative.is_some() || !is_shared_constant(second))
                 {
+                    let connection = if copied.is_some() { Connection::Copy } else { Connection::Tie };
+                    let is_better_kept = alternative.is_none() && is_shared_constant(second);
                     let alternative = alternative.and_then(Register::as_virtual);
-                    self.affinities.push(Affinity { frequency, first, second, alternative });
+                    self.add(Affinity { connection, block, frequency, first, second, alternative }, is_better_kept);
+                } else if let Some((to, from, _)) = copied {
+                    trace!(
+                        COALESCER,
+                        "COPY of %{} in bb.{}: kept as a hint, since its other side is a physical register",
+                        to.as_virtual().or(from.as_virtual()).unwrap_or_default().0,
+                        block.0
+                    );
                 }
             }
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, affinity: Affinity, has_shared_constant: bool) {
+        if has_shared_constant {
+            trace!(COALESCER, "{affinity}: kept, since {}", Obstacle::SharedConstant);
+        } else {
+            self.affinities.push(affinity);
         }
     }
 
@@ -128,19 +195,25 @@ impl Coalescer {
         register
     }
 
-    /// Returns whether the two are now one variable.
-    fn join(&mut self, first: Virtual, second: Virtual, intervals: &mut Intervals) -> bool {
+    /// Returns the variable of both.
+    fn join(&mut self, first: Virtual, second: Virtual, intervals: &mut Intervals) -> Result<Virtual, Obstacle> {
         let (mut long, mut short) = (self.find(first), self.find(second));
         if intervals.segments[long].len() < intervals.segments[short].len() {
             (long, short) = (short, long);
         }
+        self.absorb(long, short, intervals).map(|()| long)
+    }
+
+    #[inline]
+    fn absorb(&mut self, long: Virtual, short: Virtual, intervals: &mut Intervals) -> Result<(), Obstacle> {
         let Ok([kept, added]) = intervals.segments.raw.get_disjoint_mut([long.index(), short.index()]) else {
-            return true;
+            return Ok(());
         };
         self.steps += added.len();
-        if self.classes[long].bank != self.classes[short].bank || overlap(kept, added) {
-            return false;
+        if self.classes[long].bank != self.classes[short].bank {
+            return Err(Obstacle::Banks);
         }
+        check_disjoint(kept, added)?;
         // Merges from the back, in place, moving the kept segments in whole runs.
         let mut unmoved = kept.len();
         kept.extend_from_slice(added);
@@ -154,13 +227,18 @@ impl Coalescer {
         added.clear();
         self.leaders[short] = long;
         self.classes[long].bytes = self.classes[long].bytes.max(self.classes[short].bytes);
-        true
+        Ok(())
     }
 }
 
-fn overlap(mut long: &[Segment], short: &[Segment]) -> bool {
-    short.iter().any(|segment| {
+fn check_disjoint(mut long: &[Segment], short: &[Segment]) -> Result<(), Obstacle> {
+    short.iter().try_for_each(|segment| {
         long = &long[long.partition_point(|other| other.range.end <= segment.range.start)..];
-        long.first().is_some_and(|other| other.range.start < segment.range.end)
+        match long.first().filter(|other| other.range.start < segment.range.end) {
+            Some(other) => {
+                Err(Obstacle::Overlap([other.value, segment.value], other.range.start.max(segment.range.start)))
+            }
+            None => Ok(()),
+        }
     })
 }

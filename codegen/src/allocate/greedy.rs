@@ -20,7 +20,8 @@ use super::regions::Regions;
 use super::rewrite::Rewriter;
 use super::spill::Spiller;
 use crate::analysis::{Intervals, LoopId, Range, Structure};
-use crate::machine::{Effects, MachineFunction, Register, RegisterSet};
+use crate::inspect::{self, list_intervals, trace};
+use crate::machine::{Effects, MachineFunction, Register, RegisterSet, Virtual};
 use crate::{Context, Error};
 
 /// What the first use of a callee-saved register costs, in instructions for each call of the function.
@@ -35,7 +36,7 @@ type Victims = SmallVec<[PieceId; 8]>;
 /// Its methods are passes, to be run in order with no change to the code in between.
 #[derive(Default)]
 pub struct GreedyAllocator {
-    intervals: Intervals,
+    pub(super) intervals: Intervals,
     coalescer: Coalescer,
     assigner: Assigner,
     rewriter: Rewriter,
@@ -44,24 +45,33 @@ pub struct GreedyAllocator {
 impl GreedyAllocator {
     pub fn find_intervals(&mut self, function: &MachineFunction, structure: &Structure, context: &Context) {
         self.intervals.compute(function, structure, context.target.descriptions());
+        trace!(INTERVALS, "{}", list_intervals("before coalescing", function, structure, &self.intervals, context));
     }
 
     pub fn coalesce(&mut self, function: &MachineFunction, structure: &Structure, context: &Context) {
         self.coalescer.run(function, structure, &mut self.intervals, context.target.descriptions());
+        trace!(INTERVALS, "{}", list_intervals("after coalescing", function, structure, &self.intervals, context));
     }
 
-    /// Decides where each variable is at each point.
-    pub fn allocate(
+    /// The registers of each variable that has several, its leader first.
+    pub fn joined(&self) -> Vec<Vec<Virtual>> {
+        self.coalescer.joined()
+    }
+
+    /// Stands for the two passes before `allocate`, given what `joined` said after them.
+    pub fn restore(
         &mut self,
-        function: &mut MachineFunction,
+        function: &MachineFunction,
         structure: &Structure,
+        joined: &[Vec<Virtual>],
         context: &Context,
     ) -> Result<(), Error> {
-        let problem = Problem::new(function, structure, &self.intervals, &self.coalescer, context);
-        self.assigner.run(function, &problem)
+        self.find_intervals(function, structure, context);
+        self.coalescer.restore(function, structure, &mut self.intervals, joined, context.target.descriptions())
     }
 
-    pub fn rewrite(
+    /// Decides where each variable is at each point, and then rewrites the code.
+    pub fn allocate(
         &mut self,
         function: &mut MachineFunction,
         structure: &Structure,
@@ -69,8 +79,14 @@ impl GreedyAllocator {
         context: &Context,
     ) -> Result<(), Error> {
         let problem = Problem::new(function, structure, &self.intervals, &self.coalescer, context);
+        self.assigner.run(function, &problem)?;
+        trace!(ASSIGNMENT, "{}", self.chart(function, context));
         editor.begin(context);
         self.rewriter.run(function, &self.assigner.pieces, &problem, editor)
+    }
+
+    pub(super) fn pieces(&self) -> &Pieces {
+        &self.assigner.pieces
     }
 }
 
@@ -151,10 +167,17 @@ impl Assigner {
             let may_evict = stage != Stage::Splittable;
             let free = self.free_register(id, problem);
             if let Some(register) = free.or_else(|| may_evict.then(|| self.evict_for(id, problem)).flatten()) {
+                trace!(
+                    ASSIGNMENT,
+                    "assigning ${} to {}",
+                    problem.palette.file.name(register),
+                    self.pieces.describe(id)
+                );
                 self.pieces.assign(id, register);
                 return Ok(());
             }
         }
+        trace!(ASSIGNMENT, "no register for {}: {}", self.pieces.describe(id), stage.remedy());
         match stage {
             Stage::Fresh => {
                 self.pieces.all[id].stage = Stage::Splittable;
@@ -216,6 +239,8 @@ impl Assigner {
     }
 
     fn evict(&mut self, id: PieceId, must_split: bool, problem: &Problem) {
+        trace!(ASSIGNMENT, "evicting {}", self.pieces.describe(id));
+        inspect::count("greedy", "evictions", 1);
         self.pieces.unassign(id);
         let piece = &mut self.pieces.all[id];
         piece.evictions = piece.evictions.saturating_add(1);
@@ -237,6 +262,7 @@ impl Assigner {
         let is_split = self.regions.split(id, &mut self.pieces, function, problem);
         self.split_steps = self.split_steps.saturating_sub(self.regions.steps());
         if is_split {
+            inspect::count("greedy", "splits by regions", 1);
             self.spiller.leave_home(self.pieces.all[id].variable, &mut self.pieces, function, problem);
         }
         is_split

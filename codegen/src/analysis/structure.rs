@@ -10,6 +10,7 @@ use crate::machine::{MachineFunction, Successor};
 const EXIT_PROBABILITY: f32 = 0.04;
 const MAX_TRIPS: f32 = 256.0;
 const MIN_FREQUENCY: f32 = 1e-9;
+const RARE_FREQUENCY: f32 = 0.3;
 
 /// An edge, seen from its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,28 +41,46 @@ pub struct Structure {
 }
 
 impl Structure {
-    /// Also makes loop exits unlikely in `function`, where their probabilities look like mere guesses.
+    /// Also makes loop exits unlikely in `function`, where their probabilities look like mere guesses, and marks its
+    /// rare blocks.
     pub fn compute(&mut self, function: &mut MachineFunction) {
+        self.find_shape(function);
+        for &source in self.flow.reverse_postorder() {
+            if let Some(id) = self.loops.innermost(source) {
+                discourage_exits(&mut function.blocks[source].successors, |target| !self.loops.contains(id, target));
+            }
+        }
+        self.find_frequencies(function);
+        for (block, &frequency) in function.blocks.raw.iter_mut().zip(&self.frequencies.raw) {
+            block.is_rare = frequency < RARE_FREQUENCY;
+        }
+    }
+
+    /// Finds what `compute` found, from the function that it left.
+    pub fn describe(&mut self, function: &MachineFunction) {
+        self.find_shape(function);
+        self.find_frequencies(function);
+    }
+
+    fn find_shape(&mut self, function: &MachineFunction) {
         let block_count = function.blocks.len();
         self.flow.compute(block_count, |block| function.blocks[block].successors.iter().map(|edge| edge.target));
         self.dominators.compute(&self.flow);
         self.loops.compute(block_count, &self.flow, &self.dominators);
         self.rigidity.reset(block_count, 0);
         for &source in self.flow.reverse_postorder() {
-            let successors = &mut function.blocks[source].successors;
-            for (edge, position) in successors.iter().zip(0..) {
+            for (edge, position) in function.blocks[source].successors.iter().zip(0..) {
                 self.incoming.add(edge.target, Incoming { source, position });
                 let weight = u8::from(edge.kind != EdgeKind::Normal) + u8::from(edge.kind == EdgeKind::Unwind);
                 self.rigidity[edge.target] = self.rigidity[edge.target].saturating_add(weight);
             }
-            if let Some(id) = self.loops.innermost(source) {
-                discourage_exits(successors, |target| !self.loops.contains(id, target));
-            }
         }
         self.incoming.group(block_count);
+    }
 
+    fn find_frequencies(&mut self, function: &MachineFunction) {
         let mut frequencies = std::mem::take(&mut self.frequencies);
-        frequencies.reset(block_count, 0.0);
+        frequencies.reset(function.blocks.len(), 0.0);
         self.trips.reset(self.loops.all.len(), 1.0);
         for id in self.loops.all.indices() {
             let returning = self.propagate(function, self.loops.blocks(id), &mut frequencies);

@@ -2,16 +2,13 @@
 
 use std::hash::{Hash, Hasher};
 
-use rcc_ir::{BlockId, Index, Span};
+use rcc_ir::{BlockId, Span};
 use rustc_hash::FxHasher;
 
 use super::jump_target;
-use crate::analysis::Structure;
 use crate::machine::{Instruction, MachineBlock, MachineFunction};
 use crate::target::Machine;
 
-/// Sharing may cost a jump, so only blocks that run less often than this for each call take part.
-const MAX_FREQUENCY: f32 = 0.3;
 /// Blocks are grouped by this many instructions before their jumps.
 const KEY_LENGTH: usize = 2;
 /// Those that shared an ending may share more of it in the next round.
@@ -25,12 +22,10 @@ pub struct TailMerger {
 }
 
 impl TailMerger {
-    /// `structure` may date from before allocation: it only says which blocks are rare.
-    pub fn run(&mut self, function: &mut MachineFunction, structure: &Structure, machine: &dyn Machine) {
-        let is_rare =
-            |block: &BlockId| structure.frequencies.raw.get(block.index()).is_some_and(|&it| it < MAX_FREQUENCY);
+    /// Sharing may cost a jump, so only rare blocks take part.
+    pub fn run(&mut self, function: &mut MachineFunction, machine: &dyn Machine) {
         self.blocks.clear();
-        self.blocks.extend(function.layout.iter().copied().filter(is_rare));
+        self.blocks.extend(function.layout.iter().filter(|&&block| function.blocks[block].is_rare));
         for _ in 0..ROUNDS {
             self.candidates.clear();
             for block in self.blocks.drain(..).filter(|&block| function.blocks[block].successors.len() == 1) {

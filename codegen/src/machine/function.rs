@@ -12,7 +12,7 @@ use rcc_ir::{BlockId, EdgeKind, Exceptions, FunctionDebug, IndexVec, Location, S
 use rcc_objwriter::UnwindStep;
 use smallvec::SmallVec;
 
-use super::{Class, Effects, Instruction, MachineOpcode, Operand, RegisterSet, Virtual};
+use super::{Class, Effects, Instruction, MachineOpcode, Operand, Reference, RegisterSet, Virtual};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Successor {
@@ -34,6 +34,8 @@ pub struct MachineBlock {
     /// The symbol by which `blockaddress` refers to this block. Such a block is never removed.
     pub label: Option<SymbolId>,
     pub alignment_log2: u8,
+    /// It ran in few calls of the function, when frequencies were last worked out.
+    pub is_rare: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,6 +163,15 @@ impl MachineFunction {
     #[inline]
     pub fn operands_mut(&mut self, instruction: Instruction) -> &mut [Operand] {
         &mut self.operands[instruction.operands.range()]
+    }
+
+    /// A routine of the runtime library. Equal names give equal references.
+    pub fn runtime(&mut self, name: &'static str) -> Reference {
+        let known = self.runtime_names.iter().position(|other| *other == name);
+        Reference::Runtime(known.unwrap_or_else(|| {
+            self.runtime_names.push(name);
+            self.runtime_names.len() - 1
+        }) as u32)
     }
 
     /// Makes an instruction that is in no block yet.

@@ -4,14 +4,14 @@ mod builder;
 mod edit;
 mod function;
 mod instruction;
-mod print;
 mod register;
+pub mod text;
 mod verify;
 
 pub use builder::CodeBuilder;
 pub use edit::Redirector;
 pub use function::*;
 pub use instruction::*;
-pub use print::{print, print_instruction};
 pub use register::*;
+pub use text::print_instruction;
 pub use verify::{Form, verify};

@@ -1,5 +1,7 @@
 //! Checks the invariants that machine passes rely on.
 
+mod shape;
+
 use rcc_ir::{BlockId, ControlFlow, Dominators, EdgeKind, IndexVec};
 
 use super::{
@@ -8,23 +10,47 @@ use super::{
 use crate::Context;
 
 /// How far a machine function has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Form {
     /// Each virtual register has one definition, which dominates its uses.
+    #[default]
     Ssa,
     /// No virtual registers or phis remain.
     Allocated,
     /// Allocated, and blocks may fall through.
     Placed,
+    /// Placed, and no instruction names a slot.
+    Framed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub block: BlockId,
+    /// That of an instruction in the block.
+    pub position: Option<usize>,
+    pub message: String,
+}
+
+impl Fault {
+    fn at(block: BlockId, position: Option<usize>) -> impl Fn(String) -> Self {
+        move |message| Self { block, position, message }
+    }
+
+    pub fn describe(&self, function: &MachineFunction, context: &Context) -> String {
+        let code =
+            self.position.map(|position| print_instruction(function, function.code(self.block)[position], context));
+        format!("bb.{}: {}{}", self.block.0, code.map_or(String::new(), |code| format!("`{code}`: ")), self.message)
+    }
 }
 
 type Verdict = Result<(), String>;
+type Located = Result<(), Fault>;
 
 fn require(condition: bool, fault: &str) -> Verdict {
     if condition { Ok(()) } else { Err(fault.to_owned()) }
 }
 
-pub fn verify(function: &MachineFunction, form: Form, context: &Context) -> Verdict {
+pub fn verify(function: &MachineFunction, form: Form, context: &Context) -> Located {
     let mut verifier = Verifier {
         function,
         form,
@@ -34,20 +60,22 @@ pub fn verify(function: &MachineFunction, form: Form, context: &Context) -> Verd
         definitions: vec![None; function.classes.len()].into(),
     };
     for &block in &function.layout {
-        require(!std::mem::replace(&mut verifier.is_placed[block], true), "a block is in the layout twice")?;
+        let is_repeated = std::mem::replace(&mut verifier.is_placed[block], true);
+        require(!is_repeated, "the block is in the layout twice").map_err(Fault::at(block, None))?;
     }
-    let in_block = |block: BlockId| move |fault| format!("b{}: {fault}", block.0);
     for (position, &block) in function.layout.iter().enumerate() {
-        verifier.edges(block, function.layout.get(position + 1).copied()).map_err(in_block(block))?;
-        verifier.code(block).map_err(in_block(block))?;
+        verifier.code(block)?;
+        verifier.edges(block, function.layout.get(position + 1).copied()).map_err(Fault::at(block, None))?;
     }
     if form == Form::Ssa {
         let (mut flow, mut dominators) = (ControlFlow::default(), Dominators::default());
         flow.compute(function.blocks.len(), |block| function.blocks[block].successors.iter().map(|edge| edge.target));
         dominators.compute(&flow);
-        let is_live = |&block: &BlockId| flow.is_reachable(block) || function.code(block).is_empty();
-        require(function.layout.iter().all(is_live), "an unreachable block has code")?;
-        function.layout.iter().try_for_each(|&block| verifier.uses(block, &dominators).map_err(in_block(block)))?;
+        for &block in &function.layout {
+            let is_live = flow.is_reachable(block) || function.code(block).is_empty();
+            require(is_live, "an unreachable block has code").map_err(Fault::at(block, None))?;
+            verifier.uses(block, &dominators)?;
+        }
     }
     Ok(())
 }
@@ -81,7 +109,7 @@ impl Verifier<'_> {
         let mut named: Vec<_> = branches.iter().filter_map(|&branch| function.branch_target(branch)).collect();
         named.extend(function.jump_tables.iter().filter(|table| table.owner == block).flat_map(|table| &table.targets));
         if !successors.is_empty() && !branches.last().is_some_and(|last| last.has(Effects::NO_FALL_THROUGH)) {
-            require(self.form == Form::Placed, "the block falls through before placement")?;
+            require(matches!(self.form, Form::Placed | Form::Framed), "the block falls through before placement")?;
             named.push(next.ok_or("the last block falls through")?);
         }
         require(named.iter().all(|&target| leads_to(target)), "control passes to a block that is no successor")?;
@@ -90,6 +118,9 @@ impl Verifier<'_> {
             require(self.is_placed[edge.target], "a successor is not in the layout")?;
             let is_named = named.binary_search(&edge.target).is_ok();
             require(is_named || edge.kind != EdgeKind::Normal, "no branch leads to a successor")?;
+            require(edge.target != BlockId::ENTRY, "an edge leads to the entry")?;
+            let is_pad = function.exceptions.pad_at(edge.target).is_some();
+            require(is_pad == (edge.kind == EdgeKind::Unwind), "unwind edges, and no others, lead to landing pads")?;
             let (arguments, phis) = (function.arguments(edge), function.phis(edge.target));
             require(arguments.len() == phis.len(), "an edge has the wrong number of arguments")?;
             let bank = |&register: &Virtual| function.classes[register].bank;
@@ -98,18 +129,19 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    fn code(&mut self, block: BlockId) -> Verdict {
+    fn code(&mut self, block: BlockId) -> Located {
         let function = self.function;
-        function.phis(block).iter().try_for_each(|&phi| self.define(phi, block, 0))?;
+        function.phis(block).iter().try_for_each(|&phi| self.define(phi, block, 0)).map_err(Fault::at(block, None))?;
         let registers = function.registers_on_entry(block);
         let mut available = Available { registers, flags: false, is_terminating: false };
         for (position, &instruction) in function.code(block).iter().enumerate() {
             let mut defined = function.operands(instruction).iter().filter_map(|operand| operand.virtual_def());
             defined
                 .try_for_each(|register| self.define(register, block, position + 1))
+                .and_then(|()| shape::check(function, instruction, self.form, self.context))
                 .and_then(|()| self.operands(instruction, &available))
                 .and_then(|()| self.order(instruction, &mut available))
-                .map_err(|fault| format!("`{}`: {fault}", print_instruction(function, instruction, self.context)))?;
+                .map_err(Fault::at(block, Some(position)))?;
         }
         Ok(())
     }
@@ -171,7 +203,7 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    fn uses(&self, block: BlockId, dominators: &Dominators) -> Verdict {
+    fn uses(&self, block: BlockId, dominators: &Dominators) -> Located {
         let function = self.function;
         let check = |register: Virtual, position: usize| match self.definitions[register] {
             Some((home, from)) if dominators.dominates(home, block) && (home != block || from <= position) => Ok(()),
@@ -179,11 +211,15 @@ impl Verifier<'_> {
         };
         for (position, &instruction) in function.code(block).iter().enumerate() {
             let mut used = function.operands(instruction).iter().filter_map(|operand| operand.virtual_use());
-            used.try_for_each(|register| check(register, position))?;
+            used.try_for_each(|register| check(register, position)).map_err(Fault::at(block, Some(position)))?;
         }
         function.blocks[block].successors.iter().try_for_each(|edge| {
             let departure = function.departure(block, edge.kind);
-            function.arguments(edge).iter().try_for_each(|&argument| check(argument, departure))
+            function
+                .arguments(edge)
+                .iter()
+                .try_for_each(|&argument| check(argument, departure))
+                .map_err(Fault::at(block, None))
         })
     }
 }

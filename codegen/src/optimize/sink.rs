@@ -6,13 +6,16 @@
 //! most one input goes further than a direct successor, since that cannot raise the register pressure; a load does
 //! not either, and passes no store. The flags are dead at the top of every block.
 
+mod reasons;
+
 use rcc_ir::{BlockId, EdgeKind, IndexVec};
 use rustc_hash::FxHashSet;
 
+use self::reasons::Decision;
 use super::{inputs, movable_result};
 use crate::analysis::{Incoming, Structure};
 use crate::machine::{Effects, Instruction, MachineFunction, Redirector, Virtual};
-use crate::target::Machine;
+use crate::{Context, inspect};
 
 /// A place must run less than this share as often as the instruction does now.
 const LEAST_GAIN: f32 = 0.95;
@@ -47,20 +50,22 @@ pub struct Sinker {
 
 impl Sinker {
     /// Keeps `structure` up to date.
-    pub fn run(&mut self, function: &mut MachineFunction, structure: &mut Structure, machine: &dyn Machine) {
+    pub fn run(&mut self, function: &mut MachineFunction, structure: &mut Structure, context: &Context) {
         if structure.order().len() < 2 {
             return;
         }
         self.uses.reset(function.classes.len(), None);
         self.sunk.clear();
         self.split.clear();
-        structure.order().iter().rev().for_each(|&block| self.walk(function, block, structure));
+        structure.order().iter().rev().for_each(|&block| self.walk(function, block, structure, context));
+        inspect::count("machine-sink", "instructions sunk", self.sunk.len());
         self.sunk.reverse();
         self.sunk.sort_by_key(|&(spot, _)| spot);
         for group in self.sunk.chunk_by(|a, b| a.0 == b.0) {
             let Spot { block, edge } = group[0].0;
-            let block =
-                edge.map_or(block, |position| self.redirector.split_edge(function, block, position as usize, machine));
+            let block = edge.map_or(block, |position| {
+                self.redirector.split_edge(function, block, position as usize, context.target)
+            });
             self.code.clear();
             self.code.extend(group.iter().map(|&(_, instruction)| instruction));
             self.code.extend_from_slice(function.code(block));
@@ -72,7 +77,8 @@ impl Sinker {
         }
     }
 
-    fn walk(&mut self, function: &mut MachineFunction, block: BlockId, structure: &Structure) {
+    fn walk(&mut self, function: &mut MachineFunction, block: BlockId, structure: &Structure, context: &Context) {
+        let is_traced = inspect::is_traced!(SINKING);
         let successors = &function.blocks[block].successors;
         for (edge, position) in successors.iter().zip(0..) {
             let spot =
@@ -89,6 +95,14 @@ impl Sinker {
                 .and_then(|result| self.uses[result])
                 .filter(|&uses| uses != block.into())
                 .and_then(|uses| self.destination(function, instruction, block, uses, structure));
+            if is_traced {
+                self.explain(
+                    Decision { instruction, home: block, tolerated, destination },
+                    function,
+                    structure,
+                    context,
+                );
+            }
             if let Some(spot) = destination {
                 self.sunk.push((spot, instruction));
                 self.split.extend(spot.edge.map(|_| spot));
@@ -122,7 +136,7 @@ impl Sinker {
         uses: Spot,
         structure: &Structure,
     ) -> Option<Spot> {
-        let must_stay_near = instruction.has(Effects::LOADS) || inputs(function, instruction).count() > 1;
+        let must_stay_near = must_stay_near(function, instruction);
         let enters_no_loop =
             |block| structure.loops.innermost(block).is_none_or(|id| structure.loops.contains(id, home));
         let (mut best, mut limit) = (None, structure.frequencies[home] * LEAST_GAIN);
@@ -144,6 +158,10 @@ impl Sinker {
         }
         best
     }
+}
+
+fn must_stay_near(function: &MachineFunction, instruction: Instruction) -> bool {
+    instruction.has(Effects::LOADS) || inputs(function, instruction).count() > 1
 }
 
 /// Whether a constant should go on a likely forward edge. The other way is out of line and jumps back anyway, and the

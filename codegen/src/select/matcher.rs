@@ -73,7 +73,21 @@ impl Selector<'_> {
     }
 
     #[inline]
-    fn find_rule(&self, mut position: u16, captures: &mut Captures, may_load: bool) -> Option<&'static Rule> {
+    fn find_rule(&self, first_step: u16, captures: &mut Captures, may_load: bool) -> Option<&'static Rule> {
+        if !self.is_traced {
+            return self.walk_table::<false>(first_step, captures, may_load);
+        }
+        self.trace_root(captures[0]);
+        self.walk_table::<true>(first_step, captures, may_load).inspect(|rule| self.trace_choice(rule))
+    }
+
+    #[inline]
+    fn walk_table<const IS_TRACED: bool>(
+        &self,
+        mut position: u16,
+        captures: &mut Captures,
+        may_load: bool,
+    ) -> Option<&'static Rule> {
         let patterns = self.patterns;
         while position != NO_MATCH {
             let step = patterns.steps[usize::from(position)];
@@ -100,6 +114,9 @@ impl Selector<'_> {
                 Check::Guard(guard) => patterns.guards[usize::from(guard)](self, captures),
                 Check::Accept(rule) => return Some(&patterns.rules[usize::from(rule)]),
             };
+            if IS_TRACED {
+                self.trace_step(position, step, captures, passed);
+            }
             position = if passed { position + 1 } else { step.otherwise };
         }
         None

@@ -15,6 +15,7 @@ pub mod guards;
 mod matcher;
 mod probability;
 pub mod table;
+mod trace;
 mod uses;
 
 use rcc_ir::{
@@ -49,6 +50,11 @@ struct Buffers {
 }
 
 impl Selection {
+    /// The register of each value of the last function, if it has one.
+    pub fn registers(&self) -> &IndexVec<Value, Option<Virtual>> {
+        &self.buffers.registers
+    }
+
     pub fn run(
         &mut self,
         function: &mut Function,
@@ -80,6 +86,7 @@ impl Selection {
             scratch: None,
             named_by_assembly: RegisterSet::EMPTY,
             clobbered_by_calls: RegisterSet::EMPTY,
+            is_traced: trace::is_wanted(),
             error: None,
         };
         selector.select_function(&self.flow);
@@ -107,6 +114,7 @@ pub struct Selector<'a> {
     result: Option<Register>,
     incoming: Option<SlotId>,
     scratch: Option<SlotId>,
+    is_traced: bool,
     /// The physical registers that inline assembly reads or writes.
     named_by_assembly: RegisterSet,
     clobbered_by_calls: RegisterSet,

@@ -81,6 +81,9 @@ pub enum Action {
 pub struct Rule {
     pub start: u32,
     pub end: u32,
+    /// Where its pattern stands: a position in `Patterns::files`, and a line.
+    pub file: u16,
+    pub line: u16,
 }
 
 /// What becomes of one form of a vendor intrinsic.
@@ -132,6 +135,7 @@ pub struct Patterns {
     pub functions: &'static [fn(&mut Selector, &Captures)],
     pub rules: &'static [Rule],
     pub actions: &'static [Action],
+    pub files: &'static [&'static str],
     pub intrinsics: &'static VendorIntrinsics,
     /// One for each form of `intrinsics`.
     pub lowerings: &'static [VendorLowering],

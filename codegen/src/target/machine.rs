@@ -11,6 +11,8 @@ pub struct Description {
     pub effects: Effects,
     /// The role that a register has at each operand position.
     pub roles: &'static [Role],
+    /// For each `Bank`: a bit for each operand position that needs one of its registers.
+    pub banks: [u16; 2],
     /// Registers that it reads and writes without naming them. Instructions list them as implicit operands too.
     pub implicit_uses: RegisterSet,
     pub implicit_defs: RegisterSet,
@@ -22,12 +24,26 @@ pub struct Description {
 pub struct RegisterFile {
     /// By register number.
     pub names: &'static [&'static str],
+    /// Those of the registers that passes ignore, from 64 on.
+    pub untracked_names: &'static [&'static str],
     /// For each `Bank`: the registers to allocate, best first. Those in `Frame::reserved` are passed over.
     pub allocation_order: [&'static [Register]; 2],
     /// Using one of these costs a save and a restore.
     pub callee_saved: RegisterSet,
     /// Registers of which a call keeps only the low eight bytes, though they are not among its clobbers.
     pub partly_preserved: RegisterSet,
+}
+
+impl RegisterFile {
+    pub fn all(&self) -> impl Iterator<Item = (Register, &'static str)> {
+        let numbered = self.names.iter().zip(0..).chain(self.untracked_names.iter().zip(u64::BITS..));
+        numbered.map(|(&name, number)| (Register(number), name))
+    }
+
+    pub fn name(&self, register: Register) -> &'static str {
+        let untracked = register.0.checked_sub(u64::BITS);
+        untracked.map_or_else(|| self.names[register.0 as usize], |number| self.untracked_names[number as usize])
+    }
 }
 
 /// Instructions that these methods return are in no block yet, and leave the flags alone.

@@ -8,6 +8,7 @@ use clap::error::ErrorKind;
 use clap::{Command, FromArgMatches, Parser};
 
 use super::files;
+use super::inspection::Inspection;
 use super::normalize::normalize;
 use super::report::{Failure, Outcome};
 use crate::settings::{FileType, Settings};
@@ -32,6 +33,8 @@ pub struct Arguments {
     /// Print the version and the targets
     #[arg(long)]
     pub version: bool,
+    #[command(flatten)]
+    pub inspection: Inspection,
 }
 
 /// Parses options in any of llc's spellings.
@@ -85,10 +88,16 @@ impl Arguments {
         if let Some(output) = &self.output {
             return files::unless_dash(output).map(Path::to_owned);
         }
-        let extension = if self.file_type(false) == FileType::Obj { "o" } else { "s" };
+        let extension = match self.file_type(false) {
+            _ if self.settings.plan.saves() => "mir",
+            FileType::Obj => "o",
+            _ => "s",
+        };
         input.map(|input| match input.extension() {
             _ if is_archive => input.with_extension("rcc.a"),
-            Some(known) if known == "ll" || known == "bc" => input.with_extension(extension),
+            Some(known) if ["ll", "bc", "mir"].iter().any(|it| known == *it) && known != extension => {
+                input.with_extension(extension)
+            }
             _ => input.with_added_extension(extension),
         })
     }

@@ -21,7 +21,16 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     let (start, mut timings) = (Instant::now(), Timings::default());
     let threads = Threads::within_build(arguments.threads);
     let paths = arguments.inputs();
-    if matches!(&paths[..], [path] if assemble::is_assembly(path.as_deref())) && !arguments.writes_archive() {
+    if let Some(answer) = arguments.inspection.answer(&arguments.settings, paths[0].as_ref())? {
+        return Ok(files::write(None, answer.as_bytes())?);
+    }
+    arguments.settings.plan = arguments.inspection.plan()?;
+    let listener = arguments.inspection.listen();
+    let needs_one_module = arguments.settings.plan.saves() || arguments.settings.plan.draws_graphs;
+    if matches!(&paths[..], [path] if assemble::is_assembly(path.as_deref()))
+        && !arguments.writes_archive()
+        && !needs_one_module
+    {
         return assemble::run_as_llc(&arguments, paths[0].as_deref());
     }
     let read = || paths.iter().map(|path| files::read(path.as_deref())).collect::<Result<Vec<_>, _>>();
@@ -31,9 +40,12 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     let job = Job::new(&arguments.settings, &threads);
     let outputs = match &inputs[..] {
         [input] if !has_archive && !arguments.writes_archive() => {
-            let bytes = compile_alone(Job { is_last: true, ..job }, input, &mut timings)?;
+            let (bytes, log) = compile_alone(Job { is_last: true, ..job }, input)?;
+            timings.join(&log.timings);
+            arguments.inspection.write_graphs(&log.graphs)?;
             vec![(arguments.output_of(paths[0].as_deref(), false), bytes)]
         }
+        _ if needs_one_module => return Err("machine IR and graphs are written for one module at a time".into()),
         _ => compile_several(&arguments, job, &paths, &inputs, &mut timings)?,
     };
     if arguments.settings.filetype != Some(FileType::Null) {
@@ -43,15 +55,14 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     if arguments.settings.time_passes {
         report::print(&timings.report(start.elapsed()));
     }
-    Ok(())
+    Ok(listener.map_or(Ok(()), |listener| arguments.inspection.report(&listener.totals(), &arguments.settings))?)
 }
 
-pub fn compile_alone(job: Job, input: &Input, timings: &mut Timings) -> Outcome<Vec<u8>> {
+pub fn compile_alone(job: Job, input: &Input) -> Outcome<(Vec<u8>, Log)> {
     let mut log = Log::default();
     let compiled = job.compile(input, &mut log);
     report::print_log(&log);
-    timings.join(&log.timings);
-    compiled.map_err(|errors| Failure::in_file(errors, &input.name, input, true))
+    Ok((compiled.map_err(|errors| Failure::in_file(errors, &input.name, input, true))?, log))
 }
 
 /// Returns each output's path and contents.

@@ -23,7 +23,7 @@ const IGNORED_OPTIONS: [(&str, &str); 8] = [
 ];
 /// Switches of llc that would change the code, and that rcc can only leave off.
 const UNSUPPORTED_SWITCHES: &str = "basic-block-address-map disable-tail-calls emulated-tls enable-tlsdesc \
-    generate-arange-section nozero-initialized-in-bss split-machine-functions stack-size-section stackrealign stats \
+    generate-arange-section nozero-initialized-in-bss split-machine-functions stack-size-section stackrealign \
     tailcallopt trap-unreachable use-ctors";
 const UNSUPPORTED_OPTIONS: &str =
     "basic-block-sections dwarf-version load split-dwarf-file split-dwarf-output stack-alignment target-abi tls-size";

@@ -40,7 +40,7 @@ impl Failure {
     /// The errors of the file `name`. Those that have no place in it name it only if it is one of several.
     pub fn in_file(errors: Vec<Diagnostic>, name: &str, source: &[u8], is_alone: bool) -> Self {
         let hidden = errors.len().saturating_sub(MAX_ERRORS);
-        let render = |Diagnostic { message, position, offset }| match (position, offset) {
+        let render = |Diagnostic { message, position, offset, .. }| match (position, offset) {
             (Some(Position { line, column }), Some(offset)) => {
                 let (before, after) = source.split_at(usize::min(offset, source.len()));
                 let right = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];

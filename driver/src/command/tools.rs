@@ -11,7 +11,7 @@ use clap_mangen::roff::{Roff, roman};
 
 use super::arguments::{self, Arguments};
 use super::report::Outcome;
-use super::{assemble, cargo, cc, files, links, run};
+use super::{assemble, cargo, cc, explain, files, links, run};
 
 #[derive(Subcommand)]
 enum Tool {
@@ -40,6 +40,9 @@ enum Tool {
     /// follow --, and its exit status is rcc's.
     #[command(args_override_self = true, override_usage = "rcc run [OPTIONS] INPUT... [-- ARGUMENT...]")]
     Run(Box<run::Arguments>),
+    /// Write a web page that shows a function after each pass
+    #[command(args_override_self = true)]
+    Explain(Box<explain::Arguments>),
     /// Assemble, with the command line of GNU as
     ///
     /// rcc as --help lists the options.
@@ -81,6 +84,10 @@ pub fn run(words: Vec<OsString>) -> Outcome {
             let command = interface().find_subcommand("run").expect("it is one of the tools").clone();
             return run::run(arguments::parse(command, own.iter().cloned())?, others.get(1..).unwrap_or_default())
                 .map(drop);
+        }
+        (Some("explain"), rest) => {
+            let command = interface().find_subcommand("explain").expect("it is one of the tools").clone();
+            return explain::run(arguments::parse(command, rest.iter().cloned())?);
         }
         _ => {}
     }

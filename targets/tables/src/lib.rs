@@ -49,5 +49,8 @@ fn read_files(extension: &str) -> Vec<(String, String)> {
     paths.retain(|path| path.extension().is_some_and(|found| found == extension));
     paths.sort();
     let read = |path: &Path| fs::read_to_string(path).expect("table files are UTF-8");
-    paths.iter().map(|path| (path.display().to_string(), read(path))).collect()
+    // Files are named as they lie in the repository, wherever the package is built.
+    let package = env::var("CARGO_PKG_NAME").expect("cargo names the package");
+    let folder = package.trim_start_matches("rcc-").replace('-', "_");
+    paths.iter().map(|path| (format!("targets/{folder}/{}", path.display()), read(path))).collect()
 }

@@ -265,8 +265,16 @@ impl Rows {
 fn describe(row: &Row, roles: &str) -> String {
     let names = row.effects.iter().flat_map(|names| names.split_whitespace());
     let effects: String = names.map(|name| format!(".union(Effects::{name})")).collect();
+    let (mut banks, mut position) = ([0_u16; 2], 0);
+    for field in &row.fields {
+        let count = field.roles(position).len();
+        if let Some(class) = field.kind.class {
+            banks[usize::from(class.is_vector)] |= ((1 << count) - 1) << position;
+        }
+        position += count;
+    }
     format!(
-        "Description {{ name: {:?}, effects: Effects::empty(){effects}, roles: &[{roles}], \
+        "Description {{ name: {:?}, effects: Effects::empty(){effects}, roles: &[{roles}], banks: {banks:?}, \
          implicit_uses: RegisterSet::of(&[{}]), implicit_defs: RegisterSet::of(&[{}]), commutes: {} }},\n",
         row.name, row.uses, row.defines, row.commutes
     )

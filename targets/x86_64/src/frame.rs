@@ -5,7 +5,7 @@
 use crate::features::AVX;
 use rcc_codegen::frame::{FramePlan, FrameShape, STACK_ALIGNMENT};
 use rcc_codegen::machine::{CodeBuilder, Instruction, MachineFunction, MachineOpcode, Operand, Register};
-use rcc_codegen::machine::{Modifier, Reference, RegisterSet};
+use rcc_codegen::machine::{Modifier, RegisterSet};
 use rcc_codegen::target::CallingConvention;
 use rcc_codegen::target::Frames;
 use rcc_ir::StackProbe;
@@ -101,8 +101,7 @@ fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64)
 
 /// The routine takes the size in `rax`, which may hold an argument, and only touches the pages.
 fn allocate_by_routine(code: &mut CodeBuilder, shape: &FrameShape, name: &'static str, depth: i64, to: i64) {
-    let (reference, rest) = (Reference::Runtime(code.function.runtime_names.len() as u32), to - depth - 8);
-    code.function.runtime_names.push(name);
+    let (reference, rest) = (code.function.runtime(name), to - depth - 8);
     code.emit(PUSH, &[Operand::used(RAX)]);
     note_depth(code, shape, depth + 8);
     code.emit(MOV32ri, &[Operand::defined(RAX), Operand::Immediate(rest)]);

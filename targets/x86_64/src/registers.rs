@@ -64,6 +64,7 @@ pub static FILE: RegisterFile = RegisterFile {
         "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7",
         "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15",
     ],
+    untracked_names: &["fs", "st0", "st1", "upper-halves", "ah", "ch", "dh", "bh"],
     // Registers with shorter encodings come first.
     allocation_order: [&[RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11, RBX, RBP, R14, R15, R13, R12], &XMM],
     callee_saved: CALLEE_SAVED,

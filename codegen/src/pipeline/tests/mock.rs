@@ -18,6 +18,7 @@ macro_rules! opcodes {
             name: stringify!($name),
             effects: Effects::empty()$(.union(Effects::$effect))*,
             roles: &[],
+            banks: [0; 2],
             implicit_uses: RegisterSet::EMPTY,
             implicit_defs: RegisterSet::EMPTY,
             commutes: $commutes,
@@ -73,6 +74,7 @@ pub const CLOBBERED: RegisterSet = RegisterSet(0xfff & !CALLEE_SAVED.0);
 
 static FILE: RegisterFile = RegisterFile {
     names: &["r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "v0", "v1", "v2", "v3"],
+    untracked_names: &[],
     allocation_order: [&registers::<8>(0), &registers::<4>(8)],
     callee_saved: CALLEE_SAVED,
     partly_preserved: PARTLY_PRESERVED,

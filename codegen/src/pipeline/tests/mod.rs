@@ -11,28 +11,33 @@ use self::build::{Builder, WORD};
 use self::generate::{MAX_BLOCKS, generate};
 use self::interpret::interpret;
 use self::mock::{Mock, Op};
-use super::{Compiler, PASSES, Pass};
+use super::{Compiler, PassId, Plan, SSA};
+use crate::machine::text::{self, Progress};
 use crate::machine::{self, Form, MachineFunction, Operand, Register};
 use crate::{Context, Options, allocate};
 
 const B: [BlockId; 5] = [BlockId(0), BlockId(1), BlockId(2), BlockId(3), BlockId(4)];
 
-fn with_context<T>(optimize: bool, run: impl FnOnce(&Context) -> T) -> T {
+fn with_context<T>(optimize: bool, plan: Plan, run: impl FnOnce(&Context) -> T) -> T {
     let module = Module { symbols: vec![Symbol::default(); MAX_BLOCKS].into(), ..Module::default() };
-    let options = Options { optimize, verify_machine_code: true, ..Options::default() };
+    let options = Options { optimize, verify_machine_code: true, plan, ..Options::default() };
     run(&Context { module: &module, options: &options, target: &Mock, attributes: &Attributes::default() })
+}
+
+fn print(function: &MachineFunction) -> String {
+    with_context(true, Plan::default(), |context| text::print(function, &Progress::default(), context))
 }
 
 /// Runs the machine passes up to `last`, verifying each, and checks that the result behaves like `function`.
 fn compile_with(compiler: &mut Compiler, function: &MachineFunction, optimize: bool, last: &str) -> MachineFunction {
-    let position = |name| PASSES.iter().position(|pass| pass.name == name).expect("the pass exists");
-    let is_wanted = |pass: &Pass| (position("machine-loops")..=position(last)).contains(&position(pass.name));
-    with_context(optimize, |context| {
+    let [first, last] = ["machine-loops", last].map(|name| PassId::named(name).unwrap());
+    with_context(optimize, Plan { stop: Some(last.next()), ..Plan::default() }, |context| {
         machine::verify(function, Form::Ssa, context).expect("the input is valid");
         compiler.workspace.machine.clone_from(function);
-        let outcome = compiler.run_passes(is_wanted, &mut Function::default(), context);
+        compiler.stage = SSA;
+        let outcome = compiler.run_from(first, &mut Function::default(), context);
         let compiled = compiler.workspace.machine.clone();
-        let both = || format!("{}\n{}", machine::print(function, context), machine::print(&compiled, context));
+        let both = || format!("{}\n{}", print(function), print(&compiled));
         assert_eq!(outcome, Ok(()), "{}", both());
         for argument in [1, 1 << 40] {
             assert!(interpret(function, argument).events == interpret(&compiled, argument).events, "{}", both());
@@ -72,7 +77,7 @@ fn earlier_functions_leave_no_trace() {
     for function in (0..200).map(generate) {
         let [first, second] =
             [&mut used, &mut Compiler::default()].map(|it| compile_with(it, &function, true, "fall-through"));
-        with_context(true, |context| assert_eq!(machine::print(&first, context), machine::print(&second, context)));
+        assert_eq!(print(&first), print(&second));
     }
 }
 
@@ -87,8 +92,9 @@ fn the_checker_finds_a_wrong_register() {
     let mut allocated = compile_with(&mut compiler, &code.function, false, "regallocfast");
     let store = *allocated.code(B[0]).iter().find(|&&it| Op::of(it) == Op::Store).unwrap();
     allocated.operands_mut(store)[0] = Operand::used(Register(3));
-    let verdict =
-        with_context(false, |context| allocate::check(&code.function, &allocated, &compiler.workspace.editor, context));
+    let verdict = with_context(false, Plan::default(), |context| {
+        allocate::check(&code.function, &allocated, &compiler.workspace.editor, context)
+    });
     assert!(verdict.unwrap_err().contains("operand 0 does not hold"));
 }
 

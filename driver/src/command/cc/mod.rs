@@ -14,7 +14,6 @@ use super::report::{self, Failure, Outcome};
 use super::{files, llc, normalize};
 use crate::compile::Job;
 use crate::threads::Threads;
-use crate::timing::Timings;
 
 /// If this variable is 1, clang gets the calls that rcc refuses.
 const FALLBACK: &str = "RCC_FALLBACK";
@@ -134,7 +133,7 @@ impl Call<'_> {
         module.name = input.path.display().to_string();
         let job = Job { is_last: self.line.inputs.len() == 1, ..Job::new(&settings, &self.threads) };
         let compiled = match rcc_reader::is_bitcode(&module) {
-            true => llc::compile_alone(job, &module, &mut Timings::default()).map_err(Fault::Refused),
+            true => llc::compile_alone(job, &module).map(|(object, _)| object).map_err(Fault::Refused),
             false => Err(format!("'{}' made no LLVM bitcode; rcc cc needs clang", self.compiler.display()).into()),
         };
         // make would take the IR for an object that is up to date.

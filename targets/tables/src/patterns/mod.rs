@@ -133,6 +133,7 @@ struct Table {
     guards: Pool,
     functions: Pool,
     rules: Pool,
+    files: Pool,
     actions: Vec<String>,
     /// Where each sequence of actions starts.
     sequences: HashMap<Vec<String>, usize>,
@@ -189,7 +190,9 @@ impl Table {
             self.actions.extend_from_slice(actions);
             self.actions.len() - actions.len()
         });
-        let rule = format!("/* {} */ Rule {{ start: {start}, end: {} }}", line.origin, start + rule.actions.len());
+        let (path, number) = line.origin.rsplit_once(':').expect("an origin has a line number");
+        let (file, end) = (self.files.intern(format!("{path:?}")), start + rule.actions.len());
+        let rule = format!("Rule {{ start: {start}, end: {end}, file: {file}, line: {number} }}");
         format!("Accept({})", self.rules.intern(rule))
     }
 
@@ -197,7 +200,7 @@ impl Table {
         format!(
             "#[allow(unused_variables)]\npub static PATTERNS: Patterns = Patterns {{\n\
              values: Entries::new(&[\n{}]),\nflags: Entries::new(&[\n{}]),\nsteps: &[\n{}],\n\
-             guards: &[\n{}],\nfunctions: &[\n{}],\nrules: &[\n{}],\nactions: &[\n{}],\n\
+             guards: &[\n{}],\nfunctions: &[\n{}],\nrules: &[\n{}],\nactions: &[\n{}],\nfiles: &[{}],\n\
              intrinsics: &INTRINSICS,\n{lowerings}features: FEATURES,\n}};\n",
             self.value_entries,
             self.flag_entries,
@@ -206,6 +209,7 @@ impl Table {
             self.functions.joined(),
             self.rules.joined(),
             self.actions.join(",\n"),
+            self.files.joined(),
         )
     }
 }

@@ -136,8 +136,7 @@ fn set_stack_pointer(selector: &mut Selector, value: Value) {
 /// Leaves the address in `rax`.
 fn find_thread_local(selector: &mut Selector, symbol: Value) {
     let [base, index, scale, entry] = relative(selector, symbol, Modifier::ThreadDynamic);
-    let reference = Reference::Runtime(selector.machine.runtime_names.len() as u32);
-    selector.machine.runtime_names.push("__tls_get_addr");
+    let reference = selector.machine.runtime("__tls_get_addr");
     let routine = Operand::Address { reference, modifier: Modifier::Plt, addend: 0 };
     selector.emit(
         TLSCALL,

@@ -1,0 +1,67 @@
+//! An allocation as people are shown it.
+
+use std::ops;
+
+use super::greedy::GreedyAllocator;
+use super::pieces::{PieceId, Pieces, Stage};
+use crate::Context;
+use crate::analysis::Range;
+use crate::inspect::{Chart, ChartRow, Slot};
+use crate::machine::MachineFunction;
+
+fn points(range: Range) -> ops::Range<u32> {
+    range.start.0..range.end.0
+}
+
+impl GreedyAllocator {
+    /// Of the latest allocation. `original` is the function as it was before.
+    pub fn chart(&self, original: &MachineFunction, context: &Context) -> Chart {
+        let (pieces, numbering) = (self.pieces(), &self.intervals.numbering);
+        let mut rows = Vec::new();
+        for (variable, segments) in self.intervals.segments.iter() {
+            let mut values: Vec<_> = segments.iter().map(|segment| segment.value).collect();
+            values.sort_by_key(|&value| (value != variable, value));
+            values.dedup();
+            let known = pieces.variables[variable];
+            rows.push(ChartRow {
+                values,
+                live: pieces.ranges[known.ranges.range()].iter().copied().map(points).collect(),
+                assigned: Vec::new(),
+                slot: known.slot,
+                uses: pieces.uses.of(variable).iter().map(|used| used.extent.start.0).collect(),
+            });
+        }
+        for (id, piece) in pieces.all.iter() {
+            if let Some(name) = piece.register.map(|register| context.target.registers().name(register)) {
+                let ranges = pieces.ranges_of(id).iter().map(|&range| (points(range), name));
+                rows[piece.variable.0 as usize].assigned.extend(ranges);
+            }
+        }
+        rows.retain(|row| !row.live.is_empty());
+        rows.iter_mut().for_each(|row| row.assigned.sort_by_key(|(range, _)| range.start));
+        rows.sort_by_key(|row| row.live[0].start);
+        let mut blocks: Vec<_> = original.layout.iter().map(|&block| (block, points(numbering.range(block)))).collect();
+        blocks.retain(|(_, range)| !range.is_empty());
+        blocks.sort_by_key(|(_, range)| range.start);
+        Chart { blocks, rows }
+    }
+}
+
+impl Pieces {
+    pub(super) fn describe(&self, id: PieceId) -> String {
+        let ranges = self.ranges_of(id).iter().map(|range| format!("[{},{})", Slot(range.start), Slot(range.end)));
+        format!("%{} {} of weight {:.2e}", self.all[id].variable.0, ranges.collect::<String>(), self.all[id].weight)
+    }
+}
+
+impl Stage {
+    /// What happens to a piece that gets no register.
+    pub(super) fn remedy(self) -> &'static str {
+        match self {
+            Self::Fresh => "it waits for the other variables",
+            Self::Splittable | Self::Remainder => "it is split",
+            Self::Cluster => "it is spilled",
+            Self::Minimal => "there are too few",
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! The counts of `-stats`.
+
+use super::channel;
+use crate::machine::{MachineFunction, MachineOpcode, SlotKind};
+
+#[inline]
+pub fn count(pass: &'static str, what: &'static str, count: usize) {
+    tracing::info!(target: channel::STATISTICS, pass, count, "{what}");
+}
+
+/// What is counted before and after every pass.
+pub struct Census([usize; 4]);
+
+const CHANGES: [[&str; 2]; 4] = [
+    ["instructions added", "instructions removed"],
+    ["copies added", "copies removed"],
+    ["blocks added", "blocks removed"],
+    ["spill slots added", "spill slots removed"],
+];
+
+impl Census {
+    pub fn is_wanted() -> bool {
+        tracing::enabled!(target: channel::STATISTICS, tracing::Level::INFO)
+    }
+
+    pub fn of(function: &MachineFunction) -> Self {
+        let code = || function.layout.iter().flat_map(|&block| function.code(block));
+        let copies = code().filter(|instruction| instruction.opcode == MachineOpcode::COPY).count();
+        let spill_slots = function.frame.slots.raw.iter().filter(|slot| slot.kind == SlotKind::Spill).count();
+        Self([code().count(), copies, function.layout.len(), spill_slots])
+    }
+
+    pub fn report_changes(&self, pass: &'static str, function: &MachineFunction) {
+        for ((before, after), [added, removed]) in self.0.into_iter().zip(Self::of(function).0).zip(CHANGES) {
+            count(pass, if after > before { added } else { removed }, after.abs_diff(before));
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Machine IR as text, which `docs/machine-ir.md` specifies.
+//!
+//! People store these files, so what was once written must parse in every later release: a key or a name may be added,
+//! but none may go or change its meaning. Each small type has its printing and parsing side by side, as a [`Syntax`].
+//! The parser checks every reference; the verifier then checks the rest, and its faults are traced back to the text.
+
+mod blocks;
+mod function;
+mod instructions;
+mod parser;
+mod printer;
+mod tables;
+mod values;
+
+pub use function::{parse, print, saved_name};
+pub use instructions::print_instruction;
+pub use parser::{Names, SyntaxError};
+pub use printer::{Listing, Mark, list_body};
+
+use super::{Form, Virtual};
+use parser::{Parsed, Parser};
+use printer::Printer;
+
+/// What passes have established about a function, beyond its code.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    pub form: Form,
+    /// Between coalescing and allocation: the registers of each variable that has several, its leader first.
+    pub joined: Vec<Vec<Virtual>>,
+}
+
+trait Syntax: Sized {
+    fn print(&self, printer: &mut Printer);
+    fn parse(parser: &mut Parser) -> Parsed<Self>;
+}
+
+/// A struct as `{ key: value, ... }`. A field is left out if it has the value that `$blank` gives it.
+/// Those named after `except` are not written here.
+macro_rules! record {
+    ($type:ident { $($key:literal: $field:ident),* $(,)? } $(except { $($other:ident),* })? from $blank:expr) => {
+        impl Syntax for $type {
+            fn print(&self, printer: &mut Printer) {
+                let (Self { $($field,)* $($($other: _,)*)? }, blank, mut is_first) = (self, $blank, true);
+                printer.write("{");
+                $(if *$field != blank.$field {
+                    printer.write(if std::mem::take(&mut is_first) { " " } else { ", " });
+                    printer.write(concat!($key, ": ")).print($field);
+                })*
+                printer.write(" }");
+            }
+
+            fn parse(parser: &mut Parser) -> Parsed<Self> {
+                let mut record = $blank;
+                parser.delimited("{", "}", |parser| {
+                    match parser.key(&[$($key),*])? {
+                        $($key => record.$field = parser.parse()?,)*
+                        _ => unreachable!("the key is one of those listed"),
+                    }
+                    Ok(())
+                })?;
+                Ok(record)
+            }
+        }
+    };
+}
+
+/// An enum as a keyword and its fields, with spaces between. A tuple variant names its fields by number.
+macro_rules! variants {
+    ($type:ident { $($keyword:literal: $variant:ident $({ $($field:tt: $name:ident),* })?),* $(,)? }) => {
+        impl Syntax for $type {
+            fn print(&self, printer: &mut Printer) {
+                match self {
+                    $(Self::$variant $({ $($field: $name),* })? => printer.write($keyword)$($(.write(" ").print($name))*)?,)*
+                };
+            }
+
+            fn parse(parser: &mut Parser) -> Parsed<Self> {
+                Ok(match parser.one_of(&[$($keyword),*])? {
+                    $($keyword => {
+                        $($(let $name = parser.parse()?;)*)?
+                        Self::$variant $({ $($field: $name),* })?
+                    })*
+                    _ => unreachable!("the keyword is one of those listed"),
+                })
+            }
+        }
+    };
+}
+
+use {record, variants};

@@ -1,0 +1,47 @@
+//! Checks that an instruction has the operands that its row asks for.
+
+use super::{Form, Verdict, require};
+use crate::Context;
+use crate::machine::{Bank, Instruction, MachineFunction, MachineOpcode, Operand, Register, Role};
+use crate::target::Description;
+
+pub(super) fn check(function: &MachineFunction, instruction: Instruction, form: Form, context: &Context) -> Verdict {
+    let Description { roles, banks, .. } = context.target.descriptions()[usize::from(instruction.opcode.0)];
+    let operands = function.operands(instruction);
+    require(operands.len() >= roles.len(), "the instruction has too few operands")?;
+    let bank_of = |register: Register| match register.as_virtual() {
+        Some(register) => function.classes[register].bank,
+        None if context.target.registers().allocation_order[Bank::Vector as usize].contains(&register) => Bank::Vector,
+        None => Bank::Integer,
+    };
+    for (position, (&operand, &role)) in operands.iter().zip(roles).enumerate() {
+        let bank = [Bank::Integer, Bank::Vector].into_iter().find(|&bank| banks[bank as usize] >> position & 1 != 0);
+        let fits = match operand {
+            Operand::Register(register, own) => {
+                let is_ignored = !register.is_tracked_physical() && register.as_virtual().is_none();
+                own.is_def() == role.is_def() && (is_ignored || bank.is_none_or(|bank| bank == bank_of(register)))
+            }
+            Operand::Slot(_) => form != Form::Framed && role == Role::Use,
+            _ => bank.is_none() && role == Role::Use,
+        };
+        if !fits {
+            return Err(format!("operand {position} is not of the kind that the instruction takes"));
+        }
+    }
+    match (instruction.opcode, operands) {
+        (MachineOpcode::COPY, &[Operand::Register(to, _), Operand::Register(from, _)]) => {
+            require(bank_of(to) == bank_of(from), "a copy stays within one bank")
+        }
+        (MachineOpcode::COPY, _) => Err("a copy has two registers".to_owned()),
+        (MachineOpcode::INLINE_ASSEMBLY, _) => {
+            require(names_statement(function, operands), "the operands fit no statement")
+        }
+        _ => Ok(()),
+    }
+}
+
+fn names_statement(function: &MachineFunction, operands: &[Operand]) -> bool {
+    let [Operand::Immediate(index), rest @ ..] = operands else { return false };
+    let statement = usize::try_from(*index).ok().and_then(|index| function.assembly.get(index));
+    statement.is_some_and(|statement| statement.operands.len() <= rest.len())
+}

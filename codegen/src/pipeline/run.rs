@@ -1,0 +1,226 @@
+//! The loop that runs the passes, and gives each its timing, statistics, dumps and verification.
+//!
+//! In an ordinary run each pass finds the analyses that earlier ones left. When the order is broken, by saved machine
+//! IR or by passes that are chosen or disabled, they are made anew from the code, and must lead to the same result.
+
+use std::time::{Duration, Instant};
+
+use rcc_ir::Function;
+use tracing::info;
+
+use super::{ALLOCATED, FINISHED, Needs, PASSES, PassId, Stage, Workspace};
+use crate::inspect::{Census, Graph, History, channel};
+use crate::machine::text::{self, Names, Progress, SyntaxError};
+use crate::machine::{self, MachineFunction};
+use crate::{Context, Error, Options, allocate};
+
+/// Compiles one function at a time. Each worker has its own.
+#[derive(Default)]
+pub struct Compiler {
+    pub(super) workspace: Workspace,
+    pub(super) stage: Stage,
+    /// The analyses may not describe the code.
+    is_stale: bool,
+    /// By position in the table; `None` for a pass that was never timed.
+    times: Vec<Option<Duration>>,
+    history: History,
+    /// The pass that is running.
+    current: Option<PassId>,
+}
+
+impl Compiler {
+    /// Runs the plan on verified IR. The passes rewrite `function` on the way.
+    pub fn compile(&mut self, function: &mut Function, context: &Context) -> Result<(), Error> {
+        self.workspace.machine.clear();
+        (self.stage, self.is_stale) = (Stage::Ir, false);
+        if context.options.plan.records_history {
+            self.history = History::default();
+            self.history.add_ir("input", function, context);
+        }
+        self.run_from(PassId::default(), function, context)?;
+        self.finish(function, context)
+    }
+
+    /// Takes saved machine IR for the code of `function`.
+    pub fn load(
+        &mut self,
+        saved: &[u8],
+        function: &mut Function,
+        context: &Context,
+        names: &Names,
+    ) -> Result<(), SyntaxError> {
+        let Progress { form, joined } = text::parse(saved, function, &mut self.workspace.machine, context, names)?;
+        (self.stage, self.is_stale, self.workspace.joined) = (Stage::Machine(form), true, joined);
+        Ok(())
+    }
+
+    /// Runs the plan on what `load` took.
+    pub fn resume(&mut self, function: &mut Function, context: &Context) -> Result<(), Error> {
+        let plan = &context.options.plan;
+        if plan.records_history {
+            self.history = History::default();
+            self.history.add_machine("input", &self.workspace.machine, &self.workspace.joined, context);
+        }
+        if plan.chosen.is_empty() {
+            let first_to_fit = || PassId::all().find(|id| id.input() == Some(self.stage)).unwrap_or(PassId::END);
+            self.run_from(plan.start.unwrap_or_else(first_to_fit), function, context)?;
+        }
+        self.finish(function, context)
+    }
+
+    /// The code for emission.
+    pub fn finished(&self) -> Result<&MachineFunction, Error> {
+        self.require(FINISHED, "emission").map(|()| &self.workspace.machine)
+    }
+
+    /// The machine IR as it stands, for `load`.
+    pub fn save(&self, context: &Context) -> String {
+        let Stage::Machine(form) = self.stage else { unreachable!("plans stop only after selection") };
+        text::print(&self.workspace.machine, &Progress { form, joined: self.workspace.joined.clone() }, context)
+    }
+
+    /// What the plan has drawn since the last call.
+    pub fn take_graph(&mut self) -> Option<Graph> {
+        self.workspace.graph.take()
+    }
+
+    /// What the plan has recorded of the last function.
+    pub fn take_history(&mut self) -> History {
+        std::mem::take(&mut self.history)
+    }
+
+    /// The name of the pass that a panic has interrupted.
+    pub fn interrupted_pass(&self) -> Option<&'static str> {
+        self.current.map(PassId::name)
+    }
+
+    /// The time that each pass has taken so far under `Options::time_passes`, in the order of the passes.
+    pub fn timings(&self) -> impl Iterator<Item = (&'static str, Duration)> {
+        PASSES.iter().zip(&self.times).filter_map(|(pass, time)| Some((pass.name, (*time)?)))
+    }
+
+    pub(super) fn run_from(&mut self, first: PassId, function: &mut Function, context: &Context) -> Result<(), Error> {
+        let plan = &context.options.plan;
+        let Options { verify_machine_code, time_passes, .. } = *context.options;
+        let is_watched = verify_machine_code || time_passes || !plan.is_plain() || Census::is_wanted();
+        for id in plan.sequence(first, context) {
+            if plan.disabled.contains(&id) {
+                self.is_stale = true;
+            } else if is_watched || self.is_stale {
+                self.run_watched(id, function, context)?;
+            } else {
+                self.run(id, function, context)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, function: &mut Function, context: &Context) -> Result<(), Error> {
+        let plan = &context.options.plan;
+        for &id in &plan.chosen {
+            self.is_stale = true;
+            self.run_watched(id, function, context)?;
+        }
+        if plan.draws_graphs {
+            self.workspace.graph = Some(Graph::of(&self.workspace.machine, context));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn run(&mut self, id: PassId, function: &mut Function, context: &Context) -> Result<(), Error> {
+        let pass = id.pass();
+        self.current = Some(id);
+        let outcome = (pass.run)(&mut self.workspace, function, context);
+        (self.current, self.stage) = (None, pass.stage);
+        outcome
+    }
+
+    #[cold]
+    fn run_watched(&mut self, id: PassId, function: &mut Function, context: &Context) -> Result<(), Error> {
+        let (options, before) = (context.options, self.stage);
+        let Some(input) = id.input() else { return (id.pass().run)(&mut self.workspace, function, context) };
+        self.require(input, id.name())?;
+        self.refresh_analyses(id, context)?;
+        if options.plan.print_before.contains(&id) {
+            self.dump("Before", id, function, context);
+        }
+        let allocates = id.pass().stage == ALLOCATED && before != ALLOCATED;
+        let is_compared = options.verify_machine_code || options.plan.records_history;
+        let original = (allocates && is_compared).then(|| self.workspace.machine.clone());
+        let census = Census::is_wanted().then(|| Census::of(&self.workspace.machine));
+
+        let start = Instant::now();
+        self.run(id, function, context)?;
+        self.times.resize(PASSES.len(), None);
+        *self.times[id.position()].get_or_insert_default() += start.elapsed();
+
+        self.workspace.joined = if id.pass().leaves_joins() { self.workspace.greedy.joined() } else { Vec::new() };
+        if let Some(census) = census {
+            census.report_changes(id.name(), &self.workspace.machine);
+        }
+        if options.plan.print_after.contains(&id) {
+            self.dump("After", id, function, context);
+        }
+        if options.plan.records_history {
+            self.record(id, original.as_ref(), function, context);
+        }
+        if options.verify_machine_code {
+            let verdict = self.verify(original.as_ref(), context);
+            verdict.map_err(|fault| Error(format!("bad machine code after {}: {fault}", id.name())))?;
+        }
+        Ok(())
+    }
+
+    fn require(&self, stage: Stage, user: &str) -> Result<(), Error> {
+        match self.stage == stage {
+            true => Ok(()),
+            false => Err(Error(format!("{user} needs {stage}, but here is {}", self.stage))),
+        }
+    }
+
+    fn refresh_analyses(&mut self, id: PassId, context: &Context) -> Result<(), Error> {
+        let Workspace { machine, structure, greedy, joined, .. } = &mut self.workspace;
+        if !std::mem::take(&mut self.is_stale) || self.stage == Stage::Ir {
+            return Ok(());
+        }
+        structure.describe(machine);
+        match id.pass().needs() {
+            Needs::Structure => {}
+            Needs::Intervals => greedy.find_intervals(machine, structure, context),
+            Needs::Joins => greedy.restore(machine, structure, joined, context)?,
+        }
+        Ok(())
+    }
+
+    fn dump(&self, moment: &str, id: PassId, function: &Function, context: &Context) {
+        if context.options.plan.shows(&context.module.symbols[function.symbol].name) {
+            let text =
+                if self.stage == Stage::Ir { rcc_ir::print(function, context.module) } else { self.save(context) };
+            info!(target: channel::DUMPS, "# *** IR Dump {moment} {} ***\n{text}", id.name());
+        }
+    }
+
+    /// `original` is the function as it was before this pass, if the pass allocated its registers.
+    fn record(&mut self, id: PassId, original: Option<&MachineFunction>, function: &Function, context: &Context) {
+        let Workspace { machine, greedy, selection, joined, .. } = &self.workspace;
+        if self.stage == Stage::Ir {
+            return self.history.add_ir(id.name(), function, context);
+        }
+        if id.input() == Some(Stage::Ir) {
+            self.history.link_values(selection.registers());
+        }
+        if let Some(original) = original {
+            let chart = (id.pass().needs() == Needs::Joins).then(|| greedy.chart(original, context));
+            self.history.note_allocation(original, machine, chart, context);
+        }
+        self.history.add_machine(id.name(), machine, joined, context);
+    }
+
+    fn verify(&self, original: Option<&MachineFunction>, context: &Context) -> Result<(), String> {
+        let Stage::Machine(form) = self.stage else { return Ok(()) };
+        let Workspace { machine, editor, .. } = &self.workspace;
+        machine::verify(machine, form, context).map_err(|fault| fault.describe(machine, context))?;
+        original.map_or(Ok(()), |original| allocate::check(original, machine, editor, context))
+    }
+}

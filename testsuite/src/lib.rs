@@ -18,6 +18,9 @@ pub use tool::{Finished, Tool};
 
 pub const LLC: &str = "llc-22";
 
+/// clang's flags for the libraries that are tested. rcc gets the same level.
+pub const FLAVORS: [[&str; 2]; 2] = [["-O2", "-gdwarf-5"], ["-O0", "-gdwarf-4"]];
+
 /// The bitcode of a module in text.
 #[track_caller]
 pub fn bitcode_of(module: &Path) -> Vec<u8> {
@@ -74,7 +77,7 @@ pub fn rcc() -> Tool {
 }
 
 /// Holds what is slow to make, from one run to the next.
-fn cache() -> &'static Path {
+pub fn cache() -> &'static Path {
     static PATH: LazyLock<PathBuf> = LazyLock::new(|| {
         let workspace = MetadataCommand::new().current_dir(suite_path("")).no_deps().exec().unwrap();
         workspace.target_directory.join("testsuite").into()

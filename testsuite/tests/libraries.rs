@@ -3,10 +3,7 @@
 use std::fs;
 
 use libtest_mimic::{Arguments, Trial};
-use rcc_testsuite::{LIBRARIES, Library, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, rcc};
-
-/// Flags for clang. rcc gets the same level.
-const FLAVORS: [[&str; 2]; 2] = [["-O2", "-gdwarf-5"], ["-O0", "-gdwarf-4"]];
+use rcc_testsuite::{FLAVORS, LIBRARIES, Library, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, rcc};
 
 const WITH_AVX2: [&str; 2] = ["-O3", "-march=x86-64-v3"];
 

@@ -100,15 +100,13 @@ impl FunctionAttributes {
             "disable-tail-calls" => self.no_tail_calls = is_on,
             "dontcall-error" => self.is_forbidden = true,
             "stackrealign" => self.kept.realigns_stack = true,
-            _ if let Some(is_understood) =
-                self.add_protection(name, &value, is_on).or_else(|| self.add_hook(name, &value)) =>
-            {
-                if !is_understood {
-                    self.refuse(&format!("{name}={value}"), offset);
+            _ => match self.add_protection(name, &value, is_on).or_else(|| self.add_hook(name, &value)) {
+                Some(false) => self.refuse(&format!("{name}={value}"), offset),
+                None if is_on && REFUSED_STRINGS.iter().any(|refused| name.starts_with(refused)) => {
+                    self.refuse(name, offset);
                 }
-            }
-            _ if is_on && REFUSED_STRINGS.iter().any(|refused| name.starts_with(refused)) => self.refuse(name, offset),
-            _ => {}
+                _ => {}
+            },
         }
     }
 

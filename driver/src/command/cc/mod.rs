@@ -18,6 +18,9 @@ use crate::threads::Threads;
 /// If this variable is 1, clang gets the calls that rcc refuses.
 const FALLBACK: &str = "RCC_FALLBACK";
 const CLANG_VERSIONS: std::ops::RangeInclusive<u8> = 15..=22;
+/// The flag that asks for each, the option that names it, and its extension.
+const COVERAGE_FILES: [(&str, &str, &str); 2] =
+    [("-ftest-coverage", "-coverage-notes-file=", "gcno"), ("-fprofile-arcs", "-coverage-data-file=", "gcda")];
 
 /// The command that a link named `[TRIPLE-]rcc-clang[++][-VERSION]` stands for.
 pub fn wrapped_by(link: &str) -> Option<Vec<OsString>> {
@@ -150,11 +153,10 @@ impl Call<'_> {
         if line.has(&["-MD", "-MMD", "-Wp,-MD", "-Wp,-MMD"]) && !line.has(&["-MT", "-MQ"]) {
             words.push(joined("-MQ", target));
         }
-        if line.goal == Goal::Program && line.has(&["--coverage", "-coverage", "-ftest-coverage", "-fprofile-arcs"]) {
-            let namesake = self.namesake_in_program(input);
-            let namesake = std::path::absolute(&namesake).unwrap_or(namesake);
-            for (option, extension) in [("-coverage-notes-file=", "gcno"), ("-coverage-data-file=", "gcda")] {
-                words.extend(["-Xclang".into(), joined(option, namesake.with_extension(extension))]);
+        for (flag, option, extension) in COVERAGE_FILES {
+            if line.goal == Goal::Program && line.has(&[flag, "--coverage", "-coverage"]) {
+                let file = self.namesake_in_program(input).with_extension(extension);
+                words.extend(["-Xclang".into(), joined(option, std::path::absolute(&file).unwrap_or(file))]);
             }
         }
         words
@@ -162,7 +164,8 @@ impl Call<'_> {
 
     fn run_clang(&self, input: &Input, step: &[OsString]) -> Outcome {
         let mut words = [&self.line.options, step].concat();
-        words.extend((self.line.goal == Goal::Program).then(|| "-Qunused-arguments".into()));
+        let has_other_steps = self.line.goal == Goal::Program || self.line.inputs.len() > 1;
+        words.extend(has_other_steps.then(|| "-Qunused-arguments".into()));
         words.extend(input.language.iter().flat_map(|language| ["-x".into(), language.clone()]));
         words.push(input.path.clone().into());
         process::run_compiler(self.compiler, &words)

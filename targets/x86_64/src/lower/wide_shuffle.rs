@@ -39,7 +39,7 @@ impl Shuffle<'_, '_> {
             return Some(self.blend(self.sources, mask));
         }
         match count {
-            2 if are_joined || mask[1] % 2 == 0 && mask[0] % 2 == 0 || mask[1] == ANY_LANE => None,
+            2 if are_joined || mask[1].is_multiple_of(2) && mask[0].is_multiple_of(2) || mask[1] == ANY_LANE => None,
             2 => Some(self.legalizer.native(PERM2F128rr, self.ty, &self.sources, mask[0] & 3 | (mask[1] & 3) << 4)),
             _ if count > 8 && !has(self.legalizer, AVX2) => None,
             _ if is_single => self.permute_wide(self.sources[0], mask),

@@ -12,6 +12,7 @@ pub mod legalize;
 pub mod machine;
 mod optimize;
 mod pipeline;
+mod reduce;
 pub mod select;
 pub mod target;
 

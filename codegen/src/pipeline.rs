@@ -12,7 +12,7 @@ pub use run::Compiler;
 use crate::analysis::Structure;
 use crate::inspect::{Graph, is_traced};
 use crate::machine::{Form, MachineFunction, Virtual};
-use crate::{Context, Error, allocate, frame, layout, legalize, optimize, select};
+use crate::{Context, Error, allocate, frame, layout, legalize, optimize, reduce, select};
 
 /// When a pass runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -116,6 +116,10 @@ const FINISHED: Stage = Stage::Machine(Form::Framed);
 /// The names are public: a pass that goes leaves its name among the `ALIASES`. All that one pass tells another must be
 /// in the function, or follow from it, since a run may stop between any two.
 const PASSES: &[Pass] = passes! {
+    /// Lets locals whose lifetimes never meet share memory
+    "stack-coloring", Optional, Stage::Ir, |w, f, _| w.slot_sharer.run(f);
+    /// Gives the addresses of innermost loops the cheapest variables to step, and counts trips down
+    "loop-reduce", Optional, Stage::Ir, |w, f, c| w.reducer.run(f, c);
     /// Makes types, operations, calls and switches legal, and combines nodes
     "legalize", Always, Stage::Ir, |w, f, c| w.legalization.run(f, c)?;
     /// Selects instructions by patterns
@@ -184,6 +188,8 @@ struct Workspace {
     /// The coalescer's result as plain data. It is kept only where it may be shown or must outlast the analyses.
     joined: Vec<Vec<Virtual>>,
     graph: Option<Graph>,
+    slot_sharer: frame::SlotSharer,
+    reducer: reduce::StrengthReducer,
     legalization: legalize::Legalization,
     selection: select::Selection,
     frame: frame::FrameLowering,

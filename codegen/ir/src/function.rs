@@ -2,6 +2,9 @@
 //!
 //! Phis have no operands. Each edge instead carries an argument for every phi of its target, so splitting a block
 //! or an edge never touches another block, and every use of a value is dominated by its definition.
+//!
+//! Until legalization, a pass may add *loose* nodes, which lie in no block's range: phis, and shallow trees of pure
+//! nodes that are computed wherever they are used.
 
 use crate::{
     AbiValue, CallId, CallSite, FunctionDebug, IndexVec, Location, Node, Opcode, Shape, Signature, Span, SymbolId,
@@ -64,6 +67,18 @@ pub struct Slot {
     pub alignment: u32,
     /// Assessed only in functions that ask for a stack protector.
     pub risk: crate::Risk,
+    /// The slot, at least as large and as aligned, whose memory this one uses. That has no host itself.
+    pub host: Option<SlotId>,
+}
+
+/// Where the contents of a slot start or cease to matter. It is no node, so it keeps nothing from folding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LifetimeMark {
+    /// The node before which it lies.
+    pub position: Value,
+    /// `None` if the address is computed, and so could be that of any slot.
+    pub slot: Option<SlotId>,
+    pub is_start: bool,
 }
 
 /// The entry of a shuffle mask for a lane whose value does not matter.
@@ -83,6 +98,8 @@ pub struct Function {
     pub blocks: IndexVec<BlockId, Block>,
     pub edges: Vec<Edge>,
     pub slots: IndexVec<SlotId, Slot>,
+    /// In the order of their positions. The legalizer drops them.
+    pub lifetimes: Vec<LifetimeMark>,
     pub calls: IndexVec<CallId, CallSite>,
     pub assembly: Vec<crate::InlineAssembly>,
     pub lists: Vec<Value>,
@@ -108,6 +125,7 @@ impl Function {
         self.blocks.clear();
         self.edges.clear();
         self.slots.clear();
+        self.lifetimes.clear();
         self.calls.clear();
         self.assembly.clear();
         self.lists.clear();

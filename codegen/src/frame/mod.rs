@@ -7,6 +7,9 @@
 //! state that it describes follows the final order of the code.
 
 mod hardening;
+mod sharing;
+
+pub(crate) use sharing::SlotSharer;
 
 use crate::machine::Frame;
 use crate::target::CallingConvention;
@@ -105,7 +108,12 @@ impl FrameLowering {
                         survey.written.insert(register);
                     }
                     Operand::Clobbers(registers) => survey.clobbered |= registers,
-                    Operand::Slot(slot) if self.offsets[slot].replace(0).is_none() => self.order.push(slot),
+                    Operand::Slot(slot) => {
+                        let host = function.frame.host(slot);
+                        if self.offsets[host].replace(0).is_none() {
+                            self.order.push(host);
+                        }
+                    }
                     _ => {}
                 }
             }
@@ -159,7 +167,7 @@ impl FrameLowering {
             code.location = instruction.location;
             let mut operands = code.function.operands(instruction).iter().enumerate();
             let slot = operands.find_map(|(position, operand)| match *operand {
-                Operand::Slot(slot) => Some((position, slot)),
+                Operand::Slot(slot) => Some((position, code.function.frame.host(slot))),
                 _ => None,
             });
             if let Some((position, slot)) = slot {

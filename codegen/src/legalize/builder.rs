@@ -235,6 +235,7 @@ impl Legalizer<'_> {
             size: bytes.into(),
             alignment: crate::frame::STACK_ALIGNMENT,
             risk: rcc_ir::Risk::None,
+            host: None,
         });
         self.append(Node::address(Opcode::SlotAddress, slot.0, 0))
     }

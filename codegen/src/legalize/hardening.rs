@@ -36,7 +36,7 @@ impl Legalizer<'_> {
             return;
         }
         if attributes.hardening.protection != StackProtection::None && self.assess_risks() {
-            let slot = self.output.slots.push(Slot { size: 8, alignment: 8, risk: Risk::Guard });
+            let slot = self.output.slots.push(Slot { size: 8, alignment: 8, risk: Risk::Guard, host: None });
             let (copy, value) = (self.append(Node::address(Opcode::SlotAddress, slot.0, 0)), self.guard_value());
             let store = Node::new(Opcode::Store, Type::VOID, [value, copy]);
             self.emit(store.with_access(Access::aligned(8)).with_flags(Flags::VOLATILE));

@@ -203,7 +203,7 @@ impl Legalizer<'_> {
         }
     }
 
-    /// An address that needs arithmetic is computed anew for each use, since the result has a place.
+    /// A loose node, or an address that needs arithmetic, is computed anew for each use, since the result has a place.
     fn copy_floating(&mut self, value: Value) -> Value {
         let node = self.input.nodes[value];
         let offset = node.immediate();
@@ -228,7 +228,8 @@ impl Legalizer<'_> {
                 }
                 self.append(node)
             }
-            _ => self.append(node),
+            opcode if opcode.is_floating() => self.append(node),
+            _ => return self.copy_node(node),
         };
         self.map[value] = copy;
         copy

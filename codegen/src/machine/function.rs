@@ -41,6 +41,8 @@ pub struct MachineBlock {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SlotKind {
     Local(rcc_ir::Risk),
+    /// A local that lies in the memory of another.
+    Guest(SlotId),
     Spill,
     /// Among the arguments on the stack, this many bytes above the first.
     Incoming(u32),
@@ -71,6 +73,14 @@ pub struct Frame {
     /// By how much the arguments of a tail call may outgrow the function's own.
     pub argument_growth: u32,
     pub saves_all_registers: bool,
+}
+
+impl Frame {
+    /// The slot that has the memory of `slot`.
+    #[inline]
+    pub fn host(&self, slot: SlotId) -> SlotId {
+        if let SlotKind::Guest(host) = self.slots[slot].kind { host } else { slot }
+    }
 }
 
 /// Read-only data that the code loads, aligned to its size.

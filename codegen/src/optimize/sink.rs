@@ -81,8 +81,8 @@ impl Sinker {
         let is_traced = inspect::is_traced!(SINKING);
         let successors = &function.blocks[block].successors;
         for (edge, position) in successors.iter().zip(0..) {
-            let spot =
-                Spot { block, edge: (successors.len() > 1 && edge.kind == EdgeKind::Normal).then_some(position) };
+            let can_split = edge.kind == EdgeKind::Normal || !structure.has_rigid_entry(edge.target);
+            let spot = Spot { block, edge: (successors.len() > 1 && can_split).then_some(position) };
             function.arguments(edge).iter().for_each(|&argument| self.note_use(argument, spot, structure));
         }
         let span = function.blocks[block].instructions;

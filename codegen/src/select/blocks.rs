@@ -30,7 +30,7 @@ impl Selector<'_> {
         let slots = slots.map(|slot| FrameSlot {
             size: slot.size,
             alignment: slot.alignment,
-            kind: SlotKind::Local(slot.risk),
+            kind: slot.host.map_or(SlotKind::Local(slot.risk), SlotKind::Guest),
         });
         machine.frame.slots.raw.extend(slots);
 

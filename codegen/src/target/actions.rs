@@ -61,8 +61,29 @@ pub struct Actions {
     pub is_float_immediate: fn(Type, i64) -> bool,
     /// The most stores into which `memcpy`, `memmove` or `memset` is unrolled.
     pub inline_stores: u32,
-    /// The largest constant that an address can hold beside both a base and an index.
+    pub addressing: Addressing,
+}
+
+/// What the address of a load or store can hold.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Addressing {
+    /// The largest constant that is usually free beside a base.
+    pub offset_limit: u64,
+    /// The same, beside both a base and an index.
     pub indexed_offset_limit: u64,
+    /// Any access can shift its index this far.
+    pub shift_limit: u32,
+    /// Whether an index can also be scaled by the size of the access.
+    pub scales_by_size: bool,
+    /// The largest step that an access can give its base on the way.
+    pub free_step_limit: u64,
+}
+
+impl Addressing {
+    pub fn takes_index(&self, bytes: u32, shift: u32, has_offset: bool) -> bool {
+        (shift <= self.shift_limit || self.scales_by_size && bytes.trailing_zeros() == shift)
+            && (!has_offset || self.indexed_offset_limit > 0)
+    }
 }
 
 impl Default for Actions {
@@ -79,7 +100,7 @@ impl Default for Actions {
             wider_vector_feature: None,
             is_float_immediate: |_, bits| bits == 0,
             inline_stores: 8,
-            indexed_offset_limit: 0,
+            addressing: Addressing::default(),
         };
         let everywhere = [Load, Store, Bitcast, Native, Fence, Prefetch, StackSave, StackRestore, Trap, DebugTrap];
         actions.set(Action::Legal, &everywhere, &REGISTER_TYPES);

@@ -1,6 +1,6 @@
 //! What x86-64 can do, for the legalizer.
 
-use rcc_codegen::target::{Action, Actions};
+use rcc_codegen::target::{Action, Actions, Addressing};
 use rcc_ir::Opcode;
 use rcc_ir::Opcode::*;
 use rcc_ir::{Condition, Type};
@@ -34,7 +34,8 @@ pub fn mask_predicate(condition: Condition) -> Option<i64> {
 pub fn for_features(features: u64) -> Actions {
     let mut actions = Actions::default();
     actions.has_extended_float = true;
-    actions.indexed_offset_limit = i32::MAX as u64;
+    actions.addressing =
+        Addressing { offset_limit: 1 << 29, indexed_offset_limit: 1 << 29, shift_limit: 3, ..Addressing::default() };
     actions.wider_vector_feature = (features & AVX512F != 0).then_some("avx512f");
     let legal_with = |feature: u64, otherwise| if features & feature != 0 { Action::Legal } else { otherwise };
 

@@ -89,7 +89,9 @@ impl Legalizer<'_> {
         let [base, offset, _] = self.node(sum).words;
         sum.0 >= self.block_start
             && self.node(base).opcode != Opcode::Phi
-            && self.constant_of(offset).is_some_and(|offset| offset.unsigned_abs() <= self.actions.indexed_offset_limit)
+            && self
+                .constant_of(offset)
+                .is_some_and(|offset| offset.unsigned_abs() <= self.actions.addressing.indexed_offset_limit)
     }
 
     #[inline]

@@ -22,7 +22,7 @@ record!(Frame {
 record!(FrameSlot { "type": kind, "size": size, "alignment": alignment }
     from Self { kind: SlotKind::Local(Risk::None), size: 0, alignment: 1 });
 
-variants!(SlotKind { "local": Local { 0: risk }, "spill-slot": Spill, "incoming": Incoming { 0: offset } });
+variants!(SlotKind { "local": Local { 0: risk }, "guest": Guest { 0: host }, "spill-slot": Spill, "incoming": Incoming { 0: offset } });
 
 variants!(Risk {
     "plain": None,

@@ -1,6 +1,6 @@
 //! Address arithmetic and stack allocation.
 
-use rcc_ir::{Flags, Node, Opcode, Slot, Type, Value};
+use rcc_ir::{Flags, LifetimeMark, Node, Opcode, Slot, SlotId, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Builder, Operand, Shape, SourceType, Types};
@@ -137,6 +137,15 @@ impl Builder<'_> {
         if self.function.ty(value) == ty { value } else { self.vector(ty, &vec![value; ty.lanes() as usize]) }
     }
 
+    pub(super) fn mark_lifetime(&mut self, address: Value, is_start: bool) {
+        let node = self.function.nodes[address];
+        let slot = (node.opcode == Opcode::SlotAddress && node.immediate() == 0).then(|| SlotId(node.data()));
+        if !matches!(node.opcode, Opcode::DynamicAlloca | Opcode::Undefined | Opcode::Constant) {
+            let position = Value(self.function.nodes.len() as u32);
+            self.function.lifetimes.push(LifetimeMark { position, slot, is_start });
+        }
+    }
+
     pub fn allocate(
         &mut self,
         types: &Types,
@@ -155,7 +164,7 @@ impl Builder<'_> {
             (Some(size), _) if self.function.blocks.is_empty() => {
                 // Distinct objects have distinct addresses.
                 let risk = self.risk(types, ty, known_count != Some(1), size);
-                let slot = self.function.slots.push(Slot { size: size.max(1), alignment, risk });
+                let slot = self.function.slots.push(Slot { size: size.max(1), alignment, risk, host: None });
                 self.push(Node::address(Opcode::SlotAddress, slot.0, 0))
             }
             (_, count) => {

@@ -28,6 +28,11 @@ impl Builder<'_> {
             (Intrinsic::Ignored, _) if result == SourceType::VOID => Operand::VOID,
             (Intrinsic::Ignored, _) => self.constant(types, &Constant { ty: result, form: Form::Undefined })?,
             (Intrinsic::Identity, [first, ..]) => first.operand,
+            // Up to LLVM 21, a size comes first.
+            (Intrinsic::Lifetime { is_start }, [.., address]) => {
+                self.mark_lifetime(self.single(address.operand)?, is_start);
+                Operand::VOID
+            }
             (Intrinsic::IsConstant, [only]) => {
                 let is_constant = self.leaves(types, only.operand).iter().all(|&leaf| self.is_literal(leaf));
                 Operand { ty: SourceType::BOOLEAN, value: self.integer(Type::I1, is_constant.into()) }

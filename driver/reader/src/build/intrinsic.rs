@@ -14,6 +14,9 @@ pub enum Intrinsic {
     Ignored,
     /// Gives its first argument; the others need not be read.
     Identity,
+    Lifetime {
+        is_start: bool,
+    },
     /// Gives this integer.
     Literal(i64),
     /// A call to this routine.
@@ -163,7 +166,8 @@ pub(super) fn direct_opcode(stem: &str) -> Option<Opcode> {
 fn special(stem: &str) -> Option<Intrinsic> {
     use {Intrinsic as Kind, Opcode::*};
     Some(match stem {
-        "lifetime.start" | "lifetime.end" | "invariant.start" | "invariant.end" | "assume" | "va_end" => Kind::Ignored,
+        "lifetime.start" | "lifetime.end" => Kind::Lifetime { is_start: stem == "lifetime.start" },
+        "invariant.start" | "invariant.end" | "assume" | "va_end" => Kind::Ignored,
         "dbg.value" | "dbg.declare" | "dbg.assign" | "dbg.label" | "var.annotation" | "fake.use" => Kind::Ignored,
         "experimental.noalias.scope.decl" | "donothing" | "sideeffect" => Kind::Ignored,
         "pseudoprobe" | "pcmarker" | "codeview.annotation" => Kind::Ignored,

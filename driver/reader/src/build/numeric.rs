@@ -157,7 +157,7 @@ impl Builder<'_> {
         if !ty.is_float() || second == Type::VOID || second.with_element(ty.element()) != ty {
             return Err(self.mismatch());
         }
-        let slot = self.function.slots.push(Slot { size: 16, alignment: 16, risk: Risk::None });
+        let slot = self.function.slots.push(Slot { size: 16, alignment: 16, risk: Risk::None, host: None });
         let place =
             Operand { ty: SourceType::POINTER, value: self.push(Node::address(Opcode::SlotAddress, slot.0, 0)) };
         let wide = if ty.element_bits() == 16 { Type::F32 } else { ty.element() };

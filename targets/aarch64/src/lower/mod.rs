@@ -9,7 +9,7 @@ use rcc_codegen::legalize::Legalizer;
 use rcc_codegen::machine::RegisterSet;
 use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::select::Patterns;
-use rcc_codegen::target::{Action, Actions, CallingConvention, Lowering};
+use rcc_codegen::target::{Action, Actions, Addressing, CallingConvention, Lowering};
 use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
 
 use crate::instructions::*;
@@ -19,6 +19,8 @@ const NARROW_VECTORS: &[Type] = &[Type::V16I8, Type::V8I16, Type::V4I32];
 
 pub fn actions() -> Actions {
     let mut actions = Actions::default();
+    actions.addressing =
+        Addressing { offset_limit: 1024, scales_by_size: true, free_step_limit: 255, ..Addressing::default() };
     set_integer_actions(&mut actions);
     set_float_actions(&mut actions);
     set_vector_actions(&mut actions);

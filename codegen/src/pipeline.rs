@@ -138,6 +138,8 @@ const PASSES: &[Pass] = passes! {
     "machine-sink", Optional, SSA, |w, _, c| w.sinker.run(&mut w.machine, &mut w.structure, c);
     /// Moves a loop variable's step behind the last use of its old value
     "delay-steps", Optional, SSA, |w, _, _| w.delayer.run(&mut w.machine, &w.structure);
+    /// Gives new registers to the values that cross the likely place of the prologue
+    "isolate-early-exits", Optional, SSA, |w, _, c| w.wrapper.isolate(&mut w.machine, &w.structure, c);
     /// Isolates the phis of edges that cannot be split; the others stay until they become moves
     "phi-node-elimination", Optimizing, SSA, |w, _, _| allocate::prepare_phis(&mut w.machine, &w.structure);
     /// Finds live intervals and their value numbers
@@ -152,6 +154,8 @@ const PASSES: &[Pass] = passes! {
     "tail-merge", Optional, ALLOCATED, |w, _, c| w.merger.run(&mut w.machine, c.target);
     /// Threads jumps through empty blocks
     "branch-folder", Optional, ALLOCATED, |w, _, c| w.threader.run(&mut w.machine, c.target);
+    /// Moves the prologue past early exits that need no frame
+    "shrink-wrap", Optional, ALLOCATED, |w, _, c| w.wrapper.run(&mut w.machine, &mut w.structure, c);
     /// Orders the blocks, and aligns hot loops
     "block-placement", Optional, ALLOCATED, |w, _, c| w.placer.run(&mut w.machine, &mut w.structure, c);
     /// Copies short blocks into those that jump to them
@@ -163,7 +167,7 @@ const PASSES: &[Pass] = passes! {
     /// Lays out the frame, and describes it for unwinding
     "prologepilog", Always, FINISHED, |w, _, c| w.frame.run(&mut w.machine, c)?;
     /// Makes the target's own rewrites of finished code
-    "peephole", Optional, FINISHED, |w, _, c| c.target.polish(&mut w.machine);
+    "peephole", Optional, FINISHED, |w, _, c| c.target.polish(&mut w.machine, c.attributes);
     /// Does nothing, so that machine IR is only read and written
     "none", OnRequest, FINISHED, |_, _, _| ();
     /// Writes the control-flow graph for Graphviz
@@ -200,6 +204,7 @@ struct Workspace {
     dead_code: optimize::DeadCode,
     sinker: optimize::Sinker,
     delayer: optimize::Delayer,
+    wrapper: frame::ShrinkWrapper,
     editor: allocate::Editor,
     greedy: allocate::GreedyAllocator,
     quick: allocate::QuickAllocator,

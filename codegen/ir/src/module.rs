@@ -109,6 +109,8 @@ pub struct Attributes {
     pub no_optimization: bool,
     pub optimize_for_size: bool,
     pub is_cold: bool,
+    /// `nobuiltin`.
+    pub is_not_builtin: bool,
     pub no_red_zone: bool,
     pub no_jump_tables: bool,
     pub returns_twice: bool,

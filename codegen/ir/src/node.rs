@@ -17,6 +17,8 @@ bitflags::bitflags! {
         const DISJOINT = 8;
         const NON_NEGATIVE = 16;
         const ZERO_IS_POISON = 32;
+        /// On a legal unsigned compare: no operand has more bits than a narrow load among them.
+        const AS_NARROW_AS_LOADS = 64;
         /// On a select or branch: a branch predictor would do badly.
         const UNPREDICTABLE = 128;
 

@@ -103,6 +103,8 @@ pub struct CallSite {
     pub tail: Tail,
     /// The call or its callee is marked `cold`.
     pub is_cold: bool,
+    /// Unless it is marked `nobuiltin`, a routine of the C library may be known by its name.
+    pub is_builtin: bool,
     /// An exception in it takes the block's unwind edge.
     pub is_invoke: bool,
     /// `nocf_check`: the callee may lack the mark of a branch target.

@@ -13,7 +13,7 @@ use self::affinity::{Affinity, Connection, Obstacle};
 use crate::Error;
 use crate::analysis::{Intervals, Segment, Structure, Tie};
 use crate::inspect::{self, trace};
-use crate::machine::{Class, MachineFunction, Register, Virtual};
+use crate::machine::{Class, Effects, MachineFunction, Register, Virtual};
 use crate::target::Description;
 
 const STEPS_PER_POINT: usize = 64;
@@ -155,7 +155,8 @@ impl Coalescer {
                 }
             }
             let frequency = structure.frequencies[block];
-            for &instruction in function.code(block) {
+            for &instruction in function.code(block).iter().filter(|instruction| !instruction.has(Effects::FRAME_SETUP))
+            {
                 let tied =
                     || Tie::of(function, instruction, descriptions).map(|tie| (tie.defined, tie.used, tie.alternative));
                 let copied = function.as_copy(instruction).map(|(to, from)| (to, from, None));

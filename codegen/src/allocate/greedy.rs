@@ -272,9 +272,12 @@ impl Assigner {
     fn is_worth_splitting(&self, id: PieceId) -> bool {
         const POINTS_PER_USE: f32 = 64.0;
         const POINTS_PER_COST: f32 = 256.0;
+        /// Such as the state of an interpreter, whose loop looks far colder than it is.
+        const HOT_COST: f32 = 12.0;
         let piece = &self.pieces.all[id];
         let length: u32 = self.pieces.ranges_of(id).iter().map(|range| range.len()).sum();
-        piece.uses.len() > 1 && length as f32 <= POINTS_PER_USE * piece.uses.len() as f32 + POINTS_PER_COST * piece.cost
+        let is_dense = length as f32 <= POINTS_PER_USE * piece.uses.len() as f32 + POINTS_PER_COST * piece.cost;
+        piece.uses.len() > 1 && (is_dense || piece.cost >= HOT_COST)
     }
 
     fn hottest_loops(&self, id: PieceId, problem: &Problem) -> impl Iterator<Item = LoopId> + use<> {

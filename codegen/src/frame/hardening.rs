@@ -4,7 +4,7 @@ use rcc_ir::{IndexVec, Location};
 
 use super::FrameShape;
 use crate::Context;
-use crate::machine::{Bank, CodeBuilder, Effects, Instruction, MachineFunction, RegisterSet};
+use crate::machine::{Bank, CodeBuilder, Effects, Instruction, MachineFunction, MachineOpcode, RegisterSet};
 
 /// Those to zero on return, given the ones that the function uses.
 pub fn cleared_registers(context: &Context, shape: &FrameShape, used: RegisterSet) -> RegisterSet {
@@ -43,6 +43,9 @@ pub fn mark_entries(function: &mut MachineFunction, context: &Context, buffer: &
             location: Location::NONE,
             extra_effects: if position == 0 { Effects::FRAME_SETUP } else { Effects::empty() },
         };
+        let is_unwind_step = |index: &usize| code.function.instructions[*index].opcode == MachineOpcode::UNWIND;
+        let steps = span.range().take_while(is_unwind_step).count();
+        code.code.extend_from_slice(&code.function.instructions[span.range()][..steps]);
         if marks && (is_jumped_to || position == 0 && !context.attributes.is_untracked) {
             target.mark_branch_target(&mut code, position == 0);
         }
@@ -50,7 +53,7 @@ pub fn mark_entries(function: &mut MachineFunction, context: &Context, buffer: &
             (0..padding).for_each(|_| target.pad(&mut code));
         }
         code.extra_effects = Effects::empty();
-        for index in span.range() {
+        for index in span.range().skip(steps) {
             let instruction = code.function.instructions[index];
             code.code.push(instruction);
             // `longjmp` comes back by an indirect jump.

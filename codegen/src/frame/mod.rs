@@ -1,23 +1,27 @@
 //! Lays out the stack frame, writes the prologue and epilogues, and replaces slots by addresses.
 //!
 //! From high addresses to low, a frame holds the caller's stack arguments, the saved registers, the slots (the
-//! guard, then arrays, and the smallest lowest, so that most offsets are short), and the arguments of calls.
+//! guard, then arrays, and the most used for their size nearest to the base register), and the arguments of calls.
 //! No slot needs more than the stack's own
 //! alignment: the legalizer aligns larger ones by arithmetic. This pass runs after block placement, so the unwind
 //! state that it describes follows the final order of the code.
 
 mod hardening;
 mod sharing;
+mod shrink;
 
 pub(crate) use sharing::SlotSharer;
+pub(crate) use shrink::ShrinkWrapper;
 
 use crate::machine::Frame;
 use crate::target::CallingConvention;
+use rcc_ir::{BlockId, IndexVec, Location, SlotId};
 use rcc_ir::{Hardening, Risk};
-use rcc_ir::{IndexVec, Location, SlotId};
 use rcc_objwriter::UnwindStep;
 
-use crate::machine::{CodeBuilder, Effects, Instruction, MachineFunction, Operand, Register, RegisterSet, SlotKind};
+use crate::machine::{
+    CodeBuilder, Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet, SlotKind,
+};
 use crate::{Context, Error};
 
 pub const STACK_ALIGNMENT: u32 = 16;
@@ -58,7 +62,11 @@ pub struct FramePlan {
 pub struct FrameLowering {
     /// From the start of the body; `None` for a slot that no instruction names.
     offsets: IndexVec<SlotId, Option<i64>>,
+    use_counts: IndexVec<SlotId, u32>,
     order: Vec<SlotId>,
+    is_framed: IndexVec<BlockId, bool>,
+    pending: Vec<BlockId>,
+    prologue: Vec<Instruction>,
     code: Vec<Instruction>,
 }
 
@@ -82,13 +90,18 @@ impl FrameLowering {
             has_frame_pointer: frame.has_frame_pointer,
             is_dynamic: frame.is_dynamic,
             may_use_red_zone: !frame.has_calls && !frame.is_dynamic && !attributes.no_red_zone && !is_realigned,
-            body_bytes: self.place_slots(function)?,
+            body_bytes: self.place_slots(function, context.target.keeps_body_below_frame_pointer())?,
         };
         if attributes.is_naked && shape.body_bytes > 0 {
             return Err(Error("a naked function cannot have a stack frame".into()));
         }
         let cleared = hardening::cleared_registers(context, &shape, survey.written | function.live_in);
         let layout = Layout { shape, plan: context.target.plan_frame(&shape), cleared };
+        self.find_framed_blocks(function);
+        self.prologue.clear();
+        if !attributes.is_naked {
+            self.write_prologue(function, context, &layout);
+        }
         for position in 0..function.layout.len() {
             self.rewrite(function, context, position, &layout);
         }
@@ -99,6 +112,7 @@ impl FrameLowering {
     /// Also notes the slots in use.
     fn survey(&mut self, function: &MachineFunction) -> Survey {
         self.offsets.reset(function.frame.slots.len(), None);
+        self.use_counts.reset(function.frame.slots.len(), 0);
         self.order.clear();
         let mut survey = Survey::default();
         for &instruction in function.layout.iter().flat_map(|&block| function.code(block)) {
@@ -110,6 +124,7 @@ impl FrameLowering {
                     Operand::Clobbers(registers) => survey.clobbered |= registers,
                     Operand::Slot(slot) => {
                         let host = function.frame.host(slot);
+                        self.use_counts[host] += 1;
                         if self.offsets[host].replace(0).is_none() {
                             self.order.push(host);
                         }
@@ -124,11 +139,18 @@ impl FrameLowering {
         survey
     }
 
-    fn place_slots(&mut self, function: &MachineFunction) -> Result<i64, Error> {
+    fn place_slots(&mut self, function: &MachineFunction, is_below_base: bool) -> Result<i64, Error> {
         let slots = &function.frame.slots;
         self.order.retain(|&slot| !matches!(slots[slot].kind, SlotKind::Incoming(_)));
         let risk = |slot: SlotId| if let SlotKind::Local(risk) = slots[slot].kind { risk } else { Risk::None };
-        self.order.sort_unstable_by_key(|&slot| (risk(slot), slots[slot].size, slot));
+        let sparseness = |slot: SlotId| slots[slot].size.max(8).saturating_mul(64) / u64::from(self.use_counts[slot]);
+        // Slots of about the same density go by alignment, which leaves few gaps.
+        self.order.sort_by_cached_key(|&slot| {
+            (risk(slot), sparseness(slot).checked_ilog2(), slots[slot].alignment, sparseness(slot))
+        });
+        if function.frame.is_dynamic && self.order.iter().all(|&slot| risk(slot) == Risk::None) && is_below_base {
+            self.order.reverse();
+        }
         let mut end = u64::from(function.frame.outgoing_bytes);
         for &slot in &self.order {
             end = end.next_multiple_of(slots[slot].alignment.max(1).into());
@@ -141,27 +163,56 @@ impl FrameLowering {
         Ok(end as i64)
     }
 
-    fn rewrite(&mut self, function: &mut MachineFunction, context: &Context, position: usize, layout: &Layout) {
-        let (target, block) = (context.target, function.layout[position]);
-        let (span, is_last) = (function.blocks[block].instructions, position + 1 == function.layout.len());
-        let has_frame = !context.attributes.is_naked;
-        self.code.clear();
-        let mut code = CodeBuilder {
-            function,
-            descriptions: target.descriptions(),
-            code: &mut self.code,
-            location: Location::NONE,
-            extra_effects: Effects::FRAME_SETUP,
-        };
-        if position == 0 && has_frame {
-            let growth = code.function.frame.argument_growth;
-            if growth > 0 {
-                target.shift_stack(&mut code, -i64::from(growth));
+    /// Marks the blocks in which the frame exists.
+    fn find_framed_blocks(&mut self, function: &MachineFunction) {
+        let save_point = function.frame.save_point;
+        self.is_framed.reset(function.blocks.len(), save_point == BlockId::ENTRY);
+        self.pending.push(save_point);
+        while let Some(block) = self.pending.pop() {
+            if !std::mem::replace(&mut self.is_framed[block], true) {
+                self.pending.extend(function.blocks[block].successors.iter().map(|edge| edge.target));
             }
-            target.prologue(&mut code, &layout.shape, &layout.plan);
         }
-        code.extra_effects = Effects::empty();
-        let keeps_unwind_state = !is_last && !code.function.unwind_steps.is_empty();
+    }
+
+    fn write_prologue(&mut self, function: &mut MachineFunction, context: &Context, layout: &Layout) {
+        let (target, growth) = (context.target, function.frame.argument_growth);
+        let mut code = builder(function, context, &mut self.prologue);
+        code.extra_effects = Effects::FRAME_SETUP;
+        if growth > 0 {
+            target.shift_stack(&mut code, -i64::from(growth));
+        }
+        target.prologue(&mut code, &layout.shape, &layout.plan);
+    }
+
+    fn rewrite(&mut self, function: &mut MachineFunction, context: &Context, position: usize, layout: &Layout) {
+        let (block, save_point) = (function.layout[position], function.frame.save_point);
+        let starts_framed = |block: &BlockId| self.is_framed[*block] && *block != save_point;
+        let was_framed = position > 0 && self.is_framed[function.layout[position - 1]];
+        let keeps_unwind_state =
+            function.layout.get(position + 1).is_some_and(starts_framed) && !function.unwind_steps.is_empty();
+        let span = function.blocks[block].instructions;
+        self.code.clear();
+        let mut code = builder(function, context, &mut self.code);
+        // The state on entry stays on the unwinder's stack, and the prologue's steps lead from it to that of the frame.
+        match (was_framed, starts_framed(&block)) {
+            (false, true) => {
+                for &step in self.prologue.iter().filter(|instruction| instruction.opcode == MachineOpcode::UNWIND) {
+                    code.code.push(Instruction {
+                        effects: step.effects - Effects::FRAME_SETUP,
+                        ..code.function.duplicate(step)
+                    });
+                }
+            }
+            (true, false) => {
+                [UnwindStep::RestoreState, UnwindStep::RememberState].into_iter().for_each(|step| code.unwind(step))
+            }
+            _ if position == 0 && block != save_point => code.unwind(UnwindStep::RememberState),
+            _ => {}
+        }
+        if block == save_point {
+            code.code.extend_from_slice(&self.prologue);
+        }
         for index in span.range() {
             let instruction = code.function.instructions[index];
             code.location = instruction.location;
@@ -172,21 +223,33 @@ impl FrameLowering {
             });
             if let Some((position, slot)) = slot {
                 let (base, offset) = layout.locate(&code.function.frame, slot, self.offsets[slot]);
-                target.resolve_slot(&mut code, instruction, position, base, offset);
-            } else if instruction.effects.contains(Effects::RETURN) && has_frame {
+                context.target.resolve_slot(&mut code, instruction, position, base, offset);
+            } else if !instruction.has(Effects::RETURN) || context.attributes.is_naked {
+                code.code.push(instruction);
+            } else if !self.is_framed[block] {
+                layout.exit(&mut code, context, instruction);
+            } else {
                 if keeps_unwind_state {
                     code.unwind(UnwindStep::RememberState);
                 }
-                layout.leave(&mut code, context, instruction);
+                context.target.epilogue(&mut code, &layout.shape, &layout.plan);
+                layout.exit(&mut code, context, instruction);
                 if keeps_unwind_state {
                     code.unwind(UnwindStep::RestoreState);
                 }
-            } else {
-                code.code.push(instruction);
             }
         }
         function.set_code(block, &self.code);
     }
+}
+
+fn builder<'a>(
+    function: &'a mut MachineFunction,
+    context: &Context,
+    code: &'a mut Vec<Instruction>,
+) -> CodeBuilder<'a> {
+    let descriptions = context.target.descriptions();
+    CodeBuilder { function, descriptions, code, location: Location::NONE, extra_effects: Effects::empty() }
 }
 
 /// What the body of a function does with registers.
@@ -235,9 +298,8 @@ impl Layout {
         }
     }
 
-    /// Writes an epilogue that ends in `exit`.
-    fn leave(&self, code: &mut CodeBuilder, context: &Context, exit: Instruction) {
-        context.target.epilogue(code, &self.shape, &self.plan);
+    /// Writes `exit`, and what precedes it once the frame is gone.
+    fn exit(&self, code: &mut CodeBuilder, context: &Context, exit: Instruction) {
         if let Some(&Operand::Immediate(released)) =
             code.function.operands(exit).iter().find(|it| matches!(it, Operand::Immediate(_)))
         {

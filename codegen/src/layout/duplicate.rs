@@ -87,6 +87,7 @@ fn is_copyable(function: &MachineFunction, block: BlockId, target: BlockId) -> b
     let ends_in_lone_jump = function.first_terminator(block) + 1 == function.code(block).len();
     let code = function.code(target);
     ends_in_lone_jump
+        && target != function.frame.save_point
         && code.last().is_some_and(|last| last.has(Effects::NO_FALL_THROUGH))
         && !code.iter().any(|instruction| {
             instruction.has(Effects::CALL | Effects::ORDERED) && !instruction.has(Effects::TERMINATOR)

@@ -16,6 +16,7 @@ mod builder;
 mod combine;
 mod control;
 mod hardening;
+mod idioms;
 mod masked;
 mod operations;
 mod types;
@@ -68,6 +69,7 @@ impl Legalization {
             location: Location::NONE,
             abi: abi::State::default(),
             guard: None,
+            quotient: None,
             error: None,
         };
         self.flow.reverse_postorder().iter().for_each(|&block| legalizer.copy_block(block));
@@ -130,6 +132,8 @@ pub struct Legalizer<'a> {
     location: Location,
     abi: abi::State,
     guard: Option<hardening::Guard>,
+    /// A later division of the input, and the quotient that it can use.
+    quotient: Option<(Value, Value)>,
     error: Option<Error>,
 }
 
@@ -152,6 +156,7 @@ impl Legalizer<'_> {
                 Opcode::Parameter => self.abi.parameters[node.data() as usize],
                 Opcode::Result => self.abi.results[node.data() as usize],
                 Opcode::Exception => self.append(node),
+                Opcode::Call if self.inline_routine(value) => continue,
                 Opcode::Call if self.copy_call(block, value) => return,
                 Opcode::Call => continue,
                 Opcode::InlineAssembly => {
@@ -166,6 +171,8 @@ impl Legalizer<'_> {
                 {
                     self.copy_atomic(node)
                 }
+                Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem => self.copy_division(block, value),
+                Opcode::Trunc if node.ty.is_vector() => self.copy_truncation(node),
                 Opcode::Pin => self.copy_pin(node),
                 Opcode::VaArgument => self.copy_va_argument(node),
                 Opcode::SaveRegisters => self.append(node),

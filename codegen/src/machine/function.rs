@@ -41,8 +41,8 @@ pub struct MachineBlock {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SlotKind {
     Local(rcc_ir::Risk),
-    /// A local that lies in the memory of another.
-    Guest(SlotId),
+    /// A local that lies in the memory of the one with this number.
+    Guest(u32),
     Spill,
     /// Among the arguments on the stack, this many bytes above the first.
     Incoming(u32),
@@ -73,13 +73,15 @@ pub struct Frame {
     /// By how much the arguments of a tail call may outgrow the function's own.
     pub argument_growth: u32,
     pub saves_all_registers: bool,
+    /// The block that the prologue opens. The frame exists in just the blocks that it reaches, which it dominates.
+    pub save_point: BlockId,
 }
 
 impl Frame {
     /// The slot that has the memory of `slot`.
     #[inline]
     pub fn host(&self, slot: SlotId) -> SlotId {
-        if let SlotKind::Guest(host) = self.slots[slot].kind { host } else { slot }
+        if let SlotKind::Guest(host) = self.slots[slot].kind { SlotId(host) } else { slot }
     }
 }
 

@@ -46,7 +46,7 @@ bitflags::bitflags! {
         const RELAXABLE = 1 << 10;
         /// Costs about as much as a copy. If it reads no virtual register, changing memory or flags, it can be redone anywhere.
         const CHEAP = 1 << 11;
-        /// Part of the prologue.
+        /// Part of the prologue. A copy with this effect goes beside that, and is not coalesced.
         const FRAME_SETUP = 1 << 12;
     }
 }

@@ -107,6 +107,13 @@ impl CommonSubexpressions {
         if let Some((_, source)) = function.as_copy(this.instruction) {
             return source.as_virtual();
         }
+        // The constants of different edges must stay apart to sink onto them.
+        if function.blocks[this.block].successors.len() > 2
+            && function.is_rematerializable(this.instruction)
+            && this.instruction.has(Effects::CHEAP)
+        {
+            return None;
+        }
         let hash = FxBuildHasher.hash_one((this.instruction.opcode, &function.operands(this.instruction)[1..]));
         let known = self.known.entry(hash).or_insert(this);
         let is_reusable = known.result != this.result

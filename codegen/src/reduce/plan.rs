@@ -3,7 +3,7 @@
 use rcc_ir::{Function, IndexVec, Opcode, Value};
 use smallvec::{SmallVec, smallvec};
 
-use super::progressions::{Access, Members, Progressions};
+use super::progressions::{Access, Members, Progressions, Variable};
 use super::sum::Sum;
 use crate::Context;
 use crate::machine::Bank;
@@ -12,7 +12,7 @@ use crate::target::Addressing;
 /// How many trips share the cost of what is computed ahead of the loop.
 const TRIPS: f32 = 10.0;
 /// In instructions for each trip.
-const LEAST_GAIN: f32 = 0.4;
+const LEAST_GAIN: f32 = 0.25;
 /// Registers that are left for the loop's other values.
 const OTHER_REGISTERS: usize = 5;
 
@@ -105,8 +105,14 @@ impl Planner<'_> {
     fn present_price(&self) -> Price {
         let mut price = Price::default();
         let members = self.kept | self.add_exit_test(&mut price);
-        let members = self.found.accesses.iter().fold(members, |members, access| members | self.unfolded(access));
-        self.add_members(&mut price, members);
+        let addresses = self.found.accesses.iter().map(|access| self.unfolded(access));
+        // A variable whose old and next value both give addresses is copied on each trip.
+        for Variable { phi, next } in &self.found.variables {
+            let mut users =
+                addresses.clone().filter(|needs| needs >> phi & 1 != 0).skip_while(|needs| needs >> next & 1 == 0);
+            price.running += f32::from(users.any(|needs| needs >> next & 1 == 0));
+        }
+        self.add_members(&mut price, addresses.fold(members, |members, needs| members | needs));
         price
     }
 

@@ -30,7 +30,7 @@ impl Selector<'_> {
         let slots = slots.map(|slot| FrameSlot {
             size: slot.size,
             alignment: slot.alignment,
-            kind: slot.host.map_or(SlotKind::Local(slot.risk), SlotKind::Guest),
+            kind: slot.host.map_or(SlotKind::Local(slot.risk), |host| SlotKind::Guest(host.0)),
         });
         machine.frame.slots.raw.extend(slots);
 

@@ -6,7 +6,8 @@ use rcc_ir::{AbiValue, CallId, Opcode, Passing, Span, SymbolId, Value};
 
 use super::{Selector, class_of};
 use crate::machine::{MachineOpcode, Modifier, Operand, Register};
-use crate::target::ExtendedResult;
+use crate::target::{Callee, ExtendedResult};
+use smallvec::{SmallVec, smallvec};
 
 fn register_of(value: &AbiValue) -> Register {
     match value.passing {
@@ -91,25 +92,46 @@ impl<'a> Selector<'a> {
         (!binds_eagerly).then(|| self.symbol(callee, Modifier::Plt))
     }
 
+    fn call_through_memory(&mut self, callee: Value, argument_count: usize) -> Option<(MachineOpcode, [Operand; 4])> {
+        /// With more, too few registers might be left for the address.
+        const MAX_ARGUMENTS: usize = 8;
+        let node = self.node(callee);
+        let place = match node.opcode {
+            Opcode::SymbolAddress | Opcode::RuntimeAddress => Callee::InGot(callee),
+            Opcode::Load
+                if self.can_absorb_load(callee)
+                    && node.access().narrow_bytes == 0
+                    && argument_count <= MAX_ARGUMENTS =>
+            {
+                Callee::At(node.words[0])
+            }
+            _ => return None,
+        };
+        self.context.target.call_through_memory(self, place)
+    }
+
     pub(super) fn select_call(&mut self, call: Value) {
         let node = self.node(call);
         let CallSite { signature, is_invoke, is_untracked, .. } = self.function.calls[CallId(node.data())];
         let convention = self.context.convention(&signature).expect("the legalizer has refused the others");
         let is_tail = node.opcode == Opcode::TailCall;
         let (&callee, arguments) = self.function.operands(call).split_first().expect("a call has a callee");
-        let (opcode, mut target) = match self.direct_callee(callee) {
-            Some(address) => (if is_tail { convention.tail_call } else { convention.call }, address),
-            None if is_tail => (convention.indirect_tail_call, self.operand(callee)),
-            None if is_untracked => (convention.untracked_call, self.operand(callee)),
-            None => (convention.indirect_call, self.operand(callee)),
+        let (opcode, mut target): (_, SmallVec<[Operand; 4]>) = match self.direct_callee(callee) {
+            Some(address) => (if is_tail { convention.tail_call } else { convention.call }, smallvec![address]),
+            None if is_tail => (convention.indirect_tail_call, smallvec![self.operand(callee)]),
+            None if is_untracked => (convention.untracked_call, smallvec![self.operand(callee)]),
+            None if let Some((opcode, parts)) = self.call_through_memory(callee, arguments.len()) => {
+                (opcode, parts.into())
+            }
+            None => (convention.indirect_call, smallvec![self.operand(callee)]),
         };
         self.pass_in_registers(arguments, signature.parameters);
         if opcode == convention.indirect_tail_call {
-            self.copy(convention.scratch, target);
-            target = Operand::used(convention.scratch);
+            self.copy(convention.scratch, target[0]);
+            target[0] = Operand::used(convention.scratch);
         }
         let start = self.machine.operands.len();
-        self.machine.operands.push(target);
+        self.machine.operands.extend(target);
         self.list_registers(signature.parameters, Operand::used);
         if is_tail {
             self.release_arguments(signature.popped_bytes);

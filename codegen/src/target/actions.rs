@@ -61,6 +61,10 @@ pub struct Actions {
     pub is_float_immediate: fn(Type, i64) -> bool,
     /// The most stores into which `memcpy`, `memmove` or `memset` is unrolled.
     pub inline_stores: u32,
+    /// In bytes.
+    pub widest_merged_store: u32,
+    /// Whether 64-bit division is so slow that it pays to test whether 32 bits will do.
+    pub bypasses_division: bool,
     pub addressing: Addressing,
 }
 
@@ -100,6 +104,8 @@ impl Default for Actions {
             wider_vector_feature: None,
             is_float_immediate: |_, bits| bits == 0,
             inline_stores: 8,
+            widest_merged_store: 8,
+            bypasses_division: false,
             addressing: Addressing::default(),
         };
         let everywhere = [Load, Store, Bitcast, Native, Fence, Prefetch, StackSave, StackRestore, Trap, DebugTrap];

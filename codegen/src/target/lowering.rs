@@ -5,8 +5,16 @@ use rcc_ir::{Node, Value};
 use super::{Actions, CallingConvention};
 use crate::frame::{FramePlan, FrameShape};
 use crate::legalize::Legalizer;
-use crate::machine::{CodeBuilder, Instruction, MachineFunction, Operand, Register};
-use crate::select::Patterns;
+use crate::machine::{CodeBuilder, Instruction, MachineFunction, MachineOpcode, Operand, Register};
+use crate::select::{Patterns, Selector};
+
+/// Where the address of a callee lies.
+#[derive(Clone, Copy)]
+pub enum Callee {
+    At(Value),
+    /// In the GOT entry of this symbol or runtime address.
+    InGot(Value),
+}
 
 pub trait Lowering {
     fn actions(&self) -> &Actions;
@@ -32,6 +40,11 @@ pub trait Lowering {
     /// The parts of a memory operand that addresses `base` itself.
     fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>);
 
+    /// The call that reads its callee from `address`, if there is one, and the parts of its memory operand.
+    fn call_through_memory(&self, _selector: &mut Selector, _address: Callee) -> Option<(MachineOpcode, [Operand; 4])> {
+        None
+    }
+
     /// Replaces selected instructions by forms that the enabled features offer.
     fn upgrade(&self, _function: &mut MachineFunction) {}
 }
@@ -39,6 +52,11 @@ pub trait Lowering {
 pub trait Frames {
     /// Adds what must precede calls and returns, once registers are allocated.
     fn prepare_exits(&self, _function: &mut MachineFunction, _convention: &CallingConvention) {}
+
+    /// Whether slots always have negative offsets from the frame pointer.
+    fn keeps_body_below_frame_pointer(&self) -> bool {
+        false
+    }
 
     fn plan_frame(&self, shape: &FrameShape) -> FramePlan;
 
@@ -69,5 +87,5 @@ pub trait Frames {
     );
 
     /// The target's own last pass, over finished code. It does not run at `-O0`.
-    fn polish(&self, function: &mut MachineFunction);
+    fn polish(&self, function: &mut MachineFunction, attributes: &rcc_ir::Attributes);
 }

@@ -290,7 +290,7 @@ impl Frames for AArch64 {
         code.code.push(instruction);
     }
 
-    fn polish(&self, function: &mut MachineFunction) {
+    fn polish(&self, function: &mut MachineFunction, _: &rcc_ir::Attributes) {
         peephole::run(function);
     }
 }

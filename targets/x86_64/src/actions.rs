@@ -36,6 +36,9 @@ pub fn for_features(features: u64) -> Actions {
     actions.has_extended_float = true;
     actions.addressing =
         Addressing { offset_limit: 1 << 29, indexed_offset_limit: 1 << 29, shift_limit: 3, ..Addressing::default() };
+    actions.widest_merged_store = 16;
+    // Fast dividers came with the CPUs that have this feature.
+    actions.bypasses_division = features & SHA == 0;
     actions.wider_vector_feature = (features & AVX512F != 0).then_some("avx512f");
     let legal_with = |feature: u64, otherwise| if features & feature != 0 { Action::Legal } else { otherwise };
 

@@ -2,10 +2,12 @@
 
 use crate::features::AVX;
 use rcc_codegen::legalize::Legalizer;
+use rcc_codegen::machine::MachineOpcode;
 use rcc_codegen::machine::{MachineFunction, Register};
 use rcc_codegen::machine::{Operand, RegisterSet};
 use rcc_codegen::select::Patterns;
-use rcc_codegen::target::{Actions, CallingConvention, ExtendedResult, Lowering, VaField};
+use rcc_codegen::select::Selector;
+use rcc_codegen::target::{Actions, Callee, CallingConvention, ExtendedResult, Lowering, VaField};
 use rcc_ir::Convention;
 use rcc_ir::{Node, Value};
 
@@ -138,6 +140,10 @@ impl Lowering for X86 {
 
     fn features(&self) -> u64 {
         self.features
+    }
+
+    fn call_through_memory(&self, selector: &mut Selector, callee: Callee) -> Option<(MachineOpcode, Memory)> {
+        Some((CALLm, crate::select::callee_address(selector, callee)))
     }
 
     fn convention(&self) -> &'static CallingConvention {

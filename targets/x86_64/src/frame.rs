@@ -111,6 +111,10 @@ fn allocate_by_routine(code: &mut CodeBuilder, shape: &FrameShape, name: &'stati
 }
 
 impl Frames for X86 {
+    fn keeps_body_below_frame_pointer(&self) -> bool {
+        true
+    }
+
     fn plan_frame(&self, shape: &FrameShape) -> FramePlan {
         let pushed = pushed_depth(shape);
         let body_depth = aligned(saved_depth(shape) + shape.body_bytes);
@@ -224,7 +228,10 @@ impl Frames for X86 {
         }
     }
 
-    fn polish(&self, function: &mut MachineFunction) {
+    fn polish(&self, function: &mut MachineFunction, attributes: &rcc_ir::Attributes) {
         peephole::run(function);
+        if !attributes.optimize_for_size && self.features & AVX == 0 {
+            peephole::break_false_dependencies(function);
+        }
     }
 }

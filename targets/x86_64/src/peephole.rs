@@ -161,3 +161,38 @@ fn shorten(function: &mut MachineFunction, instruction: Instruction, needed: Nee
     operands.end -= 1;
     Some(Instruction { opcode, operands, effects: instruction.effects | Effects::WRITES_FLAGS, ..instruction })
 }
+
+/// Whether the instruction writes only the first lane of its result, and so waits for the old value of the rest.
+#[allow(non_upper_case_globals)]
+#[rustfmt::skip]
+fn keeps_upper_lanes(opcode: MachineOpcode) -> bool {
+    matches!(
+        opcode,
+        CVTSI322SSrr | CVTSI322SSrm | CVTSI642SSrr | CVTSI642SSrm | CVTSI322SDrr | CVTSI322SDrm | CVTSI642SDrr
+            | CVTSI642SDrm | CVTSS2SDrr | CVTSS2SDrm | CVTSD2SSrr | CVTSD2SSrm | SQRTSSrr | SQRTSSrm | SQRTSDrr
+            | SQRTSDrm | ROUNDSSrr | ROUNDSSrm | ROUNDSDrr | ROUNDSDrm
+    )
+}
+
+/// Zeroes the result of each such instruction first, or else the trips of a loop could not overlap.
+pub fn break_false_dependencies(function: &mut MachineFunction) {
+    let mut code = Vec::new();
+    for position in 0..function.layout.len() {
+        let block = function.layout[position];
+        if !function.code(block).iter().any(|instruction| keeps_upper_lanes(instruction.opcode)) {
+            continue;
+        }
+        code.clear();
+        for index in function.blocks[block].instructions.range() {
+            let instruction = function.instructions[index];
+            if keeps_upper_lanes(instruction.opcode)
+                && let [result, source, ..] = *function.operands(instruction)
+                && result.register() != source.register()
+            {
+                code.push(build(function, VZERO, &[result], instruction.location));
+            }
+            code.push(instruction);
+        }
+        function.set_code(block, &code);
+    }
+}

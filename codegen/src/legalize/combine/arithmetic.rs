@@ -53,6 +53,7 @@ impl Legalizer<'_> {
             _ if !self.optimize => None,
             (UDiv | SDiv | URem | SRem, _) => self.divide_by_constant(*node, constant),
             _ if ty.is_vector() => None,
+            (Mul, _) => self.multiply_by_constant(left, constant),
             (And, _) => self.mask_with_constant(node, constant),
             (Xor, 1) => self.inverse_of(left),
             (AShr, _) if self.is_non_negative(left) => Some(self.binary(LShr, left, right)),
@@ -65,6 +66,9 @@ impl Legalizer<'_> {
     fn combine_variables(&mut self, node: &mut Node) -> Option<Value> {
         let [left, right, _] = node.words;
         match node.opcode {
+            Opcode::Add if let Some(subtrahend) = self.negated(right) => {
+                Some(self.binary(Opcode::Sub, left, subtrahend))
+            }
             Opcode::Add if self.optimize && node.ty == Type::POINTER => self.hoist_offset(left, right),
             Opcode::Or if self.known(left).ones & self.known(right).ones == 0 => {
                 node.flags |= Flags::DISJOINT;
@@ -72,6 +76,27 @@ impl Legalizer<'_> {
             }
             Opcode::SDiv | Opcode::SRem if self.is_non_negative(left) && self.is_non_negative(right) => {
                 Some(self.binary(if node.opcode == Opcode::SDiv { Opcode::UDiv } else { Opcode::URem }, left, right))
+            }
+            _ => None,
+        }
+    }
+
+    fn negated(&self, value: Value) -> Option<Value> {
+        let node = self.node(value);
+        (node.opcode == Opcode::Sub && self.constant_of(node.words[0]) == Some(0)).then_some(node.words[1])
+    }
+
+    /// Splits off a negation, or a shift that an address can do, if that leaves a factor which needs no multiplier.
+    fn multiply_by_constant(&mut self, value: Value, factor: i64) -> Option<Value> {
+        let shift = factor.trailing_zeros();
+        match factor >> shift {
+            -1 => {
+                let shifted = self.with_constant(Opcode::Shl, value, shift);
+                Some(self.negate(shifted))
+            }
+            odd @ (3 | 5 | 9) if (1..=self.actions.addressing.shift_limit).contains(&shift) => {
+                let product = self.with_constant(Opcode::Mul, value, odd);
+                Some(self.with_constant(Opcode::Shl, product, shift))
             }
             _ => None,
         }

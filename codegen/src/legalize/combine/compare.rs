@@ -1,6 +1,6 @@
 //! Simplifies compares and selects.
 
-use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
+use rcc_ir::{Condition, Extension, Flags, Node, Opcode, Type, Value};
 
 use super::known::low_bits;
 use crate::legalize::Legalizer;
@@ -15,9 +15,14 @@ impl Legalizer<'_> {
         }
         let ([left, right, _], condition) = (node.words, node.condition());
         let constant = self.constant_of(right);
+        node.flags.set(Flags::AS_NARROW_AS_LOADS, !condition.is_signed() && self.fit_loads(left, right));
         if let (Some(left), Some(right)) = (self.constant_of(left), constant) {
             let order = if condition.is_signed() { left.cmp(&right) } else { (left as u64).cmp(&(right as u64)) };
             return Some(self.truth(node.ty, condition.holds_for(Some(order))));
+        }
+        if let Some(narrower) = constant.filter(|_| self.optimize).and_then(|it| self.compare_word(left, condition, it))
+        {
+            return Some(self.promoted(narrower, Extension::Zero));
         }
         let is_boolean = self.ty(left) == Type::I32 && self.known(left).ones == 1;
         let (condition, constant) = match (condition, constant) {
@@ -35,6 +40,34 @@ impl Legalizer<'_> {
         *node = node.with_condition(condition);
         node.words[1] = self.constant(self.ty(left), constant);
         if constant == 0 { self.compare_sign_of_narrow(left, condition) } else { None }
+    }
+
+    fn fit_loads(&self, left: Value, right: Value) -> bool {
+        let width = self.known(left).width().max(self.known(right).width());
+        let fits = |node: Node| node.opcode != Opcode::Load || width <= 8 * u32::from(node.access().narrow_bytes);
+        width <= 16 && fits(self.node(left)) && fits(self.node(right))
+    }
+
+    /// Simplifies a compare of 64 bits that asks about the low 32, or whether those are all that there is.
+    fn compare_word(&mut self, value: Value, condition: Condition, constant: i64) -> Option<Value> {
+        const WORD: i64 = 1 << 32;
+        if self.ty(value) != Type::I64 {
+            return None;
+        }
+        let (source, fits) = match (self.split_constant(value, Opcode::Add), condition, constant) {
+            (Some((source, 0x8000_0000)), Condition::ULT, WORD) => (source, true),
+            (Some((source, 0x8000_0000)), Condition::UGT, 0xffff_ffff) => (source, false),
+            (Some((source, -0x8000_0000)), Condition::ULT, -0x1_0000_0000) => (source, false),
+            (Some((source, -0x8000_0000)), Condition::UGT, -0x1_0000_0001) => (source, true),
+            _ => {
+                let (source, 0xffff_ffff) = self.split_constant(value, Opcode::And)? else { return None };
+                let word = (!condition.is_signed() && (0..WORD).contains(&constant))
+                    .then(|| self.unary(Opcode::Trunc, Type::I32, source))?;
+                return Some(self.compare_with(condition, word, constant));
+            }
+        };
+        let extended = self.extend_in_place(source, 32, Extension::Sign);
+        Some(self.compare(if fits { Condition::EQ } else { Condition::NE }, source, extended))
     }
 
     /// Tests the sign bit of a narrow register where it lies, instead of extending it.

@@ -7,6 +7,7 @@ mod arithmetic;
 mod compare;
 mod division;
 mod known;
+mod stores;
 mod vector;
 
 use rcc_ir::{Condition, Node, Opcode, Ordering, Type, Value};
@@ -89,6 +90,7 @@ impl Legalizer<'_> {
             } else if is_scalar_integer && access.narrow_bytes != 0 {
                 node.words[0] = self.only_bits(node.words[0], low_bits(8 * u32::from(access.narrow_bytes)));
             }
+            return self.merge_store(node);
         }
         None
     }

@@ -122,6 +122,23 @@ impl Legalizer<'_> {
         self.enter(next);
     }
 
+    /// Branches on `condition`, and gives what `arm` makes on the way taken. It fails `odds` times as often as it holds.
+    pub(super) fn choose(&mut self, condition: Value, odds: u32, arm: impl Fn(&mut Self, bool) -> Value) -> Value {
+        if let Some(known) = self.constant_of(condition) {
+            return arm(self, known != 0);
+        }
+        let [if_false, if_true, join] = [(); 3].map(|()| self.new_block());
+        self.branch(condition, [edge_to(if_true, 1), edge_to(if_false, odds)], 0);
+        let [ty, _] = [if_false, if_true].map(|block| {
+            self.enter(block);
+            let value = arm(self, block == if_true);
+            let arguments = self.edge_arguments(&[value]);
+            self.jump(Edge { arguments, ..edge_to(join, 0) });
+            self.ty(value)
+        });
+        self.begin_block(join, std::iter::once(ty))[0]
+    }
+
     fn is_worth_splitting(&self, condition: Value) -> bool {
         let [first, second, _] = self.node(condition).words;
         let is_test = |value| matches!(self.node(value).opcode, Opcode::ICmp | Opcode::FCmp | Opcode::And | Opcode::Or);

@@ -6,7 +6,7 @@ use rcc_ir::{Clause, Function, SymbolId};
 
 use super::{Names, Parsed, Parser, Printer, Progress, Syntax, SyntaxError};
 use crate::Context;
-use crate::machine::{Frame, FrameSlot, MachineFunction, PoolConstant, RegisterSet, verify};
+use crate::machine::{Frame, FrameSlot, MachineFunction, PoolConstant, RegisterSet, SlotKind, verify};
 
 const KEYS: &[&str] =
     &["form", "frameInfo", "stack", "constants", "jumpTables", "inlineAsm", "exceptions", "joined", "body"];
@@ -93,7 +93,7 @@ impl Parser<'_> {
             match key {
                 "form" => progress.form = self.parse()?,
                 "frameInfo" => self.frame()?,
-                "stack" => self.function.frame.slots = self.table("%stack.", check_slot)?.into(),
+                "stack" => self.slots()?,
                 "constants" => self.function.constants = self.table("%const.", check_constant)?,
                 "jumpTables" => self.function.jump_tables = self.table("%jump-table.", |_| None)?,
                 "inlineAsm" => self.function.assembly = self.table("%asm.", |_| None)?,
@@ -111,6 +111,19 @@ impl Parser<'_> {
         let stated: Frame = self.parse()?;
         let frame = &mut self.function.frame;
         *frame = Frame { slots: std::mem::take(&mut frame.slots), signature: frame.signature, ..stated };
+        Ok(())
+    }
+
+    fn slots(&mut self) -> Parsed {
+        let slots = self.table("%stack.", check_slot)?;
+        let has_room = |slot: &FrameSlot| {
+            let SlotKind::Guest(host) = slot.kind else { return true };
+            slots
+                .get(host as usize)
+                .is_some_and(|host| matches!(host.kind, SlotKind::Local(_)) && host.size >= slot.size)
+        };
+        self.require(slots.iter().all(has_room), "the host of a guest must be a local that is at least as large")?;
+        self.function.frame.slots = slots.into();
         Ok(())
     }
 

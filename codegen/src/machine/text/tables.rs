@@ -16,6 +16,7 @@ record!(Frame {
     "exposesReturnsTwice": calls_returns_twice,
     "argumentGrowth": argument_growth,
     "savesAllRegisters": saves_all_registers,
+    "savePoint": save_point,
     "reserved": reserved,
 } except { slots, signature } from Self::default());
 

@@ -142,7 +142,8 @@ impl Builder<'_> {
             }
         }
         call.is_cold = attributes.is_cold;
-        self.is_call_untracked = attributes.is_untracked && callee.is_none();
+        self.call_attributes =
+            CallAttributes { is_untracked: attributes.is_untracked && callee.is_none(), ..attributes };
         self.function.calls_returns_twice |= attributes.returns_twice;
         Ok(())
     }
@@ -159,11 +160,13 @@ impl Builder<'_> {
             }
         }
         let signature = call.signature(parameters, results);
+        let attributes = std::mem::take(&mut self.call_attributes);
         let site = self.function.calls.push(CallSite {
             signature,
             tail: call.tail,
             is_cold: call.is_cold,
-            is_untracked: std::mem::take(&mut self.is_call_untracked),
+            is_untracked: attributes.is_untracked,
+            is_builtin: !attributes.is_not_builtin,
             is_invoke: false,
         });
         let operands = Span::new(start, self.function.lists.len());

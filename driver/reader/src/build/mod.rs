@@ -86,8 +86,8 @@ pub struct Builder<'a> {
     pub offset: usize,
     /// The first node of the current instruction.
     first_node: usize,
-    /// Whether the call that is being completed has `nocf_check`.
-    is_call_untracked: bool,
+    /// Those of the call that is being completed.
+    call_attributes: crate::module::CallAttributes,
     pub keeps_debug_records: bool,
 }
 
@@ -121,7 +121,7 @@ impl<'a> Builder<'a> {
             buffers,
             offset,
             first_node: 0,
-            is_call_untracked: false,
+            call_attributes: Default::default(),
             keeps_debug_records: false,
         }
     }

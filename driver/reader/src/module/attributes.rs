@@ -37,6 +37,7 @@ pub struct FunctionAttributes {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CallAttributes {
     pub is_cold: bool,
+    pub is_not_builtin: bool,
     pub returns_twice: bool,
     /// `nocf_check`.
     pub is_untracked: bool,
@@ -47,6 +48,7 @@ impl CallAttributes {
     pub fn of(attributes: &Attributes) -> Self {
         Self {
             is_cold: attributes.is_cold,
+            is_not_builtin: attributes.is_not_builtin,
             returns_twice: attributes.returns_twice,
             is_untracked: attributes.is_untracked,
             trap_routine: attributes.instrumentation.trap,
@@ -56,6 +58,7 @@ impl CallAttributes {
     #[inline]
     pub fn include(&mut self, other: Self) {
         self.is_cold |= other.is_cold;
+        self.is_not_builtin |= other.is_not_builtin;
         self.returns_twice |= other.returns_twice;
         self.is_untracked |= other.is_untracked;
         self.trap_routine = self.trap_routine.or(other.trap_routine);
@@ -71,6 +74,7 @@ impl FunctionAttributes {
             b"optnone" => self.kept.no_optimization = true,
             b"optsize" | b"minsize" => self.kept.optimize_for_size = true,
             b"cold" => self.kept.is_cold = true,
+            b"nobuiltin" => self.kept.is_not_builtin = true,
             b"noredzone" => self.kept.no_red_zone = true,
             b"returns_twice" => self.kept.returns_twice = true,
             b"nonlazybind" => self.kept.binds_eagerly = true,

@@ -3,6 +3,7 @@
 use rcc_codegen::machine::{Modifier, Operand};
 use rcc_codegen::select::Selector;
 use rcc_codegen::select::guards::{constant, pooled, unsigned};
+use rcc_codegen::target::Callee;
 use rcc_ir::{Opcode, Value};
 
 use super::POINTER;
@@ -117,6 +118,13 @@ pub fn byte_address(selector: &mut Selector, pointer: Value, mask: Value) -> Mem
 
 pub fn relative(selector: &Selector, symbol: Value, modifier: Modifier) -> Memory {
     from_next_instruction(selector.symbol(symbol, modifier))
+}
+
+pub fn callee_address(selector: &mut Selector, callee: Callee) -> Memory {
+    match callee {
+        Callee::At(pointer) => address(selector, pointer),
+        Callee::InGot(symbol) => relative(selector, symbol, Modifier::Got),
+    }
 }
 
 pub fn pool(selector: &mut Selector, constant: Value) -> Memory {

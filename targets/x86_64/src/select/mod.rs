@@ -12,6 +12,7 @@ use rcc_codegen::select::guards::*;
 use rcc_codegen::select::table::*;
 use rcc_ir::{Condition, Flags, Opcode, Ordering, TlsModel, Type, Update, Value};
 
+pub use self::address::callee_address;
 use self::address::*;
 use crate::actions::mask_predicate;
 use crate::convention::SYSTEM_V;
@@ -110,9 +111,21 @@ fn plain(selector: &Selector, access: Value) -> bool {
     ordering(selector, access, Ordering::NotAtomic) && !flagged(selector, access, Flags::VOLATILE)
 }
 
-/// The result of a zero-extending load of this size.
-fn loaded_from(selector: &Selector, value: Value, bytes: u8) -> bool {
-    selector.node(value).opcode == Opcode::Load && zero_extends(selector, value, bytes)
+/// A boolean that `flags` leaves in the carry flag.
+fn carries(selector: &Selector, boolean: Value) -> bool {
+    match selector.node(boolean).opcode {
+        Opcode::ICmp => is(selector, boolean, Condition::ULT),
+        opcode => opcode == Opcode::UAddOverflows,
+    }
+}
+
+/// The low half of a constant, as a 32-bit immediate.
+fn low_half(selector: &Selector, constant: Value) -> i64 {
+    (selector.node(constant).immediate() as i32).into()
+}
+
+fn swapped_condition(selector: &Selector, compare: Value) -> i64 {
+    condition_code(selector.node(compare).condition().swapped()).expect("every integer predicate has a code")
 }
 
 fn locality(selector: &Selector, prefetch: Value, level: u16) -> bool {

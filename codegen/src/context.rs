@@ -24,6 +24,10 @@ pub struct Options {
     pub relocation_model: RelocationModel,
     pub function_sections: bool,
     pub data_sections: bool,
+    /// In place of the module's.
+    pub dwarf_version: Option<u16>,
+    /// If debug entries go to `.dwo` sections: the file in which debuggers will look for them.
+    pub split_dwarf_file: Option<Vec<u8>>,
     /// Verifies machine IR after each pass, and checks the register allocation.
     pub verify_machine_code: bool,
     pub time_passes: bool,

@@ -4,6 +4,7 @@ mod allocate;
 mod analysis;
 mod assembly;
 mod context;
+pub mod debug;
 pub mod emit;
 pub mod frame;
 pub mod inspect;

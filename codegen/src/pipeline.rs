@@ -12,7 +12,7 @@ pub use run::Compiler;
 use crate::analysis::Structure;
 use crate::inspect::{Graph, is_traced};
 use crate::machine::{Form, MachineFunction, Virtual};
-use crate::{Context, Error, allocate, frame, layout, legalize, optimize, reduce, select};
+use crate::{Context, Error, allocate, debug, frame, layout, legalize, optimize, reduce, select};
 
 /// When a pass runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -116,6 +116,8 @@ const FINISHED: Stage = Stage::Machine(Form::Framed);
 /// The names are public: a pass that goes leaves its name among the `ALIASES`. All that one pass tells another must be
 /// in the function, or follow from it, since a run may stop between any two.
 const PASSES: &[Pass] = passes! {
+    /// Finds where each debug record is in force
+    "debug-variables", Always, Stage::Ir, |w, f, c| w.variables.run(f, c);
     /// Lets locals whose lifetimes never meet share memory
     "stack-coloring", Optional, Stage::Ir, |w, f, _| w.slot_sharer.run(f);
     /// Gives the addresses of innermost loops the cheapest variables to step, and counts trips down
@@ -147,9 +149,9 @@ const PASSES: &[Pass] = passes! {
     /// Joins the intervals that copies, phis and tied operands connect, hottest first
     "register-coalescer", Optional, SSA, |w, _, c| w.greedy.coalesce(&w.machine, &w.structure, c);
     /// Allocates registers with eviction, splitting and rematerialisation, and inserts the moves
-    "greedy", Optimizing, ALLOCATED, |w, _, c| w.greedy.allocate(&mut w.machine, &w.structure, &mut w.editor, c)?;
+    "greedy", Optimizing, ALLOCATED, |w, _, c| w.allocate(|w| w.greedy.allocate(&mut w.machine, &w.structure, &mut w.editor, c))?;
     /// Allocates registers in one backward walk of each block
-    "regallocfast", Quick, ALLOCATED, |w, _, c| w.allocate_quickly(c)?;
+    "regallocfast", Quick, ALLOCATED, |w, _, c| w.allocate(|w| w.allocate_quickly(c))?;
     /// Lets rare blocks share equal endings
     "tail-merge", Optional, ALLOCATED, |w, _, c| w.merger.run(&mut w.machine, c.target);
     /// Threads jumps through empty blocks
@@ -165,7 +167,7 @@ const PASSES: &[Pass] = passes! {
     /// Adds what must precede calls and returns, such as vzeroupper
     "prepare-exits", Always, PLACED, |w, f, c| c.target.prepare_exits(&mut w.machine, c.convention(&f.signature)?);
     /// Lays out the frame, and describes it for unwinding
-    "prologepilog", Always, FINISHED, |w, _, c| w.frame.run(&mut w.machine, c)?;
+    "prologepilog", Always, FINISHED, |w, _, c| w.lay_out_frame(c)?;
     /// Makes the target's own rewrites of finished code
     "peephole", Optional, FINISHED, |w, _, c| c.target.polish(&mut w.machine, c.attributes);
     /// Does nothing, so that machine IR is only read and written
@@ -192,6 +194,8 @@ struct Workspace {
     /// The coalescer's result as plain data. It is kept only where it may be shown or must outlast the analyses.
     joined: Vec<Vec<Virtual>>,
     graph: Option<Graph>,
+    variables: debug::VariableFlow,
+    tracker: debug::Tracker,
     slot_sharer: frame::SlotSharer,
     reducer: reduce::StrengthReducer,
     legalization: legalize::Legalization,
@@ -215,6 +219,16 @@ struct Workspace {
 }
 
 impl Workspace {
+    fn allocate(&mut self, allocator: impl FnOnce(&mut Self) -> Result<(), Error>) -> Result<(), Error> {
+        self.tracker.number_values(&mut self.machine);
+        allocator(self).map(|()| self.tracker.note_definitions(&mut self.machine))
+    }
+
+    fn lay_out_frame(&mut self, context: &Context) -> Result<(), Error> {
+        self.tracker.note_moves(&mut self.machine, context.target);
+        self.frame.run(&mut self.machine, context)
+    }
+
     fn allocate_quickly(&mut self, context: &Context) -> Result<(), Error> {
         // This allocator needs no intervals, but whoever asks for them is shown them.
         if is_traced!(INTERVALS) {

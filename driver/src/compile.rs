@@ -1,9 +1,11 @@
 //! The way of one module, from its bytes to those of the output.
 
-use rcc_codegen::emit::{self, MergeError, Output};
+use rcc_codegen::debug::Catalog;
+use rcc_codegen::emit::{self, MergeError, Output, Parts};
 use rcc_codegen::inspect::{Graph, History};
 use rcc_codegen::target::Definition;
 use rcc_codegen::{PassId, Plan};
+use rcc_objwriter::Files;
 use rcc_reader::Reader;
 
 use crate::diagnostics::Diagnostic;
@@ -32,6 +34,8 @@ pub struct Log {
     pub timings: Timings,
     /// Whether assembly has read other files.
     pub has_included_files: bool,
+    /// The contents of the file that `-split-dwarf-output` names.
+    pub split_dwarf: Option<Vec<u8>>,
     pub graphs: Vec<Graph>,
     pub history: History,
 }
@@ -99,20 +103,25 @@ fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> 
     let needs_assembler = !settings.wants_text() && timings.measure("find assembly", || reader.has_assembly());
     let output = match settings.wants_text() || needs_assembler {
         true => Output::Assembly { header: configurations.assembly_header() + &module_assembly(module) },
-        false => Output::Object,
+        false => Output::Object { compression: settings.compression(), is_split: settings.split_dwarf_output.is_some() },
     };
     check_shown_functions(&options.plan, module, warnings).map_err(general)?;
     let saved = file.map(|file| SavedCode::index(file, module, &options, &configurations, target)).transpose();
     let saved = saved.map_err(|error| vec![error])?;
-    let work = Work { reader: &reader, options: &options, configurations: &configurations, output: &output, saved };
-    let Products { bodies, machine_ir } = work.run(job, log)?;
+    let mut catalog = Catalog::new(module, reader.metadata(), &options, target.format, &output);
+    let (configurations, output) = (&configurations, &output);
+    let work = Work { reader: &reader, options: &options, configurations, output, catalog: &catalog, saved };
+    let Products { bodies, units, machine_ir } = work.run(job, log)?;
     drop(work);
     if options.plan.saves() {
         return Ok(saved::write(&saved::header(settings, &options, target), &machine_ir, source));
     }
-    let merged = log.timings.measure("merge", || emit::merge(module, &options, target.format, &output, &bodies));
-    let bytes = merged.map_err(|error| vec![locate(&reader, error)])?;
-    job.discard((bodies, reader));
+    let parts = Parts { bodies: &bodies, units: &units, catalog: &mut catalog };
+    let merged = log.timings.measure("merge", || emit::merge(module, &options, target.format, output, parts));
+    let Files { main: bytes, split } = merged.map_err(|error| vec![locate(&reader, error)])?;
+    log.split_dwarf = split;
+    job.discard(catalog);
+    job.discard((bodies, units, reader));
     // Inline assembly shares macros, labels and sections with the whole module, so all of it goes to the assembler.
     if needs_assembler { assemble(settings, target, ("<generated assembly>", &bytes), log) } else { Ok(bytes) }
 }
@@ -147,6 +156,7 @@ fn assemble(settings: &Settings, target: &Definition, source: (&str, &[u8]), log
     let (mut syntax, options) = (targets::syntax(target).map_err(general)?, settings.assembler_options());
     let assembled = log.timings.measure("assemble", || rcc_assembler::assemble(&[source], &mut *syntax, &options));
     log.printed += &assembled.printed;
+    log.split_dwarf = assembled.split;
     log.has_included_files = !assembled.included.is_empty();
     let mut errors = Vec::new();
     for rcc_assembler::Message { file, line, is_error, text } in assembled.messages {

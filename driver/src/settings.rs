@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use rcc_codegen::{Options, Plan, RelocationModel};
 use rcc_ir::{FramePointer, Module};
+use rcc_objwriter::Compression;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum FileType {
@@ -28,6 +29,13 @@ pub enum FramePolicy {
     All,
     NonLeaf,
     None,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum DebugCompression {
+    None,
+    Zlib,
+    Zstd,
 }
 
 #[derive(Args, Clone, Debug, Default)]
@@ -70,6 +78,18 @@ pub struct Settings {
     /// Put each variable in a section of its own
     #[arg(long)]
     pub data_sections: bool,
+    /// The version of DWARF, in place of the module's
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(4..=5))]
+    pub dwarf_version: Option<u16>,
+    /// Put debug entries in .dwo sections, and tell debuggers to find them in this file
+    #[arg(long, value_name = "FILE")]
+    pub split_dwarf_file: Option<PathBuf>,
+    /// Move the .dwo sections to this file
+    #[arg(long, value_name = "FILE")]
+    pub split_dwarf_output: Option<PathBuf>,
+    /// Compress the debug sections of objects
+    #[arg(long, value_name = "FORMAT")]
+    pub compress_debug_sections: Option<DebugCompression>,
 
     /// Print the time that each pass takes
     #[arg(long)]
@@ -91,7 +111,20 @@ impl Settings {
     }
 
     pub fn assembler_options(&self) -> rcc_assembler::Options {
-        rcc_assembler::Options { include_folders: self.include_folders.clone(), ..Default::default() }
+        rcc_assembler::Options {
+            include_folders: self.include_folders.clone(),
+            compression: self.compression(),
+            splits_dwarf: self.split_dwarf_output.is_some(),
+            ..Default::default()
+        }
+    }
+
+    pub fn compression(&self) -> Option<Compression> {
+        match self.compress_debug_sections? {
+            DebugCompression::None => None,
+            DebugCompression::Zlib => Some(Compression::Zlib),
+            DebugCompression::Zstd => Some(Compression::Zstd),
+        }
     }
 
     /// The frame pointer policy of a function whose attributes ask for `stated`.
@@ -116,6 +149,8 @@ impl Settings {
             relocation_model,
             function_sections: self.function_sections,
             data_sections: self.data_sections,
+            dwarf_version: self.dwarf_version,
+            split_dwarf_file: self.split_dwarf_file.as_ref().map(|path| path.as_os_str().as_encoded_bytes().to_vec()),
             verify_machine_code: self.verify_machineinstrs,
             plan: self.plan.clone(),
             time_passes: self.time_passes,

@@ -3,10 +3,12 @@
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
+use rcc_codegen::debug::{Catalog, Describer};
 use rcc_codegen::emit::{Body, Emitter, Output};
 use rcc_codegen::inspect::{Graph, History};
 use rcc_codegen::{Compiler, Context, Error, Options};
-use rcc_ir::{Function, Module, SymbolId, SymbolKind};
+use rcc_ir::{Function, Module, SymbolId, SymbolKind, UnitId};
+use rcc_objwriter::dwarf::Batch;
 use rcc_reader::{Definition, Reader, Scratch};
 
 use crate::compile::{Job, Log};
@@ -24,6 +26,7 @@ pub struct Work<'a> {
     pub options: &'a Options,
     pub configurations: &'a Configurations,
     pub output: &'a Output,
+    pub catalog: &'a Catalog<'a>,
     pub saved: Option<SavedCode<'a>>,
 }
 
@@ -31,8 +34,17 @@ pub struct Work<'a> {
 #[derive(Default)]
 pub struct Products {
     pub bodies: Vec<(SymbolId, Body)>,
+    /// The debug information of each compile unit.
+    pub units: Vec<Batch>,
     /// In place of the bodies of functions, if the plan stops early.
     pub machine_ir: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Task {
+    /// A position among the reader's definitions.
+    Define(usize),
+    Describe(UnitId),
 }
 
 enum Product {
@@ -55,28 +67,32 @@ struct Outcome {
 }
 
 #[derive(Default)]
-struct Buffers {
+struct Buffers<'a> {
     scratch: Scratch,
     function: Function,
     compiler: Compiler,
     emitter: Emitter,
+    describer: Option<Describer<'a>>,
 }
 
 #[derive(Default)]
-struct Worker {
-    buffers: Buffers,
+struct Worker<'a> {
+    buffers: Buffers<'a>,
+    units: Vec<(UnitId, Batch)>,
     outcomes: Vec<Outcome>,
     reading: Duration,
     emission: Duration,
 }
 
-impl Work<'_> {
+impl<'a> Work<'a> {
     /// Errors are in source order too.
     pub fn run(&self, job: Job, log: &mut Log) -> Result<Products, Vec<Diagnostic>> {
         let (definitions, timings) = (self.reader.definitions(), &mut log.timings);
         let mut workers = self.run_workers(job);
         let mut outcomes = Vec::with_capacity(definitions.len());
+        let mut units = Vec::new();
         for worker in &mut workers {
+            units.append(&mut worker.units);
             outcomes.append(&mut worker.outcomes);
             timings.add("read bodies", worker.reading);
             worker.buffers.compiler.timings().for_each(|(name, time)| timings.add(name, time));
@@ -86,6 +102,9 @@ impl Work<'_> {
 
         outcomes.sort_unstable_by_key(|outcome| outcome.position);
         let (mut products, mut errors) = (Products::default(), Vec::new());
+        units.sort_unstable_by_key(|&(unit, _)| unit);
+        products.units.extend(units.into_iter().map(|(_, batch)| batch));
+        errors.extend(self.catalog.take_faults().into_iter().map(Diagnostic::from_reader));
         products.bodies.reserve(outcomes.len());
         for Outcome { position, product, remarks } in outcomes {
             if let Some(remarks) = remarks {
@@ -106,19 +125,29 @@ impl Work<'_> {
     }
 
     /// The largest definitions go first, so that no thread is left with one at the end.
-    fn run_workers(&self, job: Job) -> Vec<Worker> {
+    fn run_workers(&self, job: Job) -> Vec<Worker<'a>> {
         let definitions = self.reader.definitions();
         let useful = definitions.iter().map(|definition| definition.length).sum::<usize>() / BYTES_PER_THREAD;
         let mut order: Vec<usize> = (0..definitions.len()).collect();
         if useful > 1 && job.threads.limit() > 1 {
             order.sort_unstable_by_key(|&position| Reverse(definitions[position].length));
         }
-        job.threads.share(&order, useful, |worker: &mut Worker, &position| worker.take_on(self, position))
+        let units = self.reader.module().debug.units.indices().map(Task::Describe);
+        let tasks: Vec<_> = units.chain(order.into_iter().map(Task::Define)).collect();
+        job.threads.share(&tasks, useful, |worker: &mut Worker, &task| match task {
+            Task::Define(position) => worker.take_on(self, position),
+            Task::Describe(unit) => worker.describe(self, unit),
+        })
     }
 }
 
-impl Worker {
-    fn take_on(&mut self, work: &Work, position: usize) {
+impl<'a> Worker<'a> {
+    fn describe(&mut self, work: &Work<'a>, unit: UnitId) {
+        let describer = self.buffers.describer.get_or_insert_with(|| Describer::new(work.catalog));
+        self.units.push((unit, measure(work.options, &mut self.emission, || describer.describe_unit(unit))));
+    }
+
+    fn take_on(&mut self, work: &Work<'a>, position: usize) {
         let (definition, module, plan) =
             (&work.reader.definitions()[position], work.reader.module(), &work.options.plan);
         let is_shown = plan.shows(&module.symbols[definition.symbol].name);
@@ -145,9 +174,9 @@ impl Worker {
             .then(|| Box::new(Remarks { text, graph, history }))
     }
 
-    fn build(&mut self, work: &Work, definition: &Definition) -> Result<Product, Diagnostic> {
-        let Work { reader, options, configurations, output, ref saved } = *work;
-        let Buffers { scratch, function, compiler, emitter } = &mut self.buffers;
+    fn build(&mut self, work: &Work<'a>, definition: &Definition) -> Result<Product, Diagnostic> {
+        let Work { reader, options, configurations, output, catalog, ref saved } = *work;
+        let Buffers { scratch, function, compiler, emitter, describer } = &mut self.buffers;
         let module = reader.module();
         let symbol = &module.symbols[definition.symbol];
         if symbol.kind != SymbolKind::Function {
@@ -165,7 +194,8 @@ impl Worker {
             return Ok(Product::MachineIr(compiler.save(&context)));
         }
         let machine = compiler.finished().map_err(fault)?;
-        let code = measure(options, &mut self.emission, || emitter.emit(machine, &context, output)).map_err(fault)?;
+        let describer = describer.get_or_insert_with(|| Describer::new(catalog));
+        let code = measure(options, &mut self.emission, || emitter.emit(machine, &context, output, describer)).map_err(fault)?;
         Ok(Product::Body(Body::Function(Box::new(code))))
     }
 }

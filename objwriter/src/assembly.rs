@@ -5,11 +5,11 @@ use std::fmt::{self, Write};
 use rustc_hash::FxHashSet;
 
 use crate::model::{Extent, Section};
-use crate::{Binding, Definition, Error, Fixup, Label, Object, SectionFlags, SymbolId, SymbolKind, Visibility};
+use crate::{Binding, Definition, Error, Fixup, FixupKind, Label, Object, SectionFlags, SymbolId, SymbolKind, Visibility};
 
 const BYTES_PER_LINE: usize = 64;
 
-const FLAG_LETTERS: [(SectionFlags, char); 8] = [
+const FLAG_LETTERS: [(SectionFlags, char); 9] = [
     (SectionFlags::ALLOCATED, 'a'),
     (SectionFlags::WRITABLE, 'w'),
     (SectionFlags::EXECUTABLE, 'x'),
@@ -18,6 +18,7 @@ const FLAG_LETTERS: [(SectionFlags, char); 8] = [
     (SectionFlags::THREAD_LOCAL, 'T'),
     (SectionFlags::RETAINED, 'R'),
     (SectionFlags::LINK_ORDER, 'o'),
+    (SectionFlags::EXCLUDED, 'e'),
 ];
 
 /// The text of a function, with the places where the labels of `Label::Code` can go.
@@ -274,7 +275,7 @@ impl Printer<'_> {
             {
                 self.text.push_str(&listing.text[written..position]);
                 self.write_label(label.name.map_or(Label::Code(function, label.offset), Label::Symbol))?;
-                self.text.push_str(":\n");
+                self.text.push_str(if label.offset + 1 == offset { " = .-1\n" } else { ":\n" });
                 (written, next) = (position, next + 1);
             }
         }
@@ -292,10 +293,35 @@ impl Printer<'_> {
             self.write_fixup(fixup)?;
             written = fixup.offset as usize + fixup.kind.size();
         }
+        if let Some(table) = extent.symbol {
+            let mut next = self.code_labels.partition_point(|label| label.function < table);
+            while let Some(&CodeLabel { offset, .. }) = self.code_labels.get(next).filter(|it| it.function == table) {
+                let position = extent.start as usize + offset as usize;
+                self.write_bytes(&section.bytes[written..position])?;
+                self.write_label(Label::Code(table, offset))?;
+                self.text.push_str(":\n");
+                (written, next) = (position, next + 1);
+            }
+        }
         self.write_bytes(&section.bytes[written..extent.end as usize])
     }
 
+    /// `.uleb128` would not keep to the size, on which the offsets of what follows depend.
+    fn write_padded(&mut self, target: Label, minus: Label, size: u8) -> fmt::Result {
+        for position in 0..size {
+            self.text.push_str(if position == 0 { "\t.byte\t((" } else { ",((" });
+            self.write_label(target)?;
+            self.text.push('-');
+            self.write_label(minus)?;
+            write!(self.text, ")>>{}){}", 7 * position, if position + 1 < size { "&127|128" } else { "\n" })?;
+        }
+        Ok(())
+    }
+
     fn write_fixup(&mut self, fixup: &Fixup) -> fmt::Result {
+        if let (FixupKind::PaddedLeb128 { size }, Some(minus)) = (fixup.kind, fixup.minus) {
+            return self.write_padded(fixup.target, minus, size);
+        }
         self.text.push_str(match fixup.kind.size() {
             1 => "\t.byte\t",
             2 => "\t.short\t",
@@ -303,6 +329,7 @@ impl Printer<'_> {
             _ => "\t.quad\t",
         });
         self.write_label(fixup.target)?;
+        self.text.push_str(fixup.kind.suffix());
         if let Some(minus) = fixup.minus {
             self.text.push('-');
             self.write_label(minus)?;

@@ -11,17 +11,30 @@ use crate::{Binding, Definition, Error, Object, SectionFlags, SectionKind, Symbo
 /// Offsets in the file need no more alignment than this, whatever the section's address needs.
 const MAX_FILE_ALIGNMENT: u64 = 64;
 
+#[derive(Clone, Debug)]
+pub struct Files {
+    pub main: Vec<u8>,
+    /// The `.dwo` file, if one was asked for.
+    pub split: Option<Vec<u8>>,
+}
+
 impl Object<'_> {
-    pub fn write_elf(mut self) -> Result<Vec<u8>, Error> {
+    /// If `splits`, the `.dwo` sections go to a file of their own.
+    pub fn write_elf(mut self, splits: bool) -> Result<Files, Error> {
         self.add_comment();
-        let relocations = self.resolve()?;
+        let mut relocations = self.resolve()?;
+        let split = splits.then(|| self.split_off(&mut relocations)?.write_elf(false)).transpose()?;
+        Ok(Files { main: self.write_resolved(&relocations)?, split: split.map(|files| files.main) })
+    }
+
+    fn write_resolved(mut self, relocations: &[Vec<Relocation>]) -> Result<Vec<u8>, Error> {
         self.compress_debug_sections();
         let relocation_names: Vec<Vec<u8>> =
             self.sections.iter().map(|section| [b".rela", &*section.header.name].concat()).collect();
         let mut file = Vec::new();
         let mut writer = ElfWriter {
             object: &self,
-            relocations: &relocations,
+            relocations,
             writer: Writer::new(Endianness::Little, true, &mut file),
             groups: Vec::new(),
             sections: Vec::new(),

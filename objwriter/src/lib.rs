@@ -14,10 +14,12 @@ mod relaxation;
 mod relocation;
 mod resolve;
 mod section;
+mod split;
 mod unwind;
 
 pub use assembly::{Listing, is_plain_name, write_name};
 pub use compress::Compression;
+pub use elf::Files;
 pub use exceptions::{CallRange, ExceptionTable, INDIRECT_ENCODING, TABLE_ENCODING};
 pub use frames::{FrameOptions, FrameTable, Pointer};
 pub use model::*;

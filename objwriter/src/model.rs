@@ -106,7 +106,8 @@ pub enum Label {
     /// Whichever definition the linker picks.
     Symbol(SymbolId),
     /// The instruction at this offset in this object's copy of a function, or the function's end. In assembly text
-    /// it is a label of its own, since the assembler may pick other encodings.
+    /// it is a label of its own, since the assembler may pick other encodings. The last byte of an instruction, and an
+    /// entry of a mergeable table, can be named so too.
     Code(SymbolId, u32),
 }
 
@@ -338,10 +339,21 @@ impl Table {
 
     /// Appends a 32-bit length, and then what `contents` appends, which the length measures.
     pub fn push_measured(&mut self, contents: impl FnOnce(&mut Self)) {
-        self.bytes.extend([0; 4]);
         let start = self.bytes.len();
+        self.bytes.extend([0; 4]);
         contents(self);
-        let length = (self.bytes.len() - start) as u32;
-        self.bytes[start - 4..start].copy_from_slice(&length.to_le_bytes());
+        self.fill_length(start);
+    }
+
+    /// Makes the 32 bits at `position` the length of all that follows them.
+    pub fn fill_length(&mut self, position: usize) {
+        let length = (self.bytes.len() - position - 4) as u32;
+        self.bytes[position..][..4].copy_from_slice(&length.to_le_bytes());
+    }
+
+    pub fn append(&mut self, other: Self) {
+        let start = self.bytes.len() as u64;
+        self.fixups.extend(other.fixups.into_iter().map(|fixup| Fixup { offset: start + fixup.offset, ..fixup }));
+        self.bytes.extend(other.bytes);
     }
 }

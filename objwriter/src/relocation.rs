@@ -19,6 +19,10 @@ pub enum FixupKind {
     Relative16,
     Relative32,
     Relative64,
+    /// A difference of labels, as a LEB128 number of exactly this many bytes.
+    PaddedLeb128 {
+        size: u8,
+    },
     /// Any other relocation. It is always left to the linker, and always names its symbol.
     Elf {
         code: u16,
@@ -35,6 +39,7 @@ pub enum FixupKind {
     X86TlsGeneralDynamic,
     X86GotTpOffset,
     X86TpOffset32,
+    X86DtpOffset64,
 
     Arm64Call26,
     Arm64Jump26,
@@ -74,6 +79,11 @@ impl Architecture {
             Self::X86_64 => 1,
             Self::AArch64 => 4,
         }
+    }
+
+    /// The kind that gives debug information the offset of a thread-local in its module's block, if linkers know one.
+    pub(crate) fn thread_offset(self) -> Option<FixupKind> {
+        (self == Self::X86_64).then_some(FixupKind::X86DtpOffset64)
     }
 
     /// The local symbol that marks the start of code. Linkers apply their errata workarounds only behind one.
@@ -118,8 +128,8 @@ impl FixupKind {
         match self {
             Self::Absolute8 | Self::Relative8 => 1,
             Self::Absolute16 | Self::Relative16 => 2,
-            Self::Absolute64 | Self::Relative64 => 8,
-            Self::Elf { size, .. } => size.into(),
+            Self::Absolute64 | Self::Relative64 | Self::X86DtpOffset64 => 8,
+            Self::Elf { size, .. } | Self::PaddedLeb128 { size } => size.into(),
             _ => 4,
         }
     }
@@ -146,6 +156,11 @@ impl FixupKind {
     /// Whether the field holds its target's address as it is.
     pub fn is_absolute(self) -> bool {
         self.to_relative().is_some()
+    }
+
+    /// What follows the name of its symbol in the text of data.
+    pub(crate) fn suffix(self) -> &'static str {
+        if self == Self::X86DtpOffset64 { "@dtpoff" } else { "" }
     }
 
     /// The kind to use for a local address, which has no PLT entry.
@@ -196,6 +211,10 @@ impl FixupKind {
         }
         match self.size() {
             _ if self == Self::Arm64Adr21 => insert((value as u32 & 3) << 29 | (value as u32 >> 2 & 0x7_ffff) << 5),
+            size if matches!(self, Self::PaddedLeb128 { .. }) => {
+                crate::leb128::fill_unsigned(&mut bytes[..size], value as u32);
+                return value >> (7 * size) == 0;
+            }
             1 => bytes[0] = value as u8,
             size => bytes[..size].copy_from_slice(&value.to_le_bytes()[..size]),
         }
@@ -223,6 +242,7 @@ impl FixupKind {
             (X86_64, Self::X86TlsGeneralDynamic) => elf::R_X86_64_TLSGD,
             (X86_64, Self::X86GotTpOffset) => elf::R_X86_64_GOTTPOFF,
             (X86_64, Self::X86TpOffset32) => elf::R_X86_64_TPOFF32,
+            (X86_64, Self::X86DtpOffset64) => elf::R_X86_64_DTPOFF64,
 
             (AArch64, Self::Absolute16) => elf::R_AARCH64_ABS16,
             (AArch64, Self::Absolute32) => elf::R_AARCH64_ABS32,

@@ -5,14 +5,9 @@ use rustc_hash::FxHashMap;
 
 use super::Palette;
 use crate::Context;
+pub(super) use crate::debug::Place;
 use crate::machine::{Bank, Class, Instruction, MachineFunction, Register};
 use crate::target::Machine;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Place {
-    Register(Register),
-    Slot(SlotId),
-}
 
 /// What an instruction that the allocator made stands for.
 #[derive(Clone, Copy, Debug)]

@@ -9,6 +9,7 @@ use super::editor::Place;
 use super::moves::{Between, Move, Source};
 use super::pieces::{Access, Pieces, Problem};
 use crate::analysis::{Groups, Incoming, Point, Range};
+use crate::debug::Fact;
 use crate::machine::{Class, MachineFunction, Register, Virtual};
 
 /// Where moves go. Those of one site happen at once.
@@ -105,6 +106,20 @@ impl Resolution {
         }
         order.iter().filter(|&&block| !function.phis(block).is_empty()).for_each(|&block| resolver.feed_phis(block));
         self.moves.sort_by_key(|sited| sited.site);
+    }
+
+    /// Tells debug information where the phis that it tracks are. With one way in, their moves may still be to come.
+    pub fn report_phis(&self, function: &mut MachineFunction, pieces: &Pieces, problem: &Problem) {
+        let Problem { coalescer, intervals, structure, .. } = *problem;
+        for &block in structure.order().iter().filter(|&&block| structure.incoming(block).len() > 1) {
+            for &phi in &function.phi_registers[function.blocks[block].phis.range()] {
+                let Some(&Some(value)) = function.tracking.phis.raw.get(phi.0 as usize) else { continue };
+                let (variable, head) = (coalescer.leader(phi), intervals.numbering.range(block).start);
+                let home = pieces.variables[variable].slot.filter(|_| self.stores_eagerly[variable]).map(Place::Slot);
+                let places = [self.locations.place(pieces, variable, head), home].into_iter().flatten();
+                function.tracking.openings.extend(places.map(|place| (block, Fact::Holds(place, value))));
+            }
+        }
     }
 }
 

@@ -29,6 +29,7 @@ impl Rewriter {
     ) -> Result<(), Error> {
         self.resolution.compute(function, pieces, problem);
         (self.buffers.cycle_slot, self.buffers.borrow_slot) = (None, None);
+        self.resolution.report_phis(function, pieces, problem);
         remove_phis(function);
         let mover = Mover { function, editor, buffers: &mut self.buffers, pieces, problem };
         let mut walk = Walk { mover, locations: &self.resolution.locations, moves: &self.resolution.moves };

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use rcc_ir::{BlockId, Index};
-use rcc_objwriter::dwarf::Row;
 use rcc_objwriter::{self as obj, Branch, Fixup, FragmentId, Label, Layout, Position, UnwindProgram, UnwindStep};
 
 use super::symbols::{Referent, object_id};
-use super::{Code, Output, debug, exceptions, listing};
+use super::{Code, Output, exceptions, listing};
 use crate::assembly::template::Statement;
+use crate::debug::Describer;
 use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference};
 use crate::target::{CodeFixup, Encoding, Reach};
 use crate::{Context, Error};
@@ -19,17 +19,17 @@ pub struct Emitter {
     draft: Encoding,
     finished: Encoding,
     placed: Placed,
-    rows: Vec<Row>,
 }
 
 /// Where the parts of a function went.
 #[derive(Default)]
-pub(super) struct Placed {
+pub(crate) struct Placed {
     layout: Layout,
     /// Each fragment, with its branch unless it is padding.
     fragments: Vec<(FragmentId, Option<Instruction>)>,
     /// By block number.
     blocks: Vec<Position>,
+    block_ends: Vec<Position>,
     /// For each instruction, in the order of emission.
     instructions: Vec<Position>,
 }
@@ -38,6 +38,12 @@ impl Placed {
     #[inline]
     pub fn block_offset(&self, block: BlockId) -> u32 {
         self.layout.offset(self.blocks[block.index()])
+    }
+
+    /// Padding may follow.
+    #[inline]
+    pub fn block_end(&self, block: BlockId) -> u32 {
+        self.layout.offset(self.block_ends[block.index()])
     }
 
     /// The blocks in the order of emission, each with its instructions and their offsets.
@@ -79,6 +85,11 @@ pub(super) fn has_encoding(instruction: Instruction) -> bool {
 }
 
 #[inline]
+pub(crate) fn has_bytes(function: &MachineFunction, instruction: Instruction) -> bool {
+    has_encoding(instruction) || Statement::of(function, instruction).is_some()
+}
+
+#[inline]
 pub(super) fn unwind_step(function: &MachineFunction, instruction: Instruction) -> Option<UnwindStep> {
     if instruction.opcode != MachineOpcode::UNWIND {
         return None;
@@ -90,7 +101,7 @@ pub(super) fn unwind_step(function: &MachineFunction, instruction: Instruction) 
 }
 
 impl Emitter {
-    pub fn emit(&mut self, function: &MachineFunction, context: &Context, output: &Output) -> Result<Code, Error> {
+    pub fn emit(&mut self, function: &MachineFunction, context: &Context, output: &Output, describer: &mut Describer) -> Result<Code, Error> {
         let has_text = function.assembly.iter().any(rcc_ir::InlineAssembly::has_text);
         assert!(output.is_assembly() || !has_text, "inline assembly is emitted only as text");
         self.write_draft(function, context);
@@ -114,8 +125,8 @@ impl Emitter {
 
         let size = code.bytes.len() as u32;
         let has_debug = !function.debug.scopes.is_empty() && !context.module.debug.units.is_empty();
-        if has_debug && size > 0 {
-            code.debug = Some(debug::describe(function, context.module, output, placed, size, &mut self.rows));
+        if has_debug && size > 0 && context.module.symbols[function.symbol].is_defined {
+            code.debug = Some(describer.describe_function(function, context, placed, size));
         }
         code.handlers = exceptions::describe(function, context.module, placed, size);
         let has_unwind = has_debug
@@ -137,6 +148,7 @@ impl Emitter {
         self.placed.instructions.clear();
         self.placed.blocks.clear();
         self.placed.blocks.resize(function.blocks.len(), Position::default());
+        self.placed.block_ends.resize(function.blocks.len(), Position::default());
         for &block in &function.layout {
             let Placed { layout, fragments, blocks, .. } = &mut self.placed;
             let alignment_log2 = function.blocks[block].alignment_log2;
@@ -158,6 +170,7 @@ impl Emitter {
                     assert!(is_marker, "a pseudo-instruction has outlived register allocation");
                 }
             }
+            self.placed.block_ends[block.index()] = self.placed.layout.position(self.draft.bytes.len());
         }
     }
 

@@ -75,6 +75,7 @@ impl Printer<'_> {
                     writeln!(listing.text, "\t{step}").expect("a string takes any text");
                 }
             }
+            listing.mark(placed.block_end(block));
         }
         Ok(())
     }

@@ -4,7 +4,6 @@
 //! source order. Both kinds of output take the same path: text is encoded too, since only relaxation can tell which
 //! branches are long, and merely carries a listing that stands for the bytes.
 
-mod debug;
 mod encode;
 mod exceptions;
 mod listing;
@@ -12,19 +11,25 @@ mod merge;
 mod placement;
 mod symbols;
 
-use rcc_ir::{Initializer, SymbolId, UnitId};
-use rcc_objwriter::dwarf::FunctionRecords;
+use rcc_ir::{Initializer, SymbolId};
+use rcc_objwriter::dwarf::Batch;
 use rcc_objwriter::{Fixup, Listing, UnwindProgram};
 
 pub use encode::Emitter;
-pub use merge::merge;
+pub(crate) use encode::{Placed, has_bytes};
+pub use merge::{Parts, merge};
 use symbols::Auxiliary;
+pub(crate) use symbols::object_id;
 
 use crate::Error;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Output {
-    Object,
+    Object {
+        compression: Option<rcc_objwriter::Compression>,
+        /// Whether the `.dwo` sections go to a second file.
+        is_split: bool,
+    },
     Assembly {
         /// Whole lines that open the file.
         header: String,
@@ -32,7 +37,7 @@ pub enum Output {
 }
 
 impl Output {
-    fn is_assembly(&self) -> bool {
+    pub(crate) fn is_assembly(&self) -> bool {
         matches!(self, Self::Assembly { .. })
     }
 }
@@ -59,7 +64,7 @@ pub struct Code {
     /// Absent from text, whose listing has directives instead.
     unwind: Option<UnwindProgram>,
     handlers: Option<exceptions::Handlers>,
-    debug: Option<(UnitId, FunctionRecords)>,
+    debug: Option<Batch>,
     listing: Option<Listing>,
     /// Its return address is signed with the second key.
     uses_second_key: bool,

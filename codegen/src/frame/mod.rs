@@ -13,7 +13,7 @@ mod shrink;
 pub(crate) use sharing::SlotSharer;
 pub(crate) use shrink::ShrinkWrapper;
 
-use crate::machine::Frame;
+use crate::machine::{Frame, SlotAddress};
 use crate::target::CallingConvention;
 use rcc_ir::{BlockId, IndexVec, Location, SlotId};
 use rcc_ir::{Hardening, Risk};
@@ -106,6 +106,11 @@ impl FrameLowering {
             self.rewrite(function, context, position, &layout);
         }
         hardening::mark_entries(function, context, &mut self.code);
+        if !function.debug.variables.is_empty() {
+            let frame = &function.frame;
+            let addresses = frame.slots.indices().map(|slot| frame.host(slot)).map(|slot| layout.describe(frame, slot, self.offsets[slot]));
+            function.frame.addresses.raw = addresses.collect();
+        }
         Ok(())
     }
 
@@ -296,6 +301,18 @@ impl Layout {
             true => (shape.convention.frame_pointer, plan.frame_pointer_depth - depth),
             false => (shape.convention.stack_pointer, plan.stack_depth - depth),
         }
+    }
+
+    /// An address that holds in the prologue and the epilogues too, if there is one.
+    fn describe(&self, frame: &Frame, slot: SlotId, offset: Option<i64>) -> Option<SlotAddress> {
+        let is_incoming = matches!(frame.slots[slot].kind, SlotKind::Incoming(_));
+        let (base, offset) = (is_incoming || offset.is_some()).then(|| self.locate(frame, slot, offset))?;
+        let is_from_stack_pointer = base == self.shape.convention.stack_pointer;
+        let depth = if is_from_stack_pointer { self.plan.stack_depth } else { self.plan.frame_pointer_depth };
+        Some(match is_from_stack_pointer && self.shape.is_realigned {
+            true => SlotAddress { base: Some(base), offset },
+            false => SlotAddress { base: None, offset: offset - depth },
+        })
     }
 
     /// Writes `exit`, and what precedes it once the frame is gone.

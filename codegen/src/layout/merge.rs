@@ -81,6 +81,10 @@ fn share(function: &mut MachineFunction, blocks: &[BlockId], machine: &dyn Machi
     let shared = function.blocks.push(MachineBlock { instructions, successors, ..MachineBlock::default() });
     function.layout.push(shared);
     for &block in blocks {
+        for (kept, dropped) in instructions.range().rev().zip(function.blocks[block].instructions.range().rev()) {
+            let [first, second] = [kept, dropped].map(|position| function.instructions[position].location);
+            function.instructions[kept].location = function.debug.common_location(first, second);
+        }
         function.blocks[block].instructions.end -= length - 1;
         function.blocks[block].successors[0].target = shared;
         let last = function.blocks[block].instructions.end as usize - 1;

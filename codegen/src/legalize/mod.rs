@@ -75,6 +75,7 @@ impl Legalization {
         self.flow.reverse_postorder().iter().for_each(|&block| legalizer.copy_block(block));
         legalizer.finish_guard();
         let error = legalizer.error;
+        self.output.debug.rename_values(|value| Some(self.map[value]).filter(|&new| new != UNMAPPED));
         std::mem::swap(function, &mut self.output);
         error.map_or(Ok(()), Err)
     }

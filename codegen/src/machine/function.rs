@@ -73,6 +73,8 @@ pub struct Frame {
     /// By how much the arguments of a tail call may outgrow the function's own.
     pub argument_growth: u32,
     pub saves_all_registers: bool,
+    /// For debuggers, once the frame is laid out: where each slot is that the code uses.
+    pub addresses: IndexVec<SlotId, Option<SlotAddress>>,
     /// The block that the prologue opens. The frame exists in just the blocks that it reaches, which it dominates.
     pub save_point: BlockId,
 }
@@ -83,6 +85,13 @@ impl Frame {
     pub fn host(&self, slot: SlotId) -> SlotId {
         if let SlotKind::Guest(host) = self.slots[slot].kind { SlotId(host) } else { slot }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SlotAddress {
+    /// None for the canonical frame address.
+    pub base: Option<super::Register>,
+    pub offset: i64,
 }
 
 /// Read-only data that the code loads, aligned to its size.
@@ -127,6 +136,7 @@ pub struct MachineFunction {
     pub exceptions: Exceptions,
     pub prefix: Option<Box<rcc_ir::Initializer>>,
     pub debug: FunctionDebug,
+    pub tracking: crate::debug::Tracking,
 }
 
 impl MachineFunction {
@@ -149,6 +159,7 @@ impl MachineFunction {
         self.exceptions.clear();
         self.prefix = None;
         self.debug.clear();
+        self.tracking.clear();
     }
 
     #[inline]

@@ -60,6 +60,7 @@ impl CommonSubexpressions {
 
     fn replace(&mut self, function: &mut MachineFunction, old: Virtual, new: Virtual) {
         self.replacements[old] = new;
+        function.note_replacement(old, new);
         function.classes[new].bytes = function.classes[new].bytes.max(function.classes[old].bytes);
     }
 

@@ -98,7 +98,7 @@ impl Hoister {
                     && self.take_register(function, instruction, &mut spare[function.classes[result].bank as usize])
                 {
                     self.values[result].block = above;
-                    self.hoisted.push(instruction);
+                    self.hoisted.push(crate::debug::displace(instruction));
                 } else {
                     function.instructions[kept as usize] = instruction;
                     kept += 1;

@@ -104,7 +104,7 @@ impl Sinker {
                 );
             }
             if let Some(spot) = destination {
-                self.sunk.push((spot, instruction));
+                self.sunk.push((spot, crate::debug::displace(instruction)));
                 self.split.extend(spot.edge.map(|_| spot));
             } else {
                 first_kept -= 1;

@@ -9,7 +9,7 @@ use crate::machine::{MachineOpcode, Modifier, Operand, Register};
 use crate::target::{Callee, ExtendedResult};
 use smallvec::{SmallVec, smallvec};
 
-fn register_of(value: &AbiValue) -> Register {
+pub(super) fn register_of(value: &AbiValue) -> Register {
     match value.passing {
         Passing::Register(number) => Register(number.into()),
         _ => unreachable!("the legalizer leaves only registers in signatures"),

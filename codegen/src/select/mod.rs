@@ -11,6 +11,7 @@ mod address;
 mod assembly;
 mod blocks;
 mod calls;
+mod debug;
 pub mod guards;
 mod matcher;
 mod probability;
@@ -90,6 +91,7 @@ impl Selection {
             error: None,
         };
         selector.select_function(&self.flow);
+        selector.describe_values();
         selector.error.map_or(Ok(()), Err)
     }
 }

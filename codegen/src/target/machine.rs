@@ -26,6 +26,7 @@ pub struct RegisterFile {
     pub names: &'static [&'static str],
     /// Those of the registers that passes ignore, from 64 on.
     pub untracked_names: &'static [&'static str],
+    pub dwarf_number: fn(Register) -> u16,
     /// For each `Bank`: the registers to allocate, best first. Those in `Frame::reserved` are passed over.
     pub allocation_order: [&'static [Register]; 2],
     /// Using one of these costs a save and a restore.

@@ -25,7 +25,7 @@ pub struct Definition {
     pub length: usize,
 }
 
-/// One worker's buffers. Nothing in them carries over from one definition to the next.
+/// One worker's buffers, and what it has read of the metadata. They must serve only one module.
 #[derive(Default)]
 pub struct Scratch {
     types: build::TypeTable,
@@ -71,14 +71,6 @@ impl<'a> Reader<'a> {
         match &self.0 {
             Format::Text(source) => &**source,
             Format::Bitcode(source) => &**source,
-        }
-    }
-
-    /// Makes the functions of units with full debug information keep their debug records.
-    pub fn keep_debug_records(&mut self) {
-        match &mut self.0 {
-            Format::Text(source) => source.declarations.keeps_debug_records = true,
-            Format::Bitcode(source) => source.declarations.keeps_debug_records = true,
         }
     }
 

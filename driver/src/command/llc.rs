@@ -37,6 +37,10 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     let inputs = timings.measure("open input", read)?;
     let has_archive = inputs.iter().any(|input| archive::is_archive(input));
     arguments.settings.filetype = Some(arguments.file_type(has_archive));
+    let is_split = arguments.settings.split_dwarf_output.is_some();
+    if is_split && arguments.settings.filetype != Some(FileType::Obj) {
+        return Err("-split-dwarf-output needs -filetype=obj".into());
+    }
     let job = Job::new(&arguments.settings, &threads);
     let outputs = match &inputs[..] {
         [input] if !has_archive && !arguments.writes_archive() => {
@@ -45,6 +49,7 @@ pub fn run(mut arguments: Arguments) -> Outcome {
             arguments.inspection.write_graphs(&log.graphs)?;
             vec![(arguments.output_of(paths[0].as_deref(), false), bytes)]
         }
+        _ if is_split => return Err("-split-dwarf-output takes the debug information of only one module".into()),
         _ if needs_one_module => return Err("machine IR and graphs are written for one module at a time".into()),
         _ => compile_several(&arguments, job, &paths, &inputs, &mut timings)?,
     };
@@ -62,7 +67,11 @@ pub fn compile_alone(job: Job, input: &Input) -> Outcome<(Vec<u8>, Log)> {
     let mut log = Log::default();
     let compiled = job.compile(input, &mut log);
     report::print_log(&log);
-    Ok((compiled.map_err(|errors| Failure::in_file(errors, &input.name, input, true))?, log))
+    let bytes = compiled.map_err(|errors| Failure::in_file(errors, &input.name, input, true))?;
+    if let Some((path, split)) = job.settings.split_dwarf_output.as_ref().zip(log.split_dwarf.as_ref()) {
+        files::write(Some(path), split)?;
+    }
+    Ok((bytes, log))
 }
 
 /// Returns each output's path and contents.

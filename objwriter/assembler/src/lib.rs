@@ -39,6 +39,8 @@ pub struct Options {
     /// Prefixes of paths in debug information, and what replaces them.
     pub prefix_map: Vec<(String, String)>,
     pub compression: Option<Compression>,
+    /// Whether the `.dwo` sections go to a second file.
+    pub splits_dwarf: bool,
     /// Whether the stack must be executable, if the object is to say so.
     pub executable_stack: Option<bool>,
     pub keep_temporaries: bool,
@@ -61,6 +63,7 @@ impl std::fmt::Display for Message {
 pub struct Assembled {
     /// `None` if there was an error.
     pub object: Option<Vec<u8>>,
+    pub split: Option<Vec<u8>>,
     pub messages: Vec<Message>,
     /// What `.print` asked for.
     pub printed: String,
@@ -80,7 +83,8 @@ pub fn assemble(sources: &[(&str, &[u8])], syntax: &mut dyn Syntax, options: &Op
     let object = assembler.finish();
     let is_sound = !assembler.messages.iter().any(|message| message.is_error);
     let Assembler { messages, printed, included, .. } = assembler;
-    Assembled { object: object.filter(|_| is_sound), messages, printed, included }
+    let (object, split) = object.filter(|_| is_sound).map_or((None, None), |files| (Some(files.main), files.split));
+    Assembled { object, split, messages, printed, included }
 }
 
 /// The state of one assembly. A target's `Syntax` reads expressions and emits instructions through it.

@@ -1,152 +1,240 @@
-//! A function's entries in `.debug_info`, and their range lists.
+//! A worker's writer of entries. An entry's attributes precede its children.
 
 use std::ops::Range;
 
-use gimli::constants as dw;
-use rustc_hash::FxHashSet;
+use gimli::constants::{self as dw, DwAt, DwForm, DwTag};
+use rustc_hash::FxHashMap;
 
-use super::abbreviations::Shape;
-use super::record::{Hole, Record, push_string};
-use super::{Format, FunctionRecords, Row, Scope};
-use crate::FixupKind;
+use super::record::{Hole, List, Record};
+use super::{Batch, Code, EntryId, Expression, Format, Pools, Row, lines, lists};
+use crate::leb128::{push_signed, push_unsigned};
+use crate::{FixupKind, SymbolId};
 
-/// A run of code that belongs to an inlined call, or to calls inlined into that.
-struct Run {
-    scope: u32,
-    code: Range<u32>,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TreeKind {
+    /// Written once if anything refers to it.
+    #[default]
+    Shared,
+    /// Written in each unit that needs it.
+    Namespace,
+    /// A static variable, which belongs both to the abstract and the concrete tree of its function.
+    Static,
+    /// Always written, and in its home.
+    Concrete,
 }
 
-pub fn encode_function(format: Format, scopes: &[Scope], rows: &[Row], records: &mut FunctionRecords) {
-    let runs = find_runs(scopes, rows, records.size);
-    let entries = &mut records.entries;
-    push_declaration(entries, &scopes[0], [Shape::Function, Shape::FunctionWithLinkageName], !runs.is_empty());
-    push_one_range(entries, format, &(0..records.size));
-    entries.bytes.extend([1, dw::DW_OP_call_frame_cfa.0]);
-    if !runs.is_empty() {
-        encode_calls(format, scopes, &runs, records);
+#[derive(Clone, Copy, Debug)]
+pub struct Tree {
+    pub id: EntryId,
+    pub kind: TreeKind,
+    /// None for a child of the unit.
+    pub parent: Option<EntryId>,
+    /// The unit that it belongs in, if it is not simply the first to need it.
+    pub home: Option<u32>,
+    /// The children of a parent are in this order.
+    pub rank: u16,
+}
+
+impl Tree {
+    pub fn new(id: EntryId, parent: Option<EntryId>) -> Self {
+        Self { id, kind: TreeKind::Shared, parent, home: None, rank: u16::MAX }
     }
 }
 
-/// Returns the runs of each inlined scope together, in the order of the code. Each step of the walk between two
-/// scopes starts or ends a run, so the time follows the size of the result.
-fn find_runs(scopes: &[Scope], rows: &[Row], size: u32) -> Vec<Run> {
-    let mut runs = Vec::new();
-    if scopes.len() == 1 {
-        return runs;
+/// It starts with the hole of its root, whose list of children is left open.
+#[derive(Clone, Debug)]
+pub(super) struct WrittenTree {
+    pub tree: Tree,
+    pub holes: Range<u32>,
+    pub end: u32,
+    pub has_children: bool,
+}
+
+pub struct EntryWriter<'a> {
+    pools: &'a Pools,
+    record: Record,
+    trees: Vec<WrittenTree>,
+    roots: Vec<EntryId>,
+    /// Of the entry that still takes attributes: its tag, whether it has children, and each name and form.
+    shape: Vec<u16>,
+    /// The position of that entry's hole.
+    entry: usize,
+    known_shapes: FxHashMap<Box<[u16]>, u32>,
+}
+
+impl<'a> EntryWriter<'a> {
+    pub fn new(pools: &'a Pools) -> Self {
+        let (record, trees, roots, shape, known_shapes) = Default::default();
+        Self { pools, record, trees, roots, shape, entry: 0, known_shapes }
     }
-    let mut starts = vec![0; scopes.len()];
-    let mut current = 0;
-    for (offset, scope) in rows.iter().map(|row| (row.offset, row.scope)).chain([(size, 0)]) {
-        let (mut leaving, mut entering) = (current as usize, scope as usize);
-        while leaving != entering {
-            if leaving > entering {
-                if starts[leaving] < offset {
-                    runs.push(Run { scope: leaving as u32, code: starts[leaving]..offset });
-                }
-                leaving = scopes[leaving].caller as usize;
-            } else {
-                starts[entering] = offset;
-                entering = scopes[entering].caller as usize;
-            }
+
+    #[inline]
+    pub fn format(&self) -> Format {
+        self.pools.format
+    }
+
+    pub fn add_root(&mut self, id: EntryId) {
+        self.roots.push(id);
+    }
+
+    /// Takes all that has been written.
+    pub fn finish(&mut self, unit: u32) -> Batch {
+        let (trees, roots) = (self.trees.drain(..).collect(), self.roots.drain(..).collect());
+        let batch = Batch { unit, entries: self.record.clone(), trees, roots, code: None };
+        self.record.clear();
+        batch
+    }
+
+    /// The same, for a function. `rows` ascend from offset 0, and the code has `size` bytes, at least one.
+    pub fn finish_function(&mut self, unit: u32, symbol: SymbolId, size: u32, rows: &[Row]) -> Batch {
+        let lines = lines::encode_sequence(self.format(), rows, size);
+        Batch { code: Some(Code { symbol, size, lines }), ..self.finish(unit) }
+    }
+
+    /// Starts the root of a tree.
+    pub fn open_tree(&mut self, tree: Tree, tag: DwTag) {
+        let start = self.record.holes.len() as u32;
+        self.trees.push(WrittenTree { tree, holes: start..start, end: 0, has_children: false });
+        self.open(tag);
+    }
+
+    pub fn close_tree(&mut self) {
+        let has_children = self.shape.is_empty();
+        self.end_attributes(false);
+        let tree = self.trees.last_mut().expect("a tree is open");
+        (tree.holes.end, tree.end) = (self.record.holes.len() as u32, self.record.bytes.len() as u32);
+        tree.has_children = has_children;
+    }
+
+    /// Starts a child of the open entry.
+    #[inline]
+    pub fn open(&mut self, tag: DwTag) {
+        self.end_attributes(true);
+        self.entry = self.record.holes.len();
+        self.record.push_hole(Hole::Entry(0));
+        self.shape.extend([tag.0, 0]);
+    }
+
+    #[inline]
+    pub fn close(&mut self) {
+        if self.shape.is_empty() { self.record.bytes.push(0) } else { self.end_attributes(false) }
+    }
+
+    /// Makes sure that a tree exists. If it is a child of the open tree, this is its place among the root's children.
+    pub fn child(&mut self, id: EntryId) {
+        self.record.push_hole(Hole::Child(id));
+    }
+
+    fn end_attributes(&mut self, has_children: bool) {
+        let [_, children, ..] = &mut self.shape[..] else { return };
+        *children = has_children.into();
+        let number = self.known_shapes.get(&self.shape[..]).copied().unwrap_or_else(|| {
+            let number = self.pools.shapes.number(&self.shape[..], |shape| shape.into());
+            self.known_shapes.insert(self.shape[..].into(), number);
+            number
+        });
+        self.record.holes[self.entry].1 = Hole::Entry(number);
+        self.shape.clear();
+    }
+
+    #[inline]
+    fn attribute(&mut self, name: DwAt, form: DwForm) -> &mut Record {
+        debug_assert!(!self.shape.is_empty(), "attributes precede children");
+        self.shape.extend([name.0, form.0]);
+        &mut self.record
+    }
+
+    #[inline]
+    pub fn flag(&mut self, name: DwAt, is_set: bool) {
+        if is_set {
+            self.attribute(name, dw::DW_FORM_flag_present);
         }
-        current = scope;
     }
-    runs.sort_by_key(|run| run.scope);
-    runs
-}
 
-/// Writes the tree of inlined calls in preorder, and closes the function's own list of children.
-fn encode_calls(format: Format, scopes: &[Scope], runs: &[Run], records: &mut FunctionRecords) {
-    let mut calls: Vec<&[Run]> = runs.chunk_by(|first, second| first.scope == second.scope).collect();
-    let caller = |runs: &[Run]| scopes[runs[0].scope as usize].caller;
-    calls.sort_by_key(|runs| caller(runs));
-    let children = |scope: u32| {
-        &calls[calls.partition_point(|runs| caller(runs) < scope)..calls.partition_point(|runs| caller(runs) <= scope)]
-    };
+    #[inline]
+    pub fn unsigned(&mut self, name: DwAt, value: u64) {
+        push_unsigned(&mut self.attribute(name, dw::DW_FORM_udata).bytes, value);
+    }
 
-    let mut described = FxHashSet::default();
-    let mut pending = vec![children(0).iter()];
-    while let Some(siblings) = pending.last_mut() {
-        let Some(runs) = siblings.next() else {
-            records.entries.bytes.push(0);
-            pending.pop();
-            continue;
+    /// Leaves the attribute out if it is zero.
+    #[inline]
+    pub fn nonzero(&mut self, name: DwAt, value: u64) {
+        if value != 0 {
+            self.unsigned(name, value);
+        }
+    }
+
+    pub fn signed(&mut self, name: DwAt, value: i64) {
+        push_signed(&mut self.attribute(name, dw::DW_FORM_sdata).bytes, value);
+    }
+
+    pub fn block(&mut self, name: DwAt, bytes: &[u8]) {
+        let record = self.attribute(name, dw::DW_FORM_block);
+        record.push_unsigned(bytes.len() as u32);
+        record.bytes.extend_from_slice(bytes);
+    }
+
+    /// Leaves the attribute out if it is empty.
+    pub fn string(&mut self, name: DwAt, text: &[u8]) {
+        let form = match self.format() {
+            _ if text.is_empty() => return,
+            Format { version: 5.., .. } => dw::DW_FORM_strx,
+            Format { is_split: true, .. } => dw::DW_FORM_GNU_str_index,
+            _ => dw::DW_FORM_strp,
         };
-        let (scope, children) = (&scopes[runs[0].scope as usize], children(runs[0].scope));
-        if described.insert(scope.identity) {
-            records.origins.push((scope.identity, encode_origin(scope)));
-        }
-        encode_call(format, scope, runs, !children.is_empty(), records);
-        if !children.is_empty() {
-            pending.push(children.iter());
-        }
+        let number = self.pools.strings.number(text, |text| text.into());
+        self.attribute(name, form).push_hole(Hole::String(number));
     }
-}
 
-fn encode_origin(scope: &Scope) -> Record {
-    let mut origin = Record::default();
-    push_declaration(&mut origin, scope, [Shape::Origin, Shape::OriginWithLinkageName], false);
-    origin.bytes.push(dw::DW_INL_inlined.0);
-    origin
-}
-
-fn encode_call(format: Format, scope: &Scope, runs: &[Run], has_children: bool, records: &mut FunctionRecords) {
-    let entries = &mut records.entries;
-    let shape = if runs.len() == 1 { Shape::ContiguousCall } else { Shape::ScatteredCall };
-    entries.bytes.push(shape.code(has_children));
-    entries.push_hole(Hole::Origin(scope.identity));
-    entries.push_hole(Hole::File(scope.call.file));
-    entries.push_unsigned(scope.call.line);
-    entries.push_unsigned(scope.call.column);
-    if let [run] = runs {
-        push_one_range(entries, format, &run.code);
-    } else {
-        entries.push_hole(Hole::Ranges(records.ranges.bytes.len() as u32));
-        push_range_list(&mut records.ranges, format, runs);
+    #[inline]
+    pub fn file(&mut self, name: DwAt, file: u32) {
+        self.attribute(name, dw::DW_FORM_udata).push_hole(Hole::File(file));
     }
-}
 
-/// `shapes` are the one without and the one with a linkage name.
-fn push_declaration(record: &mut Record, scope: &Scope, shapes: [Shape; 2], has_children: bool) {
-    let has_linkage_name = !scope.linkage_name.is_empty();
-    record.bytes.push(shapes[usize::from(has_linkage_name)].code(has_children));
-    push_string(&mut record.bytes, if scope.name.is_empty() { scope.linkage_name } else { scope.name });
-    record.push_hole(Hole::File(scope.declaration.file));
-    record.push_unsigned(scope.declaration.line);
-    record.bytes.push(scope.is_external.into());
-    if has_linkage_name {
-        push_string(&mut record.bytes, scope.linkage_name);
+    #[inline]
+    pub fn reference(&mut self, name: DwAt, target: EntryId) {
+        self.attribute(name, dw::DW_FORM_ref4).push_hole(Hole::Reference(target));
     }
-}
 
-fn push_one_range(record: &mut Record, format: Format, code: &Range<u32>) {
-    record.push_hole(Hole::Address(code.start));
-    record.push_distance(format, FixupKind::Absolute32, code.start, code.end);
-}
+    /// Must be the entry's last attribute.
+    pub fn reference_to_first_child(&mut self, name: DwAt) {
+        self.attribute(name, dw::DW_FORM_ref4).push_hole(Hole::NextEntry);
+    }
 
-fn push_range_list(record: &mut Record, format: Format, runs: &[Run]) {
-    let bounds = runs.iter().map(|run| [run.code.start, run.code.end]);
-    if format.version < 5 {
-        let base_address_mark = [0xff; 8];
-        record.bytes.extend(base_address_mark);
-        record.push_hole(Hole::Address(0));
-        bounds.flatten().for_each(|offset| record.push_distance(format, FixupKind::Absolute64, 0, offset));
-    } else if format.is_symbolic {
-        for bounds in bounds {
-            record.bytes.push(dw::DW_RLE_start_end.0);
-            bounds.into_iter().for_each(|offset| record.push_hole(Hole::Address(offset)));
-        }
-    } else {
-        record.bytes.push(dw::DW_RLE_base_address.0);
-        record.push_hole(Hole::Address(0));
-        for bounds in bounds {
-            record.bytes.push(dw::DW_RLE_offset_pair.0);
-            bounds.into_iter().for_each(|offset| record.push_unsigned(offset));
+    pub fn expression(&mut self, name: DwAt, expression: &Expression) {
+        let size = expression.size(self.format());
+        let record = self.attribute(name, dw::DW_FORM_exprloc);
+        record.push_unsigned(size as u32);
+        record.append(&expression.0);
+    }
+
+    /// The address of an offset in the function.
+    pub fn address(&mut self, name: DwAt, offset: u32) {
+        let (form, hole) = match self.format() {
+            Format { version: 5.., .. } => (dw::DW_FORM_addrx, Hole::AddressIndex(offset)),
+            Format { is_split: true, .. } => (dw::DW_FORM_GNU_addr_index, Hole::AddressIndex(offset)),
+            _ => (dw::DW_FORM_addr, Hole::Address(offset)),
+        };
+        self.attribute(name, form).push_hole(hole);
+    }
+
+    /// The code that belongs to the entry.
+    pub fn ranges(&mut self, ranges: impl ExactSizeIterator<Item = Range<u32>> + Clone) {
+        let format = self.format();
+        if let (1, Some(Range { start, end })) = (ranges.len(), ranges.clone().next()) {
+            self.address(dw::DW_AT_low_pc, start);
+            let record = self.attribute(dw::DW_AT_high_pc, dw::DW_FORM_data4);
+            record.push_distance(format, FixupKind::Absolute32, start, end);
+        } else {
+            let record = self.attribute(dw::DW_AT_ranges, lists::form(format, List::Ranges));
+            lists::push(record, format, List::Ranges, ranges.map(|range| (range, None)));
         }
     }
-    record.bytes.extend_from_slice(end_of_range_list(format));
-}
 
-pub fn end_of_range_list(format: Format) -> &'static [u8] {
-    if format.version < 5 { &[0; 16] } else { &[dw::DW_RLE_end_of_list.0] }
+    pub fn locations(&mut self, entries: &[(Range<u32>, Expression)]) {
+        let format = self.format();
+        let record = self.attribute(dw::DW_AT_location, lists::form(format, List::Locations));
+        let entries = entries.iter().map(|(range, expression)| (range.clone(), Some(expression)));
+        lists::push(record, format, List::Locations, entries);
+    }
 }

@@ -4,7 +4,7 @@ use gimli::constants as dw;
 use rustc_hash::FxHashMap;
 
 use super::record::{Hole, Record, push_string};
-use super::{File, Format, Row};
+use super::Format;
 use crate::FixupKind;
 use crate::leb128::{push_signed, push_unsigned};
 use crate::model::Table;
@@ -17,12 +17,37 @@ const OPCODE_BASE: u8 = OPERAND_COUNTS.len() as u8 + 1;
 /// A step up to this size still fits 16 bits if an assembler picks longer encodings than ours.
 const MAX_SYMBOLIC_STEP: u32 = 0x2000;
 
+/// Everything else names a file by its position in the list given to `add_sections`.
+#[derive(Clone, Copy, Debug)]
+pub struct File<'a> {
+    pub directory: &'a [u8],
+    pub name: &'a [u8],
+    pub md5: Option<[u8; 16]>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Place {
+    pub file: u32,
+    pub line: u32,
+    pub column: u32,
+    pub discriminator: u32,
+}
+
+/// The code from `offset` up to the next row comes from `place`.
+#[derive(Clone, Copy, Debug)]
+pub struct Row {
+    pub offset: u32,
+    pub place: Place,
+    /// Whether a debugger should stop here.
+    pub is_statement: bool,
+    pub ends_prologue: bool,
+}
+
 pub fn encode_sequence(format: Format, rows: &[Row], size: u32) -> Record {
     let mut record = Record { bytes: Vec::with_capacity(24 + 6 * rows.len()), holes: Vec::new() };
     set_address(&mut record, 0);
-    let (mut offset, mut file, mut line, mut column) = (0, None, 1, 0);
-    let (mut is_statement, mut statement) = (true, None);
-    for &Row { place, ends_prologue, offset: next_offset, .. } in rows {
+    let (mut offset, mut file, mut line, mut column, mut was_statement) = (0, None, 1, 0, true);
+    for &Row { place, is_statement, ends_prologue, offset: next_offset } in rows {
         if file != Some(place.file) {
             record.bytes.push(dw::DW_LNS_set_file.0);
             record.push_hole(Hole::File(place.file));
@@ -31,12 +56,13 @@ pub fn encode_sequence(format: Format, rows: &[Row], size: u32) -> Record {
             record.bytes.push(dw::DW_LNS_set_column.0);
             record.push_unsigned(place.column);
         }
-        // Debuggers stop at statements, and should stop once on a line.
-        let starts_line =
-            place.line != 0 && statement.replace((place.file, place.line)) != Some((place.file, place.line));
-        if is_statement != (starts_line || ends_prologue) {
+        if place.discriminator != 0 {
+            let size = 2 + place.discriminator.ilog2() / 7;
+            record.bytes.extend([0, size as u8, dw::DW_LNE_set_discriminator.0]);
+            record.push_unsigned(place.discriminator);
+        }
+        if std::mem::replace(&mut was_statement, is_statement) != is_statement {
             record.bytes.push(dw::DW_LNS_negate_stmt.0);
-            is_statement = !is_statement;
         }
         if ends_prologue {
             record.bytes.push(dw::DW_LNS_set_prologue_end.0);
@@ -93,8 +119,50 @@ fn push_row(record: &mut Record, step: u32, mut line_step: i64) {
     record.bytes.push(opcode);
 }
 
-pub fn first_file_number(format: Format) -> u32 {
-    u32::from(format.version < 5)
+/// Numbers the files that a unit mentions.
+pub struct FileNumbers<'a> {
+    first: u32,
+    files: &'a [File<'a>],
+    numbers: Vec<Option<u32>>,
+    by_path: FxHashMap<Vec<u8>, u32>,
+    listed: Vec<File<'a>>,
+}
+
+impl<'a> FileNumbers<'a> {
+    pub fn new(format: Format, files: &'a [File<'a>]) -> Self {
+        let (numbers, by_path, listed) = (vec![None; files.len()], FxHashMap::default(), Vec::new());
+        Self { first: (format.version < 5).into(), files, numbers, by_path, listed }
+    }
+
+    pub fn begin_unit(&mut self, own: u32) {
+        self.numbers.fill(None);
+        self.by_path.clear();
+        self.listed.clear();
+        self.number(own);
+    }
+
+    pub fn own(&self) -> File<'a> {
+        self.listed[0]
+    }
+
+    pub fn listed(&self) -> &[File<'a>] {
+        &self.listed
+    }
+
+    #[inline]
+    pub fn number(&mut self, file: u32) -> u32 {
+        *self.numbers[file as usize].get_or_insert_with(|| {
+            // Front ends describe one file in several ways.
+            let file = self.files[file as usize];
+            let (own_directory, is_absolute) = (self.listed.first().unwrap_or(&file).directory, file.name.starts_with(b"/"));
+            let directory = if is_absolute || file.directory.is_empty() { own_directory } else { file.directory };
+            let path = if is_absolute { file.name.to_vec() } else { [directory, file.name].join(&b'/') };
+            *self.by_path.entry(path).or_insert_with(|| {
+                self.listed.push(File { directory, ..file });
+                self.first + self.listed.len() as u32 - 1
+            })
+        })
+    }
 }
 
 /// `files` are in the order of their numbers, and the first is that of the unit itself.

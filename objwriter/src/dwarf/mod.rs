@@ -1,90 +1,104 @@
-//! DWARF 4 and 5: line tables, compile units, subprograms and inlined calls.
+//! DWARF 4 and 5, whole or split.
 //!
-//! Each worker encodes its function's share of every section, as a [`FunctionRecords`]. What only the whole unit
-//! knows (file numbers, offsets of other entries, addresses) is left as a hole of fixed size, so joining the shares
-//! is copying and filling holes. Units never refer to each other: each describes the functions inlined into it.
+//! Workers encode entries, lists and line programs into a [`Batch`]. Whatever only the whole module knows (the codes
+//! of abbreviations, the numbers of files and strings, where other entries lie) is left as a hole, so joining the
+//! batches is copying and filling holes.
+//!
+//! The entries of a batch are *trees*. A tree has an [`EntryId`] by which others refer to it, and names its parent.
+//! Which batch holds a shared tree, and every number that workers hand out, depends on who came first. So no output
+//! shows them: the merge places trees, and numbers everything, in the order in which the code refers to them.
 
 mod abbreviations;
 mod entries;
+mod expression;
+mod info;
+mod interner;
 mod lines;
+mod lists;
+mod placement;
 mod record;
-mod sections;
+mod tables;
+mod units;
 
-pub use sections::add_sections;
+pub use entries::{EntryWriter, Tree, TreeKind};
+pub use expression::Expression;
+pub use gimli::constants;
+pub use interner::Interner;
+pub use lines::{File, Place, Row};
+pub use units::{Unit, add_sections};
 
+use crate::{Architecture, SymbolId};
+use entries::WrittenTree;
 use record::Record;
+
+const ADDRESS_SIZE: u8 = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Format {
+    pub architecture: Architecture,
     /// 4 or 5.
     pub version: u16,
     /// For assembly text: distances in the code are differences of labels, not numbers.
     pub is_symbolic: bool,
+    /// Entries go to `.dwo` sections, which have no relocations.
+    pub is_split: bool,
 }
 
-/// Everything else names a file by its position in the list given to [`add_sections`].
-#[derive(Clone, Copy, Debug)]
-pub struct File<'a> {
-    pub directory: &'a [u8],
-    pub name: &'a [u8],
-    pub md5: Option<[u8; 16]>,
+impl Format {
+    /// Whether entries name strings and addresses by their positions in tables.
+    fn is_indexed(self) -> bool {
+        self.version >= 5 || self.is_split
+    }
 }
 
-#[derive(Debug)]
-pub struct Unit<'a> {
-    pub file: u32,
-    pub producer: &'a [u8],
-    pub language: u16,
-    pub functions: Vec<(crate::SymbolId, &'a FunctionRecords)>,
+/// Names a tree. Each source entity has two: one that describes it in the abstract, and one with its code or storage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EntryId(u32);
+
+impl EntryId {
+    /// Entities must be numbered densely.
+    pub fn of_entity(number: u32) -> Self {
+        Self(2 * number)
+    }
+
+    /// Where there is no concrete tree, this stands for the abstract one.
+    pub fn concrete(self) -> Self {
+        Self(self.0 | 1)
+    }
+
+    fn in_the_abstract(self) -> Self {
+        Self(self.0 & !1)
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Place {
-    pub file: u32,
-    pub line: u32,
-    pub column: u32,
+/// What all workers share.
+pub struct Pools {
+    pub format: Format,
+    strings: Interner<Box<[u8]>>,
+    shapes: Interner<Box<[u16]>>,
 }
 
-/// The function itself (scope 0), or a call inlined into it.
-#[derive(Clone, Copy, Debug)]
-pub struct Scope<'a> {
-    /// The same for every scope of the same source function.
-    pub identity: u32,
-    pub name: &'a [u8],
-    /// Empty if there is none.
-    pub linkage_name: &'a [u8],
-    pub declaration: Place,
-    pub is_external: bool,
-    /// An earlier scope. Meaningless for scope 0, as is `call`.
-    pub caller: u32,
-    pub call: Place,
+impl Pools {
+    pub fn new(format: Format) -> Self {
+        Self { format, strings: Interner::default(), shapes: Interner::default() }
+    }
 }
 
-/// The code from `offset` up to the next row comes from `place`.
-#[derive(Clone, Copy, Debug)]
-pub struct Row {
-    pub offset: u32,
-    pub place: Place,
-    pub scope: u32,
-    pub ends_prologue: bool,
-}
-
-/// One function's share of the debug sections.
+/// What one job adds to the debug sections.
 #[derive(Debug, Default)]
-pub struct FunctionRecords {
+pub struct Batch {
+    unit: u32,
+    entries: Record,
+    trees: Vec<WrittenTree>,
+    /// Trees that the unit has even if nothing refers to them.
+    roots: Vec<EntryId>,
+    code: Option<Code>,
+}
+
+/// The function to which the addresses in a batch belong.
+#[derive(Debug)]
+struct Code {
+    symbol: SymbolId,
     size: u32,
     lines: Record,
-    entries: Record,
-    ranges: Record,
-    /// The identity and the abstract entry of each function that is inlined here.
-    origins: Vec<(u32, Record)>,
-}
-
-impl FunctionRecords {
-    /// `rows` ascend from offset 0, and the code has `size` bytes, at least one.
-    pub fn new(format: Format, scopes: &[Scope], rows: &[Row], size: u32) -> Self {
-        let mut records = Self { size, lines: lines::encode_sequence(format, rows, size), ..Self::default() };
-        entries::encode_function(format, scopes, rows, &mut records);
-        records
-    }
 }

@@ -1,27 +1,49 @@
 //! Debug data with holes for what a worker cannot know.
 
-use super::Format;
-use crate::FixupKind;
+use super::{EntryId, Format};
 use crate::leb128::push_unsigned;
+use crate::{FixupKind, SymbolId};
 
-/// A file number is a LEB128 value padded to this size.
-pub const FILE_NUMBER_SIZE: usize = 3;
-
-#[derive(Clone, Copy, Debug)]
-pub enum Hole {
-    /// The address of this offset in the function.
-    Address(u32),
-    /// The distance between two offsets in the function.
-    Distance { kind: FixupKind, from: u32, to: u32 },
-    /// The number that the unit gives to this file.
-    File(u32),
-    /// The offset in the unit of the abstract entry with this identity.
-    Origin(u32),
-    /// The section offset of this position in the function's range lists.
-    Ranges(u32),
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum List {
+    Ranges,
+    Locations,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hole {
+    /// Starts an entry: the code of the abbreviation for this shape.
+    Entry(u32),
+    Reference(EntryId),
+    /// A reference to the entry that starts right after it.
+    NextEntry,
+    /// That tree must exist. If it is a child of this one, it goes here.
+    Child(EntryId),
+    String(u32),
+    /// The number that the unit gives to this file.
+    File(u32),
+    /// The address of this offset in the function.
+    Address(u32),
+    /// The position of that address in `.debug_addr`.
+    AddressIndex(u32),
+    /// The distance between two offsets in the function.
+    Distance {
+        kind: FixupKind,
+        from: u32,
+        to: u32,
+    },
+    /// A symbol's address or offset among thread-locals. In split units, the position of that in `.debug_addr`.
+    Symbol {
+        symbol: SymbolId,
+        kind: FixupKind,
+    },
+    /// A reference to the list that follows, up to `EndList`, and that goes to its own section.
+    BeginList(List),
+    EndList,
+}
+
+/// The holes take no room in the bytes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record {
     pub bytes: Vec<u8>,
     /// In order of position.
@@ -31,21 +53,15 @@ pub struct Record {
 impl Record {
     #[inline]
     pub fn push_hole(&mut self, hole: Hole) {
-        let size = match hole {
-            Hole::Address(_) => 8,
-            Hole::Distance { kind, .. } => kind.size(),
-            Hole::File(_) => FILE_NUMBER_SIZE,
-            Hole::Origin(_) | Hole::Ranges(_) => 4,
-        };
         self.holes.push((self.bytes.len() as u32, hole));
-        self.bytes.resize(self.bytes.len() + size, 0);
     }
 
+    #[inline]
     pub fn push_distance(&mut self, format: Format, kind: FixupKind, from: u32, to: u32) {
-        if format.is_symbolic {
-            self.push_hole(Hole::Distance { kind, from, to });
-        } else {
-            self.bytes.extend_from_slice(&u64::from(to - from).to_le_bytes()[..kind.size()]);
+        match kind {
+            _ if format.is_symbolic && from != to => self.push_hole(Hole::Distance { kind, from, to }),
+            FixupKind::PaddedLeb128 { .. } => self.push_unsigned(to - from),
+            _ => self.bytes.extend_from_slice(&u64::from(to - from).to_le_bytes()[..kind.size()]),
         }
     }
 
@@ -53,10 +69,23 @@ impl Record {
     pub fn push_unsigned(&mut self, value: u32) {
         push_unsigned(&mut self.bytes, value.into());
     }
+
+    #[inline]
+    pub fn append(&mut self, other: &Self) {
+        let start = self.bytes.len() as u32;
+        self.holes.extend(other.holes.iter().map(|&(position, hole)| (start + position, hole)));
+        self.bytes.extend_from_slice(&other.bytes);
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.holes.clear();
+    }
 }
 
 /// Appends a string that ends in a zero, and so ends at its first zero.
 pub fn push_string(bytes: &mut Vec<u8>, string: &[u8]) {
-    bytes.extend(string.iter().take_while(|&&byte| byte != 0));
+    let length = if string.contains(&0) { string.iter().take_while(|&&byte| byte != 0).count() } else { string.len() };
+    bytes.extend_from_slice(&string[..length]);
     bytes.push(0);
 }

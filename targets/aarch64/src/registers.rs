@@ -41,6 +41,7 @@ const KEPT_BY_CALLS: u64 = RegisterSet::of(registers!(x 19 20 21 22 23 24 25 26 
 pub static REGISTERS: RegisterFile = RegisterFile {
     names: names!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30),
     untracked_names: &["zr"],
+    dwarf_number,
     allocation_order: [
         registers!(x 8 9 10 11 12 13 14 15 16 18 0 1 2 3 4 5 6 7 30 19 20 21 22 23 24 25 26 27 28 29),
         registers!(v 0 1 2 3 4 5 6 7 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 8 9 10 11 12 13 14 15),

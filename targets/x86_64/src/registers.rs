@@ -65,6 +65,7 @@ pub static FILE: RegisterFile = RegisterFile {
         "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15",
     ],
     untracked_names: &["fs", "st0", "st1", "upper-halves", "ah", "ch", "dh", "bh"],
+    dwarf_number,
     // Registers with shorter encodings come first.
     allocation_order: [&[RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11, RBX, RBP, R14, R15, R13, R12], &XMM],
     callee_saved: CALLEE_SAVED,
@@ -80,5 +81,10 @@ pub const NARROW_NAMES: [[&str; 16]; 3] = [
 ];
 
 pub const fn dwarf_number(register: Register) -> u16 {
-    [0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15][register.0 as usize]
+    const FIRST_VECTOR: u32 = 17;
+    match register.0 {
+        number @ ..8 => [0, 2, 1, 3, 7, 6, 4, 5][number as usize],
+        number @ ..16 => number as u16,
+        number => (number - XMM[0].0 + FIRST_VECTOR) as u16,
+    }
 }

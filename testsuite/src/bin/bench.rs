@@ -3,22 +3,38 @@
 use std::fs;
 use std::path::Path;
 
-use goblin::elf::Elf;
+use goblin::elf::{Elf, SectionHeader};
 use rayon::prelude::*;
 use rcc_testsuite::{Finished, LIBRARIES, LLC, Library, PLATFORMS, Platform, Scratch, Tool, build_rcc};
 
 const REPEATS: usize = 3;
 /// How many rounds a library's driver runs when it is timed.
 const ROUNDS: &str = "15";
-const COLUMNS: [&str; 5] = ["compile wall ms", "compile CPU ms", "peak MB", "run CPU ms", "code KB"];
+const COLUMNS: usize = 5;
 
 /// A figure for each column. Only the host's programs have a run time.
-type Figures = [Option<f64>; COLUMNS.len()];
+type Figures = [Option<f64>; COLUMNS];
+
+struct Table {
+    /// For the front end. The first is the level, which the back end gets too.
+    flags: &'static [&'static str],
+    columns: [&'static str; COLUMNS],
+    /// The figures of an object, which follow those of its compilation.
+    measure: fn(&Case, &Path) -> [Option<f64>; 2],
+}
+
+const OF_CODE: [&str; COLUMNS] = ["compile wall ms", "compile CPU ms", "peak MB", "run CPU ms", "code KB"];
+const OF_DEBUG: [&str; COLUMNS] = [OF_CODE[0], OF_CODE[1], OF_CODE[2], "coverage %", "debug KB"];
+const TABLES: [Table; 3] = [
+    Table { flags: &["-O2"], columns: OF_CODE, measure: Case::measure_code },
+    Table { flags: &["-O0"], columns: OF_CODE, measure: Case::measure_code },
+    Table { flags: &["-O2", "-g"], columns: OF_DEBUG, measure: Case::measure_debug },
+];
 
 struct Case {
     library: &'static Library,
     platform: Platform,
-    level: &'static str,
+    table: &'static Table,
 }
 
 fn main() {
@@ -33,17 +49,17 @@ fn main() {
     eprintln!("Building rcc and the libraries' IR, which takes some minutes the first time.");
     let rcc = build_rcc("release");
     println!("Each cell is rcc, llc and their ratio. Times are the least of {REPEATS} runs of the whole process.");
-    for level in ["-O2", "-O0"] {
-        let cases = libraries.clone().flat_map(|library| PLATFORMS.map(|platform| Case { library, platform, level }));
+    for table in &TABLES {
+        let cases = libraries.clone().flat_map(|library| PLATFORMS.map(|platform| Case { library, platform, table }));
         let cases: Vec<_> = cases.collect();
-        cases.par_iter().for_each(|case| drop(case.library.module(case.platform, &[level])));
-        print_table(level, &cases, &rcc);
+        cases.par_iter().for_each(|case| drop(case.library.module(case.platform, table.flags)));
+        print_table(table, &cases, &rcc);
     }
 }
 
-fn print_table(level: &str, cases: &[Case], rcc: &Path) {
-    print_row(&format!("\n{level:<16}"), COLUMNS.map(str::to_owned));
-    let mut ratios: [Vec<f64>; COLUMNS.len()] = Default::default();
+fn print_table(table: &Table, cases: &[Case], rcc: &Path) {
+    print_row(&format!("\n{:<16}", table.flags.join(" ")), table.columns.map(str::to_owned));
+    let mut ratios: [Vec<f64>; COLUMNS] = Default::default();
     for case in cases {
         let (ours, theirs) = (case.measure(rcc), case.measure(Path::new(LLC)));
         let cells = std::array::from_fn(|column| {
@@ -57,7 +73,7 @@ fn print_table(level: &str, cases: &[Case], rcc: &Path) {
     print_row("geometric mean", ratios.map(|ratios| format!("{:.3}", mean(ratios))));
 }
 
-fn print_row(title: &str, cells: [String; COLUMNS.len()]) {
+fn print_row(title: &str, cells: [String; COLUMNS]) {
     println!("{title:<16}{}", cells.map(|cell| format!("{cell:>22}")).concat());
 }
 
@@ -69,31 +85,51 @@ fn least(runs: &[Finished], figure: impl Fn(&Finished) -> f64) -> Option<f64> {
     runs.iter().map(figure).reduce(f64::min)
 }
 
+fn cpu_milliseconds(run: &Finished) -> f64 {
+    1e3 * run.cpu_time.as_secs_f64()
+}
+
 impl Case {
     fn measure(&self, compiler: &Path) -> Figures {
-        let Self { library, platform, level } = *self;
+        let Self { library, platform, table } = *self;
         let scratch = Scratch::default();
-        let (module, object) = (library.module(platform, &[level]), scratch.path("module.o"));
-        let flags = [level, "-relocation-model=pic", "-filetype=obj"];
+        let (module, object) = (library.module(platform, table.flags), scratch.path("module.o"));
+        let flags = [table.flags[0], "-relocation-model=pic", "-filetype=obj"];
         let compilations = repeat(|| Tool::new(compiler).args(flags).arg(&module).output(&object));
-
-        let program = platform.link(&[&object], &[]);
-        assert_eq!(platform.program(&program).arg("1").run(), library.expected_output(), "{}", compiler.display());
-        let runs = platform.is_host().then(|| repeat(|| Tool::new(&program).arg(ROUNDS)));
-
-        let cpu_milliseconds = |run: &Finished| 1e3 * run.cpu_time.as_secs_f64();
+        let [quality, size] = (table.measure)(self, &object);
         [
             least(&compilations, |run| 1e3 * run.wall_time.as_secs_f64()),
             least(&compilations, cpu_milliseconds),
             least(&compilations, |run| run.peak_bytes as f64 / 1e6),
-            runs.and_then(|runs| least(&runs, cpu_milliseconds)),
-            Some(code_size(&object) as f64 / 1e3),
+            quality,
+            size,
         ]
+    }
+
+    fn measure_code(&self, object: &Path) -> [Option<f64>; 2] {
+        let program = self.platform.link(&[object], &[]);
+        assert_eq!(self.platform.program(&program).arg("1").run(), self.library.expected_output());
+        let runs = self.platform.is_host().then(|| repeat(|| Tool::new(&program).arg(ROUNDS)));
+        let size = kilobytes(object, |section, _| section.is_executable());
+        [runs.and_then(|runs| least(&runs, cpu_milliseconds)), Some(size)]
+    }
+
+    fn measure_debug(&self, object: &Path) -> [Option<f64>; 2] {
+        let statistics = Tool::new("llvm-dwarfdump-22").arg("--statistics").arg(object).run();
+        let bytes_in_scope = |which: &str| {
+            let (_, rest) = statistics.split_once(&format!("sum_all_variables(#bytes in parent scope{which})\": "))?;
+            rest.split(',').next()?.parse::<f64>().ok()
+        };
+        let coverage = bytes_in_scope(" covered by DW_AT_location").zip(bytes_in_scope(""));
+        let (covered, all) = coverage.expect("the statistics count bytes in scopes");
+        [Some(100.0 * covered / all), Some(kilobytes(object, |_, name| name.starts_with(".debug_")))]
     }
 }
 
-fn code_size(object: &Path) -> u64 {
+/// The size of the sections that count.
+fn kilobytes(object: &Path, counts: impl Fn(&SectionHeader, &str) -> bool) -> f64 {
     let bytes = fs::read(object).unwrap();
-    let sections = Elf::parse(&bytes).unwrap().section_headers;
-    sections.iter().filter(|section| section.is_executable()).map(|section| section.sh_size).sum()
+    let elf = Elf::parse(&bytes).unwrap();
+    let sections = elf.section_headers.iter().filter(|it| counts(it, &elf.shdr_strtab[it.sh_name]));
+    sections.map(|section| section.sh_size).sum::<u64>() as f64 / 1e3
 }

@@ -2,7 +2,6 @@
 
 mod command_line;
 mod conventions;
-mod debug_info;
 mod diagnostics;
 mod hardening;
 mod linking;

@@ -6,8 +6,8 @@ use std::fs;
 use std::path::Path;
 
 use rcc_ir::{
-    DebugExpression, DebugFact, Field, Function, MetadataId, MetadataKind, MetadataSource, MetadataValue, SymbolKind,
-    VendorIntrinsics,
+    Claim, ClaimId, DebugFact, Field, Function, MetadataId, MetadataKind, MetadataSource, MetadataValue, SymbolKind,
+    Variable, VendorIntrinsics,
 };
 use rcc_reader::Reader;
 use rcc_testsuite::{Scratch, assert_same_lines};
@@ -55,27 +55,27 @@ impl Listing<'_> {
         format!("{:?}({})", node.kind, fields.join(", "))
     }
 
-    fn expression(&mut self, function: &Function, expression: DebugExpression) -> String {
-        format!("{} of {:?}", self.reference(expression.node), &function.debug.operands[expression.operands.range()])
+    fn claim(function: &Function, id: ClaimId) -> String {
+        let (debug, Claim { operators, operands, fragment, is_address }) = (&function.debug, function.debug.claims[id]);
+        let (operators, operands) = (&debug.operators[operators.range()], &debug.operands[operands.range()]);
+        format!("{operators:?} of {operands:?} for {fragment:?}, {is_address}")
     }
 
     fn function(&mut self, function: &Function) {
         let mut lines: Vec<_> =
-            function.debug.scopes.raw.iter().map(|scope| self.reference(scope.subprogram.node)).collect();
+            function.debug.scopes.raw.iter().map(|scope| self.reference(scope.node)).collect();
         for record in &function.debug.records {
             let fact = match record.fact {
-                DebugFact::Value(value) | DebugFact::DeclareValue(value) => {
-                    format!("is {}", self.expression(function, value))
-                }
-                DebugFact::Declare(address) => format!("lies at {}", self.expression(function, address)),
+                DebugFact::Value(value) => format!("is {}", Self::claim(function, value)),
+                DebugFact::Declare(address) => format!("lies at {}", Self::claim(function, address)),
                 DebugFact::Assign { value, assignment, address } => {
-                    let [value, address] = [value, address].map(|part| self.expression(function, part));
+                    let [value, address] = [value, address].map(|part| Self::claim(function, part));
                     format!("gets {value} at {address} by {}", self.reference(assignment))
                 }
                 DebugFact::Label => "is here".into(),
             };
-            let line = function.debug.locations[record.location].line;
-            lines.push(format!("before {:?}, line {line}: {} {fact}", record.before, self.reference(record.subject)));
+            let Variable { node, scope, .. } = function.debug.variables[record.variable];
+            lines.push(format!("before {:?}, in {scope:?}: {} {fact}", record.before, self.reference(node)));
         }
         lines.extend(
             function.debug.assignments.iter().map(|&(node, id)| format!("{node:?} does {}", self.reference(id))),
@@ -86,8 +86,7 @@ impl Listing<'_> {
 
 fn describe(module: &Path) -> String {
     let source = fs::read(module).unwrap();
-    let mut reader = Reader::open(&source, VendorIntrinsics::NONE).unwrap();
-    reader.keep_debug_records();
+    let reader = Reader::open(&source, VendorIntrinsics::NONE).unwrap();
     let (module, mut function) = (reader.module(), Function::default());
     let mut listing =
         Listing { metadata: reader.metadata(), numbers: HashMap::new(), waiting: Vec::new(), text: String::new() };

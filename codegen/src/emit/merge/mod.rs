@@ -3,29 +3,39 @@
 mod surroundings;
 
 use rcc_ir::{ComdatId, DataAddress, Index, Initializer, Linkage, Module, Structor, SymbolId, SymbolKind};
+use rcc_objwriter::dwarf::Batch;
 use rcc_objwriter::{
-    self as obj, Definition, Fixup, FixupKind, FrameOptions, FrameTable, GroupId, Label, Object, Piece, Pointer,
+    self as obj, Definition, Files, Fixup, FixupKind, FrameOptions, FrameTable, GroupId, Label, Object, Piece, Pointer,
     SectionFlags, SectionHeader, SectionId,
 };
 use rustc_hash::FxHashMap;
 
 use super::placement::{self, Placement};
 use super::symbols::{self, Auxiliary, object_id};
-use super::{Body, Code, MergeError, Output, debug};
+use super::{Body, Code, MergeError, Output};
+use crate::debug::Catalog;
 use crate::target::ObjectFormat;
 use crate::{Error, Options};
 
 type Merged<T = ()> = Result<T, obj::Error>;
 
-/// Returns the contents of the file. `bodies` are in source order, and were emitted for `output`.
+/// What the workers have made for one `Output`, in source order.
+pub struct Parts<'a, 'b> {
+    pub bodies: &'a [(SymbolId, Body)],
+    /// The debug information of each unit, apart from that of its functions.
+    pub units: &'a [Batch],
+    pub catalog: &'a mut Catalog<'b>,
+}
+
+/// Returns the contents of the file, and those of its split debug information.
 pub fn merge(
     module: &Module,
     options: &Options,
     format: &ObjectFormat,
     output: &Output,
-    bodies: &[(SymbolId, Body)],
-) -> Result<Vec<u8>, MergeError> {
-    Merger::new(module, options, format).write(output, bodies).map_err(|obj::Error { symbol, message }| MergeError {
+    parts: Parts,
+) -> Result<Files, MergeError> {
+    Merger::new(module, options, format).write(output, parts).map_err(|obj::Error { symbol, message }| MergeError {
         symbol: symbol.map(|symbol| SymbolId(symbol.0)).filter(|symbol| symbol.index() < module.symbols.len()),
         error: Error(message),
     })
@@ -67,7 +77,7 @@ impl<'a> Merger<'a> {
         Self { module, format, placement, object, frames, by_name, auxiliaries, groups }
     }
 
-    fn write(mut self, output: &Output, bodies: &'a [(SymbolId, Body)]) -> Merged<Vec<u8>> {
+    fn write(mut self, output: &Output, Parts { bodies, units, catalog }: Parts<'a, '_>) -> Merged<Files> {
         self.reserve_text(bodies);
         for (id, body) in bodies.iter().filter(|(id, _)| self.module.symbols[*id].is_defined) {
             match body {
@@ -80,12 +90,19 @@ impl<'a> Merger<'a> {
         self.add_structors(".fini_array", &self.module.destructors)?;
         self.add_notes()?;
 
-        let Self { mut object, frames, module, .. } = self;
+        let Self { mut object, frames, .. } = self;
         frames.add_to(&mut object);
-        debug::add_sections(&mut object, module, output, bodies);
-        match output {
-            Output::Object => object.write_elf(),
-            Output::Assembly { header } => object.write_assembly(header),
+        let functions = bodies.iter().filter_map(|(_, body)| match body {
+            Body::Function(code) => code.debug.as_ref(),
+            Body::Variable(_) => None,
+        });
+        catalog.add_sections(&mut object, &functions.chain(units).collect::<Vec<_>>());
+        match *output {
+            Output::Object { compression, is_split } => {
+                object.set_compression(compression);
+                object.write_elf(is_split)
+            }
+            Output::Assembly { ref header } => object.write_assembly(header).map(|main| Files { main, split: None }),
         }
     }
 

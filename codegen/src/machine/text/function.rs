@@ -9,7 +9,7 @@ use crate::Context;
 use crate::machine::{Frame, FrameSlot, MachineFunction, PoolConstant, RegisterSet, SlotKind, verify};
 
 const KEYS: &[&str] =
-    &["form", "frameInfo", "stack", "constants", "jumpTables", "inlineAsm", "exceptions", "joined", "body"];
+    &["form", "frameInfo", "stack", "constants", "jumpTables", "inlineAsm", "exceptions", "joined", "debugLocations", "debugOperands", "debugState", "body"];
 const MAX_SLOT_SIZE: u64 = 1 << 48;
 
 pub fn print(function: &MachineFunction, progress: &Progress, context: &Context) -> String {
@@ -25,6 +25,7 @@ pub fn print(function: &MachineFunction, progress: &Progress, context: &Context)
         printer.write("exceptions: ").print(exceptions).write("\n");
     }
     printer.table("joined", "%variable.", &progress.joined);
+    printer.debug_tables();
     printer.write("body:\n").blocks();
     printer.listing.text
 }
@@ -79,7 +80,7 @@ impl Parser<'_> {
         self.function.exception_registers = RegisterSet::of(&convention.exception);
         self.function.frame.signature = declared.signature;
         self.function.prefix = declared.prefix.take();
-        std::mem::swap(&mut self.function.debug, &mut declared.debug);
+        self.adopt_debug(&mut declared.debug);
         Ok(())
     }
 
@@ -99,7 +100,10 @@ impl Parser<'_> {
                 "inlineAsm" => self.function.assembly = self.table("%asm.", |_| None)?,
                 "exceptions" => self.exceptions()?,
                 "joined" => progress.joined = self.table("%variable.", |_| None)?,
-                _ => return self.end_line().map(|()| progress),
+                "debugLocations" => self.debug_locations()?,
+                "debugOperands" => self.debug_operands()?,
+                "debugState" => self.debug_state()?,
+                _ => return self.check_tracked_values().and_then(|()| self.end_line()).map(|()| progress),
             }
             if matches!(key, "form" | "frameInfo" | "exceptions") {
                 self.end_line()?;

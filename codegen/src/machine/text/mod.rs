@@ -5,6 +5,7 @@
 //! The parser checks every reference; the verifier then checks the rest, and its faults are traced back to the text.
 
 mod blocks;
+mod debug;
 mod function;
 mod instructions;
 mod parser;

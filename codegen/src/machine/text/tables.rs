@@ -18,7 +18,7 @@ record!(Frame {
     "savesAllRegisters": saves_all_registers,
     "savePoint": save_point,
     "reserved": reserved,
-} except { slots, signature } from Self::default());
+} except { slots, addresses, signature } from Self::default());
 
 record!(FrameSlot { "type": kind, "size": size, "alignment": alignment }
     from Self { kind: SlotKind::Local(Risk::None), size: 0, alignment: 1 });

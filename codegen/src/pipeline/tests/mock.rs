@@ -73,6 +73,7 @@ pub const CALLEE_SAVED: RegisterSet = RegisterSet(0b1110_0000 | PARTLY_PRESERVED
 pub const CLOBBERED: RegisterSet = RegisterSet(0xfff & !CALLEE_SAVED.0);
 
 static FILE: RegisterFile = RegisterFile {
+    dwarf_number: |register| register.0 as u16,
     names: &["r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "v0", "v1", "v2", "v3"],
     untracked_names: &[],
     allocation_order: [&registers::<8>(0), &registers::<4>(8)],

@@ -199,7 +199,6 @@ impl Body<'_> {
         }
         self.builder.begin_instruction(self.record.offset());
         self.lists.instructions.push(self.builder.function.nodes.len() as u32);
-        self.lists.debug.values_before = self.next_value;
         let finished_blocks = self.builder.function.blocks.len();
         self.allows_phis &= self.record.code == code::PHI;
         let result = match self.record.code {

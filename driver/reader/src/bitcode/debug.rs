@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use rcc_ir::{DebugOperand, Location, MetadataId};
+use rcc_ir::{DebugOperand, Location, MetadataId, Span};
 use smallvec::SmallVec;
 
 use super::body::Body;
@@ -32,14 +32,15 @@ pub struct Pending {
     /// In order of instructions. `None` repeats the position before it.
     positions: Vec<(u32, Option<Position>)>,
     records: Vec<PendingRecord>,
-    /// The values from this number on are not defined before the latest instruction.
-    pub values_before: u32,
+    /// The number of the value for each operand of a record, since it may be defined only later.
+    operands: Vec<Option<u64>>,
 }
 
 impl Pending {
     pub fn clear(&mut self) {
         self.positions.clear();
         self.records.clear();
+        self.operands.clear();
     }
 }
 
@@ -90,8 +91,7 @@ impl<'b> Body<'b> {
         let mut arguments = SmallVec::new();
         for number in order.iter().map(|&index| self.record.get(index)).collect::<SmallVec<[_; 6]>>() {
             arguments.push(if self.record.code == code::DEBUG_SIMPLE_VALUE && arguments.is_empty() {
-                let operand = self.debug_operand(self.next_value.wrapping_sub(number as u32).into());
-                self.builder.record_operands([operand])
+                self.note_operands([Some(self.next_value.wrapping_sub(number as u32).into())])
             } else {
                 self.record_argument(number, kind.has_operands_at(arguments.len()))?
             });
@@ -123,15 +123,18 @@ impl<'b> Body<'b> {
         let numbers = if is_list { SmallVec::from_slice(&record.operands) } else { SmallVec::from_buf([number]) };
         let operands = numbers.iter().map(|&number| {
             view.record(number, offset, &mut record)?;
-            Ok(if record.code == metadata::VALUE { self.debug_operand(record.get(1)) } else { DebugOperand::Undefined })
+            Ok((record.code == metadata::VALUE).then(|| record.get(1)))
         });
         let operands = operands.collect::<Result<SmallVec<[_; 2]>>>()?;
-        Ok(self.builder.record_operands(operands))
+        Ok(self.note_operands(operands))
+    }
+
+    fn note_operands(&mut self, values: impl IntoIterator<Item = Option<u64>>) -> RecordArgument {
+        RecordArgument::Operands(Span::append(&mut self.lists.debug.operands, values))
     }
 
     fn debug_operand(&self, id: u64) -> DebugOperand {
         match self.entry(id) {
-            _ if id >= self.lists.debug.values_before.into() => DebugOperand::Undefined,
             Entry::Value(operand) => operand.for_debugging(),
             _ => self.constant(id).map_or(DebugOperand::Undefined, |constant| constant.for_debugging()),
         }
@@ -153,7 +156,11 @@ impl<'b> Body<'b> {
         }
         if !self.builder.keeps_debug_records {
             self.lists.debug.records.clear();
-            self.builder.function.debug.operands.clear();
+            self.lists.debug.operands.clear();
+        }
+        for &value in &self.lists.debug.operands {
+            let operand = value.map_or(DebugOperand::Undefined, |id| self.debug_operand(id));
+            self.builder.function.debug.operands.push(operand);
         }
         if self.builder.function.debug.scopes.is_empty() { Ok(()) } else { self.apply_positions_and_records() }
     }

@@ -1,18 +1,14 @@
-//! Source positions and inlined calls. A function reads the metadata that it mentions.
+//! Source positions, lexical blocks and inlined calls. A function reads the metadata that it mentions.
 //!
 //! Chains of scopes and of inlined calls are followed in loops, with a limit that catches cycles.
 
-use std::sync::Arc;
-
 use rcc_ir::{
     Field, FileId, Location, MetadataId, MetadataKind, MetadataNode, Scope, ScopeId, SourceLocation, Subprogram,
-    SubprogramFlags,
 };
 use rustc_hash::FxHashMap;
 
 use super::Builder;
 use crate::error::{Result, fail};
-use crate::module::source_file;
 
 const MAX_CHAIN: usize = 1 << 16;
 
@@ -25,41 +21,51 @@ pub struct Position {
     pub inlined_at: Option<MetadataId>,
 }
 
-/// What has been read for the current function.
+/// What the node of a scope says, together with those around it.
+#[derive(Clone, Copy, Default)]
+struct Lexical {
+    /// None if its unit emits nothing.
+    subprogram: Option<Subprogram>,
+    /// The innermost lexical block or subprogram, and the scope around that.
+    block: MetadataId,
+    outer: Option<MetadataId>,
+    file: FileId,
+    discriminator: u32,
+}
+
 #[derive(Default)]
 pub(super) struct State {
     pub node: MetadataNode,
-    locations: FxHashMap<MetadataId, Location>,
+    /// These two hold for the whole module.
     files: FxHashMap<MetadataId, FileId>,
-    /// For a subprogram or a lexical block: the subprogram, and the file.
-    lexical_scopes: FxHashMap<MetadataId, (MetadataId, FileId)>,
-    /// `None` if its unit emits nothing.
-    subprograms: FxHashMap<MetadataId, Option<Arc<Subprogram>>>,
-    inlined_scopes: FxHashMap<(MetadataId, Location), ScopeId>,
+    lexical: FxHashMap<MetadataId, Lexical>,
+    locations: FxHashMap<MetadataId, Location>,
+    /// By block and inlined call.
+    scopes: FxHashMap<(MetadataId, Location), ScopeId>,
+    /// The arguments and the result of the latest search for a scope.
+    latest: Option<((MetadataId, Location), SourceLocation)>,
     calls: Vec<(MetadataId, Position)>,
-    blocks: Vec<(MetadataId, Option<FileId>)>,
+    unread: Vec<(MetadataId, Option<FileId>, Option<u32>)>,
+    unmade: Vec<MetadataId>,
 }
 
 impl Builder<'_> {
     /// Takes the function's own `!dbg` attachment.
     pub fn set_subprogram(&mut self, id: MetadataId) -> Result {
-        if self.declarations.units.is_empty() {
+        if self.module.debug.units.is_empty() || !self.function.debug.scopes.is_empty() {
             return Ok(());
         }
-        let state = &mut self.buffers.lines;
+        let Some(subprogram) = self.lexical(id)?.subprogram else { return Ok(()) };
+        let (state, debug) = (&mut self.buffers.lines, &mut self.function.debug);
         state.locations.clear();
-        state.files.clear();
-        state.lexical_scopes.clear();
-        state.subprograms.clear();
-        state.inlined_scopes.clear();
-        let (owner, _) = self.lexical_scope(id)?;
-        if let Some(subprogram) = self.buffers.lines.subprograms[&owner].clone() {
-            self.keeps_debug_records =
-                self.declarations.keeps_debug_records && self.module.debug.units[subprogram.unit].is_full;
-            self.function.debug.scopes.push(Scope { subprogram, call: Location::NONE });
-            self.function.debug.locations.push(SourceLocation::default());
-        }
-        Ok(())
+        state.scopes.clear();
+        state.latest = None;
+        self.buffers.records.variables.clear();
+        let (own, call) = (ScopeId(0), Location::NONE);
+        debug.scopes.push(Scope { node: subprogram.node, subprogram, parent: own, instance: own, call });
+        debug.locations.push(SourceLocation::NOWHERE);
+        self.keeps_debug_records = self.module.debug.units[subprogram.unit].is_full;
+        subprogram.retained.filter(|_| self.keeps_debug_records).map_or(Ok(()), |list| self.retain_nodes(list))
     }
 
     /// The location of a `DILocation`.
@@ -111,44 +117,83 @@ impl Builder<'_> {
     }
 
     fn add_location(&mut self, Position { line, column, scope, .. }: Position, call: Location) -> Result<Location> {
-        let known = self.buffers.lines.lexical_scopes.get(&scope).copied();
-        let (owner, file) = known.map_or_else(|| self.lexical_scope(scope), Ok)?;
-        let (state, debug) = (&mut self.buffers.lines, &mut self.function.debug);
-        let scope = if call == Location::NONE {
-            ScopeId(0)
-        } else if let Some(&scope) = state.inlined_scopes.get(&(owner, call)) {
-            scope
-        } else {
-            // Code from a unit without debug information counts as part of the call.
-            let Some(subprogram) = state.subprograms[&owner].clone() else { return Ok(call) };
-            *state.inlined_scopes.entry((owner, call)).or_insert(debug.scopes.push(Scope { subprogram, call }))
+        let around = match self.buffers.lines.latest {
+            Some((key, around)) if key == (scope, call) => around,
+            _ => {
+                let lexical @ Lexical { file, discriminator, .. } = self.lexical(scope)?;
+                // Code from a unit without debug information counts as part of the call.
+                let Some(subprogram) = lexical.subprogram else { return Ok(call) };
+                let own = self.scope(lexical, subprogram, call);
+                let around = SourceLocation { file, discriminator, scope: own, ..SourceLocation::NOWHERE };
+                self.buffers.lines.latest = Some(((scope, call), around));
+                around
+            }
         };
-        Ok(debug.locations.push(SourceLocation { file, line, column, scope }))
+        Ok(self.function.debug.locations.push(SourceLocation { line, column, ..around }))
+    }
+
+    /// The scope for a node, if that lies in the function of which `instance` is the body.
+    pub(super) fn scope_within(&mut self, id: MetadataId, instance: ScopeId) -> Result<Option<ScopeId>> {
+        let (lexical, Scope { subprogram, call, .. }) = (self.lexical(id)?, self.function.debug.scopes[instance]);
+        let belongs = lexical.subprogram.is_some_and(|own| own.node == subprogram.node);
+        Ok(belongs.then(|| self.scope(lexical, subprogram, call)))
+    }
+
+    /// Blocks count only where there are variables.
+    fn scope(&mut self, mut lexical: Lexical, subprogram: Subprogram, call: Location) -> ScopeId {
+        let (state, debug) = (&mut self.buffers.lines, &mut self.function.debug);
+        let mut parent = loop {
+            let outer = lexical.outer.filter(|_| self.keeps_debug_records);
+            let block = outer.map_or(subprogram.node, |_| lexical.block);
+            if outer.is_none() && call == Location::NONE {
+                break ScopeId(0);
+            } else if let Some(&known) = state.scopes.get(&(block, call)) {
+                break known;
+            }
+            state.unmade.push(block);
+            let Some(outer) = outer else { break debug.locations[call].scope };
+            lexical = state.lexical[&outer];
+        };
+        while let Some(node) = state.unmade.pop() {
+            let own = ScopeId(debug.scopes.len() as u32);
+            let instance = if node == subprogram.node { own } else { debug.scopes[parent].instance };
+            parent = debug.scopes.push(Scope { node, subprogram, parent, instance, call });
+            state.scopes.insert((node, call), own);
+        }
+        parent
+    }
+
+    #[inline]
+    fn lexical(&mut self, id: MetadataId) -> Result<Lexical> {
+        self.buffers.lines.lexical.get(&id).copied().map_or_else(|| self.read_lexical(id), Ok)
     }
 
     #[inline(never)]
-    fn lexical_scope(&mut self, mut id: MetadataId) -> Result<(MetadataId, FileId)> {
-        self.buffers.lines.blocks.clear();
+    fn read_lexical(&mut self, mut id: MetadataId) -> Result<Lexical> {
+        self.buffers.lines.unread.clear();
         let mut found = loop {
-            if let Some(&known) = self.buffers.lines.lexical_scopes.get(&id) {
+            if let Some(&known) = self.buffers.lines.lexical.get(&id) {
                 break known;
             }
             self.metadata.read(id, &mut self.buffers.lines.node)?;
             let file = self.file_of_node()?;
-            let state = &mut self.buffers.lines;
-            state.blocks.push((id, file));
-            if state.node.kind == MetadataKind::Subprogram {
-                self.add_subprogram(id, file.unwrap_or_default())?;
-                break (id, FileId::default());
+            let State { node, unread, .. } = &mut self.buffers.lines;
+            if node.kind == MetadataKind::Subprogram {
+                break self.add_subprogram(id, file.unwrap_or_default());
             }
-            let Some(parent) = state.node.get(Field::Scope).node().filter(|_| state.blocks.len() < MAX_CHAIN) else {
+            let is_block = node.kind != MetadataKind::LexicalBlockFile;
+            unread.push((id, file, (!is_block).then(|| node.number(Field::Discriminator) as u32)));
+            let Some(parent) = node.get(Field::Scope).node().filter(|_| unread.len() < MAX_CHAIN) else {
                 fail!(self.metadata.offset(id), "this scope lies in no subprogram");
             };
             id = parent;
         };
-        while let Some((block, file)) = self.buffers.lines.blocks.pop() {
-            found.1 = file.unwrap_or(found.1);
-            self.buffers.lines.lexical_scopes.insert(block, found);
+        while let Some((id, file, discriminator)) = self.buffers.lines.unread.pop() {
+            if discriminator.is_none() {
+                (found.block, found.outer) = (id, Some(found.block));
+            }
+            (found.file, found.discriminator) = (file.unwrap_or(found.file), discriminator.unwrap_or(0));
+            self.buffers.lines.lexical.insert(id, found);
         }
         Ok(found)
     }
@@ -160,30 +205,17 @@ impl Builder<'_> {
         if let Some(&known) = state.files.get(&id) {
             return Ok(Some(known));
         }
-        let file = source_file(&self.module.debug.files, self.metadata, id)?;
+        let file = self.module.debug.files.read(self.metadata, id)?;
         state.files.insert(id, file);
         Ok(Some(file))
     }
 
     /// Notes the node that has just been read.
-    fn add_subprogram(&mut self, id: MetadataId, file: FileId) -> Result {
-        let State { node, subprograms, .. } = &mut self.buffers.lines;
-        let Some(&unit) = node.get(Field::Unit).node().and_then(|unit| self.declarations.units.get(&unit)) else {
-            subprograms.insert(id, None);
-            return Ok(());
-        };
-        let flags = SubprogramFlags::from_bits_retain(node.number(Field::SpFlags) as u32);
-        let subprogram = Subprogram {
-            node: id,
-            unit,
-            name: self.metadata.text(node.get(Field::Name))?.into(),
-            linkage_name: self.metadata.text(node.get(Field::LinkageName))?.into(),
-            file,
-            line: node.number(Field::Line) as u32,
-            scope_line: node.number(Field::ScopeLine) as u32,
-            is_external: !flags.contains(SubprogramFlags::LocalToUnit) && node.number(Field::IsLocal) == 0,
-        };
-        subprograms.insert(id, Some(Arc::new(subprogram)));
-        Ok(())
+    fn add_subprogram(&mut self, id: MetadataId, file: FileId) -> Lexical {
+        let State { node, lexical, .. } = &mut self.buffers.lines;
+        let unit = node.get(Field::Unit).node().and_then(|unit| self.module.debug.unit_nodes.get(&unit));
+        let (scope_line, retained) = (node.number(Field::ScopeLine) as u32, node.get(Field::RetainedNodes).node());
+        let subprogram = unit.map(|&unit| Subprogram { node: id, unit, file, scope_line, retained });
+        *lexical.entry(id).or_insert(Lexical { subprogram, block: id, file, ..Lexical::default() })
     }
 }

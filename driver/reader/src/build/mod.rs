@@ -73,6 +73,7 @@ pub struct Buffers {
     control: control::State,
     finish: finish::State,
     lines: lines::State,
+    records: records::State,
     verifier: Verifier,
 }
 

@@ -2,7 +2,11 @@
 //!
 //! They make no nodes, so they cannot change the code. Readers skip them unless [`Builder::keeps_debug_records`].
 
-use rcc_ir::{DebugExpression, DebugFact, DebugOperand, DebugRecord, Location, MetadataId, MetadataValue, Span, Value};
+use rcc_ir::{
+    Claim, ClaimId, DebugFact, DebugOperand, DebugRecord, Field, Location, MetadataId, MetadataKind, MetadataValue,
+    Operator, ParsedExpression, ScopeId, Span, Value, Variable, VariableId,
+};
+use rustc_hash::FxHashMap;
 
 use super::{Builder, Constant, Operand, SourceType};
 use crate::error::{Result, fail};
@@ -45,17 +49,39 @@ pub enum RecordArgument {
     Operands(Span),
 }
 
+/// What the node of a variable or label says.
+#[derive(Clone, Copy)]
+struct Declared {
+    scope: MetadataId,
+    argument: u16,
+    is_label: bool,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    /// For the whole module. None for other kinds of node.
+    declared: FxHashMap<MetadataId, Option<Declared>>,
+    /// By node and by the scope of the function or inlined call.
+    pub variables: FxHashMap<(MetadataId, ScopeId), Option<VariableId>>,
+}
+
 impl Operand {
     pub fn for_debugging(self) -> DebugOperand {
-        if let SourceType::Aggregate(_) = self.ty { DebugOperand::Undefined } else { DebugOperand::Value(self.value) }
+        match self.ty {
+            SourceType::Aggregate(_) => DebugOperand::Undefined,
+            ty => DebugOperand::Value { value: self.value, bits: ty.lowered().bits() },
+        }
     }
 }
 
 impl Constant {
     pub fn for_debugging(&self) -> DebugOperand {
         match self.as_metadata() {
-            MetadataValue::Unknown => DebugOperand::Undefined,
-            value => DebugOperand::Constant(value),
+            MetadataValue::Constant(ty, bits) => {
+                DebugOperand::Constant { halves: [bits as u64, (bits >> 64) as u64], bits: ty.bits() }
+            }
+            MetadataValue::Address(symbol, offset) => DebugOperand::Symbol(symbol, offset),
+            _ => DebugOperand::Undefined,
         }
     }
 }
@@ -77,13 +103,14 @@ impl Builder<'_> {
         let (subject, fact) = match (kind, arguments) {
             (RecordKind::Label, &[Node(label)]) => (label, DebugFact::Label),
             (_, &[Operands(operands), Node(variable), Node(node), ref rest @ ..]) => {
-                let value = DebugExpression { node, operands };
+                let value = self.claim(node, operands, kind == RecordKind::Declare)?;
                 let fact = match (kind, rest) {
                     (RecordKind::Value, []) => DebugFact::Value(value),
-                    (RecordKind::Declare, []) => DebugFact::Declare(value),
-                    (RecordKind::DeclareValue, []) => DebugFact::DeclareValue(value),
+                    (RecordKind::Declare | RecordKind::DeclareValue, []) => DebugFact::Declare(value),
                     (RecordKind::Assign, &[Node(assignment), Operands(operands), Node(node)]) => {
-                        DebugFact::Assign { value, assignment, address: DebugExpression { node, operands } }
+                        let (address, claims) = (self.claim(node, operands, true)?, &mut self.function.debug.claims);
+                        claims[address].fragment = claims[value].fragment;
+                        DebugFact::Assign { value, assignment, address }
                     }
                     _ => fail!(self.offset, "this debug record has the wrong number of arguments"),
                 };
@@ -91,7 +118,63 @@ impl Builder<'_> {
             }
             _ => fail!(self.offset, "this debug record has the wrong number of arguments"),
         };
-        self.function.debug.records.push(DebugRecord { before: Value(before as u32), subject, fact, location });
+        let debug = &self.function.debug;
+        if let Some(scope) = debug.scope_of(location)
+            && let Some(variable) = self.variable(subject, debug.scopes[scope].instance)?
+            && self.function.debug.variables[variable].is_label == (fact == DebugFact::Label)
+        {
+            self.function.debug.records.push(DebugRecord { before: Value(before as u32), variable, fact });
+        }
         Ok(())
+    }
+
+    /// As in LLVM, a computation gives an address unless it says otherwise, and a load at its end is implied.
+    fn claim(&mut self, expression: MetadataId, operands: Span, is_declared: bool) -> Result<ClaimId> {
+        let (node, debug) = (&mut self.buffers.lines.node, &mut self.function.debug);
+        self.metadata.read(expression, node)?;
+        let ParsedExpression { operators, fragment, is_value } = ParsedExpression::new(node, &mut debug.operators);
+        let (mut operators, operands) = operators.map_or(Default::default(), |operators| (operators, operands));
+        let steps = &debug.operators[operators.range()];
+        let is_address = !is_value && (is_declared || !matches!(steps, [] | [Operator::Argument(0)]));
+        if is_address && !is_declared && steps.last() == Some(&Operator::Load { bytes: 8 }) {
+            operators.end -= 1;
+        }
+        Ok(debug.claims.push(Claim { operators, operands, fragment, is_address }))
+    }
+
+    /// Takes the `retainedNodes` of the function, which exist even if no record mentions them.
+    pub(super) fn retain_nodes(&mut self, list: MetadataId) -> Result {
+        for id in self.metadata.node(list)?.items().filter_map(MetadataValue::node) {
+            if self.variable(id, ScopeId(0))?.is_none() && self.declared(id)?.is_none() {
+                self.function.debug.retained.push(id);
+            }
+        }
+        Ok(())
+    }
+
+    /// None if `node` is no variable or label of the function of which `instance` is the body.
+    fn variable(&mut self, node: MetadataId, instance: ScopeId) -> Result<Option<VariableId>> {
+        if let Some(&known) = self.buffers.records.variables.get(&(node, instance)) {
+            return Ok(known);
+        }
+        let Some(Declared { scope, argument, is_label }) = self.declared(node)? else { return Ok(None) };
+        let scope = self.scope_within(scope, instance)?;
+        let variable = scope.map(|scope| Variable { node, scope, argument, is_label, pieces: Span::default() });
+        let id = variable.map(|variable| self.function.debug.variables.push(variable));
+        self.buffers.records.variables.insert((node, instance), id);
+        Ok(id)
+    }
+
+    fn declared(&mut self, id: MetadataId) -> Result<Option<Declared>> {
+        if let Some(&known) = self.buffers.records.declared.get(&id) {
+            return Ok(known);
+        }
+        let node = &mut self.buffers.lines.node;
+        self.metadata.read(id, node)?;
+        let is_label = node.kind == MetadataKind::Label;
+        let scope = node.get(Field::Scope).node().filter(|_| is_label || node.kind == MetadataKind::LocalVariable);
+        let declared = scope.map(|scope| Declared { scope, argument: node.number(Field::Arg) as u16, is_label });
+        self.buffers.records.declared.insert(id, declared);
+        Ok(declared)
     }
 }

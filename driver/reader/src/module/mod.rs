@@ -7,14 +7,13 @@ mod globals;
 mod names;
 mod properties;
 
-use rcc_ir::{IndexVec, MetadataId, Module, Span, SymbolId, UnitId};
-use rustc_hash::FxHashMap;
+use rcc_ir::{IndexVec, Module, Span, SymbolId};
 
 pub use attributes::{CallAttributes, FunctionAttributes};
 pub use convention::{convention_named, convention_numbered};
 pub use globals::{Presence, check_attachment, describe_variable, imply_locality};
 
-pub use properties::{Properties, source_file};
+pub use properties::Properties;
 
 use crate::Definition;
 use crate::build::{DataLayout, Intrinsic, ParameterAttributes, SourceType, TypeTable, Types};
@@ -50,8 +49,7 @@ pub struct Declarations {
     pub layout: DataLayout,
     pub prototypes: IndexVec<SymbolId, Prototype>,
     pub parameters: Vec<(SourceType, ParameterAttributes)>,
-    /// The compile units that emit something.
-    pub units: FxHashMap<MetadataId, UnitId>,
+    /// Whether some unit describes variables.
     pub keeps_debug_records: bool,
     types: TypeTable,
     no_types: TypeTable,

@@ -2,7 +2,7 @@
 
 use gimli::constants::DW_LANG_C;
 use rcc_ir::SymbolId;
-use rcc_ir::{CompileUnit, Field, FileId, MetadataId, MetadataSource, MetadataValue, SourceFile, SourceFiles};
+use rcc_ir::{CompileUnit, Field, MetadataId, MetadataSource, MetadataValue, SourceFiles};
 
 use super::Declarations;
 use crate::error::{Result, error, fail};
@@ -58,7 +58,7 @@ impl Properties {
             self.units.push(CompileUnit {
                 node: id,
                 is_full: node.number(Field::EmissionKind) == FULL_DEBUG,
-                file: source_file(&self.files, metadata, file)?,
+                file: self.files.read(metadata, file)?,
                 producer: metadata.text(node.get(Field::Producer))?.into(),
                 language: node.get(Field::Language).number().map_or(DW_LANG_C.0, |code| code as u16),
             });
@@ -72,7 +72,8 @@ impl Properties {
         }
         let module = &mut declarations.module;
         (module.producers, module.debug.units, module.debug.files) = (self.producers, self.units.into(), self.files);
-        declarations.units = module.debug.units.iter().map(|(id, unit)| (unit.node, id)).collect();
+        declarations.keeps_debug_records = module.debug.units.raw.iter().any(|unit| unit.is_full);
+        module.debug.unit_nodes = module.debug.units.iter().map(|(id, unit)| (unit.node, id)).collect();
         Ok(())
     }
 }
@@ -93,19 +94,4 @@ fn read_flag(metadata: &dyn MetadataSource, id: MetadataId) -> Result<Flag> {
 pub fn associated_symbol(metadata: &dyn MetadataSource, id: MetadataId) -> Result<Option<SymbolId>> {
     let address = |item| if let MetadataValue::Address(symbol, _) = item { Some(symbol) } else { None };
     Ok(metadata.node(id)?.items().find_map(address))
-}
-
-/// The number of a `DIFile`, which is read if it is new.
-pub fn source_file(files: &SourceFiles, metadata: &dyn MetadataSource, id: MetadataId) -> Result<FileId> {
-    if let Some(known) = files.find(id) {
-        return Ok(known);
-    }
-    let node = metadata.node(id)?;
-    let text = |field| metadata.text(node.get(field));
-    // Of the kinds of checksum, only MD5 has sixteen bytes.
-    let checksum = text(Field::Checksum)?;
-    let digits = str::from_utf8(&checksum).ok().filter(|digits| digits.len() == 32);
-    let md5 = digits.and_then(|digits| u128::from_str_radix(digits, 16).ok()).map(u128::to_be_bytes);
-    Ok(files
-        .add(id, SourceFile { directory: text(Field::Directory)?.into(), name: text(Field::Filename)?.into(), md5 }))
 }

@@ -56,6 +56,7 @@ pub fn read_function(
         }
     }
     body.locals.check_all_defined()?;
+    body.complete_debug_records();
     body.export_labels(entry)?;
     body.builder.finish(&body.text.types)
 }

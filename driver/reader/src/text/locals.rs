@@ -26,12 +26,14 @@ pub struct Locals<'a, 'b> {
     dense_limit: usize,
     next_number: u32,
     awaited: usize,
+    /// Operands of debug records, by position, that name a value before its definition.
+    pub early_operands: Vec<(usize, Name<'a>)>,
 }
 
 impl<'a, 'b> Locals<'a, 'b> {
     pub fn new(numbered: &'b mut Vec<Local>, dense_limit: usize) -> Self {
         numbered.clear();
-        Self { numbered, named: FxHashMap::default(), dense_limit, next_number: 0, awaited: 0 }
+        Self { numbered, named: FxHashMap::default(), dense_limit, next_number: 0, awaited: 0, early_operands: Vec::new() }
     }
 
     #[inline(always)]

@@ -55,15 +55,15 @@ impl Body<'_, '_> {
         if self.text.eat_word("!DIArgList") {
             self.text.expect(b'(')?;
             while self.text.has_item(b')', operands.is_empty())? {
-                operands.push(self.record_operand()?);
+                operands.push(self.record_operand(operands.len())?);
             }
         } else {
-            operands.push(self.record_operand()?);
+            operands.push(self.record_operand(0)?);
         }
         Ok(self.builder.record_operands(operands))
     }
 
-    fn record_operand(&mut self) -> Result<DebugOperand> {
+    fn record_operand(&mut self, position: usize) -> Result<DebugOperand> {
         if self.text.peek() == b'!' {
             return self.text.skip_metadata().map(|()| DebugOperand::Undefined);
         }
@@ -71,9 +71,20 @@ impl Body<'_, '_> {
         if self.text.peek() != b'%' {
             return Ok(self.text.constant(ty)?.for_debugging());
         }
-        Ok(match self.locals.entry(&self.text.name(b'%')?) {
-            Local::Value(operand) => operand.for_debugging(),
-            _ => DebugOperand::Undefined,
-        })
+        let name = self.text.name(b'%')?;
+        if let Local::Value(operand) = self.locals.entry(&name) {
+            return Ok(operand.for_debugging());
+        }
+        self.locals.early_operands.push((self.builder.function.debug.operands.len() + position, name));
+        Ok(DebugOperand::Undefined)
+    }
+
+    /// To be called when all values are defined.
+    pub fn complete_debug_records(&mut self) {
+        while let Some((position, name)) = self.locals.early_operands.pop() {
+            if let Local::Value(operand) = self.locals.entry(&name) {
+                self.builder.function.debug.operands[position] = operand.for_debugging();
+            }
+        }
     }
 }

@@ -37,7 +37,7 @@ struct Writer<'a, 'b> {
 }
 
 impl<'a> Assembler<'a> {
-    pub(crate) fn finish(&mut self) -> Option<Vec<u8>> {
+    pub(crate) fn finish(&mut self) -> Option<rcc_objwriter::Files> {
         for chunk in 0..self.sections.chunks.len() {
             self.sections.current = chunk as u32;
             if let Err(problem) = self.emit_literal_pool() {
@@ -73,7 +73,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         }
     }
 
-    fn write(mut self) -> std::result::Result<Vec<u8>, Vec<(Origin, String)>> {
+    fn write(mut self) -> std::result::Result<rcc_objwriter::Files, Vec<(Origin, String)>> {
         let sections = &self.assembler.sections;
         self.declare_sections();
         self.declare_symbols();
@@ -96,7 +96,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         if !self.errors.is_empty() {
             return Err(self.errors);
         }
-        self.object.write_elf().map_err(|error| vec![(end, error.message)])
+        self.object.write_elf(self.assembler.options.splits_dwarf).map_err(|error| vec![(end, error.message)])
     }
 
     #[inline]

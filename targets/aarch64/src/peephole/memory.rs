@@ -118,7 +118,7 @@ impl Block<'_> {
             Some((partner, other, place)) => {
                 let (low, high) = if access.offset < other.offset { (access, other) } else { (other, access) };
                 let (base, offset) = (Operand::used(low.base), Operand::Immediate(low.offset));
-                self.remove(position + partner - place);
+                self.absorb(place, position + partner - place);
                 match low.wider_zero_store().filter(|_| low.first == high.first) {
                     Some(wider) => self.replace(place, wider, &[low.first, base, Operand::None, offset]),
                     None => {
@@ -217,7 +217,7 @@ impl Block<'_> {
             let tied = Operand::Register(base, Role::Tied(operands.len() as u8));
             operands.extend([Operand::defined(base), tied, Operand::Immediate(bytes)]);
             self.replace(position, opcode, &operands);
-            self.remove(step);
+            self.absorb(position, step);
         }
     }
 }

@@ -70,6 +70,12 @@ impl Block<'_> {
         self.function.instructions[position] = self.function.build(opcode, effects(opcode), operands, location);
     }
 
+    /// Removes an instruction whose work that at `kept` takes over.
+    fn absorb(&mut self, kept: usize, removed: usize) {
+        rcc_codegen::debug::inherit_facts(self.function, kept, removed);
+        self.remove(removed);
+    }
+
     fn remove(&mut self, position: usize) {
         let instruction = &mut self.function.instructions[position];
         (instruction.opcode, instruction.effects) = (REMOVED, Effects::empty());

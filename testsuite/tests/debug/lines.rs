@@ -82,36 +82,10 @@ fn addr2line_names_functions_and_inlined_calls() {
     });
 }
 
-/// Runs gdb up to the first stop at `breakpoint`, and asks for a backtrace.
-fn backtrace(platform: Platform, program: &Path, breakpoint: &str) -> String {
-    let mut commands = vec![format!("break {breakpoint}")];
-    let mut emulator = None;
-    if platform.is_host() {
-        commands.push("run".to_owned());
-    } else {
-        let (socket, root) = (program.with_extension("socket"), platform.system_root());
-        let qemu = Tool::limited(platform.emulator()).args(["-L", &root, "-g"]).arg(&socket).arg(program);
-        let running = std::thread::spawn(move || qemu.run());
-        while !socket.exists() && !running.is_finished() {
-            std::thread::sleep(std::time::Duration::from_millis(10));
-        }
-        commands.extend([format!("set sysroot {root}"), format!("target remote {}", socket.display())]);
-        commands.push("continue".to_owned());
-        emulator = Some(running);
-    }
-    commands.extend(["backtrace", "delete", "continue"].map(str::to_owned));
-    let gdb = Tool::limited("gdb-multiarch").args(["-nx", "-batch", "-iex", "set debuginfod enabled off"]);
-    let transcript = gdb.args(commands.iter().flat_map(|command| ["-ex", command])).arg(program).run();
-    if let Some(running) = emulator {
-        running.join().unwrap();
-    }
-    transcript
-}
-
 #[test]
 fn gdb_breaks_on_a_line_and_unwinds() {
     for_each_program(|platform, program| {
-        let transcript = backtrace(platform, program, "second.c:7");
+        let transcript = crate::debug(platform, program, "second.c:7", "backtrace");
         let frames: Vec<_> = transcript.lines().filter(|line| line.starts_with('#')).collect();
         let expected =
             [("leaf", "second.c:7"), ("inlined", "first.c:4"), ("middle", "first.c:8"), ("main", "first.c:11")];

@@ -1,0 +1,248 @@
+//! Functions and local variables in the abstract, global variables, namespaces and imports.
+
+use rcc_ir::{
+    DebugFlags, Field, Fragment, MetadataId, MetadataKind, MetadataNode, MetadataValue, ParsedExpression,
+    SubprogramFlags, SymbolId, UnitId,
+};
+use rcc_objwriter::dwarf::constants::{self as dw, DwTag};
+use rcc_objwriter::dwarf::{EntryId, Expression, Tree, TreeKind};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Catalog, Describer, flags_of, has_plain_address, tag_of};
+use crate::debug::operators;
+use crate::emit::object_id;
+
+/// Where a fragment of a global variable is, or what constant it is.
+pub struct Storage {
+    fragment: Fragment,
+    location: Expression,
+}
+
+impl Catalog<'_> {
+    fn find_storage(&self) -> FxHashMap<MetadataId, Vec<Storage>> {
+        let debug = &self.module.debug;
+        let units = debug.units.raw.iter().filter(|unit| unit.is_full);
+        let listed = units.flat_map(|unit| self.list(&self.read(MetadataValue::Node(unit.node)), Field::Globals));
+        let attached: FxHashSet<_> = debug.variables.iter().map(|&(_, id)| id).collect();
+        let all = debug.variables.iter().map(|&(symbol, id)| (Some(symbol), id));
+        let mut found = FxHashMap::<_, Vec<_>>::default();
+        for (symbol, id) in all.chain(listed.filter(|id| !attached.contains(id)).map(|id| (None, id))) {
+            let node = self.read(MetadataValue::Node(id));
+            if let Some((variable, storage)) = node.get(Field::Var).node().zip(self.storage(symbol, &node)) {
+                found.entry(variable).or_default().push(storage);
+            }
+        }
+        found.values_mut().for_each(|fragments| fragments.sort_by_key(|storage| storage.fragment.start));
+        found
+    }
+
+    fn storage(&self, symbol: Option<SymbolId>, node: &MetadataNode) -> Option<Storage> {
+        let (mut steps, mut location, format) = (Vec::new(), Expression::default(), self.pools.format);
+        let parsed = ParsedExpression::new(&self.read(node.get(Field::Expr)), &mut steps);
+        parsed.operators?;
+        match symbol.map(|id| (id, &self.module.symbols[id])) {
+            Some((id, _)) if has_plain_address(self.module, id) => location.address(format, object_id(id)),
+            Some((id, symbol)) if symbol.is_defined && symbol.thread_local.is_some() => {
+                location.thread_address(format, object_id(id))?;
+            }
+            None if matches!(steps[..], [rcc_ir::Operator::Constant { .. }, ..]) => {}
+            _ => return None,
+        }
+        operators::translate(&steps, &mut location, |_, _, _| None)?;
+        if parsed.is_value {
+            location.operator(dw::DW_OP_stack_value);
+        }
+        Some(Storage { fragment: parsed.fragment, location })
+    }
+
+    /// The unit of a definition, if that emits anything.
+    fn unit_of(&self, subprogram: &MetadataNode) -> Option<UnitId> {
+        self.module.debug.unit_nodes.get(&subprogram.get(Field::Unit).node()?).copied()
+    }
+}
+
+fn subprogram_flags(node: &MetadataNode) -> SubprogramFlags {
+    let mut flags = SubprogramFlags::from_bits_retain(node.number(Field::SpFlags) as u32);
+    for (field, flag) in [(Field::IsLocal, SubprogramFlags::LocalToUnit), (Field::IsDefinition, SubprogramFlags::Definition)] {
+        if node.number(field) != 0 {
+            flags |= flag;
+        }
+    }
+    flags
+}
+
+pub fn local_tag(is_label: bool, is_parameter: bool) -> DwTag {
+    match (is_label, is_parameter) {
+        (true, _) => dw::DW_TAG_label,
+        (_, true) => dw::DW_TAG_formal_parameter,
+        _ => dw::DW_TAG_variable,
+    }
+}
+
+impl Describer<'_> {
+    /// A declaration, or what the inlined calls of a function have in common.
+    pub(super) fn abstract_subprogram(&mut self, entry: EntryId, node: &MetadataNode) {
+        let is_definition = subprogram_flags(node).contains(SubprogramFlags::Definition);
+        let types = self.open_subprogram(entry, TreeKind::Shared, node);
+        if is_definition {
+            self.out.unsigned(dw::DW_AT_inline, dw::DW_INL_inlined.0.into());
+        } else {
+            self.out.flag(dw::DW_AT_declaration, true);
+        }
+        let Some(types) = types else { return };
+        self.template_parameters(node, Field::TemplateParams);
+        if !is_definition {
+            self.parameter_types(&types);
+        }
+        for id in self.catalog.list(node, Field::RetainedNodes) {
+            let entry = self.entry(id);
+            self.out.child(entry);
+        }
+    }
+
+    /// Writes the attributes that the source gives a function. Returns its list of types, unless its unit has only lines.
+    pub(super) fn open_subprogram(&mut self, id: EntryId, kind: TreeKind, node: &MetadataNode) -> Option<MetadataNode> {
+        let (catalog, unit) = (self.catalog, self.catalog.unit_of(node));
+        let is_full = unit.is_none_or(|unit| catalog.module.debug.units[unit].is_full);
+        let declaration = node.get(Field::Declaration).node().filter(|_| is_full);
+        let parent = if is_full && declaration.is_none() { self.parent(node) } else { None };
+        let home = unit.map(|unit| catalog.unit_number(unit));
+        self.out.open_tree(Tree { kind, home, ..Tree::new(id, parent) }, dw::DW_TAG_subprogram);
+        self.position(node);
+        if let Some(id) = declaration {
+            return Some(self.specification(node, id));
+        }
+        let (flags, own) = (flags_of(node), subprogram_flags(node));
+        self.string(dw::DW_AT_linkage_name, node, Field::LinkageName);
+        self.string(dw::DW_AT_name, node, if node.get(Field::Name) == MetadataValue::Null { Field::LinkageName } else { Field::Name });
+        self.out.flag(dw::DW_AT_external, !own.contains(SubprogramFlags::LocalToUnit));
+        if !is_full {
+            return None;
+        }
+        let virtuality = (own & (SubprogramFlags::Virtual | SubprogramFlags::PureVirtual)).bits();
+        self.out.nonzero(dw::DW_AT_virtuality, virtuality.into());
+        if virtuality != 0 {
+            let mut index = Expression::default();
+            index.with_unsigned(dw::DW_OP_constu, node.number(Field::VirtualIndex));
+            self.out.expression(dw::DW_AT_vtable_elem_location, &index);
+            self.refer(dw::DW_AT_containing_type, node.get(Field::ContainingType));
+        }
+        self.out.flag(dw::DW_AT_prototyped, flags.contains(DebugFlags::Prototyped));
+        self.out.flag(dw::DW_AT_artificial, flags.contains(DebugFlags::Artificial));
+        self.out.flag(dw::DW_AT_explicit, flags.contains(DebugFlags::Explicit));
+        self.out.flag(dw::DW_AT_noreturn, flags.contains(DebugFlags::NoReturn));
+        self.out.flag(dw::DW_AT_main_subprogram, own.contains(SubprogramFlags::MainSubprogram));
+        self.out.flag(dw::DW_AT_deleted, own.contains(SubprogramFlags::Deleted));
+        self.reference_qualifiers(flags);
+        self.accessibility(flags);
+        Some(self.signature(&catalog.read(node.get(Field::Type))))
+    }
+
+    /// A definition repeats only what its declaration lacks: a constructor's symbol, or a deduced result.
+    fn specification(&mut self, node: &MetadataNode, id: MetadataId) -> MetadataNode {
+        let (declaration, mut types) = (self.catalog.read(MetadataValue::Node(id)), MetadataNode::default());
+        if declaration.get(Field::LinkageName) == MetadataValue::Null {
+            self.string(dw::DW_AT_linkage_name, node, Field::LinkageName);
+        }
+        if declaration.get(Field::Type) != node.get(Field::Type) {
+            types = self.signature(&self.catalog.read(node.get(Field::Type)));
+        }
+        let entry = self.entry_for(id, Some(declaration));
+        self.out.reference(dw::DW_AT_specification, entry);
+        types
+    }
+
+    /// A block, a variable or a label of a function that is inlined.
+    pub(super) fn abstract_local(&mut self, entry: EntryId, node: &MetadataNode) {
+        let scope = node.get(Field::Scope).node();
+        let known = scope.and_then(|scope| self.entries.get(&scope).copied());
+        let parent = known.or_else(|| self.enclosing(scope?, true).map(|(id, node)| self.entry_for(id, Some(node))));
+        if node.kind == MetadataKind::LexicalBlock {
+            return self.out.open_tree(Tree::new(entry, parent), dw::DW_TAG_lexical_block);
+        }
+        let argument = node.number(Field::Arg) as u16;
+        let tree = Tree { rank: argument.wrapping_sub(1), ..Tree::new(entry, parent) };
+        self.out.open_tree(tree, local_tag(node.kind == MetadataKind::Label, argument != 0));
+        self.local(node);
+    }
+
+    /// The attributes that the source gives a local variable or a label.
+    pub(super) fn local(&mut self, node: &MetadataNode) {
+        self.name(node);
+        self.position(node);
+        self.refer(dw::DW_AT_type, node.get(Field::Type));
+        self.alignment(node);
+        self.out.flag(dw::DW_AT_artificial, flags_of(node).contains(DebugFlags::Artificial));
+    }
+
+    pub(super) fn global_variable(&mut self, id: MetadataId, entry: EntryId, node: &MetadataNode) {
+        let (catalog, parent) = (self.catalog, self.parent(node));
+        let kind = if is_function(parent) { TreeKind::Static } else { TreeKind::Shared };
+        self.out.open_tree(Tree { kind, ..Tree::new(entry, parent) }, dw::DW_TAG_variable);
+        if node.get(Field::Declaration) == MetadataValue::Null {
+            self.name(node);
+            self.position(node);
+            self.out.flag(dw::DW_AT_external, node.number(Field::IsLocal) == 0);
+        }
+        self.refer(dw::DW_AT_specification, node.get(Field::Declaration));
+        self.refer(dw::DW_AT_type, node.get(Field::Type));
+        self.string(dw::DW_AT_linkage_name, node, Field::LinkageName);
+        self.out.flag(dw::DW_AT_declaration, node.number(Field::IsDefinition) == 0);
+        self.alignment(node);
+        match catalog.storage.get_or_init(|| catalog.find_storage()).get(&id).map(Vec::as_slice) {
+            Some([Storage { fragment: Fragment::WHOLE, location }, ..]) => {
+                self.out.expression(dw::DW_AT_location, location);
+            }
+            Some(fragments) => {
+                let location = join(fragments, self.size_of_variable(id));
+                self.out.expression(dw::DW_AT_location, &location);
+            }
+            None => {}
+        }
+        self.template_parameters(node, Field::TemplateParams);
+    }
+
+    pub(super) fn namespace(&mut self, entry: EntryId, node: &MetadataNode) {
+        let tag = if node.kind == MetadataKind::Module { dw::DW_TAG_module } else { dw::DW_TAG_namespace };
+        let tree = Tree { kind: TreeKind::Namespace, ..Tree::new(entry, self.parent(node)) };
+        self.out.open_tree(tree, tag);
+        self.name(node);
+        self.out.flag(dw::DW_AT_export_symbols, node.number(Field::ExportSymbols) != 0);
+    }
+
+    pub(super) fn import(&mut self, entry: EntryId, node: &MetadataNode) {
+        let (tag, parent) = (tag_of(node), self.parent(node));
+        // A debugger applies a `using namespace` only in the unit that has it.
+        let is_repeated = tag == dw::DW_TAG_imported_module && !is_function(parent);
+        let kind = if is_repeated { TreeKind::Namespace } else { TreeKind::Shared };
+        self.out.open_tree(Tree { kind, ..Tree::new(entry, parent) }, tag);
+        self.name(node);
+        self.position(node);
+        if let Some(id) = node.get(Field::Entity).node() {
+            let entity = self.entry(id);
+            self.out.reference(dw::DW_AT_import, entity.concrete());
+        }
+    }
+}
+
+fn is_function(parent: Option<EntryId>) -> bool {
+    parent.is_some_and(|parent| parent == parent.concrete())
+}
+
+/// The location of a variable of `bits` that has been broken up.
+fn join(fragments: &[Storage], bits: u32) -> Expression {
+    let (mut whole, mut described) = (Expression::default(), 0);
+    for Storage { fragment, location } in fragments {
+        let Some(gap) = fragment.start.checked_sub(described) else { continue };
+        if gap > 0 {
+            whole.piece(gap);
+        }
+        whole.append(location);
+        whole.piece(fragment.end - fragment.start);
+        described = fragment.end;
+    }
+    if described < bits && bits != u32::MAX {
+        whole.piece(bits - described);
+    }
+    whole
+}

@@ -1,0 +1,363 @@
+//! Finds the points at which each debug record is in force.
+//!
+//! Points are numbered in reverse postorder, and a new one starts with each block and after each run of records. A
+//! variable is cut into pieces that no record divides. At the start of a block a piece has the claim that it has at the
+//! end of all predecessors, or none.
+//!
+//! A piece is followed only from its first record to the last block of its scope, within a budget.
+
+use rcc_ir::{
+    Claim, ClaimId, ControlFlow, DebugFact, DebugOperand, Fragment, Function, FunctionDebug, IndexVec, Interval,
+    Location, MetadataId, Opcode, Operator, Piece, ScopeId, SlotId, SourceLocation, Span, Value, VariableId,
+};
+use rustc_hash::FxHashMap;
+
+use super::Budget;
+use crate::Context;
+use crate::analysis::Groups;
+
+/// The claim at the end of a block that has not been reached yet.
+const UNVISITED: ClaimId = ClaimId(u32::MAX - 1);
+/// How many stores, and how many records, may share an `AssignId`.
+const MAX_LINKS: usize = 16;
+
+/// A change to what is known of a variable.
+#[derive(Clone, Copy)]
+struct Event {
+    /// Its block's position in reverse postorder.
+    position: u32,
+    point: u32,
+    fragment: Fragment,
+    claim: ClaimId,
+    /// It holds at all points.
+    is_lasting: bool,
+}
+
+#[derive(Default)]
+pub struct VariableFlow {
+    flow: ControlFlow,
+    /// Each with the node before which it happens.
+    unplaced: Vec<(Value, VariableId, Event)>,
+    stores: Vec<(MetadataId, Value)>,
+    /// The slot that holds all of a variable whose assignments are tracked, and the claim that says so.
+    homes: FxHashMap<VariableId, (SlotId, ClaimId)>,
+    events: Groups<VariableId, Event>,
+    /// The position of the last block with code of each scope.
+    scope_ends: IndexVec<ScopeId, u32>,
+    bounds: Vec<u32>,
+    own_events: Vec<Event>,
+    solver: Solver,
+}
+
+impl VariableFlow {
+    pub fn run(&mut self, function: &mut Function, context: &Context) {
+        if function.debug.records.is_empty() {
+            function.debug.operands.clear();
+        } else {
+            self.follow_records(function, context);
+        }
+        function.debug.source_locations = function.debug.locations.len();
+    }
+
+    fn follow_records(&mut self, function: &mut Function, context: &Context) {
+        settle_constants(function);
+        self.list_events(function, context.optimize());
+        if self.unplaced.iter().all(|(.., event)| event.is_lasting) {
+            self.unplaced.iter().for_each(|&(_, variable, event)| self.events.add(variable, event));
+        } else {
+            self.number_points(function);
+        }
+        let (debug, mut budget) = (&mut function.debug, Budget::for_instructions(function.nodes.len()));
+        self.events.group(debug.variables.len());
+        for variable in debug.variables.indices() {
+            let start = debug.pieces.len();
+            if self.follow(debug, variable, &mut budget).is_none() {
+                debug.pieces.truncate(start);
+            }
+            debug.variables[variable].pieces = Span::new(start, debug.pieces.len());
+        }
+        debug.records.clear();
+        debug.assignments.clear();
+    }
+
+    fn list_events(&mut self, function: &mut Function, optimizes: bool) {
+        self.unplaced.clear();
+        self.stores.clear();
+        self.stores.extend(function.debug.assignments.iter().map(|&(node, id)| (id, node)));
+        self.stores.sort_unstable();
+        self.find_homes(&function.debug);
+        for record in &function.debug.records {
+            let debug = &function.debug;
+            let event = |claim: ClaimId, stated: ClaimId, is_lasting| {
+                let fragment = debug.claims.raw.get(stated.0 as usize).map_or(Fragment::WHOLE, |it| it.fragment);
+                let claim = if claim != ClaimId::NONE && is_defined(debug, claim) { claim } else { ClaimId::NONE };
+                Event { position: 0, point: 0, fragment, claim, is_lasting }
+            };
+            let event = match record.fact {
+                DebugFact::Label => event(ClaimId::NONE, ClaimId::NONE, false),
+                DebugFact::Value(claim) => event(claim, claim, false),
+                DebugFact::Declare(claim) if !is_defined(debug, claim) => continue,
+                DebugFact::Declare(claim) => event(claim, claim, !optimizes || slot_of(debug, claim).is_some()),
+                DebugFact::Assign { value, address, .. } if !is_defined(debug, address) => event(value, value, false),
+                // Memory has the value only once a store has put it there.
+                DebugFact::Assign { value, assignment, address } => {
+                    let in_memory = event(self.in_home(debug, record.variable, address), value, false);
+                    let first = self.stores.partition_point(|&(id, _)| id < assignment);
+                    let linked = self.stores[first..].iter().take(MAX_LINKS).take_while(|&&(id, _)| id == assignment);
+                    let mut is_stored = false;
+                    for &(_, store) in linked {
+                        if function.nodes[store].opcode == Opcode::SlotAddress || precedes(function, store, record.before) {
+                            is_stored = true;
+                        } else {
+                            self.unplaced.push((Value(store.0 + 1), record.variable, in_memory));
+                        }
+                    }
+                    if is_stored { in_memory } else { event(value, value, false) }
+                }
+            };
+            self.unplaced.push((record.before, record.variable, event));
+        }
+    }
+
+    fn find_homes(&mut self, debug: &FunctionDebug) {
+        self.homes.clear();
+        for record in &debug.records {
+            if let DebugFact::Assign { address, .. } = record.fact
+                && debug.claims[address].fragment == Fragment::WHOLE
+                && let Some((slot, 0)) = slot_of(debug, address)
+            {
+                self.homes.entry(record.variable).or_insert((slot, address));
+            }
+        }
+    }
+
+    /// Makes all the addresses within a variable's home one claim, so that they agree where paths meet.
+    fn in_home(&self, debug: &FunctionDebug, variable: VariableId, address: ClaimId) -> ClaimId {
+        let expected = i64::from(debug.claims[address].fragment.start / 8);
+        let home = self.homes.get(&variable).filter(|&&(slot, _)| slot_of(debug, address) == Some((slot, expected)));
+        home.map_or(address, |&(_, whole)| whole)
+    }
+
+    /// Gives each node a location with its point, and each event its place.
+    fn number_points(&mut self, function: &mut Function) {
+        self.flow.compute(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
+        self.unplaced.sort_by_key(|&(before, ..)| before);
+        self.scope_ends.reset(function.debug.scopes.len(), 0);
+        self.solver.clear();
+        let mut point = 0;
+        for (&block, position) in self.flow.reverse_postorder().iter().zip(0..) {
+            point += 1;
+            let predecessors = self.flow.predecessors(block).iter().map(|&block| self.flow.position(block) as u32);
+            self.solver.add_block(point, predecessors);
+            let nodes = function.blocks[block].nodes;
+            let mut waiting = &self.unplaced[self.unplaced.partition_point(|(before, ..)| before.0 < nodes.start)..];
+            let mut latest = None;
+            for value in function.values(block) {
+                while let Some((&(_, variable, event), rest)) = waiting.split_first().filter(|(it, _)| it.0 <= value) {
+                    point += u32::from(latest.take().is_some());
+                    self.events.add(variable, Event { position, point, ..event });
+                    waiting = rest;
+                }
+                let location = &mut function.locations[value];
+                if latest.is_none_or(|(old, _)| old != *location) {
+                    let source = function.debug.locations[*location];
+                    if source.has_position() {
+                        self.scope_ends[source.scope] = position;
+                    }
+                    latest = Some((*location, at_point(&mut function.debug, *location, point)));
+                }
+                *location = latest.map_or(*location, |(_, new)| new);
+            }
+        }
+        self.solver.add_block(point + 1, []);
+        for (scope, &rcc_ir::Scope { parent, .. }) in function.debug.scopes.iter().rev() {
+            self.scope_ends[parent] = self.scope_ends[parent].max(self.scope_ends[scope]);
+        }
+    }
+
+    fn follow(&mut self, debug: &mut FunctionDebug, variable: VariableId, budget: &mut Budget) -> Option<()> {
+        let events = self.events.span(variable).range();
+        let events = &mut self.events.items[events];
+        if debug.variables[variable].is_label {
+            let Event { position, point, .. } = *events.first()?;
+            let points = Span { start: point, end: self.solver.starts[position as usize + 1] };
+            let intervals = Span::append(&mut debug.intervals, [Interval { points, claim: ClaimId::NONE }]);
+            debug.pieces.push(Piece { fragment: Fragment::WHOLE, intervals });
+            return Some(());
+        }
+        unify_claims(debug, events);
+        self.bounds.clear();
+        self.bounds.extend(events.iter().flat_map(|event| [event.fragment.start, event.fragment.end]));
+        self.bounds.dedup();
+        self.bounds.sort_unstable();
+        self.bounds.dedup();
+        budget.spend(self.bounds.len() * events.len())?;
+        for fragment in self.bounds.windows(2).map(|pair| Fragment { start: pair[0], end: pair[1] }) {
+            self.own_events.clear();
+            self.own_events.extend(events.iter().filter(|event| event.fragment.contains(fragment)));
+            let start = debug.intervals.len();
+            if let Some(&Event { claim, .. }) = self.own_events.iter().find(|event| event.is_lasting) {
+                debug.intervals.push(Interval { points: Interval::ALL_POINTS, claim });
+            } else if let Some(last) = self.own_events.last() {
+                let end = self.scope_ends[debug.variables[variable].scope].max(last.position);
+                self.solver.solve(&self.own_events, end, budget)?;
+                self.solver.write_intervals(&self.own_events, end, &mut debug.intervals);
+            }
+            let intervals = Span::new(start, debug.intervals.len());
+            debug.pieces.extend((!intervals.is_empty()).then_some(Piece { fragment, intervals }));
+        }
+        Some(())
+    }
+}
+
+/// Replaces the operands that are floating nodes by what they stand for.
+fn settle_constants(function: &mut Function) {
+    for operand in &mut function.debug.operands {
+        let DebugOperand::Value { value, bits } = *operand else { continue };
+        let node = &function.nodes[value];
+        *operand = match node.opcode {
+            Opcode::SlotAddress => {
+                let slot = SlotId(node.data());
+                DebugOperand::Slot { slot, offset: node.immediate(), alignment: function.slots[slot].alignment }
+            }
+            Opcode::SymbolAddress => DebugOperand::Symbol(rcc_ir::SymbolId(node.data()), node.immediate()),
+            Opcode::Constant if !node.ty.is_vector() => {
+                DebugOperand::Constant { halves: [node.immediate() as u64 & u64::MAX >> (64 - bits), 0], bits }
+            }
+            opcode if opcode.is_floating() => DebugOperand::Undefined,
+            _ => continue,
+        };
+    }
+}
+
+fn is_defined(debug: &FunctionDebug, claim: ClaimId) -> bool {
+    let Claim { operands, operators, .. } = debug.claims[claim];
+    !(operands.is_empty() && operators.is_empty()) && !debug.operands[operands.range()].contains(&DebugOperand::Undefined)
+}
+
+/// The slot and the offset that a claim computes, if it starts from a slot. The offset of all but a sum is the largest.
+fn slot_of(debug: &FunctionDebug, claim: ClaimId) -> Option<(SlotId, i64)> {
+    let Claim { operands, operators, .. } = debug.claims[claim];
+    let [DebugOperand::Slot { slot, offset, .. }] = debug.operands[operands.range()] else { return None };
+    Some(match debug.operators[operators.range()] {
+        [] => (slot, offset),
+        [Operator::Add(more)] => (slot, offset.wrapping_add(more as i64)),
+        _ => (slot, i64::MAX),
+    })
+}
+
+/// Whether `store` comes shortly before `later`, in the same block.
+fn precedes(function: &Function, store: Value, later: Value) -> bool {
+    const REACH: u32 = 64;
+    (store.0 + 1..=store.0 + REACH).contains(&later.0)
+        && !(store.0..later.0).any(|between| function.nodes[Value(between)].opcode.is_terminator())
+}
+
+fn at_point(debug: &mut FunctionDebug, location: Location, point: u32) -> Location {
+    let source = &mut debug.locations[location];
+    if source.point == point || source.point == 0 && location != Location::NONE {
+        source.point = point;
+        return location;
+    }
+    let copy = SourceLocation { point, ..*source };
+    debug.locations.push(copy)
+}
+
+/// Lets events that say the same have the same claim.
+fn unify_claims(debug: &FunctionDebug, events: &mut [Event]) {
+    /// How many earlier events each is compared with.
+    const REACH: usize = 24;
+    let meaning = |claim: ClaimId| {
+        let Claim { operators, operands, fragment, is_address } = *debug.claims.raw.get(claim.0 as usize)?;
+        Some((&debug.operands[operands.range()], &debug.operators[operators.range()], fragment, is_address))
+    };
+    for position in 1..events.len() {
+        let own = meaning(events[position].claim);
+        if let Some(twin) = events[..position].iter().rev().take(REACH).find(|other| meaning(other.claim) == own) {
+            events[position].claim = twin.claim;
+        }
+    }
+}
+
+/// Follows one piece through the blocks, which it knows by their positions in reverse postorder.
+#[derive(Default)]
+struct Solver {
+    /// The first point of each block, and then the end of the last.
+    starts: Vec<u32>,
+    predecessor_spans: Vec<Span>,
+    predecessors: Vec<u32>,
+    /// The claims at the start and at the end of each block, from that of the first event on.
+    claims: Vec<[ClaimId; 2]>,
+    back_edges: Vec<[usize; 2]>,
+}
+
+impl Solver {
+    fn clear(&mut self) {
+        self.starts.clear();
+        self.predecessor_spans.clear();
+        self.predecessors.clear();
+    }
+
+    fn add_block(&mut self, start: u32, predecessors: impl IntoIterator<Item = u32>) {
+        self.starts.push(start);
+        self.predecessor_spans.push(Span::append(&mut self.predecessors, predecessors));
+    }
+
+    /// Hopes that loops change nothing, and sweeps again while a back edge disagrees.
+    fn solve(&mut self, events: &[Event], last: u32, budget: &mut Budget) -> Option<()> {
+        let first = events[0].position;
+        let spans = &self.predecessor_spans[first as usize..=last as usize];
+        budget.spend(spans.len())?;
+        self.claims.clear();
+        self.claims.resize(spans.len(), [UNVISITED; 2]);
+        loop {
+            self.back_edges.clear();
+            let mut events = events;
+            for (index, span) in spans.iter().enumerate() {
+                let mut claim = if index == 0 { ClaimId::NONE } else { UNVISITED };
+                for &predecessor in &self.predecessors[span.range()] {
+                    let source = predecessor.wrapping_sub(first) as usize;
+                    let incoming = self.claims.get(source).map_or(ClaimId::NONE, |&[_, end]| end);
+                    if (index..spans.len()).contains(&source) {
+                        self.back_edges.push([source, index]);
+                    }
+                    if incoming != UNVISITED && incoming != claim {
+                        claim = if claim == UNVISITED { incoming } else { ClaimId::NONE };
+                    }
+                }
+                self.claims[index] = [claim; 2];
+                while let Some((event, rest)) = events.split_first().filter(|(it, _)| it.position - first == index as u32) {
+                    (self.claims[index][1], events) = (event.claim, rest);
+                }
+            }
+            let agrees = |&[source, target]: &[usize; 2]| {
+                [ClaimId::NONE, self.claims[source][1]].contains(&self.claims[target][0])
+            };
+            if self.back_edges.iter().all(agrees) {
+                return Some(());
+            }
+            budget.spend(spans.len())?;
+        }
+    }
+
+    fn write_intervals(&self, mut events: &[Event], last: u32, intervals: &mut Vec<Interval>) {
+        let mut open = (0, ClaimId::NONE);
+        let mut change = |point: u32, next: ClaimId| {
+            let (start, claim) = open;
+            if next != claim {
+                if claim != ClaimId::NONE && start < point {
+                    intervals.push(Interval { points: Span { start, end: point }, claim });
+                }
+                open = (point, next);
+            }
+        };
+        for (&[claim, _], position) in self.claims.iter().zip(events[0].position..) {
+            change(self.starts[position as usize], claim);
+            while let Some((event, rest)) = events.split_first().filter(|(it, _)| it.position == position) {
+                change(event.point, event.claim);
+                events = rest;
+            }
+        }
+        change(self.starts[last as usize + 1], ClaimId::NONE);
+    }
+}

@@ -1,0 +1,182 @@
+//! The syntax of what passes have added to a function's debug information.
+//!
+//! Scopes, variables and the locations of the source follow from the LLVM function. The text has the locations made
+//! since, which are numbered on from those, and what has become of each operand of the debug records.
+
+use rcc_ir::{DebugOperand, FunctionDebug, Location, ScopeId, SourceLocation, Span};
+use rustc_hash::FxHashMap;
+
+use super::{Parsed, Parser, Printer, Syntax, record, variants};
+use crate::debug::{Fact, MAX_OPERAND_DEPTH, Place, TrackedValue, Tracking};
+use crate::machine::{SlotAddress, Virtual};
+
+/// A location that a pass has made.
+#[derive(Default)]
+struct Derived {
+    /// A location of the source with the same file, unless it has no position.
+    like: Option<Location>,
+    line: u32,
+    column: u32,
+    discriminator: u32,
+    scope: u32,
+    point: u32,
+    facts: Vec<Fact>,
+}
+
+#[derive(Default)]
+struct State {
+    replacements: Vec<(Virtual, Virtual)>,
+    values: Vec<TrackedValue>,
+    openings: Vec<(rcc_ir::BlockId, Fact)>,
+    addresses: Vec<Option<SlotAddress>>,
+}
+
+record!(Derived {
+    "file": like, "line": line, "column": column, "discriminator": discriminator, "scope": scope, "point": point,
+    "facts": facts,
+} from Self::default());
+
+record!(State { "replaced": replacements, "values": values, "openings": openings, "slots": addresses }
+    from Self::default());
+
+record!(TrackedValue { "bytes": bytes, "argument": argument } from Self { bytes: 0, argument: None });
+
+record!(SlotAddress { "base": base, "offset": offset } from Self { base: None, offset: 0 });
+
+variants!(Place { "register": Register { 0: register }, "slot": Slot { 0: slot } });
+
+variants!(Fact {
+    "holds": Holds { 0: place, 1: value },
+    "defines": Defines { 0: register, 1: value },
+    "moves": Moves { to: destination, from: source, bytes: size },
+});
+
+variants!(DebugOperand {
+    "undefined": Undefined,
+    "node": Value { value: node, bits: width },
+    "constant": Constant { halves: value, bits: width },
+    "symbol": Symbol { 0: symbol, 1: offset },
+    "slot": Slot { slot: own, offset: bytes, alignment: boundary },
+    "register": Register { number: register, bits: width },
+    "tracked": Tracked { number: value, bits: width },
+    "operation": Operation { operator: code, operands: inputs, bits: width },
+    "extension": Extension { operand: input, bits: width, is_signed: has_sign },
+});
+
+impl Syntax for rcc_ir::Value {
+    fn print(&self, printer: &mut Printer) {
+        printer.write(self.0);
+    }
+
+    fn parse(parser: &mut Parser) -> Parsed<Self> {
+        parser.fail("machine IR has no nodes")
+    }
+}
+
+impl<A: Syntax, B: Syntax> Syntax for (A, B) {
+    fn print(&self, printer: &mut Printer) {
+        printer.print(&self.0).write(" ").print(&self.1);
+    }
+
+    fn parse(parser: &mut Parser) -> Parsed<Self> {
+        Ok((parser.parse()?, parser.parse()?))
+    }
+}
+
+macro_rules! pairs {
+    ($($type:ty),*) => {$(
+        impl Syntax for [$type; 2] {
+            fn print(&self, printer: &mut Printer) {
+                printer.print(&<($type, $type)>::from(*self));
+            }
+
+            fn parse(parser: &mut Parser) -> Parsed<Self> {
+                parser.parse::<($type, $type)>().map(Self::from)
+            }
+        }
+    )*};
+}
+
+pairs!(u32, u64);
+
+impl Printer<'_> {
+    pub(super) fn debug_tables(&mut self) {
+        let (debug, tracking) = (&self.function.debug, &self.function.tracking);
+        let (stated, derived) = debug.locations.raw.split_at(debug.source_locations);
+        let stated = stated.iter().enumerate().rev().filter(|(_, location)| location.has_position());
+        let models: FxHashMap<_, _> = stated.map(|(index, location)| (location.file, Location(index as u32))).collect();
+        let describe = |location: &SourceLocation| {
+            let SourceLocation { file, line, column, discriminator, scope, point, facts } = *location;
+            let like = models.get(&file).copied().filter(|_| location.has_position());
+            let (scope, facts) = (like.map_or(0, |_| scope.0), tracking.facts[facts.range()].to_vec());
+            Derived { like, line, column, discriminator, scope, point, facts }
+        };
+        self.table("debugLocations", "%derived.", &derived.iter().map(describe).collect::<Vec<_>>());
+        self.table("debugOperands", "%operand.", &debug.operands);
+        if !debug.operands.is_empty() {
+            let Tracking { replacements, values, openings, .. } = tracking.clone();
+            let addresses = self.function.frame.addresses.raw.clone();
+            self.write("debugState: ").print(&State { replacements, values, openings, addresses }).write("\n");
+        }
+    }
+}
+
+impl Parser<'_> {
+    /// Without a table of operands, nothing is known of the values that the LLVM function computes.
+    pub(super) fn adopt_debug(&mut self, declared: &mut FunctionDebug) {
+        std::mem::swap(&mut self.function.debug, declared);
+        self.function.debug.rename_values(|_| None);
+    }
+
+    pub(super) fn debug_locations(&mut self) -> Parsed {
+        for Derived { like, line, column, discriminator, scope, point, facts } in self.table("%derived.", |_| None)? {
+            self.require((scope as usize) < self.function.debug.scopes.len(), "a debug location names no scope")?;
+            let (debug, facts) = (&mut self.function.debug, Span::append(&mut self.function.tracking.facts, facts));
+            let model = like.and_then(|like| debug.position(like));
+            let position = model.map_or(SourceLocation::NOWHERE, |&it| SourceLocation { scope: ScopeId(scope), ..it });
+            debug.locations.push(SourceLocation { line, column, discriminator, point, facts, ..position });
+        }
+        Ok(())
+    }
+
+    pub(super) fn debug_operands(&mut self) -> Parsed {
+        let operands: Vec<DebugOperand> = self.table("%operand.", |_| None)?;
+        self.require(operands.len() >= self.function.debug.operands.len(), "a debug record lacks its operand")?;
+        let is_sound = (0..operands.len() as u32).all(|own| is_shallow(&operands, own, MAX_OPERAND_DEPTH));
+        self.function.debug.operands = operands;
+        self.require(is_sound, "a debug operand is made from too many others, or from one that is not defined")
+    }
+
+    pub(super) fn debug_state(&mut self) -> Parsed {
+        let State { replacements, values, openings, addresses } = self.parse()?;
+        let tracking = &mut self.function.tracking;
+        (tracking.replacements, tracking.values, tracking.openings) = (replacements, values, openings);
+        self.function.frame.addresses = addresses.into();
+        self.end_line()
+    }
+
+    /// To be called when all tables have been read.
+    pub(super) fn check_tracked_values(&mut self) -> Parsed {
+        let Tracking { values, facts, openings, .. } = &self.function.tracking;
+        let of_facts = facts.iter().chain(openings.iter().map(|(_, fact)| fact)).filter_map(|fact| match *fact {
+            Fact::Holds(_, value) | Fact::Defines(_, value) => Some(value),
+            Fact::Moves { .. } => None,
+        });
+        let of_operands = self.function.debug.operands.iter().filter_map(|operand| match *operand {
+            DebugOperand::Tracked { number, .. } => Some(number),
+            _ => None,
+        });
+        let is_sound = of_facts.chain(of_operands).all(|value| (value as usize) < values.len())
+            && values.iter().filter_map(|value| value.argument).all(|register| register.is_tracked_physical());
+        self.require(is_sound, "a tracked value is not defined")
+    }
+}
+
+fn is_shallow(operands: &[DebugOperand], position: u32, depth: u32) -> bool {
+    let is_input = |input| depth > 1 && is_shallow(operands, input, depth - 1);
+    operands.get(position as usize).is_some_and(|operand| match *operand {
+        DebugOperand::Operation { operands, .. } => operands.into_iter().all(is_input),
+        DebugOperand::Extension { operand, .. } => is_input(operand),
+        _ => true,
+    })
+}

@@ -1,0 +1,163 @@
+//! Copies the placed trees to `.debug_info`, and fills their holes.
+
+use super::abbreviations::{Abbreviations, Variant};
+use super::lines::FileNumbers;
+use super::placement::{NONE, Placement};
+use super::record::{Hole, List};
+use super::tables::{Section, Tables};
+use crate::leb128::push_unsigned;
+use crate::{Fixup, FixupKind, SymbolId};
+
+/// How far the writing of a node has come.
+struct Cursor {
+    node: u32,
+    hole: u32,
+    byte: u32,
+    /// The first of its children that may still have to be written.
+    child: u32,
+}
+
+/// A field that awaits the offset of a node.
+struct Reference {
+    position: u32,
+    target: u32,
+    /// Where the unit starts, if both lie in the same one.
+    base: Option<u32>,
+}
+
+pub struct InfoWriter<'a> {
+    placement: &'a Placement<'a>,
+    pub info: Section,
+    pub abbreviations: Abbreviations<'a>,
+    pub tables: Tables<'a>,
+    pub files: FileNumbers<'a>,
+    /// For each node that has been written.
+    offsets: Vec<u32>,
+    references: Vec<Reference>,
+    unit: u32,
+    unit_start: u32,
+}
+
+impl<'a> InfoWriter<'a> {
+    pub fn new(
+        placement: &'a Placement<'a>,
+        info: Section,
+        abbreviations: Abbreviations<'a>,
+        tables: Tables<'a>,
+        files: FileNumbers<'a>,
+    ) -> Self {
+        let (offsets, references) = (vec![NONE; placement.nodes.len()], Vec::new());
+        Self { placement, info, abbreviations, tables, files, offsets, references, unit: 0, unit_start: 0 }
+    }
+
+    /// Writes the children of a unit whose header is at `start`.
+    pub fn write_children(&mut self, unit: u32, start: usize) {
+        (self.unit, self.unit_start) = (unit, start as u32);
+        let nodes = &self.placement.nodes;
+        let mut stack = vec![Cursor { node: unit, hole: 0, byte: 0, child: nodes[unit as usize].first_child }];
+        while let Some(cursor) = stack.last_mut() {
+            let inner = if cursor.node == unit { None } else { self.copy(cursor) };
+            if let Some(node) = inner.or_else(|| self.next_child(cursor)) {
+                let (batch, written) = self.placement.contents(node);
+                let (hole, child) = (written.holes.start, nodes[node as usize].first_child);
+                self.offsets[node as usize] = self.info.table.bytes.len() as u32;
+                stack.push(Cursor { node, hole, byte: batch.entries.holes[hole as usize].0, child });
+                continue;
+            }
+            let node = cursor.node;
+            if node == unit || nodes[node as usize].first_child != NONE || self.placement.contents(node).1.has_children {
+                self.info.table.bytes.push(0);
+            }
+            stack.pop();
+        }
+    }
+
+    fn next_child(&self, cursor: &mut Cursor) -> Option<u32> {
+        while *self.offsets.get(cursor.child as usize)? != NONE {
+            cursor.child = self.placement.nodes[cursor.child as usize].next;
+        }
+        Some(cursor.child)
+    }
+
+    /// Copies the rest of a tree, or stops at a child that must be written first.
+    fn copy(&mut self, cursor: &mut Cursor) -> Option<u32> {
+        let (placement, (batch, written)) = (self.placement, self.placement.contents(cursor.node));
+        let (bytes, holes) = (&batch.entries.bytes, &batch.entries.holes[..written.holes.end as usize]);
+        let function = batch.code.as_ref().map_or(SymbolId(0), |code| code.symbol);
+        while let Some(&(position, hole)) = holes.get(cursor.hole as usize) {
+            let table = &mut self.info.table;
+            table.bytes.extend_from_slice(&bytes[cursor.byte as usize..position as usize]);
+            (cursor.hole, cursor.byte) = (cursor.hole + 1, position);
+            match hole {
+                Hole::Entry(shape) => {
+                    let is_root = cursor.hole == written.holes.start + 1;
+                    let gains_children = is_root && !written.has_children && cursor.child != NONE;
+                    let far_references = self.far_references(&holes[cursor.hole as usize..]);
+                    let code = self.abbreviations.code(shape, Variant { gains_children, far_references });
+                    push_unsigned(&mut self.info.table.bytes, code.into());
+                }
+                Hole::Reference(id) => self.push_reference(placement.find(id, self.unit)),
+                Hole::NextEntry => table.bytes.extend((table.bytes.len() as u32 + 4 - self.unit_start).to_le_bytes()),
+                Hole::Child(id) => {
+                    let child = placement.find(id, self.unit) as usize;
+                    if placement.nodes[child].parent == cursor.node && self.offsets[child] == NONE {
+                        return Some(child as u32);
+                    }
+                }
+                Hole::String(text) => self.tables.push_string(table, text),
+                Hole::File(file) => push_unsigned(&mut table.bytes, self.files.number(file).into()),
+                Hole::BeginList(list) => self.copy_list(list, cursor, bytes, holes, function),
+                _ => self.tables.push_address(table, hole, function),
+            }
+        }
+        self.info.table.bytes.extend_from_slice(&bytes[cursor.byte as usize..written.end as usize]);
+        cursor.byte = written.end;
+        None
+    }
+
+    fn copy_list(&mut self, list: List, cursor: &mut Cursor, bytes: &[u8], holes: &[(u32, Hole)], function: SymbolId) {
+        self.tables.begin_list(&mut self.info.table, list);
+        let mut contents = std::mem::take(&mut self.tables.lists[list as usize].contents);
+        for &(position, hole) in &holes[cursor.hole as usize..] {
+            contents.bytes.extend_from_slice(&bytes[cursor.byte as usize..position as usize]);
+            (cursor.hole, cursor.byte) = (cursor.hole + 1, position);
+            if hole == Hole::EndList {
+                break;
+            }
+            self.tables.push_address(&mut contents, hole, function);
+        }
+        self.tables.lists[list as usize].contents = contents;
+    }
+
+    /// Which references of the entry whose attributes start with `holes` lead out of the unit.
+    #[inline]
+    fn far_references(&self, holes: &[(u32, Hole)]) -> u32 {
+        let own = holes.iter().take_while(|(_, hole)| !matches!(hole, Hole::Entry(_) | Hole::Child(_)));
+        let targets = own.filter_map(|&(_, hole)| if let Hole::Reference(id) = hole { Some(id) } else { None });
+        let is_far = |id| self.placement.nodes[self.placement.find(id, self.unit) as usize].unit != self.unit;
+        targets.zip(0..).fold(0, |mask, (id, position)| mask | u32::from(is_far(id)) << position)
+    }
+
+    fn push_reference(&mut self, target: u32) {
+        let (table, is_near) = (&mut self.info.table, self.placement.nodes[target as usize].unit == self.unit);
+        let position = table.bytes.len() as u32;
+        table.bytes.extend([0; 4]);
+        self.references.push(Reference { position, target, base: is_near.then_some(self.unit_start) });
+    }
+
+    /// To be called when all units have been written.
+    pub fn fill_references(&mut self) {
+        let start = self.info.label();
+        let table = &mut self.info.table;
+        for Reference { position, target, base } in self.references.drain(..) {
+            let offset = self.offsets[target as usize];
+            match base {
+                Some(base) => table.bytes[position as usize..][..4].copy_from_slice(&(offset - base).to_le_bytes()),
+                None => table
+                    .fixups
+                    .push(Fixup { addend: offset.into(), ..Fixup::new(position.into(), FixupKind::Absolute32, start) }),
+            }
+        }
+        table.fixups.sort_by_key(|fixup| fixup.offset);
+    }
+}

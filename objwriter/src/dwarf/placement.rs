@@ -1,0 +1,190 @@
+//! Decides which trees are written, in which unit and under which parent.
+//!
+//! A tree goes where its parent is. Otherwise it goes to its home, or to the first unit that refers to it; other units
+//! refer to it there. Only namespaces are repeated in each unit. Parents that form a cycle are cut off.
+
+use rustc_hash::FxHashMap;
+
+use super::entries::WrittenTree;
+use super::record::Hole;
+use super::{Batch, EntryId, Tree, TreeKind};
+
+pub const NONE: u32 = u32::MAX;
+/// Marks a tree whose ancestors are being placed.
+const PENDING: u32 = u32::MAX - 1;
+const DEEPEST_NAMESPACE: usize = 1 << 10;
+
+/// A unit, or one copy of a tree. The units come first.
+#[derive(Clone, Copy)]
+pub struct Node {
+    tree: u32,
+    pub unit: u32,
+    pub parent: u32,
+    pub first_child: u32,
+    last_child: u32,
+    pub next: u32,
+}
+
+pub struct Placement<'a> {
+    trees: Vec<(&'a Batch, &'a WrittenTree)>,
+    by_id: Vec<u32>,
+    /// For each tree but namespaces: its node.
+    placed: Vec<u32>,
+    /// By tree and unit.
+    namespaces: FxHashMap<(u32, u32), u32>,
+    pub nodes: Vec<Node>,
+    chain: Vec<u32>,
+}
+
+impl<'a> Placement<'a> {
+    pub fn new(batches: &[&'a Batch], unit_count: u32) -> Self {
+        let trees: Vec<_> = batches.iter().flat_map(|&batch| batch.trees.iter().map(move |it| (batch, it))).collect();
+        let id_count = trees.iter().map(|(_, written)| written.tree.id.concrete().0 + 1).max().unwrap_or(0);
+        let mut by_id = vec![NONE; id_count as usize];
+        trees.iter().zip(0..).for_each(|((_, written), number)| by_id[written.tree.id.0 as usize] = number);
+        let unit = |unit| Node { tree: NONE, unit, parent: NONE, first_child: NONE, last_child: NONE, next: NONE };
+        let (placed, nodes) = (vec![NONE; trees.len()], (0..unit_count).map(unit).collect());
+        let mut placement = Self { trees, by_id, placed, namespaces: FxHashMap::default(), nodes, chain: Vec::new() };
+        placement.place_all(batches);
+        placement.repeat_statics();
+        placement
+    }
+
+    #[inline]
+    pub fn contents(&self, node: u32) -> (&'a Batch, &'a WrittenTree) {
+        self.trees[self.nodes[node as usize].tree as usize]
+    }
+
+    /// The node that a reference from `unit` leads to.
+    #[inline]
+    pub fn find(&self, id: EntryId, unit: u32) -> u32 {
+        let tree = self.resolve(id);
+        match self.placed[tree as usize] {
+            NONE => self.namespaces[&(tree, unit)],
+            node => node,
+        }
+    }
+
+    #[inline]
+    fn resolve(&self, id: EntryId) -> u32 {
+        match self.by_id[id.0 as usize] {
+            NONE => self.by_id[id.in_the_abstract().0 as usize],
+            tree => tree,
+        }
+    }
+
+    fn tree(&self, number: u32) -> &'a Tree {
+        &self.trees[number as usize].1.tree
+    }
+
+    fn parent(&self, number: u32) -> Option<u32> {
+        self.tree(number).parent.map(|parent| self.resolve(parent))
+    }
+
+    fn place_all(&mut self, batches: &[&Batch]) {
+        let mut followed = self.nodes.len();
+        let mut number = 0;
+        for batch in batches {
+            batch.roots.iter().for_each(|&id| self.place(self.resolve(id), batch.unit));
+            for written in &batch.trees {
+                if written.tree.kind == TreeKind::Concrete {
+                    self.place(number, batch.unit);
+                }
+                number += 1;
+            }
+        }
+        while let Some(&Node { unit, .. }) = self.nodes.get(followed) {
+            let (batch, written) = self.contents(followed as u32);
+            for &(_, hole) in &batch.entries.holes[written.holes.start as usize..written.holes.end as usize] {
+                if let Hole::Reference(id) | Hole::Child(id) = hole {
+                    self.place(self.resolve(id), unit);
+                }
+            }
+            followed += 1;
+        }
+    }
+
+    #[inline]
+    fn place(&mut self, tree: u32, unit: u32) {
+        if self.placed[tree as usize] == NONE {
+            self.place_with_ancestors(tree, unit);
+        }
+    }
+
+    fn place_with_ancestors(&mut self, tree: u32, mut unit: u32) {
+        let mut above = Some(tree);
+        while let Some(number) =
+            above.filter(|&it| self.placed[it as usize] == NONE && self.tree(it).kind != TreeKind::Namespace)
+        {
+            self.placed[number as usize] = PENDING;
+            self.chain.push(number);
+            unit = self.tree(number).home.unwrap_or(unit);
+            above = self.parent(number);
+        }
+        let mut parent = match above.map(|number| (number, self.placed[number as usize])) {
+            None | Some((_, PENDING)) => unit,
+            Some((namespace, NONE)) => self.place_namespace(namespace, unit),
+            Some((_, node)) => node,
+        };
+        while let Some(number) = self.chain.pop() {
+            if let Tree { kind: TreeKind::Concrete, home: Some(home), .. } = *self.tree(number)
+                && self.nodes[parent as usize].unit != home
+            {
+                parent = home;
+            }
+            parent = self.add(number, parent);
+            self.placed[number as usize] = parent;
+        }
+    }
+
+    fn place_namespace(&mut self, tree: u32, unit: u32) -> u32 {
+        let (base, mut above) = (self.chain.len(), Some(tree));
+        let mut parent = loop {
+            let Some(number) = above.filter(|_| self.chain.len() - base < DEEPEST_NAMESPACE) else { break unit };
+            if let Some(&node) = self.namespaces.get(&(number, unit)) {
+                break node;
+            }
+            self.chain.push(number);
+            above = self.parent(number).filter(|&parent| self.tree(parent).kind == TreeKind::Namespace);
+        };
+        for number in self.chain.split_off(base).into_iter().rev() {
+            parent = self.add(number, parent);
+            self.namespaces.insert((number, unit), parent);
+        }
+        parent
+    }
+
+    /// Inlined calls of a function see only what its abstract tree holds.
+    fn repeat_statics(&mut self) {
+        for node in 0..self.nodes.len() {
+            let Node { tree, unit, parent, .. } = self.nodes[node];
+            if tree != NONE
+                && let Tree { kind: TreeKind::Static, parent: Some(owner), .. } = *self.tree(tree)
+                && let other = self.placed[self.by_id[owner.in_the_abstract().0 as usize] as usize]
+                && other != parent
+                && self.nodes.get(other as usize).is_some_and(|other| other.unit == unit)
+            {
+                self.add(tree, other);
+            }
+        }
+    }
+
+    fn add(&mut self, tree: u32, parent: u32) -> u32 {
+        let (node, rank) = (self.nodes.len() as u32, self.tree(tree).rank);
+        let Node { unit, first_child, last_child, .. } = self.nodes[parent as usize];
+        let precedes = |other: u32| other != NONE && self.tree(self.nodes[other as usize].tree).rank <= rank;
+        let (mut previous, mut next) = if precedes(last_child) { (last_child, NONE) } else { (NONE, first_child) };
+        while precedes(next) {
+            (previous, next) = (next, self.nodes[next as usize].next);
+        }
+        self.nodes.push(Node { tree, unit, parent, first_child: NONE, last_child: NONE, next });
+        match previous {
+            NONE => self.nodes[parent as usize].first_child = node,
+            _ => self.nodes[previous as usize].next = node,
+        }
+        if next == NONE {
+            self.nodes[parent as usize].last_child = node;
+        }
+        node
+    }
+}

@@ -1,0 +1,78 @@
+//! Sessions that a program's comments lay down: `// gdb:` gives a command, and `// shows:` part of what it must print.
+
+use std::path::Path;
+
+use rcc_testsuite::{PLATFORMS, Platform, assert_same_lines};
+
+use crate::{Debuggee, debug, source, verify};
+
+fn comments(name: &str, label: &str) -> Vec<String> {
+    let text = std::fs::read_to_string(source(name)).unwrap();
+    text.lines().filter_map(|line| Some(line.strip_prefix(label)?.to_owned())).collect()
+}
+
+/// Addresses differ between builds, and whether a line starts at one says nothing of variables.
+fn without_addresses(transcript: &str) -> String {
+    let mut parts = transcript.split("0x");
+    let first = parts.next().unwrap_or_default().to_owned();
+    let hidden = parts.fold(first, |text, part| text + "0x" + part.trim_start_matches(|c: char| c.is_ascii_hexdigit()));
+    hidden.replace("0x in ", "").replace("0x\t", "")
+}
+
+fn session(debuggee: &Debuggee, program: &Path) -> String {
+    let script = comments(debuggee.name, "// gdb: ").join("\n");
+    let transcript = without_addresses(&debug(debuggee.platform, program, "stop_here", &script));
+    for wanted in comments(debuggee.name, "// shows: ") {
+        assert!(transcript.contains(&wanted), "{}: no `{wanted}` in\n{transcript}", program.display());
+    }
+    transcript
+}
+
+fn agrees_with_llc(name: &'static str) {
+    for platform in PLATFORMS {
+        let debuggee = Debuggee::new(platform, name, "-O0", &[]);
+        let program = debuggee.by_rcc("rcc.o", &[]);
+        verify(&debuggee.scratch.path("rcc.o"));
+        let expected = session(&debuggee, &debuggee.by_llc());
+        assert_same_lines(&session(&debuggee, &program), &expected, &format!("{name} on {}", platform.name));
+    }
+}
+
+#[test]
+fn c_is_shown_as_with_llc() {
+    agrees_with_llc("types.c");
+}
+
+#[test]
+fn cpp_is_shown_as_with_llc() {
+    agrees_with_llc("classes.cpp");
+}
+
+#[test]
+fn rust_is_shown_as_with_llc() {
+    agrees_with_llc("enums.rs");
+}
+
+#[test]
+fn thread_locals_are_found_where_linkers_can_place_them() {
+    let debuggee = Debuggee::new(PLATFORMS[0], "types.c", "-O0", &[]);
+    for (output, flags) in [("rcc.o", &[][..]), ("rcc.s", &[]), ("split.o", &["-split-dwarf-file=split.o"])] {
+        let addresses = debug(debuggee.platform, &debuggee.by_rcc(output, flags), "stop_here", "info address per_thread");
+        assert!(addresses.contains("thread-local variable at offset 0x4"), "{output}: {addresses}");
+    }
+}
+
+#[test]
+fn a_panic_names_files_and_lines() {
+    let text = std::fs::read_to_string(source("enums.rs")).unwrap();
+    let lines = text.lines().zip(1..).filter(|(line, _)| line.ends_with("// In the backtrace."));
+    let expected: Vec<_> = lines.map(|(_, number)| number.to_string()).collect();
+    assert_eq!(expected.len(), 3);
+    for (platform, level) in [(PLATFORMS[0], "-O2"), (PLATFORMS[1], "-O2"), (Platform::host(), "-O0")] {
+        let debuggee = Debuggee::new(platform, "enums.rs", level, &[]);
+        let backtrace = platform.program(&debuggee.by_rcc("rcc.o", &[])).variable("RUST_BACKTRACE", "1").attempt().stderr;
+        let places = backtrace.lines().filter_map(|line| line.trim().strip_prefix("at ")?.split_once("enums.rs:"));
+        let found: Vec<_> = places.map(|(_, place)| place.split(':').next().unwrap()).collect();
+        assert_eq!(found, expected, "{backtrace}");
+    }
+}

@@ -103,7 +103,9 @@ fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> 
     let needs_assembler = !settings.wants_text() && timings.measure("find assembly", || reader.has_assembly());
     let output = match settings.wants_text() || needs_assembler {
         true => Output::Assembly { header: configurations.assembly_header() + &module_assembly(module) },
-        false => Output::Object { compression: settings.compression(), is_split: settings.split_dwarf_output.is_some() },
+        false => {
+            Output::Object { compression: settings.compression(), is_split: settings.split_dwarf_output.is_some() }
+        }
     };
     check_shown_functions(&options.plan, module, warnings).map_err(general)?;
     let saved = file.map(|file| SavedCode::index(file, module, &options, &configurations, target)).transpose();

@@ -195,7 +195,8 @@ impl<'a> Worker<'a> {
         }
         let machine = compiler.finished().map_err(fault)?;
         let describer = describer.get_or_insert_with(|| Describer::new(catalog));
-        let code = measure(options, &mut self.emission, || emitter.emit(machine, &context, output, describer)).map_err(fault)?;
+        let code = measure(options, &mut self.emission, || emitter.emit(machine, &context, output, describer))
+            .map_err(fault)?;
         Ok(Product::Body(Body::Function(Box::new(code))))
     }
 }

@@ -5,7 +5,9 @@ use std::fmt::{self, Write};
 use rustc_hash::FxHashSet;
 
 use crate::model::{Extent, Section};
-use crate::{Binding, Definition, Error, Fixup, FixupKind, Label, Object, SectionFlags, SymbolId, SymbolKind, Visibility};
+use crate::{
+    Binding, Definition, Error, Fixup, FixupKind, Label, Object, SectionFlags, SymbolId, SymbolKind, Visibility,
+};
 
 const BYTES_PER_LINE: usize = 64;
 

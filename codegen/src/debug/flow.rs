@@ -106,7 +106,9 @@ impl VariableFlow {
                     let linked = self.stores[first..].iter().take(MAX_LINKS).take_while(|&&(id, _)| id == assignment);
                     let mut is_stored = false;
                     for &(_, store) in linked {
-                        if function.nodes[store].opcode == Opcode::SlotAddress || precedes(function, store, record.before) {
+                        if function.nodes[store].opcode == Opcode::SlotAddress
+                            || precedes(function, store, record.before)
+                        {
                             is_stored = true;
                         } else {
                             self.unplaced.push((Value(store.0 + 1), record.variable, in_memory));
@@ -232,7 +234,8 @@ fn settle_constants(function: &mut Function) {
 
 fn is_defined(debug: &FunctionDebug, claim: ClaimId) -> bool {
     let Claim { operands, operators, .. } = debug.claims[claim];
-    !(operands.is_empty() && operators.is_empty()) && !debug.operands[operands.range()].contains(&DebugOperand::Undefined)
+    !(operands.is_empty() && operators.is_empty())
+        && !debug.operands[operands.range()].contains(&DebugOperand::Undefined)
 }
 
 /// The slot and the offset that a claim computes, if it starts from a slot. The offset of all but a sum is the largest.
@@ -326,7 +329,9 @@ impl Solver {
                     }
                 }
                 self.claims[index] = [claim; 2];
-                while let Some((event, rest)) = events.split_first().filter(|(it, _)| it.position - first == index as u32) {
+                while let Some((event, rest)) =
+                    events.split_first().filter(|(it, _)| it.position - first == index as u32)
+                {
                     (self.claims[index][1], events) = (event.claim, rest);
                 }
             }

@@ -27,10 +27,19 @@ enum Action {
     Clear(RegisterSet),
     /// Clears those that hold more than `PRESERVED_BYTES`.
     Narrow(RegisterSet),
-    Put { place: u32, value: u32 },
+    Put {
+        place: u32,
+        value: u32,
+    },
     /// Every place that holds the value has an earlier one.
-    Forget { value: u32 },
-    Move { to: u32, from: u32, bytes: u8 },
+    Forget {
+        value: u32,
+    },
+    Move {
+        to: u32,
+        from: u32,
+        bytes: u8,
+    },
     Unwind(BlockId),
 }
 
@@ -141,7 +150,8 @@ impl Holdings {
     }
 
     fn open(&mut self, offset: u32, facts: impl Iterator<Item = Fact> + Clone) {
-        let held = facts.filter_map(|fact| if let Fact::Holds(place, value) = fact { Some((place, value)) } else { None });
+        let held =
+            facts.filter_map(|fact| if let Fact::Holds(place, value) = fact { Some((place, value)) } else { None });
         self.steps.extend(held.clone().map(|(_, value)| (offset, Action::Forget { value })));
         for (place, value) in held {
             let place = self.number(place);
@@ -224,7 +234,10 @@ impl Holdings {
             let code = Span { start: std::mem::replace(&mut since[place], offset), end: offset };
             if old != NOTHING && code.start < code.end {
                 let slot = place.checked_sub(REGISTERS).map(|slot| Place::Slot(slots[slot]));
-                found.add(ValueId(old), Holding { code, place: slot.unwrap_or(Place::Register(Register(place as u32))) });
+                found.add(
+                    ValueId(old),
+                    Holding { code, place: slot.unwrap_or(Place::Register(Register(place as u32))) },
+                );
             }
         };
         for &block in function.layout.iter().filter(|&&block| status[block] != Status::Unreached) {

@@ -189,7 +189,8 @@ impl Writer<'_> {
     /// `offset` is added to an address.
     fn write_claim(&mut self, claim: Claim, offset: i64, expression: &mut Expression) -> Option<()> {
         let debug = &self.subject.function.debug;
-        let (mut steps, operands) = (&debug.operators[claim.operators.range()], &debug.operands[claim.operands.range()]);
+        let (mut steps, operands) =
+            (&debug.operators[claim.operators.range()], &debug.operands[claim.operands.range()]);
         if let ([] | [Operator::Argument(0)], &[operand], false) = (steps, operands, claim.is_address) {
             return self.write_value(operand, expression);
         }
@@ -210,21 +211,30 @@ impl Writer<'_> {
             push(expression, 0, addend.wrapping_add(if steps.is_empty() { std::mem::take(&mut offset) } else { 0 }))?;
         }
         operators::translate(steps, expression, push)?;
-        if claim.is_address { expression.apply(dw::DW_OP_plus, offset) } else { expression.operator(dw::DW_OP_stack_value) }
+        if claim.is_address {
+            expression.apply(dw::DW_OP_plus, offset)
+        } else {
+            expression.operator(dw::DW_OP_stack_value)
+        }
         Some(())
     }
 
     /// Names the place of a value if it has one, so that a debugger can change it.
     fn write_value(&mut self, operand: DebugOperand, expression: &mut Expression) -> Option<()> {
         match operand {
-            DebugOperand::Tracked { number, bits } if bits.is_multiple_of(8) && let Some(place) = self.find(number) => {
+            DebugOperand::Tracked { number, bits }
+                if bits.is_multiple_of(8)
+                    && let Some(place) = self.find(number) =>
+            {
                 match place {
                     Place::Register(register) => expression.register((self.subject.registers.dwarf_number)(register)),
                     Place::Slot(slot) => self.push_slot(slot, 0, expression)?,
                 }
             }
             DebugOperand::Constant { halves, bits: bits @ 65.. } => {
-                expression.implicit_value(&halves.map(u64::to_le_bytes).as_flattened()[..bits.next_power_of_two() as usize / 8]);
+                expression.implicit_value(
+                    &halves.map(u64::to_le_bytes).as_flattened()[..bits.next_power_of_two() as usize / 8],
+                );
             }
             _ => {
                 self.push(operand, 0, expression)?;
@@ -271,7 +281,8 @@ impl Writer<'_> {
                 }
                 None => {
                     let argument = function.tracking.values[number as usize].argument;
-                    expression.entry_value(format, self.integer_register(argument.filter(|_| self.allows_entry_values)?)?);
+                    expression
+                        .entry_value(format, self.integer_register(argument.filter(|_| self.allows_entry_values)?)?);
                 }
             },
             DebugOperand::Operation { operator, operands: [left, right], .. } => match (DwOp(operator), other(right)) {
@@ -302,7 +313,9 @@ impl Writer<'_> {
     fn push_slot(&self, slot: SlotId, more: i64, expression: &mut Expression) -> Option<()> {
         let SlotAddress { base, offset } = (*self.subject.function.frame.addresses.raw.get(slot.0 as usize)?)?;
         match base {
-            Some(base) => expression.register_plus((self.subject.registers.dwarf_number)(base), offset.wrapping_add(more)),
+            Some(base) => {
+                expression.register_plus((self.subject.registers.dwarf_number)(base), offset.wrapping_add(more))
+            }
             None => expression.with_signed(dw::DW_OP_fbreg, offset.wrapping_add(more)),
         }
         Some(())

@@ -51,8 +51,14 @@ pub fn needed_extension(operators: &[Operator]) -> Option<bool> {
     operators.iter().find_map(|operator| match *operator {
         Operator::Plain(code) => match DwOp(code) {
             dw::DW_OP_shra | dw::DW_OP_div => Some(true),
-            dw::DW_OP_shr | dw::DW_OP_mod | dw::DW_OP_eq | dw::DW_OP_ne | dw::DW_OP_ge | dw::DW_OP_gt
-            | dw::DW_OP_le | dw::DW_OP_lt => {
+            dw::DW_OP_shr
+            | dw::DW_OP_mod
+            | dw::DW_OP_eq
+            | dw::DW_OP_ne
+            | dw::DW_OP_ge
+            | dw::DW_OP_gt
+            | dw::DW_OP_le
+            | dw::DW_OP_lt => {
                 Some(operators.iter().any(|other| matches!(other, Operator::Constant { is_signed: true, .. })))
             }
             _ => None,

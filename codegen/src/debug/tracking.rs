@@ -207,7 +207,8 @@ impl Tracker {
         for position in 0..function.tracking.openings.len() {
             let (block, fact) = function.tracking.openings[position];
             if let Some(first) = function.blocks[block].instructions.range().next() {
-                function.instructions[first].location = function.with_facts(function.instructions[first].location, [fact]);
+                function.instructions[first].location =
+                    function.with_facts(function.instructions[first].location, [fact]);
             }
         }
         for_each_instruction(function, |function, instruction| {
@@ -226,7 +227,9 @@ impl Tracker {
             return;
         }
         self.learn_transfers(function, machine);
-        for_each_instruction(function, |function, instruction| self.move_of(function, instruction).into_iter().collect());
+        for_each_instruction(function, |function, instruction| {
+            self.move_of(function, instruction).into_iter().collect()
+        });
         for &block in &function.layout {
             let Some(&first) = function.code(block).first() else { continue };
             let Tracking { facts, openings, .. } = &mut function.tracking;

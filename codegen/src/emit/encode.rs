@@ -101,7 +101,13 @@ pub(super) fn unwind_step(function: &MachineFunction, instruction: Instruction) 
 }
 
 impl Emitter {
-    pub fn emit(&mut self, function: &MachineFunction, context: &Context, output: &Output, describer: &mut Describer) -> Result<Code, Error> {
+    pub fn emit(
+        &mut self,
+        function: &MachineFunction,
+        context: &Context,
+        output: &Output,
+        describer: &mut Describer,
+    ) -> Result<Code, Error> {
         let has_text = function.assembly.iter().any(rcc_ir::InlineAssembly::has_text);
         assert!(output.is_assembly() || !has_text, "inline assembly is emitted only as text");
         self.write_draft(function, context);

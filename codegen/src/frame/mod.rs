@@ -108,7 +108,11 @@ impl FrameLowering {
         hardening::mark_entries(function, context, &mut self.code);
         if !function.debug.variables.is_empty() {
             let frame = &function.frame;
-            let addresses = frame.slots.indices().map(|slot| frame.host(slot)).map(|slot| layout.describe(frame, slot, self.offsets[slot]));
+            let addresses = frame
+                .slots
+                .indices()
+                .map(|slot| frame.host(slot))
+                .map(|slot| layout.describe(frame, slot, self.offsets[slot]));
             function.frame.addresses.raw = addresses.collect();
         }
         Ok(())

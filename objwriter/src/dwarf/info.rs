@@ -65,7 +65,8 @@ impl<'a> InfoWriter<'a> {
                 continue;
             }
             let node = cursor.node;
-            if node == unit || nodes[node as usize].first_child != NONE || self.placement.contents(node).1.has_children {
+            if node == unit || nodes[node as usize].first_child != NONE || self.placement.contents(node).1.has_children
+            {
                 self.info.table.bytes.push(0);
             }
             stack.pop();

@@ -3,8 +3,8 @@
 use gimli::constants as dw;
 use rustc_hash::FxHashMap;
 
-use super::record::{Hole, Record, push_string};
 use super::Format;
+use super::record::{Hole, Record, push_string};
 use crate::FixupKind;
 use crate::leb128::{push_signed, push_unsigned};
 use crate::model::Table;
@@ -154,7 +154,8 @@ impl<'a> FileNumbers<'a> {
         *self.numbers[file as usize].get_or_insert_with(|| {
             // Front ends describe one file in several ways.
             let file = self.files[file as usize];
-            let (own_directory, is_absolute) = (self.listed.first().unwrap_or(&file).directory, file.name.starts_with(b"/"));
+            let (own_directory, is_absolute) =
+                (self.listed.first().unwrap_or(&file).directory, file.name.starts_with(b"/"));
             let directory = if is_absolute || file.directory.is_empty() { own_directory } else { file.directory };
             let path = if is_absolute { file.name.to_vec() } else { [directory, file.name].join(&b'/') };
             *self.by_path.entry(path).or_insert_with(|| {

@@ -115,7 +115,17 @@ impl<'a> Tables<'a> {
         }
         let (strings, string_numbers) = (Section::new(object, "str", is_split), vec![UNNUMBERED; texts.len()]);
         let (function_address, string_count) = (None, 0);
-        Self { format, lists, addresses, function_address, strings, string_offsets, texts, string_numbers, string_count }
+        Self {
+            format,
+            lists,
+            addresses,
+            function_address,
+            strings,
+            string_offsets,
+            texts,
+            string_numbers,
+            string_count,
+        }
     }
 
     #[inline]

@@ -23,7 +23,9 @@ impl Debuggee {
         let debuggee = Self { platform, name, level, scratch: Scratch::default() };
         std::fs::copy(source(name), debuggee.scratch.path(name)).unwrap();
         let front_end = match debuggee.is_rust() {
-            true => debuggee.rustc().args(["--crate-type=lib", "--emit=llvm-ir", &format!("-Copt-level={}", &level[2..])]),
+            true => {
+                debuggee.rustc().args(["--crate-type=lib", "--emit=llvm-ir", &format!("-Copt-level={}", &level[2..])])
+            }
             false => platform.front_end().arg(level).directory(debuggee.scratch.folder()),
         };
         front_end.arg("-g").args(flags).arg(name).output(&debuggee.module()).run();
@@ -54,12 +56,18 @@ impl Debuggee {
 
     fn build(&self, compiler: Tool, output: &str) -> PathBuf {
         let (compiled, folder) = (self.scratch.path(output), self.scratch.folder());
-        compiler.args([self.level, "-relocation-model=pic"]).arg(self.module()).directory(folder).output(&compiled).run();
+        compiler
+            .args([self.level, "-relocation-model=pic"])
+            .arg(self.module())
+            .directory(folder)
+            .output(&compiled)
+            .run();
         if !self.is_rust() {
             return self.platform.link(&[&compiled], &["-lstdc++"]);
         }
         let main = self.scratch.write("main.rs", "unsafe extern \"Rust\" { safe fn run(); } fn main() { run() }");
-        let (program, linker) = (compiled.with_extension("linked"), format!("-Clinker={}-linux-gnu-gcc", self.platform.name));
+        let (program, linker) =
+            (compiled.with_extension("linked"), format!("-Clinker={}-linux-gnu-gcc", self.platform.name));
         let rustc = self.rustc().arg(main).arg(linker).arg(format!("-Clink-arg={}", compiled.display()));
         rustc.arg("-Clink-arg=-lc").output(&program).run();
         program
@@ -95,7 +103,11 @@ fn debug(platform: Platform, program: &Path, breakpoint: &str, script: &str) -> 
         drop(std::fs::remove_file(socket));
     }
     let (_, script_output) = transcript.split_once(OPENING).unwrap_or_else(|| panic!("{transcript}"));
-    script_output.lines().filter(|line| !line.starts_with("[Inferior") && !line.starts_with("Kill")).flat_map(|line| [line, "\n"]).collect()
+    script_output
+        .lines()
+        .filter(|line| !line.starts_with("[Inferior") && !line.starts_with("Kill"))
+        .flat_map(|line| [line, "\n"])
+        .collect()
 }
 
 #[track_caller]

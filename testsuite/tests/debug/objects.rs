@@ -14,7 +14,12 @@ fn compile(platform: Platform, module: &Path, flags: &[&str]) -> Vec<u8> {
 
 fn code(object: &[u8]) -> Vec<u8> {
     let sections = Elf::parse(object).unwrap().section_headers;
-    sections.iter().filter(|it| it.is_executable()).flat_map(|it| &object[it.file_range().unwrap_or(0..0)]).copied().collect()
+    sections
+        .iter()
+        .filter(|it| it.is_executable())
+        .flat_map(|it| &object[it.file_range().unwrap_or(0..0)])
+        .copied()
+        .collect()
 }
 
 fn check(platform: Platform, module: &Path, level: &str) {

@@ -54,7 +54,10 @@ fn compare(shown: &str, truth: &str, what: &str) -> f64 {
         for (name, value) in variables(truth) {
             all += parts(value).count();
             for (part, expected) in parts(shown_variables.get(name).unwrap_or(&OPTIMISED_OUT)).zip(parts(value)) {
-                assert!(part == expected || part == OPTIMISED_OUT, "{what}: {name} is wrong in{shown}but not in{truth}");
+                assert!(
+                    part == expected || part == OPTIMISED_OUT,
+                    "{what}: {name} is wrong in{shown}but not in{truth}"
+                );
                 known += usize::from(part == expected);
             }
         }

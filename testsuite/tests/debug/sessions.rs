@@ -57,7 +57,8 @@ fn rust_is_shown_as_with_llc() {
 fn thread_locals_are_found_where_linkers_can_place_them() {
     let debuggee = Debuggee::new(PLATFORMS[0], "types.c", "-O0", &[]);
     for (output, flags) in [("rcc.o", &[][..]), ("rcc.s", &[]), ("split.o", &["-split-dwarf-file=split.o"])] {
-        let addresses = debug(debuggee.platform, &debuggee.by_rcc(output, flags), "stop_here", "info address per_thread");
+        let addresses =
+            debug(debuggee.platform, &debuggee.by_rcc(output, flags), "stop_here", "info address per_thread");
         assert!(addresses.contains("thread-local variable at offset 0x4"), "{output}: {addresses}");
     }
 }
@@ -70,7 +71,8 @@ fn a_panic_names_files_and_lines() {
     assert_eq!(expected.len(), 3);
     for (platform, level) in [(PLATFORMS[0], "-O2"), (PLATFORMS[1], "-O2"), (Platform::host(), "-O0")] {
         let debuggee = Debuggee::new(platform, "enums.rs", level, &[]);
-        let backtrace = platform.program(&debuggee.by_rcc("rcc.o", &[])).variable("RUST_BACKTRACE", "1").attempt().stderr;
+        let backtrace =
+            platform.program(&debuggee.by_rcc("rcc.o", &[])).variable("RUST_BACKTRACE", "1").attempt().stderr;
         let places = backtrace.lines().filter_map(|line| line.trim().strip_prefix("at ")?.split_once("enums.rs:"));
         let found: Vec<_> = places.map(|(_, place)| place.split(':').next().unwrap()).collect();
         assert_eq!(found, expected, "{backtrace}");

@@ -62,8 +62,7 @@ impl Listing<'_> {
     }
 
     fn function(&mut self, function: &Function) {
-        let mut lines: Vec<_> =
-            function.debug.scopes.raw.iter().map(|scope| self.reference(scope.node)).collect();
+        let mut lines: Vec<_> = function.debug.scopes.raw.iter().map(|scope| self.reference(scope.node)).collect();
         for record in &function.debug.records {
             let fact = match record.fact {
                 DebugFact::Value(value) => format!("is {}", Self::claim(function, value)),

@@ -63,7 +63,9 @@ impl Catalog<'_> {
 
 fn subprogram_flags(node: &MetadataNode) -> SubprogramFlags {
     let mut flags = SubprogramFlags::from_bits_retain(node.number(Field::SpFlags) as u32);
-    for (field, flag) in [(Field::IsLocal, SubprogramFlags::LocalToUnit), (Field::IsDefinition, SubprogramFlags::Definition)] {
+    for (field, flag) in
+        [(Field::IsLocal, SubprogramFlags::LocalToUnit), (Field::IsDefinition, SubprogramFlags::Definition)]
+    {
         if node.number(field) != 0 {
             flags |= flag;
         }
@@ -114,7 +116,11 @@ impl Describer<'_> {
         }
         let (flags, own) = (flags_of(node), subprogram_flags(node));
         self.string(dw::DW_AT_linkage_name, node, Field::LinkageName);
-        self.string(dw::DW_AT_name, node, if node.get(Field::Name) == MetadataValue::Null { Field::LinkageName } else { Field::Name });
+        self.string(
+            dw::DW_AT_name,
+            node,
+            if node.get(Field::Name) == MetadataValue::Null { Field::LinkageName } else { Field::Name },
+        );
         self.out.flag(dw::DW_AT_external, !own.contains(SubprogramFlags::LocalToUnit));
         if !is_full {
             return None;

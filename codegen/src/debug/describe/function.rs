@@ -1,6 +1,8 @@
 //! The concrete tree of a function: its scopes, inlined calls, variables and labels.
 
-use rcc_ir::{Field, Fragment, FunctionDebug, IndexVec, MetadataNode, MetadataValue, Piece, ScopeId, Variable, VariableId};
+use rcc_ir::{
+    Field, Fragment, FunctionDebug, IndexVec, MetadataNode, MetadataValue, Piece, ScopeId, Variable, VariableId,
+};
 use rcc_objwriter::dwarf::constants as dw;
 use rcc_objwriter::dwarf::{Batch, EntryId, Expression, Tree, TreeKind};
 
@@ -78,7 +80,8 @@ impl Describer<'_> {
         code.compute(function, placed, size);
         holdings.compute(function, placed, registers.partly_preserved, size);
         outline.compute(&function.debug, code);
-        let subject = Subject { module: context.module, format: self.out.format(), registers, function, code, holdings };
+        let subject =
+            Subject { module: context.module, format: self.out.format(), registers, function, code, holdings };
         let budget = Budget::for_instructions(function.instructions.len());
         TreeWriter { describer: self, subject, outline, locator, budget, lengths: Vec::new() }.write();
         self.describe_pending();

@@ -105,7 +105,9 @@ impl<'a> Catalog<'a> {
 /// Whether debug information may hold the address of a symbol.
 pub fn has_plain_address(module: &Module, symbol: SymbolId) -> bool {
     let symbol = &module.symbols[symbol];
-    symbol.is_defined && symbol.thread_local.is_none() && matches!(symbol.kind, SymbolKind::Function | SymbolKind::Variable)
+    symbol.is_defined
+        && symbol.thread_local.is_none()
+        && matches!(symbol.kind, SymbolKind::Function | SymbolKind::Variable)
 }
 
 /// One worker's describer.
@@ -132,7 +134,8 @@ impl<'a> Describer<'a> {
     /// Describes what a unit has besides its functions.
     pub fn describe_unit(&mut self, unit: UnitId) -> Batch {
         let (catalog, compiled) = (self.catalog, &self.catalog.module.debug.units[unit]);
-        let node = catalog.read(if compiled.is_full { MetadataValue::Node(compiled.node) } else { MetadataValue::Null });
+        let node =
+            catalog.read(if compiled.is_full { MetadataValue::Node(compiled.node) } else { MetadataValue::Null });
         for field in [Field::Globals, Field::Enums, Field::RetainedTypes, Field::Imports] {
             for id in catalog.list(&node, field) {
                 let variable = || catalog.read(MetadataValue::Node(id)).get(Field::Var).node();

@@ -96,13 +96,16 @@ impl Describer<'_> {
             self.out.nonzero(dw::DW_AT_byte_size, node.number(Field::Size) / 8);
         }
         self.refer(dw::DW_AT_type, node.get(Field::BaseType));
-        self.quantities(node, &[
-            (dw::DW_AT_data_location, Field::DataLocation),
-            (dw::DW_AT_associated, Field::Associated),
-            (dw::DW_AT_allocated, Field::Allocated),
-            (dw::DW_AT_rank, Field::Rank),
-            (dw::DW_AT_bit_stride, Field::BitStride),
-        ]);
+        self.quantities(
+            node,
+            &[
+                (dw::DW_AT_data_location, Field::DataLocation),
+                (dw::DW_AT_associated, Field::Associated),
+                (dw::DW_AT_allocated, Field::Allocated),
+                (dw::DW_AT_rank, Field::Rank),
+                (dw::DW_AT_bit_stride, Field::BitStride),
+            ],
+        );
         for id in self.catalog.list(node, Field::Elements) {
             let range = self.catalog.read(MetadataValue::Node(id));
             let is_generic = range.kind == MetadataKind::GenericSubrange;
@@ -110,11 +113,14 @@ impl Describer<'_> {
             if range.get(Field::Count).number() != Some(-1) {
                 self.quantities(&range, &[(dw::DW_AT_count, Field::Count)]);
             }
-            self.quantities(&range, &[
-                (dw::DW_AT_lower_bound, Field::LowerBound),
-                (dw::DW_AT_upper_bound, Field::UpperBound),
-                (dw::DW_AT_byte_stride, Field::Stride),
-            ]);
+            self.quantities(
+                &range,
+                &[
+                    (dw::DW_AT_lower_bound, Field::LowerBound),
+                    (dw::DW_AT_upper_bound, Field::UpperBound),
+                    (dw::DW_AT_byte_stride, Field::Stride),
+                ],
+            );
             self.out.close();
         }
     }

@@ -8,8 +8,20 @@ use super::{Names, Parsed, Parser, Printer, Progress, Syntax, SyntaxError};
 use crate::Context;
 use crate::machine::{Frame, FrameSlot, MachineFunction, PoolConstant, RegisterSet, SlotKind, verify};
 
-const KEYS: &[&str] =
-    &["form", "frameInfo", "stack", "constants", "jumpTables", "inlineAsm", "exceptions", "joined", "debugLocations", "debugOperands", "debugState", "body"];
+const KEYS: &[&str] = &[
+    "form",
+    "frameInfo",
+    "stack",
+    "constants",
+    "jumpTables",
+    "inlineAsm",
+    "exceptions",
+    "joined",
+    "debugLocations",
+    "debugOperands",
+    "debugState",
+    "body",
+];
 const MAX_SLOT_SIZE: u64 = 1 << 48;
 
 pub fn print(function: &MachineFunction, progress: &Progress, context: &Context) -> String {

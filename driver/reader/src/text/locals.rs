@@ -33,7 +33,14 @@ pub struct Locals<'a, 'b> {
 impl<'a, 'b> Locals<'a, 'b> {
     pub fn new(numbered: &'b mut Vec<Local>, dense_limit: usize) -> Self {
         numbered.clear();
-        Self { numbered, named: FxHashMap::default(), dense_limit, next_number: 0, awaited: 0, early_operands: Vec::new() }
+        Self {
+            numbered,
+            named: FxHashMap::default(),
+            dense_limit,
+            next_number: 0,
+            awaited: 0,
+            early_operands: Vec::new(),
+        }
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use rcc_codegen::target::Definition;
 use tempfile::TempDir;
@@ -18,6 +18,11 @@ use crate::targets;
 
 /// Well below what any kernel takes.
 const MOST_ARGUMENT_BYTES: usize = 100_000;
+
+/// Whether the user has asked that LLVM compile what rcc refuses.
+pub fn may_fall_back() -> bool {
+    std::env::var_os("RCC_FALLBACK").is_some_and(|value| value == "1")
+}
 
 /// Runs a program to its end. If it fails, so does rcc, with its status.
 pub fn run(command: &mut Command) -> Outcome {
@@ -30,6 +35,13 @@ pub fn run(command: &mut Command) -> Outcome {
             Err(Failure { status: 128 + signal.unwrap_or(0) as u8, ..message.into() })
         }
     }
+}
+
+/// Like `run`, but what the program prints on standard error goes to `errors`.
+pub fn run_holding_errors(command: &mut Command, errors: &mut Vec<u8>) -> Outcome {
+    let output = command.stdout(Stdio::inherit()).output().map_err(|error| cannot_start(command, &error))?;
+    *errors = output.stderr;
+    if output.status.success() { Ok(()) } else { Err(Failure::silent(1)) }
 }
 
 /// Turns this process into the program.

@@ -27,7 +27,8 @@ enum Tool {
     },
     /// Run Cargo, with rcc as rustc's back end
     ///
-    /// For example, rcc cargo test --release. Unchanged code is not compiled again.
+    /// For example, rcc cargo test --release. Unchanged code is not compiled again. If RCC_FALLBACK is 1, a crate that
+    /// rcc refuses goes to LLVM, with a warning.
     #[command(arg_required_else_help = true, override_usage = "rcc cargo COMMAND [ARGUMENT]...")]
     Cargo {
         /// Cargo's arguments

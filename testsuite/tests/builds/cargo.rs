@@ -67,3 +67,16 @@ fn the_tests_of_the_other_target_run() {
     project.shell(&format!("cp target/{}-*/debug/deps/libshapes*.rlib shapes.rlib", foreign().name)).run();
     assert!(makers(&project, "shapes.rlib").contains(&true));
 }
+
+#[test]
+fn llvm_steps_in_for_a_crate_only_when_asked() {
+    let project = Project::copy_of("cargo");
+    let build = "rcc cargo rustc -q -p shapes -- -Ccode-model=large";
+    let refused = project.shell(build).attempt();
+    assert!(refused.code != Some(0) && refused.stderr.contains("libshapes"), "{}", refused.stderr);
+    let said = project.shell(build).variable("RCC_FALLBACK", "1").finish().stderr;
+    assert!(said.contains("fell back to LLVM for the crate 'shapes'"), "{said}");
+    assert!(!makers(&project, "target/debug/libshapes.rlib").contains(&true));
+    project.shell("rcc cargo build -q -p shapes").variable("RCC_FALLBACK", "1").run_silently();
+    assert!(!makers(&project, "target/debug/libshapes.rlib").contains(&false));
+}

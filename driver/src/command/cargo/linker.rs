@@ -23,7 +23,7 @@ pub fn link(words: &[OsString]) -> Outcome {
     let candidates = (0..words.len()).filter(|&position| is_input(position));
     let (positions, inputs): (Vec<_>, Vec<_>) =
         candidates.filter_map(|position| Some((position, read_if_bitcode(words[position].as_ref())?))).unzip();
-    let outputs = compile(&inputs, if is_unoptimized { 0 } else { 2 }, std::env::var_os(CACHE).as_deref(), &threads)?;
+    let outputs = compile(&inputs, !is_unoptimized, std::env::var_os(CACHE).as_deref(), &threads)?;
 
     // The objects keep their names, which the linker shows in its messages and maps.
     let folder = process::temporary_folder()?;

@@ -78,10 +78,10 @@ fn variable(name: &str) -> Result<OsString, String> {
 }
 
 /// What each of one crate's files of bitcode, or archives with bitcode, becomes.
-fn compile(inputs: &[Input], level: u8, cache: Option<&OsStr>, threads: &Threads) -> Outcome<Vec<Vec<u8>>> {
+fn compile(inputs: &[Input], optimizes: bool, cache: Option<&OsStr>, threads: &Threads) -> Outcome<Vec<Vec<u8>>> {
     let settings = Settings {
         filetype: Some(FileType::Obj),
-        level: Some(level),
+        level: (!optimizes).then_some(0),
         relocation_model: Some(Relocation::AsModuleSays),
         function_sections: true,
         data_sections: true,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::{CACHE, IDENTITY, LINKER, LINKER_LINK, LINKS, RUSTDOC, WRAPPER, compile, variable};
-use crate::command::report::Outcome;
+use crate::command::report::{self, Outcome};
 use crate::command::{archive, files, process};
 use crate::targets;
 use crate::threads::Threads;
@@ -104,36 +104,50 @@ impl Options {
 /// `words` start with the path of rustc.
 pub fn wrap_rustc(words: &[OsString]) -> Outcome {
     let (threads, options) = (Threads::within_build(None), Options::new(words));
-    let mut words = std::env::var_os(WRAPPER).into_iter().chain(words.iter().cloned());
-    let mut rustc = Command::new(words.next().ok_or("there is no rustc to run")?);
-    rustc.args(words);
+    let words: Vec<_> = std::env::var_os(WRAPPER).into_iter().chain(words.iter().cloned()).collect();
+    let (program, words) = words.split_first().ok_or("there is no rustc to run")?;
+    let [mut plain, mut redirected] = [(); 2].map(|()| Command::new(program));
+    plain.args(words);
     if options.get("-vV").is_some() {
         // Cargo hashes this text, so it never takes LLVM's output, or another rcc's, for this one's.
-        process::run(&mut rustc)?;
-        return Ok(files::write(None, format!("rcc: {}\n", variable(IDENTITY)?.display()).as_bytes())?);
+        process::run(&mut plain)?;
+        let mode = if process::may_fall_back() { " or LLVM" } else { "" };
+        return Ok(files::write(None, format!("rcc: {}{mode}\n", variable(IDENTITY)?.display()).as_bytes())?);
     }
-    let place = options.get("--out-dir").zip(options.get("--crate-name"));
-    let Some((folder, name)) = place.filter(|_| options.lists("--emit", "link") && options.get("--print").is_none())
-    else {
-        return process::replace(&mut rustc).map(drop);
+    let makes_code = options.lists("--emit", "link") && options.get("--print").is_none();
+    let Some((folder, name)) = options.get("--out-dir").zip(options.get("--crate-name")).filter(|_| makes_code) else {
+        return process::replace(&mut plain).map(drop);
     };
-    let (folder, stem) = (Path::new(folder), format!("{name}{}", options.get("-Cextra-filename").unwrap_or_default()));
-    let cache = folder.join("rcc-cache").join(&stem);
-    options.redirect(&mut rustc)?;
-    process::run(rustc.env(CACHE, cache.join("linked")))?;
-
-    let paths = options.finished_archives(folder, &stem);
-    let compiled = compile_in_place(&paths, u8::from(options.level() != "0") * 2, &cache.join("archived"), &threads);
-    // A linker that has its own LLVM would quietly compile what is left.
-    compiled.inspect_err(|_| paths.iter().for_each(|path| drop(fs::remove_file(path))))
+    let stem = format!("{name}{}", options.get("-Cextra-filename").unwrap_or_default());
+    let cache = Path::new(folder).join("rcc-cache").join(&stem);
+    let mut build = |run: &mut dyn FnMut(&mut Command) -> Outcome| {
+        options.redirect(redirected.args(words).env(CACHE, cache.join("linked")))?;
+        run(&mut redirected)?;
+        let paths = options.finished_archives(folder.as_ref(), &stem);
+        let compiled = compile_in_place(&paths, options.level() != "0", &cache.join("archived"), &threads);
+        // A linker that has its own LLVM would quietly compile what is left.
+        compiled.inspect_err(|_| paths.iter().for_each(|path| drop(fs::remove_file(path))))
+    };
+    if !process::may_fall_back() {
+        return build(&mut process::run);
+    }
+    // Once Cargo hears of the crate's metadata, it builds on it. So rustc's messages wait until they are final.
+    let mut messages = Vec::new();
+    if build(&mut |rustc| process::run_holding_errors(rustc, &mut messages)).is_ok() {
+        report::print(&String::from_utf8_lossy(&messages));
+        return Ok(());
+    }
+    process::run(&mut plain)?;
+    report::warn(&format!("fell back to LLVM for the crate '{name}'; without RCC_FALLBACK, rcc says why"));
+    Ok(())
 }
 
-fn compile_in_place(paths: &[PathBuf], level: u8, cache: &Path, threads: &Threads) -> Outcome {
+fn compile_in_place(paths: &[PathBuf], optimizes: bool, cache: &Path, threads: &Threads) -> Outcome {
     let inputs = paths.iter().map(|path| files::read(Some(path))).collect::<Result<Vec<_>, _>>()?;
     if !inputs.iter().any(|input| archive::holds_bitcode(input)) {
         return Ok(());
     }
-    let outputs = compile(&inputs, level, Some(cache.as_os_str()), threads)?;
+    let outputs = compile(&inputs, optimizes, Some(cache.as_os_str()), threads)?;
     Ok(paths.iter().zip(outputs).try_for_each(|(path, bytes)| files::write(Some(path), &bytes))?)
 }
 

@@ -15,8 +15,6 @@ use super::{files, llc, normalize};
 use crate::compile::Job;
 use crate::threads::Threads;
 
-/// If this variable is 1, clang gets the calls that rcc refuses.
-const FALLBACK: &str = "RCC_FALLBACK";
 const CLANG_VERSIONS: std::ops::RangeInclusive<u8> = 15..=22;
 /// The flag that asks for each, the option that names it, and its extension.
 const COVERAGE_FILES: [(&str, &str, &str); 2] =
@@ -62,7 +60,7 @@ pub fn run(compiler: &OsStr, words: &[OsString]) -> Outcome {
         return pass_on();
     }
     let reads_standard_input = line.inputs.iter().any(|input| files::unless_dash(&input.path).is_none());
-    let may_fall_back = std::env::var_os(FALLBACK).is_some_and(|value| value == "1") && !reads_standard_input;
+    let may_fall_back = process::may_fall_back() && !reads_standard_input;
     match (Call { compiler, line, threads }).perform() {
         Ok(()) => Ok(()),
         Err(Fault::Refused(failure)) if may_fall_back => {

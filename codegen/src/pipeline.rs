@@ -171,7 +171,7 @@ const PASSES: &[Pass] = passes! {
     /// Makes the target's own rewrites of finished code
     "peephole", Optional, FINISHED, |w, _, c| c.target.polish(&mut w.machine, c.attributes);
     /// Does nothing, so that machine IR is only read and written
-    "none", OnRequest, FINISHED, |_, _, _| ();
+    "none", OnRequest, FINISHED, |_, _, _| {};
     /// Writes the control-flow graph for Graphviz
     "dot-machine-cfg", OnRequest, FINISHED, |w, _, c| w.graph = Some(Graph::of(&w.machine, c));
 };

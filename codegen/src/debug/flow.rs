@@ -234,8 +234,8 @@ fn settle_constants(function: &mut Function) {
 
 fn is_defined(debug: &FunctionDebug, claim: ClaimId) -> bool {
     let Claim { operands, operators, .. } = debug.claims[claim];
-    !(operands.is_empty() && operators.is_empty())
-        && !debug.operands[operands.range()].contains(&DebugOperand::Undefined)
+    let is_empty = operands.is_empty() && operators.is_empty();
+    !is_empty && !debug.operands[operands.range()].contains(&DebugOperand::Undefined)
 }
 
 /// The slot and the offset that a claim computes, if it starts from a slot. The offset of all but a sum is the largest.

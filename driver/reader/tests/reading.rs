@@ -108,7 +108,8 @@ fn inlined_locations_get_scopes() {
     let location = function.debug.locations[function.locations.raw[0]];
     assert_eq!((location.line, location.column, location.file.0, location.scope), (7, 2, 1, ScopeId(1)));
     let scope = &function.debug.scopes[location.scope];
-    assert_eq!((&*scope.subprogram.name, scope.subprogram.is_external), (&b"g"[..], false));
+    assert_eq!((scope.instance, scope.parent), (ScopeId(1), ScopeId(0)));
+    assert_ne!(scope.subprogram.node, function.debug.scopes[ScopeId(0)].subprogram.node);
     assert_eq!(function.debug.locations[scope.call].line, 3);
     assert_eq!(function.debug.scopes[ScopeId(0)].call, Location::NONE);
 }

@@ -46,6 +46,7 @@ fn every_shape_of_call_makes_the_files_that_clang_makes() {
         "@arguments",
         "-MD main.c -x c sub/text -x none empty.s -o sub/sieve -lm",
         "-ftest-coverage main.c primes.c -lm",
+        "-c -g -gsplit-dwarf main.c",
         "-c main.c -o /dev/null",
         "-E main.c -o main.i",
         "-fsyntax-only main.c",
@@ -87,6 +88,8 @@ fn flags_for_the_back_end_reach_rcc() {
         let by_hand = format!("clang -c -emit-llvm {clang_flags} a.c -o - | rcc -filetype=obj -Iinclude {flags}");
         assert!(compile(clang_flags) == project.shell(&by_hand).finish().stdout, "{clang_flags}");
     }
+    let sections = project.shell("rcc cc clang -c -g -gz a.c -Iinclude; readelf -tW a.o").run();
+    assert!(sections.contains("ZLIB"), "{sections}");
 }
 
 #[test]

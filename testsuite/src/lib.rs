@@ -3,8 +3,10 @@
 //! Whatever goes wrong here panics, so a missing tool fails a test.
 
 pub mod fuzz;
+pub mod intrinsics;
 mod library;
 mod platform;
+mod programs;
 mod tool;
 
 use std::fs;
@@ -14,6 +16,7 @@ use std::sync::LazyLock;
 use cargo_metadata::{Message, MetadataCommand};
 pub use library::{LIBRARIES, Library};
 pub use platform::{PLATFORMS, Platform};
+pub use programs::{assert_resumes_alike, module_of_program};
 pub use tool::{Finished, Tool};
 
 pub const LLC: &str = "llc-22";

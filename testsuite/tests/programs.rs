@@ -3,14 +3,15 @@
 //! `NAME.c` and `NAME.cpp` go through clang -O0 and -O2, with the flags of a `// cflags:` line and of a line such as
 //! `// aarch64:`; `NAME.ll` is used as it is. gcc compiles `NAME.peer.c` or `NAME.peer.cpp`, which is linked in. The
 //! output must be `NAME.expected`, or else that of llc's build. Each module's bitcode must give the object that its
-//! text gives.
+//! text gives, and so must stopping after each pass and resuming.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Trial};
 use rcc_testsuite::{
-    LLC, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, bitcode_of, files_in, flags_in, suite_path,
+    LLC, PLATFORMS, Platform, Scratch, Tool, assert_resumes_alike, assert_same_lines, bitcode_of, files_in,
+    module_of_program, suite_path,
 };
 
 fn main() {
@@ -40,7 +41,11 @@ fn main() {
 
 fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
     let scratch = Scratch::default();
-    let module = front_end_level.map_or(source.to_owned(), |level| compile_c(source, platform, level, &scratch));
+    let module =
+        front_end_level.map_or(source.to_owned(), |level| module_of_program(source, platform, level, &scratch));
+    if front_end_level != Some("-O0") {
+        assert_resumes_alike(platform, &module, &[]);
+    }
     compare_formats(&module, platform, &scratch);
     let peer = compile_peer(source, platform, &scratch);
     let output_of = |compiled: &Path| {
@@ -74,13 +79,6 @@ fn compare_formats(module: &Path, platform: Platform, scratch: &Scratch) {
     let [first, second] =
         [text, bitcode].map(|input| platform.rcc().args(["-filetype=obj", "-o", "-"]).arg(input).finish().stdout);
     assert!(first == second, "text and bitcode give different objects");
-}
-
-fn compile_c(source: &Path, platform: Platform, level: &str, scratch: &Scratch) -> PathBuf {
-    let module = scratch.path("program.ll");
-    let flags = ["cflags", platform.name].into_iter().flat_map(|label| flags_in(source, label));
-    platform.front_end().arg(level).args(flags).arg(source).output(&module).run();
-    module
 }
 
 fn compile_peer(source: &Path, platform: Platform, scratch: &Scratch) -> Option<PathBuf> {

@@ -35,15 +35,25 @@ struct Batch {
 }
 
 pub fn check(setting: Setting, random: &mut Rng) -> Vec<Failure> {
-    let scratch = Scratch::default();
-    let (source, runner) = (scratch.write("runner.c", include_str!("runner.c")), scratch.path("runner.o"));
-    setting.platform.gnu("gcc").args(["-c", "-fPIE"]).arg(source).output(&runner).run();
-    let batch = Batch { setting, is_optimized: random.u32(..3) == 0, is_text: random.u32(..4) == 0, scratch, runner };
-    let recipes: Vec<Recipe> = (0..BATCH).map(|_| Recipe::random(random)).collect();
+    let (batch, recipes) = Batch::random(setting, random);
+    let source = batch.scratch.write("runner.c", include_str!("runner.c"));
+    setting.platform.gnu("gcc").args(["-c", "-fPIE"]).arg(source).output(&batch.runner).run();
     batch.faults(&recipes).into_iter().map(|fault| batch.shrink(fault)).collect()
 }
 
+/// The module that rcc gets in the trial with this seed.
+pub fn generated_functions(setting: Setting, seed: u64) -> String {
+    let (batch, recipes) = Batch::random(setting, &mut Rng::with_seed(seed));
+    batch.module(&recipes, Build::Rcc("-O2")).unwrap()
+}
+
 impl Batch {
+    fn random(setting: Setting, random: &mut Rng) -> (Self, Vec<Recipe>) {
+        let (scratch, is_optimized, is_text) = (Scratch::default(), random.u32(..3) == 0, random.u32(..4) == 0);
+        let batch = Self { setting, is_optimized, is_text, runner: scratch.path("runner.o"), scratch };
+        (batch, (0..BATCH).map(|_| Recipe::random(random)).collect())
+    }
+
     fn shrink(&self, fault: (Recipe, String)) -> Failure {
         let prefixes: Vec<Recipe> = (1..fault.0.steps).map(|steps| Recipe { steps, ..fault.0 }).collect();
         let shorter = prefixes.chunks(8).find_map(|chunk| self.faults(chunk).into_iter().next());

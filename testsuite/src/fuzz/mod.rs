@@ -10,8 +10,12 @@ use std::fmt;
 use std::path::Path;
 
 use fastrand::Rng;
+pub use functions::generated_functions;
 
 use crate::{LLC, Platform, Scratch, Tool};
+
+/// Enough to meet every relocation model, and the three levels of x86-64.
+pub const SEEDS_IN_TESTS: u64 = 3;
 
 /// How `Tool::outcome` reports that `timeout` ended a program.
 const TIMED_OUT: &str = "ended with Some(124)";
@@ -61,10 +65,11 @@ impl Setting {
     }
 
     fn rcc(self) -> Tool {
-        self.platform
-            .rcc()
-            .args(["-j1", "-filetype=obj"])
-            .args([format!("-mcpu={}", self.cpu), format!("-relocation-model={}", self.relocation_model)])
+        self.platform.rcc().args(["-j1", "-filetype=obj"]).args(self.options())
+    }
+
+    pub fn options(self) -> Vec<String> {
+        vec![format!("-mcpu={}", self.cpu), format!("-relocation-model={}", self.relocation_model)]
     }
 
     /// With the baseline processor and the main selector, where llc is best tested.

@@ -1,17 +1,15 @@
 //! Every vendor intrinsic in the targets' tables computes what llc's build does, and bad calls are refused.
 
-mod module;
-
 use std::path::Path;
 
 use rcc_codegen::target::Definition;
-use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, suite_path};
+use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, intrinsics, suite_path};
 
 /// Each function enables only the features that its intrinsic is said to need, so llc checks those too.
 fn agrees_with_llc(platform: Platform, definition: &Definition, baseline: &str) {
     let patterns = (definition.configure)(None, "", &mut Vec::new()).unwrap().patterns();
     let scratch = Scratch::default();
-    let module = scratch.write("intrinsics.ll", module::generate(patterns));
+    let module = scratch.write("intrinsics.ll", intrinsics::generate(patterns));
     let (runner, object) = (scratch.path("runner.o"), scratch.path("intrinsics.o"));
     platform.gnu("gcc").args(["-O2", "-c"]).arg(suite_path("tests/intrinsics/runner.c")).output(&runner).run();
     let output_of = |compiled: &Path| platform.program(&platform.link(&[compiled, &runner], &[])).run();
@@ -22,7 +20,7 @@ fn agrees_with_llc(platform: Platform, definition: &Definition, baseline: &str) 
     assert!(!expected.is_empty());
 
     let all = patterns.intrinsics.forms.iter().fold(0, |bits, form| bits | form.features);
-    let all = format!("-mattr={}", module::feature_list(patterns, all));
+    let all = format!("-mattr={}", intrinsics::feature_list(patterns, all));
     let text = scratch.path("intrinsics.s");
     let builds: [(&[&str], _); 3] =
         [(&["-O0", "-filetype=obj"], &object), (&["-O2", "-filetype=asm"], &text), (&[&all, "-filetype=obj"], &object)];

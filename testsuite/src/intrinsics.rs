@@ -1,7 +1,7 @@
 //! Writes a module with a function for each form of each vendor intrinsic, and for a few of its immediates.
 //!
 //! A function loads its operands from `%in` and stores its results at `%out`, 32 bytes apart. A pointer leads further
-//! into `%out`, so what an intrinsic stores is compared too. `runner.c` has the sizes.
+//! into `%out`, so what an intrinsic stores is compared too. The `intrinsics` suite's `runner.c` has the sizes.
 
 use rcc_ir::VendorSignature;
 use std::fmt::Write;

@@ -1,0 +1,84 @@
+//! Writing machine IR and reading it back.
+
+use std::fs;
+
+use rcc_testsuite::{PLATFORMS, Scratch, assert_resumes_alike, bitcode_of, files_in, rcc, suite_path};
+
+use crate::{example, file_of, rcc_in, refusal};
+
+/// These files were written by the first release of each format version, and are never written again.
+#[test]
+fn stored_files_still_run() {
+    let (scratch, mut count) = (Scratch::default(), 0);
+    for file in files_in(&suite_path("machine-ir")).iter().filter(|it| it.extension().is_some_and(|it| it == "mir")) {
+        let name = file.file_name().unwrap().to_str().unwrap();
+        let platform = PLATFORMS.into_iter().find(|platform| name.contains(platform.name)).unwrap();
+        rcc().arg(file).output(&scratch.path("stored.o")).run_silently();
+        let program = platform.link(&[&scratch.path("stored.o")], &["-lstdc++"]);
+        assert_eq!(platform.program(&program).run(), "caught 7, total 245, scaled 367.5\n", "{name}");
+        count += 1;
+    }
+    assert!(count >= 4);
+}
+
+#[test]
+fn debug_information_survives_every_stop() {
+    let scratch = Scratch::default();
+    for (platform, level) in PLATFORMS.into_iter().flat_map(|platform| [(platform, "-O0"), (platform, "-O2")]) {
+        let module = scratch.path("sample.ll");
+        platform.front_end().args(["-g", level]).arg(suite_path("machine-ir/sample.cpp")).output(&module).run();
+        assert_resumes_alike(platform, &module, &[level]);
+        assert_resumes_alike(platform, &scratch.write("sample.bc", bitcode_of(&module)), &[level]);
+    }
+}
+
+#[test]
+fn a_file_keeps_its_options_and_parses_back_exactly() {
+    let (scratch, options) = (example(), "-march=aarch64 -relocation-model=pic -function-sections -frame-pointer=all");
+    rcc_in(&scratch, &format!("hello.ll {options} -o whole.o")).run_silently();
+    rcc_in(&scratch, &format!("hello.ll {options} -filetype=obj -stop-after=register-coalescer")).run_silently();
+    let text = fs::read_to_string(scratch.path("hello.mir")).unwrap();
+    assert_eq!(rcc_in(&scratch, "hello.mir -run-pass=none -o -").run(), text);
+    scratch.write("saved.mir", format!("\u{feff}# A comment.\n\n{}", text.replace('\n', "\r\n")));
+    for resumption in
+        ["hello.mir", "saved.mir", "hello.mir -start-after=register-coalescer", "hello.mir -start-before=greedy"]
+    {
+        rcc_in(&scratch, &format!("{resumption} -o resumed.o")).run_silently();
+        assert!(fs::read(scratch.path("resumed.o")).unwrap() == fs::read(scratch.path("whole.o")).unwrap());
+    }
+    assert!(refusal(rcc_in(&scratch, "hello.mir -march=x86-64")).contains("this code is for"));
+    assert!(refusal(rcc_in(&scratch, "hello.mir -run-pass=prologepilog")).contains("prologepilog needs"));
+    assert!(refusal(rcc_in(&scratch, "hello.mir -start-after=peephole")).contains("emission needs"));
+    assert!(refusal(rcc_in(&scratch, "hello.ll -start-after=isel")).contains("only machine IR"));
+}
+
+#[test]
+fn a_malformed_file_gets_a_located_error() {
+    let in_block = |code: &str| file_of("", &format!("\nbb.0:\n{code}\nRET"));
+    let cases = [
+        (in_block("%0:gpr64 = NOSUCH 1"), "7:12: error: expected an instruction"),
+        (in_block("%0:gpr65 = CONSTX 1"), "7:4: error: no register has this size"),
+        (in_block("%0:gpr64 = COPY $rax"), "7:17: error: the target has no register"),
+        (in_block("%0:gpr64 = ADDXrr %1, %1"), "7:1: error: %1 is used where"),
+        (in_block("%0:fpr64 = CONSTX 1"), "7:1: error: operand 0 is not of the kind"),
+        (in_block("%0:gpr64 = ADDXri"), "7:1: error: the instruction has too few"),
+        (in_block("%99999999:gpr64 = CONSTX 1"), "7:1: error: this number is too large"),
+        (in_block("B %bb.4"), "7:3: error: %bb.4 is not defined"),
+        (in_block("STRX $zr, %stack.0, $noreg, 0"), "7:11: error: %stack.0 is not defined"),
+        (in_block("BL @h"), "7:4: error: the module has no '@h'"),
+        (in_block("$x0 = CONSTX 1\n$x0 = ADDXri $x0, 123456789"), "4:1: error: in '@f': `$x0 = ADDXri"),
+        (file_of("stack:\n%stack.0: { alignment: 3 }\n", "\nbb.0:"), "6:1: error: this slot"),
+        (file_of("colour: red\n", ""), "5:1: error: expected one of: form"),
+        (in_block("").replace("unreachable", "unreach"), "11:20: error:"),
+        (in_block("").replace("version 1", "version 99"), "1:1: error: this machine IR has format version 99"),
+        (in_block("").replace("--- llvm", ""), "12:1: error: expected a line '--- llvm'"),
+        ("# RUN: llc\n--- |\n  define void @f() { ret void }\n...\n".into(), "2:1: error: this looks like LLVM's MIR"),
+    ];
+    let scratch = Scratch::default();
+    for (text, expected) in cases {
+        scratch.write("bad.mir", text);
+        let message = refusal(rcc_in(&scratch, "bad.mir -o bad.o"));
+        assert!(message.starts_with(&format!("bad.mir:{expected}")), "expected {expected}, got {message}");
+        assert!(!scratch.path("bad.o").exists());
+    }
+}

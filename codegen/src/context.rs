@@ -2,7 +2,7 @@
 
 use crate::target::CallingConvention;
 use rcc_ir::{Attributes, Linkage, Module, SymbolId, SymbolKind, TlsModel, Visibility};
-use rcc_ir::{Convention, Hardening, Signature};
+use rcc_ir::{Convention, Hardening, MetadataSource, Signature};
 
 use crate::target::Target;
 
@@ -42,6 +42,8 @@ pub struct Context<'a> {
     /// Set up for this function's CPU and features.
     pub target: &'a dyn Target,
     pub attributes: &'a Attributes,
+    /// For the names of variables in listings.
+    pub metadata: Option<&'a dyn MetadataSource>,
 }
 
 impl Context<'_> {

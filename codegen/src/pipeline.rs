@@ -152,6 +152,8 @@ const PASSES: &[Pass] = passes! {
     "greedy", Optimizing, ALLOCATED, |w, _, c| w.allocate(|w| w.greedy.allocate(&mut w.machine, &w.structure, &mut w.editor, c))?;
     /// Allocates registers in one backward walk of each block
     "regallocfast", Quick, ALLOCATED, |w, _, c| w.allocate(|w| w.allocate_quickly(c))?;
+    /// Forgets the values of debug records that are never in force
+    "removeredundantdebugvalues", Optional, ALLOCATED, |w, _, _| w.redundant_values.run(&mut w.machine);
     /// Lets rare blocks share equal endings
     "tail-merge", Optional, ALLOCATED, |w, _, c| w.merger.run(&mut w.machine, c.target);
     /// Threads jumps through empty blocks
@@ -196,6 +198,7 @@ struct Workspace {
     graph: Option<Graph>,
     variables: debug::VariableFlow,
     tracker: debug::Tracker,
+    redundant_values: debug::RedundantValues,
     slot_sharer: frame::SlotSharer,
     reducer: reduce::StrengthReducer,
     legalization: legalize::Legalization,

@@ -186,7 +186,7 @@ impl<'a> Worker<'a> {
         measure(options, &mut self.reading, || reader.read_function(definition, scratch, function))
             .map_err(Diagnostic::from_reader)?;
         let (target, attributes) = configurations.get(symbol.attributes);
-        let context = Context { module, options, target, attributes };
+        let context = Context { module, options, target, attributes, metadata: Some(reader.metadata()) };
         let fault = |Error(message)| fault_in(module, definition, &message);
         let resumed = saved.as_ref().and_then(|saved| saved.resume(compiler, function, &context));
         resumed.unwrap_or_else(|| compiler.compile(function, &context).map_err(fault))?;

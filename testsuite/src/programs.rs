@@ -21,7 +21,8 @@ pub fn module_of_program(source: &Path, platform: Platform, level: &str, scratch
 #[track_caller]
 pub fn assert_resumes_alike(platform: Platform, module: &Path, options: &[&str]) {
     static PASSES: LazyLock<String> = LazyLock::new(|| rcc().arg("-list-passes").run());
-    let passes = PASSES.lines().skip(1).filter(|line| !line.contains(" on-request "));
+    let passes =
+        PASSES.lines().skip_while(|line| !line.starts_with("isel ")).filter(|line| !line.contains(" on-request "));
     let scratch = Scratch::default();
     let (saved, whole, resumed) = (scratch.path("saved.mir"), scratch.path("whole.o"), scratch.path("resumed.o"));
     let start = || rcc().arg(platform.triple_option()).args(options).arg(module);

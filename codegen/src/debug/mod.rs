@@ -18,10 +18,12 @@ mod flow;
 mod holdings;
 mod locations;
 mod operators;
+mod redundant;
 mod tracking;
 
 pub use describe::{Catalog, Describer};
 pub(crate) use flow::VariableFlow;
+pub(crate) use redundant::RedundantValues;
 pub(crate) use tracking::Tracker;
 pub use tracking::{Fact, Place, TrackedValue, Tracking, inherit_facts};
 

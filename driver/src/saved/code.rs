@@ -34,7 +34,8 @@ impl<'a> SavedCode<'a> {
         definition: &'a Definition,
     ) -> Result<Self, Diagnostic> {
         let (target, attributes) = configurations.get(AttributesId::default());
-        let (context, names) = (Context { module, options, target, attributes }, Names::new(module, target));
+        let (context, names) =
+            (Context { module, options, target, attributes, metadata: None }, Names::new(module, target));
         let mut functions = HashMap::new();
         for section in &file.functions {
             let id = text::saved_name(&file.source[section.clone()], &context, &names).map_err(locate(section))?;

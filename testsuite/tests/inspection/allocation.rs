@@ -41,7 +41,7 @@ fn values_that_overlap_are_not_joined() {
 
 #[test]
 fn the_hotter_of_two_rivals_is_joined() {
-    for (probability, variable) in [(0.9, "[%2, %0]"), (0.1, "[%2, %1]")] {
+    for (probability, variable) in [(0.9, "[%2, %0]"), (0.1, "[%1, %2]")] {
         let body = format!(
             "
   bb.0:

@@ -74,7 +74,7 @@ fn selection_names_the_line_of_each_pattern() {
 fn live_intervals_are_shown_at_any_level() {
     for level in ["-O0", "-O2"] {
         let text = rcc_in(&example(), &format!("hello.ll {level} -print-live-intervals")).finish().stderr;
-        assert!(text.contains("INTERVALS of @fibonacci") && text.contains("r:0)"), "{text}");
+        assert!(text.contains("INTERVALS of @fibonacci") && text.contains("B:0)"), "{text}");
     }
 }
 
@@ -82,7 +82,7 @@ fn live_intervals_are_shown_at_any_level() {
 fn features_change_the_actions() {
     let popcount = |features| {
         let tables = rcc().args(["-print-actions", "-march=x86-64", features]).run();
-        tables.lines().any(|line| line.trim_start().starts_with("Popcount") && line.contains("Legal: i32, i64"))
+        tables.lines().any(|line| line.trim_start().starts_with("PopCount") && line.contains("Legal: i32, i64"))
     };
     assert_eq!([popcount("-mattr=+popcnt"), popcount("-mattr=-popcnt")], [true, false]);
 }

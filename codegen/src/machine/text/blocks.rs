@@ -44,6 +44,7 @@ impl Printer<'_> {
         }
         for &instruction in function.code(id) {
             self.write("    ").marked(Mark::Instruction(instruction.location), |it| it.instruction(instruction));
+            self.source_position(instruction.location);
             self.write("\n");
         }
     }

@@ -3,7 +3,7 @@
 //! Scopes, variables and the locations of the source follow from the LLVM function. The text has the locations made
 //! since, which are numbered on from those, and what has become of each operand of the debug records.
 
-use rcc_ir::{DebugOperand, FunctionDebug, Location, ScopeId, SourceLocation, Span};
+use rcc_ir::{DebugOperand, Field, FunctionDebug, Location, ScopeId, SourceLocation, Span};
 use rustc_hash::FxHashMap;
 
 use super::{Parsed, Parser, Printer, Syntax, record, variants};
@@ -111,13 +111,41 @@ impl Printer<'_> {
             let (scope, facts) = (like.map_or(0, |_| scope.0), tracking.facts[facts.range()].to_vec());
             Derived { like, line, column, discriminator, scope, point, facts }
         };
-        self.table("debugLocations", "%derived.", &derived.iter().map(describe).collect::<Vec<_>>());
-        self.table("debugOperands", "%operand.", &debug.operands);
+        let (derived, owners): (Vec<_>, _) = (derived.iter().map(describe).collect(), self.owners_of_operands());
+        self.annotated_table("debugLocations", "%loc.", debug.source_locations, &derived, |_, _| {});
+        self.annotated_table("debugValues", "%value.", 0, &debug.operands, |printer, number| {
+            if let Some(name) = owners.get(&number) {
+                printer.write(" ; ").write(name.escape_ascii());
+            }
+        });
         if !debug.operands.is_empty() {
             let Tracking { replacements, values, openings, .. } = tracking.clone();
             let addresses = self.function.frame.addresses.raw.clone();
             self.write("debugState: ").print(&State { replacements, values, openings, addresses }).write("\n");
         }
+    }
+
+    /// A comment that says where in the source an instruction is from.
+    pub(super) fn source_position(&mut self, location: Location) {
+        if let Some(position) = self.function.debug.position(location).filter(|_| self.shows_locations) {
+            let file = self.context.module.debug.files.get(position.file);
+            self.write(format_args!(" ; {}:{}:{}", file.name.escape_ascii(), position.line, position.column));
+        }
+    }
+
+    /// For each operand of a record that is ever in force, the name of its variable.
+    fn owners_of_operands(&self) -> FxHashMap<usize, Vec<u8>> {
+        let (debug, mut owners) = (&self.function.debug, FxHashMap::default());
+        let Some(metadata) = self.context.metadata else { return owners };
+        for variable in &debug.variables.raw {
+            let name = metadata.node(variable.node).and_then(|node| metadata.text(node.get(Field::Name)));
+            let Some(name) = name.ok().filter(|name| !name.is_empty()) else { continue };
+            let intervals =
+                debug.pieces[variable.pieces.range()].iter().flat_map(|it| &debug.intervals[it.intervals.range()]);
+            let claims = intervals.filter_map(|interval| debug.claims.raw.get(interval.claim.0 as usize));
+            owners.extend(claims.flat_map(|claim| claim.operands.range()).map(|operand| (operand, name.to_vec())));
+        }
+        owners
     }
 }
 
@@ -129,7 +157,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn debug_locations(&mut self) -> Parsed {
-        for Derived { like, line, column, discriminator, scope, point, facts } in self.table("%derived.", |_| None)? {
+        let derived = self.table_from(self.function.debug.locations.len(), "%loc.", |_| None)?;
+        for Derived { like, line, column, discriminator, scope, point, facts } in derived {
             self.require((scope as usize) < self.function.debug.scopes.len(), "a debug location names no scope")?;
             let (debug, facts) = (&mut self.function.debug, Span::append(&mut self.function.tracking.facts, facts));
             let model = like.and_then(|like| debug.position(like));
@@ -140,7 +169,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn debug_operands(&mut self) -> Parsed {
-        let operands: Vec<DebugOperand> = self.table("%operand.", |_| None)?;
+        let operands: Vec<DebugOperand> = self.table("%value.", |_| None)?;
         self.require(operands.len() >= self.function.debug.operands.len(), "a debug record lacks its operand")?;
         let is_sound = (0..operands.len() as u32).all(|own| is_shallow(&operands, own, MAX_OPERAND_DEPTH));
         self.function.debug.operands = operands;

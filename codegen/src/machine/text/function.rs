@@ -18,7 +18,7 @@ const KEYS: &[&str] = &[
     "exceptions",
     "joined",
     "debugLocations",
-    "debugOperands",
+    "debugValues",
     "debugState",
     "body",
 ];
@@ -44,11 +44,24 @@ pub fn print(function: &MachineFunction, progress: &Progress, context: &Context)
 
 impl Printer<'_> {
     pub(super) fn table(&mut self, key: &str, prefix: &str, entries: &[impl Syntax]) {
+        self.annotated_table(key, prefix, 0, entries, |_, _| {});
+    }
+
+    /// The entries are numbered from `first`. `annotate` may add a comment to the one with a given number.
+    pub(super) fn annotated_table(
+        &mut self,
+        key: &str,
+        prefix: &str,
+        first: usize,
+        entries: &[impl Syntax],
+        annotate: impl Fn(&mut Self, usize),
+    ) {
         if !entries.is_empty() {
             self.write(key).write(":\n");
         }
-        for (position, entry) in entries.iter().enumerate() {
-            self.write("  ").write(prefix).write(position).write(": ").print(entry).write("\n");
+        for (number, entry) in (first..).zip(entries) {
+            annotate(self.write("  ").write(prefix).write(number).write(": ").print(entry), number);
+            self.write("\n");
         }
     }
 }
@@ -113,7 +126,7 @@ impl Parser<'_> {
                 "exceptions" => self.exceptions()?,
                 "joined" => progress.joined = self.table("%variable.", |_| None)?,
                 "debugLocations" => self.debug_locations()?,
-                "debugOperands" => self.debug_operands()?,
+                "debugValues" => self.debug_operands()?,
                 "debugState" => self.debug_state()?,
                 _ => return self.check_tracked_values().and_then(|()| self.end_line()).map(|()| progress),
             }
@@ -145,11 +158,22 @@ impl Parser<'_> {
 
     /// `check` says what is wrong with an entry.
     pub(super) fn table<T: Syntax>(&mut self, prefix: &str, check: fn(&T) -> Option<&'static str>) -> Parsed<Vec<T>> {
+        self.table_from(0, prefix, check)
+    }
+
+    pub(super) fn table_from<T: Syntax>(
+        &mut self,
+        first: usize,
+        prefix: &str,
+        check: fn(&T) -> Option<&'static str>,
+    ) -> Parsed<Vec<T>> {
         self.end_line()?;
         let mut entries = Vec::new();
         while self.sees(prefix) {
             let (index, offset) = (self.index(prefix)?, self.token);
-            self.require(index as usize == entries.len(), "entries are numbered from 0, in order")?;
+            if index as usize != first + entries.len() {
+                return self.fail(format!("expected {prefix}{}: entries are numbered in order", first + entries.len()));
+            }
             self.expect(":")?;
             let entry = self.parse()?;
             if let Some(message) = check(&entry) {

@@ -21,7 +21,13 @@ const B: [BlockId; 5] = [BlockId(0), BlockId(1), BlockId(2), BlockId(3), BlockId
 fn with_context<T>(optimize: bool, plan: Plan, run: impl FnOnce(&Context) -> T) -> T {
     let module = Module { symbols: vec![Symbol::default(); MAX_BLOCKS].into(), ..Module::default() };
     let options = Options { optimize, verify_machine_code: true, plan, ..Options::default() };
-    run(&Context { module: &module, options: &options, target: &Mock, attributes: &Attributes::default() })
+    run(&Context {
+        module: &module,
+        options: &options,
+        target: &Mock,
+        attributes: &Attributes::default(),
+        metadata: None,
+    })
 }
 
 fn print(function: &MachineFunction) -> String {

@@ -1,0 +1,69 @@
+//! Forgets the debug values that no debugger can be shown, so that they need not be followed through the code.
+//!
+//! A record is redundant if the next one for its variable comes before any code, or if no code of the variable's scope
+//! follows it. Either way its claim has no interval.
+
+use rcc_ir::{ClaimId, DebugOperand, FunctionDebug, Span};
+
+use super::Fact;
+use crate::inspect::count;
+use crate::machine::MachineFunction;
+
+#[derive(Default)]
+pub struct RedundantValues {
+    is_operand_shown: Vec<bool>,
+    is_value_shown: Vec<bool>,
+    pending: Vec<u32>,
+    facts: Vec<Fact>,
+}
+
+impl RedundantValues {
+    pub fn run(&mut self, function: &mut MachineFunction) {
+        if !function.tracking.values.is_empty() {
+            self.mark_shown(&function.debug, function.tracking.values.len());
+            self.forget_operands(&mut function.debug);
+            self.forget_facts(function);
+        }
+    }
+
+    fn mark_shown(&mut self, debug: &FunctionDebug, value_count: usize) {
+        self.is_operand_shown.clear();
+        self.is_operand_shown.resize(debug.operands.len(), false);
+        self.is_value_shown.clear();
+        self.is_value_shown.resize(value_count, false);
+        for interval in debug.intervals.iter().filter(|interval| interval.claim != ClaimId::NONE) {
+            let Span { start, end } = debug.claims[interval.claim].operands;
+            self.pending.extend(start..end);
+        }
+        while let Some(position) = self.pending.pop() {
+            self.is_operand_shown[position as usize] = true;
+            match debug.operands[position as usize] {
+                DebugOperand::Tracked { number, .. } => self.is_value_shown[number as usize] = true,
+                DebugOperand::Operation { operands, .. } => self.pending.extend(operands),
+                DebugOperand::Extension { operand, .. } => self.pending.push(operand),
+                _ => {}
+            }
+        }
+    }
+
+    fn forget_operands(&self, debug: &mut FunctionDebug) {
+        let mut removed = 0;
+        for (operand, _) in debug.operands.iter_mut().zip(&self.is_operand_shown).filter(|(_, is_shown)| !**is_shown) {
+            removed += usize::from(std::mem::replace(operand, DebugOperand::Undefined) != DebugOperand::Undefined);
+        }
+        count("removeredundantdebugvalues", "debug values removed", removed);
+    }
+
+    fn forget_facts(&mut self, function: &mut MachineFunction) {
+        let is_needed = |fact: &&Fact| match **fact {
+            Fact::Holds(_, value) | Fact::Defines(_, value) => self.is_value_shown[value as usize],
+            Fact::Moves { .. } => true,
+        };
+        self.facts.clear();
+        for location in &mut function.debug.locations.raw[function.debug.source_locations..] {
+            let needed = function.tracking.facts[location.facts.range()].iter().filter(is_needed);
+            location.facts = Span::append(&mut self.facts, needed.copied());
+        }
+        std::mem::swap(&mut function.tracking.facts, &mut self.facts);
+    }
+}

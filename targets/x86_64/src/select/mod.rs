@@ -6,7 +6,7 @@ mod intrinsics;
 use self::intrinsics::*;
 use crate::lower::shift_all;
 use crate::system::{get_rounding, in_thread_segment, set_jump, set_rounding};
-use rcc_codegen::machine::{Bank, Class, Modifier, Operand, Reference};
+use rcc_codegen::machine::{Bank, Class, Modifier, Operand};
 use rcc_codegen::select::Selector;
 use rcc_codegen::select::guards::*;
 use rcc_codegen::select::table::*;

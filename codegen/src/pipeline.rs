@@ -155,7 +155,7 @@ const PASSES: &[Pass] = passes! {
     /// Forgets the values of debug records that are never in force
     "removeredundantdebugvalues", Optional, ALLOCATED, |w, _, _| w.redundant_values.run(&mut w.machine);
     /// Lets rare blocks share equal endings
-    "tail-merge", Optional, ALLOCATED, |w, _, c| w.merger.run(&mut w.machine, c.target);
+    "tail-merge", Optional, ALLOCATED, |w, _, c| w.merger.run(&mut w.machine, c);
     /// Threads jumps through empty blocks
     "branch-folder", Optional, ALLOCATED, |w, _, c| w.threader.run(&mut w.machine, c.target);
     /// Moves the prologue past early exits that need no frame
@@ -172,6 +172,8 @@ const PASSES: &[Pass] = passes! {
     "prologepilog", Always, FINISHED, |w, _, c| w.lay_out_frame(c)?;
     /// Makes the target's own rewrites of finished code
     "peephole", Optional, FINISHED, |w, _, c| c.target.polish(&mut w.machine, c.attributes);
+    /// Removes compares whose outcome is still in the flags
+    "repeated-compares", Optional, FINISHED, |w, _, _| w.compares.run(&mut w.machine);
     /// Does nothing, so that machine IR is only read and written
     "none", OnRequest, FINISHED, |_, _, _| {};
     /// Writes the control-flow graph for Graphviz
@@ -218,6 +220,7 @@ struct Workspace {
     merger: layout::TailMerger,
     threader: layout::JumpThreader,
     placer: layout::Placer,
+    compares: layout::RepeatedCompares,
     duplicator: layout::TailDuplicator,
 }
 

@@ -19,7 +19,8 @@ pub struct Placement<'a> {
 
 impl<'a> Placement<'a> {
     pub fn function(self, id: SymbolId) -> SectionHeader<'a> {
-        let usual = SectionHeader::named(".text", SectionFlags::CODE);
+        let is_cold = self.options.optimize && self.module.attributes[self.module.symbols[id].attributes].is_cold;
+        let usual = SectionHeader::named(if is_cold { ".text.unlikely" } else { ".text" }, SectionFlags::CODE);
         self.specialize(id, usual, self.options.function_sections)
     }
 

@@ -80,6 +80,8 @@ impl FrameLowering {
             return Err(Error("stackrealign is not supported together with a dynamic stack".into()));
         }
         let has_guard = self.order.iter().any(|&slot| frame.slots[slot].kind == SlotKind::Local(Risk::Guard));
+        let short_reach =
+            context.target.reach_below_frame_pointer().filter(|_| frame.has_frame_pointer && !is_realigned);
         let shape = FrameShape {
             convention,
             hardening: context.hardening(),
@@ -90,13 +92,13 @@ impl FrameLowering {
             has_frame_pointer: frame.has_frame_pointer,
             is_dynamic: frame.is_dynamic,
             may_use_red_zone: !frame.has_calls && !frame.is_dynamic && !attributes.no_red_zone && !is_realigned,
-            body_bytes: self.place_slots(function, context.target.keeps_body_below_frame_pointer())?,
+            body_bytes: self.place_slots(function, short_reach.is_some())?,
         };
         if attributes.is_naked && shape.body_bytes > 0 {
             return Err(Error("a naked function cannot have a stack frame".into()));
         }
         let cleared = hardening::cleared_registers(context, &shape, survey.written | function.live_in);
-        let layout = Layout { shape, plan: context.target.plan_frame(&shape), cleared };
+        let layout = Layout { shape, plan: context.target.plan_frame(&shape), cleared, short_reach };
         self.find_framed_blocks(function);
         self.prologue.clear();
         if !attributes.is_naked {
@@ -157,7 +159,7 @@ impl FrameLowering {
         self.order.sort_by_cached_key(|&slot| {
             (risk(slot), sparseness(slot).checked_ilog2(), slots[slot].alignment, sparseness(slot))
         });
-        if function.frame.is_dynamic && self.order.iter().all(|&slot| risk(slot) == Risk::None) && is_below_base {
+        if is_below_base && self.order.iter().all(|&slot| risk(slot) == Risk::None) {
             self.order.reverse();
         }
         let mut end = u64::from(function.frame.outgoing_bytes);
@@ -291,6 +293,8 @@ struct Layout {
     plan: FramePlan,
     /// Zeroed before each return.
     cleared: RegisterSet,
+    /// If slots are better reached from the frame pointer: how far a short offset goes.
+    short_reach: Option<i64>,
 }
 
 impl Layout {
@@ -301,7 +305,8 @@ impl Layout {
             SlotKind::Incoming(offset) => (-i64::from(offset + frame.argument_growth), shape.is_realigned),
             _ => (plan.body_depth - offset.expect("the survey saw this slot"), false),
         };
-        match shape.is_dynamic || is_from_frame_pointer {
+        let is_nearer = |reach| depth - plan.frame_pointer_depth <= reach || plan.stack_depth - depth >= reach;
+        match shape.is_dynamic || is_from_frame_pointer || self.short_reach.is_some_and(is_nearer) {
             true => (shape.convention.frame_pointer, plan.frame_pointer_depth - depth),
             false => (shape.convention.stack_pointer, plan.stack_depth - depth),
         }

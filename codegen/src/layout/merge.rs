@@ -6,6 +6,7 @@ use rcc_ir::{BlockId, Span};
 use rustc_hash::FxHasher;
 
 use super::jump_target;
+use crate::Context;
 use crate::machine::{Instruction, MachineBlock, MachineFunction};
 use crate::target::Machine;
 
@@ -22,10 +23,11 @@ pub struct TailMerger {
 }
 
 impl TailMerger {
-    /// Sharing may cost a jump, so only rare blocks take part.
-    pub fn run(&mut self, function: &mut MachineFunction, machine: &dyn Machine) {
+    /// Sharing may cost a jump, so only rare blocks take part, unless size matters most.
+    pub fn run(&mut self, function: &mut MachineFunction, context: &Context) {
+        let (machine, takes_all) = (context.target, context.attributes.optimize_for_size);
         self.blocks.clear();
-        self.blocks.extend(function.layout.iter().filter(|&&block| function.blocks[block].is_rare));
+        self.blocks.extend(function.layout.iter().filter(|&&block| takes_all || function.blocks[block].is_rare));
         for _ in 0..ROUNDS {
             self.candidates.clear();
             for block in self.blocks.drain(..).filter(|&block| function.blocks[block].successors.len() == 1) {

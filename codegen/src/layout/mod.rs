@@ -1,11 +1,13 @@
 //! Passes that arrange blocks, after allocation.
 
+mod compares;
 mod duplicate;
 mod fall_through;
 mod merge;
 mod placement;
 mod thread;
 
+pub use compares::RepeatedCompares;
 pub use duplicate::TailDuplicator;
 pub use fall_through::fall_through;
 pub use merge::TailMerger;

@@ -157,6 +157,17 @@ impl<'a> Selector<'a> {
         self.usage(value).count == 1
     }
 
+    /// Whether the block is a short loop by itself, which should have registers to spare for its constants.
+    pub fn is_in_tight_loop(&self) -> bool {
+        const MAX_NODES: usize = 96;
+        let is_loop = || self.function.successors(self.block).iter().any(|edge| edge.target == self.block);
+        let calls = |value| self.node(value).opcode == Opcode::Call;
+        self.context.optimize()
+            && self.span.len() <= MAX_NODES
+            && is_loop()
+            && !self.function.values(self.block).any(calls)
+    }
+
     /// Whether no user of the node being selected counts on the zeros above its 32 bits.
     pub fn is_upper_half_unused(&self, root: Value) -> bool {
         self.buffers.registers[root].is_some_and(|register| self.machine.classes[register].bytes == 4)

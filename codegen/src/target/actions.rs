@@ -65,6 +65,8 @@ pub struct Actions {
     pub widest_merged_store: u32,
     /// Whether 64-bit division is so slow that it pays to test whether 32 bits will do.
     pub bypasses_division: bool,
+    /// Whether one instruction can shift and mask.
+    pub extracts_fields: bool,
     pub addressing: Addressing,
 }
 
@@ -106,6 +108,7 @@ impl Default for Actions {
             inline_stores: 8,
             widest_merged_store: 8,
             bypasses_division: false,
+            extracts_fields: false,
             addressing: Addressing::default(),
         };
         let everywhere = [Load, Store, Bitcast, Native, Fence, Prefetch, StackSave, StackRestore, Trap, DebugTrap];

@@ -53,9 +53,9 @@ pub trait Frames {
     /// Adds what must precede calls and returns, once registers are allocated.
     fn prepare_exits(&self, _function: &mut MachineFunction, _convention: &CallingConvention) {}
 
-    /// Whether slots always have negative offsets from the frame pointer.
-    fn keeps_body_below_frame_pointer(&self) -> bool {
-        false
+    /// If slots lie below the frame pointer, and it makes the better base: the largest offset with a short encoding.
+    fn reach_below_frame_pointer(&self) -> Option<i64> {
+        None
     }
 
     fn plan_frame(&self, shape: &FrameShape) -> FramePlan;

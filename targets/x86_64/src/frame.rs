@@ -111,8 +111,8 @@ fn allocate_by_routine(code: &mut CodeBuilder, shape: &FrameShape, name: &'stati
 }
 
 impl Frames for X86 {
-    fn keeps_body_below_frame_pointer(&self) -> bool {
-        true
+    fn reach_below_frame_pointer(&self) -> Option<i64> {
+        Some(128)
     }
 
     fn plan_frame(&self, shape: &FrameShape) -> FramePlan {

@@ -159,12 +159,27 @@ impl Legalizer<'_> {
             (Opcode::AShr, Some((inner, first))) if first == amount.into() && matches!(bits - amount, 8 | 16 | 32) => {
                 Some(self.extend_in_place(inner, bits - amount, Extension::Sign))
             }
+            (Opcode::Shl, _) if let Some(field) = self.move_field(left, amount) => Some(field),
             (Opcode::Shl, _) => {
                 node.words[0] = self.only_bits(left, low_bits(bits - amount));
                 None
             }
             _ => None,
         }
+    }
+
+    /// Turns `(x >> down & mask) << up` into `x >> (down - up) & mask << up`, unless an address could do the shift.
+    fn move_field(&mut self, value: Value, up: u32) -> Option<Value> {
+        if self.actions.extracts_fields || up <= self.actions.addressing.shift_limit {
+            return None;
+        }
+        let field = if self.node(value).opcode == Opcode::ZExt { self.node(value).words[0] } else { value };
+        let (lowered, mask) = self.split_constant(field, Opcode::And)?;
+        let (source, down) = self.split_constant(lowered, Opcode::LShr).filter(|&(_, down)| down >= up.into())?;
+        let mask = i32::try_from(i128::from(mask) << up).ok().filter(|&mask| mask > 0)?;
+        let lowered = self.with_constant(Opcode::LShr, source, down - i64::from(up));
+        let moved = self.with_constant(Opcode::And, lowered, mask);
+        Some(self.resize(moved, self.ty(value), Extension::Zero))
     }
 
     #[inline]

@@ -19,6 +19,7 @@ const NARROW_VECTORS: &[Type] = &[Type::V16I8, Type::V8I16, Type::V4I32];
 
 pub fn actions() -> Actions {
     let mut actions = Actions::default();
+    actions.extracts_fields = true;
     actions.addressing =
         Addressing { offset_limit: 1024, scales_by_size: true, free_step_limit: 255, ..Addressing::default() };
     set_integer_actions(&mut actions);

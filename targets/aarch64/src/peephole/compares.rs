@@ -1,6 +1,6 @@
-//! Removes compares whose flags are set already, or can be set by arithmetic.
+//! Removes compares whose flags can be set by arithmetic.
 
-use rcc_codegen::machine::{Effects, Instruction, MachineOpcode, Operand, RegisterSet, Role};
+use rcc_codegen::machine::{Effects, MachineOpcode, Operand, Role};
 
 use super::{Block, Footprint};
 use crate::condition::{EQ, MI, NE, PL};
@@ -33,9 +33,6 @@ fn forms(opcode: MachineOpcode) -> Option<(MachineOpcode, Option<MachineOpcode>,
 }
 
 const FLAGS: Effects = Effects::READS_FLAGS.union(Effects::WRITES_FLAGS);
-
-/// A compare whose outcome is still in the flags, and the registers that it read.
-pub type LastCompare = Option<(Instruction, RegisterSet)>;
 
 fn footprint(operands: &[Operand]) -> Footprint {
     let mut footprint = Footprint::default();
@@ -107,23 +104,5 @@ impl Block<'_> {
             }
         }
         true
-    }
-
-    /// `last` goes from the state at the start of the block to that at its end. This lets flags outlive a block, so
-    /// the block must not be changed afterwards.
-    pub(super) fn remove_repeated_compares(&mut self, last: &mut LastCompare) {
-        for position in self.range.clone() {
-            let (instruction, operands) = (self.at(position), self.operands(position));
-            let repeats = |(compare, _): (Instruction, _)| {
-                compare.opcode == instruction.opcode && self.function.operands(compare) == operands
-            };
-            if last.is_some_and(repeats) {
-                self.remove(position);
-            } else if instruction.has(Effects::WRITES_FLAGS) {
-                *last = self.is_compare(position).then(|| (instruction, footprint(operands).read));
-            } else if last.is_some_and(|(_, read)| !(footprint(operands).written & read).is_empty()) {
-                *last = None;
-            }
-        }
     }
 }

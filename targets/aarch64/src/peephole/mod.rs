@@ -94,19 +94,8 @@ impl Block<'_> {
 }
 
 pub fn run(function: &mut MachineFunction) {
-    let mut predecessors = vec![0_u8; function.blocks.len()];
-    for edge in function.layout.iter().flat_map(|&block| &function.blocks[block].successors) {
-        let count = &mut predecessors[edge.target.0 as usize];
-        *count = count.saturating_add(1);
-    }
-    let mut last_compare = None;
     for position in 0..function.layout.len() {
         let id = function.layout[position];
-        let follows =
-            |previous| function.blocks[function.layout[previous]].successors.iter().any(|edge| edge.target == id);
-        if predecessors[id.0 as usize] != 1 || !position.checked_sub(1).is_some_and(follows) {
-            last_compare = None;
-        }
         let mut block = Block { range: function.blocks[id].instructions.range(), function };
         let stepped = block.stepped_registers();
         for position in block.range.clone() {
@@ -117,7 +106,6 @@ pub fn run(function: &mut MachineFunction) {
                 block.join_access(position, stepped);
             }
         }
-        block.remove_repeated_compares(&mut last_compare);
         function.blocks[id].instructions.end = block.compact() as u32;
     }
 }

@@ -77,10 +77,11 @@ fn beyond_imm32(selector: &Selector, value: Value) -> bool {
     !imm32(selector, value)
 }
 
-/// A constant that has to be loaded.
+/// A constant that has to be loaded, and would not be hoisted.
 fn pooled_constant(selector: &Selector, value: Value) -> bool {
-    selector.node(value).opcode == Opcode::VectorConstant
-        || constant(selector, value) && !within(selector, value, -1, 0)
+    let is_loaded = selector.node(value).opcode == Opcode::VectorConstant
+        || constant(selector, value) && !within(selector, value, -1, 0);
+    is_loaded && !selector.is_in_tight_loop()
 }
 
 /// Without VEX, a vector operand in memory must be aligned.

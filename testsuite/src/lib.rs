@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use cargo_metadata::{Message, MetadataCommand};
-pub use library::{LIBRARIES, Library};
+pub use library::{BENCHMARKS, LIBRARIES, Library};
 pub use platform::{PLATFORMS, Platform};
 pub use programs::{assert_resumes_alike, module_of_program};
 pub use tool::{Finished, Tool};

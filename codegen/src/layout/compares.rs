@@ -2,7 +2,7 @@
 //!
 //! This lets flags outlive a block, so no pass may follow. The work is linear.
 
-use rcc_ir::{BlockId, IndexVec};
+use rcc_ir::{BlockId, EdgeKind, IndexVec};
 
 use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand};
 
@@ -28,7 +28,9 @@ impl RepeatedCompares {
             let block = function.layout[position];
             let Entry { predecessors, compare } = self.entries[block];
             let compare = remove_repeats(function, block, compare.filter(|_| predecessors == 1));
-            function.blocks[block].successors.iter().for_each(|edge| self.entries[edge.target].compare = compare);
+            for edge in function.blocks[block].successors.iter().filter(|edge| edge.kind == EdgeKind::Normal) {
+                self.entries[edge.target].compare = compare;
+            }
         }
     }
 }

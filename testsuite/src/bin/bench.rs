@@ -5,7 +5,7 @@ use std::path::Path;
 
 use goblin::elf::{Elf, SectionHeader};
 use rayon::prelude::*;
-use rcc_testsuite::{Finished, LIBRARIES, LLC, Library, PLATFORMS, Platform, Scratch, Tool, build_rcc};
+use rcc_testsuite::{BENCHMARKS, Finished, LIBRARIES, LLC, Library, PLATFORMS, Platform, Scratch, Tool, build_rcc};
 
 const REPEATS: usize = 3;
 /// How many rounds a library's driver runs when it is timed.
@@ -18,17 +18,20 @@ type Figures = [Option<f64>; COLUMNS];
 struct Table {
     /// For the front end. The first is the level, which the back end gets too.
     flags: &'static [&'static str],
+    /// The only platform that has these flags.
+    only: Option<&'static str>,
     columns: [&'static str; COLUMNS],
-    /// The figures of an object, which follow those of its compilation.
-    measure: fn(&Case, &Path) -> [Option<f64>; 2],
+    /// The figures of an object and its program, which follow those of its compilation.
+    measure: fn(&Case, &Path, &Path) -> [Option<f64>; 2],
 }
 
 const OF_CODE: [&str; COLUMNS] = ["compile wall ms", "compile CPU ms", "peak MB", "run CPU ms", "code KB"];
 const OF_DEBUG: [&str; COLUMNS] = [OF_CODE[0], OF_CODE[1], OF_CODE[2], "coverage %", "debug KB"];
-const TABLES: [Table; 3] = [
-    Table { flags: &["-O2"], columns: OF_CODE, measure: Case::measure_code },
-    Table { flags: &["-O0"], columns: OF_CODE, measure: Case::measure_code },
-    Table { flags: &["-O2", "-g"], columns: OF_DEBUG, measure: Case::measure_debug },
+const TABLES: [Table; 4] = [
+    Table { flags: &["-O2"], only: None, columns: OF_CODE, measure: Case::measure_code },
+    Table { flags: &["-O3", "-march=x86-64-v3"], only: Some("x86_64"), columns: OF_CODE, measure: Case::measure_code },
+    Table { flags: &["-O0"], only: None, columns: OF_CODE, measure: Case::measure_code },
+    Table { flags: &["-O2", "-g"], only: None, columns: OF_DEBUG, measure: Case::measure_debug },
 ];
 
 struct Case {
@@ -39,19 +42,19 @@ struct Case {
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
-    let known: Vec<_> = LIBRARIES.iter().map(|library| library.name).collect();
+    let all = LIBRARIES.iter().chain(BENCHMARKS);
+    let known: Vec<_> = all.clone().map(|library| library.name).collect();
     if let Some(unknown) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
         eprintln!("There is no library '{unknown}'. Choose from: {}", known.join(" "));
         std::process::exit(1);
     }
-    let libraries =
-        LIBRARIES.iter().filter(|library| wanted.is_empty() || wanted.iter().any(|name| name == library.name));
+    let libraries = all.filter(|library| wanted.is_empty() || wanted.iter().any(|name| name == library.name));
     eprintln!("Building rcc and the libraries' IR, which takes some minutes the first time.");
     let rcc = build_rcc("release");
     println!("Each cell is rcc, llc and their ratio. Times are the least of {REPEATS} runs of the whole process.");
     for table in &TABLES {
         let cases = libraries.clone().flat_map(|library| PLATFORMS.map(|platform| Case { library, platform, table }));
-        let cases: Vec<_> = cases.collect();
+        let cases: Vec<_> = cases.filter(|case| table.only.is_none_or(|name| name == case.platform.name)).collect();
         cases.par_iter().for_each(|case| drop(case.library.module(case.platform, table.flags)));
         print_table(table, &cases, &rcc);
     }
@@ -61,7 +64,8 @@ fn print_table(table: &Table, cases: &[Case], rcc: &Path) {
     print_row(&format!("\n{:<16}", table.flags.join(" ")), table.columns.map(str::to_owned));
     let mut ratios: [Vec<f64>; COLUMNS] = Default::default();
     for case in cases {
-        let (ours, theirs) = (case.measure(rcc), case.measure(Path::new(LLC)));
+        let [(ours, output), (theirs, expected)] = [rcc, Path::new(LLC)].map(|compiler| case.measure(compiler));
+        assert_eq!(output, expected, "rcc's and llc's builds of {} disagree", case.library.name);
         let cells = std::array::from_fn(|column| {
             let Some((ours, theirs)) = ours[column].zip(theirs[column]) else { return "-".to_owned() };
             ratios[column].push(ours / theirs);
@@ -90,31 +94,32 @@ fn cpu_milliseconds(run: &Finished) -> f64 {
 }
 
 impl Case {
-    fn measure(&self, compiler: &Path) -> Figures {
+    /// Also gives what the program prints.
+    fn measure(&self, compiler: &Path) -> (Figures, String) {
         let Self { library, platform, table } = *self;
         let scratch = Scratch::default();
         let (module, object) = (library.module(platform, table.flags), scratch.path("module.o"));
         let flags = [table.flags[0], "-relocation-model=pic", "-filetype=obj"];
         let compilations = repeat(|| Tool::new(compiler).args(flags).arg(&module).output(&object));
-        let [quality, size] = (table.measure)(self, &object);
-        [
+        let program = platform.link(&[&object], &[]);
+        let [quality, size] = (table.measure)(self, &object, &program);
+        let figures = [
             least(&compilations, |run| 1e3 * run.wall_time.as_secs_f64()),
             least(&compilations, cpu_milliseconds),
             least(&compilations, |run| run.peak_bytes as f64 / 1e6),
             quality,
             size,
-        ]
+        ];
+        (figures, platform.program(&program).arg("1").run())
     }
 
-    fn measure_code(&self, object: &Path) -> [Option<f64>; 2] {
-        let program = self.platform.link(&[object], &[]);
-        assert_eq!(self.platform.program(&program).arg("1").run(), self.library.expected_output());
-        let runs = self.platform.is_host().then(|| repeat(|| Tool::new(&program).arg(ROUNDS)));
+    fn measure_code(&self, object: &Path, program: &Path) -> [Option<f64>; 2] {
+        let runs = self.platform.is_host().then(|| repeat(|| Tool::new(program).arg(ROUNDS)));
         let size = kilobytes(object, |section, _| section.is_executable());
         [runs.and_then(|runs| least(&runs, cpu_milliseconds)), Some(size)]
     }
 
-    fn measure_debug(&self, object: &Path) -> [Option<f64>; 2] {
+    fn measure_debug(&self, object: &Path, _program: &Path) -> [Option<f64>; 2] {
         let statistics = Tool::new("llvm-dwarfdump-22").arg("--statistics").arg(object).run();
         let bytes_in_scope = |which: &str| {
             let (_, rest) = statistics.split_once(&format!("sum_all_variables(#bytes in parent scope{which})\": "))?;

@@ -73,7 +73,7 @@ impl Platform {
         self.program_within(path, TIME_LIMIT)
     }
 
-    pub fn program_within(self, path: &Path, seconds: u32) -> Tool {
+    pub fn program_within(self, path: &Path, seconds: impl ToString) -> Tool {
         if self.is_host() {
             Tool::within(path, seconds)
         } else {

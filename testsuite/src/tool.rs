@@ -39,7 +39,7 @@ impl Tool {
         Self::within(program, TIME_LIMIT)
     }
 
-    pub fn within(program: impl AsRef<OsStr>, seconds: u32) -> Self {
+    pub fn within(program: impl AsRef<OsStr>, seconds: impl ToString) -> Self {
         Self::new("timeout").args(["--foreground", &seconds.to_string()]).arg(program)
     }
 
@@ -94,9 +94,9 @@ impl Tool {
     }
 
     /// The standard output of the program, or how it failed.
-    pub fn outcome(mut self) -> Result<String, String> {
+    pub fn outcome(mut self) -> Result<Vec<u8>, String> {
         match self.attempt() {
-            Finished { code: Some(0), stdout, .. } => Ok(String::from_utf8_lossy(&stdout).into_owned()),
+            Finished { code: Some(0), stdout, .. } => Ok(stdout),
             Finished { code, stderr, .. } => Err(format!("ended with {code:?}: {stderr}")),
         }
     }

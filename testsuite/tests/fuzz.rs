@@ -2,19 +2,21 @@
 
 use libtest_mimic::{Arguments, Trial};
 use rcc_testsuite::PLATFORMS;
-use rcc_testsuite::fuzz::{FUZZERS, SEEDS_IN_TESTS, Setting};
+use rcc_testsuite::fuzz::{FUZZERS, Setting};
+
+/// Enough to meet every relocation model, and the three levels of x86-64.
+const SEEDS: u64 = 3;
 
 fn main() {
     let mut trials = Vec::new();
     for fuzzer in FUZZERS {
-        for (platform, seed) in
-            PLATFORMS.into_iter().flat_map(|platform| (0..SEEDS_IN_TESTS).map(move |seed| (platform, seed)))
+        for (platform, seed) in PLATFORMS.into_iter().flat_map(|platform| (0..SEEDS).map(move |seed| (platform, seed)))
         {
             trials.push(Trial::test(format!("{}::{}::{seed}", fuzzer.name, platform.name), move || {
-                let Some(failure) = fuzzer.trial(Setting::new(platform, seed), seed).pop() else { return Ok(()) };
+                let Some(failure) = fuzzer.trial(Setting { platform, seed }).failures.pop() else { return Ok(()) };
                 let command =
                     format!("scripts/fuzz --seconds 0 --seed {seed} --target {} {}", platform.name, fuzzer.name);
-                Err(format!("{}\nTo keep the input: {command}", failure.problem).into())
+                Err(format!("rcc {} {}\nTo keep the input: {command}", failure.level, failure.problem).into())
             }));
         }
     }

@@ -1,16 +1,19 @@
 //! Reading the input, and writing the output whole or not at all.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::ops::Deref;
 use std::os::fd::AsFd;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use memmap2::{Mmap, MmapOptions};
 
 /// Below this size, copying a file is as cheap as mapping it.
 const MIN_MAPPED_SIZE: u64 = 1 << 16;
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+/// What a shell shows for a program that SIGPIPE ended.
+const CLOSED_PIPE_STATUS: i32 = 141;
 
 pub struct Input {
     /// As diagnostics show it.
@@ -71,37 +74,52 @@ fn map_or_copy(path: &Path) -> io::Result<Contents> {
     copy(file)
 }
 
-/// Writes to standard output if there is no path.
+/// Writes to standard output if there is no path. If that is a pipe whose reader has left, rcc ends without a word.
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), String> {
-    let Some(path) = path else {
-        let mut output = io::stdout().lock();
-        let written = output.write_all(bytes).and_then(|()| output.flush());
-        return written.map_err(|error| format!("cannot write to standard output: {error}"));
+    let written = match path {
+        Some(path) => replace(path, bytes),
+        None => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
     };
-    replace(path, bytes).map_err(|error| format!("cannot write '{}': {error}", path.display()))
+    written.map_err(|error| match path {
+        _ if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(CLOSED_PIPE_STATUS),
+        Some(path) => format!("cannot write '{}': {error}", path.display()),
+        None => format!("cannot write to standard output: {error}"),
+    })
 }
 
-/// Puts a finished file in the place of `path`. Devices, pipes and links must stay, so they are written through.
+/// Puts a finished file in the place of the one that `path` leads to. Devices and pipes are written through.
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-        return write_through(path, bytes);
-    }
-    let directory = path.parent().unwrap_or(Path::new("."));
-    let readable_by_all = Permissions::from_mode(0o666);
-    let Ok(mut finished) = tempfile::Builder::new().prefix(".rcc").permissions(readable_by_all).tempfile_in(directory)
-    else {
-        // The file may be writable though its directory is not.
-        return write_through(path, bytes);
+    let Some(path) = replaceable(path) else {
+        let mut stream = File::create(path)?;
+        // Only a regular file can be emptied again, and the first error is the one to report.
+        return stream.write_all(bytes).inspect_err(|_| drop(stream.set_len(0)));
     };
+    let create = |temporary: &Path| File::create_new(temporary);
+    let mut finished = tempfile::Builder::new().prefix(".rcc").make_in(folder_of(&path), create)?;
     finished.as_file_mut().write_all(bytes)?;
     finished.persist(path)?;
     Ok(())
 }
 
-fn write_through(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = File::create(path)?;
-    // Only a regular file can be emptied again, and the first error is the one to report.
-    file.write_all(bytes).inspect_err(|_| drop(file.set_len(0)))
+/// The regular or missing file at the end of any links. A link in `/proc`, where `/dev/stdout` leads, stands for a
+/// file that is open already, and whoever holds it would not see a new one.
+fn replaceable(path: &Path) -> Option<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        match fs::symlink_metadata(&path) {
+            Ok(file) if file.is_symlink() => {
+                let folder = folder_of(&path).canonicalize().ok().filter(|folder| !folder.starts_with("/proc"))?;
+                path = folder.join(fs::read_link(&path).ok()?);
+            }
+            Ok(file) if !file.is_file() => return None,
+            _ => return Some(path),
+        }
+    }
+    None
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 pub fn create_folder(path: &Path) -> Result<(), String> {

@@ -3,15 +3,17 @@
 //! llc is often wrong about rare types. So before rcc is blamed, LLVM's constant folder works out the results too.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use fastrand::Rng;
 
-use super::ir::{Inputs, Recipe};
-use super::{Failure, Setting};
+use super::ir::{self, Inputs, Recipe};
+use super::memory::{Answer, remember};
+use super::setting::Program;
+use super::{Failure, LEVELS, Report, Setting};
 use crate::{Scratch, Tool};
 
 const OPT: &str = "opt-22";
+const RUNNER: &str = include_str!("runner.c");
 const BATCH: usize = 100;
 
 /// For each function's name, the hash of its results, or what a tool said instead of compiling it.
@@ -20,70 +22,91 @@ type Outcomes = HashMap<String, Result<String, String>>;
 #[derive(Clone, Copy)]
 enum Build {
     Rcc(&'static str),
-    Llc,
+    Llc(Setting),
     Folded,
 }
 
 struct Batch {
     setting: Setting,
+    /// Results are the same on every target, so LLVM's builds run on the host if they can.
+    reference: Setting,
     /// Whether rcc gets the functions as LLVM's optimiser leaves them.
     is_optimized: bool,
     /// Whether rcc writes assembly text for GNU as, and not an object.
     is_text: bool,
-    scratch: Scratch,
-    runner: PathBuf,
 }
 
-pub fn check(setting: Setting, random: &mut Rng) -> Vec<Failure> {
-    let (batch, recipes) = Batch::random(setting, random);
-    let source = batch.scratch.write("runner.c", include_str!("runner.c"));
-    setting.platform.gnu("gcc").args(["-c", "-fPIE"]).arg(source).output(&batch.runner).run();
-    batch.faults(&recipes).into_iter().map(|fault| batch.shrink(fault)).collect()
+enum Verdict {
+    Right,
+    /// LLVM gave no answer.
+    Unknown,
+    Wrong(&'static str, String),
 }
 
-/// The module that rcc gets in the trial with this seed.
-pub fn generated_functions(setting: Setting, seed: u64) -> String {
-    let (batch, recipes) = Batch::random(setting, &mut Rng::with_seed(seed));
-    batch.module(&recipes, Build::Rcc("-O2")).unwrap()
+pub fn check(setting: Setting, random: &mut Rng) -> Report {
+    let has_x87 = random.u32(..6) == 0 && setting.is_x86();
+    let reference = if has_x87 { setting } else { setting.on_host() };
+    let batch = Batch { setting, reference, is_optimized: random.u32(..3) == 0, is_text: random.u32(..4) == 0 };
+    let recipes: Vec<Recipe> = (0..BATCH).map(|_| Recipe::random(random, has_x87)).collect();
+    let mut report = Report::default();
+    for (verdict, recipe) in batch.verdicts(&recipes).into_iter().zip(recipes) {
+        report.checked += usize::from(!matches!(verdict, Verdict::Unknown));
+        if let Some(failure) = batch.failure(recipe, verdict) {
+            report.failures.push(batch.shortest(recipe).unwrap_or(failure));
+        }
+    }
+    assert!(report.checked > BATCH * 4 / 5, "LLVM fails on too many functions of seed {}", setting.seed);
+    report
 }
 
 impl Batch {
-    fn random(setting: Setting, random: &mut Rng) -> (Self, Vec<Recipe>) {
-        let (scratch, is_optimized, is_text) = (Scratch::default(), random.u32(..3) == 0, random.u32(..4) == 0);
-        let batch = Self { setting, is_optimized, is_text, runner: scratch.path("runner.o"), scratch };
-        (batch, (0..BATCH).map(|_| Recipe::random(random)).collect())
+    fn failure(&self, recipe: Recipe, verdict: Verdict) -> Option<Failure> {
+        let Verdict::Wrong(level, problem) = verdict else { return None };
+        let module = self.module(&[recipe], Build::Rcc(level)).unwrap_or_default();
+        Some(Failure { level, problem, name: format!("{}.ll", recipe.name()), module, peer: Some(RUNNER.into()) })
     }
 
-    fn shrink(&self, fault: (Recipe, String)) -> Failure {
-        let prefixes: Vec<Recipe> = (1..fault.0.steps).map(|steps| Recipe { steps, ..fault.0 }).collect();
-        let shorter = prefixes.chunks(8).find_map(|chunk| self.faults(chunk).into_iter().next());
-        let (recipe, problem) = shorter.unwrap_or(fault);
-        let module = self.module(&[recipe], Build::Rcc("-O2")).unwrap_or_default();
-        Failure { problem, files: vec![(format!("{}.ll", recipe.name()), module.into())] }
+    fn shortest(&self, recipe: Recipe) -> Option<Failure> {
+        let prefixes: Vec<Recipe> = (1..recipe.steps).map(|steps| Recipe { steps, ..recipe }).collect();
+        let mut verdicts = prefixes.chunks(8).flat_map(|chunk| chunk.iter().zip(self.verdicts(chunk)));
+        verdicts.find_map(|(&prefix, verdict)| self.failure(prefix, verdict))
     }
 
-    fn faults(&self, recipes: &[Recipe]) -> Vec<(Recipe, String)> {
-        let actual = ["-O0", "-O2"].map(|level| (level, self.outcomes(recipes, Build::Rcc(level))));
-        let expected = self.outcomes(recipes, Build::Llc);
-        let unchecked = expected.values().filter(|outcome| outcome.is_err()).count();
-        assert!(unchecked < BATCH / 5, "llc fails on too many functions: {expected:?}");
-        let fault = |recipe: &Recipe| {
+    fn verdicts(&self, recipes: &[Recipe]) -> Vec<Verdict> {
+        let actual = LEVELS.map(|level| self.outcomes(recipes, Build::Rcc(level)));
+        let expected = self.outcomes(recipes, Build::Llc(self.reference));
+        let verdict = |&recipe: &Recipe| {
             let name = recipe.name();
-            actual.iter().find_map(|(level, outcomes)| match &outcomes[&name] {
-                Err(message) => self.is_valid(*recipe).then(|| format!("rcc {level} {message}")),
-                ours if *ours == expected[&name] => None,
-                Ok(ours) => {
-                    let folded = self.outcomes(&[*recipe], Build::Folded).remove(&name)?.ok()?;
-                    (*ours != folded).then(|| format!("rcc {level} gives {ours}, not {folded}"))
-                }
-            })
+            let mut verdicts = LEVELS.into_iter().zip(&actual).map(|(level, outcomes)| match &outcomes[&name] {
+                Err(_) if !self.is_valid(recipe) => Verdict::Unknown,
+                Err(message) => Verdict::Wrong(level, message.clone()),
+                ours if *ours == expected[&name] => Verdict::Right,
+                Ok(ours) => self.appeal(recipe, level, ours),
+            });
+            verdicts.find(|verdict| !matches!(verdict, Verdict::Right)).unwrap_or(Verdict::Right)
         };
-        recipes.iter().filter_map(|recipe| Some((*recipe, fault(recipe)?))).collect()
+        recipes.iter().map(verdict).collect()
+    }
+
+    /// Looks for another of LLVM's builds that agrees with rcc's.
+    fn appeal(&self, recipe: Recipe, level: &'static str, ours: &str) -> Verdict {
+        let mut others = Vec::new();
+        for build in [Build::Folded, Build::Llc(self.setting)] {
+            match self.outcomes(&[recipe], build).remove(&recipe.name()) {
+                Some(Ok(theirs)) if theirs == ours => return Verdict::Right,
+                Some(Ok(theirs)) => others.push(theirs),
+                _ => {}
+            }
+        }
+        match others.is_empty() {
+            true => Verdict::Unknown,
+            false => Verdict::Wrong(level, format!("gives {ours}, not {}", others.join(" or "))),
+        }
     }
 
     /// LLVM's optimiser can crash, or write what LLVM cannot read.
     fn is_valid(&self, recipe: Recipe) -> bool {
-        let read = |module| Tool::new(OPT).arg("-disable-output").arg(self.scratch.write("in.ll", module)).outcome();
+        let read = |module: Vec<u8>| optimize(self.setting, "-passes=verify", &module);
         !self.is_optimized || self.module(&[recipe], Build::Rcc("-O2")).and_then(read).is_ok()
     }
 
@@ -106,29 +129,33 @@ impl Batch {
     }
 
     fn run(&self, recipes: &[Recipe], build: Build) -> Result<Outcomes, String> {
-        let module = self.scratch.write("in.ll", self.module(recipes, build)?);
-        let is_text = self.is_text && matches!(build, Build::Rcc(_));
-        let object = self.scratch.path(if is_text { "out.s" } else { "out.o" });
-        let compiler = match build {
-            Build::Rcc(level) => self.setting.rcc().arg(level).args(is_text.then_some("-filetype=asm")),
-            Build::Llc => self.setting.llc().arg("-O0"),
-            Build::Folded => self.setting.llc().arg("-O2"),
+        let program = Program { module: &self.module(recipes, build)?, peer: Some(RUNNER), milliseconds: 90_000 };
+        let printed = match build {
+            Build::Rcc(level) => self.setting.run_by_rcc(level, self.is_text, program),
+            Build::Llc(setting) => setting.run_by_llc("-O0", program),
+            Build::Folded => self.reference.run_by_llc("-O2", program),
         };
-        compiler.arg(module).output(&object).outcome()?;
-        let printed = self.setting.link_and_run(&[&object, &self.runner], 90)?;
+        let printed = String::from_utf8_lossy(&printed?).into_owned();
         let lines = printed.lines().filter_map(|line| line.split_once(' '));
         Ok(lines.map(|(name, hash)| (name.into(), Ok(hash.into()))).collect())
     }
 
-    fn module(&self, recipes: &[Recipe], build: Build) -> Result<String, String> {
-        let inputs = if matches!(build, Build::Folded) { Inputs::Constant } else { Inputs::Hidden };
-        let text: String = recipes.iter().map(|recipe| recipe.text(self.setting.platform, inputs)).collect();
-        let passes = match build {
-            Build::Folded => "-passes=always-inline,function(lower-atomic),default<O3>",
-            Build::Rcc(_) if self.is_optimized => "-passes=default<O2>",
-            _ => return Ok(text),
-        };
-        let optimizer = Tool::within(OPT, 20).args(["-S", passes]).arg(self.setting.platform.triple_option());
-        optimizer.arg(self.scratch.write("plain.ll", text)).outcome()
+    fn module(&self, recipes: &[Recipe], build: Build) -> Answer {
+        let text = |inputs| ir::module(recipes, inputs).into_bytes();
+        match build {
+            Build::Folded => {
+                let passes = "-passes=always-inline,function(lower-atomic),default<O3>";
+                optimize(self.reference, passes, &text(Inputs::Constant))
+            }
+            Build::Rcc(_) if self.is_optimized => optimize(self.setting, "-passes=default<O2>", &text(Inputs::Hidden)),
+            _ => Ok(text(Inputs::Hidden)),
+        }
     }
+}
+
+fn optimize(setting: Setting, passes: &str, module: &[u8]) -> Answer {
+    remember((OPT, setting.platform.name, passes, module), || {
+        let (scratch, optimizer) = (Scratch::default(), Tool::within(OPT, 60).arg(setting.platform.triple_option()));
+        optimizer.args(["-S", passes, "-disable-symbolication"]).stdin(&scratch.write("in.ll", module)).outcome()
+    })
 }

@@ -5,8 +5,8 @@ use std::fs;
 
 use fastrand::Rng;
 
-use super::ir::{Inputs, Recipe};
-use super::{Failure, Setting, pick};
+use super::ir::{self, Inputs, Recipe};
+use super::{Failure, LEVELS, Report, Setting, pick};
 use crate::{Scratch, bitcode_of, c_flags, files_in, suite_path};
 
 const MUTANTS: usize = 75;
@@ -55,22 +55,23 @@ const VALUES: &[&str] = &[
     "zeroinitializer",
 ];
 
-pub fn check(setting: Setting, random: &mut Rng) -> Vec<Failure> {
+pub fn check(setting: Setting, random: &mut Rng) -> Report {
     let (scratch, program) = (Scratch::default(), program(setting, random));
     let bitcode = bitcode_of(&scratch.write("program.ll", &program));
     let trial = |index| {
-        let mut function = || Recipe { seed: random.u64(..), steps: 3 }.text(setting.platform, Inputs::Hidden);
+        let mut function = || ir::module(&[Recipe { seed: random.u64(..), steps: 3, has_x87: true }], Inputs::Hidden);
         let (name, module) = match index % 3 {
             0 => ("ll", mutate(&function(), random).into_bytes()),
             1 => ("ll", mutate(&program, random).into_bytes()),
             _ => ("bc", damage(bitcode.clone(), random)),
         };
-        let rcc = setting.rcc().arg(pick(random, &["-O0", "-O2"])).arg(scratch.write("mutant", &module));
+        let level = pick(random, &LEVELS);
+        let rcc = setting.rcc(level).arg(scratch.write("mutant", &module));
         let problem = rcc.output(&scratch.path("mutant.o")).outcome().err()?;
         let is_refusal = problem.starts_with("ended with Some(1)") && !problem.contains("internal error");
-        (!is_refusal).then(|| Failure { problem, files: vec![(format!("mutant-{index}.{name}"), module)] })
+        (!is_refusal).then(|| Failure { level, problem, name: format!("mutant-{index}.{name}"), module, peer: None })
     };
-    (0..MUTANTS).filter_map(trial).collect()
+    Report { checked: MUTANTS, failures: (0..MUTANTS).filter_map(trial).collect() }
 }
 
 /// The IR of one of the test programs.

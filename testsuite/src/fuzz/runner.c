@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <unwind.h>
 
 enum { ROUNDS = 8 };
 
@@ -17,6 +18,18 @@ extern struct row {
 static sigjmp_buf escape;
 
 static void give_up(int signal) { siglongjmp(escape, signal); }
+
+static _Unwind_Reason_Code go_on(int version, _Unwind_Action actions, _Unwind_Exception_Class class,
+                                 struct _Unwind_Exception *exception, struct _Unwind_Context *context, void *data) {
+    if (actions & _UA_END_OF_STACK) raise(SIGTRAP);
+    return _URC_NO_REASON;
+}
+
+// Unwinds to the nearest landing pad, which never resumes.
+void throw_if(_Bool condition) {
+    static struct _Unwind_Exception exception;
+    if (condition) _Unwind_ForcedUnwind(&exception, go_on, 0);
+}
 
 static void run(const struct row *row, int is_verbose) {
     unsigned char *out = malloc(row->bytes + 64);
@@ -34,7 +47,7 @@ static void run(const struct row *row, int is_verbose) {
 }
 
 int main(int count, char **arguments) {
-    int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGALRM};
+    int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGALRM};
     for (int i = 0; i < sizeof signals / sizeof *signals; i++) signal(signals[i], give_up);
     for (struct row *volatile row = __start_functions; row < __stop_functions; row++) {
         alarm(10);

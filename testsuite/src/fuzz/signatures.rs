@@ -5,8 +5,7 @@
 
 use fastrand::Rng;
 
-use super::{Failure, Setting, pick};
-use crate::Scratch;
+use super::{Report, Setting, pick};
 
 const FUNCTIONS: usize = 25;
 
@@ -151,7 +150,7 @@ impl Generator<'_> {
     }
 }
 
-pub fn check(setting: Setting, random: &mut Rng) -> Vec<Failure> {
+pub fn check(setting: Setting, random: &mut Rng) -> Report {
     let front_end_level = pick(random, &["-O0", "-O2"]);
     let mut generator = Generator { random, source: PRELUDE.into(), setup: String::new(), is_variadic: false };
     (0..FUNCTIONS).for_each(|index| generator.function(&format!("f{index}")));
@@ -160,10 +159,7 @@ pub fn check(setting: Setting, random: &mut Rng) -> Vec<Failure> {
         generator.source, generator.setup
     );
 
-    let scratch = Scratch::default();
-    let (source, peer) = (scratch.write("signatures.c", &text), scratch.path("peer.o"));
-    setting.platform.gnu("gcc").args(["-c", "-w", "-Wno-psabi", "-fPIE"]).arg(&source).output(&peer).run();
-    let module = setting.platform.front_end().args([front_end_level, "-o", "-"]).arg(source).run();
+    let module = setting.front_end(&text, &[front_end_level, "-S"]);
     // Where clang and gcc disagree about the convention, rcc must do as llc does.
-    setting.compare_with_llc(module, &[&peer], vec![("signatures.c".into(), text)])
+    Report { checked: FUNCTIONS, failures: setting.compare_with_llc("signatures.ll", module, Some(text), b"done\n") }
 }

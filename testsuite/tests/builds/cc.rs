@@ -121,3 +121,11 @@ fn faults_are_reported_once_and_leave_no_object() {
     assert!(project.refusal("rcc cc clang++-99 -c main.c").contains("package clang-99"));
     assert!(!project.path("bad.o").exists() && !project.path("main.o").exists());
 }
+
+#[test]
+fn a_kill_leaves_no_ir_for_make_to_trust() {
+    let project = Project::copy_of("make");
+    project.scratch.write("killer", "#!/bin/sh\nclang \"$@\"\nkill -KILL $PPID\n");
+    assert_eq!(project.shell("chmod +x killer; rcc cc ./killer -c main.c || echo $?").run(), "137\n");
+    assert!(!project.path("main.o").exists());
+}

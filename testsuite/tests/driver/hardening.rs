@@ -82,7 +82,7 @@ fn marked_targets_satisfy_the_processor() {
         Tool::limited(AARCH64.emulator()).args(["-cpu", "max", "-L", &AARCH64.system_root()]).arg(program).outcome()
     };
     let flags = ["-mbranch-protection=standard"];
-    assert_eq!(run(compile(AARCH64, &scratch, BRANCHES, &flags, "marked.o")).unwrap(), "15 18 36 63 36 50 ");
+    assert_eq!(run(compile(AARCH64, &scratch, BRANCHES, &flags, "marked.o")).unwrap(), b"15 18 36 63 36 50 ");
     let unmarked = listing(AARCH64, BRANCHES, &flags).replace("hint\t#36", "nop");
     assert!(run(scratch.write("unmarked.s", unmarked)).is_err(), "the processor must really check");
 }

@@ -6,3 +6,4 @@ mod diagnostics;
 mod hardening;
 mod linking;
 mod objects;
+mod output;

@@ -2,6 +2,7 @@
 
 mod bitcode;
 mod metadata;
+mod names;
 mod text;
 
 use std::path::{Path, PathBuf};

@@ -113,32 +113,32 @@ impl Call<'_> {
         [program.as_os_str(), input.renamed("o").as_os_str()].join(OsStr::new("-")).into()
     }
 
-    /// clang names dependency and coverage files after its output, so the IR goes where the object will be, if it can.
+    /// clang names its side files after its output, less the extension, so the IR goes beside the object if it can. It
+    /// never has the object's own name, or after a kill make would take it for one that is up to date.
     fn compile(&self, input: &Input, output: &Path, namesake: &Path) -> Result<(), Fault> {
         let settings = forward::settings(&self.line, input, namesake).map_err(Fault::Refused)?;
         let output = files::unless_dash(output);
         let regular = output.filter(|path| path.symlink_metadata().map_or(true, |file| file.is_file()));
-        let folder = regular.is_none().then(process::temporary_folder).transpose()?;
-        let ir: PathBuf = folder
-            .as_ref()
-            .map(|folder| folder.path().join("module.bc"))
-            .or(regular.map(Into::into))
-            .unwrap_or_default();
-        let mut words = vec!["-c".into(), "-emit-llvm".into(), "-o".into(), ir.clone().into()];
-        if folder.is_some() || self.line.goal == Goal::Program {
-            words.extend(self.side_file_names(input));
-        }
-        self.run_clang(input, &words)?;
-
-        let mut module = files::read(Some(&ir))?;
-        module.name = input.path.display().to_string();
-        let job = Job { is_last: self.line.inputs.len() == 1, ..Job::new(&settings, &self.threads) };
-        let compiled = match rcc_reader::is_bitcode(&module) {
-            true => llc::compile_alone(job, &module).map(|(object, _)| object).map_err(Fault::Refused),
-            false => Err(format!("'{}' made no LLVM bitcode; rcc cc needs clang", self.compiler.display()).into()),
+        let (ir, _folder) = match regular {
+            Some(path) => (path.with_extension(joined("ir-", path.extension().unwrap_or_default())), None),
+            None => process::temporary_folder().map(|folder| (folder.path().join("module.bc"), Some(folder)))?,
         };
-        // make would take the IR for an object that is up to date.
-        compiled.and_then(|bytes| Ok(files::write(output, &bytes)?)).inspect_err(|_| drop(fs::remove_file(&ir)))
+        let mut words = vec!["-c".into(), "-emit-llvm".into(), "-o".into(), ir.clone().into()];
+        words.extend(self.side_file_names(input));
+        let module = self.run_clang(input, &words).and_then(|()| Ok(files::read(Some(&ir))?));
+        drop(fs::remove_file(&ir));
+
+        let job = Job { is_last: self.line.inputs.len() == 1, ..Job::new(&settings, &self.threads) };
+        let compiled = module.map_err(Fault::Failed).and_then(|mut module| {
+            module.name = input.path.display().to_string();
+            if !rcc_reader::is_bitcode(&module) {
+                return Err(format!("'{}' made no LLVM bitcode; rcc cc needs clang", self.compiler.display()).into());
+            }
+            let (object, _) = llc::compile_alone(job, &module).map_err(Fault::Refused)?;
+            Ok(files::write(output, &object)?)
+        });
+        // Like clang, leave no older object behind.
+        compiled.inspect_err(|_| drop(regular.filter(|path| *path != input.path).map(fs::remove_file)))
     }
 
     /// The options that give side files their usual names, though the output is a temporary file.

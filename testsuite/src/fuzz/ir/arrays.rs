@@ -23,7 +23,7 @@ impl Generator {
     }
 
     fn element(&mut self, ty: Type, base: &str, index: &str) -> String {
-        self.pointer(&format!("getelementptr inbounds {ty}, ptr {base}, {index}"))
+        self.untyped(&format!("getelementptr inbounds {ty}, ptr {base}, {index}"))
     }
 
     fn run_of_accesses(&mut self, ty: Type, bases: &[String]) {
@@ -60,7 +60,7 @@ impl Generator {
         let (next_index, next_pointer, before) = (self.fresh("%v"), self.fresh("%v"), self.block.clone());
         perform!(self, "br label %{header}\n{header}:");
         let index = define!(self, counter, "phi {counter} [{first}, %{before}], [{next_index}, %{latch}]");
-        let pointer = self.pointer(&format!("phi ptr [{middle}, %{before}], [{next_pointer}, %{latch}]"));
+        let pointer = self.untyped(&format!("phi ptr [{middle}, %{before}], [{next_pointer}, %{latch}]"));
         let flags = self.pick(&["", "nsw"]);
         perform!(self, "{next_index} = add {flags} {index}, {stride}");
         perform!(self, "{next_pointer} = getelementptr {ty}, ptr {pointer}, i64 {stride}");

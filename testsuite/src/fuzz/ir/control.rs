@@ -1,7 +1,7 @@
-//! Calls, and regions of arbitrary control flow.
+//! Regions of arbitrary control flow.
 
 use std::collections::BTreeSet;
-use std::mem::{replace, take};
+use std::mem::take;
 
 use super::{Generator, Inputs, ROUNDS, Type, Value};
 
@@ -30,36 +30,6 @@ impl Block {
 }
 
 impl Generator {
-    /// Calls a new function, which records some of its arguments and returns one.
-    pub fn call(&mut self, ty: Type) -> Value {
-        let count = self.pick(&[1, 3, 10, 20]);
-        let mut types: Vec<Type> = (1..count).map(|_| self.any_type()).collect();
-        let returned = self.random.usize(..count);
-        types.insert(returned, ty);
-        let arguments: Vec<Value> = types.iter().map(|&ty| self.operand(ty)).collect();
-        let parameters: Vec<Value> = types.iter().map(|&ty| Value { ty, name: self.fresh("%p") }).collect();
-        let extension =
-            |ty: &Type| if ty.is_float || ty.lanes != 0 { "" } else { self.pick(&["", "zeroext", "signext"]) };
-        let extensions: Vec<&str> = types.iter().map(extension).collect();
-        let list = |values: &[Value]| -> String {
-            values
-                .iter()
-                .zip(&extensions)
-                .map(|(Value { ty, name }, extension)| format!(", {ty} {extension} {name}"))
-                .collect()
-        };
-
-        let caller = take(&mut self.body);
-        parameters.iter().skip(self.random.usize(..count)).for_each(|parameter| self.observe(parameter));
-        let (body, callee) = (replace(&mut self.body, caller), self.fresh(&format!("@{}", self.name)));
-        let (ty, result) = (types[returned], &parameters[returned]);
-        let head = format!("{} {} {ty} {callee}(ptr %out", self.word("ccc fastcc"), extensions[returned]);
-        let inlining = if self.inputs == Inputs::Hidden { "noinline" } else { "alwaysinline" };
-        self.globals +=
-            &format!("define internal {head}{}) {inlining} {{\n{body}  ret {result}\n}}\n", list(&parameters));
-        define!(self, ty, "call {head}{})", list(&arguments))
-    }
-
     /// Blocks that each lead to the next and to any others, so that loops may have several entries.
     pub fn region(&mut self) {
         let (count, width) = (self.random.usize(2..7), self.pick(&[1, 2, 4, 12]));

@@ -8,13 +8,13 @@ impl Generator {
         let (ty, alignment) = (value.ty, self.pick(&[16, 16, 64]));
         let distance = self.pick(&[3, 70, 1100]);
         let address = match self.random.u32(..4) {
-            0 if self.one_in(3) => self.pointer(&format!("alloca [{distance} x {ty}], align {alignment}")),
+            0 if self.one_in(3) => self.untyped(&format!("alloca [{distance} x {ty}], align {alignment}")),
             0 if self.one_in(3) => {
                 let spare = self.below(Type::integer(32), 8);
                 let count = self.binary("add", &spare, "1");
-                self.pointer(&format!("alloca {ty}, {count}, align {alignment}"))
+                self.untyped(&format!("alloca {ty}, {count}, align {alignment}"))
             }
-            0 => self.pointer(&format!("alloca {ty}, align {alignment}")),
+            0 => self.untyped(&format!("alloca {ty}, align {alignment}")),
             kind => {
                 let (name, storage) = (self.fresh(&format!("@{}", self.name)), self.word("internal dso_local weak"));
                 let thread = if kind == 1 { "thread_local" } else { "" };
@@ -56,7 +56,7 @@ impl Generator {
         let start = self.cell(&old);
         let indices = ty.integers(64).each_lane(|| self.random.u32(..ty.lanes).to_string());
         let pointers =
-            self.pointer(&format!("getelementptr {}, ptr {start}, {} {indices}", ty.element(), ty.integers(64)));
+            self.untyped(&format!("getelementptr {}, ptr {start}, {} {indices}", ty.element(), ty.integers(64)));
         let (whole, scattered) = (format!("ptr {start}"), format!("<{} x ptr> {pointers}", ty.lanes));
         let ways =
             [("store", "load", &whole), ("compressstore", "expandload", &whole), ("scatter", "gather", &scattered)];
@@ -77,7 +77,7 @@ impl Generator {
         indices.extend([detour, -detour].map(|distance| format!("i64 {distance}")));
         self.random.shuffle(&mut indices);
         for index in indices {
-            address = self.pointer(&format!("getelementptr {ty}, ptr {address}, {index}"));
+            address = self.untyped(&format!("getelementptr {ty}, ptr {address}, {index}"));
         }
         define!(self, ty, "load {ty}, ptr {address}")
     }
@@ -137,7 +137,7 @@ impl Generator {
         perform!(self, "call void @llvm.memcpy{inline}(ptr {destination}, ptr {source}, {rest})");
         if self.one_in(2) {
             let distance = self.random.u32(..8);
-            let near = self.pointer(&format!("getelementptr i8, ptr {destination}, i64 {distance}"));
+            let near = self.untyped(&format!("getelementptr i8, ptr {destination}, i64 {distance}"));
             let [to, from] = if self.one_in(2) { [near, destination] } else { [destination, near] };
             perform!(self, "call void @llvm.memmove(ptr {to}, ptr {from}, {rest})");
         }

@@ -19,8 +19,10 @@ macro_rules! perform {
     }};
 }
 
+mod aggregates;
 mod arithmetic;
 mod arrays;
+mod calls;
 mod control;
 mod memory;
 mod types;
@@ -32,7 +34,6 @@ use fastrand::Rng;
 
 use self::types::Type;
 use super::pick;
-use crate::Platform;
 
 /// As in `runner.c`.
 const ROUNDS: usize = 8;
@@ -49,11 +50,13 @@ pub enum Inputs {
 pub struct Recipe {
     pub seed: u64,
     pub steps: u32,
+    /// Whether it may use `x86_fp80`. Otherwise it suits every target.
+    pub has_x87: bool,
 }
 
 impl Recipe {
-    pub fn random(random: &mut Rng) -> Self {
-        Self { seed: random.u32(..).into(), steps: pick(random, &[2, 3, 4, 6, 8, 12, 16, 40]) }
+    pub fn random(random: &mut Rng, has_x87: bool) -> Self {
+        Self { seed: random.u32(..).into(), steps: pick(random, &[2, 3, 4, 6, 8, 12, 16, 40]), has_x87 }
     }
 
     pub fn name(self) -> String {
@@ -61,15 +64,16 @@ impl Recipe {
     }
 
     /// The function, after the tables and helpers that it uses, and its row for `runner.c`.
-    pub fn text(self, platform: Platform, inputs: Inputs) -> String {
-        let mut generator = Generator::new(self, platform, inputs);
+    fn text(self, inputs: Inputs) -> String {
+        let mut generator = Generator::new(self, inputs);
         let attribute = generator.word(r#"nounwind nounwind uwtable optsize noredzone "frame-pointer"="all""#);
         (0..self.steps).for_each(|_| generator.step());
         generator.observe_unused(0);
-        let Generator { name, globals, body, written, .. } = generator;
+        let Generator { name, globals, body, written, has_landing_pads, .. } = generator;
+        let personality = if has_landing_pads { " personality ptr @__gcc_personality_v0" } else { "" };
         let length = name.len() + 1;
         let define = |head: &str, body: &str| format!("define {head} {{\nentry:\n{body}  ret void\n}}\n\n");
-        let head = format!("void @{name}(ptr %out, i64 %round) {attribute}");
+        let head = format!("void @{name}(ptr %out, i64 %round) {attribute}{personality}");
         let functions = match inputs {
             Inputs::Hidden => define(&head, &body),
             Inputs::Constant => {
@@ -90,6 +94,11 @@ impl Recipe {
              section \"functions\", align 8\n{functions}"
         )
     }
+}
+
+pub fn module(recipes: &[Recipe], inputs: Inputs) -> String {
+    let functions: String = recipes.iter().map(|recipe| recipe.text(inputs)).collect();
+    functions + "declare void @throw_if(i1 zeroext)\ndeclare i32 @__gcc_personality_v0(...)\n"
 }
 
 /// Displays with its type, as most operands are written.
@@ -120,15 +129,16 @@ struct Generator {
     /// How many bytes of `%out` are taken.
     written: u32,
     is_in_region: bool,
+    has_landing_pads: bool,
 }
 
 impl Generator {
-    fn new(recipe: Recipe, platform: Platform, inputs: Inputs) -> Self {
+    fn new(recipe: Recipe, inputs: Inputs) -> Self {
         let mut random = Rng::with_seed(recipe.seed);
         let lanes =
             if random.bool() { 0 } else { pick(&mut random, &[1, 2, 2, 3, 4, 4, 4, 5, 7, 8, 8, 12, 16, 16, 32]) };
         let element = |_| {
-            let ty = Type::random_element(&mut random, lanes == 0 && platform.name == "x86_64");
+            let ty = Type::random_element(&mut random, lanes == 0 && recipe.has_x87);
             let is_bulky = ty.width * lanes > 512;
             if is_bulky { Type::integer(pick(&mut random, &[1, 8, 16])) } else { ty }.with_lanes(lanes)
         };
@@ -144,15 +154,19 @@ impl Generator {
             available: Vec::new(),
             written: 0,
             is_in_region: false,
+            has_landing_pads: false,
         }
     }
 
     fn step(&mut self) {
         let latest = self.available.last().map(|(value, _)| value.ty);
         let ty = latest.filter(|_| !self.one_in(3)).unwrap_or_else(|| self.any_type());
-        let value = match self.random.u32(..43) {
+        let value = match self.random.u32(..45) {
             0 | 1 if !self.is_in_region => return self.region(),
-            40.. => return self.array_accesses(ty),
+            40..43 => return self.array_accesses(ty),
+            43 if self.one_in(3) => return self.crowd(),
+            43 => self.through_aggregate(ty),
+            44 => self.invoke(ty),
             2 => self.call(ty),
             3 if ty.lanes != 0 && ty.width >= 8 && ty.width.is_power_of_two() => self.masked_access(ty),
             3 | 4 => self.through_memory(ty),
@@ -171,6 +185,15 @@ impl Generator {
             self.observe(&value);
         }
         self.available.push((value, false));
+    }
+
+    /// More values than there are registers, which stay live until later steps or the end use them.
+    fn crowd(&mut self) {
+        for _ in 0..self.pick(&[8, 16, 34]) {
+            let ty = self.any_type();
+            let value = self.input(if ty.bits() > 256 { ty.element() } else { ty });
+            self.available.push((value, false));
+        }
     }
 
     fn one_in(&mut self, count: u32) -> bool {
@@ -201,7 +224,8 @@ impl Generator {
         Value { ty, name }
     }
 
-    fn pointer(&mut self, text: &str) -> String {
+    /// A pointer or an aggregate, which later steps do not see.
+    fn untyped(&mut self, text: &str) -> String {
         self.define(Type::integer(64), text).name
     }
 
@@ -225,7 +249,7 @@ impl Generator {
 
     fn input_from(&mut self, ty: Type, rows: &[String]) -> Value {
         let table = self.table(ty, rows);
-        let address = self.pointer(&format!("getelementptr {ty}, ptr {table}, i64 %round"));
+        let address = self.untyped(&format!("getelementptr {ty}, ptr {table}, i64 %round"));
         define!(self, ty, "load {ty}, ptr {address}")
     }
 
@@ -270,7 +294,7 @@ impl Generator {
     }
 
     fn output(&mut self, bytes: u32) -> String {
-        let address = self.pointer(&format!("getelementptr i8, ptr %out, i64 {}", self.written));
+        let address = self.untyped(&format!("getelementptr i8, ptr %out, i64 {}", self.written));
         self.written += bytes + 1;
         address
     }

@@ -24,11 +24,12 @@ impl Type {
     pub fn random_element(random: &mut Rng, has_extended_float: bool) -> Self {
         let float = |width| Self { is_float: true, width, lanes: 0 };
         match random.u32(..20) {
+            0..3 if has_extended_float => float(80),
             0..10 => Self::integer(pick(random, &[8, 16, 32, 32, 64, 64])),
             10..12 => Self::integer(pick(random, &[1, 1, 2, 7, 24, 31, 33, 48, 63, 65, 127, 128, 128, 129, 192, 256])),
             12..14 => Self::integer(random.u32(1..=130)),
             14..18 => float(pick(random, &[32, 64])),
-            _ => float(pick(random, &[16, 128, if has_extended_float { 80 } else { 128 }])),
+            _ => float(pick(random, &[16, 128])),
         }
     }
 

@@ -1,0 +1,129 @@
+//! What a trial compiles for, and the ways to build and run a program for it.
+
+use std::fmt;
+use std::path::Path;
+
+use super::memory::{Answer, remember};
+use super::{Failure, LEVELS};
+use crate::{LLC, Platform, Scratch, Tool};
+
+/// How `Tool::outcome` reports that `timeout` ended a program.
+pub const TIMED_OUT: &str = "ended with Some(124)";
+
+/// The seed picks the processor and the relocation model.
+#[derive(Clone, Copy)]
+pub struct Setting {
+    pub platform: Platform,
+    pub seed: u64,
+}
+
+/// A module, and the C source of whatever else it takes to run it.
+#[derive(Clone, Copy, Hash)]
+pub struct Program<'a> {
+    pub module: &'a [u8],
+    pub peer: Option<&'a str>,
+    /// The longest that it may run.
+    pub milliseconds: u32,
+}
+
+impl Setting {
+    pub(super) fn on_host(self) -> Self {
+        Self { platform: Platform::host(), ..self }
+    }
+
+    pub(super) fn is_x86(self) -> bool {
+        self.platform.name == "x86_64"
+    }
+
+    pub(super) fn cpu(self) -> &'static str {
+        let cpus: &[_] = match self.is_x86() {
+            true => &["x86-64", "x86-64-v2", "x86-64-v3", "sandybridge", "core2"],
+            false => &["generic", "neoverse-n1", "cortex-a53"],
+        };
+        cpus[self.seed as usize % cpus.len()]
+    }
+
+    fn relocation_model(self) -> &'static str {
+        ["pic", "static"][self.seed as usize % 2]
+    }
+
+    pub(super) fn rcc(self, level: &str) -> Tool {
+        let rcc = self.platform.rcc().args([level, "-j1", "-filetype=obj"]);
+        rcc.args([format!("-mcpu={}", self.cpu()), format!("-relocation-model={}", self.relocation_model())])
+    }
+
+    /// The module that clang makes of a C source. `flags` choose between text and bitcode.
+    pub(super) fn front_end(self, source: &str, flags: &[&str]) -> Vec<u8> {
+        let compile = || {
+            let scratch = Scratch::default();
+            let clang = self.platform.clang().args(["-emit-llvm", "-w", "-fPIE", "-Xclang", "-disable-O0-optnone"]);
+            clang.args(flags).args(["-xc", "-", "-o", "-"]).stdin(&scratch.write("in.c", source)).outcome()
+        };
+        remember(("clang", self.platform.name, flags, source), compile).unwrap()
+    }
+
+    /// What rcc's build prints. Assembly text goes through GNU as.
+    pub(super) fn run_by_rcc(self, level: &str, is_text: bool, program: Program) -> Answer {
+        match is_text {
+            true => self.build_and_run(self.rcc(level).arg("-filetype=asm"), "out.s", program),
+            false => self.build_and_run(self.rcc(level), "out.o", program),
+        }
+    }
+
+    /// What llc's build prints: with the baseline processor and the main selector, where llc is best tested.
+    pub(super) fn run_by_llc(self, level: &str, program: Program) -> Answer {
+        remember(("llc", self.platform.name, level, program), || {
+            let llc = Tool::within(LLC, 60).arg(self.platform.triple_option()).args([level, "-filetype=obj"]);
+            let llc = llc.args(["-global-isel=0", "-fast-isel=0", "-relocation-model=pic", "-disable-symbolication"]);
+            self.build_and_run(llc, "out.o", program)
+        })
+    }
+
+    fn build_and_run(self, compiler: Tool, output: &str, program: Program) -> Answer {
+        let scratch = Scratch::default();
+        scratch.write("in", program.module);
+        compiler.args(["in", "-o", output]).directory(scratch.folder()).outcome()?;
+        let peer = program.peer.map(|source| scratch.write("peer.o", self.object_by_gcc(source)));
+        let kind = if self.relocation_model() == "static" { "-no-pie" } else { "-pie" };
+        let linker = self.platform.gnu("gcc").args([kind, "-fno-use-linker-plugin", output]).args(peer);
+        linker.args(["-lm", "-latomic"]).output(Path::new("program")).directory(scratch.folder()).outcome()?;
+        self.platform.program_within(&scratch.path("program"), f64::from(program.milliseconds) / 1000.0).outcome()
+    }
+
+    fn object_by_gcc(self, source: &str) -> Vec<u8> {
+        let compile = || {
+            let scratch = Scratch::default();
+            let gcc = self.platform.gnu("gcc").args(["-c", "-w", "-Wno-psabi", "-fPIE"]);
+            gcc.arg(scratch.write("peer.c", source)).output(&scratch.path("peer.o")).outcome()?;
+            Ok(std::fs::read(scratch.path("peer.o")).unwrap())
+        };
+        remember(("gcc", self.platform.name, source), compile).unwrap()
+    }
+
+    /// Checks that a whole program prints `expected`, or failing that, what llc's build for this target prints.
+    pub(super) fn compare_with_llc(
+        self,
+        name: &str,
+        module: Vec<u8>,
+        peer: Option<String>,
+        expected: &[u8],
+    ) -> Vec<Failure> {
+        let program = Program { module: &module, peer: peer.as_deref(), milliseconds: 30_000 };
+        let problem = |level| match self.run_by_rcc(level, false, program) {
+            Ok(printed) if printed == expected => None,
+            Ok(printed) => {
+                let theirs = self.run_by_llc("-O0", program).expect("llc's build must work");
+                (printed != theirs).then(|| format!("prints {}, not {}", printed.escape_ascii(), theirs.escape_ascii()))
+            }
+            Err(message) => Some(message),
+        };
+        let found = LEVELS.into_iter().find_map(|level| Some((level, problem(level)?)));
+        Vec::from_iter(found.map(|(level, problem)| Failure { level, problem, name: name.into(), module, peer }))
+    }
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "-march={} -mcpu={} -relocation-model={}", self.platform.march, self.cpu(), self.relocation_model())
+    }
+}

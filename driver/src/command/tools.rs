@@ -73,6 +73,10 @@ pub fn interface() -> Command {
     Tool::augment_subcommands(plain).about(about).args_conflicts_with_subcommands(true).disable_help_subcommand(true)
 }
 
+fn interface_of(tool: &str) -> Command {
+    interface().find_subcommand(tool).expect("it is one of the tools").clone().bin_name(format!("rcc {tool}"))
+}
+
 /// `words` start with the tool's name. What is meant for another program never meets clap, which would drop a `--`.
 pub fn run(words: Vec<OsString>) -> Outcome {
     let is_program = |word: &OsString| !word.as_encoded_bytes().starts_with(b"-");
@@ -82,13 +86,14 @@ pub fn run(words: Vec<OsString>) -> Outcome {
         (Some("cargo"), rest @ [first, ..]) if first != "-h" && first != "--help" => return cargo::run(rest).map(drop),
         (Some("run"), rest) => {
             let (own, others) = rest.split_at(rest.iter().position(|word| word == "--").unwrap_or(rest.len()));
-            let command = interface().find_subcommand("run").expect("it is one of the tools").clone();
-            return run::run(arguments::parse(command, own.iter().cloned())?, others.get(1..).unwrap_or_default())
-                .map(drop);
+            return run::run(
+                arguments::parse(interface_of("run"), own.iter().cloned())?,
+                others.get(1..).unwrap_or_default(),
+            )
+            .map(drop);
         }
         (Some("explain"), rest) => {
-            let command = interface().find_subcommand("explain").expect("it is one of the tools").clone();
-            return explain::run(arguments::parse(command, rest.iter().cloned())?);
+            return explain::run(arguments::parse(interface_of("explain"), rest.iter().cloned())?);
         }
         _ => {}
     }

@@ -16,9 +16,34 @@ fn stored_files_still_run() {
         rcc().arg(file).output(&scratch.path("stored.o")).run_silently();
         let program = platform.link(&[&scratch.path("stored.o")], &["-lstdc++"]);
         assert_eq!(platform.program(&program).run(), "caught 7, total 245, scaled 367.5\n", "{name}");
+        let (stored, rewritten) =
+            (fs::read_to_string(file).unwrap(), rcc().arg(file).args(["-run-pass=none", "-o", "-"]).run());
+        assert_eq!(source_references(&rewritten), source_references(&stored), "{name}");
         count += 1;
     }
     assert!(count >= 4);
+}
+
+/// The positions and variables that the numbers in a file's functions stand for, which are written as comments.
+fn source_references(text: &str) -> Vec<&str> {
+    let lines = text.lines().take_while(|line| !line.starts_with("--- llvm"));
+    lines.filter_map(|line| Some(line.rsplit_once(" ; ")?.1)).collect()
+}
+
+#[test]
+fn a_value_that_is_never_shown_is_forgotten() {
+    let scratch = Scratch::default();
+    let source = scratch.write("once.c", "int f(int first, int second) { return second * 3; }");
+    let module = PLATFORMS[0].front_end().args(["-g", "-O2", "-o", "-"]).arg(source).run();
+    let record = module.lines().find(|line| line.contains("#dbg_value(i32 %1")).unwrap();
+    scratch.write("twice.ll", module.replace(record, &format!("{}\n{record}", record.replace("i32 %1", "i32 7"))));
+    let values = |stop: &str| {
+        let text = rcc_in(&scratch, &format!("twice.ll -stop-{stop}=removeredundantdebugvalues -o -")).run();
+        let known = text.lines().filter(|line| line.starts_with("  %value.") && !line.contains("undefined"));
+        known.map(|line| line.split_once(" ; ").map_or("", |(_, name)| name).to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(values("before"), ["first", "", "second"]);
+    assert_eq!(values("after"), ["first", "second"]);
 }
 
 #[test]
@@ -48,7 +73,9 @@ fn a_file_keeps_its_options_and_parses_back_exactly() {
     }
     assert!(refusal(rcc_in(&scratch, "hello.mir -march=x86-64")).contains("this code is for"));
     assert!(refusal(rcc_in(&scratch, "hello.mir -run-pass=prologepilog")).contains("prologepilog needs"));
-    assert!(refusal(rcc_in(&scratch, "hello.mir -start-after=peephole")).contains("emission needs"));
+    assert!(
+        refusal(rcc_in(&scratch, "hello.mir -start-after=prologepilog")).contains("needs machine IR with its frame")
+    );
     assert!(refusal(rcc_in(&scratch, "hello.ll -start-after=isel")).contains("only machine IR"));
 }
 

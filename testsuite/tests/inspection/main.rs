@@ -3,6 +3,7 @@
 mod allocation;
 mod coverage;
 mod files;
+mod manual;
 mod options;
 mod pictures;
 mod sinking;

@@ -100,31 +100,37 @@ fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> 
     let configurations = timings.measure("configure", || Configurations::new(target, settings, module, warnings));
     let configurations = configurations.map_err(general)?;
     let options = settings.options(module);
-    let needs_assembler = !settings.wants_text() && timings.measure("find assembly", || reader.has_assembly());
-    let output = match settings.wants_text() || needs_assembler {
-        true => Output::Assembly { header: configurations.assembly_header() + &module_assembly(module) },
-        false => {
-            Output::Object { compression: settings.compression(), is_split: settings.split_dwarf_output.is_some() }
-        }
-    };
     check_shown_functions(&options.plan, module, warnings).map_err(general)?;
     let saved = file.map(|file| SavedCode::index(file, module, &options, &configurations, target)).transpose();
     let saved = saved.map_err(|error| vec![error])?;
-    let mut catalog = Catalog::new(module, reader.metadata(), &options, target.format, &output);
-    let (configurations, output) = (&configurations, &output);
-    let work = Work { reader: &reader, options: &options, configurations, output, catalog: &catalog, saved };
-    let Products { bodies, units, machine_ir } = work.run(job, log)?;
-    drop(work);
-    if options.plan.saves() {
-        return Ok(saved::write(&saved::header(settings, &options, target), &machine_ir, source));
-    }
-    let parts = Parts { bodies: &bodies, units: &units, catalog: &mut catalog };
-    let merged = log.timings.measure("merge", || emit::merge(module, &options, target.format, output, parts));
-    let Files { main: bytes, split } = merged.map_err(|error| vec![locate(&reader, error)])?;
-    log.split_dwarf = split;
-    job.discard(catalog);
-    job.discard((bodies, units, reader));
-    // Inline assembly shares macros, labels and sections with the whole module, so all of it goes to the assembler.
+    let mut translate = |output: &Output| {
+        let mut catalog = Catalog::new(module, reader.metadata(), &options, target.format, output);
+        let (reader, options, configurations, saved) = (&reader, &options, &configurations, saved.as_ref());
+        let work = Work { reader, options, configurations, output, catalog: &catalog, saved, needs_text: false.into() };
+        let finished = work.run(job, log)?.and_then(|Products { bodies, units, machine_ir }| {
+            if options.plan.saves() {
+                return Ok(saved::write(&saved::header(settings, options, target), &machine_ir, source));
+            }
+            let parts = Parts { bodies: &bodies, units: &units, catalog: &mut catalog };
+            let merged = log.timings.measure("merge", || emit::merge(module, options, target.format, output, parts));
+            let Files { main, split } = merged.map_err(|error| vec![locate(reader, error)])?;
+            log.split_dwarf = split;
+            job.discard((bodies, units));
+            Ok(main)
+        });
+        job.discard(catalog);
+        Some(finished)
+    };
+
+    let (compression, is_split) = (settings.compression(), settings.split_dwarf_output.is_some());
+    let object = Output::Object { compression, is_split, assemble: targets::assemble_alone };
+    let direct = if settings.wants_text() || !module.assembly.is_empty() { None } else { translate(&object) };
+    let needs_assembler = direct.is_none() && !settings.wants_text() && !options.plan.saves();
+    let as_text = || translate(&Output::Assembly { header: configurations.assembly_header() + &module_assembly(module) });
+    let bytes = direct.or_else(as_text).expect("text can hold any assembly")?;
+    drop(saved);
+    job.discard(reader);
+    // Such assembly shares macros, labels and sections with the whole module, so all of it goes to the assembler.
     if needs_assembler { assemble(settings, target, ("<generated assembly>", &bytes), log) } else { Ok(bytes) }
 }
 

@@ -2,6 +2,7 @@
 
 use rcc_codegen::target::{Definition, Target};
 use rcc_ir::{Attributes, AttributesId, IndexVec, Module, SymbolKind};
+use rcc_objwriter::{Architecture, CodeRun};
 
 use crate::settings::Settings;
 
@@ -15,6 +16,11 @@ const SYNTAXES: &[(&Definition, NewSyntax)] =
 pub fn syntax(target: &Definition) -> Result<Box<dyn rcc_assembler::Syntax>, String> {
     let found = SYNTAXES.iter().find(|(known, _)| known.name == target.name);
     found.map(|(_, new)| new()).ok_or_else(|| unsupported("architecture", target.name))
+}
+
+pub fn assemble_alone(architecture: Architecture, text: &str) -> Option<Vec<CodeRun>> {
+    let (_, new_syntax) = SYNTAXES.iter().find(|(target, _)| target.format.architecture == architecture)?;
+    rcc_assembler::assemble_alone(text.as_bytes(), &mut *new_syntax())
 }
 
 /// The target of an assembler's name or option: an architecture or a triple, or nothing for the host's.

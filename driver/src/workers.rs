@@ -1,6 +1,7 @@
 //! Reads and compiles all definitions of a module, in parallel.
 
 use std::cmp::Reverse;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use rcc_codegen::debug::{Catalog, Describer};
@@ -27,7 +28,9 @@ pub struct Work<'a> {
     pub configurations: &'a Configurations,
     pub output: &'a Output,
     pub catalog: &'a Catalog<'a>,
-    pub saved: Option<SavedCode<'a>>,
+    pub saved: Option<&'a SavedCode<'a>>,
+    /// Set when inline assembly turns out to need the whole module as text. No more work is done then.
+    pub needs_text: AtomicBool,
 }
 
 /// In source order.
@@ -50,6 +53,7 @@ enum Task {
 enum Product {
     Body(Body),
     MachineIr(String),
+    Abandoned,
 }
 
 /// What the passes had to show of a function.
@@ -85,10 +89,13 @@ struct Worker<'a> {
 }
 
 impl<'a> Work<'a> {
-    /// Errors are in source order too.
-    pub fn run(&self, job: Job, log: &mut Log) -> Result<Products, Vec<Diagnostic>> {
+    /// Errors are in source order too. Gives nothing if the work must be redone as text.
+    pub fn run(&self, job: Job, log: &mut Log) -> Option<Result<Products, Vec<Diagnostic>>> {
         let (definitions, timings) = (self.reader.definitions(), &mut log.timings);
         let mut workers = self.run_workers(job);
+        if self.needs_text.load(Ordering::Relaxed) {
+            return None;
+        }
         let mut outcomes = Vec::with_capacity(definitions.len());
         let mut units = Vec::new();
         for worker in &mut workers {
@@ -115,13 +122,14 @@ impl<'a> Work<'a> {
             match product {
                 Ok(Product::Body(body)) => products.bodies.push((definitions[position].symbol, body)),
                 Ok(Product::MachineIr(text)) => products.machine_ir.push(text),
+                Ok(Product::Abandoned) => {}
                 Err(error) => errors.push(error),
             }
         }
         // A fault in shared metadata is found by every function that uses it.
         errors.sort_by_key(|error| error.offset);
         errors.dedup();
-        if errors.is_empty() { Ok(products) } else { Err(errors) }
+        Some(if errors.is_empty() { Ok(products) } else { Err(errors) })
     }
 
     /// The largest definitions go first, so that no thread is left with one at the end.
@@ -135,6 +143,7 @@ impl<'a> Work<'a> {
         let units = self.reader.module().debug.units.indices().map(Task::Describe);
         let tasks: Vec<_> = units.chain(order.into_iter().map(Task::Define)).collect();
         job.threads.share(&tasks, useful, |worker: &mut Worker, &task| match task {
+            _ if self.needs_text.load(Ordering::Relaxed) => {}
             Task::Define(position) => worker.take_on(self, position),
             Task::Describe(unit) => worker.describe(self, unit),
         })
@@ -175,7 +184,7 @@ impl<'a> Worker<'a> {
     }
 
     fn build(&mut self, work: &Work<'a>, definition: &Definition) -> Result<Product, Diagnostic> {
-        let Work { reader, options, configurations, output, catalog, ref saved } = *work;
+        let Work { reader, options, configurations, output, catalog, saved, .. } = *work;
         let Buffers { scratch, function, compiler, emitter, describer } = &mut self.buffers;
         let module = reader.module();
         let symbol = &module.symbols[definition.symbol];
@@ -188,7 +197,7 @@ impl<'a> Worker<'a> {
         let (target, attributes) = configurations.get(symbol.attributes);
         let context = Context { module, options, target, attributes, metadata: Some(reader.metadata()) };
         let fault = |Error(message)| fault_in(module, definition, &message);
-        let resumed = saved.as_ref().and_then(|saved| saved.resume(compiler, function, &context));
+        let resumed = saved.and_then(|saved| saved.resume(compiler, function, &context));
         resumed.unwrap_or_else(|| compiler.compile(function, &context).map_err(fault))?;
         if options.plan.saves() {
             return Ok(Product::MachineIr(compiler.save(&context)));
@@ -197,6 +206,10 @@ impl<'a> Worker<'a> {
         let describer = describer.get_or_insert_with(|| Describer::new(catalog));
         let code = measure(options, &mut self.emission, || emitter.emit(machine, &context, output, describer))
             .map_err(fault)?;
+        let Some(code) = code else {
+            work.needs_text.store(true, Ordering::Relaxed);
+            return Ok(Product::Abandoned);
+        };
         Ok(Product::Body(Body::Function(Box::new(code))))
     }
 }

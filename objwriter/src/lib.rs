@@ -23,7 +23,7 @@ pub use elf::Files;
 pub use exceptions::{CallRange, ExceptionTable, INDIRECT_ENCODING, TABLE_ENCODING};
 pub use frames::{FrameOptions, FrameTable, Pointer};
 pub use model::*;
-pub use relaxation::{Branch, FragmentId, Layout, Position};
+pub use relaxation::{Branch, CodeRun, FragmentId, Layout, Position};
 pub use relocation::{Architecture, FixupKind};
 pub use section::{SectionFlags, SectionHeader, SectionKind};
 pub use unwind::{UnwindProgram, UnwindRules, UnwindStep};

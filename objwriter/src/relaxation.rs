@@ -73,6 +73,15 @@ impl Fragment {
     }
 }
 
+/// Finished code, and the padding that follows it.
+#[derive(Debug)]
+pub struct CodeRun {
+    pub bytes: Vec<u8>,
+    pub alignment: u32,
+    /// If more is needed, there is none.
+    pub most_padding: u32,
+}
+
 #[derive(Debug, Default)]
 pub struct Layout {
     fragments: Vec<Fragment>,

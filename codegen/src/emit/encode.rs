@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rcc_ir::{BlockId, Index};
-use rcc_objwriter::{self as obj, Branch, Fixup, FragmentId, Label, Layout, Position, UnwindProgram, UnwindStep};
+use rcc_objwriter::{self as obj, Branch, CodeRun, Fixup, FragmentId, Label, Layout, Position, UnwindProgram, UnwindStep};
 
 use super::symbols::{Referent, object_id};
 use super::{Code, Output, exceptions, listing};
@@ -19,6 +19,8 @@ pub struct Emitter {
     draft: Encoding,
     finished: Encoding,
     placed: Placed,
+    /// For an object: the code of each statement of inline assembly, in the order of emission.
+    statements: Vec<Vec<CodeRun>>,
 }
 
 /// Where the parts of a function went.
@@ -101,15 +103,17 @@ pub(super) fn unwind_step(function: &MachineFunction, instruction: Instruction) 
 }
 
 impl Emitter {
+    /// Gives nothing if the function has inline assembly for which the whole module must be text.
     pub fn emit(
         &mut self,
         function: &MachineFunction,
         context: &Context,
         output: &Output,
         describer: &mut Describer,
-    ) -> Result<Code, Error> {
-        let has_text = function.assembly.iter().any(rcc_ir::InlineAssembly::has_text);
-        assert!(output.is_assembly() || !has_text, "inline assembly is emitted only as text");
+    ) -> Result<Option<Code>, Error> {
+        if !self.assemble_statements(function, context, output)? {
+            return Ok(None);
+        }
         self.write_draft(function, context);
         self.placed.layout.relax(&self.placed.blocks);
         self.write_finished(function, context);
@@ -119,7 +123,7 @@ impl Emitter {
         let label = |&block: &BlockId| Some((function.blocks[block].label?, placed.block_offset(block)));
         let mut code = Code {
             bytes: self.finished.bytes.clone(),
-            alignment_log2: alignment_log2(function, context),
+            alignment_log2: self.statements.iter().flatten().fold(alignment_log2(function, context), |most, run| most.max(run.alignment.ilog2() as u8)),
             jump_tables: function.jump_tables.iter().map(|table| offsets(&table.targets)).collect(),
             labels: function.layout.iter().filter_map(label).collect(),
             uses_second_key: context.hardening().uses_second_key == Some(true),
@@ -144,7 +148,20 @@ impl Emitter {
         } else if has_unwind && size > 0 {
             code.unwind = Some(self.unwind_program(function, context));
         }
-        Ok(code)
+        Ok(Some(code))
+    }
+
+    /// For an object. Returns whether each statement could be assembled on its own.
+    fn assemble_statements(&mut self, function: &MachineFunction, context: &Context, output: &Output) -> Result<bool, Error> {
+        self.statements.clear();
+        let Output::Object { assemble, .. } = output else { return Ok(true) };
+        let code = function.layout.iter().filter(|_| !function.assembly.is_empty()).flat_map(|&it| function.code(it));
+        for statement in code.filter_map(|&instruction| Statement::of(function, instruction)) {
+            let text = listing::print_alone(function, context, &statement)?;
+            let Some(runs) = assemble(context.target.object_format().architecture, &text) else { return Ok(false) };
+            self.statements.push(runs);
+        }
+        Ok(true)
     }
 
     fn write_draft(&mut self, function: &MachineFunction, context: &Context) {
@@ -155,6 +172,7 @@ impl Emitter {
         self.placed.blocks.clear();
         self.placed.blocks.resize(function.blocks.len(), Position::default());
         self.placed.block_ends.resize(function.blocks.len(), Position::default());
+        let mut statement_count = 0;
         for &block in &function.layout {
             let Placed { layout, fragments, blocks, .. } = &mut self.placed;
             let alignment_log2 = function.blocks[block].alignment_log2;
@@ -170,7 +188,8 @@ impl Emitter {
                     let operands = function.operands(instruction);
                     context.target.encode(instruction.opcode, operands, Reach::Long, &mut self.draft);
                 } else if let Some(statement) = Statement::of(function, instruction) {
-                    self.draft_assembly(&statement);
+                    self.draft_assembly(&statement, statement_count);
+                    statement_count += 1;
                 } else {
                     let is_marker = !matches!(instruction.opcode, MachineOpcode::COPY | MachineOpcode::UNDEFINED);
                     assert!(is_marker, "a pseudo-instruction has outlived register allocation");
@@ -180,9 +199,18 @@ impl Emitter {
         }
     }
 
-    /// Only text has inline assembly, so these bytes just stand for its size, and the fixups for its use of symbols.
-    fn draft_assembly(&mut self, statement: &Statement) {
-        let Encoding { bytes, fixups } = &mut self.draft;
+    /// In text the bytes just stand for its size, and the fixups for its use of symbols.
+    fn draft_assembly(&mut self, statement: &Statement, number: usize) {
+        let (Encoding { bytes, fixups }, Placed { layout, fragments, .. }) = (&mut self.draft, &mut self.placed);
+        if let Some(runs) = self.statements.get(number) {
+            for run in runs {
+                bytes.extend_from_slice(&run.bytes);
+                if run.alignment > 1 {
+                    fragments.push((layout.add_limited_padding(bytes.len(), run.alignment, run.most_padding), None));
+                }
+            }
+            return;
+        }
         for symbol in statement.symbols() {
             let target =
                 Operand::Address { reference: Reference::Symbol(symbol), modifier: Modifier::Direct, addend: 0 };

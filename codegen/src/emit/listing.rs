@@ -44,12 +44,22 @@ pub fn print(
     Ok(listing)
 }
 
+/// The text of one statement, for an assembler that has seen nothing else.
+pub fn print_alone(function: &MachineFunction, context: &Context, statement: &Statement) -> Result<String, Error> {
+    let mut text = context.target.assembly_header();
+    Printer { function, context }.write_statement(statement, &mut text).map(|()| text)
+}
+
 struct Printer<'a> {
     function: &'a MachineFunction,
     context: &'a Context<'a>,
 }
 
 impl Printer<'_> {
+    fn write_statement(&self, statement: &Statement, text: &mut String) -> Result<(), Error> {
+        statement.write(self.context, self, text).map_err(|message| Error(format!("in inline assembly, {message}")))
+    }
+
     fn write_blocks(&self, placed: &Placed, has_unwind: bool, listing: &mut Listing) -> Result<(), Error> {
         let function = self.function;
         let mut reaches = placed.reaches();
@@ -69,8 +79,7 @@ impl Printer<'_> {
                     self.context.target.print(instruction.opcode, operands, reach, self, &mut listing.text);
                 } else if let Some(statement) = Statement::of(function, instruction) {
                     listing.mark(offset);
-                    let written = statement.write(self.context, self, &mut listing.text);
-                    written.map_err(|message| Error(format!("in inline assembly, {message}")))?;
+                    self.write_statement(&statement, &mut listing.text)?;
                 } else if let Some(step) = unwind_step(function, instruction).filter(|_| has_unwind) {
                     writeln!(listing.text, "\t{step}").expect("a string takes any text");
                 }

@@ -13,7 +13,7 @@ mod symbols;
 
 use rcc_ir::{Initializer, SymbolId};
 use rcc_objwriter::dwarf::Batch;
-use rcc_objwriter::{Fixup, Listing, UnwindProgram};
+use rcc_objwriter::{Architecture, CodeRun, Fixup, Listing, UnwindProgram};
 
 pub use encode::Emitter;
 pub(crate) use encode::{Placed, has_bytes};
@@ -23,12 +23,14 @@ pub(crate) use symbols::object_id;
 
 use crate::Error;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum Output {
     Object {
         compression: Option<rcc_objwriter::Compression>,
         /// Whether the `.dwo` sections go to a second file.
         is_split: bool,
+        /// Assembles a statement of inline assembly, unless it is tied to the rest of the module.
+        assemble: fn(Architecture, &str) -> Option<Vec<CodeRun>>,
     },
     Assembly {
         /// Whole lines that open the file.

@@ -9,7 +9,7 @@ mod error;
 mod module;
 mod text;
 
-use rcc_ir::{Function, Initializer, MetadataSource, Module, SymbolId, SymbolKind, VendorIntrinsics};
+use rcc_ir::{Function, Initializer, MetadataSource, Module, SymbolId, VendorIntrinsics};
 
 pub use bitcode::is_bitcode;
 pub use error::Error;
@@ -77,18 +77,6 @@ impl<'a> Reader<'a> {
     /// In the order of the module's text.
     pub fn definitions(&self) -> &[Definition] {
         &self.declarations().definitions
-    }
-
-    /// Whether the module needs an assembler: for its own assembly, or for a statement that is not empty.
-    pub fn has_assembly(&self) -> bool {
-        let module = self.module();
-        let mut functions =
-            self.definitions().iter().filter(|it| module.symbols[it.symbol].kind == SymbolKind::Function);
-        !module.assembly.is_empty()
-            || match &self.0 {
-                Format::Text(source) => functions.any(|definition| source.mentions_assembly(definition)),
-                Format::Bitcode(source) => source.has_assembly,
-            }
     }
 
     /// Replaces the contents of `function` with the verified body of `definition`.

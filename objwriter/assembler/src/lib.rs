@@ -4,6 +4,7 @@
 //! Whatever cannot be known yet becomes a fragment (if its size is open) or a fixup (if only its value is). `finish`
 //! then settles the sizes with the compiler's own relaxation, and hands the result to its ELF writer.
 
+mod alone;
 mod cursor;
 mod directives;
 mod expression;
@@ -21,6 +22,7 @@ use std::path::PathBuf;
 use bumpalo::Bump;
 use rcc_objwriter::Compression;
 
+pub use self::alone::assemble_alone;
 pub use self::cursor::{Cursor, lossy};
 pub use self::expression::{Expression, Precedence};
 pub use self::sections::{BranchForm, InstructionFixup};
@@ -104,6 +106,8 @@ pub struct Assembler<'a> {
     messages: Vec<Message>,
     printed: String,
     included: Vec<PathBuf>,
+    /// For a statement that is assembled apart from its module: whether it has had only harmless directives.
+    is_alone: Option<bool>,
 }
 
 impl<'a> Assembler<'a> {
@@ -123,6 +127,7 @@ impl<'a> Assembler<'a> {
             messages: Vec::new(),
             printed: String::new(),
             included: Vec::new(),
+            is_alone: None,
         };
         for (name, value) in &options.definitions {
             assembler.equate(name.as_bytes(), Expression::from(*value), true).expect("no label exists yet");

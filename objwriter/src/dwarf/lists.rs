@@ -45,13 +45,25 @@ fn push_tagged<'a>(
         List::Ranges => [dw::DW_RLE_base_addressx.0, dw::DW_RLE_offset_pair.0, dw::DW_RLE_end_of_list.0],
         List::Locations => [dw::DW_LLE_base_addressx.0, dw::DW_LLE_offset_pair.0, dw::DW_LLE_end_of_list.0],
     };
-    record.bytes.push(base);
-    record.push_hole(Hole::AddressIndex(0));
-    for (range, expression) in entries {
-        record.bytes.push(pair);
-        for offset in [range.start, range.end] {
-            let size = if offset < SHORT_OFFSET_LIMIT { 3 } else { 5 };
-            record.push_distance(format, FixupKind::PaddedLeb128 { size }, 0, offset);
+    // gdb 13 takes offsets in a split location list from the wrong base.
+    let has_base = !(format.is_split && list == List::Locations);
+    if has_base {
+        record.bytes.push(base);
+        record.push_hole(Hole::AddressIndex(0));
+    }
+    let push_distance = |record: &mut Record, from: u32, to: u32| {
+        let size = if to - from < SHORT_OFFSET_LIMIT { 3 } else { 5 };
+        record.push_distance(format, FixupKind::PaddedLeb128 { size }, from, to);
+    };
+    for (Range { start, end }, expression) in entries {
+        if has_base {
+            record.bytes.push(pair);
+            push_distance(record, 0, start);
+            push_distance(record, 0, end);
+        } else {
+            record.bytes.push(dw::DW_LLE_startx_length.0);
+            record.push_hole(Hole::AddressIndex(start));
+            push_distance(record, start, end);
         }
         if let Some(expression) = expression {
             record.push_unsigned(expression.size(format) as u32);

@@ -98,7 +98,7 @@ impl<'a> Merger<'a> {
         });
         catalog.add_sections(&mut object, &functions.chain(units).collect::<Vec<_>>());
         match *output {
-            Output::Object { compression, is_split } => {
+            Output::Object { compression, is_split, .. } => {
                 object.set_compression(compression);
                 object.write_elf(is_split)
             }

@@ -225,7 +225,7 @@ impl<'c> Constants<'c> {
     }
 }
 
-pub fn take_assembly(record: &mut Record) -> Result<InlineAssembly> {
+fn take_assembly(record: &mut Record) -> Result<InlineAssembly> {
     if record.code == code::ASSEMBLY {
         let _function_type = record.take()?;
     }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::codes::{block, constant, function, module as code};
-use super::constant::{Constants, take_assembly};
+use super::constant::Constants;
 use super::global::{GlobalRecord, Property};
 use super::index::Index;
 use super::record::{Record, bytes_of};
@@ -28,7 +28,7 @@ pub fn declare<'a>(source: &'a [u8], vendor_intrinsics: &'static VendorIntrinsic
     let mut index = Index::default();
     index.scan(source, |_| false)?;
     let tables = Tables { bytes: index.bytes, shared: index.shared.clone(), ..Tables::default() };
-    let out = Source { declarations: Declarations::new(), has_assembly: false, tables };
+    let out = Source { declarations: Declarations::new(), tables };
     let mut declarer =
         Declarer { out, index, names: FxHashSet::default(), unnamed_count: 0, block_addresses: Vec::new() };
     declarer.settings()?;
@@ -141,7 +141,8 @@ impl Declarer<'_> {
             let Tables { types, values, .. } = &mut self.out.tables;
             scan_constants(&mut block, &mut record, types, |entry, record| {
                 values.push(entry);
-                note_constant(record, &mut self.block_addresses, &mut self.out.has_assembly)
+                self.block_addresses.extend(block_address(record));
+Ok(())
             })?;
             self.out.tables.constants = block.coding;
         }
@@ -175,7 +176,7 @@ impl Declarer<'_> {
                 Item::Block(inner) if inner.id == block::CONSTANTS => {
                     let mut constants = self.out.tables.enter(inner);
                     while constants.next_head(record)? {
-                        note_constant(record, &mut self.block_addresses, &mut self.out.has_assembly)?;
+                        self.block_addresses.extend(block_address(record));
                     }
                 }
                 _ => return Ok(metadata),
@@ -226,18 +227,10 @@ impl Declarer<'_> {
     }
 }
 
-/// Notes the two kinds of constant that matter to the whole module.
+/// The function and the block, if the constant is the address of one. Those matter to the whole module.
 #[inline]
-fn note_constant(record: &mut Record, block_addresses: &mut Vec<(u64, u64)>, has_assembly: &mut bool) -> Result {
-    match record.code {
-        constant::BLOCK_ADDRESS => block_addresses.push((record.get(1), record.get(2))),
-        constant::ASSEMBLY | constant::UNTYPED_ASSEMBLY if !*has_assembly => {
-            let statement = take_assembly(record)?;
-            *has_assembly = statement.has_text() || statement.constraints.contains('!');
-        }
-        _ => {}
-    }
-    Ok(())
+fn block_address(record: &Record) -> Option<(u64, u64)> {
+    (record.code == constant::BLOCK_ADDRESS).then(|| (record.get(1), record.get(2)))
 }
 
 fn unescaped(name: &[u8]) -> Box<[u8]> {

@@ -43,8 +43,6 @@ use crate::module::Declarations;
 /// A module whose declarations have been read.
 pub struct Source<'a> {
     pub declarations: Declarations,
-    /// Whether a function has a statement that needs an assembler.
-    pub has_assembly: bool,
     tables: Tables<'a>,
 }
 

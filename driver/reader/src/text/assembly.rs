@@ -29,17 +29,6 @@ impl Cursor<'_> {
     }
 }
 
-impl super::Source<'_> {
-    /// Whether a function has a statement that needs an assembler, without reading the function.
-    pub fn mentions_assembly(&self, definition: &crate::Definition) -> bool {
-        let function = &self.tables.source[definition.offset..][..definition.length];
-        memchr::memmem::find_iter(function, b"asm").any(|position| {
-            let statement = Cursor::new(function, position).inline_assembly();
-            statement.is_ok_and(|statement| statement.has_text() || statement.constraints.contains('!'))
-        })
-    }
-}
-
 impl Body<'_, '_> {
     /// Starts at the word `asm`.
     pub fn assembly_call(&mut self, result: SourceType) -> Result<Operand> {

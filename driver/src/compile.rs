@@ -4,7 +4,7 @@ use rcc_codegen::debug::Catalog;
 use rcc_codegen::emit::{self, MergeError, Output, Parts};
 use rcc_codegen::inspect::{Graph, History};
 use rcc_codegen::target::Definition;
-use rcc_codegen::{PassId, Plan};
+use rcc_codegen::{Options, PassId, Plan};
 use rcc_objwriter::Files;
 use rcc_reader::Reader;
 
@@ -103,35 +103,59 @@ fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> 
     check_shown_functions(&options.plan, module, warnings).map_err(general)?;
     let saved = file.map(|file| SavedCode::index(file, module, &options, &configurations, target)).transpose();
     let saved = saved.map_err(|error| vec![error])?;
-    let mut translate = |output: &Output| {
-        let mut catalog = Catalog::new(module, reader.metadata(), &options, target.format, output);
-        let (reader, options, configurations, saved) = (&reader, &options, &configurations, saved.as_ref());
-        let work = Work { reader, options, configurations, output, catalog: &catalog, saved, needs_text: false.into() };
-        let finished = work.run(job, log)?.and_then(|Products { bodies, units, machine_ir }| {
-            if options.plan.saves() {
-                return Ok(saved::write(&saved::header(settings, options, target), &machine_ir, source));
-            }
-            let parts = Parts { bodies: &bodies, units: &units, catalog: &mut catalog };
-            let merged = log.timings.measure("merge", || emit::merge(module, options, target.format, output, parts));
-            let Files { main, split } = merged.map_err(|error| vec![locate(reader, error)])?;
-            log.split_dwarf = split;
-            job.discard((bodies, units));
-            Ok(main)
-        });
-        job.discard(catalog);
-        Some(finished)
-    };
-
-    let (compression, is_split) = (settings.compression(), settings.split_dwarf_output.is_some());
-    let object = Output::Object { compression, is_split, assemble: targets::assemble_alone };
-    let direct = if settings.wants_text() || !module.assembly.is_empty() { None } else { translate(&object) };
-    let needs_assembler = direct.is_none() && !settings.wants_text() && !options.plan.saves();
-    let as_text = || translate(&Output::Assembly { header: configurations.assembly_header() + &module_assembly(module) });
-    let bytes = direct.or_else(as_text).expect("text can hold any assembly")?;
-    drop(saved);
+    let (options, configurations) = (&options, &configurations);
+    let compiled = Translation { job, source, target, reader: &reader, options, configurations, saved }.run(log);
     job.discard(reader);
-    // Such assembly shares macros, labels and sections with the whole module, so all of it goes to the assembler.
-    if needs_assembler { assemble(settings, target, ("<generated assembly>", &bytes), log) } else { Ok(bytes) }
+    compiled
+}
+
+/// A module whose declarations are read, and all that is settled before its definitions are.
+pub struct Translation<'a> {
+    pub job: Job<'a>,
+    source: &'a [u8],
+    target: &'static Definition,
+    pub reader: &'a Reader<'a>,
+    pub options: &'a Options,
+    pub configurations: &'a Configurations,
+    pub saved: Option<SavedCode<'a>>,
+}
+
+impl Translation<'_> {
+    /// Assembly that shares macros, labels or sections with the module takes all of it through text.
+    fn run(&self, log: &mut Log) -> Compiled {
+        let (settings, module) = (self.job.settings, self.reader.module());
+        if !settings.wants_text() && module.assembly.is_empty() {
+            let (compression, is_split) = (settings.compression(), settings.split_dwarf_output.is_some());
+            let object = Output::Object { compression, is_split, assemble: targets::assemble_alone };
+            if let Some(bytes) = self.write(&object, log)? {
+                return Ok(bytes);
+            }
+        }
+        let header = self.configurations.assembly_header() + &module_assembly(module);
+        let text = self.write(&Output::Assembly { header }, log)?.expect("text can hold any assembly");
+        match settings.wants_text() || self.options.plan.saves() {
+            true => Ok(text),
+            false => assemble(settings, self.target, ("<generated assembly>", &text), log),
+        }
+    }
+
+    /// Gives nothing if the output must be text, and is not.
+    fn write(&self, output: &Output, log: &mut Log) -> Result<Option<Vec<u8>>, Vec<Diagnostic>> {
+        let Self { job, source, target, reader, options, .. } = *self;
+        let module = reader.module();
+        let mut catalog = Catalog::new(module, reader.metadata(), options, target.format, output);
+        let products = Work::new(self, output, &catalog).run(log)?;
+        let Some(Products { bodies, units, machine_ir }) = products else { return Ok(None) };
+        if options.plan.saves() {
+            return Ok(Some(saved::write(&saved::header(job.settings, options, target), &machine_ir, source)));
+        }
+        let parts = Parts { bodies: &bodies, units: &units, catalog: &mut catalog };
+        let merged = log.timings.measure("merge", || emit::merge(module, options, target.format, output, parts));
+        let Files { main, split } = merged.map_err(|error| vec![locate(reader, error)])?;
+        log.split_dwarf = split;
+        job.discard((catalog, bodies, units));
+        Ok(Some(main))
+    }
 }
 
 /// A filter may be meant for other modules of a build, so a wrong name is an error only if the function is needed.

@@ -94,6 +94,9 @@ pub struct Settings {
     /// Print the time that each pass takes
     #[arg(long)]
     pub time_passes: bool,
+    /// Write what each thread did when, for Perfetto
+    #[arg(long)]
+    pub time_trace: bool,
     /// Check the machine code after each pass
     #[arg(long)]
     pub verify_machineinstrs: bool,
@@ -153,7 +156,7 @@ impl Settings {
             split_dwarf_file: self.split_dwarf_file.as_ref().map(|path| path.as_os_str().as_encoded_bytes().to_vec()),
             verify_machine_code: self.verify_machineinstrs,
             plan: self.plan.clone(),
-            time_passes: self.time_passes,
+            time_passes: self.time_passes || self.time_trace,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rcc_codegen::debug::{Catalog, Describer};
 use rcc_codegen::emit::{Body, Emitter, Output};
@@ -10,12 +10,11 @@ use rcc_codegen::inspect::{Graph, History};
 use rcc_codegen::{Compiler, Context, Error, Options};
 use rcc_ir::{Function, Module, SymbolId, SymbolKind, UnitId};
 use rcc_objwriter::dwarf::Batch;
-use rcc_reader::{Definition, Reader, Scratch};
+use rcc_reader::{Definition, Scratch};
 
-use crate::compile::{Job, Log};
+use crate::compile::{Log, Translation};
 use crate::diagnostics::Diagnostic;
-use crate::saved::SavedCode;
-use crate::targets::Configurations;
+use crate::timing::Timings;
 use crate::{events, panics};
 
 /// The least input, in bytes, that is worth starting a thread for.
@@ -23,14 +22,11 @@ const BYTES_PER_THREAD: usize = 1 << 17;
 
 /// What all workers share.
 pub struct Work<'a> {
-    pub reader: &'a Reader<'a>,
-    pub options: &'a Options,
-    pub configurations: &'a Configurations,
-    pub output: &'a Output,
-    pub catalog: &'a Catalog<'a>,
-    pub saved: Option<&'a SavedCode<'a>>,
+    translation: &'a Translation<'a>,
+    output: &'a Output,
+    catalog: &'a Catalog<'a>,
     /// Set when inline assembly turns out to need the whole module as text. No more work is done then.
-    pub needs_text: AtomicBool,
+    needs_text: AtomicBool,
 }
 
 /// In source order.
@@ -84,28 +80,28 @@ struct Worker<'a> {
     buffers: Buffers<'a>,
     units: Vec<(UnitId, Batch)>,
     outcomes: Vec<Outcome>,
-    reading: Duration,
-    emission: Duration,
+    timings: Timings,
 }
 
 impl<'a> Work<'a> {
+    pub fn new(translation: &'a Translation<'a>, output: &'a Output, catalog: &'a Catalog<'a>) -> Self {
+        Self { translation, output, catalog, needs_text: false.into() }
+    }
+
     /// Errors are in source order too. Gives nothing if the work must be redone as text.
-    pub fn run(&self, job: Job, log: &mut Log) -> Option<Result<Products, Vec<Diagnostic>>> {
-        let (definitions, timings) = (self.reader.definitions(), &mut log.timings);
-        let mut workers = self.run_workers(job);
+    pub fn run(&self, log: &mut Log) -> Result<Option<Products>, Vec<Diagnostic>> {
+        let (definitions, mut workers) = (self.translation.reader.definitions(), self.run_workers());
+        workers.iter_mut().for_each(|worker| log.timings.join(std::mem::take(&mut worker.timings)));
         if self.needs_text.load(Ordering::Relaxed) {
-            return None;
+            return Ok(None);
         }
         let mut outcomes = Vec::with_capacity(definitions.len());
         let mut units = Vec::new();
         for worker in &mut workers {
             units.append(&mut worker.units);
             outcomes.append(&mut worker.outcomes);
-            timings.add("read bodies", worker.reading);
-            worker.buffers.compiler.timings().for_each(|(name, time)| timings.add(name, time));
         }
-        timings.add("emit", workers.iter().map(|worker| worker.emission).sum());
-        job.discard(workers);
+        self.translation.job.discard(workers);
 
         outcomes.sort_unstable_by_key(|outcome| outcome.position);
         let (mut products, mut errors) = (Products::default(), Vec::new());
@@ -129,18 +125,19 @@ impl<'a> Work<'a> {
         // A fault in shared metadata is found by every function that uses it.
         errors.sort_by_key(|error| error.offset);
         errors.dedup();
-        Some(if errors.is_empty() { Ok(products) } else { Err(errors) })
+        if errors.is_empty() { Ok(Some(products)) } else { Err(errors) }
     }
 
     /// The largest definitions go first, so that no thread is left with one at the end.
-    fn run_workers(&self, job: Job) -> Vec<Worker<'a>> {
-        let definitions = self.reader.definitions();
+    fn run_workers(&self) -> Vec<Worker<'a>> {
+        let Translation { job, reader, .. } = self.translation;
+        let definitions = reader.definitions();
         let useful = definitions.iter().map(|definition| definition.length).sum::<usize>() / BYTES_PER_THREAD;
         let mut order: Vec<usize> = (0..definitions.len()).collect();
         if useful > 1 && job.threads.limit() > 1 {
             order.sort_unstable_by_key(|&position| Reverse(definitions[position].length));
         }
-        let units = self.reader.module().debug.units.indices().map(Task::Describe);
+        let units = reader.module().debug.units.indices().map(Task::Describe);
         let tasks: Vec<_> = units.chain(order.into_iter().map(Task::Define)).collect();
         job.threads.share(&tasks, useful, |worker: &mut Worker, &task| match task {
             _ if self.needs_text.load(Ordering::Relaxed) => {}
@@ -153,17 +150,21 @@ impl<'a> Work<'a> {
 impl<'a> Worker<'a> {
     fn describe(&mut self, work: &Work<'a>, unit: UnitId) {
         let describer = self.buffers.describer.get_or_insert_with(|| Describer::new(work.catalog));
-        self.units.push((unit, measure(work.options, &mut self.emission, || describer.describe_unit(unit))));
+        self.units.push((unit, self.timings.measure("describe units", || describer.describe_unit(unit))));
     }
 
     fn take_on(&mut self, work: &Work<'a>, position: usize) {
-        let (definition, module, plan) =
-            (&work.reader.definitions()[position], work.reader.module(), &work.options.plan);
+        let Translation { reader, options, .. } = work.translation;
+        let (definition, module, plan) = (&reader.definitions()[position], reader.module(), &options.plan);
         let is_shown = plan.shows(&module.symbols[definition.symbol].name);
         if plan.records_history && !is_shown {
             return;
         }
+        let start = options.time_passes.then(Instant::now);
         let result = panics::catch(|| self.build(work, definition));
+        if let Some(start) = start {
+            self.timings.mark(&module.symbols[definition.symbol].name, start);
+        }
         let remarks = self.take_remarks().filter(|_| is_shown);
         let product = result.unwrap_or_else(|message| {
             let pass = std::mem::take(&mut self.buffers).compiler.interrupted_pass();
@@ -184,28 +185,32 @@ impl<'a> Worker<'a> {
     }
 
     fn build(&mut self, work: &Work<'a>, definition: &Definition) -> Result<Product, Diagnostic> {
-        let Work { reader, options, configurations, output, catalog, saved, .. } = *work;
+        let Translation { reader, options, configurations, ref saved, .. } = *work.translation;
+        let (Work { output, catalog, .. }, timings) = (work, &mut self.timings);
         let Buffers { scratch, function, compiler, emitter, describer } = &mut self.buffers;
         let module = reader.module();
         let symbol = &module.symbols[definition.symbol];
         if symbol.kind != SymbolKind::Function {
-            let initializer = measure(options, &mut self.reading, || reader.read_initializer(definition, scratch));
+            let initializer =
+                measure(options, timings, "read initializers", || reader.read_initializer(definition, scratch));
             return Ok(Product::Body(Body::Variable(initializer.map_err(Diagnostic::from_reader)?)));
         }
-        measure(options, &mut self.reading, || reader.read_function(definition, scratch, function))
+        measure(options, timings, "read bodies", || reader.read_function(definition, scratch, function))
             .map_err(Diagnostic::from_reader)?;
         let (target, attributes) = configurations.get(symbol.attributes);
         let context = Context { module, options, target, attributes, metadata: Some(reader.metadata()) };
         let fault = |Error(message)| fault_in(module, definition, &message);
-        let resumed = saved.and_then(|saved| saved.resume(compiler, function, &context));
-        resumed.unwrap_or_else(|| compiler.compile(function, &context).map_err(fault))?;
+        let resumed = saved.as_ref().and_then(|saved| saved.resume(compiler, function, &context));
+        let compiled = resumed.unwrap_or_else(|| compiler.compile(function, &context).map_err(fault));
+        compiler.take_times().for_each(|(pass, time)| timings.add(pass, time));
+        compiled?;
         if options.plan.saves() {
             return Ok(Product::MachineIr(compiler.save(&context)));
         }
         let machine = compiler.finished().map_err(fault)?;
         let describer = describer.get_or_insert_with(|| Describer::new(catalog));
-        let code = measure(options, &mut self.emission, || emitter.emit(machine, &context, output, describer))
-            .map_err(fault)?;
+        let code =
+            measure(options, timings, "emit", || emitter.emit(machine, &context, output, describer)).map_err(fault)?;
         let Some(code) = code else {
             work.needs_text.store(true, Ordering::Relaxed);
             return Ok(Product::Abandoned);
@@ -214,11 +219,9 @@ impl<'a> Worker<'a> {
     }
 }
 
-fn measure<T>(options: &Options, total: &mut Duration, work: impl FnOnce() -> T) -> T {
-    let start = options.time_passes.then(Instant::now);
-    let result = work();
-    *total += start.map_or(Duration::ZERO, |start| start.elapsed());
-    result
+/// Reading the clock for each definition is not free.
+fn measure<T>(options: &Options, timings: &mut Timings, stage: &'static str, work: impl FnOnce() -> T) -> T {
+    if options.time_passes { timings.measure(stage, work) } else { work() }
 }
 
 /// An error that concerns a whole definition.

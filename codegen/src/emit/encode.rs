@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use rcc_ir::{BlockId, Index};
-use rcc_objwriter::{self as obj, Branch, CodeRun, Fixup, FragmentId, Label, Layout, Position, UnwindProgram, UnwindStep};
+use rcc_objwriter::{
+    self as obj, Branch, CodeRun, Fixup, FragmentId, Label, Layout, Position, UnwindProgram, UnwindStep,
+};
 
 use super::symbols::{Referent, object_id};
 use super::{Code, Output, exceptions, listing};
@@ -123,7 +125,11 @@ impl Emitter {
         let label = |&block: &BlockId| Some((function.blocks[block].label?, placed.block_offset(block)));
         let mut code = Code {
             bytes: self.finished.bytes.clone(),
-            alignment_log2: self.statements.iter().flatten().fold(alignment_log2(function, context), |most, run| most.max(run.alignment.ilog2() as u8)),
+            alignment_log2: self
+                .statements
+                .iter()
+                .flatten()
+                .fold(alignment_log2(function, context), |most, run| most.max(run.alignment.ilog2() as u8)),
             jump_tables: function.jump_tables.iter().map(|table| offsets(&table.targets)).collect(),
             labels: function.layout.iter().filter_map(label).collect(),
             uses_second_key: context.hardening().uses_second_key == Some(true),
@@ -152,7 +158,12 @@ impl Emitter {
     }
 
     /// For an object. Returns whether each statement could be assembled on its own.
-    fn assemble_statements(&mut self, function: &MachineFunction, context: &Context, output: &Output) -> Result<bool, Error> {
+    fn assemble_statements(
+        &mut self,
+        function: &MachineFunction,
+        context: &Context,
+        output: &Output,
+    ) -> Result<bool, Error> {
         self.statements.clear();
         let Output::Object { assemble, .. } = output else { return Ok(true) };
         let code = function.layout.iter().filter(|_| !function.assembly.is_empty()).flat_map(|&it| function.code(it));

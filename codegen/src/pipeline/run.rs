@@ -3,12 +3,13 @@
 //! In an ordinary run each pass finds the analyses that earlier ones left. When the order is broken, by saved machine
 //! IR or by passes that are chosen or disabled, they are made anew from the code, and must lead to the same result.
 
-use std::time::{Duration, Instant};
+use std::ops::Range;
+use std::time::Instant;
 
 use rcc_ir::Function;
 use tracing::info;
 
-use super::{ALLOCATED, FINISHED, Needs, PASSES, PassId, Stage, Workspace};
+use super::{ALLOCATED, FINISHED, Needs, PassId, Stage, Workspace};
 use crate::inspect::{Census, Graph, History, channel};
 use crate::machine::text::{self, Names, Progress, SyntaxError};
 use crate::machine::{self, MachineFunction};
@@ -21,8 +22,7 @@ pub struct Compiler {
     pub(super) stage: Stage,
     /// The analyses may not describe the code.
     is_stale: bool,
-    /// By position in the table; `None` for a pass that was never timed.
-    times: Vec<Option<Duration>>,
+    times: Vec<(&'static str, Range<Instant>)>,
     history: History,
     /// The pass that is running.
     current: Option<PassId>,
@@ -95,9 +95,9 @@ impl Compiler {
         self.current.map(PassId::name)
     }
 
-    /// The time that each pass has taken so far under `Options::time_passes`, in the order of the passes.
-    pub fn timings(&self) -> impl Iterator<Item = (&'static str, Duration)> {
-        PASSES.iter().zip(&self.times).filter_map(|(pass, time)| Some((pass.name, (*time)?)))
+    /// When each pass ran since the last call, under `Options::time_passes`.
+    pub fn take_times(&mut self) -> impl Iterator<Item = (&'static str, Range<Instant>)> {
+        self.times.drain(..)
     }
 
     pub(super) fn run_from(&mut self, first: PassId, function: &mut Function, context: &Context) -> Result<(), Error> {
@@ -153,8 +153,7 @@ impl Compiler {
 
         let start = Instant::now();
         self.run(id, function, context)?;
-        self.times.resize(PASSES.len(), None);
-        *self.times[id.position()].get_or_insert_default() += start.elapsed();
+        self.times.extend(options.time_passes.then(|| (id.name(), start..Instant::now())));
 
         self.workspace.joined = if id.pass().leaves_joins() { self.workspace.greedy.joined() } else { Vec::new() };
         if let Some(census) = census {

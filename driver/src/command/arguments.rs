@@ -30,6 +30,12 @@ pub struct Arguments {
     pub threads: Option<NonZeroUsize>,
     #[command(flatten)]
     pub settings: Settings,
+    /// The file of -time-trace [default: the output's name with .time-trace added]
+    #[arg(long, value_name = "FILE")]
+    time_trace_file: Option<PathBuf>,
+    /// Leave what takes less time out of the trace
+    #[arg(long, value_name = "MICROSECONDS", default_value_t = 10)]
+    pub time_trace_granularity: u64,
     /// Print the version and the targets
     #[arg(long)]
     pub version: bool,
@@ -81,6 +87,11 @@ impl Arguments {
         } else {
             self.inputs.iter().map(|path| files::unless_dash(path).map(Path::to_owned)).collect()
         }
+    }
+
+    pub fn trace_path(&self, output: Option<&Path>) -> PathBuf {
+        let beside_output = || output.unwrap_or(Path::new("out")).with_added_extension("time-trace");
+        self.time_trace_file.clone().unwrap_or_else(beside_output)
     }
 
     /// Nothing stands for standard output.

@@ -100,7 +100,7 @@ impl Batch<'_> {
         let (mut members, mut errors) = (Vec::new(), String::new());
         for ((unit, name), (outcome, log)) in units.iter().zip(names).zip(self.compile_units(&units)) {
             report::print_log(&log);
-            timings.join(&log.timings);
+            timings.join(log.timings);
             match outcome {
                 Ok(bytes) => members.push(Member { name: object_name(name, unit.kind), bytes }),
                 Err(failure) => errors += &failure.text,

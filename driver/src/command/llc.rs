@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::arguments::{self, Arguments};
 use super::batch::Batch;
@@ -45,7 +45,7 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     let outputs = match &inputs[..] {
         [input] if !has_archive && !arguments.writes_archive() => {
             let (bytes, log) = compile_alone(Job { is_last: true, ..job }, input)?;
-            timings.join(&log.timings);
+            timings.join(log.timings);
             arguments.inspection.write_graphs(&log.graphs)?;
             vec![(arguments.output_of(paths[0].as_deref(), false), bytes)]
         }
@@ -59,6 +59,10 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     }
     if arguments.settings.time_passes {
         report::print(&timings.report(start.elapsed()));
+    }
+    if arguments.settings.time_trace {
+        let trace = timings.trace(start, Duration::from_micros(arguments.time_trace_granularity));
+        files::write(Some(&arguments.trace_path(outputs[0].0.as_deref())), trace.as_bytes())?;
     }
     Ok(listener.map_or(Ok(()), |listener| arguments.inspection.report(&listener.totals(), &arguments.settings))?)
 }

@@ -21,10 +21,10 @@ pub(crate) fn is_harmless(directive: &[u8]) -> bool {
 pub fn assemble_alone(text: &[u8], syntax: &mut dyn Syntax) -> Option<Vec<CodeRun>> {
     let (arena, options) = (Bump::new(), Options::default());
     let mut assembler = Assembler::new(&arena, syntax.dialect(), &options);
-    assembler.is_alone = Some(true);
+    assembler.is_alone = true;
     assembler.source.push_file(b"", text).ok()?;
     assembler.run(syntax);
-    let is_plain = assembler.is_alone == Some(true) && assembler.messages.is_empty();
+    let is_plain = assembler.messages.is_empty();
     let is_closed = assembler.symbols.all.is_empty() && assembler.sections.fixups.is_empty();
     let chunk = Some(assembler.sections.chunk()).filter(|chunk| is_plain && is_closed && chunk.literals.is_empty())?;
 

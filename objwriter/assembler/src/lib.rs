@@ -106,8 +106,8 @@ pub struct Assembler<'a> {
     messages: Vec<Message>,
     printed: String,
     included: Vec<PathBuf>,
-    /// For a statement that is assembled apart from its module: whether it has had only harmless directives.
-    is_alone: Option<bool>,
+    /// Whether the text is a statement apart from its module, where most directives are errors.
+    is_alone: bool,
 }
 
 impl<'a> Assembler<'a> {
@@ -127,7 +127,7 @@ impl<'a> Assembler<'a> {
             messages: Vec::new(),
             printed: String::new(),
             included: Vec::new(),
-            is_alone: None,
+            is_alone: false,
         };
         for (name, value) in &options.definitions {
             assembler.equate(name.as_bytes(), Expression::from(*value), true).expect("no label exists yet");

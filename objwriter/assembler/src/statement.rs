@@ -73,9 +73,8 @@ impl<'a> Assembler<'a> {
         if keyword.first() != Some(&b'.') {
             return syntax.instruction(self, keyword, cursor);
         }
-        if self.is_alone.is_some() && !crate::alone::is_harmless(keyword) {
-            self.is_alone = Some(false);
-            return Ok(());
+        if self.is_alone && !crate::alone::is_harmless(keyword) {
+            return Err(format!("`{}' concerns the whole module", lossy(name)));
         }
         let outcome = self.directive(syntax, keyword, cursor).or_else(|| syntax.directive(self, keyword, cursor));
         outcome.unwrap_or_else(|| Err(format!("unknown pseudo-op: `{}'", lossy(name))))

@@ -144,3 +144,28 @@ fn developer_options_report_on_standard_error() {
     let times = rcc_in(&scratch, "hello.ll -time-passes").finish().stderr;
     assert!(["read bodies", "emit", "merge", "total"].iter().all(|row| times.contains(row)), "{times}");
 }
+
+#[test]
+fn the_trace_is_json_and_names_stages_and_functions() {
+    let scratch = Scratch::default();
+    let body = "store volatile i32 0, ptr %p\n".repeat(1000);
+    scratch.write("long.ll", format!("define void @\"a\\22b\"(ptr %p) {{\n{body}ret void\n}}"));
+    for (option, file) in [("", "long.s.time-trace"), ("-time-trace-file=trace.json", "trace.json")] {
+        rcc_in(&scratch, &format!("long.ll -time-trace {option}")).run_silently();
+        let trace: serde_json::Value = serde_json::from_slice(&std::fs::read(scratch.path(file)).unwrap()).unwrap();
+        let events = trace["traceEvents"].as_array().unwrap();
+        for name in ["rcc", "@a\"b", "read bodies", "isel"] {
+            assert!(events.iter().any(|event| event["name"] == name && event["tid"] == 1), "{name} is not in {trace}");
+        }
+    }
+}
+
+#[test]
+fn only_assembly_that_is_tied_to_the_module_takes_it_through_text() {
+    let scratch = Scratch::default();
+    for (statement, is_tied) in [("nop\\0A.p2align 4", false), ("1: nop", true), (".data\\0A.text", true)] {
+        scratch.write("asm.ll", format!("define void @f() {{ call void asm \"{statement}\", \"\"()\nret void }}"));
+        let times = rcc_in(&scratch, "asm.ll -filetype=obj -time-passes").finish().stderr;
+        assert_eq!(times.contains("assemble"), is_tied, "{statement}: {times}");
+    }
+}

@@ -142,7 +142,7 @@ impl Declarer<'_> {
             scan_constants(&mut block, &mut record, types, |entry, record| {
                 values.push(entry);
                 self.block_addresses.extend(block_address(record));
-Ok(())
+                Ok(())
             })?;
             self.out.tables.constants = block.coding;
         }

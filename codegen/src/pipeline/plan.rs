@@ -29,10 +29,6 @@ impl PassId {
         &PASSES[self.0]
     }
 
-    pub(super) fn position(self) -> usize {
-        self.0
-    }
-
     pub fn name(self) -> &'static str {
         self.pass().name
     }

@@ -1,0 +1,92 @@
+//! Measures rcc on a tiny input beside llc, and how its time and memory grow. Arguments pick shapes by name.
+
+use std::path::Path;
+
+use rcc_testsuite::growth::{FLAGS, SHAPES, Shape};
+use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, build_rcc};
+
+const LEVELS: [&str; 2] = ["-O0", "-O2"];
+/// From a tenth of the size to all of it.
+const MOST_GROWTH: f64 = 15.0;
+const TINY: &str = "\
+@text = constant [6 x i8] c\"hello\\00\"
+declare i32 @puts(ptr)
+define i32 @main(i32 %count) {
+  %is_alone = icmp eq i32 %count, 1
+  br i1 %is_alone, label %greet, label %exit
+greet:
+  call i32 @puts(ptr @text)
+  br label %exit
+exit:
+  ret i32 0
+}";
+
+/// The least of several runs of the whole process.
+struct Cost {
+    wall_milliseconds: f64,
+    cpu_milliseconds: f64,
+    megabytes: f64,
+}
+
+fn main() {
+    let wanted: Vec<String> = std::env::args().skip(1).collect();
+    let known = SHAPES.map(|shape| shape.name);
+    if let Some(unknown) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
+        eprintln!("There is no shape '{unknown}'. Choose from: {}", known.join(" "));
+        std::process::exit(1);
+    }
+    let rcc = build_rcc("release");
+    if wanted.is_empty() {
+        print_tiny(&rcc);
+    }
+    println!("CPU time and peak memory at the full size, each with its growth from a tenth of that");
+    println!("{:54}{}", "", LEVELS.map(|level| format!("{level:>32}")).concat());
+    let shapes = SHAPES.iter().filter(|shape| wanted.is_empty() || wanted.iter().any(|name| name == shape.name));
+    let rows = shapes.flat_map(|shape| PLATFORMS.map(|platform| print_growth(&rcc, shape, platform)));
+    let most = rows.fold(0.0, f64::max);
+    println!("The most growth is {most:.1} times, and the bound is {MOST_GROWTH}.");
+    std::process::exit((most > MOST_GROWTH).into());
+}
+
+fn print_tiny(rcc: &Path) {
+    const RUNS: usize = 30;
+    let scratch = Scratch::default();
+    let input = scratch.write("tiny.ll", TINY);
+    println!("Wall time for a module of {} lines: rcc, llc and their ratio", TINY.lines().count());
+    for (platform, level) in PLATFORMS.into_iter().flat_map(|platform| LEVELS.map(|level| (platform, level))) {
+        let [ours, theirs] =
+            [rcc, Path::new(LLC)].map(|compiler| measure(compiler, &input, platform, level, RUNS).wall_milliseconds);
+        println!("{:8} {level} {ours:8.2} ms {theirs:8.2} ms {:6.3}", platform.name, ours / theirs);
+    }
+    println!();
+}
+
+/// Returns the most growth in the row.
+fn print_growth(rcc: &Path, shape: &Shape, platform: Platform) -> f64 {
+    const RUNS: usize = 3;
+    let scratch = Scratch::default();
+    let [small, large] = [shape.size / 10, shape.size].map(|size| {
+        let input = shape.write(&scratch, platform, size);
+        LEVELS.map(|level| measure(rcc, &input, platform, level, RUNS))
+    });
+    print!("{:46}{:8}", format!("{} {}", shape.size, shape.unit), platform.name);
+    let mut most = 0.0f64;
+    for (small, large) in small.iter().zip(&large) {
+        let (time, memory) = (large.cpu_milliseconds / small.cpu_milliseconds, large.megabytes / small.megabytes);
+        print!("{:8.0} ms {time:4.1}x{:6.0} MB {memory:4.1}x", large.cpu_milliseconds, large.megabytes);
+        most = most.max(time).max(memory);
+    }
+    println!();
+    most
+}
+
+fn measure(compiler: &Path, input: &Path, platform: Platform, level: &str, runs: usize) -> Cost {
+    let tool = || Tool::new(compiler).arg(platform.triple_option()).arg(level).args(FLAGS).arg(input);
+    let runs: Vec<_> = (0..runs).map(|_| tool().output(&input.with_extension("o")).finish()).collect();
+    let least = |figure: fn(&_) -> f64| runs.iter().map(figure).fold(f64::INFINITY, f64::min);
+    Cost {
+        wall_milliseconds: least(|run| 1e3 * run.wall_time.as_secs_f64()),
+        cpu_milliseconds: least(|run| 1e3 * run.cpu_time.as_secs_f64()),
+        megabytes: least(|run| run.peak_bytes as f64 / 1e6),
+    }
+}

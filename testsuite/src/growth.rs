@@ -95,7 +95,10 @@ fn many_blocks(out: &mut String, size: usize) {
         put!(out, "head{n}:\n%l{n} = load volatile i64, ptr %p\n%c{n} = icmp ult i64 %l{n}, %limit");
         put!(out, "br i1 %c{n}, label %side{n}, label %join{n}");
         put!(out, "side{n}:\ncall void @effect(i64 %l{n})\n%s{n} = add i64 %v{last}, {n}\nbr label %join{n}");
-        put!(out, "join{n}:\n%v{n} = phi i64 [%v{last}, %head{n}], [%s{n}, %side{n}]\n%d{n} = icmp eq i64 %v{n}, %l{n}");
+        put!(
+            out,
+            "join{n}:\n%v{n} = phi i64 [%v{last}, %head{n}], [%s{n}, %side{n}]\n%d{n} = icmp eq i64 %v{n}, %l{n}"
+        );
         let other = if n % 4 == 0 { format!("head{last}") } else { "exit".to_owned() };
         put!(out, "br i1 %d{n}, label %{other}, label %head{next}");
     }
@@ -156,7 +159,10 @@ fn live_values(out: &mut String, size: usize) {
 
 /// Every other one lives to the end, and the rest each in a block of its own.
 fn many_allocas(out: &mut String, size: usize) {
-    put!(out, "declare void @llvm.lifetime.start.p0(ptr)\ndeclare void @llvm.lifetime.end.p0(ptr)\ndefine void @f() {{");
+    put!(
+        out,
+        "declare void @llvm.lifetime.start.p0(ptr)\ndeclare void @llvm.lifetime.end.p0(ptr)\ndefine void @f() {{"
+    );
     (0..size).for_each(|n| put!(out, "%a{n} = alloca [{} x i64]", 1 + scatter(n) % 9));
     let end = |out: &mut String, n| put!(out, "call void @llvm.lifetime.end.p0(ptr %a{n})");
     for n in 0..size {
@@ -187,7 +193,11 @@ fn many_invokes(out: &mut String, size: usize) {
 fn many_functions(out: &mut String, size: usize) {
     put!(out, "declare i64 @f0(i64)");
     for n in 1..=size {
-        put!(out, "define i64 @f{n}(i64 %x) {{\n%y = call i64 @f{}(i64 %x)\n%z = add i64 %y, {n}\nret i64 %z\n}}", n - 1);
+        put!(
+            out,
+            "define i64 @f{n}(i64 %x) {{\n%y = call i64 @f{}(i64 %x)\n%z = add i64 %y, {n}\nret i64 %z\n}}",
+            n - 1
+        );
     }
 }
 

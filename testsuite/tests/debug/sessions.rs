@@ -11,12 +11,13 @@ fn comments(name: &str, label: &str) -> Vec<String> {
     text.lines().filter_map(|line| Some(line.strip_prefix(label)?.to_owned())).collect()
 }
 
-/// Addresses differ between builds, and whether a line starts at one says nothing of variables.
+/// Addresses differ between builds, and whether a line starts at one says nothing of variables. The hidden
+/// length of an array may be listed anywhere.
 fn without_addresses(transcript: &str) -> String {
     let mut parts = transcript.split("0x");
     let first = parts.next().unwrap_or_default().to_owned();
     let hidden = parts.fold(first, |text, part| text + "0x" + part.trim_start_matches(|c: char| c.is_ascii_hexdigit()));
-    hidden.replace("0x in ", "").replace("0x\t", "")
+    hidden.replace("__vla_expr0 = 3\n", "").replace("0x in ", "").replace("0x\t", "")
 }
 
 fn session(debuggee: &Debuggee, program: &Path) -> String {

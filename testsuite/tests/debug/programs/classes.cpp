@@ -26,7 +26,7 @@
 // shows: &shapes::Both::own
 // shows: shapes::Colour::green
 // shows: (shapes::Both &)
-// shows: Value returned is $13 = 4
+// shows: Value returned is $14 = 4
 
 #include <string>
 #include <vector>
@@ -75,7 +75,8 @@ int Box<T, N, Rest...>::visit(std::vector<int> numbers, const std::string &text,
     Colour colour = Colour::green;
     auto add = [colour, &box](int more) { return more + int(colour) + box.items[0]; };
     stop_here();
-    int sides = (base.*method)();
+    int sides = both.sides();
+    sides += (base.*method)();
     return add(sides) + both.*field + numbers.size() + text.size() + hidden;
 }
 }

@@ -37,9 +37,9 @@ pub enum Shape {
     Box { width: u8, height: u32 },
 }
 
-#[repr(i8)]
+#[repr(u8)]
 pub enum Sign {
-    Minus(u8) = -1,
+    Minus(u8) = 200,
     Plus = 1,
 }
 

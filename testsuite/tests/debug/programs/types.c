@@ -14,16 +14,16 @@
 // gdb: step
 // gdb: backtrace
 // gdb: next
-// gdb: info locals
+// gdb: print doubled + calls
 // gdb: finish
 // gdb: continue
-// gdb: print calls
+// gdb: print twice::calls
 // shows: big = {name = "big\000\000\000\000", kind = SQUARE, small = 5, signed_bits = -3, {whole = 7,
 // shows: lengths = {0, 10, 20}
 // shows: shadow = 2
-// shows: calls = 1
+// shows: $5 = 7
 // shows: twice (value=3) at types.c
-// shows: Value returned is $5 = 6
+// shows: Value returned is $6 = 6
 
 enum kind { ROUND, SQUARE = 4, ODD = -1 };
 typedef struct { double x, y; } point;
@@ -45,27 +45,26 @@ __thread int first_per_thread = 1, per_thread = 2;
 void stop_here(void) {}
 
 static int twice(int value) {
-    int doubled = value * 2;
+    static int calls;
+    int doubled = value * 2 + calls++;
     return doubled;
 }
 
 int inspect(struct record big, point place, const struct record *list, int count, long double exact, ...) {
-    static int calls;
     _Alignas(64) int aligned = 64;
     __int128 wide = (__int128)1 << 100;
     float __attribute__((vector_size(16))) lanes = {1, 2, 3, 4};
     int shadow = 1, lengths[count];
-    calls++;
     for (int index = 0; index < count; index++) lengths[index] = 10 * index;
     {
         int shadow = 2;
         stop_here();
         table[0][0] += shadow * twice(count);
     }
-    if (calls) goto done;
-    calls = 5;
+    if (count) goto done;
+    shadow = 5;
 done:
-    return shadow + aligned + big.whole + place.x + list->small + exact + lanes[0] + (wide > 0) + per_thread;
+    return shadow + aligned + big.whole + place.x + list->small + exact + lanes[0] + lengths[1] + (wide > 0) + per_thread;
 }
 
 int main(void) {

@@ -41,6 +41,12 @@ later = 21
 	TABLE first = 9, name = three
 	.purgem table
 
+	.macro halves left, right, last
+	.ascii "\left|\right|\last"
+	.endm
+	halves [one, two], three
+	halves (one two) three
+
 	.irp value, 4, 5 6
 	.irpc digit, 12
 	.byte \value\digit

@@ -79,5 +79,8 @@ grouped: ret
 	fdiv st(2), st
 	fdivr st, st(2)
 	rep stosd
+	rep insb
+	movabs eax, dword ptr [0x123456789]
+	paddw mm1, mmword ptr [rax]
 	cdqe
 later = 5

@@ -56,7 +56,7 @@ fn keyword<'a>(cursor: &mut Cursor<'a>) -> &'a [u8] {
     }
 }
 
-/// One argument: a string, or text up to a comma or to a blank that no operator or bracket spans.
+/// One argument: a string, or text up to any comma, or to a blank that no operator or bracket spans.
 fn argument<'a>(cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
     if cursor.peek() == Some(b'"') {
         return cursor.quoted();
@@ -68,7 +68,7 @@ fn argument<'a>(cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
         let (before, after) = (text[..position].trim_ascii_end(), text[position..].trim_ascii_start());
         let is_joined =
             || joins(before.last()) || joins(after.first()) || before.ends_with(b"-") || after.starts_with(b"- ");
-        depth <= 0 && (text[position] == b',' || text[position].is_ascii_whitespace() && !is_joined())
+        text[position] == b',' || depth <= 0 && text[position].is_ascii_whitespace() && !is_joined()
     };
     Ok(cursor.advance((0..text.len()).find(ends).unwrap_or(text.len())))
 }

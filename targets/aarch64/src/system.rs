@@ -47,6 +47,11 @@ const REGISTERS: &str = "\
     daif=3.3.4.2.1 dit=3.3.4.2.5 ssbs=3.3.4.2.6 spsel=3.0.4.2.0 pan=3.0.4.2.3 uao=3.0.4.2.4 csselr_el1=3.2.0.0.0 \
     cntfrq_el0=3.3.14.0.0 cntp_tval_el0=3.3.14.2.0 cntp_ctl_el0=3.3.14.2.1 cntp_cval_el0=3.3.14.2.2 \
     cntv_tval_el0=3.3.14.3.0 cntv_ctl_el0=3.3.14.3.1 cntv_cval_el0=3.3.14.3.2 cntkctl_el1=3.0.14.1.0 \
+    cnthp_tval_el2=3.4.14.2.0 cnthp_ctl_el2=3.4.14.2.1 cnthp_cval_el2=3.4.14.2.2 cnthv_tval_el2=3.4.14.3.0 \
+    cnthv_ctl_el2=3.4.14.3.1 cnthv_cval_el2=3.4.14.3.2 cntps_tval_el1=3.7.14.2.0 cntps_ctl_el1=3.7.14.2.1 \
+    cntps_cval_el1=3.7.14.2.2 icc_pmr_el1=3.0.4.6.0 icc_ctlr_el1=3.0.12.12.4 icc_sre_el1=3.0.12.12.5 \
+    icc_sre_el2=3.4.12.9.5 icc_sre_el3=3.6.12.12.5 icc_bpr1_el1=3.0.12.12.3 icc_igrpen0_el1=3.0.12.12.6 \
+    icc_igrpen1_el1=3.0.12.12.7 pmovsset_el0=3.3.9.14.3 \
     cnthctl_el2=3.4.14.1.0 cntvoff_el2=3.4.14.0.3 pmcr_el0=3.3.9.12.0 pmcntenset_el0=3.3.9.12.1 \
     pmcntenclr_el0=3.3.9.12.2 pmovsclr_el0=3.3.9.12.3 pmselr_el0=3.3.9.12.5 pmccntr_el0=3.3.9.13.0 \
     pmxevtyper_el0=3.3.9.13.1 pmxevcntr_el0=3.3.9.13.2 pmuserenr_el0=3.3.9.14.0 pmccfiltr_el0=3.3.14.15.7 \

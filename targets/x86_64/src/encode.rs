@@ -146,6 +146,7 @@ impl<'a> Pieces<'a> {
             match field.kind {
                 Kind::Fixed(_) => {}
                 Kind::Immediate(bytes) => pieces.immediate = (sized(immediate(parts[0]), bytes), bytes),
+                Kind::Absolute => pieces.immediate = (immediate(parts[0]), 8),
                 Kind::Condition => pieces.opcode_bits = immediate(parts[0]) as u8,
                 Kind::Label => pieces.label = Some(parts[0]),
                 Kind::IndirectMemory => pieces.address(parts, 8),

@@ -12,6 +12,8 @@
 //! | `evexW` | W, but only in EVEX |
 //! | `B`, `rounds`, `quiet` | EVEX may broadcast an element; set the rounding; suppress exceptions |
 //! | `unmasked`, `lanewise` | EVEX takes no mask; its short displacement counts elements |
+//! | `narrow` | it counts bytes, or words if there is `W` |
+//! | `hinted` | text takes this row only after `{vex}` |
 //! | `reversed` | the row lists its two operands in the opposite of Intel's order, so that its result is first |
 
 /// Bytes of which the first `len` count.
@@ -52,6 +54,8 @@ pub struct Form {
     pub may_be_quiet: bool,
     pub is_unmasked: bool,
     pub is_lanewise: bool,
+    pub has_narrow_lanes: bool,
+    pub needs_hint: bool,
     pub prefixes: Bytes,
     pub opcode: Bytes,
     pub is_wide: bool,
@@ -85,6 +89,8 @@ impl Form {
             may_be_quiet: false,
             is_unmasked: false,
             is_lanewise: false,
+            has_narrow_lanes: false,
+            needs_hint: false,
             prefixes: Bytes::EMPTY,
             opcode: Bytes::EMPTY,
             is_wide: false,
@@ -132,6 +138,8 @@ impl Form {
             [b'q', ..] => self.may_be_quiet = true,
             [b'u', ..] => self.is_unmasked = true,
             [b'l', ..] => self.is_lanewise = true,
+            [b'n', ..] => self.has_narrow_lanes = true,
+            [b'h', ..] => self.needs_hint = true,
             [b'r', b'e', ..] => self.is_reversed = true,
             _ => panic!("unknown word in an encoding"),
         }

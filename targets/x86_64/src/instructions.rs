@@ -25,6 +25,8 @@ pub enum Kind {
     Special(Bank),
     /// A [`Memory`] operand; of size 0 if it is only an address.
     Memory(u8),
+    /// Memory at an address of 64 bits, which is encoded as an immediate is.
+    Absolute,
     IndirectRegister,
     IndirectMemory,
     Immediate(u8),
@@ -42,6 +44,7 @@ pub enum Bank {
     Segment,
     Control,
     Debug,
+    Mmx,
 }
 
 /// Base, index, scale, and displacement. With no base, a symbolic displacement is relative to the next instruction.

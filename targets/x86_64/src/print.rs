@@ -41,6 +41,7 @@ pub fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mu
     match (kind, parts) {
         (Kind::Fixed(name), _) => text.push_str(name),
         (Kind::Immediate(bytes), [value, ..]) => print_number("$", sized(immediate(*value), bytes), text),
+        (Kind::Absolute, [address, ..]) => print_number("", immediate(*address), text),
         (Kind::IntegerOrMemory(bytes, _), [_, _, Operand::None, ..]) => {
             print_operand(Kind::Integer(bytes), parts, namer, text)
         }
@@ -73,6 +74,7 @@ fn print_special(bank: Bank, number: u32, text: &mut String) {
         Bank::Float => write!(text, "%st({number})"),
         Bank::Segment => write!(text, "%{}", SEGMENT_NAMES[number as usize]),
         Bank::Control => write!(text, "%cr{number}"),
+        Bank::Mmx => write!(text, "%mm{number}"),
         Bank::Debug => write!(text, "%dr{number}"),
     };
 }

@@ -29,6 +29,7 @@ pub fn element_bytes(form: &Form) -> u8 {
 pub fn displacement_unit(form: &Form, memory_bytes: u8, decorations: Decorations) -> u32 {
     match form.scheme {
         Scheme::Evex if decorations.broadcasts || form.is_lanewise => element_bytes(form).ilog2(),
+        Scheme::Evex if form.has_narrow_lanes => form.is_wide.into(),
         Scheme::Evex => memory_bytes.ilog2(),
         _ => 0,
     }

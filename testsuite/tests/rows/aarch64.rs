@@ -140,7 +140,7 @@ fn rows_agree_with_llvm_mc() {
     }
     let (text, code) = check(
         &rcc_aarch64::DEFINITION,
-        "+lse,+v8.9a,+fullfp16,+fp16fml,+aes,+sha3,+rand,+sme,+sve,+spe,+ssbs",
+        "+lse,+v8.9a,+fullfp16,+fp16fml,+aes,+sha3,+sm4,+rand,+sme,+sve,+spe,+ssbs",
         &samples,
     );
     let assembled = assemble(&text).unwrap();

@@ -49,12 +49,13 @@ fn edge_values(kind: Kind, scheme: Scheme) -> Vec<Vec<Operand>> {
         }
         Kind::Vector(_) if scheme == Scheme::Evex => [16, 24, 80, 95].map(register).into(),
         Kind::Vector(_) => [16, 23, 24, 31].map(register).into(),
-        Kind::Special(Bank::Mask | Bank::Float) => [1, 0, 7].map(register).into(),
+        Kind::Special(Bank::Mask | Bank::Float | Bank::Mmx) => [1, 0, 7].map(register).into(),
         Kind::Special(_) => [0, 3].map(register).into(),
         Kind::Immediate(bytes) => {
             let largest = i64::MAX >> (64 - 8 * bytes);
             [2, 0, 1, -1, 127, 128, -128, -129, largest, !largest].map(Operand::Immediate).into()
         }
+        Kind::Absolute => [8, 1 << 40].map(Operand::Immediate).into(),
         Kind::Label => vec![symbol(Modifier::Direct, 0)],
         Kind::Condition => (0..16).map(Operand::Immediate).collect(),
     };
@@ -90,7 +91,7 @@ fn named_rows_agree_with_llvm_mc() {
 fn spellings(opcode: MachineOpcode, operands: &[Operand], text: &str) -> Vec<String> {
     let (row, text) = (row(opcode), text.trim());
     if row.form.scheme != Scheme::Evex {
-        return vec![text.to_owned()];
+        return vec![format!("{}{text}", if row.form.needs_hint { "{vex} " } else { "" })];
     }
     if row.fields.iter().any(|field| matches!(field.kind, Kind::Gathered(..))) {
         return vec![format!("{text}{{%k3}}")];
@@ -122,11 +123,8 @@ fn every_row_assembles_as_in_gnu_as() {
         lines.extend(spellings(opcode, &operands, &text));
     }
     // Without a suffix or a register, the size of these cannot be told.
-    lines.retain(|line| {
-        !(line.contains("cvt")
-            && line.contains('(')
-            && ["pd2ps", "pd2dq", "qq2ps"].iter().any(|name| line.contains(name)))
-    });
+    let narrowing = ["pd2ps", "pd2dq", "pd2udq", "qq2ps", "fpclassp"];
+    lines.retain(|line| !(line.contains('(') && narrowing.iter().any(|name| line.contains(name))));
 
     let scratch = Scratch::default();
     let source =

@@ -14,6 +14,7 @@ use crate::vex::{Decorations, Rounding, element_bytes};
 
 /// Stands for a value that is not known yet. It is too large for any short form.
 const UNKNOWN: i64 = 0x7f7f_7f7f;
+const DATA_SEGMENT: u8 = 3;
 /// Stands for a branch target, or for a displacement from the next instruction.
 const SYMBOLIC: Operand = Operand::Address { reference: Reference::Runtime(0), modifier: Modifier::Direct, addend: 0 };
 
@@ -73,8 +74,8 @@ fn allows(row: &Row, instruction: &Instruction) -> bool {
         return decorations == Decorations::default();
     }
     let is_gather = row.fields.iter().any(|field| matches!(field.kind, Kind::Gathered(..)));
-    let is_scalar =
-        row.fields.iter().any(|field| matches!(field.kind, Kind::VectorOrMemory(16, ..16))) && !form.broadcasts;
+    let is_narrow = |field: &Field| matches!(field.kind, Kind::VectorOrMemory(16, ..16) | Kind::IntegerOrMemory(..));
+    let is_scalar = row.fields.iter().any(is_narrow) && !form.broadcasts;
     let is_in_registers = !instruction.operands.iter().any(|operand| matches!(operand, Written::Memory(_)));
     let writes_vector =
         matches!(instruction.operands.first(), Some(Written::Register(Named { class: Class::Vector(_), .. })));
@@ -96,7 +97,7 @@ impl Fit {
             instruction.operands.iter().all(|written| fields.next().is_some_and(|field| may_be(field.kind, written)));
         if !is_plausible
             || fields.next().is_some()
-            || instruction.scheme.is_some_and(|scheme| scheme != row.form.scheme)
+            || instruction.scheme.map_or(row.form.needs_hint, |scheme| scheme != row.form.scheme)
             || !allows(row, instruction)
         {
             return None;
@@ -129,7 +130,7 @@ impl Fit {
         match form.opcode.as_slice() {
             // This would be `nop`, which does not clear the upper half.
             [0x90] if self.row.mnemonic == "xchgl" => self.operands[0] != Operand::used(Register(0)),
-            &[code @ 0xa4..=0xaf] if self.row.fields.is_empty() => {
+            &[code @ (0x6c..=0x6f | 0xa4..=0xaf)] if self.row.fields.is_empty() => {
                 let wide = if form.is_wide { 8 } else { 4 >> form.prefixes.as_slice().len() };
                 self.memory_bytes = if code & 1 == 0 { 1 } else { wide };
                 instruction.string_bytes.is_none_or(|bytes| bytes == self.memory_bytes)
@@ -169,6 +170,11 @@ impl Fit {
                 }
                 self.immediate = value.constant().is_none().then_some(value);
                 self.operands[position] = Operand::Immediate(value.constant().unwrap_or(UNKNOWN));
+            }
+            (Kind::Absolute, Written::Memory(Address { segment, base, index, displacement, .. })) => {
+                self.immediate = displacement.constant().is_none().then_some(displacement);
+                self.operands[position] = Operand::Immediate(displacement.constant().unwrap_or(UNKNOWN));
+                return matches!((segment, base, index), (None | Some(DATA_SEGMENT), None, None)).then_some(());
             }
             (kind, Written::Memory(address)) => self.take_address(kind, position, address, instruction)?,
             _ => return None,

@@ -5,11 +5,12 @@ use rcc_assembler::{Assembler, Cursor, Expression, Precedence, Result};
 use super::operand::{self, Address, Class, Instruction, Named, Written};
 use crate::instructions::Bank;
 
-pub const SIZES: [(&str, u8); 10] = [
+pub const SIZES: [(&str, u8); 11] = [
     ("byte", 1),
     ("word", 2),
     ("dword", 4),
     ("qword", 8),
+    ("mmword", 8),
     ("tbyte", 10),
     ("xword", 10),
     ("xmmword", 16),
@@ -20,9 +21,9 @@ pub const SIZES: [(&str, u8); 10] = [
 
 /// Whether a word in lower case cannot name a symbol.
 pub fn is_keyword(word: &[u8]) -> bool {
-    const OPERATORS: &str = "and eq far flat fword ge gt le lt mmword mod ne near not offset or ptr shl short shr xor";
+    const OPERATORS: &str = "and eq far flat fword ge gt le lt mod ne near not offset or ptr shl short shr xor";
     let mut keywords = SIZES.iter().map(|(name, _)| *name).chain(OPERATORS.split(' '));
-    let is_other_register = matches!(word, [b'm', b'm', b'0'..=b'7'] | b"eip" | b"riz" | b"eiz");
+    let is_other_register = matches!(word, b"eip" | b"riz" | b"eiz");
     operand::register_named(word).is_some() || is_other_register || keywords.any(|keyword| keyword.as_bytes() == word)
 }
 

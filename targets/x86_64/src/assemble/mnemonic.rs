@@ -5,7 +5,7 @@
 use rcc_assembler::Result;
 use rcc_codegen::machine::MachineOpcode;
 
-use super::operand::{Class, Instruction, Written};
+use super::operand::{Class, Instruction, Named, Written};
 use crate::instructions::{BY_MNEMONIC, CONDITION_NAMES, Kind, Row, row};
 
 /// Other names, in either syntax, each with the names that it stands for.
@@ -32,6 +32,8 @@ const ALIASES: &[(&str, &str)] = &[
     ("stosd", "stosl"),
     ("lodsd", "lodsl"),
     ("scasd", "scasl"),
+    ("insd", "insl"),
+    ("outsd", "outsl"),
     ("ud2a", "ud2"),
 ];
 
@@ -70,7 +72,7 @@ const SPELT_IMMEDIATES: [(&str, &str, &str); 5] = [
 /// x87 names that mean a wait and then the form without one.
 const WAITING: [&str; 6] = ["fstcw", "fstsw", "fstenv", "fsave", "finit", "fclex"];
 const SHIFTS: [&str; 7] = ["rol", "ror", "rcl", "rcr", "shl", "shr", "sar"];
-const STRING_OPERATIONS: [&str; 5] = ["movs", "cmps", "stos", "lods", "scas"];
+const STRING_OPERATIONS: [&str; 7] = ["movs", "cmps", "stos", "lods", "scas", "ins", "outs"];
 
 #[derive(Debug, Default)]
 pub struct Mnemonic {
@@ -99,7 +101,7 @@ fn rows_for(name: &str) -> Vec<MachineOpcode> {
     let is_vector = |kind| matches!(kind, Kind::Vector(_) | Kind::VectorOrMemory(..));
     let takes_suffix = |opcode: &&MachineOpcode| name.contains("cvt") || !has_field(row(**opcode), is_vector);
     rows.extend(suffixes.iter().flat_map(|suffix| rows_named(&format!("{name}{suffix}"))).filter(takes_suffix));
-    let sizes = [('b', 1), ('w', 2), ('l', 4), ('q', 8), ('x', 16), ('y', 32)];
+    let sizes = [('b', 1), ('w', 2), ('l', 4), ('q', 8), ('x', 16), ('y', 32), ('z', 64)];
     if let Some((stem, bytes)) =
         sizes.iter().find_map(|&(suffix, bytes)| Some((name.strip_suffix(suffix)?, bytes))).filter(|_| rows.is_empty())
     {
@@ -107,7 +109,8 @@ fn rows_for(name: &str) -> Vec<MachineOpcode> {
         let fits = |opcode: &&MachineOpcode| match row(**opcode) {
             row if bytes >= 16 => {
                 let sources = [Kind::Vector(bytes), Kind::Memory(bytes), Kind::VectorOrMemory(bytes, bytes)];
-                stem.contains("cvt") && row.fields.last().is_some_and(|field| sources.contains(&field.kind))
+                let source = row.fields.iter().rfind(|field| !matches!(field.kind, Kind::Immediate(_)));
+                (stem.contains("cvt") || stem.contains("class")) && source.is_some_and(|it| sources.contains(&it.kind))
             }
             row => has_field(row, is_implied) || bytes == 8 && stem == "leave",
         };
@@ -181,11 +184,7 @@ impl Mnemonic {
             [register @ Written::Register(_), Written::Immediate(_)] if name.starts_with("imul") => {
                 operands.insert(0, register)
             }
-            [_, ..]
-                if name.len() == 5
-                    && row(self.rows[0]).fields.is_empty()
-                    && STRING_OPERATIONS.contains(&&name[..4]) =>
-            {
+            [_, ..] if row(self.rows[0]).fields.is_empty() && STRING_OPERATIONS.contains(&&name[..name.len() - 1]) => {
                 return drop_string_operands(instruction);
             }
             _ => {}
@@ -196,11 +195,13 @@ impl Mnemonic {
 
 /// A string instruction may spell out the operands that it always has; they tell only its size.
 fn drop_string_operands(instruction: &mut Instruction) -> Result<()> {
+    const PORT: u8 = 2;
     for operand in std::mem::take(&mut instruction.operands) {
         let size = match operand {
             Written::Register(register) if let (Class::Integer(bytes), 0) = (register.class, register.number) => {
                 Some(bytes)
             }
+            Written::Register(Named { class: Class::Integer(2), number: PORT }) => None,
             Written::Memory(address)
                 if address.base.is_some_and(|base| base.class == Class::Integer(8) && matches!(base.number, 6 | 7))
                     && matches!((address.segment, address.index), (None | Some(0 | 3), None)) =>

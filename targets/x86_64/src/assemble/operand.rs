@@ -86,6 +86,7 @@ pub fn register_named(name: &[u8]) -> Option<Named> {
         [b'r', first, second] => word([first, second], Class::Integer(8)),
         [b'e', first, second] => word([first, second], Class::Integer(4)),
         [size @ b'x'..=b'z', b'm', b'm', ref digits @ ..] => numbered(digits, Class::Vector(16 << (size - b'x')), 32),
+        [b'm', b'm', ref digits @ ..] => numbered(digits, Class::Special(Bank::Mmx), 8),
         [b'k', ref digits @ ..] => numbered(digits, Class::Special(Bank::Mask), 8),
         [b'c', b'r', ref digits @ ..] => numbered(digits, Class::Special(Bank::Control), 9),
         [b'd', b'r', ref digits @ ..] => numbered(digits, Class::Special(Bank::Debug), 8),

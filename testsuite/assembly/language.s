@@ -41,11 +41,32 @@ later = 21
 	TABLE first = 9, name = three
 	.purgem table
 
+	.eqv formula, input + 1
+	input = 1
+	.byte formula
+	input = 2
+	.byte formula
+	.float nan, -inf, 1e-40
+	.bfloat16 2.5
+	.dcb.w 2, 7
+	.tls_common each_thread, 4, 4
+
+	.altmacro
+	.macro counted number, text
+	local here
+here:	.byte . - here, number
+count&number&th:
+	.ascii "text"
+	.endm
+	counted %1 + 2, <a,!>b>
+	counted %input * 4, c
+	.noaltmacro
+
 	.macro halves left, right, last
 	.ascii "\left|\right|\last"
 	.endm
 	halves [one, two], three
-	halves (one two) three
+	halves (one two), three four
 
 	.irp value, 4, 5 6
 	.irpc digit, 12

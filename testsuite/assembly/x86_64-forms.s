@@ -60,6 +60,19 @@ grouped: ret
 	.popsection
 	call grouped
 
+	base = %rdi
+	.set lanes, %xmm1
+	spare = base
+	base = %rsi
+	pxor 8(spare, base, 2), lanes
+	movq (base), spare
+	.if spare == %rdi && spare != base
+	.nops 3
+	.endif
+	movl %ds:(%rax), %eax
+	movl %ds:(%rbp), %eax
+	shld %ebx, %eax
+	int $3
 	.intel_syntax noprefix
 	mov eax, dword ptr [rbx + 4*rcx - 8]
 	mov eax, DWORD PTR -8[rbx+rcx*4]

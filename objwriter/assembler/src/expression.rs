@@ -143,7 +143,7 @@ impl<'a> Assembler<'a> {
     }
 
     #[inline]
-    fn parse(&mut self, cursor: &mut Cursor<'a>, floor: Precedence, depth: u32) -> Result<Expression> {
+    pub(crate) fn parse(&mut self, cursor: &mut Cursor<'a>, floor: Precedence, depth: u32) -> Result<Expression> {
         let mut left = self.primary(cursor, depth)?;
         while let Some(infix) =
             cursor.peek().and_then(|_| infix_at(cursor.rest)).filter(|infix| infix.precedence > floor)
@@ -183,9 +183,13 @@ impl<'a> Assembler<'a> {
                 cursor.rest = cursor.rest.strip_prefix(b"'").unwrap_or(cursor.rest);
                 Ok(i64::from(character).into())
             }
+            _ if let Some(register) = self.register(cursor) => self.compare_register(register, cursor),
             _ => {
                 let name = self.name(cursor).map_err(|_| cursor.expected("an expression"))?;
-                let value = self.value_of(name);
+                let value = match self.aliases.formulas.get(name) {
+                    Some(formula) => self.work_out(formula, depth)?,
+                    None => self.value_of(name),
+                };
                 self.with_operator(value, cursor)
             }
         }
@@ -253,6 +257,11 @@ impl<'a> Assembler<'a> {
             ("-", _, Base::None) => return Ok(left.plus(right.addend.wrapping_neg())),
             ("-", Base::Symbol(end), Base::Symbol(start)) if let Some(distance) = self.known_distance(start, end) => {
                 return Ok(distance.wrapping_add(left.addend).wrapping_sub(right.addend).into());
+            }
+            ("==" | "!=" | "<>", Base::Symbol(first), Base::Symbol(second))
+                if let Some(distance) = self.known_distance(first, second).or((first == second).then_some(0)) =>
+            {
+                return infix.apply(left.addend, right.addend.wrapping_add(distance)).map(Expression::from);
             }
             _ => {}
         }

@@ -4,7 +4,9 @@
 //! Whatever cannot be known yet becomes a fragment (if its size is open) or a fixup (if only its value is). `finish`
 //! then settles the sizes with the compiler's own relaxation, and hands the result to its ELF writer.
 
+mod aliases;
 mod alone;
+mod conditionals;
 mod cursor;
 mod directives;
 mod expression;
@@ -14,6 +16,7 @@ mod name_table;
 mod sections;
 mod source;
 mod statement;
+mod substitution;
 mod symbols;
 mod syntax;
 
@@ -96,7 +99,9 @@ pub struct Assembler<'a> {
     options: &'a Options,
     source: source::Source<'a>,
     macros: macros::Macros<'a>,
+    conditionals: Vec<conditionals::Conditional>,
     symbols: symbols::Symbols<'a>,
+    aliases: aliases::Aliases<'a>,
     operations: Vec<expression::Operation>,
     sections: sections::Sections<'a>,
     frames: directives::Frames,
@@ -118,7 +123,9 @@ impl<'a> Assembler<'a> {
             options,
             source: source::Source::new(arena, dialect),
             macros: Default::default(),
+            conditionals: Vec::new(),
             symbols: Default::default(),
+            aliases: Default::default(),
             operations: Vec::new(),
             sections: sections::Sections::new(),
             frames: Default::default(),

@@ -1,6 +1,5 @@
-//! Macros, repetition, conditionals and includes: everything that decides which text is assembled.
+//! Macros, repetition and includes.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -8,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::cursor::is_name_byte;
 use crate::source::{InputKind, Origin};
+use crate::substitution::substitute;
 use crate::{Assembler, Cursor, Result, lossy};
 
 struct Parameter<'a> {
@@ -22,72 +22,23 @@ struct Macro<'a> {
     body: Vec<u8>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Arm {
-    Taken,
-    /// No arm has been taken yet.
-    Awaited,
-    /// An earlier arm was taken, or the whole conditional is being skipped.
-    Passed,
-}
-
-struct Conditional {
-    arm: Arm,
-    /// Of the input stack.
-    depth: usize,
-    origin: Origin,
-}
-
 #[derive(Default)]
 pub struct Macros<'a> {
     by_name: FxHashMap<&'a [u8], Rc<Macro<'a>>>,
     /// What `\@` gives.
     expansions: u32,
-    conditionals: Vec<Conditional>,
+    /// Set by `.altmacro`.
+    pub is_alternate: bool,
 }
 
 /// The first word after any labels.
-fn keyword<'a>(cursor: &mut Cursor<'a>) -> &'a [u8] {
+pub fn keyword<'a>(cursor: &mut Cursor<'a>) -> &'a [u8] {
     loop {
         let word = cursor.take_while(|byte| is_name_byte(byte) || matches!(byte, b'\\' | b'@'));
         if word.is_empty() || !cursor.eat(b':') {
             return word;
         }
     }
-}
-
-/// One argument: a string, or text up to any comma, or to a blank that no operator or bracket spans.
-fn argument<'a>(cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
-    if cursor.peek() == Some(b'"') {
-        return cursor.quoted();
-    }
-    let joins = |byte: Option<&u8>| byte.is_some_and(|byte| b"+*/|&^<>=".contains(byte));
-    let (text, mut depth) = (cursor.rest, 0);
-    let ends = |&position: &usize| {
-        depth += i32::from(b"([".contains(&text[position])) - i32::from(b")]".contains(&text[position]));
-        let (before, after) = (text[..position].trim_ascii_end(), text[position..].trim_ascii_start());
-        let is_joined =
-            || joins(before.last()) || joins(after.first()) || before.ends_with(b"-") || after.starts_with(b"- ");
-        text[position] == b',' || depth <= 0 && text[position].is_ascii_whitespace() && !is_joined()
-    };
-    Ok(cursor.advance((0..text.len()).find(ends).unwrap_or(text.len())))
-}
-
-/// Appends `body`, with each `\name` replaced by its value.
-fn substitute(mut body: &[u8], bindings: &[(&[u8], &[u8])], serial: u32, text: &mut Vec<u8>) {
-    while let Some(position) = memchr::memchr(b'\\', body) {
-        text.extend_from_slice(&body[..position]);
-        body = &body[position + 1..];
-        let name = &body[..body.iter().position(|&byte| !is_name_byte(byte)).unwrap_or(body.len())];
-        let used = match (body, bindings.iter().find(|(known, _)| *known == name)) {
-            (_, Some((_, value))) => text.write_all(value).map(|()| name.len()),
-            ([b'@', ..], _) => write!(text, "{serial}").map(|()| 1),
-            ([b'(', b')', ..], _) => Ok(2),
-            _ => text.write_all(b"\\").map(|()| 0),
-        };
-        body = &body[used.expect("a vector takes any write")..];
-    }
-    text.extend_from_slice(body);
 }
 
 impl<'a> Assembler<'a> {
@@ -115,7 +66,7 @@ impl<'a> Assembler<'a> {
         while cursor.eat(b',') | !cursor.is_at_end() {
             let name = self.name(cursor)?;
             let qualifier = if cursor.eat(b':') { cursor.word() } else { b"" };
-            let default = if cursor.eat(b'=') { argument(cursor)? } else { b"" };
+            let default = if cursor.eat(b'=') { self.argument(cursor)? } else { b"" };
             parameters.push(Parameter {
                 name,
                 default,
@@ -156,7 +107,7 @@ impl<'a> Assembler<'a> {
                 (*cursor, position) = (ahead, named);
             }
             let parameter = parameters.get(position).ok_or("too many positional arguments")?;
-            let value = if parameter.takes_rest { cursor.take_rest() } else { argument(cursor)? };
+            let value = if parameter.takes_rest { cursor.take_rest() } else { self.argument(cursor)? };
             if !value.is_empty() {
                 bindings[position].1 = value;
             }
@@ -169,17 +120,33 @@ impl<'a> Assembler<'a> {
             return Err(format!("missing value for required parameter `{}'", lossy(missing.name)));
         }
         let mut text = Vec::with_capacity(body.len());
-        substitute(body, &bindings, self.macros.expansions, &mut text);
+        let body = self.bind_locals(body, &mut bindings);
+        substitute(body, &bindings, self.macros.expansions, self.macros.is_alternate, &mut text);
         self.macros.expansions += 1;
         self.push_expansion(InputKind::Macro, &text, 1, self.source.origin())
     }
 
-    fn push_expansion(&mut self, kind: InputKind, text: &[u8], times: u64, origin: Origin) -> Result<()> {
-        self.source.push_expansion(kind, text, times, origin).inspect_err(|_| self.drop_inner_conditionals())
+    /// Gives a new name to each that the `LOCAL` lines at the start of an alternate macro list, and returns the rest.
+    fn bind_locals<'b>(&self, mut body: &'b [u8], bindings: &mut Vec<(&'b [u8], &'b [u8])>) -> &'b [u8]
+    where
+        'a: 'b,
+    {
+        while self.macros.is_alternate
+            && let mut cursor = Cursor::new(body.trim_ascii_start())
+            && cursor.eat_word("local")
+        {
+            let names = cursor.take_while(|byte| byte != b'\n').split(|&byte| !is_name_byte(byte));
+            for name in names.filter(|name| !name.is_empty()) {
+                let unique = format!(".LL{}.{}", self.macros.expansions, bindings.len());
+                bindings.push((name, self.arena.alloc_slice_copy(unique.as_bytes())));
+            }
+            body = cursor.rest;
+        }
+        body
     }
 
-    fn drop_inner_conditionals(&mut self) {
-        self.macros.conditionals.retain(|conditional| conditional.depth <= self.source.depth());
+    fn push_expansion(&mut self, kind: InputKind, text: &[u8], times: u64, origin: Origin) -> Result<()> {
+        self.source.push_expansion(kind, text, times, origin).inspect_err(|_| self.drop_inner_conditionals())
     }
 
     pub(crate) fn exit_macro(&mut self) -> Result<()> {
@@ -198,7 +165,7 @@ impl<'a> Assembler<'a> {
         }
         let (name, mut values, mut text) = (self.name(cursor)?, Vec::new(), Vec::new());
         while cursor.eat(b',') | !cursor.is_at_end() {
-            let value = argument(cursor)?;
+            let value = self.argument(cursor)?;
             values.extend(
                 value
                     .chunks(if directive == b".irpc" { 1 } else { usize::MAX })
@@ -206,80 +173,10 @@ impl<'a> Assembler<'a> {
             );
         }
         values.resize(values.len().max(1), b"");
-        values.iter().for_each(|value| substitute(&body, &[(name, value)], self.macros.expansions, &mut text));
+        for value in values {
+            substitute(&body, &[(name, value)], self.macros.expansions, self.macros.is_alternate, &mut text);
+        }
         self.push_expansion(InputKind::Repetition, &text, 1, origin)
-    }
-
-    #[inline]
-    pub(crate) fn is_skipping(&self) -> bool {
-        self.macros.conditionals.last().is_some_and(|conditional| conditional.arm != Arm::Taken)
-    }
-
-    pub(crate) fn skip_statement(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
-        let word = self.lower_case(keyword(cursor));
-        let outcome = self.conditional(word, cursor);
-        cursor.take_rest();
-        outcome.unwrap_or(Ok(()))
-    }
-
-    /// Carries out `directive` if it is part of a conditional.
-    pub(crate) fn conditional(&mut self, directive: &[u8], cursor: &mut Cursor<'a>) -> Option<Result<()>> {
-        let test = if let Some(test) = directive.strip_prefix(b".if") {
-            let arm = if self.is_skipping() { Arm::Passed } else { Arm::Awaited };
-            self.macros.conditionals.push(Conditional {
-                arm,
-                depth: self.source.depth(),
-                origin: self.source.origin(),
-            });
-            Some(test)
-        } else {
-            match directive {
-                b".elseif" => Some(&b""[..]),
-                b".else" | b".endif" => None,
-                _ => return None,
-            }
-        };
-        let Some(mut open) = self.macros.conditionals.pop() else {
-            return Some(Err(format!("`{}' without `.if'", lossy(directive))));
-        };
-        let holds = test.filter(|_| open.arm == Arm::Awaited).map_or(Ok(true), |test| self.test(test, cursor));
-        open.arm = match (open.arm, &holds) {
-            (Arm::Awaited, Ok(true)) => Arm::Taken,
-            (Arm::Awaited, Ok(false)) => Arm::Awaited,
-            _ => Arm::Passed,
-        };
-        if open.arm == Arm::Passed {
-            cursor.take_rest();
-        }
-        self.macros.conditionals.extend((directive != b".endif").then_some(open));
-        Some(holds.map(drop))
-    }
-
-    /// `test` is what follows `.if` in the directive's name.
-    fn test(&mut self, test: &[u8], cursor: &mut Cursor<'a>) -> Result<bool> {
-        Ok(match test {
-            b"" | b"ne" => self.constant(cursor)? != 0,
-            b"eq" => self.constant(cursor)? == 0,
-            b"gt" => self.constant(cursor)? > 0,
-            b"ge" => self.constant(cursor)? >= 0,
-            b"lt" => self.constant(cursor)? < 0,
-            b"le" => self.constant(cursor)? <= 0,
-            b"def" | b"ndef" | b"notdef" => self.symbols.is_defined(self.name(cursor)?) == (test == b"def"),
-            b"b" | b"nb" => cursor.take_rest().is_empty() == (test == b"b"),
-            b"c" | b"nc" | b"eqs" | b"nes" => {
-                let first = if cursor.peek() == Some(b'"') { cursor.quoted()? } else { cursor.item() };
-                cursor.expect(b',')?;
-                let second = if cursor.peek() == Some(b'"') { cursor.quoted()? } else { cursor.take_rest() };
-                (first == second) != test.starts_with(b"n")
-            }
-            _ => return Err(format!("unknown pseudo-op: `.if{}'", lossy(test))),
-        })
-    }
-
-    pub(crate) fn close_conditionals(&mut self) {
-        for conditional in std::mem::take(&mut self.macros.conditionals) {
-            self.report(conditional.origin, true, "end of file inside this conditional".into());
-        }
     }
 
     /// Reads the file that the next string names, from the current folder or an include folder.

@@ -151,9 +151,10 @@ impl<'a> Section<'a> {
 impl<'a> Sections<'a> {
     pub fn new() -> Self {
         let mut sections = Self::default();
-        for name in [".text", ".data", ".bss", ".text"] {
+        for name in [".text", ".data", ".bss"] {
             sections.switch_to_named(name, 0);
         }
+        (sections.current, sections.previous) = (0, 0);
         sections
     }
 

@@ -87,20 +87,28 @@ impl<'a> Source<'a> {
         self.push(Input { text, position: 0, kind, origin, repeats_left })
     }
 
-    /// Going past a limit ends all but the outermost file, since a runaway would only meet it again and again.
     fn push(&mut self, input: Input<'a>) -> Result<()> {
-        if !self.stack.is_empty() {
-            let size = (input.text.len() as u64 + 16).saturating_mul(input.repeats_left.saturating_add(1));
-            self.expanded_bytes = self.expanded_bytes.saturating_add(size);
+        if self.stack.len() > DEEPEST_NESTING {
+            return self.give_up(format!("macros and includes are nested more than {DEEPEST_NESTING} deep"));
         }
-        let problem = if self.stack.len() > DEEPEST_NESTING {
-            format!("macros and includes are nested more than {DEEPEST_NESTING} deep")
-        } else if self.expanded_bytes > MOST_EXPANDED_BYTES && !self.stack.is_empty() {
-            format!("macros and includes expand to more than {} MiB", MOST_EXPANDED_BYTES >> 20)
-        } else {
-            self.stack.push(input);
-            return Ok(());
-        };
+        if !self.stack.is_empty() {
+            self.charge(input.text.len() as u64, input.repeats_left.saturating_add(1))?;
+        }
+        self.stack.push(input);
+        Ok(())
+    }
+
+    /// Counts text that is about to be read again.
+    pub fn charge(&mut self, bytes: u64, times: u64) -> Result<()> {
+        self.expanded_bytes = self.expanded_bytes.saturating_add((bytes + 16).saturating_mul(times));
+        if self.expanded_bytes > MOST_EXPANDED_BYTES {
+            return self.give_up(format!("macros and includes expand to more than {} MiB", MOST_EXPANDED_BYTES >> 20));
+        }
+        Ok(())
+    }
+
+    /// Going past a limit ends all but the outermost file, since a runaway would only meet it again and again.
+    fn give_up(&mut self, problem: String) -> Result<()> {
         self.stack.truncate(1);
         Err(problem)
     }

@@ -63,8 +63,7 @@ impl<'a> Assembler<'a> {
             }
         };
         if !name.is_empty() && cursor.eat(b'=') {
-            let may_change = !cursor.eat(b'=');
-            return self.assign(name, cursor, may_change);
+            return if cursor.eat(b'=') { self.define_formula(name, cursor) } else { self.assign(name, cursor, true) };
         }
         let keyword = self.lower_case(name);
         if let Some(outcome) = self.invoke_macro(keyword, cursor) {

@@ -88,10 +88,6 @@ impl<'a> Symbols<'a> {
         }
     }
 
-    pub fn is_defined(&mut self, name: &'a [u8]) -> bool {
-        self.by_name.entry(name).is_some_and(|symbol| !matches!(self[symbol].state, State::Undefined))
-    }
-
     /// The label that `1b` or `1f` means.
     pub fn numbered(&mut self, number: u64, is_forward: bool) -> Result<SymbolIndex> {
         let known = self.numbered.entry(number).or_default()[usize::from(is_forward)];
@@ -105,6 +101,12 @@ impl<'a> Symbols<'a> {
 }
 
 impl<'a> Assembler<'a> {
+    pub(crate) fn is_defined(&mut self, name: &'a [u8]) -> bool {
+        let symbol = *self.symbols.by_name.entry(name);
+        symbol.is_some_and(|symbol| !matches!(self.symbols[symbol].state, State::Undefined))
+            || self.aliases.registers.contains_key(name)
+    }
+
     /// Gives a state to a symbol that must not have one yet.
     pub(crate) fn define(&mut self, name: &'a [u8], state: State) -> Result<SymbolIndex> {
         let symbol = self.symbols.named(name);
@@ -139,8 +141,22 @@ impl<'a> Assembler<'a> {
     }
 
     pub(crate) fn assign(&mut self, name: &'a [u8], cursor: &mut Cursor<'a>, may_change: bool) -> Result<()> {
+        let mut ahead = *cursor;
+        if let Some(register) = self.register(&mut ahead).filter(|_| ahead.is_at_end()) {
+            *cursor = ahead;
+            self.aliases.registers.insert(name, register);
+            return Ok(());
+        }
         let value = self.expression(cursor)?;
+        self.aliases.registers.remove(name);
         if name == b"." { self.advance_to(value, 0) } else { self.equate(name, value, may_change) }
+    }
+
+    pub(crate) fn assign_once(&mut self, name: &'a [u8], cursor: &mut Cursor<'a>) -> Result<()> {
+        if self.is_defined(name) {
+            return Err(format!("symbol `{}' is already defined", lossy(name)));
+        }
+        self.assign(name, cursor, false)
     }
 
     /// The current location.

@@ -26,6 +26,8 @@ pub struct Dialect {
     pub unwind: UnwindRules,
     /// Whether `#` starts a comment anywhere. Otherwise it does only at the start of a line.
     pub has_hash_comments: bool,
+    /// What marks a register, if symbols can stand for registers.
+    pub register_prefix: Option<u8>,
     /// Whether `.align` takes a logarithm and not a number of bytes.
     pub aligns_by_logarithm: bool,
     /// The size of `.word`.

@@ -33,7 +33,7 @@ pub enum Kind {
     Label,
     /// One of the sixteen condition codes.
     Condition,
-    /// A register that the opcode implies.
+    /// A register or a number that the opcode implies.
     Fixed(&'static str),
 }
 

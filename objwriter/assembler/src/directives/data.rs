@@ -13,10 +13,22 @@ impl<'a> Assembler<'a> {
     /// Emits any number of values of `size` bytes.
     #[inline]
     pub fn integers(&mut self, cursor: &mut Cursor<'a>, size: u8) -> Result<()> {
-        self.each_operand(cursor, |this, cursor| {
-            let value = this.expression(cursor)?;
-            this.emit_value(value, size)
-        })
+        let mut has_more = !cursor.is_at_end();
+        while has_more {
+            let value = match cursor.peek() {
+                None | Some(b',') => self.missing_value(),
+                Some(_) => self.expression(cursor)?,
+            };
+            self.emit_value(value, size)?;
+            has_more = cursor.eat(b',');
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn missing_value(&mut self) -> Expression {
+        self.warn("zero assumed for missing expression".into());
+        Expression::default()
     }
 
     pub(super) fn octawords(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
@@ -47,21 +59,6 @@ impl<'a> Assembler<'a> {
         })
     }
 
-    pub(super) fn floats(&mut self, cursor: &mut Cursor<'a>, size: u8) -> Result<()> {
-        self.each_operand(cursor, |this, cursor| {
-            let text = match cursor.item() {
-                [b'0', b'f' | b'd' | b'r' | b'F' | b'D', number @ ..] => lossy(number),
-                number => lossy(number),
-            };
-            let bits = if size == 4 {
-                text.parse::<f32>().map(|value| value.to_bits().into())
-            } else {
-                text.parse().map(f64::to_bits)
-            };
-            this.emit_value((bits.map_err(|_| format!("bad floating-point number `{text}'"))? as i64).into(), size)
-        })
-    }
-
     pub(super) fn strings(&mut self, cursor: &mut Cursor<'a>, width: usize, is_terminated: bool) -> Result<()> {
         self.each_operand(cursor, |this, cursor| {
             let mut text = cursor.string()?;
@@ -78,10 +75,27 @@ impl<'a> Assembler<'a> {
         })
     }
 
-    pub(super) fn space(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+    pub(super) fn space(&mut self, cursor: &mut Cursor<'a>, size: u8) -> Result<()> {
         let count = self.expression(cursor)?;
         let bits = self.further_constant(cursor)?.unwrap_or(0) as u64;
-        self.repeat(count, Pattern { bits, size: 1 })
+        self.repeat(count, Pattern { bits, size })
+    }
+
+    /// At least one no-operation for `.nop`, and exactly so many bytes of them for `.nops`.
+    pub(super) fn no_operations(&mut self, cursor: &mut Cursor<'a>, is_at_least: bool) -> Result<()> {
+        const MOST_BYTES: i64 = 1 << 16;
+        let stated = if cursor.is_at_end() && is_at_least { 1 } else { self.constant(cursor)? };
+        let length =
+            Some(stated).filter(|&it| it <= MOST_BYTES).ok_or("too many no-operations")?.max(is_at_least.into());
+        let longest = self.further_constant(cursor)?.filter(|&it| it > 0).unwrap_or(MOST_BYTES);
+        let unit = self.dialect.architecture.instruction_alignment() as usize;
+        let (mut bytes, step) =
+            (Vec::new(), if is_at_least { unit } else { (longest as usize).next_multiple_of(unit) });
+        for start in (0..length as usize).step_by(step) {
+            (self.dialect.write_padding)(&mut bytes, step.min(length as usize - start).next_multiple_of(unit));
+        }
+        self.emit_instruction(&bytes, &[]);
+        Ok(())
     }
 
     pub(super) fn fill(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {

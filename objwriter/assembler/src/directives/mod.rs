@@ -1,12 +1,14 @@
 //! The directives that every target has.
 
 mod data;
+mod float;
 mod frame;
 mod line;
 mod section;
 mod symbol;
 
-use rcc_objwriter::{Binding, Visibility};
+use rcc_objwriter::{Binding, SymbolKind, Visibility};
+use rustc_apfloat::ieee;
 
 pub use self::frame::{Frame, Frames};
 pub use self::line::{Lines, Row};
@@ -31,14 +33,20 @@ impl<'a> Assembler<'a> {
             b"word" => self.integers(cursor, self.dialect.word_bytes),
             b"sleb128" => self.leb128(cursor, true),
             b"octa" => self.octawords(cursor),
-            b"float" | b"single" => self.floats(cursor, 4),
-            b"double" => self.floats(cursor, 8),
+            b"float" | b"single" => self.floats::<ieee::Single>(cursor),
+            b"double" => self.floats::<ieee::Double>(cursor),
+            b"hfloat" | b"float16" => self.floats::<ieee::Half>(cursor),
+            b"bfloat16" => self.floats::<ieee::BFloat>(cursor),
+            b"tfloat" => self.floats::<ieee::X87DoubleExtended>(cursor),
             b"ascii" => self.strings(cursor, 1, false),
             b"string" | b"asciz" | b"string8" => self.strings(cursor, 1, true),
             b"string16" => self.strings(cursor, 2, true),
             b"string32" => self.strings(cursor, 4, true),
             b"string64" => self.strings(cursor, 8, true),
-            b"zero" | b"skip" | b"space" => self.space(cursor),
+            b"zero" | b"skip" | b"space" | b"ds.b" | b"dcb.b" => self.space(cursor, 1),
+            b"ds" | b"dcb" | b"ds.w" | b"dcb.w" => self.space(cursor, 2),
+            b"ds.l" | b"dcb.l" => self.space(cursor, 4),
+            b"nop" | b"nops" => self.no_operations(cursor, name == b".nop"),
             b"fill" => self.fill(cursor),
             b"org" => self.origin(cursor),
             b"incbin" => self.include_binary(cursor),
@@ -69,16 +77,22 @@ impl<'a> Assembler<'a> {
             b"protected" => self.set_visibility(cursor, Visibility::Protected),
             b"type" => self.set_type(cursor),
             b"size" => self.set_size(cursor),
-            b"set" | b"equ" => self.set(cursor, true),
-            b"equiv" | b"eqv" => self.set(cursor, false),
-            b"comm" | b"common" => self.common(cursor, false),
-            b"lcomm" => self.common(cursor, true),
+            b"set" | b"equ" => self.assignee(cursor).and_then(|name| self.assign(name, cursor, true)),
+            b"equiv" => self.assignee(cursor).and_then(|name| self.assign_once(name, cursor)),
+            b"eqv" => self.assignee(cursor).and_then(|name| self.define_formula(name, cursor)),
+            b"comm" | b"common" => self.common(cursor, false, SymbolKind::Variable),
+            b"tls_common" => self.common(cursor, false, SymbolKind::ThreadLocal),
+            b"lcomm" => self.common(cursor, true, SymbolKind::Variable),
             b"symver" => self.version(cursor),
             b"weakref" => self.weak_reference(cursor),
             b"file" => self.file(cursor),
             b"ident" => self.string(cursor).map(|text| self.producers.push(text)),
 
             b"macro" => self.define_macro(cursor),
+            b"altmacro" | b"noaltmacro" => {
+                self.macros.is_alternate = name == b".altmacro";
+                Ok(())
+            }
             b"purgem" => self.forget_macro(cursor),
             b"exitm" => self.exit_macro(),
             b"rept" | b"rep" | b"irp" | b"irpc" => self.repetition(name, cursor),
@@ -86,8 +100,8 @@ impl<'a> Assembler<'a> {
             b"endm" | b"endr" => Err(format!("`{}' has nothing to end", lossy(name))),
             b"err" | b"abort" => Err(format!("`{}' encountered", lossy(name))),
             b"error" | b"warning" | b"print" | b"end" => self.announce(name, cursor),
-            // These concern listings, or state what holds anyway.
-            b"extern" | b"list" | b"nolist" | b"title" | b"sbttl" | b"psize" | b"eject" | b"noaltmacro"
+            // These concern listings or stabs, or state what holds anyway.
+            b"extern" | b"list" | b"nolist" | b"title" | b"sbttl" | b"psize" | b"eject" | b"func" | b"endfunc"
             | b"addrsig" | b"addrsig_sym" => {
                 cursor.take_rest();
                 Ok(())

@@ -54,16 +54,12 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    pub(super) fn set(&mut self, cursor: &mut Cursor<'a>, may_change: bool) -> Result<()> {
-        let name = self.name(cursor)?;
-        cursor.expect(b',')?;
-        if !may_change && self.symbols.is_defined(name) {
-            return Err(format!("symbol `{}' is already defined", lossy(name)));
-        }
-        self.assign(name, cursor, may_change)
+    /// The name before the comma of an assignment.
+    pub(super) fn assignee(&self, cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
+        self.name(cursor).and_then(|name| cursor.expect(b',').map(|()| name))
     }
 
-    pub(super) fn common(&mut self, cursor: &mut Cursor<'a>, is_local: bool) -> Result<()> {
+    pub(super) fn common(&mut self, cursor: &mut Cursor<'a>, is_local: bool, kind: SymbolKind) -> Result<()> {
         let symbol = self.symbol(cursor)?;
         let size = self.further_constant(cursor)?.filter(|size| *size >= 0).ok_or("expected a size")?;
         let natural =
@@ -71,14 +67,14 @@ impl<'a> Assembler<'a> {
         let alignment = Self::checked_alignment(self.further_constant(cursor)?.unwrap_or(natural))?;
         let entry = &mut self.symbols[symbol];
         let name = entry.name;
-        entry.kind = SymbolKind::Variable;
+        entry.kind = kind;
         if !is_local && entry.binding != Some(Binding::Local) {
             let is_repeated = matches!(entry.state, State::Common { .. });
             let state = State::Common { size: size as u64, alignment: alignment.into() };
             return if is_repeated { Ok(()) } else { self.define(name, state).map(drop) };
         }
         let resumed = (self.sections.current, self.sections.previous);
-        self.sections.switch_to_named(".bss", 1);
+        self.sections.switch_to_named(if kind == SymbolKind::ThreadLocal { ".tbss" } else { ".bss" }, 1);
         self.align(alignment, alignment - 1, None);
         let outcome = self.define_label(name).and_then(|()| self.repeat(size.into(), Pattern::ZERO));
         self.symbols.sizes.push((symbol, size.into(), self.source.origin()));
@@ -102,8 +98,7 @@ impl<'a> Assembler<'a> {
     }
 
     pub(super) fn weak_reference(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
-        let alias = self.name(cursor)?;
-        cursor.expect(b',')?;
+        let alias = self.assignee(cursor)?;
         let target = self.symbol(cursor)?;
         self.symbols.weak_targets.push(target);
         let alias = self.define(alias, State::Equated { value: target.into(), may_change: false })?;

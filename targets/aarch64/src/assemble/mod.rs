@@ -23,6 +23,7 @@ static DIALECT: Dialect = Dialect {
     write_padding: FORMAT.write_padding,
     unwind: FORMAT.unwind,
     has_hash_comments: false,
+    register_prefix: None,
     aligns_by_logarithm: true,
     word_bytes: 4,
     operators: &[],

@@ -25,9 +25,9 @@ pub fn operands<'a>(
 }
 
 #[inline]
-fn register(cursor: &mut Cursor) -> Result<Option<Named>> {
+fn register<'a>(assembler: &Assembler<'a>, cursor: &mut Cursor<'a>) -> Result<Option<Named>> {
     if !cursor.eat(b'%') {
-        return Ok(None);
+        return operand::aliased_register(assembler, cursor);
     }
     operand::register(cursor).map(Some).ok_or_else(|| format!("bad register name `%{}'", lossy(cursor.word())))
 }
@@ -38,7 +38,7 @@ fn operand<'a>(assembler: &mut Assembler<'a>, cursor: &mut Cursor<'a>) -> Result
         return assembler.expression(cursor).map(Written::Immediate);
     }
     let mut address = Address { scale: 1, ..Address::default() };
-    match register(cursor)? {
+    match register(assembler, cursor)? {
         Some(Named { class: Class::Special(Bank::Segment), number }) if cursor.eat(b':') => {
             address.segment = Some(number)
         }
@@ -46,15 +46,17 @@ fn operand<'a>(assembler: &mut Assembler<'a>, cursor: &mut Cursor<'a>) -> Result
         None => {}
     }
     let mut ahead = *cursor;
-    if !(ahead.eat(b'(') && matches!(ahead.peek(), Some(b'%' | b','))) {
+    if !(ahead.eat(b'(')
+        && (matches!(ahead.peek(), Some(b'%' | b',')) || assembler.aliased_register(&mut ahead).is_some()))
+    {
         address.displacement = assembler.expression(cursor)?;
     }
     if !cursor.eat(b'(') {
         return Ok(Written::Memory(Address { is_bare: address.segment.is_none(), ..address }));
     }
-    address.base = register(cursor)?;
+    address.base = register(assembler, cursor)?;
     if cursor.eat(b',') {
-        address.index = register(cursor)?;
+        address.index = register(assembler, cursor)?;
         if (cursor.eat(b',') || address.index.is_none()) && cursor.peek() != Some(b')') {
             address.scale = assembler.constant(cursor)?.try_into().unwrap_or(0);
         }

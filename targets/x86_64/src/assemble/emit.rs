@@ -26,7 +26,7 @@ fn encode_with_prefixes(instruction: &Instruction, fit: &Fit, reach: Reach, enco
     encoding.bytes.clear();
     encoding.fixups.clear();
     if let Some(address) = &fit.address {
-        encoding.bytes.extend(address.segment.map(|segment| SEGMENT_PREFIXES[usize::from(segment)]));
+        encoding.bytes.extend(address.overriding_segment().map(|segment| SEGMENT_PREFIXES[usize::from(segment)]));
         encoding.bytes.extend(address.is_32_bit().then_some(ADDRESS_SIZE));
     }
     let start = encoding.bytes.len();

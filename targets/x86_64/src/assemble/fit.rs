@@ -14,7 +14,6 @@ use crate::vex::{Decorations, Rounding, element_bytes};
 
 /// Stands for a value that is not known yet. It is too large for any short form.
 const UNKNOWN: i64 = 0x7f7f_7f7f;
-const DATA_SEGMENT: u8 = 3;
 /// Stands for a branch target, or for a displacement from the next instruction.
 const SYMBOLIC: Operand = Operand::Address { reference: Reference::Runtime(0), modifier: Modifier::Direct, addend: 0 };
 
@@ -147,6 +146,9 @@ impl Fit {
                 return (operand::register(&mut rcc_assembler::Cursor::new(&name.as_bytes()[1..]))? == register)
                     .then_some(());
             }
+            (Kind::Fixed(name), Written::Immediate(value)) => {
+                return (name.strip_prefix('$')?.parse().ok() == value.constant()).then_some(());
+            }
             (kind, Written::Register(register)) => {
                 let is_reachable = register.number < 16 || self.row.form.scheme == Scheme::Evex;
                 self.has_high_byte |= register.class == Class::HighByte;
@@ -171,10 +173,10 @@ impl Fit {
                 self.immediate = value.constant().is_none().then_some(value);
                 self.operands[position] = Operand::Immediate(value.constant().unwrap_or(UNKNOWN));
             }
-            (Kind::Absolute, Written::Memory(Address { segment, base, index, displacement, .. })) => {
+            (Kind::Absolute, Written::Memory(address @ Address { base, index, displacement, .. })) => {
                 self.immediate = displacement.constant().is_none().then_some(displacement);
                 self.operands[position] = Operand::Immediate(displacement.constant().unwrap_or(UNKNOWN));
-                return matches!((segment, base, index), (None | Some(DATA_SEGMENT), None, None)).then_some(());
+                return matches!((address.overriding_segment(), base, index), (None, None, None)).then_some(());
             }
             (kind, Written::Memory(address)) => self.take_address(kind, position, address, instruction)?,
             _ => return None,
@@ -227,7 +229,7 @@ impl Fit {
 fn may_be(kind: Kind, written: &Written) -> bool {
     match written {
         Written::Register(register) => matches!(kind, Kind::Fixed(_)) || holds(kind, register.class),
-        Written::Immediate(_) => matches!(kind, Kind::Immediate(_) | Kind::Label),
+        Written::Immediate(_) => matches!(kind, Kind::Immediate(_) | Kind::Label | Kind::Fixed(_)),
         Written::Memory(_) => !matches!(kind, Kind::Integer(_) | Kind::Vector(_) | Kind::Immediate(_)),
     }
 }

@@ -19,12 +19,13 @@ pub const SIZES: [(&str, u8); 11] = [
     ("zmmword", 64),
 ];
 
+const UNSUPPORTED_REGISTERS: [&str; 3] = ["eip", "eiz", "riz"];
+
 /// Whether a word in lower case cannot name a symbol.
 pub fn is_keyword(word: &[u8]) -> bool {
     const OPERATORS: &str = "and eq far flat fword ge gt le lt mod ne near not offset or ptr shl short shr xor";
-    let mut keywords = SIZES.iter().map(|(name, _)| *name).chain(OPERATORS.split(' '));
-    let is_other_register = matches!(word, b"eip" | b"riz" | b"eiz");
-    operand::register_named(word).is_some() || is_other_register || keywords.any(|keyword| keyword.as_bytes() == word)
+    let mut keywords = SIZES.iter().map(|(name, _)| *name).chain(OPERATORS.split(' ')).chain(UNSUPPORTED_REGISTERS);
+    operand::register_named(word).is_some() || keywords.any(|keyword| keyword.as_bytes() == word)
 }
 
 pub fn operands<'a>(
@@ -44,10 +45,17 @@ pub fn operands<'a>(
     Ok(())
 }
 
-fn register(cursor: &mut Cursor) -> Option<Named> {
+fn register<'a>(assembler: &Assembler<'a>, cursor: &mut Cursor<'a>) -> Result<Option<Named>> {
     let mut ahead = *cursor;
     ahead.eat(b'%');
-    operand::register(&mut ahead).inspect(|_| *cursor = ahead)
+    if let Some(register) = operand::register(&mut ahead) {
+        *cursor = ahead;
+        return Ok(Some(register));
+    }
+    match UNSUPPORTED_REGISTERS.iter().find(|name| ahead.eat_word(name)) {
+        Some(name) => Err(format!("the register `{name}' is not supported")),
+        None => operand::aliased_register(assembler, cursor),
+    }
 }
 
 fn size(cursor: &mut Cursor, instruction: &mut Instruction) -> Option<u8> {
@@ -73,7 +81,7 @@ fn operand<'a>(
         cursor.expect(b':')?;
     }
     let mut ahead = *cursor;
-    match register(&mut ahead) {
+    match register(assembler, &mut ahead)? {
         Some(Named { class: Class::Special(Bank::Segment), number }) if ahead.eat(b':') => {
             (address.segment, *cursor) = (Some(number), ahead)
         }
@@ -120,14 +128,14 @@ fn sum<'a>(assembler: &mut Assembler<'a>, cursor: &mut Cursor<'a>, address: &mut
 
 /// A product of at most one register and any expressions.
 fn term<'a>(assembler: &mut Assembler<'a>, cursor: &mut Cursor<'a>) -> Result<(Option<Named>, Option<Expression>)> {
-    if let Some(register) = register(cursor) {
+    if let Some(register) = register(assembler, cursor)? {
         let factor = cursor.eat(b'*').then(|| assembler.expression_above(cursor, Precedence::Sum)).transpose()?;
         return Ok((Some(register), factor));
     }
     let mut ahead = *cursor;
     if ahead.word().first().is_some_and(u8::is_ascii_digit)
         && ahead.eat(b'*')
-        && let Some(register) = register(&mut ahead)
+        && let Some(register) = register(assembler, &mut ahead)?
     {
         let factor = assembler.expression_above(cursor, Precedence::Product)?;
         *cursor = ahead;

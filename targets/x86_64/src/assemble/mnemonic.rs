@@ -13,6 +13,11 @@ const ALIASES: &[(&str, &str)] = &[
     ("movzx", "movzbw movzbl movzbq movzwl movzwq"),
     ("movsx", "movsbw movsbl movsbq movswl movswq movslq"),
     ("movsxd", "movslq"),
+    ("movsxl", "movslq"),
+    ("movsxw", "movswl movswq"),
+    ("movsxb", "movsbw movsbl movsbq"),
+    ("movzxw", "movzwl movzwq"),
+    ("movzxb", "movzbw movzbl movzbq"),
     ("cbw", "cbtw"),
     ("cwde", "cwtl"),
     ("cdqe", "cltq"),
@@ -181,6 +186,15 @@ impl Mnemonic {
         instruction.prefixes.extend(self.waits.then_some(WAIT));
         match operands[..] {
             [_] if name.len() == 4 && SHIFTS.contains(&&name[..3]) => operands.push(Written::Immediate(1.into())),
+            [_, _] if name.starts_with("shld") || name.starts_with("shrd") => {
+                operands.push(Written::Register(Named { class: Class::Integer(1), number: 1 }))
+            }
+            [Written::Register(_), Written::Register(_), ..]
+                if name.starts_with("mwait") || name.starts_with("monitor") =>
+            {
+                // They can only be the registers that these always use.
+                operands.clear()
+            }
             [register @ Written::Register(_), Written::Immediate(_)] if name.starts_with("imul") => {
                 operands.insert(0, register)
             }

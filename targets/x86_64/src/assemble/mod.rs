@@ -46,6 +46,7 @@ static DIALECT: Dialect = Dialect {
     write_padding: FORMAT.write_padding,
     unwind: FORMAT.unwind,
     has_hash_comments: true,
+    register_prefix: Some(b'%'),
     aligns_by_logarithm: false,
     word_bytes: 2,
     operators: OPERATORS,
@@ -61,7 +62,7 @@ static DIALECT: Dialect = Dialect {
     ],
 };
 
-const PREFIXES: [(&str, u8); 17] = [
+const PREFIXES: [(&str, u8); 19] = [
     ("lock", 0xf0),
     ("rep", 0xf3),
     ("repe", 0xf3),
@@ -74,6 +75,8 @@ const PREFIXES: [(&str, u8); 17] = [
     ("notrack", 0x3e),
     ("cs", 0x2e),
     ("ds", 0x3e),
+    ("es", 0x26),
+    ("ss", 0x36),
     ("fs", 0x64),
     ("gs", 0x65),
     ("data16", 0x66),

@@ -1,11 +1,14 @@
 //! An instruction as it was written, whichever the syntax.
 
-use rcc_assembler::{Cursor, Expression, Result, lossy};
+use rcc_assembler::{Assembler, Cursor, Expression, Result, lossy};
 use smallvec::SmallVec;
 
 use crate::instructions::{Bank, Scheme};
 use crate::registers::SEGMENT_NAMES;
 use crate::vex::{Decorations, Rounding};
+
+const STACK_SEGMENT: u8 = 2;
+const DATA_SEGMENT: u8 = 3;
 
 /// Sizes are in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,6 +120,13 @@ pub fn register(cursor: &mut Cursor) -> Option<Named> {
     Some(register)
 }
 
+/// Takes a name that was assigned a register, if one is next.
+#[inline]
+pub fn aliased_register<'a>(assembler: &Assembler<'a>, cursor: &mut Cursor<'a>) -> Result<Option<Named>> {
+    let named = |name| register(&mut Cursor::new(name)).ok_or_else(|| format!("bad register name `%{}'", lossy(name)));
+    assembler.aliased_register(cursor).map(named).transpose()
+}
+
 /// Reads any words in braces. Returns whether there were some.
 #[inline]
 pub fn decorations(cursor: &mut Cursor, instruction: &mut Instruction) -> Result<bool> {
@@ -143,6 +153,12 @@ pub fn decorations(cursor: &mut Cursor, instruction: &mut Instruction) -> Result
 impl Address {
     pub fn is_32_bit(&self) -> bool {
         [self.base, self.index].iter().flatten().any(|register| register.class == Class::Integer(4))
+    }
+
+    /// The segment, if it is not the one that the base implies.
+    pub fn overriding_segment(&self) -> Option<u8> {
+        let is_on_stack = self.base.is_some_and(|base| matches!(base.number, 4 | 5));
+        self.segment.filter(|&segment| segment != if is_on_stack { STACK_SEGMENT } else { DATA_SEGMENT })
     }
 
     pub fn is_relative(&self) -> bool {

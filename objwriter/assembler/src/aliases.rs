@@ -1,0 +1,62 @@
+//! Names that stand for a register, or for a formula that is worked out at each use.
+
+use rustc_hash::FxHashMap;
+
+use crate::expression::DEEPEST_EXPRESSION;
+use crate::{Assembler, Cursor, Expression, Precedence, Result};
+
+#[derive(Default)]
+pub struct Aliases<'a> {
+    /// Each register is named without its prefix.
+    pub registers: FxHashMap<&'a [u8], &'a [u8]>,
+    pub formulas: FxHashMap<&'a [u8], &'a [u8]>,
+}
+
+impl<'a> Assembler<'a> {
+    /// Takes a name that was assigned a register, if one is next, and gives that register's own name.
+    #[inline]
+    pub fn aliased_register(&self, cursor: &mut Cursor<'a>) -> Option<&'a [u8]> {
+        let mut ahead = Some(*cursor).filter(|_| !self.aliases.registers.is_empty())?;
+        self.aliases.registers.get(ahead.word()).copied().inspect(|_| *cursor = ahead)
+    }
+
+    /// Takes a register or its alias, if one is next.
+    #[inline]
+    pub(crate) fn register(&self, cursor: &mut Cursor<'a>) -> Option<&'a [u8]> {
+        if !cursor.eat(self.dialect.register_prefix?) {
+            return self.aliased_register(cursor);
+        }
+        let start = cursor.rest;
+        if cursor.word() == b"st" && cursor.rest.starts_with(b"(") {
+            cursor.take_while(|byte| byte != b')');
+            cursor.eat(b')');
+        }
+        Some(self.lower_case(&start[..start.len() - cursor.rest.len()]))
+    }
+
+    /// All that an expression can do with a register is to compare it with another.
+    pub(crate) fn compare_register(&self, left: &[u8], cursor: &mut Cursor<'a>) -> Result<Expression> {
+        let wants_equal = match cursor.take_while(|byte| b"=!<>".contains(&byte)) {
+            b"==" => true,
+            b"!=" | b"<>" => false,
+            _ => return Err("a register has no value".into()),
+        };
+        let right = self.register(cursor).ok_or_else(|| cursor.expected("a register"))?;
+        Ok((-i64::from((left == right) == wants_equal)).into())
+    }
+
+    pub(crate) fn define_formula(&mut self, name: &'a [u8], cursor: &mut Cursor<'a>) -> Result<()> {
+        let text = cursor.rest;
+        self.assign_once(name, cursor)?;
+        self.aliases.formulas.insert(name, text);
+        Ok(())
+    }
+
+    pub(crate) fn work_out(&mut self, formula: &'a [u8], depth: u32) -> Result<Expression> {
+        if depth > DEEPEST_EXPRESSION {
+            return Err("the expression is too deep".into());
+        }
+        self.source.charge(formula.len() as u64, 1)?;
+        self.parse(&mut Cursor::new(formula), Precedence::Any, depth + 1)
+    }
+}

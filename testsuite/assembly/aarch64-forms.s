@@ -58,3 +58,10 @@ grouped:
 	.data
 table:	.dword	start, local_name
 	.word	exported - .
+
+	.section .text.measured, "ax"
+	.p2align 4
+1:	add x0, x0, #1
+2:	.rept (2b - 1b) / 4
+	nop
+	.endr

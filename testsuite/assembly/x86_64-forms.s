@@ -60,6 +60,12 @@ grouped: ret
 	.popsection
 	call grouped
 
+stubs:
+	.irp number, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12
+	jmp 1f
+	.fill stubs + 9 * \number - ., 1, 0xcc
+	.endr
+1:
 	base = %rdi
 	.set lanes, %xmm1
 	spare = base

@@ -237,8 +237,11 @@ impl Assembler<'_> {
     #[inline]
     fn begin_instruction(&mut self) {
         let alignment = self.dialect.architecture.instruction_alignment() as u32;
-        if alignment > 1 && self.sections.chunk().holds_code != Some(true) {
-            self.align(alignment, alignment - 1, Some(Pattern::ZERO));
+        match self.sections.chunk().holds_code {
+            Some(true) => {}
+            Some(false) => self.align(alignment, alignment - 1, Some(Pattern::ZERO)),
+            // Padding would hide the distance from a label just before.
+            None => self.sections.section().alignment = self.sections.section().alignment.max(alignment),
         }
         self.note_contents(true);
         self.note_line();
@@ -302,6 +305,7 @@ impl Assembler<'_> {
 
     pub(crate) fn repeat(&mut self, count: Expression, pattern: Pattern) -> Result<()> {
         let Some(count) = count.constant() else {
+            self.note_contents(false);
             self.add_fragment(Content::Repeat { count, pattern });
             return Ok(());
         };

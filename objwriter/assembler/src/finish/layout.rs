@@ -13,6 +13,8 @@ use crate::symbols::{State, SymbolIndex};
 use crate::{Assembler, Expression, Result};
 
 const MOST_ROUNDS: usize = 64;
+/// Among so many fragments at the start of a section, each fill that changes is worth a relaxation of its own.
+const MOST_CAREFUL_FILLS: u32 = 4096;
 
 /// The value of an expression: `plus - minus + constant`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -171,8 +173,8 @@ impl<'a, 'b> Layouts<'a, 'b> {
                 }
                 self.sections[section].resize_fill(id, wanted as u32);
                 changed = Some(fragment.origin);
-                // The next `.org` must see where this one ends.
-                if matches!(fragment.content, Content::Advance { .. }) && id.0 < 4096 {
+                // The next fill must see where this one ends, or it would overshoot and make branches long for good.
+                if !matches!(fragment.content, Content::Leb { .. }) && id.0 < MOST_CAREFUL_FILLS {
                     self.sections[section].relax(&self.targets[section]);
                 }
             }

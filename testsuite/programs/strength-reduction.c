@@ -52,6 +52,13 @@ OPAQUE int on_stack(int count, int step) {
     return sum;
 }
 
+OPAQUE long unrolled_columns(const int *values, long stride, long count) {
+    long sum = 0;
+#pragma clang loop vectorize(disable) unroll_count(8)
+    for (long index = 0; index < count; index++) sum = sum * 3 % 1009 + values[index * stride + 1] - values[index * stride + count];
+    return sum;
+}
+
 int main(void) {
     for (unsigned index = 0; index < 4096; index++) numbers[index] = index * 2654435761u >> 20;
     for (int index = 0; index < 100; index++)
@@ -60,6 +67,7 @@ int main(void) {
         reverse_into(numbers + 2000, numbers + 100, count);
         printf("%ld %ld ", column(numbers, count, 61, 1), column(numbers + 3000, count, -33, 0));
         printf("%ld %ld %ld ", fields(records, count), search(records, 1ul << 61, count * 7), search(records, count, 70));
+        printf("%ld ", unrolled_columns(numbers, 57, count));
         printf("%ld %d %d\n", last_index(numbers + 1, 13, count), on_stack(count, 3), numbers[2000 + count / 2]);
     }
 }

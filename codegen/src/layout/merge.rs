@@ -1,13 +1,13 @@
-//! Lets rarely run blocks that end alike, and jump to the same place, share one copy of their ending.
+//! Lets rarely run blocks that end alike, and jump to the same place or never return, share one copy of their ending.
 
 use std::hash::{Hash, Hasher};
 
-use rcc_ir::{BlockId, Span};
+use rcc_ir::{BlockId, EdgeKind, Span};
 use rustc_hash::FxHasher;
 
 use super::jump_target;
 use crate::Context;
-use crate::machine::{Instruction, MachineBlock, MachineFunction};
+use crate::machine::{Instruction, MachineBlock, MachineFunction, Successor};
 use crate::target::Machine;
 
 /// Blocks are grouped by this many instructions before their jumps.
@@ -17,8 +17,8 @@ const ROUNDS: usize = 3;
 
 #[derive(Default)]
 pub struct TailMerger {
-    /// Each with the hash of its ending and the block to which it jumps.
-    candidates: Vec<(u64, BlockId, BlockId)>,
+    /// Each with the hash of its ending and the block to which it jumps, if any.
+    candidates: Vec<(u64, Option<BlockId>, BlockId)>,
     blocks: Vec<BlockId>,
 }
 
@@ -30,13 +30,8 @@ impl TailMerger {
         self.blocks.extend(function.layout.iter().filter(|&&block| takes_all || function.blocks[block].is_rare));
         for _ in 0..ROUNDS {
             self.candidates.clear();
-            for block in self.blocks.drain(..).filter(|&block| function.blocks[block].successors.len() == 1) {
-                let ends_in_lone_jump = function.first_terminator(block) + 1 == function.code(block).len();
-                if let Some(target) = jump_target(function, block, machine.jump_opcode()).filter(|_| ends_in_lone_jump)
-                {
-                    self.candidates.push((hash_ending(function, block), target, block));
-                }
-            }
+            let candidate = |block| candidate(function, block, machine);
+            self.candidates.extend(self.blocks.drain(..).filter_map(candidate));
             self.candidates.sort_unstable();
             for group in self.candidates.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).filter(|group| group.len() > 1) {
                 let first = self.blocks.len();
@@ -49,12 +44,18 @@ impl TailMerger {
     }
 }
 
-fn hash_ending(function: &MachineFunction, block: BlockId) -> u64 {
+fn candidate(function: &MachineFunction, block: BlockId, machine: &dyn Machine) -> Option<(u64, Option<BlockId>, BlockId)> {
+    let (code, terminators) = (function.code(block), function.code(block).len() - function.first_terminator(block));
+    let target = match (function.blocks[block].successors.len(), terminators) {
+        (0, 0) if !code.is_empty() => None,
+        (1, 1) => Some(jump_target(function, block, machine.jump_opcode())?),
+        _ => return None,
+    };
     let mut hasher = FxHasher::default();
-    for &instruction in function.code(block).iter().rev().skip(1).take(KEY_LENGTH) {
+    for &instruction in code.iter().rev().skip(terminators).take(KEY_LENGTH) {
         (instruction.opcode, function.operands(instruction)).hash(&mut hasher);
     }
-    hasher.finish()
+    Some((hasher.finish(), target, block))
 }
 
 /// Moves the common ending of `blocks` to a new block. Returns false if it is only their jump.
@@ -72,7 +73,7 @@ fn share(function: &mut MachineFunction, blocks: &[BlockId], machine: &dyn Machi
         are_flags_live = instruction.flags_live_before(are_flags_live);
         length = if are_flags_live { length } else { count };
     }
-    if length < 2 {
+    if length < 1 + function.blocks[blocks[0]].successors.len() as u32 {
         return false;
     }
     let MachineBlock { instructions: Span { end, .. }, ref successors, .. } = function.blocks[blocks[0]];
@@ -88,7 +89,8 @@ fn share(function: &mut MachineFunction, blocks: &[BlockId], machine: &dyn Machi
             function.instructions[kept].location = function.debug.common_location(first, second);
         }
         function.blocks[block].instructions.end -= length - 1;
-        function.blocks[block].successors[0].target = shared;
+        let edge = Successor { target: shared, kind: EdgeKind::Normal, probability: 1.0, arguments: Span::default() };
+        function.blocks[block].successors = smallvec::smallvec![edge];
         let last = function.blocks[block].instructions.end as usize - 1;
         function.instructions[last] = machine.jump(function, shared, function.instructions[last].location);
     }

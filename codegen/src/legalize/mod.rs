@@ -69,7 +69,7 @@ impl Legalization {
             location: Location::NONE,
             abi: abi::State::default(),
             guard: None,
-            quotient: None,
+            idioms: idioms::State::default(),
             error: None,
         };
         self.flow.reverse_postorder().iter().for_each(|&block| legalizer.copy_block(block));
@@ -133,8 +133,7 @@ pub struct Legalizer<'a> {
     location: Location,
     abi: abi::State,
     guard: Option<hardening::Guard>,
-    /// A later division of the input, and the quotient that it can use.
-    quotient: Option<(Value, Value)>,
+    idioms: idioms::State,
     error: Option<Error>,
 }
 
@@ -173,11 +172,11 @@ impl Legalizer<'_> {
                     self.copy_atomic(node)
                 }
                 Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem => self.copy_division(block, value),
-                Opcode::Trunc if node.ty.is_vector() => self.copy_truncation(node),
                 Opcode::Pin => self.copy_pin(node),
                 Opcode::VaArgument => self.copy_va_argument(node),
                 Opcode::SaveRegisters => self.append(node),
                 opcode if opcode.is_terminator() => return self.copy_terminator(block, value),
+                _ if self.optimize && let Some(better) = self.copy_idiom(value, &node) => better,
                 _ => self.copy_node(node),
             };
         }

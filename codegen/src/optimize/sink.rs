@@ -18,7 +18,7 @@ use crate::machine::{Effects, Instruction, MachineFunction, Redirector, Virtual}
 use crate::{Context, inspect};
 
 /// A place must run less than this share as often as the instruction does now.
-const LEAST_GAIN: f32 = 0.95;
+const LEAST_GAIN: f32 = 0.97;
 /// Splitting an edge usually adds a jump to it.
 const SPLIT_FACTOR: f32 = 2.2;
 /// How many blocks above the uses are considered.

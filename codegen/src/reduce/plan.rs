@@ -36,12 +36,43 @@ pub enum Method {
     Distance,
     /// From a new pointer.
     Pointer,
+    /// From those of an earlier stream, and a fixed distance that is a share of their step.
+    Chained { earlier: usize, distance: Sum },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Preference {
+    Indices,
+    Pointers,
+    /// For an unrolled loop whose stride is no constant, where each copy would otherwise take a register.
+    Chains,
 }
 
 pub struct Plan {
     pub streams: Vec<(Stream, Method)>,
     /// Whether the exit tests a new counter for zero.
     pub counts_down: bool,
+}
+
+impl Plan {
+    /// Adds `stream` as a successor of an earlier one, if it can.
+    fn chain(&mut self, stream: &Stream, price: &mut Price) -> bool {
+        const MAX_UNROLLING: i64 = 16;
+        let link = |(earlier, (other, _)): (usize, &(Stream, Method))| {
+            let distance = Sum { constant: 0, ..stream.start.clone().plus(&other.start, -1) };
+            let copies = stream.step.terms.first()?.factor.checked_div(distance.terms.first()?.factor)?;
+            let divides = (2..=MAX_UNROLLING).contains(&copies) && distance.scaled(copies) == stream.step;
+            (divides && other.step == stream.step).then_some((earlier, distance))
+        };
+        let Some((earlier, distance)) = self.streams.iter().enumerate().rev().find_map(link) else { return false };
+        if !self.streams.iter().any(|(_, it)| matches!(it, Method::Chained { distance: known, .. } if *known == distance)) {
+            price.setup += distance.cost();
+            price.registers += 1;
+        }
+        price.running += 1.0;
+        self.streams.push((stream.clone(), Method::Chained { earlier, distance }));
+        true
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -71,7 +102,9 @@ pub fn choose(
     let trips = if context.attributes.optimize_for_size { 1.0 } else { TRIPS };
     let total = |price: &Price| price.running + price.setup as f32 / trips;
     let streams = planner.streams();
-    let plans = [true, false].map(|prefers_index| planner.plan(&streams, prefers_index)).into_iter();
+    let may_chain = streams.iter().filter(|stream| stream.step.as_constant().is_none()).count() > 2;
+    let preferences = [Preference::Indices, Preference::Pointers, Preference::Chains];
+    let plans = preferences[..2 + usize::from(may_chain)].iter().map(|&preference| planner.plan(&streams, preference));
     let good =
         plans.filter(|(_, price)| price.registers <= most_registers && total(price) + LEAST_GAIN <= present.running);
     good.min_by(|(_, first), (_, second)| total(first).total_cmp(&total(second))).map(|(plan, _)| plan)
@@ -162,7 +195,7 @@ impl Planner<'_> {
         stream.accesses.iter().all(|access| self.addressing.takes_index(access.bytes, shift, stream.has_offsets))
     }
 
-    fn method(&self, stream: &Stream, streams: &[Stream], prefers_index: bool) -> Method {
+    fn method(&self, stream: &Stream, streams: &[Stream], preference: Preference) -> Method {
         // A variable that the addresses never depended on might be undefined.
         let phis = self.found.variables.iter().map(|variable| variable.phi).filter(|phi| stream.needs >> phi & 1 != 0);
         let mut phis = phis.map(|phi| (phi, &self.found.all[phi]));
@@ -170,7 +203,7 @@ impl Planner<'_> {
         if let Some((phi, _)) = phis.clone().find(|(_, variable)| is_pointer(&variable.start, &variable.step)) {
             return Method::Indexed { base: Sum::default(), phi, shift: 0 };
         }
-        if !prefers_index {
+        if preference == Preference::Pointers || preference == Preference::Chains && stream.step.as_constant().is_none() {
             return Method::Pointer;
         }
         let indexed = phis.find_map(|(phi, variable)| {
@@ -186,11 +219,14 @@ impl Planner<'_> {
         indexed.unwrap_or(if shares { Method::Distance } else { Method::Pointer })
     }
 
-    fn plan(&self, streams: &[Stream], prefers_index: bool) -> (Plan, Price) {
+    fn plan(&self, streams: &[Stream], preference: Preference) -> (Plan, Price) {
         let (mut price, mut members) = (Price::default(), self.kept);
         let mut plan = Plan { streams: Vec::new(), counts_down: false };
         for stream in streams {
-            let method = self.method(stream, streams, prefers_index);
+            if preference == Preference::Chains && plan.chain(stream, &mut price) {
+                continue;
+            }
+            let method = self.method(stream, streams, preference);
             let is_new_step = !plan.streams.iter().any(|(earlier, _)| earlier.step == stream.step);
             let base = match &method {
                 Method::Indexed { base, phi, .. } => {

@@ -27,6 +27,8 @@ enum Index {
     Old(Value),
     /// A position among the new phis.
     New(usize),
+    /// The pointer of the stream at this position.
+    Earlier(usize),
 }
 
 struct Writer<'a> {
@@ -41,12 +43,18 @@ struct Writer<'a> {
 pub fn apply(function: &mut Function, within: &Loop, found: &Progressions, plan: &Plan) {
     let first = function.nodes.len();
     let mut writer = Writer { function, found, within, stepped: Vec::new(), distances: Vec::new() };
-    let sources: Vec<Source> = plan.streams.iter().map(|(stream, method)| writer.prepare(stream, method)).collect();
+    let mut sources = Vec::new();
+    for (stream, method) in &plan.streams {
+        sources.push(writer.prepare(stream, method, &sources));
+    }
     // The counter comes last, so that its step leaves the flags for the branch.
     let exit = found.exit.filter(|_| plan.counts_down).inspect(|&exit| writer.prepare_counter(exit));
     writer.insert_preheader(first);
     let phis = writer.add_phis();
-    plan.streams.iter().zip(&sources).for_each(|((stream, _), source)| writer.readdress(stream, source, &phis));
+    let mut pointers = Vec::new();
+    for ((stream, _), source) in plan.streams.iter().zip(&sources) {
+        pointers.push(writer.readdress(stream, source, &phis, &pointers));
+    }
     if let Some((exit, &(counter, next))) = exit.zip(phis.last()) {
         writer.retest(exit, if exit.block == within.latch() { next } else { counter });
     }
@@ -84,7 +92,7 @@ impl<'a> Writer<'a> {
         self.stepped.len() - 1
     }
 
-    fn prepare(&mut self, stream: &'a Stream, method: &Method) -> Source {
+    fn prepare(&mut self, stream: &'a Stream, method: &Method, sources: &[Source]) -> Source {
         let origin = stream.start.constant;
         match *method {
             Method::Indexed { ref base, phi, shift } => {
@@ -98,6 +106,9 @@ impl<'a> Writer<'a> {
                 let position = known.unwrap_or_else(|| self.add_stepped(&Sum::default(), &stream.step));
                 self.distances.push((&stream.step, position));
                 Source { base: Some(self.compute(&stream.start)), index: Index::New(position), shift: 0, origin }
+            }
+            Method::Chained { earlier, ref distance } => {
+                Source { base: Some(self.compute(distance)), index: Index::Earlier(earlier), shift: 0, ..sources[earlier] }
             }
             Method::Pointer => Source {
                 base: None,
@@ -151,10 +162,12 @@ impl<'a> Writer<'a> {
         phis
     }
 
-    fn readdress(&mut self, stream: &Stream, source: &Source, phis: &[(Value, Value)]) {
+    /// Returns the stream's pointer.
+    fn readdress(&mut self, stream: &Stream, source: &Source, phis: &[(Value, Value)], pointers: &[Value]) -> Value {
         let index = match source.index {
             Index::Old(phi) => phi,
             Index::New(position) => phis[position].0,
+            Index::Earlier(position) => pointers[position],
         };
         let shifted = self.with_constant(Opcode::Shl, index, source.shift.into());
         let pointer = source.base.map_or(shifted, |base| self.binary(Opcode::Add, base, shifted));
@@ -162,6 +175,7 @@ impl<'a> Writer<'a> {
             let offset = self.found.all[access.address].start.constant.wrapping_sub(source.origin);
             self.function.nodes[access.node].words[access.operand] = self.with_constant(Opcode::Add, pointer, offset);
         }
+        pointer
     }
 
     fn retest(&mut self, exit: Exit, counter: Value) {

@@ -23,10 +23,27 @@ pub fn power_of_two(selector: &Selector, value: Value) -> bool {
     constant(selector, value) && unsigned(selector, value).is_power_of_two()
 }
 
-/// A constant with which a shift amount can be masked without effect, given that shifts wrap at the type's width.
-pub fn keeps_shift_amount(selector: &Selector, mask: Value) -> bool {
-    let needed = i64::from(selector.node(mask).ty.bits() - 1);
-    selector.function.constant(mask).is_some_and(|bits| bits & needed == needed)
+/// The amount of a shift that wraps at its type's width, without the masks and extensions that this makes needless.
+pub fn count(selector: &mut Selector, mut amount: Value) -> Operand {
+    const MAX_STEPS: usize = 3;
+    let needed = i64::from(selector.node(amount).ty.bits() - 1);
+    for _ in 0..MAX_STEPS {
+        let node = selector.node(amount);
+        let keeps = |mask| selector.function.constant(mask).is_some_and(|bits| bits & needed == needed);
+        if matches!(node.opcode, Opcode::ZExt | Opcode::SExt) || node.opcode == Opcode::And && keeps(node.words[1]) {
+            amount = node.words[0];
+        }
+    }
+    selector.operand(amount)
+}
+
+pub fn has_twin(selector: &Selector, value: Value, opcode: Opcode) -> bool {
+    selector.find_twin(value, opcode).is_some()
+}
+
+/// The instruction just emitted also gives `opcode` of the operands of `value`, should that be needed.
+pub fn also(selector: &mut Selector, value: Value, opcode: Opcode) {
+    selector.define_twin(value, opcode);
 }
 
 /// A load or store of the whole value.

@@ -17,6 +17,7 @@ mod matcher;
 mod probability;
 pub mod table;
 mod trace;
+mod twins;
 mod uses;
 
 use rcc_ir::{
@@ -79,6 +80,7 @@ impl Selection {
             buffers: &mut self.buffers,
             block: BlockId::ENTRY,
             span: Span::default(),
+            root: Value(0),
             epoch: 0,
             location: Location::NONE,
             access_effects: Effects::empty(),
@@ -109,7 +111,8 @@ pub struct Selector<'a> {
     block: BlockId,
     /// The nodes of `block`.
     span: Span,
-    /// The epoch, location and added memory effects of the node being selected.
+    /// The node being selected, and its epoch, location and added memory effects.
+    root: Value,
     epoch: u32,
     location: Location,
     access_effects: Effects,
@@ -266,7 +269,10 @@ impl<'a> Selector<'a> {
 
     fn select_node(&mut self, value: Value) {
         let node = self.node(value);
-        self.epoch = self.usage(value).epoch;
+        if self.usage(value).kinds.contains(uses::UseKinds::AS_TWIN) {
+            return;
+        }
+        (self.root, self.epoch) = (value, self.usage(value).epoch);
         let is_ordered = node.has_effect()
             && node.opcode != Opcode::VendorEffect
             && (node.flags.contains(Flags::VOLATILE) || node.access().ordering != Ordering::NotAtomic);

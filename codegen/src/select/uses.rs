@@ -12,6 +12,8 @@ bitflags::bitflags! {
         const ON_EDGE = 4;
         /// With a constant added.
         const WITH_OFFSET = 8;
+        /// Selection has let a later node define it.
+        const AS_TWIN = 16;
     }
 }
 

@@ -67,7 +67,18 @@ pub struct Actions {
     pub bypasses_division: bool,
     /// Whether one instruction can shift and mask.
     pub extracts_fields: bool,
+    /// Whether extended 16-bit lanes are best multiplied as they are, for the low and the high halves.
+    pub multiplies_in_halves: bool,
+    pub strided_accesses: &'static [StridedAccess],
     pub addressing: Addressing,
+}
+
+/// The intrinsics that load and store an array of structures with at most four fields, each in a vector of its own.
+#[derive(Clone, Copy, Debug)]
+pub struct StridedAccess {
+    pub stride: u32,
+    pub load: &'static str,
+    pub store: &'static str,
 }
 
 /// What the address of a load or store can hold.
@@ -109,6 +120,8 @@ impl Default for Actions {
             widest_merged_store: 8,
             bypasses_division: false,
             extracts_fields: false,
+            multiplies_in_halves: false,
+            strided_accesses: &[],
             addressing: Addressing::default(),
         };
         let everywhere = [Load, Store, Bitcast, Native, Fence, Prefetch, StackSave, StackRestore, Trap, DebugTrap];

@@ -37,6 +37,7 @@ pub fn for_features(features: u64) -> Actions {
     actions.addressing =
         Addressing { offset_limit: 1 << 29, indexed_offset_limit: 1 << 29, shift_limit: 3, ..Addressing::default() };
     actions.widest_merged_store = 16;
+    actions.multiplies_in_halves = features & SSE41 == 0;
     // Fast dividers came with the CPUs that have this feature.
     actions.bypasses_division = features & SHA == 0;
     actions.wider_vector_feature = (features & AVX512F != 0).then_some("avx512f");
@@ -83,6 +84,7 @@ fn set_narrow_vectors(actions: &mut Actions, features: u64) {
         actions.set_narrow_accesses(&[4, 8], types);
         actions.set(Action::Custom, &[BuildVector, InsertLane, ExtractLane, Shuffle], types);
     }
+    actions.set(Action::Custom, &[Select], FLOAT_VECTORS);
     actions.set_conditions(&MASK_CONDITIONS, FLOAT_VECTORS);
     actions.set_conditions(&[Condition::EQ, Condition::SGT], INTEGER_VECTORS);
     actions.set(Action::Legal, &[LaneMask], INTEGER_VECTORS);

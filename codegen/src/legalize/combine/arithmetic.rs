@@ -72,7 +72,7 @@ impl Legalizer<'_> {
             Opcode::Add if self.optimize && node.ty == Type::POINTER => self.hoist_offset(left, right),
             Opcode::Or if self.known(left).ones & self.known(right).ones == 0 => {
                 node.flags |= Flags::DISJOINT;
-                None
+                self.merge_loads(node)
             }
             Opcode::SDiv | Opcode::SRem if self.is_non_negative(left) && self.is_non_negative(right) => {
                 Some(self.binary(if node.opcode == Opcode::SDiv { Opcode::UDiv } else { Opcode::URem }, left, right))
@@ -144,8 +144,8 @@ impl Legalizer<'_> {
         if let Some((inner, first)) = self.split_constant(left, Opcode::And) {
             return Some(self.with_constant(Opcode::And, inner, first & constant));
         }
-        node.words[0] = self.only_bits(left, mask);
-        None
+        let simpler = self.only_bits(left, mask);
+        (simpler != left).then(|| self.binary(Opcode::And, simpler, node.words[1]))
     }
 
     fn shift_by_constant(&mut self, node: &mut Node, amount: u32) -> Option<Value> {
@@ -163,6 +163,15 @@ impl Legalizer<'_> {
             (Opcode::Shl, _) => {
                 node.words[0] = self.only_bits(left, low_bits(bits - amount));
                 None
+            }
+            (Opcode::LShr, Some((inner, first)))
+                if first <= amount.into() && self.is_extended(inner, bits - first as u32, Extension::Zero) =>
+            {
+                Some(self.with_constant(Opcode::LShr, inner, i64::from(amount) - first))
+            }
+            (Opcode::LShr, _) if self.node(left).opcode == Opcode::Or => {
+                let simpler = self.only_bits(left, low_bits(bits) & !low_bits(amount));
+                (simpler != left).then(|| self.binary(Opcode::LShr, simpler, node.words[1]))
             }
             _ => None,
         }
@@ -194,6 +203,10 @@ impl Legalizer<'_> {
             }
             (_, Constant) => Some(self.constant(node.ty, source.immediate())),
             (Trunc, ZExt | SExt) => Some(source.words[0]),
+            (Trunc, Or) => {
+                let simpler = self.only_bits(value, low_bits(32));
+                (simpler != value).then(|| self.unary(Trunc, node.ty, simpler))
+            }
             (ZExt, Trunc) if self.is_extended(source.words[0], 32, Extension::Zero) => Some(source.words[0]),
             (SExt, Trunc) if self.is_extended(source.words[0], 32, Extension::Sign) => Some(source.words[0]),
             (SExt, _) if self.is_non_negative(value) => Some(self.unary(ZExt, node.ty, value)),

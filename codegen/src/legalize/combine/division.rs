@@ -17,6 +17,11 @@ fn reciprocal(divisor: u64, bits: u32, significant: u32) -> (u128, u32) {
     (0..=bits).find_map(attempt).expect("a shift of the divisor's width always serves")
 }
 
+/// What gives 1, modulo 2 to the 64, if it is multiplied by `odd`. Newton's method finds it.
+pub fn inverse(odd: u64) -> u64 {
+    (0..5).fold(odd, |guess, _| guess.wrapping_mul(2_u64.wrapping_sub(guess.wrapping_mul(odd))))
+}
+
 impl Legalizer<'_> {
     pub(super) fn divide_by_constant(&mut self, node: Node, constant: i64) -> Option<Value> {
         let (dividend, bits) = (node.words[0], node.ty.element_bits());
@@ -42,13 +47,11 @@ impl Legalizer<'_> {
         Some(if is_signed && constant < 0 { self.negate(quotient) } else { quotient })
     }
 
-    /// Multiplies by the inverse of the divisor's odd part, which Newton's method finds.
+    /// Multiplies by the inverse of the divisor's odd part.
     fn divide_exactly(&mut self, dividend: Value, divisor: u64, is_signed: bool) -> Value {
-        let odd = divisor >> divisor.trailing_zeros();
-        let inverse = (0..5).fold(odd, |guess, _| guess.wrapping_mul(2_u64.wrapping_sub(guess.wrapping_mul(odd))));
         let shifted =
             self.with_constant(if is_signed { Opcode::AShr } else { Opcode::LShr }, dividend, divisor.trailing_zeros());
-        self.with_constant(Opcode::Mul, shifted, inverse as i64)
+        self.with_constant(Opcode::Mul, shifted, inverse(divisor >> divisor.trailing_zeros()) as i64)
     }
 
     fn divide_unsigned(&mut self, dividend: Value, divisor: u64) -> Value {

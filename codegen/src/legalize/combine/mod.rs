@@ -7,13 +7,14 @@ mod arithmetic;
 mod compare;
 mod division;
 mod known;
+mod loads;
 mod stores;
 mod vector;
 
 use rcc_ir::{Condition, Node, Opcode, Ordering, Type, Value};
 
-pub use self::known::Known;
-use self::known::low_bits;
+pub use self::division::inverse;
+pub use self::known::{Known, low_bits};
 use super::Legalizer;
 
 impl Legalizer<'_> {
@@ -68,13 +69,19 @@ impl Legalizer<'_> {
 
     /// Looks through operations that leave the `demanded` bits of a scalar as they are.
     fn only_bits(&self, value: Value, demanded: u64) -> Value {
-        let node = self.node(value);
-        let keeps = match node.opcode {
-            Opcode::And => self.constant_of(node.words[1]).is_some_and(|mask| demanded & !(mask as u64) == 0),
-            Opcode::SExtInPlace => demanded >> node.detail == 0,
-            _ => false,
+        const MAX_STEPS: usize = 4;
+        let kept = |&value: &Value| {
+            let node = self.node(value);
+            let [left, right, _] = node.words;
+            let misses = |operand| self.known(operand).ones & demanded == 0;
+            match node.opcode {
+                Opcode::And => self.constant_of(right).filter(|&mask| demanded & !(mask as u64) == 0).map(|_| left),
+                Opcode::SExtInPlace => (demanded >> node.detail == 0).then_some(left),
+                Opcode::Or | Opcode::Xor => misses(right).then_some(left).or(misses(left).then_some(right)),
+                _ => None,
+            }
         };
-        if keeps { node.words[0] } else { value }
+        (0..MAX_STEPS).try_fold(value, |value, _| kept(&value).ok_or(value)).unwrap_or_else(|last| last)
     }
 
     #[inline]

@@ -95,7 +95,11 @@ impl Legalizer<'_> {
             return (left, right);
         }
         let result = self.binary(opcode, left, right);
-        let carry = self.compare(Condition::ULT, if opcode == Opcode::Add { result } else { left }, right);
+        let carry = match opcode {
+            _ if self.constant_of(left) == Some(0) && opcode == Opcode::Add => self.constant(Type::I1, 0),
+            Opcode::Add => self.emit(Node::new(Opcode::UAddOverflows, Type::I1, [left, right])),
+            _ => self.compare(Condition::ULT, left, right),
+        };
         (result, self.resize(carry, LIMB, Extension::Zero))
     }
 
@@ -112,6 +116,10 @@ impl Legalizer<'_> {
     /// Quadratic in the number of limbs, as its result is.
     fn multiply_limbs(&mut self, left: Value, right: Value) -> Values {
         let [left, right] = [left, right].map(|value| self.limbs(value, Extension::Any));
+        let is_extended = |limbs: &[Value]| self.split_constant(limbs[1], Opcode::AShr) == Some((limbs[0], 63));
+        if left.len() == 2 && is_extended(&left) && is_extended(&right) {
+            return [Opcode::Mul, Opcode::SMulHigh].into_iter().map(|it| self.binary(it, left[0], right[0])).collect();
+        }
         let zero = self.constant(LIMB, 0);
         let mut product = Values::from_elem(zero, left.len());
         for (row, &factor) in left.iter().enumerate() {

@@ -9,7 +9,7 @@ use rcc_codegen::legalize::Legalizer;
 use rcc_codegen::machine::RegisterSet;
 use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::select::Patterns;
-use rcc_codegen::target::{Action, Actions, Addressing, CallingConvention, Lowering};
+use rcc_codegen::target::{Action, Actions, Addressing, CallingConvention, Lowering, StridedAccess};
 use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
 
 use crate::instructions::*;
@@ -20,6 +20,10 @@ const NARROW_VECTORS: &[Type] = &[Type::V16I8, Type::V8I16, Type::V4I32];
 pub fn actions() -> Actions {
     let mut actions = Actions::default();
     actions.extracts_fields = true;
+    actions.strided_accesses = &[
+        StridedAccess { stride: 3, load: "aarch64.neon.ld3", store: "aarch64.neon.st3" },
+        StridedAccess { stride: 4, load: "aarch64.neon.ld4", store: "aarch64.neon.st4" },
+    ];
     actions.addressing =
         Addressing { offset_limit: 1024, scales_by_size: true, free_step_limit: 255, ..Addressing::default() };
     set_integer_actions(&mut actions);

@@ -153,8 +153,12 @@ impl Shuffle {
             })
         };
         let [first, second] = self.sources;
-        let from_first = indices(legalizer, 0);
-        let partial = legalizer.native(TBL, self.ty, &[first, from_first], 0);
+        let is_in_place = (0..).zip(&self.mask).all(|(position, &lane)| lane == position || lane >= self.count());
+        let mut partial = first;
+        if !is_in_place {
+            let from_first = indices(legalizer, 0);
+            partial = legalizer.native(TBL, self.ty, &[first, from_first], 0);
+        }
         if first == second {
             return partial;
         }

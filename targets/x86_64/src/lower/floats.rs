@@ -1,7 +1,7 @@
 //! Fused multiply-add, and conversions that change the width of a float or a lane.
 
 use rcc_codegen::legalize::{Legalizer, Values, is_wide_vector};
-use rcc_ir::{Extension, Node, Opcode, Type, Value};
+use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
 
 use super::has;
 use crate::features::F16C;
@@ -39,6 +39,14 @@ pub fn fuse(legalizer: &mut Legalizer, mut node: Node) -> Value {
         }
     }
     legalizer.append(node)
+}
+
+/// Whether a select takes the greater or the smaller of two floats, as one instruction can.
+pub fn is_extremum(legalizer: &Legalizer, select: Node) -> bool {
+    let ([mask, first, second], test) = (select.words, legalizer.node(select.words[0]));
+    test.opcode == Opcode::FCmp
+        && test.condition() == Condition::FOGT
+        && [[first, second], [second, first]].iter().any(|pair| pair == legalizer.output.operands(mask))
 }
 
 /// `FpExt` or `FpTrunc` of a scalar.

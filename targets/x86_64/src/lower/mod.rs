@@ -40,6 +40,7 @@ pub fn custom(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
         UiToFp if node.ty.element() == Type::F32 => Some(floats::unsigned_to_singles(legalizer, node)),
         SiToFp | UiToFp | FpToSi | FpToUi if node.ty.is_vector() => floats::convert_doubles(legalizer, node),
         FNeg | FAbs | CopySign => Some(in_vector_register(legalizer, node)),
+        Select => floats::is_extremum(legalizer, node).then(|| legalizer.append(node)),
         FCmp => Some(compare_extended(legalizer, node)),
         Mul => Some(multiply::low(legalizer, node)),
         UMulHigh | SMulHigh => Some(multiply::high(legalizer, node)),

@@ -84,6 +84,13 @@ fn as_words(legalizer: &Legalizer, value: Value) -> Option<Value> {
 
 fn multiply_doublewords(legalizer: &mut Legalizer, node: Node) -> Value {
     let ([left, right, _], ty) = (node.words, node.ty);
+    let factor = legalizer.constant_of(right).filter(|&factor| factor > 2);
+    for (opcode, excess) in [(Opcode::Add, 1), (Opcode::Sub, -1)] {
+        if let Some(power) = factor.map(|factor| factor - excess).filter(|power| power.count_ones() == 1) {
+            let shifted = legalizer.with_constant(Opcode::Shl, left, power.ilog2());
+            return legalizer.binary(opcode, shifted, left);
+        }
+    }
     if let Some((left, right)) = as_words(legalizer, left).zip(as_words(legalizer, right)) {
         // With one factor's upper words cleared, each pair of products is just one.
         let right = match legalizer.split_constant(right, Opcode::AShr) {

@@ -107,10 +107,14 @@ pub fn byte_mask(selector: &Selector, mask: Value) -> i64 {
 }
 
 pub fn byte_address(selector: &mut Selector, pointer: Value, mask: Value) -> Memory {
+    displaced(selector, pointer, lowest_byte(selector, mask) as i32)
+}
+
+pub fn displaced(selector: &mut Selector, pointer: Value, bytes: i32) -> Memory {
     let mut memory = address(selector, pointer);
     match &mut memory[3] {
-        Operand::Immediate(offset) => *offset += i64::from(lowest_byte(selector, mask)),
-        Operand::Address { addend, .. } => *addend += lowest_byte(selector, mask) as i32,
+        Operand::Immediate(offset) => *offset += i64::from(bytes),
+        Operand::Address { addend, .. } => *addend += bytes,
         _ => unreachable!("an address has a displacement"),
     }
     memory

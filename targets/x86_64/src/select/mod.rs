@@ -114,7 +114,10 @@ fn plain(selector: &Selector, access: Value) -> bool {
 
 /// A boolean that `flags` leaves in the carry flag.
 fn carries(selector: &Selector, boolean: Value) -> bool {
+    let second = || selector.node(selector.node(boolean).words[1]);
     match selector.node(boolean).opcode {
+        // A narrow load is compared from the other side.
+        Opcode::ICmp if flagged(selector, boolean, Flags::AS_NARROW_AS_LOADS) && second().opcode == Opcode::Load => false,
         Opcode::ICmp => is(selector, boolean, Condition::ULT),
         opcode => opcode == Opcode::UAddOverflows,
     }
@@ -131,15 +134,6 @@ fn swapped_condition(selector: &Selector, compare: Value) -> i64 {
 
 fn locality(selector: &Selector, prefetch: Value, level: u16) -> bool {
     selector.node(prefetch).detail & 3 == level
-}
-
-/// A shift count, without a mask that the processor applies anyway.
-fn count(selector: &mut Selector, amount: Value) -> Operand {
-    let node = selector.node(amount);
-    let is_masked = node.opcode == Opcode::And && keeps_shift_amount(selector, node.words[1]);
-    let amount = if is_masked { node.words[0] } else { amount };
-    let node = selector.node(amount);
-    selector.operand(if node.opcode == Opcode::ZExt { node.words[0] } else { amount })
 }
 
 fn set_stack_pointer(selector: &mut Selector, value: Value) {

@@ -44,7 +44,11 @@ impl TailMerger {
     }
 }
 
-fn candidate(function: &MachineFunction, block: BlockId, machine: &dyn Machine) -> Option<(u64, Option<BlockId>, BlockId)> {
+fn candidate(
+    function: &MachineFunction,
+    block: BlockId,
+    machine: &dyn Machine,
+) -> Option<(u64, Option<BlockId>, BlockId)> {
     let (code, terminators) = (function.code(block), function.code(block).len() - function.first_terminator(block));
     let target = match (function.blocks[block].successors.len(), terminators) {
         (0, 0) if !code.is_empty() => None,

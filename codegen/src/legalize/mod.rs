@@ -176,7 +176,11 @@ impl Legalizer<'_> {
                 Opcode::VaArgument => self.copy_va_argument(node),
                 Opcode::SaveRegisters => self.append(node),
                 opcode if opcode.is_terminator() => return self.copy_terminator(block, value),
-                _ if self.optimize && let Some(better) = self.copy_idiom(value, &node) => better,
+                _ if self.optimize
+                    && let Some(better) = self.copy_idiom(value, &node) =>
+                {
+                    better
+                }
                 _ => self.copy_node(node),
             };
         }

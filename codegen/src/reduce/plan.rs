@@ -65,7 +65,11 @@ impl Plan {
             (divides && other.step == stream.step).then_some((earlier, distance))
         };
         let Some((earlier, distance)) = self.streams.iter().enumerate().rev().find_map(link) else { return false };
-        if !self.streams.iter().any(|(_, it)| matches!(it, Method::Chained { distance: known, .. } if *known == distance)) {
+        if !self
+            .streams
+            .iter()
+            .any(|(_, it)| matches!(it, Method::Chained { distance: known, .. } if *known == distance))
+        {
             price.setup += distance.cost();
             price.registers += 1;
         }
@@ -203,7 +207,8 @@ impl Planner<'_> {
         if let Some((phi, _)) = phis.clone().find(|(_, variable)| is_pointer(&variable.start, &variable.step)) {
             return Method::Indexed { base: Sum::default(), phi, shift: 0 };
         }
-        if preference == Preference::Pointers || preference == Preference::Chains && stream.step.as_constant().is_none() {
+        if preference == Preference::Pointers || preference == Preference::Chains && stream.step.as_constant().is_none()
+        {
             return Method::Pointer;
         }
         let indexed = phis.find_map(|(phi, variable)| {

@@ -107,9 +107,12 @@ impl<'a> Writer<'a> {
                 self.distances.push((&stream.step, position));
                 Source { base: Some(self.compute(&stream.start)), index: Index::New(position), shift: 0, origin }
             }
-            Method::Chained { earlier, ref distance } => {
-                Source { base: Some(self.compute(distance)), index: Index::Earlier(earlier), shift: 0, ..sources[earlier] }
-            }
+            Method::Chained { earlier, ref distance } => Source {
+                base: Some(self.compute(distance)),
+                index: Index::Earlier(earlier),
+                shift: 0,
+                ..sources[earlier]
+            },
             Method::Pointer => Source {
                 base: None,
                 index: Index::New(self.add_stepped(&stream.start, &stream.step)),

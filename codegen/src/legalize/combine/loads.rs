@@ -20,7 +20,8 @@ impl Legalizer<'_> {
     }
 
     fn load_word(&mut self, node: &Node, bytes: u32) -> Option<Value> {
-        let sources: SmallVec<[_; 8]> = (0..bytes).map(|byte| self.origin_of_byte(*node, byte)).collect::<Option<_>>()?;
+        let sources: SmallVec<[_; 8]> =
+            (0..bytes).map(|byte| self.origin_of_byte(*node, byte)).collect::<Option<_>>()?;
         let place = |&(load, byte): &(Value, u32)| {
             let extent = self.extent(&self.node(load));
             (extent.base, extent.offset.wrapping_add(byte.into()))

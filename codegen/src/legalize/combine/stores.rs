@@ -104,7 +104,8 @@ impl Legalizer<'_> {
 
     /// The integer, and the bit of it, from which the low `bytes` of `value` are taken.
     fn field(&self, value: Value, bytes: u32) -> Option<(Value, u32)> {
-        let untruncated = |value| Some(self.node(value)).filter(|it| it.opcode == Opcode::Trunc).map_or(value, |it| it.words[0]);
+        let untruncated =
+            |value| Some(self.node(value)).filter(|it| it.opcode == Opcode::Trunc).map_or(value, |it| it.words[0]);
         let value = untruncated(value);
         let shift = self.split_constant(value, Opcode::LShr).or_else(|| self.split_constant(value, Opcode::AShr));
         let (source, start) = shift.map_or((value, 0), |(source, amount)| (source, amount as u32));

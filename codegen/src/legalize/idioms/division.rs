@@ -68,7 +68,6 @@ impl Legalizer<'_> {
         )
     }
 
-
     /// Multiplying by the inverse of a constant divisor maps its multiples, and nothing else, to the smallest numbers.
     pub(super) fn test_divisibility(&mut self, remainder: Node, condition: Condition) -> Option<Value> {
         let divisor = self.input.constant(remainder.words[1]).filter(|&divisor| divisor > 0)? as u64;

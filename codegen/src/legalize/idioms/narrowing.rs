@@ -139,7 +139,8 @@ impl Legalizer<'_> {
         let bits = self.held_bits(self.narrowed(first)?).max(self.held_bits(self.narrowed(second)?)).max(8);
         let ty = Some(difference.ty.with_element(Type::integer(bits))).filter(|&ty| ty != difference.ty)?;
         let ([left, right], extension) = self.both_in(ty, [first, second])?;
-        let opcodes = if extension == Extension::Sign { [Opcode::SMax, Opcode::SMin] } else { [Opcode::UMax, Opcode::UMin] };
+        let opcodes =
+            if extension == Extension::Sign { [Opcode::SMax, Opcode::SMin] } else { [Opcode::UMax, Opcode::UMin] };
         if !self.actions.has(opcodes[0], self.part_type(ty)) {
             return None;
         }
@@ -149,10 +150,12 @@ impl Legalizer<'_> {
 
     /// Interleaves the low and the high halves of the products of 16-bit lanes.
     fn multiply_in_halves(&mut self, node: Node) -> Option<Value> {
-        if !self.actions.multiplies_in_halves || node.ty.element() != Type::I32 || 2 * node.ty.lanes() > Type::MAX_LANES {
+        if !self.actions.multiplies_in_halves || node.ty.element() != Type::I32 || 2 * node.ty.lanes() > Type::MAX_LANES
+        {
             return None;
         }
-        let ([left, right], extension) = self.both_in(node.ty.with_element(Type::I16), [node.words[0], node.words[1]])?;
+        let ([left, right], extension) =
+            self.both_in(node.ty.with_element(Type::I16), [node.words[0], node.words[1]])?;
         let [low, high] = [Opcode::Mul, high_product(extension)].map(|opcode| self.binary(opcode, left, right));
         let count = node.ty.lanes();
         let halves = self.shuffle(low, high, (0..2 * count).map(|lane| lane / 2 + lane % 2 * count));

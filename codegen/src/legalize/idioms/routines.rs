@@ -80,5 +80,4 @@ impl Legalizer<'_> {
         });
         Some(self.binary(Opcode::Sub, above, below))
     }
-
 }

@@ -51,7 +51,8 @@ impl Legalizer<'_> {
             }
         }
         let differing = self.binary(Opcode::Xor, left, right);
-        let half = self.with_constant(if extension == Extension::Sign { Opcode::AShr } else { Opcode::LShr }, differing, 1);
+        let half =
+            self.with_constant(if extension == Extension::Sign { Opcode::AShr } else { Opcode::LShr }, differing, 1);
         let [join, adjust] = if rounds_up { [Opcode::Or, Opcode::Sub] } else { [Opcode::And, Opcode::Add] };
         let joined = self.binary(join, left, right);
         Some(self.binary(adjust, joined, half))

@@ -117,7 +117,9 @@ fn carries(selector: &Selector, boolean: Value) -> bool {
     let second = || selector.node(selector.node(boolean).words[1]);
     match selector.node(boolean).opcode {
         // A narrow load is compared from the other side.
-        Opcode::ICmp if flagged(selector, boolean, Flags::AS_NARROW_AS_LOADS) && second().opcode == Opcode::Load => false,
+        Opcode::ICmp if flagged(selector, boolean, Flags::AS_NARROW_AS_LOADS) && second().opcode == Opcode::Load => {
+            false
+        }
         Opcode::ICmp => is(selector, boolean, Condition::ULT),
         opcode => opcode == Opcode::UAddOverflows,
     }

@@ -21,6 +21,7 @@ pub struct Files {
 impl Object<'_> {
     /// If `splits`, the `.dwo` sections go to a file of their own.
     pub fn write_elf(mut self, splits: bool) -> Result<Files, Error> {
+        self.check_names()?;
         self.add_comment();
         let mut relocations = self.resolve()?;
         let split = splits.then(|| self.split_off(&mut relocations)?.write_elf(false)).transpose()?;
@@ -48,6 +49,15 @@ impl Object<'_> {
         writer.write_contents().map_err(|error| Error { symbol: None, message: error.to_string() })?;
         writer.write_section_headers();
         Ok(file)
+    }
+
+    /// A zero byte would end a name early.
+    fn check_names(&self) -> Result<(), Error> {
+        let symbols = self.symbols.iter().map(|symbol| &*symbol.name);
+        let sections = self.sections.iter().map(|section| &*section.header.name);
+        let wrong = symbols.chain(sections).chain([self.source_name]).find(|name| name.contains(&0));
+        let fault = |name: &[u8]| format!("the name '{}' holds a zero byte", name.escape_ascii());
+        wrong.map_or(Ok(()), |name| Err(Error { symbol: None, message: fault(name) }))
     }
 
     fn add_comment(&mut self) {

@@ -199,7 +199,7 @@ pub struct Object<'a> {
 
 impl<'a> Object<'a> {
     /// Sections with contents are built in memory, and 32-bit relocations could not span a larger one.
-    const MAX_CONTENTS: u64 = 1 << 32;
+    const MAX_CONTENTS: u64 = if cfg!(fuzzing) { 1 << 22 } else { 1 << 32 };
 
     /// `write_padding` appends instructions that do nothing.
     pub fn new(architecture: Architecture, source_name: &'a [u8], write_padding: fn(&mut Vec<u8>, usize)) -> Self {

@@ -2,15 +2,13 @@
 
 use libtest_mimic::{Arguments, Trial};
 use rcc_testsuite::PLATFORMS;
-use rcc_testsuite::fuzz::{FUZZERS, Setting};
-
-/// Enough to meet every relocation model, and the three levels of x86-64.
-const SEEDS: u64 = 3;
+use rcc_testsuite::fuzz::{FUZZERS, SEEDS_IN_TESTS, Setting};
 
 fn main() {
     let mut trials = Vec::new();
     for fuzzer in FUZZERS {
-        for (platform, seed) in PLATFORMS.into_iter().flat_map(|platform| (0..SEEDS).map(move |seed| (platform, seed)))
+        for (platform, seed) in
+            PLATFORMS.into_iter().flat_map(|platform| (0..SEEDS_IN_TESTS).map(move |seed| (platform, seed)))
         {
             trials.push(Trial::test(format!("{}::{}::{seed}", fuzzer.name, platform.name), move || {
                 let Some(failure) = fuzzer.trial(Setting { platform, seed }).failures.pop() else { return Ok(()) };

@@ -40,6 +40,9 @@ const UNMAPPED: Value = Value(u32::MAX);
 /// Every target's relocations can add this much to a symbol.
 const LARGEST_SYMBOL_OFFSET: u64 = (1 << 20) - 1;
 
+/// How many nodes a function may grow to: so many, and so many more for each that it had.
+const MOST_NODES: (usize, usize) = (if cfg!(fuzzing) { 1 << 15 } else { 1 << 21 }, 64);
+
 /// The legalization pass, with what it reuses from one function to the next.
 #[derive(Default)]
 pub struct Legalization {
@@ -318,6 +321,17 @@ impl Legalizer<'_> {
     pub fn fail(&mut self, ty: Type, message: String) -> Value {
         self.error.get_or_insert(Error(message));
         self.undefined(ty)
+    }
+
+    /// Whether `more` nodes would be too many. A few operations on huge types could otherwise take all memory.
+    #[inline]
+    fn would_outgrow(&self, more: usize) -> bool {
+        self.output.nodes.len() + more > MOST_NODES.0 + MOST_NODES.1 * self.input.nodes.len()
+    }
+
+    #[cold]
+    fn outgrown(&mut self, ty: Type) -> Value {
+        self.fail(ty, "its wide integers or long vectors would take too many instructions".into())
     }
 
     fn unsupported(&mut self, node: Node) -> Value {

@@ -151,6 +151,14 @@ impl<'a> Assembler<'a> {
     }
 
     fn report(&mut self, origin: source::Origin, is_error: bool, text: String) {
+        // A repetition can give millions.
+        const MOST_MESSAGES: usize = 10_000;
+        if self.messages.len() >= MOST_MESSAGES {
+            if !is_error || self.messages.len() > MOST_MESSAGES {
+                return;
+            }
+            self.source.end();
+        }
         let file = lossy(self.source.file_name(origin)).into_owned();
         self.messages.push(Message { file, line: origin.line, is_error, text });
     }

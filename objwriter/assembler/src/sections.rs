@@ -8,7 +8,7 @@ use crate::symbols::{State, SymbolIndex};
 use crate::{Assembler, Expression, Result};
 
 /// Offsets within a section are 32 bits wide, and need room to grow.
-pub const LARGEST_SECTION: u64 = (1 << 32) - (1 << 28);
+pub const LARGEST_SECTION: u64 = if cfg!(fuzzing) { 1 << 22 } else { (1 << 32) - (1 << 28) };
 
 /// A point in a draft.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use crate::{Cursor, Dialect, Result};
 /// How deeply macros, repetitions and includes may nest.
 pub const DEEPEST_NESTING: usize = 100;
 /// How much text all expansions and includes together may give.
-const MOST_EXPANDED_BYTES: u64 = 1 << 28;
+const MOST_EXPANDED_BYTES: u64 = if cfg!(fuzzing) { 1 << 20 } else { 1 << 28 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Origin {

@@ -44,10 +44,7 @@ enum Verdict {
 }
 
 pub fn check(setting: Setting, random: &mut Rng) -> Report {
-    let has_x87 = random.u32(..6) == 0 && setting.is_x86();
-    let reference = if has_x87 { setting } else { setting.on_host() };
-    let batch = Batch { setting, reference, is_optimized: random.u32(..3) == 0, is_text: random.u32(..4) == 0 };
-    let recipes: Vec<Recipe> = (0..BATCH).map(|_| Recipe::random(random, has_x87)).collect();
+    let (batch, recipes) = plan(setting, random);
     let mut report = Report::default();
     for (verdict, recipe) in batch.verdicts(&recipes).into_iter().zip(recipes) {
         report.checked += usize::from(!matches!(verdict, Verdict::Unknown));
@@ -57,6 +54,19 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
     }
     assert!(report.checked > BATCH * 4 / 5, "LLVM fails on too many functions of seed {}", setting.seed);
     report
+}
+
+/// The module that a trial gives to rcc.
+pub fn generated_functions(setting: Setting) -> Vec<u8> {
+    let (batch, recipes) = plan(setting, &mut Rng::with_seed(setting.seed));
+    batch.module(&recipes, Build::Rcc("-O2")).unwrap()
+}
+
+fn plan(setting: Setting, random: &mut Rng) -> (Batch, Vec<Recipe>) {
+    let has_x87 = random.u32(..6) == 0 && setting.is_x86();
+    let reference = if has_x87 { setting } else { setting.on_host() };
+    let batch = Batch { setting, reference, is_optimized: random.u32(..3) == 0, is_text: random.u32(..4) == 0 };
+    (batch, (0..BATCH).map(|_| Recipe::random(random, has_x87)).collect())
 }
 
 impl Batch {

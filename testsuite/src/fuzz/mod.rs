@@ -11,8 +11,12 @@ mod signatures;
 
 use fastrand::Rng;
 
+pub use self::functions::generated_functions;
 pub use self::memory::remember_in;
 pub use self::setting::Setting;
+
+/// Enough to meet every relocation model, and the three levels of x86-64.
+pub const SEEDS_IN_TESTS: u64 = 3;
 
 const LEVELS: [&str; 2] = ["-O0", "-O2"];
 

@@ -47,9 +47,12 @@ impl Setting {
         ["pic", "static"][self.seed as usize % 2]
     }
 
+    pub fn options(self) -> Vec<String> {
+        vec![format!("-mcpu={}", self.cpu()), format!("-relocation-model={}", self.relocation_model())]
+    }
+
     pub(super) fn rcc(self, level: &str) -> Tool {
-        let rcc = self.platform.rcc().args([level, "-j1", "-filetype=obj"]);
-        rcc.args([format!("-mcpu={}", self.cpu()), format!("-relocation-model={}", self.relocation_model())])
+        self.platform.rcc().args([level, "-j1", "-filetype=obj"]).args(self.options())
     }
 
     /// The module that clang makes of a C source. `flags` choose between text and bitcode.
@@ -124,6 +127,6 @@ impl Setting {
 
 impl fmt::Display for Setting {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "-march={} -mcpu={} -relocation-model={}", self.platform.march, self.cpu(), self.relocation_model())
+        write!(out, "-march={} {}", self.platform.march, self.options().join(" "))
     }
 }

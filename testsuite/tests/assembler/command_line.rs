@@ -75,6 +75,10 @@ fn runaway_sources_stop() {
     assert!(refusal(X86, ".rept 1 << 40\nnop\n.endr\n", &[]).contains("expand to more than"));
     assert!(refusal(X86, &format!(".long {}1", "(".repeat(100_000)), &[]).contains("too deep"));
     assert!(refusal(X86, "a = b; b = a; .long a", &[]).contains("defined by itself"));
+    assert_eq!(refusal(X86, ".rept 1000000\nbogus\n.endr\n", &[]).lines().count(), 10_001);
+    // Each name uses the next twice, and the value is 2^60.
+    let doubling: String = (0..60).map(|index| format!("a{index} = a{0} + a{0}\n", index + 1)).collect();
+    assert!(refusal(X86, &format!("{doubling}.long a0\na60 = 1\n"), &[]).contains("1152921504606846976 is too large"));
 }
 
 #[test]

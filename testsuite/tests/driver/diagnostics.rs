@@ -128,9 +128,43 @@ fn data_that_no_object_can_hold_is_refused() {
 }
 
 #[test]
+fn a_zero_byte_in_a_name_is_refused() {
+    for module in [r#"@"a\00b" = global i8 1"#, r#"@a = global i8 1, section "a\00b""#, r#"source_filename = "a\00b""#]
+    {
+        assert!(refusal(module, "-filetype=obj").contains("zero byte"), "{module}");
+    }
+}
+
+#[test]
 fn a_packed_vector_longer_than_any_integer_is_refused() {
     let module = "define void @f(ptr %p) {\n  store <2000 x i33> zeroinitializer, ptr %p\n  ret void\n}\n";
     assert!(refusal(module, "").contains("v2000i33 is not supported"));
+}
+
+#[test]
+fn input_beyond_a_limit_is_refused() {
+    let nested = |open: &str, core: &str, close: &str| open.repeat(50_000) + core + &close.repeat(50_000);
+    let apply = |operation: &str, ty: &str| {
+        format!("define void @f(ptr %p) {{ %a = load {ty}, ptr %p %b = {operation} store {ty} %b, ptr %p ret void }}")
+    };
+    let aliases: String = (0..300).map(|index| format!("@a{index} = alias i8, ptr @a{}\n", index + 1)).collect();
+    for (module, message) in [
+        (format!("@g = external global {}", nested("[1 x ", "i8", "]")), "at most 256 deep"),
+        (format!("@g = global i64 {}", nested("add (i64 ", "1", ", i64 1)")), "at most 256 deep"),
+        (aliases + "@a300 = global i8 0", "at most 256 steps"),
+        ("@g = external global i65536".into(), "from 1 to 65535 bits"),
+        ("@g = external global <16384 x i8>".into(), "from 1 to 16383 lanes"),
+        ("@g = external global <16383 x i256>".into(), "at most 256 KiB"),
+        ("@g = global i8 1, align 4294967296".into(), "at most 2^30"),
+        ("@g = constant [100000000000 x i8] zeroinitializer".into(), "too large"),
+        (apply("freeze [16385 x i8] %a", "[16385 x i8]"), "at most 16384 elements"),
+        (apply("freeze [9999 x <999 x i64>] %a", "[9999 x <999 x i64>]"), "at most 256 KiB"),
+        (apply("mul i65535 %a, %a", "i65535"), "too many instructions"),
+        ("define void @f() { %a = alloca [3000000000 x i8] call void @f(ptr %a) ret void }".into(), "than 2 GiB"),
+    ] {
+        let said = refusal(&module, "");
+        assert!(said.starts_with("in.ll:") && said.contains(message), "{said}");
+    }
 }
 
 #[test]

@@ -20,11 +20,9 @@ fn inputs(platform: Platform, definition: &Definition, scratch: &Scratch) -> Vec
     let vendor = scratch.write("intrinsics.ll", intrinsics::generate(patterns));
     let mut groups = vec![(programs, Vec::new()), (vec![vendor], Vec::new())];
     for seed in 0..fuzz::SEEDS_IN_TESTS {
-        let setting = Setting::new(platform, seed);
-        groups.push((
-            vec![scratch.write(&format!("{seed}.ll"), fuzz::generated_functions(setting, seed))],
-            setting.options(),
-        ));
+        let setting = Setting { platform, seed };
+        groups
+            .push((vec![scratch.write(&format!("{seed}.ll"), fuzz::generated_functions(setting))], setting.options()));
     }
     groups
 }

@@ -45,6 +45,7 @@ impl Legalizer<'_> {
         let has = |action| [node.ty, first].iter().any(|&ty| self.actions.type_action(ty) == action);
         match node.opcode {
             _ if has(TypeAction::Unsupported) => self.unsupported(node),
+            _ if self.would_outgrow(0) => self.outgrown(node.ty),
             Opcode::Load | Opcode::Store if self.is_too_long_to_move(&node) => self.unsupported(node),
             Opcode::Load => self.legalize_load(node),
             Opcode::Store => self.legalize_store(node),

@@ -120,6 +120,9 @@ impl Legalizer<'_> {
         if left.len() == 2 && is_extended(&left) && is_extended(&right) {
             return [Opcode::Mul, Opcode::SMulHigh].into_iter().map(|it| self.binary(it, left[0], right[0])).collect();
         }
+        if self.would_outgrow(4 * left.len() * left.len()) {
+            return Values::from_elem(self.outgrown(LIMB), left.len());
+        }
         let zero = self.constant(LIMB, 0);
         let mut product = Values::from_elem(zero, left.len());
         for (row, &factor) in left.iter().enumerate() {

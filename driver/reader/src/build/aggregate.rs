@@ -2,7 +2,7 @@
 
 use rcc_ir::{Flags, Node, Opcode, Type, Value};
 
-use super::types::MAX_LEAVES;
+use super::types::{MAX_LEAVES, MAX_VALUE_BYTES};
 use super::{Builder, Leaves, Operand, Shape, SourceType, Types};
 use crate::error::{Result, fail};
 
@@ -15,6 +15,10 @@ impl Builder<'_> {
         }
         if types.leaf_count(ty) > MAX_LEAVES {
             fail!(self.offset, "an aggregate value may have at most {MAX_LEAVES} elements; copy larger ones in memory");
+        }
+        if matches!(ty, SourceType::Aggregate(_)) && types.size(ty) > MAX_VALUE_BYTES {
+            let most = MAX_VALUE_BYTES >> 10;
+            fail!(self.offset, "an aggregate value may have at most {most} KiB; copy larger ones in memory");
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ type Outcome<T = ()> = Result<T, &'static str>;
 
 const NOT_RELOCATABLE: &str = "this constant expression cannot be written as data";
 /// Trailing zeros take no memory, and do not count.
-const MAX_BYTES: u64 = 1 << 32;
+const MAX_BYTES: u64 = if cfg!(fuzzing) { 1 << 22 } else { 1 << 32 };
 
 pub fn initializer(module: &Module, types: &Types, constant: &Constant) -> Outcome<Initializer> {
     let mut writer = Writer { module, types, data: Initializer::default() };

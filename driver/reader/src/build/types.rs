@@ -10,6 +10,8 @@ use crate::error::{Error, error};
 pub const MAX_NESTING: u32 = 256;
 /// How many scalars and vectors an aggregate may hold if it is to be a value rather than lie in memory.
 pub const MAX_LEAVES: u64 = 16_384;
+/// Of a vector or an aggregate that is a value, since its code grows with its size.
+pub const MAX_VALUE_BYTES: u64 = 1 << 18;
 const MAX_SIZE: u64 = 1 << 61;
 
 /// Equal types compare equal, since aggregates are interned. The names of structs play no part.
@@ -67,6 +69,9 @@ pub fn vector_type(element: SourceType, lanes: u64) -> Result<SourceType, String
     }
     if !(1..=Type::MAX_LANES.into()).contains(&lanes) {
         return Err(format!("a vector must have from 1 to {} lanes", Type::MAX_LANES));
+    }
+    if lanes * u64::from(element.lowered().element_bits()) > 8 * MAX_VALUE_BYTES {
+        return Err(format!("a vector may have at most {} KiB", MAX_VALUE_BYTES >> 10));
     }
     Ok(element.vector(lanes as u32))
 }

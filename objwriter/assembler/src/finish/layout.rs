@@ -4,7 +4,10 @@
 //! may span any section, so the two alternate until nothing changes. Real files need two rounds; a file that needs
 //! more than `MOST_ROUNDS` has sizes that depend on themselves, and is refused.
 
+use std::cell::RefCell;
+
 use rcc_objwriter::{Binding, Branch, FragmentId, Layout, Position, SymbolKind, Visibility, leb128};
+use rustc_hash::FxHashMap;
 
 use crate::expression::{Base, DEEPEST_EXPRESSION, Infix, Operation};
 use crate::sections::{Content, Fragment, LARGEST_SECTION, Place};
@@ -43,6 +46,8 @@ pub struct Layouts<'a, 'b> {
     ends: Vec<Position>,
     /// For each row of the line table.
     views: Vec<u32>,
+    /// What the equated names of the present expression stand for. Names that share names would take exponential time.
+    meanings: RefCell<FxHashMap<SymbolIndex, Result<Value>>>,
 }
 
 pub fn write_leb(bytes: &mut Vec<u8>, value: i64, is_signed: bool) {
@@ -53,8 +58,8 @@ impl<'a, 'b> Layouts<'a, 'b> {
     pub fn settle(assembler: &'b Assembler<'a>) -> std::result::Result<Self, (Origin, String)> {
         let (drafts, count) = (&assembler.sections, assembler.sections.all.len());
         let (starts, ends) = (vec![Position::default(); drafts.chunks.len()], vec![Position::default(); count]);
-        let mut layouts =
-            Self { assembler, sections: Vec::new(), targets: Vec::new(), starts, ends, views: Vec::new() };
+        let (sections, targets, views, meanings) = Default::default();
+        let mut layouts = Self { assembler, sections, targets, starts, ends, views, meanings };
         (0..count).try_for_each(|section| layouts.join_chunks(section))?;
         (0..count).for_each(|section| layouts.add_fragments(section));
         let mut unsettled = None;
@@ -235,6 +240,7 @@ impl<'a, 'b> Layouts<'a, 'b> {
     /// The section and offset of a label, or of a name for one.
     #[inline]
     pub fn locate(&self, symbol: SymbolIndex) -> Option<(usize, u32)> {
+        self.meanings.borrow_mut().clear();
         self.locate_within(symbol, 0)
     }
 
@@ -243,8 +249,7 @@ impl<'a, 'b> Layouts<'a, 'b> {
         match self.assembler.symbols[symbol].state {
             State::Label(place) => Some((self.section_of(place), self.offset(place))),
             State::Equated { value, .. } => {
-                let value =
-                    self.value_of(value.base, value.addend, depth + 1).ok().filter(|value| value.minus.is_none())?;
+                let value = self.meaning_of(symbol, value, depth).ok().filter(|value| value.minus.is_none())?;
                 let (section, offset) = self.locate_within(value.plus?, depth + 1)?;
                 Some((section, offset.wrapping_add(value.constant as u32)))
             }
@@ -257,7 +262,11 @@ impl<'a, 'b> Layouts<'a, 'b> {
         let quick = self
             .plain_value(expression.base)
             .map(|value| Value { constant: value.constant.wrapping_add(expression.addend), ..value });
-        quick.map_or_else(|| self.value_of(expression.base, expression.addend, 0), Ok)
+        if let Some(value) = quick {
+            return Ok(value);
+        }
+        self.meanings.borrow_mut().clear();
+        self.value_of(expression.base, expression.addend, 0)
     }
 
     #[inline]
@@ -323,7 +332,7 @@ impl<'a, 'b> Layouts<'a, 'b> {
         Ok(match entry.state {
             State::View(row) => Value { constant: self.views[row as usize].into(), ..Value::default() },
             State::Equated { value, .. } => {
-                let value = self.value_of(value.base, value.addend, depth + 1)?;
+                let value = self.meaning_of(symbol, value, depth)?;
                 // Another name for an address is a symbol of its own: a local one cannot be interposed.
                 let is_address = || {
                     value.minus.is_none()
@@ -333,6 +342,15 @@ impl<'a, 'b> Layouts<'a, 'b> {
             }
             _ => itself,
         })
+    }
+
+    fn meaning_of(&self, symbol: SymbolIndex, definition: Expression, depth: u32) -> Result<Value> {
+        if let Some(known) = self.meanings.borrow().get(&symbol).filter(|_| depth <= DEEPEST_EXPRESSION) {
+            return known.clone();
+        }
+        let meaning = self.value_of(definition.base, definition.addend, depth + 1);
+        self.meanings.borrow_mut().insert(symbol, meaning.clone());
+        meaning
     }
 
     /// Adds two values, in which labels of one section cancel.

@@ -130,10 +130,6 @@ fn low_half(selector: &Selector, constant: Value) -> i64 {
     (selector.node(constant).immediate() as i32).into()
 }
 
-fn swapped_condition(selector: &Selector, compare: Value) -> i64 {
-    condition_code(selector.node(compare).condition().swapped()).expect("every integer predicate has a code")
-}
-
 fn locality(selector: &Selector, prefetch: Value, level: u16) -> bool {
     selector.node(prefetch).detail & 3 == level
 }

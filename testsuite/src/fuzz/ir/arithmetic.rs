@@ -72,6 +72,11 @@ impl Generator {
 
     pub fn integer_operation(&mut self, ty: Type) -> Value {
         let left = self.subject(ty);
+        self.operate_on(left)
+    }
+
+    pub fn operate_on(&mut self, left: Value) -> Value {
+        let ty = left.ty;
         match self.random.u32(..24) {
             0..7 => {
                 let (operation, right) = (self.word("add add sub mul and and or xor"), self.operand(ty));
@@ -132,7 +137,7 @@ impl Generator {
         self.binary(operation, dividend, &divisor)
     }
 
-    fn with_overflow(&mut self, left: &Value) -> Value {
+    pub fn with_overflow(&mut self, left: &Value) -> Value {
         let (ty, flag, name) = (left.ty, left.ty.integers(1), self.word("uadd sadd usub ssub umul smul"));
         let pair =
             define!(self, ty, "call {{ {ty}, {flag} }} @llvm.{name}.with.overflow({left}, {})", self.operand(ty));

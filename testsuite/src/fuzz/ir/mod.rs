@@ -24,6 +24,7 @@ mod arithmetic;
 mod arrays;
 mod calls;
 mod control;
+mod idioms;
 mod memory;
 mod types;
 mod vector;
@@ -126,6 +127,8 @@ struct Generator {
     available: Vec<(Value, bool)>,
     /// A function keeps to a few types, so that its steps feed each other.
     palette: Vec<Type>,
+    /// Whether it keeps to the integers of C, and mostly to idioms.
+    is_everyday: bool,
     /// How many bytes of `%out` are taken.
     written: u32,
     is_in_region: bool,
@@ -135,15 +138,23 @@ struct Generator {
 impl Generator {
     fn new(recipe: Recipe, inputs: Inputs) -> Self {
         let mut random = Rng::with_seed(recipe.seed);
-        let lanes =
-            if random.bool() { 0 } else { pick(&mut random, &[1, 2, 2, 3, 4, 4, 4, 5, 7, 8, 8, 12, 16, 16, 32]) };
+        let is_everyday = random.u32(..5) < 2;
+        let lanes = if is_everyday || random.u32(..3) == 0 {
+            0
+        } else {
+            pick(&mut random, &[1, 2, 2, 3, 4, 4, 4, 5, 7, 8, 8, 12, 16, 16, 32])
+        };
         let element = |_| {
+            if is_everyday {
+                return Type::integer(pick(&mut random, &[8, 16, 32, 32, 64, 64]));
+            }
             let ty = Type::random_element(&mut random, lanes == 0 && recipe.has_x87);
             let is_bulky = ty.width * lanes > 512;
             if is_bulky { Type::integer(pick(&mut random, &[1, 8, 16])) } else { ty }.with_lanes(lanes)
         };
         Self {
             palette: (0..3).map(element).collect(),
+            is_everyday,
             random,
             inputs,
             name: recipe.name(),
@@ -161,7 +172,8 @@ impl Generator {
     fn step(&mut self) {
         let latest = self.available.last().map(|(value, _)| value.ty);
         let ty = latest.filter(|_| !self.one_in(3)).unwrap_or_else(|| self.any_type());
-        let value = match self.random.u32(..45) {
+        let value = match self.random.u32(..if self.is_everyday { 90 } else { 50 }) {
+            45.. => self.idiom(ty),
             0 | 1 if !self.is_in_region => return self.region(),
             40..43 => return self.array_accesses(ty),
             43 if self.one_in(3) => return self.crowd(),

@@ -39,8 +39,8 @@ pub fn gnu_triple(target: &Definition) -> String {
     format!("{}-linux-gnu", target.triple_names[0])
 }
 
-/// What may follow the architecture and the vendor in a triple, besides `linux` and its version.
-const SYSTEM_NAMES: &[&str] = &["unknown", "none", "elf", "gnu", "musl"];
+/// What may follow the architecture and the vendor in a triple, each with or without a version.
+const SYSTEM_NAMES: &[&str] = &["linux", "unknown", "none", "elf", "gnu", "musl"];
 
 fn by_triple(triple: &str) -> Option<&'static Definition> {
     let architecture = triple.split('-').next()?;
@@ -53,7 +53,8 @@ fn unsupported(what: &str, name: &str) -> String {
 }
 
 fn is_linux(triple: &str) -> bool {
-    let is_known = |part: &str| part.is_empty() || part.starts_with("linux") || SYSTEM_NAMES.contains(&part);
+    let is_version = |character: char| character == '.' || character.is_ascii_digit();
+    let is_known = |part: &str| part.is_empty() || SYSTEM_NAMES.contains(&part.trim_end_matches(is_version));
     let vendor = triple.split('-').nth(1);
     triple.split('-').skip(2).all(is_known)
         && (triple.contains("-linux") || vendor.is_none_or(|vendor| vendor == "pc" || is_known(vendor)))

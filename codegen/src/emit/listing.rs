@@ -32,7 +32,7 @@ pub fn print(
     }
     if let Some(handlers) = &code.handlers {
         let [routine, table] =
-            [Auxiliary::Pointer(handlers.personality), Auxiliary::Handlers(function.symbol)].map(Auxiliary::name);
+            [Auxiliary::Personality(handlers.personality), Auxiliary::Handlers(function.symbol)].map(Auxiliary::name);
         listing.text +=
             &format!("\t.cfi_personality {INDIRECT_ENCODING}, {routine}\n\t.cfi_lsda {TABLE_ENCODING}, {table}\n");
     }

@@ -24,6 +24,8 @@ pub enum Auxiliary {
     LocalAlias(SymbolId),
     /// Holds the address of a symbol, for tables that must need no relocation at load time.
     Pointer(SymbolId),
+    /// The same for a personality routine.
+    Personality(SymbolId),
     /// A function's exception table.
     Handlers(SymbolId),
 }
@@ -37,6 +39,7 @@ impl Auxiliary {
             Self::JumpTable { function, index } => format!(".LJT{}_{index}", function.0),
             Self::LocalAlias(symbol) => format!(".Llocal{}", symbol.0),
             Self::Pointer(symbol) => format!(".Lpointer{}", symbol.0),
+            Self::Personality(routine) => format!(".Lpersonality{}", routine.0),
             Self::Handlers(function) => format!(".Lhandlers{}", function.0),
         }
     }

@@ -43,6 +43,7 @@ fn all_spellings_mean_the_same() {
         "-march aarch64 -O=0 -function-sections=true -j 2",
         "-march=x86-64 -march=arm64 -O3 -O 0 -function-sections -function-sections -j=1",
         "-mtriple=arm64-linux-gnu -O0 -function-sections -data-sections -data-sections=false -j3",
+        "-mtriple=aarch64-unknown-linux5.10.0-gnu2.31.0 -O0 -function-sections",
         "-mtriple aarch64-unknown-linux5.10.0-musl -O0 -function-sections -filetype asm -tailcallopt=false",
         "@outer -asm-verbose=false -enable-tbaa -code-model=small",
     ] {

@@ -168,7 +168,7 @@ impl<'a> Merger<'a> {
         }
         let mut options = FrameOptions { uses_second_key: code.uses_second_key, ..FrameOptions::default() };
         if let Some(handlers) = &code.handlers {
-            let routine = self.auxiliary(Auxiliary::Pointer(handlers.personality), code)?;
+            let routine = self.auxiliary(Auxiliary::Personality(handlers.personality), code)?;
             let table = self.auxiliary(Auxiliary::Handlers(id), code)?;
             options.personality = Some(Pointer { encoding: obj::INDIRECT_ENCODING, target: routine });
             options.language_data = Some(Pointer { encoding: obj::TABLE_ENCODING, target: table });
@@ -199,11 +199,9 @@ impl<'a> Merger<'a> {
             Auxiliary::JumpTable { function, index } => {
                 self.add_jump_table(symbol, function, &code.jump_tables[index as usize])?;
             }
-            Auxiliary::Pointer(to) => {
-                let section = self.section(SectionHeader::named(".data.rel.ro", SectionFlags::DATA), None);
-                let address = Fixup::new(0, FixupKind::Absolute64, Label::Symbol(object_id(to)));
-                self.object.append(section, Piece::new(Some(symbol), 8, &[0; 8]), [address])?;
-            }
+            Auxiliary::Pointer(to) => self.add_pointer(symbol, to, ".data.rel.ro".into())?,
+            // Linkers take two pointers to personalities for one if they lie in the same section.
+            Auxiliary::Personality(to) => self.add_pointer(symbol, to, format!(".data.rel.ro.personality{}", to.0))?,
             Auxiliary::Handlers(function) => self.add_handlers(symbol, function, code)?,
             Auxiliary::LocalAlias(of) => {
                 let (target, offset) = self.alias_target(of, of)?;
@@ -212,6 +210,12 @@ impl<'a> Merger<'a> {
         }
         self.auxiliaries.insert(auxiliary, symbol);
         Ok(symbol)
+    }
+
+    fn add_pointer(&mut self, pointer: obj::SymbolId, to: SymbolId, section: String) -> Merged {
+        let section = self.section(SectionHeader::new(section.into_bytes(), SectionFlags::DATA), None);
+        let address = Fixup::new(0, FixupKind::Absolute64, Label::Symbol(object_id(to)));
+        self.object.append(section, Piece::new(Some(pointer), 8, &[0; 8]), [address])
     }
 
     fn add_handlers(&mut self, symbol: obj::SymbolId, function: SymbolId, code: &Code) -> Merged {

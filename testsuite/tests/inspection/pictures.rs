@@ -1,6 +1,7 @@
 //! Graphviz files, and the page of `rcc explain` in a real browser.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 
 use rcc_testsuite::{Platform, Scratch, Tool, files_in, rcc, suite_path};
 
@@ -49,7 +50,9 @@ fn ask_browser(scratch: &Scratch, expression: &str) -> String {
          document.body.textContent = `ANSWER ${{{expression}}} END`;</script></body>"
     );
     let probed = scratch.write("probed.html", page.replace("</body>", &probe));
-    let browser = Tool::limited("chromium").args(["--headless", "--no-sandbox", "--disable-gpu", "--dump-dom"]);
+    // Chromium does not start as root with its sandbox.
+    let as_root = (fs::metadata(&probed).unwrap().uid() == 0).then_some("--no-sandbox");
+    let browser = Tool::limited("chromium").args(["--headless", "--disable-gpu", "--dump-dom"]).args(as_root);
     let offline =
         ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"];
     let document =

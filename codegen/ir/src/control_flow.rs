@@ -24,6 +24,16 @@ pub struct ControlFlow {
 
 impl ControlFlow {
     pub fn compute<I: Iterator<Item = BlockId>>(&mut self, block_count: usize, successors: impl Fn(BlockId) -> I) {
+        self.compute_order(block_count, successors);
+        self.collect_predecessors(block_count);
+    }
+
+    /// Leaves out the predecessors.
+    pub fn compute_order<I: Iterator<Item = BlockId>>(
+        &mut self,
+        block_count: usize,
+        successors: impl Fn(BlockId) -> I,
+    ) {
         self.order.clear();
         self.visits.clear();
         self.successors.clear();
@@ -50,14 +60,20 @@ impl ControlFlow {
         for (position, &block) in self.order.iter().enumerate() {
             self.positions[block] = position as u32;
         }
-        self.collect_predecessors(block_count);
     }
 
+    #[inline(always)]
     fn visit(&mut self, block: BlockId, parent: u32, successors: impl Iterator<Item = BlockId>) {
         self.visit_numbers[block] = self.visits.len() as u32;
         self.visits.push((block, parent));
-        let span = Span::append(&mut self.successors, successors);
-        self.successors[span.range()].sort_unstable();
+        let start = self.successors.len();
+        successors.for_each(|successor| self.successors.push(successor));
+        match &mut self.successors[start..] {
+            [] | [_] => {}
+            [first, second] => (*first, *second) = ((*first).min(*second), (*first).max(*second)),
+            many => many.sort_unstable(),
+        }
+        let span = Span::new(start, self.successors.len());
         self.successor_spans[block] = span;
         self.stack.push((block, span));
     }

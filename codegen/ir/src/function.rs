@@ -157,7 +157,11 @@ impl Function {
 
     #[inline]
     pub fn operands(&self, value: Value) -> &[Value] {
-        let node = &self.nodes[value];
+        self.operands_of(&self.nodes[value])
+    }
+
+    #[inline]
+    pub fn operands_of<'a>(&'a self, node: &'a Node) -> &'a [Value] {
         match node.opcode.shape() {
             Shape::Floating => &[],
             Shape::Fixed(count) => &node.words[..count.into()],
@@ -177,6 +181,14 @@ impl Function {
     pub fn values(&self, block: BlockId) -> impl DoubleEndedIterator<Item = Value> + use<> {
         let Span { start, end } = self.blocks[block].nodes;
         (start..end).map(Value)
+    }
+
+    /// The same, each with its node.
+    #[inline]
+    pub fn nodes_of(&self, block: BlockId) -> impl DoubleEndedIterator<Item = (Value, &Node)> {
+        let span = self.blocks[block].nodes;
+        let nodes = self.nodes.raw[span.range()].iter().enumerate();
+        nodes.map(move |(position, node)| (Value(span.start + position as u32), node))
     }
 
     #[inline]

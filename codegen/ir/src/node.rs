@@ -258,8 +258,17 @@ impl Node {
     /// Whether the node must run even if its value is unused.
     #[inline]
     pub fn has_effect(&self) -> bool {
-        self.opcode.has_effect()
-            || self.opcode == Opcode::Load
-                && (self.flags.contains(Flags::VOLATILE) || self.access().ordering != Ordering::NotAtomic)
+        self.opcode.has_effect() | (self.opcode == Opcode::Load) & self.is_ordered()
+    }
+
+    /// Whether an access is volatile or atomic.
+    #[inline]
+    pub fn is_ordered(&self) -> bool {
+        self.flags.contains(Flags::VOLATILE) | self.is_atomic()
+    }
+
+    #[inline]
+    pub fn is_atomic(&self) -> bool {
+        self.detail >> 3 & 7 != Ordering::NotAtomic as u16
     }
 }

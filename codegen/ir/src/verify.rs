@@ -2,7 +2,7 @@
 
 mod types;
 
-use crate::{BlockId, ControlFlow, Dominators, EdgeKind, Function, IndexVec, Opcode, Value};
+use crate::{BlockId, ControlFlow, Dominators, EdgeKind, Function, IndexVec, Node, Opcode, Value};
 
 /// The first broken rule that the verifier found.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,27 +25,30 @@ pub struct Verifier {
 const EVERYWHERE: BlockId = BlockId(u32::MAX - 1);
 const NOWHERE: BlockId = BlockId(u32::MAX);
 
-#[inline]
-fn require(holds: bool, value: Value, message: &str) -> Result<(), Violation> {
-    if holds { Ok(()) } else { Err(Violation { value, message: message.into() }) }
+type Verdict = Result<(), Box<Violation>>;
+
+#[inline(always)]
+fn require(holds: bool, value: Value, message: &str) -> Verdict {
+    if holds { Ok(()) } else { Err(violation(value, message)) }
+}
+
+#[cold]
+fn violation(value: Value, message: &str) -> Box<Violation> {
+    Box::new(Violation { value, message: message.into() })
 }
 
 impl Verifier {
     /// Checks a function that has not been legalized.
     pub fn verify(&mut self, function: &Function) -> Result<(), Violation> {
-        self.check(function, |value| types::check(function, value))
+        self.check::<true>(function).map_err(|violation| *violation)
     }
 
     /// Checks everything but the types of operands, whose rules legalization changes.
     pub fn verify_structure(&mut self, function: &Function) -> Result<(), Violation> {
-        self.check(function, |_| Ok(()))
+        self.check::<false>(function).map_err(|violation| *violation)
     }
 
-    fn check(
-        &mut self,
-        function: &Function,
-        check_types: impl Fn(Value) -> Result<(), Violation>,
-    ) -> Result<(), Violation> {
+    fn check<const CHECKS_TYPES: bool>(&mut self, function: &Function) -> Verdict {
         self.find_homes(function)?;
         self.last_sources.reset(function.blocks.len(), NOWHERE);
         function.blocks.indices().try_for_each(|block| self.check_edges(function, block))?;
@@ -54,15 +57,18 @@ impl Verifier {
         let has_pads = !function.exceptions.pads.is_empty();
         for block in function.blocks.indices() {
             let terminator = function.terminator(block);
-            for value in function.values(block).filter(|&value| self.homes[value] != EVERYWHERE) {
-                for &operand in function.operands(value) {
+            for (value, node) in function.nodes_of(block).filter(|(_, node)| !node.opcode.is_floating()) {
+                let operands = function.operands_of(node);
+                for &operand in operands {
                     self.check_use(operand, value, block)?;
                     if has_pads {
                         self.check_use_of_invoke(function, operand, value, block)?;
                     }
                 }
-                check_place(function, value, block)?;
-                check_types(value)?;
+                check_place(function, value, node, block)?;
+                if CHECKS_TYPES && !types::is_well_typed(function, node, operands) {
+                    return Err(violation(value, &types::describe(function, node)));
+                }
             }
             for edge in function.successors(block) {
                 let phis = function.list(function.blocks[edge.target].phis);
@@ -77,15 +83,15 @@ impl Verifier {
         Ok(())
     }
 
-    fn find_homes(&mut self, function: &Function) -> Result<(), Violation> {
+    fn find_homes(&mut self, function: &Function) -> Verdict {
         require(!function.blocks.is_empty(), Value(0), "a function needs at least one block")?;
         self.homes.clear();
         let homes = function.nodes.raw.iter().map(|node| if node.opcode.is_floating() { EVERYWHERE } else { NOWHERE });
         self.homes.raw.extend(homes);
         for (id, block) in function.blocks.iter() {
             require(!block.nodes.is_empty(), Value(block.nodes.start), "a block needs a terminator")?;
-            for home in self.homes.raw[block.nodes.range()].iter_mut().filter(|home| **home == NOWHERE) {
-                *home = id;
+            for home in &mut self.homes.raw[block.nodes.range()] {
+                *home = if *home == NOWHERE { id } else { *home };
             }
             for &phi in function.list(block.phis) {
                 let is_own = function.nodes[phi].opcode == Opcode::Phi && self.homes[phi] == id;
@@ -95,7 +101,7 @@ impl Verifier {
         Ok(())
     }
 
-    fn check_edges(&mut self, function: &Function, block: BlockId) -> Result<(), Violation> {
+    fn check_edges(&mut self, function: &Function, block: BlockId) -> Verdict {
         let (terminator, edges) = (function.terminator(block), function.successors(block));
         let node = &function.nodes[terminator];
         require(node.opcode.is_terminator(), terminator, "a block must end in a terminator")?;
@@ -124,8 +130,8 @@ impl Verifier {
         Ok(())
     }
 
-    #[inline]
-    fn check_use(&self, operand: Value, user: Value, block: BlockId) -> Result<(), Violation> {
+    #[inline(always)]
+    fn check_use(&self, operand: Value, user: Value, block: BlockId) -> Verdict {
         require(
             self.is_available(operand, user, block),
             user,
@@ -134,13 +140,7 @@ impl Verifier {
     }
 
     /// The results of an invoke exist only if it returned.
-    fn check_use_of_invoke(
-        &self,
-        function: &Function,
-        operand: Value,
-        user: Value,
-        block: BlockId,
-    ) -> Result<(), Violation> {
+    fn check_use_of_invoke(&self, function: &Function, operand: Value, user: Value, block: BlockId) -> Verdict {
         let home = self.homes[operand];
         let is_available = !self.flow.is_reachable(block)
             || function.nodes[operand].opcode != Opcode::Result
@@ -149,13 +149,12 @@ impl Verifier {
         require(is_available, user, "the result of an invoke is used where it may have thrown")
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_available(&self, operand: Value, user: Value, block: BlockId) -> bool {
         let Some(&home) = self.homes.raw.get(operand.0 as usize) else { return false };
         let dominates = match home {
-            EVERYWHERE => true,
-            NOWHERE => false,
-            _ if home == block => operand < user,
+            _ if (home == EVERYWHERE) | (home == block) & (operand < user) => return true,
+            _ if home == NOWHERE || home == block => false,
             _ => self.dominators.dominates(home, block),
         };
         dominates || !self.flow.is_reachable(block)
@@ -166,9 +165,8 @@ fn is_result_of_invoke(function: &Function, value: Value, block: BlockId) -> boo
     function.invoke(block).is_some_and(|call| call < value && value < function.terminator(block))
 }
 
-#[inline]
-fn check_place(function: &Function, value: Value, block: BlockId) -> Result<(), Violation> {
-    let node = &function.nodes[value];
+#[inline(always)]
+fn check_place(function: &Function, value: Value, node: &Node, block: BlockId) -> Verdict {
     match node.opcode {
         Opcode::Parameter => require(block == BlockId::ENTRY, value, "a parameter lies outside the entry block"),
         Opcode::Result => {

@@ -5,8 +5,7 @@
 //! One that loses its register is reloaded at that point and stored after its definition, and so is one that crosses
 //! blocks: no register is live from one block to the next. A phi has a second slot, which its predecessors write.
 
-use rcc_ir::{BlockId, EdgeKind, IndexVec, SlotId};
-use smallvec::SmallVec;
+use rcc_ir::{BlockId, EdgeKind, IndexVec, SlotId, Span};
 
 use super::editor::{Editor, copy_class, remove_phis};
 use super::{PRESERVED_BYTES, Palette, out_of_registers};
@@ -29,8 +28,43 @@ struct Value {
     inbox: Option<SlotId>,
 }
 
-/// Each with its class, destination and source.
-type Copies = SmallVec<[(Class, Register, Register); 1]>;
+/// What an instruction asks of the allocator.
+#[derive(Default)]
+struct Needs {
+    /// The physical registers that it reads, that it writes or clobbers, and that it writes early.
+    read: RegisterSet,
+    written: RegisterSet,
+    early: RegisterSet,
+    /// Operands among which are all its virtual definitions, and all its virtual uses.
+    definitions: Span,
+    uses: Span,
+    is_tied: bool,
+    is_call: bool,
+}
+
+impl Needs {
+    #[inline(always)]
+    fn of(function: &MachineFunction, instruction: Instruction) -> Self {
+        let none = Span { start: instruction.operands.start, end: instruction.operands.start };
+        let mut needs = Self { definitions: none, uses: none, ..Self::default() };
+        for (operand, end) in function.operands(instruction).iter().zip(none.start + 1..) {
+            match *operand {
+                Operand::Register(register, role) if register.as_virtual().is_some() => {
+                    (needs.definitions.end, needs.uses.end) =
+                        if role.is_def() { (end, needs.uses.end) } else { (needs.definitions.end, end) };
+                    needs.is_tied |= matches!(role, Role::Tied(_));
+                }
+                Operand::Register(register, Role::Use | Role::Tied(_)) => needs.read |= single(register),
+                Operand::Register(register, Role::Def) => needs.written |= single(register),
+                Operand::Register(register, Role::EarlyDef) => needs.early |= single(register),
+                Operand::Clobbers(registers) => (needs.written, needs.is_call) = (needs.written | registers, true),
+                _ => {}
+            }
+        }
+        needs.written |= needs.early;
+        needs
+    }
+}
 
 #[derive(Default)]
 pub struct QuickAllocator {
@@ -53,6 +87,8 @@ impl QuickAllocator {
             owners: [Virtual(0); 64],
             owned: RegisterSet::EMPTY,
             fixed: RegisterSet::EMPTY,
+            definitions: Vec::new(),
+            copies: Vec::new(),
         };
         for position in 0..walk.function.layout.len() {
             walk.block(walk.function.layout[position])?;
@@ -62,6 +98,7 @@ impl QuickAllocator {
     }
 
     /// Finds the values that cross blocks, and the hints.
+    #[inline(never)]
     fn survey(&mut self, function: &MachineFunction) {
         self.values.reset(function.classes.len(), Value::default());
         for &block in &function.layout {
@@ -71,8 +108,10 @@ impl QuickAllocator {
             let arguments = function.blocks[block].successors.iter().flat_map(|edge| function.arguments(edge));
             function.phis(block).iter().chain(arguments).for_each(|&register| see(&mut self.values[register]));
             for &instruction in function.code(block) {
-                for (register, _) in function.operands(instruction).iter().filter_map(|operand| operand.as_virtual()) {
-                    see(&mut self.values[register]);
+                for operand in function.operands(instruction) {
+                    if let Some((register, _)) = operand.as_virtual() {
+                        see(&mut self.values[register]);
+                    }
                 }
                 if let Some((to, from)) = function.as_copy(instruction)
                     && let Some(to) = to.as_virtual()
@@ -98,6 +137,9 @@ struct Walk<'a> {
     owned: RegisterSet,
     /// Physical registers that later instructions read by name.
     fixed: RegisterSet,
+    /// What the current instruction defines, and the copies before it: each with its class, destination and source.
+    definitions: Vec<(Virtual, Register)>,
+    copies: Vec<(Class, Register, Register)>,
 }
 
 impl Walk<'_> {
@@ -185,32 +227,36 @@ impl Walk<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn instruction(&mut self, instruction: Instruction) -> Result<(), Error> {
-        let (read, written, early) = self.clear_fixed_registers(instruction);
-        let operands = instruction.operands.range();
+        let mut needs = Needs::of(self.function, instruction);
+        if needs.is_call {
+            needs.written |= self.too_wide_to_preserve();
+        }
+        self.evict(needs.read | needs.written);
 
-        let mut definitions = SmallVec::<[(Virtual, Register); 2]>::new();
-        let (mut defined, mut closed) = (RegisterSet::EMPTY, early);
-        let mut is_tied = false;
-        for position in operands.clone() {
-            let Operand::Register(register, role) = self.function.operands[position] else { continue };
-            is_tied |= matches!(role, Role::Tied(_));
-            if let Some(value) = register.as_virtual().filter(|_| role.is_def()) {
-                let register = self.hold(value, None, read | written | defined)?;
-                self.function.operands[position].set_register(register);
-                definitions.push((value, register));
-                defined.insert(register);
-                if role == Role::EarlyDef {
-                    closed.insert(register);
-                }
+        let (mut defined, mut closed) = (RegisterSet::EMPTY, needs.early);
+        for position in needs.definitions.range() {
+            let Some((value, role @ (Role::Def | Role::EarlyDef))) = self.function.operands[position].as_virtual()
+            else {
+                continue;
+            };
+            let register = self.hold(value, None, needs.read | needs.written | defined)?;
+            self.function.operands[position].set_register(register);
+            self.definitions.push((value, register));
+            defined.insert(register);
+            if role == Role::EarlyDef {
+                closed.insert(register);
             }
         }
         self.owned = self.owned - defined;
-        self.fixed = (self.fixed - written) | read;
+        self.fixed = (self.fixed - needs.written) | needs.read;
 
-        let copies = if is_tied { self.tie(instruction, &mut closed)? } else { SmallVec::new() };
+        if needs.is_tied {
+            self.tie(instruction, &mut closed)?;
+        }
         // Later operands must not take the registers that these already have.
-        for position in operands {
+        for position in needs.uses.range() {
             if let Some(value) = self.function.operands[position].virtual_use() {
                 let register = self.hold(value, None, closed)?;
                 self.function.operands[position].set_register(register);
@@ -218,45 +264,28 @@ impl Walk<'_> {
             }
         }
 
-        definitions.into_iter().for_each(|(value, register)| self.store(value, register));
+        while let Some((value, register)) = self.definitions.pop() {
+            self.store(value, register);
+        }
         if instruction.opcode != MachineOpcode::UNDEFINED {
             self.editor.code.push(instruction);
         }
-        for (class, to, from) in copies {
+        while let Some((class, to, from)) = self.copies.pop() {
             self.editor.copy(self.function, self.machine, class, to, from);
         }
         Ok(())
     }
 
-    /// Frees the physical registers that `instruction` names or clobbers.
-    /// Returns those that it reads, those that it writes, and those that it writes early.
-    fn clear_fixed_registers(&mut self, instruction: Instruction) -> (RegisterSet, RegisterSet, RegisterSet) {
-        let [mut read, mut written, mut early] = [RegisterSet::EMPTY; 3];
-        for &operand in self.function.operands(instruction) {
-            match operand {
-                Operand::Register(register, role) if register.is_tracked_physical() => match role {
-                    Role::Use | Role::Tied(_) => read.insert(register),
-                    Role::Def => written.insert(register),
-                    Role::EarlyDef => early.insert(register),
-                },
-                Operand::Clobbers(registers) => {
-                    written |= registers;
-                    for register in (self.owned & self.palette.file.partly_preserved).iter() {
-                        if self.function.classes[self.owners[register.0 as usize]].bytes > PRESERVED_BYTES {
-                            written.insert(register);
-                        }
-                    }
-                }
-                _ => {}
-            }
-        }
-        self.evict(read | written | early);
-        (read, written | early, early)
+    /// The registers of which a call keeps only a part, and whose values need more.
+    fn too_wide_to_preserve(&self) -> RegisterSet {
+        let is_wide =
+            |register: &Register| self.function.classes[self.owners[register.0 as usize]].bytes > PRESERVED_BYTES;
+        let wide = (self.owned & self.palette.file.partly_preserved).iter().filter(is_wide);
+        wide.fold(RegisterSet::EMPTY, |all, register| all | single(register))
     }
 
-    /// Gives each tied use the register of its definition. Returns the copies that must precede the instruction.
-    fn tie(&mut self, instruction: Instruction, closed: &mut RegisterSet) -> Result<Copies, Error> {
-        let mut copies = SmallVec::new();
+    /// Gives each tied use the register of its definition.
+    fn tie(&mut self, instruction: Instruction, closed: &mut RegisterSet) -> Result<(), Error> {
         for position in instruction.operands.range() {
             let Some((value, Role::Tied(partner))) = self.function.operands[position].as_virtual() else { continue };
             let Some(shared) = self.function.operands(instruction)[usize::from(partner)].register() else { continue };
@@ -264,20 +293,22 @@ impl Walk<'_> {
                 self.assign(value, shared);
             }
             let register = self.hold(value, None, *closed)?;
-            copies.push((self.function.classes[value], shared, register));
+            self.copies.insert(0, (self.function.classes[value], shared, register));
             *closed |= single(shared) | single(register);
             self.function.operands[position].set_register(shared);
         }
-        Ok(copies)
+        Ok(())
     }
 
     /// The register of `value`. If it has none yet, it gets one that is not in `closed`.
-    #[inline]
+    #[inline(always)]
     fn hold(&mut self, value: Virtual, hint: Option<Register>, closed: RegisterSet) -> Result<Register, Error> {
-        let known = self.values[value];
-        if let Some(register) = known.register {
-            return Ok(Register(register.into()));
-        }
+        let held = self.values[value].register.map(|register| Register(register.into()));
+        held.or_else(|| self.choose(value, hint, closed)).ok_or_else(out_of_registers)
+    }
+
+    fn choose(&mut self, value: Virtual, hint: Option<Register>, closed: RegisterSet) -> Option<Register> {
+        let known = &self.values[value];
         let bank = self.function.classes[value].bank;
         let open = self.palette.of(bank) - self.fixed - closed;
         let free = open - self.owned;
@@ -287,14 +318,13 @@ impl Walk<'_> {
             Some(register) => register,
             None => {
                 // Values are numbered roughly in order, so the lowest would hold its register longest.
-                let victim = open.iter().min_by_key(|register| self.owners[register.0 as usize]);
-                let victim = victim.ok_or_else(out_of_registers)?;
+                let victim = open.iter().min_by_key(|register| self.owners[register.0 as usize])?;
                 self.evict(single(victim));
                 victim
             }
         };
         self.assign(value, register);
-        Ok(register)
+        Some(register)
     }
 
     #[inline]
@@ -305,15 +335,18 @@ impl Walk<'_> {
     }
 
     /// Makes the values in `registers` arrive there by a reload at this point.
-    #[inline]
+    #[inline(always)]
     fn evict(&mut self, registers: RegisterSet) {
-        for register in (registers & self.owned).iter() {
-            let value = self.owners[register.0 as usize];
-            self.owned.remove(register);
-            self.values[value].register = None;
-            let slot = self.slot(value);
-            self.editor.reload(self.function, self.machine, self.function.classes[value], register, slot);
-        }
+        (registers & self.owned).iter().for_each(|register| self.reload(register));
+    }
+
+    #[inline(never)]
+    fn reload(&mut self, register: Register) {
+        let value = self.owners[register.0 as usize];
+        self.owned.remove(register);
+        self.values[value].register = None;
+        let slot = self.slot(value);
+        self.editor.reload(self.function, self.machine, self.function.classes[value], register, slot);
     }
 
     fn define(&mut self, value: Virtual, register: Register) {
@@ -322,15 +355,18 @@ impl Walk<'_> {
     }
 
     /// Ends the life of `value` at its definition, storing it there if it is ever reloaded.
-    #[inline]
+    #[inline(always)]
     fn store(&mut self, value: Virtual, register: Register) {
         let known = &mut self.values[value];
         known.register = None;
-        let is_local = !known.crosses_blocks;
-        if is_local && known.slot.is_none() {
-            return;
+        if known.crosses_blocks || known.slot.is_some() {
+            self.spill(value, register);
         }
-        let slot = self.slot(value);
+    }
+
+    #[inline(never)]
+    fn spill(&mut self, value: Virtual, register: Register) {
+        let (is_local, slot) = (!self.values[value].crosses_blocks, self.slot(value));
         self.editor.spill(self.function, self.machine, self.function.classes[value], slot, register);
         if is_local && !self.function.frame.calls_returns_twice {
             self.free_slots.push(slot);

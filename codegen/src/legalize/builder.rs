@@ -29,11 +29,7 @@ impl Legalizer<'_> {
 
     #[inline]
     pub fn operands<'n>(&'n self, node: &'n Node) -> &'n [Value] {
-        match node.opcode.shape() {
-            Shape::Floating => &[],
-            Shape::Fixed(count) => &node.words[..count.into()],
-            Shape::List => self.output.list(node.span()),
-        }
+        self.output.operands_of(node)
     }
 
     pub fn with_operands(&mut self, mut node: Node, operands: &[Value]) -> Node {

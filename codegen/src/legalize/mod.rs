@@ -55,7 +55,8 @@ pub struct Legalization {
 
 impl Legalization {
     pub fn run(&mut self, function: &mut Function, context: &Context) -> Result<(), Error> {
-        self.flow.compute(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
+        self.flow
+            .compute_order(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
         self.prepare(function, context);
         let mut legalizer = Legalizer {
             input: function,
@@ -145,14 +146,17 @@ impl Legalizer<'_> {
         let input = self.input;
         self.location = Location::NONE;
         let phis = input.list(input.blocks[block].phis);
-        let values = self.begin_block(block, phis.iter().map(|&phi| input.ty(phi)));
-        phis.iter().zip(values).for_each(|(&phi, value)| self.map[phi] = value);
+        if phis.is_empty() {
+            self.enter(block);
+        } else {
+            let values = self.begin_block(block, phis.iter().map(|&phi| input.ty(phi)));
+            phis.iter().zip(&values).for_each(|(&phi, &value)| self.map[phi] = value);
+        }
         if block == BlockId::ENTRY {
             self.receive_parameters();
             self.enter_function();
         }
-        for value in input.values(block) {
-            let node = input.nodes[value];
+        for (value, &node) in input.nodes_of(block) {
             self.location = input.locations[value];
             self.map[value] = match node.opcode {
                 opcode if opcode.is_floating() || opcode == Opcode::Phi => continue,
@@ -169,9 +173,7 @@ impl Legalizer<'_> {
                 Opcode::Vendor | Opcode::VendorEffect => self.copy_vendor(node),
                 Opcode::MaskedLoad | Opcode::MaskedStore => self.copy_masked(node),
                 Opcode::ThreadLocalAddress => self.copy_thread_local(input.nodes[node.words[0]]),
-                Opcode::Load | Opcode::Store | Opcode::AtomicUpdate | Opcode::CompareExchange
-                    if node.access().ordering != rcc_ir::Ordering::NotAtomic =>
-                {
+                Opcode::Load | Opcode::Store | Opcode::AtomicUpdate | Opcode::CompareExchange if node.is_atomic() => {
                     self.copy_atomic(node)
                 }
                 Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem => self.copy_division(block, value),
@@ -200,13 +202,16 @@ impl Legalizer<'_> {
         self.emit(node)
     }
 
+    #[inline(never)]
     fn copy_list(&mut self, node: Node) -> Node {
         let operands = self.all_mapped(self.input.list(node.span()));
         self.with_operands(node, &operands)
     }
 
     fn all_mapped(&mut self, values: &[Value]) -> Values {
-        values.iter().map(|&value| self.mapped(value)).collect()
+        let mut all = Values::new();
+        values.iter().for_each(|&value| all.push(self.mapped(value)));
+        all
     }
 
     #[inline]
@@ -218,6 +223,7 @@ impl Legalizer<'_> {
     }
 
     /// A loose node, or an address that needs arithmetic, is computed anew for each use, since the result has a place.
+    #[inline(never)]
     fn copy_floating(&mut self, value: Value) -> Value {
         let node = self.input.nodes[value];
         let offset = node.immediate();
@@ -305,7 +311,7 @@ impl Legalizer<'_> {
     }
 
     /// The type under which the action tables list `node`.
-    #[inline]
+    #[inline(always)]
     fn governing_type(&self, node: &Node) -> Type {
         use Opcode::*;
         match node.opcode {

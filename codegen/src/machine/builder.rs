@@ -21,10 +21,8 @@ impl CodeBuilder<'_> {
         let description = &self.descriptions[usize::from(opcode.0)];
         let instruction =
             self.function.build(opcode, description.effects | self.extra_effects, operands, self.location);
-        for (operand, wanted) in self.function.operands_mut(instruction).iter_mut().zip(description.roles) {
-            if let Operand::Register(_, role) = operand {
-                *role = *wanted;
-            }
+        for (operand, &role) in self.function.operands_mut(instruction).iter_mut().zip(description.roles) {
+            operand.set_role(role);
         }
         self.code.push(instruction);
     }

@@ -26,6 +26,13 @@ impl Operand {
         self.as_virtual().filter(|(_, role)| role.is_def()).map(|(register, _)| register)
     }
 
+    #[inline]
+    pub fn set_role(&mut self, to: Role) {
+        if let Self::Register(_, role) = self {
+            *role = to;
+        }
+    }
+
     /// Changes the register of a register operand, keeping its role.
     #[inline]
     pub fn set_register(&mut self, to: impl Into<Register>) {

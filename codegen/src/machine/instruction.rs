@@ -97,7 +97,9 @@ pub enum Modifier {
     ThreadDynamic,
 }
 
+/// With a tag of its own, which is quicker to test than one hidden in a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
 pub enum Operand {
     /// An absent part of an address.
     None,
@@ -107,9 +109,9 @@ pub enum Operand {
     /// The address of a stack slot, as the base of a memory operand. Frame lowering replaces it.
     Slot(SlotId),
     Address {
-        reference: Reference,
         modifier: Modifier,
         addend: i32,
+        reference: Reference,
     },
     /// Registers that a call destroys, after it reads its uses and before it writes its definitions.
     Clobbers(RegisterSet),

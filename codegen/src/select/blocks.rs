@@ -47,8 +47,8 @@ impl Selector<'_> {
         self.location = function.locations[function.terminator(block)];
         self.select_edges();
         let invoke = function.invoke(block);
-        for value in function.values(block).rev() {
-            if self.buffers.registers[value].is_some() || self.node(value).has_effect() {
+        for (value, node) in function.nodes_of(block).rev() {
+            if self.buffers.registers[value].is_some() | node.has_effect() {
                 self.location = function.locations[value];
                 self.select_node(value);
                 self.machine.instructions[group..].reverse();

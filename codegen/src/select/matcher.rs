@@ -4,7 +4,7 @@ use rcc_ir::{Opcode, Type, Value};
 
 use super::Selector;
 use super::table::{Action, Captures, Check, Destination, NO_MATCH, Rule, VendorLowering};
-use crate::machine::{Class, MachineOpcode, Operand, Register};
+use crate::machine::{Class, MachineFunction, MachineOpcode, Operand, Register, Role};
 
 impl Selector<'_> {
     /// Emits the best rule for `root`, with its value in `result`.
@@ -90,7 +90,7 @@ impl Selector<'_> {
     ) -> Option<&'static Rule> {
         let patterns = self.patterns;
         while position != NO_MATCH {
-            let step = patterns.steps[usize::from(position)];
+            let step = &patterns.steps[usize::from(position)];
             let at = |capture: u8| captures[usize::from(capture)];
             let passed = match step.check {
                 Check::Node(capture, opcode) => {
@@ -115,7 +115,7 @@ impl Selector<'_> {
                 Check::Accept(rule) => return Some(&patterns.rules[usize::from(rule)]),
             };
             if IS_TRACED {
-                self.trace_step(position, step, captures, passed);
+                self.trace_step(position, *step, captures, passed);
             }
             position = if passed { position + 1 } else { step.otherwise };
         }
@@ -186,22 +186,23 @@ impl Selector<'_> {
     ) -> Option<Register> {
         let description = &self.descriptions[usize::from(opcode.0)];
         let (start, base) = (self.machine.operands.len(), self.buffers.stack.len() - inputs);
-        let (mut next, mut result) = (base, None);
-        for &role in description.roles {
-            let operand = if role.is_def() {
-                let is_root = destination == Destination::Root && result.is_none();
-                let register = if is_root { self.result() } else { self.temporary(class) };
-                result = result.or(Some(register));
-                Operand::Register(register, role)
-            } else {
-                next += 1;
-                match self.buffers.stack[next - 1] {
-                    Operand::Register(register, _) => Operand::Register(register, role),
-                    other => other,
-                }
-            };
-            self.machine.operands.push(operand);
-        }
+        let (MachineFunction { operands, classes, .. }, mut result) = (&mut *self.machine, None);
+        let mut inputs = self.buffers.stack[base..].iter();
+        operands.extend(description.roles.iter().map(|&role| {
+            if role == Role::Use {
+                return *inputs.next().expect("a rule pushes an input for each use");
+            }
+            if !role.is_def() {
+                let mut tied = *inputs.next().expect("a rule pushes an input for each use");
+                tied.set_role(role);
+                return tied;
+            }
+            let is_root = destination == Destination::Root && result.is_none();
+            let register =
+                if is_root { self.result.expect("the root has a value") } else { classes.push(class).into() };
+            result = result.or(Some(register));
+            Operand::Register(register, role)
+        }));
         self.buffers.stack.truncate(base);
         self.finish_instruction(opcode, start);
         result

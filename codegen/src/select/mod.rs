@@ -20,9 +20,7 @@ mod trace;
 mod twins;
 mod uses;
 
-use rcc_ir::{
-    BlockId, ControlFlow, Flags, Function, IndexVec, Location, Node, Opcode, Ordering, SlotId, Span, Type, Value,
-};
+use rcc_ir::{BlockId, ControlFlow, Function, IndexVec, Location, Node, Opcode, SlotId, Span, Type, Value};
 use rustc_hash::FxHashMap;
 
 pub use self::table::Patterns;
@@ -68,7 +66,8 @@ impl Selection {
         std::mem::swap(&mut machine.exceptions, &mut function.exceptions);
         machine.prefix = function.prefix.take();
         let function = &*function;
-        self.flow.compute(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
+        self.flow
+            .compute_order(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
         let mut selector = Selector {
             function,
             machine,
@@ -126,7 +125,11 @@ pub struct Selector<'a> {
     error: Option<Error>,
 }
 
+#[inline]
 pub fn class_of(ty: Type) -> Class {
+    if matches!(ty, Type::I32 | Type::I64) {
+        return Class { bank: Bank::Integer, bytes: (ty.element_bits() / 8) as u8 };
+    }
     let bank = if ty.is_integer() && !ty.is_vector() { Bank::Integer } else { Bank::Vector };
     Class { bank, bytes: ty.bytes().next_power_of_two() as u8 }
 }
@@ -247,16 +250,19 @@ impl<'a> Selector<'a> {
     }
 
     pub fn copy(&mut self, to: Register, from: Operand) {
-        self.emit(MachineOpcode::COPY, &[Operand::defined(to), from]);
+        let effects = self.descriptions[usize::from(MachineOpcode::COPY.0)].effects;
+        let copy = self.machine.build(MachineOpcode::COPY, effects, &[Operand::defined(to), from], self.location);
+        self.machine.instructions.push(copy);
     }
 
     /// Makes an instruction of the operands from `start` on, with its row's implicit ones.
-    #[inline]
+    #[inline(always)]
     fn finish_instruction(&mut self, opcode: MachineOpcode, start: usize) {
         let description = &self.descriptions[usize::from(opcode.0)];
         let operands = &mut self.machine.operands;
-        operands.extend(description.implicit_uses.iter().map(Operand::used));
-        operands.extend(description.implicit_defs.iter().map(Operand::defined));
+        if !(description.implicit_uses | description.implicit_defs).is_empty() {
+            add_implicit_operands(description, operands);
+        }
         let mut effects = description.effects;
         if effects.intersects(Effects::LOADS | Effects::STORES) && !effects.contains(Effects::CALL) {
             let reads_constant = !effects.contains(Effects::STORES) && operands[start..].iter().any(is_read_only);
@@ -273,9 +279,7 @@ impl<'a> Selector<'a> {
             return;
         }
         (self.root, self.epoch) = (value, self.usage(value).epoch);
-        let is_ordered = node.has_effect()
-            && node.opcode != Opcode::VendorEffect
-            && (node.flags.contains(Flags::VOLATILE) || node.access().ordering != Ordering::NotAtomic);
+        let is_ordered = node.is_ordered() && node.has_effect() && node.opcode != Opcode::VendorEffect;
         self.access_effects = if is_ordered { Effects::ORDERED } else { Effects::empty() };
         let frame = &mut self.machine.frame;
         frame.is_dynamic |= node.opcode == Opcode::StackRestore;
@@ -318,6 +322,12 @@ impl<'a> Selector<'a> {
     pub fn fail(&mut self, message: String) {
         self.error.get_or_insert(Error(message));
     }
+}
+
+#[inline(never)]
+fn add_implicit_operands(description: &Description, operands: &mut Vec<Operand>) {
+    operands.extend(description.implicit_uses.iter().map(Operand::used));
+    operands.extend(description.implicit_defs.iter().map(Operand::defined));
 }
 
 fn is_read_only(operand: &Operand) -> bool {

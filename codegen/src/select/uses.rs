@@ -37,8 +37,7 @@ pub fn count(function: &Function, reverse_postorder: &[BlockId], usages: &mut In
                 note(usages, argument, span, UseKinds::VALUE | UseKinds::ON_EDGE);
             }
         }
-        for value in function.values(block).rev() {
-            let node = &function.nodes[value];
+        for (value, node) in function.nodes_of(block).rev() {
             let has_effect = node.has_effect();
             epoch += u32::from(has_effect);
             usages[value].epoch = epoch;
@@ -53,7 +52,7 @@ pub fn count(function: &Function, reverse_postorder: &[BlockId], usages: &mut In
                 }
                 _ => (usize::MAX, UseKinds::empty()),
             };
-            for (position, &operand) in function.operands(value).iter().enumerate() {
+            for (position, &operand) in function.operands_of(node).iter().enumerate() {
                 note(usages, operand, span, if position == address { inherited } else { UseKinds::VALUE });
             }
         }
@@ -64,8 +63,6 @@ pub fn count(function: &Function, reverse_postorder: &[BlockId], usages: &mut In
 fn note(usages: &mut IndexVec<Value, Usage>, value: Value, block: Span, kinds: UseKinds) {
     let usage = &mut usages[value];
     usage.count = usage.count.saturating_add(1);
-    usage.kinds |= kinds;
-    if !(block.start..block.end).contains(&value.0) {
-        usage.kinds |= UseKinds::IN_OTHER_BLOCK;
-    }
+    let is_local = value.0.wrapping_sub(block.start) < block.end - block.start;
+    usage.kinds |= kinds | if is_local { UseKinds::empty() } else { UseKinds::IN_OTHER_BLOCK };
 }

@@ -151,7 +151,9 @@ impl<'a> Pieces<'a> {
                 Kind::Label => pieces.label = Some(parts[0]),
                 Kind::IndirectMemory => pieces.address(parts, 8),
                 Kind::Memory(bytes) | Kind::Gathered(_, bytes) => pieces.address(parts, bytes),
-                Kind::IntegerOrMemory(_, bytes) | Kind::VectorOrMemory(_, bytes) if parts[2] != Operand::None => {
+                Kind::IntegerOrMemory(_, bytes) | Kind::VectorOrMemory(_, bytes)
+                    if !matches!(parts[2], Operand::None) =>
+                {
                     pieces.address(parts, bytes);
                 }
                 _ => pieces.place(parts[0].register().expect("the row has a register here"), field),
@@ -231,57 +233,87 @@ pub fn encode(
 ) -> Chosen {
     let (form, mut pieces) = (&row.form, Pieces::gather(row, operands));
     let short = pieces.shorten(form, reach);
-    let bytes = &mut encoding.bytes;
     if matches!(pieces.target, Target::Memory([Operand::Register(FS, _), ..])) {
-        bytes.push(0x64);
+        encoding.bytes.push(0x64);
     }
     let (last, escapes) =
         short.as_ref().map_or(form.opcode.as_slice(), std::slice::from_ref).split_last().expect("a row has an opcode");
-    if form.scheme == Scheme::Legacy {
-        form.prefixes.as_slice().iter().for_each(|&prefix| bytes.push(prefix));
-        bytes.extend(Some(pieces.rex).filter(|&rex| rex != 0));
-        escapes.iter().for_each(|&escape| bytes.push(escape));
-    } else {
-        vex::write_prefix(form, &pieces, decorations, bytes);
+    if form.scheme != Scheme::Legacy {
+        vex::write_prefix(form, &pieces, decorations, &mut encoding.bytes);
     }
-    bytes.push(last + pieces.opcode_bits);
+    let mut out = Writer::new(encoding);
+    if form.scheme == Scheme::Legacy {
+        form.prefixes.as_slice().iter().for_each(|&prefix| out.byte(prefix));
+        out.value(pieces.rex.into(), (pieces.rex != 0).into());
+        escapes.iter().for_each(|&escape| out.byte(escape));
+    }
+    out.byte(last + pieces.opcode_bits);
     match pieces.target {
         Target::Absent => {}
-        Target::Register(register) => bytes.push(0xc0 | (pieces.reg & 7) << 3 | low_bits(register)),
+        Target::Register(register) => out.byte(0xc0 | (pieces.reg & 7) << 3 | low_bits(register)),
         Target::Memory(memory) => {
-            encode_memory(memory, &pieces, vex::displacement_unit(form, pieces.memory_bytes, decorations), encoding)
+            encode_memory(memory, &pieces, vex::displacement_unit(form, pieces.memory_bytes, decorations), &mut out)
         }
     }
-    write_value(&mut encoding.bytes, pieces.immediate.0, pieces.immediate.1);
+    out.value(pieces.immediate.0, pieces.immediate.1);
     match pieces.label {
-        Some(label) if short.is_some() => write_fixup(encoding, FixupKind::Relative8, label, -1, 1),
-        Some(label @ Operand::Block(_)) => write_fixup(encoding, FixupKind::Relative32, label, -4, 4),
+        Some(label) if short.is_some() => out.fixup(FixupKind::Relative8, label, -1, 1),
+        Some(label @ Operand::Block(_)) => out.fixup(FixupKind::Relative32, label, -4, 4),
         Some(label @ Operand::Address { modifier: Modifier::Direct, .. })
             if std::ptr::eq(row, instructions::row(TAILCALL)) =>
         {
-            write_fixup(encoding, FixupKind::X86Jump32, label, -4, 4);
+            out.fixup(FixupKind::X86Jump32, label, -4, 4);
         }
-        Some(label) => write_fixup(encoding, FixupKind::X86Plt32, label, -4, 4),
+        Some(label) => out.fixup(FixupKind::X86Plt32, label, -4, 4),
         None => {}
     }
+    let end = out.end();
+    encoding.bytes.truncate(end);
     Chosen { immediate_bytes: pieces.immediate.1, has_rex: pieces.rex != 0 && form.scheme == Scheme::Legacy }
 }
 
-#[inline]
-fn write_value(bytes: &mut Vec<u8>, value: i64, size: u8) {
-    // Writing all eight bytes and dropping the rest avoids a copy of variable length.
-    let end = bytes.len() + usize::from(size);
-    bytes.extend_from_slice(&value.to_le_bytes());
-    bytes.truncate(end);
+/// Fills room that is made once for a whole instruction, so that no byte needs a check or a copy of variable length.
+struct Writer<'a> {
+    room: &'a mut [u8; 32],
+    start: usize,
+    length: usize,
+    fixups: &'a mut Vec<CodeFixup>,
 }
 
-fn write_fixup(encoding: &mut Encoding, kind: FixupKind, target: Operand, bias: i32, size: u8) {
-    encoding.fixups.push(CodeFixup { offset: encoding.bytes.len() as u32, kind, target, bias });
-    write_value(&mut encoding.bytes, 0, size);
+impl<'a> Writer<'a> {
+    #[inline(always)]
+    fn new(Encoding { bytes, fixups }: &'a mut Encoding) -> Self {
+        let start = bytes.len();
+        bytes.extend_from_slice(&[0; 32]);
+        Self { room: bytes.last_chunk_mut().expect("it was just added"), start, length: 0, fixups }
+    }
+
+    #[inline(always)]
+    fn end(&self) -> usize {
+        self.start + self.length
+    }
+
+    #[inline(always)]
+    fn byte(&mut self, byte: u8) {
+        self.room[self.length] = byte;
+        self.length += 1;
+    }
+
+    #[inline(always)]
+    fn value(&mut self, value: i64, size: u8) {
+        self.room[self.length..][..8].copy_from_slice(&value.to_le_bytes());
+        self.length += usize::from(size);
+    }
+
+    #[inline(always)]
+    fn fixup(&mut self, kind: FixupKind, target: Operand, bias: i32, size: u8) {
+        self.fixups.push(CodeFixup { offset: self.end() as u32, kind, target, bias });
+        self.value(0, size);
+    }
 }
 
-#[inline]
-fn encode_memory(memory: &[Operand], pieces: &Pieces, unit_log2: u32, encoding: &mut Encoding) {
+#[inline(always)]
+fn encode_memory(memory: &[Operand], pieces: &Pieces, unit_log2: u32, out: &mut Writer) {
     const HAS_SIB: u8 = 4;
     const NO_INDEX: u8 = 4;
     const NO_BASE: u8 = 5;
@@ -289,7 +321,7 @@ fn encode_memory(memory: &[Operand], pieces: &Pieces, unit_log2: u32, encoding: 
         (memory[0].register().filter(|&base| base != FS), memory[1].register(), (pieces.reg & 7) << 3);
     let (displacement, is_symbolic) = (immediate(memory[3]), matches!(memory[3], Operand::Address { .. }));
     if let (None, Operand::Address { modifier, .. }) = (base, memory[3]) {
-        encoding.bytes.push(reg | NO_BASE);
+        out.byte(reg | NO_BASE);
         let kind = match modifier {
             Modifier::Got if pieces.rex != 0 => FixupKind::X86GotPcRelRelaxableRex,
             Modifier::Got => FixupKind::X86GotPcRelRelaxable,
@@ -297,7 +329,7 @@ fn encode_memory(memory: &[Operand], pieces: &Pieces, unit_log2: u32, encoding: 
             Modifier::ThreadDynamic => FixupKind::X86TlsGeneralDynamic,
             _ => FixupKind::Relative32,
         };
-        return write_fixup(encoding, kind, memory[3], -4 - i32::from(pieces.immediate.1), 4);
+        return out.fixup(kind, memory[3], -4 - i32::from(pieces.immediate.1), 4);
     }
     let is_short = displacement.trailing_zeros() >= unit_log2 && i8::try_from(displacement >> unit_log2).is_ok();
     let (mode, size) = match base {
@@ -307,16 +339,17 @@ fn encode_memory(memory: &[Operand], pieces: &Pieces, unit_log2: u32, encoding: 
         Some(_) => (0x00, 0),
     };
     match base.map(low_bits) {
-        Some(base) if index.is_none() && base != HAS_SIB => encoding.bytes.push(mode | reg | base),
+        Some(base) if index.is_none() && base != HAS_SIB => out.byte(mode | reg | base),
         base => {
             let scale = immediate(memory[2]).trailing_zeros() as u8;
             let sib = scale << 6 | index.map_or(NO_INDEX, low_bits) << 3 | base.unwrap_or(NO_BASE);
-            encoding.bytes.extend_from_slice(&[mode | reg | HAS_SIB, sib]);
+            out.byte(mode | reg | HAS_SIB);
+            out.byte(sib);
         }
     }
     if is_symbolic {
-        write_fixup(encoding, FixupKind::X86TpOffset32, memory[3], 0, 4);
+        out.fixup(FixupKind::X86TpOffset32, memory[3], 0, 4);
     } else {
-        write_value(&mut encoding.bytes, if size == 1 { displacement >> unit_log2 } else { displacement }, size);
+        out.value(if size == 1 { displacement >> unit_log2 } else { displacement }, size);
     }
 }

@@ -1,26 +1,16 @@
 //! The type rule of each opcode, before legalization.
 
-use crate::{ANY_LANE, Function, Node, Opcode, Ordering, Span, Type, Update, Value, Violation};
-
-#[inline]
-pub(super) fn check(function: &Function, value: Value) -> Result<(), Violation> {
-    if is_well_typed(function, &function.nodes[value], function.operands(value)) {
-        Ok(())
-    } else {
-        Err(describe(function, value))
-    }
-}
+use crate::{ANY_LANE, Function, Node, Opcode, Span, Type, Update, Value};
 
 #[cold]
-fn describe(function: &Function, value: Value) -> Violation {
-    let node = &function.nodes[value];
-    let operands: Vec<_> = function.operands(value).iter().map(|&operand| function.ty(operand).to_string()).collect();
+pub(super) fn describe(function: &Function, node: &Node) -> String {
+    let operands: Vec<_> = function.operands_of(node).iter().map(|&operand| function.ty(operand).to_string()).collect();
     let name = format!("{:?}", node.opcode).to_lowercase();
-    Violation { value, message: format!("invalid types for {name}: ({}) giving {}", operands.join(", "), node.ty) }
+    format!("invalid types for {name}: ({}) giving {}", operands.join(", "), node.ty)
 }
 
-#[inline]
-fn is_well_typed(function: &Function, node: &Node, operands: &[Value]) -> bool {
+#[inline(always)]
+pub(super) fn is_well_typed(function: &Function, node: &Node, operands: &[Value]) -> bool {
     use Opcode::*;
     let ty = node.ty;
     let operand = |position: usize| function.ty(operands[position]);
@@ -80,7 +70,7 @@ fn is_well_typed(function: &Function, node: &Node, operands: &[Value]) -> bool {
             operand(0).is_vector() && ty == operand(0).element() && ty.is_float() == folds_floats
         }
 
-        Load => all(Type::POINTER) && is_accessible(node, ty),
+        Load => operand(0) == Type::POINTER && is_accessible(node, ty),
         Store => operand(1) == Type::POINTER && is_accessible(node, operand(0)),
         MaskedLoad | MaskedStore => {
             let data = operand(2);
@@ -122,7 +112,7 @@ fn same_shape(first: Type, second: Type) -> bool {
 /// An atomic access must cover a power of two of whole bytes.
 #[inline]
 fn is_accessible(node: &Node, ty: Type) -> bool {
-    ty != Type::VOID && (ty.bits() >= 8 && ty.bits().is_power_of_two() || node.access().ordering == Ordering::NotAtomic)
+    ty != Type::VOID && (!node.is_atomic() || ty.bits() >= 8 && ty.bits().is_power_of_two())
 }
 
 impl Opcode {

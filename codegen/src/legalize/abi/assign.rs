@@ -80,7 +80,11 @@ impl Legalizer<'_> {
         is_variadic: bool,
     ) -> Assignment {
         let mut assignment = Assignment::default();
-        while let [first, ..] = values {
+        while let [first, others @ ..] = values {
+            if self.assign_word(convention, first, &mut assignment) {
+                values = others;
+                continue;
+            }
             let length = if convention.groups_arrays { usize::from(first.group.max(1)) } else { 1 };
             let (group, rest) = values.split_at(length);
             values = rest;
@@ -103,6 +107,18 @@ impl Legalizer<'_> {
             assignment.stack_bytes = (assignment.stack_bytes + remainder).next_multiple_of(STACK_ALIGNMENT) - remainder;
         }
         assignment
+    }
+
+    /// The usual case, which needs none of the other rules: a plain integer or pointer, and a register for it.
+    #[inline]
+    fn assign_word(&self, convention: &CallingConvention, value: &AbiValue, assignment: &mut Assignment) -> bool {
+        let is_word = matches!(value.ty, Type::I32 | Type::I64) && value.passing == Passing::Value && value.group == 1;
+        let next = convention.arguments[0].get(assignment.used[0]).filter(|_| is_word && !convention.is_positional);
+        let Some(&register) = next else { return false };
+        assignment.used[0] += 1;
+        assignment.places.push(Place::Registers);
+        assignment.registers.push(in_register(value.ty, register));
+        true
     }
 
     fn assign_position(&self, convention: &CallingConvention, value: &AbiValue, assignment: &mut Assignment) {
@@ -153,11 +169,12 @@ impl Legalizer<'_> {
         values.iter().for_each(|value| self.register_types(value.ty, &mut types));
         let mut banks = convention.results.map(|registers| registers.iter());
         let mut extended = convention.extended_float_results.iter().map(|result| &result.register);
-        let assign = |&ty: &Type| {
+        let mut registers = SmallVec::new();
+        for &ty in &types {
             let register = if ty == Type::F80 { extended.next() } else { banks[class_of(ty).bank as usize].next() };
-            Some(in_register(ty, *register?))
-        };
-        types.iter().map(assign).collect()
+            registers.push(in_register(ty, *register?));
+        }
+        Some(registers)
     }
 }
 

@@ -24,6 +24,7 @@ pub struct Call<'a> {
 
 impl Legalizer<'_> {
     /// Copies a call of the input. Returns whether it became a tail call, which ends the block.
+    #[inline(never)]
     pub(in crate::legalize) fn copy_call(&mut self, block: BlockId, value: Value) -> bool {
         let (site, operands) =
             (self.input.calls[CallId(self.input.nodes[value].data())], self.all_mapped(self.input.operands(value)));
@@ -86,18 +87,19 @@ impl Legalizer<'_> {
         let old_stack = self.store_arguments(call, &assignment);
         let node = self.call_node(Opcode::Call, call, assignment, &registers);
         let node = self.append(node);
-        let result = |(position, value): (u32, &AbiValue)| {
-            self.append(Node::new(Opcode::Result, value.ty, [node]).with_data(position))
-        };
-        let values: Values = (0..).zip(&registers).map(result).collect();
+        let mut values = Values::new();
+        for (position, value) in (0..).zip(&registers) {
+            values.push(self.append(Node::new(Opcode::Result, value.ty, [node]).with_data(position)));
+        }
         if let Some(edge) = call.unwind {
             self.leave_call(edge);
         }
         if let Some(pointer) = old_stack {
             self.unary(Opcode::StackRestore, Type::VOID, pointer);
         }
-        let mut rest = &values[..];
-        call.results.iter().map(|value| self.assemble(value.ty, Extension::Any, &mut rest)).collect()
+        let (mut rest, mut results) = (&values[..], Values::new());
+        call.results.iter().for_each(|value| results.push(self.assemble(value.ty, Extension::Any, &mut rest)));
+        results
     }
 
     fn call_with_copies(&mut self, call: &Call) -> Values {

@@ -61,10 +61,11 @@ impl Legalizer<'_> {
 
     #[inline]
     pub(in crate::legalize) fn derive_known(&self, node: &Node) -> Known {
-        if node.ty != Type::I32 && node.ty != Type::I64 {
-            return Known::NOTHING;
-        }
-        let bits = node.ty.bits();
+        let bits = match node.ty {
+            Type::I32 => 32,
+            Type::I64 => 64,
+            _ => return Known::NOTHING,
+        };
         let (ones, sign_bits) = self.bounds(node, bits);
         let ones = ones & low_bits(bits);
         Known { ones, sign_bits: sign_bits.max(ones.leading_zeros() + bits - 64).clamp(1, bits) }

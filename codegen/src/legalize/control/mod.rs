@@ -66,14 +66,17 @@ impl Legalizer<'_> {
 
     pub(super) fn copy_terminator(&mut self, block: BlockId, terminator: Value) {
         let input = self.input;
-        let edges = input.successors(block).iter().filter(|edge| edge.kind != EdgeKind::Unwind);
-        let edges: SmallVec<[Edge; 2]> = edges.map(|&edge| self.copy_edge(edge)).collect();
+        let mut edges = SmallVec::<[Edge; 2]>::new();
+        for &edge in input.successors(block).iter().filter(|edge| edge.kind != EdgeKind::Unwind) {
+            edges.push(self.copy_edge(edge));
+        }
         let (node, operands) = (input.nodes[terminator], self.all_mapped(input.operands(terminator)));
         match node.opcode {
             Opcode::Return => {
                 self.leave_function();
                 self.lower_return(&operands)
             }
+            Opcode::Jump => self.end_block(node, &edges),
             Opcode::Switch => self.lower_switch(operands[0], &input.cases[node.cases().range()], &edges),
             Opcode::Branch => {
                 let splits = self.optimize && !node.flags.contains(Flags::UNPREDICTABLE);

@@ -52,15 +52,42 @@ impl Bits<'_> {
         }
     }
 
-    /// Six bits that stand for a character of a name.
-    #[inline(always)]
-    pub fn character(&mut self) -> u64 {
-        b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[self.fixed(6) as usize].into()
-    }
-
     #[inline]
     pub fn align(&mut self) {
         self.position = self.position.next_multiple_of(32);
+    }
+}
+
+/// Reads a run of numbers from a word in a register, which one load fills for several of them.
+pub struct Window<'a> {
+    bytes: &'a [u8],
+    word: u64,
+    /// How many bits of the word are left, and the position after them.
+    left: u32,
+    end: usize,
+}
+
+impl<'a> Window<'a> {
+    #[inline(always)]
+    pub fn at(bits: Bits<'a>) -> Self {
+        let end = bits.position + usize::from(PEEKED_BITS);
+        Self { bytes: bits.bytes, word: bits.peek(), left: PEEKED_BITS.into(), end }
+    }
+
+    #[inline(always)]
+    pub fn bits(&self) -> Bits<'a> {
+        Bits { bytes: self.bytes, position: self.end - self.left as usize }
+    }
+
+    /// Moves on by `width` bits, at most 32. They are the lowest of the result, whose others mean nothing.
+    #[inline(always)]
+    pub fn take(&mut self, width: u8) -> u64 {
+        if self.left < width.into() {
+            *self = Self::at(self.bits());
+        }
+        let word = self.word;
+        (self.word, self.left) = (word >> width, self.left - u32::from(width));
+        word
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::bits::Bits;
+use super::bits::{Bits, Window};
 use super::corrupt;
 use super::record::Record;
 use crate::error::{Error, Result};
@@ -41,15 +41,22 @@ impl Scalar {
     }
 
     #[inline(always)]
-    fn read(&self, bits: &mut Bits) -> u64 {
-        let value = bits.peek() & self.mask | self.base;
-        if value & self.escape == 0 {
-            bits.position += usize::from(self.width);
-            value
-        } else if self.base == 0 {
-            bits.variable(self.width)
-        } else {
-            bits.character()
+    fn read(&self, window: &mut Window) -> u64 {
+        let first = window.take(self.width) & self.mask | self.base;
+        if first & self.escape == 0 {
+            return first;
+        }
+        if self.base != 0 {
+            return b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[first as usize % 64].into();
+        }
+        let (mut value, mut shift) = (first ^ self.escape, 0);
+        loop {
+            let chunk = window.take(self.width);
+            shift += u32::from(self.width - 1);
+            value |= (chunk & (self.escape - 1)).wrapping_shl(shift);
+            if chunk & self.escape == 0 || shift >= u64::BITS {
+                return value;
+            }
         }
     }
 }
@@ -125,7 +132,7 @@ impl Coding {
         let mut bits = Bits { bytes, position: position.min(self.end) };
         match bits.fixed(self.width) {
             UNABBREVIATED => Ok(bits.variable(6) as u32),
-            id => self.abbreviation(id, bits.offset()).map(|abbreviation| abbreviation.code.read(&mut bits) as u32),
+            id => Ok(self.abbreviation(id, bits.offset())?.code.read(&mut Window::at(bits)) as u32),
         }
     }
 
@@ -139,51 +146,69 @@ impl Coding {
     pub fn read_record<const WHOLE: bool>(&self, bits: &mut Bits, id: u64, record: &mut Record) -> Result {
         record.operands.clear();
         record.taken = 0;
-        if id == UNABBREVIATED {
-            record.code = bits.variable(6) as u32;
-            let count = self.length(bits, 6)?;
-            read_list(bits, Scalar::PLAIN, count, &mut record.operands);
+        let mut window = Window::at(*bits);
+        let tail = if id == UNABBREVIATED {
+            record.code = Scalar::PLAIN.read(&mut window) as u32;
+            let count = self.length(&mut window, 6)?;
+            read_list(&mut window, count, &mut record.operands, |_| &Scalar::PLAIN);
+            &Tail::None
         } else {
-            let abbreviation = self.abbreviation(id, record.offset())?;
-            record.code = abbreviation.code.read(bits) as u32;
-            for scalar in &abbreviation.operands {
-                record.operands.push(scalar.read(bits));
-            }
-            match abbreviation.tail {
-                Tail::None => {}
-                Tail::Array(Scalar { width, escape: 0, .. }) if !WHOLE => {
-                    bits.position += self.length(bits, width)? * usize::from(width)
-                }
-                Tail::Array(element) => {
-                    let count = self.length(bits, 1)?;
-                    read_list(bits, element, count, &mut record.operands);
-                }
-                Tail::Blob => {
-                    let length = self.length(bits, 8)?;
-                    bits.align();
-                    record.blob = bits.position / 8..bits.position / 8 + length;
-                    bits.position += length * 8;
-                    bits.align();
-                }
-            }
+            let Abbreviation { code, operands, tail } = self.abbreviation(id, record.offset())?;
+            record.code = code.read(&mut window) as u32;
+            read_list(&mut window, operands.len(), &mut record.operands, |position| &operands[position]);
+            tail
+        };
+        *bits = window.bits();
+        if !matches!(tail, Tail::None) {
+            bits.position = self.read_tail::<WHOLE>(*bits, tail, record)?;
         }
         if bits.position > self.end { Err(overrun(bits.offset())) } else { Ok(()) }
     }
 
+    /// Returns the position after it.
+    #[inline(never)]
+    fn read_tail<const WHOLE: bool>(&self, bits: Bits, tail: &Tail, record: &mut Record) -> Result<usize> {
+        let mut window = Window::at(bits);
+        match *tail {
+            Tail::None => Ok(bits.position),
+            Tail::Array(Scalar { width, escape: 0, .. }) if !WHOLE => {
+                Ok(self.length(&mut window, width)? * usize::from(width) + window.bits().position)
+            }
+            Tail::Array(element) => {
+                let count = self.length(&mut window, 1)?;
+                read_list(&mut window, count, &mut record.operands, |_| &element);
+                Ok(window.bits().position)
+            }
+            Tail::Blob => {
+                let (length, start) = (self.length(&mut window, 8)?, window.bits().position.next_multiple_of(32));
+                record.blob = start / 8..start / 8 + length;
+                Ok((start + length * 8).next_multiple_of(32))
+            }
+        }
+    }
+
     /// Takes the length of a list whose items have at least `width` bits.
     #[inline(always)]
-    fn length(&self, bits: &mut Bits, width: u8) -> Result<usize> {
-        let length = bits.variable(6);
+    fn length(&self, window: &mut Window, width: u8) -> Result<usize> {
+        let (length, bits) = (Scalar::PLAIN.read(window), window.bits());
         let fits = length.saturating_mul(width.max(1).into()) <= self.end.saturating_sub(bits.position) as u64;
         if fits { Ok(length as usize) } else { Err(overrun(bits.offset())) }
     }
 }
 
 #[inline(always)]
-fn read_list(bits: &mut Bits, element: Scalar, count: usize, operands: &mut Vec<u64>) {
-    operands.reserve(count);
-    for _ in 0..count {
-        operands.push(element.read(bits));
+fn read_list<'s>(window: &mut Window, count: usize, operands: &mut Vec<u64>, scalar: impl Fn(usize) -> &'s Scalar) {
+    /// Clearing this many at once costs less than a check for room before each.
+    const SHORT: usize = 8;
+    let start = operands.len();
+    if count <= SHORT {
+        operands.extend_from_slice(&[0; SHORT]);
+        operands.truncate(start + count);
+    } else {
+        operands.resize(start + count, 0);
+    }
+    for (position, operand) in operands[start..start + count].iter_mut().enumerate() {
+        *operand = scalar(position).read(window);
     }
 }
 

@@ -34,6 +34,8 @@ pub struct Pending {
     records: Vec<PendingRecord>,
     /// The number of the value for each operand of a record, since it may be defined only later.
     operands: Vec<Option<u64>>,
+    /// The node that an operand is being taken from.
+    argument: Record,
 }
 
 impl Pending {
@@ -89,7 +91,8 @@ impl<'b> Body<'b> {
             other => return Err(super::unknown(self.record.offset(), "debug record", other)),
         };
         let mut arguments = SmallVec::new();
-        for number in order.iter().map(|&index| self.record.get(index)).collect::<SmallVec<[_; 6]>>() {
+        for &index in order {
+            let number = self.record.get(index);
             arguments.push(if self.record.code == code::DEBUG_SIMPLE_VALUE && arguments.is_empty() {
                 self.note_operands([Some(self.next_value.wrapping_sub(number as u32).into())])
             } else {
@@ -114,17 +117,19 @@ impl<'b> Body<'b> {
     }
 
     fn record_argument(&mut self, number: u64, has_operands: bool) -> Result<RecordArgument> {
-        let (view, offset, mut record) = (self.metadata(), self.record.offset(), Record::default());
+        let (view, offset) = (self.metadata(), self.record.offset());
         if !has_operands {
             return view.id(number, offset).map(RecordArgument::Node);
         }
-        view.record(number, offset, &mut record)?;
-        let is_list = record.code == metadata::ARGUMENT_LIST;
-        let numbers = if is_list { SmallVec::from_slice(&record.operands) } else { SmallVec::from_buf([number]) };
-        let operands = numbers.iter().map(|&number| {
-            view.record(number, offset, &mut record)?;
-            Ok((record.code == metadata::VALUE).then(|| record.get(1)))
-        });
+        let record = &mut self.lists.debug.argument;
+        let value_in = |record: &Record| (record.code == metadata::VALUE).then(|| record.get(1));
+        view.record(number, offset, record)?;
+        if record.code != metadata::ARGUMENT_LIST {
+            let value = value_in(record);
+            return Ok(self.note_operands([value]));
+        }
+        let numbers = SmallVec::<[_; 4]>::from_slice(&record.operands);
+        let operands = numbers.iter().map(|&number| view.record(number, offset, record).map(|()| value_in(record)));
         let operands = operands.collect::<Result<SmallVec<[_; 2]>>>()?;
         Ok(self.note_operands(operands))
     }

@@ -123,20 +123,33 @@ impl<'s> View<'s> {
         id.and_then(|id| id.try_into().ok()).map(MetadataId).ok_or_else(|| undefined(offset))
     }
 
-    pub fn place(&self, number: u64, offset: usize) -> Result<Place<'s>> {
+    /// The table that has an entry, and its position there.
+    #[inline(always)]
+    fn find(&self, number: u64, offset: usize) -> Result<(&'s Table, usize)> {
         let tables = &self.source.tables;
         let (table, index) = match ((number as usize).checked_sub(tables.metadata.len()), self.function) {
+            (None, _) => return Ok((&tables.metadata, number as usize)),
             (Some(local), Some(FunctionBlock { metadata, metadata_extent: Some(extent), .. })) => {
                 let table = metadata.get_or_init(|| Table::scan(tables.enter(*extent), |_| {}).map(Box::new));
                 (&**table.as_ref().map_err(Clone::clone)?, local)
             }
-            _ => (&tables.metadata, number as usize),
+            _ => return Err(undefined(offset)),
         };
+        if index < table.len() { Ok((table, index)) } else { Err(undefined(offset)) }
+    }
+
+    #[inline(always)]
+    pub fn is_string(&self, number: u64, offset: usize) -> Result<bool> {
+        self.find(number, offset).map(|(table, index)| index < table.string_count())
+    }
+
+    #[inline]
+    pub fn place(&self, number: u64, offset: usize) -> Result<Place<'s>> {
+        let (tables, (table, index)) = (&self.source.tables, self.find(number, offset)?);
         if let Some(&[start, end, ..]) = table.strings.get(index..) {
             return Ok(Place::String(start as usize, &tables.bytes[start as usize..end as usize]));
         }
-        let position = table.nodes.get(index - table.string_count()).ok_or_else(|| undefined(offset))?;
-        Ok(Place::Record(&table.coding, *position))
+        Ok(Place::Record(&table.coding, table.nodes[index - table.string_count()]))
     }
 
     pub fn record(&self, number: u64, offset: usize, record: &mut Record) -> Result {

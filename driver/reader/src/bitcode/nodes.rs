@@ -95,13 +95,10 @@ impl View<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn node_or_string(&self, number: u64, offset: usize) -> Result<MetadataValue> {
         let id = self.id(number, offset)?;
-        Ok(if let Place::String(..) = self.place(number, offset)? {
-            MetadataValue::String(id)
-        } else {
-            MetadataValue::Node(id)
-        })
+        Ok(if self.is_string(number, offset)? { MetadataValue::String(id) } else { MetadataValue::Node(id) })
     }
 
     pub fn any(&self, number: u64, offset: usize) -> Result<MetadataValue> {

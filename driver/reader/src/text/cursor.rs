@@ -108,6 +108,8 @@ impl<'a> Cursor<'a> {
         }
         loop {
             rest = match rest {
+                // Fifty spaces precede the comment beside a label.
+                _ if let Some(rest) = rest.strip_prefix(b"        ") => rest,
                 [b' ' | b'\n' | b'\t' | b'\r', rest @ ..] => rest,
                 [b';', rest @ ..] => &rest[memchr::memchr(b'\n', rest).unwrap_or(rest.len())..],
                 [b'/', b'*', rest @ ..] if let Some(end) = memchr::memmem::find(rest, b"*/") => &rest[end + 2..],

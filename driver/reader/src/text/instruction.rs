@@ -131,16 +131,22 @@ impl Body<'_, '_> {
     /// Any instruction but a phi, from its opcode up to its attachments.
     #[inline]
     pub fn instruction(&mut self) -> Result<Operand> {
+        match self.text.peek() {
+            b'l' if self.text.eat_word("load") => self.load(),
+            b's' if self.text.eat_word("store") => self.store().map(|()| Operand::VOID),
+            b'g' if self.text.eat_word("getelementptr") => self.element_address(),
+            b'b' if self.text.eat_word("br") => self.branch().map(|()| Operand::VOID),
+            b'i' if self.text.eat_word("icmp") => self.compare(false),
+            b'c' if self.text.eat_word("call") => self.call(Tail::No),
+            b'a' if self.text.eat_word("alloca") => self.allocate(),
+            _ => self.other_instruction(),
+        }
+    }
+
+    fn other_instruction(&mut self) -> Result<Operand> {
         let first = self.text.cursor;
         match self.text.word() {
-            b"load" => self.load(),
-            b"store" => self.store().map(|()| Operand::VOID),
-            b"getelementptr" => self.element_address(),
-            b"br" => self.branch().map(|()| Operand::VOID),
-            b"icmp" => self.compare(false),
-            b"call" => self.call(Tail::No),
             b"tail" => self.text.expect_word("call").and_then(|()| self.call(Tail::Allowed)),
-            b"alloca" => self.allocate(),
             b"ret" => self.return_value().map(|()| Operand::VOID),
             word if let Some(opcode) = binary_named(word) => self.binary(opcode),
             word if let Some(cast) = cast_named(word) => self.cast(cast),

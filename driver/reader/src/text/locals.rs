@@ -154,8 +154,20 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn typed_operand(&mut self) -> Result<Operand> {
+        let ty = match self.text.rest().first_chunk() {
+            Some(b"ptr %") => SourceType::POINTER,
+            Some(b"i32 %") => SourceType::Plain(Type::I32),
+            Some(b"i64 %") => SourceType::Plain(Type::I64),
+            _ => return self.any_typed_operand(),
+        };
+        self.text.position += 4;
+        self.operand(ty)
+    }
+
+    #[inline(never)]
+    fn any_typed_operand(&mut self) -> Result<Operand> {
         let ty = self.text.ty()?;
         self.operand(ty)
     }

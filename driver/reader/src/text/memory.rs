@@ -45,9 +45,19 @@ impl Cursor<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn optional_alignment(&mut self) -> Result<Option<u32>> {
-        if let [b',', b' ', b'a', b'l', b'i', b'g', b'n', b' ', ..] = self.rest() {
+        match self.rest().strip_prefix(b", align ") {
+            Some(&[digit @ (b'1' | b'2' | b'4' | b'8'), b'\n' | b',', ..]) => {
+                self.advance(9);
+                Ok(Some((digit - b'0').into()))
+            }
+            _ => self.any_alignment(),
+        }
+    }
+
+    fn any_alignment(&mut self) -> Result<Option<u32>> {
+        if self.rest().starts_with(b", align ") {
             self.advance(7);
         } else if self.eat_operand_comma() {
             self.expect_word("align")?;

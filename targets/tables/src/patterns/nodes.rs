@@ -62,10 +62,11 @@ pub fn variants(tree: &Tree, fragments: &Fragments) -> Result<Vec<Tree>, String>
         return Ok(all);
     }
     let mut all = with_operand_variants(tree, fragments)?;
-    // The legalizer keeps constants second, so only a nested node can turn up on either side.
+    // The legalizer keeps constants second, so only a nested node can turn up on either side. A second operand that
+    // is tested is taken for a constant.
     let is_leaf_with_test =
         |child: &Tree| child.head.is_none() && (child.constant.is_some() || !child.guards.is_empty());
-    if lists(COMMUTATIVE, head) && !tree.children.iter().any(is_leaf_with_test) {
+    if lists(COMMUTATIVE, head) && !is_leaf_with_test(&tree.children[1]) {
         let nested = all.iter().filter(|variant| variant.children.iter().any(|child| child.head.is_some()));
         let swap =
             |variant: &Tree| Tree { children: variant.children.iter().rev().cloned().collect(), ..variant.clone() };

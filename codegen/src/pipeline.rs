@@ -154,7 +154,7 @@ const PASSES: &[Pass] = passes! {
     "regallocfast", Quick, ALLOCATED, |w, _, c| w.allocate(|w| w.allocate_quickly(c))?;
     /// Forgets the values of debug records that are never in force
     "removeredundantdebugvalues", Optional, ALLOCATED, |w, _, _| w.redundant_values.run(&mut w.machine);
-    /// Lets rare blocks share equal endings
+    /// Lets blocks share equal endings; those that run often only long ones
     "tail-merge", Optional, ALLOCATED, |w, _, c| w.merger.run(&mut w.machine, c);
     /// Threads jumps through empty blocks
     "branch-folder", Optional, ALLOCATED, |w, _, c| w.threader.run(&mut w.machine, c.target);

@@ -58,6 +58,31 @@ pub enum Extension {
     Sign,
 }
 
+/// Which way a `Select` nearly always goes, by its profile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lean {
+    Unknown,
+    ToTrue,
+    ToFalse,
+}
+
+impl Lean {
+    /// How many times as often as the other way it must be taken.
+    pub const ODDS: u32 = 100;
+
+    pub fn of(select: &Node) -> Self {
+        [Self::ToTrue, Self::ToFalse].into_iter().find(|&lean| lean as u16 == select.detail).unwrap_or(Self::Unknown)
+    }
+
+    pub fn from_weights(weights: &[u32]) -> Self {
+        match *weights {
+            [holds, fails] if holds / Self::ODDS > fails => Self::ToTrue,
+            [holds, fails] if fails / Self::ODDS > holds => Self::ToFalse,
+            _ => Self::Unknown,
+        }
+    }
+}
+
 /// The operation of an `AtomicUpdate`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Update {

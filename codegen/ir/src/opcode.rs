@@ -70,7 +70,7 @@ opcodes! {
     Freeze 1;
     /// A copy that keeps its place among the effects, and that nothing sees through.
     Pin 1 EFFECT;
-    /// (boolean, if true, if false). A scalar condition may choose between vectors.
+    /// (boolean, if true, if false). A scalar condition may choose between vectors. Detail: a `Lean`.
     Select 3;
 
     Add 2 COMMUTES;

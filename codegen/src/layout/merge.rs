@@ -1,93 +1,132 @@
-//! Lets rarely run blocks that end alike, and jump to the same place or never return, share one copy of their ending.
+//! Lets blocks that end alike, and jump to the same place or never return, share one copy of their ending.
+//!
+//! Blocks with the same destination form a group. A group gives up the ending that all of it has, if that is long
+//! enough, and is then divided by the first instruction in which it differs. Each instruction is thus compared about
+//! once, and sorted once.
 
-use std::hash::{Hash, Hasher};
+use std::hash::BuildHasher;
+use std::ops::Range;
 
 use rcc_ir::{BlockId, EdgeKind, Span};
-use rustc_hash::FxHasher;
+use rustc_hash::FxBuildHasher;
 
 use super::jump_target;
 use crate::Context;
 use crate::machine::{Instruction, MachineBlock, MachineFunction, Successor};
 use crate::target::Machine;
 
-/// Blocks are grouped by this many instructions before their jumps.
-const KEY_LENGTH: usize = 2;
-/// Those that shared an ending may share more of it in the next round.
-const ROUNDS: usize = 3;
+/// Sharing may cost a jump, so it must save this many instructions: of a rare block, of one that has already given up
+/// an ending, and of any other.
+const LEAST_IF_RARE: usize = 2;
+const LEAST_IF_SHARING: usize = 3;
+const LEAST_IF_COMMON: usize = 10;
+
+struct Group {
+    /// In `TailMerger::blocks`.
+    members: Range<usize>,
+    /// How many instructions before their jumps are known to be equal, and how many are worth sharing.
+    equal: usize,
+    least: usize,
+}
 
 #[derive(Default)]
 pub struct TailMerger {
-    /// Each with the hash of its ending and the block to which it jumps, if any.
-    candidates: Vec<(u64, Option<BlockId>, BlockId)>,
-    blocks: Vec<BlockId>,
+    /// Each with the key by which it is grouped next.
+    blocks: Vec<(u64, BlockId)>,
+    groups: Vec<Group>,
 }
 
 impl TailMerger {
-    /// Sharing may cost a jump, so only rare blocks take part, unless size matters most.
     pub fn run(&mut self, function: &mut MachineFunction, context: &Context) {
-        let (machine, takes_all) = (context.target, context.attributes.optimize_for_size);
+        let (machine, is_all_rare) = (context.target, context.attributes.optimize_for_size);
+        let jump_opcode = machine.jump_opcode();
         self.blocks.clear();
-        self.blocks.extend(function.layout.iter().filter(|&&block| takes_all || function.blocks[block].is_rare));
-        for _ in 0..ROUNDS {
-            self.candidates.clear();
-            let candidate = |block| candidate(function, block, machine);
-            self.candidates.extend(self.blocks.drain(..).filter_map(candidate));
-            self.candidates.sort_unstable();
-            for group in self.candidates.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).filter(|group| group.len() > 1) {
-                let first = self.blocks.len();
-                self.blocks.extend(group.iter().map(|&(_, _, block)| block));
-                if !share(function, &self.blocks[first..], machine) {
-                    self.blocks.truncate(first);
-                }
+        for &block in &function.layout {
+            let terminators = || function.code(block).len() - function.first_terminator(block);
+            let destination = match function.blocks[block].successors.len() {
+                0 if terminators() == 0 => Some(0),
+                1 if terminators() == 1 => jump_target(function, block, jump_opcode).map(|it| u64::from(it.0) + 1),
+                _ => None,
+            };
+            let is_rare = is_all_rare || function.blocks[block].is_rare;
+            self.blocks.extend(destination.map(|destination| (destination << 1 | u64::from(is_rare), block)));
+        }
+        self.divide(0..self.blocks.len(), 0, |key| if key & 1 != 0 { LEAST_IF_RARE } else { LEAST_IF_COMMON });
+        while let Some(group) = self.groups.pop() {
+            self.merge(function, group, machine);
+        }
+    }
+
+    /// Makes a group of each set of `members` with one key.
+    fn divide(&mut self, members: Range<usize>, equal: usize, least: impl Fn(u64) -> usize) {
+        let mut start = members.start;
+        self.blocks[members.clone()].sort_unstable();
+        for alike in self.blocks[members].chunk_by(|a, b| a.0 == b.0) {
+            if alike.len() > 1 {
+                self.groups.push(Group { members: start..start + alike.len(), equal, least: least(alike[0].0) });
             }
+            start += alike.len();
+        }
+    }
+
+    fn merge(&mut self, function: &mut MachineFunction, group: Group, machine: &dyn Machine) {
+        let Group { members, mut equal, mut least } = group;
+        let blocks = &mut self.blocks[members.clone()];
+        let ending = |block| body(function, block).iter().rev().skip(equal).map(|&it| identity(function, it));
+        let model = blocks[0].1;
+        equal += blocks[1..].iter().fold(usize::MAX, |most, &(_, other)| {
+            ending(model).zip(ending(other)).take(most).take_while(|(first, second)| first == second).count()
+        });
+        let length = shareable(body(function, model), equal);
+        let is_whole = |&(_, block): &(u64, BlockId)| body(function, block).len() == length;
+        if length >= least || length > 0 && blocks.iter().all(is_whole) {
+            share(function, blocks.iter().map(|&(_, block)| block), length, machine);
+            (equal, least) = (equal - length, least.max(LEAST_IF_SHARING));
+        }
+        for (key, block) in blocks.iter_mut() {
+            let next = body(function, *block).iter().rev().nth(equal);
+            *key = next.map_or(block.0.into(), |&it| FxBuildHasher.hash_one(identity(function, it)));
+        }
+        // Only hashes that collide could keep the group together.
+        if blocks.iter().any(|&(key, _)| key != blocks[0].0) {
+            self.divide(members, equal, |_| least);
         }
     }
 }
 
-fn candidate(
-    function: &MachineFunction,
-    block: BlockId,
-    machine: &dyn Machine,
-) -> Option<(u64, Option<BlockId>, BlockId)> {
-    let (code, terminators) = (function.code(block), function.code(block).len() - function.first_terminator(block));
-    let target = match (function.blocks[block].successors.len(), terminators) {
-        (0, 0) if !code.is_empty() => None,
-        (1, 1) => Some(jump_target(function, block, machine.jump_opcode())?),
-        _ => return None,
-    };
-    let mut hasher = FxHasher::default();
-    for &instruction in code.iter().rev().skip(terminators).take(KEY_LENGTH) {
-        (instruction.opcode, function.operands(instruction)).hash(&mut hasher);
-    }
-    Some((hasher.finish(), target, block))
+/// The code before the block's jump, if it has one.
+fn body(function: &MachineFunction, block: BlockId) -> &[Instruction] {
+    let code = function.code(block);
+    &code[..code.len() - function.blocks[block].successors.len()]
 }
 
-/// Moves the common ending of `blocks` to a new block. Returns false if it is only their jump.
-fn share(function: &mut MachineFunction, blocks: &[BlockId], machine: &dyn Machine) -> bool {
-    let model = function.code(blocks[0]);
-    let are_equal = |&(&a, &b): &(&Instruction, &Instruction)| {
-        (a.opcode, a.effects) == (b.opcode, b.effects) && function.operands(a) == function.operands(b)
-    };
-    let common =
-        |&other: &BlockId| model.iter().rev().zip(function.code(other).iter().rev()).take_while(are_equal).count();
-    let longest = blocks[1..].iter().map(common).min().unwrap_or(0);
-    // The flags must not be live into the new block.
+fn identity(function: &MachineFunction, instruction: Instruction) -> impl Eq + std::hash::Hash {
+    (instruction.opcode, instruction.effects, function.operands(instruction))
+}
+
+/// The longest ending, of at most `most` instructions, into which the flags are not live.
+fn shareable(code: &[Instruction], most: usize) -> usize {
     let (mut length, mut are_flags_live) = (0, false);
-    for (instruction, count) in model.iter().rev().zip(1..=longest as u32) {
+    for (instruction, count) in code.iter().rev().zip(1..=most) {
         are_flags_live = instruction.flags_live_before(are_flags_live);
         length = if are_flags_live { length } else { count };
     }
-    if length < 1 + function.blocks[blocks[0]].successors.len() as u32 {
-        return false;
-    }
-    let MachineBlock { instructions: Span { end, .. }, ref successors, .. } = function.blocks[blocks[0]];
+    length
+}
+
+/// Moves the last `length` instructions of the bodies of `blocks`, and their jump, to a new block.
+fn share(function: &mut MachineFunction, blocks: impl Iterator<Item = BlockId>, length: usize, machine: &dyn Machine) {
+    let mut blocks = blocks.peekable();
+    let Some(&model) = blocks.peek() else { return };
+    let length = (length + function.blocks[model].successors.len()) as u32;
+    let MachineBlock { instructions: Span { end, .. }, ref successors, .. } = function.blocks[model];
     let successors = successors.clone();
     let start = function.instructions.len();
     function.instructions.extend_from_within((end - length) as usize..end as usize);
     let instructions = Span::new(start, function.instructions.len());
     let shared = function.blocks.push(MachineBlock { instructions, successors, ..MachineBlock::default() });
     function.layout.push(shared);
-    for &block in blocks {
+    for block in blocks {
         for (kept, dropped) in instructions.range().rev().zip(function.blocks[block].instructions.range().rev()) {
             let [first, second] = [kept, dropped].map(|position| function.instructions[position].location);
             function.instructions[kept].location = function.debug.common_location(first, second);
@@ -98,5 +137,4 @@ fn share(function: &mut MachineFunction, blocks: &[BlockId], machine: &dyn Machi
         let last = function.blocks[block].instructions.end as usize - 1;
         function.instructions[last] = machine.jump(function, shared, function.instructions[last].location);
     }
-    true
 }

@@ -139,6 +139,7 @@ pub fn class_of(ty: Type) -> Class {
 fn clears_upper_half(opcode: Opcode) -> bool {
     use Opcode::*;
     matches!(opcode, Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | Load | ICmp | FCmp | Select | SExtInPlace)
+        || matches!(opcode, ExtractLane | LaneMask | ByteSwap | RotateLeft | RotateRight | Abs)
 }
 
 impl<'a> Selector<'a> {

@@ -69,6 +69,8 @@ pub struct Actions {
     pub extracts_fields: bool,
     /// Whether extended 16-bit lanes are best multiplied as they are, for the low and the high halves.
     pub multiplies_in_halves: bool,
+    /// Whether one instruction can choose between floats by the flags.
+    pub moves_floats_by_flags: bool,
     pub strided_accesses: &'static [StridedAccess],
     pub addressing: Addressing,
 }
@@ -121,6 +123,7 @@ impl Default for Actions {
             bypasses_division: false,
             extracts_fields: false,
             multiplies_in_halves: false,
+            moves_floats_by_flags: true,
             strided_accesses: &[],
             addressing: Addressing::default(),
         };

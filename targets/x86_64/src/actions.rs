@@ -37,6 +37,7 @@ pub fn for_features(features: u64) -> Actions {
     actions.addressing =
         Addressing { offset_limit: 1 << 29, indexed_offset_limit: 1 << 29, shift_limit: 3, ..Addressing::default() };
     actions.widest_merged_store = 16;
+    actions.moves_floats_by_flags = false;
     actions.multiplies_in_halves = features & SSE41 == 0;
     // Fast dividers came with the CPUs that have this feature.
     actions.bypasses_division = features & SHA == 0;

@@ -15,6 +15,7 @@ enum Needed {
     None,
     /// Only those that tell of the result alone: zero and sign.
     OfResult,
+    AllButCarry,
     All,
 }
 
@@ -45,7 +46,7 @@ const WIDTHS: [Width; 2] = [
         steps: [[INC32r, DEC32r], [INC32m, DEC32m]],
         flag_setters: &[
             ADD32rr, ADD32ri, ADD32rm, SUB32rr, SUB32rm, AND32rr, AND32ri, AND32rm, OR32rr, OR32rm, XOR32rr, NEG32r,
-            ANDN32rr, BLSR32rr,
+            ANDN32rr, BLSR32rr, OR32ri, XOR32ri, XOR32rm, SHL32ri, SHR32ri, SAR32ri,
         ],
     },
     Width {
@@ -59,7 +60,7 @@ const WIDTHS: [Width; 2] = [
         steps: [[INC64r, DEC64r], [INC64m, DEC64m]],
         flag_setters: &[
             ADD64rr, ADD64ri, ADD64rm, SUB64rr, SUB64rm, AND64rr, AND64ri, AND64rm, OR64rr, OR64rm, XOR64rr, NEG64r,
-            ANDN64rr, BLSR64rr,
+            ANDN64rr, BLSR64rr, OR64ri, XOR64ri, XOR64rm, SHL64ri, SHR64ri, SAR64ri,
         ],
     },
 ];
@@ -78,6 +79,10 @@ pub fn run(function: &mut MachineFunction) {
             if needed == Needed::OfResult && is_redundant_test(function, instruction, span.start..read) {
                 continue;
             }
+            if instruction.opcode == MOVZX32rr8 {
+                clear_before_compare(function, span.start..read + 1);
+            }
+            let instruction = function.instructions[read];
             let earlier = (read > span.start).then(|| function.instructions[read - 1]);
             let merged =
                 earlier.filter(|_| needed == Needed::None).and_then(|copy| merge_into_lea(function, copy, instruction));
@@ -95,7 +100,11 @@ fn needed_before(function: &MachineFunction, instruction: Instruction, after: Ne
     if instruction.effects.contains(Effects::READS_FLAGS) {
         let field = row(instruction.opcode).fields.iter().find(|field| field.kind == Kind::Condition);
         let condition = field.map(|field| immediate(function.operands(instruction)[usize::from(field.position)]) & !1);
-        after.max(if matches!(condition, Some(EQUAL | SIGN)) { Needed::OfResult } else { Needed::All })
+        after.max(match condition {
+            Some(EQUAL | SIGN) => Needed::OfResult,
+            Some(LESS | LESS_OR_EQUAL | OVERFLOW) => Needed::AllButCarry,
+            _ => Needed::All,
+        })
     } else if instruction.effects.contains(Effects::WRITES_FLAGS) {
         Needed::None
     } else {
@@ -118,6 +127,25 @@ fn is_redundant_test(function: &MachineFunction, test: Instruction, earlier: std
         candidates.find(|&&found| found.effects.contains(Effects::WRITES_FLAGS) || defines(function, found, register));
     register == other
         && latest.is_some_and(|&found| width.flag_setters.contains(&found.opcode) && defines(function, found, register))
+}
+
+/// Turns a compare, `setcc` and `movzb` at the end of `code` into a clearing, the compare and `setcc`. That is shorter,
+/// and does not wait for the old value of the register.
+fn clear_before_compare(function: &mut MachineFunction, code: std::ops::Range<usize>) {
+    let [.., compare, set, extend] = function.instructions[code.clone()] else { return };
+    let &[result, source] = function.operands(extend) else { return };
+    let is_apart = |operand: &Operand| operand.register() != result.register();
+    if set.opcode == SETCC
+        && function.operands(set)[0] == result
+        && source.register() == result.register()
+        && compare.opcode != MachineOpcode::INLINE_ASSEMBLY
+        && compare.effects - Effects::LOADS == Effects::WRITES_FLAGS
+        && function.operands(compare).iter().all(is_apart)
+    {
+        let clear = build(function, ZERO, &[result], set.location);
+        let set = Instruction { location: extend.location, ..set };
+        function.instructions[code.end - 3..code.end].copy_from_slice(&[clear, compare, set]);
+    }
 }
 
 /// A copy followed by an addition or a small shift of the copy is one `lea`.

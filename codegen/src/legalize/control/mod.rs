@@ -125,13 +125,13 @@ impl Legalizer<'_> {
         self.enter(next);
     }
 
-    /// Branches on `condition`, and gives what `arm` makes on the way taken. It fails `odds` times as often as it holds.
-    pub(super) fn choose(&mut self, condition: Value, odds: u32, arm: impl Fn(&mut Self, bool) -> Value) -> Value {
+    /// Branches on `condition`, and gives what `arm` makes on the way taken. `odds` weigh its holding and its failing.
+    pub(super) fn choose(&mut self, condition: Value, odds: [u32; 2], arm: impl Fn(&mut Self, bool) -> Value) -> Value {
         if let Some(known) = self.constant_of(condition) {
             return arm(self, known != 0);
         }
         let [if_false, if_true, join] = [(); 3].map(|()| self.new_block());
-        self.branch(condition, [edge_to(if_true, 1), edge_to(if_false, odds)], 0);
+        self.branch(condition, [edge_to(if_true, odds[0]), edge_to(if_false, odds[1])], 0);
         let [ty, _] = [if_false, if_true].map(|block| {
             self.enter(block);
             let value = arm(self, block == if_true);

@@ -52,6 +52,7 @@ impl Legalizer<'_> {
             || !self.actions.bypasses_division
             || attributes.optimize_for_size
             || attributes.is_cold
+            || self.constant_of(dividend).is_some_and(|bits| u32::try_from(bits).is_err())
         {
             return self.binary(opcode, dividend, divisor);
         }
@@ -63,7 +64,7 @@ impl Legalizer<'_> {
         let is_wide = self.compare_with(Condition::NE, upper, 0);
         self.choose(
             is_wide,
-            2,
+            [1, 2],
             |this, is_wide| if is_wide { this.binary(opcode, dividend, divisor) } else { narrow(this) },
         )
     }

@@ -6,6 +6,7 @@
 mod division;
 mod narrowing;
 mod routines;
+mod selects;
 mod strided;
 mod truncation;
 
@@ -37,6 +38,7 @@ impl Legalizer<'_> {
             _ if node.ty.is_vector() => self.compute_narrowly(value),
             Opcode::Store => self.store_strided(node),
             Opcode::ICmp => self.simplify_test(node),
+            Opcode::Select => self.select_by_branch(value),
             Opcode::Reduce => self.sum_bytes(node),
             _ => None,
         }

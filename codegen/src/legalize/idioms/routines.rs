@@ -40,7 +40,7 @@ impl Legalizer<'_> {
         }
         let (argument, ty) = (self.mapped(argument), self.input.ty(argument));
         let is_negative = self.compare_with(Condition::FOLT, argument, 0);
-        Some(self.choose(is_negative, 1 << 20, |this, is_negative| match is_negative {
+        Some(self.choose(is_negative, [1, 1 << 20], |this, is_negative| match is_negative {
             true => this.call_runtime(routine, ty, &[argument]),
             false => this.unary(Opcode::Sqrt, ty, argument),
         }))

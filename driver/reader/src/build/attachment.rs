@@ -37,6 +37,10 @@ impl Builder<'_> {
     pub fn attach(&mut self, nodes: std::ops::Range<usize>, attachment: Attachment, id: MetadataId) -> Result {
         let Some(last) = nodes.clone().last().map(|index| Value(index as u32)) else { return Ok(()) };
         let (opcodes, flag): (&[_], _) = match attachment {
+            Attachment::Profile if self.function.nodes[last].opcode == Opcode::Select => {
+                self.function.nodes[last].detail = rcc_ir::Lean::from_weights(&self.branch_weights(id)?) as u16;
+                return Ok(());
+            }
             Attachment::Profile => return self.branch_weights(id).map(|weights| self.weigh_successors(last, &weights)),
             Attachment::Unpredictable => (&[Opcode::Select, Opcode::Branch], Flags::UNPREDICTABLE),
             Attachment::Invariant => (&[Opcode::Load], Flags::INVARIANT),

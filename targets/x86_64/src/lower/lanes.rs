@@ -64,7 +64,16 @@ pub fn insert(legalizer: &mut Legalizer, node: Node) -> Value {
         return legalizer.bitcast(ty, result);
     }
     let single = in_first_lane(legalizer, ty, scalar);
-    legalizer.shuffle(vector, single, (0..ty.lanes()).map(|lane| if lane == position { ty.lanes() } else { lane }))
+    let filled = legalizer.node(vector);
+    let has_only_first = filled.opcode == Opcode::InsertLane
+        && legalizer.is_undefined(filled.words[0])
+        && legalizer.constant_of(filled.words[2]) == Some(0);
+    let source = |lane| match lane {
+        _ if lane == position => ty.lanes(),
+        1.. if has_only_first => ANY_LANE,
+        _ => lane,
+    };
+    legalizer.shuffle(vector, single, (0..ty.lanes()).map(source))
 }
 
 pub fn extract(legalizer: &mut Legalizer, node: Node) -> Value {

@@ -217,7 +217,10 @@ impl Shuffle<'_, '_> {
             2 => Some(self.mix_doublewords(&narrowed(mask))),
             4 => Some(self.mix_doublewords(mask)),
             _ if is_wide_vector(self.ty) => self.arrange_and_join(mask),
-            _ => self.deinterleave(mask, self.sources).or_else(|| self.arrange_and_join(mask)),
+            _ => self
+                .deinterleave(mask, self.sources)
+                .or_else(|| self.arrange_and_unpack(mask))
+                .or_else(|| self.arrange_and_join(mask)),
         })
     }
 
@@ -265,6 +268,24 @@ impl Shuffle<'_, '_> {
             self.apply(SHUFPSrr, &[source(low), source(high)], selector_byte(&[low, low, high, high]))
         });
         self.apply(SHUFPSrr, &halves, selector_byte(&lanes))
+    }
+
+    /// If runs of lanes come from each source in turn, gathers each source's in its low half and interleaves them.
+    fn arrange_and_unpack(&mut self, mask: &[u32]) -> Option<Value> {
+        let count = mask.len();
+        let alternates = |runs: usize| {
+            let mut lanes = mask.iter().enumerate().filter(|(_, lane)| **lane != ANY_LANE);
+            runs <= count && lanes.all(|(position, &lane)| lane as usize / count == position * runs / count % 2)
+        };
+        let &(runs, [opcode, _]) = UNPACKS.iter().find(|it| alternates(it.0) && !has(self.legalizer, SSSE3))?;
+        let [first, second] = [0, 1].map(|index| {
+            let own = only_from(mask, index);
+            let mut gathered: Mask =
+                own.chunks(count / runs).skip(index as usize).step_by(2).flatten().copied().collect();
+            gathered.resize(count, ANY_LANE);
+            self.permute(self.sources[index as usize], &gathered)
+        });
+        Some(self.apply(opcode, &[first?, second?], 0))
     }
 
     /// Arranges each source on its own, and keeps each lane from the one that has it.

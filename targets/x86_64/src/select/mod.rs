@@ -1,8 +1,10 @@
 //! The matcher table, generated from `tables/*.patterns`, and the functions that its rules call.
 
 mod address;
+mod counters;
 mod intrinsics;
 
+use self::counters::*;
 use self::intrinsics::*;
 use crate::lower::shift_all;
 use crate::system::{get_rounding, in_thread_segment, set_jump, set_rounding};

@@ -1,5 +1,6 @@
 //! Register allocation: `quick` at `-O0`, `greedy` above it, and `check` to prove either right.
 
+mod arrivals;
 mod chart;
 mod check;
 mod coalesce;

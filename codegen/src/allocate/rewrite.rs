@@ -2,6 +2,7 @@
 
 use rcc_ir::BlockId;
 
+use super::arrivals::Arrivals;
 use super::editor::{Editor, Note, Place, remove_phis, whole_register};
 use super::moves::{Move, MoveBuffers, Mover, Source};
 use super::pieces::{Pieces, Problem, commute};
@@ -16,6 +17,7 @@ use crate::machine::{
 pub(super) struct Rewriter {
     resolution: Resolution,
     buffers: MoveBuffers,
+    arrivals: Arrivals,
     redirector: Redirector,
 }
 
@@ -32,7 +34,13 @@ impl Rewriter {
         self.resolution.report_phis(function, pieces, problem);
         remove_phis(function);
         let mover = Mover { function, editor, buffers: &mut self.buffers, pieces, problem };
-        let mut walk = Walk { mover, locations: &self.resolution.locations, moves: &self.resolution.moves };
+        self.arrivals.reset(mover.function);
+        let mut walk = Walk {
+            mover,
+            arrivals: &mut self.arrivals,
+            locations: &self.resolution.locations,
+            moves: &self.resolution.moves,
+        };
         problem.structure.order().iter().try_for_each(|&block| walk.block(block))?;
         while let Some(&SitedMove { site: site @ Site::Edge(source, position), .. }) = walk.moves.first() {
             let middle = self.redirector.split_edge(walk.mover.function, source, position as usize, problem.machine);
@@ -49,6 +57,7 @@ impl Rewriter {
 
 struct Walk<'a> {
     mover: Mover<'a>,
+    arrivals: &'a mut Arrivals,
     locations: &'a Locations,
     /// Those that are still to be made.
     moves: &'a [SitedMove],
@@ -57,6 +66,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn block(&mut self, block: BlockId) -> Result<(), Error> {
         let numbering = &self.mover.problem.intervals.numbering;
+        self.arrivals.enter(self.mover.function, block, self.mover.problem.structure);
         for position in 0..self.mover.function.code(block).len() {
             let (gap, instruction) = (numbering.point(block, position), self.mover.function.code(block)[position]);
             self.mover.editor.location = instruction.location;
@@ -67,6 +77,7 @@ impl Walk<'_> {
             }
         }
         self.moves_up_to(Site::Before(numbering.range(block).end.previous()));
+        self.arrivals.leave(self.mover.function, block, &self.mover.editor.code);
         self.mover.editor.finish(self.mover.function, block);
         Ok(())
     }
@@ -104,7 +115,9 @@ impl Walk<'_> {
     }
 
     fn copy(&mut self, to: Register, from: Register, gap: Point) {
-        if let Some(place) = self.place(to, gap.def()) {
+        if let Some(place) = self.place(to, gap.def())
+            && self.arrivals.is_needed(to, from, self.mover.function, &self.mover.editor.code)
+        {
             let step = Move { to: place, from: self.source(from, gap), class: self.class(to, from) };
             self.mover.make(step, [gap, gap.def()], RegisterSet::EMPTY);
         }

@@ -21,6 +21,9 @@ struct Value {
     block: BlockId,
     /// Whether some use is more than a move, which a cheap instruction could replace at no cost.
     is_operand: bool,
+    /// Saturating.
+    use_count: u8,
+    /// The latest loop whose pressure includes it.
     counted_in: Option<LoopId>,
 }
 
@@ -50,6 +53,9 @@ impl Hoister {
         self.values.reset(function.classes.len(), Value::default());
         for &block in structure.order() {
             function.phis(block).iter().for_each(|&phi| self.values[phi].block = block);
+            for &argument in function.blocks[block].successors.iter().flat_map(|edge| function.arguments(edge)) {
+                self.values[argument].use_count = u8::MAX;
+            }
             for &instruction in function.code(block) {
                 for (register, role) in function.operands(instruction).iter().filter_map(|operand| operand.as_virtual())
                 {
@@ -57,6 +63,8 @@ impl Hoister {
                     value.is_operand |= role == Role::Use && instruction.opcode != MachineOpcode::COPY;
                     if role.is_def() {
                         value.block = block;
+                    } else {
+                        value.use_count = value.use_count.saturating_add(1);
                     }
                 }
             }
@@ -95,7 +103,7 @@ impl Hoister {
                         && inputs(function, instruction).all(is_ready)
                 });
                 if let Some(result) = result
-                    && self.take_register(function, instruction, &mut spare[function.classes[result].bank as usize])
+                    && self.take_register(function, instruction, result, id, &mut spare)
                 {
                     self.values[result].block = above;
                     self.hoisted.push(crate::debug::displace(instruction));
@@ -114,13 +122,28 @@ impl Hoister {
         }
     }
 
-    /// A repeat of something already hoisted needs no register: it is merged with that later.
-    fn take_register(&self, function: &MachineFunction, instruction: Instruction, spare: &mut usize) -> bool {
+    /// A repeat of something already hoisted needs no register: it is merged with that later. Any other instruction
+    /// frees those of the inputs that only it reads.
+    fn take_register(
+        &mut self,
+        function: &MachineFunction,
+        instruction: Instruction,
+        result: Virtual,
+        id: LoopId,
+        spare: &mut [usize; 2],
+    ) -> bool {
         const SEARCH_LIMIT: usize = 32;
         if self.hoisted.iter().take(SEARCH_LIMIT).any(|&other| compute_the_same(function, other, instruction)) {
             return true;
         }
-        spare.checked_sub(1).inspect(|&rest| *spare = rest).is_some()
+        let (mut after, bank) = (*spare, |register| function.classes[register].bank as usize);
+        let is_freed =
+            |&input: &Virtual| self.values[input].use_count == 1 && self.values[input].counted_in == Some(id);
+        inputs(function, instruction).filter(is_freed).for_each(|input| after[bank(input)] += 1);
+        let Some(rest) = after[bank(result)].checked_sub(1) else { return false };
+        after[bank(result)] = rest;
+        (*spare, self.values[result].counted_in) = (after, Some(id));
+        true
     }
 
     /// By bank.

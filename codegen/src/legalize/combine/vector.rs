@@ -27,11 +27,22 @@ impl Legalizer<'_> {
             },
             _ => match self.constant_of(third) {
                 None => Some(self.insert_variable(*node)),
+                Some(position) if self.is_undefined(first) && self.is_lane_of(second, node.ty, position) => {
+                    Some(self.node(second).words[0])
+                }
                 Some(position) => {
                     (position as u64 >= node.ty.lanes().into() || self.is_undefined(second)).then_some(first)
                 }
             },
         }
+    }
+
+    /// Whether `scalar` was taken from this position in a vector of type `ty`.
+    fn is_lane_of(&self, scalar: Value, ty: Type, position: i64) -> bool {
+        let node = self.node(scalar);
+        node.opcode == Opcode::ExtractLane
+            && self.ty(node.words[0]) == ty
+            && self.constant_of(node.words[1]) == Some(position)
     }
 
     /// Gives a scalar the register form of a lane of `vector`: zero-extended if it is narrow.
@@ -68,13 +79,10 @@ impl Legalizer<'_> {
         }
         let vector = self.node(lanes[0]).words[0];
         let is_in_place = |(position, &lane): (i64, &Value)| {
-            let node = self.node(lane);
-            node.opcode == Opcode::ExtractLane
-                && node.words[0] == vector
-                && self.constant_of(node.words[1]) == Some(position)
+            self.is_lane_of(lane, ty, position) && self.node(lane).words[0] == vector
                 || position > 0 && self.is_undefined(lane)
         };
-        ((0..).zip(lanes).all(is_in_place) && self.ty(vector) == ty).then_some(vector)
+        (0..).zip(lanes).all(is_in_place).then_some(vector)
     }
 
     fn combine_build(&mut self, node: &Node) -> Option<Value> {

@@ -77,7 +77,7 @@ impl Object<'_> {
     /// `header` holds whole lines that open the file. Every function must have a listing.
     pub fn write_assembly(mut self, header: &str) -> Result<Vec<u8>, Error> {
         // Text that the assembler would refuse is better refused here, with the same message as for an object.
-        self.resolve()?;
+        self.fill_known()?;
         self.check_spellings()?;
         let mut printer = Printer { object: &self, text: header.to_owned(), code_labels: self.code_labels() };
         printer.write_file().expect("writing to a string cannot fail");

@@ -227,6 +227,13 @@ impl<'a> Object<'a> {
         self.producers.push(name);
     }
 
+    /// Makes room for this many more symbols, and for sections that each hold one of them.
+    pub fn reserve_symbols(&mut self, symbols: usize, sections: usize) {
+        self.symbols.reserve(symbols);
+        self.sections.reserve(sections);
+        self.by_header.reserve(sections);
+    }
+
     pub fn add_symbol(&mut self, symbol: Symbol<'a>) -> SymbolId {
         self.symbols.push(symbol);
         SymbolId(self.symbols.len() as u32 - 1)
@@ -249,7 +256,8 @@ impl<'a> Object<'a> {
     /// The section with this header, which is made if need be.
     pub fn section(&mut self, header: SectionHeader<'a>) -> SectionId {
         *self.by_header.entry(header).or_insert_with_key(|header| {
-            let (bytes, fixups, extents) = Default::default();
+            // Where sections are many, each holds one piece.
+            let (bytes, fixups, extents) = (Vec::new(), Vec::new(), Vec::with_capacity(1));
             self.sections.push(Section { header: header.clone(), alignment: 1, size: 0, bytes, fixups, extents });
             SectionId(self.sections.len() as u32 - 1)
         })

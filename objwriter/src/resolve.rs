@@ -58,22 +58,31 @@ impl Object<'_> {
         (0..self.sections.len()).map(|index| self.resolve_section(index)).collect()
     }
 
+    /// Fills in what [`Self::resolve`] does, but keeps the fixups.
+    pub(crate) fn fill_known(&mut self) -> Result<(), Error> {
+        for index in 0..self.sections.len() {
+            let fixups = std::mem::take(&mut self.sections[index].fixups);
+            fixups.iter().try_for_each(|fixup| self.resolve_fixup(index, fixup).map(drop))?;
+            self.sections[index].fixups = fixups;
+        }
+        Ok(())
+    }
+
+    /// The relocations take over the memory of the fixups.
     fn resolve_section(&mut self, index: usize) -> Result<Vec<Relocation>, Error> {
         let fixups = std::mem::take(&mut self.sections[index].fixups);
-        let mut relocations = Vec::with_capacity(fixups.len());
-        for fixup in &fixups {
-            match self.evaluate(SectionId(index as u32), fixup) {
-                Ok(Outcome::Relocation(relocation)) => relocations.push(relocation),
-                Ok(Outcome::Value(value)) => {
-                    if !fixup.kind.apply(&mut self.sections[index].bytes[fixup.offset as usize..], value) {
-                        return Err(self.fault(index, fixup, "is out of range"));
-                    }
-                }
-                Err(problem) => return Err(self.fault(index, fixup, problem)),
+        fixups.into_iter().filter_map(|fixup| self.resolve_fixup(index, &fixup).transpose()).collect()
+    }
+
+    #[inline]
+    fn resolve_fixup(&mut self, section: usize, fixup: &Fixup) -> Result<Option<Relocation>, Error> {
+        match self.evaluate(SectionId(section as u32), fixup).map_err(|problem| self.fault(section, fixup, problem))? {
+            Outcome::Relocation(relocation) => Ok(Some(relocation)),
+            Outcome::Value(value) => {
+                let fits = fixup.kind.apply(&mut self.sections[section].bytes[fixup.offset as usize..], value);
+                if fits { Ok(None) } else { Err(self.fault(section, fixup, "is out of range")) }
             }
         }
-        self.sections[index].fixups = fixups;
-        Ok(relocations)
     }
 
     #[cold]

@@ -37,7 +37,6 @@ impl Object<'_> {
         split.compression = self.compression;
         for mut section in self.sections.extract_if(.., |section| is_split(section)) {
             (section.header.group, section.header.linked_to) = (None, None);
-            section.fixups.clear();
             split.sections.push(section);
         }
         Ok(split)

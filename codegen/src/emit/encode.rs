@@ -281,6 +281,8 @@ impl Emitter {
 
     /// Fills in the distances to blocks, and keeps the other fixups for the merge.
     fn resolve_fixups(&self, function: &MachineFunction, context: &Context, code: &mut Code) -> Result<(), Error> {
+        code.fixups
+            .reserve_exact(self.finished.fixups.iter().filter(|it| !matches!(it.target, Operand::Block(_))).count());
         for &CodeFixup { offset, kind, target, bias } in &self.finished.fixups {
             let (target, addend) = match target {
                 Operand::Block(block) if kind.is_distance() => {

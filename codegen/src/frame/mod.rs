@@ -64,6 +64,8 @@ pub struct FrameLowering {
     offsets: IndexVec<SlotId, Option<i64>>,
     use_counts: IndexVec<SlotId, u32>,
     order: Vec<SlotId>,
+    /// By position in the function's arena: the instruction's first operand that is a slot, or one past all.
+    slot_operands: Vec<u32>,
     is_framed: IndexVec<BlockId, bool>,
     pending: Vec<BlockId>,
     prologue: Vec<Instruction>,
@@ -126,8 +128,11 @@ impl FrameLowering {
         self.use_counts.reset(function.frame.slots.len(), 0);
         self.order.clear();
         let mut survey = Survey::default();
-        for &instruction in function.layout.iter().flat_map(|&block| function.code(block)) {
-            for operand in function.operands(instruction) {
+        self.slot_operands.clear();
+        self.slot_operands.resize(function.instructions.len(), u32::MAX);
+        for index in function.layout.iter().flat_map(|&block| function.blocks[block].instructions.range()) {
+            let instruction = function.instructions[index];
+            for (position, operand) in function.operands(instruction).iter().enumerate() {
                 match *operand {
                     Operand::Register(register, role) if role.is_def() && register.is_tracked_physical() => {
                         survey.written.insert(register);
@@ -135,6 +140,7 @@ impl FrameLowering {
                     Operand::Clobbers(registers) => survey.clobbered |= registers,
                     Operand::Slot(slot) => {
                         let host = function.frame.host(slot);
+                        self.slot_operands[index] = self.slot_operands[index].min(position as u32);
                         self.use_counts[host] += 1;
                         if self.offsets[host].replace(0).is_none() {
                             self.order.push(host);
@@ -227,12 +233,9 @@ impl FrameLowering {
         for index in span.range() {
             let instruction = code.function.instructions[index];
             code.location = instruction.location;
-            let mut operands = code.function.operands(instruction).iter().enumerate();
-            let slot = operands.find_map(|(position, operand)| match *operand {
-                Operand::Slot(slot) => Some((position, code.function.frame.host(slot))),
-                _ => None,
-            });
-            if let Some((position, slot)) = slot {
+            let position = self.slot_operands[index] as usize;
+            if let Some(&Operand::Slot(slot)) = code.function.operands(instruction).get(position) {
+                let slot = code.function.frame.host(slot);
                 let (base, offset) = layout.locate(&code.function.frame, slot, self.offsets[slot]);
                 context.target.resolve_slot(&mut code, instruction, position, base, offset);
             } else if !instruction.has(Effects::RETURN) || context.attributes.is_naked {

@@ -69,6 +69,9 @@ struct Merger<'a> {
 impl<'a> Merger<'a> {
     fn new(module: &'a Module, options: &'a Options, format: &'a ObjectFormat) -> Self {
         let mut object = Object::new(format.architecture, &module.source_name, format.write_padding);
+        let sections = if options.function_sections { module.symbols.len() } else { module.comdats.len() };
+        // The half is for the symbols that code generation adds.
+        object.reserve_symbols(module.symbols.len() * 3 / 2, sections * 3 / 2);
         for id in module.symbols.indices() {
             object.add_symbol(symbols::declare(module, id));
         }
@@ -106,10 +109,11 @@ impl<'a> Merger<'a> {
         }
     }
 
-    /// Makes `.text` the first section, with room for all code.
+    /// Makes `.text` the first section, with room for all the code that shares it.
     fn reserve_text(&mut self, bodies: &[(SymbolId, Body)]) {
         let (mut bytes, mut fixups) = (0, 0);
-        for (_, body) in bodies {
+        let bodies = if self.placement.options.function_sections { &[] } else { bodies };
+        for (_, body) in bodies.iter().filter(|(id, _)| self.module.symbols[*id].comdat.is_none()) {
             if let Body::Function(code) = body {
                 bytes += code.bytes.len() + (1 << code.alignment_log2.min(6));
                 fixups += code.fixups.len();

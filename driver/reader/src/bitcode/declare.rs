@@ -146,6 +146,7 @@ impl Declarer<'_> {
             })?;
             self.out.tables.constants = block.coding;
         }
+        self.out.tables.functions.reserve(self.index.functions.len());
         let (mut bodies, mut extents) = (Vec::new(), std::mem::take(&mut self.index.functions).into_iter());
         for id in 0..self.index.globals.len() {
             let global = &self.index.globals[id];
@@ -154,6 +155,7 @@ impl Declarer<'_> {
             let body = global.has_body().then(|| extents.next().ok_or_else(missing)).transpose()?;
             if let Some(extent) = body {
                 let metadata_extent = self.survey(extent, &mut record).map_err(|error| within(name, error))?;
+                self.out.tables.function_offsets.push(extent.start / 8);
                 self.out.tables.functions.push(FunctionBlock {
                     extent,
                     prototype,

@@ -62,6 +62,8 @@ struct Tables<'a> {
     initializers: FxHashMap<SymbolId, (crate::build::SourceType, u64)>,
     /// In the order of the file.
     functions: Vec<FunctionBlock>,
+    /// Their offsets again, which are quicker to search.
+    function_offsets: Vec<usize>,
     /// For each function, the numbers and symbols of the blocks whose address is taken.
     labels: FxHashMap<SymbolId, BTreeMap<u64, SymbolId>>,
     metadata: metadata::Table,
@@ -91,7 +93,7 @@ impl<'a> Tables<'a> {
 
     /// The last function that starts at or before `offset`.
     fn function_at(&self, offset: usize) -> Option<&FunctionBlock> {
-        self.functions[..self.functions.partition_point(|function| function.offset() <= offset)].last()
+        self.functions[..self.function_offsets.partition_point(|&start| start <= offset)].last()
     }
 }
 

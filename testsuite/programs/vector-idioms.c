@@ -21,6 +21,18 @@ typedef int16_t i16;
     each(average_down, u8, u8, out[i] = (a[i] + b[i]) >> 1) \
     each(average_signed, i16, i16, out[i] = (a[i] + b[i] + 1) >> 1) \
     each(average_signed_down, i8, i8, out[i] = (a[i] + b[i]) >> 1) \
+    each(average_words_down, u16, u16, out[i] = (a[i] + b[i]) >> 1) \
+    each(average_shorts_down, i16, i16, out[i] = (a[i] + b[i]) >> 1) \
+    each(average_signed_bytes, i8, i8, out[i] = (a[i] + b[i] + 1) >> 1) \
+    each(average_long, int, int, out[i] = ((int64_t)a[i] + b[i] + 1) >> 1) \
+    each(average_long_down, int, int, out[i] = ((int64_t)a[i] + b[i]) >> 1) \
+    each(average_unsigned_down, unsigned, unsigned, out[i] = ((uint64_t)a[i] + b[i]) >> 1) \
+    each(blend, int, u8, out[i] = (a[i] ^ 255) * b[i] + (a[i] << 9 & 0x1f0f0) + (b[i] << 3 | a[i])) \
+    each(count_equal, int, u8, out[i] = -(a[i] == b[i])) \
+    each(at_least, float, float, out[i] = 3 * a[i] >= 2 ? 3 * a[i] : 2) \
+    each(not_below, float, float, out[i] = 3 * a[i] <= -3 ? -3 : 3 * a[i]) \
+    each(at_most, double, double, out[i] = 3 * a[i] >= 5 ? 5 : 3 * a[i]) \
+    each(not_above_zero, float, float, out[i] = a[i] <= 0 ? a[i] : 0) \
     each(upper_signed, i16, i16, out[i] = a[i] * b[i] >> 16) \
     each(upper_unsigned, u16, u16, out[i] = (unsigned)a[i] * b[i] >> 16) \
     each(upper_mixed, i16, i16, out[i] = a[i] * (u16)b[i] >> 16) \

@@ -21,9 +21,13 @@ impl Selector<'_> {
     /// Splits a constant off `address`, if `fits` accepts it.
     #[inline]
     pub fn split_offset(&self, address: Value, fits: impl Fn(i64) -> bool) -> (Value, i64) {
-        // The next value of an induction variable replaces its base, which folding would keep alive.
-        let is_step =
-            |base| self.usage(address).kinds.contains(UseKinds::ON_EDGE) && self.node(base).opcode == Opcode::Phi;
+        // The next value of an induction variable replaces its base, which folding would keep alive. In a short
+        // loop the step can instead wait until the base has had its last use.
+        let is_step = |base| {
+            self.usage(address).kinds.contains(UseKinds::ON_EDGE)
+                && self.node(base).opcode == Opcode::Phi
+                && !(self.usage(base).count > 2 && self.is_in_tight_loop())
+        };
         let sum = self.as_sum(address).filter(|&(base, _)| !is_step(base));
         let split = sum.and_then(|(base, offset)| Some((base, self.function.constant(offset)?)));
         split.filter(|&(_, offset)| fits(offset)).unwrap_or((address, 0))

@@ -4,6 +4,7 @@
 //! that a rewrite passes over have been copied too; selection drops them if nothing else uses them.
 
 mod division;
+mod lanes;
 mod narrowing;
 mod routines;
 mod selects;
@@ -33,6 +34,8 @@ impl Legalizer<'_> {
         match node.opcode {
             Opcode::FMulAdd => self.subtract_product(node),
             Opcode::Load if node.ty.is_vector() => self.load_strided(value),
+            Opcode::InsertLane => self.build_from_insertions(node),
+            Opcode::Select if let Some(bounded) = self.bound_by_constant(node) => Some(bounded),
             Opcode::Shuffle => self.take_field(node),
             Opcode::Trunc if node.ty.is_vector() => self.truncate_lanes(node),
             _ if node.ty.is_vector() => self.compute_narrowly(value),

@@ -44,6 +44,8 @@ impl Bounds {
             Opcode::SMin | Opcode::UMin if are_unsigned || opcode == Opcode::SMin => {
                 Self(least.min(other.0), most.min(other.1))
             }
+            Opcode::And if are_unsigned => Self(0, most.min(other.1)),
+            Opcode::Or | Opcode::Xor if are_unsigned => Self(0, (1 << (64 - (most | other.1).leading_zeros())) - 1),
             Opcode::SMax => Self(least.max(other.0), most.max(other.1)),
             _ => return None,
         })
@@ -101,7 +103,8 @@ impl Legalizer<'_> {
                 (self.mapped(node.words[0]), Bounds::of(source.element_bits(), extension))
             }
             Abs => self.narrow_distance(self.input.nodes[node.words[0]])?,
-            Add | Sub | Mul | Shl | LShr | AShr | SMin | SMax | UMin => match self.narrow_binary(node) {
+            Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | SMin | SMax | UMin => match self.narrow_binary(node)
+            {
                 None if node.opcode == Mul => return self.multiply_in_halves(node),
                 found => found?,
             },
@@ -118,7 +121,7 @@ impl Legalizer<'_> {
         let bounds = Bounds::after(node.opcode, operands[0].bounds, operands[1].bounds)?;
         let (opcode, needed) = match node.opcode {
             AShr | LShr if operands[0].bounds.0 >= 0 => (LShr, Extension::Zero),
-            Add | Sub | Mul | Shl => (node.opcode, Extension::Any),
+            Add | Sub | Mul | And | Or | Xor | Shl => (node.opcode, Extension::Any),
             UMin => (SMin, Extension::Sign),
             other => (other, Extension::Sign),
         };

@@ -4,7 +4,7 @@
 //! becomes a branch if its profile is lopsided, if sinking can then spare it a slow operand, or if the target has no
 //! good move for it. A run of selects on one condition stays as it is, since each would branch anew.
 
-use rcc_ir::{Flags, Lean, Node, Opcode, Type, Value};
+use rcc_ir::{Condition, Flags, Lean, Node, Opcode, Type, Value};
 
 use crate::legalize::Legalizer;
 
@@ -39,6 +39,32 @@ impl Legalizer<'_> {
         }
         let [condition, if_true, if_false] = node.words.map(|operand| self.mapped(operand));
         Some(self.choose(condition, odds, |_, holds| if holds { if_true } else { if_false }))
+    }
+
+    /// Restates a choice between a float and the constant that it is compared with as a strict and ordered one, like the
+    /// instructions for minimum and maximum. Unless the constant is a zero, equal floats are the same.
+    pub(super) fn bound_by_constant(&mut self, select: &Node) -> Option<Value> {
+        let test = Some(&self.input.nodes[select.words[0]]).filter(|test| test.opcode == Opcode::FCmp)?;
+        let ([float, bound, _], arms) = (test.words, [select.words[1], select.words[2]]);
+        let bits = self.input.constant(bound).filter(|_| matches!(select.ty.element(), Type::F32 | Type::F64))?;
+        let position = arms.iter().position(|&arm| arm == float)?;
+        if self.input.constant(arms[1 - position]) != Some(bits) || bits << (65 - select.ty.element_bits()) == 0 {
+            return None;
+        }
+        let (condition, is_inverted) = match test.condition() {
+            Condition::FOGE => (Condition::FOGT, false),
+            Condition::FOLE => (Condition::FOLT, false),
+            Condition::FULT => (Condition::FOGT, true),
+            Condition::FUGT => (Condition::FOLT, true),
+            _ => return None,
+        };
+        let [float, bound] = [float, bound].map(|operand| self.mapped(operand));
+        let holds = self.compare(condition, float, bound);
+        Some(if (position == 1) == is_inverted {
+            self.select(holds, float, bound)
+        } else {
+            self.select(holds, bound, float)
+        })
     }
 
     fn lacks_move(&self, select: &Node) -> bool {

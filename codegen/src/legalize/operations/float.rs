@@ -77,7 +77,11 @@ impl Legalizer<'_> {
         let keeps_left = self.compare(if is_minimum { Condition::FOLT } else { Condition::FOGT }, left, right);
         let ordered = self.select(keeps_left, left, right);
         if matches!(node.opcode, Opcode::MinNum | Opcode::MaxNum) {
-            if node.flags.contains(Flags::NO_NANS) {
+            let is_number = |bits: i64| match node.ty.element() {
+                Type::F32 => !f32::from_bits(bits as u32).is_nan(),
+                element => element == Type::F64 && !f64::from_bits(bits as u64).is_nan(),
+            };
+            if node.flags.contains(Flags::NO_NANS) || self.constant_of(right).is_some_and(is_number) {
                 return ordered;
             }
             let right_is_nan = self.compare(Condition::FUNO, right, right);

@@ -123,7 +123,18 @@ pub fn sign_extend(legalizer: &mut Legalizer, node: Node) -> Value {
     }
     let doubled = legalizer.shuffle(source, source, (0..2 * count).map(|lane| start + lane / 2));
     let doubled = legalizer.bitcast(node.ty, doubled);
+    if is_mask(legalizer, source, 3) {
+        return doubled;
+    }
     legalizer.with_constant(Opcode::AShr, doubled, node.ty.element_bits() / 2)
+}
+
+/// The vector of bytes of which each 16-bit lane of `cast` holds one, twice over.
+fn doubled_lanes(legalizer: &Legalizer, cast: Node) -> Option<Value> {
+    let unpack = legalizer.node(cast.words[0]);
+    let is_of_bytes = unpack.opcode == Opcode::Native && [PUNPCKLBWrr.0, PUNPCKHBWrr.0].contains(&unpack.detail);
+    let &[first, second] = legalizer.operands(&unpack) else { return None };
+    (is_of_bytes && first == second && cast.ty == Type::V8I16 && legalizer.ty(first) == Type::V16I8).then_some(first)
 }
 
 /// Whether each lane is known to be 0 or -1, looking this many operations deep.
@@ -136,6 +147,7 @@ fn is_mask(legalizer: &Legalizer, value: Value, depth: u32) -> bool {
         Opcode::And | Opcode::Or | Opcode::Xor | Opcode::LowHalf | Opcode::HighHalf => {
             are_masks(legalizer.operands(&node))
         }
+        Opcode::Bitcast if let Some(source) = doubled_lanes(legalizer, node) => are_masks(&[source]),
         Opcode::Native if node.detail == PACKSSDWrr.0 => are_masks(legalizer.operands(&node)),
         _ => false,
     }

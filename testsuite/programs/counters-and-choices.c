@@ -68,6 +68,16 @@ OPAQUE Words pairs(Words a, Words b) { return __builtin_shufflevector(a, b, 0, 4
 OPAQUE Words singles(Words a, Words b) { return __builtin_shufflevector(a, b, 7, 9, 2, 8, 6, 15, 3, 14); }
 OPAQUE Bytes doubled(Bytes a, Bytes b) { return __builtin_shufflevector(a, b, 3, 3, 17, 17, 2, 2, 16, 16, 0, 0, 19, 19, 1, 1, 18, 18); }
 
+typedef double Doubles __attribute__((vector_size(16)));
+OPAQUE Doubles gathered(const double *p, long stride) { return (Doubles){p[0], p[stride]}; }
+OPAQUE Doubles with_upper(Doubles v, double x) { return v[1] = x * v[1] - v[0] * v[0], v; }
+OPAQUE void scattered(double *p, long stride, Doubles v) { p[0] = v[0], p[stride] = v[1]; }
+
+#define TURNED(name, T, rotate) \
+    OPAQUE T name(T a, T b) { return ((a ^ rotate(b, 7)) & rotate(a + b, 9)) + (b | rotate(a, 19)); }
+TURNED(turned, u32, __builtin_rotateright32)
+TURNED(turned_wide, u64, __builtin_rotateleft64)
+
 int main(void) {
     static const volatile u64 edges[] = {0, 1, 2, 3, 6, 7, -1, -2, -5, INT32_MAX, INT32_MIN, 1ul << 32, INT64_MAX, INT64_MIN};
     for (int pair = 0; pair < 196; pair++) {
@@ -78,9 +88,12 @@ int main(void) {
         STEP(unrelated), STEP(without_sign);
         small = a, read_after_step(&small, &small);
         narrow(a, b), of_wide(a, b), to_wide(a, b), wide(a, b), shifted_out(a), endings(a, b);
-        note(likely(a, b)), note(unlikely(a, b));
+        note(likely(a, b)), note(unlikely(a, b)), note(turned(a + 77, b)), note(turned_wide(a + 77, b));
         printf("%lx %g %g %g\n", trail, by_integer(a, a, b), by_surprise(a, a, b), guarded(a, (int64_t)b));
     }
+    double table[] = {1, 2, 3, 4, 5};
+    scattered(table + 1, 3, with_upper(gathered(table + 2, -1), 0.5));
+    printf("%g %g\n", table[1], table[4]);
     Words first = {1, 2, 3, 4, 5, 6, 7, 8}, second = first * 771 + (uint16_t)trail;
     Words mixed[] = {pairs(first, second), singles(first, second), (Words)doubled((Bytes)first, (Bytes)second)};
     for (int lane = 0; lane < 24; lane++) printf("%x ", mixed[lane / 8][lane % 8]);

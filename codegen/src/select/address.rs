@@ -26,7 +26,7 @@ impl Selector<'_> {
         let is_step = |base| {
             self.usage(address).kinds.contains(UseKinds::ON_EDGE)
                 && self.node(base).opcode == Opcode::Phi
-                && !(self.usage(base).count > 2 && self.is_in_tight_loop())
+                && !(self.usage(base).count > 1 && self.is_in_tight_loop())
         };
         let sum = self.as_sum(address).filter(|&(base, _)| !is_step(base));
         let split = sum.and_then(|(base, offset)| Some((base, self.function.constant(offset)?)));

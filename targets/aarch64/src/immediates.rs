@@ -75,10 +75,12 @@ pub enum Shift {
     Left,
     Right,
     ArithmeticRight,
+    /// Only for logical operations.
+    Rotate,
 }
 
 impl Shift {
-    pub const NAMES: [&str; 3] = ["lsl", "lsr", "asr"];
+    pub const NAMES: [&str; 4] = ["lsl", "lsr", "asr", "ror"];
 
     pub fn by(self, amount: i64) -> i64 {
         (self as i64) << 6 | amount

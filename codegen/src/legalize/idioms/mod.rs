@@ -82,16 +82,17 @@ impl Legalizer<'_> {
         Some(self.compare(condition, joined, bound))
     }
 
-    /// Where nothing is fused, a negated factor turns the addition into a subtraction.
+    /// Where nothing is fused, a negated factor or addend turns the addition into a subtraction.
     fn subtract_product(&mut self, node: &Node) -> Option<Value> {
-        let negated = (0..2).find(|&index| self.input.nodes[node.words[index]].opcode == Opcode::FNeg)?;
+        let negated = (0..3).find(|&index| self.input.nodes[node.words[index]].opcode == Opcode::FNeg)?;
         if self.actions.has(Opcode::Fma, node.ty.element()) {
             return None;
         }
         let mut operands = node.words;
         operands[negated] = self.input.nodes[operands[negated]].words[0];
-        let [left, right, minuend] = operands.map(|operand| self.mapped(operand));
+        let [left, right, addend] = operands.map(|operand| self.mapped(operand));
         let product = self.binary(Opcode::FMul, left, right);
-        Some(self.binary(Opcode::FSub, minuend, product))
+        let [minuend, subtrahend] = if negated == 2 { [product, addend] } else { [addend, product] };
+        Some(self.binary(Opcode::FSub, minuend, subtrahend))
     }
 }

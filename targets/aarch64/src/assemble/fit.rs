@@ -302,7 +302,7 @@ impl Fitted<'_> {
             }
             Kind::Shift(bits) => {
                 let (name, amount) = self.modifier()?;
-                let direction = Shift::NAMES.iter().position(|&known| known == name)? as i64;
+                let direction = Shift::NAMES[..Shift::Rotate as usize].iter().position(|&known| known == name)? as i64;
                 amount.filter(|amount| (0..bits.into()).contains(amount)).map(|amount| direction << 6 | amount)
             }
             Kind::Rotation(bits) => self.shift("ror").filter(|amount| (0..1 << bits).contains(amount)),

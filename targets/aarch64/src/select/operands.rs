@@ -32,6 +32,7 @@ pub fn shift(selector: &Selector, value: Value) -> i64 {
     let kind = match node.opcode {
         Opcode::Shl => Shift::Left,
         Opcode::LShr => Shift::Right,
+        Opcode::RotateRight => Shift::Rotate,
         _ => Shift::ArithmeticRight,
     };
     kind.by(shift_amount(selector, node.words[1]))

@@ -17,8 +17,8 @@ fn in_first_lane(legalizer: &mut Legalizer, ty: Type, scalar: Value) -> Value {
 pub fn build(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     let (ty, lanes) = (node.ty, Values::from_slice(legalizer.operands(&node)));
     match ty {
-        Type::V8I16 => None,
-        _ if ty != Type::V2F64 && has(legalizer, SSE41) => None,
+        Type::V8I16 | Type::V2F64 => None,
+        _ if has(legalizer, SSE41) => None,
         Type::V16I8 => {
             let words: Values = lanes.chunks(2).map(|pair| join_bytes(legalizer, pair[0], pair[1])).collect();
             let vector = legalizer.build_vector(Type::V8I16, &words);
@@ -50,7 +50,7 @@ fn join_bytes(legalizer: &mut Legalizer, low: Value, high: Value) -> Value {
 pub fn insert(legalizer: &mut Legalizer, node: Node) -> Value {
     let ([vector, scalar, index], ty) = (node.words, node.ty);
     let position = position(legalizer, index);
-    let has_instruction = ty == Type::V8I16 || ty != Type::V2F64 && has(legalizer, SSE41);
+    let has_instruction = if ty == Type::V2F64 { position == 1 } else { ty == Type::V8I16 || has(legalizer, SSE41) };
     if has_instruction || position == 0 && legalizer.is_undefined(vector) {
         return legalizer.append(node);
     }
@@ -87,7 +87,7 @@ pub fn extract(legalizer: &mut Legalizer, node: Node) -> Value {
             let lowered = legalizer.with_constant(Opcode::LShr, word, position % 2 * 8);
             legalizer.with_constant(Opcode::And, lowered, 0xff)
         }
-        ty if position == 0 || ty == Type::V8I16 => legalizer.append(node),
+        ty if position == 0 || ty == Type::V8I16 || ty == Type::V2F64 => legalizer.append(node),
         ty => {
             let moved = legalizer.shuffle(
                 vector,

@@ -29,7 +29,8 @@ fn check(library: &Library, platform: Platform, flavor @ [level, _]: [&str; 2]) 
         platform.rcc().args([level, file_type, "-j1"]).arg(&module).output(compiled).run_silently();
         let program = platform.link(&[compiled], &[]);
         assert_same_lines(&platform.program(&program).arg("1").run(), &library.expected_output(), file_type);
-        Tool::new("llvm-dwarfdump-22").arg("--verify").arg(&program).run();
+        // GNU ld lets strings share their tails, which the check of string offsets rejects for any compiler.
+        Tool::new("llvm-dwarfdump-22").args(["--verify", "--debug-info", "--debug-line"]).arg(&program).run();
 
         let serial = fs::read(compiled).unwrap();
         for threads in ["-j2", "-j8"] {

@@ -42,6 +42,8 @@ const READ_ONLY_REGISTERS: &str = "\
     cntpctss_el0=3.3.14.0.5 cntvctss_el0=3.3.14.0.6 pmceid0_el0=3.3.9.12.6 pmceid1_el0=3.3.9.12.7 oslsr_el1=2.0.1.1.4 \
     mdccsr_el0=2.3.0.1.0";
 
+const WRITE_ONLY_REGISTERS: &str = "oslar_el1=2.0.1.0.4";
+
 const REGISTERS: &str = "\
     tpidr_el0=3.3.13.0.2 tpidrro_el0=3.3.13.0.3 tpidr2_el0=3.3.13.0.5 fpcr=3.3.4.4.0 fpsr=3.3.4.4.1 nzcv=3.3.4.2.0 \
     daif=3.3.4.2.1 dit=3.3.4.2.5 ssbs=3.3.4.2.6 spsel=3.0.4.2.0 pan=3.0.4.2.3 uao=3.0.4.2.4 csselr_el1=3.2.0.0.0 \
@@ -51,7 +53,7 @@ const REGISTERS: &str = "\
     cnthv_ctl_el2=3.4.14.3.1 cnthv_cval_el2=3.4.14.3.2 cntps_tval_el1=3.7.14.2.0 cntps_ctl_el1=3.7.14.2.1 \
     cntps_cval_el1=3.7.14.2.2 icc_pmr_el1=3.0.4.6.0 icc_ctlr_el1=3.0.12.12.4 icc_sre_el1=3.0.12.12.5 \
     icc_sre_el2=3.4.12.9.5 icc_sre_el3=3.6.12.12.5 icc_bpr1_el1=3.0.12.12.3 icc_igrpen0_el1=3.0.12.12.6 \
-    icc_igrpen1_el1=3.0.12.12.7 pmovsset_el0=3.3.9.14.3 oslar_el1=2.0.1.0.4 disr_el1=3.0.12.1.1 \
+    icc_igrpen1_el1=3.0.12.12.7 pmovsset_el0=3.3.9.14.3 disr_el1=3.0.12.1.1 \
     cnthctl_el2=3.4.14.1.0 cntvoff_el2=3.4.14.0.3 pmcr_el0=3.3.9.12.0 pmcntenset_el0=3.3.9.12.1 \
     pmcntenclr_el0=3.3.9.12.2 pmovsclr_el0=3.3.9.12.3 pmselr_el0=3.3.9.12.5 pmccntr_el0=3.3.9.13.0 \
     pmxevtyper_el0=3.3.9.13.1 pmxevcntr_el0=3.3.9.13.2 pmuserenr_el0=3.3.9.14.0 pmccfiltr_el0=3.3.14.15.7 \
@@ -119,7 +121,7 @@ impl Names {
             Self::WholeInvalidation => &[WHOLE_INVALIDATIONS],
             Self::Invalidation => &[INVALIDATIONS],
             Self::ReadableRegister => &[REGISTERS, READ_ONLY_REGISTERS],
-            Self::WritableRegister => &[REGISTERS],
+            Self::WritableRegister => &[REGISTERS, WRITE_ONLY_REGISTERS],
         };
         tables.iter().flat_map(|table| table.split(' ')).filter_map(|entry| entry.split_once('='))
     }

@@ -35,6 +35,8 @@ fn ill_typed_and_unreachable_rules_are_refused() {
 #[test]
 fn a_larger_rule_goes_first_and_commutes() {
     let table = compile("Add.i32(a, b) => ADDrr(a, b)\nAdd.i32(a, Sub(0, b)) => SUBrr(a, b)\n").unwrap();
-    let origins: Vec<_> = table.lines().filter_map(|line| line.strip_prefix("/* a.patterns:")?.get(..1)).collect();
+    let lines: Vec<_> = table.split(", line: ").skip(1).map(|rest| &rest[..1]).collect();
+    let origins: Vec<_> =
+        table.split("Accept(").skip(1).map(|rest| lines[rest[..1].parse::<usize>().unwrap()]).collect();
     assert_eq!(origins, ["2", "2", "1"]);
 }

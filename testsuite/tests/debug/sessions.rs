@@ -22,7 +22,11 @@ fn without_addresses(transcript: &str) -> String {
 
 fn session(debuggee: &Debuggee, program: &Path) -> String {
     let script = comments(debuggee.name, "// gdb: ").join("\n");
-    let transcript = without_addresses(&debug(debuggee.platform, program, "stop_here", &script));
+    without_addresses(&debug(debuggee.platform, program, "stop_here", &script))
+}
+
+fn checked_session(debuggee: &Debuggee, program: &Path) -> String {
+    let transcript = session(debuggee, program);
     for wanted in comments(debuggee.name, "// shows: ") {
         assert!(transcript.contains(&wanted), "{}: no `{wanted}` in\n{transcript}", program.display());
     }
@@ -34,8 +38,10 @@ fn agrees_with_llc(name: &'static str) {
         let debuggee = Debuggee::new(platform, name, "-O0", &[]);
         let program = debuggee.by_rcc("rcc.o", &[]);
         verify(&debuggee.scratch.path("rcc.o"));
-        let expected = session(&debuggee, &debuggee.by_llc());
-        assert_same_lines(&session(&debuggee, &program), &expected, &format!("{name} on {}", platform.name));
+        // llc loses this array on AArch64.
+        let expected =
+            session(&debuggee, &debuggee.by_llc()).replace("lengths = <optimized out>", "lengths = {0, 10, 20}");
+        assert_same_lines(&checked_session(&debuggee, &program), &expected, &format!("{name} on {}", platform.name));
     }
 }
 

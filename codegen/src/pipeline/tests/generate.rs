@@ -1,6 +1,6 @@
 //! Makes random, valid functions: any flow graph, every kind of edge and operand, and more values than registers.
 
-use rcc_ir::{BlockId, ControlFlow, Dominators, EdgeKind, Index, SymbolId};
+use rcc_ir::{BlockId, ControlFlow, Dominators, EdgeKind, Index, LandingPad, SymbolId};
 
 use super::build::{Builder, WORD};
 use super::mock::Op;
@@ -182,8 +182,9 @@ impl Generator {
         match (targets, self.below(8)) {
             ([], _) => self.builder.leave(first),
             (&[next], 1..) => self.builder.jump(next, &arguments[0]),
-            (&[next, pad], 1) => {
+            (&[next, handler], 1) => {
                 self.call();
+                let pad = self.landing_pad(handler);
                 self.builder.edge(pad, EdgeKind::Unwind, 0.01, &arguments[1]);
                 self.builder.jump(next, &arguments[0]);
             }
@@ -195,6 +196,19 @@ impl Generator {
             }
             _ => self.dispatch(first, targets, &arguments),
         }
+    }
+
+    /// A new pad, which passes its phis on to `handler`.
+    fn landing_pad(&mut self, handler: BlockId) -> BlockId {
+        let function = &mut self.builder.function;
+        let classes: Vec<_> = function.phis(handler).iter().map(|&phi| function.classes[phi]).collect();
+        let pad = function.blocks.push(Default::default());
+        function.layout.push(pad);
+        function.exceptions.pads.push(LandingPad { block: pad, clauses: Vec::new() });
+        let (phis, caller) = (self.builder.phis(pad, &classes), std::mem::replace(&mut self.builder.block, pad));
+        self.builder.jump(handler, &phis);
+        self.builder.block = caller;
+        pad
     }
 
     fn dispatch(&mut self, selector: Virtual, targets: &[BlockId], arguments: &[Vec<Virtual>]) {

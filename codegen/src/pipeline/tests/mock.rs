@@ -151,13 +151,51 @@ macro_rules! never_called {
     };
 }
 
+/// Only what is saved matters, since the tests build their calls themselves.
+static CONVENTION: CallingConvention = CallingConvention {
+    arguments: [&[]; 2],
+    float_arguments: None,
+    is_positional: false,
+    popped_remainder: None,
+    static_chain: Register(0),
+    results: [&[]; 2],
+    extended_float_results: &[],
+    result_address: None,
+    returns_result_address: false,
+    aligns_register_pairs: false,
+    stack_group_closes_bank: false,
+    groups_arrays: false,
+    trusts_extension: false,
+    vector_count: None,
+    va_list: &[],
+    clobbers: CLOBBERED,
+    saved: CALLEE_SAVED,
+    saved_vector_bytes: 8,
+    guard_offset: None,
+    thread_register: "",
+    exception: [Register(0), Register(1)],
+    stack_pointer: Register(12),
+    frame_pointer: Register(7),
+    reserved: RegisterSet::EMPTY,
+    scratch: Register(4),
+    call: MachineOpcode(Op::Call as u16),
+    indirect_call: MachineOpcode(Op::Call as u16),
+    untracked_call: MachineOpcode(Op::Call as u16),
+    tail_call: MachineOpcode(Op::Call as u16),
+    indirect_tail_call: MachineOpcode(Op::Call as u16),
+    return_: MachineOpcode(Op::Return as u16),
+};
+
 impl Lowering for Mock {
+    fn convention(&self) -> &'static CallingConvention {
+        &CONVENTION
+    }
+
     never_called! {
         actions() -> &Actions;
         lower_custom(&mut Legalizer, Node) -> Option<Value>;
         patterns() -> &'static Patterns;
         features() -> u64;
-        convention() -> &'static CallingConvention;
         other_conventions() -> &'static [(rcc_ir::Convention, &'static CallingConvention)];
         plain_address(Operand, &mut Vec<Operand>);
     }

@@ -2,7 +2,8 @@
 //!
 //! Points come in chunks of 64. Each chunk has a word of bits for every register, and a summary of the registers that
 //! are taken anywhere in it. One query thus answers for all registers, at a step for each chunk. Owners are kept in
-//! short lists by chunk and register, and are looked up only to evict.
+//! short lists by chunk and register, and are looked up only to evict. Long ranges skip whole tracts of chunks in which
+//! none of the registers was ever taken, and runs of chunks that have one owner.
 
 use super::PRESERVED_BYTES;
 use super::pieces::PieceId;
@@ -10,6 +11,8 @@ use crate::analysis::{Point, Range};
 use crate::machine::{Class, Register, RegisterSet};
 
 const NONE: u32 = u32::MAX;
+const CHUNKS_PER_TRACT: usize = 32;
+const POINTS_PER_TRACT: u32 = 64 * CHUNKS_PER_TRACT as u32;
 
 /// The chunks that `range` touches, each with the bits that it covers there.
 #[inline]
@@ -27,6 +30,8 @@ struct Layer {
     stride: usize,
     words: Vec<u64>,
     summaries: Vec<RegisterSet>,
+    /// By tract: the registers that have ever been taken in it.
+    tracts: Vec<RegisterSet>,
 }
 
 impl Layer {
@@ -34,6 +39,7 @@ impl Layer {
         self.stride = stride;
         refill(&mut self.words, chunk_count * stride, 0);
         refill(&mut self.summaries, chunk_count, RegisterSet::EMPTY);
+        refill(&mut self.tracts, chunk_count.div_ceil(CHUNKS_PER_TRACT), RegisterSet::EMPTY);
     }
 
     #[inline]
@@ -46,10 +52,38 @@ impl Layer {
         let cell = self.cell(chunk, register);
         self.words[cell] |= bits;
         self.summaries[chunk].insert(register);
+        self.tracts[chunk / CHUNKS_PER_TRACT].insert(register);
+    }
+
+    /// Sets one bit for each of `registers`.
+    #[inline]
+    fn set_all(&mut self, chunk: usize, registers: RegisterSet, bit: u64) {
+        let words = &mut self.words[chunk * self.stride..];
+        registers.iter().for_each(|register| words[register.0 as usize] |= bit);
+        self.summaries[chunk] |= registers;
+        self.tracts[chunk / CHUNKS_PER_TRACT] |= registers;
     }
 
     #[inline]
-    fn free(&self, range: Range, mut free: RegisterSet) -> RegisterSet {
+    fn free(&self, range: Range, free: RegisterSet) -> RegisterSet {
+        if range.len() > POINTS_PER_TRACT { self.free_by_tracts(range, free) } else { self.free_by_chunks(range, free) }
+    }
+
+    #[inline(never)]
+    fn free_by_tracts(&self, Range { mut start, end }: Range, mut free: RegisterSet) -> RegisterSet {
+        while start < end && !free.is_empty() {
+            let tract = start.0 / POINTS_PER_TRACT;
+            let part = Range::new(start, end.min(Point((tract + 1) * POINTS_PER_TRACT)));
+            if !(self.tracts[tract as usize] & free).is_empty() {
+                free = self.free_by_chunks(part, free);
+            }
+            start = part.end;
+        }
+        free
+    }
+
+    #[inline]
+    fn free_by_chunks(&self, range: Range, mut free: RegisterSet) -> RegisterSet {
         for (chunk, bits) in chunks(range) {
             let suspects = self.summaries[chunk] & free;
             if bits == u64::MAX {
@@ -77,6 +111,8 @@ struct Claim {
     bits: u64,
     owner: PieceId,
     next: u32,
+    /// The end of the first of its owner's ranges in the chunk.
+    end: Point,
 }
 
 #[derive(Default)]
@@ -118,10 +154,8 @@ impl Occupancy {
     pub fn clobber(&mut self, registers: RegisterSet, point: Point) {
         let (chunk, bit) = (point.0 as usize / 64, 1 << (point.0 % 64));
         self.calls[chunk] |= bit;
-        for register in registers.iter() {
-            self.fixed.set(chunk, register, bit);
-            self.taken.set(chunk, register, bit);
-        }
+        self.fixed.set_all(chunk, registers, bit);
+        self.taken.set_all(chunk, registers, bit);
     }
 
     pub fn crosses_call(&self, range: Range) -> bool {
@@ -163,7 +197,7 @@ impl Occupancy {
                     Some(claim) if claim.owner == owner => claim.bits |= bits,
                     _ => {
                         let position = self.released.pop().unwrap_or(self.claims.len() as u32);
-                        let claim = Claim { bits, owner, next: std::mem::replace(head, position) };
+                        let claim = Claim { bits, owner, next: std::mem::replace(head, position), end: range.end };
                         match self.claims.get_mut(position as usize) {
                             Some(released) => *released = claim,
                             None => self.claims.push(claim),
@@ -197,12 +231,18 @@ impl Occupancy {
     /// Shows `accept` the pieces that hold `register` within `ranges`, some repeatedly, until it refuses one.
     /// Returns whether it accepted them all.
     pub fn all_owners(&self, register: Register, ranges: &[Range], mut accept: impl FnMut(PieceId) -> bool) -> bool {
-        for &range in ranges {
-            for (chunk, bits) in chunks(range) {
+        for &(mut rest) in ranges {
+            while rest.start < rest.end
+                && let Some((chunk, bits)) = chunks(rest).next()
+            {
+                rest.start = Point(64 * (chunk as u32 + 1));
                 let mut current = self.heads[self.taken.cell(chunk, register)];
                 while let Some(claim) = self.claims.get(current as usize) {
-                    if claim.bits & bits != 0 && !accept(claim.owner) {
-                        return false;
+                    if claim.bits & bits != 0 {
+                        if !accept(claim.owner) {
+                            return false;
+                        }
+                        rest.start = rest.start.max(claim.end);
                     }
                     current = claim.next;
                 }

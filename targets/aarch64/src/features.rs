@@ -48,7 +48,13 @@ const GROUPS: &[(&str, u64)] = &[
 const UNUSED_FEATURES: &str = "v8 v9 altnzcv am bf16 brbe bti ccdp ccidx ccpp chk clrbhb cmpbr complxnum cpa crypto cssc \
     d128 dit ecv ete f32mm f64mm f8f faminmax fgt fix-cortex flagm fmv fp8 fpac fprcvt fptoint gcs hbc hcx i8mm ite jsconv \
     lor ls64 lse128 lse2 lsfe lsui lut mec mops mpam mte nmi nv occmo pan pauth pcdphint perfmon pops predres prfm-slc rand \
-    ras rcpc rme sb sel2 sm4 sme spe ssbs ssve sve the tlb tracev8 trbe uaops vh wfxt xs";
+    ras rcpc rme sb sel2 sm4 sme spe ssbs ssve sve the tlb tracev8 trbe uaops vh wfxt xs CONTEXTIDR cmh el2 el3 f16 gcie \
+    lscp poe2 tev";
+
+/// Processors and their preferences, which front ends such as Zig list one by one.
+const TUNING_FEATURES: &str = "a3 a5 a6 a7 addr- aggressive- alternate- alu- apple- arith- ascend- avoid- balance- c1- \
+    carmel cmp- cortex- disable- enable- exynos falkor force- fujitsu fuse- kryo ldp- max- neoverse no- olympus oryon \
+    predictable- saphira slow- store-pair stp- thunderx tsv110 use- zcm- zcz-";
 
 /// Features that ask for different code, which rcc does not make.
 const REFUSED_FEATURES: &str = "call-saved- execute-only harden-sls- reserve- strict-align tagged-globals tpidr";
@@ -109,7 +115,9 @@ pub fn resolve(cpu: Option<&str>, list: &str, warnings: &mut Vec<String>) -> Res
     if let Some(name) = list.split(',').filter_map(|item| item.strip_prefix('+')).find(is_refused) {
         return Err(format!("the feature '{name}' is not supported"));
     }
-    let is_unused = |name: &str| starts_with_any(name, UNUSED_FEATURES) || starts_with_any(name, REFUSED_FEATURES);
+    let is_unused = |name: &str| {
+        [UNUSED_FEATURES, TUNING_FEATURES, REFUSED_FEATURES].iter().any(|list| starts_with_any(name, list))
+    };
     for item in list.split(',') {
         let group = item.strip_prefix('+').and_then(|name| GROUPS.iter().find(|(start, _)| name.starts_with(start)));
         enabled |= group.map_or(0, |(_, bits)| *bits);

@@ -71,7 +71,7 @@ const UNUSED_IMPLY: [(&str, &str); 9] = [
 ];
 
 /// Features that ask for different code, which rcc does not make.
-const REFUSED_FEATURES: &str = "retpoline lvi- seses harden-sls soft-float tagged-globals";
+const REFUSED_FEATURES: &str = "retpoline lvi- seses harden-sls soft-float tagged-globals 16bit-mode 32bit-mode x32";
 
 const REQUIRED: u64 = SSE | SSE2 | X87;
 const V2: u64 = X87 | TO_SSE42 | POPCNT | CRC32 | CX16;

@@ -170,3 +170,9 @@ fn only_assembly_that_is_tied_to_the_module_takes_it_through_text() {
         assert_eq!(times.contains("assemble"), is_tied, "{statement}: {times}");
     }
 }
+
+#[test]
+fn features_that_only_tune_are_accepted_silently() {
+    rcc_in(&example(), "hello.ll -march=aarch64 -mattr=+fuse-aes,+a72,-zcz-gpr32,-el3").run_silently();
+    rcc_in(&example(), "hello.ll -march=x86-64 -mattr=+slow-incdec,-16bit-mode").run_silently();
+}

@@ -69,6 +69,20 @@ impl Layer {
         if range.len() > POINTS_PER_TRACT { self.free_by_tracts(range, free) } else { self.free_by_chunks(range, free) }
     }
 
+    /// The first of the [`chunks`] of `range` in which `register` is taken anywhere.
+    #[inline]
+    fn first_taken(&self, register: Register, Range { mut start, end }: Range) -> Option<(usize, u64)> {
+        while start < end {
+            let chunk = start.0 as usize / 64;
+            if self.summaries[chunk].contains(register) {
+                return chunks(Range::new(start, end)).next();
+            }
+            let step = if self.tracts[chunk / CHUNKS_PER_TRACT].contains(register) { 64 } else { POINTS_PER_TRACT };
+            start = Point((start.0 + 1).next_multiple_of(step));
+        }
+        None
+    }
+
     #[inline(never)]
     fn free_by_tracts(&self, Range { mut start, end }: Range, mut free: RegisterSet) -> RegisterSet {
         while start < end && !free.is_empty() {
@@ -232,9 +246,7 @@ impl Occupancy {
     /// Returns whether it accepted them all.
     pub fn all_owners(&self, register: Register, ranges: &[Range], mut accept: impl FnMut(PieceId) -> bool) -> bool {
         for &(mut rest) in ranges {
-            while rest.start < rest.end
-                && let Some((chunk, bits)) = chunks(rest).next()
-            {
+            while let Some((chunk, bits)) = self.taken.first_taken(register, rest) {
                 rest.start = Point(64 * (chunk as u32 + 1));
                 let mut current = self.heads[self.taken.cell(chunk, register)];
                 while let Some(claim) = self.claims.get(current as usize) {

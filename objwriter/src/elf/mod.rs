@@ -32,11 +32,21 @@ pub struct Files {
 impl Object<'_> {
     /// If `splits`, the `.dwo` sections go to a file of their own.
     pub fn write_elf(mut self, splits: bool) -> Result<Files, Error> {
+        self.check_names()?;
         self.add_comment();
         let mut relocations = self.resolve()?;
         let split = splits.then(|| self.split_off(&mut relocations)?.write_elf(false)).transpose()?;
         self.compress_debug_sections();
         Ok(Files { main: Writer::new(&self, &relocations).write(), split: split.map(|files| files.main) })
+    }
+
+    /// A zero byte would end a name early.
+    fn check_names(&self) -> Result<(), Error> {
+        let symbols = self.symbols.iter().map(|symbol| &*symbol.name);
+        let sections = self.sections.iter().map(|section| &*section.header.name);
+        let wrong = symbols.chain(sections).chain([self.source_name]).find(|name| name.contains(&0));
+        let fault = |name: &[u8]| format!("the name '{}' holds a zero byte", name.escape_ascii());
+        wrong.map_or(Ok(()), |name| Err(Error { symbol: None, message: fault(name) }))
     }
 
     fn add_comment(&mut self) {
@@ -303,7 +313,6 @@ fn short_number(number: u32) -> Option<u16> {
 
 /// Appends to a table of names that begins at `start`. Returns the name's offset in it.
 fn push_name(file: &mut Vec<u8>, start: usize, name: &[u8]) -> u32 {
-    debug_assert!(!name.contains(&0), "a zero would end the name");
     let offset = file.len() - start;
     file.extend_from_slice(name);
     file.push(0);

@@ -1,9 +1,10 @@
 //! What each address of a finished function belongs to: its line, its scopes and its point.
 //!
 //! Code without a location belongs to what precedes it, or at the start of a block to what follows it, since the block
-//! before may be unrelated. Whatever precedes the first line is the prologue.
+//! before may be unrelated. A block with no location at all, such as the moves on an edge, has line 0 and goes on at
+//! the point where its only predecessor ends. Whatever precedes the first line is the prologue.
 
-use rcc_ir::{BlockId, FunctionDebug, IndexVec, ScopeId, SourceLocation, Span};
+use rcc_ir::{BlockId, FunctionDebug, IndexVec, Location, ScopeId, SourceLocation, Span};
 use rcc_objwriter::dwarf::{Place, Row};
 
 use crate::analysis::Groups;
@@ -33,6 +34,8 @@ pub struct CodeMap {
     /// The line of the latest row at which a debugger stops.
     statement: Option<Line>,
     arrivals: IndexVec<BlockId, Arrivals>,
+    /// For a block with one way in: the last location there that has a point. With several ways, no location.
+    origins: IndexVec<BlockId, Option<Location>>,
 }
 
 pub fn place(location: &SourceLocation) -> Place {
@@ -71,11 +74,12 @@ impl CodeMap {
                 }
             }
             if start < placed.block_end(block) {
-                unmarked.into_iter().for_each(|offset| self.enter_point(offset, 0));
+                let origin = &debug.locations[self.origins[block].unwrap_or(Location::NONE)];
+                unmarked.into_iter().for_each(|offset| self.enter_point(offset, origin.point));
                 if unlocated.is_some() && self.statement.is_some() {
                     let file = self.rows.last().map_or(opening.file, |row| row.place.file);
                     self.enter_place(start, Place { file, ..Place::default() }, None);
-                    self.enter_scope(debug, start, ScopeId(0));
+                    self.enter_scope(debug, start, if origin.has_position() { origin.scope } else { ScopeId(0) });
                 }
             }
         }
@@ -86,10 +90,15 @@ impl CodeMap {
 
     fn find_arrivals(&mut self, function: &MachineFunction) {
         self.arrivals.reset(function.blocks.len(), Arrivals::None);
+        self.origins.reset(function.blocks.len(), None);
         for &block in &function.layout {
             let mut locations = function.code(block).iter().rev().map(|it| &function.debug.locations[it.location]);
             let last = locations.find(|location| location.line != 0).map(|last| Arrivals::On((last.file.0, last.line)));
+            let mut exits = function.code(block).iter().rev().map(|instruction| instruction.location);
+            let exit = exits.find(|&location| function.debug.locations[location].point != 0);
             for edge in &function.blocks[block].successors {
+                let origin = &mut self.origins[edge.target];
+                *origin = Some(exit.filter(|_| origin.is_none()).unwrap_or(Location::NONE));
                 let (known, last) = (&mut self.arrivals[edge.target], last.unwrap_or(Arrivals::Mixed));
                 *known = if *known == Arrivals::None || *known == last { last } else { Arrivals::Mixed };
             }

@@ -132,7 +132,8 @@ impl Translation<'_> {
             }
         }
         let header = self.configurations.assembly_header() + &module_assembly(module);
-        let text = self.write(&Output::Assembly { header }, log)?.expect("text can hold any assembly");
+        let output = Output::Assembly { header, assemble: targets::assemble_alone };
+        let text = self.write(&output, log)?.expect("text can hold any assembly");
         match settings.wants_text() || self.options.plan.saves() {
             true => Ok(text),
             false => assemble(settings, self.target, ("<generated assembly>", &text), log),

@@ -21,7 +21,7 @@ pub struct Emitter {
     draft: Encoding,
     finished: Encoding,
     placed: Placed,
-    /// For an object: the code of each statement of inline assembly, in the order of emission.
+    /// The code of each statement of inline assembly, in the order of emission; none unless all stand alone.
     statements: Vec<Vec<CodeRun>>,
 }
 
@@ -113,7 +113,7 @@ impl Emitter {
         output: &Output,
         describer: &mut Describer,
     ) -> Result<Option<Code>, Error> {
-        if !self.assemble_statements(function, context, output)? {
+        if !self.assemble_statements(function, context, output)? && !output.is_assembly() {
             return Ok(None);
         }
         self.write_draft(function, context);
@@ -157,7 +157,7 @@ impl Emitter {
         Ok(Some(code))
     }
 
-    /// For an object. Returns whether each statement could be assembled on its own.
+    /// Returns whether each statement could be assembled on its own.
     fn assemble_statements(
         &mut self,
         function: &MachineFunction,
@@ -165,11 +165,14 @@ impl Emitter {
         output: &Output,
     ) -> Result<bool, Error> {
         self.statements.clear();
-        let Output::Object { assemble, .. } = output else { return Ok(true) };
+        let (Output::Object { assemble, .. } | Output::Assembly { assemble, .. }) = output;
         let code = function.layout.iter().filter(|_| !function.assembly.is_empty()).flat_map(|&it| function.code(it));
         for statement in code.filter_map(|&instruction| Statement::of(function, instruction)) {
             let text = listing::print_alone(function, context, &statement)?;
-            let Some(runs) = assemble(context.target.object_format().architecture, &text) else { return Ok(false) };
+            let Some(runs) = assemble(context.target.object_format().architecture, &text) else {
+                self.statements.clear();
+                return Ok(false);
+            };
             self.statements.push(runs);
         }
         Ok(true)
@@ -210,7 +213,7 @@ impl Emitter {
         }
     }
 
-    /// In text the bytes just stand for its size, and the fixups for its use of symbols.
+    /// If it was not assembled, the bytes just stand for its size, and the fixups for its use of symbols.
     fn draft_assembly(&mut self, statement: &Statement, number: usize) {
         let (Encoding { bytes, fixups }, Placed { layout, fragments, .. }) = (&mut self.draft, &mut self.placed);
         if let Some(runs) = self.statements.get(number) {

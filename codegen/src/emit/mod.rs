@@ -23,18 +23,22 @@ pub(crate) use symbols::object_id;
 
 use crate::Error;
 
+/// Assembles a statement of inline assembly, unless it is tied to the rest of the module.
+type AssembleAlone = fn(Architecture, &str) -> Option<Vec<CodeRun>>;
+
 #[derive(Clone, Debug)]
 pub enum Output {
     Object {
         compression: Option<rcc_objwriter::Compression>,
         /// Whether the `.dwo` sections go to a second file.
         is_split: bool,
-        /// Assembles a statement of inline assembly, unless it is tied to the rest of the module.
-        assemble: fn(Architecture, &str) -> Option<Vec<CodeRun>>,
+        assemble: AssembleAlone,
     },
     Assembly {
         /// Whole lines that open the file.
         header: String,
+        /// Tells the size of statements, so that branches over them are those of an object.
+        assemble: AssembleAlone,
     },
 }
 

@@ -328,7 +328,8 @@ impl Assembler<'_> {
         let place = self.sections.place();
         let gap = place.offset.wrapping_neg() & (alignment - 1);
         // Where the offset is known, so is the padding, and distances across it stay known too.
-        let is_settled = place.fragments_before == 0 && first_subsection == (0, place.chunk) && (gap == 0 || !is_code);
+        let is_placed = !self.is_alone && place.fragments_before == 0 && first_subsection == (0, place.chunk);
+        let is_settled = is_placed && (gap == 0 || !is_code);
         if is_settled && pattern.is_none() {
             let _ = self.repeat(i64::from(if gap <= most { gap } else { 0 }).into(), Pattern::ZERO);
         } else if alignment > 1 && !(is_settled && gap == 0) {

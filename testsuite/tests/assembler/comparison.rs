@@ -133,13 +133,27 @@ fn compiler_output_agrees() {
     }
 }
 
+/// The first statement is far shorter than a guess from its text would be. The second would need no padding on its own.
+const BRANCH_OVER_ASSEMBLY: &str = r#"
+define void @maybe(i1 %is_wanted) {
+  br i1 %is_wanted, label %wanted, label %exit
+wanted:
+  call void asm sideeffect "nop; nop; nop; nop; nop; nop; nop; nop; nop; nop; nop; nop; nop; nop; nop; nop", ""()
+  br label %exit
+exit:
+  call void asm sideeffect ".p2align 6", ""()
+  ret void
+}"#;
+
 #[test]
 fn our_own_text_gives_the_code_of_our_own_objects() {
     let library = LIBRARIES.iter().find(|library| library.name == "lua").unwrap();
     let scratch = Scratch::default();
     let [direct, text, assembled] = ["direct.o", "text.s", "assembled.o"].map(|name| scratch.path(name));
-    for platform in PLATFORMS {
-        let module = library.module(platform, &["-O2"]);
+    let branch_over_assembly = scratch.write("branch.ll", BRANCH_OVER_ASSEMBLY);
+    let modules =
+        |platform| [library.module(platform, &["-O2"]), branch_over_assembly.clone()].map(|it| (platform, it));
+    for (platform, module) in PLATFORMS.into_iter().flat_map(modules) {
         platform.rcc().arg(&module).output(&direct).run_silently();
         for syntax in ["-x86-asm-syntax=att", "-x86-asm-syntax=intel"] {
             platform.rcc().arg(syntax).arg(&module).output(&text).run_silently();

@@ -105,7 +105,9 @@ impl<'a> Merger<'a> {
                 object.set_compression(compression);
                 object.write_elf(is_split)
             }
-            Output::Assembly { ref header } => object.write_assembly(header).map(|main| Files { main, split: None }),
+            Output::Assembly { ref header, .. } => {
+                object.write_assembly(header).map(|main| Files { main, split: None })
+            }
         }
     }
 

@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use jobserver::{Acquired, Client, FromEnvErrorKind};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
 /// As large as the main thread's usually is, so that no input depends on which thread it meets.
 const STACK_SIZE: usize = 8 << 20;
@@ -85,16 +86,36 @@ impl Threads {
         let (own, others) = states.split_first_mut().expect("there is at least one state");
         match pool {
             Some(pool) => pool.in_place_scope(|scope| {
+                let own_core = sched_getcpu();
                 for (state, permit) in others.iter_mut().zip(permits) {
                     scope.spawn(move |_| {
+                        // A refusal only costs time.
+                        let _ = leave_core(own_core);
                         drain(state);
                         drop(permit);
                     });
                 }
+                // Any that wait for this core need it for a moment, to leave it.
+                (0..pool.current_num_threads()).for_each(|_| std::thread::yield_now());
                 drain(own);
             }),
             None => drain(own),
         }
         states
     }
+}
+
+/// Moves this thread elsewhere if it is on `core`, and leaves it free to go anywhere again.
+///
+/// In a virtual machine, Linux tends to start a thread on its parent's core, and takes some ten milliseconds to find
+/// that another is idle. Many modules are done by then.
+fn leave_core(core: usize) -> rustix::io::Result<()> {
+    if sched_getcpu() != core || core >= CpuSet::MAX_CPU {
+        return Ok(());
+    }
+    let allowed = sched_getaffinity(None)?;
+    let mut others = allowed;
+    others.unset(core);
+    sched_setaffinity(None, &others)?;
+    sched_setaffinity(None, &allowed)
 }

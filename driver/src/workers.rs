@@ -19,6 +19,8 @@ use crate::{events, panics};
 
 /// The least input, in bytes, that is worth starting a thread for.
 const BYTES_PER_THREAD: usize = 1 << 17;
+/// A definition is small if each thread has time for this many of its size.
+const SMALL_PER_THREAD: usize = 128;
 
 /// What all workers share.
 pub struct Work<'a> {
@@ -101,9 +103,11 @@ impl<'a> Work<'a> {
             units.append(&mut worker.units);
             outcomes.append(&mut worker.outcomes);
         }
-        self.translation.job.discard(workers);
+        // Even at the end of the process this pays, since the merge can use their buffers in place of fresh pages.
+        drop(workers);
 
-        outcomes.sort_unstable_by_key(|outcome| outcome.position);
+        // They lie in a few long runs, which this sort only has to join.
+        outcomes.sort_by_key(|outcome| outcome.position);
         let (mut products, mut errors) = (Products::default(), Vec::new());
         units.sort_unstable_by_key(|&(unit, _)| unit);
         products.units.extend(units.into_iter().map(|(_, batch)| batch));
@@ -128,14 +132,16 @@ impl<'a> Work<'a> {
         if errors.is_empty() { Ok(Some(products)) } else { Err(errors) }
     }
 
-    /// The largest definitions go first, so that no thread is left with one at the end.
+    /// Large definitions go first, so that no thread is left with one at the end. The others stay in source order, in
+    /// which they share most with their neighbours, and in which the merge will want them.
     fn run_workers(&self) -> Vec<Worker<'a>> {
         let Translation { job, reader, .. } = self.translation;
         let definitions = reader.definitions();
-        let useful = definitions.iter().map(|definition| definition.length).sum::<usize>() / BYTES_PER_THREAD;
-        let mut order: Vec<usize> = (0..definitions.len()).collect();
+        let total: usize = definitions.iter().map(|definition| definition.length).sum();
+        let (useful, mut order) = (total / BYTES_PER_THREAD, Vec::from_iter(0..definitions.len()));
         if useful > 1 && job.threads.limit() > 1 {
-            order.sort_unstable_by_key(|&position| Reverse(definitions[position].length));
+            let small = total / job.threads.limit().min(useful) / SMALL_PER_THREAD;
+            order.sort_by_key(|&position| Reverse(definitions[position].length.max(small)));
         }
         let units = reader.module().debug.units.indices().map(Task::Describe);
         let tasks: Vec<_> = units.chain(order.into_iter().map(Task::Define)).collect();

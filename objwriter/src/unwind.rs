@@ -79,6 +79,11 @@ pub struct UnwindProgram {
 }
 
 impl UnwindProgram {
+    /// With room for this many usual steps.
+    pub fn with_capacity(steps: usize) -> Self {
+        Self { bytes: Vec::with_capacity(4 * steps), code_offset: 0 }
+    }
+
     /// Offsets ascend from call to call.
     pub fn push(&mut self, rules: &UnwindRules, code_offset: u32, step: UnwindStep) {
         self.advance((code_offset - self.code_offset) / u32::from(rules.code_alignment));

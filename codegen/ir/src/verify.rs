@@ -17,6 +17,8 @@ pub struct Violation {
 pub struct Verifier {
     flow: ControlFlow,
     dominators: Dominators,
+    /// Whether those two describe the function. Unoptimised code often does without them.
+    is_analysed: bool,
     homes: IndexVec<Value, BlockId>,
     last_sources: IndexVec<BlockId, BlockId>,
 }
@@ -52,33 +54,49 @@ impl Verifier {
         self.find_homes(function)?;
         self.last_sources.reset(function.blocks.len(), NOWHERE);
         function.blocks.indices().try_for_each(|block| self.check_edges(function, block))?;
-        self.flow.compute(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
-        self.dominators.compute(&self.flow);
-        let has_pads = !function.exceptions.pads.is_empty();
+        self.is_analysed = false;
         for block in function.blocks.indices() {
             let terminator = function.terminator(block);
             for (value, node) in function.nodes_of(block).filter(|(_, node)| !node.opcode.is_floating()) {
-                let operands = function.operands_of(node);
-                for &operand in operands {
-                    self.check_use(operand, value, block)?;
-                    if has_pads {
-                        self.check_use_of_invoke(function, operand, value, block)?;
-                    }
-                }
-                check_place(function, value, node, block)?;
-                if CHECKS_TYPES && !types::is_well_typed(function, node, operands) {
-                    return Err(violation(value, &types::describe(function, node)));
-                }
+                // The most common nodes get copies of the checks, in which most questions are settled.
+                match node.opcode {
+                    Opcode::Load => self.check_node::<CHECKS_TYPES>(function, block, value, node, &node.words[..1]),
+                    Opcode::Store => self.check_node::<CHECKS_TYPES>(function, block, value, node, &node.words[..2]),
+                    _ => self.check_node::<CHECKS_TYPES>(function, block, value, node, function.operands_of(node)),
+                }?;
             }
             for edge in function.successors(block) {
                 let phis = function.list(function.blocks[edge.target].phis);
                 for (&argument, &phi) in function.list(edge.arguments).iter().zip(phis) {
-                    let is_available = self.is_available(argument, terminator, block)
+                    let is_available = self.is_available(function, argument, terminator, block)
                         && !(edge.kind == EdgeKind::Unwind && is_result_of_invoke(function, argument, block));
                     require(is_available, phi, "an input of this phi does not dominate the block it comes from")?;
                     require(function.ty(argument) == function.ty(phi), phi, "an input of this phi has another type")?;
                 }
             }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn check_node<const CHECKS_TYPES: bool>(
+        &mut self,
+        function: &Function,
+        block: BlockId,
+        value: Value,
+        node: &Node,
+        operands: &[Value],
+    ) -> Verdict {
+        for &operand in operands {
+            let is_available = self.is_available(function, operand, value, block);
+            require(is_available, value, "the definition of an operand does not dominate this use")?;
+            if !function.exceptions.pads.is_empty() {
+                self.check_use_of_invoke(function, operand, value, block)?;
+            }
+        }
+        check_place(function, value, node, block)?;
+        if CHECKS_TYPES && !types::is_well_typed(function, node, operands) {
+            return Err(violation(value, &types::describe(function, node)));
         }
         Ok(())
     }
@@ -130,34 +148,48 @@ impl Verifier {
         Ok(())
     }
 
-    #[inline(always)]
-    fn check_use(&self, operand: Value, user: Value, block: BlockId) -> Verdict {
+    /// The results of an invoke exist only if it returned.
+    #[inline]
+    fn check_use_of_invoke(&mut self, function: &Function, operand: Value, user: Value, block: BlockId) -> Verdict {
+        let home = self.homes[operand];
+        if function.nodes[operand].opcode != Opcode::Result
+            || home == NOWHERE
+            || !is_result_of_invoke(function, operand, home)
+        {
+            return Ok(());
+        }
+        let onward = if home == block { NOWHERE } else { function.successors(home)[0].target };
         require(
-            self.is_available(operand, user, block),
+            self.precedes(function, onward, block),
             user,
-            "the definition of an operand does not dominate this use",
+            "the result of an invoke is used where it may have thrown",
         )
     }
 
-    /// The results of an invoke exist only if it returned.
-    fn check_use_of_invoke(&self, function: &Function, operand: Value, user: Value, block: BlockId) -> Verdict {
-        let home = self.homes[operand];
-        let is_available = !self.flow.is_reachable(block)
-            || function.nodes[operand].opcode != Opcode::Result
-            || !is_result_of_invoke(function, operand, home)
-            || home != block && self.dominators.dominates(function.successors(home)[0].target, block);
-        require(is_available, user, "the result of an invoke is used where it may have thrown")
+    #[inline(always)]
+    fn is_available(&mut self, function: &Function, operand: Value, user: Value, block: BlockId) -> bool {
+        let Some(&home) = self.homes.raw.get(operand.0 as usize) else { return false };
+        (home == EVERYWHERE) | (home == block) & (operand < user)
+            || self.precedes(function, if home == block { NOWHERE } else { home }, block)
     }
 
-    #[inline(always)]
-    fn is_available(&self, operand: Value, user: Value, block: BlockId) -> bool {
-        let Some(&home) = self.homes.raw.get(operand.0 as usize) else { return false };
-        let dominates = match home {
-            _ if (home == EVERYWHERE) | (home == block) & (operand < user) => return true,
-            _ if home == NOWHERE || home == block => false,
-            _ => self.dominators.dominates(home, block),
-        };
-        dominates || !self.flow.is_reachable(block)
+    /// Whether every way to `block` leads through `home`. That holds even for `NOWHERE` if there is no way.
+    #[inline]
+    fn precedes(&mut self, function: &Function, home: BlockId, block: BlockId) -> bool {
+        if home == BlockId::ENTRY {
+            return true;
+        }
+        if !self.is_analysed {
+            self.analyse(function);
+        }
+        home != NOWHERE && self.dominators.dominates(home, block) || !self.flow.is_reachable(block)
+    }
+
+    #[inline(never)]
+    fn analyse(&mut self, function: &Function) {
+        self.flow.compute(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
+        self.dominators.compute(&self.flow);
+        self.is_analysed = true;
     }
 }
 

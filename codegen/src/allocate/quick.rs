@@ -66,9 +66,18 @@ impl Needs {
     }
 }
 
+/// An instruction that asks for nothing but any register for each value, and defines at most its first operand.
+#[derive(Clone, Copy)]
+struct Plain {
+    /// A bit for each operand that is a value.
+    operands: u8,
+}
+
 #[derive(Default)]
 pub struct QuickAllocator {
     values: IndexVec<Virtual, Value>,
+    /// By position in the function's arena.
+    plain: Vec<Option<Plain>>,
     free_slots: Vec<SlotId>,
 }
 
@@ -83,6 +92,7 @@ impl QuickAllocator {
             editor,
             machine: context.target,
             values: &mut self.values,
+            plain: &self.plain,
             free_slots: &mut self.free_slots,
             owners: [Virtual(0); 64],
             owned: RegisterSet::EMPTY,
@@ -97,22 +107,33 @@ impl QuickAllocator {
         Ok(())
     }
 
-    /// Finds the values that cross blocks, and the hints.
+    /// Finds the values that cross blocks, the hints, and the plain instructions.
     #[inline(never)]
     fn survey(&mut self, function: &MachineFunction) {
         self.values.reset(function.classes.len(), Value::default());
+        self.plain.clear();
+        self.plain.resize(function.instructions.len(), None);
         for &block in &function.layout {
             let see = |value: &mut Value| {
                 value.crosses_blocks |= value.block.replace(block).is_some_and(|last| last != block)
             };
             let arguments = function.blocks[block].successors.iter().flat_map(|edge| function.arguments(edge));
             function.phis(block).iter().chain(arguments).for_each(|&register| see(&mut self.values[register]));
-            for &instruction in function.code(block) {
-                for operand in function.operands(instruction) {
-                    if let Some((register, _)) = operand.as_virtual() {
-                        see(&mut self.values[register]);
+            let plain = &mut self.plain[function.blocks[block].instructions.range()];
+            for (&instruction, plain) in function.code(block).iter().zip(plain) {
+                let (mut operands, mut is_plain) = (0, instruction.operands.len() <= u8::BITS as usize);
+                for (operand, position) in function.operands(instruction).iter().zip(0..) {
+                    match *operand {
+                        Operand::Register(register, role) if let Some(value) = register.as_virtual() => {
+                            see(&mut self.values[value]);
+                            operands |= 1_u8.wrapping_shl(position);
+                            is_plain &= role == Role::Use || role == Role::Def && position == 0;
+                        }
+                        Operand::Register(..) | Operand::Clobbers(_) => is_plain = false,
+                        _ => {}
                     }
                 }
+                *plain = is_plain.then_some(Plain { operands });
                 if let Some((to, from)) = function.as_copy(instruction)
                     && let Some(to) = to.as_virtual()
                     && from.is_tracked_physical()
@@ -131,6 +152,7 @@ struct Walk<'a> {
     machine: &'a dyn Machine,
     palette: Palette,
     values: &'a mut IndexVec<Virtual, Value>,
+    plain: &'a [Option<Plain>],
     free_slots: &'a mut Vec<SlotId>,
     /// The value in each register of `owned`.
     owners: [Virtual; 64],
@@ -151,11 +173,13 @@ impl Walk<'_> {
             .then(|| [EdgeKind::Normal, EdgeKind::Unwind].map(|kind| self.function.departure(block, kind)));
         self.fixed = RegisterSet::EMPTY;
         for position in (0..code.len()).rev() {
-            let instruction = self.function.instructions[code.start as usize + position];
+            let index = code.start as usize + position;
+            let instruction = self.function.instructions[index];
             self.editor.location = instruction.location;
-            match self.function.as_copy(instruction) {
-                Some((to, from)) => self.copy(to, from)?,
-                None => self.instruction(instruction)?,
+            match (self.function.as_copy(instruction), self.plain[index]) {
+                (Some((to, from)), _) => self.copy(to, from)?,
+                (None, Some(plain)) => self.plain_instruction(instruction, plain)?,
+                (None, None) => self.instruction(instruction)?,
             }
             if let Some([branch, call]) = departures
                 && (position == branch || position == call)
@@ -227,7 +251,38 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// What `instruction` comes down to for nearly all code.
     #[inline(always)]
+    fn plain_instruction(&mut self, instruction: Instruction, Plain { mut operands }: Plain) -> Result<(), Error> {
+        let (mut definition, mut closed) = (None, RegisterSet::EMPTY);
+        while operands != 0 {
+            let position = instruction.operands.start as usize + operands.trailing_zeros() as usize;
+            operands &= operands - 1;
+            let (value, role) = self.function.operands[position].as_virtual().expect("the survey saw a value here");
+            let register = self.hold(value, None, closed)?;
+            self.function.operands[position].set_register(register);
+            if role.is_def() {
+                self.owned.remove(register);
+                definition = Some((value, register));
+            } else {
+                closed.insert(register);
+            }
+        }
+        if let Some((value, register)) = definition {
+            self.store(value, register);
+        }
+        self.keep(instruction);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, instruction: Instruction) {
+        if instruction.opcode != MachineOpcode::UNDEFINED {
+            self.editor.code.push(instruction);
+        }
+    }
+
+    #[inline(never)]
     fn instruction(&mut self, instruction: Instruction) -> Result<(), Error> {
         let mut needs = Needs::of(self.function, instruction);
         if needs.is_call {
@@ -267,9 +322,7 @@ impl Walk<'_> {
         while let Some((value, register)) = self.definitions.pop() {
             self.store(value, register);
         }
-        if instruction.opcode != MachineOpcode::UNDEFINED {
-            self.editor.code.push(instruction);
-        }
+        self.keep(instruction);
         while let Some((class, to, from)) = self.copies.pop() {
             self.editor.copy(self.function, self.machine, class, to, from);
         }
@@ -303,10 +356,13 @@ impl Walk<'_> {
     /// The register of `value`. If it has none yet, it gets one that is not in `closed`.
     #[inline(always)]
     fn hold(&mut self, value: Virtual, hint: Option<Register>, closed: RegisterSet) -> Result<Register, Error> {
-        let held = self.values[value].register.map(|register| Register(register.into()));
-        held.or_else(|| self.choose(value, hint, closed)).ok_or_else(out_of_registers)
+        match self.values[value].register {
+            Some(register) => Ok(Register(register.into())),
+            None => self.choose(value, hint, closed).ok_or_else(out_of_registers),
+        }
     }
 
+    #[inline(always)]
     fn choose(&mut self, value: Virtual, hint: Option<Register>, closed: RegisterSet) -> Option<Register> {
         let known = &self.values[value];
         let bank = self.function.classes[value].bank;
@@ -314,17 +370,17 @@ impl Walk<'_> {
         let free = open - self.owned;
         let hint = hint.filter(|&hint| free.contains(hint));
         let hint = hint.or(known.hint.map(|hint| Register(hint.into())).filter(|&hint| free.contains(hint)));
-        let register = match hint.or_else(|| self.palette.in_order(bank, free).next()) {
-            Some(register) => register,
-            None => {
-                // Values are numbered roughly in order, so the lowest would hold its register longest.
-                let victim = open.iter().min_by_key(|register| self.owners[register.0 as usize])?;
-                self.evict(single(victim));
-                victim
-            }
-        };
+        let register = hint.or_else(|| self.palette.in_order(bank, free).next()).or_else(|| self.vacate(open))?;
         self.assign(value, register);
         Some(register)
+    }
+
+    /// Frees one of `open`. Values are numbered roughly in order, so the lowest would hold its register longest.
+    #[cold]
+    fn vacate(&mut self, open: RegisterSet) -> Option<Register> {
+        let victim = open.iter().min_by_key(|register| self.owners[register.0 as usize])?;
+        self.evict(single(victim));
+        Some(victim)
     }
 
     #[inline]

@@ -6,6 +6,7 @@ use rcc_ir::{BlockId, Index};
 use rcc_objwriter::{
     self as obj, Branch, CodeRun, Fixup, FragmentId, Label, Layout, Position, UnwindProgram, UnwindStep,
 };
+use rustc_hash::FxHashMap;
 
 use super::symbols::{Referent, object_id};
 use super::{Code, Output, exceptions, listing};
@@ -21,6 +22,9 @@ pub struct Emitter {
     draft: Encoding,
     finished: Encoding,
     placed: Placed,
+    /// The size of the long form of each branch that has been met.
+    long_sizes: FxHashMap<MachineOpcode, u8>,
+    unwind_steps: Vec<(Position, UnwindStep)>,
     /// The code of each statement of inline assembly, in the order of emission; none unless all stand alone.
     statements: Vec<Vec<CodeRun>>,
 }
@@ -142,17 +146,17 @@ impl Emitter {
         let size = code.bytes.len() as u32;
         let has_debug = !function.debug.scopes.is_empty() && !context.module.debug.units.is_empty();
         if has_debug && size > 0 && context.module.symbols[function.symbol].is_defined {
-            code.debug = Some(describer.describe_function(function, context, placed, size));
+            code.debug = Some(describer.describe_function(function, context, placed, size).into());
         }
-        code.handlers = exceptions::describe(function, context.module, placed, size);
+        code.handlers = exceptions::describe(function, context.module, placed, size).map(Box::new);
         let has_unwind = has_debug
             || code.handlers.is_some()
             || context.attributes.wants_unwind_table
             || !context.attributes.never_unwinds;
         if output.is_assembly() {
-            code.listing = Some(listing::print(function, context, placed, &code, has_unwind)?);
+            code.listing = Some(listing::print(function, context, placed, &code, has_unwind)?.into());
         } else if has_unwind && size > 0 {
-            code.unwind = Some(self.unwind_program(function, context));
+            code.unwind = Some(self.unwind_program(context));
         }
         Ok(Some(code))
     }
@@ -183,6 +187,7 @@ impl Emitter {
         self.placed.layout.clear();
         self.placed.fragments.clear();
         self.placed.instructions.clear();
+        self.unwind_steps.clear();
         self.placed.blocks.clear();
         self.placed.blocks.resize(function.blocks.len(), Position::default());
         self.placed.block_ends.resize(function.blocks.len(), Position::default());
@@ -201,6 +206,8 @@ impl Emitter {
                 } else if has_encoding(instruction) {
                     let operands = function.operands(instruction);
                     context.target.encode(instruction.opcode, operands, Reach::Long, &mut self.draft);
+                } else if let Some(step) = unwind_step(function, instruction) {
+                    self.unwind_steps.push((self.placed.layout.position(self.draft.bytes.len()), step));
                 } else if let Some(statement) = Statement::of(function, instruction) {
                     self.draft_assembly(&statement, statement_count);
                     statement_count += 1;
@@ -238,16 +245,17 @@ impl Emitter {
         let (start, operands) = (self.draft.bytes.len(), function.operands(branch));
         context.target.encode(branch.opcode, operands, Reach::Short, &mut self.draft);
         let fixup = self.draft.fixups.last().expect("a relaxable branch has a fixup");
-        // That buffer is idle until the draft is complete.
-        let long = &mut self.finished;
-        clear(long);
-        context.target.encode(branch.opcode, operands, Reach::Long, long);
+        let long_size = *self.long_sizes.entry(branch.opcode).or_insert_with(|| {
+            let mut long = Encoding::default();
+            context.target.encode(branch.opcode, operands, Reach::Long, &mut long);
+            long.bytes.len() as u8
+        });
         let description = Branch {
             label: target.0,
             kind: fixup.kind,
             bias: fixup.bias - (fixup.offset - start as u32) as i32,
             short_size: (self.draft.bytes.len() - start) as u8,
-            long_size: long.bytes.len() as u8,
+            long_size,
         };
         self.placed.fragments.push((self.placed.layout.add_branch(start, description), Some(branch)));
     }
@@ -273,10 +281,12 @@ impl Emitter {
         for &(fragment, branch) in &placed.fragments {
             let Some((replaced, size)) = placed.layout.change(fragment) else { continue };
             copy(copied..replaced.start, finished);
+            let end = finished.bytes.len() + size;
             match branch {
                 Some(branch) => context.target.encode(branch.opcode, function.operands(branch), Reach::Long, finished),
                 None => (context.target.object_format().write_padding)(&mut finished.bytes, size),
             }
+            assert_eq!(finished.bytes.len(), end, "a long branch has the same size wherever it is");
             copied = replaced.end;
         }
         copy(copied..draft.bytes.len(), finished);
@@ -314,16 +324,12 @@ impl Emitter {
         Ok(())
     }
 
-    fn unwind_program(&self, function: &MachineFunction, context: &Context) -> UnwindProgram {
+    fn unwind_program(&self, context: &Context) -> UnwindProgram {
         let rules = &context.target.object_format().unwind;
-        let mut program = UnwindProgram::default();
-        if !function.unwind_steps.is_empty() {
-            self.placed.walk(function).flat_map(|(_, code)| code).for_each(|(instruction, offset)| {
-                if let Some(step) = unwind_step(function, instruction) {
-                    program.push(rules, offset, step);
-                }
-            });
-        }
+        let mut program = UnwindProgram::with_capacity(self.unwind_steps.len());
+        self.unwind_steps
+            .iter()
+            .for_each(|&(position, step)| program.push(rules, self.placed.layout.offset(position), step));
         program
     }
 }

@@ -69,9 +69,9 @@ pub struct Code {
     labels: Vec<(SymbolId, u32)>,
     /// Absent from text, whose listing has directives instead.
     unwind: Option<UnwindProgram>,
-    handlers: Option<exceptions::Handlers>,
-    debug: Option<Batch>,
-    listing: Option<Listing>,
+    handlers: Option<Box<exceptions::Handlers>>,
+    debug: Option<Box<Batch>>,
+    listing: Option<Box<Listing>>,
     /// Its return address is signed with the second key.
     uses_second_key: bool,
     /// Data that lies before the code, and before any padding.

@@ -176,6 +176,8 @@ impl Legalizer<'_> {
                 Opcode::Load | Opcode::Store | Opcode::AtomicUpdate | Opcode::CompareExchange if node.is_atomic() => {
                     self.copy_atomic(node)
                 }
+                Opcode::Load if self.is_left_alone(node.ty) => self.copy_plain_access::<1>(node),
+                Opcode::Store if self.is_left_alone(input.ty(node.words[0])) => self.copy_plain_access::<2>(node),
                 Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem => self.copy_division(block, value),
                 Opcode::Pin => self.copy_pin(node),
                 Opcode::VaArgument => self.copy_va_argument(node),
@@ -189,6 +191,19 @@ impl Legalizer<'_> {
                 _ => self.copy_node(node),
             };
         }
+    }
+
+    /// Whether `emit` would find nothing to do for a load or a store of `ty`. Half of all unoptimised code is these.
+    #[inline]
+    fn is_left_alone(&self, ty: Type) -> bool {
+        !self.optimize && matches!(ty, Type::I32 | Type::I64)
+    }
+
+    #[inline(always)]
+    fn copy_plain_access<const OPERANDS: usize>(&mut self, mut node: Node) -> Value {
+        node.words[..OPERANDS].iter_mut().for_each(|operand| *operand = self.mapped(*operand));
+        self.known.push(Known::any(node.ty));
+        self.output.push(node, self.location)
     }
 
     #[inline]

@@ -2,7 +2,8 @@
 
 use rcc_ir::{BlockId, ControlFlow, EdgeKind, FramePointer, Location, Span};
 
-use super::{Selector, probability, uses};
+use super::uses::{self, UseKinds};
+use super::{Selector, probability};
 use crate::machine::{Effects, FrameSlot, MachineBlock, RegisterSet, SlotKind, Successor};
 
 impl Selector<'_> {
@@ -47,8 +48,8 @@ impl Selector<'_> {
         self.location = function.locations[function.terminator(block)];
         self.select_edges();
         let invoke = function.invoke(block);
-        for (value, node) in function.nodes_of(block).rev() {
-            if self.buffers.registers[value].is_some() | node.has_effect() {
+        for value in function.values(block).rev() {
+            if self.buffers.registers[value].is_some() | self.usage(value).kinds.contains(UseKinds::FOR_EFFECT) {
                 self.location = function.locations[value];
                 self.select_node(value);
                 self.machine.instructions[group..].reverse();

@@ -110,6 +110,7 @@ impl<'a> Selector<'a> {
         self.context.target.call_through_memory(self, place)
     }
 
+    #[inline(never)]
     pub(super) fn select_call(&mut self, call: Value) {
         let node = self.node(call);
         let CallSite { signature, is_invoke, is_untracked, .. } = self.function.calls[CallId(node.data())];

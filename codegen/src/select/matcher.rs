@@ -72,16 +72,21 @@ impl Selector<'_> {
         captures
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_rule(&self, first_step: u16, captures: &mut Captures, may_load: bool) -> Option<&'static Rule> {
-        if !self.is_traced {
-            return self.walk_table::<false>(first_step, captures, may_load);
+        match self.is_traced {
+            true => self.find_rule_aloud(first_step, captures, may_load),
+            false => self.walk_table::<false>(first_step, captures, may_load),
         }
+    }
+
+    #[cold]
+    fn find_rule_aloud(&self, first_step: u16, captures: &mut Captures, may_load: bool) -> Option<&'static Rule> {
         self.trace_root(captures[0]);
         self.walk_table::<true>(first_step, captures, may_load).inspect(|rule| self.trace_choice(rule))
     }
 
-    #[inline]
+    #[inline(always)]
     fn walk_table<const IS_TRACED: bool>(
         &self,
         mut position: u16,
@@ -93,6 +98,7 @@ impl Selector<'_> {
             let step = &patterns.steps[usize::from(position)];
             let at = |capture: u8| captures[usize::from(capture)];
             let passed = match step.check {
+                Check::Among(capture, filter) => filter.passes(self.node(at(capture)).opcode),
                 Check::Node(capture, opcode) => {
                     let value = at(capture);
                     let is_allowed = || {
@@ -176,7 +182,7 @@ impl Selector<'_> {
     }
 
     /// Emits an instruction whose inputs are on the stack. Returns its first definition.
-    #[inline]
+    #[inline(always)]
     pub(super) fn emit_from_stack(
         &mut self,
         opcode: MachineOpcode,
@@ -188,21 +194,20 @@ impl Selector<'_> {
         let (start, base) = (self.machine.operands.len(), self.buffers.stack.len() - inputs);
         let (MachineFunction { operands, classes, .. }, mut result) = (&mut *self.machine, None);
         let mut inputs = self.buffers.stack[base..].iter();
-        operands.extend(description.roles.iter().map(|&role| {
-            if role == Role::Use {
-                return *inputs.next().expect("a rule pushes an input for each use");
+        for &role in description.roles {
+            if role.is_def() {
+                let is_root = destination == Destination::Root && result.is_none();
+                let register =
+                    if is_root { self.result.expect("the root has a value") } else { classes.push(class).into() };
+                result = result.or(Some(register));
+                operands.push(Operand::Register(register, role));
+                continue;
             }
-            if !role.is_def() {
-                let mut tied = *inputs.next().expect("a rule pushes an input for each use");
-                tied.set_role(role);
-                return tied;
+            let operand = operands.push_mut(*inputs.next().expect("a rule pushes an input for each use"));
+            if role != Role::Use {
+                operand.set_role(role);
             }
-            let is_root = destination == Destination::Root && result.is_none();
-            let register =
-                if is_root { self.result.expect("the root has a value") } else { classes.push(class).into() };
-            result = result.or(Some(register));
-            Operand::Register(register, role)
-        }));
+        }
         self.buffers.stack.truncate(base);
         self.finish_instruction(opcode, start);
         result

@@ -15,6 +15,7 @@ mod debug;
 pub mod guards;
 mod matcher;
 mod probability;
+mod slots;
 pub mod table;
 mod trace;
 mod twins;
@@ -202,7 +203,13 @@ impl<'a> Selector<'a> {
         Operand::used(self.register(value))
     }
 
-    fn register(&mut self, mut value: Value) -> Virtual {
+    #[inline(always)]
+    fn register(&mut self, value: Value) -> Virtual {
+        self.buffers.registers[value].unwrap_or_else(|| self.first_register(value))
+    }
+
+    /// For a value that has none so far, as conversions that need no instruction never have.
+    fn first_register(&mut self, mut value: Value) -> Virtual {
         let mut class = class_of(self.node(value).ty);
         while let Some(source) = self.same_register_source(value) {
             value = source;
@@ -274,6 +281,7 @@ impl<'a> Selector<'a> {
         self.machine.instructions.push(Instruction { opcode, effects, operands, location: self.location });
     }
 
+    #[inline(always)]
     fn select_node(&mut self, value: Value) {
         let node = self.node(value);
         if self.usage(value).kinds.contains(uses::UseKinds::AS_TWIN) {
@@ -294,6 +302,7 @@ impl<'a> Selector<'a> {
             Opcode::Native => self.select_native(value),
             Opcode::SaveRegisters => frame.saves_all_registers = true,
             Opcode::Pin => self.select_pin(value),
+            Opcode::Load | Opcode::Store if self.select_slot_access(value) => {}
             _ => {
                 let result = (node.ty != Type::VOID).then(|| self.register(value).into());
                 self.select_by_pattern(value, result);

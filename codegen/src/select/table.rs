@@ -15,8 +15,27 @@ pub type Captures = [Value; 40];
 /// In place of a step: no rule is left to try.
 pub const NO_MATCH: u16 = u16::MAX;
 
+/// A set of opcodes in one word. It lets a few others pass too.
+#[derive(Clone, Copy, Debug)]
+pub struct OpcodeFilter(u64);
+
+impl OpcodeFilter {
+    pub const EMPTY: Self = Self(0);
+
+    pub const fn with(self, opcode: Opcode) -> Self {
+        Self(self.0 | 1_u64.wrapping_shl(opcode as u32))
+    }
+
+    #[inline]
+    pub fn passes(self, opcode: Opcode) -> bool {
+        self.0.wrapping_shr(opcode as u32) & 1 != 0
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Check {
+    /// The capture may be one of the nodes that the next steps ask for.
+    Among(u8, OpcodeFilter),
     /// The capture has this opcode and can be absorbed by its user; its operands are captured.
     Node(u8, Opcode),
     /// The same, for a node that is worth repeating even if it has other uses.

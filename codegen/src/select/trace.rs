@@ -28,6 +28,7 @@ impl Selector<'_> {
     pub(super) fn trace_step(&self, position: u16, step: Step, captures: &Captures, has_passed: bool) {
         let at = |capture: u8| captures[usize::from(capture)].0;
         let question = match step.check {
+            Check::Among(capture, _) => format!("may v{} be one of the nodes below", at(capture)),
             Check::Node(capture, opcode) => format!("is v{} a {opcode:?} that can be folded", at(capture)),
             Check::SharedNode(capture, opcode) => format!("is v{} a {opcode:?}", at(capture)),
             Check::Type(capture, ty) => format!("is v{} of type {ty}", at(capture)),

@@ -14,6 +14,8 @@ bitflags::bitflags! {
         const WITH_OFFSET = 8;
         /// Selection has let a later node define it.
         const AS_TWIN = 16;
+        /// It is needed for its effect.
+        const FOR_EFFECT = 32;
     }
 }
 
@@ -38,22 +40,27 @@ pub fn count(function: &Function, reverse_postorder: &[BlockId], usages: &mut In
             }
         }
         for (value, node) in function.nodes_of(block).rev() {
-            let has_effect = node.has_effect();
+            let (has_effect, usage) = (node.has_effect(), &mut usages[value]);
             epoch += u32::from(has_effect);
-            usages[value].epoch = epoch;
-            if !has_effect && usages[value].count == 0 {
+            usage.epoch = epoch;
+            usage.kinds |= if has_effect { UseKinds::FOR_EFFECT } else { UseKinds::empty() };
+            if !has_effect && usage.count == 0 {
                 continue;
             }
-            let (address, inherited) = match node.opcode {
-                Opcode::Load => (0, UseKinds::empty()),
-                Opcode::Store => (1, UseKinds::empty()),
-                Opcode::Add if function.constant(node.words[1]).is_some() => {
-                    (0, (usages[value].kinds - UseKinds::ON_EDGE) | UseKinds::WITH_OFFSET)
+            let [first, second, _] = node.words;
+            match node.opcode {
+                Opcode::Load => note(usages, first, span, UseKinds::empty()),
+                Opcode::Store => {
+                    note(usages, first, span, UseKinds::VALUE);
+                    note(usages, second, span, UseKinds::empty());
                 }
-                _ => (usize::MAX, UseKinds::empty()),
-            };
-            for (position, &operand) in function.operands_of(node).iter().enumerate() {
-                note(usages, operand, span, if position == address { inherited } else { UseKinds::VALUE });
+                Opcode::Add if function.constant(second).is_some() => {
+                    note(usages, first, span, (usages[value].kinds - UseKinds::ON_EDGE) | UseKinds::WITH_OFFSET);
+                    note(usages, second, span, UseKinds::VALUE);
+                }
+                _ => {
+                    function.operands_of(node).iter().for_each(|&operand| note(usages, operand, span, UseKinds::VALUE))
+                }
             }
         }
     }

@@ -57,6 +57,7 @@ pub trait Machine {
     /// Moves at least `class.bytes` bytes between two physical registers.
     fn copy(&self, function: &mut MachineFunction, class: Class, to: Register, from: Register) -> Instruction;
 
+    /// This and `reload` also take a virtual register of the integer bank.
     fn spill(&self, function: &mut MachineFunction, class: Class, slot: SlotId, from: Register) -> Instruction;
 
     fn reload(&self, function: &mut MachineFunction, class: Class, to: Register, slot: SlotId) -> Instruction;

@@ -46,7 +46,7 @@ impl<'a> InfoWriter<'a> {
         tables: Tables<'a>,
         files: FileNumbers<'a>,
     ) -> Self {
-        let (offsets, references) = (vec![NONE; placement.nodes.len()], Vec::new());
+        let (offsets, references) = (vec![NONE; placement.nodes.len()], Vec::with_capacity(placement.size.holes));
         Self { placement, info, abbreviations, tables, files, offsets, references, unit: 0, unit_start: 0 }
     }
 
@@ -141,7 +141,10 @@ impl<'a> InfoWriter<'a> {
 
     fn push_reference(&mut self, target: u32) {
         let (table, is_near) = (&mut self.info.table, self.placement.nodes[target as usize].unit == self.unit);
-        let position = table.bytes.len() as u32;
+        let (position, offset) = (table.bytes.len() as u32, self.offsets[target as usize]);
+        if is_near && offset != NONE {
+            return table.bytes.extend((offset - self.unit_start).to_le_bytes());
+        }
         table.bytes.extend([0; 4]);
         self.references.push(Reference { position, target, base: is_near.then_some(self.unit_start) });
     }

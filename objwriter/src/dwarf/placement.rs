@@ -25,7 +25,17 @@ pub struct Node {
     pub next: u32,
 }
 
+/// That of the entries in all batches.
+///
+/// Tables reserve what it suggests. Room that stays unused costs nothing, whereas growing takes fresh pages each time.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub bytes: usize,
+    pub holes: usize,
+}
+
 pub struct Placement<'a> {
+    pub size: Size,
     trees: Vec<(&'a Batch, &'a WrittenTree)>,
     by_id: Vec<u32>,
     /// For each tree but namespaces: its node.
@@ -38,13 +48,18 @@ pub struct Placement<'a> {
 
 impl<'a> Placement<'a> {
     pub fn new(batches: &[&'a Batch], unit_count: u32) -> Self {
-        let trees: Vec<_> = batches.iter().flat_map(|&batch| batch.trees.iter().map(move |it| (batch, it))).collect();
+        let total = |count: fn(&Batch) -> usize| batches.iter().map(|batch| count(batch)).sum::<usize>();
+        let size = Size { bytes: total(|it| it.entries.bytes.len()), holes: total(|it| it.entries.holes.len()) };
+        let mut trees = Vec::with_capacity(total(|it| it.trees.len()));
+        batches.iter().for_each(|&batch| trees.extend(batch.trees.iter().map(|it| (batch, it))));
         let id_count = trees.iter().map(|(_, written)| written.tree.id.concrete().0 + 1).max().unwrap_or(0);
         let mut by_id = vec![NONE; id_count as usize];
         trees.iter().zip(0..).for_each(|((_, written), number)| by_id[written.tree.id.0 as usize] = number);
         let unit = |unit| Node { tree: NONE, unit, parent: NONE, first_child: NONE, last_child: NONE, next: NONE };
-        let (placed, nodes) = (vec![NONE; trees.len()], (0..unit_count).map(unit).collect());
-        let mut placement = Self { trees, by_id, placed, namespaces: FxHashMap::default(), nodes, chain: Vec::new() };
+        let (placed, mut nodes) = (vec![NONE; trees.len()], Vec::with_capacity(2 * trees.len()));
+        nodes.extend((0..unit_count).map(unit));
+        let (namespaces, chain) = Default::default();
+        let mut placement = Self { size, trees, by_id, placed, namespaces, nodes, chain };
         placement.place_all(batches);
         placement.repeat_statics();
         placement

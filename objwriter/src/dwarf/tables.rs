@@ -128,6 +128,13 @@ impl<'a> Tables<'a> {
         }
     }
 
+    pub fn reserve_strings(&mut self) {
+        self.strings.table.bytes.reserve(self.texts.iter().map(|text| text.len() + 1).sum());
+        if self.format.is_indexed() {
+            self.string_offsets.table.fixups.reserve(self.texts.len());
+        }
+    }
+
     #[inline]
     pub fn push_string(&mut self, table: &mut Table, text: u32) {
         if self.string_numbers[text as usize] == UNNUMBERED {

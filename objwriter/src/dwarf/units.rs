@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 use super::abbreviations::{Abbreviations, Variant};
 use super::info::InfoWriter;
 use super::lines::{self, FileNumbers};
-use super::placement::{NONE, Placement};
+use super::placement::{NONE, Placement, Size};
 use super::record::{Hole, List, push_string};
 use super::tables::{LIST_HEADER, SHORT_HEADER, Section, Tables, push_list_header};
 use super::{ADDRESS_SIZE, Batch, Code, File, Format, Pools};
@@ -36,8 +36,12 @@ pub fn add_sections(object: &mut Object, pools: &mut Pools, files: &[File], unit
     let mut functions = vec![Vec::new(); units.len()];
     batches.iter().for_each(|batch| functions[batch.unit as usize].extend(&batch.code));
 
-    let (info, tables) =
+    let (mut info, mut tables) =
         (Section::new(object, "info", format.is_split), Tables::new(object, format, pools.strings.keys()));
+    let Size { bytes, holes } = placement.size;
+    info.table.bytes.reserve(bytes + 4 * holes);
+    info.table.fixups.reserve(holes);
+    tables.reserve_strings();
     let (abbreviations, files) = (Abbreviations::new(pools.shapes.keys()), FileNumbers::new(format, files));
     let mut writer = UnitWriter {
         format,

@@ -5,7 +5,7 @@ use rcc_codegen::target::{CodeFixup, Encoder, Encoding, Namer, ObjectFormat, Rea
 use rcc_objwriter::{Architecture, FixupKind, UnwindRules, UnwindStep};
 
 use crate::features::INTEL_SYNTAX;
-use crate::instructions::{self, JCC, JMP, Kind, LAST, OPCODE, RM, Scheme, TAILCALL, VEX};
+use crate::instructions::{self, JCC, JMP, Kind, LAST, OPCODE, REG, RM, Scheme, TAILCALL, VEX};
 use crate::registers::{FS, RAX, RBP, RSP, dwarf_number, number};
 use crate::vex::{self, Decorations};
 use crate::{X86, print, print_intel, pseudo};
@@ -60,12 +60,13 @@ impl Encoder for X86 {
     }
 
     fn encode(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding) {
-        if instructions::row(opcode).is_pseudo {
-            pseudo::expand(opcode, operands, &mut |opcode, operands| {
-                self.encode(self.form_of(opcode), operands, reach, encoding)
-            });
+        let row = instructions::row(opcode);
+        if row.is_pseudo {
+            self.encode_pseudo(opcode, operands, reach, encoding);
+        } else if let Some(pieces) = Pieces::of_plain_access(row, operands) {
+            write(row, &pieces, None, Decorations::default(), encoding);
         } else {
-            encode(instructions::row(opcode), operands, reach, Decorations::default(), encoding);
+            encode(row, operands, reach, Decorations::default(), encoding);
         }
     }
 
@@ -88,6 +89,15 @@ impl Encoder for X86 {
 
     fn is_reserved_word(&self, name: &[u8]) -> bool {
         self.features & INTEL_SYNTAX != 0 && crate::assemble::is_intel_keyword(&name.to_ascii_lowercase())
+    }
+}
+
+impl X86 {
+    #[inline(never)]
+    fn encode_pseudo(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding) {
+        pseudo::expand(opcode, operands, &mut |opcode, operands| {
+            self.encode(self.form_of(opcode), operands, reach, encoding)
+        });
     }
 }
 
@@ -128,19 +138,47 @@ pub struct Pieces<'a> {
 }
 
 impl<'a> Pieces<'a> {
-    #[inline]
-    fn gather(row: &instructions::Row, operands: &'a [Operand]) -> Self {
-        let rex = if row.form.is_wide { REX_W } else { 0 };
-        let mut pieces = Self {
-            rex,
-            reg: row.form.digit,
+    #[inline(always)]
+    fn new(form: &instructions::Form) -> Self {
+        Self {
+            rex: if form.is_wide { REX_W } else { 0 },
+            reg: form.digit,
             vex: 0,
             memory_bytes: 0,
             target: Target::Absent,
             opcode_bits: 0,
             immediate: (0, 0),
             label: None,
+        }
+    }
+
+    /// Those of a word and an offset from a register. That is half of all code, and gets its own copy of [`write`], in
+    /// which most questions are settled.
+    #[inline(always)]
+    fn of_plain_access(row: &instructions::Row, operands: &'a [Operand]) -> Option<Self> {
+        let (word, memory) = match (row.fields, operands) {
+            ([word, memory], [_, _, _, _, _]) if word.position == 0 && memory.position == 1 => (word, memory),
+            ([memory, word], [_, _, _, _, _]) => (word, memory),
+            _ => return None,
         };
+        let (Kind::Integer(4 | 8), REG, Kind::Memory(bytes), Scheme::Legacy) =
+            (word.kind, word.place, memory.kind, row.form.scheme)
+        else {
+            return None;
+        };
+        let parts = operands[memory.position.into()..].first_chunk()?;
+        let [Operand::Register(Register(0..16), _), Operand::None, _, Operand::Immediate(_)] = parts else {
+            return None;
+        };
+        let mut pieces = Self::new(&row.form);
+        pieces.place(operands[usize::from(word.position)].register()?, word);
+        pieces.address(parts, bytes);
+        Some(pieces)
+    }
+
+    #[inline]
+    fn gather(row: &instructions::Row, operands: &'a [Operand]) -> Self {
+        let mut pieces = Self::new(&row.form);
         for field in row.fields {
             let parts = &operands[field.position.into()..];
             match field.kind {
@@ -176,7 +214,7 @@ impl<'a> Pieces<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, register: Register, field: &instructions::Field) {
         // Without REX, these numbers would mean ah, ch, dh and bh.
         if matches!(field.kind, Kind::Integer(1) | Kind::IntegerOrMemory(1, _)) && (4..16).contains(&register.0) {
@@ -223,7 +261,7 @@ pub struct Chosen {
     pub has_rex: bool,
 }
 
-#[inline]
+#[inline(never)]
 pub fn encode(
     row: &instructions::Row,
     operands: &[Operand],
@@ -231,15 +269,29 @@ pub fn encode(
     decorations: Decorations,
     encoding: &mut Encoding,
 ) -> Chosen {
-    let (form, mut pieces) = (&row.form, Pieces::gather(row, operands));
-    let short = pieces.shorten(form, reach);
+    let mut pieces = Pieces::gather(row, operands);
+    let short = pieces.shorten(&row.form, reach);
+    write(row, &pieces, short, decorations, encoding);
+    Chosen { immediate_bytes: pieces.immediate.1, has_rex: pieces.rex != 0 && row.form.scheme == Scheme::Legacy }
+}
+
+/// `short` takes the place of the row's opcode.
+#[inline(always)]
+fn write(
+    row: &instructions::Row,
+    pieces: &Pieces,
+    short: Option<u8>,
+    decorations: Decorations,
+    encoding: &mut Encoding,
+) {
+    let form = &row.form;
     if matches!(pieces.target, Target::Memory([Operand::Register(FS, _), ..])) {
         encoding.bytes.push(0x64);
     }
     let (last, escapes) =
         short.as_ref().map_or(form.opcode.as_slice(), std::slice::from_ref).split_last().expect("a row has an opcode");
     if form.scheme != Scheme::Legacy {
-        vex::write_prefix(form, &pieces, decorations, &mut encoding.bytes);
+        vex::write_prefix(form, pieces, decorations, &mut encoding.bytes);
     }
     let mut out = Writer::new(encoding);
     if form.scheme == Scheme::Legacy {
@@ -252,7 +304,7 @@ pub fn encode(
         Target::Absent => {}
         Target::Register(register) => out.byte(0xc0 | (pieces.reg & 7) << 3 | low_bits(register)),
         Target::Memory(memory) => {
-            encode_memory(memory, &pieces, vex::displacement_unit(form, pieces.memory_bytes, decorations), &mut out)
+            encode_memory(memory, pieces, vex::displacement_unit(form, pieces.memory_bytes, decorations), &mut out)
         }
     }
     out.value(pieces.immediate.0, pieces.immediate.1);
@@ -269,7 +321,6 @@ pub fn encode(
     }
     let end = out.end();
     encoding.bytes.truncate(end);
-    Chosen { immediate_bytes: pieces.immediate.1, has_rex: pieces.rex != 0 && form.scheme == Scheme::Legacy }
 }
 
 /// Fills room that is made once for a whole instruction, so that no byte needs a check or a copy of variable length.

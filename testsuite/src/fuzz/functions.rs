@@ -10,7 +10,7 @@ use super::ir::{self, Inputs, Recipe};
 use super::memory::{Answer, remember};
 use super::setting::Program;
 use super::{Failure, LEVELS, Report, Setting};
-use crate::{Scratch, Tool};
+use crate::{PLATFORMS, Scratch, Tool};
 
 const OPT: &str = "opt-22";
 const RUNNER: &str = include_str!("runner.c");
@@ -24,6 +24,8 @@ enum Build {
     Rcc(&'static str),
     Llc(Setting),
     Folded,
+    /// llc's build of just what rcc gets, which the optimiser may have changed for the worse.
+    LlcInPlaceOfRcc,
 }
 
 struct Batch {
@@ -101,7 +103,9 @@ impl Batch {
     /// Looks for another of LLVM's builds that agrees with rcc's.
     fn appeal(&self, recipe: Recipe, level: &'static str, ours: &str) -> Verdict {
         let mut others = Vec::new();
-        for build in [Build::Folded, Build::Llc(self.setting)] {
+        let alike = self.is_optimized.then_some(Build::LlcInPlaceOfRcc);
+        let targets = PLATFORMS.map(|platform| Build::Llc(Setting { platform, ..self.setting }));
+        for build in [Build::Folded].into_iter().chain(alike).chain(targets) {
             match self.outcomes(&[recipe], build).remove(&recipe.name()) {
                 Some(Ok(theirs)) if theirs == ours => return Verdict::Right,
                 Some(Ok(theirs)) => others.push(theirs),
@@ -143,6 +147,7 @@ impl Batch {
         let printed = match build {
             Build::Rcc(level) => self.setting.run_by_rcc(level, self.is_text, program),
             Build::Llc(setting) => setting.run_by_llc("-O0", program),
+            Build::LlcInPlaceOfRcc => self.setting.run_by_llc("-O0", program),
             Build::Folded => self.reference.run_by_llc("-O2", program),
         };
         let printed = String::from_utf8_lossy(&printed?).into_owned();
@@ -157,7 +162,9 @@ impl Batch {
                 let passes = "-passes=always-inline,function(lower-atomic),default<O3>";
                 optimize(self.reference, passes, &text(Inputs::Constant))
             }
-            Build::Rcc(_) if self.is_optimized => optimize(self.setting, "-passes=default<O2>", &text(Inputs::Hidden)),
+            Build::Rcc(_) | Build::LlcInPlaceOfRcc if self.is_optimized => {
+                optimize(self.setting, "-passes=default<O2>", &text(Inputs::Hidden))
+            }
             _ => Ok(text(Inputs::Hidden)),
         }
     }

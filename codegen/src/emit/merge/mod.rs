@@ -96,7 +96,7 @@ impl<'a> Merger<'a> {
         let Self { mut object, frames, .. } = self;
         frames.add_to(&mut object);
         let functions = bodies.iter().filter_map(|(_, body)| match body {
-            Body::Function(code) => code.debug.as_ref(),
+            Body::Function(code) => code.debug.as_deref(),
             Body::Variable(_) => None,
         });
         catalog.add_sections(&mut object, &functions.chain(units).collect::<Vec<_>>());
@@ -168,7 +168,7 @@ impl<'a> Merger<'a> {
         let has_prefix = code.prefix.is_some() || code.patch_distance.is_some();
         let alignment = if has_prefix { self.add_prefix(section, id, code)? } else { 1 << code.alignment_log2 };
         let piece = Piece::new(Some(function), alignment, &code.bytes);
-        self.object.append(section, Piece { listing: code.listing.as_ref(), ..piece }, fixups)?;
+        self.object.append(section, Piece { listing: code.listing.as_deref(), ..piece }, fixups)?;
         for &(label, offset) in &code.labels {
             self.object.symbol_mut(object_id(label)).definition = Definition::Code { function, offset };
         }

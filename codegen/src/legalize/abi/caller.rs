@@ -83,9 +83,9 @@ impl Legalizer<'_> {
         let Some(registers) = self.assign_results(call.convention, call.results) else {
             return self.call_with_result_memory(call);
         };
-        let assignment = self.assign_arguments(call.convention, call.parameters, call.site.signature.is_variadic);
+        let mut assignment = self.assign_arguments(call.convention, call.parameters, call.site.signature.is_variadic);
         let old_stack = self.store_arguments(call, &assignment);
-        let node = self.call_node(Opcode::Call, call, assignment, &registers);
+        let node = self.call_node(Opcode::Call, call, &mut assignment, &registers);
         let node = self.append(node);
         let mut values = Values::new();
         for (position, value) in (0..).zip(&registers) {
@@ -180,7 +180,7 @@ impl Legalizer<'_> {
         &mut self,
         opcode: Opcode,
         call: &Call,
-        mut assignment: Assignment,
+        assignment: &mut Assignment,
         results: &[AbiValue],
     ) -> Node {
         let mut operands = Values::from_elem(call.callee, 1);
@@ -190,9 +190,9 @@ impl Legalizer<'_> {
             }
         }
         if call.site.signature.is_variadic {
-            self.pass_unnamed(call, &mut assignment, &mut operands);
+            self.pass_unnamed(call, assignment, &mut operands);
         }
-        let signature = self.register_signature(call.site.signature, call.convention, &assignment, results);
+        let signature = self.register_signature(call.site.signature, call.convention, assignment, results);
         let site = self.output.calls.push(CallSite { signature, ..call.site });
         let span = self.list_of(&operands);
         Node::spanning(opcode, Type::VOID, span).with_data(site.0)

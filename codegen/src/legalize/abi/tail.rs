@@ -86,7 +86,7 @@ impl Legalizer<'_> {
 
     fn make_tail_call(&mut self, call: &Call, is_optional: bool) -> bool {
         let (own, theirs) = (self.convention, call.convention);
-        let assignment = self.assign_arguments(theirs, call.parameters, call.site.signature.is_variadic);
+        let mut assignment = self.assign_arguments(theirs, call.parameters, call.site.signature.is_variadic);
 
         let is_scratch = |value: &AbiValue| value.passing == Passing::Register(theirs.scratch.0 as u8);
         let keeps_registers = (own.saved - theirs.saved).is_empty()
@@ -106,7 +106,7 @@ impl Legalizer<'_> {
         }
         self.leave_function();
         self.overwrite_parameters(call, &assignment);
-        let node = self.call_node(Opcode::TailCall, call, assignment, &[]);
+        let node = self.call_node(Opcode::TailCall, call, &mut assignment, &[]);
         self.end_block(node, &[]);
         true
     }

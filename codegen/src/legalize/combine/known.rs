@@ -21,7 +21,11 @@ pub fn low_bits(bits: u32) -> u64 {
 }
 
 impl Known {
-    const NOTHING: Self = Self { ones: u64::MAX, sign_bits: 1 };
+    /// What holds for every value of a type.
+    #[inline]
+    pub fn any(ty: Type) -> Self {
+        Self { ones: if ty == Type::I32 { u32::MAX.into() } else { u64::MAX }, sign_bits: 1 }
+    }
 
     /// The position above the highest bit that may be set.
     #[inline]
@@ -64,7 +68,7 @@ impl Legalizer<'_> {
         let bits = match node.ty {
             Type::I32 => 32,
             Type::I64 => 64,
-            _ => return Known::NOTHING,
+            _ => return Known::any(node.ty),
         };
         let (ones, sign_bits) = self.bounds(node, bits);
         let ones = ones & low_bits(bits);

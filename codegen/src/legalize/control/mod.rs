@@ -66,6 +66,12 @@ impl Legalizer<'_> {
 
     pub(super) fn copy_terminator(&mut self, block: BlockId, terminator: Value) {
         let input = self.input;
+        if let [edge] = *input.successors(block)
+            && input.nodes[terminator].opcode == Opcode::Jump
+        {
+            let edge = self.copy_edge(edge);
+            return self.jump(edge);
+        }
         let mut edges = SmallVec::<[Edge; 2]>::new();
         for &edge in input.successors(block).iter().filter(|edge| edge.kind != EdgeKind::Unwind) {
             edges.push(self.copy_edge(edge));

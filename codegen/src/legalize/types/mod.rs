@@ -42,7 +42,8 @@ impl Legalizer<'_> {
             return self.emit_legal(node);
         }
         let first = self.operands(&node).first().map_or(Type::VOID, |&operand| self.ty(operand));
-        let has = |action| [node.ty, first].iter().any(|&ty| self.actions.type_action(ty) == action);
+        let actions = [self.actions.type_action(node.ty), self.actions.type_action(first)];
+        let has = |action| actions.contains(&action);
         match node.opcode {
             _ if has(TypeAction::Unsupported) => self.unsupported(node),
             _ if self.would_outgrow(0) => self.outgrown(node.ty),

@@ -52,6 +52,23 @@ impl Bits<'_> {
         }
     }
 
+    /// Passes `count` numbers in chunks of six bits, without working out their values.
+    #[inline]
+    pub fn skip_variables(&mut self, mut count: usize) {
+        const CHUNKS: usize = PEEKED_BITS as usize / 6;
+        const TOP_BITS: u64 = ((1 << (6 * CHUNKS)) - 1) / 63 * 32;
+        while count > 0 {
+            let mut last_chunks = !self.peek() & TOP_BITS;
+            while last_chunks != 0 && count > 1 {
+                (last_chunks, count) = (last_chunks & (last_chunks - 1), count - 1);
+            }
+            if last_chunks != 0 {
+                return self.position += last_chunks.trailing_zeros() as usize + 1;
+            }
+            self.position += 6 * CHUNKS;
+        }
+    }
+
     #[inline]
     pub fn align(&mut self) {
         self.position = self.position.next_multiple_of(32);

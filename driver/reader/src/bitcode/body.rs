@@ -5,7 +5,7 @@ use rcc_ir::{Function, Location, Tail, Value};
 use super::codes::{block, function as code};
 use super::coding::Coding;
 use super::record::Record;
-use super::stream::{Block, Extent, Item};
+use super::stream::{Block, Extent, Item, SharedAbbreviations};
 use super::values::{Entry, scan_constants};
 use super::{FunctionBlock, Source, Tables, corrupt, debug};
 use crate::build::{Argument, Builder, Call, Label, Operand, SourceType, Types};
@@ -18,6 +18,7 @@ use crate::{Definition, Scratch};
 pub struct Buffers {
     record: Record,
     lists: Lists,
+    shared: Option<SharedAbbreviations>,
 }
 
 #[derive(Default)]
@@ -37,6 +38,7 @@ pub struct Lists {
 pub(super) struct Body<'b> {
     pub source: &'b Source<'b>,
     pub tables: &'b Tables<'b>,
+    shared: &'b SharedAbbreviations,
     pub own: &'b FunctionBlock,
     pub types: Types<'b>,
     pub builder: Builder<'b>,
@@ -61,17 +63,19 @@ pub fn read_function(
     scratch: &mut Scratch,
     function: &mut Function,
 ) -> Result {
-    let (Buffers { record, lists }, tables) = (&mut scratch.bitcode, &source.tables);
+    let (Buffers { record, lists, shared }, tables) = (&mut scratch.bitcode, &source.tables);
     let own = tables.function_at(definition.offset).expect("a definition starts where its body does");
     function.symbol = definition.symbol;
     lists.values.clear();
     lists.labels.clear();
     lists.instructions.clear();
     lists.debug.clear();
-    let block = tables.enter(own.extent);
+    let shared = &*shared.get_or_insert_with(|| tables.shared.for_one_thread());
+    let block = Block::enter(tables.bytes, shared, own.extent);
     let mut body = Body {
         source,
         tables,
+        shared,
         own,
         types: source.declarations.worker_types(&mut scratch.types),
         builder: Builder::new(&source.declarations, source, function, &mut scratch.builder, definition.offset),
@@ -95,7 +99,11 @@ pub fn read_function(
     body.builder.finish(&body.types)
 }
 
-impl Body<'_> {
+impl<'b> Body<'b> {
+    pub fn enter(&self, extent: Extent) -> Block<'b> {
+        Block::enter(self.tables.bytes, self.shared, extent)
+    }
+
     fn signature(&mut self) -> Result {
         let (tables, prototype, offset) = (self.tables, self.own.prototype, self.builder.offset);
         let (ty, list) =
@@ -119,7 +127,7 @@ impl Body<'_> {
         for (position, &ty) in ty.parameters.iter().enumerate() {
             let operand =
                 self.builder.parameter(&self.types, tables.types.value(ty, offset)?, &list.parameter(position)?)?;
-            self.define(Entry::Value(operand))?;
+            self.define(operand)?;
         }
         self.builder.end_instruction(Location::NONE);
         Ok(())
@@ -143,7 +151,7 @@ impl Body<'_> {
         if !self.lists.instructions.is_empty() || self.constant_block.end != self.block.coding.end {
             return Err(corrupt(extent.start / 8, "the constants of a function must come first, in one block"));
         }
-        let mut block = self.tables.enter(extent);
+        let mut block = self.enter(extent);
         scan_constants(&mut block, self.record, &self.tables.types, |entry, _| {
             self.lists.values.push(entry);
             self.next_value += 1;
@@ -153,7 +161,7 @@ impl Body<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_record(&mut self) -> Result {
         match self.record.code {
             code::LOCATION | code::SAME_LOCATION => self.note_position(),
@@ -191,7 +199,7 @@ impl Body<'_> {
             .ok_or_else(|| corrupt(self.record.offset(), "a block is never defined"))
     }
 
-    #[inline]
+    #[inline(never)]
     fn statement(&mut self) -> Result {
         if !self.is_in_block {
             self.builder.begin_block(self.label(self.begun_blocks as u64)?);
@@ -208,7 +216,7 @@ impl Body<'_> {
         };
         self.builder.end_instruction(Location::NONE);
         self.is_in_block = self.builder.function.blocks.len() == finished_blocks;
-        if result.ty == SourceType::VOID { Ok(()) } else { self.define(Entry::Value(result)) }
+        if result.ty == SourceType::VOID { Ok(()) } else { self.define(result) }
     }
 
     fn check_completeness(&self) -> Result {

@@ -10,7 +10,7 @@ use super::types::FunctionType;
 use super::values::Entry;
 use crate::build::{Argument, Call, Intrinsic, Operand, RecordKind, SourceType};
 use crate::error::{Result, error, fail};
-use crate::module::{Global, convention_numbered};
+use crate::module::convention_numbered;
 
 /// The bits that a `call` keeps around its convention.
 const IS_TAIL: u64 = 1;
@@ -74,8 +74,9 @@ impl<'b> Body<'b> {
     fn callee_and_arguments(&mut self, head: Head) -> Result<Operand> {
         let ((ty, result), (callee, pointer)) = (self.function_type()?, self.typed_id()?);
         let symbol = match self.entry(callee) {
-            Entry::Global(Global::Symbol(symbol)) => Some(symbol),
-            Entry::Global(Global::Intrinsic(intrinsic)) => {
+            Entry::Symbol(symbol) => Some(symbol),
+            Entry::Intrinsic(position) => {
+                let intrinsic = self.tables.intrinsics[position as usize];
                 return self.intrinsic((intrinsic, self.tables.names[callee as usize]), &head, ty, result);
             }
             Entry::Constant { .. } if let Some(statement) = self.constants().assembly(callee)? => {

@@ -14,7 +14,6 @@ use super::values::Entry;
 use super::{Tables, corrupt, unknown};
 use crate::build::{Constant, Form, Limbs, MAX_NESTING, Shape, SourceType, Types, fit_limbs};
 use crate::error::{Result, error, fail};
-use crate::module::Global;
 
 /// How many parts one constant may have, beyond one for each bit of the file.
 const SPARE_PARTS: usize = 1 << 22;
@@ -53,10 +52,10 @@ impl<'c> Constants<'c> {
         match self.tables.entry(self.locals, id) {
             Entry::Integer(ty, value) if ty.is_scalar_integer() => Ok(Constant::integer(ty, value)),
             Entry::Integer(ty, _) | Entry::Zero(ty) => Ok(Constant { ty, form: Form::Zero }),
-            Entry::Global(Global::Symbol(symbol)) => {
-                Ok(Constant { ty: SourceType::POINTER, form: Form::Address(symbol, 0) })
+            Entry::Symbol(symbol) => Ok(Constant { ty: SourceType::POINTER, form: Form::Address(symbol, 0) }),
+            Entry::Intrinsic(_) | Entry::Unemitted => {
+                fail!(self.offset, "@{} has no address", self.tables.names[id as usize].escape_ascii())
             }
-            Entry::Global(_) => fail!(self.offset, "@{} has no address", self.tables.names[id as usize].escape_ascii()),
             Entry::Constant { .. } if self.depth == MAX_NESTING => {
                 fail!(self.offset, "types and constants may nest at most {MAX_NESTING} deep");
             }
@@ -173,7 +172,7 @@ impl<'c> Constants<'c> {
     }
 
     fn block_address(&self, function: u64, block: u64) -> Result<Constant> {
-        if let Entry::Global(Global::Symbol(function)) = self.tables.entry(&[], function)
+        if let Entry::Symbol(function) = self.tables.entry(&[], function)
             && let Some(&label) = self.tables.labels.get(&function).and_then(|labels| labels.get(&block))
         {
             return Ok(Constant { ty: SourceType::POINTER, form: Form::Address(label, 0) });

@@ -154,7 +154,7 @@ impl<'b> Body<'b> {
 
     pub fn apply_metadata(&mut self, attachments: Option<Extent>) -> Result {
         if let Some(extent) = attachments {
-            let mut block = self.tables.enter(extent);
+            let mut block = self.enter(extent);
             while block.next_record(self.record)? {
                 self.apply_attachments()?;
             }

@@ -114,7 +114,7 @@ impl Declarer<'_> {
         order.sort_by_key(|&id| (globals[id].code == code::FUNCTION, globals[id].code));
         tables.names = globals.iter().map(|record| self.index.name(record)).collect::<Result<_>>()?;
         tables.values.resize(globals.len(), Entry::Unknown);
-        declarations.module.symbols.raw.reserve(globals.len());
+        declarations.expect_globals(globals.len());
         self.names.reserve(globals.len());
         for &id in &order {
             let (record, name) = (&globals[id], tables.names[id]);
@@ -126,10 +126,18 @@ impl Declarer<'_> {
                 _ => Some(SymbolKind::Variable),
             };
             let is_annotation = record.code == code::VARIABLE && record.section(&self.index)? == Some(b"llvm.metadata");
-            tables.values[id] = Entry::Global(match is_annotation {
+            let global = match is_annotation {
                 true => Global::Unemitted,
                 false => declarations.reserve(Intrinsic::named(name, vendor_intrinsics), kind, record.offset)?,
-            });
+            };
+            tables.values[id] = match global {
+                Global::Symbol(symbol) => Entry::Symbol(symbol),
+                Global::Intrinsic(intrinsic) => {
+                    tables.intrinsics.push(intrinsic);
+                    Entry::Intrinsic(tables.intrinsics.len() as u32 - 1)
+                }
+                Global::Unemitted => Entry::Unemitted,
+            };
         }
         Ok(order)
     }
@@ -155,8 +163,7 @@ impl Declarer<'_> {
             let body = global.has_body().then(|| extents.next().ok_or_else(missing)).transpose()?;
             if let Some(extent) = body {
                 let metadata_extent = self.survey(extent, &mut record).map_err(|error| within(name, error))?;
-                self.out.tables.function_offsets.push(extent.start / 8);
-                self.out.tables.functions.push(FunctionBlock {
+                self.out.tables.add_function(FunctionBlock {
                     extent,
                     prototype,
                     metadata_extent,
@@ -190,7 +197,7 @@ impl Declarer<'_> {
     fn labels(&mut self) {
         for &(id, block) in &self.block_addresses {
             if self.index.globals.get(id as usize).is_some_and(GlobalRecord::has_body)
-                && let Entry::Global(Global::Symbol(function)) = self.out.tables.values[id as usize]
+                && let Entry::Symbol(function) = self.out.tables.values[id as usize]
             {
                 let name = self.unused_name(format!("block.{}", self.out.declarations.module.symbols.len()));
                 let labels = self.out.tables.labels.entry(function).or_default();
@@ -210,8 +217,8 @@ impl Declarer<'_> {
         let (record, name) = (&self.index.globals[position], self.out.tables.names[position]);
         self.unnamed_count += usize::from(name.is_empty());
         let id = match self.out.tables.values[position] {
-            Entry::Global(Global::Symbol(id)) => id,
-            Entry::Global(Global::Unemitted) => return self.out.special_variable(record, name),
+            Entry::Symbol(id) => id,
+            Entry::Unemitted => return self.out.special_variable(record, name),
             _ => return Ok(()),
         };
         let name = if name.is_empty() {

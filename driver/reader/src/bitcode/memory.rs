@@ -75,7 +75,7 @@ impl Body<'_> {
 
     pub fn store(&mut self) -> Result {
         let ((address, pointer), value, mut access) = (self.typed_id()?, self.typed_operand()?, self.plain_access()?);
-        let address = self.operand_at(address, pointer)?;
+        let address = self.operand_numbered(address, pointer)?;
         if self.record.code == code::ATOMIC_STORE {
             self.atomicity(&mut access, &[Ordering::Acquire, Ordering::AcquireRelease])?;
         }

@@ -16,7 +16,7 @@ use super::values::Entry;
 use super::{FunctionBlock, Source, corrupt};
 use crate::build::Attachment;
 use crate::error::{Error, Result, within};
-use crate::module::{Global, Properties, check_attachment};
+use crate::module::{Properties, check_attachment};
 
 /// The kinds of attachment that matter.
 pub enum AttachmentKind {
@@ -43,8 +43,13 @@ impl Table {
     /// `other` gets the records that define no string or node.
     fn scan(mut block: Block, mut other: impl FnMut(&Record)) -> Result<Self> {
         let (mut table, mut record, mut indexed_from) = (Self::default(), Record::default(), 0usize);
-        while block.next_record(&mut record)? {
+        loop {
+            table.nodes.extend(std::iter::from_fn(|| block.pass_plain_record(defines_node)));
+            if !block.next_record(&mut record)? {
+                return Ok(Self { coding: block.coding, ..table });
+            }
             match record.code {
+                code if defines_node(code) => table.nodes.push(record.position),
                 code::STRINGS => table.locate_strings(block.bits.bytes, &record)?,
                 // The index says where the nodes before it lie, so they are skipped.
                 code::INDEX_OFFSET => {
@@ -56,11 +61,9 @@ impl Table {
                     indexed_from = indexed_from.saturating_add(distance as usize);
                     indexed_from
                 })),
-                code::NAME | code::NAMED_LIST | code::KIND | code::GLOBAL_ATTACHMENTS => other(&record),
-                _ => table.nodes.push(record.position),
+                _ => other(&record),
             }
         }
-        Ok(Self { coding: block.coding, ..table })
     }
 
     /// The blob holds the lengths, and then the bytes.
@@ -88,6 +91,11 @@ impl Table {
     fn len(&self) -> usize {
         self.string_count() + self.nodes.len()
     }
+}
+
+fn defines_node(record_code: u32) -> bool {
+    use code::{GLOBAL_ATTACHMENTS, INDEX, INDEX_OFFSET, KIND, NAME, NAMED_LIST, STRINGS};
+    !matches!(record_code, STRINGS | INDEX_OFFSET | INDEX | NAME | NAMED_LIST | KIND | GLOBAL_ATTACHMENTS)
 }
 
 pub enum Place<'s> {
@@ -209,7 +217,7 @@ impl<'a> Source<'a> {
     }
 
     fn attach_to_global(&mut self, global: u64, kind: u64, id: MetadataId) -> Result {
-        let Entry::Global(Global::Symbol(symbol)) = self.tables.entry(&[], global) else { return Ok(()) };
+        let Entry::Symbol(symbol) = self.tables.entry(&[], global) else { return Ok(()) };
         if let Some(AttachmentKind::Associated(_)) = self.tables.attachment_kinds.get(&kind) {
             self.declarations.module.symbols[symbol].associated = associated_symbol(self, id)?;
         }

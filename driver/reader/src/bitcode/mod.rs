@@ -40,6 +40,9 @@ use stream::{Block, Extent, SharedAbbreviations};
 use crate::error::{Error, Result, error};
 use crate::module::Declarations;
 
+/// In bytes: about the size of a small function.
+const STRETCH: usize = 256;
+
 /// A module whose declarations have been read.
 pub struct Source<'a> {
     pub declarations: Declarations,
@@ -57,13 +60,14 @@ struct Tables<'a> {
     values: Vec<values::Entry>,
     /// That of each global.
     names: Vec<&'a [u8]>,
+    intrinsics: Vec<crate::build::Intrinsic>,
     constants: coding::Coding,
     /// The type of each variable, and the value that it starts with.
     initializers: FxHashMap<SymbolId, (crate::build::SourceType, u64)>,
     /// In the order of the file.
     functions: Vec<FunctionBlock>,
-    /// Their offsets again, which are quicker to search.
-    function_offsets: Vec<usize>,
+    /// For each [`STRETCH`] of the file, up to the last function: how many start before it.
+    functions_before: Vec<u32>,
     /// For each function, the numbers and symbols of the blocks whose address is taken.
     labels: FxHashMap<SymbolId, BTreeMap<u64, SymbolId>>,
     metadata: metadata::Table,
@@ -91,9 +95,16 @@ impl<'a> Tables<'a> {
         Block::enter(self.bytes, &self.shared, extent)
     }
 
+    fn add_function(&mut self, function: FunctionBlock) {
+        self.functions_before.resize(function.offset() / STRETCH + 1, self.functions.len() as u32);
+        self.functions.push(function);
+    }
+
     /// The last function that starts at or before `offset`.
     fn function_at(&self, offset: usize) -> Option<&FunctionBlock> {
-        self.functions[..self.function_offsets.partition_point(|&start| start <= offset)].last()
+        let before = self.functions_before.get(offset / STRETCH).map_or(self.functions.len(), |&count| count as usize);
+        let within = self.functions[before..].iter().take_while(|function| function.offset() <= offset).count();
+        self.functions[..before + within].last()
     }
 }
 

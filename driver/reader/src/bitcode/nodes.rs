@@ -2,16 +2,18 @@
 
 use std::borrow::Cow;
 
-use rcc_ir::{Field, MetadataId, MetadataKind, MetadataNode, MetadataSource, MetadataValue};
+use rcc_ir::{Field, MetadataId, MetadataKind, MetadataNode, MetadataSource, MetadataValue, Type};
 
 use super::bits::signed;
 use super::codes::metadata as code;
+use super::coding::Coding;
 use super::constant::Constants;
 use super::layouts::{Part, layout};
 use super::metadata::{Place, View};
 use super::record::Record;
+use super::values::Entry;
 use super::{Source, corrupt};
-use crate::build::TypeTable;
+use crate::build::{SourceType, TypeTable};
 use crate::error::Result;
 
 impl MetadataSource for Source<'_> {
@@ -104,14 +106,24 @@ impl View<'_> {
     pub fn any(&self, number: u64, offset: usize) -> Result<MetadataValue> {
         match self.place(number, offset)? {
             Place::Record(coding, position) if coding.code_at(self.source.tables.bytes, position)? == code::VALUE => {
-                let (mut record, mut local) = (Record::default(), TypeTable::default());
-                coding.record_at(self.source.tables.bytes, position, &mut record)?;
-                let types = self.source.declarations.worker_types(&mut local);
-                let constant = Constants::of_module(&self.source.tables, &types, offset).get(record.get(1));
-                Ok(constant.map_or(MetadataValue::Unknown, |constant| constant.as_metadata()))
+                self.constant(coding, position, offset)
             }
-            _ => self.node_or_string(number, offset),
+            Place::Record(..) => self.id(number, offset).map(MetadataValue::Node),
+            Place::String(..) => self.id(number, offset).map(MetadataValue::String),
         }
+    }
+
+    /// The record at `position` is a type and a value. Every size and offset in a type is one.
+    fn constant(&self, coding: &Coding, position: usize, offset: usize) -> Result<MetadataValue> {
+        let (tables, mut record) = (&self.source.tables, Record::roomy());
+        coding.record_at(tables.bytes, position, &mut record)?;
+        if let Entry::Integer(SourceType::Plain(Type::I64), value) = tables.entry(&[], record.get(1)) {
+            return Ok(MetadataValue::Constant(Type::I64, (value as u64).into()));
+        }
+        let mut local = TypeTable::default();
+        let types = self.source.declarations.worker_types(&mut local);
+        let constant = Constants::of_module(tables, &types, offset).get(record.get(1));
+        Ok(constant.map_or(MetadataValue::Unknown, |constant| constant.as_metadata()))
     }
 
     fn bound(&self, number: u64, offset: usize) -> Result<MetadataValue> {

@@ -22,6 +22,13 @@ const CHOOSE_BLOCK: u32 = 1;
 #[derive(Clone, Default)]
 pub struct SharedAbbreviations([Abbreviations; 32]);
 
+impl SharedAbbreviations {
+    /// A copy with reference counts of its own. Threads that shared them would fight over them in every block.
+    pub fn for_one_thread(&self) -> Self {
+        Self(self.0.each_ref().map(|list| Arc::new(list.to_vec())))
+    }
+}
+
 /// Where a block lies, in bits.
 #[derive(Clone, Copy, Default)]
 pub struct Extent {
@@ -74,6 +81,18 @@ impl<'a> Block<'a> {
     /// The same, but it may leave out a record's array.
     pub fn next_head(&mut self, record: &mut Record) -> Result<bool> {
         self.next_record_or_head::<false>(record)
+    }
+
+    /// Passes the next item and gives its position, if it is a plain record whose code `is_passed` accepts.
+    #[inline]
+    pub fn pass_plain_record(&mut self, is_passed: impl Fn(u32) -> bool) -> Option<usize> {
+        let mut bits = self.bits;
+        if bits.fixed(self.coding.width) != UNABBREVIATED || !is_passed(bits.variable(6) as u32) {
+            return None;
+        }
+        let count = bits.variable(6) as usize;
+        bits.skip_variables(count.min(self.coding.end.saturating_sub(bits.position)));
+        (bits.position < self.coding.end).then(|| std::mem::replace(&mut self.bits, bits).position)
     }
 
     #[inline(always)]

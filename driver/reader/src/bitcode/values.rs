@@ -3,7 +3,7 @@
 //! An instruction names an operand by how far back its number is. If that is ahead, its type follows, unless the
 //! instruction implies it.
 
-use rcc_ir::Type;
+use rcc_ir::{SymbolId, Type};
 
 use super::bits::signed;
 use super::body::Body;
@@ -14,9 +14,10 @@ use super::stream::Block;
 use super::{Tables, corrupt, types};
 use crate::build::{Constant, Operand, SourceType};
 use crate::error::Result;
-use crate::module::Global;
 
+/// With a tag of a word, which keeps operands aligned as they are copied.
 #[derive(Clone, Copy, Default)]
+#[repr(u32)]
 pub enum Entry {
     #[default]
     Unknown,
@@ -27,7 +28,11 @@ pub enum Entry {
     /// A scalar integer, or the null pointer.
     Integer(SourceType, i64),
     Zero(SourceType),
-    Global(Global),
+    Symbol(SymbolId),
+    /// A position in `Tables::intrinsics`.
+    Intrinsic(u32),
+    /// A variable that speaks to the compiler.
+    Unemitted,
     /// The number of its type, and the position of its record.
     Constant {
         ty: u32,
@@ -77,16 +82,22 @@ impl Body<'_> {
         self.tables.entry(&self.lists.values, id)
     }
 
-    /// Gives the next number to a parameter, a constant or a result.
-    #[inline]
-    pub fn define(&mut self, entry: Entry) -> Result {
+    /// Gives the next number to a parameter or a result.
+    #[inline(always)]
+    pub fn define(&mut self, operand: Operand) -> Result {
         let local = self.next_value as usize - self.tables.values.len();
         self.next_value += 1;
-        let Some(own) = self.lists.values.get_mut(local) else {
-            self.lists.values.push(entry);
-            return Ok(());
-        };
-        if let (Entry::Awaited(placeholder), Entry::Value(operand)) = (std::mem::replace(own, entry), entry) {
+        if local < self.lists.values.len() {
+            return self.define_late(local, operand);
+        }
+        self.lists.values.push(Entry::Value(operand));
+        Ok(())
+    }
+
+    /// This value, or a later one, has been used already.
+    #[inline(never)]
+    fn define_late(&mut self, local: usize, operand: Operand) -> Result {
+        if let Entry::Awaited(placeholder) = std::mem::replace(&mut self.lists.values[local], Entry::Value(operand)) {
             self.types.check(operand.ty, placeholder.ty, self.builder.offset)?;
             self.awaited -= 1;
             self.builder.replace(&self.types, placeholder, operand);
@@ -108,7 +119,11 @@ impl Body<'_> {
     /// Takes an operand whose type the instruction implies.
     #[inline(always)]
     pub fn operand(&mut self, ty: SourceType) -> Result<Operand> {
-        let id = self.value_id()?;
+        self.value_id().and_then(|id| self.operand_numbered(id, ty))
+    }
+
+    #[inline(always)]
+    pub fn operand_numbered(&mut self, id: u64, ty: SourceType) -> Result<Operand> {
         match self.entry(id) {
             Entry::Value(operand) if operand.ty == ty => Ok(operand),
             _ => self.operand_at(id, ty),
@@ -126,17 +141,17 @@ impl Body<'_> {
     }
 
     /// Takes an operand, but makes no nodes for it yet. Those are made in the order that the text has.
-    #[inline]
+    #[inline(always)]
     pub fn typed_id(&mut self) -> Result<(u64, SourceType)> {
         let id = self.value_id()?;
         Ok((id, self.type_of(id)?))
     }
 
-    #[inline]
+    #[inline(always)]
     fn type_of(&mut self, id: u64) -> Result<SourceType> {
         match self.entry(id) {
             Entry::Value(Operand { ty, .. }) | Entry::Integer(ty, _) | Entry::Zero(ty) => Ok(ty),
-            Entry::Global(_) => Ok(SourceType::POINTER),
+            Entry::Symbol(_) | Entry::Intrinsic(_) | Entry::Unemitted => Ok(SourceType::POINTER),
             Entry::Constant { ty, .. } => self.tables.types.value(ty.into(), self.builder.offset),
             Entry::Unknown | Entry::Awaited(_) => self.ty(),
         }
@@ -146,9 +161,7 @@ impl Body<'_> {
         let operand = match self.entry(id) {
             Entry::Value(operand) => operand,
             Entry::Integer(ty, value) => Operand { ty, value: self.builder.integer(ty.lowered(), value) },
-            Entry::Global(Global::Symbol(symbol)) => {
-                Operand { ty: SourceType::POINTER, value: self.builder.symbol_address(symbol, 0) }
-            }
+            Entry::Symbol(symbol) => Operand { ty: SourceType::POINTER, value: self.builder.symbol_address(symbol, 0) },
             Entry::Unknown | Entry::Awaited(_) => {
                 self.builder.note_early_operand();
                 self.await_value(id, ty)?

@@ -25,7 +25,7 @@ impl Walk {
     }
 
     /// Takes an index of type `ty`, whose value may be `known`.
-    #[inline]
+    #[inline(always)]
     pub fn step(
         &mut self,
         types: &Types,

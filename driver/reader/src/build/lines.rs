@@ -36,7 +36,7 @@ struct Lexical {
 #[derive(Default)]
 pub(super) struct State {
     pub node: MetadataNode,
-    /// These two hold for the whole module.
+    /// These two hold from one function to the next.
     files: FxHashMap<MetadataId, FileId>,
     lexical: FxHashMap<MetadataId, Lexical>,
     locations: FxHashMap<MetadataId, Location>,
@@ -49,12 +49,22 @@ pub(super) struct State {
     unmade: Vec<MetadataId>,
 }
 
+/// Most nodes serve one function. Reading the others again now and then costs less than a table that outgrows the cache.
+fn forget_if_crowded<T>(known: &mut FxHashMap<MetadataId, T>) {
+    const CROWD: usize = 3000;
+    if known.len() > CROWD.max(known.capacity() / 8) {
+        known.clear();
+    }
+}
+
 impl Builder<'_> {
     /// Takes the function's own `!dbg` attachment.
     pub fn set_subprogram(&mut self, id: MetadataId) -> Result {
         if self.module.debug.units.is_empty() || !self.function.debug.scopes.is_empty() {
             return Ok(());
         }
+        forget_if_crowded(&mut self.buffers.lines.lexical);
+        forget_if_crowded(&mut self.buffers.records.declared);
         let Some(subprogram) = self.lexical(id)?.subprogram else { return Ok(()) };
         let (state, debug) = (&mut self.buffers.lines, &mut self.function.debug);
         state.locations.clear();

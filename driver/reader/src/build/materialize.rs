@@ -7,11 +7,12 @@ use crate::error::Result;
 
 impl Builder<'_> {
     /// A scalar, or a vector with `value` in every lane.
-    #[inline]
+    #[inline(always)]
     pub fn integer(&mut self, ty: Type, value: i64) -> Value {
         if ty.element_bits() <= 64 { self.push(Node::constant(ty, value)) } else { self.wide_integer(ty, value) }
     }
 
+    #[cold]
     fn wide_integer(&mut self, ty: Type, value: i64) -> Value {
         let limbs = fit_limbs(Limbs::from_slice(&[value as u64]), ty, (value >> 63) as u64);
         let scalar = self.bits(ty.element(), &limbs);

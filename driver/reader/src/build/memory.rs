@@ -1,6 +1,6 @@
 //! Loads, stores and atomic operations.
 
-use rcc_ir::{Access, Condition, Flags, Node, Opcode, Ordering, Type, Update};
+use rcc_ir::{Access, Condition, Flags, Node, Opcode, Ordering, Type, Update, Value};
 
 use super::{Builder, Operand, SourceType, Types};
 use crate::error::{Result, fail};
@@ -34,29 +34,42 @@ impl Builder<'_> {
         Ok(access)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn load(&mut self, types: &Types, ty: SourceType, address: Operand, access: MemoryAccess) -> Result<Operand> {
         let (address, access) = (self.pointer(address)?, self.complete(types, ty, access)?);
+        if ty.lowered() == Type::VOID {
+            return self.load_leaves(types, ty, address, access);
+        }
+        Ok(Operand { ty, value: self.push(access.apply(Node::new(Opcode::Load, ty.lowered(), [address]), 0)) })
+    }
+
+    #[inline(never)]
+    fn load_leaves(&mut self, types: &Types, ty: SourceType, address: Value, access: MemoryAccess) -> Result<Operand> {
         self.assemble(types, ty, |builder, ty, offset| {
             let address = builder.add_offset(address, offset as i64, Flags::empty());
             builder.push(access.apply(Node::new(Opcode::Load, ty, [address]), offset))
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn store(&mut self, types: &Types, value: Operand, address: Operand, access: MemoryAccess) -> Result {
         let (address, access) = (self.pointer(address)?, self.complete(types, value.ty, access)?);
-        if value.ty.lowered() != Type::VOID {
+        if value.ty.lowered() == Type::VOID {
+            self.store_leaves(types, value, address, access);
+        } else {
             self.push(access.apply(Node::new(Opcode::Store, Type::VOID, [value.value, address]), 0));
-            return Ok(());
         }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn store_leaves(&mut self, types: &Types, value: Operand, address: Value, access: MemoryAccess) {
         let mut position = value.value.0 as usize;
         types.for_each_leaf(value.ty, 0, &mut |_, offset| {
             let operands = [self.buffers.leaves[position], self.add_offset(address, offset as i64, Flags::empty())];
             self.push(access.apply(Node::new(Opcode::Store, Type::VOID, operands), offset));
             position += 1;
         });
-        Ok(())
     }
 
     pub fn atomic_update(

@@ -3,8 +3,8 @@
 //! They make no nodes, so they cannot change the code. Readers skip them unless [`Builder::keeps_debug_records`].
 
 use rcc_ir::{
-    Claim, ClaimId, DebugFact, DebugOperand, DebugRecord, Field, Location, MetadataId, MetadataKind, MetadataValue,
-    Operator, ParsedExpression, ScopeId, Span, Value, Variable, VariableId,
+    Claim, ClaimId, DebugFact, DebugOperand, DebugRecord, Field, Location, MetadataId, MetadataKind, MetadataNode,
+    MetadataValue, Operator, ParsedExpression, ScopeId, Span, Value, Variable, VariableId,
 };
 use rustc_hash::FxHashMap;
 
@@ -51,7 +51,7 @@ pub enum RecordArgument {
 
 /// What the node of a variable or label says.
 #[derive(Clone, Copy)]
-struct Declared {
+pub(super) struct Declared {
     scope: MetadataId,
     argument: u16,
     is_label: bool,
@@ -59,10 +59,13 @@ struct Declared {
 
 #[derive(Default)]
 pub(super) struct State {
-    /// For the whole module. None for other kinds of node.
-    declared: FxHashMap<MetadataId, Option<Declared>>,
+    /// Holds from one function to the next. None for other kinds of node.
+    pub declared: FxHashMap<MetadataId, Option<Declared>>,
     /// By node and by the scope of the function or inlined call.
     pub variables: FxHashMap<(MetadataId, ScopeId), Option<VariableId>>,
+    /// Most records have the same one as the record before.
+    latest_expression: Option<MetadataId>,
+    expression: MetadataNode,
 }
 
 impl Operand {
@@ -130,8 +133,12 @@ impl Builder<'_> {
 
     /// As in LLVM, a computation gives an address unless it says otherwise, and a load at its end is implied.
     fn claim(&mut self, expression: MetadataId, operands: Span, is_declared: bool) -> Result<ClaimId> {
-        let (node, debug) = (&mut self.buffers.lines.node, &mut self.function.debug);
-        self.metadata.read(expression, node)?;
+        let (State { latest_expression, expression: node, .. }, debug) =
+            (&mut self.buffers.records, &mut self.function.debug);
+        if latest_expression.take() != Some(expression) {
+            self.metadata.read(expression, node)?;
+        }
+        *latest_expression = Some(expression);
         let ParsedExpression { operators, fragment, is_value } = ParsedExpression::new(node, &mut debug.operators);
         let (mut operators, operands) = operators.map_or(Default::default(), |operators| (operators, operands));
         let steps = &debug.operators[operators.range()];

@@ -54,6 +54,13 @@ pub fn check_attachment(kind: &[u8], offset: usize) -> Result {
 }
 
 impl Declarations {
+    /// Makes room for them, and for a few labels.
+    pub fn expect_globals(&mut self, count: usize) {
+        self.module.symbols.raw.reserve(count + count / 8);
+        self.prototypes.raw.reserve(count + count / 8);
+        self.definitions.reserve(count);
+    }
+
     /// Numbers a global, so that anything can refer to it. `kind` is `None` for a function that is only declared.
     pub fn reserve(&mut self, intrinsic: Option<Intrinsic>, kind: Option<SymbolKind>, offset: usize) -> Result<Global> {
         Ok(match (intrinsic, kind) {

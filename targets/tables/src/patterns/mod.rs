@@ -78,14 +78,45 @@ fn reachable<'a>(rules: &'a [(Rule, &'a Line)]) -> Result<Vec<(&'a Rule, &'a Lin
 
 enum Branch<'a> {
     Test(&'a Test, Vec<Branch<'a>>),
+    /// Branches that each want a certain node at this capture.
+    Nodes(usize, Vec<Branch<'a>>),
     Accept(&'a Rule, &'a Line),
 }
 
 impl Branch<'_> {
     fn step_count(&self) -> usize {
         match self {
-            Self::Test(_, below) => 1 + below.iter().map(Self::step_count).sum::<usize>(),
+            Self::Test(_, below) | Self::Nodes(_, below) => 1 + below.iter().map(Self::step_count).sum::<usize>(),
             Self::Accept(..) => 1,
+        }
+    }
+
+    /// The capture and the opcode of the node that it starts by asking for.
+    fn wanted_node(&self) -> Option<(usize, &str)> {
+        let Self::Test(Test::Node { capture, opcode, .. }, _) = self else { return None };
+        Some((*capture, opcode))
+    }
+}
+
+/// Puts each long run of branches that ask about the same node behind one step, which mostly skips them all.
+fn gather_nodes(branches: &mut Vec<Branch>) {
+    const SHORTEST_RUN: usize = 3;
+    let mut start = 0;
+    while let Some(first) = branches.get(start) {
+        let capture_of = |branch: &Branch| branch.wanted_node().map(|(capture, _)| capture);
+        let capture = capture_of(first);
+        let end = start + branches[start..].iter().take_while(|branch| capture_of(branch) == capture).count();
+        for branch in &mut branches[start..end] {
+            if let Branch::Test(_, below) = branch {
+                gather_nodes(below);
+            }
+        }
+        if let Some(capture) = capture.filter(|_| end - start >= SHORTEST_RUN) {
+            let run = branches.drain(start..end).collect();
+            branches.insert(start, Branch::Nodes(capture, run));
+            start += 1;
+        } else {
+            start = end;
         }
     }
 }
@@ -147,6 +178,7 @@ impl Table {
         for (rule, line) in reachable(&rules)? {
             insert(&mut branches, &rule.tests, rule, line);
         }
+        gather_nodes(&mut branches);
         self.lay_out(&branches, "NO_MATCH");
         Ok(first_step)
     }
@@ -157,10 +189,15 @@ impl Table {
             let otherwise = if index + 1 == branches.len() { exhausted } else { &next };
             let check = match branch {
                 Branch::Test(test, _) => self.check(test),
+                Branch::Nodes(capture, below) => {
+                    let opcodes = below.iter().filter_map(Branch::wanted_node);
+                    let opcodes: String = opcodes.map(|(_, opcode)| format!(".with(Opcode::{opcode})")).collect();
+                    format!("Among({capture}, OpcodeFilter::EMPTY{opcodes})")
+                }
                 Branch::Accept(rule, line) => self.accept(rule, line),
             };
             self.steps.push(format!("Step {{ check: Check::{check}, otherwise: {otherwise} }}"));
-            if let Branch::Test(_, below) = branch {
+            if let Branch::Test(_, below) | Branch::Nodes(_, below) = branch {
                 self.lay_out(below, otherwise);
             }
         }

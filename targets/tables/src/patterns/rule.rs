@@ -39,8 +39,17 @@ impl Test {
                 capture == second && opcode != other
             }
             (Self::Type { capture, ty }, Self::Type { capture: second, ty: other }) => capture == second && ty != other,
-            _ => false,
+            _ => {
+                self.narrowing().zip(other.narrowing()).is_some_and(|(own, other)| own.0 == other.0 && own.1 != other.1)
+            }
         }
+    }
+
+    /// The subject and the size of a `narrow` guard. An access has only one size.
+    fn narrowing(&self) -> Option<(&str, u8)> {
+        let Self::Guard(call) = self else { return None };
+        let (subject, bytes) = call.strip_prefix("narrow(")?.strip_suffix(')')?.rsplit_once(", ")?;
+        Some((subject, bytes.parse().ok()?))
     }
 }
 

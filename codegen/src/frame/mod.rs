@@ -2,26 +2,22 @@
 //!
 //! From high addresses to low, a frame holds the caller's stack arguments, the saved registers, the slots (the
 //! guard, then arrays, and the most used for their size nearest to the base register), and the arguments of calls.
-//! No slot needs more than the stack's own
-//! alignment: the legalizer aligns larger ones by arithmetic. This pass runs after block placement, so the unwind
-//! state that it describes follows the final order of the code.
+//! No slot needs more than the stack's own alignment: the legalizer aligns larger ones by arithmetic. This pass runs
+//! after block placement, so the unwind state that it describes follows the final order of the code.
 
 mod hardening;
+mod rewrite;
 mod sharing;
 mod shrink;
 
 pub(crate) use sharing::SlotSharer;
 pub(crate) use shrink::ShrinkWrapper;
 
-use crate::machine::{Frame, SlotAddress};
-use crate::target::CallingConvention;
-use rcc_ir::{BlockId, IndexVec, Location, SlotId};
-use rcc_ir::{Hardening, Risk};
-use rcc_objwriter::UnwindStep;
+use rcc_ir::{BlockId, Hardening, IndexVec, Risk, SlotId, Span};
 
-use crate::machine::{
-    CodeBuilder, Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet, SlotKind,
-};
+use self::rewrite::Layout;
+use crate::machine::{Effects, Frame, Instruction, MachineFunction, Operand, RegisterSet, SlotKind};
+use crate::target::CallingConvention;
 use crate::{Context, Error};
 
 pub const STACK_ALIGNMENT: u32 = 16;
@@ -64,12 +60,24 @@ pub struct FrameLowering {
     offsets: IndexVec<SlotId, Option<i64>>,
     use_counts: IndexVec<SlotId, u32>,
     order: Vec<SlotId>,
-    /// By position in the function's arena: the instruction's first operand that is a slot, or one past all.
-    slot_operands: Vec<u32>,
+    sites: Vec<Site>,
+    /// By position in the layout.
+    block_sites: Vec<Span>,
     is_framed: IndexVec<BlockId, bool>,
     pending: Vec<BlockId>,
     prologue: Vec<Instruction>,
+    /// The new code of a block, and what takes the place of one site in it.
     code: Vec<Instruction>,
+    added: Vec<Instruction>,
+}
+
+/// An instruction that names a slot or leaves the function.
+#[derive(Clone, Copy)]
+struct Site {
+    /// In the function's arena.
+    index: u32,
+    /// The position of its operand, and the slot that holds the memory.
+    slot: Option<(u32, SlotId)>,
 }
 
 impl FrameLowering {
@@ -101,14 +109,7 @@ impl FrameLowering {
         }
         let cleared = hardening::cleared_registers(context, &shape, survey.written | function.live_in);
         let layout = Layout { shape, plan: context.target.plan_frame(&shape), cleared, short_reach };
-        self.find_framed_blocks(function);
-        self.prologue.clear();
-        if !attributes.is_naked {
-            self.write_prologue(function, context, &layout);
-        }
-        for position in 0..function.layout.len() {
-            self.rewrite(function, context, position, &layout);
-        }
+        self.rewrite(function, context, &layout);
         hardening::mark_entries(function, context, &mut self.code);
         if !function.debug.variables.is_empty() {
             let frame = &function.frame;
@@ -122,38 +123,58 @@ impl FrameLowering {
         Ok(())
     }
 
-    /// Also notes the slots in use.
+    /// Also notes the slots in use, and the sites.
     fn survey(&mut self, function: &MachineFunction) -> Survey {
         self.offsets.reset(function.frame.slots.len(), None);
         self.use_counts.reset(function.frame.slots.len(), 0);
         self.order.clear();
+        self.sites.clear();
+        self.block_sites.clear();
         let mut survey = Survey::default();
-        self.slot_operands.clear();
-        self.slot_operands.resize(function.instructions.len(), u32::MAX);
-        for index in function.layout.iter().flat_map(|&block| function.blocks[block].instructions.range()) {
-            let instruction = function.instructions[index];
-            for (position, operand) in function.operands(instruction).iter().enumerate() {
-                match *operand {
-                    Operand::Register(register, role) if role.is_def() && register.is_tracked_physical() => {
-                        survey.written.insert(register);
-                    }
-                    Operand::Clobbers(registers) => survey.clobbered |= registers,
-                    Operand::Slot(slot) => {
-                        let host = function.frame.host(slot);
-                        self.slot_operands[index] = self.slot_operands[index].min(position as u32);
-                        self.use_counts[host] += 1;
-                        if self.offsets[host].replace(0).is_none() {
-                            self.order.push(host);
-                        }
-                    }
-                    _ => {}
+        for &block in &function.layout {
+            let start = self.sites.len();
+            for (&instruction, index) in function.code(block).iter().zip(function.blocks[block].instructions.start..) {
+                let slot = self.survey_operands(function, instruction, &mut survey);
+                if instruction.has(Effects::RETURN) {
+                    survey.returned |= registers_of(function, instruction);
+                }
+                if slot.is_some() || instruction.has(Effects::RETURN) {
+                    self.sites.push(Site { index, slot });
                 }
             }
-            if instruction.has(Effects::RETURN) {
-                survey.returned |= registers_of(function, instruction);
-            }
+            self.block_sites.push(Span::new(start, self.sites.len()));
         }
         survey
+    }
+
+    /// Returns the first slot among them, with its position.
+    #[inline(always)]
+    fn survey_operands(
+        &mut self,
+        function: &MachineFunction,
+        instruction: Instruction,
+        survey: &mut Survey,
+    ) -> Option<(u32, SlotId)> {
+        let mut first = None;
+        for (operand, position) in function.operands(instruction).iter().zip(0..) {
+            match *operand {
+                Operand::Register(register, role) if role.is_def() && register.is_tracked_physical() => {
+                    survey.written.insert(register);
+                }
+                Operand::Clobbers(registers) => survey.clobbered |= registers,
+                Operand::Slot(slot) => {
+                    let host = function.frame.host(slot);
+                    first = first.or(Some((position, host)));
+                    self.use_counts[host] += 1;
+                    if self.use_counts[host] == 1 {
+                        self.order.push(host);
+                        self.offsets[host] = Some(0);
+                    }
+                }
+                _ => {}
+            }
+        }
+        first
     }
 
     fn place_slots(&mut self, function: &MachineFunction, is_below_base: bool) -> Result<i64, Error> {
@@ -179,91 +200,6 @@ impl FrameLowering {
         }
         Ok(end as i64)
     }
-
-    /// Marks the blocks in which the frame exists.
-    fn find_framed_blocks(&mut self, function: &MachineFunction) {
-        let save_point = function.frame.save_point;
-        self.is_framed.reset(function.blocks.len(), save_point == BlockId::ENTRY);
-        self.pending.push(save_point);
-        while let Some(block) = self.pending.pop() {
-            if !std::mem::replace(&mut self.is_framed[block], true) {
-                self.pending.extend(function.blocks[block].successors.iter().map(|edge| edge.target));
-            }
-        }
-    }
-
-    fn write_prologue(&mut self, function: &mut MachineFunction, context: &Context, layout: &Layout) {
-        let (target, growth) = (context.target, function.frame.argument_growth);
-        let mut code = builder(function, context, &mut self.prologue);
-        code.extra_effects = Effects::FRAME_SETUP;
-        if growth > 0 {
-            target.shift_stack(&mut code, -i64::from(growth));
-        }
-        target.prologue(&mut code, &layout.shape, &layout.plan);
-    }
-
-    fn rewrite(&mut self, function: &mut MachineFunction, context: &Context, position: usize, layout: &Layout) {
-        let (block, save_point) = (function.layout[position], function.frame.save_point);
-        let starts_framed = |block: &BlockId| self.is_framed[*block] && *block != save_point;
-        let was_framed = position > 0 && self.is_framed[function.layout[position - 1]];
-        let keeps_unwind_state =
-            function.layout.get(position + 1).is_some_and(starts_framed) && !function.unwind_steps.is_empty();
-        let span = function.blocks[block].instructions;
-        self.code.clear();
-        let mut code = builder(function, context, &mut self.code);
-        // The state on entry stays on the unwinder's stack, and the prologue's steps lead from it to that of the frame.
-        match (was_framed, starts_framed(&block)) {
-            (false, true) => {
-                for &step in self.prologue.iter().filter(|instruction| instruction.opcode == MachineOpcode::UNWIND) {
-                    code.code.push(Instruction {
-                        effects: step.effects - Effects::FRAME_SETUP,
-                        ..code.function.duplicate(step)
-                    });
-                }
-            }
-            (true, false) => {
-                [UnwindStep::RestoreState, UnwindStep::RememberState].into_iter().for_each(|step| code.unwind(step))
-            }
-            _ if position == 0 && block != save_point => code.unwind(UnwindStep::RememberState),
-            _ => {}
-        }
-        if block == save_point {
-            code.code.extend_from_slice(&self.prologue);
-        }
-        for index in span.range() {
-            let instruction = code.function.instructions[index];
-            code.location = instruction.location;
-            let position = self.slot_operands[index] as usize;
-            if let Some(&Operand::Slot(slot)) = code.function.operands(instruction).get(position) {
-                let slot = code.function.frame.host(slot);
-                let (base, offset) = layout.locate(&code.function.frame, slot, self.offsets[slot]);
-                context.target.resolve_slot(&mut code, instruction, position, base, offset);
-            } else if !instruction.has(Effects::RETURN) || context.attributes.is_naked {
-                code.code.push(instruction);
-            } else if !self.is_framed[block] {
-                layout.exit(&mut code, context, instruction);
-            } else {
-                if keeps_unwind_state {
-                    code.unwind(UnwindStep::RememberState);
-                }
-                context.target.epilogue(&mut code, &layout.shape, &layout.plan);
-                layout.exit(&mut code, context, instruction);
-                if keeps_unwind_state {
-                    code.unwind(UnwindStep::RestoreState);
-                }
-            }
-        }
-        function.set_code(block, &self.code);
-    }
-}
-
-fn builder<'a>(
-    function: &'a mut MachineFunction,
-    context: &Context,
-    code: &'a mut Vec<Instruction>,
-) -> CodeBuilder<'a> {
-    let descriptions = context.target.descriptions();
-    CodeBuilder { function, descriptions, code, location: Location::NONE, extra_effects: Effects::empty() }
 }
 
 /// What the body of a function does with registers.
@@ -288,59 +224,4 @@ fn saved_registers(frame: &Frame, context: &Context, convention: &CallingConvent
         changed |= context.target.registers().partly_preserved;
     }
     (changed & convention.saved) - survey.returned - frame.reserved
-}
-
-/// The finished design of a frame.
-struct Layout {
-    shape: FrameShape,
-    plan: FramePlan,
-    /// Zeroed before each return.
-    cleared: RegisterSet,
-    /// If slots are better reached from the frame pointer: how far a short offset goes.
-    short_reach: Option<i64>,
-}
-
-impl Layout {
-    /// A base register and an offset. `offset` is that from the start of the body.
-    fn locate(&self, frame: &Frame, slot: SlotId, offset: Option<i64>) -> (Register, i64) {
-        let Self { shape, plan, .. } = self;
-        let (depth, is_from_frame_pointer) = match frame.slots[slot].kind {
-            SlotKind::Incoming(offset) => (-i64::from(offset + frame.argument_growth), shape.is_realigned),
-            _ => (plan.body_depth - offset.expect("the survey saw this slot"), false),
-        };
-        let is_nearer = |reach| depth - plan.frame_pointer_depth <= reach || plan.stack_depth - depth >= reach;
-        match shape.is_dynamic || is_from_frame_pointer || self.short_reach.is_some_and(is_nearer) {
-            true => (shape.convention.frame_pointer, plan.frame_pointer_depth - depth),
-            false => (shape.convention.stack_pointer, plan.stack_depth - depth),
-        }
-    }
-
-    /// An address that holds in the prologue and the epilogues too, if there is one.
-    fn describe(&self, frame: &Frame, slot: SlotId, offset: Option<i64>) -> Option<SlotAddress> {
-        let is_incoming = matches!(frame.slots[slot].kind, SlotKind::Incoming(_));
-        let (base, offset) = (is_incoming || offset.is_some()).then(|| self.locate(frame, slot, offset))?;
-        let is_from_stack_pointer = base == self.shape.convention.stack_pointer;
-        let depth = if is_from_stack_pointer { self.plan.stack_depth } else { self.plan.frame_pointer_depth };
-        Some(match is_from_stack_pointer && self.shape.is_realigned {
-            true => SlotAddress { base: Some(base), offset },
-            false => SlotAddress { base: None, offset: offset - depth },
-        })
-    }
-
-    /// Writes `exit`, and what precedes it once the frame is gone.
-    fn exit(&self, code: &mut CodeBuilder, context: &Context, exit: Instruction) {
-        if let Some(&Operand::Immediate(released)) =
-            code.function.operands(exit).iter().find(|it| matches!(it, Operand::Immediate(_)))
-        {
-            let bytes = released + i64::from(code.function.frame.argument_growth);
-            if bytes > 0 {
-                context.target.shift_stack(code, bytes);
-            }
-        }
-        if !self.cleared.is_empty() {
-            let cleared = self.cleared - registers_of(code.function, exit);
-            cleared.iter().for_each(|register| context.target.clear_register(code, register));
-        }
-        code.code.push(exit);
-    }
 }

@@ -2,7 +2,7 @@
 
 use rcc_ir::{Access, Condition, Extension, Node, Opcode, Shape, Slot, Type, Value};
 
-use super::{Legalizer, Values};
+use super::{Known, Legalizer, Values};
 use crate::machine::MachineOpcode;
 
 impl Legalizer<'_> {
@@ -58,7 +58,11 @@ impl Legalizer<'_> {
             }
             self.recent[bucket] = Value(self.output.nodes.len() as u32);
         }
-        let known = self.derive_known(&node);
+        self.push(node, self.derive_known(&node))
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, node: Node, known: Known) -> Value {
         self.known.push(known);
         self.output.push(node, self.location)
     }

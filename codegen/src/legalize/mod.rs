@@ -202,8 +202,7 @@ impl Legalizer<'_> {
     #[inline(always)]
     fn copy_plain_access<const OPERANDS: usize>(&mut self, mut node: Node) -> Value {
         node.words[..OPERANDS].iter_mut().for_each(|operand| *operand = self.mapped(*operand));
-        self.known.push(Known::any(node.ty));
-        self.output.push(node, self.location)
+        self.push(node, Known::any(node.ty))
     }
 
     #[inline]

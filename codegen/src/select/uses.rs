@@ -39,7 +39,7 @@ pub fn count(function: &Function, reverse_postorder: &[BlockId], usages: &mut In
                 note(usages, argument, span, UseKinds::VALUE | UseKinds::ON_EDGE);
             }
         }
-        for (value, node) in function.nodes_of(block).rev() {
+        for (value, node) in function.nodes_of(block).rev().filter(|(_, node)| !node.opcode.is_floating()) {
             let (has_effect, usage) = (node.has_effect(), &mut usages[value]);
             epoch += u32::from(has_effect);
             usage.epoch = epoch;

@@ -76,7 +76,7 @@ pub trait Frames {
     /// The shortest instruction that does nothing.
     fn pad(&self, code: &mut CodeBuilder);
 
-    /// Appends `instruction`, with `base + offset` for the `Slot` operand at `position`.
+    /// Puts `base + offset` for the `Slot` operand at `position`, and appends whatever must then precede `instruction`.
     fn resolve_slot(
         &self,
         code: &mut CodeBuilder,

@@ -196,6 +196,14 @@ fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64)
     }
 }
 
+/// Brings the scratch register within reach of an access at `base + offset`, and returns the offset from there.
+#[cold]
+fn approach(code: &mut CodeBuilder, base: Register, offset: i64, size: u8) -> i64 {
+    let low = Some(offset & 0xfff).filter(|&low| is_offset(low, size)).unwrap_or(0);
+    add(code, SCRATCH, base, offset - low);
+    low
+}
+
 impl Frames for AArch64 {
     fn plan_frame(&self, shape: &FrameShape) -> FramePlan {
         let layout = Layout::of(shape);
@@ -274,20 +282,15 @@ impl Frames for AArch64 {
         mut base: Register,
         offset: i64,
     ) {
-        let size = row(instruction.opcode).fields.iter().find_map(|field| match field.kind {
-            Kind::Memory(size) => Some(size),
-            _ => None,
-        });
+        let memory_size = |field: &Field| if let Kind::Memory(size) = field.kind { Some(size) } else { None };
+        let size = row(instruction.opcode).fields.last().and_then(memory_size);
         let offset_position = position + if size.is_some() { 2 } else { 1 };
         let mut offset = offset + immediate(code.function.operands(instruction)[offset_position]);
         if let Some(size) = size.filter(|&size| !is_offset(offset, size)) {
-            let low = Some(offset & 0xfff).filter(|&low| is_offset(low, size)).unwrap_or(0);
-            add(code, SCRATCH, base, offset - low);
-            (base, offset) = (SCRATCH, low);
+            (base, offset) = (SCRATCH, approach(code, base, offset, size));
         }
         let operands = code.function.operands_mut(instruction);
         (operands[position], operands[offset_position]) = (Operand::used(base), Operand::Immediate(offset));
-        code.code.push(instruction);
     }
 
     fn polish(&self, function: &mut MachineFunction, _: &rcc_ir::Attributes) {

@@ -219,7 +219,6 @@ impl Frames for X86 {
         if let Operand::Immediate(displacement) = &mut operands[position + 3] {
             *displacement += offset;
         }
-        code.code.push(instruction);
     }
 
     fn prepare_exits(&self, function: &mut MachineFunction, convention: &CallingConvention) {

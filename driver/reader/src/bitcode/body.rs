@@ -1,6 +1,6 @@
 //! The body of a function: its blocks, and what surrounds each instruction.
 
-use rcc_ir::{Function, Location, Tail, Value};
+use rcc_ir::{Function, Tail, Value};
 
 use super::codes::{block, function as code};
 use super::coding::Coding;
@@ -26,8 +26,6 @@ pub struct Lists {
     /// The function's own.
     pub values: Vec<Entry>,
     pub labels: Vec<Label>,
-    /// The first node of each instruction.
-    pub instructions: Vec<u32>,
     pub debug: debug::Pending,
     /// These are the variable parts of one instruction.
     pub operands: Vec<Operand>,
@@ -68,7 +66,6 @@ pub fn read_function(
     function.symbol = definition.symbol;
     lists.values.clear();
     lists.labels.clear();
-    lists.instructions.clear();
     lists.debug.clear();
     let shared = &*shared.get_or_insert_with(|| tables.shared.for_one_thread());
     let block = Block::enter(tables.bytes, shared, own.extent);
@@ -129,7 +126,6 @@ impl<'b> Body<'b> {
                 self.builder.parameter(&self.types, tables.types.value(ty, offset)?, &list.parameter(position)?)?;
             self.define(operand)?;
         }
-        self.builder.end_instruction(Location::NONE);
         Ok(())
     }
 
@@ -148,7 +144,7 @@ impl<'b> Body<'b> {
     }
 
     fn read_constants(&mut self, extent: Extent) -> Result {
-        if !self.lists.instructions.is_empty() || self.constant_block.end != self.block.coding.end {
+        if self.builder.instruction_count() != 0 || self.constant_block.end != self.block.coding.end {
             return Err(corrupt(extent.start / 8, "the constants of a function must come first, in one block"));
         }
         let mut block = self.enter(extent);
@@ -206,7 +202,6 @@ impl<'b> Body<'b> {
             (self.begun_blocks, self.is_in_block, self.allows_phis) = (self.begun_blocks + 1, true, true);
         }
         self.builder.begin_instruction(self.record.offset());
-        self.lists.instructions.push(self.builder.function.nodes.len() as u32);
         let finished_blocks = self.builder.function.blocks.len();
         self.allows_phis &= self.record.code == code::PHI;
         let result = match self.record.code {
@@ -214,7 +209,7 @@ impl<'b> Body<'b> {
             code::PHI => fail!(self.builder.offset, "phis must come first in their block"),
             _ => self.instruction()?,
         };
-        self.builder.end_instruction(Location::NONE);
+        self.builder.end_instruction();
         self.is_in_block = self.builder.function.blocks.len() == finished_blocks;
         if result.ty == SourceType::VOID { Ok(()) } else { self.define(result) }
     }

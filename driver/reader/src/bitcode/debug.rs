@@ -3,8 +3,6 @@
 //! The attachments come last, and one of them says whether the function has debug information at all. So what the
 //! instructions state is noted, and given to the builder afterwards.
 
-use std::ops::Range;
-
 use rcc_ir::{DebugOperand, Location, MetadataId, Span};
 use smallvec::SmallVec;
 
@@ -54,7 +52,7 @@ impl<'b> Body<'b> {
 
     #[inline]
     fn latest_instruction(&self) -> Result<usize> {
-        let latest = self.lists.instructions.len().checked_sub(1);
+        let latest = self.builder.instruction_count().checked_sub(1);
         latest.ok_or_else(|| corrupt(self.record.offset(), "debug information precedes the first instruction"))
     }
 
@@ -107,7 +105,7 @@ impl<'b> Body<'b> {
 
     /// Takes the arguments, which are numbers of metadata in the guise of values.
     pub fn note_debug_call(&mut self, kind: RecordKind) -> Result {
-        let (instruction, mut arguments) = (self.latest_instruction()?, SmallVec::new());
+        let (instruction, mut arguments) = (self.builder.instruction_count(), SmallVec::new());
         while !self.record.rest().is_empty() {
             let number = self.value_id()?;
             arguments.push(self.record_argument(number, kind.has_operands_at(arguments.len()))?);
@@ -145,14 +143,9 @@ impl<'b> Body<'b> {
         }
     }
 
-    #[inline]
-    fn nodes_of(&self, instruction: usize) -> Range<usize> {
-        let end =
-            self.lists.instructions.get(instruction + 1).map_or(self.builder.function.nodes.len(), |&end| end as usize);
-        self.lists.instructions[instruction] as usize..end
-    }
-
     pub fn apply_metadata(&mut self, attachments: Option<Extent>) -> Result {
+        let function = &mut *self.builder.function;
+        function.locations.reset(function.nodes.len(), Location::NONE);
         if let Some(extent) = attachments {
             let mut block = self.enter(extent);
             while block.next_record(self.record)? {
@@ -174,7 +167,7 @@ impl<'b> Body<'b> {
     fn apply_attachments(&mut self) -> Result {
         let offset = self.record.offset();
         let instruction = (self.record.operands.len() % 2 == 1).then(|| self.record.take_optional() as usize);
-        if instruction >= Some(self.lists.instructions.len()) {
+        if instruction >= Some(self.builder.instruction_count()) {
             return Err(corrupt(offset, "an attachment belongs to no instruction"));
         }
         while !self.record.rest().is_empty() {
@@ -190,7 +183,11 @@ impl<'b> Body<'b> {
                     return Err(error.clone());
                 }
                 (Some(&AttachmentKind::Instruction(attachment)), Some(instruction)) => {
-                    self.builder.attach(self.nodes_of(instruction), attachment, self.metadata().id(number, offset)?)?;
+                    self.builder.attach(
+                        self.builder.nodes_of(instruction),
+                        attachment,
+                        self.metadata().id(number, offset)?,
+                    )?;
                 }
                 _ => {}
             }
@@ -208,12 +205,12 @@ impl<'b> Body<'b> {
                 positions.next_if(|(instruction, _)| (*instruction as usize) < end)
             {
                 latest = position.map_or(Ok(latest), |position| self.builder.location_at(position))?;
-                let nodes = self.nodes_of(instruction as usize);
+                let nodes = self.builder.nodes_of(instruction as usize);
                 self.builder.function.locations.raw[nodes].fill(latest);
             }
             if let Some(PendingRecord { instruction, kind, arguments, location }) = record {
                 let location = location.map_or(Ok(latest), |node| self.builder.location(node))?;
-                self.builder.debug_record(self.nodes_of(*instruction).start, *kind, arguments, location)?;
+                self.builder.debug_record(self.builder.nodes_of(*instruction).start, *kind, arguments, location)?;
             }
         }
         Ok(())

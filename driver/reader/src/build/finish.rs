@@ -104,7 +104,7 @@ impl Builder<'_> {
     fn error_at(&self, value: Value, message: &str) -> Box<Error> {
         let origins = &self.buffers.origins;
         let earlier = &origins[..origins.partition_point(|&(first, _)| first <= value)];
-        error(earlier.last().map_or(self.offset, |&(_, offset)| offset as usize), message)
+        error(earlier.last().map_or(self.start, |&(_, offset)| offset as usize), message)
     }
 
     fn connect_phis(&mut self, label: LabelState) -> Result {
@@ -156,7 +156,9 @@ impl Builder<'_> {
             let definition = self.constant(types, &constant)?;
             self.replace(types, placeholder, definition);
         }
-        self.end_instruction(Location::NONE);
+        self.first_node = start;
+        self.end_instruction();
+        self.locate_new_nodes(Location::NONE);
         self.note_early_operand();
         let function = &mut *self.function;
         let old = function.terminator(BlockId::ENTRY);

@@ -30,6 +30,8 @@ mod strict;
 mod types;
 mod vendor;
 
+use std::ops::Range;
+
 use rcc_ir::{Function, Location, MetadataSource, Module, Node, Opcode, Type, Value, Verifier};
 use smallvec::SmallVec;
 
@@ -83,7 +85,8 @@ pub struct Builder<'a> {
     metadata: &'a dyn MetadataSource,
     pub function: &'a mut Function,
     buffers: &'a mut Buffers,
-    /// Where the current instruction starts in the source.
+    /// Where the function starts in the source, and the current instruction.
+    start: usize,
     pub offset: usize,
     /// The first node of the current instruction.
     first_node: usize,
@@ -120,6 +123,7 @@ impl<'a> Builder<'a> {
             metadata,
             function,
             buffers,
+            start: offset,
             offset,
             first_node: 0,
             call_attributes: Default::default(),
@@ -132,13 +136,30 @@ impl<'a> Builder<'a> {
         (self.offset, self.first_node) = (offset, self.function.nodes.len());
     }
 
-    /// Gives the nodes made since the last instruction their location.
     #[inline]
-    pub fn end_instruction(&mut self, location: Location) {
-        self.buffers.origins.push((Value(self.function.locations.len() as u32), self.offset as u32));
+    pub fn end_instruction(&mut self) {
+        self.buffers.origins.push((Value(self.first_node as u32), self.offset as u32));
+    }
+
+    /// Gives `location` to all nodes that have none yet.
+    #[inline]
+    pub fn locate_new_nodes(&mut self, location: Location) {
         while self.function.locations.len() < self.function.nodes.len() {
             self.function.locations.push(location);
         }
+    }
+
+    /// Of those that have ended.
+    #[inline]
+    pub fn instruction_count(&self) -> usize {
+        self.buffers.origins.len()
+    }
+
+    #[inline]
+    pub fn nodes_of(&self, instruction: usize) -> Range<usize> {
+        let first_node = |instruction: usize| self.buffers.origins.get(instruction).map(|(first, _)| first.0 as usize);
+        let [start, end] = [instruction, instruction + 1].map(|it| first_node(it).unwrap_or(self.function.nodes.len()));
+        start..end
     }
 
     #[inline]

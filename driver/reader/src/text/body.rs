@@ -102,7 +102,7 @@ impl Body<'_, '_> {
             let operand = self.builder.parameter(&self.text.types, parameter.ty, &parameter.attributes)?;
             self.define_value(parameter.name, operand, parameter.offset)?;
         }
-        self.builder.end_instruction(Location::NONE);
+        self.builder.locate_new_nodes(Location::NONE);
         Ok(())
     }
 
@@ -153,7 +153,8 @@ impl Body<'_, '_> {
             self.instruction()?
         };
         let location = self.attachments()?;
-        self.builder.end_instruction(location);
+        self.builder.end_instruction();
+        self.builder.locate_new_nodes(location);
         match name {
             _ if result.ty != SourceType::VOID => self.define_value(name, result, start),
             Some(name) => fail!(start, "this instruction gives no value to name %{name}"),

@@ -13,6 +13,19 @@ use crate::{condition, immediates};
 const SCALED_OFFSET: u32 = 0x0100_0000;
 const REGISTER_OFFSET: u32 = 0x0020_0800;
 
+/// The word for a register and a scaled offset from another, if that is what the instruction has. Half of all do.
+#[inline(always)]
+pub fn plain_access(opcode: MachineOpcode, operands: &[Operand]) -> Option<u32> {
+    let &[Operand::Register(data, _), Operand::Register(base, _), Operand::None, Operand::Immediate(offset)] = operands
+    else {
+        return None;
+    };
+    let row = row(opcode);
+    let [Field { place: 0, .. }, Field { kind: Kind::Memory(size), .. }] = *row.fields else { return None };
+    let word = row.form.0 | SCALED_OFFSET | (offset as u32 >> size) << 10 | number(base) << 5 | number(data);
+    (!row.is_pseudo && immediates::is_scaled_offset(offset, size)).then_some(word)
+}
+
 #[inline]
 pub fn encode(opcode: MachineOpcode, operands: &[Operand], encoding: &mut Encoding) {
     let row = row(opcode);

@@ -30,13 +30,21 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
     may_misalign_stack: false,
 };
 
+#[inline(never)]
+fn encode_expanded(opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding) {
+    expand::expand(opcode, operands, reach, |opcode, operands| encode::encode(opcode, operands, encoding));
+}
+
 impl Encoder for AArch64 {
     fn object_format(&self) -> &'static ObjectFormat {
         &FORMAT
     }
 
     fn encode(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding) {
-        expand::expand(opcode, operands, reach, |opcode, operands| encode::encode(opcode, operands, encoding));
+        match encode::plain_access(opcode, operands) {
+            Some(word) => encoding.bytes.extend_from_slice(&word.to_le_bytes()),
+            None => encode_expanded(opcode, operands, reach, encoding),
+        }
     }
 
     fn print(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, namer: &dyn Namer, text: &mut String) {

@@ -1,0 +1,189 @@
+//! Puts a designed frame into the code: the prologue, the epilogues, unwind states and the addresses of slots.
+
+use rcc_ir::{BlockId, Location, SlotId};
+use rcc_objwriter::UnwindStep;
+
+use super::{FrameLowering, FramePlan, FrameShape, Site, registers_of};
+use crate::Context;
+use crate::machine::{
+    CodeBuilder, Effects, Frame, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet,
+    SlotAddress, SlotKind,
+};
+
+impl FrameLowering {
+    pub(super) fn rewrite(&mut self, function: &mut MachineFunction, context: &Context, layout: &Layout) {
+        self.find_framed_blocks(function);
+        self.prologue.clear();
+        if !context.attributes.is_naked {
+            self.write_prologue(function, context, layout);
+        }
+        for position in 0..function.layout.len() {
+            self.open_block(function, context, position);
+            self.rewrite_block(function, context, position, layout);
+        }
+    }
+
+    /// Marks the blocks in which the frame exists.
+    fn find_framed_blocks(&mut self, function: &MachineFunction) {
+        let save_point = function.frame.save_point;
+        self.is_framed.reset(function.blocks.len(), save_point == BlockId::ENTRY);
+        self.pending.push(save_point);
+        while let Some(block) = self.pending.pop() {
+            if !std::mem::replace(&mut self.is_framed[block], true) {
+                self.pending.extend(function.blocks[block].successors.iter().map(|edge| edge.target));
+            }
+        }
+    }
+
+    fn write_prologue(&mut self, function: &mut MachineFunction, context: &Context, layout: &Layout) {
+        let (target, growth) = (context.target, function.frame.argument_growth);
+        let mut code = builder(function, context, &mut self.prologue);
+        code.extra_effects = Effects::FRAME_SETUP;
+        if growth > 0 {
+            target.shift_stack(&mut code, -i64::from(growth));
+        }
+        target.prologue(&mut code, &layout.shape, &layout.plan);
+    }
+
+    fn starts_framed(&self, function: &MachineFunction, block: BlockId) -> bool {
+        self.is_framed[block] && block != function.frame.save_point
+    }
+
+    /// Starts the new code of the block at `position` in the layout with what must precede its own.
+    fn open_block(&mut self, function: &mut MachineFunction, context: &Context, position: usize) {
+        let (block, save_point) = (function.layout[position], function.frame.save_point);
+        let was_framed = position > 0 && self.is_framed[function.layout[position - 1]];
+        let starts_framed = self.starts_framed(function, block);
+        self.code.clear();
+        let mut code = builder(function, context, &mut self.code);
+        // The state on entry stays on the unwinder's stack, and the prologue's steps lead from it to that of the frame.
+        match (was_framed, starts_framed) {
+            (false, true) => {
+                for &step in self.prologue.iter().filter(|instruction| instruction.opcode == MachineOpcode::UNWIND) {
+                    code.code.push(Instruction {
+                        effects: step.effects - Effects::FRAME_SETUP,
+                        ..code.function.duplicate(step)
+                    });
+                }
+            }
+            (true, false) => {
+                [UnwindStep::RestoreState, UnwindStep::RememberState].into_iter().for_each(|step| code.unwind(step))
+            }
+            _ if position == 0 && block != save_point => code.unwind(UnwindStep::RememberState),
+            _ => {}
+        }
+        if block == save_point {
+            code.code.extend_from_slice(&self.prologue);
+        }
+    }
+
+    /// Most blocks gain no instruction, and then stay where they are.
+    fn rewrite_block(&mut self, function: &mut MachineFunction, context: &Context, position: usize, layout: &Layout) {
+        let (block, next) = (function.layout[position], function.layout.get(position + 1));
+        let keeps_unwind_state =
+            next.is_some_and(|&next| self.starts_framed(function, next)) && !function.unwind_steps.is_empty();
+        let mut uncopied = function.blocks[block].instructions.range();
+        let mut code = builder(function, context, &mut self.added);
+        for &Site { index, slot } in &self.sites[self.block_sites[position].range()] {
+            let instruction = code.function.instructions[index as usize];
+            code.location = instruction.location;
+            match slot {
+                Some((position, slot)) => {
+                    let (base, offset) = layout.locate(&code.function.frame, slot, self.offsets[slot]);
+                    context.target.resolve_slot(&mut code, instruction, position as usize, base, offset);
+                    if code.code.is_empty() {
+                        continue;
+                    }
+                    code.code.push(instruction);
+                }
+                None if context.attributes.is_naked => continue,
+                None if self.is_framed[block] => layout.leave(&mut code, context, instruction, keeps_unwind_state),
+                None => layout.exit(&mut code, context, instruction),
+            }
+            self.code.extend_from_slice(&code.function.instructions[uncopied.start..index as usize]);
+            self.code.append(code.code);
+            uncopied.start = index as usize + 1;
+        }
+        if !self.code.is_empty() {
+            self.code.extend_from_slice(&function.instructions[uncopied]);
+            function.set_code(block, &self.code);
+        }
+    }
+}
+
+fn builder<'a>(
+    function: &'a mut MachineFunction,
+    context: &Context,
+    code: &'a mut Vec<Instruction>,
+) -> CodeBuilder<'a> {
+    let descriptions = context.target.descriptions();
+    CodeBuilder { function, descriptions, code, location: Location::NONE, extra_effects: Effects::empty() }
+}
+
+/// The finished design of a frame.
+pub(super) struct Layout {
+    pub shape: FrameShape,
+    pub plan: FramePlan,
+    /// Zeroed before each return.
+    pub cleared: RegisterSet,
+    /// If slots are better reached from the frame pointer: how far a short offset goes.
+    pub short_reach: Option<i64>,
+}
+
+impl Layout {
+    /// A base register and an offset. `offset` is that from the start of the body.
+    #[inline]
+    fn locate(&self, frame: &Frame, slot: SlotId, offset: Option<i64>) -> (Register, i64) {
+        let Self { shape, plan, .. } = self;
+        let (depth, is_from_frame_pointer) = match frame.slots[slot].kind {
+            SlotKind::Incoming(offset) => (-i64::from(offset + frame.argument_growth), shape.is_realigned),
+            _ => (plan.body_depth - offset.expect("the survey saw this slot"), false),
+        };
+        let is_nearer = |reach| depth - plan.frame_pointer_depth <= reach || plan.stack_depth - depth >= reach;
+        match shape.is_dynamic || is_from_frame_pointer || self.short_reach.is_some_and(is_nearer) {
+            true => (shape.convention.frame_pointer, plan.frame_pointer_depth - depth),
+            false => (shape.convention.stack_pointer, plan.stack_depth - depth),
+        }
+    }
+
+    /// An address that holds in the prologue and the epilogues too, if there is one.
+    pub fn describe(&self, frame: &Frame, slot: SlotId, offset: Option<i64>) -> Option<SlotAddress> {
+        let is_incoming = matches!(frame.slots[slot].kind, SlotKind::Incoming(_));
+        let (base, offset) = (is_incoming || offset.is_some()).then(|| self.locate(frame, slot, offset))?;
+        let is_from_stack_pointer = base == self.shape.convention.stack_pointer;
+        let depth = if is_from_stack_pointer { self.plan.stack_depth } else { self.plan.frame_pointer_depth };
+        Some(match is_from_stack_pointer && self.shape.is_realigned {
+            true => SlotAddress { base: Some(base), offset },
+            false => SlotAddress { base: None, offset: offset - depth },
+        })
+    }
+
+    /// Writes an epilogue and `exit`.
+    fn leave(&self, code: &mut CodeBuilder, context: &Context, exit: Instruction, keeps_unwind_state: bool) {
+        if keeps_unwind_state {
+            code.unwind(UnwindStep::RememberState);
+        }
+        context.target.epilogue(code, &self.shape, &self.plan);
+        self.exit(code, context, exit);
+        if keeps_unwind_state {
+            code.unwind(UnwindStep::RestoreState);
+        }
+    }
+
+    /// Writes `exit`, and what precedes it once the frame is gone.
+    fn exit(&self, code: &mut CodeBuilder, context: &Context, exit: Instruction) {
+        if let Some(&Operand::Immediate(released)) =
+            code.function.operands(exit).iter().find(|it| matches!(it, Operand::Immediate(_)))
+        {
+            let bytes = released + i64::from(code.function.frame.argument_growth);
+            if bytes > 0 {
+                context.target.shift_stack(code, bytes);
+            }
+        }
+        if !self.cleared.is_empty() {
+            let cleared = self.cleared - registers_of(code.function, exit);
+            cleared.iter().for_each(|register| context.target.clear_register(code, register));
+        }
+        code.code.push(exit);
+    }
+}

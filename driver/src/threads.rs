@@ -119,3 +119,15 @@ fn leave_core(core: usize) -> rustix::io::Result<()> {
     sched_setaffinity(None, &others)?;
     sched_setaffinity(None, &allowed)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_that_leaves_its_core_may_return() {
+        let allowed = sched_getaffinity(None).unwrap();
+        assert_eq!(leave_core(sched_getcpu()).is_ok(), allowed.count() > 1);
+        assert!(sched_getaffinity(None).unwrap() == allowed);
+    }
+}

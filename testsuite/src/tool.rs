@@ -111,6 +111,14 @@ impl Tool {
         finished
     }
 
+    /// The same, for a benchmark. A child inherits the peak memory of its parent, so that is reset first.
+    #[track_caller]
+    pub fn measure(self) -> Finished {
+        const RESET_PEAK: &str = "5";
+        std::fs::write("/proc/self/clear_refs", RESET_PEAK).unwrap();
+        self.finish()
+    }
+
     /// The standard output of the program, which must succeed.
     #[track_caller]
     pub fn run(self) -> String {

@@ -42,15 +42,10 @@ fn violation(value: Value, message: &str) -> Box<Violation> {
 impl Verifier {
     /// Checks a function that has not been legalized.
     pub fn verify(&mut self, function: &Function) -> Result<(), Violation> {
-        self.check::<true>(function).map_err(|violation| *violation)
+        self.check(function).map_err(|violation| *violation)
     }
 
-    /// Checks everything but the types of operands, whose rules legalization changes.
-    pub fn verify_structure(&mut self, function: &Function) -> Result<(), Violation> {
-        self.check::<false>(function).map_err(|violation| *violation)
-    }
-
-    fn check<const CHECKS_TYPES: bool>(&mut self, function: &Function) -> Verdict {
+    fn check(&mut self, function: &Function) -> Verdict {
         self.find_homes(function)?;
         self.last_sources.reset(function.blocks.len(), NOWHERE);
         function.blocks.indices().try_for_each(|block| self.check_edges(function, block))?;
@@ -60,9 +55,9 @@ impl Verifier {
             for (value, node) in function.nodes_of(block).filter(|(_, node)| !node.opcode.is_floating()) {
                 // The most common nodes get copies of the checks, in which most questions are settled.
                 match node.opcode {
-                    Opcode::Load => self.check_node::<CHECKS_TYPES>(function, block, value, node, &node.words[..1]),
-                    Opcode::Store => self.check_node::<CHECKS_TYPES>(function, block, value, node, &node.words[..2]),
-                    _ => self.check_node::<CHECKS_TYPES>(function, block, value, node, function.operands_of(node)),
+                    Opcode::Load => self.check_node(function, block, value, node, &node.words[..1]),
+                    Opcode::Store => self.check_node(function, block, value, node, &node.words[..2]),
+                    _ => self.check_node(function, block, value, node, function.operands_of(node)),
                 }?;
             }
             for edge in function.successors(block) {
@@ -79,7 +74,7 @@ impl Verifier {
     }
 
     #[inline(always)]
-    fn check_node<const CHECKS_TYPES: bool>(
+    fn check_node(
         &mut self,
         function: &Function,
         block: BlockId,
@@ -95,7 +90,7 @@ impl Verifier {
             }
         }
         check_place(function, value, node, block)?;
-        if CHECKS_TYPES && !types::is_well_typed(function, node, operands) {
+        if !types::is_well_typed(function, node, operands) {
             return Err(violation(value, &types::describe(function, node)));
         }
         Ok(())

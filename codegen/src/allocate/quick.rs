@@ -5,73 +5,18 @@
 //! One that loses its register is reloaded at that point and stored after its definition, and so is one that crosses
 //! blocks: no register is live from one block to the next. A phi has a second slot, which its predecessors write.
 
-use rcc_ir::{BlockId, EdgeKind, IndexVec, SlotId, Span};
+mod survey;
 
+use rcc_ir::{BlockId, EdgeKind, IndexVec, SlotId};
+
+use self::survey::{Needs, Plain, Value};
 use super::editor::{Editor, copy_class, remove_phis};
 use super::{PRESERVED_BYTES, Palette, out_of_registers};
 use crate::machine::{
-    Class, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet, Role, Successor, Virtual,
+    Class, Instruction, MachineFunction, MachineOpcode, Register, RegisterSet, Role, Successor, Virtual,
 };
 use crate::target::Machine;
 use crate::{Context, Error};
-
-#[derive(Clone, Copy, Default)]
-struct Value {
-    /// The last block in which the survey saw it.
-    block: Option<BlockId>,
-    crosses_blocks: bool,
-    register: Option<u8>,
-    /// The fixed register from which it is copied.
-    hint: Option<u8>,
-    slot: Option<SlotId>,
-    /// For a phi: where its predecessors leave their arguments.
-    inbox: Option<SlotId>,
-}
-
-/// What an instruction asks of the allocator.
-#[derive(Default)]
-struct Needs {
-    /// The physical registers that it reads, that it writes or clobbers, and that it writes early.
-    read: RegisterSet,
-    written: RegisterSet,
-    early: RegisterSet,
-    /// Operands among which are all its virtual definitions, and all its virtual uses.
-    definitions: Span,
-    uses: Span,
-    is_tied: bool,
-    is_call: bool,
-}
-
-impl Needs {
-    #[inline(always)]
-    fn of(function: &MachineFunction, instruction: Instruction) -> Self {
-        let none = Span { start: instruction.operands.start, end: instruction.operands.start };
-        let mut needs = Self { definitions: none, uses: none, ..Self::default() };
-        for (operand, end) in function.operands(instruction).iter().zip(none.start + 1..) {
-            match *operand {
-                Operand::Register(register, role) if register.as_virtual().is_some() => {
-                    (needs.definitions.end, needs.uses.end) =
-                        if role.is_def() { (end, needs.uses.end) } else { (needs.definitions.end, end) };
-                    needs.is_tied |= matches!(role, Role::Tied(_));
-                }
-                Operand::Register(register, Role::Use | Role::Tied(_)) => needs.read |= single(register),
-                Operand::Register(register, Role::Def) => needs.written |= single(register),
-                Operand::Register(register, Role::EarlyDef) => needs.early |= single(register),
-                Operand::Clobbers(registers) => (needs.written, needs.is_call) = (needs.written | registers, true),
-                _ => {}
-            }
-        }
-        needs.written |= needs.early;
-        needs
-    }
-}
-
-/// An instruction that asks for nothing but any register for each value, and defines at most its first operand.
-#[derive(Clone, Copy)]
-struct Plain {
-    /// A bit for each operand that is a value.
-    operands: u8,
-}
 
 #[derive(Default)]
 pub struct QuickAllocator {
@@ -105,43 +50,6 @@ impl QuickAllocator {
         }
         remove_phis(function);
         Ok(())
-    }
-
-    /// Finds the values that cross blocks, the hints, and the plain instructions.
-    #[inline(never)]
-    fn survey(&mut self, function: &MachineFunction) {
-        self.values.reset(function.classes.len(), Value::default());
-        self.plain.clear();
-        self.plain.resize(function.instructions.len(), None);
-        for &block in &function.layout {
-            let see = |value: &mut Value| {
-                value.crosses_blocks |= value.block.replace(block).is_some_and(|last| last != block)
-            };
-            let arguments = function.blocks[block].successors.iter().flat_map(|edge| function.arguments(edge));
-            function.phis(block).iter().chain(arguments).for_each(|&register| see(&mut self.values[register]));
-            let plain = &mut self.plain[function.blocks[block].instructions.range()];
-            for (&instruction, plain) in function.code(block).iter().zip(plain) {
-                let (mut operands, mut is_plain) = (0, instruction.operands.len() <= u8::BITS as usize);
-                for (operand, position) in function.operands(instruction).iter().zip(0..) {
-                    match *operand {
-                        Operand::Register(register, role) if let Some(value) = register.as_virtual() => {
-                            see(&mut self.values[value]);
-                            operands |= 1_u8.wrapping_shl(position);
-                            is_plain &= role == Role::Use || role == Role::Def && position == 0;
-                        }
-                        Operand::Register(..) | Operand::Clobbers(_) => is_plain = false,
-                        _ => {}
-                    }
-                }
-                *plain = is_plain.then_some(Plain { operands });
-                if let Some((to, from)) = function.as_copy(instruction)
-                    && let Some(to) = to.as_virtual()
-                    && from.is_tracked_physical()
-                {
-                    self.values[to].hint = Some(from.0 as u8);
-                }
-            }
-        }
     }
 }
 

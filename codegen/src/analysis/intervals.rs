@@ -3,7 +3,8 @@
 //! Every segment names its value, which is the SSA register whose definition reaches it. So once intervals have been
 //! joined, any point can still ask which definition it sees and whether that is a phi. A phi is defined at the head of
 //! its block, and its arguments live to the ends of their blocks. Intervals are found by walking up from the uses,
-//! which costs the blocks in which a value is live; most values never leave their block and need no walk.
+//! which costs the blocks in which a value is live; most values never leave their block and need no walk. A value
+//! that enters a loop is live in all of it, so the walk passes a loop whose blocks lie together in one step.
 
 use rcc_ir::{BlockId, IndexVec};
 use smallvec::SmallVec;
@@ -85,7 +86,7 @@ pub struct Intervals {
     /// In order, and disjoint.
     pub segments: IndexVec<Virtual, SmallVec<[Segment; 2]>>,
     distant_uses: Vec<DistantUse>,
-    /// The value last found live on entry to each block, and how far it lives there.
+    /// The value last found live on entry to each block, and how far it lives from there on.
     live_in: IndexVec<BlockId, Option<(Virtual, Point)>>,
     /// The starts of the blocks to which the current value is live on entry.
     reached: Vec<Point>,
@@ -163,20 +164,25 @@ impl Intervals {
                 let end = self.numbering.range(predecessor).end;
                 if predecessor == home {
                     local.end = end;
-                } else {
-                    self.reach(value, predecessor, end);
+                    continue;
                 }
+                let is_after_home = |&header: &BlockId| self.numbering.range(header).start > local.start;
+                self.reach(
+                    value,
+                    structure.loops.closed_by(predecessor).filter(is_after_home).unwrap_or(predecessor),
+                    end,
+                );
             }
         }
         // The definition dominates the other blocks, so it comes first.
         self.reached.sort_unstable();
         let mut range = local;
         for start in self.reached.drain(..) {
-            if start != range.end {
+            if start > range.end {
                 segments.push(Segment { range, value });
                 range.start = start;
             }
-            range.end = self.live_in[self.numbering.block(start)].map_or(start, |(_, end)| end);
+            range.end = self.live_in[self.numbering.block(start)].map_or(start, |(_, end)| end).max(range.end);
         }
         segments.push(Segment { range, value });
         segments

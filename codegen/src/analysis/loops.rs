@@ -22,6 +22,9 @@ pub struct Loop {
     pub depth: u32,
     /// During the search, a loop around this one, or itself. Afterwards, the loop that its blocks count to.
     shortcut: LoopId,
+    /// How many blocks it has, and the last place that one of them has in reverse postorder.
+    size: usize,
+    last: usize,
 }
 
 #[derive(Default)]
@@ -29,6 +32,7 @@ pub struct Loops {
     pub all: IndexVec<LoopId, Loop>,
     innermost: IndexVec<BlockId, Option<LoopId>>,
     members: Groups<LoopId, BlockId>,
+    closed: IndexVec<BlockId, Option<BlockId>>,
     pending: Vec<BlockId>,
 }
 
@@ -42,6 +46,7 @@ impl Loops {
                 self.collect(header, flow);
             }
         }
+        self.find_stretches(flow);
         for id in self.all.indices().rev() {
             let parent = self.all[id].parent.map(|parent| self.all[parent]);
             self.all[id].depth = parent.map_or(1, |parent| parent.depth + 1);
@@ -60,7 +65,7 @@ impl Loops {
     /// Makes a loop of the blocks from which `pending` is reached without passing `header`.
     fn collect(&mut self, header: BlockId, flow: &ControlFlow) {
         let id = LoopId(self.all.len() as u32);
-        self.all.push(Loop { header, parent: None, depth: 0, shortcut: id });
+        self.all.push(Loop { header, parent: None, depth: 0, shortcut: id, size: 0, last: 0 });
         self.innermost[header] = Some(id);
         while let Some(block) = self.pending.pop() {
             let Some(mut inner) = self.innermost[block] else {
@@ -78,6 +83,30 @@ impl Loops {
                 inner = next;
             }
         }
+    }
+
+    fn find_stretches(&mut self, flow: &ControlFlow) {
+        self.closed.reset(self.innermost.len(), None);
+        for (position, &block) in flow.reverse_postorder().iter().enumerate() {
+            if let Some(id) = self.innermost[block] {
+                (self.all[id].size, self.all[id].last) = (self.all[id].size + 1, position);
+            }
+        }
+        for id in self.all.indices() {
+            let Loop { header, parent, size, last, .. } = self.all[id];
+            if flow.position(header) + size == last + 1 {
+                self.closed[flow.reverse_postorder()[last]] = Some(header);
+            }
+            if let Some(parent) = parent.map(|parent| &mut self.all[parent]) {
+                (parent.size, parent.last) = (parent.size + size, parent.last.max(last));
+            }
+        }
+    }
+
+    /// The header of the outermost loop, of any depth, that fills reverse postorder from there up to and with `block`.
+    #[inline]
+    pub fn closed_by(&self, block: BlockId) -> Option<BlockId> {
+        self.closed[block]
     }
 
     #[inline]

@@ -104,10 +104,6 @@ pub fn not_signed(selector: &Selector, compare: Value) -> bool {
     !selector.node(compare).condition().is_signed()
 }
 
-pub fn reduces(selector: &Selector, reduction: Value, opcode: Opcode) -> bool {
-    detail(selector, reduction, opcode as u16)
-}
-
 pub fn near(selector: &Selector, address: Value) -> bool {
     selector.is_near_symbol(address)
 }

@@ -13,6 +13,7 @@ pub mod instructions;
 mod lower;
 mod machine;
 mod peephole;
+mod pieces;
 mod print;
 mod print_intel;
 mod pseudo;

@@ -4,9 +4,9 @@
 
 use rcc_codegen::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register};
 
-use crate::encode::immediate;
 use crate::instructions::*;
 use crate::machine::build;
+use crate::pieces::immediate;
 use crate::registers::RSP;
 
 /// Which flags later instructions read.

@@ -4,8 +4,8 @@ use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::target::Namer;
 
 use crate::assemble::SIZES;
-use crate::encode::{immediate, sized};
 use crate::instructions::{self, Kind, Row};
+use crate::pieces::{immediate, sized};
 use crate::print::{print_mnemonic, print_operand, print_symbol};
 use crate::registers::FS;
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rcc_testsuite::growth::{FLAGS, SHAPES, Shape};
-use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, build_rcc};
+use rcc_testsuite::{Finished, LLC, PLATFORMS, Platform, Scratch, Tool, build_rcc};
 
 const LEVELS: [&str; 2] = ["-O0", "-O2"];
 /// From a tenth of the size to all of it.
@@ -54,8 +54,8 @@ fn print_tiny(rcc: &Path) {
     let input = scratch.write("tiny.ll", TINY);
     println!("Wall time for a module of {} lines: rcc, llc and their ratio", TINY.lines().count());
     for (platform, level) in PLATFORMS.into_iter().flat_map(|platform| LEVELS.map(|level| (platform, level))) {
-        let [ours, theirs] =
-            [rcc, Path::new(LLC)].map(|compiler| measure(compiler, &input, platform, level, RUNS).wall_milliseconds);
+        let trials = [rcc, Path::new(LLC)].map(|compiler| (compiler, &*input));
+        let [ours, theirs] = measure(trials, platform, level, RUNS).map(|cost| cost.wall_milliseconds);
         println!("{:8} {level} {ours:8.2} ms {theirs:8.2} ms {:6.3}", platform.name, ours / theirs);
     }
     println!();
@@ -63,15 +63,13 @@ fn print_tiny(rcc: &Path) {
 
 /// Returns the most growth in the row.
 fn print_growth(rcc: &Path, shape: &Shape, platform: Platform) -> f64 {
-    const RUNS: usize = 3;
-    let scratch = Scratch::default();
-    let [small, large] = [shape.size / 10, shape.size].map(|size| {
-        let input = shape.write(&scratch, platform, size);
-        LEVELS.map(|level| measure(rcc, &input, platform, level, RUNS))
-    });
+    const RUNS: usize = 7;
+    let folders = [(); 2].map(|()| Scratch::default());
+    let inputs = [shape.write(&folders[0], platform, shape.size / 10), shape.write(&folders[1], platform, shape.size)];
+    let costs = LEVELS.map(|level| measure(inputs.each_ref().map(|input| (rcc, &**input)), platform, level, RUNS));
     print!("{:46}{:8}", format!("{} {}", shape.size, shape.unit), platform.name);
     let mut most = 0.0f64;
-    for (small, large) in small.iter().zip(&large) {
+    for [small, large] in costs {
         let (time, memory) = (large.cpu_milliseconds / small.cpu_milliseconds, large.megabytes / small.megabytes);
         print!("{:8.0} ms {time:4.1}x{:6.0} MB {memory:4.1}x", large.cpu_milliseconds, large.megabytes);
         most = most.max(time).max(memory);
@@ -80,13 +78,20 @@ fn print_growth(rcc: &Path, shape: &Shape, platform: Platform) -> f64 {
     most
 }
 
-fn measure(compiler: &Path, input: &Path, platform: Platform, level: &str, runs: usize) -> Cost {
-    let tool = || Tool::new(compiler).arg(platform.triple_option()).arg(level).args(FLAGS).arg(input);
-    let runs: Vec<_> = (0..runs).map(|_| tool().output(&input.with_extension("o")).finish()).collect();
-    let least = |figure: fn(&_) -> f64| runs.iter().map(figure).fold(f64::INFINITY, f64::min);
-    Cost {
-        wall_milliseconds: least(|run| 1e3 * run.wall_time.as_secs_f64()),
-        cpu_milliseconds: least(|run| 1e3 * run.cpu_time.as_secs_f64()),
-        megabytes: least(|run| run.peak_bytes as f64 / 1e6),
-    }
+/// Each trial is a compiler and an input. They take turns, so that both meet the same noise.
+fn measure(trials: [(&Path, &Path); 2], platform: Platform, level: &str, runs: usize) -> [Cost; 2] {
+    let run = |(compiler, input): (&Path, &Path)| {
+        let tool = Tool::new(compiler).arg(platform.triple_option()).arg(level).args(FLAGS).arg(input);
+        tool.output(&input.with_extension("o")).measure()
+    };
+    let rounds: Vec<_> = (0..runs).map(|_| trials.map(run)).collect();
+    std::array::from_fn(|trial| {
+        let least =
+            |figure: fn(&Finished) -> f64| rounds.iter().map(|it| figure(&it[trial])).fold(f64::INFINITY, f64::min);
+        Cost {
+            wall_milliseconds: least(|run| 1e3 * run.wall_time.as_secs_f64()),
+            cpu_milliseconds: least(|run| 1e3 * run.cpu_time.as_secs_f64()),
+            megabytes: least(|run| run.peak_bytes as f64 / 1e6),
+        }
+    })
 }

@@ -82,7 +82,7 @@ fn print_row(title: &str, cells: [String; COLUMNS]) {
 }
 
 fn repeat(tool: impl Fn() -> Tool) -> [Finished; REPEATS] {
-    std::array::from_fn(|_| tool().finish())
+    std::array::from_fn(|_| tool().measure())
 }
 
 fn least(runs: &[Finished], figure: impl Fn(&Finished) -> f64) -> Option<f64> {

@@ -1,6 +1,6 @@
 //! Runs a batch of generated functions, built by rcc and by llc, and cuts each that differs down to its fewest steps.
 //!
-//! llc is often wrong about rare types. So before rcc is blamed, LLVM's constant folder works out the results too.
+//! LLVM is often wrong about rare types. So before rcc is blamed, its other builds work out the results too.
 
 use std::collections::HashMap;
 

@@ -122,3 +122,19 @@ pub fn signed(encoded: u64) -> i64 {
         _ => -((encoded >> 1) as i64),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn skipping_numbers_ends_where_reading_them_does() {
+        let bytes: Vec<u8> = (0..400_u32).map(|index| (index.wrapping_mul(0x9e37_79b9) >> 13) as u8).collect();
+        for (position, count) in (0..64).flat_map(|position| (0..40).map(move |count| (position, count))) {
+            let [mut reader, mut skipper] = [Bits { bytes: &bytes, position }; 2];
+            (0..count).for_each(|_| _ = reader.variable(6));
+            skipper.skip_variables(count);
+            assert_eq!(skipper.position, reader.position, "{count} numbers from bit {position}");
+        }
+    }
+}

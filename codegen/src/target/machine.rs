@@ -2,7 +2,9 @@
 
 use rcc_ir::{BlockId, Location, SlotId};
 
-use crate::machine::{Class, Effects, Instruction, MachineFunction, MachineOpcode, Register, RegisterSet, Role};
+use crate::machine::{
+    Class, Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet, Role,
+};
 
 /// What passes need to know about one row of the instruction table.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +18,8 @@ pub struct Description {
     /// Registers that it reads and writes without naming them. Instructions list them as implicit operands too.
     pub implicit_uses: RegisterSet,
     pub implicit_defs: RegisterSet,
+    /// Whether an operand may be tied. That spares most instructions the search for one.
+    pub may_tie: bool,
     /// Whether operands 1 and 2 may be exchanged.
     pub commutes: bool,
 }
@@ -54,6 +58,10 @@ pub trait Machine {
     /// By opcode, the target-independent ones included.
     fn descriptions(&self) -> &'static [Description];
 
+    /// Whether each of enough `operands` has a form and a size that its place in one of the target's own rows can take.
+    /// All else may count on that.
+    fn takes(&self, opcode: MachineOpcode, operands: &[Operand]) -> bool;
+
     /// Moves at least `class.bytes` bytes between two physical registers.
     fn copy(&self, function: &mut MachineFunction, class: Class, to: Register, from: Register) -> Instruction;
 
@@ -88,6 +96,6 @@ pub trait Machine {
     fn jump(&self, function: &mut MachineFunction, target: BlockId, location: Location) -> Instruction {
         let opcode = self.jump_opcode();
         let effects = self.descriptions()[usize::from(opcode.0)].effects;
-        function.build(opcode, effects, &[crate::machine::Operand::Block(target)], location)
+        function.build(opcode, effects, &[Operand::Block(target)], location)
     }
 }

@@ -14,6 +14,7 @@ mod peephole;
 mod registers;
 mod select;
 pub mod system;
+mod verify;
 
 use rcc_codegen::target::{Actions, AssemblyRules, Definition, Target};
 

@@ -49,6 +49,10 @@ impl Machine for AArch64 {
         DESCRIPTIONS
     }
 
+    fn takes(&self, opcode: MachineOpcode, operands: &[Operand]) -> bool {
+        crate::verify::takes(opcode, operands)
+    }
+
     fn copy(&self, function: &mut MachineFunction, class: Class, to: Register, from: Register) -> Instruction {
         let opcode = if to == SP || from == SP { MOVSP } else { transfers(class)[0] };
         build(function, opcode, &[Operand::defined(to), Operand::used(from)])

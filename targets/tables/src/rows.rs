@@ -273,9 +273,11 @@ fn describe(row: &Row, roles: &str) -> String {
         }
         position += count;
     }
+    let may_tie = row.name == "INLINE_ASSEMBLY" || row.fields.iter().any(|field| field.mode == Mode::Updated);
     format!(
         "Description {{ name: {:?}, effects: Effects::empty(){effects}, roles: &[{roles}], banks: {banks:?}, \
-         implicit_uses: RegisterSet::of(&[{}]), implicit_defs: RegisterSet::of(&[{}]), commutes: {} }},\n",
+         implicit_uses: RegisterSet::of(&[{}]), implicit_defs: RegisterSet::of(&[{}]), may_tie: {may_tie}, \
+         commutes: {} }},\n",
         row.name, row.uses, row.defines, row.commutes
     )
 }

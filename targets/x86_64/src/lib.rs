@@ -20,6 +20,7 @@ mod pseudo;
 mod registers;
 mod select;
 mod system;
+mod verify;
 mod vex;
 
 use rcc_codegen::target::{Actions, AssemblyRules, Definition, Target};

@@ -40,6 +40,10 @@ impl Machine for X86 {
         DESCRIPTIONS
     }
 
+    fn takes(&self, opcode: MachineOpcode, operands: &[Operand]) -> bool {
+        crate::verify::takes(opcode, operands)
+    }
+
     fn copy(&self, function: &mut MachineFunction, class: Class, to: Register, from: Register) -> Instruction {
         build(function, self.form_of(moves(class)[0]), &[Operand::defined(to), Operand::used(from)], Location::NONE)
     }

@@ -82,6 +82,7 @@ fn a_file_keeps_its_options_and_parses_back_exactly() {
 #[test]
 fn a_malformed_file_gets_a_located_error() {
     let in_block = |code: &str| file_of("", &format!("\nbb.0:\n{code}\nRET"));
+    let on_x86 = |code: &str| in_block(code).replace("aarch64", "x86-64");
     let cases = [
         (in_block("%0:gpr64 = NOSUCH 1"), "7:12: error: expected an instruction"),
         (in_block("%0:gpr65 = CONSTX 1"), "7:4: error: no register has this size"),
@@ -93,7 +94,17 @@ fn a_malformed_file_gets_a_located_error() {
         (in_block("B %bb.4"), "7:3: error: %bb.4 is not defined"),
         (in_block("STRX $zr, %stack.0, $noreg, 0"), "7:11: error: %stack.0 is not defined"),
         (in_block("BL @h"), "7:4: error: the module has no '@h'"),
-        (in_block("$x0 = CONSTX 1\n$x0 = ADDXri $x0, 123456789"), "4:1: error: in '@f': `$x0 = ADDXri"),
+        (in_block("$x0 = CONSTX 1\n$x0 = ADDXri $x0, 123456789"), "8:1: error: the instruction cannot take"),
+        (in_block("$x0 = CSELX $zr, $zr, 39"), "7:1: error: the instruction cannot take"),
+        (in_block("$x0 = CONSTX @f"), "7:1: error: the instruction cannot take"),
+        (in_block("$x0 = ADDRESS 1"), "7:1: error: the instruction cannot take"),
+        (in_block("STRX $zr, 8, $noreg, 0"), "7:1: error: the instruction cannot take"),
+        (on_x86("$rax = SETCC 16"), "7:1: error: the instruction cannot take"),
+        (on_x86("$rax = LEA64 $rsp, $noreg, 3, 0"), "7:1: error: the instruction cannot take"),
+        (on_x86("$rax = MOV32rr $fs"), "7:1: error: the instruction cannot take"),
+        (in_block("$x0 = ADDXrr $zr(tied-def 0), $zr"), "7:1: error: the instruction has no tied operand"),
+        (on_x86("%0:gpr64 = MOV64ri 1\n%1:gpr64 = ADD64rr %0, %0"), "8:1: error: operand 1 is not of the kind"),
+        (in_block("$sp = ADDXrr $zr, $zr"), "4:1: error: in '@f': `$sp = ADDXrr"),
         (file_of("stack:\n%stack.0: { alignment: 3 }\n", "\nbb.0:"), "6:1: error: this slot"),
         (file_of("colour: red\n", ""), "5:1: error: expected one of: form"),
         (in_block("").replace("unreachable", "unreach"), "11:20: error:"),

@@ -6,9 +6,11 @@ use crate::machine::{Bank, Instruction, MachineFunction, MachineOpcode, Operand,
 use crate::target::Description;
 
 pub(super) fn check(function: &MachineFunction, instruction: Instruction, form: Form, context: &Context) -> Verdict {
-    let Description { roles, banks, .. } = context.target.descriptions()[usize::from(instruction.opcode.0)];
+    let Description { roles, banks, may_tie, .. } = context.target.descriptions()[usize::from(instruction.opcode.0)];
     let operands = function.operands(instruction);
     require(operands.len() >= roles.len(), "the instruction has too few operands")?;
+    let is_tied = |operand: &Operand| matches!(operand, Operand::Register(_, Role::Tied(_)));
+    require(may_tie || form != Form::Ssa || !operands.iter().any(is_tied), "the instruction has no tied operand")?;
     let bank_of = |register: Register| match register.as_virtual() {
         Some(register) => function.classes[register].bank,
         None if context.target.registers().allocation_order[Bank::Vector as usize].contains(&register) => Bank::Vector,
@@ -19,7 +21,9 @@ pub(super) fn check(function: &MachineFunction, instruction: Instruction, form: 
         let fits = match operand {
             Operand::Register(register, own) => {
                 let is_ignored = !register.is_tracked_physical() && register.as_virtual().is_none();
-                own.is_def() == role.is_def() && (is_ignored || bank.is_none_or(|bank| bank == bank_of(register)))
+                let is_bound = form == Form::Ssa && matches!(role, Role::Tied(_));
+                let has_role = if is_bound { own == role } else { own.is_def() == role.is_def() };
+                has_role && (is_ignored || bank.is_none_or(|bank| bank == bank_of(register)))
             }
             Operand::Slot(_) => form != Form::Framed && role == Role::Use,
             _ => bank.is_none() && role == Role::Use,
@@ -35,6 +39,9 @@ pub(super) fn check(function: &MachineFunction, instruction: Instruction, form: 
         (MachineOpcode::COPY, _) => Err("a copy has two registers".to_owned()),
         (MachineOpcode::INLINE_ASSEMBLY, _) => {
             require(names_statement(function, operands), "the operands fit no statement")
+        }
+        (MachineOpcode(MachineOpcode::FIRST_OF_TARGET..), _) => {
+            require(context.target.takes(instruction.opcode, operands), "the instruction cannot take these operands")
         }
         _ => Ok(()),
     }

@@ -21,6 +21,7 @@ macro_rules! opcodes {
             banks: [0; 2],
             implicit_uses: RegisterSet::EMPTY,
             implicit_defs: RegisterSet::EMPTY,
+            may_tie: true,
             commutes: $commutes,
         }),*];
     };
@@ -128,6 +129,10 @@ impl Machine for Mock {
             }
         }
         Some(op.build(function, &operands))
+    }
+
+    fn takes(&self, _: MachineOpcode, _: &[Operand]) -> bool {
+        true
     }
 
     fn jump_opcode(&self) -> MachineOpcode {

@@ -5,6 +5,7 @@ use rcc_codegen::target::{CodeFixup, Encoding};
 use rcc_objwriter::FixupKind;
 
 use super::relocations::relocation;
+use crate::immediates::Extend;
 use crate::instructions::{BOTH, Field, Kind, SCATTERED, SPLIT, TLSDESCCALL, immediate, row};
 use crate::registers::number;
 use crate::{condition, immediates};
@@ -12,6 +13,7 @@ use crate::{condition, immediates};
 /// What turns the unscaled form of a load or store into its other forms.
 const SCALED_OFFSET: u32 = 0x0100_0000;
 const REGISTER_OFFSET: u32 = 0x0020_0800;
+const FITS: &str = "an immediate is chosen to fit its field";
 
 /// The word for a register and a scaled offset from another, if that is what the instruction has. Half of all do.
 #[inline(always)]
@@ -35,7 +37,7 @@ pub fn encode(opcode: MachineOpcode, operands: &[Operand], encoding: &mut Encodi
         word |= match (field.kind, parts[0]) {
             (Kind::Memory(size), _) => memory(size, parts, encoding),
             (_, Operand::Register(register, _)) => place(number(register), field.place),
-            (_, Operand::Immediate(value)) => constant(field, value, parts),
+            (_, Operand::Immediate(value)) => constant(field, value, parts).expect(FITS),
             (kind, target) => await_address(kind, target, encoding),
         };
     }
@@ -71,55 +73,57 @@ fn memory(size: u8, parts: &[Operand], encoding: &mut Encoding) -> u32 {
         (_, Operand::Immediate(offset)) if immediates::is_scaled_offset(offset, size) => {
             SCALED_OFFSET | (offset as u32 >> size) << 10
         }
-        (_, Operand::Immediate(offset)) => signed(offset, 9) << 12,
+        (_, Operand::Immediate(offset)) => signed(offset, 9).expect(FITS) << 12,
         (_, address) => SCALED_OFFSET | await_address(Kind::Memory(size), address, encoding),
     };
     number(base) << 5 | rest
 }
 
-fn signed(value: i64, bits: u8) -> u32 {
-    assert!(matches!(value >> (bits - 1), 0 | -1), "{value} does not fit {bits} bits");
-    value as u32 & ((1 << bits) - 1)
-}
-
-fn unsigned(value: i64, bits: u8) -> u32 {
-    assert!(value >> bits == 0, "{value} does not fit {bits} bits");
-    value as u32
+#[inline]
+fn signed(value: i64, bits: u8) -> Option<u32> {
+    matches!(value >> (bits - 1), 0 | -1).then_some(value as u32 & ((1 << bits) - 1))
 }
 
 #[inline]
-fn constant(field: &Field, value: i64, parts: &[Operand]) -> u32 {
+fn unsigned(value: i64, bits: u8) -> Option<u32> {
+    (value >> bits == 0).then_some(value as u32)
+}
+
+/// The bits for `value`, if the field can hold it.
+#[inline]
+pub fn constant(field: &Field, value: i64, parts: &[Operand]) -> Option<u32> {
     let placed = |bits| place(bits, field.place);
-    let fitted = |bits: Option<u32>| bits.expect("an immediate is chosen to fit its field");
     let bit_field = |rotation: i64, top: i64, bits: u8| ((rotation & i64::from(bits - 1)) << 16 | top << 10) as u32;
-    match field.kind {
-        Kind::Unsigned(bits) | Kind::Lane(bits) | Kind::Rotation(bits) => placed(unsigned(value, bits)),
-        Kind::Byte => placed(unsigned(value, 8)),
-        Kind::Condition | Kind::ConditionSuffix | Kind::Named(_) => placed(value as u32),
-        Kind::OppositeCondition => placed(condition::opposite(value) as u32),
-        Kind::RightShift(bits) => placed(unsigned((1 << bits) - value, bits)),
-        Kind::HighBit => placed(unsigned(value - 32, 5)),
-        Kind::Position { step, bits } => placed(unsigned(value / i64::from(step), bits)),
-        Kind::Offset { bits, size, .. } => placed(signed(value >> size, bits)),
-        Kind::Target(fixup) => placed(signed(value >> 2, if fixup == FixupKind::Arm64TestBranch14 { 14 } else { 19 })),
-        Kind::ByteMask => placed(fitted(immediates::byte_mask(value))),
-        Kind::Float => placed(fitted(immediates::float(value))),
-        Kind::Addend => fitted(immediates::addend(value)) << 10,
-        Kind::Logical(bits) => fitted(immediates::logical(value, bits.into())) << 10,
-        Kind::NegatedAddend => fitted(immediates::addend(-value)) << 10,
-        Kind::InvertedLogical(bits) => fitted(immediates::logical(!value, bits.into())) << 10,
-        Kind::Halfword { bits, is_inverted } => fitted(immediates::halfword(value, bits, is_inverted)) << 5,
+    Some(match field.kind {
+        Kind::Unsigned(bits) | Kind::Lane(bits) | Kind::Rotation(bits) => placed(unsigned(value, bits)?),
+        Kind::Byte => placed(unsigned(value, 8)?),
+        Kind::Condition | Kind::ConditionSuffix => placed(unsigned(value, 4)?),
+        Kind::Named(_) => placed(unsigned(value, 16)?),
+        Kind::OppositeCondition => placed(unsigned(condition::opposite(value), 4)?),
+        Kind::RightShift(bits) => placed(unsigned((1 << bits) - value, bits)?),
+        Kind::HighBit => placed(unsigned(value - 32, 5)?),
+        Kind::Position { step, bits } => placed(unsigned(value / i64::from(step), bits)?),
+        Kind::Offset { bits, size, .. } => placed(signed(value >> size, bits)?),
+        Kind::Target(fixup) => placed(signed(value >> 2, if fixup == FixupKind::Arm64TestBranch14 { 14 } else { 19 })?),
+        Kind::ByteMask => placed(immediates::byte_mask(value)?),
+        Kind::Float => placed(immediates::float(value)?),
+        Kind::Addend => immediates::addend(value)? << 10,
+        Kind::Logical(bits) => immediates::logical(value, bits.into())? << 10,
+        Kind::NegatedAddend => immediates::addend(-value)? << 10,
+        Kind::InvertedLogical(bits) => immediates::logical(!value, bits.into())? << 10,
+        Kind::Halfword { bits, is_inverted } => immediates::halfword(value, bits, is_inverted)? << 5,
         Kind::LeftShift(bits) => bit_field(-value, i64::from(bits) - 1 - value, bits),
         Kind::Extracted(bits) => bit_field(value, value + immediate(parts[1]) - 1, bits),
         Kind::Deposited(bits) => bit_field(-value, immediate(parts[1]) - 1, bits),
-        Kind::Shift(bits) => (value as u32 >> 6) << 22 | unsigned(value & 0x3f, bits.ilog2() as u8) << 10,
-        Kind::Extend | Kind::AnyExtend(_) => (value as u32) << 10,
+        Kind::Shift(bits) => unsigned(value >> 6, 2)? << 22 | unsigned(value & 0x3f, bits.ilog2() as u8)? << 10,
+        Kind::Extend if value as usize >> 3 >= Extend::NAMES.len() => return None,
+        Kind::Extend | Kind::AnyExtend(_) => unsigned(value, 6)? << 10,
         Kind::ListLane(size) => {
-            let byte = unsigned(value << size, 4);
+            let byte = unsigned(value << size, 4)?;
             byte >> 3 << 30 | (byte & 7) << 10
         }
         Kind::FactorLane(size) => {
-            let half = unsigned(value << (size - 1), 3);
+            let half = unsigned(value << (size - 1), 3)?;
             half >> 2 << 11 | (half & 3) << 20
         }
         Kind::Fixed(_) | Kind::TopLane => 0,
@@ -134,5 +138,5 @@ fn constant(field: &Field, value: i64, parts: &[Operand]) -> u32 {
         | Kind::Memory(_) => {
             unreachable!("{:?} is not an immediate", field.kind)
         }
-    }
+    })
 }

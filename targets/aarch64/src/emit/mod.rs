@@ -1,7 +1,7 @@
 //! Turns instructions into bytes and text. Both see the same expansions of pseudo-instructions.
 
 pub mod encode;
-mod expand;
+pub mod expand;
 mod print;
 pub mod relocations;
 

@@ -10,8 +10,12 @@ pub const ACCESSES: [FixupKind; 5] =
 
 /// For a `Block` or an `Address` in a field of this kind.
 pub fn relocation(kind: Kind, target: Operand) -> (FixupKind, &'static str) {
+    find_relocation(kind, target).expect("an address is chosen to fit its field")
+}
+
+pub fn find_relocation(kind: Kind, target: Operand) -> Option<(FixupKind, &'static str)> {
     let modifier = if let Operand::Address { modifier, .. } = target { modifier } else { Modifier::Direct };
-    match (modifier, kind) {
+    Some(match (modifier, kind) {
         (_, Kind::Target(fixup)) => (fixup, ""),
         (Modifier::Direct, Kind::Page) => (Arm64Page21, ""),
         (Modifier::Direct, Kind::Low) => (Arm64AddLow12, ":lo12:"),
@@ -25,6 +29,6 @@ pub fn relocation(kind: Kind, target: Operand) -> (FixupKind, &'static str) {
         (Modifier::ThreadDynamic, Kind::Page) => (Arm64TlsDescriptorPage21, ":tlsdesc:"),
         (Modifier::ThreadDynamic, Kind::Low) => (Arm64TlsDescriptorAddLow12, ":tlsdesc_lo12:"),
         (Modifier::ThreadDynamic, Kind::Memory(3)) => (Arm64TlsDescriptorLoadLow12, ":tlsdesc_lo12:"),
-        _ => unreachable!("no relocation puts {modifier:?} in {kind:?}"),
-    }
+        _ => return None,
+    })
 }

@@ -1,0 +1,83 @@
+//! Which operands the fields of a row can take. Selection makes no others, but machine IR may have been edited.
+
+use rcc_codegen::machine::Operand::{Address, Block, Immediate, Register, Slot};
+use rcc_codegen::machine::{MachineOpcode, Operand};
+use rcc_codegen::target::Reach;
+
+use crate::emit::relocations::find_relocation;
+use crate::emit::{encode, expand};
+use crate::immediates::{Extend, is_offset};
+use crate::instructions::*;
+
+pub fn takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {
+    if !row(opcode).is_pseudo {
+        return takes_really(opcode, operands);
+    }
+    if opcode == OFFSET {
+        return matches!(*operands, [_, Register(..) | Slot(_), Immediate(bytes), ..] if is_moderate(bytes));
+    }
+    let mut all_fit = true;
+    can_expand(opcode, operands) && {
+        expand::expand(opcode, operands, Reach::Short, |opcode, operands| all_fit &= takes_really(opcode, operands));
+        all_fit
+    }
+}
+
+/// The opcode may be any number.
+fn takes_really(opcode: MachineOpcode, operands: &[Operand]) -> bool {
+    let is_real = opcode.0 >= MachineOpcode::FIRST_OF_TARGET
+        && DESCRIPTIONS.get(usize::from(opcode.0)).is_some_and(|it| it.roles.len() <= operands.len())
+        && !row(opcode).is_pseudo;
+    is_real && row(opcode).fields.iter().all(|field| fits(field, &operands[field.position.into()..]))
+}
+
+/// Looks only at what an expansion reads. What it passes on is checked where it arrives.
+fn can_expand(opcode: MachineOpcode, operands: &[Operand]) -> bool {
+    match (opcode, operands) {
+        (CONSTW | CONSTX, _) => matches!(operands, [_, Immediate(_), ..]),
+        (SWAPLOOP, _) => matches!(operands, [_, _, _, Immediate(0..4), ..]),
+        (CASLOOP, _) => matches!(operands, [_, _, _, _, Immediate(0..4), ..]),
+        (UPDATELOOP, _) => matches!(operands, [_, _, _, _, Immediate(_), Immediate(0..4), ..]),
+        (ADDRESS | POOLS | POOLD | POOLQ, _) => matches!(operands, [_, Address { .. } | Block(_), ..]),
+        (TLSDESC, _) => matches!(operands, [Address { .. }, ..]),
+        _ => {
+            let mut untyped = row(opcode).fields.iter().filter(|field| matches!(field.kind, Kind::Fixed(_)));
+            untyped.all(|field| matches!(operands[usize::from(field.position)], Immediate(_)))
+        }
+    }
+}
+
+/// No sum or shift of such numbers overflows.
+fn is_moderate(number: i64) -> bool {
+    number.unsigned_abs() < 1 << 40
+}
+
+fn fits(field: &Field, parts: &[Operand]) -> bool {
+    use Kind::{ByteMask, Deposited, Extracted, Float, Halfword, High, InvertedLogical, Logical, Low, Page};
+    match (field.kind, parts[0]) {
+        (Kind::Memory(size), _) => is_address(size, parts),
+        (Kind::Register(..) | Kind::RegisterOrStack(_) | Kind::Step | Kind::Pair(_) | Kind::List(..), operand) => {
+            matches!(operand, Register(..))
+        }
+        (Kind::Target(_) | Page | Low | High, target @ (Block(_) | Address { .. })) => {
+            find_relocation(field.kind, target).is_some()
+        }
+        (Page | Low | High, _) => false,
+        (Extracted(_) | Deposited(_), _) if !matches!(parts[1], Immediate(1..=64)) => false,
+        (kind, Immediate(value)) => {
+            let is_bit_pattern = matches!(kind, Logical(_) | InvertedLogical(_) | Halfword { .. } | ByteMask | Float);
+            (is_bit_pattern || is_moderate(value)) && encode::constant(field, value, parts).is_some()
+        }
+        _ => false,
+    }
+}
+
+fn is_address(size: u8, parts: &[Operand]) -> bool {
+    match parts[..3] {
+        [Slot(_), Operand::None, Immediate(offset)] => is_moderate(offset),
+        [Register(..), Operand::None, Immediate(offset)] => is_offset(offset, size),
+        [Register(..), Operand::None, low @ Address { .. }] => find_relocation(Kind::Memory(size), low).is_some(),
+        [Register(..), Register(..), Immediate(extend)] => (extend as usize >> 3) < Extend::NAMES.len(),
+        _ => false,
+    }
+}

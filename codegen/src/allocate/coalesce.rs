@@ -24,6 +24,8 @@ pub struct Coalescer {
     /// Of a leader: the widest among its registers.
     classes: IndexVec<Virtual, Class>,
     affinities: Vec<Affinity>,
+    /// Sort keys, with a position in `affinities` in the low half.
+    order: Vec<u64>,
     steps: usize,
 }
 
@@ -80,14 +82,19 @@ impl Coalescer {
         self.leaders.raw.extend(function.classes.indices());
         self.classes.raw.clone_from(&function.classes.raw);
         self.collect(function, structure, intervals, descriptions);
-        self.affinities.sort_by(|a, b| b.frequency.total_cmp(&a.frequency));
         self.steps = 0;
     }
 
     fn join_all(&mut self, budget: usize, intervals: &mut Intervals) {
+        // Positive floats are ordered like their bits.
+        let key = |(affinity, position): (&Affinity, u64)| u64::from(!affinity.frequency.to_bits()) << 32 | position;
+        self.order.clear();
+        self.order.extend(self.affinities.iter().zip(0..).map(key));
+        self.order.sort_unstable();
         let mut joins = 0;
-        for position in 0..self.affinities.len() {
-            let affinity @ Affinity { frequency, first, second, alternative, .. } = self.affinities[position];
+        for position in 0..self.order.len() {
+            let affinity = self.affinities[self.order[position] as u32 as usize];
+            let Affinity { frequency, first, second, alternative, .. } = affinity;
             if self.steps > budget && frequency.is_finite() {
                 trace!(COALESCER, "{} more are kept: the budget is spent", self.affinities.len() - position);
                 break;

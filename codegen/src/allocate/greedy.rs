@@ -8,6 +8,8 @@
 //! It ends because a piece evicts only lighter ones, is evicted only a few times before it is split, and descends from
 //! a bounded number of splits. Region splitting, the only step that is not about linear, also has a budget.
 
+mod room;
+
 use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
@@ -19,7 +21,7 @@ use super::pieces::{Access, Piece, PieceId, Pieces, Problem, Stage};
 use super::regions::Regions;
 use super::rewrite::Rewriter;
 use super::spill::Spiller;
-use crate::analysis::{Intervals, LoopId, Range, Structure};
+use crate::analysis::{Intervals, Range, Structure};
 use crate::inspect::{self, list_intervals, trace};
 use crate::machine::{Effects, MachineFunction, Register, RegisterSet, Virtual};
 use crate::{Context, Error};
@@ -278,70 +280,6 @@ impl Assigner {
         let length: u32 = self.pieces.ranges_of(id).iter().map(|range| range.len()).sum();
         let is_dense = length as f32 <= POINTS_PER_USE * piece.uses.len() as f32 + POINTS_PER_COST * piece.cost;
         piece.uses.len() > 1 && (is_dense || piece.cost >= HOT_COST)
-    }
-
-    fn hottest_loops(&self, id: PieceId, problem: &Problem) -> impl Iterator<Item = LoopId> + use<> {
-        const COUNT: usize = 4;
-        let mut totals = SmallVec::<[(LoopId, f32); 8]>::new();
-        for used in self.pieces.uses_of(id) {
-            let Some(inner) = problem.structure.loops.innermost(problem.intervals.numbering.block(used.extent.start))
-            else {
-                continue;
-            };
-            match totals.iter_mut().rev().take(COUNT).find(|(known, _)| *known == inner) {
-                Some((_, total)) => *total += used.frequency,
-                None => totals.push((inner, used.frequency)),
-            }
-        }
-        totals.sort_by(|a, b| b.1.total_cmp(&a.1));
-        totals.into_iter().take(COUNT).map(|(inner, _)| inner)
-    }
-
-    /// If no register is free for the piece throughout the loop, evicts pieces that the loop has much less use for.
-    ///
-    /// Weights cannot see this, being averages over the whole length of a piece.
-    fn make_room(&mut self, id: PieceId, hot: LoopId, problem: &Problem) {
-        const MAX_VICTIMS: usize = 6;
-        const MARGIN: f32 = 0.7;
-        let (pieces, loops, numbering) = (&self.pieces, &problem.structure.loops, &problem.intervals.numbering);
-        let class = problem.coalescer.class(pieces.all[id].variable);
-        let registers = problem.palette.of(class.bank);
-        let mut steps = 0;
-        let parts = pieces.ranges_of(id).iter().flat_map(|&range| numbering.by_block(range)).inspect(|_| steps += 1);
-        self.loop_ranges.clear();
-        self.loop_ranges.extend(parts.filter(|&(block, _)| loops.contains(hot, block)).map(|(_, range)| range));
-        let candidates = if pieces.occupancy.free(&self.loop_ranges, class, registers).is_empty() {
-            pieces.occupancy.evictable(&self.loop_ranges, class, registers)
-        } else {
-            RegisterSet::EMPTY
-        };
-        let mut cost_in_loop = |piece: PieceId| -> f32 {
-            let has_recipe = pieces.variables[pieces.all[piece].variable].recipe.is_some();
-            steps += pieces.uses_of(piece).len();
-            let inside =
-                pieces.uses_of(piece).iter().filter(|used| loops.contains(hot, numbering.block(used.extent.start)));
-            inside.map(|used| used.cost(has_recipe)).sum()
-        };
-        let header = loops.all[hot].header;
-        let entries =
-            problem.structure.dominators.parent(header).map_or(0.0, |above| problem.structure.frequencies[above]);
-        let (mut limit, mut best) = (cost_in_loop(id) * MARGIN, Victims::new());
-        for register in problem.palette.in_order(class.bank, candidates) {
-            let (mut victims, mut cost) = (Victims::new(), 0.0);
-            let is_possible = pieces.occupancy.all_owners(register, &self.loop_ranges, |owner| {
-                if !victims.contains(&owner) {
-                    victims.push(owner);
-                    cost += cost_in_loop(owner) + entries;
-                }
-                cost < limit && victims.len() <= MAX_VICTIMS && pieces.all[owner].stage != Stage::Minimal
-            });
-            if is_possible {
-                (limit, best) = (cost, victims);
-            }
-        }
-        // These steps are far cheaper than those of a region.
-        self.split_steps = self.split_steps.saturating_sub(steps / 16);
-        best.into_iter().for_each(|victim| self.evict(victim, true, problem));
     }
 }
 

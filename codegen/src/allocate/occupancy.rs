@@ -1,9 +1,10 @@
 //! Which physical registers are taken at which points, and by what.
 //!
 //! Points come in chunks of 64. Each chunk has a word of bits for every register, and a summary of the registers that
-//! are taken anywhere in it. One query thus answers for all registers, at a step for each chunk. Owners are kept in
-//! short lists by chunk and register, and are looked up only to evict. Long ranges skip whole tracts of chunks in which
-//! none of the registers was ever taken, and runs of chunks that have one owner.
+//! are taken anywhere in it. What its calls destroy is kept once, for all of them. One query thus answers for all
+//! registers, at a step for each chunk. Owners are kept in short lists by chunk and register, and are looked up only
+//! to evict. Long ranges skip whole tracts of chunks in which none of the registers was ever taken, and runs of chunks
+//! that have one owner.
 
 use super::PRESERVED_BYTES;
 use super::pieces::PieceId;
@@ -25,11 +26,20 @@ fn chunks(range: Range) -> impl Iterator<Item = (usize, u64)> {
     })
 }
 
+#[derive(Clone, Copy, Default)]
+struct Summary {
+    /// The registers that have a bit in their word.
+    used: RegisterSet,
+    /// Registers that are taken, besides, at each of `clobber_points`.
+    clobbered: RegisterSet,
+    clobber_points: u64,
+}
+
 #[derive(Default)]
 struct Layer {
     stride: usize,
     words: Vec<u64>,
-    summaries: Vec<RegisterSet>,
+    summaries: Vec<Summary>,
     /// By tract: the registers that have ever been taken in it.
     tracts: Vec<RegisterSet>,
 }
@@ -38,7 +48,7 @@ impl Layer {
     fn reset(&mut self, chunk_count: usize, stride: usize) {
         self.stride = stride;
         refill(&mut self.words, chunk_count * stride, 0);
-        refill(&mut self.summaries, chunk_count, RegisterSet::EMPTY);
+        refill(&mut self.summaries, chunk_count, Summary::default());
         refill(&mut self.tracts, chunk_count.div_ceil(CHUNKS_PER_TRACT), RegisterSet::EMPTY);
     }
 
@@ -51,17 +61,20 @@ impl Layer {
     fn set(&mut self, chunk: usize, register: Register, bits: u64) {
         let cell = self.cell(chunk, register);
         self.words[cell] |= bits;
-        self.summaries[chunk].insert(register);
+        self.summaries[chunk].used.insert(register);
         self.tracts[chunk / CHUNKS_PER_TRACT].insert(register);
     }
 
-    /// Sets one bit for each of `registers`.
+    /// Takes each of `registers` at one point.
     #[inline]
     fn set_all(&mut self, chunk: usize, registers: RegisterSet, bit: u64) {
-        let words = &mut self.words[chunk * self.stride..];
-        registers.iter().for_each(|register| words[register.0 as usize] |= bit);
-        self.summaries[chunk] |= registers;
-        self.tracts[chunk / CHUNKS_PER_TRACT] |= registers;
+        let summary = &mut self.summaries[chunk];
+        if summary.clobber_points == 0 || summary.clobbered == registers {
+            (summary.clobbered, summary.clobber_points) = (registers, summary.clobber_points | bit);
+            self.tracts[chunk / CHUNKS_PER_TRACT] |= registers;
+        } else {
+            registers.iter().for_each(|register| self.set(chunk, register, bit));
+        }
     }
 
     #[inline]
@@ -69,12 +82,12 @@ impl Layer {
         if range.len() > POINTS_PER_TRACT { self.free_by_tracts(range, free) } else { self.free_by_chunks(range, free) }
     }
 
-    /// The first of the [`chunks`] of `range` in which `register` is taken anywhere.
+    /// The first of the [`chunks`] of `range` in which `register` has a bit in its word.
     #[inline]
     fn first_taken(&self, register: Register, Range { mut start, end }: Range) -> Option<(usize, u64)> {
         while start < end {
             let chunk = start.0 as usize / 64;
-            if self.summaries[chunk].contains(register) {
+            if self.summaries[chunk].used.contains(register) {
                 return chunks(Range::new(start, end)).next();
             }
             let step = if self.tracts[chunk / CHUNKS_PER_TRACT].contains(register) { 64 } else { POINTS_PER_TRACT };
@@ -99,7 +112,9 @@ impl Layer {
     #[inline]
     fn free_by_chunks(&self, range: Range, mut free: RegisterSet) -> RegisterSet {
         for (chunk, bits) in chunks(range) {
-            let suspects = self.summaries[chunk] & free;
+            let Summary { used, clobbered, clobber_points } = self.summaries[chunk];
+            free = free - if clobber_points & bits == 0 { RegisterSet::EMPTY } else { clobbered };
+            let suspects = used & free;
             if bits == u64::MAX {
                 free = free - suspects;
                 if free.is_empty() {
@@ -227,7 +242,7 @@ impl Occupancy {
             let cell = self.taken.cell(chunk, register);
             self.taken.words[cell] &= !bits;
             if self.taken.words[cell] == 0 {
-                self.taken.summaries[chunk].remove(register);
+                self.taken.summaries[chunk].used.remove(register);
             }
             let (mut previous, mut current) = (NONE, self.heads[cell]);
             while let Some(&Claim { owner: other, next, .. }) = self.claims.get(current as usize) {

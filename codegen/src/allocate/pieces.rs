@@ -4,14 +4,16 @@
 //! may be given a register. Wherever no piece of a variable has one, the variable is at *home*: in its stack slot, or
 //! nowhere if it can be computed again. A piece begins only at a gap or at a definition, so a move can always fill it.
 
-use rcc_ir::{BlockId, IndexVec, SlotId, Span, index_type};
+mod survey;
+
+use rcc_ir::{IndexVec, SlotId, Span, index_type};
 
 use super::Palette;
 use super::coalesce::Coalescer;
 use super::occupancy::Occupancy;
 use crate::Context;
-use crate::analysis::{Groups, Incoming, Intervals, Point, Range, Structure, Tie};
-use crate::machine::{Instruction, MachineFunction, Operand, Register, RegisterSet, Role, Virtual};
+use crate::analysis::{Groups, Intervals, Point, Range, Structure};
+use crate::machine::{Instruction, MachineFunction, Operand, Register, RegisterSet, Virtual};
 use crate::target::Machine;
 
 index_type!(pub(super) PieceId);
@@ -55,9 +57,6 @@ bitflags::bitflags! {
         const ON_EDGE = 1 << 3;
     }
 }
-
-/// A register that the allocator does not track, standing for none.
-const NO_PARTNER: Register = Register(127);
 
 /// All that one instruction, or one move on an edge, does with a variable.
 #[derive(Clone, Copy, Debug)]
@@ -124,6 +123,8 @@ pub(super) struct Pieces {
     pub paid: RegisterSet,
     /// By variable: the position of its latest use among those being added.
     latest_uses: IndexVec<Virtual, u32>,
+    /// By physical register.
+    reserved_until: Vec<Point>,
 }
 
 impl Pieces {
@@ -132,6 +133,8 @@ impl Pieces {
         let (count, palette) = (function.classes.len(), problem.palette);
         self.variables.reset(count, Variable::default());
         self.latest_uses.reset(count, u32::MAX);
+        self.reserved_until.clear();
+        self.reserved_until.resize(u64::BITS as usize, Point(0));
         self.all.clear();
         self.ranges.clear();
         self.paid = !palette.file.callee_saved;
@@ -195,134 +198,6 @@ impl Pieces {
             self.occupancy.release(register, &self.ranges[piece.ranges.range()], id);
         }
     }
-
-    fn survey(&mut self, function: &mut MachineFunction, block: BlockId, problem: &Problem) {
-        let (structure, numbering) = (problem.structure, &problem.intervals.numbering);
-        let range = numbering.range(block);
-        if !function.phis(block).is_empty() {
-            for &edge in structure.incoming(block) {
-                self.survey_edge(function, edge, Access::WRITES, range.start, problem);
-            }
-        }
-        let mut written = [range.start; 64];
-        for position in 0..function.code(block).len() {
-            let (gap, instruction) = (numbering.point(block, position), function.code(block)[position]);
-            let tie = commute_to_match(function, instruction, problem);
-            self.reserve(function, instruction, gap, tie, &mut written, problem.palette.all());
-            self.survey_instruction(function, instruction, gap, tie, structure.frequencies[block], problem);
-        }
-        for position in 0..function.blocks[block].successors.len() as u32 {
-            let edge = Incoming { source: block, position };
-            self.survey_edge(function, edge, Access::READS, range.end.previous(), problem);
-        }
-    }
-
-    /// Notes the sources or the destinations of the moves that the phis need on `edge`.
-    fn survey_edge(
-        &mut self,
-        function: &MachineFunction,
-        edge: Incoming,
-        access: Access,
-        point: Point,
-        problem: &Problem,
-    ) {
-        let successor = edge.edge(function);
-        for (&phi, &argument) in function.phis(successor.target).iter().zip(function.arguments(successor)) {
-            let (to, from) = (problem.coalescer.leader(phi), problem.coalescer.leader(argument));
-            if to != from && !problem.intervals.values[argument].is_undefined {
-                let (variable, partner) = if access == Access::READS { (from, to) } else { (to, from) };
-                let frequency = problem.structure.edge_frequency(function, edge);
-                let partners = [partner.into(), NO_PARTNER];
-                self.uses.add(
-                    variable,
-                    Use { extent: Range::at(point), frequency, access: access | Access::ON_EDGE, partners },
-                );
-            }
-        }
-    }
-
-    /// `written` has the point up to which each physical register is reserved.
-    fn reserve(
-        &mut self,
-        function: &MachineFunction,
-        instruction: Instruction,
-        gap: Point,
-        tie: Option<Tie>,
-        written: &mut [Point; 64],
-        allocatable: RegisterSet,
-    ) {
-        let mut defined = RegisterSet::EMPTY;
-        for (position, &operand) in function.operands(instruction).iter().enumerate() {
-            match operand {
-                Operand::Clobbers(registers) => self.occupancy.clobber(registers & allocatable, gap.clobber()),
-                Operand::Register(register, role) if allocatable.contains(register) => {
-                    let mut extent = Tie::extent(tie, gap, position, register, role);
-                    if role.is_def() {
-                        defined.insert(register);
-                    } else {
-                        extent.start = std::mem::replace(&mut written[register.0 as usize], gap);
-                    }
-                    self.occupancy.fix(register, extent);
-                }
-                _ => {}
-            }
-        }
-        defined.iter().for_each(|register| written[register.0 as usize] = gap.def());
-    }
-
-    fn survey_instruction(
-        &mut self,
-        function: &MachineFunction,
-        instruction: Instruction,
-        gap: Point,
-        tie: Option<Tie>,
-        frequency: f32,
-        problem: &Problem,
-    ) {
-        let copy = function.as_copy(instruction).map(|(to, from)| (problem.joined(to), problem.joined(from)));
-        if copy.is_some_and(|(to, from)| to == from) {
-            return;
-        }
-        for (position, operand) in function.operands(instruction).iter().enumerate() {
-            let Some((value, role)) = operand.as_virtual() else { continue };
-            let variable = problem.coalescer.leader(value);
-            let mut access = if role.is_def() { Access::WRITES } else { Access::READS };
-            let mut partners = [NO_PARTNER; 2];
-            let mut is_move = copy.is_some();
-            if let Some((to, from)) = copy {
-                partners[0] = if role.is_def() { from } else { to };
-            } else if let Some(tie) = tie.filter(|tie| problem.joined(tie.used) != problem.joined(tie.defined)) {
-                if tie.defined == value.into() {
-                    partners = [tie.used, tie.alternative.unwrap_or(NO_PARTNER)].map(|other| problem.joined(other));
-                } else if position == tie.position || (position == 2 && tie.alternative.is_some()) {
-                    partners[0] = problem.joined(tie.defined);
-                    is_move = tie.alternative.is_none();
-                }
-            } else if role == Role::Def && function.is_rematerializable(instruction) {
-                self.variables[value].recipe = Some(instruction);
-            }
-            access.set(Access::NEEDS_REGISTER, !is_move);
-            self.note(
-                variable,
-                Use { extent: Tie::extent(tie, gap, position, value.into(), role), frequency, access, partners },
-            );
-        }
-    }
-
-    #[inline]
-    fn note(&mut self, variable: Virtual, used: Use) {
-        match self.uses.added.get_mut(self.latest_uses[variable] as usize) {
-            Some((_, same)) if same.extent.start.gap() == used.extent.start.gap() => {
-                same.extent =
-                    Range::new(same.extent.start.min(used.extent.start), same.extent.end.max(used.extent.end));
-                same.access |= used.access;
-            }
-            _ => {
-                self.latest_uses[variable] = self.uses.added.len() as u32;
-                self.uses.add(variable, used);
-            }
-        }
-    }
 }
 
 impl Use {
@@ -339,17 +214,5 @@ impl Use {
 pub(super) fn commute(function: &mut MachineFunction, instruction: Instruction) {
     if let [_, Operand::Register(first, _), Operand::Register(second, _), ..] = function.operands_mut(instruction) {
         std::mem::swap(first, second);
-    }
-}
-
-/// Commutes `instruction` if its other operand was joined with its definition. Returns its tie.
-fn commute_to_match(function: &mut MachineFunction, instruction: Instruction, problem: &Problem) -> Option<Tie> {
-    let tie = Tie::of(function, instruction, problem.machine.descriptions())?;
-    match tie.alternative {
-        Some(other) if problem.joined(other) == problem.joined(tie.defined) => {
-            commute(function, instruction);
-            Some(Tie { used: other, alternative: Some(tie.used), ..tie })
-        }
-        _ => Some(tie),
     }
 }

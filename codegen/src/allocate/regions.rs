@@ -77,8 +77,11 @@ impl Regions {
     /// Adds the assigned region and the remainder to `pieces`, unless no region pays.
     pub fn split(&mut self, id: PieceId, pieces: &mut Pieces, function: &MachineFunction, problem: &Problem) -> bool {
         self.cut(id, pieces, function, problem);
-        self.link(function, problem);
         self.choose_candidates(id, pieces, problem);
+        if self.candidates.is_empty() {
+            return false;
+        }
+        self.link(function, problem);
         self.narrow();
         self.find_arrivals();
         self.find_wants();
@@ -163,17 +166,17 @@ impl Regions {
     fn choose_candidates(&mut self, id: PieceId, pieces: &Pieces, problem: &Problem) {
         let class = problem.coalescer.class(pieces.all[id].variable);
         let registers = problem.palette.of(class.bank);
-        let mut useful = RegisterSet::EMPTY;
-        for stretch in &mut self.stretches {
+        let find_free = |stretch: &mut Stretch, among| {
             // Nothing can be moved on the way into a rigid entry, so a split variable is at home there.
             let is_head = stretch.range.start == problem.intervals.numbering.range(stretch.block).start;
-            if !is_head || !problem.structure.has_rigid_entry(stretch.block) {
-                stretch.free = pieces.occupancy.free(&[stretch.range], class, registers);
+            if !(is_head & problem.structure.has_rigid_entry(stretch.block)) {
+                stretch.free = pieces.occupancy.free(&[stretch.range], class, among);
             }
-            if !stretch.uses.is_empty() {
-                useful |= stretch.free;
-            }
-        }
+            stretch.free
+        };
+        let with_uses = self.stretches.iter_mut().filter(|stretch| !stretch.uses.is_empty());
+        let useful = with_uses.fold(RegisterSet::EMPTY, |useful, stretch| useful | find_free(stretch, registers));
+        self.stretches.iter_mut().filter(|stretch| stretch.uses.is_empty()).for_each(|it| _ = find_free(it, useful));
         self.candidates.clear();
         self.candidates.extend(problem.palette.in_order(class.bank, useful));
         if self.candidates.len() > LANES {
@@ -222,8 +225,9 @@ impl Regions {
                 stretch.rank = self.active.len() as u32;
             }
         }
+        self.inflows.clear();
+        self.wanted.clear();
         for lanes in [&mut self.inflows, &mut self.arrives, &mut self.wanted] {
-            lanes.clear();
             lanes.resize(self.active.len() + 1, Lanes::ZERO);
         }
     }

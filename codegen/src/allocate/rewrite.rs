@@ -67,8 +67,8 @@ impl Walk<'_> {
     fn block(&mut self, block: BlockId) -> Result<(), Error> {
         let numbering = &self.mover.problem.intervals.numbering;
         self.arrivals.enter(self.mover.function, block, self.mover.problem.structure);
-        for position in 0..self.mover.function.code(block).len() {
-            let (gap, instruction) = (numbering.point(block, position), self.mover.function.code(block)[position]);
+        for (gap, position) in numbering.gaps(block).zip(self.mover.function.blocks[block].instructions.range()) {
+            let instruction = self.mover.function.instructions[position];
             self.mover.editor.location = instruction.location;
             self.moves_up_to(Site::Before(gap.early()));
             match self.mover.function.as_copy(instruction) {

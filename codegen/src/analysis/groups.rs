@@ -29,8 +29,9 @@ impl<K: Index, T: Copy> Groups<K, T> {
         for span in &mut self.spans.raw {
             start += std::mem::replace(span, Span { start, end: start }).end;
         }
-        self.items.clear();
-        self.items.extend(self.added.iter().map(|&(_, item)| item));
+        // All items are about to be overwritten.
+        self.items.truncate(self.added.len());
+        self.items.extend(self.added[self.items.len()..].iter().map(|&(_, item)| item));
         for (key, item) in self.added.drain(..) {
             let span = &mut self.spans[key];
             self.items[span.end as usize] = item;

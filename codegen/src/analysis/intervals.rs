@@ -53,13 +53,13 @@ pub struct Tie {
 }
 
 impl Tie {
-    #[inline]
+    #[inline(always)]
     pub fn of(function: &MachineFunction, instruction: Instruction, descriptions: &[Description]) -> Option<Self> {
+        let description = Some(&descriptions[usize::from(instruction.opcode.0)]).filter(|it| it.may_tie)?;
         let operands = function.operands(instruction);
         operands.iter().enumerate().find_map(|(position, &operand)| {
             let Operand::Register(used, Role::Tied(partner)) = operand else { return None };
-            let commutes = position == 1 && descriptions[usize::from(instruction.opcode.0)].commutes;
-            let alternative = if commutes { operands[2].register() } else { None };
+            let alternative = if position == 1 && description.commutes { operands[2].register() } else { None };
             Some(Self { position, used, defined: operands[usize::from(partner)].register()?, alternative })
         })
     }
@@ -100,9 +100,13 @@ impl Intervals {
         structure.order().iter().for_each(|&block| self.survey(function, block, descriptions));
         self.live_in.reset(function.blocks.len(), None);
         self.segments.clear();
+        self.segments.raw.extend(self.values.iter().map(|(value, known)| {
+            SmallVec::from_buf_and_len([Segment { range: known.local, value }; 2], usize::from(known.local.len() > 0))
+        }));
         for value in function.classes.indices() {
-            let segments = self.trace(value, structure);
-            self.segments.push(segments);
+            if self.values[value].last_distant_use.is_some() && !self.segments[value].is_empty() {
+                self.trace(value, structure);
+            }
         }
     }
 
@@ -145,12 +149,9 @@ impl Intervals {
         }
     }
 
-    fn trace(&mut self, value: Virtual, structure: &Structure) -> SmallVec<[Segment; 2]> {
+    /// Extends the interval of `value` from its own block to its distant uses.
+    fn trace(&mut self, value: Virtual, structure: &Structure) {
         let Value { mut local, last_distant_use: mut next, .. } = self.values[value];
-        let mut segments = SmallVec::new();
-        if local.len() == 0 {
-            return segments;
-        }
         while let Some(position) = next {
             let DistantUse { end, previous } = self.distant_uses[position as usize];
             self.reach(value, self.numbering.block(end.previous()), end);
@@ -176,7 +177,8 @@ impl Intervals {
         }
         // The definition dominates the other blocks, so it comes first.
         self.reached.sort_unstable();
-        let mut range = local;
+        let (mut range, segments) = (local, &mut self.segments[value]);
+        segments.clear();
         for start in self.reached.drain(..) {
             if start > range.end {
                 segments.push(Segment { range, value });
@@ -185,7 +187,6 @@ impl Intervals {
             range.end = self.live_in[self.numbering.block(start)].map_or(start, |(_, end)| end).max(range.end);
         }
         segments.push(Segment { range, value });
-        segments
     }
 
     #[inline]

@@ -25,6 +25,9 @@ pub struct Loop {
     /// How many blocks it has, and the last place that one of them has in reverse postorder.
     size: usize,
     last: usize,
+    /// It and the loops inside it take `family` places in a preorder of the forest, from `rank` on.
+    rank: u32,
+    family: u32,
 }
 
 #[derive(Default)]
@@ -47,6 +50,7 @@ impl Loops {
             }
         }
         self.find_stretches(flow);
+        self.rank();
         for id in self.all.indices().rev() {
             let parent = self.all[id].parent.map(|parent| self.all[parent]);
             self.all[id].depth = parent.map_or(1, |parent| parent.depth + 1);
@@ -65,7 +69,7 @@ impl Loops {
     /// Makes a loop of the blocks from which `pending` is reached without passing `header`.
     fn collect(&mut self, header: BlockId, flow: &ControlFlow) {
         let id = LoopId(self.all.len() as u32);
-        self.all.push(Loop { header, parent: None, depth: 0, shortcut: id, size: 0, last: 0 });
+        self.all.push(Loop { header, parent: None, depth: 0, shortcut: id, size: 0, last: 0, rank: 0, family: 1 });
         self.innermost[header] = Some(id);
         while let Some(block) = self.pending.pop() {
             let Some(mut inner) = self.innermost[block] else {
@@ -103,6 +107,18 @@ impl Loops {
         }
     }
 
+    fn rank(&mut self) {
+        let mut ranked = 0;
+        for id in self.all.indices() {
+            let Loop { parent, family, .. } = self.all[id];
+            let elders = parent.map_or(&mut ranked, |parent| &mut self.all[parent].family);
+            self.all[id].rank = std::mem::replace(elders, *elders + family);
+        }
+        for id in self.all.indices().rev() {
+            self.all[id].rank += self.all[id].parent.map_or(0, |parent| self.all[parent].rank);
+        }
+    }
+
     /// The header of the outermost loop, of any depth, that fills reverse postorder from there up to and with `block`.
     #[inline]
     pub fn closed_by(&self, block: BlockId) -> Option<BlockId> {
@@ -122,8 +138,8 @@ impl Loops {
 
     #[inline]
     pub fn contains(&self, id: LoopId, block: BlockId) -> bool {
-        let mut around = std::iter::successors(self.innermost[block], |&inner| self.all[inner].parent);
-        around.find(|&outer| outer >= id) == Some(id)
+        let Loop { rank, family, .. } = self.all[id];
+        self.innermost[block].is_some_and(|inner| self.all[inner].rank.wrapping_sub(rank) < family)
     }
 
     /// In reverse postorder, those of inner loops included. Empty for a loop that is nested too deeply.

@@ -73,6 +73,12 @@ impl Range {
     pub fn len(self) -> u32 {
         self.end.0 - self.start.0
     }
+
+    /// What it shares with a range that it overlaps.
+    #[inline]
+    pub fn within(self, other: Self) -> Self {
+        Self::new(self.start.max(other.start), self.end.min(other.end))
+    }
 }
 
 #[derive(Default)]
@@ -103,6 +109,12 @@ impl Numbering {
         self.ranges[block]
     }
 
+    /// From the first to the last of some blocks, which are in order.
+    #[inline]
+    pub fn extent(&self, blocks: &[BlockId]) -> Range {
+        Range::new(self.ranges[blocks[0]].start, self.ranges[blocks[blocks.len() - 1]].end)
+    }
+
     #[inline]
     pub fn block(&self, point: Point) -> BlockId {
         self.blocks[point.step()]
@@ -114,6 +126,12 @@ impl Numbering {
         Point(self.ranges[block].start.0 + 4 * (position as u32 + 1))
     }
 
+    /// The gaps of the instructions of `block`, and of all after it.
+    #[inline]
+    pub fn gaps(&self, block: BlockId) -> impl Iterator<Item = Point> + use<> {
+        std::iter::successors(Some(self.point(block, 0)), |gap| Some(Point(gap.0 + 4)))
+    }
+
     /// The instructions of `block`, each with its gap.
     #[inline]
     pub fn code<'a>(
@@ -121,12 +139,7 @@ impl Numbering {
         function: &'a MachineFunction,
         block: BlockId,
     ) -> impl Iterator<Item = (Point, Instruction)> + use<'a> {
-        let first = self.point(block, 0).0;
-        function
-            .code(block)
-            .iter()
-            .enumerate()
-            .map(move |(position, &instruction)| (Point(first + 4 * position as u32), instruction))
+        self.gaps(block).zip(function.code(block).iter().copied())
     }
 
     /// The instruction at `point`, which is not in the head of a block.

@@ -4,8 +4,6 @@
 //! branch is only not taken, so it counts for less. A loop that ends in a jump is thereby rotated: its back edge falls
 //! through, and it is cut at a conditional branch. Chains keep to the order of the source, with the cold ones last.
 
-use std::cmp::Reverse;
-
 use rcc_ir::{BlockId, EdgeKind, IndexVec};
 
 use super::jump_target;
@@ -27,8 +25,8 @@ struct Link {
 
 #[derive(Default)]
 pub struct Placer {
-    /// With the bits of their values, which are ordered like the values.
-    edges: Vec<(Reverse<u32>, BlockId, BlockId)>,
+    /// With their values, which are positive and so ordered like their bits.
+    edges: Vec<(f32, BlockId, BlockId)>,
     links: IndexVec<BlockId, Link>,
     positions: IndexVec<BlockId, usize>,
     cold: Vec<BlockId>,
@@ -61,11 +59,14 @@ impl Placer {
                 if !(is_conditional && closes_loop) {
                     let share = if is_conditional { CONDITIONAL_SHARE } else { 1.0 };
                     let value = structure.frequencies[block] * edge.probability * share;
-                    self.edges.push((Reverse(value.to_bits()), block, edge.target));
+                    self.edges.push((value, block, edge.target));
                 }
             }
         }
-        self.edges.sort_unstable();
+        // One number is quicker to compare than three.
+        self.edges.sort_unstable_by_key(|&(value, source, target)| {
+            u128::from(!value.to_bits()) << 64 | u128::from(source.0) << 32 | u128::from(target.0)
+        });
     }
 
     fn form_chains(&mut self, function: &MachineFunction) {

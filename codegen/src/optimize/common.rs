@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use rcc_ir::{BlockId, IndexVec};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{compute_the_same, find_needed_flags, movable_result};
+use super::{compute_the_same, movable_result, sets_needed_flags};
 use crate::analysis::{Incoming, Structure};
 use crate::machine::{Effects, Instruction, MachineFunction, Virtual};
 
@@ -27,7 +27,6 @@ pub struct CommonSubexpressions {
     /// The run in which each block ends.
     runs: IndexVec<BlockId, u32>,
     run_count: u32,
-    needed_flags: Vec<bool>,
 }
 
 impl CommonSubexpressions {
@@ -70,10 +69,9 @@ impl CommonSubexpressions {
     }
 
     fn block(&mut self, function: &mut MachineFunction, block: BlockId, structure: &Structure) {
-        find_needed_flags(function.code(block), &mut self.needed_flags);
         let span = function.blocks[block].instructions;
         let mut kept = span.start;
-        for (position, pooled) in span.range().enumerate() {
+        for pooled in span.range() {
             let instruction = function.instructions[pooled];
             for operand in function.operands_mut(instruction) {
                 if let Some(used) = operand.virtual_use() {
@@ -84,7 +82,8 @@ impl CommonSubexpressions {
                 self.runs[block] = self.new_run();
             }
             let result = movable_result(function, instruction, Effects::TRAPS | Effects::WRITES_FLAGS);
-            if let Some(result) = result.filter(|_| !self.needed_flags[position])
+            if let Some(result) = result
+                && !sets_needed_flags(&function.instructions[pooled..span.end as usize])
                 && let Some(earlier) = self.equivalent(
                     function,
                     Computation { instruction, result, block, run: self.runs[block] },

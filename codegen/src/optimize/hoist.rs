@@ -5,7 +5,7 @@
 
 use rcc_ir::{BlockId, EdgeKind, IndexVec};
 
-use super::{compute_the_same, find_needed_flags, inputs, movable_result};
+use super::{compute_the_same, inputs, movable_result, sets_needed_flags};
 use crate::analysis::{LoopId, Structure};
 use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, RegisterSet, Role, Virtual};
 use crate::target::Machine;
@@ -31,7 +31,6 @@ struct Value {
 pub struct Hoister {
     values: IndexVec<Virtual, Value>,
     hoisted: Vec<Instruction>,
-    needed_flags: Vec<bool>,
     code: Vec<Instruction>,
 }
 
@@ -86,10 +85,9 @@ impl Hoister {
         let insertion = insertion_point(function, above);
         self.hoisted.clear();
         for block in hot_blocks.filter(|&block| loops.innermost(block) == Some(id)) {
-            find_needed_flags(function.code(block), &mut self.needed_flags);
             let span = function.blocks[block].instructions;
             let mut kept = span.start;
-            for (position, pooled) in span.range().enumerate() {
+            for pooled in span.range() {
                 let instruction = function.instructions[pooled];
                 let is_ready = |input: Virtual| {
                     let home = self.values[input].block;
@@ -98,9 +96,9 @@ impl Hoister {
                 };
                 let result = movable_result(function, instruction, Effects::WRITES_FLAGS).filter(|&result| {
                     let is_as_cheap_as_a_move = instruction.has(Effects::CHEAP) && !self.values[result].is_operand;
-                    !self.needed_flags[position]
-                        && !is_as_cheap_as_a_move
+                    !is_as_cheap_as_a_move
                         && inputs(function, instruction).all(is_ready)
+                        && !sets_needed_flags(&function.instructions[pooled..span.end as usize])
                 });
                 if let Some(result) = result
                     && self.take_register(function, instruction, result, id, &mut spare)

@@ -14,15 +14,11 @@ pub use sink::Sinker;
 
 use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand, Role, Virtual};
 
-/// Notes for each instruction of `code` whether a later one reads the flags that it writes.
-fn find_needed_flags(code: &[Instruction], are_needed: &mut Vec<bool>) {
-    are_needed.clear();
-    are_needed.resize(code.len(), false);
-    let mut are_live = false;
-    for (&instruction, is_needed) in code.iter().zip(are_needed).rev() {
-        *is_needed = are_live && instruction.has(Effects::WRITES_FLAGS);
-        are_live = instruction.flags_live_before(are_live);
-    }
+/// Whether the first instruction of `code` writes flags that a later one reads. The search ends at the next writer.
+#[inline]
+fn sets_needed_flags(code: &[Instruction]) -> bool {
+    let mut touching = code[1..].iter().filter(|later| later.has(Effects::READS_FLAGS | Effects::WRITES_FLAGS));
+    code[0].has(Effects::WRITES_FLAGS) && touching.next().is_some_and(|next| next.has(Effects::READS_FLAGS))
 }
 
 /// The only result of `instruction`, if it has no effects beyond `tolerated` and is bound to no physical register.

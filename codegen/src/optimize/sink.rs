@@ -91,9 +91,10 @@ impl Sinker {
         for position in span.range().rev() {
             let instruction = function.instructions[position];
             tolerated.set(Effects::WRITES_FLAGS, !are_flags_live);
-            let destination = movable_result(function, instruction, tolerated)
+            let result = function.operands(instruction).first().and_then(|first| first.virtual_def());
+            let destination = result
                 .and_then(|result| self.uses[result])
-                .filter(|&uses| uses != block.into())
+                .filter(|&uses| uses != block.into() && movable_result(function, instruction, tolerated).is_some())
                 .and_then(|uses| self.destination(function, instruction, block, uses, structure));
             if is_traced {
                 self.explain(

@@ -22,7 +22,8 @@ pub fn csmith(setting: Setting, random: &mut Rng) -> Report {
     let (form, name) = if random.u32(..4) == 0 { ("-S", "csmith.ll") } else { ("-c", "csmith.bc") };
     let module_for = |setting: Setting| {
         let cpu = format!("-m{}={}", if setting.is_x86() { "arch" } else { "cpu" }, setting.cpu());
-        setting.front_end(&source, &["-I/usr/include/csmith", level, debug, form, &cpu])
+        // Some programs never end, and clang would otherwise take their loops to be unreachable.
+        setting.front_end(&source, &["-I/usr/include/csmith", "-fno-finite-loops", level, debug, form, &cpu])
     };
     let native = module_for(setting.on_host());
     let program = Program { module: &native, peer: None, milliseconds: PATIENCE_MILLISECONDS };

@@ -42,7 +42,8 @@ pub const FLAGS: [&str; 3] = ["-function-sections", "-relocation-model=pic", "-f
 
 impl Shape {
     pub fn write(&self, scratch: &Scratch, platform: Platform, size: usize) -> PathBuf {
-        let mut text = String::new();
+        // The C library gives a block this large back when it is freed, so it does not count to a child's peak memory.
+        let mut text = String::with_capacity(64 << 20);
         let name = match self.source {
             Source::Module(write) => {
                 text += "declare void @effect(i64)\ndeclare void @escape(ptr)\n";
@@ -204,7 +205,9 @@ fn many_functions(out: &mut String, size: usize) {
 /// Most is a string, and the rest are numbers.
 fn large_initializer(out: &mut String, size: usize) {
     let (phrases, numbers) = (size * 9 / 10 / 10, size / 10 / 8);
-    put!(out, "@text = constant [{} x i8] c\"{}\"", 10 * phrases, "some text\\00".repeat(phrases));
+    write!(out, "@text = constant [{} x i8] c\"", 10 * phrases).unwrap();
+    out.extend(std::iter::repeat_n("some text\\00", phrases));
+    put!(out, "\"");
     write!(out, "@numbers = global [{numbers} x i64] [i64 0").unwrap();
     (1..numbers).for_each(|n| write!(out, ", i64 {}", scatter(n)).unwrap());
     put!(out, "]");

@@ -2,16 +2,18 @@
 //!
 //! The code stays in SSA form. Joined registers form a variable, named by its leader, whose interval has the segments
 //! of them all. Registers that hold the same value, and so could overlap, have already become one by copy propagation;
-//! any overlap that is left is a conflict. Each connection is tried once. Joining costs the segments of the longer
-//! interval at worst, so after a budget of steps only the phis of rigid entries, which must be joined, still are.
+//! any overlap that is left is a conflict. Each connection is tried once, at a cost of at least the segments of the
+//! shorter interval, so after a budget of steps only the phis of rigid entries, which must be joined, still are.
 
 mod affinity;
+mod merger;
 
-use rcc_ir::{Index, IndexVec};
+use rcc_ir::IndexVec;
 
 use self::affinity::{Affinity, Connection, Obstacle};
+use self::merger::Merger;
 use crate::Error;
-use crate::analysis::{Intervals, Segment, Structure, Tie};
+use crate::analysis::{Intervals, Structure, Tie};
 use crate::inspect::{self, trace};
 use crate::machine::{Class, Effects, MachineFunction, Register, Virtual};
 use crate::target::Description;
@@ -26,7 +28,7 @@ pub struct Coalescer {
     affinities: Vec<Affinity>,
     /// Sort keys, with a position in `affinities` in the low half.
     order: Vec<u64>,
-    steps: usize,
+    merger: Merger,
 }
 
 impl Coalescer {
@@ -82,7 +84,7 @@ impl Coalescer {
         self.leaders.raw.extend(function.classes.indices());
         self.classes.raw.clone_from(&function.classes.raw);
         self.collect(function, structure, intervals, descriptions);
-        self.steps = 0;
+        self.merger.reset();
     }
 
     fn join_all(&mut self, budget: usize, intervals: &mut Intervals) {
@@ -95,7 +97,7 @@ impl Coalescer {
         for position in 0..self.order.len() {
             let affinity = self.affinities[self.order[position] as u32 as usize];
             let Affinity { frequency, first, second, alternative, .. } = affinity;
-            if self.steps > budget && frequency.is_finite() {
+            if self.merger.steps > budget && frequency.is_finite() {
                 trace!(COALESCER, "{} more are kept: the budget is spent", self.affinities.len() - position);
                 break;
             }
@@ -111,6 +113,7 @@ impl Coalescer {
             }
             joins += usize::from(outcome.is_ok());
         }
+        self.merger.finish(intervals);
         inspect::count("register-coalescer", "moves joined", joins);
         inspect::count("register-coalescer", "moves kept", self.affinities.len() - joins);
         for register in self.leaders.indices() {
@@ -214,39 +217,15 @@ impl Coalescer {
 
     #[inline]
     fn absorb(&mut self, long: Virtual, short: Virtual, intervals: &mut Intervals) -> Result<(), Obstacle> {
-        let Ok([kept, added]) = intervals.segments.raw.get_disjoint_mut([long.index(), short.index()]) else {
+        if long == short {
             return Ok(());
-        };
-        self.steps += added.len();
+        }
         if self.classes[long].bank != self.classes[short].bank {
             return Err(Obstacle::Banks);
         }
-        check_disjoint(kept, added)?;
-        // Merges from the back, in place, moving the kept segments in whole runs.
-        let mut unmoved = kept.len();
-        kept.extend_from_slice(added);
-        for (earlier, &segment) in added.iter().enumerate().rev() {
-            let position = kept[..unmoved].partition_point(|other| other.range.start < segment.range.start);
-            kept.copy_within(position..unmoved, position + earlier + 1);
-            kept[position + earlier] = segment;
-            self.steps += (unmoved - position) / 8;
-            unmoved = position;
-        }
-        added.clear();
+        self.merger.merge(long, short, intervals)?;
         self.leaders[short] = long;
         self.classes[long].bytes = self.classes[long].bytes.max(self.classes[short].bytes);
         Ok(())
     }
-}
-
-fn check_disjoint(mut long: &[Segment], short: &[Segment]) -> Result<(), Obstacle> {
-    short.iter().try_for_each(|segment| {
-        long = &long[long.partition_point(|other| other.range.end <= segment.range.start)..];
-        match long.first().filter(|other| other.range.start < segment.range.end) {
-            Some(other) => {
-                Err(Obstacle::Overlap([other.value, segment.value], other.range.start.max(segment.range.start)))
-            }
-            None => Ok(()),
-        }
-    })
 }

@@ -142,6 +142,12 @@ impl FixupKind {
             || self.branch_field().is_some()
     }
 
+    /// Whether it refers to its symbol's entry in the global offset table.
+    pub fn is_table_entry(self) -> bool {
+        use FixupKind::*;
+        matches!(self, X86GotPcRel | X86GotPcRelRelaxable | X86GotPcRelRelaxableRex | Arm64GotPage21 | Arm64GotLow12)
+    }
+
     /// Whether its symbol is a thread-local variable.
     pub fn is_thread_local(self, architecture: Architecture) -> bool {
         let ranges: &[_] = match architecture {

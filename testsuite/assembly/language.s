@@ -10,7 +10,7 @@ start:	.byte 1 + 2 * 3, 1 | 2 + 4, 7 / 2, 7 % 4, 1 << 3, -1 >> 60, ~0, !5, 'a', 
 	.octa 0x0123456789abcdef0011223344556677, -2
 	.float 1.5, -0.1
 	.double 1e100
-	.ascii "a;b#c//d\x41\101\"\\", "two"
+	.ascii "a;b#c//d\x41\101\08\9\"\\", "two"
 	.asciz "", "z"
 	.string16 "wide"
 	.fill 3, 2, 0xabcd

@@ -29,6 +29,8 @@ local:	call *external@GOTPCREL(%rip)
 	lea thread@TLSDESC(%rip), %rax
 	call *thread@TLSCALL(%rax)
 	movabs $_GLOBAL_OFFSET_TABLE_ - local, %r11
+	movabs $_GLOBAL_OFFSET_TABLE_, %r11
+	addl $_GLOBAL_OFFSET_TABLE_ + 8, %ebx
 	movabs $local@GOTOFF, %rax
 	mov (%eax,%ebx,2), %ch
 	lock addw %ax, (%rdi)

@@ -142,7 +142,7 @@ impl<'a> Cursor<'a> {
     pub(crate) fn character(&mut self) -> Option<u8> {
         let (length, byte) = match *self.rest {
             [] => return None,
-            [b'\\', b'0'..=b'7', ..] => self.escaped_number(1, 8, 3),
+            [b'\\', b'0'..=b'9', ..] => self.escaped_number(1, 8, 3),
             [b'\\', b'x' | b'X', ..] => self.escaped_number(2, 16, usize::MAX),
             [b'\\', letter, ..] => {
                 let control = b"btnvfr".iter().position(|&known| known == letter);
@@ -154,8 +154,9 @@ impl<'a> Cursor<'a> {
         Some(byte)
     }
 
+    /// GNU as takes 8 and 9 for octal digits.
     fn escaped_number(&self, start: usize, radix: u32, most: usize) -> (usize, u8) {
-        let digits = self.rest[start..].iter().take(most).map_while(|&byte| char::from(byte).to_digit(radix));
+        let digits = self.rest[start..].iter().take(most).map_while(|&byte| char::from(byte).to_digit(radix.max(10)));
         digits.fold((start, 0), |(length, value), digit| {
             (length + 1, value.wrapping_mul(radix as u8).wrapping_add(digit as u8))
         })

@@ -60,6 +60,7 @@ fn what_cannot_be_encoded_is_an_error() {
         "vpgatherdd (%rax,%zmm1), %zmm0",
         "1: .skip 200; loop 1b",
         ".byte 2f - .; .skip 300; 2:",
+        "movq answer@GOTPCREL(%rip), %rax; answer = 42",
         ".code32",
     ];
     lines.iter().for_each(|line| assert!(refusal(X86, line, &[]).starts_with("bad.s:1: Error: "), "{line}"));

@@ -220,6 +220,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         };
         let target = match value.plus {
             Some(symbol) => self.symbol_id(symbol, kind),
+            None if kind.is_table_entry() => return Err("a constant has no entry in the global offset table".into()),
             None if !kind.is_absolute() && value.minus.is_none() => self.absolute_zero(),
             None => {
                 let fits = kind.apply(field, value.absolute()?);

@@ -128,9 +128,14 @@ fn immediate_fixup(
     if let Some(operator) = value.operator {
         return Ok((operator.kind(bytes.into())?, value));
     }
+    // Alone, the table's name stands for its distance from the instruction.
+    if bytes >= 4 && assembler.symbol_name(value) == Some(GOT_NAME) {
+        return Ok((GOT_DISTANCES[usize::from(bytes / 8)], value.plus(start as i64)));
+    }
     // `$_GLOBAL_OFFSET_TABLE_ - label` is the table's distance from the field, plus the field's from the label.
-    if let Some((table, label)) =
-        assembler.as_difference(value).filter(|&(table, _)| assembler.symbol_name(table) == Some(GOT_NAME))
+    if let Some((table, label)) = assembler
+        .as_difference(value)
+        .filter(|&(table, _)| bytes >= 4 && assembler.symbol_name(table) == Some(GOT_NAME))
     {
         let here = assembler.here().plus(start as i64);
         let distance = assembler.combine("-", here, label)?;

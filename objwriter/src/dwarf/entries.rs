@@ -6,7 +6,7 @@ use gimli::constants::{self as dw, DwAt, DwForm, DwTag};
 use rustc_hash::FxHashMap;
 
 use super::record::{Hole, List, Record};
-use super::{Batch, Code, EntryId, Expression, Format, Pools, Row, lines, lists};
+use super::{Batch, Code, EntryId, Expression, Format, Pools, Row, StringId, lines, lists};
 use crate::leb128::{push_signed, push_unsigned};
 use crate::{FixupKind, SymbolId};
 
@@ -174,15 +174,13 @@ impl<'a> EntryWriter<'a> {
         record.bytes.extend_from_slice(bytes);
     }
 
-    /// Leaves the attribute out if it is empty.
-    pub fn string(&mut self, name: DwAt, text: &[u8]) {
+    #[inline]
+    pub fn string(&mut self, name: DwAt, StringId(number): StringId) {
         let form = match self.format() {
-            _ if text.is_empty() => return,
             Format { version: 5.., .. } => dw::DW_FORM_strx,
             Format { is_split: true, .. } => dw::DW_FORM_GNU_str_index,
             _ => dw::DW_FORM_strp,
         };
-        let number = self.pools.strings.number(text, |text| text.into());
         self.attribute(name, form).push_hole(Hole::String(number));
     }
 

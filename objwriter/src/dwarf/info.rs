@@ -6,7 +6,7 @@ use super::placement::{NONE, Placement};
 use super::record::{Hole, List};
 use super::tables::{Section, Tables};
 use crate::leb128::push_unsigned;
-use crate::{Fixup, FixupKind, SymbolId};
+use crate::{FixupKind, SymbolId};
 
 /// How far the writing of a node has come.
 struct Cursor {
@@ -17,12 +17,12 @@ struct Cursor {
     child: u32,
 }
 
-/// A field that awaits the offset of a node.
-struct Reference {
-    position: u32,
-    target: u32,
-    /// Where the unit starts, if both lie in the same one.
-    base: Option<u32>,
+/// A place that awaits the offset of a node.
+enum Reference {
+    /// A field in the same unit, which starts at `base`.
+    Near { position: u32, base: u32 },
+    /// The addend of a fixup.
+    Far { fixup: u32 },
 }
 
 pub struct InfoWriter<'a> {
@@ -33,7 +33,8 @@ pub struct InfoWriter<'a> {
     pub files: FileNumbers<'a>,
     /// For each node that has been written.
     offsets: Vec<u32>,
-    references: Vec<Reference>,
+    /// Each with the node.
+    references: Vec<(Reference, u32)>,
     unit: u32,
     unit_start: u32,
 }
@@ -140,28 +141,30 @@ impl<'a> InfoWriter<'a> {
     }
 
     fn push_reference(&mut self, target: u32) {
-        let (table, is_near) = (&mut self.info.table, self.placement.nodes[target as usize].unit == self.unit);
-        let (position, offset) = (table.bytes.len() as u32, self.offsets[target as usize]);
-        if is_near && offset != NONE {
-            return table.bytes.extend((offset - self.unit_start).to_le_bytes());
+        let (start, table, offset) = (self.info.label(), &mut self.info.table, self.offsets[target as usize]);
+        let reference = if self.placement.nodes[target as usize].unit == self.unit {
+            table.bytes.extend(offset.wrapping_sub(self.unit_start).to_le_bytes());
+            Reference::Near { position: table.bytes.len() as u32 - 4, base: self.unit_start }
+        } else {
+            table.push_address(FixupKind::Absolute32, start, offset as usize);
+            Reference::Far { fixup: table.fixups.len() as u32 - 1 }
+        };
+        if offset == NONE {
+            self.references.push((reference, target));
         }
-        table.bytes.extend([0; 4]);
-        self.references.push(Reference { position, target, base: is_near.then_some(self.unit_start) });
     }
 
     /// To be called when all units have been written.
     pub fn fill_references(&mut self) {
-        let start = self.info.label();
         let table = &mut self.info.table;
-        for Reference { position, target, base } in self.references.drain(..) {
+        for (reference, target) in self.references.drain(..) {
             let offset = self.offsets[target as usize];
-            match base {
-                Some(base) => table.bytes[position as usize..][..4].copy_from_slice(&(offset - base).to_le_bytes()),
-                None => table
-                    .fixups
-                    .push(Fixup { addend: offset.into(), ..Fixup::new(position.into(), FixupKind::Absolute32, start) }),
+            match reference {
+                Reference::Near { position, base } => {
+                    table.bytes[position as usize..][..4].copy_from_slice(&(offset - base).to_le_bytes());
+                }
+                Reference::Far { fixup } => table.fixups[fixup as usize].addend = offset.into(),
             }
         }
-        table.fixups.sort_by_key(|fixup| fixup.offset);
     }
 }

@@ -5,27 +5,35 @@ use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 const SHARDS: usize = 64;
 
-struct Slot {
+struct Slot<K, Note> {
+    key: K,
+    /// Kept so that a table grows without visiting the keys, which other threads have written.
+    hash: u32,
     number: u32,
-    is_claimed: bool,
+    note: Note,
 }
 
-pub struct Interner<K> {
-    shards: [Mutex<FxHashMap<K, Slot>>; SHARDS],
+/// In a cache line of its own.
+#[repr(align(64))]
+struct Shard<K, Note>(Mutex<HashTable<Slot<K, Note>>>);
+
+pub struct Interner<K, Note = ()> {
+    shards: [Shard<K, Note>; SHARDS],
     count: AtomicU32,
 }
 
-impl<K> Default for Interner<K> {
+impl<K, Note> Default for Interner<K, Note> {
     fn default() -> Self {
-        Self { shards: std::array::from_fn(|_| Mutex::default()), count: AtomicU32::new(0) }
+        Self { shards: std::array::from_fn(|_| Shard(Mutex::default())), count: AtomicU32::new(0) }
     }
 }
 
-impl<K: Hash + Eq> Interner<K> {
+impl<K, Note: Default> Interner<K, Note> {
     pub fn number<Q: Hash + Eq + ?Sized>(&self, key: &Q, to_owned: impl FnOnce(&Q) -> K) -> u32
     where
         K: Borrow<Q>,
@@ -33,27 +41,32 @@ impl<K: Hash + Eq> Interner<K> {
         self.with_slot(key, to_owned, |slot| slot.number)
     }
 
-    /// The number of `key`, and whether this is the first claim to it.
-    pub fn claim(&self, key: K) -> (u32, bool)
-    where
-        K: Copy,
-    {
-        self.with_slot(&key, |&key| key, |slot| (slot.number, !std::mem::replace(&mut slot.is_claimed, true)))
-    }
-
-    fn with_slot<Q, T>(&self, key: &Q, to_owned: impl FnOnce(&Q) -> K, read: impl FnOnce(&mut Slot) -> T) -> T
+    fn with_slot<Q, T>(&self, key: &Q, to_owned: impl FnOnce(&Q) -> K, read: impl FnOnce(&mut Slot<K, Note>) -> T) -> T
     where
         Q: Hash + Eq + ?Sized,
         K: Borrow<Q>,
     {
-        // The maps themselves use the lowest and the highest bits.
-        let shard = (FxBuildHasher.hash_one(key) >> 32) as usize % SHARDS;
-        let mut known = self.shards[shard].lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(slot) = known.get_mut(key) {
-            return read(slot);
-        }
-        let slot = Slot { number: self.count.fetch_add(1, Ordering::Relaxed), is_claimed: false };
-        read(known.entry(to_owned(key)).or_insert(slot))
+        let whole = FxBuildHasher.hash_one(key);
+        let (hash, Shard(shard)) = (whole as u32, &self.shards[(whole >> 32) as usize % SHARDS]);
+        let mut known = shard.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = known.entry(spread(hash), |it| it.hash == hash && it.key.borrow() == key, |it| spread(it.hash));
+        let mut slot = entry.or_insert_with(|| {
+            let number = self.count.fetch_add(1, Ordering::Relaxed);
+            Slot { key: to_owned(key), hash, number, note: Note::default() }
+        });
+        read(slot.get_mut())
+    }
+}
+
+/// The tables use both the lowest and the highest bits of a hash.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl<K: Copy + Hash + Eq> Interner<K, bool> {
+    /// The number of `key`, and whether this is the first claim to it.
+    pub fn claim(&self, key: K) -> (u32, bool) {
+        self.with_slot(&key, |&key| key, |slot| (slot.number, !std::mem::replace(&mut slot.note, true)))
     }
 }
 
@@ -61,9 +74,9 @@ impl<T> Interner<Box<[T]>> {
     /// In the order of their numbers.
     pub(super) fn keys(&mut self) -> Vec<&[T]> {
         let mut keys = vec![&[][..]; *self.count.get_mut() as usize];
-        for shard in &mut self.shards {
+        for Shard(shard) in &mut self.shards {
             let known = &*shard.get_mut().unwrap_or_else(PoisonError::into_inner);
-            known.iter().for_each(|(key, slot)| keys[slot.number as usize] = key);
+            known.iter().for_each(|slot| keys[slot.number as usize] = &slot.key);
         }
         keys
     }

@@ -71,6 +71,9 @@ impl EntryId {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct StringId(u32);
+
 /// What all workers share.
 pub struct Pools {
     pub format: Format,
@@ -81,6 +84,11 @@ pub struct Pools {
 impl Pools {
     pub fn new(format: Format) -> Self {
         Self { format, strings: Interner::default(), shapes: Interner::default() }
+    }
+
+    /// None if `text` is empty.
+    pub fn string(&self, text: &[u8]) -> Option<StringId> {
+        (!text.is_empty()).then(|| StringId(self.strings.number(text, |text| text.into())))
     }
 }
 

@@ -15,7 +15,7 @@ use rcc_ir::{
 };
 use rcc_objwriter::Object;
 use rcc_objwriter::dwarf::constants::{self as dw, DwAt};
-use rcc_objwriter::dwarf::{self, Batch, EntryId, EntryWriter, File, Format, Interner, Pools, Unit};
+use rcc_objwriter::dwarf::{self, Batch, EntryId, EntryWriter, File, Format, Interner, Pools, StringId, Unit};
 use rustc_hash::FxHashMap;
 
 use crate::Options;
@@ -24,6 +24,7 @@ use crate::target::ObjectFormat;
 
 /// Bounds the walks along chains of scopes and of types, which could be cycles.
 const MAX_CHAIN: usize = 1 << 10;
+const RECENT_STRINGS: usize = 1 << 11;
 
 /// What all workers share.
 pub struct Catalog<'a> {
@@ -31,7 +32,8 @@ pub struct Catalog<'a> {
     metadata: &'a dyn MetadataSource,
     split_name: Option<&'a [u8]>,
     pools: Pools,
-    entities: Interner<MetadataId>,
+    /// Each with whether a worker has claimed it.
+    entities: Interner<MetadataId, bool>,
     /// By `GlobalVariable`. Made when first needed.
     storage: OnceLock<FxHashMap<MetadataId, Vec<entities::Storage>>>,
     faults: Mutex<Vec<InputError>>,
@@ -122,13 +124,16 @@ pub struct Describer<'a> {
     files: FxHashMap<MetadataId, u32>,
     /// By variable, in bits.
     sizes: FxHashMap<MetadataId, u32>,
+    /// Spares the workers from fighting over the pool for common names. A newcomer replaces what is in its bucket.
+    recent_strings: Vec<Option<(MetadataId, StringId)>>,
     buffers: function::Buffers,
 }
 
 impl<'a> Describer<'a> {
     pub fn new(catalog: &'a Catalog<'a>) -> Self {
         let (pending, entries, parents, files, sizes, buffers) = Default::default();
-        Self { catalog, out: EntryWriter::new(&catalog.pools), pending, entries, parents, files, sizes, buffers }
+        let (out, recent_strings) = (EntryWriter::new(&catalog.pools), vec![None; RECENT_STRINGS]);
+        Self { catalog, out, pending, entries, parents, files, sizes, recent_strings, buffers }
     }
 
     /// Describes what a unit has besides its functions.
@@ -215,8 +220,16 @@ impl<'a> Describer<'a> {
         None
     }
 
+    /// Leaves the attribute out if it is empty.
     fn string(&mut self, name: DwAt, node: &MetadataNode, field: Field) {
-        self.out.string(name, &self.catalog.checked(self.catalog.metadata.text(node.get(field))));
+        let (catalog, MetadataValue::String(id)) = (self.catalog, node.get(field)) else { return };
+        let recent = &mut self.recent_strings[id.index() % RECENT_STRINGS];
+        if recent.is_none_or(|(known, _)| known != id) {
+            *recent = catalog.pools.string(&catalog.checked(catalog.metadata.string(id))).map(|string| (id, string));
+        }
+        if let Some((_, string)) = *recent {
+            self.out.string(name, string);
+        }
     }
 
     fn name(&mut self, node: &MetadataNode) {

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 pub const UNABBREVIATED: u64 = 3;
 
 /// How one number is written. All kinds are read alike, with one rarely taken branch.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Scalar {
     width: u8,
     mask: u64,
@@ -61,14 +61,14 @@ impl Scalar {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Tail {
     None,
     Array(Scalar),
     Blob,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Abbreviation {
     code: Scalar,
     operands: Box<[Scalar]>,
@@ -82,8 +82,8 @@ impl Abbreviation {
         /// Literals take no bits, so a longer list of them could make a small file slow to read.
         const MAX_PARTS: u64 = 256;
         let invalid = |bits: &Bits| corrupt(bits.offset(), "an abbreviation is invalid");
-        let (mut scalars, mut tail) = (Vec::new(), Tail::None);
         let (count, mut is_array) = (bits.variable(5), false);
+        let (mut scalars, mut tail) = (Vec::with_capacity(count.min(MAX_PARTS) as usize), Tail::None);
         for following in (0..count.min(MAX_PARTS)).rev() {
             let encoding = if bits.fixed(1) == 1 { None } else { Some(bits.fixed(3)) };
             let width = if matches!(encoding, Some(1 | 2)) { bits.variable(5) } else { 0 };

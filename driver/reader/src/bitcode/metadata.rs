@@ -3,7 +3,8 @@
 //! Records number the module's strings and nodes, and then those of the function in which they stand. An id must mean
 //! the same everywhere, so that of a function's own node is its number plus the function's offset in bytes.
 
-use crate::module::associated_symbol;
+use std::sync::PoisonError;
+
 use rcc_ir::MetadataId;
 
 use super::bits::Bits;
@@ -11,12 +12,12 @@ use super::codes::{block, metadata as code};
 use super::coding::Coding;
 use super::index::Index;
 use super::record::{Record, bytes_of};
-use super::stream::Block;
+use super::stream::{Block, Extent};
 use super::values::Entry;
-use super::{FunctionBlock, Source, corrupt};
+use super::{FunctionBlock, Source, Tables, corrupt};
 use crate::build::Attachment;
 use crate::error::{Error, Result, within};
-use crate::module::{Properties, check_attachment};
+use crate::module::{Properties, associated_symbol, check_attachment};
 
 /// The kinds of attachment that matter.
 pub enum AttachmentKind {
@@ -40,6 +41,16 @@ pub struct Table {
 }
 
 impl Table {
+    fn of_function(tables: &Tables, extent: Extent) -> Result<Box<Self>> {
+        let mut table = Self::scan(tables.enter(extent), |_| {})?;
+        let mut known = tables.local_abbreviations.lock().unwrap_or_else(PoisonError::into_inner);
+        match known.get(&table.coding.abbreviations) {
+            Some(same) => table.coding.abbreviations = same.clone(),
+            None => _ = known.insert(table.coding.abbreviations.clone()),
+        }
+        Ok(Box::new(table))
+    }
+
     /// `other` gets the records that define no string or node.
     fn scan(mut block: Block, mut other: impl FnMut(&Record)) -> Result<Self> {
         let (mut table, mut record, mut indexed_from) = (Self::default(), Record::default(), 0usize);
@@ -74,7 +85,8 @@ impl Table {
             return Err(invalid());
         }
         let (mut lengths, mut end) = (Bits { bytes, position: blob.start * 8 }, blob.start as u64 + lengths_size);
-        self.strings = vec![end as u32];
+        self.strings.reserve_exact(1 + count as usize);
+        self.strings.push(end as u32);
         self.strings.extend((0..count).map(|_| {
             end = end.saturating_add(lengths.variable(6));
             end as u32
@@ -138,7 +150,7 @@ impl<'s> View<'s> {
         let (table, index) = match ((number as usize).checked_sub(tables.metadata.len()), self.function) {
             (None, _) => return Ok((&tables.metadata, number as usize)),
             (Some(local), Some(FunctionBlock { metadata, metadata_extent: Some(extent), .. })) => {
-                let table = metadata.get_or_init(|| Table::scan(tables.enter(*extent), |_| {}).map(Box::new));
+                let table = metadata.get_or_init(|| Table::of_function(tables, *extent));
                 (&**table.as_ref().map_err(Clone::clone)?, local)
             }
             _ => return Err(undefined(offset)),

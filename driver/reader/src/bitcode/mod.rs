@@ -27,10 +27,10 @@ mod types;
 mod values;
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use rcc_ir::SymbolId;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use body::{Buffers, read_function};
 pub use declare::{declare, read_initializer};
@@ -71,6 +71,8 @@ struct Tables<'a> {
     /// For each function, the numbers and symbols of the blocks whose address is taken.
     labels: FxHashMap<SymbolId, BTreeMap<u64, SymbolId>>,
     metadata: metadata::Table,
+    /// The metadata of each function defines its abbreviations anew, but there are only a few different lists.
+    local_abbreviations: Mutex<FxHashSet<coding::Abbreviations>>,
     attachment_kinds: FxHashMap<u64, metadata::AttachmentKind>,
     bundle_tags: Vec<Vec<u8>>,
 }

@@ -1,6 +1,7 @@
 //! The records of metadata nodes, which are decoded only when something needs them.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 
 use rcc_ir::{Field, MetadataId, MetadataKind, MetadataNode, MetadataSource, MetadataValue, Type};
 
@@ -16,28 +17,19 @@ use super::{Source, corrupt};
 use crate::build::{SourceType, TypeTable};
 use crate::error::Result;
 
+thread_local! {
+    /// Nodes are read by the million, through a shared source. These hold a node's record, and that of a constant in it.
+    static NODE: RefCell<Record> = RefCell::default();
+    static CONSTANT: RefCell<Record> = RefCell::default();
+}
+
 impl MetadataSource for Source<'_> {
     fn read(&self, id: MetadataId, node: &mut MetadataNode) -> Result {
-        let ((view, number), mut record) = (View::of(self, id), Record::roomy());
-        view.record(number, view.function.map_or(0, |function| function.offset()), &mut record)?;
-        node.fields.clear();
-        node.kind = match record.code {
-            code::TUPLE | code::DISTINCT_TUPLE => MetadataKind::Tuple,
-            code::ARGUMENT_LIST => MetadataKind::ArgList,
-            code::EXPRESSION => MetadataKind::Expression,
-            _ => return view.read_fields(&record, node),
-        };
-        // An expression starts with its version.
-        for &operand in record.operands.iter().skip((node.kind == MetadataKind::Expression).into()) {
-            let item = match node.kind {
-                MetadataKind::Expression => MetadataValue::Number(operand.into()),
-                MetadataKind::ArgList => view.any(operand, record.offset())?,
-                _ if operand == 0 => MetadataValue::Null,
-                _ => view.any(operand - 1, record.offset())?,
-            };
-            node.fields.push((Field::Item, item));
-        }
-        Ok(())
+        let (view, number) = View::of(self, id);
+        NODE.with_borrow_mut(|record| {
+            view.record(number, view.function.map_or(0, |function| function.offset()), record)?;
+            view.read_node(record, node)
+        })
     }
 
     fn string(&self, id: MetadataId) -> Result<Cow<'_, [u8]>> {
@@ -59,6 +51,27 @@ impl MetadataSource for Source<'_> {
 }
 
 impl View<'_> {
+    fn read_node(&self, record: &Record, node: &mut MetadataNode) -> Result {
+        node.fields.clear();
+        node.kind = match record.code {
+            code::TUPLE | code::DISTINCT_TUPLE => MetadataKind::Tuple,
+            code::ARGUMENT_LIST => MetadataKind::ArgList,
+            code::EXPRESSION => MetadataKind::Expression,
+            _ => return self.read_fields(record, node),
+        };
+        // An expression starts with its version.
+        for &operand in record.operands.iter().skip((node.kind == MetadataKind::Expression).into()) {
+            let item = match node.kind {
+                MetadataKind::Expression => MetadataValue::Number(operand.into()),
+                MetadataKind::ArgList => self.any(operand, record.offset())?,
+                _ if operand == 0 => MetadataValue::Null,
+                _ => self.any(operand - 1, record.offset())?,
+            };
+            node.fields.push((Field::Item, item));
+        }
+        Ok(())
+    }
+
     fn read_fields(&self, record: &Record, node: &mut MetadataNode) -> Result {
         let (kind, parts) = layout(record.code);
         let (flags, offset) = (record.get(0), record.offset());
@@ -115,14 +128,15 @@ impl View<'_> {
 
     /// The record at `position` is a type and a value. Every size and offset in a type is one.
     fn constant(&self, coding: &Coding, position: usize, offset: usize) -> Result<MetadataValue> {
-        let (tables, mut record) = (&self.source.tables, Record::roomy());
-        coding.record_at(tables.bytes, position, &mut record)?;
-        if let Entry::Integer(SourceType::Plain(Type::I64), value) = tables.entry(&[], record.get(1)) {
+        let tables = &self.source.tables;
+        let id = CONSTANT
+            .with_borrow_mut(|record| coding.record_at(tables.bytes, position, record).map(|()| record.get(1)))?;
+        if let Entry::Integer(SourceType::Plain(Type::I64), value) = tables.entry(&[], id) {
             return Ok(MetadataValue::Constant(Type::I64, (value as u64).into()));
         }
         let mut local = TypeTable::default();
         let types = self.source.declarations.worker_types(&mut local);
-        let constant = Constants::of_module(tables, &types, offset).get(record.get(1));
+        let constant = Constants::of_module(tables, &types, offset).get(id);
         Ok(constant.map_or(MetadataValue::Unknown, |constant| constant.as_metadata()))
     }
 

@@ -18,11 +18,6 @@ pub struct Record {
 }
 
 impl Record {
-    /// With room for the fields of any debug node.
-    pub fn roomy() -> Self {
-        Self { operands: Vec::with_capacity(32), ..Self::default() }
-    }
-
     #[inline]
     pub fn offset(&self) -> usize {
         self.position / 8

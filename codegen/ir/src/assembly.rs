@@ -14,6 +14,8 @@ pub struct InlineAssembly {
     /// Whether it may use the stack as a call does.
     pub uses_stack: bool,
     pub label_count: u32,
+    /// For each argument before legalization: the size of what it points to, if that is stated and small; else 0.
+    pub element_bytes: Vec<u8>,
     /// The types of its `Result` nodes, before legalization.
     pub results: Vec<Type>,
     /// After legalization: in the template's numbering. With labels, one more receives the number of the exit.

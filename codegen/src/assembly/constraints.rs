@@ -1,7 +1,8 @@
 //! Reads a constraint string, and chooses a place for each operand.
 //!
 //! Among the letters of one operand, a constant is preferred to a register, and a register to memory, unless the value
-//! is in memory already. Of alternatives between `|`, the first that suits all operands is taken.
+//! is in memory already. Of alternatives between `|`, the first that suits all operands is taken. An input that is tied
+//! to an output in memory names that same memory.
 
 use rcc_ir::{AssemblyOperand, AssemblyPlace as Place, InlineAssembly, SymbolId, Type};
 
@@ -29,6 +30,10 @@ pub struct Argument {
     pub ty: Type,
     pub number: Option<i64>,
     pub symbol: Option<(SymbolId, i64)>,
+    /// The thread-local variable that it is the address of.
+    pub thread_local: Option<SymbolId>,
+    /// The size of what it points to, or 0 if that is large or unknown.
+    pub element_bytes: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -66,6 +71,8 @@ pub struct Bound<'a> {
     pub operand: AssemblyOperand,
     /// That of the value, or of its address if the value stays in memory.
     pub ty: Type,
+    /// For an input that is tied to an output in memory: the argument that holds the address.
+    pub home: Option<usize>,
 }
 
 /// Returns the operands in the template's numbering, and the registers that the statement destroys.
@@ -154,14 +161,18 @@ impl<'a> Binder<'a, '_> {
         let (ty, place) = match constraint.source {
             Source::Label(number) => (Type::POINTER, Some(Place::Label(number))),
             Source::Result(ty) => (ty, self.condition(constraint, ty).or_else(|| self.register(constraint, ty))),
+            Source::Argument(index) if let Some(partner) = self.partner(constraint) => {
+                (self.arguments[index].ty, self.tie(position, partner, self.arguments[index].ty))
+            }
             Source::Argument(index) if constraint.is_indirect => self.indirect(position, self.arguments[index]),
-            Source::Argument(index) => (self.arguments[index].ty, self.input(position, self.arguments[index])),
+            Source::Argument(index) => (self.arguments[index].ty, self.input(constraint, self.arguments[index])),
         };
         let place = place
             .ok_or_else(|| format!("the constraint '{}' cannot take this {ty}", constraint.text.escape_debug()))?;
         let is_output = constraint.is_output && matches!(place, Place::Register { .. } | Place::Condition(_));
         let operand = AssemblyOperand { place, is_output, is_early: constraint.is_early, bits: ty.bits() };
-        Ok(Bound { constraint, operand, ty })
+        let partner = self.partner(constraint).filter(|_| matches!(place, Place::Memory | Place::SymbolMemory(..)));
+        Ok(Bound { constraint, operand, ty, home: partner.and_then(|it| self.constraints.get(it)?.argument()) })
     }
 
     fn letters(&self, constraint: Constraint<'a>) -> Vec<Letter> {
@@ -173,27 +184,49 @@ impl<'a> Binder<'a, '_> {
         constraint.alternative(self.alternative).parse().ok().filter(|_| !constraint.is_output)
     }
 
-    fn input(&self, position: usize, argument: Argument) -> Option<Place> {
-        let constraint = self.constraints[position];
-        if let Some(partner) = self.partner(constraint) {
-            let is_first = self.constraints[..position].iter().all(|&other| self.partner(other) != Some(partner));
-            self.constraints[..position].get(partner).filter(|output| output.is_output && is_first)?;
-            let Place::Register { is_vector, .. } = self.bind(partner).ok()?.operand.place else { return None };
-            return fits(argument.ty, is_vector, self.context.target.actions().vector_bits())
-                .then_some(Place::Tied(partner as u8));
+    fn tie(&self, position: usize, partner: usize, ty: Type) -> Option<Place> {
+        let (earlier, is_indirect) = (&self.constraints[..position], self.constraints[position].is_indirect);
+        let is_first = earlier.iter().all(|&other| self.partner(other) != Some(partner));
+        let output = earlier.get(partner).filter(|output| output.is_output && is_first)?;
+        match self.bind(partner).ok()?.operand.place {
+            Place::Register { is_vector, .. } if !is_indirect => {
+                fits(ty, is_vector, self.context.target.actions().vector_bits()).then_some(Place::Tied(partner as u8))
+            }
+            place @ (Place::Memory | Place::SymbolMemory(..)) => {
+                let room = self.arguments[output.argument()?].element_bytes;
+                (is_indirect || room == 0 || ty.bytes() <= room.into()).then_some(place)
+            }
+            _ => None,
         }
-        let constant = self.letters(constraint).into_iter().find_map(|letter| constant(letter, argument));
-        constant.or_else(|| self.register(constraint, argument.ty)).or_else(|| self.memory(constraint, None))
     }
 
-    /// An output to which a value is tied passes through a register, and takes that value's type.
+    fn input(&self, constraint: Constraint<'a>, argument: Argument) -> Option<Place> {
+        let constant = |argument| self.letters(constraint).into_iter().find_map(|letter| constant(letter, argument));
+        constant(argument)
+            .or_else(|| self.register(constraint, argument.ty))
+            .or_else(|| self.memory(constraint, None))
+            // A thread-local's name is not its address, so only a statement that takes nothing else gets that.
+            .or_else(|| constant(Argument { symbol: Some((argument.thread_local?, 0)), ..argument }))
+    }
+
+    /// An output passes through a register if a value that fits one is tied to it, or if it may not stay in memory.
     fn indirect(&self, position: usize, address: Argument) -> (Type, Option<Place>) {
         let constraint = self.constraints[position];
+        if address.ty != Type::POINTER {
+            return (address.ty, None);
+        }
         let tied = self.constraints.iter().find(|&&other| self.partner(other) == Some(position) && !other.is_indirect);
-        match tied.and_then(Constraint::argument).map(|index| self.arguments[index].ty) {
-            _ if address.ty != Type::POINTER => (address.ty, None),
-            Some(ty) if constraint.is_output => (ty, self.register(constraint, ty)),
-            _ => (address.ty, self.memory(constraint, address.symbol)),
+        let tied = tied.and_then(Constraint::argument).map(|index| self.arguments[index].ty);
+        let memory = self.memory(constraint, address.symbol);
+        // What is stored afterwards must cover the output, and no more.
+        let stored = match u32::from(address.element_bytes) {
+            0 => tied,
+            bytes => tied.filter(|ty| ty.bytes() == bytes).or(Some(Type::integer(8 * bytes))),
+        };
+        match stored.filter(|_| constraint.is_output && (tied.is_some() || memory.is_none())) {
+            Some(ty) if let Some(place) = self.register(constraint, ty) => (ty, Some(place)),
+            Some(ty) if memory.is_none() => (ty, None),
+            _ => (address.ty, memory),
         }
     }
 

@@ -39,7 +39,8 @@ impl Legalizer<'_> {
         let input = self.input;
         let (statement, sources) = (&input.assembly[input.nodes[value].data() as usize], input.operands(value));
         let values = self.all_mapped(sources);
-        let arguments: Vec<_> = sources.iter().zip(&values).map(|(&old, &new)| self.describe(old, new)).collect();
+        let describe = |index: usize| self.describe(sources[index], values[index], statement.element_bytes[index]);
+        let arguments: Vec<_> = (0..sources.len()).map(describe).collect();
         let (bound, clobbers) = match constraints::bind(statement, &arguments, &self.context) {
             Ok(binding) => binding,
             Err(message) => {
@@ -71,16 +72,25 @@ impl Legalizer<'_> {
     }
 
     /// The input still has the offsets of symbols that the output may add by arithmetic.
-    fn describe(&self, source: Value, copy: Value) -> Argument {
+    fn describe(&self, source: Value, copy: Value, element_bytes: u8) -> Argument {
         let node = self.input.nodes[source];
         let symbol = (node.opcode == Opcode::SymbolAddress).then(|| (SymbolId(node.data()), node.immediate()));
-        Argument { ty: node.ty, number: self.constant_of(copy).filter(|_| !node.ty.is_vector()), symbol }
+        let template = (node.opcode == Opcode::ThreadLocalAddress).then(|| self.input.nodes[node.words[0]]);
+        let thread_local = template.filter(|it| it.opcode == Opcode::SymbolAddress).map(|it| SymbolId(it.data()));
+        let number = self.constant_of(copy).filter(|_| !node.ty.is_vector());
+        Argument { ty: node.ty, number, symbol, thread_local, element_bytes }
     }
 
     /// What the operand at `position` needs in a register beforehand.
     fn assembly_input(&mut self, bound: &[Bound], position: usize, arguments: &[Value]) -> Option<Value> {
-        let Bound { constraint, operand, ty } = bound[position];
+        let Bound { constraint, operand, ty, home } = bound[position];
         let value = arguments[constraint.argument().filter(|_| !operand.is_output)?];
+        if let Some(address) = home.map(|index| arguments[index]) {
+            if !constraint.is_indirect {
+                self.store(value, address, Access::default());
+            }
+            return (operand.place == Place::Memory).then_some(address);
+        }
         match operand.place {
             Place::Register { .. } | Place::Tied(_) => Some(self.transfer_bits(value, carrier(bound, position))),
             Place::Memory if constraint.is_indirect => Some(value),

@@ -213,3 +213,29 @@ fn an_associated_variable_shares_the_fate_of_its_symbol() {
         assert!(contents.contains("first") && !contents.contains("second"), "{contents}");
     });
 }
+
+#[test]
+fn inline_assembly_may_name_a_thread_local() {
+    for platform in PLATFORMS {
+        let template = match platform.name {
+            "x86_64" => "movl %fs:${1:c}@tpoff, $0",
+            _ => "mrs ${0:x}, tpidr_el0; add ${0:x}, ${0:x}, :tprel_lo12:${1:c}; ldr ${0:w}, [${0:x}]",
+        };
+        let module = format!(
+            r#"@format = constant [3 x i8] c"%d\00"
+            @local = internal thread_local global i32 7
+            declare i32 @printf(ptr, ...)
+            define i32 @main() {{
+              %value = call i32 asm "{template}", "=&r,s"(ptr @local)
+              call i32 (ptr, ...) @printf(ptr @format, i32 %value)
+              ret i32 0
+            }}"#
+        );
+        let scratch = Scratch::default();
+        let (module, object) = (scratch.write("local.ll", module), scratch.path("local.o"));
+        for level in ["-O0", "-O2"] {
+            platform.rcc().arg(level).arg(&module).output(&object).run_silently();
+            assert_eq!(platform.program(&platform.link(&[&object], &[])).run(), "7");
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use rcc_testsuite::Scratch;
+use rcc_testsuite::{Scratch, bitcode_of};
 
 use crate::{object_of, run, sample};
 
@@ -29,6 +29,7 @@ fn white_space_changes_nothing() {
         ("a byte-order mark", format!("\u{feff}{text}")),
         ("tabs", outside_strings("\t")),
         ("several spaces", outside_strings("  ")),
+        ("no space after a count", text.replace(" x ", "x ")),
         ("no final newline", text.trim_end().into()),
         ("one line", without_comments.join(" ")),
     ] {
@@ -68,6 +69,23 @@ fn typed_pointers_and_old_constant_expressions_work() {
 }
 
 #[test]
+fn a_function_may_be_a_memory_operand() {
+    let module = r#"
+        @format = constant [3 x i8] c"%d\00"
+        declare i32 @printf(ptr, ...)
+        define void @empty() { ret void }
+        define i32 @main() {
+          %one = call i32 asm "", "=r,0,*m,*m"(i32 1, ptr elementtype(void ()) @empty, ptr elementtype(i32 (...)) @main)
+          call i32 (ptr, ...) @printf(ptr @format, i32 %one)
+          ret i32 0
+        }"#;
+    let scratch = Scratch::default();
+    let text = scratch.write("operand.ll", module);
+    let bitcode = scratch.write("operand.bc", bitcode_of(&text));
+    assert_eq!([run(&text, &scratch), run(&bitcode, &scratch)], ["1"; 2]);
+}
+
+#[test]
 fn the_data_layout_places_fields() {
     let offset = |ty| format!("i64 ptrtoint (ptr getelementptr ({{ i8, {ty} }}, ptr null, i32 0, i32 1) to i64)");
     let main = format!(
@@ -76,7 +94,13 @@ fn the_data_layout_places_fields() {
         define i32 @main() {{ call i32 (ptr, ...) @printf(ptr @format, {}) ret i32 0 }}"#,
         ["i128", "i64", "ptr"].map(offset).join(", ")
     );
-    for (layout, expected) in [("", "16 8 8"), ("e-i64:64-i128:128", "16 8 8"), ("e-i64:64", "8 8 8"), ("e", "4 4 8")] {
+    for (layout, expected) in [
+        ("", "16 8 8"),
+        ("e-i64:64-i128:128", "16 8 8"),
+        ("e-i64:64", "8 8 8"),
+        ("e-p:64:64:64-i64:64:64-a0:0:64-s0:64:64", "8 8 8"),
+        ("e", "4 4 8"),
+    ] {
         let scratch = Scratch::default();
         let module = scratch.write("layout.ll", format!("target datalayout = \"{layout}\"\n{main}"));
         assert_eq!(run(&module, &scratch), expected, "{layout}");

@@ -52,7 +52,7 @@ record!(InlineAssembly {
     "usesStack": uses_stack,
     "labels": label_count,
     "operands": operands,
-} except { constraints, results, clobbers } from Self::default());
+} except { constraints, element_bytes, results, clobbers } from Self::default());
 
 record!(AssemblyOperand { "place": place, "output": is_output, "earlyClobber": is_early, "bits": bits }
     from Self { place: AssemblyPlace::Memory, is_output: false, is_early: false, bits: 0 });

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use super::record::{Record, bytes_of};
 use super::stream::Block;
 use super::{corrupt, types, unknown};
-use crate::build::{ParameterAttributes, Types};
-use crate::error::{Result, error, fail};
+use crate::build::{ParameterAttributes, Types, stated_alignment};
+use crate::error::{Result, error};
 use crate::module::{CallAttributes, FunctionAttributes};
 
 /// The names that attributes have in text, by their numbers.
@@ -149,8 +149,8 @@ fn take_attribute(record: &mut Record) -> Result<Attribute> {
         }
         _ => return Err(unknown(record.offset(), "attribute form", form)),
     };
-    if matches!(name, "align" | "alignstack") && (!number.is_power_of_two() || number > 1 << 30) {
-        fail!(record.offset(), "an alignment must be a power of two, at most 2^30");
+    if matches!(name, "align" | "alignstack") {
+        return Ok(Attribute::Keyword(name, stated_alignment(number, record.offset())?.into()));
     }
     Ok(Attribute::Keyword(name, number))
 }
@@ -184,7 +184,8 @@ fn parameter_attributes(
     for attribute in attributes {
         let verdict = match attribute {
             Attribute::Typed("byval", ty) => all.pass_copy(types, table.value(ty, offset)?),
-            Attribute::Typed("elementtype", ty) => all.point_to(table.value(ty, offset)?),
+            Attribute::Typed("elementtype", ty) if table.is_function(ty) => Ok(()),
+            Attribute::Typed("elementtype", ty) => all.point_to(types, table.value(ty, offset)?),
             Attribute::Keyword("byval", _) => Err("byval needs a type".into()),
             Attribute::Keyword(name, number) => all.add_keyword(name.as_bytes(), number),
             Attribute::Typed(name, _) => all.add_keyword(name.as_bytes(), 0),

@@ -7,7 +7,8 @@ use super::index::Index;
 use super::record::Record;
 use super::types::check_address_space;
 use super::{alignment, corrupt, unknown};
-use crate::error::{Result, fail};
+use crate::build::provided_alignment;
+use crate::error::{Result, error, fail};
 use crate::module::{Presence, imply_locality};
 
 /// The properties that a record may have, after its name.
@@ -128,7 +129,8 @@ impl GlobalRecord {
     }
 
     pub fn alignment(&self) -> Result<Option<u32>> {
-        alignment(self.get(Property::Alignment), self.offset)
+        let stated = alignment(self.get(Property::Alignment), self.offset)?;
+        stated.map(provided_alignment).transpose().map_err(|why| error(self.offset, why))
     }
 
     /// Gives a symbol the properties that all kinds of global share.

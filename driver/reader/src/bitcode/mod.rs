@@ -37,6 +37,7 @@ pub use declare::{declare, read_initializer};
 pub use index::{guess_triple, is_bitcode};
 use stream::{Block, Extent, SharedAbbreviations};
 
+use crate::build::stated_alignment;
 use crate::error::{Error, Result, error};
 use crate::module::Declarations;
 
@@ -128,7 +129,6 @@ fn unknown(offset: usize, what: &str, code: impl Into<u64>) -> Box<Error> {
 fn alignment(encoded: u64, offset: usize) -> Result<Option<u32>> {
     match encoded {
         0 => Ok(None),
-        1..=31 => Ok(Some(1 << (encoded - 1))),
-        _ => Err(error(offset, "an alignment must be a power of two, at most 2^30")),
+        _ => stated_alignment(1 << (encoded - 1).min(63), offset).map(Some),
     }
 }

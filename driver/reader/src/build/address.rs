@@ -3,7 +3,7 @@
 use rcc_ir::{Flags, LifetimeMark, Node, Opcode, Slot, SlotId, Type, Value};
 use smallvec::SmallVec;
 
-use super::{Builder, Operand, Shape, SourceType, Types};
+use super::{Builder, Operand, Shape, SourceType, Types, provided_alignment};
 use crate::error::{Result, error, fail};
 
 /// Follows the indices of a `getelementptr` through a type.
@@ -157,6 +157,7 @@ impl Builder<'_> {
             fail!(self.offset, "alloca needs a type with a size");
         }
         let (size, alignment) = (types.size(ty), alignment.unwrap_or_else(|| types.alignment(ty) as u32));
+        provided_alignment(alignment).map_err(|why| error(self.offset, why))?;
         let count = count.map(|count| self.unsigned_word(count)).transpose()?;
         let known_count = count.map_or(Some(1), |count| self.function.constant(count));
         let known_size = known_count.and_then(|count| size.checked_mul(count as u64)).filter(|&size| size < 1 << 61);

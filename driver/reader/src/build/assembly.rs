@@ -9,13 +9,14 @@ impl Builder<'_> {
     pub fn inline_assembly(
         &mut self,
         types: &Types,
-        statement: InlineAssembly,
+        mut statement: InlineAssembly,
         result: SourceType,
         arguments: &[Argument],
     ) -> Result<Operand> {
         let values = arguments.iter().map(|argument| self.single(argument.operand)).collect::<Result<Vec<_>>>()?;
         let operands = Span::append(&mut self.function.lists, values);
         let (index, has_labels) = (self.function.assembly.len() as u32, statement.label_count > 0);
+        statement.element_bytes = arguments.iter().map(|argument| argument.attributes.element_bytes).collect();
         self.function.assembly.push(statement);
         let node = self.push(Node::spanning(Opcode::InlineAssembly, Type::VOID, operands).with_data(index));
         let outputs = match result {

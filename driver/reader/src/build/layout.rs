@@ -45,7 +45,7 @@ impl DataLayout {
                 return Err("asks for an address space, which is not supported");
             }
             Some('a') if second > Some(8) => return Err("raises the alignment of aggregates, which is not supported"),
-            Some('e' | 'p' | 'A' | 'P' | 'G' | 'a' | 'm' | 'n' | 'S' | 'F') => return Ok(()),
+            Some('e' | 'p' | 'A' | 'P' | 'G' | 'a' | 'm' | 'n' | 's' | 'S' | 'F') => return Ok(()),
             Some('i') => &mut self.integers,
             Some('f') => &mut self.floats,
             Some('v') => &mut self.vectors,

@@ -5,6 +5,7 @@
 
 mod address;
 mod aggregate;
+mod alignment;
 mod assembly;
 mod attachment;
 mod call;
@@ -35,6 +36,7 @@ use std::ops::Range;
 use rcc_ir::{Function, Location, MetadataSource, Module, Node, Opcode, Type, Value, Verifier};
 use smallvec::SmallVec;
 
+pub use alignment::{provided_alignment, stated_alignment};
 pub use attachment::Attachment;
 pub use call::{Argument, Call, ParameterAttributes};
 pub use constant::{Constant, Form, Limbs, fit_limbs};

@@ -4,7 +4,7 @@ use super::lasting_name;
 use rcc_ir::{Attributes, Extension, FramePointer, Passing};
 use rcc_ir::{Clearing, Signing, StackProbe, StackProtection};
 
-use crate::build::{ParameterAttributes, SourceType, Types};
+use crate::build::{ParameterAttributes, SourceType, Types, provided_alignment};
 
 /// Attributes that change a function's code in ways that rcc does not implement.
 #[rustfmt::skip]
@@ -182,8 +182,11 @@ impl ParameterAttributes {
         match name {
             b"zeroext" => self.extension = Extension::Zero,
             b"signext" => self.extension = Extension::Sign,
+            b"align" if matches!(self.passing, Passing::Copied(_)) => {
+                self.alignment = provided_alignment(number as u32)?
+            }
             b"align" => self.alignment = number as u32,
-            b"alignstack" => self.stack_alignment = number as u32,
+            b"alignstack" => self.stack_alignment = provided_alignment(number as u32)?,
             b"sret" => self.passing = Passing::ResultAddress,
             b"nest" => self.passing = Passing::StaticChain,
             b"inalloca" | b"preallocated" | b"swiftself" | b"swifterror" | b"swiftasync" => {
@@ -195,8 +198,9 @@ impl ParameterAttributes {
     }
 
     /// `elementtype`.
-    pub fn point_to(&mut self, ty: SourceType) -> Result<(), String> {
-        self.element_bytes = u8::try_from(ty.lowered().bytes()).unwrap_or(0);
+    pub fn point_to(&mut self, types: &Types, ty: SourceType) -> Result<(), String> {
+        let bytes = if let SourceType::Aggregate(_) = ty { types.size(ty) } else { ty.lowered().bytes().into() };
+        self.element_bytes = u8::try_from(bytes).unwrap_or(0);
         Ok(())
     }
 
@@ -204,6 +208,7 @@ impl ParameterAttributes {
     pub fn pass_copy(&mut self, types: &Types, ty: SourceType) -> Result<(), String> {
         let size = u32::try_from(types.size(ty)).ok().filter(|_| types.is_sized(ty));
         self.passing = Passing::Copied(size.ok_or("byval needs a type with a size below 4 GiB")?);
+        provided_alignment(self.alignment)?;
         self.natural_alignment = types.alignment(ty) as u32;
         Ok(())
     }

@@ -4,6 +4,7 @@ use rcc_ir::{AttributesId, Initializer, Linkage, Span, Structor, Symbol, SymbolI
 
 use super::{Declarations, FunctionAttributes, Global, Prototype};
 use crate::Definition;
+use crate::build::provided_alignment;
 use crate::build::{self, Constant, Form, Intrinsic, MAX_NESTING, ParameterAttributes, SourceType, Types};
 use crate::error::{Result, error, fail};
 
@@ -109,7 +110,8 @@ impl Declarations {
         if let Some((offset, name)) = attributes.refused.as_ref().filter(|_| symbol.is_defined) {
             fail!(*offset, "function attribute `{name}` of @{} is not supported", symbol.name.escape_ascii());
         }
-        (symbol.attributes, symbol.alignment) = (*attributes_id, symbol.alignment.max(attributes.alignment));
+        let alignment = provided_alignment(attributes.alignment).map_err(|why| error(offset, why))?;
+        (symbol.attributes, symbol.alignment) = (*attributes_id, symbol.alignment.max(alignment));
         let FunctionAttributes { is_forbidden, no_tail_calls, .. } = *attributes;
         let parameters = Span::append(&mut self.parameters, parameters);
         self.prototypes[id] = Prototype { result, parameters, is_forbidden, no_tail_calls };

@@ -5,7 +5,7 @@ use rcc_ir::Convention;
 use super::constant::is_constant_keyword;
 use super::types::is_type_keyword;
 use super::{Cursor, Parser, Tables};
-use crate::build::ParameterAttributes;
+use crate::build::{ParameterAttributes, SourceType};
 use crate::error::{Result, error};
 use crate::module::{CallAttributes, FunctionAttributes, convention_named, convention_numbered};
 
@@ -136,14 +136,27 @@ impl Parser<'_, '_> {
             return self.address_space().map(|()| true);
         }
         self.advance(word.len());
-        let verdict = if word == b"byval" || word == b"elementtype" {
-            self.expect(b'(')?;
-            let ty = self.ty()?;
-            self.expect(b')')?;
-            if word == b"byval" { attributes.pass_copy(&self.types, ty) } else { attributes.point_to(ty) }
-        } else {
-            attributes.add_keyword(word, self.attribute_argument(word)?)
+        let verdict = match word {
+            b"byval" => {
+                let ty = self.attribute_type()?.ok_or_else(|| error(start, "byval needs a type with a size"))?;
+                attributes.pass_copy(&self.types, ty)
+            }
+            b"elementtype" => self.attribute_type()?.map_or(Ok(()), |ty| attributes.point_to(&self.types, ty)),
+            _ => attributes.add_keyword(word, self.attribute_argument(word)?),
         };
         verdict.map(|()| true).map_err(|why| error(start, why))
+    }
+
+    /// A type in parentheses; `None` for that of a function.
+    fn attribute_type(&mut self) -> Result<Option<SourceType>> {
+        self.expect(b'(')?;
+        let ty = self.type_or_void()?;
+        let is_function = self.peek() == b'(';
+        if is_function {
+            self.skip_parentheses()?;
+        } else if ty == SourceType::VOID {
+            return Err(self.expected("the parameters of a function"));
+        }
+        self.expect(b')').map(|()| (!is_function).then_some(ty))
     }
 }

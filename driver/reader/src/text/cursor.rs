@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use crate::build::stated_alignment;
 use crate::error::{Error, Result, error, fail};
 
 /// The name of a value, type or block, without its sigil.
@@ -211,11 +212,8 @@ impl<'a> Cursor<'a> {
     /// The operand of `align`.
     #[inline]
     pub fn alignment(&mut self) -> Result<u32> {
-        let (start, value) = (self.position, self.unsigned()?);
-        if !value.is_power_of_two() || value > 1 << 30 {
-            fail!(start, "an alignment must be a power of two, at most 2^30");
-        }
-        Ok(value as u32)
+        let start = self.position;
+        stated_alignment(self.unsigned()?, start)
     }
 
     /// The text between the quotes that start here, still escaped.

@@ -4,8 +4,8 @@ use rcc_ir::{Linkage, Symbol, Tail, TlsModel, Visibility};
 use smallvec::SmallVec;
 
 use super::{Name, Parser};
-use crate::build::{Call, ParameterAttributes, SourceType};
-use crate::error::{Result, fail};
+use crate::build::{Call, ParameterAttributes, SourceType, provided_alignment};
+use crate::error::{Result, error, fail};
 use crate::module::{FunctionAttributes, Presence, check_attachment, imply_locality};
 
 pub struct Parameter<'a> {
@@ -129,7 +129,10 @@ impl<'a> Parser<'a, '_> {
             let first = self.cursor;
             match self.word() {
                 b"section" => symbol.section = Some(self.string()?).filter(|name| !name.is_empty()).map(Into::into),
-                b"align" => symbol.alignment = self.alignment()?,
+                b"align" => {
+                    symbol.alignment =
+                        provided_alignment(self.alignment()?).map_err(|why| error(first.position, why))?
+                }
                 b"unnamed_addr" => symbol.is_address_insignificant = true,
                 b"local_unnamed_addr" | b"no_sanitize_address" | b"no_sanitize_hwaddress" => {}
                 b"sanitize_address_dyninit" => {}

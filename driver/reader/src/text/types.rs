@@ -139,12 +139,18 @@ impl Parser<'_, '_> {
 
     /// `N x type`, up to and including `close`.
     fn repetition(&mut self, close: u8) -> Result<(u64, SourceType)> {
-        let count = self.unsigned()?;
-        if is_name_byte(self.peek_at(1)) || !self.eat(b'x') {
-            return Err(self.expected("`x`"));
-        }
-        let element = self.ty()?;
+        let (count, element) = (self.count()?, self.ty()?);
         self.expect(close).map(|()| (count, element))
+    }
+
+    /// `N x`, or `Nx`.
+    fn count(&mut self) -> Result<u64> {
+        let joined = |word: &[u8]| str::from_utf8(word.strip_suffix(b"x")?).ok()?.parse().ok();
+        match self.unsigned() {
+            Ok(count) if !is_name_byte(self.peek_at(1)) && self.eat(b'x') => Ok(count),
+            Ok(_) => Err(self.expected("`x`")),
+            Err(error) => self.keyword(joined).ok_or(error),
+        }
     }
 
     fn vector_type(&mut self, start: usize) -> Result<SourceType> {

@@ -6,7 +6,8 @@ use rustc_hash::FxHashSet;
 
 use crate::model::{Extent, Section};
 use crate::{
-    Binding, Definition, Error, Fixup, FixupKind, Label, Object, SectionFlags, SymbolId, SymbolKind, Visibility,
+    Binding, Definition, Error, Fixup, FixupKind, Label, Object, SectionFlags, SectionKind, SymbolId, SymbolKind,
+    Visibility,
 };
 
 const BYTES_PER_LINE: usize = 64;
@@ -165,7 +166,10 @@ impl Printer<'_> {
         self.text.push_str(",\"");
         self.text.extend(FLAG_LETTERS.iter().filter(|(flag, _)| header.flags.contains(*flag)).map(|entry| entry.1));
         self.text.extend(header.group.map(|_| 'G'));
-        write!(self.text, "\",@{}", header.kind.description().1)?;
+        match header.kind {
+            SectionKind::Other(code) => write!(self.text, "\",@{code:#x}")?,
+            kind => write!(self.text, "\",@{}", kind.description().1)?,
+        }
         if header.flags.contains(SectionFlags::MERGEABLE) {
             write!(self.text, ",{}", header.entry_size)?;
         }
@@ -198,6 +202,9 @@ impl Printer<'_> {
 
     fn write_attributes(&mut self, id: SymbolId) {
         let symbol = self.object.symbol(id);
+        if symbol.is_variant_pcs {
+            self.write_symbol("\t.variant_pcs\t", id, "\n");
+        }
         match symbol.binding {
             Binding::Temporary if symbol.kind != SymbolKind::IndirectFunction => return,
             Binding::Global if symbol.definition != Definition::Undefined => self.write_symbol("\t.globl\t", id, "\n"),

@@ -75,6 +75,10 @@ pub enum Definition {
     Common {
         alignment: u64,
     },
+    /// A common symbol of x86-64's medium and large code models.
+    LargeCommon {
+        alignment: u64,
+    },
     Absolute(i64),
     /// Undefined, and in the symbol table even if nothing refers to it.
     Declared,
@@ -88,6 +92,8 @@ pub struct Symbol<'a> {
     pub visibility: Visibility,
     pub definition: Definition,
     pub size: u64,
+    /// An AArch64 function that preserves more registers than usual, so that the linker must not bind it lazily.
+    pub is_variant_pcs: bool,
 }
 
 impl Symbol<'_> {
@@ -193,6 +199,8 @@ pub struct Object<'a> {
     pub(crate) sections: Vec<Section<'a>>,
     pub(crate) groups: Vec<Group>,
     pub(crate) compression: Option<Compression>,
+    /// Whether the symbols include the mapping symbols. Otherwise each executable section is marked as all code.
+    pub(crate) has_mapping_symbols: bool,
     by_header: FxHashMap<SectionHeader<'a>, SectionId>,
     write_padding: fn(&mut Vec<u8>, usize),
 }
@@ -212,6 +220,7 @@ impl<'a> Object<'a> {
             sections,
             groups,
             compression: None,
+            has_mapping_symbols: false,
             by_header,
             write_padding,
         }
@@ -220,6 +229,11 @@ impl<'a> Object<'a> {
     /// Has the debug sections of an ELF file compressed.
     pub fn set_compression(&mut self, compression: Option<Compression>) {
         self.compression = compression;
+    }
+
+    /// Leaves it to the caller to add the mapping symbols, which tell code from data.
+    pub fn use_own_mapping_symbols(&mut self) {
+        self.has_mapping_symbols = true;
     }
 
     /// Names a program that took part in making the object.

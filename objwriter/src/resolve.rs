@@ -8,6 +8,8 @@ use crate::{
 pub(crate) enum Anchor {
     Symbol(SymbolId),
     Section(SectionId),
+    /// The addend is the whole address.
+    Zero,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -138,6 +140,9 @@ impl Object<'_> {
                 (anchor, addend) = (Anchor::Section(section), addend.wrapping_add(at));
             }
             kind = kind.without_plt();
+        }
+        if let (Definition::Absolute(value), Binding::Temporary) = (symbol.definition, symbol.binding) {
+            (anchor, addend) = (Anchor::Zero, addend.wrapping_add(value));
         }
         let elf_type = kind.elf_type(self.architecture).ok_or("has a size that no relocation can fill")?;
         Ok(Outcome::Relocation(Relocation { offset, elf_type, anchor, addend }))

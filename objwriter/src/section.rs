@@ -50,6 +50,8 @@ bitflags::bitflags! {
         /// Kept and ordered with the section of `SectionHeader::linked_to`.
         const LINK_ORDER = elf::SHF_LINK_ORDER;
         const COMPRESSED = elf::SHF_COMPRESSED;
+        /// On x86-64, it may lie more than 2 GiB from the code.
+        const LARGE = 0x1000_0000;
 
         const CODE = elf::SHF_ALLOC | elf::SHF_EXECINSTR;
         const DATA = elf::SHF_ALLOC | elf::SHF_WRITE;
@@ -78,7 +80,7 @@ pub struct SectionHeader<'a> {
     pub kind: SectionKind,
     pub flags: SectionFlags,
     /// For a mergeable section.
-    pub entry_size: u8,
+    pub entry_size: u32,
     pub group: Option<GroupId>,
     pub linked_to: Option<crate::SymbolId>,
     /// Tells apart sections that are otherwise alike.
@@ -102,6 +104,6 @@ impl<'a> SectionHeader<'a> {
     }
 
     pub fn mergeable(self, entry_size: u8) -> Self {
-        Self { flags: self.flags | SectionFlags::MERGEABLE, entry_size, ..self }
+        Self { flags: self.flags | SectionFlags::MERGEABLE, entry_size: entry_size.into(), ..self }
     }
 }

@@ -40,6 +40,7 @@ pub struct Symbol<'a> {
     pub is_superseded: bool,
     /// Named in an expression, other than through `.weakref`.
     pub is_referenced: bool,
+    pub is_variant_pcs: bool,
 }
 
 #[derive(Default)]
@@ -74,8 +75,16 @@ impl std::ops::IndexMut<SymbolIndex> for Symbols<'_> {
 
 impl<'a> Symbols<'a> {
     pub fn add(&mut self, name: &'a [u8], state: State) -> SymbolIndex {
-        let (binding, kind, visibility, is_superseded, is_referenced) = Default::default();
-        self.all.push(Symbol { name, state, binding, kind, visibility, is_superseded, is_referenced });
+        self.all.push(Symbol {
+            name,
+            state,
+            binding: None,
+            kind: SymbolKind::Unknown,
+            visibility: Visibility::Default,
+            is_superseded: false,
+            is_referenced: false,
+            is_variant_pcs: false,
+        });
         SymbolIndex(self.all.len() as u32 - 1)
     }
 

@@ -160,7 +160,9 @@ impl<'a> Writer<'a> {
                 self.write_relocations(relocations, &symbols);
             }
         }
-        self.write_symbols(&symbols);
+        if symbols.entries.len() > 1 || self.relocations.iter().any(|list| !list.is_empty()) {
+            self.write_symbols(&symbols);
+        }
         self.headers.push(Header { extent: names, ..Header::common(".shstrtab", elf::SHT_STRTAB, 1, 0) });
         self.finish()
     }
@@ -227,7 +229,7 @@ impl<'a> Writer<'a> {
             link: linked.map_or(0, |(other, _)| self.numbering.sections[other.0 as usize]),
             info: 0,
             alignment: section.alignment,
-            entry_size: if is_array { 8 } else { entry_size.into() },
+            entry_size: if is_array { 8 } else { entry_size as usize },
         });
     }
 

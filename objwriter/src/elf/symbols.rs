@@ -9,6 +9,9 @@ use super::{Numbering, push_name, short_number};
 use crate::resolve::{Anchor, Relocation};
 use crate::{Binding, Definition, Object, SectionFlags, Symbol, SymbolId, SymbolKind, Visibility};
 
+const STO_AARCH64_VARIANT_PCS: u8 = 0x80;
+const SHN_X86_64_LCOMMON: u16 = 0xff02;
+
 #[derive(Default)]
 pub(super) struct SymbolTable {
     pub entries: Vec<Sym64<LE>>,
@@ -30,6 +33,7 @@ impl SymbolTable {
             match relocation.anchor {
                 Anchor::Symbol(symbol) => is_needed[symbol.0 as usize] = true,
                 Anchor::Section(section) => is_anchor[section.0 as usize] = true,
+                Anchor::Zero => {}
             }
         }
         let mut named_groups = vec![None; object.symbols.len()];
@@ -69,6 +73,7 @@ impl SymbolTable {
         match anchor {
             Anchor::Symbol(symbol) => self.number(symbol),
             Anchor::Section(section) => self.by_section[section.0 as usize],
+            Anchor::Zero => 0,
         }
     }
 
@@ -83,6 +88,7 @@ impl SymbolTable {
             let own = if is_anchor { self.add(b"", Some(number), marker(elf::STT_SECTION), file) } else { 0 };
             self.by_section.push(own);
             if let Some(name) = object.architecture.code_marker()
+                && !object.has_mapping_symbols
                 && section.header.flags.contains(SectionFlags::EXECUTABLE)
             {
                 self.add(name, Some(number), marker(elf::STT_NOTYPE), file);
@@ -110,6 +116,7 @@ impl SymbolTable {
 fn describe(symbol: &Symbol, offset: u64) -> Sym64<LE> {
     let (special_section, value) = match symbol.definition {
         Definition::Common { alignment } => (elf::SHN_COMMON, alignment),
+        Definition::LargeCommon { alignment } => (SHN_X86_64_LCOMMON, alignment),
         Definition::Absolute(value) => (elf::SHN_ABS, value as u64),
         _ => (elf::SHN_UNDEF, offset),
     };
@@ -135,7 +142,7 @@ fn describe(symbol: &Symbol, offset: u64) -> Sym64<LE> {
     Sym64 {
         st_name: U32::default(),
         st_info: binding << 4 | kind,
-        st_other: visibility,
+        st_other: visibility | if symbol.is_variant_pcs { STO_AARCH64_VARIANT_PCS } else { 0 },
         st_shndx: U16::new(LE, special_section),
         st_value: U64::new(LE, value),
         st_size: U64::new(LE, symbol.size),

@@ -109,9 +109,7 @@ impl<'a> Assembler<'a> {
         }
         if header.flags.contains(SectionFlags::MERGEABLE) {
             let size = self.further_constant(cursor)?.ok_or("a mergeable section needs an entry size")?;
-            // A section whose entries are too large to state is merely not merged.
-            header.entry_size = size.try_into().unwrap_or(0);
-            header.flags.set(SectionFlags::MERGEABLE, header.entry_size != 0);
+            header.entry_size = size.try_into().map_err(|_| "the entry size is out of range")?;
         }
         if header.flags.contains(SectionFlags::LINK_ORDER) {
             cursor.expect(b',')?;

@@ -28,6 +28,13 @@ impl<'a> Assembler<'a> {
         })
     }
 
+    /// Marks the function that is named next as one with a variant of AArch64's calling convention.
+    pub fn mark_variant_pcs(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        let symbol = self.symbol(cursor)?;
+        self.symbols[symbol].is_variant_pcs = true;
+        Ok(())
+    }
+
     pub(super) fn set_type(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         let symbol = self.symbol(cursor)?;
         cursor.take_while(|byte| b",@%# \t".contains(&byte));

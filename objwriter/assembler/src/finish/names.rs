@@ -91,8 +91,15 @@ impl<'a> Writer<'a, '_> {
             Definition::Undefined | Definition::Common { .. } => Binding::Global,
             _ => Binding::Local,
         });
-        let mut declared =
-            Symbol { name: entry.name.into(), binding, kind, visibility: entry.visibility, definition, size };
+        let mut declared = Symbol {
+            name: entry.name.into(),
+            binding,
+            kind,
+            visibility: entry.visibility,
+            definition,
+            size,
+            is_variant_pcs: entry.is_variant_pcs,
+        };
         // The name of a section stands for its start.
         if definition == Definition::Undefined
             && entry.name.starts_with(b".")

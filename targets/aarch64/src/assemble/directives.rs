@@ -54,7 +54,7 @@ pub fn directive<'a>(
         b".tlsdescldr" => mark(assembler, operands, FixupKind::Elf { code: 567, size: 4 }),
         b".tlsdescadd" => mark(assembler, operands, FixupKind::Elf { code: 568, size: 4 }),
         b".unreq" => assembler.name(operands).map(|name| aliases.remove(assembler, name)),
-        b".variant_pcs" => Err("`.variant_pcs' is not supported".into()),
+        b".variant_pcs" => assembler.mark_variant_pcs(operands),
         _ => return None,
     })
 }

@@ -1,0 +1,5 @@
+	.variant_pcs defined
+	.variant_pcs undefined
+	.globl	defined
+defined:
+	b	undefined

@@ -63,6 +63,9 @@ pub struct Settings {
     /// Features to add to or remove from every function
     #[arg(long, value_name = "+A,-B")]
     pub mattr: Vec<String>,
+    // What a front end's own options say of functions that name no features.
+    #[arg(skip)]
+    pub default_features: Option<String>,
     /// How the code may be linked [default: into a PIE, or a shared library if the module says PIC]
     #[arg(long, value_name = "MODEL")]
     pub relocation_model: Option<Relocation>,

@@ -168,7 +168,8 @@ fn used_attributes(module: &Module) -> IndexVec<AttributesId, bool> {
 /// A function's own CPU beats `-mcpu`, while `-mattr` has the last word on features.
 fn cpu<'a>(settings: &'a Settings, attributes: Option<&'a Attributes>) -> Cpu<'a> {
     let names = [attributes.and_then(|attributes| attributes.cpu.as_deref()), settings.mcpu.as_deref()];
-    let lists = attributes.and_then(|attributes| attributes.features.as_ref()).into_iter().chain(&settings.mattr);
+    let own_features = attributes.and_then(|attributes| attributes.features.as_ref());
+    let lists = own_features.or(settings.default_features.as_ref()).into_iter().chain(&settings.mattr);
     let features = lists.flat_map(|list| list.split(',')).filter(|feature| !feature.is_empty());
     let signed =
         |feature: &str| if feature.starts_with(['+', '-']) { feature.to_owned() } else { format!("+{feature}") };

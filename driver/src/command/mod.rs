@@ -15,6 +15,7 @@ mod llc;
 mod normalize;
 mod process;
 mod report;
+mod response;
 mod run;
 mod tools;
 

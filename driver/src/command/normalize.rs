@@ -1,10 +1,9 @@
 //! Rewrites llc's many spellings of an option into the one that clap expects.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 
-/// Stops response files that include each other.
-const MAX_RESPONSE_FILES: usize = 256;
+use super::response;
 
 /// Switches of llc that are mere hints, that only permit something, or that ask for what happens anyway.
 const IGNORED_SWITCHES: &str = "addrsig asm-verbose disable-verify dwarf-directory enable-misched enable-no-infs-fp-math \
@@ -37,7 +36,7 @@ pub fn normalize(
     words: impl Iterator<Item = OsString>,
     takes_value: impl Fn(&str) -> Option<bool>,
 ) -> Result<Vec<OsString>, String> {
-    let mut words = expand_response_files(words)?.into_iter();
+    let mut words = response::expand(words)?.into_iter();
     let (mut options, mut operands) = (Vec::<OsString>::new(), vec!["--".into()]);
     while let Some(word) = words.next() {
         if word == "--" {
@@ -109,25 +108,4 @@ fn is_on(name: &str, value: Option<&OsStr>) -> Result<bool, String> {
         Some(b"0" | b"false" | b"False" | b"FALSE") => Ok(false),
         Some(other) => Err(format!("option '-{name}' is true or false, not '{}'", other.escape_ascii())),
     }
-}
-
-pub fn expand_response_files(words: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, String> {
-    let mut pending: Vec<OsString> = words.collect();
-    pending.reverse();
-    let (mut expanded, mut files) = (Vec::new(), 0);
-    while let Some(word) = pending.pop() {
-        let Some(path) = word.as_bytes().strip_prefix(b"@").map(OsStr::from_bytes) else {
-            expanded.push(word);
-            continue;
-        };
-        files += 1;
-        if files > MAX_RESPONSE_FILES {
-            return Err(format!("too many response files at '{}'", path.display()));
-        }
-        let mut text = std::fs::read(path).map_err(|error| format!("cannot read '{}': {error}", path.display()))?;
-        text.retain(|&byte| byte != b'\r');
-        let words = shlex::bytes::split(&text).ok_or_else(|| format!("'{}' has an unclosed quote", path.display()))?;
-        pending.extend(words.into_iter().rev().map(OsString::from_vec));
-    }
-    Ok(expanded)
 }

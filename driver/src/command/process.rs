@@ -3,7 +3,6 @@
 use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
@@ -12,8 +11,8 @@ use std::process::{Command, Stdio};
 use rcc_codegen::target::Definition;
 use tempfile::TempDir;
 
-use super::files;
 use super::report::{Failure, Outcome};
+use super::{files, response};
 use crate::targets;
 
 /// Well below what any kernel takes.
@@ -55,17 +54,9 @@ pub fn run_compiler(program: &OsStr, arguments: &[OsString]) -> Outcome {
     if arguments.iter().map(|argument| argument.len() + 1).sum::<usize>() < MOST_ARGUMENT_BYTES {
         return run(Command::new(program).args(arguments));
     }
-    let mut text = Vec::new();
-    for argument in arguments {
-        text.push(b'"');
-        for &byte in argument.as_bytes() {
-            text.extend(matches!(byte, b'"' | b'\\').then_some(b'\\').into_iter().chain([byte]));
-        }
-        text.extend(b"\"\n");
-    }
     let folder = temporary_folder()?;
     let path = folder.path().join("arguments");
-    files::write(Some(&path), &text)?;
+    files::write(Some(&path), &response::join(arguments))?;
     run(Command::new(program).arg(joined("@", &path)))
 }
 

@@ -9,7 +9,7 @@ use rcc_codegen::target::Definition;
 
 use self::arguments::{Arguments, Query, Warnings};
 use super::report::{self, Failure, Outcome};
-use super::{files, normalize};
+use super::{files, response};
 use crate::settings::FileType;
 use crate::targets;
 
@@ -32,7 +32,7 @@ pub fn is_assembly(input: Option<&Path>) -> bool {
 }
 
 pub fn run(prefix: &str, words: impl Iterator<Item = OsString>) -> Outcome {
-    finish(normalize::expand_response_files(words).and_then(arguments::parse).and_then(|mut arguments| {
+    finish(response::expand(words).and_then(arguments::parse).and_then(|mut arguments| {
         arguments.target.get_or_insert_with(|| prefix.into());
         if arguments.output.get_or_insert_with(|| "a.out".into()) == Path::new("-") {
             return Err("the assembler cannot write to standard output".into());

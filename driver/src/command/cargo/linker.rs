@@ -6,7 +6,7 @@ use std::path::Path;
 use super::{CACHE, LINKER, compile, variable};
 use crate::command::files::{self, Input};
 use crate::command::report::Outcome;
-use crate::command::{archive, normalize, process};
+use crate::command::{archive, process, response};
 use crate::threads::Threads;
 
 /// What rustc tells the linker's own copy of LLVM, such as `O3,-plugin-opt=mcpu=x86-64`.
@@ -14,7 +14,7 @@ const FOR_PLUGIN: &str = "-Wl,-plugin-opt=";
 
 pub fn link(words: &[OsString]) -> Outcome {
     let threads = Threads::within_build(None);
-    let mut words = normalize::expand_response_files(words.iter().cloned())?;
+    let mut words = response::expand_regular_files(words)?;
     let for_plugin: Vec<_> =
         words.extract_if(.., |word| word.as_encoded_bytes().starts_with(FOR_PLUGIN.as_bytes())).collect();
     let is_unoptimized = for_plugin.iter().any(|word| word.to_string_lossy()[FOR_PLUGIN.len()..].starts_with("O0"));

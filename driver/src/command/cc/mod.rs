@@ -11,7 +11,7 @@ use std::process::Command;
 use self::command_line::{CommandLine, Goal, Input};
 use super::process::{self, joined};
 use super::report::{self, Failure, Outcome};
-use super::{files, llc, normalize};
+use super::{files, llc, response};
 use crate::compile::Job;
 use crate::threads::Threads;
 
@@ -50,7 +50,7 @@ impl<T: Into<Failure>> From<T> for Fault {
 
 pub fn run(compiler: &OsStr, words: &[OsString]) -> Outcome {
     let threads = Threads::within_build(None);
-    let line = CommandLine::parse(normalize::expand_response_files(words.iter().cloned())?)?;
+    let line = CommandLine::parse(response::expand_regular_files(words)?)?;
     let pass_on = || process::replace(Command::new(compiler).args(words)).map(drop);
     if line.goal == Goal::NoCode || !line.inputs.iter().any(|input| input.has_ir) {
         return pass_on();

@@ -131,7 +131,7 @@ impl Translation<'_> {
                 return Ok(bytes);
             }
         }
-        let header = self.configurations.assembly_header() + &module_assembly(module);
+        let header = self.configurations.assembly_header() + &module_assembly(module, settings, self.target);
         let output = Output::Assembly { header, assemble: targets::assemble_alone };
         let text = self.write(&output, log)?.expect("text can hold any assembly");
         match settings.wants_text() || self.options.plan.saves() {
@@ -178,11 +178,19 @@ fn check_shown_functions(plan: &Plan, module: &rcc_ir::Module, warnings: &mut Ve
     Ok(())
 }
 
-fn module_assembly(module: &rcc_ir::Module) -> String {
-    match &module.assembly[..] {
-        "" => String::new(),
-        lines => format!("# 1 \"<module assembly>\" 1\n{lines}# 0 \"\" 2\n"),
+/// As with llc, it is read in the syntax that `-x86-asm-syntax` names, even if the output is an object.
+fn module_assembly(module: &rcc_ir::Module, settings: &Settings, target: &Definition) -> String {
+    if module.assembly.is_empty() {
+        return String::new();
     }
+    let is_intel = settings.x86_asm_syntax.as_deref() == Some("intel");
+    let (enter, leave) = match target.name == rcc_x86_64::DEFINITION.name {
+        true if settings.wants_intel_syntax() => ("", "\t.intel_syntax noprefix\n"),
+        true if is_intel => ("\t.intel_syntax noprefix\n", "\t.att_syntax\n"),
+        true => ("", "\t.att_syntax\n"),
+        false => ("", ""),
+    };
+    format!("{enter}# 1 \"<module assembly>\" 1\n{}# 0 \"\" 2\n{leave}", module.assembly)
 }
 
 fn assemble(settings: &Settings, target: &Definition, source: (&str, &[u8]), log: &mut Log) -> Compiled {

@@ -3,6 +3,9 @@
 //! A statement with labels (`asm goto`) is no terminator. It has one more result, which is 0 if control fell through
 //! and otherwise counts the label that was taken, and an ordinary switch follows it. So its outputs are valid on every
 //! edge, and no pass knows of its jumps.
+//!
+//! The node of a statement that must run even if its results are unused has the flag `VOLATILE`. Any other is like a
+//! load: it may read its memory operands, and it may trap.
 
 use crate::{SymbolId, Type};
 
@@ -11,17 +14,22 @@ pub struct InlineAssembly {
     pub template: String,
     pub constraints: String,
     pub is_intel: bool,
+    /// Whether it may do anything beyond computing its outputs from its inputs, such as touch other memory.
+    pub has_side_effects: bool,
     /// Whether it may use the stack as a call does.
     pub uses_stack: bool,
+    /// Whether an exception may leave it.
+    pub may_unwind: bool,
     pub label_count: u32,
     /// For each argument before legalization: the size of what it points to, if that is stated and small; else 0.
     pub element_bytes: Vec<u8>,
     /// The types of its `Result` nodes, before legalization.
     pub results: Vec<Type>,
-    /// After legalization: in the template's numbering. With labels, one more receives the number of the exit.
+    /// After legalization: those of the template, in its numbering, and then the hidden ones. With labels, a last one
+    /// receives the number of the exit.
     pub operands: Vec<AssemblyOperand>,
-    /// After legalization: a bit for each physical register that it destroys.
-    pub clobbers: u64,
+    /// After legalization: what selection needs to know besides.
+    pub needs: AssemblyNeeds,
 }
 
 impl InlineAssembly {
@@ -31,6 +39,19 @@ impl InlineAssembly {
     }
 }
 
+/// What a statement asks of the code around it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct AssemblyNeeds {
+    /// A bit for each physical register that it destroys.
+    pub clobbers: u64,
+    /// How many integer registers its operands leave over, which their addresses may use.
+    pub spare_registers: u8,
+    /// How many of its inputs are still on the float stack afterwards, below the outputs.
+    pub kept_floats: u8,
+    pub reads_memory: bool,
+    pub writes_memory: bool,
+}
+
 /// Those in registers take the node's operands, or its results if they are outputs, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AssemblyOperand {
@@ -38,8 +59,19 @@ pub struct AssemblyOperand {
     pub is_output: bool,
     /// Written before all inputs have been read.
     pub is_early: bool,
-    /// The width of the value as the program has it.
+    /// The template cannot name it: it is the upper half of a pair of registers.
+    pub is_hidden: bool,
+    /// The width of the value as the program has it. For an `Address`: that by which its offset may be scaled, or 0.
     pub bits: u32,
+    /// The register in which the template sees the value, if that is one which cannot hold a value between two
+    /// instructions. The statement then begins or ends with a copy.
+    pub relay: Option<u8>,
+}
+
+impl AssemblyOperand {
+    pub const fn input(place: AssemblyPlace, bits: u32) -> Self {
+        Self { place, is_output: false, is_early: false, is_hidden: false, bits, relay: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,10 +83,18 @@ pub enum AssemblyPlace {
     },
     /// The register of the output at this position.
     Tied(u8),
+    /// A register that never holds a value of the program: the stack pointer, or one that reads as zero.
+    Reserved(u8),
+    /// This far below the top of the x87 stack.
+    FloatStack(u8),
     /// Memory whose address is an input in a register, even if the statement writes it.
     Memory,
+    /// Memory in any addressing mode. It takes two of the node's operands: a base, and a constant offset.
+    Address,
     /// Memory at a symbol and an offset.
     SymbolMemory(SymbolId, i64),
+    /// Memory that the template never names, and which therefore needs no address.
+    UnnamedMemory,
     /// Whether this condition code of the target holds afterwards.
     Condition(u8),
     Number(i64),

@@ -283,7 +283,7 @@ impl Node {
     /// Whether the node must run even if its value is unused.
     #[inline]
     pub fn has_effect(&self) -> bool {
-        self.opcode.has_effect() | (self.opcode == Opcode::Load) & self.is_ordered()
+        self.opcode.has_effect() | matches!(self.opcode, Opcode::Load | Opcode::InlineAssembly) & self.is_ordered()
     }
 
     /// Whether an access is volatile or atomic.

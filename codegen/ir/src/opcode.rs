@@ -235,7 +235,7 @@ opcodes! {
     Prefetch 1 EFFECT;
     /// (i64 bytes); `detail` is the logarithm of the alignment.
     DynamicAlloca 1 EFFECT;
-    StackSave 0 EFFECT;
+    StackSave 0 PINNED;
     StackRestore 1 EFFECT;
     /// The frame pointer of this function.
     FrameAddress 0 PINNED;
@@ -258,7 +258,8 @@ opcodes! {
     /// The callee, then the arguments; word 2 is a [`crate::CallId`]. It is void: `Result` nodes take its values.
     Call list EFFECT;
     /// Word 2 is a position in `Function::assembly`. `Result` nodes take its values, as they do those of a call.
-    InlineAssembly list EFFECT;
+    /// It has an effect if it is volatile.
+    InlineAssembly list PINNED;
     Trap 0 EFFECT;
     DebugTrap 0 EFFECT;
 

@@ -3,8 +3,8 @@
 use rcc_ir::{AssemblyPlace as Place, InlineAssembly, Location, SymbolId};
 
 use crate::Context;
-use crate::machine::{Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference, Register};
-use crate::target::{Namer, TemplateOperand};
+use crate::machine::{Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference, Register, Role};
+use crate::target::{AddressParts, MemoryModes, MemoryOperand, Namer, TemplateOperand};
 
 /// No instruction is longer.
 const BYTES_PER_STATEMENT: usize = 16;
@@ -17,11 +17,48 @@ const LARGEST_GUESS: usize = 1 << 21;
 pub struct Statement<'a> {
     function: &'a MachineFunction,
     source: &'a InlineAssembly,
-    /// One for each of the source's.
+    /// One for each of the source's, and then the parts of each addressing mode.
     operands: &'a [Operand],
     location: Location,
     /// Differs from that of every other statement in the module.
     identity: u64,
+}
+
+/// How a template names an operand, from the least demanding way to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Mention {
+    Never,
+    /// Only in instructions that are sure to take an offset in a memory operand.
+    TakesOffset,
+    Other,
+}
+
+/// By position, for so many operands.
+pub(super) fn mentions(template: &str, count: usize, addressing: &MemoryModes) -> Vec<Mention> {
+    let mut mentions = vec![Mention::Never; count];
+    for line in template.split(['\n', ';']) {
+        let mut rest = line;
+        while let Some((before, escape)) = rest.split_once('$') {
+            let start = line.len() - rest.len() + before.len();
+            let reference;
+            (reference, rest) = escape.split_at(escape_length(escape).unwrap_or(escape.len()));
+            let position = reference.trim_matches(['{', '}']).split(':').next().and_then(|it| it.parse::<usize>().ok());
+            if let Some(known) = position.and_then(|position| mentions.get_mut(position)) {
+                let takes_offset = (addressing.takes_offset)(&line[..start], rest);
+                *known = (*known).max(if takes_offset { Mention::TakesOffset } else { Mention::Other });
+            }
+        }
+    }
+    mentions
+}
+
+/// How much of the text after a `$` belongs to it. Gives nothing if a brace is never closed.
+fn escape_length(escape: &str) -> Option<usize> {
+    match escape.bytes().next() {
+        Some(b'$' | b'(' | b'|' | b')') => Some(1),
+        Some(b'{') => Some(escape.find('}')? + 1),
+        _ => Some(escape.bytes().take_while(u8::is_ascii_digit).count()),
+    }
 }
 
 /// The name of a directive, without its dot, and its first argument if that is a plain number.
@@ -55,7 +92,9 @@ impl<'a> Statement<'a> {
     /// A generous guess, for the reach of branches. If it is still too small, the assembler refuses the branch.
     pub fn estimated_bytes(&self) -> usize {
         let template = &self.source.template;
-        let (mut bytes, mut repeats) = (BYTES_PER_STATEMENT * (2 * self.source.label_count as usize + 2), 1_usize);
+        let relay_count = self.source.operands.iter().filter(|operand| operand.relay.is_some()).count();
+        let mut bytes = BYTES_PER_STATEMENT * (2 * self.source.label_count as usize + 2 + relay_count);
+        let mut repeats = 1_usize;
         for statement in template.split(['\n', ';']) {
             let stated = match sized_directive(statement) {
                 Some(("rept", count)) => {
@@ -83,11 +122,33 @@ impl<'a> Statement<'a> {
     /// Appends whole lines.
     pub fn write(&self, context: &Context, namer: &dyn Namer, text: &mut String) -> Result<(), String> {
         let body = self.expand(context, namer)?;
-        let directives = context.target.assembly_rules().intel_directives.filter(|_| self.source.is_intel);
-        let [enter, leave] = directives.unwrap_or_default();
-        text.extend([enter, &self.line_marker(context), "\t", &body, "\n# 0 \"\" 2\n", leave]);
-        self.write_exits(context, text);
+        let [att, intel] = context.target.assembly_rules().dialect_directives.unwrap_or_default();
+        let is_output_intel = !intel.is_empty() && context.target.assembly_header().contains(intel);
+        let choose = |is_intel: bool| if is_intel { intel } else { att };
+        let switches = self.source.is_intel != is_output_intel;
+        self.write_relays(context, false, text);
+        text.extend(switches.then(|| choose(self.source.is_intel)));
+        text.extend([&self.line_marker(context), "\t", &body, "\n# 0 \"\" 2\n"]);
+        if self.source.label_count > 0 {
+            text.extend((self.source.is_intel || is_output_intel).then_some(att));
+            self.write_exits(context, text);
+            text.extend(is_output_intel.then_some(intel));
+        } else {
+            text.extend(switches.then(|| choose(is_output_intel)));
+        }
+        self.write_relays(context, true, text);
         Ok(())
+    }
+
+    /// Copies the inputs to the registers in which the template sees them, or the outputs from there.
+    fn write_relays(&self, context: &Context, is_output: bool, text: &mut String) {
+        for (position, operand) in self.source.operands.iter().enumerate() {
+            let Some(relay) = operand.relay.filter(|_| operand.is_output == is_output) else { continue };
+            let relay = Register(relay.into());
+            let own = self.register(position);
+            let (to, from) = if is_output { (own, relay) } else { (relay, own) };
+            text.extend(["\t", &(context.target.assembly_rules().spell_copy)(to, from), "\n"]);
+        }
     }
 
     /// Makes an assembler blame the user's line, or else the function.
@@ -109,9 +170,6 @@ impl<'a> Statement<'a> {
     /// Each way out notes its number in the last operand, and all then meet.
     fn write_exits(&self, context: &Context, text: &mut String) {
         let (rules, count) = (context.target.assembly_rules(), self.source.label_count);
-        if count == 0 {
-            return;
-        }
         let (register, end) = (self.register(self.source.operands.len() - 1), self.label(0));
         text.extend(["\t", &(rules.spell_move)(register, 0), "\n"]);
         for number in 1..=count {
@@ -125,6 +183,19 @@ impl<'a> Statement<'a> {
         self.operands[position].register().expect("this operand is in a register")
     }
 
+    /// The operand at `position` must be an `Address`.
+    fn addressing_mode(&self, position: usize) -> Option<MemoryOperand> {
+        let earlier = self.source.operands[..position].iter().filter(|operand| operand.place == Place::Address).count();
+        let (modes, _): (&[AddressParts], _) = self.operands[self.source.operands.len()..].as_chunks();
+        let &[Operand::Register(base, _), index, Operand::Immediate(scale), Operand::Immediate(offset)] =
+            modes.get(earlier)?
+        else {
+            return None;
+        };
+        let index = if let Operand::Register(index, Role::Use) = index { Some((index, scale)) } else { None };
+        Some(MemoryOperand { base, index, offset })
+    }
+
     fn expand(&self, context: &Context, namer: &dyn Namer) -> Result<String, String> {
         let (mut text, mut rest) = (String::new(), &self.source.template[..]);
         // Between `$(` and `$)`: how many `$|` have passed.
@@ -134,11 +205,7 @@ impl<'a> Statement<'a> {
             let split = rest.split_once('$');
             text.extend(is_shown.then_some(split.map_or(rest, |(plain, _)| plain)));
             let Some((_, escape)) = split else { return Ok(text) };
-            let length = match escape.bytes().next() {
-                Some(b'$' | b'(' | b'|' | b')') => 1,
-                Some(b'{') => escape.find('}').ok_or("a `${` is never closed")? + 1,
-                _ => escape.bytes().take_while(u8::is_ascii_digit).count(),
-            };
+            let length = escape_length(escape).ok_or("a `${` is never closed")?;
             rest = &escape[length..];
             match (&escape[..length], dialect) {
                 ("(", _) => dialect = Some(0),
@@ -165,7 +232,10 @@ impl<'a> Statement<'a> {
         };
         let count = self.source.operands.len() - usize::from(self.source.label_count > 0);
         let position = position.parse().ok().filter(|&position: &usize| position < count)?;
-        let (operand, mut name) = (self.source.operands[position], String::new());
+        let operand = Some(self.source.operands[position]).filter(|operand| !operand.is_hidden)?;
+        let register = || operand.relay.map_or_else(|| self.register(position), |relay| Register(relay.into()));
+        let at = |base| TemplateOperand::Memory(MemoryOperand { base, index: None, offset: 0 });
+        let mut name = String::new();
         if let Place::Symbol(symbol, offset) | Place::SymbolMemory(symbol, offset) = operand.place {
             namer.write_name(address_of(symbol), &mut name);
             name.extend((offset != 0).then(|| format!("{offset:+}")));
@@ -175,12 +245,16 @@ impl<'a> Statement<'a> {
             (Place::Number(number), Some('c')) => return Some(number.to_string()),
             (Place::Number(number), Some('n')) => return Some(number.wrapping_neg().to_string()),
             (Place::Symbol(..), Some('c' | 'l')) => return Some(name),
-            (Place::Condition(_), _) => return None,
+            (Place::Condition(_) | Place::UnnamedMemory, _) => return None,
             (Place::Number(number), _) => TemplateOperand::Number(number),
             (Place::Symbol(..), _) => TemplateOperand::Symbol(&name),
             (Place::SymbolMemory(..), _) => TemplateOperand::SymbolMemory(&name),
-            (Place::Memory, _) | (_, Some('a')) => TemplateOperand::Memory(self.register(position)),
-            _ => TemplateOperand::Register(self.register(position), operand.bits),
+            (Place::FloatStack(depth), _) => TemplateOperand::FloatStack(depth),
+            (Place::Address, _) => TemplateOperand::Memory(self.addressing_mode(position)?),
+            (Place::Reserved(number), Some('a')) => at(Register(number.into())),
+            (Place::Reserved(number), _) => TemplateOperand::Register(Register(number.into()), operand.bits),
+            (Place::Memory, _) | (_, Some('a')) => at(register()),
+            _ => TemplateOperand::Register(register(), operand.bits),
         };
         (context.target.assembly_rules().spell)(operand, modifier, self.source.is_intel)
     }

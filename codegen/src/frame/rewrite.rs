@@ -89,8 +89,20 @@ impl FrameLowering {
             code.location = instruction.location;
             match slot {
                 Some((position, slot)) => {
-                    let (base, offset) = layout.locate(&code.function.frame, slot, self.offsets[slot]);
-                    context.target.resolve_slot(&mut code, instruction, position as usize, base, offset);
+                    let resolve = |code: &mut CodeBuilder, position: usize, slot: SlotId| {
+                        let (base, offset) = layout.locate(&code.function.frame, slot, self.offsets[slot]);
+                        context.target.resolve_slot(code, instruction, position, base, offset);
+                    };
+                    resolve(&mut code, position as usize, slot);
+                    // No other instruction names more than one slot.
+                    if instruction.opcode == MachineOpcode::INLINE_ASSEMBLY {
+                        for position in 0..instruction.operands.len() {
+                            if let Operand::Slot(slot) = code.function.operands(instruction)[position] {
+                                let host = code.function.frame.host(slot);
+                                resolve(&mut code, position, host);
+                            }
+                        }
+                    }
                     if code.code.is_empty() {
                         continue;
                     }

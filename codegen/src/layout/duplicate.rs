@@ -7,7 +7,7 @@ use rcc_ir::{BlockId, EdgeKind, IndexVec};
 use super::jump_target;
 use crate::Context;
 use crate::analysis::Structure;
-use crate::machine::{Effects, Instruction, MachineFunction};
+use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode};
 
 /// Limits on the instructions of a block, not counting its terminators.
 const MAX_TINY: usize = 3;
@@ -90,6 +90,8 @@ fn is_copyable(function: &MachineFunction, block: BlockId, target: BlockId) -> b
         && target != function.frame.save_point
         && code.last().is_some_and(|last| last.has(Effects::NO_FALL_THROUGH))
         && !code.iter().any(|instruction| {
+            // Inline assembly may define labels.
             instruction.has(Effects::CALL | Effects::ORDERED) && !instruction.has(Effects::TERMINATOR)
+                || instruction.opcode == MachineOpcode::INLINE_ASSEMBLY
         })
 }

@@ -17,7 +17,8 @@ impl MachineOpcode {
     pub const UNWIND: Self = Self(2);
     /// Emits nothing, and keeps memory accesses from moving across it.
     pub const BARRIER: Self = Self(3);
-    /// (position in `MachineFunction::assembly`, one for each operand of that statement, clobbered registers).
+    /// (position in `MachineFunction::assembly`, one for each operand of that statement, four for each addressing mode
+    /// among them, clobbered registers). Selection gives it the effects of its statement.
     pub const INLINE_ASSEMBLY: Self = Self(4);
     pub const FIRST_OF_TARGET: u16 = 5;
 }

@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use rcc_ir::{BlockId, IndexVec};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{compute_the_same, movable_result, sets_needed_flags};
+use super::{compute_the_same, movable_result, results_and_inputs, sets_needed_flags};
 use crate::analysis::{Incoming, Structure};
 use crate::machine::{Effects, Instruction, MachineFunction, Virtual};
 
@@ -114,7 +114,8 @@ impl CommonSubexpressions {
         {
             return None;
         }
-        let hash = FxBuildHasher.hash_one((this.instruction.opcode, &function.operands(this.instruction)[1..]));
+        let hash =
+            FxBuildHasher.hash_one((this.instruction.opcode, &results_and_inputs(function, this.instruction)[1..]));
         let known = self.known.entry(hash).or_insert(this);
         let is_reusable = known.result != this.result
             && (known.run == this.run || !this.instruction.has(Effects::CHEAP))

@@ -87,14 +87,19 @@ impl Hoister {
         for block in hot_blocks.filter(|&block| loops.innermost(block) == Some(id)) {
             let span = function.blocks[block].instructions;
             let mut kept = span.start;
+            // Whether the instruction is sure to run whenever the end of `above` is reached.
+            let mut is_certain = block == loops.all[id].header && leads_only_to(function, above, block);
             for pooled in span.range() {
                 let instruction = function.instructions[pooled];
+                is_certain &= !instruction.has(Effects::CALL | Effects::ORDERED);
+                let mut tolerated = Effects::WRITES_FLAGS;
+                tolerated.set(Effects::TRAPS, is_certain && instruction.opcode == MachineOpcode::INLINE_ASSEMBLY);
                 let is_ready = |input: Virtual| {
                     let home = self.values[input].block;
                     !loops.contains(id, home)
                         && (home != above || !defines(function, &function.code(above)[insertion..], input))
                 };
-                let result = movable_result(function, instruction, Effects::WRITES_FLAGS).filter(|&result| {
+                let result = movable_result(function, instruction, tolerated).filter(|&result| {
                     let is_as_cheap_as_a_move = instruction.has(Effects::CHEAP) && !self.values[result].is_operand;
                     !is_as_cheap_as_a_move
                         && inputs(function, instruction).all(is_ready)
@@ -182,6 +187,10 @@ impl Hoister {
             capacity.saturating_sub(pressure[bank])
         })
     }
+}
+
+fn leads_only_to(function: &MachineFunction, block: BlockId, target: BlockId) -> bool {
+    matches!(&function.blocks[block].successors[..], [edge] if edge.target == target)
 }
 
 /// The last position in `block`, before its terminators, at which the flags are dead.

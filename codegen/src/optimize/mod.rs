@@ -21,13 +21,24 @@ fn sets_needed_flags(code: &[Instruction]) -> bool {
     code[0].has(Effects::WRITES_FLAGS) && touching.next().is_some_and(|next| next.has(Effects::READS_FLAGS))
 }
 
+/// The operands from the first result on. Inline assembly names its statement before them.
+#[inline]
+fn results_and_inputs(function: &MachineFunction, instruction: Instruction) -> &[Operand] {
+    &function.operands(instruction)[usize::from(instruction.opcode == MachineOpcode::INLINE_ASSEMBLY)..]
+}
+
+#[inline]
+fn first_result(function: &MachineFunction, instruction: Instruction) -> Option<Virtual> {
+    results_and_inputs(function, instruction).first()?.virtual_def()
+}
+
 /// The only result of `instruction`, if it has no effects beyond `tolerated` and is bound to no physical register.
 #[inline]
 fn movable_result(function: &MachineFunction, instruction: Instruction, tolerated: Effects) -> Option<Virtual> {
     if !(tolerated | Effects::CHEAP).contains(instruction.effects) || instruction.opcode == MachineOpcode::UNDEFINED {
         return None;
     }
-    let (first, rest) = function.operands(instruction).split_first()?;
+    let (first, rest) = results_and_inputs(function, instruction).split_first()?;
     let is_input = |operand: &Operand| match *operand {
         Operand::Register(register, Role::Use | Role::Tied(_)) => !register.is_tracked_physical(),
         Operand::Register(..) | Operand::Clobbers(_) => false,
@@ -38,10 +49,20 @@ fn movable_result(function: &MachineFunction, instruction: Instruction, tolerate
 
 /// Whether two instructions with one result each compute the same from the same operands.
 fn compute_the_same(function: &MachineFunction, first: Instruction, second: Instruction) -> bool {
-    let class = |instruction| function.operands(instruction)[0].virtual_def().map(|result| function.classes[result]);
+    let class = |instruction| first_result(function, instruction).map(|result| function.classes[result]);
     first.opcode == second.opcode
-        && function.operands(first)[1..] == function.operands(second)[1..]
+        && results_and_inputs(function, first)[1..] == results_and_inputs(function, second)[1..]
         && class(first) == class(second)
+        && (first.opcode != MachineOpcode::INLINE_ASSEMBLY || have_same_text(function, first, second))
+}
+
+fn have_same_text(function: &MachineFunction, first: Instruction, second: Instruction) -> bool {
+    let text = |instruction| {
+        let Operand::Immediate(index) = function.operands(instruction)[0] else { return None };
+        let statement = &function.assembly[index as usize];
+        Some((&statement.template, statement.is_intel, &statement.operands))
+    };
+    text(first) == text(second)
 }
 
 fn inputs(function: &MachineFunction, instruction: Instruction) -> impl Iterator<Item = Virtual> {

@@ -91,8 +91,7 @@ impl Sinker {
         for position in span.range().rev() {
             let instruction = function.instructions[position];
             tolerated.set(Effects::WRITES_FLAGS, !are_flags_live);
-            let result = function.operands(instruction).first().and_then(|first| first.virtual_def());
-            let destination = result
+            let destination = super::first_result(function, instruction)
                 .and_then(|result| self.uses[result])
                 .filter(|&uses| uses != block.into() && movable_result(function, instruction, tolerated).is_some())
                 .and_then(|uses| self.destination(function, instruction, block, uses, structure));

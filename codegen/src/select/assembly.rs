@@ -1,87 +1,226 @@
 //! Makes one machine instruction of a statement of inline assembly.
 //!
-//! The allocators know only whole banks, and one tie in an instruction, to a definition that is not early. So an
-//! operand that needs more gets its physical register here, and is reached by a copy. Clobbers are early definitions,
-//! which keeps every operand out of them and makes the prologue save them.
+//! An operand that has its physical register already is reached by a copy. Clobbers are early definitions, which keeps
+//! every operand out of them and makes the prologue save them.
 
 use rcc_ir::{AssemblyOperand, AssemblyPlace as Place, InlineAssembly, Type, Value};
 
 use super::{Selector, class_of};
 use crate::machine::{Effects, MachineOpcode, Operand, Register, RegisterSet, Role};
+use crate::target::AddressParts;
 
-/// A tie keeps the other inputs alive across the instruction, which only a small statement can afford.
-const MAX_OPERANDS_WITH_FREE_TIE: usize = 6;
+/// The largest shift of an index.
+const MAX_SHIFT: i64 = 3;
 
-/// Whatever its clobbers say.
-const EFFECTS: Effects = Effects::LOADS.union(Effects::STORES).union(Effects::WRITES_FLAGS);
-
-fn choices(operand: &AssemblyOperand) -> RegisterSet {
-    if let Place::Register { choices, .. } = operand.place { RegisterSet(choices) } else { RegisterSet::EMPTY }
+/// The instruction of a statement and the code around it, while they are put together.
+#[derive(Default)]
+struct Draft {
+    operands: Vec<Operand>,
+    /// The parts of each addressing mode, which follow the statement's own operands.
+    addresses: Vec<Operand>,
+    /// Copies before and after the statement, each with its destination first.
+    copies_in: Vec<(Register, Register)>,
+    copies_out: Vec<(Register, Register)>,
+    /// Registers for the x87 stack, each with its position.
+    pushed: Vec<(u8, Register)>,
+    popped: Vec<(u8, Register)>,
+    conditions: Vec<(Register, u8)>,
+    /// The registers of the values in addresses. A floating node would otherwise get a new one for each use.
+    bases: Vec<(Value, Operand)>,
+    spare_registers: u8,
 }
 
-fn is_tied(operands: &[AssemblyOperand], output: usize) -> bool {
-    operands.iter().any(|operand| operand.place == Place::Tied(output as u8))
+impl Draft {
+    fn take_spare_register(&mut self) -> bool {
+        let has_one = self.spare_registers > 0;
+        self.spare_registers -= u8::from(has_one);
+        has_one
+    }
 }
 
-/// The physical registers of the operands that `is_meant` accepts.
-fn fixed_set(
-    statement: &InlineAssembly,
-    fixed: &[Option<Register>],
-    is_meant: impl Fn(&AssemblyOperand) -> bool,
-) -> RegisterSet {
-    let meant = statement.operands.iter().zip(fixed).filter(|(operand, _)| is_meant(operand));
-    meant.fold(RegisterSet::EMPTY, |set, (_, register)| set | RegisterSet::of(register.as_slice()))
+fn physical_register(statement: &InlineAssembly, operand: &AssemblyOperand) -> Option<Register> {
+    match operand.place {
+        Place::Register { choices, .. } => RegisterSet(choices).iter().next(),
+        Place::Tied(partner) => physical_register(statement, &statement.operands[usize::from(partner)]),
+        _ => None,
+    }
+}
+
+/// The physical registers of the outputs, or of the inputs.
+fn physical_registers(statement: &InlineAssembly, is_output: bool) -> RegisterSet {
+    let operands = statement.operands.iter().filter(|operand| operand.is_output == is_output);
+    let registers = operands.filter_map(|operand| physical_register(statement, operand));
+    registers.fold(RegisterSet::EMPTY, |set, register| set | RegisterSet::of(&[register]))
+}
+
+/// The flags always count as clobbered. State that passes cannot see, such as the x87 stack, keeps a statement in place.
+fn effects(statement: &InlineAssembly, stack_pointer: Register) -> Effects {
+    let has_hidden_state = |operand: &AssemblyOperand| match operand.place {
+        Place::FloatStack(_) => true,
+        Place::Reserved(register) => u32::from(register) == stack_pointer.0,
+        _ => operand.relay.is_some(),
+    };
+    let is_opaque = statement.has_side_effects;
+    let mut effects = Effects::WRITES_FLAGS;
+    effects.set(Effects::TRAPS, !is_opaque);
+    effects.set(Effects::ORDERED, is_opaque || statement.operands.iter().any(has_hidden_state));
+    effects.set(Effects::LOADS, is_opaque || statement.needs.reads_memory);
+    effects.set(Effects::STORES, is_opaque || statement.needs.writes_memory);
+    effects
 }
 
 impl Selector<'_> {
     pub(super) fn select_assembly(&mut self, value: Value) {
         let index = self.node(value).data();
         let statement = &self.function.assembly[index as usize];
-        let Some(fixed) = self.fix_registers(statement) else {
-            return self.fail("the operands of inline assembly need more registers than there are".to_owned());
-        };
-        let (mut inputs, mut results) = (self.function.operands(value).iter(), (value.0 + 1..).map(Value));
-        let mut operands = vec![Operand::Immediate(index.into())];
-        let (mut before, mut after, mut conditions) = (Vec::new(), Vec::new(), Vec::new());
-        let read = fixed_set(statement, &fixed, |operand| !operand.is_output);
-        for (operand, &physical) in statement.operands.iter().zip(&fixed) {
-            let result = if operand.is_output { results.next() } else { None };
-            let wanted = result.and_then(|result| self.buffers.registers[result]).map(Register::from);
-            operands.push(match (operand.place, result) {
-                (Place::Condition(code), _) => {
-                    conditions.extend(wanted.map(|register| (register, code)));
-                    Operand::None
+        self.access_effects = Effects::empty();
+        let mut draft = Draft { spare_registers: statement.needs.spare_registers, ..Draft::default() };
+        draft.operands.push(Operand::Immediate(index.into()));
+        let mut inputs = self.function.operands(value).iter().copied();
+        let mut results = (value.0 + 1..).map(Value);
+        for operand in &statement.operands {
+            let selected = match operand.place {
+                Place::Reserved(_) => Operand::None,
+                _ if operand.is_output => {
+                    let result = results.next().expect("values have no end");
+                    self.assembly_output(statement, operand, result, &mut draft)
                 }
-                (_, Some(result)) => {
-                    after.extend(wanted.zip(physical));
-                    let class = class_of(self.node(result).ty);
-                    let register = physical.or(wanted).unwrap_or_else(|| self.temporary(class));
-                    let is_early = operand.is_early && !read.contains(register);
-                    Operand::Register(register, if is_early { Role::EarlyDef } else { Role::Def })
-                }
-                (Place::Register { .. } | Place::Tied(_) | Place::Memory, _) => {
-                    let source = self.register(*inputs.next().expect("the legalizer gave it a value")).into();
-                    before.extend(physical.zip(Some(source)));
-                    match (physical, operand.place) {
-                        (None, Place::Tied(partner)) => Operand::Register(source, Role::Tied(partner + 1)),
-                        _ => Operand::used(physical.unwrap_or(source)),
-                    }
-                }
-                _ => Operand::None,
-            });
+                _ => self.assembly_input(statement, operand, &mut inputs, &mut draft),
+            };
+            draft.operands.push(selected);
         }
-        let written = fixed_set(statement, &fixed, |operand| operand.is_output);
-        let clobbers = RegisterSet(statement.clobbers) - written - self.convention.reserved;
-        operands.extend((clobbers & read).iter().map(Operand::defined));
-        operands.extend((clobbers - read).iter().map(|register| Operand::Register(register, Role::EarlyDef)));
+        draft.operands.append(&mut draft.addresses);
+
+        let read = physical_registers(statement, false);
+        let written = physical_registers(statement, true);
+        let clobbers = RegisterSet(statement.needs.clobbers) - written - self.convention.reserved;
+        draft.operands.extend((clobbers & read).iter().map(Operand::defined));
+        draft.operands.extend((clobbers - read).iter().map(|register| Operand::Register(register, Role::EarlyDef)));
         self.named_by_assembly |= read | written | clobbers;
         self.machine.frame.has_calls |= statement.uses_stack;
+        self.emit_assembly(statement, draft);
+    }
 
-        before.into_iter().for_each(|(to, from)| self.copy(to, Operand::used(from)));
-        self.emit(MachineOpcode::INLINE_ASSEMBLY, &operands);
-        self.machine.instructions.last_mut().expect("it was just made").effects |= EFFECTS;
-        after.into_iter().for_each(|(to, from)| self.copy(to, Operand::used(from)));
-        conditions.into_iter().for_each(|(register, code)| self.read_condition(register, code));
+    fn emit_assembly(&mut self, statement: &InlineAssembly, mut draft: Draft) {
+        let float_stack = self.context.target.assembly_rules().float_stack.as_ref();
+        let float_stack = || float_stack.expect("the legalizer has put operands there");
+        draft.pushed.sort_unstable();
+        for &(_, register) in draft.pushed.iter().rev() {
+            self.emit_with_scratch(float_stack().push, Operand::used(register));
+        }
+        draft.copies_in.iter().for_each(|&(to, from)| self.copy(to, Operand::used(from)));
+
+        self.emit(MachineOpcode::INLINE_ASSEMBLY, &draft.operands);
+        let instruction = self.machine.instructions.last_mut().expect("it was just made");
+        instruction.effects = effects(statement, self.convention.stack_pointer);
+
+        draft.copies_out.iter().for_each(|&(to, from)| self.copy(to, Operand::used(from)));
+        draft.conditions.iter().for_each(|&(register, code)| self.read_condition(register, code));
+        draft.popped.sort_unstable();
+        for &(_, register) in &draft.popped {
+            self.emit_with_scratch(float_stack().pop, Operand::defined(register));
+        }
+        for _ in 0..statement.needs.kept_floats {
+            self.emit(float_stack().discard, &[]);
+        }
+    }
+
+    fn assembly_output(
+        &mut self,
+        statement: &InlineAssembly,
+        operand: &AssemblyOperand,
+        result: Value,
+        draft: &mut Draft,
+    ) -> Operand {
+        let wanted = self.buffers.registers[result].map(Register::from);
+        if let Place::Condition(code) = operand.place {
+            draft.conditions.extend(wanted.map(|register| (register, code)));
+            return Operand::None;
+        }
+        let physical = physical_register(statement, operand);
+        let register = physical.or(wanted).unwrap_or_else(|| self.temporary(class_of(self.node(result).ty)));
+        if let Place::FloatStack(position) = operand.place {
+            draft.popped.push((position, register));
+            return Operand::None;
+        }
+        draft.copies_out.extend(wanted.zip(physical));
+        let is_early = operand.is_early && !physical_registers(statement, false).contains(register);
+        Operand::Register(register, if is_early { Role::EarlyDef } else { Role::Def })
+    }
+
+    fn assembly_input(
+        &mut self,
+        statement: &InlineAssembly,
+        operand: &AssemblyOperand,
+        inputs: &mut impl Iterator<Item = Value>,
+        draft: &mut Draft,
+    ) -> Operand {
+        let mut next = || inputs.next().expect("the legalizer gave it a value");
+        match operand.place {
+            Place::Register { .. } | Place::Tied(_) => {
+                let source = self.register(next()).into();
+                let physical = physical_register(statement, operand);
+                draft.copies_in.extend(physical.zip(Some(source)));
+                match (physical, operand.place) {
+                    (None, Place::Tied(partner)) => Operand::Register(source, Role::Tied(partner + 1)),
+                    _ => Operand::used(physical.unwrap_or(source)),
+                }
+            }
+            Place::Memory => self.address_register(next(), draft),
+            Place::Address => {
+                let base = next();
+                let offset = self.node(next()).immediate();
+                let parts = self.addressing_mode(statement, base, offset, operand.bits / 8, draft);
+                draft.addresses.extend(parts);
+                Operand::None
+            }
+            Place::FloatStack(position) => {
+                draft.pushed.push((position, self.register(next()).into()));
+                Operand::None
+            }
+            _ => Operand::None,
+        }
+    }
+
+    fn addressing_mode(
+        &mut self,
+        statement: &InlineAssembly,
+        mut base: Value,
+        offset: i64,
+        access_bytes: u32,
+        draft: &mut Draft,
+    ) -> AddressParts {
+        let addressing = &self.context.target.assembly_rules().addressing;
+        let mut index = Operand::None;
+        let mut scale = if addressing.has_index { 1 } else { access_bytes.into() };
+        if addressing.has_index
+            && let Some((first, second)) = self.split_index(base)
+            && draft.take_spare_register()
+        {
+            let (unshifted, shift) = self.split_shift(second, |shift| (1..=MAX_SHIFT).contains(&shift));
+            base = first;
+            index = self.address_register(unshifted, draft);
+            scale = 1 << shift;
+        }
+        let Some((slot, start)) = self.frame_base(base) else {
+            return [self.address_register(base, draft), index, Operand::Immediate(scale), Operand::Immediate(offset)];
+        };
+        if let Some(shared) = addressing.far_slot_register {
+            let is_relay = |operand: &AssemblyOperand| operand.relay == Some(shared.0 as u8);
+            if draft.take_spare_register() {
+                index = Operand::Register(self.temporary(class_of(Type::POINTER)), Role::EarlyDef);
+            } else if !RegisterSet(statement.needs.clobbers).contains(shared)
+                && !statement.operands.iter().any(is_relay)
+            {
+                index = Operand::defined(shared);
+            }
+        }
+        [slot, index, Operand::Immediate(scale), Operand::Immediate(start + offset)]
+    }
+
+    fn address_register(&mut self, value: Value, draft: &mut Draft) -> Operand {
+        let known = draft.bases.iter().find(|known| known.0 == value).map(|known| known.1);
+        known.unwrap_or_else(|| draft.bases.push_mut((value, self.operand(value))).1)
     }
 
     fn read_condition(&mut self, result: Register, code: u8) {
@@ -90,53 +229,18 @@ impl Selector<'_> {
         let bit = steps.iter().fold(first, |input, &step| self.compute(step, class_of(Type::I32), &[input]));
         self.copy(result, bit);
     }
+}
 
-    /// The physical register of each operand that cannot be left to the allocator. Those with fewer choices go first.
-    fn fix_registers(&self, statement: &InlineAssembly) -> Option<Vec<Option<Register>>> {
-        let operands = &statement.operands[..];
-        let ties = operands.iter().filter(|operand| matches!(operand.place, Place::Tied(_))).count();
-        let is_tie_free = ties == 1
-            && operands.len() <= MAX_OPERANDS_WITH_FREE_TIE
-            && operands.iter().all(|operand| choices(operand).is_empty())
-            && !(0..operands.len()).any(|position| operands[position].is_early && is_tied(operands, position));
-        let mut order: Vec<_> = (0..operands.len()).collect();
-        order.sort_by_key(|&position| choices(&operands[position]).len().wrapping_sub(1));
-        let mut fixed = vec![None; operands.len()];
-        let (mut read, mut written) = (RegisterSet::EMPTY, RegisterSet::EMPTY);
-        for position in order {
-            let (operand, is_tied) = (&operands[position], is_tied(operands, position));
-            let Place::Register { is_vector, .. } = operand.place else { continue };
-            let mut allowed = choices(operand);
-            if allowed.is_empty() && (is_tie_free || !is_tied) {
-                continue;
-            }
-            if allowed.len() != 1 {
-                let avoided = RegisterSet(statement.clobbers) | RegisterSet::of(&[self.convention.frame_pointer]);
-                allowed = if allowed.is_empty() { !avoided } else { allowed - avoided };
-            }
-            let (reads, writes) = (!operand.is_output || is_tied, operand.is_output);
-            let is_named = choices(operand).len() == 1;
-            let others = fixed_set(statement, &fixed, |other| other.is_early && !is_named);
-            let is_exclusive = reads || operand.is_early && !is_named;
-            let is_free = |&register: &Register| {
-                let is_taken = is_exclusive && read.contains(register) || writes && written.contains(register);
-                (allowed - others).contains(register) && !is_taken
-            };
-            let bank = self.context.target.registers().allocation_order[usize::from(is_vector)];
-            let register = bank.iter().copied().find(is_free)?;
-            if reads {
-                read.insert(register);
-            }
-            if writes {
-                written.insert(register);
-            }
-            fixed[position] = Some(register);
-        }
-        for (position, operand) in operands.iter().enumerate() {
-            if let Place::Tied(partner) = operand.place {
-                fixed[position] = fixed[usize::from(partner)];
-            }
-        }
-        Some(fixed)
-    }
+/// For each of the operands of a statement's node: whether it is the base of an addressing mode.
+pub(super) fn address_bases(statement: &InlineAssembly) -> impl Iterator<Item = bool> {
+    statement
+        .operands
+        .iter()
+        .filter(|operand| !operand.is_output)
+        .flat_map(|operand| match operand.place {
+            Place::Address => &[true, false][..],
+            Place::Register { .. } | Place::Tied(_) | Place::FloatStack(_) | Place::Memory => &[false],
+            _ => &[],
+        })
+        .copied()
 }

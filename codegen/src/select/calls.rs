@@ -50,7 +50,7 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn emit_with_scratch(&mut self, opcode: MachineOpcode, register: Operand) {
+    pub(super) fn emit_with_scratch(&mut self, opcode: MachineOpcode, register: Operand) {
         let (scratch, start) = (self.scratch_slot(), self.machine.operands.len());
         self.machine.operands.push(register);
         self.context.target.plain_address(scratch, &mut self.machine.operands);

@@ -34,7 +34,9 @@ impl Selector<'_> {
     /// The latest store before the node being selected, if it adds a constant to what it overwrites, and `counter`,
     /// the old value or the new, has one further use. Also gives the constant.
     pub fn find_stepping_store(&self, counter: Value) -> Option<(Value, i64)> {
-        let touches_memory = |&value: &Value| self.node(value).has_effect() || self.node(value).opcode == Opcode::Load;
+        let touches_memory = |&value: &Value| {
+            self.node(value).has_effect() || matches!(self.node(value).opcode, Opcode::Load | Opcode::InlineAssembly)
+        };
         let mut earlier = (self.span.start..self.root.0).rev().take(FAR as usize).map(Value);
         let store = earlier.find(touches_memory).filter(|_| self.context.optimize())?;
         let is_plain = |value, opcode| {

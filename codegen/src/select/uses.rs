@@ -54,6 +54,7 @@ pub fn count(function: &Function, reverse_postorder: &[BlockId], usages: &mut In
                     note(usages, first, span, UseKinds::VALUE);
                     note(usages, second, span, UseKinds::empty());
                 }
+                Opcode::InlineAssembly => note_assembly(function, value, span, usages),
                 Opcode::Add if function.constant(second).is_some() => {
                     note(usages, first, span, (usages[value].kinds - UseKinds::ON_EDGE) | UseKinds::WITH_OFFSET);
                     note(usages, second, span, UseKinds::VALUE);
@@ -63,6 +64,16 @@ pub fn count(function: &Function, reverse_postorder: &[BlockId], usages: &mut In
                 }
             }
         }
+    }
+}
+
+/// Nothing asks for the register of a statement, so one whose results are used counts as needed for its effect.
+#[inline(never)]
+fn note_assembly(function: &Function, value: Value, block: Span, usages: &mut IndexVec<Value, Usage>) {
+    usages[value].kinds |= UseKinds::FOR_EFFECT;
+    let statement = &function.assembly[function.nodes[value].data() as usize];
+    for (&operand, is_base) in function.operands(value).iter().zip(super::assembly::address_bases(statement)) {
+        note(usages, operand, block, if is_base { UseKinds::empty() } else { UseKinds::VALUE });
     }
 }
 

@@ -282,6 +282,9 @@ impl Frames for AArch64 {
         mut base: Register,
         offset: i64,
     ) {
+        if instruction.opcode == MachineOpcode::INLINE_ASSEMBLY {
+            return crate::inline_assembly::resolve_slot(code, instruction, position, base, offset);
+        }
         let memory_size = |field: &Field| if let Kind::Memory(size) = field.kind { Some(size) } else { None };
         let size = row(instruction.opcode).fields.last().and_then(memory_size);
         let offset_position = position + if size.is_some() { 2 } else { 1 };

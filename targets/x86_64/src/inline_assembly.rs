@@ -1,11 +1,14 @@
 //! The constraint letters, register names and operand modifiers of inline assembly.
 
 use rcc_codegen::machine::{Bank, Register};
-use rcc_codegen::target::{AssemblyRules, Letter, TemplateOperand};
+use rcc_codegen::target::{AssemblyRules, FloatStack, Letter, MemoryModes, MemoryOperand, TemplateOperand};
 
-use crate::instructions::{CONDITION_NAMES, MOVZX32rr8, SETCC};
-use crate::registers::{FILE, NARROW_NAMES, RAX, RBX, RCX, RDI, RDX, RSI, XMM};
+use crate::instructions::{CONDITION_NAMES, FPOP, MOVZX32rr8, PUT80, SETCC, TAKE80};
+use crate::registers::{FILE, NARROW_NAMES, RAX, RBP, RBX, RCX, RDI, RDX, RSI, XMM};
 
+const STACK_NAMES: [&str; 8] = ["st", "st(1)", "st(2)", "st(3)", "st(4)", "st(5)", "st(6)", "st(7)"];
+/// Leaves room for the offset of a stack slot.
+const LARGEST_OFFSET: u64 = (1 << 30) - 1;
 const HIGH_BYTES: [&str; 4] = ["ah", "ch", "dh", "bh"];
 const CONDITION_SYNONYMS: [(&str, &str); 4] = [("c", "b"), ("z", "e"), ("pe", "p"), ("po", "np")];
 
@@ -25,7 +28,14 @@ pub static RULES: AssemblyRules = AssemblyRules {
         ("S", Letter::Among(&[RSI])),
         ("D", Letter::Among(&[RDI])),
         ("Q", Letter::Among(&[RAX, RCX, RDX, RBX])),
-        ("R", Letter::Among(&[RAX, RCX, RDX, RBX, RSI, RDI])),
+        ("R", Letter::Among(&[RAX, RCX, RDX, RBX, RSI, RDI, RBP])),
+        ("jr", Letter::Bank(Bank::Integer)),
+        ("jR", Letter::Bank(Bank::Integer)),
+        ("A", Letter::Among(&[RAX])),
+        ("A", Letter::Pair(RAX, RDX)),
+        ("f", Letter::FloatStack(None)),
+        ("t", Letter::FloatStack(Some(0))),
+        ("u", Letter::FloatStack(Some(1))),
         ("I", Letter::Range(0, 31)),
         ("J", Letter::Range(0, 63)),
         ("K", Letter::Range(-128, 127)),
@@ -40,11 +50,19 @@ pub static RULES: AssemblyRules = AssemblyRules {
     register_named,
     condition_named,
     read_condition: &[SETCC, MOVZX32rr8],
-    has_symbol_memory: true,
+    addressing: MemoryModes {
+        has_symbols: true,
+        has_index: true,
+        reaches: |offset, _| offset.unsigned_abs() <= LARGEST_OFFSET,
+        takes_offset: |_, _| true,
+        far_slot_register: None,
+    },
+    float_stack: Some(FloatStack { push: PUT80, pop: TAKE80, discard: FPOP, names: &STACK_NAMES }),
     spell,
     spell_move: |register, number| format!("movl\t${number}, %{}", NARROW_NAMES[2][register.0 as usize]),
+    spell_copy: |to, from| format!("movq\t%{}, %{}", FILE.name(from), FILE.name(to)),
     jump_mnemonic: "jmp",
-    intel_directives: Some(["\t.intel_syntax noprefix\n", "\t.att_syntax\n"]),
+    dialect_directives: Some(["\t.att_syntax\n", "\t.intel_syntax noprefix\n"]),
 };
 
 fn register_named(name: &str) -> Option<Register> {
@@ -62,7 +80,8 @@ fn condition_named(name: &str) -> Option<u8> {
 }
 
 fn register_name(register: Register, bits: u32, modifier: Option<char>) -> Option<String> {
-    let (number, whole) = (register.0 as usize, FILE.names[register.0 as usize]);
+    let number = register.0 as usize;
+    let whole = *FILE.names.get(number)?;
     let name = match (modifier, bits) {
         (None | Some('V'), ..=128) | (Some('x'), _) if XMM.contains(&register) => whole,
         (None | Some('t' | 'V'), _) if XMM.contains(&register) => return Some(whole.replace('x', "y")),
@@ -76,6 +95,20 @@ fn register_name(register: Register, bits: u32, modifier: Option<char>) -> Optio
         _ => return None,
     };
     Some(name.to_owned())
+}
+
+fn memory_text(MemoryOperand { base, index, offset }: MemoryOperand, is_intel: bool) -> String {
+    let base = FILE.name(base);
+    let index = index.map(|(index, scale)| (FILE.name(index), scale));
+    if is_intel {
+        let index = index.map_or(String::new(), |(index, scale)| format!("+{scale}*{index}"));
+        let offset = if offset == 0 { String::new() } else { format!("{offset:+}") };
+        format!("[{base}{index}{offset}]")
+    } else {
+        let index = index.map_or(String::new(), |(index, scale)| format!(",%{index},{scale}"));
+        let offset = if offset == 0 { String::new() } else { offset.to_string() };
+        format!("{offset}(%{base}{index})")
+    }
 }
 
 fn spell(operand: TemplateOperand, modifier: Option<char>, is_intel: bool) -> Option<String> {
@@ -96,11 +129,10 @@ fn spell(operand: TemplateOperand, modifier: Option<char>, is_intel: bool) -> Op
             };
             prefix.to_owned() + &register_name(register, bits, modifier)?
         }
-        (Memory(base), None | Some('a' | 'P' | 'H')) => {
-            let (base, offset) = (FILE.names[base.0 as usize], if sizeless == Some('H') { "+8" } else { "" });
-            if is_intel { format!("[{base}{offset}]") } else { format!("{offset}(%{base})") }
-        }
-        (SymbolMemory(name), None) | (Symbol(name), Some('a')) => relative(name, ""),
+        (FloatStack(depth), None) => [if is_intel { "" } else { "%" }, STACK_NAMES.get(usize::from(depth))?].concat(),
+        (Memory(memory), None | Some('a' | 'P')) => memory_text(memory, is_intel),
+        (Memory(memory), Some('H')) => memory_text(MemoryOperand { offset: memory.offset + 8, ..memory }, is_intel),
+        (SymbolMemory(name), None | Some('a')) | (Symbol(name), Some('a')) => relative(name, ""),
         (SymbolMemory(name), Some('H')) => relative(name, "+8"),
         (Symbol(name) | SymbolMemory(name), Some('P' | 'p')) => name.to_owned(),
         (Symbol(name), None) => format!("{}{name}", if is_intel { "offset " } else { "$" }),

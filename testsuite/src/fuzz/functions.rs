@@ -156,7 +156,9 @@ impl Batch {
     }
 
     fn module(&self, recipes: &[Recipe], build: Build) -> Answer {
-        let text = |inputs| ir::module(recipes, inputs).into_bytes();
+        let is_for_rcc = matches!(build, Build::Rcc(_) | Build::LlcInPlaceOfRcc);
+        let assembly_target = is_for_rcc.then_some(self.setting.platform.name);
+        let text = |inputs| ir::module(recipes, inputs, assembly_target).into_bytes();
         match build {
             Build::Folded => {
                 let passes = "-passes=always-inline,function(lower-atomic),default<O3>";

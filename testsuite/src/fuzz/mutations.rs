@@ -59,7 +59,13 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
     let (scratch, program) = (Scratch::default(), program(setting, random));
     let bitcode = bitcode_of(&scratch.write("program.ll", &program));
     let trial = |index| {
-        let mut function = || ir::module(&[Recipe { seed: random.u64(..), steps: 3, has_x87: true }], Inputs::Hidden);
+        let mut function = || {
+            ir::module(
+                &[Recipe { seed: random.u64(..), steps: 3, has_x87: true }],
+                Inputs::Hidden,
+                Some(setting.platform.name),
+            )
+        };
         let (name, module) = match index % 3 {
             0 => ("ll", mutate(&function(), random).into_bytes()),
             1 => ("ll", mutate(&program, random).into_bytes()),

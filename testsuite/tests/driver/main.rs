@@ -4,6 +4,7 @@ mod command_line;
 mod conventions;
 mod diagnostics;
 mod hardening;
+mod inline_assembly;
 mod linking;
 mod objects;
 mod output;

@@ -3,14 +3,18 @@
 //! Their stack arguments overwrite the function's own. Those were loaded on entry, so only `byval` memory can be lost
 //! that way, and it is copied aside first.
 
-use rcc_ir::{AbiValue, BlockId, Extension, Node, Opcode, Passing, Tail, Type, Value};
+use rcc_ir::{AbiValue, BlockId, Edge, Extension, Node, Opcode, Passing, Tail, Type, Value};
+use smallvec::SmallVec;
 
 use super::HIDDEN_RESULT_ADDRESS;
 use super::assign::{Assignment, Place, is_indirect};
 use super::caller::Call;
 use crate::frame::STACK_ALIGNMENT;
-use crate::legalize::Legalizer;
+use crate::legalize::{Legalizer, Values};
 use crate::machine::Register;
+
+/// How many jumps may lie between a tail call and the return.
+const MAX_JUMPS: usize = 4;
 
 impl Legalizer<'_> {
     /// Returns whether it made a tail call, which ends the block.
@@ -27,32 +31,55 @@ impl Legalizer<'_> {
         if !is_made && call.site.tail == Tail::Required {
             self.fail(Type::VOID, "this musttail call cannot take the place of a return".into());
         }
+        if is_made {
+            self.abandon_results(value, call.results);
+        }
         is_made
     }
 
-    /// Whether the function returns this call's results, or nothing, straight after it. The return may be in a block
-    /// of its own, as front ends usually leave it.
+    /// The blocks that led from the call to the return are still copied, although nothing may reach them now.
+    fn abandon_results(&mut self, call: Value, results: &[AbiValue]) {
+        for value in (call.0 + 1..).map(Value).take(results.len()) {
+            self.map[value] = self.undefined(self.input.ty(value));
+        }
+    }
+
+    /// Whether the function returns this call's results, or nothing, straight after it.
     fn is_in_tail_position(&self, block: BlockId, call: Value, results: &[AbiValue]) -> bool {
-        let input = self.input;
-        let is_idle = |value: Value| matches!(input.nodes[value].opcode, opcode if opcode.is_floating() || matches!(opcode, Opcode::Result | Opcode::Phi));
-        let mut end = input.terminator(block);
-        if !(call.0 + 1..end.0).map(Value).all(is_idle) {
-            return false;
-        }
-        let (mut phis, mut arguments): (&[Value], &[Value]) = (&[], &[]);
-        if let (Opcode::Jump, [edge]) = (input.nodes[end].opcode, input.successors(block)) {
-            end = input.values(edge.target).find(|&value| !is_idle(value)).expect("a block has a terminator");
-            (phis, arguments) = (input.list(input.blocks[edge.target].phis), input.list(edge.arguments));
-        }
-        let own = self.declared(input.signature.results);
-        let is_forwarded = |(position, returned): (usize, &Value)| {
-            let node =
-                input.nodes[phis.iter().position(|phi| phi == returned).map_or(*returned, |index| arguments[index])];
+        let own = self.declared(self.input.signature.results);
+        let is_forwarded = |(position, &returned): (usize, &Value)| {
+            let node = self.input.nodes[returned];
             node.opcode == Opcode::Result
                 && (node.words[0], node.data() as usize) == (call, position)
                 && [Extension::Any, results[position].extension].contains(&own[position].extension)
         };
-        input.nodes[end].opcode == Opcode::Return && input.operands(end).iter().enumerate().all(is_forwarded)
+        self.returned_after(block, call).is_some_and(|returned| returned.iter().enumerate().all(is_forwarded))
+    }
+
+    /// What the function returns, if it does nothing else after `call`. Front ends usually leave the return in a block
+    /// of its own, and empty blocks may lead there.
+    fn returned_after(&self, mut block: BlockId, call: Value) -> Option<Values> {
+        let input = self.input;
+        let is_idle = |value: &Value| {
+            let opcode = input.nodes[*value].opcode;
+            opcode.is_floating() || matches!(opcode, Opcode::Result | Opcode::Phi)
+        };
+        let mut path = SmallVec::<[Edge; MAX_JUMPS]>::new();
+        let mut next = (call.0 + 1..).map(Value).find(|value| !is_idle(value))?;
+        while input.nodes[next].opcode != Opcode::Return {
+            let (Opcode::Jump, &[edge]) = (input.nodes[next].opcode, input.successors(block)) else { return None };
+            if path.len() == MAX_JUMPS {
+                return None;
+            }
+            path.push(edge);
+            block = edge.target;
+            next = input.values(block).find(|value| !is_idle(value))?;
+        }
+        let before_edge = |value: Value, edge: &Edge| {
+            let position = input.list(input.blocks[edge.target].phis).iter().position(|&phi| phi == value);
+            position.map_or(value, |position| input.list(edge.arguments)[position])
+        };
+        Some(input.operands(next).iter().map(|&returned| path.iter().rev().fold(returned, before_edge)).collect())
     }
 
     /// Lets the callee leave its results where this function would.

@@ -105,7 +105,7 @@ impl Legalizer<'_> {
         match node.opcode {
             Opcode::ReadRegister if is_stack => self.emit(Node::new(Opcode::StackSave, node.ty, [])),
             Opcode::ReadRegister if is_frame => self.emit(Node::new(Opcode::FrameAddress, node.ty, [])),
-            Opcode::WriteRegister if is_stack => self.unary(Opcode::StackRestore, node.ty, node.words[0]),
+            Opcode::WriteRegister if is_stack => self.set_stack_pointer(node.words[0]),
             _ => (self.context.target.lower_custom(self, node))
                 .unwrap_or_else(|| self.fail(node.ty, format!("access to the register '{name}' is not supported"))),
         }

@@ -52,15 +52,25 @@ record!(InlineAssembly {
     "usesStack": uses_stack,
     "labels": label_count,
     "operands": operands,
-} except { constraints, element_bytes, results, clobbers } from Self::default());
+} except { constraints, has_side_effects, may_unwind, element_bytes, results, needs } from Self::default());
 
-record!(AssemblyOperand { "place": place, "output": is_output, "earlyClobber": is_early, "bits": bits }
-    from Self { place: AssemblyPlace::Memory, is_output: false, is_early: false, bits: 0 });
+record!(AssemblyOperand {
+    "place": place,
+    "output": is_output,
+    "earlyClobber": is_early,
+    "hidden": is_hidden,
+    "bits": bits,
+    "relay": relay,
+} from Self::input(AssemblyPlace::Memory, 0));
 
 variants!(AssemblyPlace {
     "register": Register { is_vector: in_vector_bank, choices: mask },
     "tied": Tied { 0: position },
+    "reserved": Reserved { 0: register },
+    "float-stack": FloatStack { 0: position },
     "memory": Memory,
+    "address": Address,
+    "unnamed-memory": UnnamedMemory,
     "memory-at": SymbolMemory { 0: symbol, 1: offset },
     "condition": Condition { 0: code },
     "number": Number { 0: value },

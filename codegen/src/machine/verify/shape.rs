@@ -1,9 +1,11 @@
 //! Checks that an instruction has the operands that its row asks for.
 
+use rcc_ir::{AssemblyOperand, AssemblyPlace as Place};
+
 use super::{Form, Verdict, require};
 use crate::Context;
 use crate::machine::{Bank, Instruction, MachineFunction, MachineOpcode, Operand, Register, Role};
-use crate::target::Description;
+use crate::target::{AddressParts, Description};
 
 pub(super) fn check(function: &MachineFunction, instruction: Instruction, form: Form, context: &Context) -> Verdict {
     let Description { roles, banks, may_tie, .. } = context.target.descriptions()[usize::from(instruction.opcode.0)];
@@ -38,7 +40,7 @@ pub(super) fn check(function: &MachineFunction, instruction: Instruction, form: 
         }
         (MachineOpcode::COPY, _) => Err("a copy has two registers".to_owned()),
         (MachineOpcode::INLINE_ASSEMBLY, _) => {
-            require(names_statement(function, operands), "the operands fit no statement")
+            require(fits_statement(function, operands, form, context), "the operands fit no statement")
         }
         (MachineOpcode(MachineOpcode::FIRST_OF_TARGET..), _) => {
             require(context.target.takes(instruction.opcode, operands), "the instruction cannot take these operands")
@@ -47,8 +49,31 @@ pub(super) fn check(function: &MachineFunction, instruction: Instruction, form: 
     }
 }
 
-fn names_statement(function: &MachineFunction, operands: &[Operand]) -> bool {
+fn fits_statement(function: &MachineFunction, operands: &[Operand], form: Form, context: &Context) -> bool {
     let [Operand::Immediate(index), rest @ ..] = operands else { return false };
-    let statement = usize::try_from(*index).ok().and_then(|index| function.assembly.get(index));
-    statement.is_some_and(|statement| statement.operands.len() <= rest.len())
+    let Some(statement) = usize::try_from(*index).ok().and_then(|index| function.assembly.get(index)) else {
+        return false;
+    };
+    let mode_count = statement.operands.iter().filter(|operand| operand.place == Place::Address).count();
+    let Some((own, rest)) = rest.split_at_checked(statement.operands.len()) else { return false };
+    let Some((modes, clobbers)) = rest.split_at_checked(4 * mode_count) else { return false };
+
+    let exists = |number: u8| context.target.registers().all().any(|(register, _)| register.0 == number.into());
+    let is_slot = |operand: &Operand| matches!(operand, Operand::Slot(_));
+    let fits_place = |(source, operand): (&AssemblyOperand, &Operand)| match source.place {
+        Place::Register { .. } | Place::Tied(_) => operand.register().is_some() && source.relay.is_none_or(exists),
+        _ if source.relay.is_some() => false,
+        Place::Memory => operand.register().is_some(),
+        Place::Reserved(number) => exists(number),
+        _ => true,
+    };
+    let is_mode = |parts: &AddressParts| match parts {
+        [base, Operand::None | Operand::Register(..), Operand::Immediate(_), Operand::Immediate(offset)] => {
+            (base.register().is_some() || is_slot(base) && form != Form::Framed) && i32::try_from(*offset).is_ok()
+        }
+        _ => false,
+    };
+    statement.operands.iter().zip(own).all(fits_place)
+        && modes.as_chunks().0.iter().all(is_mode)
+        && !own.iter().chain(clobbers).any(is_slot)
 }

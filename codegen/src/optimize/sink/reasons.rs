@@ -7,7 +7,7 @@ use crate::Context;
 use crate::analysis::Structure;
 use crate::inspect::trace;
 use crate::machine::{Effects, Instruction, MachineFunction, print_instruction};
-use crate::optimize::movable_result;
+use crate::optimize::{first_result, movable_result};
 
 /// What was decided for an instruction, and on which grounds.
 pub(super) struct Decision {
@@ -27,7 +27,7 @@ impl Sinker {
         context: &Context,
     ) {
         let Decision { instruction, home, destination, .. } = decision;
-        if function.operands(instruction).first().and_then(|first| first.virtual_def()).is_none() {
+        if first_result(function, instruction).is_none() {
             return;
         }
         let verdict = match destination {

@@ -238,6 +238,8 @@ fn take_assembly(record: &mut Record) -> Result<InlineAssembly> {
     Ok(InlineAssembly {
         template: template?,
         constraints: constraints?,
+        has_side_effects: flags & 1 != 0,
+        may_unwind: flags & 8 != 0,
         is_intel,
         uses_stack,
         ..InlineAssembly::default()

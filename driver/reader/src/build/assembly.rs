@@ -1,6 +1,6 @@
 //! Inline assembly, and the branch that follows a statement with labels.
 
-use rcc_ir::{InlineAssembly, Node, Opcode, Span, Type, Value};
+use rcc_ir::{Flags, InlineAssembly, Node, Opcode, Span, Type, Value};
 
 use super::{Argument, Builder, Label, Operand, SourceType, Types};
 use crate::error::Result;
@@ -17,8 +17,14 @@ impl Builder<'_> {
         let operands = Span::append(&mut self.function.lists, values);
         let (index, has_labels) = (self.function.assembly.len() as u32, statement.label_count > 0);
         statement.element_bytes = arguments.iter().map(|argument| argument.attributes.element_bytes).collect();
+        let has_constraint = |prefix| statement.constraints.split(',').any(|it| it.starts_with(prefix));
+        let writes_memory = has_constraint("=*");
+        // A statement without outputs can only be there for some other effect.
+        statement.has_side_effects |= has_labels || has_constraint("~{memory}") || !has_constraint("=");
+        let flags = if statement.has_side_effects || writes_memory { Flags::VOLATILE } else { Flags::empty() };
         self.function.assembly.push(statement);
-        let node = self.push(Node::spanning(Opcode::InlineAssembly, Type::VOID, operands).with_data(index));
+        let node = Node::spanning(Opcode::InlineAssembly, Type::VOID, operands);
+        let node = self.push(node.with_data(index).with_flags(flags));
         let outputs = match result {
             SourceType::VOID => Operand::VOID,
             _ => self.assemble(types, result, |builder, ty, _| builder.assembly_result(node, ty))?,

@@ -30,6 +30,11 @@ impl Builder<'_> {
         if next == pad {
             fail!(self.offset, "an invoke cannot return to its own landing pad");
         }
+        let statement =
+            self.function.nodes.raw[self.first_node..].iter().rfind(|it| it.opcode == Opcode::InlineAssembly);
+        if statement.is_some_and(|node| self.function.assembly[node.data() as usize].may_unwind) {
+            fail!(self.offset, "an invoke of inline assembly that may unwind is not supported");
+        }
         if let Some(call) = self.function.nodes.raw[self.first_node..].iter().rfind(|it| it.opcode == Opcode::Call) {
             self.function.calls[CallId(call.data())].is_invoke = true;
         }

@@ -20,12 +20,19 @@ impl Cursor<'_> {
     /// From the word `asm` to the end of the constraints.
     fn inline_assembly(&mut self) -> Result<InlineAssembly> {
         self.expect_word("asm")?;
-        // No statement is ever moved or deleted, and no function has handlers, so two of these change nothing.
-        let [_, uses_stack, is_intel, _] =
+        let [has_side_effects, uses_stack, is_intel, may_unwind] =
             ["sideeffect", "alignstack", "inteldialect", "unwind"].map(|word| self.eat_word(word));
         let template = self.assembly_text()?;
         self.expect(b',')?;
-        Ok(InlineAssembly { template, constraints: self.text()?, is_intel, uses_stack, ..InlineAssembly::default() })
+        Ok(InlineAssembly {
+            template,
+            constraints: self.text()?,
+            has_side_effects,
+            is_intel,
+            uses_stack,
+            may_unwind,
+            ..InlineAssembly::default()
+        })
     }
 }
 

@@ -4,10 +4,64 @@ use std::mem::{replace, take};
 
 use super::{Generator, Inputs, Type, Value};
 
+/// A new function, and what to call it with.
+struct Callee {
+    name: String,
+    /// With the calling convention before it.
+    result_type: String,
+    extensions: Vec<&'static str>,
+    parameters: Vec<Value>,
+    arguments: Vec<Value>,
+}
+
+impl Callee {
+    /// The start of a call or a definition of a function like it.
+    fn head(&self, name: &str) -> String {
+        format!("{} {name}(ptr %out", self.result_type)
+    }
+
+    fn list(&self, values: &[Value]) -> String {
+        let items = values.iter().zip(&self.extensions);
+        items.map(|(Value { ty, name }, extension)| format!(", {ty} {extension} {name}")).collect()
+    }
+}
+
 impl Generator {
     pub fn call(&mut self, ty: Type) -> Value {
         let callee = self.callee(ty, None);
         define!(self, ty, "call {callee}")
+    }
+
+    /// Calls a function that passes its parameters on in another order, by a tail call in one of the shapes that front
+    /// ends leave.
+    pub fn tail_call(&mut self, ty: Type) -> Value {
+        let callee = self.new_callee(ty, None);
+        let mut passed = callee.parameters.clone();
+        let alike: Vec<_> = (0..passed.len()).filter(|&position| passed[position].ty == ty).collect();
+        alike.windows(2).for_each(|pair| passed.swap(pair[0], pair[1]));
+        let call = format!("call {}{})", callee.head(&callee.name), callee.list(&passed));
+        let kept = &passed[alike[0]].name;
+        let shape = self.random.u32(..5);
+        let body = match shape {
+            0 => format!("%r = musttail {call}\n  ret {ty} %r"),
+            1 => format!("%r = tail {call}\n  ret {ty} %r"),
+            2 => format!("%r = tail {call}\n  br label %done\ndone:\n  ret {ty} %r"),
+            3 => format!(
+                "%r = tail {call}\n  br label %on\non:\n  br label %done\ndone:\n  %p = phi {ty} [%r, %on]\n  ret {ty} %p"
+            ),
+            _ => format!(
+                "br i1 %skips, label %done, label %on\non:\n  %r = tail {call}\n  br label %done\n\
+                 done:\n  %p = phi {ty} [{kept}, %entry], [%r, %on]\n  ret {ty} %p"
+            ),
+        };
+        // A `musttail` call needs the callee's own signature.
+        let skips = self.condition(0);
+        let (formal, actual) = if shape == 0 { ("", String::new()) } else { (", i1 %skips", format!(", {skips}")) };
+        let head = callee.head(&self.fresh(&format!("@{}", self.name)));
+        let parameters = callee.list(&callee.parameters);
+        self.globals +=
+            &format!("define internal {head}{parameters}{formal}) {} {{\nentry:\n  {body}\n}}\n", self.inlining());
+        define!(self, ty, "call {head}{}{actual})", callee.list(&callee.arguments))
     }
 
     /// The landing pad has phis of its own if two calls share it.
@@ -44,8 +98,19 @@ impl Generator {
         define!(self, ty, "phi {ty} [{}, %{last}], [{}, %{pad}]", returned.name, caught.name)
     }
 
-    /// What follows the word `call`. The arguments are live while the callee throws, so it saves registers.
+    /// What follows the word `call`.
     fn callee(&mut self, ty: Type, throws: Option<&Value>) -> String {
+        let callee = self.new_callee(ty, throws);
+        let last = throws.map_or(String::new(), |throws| format!(", {throws}"));
+        format!("{}{}{last})", callee.head(&callee.name), callee.list(&callee.arguments))
+    }
+
+    fn inlining(&self) -> &'static str {
+        if self.inputs == Inputs::Hidden { "noinline" } else { "alwaysinline" }
+    }
+
+    /// The arguments are live while the callee throws, so it saves registers.
+    fn new_callee(&mut self, ty: Type, throws: Option<&Value>) -> Callee {
         let count = self.pick(&[1, 3, 10, 20]);
         let mut types: Vec<Type> = (1..count).map(|_| self.any_type()).collect();
         let returned = self.random.usize(..count);
@@ -55,12 +120,8 @@ impl Generator {
         let extension =
             |ty: &Type| if ty.is_float || ty.lanes != 0 { "" } else { self.pick(&["", "zeroext", "signext"]) };
         let extensions: Vec<&str> = types.iter().map(extension).collect();
-        let list = |values: &[Value]| -> String {
-            let items = values.iter().zip(&extensions);
-            items.map(|(Value { ty, name }, extension)| format!(", {ty} {extension} {name}")).collect()
-        };
 
-        let (caller, result) = (take(&mut self.body), &parameters[returned]);
+        let (caller, result) = (take(&mut self.body), parameters[returned].clone());
         match (throws, self.inputs) {
             (None, _) => {}
             (_, Inputs::Hidden) => perform!(self, "call void @throw_if(i1 zeroext %throws)"),
@@ -69,12 +130,13 @@ impl Generator {
             }
         }
         parameters.iter().skip(self.random.usize(..count)).for_each(|parameter| self.observe(parameter));
-        let (body, callee) = (replace(&mut self.body, caller), self.fresh(&format!("@{}", self.name)));
-        let head = format!("{} {} {ty} {callee}(ptr %out", self.word("ccc fastcc"), extensions[returned]);
-        let inlining = if self.inputs == Inputs::Hidden { "noinline" } else { "alwaysinline" };
-        let (formal, actual) = throws.map_or(("", String::new()), |throws| (", i1 %throws", format!(", {throws}")));
-        self.globals +=
-            &format!("define internal {head}{}{formal}) {inlining} {{\n{body}  ret {result}\n}}\n", list(&parameters));
-        format!("{head}{}{actual})", list(&arguments))
+        let body = replace(&mut self.body, caller);
+        let name = self.fresh(&format!("@{}", self.name));
+        let result_type = format!("{} {} {ty}", self.word("ccc fastcc"), extensions[returned]);
+        let callee = Callee { name, result_type, extensions, parameters, arguments };
+        let last = if throws.is_some() { ", i1 %throws" } else { "" };
+        let signature = format!("{}{}{last})", callee.head(&callee.name), callee.list(&callee.parameters));
+        self.globals += &format!("define internal {signature} {} {{\n{body}  ret {result}\n}}\n", self.inlining());
+        callee
     }
 }

@@ -22,6 +22,7 @@ macro_rules! perform {
 mod aggregates;
 mod arithmetic;
 mod arrays;
+mod assembly;
 mod calls;
 mod control;
 mod idioms;
@@ -65,12 +66,13 @@ impl Recipe {
     }
 
     /// The function, after the tables and helpers that it uses, and its row for `runner.c`.
-    fn text(self, inputs: Inputs) -> String {
-        let mut generator = Generator::new(self, inputs);
+    fn text(self, inputs: Inputs, assembly_target: Option<&'static str>) -> String {
+        let mut generator = Generator::new(self, inputs, assembly_target);
         let attribute = generator.word(r#"nounwind nounwind uwtable optsize noredzone "frame-pointer"="all""#);
         (0..self.steps).for_each(|_| generator.step());
         generator.observe_unused(0);
-        let Generator { name, globals, body, written, has_landing_pads, .. } = generator;
+        let Generator { name, globals, slots, body, written, has_landing_pads, .. } = generator;
+        let body = slots + &body;
         let personality = if has_landing_pads { " personality ptr @__gcc_personality_v0" } else { "" };
         let length = name.len() + 1;
         let define = |head: &str, body: &str| format!("define {head} {{\nentry:\n{body}  ret void\n}}\n\n");
@@ -97,8 +99,9 @@ impl Recipe {
     }
 }
 
-pub fn module(recipes: &[Recipe], inputs: Inputs) -> String {
-    let functions: String = recipes.iter().map(|recipe| recipe.text(inputs)).collect();
+/// `assembly_target` names the platform that inline assembly is for. Without one, plain instructions stand in for it.
+pub fn module(recipes: &[Recipe], inputs: Inputs, assembly_target: Option<&'static str>) -> String {
+    let functions: String = recipes.iter().map(|recipe| recipe.text(inputs, assembly_target)).collect();
     functions + "declare void @throw_if(i1 zeroext)\ndeclare i32 @__gcc_personality_v0(...)\n"
 }
 
@@ -118,8 +121,11 @@ impl fmt::Display for Value {
 struct Generator {
     random: Rng,
     inputs: Inputs,
+    assembly_target: Option<&'static str>,
     name: String,
     globals: String,
+    /// The allocas that open the entry block.
+    slots: String,
     body: String,
     block: String,
     names: u32,
@@ -136,7 +142,7 @@ struct Generator {
 }
 
 impl Generator {
-    fn new(recipe: Recipe, inputs: Inputs) -> Self {
+    fn new(recipe: Recipe, inputs: Inputs, assembly_target: Option<&'static str>) -> Self {
         let mut random = Rng::with_seed(recipe.seed);
         let is_everyday = random.u32(..5) < 2;
         let lanes = if is_everyday || random.u32(..3) == 0 {
@@ -157,8 +163,10 @@ impl Generator {
             is_everyday,
             random,
             inputs,
+            assembly_target,
             name: recipe.name(),
             globals: String::new(),
+            slots: String::new(),
             body: String::new(),
             block: "entry".into(),
             names: 0,
@@ -173,6 +181,8 @@ impl Generator {
         let latest = self.available.last().map(|(value, _)| value.ty);
         let ty = latest.filter(|_| !self.one_in(3)).unwrap_or_else(|| self.any_type());
         let value = match self.random.u32(..if self.is_everyday { 90 } else { 50 }) {
+            45 | 50..56 => return self.assembly(),
+            46 | 56 => self.tail_call(ty),
             45.. => self.idiom(ty),
             0 | 1 if !self.is_in_region => return self.region(),
             40..43 => return self.array_accesses(ty),

@@ -24,6 +24,10 @@ pub struct Options {
     pub relocation_model: RelocationModel,
     pub function_sections: bool,
     pub data_sections: bool,
+    /// How many bits the offsets of thread-local variables may need; 0 for the target's usual limit.
+    pub tls_size: u8,
+    /// Every function gets an entry in `.debug_frame`.
+    pub force_debug_frame: bool,
     /// In place of the module's.
     pub dwarf_version: Option<u16>,
     /// If debug entries go to `.dwo` sections: the file in which debuggers will look for them.
@@ -73,7 +77,7 @@ impl Context<'_> {
     pub fn is_near(&self, symbol: SymbolId) -> bool {
         let symbol = &self.module.symbols[symbol];
         let may_be_null = !symbol.is_defined && symbol.linkage == Linkage::Weak;
-        if may_be_null || matches!(symbol.kind, SymbolKind::IndirectFunction { .. }) {
+        if may_be_null || symbol.is_absolute || matches!(symbol.kind, SymbolKind::IndirectFunction { .. }) {
             return false;
         }
         matches!(symbol.linkage, Linkage::Private | Linkage::Internal)
@@ -92,7 +96,10 @@ impl Context<'_> {
             _ if self.is_near(symbol) => TlsModel::LocalExec,
             _ => TlsModel::InitialExec,
         };
-        self.module.symbols[symbol].thread_local.map_or(known, |stated| stated.max(known))
+        let model = self.module.symbols[symbol].thread_local.map_or(known, |stated| stated.max(known));
+        // A GOT entry holds an offset of any size, and linkers turn the load from it into wide moves.
+        let is_beyond_reach = self.options.tls_size > self.target.object_format().thread_offset_bits;
+        if is_beyond_reach { model.min(TlsModel::InitialExec) } else { model }
     }
 }
 

@@ -169,11 +169,13 @@ const PASSES: &[Pass] = passes! {
     /// Adds what must precede calls and returns, such as vzeroupper
     "prepare-exits", Always, PLACED, |w, f, c| c.target.prepare_exits(&mut w.machine, c.convention(&f.signature)?);
     /// Lays out the frame, and describes it for unwinding
-    "prologepilog", Always, FINISHED, |w, _, c| w.lay_out_frame(c)?;
+    "prologepilog", Always, FINISHED, |w, f, c| w.lay_out_frame(f, c)?;
     /// Makes the target's own rewrites of finished code
     "peephole", Optional, FINISHED, |w, _, c| c.target.polish(&mut w.machine, c.attributes);
     /// Removes compares whose outcome is still in the flags
     "repeated-compares", Optional, FINISHED, |w, _, _| w.compares.run(&mut w.machine);
+    /// Works around the faults of processors that the features name
+    "errata", Always, FINISHED, |w, _, c| c.target.work_around_errata(&mut w.machine);
     /// Does nothing, so that machine IR is only read and written
     "none", OnRequest, FINISHED, |_, _, _| {};
     /// Writes the control-flow graph for Graphviz
@@ -206,6 +208,8 @@ struct Workspace {
     legalization: legalize::Legalization,
     selection: select::Selection,
     frame: frame::FrameLowering,
+    /// Set when the frame is laid out.
+    stack_usage: Option<frame::StackUsage>,
     /// Describes `machine` from `machine-loops` until allocation, and again after `block-placement`.
     structure: Structure,
     hoister: optimize::Hoister,
@@ -230,9 +234,10 @@ impl Workspace {
         allocator(self).map(|()| self.tracker.note_definitions(&mut self.machine))
     }
 
-    fn lay_out_frame(&mut self, context: &Context) -> Result<(), Error> {
+    fn lay_out_frame(&mut self, function: &Function, context: &Context) -> Result<(), Error> {
         self.tracker.note_moves(&mut self.machine, context.target);
-        self.frame.run(&mut self.machine, context)
+        self.stack_usage = Some(self.frame.run(&mut self.machine, function, context)?);
+        Ok(())
     }
 
     fn allocate_quickly(&mut self, context: &Context) -> Result<(), Error> {

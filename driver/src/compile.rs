@@ -10,6 +10,7 @@ use rcc_reader::Reader;
 
 use crate::diagnostics::Diagnostic;
 use crate::panics;
+use crate::remarks::{FrameUsage, Remark};
 use crate::saved::{self, SavedCode, SavedFile};
 use crate::settings::Settings;
 use crate::targets::{self, Configurations};
@@ -29,6 +30,10 @@ pub struct Job<'a> {
 #[derive(Default)]
 pub struct Log {
     pub warnings: Vec<String>,
+    /// What the module has asked to be told. Those that are errors are among the compilation's errors too.
+    pub remarks: Vec<Remark>,
+    /// Filled if the settings ask for the stack usage.
+    pub frames: Vec<FrameUsage>,
     /// Dumps, and what `.print` asked for.
     pub printed: String,
     pub timings: Timings,
@@ -85,7 +90,9 @@ fn begin(job: Job, source: &[u8], log: &mut Log) -> Compiled {
 
 fn resume(job: Job, source: &[u8], log: &mut Log) -> Compiled {
     let file = SavedFile::open(source).map_err(|error| vec![error])?;
-    let settings = file.complete(job.settings).map_err(|error| vec![error])?;
+    let mut settings = file.complete(job.settings).map_err(|error| vec![error])?;
+    // The module was judged when the file was written.
+    settings.ignore_unknown = true;
     if settings.plan.stop.is_some_and(|stop| Some(stop) < settings.plan.start) {
         return Err(general("the pass to stop at lies before the one to start at".into()));
     }
@@ -211,14 +218,15 @@ fn assemble(settings: &Settings, target: &Definition, source: (&str, &[u8]), log
 fn open<'a>(settings: &Settings, source: &'a [u8]) -> Result<(Reader<'a>, &'static Definition), Diagnostic> {
     let guess = targets::choose(settings, rcc_reader::guess_triple(source).as_deref());
     let intrinsics = guess.as_ref().map_or(rcc_ir::VendorIntrinsics::NONE, |target| target.vendor_intrinsics);
-    let reader = match Reader::open(source, intrinsics) {
+    let reader = match Reader::open(source, intrinsics, settings.unknown_names()) {
         Ok(reader) => reader,
         // A module for another machine is likely to have other faults as well, which would only confuse.
         Err(error) => return Err(guess.map_or_else(Diagnostic::general, |_| Diagnostic::from_reader(error))),
     };
     let target = targets::choose(settings, reader.module().triple.as_deref()).map_err(Diagnostic::general)?;
     let is_guessed = guess.is_ok_and(|guess| guess.name == target.name);
-    let reader = if is_guessed { Ok(reader) } else { Reader::open(source, target.vendor_intrinsics) };
+    let reader =
+        if is_guessed { Ok(reader) } else { Reader::open(source, target.vendor_intrinsics, settings.unknown_names()) };
     Ok((reader.map_err(Diagnostic::from_reader)?, target))
 }
 

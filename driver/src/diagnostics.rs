@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::remarks::{Remark, SourcePosition};
+
 /// Finding the line of each error takes a pass over the input, and nobody reads more.
 pub const MAX_ERRORS: usize = 20;
 
@@ -15,6 +17,8 @@ pub struct Diagnostic {
     pub(crate) offset: Option<usize>,
     /// The offset counts from the start of a machine IR file, and not of the module in it.
     pub(crate) is_in_machine_ir: bool,
+    /// Where the cause lies in the program from which the module was made.
+    pub(crate) source: Option<SourcePosition>,
 }
 
 /// A place in a module's text.
@@ -37,7 +41,7 @@ pub struct Error {
 
 impl Diagnostic {
     pub(crate) fn general(message: String) -> Self {
-        Self { message, position: None, offset: None, is_in_machine_ir: false }
+        Self { message, position: None, offset: None, is_in_machine_ir: false, source: None }
     }
 
     pub(crate) fn at(offset: usize, message: String) -> Self {
@@ -52,12 +56,19 @@ impl Diagnostic {
         Self::at(error.offset, error.message)
     }
 
-    fn locate(self, source: &[u8]) -> Self {
+    pub(crate) fn from_remark(remark: &Remark) -> Self {
+        Self { source: remark.source.clone(), ..Self::at(remark.offset, remark.text()) }
+    }
+
+    pub(crate) fn locate(self, source: &[u8]) -> Self {
         let is_binary = rcc_reader::is_bitcode(source) || source.starts_with(b"\x7fELF");
         let position = self.offset.filter(|_| !is_binary).map(|offset| {
             let before = &source[..offset.min(source.len())];
-            let line_start = memchr::memrchr(b'\n', before).map_or(0, |end| end + 1);
-            Position { line: memchr::memchr_iter(b'\n', before).count() + 1, column: before.len() - line_start + 1 }
+            let line_start = memchr::memrchr2(b'\n', b'\r', before).map_or(0, |end| end + 1);
+            // A carriage return ends a line too, unless a line feed follows it.
+            let line_ends =
+                memchr::memchr2_iter(b'\n', b'\r', before).filter(|&end| !source[end..].starts_with(b"\r\n"));
+            Position { line: line_ends.count() + 1, column: before.len() - line_start + 1 }
         });
         Self { position, ..self }
     }
@@ -72,6 +83,7 @@ impl Error {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.position {
+            _ if let Some(source) = &self.source => write!(out, "{source}: {}", self.message),
             Some(Position { line, column }) => write!(out, "{line}:{column}: {}", self.message),
             None => out.write_str(&self.message),
         }

@@ -15,8 +15,10 @@ pub mod command;
 mod compile;
 mod diagnostics;
 mod events;
+mod foreign;
 mod options;
 mod panics;
+mod remarks;
 mod saved;
 mod settings;
 mod targets;
@@ -45,7 +47,11 @@ pub fn compile(module: &[u8], options: &Options) -> Result<Compiled, Error> {
     let threads = threads::Threads::new(options.threads);
     let mut log = compile::Log::default();
     match compile::Job::new(&options.settings, &threads).compile(module, &mut log) {
-        Ok(bytes) => Ok(Compiled { bytes, warnings: log.warnings.into_iter().map(Diagnostic::general).collect() }),
+        Ok(bytes) => {
+            let general = log.warnings.into_iter().map(Diagnostic::general);
+            let remarks = log.remarks.iter().map(|remark| Diagnostic::from_remark(remark).locate(module));
+            Ok(Compiled { bytes, warnings: general.chain(remarks).collect() })
+        }
         Err(errors) => Err(Error::new(errors, module)),
     }
 }

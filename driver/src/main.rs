@@ -1,7 +1,7 @@
 //! The `rcc` command.
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: rcc::command::Heap = rcc::command::Heap;
 
 fn main() -> std::process::ExitCode {
     rcc::command::main()

@@ -62,6 +62,12 @@ impl Options {
         self
     }
 
+    /// True skips the attributes, module flags and metadata that rcc does not know, as `-ignore-unknown` does.
+    pub fn ignore_unknown(mut self, ignore: bool) -> Self {
+        self.settings.ignore_unknown = ignore;
+        self
+    }
+
     /// The most threads to use, the caller's included. The default is one for each core.
     pub fn threads(mut self, threads: NonZeroUsize) -> Self {
         self.threads = Some(threads);

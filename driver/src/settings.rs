@@ -6,6 +6,7 @@ use clap::{Args, ValueEnum};
 use rcc_codegen::{Options, Plan, RelocationModel};
 use rcc_ir::{FramePointer, Module};
 use rcc_objwriter::Compression;
+use rcc_reader::UnknownNames;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum FileType {
@@ -81,6 +82,15 @@ pub struct Settings {
     /// Put each variable in a section of its own
     #[arg(long)]
     pub data_sections: bool,
+    /// How many bits the offsets of thread-local variables may need [default: 24 on AArch64]
+    #[arg(long, value_name = "BITS", value_parser = clap::value_parser!(u8).range(0..=48))]
+    pub tls_size: Option<u8>,
+    /// Skip the attributes, module flags and metadata that rcc does not know
+    #[arg(long)]
+    pub ignore_unknown: bool,
+    /// Describe every function's frame in .debug_frame
+    #[arg(long)]
+    pub force_dwarf_frame_section: bool,
     /// The version of DWARF, in place of the module's
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(4..=5))]
     pub dwarf_version: Option<u16>,
@@ -103,6 +113,9 @@ pub struct Settings {
     /// Check the machine code after each pass
     #[arg(long)]
     pub verify_machineinstrs: bool,
+    // Whether the log is to list the size of each frame.
+    #[arg(skip)]
+    pub stack_usage: bool,
     #[arg(skip)]
     pub plan: Plan,
 }
@@ -114,6 +127,10 @@ impl Settings {
 
     pub fn wants_intel_syntax(&self) -> bool {
         self.x86_asm_syntax.as_deref() == Some("intel") && self.wants_text()
+    }
+
+    pub fn unknown_names(&self) -> UnknownNames {
+        if self.ignore_unknown { UnknownNames::Ignore } else { UnknownNames::Refuse }
     }
 
     pub fn assembler_options(&self) -> rcc_assembler::Options {
@@ -155,6 +172,8 @@ impl Settings {
             relocation_model,
             function_sections: self.function_sections,
             data_sections: self.data_sections,
+            tls_size: self.tls_size.unwrap_or(0),
+            force_debug_frame: self.force_dwarf_frame_section,
             dwarf_version: self.dwarf_version,
             split_dwarf_file: self.split_dwarf_file.as_ref().map(|path| path.as_os_str().as_encoded_bytes().to_vec()),
             verify_machine_code: self.verify_machineinstrs,

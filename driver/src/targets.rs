@@ -86,6 +86,8 @@ pub struct Configurations {
     targets: Vec<Box<dyn Target>>,
     /// The attributes as the command line leaves them, and a position in `targets`.
     by_attributes: IndexVec<AttributesId, (Attributes, usize)>,
+    /// The module's triple, if that names another architecture.
+    pub foreign_triple: Option<String>,
 }
 
 impl Configurations {
@@ -125,7 +127,7 @@ impl Configurations {
         if let Some(symbol) = module.symbols.raw.iter().find(|symbol| targets[0].is_reserved_word(&symbol.name)) {
             return Err(format!("the name '{}' cannot be written in this assembly syntax", symbol.name.escape_ascii()));
         }
-        Ok(Self { targets, by_attributes })
+        Ok(Self { targets, by_attributes, foreign_triple: foreign.map(str::to_owned) })
     }
 
     pub fn get(&self, attributes: AttributesId) -> (&dyn Target, &Attributes) {

@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use jobserver::{Acquired, Client, FromEnvErrorKind};
+use rustix::process::{Resource, getrlimit};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
 /// As large as the main thread's usually is, so that no input depends on which thread it meets.
@@ -103,6 +104,15 @@ impl Threads {
         }
         states
     }
+}
+
+/// Runs the main thread's work, on a new thread if `ulimit -s` leaves it a smaller stack than workers have.
+pub fn with_full_stack<T: Send + 'static>(work: fn() -> T) -> std::io::Result<T> {
+    if getrlimit(Resource::Stack).current.is_none_or(|bytes| bytes >= STACK_SIZE as u64) {
+        return Ok(work());
+    }
+    let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(work)?;
+    Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
 }
 
 /// Moves this thread elsewhere if it is on `core`, and leaves it free to go anywhere again.

@@ -14,8 +14,10 @@ use rcc_reader::{Definition, Scratch};
 
 use crate::compile::{Log, Translation};
 use crate::diagnostics::Diagnostic;
+use crate::remarks::{self, Frame, FrameUsage, Remark};
+use crate::targets::Configurations;
 use crate::timing::Timings;
-use crate::{events, panics};
+use crate::{events, foreign, panics};
 
 /// The least input, in bytes, that is worth starting a thread for.
 const BYTES_PER_THREAD: usize = 1 << 17;
@@ -27,6 +29,7 @@ pub struct Work<'a> {
     translation: &'a Translation<'a>,
     output: &'a Output,
     catalog: &'a Catalog<'a>,
+    has_unwanted_callees: bool,
     /// Set when inline assembly turns out to need the whole module as text. No more work is done then.
     needs_text: AtomicBool,
 }
@@ -54,8 +57,12 @@ enum Product {
     Abandoned,
 }
 
-/// What the passes had to show of a function.
-struct Remarks {
+/// What there is to tell of a function, besides its code.
+#[derive(Default)]
+struct Findings {
+    remarks: Vec<Remark>,
+    frame: Option<FrameUsage>,
+    /// These are what the passes had to show.
     text: String,
     graph: Option<Graph>,
     history: History,
@@ -65,7 +72,7 @@ struct Outcome {
     /// A position among the reader's definitions.
     position: usize,
     product: Result<Product, Diagnostic>,
-    remarks: Option<Box<Remarks>>,
+    findings: Option<Box<Findings>>,
 }
 
 #[derive(Default)]
@@ -82,12 +89,15 @@ struct Worker<'a> {
     buffers: Buffers<'a>,
     units: Vec<(UnitId, Batch)>,
     outcomes: Vec<Outcome>,
+    /// Those of the current function. Most have none.
+    findings: Option<Box<Findings>>,
     timings: Timings,
 }
 
 impl<'a> Work<'a> {
     pub fn new(translation: &'a Translation<'a>, output: &'a Output, catalog: &'a Catalog<'a>) -> Self {
-        Self { translation, output, catalog, needs_text: false.into() }
+        let has_unwanted_callees = remarks::has_unwanted_callees(translation.reader.module());
+        Self { translation, output, catalog, has_unwanted_callees, needs_text: false.into() }
     }
 
     /// Errors are in source order too. Gives nothing if the work must be redone as text.
@@ -113,11 +123,10 @@ impl<'a> Work<'a> {
         products.units.extend(units.into_iter().map(|(_, batch)| batch));
         errors.extend(self.catalog.take_faults().into_iter().map(Diagnostic::from_reader));
         products.bodies.reserve(outcomes.len());
-        for Outcome { position, product, remarks } in outcomes {
-            if let Some(remarks) = remarks {
-                log.printed += &remarks.text;
-                log.graphs.extend(remarks.graph);
-                log.history = remarks.history;
+        for Outcome { position, product, findings } in outcomes {
+            if let Some(findings) = findings {
+                errors.extend(findings.remarks.iter().filter(|remark| remark.is_error).map(Diagnostic::from_remark));
+                findings.add_to(log);
             }
             match product {
                 Ok(Product::Body(body)) => products.bodies.push((definitions[position].symbol, body)),
@@ -153,6 +162,18 @@ impl<'a> Work<'a> {
     }
 }
 
+impl Findings {
+    fn add_to(self, log: &mut Log) {
+        log.remarks.extend(self.remarks);
+        log.frames.extend(self.frame);
+        log.printed += &self.text;
+        log.graphs.extend(self.graph);
+        if !self.history.steps.is_empty() {
+            log.history = self.history;
+        }
+    }
+}
+
 impl<'a> Worker<'a> {
     fn describe(&mut self, work: &Work<'a>, unit: UnitId) {
         let describer = self.buffers.describer.get_or_insert_with(|| Describer::new(work.catalog));
@@ -171,7 +192,7 @@ impl<'a> Worker<'a> {
         if let Some(start) = start {
             self.timings.mark(&module.symbols[definition.symbol].name, start);
         }
-        let remarks = self.take_remarks().filter(|_| is_shown);
+        self.take_what_passes_show(is_shown);
         let product = result.unwrap_or_else(|message| {
             let pass = std::mem::take(&mut self.buffers).compiler.interrupted_pass();
             Err(fault_in(
@@ -180,14 +201,16 @@ impl<'a> Worker<'a> {
                 &pass.map_or(message.clone(), |pass| format!("in pass '{pass}': {message}")),
             ))
         });
-        self.outcomes.push(Outcome { position, product, remarks });
+        self.outcomes.push(Outcome { position, product, findings: self.findings.take() });
     }
 
-    fn take_remarks(&mut self) -> Option<Box<Remarks>> {
+    fn take_what_passes_show(&mut self, is_shown: bool) {
         let compiler = &mut self.buffers.compiler;
         let (text, graph, history) = (events::take_text(), compiler.take_graph(), compiler.take_history());
-        (!text.is_empty() || graph.is_some() || !history.steps.is_empty())
-            .then(|| Box::new(Remarks { text, graph, history }))
+        if is_shown && (!text.is_empty() || graph.is_some() || !history.steps.is_empty()) {
+            let findings = self.findings.get_or_insert_default();
+            (findings.text, findings.graph, findings.history) = (text, graph, history);
+        }
     }
 
     fn build(&mut self, work: &Work<'a>, definition: &Definition) -> Result<Product, Diagnostic> {
@@ -206,10 +229,27 @@ impl<'a> Worker<'a> {
         let (target, attributes) = configurations.get(symbol.attributes);
         let context = Context { module, options, target, attributes, metadata: Some(reader.metadata()) };
         let fault = |Error(message)| fault_in(module, definition, &message);
+        // Saved code has passed this check, or is older than it.
+        if saved.is_none() {
+            check_foreign_abi(function, &context, configurations).map_err(fault)?;
+        }
+        let (section_prefix, subprogram) = (function.section_prefix, function.subprogram);
         let resumed = saved.as_ref().and_then(|saved| saved.resume(compiler, function, &context));
+        let is_resumed = resumed.is_some();
         let compiled = resumed.unwrap_or_else(|| compiler.compile(function, &context).map_err(fault));
         compiler.take_times().for_each(|(pass, time)| timings.add(pass, time));
+        let usage = compiler.take_stack_usage();
         compiled?;
+        if work.has_unwanted_callees && !is_resumed {
+            self.findings.get_or_insert_default().remarks = remarks::unwanted_calls(function, compiler, module);
+        }
+        let wants_usage = work.translation.job.settings.stack_usage;
+        if let Some(usage) = usage.filter(|_| wants_usage || attributes.stack_limit.is_some()) {
+            let frame = Frame { context: &context, symbol: definition.symbol, subprogram, usage };
+            let findings = self.findings.get_or_insert_default();
+            findings.remarks.extend(frame.excess(definition.offset));
+            findings.frame = wants_usage.then(|| frame.describe());
+        }
         if options.plan.saves() {
             return Ok(Product::MachineIr(compiler.save(&context)));
         }
@@ -217,12 +257,19 @@ impl<'a> Worker<'a> {
         let describer = describer.get_or_insert_with(|| Describer::new(catalog));
         let code =
             measure(options, timings, "emit", || emitter.emit(machine, &context, output, describer)).map_err(fault)?;
-        let Some(code) = code else {
+        let Some(mut code) = code else {
             work.needs_text.store(true, Ordering::Relaxed);
             return Ok(Product::Abandoned);
         };
+        code.section_prefix = section_prefix;
         Ok(Product::Body(Body::Function(Box::new(code))))
     }
+}
+
+fn check_foreign_abi(function: &Function, context: &Context, configurations: &Configurations) -> Result<(), Error> {
+    let Some(triple) = &configurations.foreign_triple else { return Ok(()) };
+    let Some(how) = foreign::dependence(function, context) else { return Ok(()) };
+    Err(Error(format!("the function depends on the ABI of '{triple}', by {how}; rebuild the IR for this target")))
 }
 
 /// Reading the clock for each definition is not free.

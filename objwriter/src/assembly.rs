@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 
 use crate::model::{Extent, Section};
 use crate::{
-    Binding, Definition, Error, Fixup, FixupKind, Label, Object, SectionFlags, SectionKind, SymbolId, SymbolKind,
-    Visibility,
+    Architecture, Binding, Definition, Error, Fixup, FixupKind, Label, Object, SectionFlags, SectionKind, SymbolId,
+    SymbolKind, Visibility,
 };
 
 const BYTES_PER_LINE: usize = 64;
@@ -23,6 +23,31 @@ const FLAG_LETTERS: [(SectionFlags, char); 9] = [
     (SectionFlags::LINK_ORDER, 'o'),
     (SectionFlags::EXCLUDED, 'e'),
 ];
+
+/// The relocations in data that only `.reloc` can ask for.
+impl FixupKind {
+    /// Changes no bytes, and only names a symbol.
+    pub const MENTION: Self = Self::Elf { code: 0, size: 0 };
+    const X86_PLT_DISTANCE: Self = Self::Elf { code: 4, size: 4 };
+    const ARM64_PLT_DISTANCE: Self = Self::Elf { code: 314, size: 4 };
+
+    /// 32 bits that hold the distance to a function, or to its PLT entry.
+    pub fn plt_distance(architecture: Architecture) -> Self {
+        match architecture {
+            Architecture::X86_64 => Self::X86_PLT_DISTANCE,
+            Architecture::AArch64 => Self::ARM64_PLT_DISTANCE,
+        }
+    }
+
+    fn spelling(self) -> Option<&'static str> {
+        match self {
+            Self::MENTION => Some("BFD_RELOC_NONE"),
+            Self::X86_PLT_DISTANCE => Some("R_X86_64_PLT32"),
+            Self::ARM64_PLT_DISTANCE => Some("R_AARCH64_PLT32"),
+            _ => None,
+        }
+    }
+}
 
 /// The text of a function, with the places where the labels of `Label::Code` can go.
 #[derive(Debug, Default)]
@@ -330,6 +355,12 @@ impl Printer<'_> {
     fn write_fixup(&mut self, fixup: &Fixup) -> fmt::Result {
         if let (FixupKind::PaddedLeb128 { size }, Some(minus)) = (fixup.kind, fixup.minus) {
             return self.write_padded(fixup.target, minus, size);
+        }
+        if let Some(name) = fixup.kind.spelling() {
+            write!(self.text, "\t.reloc\t., {name}, ")?;
+            self.write_label(fixup.target)?;
+            self.end_with_addend(fixup.addend)?;
+            return self.write_zeros(fixup.kind.size() as u64);
         }
         self.text.push_str(match fixup.kind.size() {
             1 => "\t.byte\t",

@@ -111,6 +111,10 @@ pub struct Function {
     pub exceptions: crate::Exceptions,
     /// Data that lies just before the code.
     pub prefix: Option<Box<crate::Initializer>>,
+    /// What its section's name has after `.text`, such as "hot". The legalizer drops it, and the next field too.
+    pub section_prefix: Option<&'static str>,
+    /// Its `!dbg` attachment, even if no debug information is to be written.
+    pub subprogram: Option<crate::MetadataId>,
     pub debug: FunctionDebug,
 }
 
@@ -136,6 +140,8 @@ impl Function {
         self.runtime_names.clear();
         self.exceptions.clear();
         self.prefix = None;
+        self.section_prefix = None;
+        self.subprogram = None;
         self.debug.clear();
     }
 

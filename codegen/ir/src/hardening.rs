@@ -64,6 +64,10 @@ pub struct Clearing {
     pub only_arguments: bool,
 }
 
+impl Clearing {
+    pub const ALL: Self = Self { only_used: false, only_integers: false, only_arguments: false };
+}
+
 /// What a function asks for, or its module for those that say nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Hardening {
@@ -107,9 +111,9 @@ pub struct Instrumentation {
     /// The routine to call on entry.
     pub entry: Option<&'static str>,
     pub exit: Option<&'static str>,
-    /// On a call to `llvm.trap`: the routine to call in its place.
-    pub trap: Option<&'static str>,
     /// How many instructions that do nothing lie before the function's address.
     pub padding_before: u16,
     pub padding_after: u16,
+    /// The section that lists such padding, if it is not the usual one.
+    pub patch_section: Option<&'static str>,
 }

@@ -69,16 +69,24 @@ pub struct Symbol {
     pub is_constant: bool,
     /// Listed in `llvm.used`, so the linker must keep it.
     pub is_retained: bool,
+    /// `!exclude`: the linker drops its section.
+    pub is_excluded: bool,
+    /// `!absolute_symbol`: its address is a plain number, which need not be near the code.
+    pub is_absolute: bool,
+    /// Callers count on it to keep more vector registers than the platform's convention says.
+    pub has_vector_convention: bool,
     pub thread_local: Option<TlsModel>,
     /// In bytes. A variable always has one; a function has 0 unless it states one.
     pub alignment: u32,
     /// The size of a variable or alias.
     pub size: u64,
     pub section: Option<Box<[u8]>>,
+    /// `!section_prefix` of a variable, such as "hot".
+    pub section_prefix: Option<&'static str>,
     pub comdat: Option<ComdatId>,
     /// `!associated`: the linker keeps this variable exactly if it keeps that symbol.
     pub associated: Option<SymbolId>,
-    /// For a function. Entry 0 is the empty set.
+    /// For a function or a variable. Entry 0 is the empty set.
     pub attributes: AttributesId,
 }
 
@@ -89,7 +97,7 @@ pub struct Comdat {
     pub is_deduplicated: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FramePointer {
     #[default]
     None,
@@ -97,7 +105,17 @@ pub enum FramePointer {
     All,
 }
 
-/// The attributes of a function that code generation reads.
+/// What `#pragma clang section` names in place of each usual section.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SectionNames {
+    pub code: Option<&'static str>,
+    pub zeros: Option<&'static str>,
+    pub data: Option<&'static str>,
+    pub constants: Option<&'static str>,
+    pub relocated_constants: Option<&'static str>,
+}
+
+/// The attributes of a function or a variable that code generation reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Attributes {
     pub cpu: Option<String>,
@@ -109,11 +127,13 @@ pub struct Attributes {
     pub no_optimization: bool,
     pub optimize_for_size: bool,
     pub is_cold: bool,
-    /// `nobuiltin`.
-    pub is_not_builtin: bool,
+    pub is_hot: bool,
+    /// "no-builtins": no routine that it calls may be known by its name.
+    pub forbids_builtins: bool,
+    /// The same for single routines.
+    pub forbidden_builtins: Vec<String>,
     pub no_red_zone: bool,
     pub no_jump_tables: bool,
-    pub returns_twice: bool,
     /// `nonlazybind`: called through the GOT rather than the PLT.
     pub binds_eagerly: bool,
     /// It gets no prologue and no epilogue.
@@ -124,6 +144,12 @@ pub struct Attributes {
     pub realigns_stack: bool,
     /// `strictfp`: it may look at the flags of float exceptions.
     pub has_strict_floats: bool,
+    /// "warn-stack-size": the largest frame that draws no warning, in bytes.
+    pub stack_limit: Option<u64>,
+    /// The texts of "dontcall-error" and "dontcall-warn".
+    pub error_if_called: Option<String>,
+    pub warning_if_called: Option<String>,
+    pub sections: SectionNames,
     pub hardening: crate::Hardening,
     pub instrumentation: crate::Instrumentation,
 }
@@ -135,6 +161,14 @@ pub struct Structor {
     pub function: SymbolId,
     /// The entry is dropped if the linker drops this symbol's comdat.
     pub key: Option<SymbolId>,
+}
+
+/// How often a profile saw one function call another.
+#[derive(Clone, Copy, Debug)]
+pub struct CallCount {
+    pub caller: SymbolId,
+    pub callee: SymbolId,
+    pub count: u64,
 }
 
 #[derive(Debug, Default)]
@@ -151,6 +185,14 @@ pub struct Module {
     pub destructors: Vec<Structor>,
     /// The strings of `llvm.ident`, without repeats.
     pub producers: Vec<Box<[u8]>>,
+    /// The strings of `llvm.commandline`.
+    pub command_lines: Vec<Box<[u8]>>,
+    /// The libraries that the linker is to add.
+    pub dependent_libraries: Vec<Box<[u8]>>,
+    /// Keys and values for the linker, in turn.
+    pub linker_options: Vec<Box<[u8]>>,
+    /// The linker puts functions that often call each other side by side.
+    pub call_counts: Vec<CallCount>,
     /// Whether the module has a non-zero "PIC Level" flag.
     pub is_pic: bool,
     /// Whether the module has a non-zero "PIE Level" flag.
@@ -183,4 +225,6 @@ pub struct DataAddress {
     pub symbol: SymbolId,
     pub minus: Option<SymbolId>,
     pub addend: i64,
+    /// `dso_local_equivalent`: the function's PLT entry will do in its place.
+    pub allows_stub: bool,
 }

@@ -33,6 +33,9 @@ bitflags::bitflags! {
         const VOLATILE = 1;
         const INVARIANT = 2;
         const SINGLE_THREAD = 4;
+
+        /// On a trap: it must keep an address of its own.
+        const UNMERGEABLE = 8;
     }
 }
 

@@ -260,6 +260,7 @@ opcodes! {
     /// Word 2 is a position in `Function::assembly`. `Result` nodes take its values, as they do those of a call.
     /// It has an effect if it is volatile.
     InlineAssembly list PINNED;
+    /// Unless the detail is 0, the instruction must show one less than that: the kind of check that has failed.
     Trap 0 EFFECT;
     DebugTrap 0 EFFECT;
 

@@ -15,6 +15,8 @@ pub enum Convention {
     PreserveMost,
     PreserveAll,
     PreserveNone,
+    /// That of C, with the attribute "no_callee_saved_registers".
+    NoCalleeSaved,
     Swift,
     Haskell,
     SystemV,
@@ -33,6 +35,7 @@ impl Convention {
             Self::PreserveMost => "preserve_mostcc",
             Self::PreserveAll => "preserve_allcc",
             Self::PreserveNone => "preserve_nonecc",
+            Self::NoCalleeSaved => "no_callee_saved_registers",
             Self::Swift => "swiftcc",
             Self::Haskell => "ghccc",
             Self::SystemV => "x86_64_sysvcc",
@@ -109,4 +112,8 @@ pub struct CallSite {
     pub is_invoke: bool,
     /// `nocf_check`: the callee may lack the mark of a branch target.
     pub is_untracked: bool,
+    /// `nomerge`: it must keep a return address of its own.
+    pub is_unmergeable: bool,
+    /// Where it lies in the input, for diagnostics.
+    pub input_offset: u32,
 }

@@ -149,13 +149,12 @@ impl Emitter {
             code.debug = Some(describer.describe_function(function, context, placed, size).into());
         }
         code.handlers = exceptions::describe(function, context.module, placed, size).map(Box::new);
-        let has_unwind = has_debug
-            || code.handlers.is_some()
-            || context.attributes.wants_unwind_table
-            || !context.attributes.never_unwinds;
+        code.is_unwound_at_run_time =
+            code.handlers.is_some() || context.attributes.wants_unwind_table || !context.attributes.never_unwinds;
+        code.has_unwind = code.is_unwound_at_run_time || has_debug || context.options.force_debug_frame;
         if output.is_assembly() {
-            code.listing = Some(listing::print(function, context, placed, &code, has_unwind)?.into());
-        } else if has_unwind && size > 0 {
+            code.listing = Some(listing::print(function, context, placed, &code)?.into());
+        } else if code.has_unwind && size > 0 {
             code.unwind = Some(self.unwind_program(context));
         }
         Ok(Some(code))

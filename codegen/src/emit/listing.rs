@@ -15,13 +15,8 @@ use crate::{Context, Error};
 /// Enough that the text seldom has to grow.
 const TEXT_PER_BYTE: usize = 8;
 
-pub fn print(
-    function: &MachineFunction,
-    context: &Context,
-    placed: &Placed,
-    code: &Code,
-    has_unwind: bool,
-) -> Result<Listing, Error> {
+pub fn print(function: &MachineFunction, context: &Context, placed: &Placed, code: &Code) -> Result<Listing, Error> {
+    let has_unwind = code.has_unwind;
     let (mut listing, size) = (Listing::default(), code.bytes.len() as u32);
     listing.text.reserve(TEXT_PER_BYTE * size as usize);
     if has_unwind {

@@ -23,6 +23,9 @@ pub(crate) use symbols::object_id;
 
 use crate::Error;
 
+/// How rcc names itself in the `.comment` section of what it compiles.
+pub const PRODUCER: &str = concat!("rcc ", env!("CARGO_PKG_VERSION"));
+
 /// Assembles a statement of inline assembly, unless it is tied to the rest of the module.
 type AssembleAlone = fn(Architecture, &str) -> Option<Vec<CodeRun>>;
 
@@ -67,8 +70,11 @@ pub struct Code {
     jump_tables: Vec<Vec<u32>>,
     /// The blocks whose address is taken, and their offsets.
     labels: Vec<(SymbolId, u32)>,
-    /// Absent from text, whose listing has directives instead.
+    /// Whether it has unwind information. That of text is in the listing, and not in `unwind`.
+    has_unwind: bool,
     unwind: Option<UnwindProgram>,
+    /// The program itself may unwind through it, and not only a debugger.
+    is_unwound_at_run_time: bool,
     handlers: Option<Box<exceptions::Handlers>>,
     debug: Option<Box<Batch>>,
     listing: Option<Box<Listing>>,
@@ -78,6 +84,8 @@ pub struct Code {
     prefix: Option<Box<Initializer>>,
     /// If the function may be patched: the bytes of padding before its address.
     patch_distance: Option<u32>,
+    /// As `Function::section_prefix`.
+    pub section_prefix: Option<&'static str>,
 }
 
 /// Why the bodies of a module do not make a file.

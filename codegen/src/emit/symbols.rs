@@ -123,5 +123,6 @@ pub fn declare(module: &Module, id: SymbolId) -> obj::Symbol<'_> {
         SymbolKind::IndirectFunction { .. } => obj::SymbolKind::IndirectFunction,
         _ => obj::SymbolKind::Unknown,
     };
-    obj::Symbol { name: object_name(module, id), binding, kind, visibility, ..obj::Symbol::default() }
+    let is_variant_pcs = underlying(module, id).is_some_and(|(id, _)| module.symbols[id].has_vector_convention);
+    obj::Symbol { name: object_name(module, id), binding, kind, visibility, is_variant_pcs, ..obj::Symbol::default() }
 }

@@ -12,13 +12,18 @@ pub fn cleared_registers(context: &Context, shape: &FrameShape, used: RegisterSe
     let banks =
         if clearing.only_arguments { shape.convention.arguments } else { context.target.registers().allocation_order };
     let mut cleared = RegisterSet::of(banks[Bank::Integer as usize]);
+    // The allocator leaves these to the sequences that instructions expand to.
+    let temporaries = shape.convention.reserved - RegisterSet::of(&[shape.convention.stack_pointer]);
+    if !clearing.only_arguments {
+        cleared |= temporaries;
+    }
     if !clearing.only_integers {
         cleared |= RegisterSet::of(banks[Bank::Vector as usize]);
     }
     if clearing.only_used {
         cleared = cleared & used;
     }
-    (cleared & shape.convention.clobbers) - shape.convention.saved - context.target.reserved_registers()
+    (cleared & (shape.convention.clobbers | temporaries)) - shape.convention.saved - context.target.reserved_registers()
 }
 
 /// Adds what must come first wherever control may arrive from elsewhere.

@@ -13,7 +13,8 @@ mod shrink;
 pub(crate) use sharing::SlotSharer;
 pub(crate) use shrink::ShrinkWrapper;
 
-use rcc_ir::{BlockId, Hardening, IndexVec, Risk, SlotId, Span};
+use rcc_ir::{BlockId, Function, Hardening, IndexVec, Risk, SlotId, Span, Type};
+use rcc_objwriter::UnwindStep;
 
 use self::rewrite::Layout;
 use crate::machine::{Effects, Frame, Instruction, MachineFunction, Operand, RegisterSet, SlotKind};
@@ -42,6 +43,17 @@ pub struct FrameShape {
     pub has_frame_pointer: bool,
     pub is_dynamic: bool,
     pub may_use_red_zone: bool,
+    /// How many of its results are of type `f80`, in registers.
+    pub extended_results: u8,
+}
+
+/// How much stack a function takes.
+#[derive(Clone, Copy, Debug)]
+pub struct StackUsage {
+    /// Without the return address that a call pushes, and without the red zone.
+    pub bytes: u64,
+    /// It takes more than that, by an amount that is known only when it runs.
+    pub is_dynamic: bool,
 }
 
 /// Where a target puts things, as distances below the stack pointer's value at the call.
@@ -81,7 +93,13 @@ struct Site {
 }
 
 impl FrameLowering {
-    pub fn run(&mut self, function: &mut MachineFunction, context: &Context) -> Result<(), Error> {
+    /// `declared` is the IR from which `function` was made.
+    pub fn run(
+        &mut self,
+        function: &mut MachineFunction,
+        declared: &Function,
+        context: &Context,
+    ) -> Result<StackUsage, Error> {
         let survey = self.survey(function);
         let (frame, attributes) = (&function.frame, context.attributes);
         let convention = context.convention(&frame.signature)?;
@@ -102,6 +120,7 @@ impl FrameLowering {
             has_frame_pointer: frame.has_frame_pointer,
             is_dynamic: frame.is_dynamic,
             may_use_red_zone: !frame.has_calls && !frame.is_dynamic && !attributes.no_red_zone && !is_realigned,
+            extended_results: count_extended_results(declared, convention),
             body_bytes: self.place_slots(function, short_reach.is_some())?,
         };
         if attributes.is_naked && shape.body_bytes > 0 {
@@ -120,7 +139,12 @@ impl FrameLowering {
                 .map(|slot| layout.describe(frame, slot, self.offsets[slot]));
             function.frame.addresses.raw = addresses.collect();
         }
-        Ok(())
+        let pushed_by_call = context.target.object_format().unwind.initial.iter().find_map(|step| match *step {
+            UnwindStep::DefineFrame { offset, .. } => Some(i64::from(offset)),
+            _ => None,
+        });
+        let bytes = (layout.plan.stack_depth - pushed_by_call.unwrap_or(0)) as u64;
+        Ok(StackUsage { bytes, is_dynamic: shape.is_dynamic })
     }
 
     /// Also notes the slots in use, and the sites.
@@ -216,6 +240,13 @@ fn registers_of(function: &MachineFunction, instruction: Instruction) -> Registe
     registers
         .filter(|register| register.is_tracked_physical())
         .fold(RegisterSet::EMPTY, |set, it| set | RegisterSet::of(&[it]))
+}
+
+fn count_extended_results(function: &Function, convention: &CallingConvention) -> u8 {
+    let results = &function.abi_values[function.signature.results.range()];
+    let count = results.iter().filter(|result| result.ty == Type::F80).count();
+    // If there are more than the registers hold, all go through memory.
+    if count <= convention.extended_float_results.len() { count as u8 } else { 0 }
 }
 
 fn saved_registers(frame: &Frame, context: &Context, convention: &CallingConvention, survey: &Survey) -> RegisterSet {

@@ -192,6 +192,9 @@ impl Layout {
                 context.target.shift_stack(code, bytes);
             }
         }
+        if self.shape.hardening.clearing == Some(rcc_ir::Clearing::ALL) {
+            context.target.clear_unallocated_registers(code, &self.shape);
+        }
         if !self.cleared.is_empty() {
             let cleared = self.cleared - registers_of(code.function, exit);
             cleared.iter().for_each(|register| context.target.clear_register(code, register));

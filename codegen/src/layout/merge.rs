@@ -12,7 +12,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::jump_target;
 use crate::Context;
-use crate::machine::{Instruction, MachineBlock, MachineFunction, Successor};
+use crate::machine::{Effects, Instruction, MachineBlock, MachineFunction, Successor};
 use crate::target::Machine;
 
 /// Sharing may cost a jump, so it must save this many instructions: of a rare block, of one that has already given up
@@ -72,7 +72,8 @@ impl TailMerger {
     fn merge(&mut self, function: &mut MachineFunction, group: Group, machine: &dyn Machine) {
         let Group { members, mut equal, mut least } = group;
         let blocks = &mut self.blocks[members.clone()];
-        let ending = |block| body(function, block).iter().rev().skip(equal).map(|&it| identity(function, it));
+        let code = &*function;
+        let ending = |block| body(code, block).iter().rev().skip(equal).map(move |&it| identity(code, block, it));
         let model = blocks[0].1;
         equal += blocks[1..].iter().fold(usize::MAX, |most, &(_, other)| {
             ending(model).zip(ending(other)).take(most).take_while(|(first, second)| first == second).count()
@@ -85,7 +86,7 @@ impl TailMerger {
         }
         for (key, block) in blocks.iter_mut() {
             let next = body(function, *block).iter().rev().nth(equal);
-            *key = next.map_or(block.0.into(), |&it| FxBuildHasher.hash_one(identity(function, it)));
+            *key = next.map_or(block.0.into(), |&it| FxBuildHasher.hash_one(identity(function, *block, it)));
         }
         // Only hashes that collide could keep the group together.
         if blocks.iter().any(|&(key, _)| key != blocks[0].0) {
@@ -100,8 +101,10 @@ fn body(function: &MachineFunction, block: BlockId) -> &[Instruction] {
     &code[..code.len() - function.blocks[block].successors.len()]
 }
 
-fn identity(function: &MachineFunction, instruction: Instruction) -> impl Eq + std::hash::Hash {
-    (instruction.opcode, instruction.effects, function.operands(instruction))
+/// Equal for instructions that can stand for each other.
+fn identity(function: &MachineFunction, block: BlockId, instruction: Instruction) -> impl Eq + std::hash::Hash {
+    let place = instruction.has(Effects::UNMERGEABLE).then_some(block);
+    (instruction.opcode, instruction.effects, function.operands(instruction), place)
 }
 
 /// The longest ending, of at most `most` instructions, into which the flags are not live.

@@ -49,6 +49,8 @@ bitflags::bitflags! {
         const CHEAP = 1 << 11;
         /// Part of the prologue. A copy with this effect goes beside that, and is not coalesced.
         const FRAME_SETUP = 1 << 12;
+        /// A call or a trap that must keep an address of its own, so that a report can tell it from equal ones.
+        const UNMERGEABLE = 1 << 13;
     }
 }
 

@@ -80,6 +80,16 @@ impl Compiler {
         text::print(&self.workspace.machine, &Progress { form, joined: self.workspace.joined.clone() }, context)
     }
 
+    /// That of the function whose frame has been laid out since the last call.
+    pub fn take_stack_usage(&mut self) -> Option<crate::frame::StackUsage> {
+        self.workspace.stack_usage.take()
+    }
+
+    /// Where a location of the last function lies in its source.
+    pub fn source_of(&self, location: rcc_ir::Location) -> Option<&rcc_ir::SourceLocation> {
+        self.workspace.machine.debug.position(location)
+    }
+
     /// What the plan has drawn since the last call.
     pub fn take_graph(&mut self) -> Option<Graph> {
         self.workspace.graph.take()

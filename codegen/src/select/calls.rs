@@ -5,7 +5,7 @@ use rcc_ir::CallSite;
 use rcc_ir::{AbiValue, CallId, Opcode, Passing, Span, SymbolId, Value};
 
 use super::{Selector, class_of};
-use crate::machine::{MachineOpcode, Modifier, Operand, Register};
+use crate::machine::{Effects, MachineOpcode, Modifier, Operand, Register};
 use crate::target::{Callee, ExtendedResult};
 use smallvec::{SmallVec, smallvec};
 
@@ -113,7 +113,8 @@ impl<'a> Selector<'a> {
     #[inline(never)]
     pub(super) fn select_call(&mut self, call: Value) {
         let node = self.node(call);
-        let CallSite { signature, is_invoke, is_untracked, .. } = self.function.calls[CallId(node.data())];
+        let CallSite { signature, is_invoke, is_untracked, is_unmergeable, .. } =
+            self.function.calls[CallId(node.data())];
         let convention = self.context.convention(&signature).expect("the legalizer has refused the others");
         let is_tail = node.opcode == Opcode::TailCall;
         let (&callee, arguments) = self.function.operands(call).split_first().expect("a call has a callee");
@@ -144,6 +145,9 @@ impl<'a> Selector<'a> {
         self.clobbered_by_calls |= convention.clobbers;
         self.list_registers(signature.results, Operand::defined);
         self.finish_instruction(opcode, start);
+        if is_unmergeable {
+            self.add_effects(Effects::UNMERGEABLE);
+        }
         self.take_results(call, signature.results);
     }
 

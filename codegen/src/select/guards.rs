@@ -37,6 +37,16 @@ pub fn count(selector: &mut Selector, mut amount: Value) -> Operand {
     selector.operand(amount)
 }
 
+/// A trap that must show which kind of check has failed.
+pub fn reports_check(selector: &Selector, trap: Value) -> bool {
+    selector.node(trap).detail != 0
+}
+
+/// That kind, added to `base`.
+pub fn check_kind(selector: &Selector, trap: Value, base: i64) -> Operand {
+    Operand::Immediate(base + i64::from(selector.node(trap).detail - 1))
+}
+
 pub fn has_twin(selector: &Selector, value: Value, opcode: Opcode) -> bool {
     selector.find_twin(value, opcode).is_some()
 }

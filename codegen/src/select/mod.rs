@@ -302,6 +302,10 @@ impl<'a> Selector<'a> {
             Opcode::Native => self.select_native(value),
             Opcode::SaveRegisters => frame.saves_all_registers = true,
             Opcode::Pin => self.select_pin(value),
+            Opcode::Trap | Opcode::DebugTrap if node.flags.contains(rcc_ir::Flags::UNMERGEABLE) => {
+                self.select_by_pattern(value, None);
+                self.add_effects(Effects::UNMERGEABLE);
+            }
             Opcode::Load | Opcode::Store if self.select_slot_access(value) => {}
             _ => {
                 let result = (node.ty != Type::VOID).then(|| self.register(value).into());
@@ -314,7 +318,12 @@ impl<'a> Selector<'a> {
     fn select_pin(&mut self, value: Value) {
         let (source, result) = (self.operand(self.node(value).words[0]), self.register(value));
         self.copy(result.into(), source);
-        self.machine.instructions.last_mut().expect("it was just made").effects |= Effects::ORDERED;
+        self.add_effects(Effects::ORDERED);
+    }
+
+    /// Changes the instruction that has just been emitted.
+    fn add_effects(&mut self, effects: Effects) {
+        self.machine.instructions.last_mut().expect("it was just made").effects |= effects;
     }
 
     fn select_native(&mut self, value: Value) {

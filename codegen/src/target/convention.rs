@@ -1,5 +1,7 @@
 //! A calling convention, as data.
 
+use rcc_ir::Type;
+
 use crate::machine::{MachineOpcode, Register, RegisterSet};
 
 /// The layout of a `va_list`, whose fields are filled in this order by `va_start`.
@@ -13,6 +15,12 @@ pub enum VaField {
     IntegerOffset(i64),
     /// The same for the vector registers.
     VectorOffset(i64),
+}
+
+impl VaField {
+    pub fn ty(self) -> Type {
+        if matches!(self, Self::StackArguments | Self::SaveArea(_)) { Type::POINTER } else { Type::I32 }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

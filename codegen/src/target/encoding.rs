@@ -50,6 +50,8 @@ pub struct ObjectFormat {
     pub protections_property: u32,
     /// Whether the processor lets code run with a misaligned stack.
     pub may_misalign_stack: bool,
+    /// How many bits an instruction sequence has for the offset of a thread-local variable.
+    pub thread_offset_bits: u8,
     /// Starts a comment in assembly text.
     pub comment: &'static str,
 }

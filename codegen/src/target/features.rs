@@ -1,4 +1,4 @@
-//! Reads CPU names and feature lists against a target's tables.
+//! Reads lists of features against a target's tables.
 
 /// A feature that changes what the target emits.
 pub struct Feature {
@@ -8,29 +8,43 @@ pub struct Feature {
     pub implies: u64,
 }
 
-/// Applies a list such as `+a,-b` to `enabled`.
-///
-/// A name that is neither in `table` nor accepted by `is_unused` draws a warning.
-pub fn apply_features(
-    mut enabled: u64,
-    list: &str,
-    table: &[Feature],
-    is_unused: fn(&str) -> bool,
-    warnings: &mut Vec<String>,
-) -> u64 {
-    for item in list.split(',').filter(|item| !item.is_empty()) {
-        let name = item.trim_start_matches(['+', '-']);
-        match table.iter().find(|feature| feature.name == name) {
-            Some(feature) if item.starts_with('-') => {
-                let dependants = table.iter().filter(|other| other.implies & feature.bit != 0);
-                enabled &= !dependants.fold(feature.bit, |bits, other| bits | other.bit);
+/// The verdict on every feature of a target. Each text lists whole names, with white space between them.
+pub struct FeatureTable {
+    pub honoured: &'static [Feature],
+    /// Features that rcc does not use, each row with the honoured ones that come with them.
+    pub harmless: &'static [(u64, &'static str)],
+    /// Features that ask for code which rcc does not make.
+    pub refused: &'static str,
+}
+
+impl FeatureTable {
+    /// Applies a list such as `+a,-b` to `enabled`. As in llc, a name that the target does not have draws a warning.
+    pub fn apply(&self, mut enabled: u64, list: &str, warnings: &mut Vec<String>) -> Result<u64, String> {
+        let mut refused = Vec::new();
+        for item in list.split(',').filter(|item| !item.is_empty()) {
+            let name = item.trim_start_matches(['+', '-']);
+            let is_on = !item.starts_with('-');
+            let is_listed = |names: &str| names.split_ascii_whitespace().any(|listed| listed == name);
+            if let Some(feature) = self.honoured.iter().find(|feature| feature.name == name) {
+                enabled =
+                    if is_on { enabled | feature.bit | feature.implies } else { enabled & !self.needing(feature) };
+            } else if let Some((implied, _)) = self.harmless.iter().find(|(_, names)| is_listed(names)) {
+                enabled |= if is_on { *implied } else { 0 };
+            } else if is_listed(self.refused) {
+                refused.retain(|&earlier| earlier != name);
+                refused.extend(is_on.then_some(name));
+            } else {
+                warnings.push(format!("'{item}' is not a recognized feature for this target (ignoring feature)"));
             }
-            Some(feature) => enabled |= feature.bit | feature.implies,
-            None if is_unused(name) => {}
-            None => warnings.push(format!("'{item}' is not a recognized feature for this target (ignoring feature)")),
         }
+        refused.first().map_or(Ok(enabled), |name| Err(format!("the feature '{name}' is not supported")))
     }
-    enabled
+
+    /// A feature, and all that cannot do without it.
+    fn needing(&self, feature: &Feature) -> u64 {
+        let dependants = self.honoured.iter().filter(|other| other.implies & feature.bit != 0);
+        dependants.fold(feature.bit, |bits, other| bits | other.bit)
+    }
 }
 
 /// Declares each feature's bit, and lists it in `FEATURES` with its name and all that comes with it.

@@ -73,6 +73,12 @@ pub trait Frames {
 
     fn clear_register(&self, code: &mut CodeBuilder, register: Register);
 
+    /// Zeroes the registers that a call may destroy and that the allocator does not know, but for any results.
+    fn clear_unallocated_registers(&self, _code: &mut CodeBuilder, _shape: &FrameShape) {}
+
+    /// Keeps finished code clear of the processor faults that the features name.
+    fn work_around_errata(&self, _function: &mut MachineFunction) {}
+
     /// The shortest instruction that does nothing.
     fn pad(&self, code: &mut CodeBuilder);
 

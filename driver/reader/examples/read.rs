@@ -7,7 +7,7 @@ use rcc_reader::{Error, Reader, Scratch};
 
 fn read(source: &[u8], prints: bool) -> Result<String, Error> {
     let start = Instant::now();
-    let reader = Reader::open(source, rcc_ir::VendorIntrinsics::NONE)?;
+    let reader = Reader::open(source, rcc_ir::VendorIntrinsics::NONE, rcc_reader::UnknownNames::Refuse)?;
     let opened = start.elapsed();
     let (mut scratch, mut function) = (Scratch::default(), Function::default());
     for definition in reader.definitions() {

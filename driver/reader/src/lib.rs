@@ -14,6 +14,7 @@ use rcc_ir::{Function, Initializer, MetadataSource, Module, SymbolId, VendorIntr
 pub use bitcode::is_bitcode;
 pub use error::Error;
 use module::Declarations;
+pub use module::UnknownNames;
 
 /// A function or variable that the module defines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,10 +49,14 @@ pub fn guess_triple(source: &[u8]) -> Option<String> {
 
 impl<'a> Reader<'a> {
     /// A call to one of `vendor_intrinsics` becomes a `Vendor` node with the position of its form.
-    pub fn open(source: &'a [u8], vendor_intrinsics: &'static VendorIntrinsics) -> Result<Self, Error> {
+    pub fn open(
+        source: &'a [u8],
+        vendor_intrinsics: &'static VendorIntrinsics,
+        unknown: UnknownNames,
+    ) -> Result<Self, Error> {
         let format = refuse_other_formats(source).and_then(|()| match is_bitcode(source) {
-            true => bitcode::declare(source, vendor_intrinsics).map(|source| Format::Bitcode(source.into())),
-            false => text::declare(source, vendor_intrinsics).map(|source| Format::Text(source.into())),
+            true => bitcode::declare(source, vendor_intrinsics, unknown).map(|source| Format::Bitcode(source.into())),
+            false => text::declare(source, vendor_intrinsics, unknown).map(|source| Format::Text(source.into())),
         });
         format.map(Self).map_err(|error| *error)
     }

@@ -4,7 +4,7 @@ use rcc_ir::{DataAddress, Function, Initializer, Location, Passing, ScopeId, Sym
 use rcc_reader::{Error, Reader, Scratch};
 
 fn read(source: &[u8]) -> Result<(Vec<Function>, Vec<Initializer>, String), Error> {
-    let reader = Reader::open(source, rcc_ir::VendorIntrinsics::NONE)?;
+    let reader = Reader::open(source, rcc_ir::VendorIntrinsics::NONE, rcc_reader::UnknownNames::Refuse)?;
     let (mut scratch, mut functions, mut data, mut text) = (Scratch::default(), Vec::new(), Vec::new(), String::new());
     for definition in reader.definitions() {
         if reader.module().symbols[definition.symbol].kind == SymbolKind::Variable {

@@ -1,8 +1,9 @@
 //! Static libraries: `.a` and `.rlib`.
 
-use std::io::{self, Cursor, Read};
+use std::io::Cursor;
 
 use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream};
+use object::read::archive::{ArchiveFile, ArchiveMember};
 
 const MAGIC: &[u8] = b"!<arch>\n";
 const THIN_MAGIC: &[u8] = b"!<thin>\n";
@@ -17,29 +18,29 @@ pub fn is_archive(bytes: &[u8]) -> bool {
 }
 
 pub fn holds_bitcode(bytes: &[u8]) -> bool {
-    read_up_to(bytes, 4).is_ok_and(|members| members.iter().any(|member| rcc_reader::is_bitcode(&member.bytes)))
+    members(bytes).is_ok_and(|members| members.iter().any(|(_, contents)| rcc_reader::is_bitcode(contents)))
 }
 
 pub fn read(name: &str, bytes: &[u8]) -> Result<Vec<Member>, String> {
     if bytes.starts_with(THIN_MAGIC) {
         return Err(format!("'{name}' is a thin archive; give rcc its members instead"));
     }
-    read_up_to(bytes, u64::MAX).map_err(|error| format!("the archive '{name}' is damaged: {error}"))
+    let members = members(bytes).map_err(|error| format!("the archive '{name}' is damaged: {error}"))?;
+    let copy =
+        |(name, bytes): (_, &[u8])| Member { name: String::from_utf8_lossy(name).into_owned(), bytes: bytes.into() };
+    Ok(members.into_iter().map(copy).collect())
 }
 
-/// The first `limit` bytes of each member.
-fn read_up_to(bytes: &[u8], limit: u64) -> io::Result<Vec<Member>> {
-    let (mut archive, mut members) = (ar::Archive::new(bytes), Vec::new());
-    while let Some(entry) = archive.next_entry() {
-        let entry = entry?;
-        let (name, size) = (String::from_utf8_lossy(entry.header().identifier()).into_owned(), entry.header().size());
-        let mut bytes = Vec::new();
-        if (entry.take(limit).read_to_end(&mut bytes)? as u64) < size.min(limit) {
-            return Err(io::Error::other(format!("'{name}' is cut short")));
-        }
-        members.push(Member { name, bytes });
-    }
-    Ok(members)
+/// The name and the contents of each member.
+fn members(bytes: &[u8]) -> object::Result<Vec<(&[u8], &[u8])>> {
+    let members = ArchiveFile::parse(bytes)?.members();
+    members.map(|member| member.and_then(|member| Ok((name_of(&member), member.data(bytes)?)))).collect()
+}
+
+/// `ar P` leaves a short path in the header, where the usual reading would end the name at its first slash.
+fn name_of<'a>(member: &ArchiveMember<'a>) -> &'a [u8] {
+    let in_header = member.header().and_then(|header| header.name.trim_ascii_end().strip_suffix(b"/"));
+    in_header.filter(|name| name.starts_with(member.name())).unwrap_or(member.name())
 }
 
 /// An archive with a symbol index, and with no times, owners or permissions that could differ between runs.

@@ -68,13 +68,13 @@ pub fn parse_plainly<Parsed: FromArgMatches>(command: Command, words: Vec<OsStri
     }
 }
 
-/// Build scripts search llc's text for the LLVM version and for both headings.
+/// Build scripts search llc's text for the LLVM version and for both headings. GHC takes the first number of line 2.
 pub fn version() -> String {
     let (version, host) = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
     let names = targets::ALL.iter().flat_map(|target| target.march_names.iter().map(|name| (name, target.name)));
     let registered: String = names.map(|(name, target)| format!("    {name:<8} - {target}\n")).collect();
     format!(
-        "rcc {version}, for the IR of LLVM version 22.1.0\n  Default target: {host}-unknown-linux-gnu\n\n  \
+        "rcc {version}, for the IR of\n  LLVM version 22.1.0\n  Default target: {host}-unknown-linux-gnu\n\n  \
          Registered Targets:\n{registered}"
     )
 }

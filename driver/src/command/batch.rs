@@ -99,7 +99,7 @@ impl Batch<'_> {
         }
         let (mut members, mut errors) = (Vec::new(), String::new());
         for ((unit, name), (outcome, log)) in units.iter().zip(names).zip(self.compile_units(&units)) {
-            report::print_log(&log);
+            report::print_log(&log, &unit.title, unit.source);
             timings.join(log.timings);
             match outcome {
                 Ok(bytes) => members.push(Member { name: object_name(name, unit.kind), bytes }),

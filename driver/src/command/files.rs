@@ -4,9 +4,12 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::ops::Deref;
 use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use memmap2::{Mmap, MmapOptions};
+
+use super::temporary::Temporary;
 
 /// Below this size, copying a file is as cheap as mapping it.
 const MIN_MAPPED_SIZE: u64 = 1 << 16;
@@ -94,11 +97,16 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         // Only a regular file can be emptied again, and the first error is the one to report.
         return stream.write_all(bytes).inspect_err(|_| drop(stream.set_len(0)));
     };
-    let create = |temporary: &Path| File::create_new(temporary);
-    let mut finished = tempfile::Builder::new().prefix(".rcc").make_in(folder_of(&path), create)?;
-    finished.as_file_mut().write_all(bytes)?;
-    finished.persist(path)?;
-    Ok(())
+    let (temporary, mut file) = Temporary::file_in(folder_of(&path))?;
+    file.write_all(bytes)?;
+    temporary.persist(&path)
+}
+
+/// Whether both paths lead to one regular file.
+pub fn is_same_file(first: &Path, second: &Path) -> bool {
+    let identity =
+        |path: &Path| path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
+    identity(first).is_some_and(|first| Some(first) == identity(second))
 }
 
 /// The regular or missing file at the end of any links. A link in `/proc`, where `/dev/stdout` leads, stands for a

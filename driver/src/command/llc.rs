@@ -41,6 +41,7 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     if is_split && arguments.settings.filetype != Some(FileType::Obj) {
         return Err("-split-dwarf-output needs -filetype=obj".into());
     }
+    paths.iter().zip(&inputs).try_for_each(|(path, input)| spare_source(&arguments, path.as_deref(), input))?;
     let job = Job::new(&arguments.settings, &threads);
     let outputs = match &inputs[..] {
         [input] if !has_archive && !arguments.writes_archive() => {
@@ -67,10 +68,33 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     Ok(listener.map_or(Ok(()), |listener| arguments.inspection.report(&listener.totals(), &arguments.settings))?)
 }
 
+/// Refuses to replace a source by something of another kind. A module that is named like its product, as in
+/// `rcc x.o -o x.o`, is no source, and neither is bitcode under another name than `.bc`.
+fn spare_source(arguments: &Arguments, path: Option<&Path>, input: &Input) -> Result<(), String> {
+    let Some(path) = path.filter(|_| arguments.settings.filetype != Some(FileType::Null)) else { return Ok(()) };
+    let is_input = |output: &Path| files::is_same_file(output, path);
+    let output = arguments.output_of(Some(path), archive::is_archive(input));
+    let trace = arguments.settings.time_trace.then(|| arguments.trace_path(output.as_deref()));
+    let is_named = |extensions: &[&str]| path.extension().is_some_and(|own| extensions.iter().any(|it| own == *it));
+    let is_product = match arguments.settings.filetype {
+        _ if arguments.settings.plan.saves() => is_named(&["mir"]),
+        _ if archive::is_archive(input) => true,
+        _ if rcc_reader::is_bitcode(input) => !is_named(&["bc", "ll"]),
+        Some(FileType::Asm) => is_named(&["s"]),
+        _ => is_named(&["o", "obj", "lo"]),
+    };
+    let mut replacing =
+        output.iter().filter(|_| !is_product).chain(&arguments.settings.split_dwarf_output).chain(&trace);
+    match replacing.find(|output| is_input(output)) {
+        Some(output) => Err(format!("the output '{}' would replace the source '{}'", output.display(), input.name)),
+        None => Ok(()),
+    }
+}
+
 pub fn compile_alone(job: Job, input: &Input) -> Outcome<(Vec<u8>, Log)> {
     let mut log = Log::default();
     let compiled = job.compile(input, &mut log);
-    report::print_log(&log);
+    report::print_log(&log, &input.name, input);
     let bytes = compiled.map_err(|errors| Failure::in_file(errors, &input.name, input, true))?;
     if let Some((path, split)) = job.settings.split_dwarf_output.as_ref().zip(log.split_dwarf.as_ref()) {
         files::write(Some(path), split)?;

@@ -9,6 +9,7 @@ mod cargo;
 mod cc;
 mod explain;
 mod files;
+mod heap;
 mod inspection;
 mod links;
 mod llc;
@@ -17,6 +18,7 @@ mod process;
 mod report;
 mod response;
 mod run;
+mod temporary;
 mod tools;
 
 use std::ffi::OsString;
@@ -26,10 +28,16 @@ use std::process::ExitCode;
 use clap::CommandFactory;
 
 use self::arguments::Arguments;
+pub use self::heap::Heap;
 use self::report::{Failure, Outcome};
-use crate::panics;
+use crate::{panics, threads};
 
 pub fn main() -> ExitCode {
+    threads::with_full_stack(run_tool)
+        .unwrap_or_else(|error| Failure::from(format!("cannot start a thread: {error}")).report())
+}
+
+fn run_tool() -> ExitCode {
     let mut words = std::env::args_os();
     let program = words.next().unwrap_or_default();
     let name = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();

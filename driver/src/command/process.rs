@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use rcc_codegen::target::Definition;
-use tempfile::TempDir;
 
 use super::report::{Failure, Outcome};
+use super::temporary::Temporary;
 use super::{files, response};
 use crate::targets;
 
@@ -64,8 +64,8 @@ pub fn joined(prefix: &str, value: impl AsRef<OsStr>) -> OsString {
     [prefix.as_ref(), value.as_ref()].into_iter().collect()
 }
 
-pub fn temporary_folder() -> Result<TempDir, String> {
-    TempDir::with_prefix("rcc-").map_err(|error| format!("cannot create a temporary folder: {error}"))
+pub fn temporary_folder() -> Result<Temporary, String> {
+    Temporary::folder().map_err(|error| format!("cannot create a temporary folder: {error}"))
 }
 
 fn cannot_start(command: &Command, error: &io::Error) -> String {

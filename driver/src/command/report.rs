@@ -40,17 +40,9 @@ impl Failure {
     /// The errors of the file `name`. Those that have no place in it name it only if it is one of several.
     pub fn in_file(errors: Vec<Diagnostic>, name: &str, source: &[u8], is_alone: bool) -> Self {
         let hidden = errors.len().saturating_sub(MAX_ERRORS);
-        let render = |Diagnostic { message, position, offset, .. }| match (position, offset) {
-            (Some(Position { line, column }), Some(offset)) => {
-                let (before, after) = source.split_at(usize::min(offset, source.len()));
-                let right = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];
-                format!(
-                    "{name}:{line}:{column}: error: {message}\n{}",
-                    excerpt(&before[before.len() + 1 - column..], right)
-                )
-            }
-            (_, None) if is_alone => Self::from(message).text,
-            _ => format!("{name}: error: {message}\n"),
+        let render = |error: Diagnostic| match error.offset {
+            None if is_alone => Self::from(error.message).text,
+            _ => render(&error, "error", name, source),
         };
         let mut text: String = Error::new(errors, source).diagnostics.into_iter().map(render).collect();
         if hidden > 0 {
@@ -62,6 +54,21 @@ impl Failure {
     pub fn report(self) -> ExitCode {
         print(&self.text);
         self.status.into()
+    }
+}
+
+/// A diagnostic that has been located in the file `name`, whose contents are `text`.
+fn render(diagnostic: &Diagnostic, severity: &str, name: &str, text: &[u8]) -> String {
+    let Diagnostic { message, position, offset, source, .. } = diagnostic;
+    match (source, position, offset) {
+        (Some(source), ..) => format!("{source}: {severity}: {message}\n"),
+        (None, Some(Position { line, column }), Some(offset)) => {
+            let (before, after) = text.split_at(usize::min(*offset, text.len()));
+            let right = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];
+            let excerpt = excerpt(&before[before.len() + 1 - column..], right);
+            format!("{name}:{line}:{column}: {severity}: {message}\n{excerpt}")
+        }
+        _ => format!("{name}: {severity}: {message}\n"),
     }
 }
 
@@ -84,8 +91,12 @@ pub fn warn(message: &str) {
     print(&format!("rcc: warning: {message}\n"));
 }
 
-pub fn print_log(log: &Log) {
+/// `name` and `text` are those of the input.
+pub fn print_log(log: &Log, name: &str, text: &[u8]) {
     log.warnings.iter().for_each(|warning| warn(warning));
+    for remark in log.remarks.iter().filter(|remark| !remark.is_error) {
+        print(&render(&Diagnostic::from_remark(remark).locate(text), "warning", name, text));
+    }
     print(&log.printed);
 }
 

@@ -18,6 +18,7 @@ pub fn header(settings: &Settings, options: &Options, target: &Definition) -> St
         RelocationModel::Pie => None,
     };
     let (features, policy) = (settings.mattr.join(","), settings.frame_pointer.and_then(|it| it.to_possible_value()));
+    let tls_size = settings.tls_size.map(|bits| bits.to_string());
     let entries = [
         ("march", Some(target.march_names[0])),
         ("mtriple", settings.mtriple.as_deref()),
@@ -28,6 +29,7 @@ pub fn header(settings: &Settings, options: &Options, target: &Definition) -> St
         ("frame-pointer", policy.as_ref().map(|policy| policy.get_name())),
         ("function-sections", switch(options.function_sections)),
         ("data-sections", switch(options.data_sections)),
+        ("tls-size", tls_size.as_deref()),
         ("next", options.plan.resumption().map(|id| if id == PassId::END { EMISSION } else { id.name() })),
     ];
     entries.iter().filter_map(|&(key, value)| Some(format!("{key}: {}\n", value?.replace('\n', " ")))).collect()
@@ -47,6 +49,7 @@ pub(super) fn apply(line: &str, settings: &mut Settings) -> Result<(), String> {
         "frame-pointer" => fill(&mut settings.frame_pointer, choice(value).ok_or_else(refusal)?),
         "function-sections" => settings.function_sections |= value.parse::<bool>().map_err(|_| refusal())?,
         "data-sections" => settings.data_sections |= value.parse::<bool>().map_err(|_| refusal())?,
+        "tls-size" => fill(&mut settings.tls_size, value.parse().map_err(|_| refusal())?),
         "next" if value == EMISSION => fill(&mut settings.plan.start, PassId::END),
         "next" => fill(&mut settings.plan.start, PassId::named(value)?),
         _ => return Err(format!("unknown key '{key}'; a function starts with a line '---'")),

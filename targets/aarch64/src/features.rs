@@ -1,12 +1,14 @@
 //! CPUs and features. Only a few change the code; the others permit intrinsics.
 
 use rcc_codegen::features;
-use rcc_codegen::target::apply_features;
+use rcc_codegen::target::FeatureTable;
 
 features! {
     FLOAT "fp-armv8";
     SIMD "neon" FLOAT;
     LSE "lse";
+    /// An aligned load of a pair is atomic.
+    LSE2 "lse2";
     /// Without `LSE`, atomics call routines that use its instructions if the processor has them.
     OUTLINE_ATOMICS "outline-atomics";
     RESERVE_X18 "reserve-x18";
@@ -18,6 +20,9 @@ features! {
     FULLFP16 "fullfp16" FLOAT;
     FP16FML "fp16fml" BASELINE FULLFP16;
     DOTPROD "dotprod" BASELINE;
+    /// Adds only the predicates to the registers that a function may be asked to zero.
+    SVE "sve" FLOAT FULLFP16;
+    FIX_835769 "fix-cortex-a53-835769";
 }
 
 /// What assemblers call those that permit more instructions.
@@ -27,60 +32,91 @@ pub const EXTENSIONS: [(u64, &str); 6] =
 const BASELINE: u64 = FLOAT | SIMD;
 const CRYPTO: u64 = AES | SHA2;
 const V8_1: u64 = BASELINE | CRC | LSE | RDM;
-/// What cores have added to Armv8.2.
+const V8_4: u64 = V8_1 | DOTPROD | LSE2;
+const WITH_SVE: u64 = FLOAT | FULLFP16 | SVE;
+/// What cores have added to Armv8.2, to Armv8.4 and to Armv9.
 const USUAL_V8_2: u64 = V8_1 | FULLFP16 | DOTPROD;
+const USUAL_V8_4: u64 = V8_4 | FULLFP16 | FP16FML | CRYPTO | SHA3;
+const USUAL_V9: u64 = V8_4 | WITH_SVE | FP16FML;
 
-/// Features that stand for others, by the start of their names. The first that fits counts.
-const GROUPS: &[(&str, u64)] = &[
-    ("v8a", BASELINE),
-    ("v8r", BASELINE | CRC),
-    ("v8.1", V8_1),
-    ("v8.2", V8_1),
-    ("v8.3", V8_1),
-    ("v8.", V8_1 | DOTPROD),
-    ("v9", V8_1 | DOTPROD),
-    ("crypto", BASELINE | CRYPTO),
-    ("sve", FLOAT | FULLFP16),
-    ("sme", FLOAT | FULLFP16),
-];
+#[rustfmt::skip]
+static VERDICTS: FeatureTable = FeatureTable {
+    honoured: FEATURES,
+    harmless: &[
+        // These only stand for other features.
+        (BASELINE, "v8a"),
+        (BASELINE | CRC, "v8r"),
+        (V8_1, "v8.1a v8.2a v8.3a"),
+        (V8_4, "v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a"),
+        (BASELINE | CRYPTO, "crypto"),
+        // These permit instructions and system registers that rcc does not use. Their intrinsics are refused.
+        (WITH_SVE, "f32mm f64mm sve2 sve2-aes sve2-bitperm sve2-sha3 sve2-sm4 sve2p1 sve2p2 sve2p3"),
+        (FLOAT | FULLFP16, "sme sme-b16b16 sme-f16f16 sme-f64 sme-f64f64 sme-f8f16 sme-f8f32 sme-fa64 sme-i16i64 \
+            sme-i64 sme-lutv2 sme-mop4 sme-tmop sme2 sme2p1 sme2p2 sme2p3"),
+        (LSE, "lse128"),
+        (0, "all altnzcv am amvs b16b16 bf16 brbe bti btie ccdp ccidx ccpp chk clrbhb cmh cmpbr complxnum \
+            CONTEXTIDREL2 cpa cssc d128 dit ecv el2vmsa el3 ete f16f32dot f16f32mm f16mm f8f16mm f8f32mm faminmax fgt \
+            flagm fp8 fp8dot2 fp8dot4 fp8fma fpac fprcvt fptoint gcie gcs hbc hcx i8mm ite jsconv lor ls64 lscp lsfe \
+            lsui lut mec mops mops-go mpam mpamv2 mte mtetc nmi nv occmo pan pan-rwv pauth pauth-lr pcdphint perfmon \
+            poe2 pops predres prfm-slc-target rand ras rasv2 rcpc rcpc-immo rcpc3 rme sb sel2 sm4 spe spe-eef specres2 \
+            specrestrict ssbs ssve-aes ssve-bitperm ssve-fexpa ssve-fp8dot2 ssve-fp8dot4 ssve-fp8fma sve-aes sve-aes2 \
+            sve-b16b16 sve-b16mm sve-bfscale sve-bitperm sve-f16f32mm sve-sha3 sve-sm4 tev the tlb-rmi tlbid tlbiw tme \
+            tracev8.4 trbe uaops vh wfxt xs"),
+        // The front end has made the versions of functions already.
+        (0, "fmv"),
+        // These name a processor to tune for. Front ends such as Zig list them.
+        (0, "a320 a35 a510 a520 a520ae a53 a55 a57 a64fx a65 a710 a715 a72 a720 a720ae a73 a75 a76 a77 a78 a78ae a78c \
+            ampere1 ampere1a ampere1b ampere1c apple-a10 apple-a11 apple-a12 apple-a13 apple-a14 apple-a15 apple-a16 \
+            apple-a17 apple-a7 apple-a7-sysreg apple-m4 apple-m5 c1-nano c1-premium c1-pro c1-ultra carmel cortex-a725 \
+            cortex-r82 cortex-r82ae cortex-x1 cortex-x2 cortex-x3 cortex-x4 cortex-x925 exynosm3 exynosm4 falkor \
+            fujitsu-monaka kryo neoverse512tvb neoversee1 neoversen1 neoversen2 neoversen3 neoversev1 neoversev2 \
+            neoversev3 neoversev3AE olympus oryon-1 saphira thunderx thunderx2t99 thunderx3t110 thunderxt81 thunderxt83 \
+            thunderxt88 tsv110"),
+        // These only tune the code, or allow what rcc does not do.
+        (0, "addr-lsl-fast addr-lsl-slow-14 aggressive-fma aggressive-interleaving alternate-sextload-cvt-f32-pattern \
+            alu-lsl-fast arith-bcc-fusion arith-cbz-fusion ascend-store-address avoid-ldapur balance-fp-ops \
+            cmp-bcc-fusion custom-cheap-as-move disable-fast-inc-vl disable-latency-sched-heuristic disable-ldp \
+            disable-maximize-scalable-bandwidth disable-stp disable-unpredicated-ld-st-lower enable-select-opt \
+            exynos-cheap-as-move force-32bit-jump-tables fuse-address fuse-addsub-2reg-const1 fuse-adrp-add fuse-aes \
+            fuse-arith-logic fuse-crypto-eor fuse-csel fuse-cset fuse-literals ldp-aligned-only lsl-fast \
+            max-interleave-factor-4 no-bti-at-return-twice no-neg-immediates no-sve-fp-ld1r no-zcz-fp no-zcz-fpr64 \
+            predictable-select-expensive slow-misaligned-128store slow-paired-128 slow-strqro-store \
+            store-pair-suppress stp-aligned-only use-experimental-zeroing-pseudos \
+            use-fixed-over-scalable-if-equal-cost use-postra-scheduler use-reciprocal-square-root use-scalar-inc-vl \
+            use-wzr-to-vec-move zcm zcm-fpr128 zcm-fpr32 zcm-fpr64 zcm-gpr32 zcm-gpr64 zcz zcz-fp-workaround zcz-fpr128 \
+            zcz-gp zcz-gpr32 zcz-gpr64"),
+    ],
+    refused: "call-saved-x8 call-saved-x9 call-saved-x10 call-saved-x11 call-saved-x12 call-saved-x13 call-saved-x14 \
+        call-saved-x15 call-saved-x18 execute-only harden-sls-blr harden-sls-nocomdat harden-sls-retbr \
+        reserve-lr-for-ra reserve-x1 reserve-x2 reserve-x3 reserve-x4 reserve-x5 reserve-x6 reserve-x7 reserve-x9 \
+        reserve-x10 reserve-x11 reserve-x12 reserve-x13 reserve-x14 reserve-x15 reserve-x20 reserve-x21 reserve-x22 \
+        reserve-x23 reserve-x24 reserve-x25 reserve-x26 reserve-x27 reserve-x28 reserve-x30 strict-align tagged-globals \
+        tpidr-el1 tpidr-el2 tpidr-el3 tpidrro-el0",
+};
 
-/// Features that are accepted and never used, by the start of their names.
-const UNUSED_FEATURES: &str = "v8 v9 altnzcv am bf16 brbe bti ccdp ccidx ccpp chk clrbhb cmpbr complxnum cpa crypto cssc \
-    d128 dit ecv ete f32mm f64mm f8f faminmax fgt fix-cortex flagm fmv fp8 fpac fprcvt fptoint gcs hbc hcx i8mm ite jsconv \
-    lor ls64 lse128 lse2 lsfe lsui lut mec mops mpam mte nmi nv occmo pan pauth pcdphint perfmon pops predres prfm-slc rand \
-    ras rcpc rme sb sel2 sm4 sme spe ssbs ssve sve the tlb tracev8 trbe uaops vh wfxt xs CONTEXTIDR cmh el2 el3 f16 gcie \
-    lscp poe2 tev";
-
-/// Processors and their preferences, which front ends such as Zig list one by one.
-const TUNING_FEATURES: &str = "a3 a5 a6 a7 addr- aggressive- alternate- alu- apple- arith- ascend- avoid- balance- c1- \
-    carmel cmp- cortex- disable- enable- exynos falkor force- fujitsu fuse- kryo ldp- max- neoverse no- olympus oryon \
-    predictable- saphira slow- store-pair stp- thunderx tsv110 use- zcm- zcz-";
-
-/// Features that ask for different code, which rcc does not make.
-const REFUSED_FEATURES: &str = "call-saved- execute-only harden-sls- reserve- strict-align tagged-globals tpidr";
-
-/// By the start of their names. The first that fits counts.
+#[rustfmt::skip]
 const CPUS: &[(u64, &str)] = &[
     (BASELINE, "generic"),
-    (USUAL_V8_2 | FP16FML, "cortex-a320 cortex-a510 cortex-a520 cortex-a710 cortex-a715 cortex-a720 cortex-a725"),
-    (
-        USUAL_V8_2 | FP16FML,
-        "cortex-r82 cortex-x2 cortex-x3 cortex-x4 cortex-x925 c1- neoverse-n2 neoverse-n3 neoverse-v2",
-    ),
-    (USUAL_V8_2 | FP16FML, "neoverse-v3 cobalt"),
     (BASELINE | CRYPTO, "apple-a7 apple-a8 apple-a9 cyclone"),
+    (BASELINE | CRYPTO | CRC, "cortex-a34 cortex-a35 cortex-a53 cortex-a57 cortex-a72 cortex-a73 exynos-m3 kryo thunderx \
+        thunderxt81 thunderxt83 thunderxt88"),
     (BASELINE | CRYPTO | CRC | RDM, "apple-a10 falkor"),
-    (V8_1 | CRYPTO, "thunderx2 thunderx3"),
-    (V8_1 | CRYPTO | DOTPROD, "saphira"),
-    (
-        BASELINE | CRYPTO | CRC,
-        "cortex-a34 cortex-a35 cortex-a53 cortex-a57 cortex-a72 cortex-a73 exynos-m3 kryo thunderx",
-    ),
-    (V8_1 | CRYPTO | FULLFP16, "a64fx carmel apple-a11 apple-a12 apple-s4 apple-s5"),
-    (USUAL_V8_2 | CRYPTO, "cortex-a55 cortex-a65 cortex-a7 cortex-x1 exynos-m neoverse-e1 neoverse-n1"),
+    (V8_1 | CRYPTO, "thunderx2t99 thunderx3t110"),
+    (V8_1 | CRYPTO | FULLFP16, "apple-a11 apple-a12 apple-s4 apple-s5 carmel"),
+    (V8_1 | CRYPTO | WITH_SVE, "a64fx"),
+    (USUAL_V8_2 | CRYPTO, "cortex-a55 cortex-a65 cortex-a65ae cortex-a75 cortex-a76 cortex-a76ae cortex-a77 cortex-a78 \
+        cortex-a78ae cortex-a78c cortex-x1 exynos-m4 exynos-m5 neoverse-e1 neoverse-n1"),
+    (USUAL_V8_2 | CRYPTO | LSE2, "cortex-x1c"),
     (USUAL_V8_2 | CRYPTO | FP16FML, "tsv110"),
-    (USUAL_V8_2 | CRYPTO | SHA3, "ampere"),
-    (USUAL_V8_2 | CRYPTO | FP16FML | SHA3, "apple- fujitsu-monaka gb10 grace neoverse- olympus oryon"),
+    (USUAL_V8_2 | FP16FML, "cortex-r82 cortex-r82ae"),
+    (V8_4 | CRYPTO, "saphira"),
+    (USUAL_V8_4 & !FP16FML, "ampere1 ampere1a ampere1b"),
+    (USUAL_V8_4, "apple-a13 apple-a14 apple-a15 apple-a16 apple-a17 apple-a18 apple-a19 apple-latest apple-m1 apple-m2 \
+        apple-m3 apple-m4 apple-m5 apple-s6 apple-s7 apple-s8 apple-s9 apple-s10 oryon-1"),
+    (USUAL_V8_4 | WITH_SVE, "ampere1c fujitsu-monaka gb10 grace neoverse-512tvb neoverse-v1 olympus"),
+    (USUAL_V9, "c1-nano c1-premium c1-pro c1-ultra cobalt-100 cortex-a320 cortex-a510 cortex-a520 cortex-a520ae \
+        cortex-a710 cortex-a715 cortex-a720 cortex-a720ae cortex-a725 cortex-x2 cortex-x3 cortex-x4 cortex-x925 \
+        neoverse-n2 neoverse-n3 neoverse-v2 neoverse-v3 neoverse-v3ae"),
 ];
 
 #[cfg(target_arch = "aarch64")]
@@ -90,6 +126,7 @@ fn native() -> Option<u64> {
     let found = [
         (has!("lse"), LSE), (has!("crc"), CRC), (has!("rdm"), RDM), (has!("aes"), AES), (has!("sha2"), SHA2),
         (has!("sha3"), SHA3), (has!("fp16"), FULLFP16), (has!("fhm"), FP16FML), (has!("dotprod"), DOTPROD),
+        (has!("lse2"), LSE2), (has!("sve"), SVE),
     ];
     Some(found.iter().filter(|(is_present, _)| *is_present).fold(BASELINE, |bits, (_, bit)| bits | bit))
 }
@@ -99,30 +136,14 @@ fn native() -> Option<u64> {
     None
 }
 
-fn starts_with_any(name: &str, prefixes: &str) -> bool {
-    prefixes.split_whitespace().any(|prefix| name.starts_with(prefix))
-}
-
 pub fn resolve(cpu: Option<&str>, list: &str, warnings: &mut Vec<String>) -> Result<u64, String> {
     let cpu = cpu.unwrap_or("generic");
-    let known = || CPUS.iter().find(|(_, names)| starts_with_any(cpu, names)).map(|(bits, _)| *bits);
-    let mut enabled = if cpu == "native" { native() } else { known() }.unwrap_or_else(|| {
+    let known = || CPUS.iter().find(|(_, names)| names.split(' ').any(|name| name == cpu)).map(|(bits, _)| *bits);
+    let of_cpu = if cpu == "native" { native() } else { known() }.unwrap_or_else(|| {
         warnings.push(format!("'{cpu}' is not a recognized processor for this target (ignoring processor)"));
         BASELINE
     });
-    let is_refused =
-        |name: &&str| starts_with_any(name, REFUSED_FEATURES) && FEATURES.iter().all(|it| it.name != *name);
-    if let Some(name) = list.split(',').filter_map(|item| item.strip_prefix('+')).find(is_refused) {
-        return Err(format!("the feature '{name}' is not supported"));
-    }
-    let is_unused = |name: &str| {
-        [UNUSED_FEATURES, TUNING_FEATURES, REFUSED_FEATURES].iter().any(|list| starts_with_any(name, list))
-    };
-    for item in list.split(',') {
-        let group = item.strip_prefix('+').and_then(|name| GROUPS.iter().find(|(start, _)| name.starts_with(start)));
-        enabled |= group.map_or(0, |(_, bits)| *bits);
-        enabled = apply_features(enabled, item, FEATURES, is_unused, warnings);
-    }
+    let enabled = VERDICTS.apply(of_cpu, list, warnings)?;
     if enabled & BASELINE == BASELINE {
         Ok(enabled)
     } else {

@@ -204,6 +204,12 @@ fn approach(code: &mut CodeBuilder, base: Register, offset: i64, size: u8) -> i6
     low
 }
 
+#[rustfmt::skip]
+const PREDICATE_CLEARS: [MachineOpcode; 16] = [
+    PFALSE0, PFALSE1, PFALSE2, PFALSE3, PFALSE4, PFALSE5, PFALSE6, PFALSE7,
+    PFALSE8, PFALSE9, PFALSEa, PFALSEb, PFALSEc, PFALSEd, PFALSEe, PFALSEf,
+];
+
 impl Frames for AArch64 {
     fn plan_frame(&self, shape: &FrameShape) -> FramePlan {
         let layout = Layout::of(shape);
@@ -268,6 +274,18 @@ impl Frames for AArch64 {
         let (opcode, zero) =
             if is_vector(register) { (MOVI_2D, Operand::Immediate(0)) } else { (MOVXr, Operand::used(ZR)) };
         code.emit(opcode, &[Operand::defined(register), zero]);
+    }
+
+    fn clear_unallocated_registers(&self, code: &mut CodeBuilder, _: &FrameShape) {
+        if self.features & crate::features::SVE != 0 {
+            PREDICATE_CLEARS.into_iter().for_each(|opcode| code.emit(opcode, &[]));
+        }
+    }
+
+    fn work_around_errata(&self, function: &mut MachineFunction) {
+        if self.features & crate::features::FIX_835769 != 0 {
+            crate::errata::separate_multiplies(function);
+        }
     }
 
     fn pad(&self, code: &mut CodeBuilder) {

@@ -3,6 +3,7 @@
 mod assemble;
 mod condition;
 mod emit;
+mod errata;
 mod features;
 mod frame;
 mod immediates;

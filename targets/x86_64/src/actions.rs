@@ -58,11 +58,11 @@ pub fn for_features(features: u64) -> Actions {
     actions.set(legal_with(BMI, Action::Custom), &[TrailingZeros], INTEGERS);
 
     for types in [FLOATS, &[Type::F80]] {
-        actions.set(Action::Legal, &[FAdd, FSub, FMul, FDiv, Sqrt, FCmp, FpToSi, SiToFp], types);
+        actions.set(Action::Legal, &[FAdd, FSub, FMul, FDiv, Sqrt, FCmp, FpToSi, FpToSiRounded, SiToFp], types);
         actions.set(Action::Expand, &[FpToUi, UiToFp], types);
         actions.set(Action::Custom, &[FpExt, FpTrunc], types);
     }
-    actions.set(Action::Legal, &[Select, FpToSiRounded], FLOATS);
+    actions.set(Action::Legal, &[Select], FLOATS);
     actions.set(Action::Custom, &[FNeg, FAbs, CopySign], FLOATS);
     actions.set(Action::Expand, &[MinNum, MaxNum], FLOATS);
     actions.set(Action::Custom, &[FCmp], &[Type::F80]);

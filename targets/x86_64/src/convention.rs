@@ -121,6 +121,7 @@ static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
     (Convention::PreserveMost, &preserving(R11, 0)),
     (Convention::PreserveAll, &preserving(R11, VECTORS)),
     (Convention::PreserveNone, &PRESERVE_NONE),
+    (Convention::NoCalleeSaved, &CallingConvention { clobbers: all_but(0), saved: RegisterSet::EMPTY, ..SYSTEM_V }),
     (Convention::Swift, &SWIFT),
     (Convention::Haskell, &HASKELL),
 ];

@@ -30,6 +30,7 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
     comment: "#",
     protections_property: 0xc000_0002,
     may_misalign_stack: true,
+    thread_offset_bits: 32,
 };
 
 /// The no-operation of each length that Intel's manual recommends.

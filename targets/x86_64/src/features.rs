@@ -1,7 +1,7 @@
 //! CPUs and features. Code for a later level uses the features listed here, and runs there unchanged.
 
 use rcc_codegen::features;
-use rcc_codegen::target::apply_features;
+use rcc_codegen::target::FeatureTable;
 
 features! {
     /// Not a feature of any CPU: the driver asks for Intel syntax this way.
@@ -24,6 +24,8 @@ features! {
     SHA "sha" SSE SSE2;
     VAES "vaes" TO_AVX AVX2 AES;
     VPCLMULQDQ "vpclmulqdq" TO_AVX PCLMUL;
+    /// Whether calls and returns are preceded by `vzeroupper` where that pays.
+    CLEARS_UPPER_HALVES "vzeroupper";
     POPCNT "popcnt";
     CX16 "cx16";
     CRC32 "crc32";
@@ -49,29 +51,41 @@ const TO_SSSE3: u64 = TO_SSE3 | SSSE3;
 const TO_SSE41: u64 = TO_SSSE3 | SSE41;
 const TO_SSE42: u64 = TO_SSE41 | SSE42;
 const TO_AVX: u64 = TO_SSE42 | AVX;
+const TO_AVX2: u64 = TO_AVX | AVX2;
 
-/// Features that permit instructions which rcc does not emit, or that only tune. A name also stands for longer ones.
-const UNUSED_FEATURES: &str = "3dnow 64bit adx allow-light amx avx branch ccmp cf cl cmov cmpccxadd cx8 egpr enqcmd \
-    ermsb evex512 false-deps fast fma4 fsrm fxsr gfni hreset idiv inline-asm invpcid kl lea- lwp macrofusion mmx mov \
-    mwaitx ndd nf no-bypass nopl pad-short pconfig pku ppx prefe prfchw ptwrite push2pop2 raoint rdpru rtm sahf sbb-dep \
-    sgx sha512 shstk slow sm3 sm4 sse-unaligned sse4a tbm tsxldtrk tuning- uintr use- usermsr vzeroupper waitpkg \
-    wbnoinvd widekl xop zu";
-
-/// How the names of some unused features start, and a feature that comes with them.
-const UNUSED_IMPLY: [(&str, &str); 9] = [
-    ("+avx512", "+avx512f"),
-    ("+avx10", "+avx512f"),
-    ("+avxvnni", "+avx2"),
-    ("+avxifma", "+avx2"),
-    ("+avxneconvert", "+avx2"),
-    ("+sha512", "+avx2"),
-    ("+fma4", "+avx"),
-    ("+xop", "+avx"),
-    ("+sse4a", "+sse3"),
-];
-
-/// Features that ask for different code, which rcc does not make.
-const REFUSED_FEATURES: &str = "retpoline lvi- seses harden-sls soft-float tagged-globals 16bit-mode 32bit-mode x32";
+#[rustfmt::skip]
+static VERDICTS: FeatureTable = FeatureTable {
+    honoured: FEATURES,
+    harmless: &[
+        // These permit instructions that rcc does not emit. Their intrinsics are refused.
+        (0, "3dnow 3dnowa adx amx-avx512 amx-bf16 amx-complex amx-fp16 amx-fp8 amx-int8 amx-movrs amx-tf32 amx-tile \
+            amx-transpose ccmp cf cldemote clzero cmpccxadd egpr enqcmd evex512 gfni hreset inline-asm-use-gpr32 \
+            invpcid kl lwp mmx movdir64b movdiri movrs mwaitx ndd nf pconfig pku ppx prefetchi prefetchwt1 prfchw \
+            ptwrite push2pop2 raoint rdpru rtm sahf sgx shstk tbm tsxldtrk uintr usermsr waitpkg wbnoinvd widekl zu"),
+        (TO_SSE3, "sse4a"),
+        (TO_AVX, "fma4 sm3 xop"),
+        (TO_AVX2, "avxifma avxneconvert avxvnni avxvnniint16 avxvnniint8 sha512 sm4"),
+        (TO_AVX2 | FMA | F16C | AVX512F, "avx10.1 avx10.1-256 avx10.1-512 avx10.2 avx10.2-256 avx10.2-512 avx512bf16 \
+            avx512bitalg avx512bw avx512cd avx512dq avx512er avx512fp16 avx512ifma avx512pf avx512vbmi avx512vbmi2 \
+            avx512vl avx512vnni avx512vp2intersect avx512vpopcntdq"),
+        // Every processor of this architecture has these.
+        (0, "64bit 64bit-mode cmov cx8 fxsr nopl"),
+        // These only tune the code, or allow what rcc does not do.
+        (0, "allow-light-256-bit branch-hint branchfusion ermsb false-deps-getmant false-deps-lzcnt-tzcnt \
+            false-deps-mulc false-deps-mullq false-deps-perm false-deps-popcnt false-deps-range fast-11bytenop \
+            fast-15bytenop fast-7bytenop fast-bextr fast-dpwssd fast-gather fast-hops fast-imm16 fast-lzcnt fast-movbe \
+            fast-scalar-fsqrt fast-scalar-shift-masks fast-shld-rotate fast-variable-crosslane-shuffle \
+            fast-variable-perlane-shuffle fast-vector-fsqrt fast-vector-shift-masks faster-shift-than-shuffle fsrm \
+            idivl-to-divb idivq-to-divl lea-sp lea-uses-ag macrofusion no-bypass-delay no-bypass-delay-blend \
+            no-bypass-delay-mov no-bypass-delay-shuffle pad-short-functions prefer-128-bit prefer-256-bit \
+            prefer-legacy-setcc prefer-mask-registers prefer-movmsk-over-vtest prefer-no-gather prefer-no-scatter \
+            sbb-dep-breaking slow-3ops-lea slow-incdec slow-lea slow-pmaddwd slow-pmulld slow-pmullq slow-shld \
+            slow-two-mem-ops slow-unaligned-mem-16 slow-unaligned-mem-32 sse-unaligned-mem \
+            tuning-fast-imm-vector-shift use-glm-div-sqrt-costs use-slm-arith-costs"),
+    ],
+    refused: "16bit-mode 32bit-mode harden-sls-ijmp harden-sls-ret lvi-cfi lvi-load-hardening retpoline \
+        retpoline-external-thunk retpoline-indirect-branches retpoline-indirect-calls seses soft-float tagged-globals x32",
+};
 
 const REQUIRED: u64 = SSE | SSE2 | X87;
 const V2: u64 = X87 | TO_SSE42 | POPCNT | CRC32 | CX16;
@@ -148,10 +162,6 @@ fn native() -> Option<u64> {
     None
 }
 
-fn lists_prefix(prefixes: &str, name: &str) -> bool {
-    prefixes.split_whitespace().any(|prefix| name.starts_with(prefix))
-}
-
 fn of_cpu(cpu: &str) -> Option<u64> {
     let usual = cpu.replace('_', "-");
     let known = || CPUS.iter().find(|(_, names)| names.split(' ').any(|name| name == usual)).map(|(bits, _)| *bits);
@@ -160,15 +170,8 @@ fn of_cpu(cpu: &str) -> Option<u64> {
 
 pub fn resolve(cpu: Option<&str>, list: &str, warnings: &mut Vec<String>) -> Result<u64, String> {
     let cpu = cpu.unwrap_or("generic");
-    let mut features = of_cpu(cpu).ok_or_else(|| format!("'{cpu}' is not a recognized processor for x86-64"))?;
-    let is_unused = |name: &str| lists_prefix(UNUSED_FEATURES, name) || lists_prefix(REFUSED_FEATURES, name);
-    for item in list.split(',') {
-        if let Some(refused) = item.strip_prefix('+').filter(|name| lists_prefix(REFUSED_FEATURES, name)) {
-            return Err(format!("the feature '{refused}' is not supported"));
-        }
-        let used = UNUSED_IMPLY.iter().find(|(start, _)| item.starts_with(start)).map_or(item, |(_, implied)| implied);
-        features = apply_features(features, used, FEATURES, is_unused, warnings);
-    }
+    let of_cpu = of_cpu(cpu).ok_or_else(|| format!("'{cpu}' is not a recognized processor for x86-64"))?;
+    let mut features = VERDICTS.apply(of_cpu | CLEARS_UPPER_HALVES, list, warnings)?;
     if features & SSE42 != 0 && !list.contains("-crc32") {
         features |= CRC32;
     }

@@ -2,7 +2,7 @@
 //!
 //! The few conventions that preserve vector registers have them stored just below the pushes.
 
-use crate::features::AVX;
+use crate::features::{AVX, AVX512F, CLEARS_UPPER_HALVES};
 use rcc_codegen::frame::{FramePlan, FrameShape, STACK_ALIGNMENT};
 use rcc_codegen::machine::{CodeBuilder, Instruction, MachineFunction, MachineOpcode, Operand, Register};
 use rcc_codegen::machine::{Modifier, RegisterSet};
@@ -202,6 +202,14 @@ impl Frames for X86 {
         code.emit(if VECTORS.contains(register) { self.form_of(VZERO) } else { ZERO }, &[Operand::defined(register)]);
     }
 
+    fn clear_unallocated_registers(&self, code: &mut CodeBuilder, shape: &FrameShape) {
+        const X87_REGISTERS: i64 = 8;
+        code.emit(CLEARX87, &[Operand::Immediate(X87_REGISTERS - i64::from(shape.extended_results))]);
+        if self.features & AVX512F != 0 {
+            code.emit(CLEARAVX512, &[]);
+        }
+    }
+
     fn pad(&self, code: &mut CodeBuilder) {
         code.emit(NOP, &[]);
     }
@@ -222,7 +230,8 @@ impl Frames for X86 {
     }
 
     fn prepare_exits(&self, function: &mut MachineFunction, convention: &CallingConvention) {
-        if self.features & AVX != 0 && convention.saved_vector_bytes <= 16 {
+        let needed = AVX | CLEARS_UPPER_HALVES;
+        if self.features & needed == needed && convention.saved_vector_bytes <= 16 {
             crate::avx::clear_upper_halves(function);
         }
     }

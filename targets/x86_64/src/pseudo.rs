@@ -1,12 +1,15 @@
 //! Rows that stand for other instructions.
 
-use rcc_codegen::machine::{MachineOpcode, Operand};
+use rcc_codegen::machine::{MachineOpcode, Modifier, Operand};
 
 use crate::instructions::*;
 use crate::registers::RDI;
 
 /// Hands `each` the real instructions of a pseudo row.
 pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: &mut dyn FnMut(MachineOpcode, &[Operand])) {
+    if opcode == CLEARAVX512 {
+        return crate::system::clear_avx512_registers(each);
+    }
     let first = operands[0];
     match opcode {
         ZERO => each(XOR32rr, &[first; 3]),
@@ -34,8 +37,14 @@ pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: &mut dyn FnMut(
         TLSCALL => {
             each(DATA16, &[]);
             each(LEA64, &[&[Operand::defined(RDI)], &operands[..4]].concat());
-            [DATA16, DATA16, REX64].into_iter().for_each(|prefix| each(prefix, &[]));
-            each(CALL, &operands[4..]);
+            // Linkers rewrite the sequence in place, so both forms of the call are padded to eight bytes.
+            if let routine @ Operand::Address { modifier: Modifier::Got, .. } = operands[4] {
+                [DATA16, REX64].into_iter().for_each(|prefix| each(prefix, &[]));
+                each(CALLm, &[Operand::None, Operand::None, Operand::Immediate(1), routine]);
+            } else {
+                [DATA16, DATA16, REX64].into_iter().for_each(|prefix| each(prefix, &[]));
+                each(CALL, &operands[4..]);
+            }
         }
         _ => crate::system::expand(opcode, operands, each),
     }

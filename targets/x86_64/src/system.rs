@@ -1,13 +1,14 @@
 //! The sequences behind the pseudo rows of `3-system.rows`, and the functions of `2-system.patterns`.
 
 use rcc_codegen::legalize::{Legalizer, Values};
-use rcc_codegen::machine::{MachineOpcode, Operand, RegisterSet};
+use rcc_codegen::machine::{MachineOpcode, Operand, Register, RegisterSet};
 use rcc_codegen::select::Selector;
 use rcc_ir::{Opcode, StackProbe, Type, Value};
 
 use crate::convention::SYSTEM_V;
 use crate::instructions::*;
-use crate::registers::{FS, RAX, RBP, RCX, RSP};
+use crate::pieces::immediate;
+use crate::registers::{FS, RAX, RBP, RCX, RSP, vector};
 
 pub fn in_thread_segment(selector: &Selector, offset: Value) -> Memory {
     memory_at(Operand::used(FS), selector.node(offset).immediate())
@@ -59,6 +60,11 @@ pub fn set_rounding(legalizer: &mut Legalizer, _: Type, mode: Value) -> Values {
     Values::new()
 }
 
+pub fn clear_avx512_registers(each: &mut dyn FnMut(MachineOpcode, &[Operand])) {
+    (0..8).for_each(|mask| each(KXORW, &[Operand::used(Register(mask)); 3]));
+    (16..32).for_each(|number| each(VPXORD_Z, &[Operand::used(vector(number)); 3]));
+}
+
 pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: &mut dyn FnMut(MachineOpcode, &[Operand])) {
     let (first, stack) = (operands[0], Operand::used(RSP));
     let bytes = |rows: &[MachineOpcode], each: &mut dyn FnMut(MachineOpcode, &[Operand])| {
@@ -68,6 +74,14 @@ pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: &mut dyn FnMut(
         UNTRACKEDCALL => {
             each(BYTE3E, &[]);
             each(CALLr, operands);
+        }
+        CHECKTRAP => {
+            each(BYTE67, &[]);
+            each(UD1, &[&[Operand::used(RAX)], &memory_at(Operand::used(RAX), immediate(first))[..]].concat());
+        }
+        CLEARX87 => {
+            (0..immediate(first)).for_each(|_| each(FLDZ, &[]));
+            (0..immediate(first)).for_each(|_| each(FPOP, &[]));
         }
         PROBELOOP => {
             each(SUB64ri, &[stack, stack, Operand::Immediate(StackProbe::INTERVAL)]);

@@ -63,3 +63,15 @@ fn a_fault_names_its_file_and_nothing_is_written() {
     }
     assert_eq!(project.shell("ls").run(), before);
 }
+
+#[test]
+fn members_may_have_paths_and_the_index_may_be_wide() {
+    let project = Project::copy_of("make");
+    let script = "mkdir -p some/long/folder a; clang -S -emit-llvm primes.c -o some/long/folder/primes.ll
+        clang -c -emit-llvm main.c -o a/main.bc; clang -c main.c -o plain.o
+        ar rcSP paths.a some/long/folder/primes.ll a/main.bc; rcc paths.a -o first.a; ar t first.a
+        SYM64_THRESHOLD=1 llvm-ar-22 rc wide.a a/main.bc plain.o; grep -c /SYM64/ wide.a
+        rcc wide.a -o second.a; ar t second.a
+        clang first.a -lm -o sieve; ./sieve";
+    assert_eq!(project.shell(script).run(), "primes.o\nmain.o\n1\nmain.o\nplain.o\n168 primes\n");
+}

@@ -61,7 +61,7 @@ fn the_output_is_named_after_the_input() {
         ("a", "", "a.s", false),
         ("a.ll", "-o=b.o", "b.o", true),
         ("a.ll", "-o b.o -filetype=asm", "b.o", false),
-        ("a.ll", "-filetype=obj -o a.ll", "a.ll", true),
+        ("a.o", "-o a.o", "a.o", true),
     ] {
         let scratch = example();
         fs::rename(scratch.path("hello.ll"), scratch.path(input)).unwrap();
@@ -131,6 +131,7 @@ fn an_unknown_feature_is_only_a_warning() {
 #[test]
 fn version_and_help() {
     let version = rcc().arg("-version").run();
+    assert_eq!(version.lines().nth(1), Some("  LLVM version 22.1.0"), "GHC reads the second line");
     for wanted in ["LLVM version 22.", "Default target:", "Registered Targets:", "x86-64", "aarch64"] {
         assert!(version.contains(wanted), "{version}");
     }

@@ -58,7 +58,7 @@ fn other_kinds_of_file_are_named() {
 }
 
 fn read(source: &[u8]) -> Result<(), Error> {
-    let reader = Reader::open(source, VendorIntrinsics::NONE)?;
+    let reader = Reader::open(source, VendorIntrinsics::NONE, rcc_reader::UnknownNames::Refuse)?;
     let (mut scratch, mut function) = (Default::default(), Function::default());
     reader.definitions().iter().try_for_each(|definition| match reader.module().symbols[definition.symbol].kind {
         SymbolKind::Function => reader.read_function(definition, &mut scratch, &mut function),

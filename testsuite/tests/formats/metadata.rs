@@ -85,7 +85,7 @@ impl Listing<'_> {
 
 fn describe(module: &Path) -> String {
     let source = fs::read(module).unwrap();
-    let reader = Reader::open(&source, VendorIntrinsics::NONE).unwrap();
+    let reader = Reader::open(&source, VendorIntrinsics::NONE, rcc_reader::UnknownNames::Refuse).unwrap();
     let (module, mut function) = (reader.module(), Function::default());
     let mut listing =
         Listing { metadata: reader.metadata(), numbers: HashMap::new(), waiting: Vec::new(), text: String::new() };

@@ -1,15 +1,18 @@
 //! Joins the bodies of a module into one file.
 
-mod surroundings;
+mod frames;
+mod notes;
+mod prefix;
 
 use rcc_ir::{ComdatId, DataAddress, Index, Initializer, Linkage, Module, Structor, SymbolId, SymbolKind};
 use rcc_objwriter::dwarf::Batch;
 use rcc_objwriter::{
-    self as obj, Definition, Files, Fixup, FixupKind, FrameOptions, FrameTable, GroupId, Label, Object, Piece, Pointer,
+    self as obj, Definition, Files, Fixup, FixupKind, FrameOptions, GroupId, Label, Object, Piece, Pointer,
     SectionFlags, SectionHeader, SectionId,
 };
 use rustc_hash::FxHashMap;
 
+use self::frames::FrameTables;
 use super::placement::{self, Placement};
 use super::symbols::{self, Auxiliary, object_id};
 use super::{Body, Code, MergeError, Output};
@@ -35,9 +38,11 @@ pub fn merge(
     output: &Output,
     parts: Parts,
 ) -> Result<Files, MergeError> {
-    Merger::new(module, options, format).write(output, parts).map_err(|obj::Error { symbol, message }| MergeError {
-        symbol: symbol.map(|symbol| SymbolId(symbol.0)).filter(|symbol| symbol.index() < module.symbols.len()),
-        error: Error(message),
+    Merger::new(module, options, format, parts.bodies).write(output, parts).map_err(|obj::Error { symbol, message }| {
+        MergeError {
+            symbol: symbol.map(|symbol| SymbolId(symbol.0)).filter(|symbol| symbol.index() < module.symbols.len()),
+            error: Error(message),
+        }
     })
 }
 
@@ -45,21 +50,12 @@ fn fault(symbol: SymbolId, message: &str) -> obj::Error {
     obj::Error { symbol: Some(object_id(symbol)), message: message.to_owned() }
 }
 
-fn data_fixups(id: SymbolId, initializer: &Initializer) -> Merged<Vec<Fixup>> {
-    let fixups = initializer.addresses.iter().map(|&DataAddress { offset, size, symbol, minus, addend }| {
-        let kind = FixupKind::absolute(size).ok_or_else(|| fault(id, "an address must take 1, 2, 4 or 8 bytes"))?;
-        let label = |symbol| Label::Symbol(object_id(symbol));
-        Ok(Fixup { offset, kind, target: label(symbol), minus: minus.map(label), addend })
-    });
-    fixups.collect()
-}
-
 struct Merger<'a> {
     module: &'a Module,
     format: &'a ObjectFormat,
     placement: Placement<'a>,
     object: Object<'a>,
-    frames: FrameTable,
+    frames: FrameTables,
     /// The module's symbols that keep their names. Built when first needed.
     by_name: Option<FxHashMap<&'a [u8], SymbolId>>,
     auxiliaries: FxHashMap<Auxiliary, obj::SymbolId>,
@@ -67,15 +63,18 @@ struct Merger<'a> {
 }
 
 impl<'a> Merger<'a> {
-    fn new(module: &'a Module, options: &'a Options, format: &'a ObjectFormat) -> Self {
-        let mut object = Object::new(format.architecture, &module.source_name, format.write_padding);
+    fn new(module: &'a Module, options: &'a Options, format: &'a ObjectFormat, bodies: &[(SymbolId, Body)]) -> Self {
+        // A folder in the file symbol would undo `-ffile-prefix-map`, which does not apply to the module's name.
+        let file_name = module.source_name.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        let mut object = Object::new(format.architecture, file_name, format.write_padding);
         let sections = if options.function_sections { module.symbols.len() } else { module.comdats.len() };
         // The half is for the symbols that code generation adds.
         object.reserve_symbols(module.symbols.len() * 3 / 2, sections * 3 / 2);
         for id in module.symbols.indices() {
             object.add_symbol(symbols::declare(module, id));
         }
-        let (placement, frames) = (Placement { module, options }, FrameTable::new(&format.unwind));
+        let placement = Placement { module, options };
+        let frames = FrameTables::new(bodies, options, &format.unwind, &mut object);
         let (by_name, auxiliaries, groups) = Default::default();
         Self { module, format, placement, object, frames, by_name, auxiliaries, groups }
     }
@@ -94,6 +93,7 @@ impl<'a> Merger<'a> {
         self.add_notes()?;
 
         let Self { mut object, frames, .. } = self;
+        let frame_directive = frames.directive();
         frames.add_to(&mut object);
         let functions = bodies.iter().filter_map(|(_, body)| match body {
             Body::Function(code) => code.debug.as_deref(),
@@ -106,7 +106,7 @@ impl<'a> Merger<'a> {
                 object.write_elf(is_split)
             }
             Output::Assembly { ref header, .. } => {
-                object.write_assembly(header).map(|main| Files { main, split: None })
+                object.write_assembly(&[frame_directive, header].concat()).map(|main| Files { main, split: None })
             }
         }
     }
@@ -164,7 +164,7 @@ impl<'a> Merger<'a> {
                 Some(position) => Fixup { target: Label::Symbol(auxiliaries[position]), ..fixup },
                 None => fixup,
             });
-        let section = self.section(self.placement.function(id), Some(id));
+        let section = self.section(self.placement.function(id, code.section_prefix), Some(id));
         let has_prefix = code.prefix.is_some() || code.patch_distance.is_some();
         let alignment = if has_prefix { self.add_prefix(section, id, code)? } else { 1 << code.alignment_log2 };
         let piece = Piece::new(Some(function), alignment, &code.bytes);
@@ -252,13 +252,47 @@ impl<'a> Merger<'a> {
             (common.definition, common.size) = (Definition::Common { alignment }, symbol.size.max(1));
             return Ok(());
         }
-        let fixups = data_fixups(id, initializer)?;
+        let fixups = self.data_fixups(id, initializer)?;
         let header = self.placement.variable(id, initializer);
         // A mergeable section must be made of whole entries.
         let alignment = alignment.max(header.entry_size.into());
         let section = self.section(header, Some(id));
         let piece = Piece { size: symbol.size, ..Piece::new(Some(object_id(id)), alignment, &initializer.bytes) };
         self.object.append(section, piece, fixups)
+    }
+
+    /// Those of a variable, or of the data before a function.
+    fn data_fixups(&self, id: SymbolId, initializer: &Initializer) -> Merged<Vec<Fixup>> {
+        let fixups = initializer.addresses.iter().map(
+            |address @ &DataAddress { offset, size, symbol, minus, addend, .. }| {
+                let kind =
+                    FixupKind::absolute(size).ok_or_else(|| fault(id, "an address must take 1, 2, 4 or 8 bytes"))?;
+                let label = |symbol| Label::Symbol(object_id(symbol));
+                Ok(self.plt_fixup(id, address).unwrap_or(Fixup {
+                    offset,
+                    kind,
+                    target: label(symbol),
+                    minus: minus.map(label),
+                    addend,
+                }))
+            },
+        );
+        fixups.collect()
+    }
+
+    /// For the distance from a place in `variable` to a function that may lie in another library.
+    fn plt_fixup(&self, variable: SymbolId, address: &DataAddress) -> Option<Fixup> {
+        let (base, base_offset) = symbols::underlying(self.module, address.minus.filter(|_| address.allows_stub)?)?;
+        let is_local = matches!(self.module.symbols[address.symbol].linkage, Linkage::Private | Linkage::Internal);
+        let is_variable = self.module.symbols[variable].kind == SymbolKind::Variable;
+        (base == variable && is_variable && address.size == 4 && !is_local).then(|| Fixup {
+            addend: address.addend.wrapping_add(address.offset as i64).wrapping_sub(base_offset),
+            ..Fixup::new(
+                address.offset,
+                FixupKind::plt_distance(self.format.architecture),
+                Label::Symbol(object_id(address.symbol)),
+            )
+        })
     }
 
     /// What `alias` stands for, given that it points at `target`.

@@ -20,10 +20,6 @@ pub struct Variadic {
     stack_bytes: u32,
 }
 
-fn field_type(field: &VaField) -> Type {
-    if matches!(field, VaField::StackArguments | VaField::SaveArea(_)) { Type::POINTER } else { Type::I32 }
-}
-
 impl Legalizer<'_> {
     pub(super) fn receive_unnamed(&mut self, assignment: &mut Assignment) {
         let starts = self.input.nodes.raw.iter().any(|node| node.opcode == Opcode::VaStart);
@@ -74,7 +70,7 @@ impl Legalizer<'_> {
     /// Each field of a `va_list`, with its offset.
     fn va_fields(&self) -> impl Iterator<Item = (VaField, u32)> + Clone + use<> {
         self.convention.va_list.iter().scan(0, |end, field| {
-            let offset = std::mem::replace(end, *end + field_type(field).bytes());
+            let offset = std::mem::replace(end, *end + field.ty().bytes());
             Some((*field, offset))
         })
     }
@@ -103,7 +99,7 @@ impl Legalizer<'_> {
         } else {
             self.convention.va_list
         };
-        let bytes: u32 = fields.iter().map(|field| field_type(field).bytes()).sum();
+        let bytes: u32 = fields.iter().map(|field| field.ty().bytes()).sum();
         let length = self.constant(Type::I64, bytes.into());
         self.emit(Node::new(Opcode::MemCopy, Type::VOID, [node.words[0], node.words[1], length]))
     }

@@ -111,10 +111,12 @@ impl Legalizer<'_> {
         self.select(is_below, if_below, otherwise)
     }
 
-    /// Every 128-bit access is made of compare-and-exchange: the target's if it has one, else libatomic's.
+    /// A 128-bit access is made of compare-and-exchange, the target's or libatomic's, unless it is a load that the
+    /// target has an instruction for.
     pub(in crate::legalize) fn legalize_wide_atomic(&mut self, node: Node) -> Value {
         let [first, second, third] = node.words;
         match node.opcode {
+            Opcode::Load if let Some(loaded) = self.load_pair(first) => loaded,
             Opcode::Load => {
                 let zero = self.constant(node.ty, 0);
                 let exchange = Node { opcode: Opcode::CompareExchange, words: [zero, zero, first], ..node };
@@ -132,6 +134,16 @@ impl Legalizer<'_> {
                 self.load(node.ty, expected, Access::aligned(16))
             }),
         }
+    }
+
+    /// An atomic load of 128 bits that does not write, if the features have one. It gives halves or a vector.
+    fn load_pair(&mut self, address: Value) -> Option<Value> {
+        const NAME: &str = "internal.load.pair";
+        if let Some(halves) = self.vendor(NAME, &[address], &[Type::I64; 2]) {
+            return Some(self.join(Type::I128, &halves));
+        }
+        let vector = self.vendor(NAME, &[address], &[Type::V2I64])?[0];
+        Some(self.bitcast(Type::I128, vector))
     }
 
     /// A 128-bit `CompareExchange` by the target's intrinsic for it, which takes and gives halves, if that is enabled.

@@ -79,6 +79,9 @@ impl Legalizer<'_> {
             let holds = self.compare_quads(node.condition(), &operands);
             return self.boolean_as(node.ty, holds);
         }
+        if let Some(rounded) = self.round_in_line(node, &operands) {
+            return rounded;
+        }
         let source = self.ty(operands[0]);
         let own = LIBGCC.iter().find(|&&(opcode, from, to, _)| (opcode, from, to) == (node.opcode, source, node.ty));
         match own.map(|row| row.3).or_else(|| self.libm_name(&node, source)) {

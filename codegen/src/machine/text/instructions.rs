@@ -17,7 +17,7 @@ pub fn print_instruction(function: &MachineFunction, instruction: Instruction, c
     printer.listing.text
 }
 
-const EFFECTS: [(Effects, &str); 13] = [
+const EFFECTS: [(Effects, &str); 14] = [
     (Effects::LOADS, "load"),
     (Effects::STORES, "store"),
     (Effects::ORDERED, "ordered"),
@@ -31,6 +31,7 @@ const EFFECTS: [(Effects, &str); 13] = [
     (Effects::RELAXABLE, "relaxable"),
     (Effects::CHEAP, "cheap"),
     (Effects::FRAME_SETUP, "frame-setup"),
+    (Effects::UNMERGEABLE, "nomerge"),
 ];
 
 const _: () = assert!(EFFECTS.len() == Effects::all().bits().count_ones() as usize, "each effect needs a name");

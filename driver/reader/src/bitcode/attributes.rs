@@ -1,6 +1,6 @@
 //! Attributes come in groups, each for a function, a result or one parameter. Functions and calls name lists of groups.
 
-use rcc_ir::AttributesId;
+use rcc_ir::{AttributesId, Module};
 use rustc_hash::FxHashMap;
 
 use super::record::{Record, bytes_of};
@@ -8,7 +8,7 @@ use super::stream::Block;
 use super::{corrupt, types, unknown};
 use crate::build::{ParameterAttributes, Types, stated_alignment};
 use crate::error::{Result, error};
-use crate::module::{CallAttributes, FunctionAttributes};
+use crate::module::{CallAttributes, FunctionAttributes, UnknownNames};
 
 /// The names that attributes have in text, by their numbers.
 #[rustfmt::skip]
@@ -33,6 +33,9 @@ const NAMES: &[&str] = &[
 
 /// A group is for the function if it has this slot, for the result if it has 0, and otherwise for a parameter.
 const FUNCTION_SLOT: u64 = u32::MAX as u64;
+
+/// Stands for the name of an attribute that is newer than `NAMES`.
+const NEWER: &str = "(one of a later LLVM)";
 
 enum Attribute {
     Keyword(&'static str, u64),
@@ -75,8 +78,8 @@ impl List {
 
 /// Entry 0 of each vector is empty.
 pub struct Table {
-    /// A set gets its id when a function has it.
-    pub sets: Vec<(AttributesId, FunctionAttributes)>,
+    /// A set gets its id when a symbol has it.
+    sets: Vec<(AttributesId, FunctionAttributes)>,
     groups: FxHashMap<u64, Group>,
     lists: Vec<List>,
 }
@@ -93,7 +96,22 @@ impl Table {
         self.lists.get(id as usize).ok_or_else(|| corrupt(offset, "a list of attributes is never defined"))
     }
 
-    pub fn read_groups(&mut self, mut block: Block, table: &types::Table, types: &Types) -> Result {
+    /// The set that a list gives to a function or a variable, with its id in the module.
+    pub fn set_for_symbol(&mut self, set: usize, module: &mut Module) -> &(AttributesId, FunctionAttributes) {
+        let (id, attributes) = &mut self.sets[set];
+        if set != 0 && *id == AttributesId::default() {
+            *id = module.attributes.push(attributes.kept.clone());
+        }
+        &self.sets[set]
+    }
+
+    pub fn read_groups(
+        &mut self,
+        mut block: Block,
+        table: &types::Table,
+        types: &Types,
+        unknown: UnknownNames,
+    ) -> Result {
         let mut record = Record::default();
         while block.next_record(&mut record)? {
             let (id, slot, mut attributes) = (record.take()?, record.take()?, Vec::new());
@@ -101,10 +119,10 @@ impl Table {
                 attributes.push(take_attribute(&mut record)?);
             }
             let group = if slot == FUNCTION_SLOT {
-                self.sets.push((AttributesId::default(), function_attributes(attributes, record.offset())));
+                self.sets.push((AttributesId::default(), function_attributes(attributes, record.offset(), unknown)?));
                 Group::Function(self.sets.len() - 1)
             } else {
-                Group::Parameter(slot, parameter_attributes(attributes, table, types, record.offset()))
+                Group::Parameter(slot, parameter_attributes(attributes, table, types, record.offset(), unknown))
             };
             self.groups.insert(id, group);
         }
@@ -117,9 +135,7 @@ impl Table {
             let mut list = List::default();
             for id in &record.operands {
                 match self.groups.get(id) {
-                    Some(&Group::Function(set)) => {
-                        (list.set, list.at_call) = (set, CallAttributes::of(&self.sets[set].1.kept))
-                    }
+                    Some(&Group::Function(set)) => (list.set, list.at_call) = (set, self.sets[set].1.at_call),
                     Some(Group::Parameter(_, Ok(attributes))) if *attributes == ParameterAttributes::default() => {}
                     Some(Group::Parameter(slot, attributes)) => list.parameters.push((*slot, attributes.clone())),
                     None => return Err(corrupt(record.offset(), "a group of attributes is never defined")),
@@ -138,7 +154,7 @@ fn take_attribute(record: &mut Record) -> Result<Attribute> {
         let name = take_text(record)?;
         return Ok(Attribute::Text(name, if form == 4 { take_text(record)? } else { String::new() }));
     }
-    let name = NAMES.get(record.take()? as usize).copied().unwrap_or_default();
+    let name = NAMES.get(record.take()? as usize).copied().unwrap_or(NEWER);
     let number = match form {
         0 | 5 => 0,
         1 => record.take()?,
@@ -162,16 +178,16 @@ fn take_text(record: &mut Record) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn function_attributes(attributes: Vec<Attribute>, offset: usize) -> FunctionAttributes {
+fn function_attributes(attributes: Vec<Attribute>, offset: usize, unknown: UnknownNames) -> Result<FunctionAttributes> {
     let mut all = FunctionAttributes::default();
     for attribute in attributes {
         match attribute {
-            Attribute::Keyword(name, number) => all.add_keyword(name.as_bytes(), number, offset),
-            Attribute::Typed(name, _) => all.add_keyword(name.as_bytes(), 0, offset),
-            Attribute::Text(name, value) => all.add_string(&name, value, offset),
+            Attribute::Keyword(name, number) => all.add_keyword(name.as_bytes(), number, offset, unknown)?,
+            Attribute::Typed(name, _) => all.add_keyword(name.as_bytes(), 0, offset, unknown)?,
+            Attribute::Text(name, value) => all.add_string(&name, &value, offset, unknown)?,
         }
     }
-    all
+    Ok(all)
 }
 
 fn parameter_attributes(
@@ -179,6 +195,7 @@ fn parameter_attributes(
     table: &types::Table,
     types: &Types,
     offset: usize,
+    unknown: UnknownNames,
 ) -> Result<ParameterAttributes> {
     let mut all = ParameterAttributes::default();
     for attribute in attributes {
@@ -187,9 +204,9 @@ fn parameter_attributes(
             Attribute::Typed("elementtype", ty) if table.is_function(ty) => Ok(()),
             Attribute::Typed("elementtype", ty) => all.point_to(types, table.value(ty, offset)?),
             Attribute::Keyword("byval", _) => Err("byval needs a type".into()),
-            Attribute::Keyword(name, number) => all.add_keyword(name.as_bytes(), number),
-            Attribute::Typed(name, _) => all.add_keyword(name.as_bytes(), 0),
-            Attribute::Text(..) => Ok(()),
+            Attribute::Keyword(name, number) => all.add_keyword(name.as_bytes(), number, unknown),
+            Attribute::Typed(name, _) => all.add_keyword(name.as_bytes(), 0, unknown),
+            Attribute::Text(name, _) => ParameterAttributes::check_string(&name, unknown),
         };
         verdict.map_err(|why| error(offset, why))?;
     }

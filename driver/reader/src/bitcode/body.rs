@@ -118,7 +118,6 @@ impl<'b> Body<'b> {
             convention: convention_numbered(prototype.convention).map_err(|why| error(offset, why))?,
             is_variadic: ty.is_variadic,
             tail: Tail::No,
-            is_cold: false,
         };
         self.builder.begin_signature(&self.types, &call)?;
         for (position, &ty) in ty.parameters.iter().enumerate() {

@@ -95,7 +95,6 @@ impl<'b> Body<'b> {
                 .map_err(|why| error(self.builder.offset, why))?,
             is_variadic: ty.is_variadic,
             tail: head.tail,
-            is_cold: false,
         };
         self.builder.complete_call(&mut call, head.attributes.at_call, symbol, &mut self.lists.arguments)?;
         self.builder.call(&self.types, &call, address, &self.lists.arguments)
@@ -158,7 +157,7 @@ impl<'b> Body<'b> {
             Intrinsic::Identity => 1,
             _ => usize::MAX,
         };
-        let mut intrinsic = intrinsic.at_call(head.attributes.at_call);
+        let mut intrinsic = intrinsic.at_call(&head.attributes.at_call);
         self.arguments_of(Some(&mut intrinsic), ty, head.attributes, wanted)?;
         self.builder.intrinsic(&mut self.types, intrinsic, result, &self.lists.arguments, head.flags)
     }

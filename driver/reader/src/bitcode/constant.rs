@@ -108,7 +108,8 @@ impl<'c> Constants<'c> {
                 self.data(ty, &record.operands)?
             }
             code::BLOCK_ADDRESS => return self.block_address(record.get(1), record.get(2)),
-            code::LOCAL_EQUIVALENT | code::NO_CFI => return self.get(record.get(1)),
+            code::LOCAL_EQUIVALENT => return self.get(record.get(1)).map(Constant::local_equivalent),
+            code::NO_CFI => return self.get(record.get(1)),
             _ => return self.expression(ty, record),
         };
         Ok(Constant { ty, form })
@@ -193,6 +194,11 @@ impl<'c> Constants<'c> {
             }
             code::COMPARE => self.get(second)?.compare(condition_numbered(fourth, offset)?, self.get(third)?),
             code::SELECT => self.get(first)?.select(self.get(second)?, self.get(third)?),
+            code::NEGATE => self.get(second)?.negate(),
+            code::EXTRACT_LANE => self.get(second)?.extract_lane(self.get(fourth)?),
+            code::INSERT_LANE => self.get(first)?.insert_lane(self.get(second)?, self.get(fourth)?),
+            code::SHUFFLE => self.get(first)?.shuffle(self.get(second)?, self.get(third)?),
+            code::RESIZING_SHUFFLE => self.get(second)?.shuffle(self.get(third)?, self.get(fourth)?),
             code::ADDRESS
             | code::RANGED_ADDRESS
             | code::OLD_ADDRESS

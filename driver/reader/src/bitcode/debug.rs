@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::body::Body;
 use super::codes::{function as code, metadata};
 use super::corrupt;
-use super::metadata::{AttachmentKind, View};
+use super::metadata::View;
 use super::record::Record;
 use super::stream::Extent;
 use super::values::Entry;
@@ -172,24 +172,11 @@ impl<'b> Body<'b> {
         }
         while !self.record.rest().is_empty() {
             let (kind, number) = (self.record.take()?, self.record.take()?);
-            match (self.tables.attachment_kinds.get(&kind), instruction) {
-                (Some(AttachmentKind::Debug), None) => {
-                    self.builder.set_subprogram(self.metadata().id(number, offset)?)?
-                }
-                (Some(AttachmentKind::TypeSignature), None) => {
-                    self.builder.set_type_signature(self.metadata().id(number, offset)?)?
-                }
-                (Some(AttachmentKind::RefusedOnGlobals(error) | AttachmentKind::Associated(error)), None) => {
-                    return Err(error.clone());
-                }
-                (Some(&AttachmentKind::Instruction(attachment)), Some(instruction)) => {
-                    self.builder.attach(
-                        self.builder.nodes_of(instruction),
-                        attachment,
-                        self.metadata().id(number, offset)?,
-                    )?;
-                }
-                _ => {}
+            let Some(attachment) = self.tables.attachment(kind, offset)? else { continue };
+            let node = self.metadata().id(number, offset)?;
+            match instruction {
+                Some(instruction) => self.builder.attach(self.builder.nodes_of(instruction), attachment, node)?,
+                None => self.builder.attach_to_function(attachment, node)?,
             }
         }
         Ok(())

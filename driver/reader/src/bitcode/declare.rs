@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use rcc_ir::{AttributesId, Comdat, Initializer, Symbol, SymbolId, SymbolKind, VendorIntrinsics};
+use rcc_ir::{Comdat, Initializer, Symbol, SymbolId, SymbolKind, VendorIntrinsics};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -16,7 +16,7 @@ use super::values::{Entry, scan_constants};
 use super::{FunctionBlock, Source, Tables, corrupt};
 use crate::build::{DataLayout, Form, Intrinsic};
 use crate::error::{Result, error, fail, within};
-use crate::module::{Declarations, Global, Presence, convention_numbered, describe_variable};
+use crate::module::{Declarations, Global, Presence, UnknownNames, convention_numbered, describe_variable};
 use crate::{Definition, Scratch};
 
 /// About how many bytes of text one byte of a function's bitcode stands for.
@@ -24,10 +24,14 @@ const TEXT_PER_BYTE: usize = 8;
 const COMDAT_ANY: u64 = 1;
 const COMDAT_NO_DEDUPLICATE: u64 = 4;
 
-pub fn declare<'a>(source: &'a [u8], vendor_intrinsics: &'static VendorIntrinsics) -> Result<Source<'a>> {
+pub fn declare<'a>(
+    source: &'a [u8],
+    vendor_intrinsics: &'static VendorIntrinsics,
+    unknown: UnknownNames,
+) -> Result<Source<'a>> {
     let mut index = Index::default();
     index.scan(source, |_| false)?;
-    let tables = Tables { bytes: index.bytes, shared: index.shared.clone(), ..Tables::default() };
+    let tables = Tables { bytes: index.bytes, shared: index.shared.clone(), unknown, ..Tables::default() };
     let out = Source { declarations: Declarations::new(), tables };
     let mut declarer =
         Declarer { out, index, names: FxHashSet::default(), unnamed_count: 0, block_addresses: Vec::new() };
@@ -92,7 +96,7 @@ impl Declarer<'_> {
             tables.types.read(block, &mut types)?;
         }
         if let Some(block) = self.index.block(block::ATTRIBUTE_GROUPS)? {
-            tables.attributes.read_groups(block, &tables.types, &types)?;
+            tables.attributes.read_groups(block, &tables.types, &types, tables.unknown)?;
         }
         self.index.block(block::ATTRIBUTE_LISTS)?.map_or(Ok(()), |block| tables.attributes.read_lists(block))
     }
@@ -257,13 +261,15 @@ impl Source<'_> {
         let is_listed = matches!(self.tables.values.get(value as usize), Some(Entry::Constant { .. }));
         let length = if is_listed { symbol.size as usize } else { 0 };
         self.declarations.define(id, symbol, record.offset, length.min(self.tables.bytes.len()));
-        Ok(())
+        let set = self.tables.attributes.list(record.get(Property::Attributes), record.offset)?.set;
+        let attributes = self.tables.attributes.set_for_symbol(set, &mut self.declarations.module);
+        self.declarations.give_attributes(id, attributes)
     }
 
     fn function(&mut self, record: &GlobalRecord, id: SymbolId, mut symbol: Symbol, body: Option<Extent>) -> Result {
         let (Tables { types, attributes, .. }, offset, prototype) =
             (&mut self.tables, record.offset, record.prototype());
-        convention_numbered(prototype.convention).map_err(|why| error(offset, why))?;
+        let convention = convention_numbered(prototype.convention).map_err(|why| error(offset, why))?;
         let (signature, list) = (types.function(prototype.ty, offset)?, attributes.list(prototype.attributes, offset)?);
         let parameters = signature.parameters.iter().enumerate();
         let parameters = parameters.map(|(position, &ty)| Ok((types.value(ty, offset)?, list.parameter(position)?)));
@@ -271,11 +277,8 @@ impl Source<'_> {
         (symbol.is_defined, symbol.alignment) = (body.is_some(), record.alignment()?.unwrap_or(0));
         let Extent { start, end, .. } = body.unwrap_or_default();
         self.declarations.define(id, symbol, start / 8, (end - start) / 8 * TEXT_PER_BYTE);
-        let (own_id, own) = &mut attributes.sets[set];
-        if set != 0 && *own_id == AttributesId::default() {
-            *own_id = self.declarations.module.attributes.push(own.kept.clone());
-        }
-        self.declarations.describe_function(id, &attributes.sets[set], result, parameters, offset)
+        let attributes = attributes.set_for_symbol(set, &mut self.declarations.module);
+        self.declarations.describe_function(id, attributes, (convention, result), parameters, offset)
     }
 
     fn alias(&mut self, record: &GlobalRecord, id: SymbolId, mut symbol: Symbol) -> Result {

@@ -50,7 +50,7 @@ fn properties(code: u32) -> &'static [Property] {
     match code {
         code::VARIABLE => &[
             Type, Traits, Value, Linkage, Alignment, Section, Visibility, ThreadLocal, UnnamedAddress, Unused, Unused,
-            Comdat, Unused, IsLocal, Unused, Partition, Sanitizers, CodeModel,
+            Comdat, Attributes, IsLocal, Unused, Partition, Sanitizers, CodeModel,
         ],
         code::FUNCTION => &[
             Type, Convention, IsDeclaration, Linkage, Attributes, Alignment, Section, Visibility, Collector,

@@ -16,19 +16,8 @@ use super::stream::{Block, Extent};
 use super::values::Entry;
 use super::{FunctionBlock, Source, Tables, corrupt};
 use crate::build::Attachment;
-use crate::error::{Error, Result, within};
-use crate::module::{Properties, associated_symbol, check_attachment};
-
-/// The kinds of attachment that matter.
-pub enum AttachmentKind {
-    /// With the error for a function that has it.
-    Associated(Box<Error>),
-    /// `!func_sanitize`.
-    TypeSignature,
-    Debug,
-    Instruction(Attachment),
-    RefusedOnGlobals(Box<Error>),
-}
+use crate::error::{Error, Result, error, within};
+use crate::module::{Properties, attach_to_symbol, verdicts};
 
 /// One block of metadata. Its strings are numbered first.
 #[derive(Default)]
@@ -201,49 +190,53 @@ impl<'a> Source<'a> {
             _ => {}
         })?;
         for (global, kind, number) in attachments {
-            self.attach_to_global(global, kind, View { source: self, function: None }.id(number, offset)?)?;
+            self.attach_to_global(global, kind, View { source: self, function: None }.id(number, offset)?, offset)?;
         }
         let view = View { source: self, function: None };
-        let properties = Properties::read(self, |name| {
-            let numbers = lists.iter().filter(|(own, _)| own == name).flat_map(|(_, numbers)| numbers);
-            numbers.map(|&number| view.id(number, offset)).collect()
-        })?;
-        properties.apply(&mut self.declarations)
+        let lists = lists.iter().map(|(name, numbers)| {
+            (&name[..], offset, || numbers.iter().map(|&number| view.id(number, offset)).collect())
+        });
+        Properties::read(self, lists, self.tables.unknown)?.apply(&mut self.declarations)
     }
 
+    /// A file lists kinds that it never uses, so a refusal waits for a use.
     fn read_attachment_kinds(&mut self, mut block: Block) -> Result {
         let mut record = Record::default();
         while block.next_record(&mut record)? {
             let (number, name) = (record.take()?, bytes_of(record.rest()));
-            let kind = match (Attachment::named(&name), check_attachment(&name, record.offset())) {
-                (Some(attachment), _) => AttachmentKind::Instruction(attachment),
-                (_, Err(error)) if name == b"associated" => AttachmentKind::Associated(error),
-                (_, Err(error)) => AttachmentKind::RefusedOnGlobals(error),
-                _ if name == b"dbg" => AttachmentKind::Debug,
-                _ if name == b"func_sanitize" => AttachmentKind::TypeSignature,
-                _ => continue,
-            };
-            self.tables.attachment_kinds.insert(number, kind);
+            if let Some(kind) = verdicts::attachment(&name).accept("metadata", &name, self.tables.unknown).transpose() {
+                self.tables.attachment_kinds.insert(number, kind);
+            }
         }
         Ok(())
     }
 
-    fn attach_to_global(&mut self, global: u64, kind: u64, id: MetadataId) -> Result {
-        let Entry::Symbol(symbol) = self.tables.entry(&[], global) else { return Ok(()) };
-        if let Some(AttachmentKind::Associated(_)) = self.tables.attachment_kinds.get(&kind) {
-            self.declarations.module.symbols[symbol].associated = associated_symbol(self, id)?;
-        }
+    fn attach_to_global(&mut self, global: u64, kind: u64, node: MetadataId, offset: usize) -> Result {
+        let Entry::Symbol(id) = self.tables.entry(&[], global) else { return Ok(()) };
         let module = &mut self.declarations.module;
-        // Of a function that is only declared, nothing is emitted.
-        if module.symbols[symbol].kind == rcc_ir::SymbolKind::Variable {
-            match self.tables.attachment_kinds.get(&kind) {
-                Some(AttachmentKind::Debug) => module.debug.variables.push((symbol, id)),
-                Some(AttachmentKind::RefusedOnGlobals(error)) => {
-                    return Err(within(&module.symbols[symbol].name, error.clone()));
-                }
-                _ => {}
+        match self.tables.attachment(kind, offset).map_err(|error| within(&module.symbols[id].name, error))? {
+            Some(Attachment::Debug) if module.symbols[id].kind == rcc_ir::SymbolKind::Variable => {
+                module.debug.variables.push((id, node));
             }
+            Some(attachment) => {
+                let mut symbol = std::mem::take(&mut module.symbols[id]);
+                attach_to_symbol(&mut symbol, self, attachment, node)?;
+                self.declarations.module.symbols[id] = symbol;
+            }
+            None => {}
         }
         Ok(())
+    }
+}
+
+impl Tables<'_> {
+    /// Gives nothing if this kind of attachment is harmless.
+    #[inline]
+    pub(super) fn attachment(&self, kind: u64, offset: usize) -> Result<Option<Attachment>> {
+        match self.attachment_kinds.get(&kind) {
+            Some(Ok(attachment)) => Ok(Some(*attachment)),
+            Some(Err(why)) => Err(error(offset, why)),
+            None => Ok(None),
+        }
     }
 }

@@ -37,9 +37,9 @@ pub use declare::{declare, read_initializer};
 pub use index::{guess_triple, is_bitcode};
 use stream::{Block, Extent, SharedAbbreviations};
 
-use crate::build::stated_alignment;
+use crate::build::{Attachment, stated_alignment};
 use crate::error::{Error, Result, error};
-use crate::module::Declarations;
+use crate::module::{Declarations, UnknownNames};
 
 /// In bytes: about the size of a small function.
 const STRETCH: usize = 256;
@@ -74,7 +74,9 @@ struct Tables<'a> {
     metadata: metadata::Table,
     /// The metadata of each function defines its abbreviations anew, but there are only a few different lists.
     local_abbreviations: Mutex<FxHashSet<coding::Abbreviations>>,
-    attachment_kinds: FxHashMap<u64, metadata::AttachmentKind>,
+    unknown: UnknownNames,
+    /// Those that are honoured, and those that are refused with the reason.
+    attachment_kinds: FxHashMap<u64, Result<Attachment, String>>,
     bundle_tags: Vec<Vec<u8>>,
 }
 

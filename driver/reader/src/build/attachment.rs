@@ -1,36 +1,57 @@
-//! The metadata of instructions, other than their locations.
+//! The metadata of functions and instructions, other than their locations.
 
 use rcc_ir::{Flags, MetadataId, MetadataValue, Opcode, Value};
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::error::Result;
+use crate::error::{Result, fail};
+use crate::module::read_section_prefix;
 
-/// The kinds that matter.
+/// The kinds that are honoured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Attachment {
-    Profile,
-    Unpredictable,
-    Invariant,
+    AbsoluteSymbol,
     Assignment,
-}
-
-impl Attachment {
-    pub fn named(name: &[u8]) -> Option<Self> {
-        Some(match name {
-            b"prof" => Self::Profile,
-            b"unpredictable" => Self::Unpredictable,
-            b"invariant.load" => Self::Invariant,
-            b"DIAssignID" => Self::Assignment,
-            _ => return None,
-        })
-    }
+    Associated,
+    Debug,
+    Exclude,
+    Invariant,
+    Profile,
+    SectionPrefix,
+    /// `!func_sanitize`.
+    TypeSignature,
+    Unpredictable,
 }
 
 impl Builder<'_> {
     /// The nodes that the current instruction has made.
     pub fn instruction_nodes(&self) -> std::ops::Range<usize> {
         self.first_node..self.function.nodes.len()
+    }
+
+    /// Applies an attachment of the function itself.
+    pub fn attach_to_function(&mut self, attachment: Attachment, id: MetadataId) -> Result {
+        match attachment {
+            Attachment::Debug => self.set_subprogram(id)?,
+            Attachment::TypeSignature => self.set_type_signature(id)?,
+            Attachment::Profile => {
+                self.entry_count = self.profile_counts(id, b"function_entry_count")?.first().copied()
+            }
+            Attachment::SectionPrefix => self.function.section_prefix = read_section_prefix(self.metadata, id)?,
+            Attachment::AbsoluteSymbol | Attachment::Associated | Attachment::Exclude => {
+                fail!(self.start, "!absolute_symbol, !associated and !exclude are not supported on a function's body")
+            }
+            Attachment::Assignment | Attachment::Invariant | Attachment::Unpredictable => {}
+        }
+        Ok(())
+    }
+
+    /// Puts the function among the hot or the cold ones if the profile says so. Its branch weights are counts then.
+    pub(super) fn place_by_profile(&mut self) {
+        let (Some(thresholds), Some(entries)) = (self.declarations.profile, self.entry_count) else { return };
+        let heaviest = self.function.edges.iter().map(|edge| u64::from(edge.weight)).max();
+        let busiest = if entries == 0 { 0 } else { entries.max(heaviest.unwrap_or(0)) };
+        self.function.section_prefix = thresholds.section_prefix(busiest).or(self.function.section_prefix);
     }
 
     /// Applies an attachment to the instruction that made `nodes`, at any time before the function is finished.
@@ -48,6 +69,8 @@ impl Builder<'_> {
                 self.function.debug.assignments.extend(self.keeps_debug_records.then_some((last, id)));
                 return Ok(());
             }
+            // The readers take locations themselves, and the others speak of symbols.
+            _ => return Ok(()),
         };
         for node in self.function.nodes.raw[nodes].iter_mut().filter(|node| opcodes.contains(&node.opcode)) {
             node.flags |= flag;
@@ -55,16 +78,19 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Empty if the node is another kind of profile.
     fn branch_weights(&mut self, id: MetadataId) -> Result<SmallVec<[u32; 8]>> {
+        let counts = self.profile_counts(id, b"branch_weights")?;
+        Ok(counts.into_iter().map(|count| count.try_into().unwrap_or(u32::MAX)).collect())
+    }
+
+    /// Empty if the node is another kind of profile.
+    fn profile_counts(&mut self, id: MetadataId, kind: &[u8]) -> Result<SmallVec<[u64; 4]>> {
         let node = &mut self.buffers.lines.node;
         self.metadata.read(id, node)?;
-        if *self.metadata.text(node.items().next().unwrap_or(MetadataValue::Null))? != *b"branch_weights" {
+        if *self.metadata.text(node.items().next().unwrap_or(MetadataValue::Null))? != *kind {
             return Ok(SmallVec::new());
         }
-        let weight = |item| {
-            if let MetadataValue::Constant(_, bits) = item { Some(bits.min(u32::MAX.into()) as u32) } else { None }
-        };
-        Ok(node.items().filter_map(weight).collect())
+        let count = |item| if let MetadataValue::Constant(_, bits) = item { Some(bits as u64) } else { None };
+        Ok(node.items().filter_map(count).collect())
     }
 }

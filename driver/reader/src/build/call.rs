@@ -6,13 +6,15 @@ use rcc_ir::{
 
 use super::{Builder, Operand, Shape, SourceType, Types};
 use crate::error::{Result, fail};
-use crate::module::CallAttributes;
+use crate::module::{CallAttributes, CallFlags};
 
 /// The attributes of a parameter or result that matter to code generation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ParameterAttributes {
     pub extension: Extension,
     pub passing: Passing,
+    /// `inreg`, which makes a difference only to `sret`.
+    pub is_in_register: bool,
     /// From `align`, or 0.
     pub alignment: u32,
     /// From `alignstack`, or 0.
@@ -33,6 +35,7 @@ impl ParameterAttributes {
         if self.passing == Passing::Value {
             (self.passing, self.natural_alignment) = (declared.passing, declared.natural_alignment);
         }
+        self.is_in_register |= declared.is_in_register;
         if self.alignment == 0 {
             self.alignment = declared.alignment;
         }
@@ -65,7 +68,6 @@ pub struct Call {
     pub convention: Convention,
     pub is_variadic: bool,
     pub tail: Tail,
-    pub is_cold: bool,
 }
 
 impl Call {
@@ -81,6 +83,9 @@ impl Builder<'_> {
         let start = self.function.abi_values.len();
         if attributes.passing != Passing::Value && ty != SourceType::POINTER {
             fail!(self.offset, "byval, sret and nest apply only to pointers");
+        }
+        if attributes.passing == Passing::ResultAddress && attributes.is_in_register {
+            fail!(self.offset, "attribute `inreg` is not supported together with `sret`");
         }
         if let Some(shape) = types.shape(ty) {
             self.check_value_type(types, ty)?;
@@ -101,8 +106,19 @@ impl Builder<'_> {
     pub fn begin_signature(&mut self, types: &Types, call: &Call) -> Result {
         let results = self.describe(types, call.result, &call.result_attributes)?;
         let parameters = Span { start: results.end, end: results.end };
-        self.function.signature = call.signature(parameters, results);
+        let convention = self.convention(call, self.declarations.prototypes[self.function.symbol].at_call.flags)?;
+        self.function.signature = Signature { convention, ..call.signature(parameters, results) };
         Ok(())
+    }
+
+    /// The stated convention, as the attributes change it.
+    #[inline]
+    fn convention(&self, call: &Call, flags: CallFlags) -> Result<Convention> {
+        match call.convention {
+            stated if !flags.contains(CallFlags::SAVES_NO_REGISTERS) => Ok(stated),
+            Convention::C | Convention::SystemV => Ok(Convention::NoCalleeSaved),
+            other => fail!(self.offset, "`no_callee_saved_registers` is not supported with {}", other.name()),
+        }
     }
 
     pub fn parameter(&mut self, types: &Types, ty: SourceType, attributes: &ParameterAttributes) -> Result<Operand> {
@@ -128,11 +144,12 @@ impl Builder<'_> {
             call.tail = Tail::No;
         }
         if let Some(callee) = callee {
-            let (declared, prototype) = (&self.module.symbols[callee], &prototypes[callee]);
-            if prototype.is_forbidden {
-                fail!(self.offset, "call to @{}, which is marked \"dontcall-error\"", declared.name.escape_ascii());
+            let prototype = &prototypes[callee];
+            attributes.include(&prototype.at_call);
+            attributes.flags -= CallFlags::UNTRACKED;
+            if self.forbids_builtin(callee) {
+                attributes.flags |= CallFlags::NOT_BUILTIN;
             }
-            attributes.include(CallAttributes::of(&self.module.attributes[declared.attributes]));
             call.result_attributes.inherit(&prototype.result);
             let parameters = &self.declarations.parameters[prototype.parameters.range()];
             for (argument, (ty, attributes)) in arguments.iter_mut().zip(parameters) {
@@ -141,14 +158,31 @@ impl Builder<'_> {
                 }
             }
         }
-        call.is_cold = attributes.is_cold;
-        self.call_attributes =
-            CallAttributes { is_untracked: attributes.is_untracked && callee.is_none(), ..attributes };
-        self.function.calls_returns_twice |= attributes.returns_twice;
+        if let Some(name) = attributes.refused {
+            fail!(self.offset, "a call with the attribute `{name}` is not supported");
+        }
+        call.convention = self.convention(call, attributes.flags)?;
+        self.call_flags = attributes.flags;
+        self.function.calls_returns_twice |= attributes.flags.contains(CallFlags::RETURNS_TWICE);
         Ok(())
     }
 
+    /// Whether this function's attributes keep `callee` from being known by its name.
+    #[inline]
+    fn forbids_builtin(&self, callee: SymbolId) -> bool {
+        let own = self.attributes();
+        own.forbids_builtins
+            || own.forbidden_builtins.iter().any(|it| *it.as_bytes() == *self.module.symbols[callee].name)
+    }
+
     pub fn call(&mut self, types: &Types, call: &Call, callee: Value, arguments: &[Argument]) -> Result<Operand> {
+        let flags = std::mem::take(&mut self.call_flags);
+        if flags.contains(CallFlags::WRITES_NOTHING)
+            && !flags.contains(CallFlags::NOT_BUILTIN)
+            && let Some(result) = self.call_as_operation(callee, call.result, arguments)?
+        {
+            return Ok(result);
+        }
         let results = self.describe(types, call.result, &call.result_attributes)?;
         let mut parameters = Span { start: results.end, end: results.end };
         let start = self.function.lists.len();
@@ -160,14 +194,15 @@ impl Builder<'_> {
             }
         }
         let signature = call.signature(parameters, results);
-        let attributes = std::mem::take(&mut self.call_attributes);
         let site = self.function.calls.push(CallSite {
             signature,
             tail: call.tail,
-            is_cold: call.is_cold,
-            is_untracked: attributes.is_untracked,
-            is_builtin: !attributes.is_not_builtin,
+            is_cold: flags.contains(CallFlags::COLD),
+            is_untracked: flags.contains(CallFlags::UNTRACKED),
+            is_builtin: !flags.contains(CallFlags::NOT_BUILTIN),
+            is_unmergeable: flags.contains(CallFlags::UNMERGEABLE),
             is_invoke: false,
+            input_offset: self.offset as u32,
         });
         let operands = Span::new(start, self.function.lists.len());
         let node = self.push(Node::spanning(Opcode::Call, Type::VOID, operands).with_data(site.0));
@@ -191,18 +226,23 @@ impl Builder<'_> {
         result: SourceType,
         operands: &[Operand],
     ) -> Result<Operand> {
+        let attributes = ParameterAttributes::default();
+        let arguments: Vec<_> = operands.iter().map(|&operand| Argument { operand, attributes }).collect();
+        self.call_runtime_with(types, name, result, &arguments)
+    }
+
+    /// The same, for arguments that have attributes.
+    pub(super) fn call_runtime_with(
+        &mut self,
+        types: &Types,
+        name: &'static str,
+        result: SourceType,
+        arguments: &[Argument],
+    ) -> Result<Operand> {
         let name = self.function.runtime_name(name);
         let callee = self.push(Node::address(Opcode::RuntimeAddress, name, 0));
-        let attributes = ParameterAttributes::default();
-        let call = Call {
-            result,
-            result_attributes: attributes,
-            convention: Convention::C,
-            is_variadic: false,
-            tail: Tail::No,
-            is_cold: false,
-        };
-        let arguments: Vec<_> = operands.iter().map(|&operand| Argument { operand, attributes }).collect();
-        self.call(types, &call, callee, &arguments)
+        let result_attributes = ParameterAttributes::default();
+        let call = Call { result, result_attributes, convention: Convention::C, is_variadic: false, tail: Tail::No };
+        self.call(types, &call, callee, arguments)
     }
 }

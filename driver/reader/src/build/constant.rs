@@ -24,11 +24,13 @@ pub enum Form {
     Bits(Limbs),
     /// A symbol and an offset, as a pointer or an `i64`.
     Address(SymbolId, i64),
+    /// `dso_local_equivalent`: the address of a function, or of a stub in this image that leads to it.
+    LocalEquivalent(SymbolId),
     /// An array of integers or floats of 1, 2, 4 or 8 bytes, as it lies in memory.
     Bytes(Vec<u8>),
     /// The parts of an aggregate or the lanes of a vector.
     Elements(Vec<Constant>),
-    /// A conversion, an arithmetic operation or a `select` that did not fold.
+    /// A conversion, an arithmetic operation, a `select` or a move of lanes that did not fold.
     Operation(Opcode, Vec<Constant>),
     Comparison(Condition, Vec<Constant>),
 }
@@ -82,11 +84,11 @@ impl Constant {
         }
     }
 
-    /// Lane `index` of a vector; a scalar stands for all lanes.
-    fn lane(&self, index: usize) -> Option<Self> {
+    /// Lane `index` of a vector, if that needs no computing. A scalar stands for all lanes.
+    pub(super) fn lane(&self, index: usize) -> Option<Self> {
         match &self.form {
             _ if !self.ty.lowered().is_vector() => Some(self.clone()),
-            Form::Elements(lanes) => lanes.get(index).cloned(),
+            Form::Elements(lanes) => Some(Self { ty: self.ty.vector(0), form: lanes.get(index)?.form.clone() }),
             Form::Zero | Form::Undefined => Some(Self { ty: self.ty.vector(0), form: self.form.clone() }),
             _ => None,
         }
@@ -95,7 +97,9 @@ impl Constant {
     /// `None` as the opcode changes only the type.
     pub fn convert(self, opcode: Option<Opcode>, ty: SourceType) -> Self {
         let form = match (opcode, &self.form) {
-            (None, _) | (_, Form::Zero | Form::Undefined) => self.form,
+            (None, _) | (Some(Opcode::Trunc | Opcode::Bitcast), Form::Undefined) => self.form,
+            // Not every value of the new type could come of the conversion.
+            (_, Form::Zero | Form::Undefined) => Form::Zero,
             (Some(Opcode::SExt), _) if let Some(value) = self.as_integer() => return Self::integer(ty, value),
             (Some(Opcode::Trunc | Opcode::ZExt | Opcode::Bitcast), Form::Bits(limbs)) if !ty.lowered().is_vector() => {
                 Form::Bits(fit_limbs(limbs.clone(), ty.lowered(), 0))
@@ -143,14 +147,72 @@ impl Constant {
         })
     }
 
+    /// `dso_local_equivalent`.
+    pub fn local_equivalent(self) -> Self {
+        if let Form::Address(function, 0) = self.form {
+            Self { form: Form::LocalEquivalent(function), ..self }
+        } else {
+            self
+        }
+    }
+
+    pub fn negate(self) -> Result<Self, &'static str> {
+        let ty = self.ty;
+        let negation = Self { ty, form: Form::Operation(Opcode::FNeg, vec![self]) };
+        if ty.lowered().is_float() { Ok(negation) } else { Err("fneg needs a float") }
+    }
+
+    pub fn extract_lane(self, index: Self) -> Result<Self, &'static str> {
+        if !self.ty.lowered().is_vector() || !index.ty.is_scalar_integer() {
+            return Err("extractelement needs a vector and an integer");
+        }
+        Ok(Self { ty: self.ty.vector(0), form: Form::Operation(Opcode::ExtractLane, vec![self, index]) })
+    }
+
+    pub fn insert_lane(self, lane: Self, index: Self) -> Result<Self, &'static str> {
+        if !self.ty.lowered().is_vector() || lane.ty != self.ty.vector(0) || !index.ty.is_scalar_integer() {
+            return Err("insertelement needs a vector, a value for one of its lanes, and an integer");
+        }
+        Ok(Self { ty: self.ty, form: Form::Operation(Opcode::InsertLane, vec![self, lane, index]) })
+    }
+
+    pub fn shuffle(self, second: Self, mask: Self) -> Result<Self, &'static str> {
+        let shape = mask.ty.lowered();
+        if !self.ty.lowered().is_vector() || second.ty != self.ty || !shape.is_vector() {
+            return Err("shufflevector needs two vectors of one type, and a mask");
+        }
+        Ok(Self { ty: self.ty.vector(shape.lanes()), form: Form::Operation(Opcode::Shuffle, vec![self, second, mask]) })
+    }
+
+    /// As `lane`, but a lane that needs computing becomes an expression with a copy of the whole vector.
+    fn any_lane(&self, index: usize) -> Result<Self, &'static str> {
+        /// Nested expressions would otherwise grow by the number of lanes at each level.
+        const MOST_COPIED_PARTS: usize = 1 << 12;
+        match self.lane(index) {
+            Some(lane) => Ok(lane),
+            None if self.part_count() * self.ty.lowered().lanes() as usize > MOST_COPIED_PARTS => {
+                Err("this vector getelementptr has too many parts")
+            }
+            None => self.clone().extract_lane(Self::integer(SourceType::Plain(Type::I64), index as i64)),
+        }
+    }
+
+    fn part_count(&self) -> usize {
+        match &self.form {
+            Form::Elements(parts) | Form::Operation(_, parts) | Form::Comparison(_, parts) => {
+                1 + parts.iter().map(Self::part_count).sum::<usize>()
+            }
+            _ => 1,
+        }
+    }
+
     /// A constant `getelementptr`.
     pub fn element_address(self, types: &Types, pointee: SourceType, indices: &[Self]) -> Result<Self, &'static str> {
         let shapes = indices.iter().chain([&self]).map(|operand| operand.ty.lowered());
         if let Some(shape) = shapes.into_iter().find(|ty| ty.is_vector()) {
-            const UNFOLDED: &str = "this vector getelementptr cannot be computed at compile time";
             let lanes = (0..shape.lanes() as usize).map(|lane| {
-                let indices: Option<Vec<_>> = indices.iter().map(|index| index.lane(lane)).collect();
-                self.lane(lane).ok_or(UNFOLDED)?.element_address(types, pointee, &indices.ok_or(UNFOLDED)?)
+                let indices = indices.iter().map(|index| index.any_lane(lane)).collect::<Result<Vec<_>, _>>()?;
+                self.any_lane(lane)?.element_address(types, pointee, &indices)
             });
             return Ok(Self {
                 ty: self.ty.vector(shape.lanes()),
@@ -158,16 +220,22 @@ impl Constant {
             });
         }
         let word = SourceType::Plain(Type::I64);
-        let (mut walk, mut offset, mut computed) = (Walk::new(pointee), 0i64, None);
+        let (mut walk, mut offset, mut computed) = (Walk::new(pointee), 0i64, Vec::new());
         for index in indices {
             let Step::Scaled(scale) = walk.step(types, index.ty, index.as_integer(), &mut offset)? else { continue };
             let resize = super::resizing(index.ty.lowered(), Type::I64, Opcode::SExt);
             let term = index.clone().convert(resize, word).combine(Opcode::Mul, Self::integer(word, scale));
-            if computed.replace(term).is_some() {
-                return Err("a constant getelementptr may have only one computed index");
-            }
+            computed.push(term);
         }
         let address = self.combine(Opcode::Add, Self::integer(word, offset));
-        Ok(computed.into_iter().fold(address, |address, term| address.combine(Opcode::Add, term)))
+        Ok(if computed.is_empty() { address } else { address.combine(Opcode::Add, Self::sum(computed)) })
+    }
+
+    /// Adds in pairs, so that many terms make no deep expression.
+    fn sum(mut terms: Vec<Self>) -> Self {
+        match terms.split_off(terms.len() / 2) {
+            mut last if terms.is_empty() => last.swap_remove(0),
+            rest => Self::sum(terms).combine(Opcode::Add, Self::sum(rest)),
+        }
     }
 }

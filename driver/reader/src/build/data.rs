@@ -2,6 +2,7 @@
 
 use rcc_ir::{DataAddress, Initializer, Module, Opcode, SymbolId};
 
+use super::fold::fold;
 use super::{Constant, Form, Shape, SourceType, Types};
 
 type Outcome<T = ()> = Result<T, &'static str>;
@@ -45,19 +46,26 @@ struct Sum {
     plus: Option<SymbolId>,
     minus: Option<SymbolId>,
     addend: i64,
+    /// A stub that leads to `plus` will do in its place.
+    allows_stub: bool,
 }
 
 impl Sum {
+    fn number(addend: i64) -> Self {
+        Self { plus: None, minus: None, addend, allows_stub: false }
+    }
+
     fn of(constant: &Constant) -> Outcome<Self> {
         match &constant.form {
-            &Form::Address(symbol, addend) => Ok(Self { plus: Some(symbol), minus: None, addend }),
+            &Form::Address(symbol, addend) => Ok(Self { plus: Some(symbol), ..Self::number(addend) }),
+            &Form::LocalEquivalent(symbol) => Ok(Self { plus: Some(symbol), allows_stub: true, ..Self::number(0) }),
             Form::Operation(Opcode::Trunc, operands) => Self::of(&operands[0]),
             Form::Operation(Opcode::Add, operands) => Self::of(&operands[0])?.add(Self::of(&operands[1])?),
             Form::Operation(Opcode::Sub, operands) => {
-                let Self { plus, minus, addend } = Self::of(&operands[1])?;
-                Self::of(&operands[0])?.add(Self { plus: minus, minus: plus, addend: addend.wrapping_neg() })
+                let Self { plus, minus, addend, .. } = Self::of(&operands[1])?;
+                Self::of(&operands[0])?.add(Self { plus: minus, minus: plus, ..Self::number(addend.wrapping_neg()) })
             }
-            _ => Ok(Self { plus: None, minus: None, addend: constant.as_integer().ok_or(NOT_RELOCATABLE)? }),
+            _ => constant.as_integer().map(Self::number).ok_or(NOT_RELOCATABLE),
         }
     }
 
@@ -67,7 +75,8 @@ impl Sum {
         }
         let (plus, minus) = (self.plus.or(other.plus), self.minus.or(other.minus));
         let addend = self.addend.wrapping_add(other.addend);
-        Ok(if plus == minus { Self { plus: None, minus: None, addend } } else { Self { plus, minus, addend } })
+        let allows_stub = self.allows_stub || other.allows_stub;
+        Ok(if plus == minus { Self::number(addend) } else { Self { plus, minus, addend, allows_stub } })
     }
 }
 
@@ -80,18 +89,33 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn constant(&mut self, constant: &Constant, offset: u64) -> Outcome {
         match &constant.form {
-            Form::Undefined | Form::Zero => Ok(()),
-            Form::Bits(limbs) => self.bits(limbs, constant.ty.lowered().bytes(), offset),
-            Form::Bytes(bytes) if bytes.iter().all(|&byte| byte == 0) => Ok(()),
-            Form::Bytes(bytes) => self.room(offset, bytes.len() as u64).map(|room| room.copy_from_slice(bytes)),
             Form::Elements(parts) if matches!(constant.ty, SourceType::Aggregate(_)) => {
                 let types = self.types;
                 let members = (0..).map_while(|index| types.member(constant.ty, index));
                 parts.iter().zip(members).try_for_each(|(part, member)| self.constant(part, offset + member.offset))
             }
+            Form::Elements(_) | Form::Operation(..) | Form::Comparison(..) => {
+                self.folded(&fold(constant, self.module), offset)
+            }
+            _ => self.folded(constant, offset),
+        }
+    }
+
+    /// Anything but a list of an aggregate's parts.
+    fn folded(&mut self, constant: &Constant, offset: u64) -> Outcome {
+        match &constant.form {
+            Form::Undefined | Form::Zero => Ok(()),
+            Form::Bits(limbs) => self.bits(limbs, constant.ty.lowered().bytes(), offset),
+            Form::Bytes(bytes) if bytes.iter().all(|&byte| byte == 0) => Ok(()),
+            Form::Bytes(bytes) => self.room(offset, bytes.len() as u64).map(|room| room.copy_from_slice(bytes)),
             Form::Elements(lanes) => self.lanes(lanes, constant.ty.lowered().element_bits().into(), offset),
-            Form::Operation(Opcode::Bitcast, operands) => self.constant(&operands[0], offset),
-            Form::Address(..) | Form::Operation(..) | Form::Comparison(..) => self.expression(constant, offset),
+            Form::Operation(Opcode::Bitcast, operands) => self.folded(&operands[0], offset),
+            Form::Operation(Opcode::ZExt, operands) if !constant.ty.lowered().is_vector() => {
+                self.folded(&operands[0], offset)
+            }
+            Form::Address(..) | Form::LocalEquivalent(_) | Form::Operation(..) | Form::Comparison(..) => {
+                self.expression(constant, offset)
+            }
         }
     }
 
@@ -119,7 +143,7 @@ impl Writer<'_> {
     fn lanes(&mut self, lanes: &[Constant], width: u64, offset: u64) -> Outcome {
         for (lane, start) in lanes.iter().zip((0..).map(|index| index * width)) {
             match &lane.form {
-                _ if width.is_multiple_of(8) => self.constant(lane, offset + start / 8)?,
+                _ if width.is_multiple_of(8) => self.folded(lane, offset + start / 8)?,
                 Form::Undefined | Form::Zero => {}
                 Form::Bits(limbs) => {
                     for bit in (0..width).filter(|bit| limbs[*bit as usize / 64] >> (bit % 64) & 1 != 0) {
@@ -137,14 +161,21 @@ impl Writer<'_> {
         if ty.is_vector() || !matches!(ty.bits(), 8 | 16 | 32 | 64) {
             return Err(NOT_RELOCATABLE);
         }
-        let Sum { plus, minus, addend } = Sum::of(constant)?;
+        let Sum { plus, minus, addend, allows_stub } = Sum::of(constant)?;
         if plus.into_iter().chain(minus).any(|symbol| self.module.symbols[symbol].thread_local.is_some()) {
             return Err("the address of a thread-local variable is not a constant");
         }
         match plus {
             Some(symbol) => {
                 self.room(offset, ty.bytes().into())?;
-                self.data.addresses.push(DataAddress { offset, size: ty.bytes() as u8, symbol, minus, addend });
+                self.data.addresses.push(DataAddress {
+                    offset,
+                    size: ty.bytes() as u8,
+                    symbol,
+                    minus,
+                    addend,
+                    allows_stub,
+                });
                 Ok(())
             }
             None if minus.is_none() => self.bits(&[addend as u64], ty.bytes(), offset),

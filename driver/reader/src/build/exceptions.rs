@@ -11,9 +11,23 @@ pub enum SourceClause {
     Filter(Constant),
 }
 
+/// Personalities that find their handlers by `setjmp`, by funclets or as WebAssembly does, and not in GCC's tables.
+#[rustfmt::skip]
+const FOREIGN_PERSONALITIES: &[&[u8]] = &[
+    b"__gcc_personality_sj0", b"__gxx_personality_sj0", b"__gnu_objc_personality_sj0", b"__gnat_personality_sj0",
+    b"__gcc_personality_seh0", b"__gxx_personality_seh0", b"__gnu_objc_personality_seh0", b"__gxx_wasm_personality_v0",
+    b"__CxxFrameHandler3", b"__C_specific_handler", b"_except_handler3", b"_except_handler4", b"ProcessCLRException",
+];
+
 impl Builder<'_> {
     pub fn set_personality(&mut self, routine: &Constant) -> Result {
         self.function.exceptions.personality = self.symbol_or_null(routine)?;
+        if let Some(routine) = self.function.exceptions.personality
+            && let name = &*self.module.symbols[routine].name
+            && FOREIGN_PERSONALITIES.contains(&name)
+        {
+            fail!(self.offset, "the exception model of the personality @{} is not supported", name.escape_ascii());
+        }
         Ok(())
     }
 

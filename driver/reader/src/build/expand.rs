@@ -50,10 +50,7 @@ impl Builder<'_> {
                 let [sine, cosine] = ["sin", "cos"].map(|name| self.math(name, ty.lowered(), &values, flags));
                 self.pair(types, Operand { ty, value: sine }, cosine)?
             }
-            (Intrinsic::Routine(name), _) => {
-                let operands: Vec<_> = arguments.iter().map(|argument| argument.operand).collect();
-                self.call_runtime(types, name, result, &operands)?
-            }
+            (Intrinsic::Trap(trap), _) => self.trap(types, trap, arguments)?,
             (Intrinsic::Lanes(Lanes::Deinterleave), [whole]) => self.deinterleave(types, result, whole.operand)?,
             (Intrinsic::Numeric(Numeric::Split(names)), [whole]) => {
                 self.split_float(types, names, result, whole.operand)?
@@ -166,9 +163,11 @@ impl Builder<'_> {
     }
 
     pub(super) fn direct(&mut self, opcode: Opcode, ty: Type, values: &[Value], flags: Flags) -> Result<Value> {
+        if let Some(folded) = self.fold_float(opcode, ty, values) {
+            return Ok(folded);
+        }
         Ok(match (opcode.shape(), values) {
             (Shape::Fixed(0), []) => self.node(opcode, ty, []),
-            (Shape::Fixed(0), [_]) if opcode == Opcode::Trap => self.node(opcode, ty, []),
             (Shape::Fixed(1), &[value, _]) if opcode == Opcode::Abs => self.node(opcode, ty, [value]),
             (Shape::Fixed(1), &[value]) => self.push(Node::new(opcode, ty, [value]).with_flags(flags)),
             (Shape::Fixed(2), &[left, right]) => self.arithmetic(opcode, ty, left, right, flags),

@@ -97,6 +97,7 @@ impl Builder<'_> {
         for &placeholder in &self.buffers.finish.placeholders {
             self.function.nodes[placeholder] = Node::new(Opcode::Undefined, self.function.ty(placeholder), []);
         }
+        self.place_by_profile();
         let verdict = self.buffers.verifier.verify(self.function);
         verdict.map_err(|violation| self.error_at(violation.value, &violation.message))
     }

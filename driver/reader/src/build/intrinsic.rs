@@ -4,6 +4,7 @@ use super::lanes::Lanes;
 use super::machine::Machine;
 use super::numeric::Numeric;
 use super::strict::Strict;
+use super::traps::Trap;
 use crate::module::CallAttributes;
 use rcc_ir::{Condition, Opcode, VendorIntrinsics};
 
@@ -19,8 +20,7 @@ pub enum Intrinsic {
     },
     /// Gives this integer.
     Literal(i64),
-    /// A call to this routine.
-    Routine(&'static str),
+    Trap(Trap),
     Lanes(Lanes),
     Machine(Machine),
     Numeric(Numeric),
@@ -62,6 +62,9 @@ pub enum Intrinsic {
     Unsupported,
 }
 
+/// The variables in which clang embeds bitcode and objects. They are ordinary ones, whatever their names suggest.
+const EMBEDDED_FILES: [&[u8]; 3] = [b"llvm.cmdline", b"llvm.embedded.module", b"llvm.embedded.object"];
+
 /// Whether a part of a name only spells a type, as `i32`, `v4f32` and `p0` do.
 fn is_type_suffix(part: &str) -> bool {
     let rest = part.strip_prefix("bf").or_else(|| part.strip_prefix(['i', 'f', 'p', 'v']));
@@ -71,6 +74,9 @@ fn is_type_suffix(part: &str) -> bool {
 impl Intrinsic {
     /// `None` if the name is not reserved for intrinsics.
     pub fn named(name: &[u8], vendor_intrinsics: &'static VendorIntrinsics) -> Option<Self> {
+        if EMBEDDED_FILES.contains(&name) {
+            return None;
+        }
         let Ok(mut stem) = str::from_utf8(name.strip_prefix(b"llvm.")?) else { return Some(Self::Unsupported) };
         while let Some((rest, _)) = stem.rsplit_once('.').filter(|(_, last)| is_type_suffix(last)) {
             stem = rest;
@@ -91,8 +97,8 @@ impl Intrinsic {
     }
 
     /// Applies the attributes of the call.
-    pub fn at_call(self, attributes: CallAttributes) -> Self {
-        attributes.trap_routine.filter(|_| self == Self::Direct(Opcode::Trap)).map_or(self, Self::Routine)
+    pub fn at_call(self, attributes: &CallAttributes) -> Self {
+        if let Self::Trap(trap) = self { Self::Trap(trap.at_call(attributes)) } else { self }
     }
 }
 
@@ -157,8 +163,6 @@ pub(super) fn direct_opcode(stem: &str) -> Option<Opcode> {
         "stackrestore" => StackRestore,
         "va_start" => VaStart,
         "va_copy" => VaCopy,
-        "trap" | "ubsantrap" => Trap,
-        "debugtrap" => DebugTrap,
         _ => return None,
     })
 }
@@ -175,6 +179,8 @@ fn special(stem: &str) -> Option<Intrinsic> {
         "launder.invariant.group" | "strip.invariant.group" => Kind::Identity,
         // Every mention of a thread-local symbol already stands for this thread's instance.
         "threadlocal.address" => Kind::Identity,
+        "trap" | "ubsantrap" => Kind::Trap(self::Trap::new(Opcode::Trap)),
+        "debugtrap" => Kind::Trap(self::Trap::new(DebugTrap)),
         "ctlz" => Kind::CountZeros(LeadingZeros),
         "cttz" => Kind::CountZeros(TrailingZeros),
         "fshl" => Kind::Funnel(FunnelLeft, RotateLeft),

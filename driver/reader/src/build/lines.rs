@@ -59,7 +59,8 @@ fn forget_if_crowded<T>(known: &mut FxHashMap<MetadataId, T>) {
 
 impl Builder<'_> {
     /// Takes the function's own `!dbg` attachment.
-    pub fn set_subprogram(&mut self, id: MetadataId) -> Result {
+    pub(super) fn set_subprogram(&mut self, id: MetadataId) -> Result {
+        self.function.subprogram.get_or_insert(id);
         if self.module.debug.units.is_empty() || !self.function.debug.scopes.is_empty() {
             return Ok(());
         }

@@ -19,7 +19,7 @@ impl Builder<'_> {
         if ty.is_vector() { self.vector(ty, &vec![scalar; ty.lanes() as usize]) } else { scalar }
     }
 
-    fn bits(&mut self, ty: Type, limbs: &[u64]) -> Value {
+    pub(super) fn bits(&mut self, ty: Type, limbs: &[u64]) -> Value {
         if let &[bits] = limbs {
             return self.push(Node::constant(ty, bits as i64));
         }
@@ -69,11 +69,11 @@ impl Builder<'_> {
     pub fn constant(&mut self, types: &Types, constant: &Constant) -> Result<Operand> {
         self.check_value_type(types, constant.ty)?;
         let mut leaves = Leaves::new();
-        self.constant_leaves(types, constant, &mut leaves);
+        self.constant_leaves(types, constant, &mut leaves)?;
         Ok(self.gather(constant.ty, &leaves))
     }
 
-    fn constant_leaves(&mut self, types: &Types, constant: &Constant, leaves: &mut Leaves) {
+    fn constant_leaves(&mut self, types: &Types, constant: &Constant, leaves: &mut Leaves) -> Result {
         let ty = constant.ty.lowered();
         match &constant.form {
             Form::Undefined => {
@@ -82,13 +82,17 @@ impl Builder<'_> {
             Form::Zero => types.for_each_leaf(constant.ty, 0, &mut |ty, _| leaves.push(self.integer(ty, 0))),
             Form::Bits(limbs) => leaves.push(self.bits(ty, limbs)),
             &Form::Address(symbol, offset) => leaves.push(self.symbol_address(symbol, offset)),
+            &Form::LocalEquivalent(function) => leaves.push(self.symbol_address(function, 0)),
+            &Form::Operation(opcode @ (Opcode::ExtractLane | Opcode::InsertLane | Opcode::Shuffle), ref parts) => {
+                leaves.push(self.move_lanes(types, opcode, parts)?.value);
+            }
             Form::Bytes(bytes) => types.for_each_leaf(constant.ty, 0, &mut |ty, offset| {
                 let own = &bytes[offset as usize..][..ty.bytes() as usize];
                 leaves.push(self.bits(ty, &[own.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))]));
             }),
             Form::Elements(parts) | Form::Operation(_, parts) | Form::Comparison(_, parts) => {
                 let mut values = Leaves::new();
-                parts.iter().for_each(|part| self.constant_leaves(types, part, &mut values));
+                parts.iter().try_for_each(|part| self.constant_leaves(types, part, &mut values))?;
                 match (&constant.form, constant.ty, &values[..]) {
                     (_, SourceType::Aggregate(_), _) => leaves.extend(values),
                     (&Form::Operation(opcode, _), _, &[operand]) => leaves.push(self.node(opcode, ty, [operand])),
@@ -104,6 +108,20 @@ impl Builder<'_> {
                     _ => leaves.push(self.vector(ty, &values)),
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn move_lanes(&mut self, types: &Types, opcode: Opcode, parts: &[Constant]) -> Result<Operand> {
+        let first = self.constant(types, &parts[0])?;
+        let second = self.constant(types, &parts[1])?;
+        match opcode {
+            Opcode::ExtractLane => self.extract_lane(first, second),
+            Opcode::InsertLane => {
+                let index = self.constant(types, &parts[2])?;
+                self.insert_lane(first, second, index)
+            }
+            _ => self.shuffle(first, second, &parts[2]),
         }
     }
 }

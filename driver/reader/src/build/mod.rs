@@ -15,9 +15,12 @@ mod data;
 mod exceptions;
 mod expand;
 mod finish;
+mod floats;
+mod fold;
 mod intrinsic;
 mod lanes;
 mod layout;
+mod libm;
 mod lines;
 mod machine;
 mod materialize;
@@ -28,6 +31,7 @@ mod prefix;
 mod records;
 mod risk;
 mod strict;
+mod traps;
 mod types;
 mod vendor;
 
@@ -93,7 +97,9 @@ pub struct Builder<'a> {
     /// The first node of the current instruction.
     first_node: usize,
     /// Those of the call that is being completed.
-    call_attributes: crate::module::CallAttributes,
+    call_flags: crate::module::CallFlags,
+    /// How often a profile saw the function called.
+    entry_count: Option<u64>,
     pub keeps_debug_records: bool,
 }
 
@@ -128,7 +134,8 @@ impl<'a> Builder<'a> {
             start: offset,
             offset,
             first_node: 0,
-            call_attributes: Default::default(),
+            call_flags: Default::default(),
+            entry_count: None,
             keeps_debug_records: false,
         }
     }
@@ -162,6 +169,12 @@ impl<'a> Builder<'a> {
         let first_node = |instruction: usize| self.buffers.origins.get(instruction).map(|(first, _)| first.0 as usize);
         let [start, end] = [instruction, instruction + 1].map(|it| first_node(it).unwrap_or(self.function.nodes.len()));
         start..end
+    }
+
+    /// Those of the function that is being built.
+    #[inline]
+    fn attributes(&self) -> &'a rcc_ir::Attributes {
+        &self.module.attributes[self.module.symbols[self.function.symbol].attributes]
     }
 
     #[inline]

@@ -52,6 +52,11 @@ impl Builder<'_> {
     #[inline]
     pub fn binary(&mut self, opcode: Opcode, left: Operand, right: Operand, flags: Flags) -> Result<Operand> {
         let SourceType::Plain(ty) = left.ty else { fail!(self.offset, "arithmetic needs integers or floats") };
+        if opcode == Opcode::FRem
+            && let Some(value) = self.fold_float(opcode, ty, &[left.value, right.value])
+        {
+            return Ok(Operand { ty: left.ty, value });
+        }
         Ok(Operand { ty: left.ty, value: self.arithmetic(opcode, ty, left.value, right.value, flags) })
     }
 

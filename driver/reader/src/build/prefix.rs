@@ -20,7 +20,7 @@ impl Builder<'_> {
     }
 
     /// `!func_sanitize`: the numbers by which callers check the function's type. They go last.
-    pub fn set_type_signature(&mut self, id: MetadataId) -> Result {
+    pub(super) fn set_type_signature(&mut self, id: MetadataId) -> Result {
         let bytes = &mut self.function.prefix.get_or_insert_with(Box::<Initializer>::default).bytes;
         for item in self.metadata.node(id)?.items() {
             let MetadataValue::Constant(ty, bits) = item else {

@@ -1,168 +1,160 @@
-//! What the attributes of functions, calls, parameters and results mean. They go by their names in text.
+//! What is kept of the attributes of functions, calls, variables, parameters and results.
+//!
+//! Attributes go by their names in text. `verdicts/attributes.rs` says what each name does.
+
+use rcc_ir::{Attributes, Clearing, FramePointer, Passing, Signing, StackProbe, StackProtection};
 
 use super::lasting_name;
-use rcc_ir::{Attributes, Extension, FramePointer, Passing};
-use rcc_ir::{Clearing, Signing, StackProbe, StackProtection};
-
+use super::verdicts::{self, UnknownNames, Verdict};
 use crate::build::{ParameterAttributes, SourceType, Types, provided_alignment};
-
-/// Attributes that change a function's code in ways that rcc does not implement.
-#[rustfmt::skip]
-const REFUSED_KEYWORDS: &[&str] = &[
-    "safestack", "shadowcallstack", "speculative_load_hardening", "fn_ret_thunk_extern", "noimplicitfloat",
-    "presplitcoroutine", "sanitize_memtag",
-];
-
-/// The same, for attributes in quotes. These are prefixes, and harmless with a value that turns them off.
-#[rustfmt::skip]
-const REFUSED_STRINGS: &[&str] = &[
-    "split-stack", "branch-protection-pauth-lr", "ptrauth-", "patchable-function", "fentry-call", "mnop-mcount",
-    "mrecord-mcount", "function-instrument", "xray-instruction-threshold", "no_caller_saved_registers",
-    "no_callee_saved_registers", "interrupt", "use-soft-float", "aarch64_pstate_", "aarch64_new_",
-];
+use crate::error::{Result, error};
 
 const STACK_ALIGNMENT: u64 = 16;
+
+/// The argument of `memory` has two bits for each kind of memory. These are the ones that allow writing.
+pub const MEMORY_WRITES: u64 = 0xaaaa_aaaa_aaaa_aaaa;
 
 #[derive(Clone, Default)]
 pub struct FunctionAttributes {
     pub kept: Attributes,
+    pub at_call: CallAttributes,
     pub alignment: u32,
-    pub is_forbidden: bool,
     pub no_tail_calls: bool,
     /// The offset and name of an attribute that a definition must not have.
     pub refused: Option<(usize, String)>,
 }
 
-/// The function attributes that matter on a call.
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default)]
+    pub struct CallFlags: u8 {
+        const COLD = 1;
+        const NOT_BUILTIN = 1 << 1;
+        const RETURNS_TWICE = 1 << 2;
+        /// `nocf_check`.
+        const UNTRACKED = 1 << 3;
+        /// `nomerge`.
+        const UNMERGEABLE = 1 << 4;
+        /// "no_callee_saved_registers".
+        const SAVES_NO_REGISTERS = 1 << 5;
+        /// It changes no memory, and so not `errno`.
+        const WRITES_NOTHING = 1 << 6;
+    }
+}
+
+/// The function attributes that matter to a call, whether the call or its callee has them.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CallAttributes {
-    pub is_cold: bool,
-    pub is_not_builtin: bool,
-    pub returns_twice: bool,
-    /// `nocf_check`.
-    pub is_untracked: bool,
+    pub flags: CallFlags,
+    /// What a trap calls instead.
     pub trap_routine: Option<&'static str>,
+    /// The name of an attribute that rules the call out.
+    pub refused: Option<&'static str>,
 }
 
 impl CallAttributes {
-    pub fn of(attributes: &Attributes) -> Self {
-        Self {
-            is_cold: attributes.is_cold,
-            is_not_builtin: attributes.is_not_builtin,
-            returns_twice: attributes.returns_twice,
-            is_untracked: attributes.is_untracked,
-            trap_routine: attributes.instrumentation.trap,
-        }
-    }
-
     #[inline]
-    pub fn include(&mut self, other: Self) {
-        self.is_cold |= other.is_cold;
-        self.is_not_builtin |= other.is_not_builtin;
-        self.returns_twice |= other.returns_twice;
-        self.is_untracked |= other.is_untracked;
+    pub fn include(&mut self, other: &Self) {
+        self.flags |= other.flags;
         self.trap_routine = self.trap_routine.or(other.trap_routine);
+        self.refused = self.refused.or(other.refused);
     }
 }
 
 impl FunctionAttributes {
     /// `number` is the attribute's argument, or 0.
-    pub fn add_keyword(&mut self, name: &[u8], number: u64, offset: usize) {
-        match name {
-            b"uwtable" => self.kept.wants_unwind_table = true,
-            b"nounwind" => self.kept.never_unwinds = true,
-            b"optnone" => self.kept.no_optimization = true,
-            b"optsize" | b"minsize" => self.kept.optimize_for_size = true,
-            b"cold" => self.kept.is_cold = true,
-            b"nobuiltin" => self.kept.is_not_builtin = true,
-            b"noredzone" => self.kept.no_red_zone = true,
-            b"returns_twice" => self.kept.returns_twice = true,
-            b"nonlazybind" => self.kept.binds_eagerly = true,
-            b"align" => self.alignment = number as u32,
-            b"naked" => self.kept.is_naked = true,
-            b"nocf_check" => self.kept.is_untracked = true,
-            b"strictfp" => self.kept.has_strict_floats = true,
-            b"alignstack" if number > STACK_ALIGNMENT => self.refuse("alignstack", offset),
-            b"alignstack" => self.kept.realigns_stack = true,
-            b"ssp" => self.protect(StackProtection::Buffers),
-            b"sspstrong" => self.protect(StackProtection::Strong),
-            b"sspreq" => self.protect(StackProtection::All),
-            _ if let Some(name) = REFUSED_KEYWORDS.iter().find(|it| it.as_bytes() == name) => self.refuse(name, offset),
-            _ => {}
+    pub fn add_keyword(&mut self, name: &[u8], number: u64, offset: usize, unknown: UnknownNames) -> Result {
+        let verdict = match name {
+            b"alignstack" if number > STACK_ALIGNMENT => Verdict::RefusedInBody,
+            _ => verdicts::function_keyword(name),
+        };
+        if let Some(action) = self.judge(verdict, name, offset, unknown)? {
+            action(self, number);
         }
+        Ok(())
     }
 
-    pub fn add_string(&mut self, name: &str, value: String, offset: usize) {
-        let is_on = !matches!(value.as_str(), "0" | "none" | "false" | "skip" | "xray-never");
-        match name {
-            "target-cpu" => self.kept.cpu = Some(value),
-            "target-features" => self.kept.features = Some(value),
-            "frame-pointer" if !is_on => self.kept.frame_pointer = FramePointer::None,
-            "frame-pointer" if value.starts_with("non-leaf") => self.kept.frame_pointer = FramePointer::NonLeaf,
-            "frame-pointer" => self.kept.frame_pointer = FramePointer::All,
-            "no-jump-tables" => self.kept.no_jump_tables = is_on,
-            "disable-tail-calls" => self.no_tail_calls = is_on,
-            "dontcall-error" => self.is_forbidden = true,
-            "stackrealign" => self.kept.realigns_stack = true,
-            _ => match self.add_protection(name, &value, is_on).or_else(|| self.add_hook(name, &value)) {
-                Some(false) => self.refuse(&format!("{name}={value}"), offset),
-                None if is_on && REFUSED_STRINGS.iter().any(|refused| name.starts_with(refused)) => {
-                    self.refuse(name, offset);
-                }
-                _ => {}
-            },
+    pub fn add_string(&mut self, name: &str, value: &str, offset: usize, unknown: UnknownNames) -> Result {
+        let action = self.judge(verdicts::function_string(name, value), name.as_bytes(), offset, unknown)?;
+        if action.is_some_and(|action| action(self, name, value).is_none()) {
+            self.refused.get_or_insert_with(|| (offset, format!("{name}={value}")));
         }
+        Ok(())
     }
 
-    /// Says whether the value is understood, if the attribute is of this kind.
-    fn add_protection(&mut self, name: &str, value: &str, is_on: bool) -> Option<bool> {
-        let hardening = &mut self.kept.hardening;
-        match (name, value) {
-            ("stack-protector-buffer-size", _) => hardening.buffer_bytes = value.parse().ok(),
-            ("probe-stack", _) => hardening.probe = stack_probe(value.as_bytes()),
-            ("stack-probe-size", _) => {
-                return Some(value.parse().is_ok_and(|bytes: i64| bytes >= StackProbe::INTERVAL));
-            }
-            ("branch-target-enforcement", _) => hardening.marks_branch_targets = Some(is_on),
-            ("sign-return-address", "none") => hardening.signing = Some(Signing::None),
-            ("sign-return-address", "non-leaf") => hardening.signing = Some(Signing::NonLeaf),
-            ("sign-return-address", "all") => hardening.signing = Some(Signing::All),
-            ("sign-return-address-key", "a_key" | "b_key") => hardening.uses_second_key = Some(value == "b_key"),
-            ("zero-call-used-regs", "skip") => hardening.clearing = None,
-            ("zero-call-used-regs", _) if value.starts_with("used") || value.starts_with("all") => {
-                let [only_used, only_integers, only_arguments] =
-                    ["used", "gpr", "arg"].map(|word| value.contains(word));
-                hardening.clearing = Some(Clearing { only_used, only_integers, only_arguments });
-            }
-            ("sign-return-address" | "sign-return-address-key" | "zero-call-used-regs", _) => return Some(false),
-            _ => return None,
+    /// A refusal is only noted, since it depends on whether a function with these attributes is defined or called.
+    fn judge<Action>(
+        &mut self,
+        verdict: Verdict<Action>,
+        name: &[u8],
+        offset: usize,
+        unknown: UnknownNames,
+    ) -> Result<Option<Action>> {
+        match verdict {
+            Verdict::Refused => self.at_call.refused = Some(lasting_name(name)),
+            Verdict::RefusedInBody => {}
+            _ => return verdict.accept("attribute", name, unknown).map_err(|why| error(offset, why)),
         }
-        Some(true)
+        self.refused.get_or_insert_with(|| (offset, String::from_utf8_lossy(name).into_owned()));
+        Ok(None)
     }
 
-    /// As `add_protection`.
-    fn add_hook(&mut self, name: &str, value: &str) -> Option<bool> {
-        let hooks = &mut self.kept.instrumentation;
-        let routine = || (!value.is_empty()).then(|| lasting_name(value.as_bytes()));
-        match name.strip_suffix("-inlined").unwrap_or(name) {
-            "instrument-function-entry" => hooks.entry = routine(),
-            "instrument-function-exit" => hooks.exit = routine(),
-            "trap-func-name" => hooks.trap = routine(),
-            "patchable-function-prefix" => {
-                return Some(value.parse().map(|count| hooks.padding_before = count).is_ok());
-            }
-            "patchable-function-entry" => return Some(value.parse().map(|count| hooks.padding_after = count).is_ok()),
-            _ => return None,
-        }
-        Some(true)
+    pub(super) fn make_cold(&mut self) {
+        self.kept.is_cold = true;
+        self.at_call.flags |= CallFlags::COLD;
     }
 
-    fn protect(&mut self, level: StackProtection) {
+    pub(super) fn make_untracked(&mut self) {
+        self.kept.is_untracked = true;
+        self.at_call.flags |= CallFlags::UNTRACKED;
+    }
+
+    pub(super) fn protect(&mut self, level: StackProtection) {
         self.kept.hardening.protection = self.kept.hardening.protection.max(level);
     }
 
-    fn refuse(&mut self, name: &str, offset: usize) {
-        self.refused.get_or_insert_with(|| (offset, name.to_owned()));
+    pub(super) fn keep_frame_pointer(&mut self, policy: &str) -> Option<()> {
+        self.kept.frame_pointer = match policy {
+            "none" => FramePointer::None,
+            "non-leaf" | "non-leaf-no-reserve" => FramePointer::NonLeaf,
+            "all" | "reserved" => FramePointer::All,
+            _ => return None,
+        };
+        Some(())
+    }
+
+    pub(super) fn forbid_builtin(&mut self, attribute: &str) -> Option<()> {
+        self.kept.forbidden_builtins.push(attribute.strip_prefix("no-builtin-")?.to_owned());
+        Some(())
+    }
+
+    pub(super) fn sign_return_address(&mut self, scope: &str) -> Option<()> {
+        self.kept.hardening.signing = Some(match scope {
+            "none" => Signing::None,
+            "non-leaf" => Signing::NonLeaf,
+            "all" => Signing::All,
+            _ => return None,
+        });
+        Some(())
+    }
+
+    pub(super) fn choose_signing_key(&mut self, key: &str) -> Option<()> {
+        self.kept.hardening.uses_second_key = Some(key == "b_key");
+        matches!(key, "a_key" | "b_key").then_some(())
+    }
+
+    pub(super) fn clear_registers(&mut self, which: &str) -> Option<()> {
+        self.kept.hardening.clearing = match which {
+            "skip" => None,
+            "all" | "all-arg" | "all-gpr" | "all-gpr-arg" | "used" | "used-arg" | "used-gpr" | "used-gpr-arg" => {
+                Some(Clearing {
+                    only_used: which.contains("used"),
+                    only_integers: which.contains("gpr"),
+                    only_arguments: which.contains("arg"),
+                })
+            }
+            _ => return None,
+        };
+        Some(())
     }
 }
 
@@ -178,22 +170,24 @@ pub fn stack_probe(value: &[u8]) -> Option<StackProbe> {
 impl ParameterAttributes {
     /// `number` is the attribute's argument, or 0.
     #[inline]
-    pub fn add_keyword(&mut self, name: &[u8], number: u64) -> Result<(), String> {
-        match name {
-            b"zeroext" => self.extension = Extension::Zero,
-            b"signext" => self.extension = Extension::Sign,
-            b"align" if matches!(self.passing, Passing::Copied(_)) => {
-                self.alignment = provided_alignment(number as u32)?
-            }
-            b"align" => self.alignment = number as u32,
-            b"alignstack" => self.stack_alignment = provided_alignment(number as u32)?,
-            b"sret" => self.passing = Passing::ResultAddress,
-            b"nest" => self.passing = Passing::StaticChain,
-            b"inalloca" | b"preallocated" | b"swiftself" | b"swifterror" | b"swiftasync" => {
-                return Err(format!("attribute {} is not supported", name.escape_ascii()));
-            }
-            _ => {}
-        }
+    pub fn add_keyword(&mut self, name: &[u8], number: u64, unknown: UnknownNames) -> Result<(), String> {
+        let action = verdicts::parameter_keyword(name).accept("attribute", name, unknown)?;
+        action.map_or(Ok(()), |action| action(self, number))
+    }
+
+    pub fn check_string(name: &str, unknown: UnknownNames) -> Result<(), String> {
+        verdicts::parameter_string(name).accept("attribute", name.as_bytes(), unknown).map(drop)
+    }
+
+    /// `align`, which rcc must provide only for a copy.
+    pub(super) fn align(&mut self, bytes: u32) -> Result<(), String> {
+        self.alignment = if let Passing::Copied(_) = self.passing { provided_alignment(bytes)? } else { bytes };
+        Ok(())
+    }
+
+    /// `alignstack`.
+    pub(super) fn align_on_stack(&mut self, bytes: u32) -> Result<(), String> {
+        self.stack_alignment = provided_alignment(bytes)?;
         Ok(())
     }
 

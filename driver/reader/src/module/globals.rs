@@ -1,11 +1,12 @@
 //! The rules for functions, variables, aliases and ifuncs.
 
-use rcc_ir::{AttributesId, Initializer, Linkage, Span, Structor, Symbol, SymbolId, SymbolKind, Visibility};
+use rcc_ir::{AttributesId, Convention, Initializer, Linkage, MetadataId, MetadataSource, MetadataValue};
+use rcc_ir::{Span, Structor, Symbol, SymbolId, SymbolKind, Visibility};
 
-use super::{Declarations, FunctionAttributes, Global, Prototype};
+use super::{Declarations, FunctionAttributes, Global, Prototype, lasting_name};
 use crate::Definition;
-use crate::build::provided_alignment;
 use crate::build::{self, Constant, Form, Intrinsic, MAX_NESTING, ParameterAttributes, SourceType, Types};
+use crate::build::{Attachment, provided_alignment};
 use crate::error::{Result, error, fail};
 
 /// Variables larger than this get this alignment, unless they state one.
@@ -46,12 +47,31 @@ pub fn describe_variable(
     Ok(())
 }
 
-/// Refuses the kinds of metadata that change how a function or variable is emitted.
-pub fn check_attachment(kind: &[u8], offset: usize) -> Result {
-    if matches!(kind, b"associated" | b"kcfi_type" | b"exclude") {
-        fail!(offset, "!{} is not supported", kind.escape_ascii());
+/// Applies an attachment of a variable, or of a function that is only declared. `!dbg` is left to the caller.
+pub fn attach_to_symbol(
+    symbol: &mut Symbol,
+    metadata: &dyn MetadataSource,
+    attachment: Attachment,
+    node: MetadataId,
+) -> Result {
+    match attachment {
+        Attachment::AbsoluteSymbol => symbol.is_absolute = true,
+        Attachment::Associated => {
+            let address = |item| if let MetadataValue::Address(other, _) = item { Some(other) } else { None };
+            symbol.associated = metadata.node(node)?.items().find_map(address);
+        }
+        Attachment::Exclude => symbol.is_excluded = true,
+        Attachment::SectionPrefix => symbol.section_prefix = read_section_prefix(metadata, node)?,
+        // The others speak of code.
+        _ => {}
     }
     Ok(())
+}
+
+/// The node of `!section_prefix` holds a tag and the prefix.
+pub fn read_section_prefix(metadata: &dyn MetadataSource, node: MetadataId) -> Result<Option<&'static str>> {
+    let prefix = metadata.text(metadata.node(node)?.items().nth(1).unwrap_or(MetadataValue::Null))?;
+    Ok((!prefix.is_empty()).then(|| lasting_name(&prefix)))
 }
 
 impl Declarations {
@@ -98,7 +118,7 @@ impl Declarations {
         &mut self,
         id: SymbolId,
         (attributes_id, attributes): &(AttributesId, FunctionAttributes),
-        result: ParameterAttributes,
+        (convention, result): (Convention, ParameterAttributes),
         parameters: impl IntoIterator<Item = (SourceType, ParameterAttributes)>,
         offset: usize,
     ) -> Result {
@@ -112,9 +132,20 @@ impl Declarations {
         }
         let alignment = provided_alignment(attributes.alignment).map_err(|why| error(offset, why))?;
         (symbol.attributes, symbol.alignment) = (*attributes_id, symbol.alignment.max(alignment));
-        let FunctionAttributes { is_forbidden, no_tail_calls, .. } = *attributes;
+        symbol.has_vector_convention = convention == Convention::Vector;
+        let FunctionAttributes { at_call, no_tail_calls, .. } = *attributes;
         let parameters = Span::append(&mut self.parameters, parameters);
-        self.prototypes[id] = Prototype { result, parameters, is_forbidden, no_tail_calls };
+        self.prototypes[id] = Prototype { result, parameters, at_call, no_tail_calls };
+        Ok(())
+    }
+
+    /// Gives a variable that [`Self::define`] has been told of its attributes.
+    pub fn give_attributes(&mut self, id: SymbolId, (set, attributes): &(AttributesId, FunctionAttributes)) -> Result {
+        let symbol = &mut self.module.symbols[id];
+        if let Some((offset, name)) = &attributes.refused {
+            fail!(*offset, "attribute `{name}` of @{} is not supported", symbol.name.escape_ascii());
+        }
+        symbol.attributes = *set;
         Ok(())
     }
 
@@ -143,7 +174,12 @@ impl Declarations {
                 Form::Elements(fields) if let [priority, function, key @ ..] = &fields[..] => {
                     let priority = priority.as_integer().unwrap_or(i64::MAX).clamp(0, u16::MAX.into()) as u32;
                     // A null entry ends the list.
-                    let Some(function) = symbol_of(function) else { break };
+                    if function.form == Form::Zero {
+                        break;
+                    }
+                    let (Form::Address(function, 0) | Form::LocalEquivalent(function)) = function.form else {
+                        fail!(offset, "each entry of @{} must name a function", name.escape_ascii());
+                    };
                     list.push(Structor { priority, function, key: key.first().and_then(symbol_of) });
                 }
                 Form::Zero => break,

@@ -5,21 +5,21 @@ mod convention;
 mod flags;
 mod globals;
 mod names;
+mod profile;
 mod properties;
+pub mod verdicts;
 
 use rcc_ir::{IndexVec, Module, Span, SymbolId};
 
-pub use attributes::{CallAttributes, FunctionAttributes};
+pub use attributes::{CallAttributes, CallFlags, FunctionAttributes, MEMORY_WRITES};
 pub use convention::{convention_named, convention_numbered};
-pub use globals::{Presence, check_attachment, describe_variable, imply_locality};
-
+pub use globals::{Presence, attach_to_symbol, describe_variable, imply_locality, read_section_prefix};
+pub use names::lasting_name;
 pub use properties::Properties;
+pub use verdicts::UnknownNames;
 
 use crate::Definition;
 use crate::build::{DataLayout, Intrinsic, ParameterAttributes, SourceType, TypeTable, Types};
-
-pub use names::lasting_name;
-pub use properties::associated_symbol;
 
 /// What a global name stands for.
 #[derive(Clone, Copy)]
@@ -36,8 +36,7 @@ pub struct Prototype {
     pub result: ParameterAttributes,
     /// In `Declarations::parameters`.
     pub parameters: Span,
-    /// "dontcall-error".
-    pub is_forbidden: bool,
+    pub at_call: CallAttributes,
     pub no_tail_calls: bool,
 }
 
@@ -51,6 +50,7 @@ pub struct Declarations {
     pub parameters: Vec<(SourceType, ParameterAttributes)>,
     /// Whether some unit describes variables.
     pub keeps_debug_records: bool,
+    pub profile: Option<profile::Thresholds>,
     types: TypeTable,
     no_types: TypeTable,
     /// Aliases and ifuncs, with their offsets.

@@ -1,52 +1,77 @@
-//! Named metadata: the module's flags, its producers and its compile units.
+//! Named metadata: the module's flags, its producers, its compile units, and what it tells the linker.
 
 use gimli::constants::DW_LANG_C;
-use rcc_ir::SymbolId;
-use rcc_ir::{CompileUnit, Field, MetadataId, MetadataSource, MetadataValue, SourceFiles};
+use rcc_ir::{CallCount, CompileUnit, Field, MetadataId, MetadataSource, SourceFiles};
 
 use super::Declarations;
+use super::flags::Flag;
+use super::profile::{Thresholds, read_call_counts};
+use super::verdicts::{self, NamedList, UnknownNames};
 use crate::error::{Result, error, fail};
 
 /// The values of `emissionKind` that matter.
 const NO_DEBUG: u64 = 0;
 const FULL_DEBUG: u64 = 1;
 
-struct Flag {
-    offset: usize,
-    name: String,
-    number: Option<u64>,
-    text: Vec<u8>,
-}
-
 /// What the named metadata says, until it is given to the declarations from which it was read.
 #[derive(Default)]
 pub struct Properties {
+    unknown: UnknownNames,
     flags: Vec<Flag>,
     producers: Vec<Box<[u8]>>,
+    command_lines: Vec<Box<[u8]>>,
+    dependent_libraries: Vec<Box<[u8]>>,
+    linker_options: Vec<Box<[u8]>>,
+    call_counts: Vec<CallCount>,
+    profile: Option<Thresholds>,
     units: Vec<CompileUnit>,
     files: SourceFiles,
 }
 
 impl Properties {
-    /// `list` gives the nodes of the named metadata with a name.
-    pub fn read(metadata: &dyn MetadataSource, list: impl Fn(&[u8]) -> Result<Vec<MetadataId>>) -> Result<Self> {
-        let mut properties = Self::default();
-        for id in list(b"llvm.module.flags")? {
-            properties.flags.push(read_flag(metadata, id)?);
-        }
-        for id in list(b"llvm.ident")? {
-            for item in metadata.node(id)?.items() {
-                let producer = metadata.text(item)?.into();
-                if !properties.producers.contains(&producer) {
-                    properties.producers.push(producer);
+    /// `lists` gives the name and the offset of each list, and a function that finds its nodes.
+    pub fn read<'n, Nodes: FnOnce() -> Result<Vec<MetadataId>>>(
+        metadata: &dyn MetadataSource,
+        lists: impl Iterator<Item = (&'n [u8], usize, Nodes)>,
+        unknown: UnknownNames,
+    ) -> Result<Self> {
+        let mut properties = Self { unknown, ..Self::default() };
+        let mut units = Vec::new();
+        for (name, offset, nodes) in lists {
+            let verdict = verdicts::named_metadata(name).accept("named metadata", name, unknown);
+            let Some(list) = verdict.map_err(|why| error(offset, why))? else { continue };
+            for id in nodes()? {
+                match list {
+                    NamedList::Flags => properties.flags.push(Flag::read(metadata, id)?),
+                    NamedList::CompileUnits => units.push(id),
+                    NamedList::Producers => add_new(&mut properties.producers, strings(metadata, id)?),
+                    NamedList::CommandLines => add_new(&mut properties.command_lines, strings(metadata, id)?),
+                    NamedList::DependentLibraries => properties.dependent_libraries.extend(strings(metadata, id)?),
+                    NamedList::LinkerOptions => properties.linker_options.extend(strings(metadata, id)?),
                 }
             }
         }
+        properties.read_profile(metadata)?;
         // LLVM, too, drops debug information that does not state the current version.
-        if properties.flags.iter().any(|flag| flag.name == "Debug Info Version" && flag.number == Some(3)) {
-            list(b"llvm.dbg.cu")?.into_iter().try_for_each(|id| properties.read_unit(metadata, id))?;
+        if properties.flag("Debug Info Version").is_some_and(|flag| flag.number == 3) {
+            units.into_iter().try_for_each(|id| properties.read_unit(metadata, id))?;
         }
         Ok(properties)
+    }
+
+    fn flag(&self, name: &str) -> Option<&Flag> {
+        self.flags.iter().find(|flag| flag.name == name)
+    }
+
+    fn read_profile(&mut self, metadata: &dyn MetadataSource) -> Result {
+        if let Some(list) = self.flag("CG Profile").and_then(|flag| flag.node) {
+            self.call_counts = read_call_counts(metadata, list)?;
+        }
+        let summary = self.flag("CSProfileSummary").or_else(|| self.flag("ProfileSummary"));
+        if let Some(summary) = summary.and_then(|flag| flag.node) {
+            self.profile = Thresholds::read(metadata, summary)?;
+        }
+        Ok(())
     }
 
     fn read_unit(&mut self, metadata: &dyn MetadataSource, id: MetadataId) -> Result {
@@ -67,31 +92,31 @@ impl Properties {
     }
 
     pub fn apply(self, declarations: &mut Declarations) -> Result {
-        for Flag { offset, name, number, text } in self.flags {
-            declarations.set_flag(&name, number, &text).map_err(|why| error(offset, why))?;
-        }
         let module = &mut declarations.module;
-        (module.producers, module.debug.units, module.debug.files) = (self.producers, self.units.into(), self.files);
-        declarations.keeps_debug_records = module.debug.units.raw.iter().any(|unit| unit.is_full);
+        self.flags.iter().try_for_each(|flag| flag.apply(module, self.unknown))?;
+        module.producers = self.producers;
+        module.command_lines = self.command_lines;
+        module.dependent_libraries = self.dependent_libraries;
+        module.linker_options = self.linker_options;
+        module.call_counts = self.call_counts;
+        module.debug.units = self.units.into();
+        module.debug.files = self.files;
         module.debug.unit_nodes = module.debug.units.iter().map(|(id, unit)| (unit.node, id)).collect();
+        declarations.keeps_debug_records = module.debug.units.raw.iter().any(|unit| unit.is_full);
+        declarations.profile = self.profile;
         Ok(())
     }
 }
 
-fn read_flag(metadata: &dyn MetadataSource, id: MetadataId) -> Result<Flag> {
-    let [_, (_, MetadataValue::String(name)), (_, value)] = metadata.node(id)?.fields[..] else {
-        fail!(metadata.offset(id), "a module flag needs a behaviour, a name and a value");
-    };
-    Ok(Flag {
-        offset: metadata.offset(name),
-        name: String::from_utf8_lossy(&metadata.string(name)?).into_owned(),
-        number: if let MetadataValue::Constant(_, bits) = value { Some(bits as u64) } else { None },
-        text: metadata.text(value)?.into_owned(),
-    })
+/// The items of a tuple of strings.
+fn strings(metadata: &dyn MetadataSource, id: MetadataId) -> Result<Vec<Box<[u8]>>> {
+    metadata.node(id)?.items().map(|item| Ok(metadata.text(item)?.into())).collect()
 }
 
-/// What an `!associated` node names.
-pub fn associated_symbol(metadata: &dyn MetadataSource, id: MetadataId) -> Result<Option<SymbolId>> {
-    let address = |item| if let MetadataValue::Address(symbol, _) = item { Some(symbol) } else { None };
-    Ok(metadata.node(id)?.items().find_map(address))
+fn add_new(known: &mut Vec<Box<[u8]>>, strings: Vec<Box<[u8]>>) {
+    for string in strings {
+        if !known.contains(&string) {
+            known.push(string);
+        }
+    }
 }

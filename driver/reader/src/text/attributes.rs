@@ -7,18 +7,8 @@ use super::types::is_type_keyword;
 use super::{Cursor, Parser, Tables};
 use crate::build::{ParameterAttributes, SourceType};
 use crate::error::{Result, error};
-use crate::module::{CallAttributes, FunctionAttributes, convention_named, convention_numbered};
-
-/// The function attributes that can follow a call, where any other word starts the next instruction.
-#[rustfmt::skip]
-fn is_call_attribute(word: &[u8]) -> bool {
-    matches!(word,
-        b"nounwind" | b"noreturn" | b"cold" | b"hot" | b"returns_twice" | b"builtin" | b"nobuiltin" | b"noinline"
-        | b"alwaysinline" | b"inlinehint" | b"memory" | b"readnone" | b"readonly" | b"writeonly" | b"argmemonly"
-        | b"inaccessiblememonly" | b"willreturn" | b"mustprogress" | b"nofree" | b"nosync" | b"norecurse" | b"nomerge"
-        | b"nocallback" | b"convergent" | b"noduplicate" | b"speculatable" | b"allocsize" | b"allockind" | b"optsize"
-        | b"minsize" | b"optnone" | b"uwtable" | b"strictfp" | b"nocf_check" | b"noredzone" | b"nonlazybind" | b"ssp")
-}
+use crate::module::verdicts::{Verdict, function_keyword};
+use crate::module::{CallAttributes, FunctionAttributes, MEMORY_WRITES, convention_named, convention_numbered};
 
 /// A numbered set of attributes.
 #[derive(Clone, Copy)]
@@ -32,33 +22,40 @@ impl Cursor<'_> {
     /// Takes one attribute, or a reference to a group.
     pub(super) fn attribute_or_group(&mut self, tables: &Tables, attributes: &mut FunctionAttributes) -> Result {
         if self.peek() != b'#' {
-            return self.function_attribute(attributes);
+            return self.function_attribute(tables, attributes);
         }
         // LLVM takes a group that is never defined for an empty one.
-        self.group(tables)?.map_or(Ok(()), |group| tables.cursor(group.offset).attribute_list(attributes))
+        self.group(tables)?.map_or(Ok(()), |group| tables.cursor(group.offset).attribute_list(tables, attributes))
     }
 
-    pub fn attribute_list(mut self, attributes: &mut FunctionAttributes) -> Result {
+    pub(super) fn attribute_list(mut self, tables: &Tables, attributes: &mut FunctionAttributes) -> Result {
         self.expect(b'{')?;
         while !self.eat(b'}') {
-            self.function_attribute(attributes)?;
+            self.function_attribute(tables, attributes)?;
         }
         Ok(())
     }
 
-    fn function_attribute(&mut self, attributes: &mut FunctionAttributes) -> Result {
+    /// Takes a name in quotes, and its value if it has one.
+    fn string_attribute(&mut self) -> Result<(String, String)> {
+        Ok((self.text()?, if self.eat(b'=') { self.text()? } else { String::new() }))
+    }
+
+    fn function_attribute(&mut self, tables: &Tables, attributes: &mut FunctionAttributes) -> Result {
         let start = self.position;
         if self.peek() == b'"' {
-            let name = self.text()?;
-            attributes.add_string(&name, if self.eat(b'=') { self.text()? } else { String::new() }, start);
-            return Ok(());
+            let (name, value) = self.string_attribute()?;
+            return attributes.add_string(&name, &value, start, tables.unknown);
         }
         let name = self.word();
         if name.is_empty() {
             return Err(self.expected("an attribute"));
         }
-        attributes.add_keyword(name, self.attribute_argument(name)?, start);
-        Ok(())
+        let mut argument = self.attribute_argument(name)?;
+        if name == b"memory" && memchr::memmem::find(&self.source[start..self.position], b"write").is_some() {
+            argument = MEMORY_WRITES;
+        }
+        attributes.add_keyword(name, argument, start, tables.unknown)
     }
 
     /// Takes what follows a keyword. Only an alignment has a value.
@@ -85,14 +82,23 @@ impl Parser<'_, '_> {
         let mut all = CallAttributes::default();
         loop {
             if self.peek() == b'#' && self.peek_at(1).is_ascii_digit() {
-                all.include(self.cursor.group(self.tables)?.map(|group| group.at_call).unwrap_or_default());
-            } else if (self.peek() == b'"' || is_call_attribute(self.peek_word())) && !self.is_at_label() {
+                all.include(&self.cursor.group(self.tables)?.map(|group| group.at_call).unwrap_or_default());
+            } else if self.is_at_function_attribute() && !self.is_at_label() {
                 let mut attributes = FunctionAttributes::default();
-                self.function_attribute(&mut attributes)?;
-                all.include(CallAttributes::of(&attributes.kept));
+                self.cursor.function_attribute(self.tables, &mut attributes)?;
+                all.include(&attributes.at_call);
             } else {
                 return Ok(all);
             }
+        }
+    }
+
+    /// After a call, any other word starts the next instruction.
+    #[inline]
+    fn is_at_function_attribute(&self) -> bool {
+        match self.peek() {
+            b'a'..=b'z' => !matches!(function_keyword(self.peek_word()), Verdict::Unknown),
+            first => first == b'"',
         }
     }
 
@@ -122,7 +128,12 @@ impl Parser<'_, '_> {
     fn parameter_attribute(&mut self, attributes: &mut ParameterAttributes) -> Result<bool> {
         match self.peek() {
             b'a'..=b'z' => self.parameter_keyword(attributes),
-            b'"' => self.function_attribute(&mut FunctionAttributes::default()).map(|()| true),
+            b'"' => {
+                let start = self.position;
+                let (name, _) = self.string_attribute()?;
+                ParameterAttributes::check_string(&name, self.tables.unknown).map_err(|why| error(start, why))?;
+                Ok(true)
+            }
             _ => Ok(false),
         }
     }
@@ -142,7 +153,7 @@ impl Parser<'_, '_> {
                 attributes.pass_copy(&self.types, ty)
             }
             b"elementtype" => self.attribute_type()?.map_or(Ok(()), |ty| attributes.point_to(&self.types, ty)),
-            _ => attributes.add_keyword(word, self.attribute_argument(word)?),
+            _ => attributes.add_keyword(word, self.attribute_argument(word)?, self.tables.unknown),
         };
         verdict.map(|()| true).map_err(|why| error(start, why))
     }

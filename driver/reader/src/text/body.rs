@@ -4,7 +4,7 @@ use rcc_ir::{Function, Location, Symbol, Value};
 
 use super::locals::{Local, Locals};
 use super::{Cursor, Parser, Source};
-use crate::build::{Argument, Attachment, Builder, Label, Operand, SourceType};
+use crate::build::{Argument, Builder, Label, Operand, SourceType};
 use crate::error::{Result, fail};
 use crate::{Definition, Scratch};
 
@@ -90,11 +90,8 @@ impl Body<'_, '_> {
         if let Some(prefix) = &trailer.prefix {
             self.builder.set_prefix(&self.text.types, prefix)?;
         }
-        if let Some(node) = trailer.type_signature {
-            self.builder.set_type_signature(node)?;
-        }
-        if let Some(&node) = trailer.debug.first() {
-            self.builder.set_subprogram(node)?;
+        for (attachment, node) in trailer.attachments {
+            self.builder.attach_to_function(attachment, node)?;
         }
         self.result = header.call.result;
         self.builder.begin_signature(&self.text.types, &header.call)?;
@@ -181,8 +178,7 @@ impl Body<'_, '_> {
         if !self.text.eat(b'!') {
             return Err(self.text.expected("a metadata attachment"));
         }
-        let Some(attachment) = Attachment::named(self.text.word()) else { return self.text.skip_metadata() };
-        let node = self.text.cursor.metadata(self.text.tables)?;
+        let Some((attachment, node)) = self.text.cursor.attachment(self.text.tables)? else { return Ok(()) };
         self.builder.attach(self.builder.instruction_nodes(), attachment, node)
     }
 

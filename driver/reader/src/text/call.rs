@@ -20,7 +20,7 @@ impl Body<'_, '_> {
     pub fn call(&mut self, tail: Tail) -> Result<Operand> {
         let (flags, convention) = (self.text.float_flags(), self.text.convention()?);
         let (result_attributes, result) = (self.text.parameter_attributes()?, self.text.type_or_void()?);
-        let mut call = Call { result, result_attributes, convention, is_variadic: false, tail, is_cold: false };
+        let mut call = Call { result, result_attributes, convention, is_variadic: false, tail };
         let stated = if self.text.eat(b'(') { Some(self.parameter_types(&mut call)?) } else { None };
         if self.text.is_at_word("asm") {
             return self.assembly_call(result);
@@ -126,7 +126,7 @@ impl Body<'_, '_> {
             _ => usize::MAX,
         };
         self.arguments_of(Some(&mut intrinsic), wanted)?;
-        let intrinsic = intrinsic.at_call(self.text.call_attributes()?);
+        let intrinsic = intrinsic.at_call(&self.text.call_attributes()?);
         if intrinsic == Intrinsic::Ignored && self.text.peek() == b'[' {
             self.text.skip_item()?;
         }

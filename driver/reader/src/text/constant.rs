@@ -13,9 +13,17 @@ pub fn is_constant_keyword(word: &[u8]) -> bool {
     let is_special = matches!(word, b"splat" | b"blockaddress" | b"dso_local_equivalent" | b"no_cfi" | b"none");
     let is_other = matches!(
         word,
-        b"getelementptr" | b"icmp" | b"fcmp" | b"select" | b"addrspacecast" | b"ptrauth" | [b'u', b'0', b'x', ..]
+        b"getelementptr"
+            | b"icmp"
+            | b"fcmp"
+            | b"select"
+            | b"addrspacecast"
+            | b"ptrauth"
+            | b"fneg"
+            | [b'u', b'0', b'x', ..]
     );
-    is_literal || is_special || is_other || binary_named(word).is_some() || cast_named(word).is_some()
+    let moves_lanes = matches!(word, b"extractelement" | b"insertelement" | b"shufflevector");
+    is_literal || is_special || is_other || moves_lanes || binary_named(word).is_some() || cast_named(word).is_some()
 }
 
 impl Parser<'_, '_> {
@@ -29,7 +37,8 @@ impl Parser<'_, '_> {
         let is_integer = ty.is_scalar_integer();
         let form = match self.peek() {
             _ if is_integer && let Some(value) = self.small_integer() => return Ok(Constant::integer(ty, value)),
-            b'0'..=b'9' | b'-' | b'u' if is_integer && !self.is_at_word("undef") => Form::Bits(self.integer(lowered)?),
+            b'0'..=b'9' | b'-' if is_integer => Form::Bits(self.integer(lowered)?),
+            b'u' if is_integer && self.peek_at(1) == b'0' => Form::Bits(self.integer(lowered)?),
             b'0'..=b'9' | b'-' | b'+' if lowered.is_float() && !lowered.is_vector() => Form::Bits(self.float(lowered)?),
             b'@' if ty == SourceType::POINTER => Form::Address(self.symbol()?, 0),
             b'c' if self.peek_at(1) == b'"' => self.byte_string(ty)?,
@@ -91,12 +100,14 @@ impl Parser<'_, '_> {
     /// The result may have another type than `ty`.
     fn keyword_constant(&mut self, ty: SourceType) -> Result<Constant> {
         let first = self.cursor;
+        let misfit = |why| error(first.position, why);
         Ok(match self.word() {
             b"null" => Constant { ty: SourceType::POINTER, form: Form::Zero },
             b"zeroinitializer" => Constant { ty, form: Form::Zero },
             b"undef" | b"poison" => Constant { ty, form: Form::Undefined },
             word @ (b"true" | b"false") => Constant::integer(SourceType::BOOLEAN, (word == b"true").into()),
-            b"dso_local_equivalent" | b"no_cfi" => self.constant(SourceType::POINTER)?,
+            b"dso_local_equivalent" => self.constant(SourceType::POINTER)?.local_equivalent(),
+            b"no_cfi" => self.constant(SourceType::POINTER)?,
             b"blockaddress" => self.block_address(first.position)?,
             b"getelementptr" => self.constant_element_address(first.position)?,
             b"splat" if ty.lowered().is_vector() => {
@@ -128,13 +139,29 @@ impl Parser<'_, '_> {
             word @ (b"icmp" | b"fcmp") => {
                 let condition = self.condition(word == b"fcmp")?;
                 let [left, right] = self.constant_operands()?;
-                left.compare(condition, right).map_err(|why| error(first.position, why))?
+                left.compare(condition, right).map_err(misfit)?
             }
             b"select" => {
                 let [condition, yes, no] = self.constant_operands()?;
-                condition.select(yes, no).map_err(|why| error(first.position, why))?
+                condition.select(yes, no).map_err(misfit)?
             }
-            word @ (b"addrspacecast" | b"ptrauth" | b"extractelement" | b"insertelement" | b"shufflevector") => {
+            b"fneg" => {
+                let [operand] = self.constant_operands()?;
+                operand.negate().map_err(misfit)?
+            }
+            b"extractelement" => {
+                let [vector, index] = self.constant_operands()?;
+                vector.extract_lane(index).map_err(misfit)?
+            }
+            b"insertelement" => {
+                let [vector, lane, index] = self.constant_operands()?;
+                vector.insert_lane(lane, index).map_err(misfit)?
+            }
+            b"shufflevector" => {
+                let [left, right, mask] = self.constant_operands()?;
+                left.shuffle(right, mask).map_err(misfit)?
+            }
+            word @ (b"addrspacecast" | b"ptrauth") => {
                 fail!(first.position, "{} is not supported in constants", word.escape_ascii());
             }
             _ => return Err(first.expected(&format!("a value of type {}", self.types.describe(ty)))),

@@ -112,7 +112,7 @@ impl<'a> Cursor<'a> {
                 // Fifty spaces precede the comment beside a label.
                 _ if let Some(rest) = rest.strip_prefix(b"        ") => rest,
                 [b' ' | b'\n' | b'\t' | b'\r', rest @ ..] => rest,
-                [b';', rest @ ..] => &rest[memchr::memchr(b'\n', rest).unwrap_or(rest.len())..],
+                [b';', rest @ ..] => &rest[memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())..],
                 [b'/', b'*', rest @ ..] if let Some(end) = memchr::memmem::find(rest, b"*/") => &rest[end + 2..],
                 _ => break,
             };

@@ -1,6 +1,5 @@
 //! The second pass: turns the index into the module's frozen tables.
 
-use crate::module::associated_symbol;
 use rcc_ir::{AttributesId, Comdat, ComdatId, MetadataId, MetadataSource, MetadataValue, Symbol, SymbolId, SymbolKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -10,14 +9,18 @@ use super::header::Trailer;
 use super::index::{GlobalEntity, GlobalKind, Index};
 use super::skip::occurrences;
 use super::{Cursor, Global, Name, Source, Tables};
-use crate::build::{DataLayout, Intrinsic, Shape};
+use crate::build::{Attachment, DataLayout, Intrinsic, Shape};
 use crate::error::{Result, error, fail, within_text};
-use crate::module::{CallAttributes, Declarations, FunctionAttributes, Presence, Properties};
+use crate::module::{Declarations, FunctionAttributes, Presence, Properties, UnknownNames, attach_to_symbol};
 
-pub fn declare<'a>(source: &'a [u8], vendor_intrinsics: &'static rcc_ir::VendorIntrinsics) -> Result<Source<'a>> {
+pub fn declare<'a>(
+    source: &'a [u8],
+    vendor_intrinsics: &'static rcc_ir::VendorIntrinsics,
+    unknown: UnknownNames,
+) -> Result<Source<'a>> {
     let mut index = Index::scan(source)?;
-    let tables =
-        Tables { source, vendor_intrinsics, metadata: std::mem::take(&mut index.metadata), ..Tables::default() };
+    let metadata = std::mem::take(&mut index.metadata);
+    let tables = Tables { source, vendor_intrinsics, unknown, metadata, ..Tables::default() };
     let out = Source { declarations: Declarations::new(), tables };
     let mut declarer = Declarer { out, comdats: FxHashMap::default(), attribute_sets: FxHashMap::default() };
     declarer.settings(&index)?;
@@ -30,17 +33,16 @@ pub fn declare<'a>(source: &'a [u8], vendor_intrinsics: &'static rcc_ir::VendorI
         declarer.global(entity).map_err(|error| within_text(entity.name.text(), error))?;
     }
     declarer.out.declarations.finish_globals()?;
-    let properties = Properties::read(&declarer.out, |name| named_list(&declarer.out, &index, name))?;
-    properties.apply(&mut declarer.out.declarations)?;
+    read_properties(&declarer.out, &index)?.apply(&mut declarer.out.declarations)?;
     Ok(declarer.out)
 }
 
-fn named_list(source: &Source, index: &Index, name: &[u8]) -> Result<Vec<MetadataId>> {
-    let mut nodes = Vec::new();
-    for &(_, offset) in index.named_metadata.iter().filter(|(own, _)| own.text() == name) {
-        nodes.extend(source.node(MetadataId(offset as u32))?.items().filter_map(MetadataValue::node));
-    }
-    Ok(nodes)
+fn read_properties(source: &Source, index: &Index) -> Result<Properties> {
+    let lists = index.named_metadata.iter().map(|(name, offset)| {
+        let nodes = || Ok(source.node(MetadataId(*offset as u32))?.items().filter_map(MetadataValue::node).collect());
+        (name.text(), *offset, nodes)
+    });
+    Properties::read(source, lists, source.tables.unknown)
 }
 
 struct Declarer<'a> {
@@ -120,8 +122,8 @@ impl<'a> Declarer<'a> {
         self.attribute_sets.insert(SmallVec::new(), Default::default());
         for &(number, offset) in groups {
             let mut attributes = FunctionAttributes::default();
-            self.out.tables.cursor(offset).attribute_list(&mut attributes)?;
-            let group = Group { offset, at_call: CallAttributes::of(&attributes.kept) };
+            self.out.tables.cursor(offset).attribute_list(&self.out.tables, &mut attributes)?;
+            let group = Group { offset, at_call: attributes.at_call };
             if self.out.tables.groups.insert(number, group).is_some() {
                 fail!(offset, "attribute group #{number} is defined twice");
             }
@@ -199,9 +201,15 @@ impl<'a> Declarer<'a> {
             return self.function(entity, id, symbol);
         }
         let trailer = self.out.variable_or_alias(entity, &mut symbol)?;
-        symbol.associated = trailer.associated.map_or(Ok(None), |node| associated_symbol(&self.out, node))?;
-        self.out.declarations.module.debug.variables.extend(trailer.debug.iter().map(|&node| (id, node)));
-        self.define(entity, id, symbol, &trailer)
+        for &(attachment, node) in &trailer.attachments {
+            match attachment {
+                Attachment::Debug => self.out.declarations.module.debug.variables.push((id, node)),
+                _ => attach_to_symbol(&mut symbol, &self.out, attachment, node)?,
+            }
+        }
+        self.define(entity, id, symbol, &trailer)?;
+        let key = self.attribute_set(&trailer.attributes)?;
+        self.out.declarations.give_attributes(id, &self.attribute_sets[&key])
     }
 
     fn define(&mut self, entity: &GlobalEntity<'a>, id: SymbolId, mut symbol: Symbol, trailer: &Trailer<'a>) -> Result {
@@ -219,10 +227,13 @@ impl<'a> Declarer<'a> {
         let (header, presence) = parser.header(&mut symbol)?;
         let trailer = parser.trailer(&mut symbol, entity.end)?;
         symbol.is_defined = entity.kind == GlobalKind::Definition && presence != Presence::Elsewhere;
+        for &(attachment, node) in &header.attachments {
+            attach_to_symbol(&mut symbol, &self.out, attachment, node)?;
+        }
         self.define(entity, id, symbol, &trailer)?;
         let key = self.attribute_set(&trailer.attributes)?;
-        let (result, parameters) = (header.call.result_attributes, header.parameters.iter());
-        let parameters = parameters.map(|it| (it.ty, it.attributes));
+        let result = (header.call.convention, header.call.result_attributes);
+        let parameters = header.parameters.iter().map(|it| (it.ty, it.attributes));
         self.out.declarations.describe_function(id, &self.attribute_sets[&key], result, parameters, entity.start)
     }
 

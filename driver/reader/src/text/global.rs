@@ -16,7 +16,7 @@ pub fn read_initializer(source: &Source, definition: &Definition, scratch: &mut 
     parser.word();
     let (ty, start) = (parser.ty()?, parser.position);
     let constant = parser.constant(ty)?;
-    if parser.position < definition.offset + definition.length && !matches!(parser.peek(), b',' | b'#') {
+    if parser.position < definition.offset + definition.length && !matches!(parser.peek(), b',' | b'#' | b'"') {
         return Err(parser.expected("`,` or a top-level entity"));
     }
     source.declarations.initializer(definition.symbol, &parser.types, &constant, start)
@@ -39,7 +39,7 @@ impl Parser<'_, '_> {
         if self.position >= end || self.peek() == b',' {
             return Err(self.expected("an initializer"));
         }
-        while self.position < end && !matches!(self.peek(), b',' | b'#') {
+        while self.position < end && !matches!(self.peek(), b',' | b'#' | b'"') {
             self.skip_item()?;
         }
         Ok(())

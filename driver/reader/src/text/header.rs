@@ -1,12 +1,14 @@
 //! What comes before a function's body or a variable's type.
 
-use rcc_ir::{Linkage, Symbol, Tail, TlsModel, Visibility};
+use rcc_ir::{Linkage, MetadataId, Symbol, Tail, TlsModel, Visibility};
 use smallvec::SmallVec;
 
 use super::{Name, Parser};
-use crate::build::{Call, ParameterAttributes, SourceType, provided_alignment};
+use crate::build::{Attachment, Call, ParameterAttributes, SourceType, provided_alignment};
 use crate::error::{Result, error, fail};
-use crate::module::{FunctionAttributes, Presence, check_attachment, imply_locality};
+use crate::module::{FunctionAttributes, Presence, imply_locality};
+
+type Attachments = SmallVec<[(Attachment, MetadataId); 2]>;
 
 pub struct Parameter<'a> {
     pub ty: SourceType,
@@ -19,6 +21,8 @@ pub struct Parameter<'a> {
 pub struct Header<'a> {
     pub call: Call,
     pub parameters: SmallVec<[Parameter<'a>; 8]>,
+    /// A declaration has its attachments here.
+    pub attachments: Attachments,
 }
 
 /// What follows the parameters of a function or the initializer of a variable.
@@ -28,13 +32,9 @@ pub struct Trailer<'a> {
     pub attributes: SmallVec<[usize; 4]>,
     /// Where `comdat` stands, and its name unless that is the symbol's.
     pub comdat: Option<(usize, Option<Name<'a>>)>,
-    /// The `!dbg` attachments.
-    pub debug: SmallVec<[rcc_ir::MetadataId; 1]>,
+    pub attachments: Attachments,
     pub personality: Option<crate::build::Constant>,
     pub prefix: Option<crate::build::Constant>,
-    /// `!func_sanitize`.
-    pub type_signature: Option<rcc_ir::MetadataId>,
-    pub associated: Option<rcc_ir::MetadataId>,
 }
 
 impl<'a> Parser<'a, '_> {
@@ -89,15 +89,14 @@ impl<'a> Parser<'a, '_> {
     /// Starts at `define` or `declare`.
     pub fn header(&mut self, symbol: &mut Symbol) -> Result<(Header<'a>, Presence)> {
         self.word();
+        let mut attachments = Attachments::new();
         while self.eat(b'!') {
-            self.word();
-            self.skip_metadata()?;
+            attachments.extend(self.cursor.attachment(self.tables)?);
         }
         let presence = self.qualifiers(symbol)?;
         let (convention, result_attributes) = (self.convention()?, self.parameter_attributes()?);
         let result = self.type_or_void()?;
-        let mut call =
-            Call { result, result_attributes, convention, is_variadic: false, tail: Tail::No, is_cold: false };
+        let mut call = Call { result, result_attributes, convention, is_variadic: false, tail: Tail::No };
         self.name(b'@')?;
         self.expect(b'(')?;
         let mut parameters = SmallVec::new();
@@ -109,7 +108,7 @@ impl<'a> Parser<'a, '_> {
                 parameters.push(Parameter { ty, attributes, name, offset });
             }
         }
-        Ok((Header { call, parameters }, presence))
+        Ok((Header { call, parameters, attachments }, presence))
     }
 
     /// Takes `...` and the `)` after it.
@@ -123,7 +122,7 @@ impl<'a> Parser<'a, '_> {
         let mut trailer = Trailer::default();
         let is_function = symbol.kind == rcc_ir::SymbolKind::Function;
         while self.position < end && !(is_function && self.peek() == b'{') {
-            if !is_function && self.peek() != b'#' {
+            if !is_function && !matches!(self.peek(), b'#' | b'"') {
                 self.expect(b',')?;
             }
             let first = self.cursor;
@@ -148,14 +147,9 @@ impl<'a> Parser<'a, '_> {
                     self.cursor = first;
                     self.address_space()?;
                 }
-                b"" if self.eat(b'!') => match self.word() {
-                    b"dbg" => trailer.debug.push(self.cursor.metadata(self.tables)?),
-                    b"func_sanitize" => trailer.type_signature = Some(self.cursor.metadata(self.tables)?),
-                    b"associated" if !is_function => trailer.associated = Some(self.cursor.metadata(self.tables)?),
-                    kind => check_attachment(kind, first.position).and_then(|()| self.skip_metadata())?,
-                },
+                b"" if self.eat(b'!') => trailer.attachments.extend(self.cursor.attachment(self.tables)?),
                 b"" if self.numbered(b'#').is_some() => trailer.attributes.push(first.position),
-                _ if is_function => {
+                _ if is_function || first.peek() == b'"' => {
                     self.cursor = first;
                     self.cursor.attribute_or_group(self.tables, &mut FunctionAttributes::default())?;
                     trailer.attributes.push(first.position);

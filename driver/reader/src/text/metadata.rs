@@ -4,7 +4,9 @@ use rcc_ir::MetadataId;
 use rustc_hash::FxHashMap;
 
 use super::{Cursor, Tables};
-use crate::error::{Result, fail};
+use crate::build::Attachment;
+use crate::error::{Result, error, fail};
+use crate::module::verdicts;
 
 /// Where each numbered node lies. Offset 0 stands for none.
 #[derive(Default)]
@@ -52,6 +54,17 @@ impl<'a> Cursor<'a> {
         }
         self.word();
         self.skip_parentheses()
+    }
+
+    /// Takes an attachment, from after its `!`. Gives nothing if that is harmless.
+    #[inline]
+    pub(super) fn attachment(&mut self, tables: &Tables) -> Result<Option<(Attachment, MetadataId)>> {
+        let start = self.position;
+        let name = self.word();
+        match verdicts::attachment(name).accept("metadata", name, tables.unknown).map_err(|why| error(start, why))? {
+            Some(attachment) => Ok(Some((attachment, self.metadata(tables)?))),
+            None => self.skip_metadata().map(|()| None),
+        }
     }
 
     /// Takes a node or a reference to one.

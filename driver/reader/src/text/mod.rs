@@ -37,13 +37,14 @@ pub use index::guess_triple;
 
 use crate::build::{MAX_NESTING, SourceType, TypeTable, Types};
 use crate::error::{Result, fail};
-use crate::module::{Declarations, Global};
+use crate::module::{Declarations, Global, UnknownNames};
 
 /// What the names of a module mean.
 #[derive(Default)]
 struct Tables<'a> {
     source: &'a [u8],
     vendor_intrinsics: &'static rcc_ir::VendorIntrinsics,
+    unknown: UnknownNames,
     named_types: FxHashMap<Name<'a>, SourceType>,
     globals: FxHashMap<Name<'a>, Global>,
     /// For each function, the blocks whose address is taken: their symbols, and where they are first mentioned.

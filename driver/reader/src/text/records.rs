@@ -63,7 +63,16 @@ impl Body<'_, '_> {
         Ok(self.builder.record_operands(operands))
     }
 
+    /// An operand of a type or a form that rcc does not have only costs the variable its value.
     fn record_operand(&mut self, position: usize) -> Result<DebugOperand> {
+        let start = self.text.cursor;
+        self.known_operand(position).or_else(|_| {
+            self.text.cursor = start;
+            self.text.skip_list_item(b')').map(|()| DebugOperand::Undefined)
+        })
+    }
+
+    fn known_operand(&mut self, position: usize) -> Result<DebugOperand> {
         if self.text.peek() == b'!' {
             return self.text.skip_metadata().map(|()| DebugOperand::Undefined);
         }

@@ -1,6 +1,6 @@
 //! Moves over text without understanding it, but never mistakes the inside of a string or comment for syntax.
 
-use memchr::{memchr, memchr3, memmem, memrchr2};
+use memchr::{memchr, memchr2, memchr3, memmem, memrchr3};
 
 use super::Cursor;
 use crate::error::{Result, fail};
@@ -60,7 +60,7 @@ impl Cursor<'_> {
                 }
                 b')' => depth -= 1,
                 b'"' => position = self.after(b'"', position),
-                b';' => position = self.after(b'\n', position),
+                b';' => position = self.line_end(position),
                 _ => {}
             }
         }
@@ -72,14 +72,19 @@ impl Cursor<'_> {
         memchr(byte, &self.source[start..]).map_or(self.source.len(), |distance| start + distance + 1)
     }
 
+    /// As in LLVM, a carriage return ends a comment too.
+    fn line_end(&self, start: usize) -> usize {
+        memchr2(b'\n', b'\r', &self.source[start..]).map_or(self.source.len(), |distance| start + distance)
+    }
+
     /// Searches only for the brackets and quotes, which are rare, and looks back for a comment at each.
     fn skip_long_group(&mut self, open: u8, close: u8) -> Result {
         let (mut position, mut depth) = (self.position + 1, 1usize);
         while let Some(distance) = memchr3(open, close, b'"', &self.source[position..]) {
             let (before, byte) = (&self.source[position..][..distance], self.source[position + distance]);
             position += distance + 1;
-            if memrchr2(b';', b'\n', before).is_some_and(|last| before[last] == b';') {
-                position = self.after(b'\n', position);
+            if memrchr3(b';', b'\n', b'\r', before).is_some_and(|last| before[last] == b';') {
+                position = self.line_end(position);
             } else if byte == b'"' {
                 position = self.after(b'"', position);
             } else if byte == open {

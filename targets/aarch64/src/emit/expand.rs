@@ -81,6 +81,12 @@ fn pseudo(opcode: MachineOpcode, operands: &[Operand], emit: Sink) {
         }
         (CASPAIR, &[address, ..]) => emit(A_caspal_x, &[fixed(registers::X0), fixed(registers::X2), address]),
         (CASPAIRLOOP, &[low, high, address, ..]) => exchange_pair([low, high], address, emit),
+        (LOADPAIR, &[address, ..]) => {
+            // `ldp` is atomic but unordered. The `ldar` keeps it behind earlier stores that release.
+            emit(LDARX, &[SCRATCH, address]);
+            emit(LDPX, &[fixed(registers::X0), fixed(registers::X1), address, Operand::Immediate(0)]);
+            emit(DMBISHLD, &[]);
+        }
         (PROBELOOP, &[limit, ..]) => {
             let stack = fixed(registers::SP);
             emit(SUBXri, &[stack, stack, Operand::Immediate(rcc_ir::StackProbe::INTERVAL)]);

@@ -145,7 +145,8 @@ fn set_stack_pointer(selector: &mut Selector, value: Value) {
 fn find_thread_local(selector: &mut Selector, symbol: Value) {
     let [base, index, scale, entry] = relative(selector, symbol, Modifier::ThreadDynamic);
     let reference = selector.machine.runtime("__tls_get_addr");
-    let routine = Operand::Address { reference, modifier: Modifier::Plt, addend: 0 };
+    let modifier = if selector.context.module.runtime_binds_eagerly { Modifier::Got } else { Modifier::Plt };
+    let routine = Operand::Address { reference, modifier, addend: 0 };
     selector.emit(
         TLSCALL,
         &[base, index, scale, entry, routine, Operand::Clobbers(SYSTEM_V.clobbers), Operand::defined(RAX)],

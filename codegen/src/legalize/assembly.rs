@@ -102,7 +102,8 @@ impl Legalizer<'_> {
         let moves_stack = bound.iter().any(|it| it.operand.is_output && matches!(it.operand.place, Place::Reserved(_)));
         let legal = InlineAssembly {
             operands: parts.iter().map(|part| part.operand).collect(),
-            has_side_effects: source.has_side_effects || moves_stack,
+            // Unoptimised code keeps every statement, as it does with gcc and clang.
+            has_side_effects: source.has_side_effects || moves_stack || !self.optimize,
             uses_stack: source.uses_stack || moves_stack,
             needs,
             ..source.clone()

@@ -78,12 +78,15 @@ impl Selector<'_> {
         draft.operands.push(Operand::Immediate(index.into()));
         let mut inputs = self.function.operands(value).iter().copied();
         let mut results = (value.0 + 1..).map(Value);
-        for operand in &statement.operands {
+        for (position, operand) in statement.operands.iter().enumerate() {
             let selected = match operand.place {
                 Place::Reserved(_) => Operand::None,
                 _ if operand.is_output => {
                     let result = results.next().expect("values have no end");
-                    self.assembly_output(statement, operand, result, &mut draft)
+                    match self.drop_relay(index, position, result) {
+                        true => Operand::None,
+                        false => self.assembly_output(statement, operand, result, &mut draft),
+                    }
                 }
                 _ => self.assembly_input(statement, operand, &mut inputs, &mut draft),
             };
@@ -123,6 +126,18 @@ impl Selector<'_> {
         for _ in 0..statement.needs.kept_floats {
             self.emit(float_stack().discard, &[]);
         }
+    }
+
+    /// Lets an output that nothing uses stay in its relay register, and returns whether it did.
+    ///
+    /// Rust states the clobbers of a call as such outputs, and then has no scratch register left to copy one to.
+    fn drop_relay(&mut self, statement: u32, position: usize, result: Value) -> bool {
+        let operands = &mut self.machine.assembly[statement as usize].operands;
+        let is_tied = operands.iter().any(|operand| operand.place == Place::Tied(position as u8));
+        let is_unused = !is_tied && self.buffers.registers[result].is_none();
+        let Some(relay) = operands[position].relay.take_if(|_| is_unused) else { return false };
+        operands[position].place = Place::Reserved(relay);
+        true
     }
 
     fn assembly_output(

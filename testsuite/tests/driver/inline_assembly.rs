@@ -125,6 +125,13 @@ fn the_stack_pointer_as_an_operand_needs_no_frame_pointer() {
     assert!(text.contains("call routine # %rsp") && !text.contains("movq"), "{text}");
 }
 
+#[test]
+fn an_unused_output_in_x17_takes_no_other_register() {
+    let module = "define void @f() {\n  %unused = call i64 asm sideeffect \"mov $0, 1\", \"={x17}\"()\n  ret void\n}\n";
+    let text = listing(AARCH64, module);
+    assert_eq!((text.matches("mov").count(), text.matches("mov x17, 1").count()), (1, 1), "{text}");
+}
+
 /// Module assembly has the syntax of the option, as with llc, and each statement has its own.
 #[test]
 fn intel_syntax_applies_to_module_assembly() {

@@ -77,6 +77,12 @@ NOINLINE long beside_alloca(long count) {
     return plain;
 }
 
+NOINLINE long over_aligned(long seed) {
+    _Alignas(64) long block[4] = {seed, 2 * seed, 4 * seed, 8 * seed};
+    __asm__(LOAD("%0") ADD("%1") ADD("%2") STORE("%0") : "+m"(block[3]) : "m"(block[0]), "m"(block[2]) : ALL_BUT_ONE);
+    return block[3];
+}
+
 // The output lacks `&`, which other compilers forgive because they reach a local from the stack pointer.
 NOINLINE long output_written_first(long x) {
     long sum;
@@ -135,6 +141,7 @@ int main(void) {
     printf("symbols %ld\n", symbols());
     printf("far %ld\n", far_slots(3));
     printf("alloca %ld\n", beside_alloca(5));
+    printf("aligned %ld\n", over_aligned(2));
     printf("written first %ld\n", output_written_first(3));
     unnamed(table + 1, table + 2, table + 3);
     printf("unnamed %ld %ld %ld\n", table[1], table[2], table[3]);

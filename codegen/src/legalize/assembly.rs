@@ -119,13 +119,20 @@ impl Legalizer<'_> {
         let mut arguments: Vec<Argument> = Vec::with_capacity(sources.len());
         for ((&source, &value), &element_bytes) in sources.iter().zip(values).zip(element_bytes) {
             let mut argument = self.describe(source, value, element_bytes);
-            // Each use of a floating node may have a copy of its own.
-            let base = self.node(argument.base);
-            let twin = arguments.iter().find(|other| base.opcode.is_floating() && self.node(other.base) == base);
+            let twin = arguments.iter().find(|other| self.is_same_base(other.base, argument.base));
             argument.base = twin.map_or(argument.base, |twin| twin.base);
             arguments.push(argument);
         }
         arguments
+    }
+
+    /// Each use of a floating address may have a copy of its own, and so may the rounding of an over-aligned slot.
+    fn is_same_base(&self, first: Value, second: Value) -> bool {
+        let [first, second] = [first, second].map(|value| self.node(value));
+        let are_equal = |first: Node, second: Node| first.opcode.is_floating() && first == second;
+        let have_equal_operand =
+            |index: usize| are_equal(self.node(first.words[index]), self.node(second.words[index]));
+        are_equal(first, second) || [first.opcode, second.opcode] == [Opcode::And; 2] && (0..2).all(have_equal_operand)
     }
 
     /// The input still has the offsets of symbols that the output may add by arithmetic.

@@ -140,7 +140,7 @@ impl FrameLowering {
             function.frame.addresses.raw = addresses.collect();
         }
         let pushed_by_call = context.target.object_format().unwind.initial.iter().find_map(|step| match *step {
-            UnwindStep::DefineFrame { offset, .. } => Some(i64::from(offset)),
+            UnwindStep::DefineFrame { offset, .. } => Some(offset),
             _ => None,
         });
         let bytes = (layout.plan.stack_depth - pushed_by_call.unwrap_or(0)) as u64;

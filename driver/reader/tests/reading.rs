@@ -88,7 +88,14 @@ fn aggregates_are_flattened() {
 fn initializers_are_laid_out() {
     let data = read(DATA.as_bytes()).unwrap().1;
     assert_eq!(data[0].bytes, [0xff, 0, 0xff, 1, 0, 0x3e]);
-    let difference = DataAddress { offset: 0, size: 4, symbol: SymbolId(0), minus: Some(SymbolId(1)), addend: 3 };
+    let difference = DataAddress {
+        offset: 0,
+        size: 4,
+        symbol: SymbolId(0),
+        minus: Some(SymbolId(1)),
+        addend: 3,
+        allows_stub: false,
+    };
     assert_eq!(data[1].addresses, [difference]);
     assert_eq!(data[2].bytes, (0x3fff_u128 << 112 | 1).to_le_bytes());
     assert_eq!((&data[3].bytes[..], data[3].string_element_size), (&b"}\"\0"[..], Some(1)));

@@ -13,7 +13,7 @@ use super::{Failure, LEVELS, Report, Setting};
 use crate::{PLATFORMS, Scratch, Tool};
 
 const OPT: &str = "opt-22";
-const RUNNER: &str = include_str!("runner.c");
+pub(super) const RUNNER: &str = include_str!("runner.c");
 const BATCH: usize = 100;
 
 /// For each function's name, the hash of its results, or what a tool said instead of compiling it.

@@ -5,6 +5,7 @@ mod ir;
 mod memory;
 mod mutations;
 mod outside;
+mod passes;
 mod setting;
 pub mod shrink;
 mod signatures;
@@ -28,6 +29,7 @@ pub struct Fuzzer {
 
 pub const FUZZERS: &[Fuzzer] = &[
     Fuzzer { name: "functions", check: functions::check },
+    Fuzzer { name: "passes", check: passes::check },
     Fuzzer { name: "signatures", check: signatures::check },
     Fuzzer { name: "csmith", check: outside::csmith },
     Fuzzer { name: "stress", check: outside::stress },

@@ -89,15 +89,11 @@ impl Setting {
         let peer = program.peer.map(|source| scratch.write("peer.o", self.object_by_gcc(source)));
         let kind = if self.relocation_model() == "static" { "-no-pie" } else { "-pie" };
         let linker = self.platform.gnu("gcc").args([kind, "-fno-use-linker-plugin", output]).args(peer);
-<<<<<<< Updated upstream
-        linker.args(["-lm", "-latomic"]).output(Path::new("program")).directory(scratch.folder()).outcome()?;
-=======
         linker
             .args(["-lm", "-latomic", "-Wl,--as-needed", "-lstdc++"])
             .output(Path::new("program"))
             .directory(scratch.folder())
             .outcome()?;
->>>>>>> Stashed changes
         self.platform.program_within(&scratch.path("program"), f64::from(program.milliseconds) / 1000.0).outcome()
     }
 

@@ -37,6 +37,8 @@ pub struct Log {
     /// Dumps, and what `.print` asked for.
     pub printed: String,
     pub timings: Timings,
+    /// Whether the warnings are about assembly, at least in part.
+    pub has_assembler_warnings: bool,
     /// Whether assembly has read other files.
     pub has_included_files: bool,
     /// The contents of the file that `-split-dwarf-output` names.
@@ -206,6 +208,7 @@ fn assemble(settings: &Settings, target: &Definition, source: (&str, &[u8]), log
     log.printed += &assembled.printed;
     log.split_dwarf = assembled.split;
     log.has_included_files = !assembled.included.is_empty();
+    log.has_assembler_warnings = assembled.messages.iter().any(|message| !message.is_error);
     let mut errors = Vec::new();
     for rcc_assembler::Message { file, line, is_error, text } in assembled.messages {
         let message = format!("{file}:{line}: {text}");

@@ -30,7 +30,8 @@ pub struct Finished {
 impl Tool {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
-        command.stdin(Stdio::null());
+        // LLVM's work must never pass for rcc's.
+        command.stdin(Stdio::null()).env("RCC_FALLBACK", "0");
         Self { command }
     }
 
@@ -58,6 +59,12 @@ impl Tool {
 
     pub fn variable(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
+        self
+    }
+
+    /// Lets the launchers fall back to LLVM, as they do for users.
+    pub fn with_fallback(mut self) -> Self {
+        self.command.env_remove("RCC_FALLBACK");
         self
     }
 

@@ -1,6 +1,6 @@
 //! Static libraries: `.a` and `.rlib`.
 
-use std::io::Cursor;
+use std::io::{self, Cursor, Seek, Write};
 
 use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream};
 use object::read::archive::{ArchiveFile, ArchiveMember};
@@ -17,24 +17,21 @@ pub fn is_archive(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC) || bytes.starts_with(THIN_MAGIC)
 }
 
-pub fn holds_bitcode(bytes: &[u8]) -> bool {
-    members(bytes).is_ok_and(|members| members.iter().any(|(_, contents)| rcc_reader::is_bitcode(contents)))
+pub fn read(name: &str, bytes: &[u8]) -> Result<Vec<Member>, String> {
+    Ok(members(name, bytes)?.into_iter().map(|(name, bytes)| Member { name, bytes: bytes.into() }).collect())
 }
 
-pub fn read(name: &str, bytes: &[u8]) -> Result<Vec<Member>, String> {
+/// The name and the contents of each member of the archive `name`.
+pub fn members<'a>(name: &str, bytes: &'a [u8]) -> Result<Vec<(String, &'a [u8])>, String> {
     if bytes.starts_with(THIN_MAGIC) {
         return Err(format!("'{name}' is a thin archive; give rcc its members instead"));
     }
-    let members = members(bytes).map_err(|error| format!("the archive '{name}' is damaged: {error}"))?;
-    let copy =
-        |(name, bytes): (_, &[u8])| Member { name: String::from_utf8_lossy(name).into_owned(), bytes: bytes.into() };
-    Ok(members.into_iter().map(copy).collect())
-}
-
-/// The name and the contents of each member.
-fn members(bytes: &[u8]) -> object::Result<Vec<(&[u8], &[u8])>> {
-    let members = ArchiveFile::parse(bytes)?.members();
-    members.map(|member| member.and_then(|member| Ok((name_of(&member), member.data(bytes)?)))).collect()
+    let open = |member: object::Result<ArchiveMember<'a>>| {
+        let member = member?;
+        Ok((String::from_utf8_lossy(name_of(&member)).into_owned(), member.data(bytes)?))
+    };
+    let members = ArchiveFile::parse(bytes).and_then(|archive| archive.members().map(open).collect());
+    members.map_err(|error| format!("the archive '{name}' is damaged: {error}"))
 }
 
 /// `ar P` leaves a short path in the header, where the usual reading would end the name at its first slash.
@@ -45,12 +42,18 @@ fn name_of<'a>(member: &ArchiveMember<'a>) -> &'a [u8] {
 
 /// An archive with a symbol index, and with no times, owners or permissions that could differ between runs.
 pub fn write(members: &[Member]) -> Result<Vec<u8>, String> {
-    let members: Vec<_> = members
-        .iter()
-        .map(|member| NewArchiveMember::new(&member.bytes[..], &DEFAULT_OBJECT_READER, member.name.clone()))
-        .collect();
     let mut archive = Cursor::new(Vec::new());
-    write_archive_to_stream(&mut archive, &members, ArchiveKind::Gnu, false, None)
+    write_to(&mut archive, members.iter().map(|member| (&*member.name, &*member.bytes)))
         .map_err(|error| format!("cannot make the archive: {error}"))?;
     Ok(archive.into_inner())
+}
+
+/// The same for each name and contents, without a copy in memory.
+pub fn write_to<'a>(
+    out: &mut (impl Write + Seek),
+    members: impl Iterator<Item = (&'a str, &'a [u8])>,
+) -> io::Result<()> {
+    let members = members.map(|(name, bytes)| NewArchiveMember::new(bytes, &DEFAULT_OBJECT_READER, name.into()));
+    write_archive_to_stream(out, &members.collect::<Vec<_>>(), ArchiveKind::Gnu, false, None)?;
+    out.flush()
 }

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::path::Path;
 
 use super::archive::{self, Member};
-use super::cache::Cache;
 use super::files::Input;
 use super::report::{self, Failure, Outcome, Progress};
 use crate::compile::{Job, Log};
+use crate::threads::Threads;
 use crate::timing::Timings;
 
 /// A smaller module gains too little from having all threads to itself.
@@ -17,7 +17,6 @@ const LONG_WORK: (usize, usize) = (32, 8 << 20);
 
 pub struct Batch<'a> {
     pub job: Job<'a>,
-    pub cache: Option<&'a Cache>,
 }
 
 /// What an input becomes: one object for a file, and one for each member of an archive.
@@ -123,39 +122,43 @@ impl Batch<'_> {
         Ok(archives.iter().map(product).collect())
     }
 
-    /// A module that is more than one thread's share of the work gets all threads. The others get one each, largest
-    /// first.
     fn compile_units(&self, units: &[Unit]) -> Vec<(Outcome<Vec<u8>>, Log)> {
-        let size = |&index: &usize| if units[index].kind == Kind::Finished { 0 } else { units[index].source.len() };
-        let mut order: Vec<usize> = (0..units.len()).collect();
-        order.sort_by_key(|index| Reverse(size(index)));
-        let (count, total) = (order.partition_point(|index| size(index) > 0), order.iter().map(size).sum::<usize>());
-        let is_long = count > 1 && (count >= LONG_WORK.0 || total >= LONG_WORK.1);
-        let progress = is_long.then(|| Progress::start(count)).flatten();
-        let work = |done: &mut Vec<_>, index: &usize| {
+        let size = |unit: &Unit| if unit.kind == Kind::Finished { 0 } else { unit.source.len() };
+        share(self.job.threads, &units.iter().map(size).collect::<Vec<_>>(), |index| {
             let mut log = Log::default();
-            done.push((*index, (self.compile_unit(&units[*index], &mut log), log)));
-            progress.iter().filter(|_| size(index) > 0).for_each(Progress::step);
-        };
-        let share = FEWEST_BYTES_TO_GO_ALONE.max(total / self.job.threads.limit());
-        let (large, small) = order.split_at(order.partition_point(|index| size(index) > share));
-        let mut done = Vec::new();
-        large.iter().for_each(|index| work(&mut done, index));
-        done.extend(self.job.threads.share(small, count - large.len(), work).into_iter().flatten());
-        done.sort_by_key(|(index, _)| *index);
-        done.into_iter().map(|(_, result)| result).collect()
+            (self.compile_unit(&units[index], &mut log), log)
+        })
     }
 
     fn compile_unit(&self, Unit { title, kind, source }: &Unit, log: &mut Log) -> Outcome<Vec<u8>> {
         let fail = |errors| Failure::in_file(errors, title, source, false);
-        match (kind, self.cache) {
-            (Kind::Finished, _) => Ok(source.to_vec()),
-            (Kind::Assembly, _) => self.job.assemble(title, source, log).map_err(fail),
-            (Kind::Module, None) => self.job.compile(source, log).map_err(fail),
-            (Kind::Module, Some(cache)) => cache.get_or_make(source, self.job.settings, || {
-                let object = self.job.compile(source, log).map_err(fail)?;
-                Ok((object, !log.has_included_files))
-            }),
+        match kind {
+            Kind::Finished => Ok(source.to_vec()),
+            Kind::Assembly => self.job.assemble(title, source, log).map_err(fail),
+            Kind::Module => self.job.compile(source, log).map_err(fail),
         }
     }
+}
+
+/// Does `work` for each index of `sizes`, which are those of modules in bytes, and returns the results in that order.
+///
+/// A module that is more than one thread's share of the work gets all threads. The others get one each, largest first.
+pub fn share<T: Send>(threads: &Threads, sizes: &[usize], work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let mut order: Vec<usize> = (0..sizes.len()).collect();
+    order.sort_by_key(|&index| Reverse(sizes[index]));
+    let count = order.partition_point(|&index| sizes[index] > 0);
+    let total: usize = sizes.iter().sum();
+    let is_long = count > 1 && (count >= LONG_WORK.0 || total >= LONG_WORK.1);
+    let progress = is_long.then(|| Progress::start(count)).flatten();
+    let step = |done: &mut Vec<_>, &index: &usize| {
+        done.push((index, work(index)));
+        progress.iter().filter(|_| sizes[index] > 0).for_each(Progress::step);
+    };
+    let fair_share = FEWEST_BYTES_TO_GO_ALONE.max(total / threads.limit());
+    let (large, small) = order.split_at(order.partition_point(|&index| sizes[index] > fair_share));
+    let mut done = Vec::new();
+    large.iter().for_each(|index| step(&mut done, index));
+    done.extend(threads.share(small, count - large.len(), step).into_iter().flatten());
+    done.sort_by_key(|(index, _)| *index);
+    done.into_iter().map(|(_, result)| result).collect()
 }

@@ -1,64 +1,91 @@
-//! Objects that an earlier build has made.
+//! Files that an earlier build has made from a module.
 //!
-//! A file's name is a hash of rcc's executable, the settings and the module, and the file is the object. So no release
-//! ever reads another's files, and any of them may be deleted at any time.
+//! A file is named `LABEL.KEY.CHECKSUM.KIND`. The key is a hash of rcc's build, the settings and the module, so no
+//! release ever reads another's files. The checksum is a hash of the contents, so a damaged file counts as missing. Any
+//! file may be deleted between builds.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
-use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::files;
-use super::report::Outcome;
 use crate::settings::Settings;
+
+/// Leaves room for the rest of a file's name.
+const LONGEST_LABEL: usize = 160;
 
 pub struct Cache {
     folder: PathBuf,
-    identity: String,
-    used: Mutex<HashSet<PathBuf>>,
+    /// Tells this build of rcc from all others, without reading it.
+    stamp: String,
+    /// The files that nobody has asked for yet, by their names without the checksum.
+    unclaimed: Mutex<HashMap<String, PathBuf>>,
 }
 
-/// Tells this build of rcc from all others.
-pub fn identity() -> Result<String, String> {
-    Ok(format!("{:032x}", xxh3_128(&files::read(Some(&files::own_path()?))?)))
+/// Stands for a module and its settings. Its label only serves those who read a linker's messages.
+pub struct Key(String);
+
+pub struct Entry {
+    pub path: PathBuf,
+    pub bytes: files::Input,
 }
 
 impl Cache {
-    pub fn open(folder: PathBuf, identity: String) -> Result<Self, String> {
+    pub fn open(folder: PathBuf) -> Result<Self, String> {
         files::create_folder(&folder)?;
-        Ok(Self { folder, identity, used: Mutex::default() })
+        let rcc = files::own_path()?.metadata().map_err(|error| format!("cannot find rcc's own file: {error}"))?;
+        let stamp = format!("{} {} {}.{}", rcc.ino(), rcc.len(), rcc.mtime(), rcc.mtime_nsec());
+        let mut unclaimed = HashMap::new();
+        for file in fs::read_dir(&folder).into_iter().flatten().flatten() {
+            let name = file.file_name().to_string_lossy().into_owned();
+            let without_checksum = match name.rsplitn(3, '.').collect::<Vec<_>>()[..] {
+                [kind, _, key] => format!("{key}.{kind}"),
+                _ => name,
+            };
+            unclaimed.insert(without_checksum, file.path());
+        }
+        Ok(Self { folder, stamp, unclaimed: unclaimed.into() })
     }
 
-    /// `make` gives the object, and whether it follows from the module and the settings alone.
-    pub fn get_or_make(
-        &self,
-        module: &[u8],
-        settings: &Settings,
-        make: impl FnOnce() -> Outcome<(Vec<u8>, bool)>,
-    ) -> Outcome<Vec<u8>> {
+    pub fn key(&self, label: &str, module: &[u8], settings: &Settings) -> Key {
         let mut hash = Xxh3::new();
-        hash.update(format!("{} {settings:?}\0", self.identity).as_bytes());
+        hash.update(format!("{} {settings:?}\0", self.stamp).as_bytes());
         hash.update(module);
-        let path = self.folder.join(format!("{:032x}.o", hash.digest128()));
-        self.used.lock().expect("no holder of the lock panics").insert(path.clone());
-        // A crash of the machine can leave a file empty.
-        if let Some(object) = fs::read(&path).ok().filter(|object| !object.is_empty()) {
-            return Ok(object);
+        Key(format!("{}.{:032x}", &label[..label.floor_char_boundary(LONGEST_LABEL)], hash.digest128()))
+    }
+
+    fn path(&self, Key(key): &Key, kind: &str, bytes: &[u8]) -> PathBuf {
+        self.folder.join(format!("{key}.{:016x}.{kind}", xxh3_64(bytes)))
+    }
+
+    fn unclaimed(&self) -> MutexGuard<'_, HashMap<String, PathBuf>> {
+        self.unclaimed.lock().expect("no holder of the lock panics")
+    }
+
+    pub fn get(&self, key: &Key, kind: &str) -> Option<Entry> {
+        let path = self.unclaimed().remove(&format!("{}.{kind}", key.0))?;
+        let sound = files::read(Some(&path)).ok().filter(|bytes| self.path(key, kind, bytes) == path);
+        if sound.is_none() {
+            drop(fs::remove_file(&path));
         }
-        let (object, can_be_kept) = make()?;
-        if can_be_kept {
-            files::write(Some(&path), &object)?;
-        }
-        Ok(object)
+        sound.map(|bytes| Entry { path, bytes })
+    }
+
+    pub fn put(&self, key: &Key, kind: &str, bytes: &[u8]) -> Result<PathBuf, String> {
+        let path = self.path(key, kind, bytes);
+        let older = self.unclaimed().remove(&format!("{}.{kind}", key.0));
+        older.into_iter().for_each(|older| drop(fs::remove_file(older)));
+        files::write(Some(&path), bytes)?;
+        Ok(path)
     }
 
     /// Deletes what was not asked for, so that the folder does not grow with each edit.
     pub fn prune(self) {
-        let used = self.used.into_inner().expect("no holder of the lock panics");
-        let paths = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
         // What cannot be deleted only takes space.
-        paths.filter(|path| !used.contains(path)).for_each(|path| drop(fs::remove_file(path)));
+        self.unclaimed().values().for_each(|path| drop(fs::remove_file(path)));
     }
 }

@@ -133,7 +133,7 @@ fn compile_several(
             format!("two inputs would both become '{}'", twice.as_deref().unwrap_or(Path::new("-")).display()).into()
         );
     }
-    let products = Batch { job, cache: None }.compile(inputs, timings)?;
+    let products = Batch { job }.compile(inputs, timings)?;
     if is_joined {
         let members: Vec<_> = products.into_iter().flat_map(|product| product.members).collect();
         return Ok(vec![(arguments.output.clone(), archive::write(&members)?)]);

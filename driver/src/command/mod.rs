@@ -7,12 +7,15 @@ mod batch;
 mod cache;
 mod cargo;
 mod cc;
+mod census;
 mod explain;
+mod fallback;
 mod files;
 mod heap;
 mod inspection;
 mod links;
 mod llc;
+mod llvm_options;
 mod normalize;
 mod process;
 mod report;
@@ -40,23 +43,27 @@ pub fn main() -> ExitCode {
 fn run_tool() -> ExitCode {
     let mut words = std::env::args_os();
     let program = words.next().unwrap_or_default();
-    let name = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
-    let outcome = panics::catch(|| dispatch(&name, words.collect())).unwrap_or_else(|message| Err(message.into()));
+    let outcome =
+        panics::catch(|| dispatch(program.as_ref(), words.collect())).unwrap_or_else(|message| Err(message.into()));
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
-fn dispatch(name: &str, words: Vec<OsString>) -> Outcome {
+fn dispatch(program: &Path, words: Vec<OsString>) -> Outcome {
+    if let Some(outcome) = cargo::act_as_link(program, &words) {
+        return outcome;
+    }
+    let name = &*program.file_name().unwrap_or_default().to_string_lossy();
     if let Some(prefix) = assemble::link_prefix(name) {
         return assemble::run(prefix, words.into_iter());
     }
     if let Some(clang) = cc::wrapped_by(name) {
         return cc::run(&clang[0], &[&clang[1..], &words].concat());
     }
-    if let Some(outcome) = cargo::act_as(name, &words) {
-        return outcome;
-    }
     if !name.starts_with("llc") && words.first().is_some_and(|word| tools::is_tool(word)) {
         return tools::run(words);
+    }
+    if !name.starts_with("llc") && cargo::is_call_of_rustc(&words) {
+        return cargo::wrap_rustc(&words);
     }
     // Describing the tools takes time that only the help needs.
     let wants_help = words.iter().any(|word| word == "-h" || word == "-help" || word == "--help");

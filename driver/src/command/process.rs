@@ -2,13 +2,17 @@
 
 use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
-use std::io;
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
 
 use rcc_codegen::target::Definition;
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios;
 
 use super::report::{Failure, Outcome};
 use super::temporary::Temporary;
@@ -18,29 +22,78 @@ use crate::targets;
 /// Well below what any kernel takes.
 const MOST_ARGUMENT_BYTES: usize = 100_000;
 
-/// Whether the user has asked that LLVM compile what rcc refuses.
-pub fn may_fall_back() -> bool {
-    std::env::var_os("RCC_FALLBACK").is_some_and(|value| value == "1")
-}
-
 /// Runs a program to its end. If it fails, so does rcc, with its status.
 pub fn run(command: &mut Command) -> Outcome {
     let status = command.status().map_err(|error| cannot_start(command, &error))?;
+    outcome(command.get_program(), status)
+}
+
+fn outcome(program: &OsStr, status: ExitStatus) -> Outcome {
     match (status.code(), status.signal()) {
         (Some(0), _) => Ok(()),
         (Some(code), _) => Err(Failure::silent(code as u8)),
         (None, signal) => {
-            let message = format!("'{}' ended with {status}", command.get_program().display());
+            let message = format!("'{}' ended with {status}", program.display());
             Err(Failure { status: 128 + signal.unwrap_or(0) as u8, ..message.into() })
         }
     }
 }
 
-/// Like `run`, but what the program prints on standard error goes to `errors`.
-pub fn run_holding_errors(command: &mut Command, errors: &mut Vec<u8>) -> Outcome {
-    let output = command.stdout(Stdio::inherit()).output().map_err(|error| cannot_start(command, &error))?;
-    *errors = output.stderr;
-    if output.status.success() { Ok(()) } else { Err(Failure::silent(1)) }
+/// A program that has ended, and what it printed, which the user has not yet seen.
+pub struct Held {
+    program: OsString,
+    status: ExitStatus,
+    pub output: Vec<u8>,
+    pub errors: Vec<u8>,
+}
+
+impl Held {
+    pub fn has_succeeded(&self) -> bool {
+        self.status.success()
+    }
+
+    /// Has the effect that `run` would have had.
+    pub fn release(self) -> Outcome {
+        files::write(None, &self.output)?;
+        // If standard error fails, there is nobody left to tell.
+        drop(io::stderr().write_all(&self.errors));
+        outcome(&self.program, self.status)
+    }
+}
+
+/// Runs a program whose work may yet be discarded. It sees a terminal if rcc does, and so chooses the same colours.
+pub fn hold(command: &mut Command) -> Outcome<Held> {
+    command.stdout(Stdio::piped());
+    let finished = match io::stderr().is_terminal().then(open_terminal) {
+        Some(Ok(terminal)) => finish_on_terminal(command, terminal),
+        _ => command.stderr(Stdio::piped()).spawn().and_then(Child::wait_with_output),
+    };
+    let Output { status, stdout, stderr } = finished.map_err(|error| cannot_start(command, &error))?;
+    Ok(Held { program: command.get_program().to_owned(), status, output: stdout, errors: stderr })
+}
+
+/// A pseudo-terminal that passes bytes on unchanged: the end to read from, and the end for the program.
+fn open_terminal() -> io::Result<(File, OwnedFd)> {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let reader = pty::openpt(flags)?;
+    pty::unlockpt(&reader)?;
+    let writer = pty::ioctl_tiocgptpeer(&reader, flags)?;
+    let mut modes = termios::tcgetattr(&writer)?;
+    modes.make_raw();
+    termios::tcsetattr(&writer, termios::OptionalActions::Now, &modes)?;
+    Ok((reader.into(), writer))
+}
+
+fn finish_on_terminal(command: &mut Command, (mut reader, writer): (File, OwnedFd)) -> io::Result<Output> {
+    let child = command.stderr(writer).spawn();
+    // Reading ends, with an error, once nobody has the program's end open.
+    command.stderr(Stdio::null());
+    let mut errors = Vec::new();
+    let finished = std::thread::scope(|scope| {
+        scope.spawn(|| reader.read_to_end(&mut errors));
+        child?.wait_with_output()
+    })?;
+    Ok(Output { stderr: errors, ..finished })
 }
 
 /// Turns this process into the program.
@@ -49,15 +102,26 @@ pub fn replace(command: &mut Command) -> Outcome<Infallible> {
     Err(cannot_start(command, &error).into())
 }
 
-/// Runs a compiler driver, through a response file if the arguments are too many.
+/// Runs a compiler or a linker, through a response file if the arguments are too many.
 pub fn run_compiler(program: &OsStr, arguments: &[OsString]) -> Outcome {
+    with_arguments(program, arguments, run)
+}
+
+/// Lends `start` the command for a compiler or a linker, with a response file if the arguments are too many.
+pub fn with_arguments<T>(
+    program: &OsStr,
+    arguments: &[OsString],
+    start: impl FnOnce(&mut Command) -> Outcome<T>,
+) -> Outcome<T> {
     if arguments.iter().map(|argument| argument.len() + 1).sum::<usize>() < MOST_ARGUMENT_BYTES {
-        return run(Command::new(program).args(arguments));
+        return start(Command::new(program).args(arguments));
     }
     let folder = temporary_folder()?;
     let path = folder.path().join("arguments");
-    files::write(Some(&path), &response::join(arguments))?;
-    run(Command::new(program).arg(joined("@", &path)))
+    // lld must know its flavour before it reads a response file.
+    let (flavour, others) = arguments.split_at(if arguments[0] == "-flavor" { 2 } else { 0 });
+    files::write(Some(&path), &response::join(others))?;
+    start(Command::new(program).args(flavour).arg(joined("@", &path)))
 }
 
 pub fn joined(prefix: &str, value: impl AsRef<OsStr>) -> OsString {
@@ -94,6 +158,13 @@ pub fn find(program: &str) -> Option<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH")?)
         .map(|folder| folder.join(program))
         .find(|path| is_executable(path))
+}
+
+/// The file that `program` would start, at the end of any links.
+pub fn locate(program: &OsStr) -> Option<PathBuf> {
+    let is_path = program.as_encoded_bytes().contains(&b'/');
+    let path = if is_path { program.into() } else { find(program.to_str()?)? };
+    path.canonicalize().ok()
 }
 
 /// The system's compiler driver, which knows how to link for `target`.

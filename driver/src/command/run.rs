@@ -53,7 +53,7 @@ pub fn run(mut arguments: Arguments, program_arguments: &[OsString]) -> Outcome<
     let threads = Threads::within_build(arguments.threads);
     let read = |path: &PathBuf| files::read(files::unless_dash(path));
     let inputs = arguments.inputs.iter().map(read).collect::<Result<Vec<Input>, _>>()?;
-    let batch = Batch { job: Job::new(&arguments.settings, &threads), cache: None };
+    let batch = Batch { job: Job::new(&arguments.settings, &threads) };
     let products = batch.compile(&inputs, &mut Timings::default())?;
     let (target, links_cxx) = examine(&products)?;
     let program = link(&arguments, products, &process::linker(target, links_cxx))?;

@@ -29,6 +29,11 @@ impl Temporary {
         Self::create(|| Ok((tempfile::TempDir::with_prefix("rcc-")?.keep(), ()))).map(|(folder, ())| folder)
     }
 
+    /// A file that another program is about to write.
+    pub fn expected_at(path: PathBuf) -> Self {
+        Self::create(|| Ok((path, ()))).expect("nothing is made that could fail").0
+    }
+
     fn create<T>(make: impl FnOnce() -> io::Result<(PathBuf, T)>) -> io::Result<(Self, T)> {
         static WATCH: Once = Once::new();
         // Without the watcher, a signal merely leaves the files behind.

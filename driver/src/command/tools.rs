@@ -11,14 +11,14 @@ use clap_mangen::roff::{Roff, roman};
 
 use super::arguments::{self, Arguments};
 use super::report::Outcome;
-use super::{assemble, cargo, cc, explain, files, links, run};
+use super::{assemble, cargo, cc, census, explain, files, links, run};
 
 #[derive(Subcommand)]
 enum Tool {
     /// Run clang, with rcc as its back end
     ///
-    /// Use it as CC="rcc cc clang" or CXX="rcc cc clang++", or give CMake -DCMAKE_C_COMPILER_LAUNCHER="rcc;cc". If
-    /// RCC_FALLBACK is 1, a call that rcc refuses goes to LLVM, with a warning.
+    /// Use it as CC="rcc cc clang" or CXX="rcc cc clang++", or give CMake -DCMAKE_C_COMPILER_LAUNCHER="rcc;cc". What
+    /// rcc refuses goes to LLVM, with a line that says why. If RCC_FALLBACK is 0, a refusal is an error.
     #[command(override_usage = "rcc cc CLANG [ARGUMENT]...")]
     Cc {
         /// clang and its arguments
@@ -27,13 +27,19 @@ enum Tool {
     },
     /// Run Cargo, with rcc as rustc's back end
     ///
-    /// For example, rcc cargo test --release. Unchanged code is not compiled again. If RCC_FALLBACK is 1, a crate that
-    /// rcc refuses goes to LLVM, with a warning.
+    /// For example, rcc cargo test --release. To make plain cargo do the same, set RUSTC_WRAPPER=rcc. What rcc refuses
+    /// goes to LLVM, with a line that says why. If RCC_FALLBACK is 0, a refusal is an error.
     #[command(arg_required_else_help = true, override_usage = "rcc cargo COMMAND [ARGUMENT]...")]
     Cargo {
         /// Cargo's arguments
         #[arg(value_name = "COMMAND", trailing_var_arg = true, allow_hyphen_values = true)]
         words: Vec<OsString>,
+    },
+    /// List which objects rcc made, and which it did not
+    Report {
+        /// Objects, archives, programs and build folders
+        #[arg(value_name = "PATH", required = true)]
+        paths: Vec<PathBuf>,
     },
     /// Compile, link and run a program
     ///
@@ -100,6 +106,7 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     let mut text = Vec::new();
     match arguments::parse_plainly(interface().bin_name("rcc"), words)? {
         Tool::InstallLinks { folder } => return links::install(&folder),
+        Tool::Report { paths } => return census::run(&paths),
         Tool::Completions { shell } => clap_complete::generate(shell, &mut interface(), "rcc", &mut text),
         Tool::Man => write_manual(&mut text).map_err(|error| error.to_string())?,
         _ => return Err("the program to run must come first; try 'rcc --help'".into()),

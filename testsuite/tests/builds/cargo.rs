@@ -1,9 +1,8 @@
 //! `rcc cargo`, on a workspace with a build script, a procedural macro and a static library.
 
-use goblin::archive::Archive;
-use rcc_testsuite::Tool;
+use rcc_testsuite::{Platform, Tool};
 
-use crate::{Project, foreign, is_made_by_rcc, recipe};
+use crate::{Project, foreign, recipe};
 
 const OUTPUT: &str = "55 3 42 true\n";
 
@@ -13,20 +12,12 @@ fn with_gnu_ld(project: &Project, script: &str) -> Tool {
     project.shell(script).variable("RUSTFLAGS", flags).variable("RUSTDOCFLAGS", flags)
 }
 
-/// For each object of a library, whether rcc made it.
-fn makers(project: &Project, library: &str) -> Vec<bool> {
-    let bytes = project.read(library);
-    let archive = Archive::parse(&bytes).unwrap();
-    let objects = archive.members().into_iter().filter(|name| name.ends_with(".o"));
-    objects.map(|name| is_made_by_rcc(archive.extract(name, &bytes).unwrap())).collect()
-}
-
 #[test]
 fn a_debug_build_runs_its_tests_and_compiles_only_what_changed() {
     let project = Project::copy_of("cargo");
     let library = "target/debug/libshapes.rlib";
     assert_eq!(with_gnu_ld(&project, "cargo build -q; rcc cargo build -q; target/debug/app").run(), OUTPUT);
-    let makers_now = makers(&project, library);
+    let makers_now = project.makers(library);
     assert!(makers_now.len() > 1 && !makers_now.contains(&false), "{makers_now:?}");
     assert_eq!(with_gnu_ld(&project, "rcc cargo test -q").run().matches("ok. 1 passed").count(), 2);
 
@@ -44,14 +35,14 @@ fn a_debug_build_runs_its_tests_and_compiles_only_what_changed() {
     assert!(after != before && after.lines().count() == before.lines().count(), "{before}{after}");
 
     with_gnu_ld(&project, "cargo build -q").run();
-    assert!(!makers(&project, library).contains(&true));
+    assert!(!project.makers(library).contains(&true));
 }
 
 #[test]
 fn optimised_builds_run() {
     let project = Project::copy_of("cargo");
     assert_eq!(with_gnu_ld(&project, "rcc cargo build -q --release; target/release/app").run(), OUTPUT);
-    assert_eq!(makers(&project, "target/release/libshapes.rlib"), [true]);
+    assert_eq!(project.makers("target/release/libshapes.rlib"), [true]);
     let symbols = project.shell("nm -C target/release/libshapes.rlib").run();
     assert!(symbols.contains("shapes::area") && !symbols.contains("reduce"), "the IR must be optimised: {symbols}");
     let whole = "sed -i 's/, \"staticlib\"//' shapes/Cargo.toml; rcc cargo run -q --profile thin";
@@ -65,18 +56,73 @@ fn the_tests_of_the_other_target_run() {
     let script = format!("PATH={}/bin:$PATH\n{}", rcc_testsuite::cache().join("rust").display(), recipe("Cargo"));
     assert_eq!(project.shell(&script).run().matches("ok. 1 passed").count(), 2);
     project.shell(&format!("cp target/{}-*/debug/deps/libshapes*.rlib shapes.rlib", foreign().name)).run();
-    assert!(makers(&project, "shapes.rlib").contains(&true));
+    assert!(project.makers("shapes.rlib").contains(&true));
 }
 
 #[test]
-fn llvm_steps_in_for_a_crate_only_when_asked() {
-    let project = Project::copy_of("cargo");
-    let build = "rcc cargo rustc -q -p shapes -- -Ccode-model=large";
-    let refused = project.shell(build).attempt();
-    assert!(refused.code != Some(0) && refused.stderr.contains("libshapes"), "{}", refused.stderr);
-    let said = project.shell(build).variable("RCC_FALLBACK", "1").finish().stderr;
-    assert!(said.contains("fell back to LLVM for the crate 'shapes'"), "{said}");
-    assert!(!makers(&project, "target/debug/libshapes.rlib").contains(&true));
-    project.shell("rcc cargo build -q -p shapes").variable("RCC_FALLBACK", "1").run_silently();
-    assert!(!makers(&project, "target/debug/libshapes.rlib").contains(&false));
+fn a_damaged_cache_is_repaired() {
+    let project = Project::package("src/main.rs", r#"fn main() { println!("sound") }"#);
+    project.shell("rcc cargo build -q").run_silently();
+    for damage in ["truncate -s 200 {}", "dd if=/dev/zero of={} bs=1 seek=64 count=64 conv=notrunc status=none"] {
+        let damage = format!("find target -path '*/rcc-cache/*.o' -print -exec {damage} ';' | grep -q .");
+        assert_eq!(project.shell(&format!("{damage}; touch src/main.rs; rcc cargo run -q")).run(), "sound\n");
+    }
+}
+
+#[test]
+fn the_configured_linker_links_in_its_own_flavour() {
+    let project = Project::package("src/main.rs", "fn main() {}");
+    let is_by_lld = |cargo: &str, flags: &str| {
+        let script = format!("{cargo} run -q; readelf -p .comment target/debug/p");
+        project.shell(&script).variable("RUSTFLAGS", flags).run().contains("LLD")
+    };
+    for flags in ["", "-Clinker=gcc"] {
+        assert_eq!(is_by_lld("rcc cargo", flags), is_by_lld("cargo", flags), "{flags}");
+    }
+    assert!(!project.shell("RUSTFLAGS=--codegen=linker=/bin/false rcc cargo build -q").attempt().stderr.is_empty());
+
+    let project = Project::package("src/lib.rs", r#"#[unsafe(no_mangle)] extern "C" fn answer() -> i32 { 42 }"#);
+    project.scratch.write("user.c", "int answer(void); int main(void) { return answer() != 42; }");
+    let build =
+        "rcc cargo rustc -q --crate-type cdylib -- -Clinker=ld -L $(dirname $(cc -print-file-name=libgcc_s.so))";
+    project.shell(&format!("{build}; cc user.c $PWD/target/debug/libp.so; ./a.out")).run();
+}
+
+#[test]
+fn emitted_objects_and_assembly_are_ours() {
+    let project = Project::package("src/lib.rs", "#[inline(never)] pub fn triple(x: u32) -> u32 { x * 3 }");
+    project.shell("rcc cargo rustc -q -- --emit=obj,asm; cp target/debug/deps/p-*.[os] .; cat p-*.o >p.o; cc -c p-*.s -o text.o").run_silently();
+    project
+        .shell(
+            "rcc cargo rustc -q --release -- --emit obj=$PWD/named.o,asm=$PWD/named.s; cc -c named.s -o named-text.o",
+        )
+        .run_silently();
+    for object in ["p.o", "text.o", "named.o", "named-text.o"] {
+        project.assert_made_by_rcc(object, Platform::host());
+    }
+    assert_eq!(project.shell("find target/*/deps -name '*.bc'").run(), "");
+}
+
+#[test]
+fn debug_information_is_split_as_the_profile_says() {
+    let project = Project::package("src/main.rs", "fn main() { let side = 7; p::area(side); }");
+    project.scratch.write("src/lib.rs", "pub fn area(length: u32) -> u32 {\n    length * length\n}");
+    for (mode, files) in [("packed", "dwp\n"), ("unpacked", "dwo\n")] {
+        let debug = "gdb-multiarch -q -batch -ex 'break lib.rs:2' -ex run -ex 'print length' -ex up -ex 'print side'";
+        let script = format!("rm -rf target; rcc cargo build -q; {debug} target/debug/p");
+        let session = project.shell(&script).variable("CARGO_PROFILE_DEV_SPLIT_DEBUGINFO", mode).run();
+        assert!(session.contains("$1 = 7") && session.contains("$2 = 7"), "{mode}: {session}");
+        assert_eq!(project.shell("ls target/debug/deps | grep -o 'dw[op]$' | sort -u").run(), files);
+    }
+}
+
+#[test]
+fn a_profile_is_gathered_once_and_used() {
+    let source = "fn main() { println!(\"{}\", (0..std::hint::black_box(1000u32)).filter(|n| n % 7 == 0).count()) }";
+    let project = Project::package("src/main.rs", source);
+    let gather =
+        "RUSTFLAGS=-Cprofile-generate=$PWD/raw rcc cargo run -q --release; llvm-profdata-22 merge raw -o p.profdata
+        llvm-profdata-22 show --all-functions p.profdata | grep -c 1p4main";
+    assert_eq!(project.shell(gather).run(), "143\n1\n");
+    project.shell("RUSTFLAGS=-Cprofile-use=$PWD/p.profdata rcc cargo build -q --release").run_silently();
 }

@@ -1,17 +1,23 @@
 //! Whole builds through rcc, and the commands that serve them.
 
 mod archives;
+mod calls;
 mod cargo;
 mod cc;
 mod citizenship;
+mod diagnostics;
+mod fallback;
 mod library;
+mod report;
 mod run;
+mod wrapper;
 
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
+use goblin::archive::Archive;
 use goblin::elf::Elf;
 use rcc_testsuite::{PLATFORMS, Platform, Scratch, Tool, rcc, rcc_path, suite_path};
 
@@ -46,6 +52,15 @@ impl Project {
         project
     }
 
+    /// A Cargo package named `p` with one source, `src/main.rs` or `src/lib.rs`.
+    fn package(source: &str, text: &str) -> Self {
+        let project = Self::empty();
+        fs::create_dir(project.path("src")).unwrap();
+        project.scratch.write("Cargo.toml", "[workspace]\n[package]\nname = \"p\"\nedition = \"2024\"\n");
+        project.scratch.write(source, text);
+        project
+    }
+
     fn with_example() -> Self {
         let project = Self::empty();
         fs::copy(suite_path("examples/hello.ll"), project.path("hello.ll")).unwrap();
@@ -74,6 +89,14 @@ impl Project {
         finished.stderr
     }
 
+    /// For each object of a library, whether rcc made it.
+    fn makers(&self, library: &str) -> Vec<bool> {
+        let bytes = self.read(library);
+        let archive = Archive::parse(&bytes).unwrap();
+        let objects = archive.members().into_iter().filter(|name| name.ends_with(".o"));
+        objects.map(|name| is_made_by_rcc(archive.extract(name, &bytes).unwrap())).collect()
+    }
+
     #[track_caller]
     fn assert_made_by_rcc(&self, name: &str, platform: Platform) {
         let bytes = self.read(name);
@@ -91,9 +114,11 @@ fn section_names(object: &[u8]) -> Vec<String> {
     elf.section_headers.iter().map(|section| elf.shdr_strtab[section.sh_name].to_owned()).collect()
 }
 
-/// LLVM keeps the names of sections with those of symbols, and rcc in a table of their own.
 fn is_made_by_rcc(object: &[u8]) -> bool {
-    section_names(object).iter().any(|name| name == ".shstrtab")
+    let elf = Elf::parse(object).unwrap();
+    let mut comments = elf.section_headers.iter().filter(|section| &elf.shdr_strtab[section.sh_name] == ".comment");
+    let is_ours = |comment: &[u8]| comment.split(|&byte| byte == 0).any(|producer| producer.starts_with(b"rcc "));
+    comments.any(|section| is_ours(&object[section.file_range().unwrap()]))
 }
 
 /// The commands that the manual gives for testing on the other target with `tool`.

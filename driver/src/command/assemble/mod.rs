@@ -5,9 +5,11 @@ mod arguments;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use rcc_assembler::{Assembled, Syntax};
 use rcc_codegen::target::Definition;
 
-use self::arguments::{Arguments, Query, Warnings};
+pub use self::arguments::Arguments;
+use self::arguments::{Query, Warnings};
 use super::report::{self, Failure, Outcome};
 use super::{files, response};
 use crate::settings::FileType;
@@ -71,35 +73,74 @@ fn choose_target(arguments: &Arguments) -> Result<&'static Definition, String> {
     Ok([named].into_iter().chain(others).find(takes_options).unwrap_or(named))
 }
 
-/// Returns whether all went well.
-fn answer(arguments: &Arguments) -> Result<bool, String> {
-    let target = choose_target(arguments)?;
-    let (version, architecture) = (env!("CARGO_PKG_VERSION"), target.triple_names[0]);
-    // Probes read the words at the start and the last number on the line.
-    let text = match arguments.query {
-        Some(Query::Version) => format!(
-            "GNU assembler (compatible; rcc {version}) {COMPATIBLE_VERSION}\nTarget: {architecture}-linux-gnu\n"
-        ),
-        Some(Query::Help) => arguments::HELP.to_owned(),
-        None => {
-            if arguments.announces {
-                report::print(&format!(
-                    "GNU assembler version {COMPATIBLE_VERSION} ({architecture}-linux-gnu), compatible: rcc {version}\n"
-                ));
+impl Arguments {
+    /// For a launcher, which must know beforehand whether rcc takes the options.
+    pub fn for_target(name: &str, words: Vec<OsString>) -> Result<Self, String> {
+        let mut arguments = arguments::parse(words)?;
+        arguments.target.get_or_insert_with(|| name.into());
+        arguments.syntax()?;
+        Ok(arguments)
+    }
+
+    fn syntax(&self) -> Result<Box<dyn Syntax>, String> {
+        let mut syntax = targets::syntax(choose_target(self)?)?;
+        for option in &self.target_options {
+            if !syntax.option(option)? {
+                return Err(format!("unknown option '{option}'; try 'rcc as --help'"));
             }
-            return assemble(arguments, target);
         }
-    };
-    files::write(None, text.as_bytes()).map(|()| true)
+        Ok(syntax)
+    }
+
+    /// Prints the version or the help if either is asked for. Returns whether that is all there is to do.
+    pub fn answer_query(&self) -> Result<bool, String> {
+        let version = env!("CARGO_PKG_VERSION");
+        let architecture = choose_target(self)?.triple_names[0];
+        // Probes read the words at the start and the last number on the line.
+        let text = match self.query {
+            Some(Query::Version) => format!(
+                "GNU assembler (compatible; rcc {version}) {COMPATIBLE_VERSION}\nTarget: {architecture}-linux-gnu\n"
+            ),
+            Some(Query::Help) => arguments::HELP.to_owned(),
+            None => {
+                if self.announces {
+                    report::print(&format!(
+                        "GNU assembler version {COMPATIBLE_VERSION} ({architecture}-linux-gnu), compatible: rcc {version}\n"
+                    ));
+                }
+                return Ok(false);
+            }
+        };
+        files::write(None, text.as_bytes()).map(|()| true)
+    }
+
+    /// Writes the file that `--MD` names, if any.
+    pub fn write_dependencies(&self, included: &[PathBuf]) -> Result<(), String> {
+        let Some((path, output)) = self.dependency_file.as_ref().zip(self.output.as_ref()) else { return Ok(()) };
+        let names = self.inputs.iter().chain(included);
+        let names: String = names.map(|name| format!(" {}", name.display().to_string().replace(' ', "\\ "))).collect();
+        files::write(Some(path), format!("{}:{names}\n", output.display()).as_bytes())
+    }
 }
 
-fn assemble(arguments: &Arguments, target: &Definition) -> Result<bool, String> {
-    let mut syntax = targets::syntax(target)?;
-    for option in &arguments.target_options {
-        if !syntax.option(option)? {
-            return Err(format!("unknown option '{option}'; try 'rcc as --help'"));
-        }
+/// Assembles `sources` and prints nothing. The text is the messages to show; there is no object if any of them is fatal.
+pub fn assemble(arguments: &Arguments, sources: &[(&str, &[u8])]) -> Result<(Assembled, String), String> {
+    let mut assembled = rcc_assembler::assemble(sources, &mut *arguments.syntax()?, &arguments.options);
+    if arguments.warnings == Warnings::Fatal && !assembled.messages.is_empty() {
+        assembled.object = None;
     }
+    let shown = assembled.messages.iter().filter(|message| message.is_error || arguments.warnings != Warnings::Hidden);
+    let messages = shown.map(|message| format!("{message}\n")).collect();
+    Ok((assembled, messages))
+}
+
+/// Returns whether all went well.
+fn answer(arguments: &Arguments) -> Result<bool, String> {
+    if arguments.answer_query()? {
+        return Ok(true);
+    }
+    // A wrong option is reported before rcc waits for standard input.
+    arguments.syntax()?;
     if arguments.wants_listing {
         report::warn("rcc writes no listings; -a is ignored");
     }
@@ -109,27 +150,17 @@ fn assemble(arguments: &Arguments, target: &Definition) -> Result<bool, String> 
         let _ = rustix::thread::disable_transparent_huge_pages(true);
     }
     let sources: Vec<_> = inputs.iter().map(|input| (input.name.as_str(), &input[..])).collect();
-    let assembled = rcc_assembler::assemble(&sources, &mut *syntax, &arguments.options);
-    let shown = assembled.messages.iter().filter(|message| message.is_error || arguments.warnings != Warnings::Hidden);
-    report::print(&shown.map(|message| format!("{message}\n")).collect::<String>());
+    let (assembled, messages) = assemble(arguments, &sources)?;
+    report::print(&messages);
     files::write(None, assembled.printed.as_bytes())?;
-    let Some(object) =
-        assembled.object.filter(|_| arguments.warnings != Warnings::Fatal || assembled.messages.is_empty())
-    else {
+    let Some(object) = assembled.object else {
         // An older object would pass for this one.
         let stale =
             arguments.output.iter().filter(|path| path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()));
         stale.for_each(|path| drop(std::fs::remove_file(path)));
         return Ok(false);
     };
-    if let Some((path, output)) = arguments.dependency_file.as_ref().zip(arguments.output.as_ref()) {
-        let names = arguments
-            .inputs
-            .iter()
-            .chain(&assembled.included)
-            .map(|name| format!(" {}", name.display().to_string().replace(' ', "\\ ")));
-        files::write(Some(path), format!("{}:{}\n", output.display(), names.collect::<String>()).as_bytes())?;
-    }
+    arguments.write_dependencies(&assembled.included)?;
     files::write(arguments.output.as_deref(), &object).map(|()| true)
 }
 

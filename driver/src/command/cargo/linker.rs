@@ -1,43 +1,124 @@
 //! rcc in the place of rustc's linker: the real one gets objects for all bitcode.
 
-use std::ffi::OsString;
-use std::path::Path;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use super::{CACHE, LINKER, compile, variable};
-use crate::command::files::{self, Input};
-use crate::command::report::Outcome;
-use crate::command::{archive, process, response};
+use object::ReadRef;
+use object::read::ReadCache;
+use object::read::archive::ArchiveFile;
+
+use super::back_end::{BackEnd, Compiled};
+use super::options::Options;
+use crate::command::process::{self, joined};
+use crate::command::report::{Failure, Outcome};
+use crate::command::temporary::Temporary;
+use crate::command::{files, response};
 use crate::threads::Threads;
 
-/// What rustc tells the linker's own copy of LLVM, such as `O3,-plugin-opt=mcpu=x86-64`.
-const FOR_PLUGIN: &str = "-Wl,-plugin-opt=";
+/// rustc tells a linker's flavour by its name, so the link to rcc has the real linker's name, in a folder with this one.
+const LINK_FOLDER: &str = "rcc-linker";
+/// The real linker.
+const LINKER: &str = "RCC_PRIVATE_LINKER";
+/// A folder for the two files below, since rustc hides what a linker prints.
+const FOLDER: &str = "RCC_PRIVATE_FOLDER";
+/// Why LLVM compiled a part.
+const PARTIAL_REFUSAL: &str = "partial-refusal";
+/// Why nothing was linked.
+const REFUSAL: &str = "refusal";
+/// How the options start that rustc gives the linker's own copy of LLVM.
+const FOR_PLUGIN: [&str; 2] = ["-plugin-opt=O", "-plugin-opt=mcpu="];
+const MAGIC_LENGTH: u64 = 4;
+
+/// rcc as the linker of one run of rustc or rustdoc.
+pub struct StandIn(Temporary);
+
+impl StandIn {
+    pub fn install(compiler: &mut Command, options: &Options, back_end: &BackEnd) -> Outcome<Self> {
+        let (program, name) = options.linker()?;
+        let folder = process::temporary_folder()?;
+        let link = folder.path().join(LINK_FOLDER).join(name);
+        files::create_folder(&folder.path().join(LINK_FOLDER))?;
+        symlink(files::own_path()?, &link).map_err(|error| format!("cannot create '{}': {error}", link.display()))?;
+        compiler.arg(joined("-Clinker=", link)).env(LINKER, program).env(FOLDER, folder.path());
+        compiler.envs(back_end.variables());
+        Ok(Self(folder))
+    }
+
+    pub fn partial_refusal(&self) -> Option<Failure> {
+        self.read(PARTIAL_REFUSAL)
+    }
+
+    pub fn refusal(&self) -> Option<Failure> {
+        self.read(REFUSAL)
+    }
+
+    fn read(&self, name: &str) -> Option<Failure> {
+        Some(Failure { text: fs::read_to_string(self.0.path().join(name)).ok()?, status: 1 })
+    }
+}
+
+pub fn is_link(program: &Path) -> bool {
+    program.parent().is_some_and(|folder| folder.ends_with(LINK_FOLDER))
+}
 
 pub fn link(words: &[OsString]) -> Outcome {
     let threads = Threads::within_build(None);
+    let variable = |name| env::var_os(name).ok_or("only rustc can use this link to rcc");
+    let linker = variable(LINKER)?;
+    let folder = PathBuf::from(variable(FOLDER)?);
     let mut words = response::expand_regular_files(words)?;
-    let for_plugin: Vec<_> =
-        words.extract_if(.., |word| word.as_encoded_bytes().starts_with(FOR_PLUGIN.as_bytes())).collect();
-    let is_unoptimized = for_plugin.iter().any(|word| word.to_string_lossy()[FOR_PLUGIN.len()..].starts_with("O0"));
+    words.retain(|word| !is_for_plugin(word));
 
-    let is_input = |position: usize| position == 0 || words[position - 1] != "-o";
-    let candidates = (0..words.len()).filter(|&position| is_input(position));
-    let (positions, inputs): (Vec<_>, Vec<_>) =
-        candidates.filter_map(|position| Some((position, read_if_bitcode(words[position].as_ref())?))).unzip();
-    let outputs = compile(&inputs, !is_unoptimized, std::env::var_os(CACHE).as_deref(), &threads)?;
+    let is_input = |&position: &usize| position == 0 || words[position - 1] != "-o";
+    let positions: Vec<_> =
+        (0..words.len()).filter(is_input).filter(|&position| holds_bitcode(words[position].as_ref())).collect();
+    let inputs = positions.iter().map(|&position| files::read(Some(words[position].as_ref())));
+    let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
+    let tell = |name: &str, refusal: &Failure| files::write(Some(&folder.join(name)), refusal.text.as_bytes());
+    let compiled = BackEnd::from_variables().compile(&inputs, &threads);
+    let Compiled { products, refusal } =
+        compiled.or_else(|refusal| tell(REFUSAL, &refusal).map(|()| Err(refusal))?)?;
+    refusal.map_or(Ok(()), |refusal| tell(PARTIAL_REFUSAL, &refusal))?;
 
-    // The objects keep their names, which the linker shows in its messages and maps.
-    let folder = process::temporary_folder()?;
-    for (position, bytes) in positions.into_iter().zip(outputs) {
-        let own_folder = folder.path().join(position.to_string());
-        let path = own_folder.join(Path::new(&words[position]).file_name().unwrap_or_default());
-        files::create_folder(&own_folder)?;
-        files::write(Some(&path), &bytes)?;
+    // rustdoc runs many links at once.
+    let own_folder = folder.join(std::process::id().to_string());
+    for (position, product) in positions.into_iter().zip(products) {
+        if let Some(path) = product.cached() {
+            words[position] = path.into();
+            continue;
+        }
+        // The file keeps its name, which the linker shows in its messages and maps.
+        let folder = own_folder.join(position.to_string());
+        let path = folder.join(Path::new(&words[position]).file_name().unwrap_or_default());
+        files::create_folder(&folder)?;
+        product.write(&path)?;
         words[position] = path.into();
     }
-    process::run_compiler(&variable(LINKER)?, &words)
+    process::run_compiler(&linker, &words)
 }
 
-fn read_if_bitcode(path: &Path) -> Option<Input> {
-    let input = path.is_file().then(|| files::read(Some(path)).ok())??;
-    (rcc_reader::is_bitcode(&input) || archive::holds_bitcode(&input)).then_some(input)
+fn is_for_plugin(word: &OsStr) -> bool {
+    let option = word.to_str().unwrap_or_default().trim_start_matches("-Wl,");
+    FOR_PLUGIN.iter().any(|start| option.starts_with(start))
+}
+
+/// Reads as little as it can, since every link has dozens of large libraries without bitcode.
+pub fn holds_bitcode(path: &Path) -> bool {
+    let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() else { return false };
+    let file = &ReadCache::new(file);
+    let is_bitcode = |offset| file.read_bytes_at(offset, MAGIC_LENGTH).is_ok_and(rcc_reader::is_bitcode);
+    let Ok(archive) = ArchiveFile::parse(file) else { return is_bitcode(0) };
+    let mut members = archive.members().map_while(Result::ok).filter(|_| !archive.is_thin());
+    // The crate's own objects are all of one kind.
+    let is_rust_library = path.extension().is_some_and(|extension| extension == "rlib");
+    match is_rust_library {
+        true => {
+            members.find(|member| member.name().ends_with(b".rcgu.o")).is_some_and(|it| is_bitcode(it.file_range().0))
+        }
+        false => members.any(|member| is_bitcode(member.file_range().0)),
+    }
 }

@@ -1,163 +1,248 @@
-//! rcc around rustc and rustdoc.
+//! rcc as Cargo's wrapper of rustc.
+//!
+//! Cargo builds on a crate as soon as rustc announces its metadata, long before rcc sees the code. A second run of rustc
+//! with other options would write metadata with another hash. So a refusal that is not known beforehand is made good
+//! module by module (see `llvm`), and only where that cannot be done do rustc's messages wait until they are final.
+//! They also wait if the crate is linked, since nothing builds on that early and a refusal would show as a failed link.
 
-use std::convert::Infallible;
+use std::env;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{CACHE, IDENTITY, LINKER, LINKER_LINK, LINKS, RUSTDOC, WRAPPER, compile, variable};
-use crate::command::report::{self, Outcome};
-use crate::command::{archive, files, process};
-use crate::targets;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::back_end::BackEnd;
+use super::linker::{self, StandIn};
+use super::options::{Options, SplitDebugInfo};
+use super::{INNER_WRAPPER, is_rcc, llvm};
+use crate::command::fallback::{self, Fault};
+use crate::command::report::{self, Failure, Outcome};
+use crate::command::{files, process};
 use crate::threads::Threads;
 
-/// Options whose passes only rustc's own pipeline has.
-const INSTRUMENTATION: [&str; 4] = ["instrument-coverage", "profile-generate", "profile-use", "sanitizer"];
+/// Cargo sets this for build scripts, whose calls of rustc are probes.
+const IN_BUILD_SCRIPT: &str = "NUM_JOBS";
 
-/// The arguments of rustc or rustdoc, with each option and its value as one word: `--emit=link`, `-Copt-level=3`.
-struct Options(Vec<String>);
-
-impl Options {
-    fn new(words: &[OsString]) -> Self {
-        let expand =
-            |word: &OsString| match word.to_str().and_then(|word| fs::read_to_string(word.strip_prefix('@')?).ok()) {
-                Some(text) => text.lines().map(String::from).collect(),
-                None => vec![word.to_string_lossy().into_owned()],
-            };
-        let (mut words, mut options) = (words.iter().flat_map(expand), Vec::new());
-        while let Some(word) = words.next() {
-            options.push(match &*word {
-                "-C" | "--codegen" => format!("-C{}", words.next().unwrap_or_default()),
-                "--crate-name" | "--crate-type" | "--emit" | "--out-dir" | "--print" | "--target" => {
-                    format!("{word}={}", words.next().unwrap_or_default())
-                }
-                "-O" => "-Copt-level=3".into(),
-                _ => word,
-            });
-        }
-        Self(options)
-    }
-
-    /// An option without a value has an empty one.
-    fn all(&self, name: &str) -> impl Iterator<Item = &str> {
-        let pairs = self.0.iter().map(|option| option.split_once('=').unwrap_or((option, "")));
-        pairs.filter(move |(found, _)| *found == name).map(|(_, value)| value)
-    }
-
-    fn get(&self, name: &str) -> Option<&str> {
-        self.all(name).last()
-    }
-
-    fn lists(&self, name: &str, item: &str) -> bool {
-        self.all(name).flat_map(|list| list.split(',')).any(|listed| listed.split('=').next() == Some(item))
-    }
-
-    fn level(&self) -> &str {
-        self.get("-Copt-level").unwrap_or("0")
-    }
-
-    /// Makes the compiler write finished bitcode, and link through rcc.
-    fn redirect(&self, compiler: &mut Command) -> Outcome {
-        let target = targets::by_name(self.get("--target").unwrap_or_default())?;
-        let linker = self.get("-Clinker").map_or_else(|| process::linker(target, false), String::from);
-        compiler.arg(process::joined("-Clinker=", Path::new(&variable(LINKS)?).join(LINKER_LINK))).env(LINKER, linker);
-        // Only LLVM's back end would write the separate files.
-        compiler.args(self.get("-Csplit-debuginfo").map(|_| "-Csplit-debuginfo=off"));
-        // Cargo passes this itself for a library that is to be optimised with the program.
-        if self.get("-Clinker-plugin-lto").is_none() {
-            compiler.arg("-Clinker-plugin-lto").args(self.optimization());
-        }
-        Ok(())
-    }
-
-    /// With `-Clinker-plugin-lto`, rustc leaves the late passes, and inlining between a crate's parts, to the linker.
-    fn optimization(&self) -> Vec<String> {
-        match self.get("-Clto") {
-            Some("thin") => return vec!["-Clto=fat".into()],
-            Some("" | "fat" | "yes" | "y" | "on" | "true") => return Vec::new(),
-            _ if self.level() == "0" => return Vec::new(),
-            _ => {}
-        }
-        let mut options = vec![format!("-Cpasses=default<O{}>", self.level())];
-        if !self.0.iter().any(|option| INSTRUMENTATION.iter().any(|name| option.contains(name))) {
-            options.push("-Cno-prepopulate-passes".into());
-        }
-        if self.get("-Ccodegen-units").or(self.get("-Cincremental")).is_none() {
-            options.push("-Ccodegen-units=1".into());
-        }
-        options
-    }
-
-    /// The archives that rustc writes without a linker, and whose bitcode no later link-time optimisation needs.
-    fn finished_archives(&self, folder: &Path, stem: &str) -> Vec<PathBuf> {
-        let is_library = self.lists("--crate-type", "lib") || self.lists("--crate-type", "rlib");
-        let kinds = [
-            ("rlib", is_library && self.get("-Cembed-bitcode") == Some("no")),
-            ("a", self.lists("--crate-type", "staticlib")),
-        ];
-        let written = kinds.into_iter().filter(|&(_, is_written)| is_written && self.get("--test").is_none());
-        written.map(|(extension, _)| folder.join(format!("lib{stem}.{extension}"))).collect()
-    }
+/// One call of rustc that compiles a crate.
+struct Crate<'a> {
+    words: &'a [OsString],
+    options: &'a Options,
+    threads: &'a Threads,
+    name: &'a str,
+    /// Where its files go.
+    folder: &'a Path,
+    /// What their names start with.
+    stem: String,
 }
 
-/// `words` start with the path of rustc.
-pub fn wrap_rustc(words: &[OsString]) -> Outcome {
-    let (threads, options) = (Threads::within_build(None), Options::new(words));
-    let words: Vec<_> = std::env::var_os(WRAPPER).into_iter().chain(words.iter().cloned()).collect();
-    let (program, words) = words.split_first().ok_or("there is no rustc to run")?;
-    let [mut plain, mut redirected] = [(); 2].map(|()| Command::new(program));
-    plain.args(words);
+/// The call as it would be without rcc. `words` start with the path of rustc.
+fn plain(words: &[OsString]) -> Command {
+    let wrapper = env::var_os(INNER_WRAPPER).filter(|wrapper| !wrapper.is_empty() && !is_rcc(wrapper));
+    let mut command = Command::new(wrapper.as_ref().unwrap_or(&words[0]));
+    command.args(&words[usize::from(wrapper.is_none())..]);
+    command
+}
+
+pub fn wrap(words: &[OsString]) -> Outcome {
+    let threads = Threads::within_build(None);
+    let options = Options::new(words);
     if options.get("-vV").is_some() {
-        // Cargo hashes this text, so it never takes LLVM's output, or another rcc's, for this one's.
-        process::run(&mut plain)?;
-        let mode = if process::may_fall_back() { " or LLVM" } else { "" };
-        return Ok(files::write(None, format!("rcc: {}{mode}\n", variable(IDENTITY)?.display()).as_bytes())?);
+        // Cargo hashes this text, so it never takes the work of plain rustc, or of another rcc, for this one's.
+        process::run(&mut plain(words))?;
+        let identity = xxh3_128(&files::read(Some(&files::own_path()?))?);
+        return Ok(files::write(None, format!("rcc: {identity:032x}\n").as_bytes())?);
     }
-    let makes_code = options.lists("--emit", "link") && options.get("--print").is_none();
-    let Some((folder, name)) = options.get("--out-dir").zip(options.get("--crate-name")).filter(|_| makes_code) else {
-        return process::replace(&mut plain).map(drop);
+    let is_probe = env::var_os(IN_BUILD_SCRIPT).is_some() && options.get("-Cmetadata").is_none();
+    if !options.makes_code() || is_probe {
+        return process::replace(&mut plain(words)).map(drop);
+    }
+    let Some((folder, name)) = options.get("--out-dir").zip(options.get("--crate-name")) else {
+        let refusal = "rcc needs --crate-name and --out-dir, as Cargo gives them".into();
+        return fallback::attempt("this call of rustc", refusal, || process::run(&mut plain(words)));
     };
     let stem = format!("{name}{}", options.get("-Cextra-filename").unwrap_or_default());
-    let cache = Path::new(folder).join("rcc-cache").join(&stem);
-    let mut build = |run: &mut dyn FnMut(&mut Command) -> Outcome| {
-        options.redirect(redirected.args(words).env(CACHE, cache.join("linked")))?;
-        run(&mut redirected)?;
-        let paths = options.finished_archives(folder.as_ref(), &stem);
-        let compiled = compile_in_place(&paths, options.level() != "0", &cache.join("archived"), &threads);
-        // A linker that has its own LLVM would quietly compile what is left.
-        compiled.inspect_err(|_| paths.iter().for_each(|path| drop(fs::remove_file(path))))
-    };
-    if !process::may_fall_back() {
-        return build(&mut process::run);
-    }
-    // Once Cargo hears of the crate's metadata, it builds on it. So rustc's messages wait until they are final.
-    let mut messages = Vec::new();
-    if build(&mut |rustc| process::run_holding_errors(rustc, &mut messages)).is_ok() {
-        report::print(&String::from_utf8_lossy(&messages));
-        return Ok(());
-    }
-    process::run(&mut plain)?;
-    report::warn(&format!("fell back to LLVM for the crate '{name}'; without RCC_FALLBACK, rcc says why"));
-    Ok(())
+    Crate { words, options: &options, threads: &threads, name, folder: folder.as_ref(), stem }.build()
 }
 
-fn compile_in_place(paths: &[PathBuf], optimizes: bool, cache: &Path, threads: &Threads) -> Outcome {
+impl Crate<'_> {
+    fn file(&self, extension: &str) -> PathBuf {
+        self.folder.join(format!("{}.{extension}", self.stem))
+    }
+
+    fn cache(&self, part: &str) -> PathBuf {
+        self.folder.join("rcc-cache").join(&self.stem).join(part)
+    }
+
+    fn build(&self) -> Outcome {
+        let back_end = match self.back_end() {
+            Ok(back_end) => back_end,
+            Err(refusal) => return self.fall_back(refusal, || process::run(&mut plain(self.words))),
+        };
+        let holds_messages = fallback::is_allowed() && (back_end.lld.is_none() || self.options.links());
+        match self.build_with(&back_end, holds_messages) {
+            Ok(partial_refusal) => {
+                drop(fs::remove_file(self.cache("refusal")));
+                let Some(refusal) = partial_refusal else { return Ok(()) };
+                report::print(&fallback::notice(format_args!("part of the crate '{}'", self.name), &refusal));
+                self.depend_on_mode()
+            }
+            Err(Fault::Failed(failure)) => Err(failure),
+            Err(Fault::Refused(refusal)) => {
+                let text = refusal.text.clone();
+                self.fall_back(refusal, || self.run_again(holds_messages))?;
+                files::create_folder(&self.cache(""))?;
+                Ok(files::write(Some(&self.cache("refusal")), text.as_bytes())?)
+            }
+        }
+    }
+
+    fn back_end(&self) -> Outcome<BackEnd> {
+        let options = self.options.for_back_end()?;
+        // Each change between the two ways costs rustc its incremental state. So a crate that had to be compiled twice
+        // stays with LLVM until it is cleaned.
+        if fallback::is_allowed()
+            && self.options.get("-Cincremental").is_some()
+            && let Ok(text) = fs::read_to_string(self.cache("refusal"))
+            && self.file("d").exists()
+        {
+            return Err(Failure { text, status: 1 });
+        }
+        // Another wrapper, such as Clippy's, may come before rustc.
+        let rustc = self.words.get(1).filter(|word| Path::new(word).ends_with("rustc")).unwrap_or(&self.words[0]);
+        let lld = fallback::is_allowed().then(|| llvm::find(rustc)).flatten();
+        let dwo_folder = match self.options.split_debug_info() {
+            SplitDebugInfo::Off => None,
+            SplitDebugInfo::Unpacked => Some((self.folder.into(), self.options.remapped(self.folder).into())),
+            // rustc finds the files to pack by the names in the program.
+            SplitDebugInfo::Packed => Some((self.folder.into(), self.folder.into())),
+        };
+        Ok(BackEnd { options, lld, cache: None, dwo_folder })
+    }
+
+    /// Returns why LLVM compiled a part, if it did.
+    fn build_with(&self, back_end: &BackEnd, holds_messages: bool) -> Result<Option<Failure>, Fault> {
+        let caching_in = |part| BackEnd { cache: Some(self.cache(part)), ..back_end.clone() };
+        let mut rustc = plain(self.words);
+        rustc.args(self.options.for_bitcode());
+        rustc.args(self.needs_own_bitcode().then_some("--emit=llvm-bc"));
+        let linker = self.options.links().then(|| StandIn::install(&mut rustc, self.options, &caching_in("linked")));
+        let linker = linker.transpose().map_err(Fault::Refused)?;
+
+        let (outcome, held) = match holds_messages {
+            true => process::hold(&mut rustc).map(|held| (Ok(()), Some(held)))?,
+            false => (process::run(&mut rustc), None),
+        };
+        if let Some(refusal) = linker.as_ref().and_then(StandIn::refusal).filter(|_| fallback::is_allowed()) {
+            return Err(Fault::Refused(refusal));
+        }
+        outcome?;
+        let mut refusal = linker.and_then(|linker| linker.partial_refusal());
+        if held.as_ref().is_none_or(process::Held::has_succeeded) {
+            refusal = refusal.or(self.finish_files(&caching_in("archived")).map_err(Fault::Refused)?);
+        }
+        held.map_or(Ok(()), process::Held::release)?;
+        Ok(refusal)
+    }
+
+    /// rcc makes assembly text from bitcode, which the user may not have asked for.
+    fn needs_own_bitcode(&self) -> bool {
+        self.options.emits("asm").is_some() && self.options.emits("llvm-bc").is_none()
+    }
+
+    /// The files that rustc has written for a kind of `--emit`: one, or one for each part of the crate.
+    fn emitted(&self, kind: &str, extension: &str) -> Vec<PathBuf> {
+        match self.options.emits(kind) {
+            None => Vec::new(),
+            Some("") => self.files_with(extension),
+            Some(path) => vec![path.into()],
+        }
+    }
+
+    fn files_with(&self, extension: &str) -> Vec<PathBuf> {
+        let start = format!("{}.", self.stem);
+        let files = fs::read_dir(self.folder).into_iter().flatten().flatten();
+        let own = files.filter(|file| file.file_name().to_string_lossy().starts_with(&start)).map(|file| file.path());
+        own.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
+    }
+
+    /// Replaces the bitcode in all that rustc has written without a linker.
+    fn finish_files(&self, back_end: &BackEnd) -> Outcome<Option<Failure>> {
+        let archive = |extension| self.folder.join(format!("lib{}.{extension}", self.stem));
+        let mut paths: Vec<_> = self.options.finished_archives().map(archive).collect();
+        paths.extend(self.emitted("obj", "o"));
+        paths.retain(|path| linker::holds_bitcode(path));
+        let refusal = match compile_in_place(&paths, back_end, self.threads) {
+            Ok(refusal) => refusal,
+            Err(refusal) => {
+                // A linker that has its own LLVM would quietly compile what is left.
+                paths.iter().for_each(|path| drop(fs::remove_file(path)));
+                return Err(refusal);
+            }
+        };
+        if self.options.split_debug_info() == SplitDebugInfo::Packed {
+            self.files_with("dwo").iter().for_each(|path| drop(fs::remove_file(path)));
+        }
+        Ok(refusal.or(self.replace_assembly(back_end)?))
+    }
+
+    /// LLVM's text is there already, and stays if rcc refuses the module.
+    fn replace_assembly(&self, back_end: &BackEnd) -> Outcome<Option<Failure>> {
+        let mut first_refusal = None;
+        for text in self.emitted("asm", "s") {
+            let bitcode = match self.options.emits("llvm-bc").filter(|path| !path.is_empty()) {
+                Some(path) => path.into(),
+                None if self.options.emits("asm") == Some("") => text.with_extension("bc"),
+                None => self.file("bc"),
+            };
+            // Text without bitcode is from an earlier build.
+            let Ok(module) = files::read(Some(&bitcode)) else { continue };
+            if self.needs_own_bitcode() {
+                drop(fs::remove_file(bitcode));
+            }
+            match back_end.assembly_text(&module, self.threads) {
+                Ok(_) if text == *"-" => return Err("rcc cannot write a crate's assembly to standard output".into()),
+                Ok(bytes) => files::write(Some(&text), &bytes)?,
+                Err(refusal) if fallback::is_allowed() => first_refusal = first_refusal.or(Some(refusal)),
+                Err(refusal) => return Err(refusal),
+            }
+        }
+        Ok(first_refusal)
+    }
+
+    /// Cargo must not hear twice that the crate's metadata is ready.
+    fn run_again(&self, is_first_to_be_heard: bool) -> Outcome {
+        let mut rustc = process::hold(&mut plain(self.words))?;
+        if !is_first_to_be_heard {
+            let is_announcement = |line: &&[u8]| line.starts_with(br#"{"$message_type":"artifact""#);
+            let lines = rustc.errors.split_inclusive(|&byte| byte == b'\n');
+            rustc.errors = lines.filter(|line| !is_announcement(line)).flatten().copied().collect();
+        }
+        rustc.release()
+    }
+
+    fn fall_back(&self, refusal: Failure, llvm: impl FnOnce() -> Outcome) -> Outcome {
+        fallback::attempt(format_args!("the crate '{}'", self.name), refusal, llvm)?;
+        self.depend_on_mode()
+    }
+
+    /// Tells Cargo, as rustc does for `env!`, to compile the crate again when `RCC_FALLBACK` changes.
+    fn depend_on_mode(&self) -> Outcome {
+        let path = self.options.emits("dep-info").filter(|path| !path.is_empty()).map_or(self.file("d"), PathBuf::from);
+        let Ok(mut text) = fs::read(&path) else { return Ok(()) };
+        let value = env::var(fallback::VARIABLE).map(|value| format!("={value}")).unwrap_or_default();
+        text.extend(format!("\n# env-dep:{}{value}\n", fallback::VARIABLE).bytes());
+        Ok(files::write(Some(&path), &text)?)
+    }
+}
+
+fn compile_in_place(paths: &[PathBuf], back_end: &BackEnd, threads: &Threads) -> Outcome<Option<Failure>> {
+    if paths.is_empty() {
+        return Ok(None);
+    }
     let inputs = paths.iter().map(|path| files::read(Some(path))).collect::<Result<Vec<_>, _>>()?;
-    if !inputs.iter().any(|input| archive::holds_bitcode(input)) {
-        return Ok(());
-    }
-    let outputs = compile(&inputs, optimizes, Some(cache.as_os_str()), threads)?;
-    Ok(paths.iter().zip(outputs).try_for_each(|(path, bytes)| files::write(Some(path), &bytes))?)
-}
-
-/// rustdoc compiles the examples in the documentation without Cargo's wrapper.
-pub fn wrap_rustdoc(words: &[OsString]) -> Outcome<Infallible> {
-    let (mut rustdoc, options) =
-        (Command::new(variable(RUSTDOC).unwrap_or_else(|_| "rustdoc".into())), Options::new(words));
-    rustdoc.args(words).env_remove(CACHE);
-    if options.get("--test").is_some() {
-        options.redirect(&mut rustdoc)?;
-    }
-    process::replace(&mut rustdoc)
+    let compiled = back_end.compile(&inputs, threads)?;
+    paths.iter().zip(compiled.products).try_for_each(|(path, product)| product.write(path))?;
+    Ok(compiled.refusal)
 }

@@ -1,24 +1,34 @@
-//! `rcc cc`: clang makes the IR of each source, rcc the object, and clang links.
+//! `rcc cc`: clang's driver says what a call means, and rcc takes over the jobs that make machine code.
+//!
+//! The driver turns a call into jobs (`-###` lists them): its front end and code generator (`-cc1`), its assembler
+//! (`-cc1as`), the linker and others. rcc runs those jobs itself. A job that makes code writes IR instead, which rcc
+//! compiles; an assembler's job goes to rcc's assembler; all others run unchanged. So each file has the name that the
+//! driver chose. If rcc refuses a job, the job runs unchanged too.
+//!
+//! Asking the driver costs a start of clang, so the most common call takes a `shortcut`.
 
-mod command_line;
-mod forward;
+mod assembler;
+mod call;
+mod compile;
+mod diagnostics;
+mod job;
+mod options;
+mod shortcut;
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use self::command_line::{CommandLine, Goal, Input};
+use self::call::{Account, Call};
+use self::job::{Job, Kind};
+use self::options::Request;
+use super::assemble;
+use super::fallback::{self, Fault};
 use super::process::{self, joined};
 use super::report::{self, Failure, Outcome};
-use super::{files, llc, response};
-use crate::compile::Job;
 use crate::threads::Threads;
 
 const CLANG_VERSIONS: std::ops::RangeInclusive<u8> = 15..=22;
-/// The flag that asks for each, the option that names it, and its extension.
-const COVERAGE_FILES: [(&str, &str, &str); 2] =
-    [("-ftest-coverage", "-coverage-notes-file=", "gcno"), ("-fprofile-arcs", "-coverage-data-file=", "gcda")];
 
 /// The command that a link named `[TRIPLE-]rcc-clang[++][-VERSION]` stands for.
 pub fn wrapped_by(link: &str) -> Option<Vec<OsString>> {
@@ -30,142 +40,147 @@ pub fn wrapped_by(link: &str) -> Option<Vec<OsString>> {
     Some([clang.into()].into_iter().chain(prefix.strip_suffix('-').map(|triple| joined("--target=", triple))).collect())
 }
 
-struct Call<'a> {
-    compiler: &'a OsStr,
-    line: CommandLine,
-    threads: Threads,
+/// What rcc means to do with a job.
+enum Plan {
+    Compile(Box<Request>),
+    Assemble(Box<assemble::Arguments>),
+    Refuse(Failure),
+    /// The job makes no machine code.
+    Run,
 }
 
-enum Fault {
-    /// LLVM might do it.
-    Refused(Failure),
-    Failed(Failure),
-}
-
-impl<T: Into<Failure>> From<T> for Fault {
-    fn from(failure: T) -> Self {
-        Self::Failed(failure.into())
+impl Plan {
+    fn of(job: &Job) -> Self {
+        let plan = match job.kind() {
+            Kind::Compile => options::for_compiler(job).map(|request| Self::Compile(request.into())),
+            Kind::Assemble => options::for_assembler(job).map(|arguments| Self::Assemble(arguments.into())),
+            Kind::GnuAssemble => assembler::read_gnu_options(job).map(|arguments| Self::Assemble(arguments.into())),
+            Kind::LinkTimeModule => Err("with -flto, the linker's LLVM generates the code".into()),
+            Kind::Other => Ok(Self::Run),
+        };
+        plan.unwrap_or_else(Self::Refuse)
     }
+}
+
+/// What all jobs of a call share.
+struct Launcher<'a> {
+    call: &'a Call,
+    threads: &'a Threads,
+    /// For temporary files, the driver's included.
+    folder: &'a Path,
+    /// Whether the process ends with the job at hand.
+    has_one_job: bool,
 }
 
 pub fn run(compiler: &OsStr, words: &[OsString]) -> Outcome {
     let threads = Threads::within_build(None);
-    let line = CommandLine::parse(response::expand_regular_files(words)?)?;
-    let pass_on = || process::replace(Command::new(compiler).args(words)).map(drop);
-    if line.goal == Goal::NoCode || !line.inputs.iter().any(|input| input.has_ir) {
-        return pass_on();
+    let call = Call::new(compiler, words);
+    let folder = process::temporary_folder()?;
+    let launcher = Launcher { call: &call, threads: &threads, folder: folder.path(), has_one_job: false };
+    if let Some(outcome) = shortcut::attempt(&launcher) {
+        return outcome;
     }
-    if line.switch("-flto", "-fno-lto").is_some() {
-        report::warn("with -flto, LLVM generates the code and rcc does not");
-        return pass_on();
-    }
-    let reads_standard_input = line.inputs.iter().any(|input| files::unless_dash(&input.path).is_none());
-    let may_fall_back = process::may_fall_back() && !reads_standard_input;
-    match (Call { compiler, line, threads }).perform() {
-        Ok(()) => Ok(()),
-        Err(Fault::Refused(failure)) if may_fall_back => {
-            let reason = failure.text.lines().next().unwrap_or_default().replacen("error: ", "", 1);
-            report::warn(&format!("falling back to LLVM: {}", reason.trim_start_matches("rcc: ")));
-            pass_on()
+    match call.account(folder.path())? {
+        Account::NotClang => {
+            let refusal = format!("rcc cc needs clang or flang, and '{}' is neither", compiler.display());
+            fallback::attempt("this call", refusal.into(), || call.run())
         }
-        Err(Fault::Refused(failure) | Fault::Failed(failure)) => Err(failure),
+        Account::Jobs { jobs, messages } if jobs.iter().any(|job| job.kind() != Kind::Other) || call.reads_pipe() => {
+            Launcher { has_one_job: jobs.len() == 1, ..launcher }.perform(jobs, &messages)
+        }
+        Account::Jobs { .. } | Account::Nothing => {
+            drop(folder);
+            process::replace(&mut call.command()).map(drop)
+        }
     }
 }
 
-impl Call<'_> {
-    fn perform(&self) -> Result<(), Fault> {
-        let CommandLine { goal, output, inputs, .. } = &self.line;
-        if *goal == Goal::Program {
-            return self.build_program();
+impl Launcher<'_> {
+    /// Like the driver, goes on after a failure with the jobs that do not depend on it.
+    fn perform(&self, jobs: Vec<Job>, driver_messages: &str) -> Outcome {
+        let mut steps: Vec<_> = jobs.into_iter().map(|job| (Plan::of(&job), job)).collect();
+        let has_work = steps.iter().any(|(plan, _)| matches!(plan, Plan::Compile(_) | Plan::Assemble(_)));
+        let first_refused = steps.iter().position(|(plan, _)| matches!(plan, Plan::Refuse(_)));
+        if let Some(position) = first_refused.filter(|_| !has_work && fallback::is_allowed() && !self.call.reads_pipe())
+            && let (Plan::Refuse(refusal), job) = steps.swap_remove(position)
+        {
+            return fallback::attempt(job.source_name(), refusal, || self.call.run());
         }
-        if output.is_some() && inputs.len() > 1 {
-            return Err("-o cannot name the outputs of several sources".into());
+
+        report::print(driver_messages);
+        self.call.write_compilation_database()?;
+        let mut failed_outputs: Vec<PathBuf> = Vec::new();
+        let mut llvm_outputs: Vec<PathBuf> = Vec::new();
+        let mut first_status = None;
+        for (plan, mut job) in steps {
+            if failed_outputs.iter().any(|output| job.mentions(output)) {
+                failed_outputs.extend(job.output().map(Path::to_owned));
+                continue;
+            }
+            // What LLVM has begun, LLVM finishes, so that the object does not bear rcc's name.
+            let plan = if llvm_outputs.iter().any(|output| job.mentions(output)) { Plan::Run } else { plan };
+            if self.call.is_verbose() {
+                report::print(&format!("{job}\n"));
+            }
+            let outcome = match self.follow(plan, &mut job) {
+                Ok(()) => Ok(()),
+                Err(Fault::Failed(failure)) => Err(failure),
+                Err(Fault::Refused(refusal)) => {
+                    llvm_outputs.extend(job.output().map(Path::to_owned));
+                    fallback::attempt(job.source_name(), refusal, || self.run_unchanged(&job))
+                }
+            };
+            if let Err(failure) = outcome {
+                report::print(&failure.text);
+                remove_output(&job);
+                failed_outputs.extend(job.output().map(Path::to_owned));
+                first_status.get_or_insert(failure.status);
+            }
         }
-        let extension = if *goal == Goal::Assembly { "s" } else { "o" };
-        inputs.iter().try_for_each(|input| match (input.has_ir, output) {
-            (false, _) => Ok(self.run_clang(input, &[if *goal == Goal::Assembly { "-S" } else { "-c" }.into()])?),
-            (true, Some(output)) => self.compile(input, output, output),
-            (true, None) => self.compile(input, &input.renamed(extension), &input.renamed(extension)),
+        first_status.map_or(Ok(()), |status| Err(Failure::silent(status)))
+    }
+
+    fn follow(&self, plan: Plan, job: &mut Job) -> Result<(), Fault> {
+        match plan {
+            Plan::Compile(request) => {
+                job.keep_piped_input(self.folder)?;
+                compile::run(self, job, &request)
+            }
+            Plan::Assemble(arguments) => {
+                job.keep_piped_input(self.folder)?;
+                assembler::run(job, &arguments)
+            }
+            Plan::Refuse(refusal) => Err(Fault::Refused(refusal)),
+            Plan::Run => Ok(self.run_unchanged(job)?),
+        }
+    }
+
+    /// clang's own jobs explain their failures. For other programs the driver would add a line.
+    fn run_unchanged(&self, job: &Job) -> Outcome {
+        job.run().map_err(|mut failure| {
+            if let Some(tool) = job.outside_tool().filter(|_| failure.text.is_empty()) {
+                let driver = self.call.driver_name();
+                let status = failure.status;
+                failure.text = format!(
+                    "{driver}: error: {tool} command failed with exit code {status} (use -v to see invocation)\n"
+                );
+            }
+            failure
         })
     }
+}
 
-    fn build_program(&self) -> Result<(), Fault> {
-        let (folder, line) = (process::temporary_folder()?, &self.line);
-        let (mut words, mut taken) = (Vec::new(), 0);
-        for (number, input) in line.inputs.iter().enumerate() {
-            let object = folder.path().join(joined(&format!("{number}-"), input.renamed("o")));
-            match input.has_ir {
-                true => self.compile(input, &object, &self.namesake_in_program(input))?,
-                false => self.run_clang(input, &["-c".into(), "-o".into(), object.clone().into()])?,
-            }
-            words.extend_from_slice(&line.options[std::mem::replace(&mut taken, input.position)..input.position]);
-            words.push(object.into());
-        }
-        words.extend_from_slice(&line.options[taken..]);
-        words.push("-Qunused-arguments".into());
-        words.extend(line.output.iter().flat_map(|output| ["-o".into(), output.into()]));
-        Ok(process::run_compiler(self.compiler, &words)?)
+/// Like clang, leaves no older file that would pass for the result of a failed job.
+fn remove_output(job: &Job) {
+    if let Some(output) = job.output().filter(|&output| output != job.input() && is_replaceable(output)) {
+        drop(fs::remove_file(output));
     }
+}
 
-    /// What the side files of `input` are named after in a call that also links: `PROGRAM-INPUT.o`.
-    fn namesake_in_program(&self, input: &Input) -> PathBuf {
-        let program = self.line.output.as_deref().unwrap_or("a".as_ref());
-        [program.as_os_str(), input.renamed("o").as_os_str()].join(OsStr::new("-")).into()
-    }
-
-    /// clang names its side files after its output, less the extension, so the IR goes beside the object if it can. It
-    /// never has the object's own name, or after a kill make would take it for one that is up to date.
-    fn compile(&self, input: &Input, output: &Path, namesake: &Path) -> Result<(), Fault> {
-        let settings = forward::settings(&self.line, input, namesake).map_err(Fault::Refused)?;
-        let output = files::unless_dash(output);
-        let regular = output.filter(|path| path.symlink_metadata().map_or(true, |file| file.is_file()));
-        let (ir, _folder) = match regular {
-            Some(path) => (path.with_extension(joined("ir-", path.extension().unwrap_or_default())), None),
-            None => process::temporary_folder().map(|folder| (folder.path().join("module.bc"), Some(folder)))?,
-        };
-        let mut words = vec!["-c".into(), "-emit-llvm".into(), "-o".into(), ir.clone().into()];
-        words.extend(self.side_file_names(input));
-        let module = self.run_clang(input, &words).and_then(|()| Ok(files::read(Some(&ir))?));
-        drop(fs::remove_file(&ir));
-
-        let job = Job { is_last: self.line.inputs.len() == 1, ..Job::new(&settings, &self.threads) };
-        let compiled = module.map_err(Fault::Failed).and_then(|mut module| {
-            module.name = input.path.display().to_string();
-            if !rcc_reader::is_bitcode(&module) {
-                return Err(format!("'{}' made no LLVM bitcode; rcc cc needs clang", self.compiler.display()).into());
-            }
-            let (object, _) = llc::compile_alone(job, &module).map_err(Fault::Refused)?;
-            Ok(files::write(output, &object)?)
-        });
-        // Like clang, leave no older object behind.
-        compiled.inspect_err(|_| drop(regular.filter(|path| *path != input.path).map(fs::remove_file)))
-    }
-
-    /// The options that give side files their usual names, though the output is a temporary file.
-    fn side_file_names(&self, input: &Input) -> Vec<OsString> {
-        let (line, mut words) = (&self.line, Vec::new());
-        let target = line.output.clone().unwrap_or_else(|| input.renamed("o"));
-        if line.has(&["-MD", "-MMD"]) && !line.has(&["-MF"]) {
-            words.push(joined("-MF", target.with_extension("d")));
-        }
-        if line.has(&["-MD", "-MMD", "-Wp,-MD", "-Wp,-MMD"]) && !line.has(&["-MT", "-MQ"]) {
-            words.push(joined("-MQ", target));
-        }
-        for (flag, option, extension) in COVERAGE_FILES {
-            if line.goal == Goal::Program && line.has(&[flag, "--coverage", "-coverage"]) {
-                let file = self.namesake_in_program(input).with_extension(extension);
-                words.extend(["-Xclang".into(), joined(option, std::path::absolute(&file).unwrap_or(file))]);
-            }
-        }
-        words
-    }
-
-    fn run_clang(&self, input: &Input, step: &[OsString]) -> Outcome {
-        let mut words = [&self.line.options, step].concat();
-        let has_other_steps = self.line.goal == Goal::Program || self.line.inputs.len() > 1;
-        words.extend(has_other_steps.then(|| "-Qunused-arguments".into()));
-        words.extend(input.language.iter().flat_map(|language| ["-x".into(), language.clone()]));
-        words.push(input.path.clone().into());
-        process::run_compiler(self.compiler, &words)
-    }
+/// Whether clang would put a new file in the place of `path`. It does so even with a link, but writes through devices.
+fn is_replaceable(path: &Path) -> bool {
+    let is_stream = |path: &Path| path == "-" || path.starts_with("/proc") || path.starts_with("/dev/fd");
+    let leads_to_stream =
+        is_stream(path) || fs::read_link(path).is_ok_and(|file| is_stream(&file) || file == *"/dev/stdout");
+    !leads_to_stream && path.metadata().map_or(true, |file| file.is_file())
 }

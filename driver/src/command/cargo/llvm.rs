@@ -1,0 +1,42 @@
+//! LLVM's back end for a single module that rcc refuses.
+//!
+//! Rust's toolchain has no llc, but its linker, `rust-lld`, compiles bitcode with the same LLVM as rustc. Running rustc
+//! again would do too, but the other options would cost it the crate's incremental state, on every edit.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::command::{files, process};
+
+/// `tool` is rustc or rustdoc.
+pub fn find(tool: &OsStr) -> Option<PathBuf> {
+    // Cargo usually names the toolchain's own file, which spares a start of the tool.
+    let beside_tool = Path::new(tool).ancestors().nth(2).filter(|sysroot| sysroot.join("lib/rustlib").is_dir());
+    let sysroot = beside_tool.filter(|sysroot| *sysroot != "").map(Path::to_owned).or_else(|| {
+        let rustc = if Path::new(tool).ends_with("rustdoc") {
+            &Path::new(tool).with_file_name("rustc")
+        } else {
+            Path::new(tool)
+        };
+        let answer = Command::new(rustc).arg("--print=sysroot").output().ok()?;
+        Some(String::from_utf8(answer.stdout).ok()?.trim_end().into())
+    })?;
+    let targets = fs::read_dir(sysroot.join("lib/rustlib")).ok()?.flatten();
+    let hosts = targets.filter(|target| target.file_name().to_string_lossy().starts_with(std::env::consts::ARCH));
+    hosts.map(|host| host.path().join("bin/rust-lld")).find(|lld| lld.is_file())
+}
+
+/// A relocatable link keeps every symbol, and so gives the module's object.
+pub fn compile(lld: &Path, bitcode: &[u8], optimizes: bool) -> Option<Vec<u8>> {
+    let folder = process::temporary_folder().ok()?;
+    let module = folder.path().join("module.bc");
+    let object = folder.path().join("module.o");
+    files::write(Some(&module), bitcode).ok()?;
+    let mut command = Command::new(lld);
+    command.args(["-flavor", "gnu", "--relocatable", "--threads=1", "--lto-O0"]);
+    command.arg(if optimizes { "--lto-CGO2" } else { "--lto-CGO0" }).arg(module).arg("-o").arg(&object);
+    command.output().ok().filter(|finished| finished.status.success())?;
+    fs::read(object).ok()
+}

@@ -1,0 +1,242 @@
+//! The options of clang's jobs that reach its code generator or its assembler.
+//!
+//! Most options of `-cc1` act on the front end and the optimiser, and so are in the IR, where the reader judges them.
+//! `TABLE` has all the others. It gives each the name that llc or GNU as has for it, and rcc's own parser for that
+//! command line then honours it or refuses it. An unknown option of `-cc1as`, or one behind `-mllvm`, is refused.
+
+use std::ffi::{OsStr, OsString};
+
+use self::Meaning::{Assembler, Elsewhere, Harmless, Llc, Refused};
+use super::job::{Job, JobOption};
+use crate::command::normalize::is_listed;
+use crate::command::process::joined;
+use crate::command::report::{Failure, Outcome};
+use crate::command::{assemble, llvm_options};
+use crate::settings::{FileType, Settings};
+use crate::targets;
+
+#[derive(Clone, Copy)]
+enum Meaning {
+    /// This option of llc, with the same value.
+    Llc(&'static str),
+    /// This option of GNU as, with the same value. A module that needs one goes through assembly text.
+    Assembler(&'static str),
+    /// The code that runs the job reads it.
+    Elsewhere,
+    /// It changes only size, speed or comments, or asks for what happens anyway.
+    Harmless,
+    Refused,
+}
+
+/// A row is for an option with any value, or for `NAME=VALUE` alone. The first that fits counts.
+const TABLE: &[(&str, Meaning)] = &[
+    // The target
+    ("-triple", Elsewhere),
+    ("-target-cpu", Llc("-mcpu")),
+    ("-target-feature", Elsewhere),
+    ("-tune-cpu", Harmless),
+    ("-target-abi=aapcs", Harmless),
+    ("-target-abi", Llc("-target-abi")),
+    ("-mcmodel", Llc("-code-model")),
+    ("-mlarge-data-threshold", Llc("-large-data-threshold")),
+    ("-mfloat-abi", Llc("-float-abi")),
+    ("-mrelocation-model", Llc("-relocation-model")),
+    ("-mthread-model", Llc("-thread-model")),
+    ("-meabi", Harmless),
+    // The code
+    ("-O", Elsewhere),
+    ("-exception-model", Llc("-exception-model")),
+    ("-femulated-tls", Llc("-emulated-tls")),
+    ("-mtls-size", Llc("-tls-size")),
+    ("-enable-tlsdesc", Harmless),
+    ("-falign-loops", Harmless),
+    ("-ffp-contract", Harmless),
+    ("-fveclib", Harmless),
+    ("-mlimit-float-precision", Harmless),
+    ("-fjmc", Refused),
+    ("-fms-hotpatch", Refused),
+    ("-fthinlto-index", Refused),
+    ("-flto", Refused),
+    // Sections
+    ("-ffunction-sections", Llc("-function-sections")),
+    ("-fdata-sections", Llc("-data-sections")),
+    ("-fno-unique-section-names", Harmless),
+    ("-fseparate-named-sections", Llc("-separate-named-sections")),
+    ("-fno-use-init-array", Llc("-use-ctors")),
+    ("-fno-zero-initialized-in-bss", Llc("-nozero-initialized-in-bss")),
+    ("-fbasic-block-address-map", Llc("-basic-block-address-map")),
+    ("-fbasic-block-sections=none", Harmless),
+    ("-fbasic-block-sections", Llc("-basic-block-sections")),
+    ("-funique-basic-block-section-names", Harmless),
+    ("-fsplit-machine-functions", Llc("-split-machine-functions")),
+    ("-fpartition-static-data-sections", Llc("-partition-static-data-sections")),
+    ("-fstack-size-section", Llc("-stack-size-section")),
+    ("-fexperimental-call-graph-section", Llc("-call-graph-section")),
+    ("-faddrsig", Harmless),
+    ("-fbinutils-version", Harmless),
+    // Debug and unwind information
+    ("-debug-info-kind", Elsewhere),
+    ("-dwarf-version", Elsewhere),
+    ("-fdebug-compilation-dir", Elsewhere),
+    ("-fdebug-prefix-map", Elsewhere),
+    ("-debugger-tuning", Llc("-debugger-tune")),
+    ("-gdwarf32", Harmless),
+    ("-gdwarf64", Llc("-dwarf64")),
+    ("-gcall-site-info", Harmless),
+    ("-gno-call-site-info", Harmless),
+    ("-gstrict-dwarf", Harmless),
+    ("-dwarf-debug-producer", Harmless),
+    ("-fforce-dwarf-frame", Llc("-force-dwarf-frame-section")),
+    ("-femit-dwarf-unwind", Harmless),
+    ("-split-dwarf-file", Llc("-split-dwarf-file")),
+    ("-split-dwarf-output", Llc("-split-dwarf-output")),
+    ("--compress-debug-sections", Llc("-compress-debug-sections")),
+    ("-compress-debug-sections", Llc("-compress-debug-sections")),
+    // The assembler
+    ("-I", Llc("-I")),
+    ("--defsym", Assembler("--defsym")),
+    ("-defsym", Assembler("--defsym")),
+    ("--gsframe", Assembler("--gsframe")),
+    ("-mrelax-relocations", Assembler("-mrelax-relocations")),
+    ("-msave-temp-labels", Assembler("--keep-locals")),
+    ("-msse2avx", Assembler("-msse2avx")),
+    ("-massembler-fatal-warnings", Elsewhere),
+    ("-massembler-no-warn", Elsewhere),
+    ("-mnoexecstack", Elsewhere),
+    ("--mrelax-relocations", Harmless),
+    ("-mrelax-all", Harmless),
+    ("-mmapsyms", Harmless),
+    ("-mincremental-linker-compatible", Harmless),
+    ("-no-integrated-as", Harmless),
+    ("-fno-verbose-asm", Harmless),
+    ("-fno-preserve-as-comments", Harmless),
+    ("-fno-dwarf-directory-asm", Harmless),
+    ("--crel", Refused),
+    ("--output-asm-variant", Refused),
+    // Files
+    ("-o", Elsewhere),
+    ("-filetype=obj", Elsewhere),
+    ("-main-file-name", Elsewhere),
+    ("-object-file-name", Harmless),
+    ("-stack-usage-file", Elsewhere),
+    ("-mdebug-pass", Refused),
+    ("-working-directory", Refused),
+];
+
+/// What a job of the compiler asks of rcc.
+pub struct Request {
+    pub settings: Settings,
+    /// Set if only rcc's assembler can make the object as it is asked for. The settings then ask for text.
+    pub assembler: Option<assemble::Arguments>,
+}
+
+fn meaning(option: JobOption) -> Option<Meaning> {
+    let fits = |row: &str| match row.split_once('=') {
+        Some((name, value)) => name == option.name && value == option.value,
+        None => row == option.name,
+    };
+    TABLE.iter().find(|(row, _)| fits(row)).map(|&(_, meaning)| meaning)
+}
+
+/// The option under another name.
+fn renamed(name: &str, value: &OsStr) -> OsString {
+    if value.is_empty() { name.into() } else { joined(&format!("{name}="), value) }
+}
+
+/// CMake takes a flag for unknown if the output has "option" and then "not supported", so those words are avoided.
+fn refusal(JobOption { name, value }: JobOption) -> Failure {
+    let spelling = if name == "-mllvm" { joined("-mllvm ", value) } else { renamed(name, value) };
+    format!("rcc cannot honour {}", spelling.display()).into()
+}
+
+/// Reads the words that stand for a job's options. If that fails, the refusal names the option as the job has it.
+fn parse<T>(words: &[(JobOption, OsString)], read: impl Fn(Vec<OsString>) -> Outcome<T>) -> Outcome<T> {
+    read(words.iter().map(|(_, word)| word.clone()).collect()).map_err(|failure| {
+        let culprit = words.iter().find(|(_, word)| read(vec![word.clone()]).is_err());
+        culprit.map_or(failure, |&(option, _)| refusal(option))
+    })
+}
+
+fn triple(job: &Job) -> Outcome<String> {
+    let triple = job.value("-triple").unwrap_or_default().display().to_string();
+    targets::by_name(&triple)?;
+    Ok(triple)
+}
+
+pub fn for_compiler(job: &Job) -> Outcome<Request> {
+    let triple = triple(job)?;
+    let mut for_llc = Vec::new();
+    let mut needs_assembler = false;
+    for option in job.options() {
+        match meaning(option) {
+            Some(Llc(name)) => for_llc.push((option, renamed(name, option.value))),
+            Some(Assembler(_)) => needs_assembler = true,
+            Some(Refused) => return Err(refusal(option)),
+            None if option.name == "-mllvm" && !llvm_options::is_harmless(option.value) => {
+                for_llc.push((option, option.value.to_owned()));
+            }
+            Some(Elsewhere | Harmless) | None => {}
+        }
+    }
+    let mut settings = parse(&for_llc, llvm_options::settings)?;
+    let features = job.options().filter(|option| option.name == "-target-feature");
+    let features: Vec<_> = features.map(|option| option.value.to_string_lossy()).collect();
+    settings.default_features = Some(features.join(","));
+    settings.stack_usage = job.value("-stack-usage-file").is_some();
+    settings.mtriple = Some(triple);
+    settings.level = job.value("-O").is_none_or(|level| level == "0").then_some(0);
+
+    let wants_object = job.action() == Some("-emit-obj");
+    let assembler = (wants_object && needs_assembler).then(|| assembler_arguments(job, false)).transpose()?;
+    if wants_object && assembler.is_none() {
+        settings.filetype = Some(FileType::Obj);
+    } else {
+        settings.filetype = Some(FileType::Asm);
+        settings.split_dwarf_output = None;
+        settings.compress_debug_sections = None;
+    }
+    Ok(Request { settings, assembler })
+}
+
+pub fn for_assembler(job: &Job) -> Outcome<assemble::Arguments> {
+    let mut arguments = assembler_arguments(job, true)?;
+    let options = &mut arguments.options;
+    if job.value("-debug-info-kind").is_some() {
+        options.describe_source = job.value("-dwarf-version").and_then(|version| version.to_str()?.parse().ok());
+    }
+    if let (Some(stated), Ok(actual)) = (job.value("-fdebug-compilation-dir"), std::env::current_dir())
+        && stated != actual
+    {
+        options.prefix_map.insert(0, (actual.display().to_string(), stated.display().to_string()));
+    }
+    Ok(arguments)
+}
+
+/// `is_whole_job` is false if the compiler has taken its share of the options.
+fn assembler_arguments(job: &Job, is_whole_job: bool) -> Outcome<assemble::Arguments> {
+    let triple = triple(job)?;
+    let mut words = Vec::new();
+    for option in job.options().skip(1) {
+        let JobOption { name, value } = option;
+        let word = match (name, meaning(option)) {
+            (_, Some(Assembler(name))) => renamed(name, value),
+            ("-I", _) => joined("-I", value),
+            (_, Some(Llc("-compress-debug-sections"))) => renamed("--compress-debug-sections", value),
+            ("-fdebug-prefix-map", _) => renamed("--debug-prefix-map", value),
+            ("-massembler-fatal-warnings", _) => "--fatal-warnings".into(),
+            ("-massembler-no-warn", _) => "--no-warn".into(),
+            ("-mnoexecstack", _) => "--noexecstack".into(),
+            _ if !is_whole_job => continue,
+            ("-mllvm", _) if value == "-x86-asm-syntax=intel" => "-msyntax=intel".into(),
+            ("-mllvm", _) if value == "-x86-asm-syntax=att" || llvm_options::is_harmless(value) => continue,
+            // rcc's assembler takes the instructions of every CPU, and the source says how it may be linked.
+            _ if is_listed("-target-cpu -mrelocation-model -split-dwarf-output", name) => continue,
+            (_, Some(Elsewhere | Harmless)) => continue,
+            _ => return Err(refusal(option)),
+        };
+        words.push((option, word));
+    }
+    let mut arguments = parse(&words, |words| Ok(assemble::Arguments::for_target(&triple, words)?))?;
+    arguments.options.splits_dwarf = job.value("-split-dwarf-output").is_some();
+    Ok(arguments)
+}

@@ -36,8 +36,8 @@ pub fn attempt(what: impl Display, refusal: Failure, llvm: impl FnOnce() -> Outc
     Ok(())
 }
 
-/// The line that says why LLVM compiled `what`. Tools search a compiler's output for warnings and errors, so the line
-/// has neither word.
+/// The line that says why LLVM compiled `what`. Tools search a compiler's output for `warning:` and `error:`, so the
+/// line has neither.
 pub fn notice(what: impl Display, refusal: &Failure) -> String {
     let line = refusal.text.lines().find(|line| line.contains("rror: ")).unwrap_or(refusal.text.trim_end());
     let reason = line.replacen("error: ", "", 1).replacen("Error: ", "", 1).replace("internal error", "internal fault");

@@ -91,8 +91,10 @@ fn flags_for_the_back_end_reach_rcc() {
         let by_hand = format!("clang -c -emit-llvm {clang_flags} a.c -o - | rcc -filetype=obj -Iinclude {flags}");
         assert!(compile(clang_flags) == project.shell(&by_hand).finish().stdout, "{clang_flags}");
     }
-    let sections = project.shell("rcc cc clang -c -g -gz a.c -Iinclude; readelf -tW a.o").run();
-    assert!(sections.contains("ZLIB"), "{sections}");
+    for flag in ["-gz", "-Wa,--compress-debug-sections"] {
+        let sections = project.shell(&format!("rcc cc clang -c -g {flag} a.c -I '' -Iinclude; readelf -tW a.o")).run();
+        assert!(sections.contains("ZLIB"), "{sections}");
+    }
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn without_notice(messages: &str, reason: &str) -> String {
     let (notices, others): (Vec<_>, Vec<_>) =
         messages.split_inclusive('\n').partition(|line| line.starts_with(OPENING));
     assert!(matches!(notices[..], [notice] if notice.contains(reason)), "{reason}: {messages}");
-    assert!(!notices[0].contains("error") && !notices[0].contains("warning"), "{messages}");
+    assert!(!notices[0].contains("error:") && !notices[0].contains("warning:"), "{messages}");
     others.concat()
 }
 
@@ -69,6 +69,13 @@ fn a_fault_of_the_source_is_reported_by_clang_alone() {
         let expected = project.refusal(&format!("clang -c {source}"));
         assert_eq!(project.refusal(&format!("unset RCC_FALLBACK; rcc cc clang -c {source}")), expected);
     }
+}
+
+#[test]
+fn a_call_needs_no_temporary_folder() {
+    let project = Project::copy_of("make");
+    let said = project.shell("TMPDIR=/nowhere rcc cc clang -c main.c; test -e main.o").with_fallback().finish().stderr;
+    assert_eq!(without_notice(&said, "temporary folder"), "");
 }
 
 #[test]

@@ -58,6 +58,14 @@ fn rcc_cargo_keeps_a_wrapper_wherever_it_is_configured() {
 }
 
 #[test]
+fn rcc_cargo_keeps_the_configured_rustdoc() {
+    let project = Project::package("src/lib.rs", LIBRARY);
+    project.scratch.write("spy", "#!/bin/sh\necho seen >seen\nexec rustdoc \"$@\"\n");
+    let script = "chmod +x spy; rcc cargo test -q --doc --config 'build.rustdoc=\"./spy\"' >/dev/null; cat seen";
+    assert_eq!(project.shell(script).run(), "seen\n");
+}
+
+#[test]
 fn sccache_stores_the_bitcode() {
     let project = Project::package("src/lib.rs", LIBRARY);
     let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap().port();

@@ -10,16 +10,10 @@ use std::process::Command;
 
 use crate::command::{files, process};
 
-/// `tool` is rustc or rustdoc.
-pub fn find(tool: &OsStr) -> Option<PathBuf> {
-    // Cargo usually names the toolchain's own file, which spares a start of the tool.
-    let beside_tool = Path::new(tool).ancestors().nth(2).filter(|sysroot| sysroot.join("lib/rustlib").is_dir());
-    let sysroot = beside_tool.filter(|sysroot| *sysroot != "").map(Path::to_owned).or_else(|| {
-        let rustc = if Path::new(tool).ends_with("rustdoc") {
-            &Path::new(tool).with_file_name("rustc")
-        } else {
-            Path::new(tool)
-        };
+pub fn find(rustc: &OsStr) -> Option<PathBuf> {
+    // Cargo usually names the toolchain's own file, which spares a start of rustc.
+    let beside_rustc = process::locate(rustc).and_then(|file| Some(file.parent()?.parent()?.to_owned()));
+    let sysroot = beside_rustc.filter(|sysroot| sysroot.join("lib/rustlib").is_dir()).or_else(|| {
         let answer = Command::new(rustc).arg("--print=sysroot").output().ok()?;
         Some(String::from_utf8(answer.stdout).ok()?.trim_end().into())
     })?;

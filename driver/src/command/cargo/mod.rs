@@ -29,8 +29,9 @@ pub fn run(words: &[OsString]) -> Outcome<Infallible> {
     let rcc = files::own_path()?;
     let mut cargo = Command::new("cargo");
     cargo.args(words).env("RUSTC_WRAPPER", &rcc);
-    cargo.envs(config::rustc_wrapper(words).filter(|wrapper| !is_rcc(wrapper)).map(|wrapper| (INNER_WRAPPER, wrapper)));
-    rustdoc::stand_in(&mut cargo, &rcc)?;
+    let wrapper = config::program("rustc-wrapper", words).filter(|wrapper| !is_rcc(wrapper));
+    cargo.envs(wrapper.map(|wrapper| (INNER_WRAPPER, wrapper)));
+    rustdoc::stand_in(&mut cargo, &rcc, config::program("rustdoc", words))?;
     process::replace(&mut cargo)
 }
 

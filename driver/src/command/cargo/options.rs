@@ -88,7 +88,7 @@ impl Options {
                 .all("--print")
                 .any(|what| !what.starts_with("link-args") && !what.starts_with("native-static-libs"));
         // Cargo asks for this library as bitcode, since it will be optimised with the program.
-        let is_for_later = self.is_on("-Clinker-plugin-lto") && !self.links() && !self.has_crate_type("staticlib");
+        let is_for_later = self.is_on("-Clinker-plugin-lto") && !self.is_final();
         ["link", "obj", "asm"].iter().any(|kind| self.emits(kind).is_some()) && !is_question && !is_for_later
     }
 
@@ -105,6 +105,11 @@ impl Options {
     pub fn links(&self) -> bool {
         let is_archive = |kind: &str| matches!(kind, "lib" | "rlib" | "staticlib");
         self.get("--test").is_some() || self.crate_types().next().is_none() || !self.crate_types().all(is_archive)
+    }
+
+    /// Whether rustc never gets the result as an input.
+    fn is_final(&self) -> bool {
+        self.links() || self.has_crate_type("staticlib")
     }
 
     /// The extensions of the archives that rustc writes, and whose bitcode no later link-time optimisation needs.
@@ -151,7 +156,7 @@ impl Options {
     /// The options of llc that say what the bitcode does not, or why rcc cannot compile this crate.
     pub fn for_back_end(&self) -> Outcome<Vec<OsString>> {
         targets::by_name(self.get("--target").unwrap_or_default())?;
-        if self.is_on("-Clinker-plugin-lto") && self.links() {
+        if self.is_on("-Clinker-plugin-lto") && self.is_final() {
             return Err("with -Clinker-plugin-lto, the linker's LLVM generates the code".into());
         }
         if let Some(name) = REFUSED.iter().find(|name| self.get(name).is_some()) {

@@ -20,11 +20,11 @@ const LINK: &str = "rcc-rustdoc";
 const RUSTDOC: &str = "RCC_PRIVATE_RUSTDOC";
 const EXAMPLES: &str = "the documentation's tests";
 
-/// Makes Cargo call rcc in place of rustdoc.
-pub fn stand_in(cargo: &mut Command, rcc: &Path) -> Outcome {
+/// Makes Cargo call rcc in place of rustdoc, or of the program that is `configured` for it.
+pub fn stand_in(cargo: &mut Command, rcc: &Path, configured: Option<OsString>) -> Outcome {
     match make_link(rcc) {
         Ok(link) => {
-            let stated = env::var_os("RUSTDOC").filter(|program| !program.is_empty() && !is_link(program.as_ref()));
+            let stated = configured.filter(|program| !is_link(program.as_ref()));
             cargo.envs(stated.map(|program| (RUSTDOC, program))).env("RUSTDOC", link);
             Ok(())
         }
@@ -68,7 +68,10 @@ pub fn wrap(words: &[OsString]) -> Outcome {
 /// The tests run as they are compiled, so they cannot be done again after a refusal.
 fn back_end(rustdoc: &OsString, options: &Options) -> Outcome<BackEnd> {
     let options = options.for_back_end()?;
-    let lld = fallback::is_allowed().then(|| llvm::find(rustdoc).ok_or("the toolchain has no rust-lld")).transpose()?;
+    let rustc = Path::new(rustdoc).with_file_name("rustc");
+    let lld = fallback::is_allowed()
+        .then(|| llvm::find(rustc.as_ref()).ok_or("the toolchain has no rust-lld"))
+        .transpose()?;
     Ok(BackEnd { options, lld, ..BackEnd::default() })
 }
 

@@ -75,7 +75,10 @@ struct Launcher<'a> {
 pub fn run(compiler: &OsStr, words: &[OsString]) -> Outcome {
     let threads = Threads::within_build(None);
     let call = Call::new(compiler, words);
-    let folder = process::temporary_folder()?;
+    let folder = match process::temporary_folder() {
+        Ok(folder) => folder,
+        Err(message) => return fallback::attempt("this call", message.into(), || call.run()),
+    };
     let launcher = Launcher { call: &call, threads: &threads, folder: folder.path(), has_one_job: false };
     if let Some(outcome) = shortcut::attempt(&launcher) {
         return outcome;

@@ -6,7 +6,7 @@
 
 use std::ffi::{OsStr, OsString};
 
-use self::Meaning::{Assembler, Elsewhere, Harmless, Llc, Refused};
+use self::Meaning::{Assembler, Elsewhere, Harmless, Llc, LlcWord, Refused};
 use super::job::{Job, JobOption};
 use crate::command::normalize::is_listed;
 use crate::command::process::joined;
@@ -19,6 +19,8 @@ use crate::targets;
 enum Meaning {
     /// This option of llc, with the same value.
     Llc(&'static str),
+    /// This word of llc's command line.
+    LlcWord(&'static str),
     /// This option of GNU as, with the same value. A module that needs one goes through assembly text.
     Assembler(&'static str),
     /// The code that runs the job reads it.
@@ -79,6 +81,8 @@ const TABLE: &[(&str, Meaning)] = &[
     ("-dwarf-version", Elsewhere),
     ("-fdebug-compilation-dir", Elsewhere),
     ("-fdebug-prefix-map", Elsewhere),
+    // All else that this debugger needs is in the IR, or saves only space.
+    ("-debugger-tuning=sce", LlcWord("-generate-arange-section")),
     ("-debugger-tuning", Llc("-debugger-tune")),
     ("-gdwarf32", Harmless),
     ("-gdwarf64", Llc("-dwarf64")),
@@ -90,9 +94,11 @@ const TABLE: &[(&str, Meaning)] = &[
     ("-femit-dwarf-unwind", Harmless),
     ("-split-dwarf-file", Llc("-split-dwarf-file")),
     ("-split-dwarf-output", Llc("-split-dwarf-output")),
+    ("--compress-debug-sections=", LlcWord("-compress-debug-sections=zlib")),
     ("--compress-debug-sections", Llc("-compress-debug-sections")),
     ("-compress-debug-sections", Llc("-compress-debug-sections")),
     // The assembler
+    ("-I=", Harmless),
     ("-I", Llc("-I")),
     ("--defsym", Assembler("--defsym")),
     ("-defsym", Assembler("--defsym")),
@@ -170,6 +176,7 @@ pub fn for_compiler(job: &Job) -> Outcome<Request> {
     for option in job.options() {
         match meaning(option) {
             Some(Llc(name)) => for_llc.push((option, renamed(name, option.value))),
+            Some(LlcWord(word)) => for_llc.push((option, word.into())),
             Some(Assembler(_)) => needs_assembler = true,
             Some(Refused) => return Err(refusal(option)),
             None if option.name == "-mllvm" && !llvm_options::is_harmless(option.value) => {
@@ -220,8 +227,10 @@ fn assembler_arguments(job: &Job, is_whole_job: bool) -> Outcome<assemble::Argum
         let JobOption { name, value } = option;
         let word = match (name, meaning(option)) {
             (_, Some(Assembler(name))) => renamed(name, value),
-            ("-I", _) => joined("-I", value),
-            (_, Some(Llc("-compress-debug-sections"))) => renamed("--compress-debug-sections", value),
+            (_, Some(Llc("-I"))) => joined("-I", value),
+            ("--compress-debug-sections" | "-compress-debug-sections", _) => {
+                renamed("--compress-debug-sections", value)
+            }
             ("-fdebug-prefix-map", _) => renamed("--debug-prefix-map", value),
             ("-massembler-fatal-warnings", _) => "--fatal-warnings".into(),
             ("-massembler-no-warn", _) => "--no-warn".into(),

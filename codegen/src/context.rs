@@ -30,6 +30,8 @@ pub struct Options {
     pub force_debug_frame: bool,
     /// In place of the module's.
     pub dwarf_version: Option<u16>,
+    /// Debug information gets `.debug_aranges`.
+    pub address_ranges: bool,
     /// If debug entries go to `.dwo` sections: the file in which debuggers will look for them.
     pub split_dwarf_file: Option<Vec<u8>>,
     /// Verifies machine IR after each pass, and checks the register allocation.

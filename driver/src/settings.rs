@@ -92,8 +92,11 @@ pub struct Settings {
     #[arg(long)]
     pub force_dwarf_frame_section: bool,
     /// The version of DWARF, in place of the module's
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(4..=5))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(2..=5))]
     pub dwarf_version: Option<u16>,
+    /// Say in .debug_aranges which compile unit each address belongs to
+    #[arg(long)]
+    pub generate_arange_section: bool,
     /// Put debug entries in .dwo sections, and tell debuggers to find them in this file
     #[arg(long, value_name = "FILE")]
     pub split_dwarf_file: Option<PathBuf>,
@@ -175,6 +178,7 @@ impl Settings {
             tls_size: self.tls_size.unwrap_or(0),
             force_debug_frame: self.force_dwarf_frame_section,
             dwarf_version: self.dwarf_version,
+            address_ranges: self.generate_arange_section,
             split_dwarf_file: self.split_dwarf_file.as_ref().map(|path| path.as_os_str().as_encoded_bytes().to_vec()),
             verify_machine_code: self.verify_machineinstrs,
             plan: self.plan.clone(),

@@ -119,6 +119,12 @@ pub struct Function {
 }
 
 impl Function {
+    /// Whether the lifetime marks are enough to tell that two slots are never in use together.
+    pub fn may_share_slots(&self) -> bool {
+        let marks = &self.lifetimes;
+        marks.len() >= 3 && !self.calls_returns_twice && marks.iter().all(|mark| mark.slot.is_some())
+    }
+
     /// Empties the function, keeping its allocations.
     pub fn clear(&mut self) {
         self.signature = Signature::default();

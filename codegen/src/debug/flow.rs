@@ -4,44 +4,43 @@
 //! variable is cut into pieces that no record divides. At the start of a block a piece has the claim that it has at the
 //! end of all predecessors, or none.
 //!
-//! A piece is followed only from its first record to the last block of its scope, within a budget.
+//! A piece is followed only from its first record to the last block of its scope, within a budget. The lifetime of a
+//! slot that holds a variable is followed in the same way, with its marks in the place of records.
 
 use rcc_ir::{
     Claim, ClaimId, ControlFlow, DebugFact, DebugOperand, Fragment, Function, FunctionDebug, IndexVec, Interval,
-    Location, MetadataId, Opcode, Operator, Piece, ScopeId, SlotId, SourceLocation, Span, Value, VariableId,
+    Location, MetadataId, Opcode, Operator, Piece, ScopeId, SlotId, SourceLocation, Span, Tenure, Value, VariableId,
 };
 use rustc_hash::FxHashMap;
 
 use super::Budget;
+use super::solver::{Event, Solver};
 use crate::Context;
 use crate::analysis::Groups;
 
-/// The claim at the end of a block that has not been reached yet.
-const UNVISITED: ClaimId = ClaimId(u32::MAX - 1);
+/// Stands for the claim that a slot is alive.
+const ALIVE: ClaimId = ClaimId(u32::MAX - 2);
 /// How many stores, and how many records, may share an `AssignId`.
 const MAX_LINKS: usize = 16;
 
-/// A change to what is known of a variable.
 #[derive(Clone, Copy)]
-struct Event {
-    /// Its block's position in reverse postorder.
-    position: u32,
-    point: u32,
-    fragment: Fragment,
-    claim: ClaimId,
-    /// It holds at all points.
-    is_lasting: bool,
+enum Owner {
+    Variable(VariableId),
+    Slot(SlotId),
 }
 
 #[derive(Default)]
 pub struct VariableFlow {
     flow: ControlFlow,
     /// Each with the node before which it happens.
-    unplaced: Vec<(Value, VariableId, Event)>,
+    unplaced: Vec<(Value, Owner, Event)>,
     stores: Vec<(MetadataId, Value)>,
     /// The slot that holds all of a variable whose assignments are tracked, and the claim that says so.
     homes: FxHashMap<VariableId, (SlotId, ClaimId)>,
     events: Groups<VariableId, Event>,
+    lifetimes: Groups<SlotId, Event>,
+    /// The scopes of the variables that each slot holds.
+    tenants: Groups<SlotId, ScopeId>,
     /// The position of the last block with code of each scope.
     scope_ends: IndexVec<ScopeId, u32>,
     bounds: Vec<u32>,
@@ -62,12 +61,21 @@ impl VariableFlow {
     fn follow_records(&mut self, function: &mut Function, context: &Context) {
         settle_constants(function);
         self.list_events(function, context.optimize());
+        let follows_lifetimes = context.optimize() && function.may_share_slots();
+        if follows_lifetimes {
+            self.list_lifetimes(function);
+        }
         if self.unplaced.iter().all(|(.., event)| event.is_lasting) {
-            self.unplaced.iter().for_each(|&(_, variable, event)| self.events.add(variable, event));
+            for &(_, owner, event) in &self.unplaced {
+                add_event(&mut self.events, &mut self.lifetimes, owner, event);
+            }
         } else {
             self.number_points(function);
         }
         let (debug, mut budget) = (&mut function.debug, Budget::for_instructions(function.nodes.len()));
+        if follows_lifetimes {
+            self.follow_lifetimes(debug, function.slots.len(), &mut budget);
+        }
         self.events.group(debug.variables.len());
         for variable in debug.variables.indices() {
             let start = debug.pieces.len();
@@ -91,7 +99,7 @@ impl VariableFlow {
             let event = |claim: ClaimId, stated: ClaimId, is_lasting| {
                 let fragment = debug.claims.raw.get(stated.0 as usize).map_or(Fragment::WHOLE, |it| it.fragment);
                 let claim = if claim != ClaimId::NONE && is_defined(debug, claim) { claim } else { ClaimId::NONE };
-                Event { position: 0, point: 0, fragment, claim, is_lasting }
+                Event::unplaced(fragment, claim, is_lasting)
             };
             let event = match record.fact {
                 DebugFact::Label => event(ClaimId::NONE, ClaimId::NONE, false),
@@ -111,13 +119,45 @@ impl VariableFlow {
                         {
                             is_stored = true;
                         } else {
-                            self.unplaced.push((Value(store.0 + 1), record.variable, in_memory));
+                            self.unplaced.push((Value(store.0 + 1), Owner::Variable(record.variable), in_memory));
                         }
                     }
                     if is_stored { in_memory } else { event(value, value, false) }
                 }
             };
-            self.unplaced.push((record.before, record.variable, event));
+            self.unplaced.push((record.before, Owner::Variable(record.variable), event));
+        }
+    }
+
+    /// Adds the marks of the slots that the events so far look into.
+    fn list_lifetimes(&mut self, function: &Function) {
+        let debug = &function.debug;
+        for &(_, owner, Event { claim, .. }) in self.unplaced.iter().filter(|(.., event)| event.claim != ClaimId::NONE)
+        {
+            if let Owner::Variable(variable) = owner {
+                debug.slots_read_by(claim).for_each(|slot| self.tenants.add(slot, debug.variables[variable].scope));
+            }
+        }
+        self.tenants.group(function.slots.len());
+        for mark in &function.lifetimes {
+            if let Some(slot) = mark.slot.filter(|&slot| !self.tenants.of(slot).is_empty()) {
+                let event = Event::unplaced(Fragment::WHOLE, if mark.is_start { ALIVE } else { ClaimId::NONE }, false);
+                self.unplaced.push((mark.position, Owner::Slot(slot), event));
+            }
+        }
+    }
+
+    fn follow_lifetimes(&mut self, debug: &mut FunctionDebug, slot_count: usize, budget: &mut Budget) {
+        self.lifetimes.group(slot_count);
+        for slot in (0..slot_count as u32).map(SlotId) {
+            let events = self.lifetimes.of(slot);
+            let Some(last) = events.last() else { continue };
+            let end = self.tenants.of(slot).iter().map(|&scope| self.scope_ends[scope]).fold(last.position, u32::max);
+            let start = debug.intervals.len();
+            if self.solver.solve(events, end, budget).is_some() {
+                self.solver.write_intervals(events, end, &mut debug.intervals);
+            }
+            debug.tenures.push(Tenure { slot, intervals: Span::new(start, debug.intervals.len()) });
         }
     }
 
@@ -155,9 +195,9 @@ impl VariableFlow {
             let mut waiting = &self.unplaced[self.unplaced.partition_point(|(before, ..)| before.0 < nodes.start)..];
             let mut latest = None;
             for value in function.values(block) {
-                while let Some((&(_, variable, event), rest)) = waiting.split_first().filter(|(it, _)| it.0 <= value) {
+                while let Some((&(_, owner, event), rest)) = waiting.split_first().filter(|(it, _)| it.0 <= value) {
                     point += u32::from(latest.take().is_some());
-                    self.events.add(variable, Event { position, point, ..event });
+                    add_event(&mut self.events, &mut self.lifetimes, owner, Event { position, point, ..event });
                     waiting = rest;
                 }
                 let location = &mut function.locations[value];
@@ -182,7 +222,7 @@ impl VariableFlow {
         let events = &mut self.events.items[events];
         if debug.variables[variable].is_label {
             let Event { position, point, .. } = *events.first()?;
-            let points = Span { start: point, end: self.solver.starts[position as usize + 1] };
+            let points = Span { start: point, end: self.solver.end_of(position) };
             let intervals = Span::append(&mut debug.intervals, [Interval { points, claim: ClaimId::NONE }]);
             debug.pieces.push(Piece { fragment: Fragment::WHOLE, intervals });
             return Some(());
@@ -209,6 +249,13 @@ impl VariableFlow {
             debug.pieces.extend((!intervals.is_empty()).then_some(Piece { fragment, intervals }));
         }
         Some(())
+    }
+}
+
+fn add_event(variables: &mut Groups<VariableId, Event>, slots: &mut Groups<SlotId, Event>, owner: Owner, event: Event) {
+    match owner {
+        Owner::Variable(variable) => variables.add(variable, event),
+        Owner::Slot(slot) => slots.add(slot, event),
     }
 }
 
@@ -279,90 +326,5 @@ fn unify_claims(debug: &FunctionDebug, events: &mut [Event]) {
         if let Some(twin) = events[..position].iter().rev().take(REACH).find(|other| meaning(other.claim) == own) {
             events[position].claim = twin.claim;
         }
-    }
-}
-
-/// Follows one piece through the blocks, which it knows by their positions in reverse postorder.
-#[derive(Default)]
-struct Solver {
-    /// The first point of each block, and then the end of the last.
-    starts: Vec<u32>,
-    predecessor_spans: Vec<Span>,
-    predecessors: Vec<u32>,
-    /// The claims at the start and at the end of each block, from that of the first event on.
-    claims: Vec<[ClaimId; 2]>,
-    back_edges: Vec<[usize; 2]>,
-}
-
-impl Solver {
-    fn clear(&mut self) {
-        self.starts.clear();
-        self.predecessor_spans.clear();
-        self.predecessors.clear();
-    }
-
-    fn add_block(&mut self, start: u32, predecessors: impl IntoIterator<Item = u32>) {
-        self.starts.push(start);
-        self.predecessor_spans.push(Span::append(&mut self.predecessors, predecessors));
-    }
-
-    /// Hopes that loops change nothing, and sweeps again while a back edge disagrees.
-    fn solve(&mut self, events: &[Event], last: u32, budget: &mut Budget) -> Option<()> {
-        let first = events[0].position;
-        let spans = &self.predecessor_spans[first as usize..=last as usize];
-        budget.spend(spans.len())?;
-        self.claims.clear();
-        self.claims.resize(spans.len(), [UNVISITED; 2]);
-        loop {
-            self.back_edges.clear();
-            let mut events = events;
-            for (index, span) in spans.iter().enumerate() {
-                let mut claim = if index == 0 { ClaimId::NONE } else { UNVISITED };
-                for &predecessor in &self.predecessors[span.range()] {
-                    let source = predecessor.wrapping_sub(first) as usize;
-                    let incoming = self.claims.get(source).map_or(ClaimId::NONE, |&[_, end]| end);
-                    if (index..spans.len()).contains(&source) {
-                        self.back_edges.push([source, index]);
-                    }
-                    if incoming != UNVISITED && incoming != claim {
-                        claim = if claim == UNVISITED { incoming } else { ClaimId::NONE };
-                    }
-                }
-                self.claims[index] = [claim; 2];
-                while let Some((event, rest)) =
-                    events.split_first().filter(|(it, _)| it.position - first == index as u32)
-                {
-                    (self.claims[index][1], events) = (event.claim, rest);
-                }
-            }
-            let agrees = |&[source, target]: &[usize; 2]| {
-                [ClaimId::NONE, self.claims[source][1]].contains(&self.claims[target][0])
-            };
-            if self.back_edges.iter().all(agrees) {
-                return Some(());
-            }
-            budget.spend(spans.len())?;
-        }
-    }
-
-    fn write_intervals(&self, mut events: &[Event], last: u32, intervals: &mut Vec<Interval>) {
-        let mut open = (0, ClaimId::NONE);
-        let mut change = |point: u32, next: ClaimId| {
-            let (start, claim) = open;
-            if next != claim {
-                if claim != ClaimId::NONE && start < point {
-                    intervals.push(Interval { points: Span { start, end: point }, claim });
-                }
-                open = (point, next);
-            }
-        };
-        for (&[claim, _], position) in self.claims.iter().zip(events[0].position..) {
-            change(self.starts[position as usize], claim);
-            while let Some((event, rest)) = events.split_first().filter(|(it, _)| it.position == position) {
-                change(event.point, event.claim);
-                events = rest;
-            }
-        }
-        change(self.starts[last as usize + 1], ClaimId::NONE);
     }
 }

@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-use rcc_ir::{Claim, ClaimId, DebugOperand, Fragment, Module, Operator, Piece, SlotId, Span, Variable};
+use rcc_ir::{
+    Claim, ClaimId, DebugOperand, Fragment, IndexVec, Interval, Module, Operator, Piece, SlotId, Span, Variable,
+};
 use rcc_objwriter::dwarf::constants::{self as dw, DwOp};
 use rcc_objwriter::dwarf::{Expression, Format};
 use smallvec::SmallVec;
@@ -31,6 +33,8 @@ pub struct Subject<'a> {
     pub function: &'a MachineFunction,
     pub code: &'a CodeMap,
     pub holdings: &'a Holdings,
+    /// For each slot that shares its memory: the intervals of its tenure. Empty if none does.
+    pub tenures: &'a IndexVec<SlotId, Option<Span>>,
 }
 
 pub enum Whereabouts<'a> {
@@ -57,7 +61,7 @@ impl Locator {
         let mut pieces = &debug.pieces[variable.pieces.range()];
         pieces = &pieces[..pieces.partition_point(|piece| piece.fragment.start < bits)];
         let is_own_parameter = variable.argument != 0 && debug.scopes[variable.scope].instance.0 == 0;
-        let mut writer = Writer { subject, pieces, bits, allows_entry_values: is_own_parameter, at: 0, until: 0 };
+        let mut writer = Writer { pieces, bits, allows_entry_values: is_own_parameter, ..Writer::new(subject, 0) };
         self.count = 0;
         let (points, mut position) = (&subject.code.points, 0);
         for (index, &run) in runs.iter().enumerate().filter(|_| !pieces.is_empty()) {
@@ -78,6 +82,14 @@ impl Locator {
             }
             (entries, _) => Whereabouts::Varying(entries),
         }
+    }
+
+    /// How a debugger that is in a callee can compute an operand of the call that ends at `end`.
+    pub fn value_in_call(&mut self, subject: Subject, operand: u32, end: u32, is_tail: bool) -> Option<&Expression> {
+        let mut writer = Writer { has_frame: !is_tail, ..Writer::new(subject, end - 1) };
+        self.whole.clear();
+        writer.push(subject.function.debug.operands[operand as usize], 0, &mut self.whole)?;
+        Some(&self.whole)
     }
 
     /// `position` moves from the point in which the run starts to that in which it ends.
@@ -129,28 +141,37 @@ struct Writer<'a> {
     pieces: &'a [Piece],
     bits: u32,
     allows_entry_values: bool,
+    /// False in a tail call, which gives up all registers and slots.
+    has_frame: bool,
     at: u32,
     /// Lowered to where any value that has been looked up moves.
     until: u32,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    fn new(subject: Subject<'a>, at: u32) -> Self {
+        Self { subject, pieces: &[], bits: 0, allows_entry_values: true, has_frame: true, at, until: at }
+    }
+
     /// Returns the points around this one at which the claims are the same.
     fn claims_at(&self, point: u32, claims: &mut Claims) -> Span {
-        let mut same = Span { start: 0, end: u32::MAX };
+        let Subject { function: MachineFunction { debug, .. }, tenures, .. } = self.subject;
+        let mut same = Interval::ALL_POINTS;
+        let mut look_up = |intervals: Span| {
+            let Interval { points, claim } = interval_at(&debug.intervals[intervals.range()], point);
+            same = Span { start: same.start.max(points.start), end: same.end.min(points.end) };
+            claim
+        };
         claims.clear();
         for piece in self.pieces {
-            let intervals = &self.subject.function.debug.intervals[piece.intervals.range()];
-            let (before, after) = intervals.split_at(intervals.partition_point(|it| it.points.end <= point));
-            let (Span { start, end }, claim) = match after.first() {
-                Some(interval) if interval.points.start <= point => (interval.points, interval.claim),
-                next => {
-                    let start = before.last().map_or(0, |interval| interval.points.end);
-                    (Span { start, end: next.map_or(u32::MAX, |interval| interval.points.start) }, ClaimId::NONE)
-                }
-            };
-            same = Span { start: same.start.max(start), end: same.end.min(end) };
-            claims.push(claim);
+            let claim = look_up(piece.intervals);
+            let is_evicted = !tenures.is_empty()
+                && claim != ClaimId::NONE
+                && debug
+                    .slots_read_by(claim)
+                    .filter_map(|slot| *tenures.raw.get(slot.0 as usize)?)
+                    .any(|own| look_up(own) == ClaimId::NONE);
+            claims.push(if is_evicted { ClaimId::NONE } else { claim });
         }
         same
     }
@@ -311,7 +332,8 @@ impl Writer<'_> {
     }
 
     fn push_slot(&self, slot: SlotId, more: i64, expression: &mut Expression) -> Option<()> {
-        let SlotAddress { base, offset } = (*self.subject.function.frame.addresses.raw.get(slot.0 as usize)?)?;
+        let address = self.subject.function.frame.addresses.raw.get(slot.0 as usize).filter(|_| self.has_frame);
+        let SlotAddress { base, offset } = (*address?)?;
         match base {
             Some(base) => {
                 expression.register_plus((self.subject.registers.dwarf_number)(base), offset.wrapping_add(more))
@@ -324,9 +346,37 @@ impl Writer<'_> {
     fn find(&mut self, value: u32) -> Option<Place> {
         let holdings = self.subject.holdings.of(value);
         let holding = holdings.get(holdings.partition_point(|holding| holding.code.end <= self.at))?;
-        let is_held = holding.code.start <= self.at;
+        let is_held = holding.code.start <= self.at && self.has_frame;
         self.until = self.until.min(if is_held { holding.code.end } else { holding.code.start });
         is_held.then_some(holding.place)
+    }
+}
+
+/// The interval that holds a point, or else the gap that does.
+fn interval_at(intervals: &[Interval], point: u32) -> Interval {
+    let (before, after) = intervals.split_at(intervals.partition_point(|it| it.points.end <= point));
+    match after.first() {
+        Some(&interval) if interval.points.start <= point => interval,
+        next => {
+            let start = before.last().map_or(0, |interval| interval.points.end);
+            let end = next.map_or(u32::MAX, |interval| interval.points.start);
+            Interval { points: Span { start, end }, claim: ClaimId::NONE }
+        }
+    }
+}
+
+/// Fills `Subject::tenures`.
+pub fn find_shared_tenures(function: &MachineFunction, tenures: &mut IndexVec<SlotId, Option<Span>>) {
+    let frame = &function.frame;
+    let guests = || frame.slots.indices().filter(|&slot| frame.host(slot) != slot);
+    tenures.clear();
+    if function.debug.tenures.is_empty() || guests().next().is_none() {
+        return;
+    }
+    tenures.reset(frame.slots.len(), None);
+    for slot in guests().flat_map(|guest| [guest, frame.host(guest)]) {
+        let found = function.debug.tenures.binary_search_by_key(&slot, |tenure| tenure.slot);
+        tenures[slot] = found.ok().map(|position| function.debug.tenures[position].intervals);
     }
 }
 

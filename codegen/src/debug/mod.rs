@@ -19,6 +19,7 @@ mod holdings;
 mod locations;
 mod operators;
 mod redundant;
+mod solver;
 mod tracking;
 
 pub use describe::{Catalog, Describer};

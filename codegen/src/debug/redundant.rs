@@ -3,7 +3,7 @@
 //! A record is redundant if the next one for its variable comes before any code, or if no code of the variable's scope
 //! follows it. Either way its claim has no interval.
 
-use rcc_ir::{ClaimId, DebugOperand, FunctionDebug, Span};
+use rcc_ir::{DebugOperand, FunctionDebug, Span};
 
 use super::Fact;
 use crate::inspect::count;
@@ -20,6 +20,7 @@ pub struct RedundantValues {
 impl RedundantValues {
     pub fn run(&mut self, function: &mut MachineFunction) {
         if !function.tracking.values.is_empty() {
+            self.pending.extend(function.tracking.facts.iter().filter_map(|fact| fact.operand()));
             self.mark_shown(&function.debug, function.tracking.values.len());
             self.forget_operands(&mut function.debug);
             self.forget_facts(function);
@@ -31,9 +32,8 @@ impl RedundantValues {
         self.is_operand_shown.resize(debug.operands.len(), false);
         self.is_value_shown.clear();
         self.is_value_shown.resize(value_count, false);
-        for interval in debug.intervals.iter().filter(|interval| interval.claim != ClaimId::NONE) {
-            let Span { start, end } = debug.claims[interval.claim].operands;
-            self.pending.extend(start..end);
+        for claim in debug.intervals.iter().filter_map(|interval| debug.claims.raw.get(interval.claim.0 as usize)) {
+            self.pending.extend(claim.operands.start..claim.operands.end);
         }
         while let Some(position) = self.pending.pop() {
             self.is_operand_shown[position as usize] = true;
@@ -55,10 +55,7 @@ impl RedundantValues {
     }
 
     fn forget_facts(&mut self, function: &mut MachineFunction) {
-        let is_needed = |fact: &&Fact| match **fact {
-            Fact::Holds(_, value) | Fact::Defines(_, value) => self.is_value_shown[value as usize],
-            Fact::Moves { .. } => true,
-        };
+        let is_needed = |fact: &&Fact| fact.value().is_none_or(|value| self.is_value_shown[value as usize]);
         self.facts.clear();
         for location in &mut function.debug.locations.raw[function.debug.source_locations..] {
             let needed = function.tracking.facts[location.facts.range()].iter().filter(is_needed);

@@ -31,6 +31,22 @@ pub enum Fact {
         from: Option<Place>,
         bytes: u8,
     },
+    /// A call passes, in this register, the debug operand at this position.
+    Passes(Register, u32),
+    /// A call through a pointer goes to the debug operand at this position.
+    Calls(u32),
+}
+
+impl Fact {
+    /// The tracked value that it speaks of.
+    pub fn value(self) -> Option<u32> {
+        if let Self::Holds(_, value) | Self::Defines(_, value) = self { Some(value) } else { None }
+    }
+
+    /// The debug operand that it speaks of.
+    pub fn operand(self) -> Option<u32> {
+        if let Self::Passes(_, operand) | Self::Calls(operand) = self { Some(operand) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +97,7 @@ impl MachineFunction {
     }
 
     /// `location` with further facts.
-    fn with_facts(&mut self, location: Location, more: impl IntoIterator<Item = Fact>) -> Location {
+    pub(crate) fn with_facts(&mut self, location: Location, more: impl IntoIterator<Item = Fact>) -> Location {
         let (source, facts) = (self.debug.locations[location], &mut self.tracking.facts);
         let start = facts.len();
         facts.extend_from_within(source.facts.range());

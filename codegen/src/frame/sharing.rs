@@ -62,8 +62,7 @@ pub struct SlotSharer {
 
 impl SlotSharer {
     pub fn run(&mut self, function: &mut Function) {
-        let marks = &function.lifetimes;
-        if marks.len() < 3 || function.calls_returns_twice || marks.iter().any(|mark| mark.slot.is_none()) {
+        if !function.may_share_slots() {
             return;
         }
         self.choose_candidates(function);

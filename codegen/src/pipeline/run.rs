@@ -49,7 +49,6 @@ impl Compiler {
         context: &Context,
         names: &Names,
     ) -> Result<(), SyntaxError> {
-        self.workspace.variables.run(function, context);
         let Progress { form, joined } = text::parse(saved, function, &mut self.workspace.machine, context, names)?;
         (self.stage, self.is_stale, self.workspace.joined) = (Stage::Machine(form), true, joined);
         Ok(())

@@ -17,7 +17,10 @@ pub(super) fn register_of(value: &AbiValue) -> Register {
 }
 
 impl<'a> Selector<'a> {
-    fn registers(&self, values: Span) -> impl DoubleEndedIterator<Item = Register> + ExactSizeIterator + use<'a> {
+    pub(super) fn registers(
+        &self,
+        values: Span,
+    ) -> impl DoubleEndedIterator<Item = Register> + ExactSizeIterator + use<'a> {
         self.function.abi_values[values.range()].iter().map(register_of)
     }
 
@@ -132,12 +135,19 @@ impl<'a> Selector<'a> {
             self.copy(convention.scratch, target[0]);
             target[0] = Operand::used(convention.scratch);
         }
+        let outer_location = self.location;
+        if self.machine.debug.scopes.raw.first().is_some_and(|own| own.subprogram.describes_calls) {
+            let is_direct = opcode == convention.call || opcode == convention.tail_call;
+            self.location = self.describe_call((!is_direct).then_some(callee), arguments, signature.parameters);
+        }
         let start = self.machine.operands.len();
         self.machine.operands.extend(target);
         self.list_registers(signature.parameters, Operand::used);
         if is_tail {
             self.release_arguments(signature.popped_bytes);
-            return self.finish_instruction(opcode, start);
+            self.finish_instruction(opcode, start);
+            self.location = outer_location;
+            return;
         }
         // The unwinder restores no more than C preserves.
         let lost = if is_invoke { self.context.target.convention().clobbers } else { RegisterSet::EMPTY };
@@ -145,6 +155,7 @@ impl<'a> Selector<'a> {
         self.clobbered_by_calls |= convention.clobbers;
         self.list_registers(signature.results, Operand::defined);
         self.finish_instruction(opcode, start);
+        self.location = outer_location;
         if is_unmergeable {
             self.add_effects(Effects::UNMERGEABLE);
         }

@@ -1,15 +1,17 @@
-//! Tells debug information which registers hold the values of its variables.
+//! Tells debug information which registers hold the values of its variables and the operands of its calls.
 //!
 //! A value that was absorbed or is dead has none. Simple arithmetic is then left to the debugger.
 
-use rcc_ir::{DebugOperand, Opcode, SymbolId, Value};
+use rcc_ir::{DebugOperand, Location, Opcode, Span, SymbolId, Value};
 use rcc_objwriter::dwarf::constants as dw;
+use smallvec::SmallVec;
 
 use super::calls::register_of;
+use super::uses::UseKinds;
 use super::{Selector, class_of};
-use crate::debug::MAX_OPERAND_DEPTH;
+use crate::debug::{Fact, MAX_OPERAND_DEPTH};
 use crate::frame::STACK_ALIGNMENT;
-use crate::machine::Register;
+use crate::machine::{Bank, Register};
 
 impl Selector<'_> {
     pub(super) fn describe_values(&mut self) {
@@ -19,6 +21,29 @@ impl Selector<'_> {
                     self.describe(value, bits, MAX_OPERAND_DEPTH).unwrap_or(DebugOperand::Undefined);
             }
         }
+    }
+
+    /// The current location, with what a debugger in the callee may be able to learn of the call's operands.
+    pub(super) fn describe_call(&mut self, pointer: Option<Value>, arguments: &[Value], places: Span) -> Location {
+        let mut facts = SmallVec::<[Fact; 8]>::new();
+        facts.extend(pointer.and_then(|callee| self.lasting_operand(callee)).map(Fact::Calls));
+        for (&argument, register) in arguments.iter().zip(self.registers(places)) {
+            facts.extend(self.lasting_operand(argument).map(|operand| Fact::Passes(register, operand)));
+        }
+        if facts.is_empty() { self.location } else { self.machine.with_facts(self.location, facts) }
+    }
+
+    /// Makes a debug operand of an integer, unless it is computed only to be passed, and so dies in the call.
+    fn lasting_operand(&mut self, value: Value) -> Option<u32> {
+        let (node, usage) = (self.node(value), self.buffers.usages[value]);
+        let may_last = node.opcode.is_floating()
+            || node.opcode == Opcode::Parameter
+            || usage.count > 1
+            || usage.kinds.contains(UseKinds::IN_OTHER_BLOCK);
+        (may_last && class_of(node.ty).bank == Bank::Integer).then(|| {
+            self.machine.debug.operands.push(DebugOperand::Value { value, bits: node.ty.bits() });
+            self.machine.debug.operands.len() as u32 - 1
+        })
     }
 
     /// Only the low `bits` of `value` matter.

@@ -22,8 +22,8 @@ const IGNORED_OPTIONS: [(&str, &str); 8] = [
 ];
 /// Switches of llc that would change the code, and that rcc can only leave off.
 const UNSUPPORTED_SWITCHES: &str = "basic-block-address-map disable-tail-calls emulated-tls enable-tlsdesc \
-    generate-arange-section nozero-initialized-in-bss split-machine-functions stack-size-section stackrealign \
-    tailcallopt trap-unreachable use-ctors";
+    nozero-initialized-in-bss split-machine-functions stack-size-section stackrealign tailcallopt trap-unreachable \
+    use-ctors";
 const UNSUPPORTED_OPTIONS: &str = "basic-block-sections load stack-alignment target-abi";
 
 pub fn is_listed(list: &str, word: impl AsRef<OsStr>) -> bool {

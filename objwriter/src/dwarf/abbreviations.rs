@@ -1,6 +1,6 @@
 //! `.debug_abbrev`, which all units share. Codes are given out in the order of first use.
 
-use gimli::constants as dw;
+use gimli::constants::{self as dw, DwForm};
 
 use crate::leb128::push_unsigned;
 
@@ -13,6 +13,7 @@ pub struct Variant {
 }
 
 pub struct Abbreviations<'a> {
+    version: u16,
     /// Each is a tag, whether there are children, and the name and form of each attribute.
     shapes: Vec<&'a [u16]>,
     codes: Vec<Vec<(Variant, u32)>>,
@@ -21,8 +22,8 @@ pub struct Abbreviations<'a> {
 }
 
 impl<'a> Abbreviations<'a> {
-    pub fn new(shapes: Vec<&'a [u16]>) -> Self {
-        Self { codes: vec![Vec::new(); shapes.len()], shapes, count: 0, bytes: Vec::new() }
+    pub fn new(version: u16, shapes: Vec<&'a [u16]>) -> Self {
+        Self { version, codes: vec![Vec::new(); shapes.len()], shapes, count: 0, bytes: Vec::new() }
     }
 
     #[inline]
@@ -35,18 +36,29 @@ impl<'a> Abbreviations<'a> {
         code
     }
 
+    pub fn tag(&self, shape: u32) -> dw::DwTag {
+        dw::DwTag(self.shapes[shape as usize][0])
+    }
+
     pub fn add(&mut self, shape: &[u16], Variant { gains_children, mut far_references }: Variant) -> u32 {
         self.count += 1;
         push_unsigned(&mut self.bytes, self.count.into());
         push_unsigned(&mut self.bytes, shape[0].into());
         self.bytes.push((shape[1] != 0 || gains_children).into());
-        for &[name, mut form] in shape[2..].as_chunks().0 {
-            if form == dw::DW_FORM_ref4.0 {
-                form = if far_references & 1 != 0 { dw::DW_FORM_ref_addr.0 } else { form };
-                far_references >>= 1;
-            }
+        for &[name, form] in shape[2..].as_chunks().0 {
+            let form = match DwForm(form) {
+                dw::DW_FORM_ref4 => {
+                    let is_far = far_references & 1 != 0;
+                    far_references >>= 1;
+                    if is_far { dw::DW_FORM_ref_addr } else { dw::DW_FORM_ref4 }
+                }
+                // Earlier versions have other names for the same bytes.
+                dw::DW_FORM_exprloc if self.version < 4 => dw::DW_FORM_block,
+                dw::DW_FORM_sec_offset if self.version < 4 => dw::DW_FORM_data4,
+                form => form,
+            };
             push_unsigned(&mut self.bytes, name.into());
-            push_unsigned(&mut self.bytes, form.into());
+            push_unsigned(&mut self.bytes, form.0.into());
         }
         self.bytes.extend([0, 0]);
         self.count

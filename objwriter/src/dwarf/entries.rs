@@ -6,7 +6,7 @@ use gimli::constants::{self as dw, DwAt, DwForm, DwTag};
 use rustc_hash::FxHashMap;
 
 use super::record::{Hole, List, Record};
-use super::{Batch, Code, EntryId, Expression, Format, Pools, Row, StringId, lines, lists};
+use super::{Batch, Code, EntryId, Expression, Format, Macro, Pools, Row, StringId, lines, lists};
 use crate::leb128::{push_signed, push_unsigned};
 use crate::{FixupKind, SymbolId};
 
@@ -55,6 +55,8 @@ pub struct EntryWriter<'a> {
     record: Record,
     trees: Vec<WrittenTree>,
     roots: Vec<EntryId>,
+    aliases: Vec<(EntryId, EntryId)>,
+    macros: Record,
     /// Of the entry that still takes attributes: its tag, whether it has children, and each name and form.
     shape: Vec<u16>,
     /// The position of that entry's hole.
@@ -64,8 +66,8 @@ pub struct EntryWriter<'a> {
 
 impl<'a> EntryWriter<'a> {
     pub fn new(pools: &'a Pools) -> Self {
-        let (record, trees, roots, shape, known_shapes) = Default::default();
-        Self { pools, record, trees, roots, shape, entry: 0, known_shapes }
+        let (record, trees, roots, aliases, macros, shape, known_shapes) = Default::default();
+        Self { pools, record, trees, roots, aliases, macros, shape, entry: 0, known_shapes }
     }
 
     #[inline]
@@ -77,10 +79,22 @@ impl<'a> EntryWriter<'a> {
         self.roots.push(id);
     }
 
+    /// Lets references to `alias` lead to a tree of this batch.
+    pub fn add_alias(&mut self, alias: EntryId, tree: EntryId) {
+        self.aliases.push((alias, tree));
+    }
+
+    /// Adds to the macros of the unit.
+    pub fn add_macro(&mut self, step: Macro) {
+        step.encode(self.pools, &mut self.macros);
+    }
+
     /// Takes all that has been written.
     pub fn finish(&mut self, unit: u32) -> Batch {
         let (trees, roots) = (self.trees.drain(..).collect(), self.roots.drain(..).collect());
-        let batch = Batch { unit, entries: self.record.clone(), trees, roots, code: None };
+        let aliases = std::mem::take(&mut self.aliases);
+        let macros = std::mem::take(&mut self.macros);
+        let batch = Batch { unit, entries: self.record.clone(), trees, roots, aliases, macros, code: None };
         self.record.clear();
         batch
     }
@@ -146,9 +160,16 @@ impl<'a> EntryWriter<'a> {
 
     #[inline]
     pub fn flag(&mut self, name: DwAt, is_set: bool) {
-        if is_set {
-            self.attribute(name, dw::DW_FORM_flag_present);
+        match self.format().version {
+            _ if !is_set => {}
+            4.. => _ = self.attribute(name, dw::DW_FORM_flag_present),
+            _ => self.attribute(name, dw::DW_FORM_flag).bytes.push(1),
         }
+    }
+
+    /// Lists the entry that still takes attributes in the index of names.
+    pub fn index_as(&mut self, StringId(text): StringId, is_external: bool) {
+        self.record.push_hole(Hole::Name { text, is_external });
     }
 
     #[inline]
@@ -221,6 +242,9 @@ impl<'a> EntryWriter<'a> {
         let format = self.format();
         if let (1, Some(Range { start, end })) = (ranges.len(), ranges.clone().next()) {
             self.address(dw::DW_AT_low_pc, start);
+            if format.version < 4 {
+                return self.address(dw::DW_AT_high_pc, end);
+            }
             let record = self.attribute(dw::DW_AT_high_pc, dw::DW_FORM_data4);
             record.push_distance(format, FixupKind::Absolute32, start, end);
         } else {

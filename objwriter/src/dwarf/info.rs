@@ -2,6 +2,7 @@
 
 use super::abbreviations::{Abbreviations, Variant};
 use super::lines::FileNumbers;
+use super::names::Name;
 use super::placement::{NONE, Placement};
 use super::record::{Hole, List};
 use super::tables::{Section, Tables};
@@ -31,6 +32,10 @@ pub struct InfoWriter<'a> {
     pub abbreviations: Abbreviations<'a>,
     pub tables: Tables<'a>,
     pub files: FileNumbers<'a>,
+    /// Those that the entries written since it was last emptied have in the index.
+    pub names: Vec<Name<'a>>,
+    /// The offset and the shape of the latest entry.
+    entry: (u32, u32),
     /// For each node that has been written.
     offsets: Vec<u32>,
     /// Each with the node.
@@ -48,7 +53,20 @@ impl<'a> InfoWriter<'a> {
         files: FileNumbers<'a>,
     ) -> Self {
         let (offsets, references) = (vec![NONE; placement.nodes.len()], Vec::with_capacity(placement.size.holes));
-        Self { placement, info, abbreviations, tables, files, offsets, references, unit: 0, unit_start: 0 }
+        let (names, entry) = Default::default();
+        Self {
+            placement,
+            info,
+            abbreviations,
+            tables,
+            files,
+            names,
+            entry,
+            offsets,
+            references,
+            unit: 0,
+            unit_start: 0,
+        }
     }
 
     /// Writes the children of a unit whose header is at `start`.
@@ -92,6 +110,7 @@ impl<'a> InfoWriter<'a> {
             (cursor.hole, cursor.byte) = (cursor.hole + 1, position);
             match hole {
                 Hole::Entry(shape) => {
+                    self.entry = (table.bytes.len() as u32, shape);
                     let is_root = cursor.hole == written.holes.start + 1;
                     let gains_children = is_root && !written.has_children && cursor.child != NONE;
                     let far_references = self.far_references(&holes[cursor.hole as usize..]);
@@ -107,6 +126,7 @@ impl<'a> InfoWriter<'a> {
                     }
                 }
                 Hole::String(text) => self.tables.push_string(table, text),
+                Hole::Name { text, is_external } => self.add_name(text, is_external),
                 Hole::File(file) => push_unsigned(&mut table.bytes, self.files.number(file).into()),
                 Hole::BeginList(list) => self.copy_list(list, cursor, bytes, holes, function),
                 _ => self.tables.push_address(table, hole, function),
@@ -115,6 +135,12 @@ impl<'a> InfoWriter<'a> {
         self.info.table.bytes.extend_from_slice(&bytes[cursor.byte as usize..written.end as usize]);
         cursor.byte = written.end;
         None
+    }
+
+    fn add_name(&mut self, text: u32, is_external: bool) {
+        let (offset, shape) = self.entry;
+        let tag = self.abbreviations.tag(shape);
+        self.names.push(Name { text: self.tables.text(text), offset: offset - self.unit_start, tag, is_external });
     }
 
     fn copy_list(&mut self, list: List, cursor: &mut Cursor, bytes: &[u8], holes: &[(u32, Hole)], function: SymbolId) {
@@ -146,7 +172,8 @@ impl<'a> InfoWriter<'a> {
             table.bytes.extend(offset.wrapping_sub(self.unit_start).to_le_bytes());
             Reference::Near { position: table.bytes.len() as u32 - 4, base: self.unit_start }
         } else {
-            table.push_address(FixupKind::Absolute32, start, offset as usize);
+            let kind = if self.tables.format.version == 2 { FixupKind::Absolute64 } else { FixupKind::Absolute32 };
+            table.push_address(kind, start, offset as usize);
             Reference::Far { fixup: table.fixups.len() as u32 - 1 }
         };
         if offset == NONE {

@@ -1,6 +1,6 @@
 //! `.debug_line`: a header for each unit, and a sequence of rows for each function.
 
-use gimli::constants as dw;
+use gimli::constants::{self as dw, DwForm, DwLnct};
 use rustc_hash::FxHashMap;
 
 use super::Format;
@@ -23,6 +23,8 @@ pub struct File<'a> {
     pub directory: &'a [u8],
     pub name: &'a [u8],
     pub md5: Option<[u8; 16]>,
+    /// Its text, if that is to be embedded.
+    pub source: &'a [u8],
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -175,7 +177,9 @@ pub fn push_header(table: &mut Table, format: Format, files: &[File]) {
     }
     table.push_measured(|Table { bytes, .. }| {
         let (instruction_size, operations_per_instruction, starts_as_statement) = (1, 1, 1);
-        bytes.extend([instruction_size, operations_per_instruction, starts_as_statement]);
+        bytes.push(instruction_size);
+        bytes.extend((format.version >= 4).then_some(operations_per_instruction));
+        bytes.push(starts_as_statement);
         bytes.extend([LINE_BASE as u8, LINE_RANGE as u8, OPCODE_BASE]);
         bytes.extend(OPERAND_COUNTS);
         let (directories, numbered) = number_directories(files);
@@ -219,23 +223,31 @@ fn push_terminated_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(F
 }
 
 fn push_described_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(File, u64)]) {
-    const FIELDS: [(dw::DwLnct, dw::DwForm); 3] = [
-        (dw::DW_LNCT_path, dw::DW_FORM_string),
-        (dw::DW_LNCT_directory_index, dw::DW_FORM_udata),
-        (dw::DW_LNCT_MD5, dw::DW_FORM_data16),
-    ];
-    let describe = |bytes: &mut Vec<u8>, field_count: u8, entry_count: usize| {
-        bytes.push(field_count);
-        bytes.extend(FIELDS[..field_count.into()].iter().flat_map(|(content, form)| [content.0 as u8, form.0 as u8]));
-        push_unsigned(bytes, entry_count as u64);
-    };
-    describe(bytes, 1, directories.len());
+    const PATH: (DwLnct, DwForm) = (dw::DW_LNCT_path, dw::DW_FORM_string);
+    push_fields(bytes, &[PATH], directories.len());
     directories.iter().for_each(|directory| push_string(bytes, directory));
 
     let has_checksums = files.iter().all(|(file, _)| file.md5.is_some());
-    describe(bytes, 2 + u8::from(has_checksums), files.len());
+    let has_sources = files.iter().any(|(file, _)| !file.source.is_empty());
+    let mut fields = vec![PATH, (dw::DW_LNCT_directory_index, dw::DW_FORM_udata)];
+    fields.extend(has_checksums.then_some((dw::DW_LNCT_MD5, dw::DW_FORM_data16)));
+    fields.extend(has_sources.then_some((dw::DW_LNCT_LLVM_source, dw::DW_FORM_string)));
+    push_fields(bytes, &fields, files.len());
     for (file, directory) in files {
         push_file(bytes, file, *directory);
         bytes.extend(file.md5.iter().flatten().filter(|_| has_checksums));
+        if has_sources {
+            push_string(bytes, file.source);
+        }
     }
+}
+
+/// Says what each entry of a list holds, and how many there are.
+fn push_fields(bytes: &mut Vec<u8>, fields: &[(DwLnct, DwForm)], entry_count: usize) {
+    bytes.push(fields.len() as u8);
+    for (content, form) in fields {
+        push_unsigned(bytes, content.0.into());
+        push_unsigned(bytes, form.0.into());
+    }
+    push_unsigned(bytes, entry_count as u64);
 }

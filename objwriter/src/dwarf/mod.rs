@@ -1,4 +1,4 @@
-//! DWARF 4 and 5, whole or split.
+//! DWARF 2 to 5, whole or split.
 //!
 //! Workers encode entries, lists and line programs into a [`Batch`]. Whatever only the whole module knows (the codes
 //! of abbreviations, the numbers of files and strings, where other entries lie) is left as a hole, so joining the
@@ -9,12 +9,15 @@
 //! shows them: the merge places trees, and numbers everything, in the order in which the code refers to them.
 
 mod abbreviations;
+mod address_ranges;
 mod entries;
 mod expression;
 mod info;
 mod interner;
 mod lines;
 mod lists;
+mod macros;
+mod names;
 mod placement;
 mod record;
 mod tables;
@@ -25,6 +28,8 @@ pub use expression::Expression;
 pub use gimli::constants;
 pub use interner::Interner;
 pub use lines::{File, Place, Row};
+pub use macros::Macro;
+pub use names::NameIndex;
 pub use units::{Unit, add_sections};
 
 use crate::{Architecture, SymbolId};
@@ -36,12 +41,15 @@ const ADDRESS_SIZE: u8 = 8;
 #[derive(Clone, Copy, Debug)]
 pub struct Format {
     pub architecture: Architecture,
-    /// 4 or 5.
+    /// From 2 to 5.
     pub version: u16,
     /// For assembly text: distances in the code are differences of labels, not numbers.
     pub is_symbolic: bool,
     /// Entries go to `.dwo` sections, which have no relocations.
     pub is_split: bool,
+    pub name_index: Option<NameIndex>,
+    /// Whether `.debug_aranges` says which unit each address belongs to.
+    pub has_address_ranges: bool,
 }
 
 impl Format {
@@ -71,7 +79,7 @@ impl EntryId {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StringId(u32);
 
 /// What all workers share.
@@ -100,6 +108,9 @@ pub struct Batch {
     trees: Vec<WrittenTree>,
     /// Trees that the unit has even if nothing refers to them.
     roots: Vec<EntryId>,
+    /// Each further name for a tree, and the tree.
+    aliases: Vec<(EntryId, EntryId)>,
+    macros: Record,
     code: Option<Code>,
 }
 

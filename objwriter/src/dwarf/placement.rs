@@ -52,9 +52,12 @@ impl<'a> Placement<'a> {
         let size = Size { bytes: total(|it| it.entries.bytes.len()), holes: total(|it| it.entries.holes.len()) };
         let mut trees = Vec::with_capacity(total(|it| it.trees.len()));
         batches.iter().for_each(|&batch| trees.extend(batch.trees.iter().map(|it| (batch, it))));
-        let id_count = trees.iter().map(|(_, written)| written.tree.id.concrete().0 + 1).max().unwrap_or(0);
+        let aliases = batches.iter().flat_map(|batch| &batch.aliases);
+        let ids = trees.iter().map(|(_, written)| written.tree.id).chain(aliases.clone().map(|&(alias, _)| alias));
+        let id_count = ids.map(|id| id.concrete().0 + 1).max().unwrap_or(0);
         let mut by_id = vec![NONE; id_count as usize];
         trees.iter().zip(0..).for_each(|((_, written), number)| by_id[written.tree.id.0 as usize] = number);
+        aliases.for_each(|(alias, tree)| by_id[alias.0 as usize] = by_id[tree.0 as usize]);
         let unit = |unit| Node { tree: NONE, unit, parent: NONE, first_child: NONE, last_child: NONE, next: NONE };
         let (placed, mut nodes) = (vec![NONE; trees.len()], Vec::with_capacity(2 * trees.len()));
         nodes.extend((0..unit_count).map(unit));

@@ -2,6 +2,7 @@
 
 use super::{EntryId, Format};
 use crate::leb128::push_unsigned;
+use crate::model::Table;
 use crate::{FixupKind, SymbolId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +21,11 @@ pub enum Hole {
     /// That tree must exist. If it is a child of this one, it goes here.
     Child(EntryId),
     String(u32),
+    /// Takes no room, and lists the latest entry in the index of names.
+    Name {
+        text: u32,
+        is_external: bool,
+    },
     /// The number that the unit gives to this file.
     File(u32),
     /// The address of this offset in the function.
@@ -75,6 +81,17 @@ impl Record {
         let start = self.bytes.len() as u32;
         self.holes.extend(other.holes.iter().map(|&(position, hole)| (start + position, hole)));
         self.bytes.extend_from_slice(&other.bytes);
+    }
+
+    /// Appends the bytes to `table`, and lets `fill` append what belongs in each hole.
+    pub fn copy_to(&self, table: &mut Table, mut fill: impl FnMut(&mut Table, Hole)) {
+        let mut copied = 0;
+        for &(position, hole) in &self.holes {
+            table.bytes.extend_from_slice(&self.bytes[copied..position as usize]);
+            copied = position as usize;
+            fill(table, hole);
+        }
+        table.bytes.extend_from_slice(&self.bytes[copied..]);
     }
 
     pub fn clear(&mut self) {

@@ -86,7 +86,7 @@ pub fn push_list_header(table: &mut Table, offset_count: u32) {
 }
 
 pub struct Tables<'a> {
-    format: Format,
+    pub format: Format,
     /// By `List`.
     pub lists: [Lists; 2],
     pub addresses: Section,
@@ -133,6 +133,10 @@ impl<'a> Tables<'a> {
         if self.format.is_indexed() {
             self.string_offsets.table.fixups.reserve(self.texts.len());
         }
+    }
+
+    pub fn text(&self, number: u32) -> &'a [u8] {
+        self.texts[number as usize]
     }
 
     #[inline]

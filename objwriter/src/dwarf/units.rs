@@ -3,6 +3,7 @@
 //! A split unit has a skeleton in the object, which holds all that the linker must relocate or that leads to the rest.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use gimli::constants::{self as dw, DwAt, DwForm, DwTag, DwUt};
 use rustc_hash::FxBuildHasher;
@@ -10,10 +11,12 @@ use rustc_hash::FxBuildHasher;
 use super::abbreviations::{Abbreviations, Variant};
 use super::info::InfoWriter;
 use super::lines::{self, FileNumbers};
+use super::macros::MacroWriter;
+use super::names::{self, Name};
 use super::placement::{NONE, Placement, Size};
-use super::record::{Hole, List, push_string};
+use super::record::{Hole, List, Record, push_string};
 use super::tables::{LIST_HEADER, SHORT_HEADER, Section, Tables, push_list_header};
-use super::{ADDRESS_SIZE, Batch, Code, File, Format, Pools};
+use super::{ADDRESS_SIZE, Batch, Code, File, Format, NameIndex, Pools, address_ranges};
 use crate::leb128::push_unsigned;
 use crate::model::Table;
 use crate::{FixupKind, Label, Object};
@@ -27,39 +30,48 @@ pub struct Unit<'a> {
     pub split_name: &'a [u8],
 }
 
+/// What the batches of a unit hold besides entries.
+#[derive(Clone, Default)]
+struct Contents<'a> {
+    functions: Vec<&'a Code>,
+    macros: Vec<&'a Record>,
+}
+
+/// What the indexes need to know of a unit. For a split one, they name its skeleton.
+pub(super) struct WrittenUnit<'a> {
+    section: Label,
+    offset: usize,
+    pub size: u32,
+    pub functions: &'a [&'a Code],
+    pub names: Vec<Name<'a>>,
+}
+
+impl WrittenUnit<'_> {
+    pub fn refer(&self, table: &mut Table) {
+        table.push_address(FixupKind::Absolute32, self.section, self.offset);
+    }
+}
+
 /// `batches` are in source order. Units that have nothing to say are left out.
 pub fn add_sections(object: &mut Object, pools: &mut Pools, files: &[File], units: &[Unit], batches: &[&Batch]) {
-    let (format, placement) = (pools.format, Placement::new(batches, units.len() as u32));
-    if placement.nodes.len() == units.len() {
+    let placement = Placement::new(batches, units.len() as u32);
+    let mut contents = vec![Contents::default(); units.len()];
+    for batch in batches {
+        let Contents { functions, macros } = &mut contents[batch.unit as usize];
+        functions.extend(&batch.code);
+        macros.extend(Some(&batch.macros).filter(|record| !record.bytes.is_empty()));
+    }
+    let is_kept = |&number: &usize| placement.nodes[number].first_child != NONE || !contents[number].macros.is_empty();
+    let kept: Vec<_> = (0..units.len()).filter(is_kept).collect();
+    if kept.is_empty() {
         return;
     }
-    let mut functions = vec![Vec::new(); units.len()];
-    batches.iter().for_each(|batch| functions[batch.unit as usize].extend(&batch.code));
-
-    let (mut info, mut tables) =
-        (Section::new(object, "info", format.is_split), Tables::new(object, format, pools.strings.keys()));
-    let Size { bytes, holes } = placement.size;
-    info.table.bytes.reserve(bytes + 4 * holes);
-    info.table.fixups.reserve(holes);
-    tables.reserve_strings();
-    let (abbreviations, files) = (Abbreviations::new(pools.shapes.keys()), FileNumbers::new(format, files));
-    let mut writer = UnitWriter {
-        format,
-        entries: InfoWriter::new(&placement, info, abbreviations, tables, files),
-        abbreviations: Section::new(object, "abbrev", format.is_split),
-        lines: Section::new(object, "line", false),
-        skeleton_ranges: (format.is_split && format.version >= 5).then(|| Section::new(object, "rnglists", false)),
-    };
-    let range_offsets: Vec<_> = functions.iter().map(|functions| writer.write_ranges(functions)).collect();
-    for (number, unit) in units.iter().enumerate().filter(|&(number, _)| placement.nodes[number].first_child != NONE) {
-        writer.entries.files.begin_unit(unit.file);
-        if format.is_split {
-            writer.write_split(object, unit, range_offsets[number]);
-        } else {
-            writer.write_whole(number as u32, unit, range_offsets[number]);
-        }
-        writer.write_lines(&functions[number]);
+    let mut writer = UnitWriter::new(object, pools, files, &placement);
+    let range_offsets: Vec<_> = contents.iter().map(|contents| writer.write_ranges(&contents.functions)).collect();
+    for number in kept {
+        writer.write_unit(object, number as u32, &units[number], &contents[number], range_offsets[number]);
     }
+    writer.add_indexes(object);
     writer.finish(object);
 }
 
@@ -102,9 +114,75 @@ struct UnitWriter<'a> {
     lines: Section,
     /// Where the ranges of the unit go if the other lists are split off.
     skeleton_ranges: Option<Section>,
+    macros: MacroWriter,
+    written: Vec<WrittenUnit<'a>>,
 }
 
-impl UnitWriter<'_> {
+impl<'a> UnitWriter<'a> {
+    fn new(object: &mut Object, pools: &'a mut Pools, files: &'a [File], placement: &'a Placement) -> Self {
+        let format = pools.format;
+        let mut info = Section::new(object, "info", format.is_split);
+        let Size { bytes, holes } = placement.size;
+        info.table.bytes.reserve(bytes + 4 * holes);
+        info.table.fixups.reserve(holes);
+        let mut tables = Tables::new(object, format, pools.strings.keys());
+        tables.reserve_strings();
+        let abbreviations = Abbreviations::new(format.version, pools.shapes.keys());
+        Self {
+            format,
+            entries: InfoWriter::new(placement, info, abbreviations, tables, FileNumbers::new(format, files)),
+            abbreviations: Section::new(object, "abbrev", format.is_split),
+            lines: Section::new(object, "line", false),
+            skeleton_ranges: (format.is_split && format.version >= 5).then(|| Section::new(object, "rnglists", false)),
+            macros: MacroWriter::new(object, format),
+            written: Vec::new(),
+        }
+    }
+
+    fn write_unit(&mut self, object: &mut Object, number: u32, unit: &Unit, own: &'a Contents, ranges: Option<usize>) {
+        self.entries.files.begin_unit(unit.file);
+        let mut root = self.begin_root(dw::DW_TAG_compile_unit, true, unit);
+        self.describe_source(&mut root, unit);
+        if !own.macros.is_empty() {
+            root.offset(self.macros.attribute(), &self.macros.section, self.macros.section.table.bytes.len());
+            self.write_macros(object, &own.macros);
+        }
+        let (section, bytes) = match self.format.is_split {
+            true => self.write_split(object, root, unit, ranges),
+            false => self.write_whole(number, root, ranges),
+        };
+        let names = std::mem::take(&mut self.entries.names);
+        let size = bytes.len() as u32;
+        self.written.push(WrittenUnit { section, offset: bytes.start, size, functions: &own.functions, names });
+        self.write_lines(&own.functions);
+    }
+
+    /// In split units of version 4, the identifier that pairs the halves is the first attribute.
+    fn begin_root(&self, tag: DwTag, has_children: bool, unit: &Unit) -> Root {
+        let mut root = Root::new(tag, has_children);
+        match self.format {
+            Format { is_split: false, .. } => {}
+            Format { version: 5.., .. } => root.string(dw::DW_AT_dwo_name, unit.split_name),
+            _ => {
+                root.add(dw::DW_AT_GNU_dwo_id, dw::DW_FORM_data8).bytes.extend([0; 8]);
+                root.string(dw::DW_AT_GNU_dwo_name, unit.split_name);
+            }
+        }
+        root
+    }
+
+    fn write_macros(&mut self, object: &mut Object, macros: &[&Record]) {
+        let InfoWriter { files, tables, .. } = &mut self.entries;
+        if !self.format.is_split {
+            return self.macros.write(macros, &self.lines, files, tables);
+        }
+        // Split macros name their files by a table of their own, which here starts as the unit's does.
+        let mut own_files = Section::new(object, "line", true);
+        self.macros.write(macros, &own_files, files, tables);
+        own_files.table.push_measured(|table| lines::push_header(table, self.format, files.listed()));
+        own_files.add_to(object);
+    }
+
     /// Returns the offset of the list, if there is any code.
     fn write_ranges(&mut self, functions: &[&Code]) -> Option<usize> {
         functions.first()?;
@@ -145,6 +223,9 @@ impl UnitWriter<'_> {
         if self.format.version >= 5 {
             root.offset(dw::DW_AT_addr_base, &tables.addresses, SHORT_HEADER);
         }
+        if matches!(self.format.name_index, Some(NameIndex::Public | NameIndex::Gnu)) {
+            root.add(dw::DW_AT_GNU_pubnames, dw::DW_FORM_flag).bytes.push(1);
+        }
         if let Some(offset) = ranges {
             root.add(dw::DW_AT_low_pc, dw::DW_FORM_addr).bytes.extend([0; ADDRESS_SIZE as usize]);
             let section = self.skeleton_ranges.as_ref().unwrap_or(&tables.lists[List::Ranges as usize].section);
@@ -152,8 +233,8 @@ impl UnitWriter<'_> {
         }
     }
 
-    fn write_whole(&mut self, number: u32, unit: &Unit, ranges: Option<usize>) {
-        let mut root = Root::new(dw::DW_TAG_compile_unit, true);
+    /// Returns where the unit lies.
+    fn write_whole(&mut self, number: u32, mut root: Root, ranges: Option<usize>) -> (Label, Range<usize>) {
         if self.format.version >= 5 {
             let tables = &self.entries.tables;
             root.offset(dw::DW_AT_str_offsets_base, &tables.string_offsets, SHORT_HEADER);
@@ -161,27 +242,25 @@ impl UnitWriter<'_> {
                 root.offset(name, &lists.section, lists.section.table.bytes.len() + LIST_HEADER);
             }
         }
-        self.describe_source(&mut root, unit);
         self.describe_code(&mut root, ranges);
+        let start = self.entries.info.table.bytes.len();
         self.write_entries(number, dw::DW_UT_compile, root);
+        (self.entries.info.label(), start..self.entries.info.table.bytes.len())
     }
 
-    fn write_split(&mut self, object: &mut Object, unit: &Unit, ranges: Option<usize>) {
+    /// Returns where the skeleton lies.
+    fn write_split(
+        &mut self,
+        object: &mut Object,
+        root: Root,
+        unit: &Unit,
+        ranges: Option<usize>,
+    ) -> (Label, Range<usize>) {
         let is_standard = self.format.version >= 5;
-        let name = if is_standard { dw::DW_AT_dwo_name } else { dw::DW_AT_GNU_dwo_name };
-        let begin = |tag, has_children| {
-            let mut root = Root::new(tag, has_children);
-            if !is_standard {
-                root.add(dw::DW_AT_GNU_dwo_id, dw::DW_FORM_data8).bytes.extend([0; 8]);
-            }
-            root.string(name, unit.split_name);
-            root
-        };
-        let mut root = begin(dw::DW_TAG_compile_unit, true);
-        self.describe_source(&mut root, unit);
         self.write_entries(0, dw::DW_UT_split_compile, root);
 
-        let mut root = begin(if is_standard { dw::DW_TAG_skeleton_unit } else { dw::DW_TAG_compile_unit }, false);
+        let tag = if is_standard { dw::DW_TAG_skeleton_unit } else { dw::DW_TAG_compile_unit };
+        let mut root = self.begin_root(tag, false, unit);
         self.describe_code(&mut root, ranges);
         let InfoWriter { info, tables, .. } = &mut self.entries;
         if !is_standard {
@@ -191,7 +270,7 @@ impl UnitWriter<'_> {
             }
         }
         let (mut skeleton, mut shapes) = (Section::new(object, "info", false), Section::new(object, "abbrev", false));
-        let mut abbreviations = Abbreviations::new(Vec::new());
+        let mut abbreviations = Abbreviations::new(self.format.version, Vec::new());
         skeleton.table.push_measured(|table| {
             push_header(table, self.format, dw::DW_UT_skeleton, &shapes);
             root.write(table, &mut abbreviations);
@@ -201,7 +280,9 @@ impl UnitWriter<'_> {
         // In both versions the identifier that pairs the halves lies here: in the header, or as the first attribute.
         let identifier = FxBuildHasher.hash_one((&info.table.bytes, &tables.strings.table.bytes)).to_le_bytes();
         [&mut skeleton, info].into_iter().for_each(|half| half.table.bytes[12..20].copy_from_slice(&identifier));
+        let place = (skeleton.label(), 0..skeleton.table.bytes.len());
         [skeleton, shapes].into_iter().for_each(|section| section.add_to(object));
+        place
     }
 
     fn write_entries(&mut self, number: u32, kind: DwUt, root: Root) {
@@ -224,25 +305,37 @@ impl UnitWriter<'_> {
         self.lines.table.push_measured(|table| {
             lines::push_header(table, self.format, files.listed());
             for Code { symbol, lines, .. } in functions {
-                let mut copied = 0;
-                for &(position, hole) in &lines.holes {
-                    table.bytes.extend_from_slice(&lines.bytes[copied..position as usize]);
-                    copied = position as usize;
-                    match hole {
-                        Hole::File(file) => push_unsigned(&mut table.bytes, files.number(file).into()),
-                        _ => tables.push_address(table, hole, *symbol),
-                    }
-                }
-                table.bytes.extend_from_slice(&lines.bytes[copied..]);
+                lines.copy_to(table, |table, hole| match hole {
+                    Hole::File(file) => push_unsigned(&mut table.bytes, files.number(file).into()),
+                    _ => tables.push_address(table, hole, *symbol),
+                });
             }
         });
+    }
+
+    fn add_indexes(&mut self, object: &mut Object) {
+        let tables = &mut self.entries.tables;
+        if self.format.has_address_ranges {
+            address_ranges::add_section(object, &self.written, tables);
+        }
+        match self.format.name_index {
+            None => {}
+            Some(NameIndex::Hashed) if self.format.is_split => {
+                let mut strings = Section::new(object, "str", false);
+                names::add_hashed_table(object, &self.written, &mut strings);
+                strings.add_to(object);
+            }
+            Some(NameIndex::Hashed) => names::add_hashed_table(object, &self.written, &mut tables.strings),
+            Some(index) => names::add_public_tables(object, index, &self.written),
+        }
     }
 
     fn finish(mut self, object: &mut Object) {
         self.entries.fill_references();
         let InfoWriter { info, abbreviations, tables, .. } = self.entries;
         self.abbreviations.table.bytes = abbreviations.finish();
-        let sections = [self.abbreviations, info, self.lines].into_iter().chain(self.skeleton_ranges);
+        let sections =
+            [self.abbreviations, info, self.lines, self.macros.section].into_iter().chain(self.skeleton_ranges);
         sections.for_each(|section| section.add_to(object));
         tables.add_to(object);
     }

@@ -1,5 +1,7 @@
 //! Tests of debug information, most of them through gdb.
 
+mod calls;
+mod indexes;
 mod lines;
 mod objects;
 mod optimised;
@@ -108,6 +110,10 @@ fn debug(platform: Platform, program: &Path, breakpoint: &str, script: &str) -> 
         .filter(|line| !line.starts_with("[Inferior") && !line.starts_with("Kill"))
         .flat_map(|line| [line, "\n"])
         .collect()
+}
+
+fn dump(file: &Path, section: &str) -> String {
+    Tool::new("llvm-dwarfdump-22").arg(section).arg(file).run()
 }
 
 #[track_caller]

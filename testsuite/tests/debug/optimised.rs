@@ -71,11 +71,13 @@ fn compare(shown: &str, truth: &str, what: &str) -> f64 {
 #[test]
 fn values_are_true_or_optimised_out_in_every_format() {
     let split = ["-split-dwarf-file=rest.dwo", "-split-dwarf-output=rest.dwo"];
-    let builds: [(&str, &[&str]); 8] = [
+    let builds: [(&str, &[&str]); 10] = [
         ("plain.o", &[]),
         ("text.s", &[]),
         ("old.o", &["-dwarf-version=4", "-compress-debug-sections=zlib"]),
         ("old-text.s", &["-dwarf-version=4", "-function-sections"]),
+        ("older.o", &["-dwarf-version=3"]),
+        ("oldest-text.s", &["-dwarf-version=2"]),
         ("split.o", &split),
         ("old-split.o", &[split[0], split[1], "-dwarf-version=4"]),
         ("single.o", &["-split-dwarf-file=single.o"]),
@@ -139,5 +141,16 @@ fn inlined_frames_can_be_entered_and_finished() {
         let frames = transcript.lines().filter(|line| line.starts_with('#')).filter_map(|line| line.split_once(" ("));
         let names: Vec<_> = frames.map(|(start, _)| start.rsplit(' ').next().unwrap()).collect();
         assert_eq!(names, ["probe", "mix", "work", "main", "mix", "work", "main"], "{transcript}");
+    }
+}
+
+#[test]
+fn a_variable_never_shows_what_another_has_put_in_its_slot() {
+    let script = AT_PROBES.replace("info args\n", "output later\necho \\n\n").replace("info locals\n", "");
+    for platform in PLATFORMS {
+        let debuggee = Debuggee::new(platform, "slots.c", "-O2", &[]);
+        let transcript = debug(platform, &debuggee.by_rcc("rcc.o", &[]), "probe", &script);
+        let shown: Vec<_> = transcript.split("---\n").skip(1).filter_map(|stop| stop.lines().next()).collect();
+        assert_eq!(shown, [OPTIMISED_OUT, "{1, 2, 3, 4}"], "{transcript}");
     }
 }

@@ -61,6 +61,21 @@ fn rust_is_shown_as_with_llc() {
 }
 
 #[test]
+fn old_versions_show_the_same() {
+    for name in ["types.c", "classes.cpp"] {
+        let newest = Debuggee::new(Platform::host(), name, "-O0", &[]);
+        let expected = session(&newest, &newest.by_rcc("rcc.o", &[]));
+        for version in [2, 3] {
+            let program = newest.by_rcc("rcc.o", &[&format!("-dwarf-version={version}")]);
+            let object = newest.scratch.path("rcc.o");
+            verify(&object);
+            assert!(crate::dump(&object, "--debug-info").contains(&format!("version = 0x000{version}")));
+            assert_same_lines(&session(&newest, &program), &expected, &format!("{name} in version {version}"));
+        }
+    }
+}
+
+#[test]
 fn thread_locals_are_found_where_linkers_can_place_them() {
     let debuggee = Debuggee::new(PLATFORMS[0], "types.c", "-O0", &[]);
     for (output, flags) in [("rcc.o", &[][..]), ("rcc.s", &[]), ("split.o", &["-split-dwarf-file=split.o"])] {

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use expression::*;
 pub use variables::*;
 
-use crate::{Field, IndexVec, InputError, MetadataId, MetadataSource, Span, SymbolId, Value, index_type};
+use crate::{Field, IndexVec, InputError, MetadataId, MetadataSource, SlotId, Span, SymbolId, Value, index_type};
 
 index_type!(pub FileId);
 index_type!(pub UnitId);
@@ -29,6 +29,8 @@ pub struct SourceFile {
     pub directory: Box<[u8]>,
     pub name: Box<[u8]>,
     pub md5: Option<[u8; 16]>,
+    /// Its text, if that is embedded.
+    pub source: Box<[u8]>,
 }
 
 /// The files that workers have met. Their numbers depend on who came first, so no output may show them.
@@ -58,7 +60,12 @@ impl SourceFiles {
         let checksum = text(Field::Checksum)?;
         let digits = str::from_utf8(&checksum).ok().filter(|digits| digits.len() == 32);
         let md5 = digits.and_then(|digits| u128::from_str_radix(digits, 16).ok()).map(u128::to_be_bytes);
-        let file = SourceFile { directory: text(Field::Directory)?.into(), name: text(Field::Filename)?.into(), md5 };
+        let file = SourceFile {
+            directory: text(Field::Directory)?.into(),
+            name: text(Field::Filename)?.into(),
+            md5,
+            source: text(Field::Source)?.into(),
+        };
 
         let KnownFiles { files, by_node, by_contents } = &mut *self.lock();
         let number = *by_contents.entry(Arc::new(file)).or_insert_with_key(|file| files.push(file.clone()));
@@ -76,15 +83,25 @@ impl SourceFiles {
     }
 }
 
+/// The index of names that a unit asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NameTable {
+    /// That of the module's version of DWARF.
+    Standard,
+    Gnu,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct CompileUnit {
     pub node: MetadataId,
     /// Whether it asks for types and variables, and not only for lines.
     pub is_full: bool,
     pub file: FileId,
+    /// With the command line, if that is recorded.
     pub producer: Box<[u8]>,
     /// A `DW_LANG_*` code.
     pub language: u16,
+    pub name_table: Option<NameTable>,
 }
 
 #[derive(Debug, Default)]
@@ -108,6 +125,8 @@ pub struct Subprogram {
     pub scope_line: u32,
     /// Its list of `retainedNodes`.
     pub retained: Option<MetadataId>,
+    /// Whether debuggers are to be told of each call that it makes.
+    pub describes_calls: bool,
 }
 
 /// The body of the function itself (scope 0) or of a call inlined into it, or a lexical block in such a body.
@@ -178,6 +197,8 @@ pub struct FunctionDebug {
     pub assignments: Vec<(Value, MetadataId)>,
     pub pieces: Vec<Piece>,
     pub intervals: Vec<Interval>,
+    /// For the slots that hold variables and have lifetimes, in order.
+    pub tenures: Vec<Tenure>,
 }
 
 impl FunctionDebug {
@@ -194,6 +215,7 @@ impl FunctionDebug {
         self.assignments.clear();
         self.pieces.clear();
         self.intervals.clear();
+        self.tenures.clear();
     }
 
     /// None if the location says nothing of the source.
@@ -205,6 +227,18 @@ impl FunctionDebug {
     #[inline]
     pub fn scope_of(&self, location: Location) -> Option<ScopeId> {
         self.position(location).map(|it| it.scope)
+    }
+
+    /// The slots whose contents a claim looks at.
+    pub fn slots_read_by(&self, claim: ClaimId) -> impl Iterator<Item = SlotId> {
+        let Claim { operators, operands, is_address, .. } = self.claims[claim];
+        let reads =
+            is_address || self.operators[operators.range()].iter().any(|it| matches!(it, Operator::Load { .. }));
+        let operands = if reads { &self.operands[operands.range()] } else { &[] };
+        operands.iter().filter_map(|operand| match *operand {
+            DebugOperand::Slot { slot, .. } => Some(slot),
+            _ => None,
+        })
     }
 
     /// `rename` gives the node that now has a value in its low bits, if there is one.

@@ -114,6 +114,14 @@ pub struct Piece {
     pub intervals: Span,
 }
 
+/// The points at which a slot is alive on every path, so that no other can have taken its memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tenure {
+    pub slot: SlotId,
+    /// In `FunctionDebug::intervals`, ascending.
+    pub intervals: Span,
+}
+
 /// The points at which a claim holds. A label has one interval, from its point to the end of its block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Interval {

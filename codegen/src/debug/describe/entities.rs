@@ -111,10 +111,14 @@ impl Describer<'_> {
         let home = unit.map(|unit| catalog.unit_number(unit));
         self.out.open_tree(Tree { kind, home, ..Tree::new(id, parent) }, dw::DW_TAG_subprogram);
         self.position(node);
+        let own = subprogram_flags(node);
+        if kind == TreeKind::Concrete || own.contains(SubprogramFlags::Definition) {
+            self.index(node, !own.contains(SubprogramFlags::LocalToUnit));
+        }
         if let Some(id) = declaration {
             return Some(self.specification(node, id));
         }
-        let (flags, own) = (flags_of(node), subprogram_flags(node));
+        let flags = flags_of(node);
         self.string(dw::DW_AT_linkage_name, node, Field::LinkageName);
         self.string(
             dw::DW_AT_name,
@@ -147,7 +151,7 @@ impl Describer<'_> {
     /// A definition repeats only what its declaration lacks: a constructor's symbol, or a deduced result.
     fn specification(&mut self, node: &MetadataNode, id: MetadataId) -> MetadataNode {
         let (declaration, mut types) = (self.catalog.read(MetadataValue::Node(id)), MetadataNode::default());
-        if declaration.get(Field::LinkageName) == MetadataValue::Null {
+        if self.catalog.text(&declaration, Field::LinkageName) != self.catalog.text(node, Field::LinkageName) {
             self.string(dw::DW_AT_linkage_name, node, Field::LinkageName);
         }
         if declaration.get(Field::Type) != node.get(Field::Type) {
@@ -195,6 +199,9 @@ impl Describer<'_> {
         self.string(dw::DW_AT_linkage_name, node, Field::LinkageName);
         self.out.flag(dw::DW_AT_declaration, node.number(Field::IsDefinition) == 0);
         self.alignment(node);
+        if node.number(Field::IsDefinition) != 0 {
+            self.index(node, node.number(Field::IsLocal) == 0);
+        }
         match catalog.storage.get_or_init(|| catalog.find_storage()).get(&id).map(Vec::as_slice) {
             Some([Storage { fragment: Fragment::WHOLE, location }, ..]) => {
                 self.out.expression(dw::DW_AT_location, location);
@@ -213,6 +220,7 @@ impl Describer<'_> {
         let tree = Tree { kind: TreeKind::Namespace, ..Tree::new(entry, self.parent(node)) };
         self.out.open_tree(tree, tag);
         self.name(node);
+        self.index(node, true);
         self.out.flag(dw::DW_AT_export_symbols, node.number(Field::ExportSymbols) != 0);
     }
 

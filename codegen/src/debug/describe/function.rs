@@ -1,19 +1,21 @@
 //! The concrete tree of a function: its scopes, inlined calls, variables and labels.
 
 use rcc_ir::{
-    Field, Fragment, FunctionDebug, IndexVec, MetadataNode, MetadataValue, Piece, ScopeId, Variable, VariableId,
+    Field, Fragment, FunctionDebug, IndexVec, MetadataNode, MetadataValue, Piece, ScopeId, SlotId, Span, Variable,
+    VariableId,
 };
 use rcc_objwriter::dwarf::constants as dw;
 use rcc_objwriter::dwarf::{Batch, EntryId, Expression, Tree, TreeKind};
 
 use super::Describer;
+use super::calls::{Call, Vocabulary, find_calls};
 use super::entities::local_tag;
 use crate::Context;
 use crate::analysis::Groups;
 use crate::debug::Budget;
 use crate::debug::code::{CodeMap, place};
 use crate::debug::holdings::Holdings;
-use crate::debug::locations::{Locator, Subject, Whereabouts};
+use crate::debug::locations::{Locator, Subject, Whereabouts, find_shared_tenures};
 use crate::emit::{Placed, object_id};
 use crate::machine::MachineFunction;
 
@@ -26,6 +28,8 @@ pub struct Buffers {
     holdings: Holdings,
     outline: Outline,
     locator: Locator,
+    tenures: IndexVec<SlotId, Option<Span>>,
+    calls: Vec<Call>,
 }
 
 /// The scopes that get entries, and what is in each.
@@ -76,14 +80,18 @@ impl Describer<'_> {
         size: u32,
     ) -> Batch {
         let mut buffers = std::mem::take(&mut self.buffers);
-        let (Buffers { code, holdings, outline, locator }, registers) = (&mut buffers, context.target.registers());
+        let Buffers { code, holdings, outline, locator, tenures, calls } = &mut buffers;
+        let registers = context.target.registers();
         code.compute(function, placed, size);
         holdings.compute(function, placed, registers.partly_preserved, size);
         outline.compute(&function.debug, code);
+        find_shared_tenures(function, tenures);
+        find_calls(function, placed, context.target.convention(), calls);
         let subject =
-            Subject { module: context.module, format: self.out.format(), registers, function, code, holdings };
+            Subject { module: context.module, format: self.out.format(), registers, function, code, holdings, tenures };
         let budget = Budget::for_instructions(function.instructions.len());
-        TreeWriter { describer: self, subject, outline, locator, budget, lengths: Vec::new() }.write();
+        TreeWriter { describer: self, subject, outline, locator, budget, lengths: Vec::new() }.write(calls);
+        self.declare_callees();
         self.describe_pending();
         let unit = self.catalog.unit_number(function.debug.scopes.raw[0].subprogram.unit);
         let batch = self.out.finish_function(unit, object_id(function.symbol), size, &code.rows);
@@ -120,7 +128,7 @@ struct TreeWriter<'a, 'b> {
 }
 
 impl<'a> TreeWriter<'a, '_> {
-    fn write(mut self) {
+    fn write(mut self, calls: &[Call]) {
         let (debug, own) = (&self.subject.function.debug, ScopeId(0));
         let node = self.describer.catalog.read(MetadataValue::Node(debug.scopes[own].node));
         let entry = self.describer.concrete_entry(debug.scopes[own].node);
@@ -129,6 +137,10 @@ impl<'a> TreeWriter<'a, '_> {
         let mut frame_base = Expression::default();
         frame_base.operator(dw::DW_OP_call_frame_cfa);
         self.describer.out.expression(dw::DW_AT_frame_base, &frame_base);
+        if debug.scopes[own].subprogram.describes_calls {
+            self.describer.out.flag(Vocabulary::of(self.subject.format).all_calls, true);
+            self.describer.offer_as_callee(self.subject.function, entry);
+        }
         if types.is_some() {
             self.describer.template_parameters(&node, Field::TemplateParams);
         }
@@ -138,6 +150,7 @@ impl<'a> TreeWriter<'a, '_> {
             self.describer.out.close();
         }
         self.write_scopes();
+        calls.iter().for_each(|&call| self.describer.call_site(self.subject, self.locator, call));
         for &id in &debug.retained {
             let entry = self.describer.entry(id);
             self.describer.out.child(entry);
@@ -170,6 +183,7 @@ impl<'a> TreeWriter<'a, '_> {
             describer.refer(dw::DW_AT_abstract_origin, MetadataValue::Node(scope.node));
         }
         if scope.instance == id {
+            describer.index_code(scope.node);
             let call = place(&debug.locations[scope.call]);
             describer.out.file(dw::DW_AT_call_file, call.file);
             describer.out.unsigned(dw::DW_AT_call_line, call.line.into());
@@ -208,9 +222,8 @@ impl<'a> TreeWriter<'a, '_> {
     }
 
     fn is_length(&self, variable: &MetadataNode) -> bool {
-        let catalog = self.describer.catalog;
         variable.number(Field::Line) == 0
-            && catalog.checked(catalog.metadata.text(variable.get(Field::Name))).starts_with(LENGTH_PREFIX)
+            && self.describer.catalog.text(variable, Field::Name).starts_with(LENGTH_PREFIX)
     }
 
     fn write_lengths(&mut self, function: EntryId) {
@@ -230,6 +243,7 @@ impl<'a> TreeWriter<'a, '_> {
         let candidates = points.iter().filter(|(_, point)| (own.start..own.end).contains(point));
         if let Some(&(offset, _)) = self.budget.spend(points.len()).and_then(|()| candidates.min_by_key(|it| it.1)) {
             self.describer.out.address(dw::DW_AT_low_pc, offset);
+            self.describer.index_code(label.node);
         }
     }
 

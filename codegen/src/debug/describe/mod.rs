@@ -3,19 +3,25 @@
 //! The first worker to mention a node describes it, as a tree that refers to other nodes only by number. So each node
 //! is described once, and a list of those still to be done takes the place of recursion.
 
+mod calls;
 mod entities;
 mod function;
+mod macros;
+mod names;
 mod types;
 
+use std::borrow::Cow;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rcc_ir::{
-    Field, Index, InputError, MetadataId, MetadataKind, MetadataNode, MetadataSource, MetadataValue, Module, SymbolId,
-    SymbolKind, UnitId,
+    Field, Index, InputError, MetadataId, MetadataKind, MetadataNode, MetadataSource, MetadataValue, Module, NameTable,
+    SymbolId, SymbolKind, UnitId,
 };
 use rcc_objwriter::Object;
 use rcc_objwriter::dwarf::constants::{self as dw, DwAt};
-use rcc_objwriter::dwarf::{self, Batch, EntryId, EntryWriter, File, Format, Interner, Pools, StringId, Unit};
+use rcc_objwriter::dwarf::{
+    self, Batch, EntryId, EntryWriter, File, Format, Interner, NameIndex, Pools, StringId, Unit,
+};
 use rustc_hash::FxHashMap;
 
 use crate::Options;
@@ -26,6 +32,14 @@ use crate::target::ObjectFormat;
 const MAX_CHAIN: usize = 1 << 10;
 const RECENT_STRINGS: usize = 1 << 11;
 
+/// What a tree describes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Entity {
+    Node(MetadataId),
+    /// A function of which only the symbol's name is known.
+    Callee(StringId),
+}
+
 /// What all workers share.
 pub struct Catalog<'a> {
     module: &'a Module,
@@ -33,7 +47,7 @@ pub struct Catalog<'a> {
     split_name: Option<&'a [u8]>,
     pools: Pools,
     /// Each with whether a worker has claimed it.
-    entities: Interner<MetadataId, bool>,
+    entities: Interner<Entity, bool>,
     /// By `GlobalVariable`. Made when first needed.
     storage: OnceLock<FxHashMap<MetadataId, Vec<entities::Storage>>>,
     faults: Mutex<Vec<InputError>>,
@@ -50,11 +64,19 @@ impl<'a> Catalog<'a> {
         // Line tables are no smaller for being split.
         let has_entries = module.debug.units.raw.iter().any(|unit| unit.is_full);
         let split_name = options.split_dwarf_file.as_deref().filter(|_| has_entries);
+        let version = options.dwarf_version.unwrap_or(module.debug.dwarf_version).clamp(2, 5);
+        let name_index = module.debug.units.raw.iter().find_map(|unit| unit.name_table).map(|table| match table {
+            NameTable::Gnu => NameIndex::Gnu,
+            NameTable::Standard if version >= 5 => NameIndex::Hashed,
+            NameTable::Standard => NameIndex::Public,
+        });
         let pools = Pools::new(Format {
             architecture: format.architecture,
-            version: options.dwarf_version.unwrap_or(module.debug.dwarf_version).clamp(4, 5),
+            version,
             is_symbolic: output.is_assembly(),
             is_split: split_name.is_some(),
+            name_index,
+            has_address_ranges: options.address_ranges,
         });
         let (entities, storage, faults) = Default::default();
         Self { module, metadata, split_name, pools, entities, storage, faults }
@@ -69,7 +91,12 @@ impl<'a> Catalog<'a> {
     pub(crate) fn add_sections(&mut self, object: &mut Object, batches: &[&Batch]) {
         let debug = &self.module.debug;
         let files = debug.files.all();
-        let files = files.iter().map(|file| File { directory: &file.directory, name: &file.name, md5: file.md5 });
+        let files = files.iter().map(|file| File {
+            directory: &file.directory,
+            name: &file.name,
+            md5: file.md5,
+            source: &file.source,
+        });
         let split_name = self.split_name.unwrap_or_default();
         let units = debug.units.raw.iter().take(if self.split_name.is_some() { 1 } else { usize::MAX });
         let units =
@@ -98,6 +125,11 @@ impl<'a> Catalog<'a> {
         self.checked(self.metadata.read(id, &mut node).map(|()| node))
     }
 
+    /// Empty unless the field is a string.
+    fn text(&self, node: &MetadataNode, field: Field) -> Cow<'a, [u8]> {
+        self.checked(self.metadata.text(node.get(field)))
+    }
+
     /// The nodes in a field that is a list.
     fn list(&self, node: &MetadataNode, field: Field) -> impl Iterator<Item = MetadataId> + use<> {
         self.read(node.get(field)).fields.into_iter().filter_map(|(_, item)| item.node())
@@ -118,6 +150,7 @@ pub struct Describer<'a> {
     out: EntryWriter<'a>,
     /// The nodes that this worker has claimed and not yet described. Some have been read already.
     pending: Vec<(MetadataId, EntryId, Option<MetadataNode>)>,
+    pending_callees: Vec<(EntryId, StringId)>,
     entries: FxHashMap<MetadataId, EntryId>,
     /// For a scope: the tree that its contents go under.
     parents: FxHashMap<MetadataId, Option<EntryId>>,
@@ -131,9 +164,9 @@ pub struct Describer<'a> {
 
 impl<'a> Describer<'a> {
     pub fn new(catalog: &'a Catalog<'a>) -> Self {
-        let (pending, entries, parents, files, sizes, buffers) = Default::default();
+        let (pending, pending_callees, entries, parents, files, sizes, buffers) = Default::default();
         let (out, recent_strings) = (EntryWriter::new(&catalog.pools), vec![None; RECENT_STRINGS]);
-        Self { catalog, out, pending, entries, parents, files, sizes, recent_strings, buffers }
+        Self { catalog, out, pending, pending_callees, entries, parents, files, sizes, recent_strings, buffers }
     }
 
     /// Describes what a unit has besides its functions.
@@ -150,6 +183,7 @@ impl<'a> Describer<'a> {
                 }
             }
         }
+        self.macros(&node);
         self.describe_pending();
         self.out.finish(catalog.unit_number(unit))
     }
@@ -162,7 +196,7 @@ impl<'a> Describer<'a> {
     /// The tree for a node, which this worker will describe if no other has mentioned it.
     fn entry_for(&mut self, id: MetadataId, node: Option<MetadataNode>) -> EntryId {
         *self.entries.entry(id).or_insert_with(|| {
-            let (number, is_new) = self.catalog.entities.claim(id);
+            let (number, is_new) = self.catalog.entities.claim(Entity::Node(id));
             self.pending.extend(is_new.then_some((id, EntryId::of_entity(number), node)));
             EntryId::of_entity(number)
         })
@@ -170,7 +204,7 @@ impl<'a> Describer<'a> {
 
     /// The name for the concrete tree of a node, which needs no abstract one.
     fn concrete_entry(&self, id: MetadataId) -> EntryId {
-        EntryId::of_entity(self.catalog.entities.number(&id, |&id| id)).concrete()
+        EntryId::of_entity(self.catalog.entities.number(&Entity::Node(id), |&entity| entity)).concrete()
     }
 
     fn describe_pending(&mut self) {
@@ -247,10 +281,14 @@ impl<'a> Describer<'a> {
     /// Where a node is declared.
     fn position(&mut self, node: &MetadataNode) {
         let (Some(file), line @ 1..) = (node.get(Field::File).node(), node.number(Field::Line)) else { return };
-        let Catalog { module, metadata, .. } = *self.catalog;
-        let read = || self.catalog.checked(module.debug.files.read(metadata, file)).0;
-        self.out.file(dw::DW_AT_decl_file, *self.files.entry(file).or_insert_with(read));
+        let file = self.file(file);
+        self.out.file(dw::DW_AT_decl_file, file);
         self.out.unsigned(dw::DW_AT_decl_line, line);
+    }
+
+    fn file(&mut self, id: MetadataId) -> u32 {
+        let Catalog { module, metadata, .. } = *self.catalog;
+        *self.files.entry(id).or_insert_with(|| self.catalog.checked(module.debug.files.read(metadata, id)).0)
     }
 
     fn alignment(&mut self, node: &MetadataNode) {

@@ -15,6 +15,9 @@ impl Describer<'_> {
         let tree = Tree::new(entry, self.parent(node));
         self.out.open_tree(tree, tag);
         self.name(node);
+        if !flags_of(node).intersects(DebugFlags::FwdDecl | DebugFlags::StaticMember) {
+            self.index_type(node);
+        }
         match node.kind {
             MetadataKind::BasicType if tag != dw::DW_TAG_unspecified_type => {
                 self.out.nonzero(dw::DW_AT_encoding, node.number(Field::Encoding));
@@ -169,15 +172,16 @@ impl Describer<'_> {
         self.accessibility(flags);
         self.alignment(node);
         self.template_parameters(node, Field::TemplateParams);
-        self.catalog.list(node, Field::Elements).for_each(|id| self.element(id));
+        self.catalog.list(node, Field::Elements).for_each(|id| self.element(id, node));
     }
 
-    fn element(&mut self, id: MetadataId) {
+    fn element(&mut self, id: MetadataId, owner: &MetadataNode) {
         let node = self.catalog.read(MetadataValue::Node(id));
         match node.kind {
             MetadataKind::Enumerator => {
                 self.out.open(dw::DW_TAG_enumerator);
                 self.name(&node);
+                self.index_enumerator(&node, owner);
                 let value = node.get(Field::Value).number().unwrap_or(0);
                 self.integer(dw::DW_AT_const_value, value, node.number(Field::IsUnsigned) == 0);
                 self.out.close();
@@ -187,7 +191,9 @@ impl Describer<'_> {
                 self.refer(dw::DW_AT_friend, node.get(Field::BaseType));
                 self.out.close();
             }
-            MetadataKind::DerivedType if !flags_of(&node).contains(DebugFlags::StaticMember) => self.member(&node),
+            MetadataKind::DerivedType if !flags_of(&node).contains(DebugFlags::StaticMember) => {
+                self.member(&node, owner)
+            }
             MetadataKind::CompositeType if tag_of(&node) == dw::DW_TAG_variant_part => self.variant_part(&node),
             _ => {
                 let entry = self.entry_for(id, Some(node));
@@ -197,7 +203,7 @@ impl Describer<'_> {
     }
 
     /// A field or a base class.
-    fn member(&mut self, node: &MetadataNode) {
+    fn member(&mut self, node: &MetadataNode, owner: &MetadataNode) {
         let (flags, offset) = (flags_of(node), node.number(Field::Offset));
         self.out.open(tag_of(node));
         self.name(node);
@@ -212,15 +218,41 @@ impl Describer<'_> {
             self.out.expression(dw::DW_AT_data_member_location, &address);
             self.out.unsigned(dw::DW_AT_virtuality, dw::DW_VIRTUALITY_virtual.0.into());
         } else if flags.contains(DebugFlags::BitField) {
-            self.out.unsigned(dw::DW_AT_bit_size, node.number(Field::Size));
-            self.out.unsigned(dw::DW_AT_data_bit_offset, offset);
+            self.bit_field(offset, node.number(Field::Size));
         } else {
             self.alignment(node);
-            self.out.unsigned(dw::DW_AT_data_member_location, offset / 8);
+            self.member_location(offset / 8);
         }
-        self.accessibility(flags);
+        // Only later versions take the default from the keyword of the class.
+        let states_default = self.out.format().version == 2 && !flags.intersects(DebugFlags::Public);
+        self.accessibility(match tag_of(owner) {
+            _ if !states_default => flags,
+            dw::DW_TAG_class_type => DebugFlags::Private,
+            _ => DebugFlags::Public,
+        });
         self.out.flag(dw::DW_AT_artificial, flags.contains(DebugFlags::Artificial));
         self.out.close();
+    }
+
+    fn bit_field(&mut self, offset: u64, size: u64) {
+        self.out.unsigned(dw::DW_AT_bit_size, size);
+        if self.out.format().version >= 4 {
+            return self.out.unsigned(dw::DW_AT_data_bit_offset, offset);
+        }
+        // Earlier versions count from the highest bit of the bytes that hold the field.
+        let end = size.saturating_add(offset % 8);
+        self.out.unsigned(dw::DW_AT_byte_size, end.div_ceil(8));
+        self.out.unsigned(dw::DW_AT_bit_offset, end.wrapping_neg() % 8);
+        self.member_location(offset / 8);
+    }
+
+    fn member_location(&mut self, offset: u64) {
+        if self.out.format().version >= 3 {
+            return self.out.unsigned(dw::DW_AT_data_member_location, offset);
+        }
+        let mut address = Expression::default();
+        address.with_unsigned(dw::DW_OP_plus_uconst, offset);
+        self.out.expression(dw::DW_AT_data_member_location, &address);
     }
 
     fn variant_part(&mut self, node: &MetadataNode) {
@@ -228,13 +260,13 @@ impl Describer<'_> {
         self.out.open(dw::DW_TAG_variant_part);
         if discriminant.kind == MetadataKind::DerivedType {
             self.out.reference_to_first_child(dw::DW_AT_discr);
-            self.member(&discriminant);
+            self.member(&discriminant, node);
         }
         for id in self.catalog.list(node, Field::Elements) {
             let variant = self.catalog.read(MetadataValue::Node(id));
             self.out.open(dw::DW_TAG_variant);
             self.constant(dw::DW_AT_discr_value, variant.get(Field::ExtraData), discriminant.get(Field::BaseType));
-            self.member(&variant);
+            self.member(&variant, node);
             self.out.close();
         }
         self.out.close();

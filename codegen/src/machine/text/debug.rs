@@ -49,6 +49,8 @@ variants!(Fact {
     "holds": Holds { 0: place, 1: value },
     "defines": Defines { 0: register, 1: value },
     "moves": Moves { to: destination, from: source, bytes: size },
+    "passes": Passes { 0: register, 1: operand },
+    "calls": Calls { 0: operand },
 });
 
 variants!(DebugOperand {
@@ -187,15 +189,16 @@ impl Parser<'_> {
     /// To be called when all tables have been read.
     pub(super) fn check_tracked_values(&mut self) -> Parsed {
         let Tracking { values, facts, openings, .. } = &self.function.tracking;
-        let of_facts = facts.iter().chain(openings.iter().map(|(_, fact)| fact)).filter_map(|fact| match *fact {
-            Fact::Holds(_, value) | Fact::Defines(_, value) => Some(value),
-            Fact::Moves { .. } => None,
-        });
+        let facts = facts.iter().chain(openings.iter().map(|(_, fact)| fact));
+        let of_facts = facts.clone().filter_map(|fact| fact.value());
+        let has_operands =
+            facts.filter_map(|fact| fact.operand()).all(|it| (it as usize) < self.function.debug.operands.len());
         let of_operands = self.function.debug.operands.iter().filter_map(|operand| match *operand {
             DebugOperand::Tracked { number, .. } => Some(number),
             _ => None,
         });
-        let is_sound = of_facts.chain(of_operands).all(|value| (value as usize) < values.len())
+        let is_sound = has_operands
+            && of_facts.chain(of_operands).all(|value| (value as usize) < values.len())
             && values.iter().filter_map(|value| value.argument).all(|register| register.is_tracked_physical());
         self.require(is_sound, "a tracked value is not defined")
     }

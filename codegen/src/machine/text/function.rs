@@ -6,6 +6,7 @@ use rcc_ir::{Clause, Function, SymbolId};
 
 use super::{Names, Parsed, Parser, Printer, Progress, Syntax, SyntaxError};
 use crate::Context;
+use crate::debug::VariableFlow;
 use crate::machine::{Frame, FrameSlot, MachineFunction, PoolConstant, RegisterSet, SlotKind, verify};
 
 const KEYS: &[&str] = &[
@@ -22,12 +23,18 @@ const KEYS: &[&str] = &[
     "debugState",
     "body",
 ];
+/// It comes first, since the locations that the other keys speak of depend on it.
+const LIFETIMES_KEY: &str = "debugLifetimes";
 const MAX_SLOT_SIZE: u64 = 1 << 48;
 
 pub fn print(function: &MachineFunction, progress: &Progress, context: &Context) -> String {
     let MachineFunction { symbol, frame, constants, jump_tables, assembly, exceptions, .. } = function;
     let mut printer = Printer::new(function, context);
-    printer.write("name: ").print(symbol).write("\nform: ").print(&progress.form);
+    printer.write("name: ").print(symbol);
+    if !function.debug.tenures.is_empty() {
+        printer.write("\n").write(LIFETIMES_KEY).write(": ").print(&true);
+    }
+    printer.write("\nform: ").print(&progress.form);
     printer.write("\nframeInfo: ").print(frame).write("\n");
     printer.table("stack", "%stack.", &frame.slots.raw);
     printer.table("constants", "%const.", constants);
@@ -82,6 +89,10 @@ pub fn parse(
     function.clear();
     let mut parser = Parser::new(text, function, context, names);
     parser.function.symbol = parser.name_line()?;
+    if !parser.lifetimes_line()? {
+        declared.lifetimes.clear();
+    }
+    VariableFlow::default().run(declared, context);
     parser.adopt(declared)?;
     let progress = parser.tables()?;
     let offsets = parser.blocks()?;
@@ -98,6 +109,16 @@ impl Parser<'_> {
         self.key(&["name"])?;
         let symbol = self.parse()?;
         self.end_line().map(|()| symbol)
+    }
+
+    /// Whether the lifetime marks of the LLVM function start points of their own.
+    fn lifetimes_line(&mut self) -> Parsed<bool> {
+        if !self.sees(LIFETIMES_KEY) {
+            return Ok(false);
+        }
+        self.key(&[LIFETIMES_KEY])?;
+        let are_followed = self.parse()?;
+        self.end_line().map(|()| are_followed)
     }
 
     fn adopt(&mut self, declared: &mut Function) -> Parsed {

@@ -3,7 +3,8 @@
 //! Chains of scopes and of inlined calls are followed in loops, with a limit that catches cycles.
 
 use rcc_ir::{
-    Field, FileId, Location, MetadataId, MetadataKind, MetadataNode, Scope, ScopeId, SourceLocation, Subprogram,
+    DebugFlags, Field, FileId, Location, MetadataId, MetadataKind, MetadataNode, Scope, ScopeId, SourceLocation,
+    Subprogram,
 };
 use rustc_hash::FxHashMap;
 
@@ -226,7 +227,12 @@ impl Builder<'_> {
         let State { node, lexical, .. } = &mut self.buffers.lines;
         let unit = node.get(Field::Unit).node().and_then(|unit| self.module.debug.unit_nodes.get(&unit));
         let (scope_line, retained) = (node.number(Field::ScopeLine) as u32, node.get(Field::RetainedNodes).node());
-        let subprogram = unit.map(|&unit| Subprogram { node: id, unit, file, scope_line, retained });
+        let flags = DebugFlags::from_bits_retain(node.number(Field::Flags) as u32);
+        let subprogram = unit.map(|&unit| {
+            let describes_calls =
+                flags.contains(DebugFlags::AllCallsDescribed) && self.module.debug.units[unit].is_full;
+            Subprogram { node: id, unit, file, scope_line, retained, describes_calls }
+        });
         *lexical.entry(id).or_insert(Lexical { subprogram, block: id, file, ..Lexical::default() })
     }
 }

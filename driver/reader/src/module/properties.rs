@@ -1,7 +1,7 @@
 //! Named metadata: the module's flags, its producers, its compile units, and what it tells the linker.
 
 use gimli::constants::DW_LANG_C;
-use rcc_ir::{CallCount, CompileUnit, Field, MetadataId, MetadataSource, SourceFiles};
+use rcc_ir::{CallCount, CompileUnit, Field, MetadataId, MetadataSource, NameTable, SourceFiles};
 
 use super::Declarations;
 use super::flags::Flag;
@@ -12,6 +12,8 @@ use crate::error::{Result, error, fail};
 /// The values of `emissionKind` that matter.
 const NO_DEBUG: u64 = 0;
 const FULL_DEBUG: u64 = 1;
+const GNU_NAME_TABLE: u64 = 1;
+const NO_NAME_TABLE: u64 = 2;
 
 /// What the named metadata says, until it is given to the declarations from which it was read.
 #[derive(Default)]
@@ -80,11 +82,23 @@ impl Properties {
             fail!(metadata.offset(id), "a compile unit needs a file")
         };
         if node.number(Field::EmissionKind) != NO_DEBUG {
+            let mut producer = metadata.text(node.get(Field::Producer))?.into_owned();
+            let command_line = metadata.text(node.get(Field::Flags))?;
+            if !command_line.is_empty() {
+                producer.push(b' ');
+                producer.extend_from_slice(&command_line);
+            }
+            let name_table = match node.number(Field::NameTableKind) {
+                NO_NAME_TABLE => None,
+                GNU_NAME_TABLE => Some(NameTable::Gnu),
+                _ => Some(NameTable::Standard),
+            };
             self.units.push(CompileUnit {
                 node: id,
                 is_full: node.number(Field::EmissionKind) == FULL_DEBUG,
                 file: self.files.read(metadata, file)?,
-                producer: metadata.text(node.get(Field::Producer))?.into(),
+                producer: producer.into(),
+                name_table,
                 language: node.get(Field::Language).number().map_or(DW_LANG_C.0, |code| code as u16),
             });
         }

@@ -36,6 +36,8 @@ fn public_tables_list_what_llc_lists() {
         let (ours, theirs) = (debuggee.by_rcc("rcc.o", &[]), debuggee.by_llc());
         for table in ["pubnames", "pubtypes"] {
             let [ours, theirs] = [&ours, &theirs].map(|program| dump(program, &format!("{option}{table}")));
+            // llc leaves a scoped enumeration out of the names of its enumerators.
+            let ours = ours.replace("Colour::", "");
             let (ours, theirs) = (public_names(&ours), public_names(&theirs));
             let missing: Vec<_> = theirs.difference(&ours).collect();
             assert!(!theirs.is_empty() && missing.is_empty(), "{name}: {table} lacks {missing:?}, and has {ours:?}");

@@ -162,7 +162,8 @@ impl Options {
         if let Some(name) = REFUSED.iter().find(|name| self.get(name).is_some()) {
             return Err(format!("rcc cannot honour {name}").into());
         }
-        let mut words: Vec<OsString> = vec!["-function-sections".into(), "-data-sections".into()];
+        let mut words: Vec<OsString> =
+            ["-function-sections", "-data-sections", "-generate-arange-section"].map(OsString::from).into();
         words.extend((self.level() == "0").then(|| "-O0".into()));
         let for_llvm = self.all("-Cllvm-args").flat_map(str::split_whitespace);
         for option in for_llvm.filter(|option| !llvm_options::is_harmless(option.as_ref())) {

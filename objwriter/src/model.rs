@@ -201,6 +201,8 @@ pub struct Object<'a> {
     pub(crate) compression: Option<Compression>,
     /// Whether the symbols include the mapping symbols. Otherwise each executable section is marked as all code.
     pub(crate) has_mapping_symbols: bool,
+    /// Those that have a symbol even if no relocation needs one.
+    pub(crate) listed_sections: Vec<SectionId>,
     by_header: FxHashMap<SectionHeader<'a>, SectionId>,
     write_padding: fn(&mut Vec<u8>, usize),
 }
@@ -221,6 +223,7 @@ impl<'a> Object<'a> {
             groups,
             compression: None,
             has_mapping_symbols: false,
+            listed_sections: Vec::new(),
             by_header,
             write_padding,
         }
@@ -234,6 +237,11 @@ impl<'a> Object<'a> {
     /// Leaves it to the caller to add the mapping symbols, which tell code from data.
     pub fn use_own_mapping_symbols(&mut self) {
         self.has_mapping_symbols = true;
+    }
+
+    /// Gives a section a symbol, even if no relocation needs one.
+    pub fn list_section(&mut self, section: SectionId) {
+        self.listed_sections.push(section);
     }
 
     /// Names a program that took part in making the object.

@@ -52,7 +52,7 @@ enum Content {
 #[derive(Clone, Copy, Debug)]
 struct Fragment {
     draft_offset: u32,
-    /// How many paddings lie before it.
+    /// How many paddings, and fills that absorb growth as padding does, lie before it.
     paddings_before: u32,
     content: Content,
 }
@@ -80,6 +80,19 @@ pub struct CodeRun {
     pub alignment: u32,
     /// If more is needed, there is none.
     pub most_padding: u32,
+}
+
+/// How far one round of relaxation has come.
+#[derive(Debug, Default)]
+pub struct Sweep {
+    next: usize,
+    /// How many bytes the fragments so far add to the draft.
+    shift: u32,
+    /// Whether it has stopped at the fill before `next`.
+    is_at_fill: bool,
+    assume_largest: bool,
+    /// Whether anything has moved.
+    pub has_changed: bool,
 }
 
 #[derive(Debug, Default)]
@@ -126,7 +139,26 @@ impl Layout {
         self.add(draft_offset, Content::Fill(size))
     }
 
-    /// Takes effect at the next `relax`.
+    /// A fill that reaches to a fixed address, and so absorbs the growth of what precedes it.
+    pub fn add_advance(&mut self, draft_offset: usize) -> FragmentId {
+        let fragment = self.add_fill(draft_offset, 0);
+        self.paddings += 1;
+        fragment
+    }
+
+    pub fn follows_padding(&self, fragment: FragmentId) -> bool {
+        self.fragments[fragment.0 as usize].paddings_before != 0
+    }
+
+    pub fn long_branches(&self) -> usize {
+        self.fragments.iter().filter(|fragment| matches!(fragment.content, Content::Long(_))).count()
+    }
+
+    pub fn fill_size(&self, fragment: FragmentId) -> u32 {
+        self.fragments[fragment.0 as usize].growth(0, false)
+    }
+
+    /// Takes effect when the sweep goes on, or at the next `place` or `relax`.
     pub fn resize_fill(&mut self, fragment: FragmentId, size: u32) {
         self.fragments[fragment.0 as usize].content = Content::Fill(size);
     }
@@ -147,6 +179,11 @@ impl Layout {
         }
     }
 
+    /// Gives every fragment its offset, and lengthens no branch.
+    pub fn place(&mut self) {
+        self.measure(false);
+    }
+
     fn measure(&mut self, assume_largest: bool) {
         self.shifts.clear();
         let mut shift = 0;
@@ -157,31 +194,54 @@ impl Layout {
         self.shifts.push(shift);
     }
 
-    /// Lengthens the branches that are out of range, and moves what follows as it goes. Returns whether any was.
+    /// One whole round. Returns whether it changed anything.
     fn sweep(&mut self, labels: &[Position], assume_largest: bool) -> bool {
-        let (mut shift, mut changed) = (0, false);
-        for index in 0..self.fragments.len() {
-            let moved = i64::from(shift) - i64::from(std::mem::replace(&mut self.shifts[index], shift));
-            if let Content::Short(branch) = self.fragments[index].content
-                && !branch
-                    .kind
-                    .fits(self.distance(index, labels[branch.label as usize], moved) + i64::from(branch.bias))
-            {
-                self.fragments[index].content = Content::Long(branch);
-                changed = true;
-            }
-            shift += self.fragments[index].growth(shift, assume_largest);
+        let mut sweep = Sweep { assume_largest, ..Sweep::default() };
+        while self.sweep_to_fill(&mut sweep, labels).is_some() {}
+        sweep.has_changed
+    }
+
+    /// Lengthens the branches that are out of range, and moves what follows as it goes. Stops at the next fill, which
+    /// the caller may resize: all before it have their new offsets, and all after it their old ones.
+    #[inline]
+    pub fn sweep_to_fill(&mut self, sweep: &mut Sweep, labels: &[Position]) -> Option<FragmentId> {
+        let mut shift = sweep.shift;
+        if std::mem::take(&mut sweep.is_at_fill) {
+            shift += self.fragments[sweep.next - 1].growth(shift, false);
         }
-        changed |= self.shifts.last() != Some(&shift);
+        for index in sweep.next..self.fragments.len() {
+            let moved = i64::from(shift) - i64::from(std::mem::replace(&mut self.shifts[index], shift));
+            match self.fragments[index].content {
+                Content::Short(branch) => {
+                    let distance = self.distance(index, labels[branch.label as usize], moved, branch.bias);
+                    if !branch.kind.field().is_some_and(|field| field.holds(distance)) {
+                        self.fragments[index].content = Content::Long(branch);
+                        sweep.has_changed = true;
+                    }
+                }
+                Content::Fill(_) => {
+                    sweep.has_changed |= moved != 0;
+                    sweep.next = index + 1;
+                    sweep.shift = shift;
+                    sweep.is_at_fill = true;
+                    return Some(FragmentId(index as u32));
+                }
+                Content::Long(_) | Content::Padding { .. } => {}
+            }
+            shift += self.fragments[index].growth(shift, sweep.assume_largest);
+        }
+        sweep.has_changed |= self.shifts.last() != Some(&shift);
         self.shifts[self.fragments.len()] = shift;
-        changed
+        None
     }
 
     /// From a branch that this sweep has `moved`. A label ahead will move as far, unless padding absorbs some of that;
     /// assuming that it absorbs all never lengthens a branch needlessly, and gives the sizes that GNU as gives.
-    fn distance(&self, index: usize, label: Position, moved: i64) -> i64 {
+    #[inline]
+    fn distance(&self, index: usize, label: Position, moved: i64, bias: i32) -> i64 {
         let (branch, after) = (&self.fragments[index], label.fragments_before as usize);
         let distance = i64::from(self.offset(label)) - i64::from(branch.draft_offset + self.shifts[index]);
+        let distance = distance + i64::from(bias);
         let paddings = self.fragments.get(after).map_or(self.paddings, |fragment| fragment.paddings_before);
         match after > index {
             true if moved <= 0 || paddings == branch.paddings_before => distance + moved,

@@ -1,6 +1,10 @@
 //! The ways in which an address is written into code or data.
 
+use std::ops::RangeInclusive;
+
 use object::elf;
+
+use crate::{Binding, HalfwordCheck};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Architecture {
@@ -23,7 +27,7 @@ pub enum FixupKind {
     PaddedLeb128 {
         size: u8,
     },
-    /// Any other relocation. It is always left to the linker, and always names its symbol.
+    /// Any other relocation. It is always left to the linker.
     Elf {
         code: u16,
         size: u8,
@@ -47,6 +51,11 @@ pub enum FixupKind {
     Arm64Load19,
     Arm64TestBranch14,
     Arm64Adr21,
+    /// A halfword of an absolute address, counted from the lowest, in `movz`, `movn` or `movk`.
+    Arm64Halfword {
+        index: u8,
+        check: HalfwordCheck,
+    },
     Arm64Page21,
     Arm64AddLow12,
     Arm64Access8Low12,
@@ -97,12 +106,6 @@ impl Architecture {
     }
 }
 
-/// A signed distance within an instruction word, counted in instructions.
-struct BranchField {
-    lowest_bit: u32,
-    bits: u32,
-}
-
 impl FixupKind {
     /// The kind for an address of `size` bytes in data.
     pub fn absolute(size: u8) -> Option<Self> {
@@ -139,7 +142,7 @@ impl FixupKind {
     pub fn is_distance(self) -> bool {
         use FixupKind::*;
         matches!(self, Relative8 | Relative16 | Relative32 | Relative64 | X86Plt32 | X86Jump32 | Arm64Adr21)
-            || self.branch_field().is_some()
+            || matches!(self, Arm64Call26 | Arm64Jump26 | Arm64Branch19 | Arm64Load19 | Arm64TestBranch14)
     }
 
     /// Whether it refers to its symbol's entry in the global offset table.
@@ -170,61 +173,19 @@ impl FixupKind {
     }
 
     /// The kind to use for a local address, which has no PLT entry.
-    pub(crate) fn without_plt(self) -> Self {
+    pub fn without_plt(self) -> Self {
         if matches!(self, Self::X86Plt32 | Self::X86Jump32) { Self::Relative32 } else { self }
     }
 
     /// Whether a section and an offset cannot stand for the symbol, as when the linker makes a GOT entry for it.
-    pub(crate) fn needs_symbol(self) -> bool {
-        use FixupKind::*;
-        matches!(self, Elf { .. })
-            || matches!(
-                self,
-                X86GotPcRel | X86GotPcRelRelaxable | X86GotPcRelRelaxableRex | Arm64GotPage21 | Arm64GotLow12
-            )
-    }
-
-    #[inline]
-    fn branch_field(self) -> Option<BranchField> {
-        match self {
-            Self::Arm64Call26 | Self::Arm64Jump26 => Some(BranchField { lowest_bit: 0, bits: 26 }),
-            Self::Arm64Branch19 | Self::Arm64Load19 => Some(BranchField { lowest_bit: 5, bits: 19 }),
-            Self::Arm64TestBranch14 => Some(BranchField { lowest_bit: 5, bits: 14 }),
-            _ => None,
+    pub(crate) fn needs_symbol(self, architecture: Architecture, binding: Binding) -> bool {
+        const ARM64_TABLE_CODES: RangeInclusive<u32> = elf::R_AARCH64_MOVW_GOTOFF_G0..=elf::R_AARCH64_LD64_GOTPAGE_LO15;
+        match (self, architecture) {
+            (Self::Elf { size: 0, .. }, _) => binding != Binding::Temporary,
+            (Self::Elf { code, .. }, Architecture::AArch64) => ARM64_TABLE_CODES.contains(&code.into()),
+            (Self::Elf { code, .. }, Architecture::X86_64) => u32::from(code) != elf::R_X86_64_PLTOFF64,
+            _ => self.is_table_entry(),
         }
-    }
-
-    /// Whether `value` is within the range of a distance or of an absolute kind.
-    #[inline]
-    pub fn fits(self, value: i64) -> bool {
-        let bits = match self.branch_field() {
-            Some(field) => field.bits + 2,
-            None if self == Self::Arm64Adr21 => 21,
-            None => 8 * self.size() as u32,
-        };
-        let excess = value >> (bits.max(1) - 1);
-        excess == 0 || excess == -1 || (excess == 1 && !self.is_distance() && self != Self::X86Absolute32Signed)
-    }
-
-    /// Writes a distance or an absolute value into the field at the start of `bytes`. Returns whether it fits.
-    #[inline]
-    #[must_use]
-    pub fn apply(self, bytes: &mut [u8], value: i64) -> bool {
-        let mut insert = |bits: u32| bytes.iter_mut().zip(bits.to_le_bytes()).for_each(|(byte, new)| *byte |= new);
-        if let Some(field) = self.branch_field() {
-            insert(((value >> 2) as u32 & ((1 << field.bits) - 1)) << field.lowest_bit);
-            return value & 3 == 0 && self.fits(value);
-        }
-        match self.size() {
-            _ if self == Self::Arm64Adr21 => insert((value as u32 & 3) << 29 | (value as u32 >> 2 & 0x7_ffff) << 5),
-            size if matches!(self, Self::PaddedLeb128 { .. }) => {
-                crate::leb128::fill_unsigned(&mut bytes[..size], value as u32);
-                return value >> (7 * size) == 0;
-            }
-            1 => bytes[0] = value as u8,
-            size => bytes[..size].copy_from_slice(&value.to_le_bytes()[..size]),
-        }
-        self.fits(value)
     }
 
     /// The ELF relocation type, if `architecture` has one.
@@ -262,6 +223,11 @@ impl FixupKind {
             (AArch64, Self::Arm64Load19) => elf::R_AARCH64_LD_PREL_LO19,
             (AArch64, Self::Arm64TestBranch14) => elf::R_AARCH64_TSTBR14,
             (AArch64, Self::Arm64Adr21) => elf::R_AARCH64_ADR_PREL_LO21,
+            (AArch64, Self::Arm64Halfword { index, check }) => match check {
+                HalfwordCheck::Unsigned => elf::R_AARCH64_MOVW_UABS_G0 + 2 * u32::from(index),
+                HalfwordCheck::Unchecked => elf::R_AARCH64_MOVW_UABS_G0_NC + 2 * u32::from(index),
+                HalfwordCheck::Signed => elf::R_AARCH64_MOVW_SABS_G0 + u32::from(index),
+            },
             (AArch64, Self::Arm64Page21) => elf::R_AARCH64_ADR_PREL_PG_HI21,
             (AArch64, Self::Arm64AddLow12) => elf::R_AARCH64_ADD_ABS_LO12_NC,
             (AArch64, Self::Arm64Access8Low12) => elf::R_AARCH64_LDST8_ABS_LO12_NC,

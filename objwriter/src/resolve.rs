@@ -1,7 +1,8 @@
 //! Fills in the fixups whose value is known, and turns the rest into relocations.
 
 use crate::{
-    Binding, Definition, Error, Fixup, FixupKind, Label, Object, SectionFlags, SectionId, SymbolId, SymbolKind,
+    Architecture, Binding, Definition, Error, Field, Fixup, FixupKind, Label, Object, SectionFlags, SectionId,
+    SymbolId, SymbolKind,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -21,8 +22,17 @@ pub(crate) struct Relocation {
 }
 
 enum Outcome {
-    Value(i64),
+    /// The field holds the value.
+    Value(Field, i64),
     Relocation(Relocation),
+}
+
+impl Outcome {
+    #[inline]
+    fn known(kind: FixupKind, value: i64) -> Result<Self, &'static str> {
+        let field = kind.field().ok_or("cannot be a difference")?;
+        if field.holds(value) { Ok(Self::Value(field, value)) } else { Err("is out of range") }
+    }
 }
 
 impl Object<'_> {
@@ -49,10 +59,7 @@ impl Object<'_> {
 
     /// Whether a fixup in `section` can be filled in or left to the linker. All symbols must be defined by now.
     pub fn check_fixup(&self, section: SectionId, fixup: &Fixup) -> Result<(), &'static str> {
-        match self.evaluate(section, fixup)? {
-            Outcome::Value(value) if !fixup.kind.apply(&mut [0; 8], value) => Err("is out of range"),
-            _ => Ok(()),
-        }
+        self.evaluate(section, fixup).map(drop)
     }
 
     /// Returns the relocations of each section.
@@ -80,9 +87,10 @@ impl Object<'_> {
     fn resolve_fixup(&mut self, section: usize, fixup: &Fixup) -> Result<Option<Relocation>, Error> {
         match self.evaluate(SectionId(section as u32), fixup).map_err(|problem| self.fault(section, fixup, problem))? {
             Outcome::Relocation(relocation) => Ok(Some(relocation)),
-            Outcome::Value(value) => {
-                let fits = fixup.kind.apply(&mut self.sections[section].bytes[fixup.offset as usize..], value);
-                if fits { Ok(None) } else { Err(self.fault(section, fixup, "is out of range")) }
+            Outcome::Value(field, value) => {
+                let place = &mut self.sections[section].bytes[fixup.offset as usize..];
+                field.write(place, value).expect("the range has been checked");
+                Ok(None)
             }
         }
     }
@@ -104,15 +112,17 @@ impl Object<'_> {
             return Err("names a local symbol that is never defined");
         }
 
-        if let Some(minus) = minus {
+        // Subtracting zero changes no value. But as in GNU as, a difference keeps its PLT entry and its mergeable symbol.
+        let is_difference = minus.is_some();
+        if let Some(minus) = minus.filter(|minus| self.symbol(minus.symbol()).definition != Definition::Absolute(0)) {
             let (base_section, base) = self.locate_label(minus).ok_or("subtracts a symbol that is not defined here")?;
             match place {
                 Some((section, at)) if section == base_section && (is_code || symbol.binding != Binding::Weak) => {
-                    return Ok(Outcome::Value(addend.wrapping_add(at - base)));
+                    return Outcome::known(kind, addend.wrapping_add(at.wrapping_sub(base)));
                 }
                 _ if base_section == here => {
                     kind = kind.to_relative().ok_or("cannot be a difference")?;
-                    addend = addend.wrapping_add(offset as i64 - base);
+                    addend = addend.wrapping_add(offset as i64).wrapping_sub(base);
                 }
                 _ => return Err("subtracts a symbol of another section"),
             }
@@ -125,23 +135,28 @@ impl Object<'_> {
             place.filter(|&(section, _)| is_code || symbol.binding.is_local() || is_near_jump(section))
         {
             if section == here && kind.is_distance() {
-                return Ok(Outcome::Value(addend.wrapping_add(at - offset as i64)));
+                return Outcome::known(kind, addend.wrapping_add(at).wrapping_sub(offset as i64));
             }
             // The linker finds an entry of a mergeable section by its offset, which an addend would falsify.
             let header = &self.sections[section.0 as usize].header;
             let flags = header.flags;
             // If the linker discards a group, a name lets it report what was referred to.
             let enters_group = header.group.is_some() && section != here && symbol.binding != Binding::Temporary;
-            let needs_symbol = kind.needs_symbol()
+            let is_x86_distance = kind.is_distance() && self.architecture == Architecture::X86_64;
+            let needs_symbol = kind.needs_symbol(self.architecture, symbol.binding)
                 || enters_group
                 || flags.contains(SectionFlags::THREAD_LOCAL)
-                || (flags.contains(SectionFlags::MERGEABLE) && (addend != 0 || kind.is_distance()));
+                || (flags.contains(SectionFlags::MERGEABLE) && (addend != 0 || is_difference || is_x86_distance));
             if is_code || !needs_symbol {
                 (anchor, addend) = (Anchor::Section(section), addend.wrapping_add(at));
             }
-            kind = kind.without_plt();
+            if !is_difference {
+                kind = kind.without_plt();
+            }
         }
-        if let (Definition::Absolute(value), Binding::Temporary) = (symbol.definition, symbol.binding) {
+        if let Definition::Absolute(value) = symbol.definition
+            && (symbol.binding == Binding::Temporary || value == 0)
+        {
             (anchor, addend) = (Anchor::Zero, addend.wrapping_add(value));
         }
         let elf_type = kind.elf_type(self.architecture).ok_or("has a size that no relocation can fill")?;

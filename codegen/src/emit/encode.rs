@@ -299,7 +299,8 @@ impl Emitter {
             let (target, addend) = match target {
                 Operand::Block(block) if kind.is_distance() => {
                     let distance = i64::from(self.placed.block_offset(block)) - i64::from(offset) + i64::from(bias);
-                    if !kind.apply(&mut code.bytes[offset as usize..], distance) {
+                    let field = kind.field().expect("a distance has a field");
+                    if field.write(&mut code.bytes[offset as usize..], distance).is_err() {
                         return Err(Error("the function is too large for its branches".to_owned()));
                     }
                     continue;

@@ -1,15 +1,13 @@
-//! Names that stand for a register, or for a formula that is worked out at each use.
+//! Names that stand for a register.
 
 use rustc_hash::FxHashMap;
 
-use crate::expression::DEEPEST_EXPRESSION;
-use crate::{Assembler, Cursor, Expression, Precedence, Result};
+use crate::{Assembler, Cursor, Expression, Result};
 
 #[derive(Default)]
 pub struct Aliases<'a> {
     /// Each register is named without its prefix.
     pub registers: FxHashMap<&'a [u8], &'a [u8]>,
-    pub formulas: FxHashMap<&'a [u8], &'a [u8]>,
 }
 
 impl<'a> Assembler<'a> {
@@ -45,18 +43,12 @@ impl<'a> Assembler<'a> {
         Ok((-i64::from((left == right) == wants_equal)).into())
     }
 
-    pub(crate) fn define_formula(&mut self, name: &'a [u8], cursor: &mut Cursor<'a>) -> Result<()> {
-        let text = cursor.rest;
-        self.assign_once(name, cursor)?;
-        self.aliases.formulas.insert(name, text);
-        Ok(())
-    }
-
-    pub(crate) fn work_out(&mut self, formula: &'a [u8], depth: u32) -> Result<Expression> {
-        if depth > DEEPEST_EXPRESSION {
-            return Err("the expression is too deep".into());
-        }
-        self.source.charge(formula.len() as u64, 1)?;
-        self.parse(&mut Cursor::new(formula), Precedence::Any, depth + 1)
+    /// Makes `name` an alias of a register, if the statement ends with one.
+    pub(crate) fn assign_register(&mut self, name: &'a [u8], cursor: &mut Cursor<'a>) -> bool {
+        let mut ahead = *cursor;
+        let Some(register) = self.register(&mut ahead).filter(|_| ahead.is_at_end()) else { return false };
+        *cursor = ahead;
+        self.aliases.registers.insert(name, register);
+        true
     }
 }

@@ -1,6 +1,5 @@
 //! The `.if` family.
 
-use crate::macros::keyword;
 use crate::source::Origin;
 use crate::{Assembler, Cursor, Result, lossy};
 
@@ -27,7 +26,8 @@ impl<'a> Assembler<'a> {
     }
 
     pub(crate) fn skip_statement(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
-        let word = self.lower_case(keyword(cursor));
+        // As in GNU as, a label hides the directive after it.
+        let word = self.lower_case(cursor.word());
         let outcome = self.conditional(word, cursor);
         cursor.take_rest();
         outcome.unwrap_or(Ok(()))
@@ -73,11 +73,16 @@ impl<'a> Assembler<'a> {
             b"le" => self.constant(cursor)? <= 0,
             b"def" | b"ndef" | b"notdef" => self.is_defined(self.name(cursor)?) == (test == b"def"),
             b"b" | b"nb" => cursor.take_rest().is_empty() == (test == b"b"),
-            b"c" | b"nc" | b"eqs" | b"nes" => {
-                let first = if cursor.peek() == Some(b'"') { cursor.quoted()? } else { cursor.item() };
+            b"c" | b"nc" => {
+                let mut operands = self.scrub_operands(cursor);
+                let first = operands.item();
+                operands.expect(b',')?;
+                (first == operands.take_rest()) == (test == b"c")
+            }
+            b"eqs" | b"nes" => {
+                let first = cursor.string()?;
                 cursor.expect(b',')?;
-                let second = if cursor.peek() == Some(b'"') { cursor.quoted()? } else { cursor.take_rest() };
-                (first == second) != test.starts_with(b"n")
+                (first == cursor.string()?) == (test == b"eqs")
             }
             _ => return Err(format!("unknown pseudo-op: `.if{}'", lossy(test))),
         })

@@ -22,6 +22,11 @@ pub(crate) fn is_name_byte(byte: u8) -> bool {
     NAME_BYTES[usize::from(byte)]
 }
 
+#[inline]
+pub(crate) fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\r' | 0x0c)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Cursor<'a> {
     pub rest: &'a [u8],
@@ -35,7 +40,9 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn peek(&mut self) -> Option<u8> {
-        while let [b' ' | b'\t' | b'\r' | 0x0c, rest @ ..] = self.rest {
+        while let [byte, rest @ ..] = self.rest
+            && is_blank(*byte)
+        {
             self.rest = rest;
         }
         self.rest.first().copied()
@@ -104,6 +111,13 @@ impl<'a> Cursor<'a> {
         })
     }
 
+    /// The same, if the operand ends with it.
+    #[inline]
+    pub(crate) fn plain_number_alone(&mut self) -> Option<i64> {
+        let mut ahead = *self;
+        ahead.plain_number().filter(|_| matches!(ahead.rest, [] | [b',', ..])).inspect(|_| *self = ahead)
+    }
+
     /// Takes the next word if it is `keyword`, in either case.
     pub fn eat_word(&mut self, keyword: &str) -> bool {
         let mut ahead = *self;
@@ -138,8 +152,23 @@ impl<'a> Cursor<'a> {
         Ok(std::iter::from_fn(|| text.character()).collect())
     }
 
+    /// Takes `'c` or `'c'`, whose quote is next. It has fewer escapes than a string: `'\0'` is the digit.
+    pub(crate) fn character_constant(&mut self) -> Option<u8> {
+        let (character, rest) = match self.rest {
+            [_, b'\\', b'b', rest @ ..] => (0x08, rest),
+            [_, b'\\', b'f', rest @ ..] => (0x0c, rest),
+            [_, b'\\', b'n', rest @ ..] => (b'\n', rest),
+            [_, b'\\', b'r', rest @ ..] => (b'\r', rest),
+            [_, b'\\', b't', rest @ ..] => (b'\t', rest),
+            [_, b'\\', character, rest @ ..] | [_, character, rest @ ..] => (*character, rest),
+            _ => return None,
+        };
+        self.rest = rest.strip_prefix(b"'").unwrap_or(rest);
+        Some(character)
+    }
+
     /// The next byte, blank or not, or the one that an escape stands for.
-    pub(crate) fn character(&mut self) -> Option<u8> {
+    fn character(&mut self) -> Option<u8> {
         let (length, byte) = match *self.rest {
             [] => return None,
             [b'\\', b'0'..=b'9', ..] => self.escaped_number(1, 8, 3),

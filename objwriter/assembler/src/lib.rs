@@ -9,10 +9,15 @@ mod alone;
 mod conditionals;
 mod cursor;
 mod directives;
+mod emit;
 mod expression;
 mod finish;
+mod formulas;
+mod literals;
 mod macros;
+mod mapping;
 mod name_table;
+mod scrub;
 mod sections;
 mod source;
 mod statement;
@@ -27,8 +32,9 @@ use rcc_objwriter::Compression;
 
 pub use self::alone::assemble_alone;
 pub use self::cursor::{Cursor, lossy};
-pub use self::expression::{Expression, Precedence};
+pub use self::expression::{Expression, INTEL_SIZES, Infix, Prefix, Semantics, WideNumber};
 pub use self::sections::{BranchForm, InstructionFixup};
+pub use self::symbols::GLOBAL_OFFSET_TABLE;
 pub use self::syntax::{Dialect, Operator, Syntax};
 
 /// An error is a message; the assembler adds the file and line.
@@ -82,7 +88,9 @@ pub fn assemble(sources: &[(&str, &[u8])], syntax: &mut dyn Syntax, options: &Op
     let mut assembler = Assembler::new(&arena, syntax.dialect(), options);
     assembler.reserve(sources.iter().map(|(_, text)| text.len()).sum());
     for (name, text) in sources {
-        assembler.source.push_file(name.as_bytes(), text).expect("no other file is open");
+        if let Err(problem) = assembler.source.push_file(name.as_bytes(), text) {
+            assembler.report(assembler.source.origin(), true, problem);
+        }
         assembler.run(syntax);
     }
     let object = assembler.finish();
@@ -113,6 +121,10 @@ pub struct Assembler<'a> {
     included: Vec<PathBuf>,
     /// Whether the text is a statement apart from its module, where most directives are errors.
     is_alone: bool,
+    /// Whether expressions have the words of Intel syntax, and `$` is the current location.
+    pub is_intel: bool,
+    /// Whether a formula is being read, in which names are not replaced by their values.
+    is_in_formula: bool,
 }
 
 impl<'a> Assembler<'a> {
@@ -135,6 +147,8 @@ impl<'a> Assembler<'a> {
             printed: String::new(),
             included: Vec::new(),
             is_alone: false,
+            is_intel: false,
+            is_in_formula: false,
         };
         for (name, value) in &options.definitions {
             assembler.equate(name.as_bytes(), Expression::from(*value), true).expect("no label exists yet");

@@ -6,8 +6,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use crate::cursor::is_name_byte;
-use crate::source::{InputKind, Origin};
-use crate::substitution::substitute;
+use crate::scrub::{After, scrub};
+use crate::source::Origin;
+use crate::substitution::Substitution;
 use crate::{Assembler, Cursor, Result, lossy};
 
 struct Parameter<'a> {
@@ -27,18 +28,31 @@ pub struct Macros<'a> {
     by_name: FxHashMap<&'a [u8], Rc<Macro<'a>>>,
     /// What `\@` gives.
     expansions: u32,
+    /// How many names `LOCAL` has made.
+    locals: u32,
     /// Set by `.altmacro`.
     pub is_alternate: bool,
 }
 
 /// The first word after any labels.
-pub fn keyword<'a>(cursor: &mut Cursor<'a>) -> &'a [u8] {
+fn keyword<'a>(cursor: &mut Cursor<'a>) -> &'a [u8] {
     loop {
         let word = cursor.take_while(|byte| is_name_byte(byte) || matches!(byte, b'\\' | b'@'));
         if word.is_empty() || !cursor.eat(b':') {
             return word;
         }
     }
+}
+
+/// The values of an `.irpc`: each byte, but for blanks outside strings and the quotes at either end.
+fn characters(text: &[u8]) -> Vec<&[u8]> {
+    let mut is_in_string = text.starts_with(b"\"");
+    let text = &text[usize::from(is_in_string)..];
+    let is_value = |character: &&[u8]| {
+        is_in_string ^= *character == b"\"";
+        is_in_string || *character != b" "
+    };
+    text.strip_suffix(b"\"").unwrap_or(text).chunks(1).filter(is_value).collect()
 }
 
 impl<'a> Assembler<'a> {
@@ -55,12 +69,14 @@ impl<'a> Assembler<'a> {
                 body.extend(through_closer[..through_closer.len() - closer.len()].iter().chain(b"\n"));
                 return Ok(body);
             }
-            body.extend(statement.iter().chain(b"\n"));
+            scrub(statement, After::Start, self.dialect, &mut body);
+            body.push(b'\n');
         }
         Err(format!("missing `{closer}'"))
     }
 
     pub(crate) fn define_macro(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        let cursor = &mut self.scrub_operands(cursor);
         let body = self.collect_body(&[".macro"], ".endm")?;
         let (name, mut parameters) = (self.lower_case(self.name(cursor)?), Vec::new());
         while cursor.eat(b',') | !cursor.is_at_end() {
@@ -91,92 +107,103 @@ impl<'a> Assembler<'a> {
     #[inline]
     pub(crate) fn invoke_macro(&mut self, name: &[u8], cursor: &mut Cursor<'a>) -> Option<Result<()>> {
         let definition = Rc::clone(self.macros.by_name.get(name)?);
-        Some(self.expand_macro(&definition, cursor))
+        let operands = &mut self.scrub_operands(cursor);
+        Some(self.expand_macro(&definition, operands))
     }
 
-    fn expand_macro(&mut self, Macro { parameters, body }: &Macro<'a>, cursor: &mut Cursor<'a>) -> Result<()> {
+    fn expand_macro(&mut self, definition: &Macro<'a>, cursor: &mut Cursor<'a>) -> Result<()> {
+        let bindings = self.bind_arguments(&definition.parameters, cursor)?;
+        let Macros { expansions, locals, is_alternate, .. } = &mut self.macros;
+        let mut substitution = Substitution {
+            bindings,
+            serial: *expansions,
+            is_alternate: *is_alternate,
+            locals: Some((self.arena, locals)),
+        };
+        let mut text = Vec::with_capacity(definition.body.len());
+        substitution.expand(&definition.body, &mut text);
+        *expansions += 1;
+        self.push_expansion(&text, 1, self.source.origin())
+    }
+
+    /// Gives each parameter its argument, or its default where that is absent or empty.
+    fn bind_arguments(
+        &mut self,
+        parameters: &[Parameter<'a>],
+        cursor: &mut Cursor<'a>,
+    ) -> Result<Vec<(&'a [u8], &'a [u8])>> {
         let mut bindings: Vec<_> = parameters.iter().map(|parameter| (parameter.name, parameter.default)).collect();
         let mut position = 0;
         while !cursor.is_at_end() {
-            let mut ahead = *cursor;
-            let name = ahead.word();
-            if let Some(named) = parameters.iter().position(|parameter| parameter.name == name)
-                && ahead.eat(b'=')
-                && ahead.rest.first() != Some(&b'=')
-            {
-                (*cursor, position) = (ahead, named);
-            }
+            let named = self.named_parameter(parameters, cursor);
+            position = named.unwrap_or(position);
             let parameter = parameters.get(position).ok_or("too many positional arguments")?;
-            let value = if parameter.takes_rest { cursor.take_rest() } else { self.argument(cursor)? };
-            if !value.is_empty() {
-                bindings[position].1 = value;
-            }
+            let value =
+                if parameter.takes_rest && named.is_none() { cursor.take_rest() } else { self.argument(cursor)? };
+            bindings[position].1 = if value.is_empty() { parameter.default } else { value };
             cursor.eat(b',');
             position += 1;
         }
-        if let Some((missing, _)) =
-            parameters.iter().zip(&bindings).find(|(parameter, bound)| parameter.is_required && bound.1.is_empty())
-        {
-            return Err(format!("missing value for required parameter `{}'", lossy(missing.name)));
+        let mut required = parameters.iter().zip(&bindings).filter(|(parameter, _)| parameter.is_required);
+        match required.find(|(_, (_, value))| value.is_empty()) {
+            Some((missing, _)) => Err(format!("missing value for required parameter `{}'", lossy(missing.name))),
+            None => Ok(bindings),
         }
-        let mut text = Vec::with_capacity(body.len());
-        let body = self.bind_locals(body, &mut bindings);
-        substitute(body, &bindings, self.macros.expansions, self.macros.is_alternate, &mut text);
-        self.macros.expansions += 1;
-        self.push_expansion(InputKind::Macro, &text, 1, self.source.origin())
     }
 
-    /// Gives a new name to each that the `LOCAL` lines at the start of an alternate macro list, and returns the rest.
-    fn bind_locals<'b>(&self, mut body: &'b [u8], bindings: &mut Vec<(&'b [u8], &'b [u8])>) -> &'b [u8]
-    where
-        'a: 'b,
-    {
-        while self.macros.is_alternate
-            && let mut cursor = Cursor::new(body.trim_ascii_start())
-            && cursor.eat_word("local")
-        {
-            let names = cursor.take_while(|byte| byte != b'\n').split(|&byte| !is_name_byte(byte));
-            for name in names.filter(|name| !name.is_empty()) {
-                let unique = format!(".LL{}.{}", self.macros.expansions, bindings.len());
-                bindings.push((name, self.arena.alloc_slice_copy(unique.as_bytes())));
-            }
-            body = cursor.rest;
+    /// Takes `name=`, if that is next and names a parameter. An alternate macro has no such arguments.
+    fn named_parameter(&self, parameters: &[Parameter<'a>], cursor: &mut Cursor<'a>) -> Option<usize> {
+        let mut ahead = *cursor;
+        let name = ahead.word();
+        if self.macros.is_alternate || !ahead.eat(b'=') {
+            return None;
         }
-        body
+        parameters.iter().position(|parameter| parameter.name == name).inspect(|_| *cursor = ahead)
     }
 
-    fn push_expansion(&mut self, kind: InputKind, text: &[u8], times: u64, origin: Origin) -> Result<()> {
-        self.source.push_expansion(kind, text, times, origin).inspect_err(|_| self.drop_inner_conditionals())
+    fn push_expansion(&mut self, text: &[u8], times: u64, origin: Origin) -> Result<()> {
+        self.source.push_expansion(text, times, origin).inspect_err(|_| self.drop_inner_conditionals())
     }
 
     pub(crate) fn exit_macro(&mut self) -> Result<()> {
-        let is_inside = self.source.exit_macro();
+        if !self.source.exit_expansion() {
+            self.warn("ignoring `.exitm' outside a macro".into());
+        }
         self.drop_inner_conditionals();
-        if is_inside { Ok(()) } else { Err("`.exitm' is outside a macro".into()) }
+        Ok(())
     }
 
     /// `.rept`, `.irp` and `.irpc`.
     pub(crate) fn repetition(&mut self, directive: &[u8], cursor: &mut Cursor<'a>) -> Result<()> {
         let origin = self.source.origin();
-        let body = self.collect_body(&[".rept", ".rep", ".irp", ".irpc"], ".endr")?;
+        let body = self.collect_body(&[".rept", ".rep", ".irp", ".irpc", ".irep", ".irepc"], ".endr")?;
         if directive.starts_with(b".rep") {
             let times = self.constant(cursor)?.try_into().map_err(|_| "the count is negative")?;
-            return self.push_expansion(InputKind::Repetition, &body, times, origin);
+            return self.push_expansion(&body, times, origin);
         }
-        let (name, mut values, mut text) = (self.name(cursor)?, Vec::new(), Vec::new());
-        while cursor.eat(b',') | !cursor.is_at_end() {
-            let value = self.argument(cursor)?;
-            values.extend(
-                value
-                    .chunks(if directive == b".irpc" { 1 } else { usize::MAX })
-                    .chain(value.is_empty().then_some(value)),
-            );
-        }
-        values.resize(values.len().max(1), b"");
+        let cursor = &mut self.scrub_operands(cursor);
+        let name = self.name(cursor)?;
+        cursor.eat(b',');
+        let values = match directive.last() {
+            _ if cursor.is_at_end() => vec![&b""[..]],
+            Some(b'c') => characters(cursor.rest),
+            _ => self.arguments(cursor)?,
+        };
+        let mut text = Vec::new();
         for value in values {
-            substitute(&body, &[(name, value)], self.macros.expansions, self.macros.is_alternate, &mut text);
+            let Macros { expansions: serial, is_alternate, .. } = self.macros;
+            Substitution { bindings: vec![(name, value)], serial, is_alternate, locals: None }.expand(&body, &mut text);
         }
-        self.push_expansion(InputKind::Repetition, &text, 1, origin)
+        self.push_expansion(&text, 1, origin)
+    }
+
+    fn arguments(&mut self, cursor: &mut Cursor<'a>) -> Result<Vec<&'a [u8]>> {
+        let mut values = Vec::new();
+        while !cursor.is_at_end() {
+            values.push(self.argument(cursor)?);
+            cursor.eat(b',');
+        }
+        Ok(values)
     }
 
     /// Reads the file that the next string names, from the current folder or an include folder.

@@ -1,11 +1,14 @@
-//! Sections and their drafts, and the ways of appending to the current one.
+//! Sections and their drafts.
 
-use rcc_objwriter::{FixupKind, SectionFlags, SectionHeader, SectionKind};
+use rcc_objwriter::{FixupKind, SectionFlags, SectionHeader};
 use rustc_hash::FxHashMap;
 
+use crate::directives::implied_header;
+use crate::literals::Literal;
+use crate::mapping::Mapping;
 use crate::source::Origin;
-use crate::symbols::{State, SymbolIndex};
-use crate::{Assembler, Expression, Result};
+use crate::symbols::SymbolIndex;
+use crate::{Expression, Result};
 
 /// Offsets within a section are 32 bits wide, and need room to grow.
 pub const LARGEST_SECTION: u64 = if cfg!(fuzzing) { 1 << 22 } else { (1 << 32) - (1 << 28) };
@@ -35,6 +38,13 @@ pub struct InstructionFixup {
     pub value: Expression,
 }
 
+impl InstructionFixup {
+    #[inline]
+    pub fn new(offset: usize, kind: FixupKind, value: Expression) -> Self {
+        Self { offset: offset as u8, kind, value }
+    }
+}
+
 /// Bytes to repeat, least significant first.
 #[derive(Clone, Copy, Debug)]
 pub struct Pattern {
@@ -51,6 +61,12 @@ impl Pattern {
             size => bytes.extend(self.bits.to_le_bytes()[..size.into()].iter().cycle().take(length)),
         }
     }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Filler {
+    Pattern(Pattern),
+    NoOperations { longest: u8 },
 }
 
 /// Something whose size is open. Only a branch takes room in the draft.
@@ -73,7 +89,7 @@ pub enum Content {
     },
     Repeat {
         count: Expression,
-        pattern: Pattern,
+        filler: Filler,
     },
     Advance {
         to: Expression,
@@ -112,17 +128,22 @@ pub struct Chunk {
     /// A section without contents has a size and no bytes.
     pub reserved: u32,
     pub fragments: Vec<Fragment>,
-    /// Constants that await a pool, with their sizes and labels.
-    pub literals: Vec<(Expression, u8, SymbolIndex)>,
-    holds_code: Option<bool>,
+    /// The offsets at which fills of known size end. See `Chunk::offset_in_run`.
+    pub fill_ends: Vec<u32>,
+    /// Constants that await a pool.
+    pub literals: Vec<Literal>,
+    /// The sizes of literal that it has had, which are powers of two, added up.
+    pub literal_sizes: u8,
 }
 
 pub struct Section<'a> {
+    pub name: &'a [u8],
     pub header: SectionHeader<'a>,
     /// The group's signature, and whether it is a comdat.
     pub group: Option<(SymbolIndex, bool)>,
     pub linked_to: Option<SymbolIndex>,
-    pub alignment: u32,
+    pub alignment: u64,
+    pub mapping: Mapping,
     /// The chunk of each subsection, in order of number.
     pub chunks: Vec<(i64, u32)>,
 }
@@ -136,6 +157,8 @@ pub struct Sections<'a> {
     pub chunks: Vec<Chunk>,
     pub fixups: Vec<Fixup>,
     pub deferred: Vec<Deferred>,
+    /// The chunks that have had literals, in the order of their first of each size.
+    pub pools: Vec<u32>,
     by_key: FxHashMap<Key<'a>, usize>,
     pub current: u32,
     pub previous: u32,
@@ -143,8 +166,22 @@ pub struct Sections<'a> {
 }
 
 impl<'a> Section<'a> {
-    pub fn new(header: SectionHeader<'a>) -> Self {
-        Self { header, group: None, linked_to: None, alignment: 1, chunks: Vec::new() }
+    /// A section with the kind and the flags that its name implies.
+    pub fn new(name: &'a [u8]) -> Self {
+        Self {
+            name,
+            header: implied_header(name),
+            group: None,
+            linked_to: None,
+            alignment: 1,
+            mapping: Mapping::default(),
+            chunks: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn is_code(&self) -> bool {
+        self.header.flags.contains(SectionFlags::EXECUTABLE)
     }
 }
 
@@ -158,9 +195,9 @@ impl<'a> Sections<'a> {
         sections
     }
 
-    /// The section that `wanted`, of this name, describes; it is made if need be.
-    pub fn find(&mut self, name: &'a [u8], wanted: Section<'a>) -> usize {
-        let key = (name, wanted.group.map(|(signature, _)| signature), wanted.linked_to, wanted.header.unique);
+    /// The section that `wanted` describes; it is made if need be.
+    pub fn find(&mut self, wanted: Section<'a>) -> usize {
+        let key = (wanted.name, wanted.group.map(|(signature, _)| signature), wanted.linked_to, wanted.header.unique);
         *self.by_key.entry(key).or_insert_with(|| {
             self.all.push(wanted);
             self.all.len() - 1
@@ -168,7 +205,7 @@ impl<'a> Sections<'a> {
     }
 
     pub fn switch_to_named(&mut self, name: &'a str, subsection: i64) {
-        let section = self.find(name.as_bytes(), Section::new(SectionHeader::named(name, SectionFlags::empty())));
+        let section = self.find(Section::new(name.as_bytes()));
         self.switch(section, subsection);
     }
 
@@ -198,6 +235,12 @@ impl<'a> Sections<'a> {
         Place { chunk: self.current, offset: chunk.size(), fragments_before: chunk.fragments.len() as u32 }
     }
 
+    /// Whether the current section is still empty.
+    pub fn is_at_start(&self) -> bool {
+        let section = &self.all[self.chunks[self.current as usize].section];
+        section.chunks.iter().all(|&(_, chunk)| self.chunks[chunk as usize].is_empty())
+    }
+
     /// Whether the section of this name has anything in it.
     pub fn has_contents(&self, name: &[u8]) -> bool {
         self.chunks.iter().any(|chunk| self.all[chunk.section].header.name == name && chunk.size() > 0)
@@ -209,167 +252,19 @@ impl Chunk {
     pub fn size(&self) -> u32 {
         self.bytes.len() as u32 + self.reserved
     }
-}
 
-impl Assembler<'_> {
-    /// Some targets mark where code and data begin within a section of code.
-    #[inline]
-    fn note_contents(&mut self, is_code: bool) {
-        let before = self.sections.chunk().holds_code.replace(is_code);
-        if before != Some(is_code) && self.sections.section().header.flags.contains(SectionFlags::EXECUTABLE) {
-            let architecture = self.dialect.architecture;
-            let marker = if is_code { architecture.code_marker() } else { architecture.data_marker() };
-            if let Some(name) =
-                marker.filter(|_| before.is_some() || !is_code || self.sections.section().chunks.len() > 1)
-            {
-                self.symbols.add(name, State::Label(self.sections.place()));
-            }
-        }
+    pub fn is_empty(&self) -> bool {
+        self.size() == 0 && self.fragments.is_empty()
     }
 
-    /// The bytes of the current draft, to which data may be appended.
-    #[inline]
-    pub(crate) fn data(&mut self) -> &mut Vec<u8> {
-        self.note_contents(false);
-        &mut self.sections.chunk().bytes
-    }
-
-    #[inline]
-    fn begin_instruction(&mut self) {
-        let alignment = self.dialect.architecture.instruction_alignment() as u32;
-        match self.sections.chunk().holds_code {
-            Some(true) => {}
-            Some(false) => self.align(alignment, alignment - 1, Some(Pattern::ZERO)),
-            // Padding would hide the distance from a label just before.
-            None => self.sections.section().alignment = self.sections.section().alignment.max(alignment),
-        }
-        self.note_contents(true);
-        self.note_line();
-    }
-
-    #[inline]
-    pub fn emit_instruction(&mut self, bytes: &[u8], fixups: &[InstructionFixup]) {
-        self.begin_instruction();
-        for fixup in fixups {
-            self.add_fixup(fixup.offset, Patch::Field(fixup.kind), fixup.value);
-        }
-        self.sections.chunk().bytes.extend_from_slice(bytes);
-    }
-
-    /// Emits an instruction of `size` bytes that holds a constant which is not known yet.
-    pub fn emit_deferred(&mut self, size: usize, value: Expression, encode: impl Fn(i64) -> Result<Vec<u8>> + 'static) {
-        self.begin_instruction();
-        self.add_fixup(0, Patch::Instruction(self.sections.deferred.len() as u32), value);
-        self.sections.deferred.push(Box::new(encode));
-        Pattern::ZERO.write(&mut self.sections.chunk().bytes, size);
-    }
-
-    /// Emits whichever form of a branch reaches `target`.
-    pub fn emit_branch(&mut self, target: Expression, short: BranchForm, long: BranchForm) {
-        self.begin_instruction();
-        self.add_fragment(Content::Branch { target, short, long });
-        self.sections.chunk().bytes.extend_from_slice(&short.bytes[..short.length.into()]);
-    }
-
-    #[inline]
-    pub(crate) fn add_fixup(&mut self, ahead: u8, patch: Patch, value: Expression) {
-        let mut place = self.sections.place();
-        place.offset += u32::from(ahead);
-        self.sections.fixups.push(Fixup { place, patch, value, origin: self.source.origin() });
-    }
-
-    pub(crate) fn add_fragment(&mut self, content: Content) {
-        let (origin, chunk) = (self.source.origin(), self.sections.chunk());
-        chunk.fragments.push(Fragment { offset: chunk.size(), content, origin });
-    }
-
-    /// Emits a value of up to eight bytes.
-    #[inline]
-    pub fn emit_value(&mut self, value: Expression, size: u8) -> Result<()> {
-        let kind = match value.operator {
-            Some(operator) => operator.kind(size.into())?,
-            None => FixupKind::absolute(size).ok_or("no relocation has this size")?,
-        };
-        let known = value.constant().unwrap_or_else(|| {
-            self.add_fixup(0, Patch::Field(kind), value);
-            0
+    /// How far `place` lies behind the latest fragment or fill. GNU as takes this for its offset in a section that it has
+    /// not laid out yet.
+    pub fn offset_in_run(&self, place: Place) -> u32 {
+        let after_fragment = self.fragments[..place.fragments_before as usize].last().map_or(0, |fragment| {
+            let drafted = if let Content::Branch { short, .. } = fragment.content { short.length } else { 0 };
+            fragment.offset + u32::from(drafted)
         });
-        if size < 8 && !matches!(known >> (8 * size), 0 | -1) {
-            self.warn(format!("value {known:#x} truncated to {size} bytes"));
-        }
-        let bytes = self.data();
-        bytes.extend_from_slice(&known.to_le_bytes());
-        bytes.truncate(bytes.len() - usize::from(8 - size));
-        Ok(())
-    }
-
-    pub(crate) fn repeat(&mut self, count: Expression, pattern: Pattern) -> Result<()> {
-        let Some(count) = count.constant() else {
-            self.note_contents(false);
-            self.add_fragment(Content::Repeat { count, pattern });
-            return Ok(());
-        };
-        let length = (count.max(0) as u64).saturating_mul(pattern.size.into());
-        if length > LARGEST_SECTION.saturating_sub(self.sections.chunk().size().into()) {
-            return Err("the section is too large".into());
-        }
-        if self.sections.section().header.kind == SectionKind::Zeros && pattern.bits == 0 {
-            self.sections.chunk().reserved += length as u32;
-        } else if length > 0 {
-            pattern.write(self.data(), length as usize);
-        }
-        Ok(())
-    }
-
-    pub(crate) fn align(&mut self, alignment: u32, most: u32, pattern: Option<Pattern>) {
-        let section = self.sections.section();
-        section.alignment = section.alignment.max(alignment);
-        let (first_subsection, is_code) = (section.chunks[0], section.header.flags.contains(SectionFlags::EXECUTABLE));
-        let place = self.sections.place();
-        let gap = place.offset.wrapping_neg() & (alignment - 1);
-        // Where the offset is known, so is the padding, and distances across it stay known too.
-        let is_placed = !self.is_alone && place.fragments_before == 0 && first_subsection == (0, place.chunk);
-        let is_settled = is_placed && (gap == 0 || !is_code);
-        if is_settled && pattern.is_none() {
-            let _ = self.repeat(i64::from(if gap <= most { gap } else { 0 }).into(), Pattern::ZERO);
-        } else if alignment > 1 && !(is_settled && gap == 0) {
-            self.add_fragment(Content::Padding { alignment, most, pattern });
-        }
-    }
-
-    pub(crate) fn advance_to(&mut self, to: Expression, filler: u64) -> Result<()> {
-        let (here, pattern) = (self.here(), Pattern { bits: filler, size: 1 });
-        match self.combine("-", to, here)?.constant() {
-            Some(..0) => Err("attempt to move .org backwards".into()),
-            Some(distance) => self.repeat(distance.into(), pattern),
-            None => {
-                self.add_fragment(Content::Advance { to, pattern });
-                Ok(())
-            }
-        }
-    }
-
-    /// The address of a copy of `value` in the next literal pool.
-    pub fn literal(&mut self, value: Expression, size: u8) -> Expression {
-        let is_same = |&&(other, bytes, _): &&(Expression, u8, _)| {
-            (other.base, other.addend, bytes) == (value.base, value.addend, size)
-        };
-        if let Some(&(_, _, label)) = self.sections.chunk().literals.iter().rev().take(1024).find(is_same) {
-            return label.into();
-        }
-        let label = self.symbols.add(b"", State::Undefined);
-        self.sections.chunk().literals.push((value, size, label));
-        label.into()
-    }
-
-    pub(crate) fn emit_literal_pool(&mut self) -> Result<()> {
-        let mut literals = std::mem::take(&mut self.sections.chunk().literals);
-        literals.sort_by_key(|&(_, size, _)| size);
-        for (value, size, label) in literals {
-            self.align(size.into(), size.into(), Some(Pattern::ZERO));
-            self.symbols[label].state = State::Label(self.sections.place());
-            self.emit_value(value, size)?;
-        }
-        Ok(())
+        let fills = self.fill_ends.partition_point(|&end| end <= place.offset);
+        place.offset - self.fill_ends[..fills].last().map_or(0, |&end| end).max(after_fragment)
     }
 }

@@ -3,6 +3,7 @@
 use bumpalo::Bump;
 
 use crate::cursor::{closing_quote, parse_integer};
+use crate::scrub::{has_only_labels, has_operands};
 use crate::{Cursor, Dialect, Result};
 
 /// How deeply macros, repetitions and includes may nest.
@@ -17,10 +18,10 @@ pub struct Origin {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum InputKind {
+enum InputKind {
     File,
-    Macro,
-    Repetition,
+    /// Of a macro or a repetition.
+    Expansion,
 }
 
 struct Input<'a> {
@@ -34,7 +35,7 @@ struct Input<'a> {
 
 pub struct Source<'a> {
     arena: &'a Bump,
-    has_hash_comments: bool,
+    dialect: &'static Dialect,
     stack: Vec<Input<'a>>,
     file_names: Vec<&'a [u8]>,
     /// Of the latest statement.
@@ -52,10 +53,16 @@ const SPECIAL_BYTES: [bool; 256] = {
     table
 };
 
+/// Whether `text` is several lines to an editor and one to GNU as, so that its first comment would swallow the rest.
+fn has_lone_carriage_returns(text: &[u8]) -> bool {
+    let text = text.trim_ascii_end();
+    memchr::memchr(b'\n', text).is_none() && text.contains(&b'\r')
+}
+
 impl<'a> Source<'a> {
-    pub fn new(arena: &'a Bump, dialect: &Dialect) -> Self {
+    pub fn new(arena: &'a Bump, dialect: &'static Dialect) -> Self {
         let (stack, file_names, origin, expanded_bytes) = Default::default();
-        Self { arena, has_hash_comments: dialect.has_hash_comments, stack, file_names, origin, expanded_bytes }
+        Self { arena, dialect, stack, file_names, origin, expanded_bytes }
     }
 
     pub fn origin(&self) -> Origin {
@@ -77,14 +84,18 @@ impl<'a> Source<'a> {
 
     pub fn push_file(&mut self, name: &'a [u8], text: &'a [u8]) -> Result<()> {
         let (text, origin) = (text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text), self.start_of(name, 1));
+        if has_lone_carriage_returns(text) {
+            self.origin = origin;
+            return Err("lines end in a carriage return alone; they must end in a line feed".into());
+        }
         self.push(Input { text, position: 0, kind: InputKind::File, origin, repeats_left: 0 })
     }
 
-    pub fn push_expansion(&mut self, kind: InputKind, text: &[u8], times: u64, origin: Origin) -> Result<()> {
+    pub fn push_expansion(&mut self, text: &[u8], times: u64, origin: Origin) -> Result<()> {
         let (text, Some(repeats_left)) = (self.arena.alloc_slice_copy(text), times.checked_sub(1)) else {
             return Ok(());
         };
-        self.push(Input { text, position: 0, kind, origin, repeats_left })
+        self.push(Input { text, position: 0, kind: InputKind::Expansion, origin, repeats_left })
     }
 
     fn push(&mut self, input: Input<'a>) -> Result<()> {
@@ -113,9 +124,9 @@ impl<'a> Source<'a> {
         Err(problem)
     }
 
-    /// Leaves the innermost macro. Returns whether there is one.
-    pub fn exit_macro(&mut self) -> bool {
-        let innermost = self.stack.iter().rposition(|input| input.kind == InputKind::Macro);
+    /// Leaves the innermost macro or repetition. Returns whether there is one.
+    pub fn exit_expansion(&mut self) -> bool {
+        let innermost = self.stack.iter().rposition(|input| input.kind == InputKind::Expansion);
         innermost.inspect(|&position| self.stack.truncate(position)).is_some()
     }
 
@@ -145,22 +156,33 @@ impl<'a> Source<'a> {
         // What came before the latest block comment, and where the text after it starts.
         let (mut earlier, mut start) = (Vec::new(), 0);
         let (mut end, mut lines) = (0, 0);
+        let mut is_in_operands = false;
         let next = loop {
             end += text[end..].iter().position(|&byte| SPECIAL_BYTES[usize::from(byte)]).unwrap_or(text.len() - end);
-            let is_first = || earlier.trim_ascii().is_empty() && text[start..end].trim_ascii().is_empty();
+            let is_first = || !is_in_operands && has_only_labels(&earlier, &text[start..end], self.dialect);
             let line_end = || memchr::memchr(b'\n', &text[end..]).map_or(text.len(), |length| end + length);
             end += match text[end..] {
                 [] | [b'\n' | b';', ..] => break end,
-                [b'#', ..] if self.has_hash_comments || is_first() => break line_end(),
+                [b'#', ..] if self.dialect.has_hash_comments || is_first() => break line_end(),
                 [b'/', b'*', ref rest @ ..] => {
                     let length = memchr::memmem::find(rest, b"*/").map_or(rest.len(), |length| length + 2);
                     lines += memchr::memchr_iter(b'\n', &rest[..length]).count() as u32;
-                    earlier.extend(text[start..end].iter().chain(b" "));
-                    start = end + 2 + length;
-                    2 + length
+                    earlier.extend_from_slice(&text[start..end]);
+                    // Among the operands of x86-64, a comment takes the blanks around it along.
+                    let mut after = Cursor::new(&rest[length..]);
+                    is_in_operands =
+                        is_in_operands || self.dialect.has_hash_comments && has_operands(&earlier, self.dialect);
+                    if is_in_operands {
+                        earlier.truncate(earlier.trim_ascii_end().len());
+                        after.peek();
+                    } else {
+                        earlier.push(b' ');
+                    }
+                    start = text.len() - after.rest.len();
+                    start - end
                 }
                 [b'/', b'/', ..] => break line_end(),
-                [b'/', ..] if self.has_hash_comments && is_first() => break line_end(),
+                [b'/', ..] if self.dialect.has_hash_comments && is_first() => break line_end(),
                 [b'"', ref rest @ ..] => closing_quote(rest).map_or(1, |length| length + 2),
                 [b'\'', b'\\', _, b'\'', ..] => 4,
                 [b'\'', b'\\', b' '..=0xff, ..] | [b'\'', _, b'\'', ..] => 3,

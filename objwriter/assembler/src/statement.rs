@@ -5,6 +5,7 @@ use crate::{Assembler, Cursor, Result, Syntax, lossy};
 
 impl<'a> Assembler<'a> {
     pub(crate) fn run(&mut self, syntax: &mut dyn Syntax) {
+        self.is_intel = syntax.starts_as_intel();
         while let Some(text) = self.source.next_statement() {
             let (mut cursor, origin) = (Cursor::new(text), self.source.origin());
             let outcome = self.statement(syntax, &mut cursor).and_then(|()| match cursor.is_at_end() {
@@ -54,17 +55,26 @@ impl<'a> Assembler<'a> {
                 Some(b'"') => self.string(cursor)?,
                 Some(_) => cursor.word(),
             };
-            if name.is_empty() || !cursor.eat(b':') {
-                break name;
+            // The blank after a macro's name bears on how its arguments are split.
+            let mut ahead = *cursor;
+            match ahead.peek().filter(|_| !name.is_empty()) {
+                Some(b':') => *cursor = Cursor::new(&ahead.rest[1..]),
+                Some(b'=') => {
+                    *cursor = Cursor::new(&ahead.rest[1..]);
+                    let is_formula = cursor.eat(b'=');
+                    return if is_formula {
+                        self.define_formula(name, cursor)
+                    } else {
+                        self.assign(name, cursor, true)
+                    };
+                }
+                _ => break name,
             }
             match name[0].is_ascii_digit().then(|| parse_integer(name)).flatten() {
                 Some(number) => self.define_numbered_label(number as u64),
                 None => self.define_label(name)?,
             }
         };
-        if !name.is_empty() && cursor.eat(b'=') {
-            return if cursor.eat(b'=') { self.define_formula(name, cursor) } else { self.assign(name, cursor, true) };
-        }
         let keyword = self.lower_case(name);
         if let Some(outcome) = self.invoke_macro(keyword, cursor) {
             return outcome;

@@ -1,5 +1,7 @@
 //! The symbol table: labels, numbered labels and equated names.
 
+use std::borrow::Cow;
+
 use rcc_objwriter::{Binding, SymbolKind, Visibility};
 use rustc_hash::FxHashMap;
 
@@ -8,6 +10,8 @@ use crate::sections::Place;
 use crate::source::Origin;
 use crate::{Assembler, Cursor, Expression, Result, lossy};
 
+pub const GLOBAL_OFFSET_TABLE: &[u8] = b"_GLOBAL_OFFSET_TABLE_";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SymbolIndex(pub u32);
 
@@ -15,16 +19,28 @@ pub struct SymbolIndex(pub u32);
 pub enum State {
     Undefined,
     Label(Place),
-    Equated {
-        value: Expression,
-        may_change: bool,
-    },
+    /// It was assigned a label that was defined already, plus a constant. From then on it is a label itself.
+    Offset(Place, i64),
+    Equated(Expression),
     /// The view number of this row of the line table.
     View(u32),
     Common {
         size: u64,
         alignment: u64,
+        is_large: bool,
     },
+}
+
+impl State {
+    /// The place of a label, and what is added to it.
+    #[inline]
+    pub fn place(&self) -> Option<(Place, i64)> {
+        match *self {
+            Self::Label(place) => Some((place, 0)),
+            Self::Offset(place, addend) => Some((place, addend)),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -36,11 +52,34 @@ pub struct Symbol<'a> {
     pub binding: Option<Binding>,
     pub kind: SymbolKind,
     pub visibility: Visibility,
+    /// A position in `Symbols::sizes`.
+    pub size: Option<u32>,
+    /// It may be assigned another value.
+    pub may_change: bool,
+    /// It was assigned an operation, or a name for one.
+    pub is_computed: bool,
+    /// It is from `.eqv`, or is the location within one.
+    pub is_declared_formula: bool,
+    /// It is worked out anew at each use.
+    pub is_formula: bool,
+    /// It is the name of a section, and stands for its start.
+    pub is_section: bool,
     /// A later assignment has taken over its name.
     pub is_superseded: bool,
     /// Named in an expression, other than through `.weakref`.
     pub is_referenced: bool,
     pub is_variant_pcs: bool,
+}
+
+impl Symbol<'_> {
+    /// Whether it is undefined, or was assigned a symbol that was undefined at the time.
+    pub fn is_unplaced(&self) -> bool {
+        match self.state {
+            State::Undefined => true,
+            State::Equated(value) => value.symbol().is_some() && !self.is_computed,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -49,7 +88,11 @@ pub struct Symbols<'a> {
     by_name: NameTable<'a>,
     /// For each number, its latest label and the next one, if something has referred to that.
     numbered: FxHashMap<u64, [Option<SymbolIndex>; 2]>,
-    pub sizes: Vec<(SymbolIndex, Expression, Origin)>,
+    /// Every numbered label, in order of index, with its number and how many labels have had that number so far.
+    instances: Vec<(SymbolIndex, u64, u32)>,
+    /// See `Assembler::moving_location`.
+    pub moving_location: Option<SymbolIndex>,
+    pub sizes: Vec<(Expression, Origin)>,
     /// From `.symver`: a symbol, its versioned name, and whether the plain name goes.
     pub versions: Vec<(SymbolIndex, &'a [u8], bool)>,
     pub weak_targets: Vec<SymbolIndex>,
@@ -81,6 +124,12 @@ impl<'a> Symbols<'a> {
             binding: None,
             kind: SymbolKind::Unknown,
             visibility: Visibility::Default,
+            size: None,
+            may_change: false,
+            is_computed: false,
+            is_declared_formula: false,
+            is_formula: false,
+            is_section: false,
             is_superseded: false,
             is_referenced: false,
             is_variant_pcs: false,
@@ -97,6 +146,29 @@ impl<'a> Symbols<'a> {
         }
     }
 
+    /// The symbol of this name, if anything has mentioned it.
+    pub fn find(&mut self, name: &'a [u8]) -> Option<SymbolIndex> {
+        *self.by_name.entry(name)
+    }
+
+    pub fn set_size(&mut self, symbol: SymbolIndex, size: Expression, origin: Origin) {
+        self[symbol].size = Some(self.sizes.len() as u32);
+        self.sizes.push((size, origin));
+    }
+
+    /// Another name for a symbol has its type and size, unless it states its own.
+    pub fn inherit(&mut self, alias: SymbolIndex, target: SymbolIndex) {
+        let target = self[target];
+        let alias = &mut self[alias];
+        if alias.kind == SymbolKind::Unknown
+            || target.kind == SymbolKind::Function && alias.kind == SymbolKind::Variable
+        {
+            alias.kind = target.kind;
+        }
+        alias.size = alias.size.or(target.size);
+        alias.is_variant_pcs = target.is_variant_pcs || alias.is_variant_pcs;
+    }
+
     /// The label that `1b` or `1f` means.
     pub fn numbered(&mut self, number: u64, is_forward: bool) -> Result<SymbolIndex> {
         let known = self.numbered.entry(number).or_default()[usize::from(is_forward)];
@@ -104,16 +176,41 @@ impl<'a> Symbols<'a> {
             return known.ok_or_else(|| format!("backward reference to unknown label `{number}:'"));
         }
         let next = self.add(b"", State::Undefined);
-        self.numbered.entry(number).or_default()[1] = Some(next);
+        let latest = self.numbered.entry(number).or_default();
+        latest[1] = Some(next);
+        let earlier = latest[0].and_then(|symbol| self.instance(symbol)).map_or(0, |(_, count)| count);
+        self.instances.push((next, number, earlier + 1));
         Ok(next)
+    }
+
+    fn instance(&self, symbol: SymbolIndex) -> Option<(u64, u32)> {
+        let position = self.instances.binary_search_by_key(&symbol.0, |(index, ..)| index.0).ok()?;
+        let (_, number, count) = self.instances[position];
+        Some((number, count))
+    }
+
+    /// The name in the object. A symbol without one gets that which GNU as would give it, in case a relocation needs it.
+    pub fn listed_name(&self, symbol: SymbolIndex) -> Cow<'a, [u8]> {
+        match self[symbol].name {
+            b"" if let Some((number, count)) = self.instance(symbol) => {
+                format!(".L{number}\x02{count}").into_bytes().into()
+            }
+            b"" => b"L0\x01".into(),
+            name => name.into(),
+        }
     }
 }
 
 impl<'a> Assembler<'a> {
     pub(crate) fn is_defined(&mut self, name: &'a [u8]) -> bool {
-        let symbol = *self.symbols.by_name.entry(name);
-        symbol.is_some_and(|symbol| !matches!(self.symbols[symbol].state, State::Undefined))
-            || self.aliases.registers.contains_key(name)
+        self.symbols.find(name).is_some_and(|symbol| !matches!(self.symbols[symbol].state, State::Undefined))
+    }
+
+    pub(crate) fn require_undefined(&mut self, name: &'a [u8]) -> Result<()> {
+        if self.is_defined(name) || self.aliases.registers.contains_key(name) {
+            return Err(format!("symbol `{}' is already defined", lossy(name)));
+        }
+        Ok(())
     }
 
     /// Gives a state to a symbol that must not have one yet.
@@ -121,10 +218,10 @@ impl<'a> Assembler<'a> {
         let symbol = self.symbols.named(name);
         match self.symbols[symbol].state {
             State::Undefined => self.symbols[symbol].state = state,
-            State::Equated { may_change: true, .. } => {
+            _ if self.symbols[symbol].may_change => {
                 // Earlier uses keep the earlier value.
                 let next = self.symbols.add(name, state);
-                self.symbols[next] = Symbol { state, ..self.symbols[symbol] };
+                self.symbols[next] = Symbol { state, may_change: false, is_computed: false, ..self.symbols[symbol] };
                 self.symbols[symbol].is_superseded = true;
                 *self.symbols.by_name.entry(name) = Some(next);
                 return Ok(next);
@@ -146,15 +243,35 @@ impl<'a> Assembler<'a> {
     }
 
     pub(crate) fn equate(&mut self, name: &'a [u8], value: Expression, may_change: bool) -> Result<()> {
-        self.define(name, State::Equated { value, may_change }).map(drop)
+        let state = match value.symbol().and_then(|target| self.symbols[target].state.place()) {
+            Some((place, addend)) => State::Offset(place, addend.wrapping_add(value.addend)),
+            None => State::Equated(value),
+        };
+        let symbol = self.define(name, state)?;
+        self.symbols[symbol].may_change = may_change;
+        self.symbols[symbol].is_computed = self.is_computed(value);
+        match value.symbol() {
+            Some(target) if self.symbols[target].is_computed => self.settle(target),
+            Some(target) => self.symbols.inherit(symbol, target),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Assigning a computed name to another works it out. If it is a constant by now, its later uses are folded.
+    fn settle(&mut self, symbol: SymbolIndex) {
+        if let Some(known) = self.simplify(symbol.into()).constant() {
+            self.symbols[symbol].state = State::Equated(known.into());
+            self.symbols[symbol].is_computed = false;
+        }
     }
 
     pub(crate) fn assign(&mut self, name: &'a [u8], cursor: &mut Cursor<'a>, may_change: bool) -> Result<()> {
-        let mut ahead = *cursor;
-        if let Some(register) = self.register(&mut ahead).filter(|_| ahead.is_at_end()) {
-            *cursor = ahead;
-            self.aliases.registers.insert(name, register);
+        if self.assign_register(name, cursor) {
             return Ok(());
+        }
+        if name != b"." {
+            self.symbols.named(name);
         }
         let value = self.expression(cursor)?;
         self.aliases.registers.remove(name);
@@ -162,15 +279,29 @@ impl<'a> Assembler<'a> {
     }
 
     pub(crate) fn assign_once(&mut self, name: &'a [u8], cursor: &mut Cursor<'a>) -> Result<()> {
-        if self.is_defined(name) {
-            return Err(format!("symbol `{}' is already defined", lossy(name)));
-        }
+        self.require_undefined(name)?;
         self.assign(name, cursor, false)
     }
 
     /// The current location.
     pub fn here(&mut self) -> Expression {
+        if self.is_in_formula {
+            return self.moving_location().into();
+        }
         self.symbols.add(b"", State::Label(self.sections.place())).into()
+    }
+
+    /// Whether, for all that is known so far, `target` is the start of a function that is not local, so that a call of
+    /// it goes through the procedure linkage table.
+    pub fn may_be_interposed(&self, target: Expression) -> bool {
+        let (first, has_offset) = match self.as_operation(target) {
+            Some((_, [first, second])) => (first, second.symbol().is_some() && second.addend != 0),
+            None => (target, false),
+        };
+        let Some(symbol) = first.symbol().map(|symbol| &self.symbols[symbol]) else { return false };
+        let is_exported = symbol.binding.is_some_and(|binding| binding != Binding::Local);
+        let is_at_start = !has_offset && first.addend == 0 && target.addend == 0;
+        is_at_start && (is_exported || symbol.is_unplaced() || matches!(symbol.state, State::Common { .. }))
     }
 
     /// The name of the symbol to which `expression` adds a constant, if it is that simple.

@@ -10,6 +10,8 @@ pub struct Operator {
     pub name: &'static str,
     /// What it makes of a field of four bytes, and of eight.
     pub kinds: [Option<FixupKind>; 2],
+    /// Whether it makes the object refer to `_GLOBAL_OFFSET_TABLE_`, so that the linker provides one.
+    pub needs_table: bool,
 }
 
 impl Operator {
@@ -23,7 +25,13 @@ impl Operator {
 pub struct Dialect {
     pub architecture: Architecture,
     pub write_padding: fn(&mut Vec<u8>, usize),
+    /// For `.nops`: appends this many bytes of instructions that do nothing, none longer than the last argument.
+    pub write_no_operations: fn(&mut Vec<u8>, usize, usize),
     pub unwind: UnwindRules,
+    /// Punctuation that counts as part of a word when blanks are dropped. See `scrub`.
+    pub word_punctuation: &'static [u8],
+    /// If the address of `_GLOBAL_OFFSET_TABLE_` stands for its distance: the kinds for four bytes, and for eight.
+    pub table_distances: Option<[FixupKind; 2]>,
     /// Whether `#` starts a comment anywhere. Otherwise it does only at the start of a line.
     pub has_hash_comments: bool,
     /// What marks a register, if symbols can stand for registers.
@@ -43,6 +51,11 @@ pub trait Syntax {
 
     /// Applies one of the target's own command-line options. Returns whether it is one.
     fn option(&mut self, option: &str) -> Result<bool>;
+
+    /// Whether the options have chosen Intel syntax.
+    fn starts_as_intel(&self) -> bool {
+        false
+    }
 
     /// Assembles an instruction, which must use up `operands`. The mnemonic is in lower case; it is empty if the
     /// statement starts with punctuation.

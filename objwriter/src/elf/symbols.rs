@@ -29,6 +29,7 @@ impl SymbolTable {
     pub fn new(object: &Object, relocations: &[Vec<Relocation>], numbering: &Numbering, file: &mut Vec<u8>) -> Self {
         let mut is_needed = vec![false; object.symbols.len()];
         let mut is_anchor = vec![false; object.sections.len()];
+        object.listed_sections.iter().for_each(|section| is_anchor[section.0 as usize] = true);
         for relocation in relocations.iter().flatten() {
             match relocation.anchor {
                 Anchor::Symbol(symbol) => is_needed[symbol.0 as usize] = true,

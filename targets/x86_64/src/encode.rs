@@ -6,6 +6,7 @@ use rcc_objwriter::{Architecture, FixupKind, UnwindRules, UnwindStep};
 
 use crate::features::INTEL_SYNTAX;
 use crate::instructions::{self, JCC, JMP, Scheme, TAILCALL};
+use crate::padding::write_padding;
 use crate::pieces::{Pieces, Target, immediate, low_bits};
 use crate::registers::{FS, RBP, RSP, dwarf_number};
 use crate::vex::{self, Decorations};
@@ -32,29 +33,6 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
     may_misalign_stack: true,
     thread_offset_bits: 32,
 };
-
-/// The no-operation of each length that Intel's manual recommends.
-const NOPS: [&[u8]; 9] = [
-    &[0x90],
-    &[0x66, 0x90],
-    &[0x0f, 0x1f, 0x00],
-    &[0x0f, 0x1f, 0x40, 0x00],
-    &[0x0f, 0x1f, 0x44, 0x00, 0x00],
-    &[0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00],
-    &[0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00],
-    &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-    &[0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-];
-
-fn write_padding(bytes: &mut Vec<u8>, mut length: usize) {
-    while length > 0 {
-        // Up to six more prefixes make one instruction of any length that there can be.
-        let piece = length.min(15);
-        let nop = NOPS[piece.min(NOPS.len()) - 1];
-        bytes.extend(std::iter::repeat_n(0x66, piece - nop.len()).chain(nop.iter().copied()));
-        length -= piece;
-    }
-}
 
 impl Encoder for X86 {
     fn object_format(&self) -> &'static ObjectFormat {

@@ -12,6 +12,7 @@ mod inline_assembly;
 pub mod instructions;
 mod lower;
 mod machine;
+mod padding;
 mod peephole;
 mod pieces;
 mod print;

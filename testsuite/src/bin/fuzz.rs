@@ -96,7 +96,8 @@ impl Campaign {
             fs::write(&module_path, module).unwrap();
             peer.iter().for_each(|source| fs::write(&peer_path, source).unwrap());
             println!("{} {level} {setting}\n    {}", module_path.display(), problem.lines().next().unwrap_or_default());
-            if arguments.shrink != 0 {
+            // Assembly text comes shrunk already.
+            if arguments.shrink != 0 && module_path.extension().is_none_or(|extension| extension != "s") {
                 match reduce(setting, level, &module_path, &peer_path, arguments.shrink) {
                     Some(reduced) => println!("    shrunk to {}", reduced.display()),
                     None => println!("    llvm-reduce could not shrink it"),

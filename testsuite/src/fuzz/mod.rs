@@ -1,5 +1,6 @@
 //! Differential tests on random programs. A kind and a seed fix a trial completely.
 
+mod assembly;
 mod functions;
 mod ir;
 mod memory;
@@ -12,6 +13,7 @@ mod signatures;
 
 use fastrand::Rng;
 
+pub use self::assembly::describe_object;
 pub use self::functions::generated_functions;
 pub use self::memory::remember_in;
 pub use self::setting::Setting;
@@ -28,6 +30,7 @@ pub struct Fuzzer {
 }
 
 pub const FUZZERS: &[Fuzzer] = &[
+    Fuzzer { name: "assembly", check: assembly::check },
     Fuzzer { name: "functions", check: functions::check },
     Fuzzer { name: "passes", check: passes::check },
     Fuzzer { name: "signatures", check: signatures::check },

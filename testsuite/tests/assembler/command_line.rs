@@ -34,14 +34,15 @@ fn the_banner_has_the_shape_that_probes_read() {
 
 #[test]
 fn all_errors_are_reported_with_their_lines() {
-    let source = "nop\nfrobnicate %eax\n/* two\nlines */ movl %rax, %ebx\n# 40 \"other.S\"\n.bogus\nx: x:\n.byte 1b\njmp .Lnowhere\n";
+    let source =
+        "nop\nfrobnicate %eax\n/* two\nlines */ movl %rax, %ebx\n# 40 \"other.S\"\n.bogus\nx: x:\n.byte 1b\njmp 2f\n";
     insta::assert_snapshot!(refusal(X86, source, &[]), @r"
     bad.s:2: Error: no such instruction: `frobnicate'
     bad.s:3: Error: operand type mismatch for `movl'
     other.S:40: Error: unknown pseudo-op: `.bogus'
     other.S:41: Error: symbol `x' is already defined
     other.S:42: Error: backward reference to unknown label `1:'
-    other.S:43: Error: the reference to `.Lnowhere' names a local symbol that is never defined
+    other.S:43: Error: the reference names a local symbol that is never defined
     ");
 }
 
@@ -60,12 +61,24 @@ fn what_cannot_be_encoded_is_an_error() {
         "vpgatherdd (%rax,%zmm1), %zmm0",
         "1: .skip 200; loop 1b",
         ".byte 2f - .; .skip 300; 2:",
-        "movq answer@GOTPCREL(%rip), %rax; answer = 42",
+        "answer = 42; movq answer@GOTPCREL(%rip), %rax",
+        "vcvtph2psx %xmm0, %xmm1",
+        "in (%dx)",
+        ".long 1 / zero; zero = 0",
         ".code32",
     ];
     lines.iter().for_each(|line| assert!(refusal(X86, line, &[]).starts_with("bad.s:1: Error: "), "{line}"));
     assert!(refusal(X86, "nop", &["--32"]).contains("only 64-bit code"));
     assert!(refusal(X86, ".warning \"careful\"", &["--fatal-warnings"]).contains("bad.s:1: Warning: careful"));
+}
+
+#[test]
+fn lone_carriage_returns_do_not_swallow_a_file() {
+    for platform in PLATFORMS {
+        assert!(
+            refusal(platform, "# A comment\rnop\rret\r", &[]).starts_with("bad.s:1: Error: lines end in a carriage")
+        );
+    }
 }
 
 #[test]

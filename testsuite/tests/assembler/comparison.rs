@@ -2,64 +2,19 @@
 
 use std::path::Path;
 
-use goblin::elf::section_header::{SHF_EXECINSTR, SHT_PROGBITS};
-use goblin::elf::{Elf, sym};
+use rcc_testsuite::fuzz::describe_object;
 use rcc_testsuite::{LIBRARIES, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, files_in, suite_path};
 
 use crate::assembler;
 
 /// Sections whose encoding is the assembler's own choice; they are compared decoded.
-const GENERATED: [&str; 3] = [".eh_frame", ".debug_line", ".debug_line_str"];
+const GENERATED: [&str; 4] = [".eh_frame", ".debug_frame", ".debug_line", ".debug_line_str"];
 
-/// The instructions and their bytes, without padding.
+/// The instructions and their bytes.
 pub fn code(platform: Platform, object: &Path) -> String {
     let listing = platform.gnu("objdump").arg("-dw").arg(object).run();
-    let instructions =
-        listing.lines().filter(|line| line.contains(":\t") && !line.contains("nop") && !line.contains("%ax,%ax"));
+    let instructions = listing.lines().filter(|line| line.contains(":\t"));
     instructions.map(|line| line.split('\t').take(2).collect::<String>() + "\n").collect()
-}
-
-fn data_symbols_and_relocations(object: &Path) -> String {
-    let bytes = std::fs::read(object).unwrap();
-    let elf = Elf::parse(&bytes).unwrap();
-    let section_name =
-        |index: usize| elf.section_headers.get(index).map_or("", |header| &elf.shdr_strtab[header.sh_name]);
-    let mut lines = Vec::new();
-    for (index, header) in
-        elf.section_headers.iter().enumerate().filter(|(index, _)| !GENERATED.contains(&section_name(*index)))
-    {
-        let is_data = header.sh_type == SHT_PROGBITS && header.sh_flags & u64::from(SHF_EXECINSTR) == 0;
-        let contents = header.file_range().filter(|_| is_data).map(|range| &bytes[range]);
-        lines.extend(contents.map(|contents| {
-            format!("{} {:#x} {} {contents:x?}", section_name(index), header.sh_flags, header.sh_addralign)
-        }));
-    }
-    for symbol in elf.syms.iter().filter(|symbol| symbol.st_type() != sym::STT_SECTION) {
-        let (name, place) = (&elf.strtab[symbol.st_name], section_name(symbol.st_shndx));
-        if !matches!(name, "" | "$x" | "$d" | "_GLOBAL_OFFSET_TABLE_") {
-            lines.push(format!(
-                "{name} {place} {} {} {} {}",
-                symbol.st_value, symbol.st_size, symbol.st_info, symbol.st_other
-            ));
-        }
-    }
-    for (index, relocations) in &elf.shdr_relocs {
-        let section = section_name(elf.section_headers[*index].sh_info as usize);
-        for relocation in relocations.iter().filter(|_| !GENERATED.contains(&section)) {
-            let symbol = elf.syms.get(relocation.r_sym).unwrap();
-            let name = if symbol.st_type() == sym::STT_SECTION {
-                section_name(symbol.st_shndx)
-            } else {
-                &elf.strtab[symbol.st_name]
-            };
-            lines.push(format!(
-                "{section}+{} {} {name} {:?}",
-                relocation.r_offset, relocation.r_type, relocation.r_addend
-            ));
-        }
-    }
-    lines.sort();
-    lines.join("\n")
 }
 
 fn line_table(object: &Path) -> String {
@@ -86,13 +41,13 @@ pub fn assert_agrees(platform: Platform, source: &Path, flags: &[&str]) {
         tool.args(flags).arg("-I").arg(suite_path("assembly")).arg(source).output(&object).run_silently();
         [
             code(platform, &object),
-            data_symbols_and_relocations(&object),
+            describe_object(&std::fs::read(&object).unwrap(), &GENERATED).join("\n"),
             line_table(&object),
             unwind_table(platform, &object),
         ]
     });
     assert!(!theirs[1].is_empty());
-    for ((ours, theirs), what) in ours.iter().zip(&theirs).zip(["code", "data", "lines", "unwinding"]) {
+    for ((ours, theirs), what) in ours.iter().zip(&theirs).zip(["code", "contents", "lines", "unwinding"]) {
         assert_same_lines(ours, theirs, &format!("the {what} of {} for {}", source.display(), platform.name));
     }
 }

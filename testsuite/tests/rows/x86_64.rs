@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register, Role};
 use rcc_codegen::target::Reach;
 use rcc_testsuite::{Scratch, Tool, rcc};
@@ -110,6 +112,51 @@ fn spellings(opcode: MachineOpcode, operands: &[Operand], text: &str) -> Vec<Str
         _ => {}
     }
     all
+}
+
+/// The bytes that rcc's assembler makes of one instruction, if it takes it.
+fn assembled(line: &str) -> Option<Vec<u8>> {
+    let sources = [("", line.as_bytes())];
+    let object = rcc_assembler::assemble(&sources, &mut *rcc_x86_64::syntax(), &Default::default()).object?;
+    Some(crate::text_section(&object).to_vec())
+}
+
+/// A name that differs from a row's by a last letter is often another instruction, as `vcvtph2psx` is.
+#[test]
+fn no_mnemonic_is_taken_for_another() {
+    const SLOT: usize = 16;
+    let target = (rcc_x86_64::DEFINITION.configure)(None, "", &mut Vec::new()).unwrap();
+    let mut samples = samples();
+    samples.dedup_by_key(|(opcode, _)| *opcode);
+    let mut accepted = BTreeMap::new();
+    for (opcode, operands) in samples.into_iter().filter(|(opcode, _)| !row(*opcode).is_pseudo) {
+        let mut text = String::new();
+        target.print(opcode, &operands, Reach::Short, &External, &mut text);
+        let (name, operands) = text.trim().split_once('\t').unwrap_or((text.trim(), ""));
+        let longer = "bwlqxyzstd".chars().map(|letter| format!("{name}{letter}"));
+        for name in longer.chain([name[..name.len() - 1].to_owned()]).filter(|name| !name.starts_with('.')) {
+            let line = format!("{name} {operands}");
+            accepted.extend(assembled(&line).map(|bytes| (line, bytes)));
+        }
+    }
+
+    let scratch = Scratch::default();
+    let object = scratch.path("names.o");
+    let gnu_as = |lines: &BTreeMap<String, _>| {
+        let source: String = lines.keys().map(|line| format!("{line}; .balign {SLOT}, 0\n")).collect();
+        Tool::new("x86_64-linux-gnu-as").arg("-W").arg(scratch.write("names.s", source)).output(&object).attempt()
+    };
+    // A needless suffix, which GNU as refuses, names no other instruction.
+    let complaints = gnu_as(&accepted).stderr;
+    let refused: Vec<usize> = complaints.lines().filter_map(|line| line.split(':').nth(1)?.parse().ok()).collect();
+    let numbered = accepted.into_iter().zip(1..).filter(|(_, number)| !refused.contains(number));
+    let accepted: BTreeMap<_, _> = numbered.map(|(entry, _)| entry).collect();
+    assert!(accepted.len() > 500, "only {} spellings are accepted", accepted.len());
+    assert_eq!(gnu_as(&accepted).code, Some(0));
+    let theirs = std::fs::read(object).unwrap();
+    let pairs = accepted.iter().zip(crate::text_section(&theirs).chunks(SLOT));
+    let different: Vec<_> = pairs.filter(|((_, ours), theirs)| !theirs.starts_with(ours)).collect();
+    assert!(different.is_empty(), "{different:02x?}");
 }
 
 #[test]

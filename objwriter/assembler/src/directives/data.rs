@@ -2,11 +2,10 @@
 
 use rcc_objwriter::{FixupKind, leb128};
 
-use crate::cursor::parse_integer;
-use crate::sections::{Content, Fixup, Patch, Pattern};
-use crate::symbols::State;
+use crate::sections::{Content, Filler, Fixup, Patch, Pattern};
 use crate::{Assembler, Cursor, Expression, Result, lossy};
 
+/// Only an empty section can be aligned further, since that takes no padding.
 const LARGEST_ALIGNMENT_LOG2: i64 = 28;
 
 impl<'a> Assembler<'a> {
@@ -16,7 +15,8 @@ impl<'a> Assembler<'a> {
         let mut has_more = !cursor.is_at_end();
         while has_more {
             let value = match cursor.peek() {
-                None | Some(b',') => self.missing_value(),
+                None | Some(b',') => self.missing_operand(),
+                Some(b'-' | b'0'..=b'9') if size == 8 => self.quadword(cursor)?,
                 Some(_) => self.expression(cursor)?,
             };
             self.emit_value(value, size)?;
@@ -25,35 +25,38 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    #[cold]
-    fn missing_value(&mut self) -> Expression {
-        self.warn("zero assumed for missing expression".into());
-        Expression::default()
+    /// An expression, or the lower half of a literal that is too large for one.
+    fn quadword(&mut self, cursor: &mut Cursor<'a>) -> Result<Expression> {
+        let number = self.wide_number(cursor)?;
+        if number.is_large() {
+            self.warn("the number is truncated to 8 bytes".into());
+        }
+        Ok(number.lower)
     }
 
     pub(super) fn octawords(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         self.each_operand(cursor, |this, cursor| {
-            let mut ahead = *cursor;
-            let value = match parse_integer(ahead.item()) {
-                Some(literal) => {
-                    *cursor = ahead;
-                    literal
-                }
-                None => i128::from(this.constant(cursor)?) as u128,
-            };
-            this.data().extend(value.to_le_bytes());
-            Ok(())
+            let number = this.wide_number(cursor)?;
+            this.emit_octaword(number)
         })
     }
 
     #[inline]
     pub(super) fn leb128(&mut self, cursor: &mut Cursor<'a>, is_signed: bool) -> Result<()> {
         self.each_operand(cursor, |this, cursor| {
-            let value = this.expression(cursor)?;
-            match value.constant() {
-                Some(known) if is_signed => leb128::push_signed(this.data(), known),
-                Some(known) => leb128::push_unsigned(this.data(), known as u64),
-                None => this.add_fragment(Content::Leb { value, is_signed }),
+            // Nearly all are unsigned, and either small or no literal at all.
+            let number = match cursor.plain_number_alone() {
+                Some(small) => Expression::from(small).into(),
+                None if !is_signed && cursor.peek() == Some(b'.') => this.expression(cursor)?.into(),
+                None => this.wide_number(cursor)?,
+            };
+            if !is_signed && number.is_large_and_negated() {
+                return Err("the number is negative".into());
+            }
+            let bytes = this.data();
+            match number.leb128(is_signed) {
+                Some(known) => push_leb128(bytes, known, is_signed),
+                None => this.add_fragment(Content::Leb { value: number.lower, is_signed }),
             }
             Ok(())
         })
@@ -77,24 +80,46 @@ impl<'a> Assembler<'a> {
 
     pub(super) fn space(&mut self, cursor: &mut Cursor<'a>, size: u8) -> Result<()> {
         let count = self.expression(cursor)?;
-        let bits = self.further_constant(cursor)?.unwrap_or(0) as u64;
-        self.repeat(count, Pattern { bits, size })
+        let has_value = cursor.eat(b',') && !cursor.is_at_end();
+        let value = if has_value { self.expression(cursor)? } else { Expression::default() };
+        let is_plain = size == 1 && value.constant().is_some_and(|byte| (-0x80..=0xff).contains(&byte));
+        let count = if is_plain { count } else { self.simplify(count) };
+        match (value.constant(), count.constant()) {
+            (Some(bits), _) => self.repeat(count, Pattern { bits: bits as u64, size }),
+            (None, Some(count)) => {
+                self.source.charge(size.into(), count.max(0) as u64)?;
+                (0..count).try_for_each(|_| self.emit_value(value, size))
+            }
+            (None, None) => Err("either the size or the value must be known now".into()),
+        }
     }
 
-    /// At least one no-operation for `.nop`, and exactly so many bytes of them for `.nops`.
-    pub(super) fn no_operations(&mut self, cursor: &mut Cursor<'a>, is_at_least: bool) -> Result<()> {
+    /// `.nop`: the shortest no-operation, as often as it takes to fill so many bytes, and at least once.
+    pub(super) fn single_no_operations(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         const MOST_BYTES: i64 = 1 << 16;
-        let stated = if cursor.is_at_end() && is_at_least { 1 } else { self.constant(cursor)? };
-        let length =
-            Some(stated).filter(|&it| it <= MOST_BYTES).ok_or("too many no-operations")?.max(is_at_least.into());
-        let longest = self.further_constant(cursor)?.filter(|&it| it > 0).unwrap_or(MOST_BYTES);
-        let unit = self.dialect.architecture.instruction_alignment() as usize;
-        let (mut bytes, step) =
-            (Vec::new(), if is_at_least { unit } else { (longest as usize).next_multiple_of(unit) });
-        for start in (0..length as usize).step_by(step) {
-            (self.dialect.write_padding)(&mut bytes, step.min(length as usize - start).next_multiple_of(unit));
+        let mut length = if cursor.is_at_end() { 0 } else { self.constant(cursor)? };
+        if length > MOST_BYTES {
+            return Err("too many no-operations".into());
         }
-        self.emit_instruction(&bytes, &[]);
+        let mut single = Vec::new();
+        (self.dialect.write_padding)(&mut single, self.dialect.architecture.instruction_alignment() as usize);
+        self.note_data();
+        if single.len() > 1 && length > 0 && self.sections.section().is_code() {
+            // Where GNU as aligns the first instruction, it loses count, and adds as many bytes again as lie before.
+            let place = self.sections.place();
+            length += i64::from(self.sections.chunk().offset_in_run(place));
+        }
+        self.align_for_instruction();
+        self.emit_instruction(&single.repeat((length.max(1) as usize).div_ceil(single.len())), &[]);
+        Ok(())
+    }
+
+    /// `.nops`: exactly so many bytes of no-operations.
+    pub(super) fn no_operations(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        let count = self.expression(cursor)?;
+        let longest = self.further_constant(cursor)?.filter(|&longest| longest > 0);
+        let longest = longest.map_or(u8::MAX, |longest| longest.try_into().unwrap_or(u8::MAX));
+        self.add_fragment(Content::Repeat { count, filler: Filler::NoOperations { longest } });
         Ok(())
     }
 
@@ -121,7 +146,15 @@ impl<'a> Assembler<'a> {
 
     pub(super) fn alignment(&mut self, cursor: &mut Cursor<'a>, is_logarithm: bool, size: u8) -> Result<()> {
         let stated = if cursor.is_at_end() { 0 } else { self.constant(cursor)? };
-        let alignment = Self::checked_alignment(if is_logarithm { 1 << stated.clamp(0, 62) } else { stated })?;
+        let bytes = if is_logarithm { 1 << stated.clamp(0, 62) } else { stated };
+        let alignment = if bytes > 1 << LARGEST_ALIGNMENT_LOG2 && bytes.count_ones() == 1 && self.sections.is_at_start()
+        {
+            let section = self.sections.section();
+            section.alignment = section.alignment.max(bytes as u64);
+            1 << LARGEST_ALIGNMENT_LOG2
+        } else {
+            Self::checked_alignment(bytes)?
+        };
         let pattern = self.further_constant(cursor)?.map(|bits| Pattern { bits: bits as u64, size });
         let most = self.further_constant(cursor)?.filter(|most| (1..alignment.into()).contains(most));
         self.align(alignment, most.map_or(alignment - 1, |most| most as u32), pattern);
@@ -139,10 +172,10 @@ impl<'a> Assembler<'a> {
 
     pub(super) fn relocation(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         let at = self.expression(cursor)?;
-        let Some(State::Label(mut place)) = at.symbol().map(|symbol| self.symbols[symbol].state) else {
+        let Some((mut place, addend)) = at.symbol().and_then(|symbol| self.symbols[symbol].state.place()) else {
             return Err("the place of a relocation must be a label that is defined already".into());
         };
-        place.offset = u32::try_from(at.addend.saturating_add(place.offset.into()))
+        place.offset = u32::try_from(at.addend.saturating_add(addend).saturating_add(place.offset.into()))
             .map_err(|_| "the place is outside the section")?;
         cursor.expect(b',')?;
         let name = cursor.word();
@@ -153,5 +186,18 @@ impl<'a> Assembler<'a> {
         let patch = Patch::Field(FixupKind::Elf { code, size: 0 });
         self.sections.fixups.push(Fixup { place, patch, value, origin: self.source.origin() });
         Ok(())
+    }
+}
+
+/// A signed `value` is in two's complement.
+#[inline]
+fn push_leb128(bytes: &mut Vec<u8>, mut value: u128, is_signed: bool) {
+    loop {
+        match (is_signed, i64::try_from(value as i128), u64::try_from(value)) {
+            (true, Ok(rest), _) => return leb128::push_signed(bytes, rest),
+            (false, _, Ok(rest)) => return leb128::push_unsigned(bytes, rest),
+            _ => bytes.push(value as u8 | 0x80),
+        }
+        value = if is_signed { (value as i128 >> 7) as u128 } else { value >> 7 };
     }
 }

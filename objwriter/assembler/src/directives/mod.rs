@@ -7,11 +7,13 @@ mod line;
 mod section;
 mod symbol;
 
-use rcc_objwriter::{Binding, SymbolKind, Visibility};
+use rcc_objwriter::{Binding, Visibility};
 use rustc_apfloat::ieee;
 
 pub use self::frame::{Frame, Frames};
 pub use self::line::{Lines, Row};
+pub use self::section::implied_header;
+use self::symbol::Common;
 use crate::{Assembler, Cursor, Result, Syntax, lossy};
 
 impl<'a> Assembler<'a> {
@@ -46,7 +48,8 @@ impl<'a> Assembler<'a> {
             b"zero" | b"skip" | b"space" | b"ds.b" | b"dcb.b" => self.space(cursor, 1),
             b"ds" | b"dcb" | b"ds.w" | b"dcb.w" => self.space(cursor, 2),
             b"ds.l" | b"dcb.l" => self.space(cursor, 4),
-            b"nop" | b"nops" => self.no_operations(cursor, name == b".nop"),
+            b"nop" => self.single_no_operations(cursor),
+            b"nops" => self.no_operations(cursor),
             b"fill" => self.fill(cursor),
             b"org" => self.origin(cursor),
             b"incbin" => self.include_binary(cursor),
@@ -80,9 +83,9 @@ impl<'a> Assembler<'a> {
             b"set" | b"equ" => self.assignee(cursor).and_then(|name| self.assign(name, cursor, true)),
             b"equiv" => self.assignee(cursor).and_then(|name| self.assign_once(name, cursor)),
             b"eqv" => self.assignee(cursor).and_then(|name| self.define_formula(name, cursor)),
-            b"comm" | b"common" => self.common(cursor, false, SymbolKind::Variable),
-            b"tls_common" => self.common(cursor, false, SymbolKind::ThreadLocal),
-            b"lcomm" => self.common(cursor, true, SymbolKind::Variable),
+            b"comm" | b"common" => self.common(cursor, Common::Global),
+            b"tls_common" => self.common(cursor, Common::ThreadLocal),
+            b"lcomm" => self.common(cursor, Common::Local),
             b"symver" => self.version(cursor),
             b"weakref" => self.weak_reference(cursor),
             b"file" => self.file(cursor),
@@ -95,9 +98,12 @@ impl<'a> Assembler<'a> {
             }
             b"purgem" => self.forget_macro(cursor),
             b"exitm" => self.exit_macro(),
-            b"rept" | b"rep" | b"irp" | b"irpc" => self.repetition(name, cursor),
+            b"rept" | b"rep" | b"irp" | b"irpc" | b"irep" | b"irepc" => self.repetition(name, cursor),
             b"include" => self.include(cursor),
-            b"endm" | b"endr" => Err(format!("`{}' has nothing to end", lossy(name))),
+            b"endm" | b"endr" => {
+                self.warn(format!("`{}' has nothing to end", lossy(name)));
+                Ok(())
+            }
             b"err" | b"abort" => Err(format!("`{}' encountered", lossy(name))),
             b"error" | b"warning" | b"print" | b"end" => self.announce(name, cursor),
             // These concern listings or stabs, or state what holds anyway.

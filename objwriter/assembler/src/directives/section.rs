@@ -5,7 +5,8 @@ use rcc_objwriter::{SectionFlags, SectionHeader, SectionKind};
 use crate::sections::Section;
 use crate::{Assembler, Cursor, Result, lossy};
 
-const FLAG_LETTERS: [(u8, SectionFlags); 9] = [
+const FLAG_LETTERS: [(u8, SectionFlags); 10] = [
+    (b'l', SectionFlags::LARGE),
     (b'a', SectionFlags::ALLOCATED),
     (b'w', SectionFlags::WRITABLE),
     (b'x', SectionFlags::EXECUTABLE),
@@ -27,14 +28,19 @@ const KINDS: [(&str, SectionKind); 7] = [
     ("unwind", SectionKind::Other(0x7000_0001)),
 ];
 
-/// The flags that go without saying for these names, besides those that every ELF writer knows.
-fn implied_flags(name: &[u8]) -> SectionFlags {
-    match name {
+/// The kind and the flags that go without saying for this name, including those that every ELF writer knows.
+pub fn implied_header(name: &[u8]) -> SectionHeader<'_> {
+    let has_stem = |stem: &[u8]| matches!(name.strip_prefix(stem), Some([] | [b'.', ..]));
+    let flags = match name {
         b".init" | b".fini" | b".plt" => SectionFlags::CODE,
         b".data1" | b".got" => SectionFlags::DATA,
-        _ if matches!(name.strip_prefix(b".rodata"), Some([] | [b'1'] | [b'.', ..])) => SectionFlags::ALLOCATED,
+        _ if name == b".rodata1" || has_stem(b".rodata") => SectionFlags::ALLOCATED,
+        _ if has_stem(b".lrodata") => SectionFlags::ALLOCATED | SectionFlags::LARGE,
+        _ if has_stem(b".ldata") || has_stem(b".lbss") => SectionFlags::DATA | SectionFlags::LARGE,
         _ => SectionFlags::empty(),
-    }
+    };
+    let header = SectionHeader::new(name, flags);
+    if has_stem(b".lbss") { SectionHeader { kind: SectionKind::Zeros, ..header } } else { header }
 }
 
 impl<'a> Assembler<'a> {
@@ -56,8 +62,10 @@ impl<'a> Assembler<'a> {
     }
 
     pub(super) fn pop_section(&mut self) -> Result<()> {
-        (self.sections.current, self.sections.previous) =
-            self.sections.stack.pop().ok_or("`.popsection' without `.pushsection'")?;
+        match self.sections.stack.pop() {
+            Some(earlier) => (self.sections.current, self.sections.previous) = earlier,
+            None => self.warn("ignoring `.popsection' without `.pushsection'".into()),
+        }
         Ok(())
     }
 
@@ -72,7 +80,8 @@ impl<'a> Assembler<'a> {
 
     pub(super) fn section(&mut self, cursor: &mut Cursor<'a>, pushes: bool) -> Result<()> {
         let name = self.section_name(cursor)?;
-        let (mut wanted, mut subsection) = (Section::new(SectionHeader::new(name, implied_flags(name))), 0);
+        let mut wanted = Section::new(name);
+        let mut subsection = 0;
         let mut has_more = cursor.eat(b',');
         if has_more && pushes && cursor.peek() != Some(b'"') {
             subsection = self.constant(cursor)?;
@@ -82,7 +91,7 @@ impl<'a> Assembler<'a> {
             self.describe_section(&mut wanted, cursor)?;
         }
         let flags = wanted.header.flags;
-        let section = self.sections.find(name, wanted);
+        let section = self.sections.find(wanted);
         let known = &mut self.sections.all[section].header.flags;
         *known |= flags & SectionFlags::RETAINED;
         if !known.contains(flags) {

@@ -6,6 +6,14 @@ use crate::sections::Pattern;
 use crate::symbols::{State, SymbolIndex};
 use crate::{Assembler, Cursor, Result, lossy};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Common {
+    Global,
+    Local,
+    ThreadLocal,
+    Large,
+}
+
 impl<'a> Assembler<'a> {
     fn symbol(&mut self, cursor: &mut Cursor<'a>) -> Result<SymbolIndex> {
         Ok(self.symbols.named(self.name(cursor)?))
@@ -57,7 +65,7 @@ impl<'a> Assembler<'a> {
         let symbol = self.symbol(cursor)?;
         cursor.expect(b',')?;
         let size = self.expression(cursor)?;
-        self.symbols.sizes.push((symbol, size, self.source.origin()));
+        self.symbols.set_size(symbol, size, self.source.origin());
         Ok(())
     }
 
@@ -66,7 +74,13 @@ impl<'a> Assembler<'a> {
         self.name(cursor).and_then(|name| cursor.expect(b',').map(|()| name))
     }
 
-    pub(super) fn common(&mut self, cursor: &mut Cursor<'a>, is_local: bool, kind: SymbolKind) -> Result<()> {
+    /// x86-64's `.largecomm`.
+    pub fn large_common(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        self.common(cursor, Common::Large)
+    }
+
+    pub(super) fn common(&mut self, cursor: &mut Cursor<'a>, common: Common) -> Result<()> {
+        let is_local = common == Common::Local;
         let symbol = self.symbol(cursor)?;
         let size = self.further_constant(cursor)?.filter(|size| *size >= 0).ok_or("expected a size")?;
         let natural =
@@ -74,17 +88,23 @@ impl<'a> Assembler<'a> {
         let alignment = Self::checked_alignment(self.further_constant(cursor)?.unwrap_or(natural))?;
         let entry = &mut self.symbols[symbol];
         let name = entry.name;
-        entry.kind = kind;
+        entry.kind = if common == Common::ThreadLocal { SymbolKind::ThreadLocal } else { SymbolKind::Variable };
         if !is_local && entry.binding != Some(Binding::Local) {
             let is_repeated = matches!(entry.state, State::Common { .. });
-            let state = State::Common { size: size as u64, alignment: alignment.into() };
+            let state =
+                State::Common { size: size as u64, alignment: alignment.into(), is_large: common == Common::Large };
             return if is_repeated { Ok(()) } else { self.define(name, state).map(drop) };
         }
         let resumed = (self.sections.current, self.sections.previous);
-        self.sections.switch_to_named(if kind == SymbolKind::ThreadLocal { ".tbss" } else { ".bss" }, 1);
+        let section = match common {
+            Common::Global | Common::Local => ".bss",
+            Common::ThreadLocal => ".tbss",
+            Common::Large => ".lbss",
+        };
+        self.sections.switch_to_named(section, 1);
         self.align(alignment, alignment - 1, None);
         let outcome = self.define_label(name).and_then(|()| self.repeat(size.into(), Pattern::ZERO));
-        self.symbols.sizes.push((symbol, size.into(), self.source.origin()));
+        self.symbols.set_size(symbol, size.into(), self.source.origin());
         (self.sections.current, self.sections.previous) = resumed;
         outcome
     }
@@ -108,7 +128,7 @@ impl<'a> Assembler<'a> {
         let alias = self.assignee(cursor)?;
         let target = self.symbol(cursor)?;
         self.symbols.weak_targets.push(target);
-        let alias = self.define(alias, State::Equated { value: target.into(), may_change: false })?;
+        let alias = self.define(alias, State::Equated(target.into()))?;
         self.symbols[alias].is_superseded = true;
         Ok(())
     }

@@ -6,7 +6,7 @@ use gimli::constants as dw;
 use rcc_objwriter::leb128::push_unsigned;
 
 use crate::symbols::State;
-use crate::{Assembler, Expression};
+use crate::{Assembler, Expression, Infix};
 
 const ADDRESS_SIZE: u8 = 8;
 
@@ -55,7 +55,7 @@ impl Assembler<'_> {
     }
 
     fn put_distance(&mut self, (start, end): Extent, size: u8) {
-        let distance = self.combine("-", end, start).expect("subtraction cannot fail");
+        let distance = self.combine(Infix::Subtract, end, start);
         self.put(distance, size);
     }
 

@@ -1,41 +1,51 @@
 //! Settles the size of every fragment, and with it the value of every expression.
 //!
-//! Relaxation settles branches and padding within a section. Other fragments take their size from an expression, which
-//! may span any section, so the two alternate until nothing changes. Real files need two rounds; a file that needs
-//! more than `MOST_ROUNDS` has sizes that depend on themselves, and is refused.
+//! Relaxation settles branches and padding within a section. A *fill* takes its size from an expression, which may span
+//! any section, and may even depend on itself. More than one layout can then be consistent, and a branch that was out of
+//! range at any time stays long. So the steps are those of GNU as, in its order: a *pass* takes each section in turn,
+//! empties its fills, and sweeps over it until nothing moves; passes repeat until one changes nothing. A section whose
+//! fills look only at finished sections needs one sweep. The limits on sweeps and passes bound the worst case, and a file
+//! that exceeds them is refused.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
-use rcc_objwriter::{Binding, Branch, FragmentId, Layout, Position, SymbolKind, Visibility, leb128};
-use rustc_hash::FxHashMap;
+use rcc_objwriter::{Binding, Branch, FragmentId, Layout, Position, Sweep, SymbolKind, Visibility, leb128};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::expression::{Base, DEEPEST_EXPRESSION, Infix, Operation};
-use crate::sections::{Content, Fragment, LARGEST_SECTION, Place};
+use super::value::Value;
+use crate::sections::{BranchForm, Content, Filler, Fragment, LARGEST_SECTION, Place};
 use crate::source::Origin;
-use crate::symbols::{State, SymbolIndex};
+use crate::symbols::SymbolIndex;
 use crate::{Assembler, Expression, Result};
 
-const MOST_ROUNDS: usize = 64;
-/// Among so many fragments at the start of a section, each fill that changes is worth a relaxation of its own.
-const MOST_CAREFUL_FILLS: u32 = 4096;
+const MOST_PASSES: usize = 64;
+const MOST_SWEEPS: usize = 400;
+/// After so many sweeps, relaxation's own shortcut ends any chain of branches, and numbers in LEB128 stop shrinking.
+const PATIENT_SWEEPS: usize = 200;
+/// In so many passes, a negative size may be due to a section that is not settled yet.
+const FORGIVING_PASSES: usize = 2;
+/// The most bytes that a branch or a number in LEB128 adds to the draft.
+const MOST_GROWTH: u64 = 16;
 
-/// The value of an expression: `plus - minus + constant`.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Value {
-    pub plus: Option<SymbolIndex>,
-    pub minus: Option<SymbolIndex>,
-    pub constant: i64,
+type Located<T> = std::result::Result<T, (Origin, String)>;
+
+/// A fragment whose size an expression gives. A branch is one too, if its target is not simply a label.
+struct Fill<'b> {
+    id: FragmentId,
+    draft_offset: u32,
+    fragment: &'b Fragment,
+    /// Its size stayed negative, so it is empty from now on.
+    is_abandoned: bool,
 }
 
-impl Value {
-    pub fn absolute(self) -> Result<i64> {
-        (self.plus.is_none() && self.minus.is_none())
-            .then_some(self.constant)
-            .ok_or_else(|| "the value is not a constant".into())
-    }
+/// How far the relaxation of a section has come.
+#[derive(Clone, Copy)]
+struct Round {
+    pass: usize,
+    sweep: usize,
 }
 
-/// The final shape of all sections.
+/// The shape of all sections.
 pub struct Layouts<'a, 'b> {
     pub assembler: &'b Assembler<'a>,
     pub sections: Vec<Layout>,
@@ -44,42 +54,77 @@ pub struct Layouts<'a, 'b> {
     /// Where each chunk starts in its section's draft, and where each section ends.
     starts: Vec<Position>,
     ends: Vec<Position>,
+    /// For each section, whether it can no longer change.
+    is_final: Vec<bool>,
+    /// How many sections the first pass has reached.
+    reached: usize,
+    /// Whether a value has depended on something that may still change.
+    saw_unsettled: Cell<bool>,
+    /// Whether a size was negative in this pass.
+    needs_another_pass: bool,
     /// For each row of the line table.
     views: Vec<u32>,
+    are_views_final: bool,
+    pub(super) is_settled: bool,
+    /// The equated names on which a size has depended.
+    pub(super) used_in_sizes: RefCell<FxHashSet<SymbolIndex>>,
     /// What the equated names of the present expression stand for. Names that share names would take exponential time.
-    meanings: RefCell<FxHashMap<SymbolIndex, Result<Value>>>,
+    pub(super) meanings: RefCell<FxHashMap<SymbolIndex, Result<Value>>>,
 }
 
 pub fn write_leb(bytes: &mut Vec<u8>, value: i64, is_signed: bool) {
     if is_signed { leb128::push_signed(bytes, value) } else { leb128::push_unsigned(bytes, value as u64) }
 }
 
+fn leb_size(value: i64, is_signed: bool) -> u32 {
+    let bits = if is_signed { 65 - value.max(!value).leading_zeros() } else { 64 - (value | 1).leading_zeros() };
+    bits.div_ceil(7)
+}
+
 impl<'a, 'b> Layouts<'a, 'b> {
-    pub fn settle(assembler: &'b Assembler<'a>) -> std::result::Result<Self, (Origin, String)> {
-        let (drafts, count) = (&assembler.sections, assembler.sections.all.len());
-        let (starts, ends) = (vec![Position::default(); drafts.chunks.len()], vec![Position::default(); count]);
-        let (sections, targets, views, meanings) = Default::default();
-        let mut layouts = Self { assembler, sections, targets, starts, ends, views, meanings };
+    pub fn settle(assembler: &'b Assembler<'a>) -> Located<Self> {
+        let count = assembler.sections.all.len();
+        let mut layouts = Self {
+            assembler,
+            sections: Vec::with_capacity(count),
+            targets: Vec::with_capacity(count),
+            starts: vec![Position::default(); assembler.sections.chunks.len()],
+            ends: vec![Position::default(); count],
+            is_final: vec![false; count],
+            reached: 0,
+            saw_unsettled: Cell::new(false),
+            needs_another_pass: false,
+            views: vec![0; assembler.lines.rows.len()],
+            are_views_final: false,
+            is_settled: false,
+            used_in_sizes: RefCell::default(),
+            meanings: RefCell::default(),
+        };
         (0..count).try_for_each(|section| layouts.join_chunks(section))?;
-        (0..count).for_each(|section| layouts.add_fragments(section));
+        let mut fills: Vec<_> = (0..count).map(|section| layouts.add_fragments(section)).collect();
         let mut unsettled = None;
-        for _ in 0..MOST_ROUNDS {
+        for pass in 0..MOST_PASSES {
             layouts.number_views();
-            unsettled = (0..count).try_fold(None, |earlier, section| Ok(layouts.resize(section)?.or(earlier)))?;
+            unsettled = layouts.run_pass(pass, &mut fills)?;
             if unsettled.is_none() {
+                layouts.is_final.fill(true);
+                layouts.number_views();
+                layouts.is_settled = true;
                 return Ok(layouts);
             }
         }
         Err((unsettled.unwrap_or_default(), "this size depends on itself".into()))
     }
 
-    fn join_chunks(&mut self, section: usize) -> std::result::Result<(), (Origin, String)> {
-        let (drafts, end) = (&self.assembler.sections, &mut self.ends[section]);
+    fn join_chunks(&mut self, section: usize) -> Located<()> {
+        let drafts = &self.assembler.sections;
+        let end = &mut self.ends[section];
         let mut largest = 0;
         for &(_, index) in &drafts.all[section].chunks {
             let chunk = &drafts.chunks[index as usize];
-            let growth = |fragment: &Fragment| {
-                if let Content::Padding { most, .. } = fragment.content { most.into() } else { 16 }
+            let growth = |fragment: &Fragment| match fragment.content {
+                Content::Padding { most, .. } => most.into(),
+                _ => MOST_GROWTH,
             };
             largest += u64::from(chunk.size()) + chunk.fragments.iter().map(growth).sum::<u64>();
             if largest > u32::MAX.into() {
@@ -103,115 +148,231 @@ impl<'a, 'b> Layouts<'a, 'b> {
         })
     }
 
-    fn add_fragments(&mut self, section: usize) {
-        let (mut layout, mut targets) = (Layout::default(), Vec::new());
-        for (_, offset, fragment) in self.fragments(section) {
-            let offset = offset as usize;
+    /// Makes the layout of the next section, and returns its fills. Without any, it is final at once.
+    fn add_fragments(&mut self, section: usize) -> Vec<Fill<'b>> {
+        let mut layout = Layout::default();
+        let mut targets = Vec::new();
+        let mut fills = Vec::new();
+        for (id, draft_offset, fragment) in self.fragments(section) {
+            let offset = draft_offset as usize;
             match fragment.content {
                 Content::Branch { target, short, long } => {
-                    let (label, bias) = (targets.len() as u32, -i32::from(short.length));
-                    let branch =
-                        Branch { label, kind: short.kind, bias, short_size: short.length, long_size: long.length };
-                    match self.nearby_target(target, section) {
-                        Some((place, addend)) => {
-                            targets.push(self.position(place));
-                            layout.add_branch(offset, Branch { bias: bias + i32::from(addend), ..branch })
-                        }
-                        None => layout.add_long_branch(offset, branch),
+                    let branch = Branch {
+                        label: targets.len() as u32,
+                        kind: short.kind,
+                        bias: -i32::from(short.length),
+                        short_size: short.length,
+                        long_size: long.length,
+                    };
+                    if !self.is_nearby(target, section) {
+                        layout.add_long_branch(offset, branch);
+                        continue;
                     }
+                    if let Some((place, addend)) = self.as_label(target) {
+                        targets.push(self.position(place));
+                        layout.add_branch(offset, Branch { bias: branch.bias + i32::from(addend), ..branch });
+                        continue;
+                    }
+                    layout.add_fill(offset, 0)
                 }
-                Content::Padding { alignment, most, .. } => layout.add_limited_padding(offset, alignment, most),
-                Content::Leb { .. } => layout.add_fill(offset, 1),
-                Content::Repeat { .. } | Content::Advance { .. } => layout.add_fill(offset, 0),
+                Content::Padding { alignment, most, .. } => {
+                    layout.add_limited_padding(offset, alignment, most);
+                    continue;
+                }
+                Content::Leb { .. } | Content::Repeat { .. } => layout.add_fill(offset, 0),
+                Content::Advance { .. } => layout.add_advance(offset),
             };
+            fills.push(Fill { id, draft_offset, fragment, is_abandoned: false });
         }
-        layout.relax(&targets);
+        self.is_final[section] = fills.is_empty();
+        if fills.is_empty() {
+            layout.relax(&targets)
+        } else {
+            layout.place()
+        }
         self.sections.push(layout);
         self.targets.push(targets);
+        fills
     }
 
-    /// Where a branch leads, if that is in its own section and the linker has no say in it.
-    pub fn nearby_target(&self, target: Expression, section: usize) -> Option<(Place, i16)> {
-        let (mut next, mut addend) = (target, 0_i64);
-        for _ in 0..DEEPEST_EXPRESSION {
-            let symbol = &self.assembler.symbols[next.symbol()?];
-            addend = addend.wrapping_add(next.addend);
+    /// Whether a branch leads into its own section, and the linker has no say in it.
+    pub fn is_nearby(&self, target: Expression, section: usize) -> bool {
+        if let Some(symbol) = target.symbol().map(|symbol| &self.assembler.symbols[symbol]) {
             let is_exported = symbol.binding == Some(Binding::Global) && symbol.visibility == Visibility::Default;
             let may_be_replaced = symbol.binding == Some(Binding::Weak) || is_exported && target.operator.is_some();
-            match symbol.state {
-                _ if may_be_replaced || symbol.kind == SymbolKind::IndirectFunction => break,
-                State::Label(place) if self.section_of(place) == section => {
-                    return Some((place, addend.try_into().ok()?));
-                }
-                State::Equated { value, .. } => next = value,
-                _ => break,
+            if may_be_replaced || symbol.kind == SymbolKind::IndirectFunction {
+                return false;
+            }
+            if let Some((place, _)) = symbol.state.place() {
+                return self.section_of(place) == section;
             }
         }
-        None
+        self.address(target).is_some_and(|(found, _)| found == section)
     }
 
-    /// Gives the fragments of a section the sizes that their expressions have now. Returns one that changed, if any.
-    fn resize(&mut self, section: usize) -> std::result::Result<Option<Origin>, (Origin, String)> {
-        let (mut changed, mut scratch) = (None, Vec::new());
-        let mut total = u64::from(self.size(section));
-        for (id, offset, fragment) in self.fragments(section) {
-            let current = self.sections[section].change(id).map_or(0, |(_, size)| size as u64);
-            let located = |problem| (fragment.origin, problem);
-            let wanted = match fragment.content {
-                Content::Branch { .. } | Content::Padding { .. } => continue,
-                Content::Leb { value, is_signed } => {
-                    scratch.clear();
-                    write_leb(&mut scratch, self.constant(value).map_err(located)?, is_signed);
-                    current.max(scratch.len() as u64)
-                }
-                Content::Repeat { count, pattern } => {
-                    (self.constant(count).map_err(located)?.max(0) as u64).saturating_mul(pattern.size.into())
-                }
-                Content::Advance { to, .. } => {
-                    self.distance_to(to, section, id, offset).map_err(located)?.max(0) as u64
-                }
-            };
-            if wanted != current {
-                total = (total - current).saturating_add(wanted);
-                if total > LARGEST_SECTION {
-                    return Err(located("the section is too large".into()));
-                }
-                self.sections[section].resize_fill(id, wanted as u32);
-                changed = Some(fragment.origin);
-                // The next fill must see where this one ends, or it would overshoot and make branches long for good.
-                if !matches!(fragment.content, Content::Leb { .. }) && id.0 < MOST_CAREFUL_FILLS {
-                    self.sections[section].relax(&self.targets[section]);
-                }
+    /// The label and the small constant that `target` is, if it is that simple.
+    fn as_label(&self, target: Expression) -> Option<(Place, i16)> {
+        let (place, addend) = self.assembler.symbols[target.symbol()?].state.place()?;
+        Some((place, addend.wrapping_add(target.addend).try_into().ok()?))
+    }
+
+    /// Returns the origin of a fill in a section that has changed, or that has to be looked at again.
+    fn run_pass(&mut self, pass: usize, fills: &mut [Vec<Fill<'b>>]) -> Located<Option<Origin>> {
+        let mut unsettled = None;
+        for (section, fills) in fills.iter_mut().enumerate() {
+            self.reached = self.reached.max(section + 1);
+            if self.is_final[section] {
+                continue;
+            }
+            let before = self.shape(section, fills);
+            self.relax(section, fills, pass)?;
+            let is_in_doubt = std::mem::take(&mut self.needs_another_pass) || pass == 0 && !self.is_final[section];
+            if is_in_doubt || pass > 0 && before != self.shape(section, fills) {
+                unsettled = Some(fills[0].fragment.origin);
             }
         }
-        if changed.is_some() {
-            self.sections[section].relax(&self.targets[section]);
+        Ok(unsettled)
+    }
+
+    /// Enough to tell whether anything in a section has moved.
+    fn shape(&self, section: usize, fills: &[Fill]) -> Vec<u32> {
+        let sizes = fills.iter().map(|fill| self.sections[section].fill_size(fill.id));
+        sizes.chain([self.size(section), self.sections[section].long_branches() as u32]).collect()
+    }
+
+    fn relax(&mut self, section: usize, fills: &mut [Fill<'b>], pass: usize) -> Located<()> {
+        for fill in fills.iter() {
+            match fill.fragment.content {
+                Content::Branch { .. } => {}
+                Content::Leb { .. } => self.sections[section].resize_fill(fill.id, 1),
+                _ => self.sections[section].resize_fill(fill.id, 0),
+            }
         }
-        Ok(changed)
+        self.sections[section].place();
+        self.saw_unsettled.set(false);
+        for sweep in 0..MOST_SWEEPS {
+            if sweep == PATIENT_SWEEPS {
+                self.sections[section].relax(&self.targets[section]);
+            }
+            let has_changed = self.sweep(section, fills, Round { pass, sweep })?;
+            self.is_final[section] = !self.saw_unsettled.get() && self.targets[section].is_empty();
+            if !has_changed || self.is_final[section] {
+                return Ok(());
+            }
+        }
+        Err((fills[0].fragment.origin, "a size in this section depends on itself".into()))
+    }
+
+    /// Gives each fill in turn the size that its expression has now. Returns whether anything changed.
+    fn sweep(&mut self, section: usize, fills: &mut [Fill<'b>], round: Round) -> Located<bool> {
+        let mut sweep = Sweep::default();
+        let mut total = u64::from(self.size(section));
+        for fill in fills {
+            let earlier_start = self.start_of(section, fill.id, fill.draft_offset);
+            self.sections[section].sweep_to_fill(&mut sweep, &self.targets[section]);
+            let origin = fill.fragment.origin;
+            let current = self.sections[section].fill_size(fill.id);
+            let wanted = self.wanted_size(section, fill, earlier_start, round).map_err(|problem| (origin, problem))?;
+            let wanted = u64::try_from(wanted).unwrap_or_else(|_| {
+                self.needs_another_pass |= round.pass < FORGIVING_PASSES;
+                fill.is_abandoned = round.pass >= FORGIVING_PASSES;
+                current.into()
+            });
+            if wanted != current.into() {
+                total = (total - u64::from(current)).saturating_add(wanted);
+                if total > LARGEST_SECTION {
+                    return Err((origin, "the section is too large".into()));
+                }
+                self.sections[section].resize_fill(fill.id, wanted as u32);
+                sweep.has_changed = true;
+            }
+        }
+        self.sections[section].sweep_to_fill(&mut sweep, &self.targets[section]);
+        Ok(sweep.has_changed)
+    }
+
+    /// `earlier_start` is where the fill started before this sweep.
+    fn wanted_size(&self, section: usize, fill: &Fill, earlier_start: u32, round: Round) -> Result<i64> {
+        let current = self.sections[section].fill_size(fill.id);
+        Ok(match fill.fragment.content {
+            _ if fill.is_abandoned => current.into(),
+            Content::Leb { value, is_signed } => {
+                let least = if round.sweep < PATIENT_SWEEPS { 0 } else { current };
+                leb_size(self.constant(value)?, is_signed).max(least).into()
+            }
+            Content::Repeat { count, filler: Filler::Pattern(pattern) } => {
+                self.constant(count)?.wrapping_mul(pattern.size.into())
+            }
+            Content::Repeat { count, .. } => self.constant(count)?,
+            Content::Advance { to, .. } => self.distance_to(to, section, fill.id, fill.draft_offset)?,
+            Content::Branch { target, short, long } => {
+                let distance = self.distance_to(target, section, fill.id, fill.draft_offset)?;
+                let moved = i64::from(self.start_of(section, fill.id, fill.draft_offset)) - i64::from(earlier_start);
+                let is_long = current != 0 || !self.reaches(section, fill.id, short, distance, moved, round);
+                if is_long { (long.length - short.length).into() } else { 0 }
+            }
+            Content::Padding { .. } => unreachable!("padding is not a fill"),
+        })
+    }
+
+    /// Whether a short branch reaches a computed target. GNU as does not know whether this sweep has moved such a target
+    /// yet: in every other sweep it takes it for a label ahead, before any padding.
+    fn reaches(
+        &self,
+        section: usize,
+        id: FragmentId,
+        short: BranchForm,
+        distance: i64,
+        moved: i64,
+        round: Round,
+    ) -> bool {
+        let distance = distance.wrapping_sub(short.length.into());
+        let distance = match moved {
+            _ if !round.sweep.is_multiple_of(2) || moved == 0 => distance,
+            1.. if self.sections[section].follows_padding(id) => distance.max(0),
+            _ => distance.wrapping_add(moved),
+        };
+        short.kind.field().is_some_and(|field| field.holds(distance))
+    }
+
+    fn start_of(&self, section: usize, fragment: FragmentId, draft_offset: u32) -> u32 {
+        self.sections[section].offset(Position { draft_offset, fragments_before: fragment.0 })
     }
 
     /// From the start of a fragment to an offset or a label in its section.
     pub fn distance_to(&self, to: Expression, section: usize, fragment: FragmentId, draft_offset: u32) -> Result<i64> {
-        let value = self.evaluate(to)?;
-        let base = value.plus.map_or(Some((section, 0)), |symbol| self.locate(symbol));
-        let (_, base) = base
-            .filter(|(found, _)| *found == section && value.minus.is_none())
-            .ok_or("the address is not in this section")?;
-        let here = self.sections[section].offset(Position { draft_offset, fragments_before: fragment.0 });
-        Ok(value.constant.wrapping_add(i64::from(base) - i64::from(here)))
+        self.saw_unsettled.set(true);
+        let offset = match self.address(to) {
+            Some((found, offset)) if found == section => offset,
+            _ => self.evaluate(to)?.absolute().map_err(|_| "the address is not in this section")?,
+        };
+        Ok(offset.wrapping_sub(self.start_of(section, fragment, draft_offset).into()))
     }
 
     /// A view counts the earlier rows at the same address.
     fn number_views(&mut self) {
+        if self.are_views_final {
+            return;
+        }
+        self.are_views_final = true;
         let mut latest = vec![None; self.sections.len()];
-        let view_of = |row: &crate::directives::Row| {
-            let (section, offset) = (self.section_of(row.place), self.offset(row.place));
+        for (position, row) in self.assembler.lines.rows.iter().enumerate() {
+            let section = self.section_of(row.place);
+            let offset = self.offset(row.place);
             let earlier = latest[section].filter(|&(address, _)| address == offset && !row.flags.resets_view);
             let view = earlier.map_or(0, |(_, view)| view + 1);
             latest[section] = Some((offset, view));
-            view
-        };
-        self.views = self.assembler.lines.rows.iter().map(view_of).collect();
+            self.views[position] = view;
+            self.are_views_final &= self.is_final[section];
+        }
+    }
+
+    #[inline]
+    pub(super) fn view(&self, row: u32) -> u32 {
+        if !self.are_views_final {
+            self.saw_unsettled.set(true);
+        }
+        self.views[row as usize]
     }
 
     #[inline]
@@ -233,146 +394,21 @@ impl<'a, 'b> Layouts<'a, 'b> {
         self.sections[self.section_of(place)].offset(self.position(place))
     }
 
+    /// The offset of a place as an expression sees it, while sizes may still be open.
+    #[inline]
+    pub(super) fn present_offset(&self, place: Place) -> i64 {
+        let section = self.section_of(place);
+        if section >= self.reached {
+            self.saw_unsettled.set(true);
+            return self.assembler.sections.chunks[place.chunk as usize].offset_in_run(place).into();
+        }
+        if !self.is_final[section] {
+            self.saw_unsettled.set(true);
+        }
+        self.sections[section].offset(self.position(place)).into()
+    }
+
     pub fn size(&self, section: usize) -> u32 {
         self.sections[section].offset(self.ends[section])
-    }
-
-    /// The section and offset of a label, or of a name for one.
-    #[inline]
-    pub fn locate(&self, symbol: SymbolIndex) -> Option<(usize, u32)> {
-        self.meanings.borrow_mut().clear();
-        self.locate_within(symbol, 0)
-    }
-
-    #[inline]
-    fn locate_within(&self, symbol: SymbolIndex, depth: u32) -> Option<(usize, u32)> {
-        match self.assembler.symbols[symbol].state {
-            State::Label(place) => Some((self.section_of(place), self.offset(place))),
-            State::Equated { value, .. } => {
-                let value = self.meaning_of(symbol, value, depth).ok().filter(|value| value.minus.is_none())?;
-                let (section, offset) = self.locate_within(value.plus?, depth + 1)?;
-                Some((section, offset.wrapping_add(value.constant as u32)))
-            }
-            _ => None,
-        }
-    }
-
-    #[inline]
-    pub fn evaluate(&self, expression: Expression) -> Result<Value> {
-        let quick = self
-            .plain_value(expression.base)
-            .map(|value| Value { constant: value.constant.wrapping_add(expression.addend), ..value });
-        if let Some(value) = quick {
-            return Ok(value);
-        }
-        self.meanings.borrow_mut().clear();
-        self.value_of(expression.base, expression.addend, 0)
-    }
-
-    #[inline]
-    pub fn constant(&self, expression: Expression) -> Result<i64> {
-        self.evaluate(expression)?.absolute()
-    }
-
-    /// The value of a label, a view, or the distance between two labels: nearly all that debug information needs.
-    #[inline]
-    fn plain_value(&self, base: Base) -> Option<Value> {
-        let state = |symbol: SymbolIndex| &self.assembler.symbols[symbol].state;
-        let constant = match base {
-            Base::Symbol(symbol) if let State::View(row) = state(symbol) => self.views[*row as usize].into(),
-            Base::Symbol(symbol) if let State::Label(_) = state(symbol) => {
-                return Some(Value { plus: Some(symbol), ..Value::default() });
-            }
-            Base::Operation(index)
-                if let Operation {
-                    infix: Infix { text: "-", .. },
-                    operands: [(Base::Symbol(end), 0), (Base::Symbol(start), 0)],
-                } = self.assembler.operations[index as usize]
-                    && let (&State::Label(end), &State::Label(start)) = (state(end), state(start))
-                    && end.chunk == start.chunk =>
-            {
-                i64::from(self.offset(end)) - i64::from(self.offset(start))
-            }
-            _ => return None,
-        };
-        Some(Value { constant, ..Value::default() })
-    }
-
-    fn value_of(&self, base: Base, addend: i64, depth: u32) -> Result<Value> {
-        let value = match base {
-            _ if depth > DEEPEST_EXPRESSION => return Err("a symbol is defined by itself, or too deeply".into()),
-            Base::None => Value::default(),
-            Base::Symbol(symbol) => self.value_of_symbol(symbol, depth)?,
-            Base::Operation(index) => {
-                let operation = &self.assembler.operations[index as usize];
-                let [(left, left_addend), (right, right_addend)] = operation.operands;
-                let (left, right) =
-                    (self.value_of(left, left_addend, depth + 1)?, self.value_of(right, right_addend, depth + 1)?);
-                match operation.infix.text {
-                    "+" => self.sum(left, right, depth)?,
-                    "-" => self.sum(
-                        left,
-                        Value { plus: right.minus, minus: right.plus, constant: right.constant.wrapping_neg() },
-                        depth,
-                    )?,
-                    _ => Value {
-                        constant: operation.infix.apply(left.absolute()?, right.absolute()?)?,
-                        ..Value::default()
-                    },
-                }
-            }
-        };
-        Ok(Value { constant: value.constant.wrapping_add(addend), ..value })
-    }
-
-    /// A name for an address stays itself if the linker may give it another.
-    #[inline]
-    fn value_of_symbol(&self, symbol: SymbolIndex, depth: u32) -> Result<Value> {
-        let (entry, itself) = (&self.assembler.symbols[symbol], Value { plus: Some(symbol), ..Value::default() });
-        Ok(match entry.state {
-            State::View(row) => Value { constant: self.views[row as usize].into(), ..Value::default() },
-            State::Equated { value, .. } => {
-                let value = self.meaning_of(symbol, value, depth)?;
-                // Another name for an address is a symbol of its own: a local one cannot be interposed.
-                let is_address = || {
-                    value.minus.is_none()
-                        && value.plus.is_some_and(|target| self.locate_within(target, depth + 1).is_some())
-                };
-                if !entry.is_superseded && is_address() { itself } else { value }
-            }
-            _ => itself,
-        })
-    }
-
-    fn meaning_of(&self, symbol: SymbolIndex, definition: Expression, depth: u32) -> Result<Value> {
-        if let Some(known) = self.meanings.borrow().get(&symbol).filter(|_| depth <= DEEPEST_EXPRESSION) {
-            return known.clone();
-        }
-        let meaning = self.value_of(definition.base, definition.addend, depth + 1);
-        self.meanings.borrow_mut().insert(symbol, meaning.clone());
-        meaning
-    }
-
-    /// Adds two values, in which labels of one section cancel.
-    fn sum(&self, left: Value, right: Value, depth: u32) -> Result<Value> {
-        let (mut added, mut subtracted) = ([left.plus, right.plus], [left.minus, right.minus]);
-        let mut constant = left.constant.wrapping_add(right.constant);
-        for plus in &mut added {
-            for minus in &mut subtracted {
-                let (Some(end), Some(start)) = (*plus, *minus) else { continue };
-                let distance = match self.locate_within(end, depth + 1).zip(self.locate_within(start, depth + 1)) {
-                    Some(((section, to), (other, from))) if section == other => i64::from(to) - i64::from(from),
-                    _ if end == start => 0,
-                    _ => continue,
-                };
-                (*plus, *minus, constant) = (None, None, constant.wrapping_add(distance));
-            }
-        }
-        match (added, subtracted) {
-            ([Some(_), Some(_)], _) | (_, [Some(_), Some(_)]) => {
-                Err("the expression is too complex for a relocation".into())
-            }
-            _ => Ok(Value { plus: added[0].or(added[1]), minus: subtracted[0].or(subtracted[1]), constant }),
-        }
     }
 }

@@ -1,21 +1,26 @@
 //! From drafts to an object: contents, fixups and unwind tables.
 
 mod description;
+mod fixups;
 mod layout;
 mod line_table;
+mod markers;
 mod names;
+mod value;
 
 use rcc_objwriter::{
-    Fixup, FixupKind, FragmentId, FrameOptions, FrameTable, Label, Object, Piece, Pointer, SectionFlags, SectionHeader,
+    Fixup, FixupKind, FragmentId, FrameOptions, FrameTable, Object, Piece, Pointer, SectionFlags, SectionHeader,
     SectionId, SectionKind, SymbolId, UnwindProgram,
 };
 use rustc_hash::FxHashMap;
 
+use self::fixups::Site;
 use self::layout::{Layouts, write_leb};
 use crate::directives::Frame;
-use crate::sections::{Content, Fragment, Patch, Pattern};
+use crate::sections::{Content, Filler, Fragment, Pattern, Place};
 use crate::source::Origin;
-use crate::{Assembler, Expression, Result, lossy};
+use crate::symbols::State;
+use crate::{Assembler, Result};
 
 /// The final contents of a section.
 #[derive(Default)]
@@ -38,8 +43,11 @@ struct Writer<'a, 'b> {
 
 impl<'a> Assembler<'a> {
     pub(crate) fn finish(&mut self) -> Option<rcc_objwriter::Files> {
-        for chunk in 0..self.sections.chunks.len() {
-            self.sections.current = chunk as u32;
+        if let Some(end) = self.symbols.moving_location {
+            self.symbols[end].state = State::Label(self.sections.place());
+        }
+        while let Some(chunk) = self.sections.pools.pop() {
+            self.sections.current = chunk;
             if let Err(problem) = self.emit_literal_pool() {
                 self.report(self.source.origin(), true, problem);
             }
@@ -49,9 +57,39 @@ impl<'a> Assembler<'a> {
             self.sections.section().header.flags.set(SectionFlags::EXECUTABLE, is_executable);
         }
         self.add_debug_sections();
+        self.pad_mergeable_sections();
+        self.mark_ends_of_subsections();
+        self.define_section_names();
+        self.inherit_from_later_targets();
         let outcome =
             Layouts::settle(self).map_err(|error| vec![error]).and_then(|layouts| Writer::new(self, layouts).write());
         outcome.map_err(|errors| errors.into_iter().for_each(|(origin, text)| self.report(origin, true, text))).ok()
+    }
+
+    /// Each subsection of a mergeable section ends with a whole entry.
+    fn pad_mergeable_sections(&mut self) {
+        for chunk in 0..self.sections.chunks.len() {
+            self.sections.current = chunk as u32;
+            let section = self.sections.section();
+            if section.header.flags.contains(SectionFlags::MERGEABLE) && section.header.entry_size != 0 {
+                let stated = section.alignment;
+                let alignment = 1 << section.header.entry_size.trailing_zeros();
+                self.align(alignment, alignment - 1, None);
+                self.sections.section().alignment = stated;
+            }
+        }
+    }
+
+    /// The name of a section stands for its start, unless it has another meaning.
+    fn define_section_names(&mut self) {
+        for section in &self.sections.all {
+            let Some(symbol) = self.symbols.find(section.name) else { continue };
+            let symbol = &mut self.symbols[symbol];
+            if matches!(symbol.state, State::Undefined) && symbol.binding.is_none() && symbol.is_referenced {
+                symbol.state = State::Label(Place { chunk: section.chunks[0].1, offset: 0, fragments_before: 0 });
+                symbol.is_section = true;
+            }
+        }
     }
 }
 
@@ -60,6 +98,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         let dialect = assembler.dialect;
         let mut object = Object::new(dialect.architecture, assembler.symbols.source_name, dialect.write_padding);
         object.set_compression(assembler.options.compression);
+        object.use_own_mapping_symbols();
         assembler.producers.iter().for_each(|producer| object.add_producer(producer));
         let (section_ids, contents, errors) = Default::default();
         Self {
@@ -77,10 +116,14 @@ impl<'a, 'b> Writer<'a, 'b> {
         let sections = &self.assembler.sections;
         self.declare_sections();
         self.declare_symbols();
-        (0..sections.all.len()).for_each(|section| self.fill_section(section));
+        for section in 0..sections.all.len() {
+            self.add_mapping_symbols(section);
+            self.fill_section(section);
+        }
         for fixup in &sections.fixups {
-            let (section, offset) = (self.layouts.section_of(fixup.place), self.layouts.offset(fixup.place));
-            let outcome = self.apply(section, offset as usize, fixup.patch, fixup.value);
+            let section = self.layouts.section_of(fixup.place);
+            let site = Site { section, offset: self.layouts.offset(fixup.place) as usize };
+            let outcome = self.apply(site, fixup.patch, fixup.value);
             self.note(fixup.origin, outcome);
         }
         self.write_line_table();
@@ -88,7 +131,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         for (index, Contents { bytes, mut fixups }) in std::mem::take(&mut self.contents).into_iter().enumerate() {
             fixups.sort_by_key(|fixup| fixup.offset);
             let size = (bytes.len() as u64).max(self.layouts.size(index).into());
-            let piece = Piece { size, ..Piece::new(None, sections.all[index].alignment.into(), &bytes) };
+            let piece = Piece { size, ..Piece::new(None, sections.all[index].alignment, &bytes) };
             let outcome = self.object.append(self.section_ids[index], piece, fixups);
             self.note(end, outcome.map_err(|error| error.message));
         }
@@ -135,10 +178,10 @@ impl<'a, 'b> Writer<'a, 'b> {
                 bytes.extend_from_slice(&chunk.bytes[copied..fragment.offset as usize]);
                 copied = fragment.offset as usize;
                 if let Content::Branch { target, short, long } = fragment.content {
-                    let form = if self.layouts.sections[section].is_long(id) { long } else { short };
+                    let form = if self.layouts.sections[section].change(id).is_some() { long } else { short };
                     bytes.extend_from_slice(&form.bytes[..form.length.into()]);
                     copied += usize::from(short.length);
-                    patches.push((bytes.len(), form.kind, target, fragment.origin));
+                    patches.push((bytes.len() - form.kind.size(), form.kind, target, fragment.origin));
                 } else {
                     let outcome = self.fill_fragment(section, id, draft_offset, fragment, &mut bytes);
                     self.note(fragment.origin, outcome);
@@ -147,8 +190,8 @@ impl<'a, 'b> Writer<'a, 'b> {
             bytes.extend_from_slice(&chunk.bytes[copied..]);
         }
         self.contents[section].bytes = bytes;
-        for (end, kind, target, origin) in patches {
-            let outcome = self.aim_branch(section, end, kind, target);
+        for (offset, kind, target, origin) in patches {
+            let outcome = self.aim_branch(Site { section, offset }, kind, target);
             self.note(origin, outcome);
         }
     }
@@ -162,16 +205,18 @@ impl<'a, 'b> Writer<'a, 'b> {
         bytes: &mut Vec<u8>,
     ) -> Result<()> {
         let size = self.layouts.sections[section].change(id).map_or(0, |(_, size)| size);
-        let is_code = self.assembler.sections.all[section].header.flags.contains(SectionFlags::EXECUTABLE);
+        let dialect = self.assembler.dialect;
         match fragment.content {
-            Content::Padding { pattern: None, .. } if is_code => {
-                let dialect = self.assembler.dialect;
+            Content::Padding { pattern: None, .. } => {
                 let odd = size % dialect.architecture.instruction_alignment() as usize;
                 Pattern::ZERO.write(bytes, odd);
                 (dialect.write_padding)(bytes, size - odd);
             }
-            Content::Padding { pattern, .. } => pattern.unwrap_or(Pattern::ZERO).write(bytes, size),
-            Content::Repeat { pattern, .. } => pattern.write(bytes, size),
+            Content::Padding { pattern: Some(pattern), .. }
+            | Content::Repeat { filler: Filler::Pattern(pattern), .. } => pattern.write(bytes, size),
+            Content::Repeat { filler: Filler::NoOperations { longest }, .. } => {
+                (dialect.write_no_operations)(bytes, size, longest.into());
+            }
             Content::Advance { to, pattern } => {
                 pattern.write(bytes, size);
                 if self.layouts.distance_to(to, section, id, draft_offset)? < 0 {
@@ -189,57 +234,6 @@ impl<'a, 'b> Writer<'a, 'b> {
             }
             Content::Branch { .. } => unreachable!("the caller writes branches"),
         }
-        Ok(())
-    }
-
-    fn aim_branch(&mut self, section: usize, end: usize, kind: FixupKind, target: Expression) -> Result<()> {
-        let field = end - kind.size();
-        let Some((place, addend)) = self.layouts.nearby_target(target, section) else {
-            return self.apply(section, field, Patch::Field(kind), target.plus(-(kind.size() as i64)));
-        };
-        let distance = i64::from(self.layouts.offset(place)) + i64::from(addend) - end as i64;
-        if kind.apply(&mut self.contents[section].bytes[field..], distance) {
-            Ok(())
-        } else {
-            Err("branch out of range".into())
-        }
-    }
-
-    #[inline]
-    fn apply(&mut self, section: usize, offset: usize, patch: Patch, expression: Expression) -> Result<()> {
-        let value = self.layouts.evaluate(expression)?;
-        let field = self.contents[section].bytes.get_mut(offset..).ok_or("this section cannot hold a value here")?;
-        let kind = match patch {
-            Patch::Field(kind) if kind.size() <= field.len() => kind,
-            Patch::Field(_) => return Err("this section cannot hold a value here".into()),
-            Patch::Instruction(index) => {
-                let encoded = self.assembler.sections.deferred[index as usize](value.absolute()?)?;
-                field.iter_mut().zip(encoded).for_each(|(byte, new)| *byte = new);
-                return Ok(());
-            }
-        };
-        let target = match value.plus {
-            Some(symbol) => self.symbol_id(symbol, kind),
-            None if kind.is_table_entry() => return Err("a constant has no entry in the global offset table".into()),
-            None if !kind.is_absolute() && value.minus.is_none() => self.absolute_zero(),
-            None => {
-                let fits = kind.apply(field, value.absolute()?);
-                return if fits {
-                    Ok(())
-                } else {
-                    Err(format!("value {} is too large for {} bytes", value.constant, kind.size()))
-                };
-            }
-        };
-        let minus = value.minus.map(|symbol| Label::Symbol(self.symbol_id(symbol, FixupKind::Absolute64)));
-        let fixup = Fixup { offset: offset as u64, kind, target: Label::Symbol(target), minus, addend: value.constant };
-        self.object.check_fixup(self.section_ids[section], &fixup).map_err(|problem| {
-            match &*self.object.symbol(target).name {
-                b"" => format!("the reference {problem}"),
-                name => format!("the reference to `{}' {problem}", lossy(name)),
-            }
-        })?;
-        self.contents[section].fixups.push(fixup);
         Ok(())
     }
 

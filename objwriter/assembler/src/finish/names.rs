@@ -3,8 +3,24 @@
 use rcc_objwriter::{Binding, Definition, FixupKind, SectionFlags, Symbol, SymbolId, SymbolKind};
 
 use super::Writer;
-use crate::Result;
-use crate::symbols::{State, SymbolIndex};
+use crate::expression::DEEPEST_EXPRESSION;
+use crate::symbols::{self, State, SymbolIndex};
+use crate::{Assembler, Expression};
+
+impl Assembler<'_> {
+    /// A name that was assigned a symbol before that was defined takes the type and the size that it has in the end.
+    pub(super) fn inherit_from_later_targets(&mut self) {
+        for alias in (0..self.symbols.all.len() as u32).map(SymbolIndex) {
+            let mut next = alias;
+            for _ in 0..DEEPEST_EXPRESSION {
+                let State::Equated(value) = self.symbols[next].state else { break };
+                let Some(target) = value.symbol().filter(|_| value.addend == 0) else { break };
+                self.symbols.inherit(alias, target);
+                next = target;
+            }
+        }
+    }
+}
 
 impl<'a> Writer<'a, '_> {
     /// A number for a symbol, before sections exist to define it in.
@@ -32,100 +48,93 @@ impl<'a> Writer<'a, '_> {
         self.object.add_symbol(Symbol { definition: Definition::Absolute(0), ..Symbol::default() })
     }
 
-    fn is_temporary(&self, name: &[u8]) -> bool {
-        name.is_empty() || name.starts_with(b".L") && !self.assembler.options.keep_temporaries
+    fn is_temporary(&self, symbol: &symbols::Symbol) -> bool {
+        let is_hidden = symbol.name.starts_with(b".L") && !self.assembler.options.keep_temporaries;
+        symbol.name.is_empty() || symbol.is_section || is_hidden
+    }
+
+    /// Whether `target` is not local, so that a jump to it goes through the procedure linkage table.
+    pub(super) fn may_be_interposed(&self, target: Expression) -> bool {
+        let binding = target.symbol().and_then(|symbol| self.assembler.symbols[symbol].binding);
+        let is_exported = binding.is_some_and(|binding| binding != Binding::Local);
+        is_exported || self.layouts.address(target).is_none() && self.layouts.constant(target).is_err()
     }
 
     pub(super) fn declare_symbols(&mut self) {
         let symbols = &self.assembler.symbols;
         for (index, entry) in (0..).map(SymbolIndex).zip(&symbols.all) {
-            let is_listed = !entry.is_superseded && (entry.binding.is_some() || !self.is_temporary(entry.name));
+            let is_listed = !entry.is_superseded && (entry.binding.is_some() || !self.is_temporary(entry));
+            if let (true, State::Label(place)) = (entry.is_section, entry.state) {
+                self.object.list_section(self.section_ids[self.layouts.section_of(place)]);
+            }
             if is_listed || self.symbol_ids[index.0 as usize].is_some() {
                 self.declare(index);
             }
         }
-        for &(symbol, size, origin) in &symbols.sizes {
-            let outcome = self.set_size(symbol, size);
-            self.note(origin, outcome);
-        }
-        self.inherit_from_targets();
         for &target in &symbols.weak_targets {
             if let (State::Undefined, None, false) =
                 (symbols[target].state, symbols[target].binding, symbols[target].is_referenced)
             {
                 let id = self.symbol_id(target, FixupKind::Absolute64);
-                self.object.symbol_mut(id).binding = Binding::Weak;
+                let symbol = self.object.symbol_mut(id);
+                symbol.binding = Binding::Weak;
+                symbol.definition = Definition::Undefined;
             }
         }
         symbols.versions.iter().for_each(|&(symbol, name, replaces)| self.add_version(symbol, name, replaces));
     }
 
-    fn set_size(&mut self, symbol: SymbolIndex, size: crate::Expression) -> Result<()> {
-        let (id, size) = (self.symbol_id(symbol, FixupKind::Absolute64), self.layouts.constant(size)?);
-        self.object.symbol_mut(id).size = size as u64;
-        Ok(())
-    }
-
     fn declare(&mut self, symbol: SymbolIndex) -> SymbolId {
-        let (entry, sections) = (&self.assembler.symbols[symbol], &self.assembler.sections.all);
-        let (mut kind, mut size) = (entry.kind, 0);
-        let definition = match (self.layouts.locate(symbol), entry.state) {
+        let entry = &self.assembler.symbols[symbol];
+        let address = self.layouts.address(symbol.into());
+        let is_thread_local = address.is_some_and(|(section, _)| {
+            self.assembler.sections.all[section].header.flags.contains(SectionFlags::THREAD_LOCAL)
+        });
+        let is_signature = self.symbol_ids[symbol.0 as usize].is_some() && !entry.is_referenced;
+        let definition = match (address, entry.state) {
             (Some((section, offset)), _) => {
-                if sections[section].header.flags.contains(SectionFlags::THREAD_LOCAL) {
-                    kind = SymbolKind::ThreadLocal;
-                }
-                Definition::Piece { section: self.section_ids[section], offset: offset.into() }
+                Definition::Piece { section: self.section_ids[section], offset: offset as u64 }
             }
-            (_, State::Common { size: bytes, alignment }) => {
-                size = bytes;
-                Definition::Common { alignment }
-            }
-            (_, State::Undefined) if entry.binding == Some(Binding::Global) => Definition::Declared,
-            (_, State::Undefined) => Definition::Undefined,
+            (_, State::Common { alignment, is_large: false, .. }) => Definition::Common { alignment },
+            (_, State::Common { alignment, .. }) => Definition::LargeCommon { alignment },
+            (_, State::Undefined) => match entry.binding {
+                Some(Binding::Weak) if !entry.is_referenced => Definition::Undefined,
+                None if is_signature || self.is_temporary(entry) => Definition::Undefined,
+                _ => Definition::Declared,
+            },
             _ => self.layouts.constant(symbol.into()).map_or(Definition::Undefined, Definition::Absolute),
         };
-        let is_signature = || self.symbol_ids[symbol.0 as usize].is_some() && !entry.is_referenced;
-        let binding = entry.binding.unwrap_or_else(|| match definition {
-            _ if self.is_temporary(entry.name) => Binding::Temporary,
-            Definition::Undefined if is_signature() => Binding::Local,
-            Definition::Undefined | Definition::Common { .. } => Binding::Global,
+        let binding = match (entry.binding, definition) {
+            _ if entry.is_superseded || address.is_some() && !self.layouts.is_own_symbol(symbol) => Binding::Temporary,
+            (None, Definition::Undefined) if entry.name.starts_with(b".L") && entry.is_referenced => Binding::Global,
+            (None | Some(Binding::Local), Definition::Declared) => Binding::Global,
+            (Some(binding), _) => binding,
+            (None, Definition::Common { .. } | Definition::LargeCommon { .. }) => Binding::Global,
+            _ if self.is_temporary(entry) => Binding::Temporary,
             _ => Binding::Local,
-        });
-        let mut declared = Symbol {
-            name: entry.name.into(),
+        };
+        let id = self.reserve_symbol(symbol);
+        *self.object.symbol_mut(id) = Symbol {
+            name: self.assembler.symbols.listed_name(symbol),
             binding,
-            kind,
+            kind: if is_thread_local { SymbolKind::ThreadLocal } else { entry.kind },
             visibility: entry.visibility,
             definition,
-            size,
+            size: self.size_of(entry),
             is_variant_pcs: entry.is_variant_pcs,
         };
-        // The name of a section stands for its start.
-        if definition == Definition::Undefined
-            && entry.name.starts_with(b".")
-            && let Some(section) = sections.iter().position(|section| section.header.name == entry.name)
-        {
-            (declared.binding, declared.definition) =
-                (Binding::Temporary, Definition::Piece { section: self.section_ids[section], offset: 0 });
-        }
-        let id = self.reserve_symbol(symbol);
-        *self.object.symbol_mut(id) = declared;
         id
     }
 
-    /// Another name for a symbol has its type and size, unless it states its own.
-    fn inherit_from_targets(&mut self) {
-        for (entry, id) in self.assembler.symbols.all.iter().zip(&self.symbol_ids) {
-            let State::Equated { value, .. } = entry.state else { continue };
-            let Some((alias, target)) = id.zip(value.symbol().and_then(|target| self.symbol_ids[target.0 as usize]))
-            else {
-                continue;
-            };
-            let &Symbol { kind, size, .. } = self.object.symbol(target);
-            let alias = self.object.symbol_mut(alias);
-            alias.kind = if alias.kind == SymbolKind::Unknown { kind } else { alias.kind };
-            alias.size = if alias.size == 0 { size } else { alias.size };
+    fn size_of(&mut self, symbol: &symbols::Symbol) -> u64 {
+        if let State::Common { size, .. } = symbol.state {
+            return size;
         }
+        let Some(position) = symbol.size else { return 0 };
+        let (size, origin) = self.assembler.symbols.sizes[position as usize];
+        let size = self.layouts.constant(size);
+        self.note(origin, size.clone().map(drop));
+        size.unwrap_or(0) as u64
     }
 
     /// A definition gains the versioned name; a reference takes it. `@@@` is `@@` for the one and `@` for the other.

@@ -61,8 +61,9 @@ pub fn directive<'a>(
 
 /// Puts a relocation on the next instruction.
 fn mark<'a>(assembler: &mut Assembler<'a>, operands: &mut Cursor<'a>, kind: FixupKind) -> Result<()> {
+    assembler.align_for_instruction();
     let value = assembler.expression(operands)?;
-    assembler.emit_instruction(&[], &[InstructionFixup { offset: 0, kind, value }]);
+    assembler.emit_instruction(&[], &[InstructionFixup::new(0, kind, value)]);
     Ok(())
 }
 
@@ -71,6 +72,7 @@ fn raw_instructions<'a>(assembler: &mut Assembler<'a>, operands: &mut Cursor<'a>
         0 | -1 => Ok((word as u32).to_le_bytes().to_vec()),
         _ => Err(format!("{word:#x} does not fit an instruction")),
     };
+    assembler.align_for_instruction();
     loop {
         let value = assembler.expression(operands)?;
         match value.constant() {

@@ -107,11 +107,12 @@ impl Parser<'_, '_> {
         let size = match (row(self.rows[0]).mnemonic, &self.items[..]) {
             ("ldrsw", [_]) | ("ldr", [Item::Register(NamedRegister { letter: b'w' | b's', .. }, _)]) => 4,
             ("ldr", [Item::Register(NamedRegister { letter: b'x' | b'd', .. }, _)]) => 8,
-            _ => return Err("only a load of four or eight bytes can take `=value'".into()),
+            ("ldr", [Item::Register(NamedRegister { letter: b'q', .. }, _)]) => 16,
+            _ => return Err("only a load of 4, 8 or 16 bytes can take `=value'".into()),
         };
         self.cursor.advance(1);
         self.cursor.eat(b'#');
-        let value = self.assembler.expression(self.cursor)?;
+        let value = self.assembler.wide_number(self.cursor)?;
         self.items.push(Item::Address(&operators::PLAIN, self.assembler.literal(value, size)));
         Ok(())
     }
@@ -202,7 +203,7 @@ impl Parser<'_, '_> {
         let item = match self.float() {
             Some(value) => Item::Float(value),
             None => match (self.operator()?, self.assembler.expression(self.cursor)?) {
-                (Some(operator), value) => operator.applied_to(value),
+                (Some(operator), value) => Item::Address(operator, value),
                 (None, value) => value.constant().map_or(Item::Unknown(value), Item::Number),
             },
         };

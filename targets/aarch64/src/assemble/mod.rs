@@ -21,7 +21,10 @@ use crate::{condition, registers};
 static DIALECT: Dialect = Dialect {
     architecture: FORMAT.architecture,
     write_padding: FORMAT.write_padding,
+    write_no_operations: |bytes, length, _| (FORMAT.write_padding)(bytes, length),
     unwind: FORMAT.unwind,
+    word_punctuation: b"",
+    table_distances: None,
     has_hash_comments: false,
     register_prefix: None,
     aligns_by_logarithm: true,
@@ -52,16 +55,16 @@ fn rows_of(mnemonic: &[u8]) -> Option<Rows> {
 }
 
 /// Leaves in `encoding` the bytes of the first of `rows` that `items` fit.
-fn encode_items(mut rows: Rows, items: &mut Items, encoding: &mut Encoding) -> Result<Fixup> {
-    let half = operators::lower_half(&mut rows, items)?;
+fn encode_items(rows: Rows, items: &mut Items, encoding: &mut Encoding) -> Result<Fixup> {
+    let half = operators::lower_half(rows, items)?;
     let (opcode, fitted) = fit::first_fit(rows, items)?;
     encoding.bytes.clear();
     encoding.fixups.clear();
     encode::encode(opcode, &fitted.operands, encoding);
     match half.or(fitted.fixup) {
-        Some((kind, target)) if let Some(distance) = target.constant().filter(|_| kind.is_distance()) => {
-            let fits = kind.apply(&mut encoding.bytes, distance);
-            fits.then_some(None).ok_or_else(|| format!("`{}' cannot reach {distance} bytes away", row(opcode).mnemonic))
+        Some((kind, target)) if let Some((value, field)) = target.constant().zip(kind.field()) => {
+            let written = field.write(&mut encoding.bytes, value);
+            written.map(|()| None).map_err(|_| format!("{value} is out of range for `{}'", row(opcode).mnemonic))
         }
         fixup => Ok(fixup),
     }
@@ -97,7 +100,7 @@ impl Reader {
             return Ok(());
         }
         let fixup = encode_items(rows, &mut self.items, &mut self.encoding)?;
-        let fixup = fixup.map(|(kind, value)| InstructionFixup { offset: 0, kind, value });
+        let fixup = fixup.map(|(kind, value)| InstructionFixup::new(0, kind, value));
         assembler.emit_instruction(&self.encoding.bytes, fixup.as_slice());
         Ok(())
     }
@@ -122,6 +125,7 @@ impl Syntax for Reader {
             return self.aliases.define(assembler, mnemonic, operands);
         }
         let rows = self.begin(mnemonic).ok_or_else(|| format!("unknown mnemonic `{}'", lossy(mnemonic)))?;
+        assembler.align_for_instruction();
         let mut text = *operands;
         Parser { assembler, cursor: operands, aliases: &self.aliases, rows, items: &mut self.items }
             .operands()

@@ -1,11 +1,12 @@
 //! Relocation operators, such as `:lo12:`, and what each makes of the field in which it stands.
 
-use rcc_assembler::{Expression, Result};
+use rcc_assembler::Result;
 use rcc_objwriter::FixupKind::{self, *};
+use rcc_objwriter::HalfwordCheck::{self, Signed, Unchecked, Unsigned};
 
 use self::Use::*;
 use super::items::{Item, Items};
-use super::{Fixup, Rows, rows_of};
+use super::{Fixup, Rows};
 use crate::emit::relocations::ACCESSES;
 use crate::instructions::{Kind, row};
 
@@ -27,6 +28,8 @@ enum Use {
     Pointer(FixupKind),
     /// In `movz`, `movn` or `movk`, which takes this halfword, counted from the lowest.
     Half(u8, u16),
+    /// The same for an absolute address, which needs no linker if it is a constant.
+    AbsoluteHalf(u8, HalfwordCheck),
 }
 
 const fn elf(code: u16) -> FixupKind {
@@ -50,16 +53,16 @@ static OPERATORS: &[Operator] = &[
     Operator("gotoff_g1", &[Half(1, 302)]),
     Operator("pg_hi21", &[Page(Arm64Page21)]),
     Operator("pg_hi21_nc", &[Page(elf(276))]),
-    Operator("abs_g0", &[Half(0, 263)]),
-    Operator("abs_g0_nc", &[Half(0, 264)]),
-    Operator("abs_g1", &[Half(1, 265)]),
-    Operator("abs_g1_nc", &[Half(1, 266)]),
-    Operator("abs_g2", &[Half(2, 267)]),
-    Operator("abs_g2_nc", &[Half(2, 268)]),
-    Operator("abs_g3", &[Half(3, 269)]),
-    Operator("abs_g0_s", &[Half(0, 270)]),
-    Operator("abs_g1_s", &[Half(1, 271)]),
-    Operator("abs_g2_s", &[Half(2, 272)]),
+    Operator("abs_g0", &[AbsoluteHalf(0, Unsigned)]),
+    Operator("abs_g0_nc", &[AbsoluteHalf(0, Unchecked)]),
+    Operator("abs_g1", &[AbsoluteHalf(1, Unsigned)]),
+    Operator("abs_g1_nc", &[AbsoluteHalf(1, Unchecked)]),
+    Operator("abs_g2", &[AbsoluteHalf(2, Unsigned)]),
+    Operator("abs_g2_nc", &[AbsoluteHalf(2, Unchecked)]),
+    Operator("abs_g3", &[AbsoluteHalf(3, Unsigned)]),
+    Operator("abs_g0_s", &[AbsoluteHalf(0, Signed)]),
+    Operator("abs_g1_s", &[AbsoluteHalf(1, Signed)]),
+    Operator("abs_g2_s", &[AbsoluteHalf(2, Signed)]),
     Operator("prel_g0", &[Half(0, 287)]),
     Operator("prel_g0_nc", &[Half(0, 288)]),
     Operator("prel_g1", &[Half(1, 289)]),
@@ -112,6 +115,7 @@ pub const RELOCATIONS: &[(&str, u16)] = &[
     ("R_AARCH64_PREL16", 262),
     ("R_AARCH64_JUMP26", 282),
     ("R_AARCH64_CALL26", 283),
+    ("R_AARCH64_PLT32", 314),
 ];
 
 pub fn by_name(name: &[u8]) -> Option<&'static Operator> {
@@ -119,13 +123,6 @@ pub fn by_name(name: &[u8]) -> Option<&'static Operator> {
 }
 
 impl Operator {
-    pub fn applied_to(&'static self, value: Expression) -> Item {
-        match value.constant() {
-            Some(known) if self.0 == "lo12" => Item::Number(known & 0xfff),
-            _ => Item::Address(self, value),
-        }
-    }
-
     pub fn fixup(&self, field: Kind) -> Option<FixupKind> {
         self.1.iter().find_map(|&usage| match (usage, field) {
             (Distance, Kind::Target(fixup))
@@ -140,27 +137,21 @@ impl Operator {
     }
 }
 
-/// Rewrites an operand such as `:abs_g1:name` as a number and a shift. A negative constant makes the move a `movn`.
+/// Rewrites an operand such as `:abs_g1:name` as zero and a shift, and returns the fixup for the zero.
 #[inline]
-pub fn lower_half(rows: &mut Rows, items: &mut Items) -> Result<Fixup> {
-    let [_, Item::Address(&Operator(name, &[Half(half, code)]), target)] = items[..] else { return Ok(None) };
-    let (mnemonic, shift) = (row(rows[0]).mnemonic, i64::from(half) * 16);
-    let (is_signed, is_checked) = (name.ends_with("_s"), !name.ends_with("_nc") && half < 3);
-    // The linker turns an instruction with a signed relocation into `movz` or `movn`.
-    let may_keep = name.ends_with("_nc") || (name.starts_with("abs") && !is_signed);
+pub fn lower_half(rows: Rows, items: &mut Items) -> Result<Fixup> {
+    let [_, Item::Address(&Operator(name, &[usage]), target)] = items[..] else { return Ok(None) };
+    // An instruction with a signed relocation becomes `movz` or `movn`, so it cannot be `movk`.
+    let (index, kind, may_keep) = match usage {
+        Half(index, code) => (index, elf(code), name.ends_with("_nc")),
+        AbsoluteHalf(index, check) => (index, Arm64Halfword { index, check }, check != Signed),
+        _ => return Ok(None),
+    };
+    let mnemonic = row(rows[0]).mnemonic;
     if !(matches!(mnemonic, "movz" | "movn") || (mnemonic == "movk" && may_keep)) {
         return Err(format!("`{mnemonic}' cannot take `:{name}:'"));
     }
-    let known = target.constant().filter(|_| name.starts_with("abs"));
-    let mut value = known.unwrap_or(0);
-    if is_signed && known.is_some() {
-        *rows = rows_of(if value < 0 { b"movn" } else { b"movz" }).expect("both have rows");
-        value = value.max(!value);
-    }
-    if is_checked && value >> shift >> 16 != 0 {
-        return Err(format!("the value is too large for `:{name}:'"));
-    }
-    items[1] = Item::Number(value >> shift & 0xffff);
-    items.push(Item::Modifier("lsl", Some(shift)));
-    Ok(known.is_none().then_some((elf(code), target)))
+    items[1] = Item::Number(0);
+    items.push(Item::Modifier("lsl", Some(16 * i64::from(index))));
+    Ok(Some((kind, target)))
 }

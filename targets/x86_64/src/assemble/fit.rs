@@ -6,7 +6,7 @@ use rcc_codegen::target::{Encoding, Reach};
 use smallvec::SmallVec;
 
 use super::mnemonic::Mnemonic;
-use super::operand::{self, Address, Class, Instruction, Named, Written};
+use super::operand::{self, Address, Class, Displacement, Instruction, Named, Written};
 use crate::encode;
 use crate::instructions::{self, DESCRIPTIONS, Field, Kind, OPCODE, Row, Scheme};
 use crate::registers::{FIRST_HIGH_BYTE, vector};
@@ -14,6 +14,8 @@ use crate::vex::{Decorations, Rounding, element_bytes};
 
 /// Stands for a value that is not known yet. It is too large for any short form.
 const UNKNOWN: i64 = 0x7f7f_7f7f;
+/// Stands for a displacement of zero that must take a byte. It is a multiple of every unit that such a byte counts in.
+const FORCED_BYTE: i64 = 64;
 /// Stands for a branch target, or for a displacement from the next instruction.
 const SYMBOLIC: Operand = Operand::Address { reference: Reference::Runtime(0), modifier: Modifier::Direct, addend: 0 };
 
@@ -21,9 +23,13 @@ pub struct Fit {
     pub row: &'static Row,
     pub operands: SmallVec<[Operand; 12]>,
     pub address: Option<Address>,
+    /// One that needs a prefix.
+    pub segment: Option<u8>,
     /// Whether the encoding has four bytes that await the displacement.
     pub has_open_displacement: bool,
-    /// An immediate that is not known yet.
+    /// Whether the encoding has a byte of displacement that is to be zero.
+    pub has_forced_displacement: bool,
+    /// An immediate that is not known yet, or that is too large and will be truncated.
     pub immediate: Option<Expression>,
     pub target: Option<Expression>,
     pub has_high_byte: bool,
@@ -41,7 +47,10 @@ pub fn choose(
 ) -> Result<Fit, &'static str> {
     let mut fits =
         mnemonic.rows.iter().filter_map(|&opcode| Fit::new(opcode, mnemonic.condition, instruction, is_intel));
-    let mut best = fits.next().ok_or("operand type mismatch")?;
+    let Some(mut best) = fits.next() else {
+        let mut others = mnemonic.last_resorts.iter();
+        return others.find_map(|&opcode| Fit::new(opcode, 0, instruction, is_intel)).ok_or("operand type mismatch");
+    };
     for other in fits {
         if best.memory_bytes != other.memory_bytes && best.memory_bytes.min(other.memory_bytes) > 0 {
             return Err("ambiguous operand size");
@@ -106,7 +115,9 @@ impl Fit {
             row,
             operands,
             address: None,
+            segment: None,
             has_open_displacement: false,
+            has_forced_displacement: false,
             immediate: None,
             target: None,
             has_high_byte: false,
@@ -160,23 +171,30 @@ impl Fit {
                 Written::Memory(Address { displacement: target, is_bare: true, .. }) | Written::Immediate(target),
             ) => {
                 let is_target = is_intel || matches!(written, Written::Memory(_));
-                (self.operands[position], self.target) = (SYMBOLIC, Some(Some(target).filter(|_| is_target)?));
+                self.operands[position] = SYMBOLIC;
+                self.target = Some(is_target.then_some(target)?);
             }
             (Kind::Immediate(bytes), Written::Immediate(value)) => {
                 let is_extended =
                     bytes == 4 && (self.row.form.is_wide || self.row.fields.len() == 1 && field.place != OPCODE);
                 let excess = value.constant().map_or(0, |known| known >> (8 * bytes - 1));
                 let needs_eight = value.operator.is_some_and(|operator| operator.kinds[0].is_none());
-                if !matches!((excess, is_extended), (0 | -1, _) | (1, false)) || needs_eight && bytes < 8 {
+                let is_too_large = !matches!((excess, is_extended), (0 | -1, _) | (1, false));
+                if is_too_large && !has_operand_size(self.row, bytes) || needs_eight && bytes < 8 {
                     return None;
                 }
-                self.immediate = value.constant().is_none().then_some(value);
-                self.operands[position] = Operand::Immediate(value.constant().unwrap_or(UNKNOWN));
+                let known = value.constant().filter(|_| !is_too_large);
+                // An operation of fewer than 32 bits also takes a negative number that is written with 32.
+                let known =
+                    known.or(value.constant().and_then(negative_32_bits).filter(|it| it >> (8 * bytes - 1) == -1));
+                self.immediate = known.is_none().then_some(value);
+                self.operands[position] = Operand::Immediate(known.unwrap_or(UNKNOWN));
             }
             (Kind::Absolute, Written::Memory(address @ Address { base, index, displacement, .. })) => {
                 self.immediate = displacement.constant().is_none().then_some(displacement);
                 self.operands[position] = Operand::Immediate(displacement.constant().unwrap_or(UNKNOWN));
-                return matches!((address.overriding_segment(), base, index), (None, None, None)).then_some(());
+                self.segment = address.overriding_segment();
+                return (base.is_none() && index.is_none()).then_some(());
             }
             (kind, Written::Memory(address)) => self.take_address(kind, position, address, instruction)?,
             _ => return None,
@@ -195,10 +213,10 @@ impl Fit {
         let element = element_bytes(&self.row.form);
         let accessed = if instruction.decorations.broadcasts { element } else { bytes };
         let vector_index = address.index.filter(|index| matches!(index.class, Class::Vector(_)));
-        let is_fitting = address.is_encodable()
+        let is_fitting = address.is_encodable(matches!(self.row.mnemonic, "leal" | "leaw"))
             && vector_index.map(|index| index.class) == index_class
             && vector_index.is_none_or(|index| index.number < 16 || self.row.form.scheme == Scheme::Evex)
-            && address.bytes.is_none_or(|stated| {
+            && address.bytes.or(instruction.immediate_bytes).is_none_or(|stated| {
                 stated == accessed || index_class.is_some() || bytes == 0 && self.row.mnemonic != "movq"
             })
             && instruction.broadcast_count.is_none_or(|count| count == bytes / element);
@@ -206,7 +224,13 @@ impl Fit {
             .map(|part| part.map_or(Operand::None, machine_register));
         let displacement = match address.displacement.constant() {
             _ if address.is_relative() => SYMBOLIC,
-            Some(known) if !instruction.wants_long_displacement => Operand::Immediate((known as i32).into()),
+            Some(0) if instruction.displacement == Some(Displacement::Short) && address.base.is_some() => {
+                self.has_forced_displacement = true;
+                Operand::Immediate(FORCED_BYTE)
+            }
+            Some(known) if instruction.displacement != Some(Displacement::Long) && matches!(known >> 31, -1..=1) => {
+                Operand::Immediate((known as i32).into())
+            }
             _ if address.displacement.operator.is_some_and(|operator| operator.name == "TLSCALL") => {
                 Operand::Immediate(0)
             }
@@ -219,9 +243,22 @@ impl Fit {
             displacement,
         ]);
         self.has_open_displacement = matches!(displacement, SYMBOLIC | Operand::Immediate(UNKNOWN));
-        (self.address, self.memory_bytes) = (Some(address), bytes);
+        self.address = Some(address);
+        self.segment = address.overriding_segment();
+        self.memory_bytes = bytes;
         is_fitting.then_some(())
     }
+}
+
+/// Whether the row operates on integers of `bytes`, so that a larger immediate is truncated and not refused.
+fn has_operand_size(row: &Row, bytes: u8) -> bool {
+    let has_size = |kind| matches!(kind, Kind::Integer(size) | Kind::IntegerOrMemory(size, _) | Kind::Memory(size) if size == bytes);
+    let has_vector = row.fields.iter().any(|field| matches!(field.kind, Kind::Vector(_)));
+    has_size(row.fields[0].kind) && !has_vector || row.mnemonic == "pushw"
+}
+
+fn negative_32_bits(value: i64) -> Option<i64> {
+    u32::try_from(value).ok().map(|bits| (bits as i32).into())
 }
 
 /// A quick test that rules out most rows.

@@ -5,7 +5,8 @@
 use rcc_assembler::Result;
 use rcc_codegen::machine::MachineOpcode;
 
-use super::operand::{Class, Instruction, Named, Written};
+use super::operand::{Address, Class, Instruction, Named, Written};
+use super::prefixes::{ADDRESS_SIZE, SEGMENTS, WAIT};
 use crate::instructions::{BY_MNEMONIC, CONDITION_NAMES, Kind, Row, row};
 
 /// Other names, in either syntax, each with the names that it stands for.
@@ -40,6 +41,13 @@ const ALIASES: &[(&str, &str)] = &[
     ("insd", "insl"),
     ("outsd", "outsl"),
     ("ud2a", "ud2"),
+    ("movsb", "movsb movsbw movsbl movsbq"),
+    ("movsw", "movsw movswl movswq"),
+    ("movsl", "movsl movslq"),
+    ("retf", "lretl"),
+    ("retfq", "lretq"),
+    ("fxsaveq", "fxsave64"),
+    ("fxrstorq", "fxrstor64"),
 ];
 
 const CONDITION_ALIASES: [(&str, u8); 14] = [
@@ -76,15 +84,20 @@ const SPELT_IMMEDIATES: [(&str, &str, &str); 5] = [
 
 /// x87 names that mean a wait and then the form without one.
 const WAITING: [&str; 6] = ["fstcw", "fstsw", "fstenv", "fsave", "finit", "fclex"];
+/// Instructions whose destination is the same for several sizes of source, which `x`, `y` or `z` after the name tells.
+const NARROWING: &str =
+    "vcvtpd2dq vcvtpd2ps vcvtpd2udq vcvttpd2dq vcvttpd2udq vcvtqq2ps vcvtuqq2ps vfpclasspd vfpclassps";
 const SHIFTS: [&str; 7] = ["rol", "ror", "rcl", "rcr", "shl", "shr", "sar"];
 const STRING_OPERATIONS: [&str; 7] = ["movs", "cmps", "stos", "lods", "scas", "ins", "outs"];
 
 #[derive(Debug, Default)]
 pub struct Mnemonic {
     pub rows: Vec<MachineOpcode>,
+    /// Rows that are tried only if none of the others fits.
+    pub last_resorts: Vec<MachineOpcode>,
     pub condition: u8,
     immediate: Option<i64>,
-    waits: bool,
+    prefix: Option<u8>,
 }
 
 fn rows_named(name: &str) -> &'static [MachineOpcode] {
@@ -104,7 +117,11 @@ fn rows_for(name: &str) -> Vec<MachineOpcode> {
         _ => &["l", "q", "w", "b"],
     };
     let is_vector = |kind| matches!(kind, Kind::Vector(_) | Kind::VectorOrMemory(..));
-    let takes_suffix = |opcode: &&MachineOpcode| name.contains("cvt") || !has_field(row(**opcode), is_vector);
+    let takes_suffix = |opcode: &&MachineOpcode| match name {
+        // No operand could ask for a push of 16 bits.
+        "push" => !has_field(row(**opcode), |kind| kind == Kind::Immediate(2)),
+        _ => name.contains("cvt") || !has_field(row(**opcode), is_vector),
+    };
     rows.extend(suffixes.iter().flat_map(|suffix| rows_named(&format!("{name}{suffix}"))).filter(takes_suffix));
     let sizes = [('b', 1), ('w', 2), ('l', 4), ('q', 8), ('x', 16), ('y', 32), ('z', 64)];
     if let Some((stem, bytes)) =
@@ -115,8 +132,11 @@ fn rows_for(name: &str) -> Vec<MachineOpcode> {
             row if bytes >= 16 => {
                 let sources = [Kind::Vector(bytes), Kind::Memory(bytes), Kind::VectorOrMemory(bytes, bytes)];
                 let source = row.fields.iter().rfind(|field| !matches!(field.kind, Kind::Immediate(_)));
-                (stem.contains("cvt") || stem.contains("class")) && source.is_some_and(|it| sources.contains(&it.kind))
+                let has_suffix =
+                    NARROWING.split(' ').any(|known| known == stem) && (bytes < 64 || stem.contains("class"));
+                has_suffix && source.is_some_and(|it| sources.contains(&it.kind))
             }
+            row if has_field(row, is_vector) => has_field(row, |kind| is_implied(kind) && kind != Kind::Memory(bytes)),
             row => has_field(row, is_implied) || bytes == 8 && stem == "leave",
         };
         rows.extend(rows_named(stem).iter().filter(fits));
@@ -136,7 +156,12 @@ impl Mnemonic {
             Some((_, names)) => {
                 Self { rows: names.split(' ').flat_map(rows_named).copied().collect(), ..Self::default() }
             }
-            None if WAITING.contains(&name) => Self { waits: true, ..named(&format!("fn{}", &name[1..])) },
+            None if WAITING.contains(&name) => Self { prefix: Some(WAIT), ..named(&format!("fn{}", &name[1..])) },
+            None if name == "jecxz" => Self { prefix: Some(ADDRESS_SIZE), ..named("jrcxz") },
+            // An address that needs more than 32 bits makes a move of the accumulator a `movabs`.
+            None if let Some(suffix @ ("" | "b" | "w" | "l" | "q")) = name.strip_prefix("mov") => {
+                Self { last_resorts: rows_for(&format!("movabs{suffix}")), ..named(name) }
+            }
             None if is_intel && (name.starts_with("fsub") || name.starts_with("fdiv")) => Self::intel_float(name),
             None => named(&name.strip_prefix("sal").map_or(name.into(), |suffix| format!("shl{suffix}"))),
         };
@@ -180,10 +205,9 @@ impl Mnemonic {
     /// Supplies what this name lets the writer leave out, and drops what it lets the writer add.
     #[inline]
     pub fn complete(&self, instruction: &mut Instruction) -> Result<()> {
-        const WAIT: u8 = 0x9b;
         let (name, operands) = (row(self.rows[0]).mnemonic, &mut instruction.operands);
         operands.extend(self.immediate.map(|value| Written::Immediate(value.into())));
-        instruction.prefixes.extend(self.waits.then_some(WAIT));
+        instruction.prefixes.extend(self.prefix);
         match operands[..] {
             [_] if name.len() == 4 && SHIFTS.contains(&&name[..3]) => operands.push(Written::Immediate(1.into())),
             [_, _] if name.starts_with("shld") || name.starts_with("shrd") => {
@@ -198,6 +222,33 @@ impl Mnemonic {
             [register @ Written::Register(_), Written::Immediate(_)] if name.starts_with("imul") => {
                 operands.insert(0, register)
             }
+            [_] if let ("in" | "out", suffix @ ("b" | "w" | "l")) = name.split_at(name.len() - 1) => {
+                if self.rows.iter().any(|&other| row(other).mnemonic != name) {
+                    return Err("the size of the transfer is not given".into());
+                }
+                let accumulator = Written::Register(Named { class: Class::Integer(suffix_bytes(suffix)), number: 0 });
+                operands.insert(usize::from(name.starts_with("out")), accumulator);
+            }
+            [Written::Register(Named { class: class @ Class::Integer(bytes), number: 0 }), divisor]
+                if name.trim_start_matches('i').starts_with("div")
+                    && name.len() <= 5
+                    && !name.ends_with(['s', 'd']) =>
+            {
+                if matches!(divisor, Written::Register(other) if other.class != class && other.class != Class::HighByte)
+                {
+                    return Err("the sizes of the operands differ".into());
+                }
+                operands.remove(0);
+                instruction.immediate_bytes = Some(bytes);
+            }
+            // With a size, even a number is the address of a pointer.
+            [Written::Immediate(displacement)]
+                if instruction.immediate_bytes.is_some() && matches!(name, "jmp" | "callq") =>
+            {
+                operands[0] = Written::Memory(Address { displacement, scale: 1, ..Address::default() });
+            }
+            // This is an extension, and no string instruction.
+            [Written::Register(_), _] if name.starts_with("movs") => {}
             [_, ..] if row(self.rows[0]).fields.is_empty() && STRING_OPERATIONS.contains(&&name[..name.len() - 1]) => {
                 return drop_string_operands(instruction);
             }
@@ -207,19 +258,31 @@ impl Mnemonic {
     }
 }
 
+fn suffix_bytes(suffix: &str) -> u8 {
+    match suffix {
+        "b" => 1,
+        "w" => 2,
+        _ => 4,
+    }
+}
+
 /// A string instruction may spell out the operands that it always has; they tell only its size.
 fn drop_string_operands(instruction: &mut Instruction) -> Result<()> {
     const PORT: u8 = 2;
+    const SOURCE: u8 = 6;
+    const DESTINATION: u8 = 7;
+    const EXTRA_SEGMENT: u8 = 0;
     for operand in std::mem::take(&mut instruction.operands) {
         let size = match operand {
             Written::Register(register) if let (Class::Integer(bytes), 0) = (register.class, register.number) => {
                 Some(bytes)
             }
             Written::Register(Named { class: Class::Integer(2), number: PORT }) => None,
-            Written::Memory(address)
-                if address.base.is_some_and(|base| base.class == Class::Integer(8) && matches!(base.number, 6 | 7))
-                    && matches!((address.segment, address.index), (None | Some(0 | 3), None)) =>
-            {
+            Written::Memory(
+                address @ Address { base: Some(Named { class: Class::Integer(8), number }), index: None, .. },
+            ) if number == SOURCE || number == DESTINATION && matches!(address.segment, None | Some(EXTRA_SEGMENT)) => {
+                let segment = address.overriding_segment().filter(|_| number == SOURCE);
+                instruction.prefixes.extend(segment.map(|segment| SEGMENTS[usize::from(segment)]));
                 address.bytes
             }
             _ => return Err("these operands of a string instruction are not supported".into()),

@@ -6,6 +6,7 @@ mod fit;
 mod intel;
 mod mnemonic;
 mod operand;
+mod prefixes;
 
 use rcc_assembler::{Assembler, Cursor, Dialect, Operator, Result, Syntax, lossy};
 use rcc_codegen::machine::Register;
@@ -13,38 +14,48 @@ use rcc_codegen::target::Encoding;
 use rcc_objwriter::FixupKind;
 use rustc_hash::FxHashMap;
 
-pub use self::intel::{SIZES, is_keyword as is_intel_keyword};
+pub use rcc_assembler::INTEL_SIZES as SIZES;
+
+pub use self::intel::is_keyword as is_intel_keyword;
 use self::mnemonic::Mnemonic;
 use self::operand::{Class, Instruction};
 use crate::encode::FORMAT;
-use crate::instructions::{Bank, Scheme};
+use crate::instructions::Bank;
+use crate::padding::write_no_operations;
 use crate::registers::dwarf_number;
 
 const fn elf(code: u16, size: u8) -> Option<FixupKind> {
     Some(FixupKind::Elf { code, size })
 }
 
+const fn operator(name: &'static str, four_bytes: Option<FixupKind>, eight_bytes: Option<FixupKind>) -> Operator {
+    Operator { name, kinds: [four_bytes, eight_bytes], needs_table: true }
+}
+
 const OPERATORS: &[Operator] = &[
-    Operator { name: "PLT", kinds: [Some(FixupKind::X86Plt32), None] },
-    Operator { name: "GOTPCREL", kinds: [Some(FixupKind::X86GotPcRel), elf(28, 8)] },
-    Operator { name: "GOT", kinds: [elf(3, 4), elf(27, 8)] },
-    Operator { name: "GOTOFF", kinds: [None, elf(25, 8)] },
-    Operator { name: "GOTPLT", kinds: [None, elf(30, 8)] },
-    Operator { name: "PLTOFF", kinds: [None, elf(31, 8)] },
-    Operator { name: "SIZE", kinds: [elf(32, 4), elf(33, 8)] },
-    Operator { name: "TLSGD", kinds: [Some(FixupKind::X86TlsGeneralDynamic), None] },
-    Operator { name: "TLSLD", kinds: [elf(20, 4), None] },
-    Operator { name: "DTPOFF", kinds: [elf(21, 4), elf(17, 8)] },
-    Operator { name: "GOTTPOFF", kinds: [Some(FixupKind::X86GotTpOffset), None] },
-    Operator { name: "TPOFF", kinds: [Some(FixupKind::X86TpOffset32), elf(18, 8)] },
-    Operator { name: "TLSDESC", kinds: [elf(34, 4), None] },
-    Operator { name: "TLSCALL", kinds: [elf(35, 0), None] },
+    Operator { needs_table: false, ..operator("PLT", Some(FixupKind::X86Plt32), None) },
+    operator("GOTPCREL", Some(FixupKind::X86GotPcRel), elf(28, 8)),
+    operator("GOT", elf(3, 4), elf(27, 8)),
+    operator("GOTOFF", None, elf(25, 8)),
+    operator("GOTPLT", None, elf(30, 8)),
+    operator("PLTOFF", None, elf(31, 8)),
+    Operator { needs_table: false, ..operator("SIZE", elf(32, 4), elf(33, 8)) },
+    operator("TLSGD", Some(FixupKind::X86TlsGeneralDynamic), None),
+    operator("TLSLD", elf(20, 4), None),
+    operator("DTPOFF", elf(21, 4), elf(17, 8)),
+    operator("GOTTPOFF", Some(FixupKind::X86GotTpOffset), None),
+    operator("TPOFF", Some(FixupKind::X86TpOffset32), elf(18, 8)),
+    operator("TLSDESC", elf(34, 4), None),
+    operator("TLSCALL", elf(35, 0), None),
 ];
 
 static DIALECT: Dialect = Dialect {
     architecture: FORMAT.architecture,
     write_padding: FORMAT.write_padding,
+    write_no_operations,
     unwind: FORMAT.unwind,
+    word_punctuation: b"*%-([{}",
+    table_distances: Some([FixupKind::Elf { code: 26, size: 4 }, FixupKind::Elf { code: 29, size: 8 }]),
     has_hash_comments: true,
     register_prefix: Some(b'%'),
     aligns_by_logarithm: false,
@@ -61,28 +72,6 @@ static DIALECT: Dialect = Dialect {
         ("R_X86_64_PC64", 24),
     ],
 };
-
-const PREFIXES: [(&str, u8); 19] = [
-    ("lock", 0xf0),
-    ("rep", 0xf3),
-    ("repe", 0xf3),
-    ("repz", 0xf3),
-    ("repne", 0xf2),
-    ("repnz", 0xf2),
-    ("xacquire", 0xf2),
-    ("xrelease", 0xf3),
-    ("bnd", 0xf2),
-    ("notrack", 0x3e),
-    ("cs", 0x2e),
-    ("ds", 0x3e),
-    ("es", 0x26),
-    ("ss", 0x36),
-    ("fs", 0x64),
-    ("gs", 0x65),
-    ("data16", 0x66),
-    ("addr32", 0x67),
-    ("rex64", 0x48),
-];
 
 /// Options of GNU as that choose among outputs which all behave alike.
 const HARMLESS_OPTIONS: [&str; 6] =
@@ -119,6 +108,10 @@ impl Syntax for X86Syntax {
         Ok(true)
     }
 
+    fn starts_as_intel(&self) -> bool {
+        self.is_intel
+    }
+
     fn instruction<'a>(&mut self, assembler: &mut Assembler<'a>, name: &[u8], cursor: &mut Cursor<'a>) -> Result<()> {
         let (mut instruction, mut name) = (Instruction::default(), name);
         let mut lowered;
@@ -127,14 +120,15 @@ impl Syntax for X86Syntax {
             if let Some(known) = mnemonics.get(name) {
                 break known;
             }
-            if let Some(&(_, byte)) = PREFIXES.iter().find(|(prefix, _)| prefix.as_bytes() == name) {
+            if let Some(byte) = prefixes::named(name) {
                 instruction.prefixes.push(byte);
+                cursor.eat(b'/');
                 if cursor.is_at_end() {
                     assembler.emit_instruction(&instruction.prefixes, &[]);
                     return Ok(());
                 }
             } else if name.is_empty() && cursor.eat(b'{') {
-                read_hint(cursor, &mut instruction)?;
+                prefixes::read_hint(cursor, &mut instruction)?;
             } else {
                 let found = Mnemonic::find(&lossy(name), self.is_intel);
                 mnemonics.insert(name.into(), found.ok_or_else(|| format!("no such instruction: `{}'", lossy(name)))?);
@@ -154,15 +148,22 @@ impl Syntax for X86Syntax {
         emit::emit(assembler, &instruction, &chosen, self.keeps_got_loads, &mut self.encoding)
     }
 
-    fn directive<'a>(&mut self, _: &mut Assembler<'a>, name: &[u8], cursor: &mut Cursor<'a>) -> Option<Result<()>> {
+    fn directive<'a>(
+        &mut self,
+        assembler: &mut Assembler<'a>,
+        name: &[u8],
+        cursor: &mut Cursor<'a>,
+    ) -> Option<Result<()>> {
         match name {
             b".intel_syntax" | b".att_syntax" => {
                 self.is_intel = name == b".intel_syntax";
+                assembler.is_intel = self.is_intel;
                 if !cursor.eat_word("prefix") && cursor.eat_word("noprefix") && !self.is_intel {
                     return Some(Err("AT&T syntax without `%' is not supported".into()));
                 }
             }
             b".code16" | b".code16gcc" | b".code32" => return Some(Err(NO_32_BITS.into())),
+            b".largecomm" => return Some(assembler.large_common(cursor)),
             b".code64" | b".arch" => drop(cursor.take_rest()),
             _ => return None,
         }
@@ -180,16 +181,4 @@ impl Syntax for X86Syntax {
             _ => None,
         }
     }
-}
-
-/// A word in braces before the mnemonic, which asks for a particular encoding.
-fn read_hint(cursor: &mut Cursor, instruction: &mut Instruction) -> Result<()> {
-    match cursor.word() {
-        b"disp32" => instruction.wants_long_displacement = true,
-        b"vex" | b"vex2" => instruction.scheme = Some(Scheme::Vex),
-        b"evex" => instruction.scheme = Some(Scheme::Evex),
-        b"disp8" => {}
-        other => return Err(format!("`{{{}}}' is not supported", lossy(other))),
-    }
-    cursor.expect(b'}')
 }

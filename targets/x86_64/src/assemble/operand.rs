@@ -47,6 +47,19 @@ pub enum Written {
     Memory(Address),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Displacement {
+    Short,
+    Long,
+}
+
+/// Which of two encodings a move or an operation between registers takes: that of a load, or that of a store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Load,
+    Store,
+}
+
 #[derive(Debug, Default)]
 pub struct Instruction {
     pub prefixes: SmallVec<[u8; 4]>,
@@ -59,7 +72,12 @@ pub struct Instruction {
     pub is_indirect: bool,
     /// The size that the operands of a string instruction had.
     pub string_bytes: Option<u8>,
-    pub wants_long_displacement: bool,
+    /// From `dword ptr` and the like before an immediate, which then gives the size of the operand in memory.
+    pub immediate_bytes: Option<u8>,
+    // The rest is from words in braces.
+    pub displacement: Option<Displacement>,
+    pub direction: Option<Direction>,
+    pub wants_long_vex: bool,
     pub scheme: Option<Scheme>,
 }
 
@@ -92,7 +110,7 @@ pub fn register_named(name: &[u8]) -> Option<Named> {
         [b'm', b'm', ref digits @ ..] => numbered(digits, Class::Special(Bank::Mmx), 8),
         [b'k', ref digits @ ..] => numbered(digits, Class::Special(Bank::Mask), 8),
         [b'c', b'r', ref digits @ ..] => numbered(digits, Class::Special(Bank::Control), 9),
-        [b'd', b'r', ref digits @ ..] => numbered(digits, Class::Special(Bank::Debug), 8),
+        [b'd', b'r' | b'b', ref digits @ ..] => numbered(digits, Class::Special(Bank::Debug), 8),
         [b's', b't'] => Some(Named { class: Class::Special(Bank::Float), number: 0 }),
         [letter, b'l'] => word([letter, b'x'], Class::Integer(1)),
         [letter, b'h'] => word([letter, b'x'], Class::HighByte),
@@ -165,14 +183,15 @@ impl Address {
         self.base.is_some_and(|base| base.class == Class::InstructionPointer)
     }
 
-    /// Whether its registers can be encoded together. A vector index is the row's to accept.
-    pub fn is_encodable(&self) -> bool {
+    /// Whether its registers can be encoded together. A vector index is the row's to accept. If only the lower half of
+    /// the address matters, the displacement may have any size.
+    pub fn is_encodable(&self, is_truncated: bool) -> bool {
         const STACK_POINTER: u8 = 4;
         let width = Class::Integer(if self.is_32_bit() { 4 } else { 8 });
         let is_index = |index: Named| {
             matches!(index.class, Class::Vector(_)) || index.class == width && index.number != STACK_POINTER
         };
-        let fits = |value: i64| i32::try_from(value).is_ok() || self.is_32_bit() && u32::try_from(value).is_ok();
+        let fits = |value: i64| i32::try_from(value).is_ok() || is_truncated || self.is_32_bit();
         matches!(self.scale, 1 | 2 | 4 | 8)
             && self.displacement.constant().is_none_or(fits)
             && if self.is_relative() {

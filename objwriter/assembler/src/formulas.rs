@@ -1,0 +1,72 @@
+//! Names that `.eqv` defines. Each use of one sees the current location, and the latest value of every other name.
+
+use crate::expression::{Base, DEEPEST_EXPRESSION};
+use crate::symbols::{State, SymbolIndex};
+use crate::{Assembler, Cursor, Expression, Result};
+
+impl<'a> Assembler<'a> {
+    pub(crate) fn define_formula(&mut self, name: &'a [u8], cursor: &mut Cursor<'a>) -> Result<()> {
+        if self.assign_register(name, cursor) {
+            return Ok(());
+        }
+        self.require_undefined(name)?;
+        self.is_in_formula = true;
+        let value = self.expression(cursor);
+        self.is_in_formula = false;
+        let value = value?;
+        let symbol = self.define(name, State::Equated(value))?;
+        self.symbols[symbol].is_computed = self.is_computed(value);
+        // As in GNU as, a name that has been used already keeps one value: that at the end of the text.
+        self.symbols[symbol].is_formula = !self.symbols[symbol].is_referenced;
+        self.symbols[symbol].is_declared_formula = true;
+        if let Some(target) = value.symbol() {
+            self.symbols.inherit(symbol, target);
+        }
+        Ok(())
+    }
+
+    /// What stands for the current location within a formula. In the end it is the end of the text.
+    pub(crate) fn moving_location(&mut self) -> SymbolIndex {
+        let symbol = self.symbols.moving_location.unwrap_or_else(|| self.symbols.add(b"", State::Undefined));
+        self.symbols.moving_location = Some(symbol);
+        self.symbols[symbol].is_declared_formula = true;
+        symbol
+    }
+
+    /// A nameless symbol for what a formula means here.
+    pub(crate) fn instantiate(&mut self, formula: SymbolIndex, depth: u32) -> Result<SymbolIndex> {
+        let State::Equated(value) = self.symbols[formula].state else { unreachable!("a formula has a value") };
+        let value = self.update(value, depth + 1)?;
+        let instance = self.symbols.add(b"", State::Equated(value));
+        self.symbols[instance].is_computed = self.symbols[formula].is_computed;
+        self.symbols[instance].is_superseded = true;
+        self.symbols.inherit(instance, formula);
+        Ok(instance)
+    }
+
+    /// A copy of a part of a formula, in which each name has its present meaning.
+    fn update(&mut self, part: Expression, depth: u32) -> Result<Expression> {
+        if depth > DEEPEST_EXPRESSION {
+            return Err("the expression is too deep".into());
+        }
+        // Formulas that share formulas can grow exponentially.
+        self.source.charge(size_of::<Expression>() as u64, 1)?;
+        let base = match part.base {
+            Base::Symbol(symbol) if Some(symbol) == self.symbols.moving_location => self.here().base,
+            Base::Symbol(symbol) if self.symbols[symbol].is_formula => Base::Symbol(self.instantiate(symbol, depth)?),
+            Base::Symbol(symbol) if self.symbols[symbol].may_change => {
+                Base::Symbol(self.symbols.named(self.symbols[symbol].name))
+            }
+            Base::Operation(index) => {
+                let mut operation = self.operations[index as usize];
+                for (position, operand) in operation.operands().into_iter().enumerate() {
+                    operation.operands[position].0 = self.update(operand, depth + 1)?.base;
+                }
+                self.operations.push(operation);
+                Base::Operation(self.operations.len() as u32 - 1)
+            }
+            base => base,
+        };
+        Ok(Expression { base, ..part })
+    }
+}

@@ -51,6 +51,19 @@ define i32 @mask_ignores_other_bits(i32 %x, i32 %y) {
   ret i32 %r
 }
 
+; CHECK-LABEL: mask_ignores_the_extension:
+; X86-NEXT: andl $15, %edi
+; X86-NEXT: movl %edi, %eax
+; X86-NEXT: retq
+; ARM-NEXT: and w0, w0, #0xf
+; ARM-NEXT: ret
+define i32 @mask_ignores_the_extension(i32 %x) {
+  %a = shl i32 %x, 24
+  %b = ashr i32 %a, 24
+  %r = and i32 %b, 15
+  ret i32 %r
+}
+
 ; CHECK-LABEL: shifts_join:
 ; X86-NEXT: shrl $7, %edi
 ; X86-NEXT: movl %edi, %eax

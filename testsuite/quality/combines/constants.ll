@@ -121,6 +121,40 @@ define i64 @extended_constant() {
   ret i64 %r
 }
 
+; CHECK-LABEL: truncated_constant:
+; X86-NEXT: movl $25, %eax
+; X86-NEXT: retq
+; ARM-NEXT: movz w0, #25
+; ARM-NEXT: ret
+define i32 @truncated_constant() {
+  %a = add i64 4294967296, 5
+  %b = trunc i64 %a to i32
+  %r = mul i32 %b, %b
+  ret i32 %r
+}
+
+; CHECK-LABEL: compared_narrow_constant:
+; X86-NEXT: movl $1, %eax
+; X86-NEXT: retq
+; ARM-NEXT: movz w0, #1
+; ARM-NEXT: ret
+define i1 @compared_narrow_constant(i8 %x) {
+  %a = and i8 %x, 0
+  %b = add i8 %a, 127
+  %c = add i8 %b, 1
+  %r = icmp slt i8 %c, 5
+  ret i1 %r
+}
+
+; CHECK-LABEL: bits_of_nothing:
+; X86-NEXT: retq
+; ARM-NEXT: ret
+define double @bits_of_nothing(<2 x i64> %v) {
+  %a = extractelement <2 x i64> %v, i32 5
+  %r = bitcast i64 %a to double
+  ret double %r
+}
+
 ; CHECK-LABEL: sign_extended_constant:
 ; X86-NEXT: movl $-128, %eax
 ; X86-NEXT: retq

@@ -10,6 +10,14 @@ define i32 @lane_of_a_constant() {
   ret i32 %r
 }
 
+; CHECK-LABEL: lane_of_equal_constants:
+; ARM-NEXT: movz w0, #9
+; ARM-NEXT: ret
+define i32 @lane_of_equal_constants() {
+  %r = extractelement <4 x i32> splat (i32 9), i32 2
+  ret i32 %r
+}
+
 ; CHECK-LABEL: lane_that_was_inserted:
 ; ARM-NEXT: ret
 define i32 @lane_that_was_inserted(<4 x i32> %v, i32 %x) {

@@ -65,6 +65,17 @@ define <8 x i32> @wide_vectors(<8 x i32> %x, ptr %p) {
   ret <8 x i32> %r
 }
 
+; CHECK-LABEL: lane_of_a_joined_half:
+; CHECK-NEXT: movq %rdi, %rax
+; CHECK-NEXT: retq
+define i64 @lane_of_a_joined_half(i64 %x, <2 x i64> %v) {
+  %a = insertelement <2 x i64> poison, i64 %x, i32 0
+  %b = insertelement <2 x i64> %a, i64 %x, i32 1
+  %c = shufflevector <2 x i64> %v, <2 x i64> %b, <4 x i32> <i32 0, i32 1, i32 2, i32 3>
+  %r = extractelement <4 x i64> %c, i32 3
+  ret i64 %r
+}
+
 ; CHECK-LABEL: upper_halves_are_cleared:
 ; CHECK-NEXT: vpcmpeqd %ymm0, %ymm0, %ymm0
 ; CHECK-NEXT: vmovups %ymm0, (%rdi)

@@ -26,6 +26,23 @@ define <4 x float> @two_from_each(<4 x float> %v, <4 x float> %w) {
   ret <4 x float> %r
 }
 
+; CHECK-LABEL: built_at_once:
+; CHECK-NEXT: movd %edi, %xmm0
+; CHECK-NEXT: movd %esi, %xmm1
+; CHECK-NEXT: movd %edx, %xmm2
+; CHECK-NEXT: movd %ecx, %xmm3
+; CHECK-NEXT: unpcklps %xmm1, %xmm0
+; CHECK-NEXT: unpcklps %xmm3, %xmm2
+; CHECK-NEXT: punpcklqdq %xmm2, %xmm0
+; CHECK-NEXT: retq
+define <4 x i32> @built_at_once(i32 %a, i32 %b, i32 %c, i32 %d) {
+  %e = insertelement <4 x i32> poison, i32 %a, i32 0
+  %f = insertelement <4 x i32> %e, i32 %b, i32 1
+  %g = insertelement <4 x i32> %f, i32 %c, i32 2
+  %r = insertelement <4 x i32> %g, i32 %d, i32 3
+  ret <4 x i32> %r
+}
+
 ; CHECK-LABEL: product_of_lower_halves:
 ; CHECK-NEXT: pmuludq %xmm1, %xmm0
 ; CHECK-NEXT: retq

@@ -1,9 +1,11 @@
 //! Tests of the machine passes, on a mock machine with an interpreter.
 
+mod analyses;
 mod build;
 mod generate;
 mod interpret;
 mod mock;
+mod moves;
 
 use rcc_ir::{Attributes, BlockId, Function, Module, Symbol};
 

@@ -149,9 +149,7 @@ impl Object<'_> {
                 || (flags.contains(SectionFlags::MERGEABLE) && (addend != 0 || is_difference || is_x86_distance));
             if is_code || !needs_symbol {
                 (anchor, addend) = (Anchor::Section(section), addend.wrapping_add(at));
-            }
-            if !is_difference {
-                kind = kind.without_plt();
+                kind = if is_difference { kind } else { kind.without_plt() };
             }
         }
         if let Definition::Absolute(value) = symbol.definition

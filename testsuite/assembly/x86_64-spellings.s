@@ -21,6 +21,25 @@
 1:	movabs	$_GLOBAL_OFFSET_TABLE_ - 1b, %r11
 	addq	$_GLOBAL_OFFSET_TABLE_ + (. - 1b), %rbx
 
+# The size of a local symbol needs no linker.
+sized:	movl	$sized@SIZE, %eax
+	.long	sized@SIZE + 1, elsewhere@SIZE, !sized
+	.size	sized, . - sized
+
+	.intel_syntax noprefix
+	pointer = rbx
+	mov	rax, [pointer + 8]
+	.if pointer == rbx
+	push	word ptr 5
+	.endif
+	push	5
+	.att_syntax
+
+# Without an alignment of its own, a local common symbol has none.
+	.local	odd, even
+	.comm	odd, 3
+	.comm	even, 8
+
 # The medium code model.
 	.local	mine
 	.largecomm mine, 1 << 20, 32

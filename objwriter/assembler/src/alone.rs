@@ -3,6 +3,7 @@
 use bumpalo::Bump;
 use rcc_objwriter::CodeRun;
 
+use crate::mapping::Contents;
 use crate::sections::Content;
 use crate::{Assembler, Options, Syntax};
 
@@ -24,7 +25,9 @@ pub fn assemble_alone(text: &[u8], syntax: &mut dyn Syntax) -> Option<Vec<CodeRu
     assembler.is_alone = true;
     assembler.source.push_file(b"", text).ok()?;
     assembler.run(syntax);
-    let is_plain = assembler.messages.is_empty();
+    // Data among code needs mapping symbols, and padding after it.
+    let has_data = assembler.sections.section().mapping.marks.iter().any(|&(_, contents)| contents == Contents::Data);
+    let is_plain = assembler.messages.is_empty() && !has_data;
     let is_closed = assembler.symbols.all.is_empty() && assembler.sections.fixups.is_empty();
     let chunk = Some(assembler.sections.chunk()).filter(|chunk| is_plain && is_closed && chunk.literals.is_empty())?;
 

@@ -87,7 +87,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Letters, digits, `_`, `.` and `$`; perhaps none.
-    #[inline]
+    #[inline(always)]
     pub fn word(&mut self) -> &'a [u8] {
         self.take_while(is_name_byte)
     }

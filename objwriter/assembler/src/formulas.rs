@@ -17,7 +17,7 @@ impl<'a> Assembler<'a> {
         let symbol = self.define(name, State::Equated(value))?;
         self.symbols[symbol].is_computed = self.is_computed(value);
         // As in GNU as, a name that has been used already keeps one value: that at the end of the text.
-        self.symbols[symbol].is_formula = !self.symbols[symbol].is_referenced;
+        self.symbols[symbol].is_formula = !self.symbols[symbol].is_used;
         self.symbols[symbol].is_declared_formula = true;
         if let Some(target) = value.symbol() {
             self.symbols.inherit(symbol, target);
@@ -65,7 +65,11 @@ impl<'a> Assembler<'a> {
                 self.operations.push(operation);
                 Base::Operation(self.operations.len() as u32 - 1)
             }
-            base => base,
+            Base::Symbol(symbol) => {
+                self.symbols[symbol].is_used = true;
+                part.base
+            }
+            Base::None => Base::None,
         };
         Ok(Expression { base, ..part })
     }

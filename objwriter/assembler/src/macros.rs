@@ -70,7 +70,7 @@ impl<'a> Assembler<'a> {
                 return Ok(body);
             }
             scrub(statement, After::Start, self.dialect, &mut body);
-            body.push(b'\n');
+            body.push(self.source.separator());
         }
         Err(format!("missing `{closer}'"))
     }

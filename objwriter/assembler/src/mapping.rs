@@ -32,11 +32,11 @@ impl Assembler<'_> {
     }
 
     /// Data comes next. A section of nothing but data needs no mark.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn note_data(&mut self) {
         if self.has_mapping_symbols() {
             let section = self.sections.section();
-            if section.mapping.latest.is_some() || section.is_code() {
+            if section.mapping.latest.map_or(section.is_code(), |latest| latest == Contents::Code) {
                 self.mark(Contents::Data);
             }
         }

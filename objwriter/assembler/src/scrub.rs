@@ -6,7 +6,7 @@
 //! Character constants become decimal numbers on the way.
 
 use crate::cursor::{closing_quote, is_blank, is_name_byte};
-use crate::{Cursor, Dialect};
+use crate::{Assembler, Cursor, Dialect};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum After {
@@ -16,6 +16,18 @@ pub enum After {
     Mnemonic,
     Punctuation,
     Word,
+}
+
+impl<'a> Assembler<'a> {
+    /// In `name=value`, the first blank stays like that after a mnemonic. That matters only in `! !`, which would be read
+    /// as `!!`; a prefix plus keeps the two apart.
+    pub(crate) fn keep_first_blank(&self, value: &'a [u8]) -> &'a [u8] {
+        let (before, after) = value.split_at(value.iter().position(|&byte| is_blank(byte)).unwrap_or(0));
+        if before.ends_with(b"!") && after.trim_ascii_start().starts_with(b"!") {
+            return self.arena.alloc_slice_copy(&[before, b"+", after].concat());
+        }
+        value
+    }
 }
 
 /// Whether the start of a statement, given in two parts, holds nothing but labels.

@@ -73,6 +73,12 @@ impl<'a> Source<'a> {
         self.file_names.get(origin.file as usize).copied().unwrap_or_default()
     }
 
+    /// The semicolon or the line feed that ended the latest statement.
+    pub fn separator(&self) -> u8 {
+        let last = self.stack.last().and_then(|input| input.text.get(input.position.checked_sub(1)?));
+        last.copied().unwrap_or(b'\n')
+    }
+
     pub fn depth(&self) -> usize {
         self.stack.len()
     }

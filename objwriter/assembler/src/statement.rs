@@ -37,7 +37,9 @@ impl<'a> Assembler<'a> {
 
     #[inline]
     pub(crate) fn lower_case(&self, word: &'a [u8]) -> &'a [u8] {
-        if word.iter().any(u8::is_ascii_uppercase) {
+        // Dots, digits and small letters all have this bit, so one quick pass settles most words.
+        const SMALL: u8 = 0x20;
+        if word.iter().fold(SMALL, |common, byte| common & byte) == 0 && word.iter().any(u8::is_ascii_uppercase) {
             self.arena.alloc_slice_copy(&word.to_ascii_lowercase())
         } else {
             word
@@ -60,7 +62,9 @@ impl<'a> Assembler<'a> {
             match ahead.peek().filter(|_| !name.is_empty()) {
                 Some(b':') => *cursor = Cursor::new(&ahead.rest[1..]),
                 Some(b'=') => {
-                    *cursor = Cursor::new(&ahead.rest[1..]);
+                    let has_blank = ahead.rest.len() < cursor.rest.len();
+                    *cursor =
+                        Cursor::new(if has_blank { &ahead.rest[1..] } else { self.keep_first_blank(&ahead.rest[1..]) });
                     let is_formula = cursor.eat(b'=');
                     return if is_formula {
                         self.define_formula(name, cursor)

@@ -167,7 +167,7 @@ impl<'a: 'b, 'b> Substitution<'a, 'b> {
         if !keyword.eq_ignore_ascii_case(b"local") || !rest.starts_with(b" ") {
             return None;
         }
-        let (list, after) = rest.split_at(memchr::memchr(b'\n', rest).unwrap_or(rest.len()));
+        let (list, after) = rest.split_at(memchr::memchr2(b'\n', b';', rest).unwrap_or(rest.len()));
         for name in list.split(|&byte| !is_name_byte(byte)).filter(|name| !name.is_empty()) {
             **count += 1;
             self.bindings.push((name, arena.alloc_str(&format!(".LL{count:04x}")).as_bytes()));

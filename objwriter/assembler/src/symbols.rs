@@ -68,10 +68,25 @@ pub struct Symbol<'a> {
     pub is_superseded: bool,
     /// Named in an expression, other than through `.weakref`.
     pub is_referenced: bool,
+    /// The same, but not merely within a formula that is not used yet.
+    pub is_used: bool,
     pub is_variant_pcs: bool,
 }
 
 impl Symbol<'_> {
+    /// Another name for a symbol has its type and size, unless it states its own.
+    pub fn inherit(&mut self, target: &Self) {
+        if matches!((self.kind, target.kind), (SymbolKind::Unknown, _) | (SymbolKind::Variable, SymbolKind::Function)) {
+            self.kind = target.kind;
+        }
+        self.size = self.size.or(target.size);
+        self.is_variant_pcs |= target.is_variant_pcs;
+    }
+
+    pub fn is_exported(&self) -> bool {
+        self.binding.map_or(matches!(self.state, State::Common { .. }), |binding| binding != Binding::Local)
+    }
+
     /// Whether it is undefined, or was assigned a symbol that was undefined at the time.
     pub fn is_unplaced(&self) -> bool {
         match self.state {
@@ -92,6 +107,8 @@ pub struct Symbols<'a> {
     instances: Vec<(SymbolIndex, u64, u32)>,
     /// See `Assembler::moving_location`.
     pub moving_location: Option<SymbolIndex>,
+    /// Whether any symbol is the name of a section.
+    pub has_section_names: bool,
     pub sizes: Vec<(Expression, Origin)>,
     /// From `.symver`: a symbol, its versioned name, and whether the plain name goes.
     pub versions: Vec<(SymbolIndex, &'a [u8], bool)>,
@@ -132,6 +149,7 @@ impl<'a> Symbols<'a> {
             is_section: false,
             is_superseded: false,
             is_referenced: false,
+            is_used: false,
             is_variant_pcs: false,
         });
         SymbolIndex(self.all.len() as u32 - 1)
@@ -156,17 +174,9 @@ impl<'a> Symbols<'a> {
         self.sizes.push((size, origin));
     }
 
-    /// Another name for a symbol has its type and size, unless it states its own.
     pub fn inherit(&mut self, alias: SymbolIndex, target: SymbolIndex) {
         let target = self[target];
-        let alias = &mut self[alias];
-        if alias.kind == SymbolKind::Unknown
-            || target.kind == SymbolKind::Function && alias.kind == SymbolKind::Variable
-        {
-            alias.kind = target.kind;
-        }
-        alias.size = alias.size.or(target.size);
-        alias.is_variant_pcs = target.is_variant_pcs || alias.is_variant_pcs;
+        self[alias].inherit(&target);
     }
 
     /// The label that `1b` or `1f` means.
@@ -299,9 +309,8 @@ impl<'a> Assembler<'a> {
             None => (target, false),
         };
         let Some(symbol) = first.symbol().map(|symbol| &self.symbols[symbol]) else { return false };
-        let is_exported = symbol.binding.is_some_and(|binding| binding != Binding::Local);
         let is_at_start = !has_offset && first.addend == 0 && target.addend == 0;
-        is_at_start && (is_exported || symbol.is_unplaced() || matches!(symbol.state, State::Common { .. }))
+        is_at_start && (symbol.is_exported() || symbol.is_unplaced())
     }
 
     /// The name of the symbol to which `expression` adds a constant, if it is that simple.

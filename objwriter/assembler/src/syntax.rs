@@ -12,6 +12,8 @@ pub struct Operator {
     pub kinds: [Option<FixupKind>; 2],
     /// Whether it makes the object refer to `_GLOBAL_OFFSET_TABLE_`, so that the linker provides one.
     pub needs_table: bool,
+    /// Whether it gives its symbol's size, which for a local one needs no linker.
+    pub is_size: bool,
 }
 
 impl Operator {
@@ -36,6 +38,8 @@ pub struct Dialect {
     pub has_hash_comments: bool,
     /// What marks a register, if symbols can stand for registers.
     pub register_prefix: Option<u8>,
+    /// Whether a word in lower case is a register in Intel syntax, which needs no such mark.
+    pub is_register: fn(&[u8]) -> bool,
     /// Whether `.align` takes a logarithm and not a number of bytes.
     pub aligns_by_logarithm: bool,
     /// The size of `.word`.

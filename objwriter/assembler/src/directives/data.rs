@@ -44,12 +44,13 @@ impl<'a> Assembler<'a> {
     #[inline]
     pub(super) fn leb128(&mut self, cursor: &mut Cursor<'a>, is_signed: bool) -> Result<()> {
         self.each_operand(cursor, |this, cursor| {
-            // Nearly all are unsigned, and either small or no literal at all.
-            let number = match cursor.plain_number_alone() {
-                Some(small) => Expression::from(small).into(),
-                None if !is_signed && cursor.peek() == Some(b'.') => this.expression(cursor)?.into(),
-                None => this.wide_number(cursor)?,
-            };
+            // Nearly all are unsigned, and either small or about labels.
+            if !is_signed && let Some(small) = cursor.plain_number_alone() {
+                leb128::push_unsigned(this.data(), small as u64);
+                return Ok(());
+            }
+            let is_plain = !is_signed && cursor.peek() == Some(b'.');
+            let number = if is_plain { this.expression(cursor)?.into() } else { this.wide_number(cursor)? };
             if !is_signed && number.is_large_and_negated() {
                 return Err("the number is negative".into());
             }

@@ -31,7 +31,7 @@ impl<'a> Assembler<'a> {
             b"uleb128" => self.leb128(cursor, false),
             b"loc" => self.location(cursor),
             b"quad" | b"8byte" | b"dc.a" => self.integers(cursor, 8),
-            b"short" | b"hword" | b"value" | b"2byte" | b"dc.w" => self.integers(cursor, 2),
+            b"short" | b"hword" | b"value" | b"2byte" | b"dc" | b"dc.w" => self.integers(cursor, 2),
             b"word" => self.integers(cursor, self.dialect.word_bytes),
             b"sleb128" => self.leb128(cursor, true),
             b"octa" => self.octawords(cursor),

@@ -83,8 +83,11 @@ impl<'a> Assembler<'a> {
         let is_local = common == Common::Local;
         let symbol = self.symbol(cursor)?;
         let size = self.further_constant(cursor)?.filter(|size| *size >= 0).ok_or("expected a size")?;
-        let natural =
-            if is_local { 1 << size.clamp(1, 8).ilog2() } else { (size.min(16) as u64).next_power_of_two() as i64 };
+        let natural = match self.symbols[symbol].binding {
+            _ if is_local => 1 << size.clamp(1, 8).ilog2(),
+            Some(Binding::Local) => 1,
+            _ => (size.min(16) as u64).next_power_of_two() as i64,
+        };
         let alignment = Self::checked_alignment(self.further_constant(cursor)?.unwrap_or(natural))?;
         let entry = &mut self.symbols[symbol];
         let name = entry.name;

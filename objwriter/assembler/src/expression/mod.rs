@@ -198,7 +198,7 @@ impl Assembler<'_> {
     }
 
     /// Whether `value` is an operation, or a name for one.
-    pub(crate) fn is_computed(&self, value: Expression) -> bool {
+    pub fn is_computed(&self, value: Expression) -> bool {
         match value.base {
             Base::None => false,
             Base::Symbol(symbol) => self.symbols[symbol].is_computed,

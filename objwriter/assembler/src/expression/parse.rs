@@ -110,9 +110,13 @@ impl<'a> Assembler<'a> {
     }
 
     /// An expression whose value must be known now.
-    #[inline]
+    #[inline(always)]
     pub fn constant(&mut self, cursor: &mut Cursor<'a>) -> Result<i64> {
         let value = self.expression(cursor)?;
+        value.constant().map_or_else(|| self.simplified_constant(value), Ok)
+    }
+
+    fn simplified_constant(&self, value: Expression) -> Result<i64> {
         self.simplify(value).constant().ok_or_else(|| "bad or irreducible absolute expression".into())
     }
 
@@ -176,6 +180,7 @@ impl<'a> Assembler<'a> {
         let mut value = match cursor.peek() {
             Some(b'0'..=b'9') => self.number(semantics, cursor)?,
             Some(b'(' | b'[' | b'-' | b'+' | b'~' | b'!' | b'\'') => self.punctuated(semantics, cursor, depth)?,
+            Some(b'.') if self.aliases.registers.is_empty() => self.value_of(cursor.word(), depth)?.into(),
             _ if self.is_intel
                 && let Some(value) = self.intel_word(semantics, cursor, depth)? =>
             {
@@ -301,13 +306,14 @@ impl<'a> Assembler<'a> {
         Ok(Expression::from(value.ok_or_else(|| format!("bad number `{}'", lossy(word)))?).into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn value_of(&mut self, name: &'a [u8], depth: u32) -> Result<Expression> {
         if name == b"." {
             return Ok(self.here());
         }
         let symbol = self.symbols.named(name);
         self.symbols[symbol].is_referenced = true;
+        self.symbols[symbol].is_used |= !self.is_in_formula;
         Ok(match self.symbols[symbol].state {
             State::Equated(value) if value.base == Base::None && !self.is_in_formula => value,
             _ if self.symbols[symbol].is_formula && !self.is_in_formula => self.instantiate(symbol, depth)?.into(),

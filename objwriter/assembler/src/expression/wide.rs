@@ -43,6 +43,7 @@ impl WideNumber {
     }
 
     /// Its value in LEB128.
+    #[inline]
     pub(crate) fn leb128(self, is_signed: bool) -> Option<u128> {
         self.with_upper(match is_signed && self.carry {
             false => 0,

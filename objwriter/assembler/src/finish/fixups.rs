@@ -5,7 +5,7 @@ use rcc_objwriter::{Binding, Field, Fixup, FixupKind, Label};
 use super::Writer;
 use super::value::Value;
 use crate::sections::Patch;
-use crate::symbols::{GLOBAL_OFFSET_TABLE, State, SymbolIndex};
+use crate::symbols::{GLOBAL_OFFSET_TABLE, State, Symbol, SymbolIndex};
 use crate::{Expression, Infix, Result, lossy};
 
 const NO_ROOM: &str = "this section cannot hold a value here";
@@ -21,8 +21,15 @@ impl Writer<'_, '_> {
     /// Fills the field of a branch, which counts from the field's end.
     pub(super) fn aim_branch(&mut self, site: Site, kind: FixupKind, target: Expression) -> Result<()> {
         let target = target.plus(-(kind.size() as i64));
-        let address = self.layouts.is_nearby(target, site.section).then(|| self.layouts.address(target)).flatten();
-        let Some(((_, offset), field)) = address.zip(kind.field()) else {
+        let address = self.layouts.address(target);
+        let is_nearby = self.layouts.is_nearby(target, site.section);
+        let Some(((_, offset), field)) = address.filter(|_| is_nearby).zip(kind.field()) else {
+            // Relaxation has made a computed target a local label, whichever symbol it is computed from.
+            if let Some((section, offset)) = address.filter(|_| target.symbol().is_none()) {
+                let label = Label::Symbol(self.label_at(section, offset));
+                self.contents[site.section].fixups.push(Fixup::new(site.offset as u64, kind, label));
+                return Ok(());
+            }
             let needs_table = target.operator.is_some() || self.may_be_interposed(target);
             return self.apply_field(site, if needs_table { kind } else { kind.without_plt() }, target);
         };
@@ -51,11 +58,23 @@ impl Writer<'_, '_> {
     #[inline]
     fn apply_field(&mut self, site: Site, kind: FixupKind, expression: Expression) -> Result<()> {
         let value = self.layouts.evaluate(expression)?;
+        if self.assembler.symbols.has_section_names {
+            self.list_named_section(expression);
+        }
+        if let Some(size) = self.known_size(expression, value) {
+            let kind = FixupKind::absolute(kind.size() as u8).expect("a size fills four bytes or eight");
+            return self.apply_field(site, kind, size.into());
+        }
         if value.plus.is_some() || value.minus.is_some() {
             self.room(site, kind.size())?;
             let subtracts = matches!(self.assembler.as_operation(expression), Some((Infix::Subtract, _)));
             return self.relocate(site, kind, value, subtracts);
         }
+        // An instance of a formula stands for its definition.
+        let expression = match expression.symbol().map(|symbol| &self.assembler.symbols[symbol]) {
+            Some(&Symbol { name: b"", state: State::Equated(definition), .. }) => definition.plus(expression.addend),
+            _ => expression,
+        };
         let name = expression.symbol().filter(|&symbol| self.keeps_name(symbol, kind));
         let place = self.room(site, kind.size())?;
         match (name, kind.field()) {
@@ -68,12 +87,34 @@ impl Writer<'_, '_> {
         }
     }
 
+    /// The value of `name@SIZE`, unless it is another module that may define the symbol.
+    #[inline]
+    fn known_size(&mut self, expression: Expression, value: Value) -> Option<i64> {
+        let symbol = value.plus.filter(|_| expression.operator.is_some_and(|operator| operator.is_size))?;
+        self.layouts.address(symbol.into())?;
+        let id = self.symbol_id(symbol, FixupKind::Absolute64);
+        let symbol = self.object.symbol(id);
+        let is_exported = matches!(symbol.binding, Binding::Global | Binding::Unique);
+        (!is_exported).then(|| value.constant.wrapping_add(symbol.size as i64))
+    }
+
+    /// A section that a fixup names keeps its symbol, even if the fixup needs no relocation.
+    fn list_named_section(&mut self, expression: Expression) {
+        let first = match self.assembler.as_operation(expression) {
+            Some((Infix::Subtract, [first, _])) => first,
+            _ => expression,
+        };
+        let named = first.symbol().filter(|&symbol| self.assembler.symbols[symbol].is_section);
+        if let Some((section, _)) = named.and_then(|symbol| self.layouts.address(symbol.into())) {
+            self.object.list_section(self.section_ids[section]);
+        }
+    }
+
     /// Whether a field that awaited a name for a constant is left to the linker, under that name.
     #[inline]
     fn keeps_name(&self, symbol: SymbolIndex, kind: FixupKind) -> bool {
         let entry = &self.assembler.symbols[symbol];
-        let is_exported = entry.binding.is_some_and(|binding| binding != Binding::Local);
-        !entry.is_superseded && (is_exported || kind.field().is_none())
+        !entry.is_superseded && (entry.is_exported() || kind.field().is_none())
     }
 
     /// `subtracts` tells whether the value was written as a difference, even if what is subtracted is a constant by now.

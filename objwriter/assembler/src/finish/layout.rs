@@ -278,6 +278,9 @@ impl<'a, 'b> Layouts<'a, 'b> {
                 fill.is_abandoned = round.pass >= FORGIVING_PASSES;
                 current.into()
             });
+            if fill.is_abandoned && matches!(fill.fragment.content, Content::Advance { .. }) {
+                return Err((origin, "attempt to move .org backwards".into()));
+            }
             if wanted != current.into() {
                 total = (total - u64::from(current)).saturating_add(wanted);
                 if total > LARGEST_SECTION {
@@ -308,7 +311,7 @@ impl<'a, 'b> Layouts<'a, 'b> {
             Content::Branch { target, short, long } => {
                 let distance = self.distance_to(target, section, fill.id, fill.draft_offset)?;
                 let moved = i64::from(self.start_of(section, fill.id, fill.draft_offset)) - i64::from(earlier_start);
-                let is_long = current != 0 || !self.reaches(section, fill.id, short, distance, moved, round);
+                let is_long = current != 0 || !self.reaches(section, fill, short, distance, moved, round);
                 if is_long { (long.length - short.length).into() } else { 0 }
             }
             Content::Padding { .. } => unreachable!("padding is not a fill"),
@@ -317,19 +320,18 @@ impl<'a, 'b> Layouts<'a, 'b> {
 
     /// Whether a short branch reaches a computed target. GNU as does not know whether this sweep has moved such a target
     /// yet: in every other sweep it takes it for a label ahead, before any padding.
-    fn reaches(
-        &self,
-        section: usize,
-        id: FragmentId,
-        short: BranchForm,
-        distance: i64,
-        moved: i64,
-        round: Round,
-    ) -> bool {
+    fn reaches(&self, section: usize, fill: &Fill, short: BranchForm, distance: i64, moved: i64, round: Round) -> bool {
+        let is_in_section = distance >= -i64::from(self.start_of(section, fill.id, fill.draft_offset));
         let distance = distance.wrapping_sub(short.length.into());
         let distance = match moved {
             _ if !round.sweep.is_multiple_of(2) || moved == 0 => distance,
-            1.. if self.sections[section].follows_padding(id) => distance.max(0),
+            1.. if self.sections[section].follows_padding(fill.id) => {
+                if is_in_section {
+                    distance.max(0)
+                } else {
+                    distance
+                }
+            }
             _ => distance.wrapping_add(moved),
         };
         short.kind.field().is_some_and(|field| field.holds(distance))
@@ -340,7 +342,7 @@ impl<'a, 'b> Layouts<'a, 'b> {
     }
 
     /// From the start of a fragment to an offset or a label in its section.
-    pub fn distance_to(&self, to: Expression, section: usize, fragment: FragmentId, draft_offset: u32) -> Result<i64> {
+    fn distance_to(&self, to: Expression, section: usize, fragment: FragmentId, draft_offset: u32) -> Result<i64> {
         self.saw_unsettled.set(true);
         let offset = match self.address(to) {
             Some((found, offset)) if found == section => offset,

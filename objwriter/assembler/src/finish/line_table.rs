@@ -180,7 +180,7 @@ impl Writer<'_, '_> {
                 fixups.push(Fixup::new(
                     bytes.len() as u64 - 8,
                     FixupKind::Absolute64,
-                    Label::Symbol(self.label_at(section, offset)),
+                    Label::Symbol(self.label_at(section, offset.into())),
                 ));
             }
             push_advance(bytes, offset - address.unwrap_or(offset), i64::from(row.line) - i64::from(before.line));

@@ -60,7 +60,6 @@ impl<'a> Assembler<'a> {
         self.pad_mergeable_sections();
         self.mark_ends_of_subsections();
         self.define_section_names();
-        self.inherit_from_later_targets();
         let outcome =
             Layouts::settle(self).map_err(|error| vec![error]).and_then(|layouts| Writer::new(self, layouts).write());
         outcome.map_err(|errors| errors.into_iter().for_each(|(origin, text)| self.report(origin, true, text))).ok()
@@ -88,6 +87,7 @@ impl<'a> Assembler<'a> {
             if matches!(symbol.state, State::Undefined) && symbol.binding.is_none() && symbol.is_referenced {
                 symbol.state = State::Label(Place { chunk: section.chunks[0].1, offset: 0, fragments_before: 0 });
                 symbol.is_section = true;
+                self.symbols.has_section_names = true;
             }
         }
     }
@@ -174,7 +174,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         let mut fragments = self.layouts.fragments(section);
         for chunk in chunks {
             let mut copied = 0;
-            for (id, draft_offset, fragment) in fragments.by_ref().take(chunk.fragments.len()) {
+            for (id, _, fragment) in fragments.by_ref().take(chunk.fragments.len()) {
                 bytes.extend_from_slice(&chunk.bytes[copied..fragment.offset as usize]);
                 copied = fragment.offset as usize;
                 if let Content::Branch { target, short, long } = fragment.content {
@@ -183,7 +183,7 @@ impl<'a, 'b> Writer<'a, 'b> {
                     copied += usize::from(short.length);
                     patches.push((bytes.len() - form.kind.size(), form.kind, target, fragment.origin));
                 } else {
-                    let outcome = self.fill_fragment(section, id, draft_offset, fragment, &mut bytes);
+                    let outcome = self.fill_fragment(section, id, fragment, &mut bytes);
                     self.note(fragment.origin, outcome);
                 }
             }
@@ -196,14 +196,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         }
     }
 
-    fn fill_fragment(
-        &self,
-        section: usize,
-        id: FragmentId,
-        draft_offset: u32,
-        fragment: &Fragment,
-        bytes: &mut Vec<u8>,
-    ) -> Result<()> {
+    fn fill_fragment(&self, section: usize, id: FragmentId, fragment: &Fragment, bytes: &mut Vec<u8>) -> Result<()> {
         let size = self.layouts.sections[section].change(id).map_or(0, |(_, size)| size);
         let dialect = self.assembler.dialect;
         match fragment.content {
@@ -213,15 +206,10 @@ impl<'a, 'b> Writer<'a, 'b> {
                 (dialect.write_padding)(bytes, size - odd);
             }
             Content::Padding { pattern: Some(pattern), .. }
+            | Content::Advance { pattern, .. }
             | Content::Repeat { filler: Filler::Pattern(pattern), .. } => pattern.write(bytes, size),
             Content::Repeat { filler: Filler::NoOperations { longest }, .. } => {
                 (dialect.write_no_operations)(bytes, size, longest.into());
-            }
-            Content::Advance { to, pattern } => {
-                pattern.write(bytes, size);
-                if self.layouts.distance_to(to, section, id, draft_offset)? < 0 {
-                    return Err("attempt to move .org backwards".into());
-                }
             }
             Content::Leb { value, is_signed } => {
                 let (end, value) = (bytes.len() + size, self.layouts.constant(value)?);
@@ -262,7 +250,7 @@ impl<'a, 'b> Writer<'a, 'b> {
             pointer
                 .map(|(encoding, symbol)| Pointer { encoding, target: self.symbol_id(symbol, FixupKind::Absolute64) })
         });
-        let function = self.label_at(self.layouts.section_of(frame.start), start);
+        let function = self.label_at(self.layouts.section_of(frame.start), start.into());
         let (options, size) =
             (FrameOptions { personality, language_data, ..frame.options }, self.layouts.offset(end) - start);
         tables.iter_mut().for_each(|table| table.add_function(options, function, size, &program));

@@ -3,24 +3,9 @@
 use rcc_objwriter::{Binding, Definition, FixupKind, SectionFlags, Symbol, SymbolId, SymbolKind};
 
 use super::Writer;
+use crate::Expression;
 use crate::expression::DEEPEST_EXPRESSION;
 use crate::symbols::{self, State, SymbolIndex};
-use crate::{Assembler, Expression};
-
-impl Assembler<'_> {
-    /// A name that was assigned a symbol before that was defined takes the type and the size that it has in the end.
-    pub(super) fn inherit_from_later_targets(&mut self) {
-        for alias in (0..self.symbols.all.len() as u32).map(SymbolIndex) {
-            let mut next = alias;
-            for _ in 0..DEEPEST_EXPRESSION {
-                let State::Equated(value) = self.symbols[next].state else { break };
-                let Some(target) = value.symbol().filter(|_| value.addend == 0) else { break };
-                self.symbols.inherit(alias, target);
-                next = target;
-            }
-        }
-    }
-}
 
 impl<'a> Writer<'a, '_> {
     /// A number for a symbol, before sections exist to define it in.
@@ -39,8 +24,8 @@ impl<'a> Writer<'a, '_> {
         id
     }
 
-    pub(super) fn label_at(&mut self, section: usize, offset: u32) -> SymbolId {
-        let definition = Definition::Piece { section: self.section_ids[section], offset: offset.into() };
+    pub(super) fn label_at(&mut self, section: usize, offset: i64) -> SymbolId {
+        let definition = Definition::Piece { section: self.section_ids[section], offset: offset as u64 };
         self.object.add_symbol(Symbol { definition, ..Symbol::default() })
     }
 
@@ -55,18 +40,16 @@ impl<'a> Writer<'a, '_> {
 
     /// Whether `target` is not local, so that a jump to it goes through the procedure linkage table.
     pub(super) fn may_be_interposed(&self, target: Expression) -> bool {
-        let binding = target.symbol().and_then(|symbol| self.assembler.symbols[symbol].binding);
-        let is_exported = binding.is_some_and(|binding| binding != Binding::Local);
-        is_exported || self.layouts.address(target).is_none() && self.layouts.constant(target).is_err()
+        let symbols = &self.assembler.symbols;
+        let is_exported = target.symbol().is_some_and(|symbol| symbols[symbol].is_exported());
+        let base = self.layouts.evaluate(target).ok().and_then(|value| value.plus);
+        is_exported || base.is_some_and(|symbol| matches!(symbols[symbol].state, State::Undefined))
     }
 
     pub(super) fn declare_symbols(&mut self) {
         let symbols = &self.assembler.symbols;
         for (index, entry) in (0..).map(SymbolIndex).zip(&symbols.all) {
             let is_listed = !entry.is_superseded && (entry.binding.is_some() || !self.is_temporary(entry));
-            if let (true, State::Label(place)) = (entry.is_section, entry.state) {
-                self.object.list_section(self.section_ids[self.layouts.section_of(place)]);
-            }
             if is_listed || self.symbol_ids[index.0 as usize].is_some() {
                 self.declare(index);
             }
@@ -84,8 +67,26 @@ impl<'a> Writer<'a, '_> {
         symbols.versions.iter().for_each(|&(symbol, name, replaces)| self.add_version(symbol, name, replaces));
     }
 
+    /// A name that was assigned a symbol before that was defined takes the type and the size that it has in the end.
+    #[inline]
+    fn with_inherited(&self, symbol: SymbolIndex) -> symbols::Symbol<'a> {
+        let mut entry = self.assembler.symbols[symbol];
+        let mut state = entry.state;
+        for _ in 0..DEEPEST_EXPRESSION {
+            let State::Equated(definition) = state else { break };
+            let target = match definition.symbol() {
+                Some(target) => Some(target).filter(|_| definition.addend == 0),
+                None => self.layouts.evaluate(definition).ok().filter(|it| it.constant == 0).and_then(|it| it.plus),
+            };
+            let Some(target) = target.map(|target| &self.assembler.symbols[target]) else { break };
+            entry.inherit(target);
+            state = target.state;
+        }
+        entry
+    }
+
     fn declare(&mut self, symbol: SymbolIndex) -> SymbolId {
-        let entry = &self.assembler.symbols[symbol];
+        let entry = &self.with_inherited(symbol);
         let address = self.layouts.address(symbol.into());
         let is_thread_local = address.is_some_and(|(section, _)| {
             self.assembler.sections.all[section].header.flags.contains(SectionFlags::THREAD_LOCAL)

@@ -134,6 +134,11 @@ impl Layouts<'_, '_> {
                 distance => Ok(infix.apply(distance?, 0).into()),
             };
         }
+        // This is how `!symbol` is kept. It looks at the offset in the section alone.
+        if infix == Infix::LogicalOr && left.plus.is_some() && left.minus.is_none() {
+            let offset = self.address_of(left, depth + 1).map_or(left.constant, |(_, offset)| offset);
+            return Ok(infix.apply(offset, right.absolute()?).into());
+        }
         let divisor = right.absolute()?;
         if self.is_settled && infix.divides_by_zero(divisor) {
             return Err("division by zero".into());

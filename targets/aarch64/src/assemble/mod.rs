@@ -27,6 +27,7 @@ static DIALECT: Dialect = Dialect {
     table_distances: None,
     has_hash_comments: false,
     register_prefix: None,
+    is_register: |_| false,
     aligns_by_logarithm: true,
     word_bytes: 4,
     operators: &[],

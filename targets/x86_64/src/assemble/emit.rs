@@ -90,13 +90,8 @@ pub fn emit(
             bytes[start..immediate_start].copy_from_slice(&(known.unwrap_or(0) as u32).to_le_bytes());
             if known.is_none() {
                 let kind = displacement_kind(fit, &address, (!keeps_got_loads).then_some(chosen.has_rex))?;
-                let value = if address.is_relative() {
-                    address.displacement.plus(start as i64 - bytes.len() as i64)
-                } else if assembler.is_intel {
-                    address.displacement
-                } else {
-                    from_start_if_table(assembler, address.displacement, start)
-                };
+                let bias = if address.is_relative() { start as i64 - bytes.len() as i64 } else { 0 };
+                let value = address.displacement.plus(bias);
                 fixups.push(InstructionFixup::new(start, kind, value));
             }
         }
@@ -159,7 +154,7 @@ fn immediate_kind(fit: &Fit, value: Expression, bytes: u8) -> Result<FixupKind> 
     Ok(FixupKind::absolute(bytes).filter(|_| !is_extended).unwrap_or(FixupKind::X86Absolute32Signed))
 }
 
-/// The name of the global offset table, perhaps plus a distance, stands for the table's distance from the start of the
+/// In an immediate, the name of the global offset table, perhaps plus a distance, stands for the table's distance from the start of the
 /// instruction. Its relocation counts from the field, which lies `offset` bytes further on.
 fn from_start_if_table(assembler: &Assembler, value: Expression, offset: usize) -> Expression {
     let first = match assembler.as_operation(value) {

@@ -138,6 +138,7 @@ impl Fit {
     fn suits_operation(&mut self, instruction: &Instruction) -> bool {
         let form = &self.row.form;
         match form.opcode.as_slice() {
+            [0x68] => instruction.immediate_bytes.is_none_or(|bytes| (bytes == 2) == (self.row.mnemonic == "pushw")),
             // This would be `nop`, which does not clear the upper half.
             [0x90] if self.row.mnemonic == "xchgl" => self.operands[0] != Operand::used(Register(0)),
             &[code @ (0x6c..=0x6f | 0xa4..=0xaf)] if self.row.fields.is_empty() => {

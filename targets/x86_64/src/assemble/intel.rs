@@ -79,10 +79,15 @@ fn operand<'a>(
         instruction.immediate_bytes = marks.bytes;
         return Ok(Written::Immediate(term.value));
     }
+    let mut displacement = assembler.simplify(term.value);
+    if (has_registers || term.is_enclosed && displacement.addend != 0) && assembler.is_computed(displacement) {
+        // It remains a sum, with a constant or with the registers' zeros, so no relocation can name it.
+        displacement = assembler.postpone(Infix::Add, displacement, 0.into());
+    }
     let mut address = Address {
         segment: marks.segment,
         scale: 1,
-        displacement: assembler.simplify(term.value),
+        displacement,
         bytes: marks.bytes,
         is_bare: !is_explicit && marks.bytes.is_none(),
         ..Address::default()
@@ -215,7 +220,7 @@ impl<'a> Semantics<'a> for Marks {
         cursor: &mut Cursor<'a>,
         depth: u32,
     ) -> Result<Option<Term>> {
-        if !cursor.peek().is_some_and(|byte| byte.is_ascii_alphabetic() || b"%_.".contains(&byte)) {
+        if !cursor.peek().is_some_and(|byte| byte.is_ascii_alphabetic() || b"%_".contains(&byte)) {
             return Ok(None);
         }
         match register(assembler, cursor)? {

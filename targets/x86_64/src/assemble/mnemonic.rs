@@ -117,11 +117,7 @@ fn rows_for(name: &str) -> Vec<MachineOpcode> {
         _ => &["l", "q", "w", "b"],
     };
     let is_vector = |kind| matches!(kind, Kind::Vector(_) | Kind::VectorOrMemory(..));
-    let takes_suffix = |opcode: &&MachineOpcode| match name {
-        // No operand could ask for a push of 16 bits.
-        "push" => !has_field(row(**opcode), |kind| kind == Kind::Immediate(2)),
-        _ => name.contains("cvt") || !has_field(row(**opcode), is_vector),
-    };
+    let takes_suffix = |opcode: &&MachineOpcode| name.contains("cvt") || !has_field(row(**opcode), is_vector);
     rows.extend(suffixes.iter().flat_map(|suffix| rows_named(&format!("{name}{suffix}"))).filter(takes_suffix));
     let sizes = [('b', 1), ('w', 2), ('l', 4), ('q', 8), ('x', 16), ('y', 32), ('z', 64)];
     if let Some((stem, bytes)) =
@@ -240,6 +236,10 @@ impl Mnemonic {
                 }
                 operands.remove(0);
                 instruction.immediate_bytes = Some(bytes);
+            }
+            // Only its suffix or the size of its operand makes a push of an immediate one of 16 bits.
+            [Written::Immediate(_)] if name == "pushq" => {
+                instruction.immediate_bytes = instruction.immediate_bytes.or(Some(8))
             }
             // With a size, even a number is the address of a pointer.
             [Written::Immediate(displacement)]

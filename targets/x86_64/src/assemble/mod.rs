@@ -29,7 +29,7 @@ const fn elf(code: u16, size: u8) -> Option<FixupKind> {
 }
 
 const fn operator(name: &'static str, four_bytes: Option<FixupKind>, eight_bytes: Option<FixupKind>) -> Operator {
-    Operator { name, kinds: [four_bytes, eight_bytes], needs_table: true }
+    Operator { name, kinds: [four_bytes, eight_bytes], needs_table: true, is_size: false }
 }
 
 const OPERATORS: &[Operator] = &[
@@ -39,7 +39,7 @@ const OPERATORS: &[Operator] = &[
     operator("GOTOFF", None, elf(25, 8)),
     operator("GOTPLT", None, elf(30, 8)),
     operator("PLTOFF", None, elf(31, 8)),
-    Operator { needs_table: false, ..operator("SIZE", elf(32, 4), elf(33, 8)) },
+    Operator { needs_table: false, is_size: true, ..operator("SIZE", elf(32, 4), elf(33, 8)) },
     operator("TLSGD", Some(FixupKind::X86TlsGeneralDynamic), None),
     operator("TLSLD", elf(20, 4), None),
     operator("DTPOFF", elf(21, 4), elf(17, 8)),
@@ -58,6 +58,7 @@ static DIALECT: Dialect = Dialect {
     table_distances: Some([FixupKind::Elf { code: 26, size: 4 }, FixupKind::Elf { code: 29, size: 8 }]),
     has_hash_comments: true,
     register_prefix: Some(b'%'),
+    is_register: |word| operand::register_named(word).is_some(),
     aligns_by_logarithm: false,
     word_bytes: 2,
     operators: OPERATORS,

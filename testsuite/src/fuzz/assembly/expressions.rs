@@ -93,7 +93,17 @@ impl Generator {
                     "<<" | ">>" | "shl" | "shr" if !self.is_rare() => format!("(({right})&15)"),
                     _ => right,
                 };
-                format!("{left}{}{right}", self.spaced(infix))
+                match (infix, known) {
+                    // In an address, GNU as 2.40 takes `0 ! n` for -1 if `n` is not known yet.
+                    ("!", Known::AtEnd) if self.syntax == Syntax::Intel => format!("((({left})|1) ! ({right}))"),
+                    // GNU as 2.40 works `n` out too early in `n - n`, and keeps that value.
+                    ("-", Known::AtEnd)
+                        if right.starts_with('n') && right.get(..2).is_some_and(|name| left.ends_with(name)) =>
+                    {
+                        format!("{left} + {right}")
+                    }
+                    _ => format!("{left}{}{right}", self.spaced(infix)),
+                }
             }
         }
     }
@@ -171,13 +181,15 @@ impl Generator {
             0..3 => self.fill("`external`"),
             3 | 4 => self.fill("a`0..2`"),
             5 => self.fill("`1f|2f|1b|2b`"),
-            6 if self.is_rare() => self.fill("`.text|.data|.other|common|.Lmerged|_GLOBAL_OFFSET_TABLE_`"),
+            6 if self.is_rare() => self.fill("`.text|.data|.other|common|.Lmerged`"),
             _ => self.any_label(),
         }
     }
 
     fn address(&mut self) -> String {
         match self.random.u8(..10) {
+            // GNU as 2.40 loses the constant in `[_GLOBAL_OFFSET_TABLE_ + 6]`.
+            0 if self.syntax != Syntax::Intel && self.is_rare() => self.fill("_GLOBAL_OFFSET_TABLE_`||+6`"),
             0..4 => self.symbol(),
             4 | 5 => self.fill("`symbol``+|-| + | - ``0..40`"),
             6 => self.fill("`0..40`+`symbol`"),

@@ -8,6 +8,9 @@ mod statements;
 
 use std::fs;
 use std::panic::catch_unwind;
+use std::process::{Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use rcc_assembler::Options;
@@ -15,12 +18,13 @@ use rcc_assembler::Options;
 pub use self::object::describe_object;
 use self::statements::Generator;
 use super::{Failure, Report, Setting};
-use crate::{Platform, Scratch, Tool};
+use crate::{Platform, Scratch};
 
 /// In each syntax.
 const FILES_IN_TRIAL: usize = 100;
 /// GNU as can loop for ever on a size that depends on itself.
-const MOST_SECONDS: &str = "0.5";
+const TIME_LIMIT: Duration = Duration::from_millis(200);
+const POLLING_INTERVAL: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Syntax {
@@ -73,10 +77,18 @@ struct Judge {
 impl Judge {
     fn by_gnu_as(&self, source: &str) -> Option<Vec<u8>> {
         let object = self.scratch.path("theirs.o");
-        let assembler = Tool::within(format!("{}-linux-gnu-as", self.platform.name), MOST_SECONDS);
-        let outcome = assembler.arg(self.scratch.write("source.s", source)).output(&object).outcome();
-        outcome.ok()?;
-        Some(fs::read(object).unwrap())
+        // `Tool::within` would double the number of processes, which are most of the cost.
+        let mut command = Command::new(format!("{}-linux-gnu-as", self.platform.name));
+        command.arg(self.scratch.write("source.s", source)).arg("-o").arg(&object).stderr(Stdio::null());
+        let mut assembler = command.spawn().expect("scripts/install-tools installs GNU as");
+        let start = Instant::now();
+        while assembler.try_wait().unwrap().is_none() {
+            if start.elapsed() > TIME_LIMIT {
+                assembler.kill().unwrap();
+            }
+            sleep(POLLING_INTERVAL);
+        }
+        assembler.wait().unwrap().success().then(|| fs::read(object).unwrap())
     }
 
     fn by_rcc(&self, source: &str) -> Result<Vec<u8>, String> {

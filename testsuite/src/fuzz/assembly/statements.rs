@@ -190,9 +190,9 @@ impl Generator {
                 let choices =
                     if index == 0 { 2 } else { templates.len() - usize::from(self.computed_aliases[index - 1]) };
                 let template = self.pick(&templates[..choices]);
-                self.computed_aliases[index] = template.contains("small");
                 let value = self.fill(template);
-                self.assign(&format!("a{index}"), &value);
+                let is_formula = self.assign(&format!("a{index}"), &value);
+                self.computed_aliases[index] = template.contains("small") || is_formula && template == earlier;
             }
         }
     }

@@ -57,6 +57,13 @@ fn the_tests_of_the_other_target_run() {
     assert_eq!(project.shell(&script).run().matches("ok. 1 passed").count(), 2);
     project.shell(&format!("cp target/{}-*/debug/deps/libshapes*.rlib shapes.rlib", foreign().name)).run();
     assert!(project.makers("shapes.rlib").contains(&true));
+
+    // A crate that goes to LLVM still gets the target's linker.
+    let refused =
+        script.replace("cargo test", "cargo rustc -p app").trim_end().to_owned() + " -- -Cllvm-args=-disable-cgp";
+    assert!(
+        project.shell(&refused).with_fallback().finish().stderr.contains("falling back to LLVM for the crate 'app'")
+    );
 }
 
 #[test]

@@ -153,6 +153,12 @@ impl Options {
         Ok((program.into(), Path::new(program).file_name().unwrap_or_default().display().to_string()))
     }
 
+    /// The option that names rcc's default linker for another target, where rustc's own default would fail.
+    pub fn cross_linker(&self) -> Option<String> {
+        let (program, name) = self.linker().ok().filter(|_| self.links() && self.get("-Clinker").is_none())?;
+        (program != name).then(|| format!("-Clinker={program}"))
+    }
+
     /// The options of llc that say what the bitcode does not, or why rcc cannot compile this crate.
     pub fn for_back_end(&self) -> Outcome<Vec<OsString>> {
         targets::by_name(self.get("--target").unwrap_or_default())?;

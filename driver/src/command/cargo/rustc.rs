@@ -75,10 +75,16 @@ impl Crate<'_> {
         self.folder.join("rcc-cache").join(&self.stem).join(part)
     }
 
+    fn with_llvm(&self) -> Command {
+        let mut rustc = plain(self.words);
+        rustc.args(self.options.cross_linker());
+        rustc
+    }
+
     fn build(&self) -> Outcome {
         let back_end = match self.back_end() {
             Ok(back_end) => back_end,
-            Err(refusal) => return self.fall_back(refusal, || process::run(&mut plain(self.words))),
+            Err(refusal) => return self.fall_back(refusal, || process::run(&mut self.with_llvm())),
         };
         let holds_messages = fallback::is_allowed() && (back_end.lld.is_none() || self.options.links());
         match self.build_with(&back_end, holds_messages) {
@@ -213,7 +219,7 @@ impl Crate<'_> {
 
     /// Cargo must not hear twice that the crate's metadata is ready.
     fn run_again(&self, is_first_to_be_heard: bool) -> Outcome {
-        let mut rustc = process::hold(&mut plain(self.words))?;
+        let mut rustc = process::hold(&mut self.with_llvm())?;
         if !is_first_to_be_heard {
             let is_announcement = |line: &&[u8]| line.starts_with(br#"{"$message_type":"artifact""#);
             let lines = rustc.errors.split_inclusive(|&byte| byte == b'\n');

@@ -59,7 +59,10 @@ pub fn wrap(words: &[OsString]) -> Outcome {
                 let outcome = process::run(rustdoc.args(options.for_bitcode()));
                 return linker.partial_refusal().map_or(Ok(()), fall_back).and(outcome);
             }
-            Err(refusal) => fall_back(refusal)?,
+            Err(refusal) => {
+                fall_back(refusal)?;
+                rustdoc.args(options.cross_linker());
+            }
         }
     }
     process::replace(&mut rustdoc).map(drop)

@@ -163,16 +163,17 @@ impl EntryPool {
                 self.tags.len() - 1
             });
             push_unsigned(&mut self.bytes, position as u64 + 1);
-            push_unsigned(&mut self.bytes, unit.into());
+            self.bytes.extend(unit.to_le_bytes());
             self.bytes.extend(name.offset.to_le_bytes());
         }
         self.bytes.push(0);
         start
     }
 
+    /// lld merges only tables whose fields have fixed sizes.
     fn abbreviations(&self) -> Vec<u8> {
         let fields =
-            [dw::DW_IDX_compile_unit.0, dw::DW_FORM_udata.0, dw::DW_IDX_die_offset.0, dw::DW_FORM_ref4.0, 0, 0];
+            [dw::DW_IDX_compile_unit.0, dw::DW_FORM_data4.0, dw::DW_IDX_die_offset.0, dw::DW_FORM_ref4.0, 0, 0];
         let mut bytes = Vec::new();
         for (tag, code) in self.tags.iter().zip(1..) {
             [code, tag.0].into_iter().chain(fields).for_each(|number| push_unsigned(&mut bytes, number.into()));

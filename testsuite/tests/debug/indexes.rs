@@ -29,6 +29,17 @@ fn the_hashed_table_lists_every_definition() {
 }
 
 #[test]
+fn lld_merges_hashed_tables() {
+    let debuggee = Debuggee::new(Platform::host(), "classes.cpp", "-O0", &["-gpubnames"]);
+    debuggee.by_rcc("rcc.o", &[]);
+    let linker =
+        debuggee.platform.clang().args(["-fuse-ld=lld", "-Wl,--debug-names"]).arg(debuggee.scratch.path("rcc.o"));
+    linker.arg("-lstdc++").output(&debuggee.scratch.path("merged")).run_silently();
+    verify(&debuggee.scratch.path("merged"));
+    assert!(dump(&debuggee.scratch.path("merged"), "--find=main").contains("DW_TAG_subprogram"));
+}
+
+#[test]
 fn public_tables_list_what_llc_lists() {
     let styles = [(&["-ggnu-pubnames"][..], "--debug-gnu-"), (&["-gpubnames", "-gdwarf-4"], "--debug-")];
     for (name, (flags, option)) in ["types.c", "classes.cpp"].into_iter().flat_map(|name| styles.map(|it| (name, it))) {

@@ -24,6 +24,17 @@ fn stored_files_still_run() {
     assert!(count >= 4);
 }
 
+/// The source's locations were numbered without regard to lifetime marks when this file was written.
+#[test]
+fn a_stored_file_with_lifetime_marks_keeps_its_locations() {
+    let file = suite_path("machine-ir/lifetimes/v1-x86_64-greedy.mir");
+    let rewritten = rcc().arg(&file).args(["-run-pass=none", "-o", "-"]).run();
+    assert_eq!(source_references(&rewritten), source_references(&fs::read_to_string(&file).unwrap()));
+    let scratch = Scratch::default();
+    rcc().arg(file).output(&scratch.path("stored.o")).run_silently();
+    PLATFORMS[0].program(&PLATFORMS[0].link(&[&scratch.path("stored.o")], &[])).run_silently();
+}
+
 /// The positions and variables that the numbers in a file's functions stand for, which are written as comments.
 fn source_references(text: &str) -> Vec<&str> {
     let lines = text.lines().take_while(|line| !line.starts_with("--- llvm"));

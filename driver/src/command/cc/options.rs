@@ -88,7 +88,7 @@ const TABLE: &[(&str, Meaning)] = &[
     ("-gdwarf64", Llc("-dwarf64")),
     ("-gcall-site-info", Harmless),
     ("-gno-call-site-info", Harmless),
-    ("-gstrict-dwarf", Harmless),
+    ("-gstrict-dwarf", Refused),
     ("-dwarf-debug-producer", Harmless),
     ("-fforce-dwarf-frame", Llc("-force-dwarf-frame-section")),
     ("-femit-dwarf-unwind", Harmless),

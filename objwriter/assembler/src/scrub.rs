@@ -34,6 +34,7 @@ impl<'a> Assembler<'a> {
 #[inline]
 pub fn has_only_labels(first: &[u8], second: &[u8], dialect: &Dialect) -> bool {
     match second.trim_ascii_end() {
+        [] if first.is_empty() => true,
         [.., last] if *last != b':' => false,
         _ => scrub(&[first, second].concat(), After::Start, dialect, &mut Vec::new()) == After::Start,
     }

@@ -165,7 +165,7 @@ impl<'a> Source<'a> {
         let mut is_in_operands = false;
         let next = loop {
             end += text[end..].iter().position(|&byte| SPECIAL_BYTES[usize::from(byte)]).unwrap_or(text.len() - end);
-            let is_first = || !is_in_operands && has_only_labels(&earlier, &text[start..end], self.dialect);
+            let is_first = || has_only_labels(&earlier, &text[start..end], self.dialect);
             let line_end = || memchr::memchr(b'\n', &text[end..]).map_or(text.len(), |length| end + length);
             end += match text[end..] {
                 [] | [b'\n' | b';', ..] => break end,

@@ -231,7 +231,10 @@ impl<'a> Assembler<'a> {
         cursor: &mut Cursor<'a>,
         depth: u32,
     ) -> Result<S::Value> {
-        if is_operand_missing(*cursor) {
+        let mut ahead = *cursor;
+        ahead.take_while(|byte| b"+-~! \t".contains(&byte));
+        if is_operand_missing(ahead) {
+            *cursor = ahead;
             return Ok(self.missing_operand().into());
         }
         let operand = self.primary(semantics, cursor, depth + 1)?;

@@ -104,7 +104,8 @@ impl Writer<'_, '_> {
             Some((Infix::Subtract, [first, _])) => first,
             _ => expression,
         };
-        let named = first.symbol().filter(|&symbol| self.assembler.symbols[symbol].is_section);
+        let base = self.layouts.evaluate(first).ok().and_then(|value| value.plus);
+        let named = base.filter(|&symbol| self.assembler.symbols[symbol].is_section);
         if let Some((section, _)) = named.and_then(|symbol| self.layouts.address(symbol.into())) {
             self.object.list_section(self.section_ids[section]);
         }

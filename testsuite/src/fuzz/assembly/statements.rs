@@ -168,6 +168,7 @@ impl Generator {
                 if self.syntax == Syntax::AArch64 && self.section < CODE_SECTIONS {
                     // This aligns the label, so that it can be the target of a branch.
                     self.line("nop");
+                    self.run += 1;
                 }
                 self.labels[index].run = Some(self.run);
                 self.line(&format!("{}:", self.labels[index].name));

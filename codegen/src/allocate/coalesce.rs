@@ -102,10 +102,12 @@ impl Coalescer {
                 break;
             }
             let is_commuted = alternative.is_some_and(|other| self.find(other) == self.find(first));
-            let mut outcome = self.join(first, alternative.filter(|_| is_commuted).unwrap_or(second), intervals);
+            let is_required = frequency.is_infinite();
+            let mut outcome =
+                self.join(first, alternative.filter(|_| is_commuted).unwrap_or(second), is_required, intervals);
             if let (Err(obstacle), Some(other)) = (outcome, alternative) {
                 trace!(COALESCER, "{affinity}: {obstacle}, so %{} is tried by commuting", other.0);
-                outcome = self.join(first, other, intervals);
+                outcome = self.join(first, other, is_required, intervals);
             }
             match outcome {
                 Ok(leader) => trace!(COALESCER, "{affinity}: joined in %{}, since they never overlap", leader.0),
@@ -207,8 +209,19 @@ impl Coalescer {
     }
 
     /// Returns the variable of both.
-    fn join(&mut self, first: Virtual, second: Virtual, intervals: &mut Intervals) -> Result<Virtual, Obstacle> {
+    fn join(
+        &mut self,
+        first: Virtual,
+        second: Virtual,
+        is_required: bool,
+        intervals: &mut Intervals,
+    ) -> Result<Virtual, Obstacle> {
         let (mut long, mut short) = (self.find(first), self.find(second));
+        // A variable is bound to memory as a whole, which one cold value must not do to a hot one.
+        let is_bound = |variable: Virtual| intervals.values[variable].is_memory_bound;
+        if intervals.is_crowded && !is_required && is_bound(long) != is_bound(short) {
+            return Err(Obstacle::MemoryBound);
+        }
         if intervals.segments[long].len() < intervals.segments[short].len() {
             (long, short) = (short, long);
         }
@@ -225,6 +238,7 @@ impl Coalescer {
         }
         self.merger.merge(long, short, intervals)?;
         self.leaders[short] = long;
+        intervals.values[long].is_memory_bound |= intervals.values[short].is_memory_bound;
         self.classes[long].bytes = self.classes[long].bytes.max(self.classes[short].bytes);
         Ok(())
     }

@@ -7,6 +7,8 @@
 //!
 //! It ends because a piece evicts only lighter ones, is evicted only a few times before it is split, and descends from
 //! a bounded number of splits. Region splitting, the only step that is not about linear, also has a budget.
+//! Every other step costs the length of a piece, and the analysis of intervals bounds the sum of those: what it has
+//! bound to memory never enters the queue as a whole, but only as clusters of uses that lie close together.
 
 mod room;
 
@@ -69,7 +71,14 @@ impl GreedyAllocator {
         context: &Context,
     ) -> Result<(), Error> {
         self.find_intervals(function, structure, context);
-        self.coalescer.restore(function, structure, &mut self.intervals, joined, context.target.descriptions())
+        let descriptions = context.target.descriptions();
+        let outcome = self.coalescer.restore(function, structure, &mut self.intervals, joined, descriptions);
+        if outcome.is_ok() || !self.intervals.is_crowded {
+            return outcome;
+        }
+        // A file may list any joins that exact intervals allow.
+        self.intervals.compute_exactly(function, structure, descriptions);
+        self.coalescer.restore(function, structure, &mut self.intervals, joined, descriptions)
     }
 
     /// Decides where each variable is at each point, and then rewrites the code.
@@ -113,6 +122,10 @@ impl Assigner {
         for id in self.pieces.all.indices() {
             if self.is_better_redone(id) {
                 self.spiller.spill(id, &mut self.pieces, function, problem);
+            } else if problem.is_memory_bound(self.pieces.all[id].variable) {
+                let known = self.pieces.all.len();
+                self.spiller.cluster(id, &mut self.pieces, function, problem);
+                self.enqueue_from(known, problem);
             } else {
                 self.enqueue(id, problem);
             }
@@ -120,13 +133,19 @@ impl Assigner {
         while let Some(entry) = self.queue.pop() {
             let known = self.pieces.all.len();
             self.place(PieceId(!(entry as u32)), function, problem)?;
-            for id in (known as u32..self.pieces.all.len() as u32).map(PieceId) {
-                if self.pieces.all[id].register.is_none() {
-                    self.enqueue(id, problem);
-                }
-            }
+            self.enqueue_from(known, problem);
         }
         Ok(())
+    }
+
+    /// Enqueues the pieces after the first `known` that have no register yet.
+    #[inline]
+    fn enqueue_from(&mut self, known: usize, problem: &Problem) {
+        for id in (known as u32..self.pieces.all.len() as u32).map(PieceId) {
+            if self.pieces.all[id].register.is_none() {
+                self.enqueue(id, problem);
+            }
+        }
     }
 
     /// Whether the piece is a cheap constant that is only copied, so that each copy may as well compute it.

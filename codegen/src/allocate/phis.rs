@@ -18,20 +18,26 @@ pub fn prepare_phis(function: &mut MachineFunction, structure: &Structure) {
 }
 
 fn isolate_rigid_phis(function: &mut MachineFunction, structure: &Structure) {
+    // A block may need copies for each of many edges, so they are all inserted together, those at its head first.
+    let mut at_heads = Vec::new();
+    let mut at_departures = Vec::new();
     for &block in structure.order() {
         let phis = function.blocks[block].phis;
         if phis.is_empty() || !structure.has_rigid_entry(block) {
             continue;
         }
-        let copies = phis.range().map(|position| rename(function, position, |old, new| (old, new))).collect();
-        insert(function, block, 0, copies);
+        at_heads.extend(phis.range().map(|phi| (block, 0, rename(function, phi, |old, new| (old, new)))));
         for &incoming in structure.incoming(block) {
             let edge = *incoming.edge(function);
-            let copies =
-                edge.arguments.range().map(|position| rename(function, position, |old, new| (new, old))).collect();
-            insert(function, incoming.source, function.departure(incoming.source, edge.kind), copies);
+            let departure = function.departure(incoming.source, edge.kind);
+            let copies = edge.arguments.range().map(|argument| rename(function, argument, |old, new| (new, old)));
+            at_departures.extend(copies.map(|copy| (incoming.source, departure, copy)));
         }
     }
+    let mut copies = at_heads;
+    copies.append(&mut at_departures);
+    copies.sort_by_key(|&(block, position, _)| (block, position));
+    copies.chunk_by(|first, second| first.0 == second.0).for_each(|group| insert(function, group));
 }
 
 fn copy_before_advancing(function: &mut MachineFunction, block: BlockId) {
@@ -52,7 +58,7 @@ fn copy_before_advancing(function: &mut MachineFunction, block: BlockId) {
     });
     if let Some((position, argument)) = advance {
         let copy = rename(function, edge.arguments.start as usize + argument, |old, new| (new, old));
-        insert(function, block, position, vec![copy]);
+        insert(function, &[(block, position, copy)]);
     }
 }
 
@@ -74,7 +80,17 @@ fn rename(
     )
 }
 
-fn insert(function: &mut MachineFunction, block: BlockId, position: usize, instructions: Vec<Instruction>) {
-    let (before, after) = function.code(block).split_at(position);
-    function.set_code(block, &[before, &instructions, after].concat());
+/// Puts each instruction at its position in the old code. They are of one block, and in order.
+fn insert(function: &mut MachineFunction, insertions: &[(BlockId, usize, Instruction)]) {
+    let (block, ..) = insertions[0];
+    let old = function.code(block);
+    let mut code = Vec::with_capacity(old.len() + insertions.len());
+    let mut copied = 0;
+    for &(_, position, instruction) in insertions {
+        code.extend_from_slice(&old[copied..position]);
+        code.push(instruction);
+        copied = position;
+    }
+    code.extend_from_slice(&old[copied..]);
+    function.set_code(block, &code);
 }

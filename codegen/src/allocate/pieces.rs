@@ -39,6 +39,11 @@ impl<'a> Problem<'a> {
         Self { structure, intervals, coalescer, palette: Palette::new(function, context), machine: context.target }
     }
 
+    #[inline]
+    pub fn is_memory_bound(&self, variable: Virtual) -> bool {
+        self.intervals.is_crowded && self.intervals.values[variable].is_memory_bound
+    }
+
     /// The variable of a virtual register; a physical one stays as it is.
     #[inline]
     pub fn joined(&self, register: Register) -> Register {

@@ -98,7 +98,8 @@ impl Resolution {
         for (variable, known) in pieces.variables.iter().filter(|(_, known)| known.is_split) {
             resolver.fill_runs(variable);
             if let Some(slot) = known.slot.map(Place::Slot) {
-                let must_be_eager = has_rigid_entries && resolver.crosses_rigid_entry(variable);
+                let must_be_eager =
+                    problem.is_memory_bound(variable) || (has_rigid_entries && resolver.crosses_rigid_entry(variable));
                 if must_be_eager || !resolver.store_lazily(variable, slot) {
                     resolver.store_eagerly(variable, slot);
                 }

@@ -9,6 +9,8 @@ use crate::machine::{MachineFunction, Operand, Role, Virtual};
 
 /// How many slots are tried for sharing before a new one is made.
 const SLOT_PROBES: usize = 32;
+/// The most points from one use to the next in a cluster of a memory-bound variable.
+const MAX_USE_DISTANCE: u32 = 256;
 
 struct SharedSlot {
     slot: SlotId,
@@ -64,6 +66,7 @@ impl Spiller {
     pub fn cluster(&mut self, id: PieceId, pieces: &mut Pieces, function: &mut MachineFunction, problem: &Problem) {
         let (piece, numbering) = (pieces.all[id], &problem.intervals.numbering);
         self.leave_home(piece.variable, pieces, function, problem);
+        let max_distance = if problem.is_memory_bound(piece.variable) { MAX_USE_DISTANCE } else { u32::MAX };
         let (mut first, end) = (piece.uses.start as usize, piece.uses.end as usize);
         while first < end {
             let start = pieces.uses.items[first].extent.start;
@@ -74,6 +77,7 @@ impl Spiller {
                 let between = Range::new(pair[0].extent.start, pair[1].extent.end);
                 !(pair[0].access | pair[1].access).contains(Access::ON_EDGE)
                     && between.end <= limit
+                    && between.len() <= max_distance
                     && !pieces.occupancy.crosses_call(between)
             };
             let last = first + pieces.uses.items[first..end].windows(2).take_while(continues).count();

@@ -5,6 +5,11 @@
 //! its block, and its arguments live to the ends of their blocks. Intervals are found by walking up from the uses,
 //! which costs the blocks in which a value is live; most values never leave their block and need no walk. A value
 //! that enters a loop is live in all of it, so the walk passes a loop whose blocks lie together in one step.
+//!
+//! The walks and the lengths of the intervals are charged to a budget, which allows `AVERAGE_LIVE_VALUES` at each
+//! point. A function that exceeds it is left to `crowded.rs`, so the work here and in allocation stays linear.
+
+mod crowded;
 
 use rcc_ir::{BlockId, IndexVec};
 use smallvec::SmallVec;
@@ -12,6 +17,13 @@ use smallvec::SmallVec;
 use super::{Numbering, Point, Range, Structure};
 use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, Role, Virtual};
 use crate::target::Description;
+
+/// Several times as many as any target has registers.
+const AVERAGE_LIVE_VALUES: u64 = 128;
+/// In points, as all costs are. It spares small functions the limit.
+const LEAST_BUDGET: u64 = 1 << 20;
+/// What the walk pays to follow one edge.
+const EDGE_COST: u64 = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Segment {
@@ -29,6 +41,9 @@ pub struct Value {
     pub is_undefined: bool,
     /// Computing it again costs no more than copying it.
     pub is_cheap: bool,
+    /// Its interval may cover points at which it is dead, so it must not keep a register from block to block.
+    /// Once values are joined, the leader says this for them all.
+    pub is_memory_bound: bool,
     pub use_count: u8,
     last_distant_use: Option<u32>,
 }
@@ -85,6 +100,8 @@ pub struct Intervals {
     pub values: IndexVec<Virtual, Value>,
     /// In order, and disjoint.
     pub segments: IndexVec<Virtual, SmallVec<[Segment; 2]>>,
+    /// Whether any value may be memory-bound.
+    pub is_crowded: bool,
     distant_uses: Vec<DistantUse>,
     /// The value last found live on entry to each block, and how far it lives from there on.
     live_in: IndexVec<BlockId, Option<(Virtual, Point)>>,
@@ -94,6 +111,21 @@ pub struct Intervals {
 
 impl Intervals {
     pub fn compute(&mut self, function: &MachineFunction, structure: &Structure, descriptions: &[Description]) {
+        self.find_local_parts(function, structure, descriptions);
+        let budget = LEAST_BUDGET + AVERAGE_LIVE_VALUES * u64::from(self.numbering.end().0);
+        self.is_crowded = !self.trace_all(structure, budget);
+        if self.is_crowded {
+            self.trace_best(function, structure, budget);
+        }
+    }
+
+    /// Binds no value to memory, whatever that costs.
+    pub fn compute_exactly(&mut self, function: &MachineFunction, structure: &Structure, descriptions: &[Description]) {
+        self.find_local_parts(function, structure, descriptions);
+        self.is_crowded = !self.trace_all(structure, u64::MAX);
+    }
+
+    fn find_local_parts(&mut self, function: &MachineFunction, structure: &Structure, descriptions: &[Description]) {
         self.numbering.compute(function, structure);
         self.values.reset(function.classes.len(), Value::default());
         self.distant_uses.clear();
@@ -103,11 +135,13 @@ impl Intervals {
         self.segments.raw.extend(self.values.iter().map(|(value, known)| {
             SmallVec::from_buf_and_len([Segment { range: known.local, value }; 2], usize::from(known.local.len() > 0))
         }));
-        for value in function.classes.indices() {
-            if self.values[value].last_distant_use.is_some() && !self.segments[value].is_empty() {
-                self.trace(value, structure);
-            }
-        }
+    }
+
+    /// Returns whether the budget was enough.
+    fn trace_all(&mut self, structure: &Structure, budget: u64) -> bool {
+        let mut values = self.values.indices();
+        let spend = |left: u64, value| left.checked_sub(self.trace(value, structure, left));
+        values.try_fold(budget, spend).is_some()
     }
 
     fn survey(&mut self, function: &MachineFunction, block: BlockId, descriptions: &[Description]) {
@@ -149,8 +183,18 @@ impl Intervals {
         }
     }
 
+    /// Completes the interval of `value`, and returns its cost. If that exceeds `allowance`, it may be incomplete.
+    #[inline]
+    fn trace(&mut self, value: Virtual, structure: &Structure, allowance: u64) -> u64 {
+        let Value { local, last_distant_use, .. } = self.values[value];
+        if last_distant_use.is_none() || local.len() == 0 {
+            return local.len().into();
+        }
+        self.trace_distant_uses(value, structure, allowance)
+    }
+
     /// Extends the interval of `value` from its own block to its distant uses.
-    fn trace(&mut self, value: Virtual, structure: &Structure) {
+    fn trace_distant_uses(&mut self, value: Virtual, structure: &Structure, allowance: u64) -> u64 {
         let Value { mut local, last_distant_use: mut next, .. } = self.values[value];
         while let Some(position) = next {
             let DistantUse { end, previous } = self.distant_uses[position as usize];
@@ -159,9 +203,16 @@ impl Intervals {
         }
         let home = self.numbering.block(local.start);
         let mut done = 0;
+        let mut cost = 0;
         while let Some(&start) = self.reached.get(done) {
             done += 1;
-            for &predecessor in structure.flow.predecessors(self.numbering.block(start)) {
+            let predecessors = structure.flow.predecessors(self.numbering.block(start));
+            cost += EDGE_COST * predecessors.len() as u64;
+            if cost > allowance {
+                self.reached.clear();
+                return cost;
+            }
+            for &predecessor in predecessors {
                 let end = self.numbering.range(predecessor).end;
                 if predecessor == home {
                     local.end = end;
@@ -187,6 +238,7 @@ impl Intervals {
             range.end = self.live_in[self.numbering.block(start)].map_or(start, |(_, end)| end).max(range.end);
         }
         segments.push(Segment { range, value });
+        cost + u64::from(segments.iter().map(|segment| segment.range.len()).sum::<u32>())
     }
 
     #[inline]

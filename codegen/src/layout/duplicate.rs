@@ -39,17 +39,20 @@ impl TailDuplicator {
             let target = jump_target(function, block, jump_opcode).filter(|&target| target != block);
             let Some(target) = target.filter(|_| function.blocks[block].successors.len() == 1) else { continue };
             let (size, successors) = (function.first_terminator(target), &function.blocks[target].successors);
-            let all_are = |kind| successors.iter().all(|edge| edge.kind == kind);
-            let is_worthwhile = if !successors.is_empty() && all_are(EdgeKind::Indirect) {
-                size <= MAX_DISPATCH && new_edges < MAX_NEW_EDGES
-            } else {
-                size <= MAX_TINY
-                    && function.layout.get(position + 1) != Some(&target)
-                    && structure.frequencies[block] >= LEAST_FREQUENCY
-                    && all_are(EdgeKind::Normal)
-                    && (successors.is_empty() || saves_jump(function, target, context))
+            let kind = successors.first().map_or(EdgeKind::Normal, |edge| edge.kind);
+            let is_worthwhile = match kind {
+                EdgeKind::Indirect => size <= MAX_DISPATCH && new_edges < MAX_NEW_EDGES,
+                EdgeKind::Normal => {
+                    size <= MAX_TINY
+                        && function.layout.get(position + 1) != Some(&target)
+                        && structure.frequencies[block] >= LEAST_FREQUENCY
+                        && (successors.is_empty() || saves_jump(function, target, context))
+                }
+                EdgeKind::Unwind => false,
             };
-            if is_worthwhile && is_copyable(function, block, target) {
+            // The edges are looked at last, since a block may have very many of them, and as many jumps to it.
+            if is_worthwhile && is_copyable(function, block, target) && successors.iter().all(|edge| edge.kind == kind)
+            {
                 new_edges += successors.len();
                 self.copy(function, block, target);
             }

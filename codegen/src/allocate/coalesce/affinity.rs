@@ -31,6 +31,7 @@ pub(super) enum Obstacle {
     Banks,
     Overlap([Virtual; 2], Point),
     SharedConstant,
+    MemoryBound,
 }
 
 impl fmt::Display for Affinity {
@@ -53,6 +54,7 @@ impl fmt::Display for Obstacle {
                 write!(out, "the values %{} and %{} are both live at {}", first.0, second.0, Slot(point))
             }
             Self::SharedConstant => write!(out, "the source is a cheap constant that others use too"),
+            Self::MemoryBound => write!(out, "only one of them is bound to memory"),
         }
     }
 }

@@ -26,20 +26,16 @@ impl Builder<'_> {
     #[inline]
     pub(super) fn leaves(&self, types: &Types, operand: Operand) -> Leaves {
         match operand.ty {
-            SourceType::Aggregate(_) => Leaves::from_slice(
-                &self.buffers.leaves[operand.value.0 as usize..][..types.leaf_count(operand.ty) as usize],
-            ),
+            SourceType::Aggregate(_) => self.buffers.aggregates.leaves(types, operand),
             SourceType::VOID => Leaves::new(),
             _ => Leaves::from_buf_and_len([operand.value; 4], 1),
         }
     }
 
     #[inline]
-    pub(super) fn gather(&mut self, ty: SourceType, leaves: &[Value]) -> Operand {
+    pub(super) fn gather(&mut self, types: &Types, ty: SourceType, leaves: &[Value]) -> Operand {
         let SourceType::Aggregate(_) = ty else { return Operand { ty, value: leaves[0] } };
-        let start = Value(self.buffers.leaves.len() as u32);
-        self.buffers.leaves.extend_from_slice(leaves);
-        Operand { ty, value: start }
+        self.buffers.aggregates.add(types, ty, leaves)
     }
 
     /// An operand whose leaves `make` builds, given their types and offsets.
@@ -56,48 +52,39 @@ impl Builder<'_> {
         self.check_value_type(types, ty)?;
         let mut leaves = Leaves::new();
         types.for_each_leaf(ty, 0, &mut |ty, offset| leaves.push(make(self, ty, offset)));
-        Ok(self.gather(ty, &leaves))
+        Ok(self.gather(types, ty, &leaves))
     }
 
     /// A value and a flag, as a struct.
     pub(super) fn pair(&mut self, types: &mut Types, first: Operand, flag: Value) -> Result<Operand> {
         let fields = [first.ty, SourceType::Plain(self.function.ty(flag))].into();
         let ty = types.intern(Shape::Struct { fields, is_packed: false });
-        Ok(self.gather(ty.map_err(|why| crate::error::error(self.offset, why))?, &[first.value, flag]))
+        let ty = ty.map_err(|why| crate::error::error(self.offset, why))?;
+        Ok(self.gather(types, ty, &[first.value, flag]))
     }
 
-    /// The type of the member that `indices` lead to, and the range of its leaves.
-    fn locate(
-        &self,
-        types: &Types,
-        mut ty: SourceType,
-        indices: &[u64],
-    ) -> Result<(SourceType, std::ops::Range<usize>)> {
-        let mut start = 0;
+    /// The type of the member that `indices` lead to.
+    fn member_type(&self, types: &Types, mut ty: SourceType, indices: &[u64]) -> Result<SourceType> {
         for &index in indices {
             let Some(member) = types.member(ty, index) else {
                 fail!(self.offset, "{} has no member {index}", types.describe(ty));
             };
-            (ty, start) = (member.ty, start + member.first_leaf as usize);
+            ty = member.ty;
         }
-        Ok((ty, start..start + types.leaf_count(ty) as usize))
+        Ok(ty)
     }
 
     pub fn extract_value(&mut self, types: &Types, aggregate: Operand, indices: &[u64]) -> Result<Operand> {
-        let (ty, range) = self.locate(types, aggregate.ty, indices)?;
-        let start = aggregate.value.0 as usize + range.start;
-        let value = if types.shape(ty).is_some() { Value(start as u32) } else { self.buffers.leaves[start] };
-        Ok(Operand { ty, value })
+        self.member_type(types, aggregate.ty, indices)?;
+        Ok(indices.iter().fold(aggregate, |whole, &index| self.buffers.aggregates.member(types, whole, index)))
     }
 
     pub fn insert_value(&mut self, types: &Types, whole: Operand, part: Operand, indices: &[u64]) -> Result<Operand> {
-        let (ty, range) = self.locate(types, whole.ty, indices)?;
+        let ty = self.member_type(types, whole.ty, indices)?;
         if ty != part.ty {
             fail!(self.offset, "the member has type {}, not {}", types.describe(ty), types.describe(part.ty));
         }
-        let mut leaves = self.leaves(types, whole);
-        leaves[range].copy_from_slice(&self.leaves(types, part));
-        Ok(self.gather(whole.ty, &leaves))
+        Ok(self.buffers.aggregates.replace(types, whole, indices, part))
     }
 
     pub fn freeze(&mut self, types: &Types, operand: Operand) -> Operand {
@@ -105,19 +92,26 @@ impl Builder<'_> {
         for leaf in &mut leaves {
             *leaf = self.node(Opcode::Freeze, self.function.ty(*leaf), [*leaf]);
         }
-        self.gather(operand.ty, &leaves)
+        self.gather(types, operand.ty, &leaves)
     }
 
     pub fn select(&mut self, types: &Types, [condition, yes, no]: [Operand; 3], flags: Flags) -> Result<Operand> {
         if yes.ty != no.ty {
             fail!(self.offset, "select cannot choose between {} and {}", types.describe(yes.ty), types.describe(no.ty));
         }
-        let (condition, mut leaves) = (self.single(condition)?, self.leaves(types, yes));
-        for (leaf, other) in leaves.iter_mut().zip(self.leaves(types, no)) {
-            let ty = self.function.ty(other);
+        let condition = self.single(condition)?;
+        let nodes = &mut self.function.nodes;
+        let mut choose = |yes: Value, no: Value| {
+            let ty = nodes[no].ty;
             let flags = if ty.is_float() { flags } else { Flags::empty() };
-            *leaf = self.push(Node::new(Opcode::Select, ty, [condition, *leaf, other]).with_flags(flags));
-        }
-        Ok(self.gather(yes.ty, &leaves))
+            nodes.push(Node::new(Opcode::Select, ty, [condition, yes, no]).with_flags(flags))
+        };
+        let value = match yes.ty {
+            SourceType::Aggregate(_) => {
+                self.buffers.aggregates.merge(types, yes.ty, [yes.value, no.value], &mut choose)
+            }
+            _ => choose(yes.value, no.value),
+        };
+        Ok(Operand { ty: yes.ty, value })
     }
 }

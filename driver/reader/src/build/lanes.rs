@@ -103,7 +103,7 @@ impl Builder<'_> {
         let stride = shapes.len() as u32;
         let parts = (0..).zip(shapes).map(|(first, ty)| self.pick(ty, &[whole], |lane| (0, first + lane * stride)));
         let parts = parts.collect::<Result<Leaves>>()?;
-        Ok(self.gather(result, &parts))
+        Ok(self.gather(types, result, &parts))
     }
 
     /// The vector for each of whose lanes `source` gives a position in `vectors` and a lane of that.

@@ -68,9 +68,14 @@ impl Builder<'_> {
 
     pub fn constant(&mut self, types: &Types, constant: &Constant) -> Result<Operand> {
         self.check_value_type(types, constant.ty)?;
+        if let Some(known) = self.buffers.aggregates.uniform(types, constant) {
+            return Ok(known);
+        }
         let mut leaves = Leaves::new();
         self.constant_leaves(types, constant, &mut leaves)?;
-        Ok(self.gather(constant.ty, &leaves))
+        let operand = self.gather(types, constant.ty, &leaves);
+        self.buffers.aggregates.remember_uniform(types, constant, operand);
+        Ok(operand)
     }
 
     fn constant_leaves(&mut self, types: &Types, constant: &Constant, leaves: &mut Leaves) -> Result {

@@ -64,9 +64,10 @@ impl Builder<'_> {
 
     #[inline(never)]
     fn store_leaves(&mut self, types: &Types, value: Operand, address: Value, access: MemoryAccess) {
-        let mut position = value.value.0 as usize;
+        let leaves = self.leaves(types, value);
+        let mut position = 0;
         types.for_each_leaf(value.ty, 0, &mut |_, offset| {
-            let operands = [self.buffers.leaves[position], self.add_offset(address, offset as i64, Flags::empty())];
+            let operands = [leaves[position], self.add_offset(address, offset as i64, Flags::empty())];
             self.push(access.apply(Node::new(Opcode::Store, Type::VOID, operands), offset));
             position += 1;
         });

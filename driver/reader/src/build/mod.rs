@@ -5,6 +5,7 @@
 
 mod address;
 mod aggregate;
+mod aggregate_pool;
 mod alignment;
 mod assembly;
 mod attachment;
@@ -62,7 +63,7 @@ use crate::module::Declarations;
 #[derive(Clone, Copy, Debug)]
 pub struct Operand {
     pub ty: SourceType,
-    /// For an aggregate, where its leaves start in the builder's pool.
+    /// For an aggregate, where it lies in the builder's pool.
     pub value: Value,
 }
 
@@ -75,7 +76,7 @@ type Leaves = SmallVec<[Value; 4]>;
 /// What a builder keeps between functions.
 #[derive(Default)]
 pub struct Buffers {
-    leaves: Vec<Value>,
+    aggregates: aggregate_pool::AggregatePool,
     /// The first node and the source offset of each instruction.
     origins: Vec<(Value, u32)>,
     control: control::State,
@@ -121,7 +122,7 @@ impl<'a> Builder<'a> {
         offset: usize,
     ) -> Self {
         function.clear();
-        buffers.leaves.clear();
+        buffers.aggregates.clear();
         buffers.origins.clear();
         buffers.control.clear();
         buffers.finish.clear();

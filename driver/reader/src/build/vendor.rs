@@ -51,7 +51,7 @@ impl Builder<'_> {
                 .map(|(at, ty)| self.push(Node::new(Opcode::Result, ty, [node]).with_data(at)))
                 .collect(),
         };
-        Ok(self.gather(result, &leaves))
+        Ok(self.gather(types, result, &leaves))
     }
 
     /// The bits of a scalar constant, or those that all lanes of a vector have.

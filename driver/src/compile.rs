@@ -155,11 +155,11 @@ impl Translation<'_> {
         let module = reader.module();
         let mut catalog = Catalog::new(module, reader.metadata(), options, target.format, output);
         let products = Work::new(self, output, &catalog).run(log)?;
-        let Some(Products { bodies, units, machine_ir }) = products else { return Ok(None) };
+        let Some(Products { mut bodies, units, machine_ir }) = products else { return Ok(None) };
         if options.plan.saves() {
             return Ok(Some(saved::write(&saved::header(job.settings, options, target), &machine_ir, source)));
         }
-        let parts = Parts { bodies: &bodies, units: &units, catalog: &mut catalog };
+        let parts = Parts { bodies: &mut bodies, units: &units, catalog: &mut catalog };
         let merged = log.timings.measure("merge", || emit::merge(module, options, target.format, output, parts));
         let Files { main, split } = merged.map_err(|error| vec![locate(reader, error)])?;
         log.split_dwarf = split;

@@ -1,10 +1,11 @@
 //! Joins the bodies of a module into one file.
 
+mod data;
 mod frames;
 mod notes;
 mod prefix;
 
-use rcc_ir::{ComdatId, DataAddress, Index, Initializer, Linkage, Module, Structor, SymbolId, SymbolKind};
+use rcc_ir::{ComdatId, Index, Initializer, Linkage, Module, Structor, SymbolId, SymbolKind};
 use rcc_objwriter::dwarf::Batch;
 use rcc_objwriter::{
     self as obj, Definition, Files, Fixup, FixupKind, FrameOptions, GroupId, Label, Object, Piece, Pointer,
@@ -24,7 +25,8 @@ type Merged<T = ()> = Result<T, obj::Error>;
 
 /// What the workers have made for one `Output`, in source order.
 pub struct Parts<'a, 'b> {
-    pub bodies: &'a [(SymbolId, Body)],
+    /// Each initializer is emptied as soon as it is in its section, so that its data is never held three times.
+    pub bodies: &'a mut [(SymbolId, Body)],
     /// The debug information of each unit, apart from that of its functions.
     pub units: &'a [Batch],
     pub catalog: &'a mut Catalog<'b>,
@@ -81,12 +83,22 @@ impl<'a> Merger<'a> {
 
     fn write(mut self, output: &Output, Parts { bodies, units, catalog }: Parts<'a, '_>) -> Merged<Files> {
         self.reserve_text(bodies);
-        for (id, body) in bodies.iter().filter(|(id, _)| self.module.symbols[*id].is_defined) {
+        let mut batches = Vec::new();
+        for (id, body) in bodies {
+            let is_defined = self.module.symbols[*id].is_defined;
             match body {
-                Body::Function(code) => self.add_function(*id, code)?,
-                Body::Variable(initializer) => self.add_variable(*id, initializer)?,
+                Body::Function(code) => {
+                    let code: &'a Code = code;
+                    batches.extend(code.debug.as_deref());
+                    if is_defined {
+                        self.add_function(*id, code)?;
+                    }
+                }
+                Body::Variable(initializer) if is_defined => self.add_variable(*id, std::mem::take(initializer))?,
+                Body::Variable(_) => {}
             }
         }
+        batches.extend(units);
         self.module.symbols.indices().try_for_each(|id| self.define_alias(id))?;
         self.add_structors(".init_array", &self.module.constructors)?;
         self.add_structors(".fini_array", &self.module.destructors)?;
@@ -95,11 +107,7 @@ impl<'a> Merger<'a> {
         let Self { mut object, frames, .. } = self;
         let frame_directive = frames.directive();
         frames.add_to(&mut object);
-        let functions = bodies.iter().filter_map(|(_, body)| match body {
-            Body::Function(code) => code.debug.as_deref(),
-            Body::Variable(_) => None,
-        });
-        catalog.add_sections(&mut object, &functions.chain(units).collect::<Vec<_>>());
+        catalog.add_sections(&mut object, &batches);
         match *output {
             Output::Object { compression, is_split, .. } => {
                 object.set_compression(compression);
@@ -244,7 +252,7 @@ impl<'a> Merger<'a> {
         self.object.append(section, piece, entries)
     }
 
-    fn add_variable(&mut self, id: SymbolId, initializer: &Initializer) -> Merged {
+    fn add_variable(&mut self, id: SymbolId, initializer: Initializer) -> Merged {
         let symbol = &self.module.symbols[id];
         let alignment = symbol.alignment.max(1).into();
         if symbol.linkage == Linkage::Common && symbol.thread_local.is_none() && symbol.section.is_none() {
@@ -252,47 +260,13 @@ impl<'a> Merger<'a> {
             (common.definition, common.size) = (Definition::Common { alignment }, symbol.size.max(1));
             return Ok(());
         }
-        let fixups = self.data_fixups(id, initializer)?;
-        let header = self.placement.variable(id, initializer);
+        let header = self.placement.variable(id, &initializer);
+        let fixups = self.data_fixups(id, initializer.addresses)?;
         // A mergeable section must be made of whole entries.
         let alignment = alignment.max(header.entry_size.into());
         let section = self.section(header, Some(id));
         let piece = Piece { size: symbol.size, ..Piece::new(Some(object_id(id)), alignment, &initializer.bytes) };
         self.object.append(section, piece, fixups)
-    }
-
-    /// Those of a variable, or of the data before a function.
-    fn data_fixups(&self, id: SymbolId, initializer: &Initializer) -> Merged<Vec<Fixup>> {
-        let fixups = initializer.addresses.iter().map(
-            |address @ &DataAddress { offset, size, symbol, minus, addend, .. }| {
-                let kind =
-                    FixupKind::absolute(size).ok_or_else(|| fault(id, "an address must take 1, 2, 4 or 8 bytes"))?;
-                let label = |symbol| Label::Symbol(object_id(symbol));
-                Ok(self.plt_fixup(id, address).unwrap_or(Fixup {
-                    offset,
-                    kind,
-                    target: label(symbol),
-                    minus: minus.map(label),
-                    addend,
-                }))
-            },
-        );
-        fixups.collect()
-    }
-
-    /// For the distance from a place in `variable` to a function that may lie in another library.
-    fn plt_fixup(&self, variable: SymbolId, address: &DataAddress) -> Option<Fixup> {
-        let (base, base_offset) = symbols::underlying(self.module, address.minus.filter(|_| address.allows_stub)?)?;
-        let is_local = matches!(self.module.symbols[address.symbol].linkage, Linkage::Private | Linkage::Internal);
-        let is_variable = self.module.symbols[variable].kind == SymbolKind::Variable;
-        (base == variable && is_variable && address.size == 4 && !is_local).then(|| Fixup {
-            addend: address.addend.wrapping_add(address.offset as i64).wrapping_sub(base_offset),
-            ..Fixup::new(
-                address.offset,
-                FixupKind::plt_distance(self.format.architecture),
-                Label::Symbol(object_id(address.symbol)),
-            )
-        })
     }
 
     /// What `alias` stands for, given that it points at `target`.

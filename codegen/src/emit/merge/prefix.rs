@@ -1,6 +1,6 @@
 //! What goes before a function's code.
 
-use rcc_ir::SymbolId;
+use rcc_ir::{Initializer, SymbolId};
 use rcc_objwriter::{Fixup, FixupKind, Label, Piece, SectionFlags, SectionHeader, SectionId};
 
 use super::{Merged, Merger, fault};
@@ -11,10 +11,8 @@ impl Merger<'_> {
     /// Writes the data and the padding that lie before a function. Returns the alignment that its code is left with.
     pub(super) fn add_prefix(&mut self, section: SectionId, id: SymbolId, code: &Code) -> Merged<u64> {
         let unit = 1 << self.format.instruction_alignment_log2;
-        let (mut bytes, fixups) = match &code.prefix {
-            Some(prefix) => (prefix.bytes.clone(), self.data_fixups(id, prefix)?),
-            None => Default::default(),
-        };
+        let Initializer { mut bytes, addresses, .. } = code.prefix.as_deref().cloned().unwrap_or_default();
+        let fixups = self.data_fixups(id, addresses)?;
         if !bytes.len().is_multiple_of(unit) {
             return Err(fault(id, "prefix data must keep the instructions after it aligned"));
         }

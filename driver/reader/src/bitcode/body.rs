@@ -6,7 +6,7 @@ use super::codes::{block, function as code};
 use super::coding::Coding;
 use super::record::Record;
 use super::stream::{Block, Extent, Item, SharedAbbreviations};
-use super::values::{Entry, scan_constants};
+use super::values::{ConstantScanner, Entry};
 use super::{FunctionBlock, Source, Tables, corrupt, debug};
 use crate::build::{Argument, Builder, Call, Label, Operand, SourceType, Types};
 use crate::error::{Result, error, fail};
@@ -147,11 +147,11 @@ impl<'b> Body<'b> {
             return Err(corrupt(extent.start / 8, "the constants of a function must come first, in one block"));
         }
         let mut block = self.enter(extent);
-        scan_constants(&mut block, self.record, &self.tables.types, |entry, _| {
+        let mut scanner = ConstantScanner::default();
+        while let Some(entry) = scanner.next(&mut block, self.record, &self.tables.types)? {
             self.lists.values.push(entry);
             self.next_value += 1;
-            Ok(())
-        })?;
+        }
         self.constant_block = block.coding;
         Ok(())
     }

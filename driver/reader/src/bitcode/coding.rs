@@ -12,6 +12,8 @@ use crate::error::{Error, Result};
 
 /// The identifier of a plain record. Those of abbreviations follow.
 pub const UNABBREVIATED: u64 = 3;
+/// How many numbers of a list are kept when only the head of a record is wanted.
+const HEAD_OPERANDS: usize = 8;
 
 /// How one number is written. All kinds are read alike, with one rarely taken branch.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -127,6 +129,24 @@ impl Coding {
         self.read_record::<true>(&mut bits, id, record)
     }
 
+    /// The code of such a record, the number of its operands, and those, which are read only as they are taken.
+    pub fn operands_at(&self, bytes: &[u8], position: usize) -> Result<(u32, usize, impl Iterator<Item = u64>)> {
+        let mut bits = Bits { bytes, position: position.min(self.end) };
+        let (code, fixed, tail) = match bits.fixed(self.width) {
+            UNABBREVIATED => (Scalar::PLAIN, &[][..], Tail::Array(Scalar::PLAIN)),
+            id => self.abbreviation(id, bits.offset()).map(|it| (it.code, &*it.operands, it.tail))?,
+        };
+        let mut window = Window::at(bits);
+        let code = code.read(&mut window) as u32;
+        let head: Vec<u64> = fixed.iter().map(|scalar| scalar.read(&mut window)).collect();
+        let (length, element) = match tail {
+            Tail::Array(element) => (self.length(&mut window, 1)?, element),
+            Tail::None | Tail::Blob => (0, Scalar::PLAIN),
+        };
+        let array = (0..length).map(move |_| element.read(&mut window));
+        Ok((code, head.len() + length, head.into_iter().chain(array)))
+    }
+
     /// The code of such a record.
     pub fn code_at(&self, bytes: &[u8], position: usize) -> Result<u32> {
         let mut bits = Bits { bytes, position: position.min(self.end) };
@@ -150,7 +170,9 @@ impl Coding {
         let tail = if id == UNABBREVIATED {
             record.code = Scalar::PLAIN.read(&mut window) as u32;
             let count = self.length(&mut window, 6)?;
-            read_list(&mut window, count, &mut record.operands, |_| &Scalar::PLAIN);
+            let kept = if WHOLE { count } else { count.min(HEAD_OPERANDS) };
+            read_list(&mut window, kept, &mut record.operands, |_| &Scalar::PLAIN);
+            (kept..count).for_each(|_| _ = Scalar::PLAIN.read(&mut window));
             &Tail::None
         } else {
             let Abbreviation { code, operands, tail } = self.abbreviation(id, record.offset())?;
@@ -176,7 +198,9 @@ impl Coding {
             }
             Tail::Array(element) => {
                 let count = self.length(&mut window, 1)?;
-                read_list(&mut window, count, &mut record.operands, |_| &element);
+                let kept = if WHOLE { count } else { count.min(HEAD_OPERANDS) };
+                read_list(&mut window, kept, &mut record.operands, |_| &element);
+                (kept..count).for_each(|_| _ = element.read(&mut window));
                 Ok(window.bits().position)
             }
             Tail::Blob => {

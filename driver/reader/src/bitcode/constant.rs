@@ -12,7 +12,7 @@ use super::instruction::{binary_numbered, cast_numbered, condition_numbered};
 use super::record::{Record, bytes_of};
 use super::values::Entry;
 use super::{Tables, corrupt, unknown};
-use crate::build::{Constant, Form, Limbs, MAX_NESTING, Shape, SourceType, Types, fit_limbs};
+use crate::build::{Constant, DataWriter, Form, Limbs, MAX_NESTING, Shape, SourceType, Types, fit_limbs};
 use crate::error::{Result, error, fail};
 
 /// How many parts one constant may have, beyond one for each bit of the file.
@@ -48,8 +48,66 @@ impl<'c> Constants<'c> {
     }
 
     pub fn get(&mut self, id: u64) -> Result<Constant> {
+        self.of_entry(id, self.tables.entry(self.locals, id))
+    }
+
+    /// Writes a constant of the module at `offset`, without holding more than one of its scalars.
+    pub fn write(&mut self, writer: &mut DataWriter, id: u64, ty: SourceType, offset: u64) -> Result {
+        let entry = self.tables.entry(&[], id);
+        if let Entry::Constant { ty: stated, position } = entry
+            && self.types.shape(ty).is_some()
+            && self.depth < MAX_NESTING
+        {
+            self.types.check(self.tables.types.value(stated.into(), self.offset)?, ty, self.offset)?;
+            let tables = self.tables;
+            let (code, count, operands) = tables.constants.operands_at(tables.bytes, position)?;
+            match (code, self.packed_element_size(ty)) {
+                (code::AGGREGATE, _) => {
+                    self.check_length(ty, count)?;
+                    return self.write_members(writer, operands, ty, offset);
+                }
+                (code::STRING | code::C_STRING | code::DATA, Some(size)) => {
+                    let terminator = (code == code::C_STRING).then_some(0);
+                    self.check_length(ty, count + usize::from(terminator.is_some()))?;
+                    self.spend(1 + count / ELEMENTS_PER_PART)?;
+                    let written = writer.bytes(offset, |bytes| pack(operands.chain(terminator), size, bytes));
+                    return written.map(drop).map_err(|why| error(self.offset, why));
+                }
+                _ => {}
+            }
+        }
+        let constant = self.of_entry(id, entry)?;
+        self.types.check(constant.ty, ty, self.offset)?;
+        writer.constant(self.types, &constant, offset).map_err(|why| error(self.offset, why))
+    }
+
+    fn write_members(
+        &mut self,
+        writer: &mut DataWriter,
+        ids: impl Iterator<Item = u64>,
+        ty: SourceType,
+        offset: u64,
+    ) -> Result {
         self.spend(1)?;
-        match self.tables.entry(self.locals, id) {
+        self.depth += 1;
+        let types = self.types;
+        for (id, member) in ids.zip((0..).map_while(|index| types.member(ty, index))) {
+            self.write(writer, id, member.ty, offset + member.offset)?;
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    /// The size of an element, if `ty` is an array of numbers that lie in memory without padding.
+    fn packed_element_size(&self, ty: SourceType) -> Option<usize> {
+        let &Shape::Array { element, .. } = self.types.shape(ty)? else { return None };
+        let size = u64::from(element.lowered().bytes());
+        (is_data_element(element) && self.types.size(element) == size).then_some(size as usize)
+    }
+
+    fn of_entry(&mut self, id: u64, entry: Entry) -> Result<Constant> {
+        self.spend(1)?;
+        match entry {
             Entry::Integer(ty, value) if ty.is_scalar_integer() => Ok(Constant::integer(ty, value)),
             Entry::Integer(ty, _) | Entry::Zero(ty) => Ok(Constant { ty, form: Form::Zero }),
             Entry::Symbol(symbol) => Ok(Constant { ty: SourceType::POINTER, form: Form::Address(symbol, 0) }),
@@ -137,25 +195,24 @@ impl<'c> Constants<'c> {
 
     fn data(&mut self, ty: SourceType, numbers: &[u64]) -> Result<Form> {
         self.check_length(ty, numbers.len())?;
-        let (element, is_array) = match self.types.shape(ty) {
-            Some(&Shape::Array { element, .. }) => (element, true),
-            _ => (ty.vector(0), false),
+        if let Some(size) = self.packed_element_size(ty) {
+            self.spend(numbers.len() / ELEMENTS_PER_PART)?;
+            let mut bytes = Vec::new();
+            pack(numbers.iter().copied(), size, &mut bytes);
+            return Ok(Form::Bytes(bytes));
+        }
+        let element = match self.types.shape(ty) {
+            Some(&Shape::Array { element, .. }) => element,
+            _ => ty.vector(0),
         };
-        let (scalar, size) = (element.lowered(), element.lowered().bytes() as usize);
-        if element != SourceType::Plain(scalar.element()) || !matches!(scalar.bits(), 8 | 16 | 32 | 64) {
+        if !is_data_element(element) {
             return Err(self.misfit());
         }
-        if !is_array || self.types.size(element) != size as u64 {
-            self.spend(numbers.len())?;
-            let part =
-                |&bits| Constant { ty: element, form: Form::Bits(fit_limbs(Limbs::from_slice(&[bits]), scalar, 0)) };
-            return Ok(Form::Elements(numbers.iter().map(part).collect()));
-        }
-        self.spend(numbers.len() / ELEMENTS_PER_PART)?;
-        Ok(Form::Bytes(match size {
-            1 => bytes_of(numbers),
-            _ => numbers.iter().flat_map(|number| number.to_le_bytes().into_iter().take(size)).collect(),
-        }))
+        self.spend(numbers.len())?;
+        let limbs = |bits| fit_limbs(Limbs::from_slice(&[bits]), element.lowered(), 0);
+        Ok(Form::Elements(
+            numbers.iter().map(|&bits| Constant { ty: element, form: Form::Bits(limbs(bits)) }).collect(),
+        ))
     }
 
     fn check_length(&self, ty: SourceType, length: usize) -> Result {
@@ -227,6 +284,20 @@ impl<'c> Constants<'c> {
             fail!(self.offset, "getelementptr needs a pointer");
         };
         base.element_address(self.types, pointee, &indices).map_err(|why| error(self.offset, why))
+    }
+}
+
+/// Whether a record of plain numbers may have elements of this type.
+fn is_data_element(ty: SourceType) -> bool {
+    ty == SourceType::Plain(ty.lowered().element()) && matches!(ty.lowered().bits(), 8 | 16 | 32 | 64)
+}
+
+/// Appends the lowest `size` bytes of each number.
+fn pack(numbers: impl Iterator<Item = u64>, size: usize, bytes: &mut Vec<u8>) {
+    bytes.reserve(numbers.size_hint().0 * size);
+    match size {
+        1 => bytes.extend(numbers.map(|number| number as u8)),
+        _ => numbers.for_each(|number| bytes.extend_from_slice(&number.to_le_bytes()[..size])),
     }
 }
 

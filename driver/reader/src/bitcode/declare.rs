@@ -10,11 +10,12 @@ use super::codes::{block, constant, function, module as code};
 use super::constant::Constants;
 use super::global::{GlobalRecord, Property};
 use super::index::Index;
+use super::module_values::ModuleValues;
 use super::record::{Record, bytes_of};
 use super::stream::{Extent, Item};
-use super::values::{Entry, scan_constants};
+use super::values::{ConstantScanner, Entry};
 use super::{FunctionBlock, Source, Tables, corrupt};
-use crate::build::{DataLayout, Form, Intrinsic};
+use crate::build::{DataLayout, DataWriter, Form, Intrinsic};
 use crate::error::{Result, error, fail, within};
 use crate::module::{Declarations, Global, Presence, UnknownNames, convention_numbered, describe_variable};
 use crate::{Definition, Scratch};
@@ -53,8 +54,9 @@ pub fn declare<'a>(
 pub fn read_initializer(source: &Source, definition: &Definition, scratch: &mut Scratch) -> Result<Initializer> {
     let types = source.declarations.worker_types(&mut scratch.types);
     let (ty, id) = source.tables.initializers[&definition.symbol];
-    let constant = Constants::of_module(&source.tables, &types, definition.offset).of_type(id, ty)?;
-    source.declarations.initializer(definition.symbol, &types, &constant, definition.offset)
+    let mut writer = DataWriter::new(&source.declarations.module);
+    Constants::of_module(&source.tables, &types, definition.offset).write(&mut writer, id, ty, 0)?;
+    source.declarations.check_initializer(definition.symbol, writer.finish(&types, ty), definition.offset)
 }
 
 struct Declarer<'a> {
@@ -117,7 +119,7 @@ impl Declarer<'_> {
         let mut order: Vec<usize> = (0..globals.len()).collect();
         order.sort_by_key(|&id| (globals[id].code == code::FUNCTION, globals[id].code));
         tables.names = globals.iter().map(|record| self.index.name(record)).collect::<Result<_>>()?;
-        tables.values.resize(globals.len(), Entry::Unknown);
+        tables.values = ModuleValues::of_globals(globals.len());
         declarations.expect_globals(globals.len());
         self.names.reserve(globals.len());
         for &id in &order {
@@ -134,7 +136,7 @@ impl Declarer<'_> {
                 true => Global::Unemitted,
                 false => declarations.reserve(Intrinsic::named(name, vendor_intrinsics), kind, record.offset)?,
             };
-            tables.values[id] = match global {
+            tables.values.listed[id] = match global {
                 Global::Symbol(symbol) => Entry::Symbol(symbol),
                 Global::Intrinsic(intrinsic) => {
                     tables.intrinsics.push(intrinsic);
@@ -151,11 +153,11 @@ impl Declarer<'_> {
         let mut record = Record::default();
         if let Some(mut block) = self.index.block(block::CONSTANTS)? {
             let Tables { types, values, .. } = &mut self.out.tables;
-            scan_constants(&mut block, &mut record, types, |entry, record| {
-                values.push(entry);
-                self.block_addresses.extend(block_address(record));
-                Ok(())
-            })?;
+            let mut scanner = ConstantScanner::default();
+            while let Some(entry) = scanner.next(&mut block, &mut record, types)? {
+                values.add_constant(entry, scanner, record.position);
+                self.block_addresses.extend(block_address(&record));
+            }
             self.out.tables.constants = block.coding;
         }
         self.out.tables.functions.reserve(self.index.functions.len());
@@ -201,7 +203,7 @@ impl Declarer<'_> {
     fn labels(&mut self) {
         for &(id, block) in &self.block_addresses {
             if self.index.globals.get(id as usize).is_some_and(GlobalRecord::has_body)
-                && let Entry::Symbol(function) = self.out.tables.values[id as usize]
+                && let Entry::Symbol(function) = self.out.tables.values.listed[id as usize]
             {
                 let name = self.unused_name(format!("block.{}", self.out.declarations.module.symbols.len()));
                 let labels = self.out.tables.labels.entry(function).or_default();
@@ -220,7 +222,7 @@ impl Declarer<'_> {
     fn global(&mut self, position: usize, body: Option<Extent>) -> Result {
         let (record, name) = (&self.index.globals[position], self.out.tables.names[position]);
         self.unnamed_count += usize::from(name.is_empty());
-        let id = match self.out.tables.values[position] {
+        let id = match self.out.tables.values.listed[position] {
             Entry::Symbol(id) => id,
             Entry::Unemitted => return self.out.special_variable(record, name),
             _ => return Ok(()),
@@ -258,7 +260,7 @@ impl Source<'_> {
         symbol.alignment = record.alignment()?.unwrap_or(symbol.alignment);
         let value = record.get(Property::Value).wrapping_sub(1);
         self.tables.initializers.insert(id, (ty, value));
-        let is_listed = matches!(self.tables.values.get(value as usize), Some(Entry::Constant { .. }));
+        let is_listed = matches!(self.tables.entry(&[], value), Entry::Constant { .. });
         let length = if is_listed { symbol.size as usize } else { 0 };
         self.declarations.define(id, symbol, record.offset, length.min(self.tables.bytes.len()));
         let set = self.tables.attributes.list(record.get(Property::Attributes), record.offset)?.set;

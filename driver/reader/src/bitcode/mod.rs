@@ -19,6 +19,7 @@ mod instruction;
 mod layouts;
 mod memory;
 mod metadata;
+mod module_values;
 mod nodes;
 mod record;
 mod stream;
@@ -58,7 +59,7 @@ struct Tables<'a> {
     types: types::Table,
     attributes: attributes::Table,
     /// The globals, and then the module's constants. A function's own values follow.
-    values: Vec<values::Entry>,
+    values: module_values::ModuleValues,
     /// That of each global.
     names: Vec<&'a [u8]>,
     intrinsics: Vec<crate::build::Intrinsic>,

@@ -78,7 +78,7 @@ impl<'a> Block<'a> {
         self.next_record_or_head::<true>(record)
     }
 
-    /// The same, but it may leave out a record's array.
+    /// The same, but it may leave out a record's array, and all but the first few of its operands.
     pub fn next_head(&mut self, record: &mut Record) -> Result<bool> {
         self.next_record_or_head::<false>(record)
     }

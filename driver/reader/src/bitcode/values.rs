@@ -40,30 +40,38 @@ pub enum Entry {
     },
 }
 
-/// Gives `visit` an entry for each constant in `block`, with at least the head of its record.
-#[inline]
-pub fn scan_constants(
-    block: &mut Block,
-    record: &mut Record,
-    types: &types::Table,
-    mut visit: impl FnMut(Entry, &mut Record) -> Result,
-) -> Result {
-    let (mut type_id, mut ty) = (u32::MAX, Some(SourceType::Plain(Type::I32)));
-    while block.next_head(record)? {
-        let entry = match (record.code, ty) {
-            (code::SET_TYPE, _) => {
-                type_id = record.get(0).min(u32::MAX.into()) as u32;
-                ty = types.value(type_id.into(), record.offset()).ok();
-                continue;
-            }
-            (code::INTEGER, Some(ty)) if ty.is_scalar_integer() => Entry::Integer(ty, signed(record.get(0))),
-            (code::NULL, Some(ty)) if ty.is_scalar_integer() || ty == SourceType::POINTER => Entry::Integer(ty, 0),
-            (code::NULL, Some(ty)) => Entry::Zero(ty),
-            _ => Entry::Constant { ty: type_id, position: record.position },
-        };
-        visit(entry, record)?;
+/// Goes through a block of constants, and remembers their current type.
+#[derive(Clone, Copy)]
+pub struct ConstantScanner {
+    type_id: u32,
+    ty: Option<SourceType>,
+}
+
+impl Default for ConstantScanner {
+    fn default() -> Self {
+        Self { type_id: u32::MAX, ty: Some(SourceType::Plain(Type::I32)) }
     }
-    Ok(())
+}
+
+impl ConstantScanner {
+    /// The entry of the next constant in `block`. At least the head of its record is left in `record`.
+    #[inline]
+    pub fn next(&mut self, block: &mut Block, record: &mut Record, types: &types::Table) -> Result<Option<Entry>> {
+        while block.next_head(record)? {
+            return Ok(Some(match (record.code, self.ty) {
+                (code::SET_TYPE, _) => {
+                    self.type_id = record.get(0).min(u32::MAX.into()) as u32;
+                    self.ty = types.value(self.type_id.into(), record.offset()).ok();
+                    continue;
+                }
+                (code::INTEGER, Some(ty)) if ty.is_scalar_integer() => Entry::Integer(ty, signed(record.get(0))),
+                (code::NULL, Some(ty)) if ty.is_scalar_integer() || ty == SourceType::POINTER => Entry::Integer(ty, 0),
+                (code::NULL, Some(ty)) => Entry::Zero(ty),
+                _ => Entry::Constant { ty: self.type_id, position: record.position },
+            }));
+        }
+        Ok(None)
+    }
 }
 
 impl Tables<'_> {
@@ -71,7 +79,7 @@ impl Tables<'_> {
     pub fn entry(&self, locals: &[Entry], id: u64) -> Entry {
         match (id as usize).checked_sub(self.values.len()) {
             Some(local) => locals.get(local).copied().unwrap_or_default(),
-            None => self.values[id as usize],
+            None => self.values.listed.get(id as usize).copied().unwrap_or_else(|| self.find_constant(id as usize)),
         }
     }
 }

@@ -1,4 +1,7 @@
-//! Turns a constant into the bytes and addresses of a variable.
+//! Turns constants into the bytes and addresses of a variable.
+//!
+//! A reader hands over the members of an initializer one at a time, in order of offset, so that a large one is never
+//! held as a tree of constants.
 
 use rcc_ir::{DataAddress, Initializer, Module, Opcode, SymbolId};
 
@@ -11,34 +14,20 @@ const NOT_RELOCATABLE: &str = "this constant expression cannot be written as dat
 /// Trailing zeros take no memory, and do not count.
 const MAX_BYTES: u64 = if cfg!(fuzzing) { 1 << 22 } else { 1 << 32 };
 
-pub fn initializer(module: &Module, types: &Types, constant: &Constant) -> Outcome<Initializer> {
-    let mut writer = Writer { module, types, data: Initializer::default() };
-    writer.constant(constant, 0)?;
-    let mut data = writer.data;
-    data.string_element_size = string_element_size(types, constant);
-    Ok(data)
-}
-
-fn string_element_size(types: &Types, constant: &Constant) -> Option<u8> {
-    let &Shape::Array { element, count } = types.shape(constant.ty)? else { return None };
-    let is_string = match &constant.form {
-        Form::Zero => count == 1,
-        Form::Bytes(bytes) if element.lowered().bytes() == 1 => {
-            memchr::memchr(0, bytes).is_some_and(|position| position + 1 == bytes.len())
-        }
-        Form::Bytes(bytes) => {
-            let mut characters = bytes.chunks(element.lowered().bytes() as usize);
-            characters
-                .position(|character| character.iter().all(|&byte| byte == 0))
-                .is_some_and(|position| position as u64 + 1 == count)
-        }
-        Form::Elements(elements) => elements.split_last().is_some_and(|(last, others)| {
-            last.as_integer() == Some(0) && others.iter().all(|it| it.as_integer().is_some_and(|value| value != 0))
-        }),
-        _ => false,
-    };
+/// Whether `bytes`, and the zeros after them, are an array of characters whose last is its only zero.
+fn string_element_size(types: &Types, ty: SourceType, bytes: &[u8]) -> Option<u8> {
+    let &Shape::Array { element, count } = types.shape(ty)? else { return None };
     let is_character = element.is_scalar_integer() && matches!(element.lowered().bits(), 8 | 16 | 32);
-    (is_string && is_character).then_some(element.lowered().bytes() as u8)
+    if !is_character {
+        return None;
+    }
+    let size = types.size(element) as usize;
+    let first_zero = match size {
+        1 => memchr::memchr(0, bytes),
+        _ => bytes.chunks(size).position(|character| character.iter().all(|&byte| byte == 0)),
+    };
+    let length = first_zero.unwrap_or(bytes.len().div_ceil(size));
+    (length as u64 + 1 == count).then_some(element.lowered().bytes() as u8)
 }
 
 /// `plus - minus + addend`, the most that a relocation can express.
@@ -80,19 +69,47 @@ impl Sum {
     }
 }
 
-struct Writer<'a> {
+pub struct DataWriter<'a> {
     module: &'a Module,
-    types: &'a Types<'a>,
     data: Initializer,
+    /// Whether some part is undefined or an address, and so is no character.
+    has_non_number: bool,
 }
 
-impl Writer<'_> {
-    fn constant(&mut self, constant: &Constant, offset: u64) -> Outcome {
+impl<'a> DataWriter<'a> {
+    pub fn new(module: &'a Module) -> Self {
+        Self { module, data: Initializer::default(), has_non_number: false }
+    }
+
+    /// `ty` is that of the whole.
+    pub fn finish(self, types: &Types, ty: SourceType) -> Initializer {
+        let string_element_size = string_element_size(types, ty, &self.data.bytes).filter(|_| !self.has_non_number);
+        Initializer { string_element_size, ..self.data }
+    }
+
+    /// Lets `append` add the bytes that start at `offset`. Returns how many they are.
+    pub fn bytes(&mut self, offset: u64, append: impl FnOnce(&mut Vec<u8>)) -> Outcome<u64> {
+        let written = self.data.bytes.len();
+        self.room(offset, 0)?;
+        append(&mut self.data.bytes);
+        let added = &self.data.bytes[offset as usize..];
+        let length = added.len() as u64;
+        if added.iter().all(|&byte| byte == 0) {
+            self.data.bytes.truncate(written);
+        } else {
+            self.room(offset, length)?;
+        }
+        Ok(length)
+    }
+
+    pub fn constant(&mut self, types: &Types, constant: &Constant, offset: u64) -> Outcome {
         match &constant.form {
             Form::Elements(parts) if matches!(constant.ty, SourceType::Aggregate(_)) => {
-                let types = self.types;
                 let members = (0..).map_while(|index| types.member(constant.ty, index));
-                parts.iter().zip(members).try_for_each(|(part, member)| self.constant(part, offset + member.offset))
+                parts
+                    .iter()
+                    .zip(members)
+                    .try_for_each(|(part, member)| self.constant(types, part, offset + member.offset))
             }
             Form::Elements(_) | Form::Operation(..) | Form::Comparison(..) => {
                 self.folded(&fold(constant, self.module), offset)
@@ -104,7 +121,11 @@ impl Writer<'_> {
     /// Anything but a list of an aggregate's parts.
     fn folded(&mut self, constant: &Constant, offset: u64) -> Outcome {
         match &constant.form {
-            Form::Undefined | Form::Zero => Ok(()),
+            Form::Zero => Ok(()),
+            Form::Undefined => {
+                self.has_non_number = true;
+                Ok(())
+            }
             Form::Bits(limbs) => self.bits(limbs, constant.ty.lowered().bytes(), offset),
             Form::Bytes(bytes) if bytes.iter().all(|&byte| byte == 0) => Ok(()),
             Form::Bytes(bytes) => self.room(offset, bytes.len() as u64).map(|room| room.copy_from_slice(bytes)),
@@ -168,6 +189,7 @@ impl Writer<'_> {
         match plus {
             Some(symbol) => {
                 self.room(offset, ty.bytes().into())?;
+                self.has_non_number = true;
                 self.data.addresses.push(DataAddress {
                     offset,
                     size: ty.bytes() as u8,

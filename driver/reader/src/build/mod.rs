@@ -46,7 +46,7 @@ pub use attachment::Attachment;
 pub use call::{Argument, Call, ParameterAttributes};
 pub use constant::{Constant, Form, Limbs, fit_limbs};
 pub use control::Label;
-pub use data::initializer;
+pub use data::DataWriter;
 pub use exceptions::SourceClause;
 pub use intrinsic::Intrinsic;
 pub use layout::DataLayout;

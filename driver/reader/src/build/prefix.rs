@@ -2,7 +2,7 @@
 
 use rcc_ir::{Initializer, MetadataId, MetadataValue};
 
-use super::{Builder, Constant, Types, initializer};
+use super::{Builder, Constant, DataWriter, Types};
 use crate::error::{Result, error, fail};
 
 const MAX_PREFIX_BYTES: u64 = 1 << 20;
@@ -13,7 +13,9 @@ impl Builder<'_> {
         if !types.is_sized(constant.ty) || types.size(constant.ty) > MAX_PREFIX_BYTES {
             fail!(self.offset, "prefix data needs a size of at most {MAX_PREFIX_BYTES} bytes");
         }
-        let mut data = initializer(self.module, types, constant).map_err(|why| error(self.offset, why))?;
+        let mut writer = DataWriter::new(self.module);
+        writer.constant(types, constant, 0).map_err(|why| error(self.offset, why))?;
+        let mut data = writer.finish(types, constant.ty);
         data.bytes.resize(types.size(constant.ty) as usize, 0);
         self.function.prefix = Some(Box::new(data));
         Ok(())

@@ -5,7 +5,7 @@ use rcc_ir::{Span, Structor, Symbol, SymbolId, SymbolKind, Visibility};
 
 use super::{Declarations, FunctionAttributes, Global, Prototype, lasting_name};
 use crate::Definition;
-use crate::build::{self, Constant, Form, Intrinsic, MAX_NESTING, ParameterAttributes, SourceType, Types};
+use crate::build::{Constant, Form, Intrinsic, MAX_NESTING, ParameterAttributes, SourceType, Types};
 use crate::build::{Attachment, provided_alignment};
 use crate::error::{Result, error, fail};
 
@@ -220,8 +220,7 @@ impl Declarations {
         Ok(())
     }
 
-    pub fn initializer(&self, symbol: SymbolId, types: &Types, value: &Constant, offset: usize) -> Result<Initializer> {
-        let data = build::initializer(&self.module, types, value).map_err(|why| error(offset, why))?;
+    pub fn check_initializer(&self, symbol: SymbolId, data: Initializer, offset: usize) -> Result<Initializer> {
         if self.module.symbols[symbol].linkage == Linkage::Common && !data.bytes.is_empty() {
             fail!(offset, "a common variable must be zero");
         }

@@ -2,9 +2,10 @@
 
 use rcc_ir::{SymbolId, Type};
 
+use super::cursor::unescape_into;
 use super::instruction::{binary_named, cast_named};
 use super::{Global, Parser};
-use crate::build::{Constant, Form, Shape, SourceType};
+use crate::build::{Constant, DataWriter, Form, Shape, SourceType};
 use crate::error::{Result, error, fail};
 
 /// Whether a constant, rather than an attribute, starts with `word`.
@@ -52,6 +53,26 @@ impl Parser<'_, '_> {
         Ok(Constant { ty, form })
     }
 
+    /// Takes a constant of type `ty`, and writes it at `offset` without holding more than one of its scalars.
+    pub fn write_constant(&mut self, writer: &mut DataWriter, ty: SourceType, offset: u64) -> Result {
+        let start = self.position;
+        match self.peek() {
+            b'[' | b'{' | b'<' if self.types.shape(ty).is_some() => self.nested(|parser| {
+                parser.each_element(ty, |parser, element, inner| parser.write_constant(writer, element, offset + inner))
+            }),
+            b'c' if self.peek_at(1) == b'"' => {
+                self.position += 1;
+                let raw = self.raw_string()?;
+                let length = writer.bytes(offset, |bytes| unescape_into(raw, bytes));
+                self.check_string_type(ty, length.map_err(|why| error(start, why))?, start)
+            }
+            _ => {
+                let constant = self.constant(ty)?;
+                writer.constant(&self.types, &constant, offset).map_err(|why| error(start, why))
+            }
+        }
+    }
+
     pub fn symbol(&mut self) -> Result<SymbolId> {
         let (start, name) = (self.position, self.name(b'@')?);
         match self.tables.globals.get(&name) {
@@ -65,14 +86,24 @@ impl Parser<'_, '_> {
         let start = self.position;
         self.position += 1;
         let bytes = self.string()?.into_owned();
-        let shape = Shape::Array { element: SourceType::Plain(Type::I8), count: bytes.len() as u64 };
-        if self.types.shape(ty) != Some(&shape) {
-            fail!(start, "expected a value of type {}, found [{} x i8]", self.types.describe(ty), bytes.len());
+        self.check_string_type(ty, bytes.len() as u64, start).map(|()| Form::Bytes(bytes))
+    }
+
+    fn check_string_type(&self, ty: SourceType, count: u64, start: usize) -> Result {
+        if self.types.shape(ty) != Some(&Shape::Array { element: SourceType::Plain(Type::I8), count }) {
+            fail!(start, "expected a value of type {}, found [{count} x i8]", self.types.describe(ty));
         }
-        Ok(Form::Bytes(bytes))
+        Ok(())
     }
 
     fn elements(&mut self, ty: SourceType) -> Result<Form> {
+        let mut elements = Vec::with_capacity(ty.lowered().lanes() as usize);
+        self.each_element(ty, |parser, element, _| parser.constant(element).map(|part| elements.push(part)))?;
+        Ok(Form::Elements(elements))
+    }
+
+    /// Lets `take` parse each element, given its type and its offset in an aggregate.
+    fn each_element(&mut self, ty: SourceType, mut take: impl FnMut(&mut Self, SourceType, u64) -> Result) -> Result {
         let start = self.position;
         let (open, close, count): (&[u8], &[u8], u64) = match self.types.shape(ty) {
             Some(Shape::Array { count, .. }) => (b"[", b"]", *count),
@@ -82,19 +113,21 @@ impl Parser<'_, '_> {
             _ => return Err(self.expected(&format!("a value of type {}", self.types.describe(ty)))),
         };
         open.iter().try_for_each(|&byte| self.expect(byte))?;
-        let mut elements = Vec::with_capacity(count.min(1024) as usize);
-        while self.has_item(close[0], elements.is_empty())? {
-            if elements.len() as u64 == count {
+        let mut taken = 0;
+        while self.has_item(close[0], taken == 0)? {
+            if taken == count {
                 fail!(self.position, "type {} has only {count} elements", self.types.describe(ty));
             }
-            let element = self.types.member(ty, elements.len() as u64).map_or(ty.vector(0), |member| member.ty);
+            let member = self.types.member(ty, taken);
+            let (element, offset) = member.map_or((ty.vector(0), 0), |member| (member.ty, member.offset));
             self.expect_type(element)?;
-            elements.push(self.constant(element)?);
+            take(self, element, offset)?;
+            taken += 1;
         }
-        if elements.len() as u64 != count {
-            fail!(start, "type {} needs {count} elements, not {}", self.types.describe(ty), elements.len());
+        if taken != count {
+            fail!(start, "type {} needs {count} elements, not {taken}", self.types.describe(ty));
         }
-        close[1..].iter().try_for_each(|&byte| self.expect(byte)).map(|()| Form::Elements(elements))
+        close[1..].iter().try_for_each(|&byte| self.expect(byte))
     }
 
     /// The result may have another type than `ty`.

@@ -291,14 +291,23 @@ pub fn hex_digit(byte: u8) -> Option<u8> {
     char::from(byte).to_digit(16).map(|digit| digit as u8)
 }
 
-fn unescape(mut raw: &[u8]) -> Cow<'_, [u8]> {
+fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
     if !raw.contains(&b'\\') {
         return Cow::Borrowed(raw);
     }
-    let mut bytes = Vec::with_capacity(raw.len());
+    let mut bytes = Vec::new();
+    unescape_into(raw, &mut bytes);
+    Cow::Owned(bytes)
+}
+
+pub fn unescape_into(mut raw: &[u8], bytes: &mut Vec<u8>) {
+    if !raw.contains(&b'\\') {
+        return bytes.extend_from_slice(raw);
+    }
+    bytes.reserve(raw.len());
     loop {
         let (byte, rest) = match raw {
-            [] => return Cow::Owned(bytes),
+            [] => return,
             [b'\\', b'\\', rest @ ..] => (b'\\', rest),
             [b'\\', high, low, rest @ ..] if let (Some(high), Some(low)) = (hex_digit(*high), hex_digit(*low)) => {
                 (high << 4 | low, rest)

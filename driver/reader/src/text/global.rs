@@ -5,7 +5,7 @@ use rcc_ir::{Initializer, Symbol, SymbolId, SymbolKind};
 use super::header::Trailer;
 use super::index::GlobalEntity;
 use super::{Parser, Source};
-use crate::build::{Form, SourceType};
+use crate::build::{DataWriter, Form, SourceType};
 use crate::error::{Result, fail};
 use crate::module::{Presence, describe_variable};
 use crate::{Definition, Scratch};
@@ -15,11 +15,12 @@ pub fn read_initializer(source: &Source, definition: &Definition, scratch: &mut 
     parser.variable_qualifiers(&mut Symbol::default())?;
     parser.word();
     let (ty, start) = (parser.ty()?, parser.position);
-    let constant = parser.constant(ty)?;
+    let mut writer = DataWriter::new(&source.declarations.module);
+    parser.write_constant(&mut writer, ty, 0)?;
     if parser.position < definition.offset + definition.length && !matches!(parser.peek(), b',' | b'#' | b'"') {
         return Err(parser.expected("`,` or a top-level entity"));
     }
-    source.declarations.initializer(definition.symbol, &parser.types, &constant, start)
+    source.declarations.check_initializer(definition.symbol, writer.finish(&parser.types, ty), start)
 }
 
 impl Parser<'_, '_> {

@@ -18,6 +18,8 @@ use crate::{Binding, Error, Object, SectionFlags, SectionKind, SymbolKind};
 
 /// Offsets in the file need no more alignment than this, whatever the section's address needs.
 const MAX_FILE_ALIGNMENT: u64 = 64;
+/// From this many bytes on, it is worth some work not to hold contents twice.
+const LARGE_CONTENTS: usize = 8 << 20;
 const RELOCATIONS_PREFIX: &[u8] = b".rela";
 /// The start of the table of section names.
 const COMMON_NAMES: &str = "\0.group\0.symtab\0.symtab_shndx\0.strtab\0.shstrtab\0";
@@ -37,7 +39,11 @@ impl Object<'_> {
         let mut relocations = self.resolve()?;
         let split = splits.then(|| self.split_off(&mut relocations)?.write_elf(false)).transpose()?;
         self.compress_debug_sections();
-        Ok(Files { main: Writer::new(&self, &relocations).write(), split: split.map(|files| files.main) })
+        // A list of relocations still has the larger memory of its fixups.
+        relocations.iter_mut().filter(|list| size_of_val(&list[..]) >= LARGE_CONTENTS).for_each(Vec::shrink_to_fit);
+        let file = Vec::with_capacity(self.largest_file_size(&relocations));
+        let contents = self.sections.iter_mut().map(|section| std::mem::take(&mut section.bytes)).collect();
+        Ok(Files { main: Writer::new(&self, &relocations, file).write(contents), split: split.map(|files| files.main) })
     }
 
     /// A zero byte would end a name early.
@@ -141,21 +147,22 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn new(object: &'a Object<'a>, relocations: &'a [Vec<Relocation>]) -> Self {
+    fn new(object: &'a Object<'a>, relocations: &'a [Vec<Relocation>], file: Vec<u8>) -> Self {
         let numbering = Numbering::new(object, relocations);
-        let file = Vec::with_capacity(object.largest_file_size(relocations));
         let headers = Vec::with_capacity(numbering.symbol_table as usize + 4);
         Self { object, relocations, numbering, file, headers }
     }
 
-    fn write(mut self) -> Vec<u8> {
+    /// `contents` are the bytes of the sections, which have been taken out of them.
+    fn write(mut self, contents: Vec<Vec<u8>>) -> Vec<u8> {
         self.file.resize(size_of::<FileHeader64<LE>>(), 0);
         self.headers.push(Header::default());
         let symbols = SymbolTable::new(self.object, self.relocations, &self.numbering, &mut self.file);
         self.write_groups(&symbols);
         let (names, offsets) = self.write_section_names();
-        for ((section, relocations), name) in self.object.sections.iter().zip(self.relocations).zip(offsets) {
-            self.write_section(section, name);
+        let sections = self.object.sections.iter().zip(contents);
+        for (((section, bytes), relocations), name) in sections.zip(self.relocations).zip(offsets) {
+            self.write_section(section, bytes, name);
             if !relocations.is_empty() {
                 self.write_relocations(relocations, &symbols);
             }
@@ -215,12 +222,12 @@ impl<'a> Writer<'a> {
         (start as u64..file.len() as u64, offsets)
     }
 
-    fn write_section(&mut self, section: &Section, name: u32) {
+    fn write_section(&mut self, section: &Section, bytes: Vec<u8>, name: u32) {
         let crate::SectionHeader { kind, flags, entry_size, group, linked_to, .. } = section.header;
         let is_array = matches!(kind, SectionKind::InitArray | SectionKind::FiniArray | SectionKind::PreinitArray);
         let linked = linked_to.and_then(|symbol| self.object.locate(symbol));
         let start = self.align(section.alignment.min(MAX_FILE_ALIGNMENT));
-        self.file.extend_from_slice(&section.bytes);
+        move_bytes(bytes, &mut self.file);
         self.headers.push(Header {
             name,
             kind: kind.description().0,
@@ -306,6 +313,18 @@ impl<'a> Writer<'a> {
         self.file[..size_of_val(&header)].copy_from_slice(bytes_of(&header));
         self.file
     }
+}
+
+/// Appends `bytes` to `file`. Large contents go in a few steps, each of which gives its memory back.
+fn move_bytes(mut bytes: Vec<u8>, file: &mut Vec<u8>) {
+    const STEPS: usize = 4;
+    let step = bytes.len().div_ceil(STEPS);
+    while bytes.len() >= LARGE_CONTENTS.max(step) {
+        file.extend_from_slice(&bytes[..step]);
+        bytes.drain(..step);
+        bytes.shrink_to_fit();
+    }
+    file.extend_from_slice(&bytes);
 }
 
 /// The number of a section, if it fits a 16-bit field.

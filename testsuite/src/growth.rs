@@ -1,7 +1,12 @@
 //! Inputs of awkward shapes and any size, on which a pass that is not linear, or that recurses, shows.
 
+mod crowded;
+mod initializers;
+
 use std::fmt::Write;
 use std::path::PathBuf;
+
+pub use initializers::{Data, INITIALIZERS};
 
 use crate::{Platform, Scratch};
 
@@ -22,7 +27,7 @@ const fn module(name: &'static str, size: usize, unit: &'static str, write: fn(&
     Shape { name, unit, size, source: Source::Module(write) }
 }
 
-pub const SHAPES: [Shape; 13] = [
+pub const SHAPES: [Shape; 22] = [
     module("block", 1_000_000, "instructions in one block", long_block),
     module("blocks", 100_000, "blocks", many_blocks),
     module("switch", 50_000, "cases", wide_switch),
@@ -31,6 +36,15 @@ pub const SHAPES: [Shape; 13] = [
     module("live", 10_000, "values live at once", live_values),
     module("allocas", 10_000, "allocas", many_allocas),
     module("invokes", 20_000, "invokes", many_invokes),
+    module("exits", 5_000, "values, each used in an exit", crowded::values_used_in_exits),
+    module("live-branches", 5_000, "values live across branches", crowded::live_across_branches),
+    module("live-cycle", 5_000, "values live around a cycle", crowded::live_around_a_cycle),
+    module("live-calls", 10_000, "values live across calls", crowded::live_across_calls),
+    module("live-invokes", 5_000, "values live across invokes", crowded::live_across_invokes),
+    module("cleanups", 20_000, "objects with cleanups", crowded::cleanups),
+    module("arguments", 20_000, "arguments", crowded::arguments),
+    module("insertvalue", 10_000, "insertions into one aggregate", crowded::insertvalue_chain),
+    module("indirectbr", 30_000, "targets of an indirectbr", crowded::indirectbr),
     module("functions", 200_000, "functions, a section each", many_functions),
     module("initializer", 200_000_000, "bytes of initialiser", large_initializer),
     module("zeros", 4 << 30, "bytes of zeros", large_zeros),
@@ -65,6 +79,7 @@ macro_rules! put {
         writeln!($out, $($format)*).unwrap()
     };
 }
+use put;
 
 /// Scatters numbers, the same way each time.
 fn scatter(number: usize) -> usize {

@@ -1,13 +1,17 @@
-//! Measures rcc on a tiny input beside llc, and how its time and memory grow. Arguments pick shapes by name.
+//! Measures rcc on a tiny input beside llc, and how its time and memory grow. Arguments pick shapes by name;
+//! `data` picks the memory that large initialisers take.
 
 use std::path::Path;
 
-use rcc_testsuite::growth::{FLAGS, SHAPES, Shape};
-use rcc_testsuite::{Finished, LLC, PLATFORMS, Platform, Scratch, Tool, build_rcc};
+use rcc_testsuite::growth::{Data, FLAGS, INITIALIZERS, SHAPES, Shape};
+use rcc_testsuite::{Finished, LLC, PLATFORMS, Platform, Scratch, Tool, bitcode_of, build_rcc};
 
 const LEVELS: [&str; 2] = ["-O0", "-O2"];
 /// From a tenth of the size to all of it.
 const MOST_GROWTH: f64 = 15.0;
+/// Peak memory beyond the mapped input, over the size of the object.
+const MOST_COPIES: f64 = 3.0;
+const DATA: &str = "data";
 const TINY: &str = "\
 @text = constant [6 x i8] c\"hello\\00\"
 declare i32 @puts(ptr)
@@ -30,7 +34,7 @@ struct Cost {
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
-    let known = SHAPES.map(|shape| shape.name);
+    let known: Vec<_> = SHAPES.iter().map(|shape| shape.name).chain([DATA]).collect();
     if let Some(unknown) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
         eprintln!("There is no shape '{unknown}'. Choose from: {}", known.join(" "));
         std::process::exit(1);
@@ -39,13 +43,45 @@ fn main() {
     if wanted.is_empty() {
         print_tiny(&rcc);
     }
+    let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|it| it == name);
+    let shapes: Vec<_> = SHAPES.iter().filter(|shape| is_wanted(shape.name)).collect();
+    let grows_slowly = shapes.is_empty() || print_shapes(&rcc, &shapes);
+    let copies_little = !is_wanted(DATA) || print_initializers(&rcc);
+    std::process::exit((!(grows_slowly && copies_little)).into());
+}
+
+/// Returns whether all keep the bound.
+fn print_shapes(rcc: &Path, shapes: &[&Shape]) -> bool {
     println!("CPU time and peak memory at the full size, each with its growth from a tenth of that");
     println!("{:54}{}", "", LEVELS.map(|level| format!("{level:>32}")).concat());
-    let shapes = SHAPES.iter().filter(|shape| wanted.is_empty() || wanted.iter().any(|name| name == shape.name));
-    let rows = shapes.flat_map(|shape| PLATFORMS.map(|platform| print_growth(&rcc, shape, platform)));
+    let rows = shapes.iter().flat_map(|shape| PLATFORMS.map(|platform| print_growth(rcc, shape, platform)));
     let most = rows.fold(0.0, f64::max);
-    println!("The most growth is {most:.1} times, and the bound is {MOST_GROWTH}.");
-    std::process::exit((most > MOST_GROWTH).into());
+    println!("The most growth is {most:.1} times, and the bound is {MOST_GROWTH}.\n");
+    most <= MOST_GROWTH
+}
+
+/// Returns whether all keep the bound.
+fn print_initializers(rcc: &Path) -> bool {
+    println!("Peak memory beyond the mapped input, over the size of the object: from text and from bitcode");
+    let most = INITIALIZERS.iter().map(|data| print_copies(rcc, data)).fold(0.0, f64::max);
+    println!("The most is {most:.2} times, and the bound is {MOST_COPIES}.");
+    most <= MOST_COPIES
+}
+
+/// Returns the most in the row.
+fn print_copies(rcc: &Path, data: &Data) -> f64 {
+    const DATA_BYTES: usize = 64_000_000;
+    let scratch = Scratch::default();
+    let text = scratch.write("data.ll", data.module(DATA_BYTES / data.element_bytes));
+    let bitcode = scratch.write("data.bc", bitcode_of(&text));
+    let object = scratch.path("data.o");
+    let size = |file: &Path| file.metadata().unwrap().len() as f64;
+    let [from_text, from_bitcode] = [text, bitcode].map(|input| {
+        let finished = Tool::new(rcc).arg("-filetype=obj").arg(&input).output(&object).measure();
+        (finished.peak_bytes as f64 - size(&input)) / size(&object)
+    });
+    println!("{:24}{from_text:6.2}{from_bitcode:6.2}", data.name);
+    from_text.max(from_bitcode)
 }
 
 fn print_tiny(rcc: &Path) {

@@ -5,8 +5,8 @@ use rcc_ir::{Span, Structor, Symbol, SymbolId, SymbolKind, Visibility};
 
 use super::{Declarations, FunctionAttributes, Global, Prototype, lasting_name};
 use crate::Definition;
-use crate::build::{Constant, Form, Intrinsic, MAX_NESTING, ParameterAttributes, SourceType, Types};
 use crate::build::{Attachment, provided_alignment};
+use crate::build::{Constant, Form, Intrinsic, MAX_NESTING, ParameterAttributes, SourceType, Types};
 use crate::error::{Result, error, fail};
 
 /// Variables larger than this get this alignment, unless they state one.

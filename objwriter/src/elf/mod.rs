@@ -317,7 +317,7 @@ impl<'a> Writer<'a> {
 
 /// Appends `bytes` to `file`. Large contents go in a few steps, each of which gives its memory back.
 fn move_bytes(mut bytes: Vec<u8>, file: &mut Vec<u8>) {
-    const STEPS: usize = 4;
+    const STEPS: usize = 8;
     let step = bytes.len().div_ceil(STEPS);
     while bytes.len() >= LARGE_CONTENTS.max(step) {
         file.extend_from_slice(&bytes[..step]);

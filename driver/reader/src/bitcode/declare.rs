@@ -54,7 +54,7 @@ pub fn declare<'a>(
 pub fn read_initializer(source: &Source, definition: &Definition, scratch: &mut Scratch) -> Result<Initializer> {
     let types = source.declarations.worker_types(&mut scratch.types);
     let (ty, id) = source.tables.initializers[&definition.symbol];
-    let mut writer = DataWriter::new(&source.declarations.module);
+    let mut writer = DataWriter::new(&source.declarations.module, types.size(ty));
     Constants::of_module(&source.tables, &types, definition.offset).write(&mut writer, id, ty, 0)?;
     source.declarations.check_initializer(definition.symbol, writer.finish(&types, ty), definition.offset)
 }

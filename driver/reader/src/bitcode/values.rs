@@ -43,7 +43,7 @@ pub enum Entry {
 /// Goes through a block of constants, and remembers their current type.
 #[derive(Clone, Copy)]
 pub struct ConstantScanner {
-    type_id: u32,
+    pub type_id: u32,
     ty: Option<SourceType>,
 }
 
@@ -54,6 +54,11 @@ impl Default for ConstantScanner {
 }
 
 impl ConstantScanner {
+    /// One that had this `type_id`.
+    pub fn resume(type_id: u32, types: &types::Table) -> Self {
+        if type_id == u32::MAX { Self::default() } else { Self { type_id, ty: types.value(type_id.into(), 0).ok() } }
+    }
+
     /// The entry of the next constant in `block`. At least the head of its record is left in `record`.
     #[inline]
     pub fn next(&mut self, block: &mut Block, record: &mut Record, types: &types::Table) -> Result<Option<Entry>> {

@@ -13,6 +13,8 @@ type Outcome<T = ()> = Result<T, &'static str>;
 const NOT_RELOCATABLE: &str = "this constant expression cannot be written as data";
 /// Trailing zeros take no memory, and do not count.
 const MAX_BYTES: u64 = if cfg!(fuzzing) { 1 << 22 } else { 1 << 32 };
+/// A type may state any size, so room beyond this is made only as the data arrives.
+const MAX_RESERVED_BYTES: u64 = if cfg!(fuzzing) { 1 << 16 } else { 1 << 26 };
 
 /// Whether `bytes`, and the zeros after them, are an array of characters whose last is its only zero.
 fn string_element_size(types: &Types, ty: SourceType, bytes: &[u8]) -> Option<u8> {
@@ -72,13 +74,17 @@ impl Sum {
 pub struct DataWriter<'a> {
     module: &'a Module,
     data: Initializer,
+    /// What is reserved with the first byte that is not zero, so that no memory is lost to doubling.
+    capacity: usize,
     /// Whether some part is undefined or an address, and so is no character.
     has_non_number: bool,
 }
 
 impl<'a> DataWriter<'a> {
-    pub fn new(module: &'a Module) -> Self {
-        Self { module, data: Initializer::default(), has_non_number: false }
+    /// `size` is that of the whole.
+    pub fn new(module: &'a Module, size: u64) -> Self {
+        let capacity = size.min(MAX_RESERVED_BYTES) as usize;
+        Self { module, data: Initializer::default(), capacity, has_non_number: false }
     }
 
     /// `ty` is that of the whole.
@@ -144,6 +150,9 @@ impl<'a> DataWriter<'a> {
         let end = offset + length;
         if end > MAX_BYTES {
             return Err("an initializer may hold at most 4 GiB before its trailing zeros");
+        }
+        if self.data.bytes.capacity() == 0 {
+            self.data.bytes.reserve_exact(self.capacity);
         }
         if self.data.bytes.len() < end as usize {
             self.data.bytes.resize(end as usize, 0);

@@ -13,7 +13,7 @@ impl Builder<'_> {
         if !types.is_sized(constant.ty) || types.size(constant.ty) > MAX_PREFIX_BYTES {
             fail!(self.offset, "prefix data needs a size of at most {MAX_PREFIX_BYTES} bytes");
         }
-        let mut writer = DataWriter::new(self.module);
+        let mut writer = DataWriter::new(self.module, types.size(constant.ty));
         writer.constant(types, constant, 0).map_err(|why| error(self.offset, why))?;
         let mut data = writer.finish(types, constant.ty);
         data.bytes.resize(types.size(constant.ty) as usize, 0);

@@ -295,7 +295,7 @@ fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
     if !raw.contains(&b'\\') {
         return Cow::Borrowed(raw);
     }
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(raw.len());
     unescape_into(raw, &mut bytes);
     Cow::Owned(bytes)
 }
@@ -304,7 +304,6 @@ pub fn unescape_into(mut raw: &[u8], bytes: &mut Vec<u8>) {
     if !raw.contains(&b'\\') {
         return bytes.extend_from_slice(raw);
     }
-    bytes.reserve(raw.len());
     loop {
         let (byte, rest) = match raw {
             [] => return,

@@ -15,7 +15,7 @@ pub fn read_initializer(source: &Source, definition: &Definition, scratch: &mut 
     parser.variable_qualifiers(&mut Symbol::default())?;
     parser.word();
     let (ty, start) = (parser.ty()?, parser.position);
-    let mut writer = DataWriter::new(&source.declarations.module);
+    let mut writer = DataWriter::new(&source.declarations.module, parser.types.size(ty));
     parser.write_constant(&mut writer, ty, 0)?;
     if parser.position < definition.offset + definition.length && !matches!(parser.peek(), b',' | b'#' | b'"') {
         return Err(parser.expected("`,` or a top-level entity"));

@@ -28,10 +28,11 @@ impl Legalizer<'_> {
 
     pub(super) fn load_strided(&mut self, load: Value) -> Option<Value> {
         let (node, accesses) = (self.input.nodes[load], self.actions.strided_accesses);
+        if accesses.is_empty() || node.has_effect() {
+            return None;
+        }
         let is_user = |user: &&Node| user.opcode == Opcode::Shuffle && user.words[0] == load;
-        let later =
-            self.input.nodes.raw[load.0 as usize..].iter().filter(|_| !accesses.is_empty() && !node.has_effect());
-        let shuffle = later.take(REACH).find(is_user)?;
+        let shuffle = self.input.nodes.raw[load.0 as usize..].iter().take(REACH).find(is_user)?;
         let (stride, _) = self.field_taken(shuffle)?;
         let (access, chunk) = (accesses.iter().find(|it| it.stride == stride)?, self.chunk_type(shuffle.ty)?);
         let (start, mut chunks) = (self.mapped(node.words[0]), SmallVec::<[Values; 2]>::new());

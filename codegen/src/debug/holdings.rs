@@ -17,6 +17,8 @@ index_type!(ValueId);
 const NOTHING: u32 = u32::MAX;
 /// Places are numbered: first the registers, and then the slots.
 const REGISTERS: usize = 64;
+/// A definition looks at every place, so values in further slots count as lost.
+const MAX_SLOTS: usize = 1 << 10;
 const MAX_STATE: usize = 1 << 25;
 const MAX_SWEEPS: usize = 32;
 /// A call keeps this many bytes of a partly preserved register.
@@ -106,7 +108,7 @@ impl Holdings {
             Place::Register(register) if register.is_tracked_physical() => register.0,
             Place::Register(_) => NOTHING,
             Place::Slot(slot) => {
-                if self.slot_places[slot] == NOTHING {
+                if self.slot_places[slot] == NOTHING && self.slots.len() < MAX_SLOTS {
                     self.slot_places[slot] = (REGISTERS + self.slots.len()) as u32;
                     self.slots.push(slot);
                 }

@@ -65,15 +65,16 @@ impl Locator {
         self.count = 0;
         let (points, mut position) = (&subject.code.points, 0);
         for (index, &run) in runs.iter().enumerate().filter(|_| !pieces.is_empty()) {
+            if budget.is_spent() {
+                break;
+            }
             position += points[position..].partition_point(|&(offset, _)| offset <= run.start) - 1;
             let first = position;
             self.locate_in_run(&mut writer, run, &mut position);
             if self.count > 0 && self.resumption == run.end {
                 self.resumption = runs.get(index + 1).map_or(run.end, |next| next.start);
             }
-            if budget.spend((1 + position - first) * pieces.len()).is_none() {
-                break;
-            }
+            budget.spend((1 + position - first) * pieces.len());
         }
         match (&self.entries[..self.count], runs) {
             ([], _) => Whereabouts::Nowhere,

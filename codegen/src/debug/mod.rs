@@ -48,7 +48,12 @@ impl Budget {
     }
 
     fn spend(&mut self, steps: usize) -> Option<()> {
-        self.0 = self.0.checked_sub(steps)?;
-        Some(())
+        let rest = self.0.checked_sub(steps);
+        self.0 = rest.unwrap_or(0);
+        rest.map(drop)
+    }
+
+    fn is_spent(&self) -> bool {
+        self.0 == 0
     }
 }

@@ -73,7 +73,7 @@ fn a_long_line_is_clipped_around_the_caret() {
 #[test]
 fn bad_options_are_refused_by_name() {
     let refusals =
-        ["-fPIC", "-oFILE", "-Os", "-tailcallopt", "-dwarf-version=3", "-march=bpf", "-function-sections=2", "-mcpu"];
+        ["-fPIC", "-oFILE", "-Os", "-tailcallopt", "-dwarf-version=6", "-march=bpf", "-function-sections=2", "-mcpu"];
     insta::assert_snapshot!(refusals.map(|flag| refusal("", flag)).concat());
     for (flags, named) in [
         ("-O4", "-O"),

@@ -182,6 +182,9 @@ mod tests {
     fn opt_knows_every_pass() {
         let function_passes = FUNCTION_PASSES.iter().map(|pass| format!("function({pass})"));
         let all: Vec<_> = MODULE_PASSES.iter().map(|&pass| pass.to_owned()).chain(function_passes).collect();
-        Tool::new("opt-22").arg(format!("-passes={}", all.join(","))).arg("-disable-output").run();
+        Tool::new("opt-22")
+            .arg(format!("-passes={}", all.join(",")))
+            .args(["-mtriple=x86_64", "-disable-output"])
+            .run();
     }
 }

@@ -66,11 +66,21 @@ impl Context<'_> {
         if signature.convention == Convention::C {
             return Ok(self.target.convention());
         }
-        match self.target.other_conventions().iter().find(|(kind, _)| *kind == signature.convention) {
+        match self
+            .target
+            .other_conventions()
+            .iter()
+            .find(|(kind, _)| *kind == signature.convention)
+        {
             Some((_, found)) if !signature.is_variadic || !found.va_list.is_empty() => Ok(found),
             found => {
-                let (name, place) = (signature.convention.name(), found.map_or("on this target", |_| "with `...`"));
-                Err(Error(format!("calling convention {name} is not supported {place}")))
+                let (name, place) = (
+                    signature.convention.name(),
+                    found.map_or("on this target", |_| "with `...`"),
+                );
+                Err(Error(format!(
+                    "calling convention {name} is not supported {place}"
+                )))
             }
         }
     }
@@ -79,7 +89,10 @@ impl Context<'_> {
     pub fn is_near(&self, symbol: SymbolId) -> bool {
         let symbol = &self.module.symbols[symbol];
         let may_be_null = !symbol.is_defined && symbol.linkage == Linkage::Weak;
-        if may_be_null || symbol.is_absolute || matches!(symbol.kind, SymbolKind::IndirectFunction { .. }) {
+        if may_be_null
+            || symbol.is_absolute
+            || matches!(symbol.kind, SymbolKind::IndirectFunction { .. })
+        {
             return false;
         }
         matches!(symbol.linkage, Linkage::Private | Linkage::Internal)
@@ -98,10 +111,17 @@ impl Context<'_> {
             _ if self.is_near(symbol) => TlsModel::LocalExec,
             _ => TlsModel::InitialExec,
         };
-        let model = self.module.symbols[symbol].thread_local.map_or(known, |stated| stated.max(known));
+        let model = self.module.symbols[symbol]
+            .thread_local
+            .map_or(known, |stated| stated.max(known));
         // A GOT entry holds an offset of any size, and linkers turn the load from it into wide moves.
-        let is_beyond_reach = self.options.tls_size > self.target.object_format().thread_offset_bits;
-        if is_beyond_reach { model.min(TlsModel::InitialExec) } else { model }
+        let is_beyond_reach =
+            self.options.tls_size > self.target.object_format().thread_offset_bits;
+        if is_beyond_reach {
+            model.min(TlsModel::InitialExec)
+        } else {
+            model
+        }
     }
 }
 

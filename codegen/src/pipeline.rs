@@ -229,7 +229,10 @@ struct Workspace {
 }
 
 impl Workspace {
-    fn allocate(&mut self, allocator: impl FnOnce(&mut Self) -> Result<(), Error>) -> Result<(), Error> {
+    fn allocate(
+        &mut self,
+        allocator: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         self.tracker.number_values(&mut self.machine);
         allocator(self).map(|()| self.tracker.note_definitions(&mut self.machine))
     }
@@ -244,7 +247,8 @@ impl Workspace {
         // This allocator needs no intervals, but whoever asks for them is shown them.
         if is_traced!(INTERVALS) {
             self.structure.describe(&self.machine);
-            self.greedy.find_intervals(&self.machine, &self.structure, context);
+            self.greedy
+                .find_intervals(&self.machine, &self.structure, context);
         }
         self.quick.run(&mut self.machine, &mut self.editor, context)
     }

@@ -55,11 +55,21 @@ fn general(message: String) -> Vec<Diagnostic> {
 
 impl<'a> Job<'a> {
     pub fn new(settings: &'a Settings, threads: &'a Threads) -> Self {
-        Self { settings, threads, is_last: false }
+        Self {
+            settings,
+            threads,
+            is_last: false,
+        }
     }
 
     pub fn compile(self, source: &[u8], log: &mut Log) -> Compiled {
-        let work = || if saved::is_machine_ir(source) { resume(self, source, log) } else { begin(self, source, log) };
+        let work = || {
+            if saved::is_machine_ir(source) {
+                resume(self, source, log)
+            } else {
+                begin(self, source, log)
+            }
+        };
         panics::catch(work).map_err(general)?
     }
 
@@ -79,7 +89,9 @@ impl<'a> Job<'a> {
 fn begin(job: Job, source: &[u8], log: &mut Log) -> Compiled {
     let plan = &job.settings.plan;
     if plan.start.is_some_and(PassId::follows_selection) {
-        return Err(general("only machine IR can start at that pass; -stop-after writes it".into()));
+        return Err(general(
+            "only machine IR can start at that pass; -stop-after writes it".into(),
+        ));
     }
     if plan.chosen.is_empty() {
         return compile(job, source, None, log);
@@ -87,7 +99,15 @@ fn begin(job: Job, source: &[u8], log: &mut Log) -> Compiled {
     // If the chosen passes change nothing, the others have all run.
     let mut settings = job.settings.clone();
     settings.plan.start = Some(PassId::END);
-    compile(Job { settings: &settings, ..job }, source, None, log)
+    compile(
+        Job {
+            settings: &settings,
+            ..job
+        },
+        source,
+        None,
+        log,
+    )
 }
 
 fn resume(job: Job, source: &[u8], log: &mut Log) -> Compiled {
@@ -95,25 +115,64 @@ fn resume(job: Job, source: &[u8], log: &mut Log) -> Compiled {
     let mut settings = file.complete(job.settings).map_err(|error| vec![error])?;
     // The module was judged when the file was written.
     settings.ignore_unknown = true;
-    if settings.plan.stop.is_some_and(|stop| Some(stop) < settings.plan.start) {
-        return Err(general("the pass to stop at lies before the one to start at".into()));
+    if settings
+        .plan
+        .stop
+        .is_some_and(|stop| Some(stop) < settings.plan.start)
+    {
+        return Err(general(
+            "the pass to stop at lies before the one to start at".into(),
+        ));
     }
-    let compiled = compile(Job { settings: &settings, ..job }, &file.module, Some(&file), log);
-    compiled.map_err(|errors| errors.into_iter().map(|error| file.relocate(error)).collect())
+    let compiled = compile(
+        Job {
+            settings: &settings,
+            ..job
+        },
+        &file.module,
+        Some(&file),
+        log,
+    );
+    compiled.map_err(|errors| {
+        errors
+            .into_iter()
+            .map(|error| file.relocate(error))
+            .collect()
+    })
 }
 
 fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> Compiled {
-    let (settings, Log { timings, warnings, .. }) = (job.settings, &mut *log);
-    let (reader, target) = timings.measure("read module", || open(settings, source)).map_err(|error| vec![error])?;
+    let (
+        settings,
+        Log {
+            timings, warnings, ..
+        },
+    ) = (job.settings, &mut *log);
+    let (reader, target) = timings
+        .measure("read module", || open(settings, source))
+        .map_err(|error| vec![error])?;
     let module = reader.module();
-    let configurations = timings.measure("configure", || Configurations::new(target, settings, module, warnings));
+    let configurations = timings.measure("configure", || {
+        Configurations::new(target, settings, module, warnings)
+    });
     let configurations = configurations.map_err(general)?;
     let options = settings.options(module);
     check_shown_functions(&options.plan, module, warnings).map_err(general)?;
-    let saved = file.map(|file| SavedCode::index(file, module, &options, &configurations, target)).transpose();
+    let saved = file
+        .map(|file| SavedCode::index(file, module, &options, &configurations, target))
+        .transpose();
     let saved = saved.map_err(|error| vec![error])?;
     let (options, configurations) = (&options, &configurations);
-    let compiled = Translation { job, source, target, reader: &reader, options, configurations, saved }.run(log);
+    let compiled = Translation {
+        job,
+        source,
+        target,
+        reader: &reader,
+        options,
+        configurations,
+        saved,
+    }
+    .run(log);
     job.discard(reader);
     compiled
 }
@@ -134,15 +193,28 @@ impl Translation<'_> {
     fn run(&self, log: &mut Log) -> Compiled {
         let (settings, module) = (self.job.settings, self.reader.module());
         if !settings.wants_text() && module.assembly.is_empty() {
-            let (compression, is_split) = (settings.compression(), settings.split_dwarf_output.is_some());
-            let object = Output::Object { compression, is_split, assemble: targets::assemble_alone };
+            let (compression, is_split) = (
+                settings.compression(),
+                settings.split_dwarf_output.is_some(),
+            );
+            let object = Output::Object {
+                compression,
+                is_split,
+                assemble: targets::assemble_alone,
+            };
             if let Some(bytes) = self.write(&object, log)? {
                 return Ok(bytes);
             }
         }
-        let header = self.configurations.assembly_header() + &module_assembly(module, settings, self.target);
-        let output = Output::Assembly { header, assemble: targets::assemble_alone };
-        let text = self.write(&output, log)?.expect("text can hold any assembly");
+        let header =
+            self.configurations.assembly_header() + &module_assembly(module, settings, self.target);
+        let output = Output::Assembly {
+            header,
+            assemble: targets::assemble_alone,
+        };
+        let text = self
+            .write(&output, log)?
+            .expect("text can hold any assembly");
         match settings.wants_text() || self.options.plan.saves() {
             true => Ok(text),
             false => assemble(settings, self.target, ("<generated assembly>", &text), log),
@@ -151,16 +223,40 @@ impl Translation<'_> {
 
     /// Gives nothing if the output must be text, and is not.
     fn write(&self, output: &Output, log: &mut Log) -> Result<Option<Vec<u8>>, Vec<Diagnostic>> {
-        let Self { job, source, target, reader, options, .. } = *self;
+        let Self {
+            job,
+            source,
+            target,
+            reader,
+            options,
+            ..
+        } = *self;
         let module = reader.module();
         let mut catalog = Catalog::new(module, reader.metadata(), options, target.format, output);
         let products = Work::new(self, output, &catalog).run(log)?;
-        let Some(Products { mut bodies, units, machine_ir }) = products else { return Ok(None) };
+        let Some(Products {
+            mut bodies,
+            units,
+            machine_ir,
+        }) = products
+        else {
+            return Ok(None);
+        };
         if options.plan.saves() {
-            return Ok(Some(saved::write(&saved::header(job.settings, options, target), &machine_ir, source)));
+            return Ok(Some(saved::write(
+                &saved::header(job.settings, options, target),
+                &machine_ir,
+                source,
+            )));
         }
-        let parts = Parts { bodies: &mut bodies, units: &units, catalog: &mut catalog };
-        let merged = log.timings.measure("merge", || emit::merge(module, options, target.format, output, parts));
+        let parts = Parts {
+            bodies: &mut bodies,
+            units: &units,
+            catalog: &mut catalog,
+        };
+        let merged = log.timings.measure("merge", || {
+            emit::merge(module, options, target.format, output, parts)
+        });
         let Files { main, split } = merged.map_err(|error| vec![locate(reader, error)])?;
         log.split_dwarf = split;
         job.discard((catalog, bodies, units));
@@ -169,16 +265,35 @@ impl Translation<'_> {
 }
 
 /// A filter may be meant for other modules of a build, so a wrong name is an error only if the function is needed.
-fn check_shown_functions(plan: &Plan, module: &rcc_ir::Module, warnings: &mut Vec<String>) -> Result<(), String> {
+fn check_shown_functions(
+    plan: &Plan,
+    module: &rcc_ir::Module,
+    warnings: &mut Vec<String>,
+) -> Result<(), String> {
     const MOST_NAMES: usize = 50;
-    let functions = module.symbols.raw.iter().filter(|it| it.is_defined && it.kind == rcc_ir::SymbolKind::Function);
+    let functions = module
+        .symbols
+        .raw
+        .iter()
+        .filter(|it| it.is_defined && it.kind == rcc_ir::SymbolKind::Function);
     let names = functions.map(|symbol| String::from_utf8_lossy(&symbol.name));
-    for wrong in plan.shown_functions.iter().filter(|&shown| names.clone().all(|name| name != *shown)) {
+    for wrong in plan
+        .shown_functions
+        .iter()
+        .filter(|&shown| names.clone().all(|name| name != *shown))
+    {
         let mut right: Vec<_> = names.clone().collect();
         right.sort_by_key(|name| !name.contains(wrong));
-        let rest = if right.len() > MOST_NAMES { ", ..." } else { "" };
+        let rest = if right.len() > MOST_NAMES {
+            ", ..."
+        } else {
+            ""
+        };
         let listed = right[..right.len().min(MOST_NAMES)].join(", ");
-        let message = format!("the module defines no function '{wrong}'; it defines: {}{rest}", listed.escape_debug());
+        let message = format!(
+            "the module defines no function '{wrong}'; it defines: {}{rest}",
+            listed.escape_debug()
+        );
         if plan.records_history {
             return Err(message);
         }
@@ -199,43 +314,87 @@ fn module_assembly(module: &rcc_ir::Module, settings: &Settings, target: &Defini
         true => ("", "\t.att_syntax\n"),
         false => ("", ""),
     };
-    format!("{enter}# 1 \"<module assembly>\" 1\n{}# 0 \"\" 2\n{leave}", module.assembly)
+    format!(
+        "{enter}# 1 \"<module assembly>\" 1\n{}# 0 \"\" 2\n{leave}",
+        module.assembly
+    )
 }
 
-fn assemble(settings: &Settings, target: &Definition, source: (&str, &[u8]), log: &mut Log) -> Compiled {
-    let (mut syntax, options) = (targets::syntax(target).map_err(general)?, settings.assembler_options());
-    let assembled = log.timings.measure("assemble", || rcc_assembler::assemble(&[source], &mut *syntax, &options));
+fn assemble(
+    settings: &Settings,
+    target: &Definition,
+    source: (&str, &[u8]),
+    log: &mut Log,
+) -> Compiled {
+    let (mut syntax, options) = (
+        targets::syntax(target).map_err(general)?,
+        settings.assembler_options(),
+    );
+    let assembled = log.timings.measure("assemble", || {
+        rcc_assembler::assemble(&[source], &mut *syntax, &options)
+    });
     log.printed += &assembled.printed;
     log.split_dwarf = assembled.split;
     log.has_included_files = !assembled.included.is_empty();
     log.has_assembler_warnings = assembled.messages.iter().any(|message| !message.is_error);
     let mut errors = Vec::new();
-    for rcc_assembler::Message { file, line, is_error, text } in assembled.messages {
+    for rcc_assembler::Message {
+        file,
+        line,
+        is_error,
+        text,
+    } in assembled.messages
+    {
         let message = format!("{file}:{line}: {text}");
-        if is_error { errors.push(Diagnostic::general(message)) } else { log.warnings.push(message) }
+        if is_error {
+            errors.push(Diagnostic::general(message))
+        } else {
+            log.warnings.push(message)
+        }
     }
     assembled.object.ok_or(errors)
 }
 
 /// The reader needs the target's intrinsics, and the target may follow from the module's triple.
-fn open<'a>(settings: &Settings, source: &'a [u8]) -> Result<(Reader<'a>, &'static Definition), Diagnostic> {
+fn open<'a>(
+    settings: &Settings,
+    source: &'a [u8],
+) -> Result<(Reader<'a>, &'static Definition), Diagnostic> {
     let guess = targets::choose(settings, rcc_reader::guess_triple(source).as_deref());
-    let intrinsics = guess.as_ref().map_or(rcc_ir::VendorIntrinsics::NONE, |target| target.vendor_intrinsics);
+    let intrinsics = guess
+        .as_ref()
+        .map_or(rcc_ir::VendorIntrinsics::NONE, |target| {
+            target.vendor_intrinsics
+        });
     let reader = match Reader::open(source, intrinsics, settings.unknown_names()) {
         Ok(reader) => reader,
         // A module for another machine is likely to have other faults as well, which would only confuse.
-        Err(error) => return Err(guess.map_or_else(Diagnostic::general, |_| Diagnostic::from_reader(error))),
+        Err(error) => {
+            return Err(guess.map_or_else(Diagnostic::general, |_| Diagnostic::from_reader(error)));
+        }
     };
-    let target = targets::choose(settings, reader.module().triple.as_deref()).map_err(Diagnostic::general)?;
+    let target = targets::choose(settings, reader.module().triple.as_deref())
+        .map_err(Diagnostic::general)?;
     let is_guessed = guess.is_ok_and(|guess| guess.name == target.name);
-    let reader =
-        if is_guessed { Ok(reader) } else { Reader::open(source, target.vendor_intrinsics, settings.unknown_names()) };
+    let reader = if is_guessed {
+        Ok(reader)
+    } else {
+        Reader::open(source, target.vendor_intrinsics, settings.unknown_names())
+    };
     Ok((reader.map_err(Diagnostic::from_reader)?, target))
 }
 
 fn locate(reader: &Reader, MergeError { symbol, error }: MergeError) -> Diagnostic {
-    let Some(symbol) = symbol else { return Diagnostic::general(error.0) };
-    let definition = reader.definitions().iter().find(|definition| definition.symbol == symbol);
+    let Some(symbol) = symbol else {
+        return Diagnostic::general(error.0);
+    };
+    let definition = reader
+        .definitions()
+        .iter()
+        .find(|definition| definition.symbol == symbol);
     let message = workers::name_in(reader.module(), symbol, &error.0);
-    Diagnostic { offset: definition.map(|definition| definition.offset), ..Diagnostic::general(message) }
+    Diagnostic {
+        offset: definition.map(|definition| definition.offset),
+        ..Diagnostic::general(message)
+    }
 }

@@ -41,15 +41,27 @@ pub struct Error {
 
 impl Diagnostic {
     pub(crate) fn general(message: String) -> Self {
-        Self { message, position: None, offset: None, is_in_machine_ir: false, source: None }
+        Self {
+            message,
+            position: None,
+            offset: None,
+            is_in_machine_ir: false,
+            source: None,
+        }
     }
 
     pub(crate) fn at(offset: usize, message: String) -> Self {
-        Self { offset: Some(offset), ..Self::general(message) }
+        Self {
+            offset: Some(offset),
+            ..Self::general(message)
+        }
     }
 
     pub(crate) fn in_machine_ir(offset: usize, message: String) -> Self {
-        Self { is_in_machine_ir: true, ..Self::at(offset, message) }
+        Self {
+            is_in_machine_ir: true,
+            ..Self::at(offset, message)
+        }
     }
 
     pub(crate) fn from_reader(error: rcc_reader::Error) -> Self {
@@ -57,7 +69,10 @@ impl Diagnostic {
     }
 
     pub(crate) fn from_remark(remark: &Remark) -> Self {
-        Self { source: remark.source.clone(), ..Self::at(remark.offset, remark.text()) }
+        Self {
+            source: remark.source.clone(),
+            ..Self::at(remark.offset, remark.text())
+        }
     }
 
     pub(crate) fn locate(self, source: &[u8]) -> Self {
@@ -66,9 +81,12 @@ impl Diagnostic {
             let before = &source[..offset.min(source.len())];
             let line_start = memchr::memrchr2(b'\n', b'\r', before).map_or(0, |end| end + 1);
             // A carriage return ends a line too, unless a line feed follows it.
-            let line_ends =
-                memchr::memchr2_iter(b'\n', b'\r', before).filter(|&end| !source[end..].starts_with(b"\r\n"));
-            Position { line: line_ends.count() + 1, column: before.len() - line_start + 1 }
+            let line_ends = memchr::memchr2_iter(b'\n', b'\r', before)
+                .filter(|&end| !source[end..].starts_with(b"\r\n"));
+            Position {
+                line: line_ends.count() + 1,
+                column: before.len() - line_start + 1,
+            }
         });
         Self { position, ..self }
     }
@@ -76,7 +94,13 @@ impl Diagnostic {
 
 impl Error {
     pub(crate) fn new(errors: Vec<Diagnostic>, source: &[u8]) -> Self {
-        Self { diagnostics: errors.into_iter().take(MAX_ERRORS).map(|error| error.locate(source)).collect() }
+        Self {
+            diagnostics: errors
+                .into_iter()
+                .take(MAX_ERRORS)
+                .map(|error| error.locate(source))
+                .collect(),
+        }
     }
 }
 
@@ -92,7 +116,14 @@ impl fmt::Display for Diagnostic {
 
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.diagnostics.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))
+        out.write_str(
+            &self
+                .diagnostics
+                .iter()
+                .map(Diagnostic::to_string)
+                .collect::<Vec<_>>()
+                .join("\n"),
+        )
     }
 }
 

@@ -34,8 +34,13 @@ pub struct Listener(Arc<Mutex<Totals>>);
 impl Listener {
     /// Listens to these channels for the rest of the process.
     pub fn start<'a>(channels: impl Iterator<Item = &'a str>) -> Self {
-        let (listener, filter) = (Self::default(), channels.map(|channel| (channel, Level::DEBUG)));
-        let subscriber = tracing_subscriber::registry().with(filter.collect::<Targets>()).with(listener.clone());
+        let (listener, filter) = (
+            Self::default(),
+            channels.map(|channel| (channel, Level::DEBUG)),
+        );
+        let subscriber = tracing_subscriber::registry()
+            .with(filter.collect::<Targets>())
+            .with(listener.clone());
         tracing::subscriber::set_global_default(subscriber).expect("a command listens once");
         listener
     }
@@ -49,9 +54,15 @@ impl<S: Subscriber> Layer<S> for Listener {
     fn on_event(&self, event: &Event, _: Context<S>) {
         let mut fields = Fields::default();
         event.record(&mut fields);
-        let Fields { message, pass, count } = fields;
+        let Fields {
+            message,
+            pass,
+            count,
+        } = fields;
         match event.metadata().target() {
-            channel::STATISTICS => *self.totals().counts.entry((pass, message)).or_default() += count,
+            channel::STATISTICS => {
+                *self.totals().counts.entry((pass, message)).or_default() += count
+            }
             channel::PATTERNS => _ = self.totals().patterns.insert(message),
             _ => TEXT.with_borrow_mut(|text| text.extend([&message, "\n"])),
         }

@@ -4,7 +4,9 @@
 //! `long double` are passed. Where that shows in the IR, code for another target would be garbage.
 
 use rcc_codegen::Context;
-use rcc_ir::{AbiValue, CallId, Function, Module, Node, Opcode, Passing, SlotId, SymbolId, Type, Value};
+use rcc_ir::{
+    AbiValue, CallId, Function, Module, Node, Opcode, Passing, SlotId, SymbolId, Type, Value,
+};
 
 /// Says how the function depends on the ABI that it was made for, if it visibly does.
 pub fn dependence(function: &Function, context: &Context) -> Option<&'static str> {
@@ -16,10 +18,13 @@ pub fn dependence(function: &Function, context: &Context) -> Option<&'static str
     if knows_list_layout(function, context) {
         return Some("the layout of its va_list");
     }
-    let mut external_calls = nodes.iter().filter(|node| calls_external(function, context.module, node));
+    let mut external_calls = nodes
+        .iter()
+        .filter(|node| calls_external(function, context.module, node));
     external_calls.find_map(|call| {
         let signature = function.calls[CallId(call.data())].signature;
-        let values = [signature.parameters, signature.results].map(|span| &function.abi_values[span.range()]);
+        let values = [signature.parameters, signature.results]
+            .map(|span| &function.abi_values[span.range()]);
         values.into_iter().flatten().find_map(lowered_value)
     })
 }
@@ -27,7 +32,8 @@ pub fn dependence(function: &Function, context: &Context) -> Option<&'static str
 fn calls_external(function: &Function, module: &Module, node: &Node) -> bool {
     let is_external = |callee: Value| {
         let address = function.nodes[callee];
-        address.opcode == Opcode::SymbolAddress && !module.symbols[SymbolId(address.data())].is_defined
+        address.opcode == Opcode::SymbolAddress
+            && !module.symbols[SymbolId(address.data())].is_defined
     };
     node.opcode == Opcode::Call && is_external(function.operands_of(node)[0])
 }
@@ -36,8 +42,12 @@ fn calls_external(function: &Function, module: &Module, node: &Node) -> bool {
 fn lowered_value(value: &AbiValue) -> Option<&'static str> {
     match value.passing {
         Passing::Copied(_) => Some("a byval argument of an external function"),
-        _ if matches!(value.ty, Type::F80 | Type::F128) => Some("a long double in a call to an external function"),
-        _ if value.ty.is_float() && value.group > 1 => Some("a structure of floats in a call to an external function"),
+        _ if matches!(value.ty, Type::F80 | Type::F128) => {
+            Some("a long double in a call to an external function")
+        }
+        _ if value.ty.is_float() && value.group > 1 => {
+            Some("a structure of floats in a call to an external function")
+        }
         _ => None,
     }
 }
@@ -49,18 +59,34 @@ fn knows_list_layout(function: &Function, context: &Context) -> bool {
         let node = function.nodes[address];
         (node.opcode == Opcode::SlotAddress).then(|| SlotId(node.data()))
     };
-    let needed: u32 = context.target.convention().va_list.iter().map(|field| field.ty().bytes()).sum();
+    let needed: u32 = context
+        .target
+        .convention()
+        .va_list
+        .iter()
+        .map(|field| field.ty().bytes())
+        .sum();
     let mut is_list = vec![false; function.slots.len()];
-    for node in function.nodes.raw.iter().filter(|node| matches!(node.opcode, Opcode::VaStart | Opcode::VaCopy)) {
+    for node in function
+        .nodes
+        .raw
+        .iter()
+        .filter(|node| matches!(node.opcode, Opcode::VaStart | Opcode::VaCopy))
+    {
         match slot_at(function.operands_of(node)[0]) {
-            Some(slot) if function.slots[slot].size >= needed.into() => is_list[slot.0 as usize] = true,
+            Some(slot) if function.slots[slot].size >= needed.into() => {
+                is_list[slot.0 as usize] = true
+            }
             _ => return true,
         }
     }
     let names_list = |&value: &Value| slot_at(value).is_some_and(|slot| is_list[slot.0 as usize]);
     function.nodes.raw.iter().any(|node| {
         function.operands_of(node).iter().any(names_list)
-            && !matches!(node.opcode, Opcode::VaStart | Opcode::VaCopy | Opcode::VaArgument)
+            && !matches!(
+                node.opcode,
+                Opcode::VaStart | Opcode::VaCopy | Opcode::VaArgument
+            )
             && !calls_external(function, context.module, node)
     })
 }

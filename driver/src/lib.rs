@@ -49,8 +49,14 @@ pub fn compile(module: &[u8], options: &Options) -> Result<Compiled, Error> {
     match compile::Job::new(&options.settings, &threads).compile(module, &mut log) {
         Ok(bytes) => {
             let general = log.warnings.into_iter().map(Diagnostic::general);
-            let remarks = log.remarks.iter().map(|remark| Diagnostic::from_remark(remark).locate(module));
-            Ok(Compiled { bytes, warnings: general.chain(remarks).collect() })
+            let remarks = log
+                .remarks
+                .iter()
+                .map(|remark| Diagnostic::from_remark(remark).locate(module));
+            Ok(Compiled {
+                bytes,
+                warnings: general.chain(remarks).collect(),
+            })
         }
         Err(errors) => Err(Error::new(errors, module)),
     }

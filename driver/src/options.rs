@@ -14,7 +14,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { settings: Settings { filetype: Some(FileType::Obj), ..Settings::default() }, threads: None }
+        Self {
+            settings: Settings {
+                filetype: Some(FileType::Obj),
+                ..Settings::default()
+            },
+            threads: None,
+        }
     }
 }
 
@@ -45,7 +51,11 @@ impl Options {
 
     /// True gives assembly text in place of an object.
     pub fn assembly(mut self, assembly: bool) -> Self {
-        self.settings.filetype = Some(if assembly { FileType::Asm } else { FileType::Obj });
+        self.settings.filetype = Some(if assembly {
+            FileType::Asm
+        } else {
+            FileType::Obj
+        });
         self
     }
 

@@ -20,7 +20,10 @@ fn install_hook() {
 }
 
 fn describe(panic: &PanicHookInfo) -> String {
-    let mut message = format!("internal error: {}", panic.payload_as_str().unwrap_or("unknown cause"));
+    let mut message = format!(
+        "internal error: {}",
+        panic.payload_as_str().unwrap_or("unknown cause")
+    );
     message.extend(panic.location().map(|location| format!(" ({location})")));
     let backtrace = Backtrace::capture();
     if backtrace.status() == BacktraceStatus::Captured {

@@ -42,44 +42,71 @@ pub struct FrameUsage {
 impl fmt::Display for SourcePosition {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}:{}", self.file, self.line)?;
-        if self.column == 0 { Ok(()) } else { write!(out, ":{}", self.column) }
+        if self.column == 0 {
+            Ok(())
+        } else {
+            write!(out, ":{}", self.column)
+        }
     }
 }
 
 impl Remark {
     /// All but the severity and the place.
     pub fn text(&self) -> String {
-        self.group.map_or_else(|| self.message.clone(), |group| format!("{} [-W{group}]", self.message))
+        self.group.map_or_else(
+            || self.message.clone(),
+            |group| format!("{} [-W{group}]", self.message),
+        )
     }
 }
 
 /// Whether any function of the module is not to be called.
 pub fn has_unwanted_callees(module: &Module) -> bool {
-    module.attributes.raw.iter().any(|it| it.error_if_called.is_some() || it.warning_if_called.is_some())
+    module
+        .attributes
+        .raw
+        .iter()
+        .any(|it| it.error_if_called.is_some() || it.warning_if_called.is_some())
 }
 
 /// Finds the calls to such functions that are left in a function which `compiler` has just compiled.
 pub fn unwanted_calls(function: &Function, compiler: &Compiler, module: &Module) -> Vec<Remark> {
     let mut flow = ControlFlow::default();
-    flow.compute_order(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
-    let nodes = flow.reverse_postorder().iter().flat_map(|&block| function.nodes_of(block));
+    flow.compute_order(function.blocks.len(), |block| {
+        function.successors(block).iter().map(|edge| edge.target)
+    });
+    let nodes = flow
+        .reverse_postorder()
+        .iter()
+        .flat_map(|&block| function.nodes_of(block));
     let mut remarks = Vec::new();
-    for (call, node) in nodes.filter(|(_, node)| matches!(node.opcode, Opcode::Call | Opcode::TailCall)) {
+    for (call, node) in
+        nodes.filter(|(_, node)| matches!(node.opcode, Opcode::Call | Opcode::TailCall))
+    {
         let address = function.nodes[function.operands(call)[0]];
         if address.opcode != Opcode::SymbolAddress {
             continue;
         }
         let callee = SymbolId(address.data());
         let attributes = &module.attributes[module.symbols[callee].attributes];
-        for (kind, text) in [("error", &attributes.error_if_called), ("warning", &attributes.warning_if_called)] {
+        for (kind, text) in [
+            ("error", &attributes.error_if_called),
+            ("warning", &attributes.warning_if_called),
+        ] {
             let Some(text) = text else { continue };
-            let position = compiler.source_of(function.locations[call]).filter(|position| position.line != 0);
+            let position = compiler
+                .source_of(function.locations[call])
+                .filter(|position| position.line != 0);
             remarks.push(Remark {
                 is_error: kind == "error",
                 group: (kind == "warning").then_some("attribute-warning"),
-                message: format!("call to '{}' declared with '{kind}' attribute: {text}", source_name(module, callee)),
+                message: format!(
+                    "call to '{}' declared with '{kind}' attribute: {text}",
+                    source_name(module, callee)
+                ),
                 source: position.map(|position| SourcePosition {
-                    file: String::from_utf8_lossy(&module.debug.files.get(position.file).name).into_owned(),
+                    file: String::from_utf8_lossy(&module.debug.files.get(position.file).name)
+                        .into_owned(),
                     line: position.line,
                     column: position.column,
                 }),
@@ -103,7 +130,11 @@ impl Frame<'_> {
     /// The warning for a frame that is larger than its function allows. The function lies at `offset` in the module.
     pub fn excess(&self, offset: usize) -> Option<Remark> {
         let bytes = self.usage.bytes;
-        let limit = self.context.attributes.stack_limit.filter(|&limit| bytes > limit)?;
+        let limit = self
+            .context
+            .attributes
+            .stack_limit
+            .filter(|&limit| bytes > limit)?;
         let name = source_name(self.context.module, self.symbol);
         Some(Remark {
             is_error: false,
@@ -115,22 +146,38 @@ impl Frame<'_> {
     }
 
     pub fn describe(&self) -> FrameUsage {
-        let name = String::from_utf8_lossy(&self.context.module.symbols[self.symbol].name).into_owned();
-        FrameUsage { name, source: self.source(), bytes: self.usage.bytes, is_dynamic: self.usage.is_dynamic }
+        let name =
+            String::from_utf8_lossy(&self.context.module.symbols[self.symbol].name).into_owned();
+        FrameUsage {
+            name,
+            source: self.source(),
+            bytes: self.usage.bytes,
+            is_dynamic: self.usage.is_dynamic,
+        }
     }
 
     fn source(&self) -> Option<SourcePosition> {
         let metadata: &dyn MetadataSource = self.context.metadata?;
         let subprogram = metadata.node(self.subprogram?).ok()?;
         let file = metadata.node(subprogram.get(Field::File).node()?).ok()?;
-        let file = String::from_utf8_lossy(&metadata.text(file.get(Field::Filename)).ok()?).into_owned();
-        Some(SourcePosition { file, line: subprogram.number(Field::Line) as u32, column: 0 })
+        let file =
+            String::from_utf8_lossy(&metadata.text(file.get(Field::Filename)).ok()?).into_owned();
+        Some(SourcePosition {
+            file,
+            line: subprogram.number(Field::Line) as u32,
+            column: 0,
+        })
     }
 }
 
 /// The name of a function as C++ writes it, or else that of its symbol.
 fn source_name(module: &Module, function: SymbolId) -> String {
     let name = &*module.symbols[function].name;
-    let mangled = name.starts_with(b"_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
-    mangled.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| String::from_utf8_lossy(name).into_owned())
+    let mangled = name
+        .starts_with(b"_Z")
+        .then(|| cpp_demangle::Symbol::new(name).ok())
+        .flatten();
+    mangled
+        .and_then(|symbol| symbol.demangle().ok())
+        .unwrap_or_else(|| String::from_utf8_lossy(name).into_owned())
 }

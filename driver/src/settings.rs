@@ -133,7 +133,11 @@ impl Settings {
     }
 
     pub fn unknown_names(&self) -> UnknownNames {
-        if self.ignore_unknown { UnknownNames::Ignore } else { UnknownNames::Refuse }
+        if self.ignore_unknown {
+            UnknownNames::Ignore
+        } else {
+            UnknownNames::Refuse
+        }
     }
 
     pub fn assembler_options(&self) -> rcc_assembler::Options {
@@ -179,7 +183,10 @@ impl Settings {
             force_debug_frame: self.force_dwarf_frame_section,
             dwarf_version: self.dwarf_version,
             address_ranges: self.generate_arange_section,
-            split_dwarf_file: self.split_dwarf_file.as_ref().map(|path| path.as_os_str().as_encoded_bytes().to_vec()),
+            split_dwarf_file: self
+                .split_dwarf_file
+                .as_ref()
+                .map(|path| path.as_os_str().as_encoded_bytes().to_vec()),
             verify_machine_code: self.verify_machineinstrs,
             plan: self.plan.clone(),
             time_passes: self.time_passes || self.time_trace,

@@ -10,24 +10,39 @@ pub const ALL: &[&Definition] = &[&rcc_x86_64::DEFINITION, &rcc_aarch64::DEFINIT
 
 type NewSyntax = fn() -> Box<dyn rcc_assembler::Syntax>;
 
-const SYNTAXES: &[(&Definition, NewSyntax)] =
-    &[(&rcc_x86_64::DEFINITION, rcc_x86_64::syntax), (&rcc_aarch64::DEFINITION, rcc_aarch64::syntax)];
+const SYNTAXES: &[(&Definition, NewSyntax)] = &[
+    (&rcc_x86_64::DEFINITION, rcc_x86_64::syntax),
+    (&rcc_aarch64::DEFINITION, rcc_aarch64::syntax),
+];
 
 pub fn syntax(target: &Definition) -> Result<Box<dyn rcc_assembler::Syntax>, String> {
     let found = SYNTAXES.iter().find(|(known, _)| known.name == target.name);
-    found.map(|(_, new)| new()).ok_or_else(|| unsupported("architecture", target.name))
+    found
+        .map(|(_, new)| new())
+        .ok_or_else(|| unsupported("architecture", target.name))
 }
 
 pub fn assemble_alone(architecture: Architecture, text: &str) -> Option<Vec<CodeRun>> {
-    let (_, new_syntax) = SYNTAXES.iter().find(|(target, _)| target.format.architecture == architecture)?;
+    let (_, new_syntax) = SYNTAXES
+        .iter()
+        .find(|(target, _)| target.format.architecture == architecture)?;
     rcc_assembler::assemble_alone(text.as_bytes(), &mut *new_syntax())
 }
 
 /// The target of an assembler's name or option: an architecture or a triple, or nothing for the host's.
 pub fn by_name(name: &str) -> Result<&'static Definition, String> {
-    let name = if name.is_empty() { std::env::consts::ARCH } else { name };
-    let by_architecture = ALL.iter().copied().find(|target| target.march_names.contains(&name));
-    by_architecture.or(by_triple(name).filter(|_| is_linux(name))).ok_or_else(|| unsupported("target", name))
+    let name = if name.is_empty() {
+        std::env::consts::ARCH
+    } else {
+        name
+    };
+    let by_architecture = ALL
+        .iter()
+        .copied()
+        .find(|target| target.march_names.contains(&name));
+    by_architecture
+        .or(by_triple(name).filter(|_| is_linux(name)))
+        .ok_or_else(|| unsupported("target", name))
 }
 
 pub fn is_host(target: &Definition) -> bool {
@@ -44,31 +59,49 @@ const SYSTEM_NAMES: &[&str] = &["linux", "unknown", "none", "elf", "gnu", "musl"
 
 fn by_triple(triple: &str) -> Option<&'static Definition> {
     let architecture = triple.split('-').next()?;
-    ALL.iter().copied().find(|target| target.triple_names.contains(&architecture))
+    ALL.iter()
+        .copied()
+        .find(|target| target.triple_names.contains(&architecture))
 }
 
 fn unsupported(what: &str, name: &str) -> String {
     let names: Vec<_> = ALL.iter().map(|target| target.name).collect();
-    format!("unsupported {what} '{name}'; rcc compiles for Linux on {}", names.join(" and "))
+    format!(
+        "unsupported {what} '{name}'; rcc compiles for Linux on {}",
+        names.join(" and ")
+    )
 }
 
 fn is_linux(triple: &str) -> bool {
     let is_version = |character: char| character == '.' || character.is_ascii_digit();
-    let is_known = |part: &str| part.is_empty() || SYSTEM_NAMES.contains(&part.trim_end_matches(is_version));
+    let is_known =
+        |part: &str| part.is_empty() || SYSTEM_NAMES.contains(&part.trim_end_matches(is_version));
     let vendor = triple.split('-').nth(1);
     triple.split('-').skip(2).all(is_known)
-        && (triple.contains("-linux") || vendor.is_none_or(|vendor| vendor == "pc" || is_known(vendor)))
+        && (triple.contains("-linux")
+            || vendor.is_none_or(|vendor| vendor == "pc" || is_known(vendor)))
 }
 
-pub fn choose(settings: &Settings, module_triple: Option<&str>) -> Result<&'static Definition, String> {
-    let stated = [settings.mtriple.as_deref(), module_triple].into_iter().flatten().find(|triple| !triple.is_empty());
+pub fn choose(
+    settings: &Settings,
+    module_triple: Option<&str>,
+) -> Result<&'static Definition, String> {
+    let stated = [settings.mtriple.as_deref(), module_triple]
+        .into_iter()
+        .flatten()
+        .find(|triple| !triple.is_empty());
     let triple = stated.unwrap_or(std::env::consts::ARCH);
     if !is_linux(triple) {
-        return Err(unsupported("target triple", triple) + " (-mtriple overrides the module's triple)");
+        return Err(
+            unsupported("target triple", triple) + " (-mtriple overrides the module's triple)"
+        );
     }
     match settings.march.as_deref() {
         Some(name) => {
-            let found = ALL.iter().copied().find(|target| target.march_names.contains(&name));
+            let found = ALL
+                .iter()
+                .copied()
+                .find(|target| target.march_names.contains(&name));
             found.ok_or_else(|| unsupported("architecture", name))
         }
         None => by_triple(triple).ok_or_else(|| unsupported("target triple", triple)),
@@ -99,35 +132,70 @@ impl Configurations {
         warnings: &mut Vec<String>,
     ) -> Result<Self, String> {
         let triple = module.triple.as_deref().filter(|triple| !triple.is_empty());
-        let foreign = triple.filter(|triple| by_triple(triple).is_none_or(|own| own.name != definition.name));
+        let foreign =
+            triple.filter(|triple| by_triple(triple).is_none_or(|own| own.name != definition.name));
         let mut cpus = vec![cpu(settings, None)];
         let mut by_attributes = IndexVec::default();
-        for (attributes, is_used) in module.attributes.raw.iter().zip(used_attributes(module).raw) {
-            if let Some(triple) =
-                foreign.filter(|_| is_used && (attributes.cpu.is_some() || attributes.features.is_some()))
+        for (attributes, is_used) in module
+            .attributes
+            .raw
+            .iter()
+            .zip(used_attributes(module).raw)
+        {
+            if let Some(triple) = foreign
+                .filter(|_| is_used && (attributes.cpu.is_some() || attributes.features.is_some()))
             {
-                warnings.push(format!("ignoring the CPU attributes of a module that was made for '{triple}'"));
+                warnings.push(format!(
+                    "ignoring the CPU attributes of a module that was made for '{triple}'"
+                ));
             }
-            let cpu = cpu(settings, (is_used && foreign.is_none()).then_some(attributes));
-            let position = cpus.iter().position(|known| *known == cpu).unwrap_or_else(|| {
-                cpus.push(cpu);
-                cpus.len() - 1
-            });
+            let cpu = cpu(
+                settings,
+                (is_used && foreign.is_none()).then_some(attributes),
+            );
+            let position = cpus
+                .iter()
+                .position(|known| *known == cpu)
+                .unwrap_or_else(|| {
+                    cpus.push(cpu);
+                    cpus.len() - 1
+                });
             let frame_pointer = settings.frame_pointer(attributes.frame_pointer);
-            by_attributes.push((Attributes { frame_pointer, ..attributes.clone() }, position));
+            by_attributes.push((
+                Attributes {
+                    frame_pointer,
+                    ..attributes.clone()
+                },
+                position,
+            ));
         }
         if settings.wants_intel_syntax() && definition.name == rcc_x86_64::DEFINITION.name {
-            cpus.iter_mut().for_each(|cpu| cpu.features.push_str(",+intel-syntax"));
+            cpus.iter_mut()
+                .for_each(|cpu| cpu.features.push_str(",+intel-syntax"));
         }
-        let configured = cpus.iter().map(|cpu| (definition.configure)(cpu.name, &cpu.features, warnings));
+        let configured = cpus
+            .iter()
+            .map(|cpu| (definition.configure)(cpu.name, &cpu.features, warnings));
         let targets = configured.collect::<Result<Vec<_>, _>>();
         warnings.sort();
         warnings.dedup();
         let targets = targets?;
-        if let Some(symbol) = module.symbols.raw.iter().find(|symbol| targets[0].is_reserved_word(&symbol.name)) {
-            return Err(format!("the name '{}' cannot be written in this assembly syntax", symbol.name.escape_ascii()));
+        if let Some(symbol) = module
+            .symbols
+            .raw
+            .iter()
+            .find(|symbol| targets[0].is_reserved_word(&symbol.name))
+        {
+            return Err(format!(
+                "the name '{}' cannot be written in this assembly syntax",
+                symbol.name.escape_ascii()
+            ));
         }
-        Ok(Self { targets, by_attributes, foreign_triple: foreign.map(str::to_owned) })
+        Ok(Self {
+            targets,
+            by_attributes,
+            foreign_triple: foreign.map(str::to_owned),
+        })
     }
 
     pub fn get(&self, attributes: AttributesId) -> (&dyn Target, &Attributes) {
@@ -161,7 +229,12 @@ pub fn configure_plainly(
 
 fn used_attributes(module: &Module) -> IndexVec<AttributesId, bool> {
     let mut is_used = IndexVec::from(vec![false; module.attributes.len()]);
-    for symbol in module.symbols.raw.iter().filter(|symbol| symbol.is_defined && symbol.kind == SymbolKind::Function) {
+    for symbol in module
+        .symbols
+        .raw
+        .iter()
+        .filter(|symbol| symbol.is_defined && symbol.kind == SymbolKind::Function)
+    {
         is_used[symbol.attributes] = true;
     }
     is_used
@@ -169,12 +242,25 @@ fn used_attributes(module: &Module) -> IndexVec<AttributesId, bool> {
 
 /// A function's own CPU beats `-mcpu`, while `-mattr` has the last word on features.
 fn cpu<'a>(settings: &'a Settings, attributes: Option<&'a Attributes>) -> Cpu<'a> {
-    let names = [attributes.and_then(|attributes| attributes.cpu.as_deref()), settings.mcpu.as_deref()];
+    let names = [
+        attributes.and_then(|attributes| attributes.cpu.as_deref()),
+        settings.mcpu.as_deref(),
+    ];
     let own_features = attributes.and_then(|attributes| attributes.features.as_ref());
-    let lists = own_features.or(settings.default_features.as_ref()).into_iter().chain(&settings.mattr);
-    let features = lists.flat_map(|list| list.split(',')).filter(|feature| !feature.is_empty());
-    let signed =
-        |feature: &str| if feature.starts_with(['+', '-']) { feature.to_owned() } else { format!("+{feature}") };
+    let lists = own_features
+        .or(settings.default_features.as_ref())
+        .into_iter()
+        .chain(&settings.mattr);
+    let features = lists
+        .flat_map(|list| list.split(','))
+        .filter(|feature| !feature.is_empty());
+    let signed = |feature: &str| {
+        if feature.starts_with(['+', '-']) {
+            feature.to_owned()
+        } else {
+            format!("+{feature}")
+        }
+    };
     Cpu {
         name: names.into_iter().flatten().find(|name| !name.is_empty()),
         features: features.map(signed).collect::<Vec<_>>().join(","),

@@ -35,16 +35,31 @@ impl Drop for Permit<'_> {
 impl Threads {
     pub fn new(limit: Option<NonZeroUsize>) -> Self {
         let limit = limit.map_or_else(OnceLock::new, |limit| limit.get().into());
-        Self { limit, permits_in_use: AtomicUsize::new(0), jobserver: None }
+        Self {
+            limit,
+            permits_in_use: AtomicUsize::new(0),
+            jobserver: None,
+        }
     }
 
     /// Takes part in make's or Cargo's jobserver, if there is one. Call this while no file is open.
-    #[expect(unsafe_code, reason = "a jobserver is a pair of inherited file descriptors")]
+    #[expect(
+        unsafe_code,
+        reason = "a jobserver is a pair of inherited file descriptors"
+    )]
     pub fn within_build(limit: Option<NonZeroUsize>) -> Self {
         // SAFETY: Nothing of ours owns a descriptor yet, so any that the environment names are inherited or closed.
         match unsafe { Client::from_env_ext(true) }.client {
-            Ok(client) => Self { jobserver: Some(client), ..Self::new(limit) },
-            Err(error) if matches!(error.kind(), FromEnvErrorKind::NoEnvVar | FromEnvErrorKind::NoJobserver) => {
+            Ok(client) => Self {
+                jobserver: Some(client),
+                ..Self::new(limit)
+            },
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    FromEnvErrorKind::NoEnvVar | FromEnvErrorKind::NoJobserver
+                ) =>
+            {
                 Self::new(limit)
             }
             // make runs jobs in parallel, but keeps its tokens from this one.
@@ -53,13 +68,20 @@ impl Threads {
     }
 
     pub fn limit(&self) -> usize {
-        *self.limit.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
+        *self
+            .limit
+            .get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
     }
 
     fn permit(&self) -> Option<Permit<'_>> {
         let another = |in_use: usize| (in_use + 1 < self.limit()).then_some(in_use + 1);
-        self.permits_in_use.fetch_update(Ordering::Relaxed, Ordering::Relaxed, another).ok()?;
-        let mut permit = Permit { threads: self, _token: None };
+        self.permits_in_use
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, another)
+            .ok()?;
+        let mut permit = Permit {
+            threads: self,
+            _token: None,
+        };
         if let Some(jobserver) = &self.jobserver {
             permit._token = Some(jobserver.try_acquire().ok()??);
         }
@@ -73,10 +95,16 @@ impl Threads {
         useful: usize,
         work: impl Fn(&mut State, &Item) + Sync,
     ) -> Vec<State> {
-        let permits: Vec<_> = (1..useful.min(items.len())).map_while(|_| self.permit()).collect();
-        let builder = rayon::ThreadPoolBuilder::new().num_threads(permits.len()).stack_size(STACK_SIZE);
+        let permits: Vec<_> = (1..useful.min(items.len()))
+            .map_while(|_| self.permit())
+            .collect();
+        let builder = rayon::ThreadPoolBuilder::new()
+            .num_threads(permits.len())
+            .stack_size(STACK_SIZE);
         // If threads cannot be had, this one does everything.
-        let pool = (!permits.is_empty()).then(|| builder.build().ok()).flatten();
+        let pool = (!permits.is_empty())
+            .then(|| builder.build().ok())
+            .flatten();
         let next = AtomicUsize::new(0);
         let drain = &|state: &mut State| {
             while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
@@ -84,7 +112,9 @@ impl Threads {
             }
         };
         let mut states: Vec<State> = (0..=permits.len()).map(|_| State::default()).collect();
-        let (own, others) = states.split_first_mut().expect("there is at least one state");
+        let (own, others) = states
+            .split_first_mut()
+            .expect("there is at least one state");
         match pool {
             Some(pool) => pool.in_place_scope(|scope| {
                 let own_core = sched_getcpu();
@@ -108,11 +138,18 @@ impl Threads {
 
 /// Runs the main thread's work, on a new thread if `ulimit -s` leaves it a smaller stack than workers have.
 pub fn with_full_stack<T: Send + 'static>(work: fn() -> T) -> std::io::Result<T> {
-    if getrlimit(Resource::Stack).current.is_none_or(|bytes| bytes >= STACK_SIZE as u64) {
+    if getrlimit(Resource::Stack)
+        .current
+        .is_none_or(|bytes| bytes >= STACK_SIZE as u64)
+    {
         return Ok(work());
     }
-    let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(work)?;
-    Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    let thread = std::thread::Builder::new()
+        .stack_size(STACK_SIZE)
+        .spawn(work)?;
+    Ok(thread
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
 }
 
 /// Moves this thread elsewhere if it is on `core`, and leaves it free to go anywhere again.

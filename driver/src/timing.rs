@@ -37,11 +37,17 @@ impl Timings {
 
     /// Notes that this thread has worked on a definition since `start`.
     pub fn mark(&mut self, name: &[u8], start: Instant) {
-        self.add_span(format!("@{}", String::from_utf8_lossy(name)).into(), start..Instant::now());
+        self.add_span(
+            format!("@{}", String::from_utf8_lossy(name)).into(),
+            start..Instant::now(),
+        );
     }
 
     pub fn join(&mut self, other: Self) {
-        other.stages.into_iter().for_each(|(stage, time)| self.count(stage, time));
+        other
+            .stages
+            .into_iter()
+            .for_each(|(stage, time)| self.count(stage, time));
         self.spans.extend(other.spans);
     }
 
@@ -54,7 +60,11 @@ impl Timings {
 
     fn add_span(&mut self, name: Cow<'static, str>, time: Range<Instant>) {
         if time.end - time.start >= SHORTEST_SPAN {
-            self.spans.push(Span { name, thread: thread::current().id(), time });
+            self.spans.push(Span {
+                name,
+                thread: thread::current().id(),
+                time,
+            });
         }
     }
 
@@ -62,13 +72,26 @@ impl Timings {
     pub fn trace(&self, origin: Instant, granularity: Duration) -> String {
         let microseconds = |time: Duration| time.as_nanos() as f64 / 1e3;
         let mut threads = vec![thread::current().id()];
-        let whole = Span { name: "rcc".into(), thread: threads[0], time: origin..Instant::now() };
-        let long = self.spans.iter().filter(|span| span.time.end - span.time.start >= granularity);
+        let whole = Span {
+            name: "rcc".into(),
+            thread: threads[0],
+            time: origin..Instant::now(),
+        };
+        let long = self
+            .spans
+            .iter()
+            .filter(|span| span.time.end - span.time.start >= granularity);
         let event = |Span { name, thread, time }: &Span| {
             let number = 1 + threads.iter().take_while(|&known| known != thread).count();
             threads.extend((number > threads.len()).then_some(thread));
-            let (start, length) = (microseconds(time.start - origin), microseconds(time.end - time.start));
-            format!(r#"{{"ph":"X","pid":1,"tid":{number},"ts":{start},"dur":{length},"name":"{}"}}"#, escape(name))
+            let (start, length) = (
+                microseconds(time.start - origin),
+                microseconds(time.end - time.start),
+            );
+            format!(
+                r#"{{"ph":"X","pid":1,"tid":{number},"ts":{start},"dur":{length},"name":"{}"}}"#,
+                escape(name)
+            )
         };
         let events: Vec<_> = [&whole].into_iter().chain(long).map(event).collect();
         format!("{{\"traceEvents\":[\n{}\n]}}\n", events.join(",\n"))
@@ -77,9 +100,18 @@ impl Timings {
     pub fn report(&self, wall_time: Duration) -> String {
         let total: Duration = self.stages.iter().map(|(_, time)| time).sum();
         let row = |&(name, time): &(&str, Duration)| {
-            format!("{:10.3} ms {:5.1}%  {name}\n", 1e3 * time.as_secs_f64(), 100.0 * time.div_duration_f64(total))
+            format!(
+                "{:10.3} ms {:5.1}%  {name}\n",
+                1e3 * time.as_secs_f64(),
+                100.0 * time.div_duration_f64(total)
+            )
         };
-        let rows: String = self.stages.iter().chain(&[("total", total)]).map(row).collect();
+        let rows: String = self
+            .stages
+            .iter()
+            .chain(&[("total", total)])
+            .map(row)
+            .collect();
         format!(
             "Time in each pass, over all threads\n{rows}{:10.3} ms         wall time\n",
             1e3 * wall_time.as_secs_f64()

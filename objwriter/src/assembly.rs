@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 
 use crate::model::{Extent, Section};
 use crate::{
-    Architecture, Binding, Definition, Error, Fixup, FixupKind, Label, Object, SectionFlags, SectionKind, SymbolId,
-    SymbolKind, Visibility,
+    Architecture, Binding, Definition, Error, Fixup, FixupKind, Label, Object, SectionFlags,
+    SectionKind, SymbolId, SymbolKind, Visibility,
 };
 
 const BYTES_PER_LINE: usize = 64;
@@ -67,8 +67,12 @@ impl Listing {
 
 /// Whether assemblers take `name` without quotes.
 pub fn is_plain_name(name: &[u8]) -> bool {
-    !matches!(name, [] | [b'0'..=b'9' | b'$', ..] | [b'.'] | [b'.', b'0'..=b'9', ..])
-        && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$'))
+    !matches!(
+        name,
+        [] | [b'0'..=b'9' | b'$', ..] | [b'.'] | [b'.', b'0'..=b'9', ..]
+    ) && name
+        .iter()
+        .all(|&byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$'))
 }
 
 /// Appends the name of a symbol, in quotes if it needs them.
@@ -93,7 +97,15 @@ fn write_string(bytes: &[u8], text: &mut String) {
         match byte {
             b'"' | b'\\' => text.extend(['\\', byte.into()]),
             b' '..=b'~' => text.push(byte.into()),
-            _ => text.extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)].map(char::from)),
+            _ => text.extend(
+                [
+                    b'\\',
+                    b'0' + (byte >> 6),
+                    b'0' + (byte >> 3 & 7),
+                    b'0' + (byte & 7),
+                ]
+                .map(char::from),
+            ),
         }
     }
     text.push('"');
@@ -105,34 +117,65 @@ impl Object<'_> {
         // Text that the assembler would refuse is better refused here, with the same message as for an object.
         self.fill_known()?;
         self.check_spellings()?;
-        let mut printer = Printer { object: &self, text: header.to_owned(), code_labels: self.code_labels() };
-        printer.write_file().expect("writing to a string cannot fail");
+        let mut printer = Printer {
+            object: &self,
+            text: header.to_owned(),
+            code_labels: self.code_labels(),
+        };
+        printer
+            .write_file()
+            .expect("writing to a string cannot fail");
         Ok(printer.text.into_bytes())
     }
 
     /// Assemblers have no escapes in the names of symbols.
     fn check_spellings(&self) -> Result<(), Error> {
-        let can_be_spelt = |name: &[u8]| str::from_utf8(name).is_ok() && !name.iter().any(u8::is_ascii_control);
-        let Some(position) = self.symbols.iter().position(|symbol| !can_be_spelt(&symbol.name)) else { return Ok(()) };
+        let can_be_spelt =
+            |name: &[u8]| str::from_utf8(name).is_ok() && !name.iter().any(u8::is_ascii_control);
+        let Some(position) = self
+            .symbols
+            .iter()
+            .position(|symbol| !can_be_spelt(&symbol.name))
+        else {
+            return Ok(());
+        };
         let name = self.symbols[position].name.escape_ascii();
-        let message = format!("the name '{name}' cannot be written in assembly text; use -filetype=obj");
-        Err(Error { symbol: Some(SymbolId(position as u32)), message })
+        let message =
+            format!("the name '{name}' cannot be written in assembly text; use -filetype=obj");
+        Err(Error {
+            symbol: Some(SymbolId(position as u32)),
+            message,
+        })
     }
 
     fn fixup_labels(&self) -> impl Iterator<Item = Label> {
         let fixups = self.sections.iter().flat_map(|section| &section.fixups);
-        fixups.flat_map(|fixup| [Some(fixup.target), fixup.minus]).flatten()
+        fixups
+            .flat_map(|fixup| [Some(fixup.target), fixup.minus])
+            .flatten()
     }
 
     fn code_labels(&self) -> Vec<CodeLabel> {
         let unnamed = self.fixup_labels().filter_map(|label| match label {
-            Label::Code(function, offset) => Some(CodeLabel { function, offset, name: None }),
+            Label::Code(function, offset) => Some(CodeLabel {
+                function,
+                offset,
+                name: None,
+            }),
             Label::Symbol(_) => None,
         });
-        let named = self.symbols.iter().zip(0..).filter_map(|(symbol, index)| match symbol.definition {
-            Definition::Code { function, offset } => Some(CodeLabel { function, offset, name: Some(SymbolId(index)) }),
-            _ => None,
-        });
+        let named =
+            self.symbols
+                .iter()
+                .zip(0..)
+                .filter_map(|(symbol, index)| match symbol.definition {
+                    Definition::Code { function, offset } => Some(CodeLabel {
+                        function,
+                        offset,
+                        name: Some(SymbolId(index)),
+                    }),
+                    _ => None,
+                });
         let mut labels: Vec<_> = unnamed.chain(named).collect();
         labels.sort_unstable();
         labels.dedup();
@@ -160,18 +203,28 @@ impl Printer<'_> {
         if !object.source_name.is_empty() {
             self.write_string_directive(".file", object.source_name);
         }
-        object.producers.iter().for_each(|producer| self.write_string_directive(".ident", producer));
+        object
+            .producers
+            .iter()
+            .for_each(|producer| self.write_string_directive(".ident", producer));
         let mut seen = FxHashSet::default();
         for (position, section) in object.sections.iter().enumerate() {
             // Assemblers know the usual sections before they read a line, and without the flag for retention.
             let is_first = seen.insert((&section.header.name, section.header.group));
             let is_unique = !is_first || section.header.flags.contains(SectionFlags::RETAINED);
             self.write_section_header(section, is_unique.then_some(position))?;
-            section.extents.iter().try_for_each(|extent| self.write_piece(section, extent))?;
+            section
+                .extents
+                .iter()
+                .try_for_each(|extent| self.write_piece(section, extent))?;
         }
         let mut is_used = vec![false; object.symbols.len()];
-        object.fixup_labels().for_each(|label| is_used[label.symbol().0 as usize] = true);
-        (0..).zip(is_used).try_for_each(|(index, is_used)| self.write_unplaced(SymbolId(index), is_used))
+        object
+            .fixup_labels()
+            .for_each(|label| is_used[label.symbol().0 as usize] = true);
+        (0..)
+            .zip(is_used)
+            .try_for_each(|(index, is_used)| self.write_unplaced(SymbolId(index), is_used))
     }
 
     fn write_string_directive(&mut self, directive: &str, string: &[u8]) {
@@ -189,7 +242,12 @@ impl Printer<'_> {
             write_string(&header.name, &mut self.text);
         }
         self.text.push_str(",\"");
-        self.text.extend(FLAG_LETTERS.iter().filter(|(flag, _)| header.flags.contains(*flag)).map(|entry| entry.1));
+        self.text.extend(
+            FLAG_LETTERS
+                .iter()
+                .filter(|(flag, _)| header.flags.contains(*flag))
+                .map(|entry| entry.1),
+        );
         self.text.extend(header.group.map(|_| 'G'));
         match header.kind {
             SectionKind::Other(code) => write!(self.text, "\",@{code:#x}")?,
@@ -203,7 +261,11 @@ impl Printer<'_> {
         }
         if let Some(group) = header.group {
             let group = &self.object.groups[group.0 as usize];
-            self.write_symbol(",", group.signature, if group.is_comdat { ",comdat" } else { "" });
+            self.write_symbol(
+                ",",
+                group.signature,
+                if group.is_comdat { ",comdat" } else { "" },
+            );
         }
         if let Some(number) = unique {
             write!(self.text, ",unique,{number}")?;
@@ -232,7 +294,9 @@ impl Printer<'_> {
         }
         match symbol.binding {
             Binding::Temporary if symbol.kind != SymbolKind::IndirectFunction => return,
-            Binding::Global if symbol.definition != Definition::Undefined => self.write_symbol("\t.globl\t", id, "\n"),
+            Binding::Global if symbol.definition != Definition::Undefined => {
+                self.write_symbol("\t.globl\t", id, "\n")
+            }
             Binding::Weak => self.write_symbol("\t.weak\t", id, "\n"),
             _ => {}
         }
@@ -278,14 +342,20 @@ impl Printer<'_> {
     }
 
     fn end_with_addend(&mut self, addend: i64) -> fmt::Result {
-        if addend == 0 { writeln!(self.text) } else { writeln!(self.text, "{addend:+}") }
+        if addend == 0 {
+            writeln!(self.text)
+        } else {
+            writeln!(self.text, "{addend:+}")
+        }
     }
 
     fn write_piece(&mut self, section: &Section, extent: &Extent) -> fmt::Result {
         if extent.alignment > 1 {
             writeln!(self.text, "\t.p2align\t{}", extent.alignment.ilog2())?;
         }
-        let Some(symbol) = extent.symbol else { return self.write_data(section, extent) };
+        let Some(symbol) = extent.symbol else {
+            return self.write_data(section, extent);
+        };
         self.write_attributes(symbol);
         self.write_symbol("", symbol, ":\n");
         match extent.listing {
@@ -300,7 +370,9 @@ impl Printer<'_> {
     }
 
     fn write_listing(&mut self, function: SymbolId, listing: &Listing) -> fmt::Result {
-        let mut next = self.code_labels.partition_point(|label| label.function < function);
+        let mut next = self
+            .code_labels
+            .partition_point(|label| label.function < function);
         let mut written = 0;
         for &(offset, position) in &listing.marks {
             while let Some(&label) = self.code_labels.get(next)
@@ -308,8 +380,16 @@ impl Printer<'_> {
                 && label.offset <= offset
             {
                 self.text.push_str(&listing.text[written..position]);
-                self.write_label(label.name.map_or(Label::Code(function, label.offset), Label::Symbol))?;
-                self.text.push_str(if label.offset + 1 == offset { " = .-1\n" } else { ":\n" });
+                self.write_label(
+                    label
+                        .name
+                        .map_or(Label::Code(function, label.offset), Label::Symbol),
+                )?;
+                self.text.push_str(if label.offset + 1 == offset {
+                    " = .-1\n"
+                } else {
+                    ":\n"
+                });
                 (written, next) = (position, next + 1);
             }
         }
@@ -320,16 +400,25 @@ impl Printer<'_> {
         if section.bytes.is_empty() {
             return self.write_zeros(extent.end - extent.start);
         }
-        let first = section.fixups.partition_point(|fixup| fixup.offset < extent.start);
+        let first = section
+            .fixups
+            .partition_point(|fixup| fixup.offset < extent.start);
         let mut written = extent.start as usize;
-        for fixup in section.fixups[first..].iter().take_while(|fixup| fixup.offset < extent.end) {
+        for fixup in section.fixups[first..]
+            .iter()
+            .take_while(|fixup| fixup.offset < extent.end)
+        {
             self.write_bytes(&section.bytes[written..fixup.offset as usize])?;
             self.write_fixup(fixup)?;
             written = fixup.offset as usize + fixup.kind.size();
         }
         if let Some(table) = extent.symbol {
-            let mut next = self.code_labels.partition_point(|label| label.function < table);
-            while let Some(&CodeLabel { offset, .. }) = self.code_labels.get(next).filter(|it| it.function == table) {
+            let mut next = self
+                .code_labels
+                .partition_point(|label| label.function < table);
+            while let Some(&CodeLabel { offset, .. }) =
+                self.code_labels.get(next).filter(|it| it.function == table)
+            {
                 let position = extent.start as usize + offset as usize;
                 self.write_bytes(&section.bytes[written..position])?;
                 self.write_label(Label::Code(table, offset))?;
@@ -343,11 +432,21 @@ impl Printer<'_> {
     /// `.uleb128` would not keep to the size, on which the offsets of what follows depend.
     fn write_padded(&mut self, target: Label, minus: Label, size: u8) -> fmt::Result {
         for position in 0..size {
-            self.text.push_str(if position == 0 { "\t.byte\t((" } else { ",((" });
+            self.text
+                .push_str(if position == 0 { "\t.byte\t((" } else { ",((" });
             self.write_label(target)?;
             self.text.push('-');
             self.write_label(minus)?;
-            write!(self.text, ")>>{}){}", 7 * position, if position + 1 < size { "&127|128" } else { "\n" })?;
+            write!(
+                self.text,
+                ")>>{}){}",
+                7 * position,
+                if position + 1 < size {
+                    "&127|128"
+                } else {
+                    "\n"
+                }
+            )?;
         }
         Ok(())
     }
@@ -380,7 +479,11 @@ impl Printer<'_> {
     }
 
     fn write_zeros(&mut self, count: u64) -> fmt::Result {
-        if count == 0 { Ok(()) } else { writeln!(self.text, "\t.zero\t{count}") }
+        if count == 0 {
+            Ok(())
+        } else {
+            writeln!(self.text, "\t.zero\t{count}")
+        }
     }
 
     fn write_bytes(&mut self, mut bytes: &[u8]) -> fmt::Result {

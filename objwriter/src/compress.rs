@@ -17,18 +17,24 @@ const ZLIB_LEVEL: u8 = 2;
 impl Object<'_> {
     /// A section stays as it is unless it gets smaller. Relocations keep their offsets in the original.
     pub(crate) fn compress_debug_sections(&mut self) {
-        let Some(compression) = self.compression else { return };
+        let Some(compression) = self.compression else {
+            return;
+        };
         for section in &mut self.sections {
-            if !section.header.name.starts_with(b".debug_") || section.header.flags.contains(SectionFlags::ALLOCATED) {
+            if !section.header.name.starts_with(b".debug_")
+                || section.header.flags.contains(SectionFlags::ALLOCATED)
+            {
                 continue;
             }
             let (method, payload) = match compression {
-                Compression::Zlib => {
-                    (elf::ELFCOMPRESS_ZLIB, miniz_oxide::deflate::compress_to_vec_zlib(&section.bytes, ZLIB_LEVEL))
-                }
-                Compression::Zstd => {
-                    (elf::ELFCOMPRESS_ZSTD, compress_to_vec(&section.bytes[..], CompressionLevel::Fastest))
-                }
+                Compression::Zlib => (
+                    elf::ELFCOMPRESS_ZLIB,
+                    miniz_oxide::deflate::compress_to_vec_zlib(&section.bytes, ZLIB_LEVEL),
+                ),
+                Compression::Zstd => (
+                    elf::ELFCOMPRESS_ZSTD,
+                    compress_to_vec(&section.bytes[..], CompressionLevel::Fastest),
+                ),
             };
             let header = [method.into(), section.size, section.alignment].map(u64::to_le_bytes);
             let bytes = [header.as_flattened(), &payload].concat();

@@ -40,7 +40,14 @@ impl ExceptionTable {
             push_unsigned(&mut filters, selector.into());
         }
         let (calls, actions, known_actions) = Default::default();
-        Self { calls, code_size, actions, known_actions, filters, filter_offsets }
+        Self {
+            calls,
+            code_size,
+            actions,
+            known_actions,
+            filters,
+            filter_offsets,
+        }
     }
 
     /// The selector of the list at this position among the filters.
@@ -50,26 +57,46 @@ impl ExceptionTable {
 
     /// The action that tries `selector`, and then the action `next` unless that is 0.
     pub fn action(&mut self, selector: i64, next: u32) -> u32 {
-        *self.known_actions.entry((selector, next)).or_insert_with(|| {
-            let action = self.actions.len() as u32 + 1;
-            push_signed(&mut self.actions, selector);
-            let distance = if next == 0 { 0 } else { i64::from(next - 1) - self.actions.len() as i64 };
-            push_signed(&mut self.actions, distance);
-            action
-        })
+        *self
+            .known_actions
+            .entry((selector, next))
+            .or_insert_with(|| {
+                let action = self.actions.len() as u32 + 1;
+                push_signed(&mut self.actions, selector);
+                let distance = if next == 0 {
+                    0
+                } else {
+                    i64::from(next - 1) - self.actions.len() as i64
+                };
+                push_signed(&mut self.actions, distance);
+                action
+            })
     }
 
     /// Calls come in order of address.
     pub fn add_call(&mut self, call: CallRange) {
-        if self.calls.last().is_none_or(|last| (last.pad, last.action) != (call.pad, call.action)) {
+        if self
+            .calls
+            .last()
+            .is_none_or(|last| (last.pad, last.action) != (call.pad, call.action))
+        {
             self.calls.push(call);
         }
     }
 
     /// `types` are pointers to the types, by selector. If `is_symbolic`, offsets in the code are left to the assembler.
-    pub fn write(&self, function: SymbolId, types: &[Option<SymbolId>], is_symbolic: bool) -> (Vec<u8>, Vec<Fixup>) {
+    pub fn write(
+        &self,
+        function: SymbolId,
+        types: &[Option<SymbolId>],
+        is_symbolic: bool,
+    ) -> (Vec<u8>, Vec<Fixup>) {
         let (calls, mut fixups) = self.write_calls(function, is_symbolic);
-        let mut body = vec![if is_symbolic { dw::DW_EH_PE_udata4.0 } else { dw::DW_EH_PE_uleb128.0 }];
+        let mut body = vec![if is_symbolic {
+            dw::DW_EH_PE_udata4.0
+        } else {
+            dw::DW_EH_PE_uleb128.0
+        }];
         push_unsigned(&mut body, calls.len() as u64);
 
         let mut bytes = vec![dw::DW_EH_PE_omit.0];
@@ -77,14 +104,21 @@ impl ExceptionTable {
             bytes.push(dw::DW_EH_PE_omit.0);
         } else {
             bytes.push(INDIRECT_ENCODING);
-            push_unsigned(&mut bytes, (body.len() + calls.len() + self.actions.len() + 4 * types.len()) as u64);
+            push_unsigned(
+                &mut bytes,
+                (body.len() + calls.len() + self.actions.len() + 4 * types.len()) as u64,
+            );
         }
         bytes.extend(body);
-        fixups.iter_mut().for_each(|fixup| fixup.offset += bytes.len() as u64);
+        fixups
+            .iter_mut()
+            .for_each(|fixup| fixup.offset += bytes.len() as u64);
         bytes.extend(calls);
         bytes.extend(&self.actions);
         for ty in types.iter().rev() {
-            fixups.extend(ty.map(|ty| Fixup::new(bytes.len() as u64, FixupKind::Relative32, Label::Symbol(ty))));
+            fixups.extend(ty.map(|ty| {
+                Fixup::new(bytes.len() as u64, FixupKind::Relative32, Label::Symbol(ty))
+            }));
             bytes.extend([0; 4]);
         }
         bytes.extend(&self.filters);
@@ -93,12 +127,24 @@ impl ExceptionTable {
 
     fn write_calls(&self, function: SymbolId, is_symbolic: bool) -> (Vec<u8>, Vec<Fixup>) {
         let (mut bytes, mut fixups) = (Vec::new(), Vec::new());
-        let ends = self.calls.iter().skip(1).map(|next| next.start).chain([self.code_size]);
+        let ends = self
+            .calls
+            .iter()
+            .skip(1)
+            .map(|next| next.start)
+            .chain([self.code_size]);
         for (call, end) in self.calls.iter().zip(ends) {
             for (from, to) in [(0, call.start), (call.start, end), (0, call.pad)] {
                 if is_symbolic {
-                    let fixup = Fixup::new(bytes.len() as u64, FixupKind::Absolute32, Label::Code(function, to));
-                    fixups.push(Fixup { minus: Some(Label::Code(function, from)), ..fixup });
+                    let fixup = Fixup::new(
+                        bytes.len() as u64,
+                        FixupKind::Absolute32,
+                        Label::Code(function, to),
+                    );
+                    fixups.push(Fixup {
+                        minus: Some(Label::Code(function, from)),
+                        ..fixup
+                    });
                     bytes.extend([0; 4]);
                 } else {
                     push_unsigned(&mut bytes, (to - from).into());

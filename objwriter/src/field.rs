@@ -62,9 +62,18 @@ impl FixupKind {
             Relative32 | X86Absolute32Signed | X86Plt32 | X86Jump32 => Format::Signed { bytes: 4 },
             Relative64 => Format::Signed { bytes: 8 },
             PaddedLeb128 { size } => Format::PaddedLeb128 { bytes: size },
-            Arm64Call26 | Arm64Jump26 => Format::Arm64Branch { lowest_bit: 0, bits: 26 },
-            Arm64Branch19 | Arm64Load19 => Format::Arm64Branch { lowest_bit: 5, bits: 19 },
-            Arm64TestBranch14 => Format::Arm64Branch { lowest_bit: 5, bits: 14 },
+            Arm64Call26 | Arm64Jump26 => Format::Arm64Branch {
+                lowest_bit: 0,
+                bits: 26,
+            },
+            Arm64Branch19 | Arm64Load19 => Format::Arm64Branch {
+                lowest_bit: 5,
+                bits: 19,
+            },
+            Arm64TestBranch14 => Format::Arm64Branch {
+                lowest_bit: 5,
+                bits: 14,
+            },
             Arm64Adr21 => Format::Arm64Adr,
             Arm64Halfword { index, check } => Format::Arm64Halfword { index, check },
             _ => return None,
@@ -83,9 +92,18 @@ impl Field {
             Format::PaddedLeb128 { bytes } => is_unsigned(7 * bytes),
             Format::Arm64Branch { bits, .. } => value & 3 == 0 && is_signed(bits + 2),
             Format::Arm64Adr => is_signed(21),
-            Format::Arm64Halfword { check: HalfwordCheck::Unchecked, .. } => true,
-            Format::Arm64Halfword { index, check: HalfwordCheck::Unsigned } => is_unsigned(16 * index + 16),
-            Format::Arm64Halfword { index, check: HalfwordCheck::Signed } => is_signed(16 * index + 17),
+            Format::Arm64Halfword {
+                check: HalfwordCheck::Unchecked,
+                ..
+            } => true,
+            Format::Arm64Halfword {
+                index,
+                check: HalfwordCheck::Unsigned,
+            } => is_unsigned(16 * index + 16),
+            Format::Arm64Halfword {
+                index,
+                check: HalfwordCheck::Signed,
+            } => is_signed(16 * index + 17),
         }
     }
 
@@ -100,13 +118,20 @@ impl Field {
             Format::Signed { bytes } | Format::Integer { bytes } => {
                 place[..bytes.into()].copy_from_slice(&value.to_le_bytes()[..bytes.into()]);
             }
-            Format::PaddedLeb128 { bytes } => leb128::fill_unsigned(&mut place[..bytes.into()], value as u32),
-            Format::Arm64Branch { lowest_bit, bits } => set_bits(place, lowest_bit, bits, value >> 2),
+            Format::PaddedLeb128 { bytes } => {
+                leb128::fill_unsigned(&mut place[..bytes.into()], value as u32)
+            }
+            Format::Arm64Branch { lowest_bit, bits } => {
+                set_bits(place, lowest_bit, bits, value >> 2)
+            }
             Format::Arm64Adr => {
                 set_bits(place, 29, 2, value);
                 set_bits(place, 5, 19, value >> 2);
             }
-            Format::Arm64Halfword { index, check: HalfwordCheck::Signed } => {
+            Format::Arm64Halfword {
+                index,
+                check: HalfwordCheck::Signed,
+            } => {
                 // Bit 30 tells `movz` from `movn`.
                 set_bits(place, 30, 1, (value >= 0).into());
                 set_bits(place, 5, 16, value.max(!value) >> (16 * index));
@@ -120,7 +145,9 @@ impl Field {
 /// Replaces some bits of the instruction word at the start of `place` with the lowest bits of `value`.
 #[inline]
 fn set_bits(place: &mut [u8], lowest_bit: u8, bits: u8, value: i64) {
-    let word: &mut [u8; 4] = place.first_chunk_mut().expect("an instruction is a whole word");
+    let word: &mut [u8; 4] = place
+        .first_chunk_mut()
+        .expect("an instruction is a whole word");
     let mask = ((1 << bits) - 1) << lowest_bit;
     *word = (u32::from_le_bytes(*word) & !mask | (value as u32) << lowest_bit & mask).to_le_bytes();
 }

@@ -4,7 +4,10 @@ use gimli::constants as dw;
 
 use crate::leb128::{push_signed, push_unsigned};
 use crate::model::Table;
-use crate::{FixupKind, Label, Object, SectionFlags, SectionHeader, Symbol, SymbolId, UnwindProgram, UnwindRules};
+use crate::{
+    FixupKind, Label, Object, SectionFlags, SectionHeader, Symbol, SymbolId, UnwindProgram,
+    UnwindRules,
+};
 
 /// An address with its `DW_EH_PE_*` encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +37,11 @@ impl Pointer {
     }
 
     fn write(self, table: &mut Table) {
-        table.push_address(Self::kind(self.encoding).expect("the encoding was checked"), Label::Symbol(self.target), 0);
+        table.push_address(
+            Self::kind(self.encoding).expect("the encoding was checked"),
+            Label::Symbol(self.target),
+            0,
+        );
     }
 }
 
@@ -64,16 +71,34 @@ pub struct FrameTable {
 
 impl FrameTable {
     pub fn new(rules: &UnwindRules) -> Self {
-        Self { rules: *rules, debug_start: None, table: Table::default(), common_entries: Vec::new() }
+        Self {
+            rules: *rules,
+            debug_start: None,
+            table: Table::default(),
+            common_entries: Vec::new(),
+        }
     }
 
     /// A table that only debuggers read.
     pub fn for_debuggers(rules: &UnwindRules, object: &mut Object) -> Self {
         let start = Some(object.add_symbol(Symbol::temporary(".Ldebug_frame".into())));
-        Self { debug_start: start, table: Table { symbol: start, ..Table::default() }, ..Self::new(rules) }
+        Self {
+            debug_start: start,
+            table: Table {
+                symbol: start,
+                ..Table::default()
+            },
+            ..Self::new(rules)
+        }
     }
 
-    pub fn add_function(&mut self, options: FrameOptions, function: SymbolId, size: u32, program: &UnwindProgram) {
+    pub fn add_function(
+        &mut self,
+        options: FrameOptions,
+        function: SymbolId,
+        size: u32,
+        program: &UnwindProgram,
+    ) {
         let (common_entry, debug_start) = (self.common_entry(options), self.debug_start);
         self.table.push_measured(|table| {
             if let Some(start) = debug_start {
@@ -81,24 +106,46 @@ impl FrameTable {
                 table.push_address(FixupKind::Absolute64, Label::Code(function, 0), 0);
                 table.bytes.extend(u64::from(size).to_le_bytes());
             } else {
-                table.bytes.extend(((table.bytes.len() - common_entry) as u32).to_le_bytes());
+                table
+                    .bytes
+                    .extend(((table.bytes.len() - common_entry) as u32).to_le_bytes());
                 table.push_address(FixupKind::Relative32, Label::Code(function, 0), 0);
                 table.bytes.extend(size.to_le_bytes());
-                table.bytes.push(options.language_data.map_or(0, Pointer::size));
-                options.language_data.into_iter().for_each(|data| data.write(table));
+                table
+                    .bytes
+                    .push(options.language_data.map_or(0, Pointer::size));
+                options
+                    .language_data
+                    .into_iter()
+                    .for_each(|data| data.write(table));
             }
             end_entry(table, program, debug_start.is_some());
         });
     }
 
     fn common_entry(&mut self, mut options: FrameOptions) -> usize {
-        options.language_data = options.language_data.map(|data| Pointer { target: SymbolId(0), ..data });
-        if let Some(&(_, offset)) = self.common_entries.iter().find(|(known, _)| *known == options) {
+        options.language_data = options.language_data.map(|data| Pointer {
+            target: SymbolId(0),
+            ..data
+        });
+        if let Some(&(_, offset)) = self
+            .common_entries
+            .iter()
+            .find(|(known, _)| *known == options)
+        {
             return offset;
         }
-        let (offset, rules, is_debug) = (self.table.bytes.len(), &self.rules, self.debug_start.is_some());
+        let (offset, rules, is_debug) = (
+            self.table.bytes.len(),
+            &self.rules,
+            self.debug_start.is_some(),
+        );
         let mut initial = UnwindProgram::default();
-        rules.initial.iter().filter(|_| !options.starts_empty).for_each(|&step| initial.push(rules, 0, step));
+        rules
+            .initial
+            .iter()
+            .filter(|_| !options.starts_empty)
+            .for_each(|&step| initial.push(rules, 0, step));
         self.table.push_measured(|table| {
             let (mark, version) = (if is_debug { [0xff; 4] } else { [0; 4] }, 1);
             table.bytes.extend(mark.into_iter().chain([version]));
@@ -111,10 +158,17 @@ impl FrameTable {
                 (b'S', options.is_signal_frame),
                 (0, true),
             ];
-            table.bytes.extend(letters.iter().filter(|(_, applies)| *applies).map(|(letter, _)| letter));
+            table.bytes.extend(
+                letters
+                    .iter()
+                    .filter(|(_, applies)| *applies)
+                    .map(|(letter, _)| letter),
+            );
             push_unsigned(&mut table.bytes, rules.code_alignment.into());
             push_signed(&mut table.bytes, rules.data_alignment.into());
-            table.bytes.push(options.return_address.unwrap_or(rules.return_address) as u8);
+            table
+                .bytes
+                .push(options.return_address.unwrap_or(rules.return_address) as u8);
             if !is_debug {
                 write_augmentation(table, options);
             }
@@ -127,24 +181,49 @@ impl FrameTable {
     pub fn add_to(self, object: &mut Object) {
         match self.debug_start {
             _ if self.common_entries.is_empty() => {}
-            Some(_) => object.add_table(SectionHeader::named(".debug_frame", SectionFlags::empty()), 8, self.table),
+            Some(_) => object.add_table(
+                SectionHeader::named(".debug_frame", SectionFlags::empty()),
+                8,
+                self.table,
+            ),
             // A larger alignment would let the linker put zeros between objects, and a zero ends the table.
-            None => object.add_table(SectionHeader::named(".eh_frame", SectionFlags::ALLOCATED), 4, self.table),
+            None => object.add_table(
+                SectionHeader::named(".eh_frame", SectionFlags::ALLOCATED),
+                4,
+                self.table,
+            ),
         }
     }
 }
 
-fn write_augmentation(table: &mut Table, FrameOptions { personality, language_data, .. }: FrameOptions) {
-    table.bytes.push(personality.map_or(0, |routine| 1 + routine.size()) + u8::from(language_data.is_some()) + 1);
+fn write_augmentation(
+    table: &mut Table,
+    FrameOptions {
+        personality,
+        language_data,
+        ..
+    }: FrameOptions,
+) {
+    table.bytes.push(
+        personality.map_or(0, |routine| 1 + routine.size()) + u8::from(language_data.is_some()) + 1,
+    );
     if let Some(routine) = personality {
         table.bytes.push(routine.encoding);
         routine.write(table);
     }
     table.bytes.extend(language_data.map(|data| data.encoding));
-    table.bytes.push(dw::DW_EH_PE_pcrel.0 | dw::DW_EH_PE_sdata4.0);
+    table
+        .bytes
+        .push(dw::DW_EH_PE_pcrel.0 | dw::DW_EH_PE_sdata4.0);
 }
 
 fn end_entry(table: &mut Table, program: &UnwindProgram, is_debug: bool) {
     table.bytes.extend_from_slice(&program.bytes);
-    table.bytes.resize(table.bytes.len().next_multiple_of(if is_debug { 8 } else { 4 }), dw::DW_CFA_nop.0);
+    table.bytes.resize(
+        table
+            .bytes
+            .len()
+            .next_multiple_of(if is_debug { 8 } else { 4 }),
+        dw::DW_CFA_nop.0,
+    );
 }

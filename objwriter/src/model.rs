@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Architecture, Compression, Error, FixupKind, Listing, SectionFlags, SectionHeader, SectionKind};
+use crate::{
+    Architecture, Compression, Error, FixupKind, Listing, SectionFlags, SectionHeader, SectionKind,
+};
 
 /// Symbols are numbered from 0, in the order in which they are added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -98,7 +100,10 @@ pub struct Symbol<'a> {
 
 impl Symbol<'_> {
     pub fn temporary(name: String) -> Self {
-        Self { name: name.into_bytes().into(), ..Self::default() }
+        Self {
+            name: name.into_bytes().into(),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn display_name(&self) -> Cow<'_, str> {
@@ -137,7 +142,13 @@ pub struct Fixup {
 
 impl Fixup {
     pub fn new(offset: u64, kind: FixupKind, target: Label) -> Self {
-        Self { offset, kind, target, minus: None, addend: 0 }
+        Self {
+            offset,
+            kind,
+            target,
+            minus: None,
+            addend: 0,
+        }
     }
 }
 
@@ -156,7 +167,13 @@ pub struct Piece<'a, 'b> {
 
 impl<'b> Piece<'_, 'b> {
     pub fn new(symbol: Option<SymbolId>, alignment: u64, bytes: &'b [u8]) -> Self {
-        Self { symbol, alignment, bytes, size: bytes.len() as u64, listing: None }
+        Self {
+            symbol,
+            alignment,
+            bytes,
+            size: bytes.len() as u64,
+            listing: None,
+        }
     }
 }
 
@@ -212,7 +229,11 @@ impl<'a> Object<'a> {
     const MAX_CONTENTS: u64 = if cfg!(fuzzing) { 1 << 22 } else { 1 << 32 };
 
     /// `write_padding` appends instructions that do nothing.
-    pub fn new(architecture: Architecture, source_name: &'a [u8], write_padding: fn(&mut Vec<u8>, usize)) -> Self {
+    pub fn new(
+        architecture: Architecture,
+        source_name: &'a [u8],
+        write_padding: fn(&mut Vec<u8>, usize),
+    ) -> Self {
         let (producers, symbols, sections, groups, by_header) = Default::default();
         Self {
             architecture,
@@ -271,7 +292,10 @@ impl<'a> Object<'a> {
 
     /// A signature that is local and undefined serves only to name the group.
     pub fn add_group(&mut self, signature: SymbolId, is_comdat: bool) -> GroupId {
-        self.groups.push(Group { signature, is_comdat });
+        self.groups.push(Group {
+            signature,
+            is_comdat,
+        });
         GroupId(self.groups.len() as u32 - 1)
     }
 
@@ -280,7 +304,14 @@ impl<'a> Object<'a> {
         *self.by_header.entry(header).or_insert_with_key(|header| {
             // Where sections are many, each holds one piece.
             let (bytes, fixups, extents) = (Vec::new(), Vec::new(), Vec::with_capacity(1));
-            self.sections.push(Section { header: header.clone(), alignment: 1, size: 0, bytes, fixups, extents });
+            self.sections.push(Section {
+                header: header.clone(),
+                alignment: 1,
+                size: 0,
+                bytes,
+                fixups,
+                extents,
+            });
             SectionId(self.sections.len() as u32 - 1)
         })
     }
@@ -299,23 +330,44 @@ impl<'a> Object<'a> {
         piece: Piece<'a, '_>,
         fixups: impl IntoIterator<Item = Fixup>,
     ) -> Result<(), Error> {
-        let Piece { symbol, alignment, bytes, size, listing } = piece;
+        let Piece {
+            symbol,
+            alignment,
+            bytes,
+            size,
+            listing,
+        } = piece;
         let section = &mut self.sections[id.0 as usize];
         let has_contents = section.header.kind != SectionKind::Zeros;
         let fault = |section: &Section, problem: &str| {
             let name = String::from_utf8_lossy(&section.header.name);
-            Error { symbol, message: format!("section '{name}' {problem}") }
+            Error {
+                symbol,
+                message: format!("section '{name}' {problem}"),
+            }
         };
         let start = section.size.next_multiple_of(alignment);
         let end = start.saturating_add(size);
-        if end > if has_contents { Self::MAX_CONTENTS } else { i64::MAX as u64 } {
+        if end
+            > if has_contents {
+                Self::MAX_CONTENTS
+            } else {
+                i64::MAX as u64
+            }
+        {
             return Err(fault(section, "is too large"));
         }
-        section.fixups.extend(fixups.into_iter().map(|fixup| Fixup { offset: start + fixup.offset, ..fixup }));
+        section.fixups.extend(fixups.into_iter().map(|fixup| Fixup {
+            offset: start + fixup.offset,
+            ..fixup
+        }));
         if has_contents {
             if section.header.flags.contains(SectionFlags::EXECUTABLE) {
                 // Only data can leave the section at an offset where no instruction may start.
-                let resume = section.size.next_multiple_of(self.architecture.instruction_alignment()).min(start);
+                let resume = section
+                    .size
+                    .next_multiple_of(self.architecture.instruction_alignment())
+                    .min(start);
                 section.bytes.resize(resume as usize, 0);
                 if start > resume {
                     (self.write_padding)(&mut section.bytes, (start - resume) as usize);
@@ -329,10 +381,19 @@ impl<'a> Object<'a> {
         }
         section.size = end;
         section.alignment = section.alignment.max(alignment);
-        section.extents.push(Extent { symbol, alignment, start, end, listing });
+        section.extents.push(Extent {
+            symbol,
+            alignment,
+            start,
+            end,
+            listing,
+        });
         if let Some(symbol) = symbol {
             let symbol = self.symbol_mut(symbol);
-            symbol.definition = Definition::Piece { section: id, offset: start };
+            symbol.definition = Definition::Piece {
+                section: id,
+                offset: start,
+            };
             symbol.size = size;
         }
         Ok(())
@@ -340,14 +401,31 @@ impl<'a> Object<'a> {
 
     /// Adds a section that is a single table, without copying it.
     pub(crate) fn add_table(&mut self, header: SectionHeader<'a>, alignment: u64, table: Table) {
-        let Table { symbol, bytes, fixups } = table;
+        let Table {
+            symbol,
+            bytes,
+            fixups,
+        } = table;
         let size = bytes.len() as u64;
         if let Some(symbol) = symbol {
             let section = SectionId(self.sections.len() as u32);
             self.symbol_mut(symbol).definition = Definition::Piece { section, offset: 0 };
         }
-        let extents = vec![Extent { symbol, alignment, start: 0, end: size, listing: None }];
-        self.sections.push(Section { header, alignment, size, bytes, fixups, extents });
+        let extents = vec![Extent {
+            symbol,
+            alignment,
+            start: 0,
+            end: size,
+            listing: None,
+        }];
+        self.sections.push(Section {
+            header,
+            alignment,
+            size,
+            bytes,
+            fixups,
+            extents,
+        });
     }
 }
 
@@ -363,7 +441,10 @@ pub(crate) struct Table {
 impl Table {
     /// Appends a field that holds `target + addend`.
     pub fn push_address(&mut self, kind: FixupKind, target: Label, addend: usize) {
-        self.fixups.push(Fixup { addend: addend as i64, ..Fixup::new(self.bytes.len() as u64, kind, target) });
+        self.fixups.push(Fixup {
+            addend: addend as i64,
+            ..Fixup::new(self.bytes.len() as u64, kind, target)
+        });
         self.bytes.resize(self.bytes.len() + kind.size(), 0);
     }
 
@@ -383,7 +464,11 @@ impl Table {
 
     pub fn append(&mut self, other: Self) {
         let start = self.bytes.len() as u64;
-        self.fixups.extend(other.fixups.into_iter().map(|fixup| Fixup { offset: start + fixup.offset, ..fixup }));
+        self.fixups
+            .extend(other.fixups.into_iter().map(|fixup| Fixup {
+                offset: start + fixup.offset,
+                ..fixup
+            }));
         self.bytes.extend(other.bytes);
     }
 }

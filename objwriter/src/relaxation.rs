@@ -63,11 +63,15 @@ impl Fragment {
     fn growth(&self, shift: u32, assume_largest: bool) -> u32 {
         match self.content {
             Content::Short(_) if !assume_largest => 0,
-            Content::Short(branch) | Content::Long(branch) => u32::from(branch.long_size - branch.short_size),
+            Content::Short(branch) | Content::Long(branch) => {
+                u32::from(branch.long_size - branch.short_size)
+            }
             Content::Padding { most, .. } if assume_largest => most,
-            Content::Padding { alignment, most } => Some((self.draft_offset + shift).wrapping_neg() & (alignment - 1))
-                .filter(|&size| size <= most)
-                .unwrap_or(0),
+            Content::Padding { alignment, most } => {
+                Some((self.draft_offset + shift).wrapping_neg() & (alignment - 1))
+                    .filter(|&size| size <= most)
+                    .unwrap_or(0)
+            }
             Content::Fill(size) => size,
         }
     }
@@ -112,7 +116,10 @@ impl Layout {
     /// The place at `draft_offset`, behind all fragments added so far.
     #[inline]
     pub fn position(&self, draft_offset: usize) -> Position {
-        Position { draft_offset: draft_offset as u32, fragments_before: self.fragments.len() as u32 }
+        Position {
+            draft_offset: draft_offset as u32,
+            fragments_before: self.fragments.len() as u32,
+        }
     }
 
     #[inline]
@@ -124,7 +131,12 @@ impl Layout {
         self.add_limited_padding(draft_offset, alignment, alignment - 1)
     }
 
-    pub fn add_limited_padding(&mut self, draft_offset: usize, alignment: u32, most: u32) -> FragmentId {
+    pub fn add_limited_padding(
+        &mut self,
+        draft_offset: usize,
+        alignment: u32,
+        most: u32,
+    ) -> FragmentId {
         let fragment = self.add(draft_offset, Content::Padding { alignment, most });
         self.paddings += 1;
         fragment
@@ -151,7 +163,10 @@ impl Layout {
     }
 
     pub fn long_branches(&self) -> usize {
-        self.fragments.iter().filter(|fragment| matches!(fragment.content, Content::Long(_))).count()
+        self.fragments
+            .iter()
+            .filter(|fragment| matches!(fragment.content, Content::Long(_)))
+            .count()
     }
 
     pub fn fill_size(&self, fragment: FragmentId) -> u32 {
@@ -165,7 +180,11 @@ impl Layout {
 
     #[inline]
     fn add(&mut self, draft_offset: usize, content: Content) -> FragmentId {
-        self.fragments.push(Fragment { draft_offset: draft_offset as u32, paddings_before: self.paddings, content });
+        self.fragments.push(Fragment {
+            draft_offset: draft_offset as u32,
+            paddings_before: self.paddings,
+            content,
+        });
         FragmentId(self.fragments.len() as u32 - 1)
     }
 
@@ -196,7 +215,10 @@ impl Layout {
 
     /// One whole round. Returns whether it changed anything.
     fn sweep(&mut self, labels: &[Position], assume_largest: bool) -> bool {
-        let mut sweep = Sweep { assume_largest, ..Sweep::default() };
+        let mut sweep = Sweep {
+            assume_largest,
+            ..Sweep::default()
+        };
         while self.sweep_to_fill(&mut sweep, labels).is_some() {}
         sweep.has_changed
     }
@@ -210,11 +232,17 @@ impl Layout {
             shift += self.fragments[sweep.next - 1].growth(shift, false);
         }
         for index in sweep.next..self.fragments.len() {
-            let moved = i64::from(shift) - i64::from(std::mem::replace(&mut self.shifts[index], shift));
+            let moved =
+                i64::from(shift) - i64::from(std::mem::replace(&mut self.shifts[index], shift));
             match self.fragments[index].content {
                 Content::Short(branch) => {
-                    let distance = self.distance(index, labels[branch.label as usize], moved, branch.bias);
-                    if !branch.kind.field().is_some_and(|field| field.holds(distance)) {
+                    let distance =
+                        self.distance(index, labels[branch.label as usize], moved, branch.bias);
+                    if !branch
+                        .kind
+                        .field()
+                        .is_some_and(|field| field.holds(distance))
+                    {
                         self.fragments[index].content = Content::Long(branch);
                         sweep.has_changed = true;
                     }
@@ -240,9 +268,13 @@ impl Layout {
     #[inline]
     fn distance(&self, index: usize, label: Position, moved: i64, bias: i32) -> i64 {
         let (branch, after) = (&self.fragments[index], label.fragments_before as usize);
-        let distance = i64::from(self.offset(label)) - i64::from(branch.draft_offset + self.shifts[index]);
+        let distance =
+            i64::from(self.offset(label)) - i64::from(branch.draft_offset + self.shifts[index]);
         let distance = distance + i64::from(bias);
-        let paddings = self.fragments.get(after).map_or(self.paddings, |fragment| fragment.paddings_before);
+        let paddings = self
+            .fragments
+            .get(after)
+            .map_or(self.paddings, |fragment| fragment.paddings_before);
         match after > index {
             true if moved <= 0 || paddings == branch.paddings_before => distance + moved,
             true => distance.max(0),
@@ -258,7 +290,10 @@ impl Layout {
 
     #[inline]
     pub fn is_long(&self, fragment: FragmentId) -> bool {
-        matches!(self.fragments[fragment.0 as usize].content, Content::Long(_))
+        matches!(
+            self.fragments[fragment.0 as usize].content,
+            Content::Long(_)
+        )
     }
 
     /// The bytes of the draft that a fragment replaces, and its final size; nothing if it stays as drafted.
@@ -268,8 +303,13 @@ impl Layout {
         let start = self.fragments[index].draft_offset as usize;
         let growth = (self.shifts[index + 1] - self.shifts[index]) as usize;
         match self.fragments[index].content {
-            Content::Long(branch) => Some((start..start + usize::from(branch.short_size), branch.long_size.into())),
-            Content::Padding { .. } | Content::Fill(_) if growth > 0 => Some((start..start, growth)),
+            Content::Long(branch) => Some((
+                start..start + usize::from(branch.short_size),
+                branch.long_size.into(),
+            )),
+            Content::Padding { .. } | Content::Fill(_) if growth > 0 => {
+                Some((start..start, growth))
+            }
             _ => None,
         }
     }
@@ -280,7 +320,13 @@ mod tests {
     use super::*;
 
     fn jump(label: usize) -> Branch {
-        Branch { label: label as u32, kind: FixupKind::Relative8, bias: -2, short_size: 2, long_size: 5 }
+        Branch {
+            label: label as u32,
+            kind: FixupKind::Relative8,
+            bias: -2,
+            short_size: 2,
+            long_size: 5,
+        }
     }
 
     #[test]
@@ -300,7 +346,10 @@ mod tests {
         let padding = layout.add_padding(207, 16);
         let label = layout.position(207);
         layout.relax(&[label]);
-        assert_eq!((layout.offset(label), layout.change(padding)), (224, Some((207..207, 14))));
+        assert_eq!(
+            (layout.offset(label), layout.change(padding)),
+            (224, Some((207..207, 14)))
+        );
     }
 
     #[test]

@@ -109,9 +109,14 @@ impl Architecture {
 impl FixupKind {
     /// The kind for an address of `size` bytes in data.
     pub fn absolute(size: u8) -> Option<Self> {
-        [Self::Absolute8, Self::Absolute16, Self::Absolute32, Self::Absolute64]
-            .into_iter()
-            .find(|kind| kind.size() == usize::from(size))
+        [
+            Self::Absolute8,
+            Self::Absolute16,
+            Self::Absolute32,
+            Self::Absolute64,
+        ]
+        .into_iter()
+        .find(|kind| kind.size() == usize::from(size))
     }
 
     /// The relative kind of the same size as this absolute one.
@@ -141,25 +146,41 @@ impl FixupKind {
     #[inline]
     pub fn is_distance(self) -> bool {
         use FixupKind::*;
-        matches!(self, Relative8 | Relative16 | Relative32 | Relative64 | X86Plt32 | X86Jump32 | Arm64Adr21)
-            || matches!(self, Arm64Call26 | Arm64Jump26 | Arm64Branch19 | Arm64Load19 | Arm64TestBranch14)
+        matches!(
+            self,
+            Relative8 | Relative16 | Relative32 | Relative64 | X86Plt32 | X86Jump32 | Arm64Adr21
+        ) || matches!(
+            self,
+            Arm64Call26 | Arm64Jump26 | Arm64Branch19 | Arm64Load19 | Arm64TestBranch14
+        )
     }
 
     /// Whether it refers to its symbol's entry in the global offset table.
     pub fn is_table_entry(self) -> bool {
         use FixupKind::*;
-        matches!(self, X86GotPcRel | X86GotPcRelRelaxable | X86GotPcRelRelaxableRex | Arm64GotPage21 | Arm64GotLow12)
+        matches!(
+            self,
+            X86GotPcRel
+                | X86GotPcRelRelaxable
+                | X86GotPcRelRelaxableRex
+                | Arm64GotPage21
+                | Arm64GotLow12
+        )
     }
 
     /// Whether its symbol is a thread-local variable.
     pub fn is_thread_local(self, architecture: Architecture) -> bool {
         let ranges: &[_] = match architecture {
-            Architecture::X86_64 => {
-                &[elf::R_X86_64_DTPMOD64..=elf::R_X86_64_TPOFF32, elf::R_X86_64_GOTPC32_TLSDESC..=elf::R_X86_64_TLSDESC]
+            Architecture::X86_64 => &[
+                elf::R_X86_64_DTPMOD64..=elf::R_X86_64_TPOFF32,
+                elf::R_X86_64_GOTPC32_TLSDESC..=elf::R_X86_64_TLSDESC,
+            ],
+            Architecture::AArch64 => {
+                &[elf::R_AARCH64_TLSGD_ADR_PREL21..=elf::R_AARCH64_TLSLD_LDST128_DTPREL_LO12_NC]
             }
-            Architecture::AArch64 => &[elf::R_AARCH64_TLSGD_ADR_PREL21..=elf::R_AARCH64_TLSLD_LDST128_DTPREL_LO12_NC],
         };
-        self.elf_type(architecture).is_some_and(|code| ranges.iter().any(|range| range.contains(&code)))
+        self.elf_type(architecture)
+            .is_some_and(|code| ranges.iter().any(|range| range.contains(&code)))
     }
 
     /// Whether the field holds its target's address as it is.
@@ -169,21 +190,34 @@ impl FixupKind {
 
     /// What follows the name of its symbol in the text of data.
     pub(crate) fn suffix(self) -> &'static str {
-        if self == Self::X86DtpOffset64 { "@dtpoff" } else { "" }
+        if self == Self::X86DtpOffset64 {
+            "@dtpoff"
+        } else {
+            ""
+        }
     }
 
     /// The kind to use for a local address, which has no PLT entry.
     pub fn without_plt(self) -> Self {
-        if matches!(self, Self::X86Plt32 | Self::X86Jump32) { Self::Relative32 } else { self }
+        if matches!(self, Self::X86Plt32 | Self::X86Jump32) {
+            Self::Relative32
+        } else {
+            self
+        }
     }
 
     /// Whether a section and an offset cannot stand for the symbol, as when the linker makes a GOT entry for it.
     pub(crate) fn needs_symbol(self, architecture: Architecture, binding: Binding) -> bool {
-        const ARM64_TABLE_CODES: RangeInclusive<u32> = elf::R_AARCH64_MOVW_GOTOFF_G0..=elf::R_AARCH64_LD64_GOTPAGE_LO15;
+        const ARM64_TABLE_CODES: RangeInclusive<u32> =
+            elf::R_AARCH64_MOVW_GOTOFF_G0..=elf::R_AARCH64_LD64_GOTPAGE_LO15;
         match (self, architecture) {
             (Self::Elf { size: 0, .. }, _) => binding != Binding::Temporary,
-            (Self::Elf { code, .. }, Architecture::AArch64) => ARM64_TABLE_CODES.contains(&code.into()),
-            (Self::Elf { code, .. }, Architecture::X86_64) => u32::from(code) != elf::R_X86_64_PLTOFF64,
+            (Self::Elf { code, .. }, Architecture::AArch64) => {
+                ARM64_TABLE_CODES.contains(&code.into())
+            }
+            (Self::Elf { code, .. }, Architecture::X86_64) => {
+                u32::from(code) != elf::R_X86_64_PLTOFF64
+            }
             _ => self.is_table_entry(),
         }
     }

@@ -68,7 +68,11 @@ const CONVENTIONAL: &[(&str, SectionKind, SectionFlags)] = &[
     (".tbss", SectionKind::Zeros, SectionFlags::THREAD_DATA),
     (".init_array", SectionKind::InitArray, SectionFlags::DATA),
     (".fini_array", SectionKind::FiniArray, SectionFlags::DATA),
-    (".preinit_array", SectionKind::PreinitArray, SectionFlags::DATA),
+    (
+        ".preinit_array",
+        SectionKind::PreinitArray,
+        SectionFlags::DATA,
+    ),
     (".note.GNU-stack", SectionKind::Data, SectionFlags::empty()),
     (".note", SectionKind::Note, SectionFlags::empty()),
 ];
@@ -91,12 +95,24 @@ impl<'a> SectionHeader<'a> {
     /// A header with `flags`, and with the kind and the further flags that its name implies.
     pub fn new(name: impl Into<Cow<'a, [u8]>>, flags: SectionFlags) -> Self {
         let name = name.into();
-        let has_stem = |stem: &str| matches!(name.strip_prefix(stem.as_bytes()), Some([] | [b'.', ..]));
+        let has_stem =
+            |stem: &str| matches!(name.strip_prefix(stem.as_bytes()), Some([] | [b'.', ..]));
         let (kind, implied) = CONVENTIONAL
             .iter()
             .find(|(stem, ..)| has_stem(stem))
-            .map_or((SectionKind::Data, SectionFlags::empty()), |&(_, kind, flags)| (kind, flags));
-        Self { name, kind, flags: flags | implied, entry_size: 0, group: None, linked_to: None, unique: None }
+            .map_or(
+                (SectionKind::Data, SectionFlags::empty()),
+                |&(_, kind, flags)| (kind, flags),
+            );
+        Self {
+            name,
+            kind,
+            flags: flags | implied,
+            entry_size: 0,
+            group: None,
+            linked_to: None,
+            unique: None,
+        }
     }
 
     pub fn named(name: &'a str, flags: SectionFlags) -> Self {
@@ -104,6 +120,10 @@ impl<'a> SectionHeader<'a> {
     }
 
     pub fn mergeable(self, entry_size: u8) -> Self {
-        Self { flags: self.flags | SectionFlags::MERGEABLE, entry_size: entry_size.into(), ..self }
+        Self {
+            flags: self.flags | SectionFlags::MERGEABLE,
+            entry_size: entry_size.into(),
+            ..self
+        }
     }
 }

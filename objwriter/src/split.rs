@@ -10,10 +10,20 @@ fn is_split(section: &Section) -> bool {
 
 impl Object<'_> {
     /// Takes those sections, whose fixups must have been resolved, and renumbers the rest.
-    pub(crate) fn split_off(&mut self, relocations: &mut Vec<Vec<Relocation>>) -> Result<Self, Error> {
+    pub(crate) fn split_off(
+        &mut self,
+        relocations: &mut Vec<Vec<Relocation>>,
+    ) -> Result<Self, Error> {
         let mut kept = (0..).map(SectionId);
-        let numbers: Vec<_> = self.sections.iter().map(|it| if is_split(it) { None } else { kept.next() }).collect();
-        let fault = || Error { symbol: None, message: "a relocation leads into or out of a .dwo section".into() };
+        let numbers: Vec<_> = self
+            .sections
+            .iter()
+            .map(|it| if is_split(it) { None } else { kept.next() })
+            .collect();
+        let fault = || Error {
+            symbol: None,
+            message: "a relocation leads into or out of a .dwo section".into(),
+        };
         for (own, relocations) in numbers.iter().zip(&mut *relocations) {
             for relocation in relocations {
                 own.ok_or_else(fault)?;
@@ -26,7 +36,10 @@ impl Object<'_> {
             if let Definition::Piece { section, .. } = &mut symbol.definition {
                 match numbers[section.0 as usize] {
                     Some(number) => *section = number,
-                    None => (symbol.definition, symbol.binding) = (Definition::Undefined, Binding::Temporary),
+                    None => {
+                        (symbol.definition, symbol.binding) =
+                            (Definition::Undefined, Binding::Temporary)
+                    }
                 }
             }
         }

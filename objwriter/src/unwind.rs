@@ -52,12 +52,18 @@ pub struct UnwindRules {
 impl fmt::Display for UnwindStep {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::DefineFrame { register, offset } => write!(formatter, ".cfi_def_cfa {register}, {offset}"),
+            Self::DefineFrame { register, offset } => {
+                write!(formatter, ".cfi_def_cfa {register}, {offset}")
+            }
             Self::FrameRegister(register) => write!(formatter, ".cfi_def_cfa_register {register}"),
             Self::FrameOffset(offset) => write!(formatter, ".cfi_def_cfa_offset {offset}"),
-            Self::Saved { register, offset } => write!(formatter, ".cfi_offset {register}, {offset}"),
+            Self::Saved { register, offset } => {
+                write!(formatter, ".cfi_offset {register}, {offset}")
+            }
             Self::Restored(register) => write!(formatter, ".cfi_restore {register}"),
-            Self::IsAddress { register, offset } => write!(formatter, ".cfi_val_offset {register}, {offset}"),
+            Self::IsAddress { register, offset } => {
+                write!(formatter, ".cfi_val_offset {register}, {offset}")
+            }
             Self::Moved { register, to } => write!(formatter, ".cfi_register {register}, {to}"),
             Self::Unchanged(register) => write!(formatter, ".cfi_same_value {register}"),
             Self::Lost(register) => write!(formatter, ".cfi_undefined {register}"),
@@ -81,7 +87,10 @@ pub struct UnwindProgram {
 impl UnwindProgram {
     /// With room for this many usual steps.
     pub fn with_capacity(steps: usize) -> Self {
-        Self { bytes: Vec::with_capacity(4 * steps), code_offset: 0 }
+        Self {
+            bytes: Vec::with_capacity(4 * steps),
+            code_offset: 0,
+        }
     }
 
     /// Offsets ascend from call to call.
@@ -90,33 +99,62 @@ impl UnwindProgram {
         self.code_offset = code_offset;
         let factored = |offset: i64| offset / i64::from(rules.data_alignment);
         match step {
-            UnwindStep::DefineFrame { register, offset: offset @ 0.. } => {
+            UnwindStep::DefineFrame {
+                register,
+                offset: offset @ 0..,
+            } => {
                 self.push_unsigned(dw::DW_CFA_def_cfa, &[register.into(), offset as u64]);
             }
             UnwindStep::DefineFrame { register, offset } => {
                 self.push_signed(dw::DW_CFA_def_cfa_sf, &[register.into()], factored(offset));
             }
-            UnwindStep::FrameRegister(register) => self.push_unsigned(dw::DW_CFA_def_cfa_register, &[register.into()]),
-            UnwindStep::FrameOffset(offset @ 0..) => self.push_unsigned(dw::DW_CFA_def_cfa_offset, &[offset as u64]),
-            UnwindStep::FrameOffset(offset) => self.push_signed(dw::DW_CFA_def_cfa_offset_sf, &[], factored(offset)),
-            UnwindStep::Saved { register: register @ ..INLINE_OPERAND_LIMIT, offset } if factored(offset) >= 0 => {
-                self.push_unsigned(dw::DwCfa(dw::DW_CFA_offset.0 | register as u8), &[factored(offset) as u64]);
+            UnwindStep::FrameRegister(register) => {
+                self.push_unsigned(dw::DW_CFA_def_cfa_register, &[register.into()])
+            }
+            UnwindStep::FrameOffset(offset @ 0..) => {
+                self.push_unsigned(dw::DW_CFA_def_cfa_offset, &[offset as u64])
+            }
+            UnwindStep::FrameOffset(offset) => {
+                self.push_signed(dw::DW_CFA_def_cfa_offset_sf, &[], factored(offset))
+            }
+            UnwindStep::Saved {
+                register: register @ ..INLINE_OPERAND_LIMIT,
+                offset,
+            } if factored(offset) >= 0 => {
+                self.push_unsigned(
+                    dw::DwCfa(dw::DW_CFA_offset.0 | register as u8),
+                    &[factored(offset) as u64],
+                );
             }
             UnwindStep::Saved { register, offset } => {
-                self.push_signed(dw::DW_CFA_offset_extended_sf, &[register.into()], factored(offset));
+                self.push_signed(
+                    dw::DW_CFA_offset_extended_sf,
+                    &[register.into()],
+                    factored(offset),
+                );
             }
             UnwindStep::Restored(register @ ..INLINE_OPERAND_LIMIT) => {
                 self.bytes.push(dw::DW_CFA_restore.0 | register as u8);
             }
-            UnwindStep::Restored(register) => self.push_unsigned(dw::DW_CFA_restore_extended, &[register.into()]),
+            UnwindStep::Restored(register) => {
+                self.push_unsigned(dw::DW_CFA_restore_extended, &[register.into()])
+            }
             UnwindStep::IsAddress { register, offset } => {
-                self.push_signed(dw::DW_CFA_val_offset_sf, &[register.into()], factored(offset));
+                self.push_signed(
+                    dw::DW_CFA_val_offset_sf,
+                    &[register.into()],
+                    factored(offset),
+                );
             }
             UnwindStep::Moved { register, to } => {
                 self.push_unsigned(dw::DW_CFA_register, &[register.into(), to.into()])
             }
-            UnwindStep::Unchanged(register) => self.push_unsigned(dw::DW_CFA_same_value, &[register.into()]),
-            UnwindStep::Lost(register) => self.push_unsigned(dw::DW_CFA_undefined, &[register.into()]),
+            UnwindStep::Unchanged(register) => {
+                self.push_unsigned(dw::DW_CFA_same_value, &[register.into()])
+            }
+            UnwindStep::Lost(register) => {
+                self.push_unsigned(dw::DW_CFA_undefined, &[register.into()])
+            }
             UnwindStep::Raw(byte) => self.bytes.push(byte),
             UnwindStep::RememberState => self.bytes.push(dw::DW_CFA_remember_state.0),
             UnwindStep::RestoreState => self.bytes.push(dw::DW_CFA_restore_state.0),
@@ -126,18 +164,23 @@ impl UnwindProgram {
     fn advance(&mut self, distance: u32) {
         let (opcode, size) = match distance {
             0 => return,
-            _ if distance < INLINE_OPERAND_LIMIT.into() => (dw::DW_CFA_advance_loc.0 | distance as u8, 0),
+            _ if distance < INLINE_OPERAND_LIMIT.into() => {
+                (dw::DW_CFA_advance_loc.0 | distance as u8, 0)
+            }
             1..=0xff => (dw::DW_CFA_advance_loc1.0, 1),
             0x100..=0xffff => (dw::DW_CFA_advance_loc2.0, 2),
             _ => (dw::DW_CFA_advance_loc4.0, 4),
         };
         self.bytes.push(opcode);
-        self.bytes.extend_from_slice(&distance.to_le_bytes()[..size]);
+        self.bytes
+            .extend_from_slice(&distance.to_le_bytes()[..size]);
     }
 
     fn push_unsigned(&mut self, opcode: dw::DwCfa, operands: &[u64]) {
         self.bytes.push(opcode.0);
-        operands.iter().for_each(|&operand| push_unsigned(&mut self.bytes, operand));
+        operands
+            .iter()
+            .for_each(|&operand| push_unsigned(&mut self.bytes, operand));
     }
 
     fn push_signed(&mut self, opcode: dw::DwCfa, operands: &[u64], last: i64) {

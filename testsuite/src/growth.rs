@@ -23,8 +23,18 @@ enum Source {
     Assembly(fn(&mut String, usize, Platform)),
 }
 
-const fn module(name: &'static str, size: usize, unit: &'static str, write: fn(&mut String, usize)) -> Shape {
-    Shape { name, unit, size, source: Source::Module(write) }
+const fn module(
+    name: &'static str,
+    size: usize,
+    unit: &'static str,
+    write: fn(&mut String, usize),
+) -> Shape {
+    Shape {
+        name,
+        unit,
+        size,
+        source: Source::Module(write),
+    }
 }
 
 pub const SHAPES: [Shape; 22] = [
@@ -36,23 +46,87 @@ pub const SHAPES: [Shape; 22] = [
     module("live", 10_000, "values live at once", live_values),
     module("allocas", 10_000, "allocas", many_allocas),
     module("invokes", 20_000, "invokes", many_invokes),
-    module("exits", 5_000, "values, each used in an exit", crowded::values_used_in_exits),
-    module("live-branches", 5_000, "values live across branches", crowded::live_across_branches),
-    module("live-cycle", 5_000, "values live around a cycle", crowded::live_around_a_cycle),
-    module("live-calls", 10_000, "values live across calls", crowded::live_across_calls),
-    module("live-invokes", 5_000, "values live across invokes", crowded::live_across_invokes),
-    module("cleanups", 20_000, "objects with cleanups", crowded::cleanups),
+    module(
+        "exits",
+        5_000,
+        "values, each used in an exit",
+        crowded::values_used_in_exits,
+    ),
+    module(
+        "live-branches",
+        5_000,
+        "values live across branches",
+        crowded::live_across_branches,
+    ),
+    module(
+        "live-cycle",
+        5_000,
+        "values live around a cycle",
+        crowded::live_around_a_cycle,
+    ),
+    module(
+        "live-calls",
+        10_000,
+        "values live across calls",
+        crowded::live_across_calls,
+    ),
+    module(
+        "live-invokes",
+        5_000,
+        "values live across invokes",
+        crowded::live_across_invokes,
+    ),
+    module(
+        "cleanups",
+        20_000,
+        "objects with cleanups",
+        crowded::cleanups,
+    ),
     module("arguments", 20_000, "arguments", crowded::arguments),
-    module("insertvalue", 10_000, "insertions into one aggregate", crowded::insertvalue_chain),
-    module("indirectbr", 30_000, "targets of an indirectbr", crowded::indirectbr),
-    module("functions", 200_000, "functions, a section each", many_functions),
-    module("initializer", 200_000_000, "bytes of initialiser", large_initializer),
+    module(
+        "insertvalue",
+        10_000,
+        "insertions into one aggregate",
+        crowded::insertvalue_chain,
+    ),
+    module(
+        "indirectbr",
+        30_000,
+        "targets of an indirectbr",
+        crowded::indirectbr,
+    ),
+    module(
+        "functions",
+        200_000,
+        "functions, a section each",
+        many_functions,
+    ),
+    module(
+        "initializer",
+        200_000_000,
+        "bytes of initialiser",
+        large_initializer,
+    ),
     module("zeros", 4 << 30, "bytes of zeros", large_zeros),
-    module("metadata", 50_000, "nested types, scopes and calls", deep_metadata),
-    Shape { name: "branches", unit: "assembly branches", size: 1_000_000, source: Source::Assembly(many_branches) },
+    module(
+        "metadata",
+        50_000,
+        "nested types, scopes and calls",
+        deep_metadata,
+    ),
+    Shape {
+        name: "branches",
+        unit: "assembly branches",
+        size: 1_000_000,
+        source: Source::Assembly(many_branches),
+    },
 ];
 
-pub const FLAGS: [&str; 3] = ["-function-sections", "-relocation-model=pic", "-filetype=obj"];
+pub const FLAGS: [&str; 3] = [
+    "-function-sections",
+    "-relocation-model=pic",
+    "-filetype=obj",
+];
 
 impl Shape {
     pub fn write(&self, scratch: &Scratch, platform: Platform, size: usize) -> PathBuf {
@@ -91,9 +165,19 @@ fn long_block(out: &mut String, size: usize) {
     put!(out, "define i64 @f(ptr %p, i64 %v0) {{");
     for n in 1..=size / GROUP {
         let (last, earlier) = (n - 1, n.saturating_sub(1 + scatter(n) % 24));
-        put!(out, "%a{n} = getelementptr i64, ptr %p, i64 {}\n%l{n} = load i64, ptr %a{n}", scatter(n) % 4096);
-        put!(out, "%m{n} = mul i64 %l{n}, %v{last}\n%x{n} = xor i64 %m{n}, %v{earlier}");
-        put!(out, "%c{n} = icmp ult i64 %x{n}, {n}\n%s{n} = select i1 %c{n}, i64 %l{n}, i64 %x{n}");
+        put!(
+            out,
+            "%a{n} = getelementptr i64, ptr %p, i64 {}\n%l{n} = load i64, ptr %a{n}",
+            scatter(n) % 4096
+        );
+        put!(
+            out,
+            "%m{n} = mul i64 %l{n}, %v{last}\n%x{n} = xor i64 %m{n}, %v{earlier}"
+        );
+        put!(
+            out,
+            "%c{n} = icmp ult i64 %x{n}, {n}\n%s{n} = select i1 %c{n}, i64 %l{n}, i64 %x{n}"
+        );
         put!(out, "%v{n} = add i64 %s{n}, {n}");
         match n % 32 {
             0 => put!(out, "call void @effect(i64 %v{n})"),
@@ -105,29 +189,59 @@ fn long_block(out: &mut String, size: usize) {
 
 /// Each step has a rare call, a way out and now and then a loop.
 fn many_blocks(out: &mut String, size: usize) {
-    put!(out, "define i64 @f(ptr %p, i64 %v0, i64 %limit) {{\nbr label %head1");
+    put!(
+        out,
+        "define i64 @f(ptr %p, i64 %v0, i64 %limit) {{\nbr label %head1"
+    );
     for n in 1..=size / 3 {
         let (last, next) = (n - 1, n + 1);
-        put!(out, "head{n}:\n%l{n} = load volatile i64, ptr %p\n%c{n} = icmp ult i64 %l{n}, %limit");
+        put!(
+            out,
+            "head{n}:\n%l{n} = load volatile i64, ptr %p\n%c{n} = icmp ult i64 %l{n}, %limit"
+        );
         put!(out, "br i1 %c{n}, label %side{n}, label %join{n}");
-        put!(out, "side{n}:\ncall void @effect(i64 %l{n})\n%s{n} = add i64 %v{last}, {n}\nbr label %join{n}");
+        put!(
+            out,
+            "side{n}:\ncall void @effect(i64 %l{n})\n%s{n} = add i64 %v{last}, {n}\nbr label %join{n}"
+        );
         put!(
             out,
             "join{n}:\n%v{n} = phi i64 [%v{last}, %head{n}], [%s{n}, %side{n}]\n%d{n} = icmp eq i64 %v{n}, %l{n}"
         );
-        let other = if n % 4 == 0 { format!("head{last}") } else { "exit".to_owned() };
+        let other = if n % 4 == 0 {
+            format!("head{last}")
+        } else {
+            "exit".to_owned()
+        };
         put!(out, "br i1 %d{n}, label %{other}, label %head{next}");
     }
-    put!(out, "head{}:\nret i64 %v{}\nexit:\nret i64 %v0\n}}", size / 3 + 1, size / 3);
+    put!(
+        out,
+        "head{}:\nret i64 %v{}\nexit:\nret i64 %v0\n}}",
+        size / 3 + 1,
+        size / 3
+    );
 }
 
 /// Half of the cases are dense, and half are far apart.
 fn wide_switch(out: &mut String, size: usize) {
-    put!(out, "define void @f(i64 %key, ptr %p) {{\nswitch i64 %key, label %exit [");
-    (0..size).for_each(|n| put!(out, "i64 {}, label %case{n}", if n < size / 2 { n } else { n * 1000 }));
+    put!(
+        out,
+        "define void @f(i64 %key, ptr %p) {{\nswitch i64 %key, label %exit ["
+    );
+    (0..size).for_each(|n| {
+        put!(
+            out,
+            "i64 {}, label %case{n}",
+            if n < size / 2 { n } else { n * 1000 }
+        )
+    });
     put!(out, "]");
     for n in 0..size {
-        put!(out, "case{n}:\ncall void @effect(i64 {n})\nstore i64 %key, ptr %p\nbr label %exit");
+        put!(
+            out,
+            "case{n}:\ncall void @effect(i64 {n})\nstore i64 %key, ptr %p\nbr label %exit"
+        );
     }
     put!(out, "exit:\nret void\n}}");
 }
@@ -135,27 +249,57 @@ fn wide_switch(out: &mut String, size: usize) {
 fn wide_phis(out: &mut String, size: usize) {
     put!(out, "define i64 @f(ptr %p, i64 %key) {{\nbr label %test0");
     for n in 0..size {
-        put!(out, "test{n}:\n%l{n} = load volatile i64, ptr %p\n%m{n} = mul i64 %l{n}, %key");
-        put!(out, "%c{n} = icmp eq i64 %m{n}, {n}\nbr i1 %c{n}, label %join, label %test{}", n + 1);
+        put!(
+            out,
+            "test{n}:\n%l{n} = load volatile i64, ptr %p\n%m{n} = mul i64 %l{n}, %key"
+        );
+        put!(
+            out,
+            "%c{n} = icmp eq i64 %m{n}, {n}\nbr i1 %c{n}, label %join, label %test{}",
+            n + 1
+        );
     }
     put!(out, "test{size}:\nret i64 0\njoin:");
     for (phi, prefix) in [("loaded", "%l"), ("product", "%m"), ("place", "")] {
-        let inputs: Vec<_> = (0..size).map(|n| format!("[{prefix}{n}, %test{n}]")).collect();
+        let inputs: Vec<_> = (0..size)
+            .map(|n| format!("[{prefix}{n}, %test{n}]"))
+            .collect();
         put!(out, "%{phi} = phi i64 {}", inputs.join(", "));
     }
-    put!(out, "call void @effect(i64 %place)\n%sum = add i64 %loaded, %product\nret i64 %sum\n}}");
+    put!(
+        out,
+        "call void @effect(i64 %place)\n%sum = add i64 %loaded, %product\nret i64 %sum\n}}"
+    );
 }
 
 fn deep_loops(out: &mut String, size: usize) {
-    put!(out, "define void @f(ptr %p, i64 %limit) {{\nhead0:\nbr label %head1");
+    put!(
+        out,
+        "define void @f(ptr %p, i64 %limit) {{\nhead0:\nbr label %head1"
+    );
     for n in 1..=size {
-        put!(out, "head{n}:\n%i{n} = phi i64 [0, %head{}], [%next{n}, %latch{n}]", n - 1);
-        put!(out, "%a{n} = getelementptr i64, ptr %p, i64 %i{n}\n%l{n} = load i64, ptr %a{n}\nbr label %head{}", n + 1);
+        put!(
+            out,
+            "head{n}:\n%i{n} = phi i64 [0, %head{}], [%next{n}, %latch{n}]",
+            n - 1
+        );
+        put!(
+            out,
+            "%a{n} = getelementptr i64, ptr %p, i64 %i{n}\n%l{n} = load i64, ptr %a{n}\nbr label %head{}",
+            n + 1
+        );
     }
     put!(out, "head{}:\nbr label %latch{size}", size + 1);
     for n in (1..=size).rev() {
-        put!(out, "latch{n}:\n%m{n} = mul i64 %l{n}, %limit\nstore i64 %m{n}, ptr %a{n}\n%next{n} = add i64 %i{n}, 1");
-        put!(out, "%c{n} = icmp ult i64 %next{n}, %limit\nbr i1 %c{n}, label %head{n}, label %latch{}", n - 1);
+        put!(
+            out,
+            "latch{n}:\n%m{n} = mul i64 %l{n}, %limit\nstore i64 %m{n}, ptr %a{n}\n%next{n} = add i64 %i{n}, 1"
+        );
+        put!(
+            out,
+            "%c{n} = icmp ult i64 %next{n}, %limit\nbr i1 %c{n}, label %head{n}, label %latch{}",
+            n - 1
+        );
     }
     put!(out, "latch0:\nret void\n}}");
 }
@@ -167,9 +311,24 @@ fn live_values(out: &mut String, size: usize) {
     put!(out, "br label %loop\nloop:");
     let changing = || (0..size).step_by(2);
     changing().for_each(|n| put!(out, "%old{n} = phi i64 [%v{n}, %entry], [%new{n}, %loop]"));
-    changing().for_each(|n| put!(out, "%new{n} = add i64 %old{n}, %v{}", (scatter(n) % size) | 1));
-    put!(out, "call void @escape(ptr %p)\n%again = load i1, ptr %p\nbr i1 %again, label %loop, label %exit\nexit:");
-    (0..size).for_each(|n| put!(out, "store volatile i64 %{}{n}, ptr %p", if n % 2 == 0 { "new" } else { "v" }));
+    changing().for_each(|n| {
+        put!(
+            out,
+            "%new{n} = add i64 %old{n}, %v{}",
+            (scatter(n) % size) | 1
+        )
+    });
+    put!(
+        out,
+        "call void @escape(ptr %p)\n%again = load i1, ptr %p\nbr i1 %again, label %loop, label %exit\nexit:"
+    );
+    (0..size).for_each(|n| {
+        put!(
+            out,
+            "store volatile i64 %{}{n}, ptr %p",
+            if n % 2 == 0 { "new" } else { "v" }
+        )
+    });
     put!(out, "ret void\n}}");
 }
 
@@ -182,10 +341,17 @@ fn many_allocas(out: &mut String, size: usize) {
     (0..size).for_each(|n| put!(out, "%a{n} = alloca [{} x i64]", 1 + scatter(n) % 9));
     let end = |out: &mut String, n| put!(out, "call void @llvm.lifetime.end.p0(ptr %a{n})");
     for n in 0..size {
-        put!(out, "call void @llvm.lifetime.start.p0(ptr %a{n})\ncall void @escape(ptr %a{n})");
+        put!(
+            out,
+            "call void @llvm.lifetime.start.p0(ptr %a{n})\ncall void @escape(ptr %a{n})"
+        );
         if n % 2 == 1 {
             end(out, n);
-            put!(out, "%c{n} = load i1, ptr %a{}\nbr i1 %c{n}, label %exit, label %next{n}\nnext{n}:", n - 1);
+            put!(
+                out,
+                "%c{n} = load i1, ptr %a{}\nbr i1 %c{n}, label %exit, label %next{n}\nnext{n}:",
+                n - 1
+            );
         }
     }
     (0..size).step_by(2).for_each(|n| end(out, n));
@@ -195,15 +361,36 @@ fn many_allocas(out: &mut String, size: usize) {
 /// Each landing pad cleans up and goes on to the one before, as those of C++ destructors do.
 fn many_invokes(out: &mut String, size: usize) {
     put!(out, "declare i32 @__gxx_personality_v0(...)");
-    put!(out, "define void @f(ptr %p) personality ptr @__gxx_personality_v0 {{\nbr label %try1");
+    put!(
+        out,
+        "define void @f(ptr %p) personality ptr @__gxx_personality_v0 {{\nbr label %try1"
+    );
     for n in 1..=size {
-        put!(out, "try{n}:\ninvoke void @effect(i64 {n}) to label %try{} unwind label %pad{n}", n + 1);
-        put!(out, "pad{n}:\n%caught{n} = landingpad {{ptr, i32}} cleanup\nbr label %clean{n}");
-        let later = if n < size { format!(", [%e{0}, %clean{0}]", n + 1) } else { String::new() };
-        put!(out, "clean{n}:\n%e{n} = phi {{ptr, i32}} [%caught{n}, %pad{n}]{later}");
+        put!(
+            out,
+            "try{n}:\ninvoke void @effect(i64 {n}) to label %try{} unwind label %pad{n}",
+            n + 1
+        );
+        put!(
+            out,
+            "pad{n}:\n%caught{n} = landingpad {{ptr, i32}} cleanup\nbr label %clean{n}"
+        );
+        let later = if n < size {
+            format!(", [%e{0}, %clean{0}]", n + 1)
+        } else {
+            String::new()
+        };
+        put!(
+            out,
+            "clean{n}:\n%e{n} = phi {{ptr, i32}} [%caught{n}, %pad{n}]{later}"
+        );
         put!(out, "call void @escape(ptr %p)\nbr label %clean{}", n - 1);
     }
-    put!(out, "try{}:\nret void\nclean0:\nresume {{ptr, i32}} %e1\n}}", size + 1);
+    put!(
+        out,
+        "try{}:\nret void\nclean0:\nresume {{ptr, i32}} %e1\n}}",
+        size + 1
+    );
 }
 
 fn many_functions(out: &mut String, size: usize) {
@@ -237,27 +424,72 @@ fn deep_metadata(out: &mut String, size: usize) {
     const FIRST: usize = 10;
     let subprogram = "scope: !1, file: !1, type: !3, spFlags: DISPFlagDefinition, unit: !0";
     put!(out, "!llvm.dbg.cu = !{{!0}}\n!llvm.module.flags = !{{!2}}");
-    put!(out, "!0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: FullDebug)");
-    put!(out, "!1 = !DIFile(filename: \"deep.c\", directory: \"\")\n!2 = !{{i32 2, !\"Debug Info Version\", i32 3}}");
-    put!(out, "!3 = !DISubroutineType(types: !{{null}})\n!4 = distinct !DISubprogram(name: \"f\", {subprogram})");
-    put!(out, "!7 = !DIBasicType(name: \"long\", size: 64, encoding: DW_ATE_signed)");
-    put!(out, "!8 = distinct !DISubprogram(name: \"inlined\", {subprogram})\n!9 = !DILocation(line: 1, scope: !4)");
+    put!(
+        out,
+        "!0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: FullDebug)"
+    );
+    put!(
+        out,
+        "!1 = !DIFile(filename: \"deep.c\", directory: \"\")\n!2 = !{{i32 2, !\"Debug Info Version\", i32 3}}"
+    );
+    put!(
+        out,
+        "!3 = !DISubroutineType(types: !{{null}})\n!4 = distinct !DISubprogram(name: \"f\", {subprogram})"
+    );
+    put!(
+        out,
+        "!7 = !DIBasicType(name: \"long\", size: 64, encoding: DW_ATE_signed)"
+    );
+    put!(
+        out,
+        "!8 = distinct !DISubprogram(name: \"inlined\", {subprogram})\n!9 = !DILocation(line: 1, scope: !4)"
+    );
     for n in (FIRST..).step_by(3).take(size) {
-        put!(out, "!{n} = !DIDerivedType(tag: DW_TAG_typedef, name: \"t{n}\", baseType: !{})", n - 3);
-        put!(out, "!{} = distinct !DILexicalBlock(scope: !{}, file: !1, line: {n})", n + 1, n - 2);
-        put!(out, "!{} = distinct !DILocation(line: {n}, scope: !8, inlinedAt: !{})", n + 2, n - 1);
+        put!(
+            out,
+            "!{n} = !DIDerivedType(tag: DW_TAG_typedef, name: \"t{n}\", baseType: !{})",
+            n - 3
+        );
+        put!(
+            out,
+            "!{} = distinct !DILexicalBlock(scope: !{}, file: !1, line: {n})",
+            n + 1,
+            n - 2
+        );
+        put!(
+            out,
+            "!{} = distinct !DILocation(line: {n}, scope: !8, inlinedAt: !{})",
+            n + 2,
+            n - 1
+        );
     }
     let [ty, block, call] = [3, 2, 1].map(|back| FIRST + 3 * size - back);
-    put!(out, "!5 = !DILocalVariable(name: \"x\", scope: !{block}, file: !1, type: !{ty})");
-    put!(out, "!6 = !DILocation(line: 2, scope: !{block}, inlinedAt: !{call})");
-    put!(out, "define void @f(i64 %x) !dbg !4 {{\n#dbg_value(i64 %x, !5, !DIExpression(), !6)");
-    put!(out, "call void @effect(i64 %x), !dbg !6\nret void, !dbg !9\n}}");
+    put!(
+        out,
+        "!5 = !DILocalVariable(name: \"x\", scope: !{block}, file: !1, type: !{ty})"
+    );
+    put!(
+        out,
+        "!6 = !DILocation(line: 2, scope: !{block}, inlinedAt: !{call})"
+    );
+    put!(
+        out,
+        "define void @f(i64 %x) !dbg !4 {{\n#dbg_value(i64 %x, !5, !DIExpression(), !6)"
+    );
+    put!(
+        out,
+        "call void @effect(i64 %x), !dbg !6\nret void, !dbg !9\n}}"
+    );
 }
 
 /// On x86-64 each branch just reaches its target until one that it passes grows, and the last ones must grow.
 fn many_branches(out: &mut String, size: usize, platform: Platform) {
     const PASSED: usize = 64;
-    let branch = if platform.name == "x86_64" { "jne" } else { "b.ne" };
+    let branch = if platform.name == "x86_64" {
+        "jne"
+    } else {
+        "b.ne"
+    };
     (0..size).for_each(|n| put!(out, ".L{n}: {branch} .L{}", size.min(n + PASSED)));
     put!(out, ".skip 200\n.L{size}: ret");
 }

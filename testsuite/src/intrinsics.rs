@@ -20,18 +20,28 @@ fn spell(ty: Type) -> String {
         (_, 32) => "float".into(),
         _ => "double".into(),
     };
-    if ty.is_vector() { format!("<{} x {element}>", ty.lanes()) } else { element }
+    if ty.is_vector() {
+        format!("<{} x {element}>", ty.lanes())
+    } else {
+        element
+    }
 }
 
 fn constant(ty: Type, number: i32) -> String {
-    if ty.is_vector() { format!("splat ({} {number})", spell(ty.element())) } else { number.to_string() }
+    if ty.is_vector() {
+        format!("splat ({} {number})", spell(ty.element()))
+    } else {
+        number.to_string()
+    }
 }
 
 /// The values with which a constant parameter is tried: both ends, and a few between.
 fn samples(role: VendorRole) -> Vec<i32> {
     let mut samples = match role {
         VendorRole::Immediate(least, most) => {
-            let part = |share: i64| (i64::from(least) + (i64::from(most) - i64::from(least)) * share / 255) as i32;
+            let part = |share: i64| {
+                (i64::from(least) + (i64::from(most) - i64::from(least)) * share / 255) as i32
+            };
             if most - least > 64 {
                 [0, 0x1b, 0x46, 0xa1, 255].map(part).into()
             } else {
@@ -48,8 +58,14 @@ fn samples(role: VendorRole) -> Vec<i32> {
 
 /// The `-mattr` list of these feature bits.
 pub fn feature_list(patterns: &Patterns, bits: u64) -> String {
-    let needed = patterns.features.iter().filter(|feature| feature.bit & bits != 0);
-    needed.map(|feature| format!("+{}", feature.name)).collect::<Vec<_>>().join(",")
+    let needed = patterns
+        .features
+        .iter()
+        .filter(|feature| feature.bit & bits != 0);
+    needed
+        .map(|feature| format!("+{}", feature.name))
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 pub fn generate(patterns: &Patterns) -> String {
@@ -60,8 +76,16 @@ pub fn generate(patterns: &Patterns) -> String {
         if name.starts_with(VendorIntrinsics::INTERNAL) {
             continue;
         }
-        for sample in 0..parameters.iter().map(|&(_, role)| samples(role).len()).max().unwrap_or(1) {
-            let (id, features) = (format!("{position}_{sample}"), feature_list(patterns, form.features));
+        for sample in 0..parameters
+            .iter()
+            .map(|&(_, role)| samples(role).len())
+            .max()
+            .unwrap_or(1)
+        {
+            let (id, features) = (
+                format!("{position}_{sample}"),
+                feature_list(patterns, form.features),
+            );
             // Predicates beyond the first eight need AVX.
             let features = if name.starts_with("x86.sse") && name.contains(".cmp.") && sample != 1 {
                 "+avx".into()
@@ -74,19 +98,28 @@ pub fn generate(patterns: &Patterns) -> String {
             if form.behaviour != VendorBehaviour::Traps {
                 let types: Vec<_> = parameters.iter().map(|(ty, _)| ty.to_string()).collect();
                 let label = format!("f{id} {name}({})", types.join(", "));
-                writeln!(text, "@n{id} = private constant [{} x i8] c\"{label}\\00\"", label.len() + 1).unwrap();
+                writeln!(
+                    text,
+                    "@n{id} = private constant [{} x i8] c\"{label}\\00\"",
+                    label.len() + 1
+                )
+                .unwrap();
                 write!(trials, "ptr @n{id}, ptr @f{id}, ").unwrap();
                 count += 2;
             }
         }
     }
-    text + &format!("@trials = constant [{} x ptr] [{trials}ptr null]\n", count + 1)
+    text + &format!(
+        "@trials = constant [{} x ptr] [{trials}ptr null]\n",
+        count + 1
+    )
 }
 
 /// How many bits of the result count, if LLVM leaves the others open, as it does for sums across narrow lanes.
 fn defined_bits(name: &str, signature: &VendorSignature) -> Option<u32> {
     let is_across = name.starts_with("aarch64.neon.s") && name.ends_with('v');
-    let bits = is_across.then(|| signature.parameters[0].0.element_bits() << u32::from(name.ends_with("lv")))?;
+    let bits = is_across
+        .then(|| signature.parameters[0].0.element_bits() << u32::from(name.ends_with("lv")))?;
     (bits < signature.results[0].bits()).then_some(bits)
 }
 
@@ -97,22 +130,39 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
         let (spelt, samples) = (spell(ty), samples(role));
         if role == VendorRole::Width {
             let width = format!("ptr elementtype(i{})", 8 * samples[sample]);
-            arguments.iter_mut().for_each(|argument: &mut String| *argument = argument.replace("ptr", &width));
+            arguments
+                .iter_mut()
+                .for_each(|argument: &mut String| *argument = argument.replace("ptr", &width));
             continue;
         }
         arguments.push(match role {
             VendorRole::Pointer => {
-                writeln!(text, "  %a{at} = getelementptr i8, ptr %out, i64 {MEMORY_START}").unwrap();
+                writeln!(
+                    text,
+                    "  %a{at} = getelementptr i8, ptr %out, i64 {MEMORY_START}"
+                )
+                .unwrap();
                 format!("ptr %a{at}")
             }
-            _ if role.is_constant() => format!("{spelt} {}", constant(ty, samples[(sample + at) % samples.len()])),
+            _ if role.is_constant() => format!(
+                "{spelt} {}",
+                constant(ty, samples[(sample + at) % samples.len()])
+            ),
             _ => {
-                writeln!(text, "  %p{at} = getelementptr i8, ptr %in, i64 {}", at * STRIDE).unwrap();
+                writeln!(
+                    text,
+                    "  %p{at} = getelementptr i8, ptr %in, i64 {}",
+                    at * STRIDE
+                )
+                .unwrap();
                 writeln!(text, "  %a{at} = load {spelt}, ptr %p{at}").unwrap();
                 if role == VendorRole::Offset {
                     writeln!(text, "  %o{at} = and {spelt} %a{at}, {}", constant(ty, 15)).unwrap();
                 }
-                format!("{spelt} %{}{at}", if role == VendorRole::Offset { 'o' } else { 'a' })
+                format!(
+                    "{spelt} %{}{at}",
+                    if role == VendorRole::Offset { 'o' } else { 'a' }
+                )
             }
         });
     }
@@ -122,10 +172,19 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
         [only] => ("%r = ", only.clone()),
         _ => ("%r = ", format!("{{ {} }}", results.join(", "))),
     };
-    writeln!(text, "  {target}call {whole} @llvm.{name}({})", arguments.join(", ")).unwrap();
+    writeln!(
+        text,
+        "  {target}call {whole} @llvm.{name}({})",
+        arguments.join(", ")
+    )
+    .unwrap();
     let is_compared = table.forms[usize::from(form)].behaviour != VendorBehaviour::Varies;
     for (at, ty) in results.iter().enumerate().filter(|_| is_compared) {
-        let value = if results.len() == 1 { "%r".to_owned() } else { format!("%r{at}") };
+        let value = if results.len() == 1 {
+            "%r".to_owned()
+        } else {
+            format!("%r{at}")
+        };
         if results.len() > 1 {
             writeln!(text, "  {value} = extractvalue {whole} %r, {at}").unwrap();
         }
@@ -136,8 +195,12 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
             }
             None => (ty, value),
         };
-        writeln!(text, "  %q{at} = getelementptr i8, ptr %out, i64 {}\n  store {ty} {value}, ptr %q{at}", at * STRIDE)
-            .unwrap();
+        writeln!(
+            text,
+            "  %q{at} = getelementptr i8, ptr %out, i64 {}\n  store {ty} {value}, ptr %q{at}",
+            at * STRIDE
+        )
+        .unwrap();
     }
     text + "  ret void\n"
 }

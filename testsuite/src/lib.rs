@@ -28,7 +28,11 @@ pub const FLAVORS: [[&str; 2]; 2] = [["-O2", "-gdwarf-5"], ["-O0", "-gdwarf-4"]]
 /// The bitcode of a module in text.
 #[track_caller]
 pub fn bitcode_of(module: &Path) -> Vec<u8> {
-    Tool::new("llvm-as-22").arg(module).args(["-o", "-"]).finish().stdout
+    Tool::new("llvm-as-22")
+        .arg(module)
+        .args(["-o", "-"])
+        .finish()
+        .stdout
 }
 
 /// A path within the test suite's folder.
@@ -38,7 +42,8 @@ pub fn suite_path(relative: &str) -> PathBuf {
 
 /// The files in a folder, sorted.
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap_or_else(|error| panic!("cannot list {}: {error}", folder.display()));
+    let entries = fs::read_dir(folder)
+        .unwrap_or_else(|error| panic!("cannot list {}: {error}", folder.display()));
     let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     files.sort();
     files
@@ -52,7 +57,10 @@ pub fn c_flags(source: &Path) -> Vec<String> {
 /// The words of a test program's line that starts with `// LABEL:`.
 pub fn flags_in(source: &Path, label: &str) -> Vec<String> {
     let (text, opening) = (fs::read_to_string(source).unwrap(), format!("// {label}:"));
-    let flags = text.lines().find_map(|line| line.strip_prefix(&opening)).unwrap_or_default();
+    let flags = text
+        .lines()
+        .find_map(|line| line.strip_prefix(&opening))
+        .unwrap_or_default();
     flags.split_whitespace().map(String::from).collect()
 }
 
@@ -61,8 +69,16 @@ pub fn build_rcc(profile: &str) -> PathBuf {
     if let Some(path) = std::env::var_os("RCC") {
         return fs::canonicalize(path).expect("RCC must name a file");
     }
-    let build = Tool::new(env!("CARGO")).args(["build", "--workspace", "--bin=rcc", "--message-format=json"]);
-    let messages = build.args(["--profile", profile]).directory(suite_path("")).run();
+    let build = Tool::new(env!("CARGO")).args([
+        "build",
+        "--workspace",
+        "--bin=rcc",
+        "--message-format=json",
+    ]);
+    let messages = build
+        .args(["--profile", profile])
+        .directory(suite_path(""))
+        .run();
     let executable = Message::parse_stream(messages.as_bytes()).find_map(|message| match message {
         Ok(Message::CompilerArtifact(artifact)) => artifact.executable,
         _ => None,
@@ -83,7 +99,11 @@ pub fn rcc() -> Tool {
 /// Holds what is slow to make, from one run to the next.
 pub fn cache() -> &'static Path {
     static PATH: LazyLock<PathBuf> = LazyLock::new(|| {
-        let workspace = MetadataCommand::new().current_dir(suite_path("")).no_deps().exec().unwrap();
+        let workspace = MetadataCommand::new()
+            .current_dir(suite_path(""))
+            .no_deps()
+            .exec()
+            .unwrap();
         workspace.target_directory.join("testsuite").into()
     });
     &PATH
@@ -119,5 +139,9 @@ pub fn assert_same_lines(actual: &str, expected: &str, what: &str) {
     for (number, (actual, expected)) in actual.lines().zip(expected.lines()).enumerate() {
         assert_eq!(actual, expected, "{what}: line {} differs", number + 1);
     }
-    assert_eq!(actual.len(), expected.len(), "{what}: the output has the wrong length");
+    assert_eq!(
+        actual.len(),
+        expected.len(),
+        "{what}: the output has the wrong length"
+    );
 }

@@ -61,7 +61,16 @@ pub const BENCHMARKS: &[Library] = &[
         name: "quickjs",
         package: Some(("rquickjs-sys", "0.15.0")),
         folders: &["quickjs"],
-        excluded: &["api-test", "ctest", "fuzz", "lre-test", "qjs", "quickjs-libc", "run-test", "unicode_gen"],
+        excluded: &[
+            "api-test",
+            "ctest",
+            "fuzz",
+            "lre-test",
+            "qjs",
+            "quickjs-libc",
+            "run-test",
+            "unicode_gen",
+        ],
         flags: &["-D_GNU_SOURCE"],
     },
     Library {
@@ -78,18 +87,36 @@ pub const BENCHMARKS: &[Library] = &[
         excluded: &[],
         flags: &[],
     },
-    Library { name: "loops", package: None, folders: &[], excluded: &[], flags: &[] },
+    Library {
+        name: "loops",
+        package: None,
+        folders: &[],
+        excluded: &[],
+        flags: &[],
+    },
 ];
 
 /// Has Cargo download the crates, as the dependencies of a package that is never built.
 fn fetch() -> Metadata {
     let folder = cache().join("sources");
-    let packages = LIBRARIES.iter().chain(BENCHMARKS).filter_map(|library| library.package);
-    let dependencies: String = packages.map(|(name, version)| format!("{name} = \"={version}\"\n")).collect();
+    let packages = LIBRARIES
+        .iter()
+        .chain(BENCHMARKS)
+        .filter_map(|library| library.package);
+    let dependencies: String = packages
+        .map(|(name, version)| format!("{name} = \"={version}\"\n"))
+        .collect();
     let package = "[workspace]\n[package]\nname = \"sources\"\nedition = \"2024\"\n[lib]\npath = \"none.rs\"\n";
     fs::create_dir_all(&folder).unwrap();
-    fs::write(folder.join("Cargo.toml"), format!("{package}[dependencies]\n{dependencies}")).unwrap();
-    MetadataCommand::new().current_dir(folder).exec().expect("cargo fetches the libraries")
+    fs::write(
+        folder.join("Cargo.toml"),
+        format!("{package}[dependencies]\n{dependencies}"),
+    )
+    .unwrap();
+    MetadataCommand::new()
+        .current_dir(folder)
+        .exec()
+        .expect("cargo fetches the libraries")
 }
 
 impl Library {
@@ -101,8 +128,18 @@ impl Library {
     pub fn module(&self, platform: Platform, flags: &[&str]) -> PathBuf {
         let driver = self.driver();
         let mut key = DefaultHasher::new();
-        (self, [&driver, &suite_path("libraries/sample.h")].map(|file| fs::read(file).unwrap())).hash(&mut key);
-        let module = cache().join(format!("{}-{}{}-{:x}.ll", self.name, platform.name, flags.concat(), key.finish()));
+        (
+            self,
+            [&driver, &suite_path("libraries/sample.h")].map(|file| fs::read(file).unwrap()),
+        )
+            .hash(&mut key);
+        let module = cache().join(format!(
+            "{}-{}{}-{:x}.ll",
+            self.name,
+            platform.name,
+            flags.concat(),
+            key.finish()
+        ));
         if !module.exists() {
             self.build(platform, flags, &module);
         }
@@ -114,7 +151,11 @@ impl Library {
         static SOURCES: LazyLock<Metadata> = LazyLock::new(fetch);
         let locate = |folder| {
             let is_named = |name: &str| self.package.is_some_and(|(wanted, _)| name == wanted);
-            let package = SOURCES.packages.iter().find(|package| is_named(&package.name)).unwrap();
+            let package = SOURCES
+                .packages
+                .iter()
+                .find(|package| is_named(&package.name))
+                .unwrap();
             PathBuf::from(package.manifest_path.with_file_name(folder))
         };
         let folders: Vec<_> = self.folders.iter().map(locate).collect();
@@ -122,9 +163,18 @@ impl Library {
             let name = path.file_name().unwrap().to_string_lossy();
             name.ends_with(".c") && !self.excluded.iter().any(|start| name.starts_with(start))
         };
-        let include = folders.first().map(|folder| format!("-I{}", folder.display()));
-        let flags = self.flags.iter().map(|&flag| flag.to_owned()).chain(include);
-        let files = folders.iter().flat_map(|folder| files_in(folder)).filter(is_wanted);
+        let include = folders
+            .first()
+            .map(|folder| format!("-I{}", folder.display()));
+        let flags = self
+            .flags
+            .iter()
+            .map(|&flag| flag.to_owned())
+            .chain(include);
+        let files = folders
+            .iter()
+            .flat_map(|folder| files_in(folder))
+            .filter(is_wanted);
         (files.chain([self.driver()]).collect(), flags.collect())
     }
 
@@ -136,10 +186,17 @@ impl Library {
         let (scratch, (sources, own_flags)) = (Scratch::default(), self.sources());
         for (number, source) in sources.into_iter().enumerate() {
             let clang = platform.front_end().args(flags).args(&own_flags);
-            clang.arg(source).output(&scratch.path(&format!("{number}.ll"))).run();
+            clang
+                .arg(source)
+                .output(&scratch.path(&format!("{number}.ll")))
+                .run();
         }
         let unfinished = module.with_extension("partial");
-        Tool::new("llvm-link-22").arg("-S").args(files_in(scratch.folder())).output(&unfinished).run();
+        Tool::new("llvm-link-22")
+            .arg("-S")
+            .args(files_in(scratch.folder()))
+            .output(&unfinished)
+            .run();
         fs::rename(unfinished, module).unwrap();
     }
 }

@@ -14,13 +14,24 @@ pub struct Platform {
 }
 
 pub const PLATFORMS: [Platform; 2] = [
-    Platform { name: "x86_64", march: "x86-64", elf_machine: goblin::elf::header::EM_X86_64 },
-    Platform { name: "aarch64", march: "aarch64", elf_machine: goblin::elf::header::EM_AARCH64 },
+    Platform {
+        name: "x86_64",
+        march: "x86-64",
+        elf_machine: goblin::elf::header::EM_X86_64,
+    },
+    Platform {
+        name: "aarch64",
+        march: "aarch64",
+        elf_machine: goblin::elf::header::EM_AARCH64,
+    },
 ];
 
 impl Platform {
     pub fn host() -> Self {
-        PLATFORMS.into_iter().find(|platform| platform.is_host()).expect("the host must be one of the targets")
+        PLATFORMS
+            .into_iter()
+            .find(|platform| platform.is_host())
+            .expect("the host must be one of the targets")
     }
 
     pub fn is_host(self) -> bool {
@@ -42,7 +53,14 @@ impl Platform {
 
     /// clang, writing IR that a back end may optimise even if clang does not.
     pub fn front_end(self) -> Tool {
-        self.clang().args(["-S", "-emit-llvm", "-w", "-fPIE", "-Xclang", "-disable-O0-optnone"])
+        self.clang().args([
+            "-S",
+            "-emit-llvm",
+            "-w",
+            "-fPIE",
+            "-Xclang",
+            "-disable-O0-optnone",
+        ])
     }
 
     /// gcc, or one of the binutils.
@@ -54,8 +72,14 @@ impl Platform {
     #[track_caller]
     pub fn link(self, inputs: &[&Path], flags: &[&str]) -> PathBuf {
         let linked = inputs[0].with_added_extension("linked");
-        let gcc = self.gnu("gcc").args(["-Wl,--fatal-warnings,-z,text", "-Wa,--fatal-warnings"]);
-        gcc.args(inputs).args(flags).args(["-lm", "-latomic", "-pthread"]).output(&linked).run_silently();
+        let gcc = self
+            .gnu("gcc")
+            .args(["-Wl,--fatal-warnings,-z,text", "-Wa,--fatal-warnings"]);
+        gcc.args(inputs)
+            .args(flags)
+            .args(["-lm", "-latomic", "-pthread"])
+            .output(&linked)
+            .run_silently();
         linked
     }
 
@@ -77,7 +101,10 @@ impl Platform {
         if self.is_host() {
             Tool::within(path, seconds)
         } else {
-            Tool::within(self.emulator(), seconds).arg("-L").arg(self.system_root()).arg(path)
+            Tool::within(self.emulator(), seconds)
+                .arg("-L")
+                .arg(self.system_root())
+                .arg(path)
         }
     }
 }

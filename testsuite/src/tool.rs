@@ -41,7 +41,9 @@ impl Tool {
     }
 
     pub fn within(program: impl AsRef<OsStr>, seconds: impl ToString) -> Self {
-        Self::new("timeout").args(["--foreground", &seconds.to_string()]).arg(program)
+        Self::new("timeout")
+            .args(["--foreground", &seconds.to_string()])
+            .arg(program)
     }
 
     pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
@@ -82,12 +84,17 @@ impl Tool {
     #[track_caller]
     pub fn attempt(&mut self) -> Finished {
         let [stdout, stderr] = [(); 2].map(|()| tempfile::tempfile().unwrap());
-        self.command.stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
+        self.command
+            .stdout(stdout.try_clone().unwrap())
+            .stderr(stderr.try_clone().unwrap());
         let start = Instant::now();
         let ended = match self.command.spawn().and_then(|child| child.wait4()) {
             Ok(ended) => ended,
             Err(error) => {
-                panic!("cannot run {:?}: {error}; scripts/install-tools installs what is missing", self.command)
+                panic!(
+                    "cannot run {:?}: {error}; scripts/install-tools installs what is missing",
+                    self.command
+                )
             }
         };
         Finished {
@@ -103,7 +110,11 @@ impl Tool {
     /// The standard output of the program, or how it failed.
     pub fn outcome(mut self) -> Result<Vec<u8>, String> {
         match self.attempt() {
-            Finished { code: Some(0), stdout, .. } => Ok(stdout),
+            Finished {
+                code: Some(0),
+                stdout,
+                ..
+            } => Ok(stdout),
             Finished { code, stderr, .. } => Err(format!("ended with {code:?}: {stderr}")),
         }
     }
@@ -112,9 +123,18 @@ impl Tool {
     #[track_caller]
     pub fn finish(mut self) -> Finished {
         let finished = self.attempt();
-        let Finished { code, stdout, stderr, .. } = &finished;
+        let Finished {
+            code,
+            stdout,
+            stderr,
+            ..
+        } = &finished;
         let last_words = String::from_utf8_lossy(&stdout[stdout.len().saturating_sub(2000)..]);
-        assert!(*code == Some(0), "{:?} ended with {code:?}\n{stderr}{last_words}", self.command);
+        assert!(
+            *code == Some(0),
+            "{:?} ended with {code:?}\n{stderr}{last_words}",
+            self.command
+        );
         finished
     }
 
@@ -137,12 +157,18 @@ impl Tool {
     pub fn run_silently(self) {
         let command = format!("{:?}", self.command);
         let Finished { stdout, stderr, .. } = self.finish();
-        assert!(stdout.is_empty() && stderr.is_empty(), "{command} printed:\n{stderr}{}", stdout.escape_ascii());
+        assert!(
+            stdout.is_empty() && stderr.is_empty(),
+            "{command} printed:\n{stderr}{}",
+            stdout.escape_ascii()
+        );
     }
 }
 
 fn contents(mut file: File) -> Vec<u8> {
     let mut bytes = Vec::new();
-    file.rewind().and_then(|()| file.read_to_end(&mut bytes)).unwrap();
+    file.rewind()
+        .and_then(|()| file.read_to_end(&mut bytes))
+        .unwrap();
     bytes
 }

@@ -8,7 +8,10 @@ fn main() {
     let mut trials = Vec::new();
     for fuzzer in FUZZERS {
         for platform in PLATFORMS {
-            trials.push(Trial::test(format!("{}::{}", fuzzer.name, platform.name), move || check(fuzzer, platform)));
+            trials.push(Trial::test(
+                format!("{}::{}", fuzzer.name, platform.name),
+                move || check(fuzzer, platform),
+            ));
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
@@ -20,10 +23,21 @@ fn check(fuzzer: &Fuzzer, platform: Platform) -> Result<(), Failed> {
     for seed in 0..SEEDS_IN_TESTS {
         let mut report = fuzzer.trial(Setting { platform, seed });
         if let Some(failure) = report.failures.pop() {
-            let command = format!("scripts/fuzz --seconds 0 --seed {seed} --target {} {}", platform.name, fuzzer.name);
-            return Err(format!("rcc {} {}\nTo keep the input: {command}", failure.level, failure.problem).into());
+            let command = format!(
+                "scripts/fuzz --seconds 0 --seed {seed} --target {} {}",
+                platform.name, fuzzer.name
+            );
+            return Err(format!(
+                "rcc {} {}\nTo keep the input: {command}",
+                failure.level, failure.problem
+            )
+            .into());
         }
         checked += report.checked;
     }
-    if checked == 0 { Err("no input was checked".into()) } else { Ok(()) }
+    if checked == 0 {
+        Err("no input was checked".into())
+    } else {
+        Ok(())
+    }
 }

@@ -3,19 +3,28 @@
 use std::fs;
 
 use libtest_mimic::{Arguments, Trial};
-use rcc_testsuite::{FLAVORS, LIBRARIES, Library, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, rcc};
+use rcc_testsuite::{
+    FLAVORS, LIBRARIES, Library, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, rcc,
+};
 
 const WITH_AVX2: [&str; 2] = ["-O3", "-march=x86-64-v3"];
 
 fn main() {
     let mut trials = Vec::new();
     for library in LIBRARIES {
-        let usual = FLAVORS.into_iter().flat_map(|flavor| PLATFORMS.map(|platform| (flavor, platform)));
-        for (flavor, platform) in usual.chain((library.name == "zlib").then_some((WITH_AVX2, PLATFORMS[0]))) {
-            trials.push(Trial::test(format!("{}::{}::{}", library.name, platform.name, &flavor[0][1..]), move || {
-                check(library, platform, flavor);
-                Ok(())
-            }));
+        let usual = FLAVORS
+            .into_iter()
+            .flat_map(|flavor| PLATFORMS.map(|platform| (flavor, platform)));
+        for (flavor, platform) in
+            usual.chain((library.name == "zlib").then_some((WITH_AVX2, PLATFORMS[0])))
+        {
+            trials.push(Trial::test(
+                format!("{}::{}::{}", library.name, platform.name, &flavor[0][1..]),
+                move || {
+                    check(library, platform, flavor);
+                    Ok(())
+                },
+            ));
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
@@ -26,17 +35,40 @@ fn check(library: &Library, platform: Platform, flavor @ [level, _]: [&str; 2]) 
     let module = library.module(platform, &flavor);
     let (object, text) = (scratch.path("module.o"), scratch.path("module.s"));
     for (compiled, file_type) in [(&object, "-filetype=obj"), (&text, "-filetype=asm")] {
-        platform.rcc().args([level, file_type, "-j1"]).arg(&module).output(compiled).run_silently();
+        platform
+            .rcc()
+            .args([level, file_type, "-j1"])
+            .arg(&module)
+            .output(compiled)
+            .run_silently();
         let program = platform.link(&[compiled], &[]);
-        assert_same_lines(&platform.program(&program).arg("1").run(), &library.expected_output(), file_type);
+        assert_same_lines(
+            &platform.program(&program).arg("1").run(),
+            &library.expected_output(),
+            file_type,
+        );
         // GNU ld lets strings share their tails, which the check of string offsets rejects for any compiler.
-        Tool::new("llvm-dwarfdump-22").args(["--verify", "--debug-info", "--debug-line"]).arg(&program).run();
+        Tool::new("llvm-dwarfdump-22")
+            .args(["--verify", "--debug-info", "--debug-line"])
+            .arg(&program)
+            .run();
 
         let serial = fs::read(compiled).unwrap();
         for threads in ["-j2", "-j8"] {
-            let parallel = rcc().args([level, file_type, threads]).arg(&module).args(["-o", "-"]).finish().stdout;
-            assert!(parallel == serial, "{file_type} {threads} gives other bytes than -j1");
+            let parallel = rcc()
+                .args([level, file_type, threads])
+                .arg(&module)
+                .args(["-o", "-"])
+                .finish()
+                .stdout;
+            assert!(
+                parallel == serial,
+                "{file_type} {threads} gives other bytes than -j1"
+            );
         }
     }
-    Tool::new("llvm-dwarfdump-22").arg("--verify").arg(&object).run();
+    Tool::new("llvm-dwarfdump-22")
+        .arg("--verify")
+        .arg(&object)
+        .run();
 }

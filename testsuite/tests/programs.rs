@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Trial};
 use rcc_testsuite::{
-    LLC, PLATFORMS, Platform, Scratch, Tool, assert_resumes_alike, assert_same_lines, bitcode_of, files_in,
-    module_of_program, suite_path,
+    LLC, PLATFORMS, Platform, Scratch, Tool, assert_resumes_alike, assert_same_lines, bitcode_of,
+    files_in, module_of_program, suite_path,
 };
 
 fn main() {
@@ -24,11 +24,15 @@ fn main() {
             Some((_, "peer.c" | "peer.cpp" | "expected")) => continue,
             _ => panic!("{file_name} is no kind of file that a test can use"),
         };
-        for (platform, &level) in
-            PLATFORMS.iter().flat_map(|&platform| levels.iter().map(move |level| (platform, level)))
+        for (platform, &level) in PLATFORMS
+            .iter()
+            .flat_map(|&platform| levels.iter().map(move |level| (platform, level)))
         {
-            let name =
-                format!("{name}::{}{}", platform.name, level.map_or(String::new(), |level| format!("::clang{level}")));
+            let name = format!(
+                "{name}::{}{}",
+                platform.name,
+                level.map_or(String::new(), |level| format!("::clang{level}"))
+            );
             let source = source.clone();
             trials.push(Trial::test(name, move || {
                 check(&source, platform, level);
@@ -41,8 +45,9 @@ fn main() {
 
 fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
     let scratch = Scratch::default();
-    let module =
-        front_end_level.map_or(source.to_owned(), |level| module_of_program(source, platform, level, &scratch));
+    let module = front_end_level.map_or(source.to_owned(), |level| {
+        module_of_program(source, platform, level, &scratch)
+    });
     if front_end_level != Some("-O0") {
         assert_resumes_alike(platform, &module, &[]);
     }
@@ -50,12 +55,16 @@ fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
     let peer = compile_peer(source, platform, &scratch);
     let output_of = |compiled: &Path| {
         let inputs: Vec<&Path> = [compiled].into_iter().chain(peer.as_deref()).collect();
-        platform.program(&platform.link(&inputs, &["-lstdc++"])).run()
+        platform
+            .program(&platform.link(&inputs, &["-lstdc++"]))
+            .run()
     };
 
     let expected = fs::read_to_string(source.with_extension("expected")).unwrap_or_else(|_| {
         let object = scratch.path("llc.o");
-        let llc = Tool::new(LLC).arg(platform.triple_option()).args(["-relocation-model=pic", "-filetype=obj"]);
+        let llc = Tool::new(LLC)
+            .arg(platform.triple_option())
+            .args(["-relocation-model=pic", "-filetype=obj"]);
         llc.arg(&module).output(&object).run();
         output_of(&object)
     });
@@ -64,26 +73,65 @@ fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
     for level in ["-O0", "-O2"] {
         let (object, text) = (scratch.path("rcc.o"), scratch.path("rcc.s"));
         for (compiled, file_type) in [(&object, "-filetype=obj"), (&text, "-filetype=asm")] {
-            platform.rcc().args([level, file_type]).arg(&module).output(compiled).run_silently();
-            assert_same_lines(&output_of(compiled), &expected, &format!("rcc {level} {file_type}"));
+            platform
+                .rcc()
+                .args([level, file_type])
+                .arg(&module)
+                .output(compiled)
+                .run_silently();
+            assert_same_lines(
+                &output_of(compiled),
+                &expected,
+                &format!("rcc {level} {file_type}"),
+            );
         }
-        platform.clang().arg("-c").arg(&text).output(&object).run_silently();
-        assert_same_lines(&output_of(&object), &expected, &format!("rcc {level}, assembled by clang"));
+        platform
+            .clang()
+            .arg("-c")
+            .arg(&text)
+            .output(&object)
+            .run_silently();
+        assert_same_lines(
+            &output_of(&object),
+            &expected,
+            &format!("rcc {level}, assembled by clang"),
+        );
     }
 }
 
 /// LLVM reorders and renames what it reads, so the text is made anew from the bitcode.
 fn compare_formats(module: &Path, platform: Platform, scratch: &Scratch) {
     let bitcode = scratch.write("module.bc", bitcode_of(module));
-    let text = scratch.write("module.ll", Tool::new("llvm-dis-22").arg(&bitcode).args(["-o", "-"]).finish().stdout);
-    let [first, second] =
-        [text, bitcode].map(|input| platform.rcc().args(["-filetype=obj", "-o", "-"]).arg(input).finish().stdout);
+    let text = scratch.write(
+        "module.ll",
+        Tool::new("llvm-dis-22")
+            .arg(&bitcode)
+            .args(["-o", "-"])
+            .finish()
+            .stdout,
+    );
+    let [first, second] = [text, bitcode].map(|input| {
+        platform
+            .rcc()
+            .args(["-filetype=obj", "-o", "-"])
+            .arg(input)
+            .finish()
+            .stdout
+    });
     assert!(first == second, "text and bitcode give different objects");
 }
 
 fn compile_peer(source: &Path, platform: Platform, scratch: &Scratch) -> Option<PathBuf> {
-    let peer = ["peer.c", "peer.cpp"].map(|it| source.with_extension(it)).into_iter().find(|peer| peer.exists())?;
+    let peer = ["peer.c", "peer.cpp"]
+        .map(|it| source.with_extension(it))
+        .into_iter()
+        .find(|peer| peer.exists())?;
     let object = scratch.path("peer.o");
-    platform.gnu("gcc").args(["-O2", "-w", "-fPIE", "-c"]).arg(peer).output(&object).run();
+    platform
+        .gnu("gcc")
+        .args(["-O2", "-w", "-fPIE", "-c"])
+        .arg(peer)
+        .output(&object)
+        .run();
     Some(object)
 }

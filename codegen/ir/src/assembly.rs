@@ -70,7 +70,14 @@ pub struct AssemblyOperand {
 
 impl AssemblyOperand {
     pub const fn input(place: AssemblyPlace, bits: u32) -> Self {
-        Self { place, is_output: false, is_early: false, is_hidden: false, bits, relay: None }
+        Self {
+            place,
+            is_output: false,
+            is_early: false,
+            is_hidden: false,
+            bits,
+            relay: None,
+        }
     }
 }
 

@@ -52,7 +52,10 @@ conditions! {
 
 impl Condition {
     pub fn name(self) -> &'static str {
-        Self::ALL.iter().find(|(condition, _)| *condition == self).map_or("invalid", |(_, name)| name)
+        Self::ALL
+            .iter()
+            .find(|(condition, _)| *condition == self)
+            .map_or("invalid", |(_, name)| name)
     }
 
     pub const fn is_float(self) -> bool {
@@ -95,7 +98,11 @@ impl Condition {
 
     /// The signed form of an integer ordering.
     pub const fn signed(self) -> Self {
-        if self.is_equality() { self } else { Self(self.0 | SIGNED) }
+        if self.is_equality() {
+            self
+        } else {
+            Self(self.0 | SIGNED)
+        }
     }
 
     /// The same predicate, but false for equal operands.

@@ -23,7 +23,11 @@ pub struct ControlFlow {
 }
 
 impl ControlFlow {
-    pub fn compute<I: Iterator<Item = BlockId>>(&mut self, block_count: usize, successors: impl Fn(BlockId) -> I) {
+    pub fn compute<I: Iterator<Item = BlockId>>(
+        &mut self,
+        block_count: usize,
+        successors: impl Fn(BlockId) -> I,
+    ) {
         self.compute_order(block_count, successors);
         self.collect_predecessors(block_count);
     }
@@ -51,7 +55,10 @@ impl ControlFlow {
             }
             // The successor searched last comes first in the result, so going backwards keeps to source order.
             remaining.end -= 1;
-            let (next, parent) = (self.successors[remaining.end as usize], self.visit_numbers[*block]);
+            let (next, parent) = (
+                self.successors[remaining.end as usize],
+                self.visit_numbers[*block],
+            );
             if self.visit_numbers[next] == UNREACHED {
                 self.visit(next, parent, successors(next));
             }
@@ -90,7 +97,8 @@ impl ControlFlow {
             start += count;
         }
         self.predecessors.clear();
-        self.predecessors.resize(self.successors.len(), BlockId::ENTRY);
+        self.predecessors
+            .resize(self.successors.len(), BlockId::ENTRY);
         for &block in &self.order {
             for &target in &self.successors[self.successor_spans[block].range()] {
                 let span = &mut self.predecessor_spans[target];
@@ -156,12 +164,22 @@ pub struct Dominators {
 impl Dominators {
     pub fn compute(&mut self, flow: &ControlFlow) {
         let root = BlockId::ENTRY;
-        self.tree
-            .reset(flow.positions.len(), TreeNode { parent: root, jump: root, depth: 0, first: UNREACHED, size: 0 });
+        self.tree.reset(
+            flow.positions.len(),
+            TreeNode {
+                parent: root,
+                jump: root,
+                depth: 0,
+                first: UNREACHED,
+                size: 0,
+            },
+        );
         self.find_semidominators(flow);
         for (number, &(block, search_parent)) in flow.visits.iter().enumerate().skip(1) {
             let limit = self.candidates[number].semidominator;
-            let parent = self.ancestor(flow.visits[search_parent as usize].0, |it| flow.visit_numbers[it] <= limit);
+            let parent = self.ancestor(flow.visits[search_parent as usize].0, |it| {
+                flow.visit_numbers[it] <= limit
+            });
             let above = self.tree[parent];
             let far = self.tree[above.jump];
             let hops_match = above.depth - far.depth == far.depth - self.tree[far.jump].depth;
@@ -175,17 +193,21 @@ impl Dominators {
     fn find_semidominators(&mut self, flow: &ControlFlow) {
         self.candidates.clear();
         let numbered = flow.visits.iter().zip(0..);
-        self.candidates.extend(numbered.map(|(&(_, ancestor), own)| Candidate {
-            ancestor,
-            semidominator: own,
-            least: own,
-        }));
+        self.candidates
+            .extend(numbered.map(|(&(_, ancestor), own)| Candidate {
+                ancestor,
+                semidominator: own,
+                least: own,
+            }));
         for (number, &(block, parent)) in flow.visits.iter().enumerate().skip(1).rev() {
             let mut least = parent;
             for &predecessor in flow.predecessors(block) {
                 least = least.min(self.least_above(flow.visit_numbers[predecessor], number as u32));
             }
-            (self.candidates[number].semidominator, self.candidates[number].least) = (least, least);
+            (
+                self.candidates[number].semidominator,
+                self.candidates[number].least,
+            ) = (least, least);
         }
     }
 
@@ -196,7 +218,11 @@ impl Dominators {
             self.path.push(top);
             top = self.candidates[top as usize].ancestor;
         }
-        let Candidate { ancestor, mut least, .. } = self.candidates[top as usize];
+        let Candidate {
+            ancestor,
+            mut least,
+            ..
+        } = self.candidates[top as usize];
         while let Some(below) = self.path.pop() {
             let candidate = &mut self.candidates[below as usize];
             least = least.min(candidate.least);
@@ -229,7 +255,11 @@ impl Dominators {
     fn ancestor(&self, mut block: BlockId, is_high_enough: impl Fn(BlockId) -> bool) -> BlockId {
         while block != BlockId::ENTRY && !is_high_enough(block) {
             let node = &self.tree[block];
-            block = if is_high_enough(node.jump) { node.parent } else { node.jump };
+            block = if is_high_enough(node.jump) {
+                node.parent
+            } else {
+                node.jump
+            };
         }
         block
     }
@@ -273,7 +303,10 @@ mod tests {
     fn flow_of(graph: &[Vec<u32>], removed: Option<BlockId>) -> ControlFlow {
         let mut flow = ControlFlow::default();
         flow.compute(graph.len(), |block| {
-            graph[block.0 as usize].iter().map(|&target| BlockId(target)).filter(move |&it| Some(it) != removed)
+            graph[block.0 as usize]
+                .iter()
+                .map(|&target| BlockId(target))
+                .filter(move |&it| Some(it) != removed)
         });
         flow
     }
@@ -294,15 +327,26 @@ mod tests {
         };
         let mut dominators = Dominators::default();
         for _ in 0..1000 {
-            let graph: Vec<Vec<u32>> = (0..16).map(|_| (0..=random(2)).map(|_| 1 + random(15)).collect()).collect();
+            let graph: Vec<Vec<u32>> = (0..16)
+                .map(|_| (0..=random(2)).map(|_| 1 + random(15)).collect())
+                .collect();
             let flow = flow_of(&graph, None);
             dominators.compute(&flow);
             for &above in &flow.reverse_postorder()[1..] {
                 let without = flow_of(&graph, Some(above));
                 for &below in flow.reverse_postorder() {
-                    assert_eq!(dominators.dominates(above, below), !without.is_reachable(below), "{graph:?}");
-                    let shared = |it: &&BlockId| dominators.dominates(**it, above) && dominators.dominates(**it, below);
-                    assert_eq!(Some(&dominators.common(above, below)), dominators.preorder().iter().rfind(shared));
+                    assert_eq!(
+                        dominators.dominates(above, below),
+                        !without.is_reachable(below),
+                        "{graph:?}"
+                    );
+                    let shared = |it: &&BlockId| {
+                        dominators.dominates(**it, above) && dominators.dominates(**it, below)
+                    };
+                    assert_eq!(
+                        Some(&dominators.common(above, below)),
+                        dominators.preorder().iter().rfind(shared)
+                    );
                 }
             }
         }

@@ -7,8 +7,8 @@
 //! nodes that are computed wherever they are used.
 
 use crate::{
-    AbiValue, CallId, CallSite, FunctionDebug, IndexVec, Location, Node, Opcode, Shape, Signature, Span, SymbolId,
-    Type, Value, index_type,
+    AbiValue, CallId, CallSite, FunctionDebug, IndexVec, Location, Node, Opcode, Shape, Signature,
+    Span, SymbolId, Type, Value, index_type,
 };
 
 index_type!(pub BlockId);
@@ -122,7 +122,9 @@ impl Function {
     /// Whether the lifetime marks are enough to tell that two slots are never in use together.
     pub fn may_share_slots(&self) -> bool {
         let marks = &self.lifetimes;
-        marks.len() >= 3 && !self.calls_returns_twice && marks.iter().all(|mark| mark.slot.is_some())
+        marks.len() >= 3
+            && !self.calls_returns_twice
+            && marks.iter().all(|mark| mark.slot.is_some())
     }
 
     /// Empties the function, keeping its allocations.
@@ -216,14 +218,20 @@ impl Function {
     /// The edge that an exception in the block's last call takes.
     #[inline]
     pub fn unwind_edge(&self, block: BlockId) -> Option<&Edge> {
-        self.successors(block).get(1).filter(|edge| edge.kind == EdgeKind::Unwind)
+        self.successors(block)
+            .get(1)
+            .filter(|edge| edge.kind == EdgeKind::Unwind)
     }
 
     /// The call from which the block's unwind edge leaves. An invoked intrinsic leaves an edge that is never taken.
     #[inline]
     pub fn invoke(&self, block: BlockId) -> Option<Value> {
         self.unwind_edge(block)?;
-        let last = self.values(block).rev().skip(1).find(|&value| self.nodes[value].opcode != Opcode::Result)?;
+        let last = self
+            .values(block)
+            .rev()
+            .skip(1)
+            .find(|&value| self.nodes[value].opcode != Opcode::Result)?;
         let node = &self.nodes[last];
         (node.opcode == Opcode::Call && self.calls[CallId(node.data())].is_invoke).then_some(last)
     }

@@ -65,7 +65,11 @@ pub struct Clearing {
 }
 
 impl Clearing {
-    pub const ALL: Self = Self { only_used: false, only_integers: false, only_arguments: false };
+    pub const ALL: Self = Self {
+        only_used: false,
+        only_integers: false,
+        only_arguments: false,
+    };
 }
 
 /// What a function asks for, or its module for those that say nothing.

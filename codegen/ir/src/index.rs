@@ -41,7 +41,10 @@ pub struct Span {
 impl Span {
     #[inline]
     pub fn new(start: usize, end: usize) -> Self {
-        Self { start: start as u32, end: end as u32 }
+        Self {
+            start: start as u32,
+            end: end as u32,
+        }
     }
 
     /// Appends `items` to `pool` and returns where they went.
@@ -83,7 +86,10 @@ impl<I, T> Default for IndexVec<I, T> {
 
 impl<I, T> From<Vec<T>> for IndexVec<I, T> {
     fn from(raw: Vec<T>) -> Self {
-        Self { raw, marker: PhantomData }
+        Self {
+            raw,
+            marker: PhantomData,
+        }
     }
 }
 
@@ -122,7 +128,10 @@ impl<I: Index, T> IndexVec<I, T> {
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (I, &T)> + ExactSizeIterator {
-        self.raw.iter().enumerate().map(|(index, item)| (I::new(index), item))
+        self.raw
+            .iter()
+            .enumerate()
+            .map(|(index, item)| (I::new(index), item))
     }
 }
 

@@ -30,7 +30,11 @@ pub trait MetadataSource: Sync {
 
     /// Empty unless `value` is a string.
     fn text(&self, value: MetadataValue) -> Result<Cow<'_, [u8]>, Box<InputError>> {
-        if let MetadataValue::String(id) = value { self.string(id) } else { Ok(Cow::default()) }
+        if let MetadataValue::String(id) = value {
+            self.string(id)
+        } else {
+            Ok(Cow::default())
+        }
     }
 }
 
@@ -63,7 +67,11 @@ impl MetadataValue {
 
     #[inline]
     pub fn node(self) -> Option<MetadataId> {
-        if let Self::Node(id) = self { Some(id) } else { None }
+        if let Self::Node(id) = self {
+            Some(id)
+        } else {
+            None
+        }
     }
 }
 
@@ -77,7 +85,10 @@ pub struct MetadataNode {
 impl MetadataNode {
     #[inline]
     pub fn get(&self, field: Field) -> MetadataValue {
-        self.fields.iter().find(|(own, _)| *own == field).map_or(MetadataValue::Null, |&(_, value)| value)
+        self.fields
+            .iter()
+            .find(|(own, _)| *own == field)
+            .map_or(MetadataValue::Null, |&(_, value)| value)
     }
 
     /// The low bits of a number, or else 0.

@@ -74,7 +74,10 @@ impl Lean {
     pub const ODDS: u32 = 100;
 
     pub fn of(select: &Node) -> Self {
-        [Self::ToTrue, Self::ToFalse].into_iter().find(|&lean| lean as u16 == select.detail).unwrap_or(Self::Unknown)
+        [Self::ToTrue, Self::ToFalse]
+            .into_iter()
+            .find(|&lean| lean as u16 == select.detail)
+            .unwrap_or(Self::Unknown)
     }
 
     pub fn from_weights(weights: &[u32]) -> Self {
@@ -128,7 +131,10 @@ impl Update {
     ];
 
     pub fn is_float(self) -> bool {
-        matches!(self, Self::FAdd | Self::FSub | Self::FMax | Self::FMin | Self::FMaximum | Self::FMinimum)
+        matches!(
+            self,
+            Self::FAdd | Self::FSub | Self::FMax | Self::FMin | Self::FMaximum | Self::FMinimum
+        )
     }
 }
 
@@ -148,7 +154,10 @@ pub struct Access {
 impl Access {
     #[inline]
     pub fn aligned(bytes: u64) -> Self {
-        Self { alignment_log2: bytes.trailing_zeros().min(7) as u8, ..Self::default() }
+        Self {
+            alignment_log2: bytes.trailing_zeros().min(7) as u8,
+            ..Self::default()
+        }
     }
 
     #[inline]
@@ -163,15 +172,25 @@ impl Access {
     #[inline]
     pub fn unpack(detail: u16) -> Self {
         use {Extension::*, Ordering::*};
-        const ORDERINGS: [Ordering; 8] =
-            [NotAtomic, Relaxed, Acquire, Release, AcquireRelease, Sequential, Sequential, Sequential];
+        const ORDERINGS: [Ordering; 8] = [
+            NotAtomic,
+            Relaxed,
+            Acquire,
+            Release,
+            AcquireRelease,
+            Sequential,
+            Sequential,
+            Sequential,
+        ];
         let field = |start: u32, bits: u32| usize::from(detail >> start) & ((1 << bits) - 1);
         Self {
             alignment_log2: field(0, 3) as u8,
             ordering: ORDERINGS[field(3, 3)],
             narrow_bytes: (1 << field(6, 3)) >> 1,
             extension: [Any, Zero, Sign, Any][field(9, 2)],
-            update: Update::ALL.get(field(11, 5)).map_or(Update::Exchange, |row| row.0),
+            update: Update::ALL
+                .get(field(11, 5))
+                .map_or(Update::Exchange, |row| row.0),
         }
     }
 }
@@ -194,7 +213,13 @@ impl Node {
     pub fn new<const COUNT: usize>(opcode: Opcode, ty: Type, operands: [Value; COUNT]) -> Self {
         let mut words = [Value(0); 3];
         words[..COUNT].copy_from_slice(&operands);
-        Self { opcode, flags: Flags::empty(), detail: 0, ty, words }
+        Self {
+            opcode,
+            flags: Flags::empty(),
+            detail: 0,
+            ty,
+            words,
+        }
     }
 
     /// A node with `span` in its first two words.
@@ -206,14 +231,20 @@ impl Node {
     /// A `Constant`; an integer is first wrapped to the width of `ty`.
     #[inline]
     pub fn constant(ty: Type, bits: i64) -> Self {
-        let unused = if ty.is_integer() { 64 - ty.element_bits() } else { 0 };
+        let unused = if ty.is_integer() {
+            64 - ty.element_bits()
+        } else {
+            0
+        };
         Self::new(Opcode::Constant, ty, []).with_immediate(bits << unused >> unused)
     }
 
     /// A `SymbolAddress`, `RuntimeAddress` or `SlotAddress`.
     #[inline]
     pub fn address(opcode: Opcode, index: u32, offset: i64) -> Self {
-        Self::new(opcode, Type::POINTER, []).with_immediate(offset).with_data(index)
+        Self::new(opcode, Type::POINTER, [])
+            .with_immediate(offset)
+            .with_data(index)
     }
 
     #[inline]
@@ -264,13 +295,19 @@ impl Node {
     /// Words 0 and 1.
     #[inline]
     pub fn span(&self) -> Span {
-        Span { start: self.words[0].0, end: self.words[1].0 }
+        Span {
+            start: self.words[0].0,
+            end: self.words[1].0,
+        }
     }
 
     /// The cases of a `Switch` or `TableJump`.
     #[inline]
     pub fn cases(&self) -> Span {
-        Span { start: self.words[1].0, end: self.words[2].0 }
+        Span {
+            start: self.words[1].0,
+            end: self.words[2].0,
+        }
     }
 
     #[inline]
@@ -286,7 +323,8 @@ impl Node {
     /// Whether the node must run even if its value is unused.
     #[inline]
     pub fn has_effect(&self) -> bool {
-        self.opcode.has_effect() | matches!(self.opcode, Opcode::Load | Opcode::InlineAssembly) & self.is_ordered()
+        self.opcode.has_effect()
+            | matches!(self.opcode, Opcode::Load | Opcode::InlineAssembly) & self.is_ordered()
     }
 
     /// Whether an access is volatile or atomic.

@@ -3,28 +3,49 @@
 use std::fmt::{self, Formatter};
 
 use crate::{
-    ANY_LANE, Access, BlockId, Edge, EdgeKind, Extension, Flags, Function, Module, Node, Opcode, Ordering, SymbolId,
-    Tail, Value,
+    ANY_LANE, Access, BlockId, Edge, EdgeKind, Extension, Flags, Function, Module, Node, Opcode,
+    Ordering, SymbolId, Tail, Value,
 };
 
 pub fn print(function: &Function, module: &Module) -> String {
-    list(function, module).into_iter().map(|(line, _)| line + "\n").collect()
+    list(function, module)
+        .into_iter()
+        .map(|(line, _)| line + "\n")
+        .collect()
 }
 
 /// Each line, with the node that it shows.
 pub fn list(function: &Function, module: &Module) -> Vec<(String, Option<Value>)> {
     let printer = Printer { function, module };
-    let mut lines = vec![(format!("function {}", fmt::from_fn(|out| printer.symbol(out, function.symbol))), None)];
+    let mut lines = vec![(
+        format!(
+            "function {}",
+            fmt::from_fn(|out| printer.symbol(out, function.symbol))
+        ),
+        None,
+    )];
     let slots = function.slots.iter();
-    lines.extend(
-        slots.map(|(id, slot)| (format!("  slot{}: size {}, align {}", id.0, slot.size, slot.alignment), None)),
-    );
+    lines.extend(slots.map(|(id, slot)| {
+        (
+            format!(
+                "  slot{}: size {}, align {}",
+                id.0, slot.size, slot.alignment
+            ),
+            None,
+        )
+    }));
     for block in function.blocks.indices() {
-        lines.push((fmt::from_fn(|out| printer.heading(out, block)).to_string(), None));
+        lines.push((
+            fmt::from_fn(|out| printer.heading(out, block)).to_string(),
+            None,
+        ));
         for value in function.values(block) {
             let opcode = function.nodes[value].opcode;
             if !opcode.is_floating() && opcode != Opcode::Phi {
-                lines.push((fmt::from_fn(|out| printer.line(out, block, value)).to_string(), Some(value)));
+                lines.push((
+                    fmt::from_fn(|out| printer.line(out, block, value)).to_string(),
+                    Some(value),
+                ));
             }
         }
     }
@@ -44,8 +65,26 @@ struct Printer<'a> {
     module: &'a Module,
 }
 
-const INTEGER_FLAGS: &[&str] = &["nuw", "nsw", "exact", "disjoint", "nneg", "zero_is_poison", "", "unpredictable"];
-const FLOAT_FLAGS: &[&str] = &["nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc", "unpredictable"];
+const INTEGER_FLAGS: &[&str] = &[
+    "nuw",
+    "nsw",
+    "exact",
+    "disjoint",
+    "nneg",
+    "zero_is_poison",
+    "",
+    "unpredictable",
+];
+const FLOAT_FLAGS: &[&str] = &[
+    "nnan",
+    "ninf",
+    "nsz",
+    "arcp",
+    "contract",
+    "afn",
+    "reassoc",
+    "unpredictable",
+];
 const MEMORY_FLAGS: &[&str] = &["volatile", "invariant", "single_thread"];
 
 impl Printer<'_> {
@@ -59,10 +98,28 @@ impl Printer<'_> {
     fn heading(&self, out: &mut Formatter, block: BlockId) -> fmt::Result {
         let function = self.function;
         write!(out, "b{}", block.0)?;
-        for (position, &phi) in function.list(function.blocks[block].phis).iter().enumerate() {
-            write!(out, "{}v{}: {}", if position == 0 { "(" } else { ", " }, phi.0, function.ty(phi))?;
+        for (position, &phi) in function
+            .list(function.blocks[block].phis)
+            .iter()
+            .enumerate()
+        {
+            write!(
+                out,
+                "{}v{}: {}",
+                if position == 0 { "(" } else { ", " },
+                phi.0,
+                function.ty(phi)
+            )?;
         }
-        write!(out, "{}:", if function.blocks[block].phis.is_empty() { "" } else { ")" })
+        write!(
+            out,
+            "{}:",
+            if function.blocks[block].phis.is_empty() {
+                ""
+            } else {
+                ")"
+            }
+        )
     }
 
     fn line(&self, out: &mut Formatter, block: BlockId, value: Value) -> fmt::Result {
@@ -101,7 +158,9 @@ impl Printer<'_> {
         write!(out, "{:?}", node.opcode)?;
         let names = match node.opcode {
             opcode if (Opcode::Load..=Opcode::MemSet).contains(&opcode) => MEMORY_FLAGS,
-            opcode if opcode == Opcode::FCmp || node.ty.is_float() && opcode != Opcode::UiToFp => FLOAT_FLAGS,
+            opcode if opcode == Opcode::FCmp || node.ty.is_float() && opcode != Opcode::UiToFp => {
+                FLOAT_FLAGS
+            }
             _ => INTEGER_FLAGS,
         };
         for (bit, name) in names.iter().enumerate() {
@@ -121,38 +180,53 @@ impl Printer<'_> {
         let (function, data) = (self.function, node.data() as usize);
         match node.opcode {
             Parameter | Result | Exception | IsFloatClass => write!(out, " #{data}"),
-            SExtInPlace | Vendor | VendorEffect | Native | Prefetch | DynamicAlloca => write!(out, " #{}", node.detail),
+            SExtInPlace | Vendor | VendorEffect | Native | Prefetch | DynamicAlloca => {
+                write!(out, " #{}", node.detail)
+            }
             ICmp | FCmp => write!(out, " {}", node.condition().name()),
             Math => write!(out, " {}", function.runtime_names[data]),
             Reduce => write!(out, " {:?}", Opcode::ALL[usize::from(node.detail)]),
-            Shuffle => function.masks[data..][..node.ty.lanes() as usize].iter().try_for_each(|&lane| match lane {
-                ANY_LANE => write!(out, " _"),
-                _ => write!(out, " {lane}"),
-            }),
-            AtomicUpdate => write!(out, " {:?}", node.access().update).and_then(|()| access(out, node.access())),
-            Load | Store | CompareExchange | Fence | MemCopy | MemMove | MemSet => access(out, node.access()),
+            Shuffle => function.masks[data..][..node.ty.lanes() as usize]
+                .iter()
+                .try_for_each(|&lane| match lane {
+                    ANY_LANE => write!(out, " _"),
+                    _ => write!(out, " {lane}"),
+                }),
+            AtomicUpdate => {
+                write!(out, " {:?}", node.access().update).and_then(|()| access(out, node.access()))
+            }
+            Load | Store | CompareExchange | Fence | MemCopy | MemMove | MemSet => {
+                access(out, node.access())
+            }
             Call if function.calls.raw[data].tail != Tail::No => {
                 write!(out, " tail {:?}", function.calls.raw[data].tail)
             }
-            Switch | TableJump => {
-                function.cases[node.cases().range()].iter().try_for_each(|it| write!(out, " {}:{}", it.value, it.edge))
-            }
+            Switch | TableJump => function.cases[node.cases().range()]
+                .iter()
+                .try_for_each(|it| write!(out, " {}:{}", it.value, it.edge)),
             _ => Ok(()),
         }
     }
 
     fn values(&self, out: &mut Formatter, values: &[Value]) -> fmt::Result {
-        values.iter().enumerate().try_for_each(|(position, &value)| {
-            write!(out, "{}", if position == 0 { "" } else { ", " })?;
-            self.value(out, value)
-        })
+        values
+            .iter()
+            .enumerate()
+            .try_for_each(|(position, &value)| {
+                write!(out, "{}", if position == 0 { "" } else { ", " })?;
+                self.value(out, value)
+            })
     }
 
     fn value(&self, out: &mut Formatter, value: Value) -> fmt::Result {
         let function = self.function;
-        let Some(node) = function.nodes.raw.get(value.0 as usize) else { return write!(out, "missing") };
+        let Some(node) = function.nodes.raw.get(value.0 as usize) else {
+            return write!(out, "missing");
+        };
         match node.opcode {
-            Opcode::Constant if node.ty.is_float() => return write!(out, "{} {:#x}", node.ty, node.immediate()),
+            Opcode::Constant if node.ty.is_float() => {
+                return write!(out, "{} {:#x}", node.ty, node.immediate());
+            }
             Opcode::Constant => return write!(out, "{} {}", node.ty, node.immediate()),
             Opcode::Undefined => return write!(out, "{} undefined", node.ty),
             Opcode::WideConstant => {
@@ -168,13 +242,19 @@ impl Printer<'_> {
                 return write!(out, ">");
             }
             Opcode::SymbolAddress => self.symbol(out, SymbolId(node.data()))?,
-            Opcode::RuntimeAddress => write!(out, "@{}", function.runtime_names[node.data() as usize])?,
+            Opcode::RuntimeAddress => {
+                write!(out, "@{}", function.runtime_names[node.data() as usize])?
+            }
             Opcode::SlotAddress => write!(out, "slot{}", node.data())?,
             Opcode::IncomingAddress => write!(out, "incoming")?,
             Opcode::OutgoingAddress => write!(out, "outgoing")?,
             _ => return write!(out, "v{}", value.0),
         }
-        if node.immediate() == 0 { Ok(()) } else { write!(out, "{:+}", node.immediate()) }
+        if node.immediate() == 0 {
+            Ok(())
+        } else {
+            write!(out, "{:+}", node.immediate())
+        }
     }
 }
 

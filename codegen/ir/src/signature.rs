@@ -74,7 +74,11 @@ pub struct AbiValue {
 
 impl AbiValue {
     pub fn plain(ty: Type) -> Self {
-        Self { ty, group: 1, ..Self::default() }
+        Self {
+            ty,
+            group: 1,
+            ..Self::default()
+        }
     }
 }
 

@@ -110,7 +110,11 @@ impl Type {
     /// The lane count; 1 for a scalar.
     #[inline]
     pub const fn lanes(self) -> u32 {
-        if self.is_vector() { self.0 >> 16 & Self::MAX_LANES } else { 1 }
+        if self.is_vector() {
+            self.0 >> 16 & Self::MAX_LANES
+        } else {
+            1
+        }
     }
 
     #[inline]

@@ -75,25 +75,35 @@ pub struct VendorIntrinsics {
 }
 
 impl VendorIntrinsics {
-    pub const NONE: &'static Self = &Self { names: &[], signatures: &[], forms: &[], refused: &[] };
+    pub const NONE: &'static Self = &Self {
+        names: &[],
+        signatures: &[],
+        forms: &[],
+        refused: &[],
+    };
 
     /// Starts the names that only the target's own lowerings may use.
     pub const INTERNAL: &'static str = "internal.";
 
     /// The position of a name.
     pub fn find(&self, name: &str) -> Option<u16> {
-        self.names.binary_search(&name).ok().map(|position| position as u16)
+        self.names
+            .binary_search(&name)
+            .ok()
+            .map(|position| position as u16)
     }
 
     fn forms_of(&self, name: u16) -> Range<usize> {
-        self.forms.partition_point(|form| form.name < name)..self.forms.partition_point(|form| form.name <= name)
+        self.forms.partition_point(|form| form.name < name)
+            ..self.forms.partition_point(|form| form.name <= name)
     }
 
     /// The position of the form of `name` that has these types.
     pub fn resolve(&self, name: u16, parameters: &[Type], results: &[Type]) -> Option<u16> {
         self.forms_of(name).map(|form| form as u16).find(|&form| {
             let signature = self.signature(form);
-            signature.results == results && signature.parameters.iter().map(|(ty, _)| ty).eq(parameters)
+            signature.results == results
+                && signature.parameters.iter().map(|(ty, _)| ty).eq(parameters)
         })
     }
 
@@ -107,7 +117,10 @@ impl VendorIntrinsics {
 
     /// The unsupported feature that an intrinsic of this name needs.
     pub fn refusal(&self, name: &str) -> Option<&'static str> {
-        self.refused.iter().find(|(start, _)| name.starts_with(start)).map(|(_, feature)| *feature)
+        self.refused
+            .iter()
+            .find(|(start, _)| name.starts_with(start))
+            .map(|(_, feature)| *feature)
     }
 }
 

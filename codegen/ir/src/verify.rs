@@ -31,12 +31,19 @@ type Verdict = Result<(), Box<Violation>>;
 
 #[inline(always)]
 fn require(holds: bool, value: Value, message: &str) -> Verdict {
-    if holds { Ok(()) } else { Err(violation(value, message)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(violation(value, message))
+    }
 }
 
 #[cold]
 fn violation(value: Value, message: &str) -> Box<Violation> {
-    Box::new(Violation { value, message: message.into() })
+    Box::new(Violation {
+        value,
+        message: message.into(),
+    })
 }
 
 impl Verifier {
@@ -48,15 +55,23 @@ impl Verifier {
     fn check(&mut self, function: &Function) -> Verdict {
         self.find_homes(function)?;
         self.last_sources.reset(function.blocks.len(), NOWHERE);
-        function.blocks.indices().try_for_each(|block| self.check_edges(function, block))?;
+        function
+            .blocks
+            .indices()
+            .try_for_each(|block| self.check_edges(function, block))?;
         self.is_analysed = false;
         for block in function.blocks.indices() {
             let terminator = function.terminator(block);
-            for (value, node) in function.nodes_of(block).filter(|(_, node)| !node.opcode.is_floating()) {
+            for (value, node) in function
+                .nodes_of(block)
+                .filter(|(_, node)| !node.opcode.is_floating())
+            {
                 // The most common nodes get copies of the checks, in which most questions are settled.
                 match node.opcode {
                     Opcode::Load => self.check_node(function, block, value, node, &node.words[..1]),
-                    Opcode::Store => self.check_node(function, block, value, node, &node.words[..2]),
+                    Opcode::Store => {
+                        self.check_node(function, block, value, node, &node.words[..2])
+                    }
                     _ => self.check_node(function, block, value, node, function.operands_of(node)),
                 }?;
             }
@@ -64,9 +79,18 @@ impl Verifier {
                 let phis = function.list(function.blocks[edge.target].phis);
                 for (&argument, &phi) in function.list(edge.arguments).iter().zip(phis) {
                     let is_available = self.is_available(function, argument, terminator, block)
-                        && !(edge.kind == EdgeKind::Unwind && is_result_of_invoke(function, argument, block));
-                    require(is_available, phi, "an input of this phi does not dominate the block it comes from")?;
-                    require(function.ty(argument) == function.ty(phi), phi, "an input of this phi has another type")?;
+                        && !(edge.kind == EdgeKind::Unwind
+                            && is_result_of_invoke(function, argument, block));
+                    require(
+                        is_available,
+                        phi,
+                        "an input of this phi does not dominate the block it comes from",
+                    )?;
+                    require(
+                        function.ty(argument) == function.ty(phi),
+                        phi,
+                        "an input of this phi has another type",
+                    )?;
                 }
             }
         }
@@ -84,7 +108,11 @@ impl Verifier {
     ) -> Verdict {
         for &operand in operands {
             let is_available = self.is_available(function, operand, value, block);
-            require(is_available, value, "the definition of an operand does not dominate this use")?;
+            require(
+                is_available,
+                value,
+                "the definition of an operand does not dominate this use",
+            )?;
             if !function.exceptions.pads.is_empty() {
                 self.check_use_of_invoke(function, operand, value, block)?;
             }
@@ -97,12 +125,26 @@ impl Verifier {
     }
 
     fn find_homes(&mut self, function: &Function) -> Verdict {
-        require(!function.blocks.is_empty(), Value(0), "a function needs at least one block")?;
+        require(
+            !function.blocks.is_empty(),
+            Value(0),
+            "a function needs at least one block",
+        )?;
         self.homes.clear();
-        let homes = function.nodes.raw.iter().map(|node| if node.opcode.is_floating() { EVERYWHERE } else { NOWHERE });
+        let homes = function.nodes.raw.iter().map(|node| {
+            if node.opcode.is_floating() {
+                EVERYWHERE
+            } else {
+                NOWHERE
+            }
+        });
         self.homes.raw.extend(homes);
         for (id, block) in function.blocks.iter() {
-            require(!block.nodes.is_empty(), Value(block.nodes.start), "a block needs a terminator")?;
+            require(
+                !block.nodes.is_empty(),
+                Value(block.nodes.start),
+                "a block needs a terminator",
+            )?;
             for home in &mut self.homes.raw[block.nodes.range()] {
                 *home = if *home == NOWHERE { id } else { *home };
             }
@@ -117,7 +159,11 @@ impl Verifier {
     fn check_edges(&mut self, function: &Function, block: BlockId) -> Verdict {
         let (terminator, edges) = (function.terminator(block), function.successors(block));
         let node = &function.nodes[terminator];
-        require(node.opcode.is_terminator(), terminator, "a block must end in a terminator")?;
+        require(
+            node.opcode.is_terminator(),
+            terminator,
+            "a block must end in a terminator",
+        )?;
         let has_right_edges = match node.opcode {
             Opcode::Jump => edges.len() == 1 + usize::from(function.unwind_edge(block).is_some()),
             Opcode::Branch => edges.len() == 2,
@@ -128,24 +174,51 @@ impl Verifier {
             Opcode::IndirectJump => true,
             _ => edges.is_empty(),
         };
-        require(has_right_edges, terminator, "the block's edges do not fit its terminator")?;
+        require(
+            has_right_edges,
+            terminator,
+            "the block's edges do not fit its terminator",
+        )?;
         for edge in edges {
-            require((edge.target.0 as usize) < function.blocks.len(), terminator, "an edge leads to no block")?;
-            require(edge.target != BlockId::ENTRY, terminator, "the entry block cannot be branched to")?;
+            require(
+                (edge.target.0 as usize) < function.blocks.len(),
+                terminator,
+                "an edge leads to no block",
+            )?;
+            require(
+                edge.target != BlockId::ENTRY,
+                terminator,
+                "the entry block cannot be branched to",
+            )?;
             let previous = std::mem::replace(&mut self.last_sources[edge.target], block);
             require(previous != block, terminator, "two edges share a target")?;
             let is_pad = function.exceptions.pad_at(edge.target).is_some();
-            let message = "an invoke must unwind to a landing pad, and nothing else may lead to one";
-            require(is_pad == (edge.kind == EdgeKind::Unwind), terminator, message)?;
+            let message =
+                "an invoke must unwind to a landing pad, and nothing else may lead to one";
+            require(
+                is_pad == (edge.kind == EdgeKind::Unwind),
+                terminator,
+                message,
+            )?;
             let phi_count = function.blocks[edge.target].phis.len();
-            require(edge.arguments.len() == phi_count, terminator, "an edge needs one argument for each phi")?;
+            require(
+                edge.arguments.len() == phi_count,
+                terminator,
+                "an edge needs one argument for each phi",
+            )?;
         }
         Ok(())
     }
 
     /// The results of an invoke exist only if it returned.
     #[inline]
-    fn check_use_of_invoke(&mut self, function: &Function, operand: Value, user: Value, block: BlockId) -> Verdict {
+    fn check_use_of_invoke(
+        &mut self,
+        function: &Function,
+        operand: Value,
+        user: Value,
+        block: BlockId,
+    ) -> Verdict {
         let home = self.homes[operand];
         if function.nodes[operand].opcode != Opcode::Result
             || home == NOWHERE
@@ -153,7 +226,11 @@ impl Verifier {
         {
             return Ok(());
         }
-        let onward = if home == block { NOWHERE } else { function.successors(home)[0].target };
+        let onward = if home == block {
+            NOWHERE
+        } else {
+            function.successors(home)[0].target
+        };
         require(
             self.precedes(function, onward, block),
             user,
@@ -162,8 +239,16 @@ impl Verifier {
     }
 
     #[inline(always)]
-    fn is_available(&mut self, function: &Function, operand: Value, user: Value, block: BlockId) -> bool {
-        let Some(&home) = self.homes.raw.get(operand.0 as usize) else { return false };
+    fn is_available(
+        &mut self,
+        function: &Function,
+        operand: Value,
+        user: Value,
+        block: BlockId,
+    ) -> bool {
+        let Some(&home) = self.homes.raw.get(operand.0 as usize) else {
+            return false;
+        };
         (home == EVERYWHERE) | (home == block) & (operand < user)
             || self.precedes(function, if home == block { NOWHERE } else { home }, block)
     }
@@ -182,20 +267,28 @@ impl Verifier {
 
     #[inline(never)]
     fn analyse(&mut self, function: &Function) {
-        self.flow.compute(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
+        self.flow.compute(function.blocks.len(), |block| {
+            function.successors(block).iter().map(|edge| edge.target)
+        });
         self.dominators.compute(&self.flow);
         self.is_analysed = true;
     }
 }
 
 fn is_result_of_invoke(function: &Function, value: Value, block: BlockId) -> bool {
-    function.invoke(block).is_some_and(|call| call < value && value < function.terminator(block))
+    function
+        .invoke(block)
+        .is_some_and(|call| call < value && value < function.terminator(block))
 }
 
 #[inline(always)]
 fn check_place(function: &Function, value: Value, node: &Node, block: BlockId) -> Verdict {
     match node.opcode {
-        Opcode::Parameter => require(block == BlockId::ENTRY, value, "a parameter lies outside the entry block"),
+        Opcode::Parameter => require(
+            block == BlockId::ENTRY,
+            value,
+            "a parameter lies outside the entry block",
+        ),
         Opcode::Result => {
             let has_results = matches!(
                 function.nodes[node.words[0]].opcode,
@@ -203,9 +296,11 @@ fn check_place(function: &Function, value: Value, node: &Node, block: BlockId) -
             );
             require(has_results, value, "a result belongs to no call")
         }
-        opcode if opcode.is_terminator() => {
-            require(value == function.terminator(block), value, "a terminator lies in the middle of a block")
-        }
+        opcode if opcode.is_terminator() => require(
+            value == function.terminator(block),
+            value,
+            "a terminator lies in the middle of a block",
+        ),
         _ => Ok(()),
     }
 }

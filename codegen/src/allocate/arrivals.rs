@@ -7,7 +7,9 @@ use rcc_ir::{BlockId, EdgeKind, IndexVec, Span};
 use smallvec::SmallVec;
 
 use crate::analysis::Structure;
-use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, Virtual};
+use crate::machine::{
+    Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, Virtual,
+};
 
 #[derive(Default)]
 pub(super) struct Arrivals {
@@ -31,7 +33,8 @@ impl Arrivals {
         if let [only] = structure.incoming(block)
             && only.edge(function).kind == EdgeKind::Normal
         {
-            self.held.extend_from_slice(&self.pool[self.at_ends[only.source].range()]);
+            self.held
+                .extend_from_slice(&self.pool[self.at_ends[only.source].range()]);
         }
     }
 
@@ -67,7 +70,9 @@ impl Arrivals {
             }
             for &operand in function.operands(instruction) {
                 match operand {
-                    Operand::Register(written, role) if role.is_def() => self.held.retain(|it| it.0 != written),
+                    Operand::Register(written, role) if role.is_def() => {
+                        self.held.retain(|it| it.0 != written)
+                    }
                     Operand::Clobbers(_) => self.held.clear(),
                     _ => {}
                 }

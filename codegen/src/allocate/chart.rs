@@ -25,22 +25,42 @@ impl GreedyAllocator {
             let known = pieces.variables[variable];
             rows.push(ChartRow {
                 values,
-                live: pieces.ranges[known.ranges.range()].iter().copied().map(points).collect(),
+                live: pieces.ranges[known.ranges.range()]
+                    .iter()
+                    .copied()
+                    .map(points)
+                    .collect(),
                 assigned: Vec::new(),
                 slot: known.slot,
-                uses: pieces.uses.of(variable).iter().map(|used| used.extent.start.0).collect(),
+                uses: pieces
+                    .uses
+                    .of(variable)
+                    .iter()
+                    .map(|used| used.extent.start.0)
+                    .collect(),
             });
         }
         for (id, piece) in pieces.all.iter() {
-            if let Some(name) = piece.register.map(|register| context.target.registers().name(register)) {
-                let ranges = pieces.ranges_of(id).iter().map(|&range| (points(range), name));
+            if let Some(name) = piece
+                .register
+                .map(|register| context.target.registers().name(register))
+            {
+                let ranges = pieces
+                    .ranges_of(id)
+                    .iter()
+                    .map(|&range| (points(range), name));
                 rows[piece.variable.0 as usize].assigned.extend(ranges);
             }
         }
         rows.retain(|row| !row.live.is_empty());
-        rows.iter_mut().for_each(|row| row.assigned.sort_by_key(|(range, _)| range.start));
+        rows.iter_mut()
+            .for_each(|row| row.assigned.sort_by_key(|(range, _)| range.start));
         rows.sort_by_key(|row| row.live[0].start);
-        let mut blocks: Vec<_> = original.layout.iter().map(|&block| (block, points(numbering.range(block)))).collect();
+        let mut blocks: Vec<_> = original
+            .layout
+            .iter()
+            .map(|&block| (block, points(numbering.range(block))))
+            .collect();
         blocks.retain(|(_, range)| !range.is_empty());
         blocks.sort_by_key(|(_, range)| range.start);
         Chart { blocks, rows }
@@ -49,8 +69,16 @@ impl GreedyAllocator {
 
 impl Pieces {
     pub(super) fn describe(&self, id: PieceId) -> String {
-        let ranges = self.ranges_of(id).iter().map(|range| format!("[{},{})", Slot(range.start), Slot(range.end)));
-        format!("%{} {} of weight {:.2e}", self.all[id].variable.0, ranges.collect::<String>(), self.all[id].weight)
+        let ranges = self
+            .ranges_of(id)
+            .iter()
+            .map(|range| format!("[{},{})", Slot(range.start), Slot(range.end)));
+        format!(
+            "%{} {} of weight {:.2e}",
+            self.all[id].variable.0,
+            ranges.collect::<String>(),
+            self.all[id].weight
+        )
     }
 }
 

@@ -15,7 +15,8 @@ use super::PRESERVED_BYTES;
 use super::editor::{Editor, Note, Place};
 use crate::Context;
 use crate::machine::{
-    Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet, Role, Virtual, print_instruction,
+    Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet, Role, Virtual,
+    print_instruction,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,11 +39,17 @@ struct Part {
 
 impl Part {
     fn whole(symbol: Symbol) -> Self {
-        Self { symbol, bytes: u8::MAX }
+        Self {
+            symbol,
+            bytes: u8::MAX,
+        }
     }
 
     fn at_most(self, bytes: u8) -> Self {
-        Self { bytes: self.bytes.min(bytes), ..self }
+        Self {
+            bytes: self.bytes.min(bytes),
+            ..self
+        }
     }
 }
 
@@ -57,11 +64,16 @@ struct State {
 
 impl State {
     fn bytes_held(&self, place: Place, symbol: Symbol) -> Option<u8> {
-        let is_itself = matches!((place, symbol), (Place::Register(a), Symbol::Unallocated(b)) if a == b);
+        let is_itself =
+            matches!((place, symbol), (Place::Register(a), Symbol::Unallocated(b)) if a == b);
         if is_itself || self.is_arbitrary(symbol) {
             return Some(u8::MAX);
         }
-        self.places.get(&place)?.iter().find(|part| part.symbol == symbol).map(|part| part.bytes)
+        self.places
+            .get(&place)?
+            .iter()
+            .find(|part| part.symbol == symbol)
+            .map(|part| part.bytes)
     }
 
     fn is_arbitrary(&self, symbol: Symbol) -> bool {
@@ -81,11 +93,15 @@ impl State {
         });
         if !self.arbitrary.is_subset(&other.arbitrary) {
             for (&place, parts) in &other.places {
-                for &part in parts.iter().filter(|part| self.arbitrary.contains(&part.symbol)) {
+                for &part in parts
+                    .iter()
+                    .filter(|part| self.arbitrary.contains(&part.symbol))
+                {
                     self.places.entry(place).or_default().push(part);
                 }
             }
-            self.arbitrary.retain(|symbol| other.arbitrary.contains(symbol));
+            self.arbitrary
+                .retain(|symbol| other.arbitrary.contains(symbol));
             changed = true;
         }
         changed
@@ -99,22 +115,48 @@ pub fn check(
     editor: &Editor,
     context: &Context,
 ) -> Result<(), String> {
-    let checker = Checker { original, allocated, editor, context, expected: Expectations::of(original) };
-    original.layout.iter().try_for_each(|&block| checker.same_instructions(block))?;
+    let checker = Checker {
+        original,
+        allocated,
+        editor,
+        context,
+        expected: Expectations::of(original),
+    };
+    original
+        .layout
+        .iter()
+        .try_for_each(|&block| checker.same_instructions(block))?;
 
-    let Some(&entry) = allocated.layout.first() else { return Ok(()) };
-    let parameter = |register| (Place::Register(register), smallvec![Part::whole(Symbol::Parameter(register))]);
+    let Some(&entry) = allocated.layout.first() else {
+        return Ok(());
+    };
+    let parameter = |register| {
+        (
+            Place::Register(register),
+            smallvec![Part::whole(Symbol::Parameter(register))],
+        )
+    };
     let mut states: IndexVec<BlockId, Option<State>> = vec![None; allocated.blocks.len()].into();
-    states[entry] = Some(State { places: original.live_in.iter().map(parameter).collect(), ..State::default() });
+    states[entry] = Some(State {
+        places: original.live_in.iter().map(parameter).collect(),
+        ..State::default()
+    });
     let mut pending = BTreeSet::from([entry]);
     // States only shrink, so a fault that shows early would also show at the fixed point.
     while let Some(block) = pending.pop_first() {
         let mut state = states[block].clone().unwrap_or_default();
         let (code, mut thrown) = (allocated.code(block), None);
-        if allocated.blocks[block].successors.iter().any(|edge| edge.kind == EdgeKind::Unwind) {
+        if allocated.blocks[block]
+            .successors
+            .iter()
+            .any(|edge| edge.kind == EdgeKind::Unwind)
+        {
             let (before, after) = code.split_at(allocated.departure(block, EdgeKind::Unwind) + 1);
             checker.run(block, before, &mut state)?;
-            thrown.insert(state.clone()).places.extend(original.exception_registers.iter().map(parameter));
+            thrown
+                .insert(state.clone())
+                .places
+                .extend(original.exception_registers.iter().map(parameter));
             checker.run(block, after, &mut state)?;
         } else {
             checker.run(block, code, &mut state)?;
@@ -157,8 +199,15 @@ enum Origin {
 impl Expectations {
     fn of(function: &MachineFunction) -> Self {
         let virtuals = vec![None; function.classes.len()].into();
-        let mut this = Self { virtuals, physical: FxHashMap::default(), copies: FxHashMap::default() };
-        function.layout.iter().for_each(|&block| this.survey(function, block));
+        let mut this = Self {
+            virtuals,
+            physical: FxHashMap::default(),
+            copies: FxHashMap::default(),
+        };
+        function
+            .layout
+            .iter()
+            .for_each(|&block| this.survey(function, block));
         let mut chain = Vec::new();
         for register in function.classes.indices() {
             let mut origin = Origin::Virtual(register);
@@ -166,7 +215,10 @@ impl Expectations {
                 && this.virtuals[link].is_none()
             {
                 chain.push(link);
-                origin = this.copies.remove(&link).unwrap_or(Origin::Symbol(Symbol::Undefined));
+                origin = this
+                    .copies
+                    .remove(&link)
+                    .unwrap_or(Origin::Symbol(Symbol::Undefined));
             }
             let mut part = this.part(origin);
             for link in chain.drain(..).rev() {
@@ -178,17 +230,29 @@ impl Expectations {
     }
 
     fn survey(&mut self, function: &MachineFunction, block: BlockId) {
-        self.copies.extend(function.phis(block).iter().map(|&phi| (phi, Origin::Symbol(Symbol::Phi(phi)))));
-        let mut held: [_; 64] =
-            std::array::from_fn(|number| Origin::Symbol(Symbol::Parameter(Register(number as u32))));
-        let is_allocated =
-            |register: Register| register.is_tracked_physical() && !function.frame.reserved.contains(register);
+        self.copies.extend(
+            function
+                .phis(block)
+                .iter()
+                .map(|&phi| (phi, Origin::Symbol(Symbol::Phi(phi)))),
+        );
+        let mut held: [_; 64] = std::array::from_fn(|number| {
+            Origin::Symbol(Symbol::Parameter(Register(number as u32)))
+        });
+        let is_allocated = |register: Register| {
+            register.is_tracked_physical() && !function.frame.reserved.contains(register)
+        };
         for &instruction in function.code(block) {
-            let operands = instruction.operands.range().zip(function.operands(instruction));
-            let mut source =
-                (instruction.opcode == MachineOpcode::UNDEFINED).then_some(Origin::Symbol(Symbol::Undefined));
+            let operands = instruction
+                .operands
+                .range()
+                .zip(function.operands(instruction));
+            let mut source = (instruction.opcode == MachineOpcode::UNDEFINED)
+                .then_some(Origin::Symbol(Symbol::Undefined));
             for (position, &operand) in operands.clone() {
-                let Operand::Register(register, Role::Use | Role::Tied(_)) = operand else { continue };
+                let Operand::Register(register, Role::Use | Role::Tied(_)) = operand else {
+                    continue;
+                };
                 let origin = match register.as_virtual() {
                     Some(register) => Origin::Virtual(register),
                     None if is_allocated(register) => held[register.0 as usize],
@@ -200,7 +264,9 @@ impl Expectations {
                 source = source.or((instruction.opcode == MachineOpcode::COPY).then_some(origin));
             }
             for (position, &operand) in operands {
-                let Operand::Register(register, Role::Def | Role::EarlyDef) = operand else { continue };
+                let Operand::Register(register, Role::Def | Role::EarlyDef) = operand else {
+                    continue;
+                };
                 let origin = source.unwrap_or(Origin::Symbol(Symbol::Defined(position)));
                 if let Some(register) = register.as_virtual() {
                     self.copies.insert(register, origin);
@@ -214,7 +280,9 @@ impl Expectations {
     fn part(&self, origin: Origin) -> Part {
         match origin {
             Origin::Symbol(symbol) => Part::whole(symbol),
-            Origin::Virtual(register) => self.virtuals[register].unwrap_or(Part::whole(Symbol::Undefined)),
+            Origin::Virtual(register) => {
+                self.virtuals[register].unwrap_or(Part::whole(Symbol::Undefined))
+            }
         }
     }
 }
@@ -230,12 +298,17 @@ struct Checker<'a> {
 impl Checker<'_> {
     /// Checks that the instructions which must stay have stayed, in order.
     fn same_instructions(&self, block: BlockId) -> Result<(), String> {
-        let mut kept = self.allocated.code(block).iter().map(|instruction| match self.note(*instruction) {
-            Some(Note::Fold { original, .. }) => original.operands,
-            _ => instruction.operands,
-        });
+        let mut kept =
+            self.allocated
+                .code(block)
+                .iter()
+                .map(|instruction| match self.note(*instruction) {
+                    Some(Note::Fold { original, .. }) => original.operands,
+                    _ => instruction.operands,
+                });
         for &instruction in self.original.code(block) {
-            let may_go = instruction.opcode == MachineOpcode::COPY || self.original.is_rematerializable(instruction);
+            let may_go = instruction.opcode == MachineOpcode::COPY
+                || self.original.is_rematerializable(instruction);
             if !may_go
                 && instruction.opcode != MachineOpcode::UNDEFINED
                 && !kept.any(|operands| operands == instruction.operands)
@@ -260,27 +333,38 @@ impl Checker<'_> {
                 Some(Note::Move { to, from, bytes }) => {
                     let mut parts = state.places.get(&from).cloned().unwrap_or_default();
                     if let Place::Register(register) = from
-                        && (!register.is_tracked_physical() || self.original.frame.reserved.contains(register))
+                        && (!register.is_tracked_physical()
+                            || self.original.frame.reserved.contains(register))
                     {
                         parts = smallvec![Part::whole(Symbol::Unallocated(register))];
                     }
-                    state.places.insert(to, parts.iter().map(|part| part.at_most(bytes)).collect());
+                    state
+                        .places
+                        .insert(to, parts.iter().map(|part| part.at_most(bytes)).collect());
                     Ok(())
                 }
                 Some(Note::Redo { original }) => {
                     let part = Part::whole(Symbol::Defined(original.operands.start as usize));
                     let register = self.allocated.operands(instruction)[0].register();
-                    state.places.extend(register.map(|register| (Place::Register(register), smallvec![part])));
+                    state.places.extend(
+                        register.map(|register| (Place::Register(register), smallvec![part])),
+                    );
                     Ok(())
                 }
-                Some(Note::Fold { original, position, slot }) => {
-                    self.execute(original, Some((position, Place::Slot(slot))), state)
-                }
+                Some(Note::Fold {
+                    original,
+                    position,
+                    slot,
+                }) => self.execute(original, Some((position, Place::Slot(slot))), state),
                 None if instruction.operands.end as usize > self.original.operands.len() => Ok(()),
                 None => self.execute(instruction, None, state),
             };
             verdict.map_err(|fault| {
-                format!("bb.{}: `{}`: {fault}", block.0, print_instruction(self.allocated, instruction, self.context))
+                format!(
+                    "bb.{}: `{}`: {fault}",
+                    block.0,
+                    print_instruction(self.allocated, instruction, self.context)
+                )
             })?;
         }
         Ok(())
@@ -295,7 +379,11 @@ impl Checker<'_> {
         let operands = self.allocated.operands(instruction);
         let place = |position: usize| match (folded, operands[position]) {
             (Some((at, slot)), _) if at == position => Some(slot),
-            (Some((at, slot)), Operand::Register(_, Role::Tied(partner))) if at == partner.into() => Some(slot),
+            (Some((at, slot)), Operand::Register(_, Role::Tied(partner)))
+                if at == partner.into() =>
+            {
+                Some(slot)
+            }
             (_, operand) => operand.register().map(Place::Register),
         };
         let with_role = |wanted: fn(Role) -> bool| {
@@ -305,7 +393,9 @@ impl Checker<'_> {
         // An early definition may be written before any use but its tied one is read.
         let is_overwritten = |position: usize| {
             let is_tied = matches!(operands[position], Operand::Register(_, Role::Tied(_)));
-            !is_tied && with_role(|role| role == Role::EarlyDef).any(|early| place(early) == place(position))
+            !is_tied
+                && with_role(|role| role == Role::EarlyDef)
+                    .any(|early| place(early) == place(position))
         };
         let first_wrong = |source: fn(usize) -> usize| {
             with_role(|role| !role.is_def()).find(|&position| {
@@ -315,12 +405,22 @@ impl Checker<'_> {
             })
         };
         if let Some(position) = first_wrong(|position| position) {
-            let commutes = self.context.target.descriptions()[usize::from(instruction.opcode.0)].commutes;
+            let commutes =
+                self.context.target.descriptions()[usize::from(instruction.opcode.0)].commutes;
             if !commutes
-                || first_wrong(|position| if matches!(position, 1 | 2) { 3 - position } else { position }).is_some()
+                || first_wrong(|position| {
+                    if matches!(position, 1 | 2) {
+                        3 - position
+                    } else {
+                        position
+                    }
+                })
+                .is_some()
             {
                 let original = print_instruction(self.original, instruction, self.context);
-                return Err(format!("operand {position} does not hold what `{original}` reads"));
+                return Err(format!(
+                    "operand {position} does not hold what `{original}` reads"
+                ));
             }
         }
         for &operand in operands {
@@ -329,8 +429,12 @@ impl Checker<'_> {
             }
         }
         for position in with_role(Role::is_def) {
-            let part = Part::whole(Symbol::Defined(instruction.operands.start as usize + position));
-            state.places.extend(place(position).map(|place| (place, smallvec![part])));
+            let part = Part::whole(Symbol::Defined(
+                instruction.operands.start as usize + position,
+            ));
+            state
+                .places
+                .extend(place(position).map(|place| (place, smallvec![part])));
         }
         Ok(())
     }
@@ -353,29 +457,58 @@ impl Checker<'_> {
             state.places.remove(&Place::Register(register));
         }
         for register in self.context.target.registers().partly_preserved.iter() {
-            let parts = state.places.get_mut(&Place::Register(register)).into_iter().flatten();
+            let parts = state
+                .places
+                .get_mut(&Place::Register(register))
+                .into_iter()
+                .flatten();
             parts.for_each(|part| *part = part.at_most(PRESERVED_BYTES));
         }
     }
 
     /// Defines the phis of `target`: whatever holds an argument now holds its phi too.
     fn enter(&self, block: BlockId, target: BlockId, state: &mut State) -> Result<(), String> {
-        let edge = self.original.blocks[block].successors.iter().find(|edge| edge.target == target);
+        let edge = self.original.blocks[block]
+            .successors
+            .iter()
+            .find(|edge| edge.target == target);
         let edge = edge.ok_or_else(|| format!("bb.{} now leads to b{}", block.0, target.0))?;
-        let arguments =
-            self.original.arguments(edge).iter().map(|&argument| self.expected.part(Origin::Virtual(argument)));
-        let pairs: Vec<_> = self.original.phis(target).iter().map(|&phi| Symbol::Phi(phi)).zip(arguments).collect();
+        let arguments = self
+            .original
+            .arguments(edge)
+            .iter()
+            .map(|&argument| self.expected.part(Origin::Virtual(argument)));
+        let pairs: Vec<_> = self
+            .original
+            .phis(target)
+            .iter()
+            .map(|&phi| Symbol::Phi(phi))
+            .zip(arguments)
+            .collect();
         if pairs.is_empty() {
             return Ok(());
         }
-        let arbitrary: Vec<_> = pairs.iter().filter(|(_, argument)| state.is_arbitrary(argument.symbol)).collect();
+        let arbitrary: Vec<_> = pairs
+            .iter()
+            .filter(|(_, argument)| state.is_arbitrary(argument.symbol))
+            .collect();
         let is_redefined = |symbol: Symbol| pairs.iter().any(|&(phi, _)| phi == symbol);
         state.arbitrary.retain(|&symbol| !is_redefined(symbol));
         state.arbitrary.extend(arbitrary.iter().map(|(phi, _)| phi));
         for parts in state.places.values_mut() {
             let inherit = |&(phi, argument): &(Symbol, Part)| {
-                let held = parts.iter().find(|part| part.symbol == argument.symbol)?.bytes;
-                Some(Part { symbol: phi, bytes: if held >= argument.bytes { u8::MAX } else { held } })
+                let held = parts
+                    .iter()
+                    .find(|part| part.symbol == argument.symbol)?
+                    .bytes;
+                Some(Part {
+                    symbol: phi,
+                    bytes: if held >= argument.bytes {
+                        u8::MAX
+                    } else {
+                        held
+                    },
+                })
             };
             let inherited: Parts = pairs.iter().filter_map(inherit).collect();
             parts.retain(|part| !is_redefined(part.symbol));

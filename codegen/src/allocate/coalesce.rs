@@ -40,7 +40,10 @@ impl Coalescer {
         descriptions: &[Description],
     ) {
         self.prepare(function, structure, intervals, descriptions);
-        self.join_all(STEPS_PER_POINT * intervals.numbering.end().0 as usize, intervals);
+        self.join_all(
+            STEPS_PER_POINT * intervals.numbering.end().0 as usize,
+            intervals,
+        );
     }
 
     /// Makes the joins that `joined` lists, and beyond them only those that must be made.
@@ -55,22 +58,38 @@ impl Coalescer {
         self.prepare(function, structure, intervals, descriptions);
         for (&leader, members) in joined.iter().filter_map(|variable| variable.split_first()) {
             for &member in members {
-                let are_leaders = leader != member && [leader, member].iter().all(|&it| self.leaders[it] == it);
+                let are_leaders =
+                    leader != member && [leader, member].iter().all(|&it| self.leaders[it] == it);
                 if !are_leaders || self.absorb(leader, member, intervals).is_err() {
-                    return Err(Error(format!("%{} and %{} cannot be joined", leader.0, member.0)));
+                    return Err(Error(format!(
+                        "%{} and %{} cannot be joined",
+                        leader.0, member.0
+                    )));
                 }
             }
         }
-        self.affinities.retain(|affinity| affinity.frequency.is_infinite());
+        self.affinities
+            .retain(|affinity| affinity.frequency.is_infinite());
         self.join_all(usize::MAX, intervals);
         Ok(())
     }
 
     pub fn joined(&self) -> Vec<Vec<Virtual>> {
-        let mut members: Vec<_> = self.leaders.iter().filter(|&(register, &leader)| register != leader).collect();
+        let mut members: Vec<_> = self
+            .leaders
+            .iter()
+            .filter(|&(register, &leader)| register != leader)
+            .collect();
         members.sort_by_key(|&(_, leader)| leader);
         let variables = members.chunk_by(|a, b| a.1 == b.1);
-        variables.map(|group| [*group[0].1].into_iter().chain(group.iter().map(|it| it.0)).collect()).collect()
+        variables
+            .map(|group| {
+                [*group[0].1]
+                    .into_iter()
+                    .chain(group.iter().map(|it| it.0))
+                    .collect()
+            })
+            .collect()
     }
 
     fn prepare(
@@ -89,35 +108,61 @@ impl Coalescer {
 
     fn join_all(&mut self, budget: usize, intervals: &mut Intervals) {
         // Positive floats are ordered like their bits.
-        let key = |(affinity, position): (&Affinity, u64)| u64::from(!affinity.frequency.to_bits()) << 32 | position;
+        let key = |(affinity, position): (&Affinity, u64)| {
+            u64::from(!affinity.frequency.to_bits()) << 32 | position
+        };
         self.order.clear();
         self.order.extend(self.affinities.iter().zip(0..).map(key));
         self.order.sort_unstable();
         let mut joins = 0;
         for position in 0..self.order.len() {
             let affinity = self.affinities[self.order[position] as u32 as usize];
-            let Affinity { frequency, first, second, alternative, .. } = affinity;
+            let Affinity {
+                frequency,
+                first,
+                second,
+                alternative,
+                ..
+            } = affinity;
             if self.merger.steps > budget && frequency.is_finite() {
-                trace!(COALESCER, "{} more are kept: the budget is spent", self.affinities.len() - position);
+                trace!(
+                    COALESCER,
+                    "{} more are kept: the budget is spent",
+                    self.affinities.len() - position
+                );
                 break;
             }
             let is_commuted = alternative.is_some_and(|other| self.find(other) == self.find(first));
             let is_required = frequency.is_infinite();
-            let mut outcome =
-                self.join(first, alternative.filter(|_| is_commuted).unwrap_or(second), is_required, intervals);
+            let mut outcome = self.join(
+                first,
+                alternative.filter(|_| is_commuted).unwrap_or(second),
+                is_required,
+                intervals,
+            );
             if let (Err(obstacle), Some(other)) = (outcome, alternative) {
-                trace!(COALESCER, "{affinity}: {obstacle}, so %{} is tried by commuting", other.0);
+                trace!(
+                    COALESCER,
+                    "{affinity}: {obstacle}, so %{} is tried by commuting", other.0
+                );
                 outcome = self.join(first, other, is_required, intervals);
             }
             match outcome {
-                Ok(leader) => trace!(COALESCER, "{affinity}: joined in %{}, since they never overlap", leader.0),
+                Ok(leader) => trace!(
+                    COALESCER,
+                    "{affinity}: joined in %{}, since they never overlap", leader.0
+                ),
                 Err(obstacle) => trace!(COALESCER, "{affinity}: kept, since {obstacle}"),
             }
             joins += usize::from(outcome.is_ok());
         }
         self.merger.finish(intervals);
         inspect::count("register-coalescer", "moves joined", joins);
-        inspect::count("register-coalescer", "moves kept", self.affinities.len() - joins);
+        inspect::count(
+            "register-coalescer",
+            "moves kept",
+            self.affinities.len() - joins,
+        );
         for register in self.leaders.indices() {
             self.leaders[register] = self.find(register);
         }
@@ -146,39 +191,79 @@ impl Coalescer {
         /// Phis go first among equals: that settles which way an instruction in a loop should commute.
         const PHI_FACTOR: f32 = 1.01;
         // Joining a constant with one of its users would oblige the others to copy it.
-        let is_shared_constant =
-            |register: Virtual| intervals.values[register].is_cheap && intervals.values[register].use_count > 1;
+        let is_shared_constant = |register: Virtual| {
+            intervals.values[register].is_cheap && intervals.values[register].use_count > 1
+        };
         self.affinities.clear();
         for &block in structure.order() {
             let phis = function.phis(block);
-            let edges = if phis.is_empty() { &[] } else { structure.incoming(block) };
+            let edges = if phis.is_empty() {
+                &[]
+            } else {
+                structure.incoming(block)
+            };
             let is_rigid = !phis.is_empty() && structure.has_rigid_entry(block);
             for &edge in edges {
-                let is_critical = edges.len() > 1 && function.blocks[edge.source].successors.len() > 1;
-                let factor = if is_critical { CRITICAL_FACTOR } else { PHI_FACTOR };
-                let frequency =
-                    if is_rigid { f32::INFINITY } else { structure.edge_frequency(function, edge) * factor };
+                let is_critical =
+                    edges.len() > 1 && function.blocks[edge.source].successors.len() > 1;
+                let factor = if is_critical {
+                    CRITICAL_FACTOR
+                } else {
+                    PHI_FACTOR
+                };
+                let frequency = if is_rigid {
+                    f32::INFINITY
+                } else {
+                    structure.edge_frequency(function, edge) * factor
+                };
                 for (&first, &second) in phis.iter().zip(function.arguments(edge.edge(function))) {
-                    let affinity =
-                        Affinity { connection: Connection::Phi, block, frequency, first, second, alternative: None };
+                    let affinity = Affinity {
+                        connection: Connection::Phi,
+                        block,
+                        frequency,
+                        first,
+                        second,
+                        alternative: None,
+                    };
                     if !intervals.values[second].is_undefined {
                         self.add(affinity, !is_critical && is_shared_constant(second));
                     }
                 }
             }
             let frequency = structure.frequencies[block];
-            for &instruction in function.code(block).iter().filter(|instruction| !instruction.has(Effects::FRAME_SETUP))
+            for &instruction in function
+                .code(block)
+                .iter()
+                .filter(|instruction| !instruction.has(Effects::FRAME_SETUP))
             {
-                let tied =
-                    || Tie::of(function, instruction, descriptions).map(|tie| (tie.defined, tie.used, tie.alternative));
-                let copied = function.as_copy(instruction).map(|(to, from)| (to, from, None));
+                let tied = || {
+                    Tie::of(function, instruction, descriptions)
+                        .map(|tie| (tie.defined, tie.used, tie.alternative))
+                };
+                let copied = function
+                    .as_copy(instruction)
+                    .map(|(to, from)| (to, from, None));
                 if let Some((to, from, alternative)) = copied.or_else(tied)
                     && let (Some(first), Some(second)) = (to.as_virtual(), from.as_virtual())
                 {
-                    let connection = if copied.is_some() { Connection::Copy } else { Connection::Tie };
+                    let connection = if copied.is_some() {
+                        Connection::Copy
+                    } else {
+                        Connection::Tie
+                    };
                     let is_better_kept = alternative.is_none() && is_shared_constant(second);
                     let alternative = alternative.and_then(Register::as_virtual);
-                    self.add(Affinity { connection, block, frequency, first, second, alternative }, is_better_kept);
+                    self.add(
+                        Affinity {
+                            connection,
+                            block,
+                            frequency,
+                            first,
+                            second,
+                            alternative,
+                        },
+                        is_better_kept,
+                    );
                 } else if let Some((to, from, _)) = copied {
                     trace!(
                         COALESCER,
@@ -194,7 +279,11 @@ impl Coalescer {
     #[inline]
     fn add(&mut self, affinity: Affinity, has_shared_constant: bool) {
         if has_shared_constant {
-            trace!(COALESCER, "{affinity}: kept, since {}", Obstacle::SharedConstant);
+            trace!(
+                COALESCER,
+                "{affinity}: kept, since {}",
+                Obstacle::SharedConstant
+            );
         } else {
             self.affinities.push(affinity);
         }
@@ -229,7 +318,12 @@ impl Coalescer {
     }
 
     #[inline]
-    fn absorb(&mut self, long: Virtual, short: Virtual, intervals: &mut Intervals) -> Result<(), Obstacle> {
+    fn absorb(
+        &mut self,
+        long: Virtual,
+        short: Virtual,
+        intervals: &mut Intervals,
+    ) -> Result<(), Obstacle> {
         if long == short {
             return Ok(());
         }

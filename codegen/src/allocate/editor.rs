@@ -52,7 +52,10 @@ impl Editor {
         if self.is_recording {
             self.notes.insert(instruction.operands, note);
         }
-        self.code.push(Instruction { location: self.location, ..instruction });
+        self.code.push(Instruction {
+            location: self.location,
+            ..instruction
+        });
     }
 
     pub(super) fn copy(
@@ -64,7 +67,11 @@ impl Editor {
         from: Register,
     ) {
         if to != from {
-            let note = Note::Move { to: Place::Register(to), from: Place::Register(from), bytes: class.bytes };
+            let note = Note::Move {
+                to: Place::Register(to),
+                from: Place::Register(from),
+                bytes: class.bytes,
+            };
             self.add(machine.copy(function, class, to, from), note);
         }
     }
@@ -77,7 +84,11 @@ impl Editor {
         slot: SlotId,
         from: Register,
     ) {
-        let note = Note::Move { to: Place::Slot(slot), from: Place::Register(from), bytes: class.bytes };
+        let note = Note::Move {
+            to: Place::Slot(slot),
+            from: Place::Register(from),
+            bytes: class.bytes,
+        };
         self.add(machine.spill(function, class, slot, from), note);
     }
 
@@ -89,7 +100,11 @@ impl Editor {
         to: Register,
         slot: SlotId,
     ) {
-        let note = Note::Move { to: Place::Register(to), from: Place::Slot(slot), bytes: class.bytes };
+        let note = Note::Move {
+            to: Place::Register(to),
+            from: Place::Slot(slot),
+            bytes: class.bytes,
+        };
         self.add(machine.reload(function, class, to, slot), note);
     }
 
@@ -101,19 +116,34 @@ impl Editor {
 }
 
 /// The class in which a `COPY` moves its value: that of the narrower virtual register, or a whole register.
-pub(super) fn copy_class(function: &MachineFunction, palette: &Palette, to: Register, from: Register) -> Class {
-    let classes = [to, from].into_iter().filter_map(|register| Some(function.classes[register.as_virtual()?]));
-    classes.min_by_key(|class| class.bytes).unwrap_or_else(|| whole_register(palette.bank_of(to)))
+pub(super) fn copy_class(
+    function: &MachineFunction,
+    palette: &Palette,
+    to: Register,
+    from: Register,
+) -> Class {
+    let classes = [to, from]
+        .into_iter()
+        .filter_map(|register| Some(function.classes[register.as_virtual()?]));
+    classes
+        .min_by_key(|class| class.bytes)
+        .unwrap_or_else(|| whole_register(palette.bank_of(to)))
 }
 
 pub(super) fn whole_register(bank: Bank) -> Class {
-    Class { bank, bytes: if bank == Bank::Integer { 8 } else { 16 } }
+    Class {
+        bank,
+        bytes: if bank == Bank::Integer { 8 } else { 16 },
+    }
 }
 
 /// Forgets the phis and their arguments, once moves have taken their place.
 pub(super) fn remove_phis(function: &mut MachineFunction) {
     for block in &mut function.blocks.raw {
         block.phis = Span::default();
-        block.successors.iter_mut().for_each(|edge| edge.arguments = Span::default());
+        block
+            .successors
+            .iter_mut()
+            .for_each(|edge| edge.arguments = Span::default());
     }
 }

@@ -47,14 +47,50 @@ pub struct GreedyAllocator {
 }
 
 impl GreedyAllocator {
-    pub fn find_intervals(&mut self, function: &MachineFunction, structure: &Structure, context: &Context) {
-        self.intervals.compute(function, structure, context.target.descriptions());
-        trace!(INTERVALS, "{}", list_intervals("before coalescing", function, structure, &self.intervals, context));
+    pub fn find_intervals(
+        &mut self,
+        function: &MachineFunction,
+        structure: &Structure,
+        context: &Context,
+    ) {
+        self.intervals
+            .compute(function, structure, context.target.descriptions());
+        trace!(
+            INTERVALS,
+            "{}",
+            list_intervals(
+                "before coalescing",
+                function,
+                structure,
+                &self.intervals,
+                context
+            )
+        );
     }
 
-    pub fn coalesce(&mut self, function: &MachineFunction, structure: &Structure, context: &Context) {
-        self.coalescer.run(function, structure, &mut self.intervals, context.target.descriptions());
-        trace!(INTERVALS, "{}", list_intervals("after coalescing", function, structure, &self.intervals, context));
+    pub fn coalesce(
+        &mut self,
+        function: &MachineFunction,
+        structure: &Structure,
+        context: &Context,
+    ) {
+        self.coalescer.run(
+            function,
+            structure,
+            &mut self.intervals,
+            context.target.descriptions(),
+        );
+        trace!(
+            INTERVALS,
+            "{}",
+            list_intervals(
+                "after coalescing",
+                function,
+                structure,
+                &self.intervals,
+                context
+            )
+        );
     }
 
     /// The registers of each variable that has several, its leader first.
@@ -72,13 +108,26 @@ impl GreedyAllocator {
     ) -> Result<(), Error> {
         self.find_intervals(function, structure, context);
         let descriptions = context.target.descriptions();
-        let outcome = self.coalescer.restore(function, structure, &mut self.intervals, joined, descriptions);
+        let outcome = self.coalescer.restore(
+            function,
+            structure,
+            &mut self.intervals,
+            joined,
+            descriptions,
+        );
         if outcome.is_ok() || !self.intervals.is_crowded {
             return outcome;
         }
         // A file may list any joins that exact intervals allow.
-        self.intervals.compute_exactly(function, structure, descriptions);
-        self.coalescer.restore(function, structure, &mut self.intervals, joined, descriptions)
+        self.intervals
+            .compute_exactly(function, structure, descriptions);
+        self.coalescer.restore(
+            function,
+            structure,
+            &mut self.intervals,
+            joined,
+            descriptions,
+        )
     }
 
     /// Decides where each variable is at each point, and then rewrites the code.
@@ -89,11 +138,18 @@ impl GreedyAllocator {
         editor: &mut Editor,
         context: &Context,
     ) -> Result<(), Error> {
-        let problem = Problem::new(function, structure, &self.intervals, &self.coalescer, context);
+        let problem = Problem::new(
+            function,
+            structure,
+            &self.intervals,
+            &self.coalescer,
+            context,
+        );
         self.assigner.run(function, &problem)?;
         trace!(ASSIGNMENT, "{}", self.chart(function, context));
         editor.begin(context);
-        self.rewriter.run(function, &self.assigner.pieces, &problem, editor)
+        self.rewriter
+            .run(function, &self.assigner.pieces, &problem, editor)
     }
 
     pub(super) fn pieces(&self) -> &Pieces {
@@ -124,7 +180,8 @@ impl Assigner {
                 self.spiller.spill(id, &mut self.pieces, function, problem);
             } else if problem.is_memory_bound(self.pieces.all[id].variable) {
                 let known = self.pieces.all.len();
-                self.spiller.cluster(id, &mut self.pieces, function, problem);
+                self.spiller
+                    .cluster(id, &mut self.pieces, function, problem);
                 self.enqueue_from(known, problem);
             } else {
                 self.enqueue(id, problem);
@@ -151,7 +208,11 @@ impl Assigner {
     /// Whether the piece is a cheap constant that is only copied, so that each copy may as well compute it.
     fn is_better_redone(&self, id: PieceId) -> bool {
         let recipe = self.pieces.variables[self.pieces.all[id].variable].recipe;
-        let mut reads = self.pieces.uses_of(id).iter().filter(|used| used.access.contains(Access::READS));
+        let mut reads = self
+            .pieces
+            .uses_of(id)
+            .iter()
+            .filter(|used| used.access.contains(Access::READS));
         recipe.is_some_and(|recipe| recipe.has(Effects::CHEAP))
             && reads.all(|used| !used.access.contains(Access::NEEDS_REGISTER))
     }
@@ -168,7 +229,11 @@ impl Assigner {
             Stage::Fresh => {
                 let numbering = &problem.intervals.numbering;
                 let is_local = matches!(ranges, [only] if only.end < numbering.range(numbering.block(only.start)).end);
-                let is_hinted = self.pieces.uses_of(id).iter().any(|used| used.partners[0].is_tracked_physical());
+                let is_hinted = self
+                    .pieces
+                    .uses_of(id)
+                    .iter()
+                    .any(|used| used.partners[0].is_tracked_physical());
                 let key = if is_local {
                     MAX_KEY.saturating_sub(ranges[0].start.0)
                 } else {
@@ -179,15 +244,25 @@ impl Assigner {
             Stage::Cluster => (2, by_cost),
             Stage::Splittable | Stage::Remainder => (1, by_cost),
         };
-        self.queue.push(u64::from(tier << KEY_BITS | key.min(MAX_KEY)) << 32 | u64::from(!id.0));
+        self.queue
+            .push(u64::from(tier << KEY_BITS | key.min(MAX_KEY)) << 32 | u64::from(!id.0));
     }
 
-    fn place(&mut self, id: PieceId, function: &mut MachineFunction, problem: &Problem) -> Result<(), Error> {
-        let Piece { stage, generation, .. } = self.pieces.all[id];
+    fn place(
+        &mut self,
+        id: PieceId,
+        function: &mut MachineFunction,
+        problem: &Problem,
+    ) -> Result<(), Error> {
+        let Piece {
+            stage, generation, ..
+        } = self.pieces.all[id];
         if stage != Stage::Remainder {
             let may_evict = stage != Stage::Splittable;
             let free = self.free_register(id, problem);
-            if let Some(register) = free.or_else(|| may_evict.then(|| self.evict_for(id, problem)).flatten()) {
+            if let Some(register) =
+                free.or_else(|| may_evict.then(|| self.evict_for(id, problem)).flatten())
+            {
                 trace!(
                     ASSIGNMENT,
                     "assigning ${} to {}",
@@ -198,7 +273,12 @@ impl Assigner {
                 return Ok(());
             }
         }
-        trace!(ASSIGNMENT, "no register for {}: {}", self.pieces.describe(id), stage.remedy());
+        trace!(
+            ASSIGNMENT,
+            "no register for {}: {}",
+            self.pieces.describe(id),
+            stage.remedy()
+        );
         match stage {
             Stage::Fresh => {
                 self.pieces.all[id].stage = Stage::Splittable;
@@ -206,7 +286,8 @@ impl Assigner {
             }
             Stage::Splittable | Stage::Remainder => {
                 if generation >= MAX_GENERATIONS || !self.split_by_regions(id, function, problem) {
-                    self.spiller.cluster(id, &mut self.pieces, function, problem);
+                    self.spiller
+                        .cluster(id, &mut self.pieces, function, problem);
                 }
             }
             Stage::Cluster => self.spiller.spill(id, &mut self.pieces, function, problem),
@@ -218,19 +299,26 @@ impl Assigner {
     fn free_register(&self, id: PieceId, problem: &Problem) -> Option<Register> {
         let (piece, ranges) = (&self.pieces.all[id], self.pieces.ranges_of(id));
         let class = problem.coalescer.class(piece.variable);
-        let free = self.pieces.occupancy.free(ranges, class, problem.palette.of(class.bank));
+        let free = self
+            .pieces
+            .occupancy
+            .free(ranges, class, problem.palette.of(class.bank));
         if free.is_empty() {
             return None;
         }
         let paid = free & self.pieces.paid;
         if paid.is_empty()
             && piece.cost < SAVE_COST
-            && ranges.iter().any(|&range| self.pieces.occupancy.crosses_call(range))
+            && ranges
+                .iter()
+                .any(|&range| self.pieces.occupancy.crosses_call(range))
         {
             return None;
         }
         let among = if paid.is_empty() { free } else { paid };
-        self.pieces.best_hint(id, among).or_else(|| problem.palette.in_order(class.bank, among).next())
+        self.pieces
+            .best_hint(id, among)
+            .or_else(|| problem.palette.in_order(class.bank, among).next())
     }
 
     /// Frees the register whose heaviest piece is lightest, if that is lighter than this one.
@@ -238,8 +326,11 @@ impl Assigner {
         const MAX_VICTIMS: usize = 10;
         let (piece, ranges) = (&self.pieces.all[id], self.pieces.ranges_of(id));
         let class = problem.coalescer.class(piece.variable);
-        let candidates =
-            self.pieces.occupancy.evictable(ranges, class, problem.palette.of(class.bank) & self.pieces.paid);
+        let candidates = self.pieces.occupancy.evictable(
+            ranges,
+            class,
+            problem.palette.of(class.bank) & self.pieces.paid,
+        );
         let (mut limit, mut best) = (piece.weight, None);
         for register in problem.palette.in_order(class.bank, candidates) {
             let (mut victims, mut heaviest) = (Victims::new(), 0.0f32);
@@ -255,7 +346,9 @@ impl Assigner {
             }
         }
         let (register, victims) = best?;
-        victims.into_iter().for_each(|victim| self.evict(victim, false, problem));
+        victims
+            .into_iter()
+            .for_each(|victim| self.evict(victim, false, problem));
         Some(register)
     }
 
@@ -271,7 +364,12 @@ impl Assigner {
         self.enqueue(id, problem);
     }
 
-    fn split_by_regions(&mut self, id: PieceId, function: &mut MachineFunction, problem: &Problem) -> bool {
+    fn split_by_regions(
+        &mut self,
+        id: PieceId,
+        function: &mut MachineFunction,
+        problem: &Problem,
+    ) -> bool {
         if self.split_steps == 0 || !self.is_worth_splitting(id) {
             return false;
         }
@@ -284,7 +382,12 @@ impl Assigner {
         self.split_steps = self.split_steps.saturating_sub(self.regions.steps());
         if is_split {
             inspect::count("greedy", "splits by regions", 1);
-            self.spiller.leave_home(self.pieces.all[id].variable, &mut self.pieces, function, problem);
+            self.spiller.leave_home(
+                self.pieces.all[id].variable,
+                &mut self.pieces,
+                function,
+                problem,
+            );
         }
         is_split
     }
@@ -296,8 +399,14 @@ impl Assigner {
         /// Such as the state of an interpreter, whose loop looks far colder than it is.
         const HOT_COST: f32 = 12.0;
         let piece = &self.pieces.all[id];
-        let length: u32 = self.pieces.ranges_of(id).iter().map(|range| range.len()).sum();
-        let is_dense = length as f32 <= POINTS_PER_USE * piece.uses.len() as f32 + POINTS_PER_COST * piece.cost;
+        let length: u32 = self
+            .pieces
+            .ranges_of(id)
+            .iter()
+            .map(|range| range.len())
+            .sum();
+        let is_dense = length as f32
+            <= POINTS_PER_USE * piece.uses.len() as f32 + POINTS_PER_COST * piece.cost;
         piece.uses.len() > 1 && (is_dense || piece.cost >= HOT_COST)
     }
 }
@@ -308,8 +417,12 @@ impl Pieces {
         let mut hints = SmallVec::<[(Register, f32); 4]>::new();
         for used in self.uses_of(id) {
             for partner in used.partners {
-                let register = partner.as_virtual().map_or(Some(partner), |partner| self.variables[partner].register);
-                let Some(register) = register.filter(|&register| among.contains(register)) else { continue };
+                let register = partner
+                    .as_virtual()
+                    .map_or(Some(partner), |partner| self.variables[partner].register);
+                let Some(register) = register.filter(|&register| among.contains(register)) else {
+                    continue;
+                };
                 match hints.iter_mut().find(|(known, _)| *known == register) {
                     Some((_, total)) => *total += used.frequency,
                     None => hints.push((register, used.frequency)),
@@ -320,8 +433,14 @@ impl Pieces {
     }
 
     fn best_hint(&self, id: PieceId, among: RegisterSet) -> Option<Register> {
-        let best = self.hints(id, among).into_iter().rev().max_by(|a, b| a.1.total_cmp(&b.1));
-        let sibling = self.variables[self.all[id].variable].register.filter(|&register| among.contains(register));
+        let best = self
+            .hints(id, among)
+            .into_iter()
+            .rev()
+            .max_by(|a, b| a.1.total_cmp(&b.1));
+        let sibling = self.variables[self.all[id].variable]
+            .register
+            .filter(|&register| among.contains(register));
         best.map(|(register, _)| register).or(sibling)
     }
 }

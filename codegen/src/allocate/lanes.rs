@@ -21,7 +21,13 @@ impl Lanes {
     #[inline(always)]
     pub fn of(mask: Mask) -> Self {
         let mut lanes = Self::ZERO;
-        lanes.update(|lane, _| if u32::from(mask) & 1 << lane != 0 { 1.0 } else { 0.0 });
+        lanes.update(|lane, _| {
+            if u32::from(mask) & 1 << lane != 0 {
+                1.0
+            } else {
+                0.0
+            }
+        });
         lanes
     }
 
@@ -32,12 +38,20 @@ impl Lanes {
 
     #[inline(always)]
     pub fn limit(&mut self, limits: &Self) {
-        self.update(|lane, value| if value < limits.0[lane] { value } else { limits.0[lane] });
+        self.update(|lane, value| {
+            if value < limits.0[lane] {
+                value
+            } else {
+                limits.0[lane]
+            }
+        });
     }
 
     #[inline(always)]
     pub fn above(&self, threshold: f32) -> Mask {
-        (0..LANES).fold(0, |mask, lane| mask | Mask::from(self.0[lane] > threshold) << lane)
+        (0..LANES).fold(0, |mask, lane| {
+            mask | Mask::from(self.0[lane] > threshold) << lane
+        })
     }
 
     #[inline(always)]

@@ -37,7 +37,12 @@ struct Palette {
 impl Palette {
     fn new(function: &MachineFunction, context: &Context) -> Self {
         let file = context.target.registers();
-        Self { file, banks: file.allocation_order.map(|order| RegisterSet::of(order) - function.frame.reserved) }
+        Self {
+            file,
+            banks: file
+                .allocation_order
+                .map(|order| RegisterSet::of(order) - function.frame.reserved),
+        }
     }
 
     #[inline]
@@ -54,12 +59,19 @@ impl Palette {
     #[inline]
     fn in_order(&self, bank: Bank, among: RegisterSet) -> impl Iterator<Item = Register> + use<> {
         let among = among & self.of(bank);
-        self.file.allocation_order[bank as usize].iter().copied().filter(move |&register| among.contains(register))
+        self.file.allocation_order[bank as usize]
+            .iter()
+            .copied()
+            .filter(move |&register| among.contains(register))
     }
 
     /// The bank of a physical register. One that is never allocated, such as a stack pointer, is an integer.
     fn bank_of(&self, register: Register) -> Bank {
-        if self.file.allocation_order[Bank::Vector as usize].contains(&register) { Bank::Vector } else { Bank::Integer }
+        if self.file.allocation_order[Bank::Vector as usize].contains(&register) {
+            Bank::Vector
+        } else {
+            Bank::Integer
+        }
     }
 }
 

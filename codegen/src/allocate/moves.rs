@@ -5,7 +5,9 @@ use rcc_ir::SlotId;
 use super::editor::{Editor, Note, Place, whole_register};
 use super::pieces::{Pieces, Problem};
 use crate::analysis::{Point, Range};
-use crate::machine::{Bank, Class, Instruction, MachineFunction, MachineOpcode, Register, RegisterSet};
+use crate::machine::{
+    Bank, Class, Instruction, MachineFunction, MachineOpcode, Register, RegisterSet,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Source {
@@ -65,8 +67,15 @@ impl Mover<'_> {
         let MoveBuffers { readers, ready, .. } = &mut *self.buffers;
         readers.clear();
         readers.resize(moves.len(), 0);
-        moves.iter().filter_map(|step| writer(moves, step.from)).for_each(|position| readers[position] += 1);
-        ready.extend((0..moves.len()).rev().filter(|&position| readers[position] == 0));
+        moves
+            .iter()
+            .filter_map(|step| writer(moves, step.from))
+            .for_each(|position| readers[position] += 1);
+        ready.extend(
+            (0..moves.len())
+                .rev()
+                .filter(|&position| readers[position] == 0),
+        );
         let (mut unfinished, mut waiting) = (0, RegisterSet::EMPTY);
         loop {
             let released = if let Some(position) = self.buffers.ready.pop() {
@@ -75,7 +84,10 @@ impl Mover<'_> {
                 moves[position].from
             } else {
                 // Only cycles are left. Setting one source aside opens one.
-                let Some(skipped) = self.buffers.readers[unfinished..].iter().position(|&count| count != DONE) else {
+                let Some(skipped) = self.buffers.readers[unfinished..]
+                    .iter()
+                    .position(|&count| count != DONE)
+                else {
                     return;
                 };
                 unfinished += skipped;
@@ -112,25 +124,37 @@ impl Mover<'_> {
         };
         if let Some(scratch) = self.scratch(class, between, closed) {
             self.fill(scratch, step.from, class);
-            return self.editor.spill(self.function, machine, class, slot, scratch);
+            return self
+                .editor
+                .spill(self.function, machine, class, slot, scratch);
         }
         let borrowed = self.problem.palette.file.allocation_order[class.bank as usize][0];
         let refuge = wide_slot(&mut self.buffers.borrow_slot, self.function);
         let whole = match class.bank {
-            Bank::Vector => Class { bytes: self.function.frame.slots[refuge].size as u8, ..class },
+            Bank::Vector => Class {
+                bytes: self.function.frame.slots[refuge].size as u8,
+                ..class
+            },
             Bank::Integer => whole_register(Bank::Integer),
         };
-        self.editor.spill(self.function, machine, whole, refuge, borrowed);
+        self.editor
+            .spill(self.function, machine, whole, refuge, borrowed);
         self.fill(borrowed, step.from, class);
-        self.editor.spill(self.function, machine, class, slot, borrowed);
-        self.editor.reload(self.function, machine, whole, borrowed, refuge);
+        self.editor
+            .spill(self.function, machine, class, slot, borrowed);
+        self.editor
+            .reload(self.function, machine, whole, borrowed, refuge);
     }
 
     pub fn fill(&mut self, to: Register, from: Source, class: Class) {
         let machine = self.problem.machine;
         match from {
-            Source::Place(Place::Register(from)) => self.editor.copy(self.function, machine, class, to, from),
-            Source::Place(Place::Slot(slot)) => self.editor.reload(self.function, machine, class, to, slot),
+            Source::Place(Place::Register(from)) => {
+                self.editor.copy(self.function, machine, class, to, from)
+            }
+            Source::Place(Place::Slot(slot)) => {
+                self.editor.reload(self.function, machine, class, to, slot)
+            }
             Source::Recipe(original) if original.opcode == MachineOpcode::UNDEFINED => {}
             Source::Recipe(original) => {
                 let again = self.function.duplicate(original);
@@ -142,7 +166,10 @@ impl Mover<'_> {
 
     fn scratch(&self, class: Class, between: Between, closed: RegisterSet) -> Option<Register> {
         let among = (self.problem.palette.of(class.bank) & self.pieces.paid) - closed;
-        let free = self.pieces.occupancy.free(&between.map(Range::at), class, among);
+        let free = self
+            .pieces
+            .occupancy
+            .free(&between.map(Range::at), class, among);
         self.problem.palette.in_order(class.bank, free).next()
     }
 }
@@ -150,7 +177,16 @@ impl Mover<'_> {
 /// A slot that can hold any register, made when it is first needed.
 fn wide_slot(known: &mut Option<SlotId>, function: &mut MachineFunction) -> SlotId {
     *known.get_or_insert_with(|| {
-        let classes = function.classes.raw.iter().copied().chain([whole_register(Bank::Vector)]);
-        function.add_spill_slot(classes.max_by_key(|class| class.bytes).expect("there is a class"))
+        let classes = function
+            .classes
+            .raw
+            .iter()
+            .copied()
+            .chain([whole_register(Bank::Vector)]);
+        function.add_spill_slot(
+            classes
+                .max_by_key(|class| class.bytes)
+                .expect("there is a class"),
+        )
     })
 }

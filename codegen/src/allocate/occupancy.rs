@@ -20,8 +20,16 @@ const POINTS_PER_TRACT: u32 = 64 * CHUNKS_PER_TRACT as u32;
 fn chunks(range: Range) -> impl Iterator<Item = (usize, u64)> {
     let (start, last) = (range.start.0 as usize, range.end.0 as usize - 1);
     (start / 64..last / 64 + 1).map(move |chunk| {
-        let from = if chunk == start / 64 { u64::MAX << (start % 64) } else { u64::MAX };
-        let to = if chunk == last / 64 { u64::MAX >> (63 - last % 64) } else { u64::MAX };
+        let from = if chunk == start / 64 {
+            u64::MAX << (start % 64)
+        } else {
+            u64::MAX
+        };
+        let to = if chunk == last / 64 {
+            u64::MAX >> (63 - last % 64)
+        } else {
+            u64::MAX
+        };
         (chunk, from & to)
     })
 }
@@ -49,7 +57,11 @@ impl Layer {
         self.stride = stride;
         refill(&mut self.words, chunk_count * stride, 0);
         refill(&mut self.summaries, chunk_count, Summary::default());
-        refill(&mut self.tracts, chunk_count.div_ceil(CHUNKS_PER_TRACT), RegisterSet::EMPTY);
+        refill(
+            &mut self.tracts,
+            chunk_count.div_ceil(CHUNKS_PER_TRACT),
+            RegisterSet::EMPTY,
+        );
     }
 
     #[inline]
@@ -73,31 +85,49 @@ impl Layer {
             (summary.clobbered, summary.clobber_points) = (registers, summary.clobber_points | bit);
             self.tracts[chunk / CHUNKS_PER_TRACT] |= registers;
         } else {
-            registers.iter().for_each(|register| self.set(chunk, register, bit));
+            registers
+                .iter()
+                .for_each(|register| self.set(chunk, register, bit));
         }
     }
 
     #[inline]
     fn free(&self, range: Range, free: RegisterSet) -> RegisterSet {
-        if range.len() > POINTS_PER_TRACT { self.free_by_tracts(range, free) } else { self.free_by_chunks(range, free) }
+        if range.len() > POINTS_PER_TRACT {
+            self.free_by_tracts(range, free)
+        } else {
+            self.free_by_chunks(range, free)
+        }
     }
 
     /// The first of the [`chunks`] of `range` in which `register` has a bit in its word.
     #[inline]
-    fn first_taken(&self, register: Register, Range { mut start, end }: Range) -> Option<(usize, u64)> {
+    fn first_taken(
+        &self,
+        register: Register,
+        Range { mut start, end }: Range,
+    ) -> Option<(usize, u64)> {
         while start < end {
             let chunk = start.0 as usize / 64;
             if self.summaries[chunk].used.contains(register) {
                 return chunks(Range::new(start, end)).next();
             }
-            let step = if self.tracts[chunk / CHUNKS_PER_TRACT].contains(register) { 64 } else { POINTS_PER_TRACT };
+            let step = if self.tracts[chunk / CHUNKS_PER_TRACT].contains(register) {
+                64
+            } else {
+                POINTS_PER_TRACT
+            };
             start = Point((start.0 + 1).next_multiple_of(step));
         }
         None
     }
 
     #[inline(never)]
-    fn free_by_tracts(&self, Range { mut start, end }: Range, mut free: RegisterSet) -> RegisterSet {
+    fn free_by_tracts(
+        &self,
+        Range { mut start, end }: Range,
+        mut free: RegisterSet,
+    ) -> RegisterSet {
         while start < end && !free.is_empty() {
             let tract = start.0 / POINTS_PER_TRACT;
             let part = Range::new(start, end.min(Point((tract + 1) * POINTS_PER_TRACT)));
@@ -112,8 +142,17 @@ impl Layer {
     #[inline]
     fn free_by_chunks(&self, range: Range, mut free: RegisterSet) -> RegisterSet {
         for (chunk, bits) in chunks(range) {
-            let Summary { used, clobbered, clobber_points } = self.summaries[chunk];
-            free = free - if clobber_points & bits == 0 { RegisterSet::EMPTY } else { clobbered };
+            let Summary {
+                used,
+                clobbered,
+                clobber_points,
+            } = self.summaries[chunk];
+            free = free
+                - if clobber_points & bits == 0 {
+                    RegisterSet::EMPTY
+                } else {
+                    clobbered
+                };
             let suspects = used & free;
             if bits == u64::MAX {
                 free = free - suspects;
@@ -203,10 +242,18 @@ impl Occupancy {
     }
 
     #[inline]
-    fn query(&self, layer: &Layer, ranges: &[Range], class: Class, mut among: RegisterSet) -> RegisterSet {
+    fn query(
+        &self,
+        layer: &Layer,
+        ranges: &[Range],
+        class: Class,
+        mut among: RegisterSet,
+    ) -> RegisterSet {
         for &range in ranges {
             among = layer.free(range, among);
-            if class.bytes > PRESERVED_BYTES && !(among & self.partly_preserved).is_empty() && self.crosses_call(range)
+            if class.bytes > PRESERVED_BYTES
+                && !(among & self.partly_preserved).is_empty()
+                && self.crosses_call(range)
             {
                 among = among - self.partly_preserved;
             }
@@ -226,7 +273,12 @@ impl Occupancy {
                     Some(claim) if claim.owner == owner => claim.bits |= bits,
                     _ => {
                         let position = self.released.pop().unwrap_or(self.claims.len() as u32);
-                        let claim = Claim { bits, owner, next: std::mem::replace(head, position), end: range.end };
+                        let claim = Claim {
+                            bits,
+                            owner,
+                            next: std::mem::replace(head, position),
+                            end: range.end,
+                        };
                         match self.claims.get_mut(position as usize) {
                             Some(released) => *released = claim,
                             None => self.claims.push(claim),
@@ -245,10 +297,15 @@ impl Occupancy {
                 self.taken.summaries[chunk].used.remove(register);
             }
             let (mut previous, mut current) = (NONE, self.heads[cell]);
-            while let Some(&Claim { owner: other, next, .. }) = self.claims.get(current as usize) {
+            while let Some(&Claim {
+                owner: other, next, ..
+            }) = self.claims.get(current as usize)
+            {
                 if other == owner {
-                    *self.claims.get_mut(previous as usize).map_or(&mut self.heads[cell], |claim| &mut claim.next) =
-                        next;
+                    *self
+                        .claims
+                        .get_mut(previous as usize)
+                        .map_or(&mut self.heads[cell], |claim| &mut claim.next) = next;
                     self.released.push(current);
                     break;
                 }
@@ -259,7 +316,12 @@ impl Occupancy {
 
     /// Shows `accept` the pieces that hold `register` within `ranges`, some repeatedly, until it refuses one.
     /// Returns whether it accepted them all.
-    pub fn all_owners(&self, register: Register, ranges: &[Range], mut accept: impl FnMut(PieceId) -> bool) -> bool {
+    pub fn all_owners(
+        &self,
+        register: Register,
+        ranges: &[Range],
+        mut accept: impl FnMut(PieceId) -> bool,
+    ) -> bool {
         for &(mut rest) in ranges {
             while let Some((chunk, bits)) = self.taken.first_taken(register, rest) {
                 rest.start = Point(64 * (chunk as u32 + 1));

@@ -13,7 +13,10 @@ use crate::analysis::Structure;
 use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand, Virtual};
 
 pub fn prepare_phis(function: &mut MachineFunction, structure: &Structure) {
-    structure.order().iter().for_each(|&block| copy_before_advancing(function, block));
+    structure
+        .order()
+        .iter()
+        .for_each(|&block| copy_before_advancing(function, block));
     isolate_rigid_phis(function, structure);
 }
 
@@ -26,38 +29,60 @@ fn isolate_rigid_phis(function: &mut MachineFunction, structure: &Structure) {
         if phis.is_empty() || !structure.has_rigid_entry(block) {
             continue;
         }
-        at_heads.extend(phis.range().map(|phi| (block, 0, rename(function, phi, |old, new| (old, new)))));
+        at_heads.extend(
+            phis.range()
+                .map(|phi| (block, 0, rename(function, phi, |old, new| (old, new)))),
+        );
         for &incoming in structure.incoming(block) {
             let edge = *incoming.edge(function);
             let departure = function.departure(incoming.source, edge.kind);
-            let copies = edge.arguments.range().map(|argument| rename(function, argument, |old, new| (new, old)));
+            let copies = edge
+                .arguments
+                .range()
+                .map(|argument| rename(function, argument, |old, new| (new, old)));
             at_departures.extend(copies.map(|copy| (incoming.source, departure, copy)));
         }
     }
     let mut copies = at_heads;
     copies.append(&mut at_departures);
     copies.sort_by_key(|&(block, position, _)| (block, position));
-    copies.chunk_by(|first, second| first.0 == second.0).for_each(|group| insert(function, group));
+    copies
+        .chunk_by(|first, second| first.0 == second.0)
+        .for_each(|group| insert(function, group));
 }
 
 fn copy_before_advancing(function: &mut MachineFunction, block: BlockId) {
     /// How far from the end of the block the advance is sought, and among how many arguments.
     const REACH: usize = 16;
-    let [edge] = function.blocks[block].successors[..] else { return };
+    let [edge] = function.blocks[block].successors[..] else {
+        return;
+    };
     let arguments = function.arguments(&edge);
     if !(2..=REACH).contains(&arguments.len()) {
         return;
     }
     let mut code = function.code(block).iter().enumerate().rev().take(REACH);
-    let advance = code.find_map(|(position, &instruction)| match *function.operands(instruction) {
-        [result, input, ..] if arguments.contains(&result.virtual_def()?) && !instruction.has(Effects::LOADS) => {
-            let input = input.virtual_use()?;
-            Some((position, arguments.iter().position(|&argument| argument == input)?))
-        }
-        _ => None,
-    });
+    let advance = code.find_map(
+        |(position, &instruction)| match *function.operands(instruction) {
+            [result, input, ..]
+                if arguments.contains(&result.virtual_def()?)
+                    && !instruction.has(Effects::LOADS) =>
+            {
+                let input = input.virtual_use()?;
+                Some((
+                    position,
+                    arguments.iter().position(|&argument| argument == input)?,
+                ))
+            }
+            _ => None,
+        },
+    );
     if let Some((position, argument)) = advance {
-        let copy = rename(function, edge.arguments.start as usize + argument, |old, new| (new, old));
+        let copy = rename(
+            function,
+            edge.arguments.start as usize + argument,
+            |old, new| (new, old),
+        );
         insert(function, &[(block, position, copy)]);
     }
 }

@@ -36,7 +36,13 @@ impl<'a> Problem<'a> {
         coalescer: &'a Coalescer,
         context: &Context<'a>,
     ) -> Self {
-        Self { structure, intervals, coalescer, palette: Palette::new(function, context), machine: context.target }
+        Self {
+            structure,
+            intervals,
+            coalescer,
+            palette: Palette::new(function, context),
+            machine: context.target,
+        }
     }
 
     #[inline]
@@ -47,7 +53,9 @@ impl<'a> Problem<'a> {
     /// The variable of a virtual register; a physical one stays as it is.
     #[inline]
     pub fn joined(&self, register: Register) -> Register {
-        register.as_virtual().map_or(register, |register| self.coalescer.leader(register).into())
+        register
+            .as_virtual()
+            .map_or(register, |register| self.coalescer.leader(register).into())
     }
 }
 
@@ -143,12 +151,27 @@ impl Pieces {
         self.all.clear();
         self.ranges.clear();
         self.paid = !palette.file.callee_saved;
-        self.occupancy.reset(problem.intervals.numbering.end(), palette.all(), palette.file.partly_preserved);
-        problem.structure.order().iter().for_each(|&block| self.survey(function, block, problem));
+        self.occupancy.reset(
+            problem.intervals.numbering.end(),
+            palette.all(),
+            palette.file.partly_preserved,
+        );
+        problem
+            .structure
+            .order()
+            .iter()
+            .for_each(|&block| self.survey(function, block, problem));
         self.uses.group(count);
-        for (variable, segments) in problem.intervals.segments.iter().filter(|(_, segments)| !segments.is_empty()) {
+        for (variable, segments) in problem
+            .intervals
+            .segments
+            .iter()
+            .filter(|(_, segments)| !segments.is_empty())
+        {
             let start = self.ranges.len();
-            segments.iter().for_each(|segment| self.extend(start, segment.range));
+            segments
+                .iter()
+                .for_each(|segment| self.extend(start, segment.range));
             let ranges = Span::new(start, self.ranges.len());
             self.variables[variable].ranges = ranges;
             if segments.iter().any(|segment| segment.value != variable) {
@@ -162,21 +185,51 @@ impl Pieces {
     #[inline]
     pub fn extend(&mut self, first: usize, range: Range) {
         match self.ranges[first..].last_mut() {
-            Some(last) if last.end == range.start || (last.end == range.start.clobber() && last.end < range.start) => {
+            Some(last)
+                if last.end == range.start
+                    || (last.end == range.start.clobber() && last.end < range.start) =>
+            {
                 last.end = range.end
             }
             _ => self.ranges.push(range),
         }
     }
 
-    pub fn add(&mut self, variable: Virtual, ranges: Span, uses: Span, stage: Stage, generation: u8) -> PieceId {
+    pub fn add(
+        &mut self,
+        variable: Virtual,
+        ranges: Span,
+        uses: Span,
+        stage: Stage,
+        generation: u8,
+    ) -> PieceId {
         /// Keeps the weights of short pieces from depending much on their exact length.
         const LENGTH_BIAS: f32 = 100.0;
         let has_recipe = self.variables[variable].recipe.is_some();
-        let cost: f32 = self.uses.items[uses.range()].iter().map(|used| used.cost(has_recipe)).sum();
-        let length: u32 = self.ranges[ranges.range()].iter().map(|range| range.len()).sum();
-        let weight = if stage == Stage::Minimal { f32::INFINITY } else { cost / (length as f32 + LENGTH_BIAS) };
-        self.all.push(Piece { variable, ranges, uses, cost, weight, stage, generation, evictions: 0, register: None })
+        let cost: f32 = self.uses.items[uses.range()]
+            .iter()
+            .map(|used| used.cost(has_recipe))
+            .sum();
+        let length: u32 = self.ranges[ranges.range()]
+            .iter()
+            .map(|range| range.len())
+            .sum();
+        let weight = if stage == Stage::Minimal {
+            f32::INFINITY
+        } else {
+            cost / (length as f32 + LENGTH_BIAS)
+        };
+        self.all.push(Piece {
+            variable,
+            ranges,
+            uses,
+            cost,
+            weight,
+            stage,
+            generation,
+            evictions: 0,
+            register: None,
+        })
     }
 
     #[inline]
@@ -194,13 +247,15 @@ impl Pieces {
         piece.register = Some(register);
         self.variables[piece.variable].register = Some(register);
         self.paid.insert(register);
-        self.occupancy.claim(register, &self.ranges[piece.ranges.range()], id);
+        self.occupancy
+            .claim(register, &self.ranges[piece.ranges.range()], id);
     }
 
     pub fn unassign(&mut self, id: PieceId) {
         let piece = &mut self.all[id];
         if let Some(register) = piece.register.take() {
-            self.occupancy.release(register, &self.ranges[piece.ranges.range()], id);
+            self.occupancy
+                .release(register, &self.ranges[piece.ranges.range()], id);
         }
     }
 }
@@ -209,15 +264,28 @@ impl Use {
     /// How many more instructions run if the variable is at home here.
     #[inline]
     pub fn cost(&self, has_recipe: bool) -> f32 {
-        let (reads, writes) = (self.access.contains(Access::READS), self.access.contains(Access::WRITES));
-        let count = if has_recipe { 0.5 * f32::from(reads) } else { f32::from(reads) + f32::from(writes) };
+        let (reads, writes) = (
+            self.access.contains(Access::READS),
+            self.access.contains(Access::WRITES),
+        );
+        let count = if has_recipe {
+            0.5 * f32::from(reads)
+        } else {
+            f32::from(reads) + f32::from(writes)
+        };
         count * self.frequency
     }
 }
 
 /// Exchanges operands 1 and 2, which keep their roles.
 pub(super) fn commute(function: &mut MachineFunction, instruction: Instruction) {
-    if let [_, Operand::Register(first, _), Operand::Register(second, _), ..] = function.operands_mut(instruction) {
+    if let [
+        _,
+        Operand::Register(first, _),
+        Operand::Register(second, _),
+        ..,
+    ] = function.operands_mut(instruction)
+    {
         std::mem::swap(first, second);
     }
 }

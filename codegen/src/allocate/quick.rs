@@ -13,7 +13,8 @@ use self::survey::{Needs, Plain, Value};
 use super::editor::{Editor, copy_class, remove_phis};
 use super::{PRESERVED_BYTES, Palette, out_of_registers};
 use crate::machine::{
-    Class, Instruction, MachineFunction, MachineOpcode, Register, RegisterSet, Role, Successor, Virtual,
+    Class, Instruction, MachineFunction, MachineOpcode, Register, RegisterSet, Role, Successor,
+    Virtual,
 };
 use crate::target::Machine;
 use crate::{Context, Error};
@@ -27,7 +28,12 @@ pub struct QuickAllocator {
 }
 
 impl QuickAllocator {
-    pub fn run(&mut self, function: &mut MachineFunction, editor: &mut Editor, context: &Context) -> Result<(), Error> {
+    pub fn run(
+        &mut self,
+        function: &mut MachineFunction,
+        editor: &mut Editor,
+        context: &Context,
+    ) -> Result<(), Error> {
         self.survey(function);
         self.free_slots.clear();
         editor.begin(context);
@@ -77,8 +83,9 @@ impl Walk<'_> {
         let code = self.function.blocks[block].instructions;
         let successors = &self.function.blocks[block].successors;
         let passes_arguments = successors.iter().any(|edge| !edge.arguments.is_empty());
-        let departures = passes_arguments
-            .then(|| [EdgeKind::Normal, EdgeKind::Unwind].map(|kind| self.function.departure(block, kind)));
+        let departures = passes_arguments.then(|| {
+            [EdgeKind::Normal, EdgeKind::Unwind].map(|kind| self.function.departure(block, kind))
+        });
         self.fixed = RegisterSet::EMPTY;
         for position in (0..code.len()).rev() {
             let index = code.start as usize + position;
@@ -94,7 +101,13 @@ impl Walk<'_> {
             {
                 for index in 0..self.function.blocks[block].successors.len() {
                     let edge = self.function.blocks[block].successors[index];
-                    if position == if edge.kind == EdgeKind::Unwind { call } else { branch } {
+                    if position
+                        == if edge.kind == EdgeKind::Unwind {
+                            call
+                        } else {
+                            branch
+                        }
+                    {
                         self.pass_arguments(edge)?;
                     }
                 }
@@ -110,11 +123,24 @@ impl Walk<'_> {
     }
 
     fn pass_arguments(&mut self, edge: Successor) -> Result<(), Error> {
-        for (argument, phi) in edge.arguments.range().zip(self.function.blocks[edge.target].phis.range()) {
-            let (argument, phi) = (self.function.phi_registers[argument], self.function.phi_registers[phi]);
+        for (argument, phi) in edge
+            .arguments
+            .range()
+            .zip(self.function.blocks[edge.target].phis.range())
+        {
+            let (argument, phi) = (
+                self.function.phi_registers[argument],
+                self.function.phi_registers[phi],
+            );
             let register = self.hold(argument, None, RegisterSet::EMPTY)?;
             let inbox = self.inbox(phi);
-            self.editor.spill(self.function, self.machine, self.function.classes[phi], inbox, register);
+            self.editor.spill(
+                self.function,
+                self.machine,
+                self.function.classes[phi],
+                inbox,
+                register,
+            );
         }
         Ok(())
     }
@@ -123,12 +149,20 @@ impl Walk<'_> {
         let register = self.hold(phi, None, RegisterSet::EMPTY)?;
         self.define(phi, register);
         let inbox = self.inbox(phi);
-        self.editor.reload(self.function, self.machine, self.function.classes[phi], register, inbox);
+        self.editor.reload(
+            self.function,
+            self.machine,
+            self.function.classes[phi],
+            register,
+            inbox,
+        );
         Ok(())
     }
 
     fn inbox(&mut self, phi: Virtual) -> SlotId {
-        *self.values[phi].inbox.get_or_insert_with(|| self.function.add_spill_slot(self.function.classes[phi]))
+        *self.values[phi]
+            .inbox
+            .get_or_insert_with(|| self.function.add_spill_slot(self.function.classes[phi]))
     }
 
     fn copy(&mut self, to: Register, from: Register) -> Result<(), Error> {
@@ -155,18 +189,25 @@ impl Walk<'_> {
         if let Some(value) = defined {
             self.store(value, destination);
         }
-        self.editor.copy(self.function, self.machine, class, destination, source);
+        self.editor
+            .copy(self.function, self.machine, class, destination, source);
         Ok(())
     }
 
     /// What `instruction` comes down to for nearly all code.
     #[inline(always)]
-    fn plain_instruction(&mut self, instruction: Instruction, Plain { mut operands }: Plain) -> Result<(), Error> {
+    fn plain_instruction(
+        &mut self,
+        instruction: Instruction,
+        Plain { mut operands }: Plain,
+    ) -> Result<(), Error> {
         let (mut definition, mut closed) = (None, RegisterSet::EMPTY);
         while operands != 0 {
             let position = instruction.operands.start as usize + operands.trailing_zeros() as usize;
             operands &= operands - 1;
-            let (value, role) = self.function.operands[position].as_virtual().expect("the survey saw a value here");
+            let (value, role) = self.function.operands[position]
+                .as_virtual()
+                .expect("the survey saw a value here");
             let register = self.hold(value, None, closed)?;
             self.function.operands[position].set_register(register);
             if role.is_def() {
@@ -200,7 +241,8 @@ impl Walk<'_> {
 
         let (mut defined, mut closed) = (RegisterSet::EMPTY, needs.early);
         for position in needs.definitions.range() {
-            let Some((value, role @ (Role::Def | Role::EarlyDef))) = self.function.operands[position].as_virtual()
+            let Some((value, role @ (Role::Def | Role::EarlyDef))) =
+                self.function.operands[position].as_virtual()
             else {
                 continue;
             };
@@ -232,29 +274,40 @@ impl Walk<'_> {
         }
         self.keep(instruction);
         while let Some((class, to, from)) = self.copies.pop() {
-            self.editor.copy(self.function, self.machine, class, to, from);
+            self.editor
+                .copy(self.function, self.machine, class, to, from);
         }
         Ok(())
     }
 
     /// The registers of which a call keeps only a part, and whose values need more.
     fn too_wide_to_preserve(&self) -> RegisterSet {
-        let is_wide =
-            |register: &Register| self.function.classes[self.owners[register.0 as usize]].bytes > PRESERVED_BYTES;
-        let wide = (self.owned & self.palette.file.partly_preserved).iter().filter(is_wide);
+        let is_wide = |register: &Register| {
+            self.function.classes[self.owners[register.0 as usize]].bytes > PRESERVED_BYTES
+        };
+        let wide = (self.owned & self.palette.file.partly_preserved)
+            .iter()
+            .filter(is_wide);
         wide.fold(RegisterSet::EMPTY, |all, register| all | single(register))
     }
 
     /// Gives each tied use the register of its definition.
     fn tie(&mut self, instruction: Instruction, closed: &mut RegisterSet) -> Result<(), Error> {
         for position in instruction.operands.range() {
-            let Some((value, Role::Tied(partner))) = self.function.operands[position].as_virtual() else { continue };
-            let Some(shared) = self.function.operands(instruction)[usize::from(partner)].register() else { continue };
+            let Some((value, Role::Tied(partner))) = self.function.operands[position].as_virtual()
+            else {
+                continue;
+            };
+            let Some(shared) = self.function.operands(instruction)[usize::from(partner)].register()
+            else {
+                continue;
+            };
             if self.values[value].register.is_none() && self.palette.all().contains(shared) {
                 self.assign(value, shared);
             }
             let register = self.hold(value, None, *closed)?;
-            self.copies.insert(0, (self.function.classes[value], shared, register));
+            self.copies
+                .insert(0, (self.function.classes[value], shared, register));
             *closed |= single(shared) | single(register);
             self.function.operands[position].set_register(shared);
         }
@@ -263,22 +316,39 @@ impl Walk<'_> {
 
     /// The register of `value`. If it has none yet, it gets one that is not in `closed`.
     #[inline(always)]
-    fn hold(&mut self, value: Virtual, hint: Option<Register>, closed: RegisterSet) -> Result<Register, Error> {
+    fn hold(
+        &mut self,
+        value: Virtual,
+        hint: Option<Register>,
+        closed: RegisterSet,
+    ) -> Result<Register, Error> {
         match self.values[value].register {
             Some(register) => Ok(Register(register.into())),
-            None => self.choose(value, hint, closed).ok_or_else(out_of_registers),
+            None => self
+                .choose(value, hint, closed)
+                .ok_or_else(out_of_registers),
         }
     }
 
     #[inline(always)]
-    fn choose(&mut self, value: Virtual, hint: Option<Register>, closed: RegisterSet) -> Option<Register> {
+    fn choose(
+        &mut self,
+        value: Virtual,
+        hint: Option<Register>,
+        closed: RegisterSet,
+    ) -> Option<Register> {
         let known = &self.values[value];
         let bank = self.function.classes[value].bank;
         let open = self.palette.of(bank) - self.fixed - closed;
         let free = open - self.owned;
         let hint = hint.filter(|&hint| free.contains(hint));
-        let hint = hint.or(known.hint.map(|hint| Register(hint.into())).filter(|&hint| free.contains(hint)));
-        let register = hint.or_else(|| self.palette.in_order(bank, free).next()).or_else(|| self.vacate(open))?;
+        let hint = hint.or(known
+            .hint
+            .map(|hint| Register(hint.into()))
+            .filter(|&hint| free.contains(hint)));
+        let register = hint
+            .or_else(|| self.palette.in_order(bank, free).next())
+            .or_else(|| self.vacate(open))?;
         self.assign(value, register);
         Some(register)
     }
@@ -286,7 +356,9 @@ impl Walk<'_> {
     /// Frees one of `open`. Values are numbered roughly in order, so the lowest would hold its register longest.
     #[cold]
     fn vacate(&mut self, open: RegisterSet) -> Option<Register> {
-        let victim = open.iter().min_by_key(|register| self.owners[register.0 as usize])?;
+        let victim = open
+            .iter()
+            .min_by_key(|register| self.owners[register.0 as usize])?;
         self.evict(single(victim));
         Some(victim)
     }
@@ -301,7 +373,9 @@ impl Walk<'_> {
     /// Makes the values in `registers` arrive there by a reload at this point.
     #[inline(always)]
     fn evict(&mut self, registers: RegisterSet) {
-        (registers & self.owned).iter().for_each(|register| self.reload(register));
+        (registers & self.owned)
+            .iter()
+            .for_each(|register| self.reload(register));
     }
 
     #[inline(never)]
@@ -310,7 +384,13 @@ impl Walk<'_> {
         self.owned.remove(register);
         self.values[value].register = None;
         let slot = self.slot(value);
-        self.editor.reload(self.function, self.machine, self.function.classes[value], register, slot);
+        self.editor.reload(
+            self.function,
+            self.machine,
+            self.function.classes[value],
+            register,
+            slot,
+        );
     }
 
     fn define(&mut self, value: Virtual, register: Register) {
@@ -331,7 +411,13 @@ impl Walk<'_> {
     #[inline(never)]
     fn spill(&mut self, value: Virtual, register: Register) {
         let (is_local, slot) = (!self.values[value].crosses_blocks, self.slot(value));
-        self.editor.spill(self.function, self.machine, self.function.classes[value], slot, register);
+        self.editor.spill(
+            self.function,
+            self.machine,
+            self.function.classes[value],
+            slot,
+            register,
+        );
         if is_local && !self.function.frame.calls_returns_twice {
             self.free_slots.push(slot);
         }
@@ -344,8 +430,9 @@ impl Walk<'_> {
         let class = self.function.classes[value];
         let probes = if known.crosses_blocks { 0 } else { PROBES };
         *known.slot.get_or_insert_with(|| {
-            let fits =
-                |&position: &usize| self.function.frame.slots[self.free_slots[position]].size == class.bytes.into();
+            let fits = |&position: &usize| {
+                self.function.frame.slots[self.free_slots[position]].size == class.bytes.into()
+            };
             match (0..self.free_slots.len()).rev().take(probes).find(fits) {
                 Some(position) => self.free_slots.swap_remove(position),
                 None => self.function.add_spill_slot(class),
@@ -357,5 +444,9 @@ impl Walk<'_> {
 /// The set of `register` alone, or the empty set if it is not tracked.
 #[inline]
 fn single(register: Register) -> RegisterSet {
-    if register.is_tracked_physical() { RegisterSet::of(&[register]) } else { RegisterSet::EMPTY }
+    if register.is_tracked_physical() {
+        RegisterSet::of(&[register])
+    } else {
+        RegisterSet::EMPTY
+    }
 }

@@ -75,7 +75,13 @@ impl Regions {
     }
 
     /// Adds the assigned region and the remainder to `pieces`, unless no region pays.
-    pub fn split(&mut self, id: PieceId, pieces: &mut Pieces, function: &MachineFunction, problem: &Problem) -> bool {
+    pub fn split(
+        &mut self,
+        id: PieceId,
+        pieces: &mut Pieces,
+        function: &MachineFunction,
+        problem: &Problem,
+    ) -> bool {
         self.cut(id, pieces, function, problem);
         self.choose_candidates(id, pieces, problem);
         if self.candidates.is_empty() {
@@ -86,8 +92,12 @@ impl Regions {
         self.find_arrivals();
         self.find_wants();
         self.decide();
-        let Some(lane) = self.best_lane(id, pieces) else { return false };
-        if let Some(region) = self.gather(id, pieces, Stage::Splittable, |held| held >> lane & 1 != 0) {
+        let Some(lane) = self.best_lane(id, pieces) else {
+            return false;
+        };
+        if let Some(region) =
+            self.gather(id, pieces, Stage::Splittable, |held| held >> lane & 1 != 0)
+        {
             pieces.assign(region, self.candidates[lane]);
         }
         self.gather(id, pieces, Stage::Remainder, |held| held >> lane & 1 == 0);
@@ -101,7 +111,11 @@ impl Regions {
         let mut next = pieces.all[id].uses.start as usize;
         self.stretches.clear();
         self.heads.raw.resize(function.blocks.len(), 0);
-        for (block, mut rest) in pieces.ranges_of(id).iter().flat_map(|&range| numbering.by_block(range)) {
+        for (block, mut rest) in pieces
+            .ranges_of(id)
+            .iter()
+            .flat_map(|&range| numbering.by_block(range))
+        {
             while rest.start < rest.end {
                 let mut frequency = structure.frequencies[block];
                 if rest.start == numbering.range(block).start {
@@ -115,12 +129,25 @@ impl Regions {
                             .sum();
                     }
                 }
-                let mut stretch = Stretch { range: rest, block, frequency, benefit: -frequency, ..Stretch::default() };
+                let mut stretch = Stretch {
+                    range: rest,
+                    block,
+                    frequency,
+                    benefit: -frequency,
+                    ..Stretch::default()
+                };
                 let first = next;
-                while let Some(used) = uses.get(next).filter(|used| used.extent.start < stretch.range.end) {
+                while let Some(used) = uses
+                    .get(next)
+                    .filter(|used| used.extent.start < stretch.range.end)
+                {
                     if !used.access.contains(Access::ON_EDGE) {
                         stretch.is_use = used.extent.start == rest.start;
-                        stretch.range.end = if stretch.is_use { used.extent.end } else { used.extent.start };
+                        stretch.range.end = if stretch.is_use {
+                            used.extent.end
+                        } else {
+                            used.extent.start
+                        };
                         if !stretch.is_use {
                             break;
                         }
@@ -142,21 +169,30 @@ impl Regions {
         for position in 0..self.stretches.len() {
             let Stretch { range, block, .. } = self.stretches[position];
             let frequency = problem.structure.frequencies[block];
-            let starts_at =
-                |target: u32, point| self.stretches.get(target as usize).is_some_and(|next| next.range.start == point);
+            let starts_at = |target: u32, point| {
+                self.stretches
+                    .get(target as usize)
+                    .is_some_and(|next| next.range.start == point)
+            };
             let first = self.links.len();
             if range.end == numbering.range(block).end {
                 for edge in &function.blocks[block].successors {
                     let target = self.heads[edge.target];
                     if starts_at(target, numbering.range(edge.target).start) {
-                        self.links.push(Link { target, frequency: frequency * edge.probability });
+                        self.links.push(Link {
+                            target,
+                            frequency: frequency * edge.probability,
+                        });
                         if target as usize <= position {
                             self.sweeps = SWEEPS;
                         }
                     }
                 }
             } else if starts_at(position as u32 + 1, range.end) {
-                self.links.push(Link { target: position as u32 + 1, frequency });
+                self.links.push(Link {
+                    target: position as u32 + 1,
+                    frequency,
+                });
             }
             self.stretches[position].links = Span::new(first, self.links.len());
         }
@@ -168,27 +204,43 @@ impl Regions {
         let registers = problem.palette.of(class.bank);
         let find_free = |stretch: &mut Stretch, among| {
             // Nothing can be moved on the way into a rigid entry, so a split variable is at home there.
-            let is_head = stretch.range.start == problem.intervals.numbering.range(stretch.block).start;
+            let is_head =
+                stretch.range.start == problem.intervals.numbering.range(stretch.block).start;
             if !(is_head & problem.structure.has_rigid_entry(stretch.block)) {
                 stretch.free = pieces.occupancy.free(&[stretch.range], class, among);
             }
             stretch.free
         };
-        let with_uses = self.stretches.iter_mut().filter(|stretch| !stretch.uses.is_empty());
-        let useful = with_uses.fold(RegisterSet::EMPTY, |useful, stretch| useful | find_free(stretch, registers));
-        self.stretches.iter_mut().filter(|stretch| stretch.uses.is_empty()).for_each(|it| _ = find_free(it, useful));
+        let with_uses = self
+            .stretches
+            .iter_mut()
+            .filter(|stretch| !stretch.uses.is_empty());
+        let useful = with_uses.fold(RegisterSet::EMPTY, |useful, stretch| {
+            useful | find_free(stretch, registers)
+        });
+        self.stretches
+            .iter_mut()
+            .filter(|stretch| stretch.uses.is_empty())
+            .for_each(|it| _ = find_free(it, useful));
         self.candidates.clear();
-        self.candidates.extend(problem.palette.in_order(class.bank, useful));
+        self.candidates
+            .extend(problem.palette.in_order(class.bank, useful));
         if self.candidates.len() > LANES {
             let mut blocked = [0.0f32; 64];
             for stretch in &self.stretches {
-                (useful - stretch.free).iter().for_each(|register| blocked[register.0 as usize] += stretch.frequency);
+                (useful - stretch.free)
+                    .iter()
+                    .for_each(|register| blocked[register.0 as usize] += stretch.frequency);
             }
-            self.candidates.sort_by(|a, b| blocked[a.0 as usize].total_cmp(&blocked[b.0 as usize]));
+            self.candidates
+                .sort_by(|a, b| blocked[a.0 as usize].total_cmp(&blocked[b.0 as usize]));
             self.candidates.truncate(LANES);
         }
         let mut lanes = [0; 64];
-        self.candidates.iter().enumerate().for_each(|(lane, register)| lanes[register.0 as usize] = 1 << lane);
+        self.candidates
+            .iter()
+            .enumerate()
+            .for_each(|(lane, register)| lanes[register.0 as usize] = 1 << lane);
         let (mut free, mut open) = (RegisterSet::EMPTY, 0);
         for stretch in &mut self.stretches {
             open = RegisterSet(free.0 ^ stretch.free.0)
@@ -200,21 +252,39 @@ impl Regions {
 
     /// Closes the stretches that lead to no use, or follow none. Under pressure that is most of them.
     fn narrow(&mut self) {
-        let seed = |stretch: &Stretch, share: f32| if stretch.is_use || share > 0.0 { Mask::MAX } else { 0 };
+        let seed = |stretch: &Stretch, share: f32| {
+            if stretch.is_use || share > 0.0 {
+                Mask::MAX
+            } else {
+                0
+            }
+        };
         self.masks.clear();
         self.masks.resize(self.stretches.len(), 0);
         for _ in 0..self.sweeps {
             for (position, stretch) in self.stretches.iter().enumerate().rev() {
                 let links = self.links[stretch.links.range()].iter();
                 self.masks[position] = stretch.open
-                    & links.fold(seed(stretch, stretch.demand), |mask, link| mask | self.masks[link.target as usize]);
+                    & links.fold(seed(stretch, stretch.demand), |mask, link| {
+                        mask | self.masks[link.target as usize]
+                    });
             }
         }
-        self.stretches.iter_mut().zip(&mut self.masks).for_each(|(stretch, mask)| stretch.open = std::mem::take(mask));
+        self.stretches
+            .iter_mut()
+            .zip(&mut self.masks)
+            .for_each(|(stretch, mask)| stretch.open = std::mem::take(mask));
         for _ in 0..self.sweeps {
-            for (position, stretch) in self.stretches.iter().enumerate().filter(|(_, stretch)| stretch.open != 0) {
+            for (position, stretch) in self
+                .stretches
+                .iter()
+                .enumerate()
+                .filter(|(_, stretch)| stretch.open != 0)
+            {
                 let leaves = stretch.open & (self.masks[position] | seed(stretch, stretch.supply));
-                self.links[stretch.links.range()].iter().for_each(|link| self.masks[link.target as usize] |= leaves);
+                self.links[stretch.links.range()]
+                    .iter()
+                    .for_each(|link| self.masks[link.target as usize] |= leaves);
             }
         }
         self.active.clear();
@@ -237,12 +307,19 @@ impl Regions {
         let rank = |link: &Link| self.stretches[link.target as usize].rank as usize;
         for &position in &self.active {
             let stretch = &self.stretches[position];
-            for link in self.links[stretch.links.range()].iter().filter(|link| link.target as usize <= position) {
+            for link in self.links[stretch.links.range()]
+                .iter()
+                .filter(|link| link.target as usize <= position)
+            {
                 self.inflows[rank(link)].add(&Lanes::of(stretch.open), link.frequency);
             }
         }
         for _ in 0..self.sweeps {
-            for stretch in self.active.iter().map(|&position| &self.stretches[position]) {
+            for stretch in self
+                .active
+                .iter()
+                .map(|&position| &self.stretches[position])
+            {
                 let mut leaves = Lanes::all(if stretch.is_use { 1.0 } else { stretch.supply });
                 leaves.add(
                     &std::mem::replace(&mut self.inflows[stretch.rank as usize], Lanes::ZERO),
@@ -259,7 +336,12 @@ impl Regions {
 
     fn find_wants(&mut self) {
         for _ in 0..self.sweeps {
-            for stretch in self.active.iter().rev().map(|&position| &self.stretches[position]) {
+            for stretch in self
+                .active
+                .iter()
+                .rev()
+                .map(|&position| &self.stretches[position])
+            {
                 let mut wanted = Lanes::all(if stretch.is_use { 1.0 } else { stretch.demand });
                 for link in &self.links[stretch.links.range()] {
                     wanted.add(
@@ -284,15 +366,25 @@ impl Regions {
         let connected = &mut self.masks;
         connected.fill(0);
         for &position in self.active.iter().rev() {
-            let Stretch { links, is_use, demand, mut held, .. } = self.stretches[position];
+            let Stretch {
+                links,
+                is_use,
+                demand,
+                mut held,
+                ..
+            } = self.stretches[position];
             let links = &self.links[links.range()];
-            let onward = links.iter().fold(0, |onward, link| onward | self.stretches[link.target as usize].held);
+            let onward = links.iter().fold(0, |onward, link| {
+                onward | self.stretches[link.target as usize].held
+            });
             if !is_use && demand == 0.0 {
                 held &= onward;
             }
             self.stretches[position].held = held;
             connected[position] |= onward;
-            links.iter().for_each(|link| connected[link.target as usize] |= held);
+            links
+                .iter()
+                .for_each(|link| connected[link.target as usize] |= held);
         }
         for &position in &self.active {
             if self.stretches[position].is_use {
@@ -305,7 +397,11 @@ impl Regions {
         /// A gain below this share of the piece's cost is not worth another round.
         const LEAST_SHARE: f32 = 0.001;
         let [mut gains, mut stores_saved] = [Lanes::ZERO; 2];
-        for stretch in self.active.iter().map(|&position| &self.stretches[position]) {
+        for stretch in self
+            .active
+            .iter()
+            .map(|&position| &self.stretches[position])
+        {
             let held = Lanes::of(stretch.held);
             gains.add(&held, stretch.benefit);
             stores_saved.add(&held, stretch.writes);
@@ -322,8 +418,15 @@ impl Regions {
         for (lane, &register) in self.candidates.iter().enumerate() {
             // The value is stored after each write or at each exit, whichever is rarer.
             let mut gain = gains.0[lane] + stores_saved.0[lane].max(0.0);
-            gain -= if pieces.paid.contains(register) { 0.0 } else { SAVE_COST };
-            if let Some((_, saved)) = hints.iter().find(|(hint, _)| *hint == register && gain > 0.0) {
+            gain -= if pieces.paid.contains(register) {
+                0.0
+            } else {
+                SAVE_COST
+            };
+            if let Some((_, saved)) = hints
+                .iter()
+                .find(|(hint, _)| *hint == register && gain > 0.0)
+            {
                 gain += saved.min(gain) * 0.5;
             }
             if gain > best_gain * THRESHOLD {
@@ -341,24 +444,41 @@ impl Regions {
         stage: Stage,
         is_chosen: impl Fn(Mask) -> bool,
     ) -> Option<PieceId> {
-        let Piece { variable, generation, .. } = pieces.all[id];
+        let Piece {
+            variable,
+            generation,
+            ..
+        } = pieces.all[id];
         let (first_range, first_use) = (pieces.ranges.len(), pieces.uses.items.len());
-        for stretch in self.stretches.iter().filter(|stretch| is_chosen(stretch.held)) {
+        for stretch in self
+            .stretches
+            .iter()
+            .filter(|stretch| is_chosen(stretch.held))
+        {
             pieces.extend(first_range, stretch.range);
             pieces.uses.items.extend_from_within(stretch.uses.range());
         }
-        let (ranges, uses) =
-            (Span::new(first_range, pieces.ranges.len()), Span::new(first_use, pieces.uses.items.len()));
+        let (ranges, uses) = (
+            Span::new(first_range, pieces.ranges.len()),
+            Span::new(first_use, pieces.uses.items.len()),
+        );
         (!uses.is_empty()).then(|| pieces.add(variable, ranges, uses, stage, generation + 1))
     }
 }
 
 impl Stretch {
     fn include(&mut self, used: &Use, has_recipe: bool) {
-        let (reads, is_on_edge) = (used.access.contains(Access::READS), used.access.contains(Access::ON_EDGE));
+        let (reads, is_on_edge) = (
+            used.access.contains(Access::READS),
+            used.access.contains(Access::ON_EDGE),
+        );
         if reads {
-            self.benefit +=
-                used.frequency * if used.access.contains(Access::NEEDS_REGISTER) { 1.0 } else { MOVE_BENEFIT };
+            self.benefit += used.frequency
+                * if used.access.contains(Access::NEEDS_REGISTER) {
+                    1.0
+                } else {
+                    MOVE_BENEFIT
+                };
         } else if !has_recipe {
             // A definition fills the register without a reload.
             self.benefit += used.frequency;
@@ -367,7 +487,11 @@ impl Stretch {
             self.writes += used.frequency;
         }
         if is_on_edge {
-            *(if reads { &mut self.demand } else { &mut self.supply }) += used.frequency / self.frequency;
+            *(if reads {
+                &mut self.demand
+            } else {
+                &mut self.supply
+            }) += used.frequency / self.frequency;
         }
     }
 }

@@ -37,12 +37,21 @@ pub(super) struct Locations {
 
 impl Locations {
     fn compute(&mut self, pieces: &Pieces) {
-        for (id, piece) in pieces.all.iter().filter(|(_, piece)| pieces.variables[piece.variable].is_split) {
+        for (id, piece) in pieces
+            .all
+            .iter()
+            .filter(|(_, piece)| pieces.variables[piece.variable].is_split)
+        {
             if let Some(register) = piece.register {
-                pieces.ranges_of(id).iter().for_each(|&range| self.runs.add(piece.variable, (range, register)));
+                pieces
+                    .ranges_of(id)
+                    .iter()
+                    .for_each(|&range| self.runs.add(piece.variable, (range, register)));
             }
         }
-        self.runs.added.sort_unstable_by_key(|&(_, (range, _))| range.start);
+        self.runs
+            .added
+            .sort_unstable_by_key(|&(_, (range, _))| range.start);
         self.runs.group(pieces.variables.len());
     }
 
@@ -58,19 +67,27 @@ impl Locations {
         if !known.is_split {
             return known.register;
         }
-        self.runs_from(variable, point).first().filter(|(range, _)| range.start <= point).map(|&(_, register)| register)
+        self.runs_from(variable, point)
+            .first()
+            .filter(|(range, _)| range.start <= point)
+            .map(|&(_, register)| register)
     }
 
     /// `None` where a variable with a recipe is at home.
     #[inline]
     pub fn place(&self, pieces: &Pieces, variable: Virtual, point: Point) -> Option<Place> {
-        self.register(pieces, variable, point).map(Place::Register).or(pieces.variables[variable].slot.map(Place::Slot))
+        self.register(pieces, variable, point)
+            .map(Place::Register)
+            .or(pieces.variables[variable].slot.map(Place::Slot))
     }
 
     #[inline]
     pub fn source(&self, pieces: &Pieces, variable: Virtual, point: Point) -> Source {
         let recipe = || pieces.variables[variable].recipe.map(Source::Recipe);
-        self.place(pieces, variable, point).map(Source::Place).or_else(recipe).expect("a split variable has a home")
+        self.place(pieces, variable, point)
+            .map(Source::Place)
+            .or_else(recipe)
+            .expect("a split variable has a home")
     }
 }
 
@@ -93,32 +110,64 @@ impl Resolution {
         self.stores_eagerly.reset(pieces.variables.len(), false);
         self.visited.reset(function.blocks.len(), None);
         let order = problem.structure.order();
-        let has_rigid_entries = order.iter().any(|&block| problem.structure.has_rigid_entry(block));
-        let mut resolver = Resolver { found: self, function, pieces, problem };
+        let has_rigid_entries = order
+            .iter()
+            .any(|&block| problem.structure.has_rigid_entry(block));
+        let mut resolver = Resolver {
+            found: self,
+            function,
+            pieces,
+            problem,
+        };
         for (variable, known) in pieces.variables.iter().filter(|(_, known)| known.is_split) {
             resolver.fill_runs(variable);
             if let Some(slot) = known.slot.map(Place::Slot) {
-                let must_be_eager =
-                    problem.is_memory_bound(variable) || (has_rigid_entries && resolver.crosses_rigid_entry(variable));
+                let must_be_eager = problem.is_memory_bound(variable)
+                    || (has_rigid_entries && resolver.crosses_rigid_entry(variable));
                 if must_be_eager || !resolver.store_lazily(variable, slot) {
                     resolver.store_eagerly(variable, slot);
                 }
             }
         }
-        order.iter().filter(|&&block| !function.phis(block).is_empty()).for_each(|&block| resolver.feed_phis(block));
+        order
+            .iter()
+            .filter(|&&block| !function.phis(block).is_empty())
+            .for_each(|&block| resolver.feed_phis(block));
         self.moves.sort_by_key(|sited| sited.site);
     }
 
     /// Tells debug information where the phis that it tracks are. With one way in, their moves may still be to come.
     pub fn report_phis(&self, function: &mut MachineFunction, pieces: &Pieces, problem: &Problem) {
-        let Problem { coalescer, intervals, structure, .. } = *problem;
-        for &block in structure.order().iter().filter(|&&block| structure.incoming(block).len() > 1) {
+        let Problem {
+            coalescer,
+            intervals,
+            structure,
+            ..
+        } = *problem;
+        for &block in structure
+            .order()
+            .iter()
+            .filter(|&&block| structure.incoming(block).len() > 1)
+        {
             for &phi in &function.phi_registers[function.blocks[block].phis.range()] {
-                let Some(&Some(value)) = function.tracking.phis.raw.get(phi.0 as usize) else { continue };
-                let (variable, head) = (coalescer.leader(phi), intervals.numbering.range(block).start);
-                let home = pieces.variables[variable].slot.filter(|_| self.stores_eagerly[variable]).map(Place::Slot);
-                let places = [self.locations.place(pieces, variable, head), home].into_iter().flatten();
-                function.tracking.openings.extend(places.map(|place| (block, Fact::Holds(place, value))));
+                let Some(&Some(value)) = function.tracking.phis.raw.get(phi.0 as usize) else {
+                    continue;
+                };
+                let (variable, head) = (
+                    coalescer.leader(phi),
+                    intervals.numbering.range(block).start,
+                );
+                let home = pieces.variables[variable]
+                    .slot
+                    .filter(|_| self.stores_eagerly[variable])
+                    .map(Place::Slot);
+                let places = [self.locations.place(pieces, variable, head), home]
+                    .into_iter()
+                    .flatten();
+                function
+                    .tracking
+                    .openings
+                    .extend(places.map(|place| (block, Fact::Holds(place, value))));
             }
         }
     }
@@ -134,7 +183,10 @@ struct Resolver<'a> {
 impl Resolver<'_> {
     /// Brings the variable into each register that it holds, where that begins and on each edge into it.
     fn fill_runs(&mut self, variable: Virtual) {
-        let (numbering, class) = (&self.problem.intervals.numbering, self.problem.coalescer.class(variable));
+        let (numbering, class) = (
+            &self.problem.intervals.numbering,
+            self.problem.coalescer.class(variable),
+        );
         for position in self.found.locations.runs.span(variable).range() {
             let (run, register) = self.found.locations.runs.items[position];
             let to = Place::Register(register);
@@ -165,22 +217,28 @@ impl Resolver<'_> {
     fn carries(&self, variable: Virtual, phi: Option<u32>, edge: Incoming) -> bool {
         phi.is_none_or(|position| {
             let argument = self.function.arguments(edge.edge(self.function))[position as usize];
-            self.problem.coalescer.leader(argument) == variable && !self.problem.intervals.values[argument].is_undefined
+            self.problem.coalescer.leader(argument) == variable
+                && !self.problem.intervals.values[argument].is_undefined
         })
     }
 
     fn crosses_rigid_entry(&self, variable: Virtual) -> bool {
         let numbering = &self.problem.intervals.numbering;
         let ranges = &self.pieces.ranges[self.pieces.variables[variable].ranges.range()];
-        ranges.iter().flat_map(|&range| numbering.by_block(range)).any(|(block, part)| {
-            part.start == numbering.range(block).start && self.problem.structure.has_rigid_entry(block)
-        })
+        ranges
+            .iter()
+            .flat_map(|&range| numbering.by_block(range))
+            .any(|(block, part)| {
+                part.start == numbering.range(block).start
+                    && self.problem.structure.has_rigid_entry(block)
+            })
     }
 
     fn store_eagerly(&mut self, variable: Virtual, slot: Place) {
         self.found.stores_eagerly[variable] = true;
         for used in self.pieces.uses.of(variable) {
-            let is_defined_here = used.access & (Access::WRITES | Access::ON_EDGE) == Access::WRITES;
+            let is_defined_here =
+                used.access & (Access::WRITES | Access::ON_EDGE) == Access::WRITES;
             if is_defined_here && self.is_live_across(variable, used.extent.end) {
                 self.move_at_gap(used.extent.end, variable, slot);
             }
@@ -190,7 +248,11 @@ impl Resolver<'_> {
     /// Whether the value before `point` is still needed at it, in the same block.
     fn is_live_across(&self, variable: Virtual, point: Point) -> bool {
         let intervals = self.problem.intervals;
-        point < intervals.numbering.range(intervals.numbering.block(point.previous())).end
+        point
+            < intervals
+                .numbering
+                .range(intervals.numbering.block(point.previous()))
+                .end
             && intervals.value_at(variable, point).is_some()
     }
 
@@ -200,9 +262,21 @@ impl Resolver<'_> {
         let (structure, numbering) = (self.problem.structure, &self.problem.intervals.numbering);
         let mut allowance = 0.0;
         self.found.pending.clear();
-        for used in self.pieces.uses.of(variable).iter().rev().filter(|used| used.access.contains(Access::WRITES)) {
+        for used in self
+            .pieces
+            .uses
+            .of(variable)
+            .iter()
+            .rev()
+            .filter(|used| used.access.contains(Access::WRITES))
+        {
             let point = used.extent.end.previous();
-            if self.found.locations.register(self.pieces, variable, point).is_some() {
+            if self
+                .found
+                .locations
+                .register(self.pieces, variable, point)
+                .is_some()
+            {
                 allowance += used.frequency;
                 self.found.pending.push(point);
             }
@@ -243,15 +317,30 @@ impl Resolver<'_> {
     fn leave_block(&mut self, variable: Virtual, block: BlockId, slot: Place) -> f32 {
         let mut cost = 0.0;
         for (successor, position) in self.function.blocks[block].successors.iter().zip(0..) {
-            let (edge, target) = (Incoming { source: block, position }, successor.target);
+            let (edge, target) = (
+                Incoming {
+                    source: block,
+                    position,
+                },
+                successor.target,
+            );
             let head = self.problem.intervals.numbering.range(target).start;
             if self.problem.intervals.value_at(variable, head).is_none()
                 || !self.carries(variable, self.phi_at(variable, target), edge)
             {
                 continue;
             }
-            if self.found.locations.register(self.pieces, variable, head).is_none() {
-                let instructions = if matches!(self.site_of(edge), Site::Edge(..)) { 2.0 } else { 1.0 };
+            if self
+                .found
+                .locations
+                .register(self.pieces, variable, head)
+                .is_none()
+            {
+                let instructions = if matches!(self.site_of(edge), Site::Edge(..)) {
+                    2.0
+                } else {
+                    1.0
+                };
                 cost += instructions * self.problem.structure.edge_frequency(self.function, edge);
                 self.move_on_edge(edge, variable, slot, self.problem.coalescer.class(variable));
             } else if self.found.visited[target].replace(variable) != Some(variable) {
@@ -262,19 +351,36 @@ impl Resolver<'_> {
     }
 
     fn feed_phis(&mut self, block: BlockId) {
-        let Problem { coalescer, intervals, structure, .. } = *self.problem;
+        let Problem {
+            coalescer,
+            intervals,
+            structure,
+            ..
+        } = *self.problem;
         let head = intervals.numbering.range(block).start;
         for &edge in structure.incoming(block) {
-            for (&phi, &argument) in
-                self.function.phis(block).iter().zip(self.function.arguments(edge.edge(self.function)))
+            for (&phi, &argument) in self
+                .function
+                .phis(block)
+                .iter()
+                .zip(self.function.arguments(edge.edge(self.function)))
             {
                 let (to, from) = (coalescer.leader(phi), coalescer.leader(argument));
                 if to == from || intervals.values[argument].is_undefined {
                     continue;
                 }
-                let class = std::cmp::min_by_key(coalescer.class(to), coalescer.class(from), |class| class.bytes);
-                let home = self.pieces.variables[to].slot.filter(|_| self.found.stores_eagerly[to]).map(Place::Slot);
-                for place in [self.found.locations.place(self.pieces, to, head), home].into_iter().flatten() {
+                let class =
+                    std::cmp::min_by_key(coalescer.class(to), coalescer.class(from), |class| {
+                        class.bytes
+                    });
+                let home = self.pieces.variables[to]
+                    .slot
+                    .filter(|_| self.found.stores_eagerly[to])
+                    .map(Place::Slot);
+                for place in [self.found.locations.place(self.pieces, to, head), home]
+                    .into_iter()
+                    .flatten()
+                {
                     self.move_on_edge(edge, from, place, class);
                 }
             }
@@ -282,20 +388,35 @@ impl Resolver<'_> {
     }
 
     fn move_at_gap(&mut self, gap: Point, variable: Virtual, to: Place) {
-        self.add(Site::Before(gap), [gap.previous(), gap], variable, to, self.problem.coalescer.class(variable));
+        self.add(
+            Site::Before(gap),
+            [gap.previous(), gap],
+            variable,
+            to,
+            self.problem.coalescer.class(variable),
+        );
     }
 
     fn move_on_edge(&mut self, edge: Incoming, variable: Virtual, to: Place, class: Class) {
         let numbering = &self.problem.intervals.numbering;
-        let between =
-            [numbering.range(edge.source).end.previous(), numbering.range(edge.edge(self.function).target).start];
+        let between = [
+            numbering.range(edge.source).end.previous(),
+            numbering.range(edge.edge(self.function).target).start,
+        ];
         self.add(self.site_of(edge), between, variable, to, class);
     }
 
     fn add(&mut self, site: Site, between: Between, variable: Virtual, to: Place, class: Class) {
-        let from = self.found.locations.source(self.pieces, variable, between[0]);
+        let from = self
+            .found
+            .locations
+            .source(self.pieces, variable, between[0]);
         if from != Source::Place(to) {
-            self.found.moves.push(SitedMove { site, between, step: Move { to, from, class } });
+            self.found.moves.push(SitedMove {
+                site,
+                between,
+                step: Move { to, from, class },
+            });
         }
     }
 

@@ -45,28 +45,56 @@ impl Spiller {
         if std::mem::replace(&mut known.is_split, true) || known.recipe.is_some() {
             return;
         }
-        let (class, ranges) = (problem.coalescer.class(variable), &pieces.ranges[known.ranges.range()]);
-        let probes = if function.frame.calls_returns_twice { 0 } else { SLOT_PROBES };
-        let mut candidates = self.slots.iter_mut().rev().take(probes).filter(|shared| shared.bytes == class.bytes);
-        known.slot = Some(match candidates.find(|shared| shared.has_room_for(ranges)) {
-            Some(shared) => {
-                shared.ranges.extend_from_slice(ranges);
-                shared.ranges.sort();
-                shared.slot
-            }
-            None => {
-                let slot = function.add_spill_slot(class);
-                self.slots.push(SharedSlot { slot, bytes: class.bytes, ranges: ranges.to_vec() });
-                slot
-            }
-        });
+        let (class, ranges) = (
+            problem.coalescer.class(variable),
+            &pieces.ranges[known.ranges.range()],
+        );
+        let probes = if function.frame.calls_returns_twice {
+            0
+        } else {
+            SLOT_PROBES
+        };
+        let mut candidates = self
+            .slots
+            .iter_mut()
+            .rev()
+            .take(probes)
+            .filter(|shared| shared.bytes == class.bytes);
+        known.slot = Some(
+            match candidates.find(|shared| shared.has_room_for(ranges)) {
+                Some(shared) => {
+                    shared.ranges.extend_from_slice(ranges);
+                    shared.ranges.sort();
+                    shared.slot
+                }
+                None => {
+                    let slot = function.add_spill_slot(class);
+                    self.slots.push(SharedSlot {
+                        slot,
+                        bytes: class.bytes,
+                        ranges: ranges.to_vec(),
+                    });
+                    slot
+                }
+            },
+        );
     }
 
     /// Sends the piece home, except for runs of uses with no call or block boundary among them.
-    pub fn cluster(&mut self, id: PieceId, pieces: &mut Pieces, function: &mut MachineFunction, problem: &Problem) {
+    pub fn cluster(
+        &mut self,
+        id: PieceId,
+        pieces: &mut Pieces,
+        function: &mut MachineFunction,
+        problem: &Problem,
+    ) {
         let (piece, numbering) = (pieces.all[id], &problem.intervals.numbering);
         self.leave_home(piece.variable, pieces, function, problem);
-        let max_distance = if problem.is_memory_bound(piece.variable) { MAX_USE_DISTANCE } else { u32::MAX };
+        let max_distance = if problem.is_memory_bound(piece.variable) {
+            MAX_USE_DISTANCE
+        } else {
+            u32::MAX
+        };
         let (mut first, end) = (piece.uses.start as usize, piece.uses.end as usize);
         while first < end {
             let start = pieces.uses.items[first].extent.start;
@@ -80,22 +108,43 @@ impl Spiller {
                     && between.len() <= max_distance
                     && !pieces.occupancy.crosses_call(between)
             };
-            let last = first + pieces.uses.items[first..end].windows(2).take_while(continues).count();
+            let last = first
+                + pieces.uses.items[first..end]
+                    .windows(2)
+                    .take_while(continues)
+                    .count();
             if last == first {
                 self.spill_use(piece.variable, first, pieces, function, problem);
             } else {
-                let ranges = Span::append(&mut pieces.ranges, [Range::new(start, pieces.uses.items[last].extent.end)]);
-                pieces.add(piece.variable, ranges, Span::new(first, last + 1), Stage::Cluster, piece.generation);
+                let ranges = Span::append(
+                    &mut pieces.ranges,
+                    [Range::new(start, pieces.uses.items[last].extent.end)],
+                );
+                pieces.add(
+                    piece.variable,
+                    ranges,
+                    Span::new(first, last + 1),
+                    Stage::Cluster,
+                    piece.generation,
+                );
             }
             first = last + 1;
         }
     }
 
     /// Sends the piece home, except at the instructions that need it in a register.
-    pub fn spill(&mut self, id: PieceId, pieces: &mut Pieces, function: &mut MachineFunction, problem: &Problem) {
+    pub fn spill(
+        &mut self,
+        id: PieceId,
+        pieces: &mut Pieces,
+        function: &mut MachineFunction,
+        problem: &Problem,
+    ) {
         let piece = pieces.all[id];
         self.leave_home(piece.variable, pieces, function, problem);
-        piece.uses.range().for_each(|position| self.spill_use(piece.variable, position, pieces, function, problem));
+        piece.uses.range().for_each(|position| {
+            self.spill_use(piece.variable, position, pieces, function, problem)
+        });
     }
 
     fn spill_use(
@@ -115,7 +164,13 @@ impl Spiller {
         };
         if !is_served {
             let ranges = Span::append(&mut pieces.ranges, [used.extent]);
-            pieces.add(variable, ranges, Span::new(position, position + 1), Stage::Minimal, 0);
+            pieces.add(
+                variable,
+                ranges,
+                Span::new(position, position + 1),
+                Stage::Minimal,
+                0,
+            );
         }
     }
 
@@ -138,20 +193,27 @@ impl Spiller {
             (problem.coalescer.leader(register) == variable).then_some((position, role))
         };
         let mentions: SmallVec<[_; 4]> = operands.iter().enumerate().filter_map(mention).collect();
-        let has_tie = operands.iter().any(|operand| matches!(operand, Operand::Register(_, Role::Tied(_))));
+        let has_tie = operands
+            .iter()
+            .any(|operand| matches!(operand, Operand::Register(_, Role::Tied(_))));
         let commutes = problem.machine.descriptions()[usize::from(instruction.opcode.0)].commutes;
         let (position, must_commute) = match mentions[..] {
             [(1, _)] if commutes && operands[2].virtual_use().is_some() => (2, true),
             [(position, Role::Use)] => (position, false),
             [(position, Role::Def)] if !has_tie => (position, false),
-            [(position, Role::Def), (_, Role::Tied(partner))] if position == partner.into() => (position, false),
+            [(position, Role::Def), (_, Role::Tied(partner))] if position == partner.into() => {
+                (position, false)
+            }
             _ => return false,
         };
         if must_commute {
             commute(function, instruction);
         }
         let pool_size = function.operands.len();
-        let is_possible = problem.machine.fold_slot(function, instruction, position, slot).is_some();
+        let is_possible = problem
+            .machine
+            .fold_slot(function, instruction, position, slot)
+            .is_some();
         function.operands.truncate(pool_size);
         if must_commute && !is_possible {
             commute(function, instruction);
@@ -167,7 +229,10 @@ impl SharedSlot {
         const MAX_RANGES: usize = 512;
         self.ranges.len() < MAX_RANGES
             && ranges.iter().all(|range| {
-                let next = self.ranges.get(self.ranges.partition_point(|other| other.end <= range.start));
+                let next = self.ranges.get(
+                    self.ranges
+                        .partition_point(|other| other.end <= range.start),
+                );
                 next.is_none_or(|other| other.start >= range.end)
             })
     }

@@ -11,7 +11,11 @@ pub struct Groups<K, T> {
 
 impl<K, T> Default for Groups<K, T> {
     fn default() -> Self {
-        Self { added: Vec::new(), spans: IndexVec::default(), items: Vec::new() }
+        Self {
+            added: Vec::new(),
+            spans: IndexVec::default(),
+            items: Vec::new(),
+        }
     }
 }
 
@@ -24,14 +28,17 @@ impl<K: Index, T: Copy> Groups<K, T> {
     /// Replaces the groups by the items added since the last call.
     pub fn group(&mut self, key_count: usize) {
         self.spans.reset(key_count, Span::default());
-        self.added.iter().for_each(|&(key, _)| self.spans[key].end += 1);
+        self.added
+            .iter()
+            .for_each(|&(key, _)| self.spans[key].end += 1);
         let mut start = 0;
         for span in &mut self.spans.raw {
             start += std::mem::replace(span, Span { start, end: start }).end;
         }
         // All items are about to be overwritten.
         self.items.truncate(self.added.len());
-        self.items.extend(self.added[self.items.len()..].iter().map(|&(_, item)| item));
+        self.items
+            .extend(self.added[self.items.len()..].iter().map(|&(_, item)| item));
         for (key, item) in self.added.drain(..) {
             let span = &mut self.spans[key];
             self.items[span.end as usize] = item;

@@ -15,7 +15,9 @@ use rcc_ir::{BlockId, IndexVec};
 use smallvec::SmallVec;
 
 use super::{Numbering, Point, Range, Structure};
-use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, Role, Virtual};
+use crate::machine::{
+    Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, Role, Virtual,
+};
 use crate::target::Description;
 
 /// Several times as many as any target has registers.
@@ -69,19 +71,44 @@ pub struct Tie {
 
 impl Tie {
     #[inline(always)]
-    pub fn of(function: &MachineFunction, instruction: Instruction, descriptions: &[Description]) -> Option<Self> {
-        let description = Some(&descriptions[usize::from(instruction.opcode.0)]).filter(|it| it.may_tie)?;
+    pub fn of(
+        function: &MachineFunction,
+        instruction: Instruction,
+        descriptions: &[Description],
+    ) -> Option<Self> {
+        let description =
+            Some(&descriptions[usize::from(instruction.opcode.0)]).filter(|it| it.may_tie)?;
         let operands = function.operands(instruction);
-        operands.iter().enumerate().find_map(|(position, &operand)| {
-            let Operand::Register(used, Role::Tied(partner)) = operand else { return None };
-            let alternative = if position == 1 && description.commutes { operands[2].register() } else { None };
-            Some(Self { position, used, defined: operands[usize::from(partner)].register()?, alternative })
-        })
+        operands
+            .iter()
+            .enumerate()
+            .find_map(|(position, &operand)| {
+                let Operand::Register(used, Role::Tied(partner)) = operand else {
+                    return None;
+                };
+                let alternative = if position == 1 && description.commutes {
+                    operands[2].register()
+                } else {
+                    None
+                };
+                Some(Self {
+                    position,
+                    used,
+                    defined: operands[usize::from(partner)].register()?,
+                    alternative,
+                })
+            })
     }
 
     /// The points for which an operand of the instruction at `gap` needs its register.
     #[inline]
-    pub fn extent(tie: Option<Self>, gap: Point, position: usize, register: Register, role: Role) -> Range {
+    pub fn extent(
+        tie: Option<Self>,
+        gap: Point,
+        position: usize,
+        register: Register,
+        role: Role,
+    ) -> Range {
         let is_late = |tie: Self| match tie.alternative {
             Some(_) => position > 2,
             None => register != tie.used,
@@ -89,7 +116,14 @@ impl Tie {
         match role {
             Role::Def => Range::new(gap.def(), gap.next_gap()),
             Role::EarlyDef => Range::new(gap.early(), gap.next_gap()),
-            _ => Range::new(gap, if tie.is_some_and(is_late) { gap.next_gap() } else { gap.clobber() }),
+            _ => Range::new(
+                gap,
+                if tie.is_some_and(is_late) {
+                    gap.next_gap()
+                } else {
+                    gap.clobber()
+                },
+            ),
         }
     }
 }
@@ -110,7 +144,12 @@ pub struct Intervals {
 }
 
 impl Intervals {
-    pub fn compute(&mut self, function: &MachineFunction, structure: &Structure, descriptions: &[Description]) {
+    pub fn compute(
+        &mut self,
+        function: &MachineFunction,
+        structure: &Structure,
+        descriptions: &[Description],
+    ) {
         self.find_local_parts(function, structure, descriptions);
         let budget = LEAST_BUDGET + AVERAGE_LIVE_VALUES * u64::from(self.numbering.end().0);
         self.is_crowded = !self.trace_all(structure, budget);
@@ -120,21 +159,42 @@ impl Intervals {
     }
 
     /// Binds no value to memory, whatever that costs.
-    pub fn compute_exactly(&mut self, function: &MachineFunction, structure: &Structure, descriptions: &[Description]) {
+    pub fn compute_exactly(
+        &mut self,
+        function: &MachineFunction,
+        structure: &Structure,
+        descriptions: &[Description],
+    ) {
         self.find_local_parts(function, structure, descriptions);
         self.is_crowded = !self.trace_all(structure, u64::MAX);
     }
 
-    fn find_local_parts(&mut self, function: &MachineFunction, structure: &Structure, descriptions: &[Description]) {
+    fn find_local_parts(
+        &mut self,
+        function: &MachineFunction,
+        structure: &Structure,
+        descriptions: &[Description],
+    ) {
         self.numbering.compute(function, structure);
         self.values.reset(function.classes.len(), Value::default());
         self.distant_uses.clear();
-        structure.order().iter().for_each(|&block| self.survey(function, block, descriptions));
+        structure
+            .order()
+            .iter()
+            .for_each(|&block| self.survey(function, block, descriptions));
         self.live_in.reset(function.blocks.len(), None);
         self.segments.clear();
-        self.segments.raw.extend(self.values.iter().map(|(value, known)| {
-            SmallVec::from_buf_and_len([Segment { range: known.local, value }; 2], usize::from(known.local.len() > 0))
-        }));
+        self.segments
+            .raw
+            .extend(self.values.iter().map(|(value, known)| {
+                SmallVec::from_buf_and_len(
+                    [Segment {
+                        range: known.local,
+                        value,
+                    }; 2],
+                    usize::from(known.local.len() > 0),
+                )
+            }));
     }
 
     /// Returns whether the budget was enough.
@@ -147,24 +207,39 @@ impl Intervals {
     fn survey(&mut self, function: &MachineFunction, block: BlockId, descriptions: &[Description]) {
         let Range { start, end } = self.numbering.range(block);
         for (&phi, position) in function.phis(block).iter().zip(0..) {
-            self.values[phi] =
-                Value { local: Range::new(start, start.next_gap()), phi: Some(position), ..Value::default() };
+            self.values[phi] = Value {
+                local: Range::new(start, start.next_gap()),
+                phi: Some(position),
+                ..Value::default()
+            };
         }
         for (gap, instruction) in self.numbering.code(function, block) {
             let tie = Tie::of(function, instruction, descriptions);
             for (position, operand) in function.operands(instruction).iter().enumerate() {
-                let Some((value, role)) = operand.as_virtual() else { continue };
+                let Some((value, role)) = operand.as_virtual() else {
+                    continue;
+                };
                 let extent = Tie::extent(tie, gap, position, value.into(), role);
                 if role.is_def() {
                     let is_undefined = instruction.opcode == MachineOpcode::UNDEFINED;
-                    let is_cheap = instruction.has(Effects::CHEAP) && function.is_rematerializable(instruction);
-                    self.values[value] = Value { local: extent, is_undefined, is_cheap, ..Value::default() };
+                    let is_cheap = instruction.has(Effects::CHEAP)
+                        && function.is_rematerializable(instruction);
+                    self.values[value] = Value {
+                        local: extent,
+                        is_undefined,
+                        is_cheap,
+                        ..Value::default()
+                    };
                 } else {
                     self.note_use(value, start, extent.end);
                 }
             }
         }
-        for &argument in function.blocks[block].successors.iter().flat_map(|edge| function.arguments(edge)) {
+        for &argument in function.blocks[block]
+            .successors
+            .iter()
+            .flat_map(|edge| function.arguments(edge))
+        {
             if !self.values[argument].is_undefined {
                 self.note_use(argument, start, end);
             }
@@ -178,7 +253,9 @@ impl Intervals {
         if value.local.start >= block_start {
             value.local.end = value.local.end.max(end);
         } else {
-            let previous = value.last_distant_use.replace(self.distant_uses.len() as u32);
+            let previous = value
+                .last_distant_use
+                .replace(self.distant_uses.len() as u32);
             self.distant_uses.push(DistantUse { end, previous });
         }
     }
@@ -186,7 +263,11 @@ impl Intervals {
     /// Completes the interval of `value`, and returns its cost. If that exceeds `allowance`, it may be incomplete.
     #[inline]
     fn trace(&mut self, value: Virtual, structure: &Structure, allowance: u64) -> u64 {
-        let Value { local, last_distant_use, .. } = self.values[value];
+        let Value {
+            local,
+            last_distant_use,
+            ..
+        } = self.values[value];
         if last_distant_use.is_none() || local.len() == 0 {
             return local.len().into();
         }
@@ -195,7 +276,11 @@ impl Intervals {
 
     /// Extends the interval of `value` from its own block to its distant uses.
     fn trace_distant_uses(&mut self, value: Virtual, structure: &Structure, allowance: u64) -> u64 {
-        let Value { mut local, last_distant_use: mut next, .. } = self.values[value];
+        let Value {
+            mut local,
+            last_distant_use: mut next,
+            ..
+        } = self.values[value];
         while let Some(position) = next {
             let DistantUse { end, previous } = self.distant_uses[position as usize];
             self.reach(value, self.numbering.block(end.previous()), end);
@@ -218,10 +303,15 @@ impl Intervals {
                     local.end = end;
                     continue;
                 }
-                let is_after_home = |&header: &BlockId| self.numbering.range(header).start > local.start;
+                let is_after_home =
+                    |&header: &BlockId| self.numbering.range(header).start > local.start;
                 self.reach(
                     value,
-                    structure.loops.closed_by(predecessor).filter(is_after_home).unwrap_or(predecessor),
+                    structure
+                        .loops
+                        .closed_by(predecessor)
+                        .filter(is_after_home)
+                        .unwrap_or(predecessor),
                     end,
                 );
             }
@@ -235,10 +325,17 @@ impl Intervals {
                 segments.push(Segment { range, value });
                 range.start = start;
             }
-            range.end = self.live_in[self.numbering.block(start)].map_or(start, |(_, end)| end).max(range.end);
+            range.end = self.live_in[self.numbering.block(start)]
+                .map_or(start, |(_, end)| end)
+                .max(range.end);
         }
         segments.push(Segment { range, value });
-        cost + u64::from(segments.iter().map(|segment| segment.range.len()).sum::<u32>())
+        cost + u64::from(
+            segments
+                .iter()
+                .map(|segment| segment.range.len())
+                .sum::<u32>(),
+        )
     }
 
     #[inline]
@@ -255,7 +352,8 @@ impl Intervals {
     /// The value that the interval of `register` holds at `point`.
     pub fn value_at(&self, register: Virtual, point: Point) -> Option<Virtual> {
         let segments = &self.segments[register];
-        let segment = segments.get(segments.partition_point(|segment| segment.range.end <= point))?;
+        let segment =
+            segments.get(segments.partition_point(|segment| segment.range.end <= point))?;
         (segment.range.start <= point).then_some(segment.value)
     }
 }

@@ -40,11 +40,20 @@ pub struct Loops {
 }
 
 impl Loops {
-    pub(super) fn compute(&mut self, block_count: usize, flow: &ControlFlow, dominators: &Dominators) {
+    pub(super) fn compute(
+        &mut self,
+        block_count: usize,
+        flow: &ControlFlow,
+        dominators: &Dominators,
+    ) {
         self.all.clear();
         self.innermost.reset(block_count, None);
         for &header in flow.reverse_postorder().iter().rev() {
-            self.pending.extend(flow.predecessors(header).iter().filter(|&&latch| dominators.dominates(header, latch)));
+            self.pending.extend(
+                flow.predecessors(header)
+                    .iter()
+                    .filter(|&&latch| dominators.dominates(header, latch)),
+            );
             if !self.pending.is_empty() {
                 self.collect(header, flow);
             }
@@ -54,8 +63,9 @@ impl Loops {
         for id in self.all.indices().rev() {
             let parent = self.all[id].parent.map(|parent| self.all[parent]);
             self.all[id].depth = parent.map_or(1, |parent| parent.depth + 1);
-            self.all[id].shortcut =
-                parent.filter(|parent| parent.depth >= MAX_DEPTH).map_or(id, |parent| parent.shortcut);
+            self.all[id].shortcut = parent
+                .filter(|parent| parent.depth >= MAX_DEPTH)
+                .map_or(id, |parent| parent.shortcut);
         }
         for &block in flow.reverse_postorder() {
             self.innermost[block] = self.innermost[block].map(|id| self.all[id].shortcut);
@@ -69,7 +79,16 @@ impl Loops {
     /// Makes a loop of the blocks from which `pending` is reached without passing `header`.
     fn collect(&mut self, header: BlockId, flow: &ControlFlow) {
         let id = LoopId(self.all.len() as u32);
-        self.all.push(Loop { header, parent: None, depth: 0, shortcut: id, size: 0, last: 0, rank: 0, family: 1 });
+        self.all.push(Loop {
+            header,
+            parent: None,
+            depth: 0,
+            shortcut: id,
+            size: 0,
+            last: 0,
+            rank: 0,
+            family: 1,
+        });
         self.innermost[header] = Some(id);
         while let Some(block) = self.pending.pop() {
             let Some(mut inner) = self.innermost[block] else {
@@ -81,7 +100,8 @@ impl Loops {
                 let next = std::mem::replace(&mut self.all[inner].shortcut, id);
                 if next == inner {
                     self.all[inner].parent = Some(id);
-                    self.pending.extend(flow.predecessors(self.all[inner].header));
+                    self.pending
+                        .extend(flow.predecessors(self.all[inner].header));
                     break;
                 }
                 inner = next;
@@ -97,7 +117,13 @@ impl Loops {
             }
         }
         for id in self.all.indices() {
-            let Loop { header, parent, size, last, .. } = self.all[id];
+            let Loop {
+                header,
+                parent,
+                size,
+                last,
+                ..
+            } = self.all[id];
             if flow.position(header) + size == last + 1 {
                 self.closed[flow.reverse_postorder()[last]] = Some(header);
             }
@@ -115,7 +141,9 @@ impl Loops {
             self.all[id].rank = std::mem::replace(elders, *elders + family);
         }
         for id in self.all.indices().rev() {
-            self.all[id].rank += self.all[id].parent.map_or(0, |parent| self.all[parent].rank);
+            self.all[id].rank += self.all[id]
+                .parent
+                .map_or(0, |parent| self.all[parent].rank);
         }
     }
 

@@ -94,7 +94,8 @@ impl Numbering {
         self.blocks.clear();
         for &block in structure.order() {
             let start = self.end();
-            self.blocks.extend(std::iter::repeat_n(block, function.code(block).len() + 1));
+            self.blocks
+                .extend(std::iter::repeat_n(block, function.code(block).len() + 1));
             self.ranges[block] = Range::new(start, self.end());
         }
     }
@@ -112,7 +113,10 @@ impl Numbering {
     /// From the first to the last of some blocks, which are in order.
     #[inline]
     pub fn extent(&self, blocks: &[BlockId]) -> Range {
-        Range::new(self.ranges[blocks[0]].start, self.ranges[blocks[blocks.len() - 1]].end)
+        Range::new(
+            self.ranges[blocks[0]].start,
+            self.ranges[blocks[blocks.len() - 1]].end,
+        )
     }
 
     #[inline]

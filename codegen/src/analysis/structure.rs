@@ -47,7 +47,9 @@ impl Structure {
         self.find_shape(function);
         for &source in self.flow.reverse_postorder() {
             if let Some(id) = self.loops.innermost(source) {
-                discourage_exits(&mut function.blocks[source].successors, |target| !self.loops.contains(id, target));
+                discourage_exits(&mut function.blocks[source].successors, |target| {
+                    !self.loops.contains(id, target)
+                });
             }
         }
         self.find_frequencies(function);
@@ -64,14 +66,22 @@ impl Structure {
 
     fn find_shape(&mut self, function: &MachineFunction) {
         let block_count = function.blocks.len();
-        self.flow.compute(block_count, |block| function.blocks[block].successors.iter().map(|edge| edge.target));
+        self.flow.compute(block_count, |block| {
+            function.blocks[block]
+                .successors
+                .iter()
+                .map(|edge| edge.target)
+        });
         self.dominators.compute(&self.flow);
-        self.loops.compute(block_count, &self.flow, &self.dominators);
+        self.loops
+            .compute(block_count, &self.flow, &self.dominators);
         self.rigidity.reset(block_count, 0);
         for &source in self.flow.reverse_postorder() {
             for (edge, position) in function.blocks[source].successors.iter().zip(0..) {
-                self.incoming.add(edge.target, Incoming { source, position });
-                let weight = u8::from(edge.kind != EdgeKind::Normal) + u8::from(edge.kind == EdgeKind::Unwind);
+                self.incoming
+                    .add(edge.target, Incoming { source, position });
+                let weight = u8::from(edge.kind != EdgeKind::Normal)
+                    + u8::from(edge.kind == EdgeKind::Unwind);
                 self.rigidity[edge.target] = self.rigidity[edge.target].saturating_add(weight);
             }
         }
@@ -97,14 +107,19 @@ impl Structure {
         blocks: &[BlockId],
         frequencies: &mut IndexVec<BlockId, f32>,
     ) -> f32 {
-        let Some((&first, rest)) = blocks.split_first() else { return 0.0 };
-        let arriving = |frequencies: &IndexVec<BlockId, f32>, block: BlockId, is_forward: bool| -> f32 {
-            let edges = self.incoming(block).iter();
-            edges
-                .filter(|edge| (self.flow.position(edge.source) < self.flow.position(block)) == is_forward)
-                .map(|edge| frequencies[edge.source] * edge.edge(function).probability)
-                .sum()
+        let Some((&first, rest)) = blocks.split_first() else {
+            return 0.0;
         };
+        let arriving =
+            |frequencies: &IndexVec<BlockId, f32>, block: BlockId, is_forward: bool| -> f32 {
+                let edges = self.incoming(block).iter();
+                edges
+                    .filter(|edge| {
+                        (self.flow.position(edge.source) < self.flow.position(block)) == is_forward
+                    })
+                    .map(|edge| frequencies[edge.source] * edge.edge(function).probability)
+                    .sum()
+            };
         frequencies[first] = 1.0;
         for &block in rest {
             let trips = self.loops.headed_by(block).map_or(1.0, |id| self.trips[id]);
@@ -142,7 +157,11 @@ fn discourage_exits(successors: &mut [Successor], is_exit: impl Fn(BlockId) -> b
         2 => 0.29..0.71,
         _ => 0.1..0.71,
     };
-    let leaving: f32 = successors.iter().filter(|edge| is_exit(edge.target)).map(|edge| edge.probability).sum();
+    let leaving: f32 = successors
+        .iter()
+        .filter(|edge| is_exit(edge.target))
+        .map(|edge| edge.probability)
+        .sum();
     if guesses.contains(&leaving) {
         for edge in successors {
             edge.probability *= if is_exit(edge.target) {

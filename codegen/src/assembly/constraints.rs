@@ -53,23 +53,43 @@ const EXIT: Constraint = Constraint {
 
 impl<'a> Constraint<'a> {
     pub fn argument(&self) -> Option<usize> {
-        if let Source::Argument(position) = self.source { Some(position) } else { None }
+        if let Source::Argument(position) = self.source {
+            Some(position)
+        } else {
+            None
+        }
     }
 
     /// A constraint with too few alternatives repeats its last.
     fn alternative(&self, number: usize) -> &'a str {
-        self.codes.split('|').take(number + 1).last().unwrap_or_default()
+        self.codes
+            .split('|')
+            .take(number + 1)
+            .last()
+            .unwrap_or_default()
     }
 
     /// The position of the output to which an input is tied.
     pub(super) fn partner(&self, alternative: usize) -> Option<usize> {
-        codes(self.alternative(alternative)).find_map(|code| code.parse().ok()).filter(|_| !self.is_output)
+        codes(self.alternative(alternative))
+            .find_map(|code| code.parse().ok())
+            .filter(|_| !self.is_output)
     }
 
     pub(super) fn letters(&self, alternative: usize, rules: &AssemblyRules) -> Vec<Letter> {
-        let rows = |code| SHARED_LETTERS.iter().chain(rules.letters).filter(move |row| row.0 == code);
-        let mut letters: Vec<_> = codes(self.alternative(alternative)).flat_map(rows).map(|row| row.1).collect();
-        let positions = self.names(alternative).filter_map(|name| float_position(&name, rules));
+        let rows = |code| {
+            SHARED_LETTERS
+                .iter()
+                .chain(rules.letters)
+                .filter(move |row| row.0 == code)
+        };
+        let mut letters: Vec<_> = codes(self.alternative(alternative))
+            .flat_map(rows)
+            .map(|row| row.1)
+            .collect();
+        let positions = self
+            .names(alternative)
+            .filter_map(|name| float_position(&name, rules));
         letters.extend(positions.map(|position| Letter::FloatStack(Some(position))));
         letters
     }
@@ -88,10 +108,19 @@ pub(super) struct Constraints<'a> {
 }
 
 impl<'a> Constraints<'a> {
-    pub fn parse(statement: &'a InlineAssembly, argument_count: usize, rules: &AssemblyRules) -> Result<Self, String> {
-        let mut parsed = Self { operands: Vec::new(), clobbers: RegisterSet::EMPTY, float_clobbers: 0 };
+    pub fn parse(
+        statement: &'a InlineAssembly,
+        argument_count: usize,
+        rules: &AssemblyRules,
+    ) -> Result<Self, String> {
+        let mut parsed = Self {
+            operands: Vec::new(),
+            clobbers: RegisterSet::EMPTY,
+            float_clobbers: 0,
+        };
         let has_labels = statement.label_count > 0;
-        let mut results = statement.results[..statement.results.len() - usize::from(has_labels)].iter();
+        let mut results =
+            statement.results[..statement.results.len() - usize::from(has_labels)].iter();
         let mut arguments = 0..argument_count;
         let mut labels = 1..statement.label_count + 1;
         let misfit = || "the constraints do not fit the arguments, results and labels".to_owned();
@@ -121,7 +150,11 @@ impl<'a> Constraints<'a> {
         }
         parsed.operands.extend(has_labels.then_some(EXIT));
         let is_complete = results.len() == 0 && arguments.is_empty() && labels.is_empty();
-        if is_complete { Ok(parsed) } else { Err(misfit()) }
+        if is_complete {
+            Ok(parsed)
+        } else {
+            Err(misfit())
+        }
     }
 
     /// The reader has seen to memory, the flags always count as clobbered, and no other register ever holds a value.
@@ -134,18 +167,31 @@ impl<'a> Constraints<'a> {
     }
 
     pub fn alternative_count(&self) -> usize {
-        let counts = self.operands.iter().map(|constraint| constraint.codes.split('|').count());
+        let counts = self
+            .operands
+            .iter()
+            .map(|constraint| constraint.codes.split('|').count());
         counts.max().unwrap_or(1).min(MAX_ALTERNATIVES)
     }
 }
 
 fn braced(code: &str) -> Option<String> {
-    Some(code.strip_prefix('{')?.strip_suffix('}')?.to_ascii_lowercase())
+    Some(
+        code.strip_prefix('{')?
+            .strip_suffix('}')?
+            .to_ascii_lowercase(),
+    )
 }
 
 fn float_position(name: &str, rules: &AssemblyRules) -> Option<u8> {
     let name = name.strip_suffix("(0)").unwrap_or(name);
-    rules.float_stack.as_ref()?.names.iter().position(|known| *known == name).map(|position| position as u8)
+    rules
+        .float_stack
+        .as_ref()?
+        .names
+        .iter()
+        .position(|known| *known == name)
+        .map(|position| position as u8)
 }
 
 /// The letters of one alternative. `^` introduces a code of two, and `@` one of a stated length.

@@ -25,13 +25,23 @@ pub(super) fn arrange(operands: &mut [Bound], clobbers: u8) -> Result<u8, String
     let stated_inputs = stated_positions(operands, false)?;
     let inputs = place_others(operands, false, stated_inputs)?;
     let popped = stated_inputs & (outputs | clobbers);
-    for (positions, name) in [(outputs, "outputs"), (inputs, "inputs"), (popped, "inputs that it pops")] {
+    for (positions, name) in [
+        (outputs, "outputs"),
+        (inputs, "inputs"),
+        (popped, "inputs that it pops"),
+    ] {
         if positions.trailing_ones() != positions.count_ones() {
-            return Err(format!("the {name} must be at the top of the x87 stack, without a gap"));
+            return Err(format!(
+                "the {name} must be at the top of the x87 stack, without a gap"
+            ));
         }
     }
     let kept = inputs.count_ones() - popped.count_ones();
-    if kept + outputs.count_ones() > DEPTH { Err(overflow()) } else { Ok(kept as u8) }
+    if kept + outputs.count_ones() > DEPTH {
+        Err(overflow())
+    } else {
+        Ok(kept as u8)
+    }
 }
 
 fn overflow() -> String {
@@ -41,7 +51,10 @@ fn overflow() -> String {
 /// A bit for each position that an output, or an input, asks for.
 fn stated_positions(operands: &[Bound], is_output: bool) -> Result<u8, String> {
     let mut taken = 0;
-    for bound in operands.iter().filter(|bound| bound.operand.is_output == is_output) {
+    for bound in operands
+        .iter()
+        .filter(|bound| bound.operand.is_output == is_output)
+    {
         if let Place::FloatStack(position) = bound.operand.place
             && position != ANY_POSITION
         {
@@ -56,9 +69,14 @@ fn stated_positions(operands: &[Bound], is_output: bool) -> Result<u8, String> {
 
 /// Gives the highest free positions to the operands that may have any, and returns all that are then taken.
 fn place_others(operands: &mut [Bound], is_output: bool, mut taken: u8) -> Result<u8, String> {
-    for bound in operands.iter_mut().filter(|bound| bound.operand.is_output == is_output) {
+    for bound in operands
+        .iter_mut()
+        .filter(|bound| bound.operand.is_output == is_output)
+    {
         if bound.operand.place == Place::FloatStack(ANY_POSITION) {
-            let position = Some(taken.trailing_ones()).filter(|&position| position < DEPTH).ok_or_else(overflow)?;
+            let position = Some(taken.trailing_ones())
+                .filter(|&position| position < DEPTH)
+                .ok_or_else(overflow)?;
             bound.operand.place = Place::FloatStack(position as u8);
             taken |= 1 << position;
         }

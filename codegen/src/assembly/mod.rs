@@ -13,7 +13,9 @@ mod places;
 mod registers;
 pub mod template;
 
-use rcc_ir::{AssemblyNeeds, AssemblyOperand, AssemblyPlace as Place, InlineAssembly, SymbolId, Type, Value};
+use rcc_ir::{
+    AssemblyNeeds, AssemblyOperand, AssemblyPlace as Place, InlineAssembly, SymbolId, Type, Value,
+};
 
 use self::constraints::{Constraint, Constraints};
 use self::places::Binder;
@@ -82,7 +84,8 @@ pub fn bind<'a>(
     arguments: &[Argument],
     context: &Context,
 ) -> Result<Binding<'a>, String> {
-    let constraints = Constraints::parse(statement, arguments.len(), context.target.assembly_rules())?;
+    let constraints =
+        Constraints::parse(statement, arguments.len(), context.target.assembly_rules())?;
     let binder = Binder::new(statement, &constraints, arguments, context);
     let mut first_error = None;
     // It is not yet known whether the function has a frame pointer, so that register is the last resort.
@@ -96,8 +99,12 @@ pub fn bind<'a>(
                 clobbers: constraints.clobbers.0,
                 spare_registers,
                 kept_floats,
-                reads_memory: operands.iter().any(|bound| bound.home.is_some() && !bound.constraint.is_output),
-                writes_memory: operands.iter().any(|bound| bound.home.is_some() && bound.constraint.is_output),
+                reads_memory: operands
+                    .iter()
+                    .any(|bound| bound.home.is_some() && !bound.constraint.is_output),
+                writes_memory: operands
+                    .iter()
+                    .any(|bound| bound.home.is_some() && bound.constraint.is_output),
             };
             Ok(Binding { operands, needs })
         };
@@ -117,7 +124,11 @@ fn bind_alternative<'a>(
     operand_count: usize,
     attempt: impl Fn(&Plan) -> Result<Binding<'a>, String>,
 ) -> Result<Binding<'a>, String> {
-    let mut plan = Plan { alternative, forces_offsets: false, is_spilled: vec![false; operand_count] };
+    let mut plan = Plan {
+        alternative,
+        forces_offsets: false,
+        is_spilled: vec![false; operand_count],
+    };
     if let Ok(binding) = attempt(&plan) {
         return Ok(binding);
     }
@@ -139,6 +150,8 @@ fn bind_alternative<'a>(
 impl Bound<'_> {
     /// Whether an input is tied to the output at `position`.
     fn has_tie(operands: &[Self], position: usize) -> bool {
-        operands.iter().any(|bound| bound.operand.place == Place::Tied(position as u8))
+        operands
+            .iter()
+            .any(|bound| bound.operand.place == Place::Tied(position as u8))
     }
 }

@@ -36,7 +36,9 @@ struct Request<'a, 'p> {
 
 impl<'a> Request<'a, '_> {
     fn allows_memory(&self) -> bool {
-        self.letters.iter().any(|letter| matches!(letter, Letter::Memory | Letter::MemoryAtRegister))
+        self.letters
+            .iter()
+            .any(|letter| matches!(letter, Letter::Memory | Letter::MemoryAtRegister))
     }
 
     fn is_spilled(&self) -> bool {
@@ -44,14 +46,26 @@ impl<'a> Request<'a, '_> {
     }
 
     fn at(&self, place: Place, ty: Type) -> Bound<'a> {
-        let is_value =
-            matches!(place, Place::Register { .. } | Place::Reserved(_) | Place::FloatStack(_) | Place::Condition(_));
+        let is_value = matches!(
+            place,
+            Place::Register { .. }
+                | Place::Reserved(_)
+                | Place::FloatStack(_)
+                | Place::Condition(_)
+        );
         let operand = AssemblyOperand {
             is_output: self.constraint.is_output && is_value,
             is_early: self.constraint.is_early,
             ..AssemblyOperand::input(place, ty.bits())
         };
-        Bound { constraint: self.constraint, operand, ty, home: None, is_pair: false, upper: None }
+        Bound {
+            constraint: self.constraint,
+            operand,
+            ty,
+            home: None,
+            is_pair: false,
+            upper: None,
+        }
     }
 }
 
@@ -63,8 +77,18 @@ impl<'a, 'b> Binder<'a, 'b> {
         context: &'b Context<'b>,
     ) -> Self {
         let rules = context.target.assembly_rules();
-        let mentions = template::mentions(&statement.template, constraints.operands.len(), &rules.addressing);
-        Self { constraints: &constraints.operands, arguments, mentions, rules, context }
+        let mentions = template::mentions(
+            &statement.template,
+            constraints.operands.len(),
+            &rules.addressing,
+        );
+        Self {
+            constraints: &constraints.operands,
+            arguments,
+            mentions,
+            rules,
+            context,
+        }
     }
 
     pub fn bind(&self, plan: &Plan) -> Result<Vec<Bound<'a>>, String> {
@@ -73,11 +97,26 @@ impl<'a, 'b> Binder<'a, 'b> {
             let request = self.request(position, plan);
             let constraint = request.constraint;
             let (ty, bound) = match constraint.source {
-                Source::Label(number) => (Type::POINTER, Some(request.at(Place::Label(number), Type::POINTER))),
-                Source::Result(ty) => (ty, self.condition(&request, ty).or_else(|| self.value(&request, ty))),
-                Source::Argument(index) => (self.arguments[index].ty, self.argument(&request, index, &operands)),
+                Source::Label(number) => (
+                    Type::POINTER,
+                    Some(request.at(Place::Label(number), Type::POINTER)),
+                ),
+                Source::Result(ty) => (
+                    ty,
+                    self.condition(&request, ty)
+                        .or_else(|| self.value(&request, ty)),
+                ),
+                Source::Argument(index) => (
+                    self.arguments[index].ty,
+                    self.argument(&request, index, &operands),
+                ),
             };
-            let refusal = || format!("the constraint '{}' cannot take this {ty}", constraint.text.escape_debug());
+            let refusal = || {
+                format!(
+                    "the constraint '{}' cannot take this {ty}",
+                    constraint.text.escape_debug()
+                )
+            };
             operands.push(bound.ok_or_else(refusal)?);
         }
         Ok(operands)
@@ -85,41 +124,83 @@ impl<'a, 'b> Binder<'a, 'b> {
 
     fn request<'p>(&self, position: usize, plan: &'p Plan) -> Request<'a, 'p> {
         let constraint = self.constraints[position];
-        Request { position, constraint, letters: constraint.letters(plan.alternative, self.rules), plan }
+        Request {
+            position,
+            constraint,
+            letters: constraint.letters(plan.alternative, self.rules),
+            plan,
+        }
     }
 
-    fn argument(&self, request: &Request<'a, '_>, index: usize, earlier: &[Bound<'a>]) -> Option<Bound<'a>> {
+    fn argument(
+        &self,
+        request: &Request<'a, '_>,
+        index: usize,
+        earlier: &[Bound<'a>],
+    ) -> Option<Bound<'a>> {
         let argument = self.arguments[index];
         if let Some(partner) = request.constraint.partner(request.plan.alternative) {
             return self.tie(request, argument.ty, partner, earlier);
         }
         if request.constraint.is_indirect {
-            return self.indirect(request, index).filter(|_| argument.ty == Type::POINTER);
+            return self
+                .indirect(request, index)
+                .filter(|_| argument.ty == Type::POINTER);
         }
         let constant = |argument| {
-            let place = request.letters.iter().find_map(|&letter| constant(letter, argument))?;
+            let place = request
+                .letters
+                .iter()
+                .find_map(|&letter| constant(letter, argument))?;
             Some(request.at(place, argument.ty))
         };
         constant(argument)
             .or_else(|| self.value(request, argument.ty))
             .or_else(|| self.pointer(request, index))
             // A thread-local's name is not its address, so only a statement that takes nothing else gets that.
-            .or_else(|| constant(Argument { symbol: Some((argument.thread_local?, 0)), ..argument }))
+            .or_else(|| {
+                constant(Argument {
+                    symbol: Some((argument.thread_local?, 0)),
+                    ..argument
+                })
+            })
     }
 
-    fn tie(&self, request: &Request<'a, '_>, ty: Type, partner: usize, earlier: &[Bound<'a>]) -> Option<Bound<'a>> {
-        let is_taken = earlier.iter().any(|other| other.constraint.partner(request.plan.alternative) == Some(partner));
-        let output = earlier.get(partner).filter(|output| output.constraint.is_output && !is_taken)?;
+    fn tie(
+        &self,
+        request: &Request<'a, '_>,
+        ty: Type,
+        partner: usize,
+        earlier: &[Bound<'a>],
+    ) -> Option<Bound<'a>> {
+        let is_taken = earlier
+            .iter()
+            .any(|other| other.constraint.partner(request.plan.alternative) == Some(partner));
+        let output = earlier
+            .get(partner)
+            .filter(|output| output.constraint.is_output && !is_taken)?;
         let is_indirect = request.constraint.is_indirect;
         if let Some(home) = output.home {
-            let room = if let Home::Argument(index) = home { self.arguments[index].element_bytes } else { 0 };
+            let room = if let Home::Argument(index) = home {
+                self.arguments[index].element_bytes
+            } else {
+                0
+            };
             let fits = is_indirect || room == 0 || ty.bytes() <= room.into();
             let place = AssemblyOperand::input(output.operand.place, output.operand.bits);
-            return fits.then_some(Bound { home: Some(home), operand: place, ..request.at(Place::Memory, ty) });
+            return fits.then_some(Bound {
+                home: Some(home),
+                operand: place,
+                ..request.at(Place::Memory, ty)
+            });
         }
         let (place, fits) = match output.operand.place {
-            Place::Register { .. } if output.is_pair => (Place::Tied(partner as u8), ty.bits() <= PAIR_BITS),
-            Place::Register { is_vector, .. } => (Place::Tied(partner as u8), self.fits(ty, is_vector)),
+            Place::Register { .. } if output.is_pair => {
+                (Place::Tied(partner as u8), ty.bits() <= PAIR_BITS)
+            }
+            Place::Register { is_vector, .. } => {
+                (Place::Tied(partner as u8), self.fits(ty, is_vector))
+            }
             Place::FloatStack(_) => (Place::Tied(partner as u8), fits_float_stack(ty)),
             place @ Place::Reserved(_) => (place, ty == Type::POINTER),
             _ => return None,
@@ -133,16 +214,27 @@ impl<'a, 'b> Binder<'a, 'b> {
     fn indirect(&self, request: &Request<'a, '_>, index: usize) -> Option<Bound<'a>> {
         let address = self.arguments[index];
         let in_place = || self.memory(request, Home::Argument(index), Type::POINTER);
-        let tied = self.tied_inputs(request).next().map(|position| self.constraints[position]);
-        let tied_type = tied.filter(|tied| !tied.is_indirect).and_then(|tied| tied.argument());
+        let tied = self
+            .tied_inputs(request)
+            .next()
+            .map(|position| self.constraints[position]);
+        let tied_type = tied
+            .filter(|tied| !tied.is_indirect)
+            .and_then(|tied| tied.argument());
         let tied_type = tied_type.map(|index| self.arguments[index].ty);
         // What is stored afterwards must cover the output, and no more.
         let stored = match u32::from(address.element_bytes) {
             0 => tied_type,
-            bytes => tied_type.filter(|ty| ty.bytes() == bytes).or(Some(Type::integer(8 * bytes))),
+            bytes => tied_type
+                .filter(|ty| ty.bytes() == bytes)
+                .or(Some(Type::integer(8 * bytes))),
         };
-        let Some(ty) = stored.filter(|_| request.constraint.is_output) else { return in_place() };
-        let Some(in_register) = self.register(request, ty) else { return in_place() };
+        let Some(ty) = stored.filter(|_| request.constraint.is_output) else {
+            return in_place();
+        };
+        let Some(in_register) = self.register(request, ty) else {
+            return in_place();
+        };
         if tied.is_some_and(|tied| tied.is_indirect) {
             in_place()
         } else if request.is_spilled() {
@@ -156,41 +248,65 @@ impl<'a, 'b> Binder<'a, 'b> {
 
     /// The positions of the inputs that are tied to this operand.
     fn tied_inputs(&self, request: &Request) -> impl Iterator<Item = usize> {
-        let is_tied =
-            |&other: &usize| self.constraints[other].partner(request.plan.alternative) == Some(request.position);
+        let is_tied = |&other: &usize| {
+            self.constraints[other].partner(request.plan.alternative) == Some(request.position)
+        };
         (request.position + 1..self.constraints.len()).filter(is_tied)
     }
 
     /// A value that is not in memory yet.
     fn value(&self, request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
-        let in_register = if request.is_spilled() { None } else { self.register(request, ty) };
+        let in_register = if request.is_spilled() {
+            None
+        } else {
+            self.register(request, ty)
+        };
         in_register.or_else(|| self.memory(request, Home::Temporary(request.position), ty))
     }
 
     fn pointer(&self, request: &Request<'a, '_>, index: usize) -> Option<Bound<'a>> {
-        let is_allowed = request.letters.iter().any(|letter| matches!(letter, Letter::Pointer));
+        let is_allowed = request
+            .letters
+            .iter()
+            .any(|letter| matches!(letter, Letter::Pointer));
         (is_allowed && self.arguments[index].ty == Type::POINTER)
             .then(|| self.addressed(request, Home::Argument(index), Type::POINTER))
     }
 
     fn memory(&self, request: &Request<'a, '_>, home: Home, ty: Type) -> Option<Bound<'a>> {
-        request.allows_memory().then(|| self.addressed(request, home, ty))
+        request
+            .allows_memory()
+            .then(|| self.addressed(request, home, ty))
     }
 
     fn addressed(&self, request: &Request<'a, '_>, home: Home, ty: Type) -> Bound<'a> {
         let addressing = &self.rules.addressing;
-        let argument = if let Home::Argument(index) = home { Some(self.arguments[index]) } else { None };
+        let argument = if let Home::Argument(index) = home {
+            Some(self.arguments[index])
+        } else {
+            None
+        };
         let own_mention = self.mentions[request.position];
-        let mention = self.tied_inputs(request).map(|position| self.mentions[position]).fold(own_mention, Mention::max);
-        let near = argument.and_then(|argument| argument.symbol).filter(|&(symbol, offset)| {
-            addressing.has_symbols && self.context.is_near(symbol) && offset.unsigned_abs() < SYMBOL_REACH
-        });
+        let mention = self
+            .tied_inputs(request)
+            .map(|position| self.mentions[position])
+            .fold(own_mention, Mention::max);
+        let near = argument
+            .and_then(|argument| argument.symbol)
+            .filter(|&(symbol, offset)| {
+                addressing.has_symbols
+                    && self.context.is_near(symbol)
+                    && offset.unsigned_abs() < SYMBOL_REACH
+            });
         // As gcc does, a plan that is short of registers trusts that the access has the size of the operand.
         let forces_offsets = request.plan.forces_offsets;
         let bytes = argument.map_or(ty.bytes(), |argument| argument.element_bytes.into());
         let scale = if forces_offsets { bytes } else { 0 };
         let takes_offset = (forces_offsets || mention == Mention::TakesOffset)
-            && request.letters.iter().any(|letter| matches!(letter, Letter::Memory | Letter::Pointer))
+            && request
+                .letters
+                .iter()
+                .any(|letter| matches!(letter, Letter::Memory | Letter::Pointer))
             && argument.is_none_or(|it| it.is_in_frame || (addressing.reaches)(it.offset, scale));
         let place = match near {
             _ if mention == Mention::Never => Place::UnnamedMemory,
@@ -198,7 +314,10 @@ impl<'a, 'b> Binder<'a, 'b> {
             None if takes_offset => Place::Address,
             None => Place::Memory,
         };
-        let mut bound = Bound { home: Some(home), ..request.at(place, ty) };
+        let mut bound = Bound {
+            home: Some(home),
+            ..request.at(place, ty)
+        };
         bound.operand.bits = 8 * scale;
         bound
     }
@@ -211,11 +330,21 @@ impl<'a, 'b> Binder<'a, 'b> {
 
     fn register(&self, request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
         let names = request.constraint.names(request.plan.alternative);
-        let named: Vec<_> = names.filter_map(|name| (self.rules.register_named)(&name)).collect();
+        let named: Vec<_> = names
+            .filter_map(|name| (self.rules.register_named)(&name))
+            .collect();
         let prefers_vector = ty.is_vector() || !ty.is_integer();
         let in_bank = |is_vector| {
-            let choices = self.choices(&request.letters, &named, is_vector).filter(|_| self.fits(ty, is_vector))?;
-            Some(request.at(Place::Register { is_vector, choices: choices.0 }, ty))
+            let choices = self
+                .choices(&request.letters, &named, is_vector)
+                .filter(|_| self.fits(ty, is_vector))?;
+            Some(request.at(
+                Place::Register {
+                    is_vector,
+                    choices: choices.0,
+                },
+                ty,
+            ))
         };
         in_bank(prefers_vector)
             .or_else(|| in_bank(!prefers_vector))
@@ -225,36 +354,63 @@ impl<'a, 'b> Binder<'a, 'b> {
     }
 
     /// The registers of a bank that the letters and names allow. The empty set stands for the whole bank.
-    fn choices(&self, letters: &[Letter], named: &[Register], is_vector: bool) -> Option<RegisterSet> {
+    fn choices(
+        &self,
+        letters: &[Letter],
+        named: &[Register],
+        is_vector: bool,
+    ) -> Option<RegisterSet> {
         let mut choices = RegisterSet::of(named);
         for &letter in letters {
             match letter {
-                Letter::Bank(bank) if (bank == Bank::Vector) == is_vector => return Some(RegisterSet::EMPTY),
+                Letter::Bank(bank) if (bank == Bank::Vector) == is_vector => {
+                    return Some(RegisterSet::EMPTY);
+                }
                 Letter::Among(registers) => choices |= RegisterSet::of(registers),
                 _ => {}
             }
         }
-        let bank = RegisterSet::of(self.context.target.registers().allocation_order[usize::from(is_vector)]);
+        let bank = RegisterSet::of(
+            self.context.target.registers().allocation_order[usize::from(is_vector)],
+        );
         Some(choices & bank).filter(|choices| !choices.is_empty())
     }
 
     /// The stack pointer, or the register that the target keeps for the expansions of its instructions.
-    fn unallocated(&self, request: &Request<'a, '_>, register: Register, ty: Type) -> Option<Bound<'a>> {
+    fn unallocated(
+        &self,
+        request: &Request<'a, '_>,
+        register: Register,
+        ty: Type,
+    ) -> Option<Bound<'a>> {
         if register == self.context.target.convention().stack_pointer {
-            return (ty == Type::POINTER).then(|| request.at(Place::Reserved(register.0 as u8), ty));
+            return (ty == Type::POINTER)
+                .then(|| request.at(Place::Reserved(register.0 as u8), ty));
         }
-        let mut bound = request.at(Place::Register { is_vector: false, choices: 0 }, ty);
+        let mut bound = request.at(
+            Place::Register {
+                is_vector: false,
+                choices: 0,
+            },
+            ty,
+        );
         bound.operand.relay = Some(register.0 as u8);
-        (self.rules.addressing.far_slot_register == Some(register) && self.fits(ty, false)).then_some(bound)
+        (self.rules.addressing.far_slot_register == Some(register) && self.fits(ty, false))
+            .then_some(bound)
     }
 
     fn fits(&self, ty: Type, is_vector: bool) -> bool {
-        ty.bits() <= 64 || is_vector && [VECTOR_BITS, self.context.target.actions().vector_bits()].contains(&ty.bits())
+        ty.bits() <= 64
+            || is_vector
+                && [VECTOR_BITS, self.context.target.actions().vector_bits()].contains(&ty.bits())
     }
 }
 
 fn fits_float_stack(ty: Type) -> bool {
-    matches!(ty, Type::F32 | Type::F64 | Type::F80 | Type::I32 | Type::I64)
+    matches!(
+        ty,
+        Type::F32 | Type::F64 | Type::F80 | Type::I32 | Type::I64
+    )
 }
 
 fn float_stack<'a>(request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
@@ -262,7 +418,10 @@ fn float_stack<'a>(request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
         Letter::FloatStack(position) => Some(position.unwrap_or(ANY_POSITION)),
         _ => None,
     });
-    positions.max().filter(|_| fits_float_stack(ty)).map(|position| request.at(Place::FloatStack(position), ty))
+    positions
+        .max()
+        .filter(|_| fits_float_stack(ty))
+        .map(|position| request.at(Place::FloatStack(position), ty))
 }
 
 /// Only a value that cannot be in memory gets two registers, since most templates can name just one of them.
@@ -272,8 +431,18 @@ fn pair<'a>(request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
         Letter::Bank(Bank::Integer) if !request.allows_memory() => Some((RegisterSet::EMPTY, None)),
         _ => None,
     })?;
-    let bound = request.at(Place::Register { is_vector: false, choices: choices.0 }, ty);
-    (ty.bits() == PAIR_BITS).then_some(Bound { is_pair: true, upper, ..bound })
+    let bound = request.at(
+        Place::Register {
+            is_vector: false,
+            choices: choices.0,
+        },
+        ty,
+    );
+    (ty.bits() == PAIR_BITS).then_some(Bound {
+        is_pair: true,
+        upper,
+        ..bound
+    })
 }
 
 /// A narrow number is read as signed, or else as unsigned.
@@ -282,13 +451,20 @@ fn constant(letter: Letter, argument: Argument) -> Option<Place> {
         let signed = argument.number?;
         let bits = argument.ty.bits().min(64);
         let unsigned = signed & (u64::MAX >> (64 - bits)) as i64;
-        [if bits == 1 { unsigned } else { signed }, unsigned].into_iter().find(|&it| accepts(it)).map(Place::Number)
+        [if bits == 1 { unsigned } else { signed }, unsigned]
+            .into_iter()
+            .find(|&it| accepts(it))
+            .map(Place::Number)
     };
     match letter {
         Letter::Range(least, most) => number(&|value| (least..=most).contains(&value)),
         Letter::Number(accepts) => number(&accepts),
-        Letter::Zero(register) => (argument.number == Some(0)).then_some(Place::Reserved(register.0 as u8)),
-        Letter::Symbol => argument.symbol.map(|(symbol, offset)| Place::Symbol(symbol, offset)),
+        Letter::Zero(register) => {
+            (argument.number == Some(0)).then_some(Place::Reserved(register.0 as u8))
+        }
+        Letter::Symbol => argument
+            .symbol
+            .map(|(symbol, offset)| Place::Symbol(symbol, offset)),
         _ => None,
     }
 }

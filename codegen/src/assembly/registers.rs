@@ -55,7 +55,10 @@ impl Registers {
         if !may_take_frame_pointer {
             available.remove(context.target.convention().frame_pointer);
         }
-        Self { order, available: available - clobbers - context.target.reserved_registers() }
+        Self {
+            order,
+            available: available - clobbers - context.target.reserved_registers(),
+        }
     }
 
     /// Leaves each operand with one choice or with the whole bank. Returns how many integer registers are to spare.
@@ -64,14 +67,23 @@ impl Registers {
         let has_free_tie = has_free_tie(operands);
         let spare = self.spare_without_sharing(operands, address_count, has_free_tie);
         let must_choose = |&position: &usize| {
-            let Place::Register { choices, .. } = operands[position].operand.place else { return false };
+            let Place::Register { choices, .. } = operands[position].operand.place else {
+                return false;
+            };
             let is_tied = Bound::has_tie(operands, position) && !has_free_tie;
             spare.is_none() || choices != 0 || operands[position].is_pair || is_tied
         };
         let positions = (0..operands.len()).filter(must_choose);
-        let mut demands: Vec<_> = positions.map(|position| self.demand(operands, position)).collect();
+        let mut demands: Vec<_> = positions
+            .map(|position| self.demand(operands, position))
+            .collect();
         // Those that can share with nothing go before those that can, so that the others meet in the same registers.
-        demands.sort_by_key(|it| (it.candidates.len(), !(it.is_early || it.is_read && it.is_written)));
+        demands.sort_by_key(|it| {
+            (
+                it.candidates.len(),
+                !(it.is_early || it.is_read && it.is_written),
+            )
+        });
 
         let shortage = || "the operands need more registers than there are".to_owned();
         let chosen = search(&demands).ok_or_else(shortage)?;
@@ -90,7 +102,11 @@ impl Registers {
             }
         }
         let spare = spare.unwrap_or(untouched.len().saturating_sub(address_count));
-        if for_addresses.len() < address_count { Err(shortage()) } else { Ok(spare as u8) }
+        if for_addresses.len() < address_count {
+            Err(shortage())
+        } else {
+            Ok(spare as u8)
+        }
     }
 
     fn bank(&self, bank: Bank) -> RegisterSet {
@@ -98,7 +114,12 @@ impl Registers {
     }
 
     /// How many integer registers are left if each operand has its own, and nothing if either bank has too few.
-    fn spare_without_sharing(&self, operands: &[Bound], address_count: usize, has_free_tie: bool) -> Option<usize> {
+    fn spare_without_sharing(
+        &self,
+        operands: &[Bound],
+        address_count: usize,
+        has_free_tie: bool,
+    ) -> Option<usize> {
         // The input of a free tie may be in another register until just before the statement.
         let margin = usize::from(has_free_tie);
         let mut needed = [address_count + margin, margin];
@@ -109,12 +130,22 @@ impl Registers {
         }
         let [integers, vectors] = needed;
         let has_vectors = vectors == margin || vectors <= self.bank(Bank::Vector).len();
-        self.bank(Bank::Integer).len().checked_sub(integers).filter(|_| has_vectors)
+        self.bank(Bank::Integer)
+            .len()
+            .checked_sub(integers)
+            .filter(|_| has_vectors)
     }
 
     fn demand(&self, operands: &[Bound], position: usize) -> Demand {
-        let Bound { operand, is_pair, upper, .. } = operands[position];
-        let Place::Register { is_vector, choices } = operand.place else { unreachable!("it is in a register") };
+        let Bound {
+            operand,
+            is_pair,
+            upper,
+            ..
+        } = operands[position];
+        let Place::Register { is_vector, choices } = operand.place else {
+            unreachable!("it is in a register")
+        };
         let choices = RegisterSet(choices);
         let allowed = match choices.len() {
             0 => self.available,
@@ -125,11 +156,14 @@ impl Registers {
         let candidate = |&first: &Register| match upper {
             None if is_pair => {
                 let second = Register(first.0 + 1);
-                (first.0.is_multiple_of(2) && allowed.contains(second)).then_some((first, Some(second)))
+                (first.0.is_multiple_of(2) && allowed.contains(second))
+                    .then_some((first, Some(second)))
             }
             _ => Some((first, upper)),
         };
-        let bank = self.order[usize::from(is_vector)].iter().filter(|&&register| allowed.contains(register));
+        let bank = self.order[usize::from(is_vector)]
+            .iter()
+            .filter(|&&register| allowed.contains(register));
         Demand {
             position,
             candidates: bank.filter_map(candidate).collect(),
@@ -143,12 +177,15 @@ impl Registers {
 
 /// Whether the statement's only tie can be left to the allocators.
 fn has_free_tie(operands: &[Bound]) -> bool {
-    let mut partners = operands.iter().filter_map(|bound| match bound.operand.place {
-        Place::Tied(partner) => Some(operands[usize::from(partner)].operand),
-        _ => None,
-    });
-    let is_unrestricted =
-        |bound: &Bound| !bound.is_pair && !matches!(bound.operand.place, Place::Register { choices: 1.., .. });
+    let mut partners = operands
+        .iter()
+        .filter_map(|bound| match bound.operand.place {
+            Place::Tied(partner) => Some(operands[usize::from(partner)].operand),
+            _ => None,
+        });
+    let is_unrestricted = |bound: &Bound| {
+        !bound.is_pair && !matches!(bound.operand.place, Place::Register { choices: 1.., .. })
+    };
     partners.next().is_some_and(|output| !output.is_early)
         && partners.next().is_none()
         && operands.len() <= MAX_OPERANDS_WITH_FREE_TIE
@@ -162,7 +199,9 @@ fn address_registers(operands: &[Bound], arguments: &[Argument]) -> usize {
     for bound in operands {
         match (bound.operand.place, bound.home) {
             (Place::Memory, Some(Home::Temporary(owner))) => temporaries.push(owner),
-            (Place::Memory, Some(Home::Argument(index))) => sums.push((arguments[index].base, arguments[index].offset)),
+            (Place::Memory, Some(Home::Argument(index))) => {
+                sums.push((arguments[index].base, arguments[index].offset))
+            }
             (Place::Address, Some(Home::Argument(index))) if !arguments[index].is_in_frame => {
                 sums.push((arguments[index].base, 0));
             }
@@ -182,8 +221,13 @@ fn search(demands: &[Demand]) -> Option<Vec<usize>> {
     let mut first_untried = 0;
     let mut retreats = 0;
     while let Some(demand) = demands.get(chosen.len()) {
-        let rivals = demands.iter().zip(&chosen).filter(|(other, _)| !demand.may_share_with(other));
-        let taken = rivals.fold(RegisterSet::EMPTY, |taken, (other, &candidate)| taken | other.registers(candidate));
+        let rivals = demands
+            .iter()
+            .zip(&chosen)
+            .filter(|(other, _)| !demand.may_share_with(other));
+        let taken = rivals.fold(RegisterSet::EMPTY, |taken, (other, &candidate)| {
+            taken | other.registers(candidate)
+        });
         let is_free = |&candidate: &usize| (demand.registers(candidate) & taken).is_empty();
         match (first_untried..demand.candidates.len()).find(is_free) {
             Some(candidate) => {

@@ -3,13 +3,17 @@
 use rcc_ir::{AssemblyPlace as Place, InlineAssembly, Location, SymbolId};
 
 use crate::Context;
-use crate::machine::{Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference, Register, Role};
+use crate::machine::{
+    Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference, Register, Role,
+};
 use crate::target::{AddressParts, MemoryModes, MemoryOperand, Namer, TemplateOperand};
 
 /// No instruction is longer.
 const BYTES_PER_STATEMENT: usize = 16;
 /// Directives whose size the text need not show, and the size added for a template that has one.
-const OPEN_ENDED: [&str; 9] = [".rept", ".irp", ".space", ".skip", ".zero", ".fill", ".nops", ".org", ".inc"];
+const OPEN_ENDED: [&str; 9] = [
+    ".rept", ".irp", ".space", ".skip", ".zero", ".fill", ".nops", ".org", ".inc",
+];
 const OPEN_ENDED_BYTES: usize = 1 << 16;
 /// More than any short branch reaches, so a larger guess would change nothing.
 const LARGEST_GUESS: usize = 1 << 21;
@@ -42,10 +46,18 @@ pub(super) fn mentions(template: &str, count: usize, addressing: &MemoryModes) -
             let start = line.len() - rest.len() + before.len();
             let reference;
             (reference, rest) = escape.split_at(escape_length(escape).unwrap_or(escape.len()));
-            let position = reference.trim_matches(['{', '}']).split(':').next().and_then(|it| it.parse::<usize>().ok());
+            let position = reference
+                .trim_matches(['{', '}'])
+                .split(':')
+                .next()
+                .and_then(|it| it.parse::<usize>().ok());
             if let Some(known) = position.and_then(|position| mentions.get_mut(position)) {
                 let takes_offset = (addressing.takes_offset)(&line[..start], rest);
-                *known = (*known).max(if takes_offset { Mention::TakesOffset } else { Mention::Other });
+                *known = (*known).max(if takes_offset {
+                    Mention::TakesOffset
+                } else {
+                    Mention::Other
+                });
             }
         }
     }
@@ -63,15 +75,25 @@ fn escape_length(escape: &str) -> Option<usize> {
 
 /// The name of a directive, without its dot, and its first argument if that is a plain number.
 fn sized_directive(statement: &str) -> Option<(&str, usize)> {
-    let mut words = statement.rsplit(':').next()?.split([' ', '\t', ',']).filter(|word| !word.is_empty());
+    let mut words = statement
+        .rsplit(':')
+        .next()?
+        .split([' ', '\t', ','])
+        .filter(|word| !word.is_empty());
     let (name, argument) = (words.next()?.strip_prefix('.')?, words.next()?);
-    let number = argument.strip_prefix("0x").map_or(argument.parse(), |digits| usize::from_str_radix(digits, 16));
+    let number = argument
+        .strip_prefix("0x")
+        .map_or(argument.parse(), |digits| usize::from_str_radix(digits, 16));
     Some((name, number.ok()?.min(LARGEST_GUESS)))
 }
 
 /// By the symbol's own name, never that of a local alias.
 fn address_of(symbol: SymbolId) -> Operand {
-    Operand::Address { reference: Reference::Symbol(symbol), modifier: Modifier::Plt, addend: 0 }
+    Operand::Address {
+        reference: Reference::Symbol(symbol),
+        modifier: Modifier::Plt,
+        addend: 0,
+    }
 }
 
 impl<'a> Statement<'a> {
@@ -84,16 +106,31 @@ impl<'a> Statement<'a> {
         let &[Operand::Immediate(index), ref operands @ ..] = function.operands(instruction) else {
             unreachable!("inline assembly names its statement")
         };
-        let (source, diagonal) = (&function.assembly[index as usize], u64::from(function.symbol.0) + index as u64);
+        let (source, diagonal) = (
+            &function.assembly[index as usize],
+            u64::from(function.symbol.0) + index as u64,
+        );
         let identity = diagonal * (diagonal + 1) / 2 + index as u64;
-        source.has_text().then_some(Self { function, source, operands, location: instruction.location, identity })
+        source.has_text().then_some(Self {
+            function,
+            source,
+            operands,
+            location: instruction.location,
+            identity,
+        })
     }
 
     /// A generous guess, for the reach of branches. If it is still too small, the assembler refuses the branch.
     pub fn estimated_bytes(&self) -> usize {
         let template = &self.source.template;
-        let relay_count = self.source.operands.iter().filter(|operand| operand.relay.is_some()).count();
-        let mut bytes = BYTES_PER_STATEMENT * (2 * self.source.label_count as usize + 2 + relay_count);
+        let relay_count = self
+            .source
+            .operands
+            .iter()
+            .filter(|operand| operand.relay.is_some())
+            .count();
+        let mut bytes =
+            BYTES_PER_STATEMENT * (2 * self.source.label_count as usize + 2 + relay_count);
         let mut repeats = 1_usize;
         for statement in template.split(['\n', ';']) {
             let stated = match sized_directive(statement) {
@@ -103,26 +140,43 @@ impl<'a> Statement<'a> {
                 }
                 Some(("space" | "skip" | "zero" | "nops" | "balign", count)) => count,
                 Some(("fill", count)) => 8 * count,
-                Some(("p2align" | "align", count)) => 1 << count.min(OPEN_ENDED_BYTES.ilog2() as usize),
+                Some(("p2align" | "align", count)) => {
+                    1 << count.min(OPEN_ENDED_BYTES.ilog2() as usize)
+                }
                 _ => 0,
             };
             bytes += stated.max(BYTES_PER_STATEMENT);
         }
-        let is_open = OPEN_ENDED.iter().any(|directive| template.contains(directive));
-        bytes.saturating_mul(repeats).min(LARGEST_GUESS) + if is_open { OPEN_ENDED_BYTES } else { 0 }
+        let is_open = OPEN_ENDED
+            .iter()
+            .any(|directive| template.contains(directive));
+        bytes.saturating_mul(repeats).min(LARGEST_GUESS)
+            + if is_open { OPEN_ENDED_BYTES } else { 0 }
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = SymbolId> {
-        self.source.operands.iter().filter_map(|operand| match operand.place {
-            Place::Symbol(symbol, _) | Place::SymbolMemory(symbol, _) => Some(symbol),
-            _ => None,
-        })
+        self.source
+            .operands
+            .iter()
+            .filter_map(|operand| match operand.place {
+                Place::Symbol(symbol, _) | Place::SymbolMemory(symbol, _) => Some(symbol),
+                _ => None,
+            })
     }
 
     /// Appends whole lines.
-    pub fn write(&self, context: &Context, namer: &dyn Namer, text: &mut String) -> Result<(), String> {
+    pub fn write(
+        &self,
+        context: &Context,
+        namer: &dyn Namer,
+        text: &mut String,
+    ) -> Result<(), String> {
         let body = self.expand(context, namer)?;
-        let [att, intel] = context.target.assembly_rules().dialect_directives.unwrap_or_default();
+        let [att, intel] = context
+            .target
+            .assembly_rules()
+            .dialect_directives
+            .unwrap_or_default();
         let is_output_intel = !intel.is_empty() && context.target.assembly_header().contains(intel);
         let choose = |is_intel: bool| if is_intel { intel } else { att };
         let switches = self.source.is_intel != is_output_intel;
@@ -143,23 +197,47 @@ impl<'a> Statement<'a> {
     /// Copies the inputs to the registers in which the template sees them, or the outputs from there.
     fn write_relays(&self, context: &Context, is_output: bool, text: &mut String) {
         for (position, operand) in self.source.operands.iter().enumerate() {
-            let Some(relay) = operand.relay.filter(|_| operand.is_output == is_output) else { continue };
+            let Some(relay) = operand.relay.filter(|_| operand.is_output == is_output) else {
+                continue;
+            };
             let relay = Register(relay.into());
             let own = self.register(position);
-            let (to, from) = if is_output { (own, relay) } else { (relay, own) };
-            text.extend(["\t", &(context.target.assembly_rules().spell_copy)(to, from), "\n"]);
+            let (to, from) = if is_output {
+                (own, relay)
+            } else {
+                (relay, own)
+            };
+            text.extend([
+                "\t",
+                &(context.target.assembly_rules().spell_copy)(to, from),
+                "\n",
+            ]);
         }
     }
 
     /// Makes an assembler blame the user's line, or else the function.
     fn line_marker(&self, context: &Context) -> String {
         let (module, locations) = (context.module, &self.function.debug.locations.raw);
-        let known = locations.get(self.location.0 as usize).filter(|location| location.line > 0);
+        let known = locations
+            .get(self.location.0 as usize)
+            .filter(|location| location.line > 0);
         let (line, name) = match known {
-            Some(location) => (location.line, module.debug.files.get(location.file).name.to_vec()),
-            None => (1, [b"<inline assembly in @", &*module.symbols[self.function.symbol].name, b">"].concat()),
+            Some(location) => (
+                location.line,
+                module.debug.files.get(location.file).name.to_vec(),
+            ),
+            None => (
+                1,
+                [
+                    b"<inline assembly in @",
+                    &*module.symbols[self.function.symbol].name,
+                    b">",
+                ]
+                .concat(),
+            ),
         };
-        let name = String::from_utf8_lossy(&name).replace(|it: char| it.is_control() || it == '"' || it == '\\', "?");
+        let name = String::from_utf8_lossy(&name)
+            .replace(|it: char| it.is_control() || it == '"' || it == '\\', "?");
         format!("# {line} \"{name}\" 1\n")
     }
 
@@ -173,27 +251,53 @@ impl<'a> Statement<'a> {
         let (register, end) = (self.register(self.source.operands.len() - 1), self.label(0));
         text.extend(["\t", &(rules.spell_move)(register, 0), "\n"]);
         for number in 1..=count {
-            text.extend(["\t", rules.jump_mnemonic, "\t", &end, "\n", &self.label(number), ":\n"]);
+            text.extend([
+                "\t",
+                rules.jump_mnemonic,
+                "\t",
+                &end,
+                "\n",
+                &self.label(number),
+                ":\n",
+            ]);
             text.extend(["\t", &(rules.spell_move)(register, number), "\n"]);
         }
         text.extend([&end, ":\n"]);
     }
 
     fn register(&self, position: usize) -> Register {
-        self.operands[position].register().expect("this operand is in a register")
+        self.operands[position]
+            .register()
+            .expect("this operand is in a register")
     }
 
     /// The operand at `position` must be an `Address`.
     fn addressing_mode(&self, position: usize) -> Option<MemoryOperand> {
-        let earlier = self.source.operands[..position].iter().filter(|operand| operand.place == Place::Address).count();
-        let (modes, _): (&[AddressParts], _) = self.operands[self.source.operands.len()..].as_chunks();
-        let &[Operand::Register(base, _), index, Operand::Immediate(scale), Operand::Immediate(offset)] =
-            modes.get(earlier)?
+        let earlier = self.source.operands[..position]
+            .iter()
+            .filter(|operand| operand.place == Place::Address)
+            .count();
+        let (modes, _): (&[AddressParts], _) =
+            self.operands[self.source.operands.len()..].as_chunks();
+        let &[
+            Operand::Register(base, _),
+            index,
+            Operand::Immediate(scale),
+            Operand::Immediate(offset),
+        ] = modes.get(earlier)?
         else {
             return None;
         };
-        let index = if let Operand::Register(index, Role::Use) = index { Some((index, scale)) } else { None };
-        Some(MemoryOperand { base, index, offset })
+        let index = if let Operand::Register(index, Role::Use) = index {
+            Some((index, scale))
+        } else {
+            None
+        };
+        Some(MemoryOperand {
+            base,
+            index,
+            offset,
+        })
     }
 
     fn expand(&self, context: &Context, namer: &dyn Namer) -> Result<String, String> {
@@ -201,10 +305,13 @@ impl<'a> Statement<'a> {
         // Between `$(` and `$)`: how many `$|` have passed.
         let mut dialect: Option<usize> = None;
         loop {
-            let is_shown = dialect.is_none_or(|dialect| dialect == usize::from(self.source.is_intel));
+            let is_shown =
+                dialect.is_none_or(|dialect| dialect == usize::from(self.source.is_intel));
             let split = rest.split_once('$');
             text.extend(is_shown.then_some(split.map_or(rest, |(plain, _)| plain)));
-            let Some((_, escape)) = split else { return Ok(text) };
+            let Some((_, escape)) = split else {
+                return Ok(text);
+            };
             let length = escape_length(escape).ok_or("a `${` is never closed")?;
             rest = &escape[length..];
             match (&escape[..length], dialect) {
@@ -218,7 +325,9 @@ impl<'a> Statement<'a> {
                 ("{:private}", _) => text.push_str(".L"),
                 (reference, _) => {
                     let spelt = self.spell(reference.trim_matches(['{', '}']), context, namer);
-                    text.push_str(&spelt.ok_or_else(|| format!("'${}' fits no operand", reference.escape_debug()))?);
+                    text.push_str(&spelt.ok_or_else(|| {
+                        format!("'${}' fits no operand", reference.escape_debug())
+                    })?);
                 }
             }
         }
@@ -231,10 +340,23 @@ impl<'a> Statement<'a> {
             None => (reference, None),
         };
         let count = self.source.operands.len() - usize::from(self.source.label_count > 0);
-        let position = position.parse().ok().filter(|&position: &usize| position < count)?;
+        let position = position
+            .parse()
+            .ok()
+            .filter(|&position: &usize| position < count)?;
         let operand = Some(self.source.operands[position]).filter(|operand| !operand.is_hidden)?;
-        let register = || operand.relay.map_or_else(|| self.register(position), |relay| Register(relay.into()));
-        let at = |base| TemplateOperand::Memory(MemoryOperand { base, index: None, offset: 0 });
+        let register = || {
+            operand
+                .relay
+                .map_or_else(|| self.register(position), |relay| Register(relay.into()))
+        };
+        let at = |base| {
+            TemplateOperand::Memory(MemoryOperand {
+                base,
+                index: None,
+                offset: 0,
+            })
+        };
         let mut name = String::new();
         if let Place::Symbol(symbol, offset) | Place::SymbolMemory(symbol, offset) = operand.place {
             namer.write_name(address_of(symbol), &mut name);
@@ -252,7 +374,9 @@ impl<'a> Statement<'a> {
             (Place::FloatStack(depth), _) => TemplateOperand::FloatStack(depth),
             (Place::Address, _) => TemplateOperand::Memory(self.addressing_mode(position)?),
             (Place::Reserved(number), Some('a')) => at(Register(number.into())),
-            (Place::Reserved(number), _) => TemplateOperand::Register(Register(number.into()), operand.bits),
+            (Place::Reserved(number), _) => {
+                TemplateOperand::Register(Register(number.into()), operand.bits)
+            }
             (Place::Memory, _) | (_, Some('a')) => at(register()),
             _ => TemplateOperand::Register(register(), operand.bits),
         };

@@ -39,16 +39,30 @@ pub struct CodeMap {
 }
 
 pub fn place(location: &SourceLocation) -> Place {
-    Place { file: location.file.0, line: location.line, column: location.column, discriminator: location.discriminator }
+    Place {
+        file: location.file.0,
+        line: location.line,
+        column: location.column,
+        discriminator: location.discriminator,
+    }
 }
 
 impl CodeMap {
     pub fn compute(&mut self, function: &MachineFunction, placed: &Placed, size: u32) {
         let debug = &function.debug;
         let subprogram = debug.scopes.raw[0].subprogram;
-        let opening = Place { file: subprogram.file.0, line: subprogram.scope_line, ..Place::default() };
+        let opening = Place {
+            file: subprogram.file.0,
+            line: subprogram.scope_line,
+            ..Place::default()
+        };
         self.rows.clear();
-        self.rows.push(Row { offset: 0, place: opening, is_statement: true, ends_prologue: false });
+        self.rows.push(Row {
+            offset: 0,
+            place: opening,
+            is_statement: true,
+            ends_prologue: false,
+        });
         self.points.clear();
         self.points.push((0, 0));
         self.run_starts.reset(debug.scopes.len(), 0);
@@ -57,7 +71,9 @@ impl CodeMap {
         for (block, code) in placed.walk(function) {
             let start = placed.block_offset(block);
             let (mut unmarked, mut unlocated) = (Some(start), Some(start));
-            for (instruction, offset) in code.filter(|&(instruction, _)| has_bytes(function, instruction)) {
+            for (instruction, offset) in
+                code.filter(|&(instruction, _)| has_bytes(function, instruction))
+            {
                 let location = &debug.locations[instruction.location];
                 if location.point != 0 {
                     self.enter_point(unmarked.take().unwrap_or(offset), location.point);
@@ -68,23 +84,49 @@ impl CodeMap {
                     && !(is_in_prologue && location.line == 0)
                 {
                     let arrivals = unlocated.map(|_| self.arrivals[block]);
-                    let offset = unlocated.take().filter(|_| !is_in_prologue).unwrap_or(offset);
+                    let offset = unlocated
+                        .take()
+                        .filter(|_| !is_in_prologue)
+                        .unwrap_or(offset);
                     self.enter_place(offset, place(location), arrivals);
                     self.enter_scope(debug, offset, location.scope);
                 }
             }
             if start < placed.block_end(block) {
                 let origin = &debug.locations[self.origins[block].unwrap_or(Location::NONE)];
-                unmarked.into_iter().for_each(|offset| self.enter_point(offset, origin.point));
+                unmarked
+                    .into_iter()
+                    .for_each(|offset| self.enter_point(offset, origin.point));
                 if unlocated.is_some() && self.statement.is_some() {
                     let file = self.rows.last().map_or(opening.file, |row| row.place.file);
-                    self.enter_place(start, Place { file, ..Place::default() }, None);
-                    self.enter_scope(debug, start, if origin.has_position() { origin.scope } else { ScopeId(0) });
+                    self.enter_place(
+                        start,
+                        Place {
+                            file,
+                            ..Place::default()
+                        },
+                        None,
+                    );
+                    self.enter_scope(
+                        debug,
+                        start,
+                        if origin.has_position() {
+                            origin.scope
+                        } else {
+                            ScopeId(0)
+                        },
+                    );
                 }
             }
         }
         self.enter_scope(debug, size, ScopeId(0));
-        self.runs.add(ScopeId(0), Span { start: 0, end: size });
+        self.runs.add(
+            ScopeId(0),
+            Span {
+                start: 0,
+                end: size,
+            },
+        );
         self.runs.group(debug.scopes.len());
     }
 
@@ -92,15 +134,32 @@ impl CodeMap {
         self.arrivals.reset(function.blocks.len(), Arrivals::None);
         self.origins.reset(function.blocks.len(), None);
         for &block in &function.layout {
-            let mut locations = function.code(block).iter().rev().map(|it| &function.debug.locations[it.location]);
-            let last = locations.find(|location| location.line != 0).map(|last| Arrivals::On((last.file.0, last.line)));
-            let mut exits = function.code(block).iter().rev().map(|instruction| instruction.location);
+            let mut locations = function
+                .code(block)
+                .iter()
+                .rev()
+                .map(|it| &function.debug.locations[it.location]);
+            let last = locations
+                .find(|location| location.line != 0)
+                .map(|last| Arrivals::On((last.file.0, last.line)));
+            let mut exits = function
+                .code(block)
+                .iter()
+                .rev()
+                .map(|instruction| instruction.location);
             let exit = exits.find(|&location| function.debug.locations[location].point != 0);
             for edge in &function.blocks[block].successors {
                 let origin = &mut self.origins[edge.target];
                 *origin = Some(exit.filter(|_| origin.is_none()).unwrap_or(Location::NONE));
-                let (known, last) = (&mut self.arrivals[edge.target], last.unwrap_or(Arrivals::Mixed));
-                *known = if *known == Arrivals::None || *known == last { last } else { Arrivals::Mixed };
+                let (known, last) = (
+                    &mut self.arrivals[edge.target],
+                    last.unwrap_or(Arrivals::Mixed),
+                );
+                *known = if *known == Arrivals::None || *known == last {
+                    last
+                } else {
+                    Arrivals::Mixed
+                };
             }
         }
     }
@@ -125,7 +184,12 @@ impl CodeMap {
                 (Some(latest), None) => latest != line,
             };
         if is_statement || self.rows.last().is_some_and(|last| last.place != place) {
-            self.rows.push(Row { offset, place, is_statement, ends_prologue });
+            self.rows.push(Row {
+                offset,
+                place,
+                is_statement,
+                ends_prologue,
+            });
         }
     }
 
@@ -136,7 +200,13 @@ impl CodeMap {
         while leaving != entering {
             if leaving > entering {
                 if self.run_starts[leaving] < offset {
-                    self.runs.add(leaving, Span { start: self.run_starts[leaving], end: offset });
+                    self.runs.add(
+                        leaving,
+                        Span {
+                            start: self.run_starts[leaving],
+                            end: offset,
+                        },
+                    );
                 }
                 leaving = debug.scopes[leaving].parent;
             } else {

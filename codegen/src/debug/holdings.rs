@@ -85,7 +85,13 @@ impl Holdings {
         &self.found.items[self.chosen[ValueId(value)].range()]
     }
 
-    pub fn compute(&mut self, function: &MachineFunction, placed: &Placed, partly_preserved: RegisterSet, size: u32) {
+    pub fn compute(
+        &mut self,
+        function: &MachineFunction,
+        placed: &Placed,
+        partly_preserved: RegisterSet,
+        size: u32,
+    ) {
         let values = &function.tracking.values;
         if values.is_empty() {
             return;
@@ -99,7 +105,10 @@ impl Holdings {
         for value in (0..values.len() as u32).map(ValueId) {
             let Span { start, end } = self.found.span(value);
             let count = choose(&mut self.found.items[start as usize..end as usize]);
-            self.chosen.push(Span { start, end: start + count as u32 });
+            self.chosen.push(Span {
+                start,
+                end: start + count as u32,
+            });
         }
     }
 
@@ -117,44 +126,73 @@ impl Holdings {
         }
     }
 
-    fn decode(&mut self, function: &MachineFunction, placed: &Placed, partly_preserved: RegisterSet) {
+    fn decode(
+        &mut self,
+        function: &MachineFunction,
+        placed: &Placed,
+        partly_preserved: RegisterSet,
+    ) {
         self.steps.clear();
         self.slots.clear();
-        self.step_spans.reset(function.blocks.len(), Span::default());
+        self.step_spans
+            .reset(function.blocks.len(), Span::default());
         self.slot_places.reset(function.frame.slots.len(), NOTHING);
         let mut openings = &function.tracking.openings[..];
         for (block, code) in placed.walk(function) {
             let start = self.steps.len();
-            let count = openings.iter().take_while(|(owner, _)| *owner == block).count();
-            self.open(placed.block_offset(block), openings[..count].iter().map(|&(_, fact)| fact));
+            let count = openings
+                .iter()
+                .take_while(|(owner, _)| *owner == block)
+                .count();
+            self.open(
+                placed.block_offset(block),
+                openings[..count].iter().map(|&(_, fact)| fact),
+            );
             openings = &openings[count..];
             let (mut code, mut previous, mut last_call) = (code.peekable(), Location::NONE, None);
             while let Some((instruction, offset)) = code.next() {
-                let end = code.peek().map_or_else(|| placed.block_end(block), |&(_, next)| next);
+                let end = code
+                    .peek()
+                    .map_or_else(|| placed.block_end(block), |&(_, next)| next);
                 let facts = function.tracking.facts_of(&function.debug, instruction);
                 if std::mem::replace(&mut previous, instruction.location) != instruction.location {
                     self.open(offset, facts.iter().copied());
                 }
                 if instruction.has(Effects::CALL) && offset < end {
                     // A debugger looks up the frame of a caller at the call's last byte.
-                    self.steps.push((end - 1, Action::Clear(written(function, instruction).1)));
+                    self.steps
+                        .push((end - 1, Action::Clear(written(function, instruction).1)));
                     self.steps.push((end - 1, Action::Narrow(partly_preserved)));
                     last_call = Some(self.steps.len());
                 }
                 self.decode_instruction(function, instruction, facts, end);
             }
-            let unwind = function.blocks[block].successors.iter().find(|edge| edge.kind == EdgeKind::Unwind);
+            let unwind = function.blocks[block]
+                .successors
+                .iter()
+                .find(|edge| edge.kind == EdgeKind::Unwind);
             if let Some(edge) = unwind {
-                self.steps.insert(last_call.unwrap_or(self.steps.len()), (0, Action::Unwind(edge.target)));
+                self.steps.insert(
+                    last_call.unwrap_or(self.steps.len()),
+                    (0, Action::Unwind(edge.target)),
+                );
             }
             self.step_spans[block] = Span::new(start, self.steps.len());
         }
     }
 
     fn open(&mut self, offset: u32, facts: impl Iterator<Item = Fact> + Clone) {
-        let held =
-            facts.filter_map(|fact| if let Fact::Holds(place, value) = fact { Some((place, value)) } else { None });
-        self.steps.extend(held.clone().map(|(_, value)| (offset, Action::Forget { value })));
+        let held = facts.filter_map(|fact| {
+            if let Fact::Holds(place, value) = fact {
+                Some((place, value))
+            } else {
+                None
+            }
+        });
+        self.steps.extend(
+            held.clone()
+                .map(|(_, value)| (offset, Action::Forget { value })),
+        );
         for (place, value) in held {
             let place = self.number(place);
             self.steps.push((offset, Action::Put { place, value }));
@@ -163,18 +201,31 @@ impl Holdings {
 
     /// Instructions that stand for one share its facts, and later passes may change registers. So a fact counts only
     /// where the operands bear it out.
-    fn decode_instruction(&mut self, function: &MachineFunction, instruction: Instruction, facts: &[Fact], end: u32) {
+    fn decode_instruction(
+        &mut self,
+        function: &MachineFunction,
+        instruction: Instruction,
+        facts: &[Fact],
+        end: u32,
+    ) {
         let (read, written) = written(function, instruction);
         let mut lost = written;
         for &fact in facts {
-            let Fact::Moves { to, from, bytes } = fact else { continue };
+            let Fact::Moves { to, from, bytes } = fact else {
+                continue;
+            };
             match to {
                 Place::Register(register) if written.contains(register) => lost.remove(register),
                 Place::Slot(_) if instruction.has(Effects::STORES) => {}
                 _ => continue,
             }
-            let from = from.filter(|&from| !matches!(from, Place::Register(register) if !read.contains(register)));
-            let (to, from) = (self.number(to), from.map_or(NOTHING, |from| self.number(from)));
+            let from = from.filter(
+                |&from| !matches!(from, Place::Register(register) if !read.contains(register)),
+            );
+            let (to, from) = (
+                self.number(to),
+                from.map_or(NOTHING, |from| self.number(from)),
+            );
             self.steps.push((end, Action::Move { to, from, bytes }));
         }
         if !lost.is_empty() {
@@ -184,23 +235,49 @@ impl Holdings {
             if let Fact::Defines(register, value) = fact
                 && written.contains(register)
             {
-                self.steps.extend([(end, Action::Forget { value }), (end, Action::Put { place: register.0, value })]);
+                self.steps.extend([
+                    (end, Action::Forget { value }),
+                    (
+                        end,
+                        Action::Put {
+                            place: register.0,
+                            value,
+                        },
+                    ),
+                ]);
             }
         }
     }
 
     fn solve(&mut self, function: &MachineFunction) -> Option<()> {
-        let (width, values, entry) = (REGISTERS + self.slots.len(), &function.tracking.values, function.layout[0]);
+        let (width, values, entry) = (
+            REGISTERS + self.slots.len(),
+            &function.tracking.values,
+            function.layout[0],
+        );
         let size = Some(width * function.blocks.len()).filter(|&size| size <= MAX_STATE)?;
-        self.flow.compute(function.blocks.len(), |block| function.blocks[block].successors.iter().map(|it| it.target));
+        self.flow.compute(function.blocks.len(), |block| {
+            function.blocks[block].successors.iter().map(|it| it.target)
+        });
         self.states.resize(size.max(self.states.len()), NOTHING);
         self.status.reset(function.blocks.len(), Status::Unreached);
         self.current.clear();
         self.current.resize(width, NOTHING);
         for (value, number) in values.iter().zip(0..) {
-            value.argument.into_iter().for_each(|register| self.current[register.0 as usize] = number);
+            value
+                .argument
+                .into_iter()
+                .for_each(|register| self.current[register.0 as usize] = number);
         }
-        let Self { flow, steps, step_spans, states, status, current, .. } = self;
+        let Self {
+            flow,
+            steps,
+            step_spans,
+            states,
+            status,
+            current,
+            ..
+        } = self;
         meet(states, status, entry, current);
         for _ in 0..MAX_SWEEPS {
             for &block in flow.reverse_postorder() {
@@ -214,7 +291,11 @@ impl Holdings {
                         _ => apply(action, current, values, |_, _| {}),
                     }
                 }
-                for edge in function.blocks[block].successors.iter().filter(|edge| edge.kind != EdgeKind::Unwind) {
+                for edge in function.blocks[block]
+                    .successors
+                    .iter()
+                    .filter(|edge| edge.kind != EdgeKind::Unwind)
+                {
                     meet(states, status, edge.target, current);
                 }
             }
@@ -227,33 +308,68 @@ impl Holdings {
 
     /// Goes through the code in order, and notes each stretch in which a place keeps a value.
     fn sweep(&mut self, function: &MachineFunction, placed: &Placed, size: u32) {
-        let Self { steps, step_spans, slots, states, status, current, since, found, .. } = self;
+        let Self {
+            steps,
+            step_spans,
+            slots,
+            states,
+            status,
+            current,
+            since,
+            found,
+            ..
+        } = self;
         let width = current.len();
         current.fill(NOTHING);
         since.clear();
         since.resize(width, 0);
         let mut note = |offset: u32, place: usize, old: u32| {
-            let code = Span { start: std::mem::replace(&mut since[place], offset), end: offset };
+            let code = Span {
+                start: std::mem::replace(&mut since[place], offset),
+                end: offset,
+            };
             if old != NOTHING && code.start < code.end {
-                let slot = place.checked_sub(REGISTERS).map(|slot| Place::Slot(slots[slot]));
+                let slot = place
+                    .checked_sub(REGISTERS)
+                    .map(|slot| Place::Slot(slots[slot]));
                 found.add(
                     ValueId(old),
-                    Holding { code, place: slot.unwrap_or(Place::Register(Register(place as u32))) },
+                    Holding {
+                        code,
+                        place: slot.unwrap_or(Place::Register(Register(place as u32))),
+                    },
                 );
             }
         };
-        for &block in function.layout.iter().filter(|&&block| status[block] != Status::Unreached) {
-            let (offset, state) = (placed.block_offset(block), &states[block.0 as usize * width..][..width]);
+        for &block in function
+            .layout
+            .iter()
+            .filter(|&&block| status[block] != Status::Unreached)
+        {
+            let (offset, state) = (
+                placed.block_offset(block),
+                &states[block.0 as usize * width..][..width],
+            );
             if current[..] != *state {
-                for (place, (held, &new)) in current.iter_mut().zip(state).enumerate().filter(|(_, (a, b))| *a != *b) {
+                for (place, (held, &new)) in current
+                    .iter_mut()
+                    .zip(state)
+                    .enumerate()
+                    .filter(|(_, (a, b))| *a != *b)
+                {
                     note(offset, place, std::mem::replace(held, new));
                 }
             }
             for &(offset, action) in &steps[step_spans[block].range()] {
-                apply(action, current, &function.tracking.values, |place, old| note(offset, place, old));
+                apply(action, current, &function.tracking.values, |place, old| {
+                    note(offset, place, old)
+                });
             }
         }
-        current.iter().enumerate().for_each(|(place, &old)| note(size, place, old));
+        current
+            .iter()
+            .enumerate()
+            .for_each(|(place, &old)| note(size, place, old));
     }
 }
 
@@ -264,7 +380,12 @@ fn written(function: &MachineFunction, instruction: Instruction) -> (RegisterSet
     for operand in function.operands(instruction) {
         match *operand {
             Operand::Register(register, role) if register.is_tracked_physical() => {
-                if role.is_def() { &mut written } else { &mut read }.insert(register);
+                if role.is_def() {
+                    &mut written
+                } else {
+                    &mut read
+                }
+                .insert(register);
             }
             Operand::Clobbers(registers) => written |= registers,
             _ => {}
@@ -275,7 +396,12 @@ fn written(function: &MachineFunction, instruction: Instruction) -> (RegisterSet
 
 /// Tells `changed` of each place whose value changes, and of the value that it had.
 #[inline]
-fn apply(action: Action, state: &mut [u32], values: &[TrackedValue], mut changed: impl FnMut(usize, u32)) {
+fn apply(
+    action: Action,
+    state: &mut [u32],
+    values: &[TrackedValue],
+    mut changed: impl FnMut(usize, u32),
+) {
     let mut set = |state: &mut [u32], place: u32, value: u32| {
         if let Some(held) = state.get_mut(place as usize).filter(|held| **held != value) {
             changed(place as usize, std::mem::replace(held, value));
@@ -283,12 +409,27 @@ fn apply(action: Action, state: &mut [u32], values: &[TrackedValue], mut changed
     };
     let within = |state: &[u32], place: u32, bytes: u8| {
         let value = state.get(place as usize).copied().unwrap_or(NOTHING);
-        if values.get(value as usize).is_some_and(|value| value.bytes <= bytes) { value } else { NOTHING }
+        if values
+            .get(value as usize)
+            .is_some_and(|value| value.bytes <= bytes)
+        {
+            value
+        } else {
+            NOTHING
+        }
     };
     match action {
-        Action::Clear(registers) => registers.iter().for_each(|register| set(state, register.0, NOTHING)),
+        Action::Clear(registers) => registers
+            .iter()
+            .for_each(|register| set(state, register.0, NOTHING)),
         Action::Narrow(registers) => {
-            registers.iter().for_each(|register| set(state, register.0, within(state, register.0, PRESERVED_BYTES)));
+            registers.iter().for_each(|register| {
+                set(
+                    state,
+                    register.0,
+                    within(state, register.0, PRESERVED_BYTES),
+                )
+            });
         }
         Action::Put { place, value } => set(state, place, value),
         Action::Forget { value } if state.contains(&value) => {
@@ -302,7 +443,12 @@ fn apply(action: Action, state: &mut [u32], values: &[TrackedValue], mut changed
 }
 
 /// Takes account of one way into `block`.
-fn meet(states: &mut [u32], status: &mut IndexVec<BlockId, Status>, block: BlockId, incoming: &[u32]) {
+fn meet(
+    states: &mut [u32],
+    status: &mut IndexVec<BlockId, Status>,
+    block: BlockId,
+    incoming: &[u32],
+) {
     let state = &mut states[block.0 as usize * incoming.len()..][..incoming.len()];
     let mut has_changed = status[block] == Status::Unreached;
     if has_changed {
@@ -325,11 +471,21 @@ fn choose(holdings: &mut [Holding]) -> usize {
     while let Some(mut best) = holdings.get(next).copied() {
         let start = best.code.start.max(covered);
         while let Some(&other) = holdings.get(next).filter(|other| other.code.start <= start) {
-            best = if other.code.end > best.code.end { other } else { best };
+            best = if other.code.end > best.code.end {
+                other
+            } else {
+                best
+            };
             next += 1;
         }
         if best.code.end > start {
-            holdings[count] = Holding { code: Span { start, end: best.code.end }, ..best };
+            holdings[count] = Holding {
+                code: Span {
+                    start,
+                    end: best.code.end,
+                },
+                ..best
+            };
             (count, covered) = (count + 1, best.code.end);
         }
     }

@@ -36,7 +36,10 @@ pub(crate) const MAX_OPERAND_DEPTH: u32 = 4;
 /// In another block its line would mislead: a breakpoint there would stop at the wrong times.
 #[inline]
 pub(crate) fn displace(instruction: Instruction) -> Instruction {
-    Instruction { location: rcc_ir::Location::NONE, ..instruction }
+    Instruction {
+        location: rcc_ir::Location::NONE,
+        ..instruction
+    }
 }
 
 /// Bounds the work that grows with the product of variables and blocks. What is left over shows as optimised out.

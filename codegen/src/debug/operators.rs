@@ -15,7 +15,9 @@ pub fn translate(
     while let Some((&operator, rest)) = operators.split_first() {
         operators = rest;
         match operator {
-            Operator::Argument(position) => push_argument(expression, position, take_addend(&mut operators))?,
+            Operator::Argument(position) => {
+                push_argument(expression, position, take_addend(&mut operators))?
+            }
             Operator::Constant { bits, .. } => expression.constant(bits as i64),
             Operator::Add(addend) => expression.apply(dw::DW_OP_plus, addend as i64),
             Operator::Convert { bits, is_signed } => {
@@ -26,7 +28,9 @@ pub fn translate(
                 }
             }
             Operator::Load { bytes: 8 } => expression.operator(dw::DW_OP_deref),
-            Operator::Load { bytes } => expression.with_unsigned(dw::DW_OP_deref_size, (bytes & 7).into()),
+            Operator::Load { bytes } => {
+                expression.with_unsigned(dw::DW_OP_deref_size, (bytes & 7).into())
+            }
             Operator::Plain(code) => expression.operator(DwOp(code)),
         }
     }
@@ -37,9 +41,11 @@ pub fn translate(
 pub fn take_addend(operators: &mut &[Operator]) -> i64 {
     let (addend, rest) = match **operators {
         [Operator::Add(addend), ref rest @ ..] => (addend, rest),
-        [Operator::Constant { bits, .. }, Operator::Plain(code), ref rest @ ..] if code == dw::DW_OP_minus.0 => {
-            (bits.wrapping_neg(), rest)
-        }
+        [
+            Operator::Constant { bits, .. },
+            Operator::Plain(code),
+            ref rest @ ..,
+        ] if code == dw::DW_OP_minus.0 => (bits.wrapping_neg(), rest),
         _ => return 0,
     };
     *operators = rest;
@@ -58,9 +64,15 @@ pub fn needed_extension(operators: &[Operator]) -> Option<bool> {
             | dw::DW_OP_ge
             | dw::DW_OP_gt
             | dw::DW_OP_le
-            | dw::DW_OP_lt => {
-                Some(operators.iter().any(|other| matches!(other, Operator::Constant { is_signed: true, .. })))
-            }
+            | dw::DW_OP_lt => Some(operators.iter().any(|other| {
+                matches!(
+                    other,
+                    Operator::Constant {
+                        is_signed: true,
+                        ..
+                    }
+                )
+            })),
             _ => None,
         },
         _ => None,

@@ -20,7 +20,13 @@ pub struct RedundantValues {
 impl RedundantValues {
     pub fn run(&mut self, function: &mut MachineFunction) {
         if !function.tracking.values.is_empty() {
-            self.pending.extend(function.tracking.facts.iter().filter_map(|fact| fact.operand()));
+            self.pending.extend(
+                function
+                    .tracking
+                    .facts
+                    .iter()
+                    .filter_map(|fact| fact.operand()),
+            );
             self.mark_shown(&function.debug, function.tracking.values.len());
             self.forget_operands(&mut function.debug);
             self.forget_facts(function);
@@ -32,8 +38,13 @@ impl RedundantValues {
         self.is_operand_shown.resize(debug.operands.len(), false);
         self.is_value_shown.clear();
         self.is_value_shown.resize(value_count, false);
-        for claim in debug.intervals.iter().filter_map(|interval| debug.claims.raw.get(interval.claim.0 as usize)) {
-            self.pending.extend(claim.operands.start..claim.operands.end);
+        for claim in debug
+            .intervals
+            .iter()
+            .filter_map(|interval| debug.claims.raw.get(interval.claim.0 as usize))
+        {
+            self.pending
+                .extend(claim.operands.start..claim.operands.end);
         }
         while let Some(position) = self.pending.pop() {
             self.is_operand_shown[position as usize] = true;
@@ -48,17 +59,33 @@ impl RedundantValues {
 
     fn forget_operands(&self, debug: &mut FunctionDebug) {
         let mut removed = 0;
-        for (operand, _) in debug.operands.iter_mut().zip(&self.is_operand_shown).filter(|(_, is_shown)| !**is_shown) {
-            removed += usize::from(std::mem::replace(operand, DebugOperand::Undefined) != DebugOperand::Undefined);
+        for (operand, _) in debug
+            .operands
+            .iter_mut()
+            .zip(&self.is_operand_shown)
+            .filter(|(_, is_shown)| !**is_shown)
+        {
+            removed += usize::from(
+                std::mem::replace(operand, DebugOperand::Undefined) != DebugOperand::Undefined,
+            );
         }
-        count("removeredundantdebugvalues", "debug values removed", removed);
+        count(
+            "removeredundantdebugvalues",
+            "debug values removed",
+            removed,
+        );
     }
 
     fn forget_facts(&mut self, function: &mut MachineFunction) {
-        let is_needed = |fact: &&Fact| fact.value().is_none_or(|value| self.is_value_shown[value as usize]);
+        let is_needed = |fact: &&Fact| {
+            fact.value()
+                .is_none_or(|value| self.is_value_shown[value as usize])
+        };
         self.facts.clear();
         for location in &mut function.debug.locations.raw[function.debug.source_locations..] {
-            let needed = function.tracking.facts[location.facts.range()].iter().filter(is_needed);
+            let needed = function.tracking.facts[location.facts.range()]
+                .iter()
+                .filter(is_needed);
             location.facts = Span::append(&mut self.facts, needed.copied());
         }
         std::mem::swap(&mut function.tracking.facts, &mut self.facts);

@@ -24,7 +24,13 @@ pub struct Event {
 
 impl Event {
     pub fn unplaced(fragment: Fragment, claim: ClaimId, is_lasting: bool) -> Self {
-        Self { position: 0, point: 0, fragment, claim, is_lasting }
+        Self {
+            position: 0,
+            point: 0,
+            fragment,
+            claim,
+            is_lasting,
+        }
     }
 }
 
@@ -49,7 +55,8 @@ impl Solver {
 
     pub fn add_block(&mut self, start: u32, predecessors: impl IntoIterator<Item = u32>) {
         self.starts.push(start);
-        self.predecessor_spans.push(Span::append(&mut self.predecessors, predecessors));
+        self.predecessor_spans
+            .push(Span::append(&mut self.predecessors, predecessors));
     }
 
     /// The point after the last of a block.
@@ -71,17 +78,25 @@ impl Solver {
                 let mut claim = if index == 0 { ClaimId::NONE } else { UNVISITED };
                 for &predecessor in &self.predecessors[span.range()] {
                     let source = predecessor.wrapping_sub(first) as usize;
-                    let incoming = self.claims.get(source).map_or(ClaimId::NONE, |&[_, end]| end);
+                    let incoming = self
+                        .claims
+                        .get(source)
+                        .map_or(ClaimId::NONE, |&[_, end]| end);
                     if (index..spans.len()).contains(&source) {
                         self.back_edges.push([source, index]);
                     }
                     if incoming != UNVISITED && incoming != claim {
-                        claim = if claim == UNVISITED { incoming } else { ClaimId::NONE };
+                        claim = if claim == UNVISITED {
+                            incoming
+                        } else {
+                            ClaimId::NONE
+                        };
                     }
                 }
                 self.claims[index] = [claim; 2];
-                while let Some((event, rest)) =
-                    events.split_first().filter(|(it, _)| it.position - first == index as u32)
+                while let Some((event, rest)) = events
+                    .split_first()
+                    .filter(|(it, _)| it.position - first == index as u32)
                 {
                     (self.claims[index][1], events) = (event.claim, rest);
                 }
@@ -102,14 +117,20 @@ impl Solver {
             let (start, claim) = open;
             if next != claim {
                 if claim != ClaimId::NONE && start < point {
-                    intervals.push(Interval { points: Span { start, end: point }, claim });
+                    intervals.push(Interval {
+                        points: Span { start, end: point },
+                        claim,
+                    });
                 }
                 open = (point, next);
             }
         };
         for (&[claim, _], position) in self.claims.iter().zip(events[0].position..) {
             change(self.starts[position as usize], claim);
-            while let Some((event, rest)) = events.split_first().filter(|(it, _)| it.position == position) {
+            while let Some((event, rest)) = events
+                .split_first()
+                .filter(|(it, _)| it.position == position)
+            {
                 change(event.point, event.claim);
                 events = rest;
             }

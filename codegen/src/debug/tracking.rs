@@ -3,11 +3,14 @@
 //! Just before allocation the values get numbers, and the operands that define them are noted. Just after it those
 //! operands name registers. Moves are noted last, once no pass will add or merge any.
 
-use rcc_ir::{BlockId, DebugOperand, FunctionDebug, IndexVec, Location, SlotId, SourceLocation, Span};
+use rcc_ir::{
+    BlockId, DebugOperand, FunctionDebug, IndexVec, Location, SlotId, SourceLocation, Span,
+};
 use smallvec::SmallVec;
 
 use crate::machine::{
-    Bank, Class, Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, SlotKind, Virtual,
+    Bank, Class, Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, SlotKind,
+    Virtual,
 };
 use crate::target::Machine;
 
@@ -40,12 +43,20 @@ pub enum Fact {
 impl Fact {
     /// The tracked value that it speaks of.
     pub fn value(self) -> Option<u32> {
-        if let Self::Holds(_, value) | Self::Defines(_, value) = self { Some(value) } else { None }
+        if let Self::Holds(_, value) | Self::Defines(_, value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     /// The debug operand that it speaks of.
     pub fn operand(self) -> Option<u32> {
-        if let Self::Passes(_, operand) | Self::Calls(operand) = self { Some(operand) } else { None }
+        if let Self::Passes(_, operand) | Self::Calls(operand) = self {
+            Some(operand)
+        } else {
+            None
+        }
     }
 }
 
@@ -97,21 +108,35 @@ impl MachineFunction {
     }
 
     /// `location` with further facts.
-    pub(crate) fn with_facts(&mut self, location: Location, more: impl IntoIterator<Item = Fact>) -> Location {
+    pub(crate) fn with_facts(
+        &mut self,
+        location: Location,
+        more: impl IntoIterator<Item = Fact>,
+    ) -> Location {
         let (source, facts) = (self.debug.locations[location], &mut self.tracking.facts);
         let start = facts.len();
         facts.extend_from_within(source.facts.range());
         facts.extend(more);
-        self.debug.locations.push(SourceLocation { facts: Span::new(start, facts.len()), ..source })
+        self.debug.locations.push(SourceLocation {
+            facts: Span::new(start, facts.len()),
+            ..source
+        })
     }
 }
 
 /// For a peephole: the instruction at `kept` in the arena takes over the work of that at `removed`.
 pub fn inherit_facts(function: &mut MachineFunction, kept: usize, removed: usize) {
     if !function.tracking.values.is_empty() {
-        let facts = function.tracking.facts_of(&function.debug, function.instructions[removed]).iter();
-        let facts: SmallVec<[Fact; 2]> = facts.copied().filter(|fact| !matches!(fact, Fact::Holds(..))).collect();
-        function.instructions[kept].location = function.with_facts(function.instructions[kept].location, facts);
+        let facts = function
+            .tracking
+            .facts_of(&function.debug, function.instructions[removed])
+            .iter();
+        let facts: SmallVec<[Fact; 2]> = facts
+            .copied()
+            .filter(|fact| !matches!(fact, Fact::Holds(..)))
+            .collect();
+        function.instructions[kept].location =
+            function.with_facts(function.instructions[kept].location, facts);
     }
 }
 
@@ -143,21 +168,38 @@ pub struct Tracker {
 impl Tracker {
     /// Turns each `Register` operand of the debug information into a `Tracked` one.
     pub fn number_values(&mut self, function: &mut MachineFunction) {
-        if !function.debug.operands.iter().any(|operand| matches!(operand, DebugOperand::Register { .. })) {
+        if !function
+            .debug
+            .operands
+            .iter()
+            .any(|operand| matches!(operand, DebugOperand::Register { .. }))
+        {
             return;
         }
         self.find_origins(function);
-        let Tracking { values, definitions, phis, replacements, .. } = &mut function.tracking;
-        replacements.drain(..).for_each(|(old, new)| self.origins[old] = Origin::Copy(new));
+        let Tracking {
+            values,
+            definitions,
+            phis,
+            replacements,
+            ..
+        } = &mut function.tracking;
+        replacements
+            .drain(..)
+            .for_each(|(old, new)| self.origins[old] = Origin::Copy(new));
         definitions.resize(function.operands.len(), None);
         phis.reset(function.classes.len(), None);
         let mut arguments = [None; 64];
         for operand in &mut function.debug.operands {
-            let DebugOperand::Register { number, bits } = *operand else { continue };
+            let DebugOperand::Register { number, bits } = *operand else {
+                continue;
+            };
             let (known, argument) = match self.root(Register(number)) {
                 (_, Origin::Operand(position)) => (&mut definitions[position as usize], None),
                 (phi, Origin::Phi) => (&mut phis[phi], None),
-                (_, Origin::Argument(register)) => (&mut arguments[register.0 as usize], Some(register)),
+                (_, Origin::Argument(register)) => {
+                    (&mut arguments[register.0 as usize], Some(register))
+                }
                 _ => {
                     *operand = DebugOperand::Undefined;
                     continue;
@@ -177,11 +219,16 @@ impl Tracker {
         if register.is_tracked_physical() {
             return (Virtual(0), Origin::Argument(register));
         }
-        let Some(mut register) = register.as_virtual().filter(|it| (it.0 as usize) < self.origins.len()) else {
+        let Some(mut register) = register
+            .as_virtual()
+            .filter(|it| (it.0 as usize) < self.origins.len())
+        else {
             return (Virtual(0), Origin::Unknown);
         };
         for _ in 0..MAX_COPIES {
-            let Origin::Copy(source) = self.origins[register] else { break };
+            let Origin::Copy(source) = self.origins[register] else {
+                break;
+            };
             register = source;
         }
         (register, self.origins[register])
@@ -190,24 +237,44 @@ impl Tracker {
     fn find_origins(&mut self, function: &MachineFunction) {
         self.origins.reset(function.classes.len(), Origin::Unknown);
         let mut physical = [Origin::Unknown; 64];
-        function.live_in.iter().for_each(|register| physical[register.0 as usize] = Origin::Argument(register));
+        function
+            .live_in
+            .iter()
+            .for_each(|register| physical[register.0 as usize] = Origin::Argument(register));
         for &block in &function.layout {
-            function.phis(block).iter().for_each(|&phi| self.origins[phi] = Origin::Phi);
+            function
+                .phis(block)
+                .iter()
+                .for_each(|&phi| self.origins[phi] = Origin::Phi);
             if function.exceptions.pad_at(block).is_some() {
                 physical.fill(Origin::Unknown);
             }
             for &instruction in function.code(block) {
-                let copied = function.as_copy(instruction).map(|(_, from)| match from.as_virtual() {
-                    Some(source) => Origin::Copy(source),
-                    None => physical.get(from.0 as usize).copied().unwrap_or(Origin::Unknown),
-                });
-                for (operand, position) in function.operands(instruction).iter().zip(instruction.operands.start..) {
-                    let Operand::Register(register, role) = *operand else { continue };
+                let copied =
+                    function
+                        .as_copy(instruction)
+                        .map(|(_, from)| match from.as_virtual() {
+                            Some(source) => Origin::Copy(source),
+                            None => physical
+                                .get(from.0 as usize)
+                                .copied()
+                                .unwrap_or(Origin::Unknown),
+                        });
+                for (operand, position) in function
+                    .operands(instruction)
+                    .iter()
+                    .zip(instruction.operands.start..)
+                {
+                    let Operand::Register(register, role) = *operand else {
+                        continue;
+                    };
                     let origin = copied.unwrap_or(Origin::Operand(position));
                     match register.as_virtual() {
                         _ if !role.is_def() || function.frame.reserved.contains(register) => {}
                         Some(register) => self.origins[register] = origin,
-                        None if register.is_tracked_physical() => physical[register.0 as usize] = origin,
+                        None if register.is_tracked_physical() => {
+                            physical[register.0 as usize] = origin
+                        }
                         None => {}
                     }
                 }
@@ -228,9 +295,15 @@ impl Tracker {
             }
         }
         for_each_instruction(function, |function, instruction| {
-            let values = function.tracking.definitions.get(instruction.operands.range()).unwrap_or_default();
+            let values = function
+                .tracking
+                .definitions
+                .get(instruction.operands.range())
+                .unwrap_or_default();
             let defined = values.iter().zip(function.operands(instruction));
-            defined.filter_map(|(&value, operand)| Some(Fact::Defines(operand.register()?, value?))).collect()
+            defined
+                .filter_map(|(&value, operand)| Some(Fact::Defines(operand.register()?, value?)))
+                .collect()
         });
         function.tracking.openings.clear();
         function.tracking.definitions.clear();
@@ -247,10 +320,19 @@ impl Tracker {
             self.move_of(function, instruction).into_iter().collect()
         });
         for &block in &function.layout {
-            let Some(&first) = function.code(block).first() else { continue };
-            let Tracking { facts, openings, .. } = &mut function.tracking;
+            let Some(&first) = function.code(block).first() else {
+                continue;
+            };
+            let Tracking {
+                facts, openings, ..
+            } = &mut function.tracking;
             let facts = &facts[function.debug.locations[first.location].facts.range()];
-            openings.extend(facts.iter().filter(|fact| matches!(fact, Fact::Holds(..))).map(|&fact| (block, fact)));
+            openings.extend(
+                facts
+                    .iter()
+                    .filter(|fact| matches!(fact, Fact::Holds(..)))
+                    .map(|&fact| (block, fact)),
+            );
         }
     }
 
@@ -258,16 +340,39 @@ impl Tracker {
     fn learn_transfers(&mut self, function: &mut MachineFunction, machine: &dyn Machine) {
         self.transfers.clear();
         let (pool_size, slot) = (function.operands.len(), SlotId(0));
-        for (bank, sizes) in [(Bank::Integer, &[4, 8][..]), (Bank::Vector, &[4, 8, 16, 32])] {
-            let Some(&register) = machine.registers().allocation_order[bank as usize].first() else { continue };
+        for (bank, sizes) in [
+            (Bank::Integer, &[4, 8][..]),
+            (Bank::Vector, &[4, 8, 16, 32]),
+        ] {
+            let Some(&register) = machine.registers().allocation_order[bank as usize].first()
+            else {
+                continue;
+            };
             for class in sizes.iter().map(|&bytes| Class { bank, bytes }) {
                 let samples = [
-                    (Transfer::Copy, machine.copy(function, class, register, register)),
-                    (Transfer::Spill, machine.spill(function, class, slot, register)),
-                    (Transfer::Reload, machine.reload(function, class, register, slot)),
+                    (
+                        Transfer::Copy,
+                        machine.copy(function, class, register, register),
+                    ),
+                    (
+                        Transfer::Spill,
+                        machine.spill(function, class, slot, register),
+                    ),
+                    (
+                        Transfer::Reload,
+                        machine.reload(function, class, register, slot),
+                    ),
                 ];
-                for (kind, Instruction { opcode: MachineOpcode(opcode), .. }) in samples {
-                    self.transfers.resize(self.transfers.len().max(usize::from(opcode) + 1), None);
+                for (
+                    kind,
+                    Instruction {
+                        opcode: MachineOpcode(opcode),
+                        ..
+                    },
+                ) in samples
+                {
+                    self.transfers
+                        .resize(self.transfers.len().max(usize::from(opcode) + 1), None);
                     self.transfers[usize::from(opcode)] = Some((kind, class.bytes));
                 }
             }
@@ -276,12 +381,20 @@ impl Tracker {
     }
 
     fn move_of(&self, function: &MachineFunction, instruction: Instruction) -> Option<Fact> {
-        let transfer = self.transfers.get(usize::from(instruction.opcode.0)).copied().flatten();
+        let transfer = self
+            .transfers
+            .get(usize::from(instruction.opcode.0))
+            .copied()
+            .flatten();
         let operands = function.operands(instruction);
-        let mut registers = operands.iter().filter_map(|operand| operand.register().map(Place::Register));
+        let mut registers = operands
+            .iter()
+            .filter_map(|operand| operand.register().map(Place::Register));
         let slot = || {
             operands.iter().find_map(|operand| match *operand {
-                Operand::Slot(slot) if function.frame.slots[slot].kind == SlotKind::Spill => Some(Place::Slot(slot)),
+                Operand::Slot(slot) if function.frame.slots[slot].kind == SlotKind::Spill => {
+                    Some(Place::Slot(slot))
+                }
                 _ => None,
             })
         };
@@ -292,7 +405,11 @@ impl Tracker {
             None if instruction.has(Effects::STORES) => (slot()?, None),
             None => return None,
         };
-        Some(Fact::Moves { to, from, bytes: transfer.map_or(0, |(_, bytes)| bytes) })
+        Some(Fact::Moves {
+            to,
+            from,
+            bytes: transfer.map_or(0, |(_, bytes)| bytes),
+        })
     }
 }
 
@@ -305,7 +422,8 @@ fn for_each_instruction(
             let instruction = function.instructions[position];
             let facts = facts_of(function, instruction);
             if !facts.is_empty() {
-                function.instructions[position].location = function.with_facts(instruction.location, facts);
+                function.instructions[position].location =
+                    function.with_facts(instruction.location, facts);
             }
         }
     }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use rcc_ir::{BlockId, Index};
 use rcc_objwriter::{
-    self as obj, Branch, CodeRun, Fixup, FragmentId, Label, Layout, Position, UnwindProgram, UnwindStep,
+    self as obj, Branch, CodeRun, Fixup, FragmentId, Label, Layout, Position, UnwindProgram,
+    UnwindStep,
 };
 use rustc_hash::FxHashMap;
 
@@ -12,7 +13,9 @@ use super::symbols::{Referent, object_id};
 use super::{Code, Output, exceptions, listing};
 use crate::assembly::template::Statement;
 use crate::debug::Describer;
-use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference};
+use crate::machine::{
+    Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference,
+};
 use crate::target::{CodeFixup, Encoding, Reach};
 use crate::{Context, Error};
 
@@ -64,27 +67,44 @@ impl Placed {
             let code = function.code(block);
             let positions;
             (positions, remaining) = remaining.split_at(code.len());
-            (block, code.iter().zip(positions).map(|(&instruction, &at)| (instruction, self.layout.offset(at))))
+            (
+                block,
+                code.iter()
+                    .zip(positions)
+                    .map(|(&instruction, &at)| (instruction, self.layout.offset(at))),
+            )
         })
     }
 
     /// The reach of each instruction that has a `relaxable_target`, in the order of emission.
     pub fn reaches(&self) -> impl Iterator<Item = Reach> {
         let branches = self.fragments.iter().filter(|(_, branch)| branch.is_some());
-        branches.map(|&(fragment, _)| if self.layout.is_long(fragment) { Reach::Long } else { Reach::Short })
+        branches.map(|&(fragment, _)| {
+            if self.layout.is_long(fragment) {
+                Reach::Long
+            } else {
+                Reach::Short
+            }
+        })
     }
 }
 
 /// The block whose distance decides the instruction's encoding. All other instructions have the long reach.
 #[inline]
-pub(super) fn relaxable_target(function: &MachineFunction, instruction: Instruction) -> Option<BlockId> {
+pub(super) fn relaxable_target(
+    function: &MachineFunction,
+    instruction: Instruction,
+) -> Option<BlockId> {
     if !instruction.effects.contains(Effects::RELAXABLE) {
         return None;
     }
-    function.operands(instruction).iter().find_map(|operand| match *operand {
-        Operand::Block(block) => Some(block),
-        _ => None,
-    })
+    function
+        .operands(instruction)
+        .iter()
+        .find_map(|operand| match *operand {
+            Operand::Block(block) => Some(block),
+            _ => None,
+        })
 }
 
 #[inline]
@@ -98,7 +118,10 @@ pub(crate) fn has_bytes(function: &MachineFunction, instruction: Instruction) ->
 }
 
 #[inline]
-pub(super) fn unwind_step(function: &MachineFunction, instruction: Instruction) -> Option<UnwindStep> {
+pub(super) fn unwind_step(
+    function: &MachineFunction,
+    instruction: Instruction,
+) -> Option<UnwindStep> {
     if instruction.opcode != MachineOpcode::UNWIND {
         return None;
     }
@@ -125,16 +148,28 @@ impl Emitter {
         self.write_finished(function, context);
 
         let placed = &self.placed;
-        let offsets = |blocks: &[BlockId]| blocks.iter().map(|&block| placed.block_offset(block)).collect();
-        let label = |&block: &BlockId| Some((function.blocks[block].label?, placed.block_offset(block)));
+        let offsets = |blocks: &[BlockId]| {
+            blocks
+                .iter()
+                .map(|&block| placed.block_offset(block))
+                .collect()
+        };
+        let label =
+            |&block: &BlockId| Some((function.blocks[block].label?, placed.block_offset(block)));
         let mut code = Code {
             bytes: self.finished.bytes.clone(),
             alignment_log2: self
                 .statements
                 .iter()
                 .flatten()
-                .fold(alignment_log2(function, context), |most, run| most.max(run.alignment.ilog2() as u8)),
-            jump_tables: function.jump_tables.iter().map(|table| offsets(&table.targets)).collect(),
+                .fold(alignment_log2(function, context), |most, run| {
+                    most.max(run.alignment.ilog2() as u8)
+                }),
+            jump_tables: function
+                .jump_tables
+                .iter()
+                .map(|table| offsets(&table.targets))
+                .collect(),
             labels: function.layout.iter().filter_map(label).collect(),
             uses_second_key: context.hardening().uses_second_key == Some(true),
             prefix: function.prefix.clone(),
@@ -146,12 +181,18 @@ impl Emitter {
         let size = code.bytes.len() as u32;
         let has_debug = !function.debug.scopes.is_empty() && !context.module.debug.units.is_empty();
         if has_debug && size > 0 && context.module.symbols[function.symbol].is_defined {
-            code.debug = Some(describer.describe_function(function, context, placed, size).into());
+            code.debug = Some(
+                describer
+                    .describe_function(function, context, placed, size)
+                    .into(),
+            );
         }
         code.handlers = exceptions::describe(function, context.module, placed, size).map(Box::new);
-        code.is_unwound_at_run_time =
-            code.handlers.is_some() || context.attributes.wants_unwind_table || !context.attributes.never_unwinds;
-        code.has_unwind = code.is_unwound_at_run_time || has_debug || context.options.force_debug_frame;
+        code.is_unwound_at_run_time = code.handlers.is_some()
+            || context.attributes.wants_unwind_table
+            || !context.attributes.never_unwinds;
+        code.has_unwind =
+            code.is_unwound_at_run_time || has_debug || context.options.force_debug_frame;
         if output.is_assembly() {
             code.listing = Some(listing::print(function, context, placed, &code)?.into());
         } else if code.has_unwind && size > 0 {
@@ -169,7 +210,11 @@ impl Emitter {
     ) -> Result<bool, Error> {
         self.statements.clear();
         let (Output::Object { assemble, .. } | Output::Assembly { assemble, .. }) = output;
-        let code = function.layout.iter().filter(|_| !function.assembly.is_empty()).flat_map(|&it| function.code(it));
+        let code = function
+            .layout
+            .iter()
+            .filter(|_| !function.assembly.is_empty())
+            .flat_map(|&it| function.code(it));
         for statement in code.filter_map(|&instruction| Statement::of(function, instruction)) {
             let text = listing::print_alone(function, context, &statement)?;
             let Some(runs) = assemble(context.target.object_format().architecture, &text) else {
@@ -188,65 +233,122 @@ impl Emitter {
         self.placed.instructions.clear();
         self.unwind_steps.clear();
         self.placed.blocks.clear();
-        self.placed.blocks.resize(function.blocks.len(), Position::default());
-        self.placed.block_ends.resize(function.blocks.len(), Position::default());
+        self.placed
+            .blocks
+            .resize(function.blocks.len(), Position::default());
+        self.placed
+            .block_ends
+            .resize(function.blocks.len(), Position::default());
         let mut statement_count = 0;
         for &block in &function.layout {
-            let Placed { layout, fragments, blocks, .. } = &mut self.placed;
+            let Placed {
+                layout,
+                fragments,
+                blocks,
+                ..
+            } = &mut self.placed;
             let alignment_log2 = function.blocks[block].alignment_log2;
             if alignment_log2 > 0 {
-                fragments.push((layout.add_padding(self.draft.bytes.len(), 1 << alignment_log2), None));
+                fragments.push((
+                    layout.add_padding(self.draft.bytes.len(), 1 << alignment_log2),
+                    None,
+                ));
             }
             blocks[block.index()] = layout.position(self.draft.bytes.len());
             for &instruction in function.code(block) {
-                self.placed.instructions.push(self.placed.layout.position(self.draft.bytes.len()));
+                self.placed
+                    .instructions
+                    .push(self.placed.layout.position(self.draft.bytes.len()));
                 if let Some(target) = relaxable_target(function, instruction) {
                     self.draft_branch(function, context, instruction, target);
                 } else if has_encoding(instruction) {
                     let operands = function.operands(instruction);
-                    context.target.encode(instruction.opcode, operands, Reach::Long, &mut self.draft);
+                    context.target.encode(
+                        instruction.opcode,
+                        operands,
+                        Reach::Long,
+                        &mut self.draft,
+                    );
                 } else if let Some(step) = unwind_step(function, instruction) {
-                    self.unwind_steps.push((self.placed.layout.position(self.draft.bytes.len()), step));
+                    self.unwind_steps
+                        .push((self.placed.layout.position(self.draft.bytes.len()), step));
                 } else if let Some(statement) = Statement::of(function, instruction) {
                     self.draft_assembly(&statement, statement_count);
                     statement_count += 1;
                 } else {
-                    let is_marker = !matches!(instruction.opcode, MachineOpcode::COPY | MachineOpcode::UNDEFINED);
-                    assert!(is_marker, "a pseudo-instruction has outlived register allocation");
+                    let is_marker = !matches!(
+                        instruction.opcode,
+                        MachineOpcode::COPY | MachineOpcode::UNDEFINED
+                    );
+                    assert!(
+                        is_marker,
+                        "a pseudo-instruction has outlived register allocation"
+                    );
                 }
             }
-            self.placed.block_ends[block.index()] = self.placed.layout.position(self.draft.bytes.len());
+            self.placed.block_ends[block.index()] =
+                self.placed.layout.position(self.draft.bytes.len());
         }
     }
 
     /// If it was not assembled, the bytes just stand for its size, and the fixups for its use of symbols.
     fn draft_assembly(&mut self, statement: &Statement, number: usize) {
-        let (Encoding { bytes, fixups }, Placed { layout, fragments, .. }) = (&mut self.draft, &mut self.placed);
+        let (
+            Encoding { bytes, fixups },
+            Placed {
+                layout, fragments, ..
+            },
+        ) = (&mut self.draft, &mut self.placed);
         if let Some(runs) = self.statements.get(number) {
             for run in runs {
                 bytes.extend_from_slice(&run.bytes);
                 if run.alignment > 1 {
-                    fragments.push((layout.add_limited_padding(bytes.len(), run.alignment, run.most_padding), None));
+                    fragments.push((
+                        layout.add_limited_padding(bytes.len(), run.alignment, run.most_padding),
+                        None,
+                    ));
                 }
             }
             return;
         }
         for symbol in statement.symbols() {
-            let target =
-                Operand::Address { reference: Reference::Symbol(symbol), modifier: Modifier::Direct, addend: 0 };
-            fixups.push(CodeFixup { offset: bytes.len() as u32, kind: obj::FixupKind::Absolute64, target, bias: 0 });
+            let target = Operand::Address {
+                reference: Reference::Symbol(symbol),
+                modifier: Modifier::Direct,
+                addend: 0,
+            };
+            fixups.push(CodeFixup {
+                offset: bytes.len() as u32,
+                kind: obj::FixupKind::Absolute64,
+                target,
+                bias: 0,
+            });
             bytes.extend([0; 8]);
         }
         bytes.resize(bytes.len() + statement.estimated_bytes(), 0);
     }
 
-    fn draft_branch(&mut self, function: &MachineFunction, context: &Context, branch: Instruction, target: BlockId) {
+    fn draft_branch(
+        &mut self,
+        function: &MachineFunction,
+        context: &Context,
+        branch: Instruction,
+        target: BlockId,
+    ) {
         let (start, operands) = (self.draft.bytes.len(), function.operands(branch));
-        context.target.encode(branch.opcode, operands, Reach::Short, &mut self.draft);
-        let fixup = self.draft.fixups.last().expect("a relaxable branch has a fixup");
+        context
+            .target
+            .encode(branch.opcode, operands, Reach::Short, &mut self.draft);
+        let fixup = self
+            .draft
+            .fixups
+            .last()
+            .expect("a relaxable branch has a fixup");
         let long_size = *self.long_sizes.entry(branch.opcode).or_insert_with(|| {
             let mut long = Encoding::default();
-            context.target.encode(branch.opcode, operands, Reach::Long, &mut long);
+            context
+                .target
+                .encode(branch.opcode, operands, Reach::Long, &mut long);
             long.bytes.len() as u8
         });
         let description = Branch {
@@ -256,12 +358,20 @@ impl Emitter {
             short_size: (self.draft.bytes.len() - start) as u8,
             long_size,
         };
-        self.placed.fragments.push((self.placed.layout.add_branch(start, description), Some(branch)));
+        self.placed.fragments.push((
+            self.placed.layout.add_branch(start, description),
+            Some(branch),
+        ));
     }
 
     /// Copies the draft, with padding and long branches in place of what they replace.
     fn write_finished(&mut self, function: &MachineFunction, context: &Context) {
-        let Self { draft, finished, placed, .. } = self;
+        let Self {
+            draft,
+            finished,
+            placed,
+            ..
+        } = self;
         clear(finished);
         let mut fixups = &draft.fixups[..];
         let mut copy = |run: Range<usize>, finished: &mut Encoding| {
@@ -271,47 +381,92 @@ impl Emitter {
                 && (fixup.offset as usize) < run.end
             {
                 if fixup.offset as usize >= run.start {
-                    finished.fixups.push(CodeFixup { offset: fixup.offset + shift, ..*fixup });
+                    finished.fixups.push(CodeFixup {
+                        offset: fixup.offset + shift,
+                        ..*fixup
+                    });
                 }
                 fixups = rest;
             }
         };
         let mut copied = 0;
         for &(fragment, branch) in &placed.fragments {
-            let Some((replaced, size)) = placed.layout.change(fragment) else { continue };
+            let Some((replaced, size)) = placed.layout.change(fragment) else {
+                continue;
+            };
             copy(copied..replaced.start, finished);
             let end = finished.bytes.len() + size;
             match branch {
-                Some(branch) => context.target.encode(branch.opcode, function.operands(branch), Reach::Long, finished),
+                Some(branch) => context.target.encode(
+                    branch.opcode,
+                    function.operands(branch),
+                    Reach::Long,
+                    finished,
+                ),
                 None => (context.target.object_format().write_padding)(&mut finished.bytes, size),
             }
-            assert_eq!(finished.bytes.len(), end, "a long branch has the same size wherever it is");
+            assert_eq!(
+                finished.bytes.len(),
+                end,
+                "a long branch has the same size wherever it is"
+            );
             copied = replaced.end;
         }
         copy(copied..draft.bytes.len(), finished);
     }
 
     /// Fills in the distances to blocks, and keeps the other fixups for the merge.
-    fn resolve_fixups(&self, function: &MachineFunction, context: &Context, code: &mut Code) -> Result<(), Error> {
-        code.fixups
-            .reserve_exact(self.finished.fixups.iter().filter(|it| !matches!(it.target, Operand::Block(_))).count());
-        for &CodeFixup { offset, kind, target, bias } in &self.finished.fixups {
+    fn resolve_fixups(
+        &self,
+        function: &MachineFunction,
+        context: &Context,
+        code: &mut Code,
+    ) -> Result<(), Error> {
+        code.fixups.reserve_exact(
+            self.finished
+                .fixups
+                .iter()
+                .filter(|it| !matches!(it.target, Operand::Block(_)))
+                .count(),
+        );
+        for &CodeFixup {
+            offset,
+            kind,
+            target,
+            bias,
+        } in &self.finished.fixups
+        {
             let (target, addend) = match target {
                 Operand::Block(block) if kind.is_distance() => {
-                    let distance = i64::from(self.placed.block_offset(block)) - i64::from(offset) + i64::from(bias);
+                    let distance = i64::from(self.placed.block_offset(block)) - i64::from(offset)
+                        + i64::from(bias);
                     let field = kind.field().expect("a distance has a field");
-                    if field.write(&mut code.bytes[offset as usize..], distance).is_err() {
-                        return Err(Error("the function is too large for its branches".to_owned()));
+                    if field
+                        .write(&mut code.bytes[offset as usize..], distance)
+                        .is_err()
+                    {
+                        return Err(Error(
+                            "the function is too large for its branches".to_owned(),
+                        ));
                     }
                     continue;
                 }
-                Operand::Block(block) => (Label::Code(object_id(function.symbol), self.placed.block_offset(block)), 0),
-                Operand::Address { reference, modifier, addend } => {
+                Operand::Block(block) => (
+                    Label::Code(object_id(function.symbol), self.placed.block_offset(block)),
+                    0,
+                ),
+                Operand::Address {
+                    reference,
+                    modifier,
+                    addend,
+                } => {
                     let symbol = match Referent::of(reference, modifier, function, context) {
                         Referent::Module(symbol) => object_id(symbol),
                         Referent::Auxiliary(auxiliary) => {
                             code.auxiliaries.push(auxiliary);
-                            obj::SymbolId((context.module.symbols.len() + code.auxiliaries.len() - 1) as u32)
+                            obj::SymbolId(
+                                (context.module.symbols.len() + code.auxiliaries.len() - 1) as u32,
+                            )
                         }
                     };
                     (Label::Symbol(symbol), addend)
@@ -319,7 +474,10 @@ impl Emitter {
                 _ => unreachable!("a fixup awaits a block or an address"),
             };
             let addend = i64::from(addend) + i64::from(bias);
-            code.fixups.push(Fixup { addend, ..Fixup::new(offset.into(), kind, target) });
+            code.fixups.push(Fixup {
+                addend,
+                ..Fixup::new(offset.into(), kind, target)
+            });
         }
         Ok(())
     }
@@ -327,15 +485,19 @@ impl Emitter {
     fn unwind_program(&self, context: &Context) -> UnwindProgram {
         let rules = &context.target.object_format().unwind;
         let mut program = UnwindProgram::with_capacity(self.unwind_steps.len());
-        self.unwind_steps
-            .iter()
-            .for_each(|&(position, step)| program.push(rules, self.placed.layout.offset(position), step));
+        self.unwind_steps.iter().for_each(|&(position, step)| {
+            program.push(rules, self.placed.layout.offset(position), step)
+        });
         program
     }
 }
 
 fn patch_distance(context: &Context) -> Option<u32> {
-    let rcc_ir::Instrumentation { padding_before, padding_after, .. } = context.attributes.instrumentation;
+    let rcc_ir::Instrumentation {
+        padding_before,
+        padding_after,
+        ..
+    } = context.attributes.instrumentation;
     let unit_log2 = context.target.object_format().instruction_alignment_log2;
     (padding_before > 0 || padding_after > 0).then(|| u32::from(padding_before) << unit_log2)
 }
@@ -351,8 +513,16 @@ fn alignment_log2(function: &MachineFunction, context: &Context) -> u8 {
     let symbol = &context.module.symbols[function.symbol];
     let stated = symbol.alignment.checked_ilog2();
     // A program that states both the section and the alignment may count on the exact layout.
-    let is_packed = context.attributes.optimize_for_size || (stated.is_some() && symbol.section.is_some());
-    let least = if is_packed { format.instruction_alignment_log2 } else { format.function_alignment_log2 };
-    let blocks = function.layout.iter().map(|&block| function.blocks[block].alignment_log2);
+    let is_packed =
+        context.attributes.optimize_for_size || (stated.is_some() && symbol.section.is_some());
+    let least = if is_packed {
+        format.instruction_alignment_log2
+    } else {
+        format.function_alignment_log2
+    };
+    let blocks = function
+        .layout
+        .iter()
+        .map(|&block| function.blocks[block].alignment_log2);
     blocks.fold(least.max(stated.unwrap_or(0) as u8), u8::max)
 }

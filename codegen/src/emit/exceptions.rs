@@ -7,7 +7,11 @@ use super::encode::Placed;
 use crate::machine::{Effects, MachineFunction};
 
 /// These do nothing for a function without landing pads.
-const PASSIVE_PERSONALITIES: [&[u8]; 3] = [b"__gxx_personality_v0", b"__gcc_personality_v0", b"rust_eh_personality"];
+const PASSIVE_PERSONALITIES: [&[u8]; 3] = [
+    b"__gxx_personality_v0",
+    b"__gcc_personality_v0",
+    b"rust_eh_personality",
+];
 
 #[derive(Debug)]
 pub struct Handlers {
@@ -17,33 +21,58 @@ pub struct Handlers {
     pub types: Vec<Option<SymbolId>>,
 }
 
-pub fn describe(function: &MachineFunction, module: &Module, placed: &Placed, size: u32) -> Option<Handlers> {
+pub fn describe(
+    function: &MachineFunction,
+    module: &Module,
+    placed: &Placed,
+    size: u32,
+) -> Option<Handlers> {
     let exceptions = &function.exceptions;
     let personality = exceptions.personality?;
     let mut table = ExceptionTable::new(&exceptions.filters, size);
     let mut actions = vec![None; exceptions.pads.len()];
     for (block, code) in placed.walk(function) {
-        let unwind = function.blocks[block].successors.iter().find(|edge| edge.kind == EdgeKind::Unwind);
+        let unwind = function.blocks[block]
+            .successors
+            .iter()
+            .find(|edge| edge.kind == EdgeKind::Unwind);
         let invoke = unwind.map(|edge| (function.departure(block, edge.kind), edge.target));
-        for (position, (_, start)) in code.enumerate().filter(|(_, (instruction, _))| instruction.has(Effects::CALL)) {
-            let (pad, action) = invoke.filter(|&(call, _)| call == position).map_or((0, 0), |(_, pad)| {
-                let index = exceptions.pad_at(pad).expect("an unwind edge leads to a landing pad");
-                let action = actions[index].get_or_insert_with(|| add_actions(&mut table, exceptions, index));
-                (placed.block_offset(pad), *action)
-            });
+        for (position, (_, start)) in code
+            .enumerate()
+            .filter(|(_, (instruction, _))| instruction.has(Effects::CALL))
+        {
+            let (pad, action) =
+                invoke
+                    .filter(|&(call, _)| call == position)
+                    .map_or((0, 0), |(_, pad)| {
+                        let index = exceptions
+                            .pad_at(pad)
+                            .expect("an unwind edge leads to a landing pad");
+                        let action = actions[index]
+                            .get_or_insert_with(|| add_actions(&mut table, exceptions, index));
+                        (placed.block_offset(pad), *action)
+                    });
             table.add_call(CallRange { start, pad, action });
         }
     }
-    let is_idle =
-        actions.iter().all(Option::is_none) && PASSIVE_PERSONALITIES.contains(&&*module.symbols[personality].name);
-    (!is_idle).then(|| Handlers { personality, table, types: exceptions.types.clone() })
+    let is_idle = actions.iter().all(Option::is_none)
+        && PASSIVE_PERSONALITIES.contains(&&*module.symbols[personality].name);
+    (!is_idle).then(|| Handlers {
+        personality,
+        table,
+        types: exceptions.types.clone(),
+    })
 }
 
 fn add_actions(table: &mut ExceptionTable, exceptions: &Exceptions, pad: usize) -> u32 {
-    exceptions.pads[pad].clauses.iter().rev().fold(0, |next, clause| match *clause {
-        Clause::Cleanup if next == 0 && exceptions.pads[pad].clauses.len() == 1 => 0,
-        Clause::Cleanup => table.action(0, next),
-        Clause::Catch(selector) => table.action(selector.into(), next),
-        Clause::Filter(position) => table.action(table.filter_selector(position), next),
-    })
+    exceptions.pads[pad]
+        .clauses
+        .iter()
+        .rev()
+        .fold(0, |next, clause| match *clause {
+            Clause::Cleanup if next == 0 && exceptions.pads[pad].clauses.len() == 1 => 0,
+            Clause::Cleanup => table.action(0, next),
+            Clause::Catch(selector) => table.action(selector.into(), next),
+            Clause::Filter(position) => table.action(table.filter_selector(position), next),
+        })
 }

@@ -15,7 +15,12 @@ use crate::{Context, Error};
 /// Enough that the text seldom has to grow.
 const TEXT_PER_BYTE: usize = 8;
 
-pub fn print(function: &MachineFunction, context: &Context, placed: &Placed, code: &Code) -> Result<Listing, Error> {
+pub fn print(
+    function: &MachineFunction,
+    context: &Context,
+    placed: &Placed,
+    code: &Code,
+) -> Result<Listing, Error> {
     let has_unwind = code.has_unwind;
     let (mut listing, size) = (Listing::default(), code.bytes.len() as u32);
     listing.text.reserve(TEXT_PER_BYTE * size as usize);
@@ -26,10 +31,14 @@ pub fn print(function: &MachineFunction, context: &Context, placed: &Placed, cod
         }
     }
     if let Some(handlers) = &code.handlers {
-        let [routine, table] =
-            [Auxiliary::Personality(handlers.personality), Auxiliary::Handlers(function.symbol)].map(Auxiliary::name);
-        listing.text +=
-            &format!("\t.cfi_personality {INDIRECT_ENCODING}, {routine}\n\t.cfi_lsda {TABLE_ENCODING}, {table}\n");
+        let [routine, table] = [
+            Auxiliary::Personality(handlers.personality),
+            Auxiliary::Handlers(function.symbol),
+        ]
+        .map(Auxiliary::name);
+        listing.text += &format!(
+            "\t.cfi_personality {INDIRECT_ENCODING}, {routine}\n\t.cfi_lsda {TABLE_ENCODING}, {table}\n"
+        );
     }
     Printer { function, context }.write_blocks(placed, has_unwind, &mut listing)?;
     listing.mark(size);
@@ -40,9 +49,15 @@ pub fn print(function: &MachineFunction, context: &Context, placed: &Placed, cod
 }
 
 /// The text of one statement, for an assembler that has seen nothing else.
-pub fn print_alone(function: &MachineFunction, context: &Context, statement: &Statement) -> Result<String, Error> {
+pub fn print_alone(
+    function: &MachineFunction,
+    context: &Context,
+    statement: &Statement,
+) -> Result<String, Error> {
     let mut text = context.target.assembly_header();
-    Printer { function, context }.write_statement(statement, &mut text).map(|()| text)
+    Printer { function, context }
+        .write_statement(statement, &mut text)
+        .map(|()| text)
 }
 
 struct Printer<'a> {
@@ -52,30 +67,47 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn write_statement(&self, statement: &Statement, text: &mut String) -> Result<(), Error> {
-        statement.write(self.context, self, text).map_err(|message| Error(format!("in inline assembly, {message}")))
+        statement
+            .write(self.context, self, text)
+            .map_err(|message| Error(format!("in inline assembly, {message}")))
     }
 
-    fn write_blocks(&self, placed: &Placed, has_unwind: bool, listing: &mut Listing) -> Result<(), Error> {
+    fn write_blocks(
+        &self,
+        placed: &Placed,
+        has_unwind: bool,
+        listing: &mut Listing,
+    ) -> Result<(), Error> {
         let function = self.function;
         let mut reaches = placed.reaches();
         for (block, code) in placed.walk(function) {
             let alignment_log2 = function.blocks[block].alignment_log2;
             if alignment_log2 > 0 {
-                writeln!(listing.text, "\t.p2align\t{alignment_log2}").expect("a string takes any text");
+                writeln!(listing.text, "\t.p2align\t{alignment_log2}")
+                    .expect("a string takes any text");
             }
             self.write_name(Operand::Block(block), &mut listing.text);
             listing.text.push_str(":\n");
             listing.mark(placed.block_offset(block));
             for (instruction, offset) in code {
                 if has_encoding(instruction) {
-                    let reach = relaxable_target(function, instruction).and_then(|_| reaches.next());
-                    let (operands, reach) = (function.operands(instruction), reach.unwrap_or(Reach::Long));
+                    let reach =
+                        relaxable_target(function, instruction).and_then(|_| reaches.next());
+                    let (operands, reach) =
+                        (function.operands(instruction), reach.unwrap_or(Reach::Long));
                     listing.mark(offset);
-                    self.context.target.print(instruction.opcode, operands, reach, self, &mut listing.text);
+                    self.context.target.print(
+                        instruction.opcode,
+                        operands,
+                        reach,
+                        self,
+                        &mut listing.text,
+                    );
                 } else if let Some(statement) = Statement::of(function, instruction) {
                     listing.mark(offset);
                     self.write_statement(&statement, &mut listing.text)?;
-                } else if let Some(step) = unwind_step(function, instruction).filter(|_| has_unwind) {
+                } else if let Some(step) = unwind_step(function, instruction).filter(|_| has_unwind)
+                {
                     writeln!(listing.text, "\t{step}").expect("a string takes any text");
                 }
             }
@@ -89,14 +121,19 @@ impl Namer for Printer<'_> {
     fn write_name(&self, target: Operand, text: &mut String) {
         match target {
             Operand::Block(block) => {
-                write!(text, ".LBB{}_{}", self.function.symbol.0, block.0).expect("a string takes any text");
+                write!(text, ".LBB{}_{}", self.function.symbol.0, block.0)
+                    .expect("a string takes any text");
             }
-            Operand::Address { reference, modifier, .. } => {
-                match Referent::of(reference, modifier, self.function, self.context) {
-                    Referent::Module(symbol) => write_name(&object_name(self.context.module, symbol), text),
-                    Referent::Auxiliary(auxiliary) => text.push_str(&auxiliary.name()),
+            Operand::Address {
+                reference,
+                modifier,
+                ..
+            } => match Referent::of(reference, modifier, self.function, self.context) {
+                Referent::Module(symbol) => {
+                    write_name(&object_name(self.context.module, symbol), text)
                 }
-            }
+                Referent::Auxiliary(auxiliary) => text.push_str(&auxiliary.name()),
+            },
             _ => unreachable!("only blocks and addresses have names"),
         }
     }

@@ -34,8 +34,14 @@ impl Auxiliary {
     pub fn name(self) -> String {
         match self {
             Self::Runtime(name) => name.to_owned(),
-            Self::Constant(PoolConstant { bits: [low, 0], bytes }) => format!(".LC{bytes}_{low:x}"),
-            Self::Constant(PoolConstant { bits: [low, high], bytes }) => format!(".LC{bytes}_{high:x}_{low:x}"),
+            Self::Constant(PoolConstant {
+                bits: [low, 0],
+                bytes,
+            }) => format!(".LC{bytes}_{low:x}"),
+            Self::Constant(PoolConstant {
+                bits: [low, high],
+                bytes,
+            }) => format!(".LC{bytes}_{high:x}_{low:x}"),
             Self::JumpTable { function, index } => format!(".LJT{}_{index}", function.0),
             Self::LocalAlias(symbol) => format!(".Llocal{}", symbol.0),
             Self::Pointer(symbol) => format!(".Lpointer{}", symbol.0),
@@ -52,15 +58,25 @@ pub enum Referent {
 
 impl Referent {
     #[inline]
-    pub fn of(reference: Reference, modifier: Modifier, function: &MachineFunction, context: &Context) -> Self {
+    pub fn of(
+        reference: Reference,
+        modifier: Modifier,
+        function: &MachineFunction,
+        context: &Context,
+    ) -> Self {
         Self::Auxiliary(match reference {
-            Reference::Symbol(symbol) if modifier == Modifier::Direct && needs_local_alias(symbol, context) => {
+            Reference::Symbol(symbol)
+                if modifier == Modifier::Direct && needs_local_alias(symbol, context) =>
+            {
                 Auxiliary::LocalAlias(symbol)
             }
             Reference::Symbol(symbol) => return Self::Module(symbol),
             Reference::Runtime(index) => Auxiliary::Runtime(function.runtime_names[index as usize]),
             Reference::Constant(index) => Auxiliary::Constant(function.constants[index as usize]),
-            Reference::JumpTable(index) => Auxiliary::JumpTable { function: function.symbol, index },
+            Reference::JumpTable(index) => Auxiliary::JumpTable {
+                function: function.symbol,
+                index,
+            },
         })
     }
 }
@@ -96,7 +112,9 @@ pub fn object_name(module: &Module, id: SymbolId) -> Cow<'_, [u8]> {
 pub fn underlying(module: &Module, mut id: SymbolId) -> Option<(SymbolId, i64)> {
     let mut total = 0i64;
     for _ in 0..module.symbols.len() {
-        let SymbolKind::Alias { target, offset } = module.symbols[id].kind else { return Some((id, total)) };
+        let SymbolKind::Alias { target, offset } = module.symbols[id].kind else {
+            return Some((id, total));
+        };
         (id, total) = (target, total.wrapping_add(offset));
     }
     None
@@ -123,6 +141,14 @@ pub fn declare(module: &Module, id: SymbolId) -> obj::Symbol<'_> {
         SymbolKind::IndirectFunction { .. } => obj::SymbolKind::IndirectFunction,
         _ => obj::SymbolKind::Unknown,
     };
-    let is_variant_pcs = underlying(module, id).is_some_and(|(id, _)| module.symbols[id].has_vector_convention);
-    obj::Symbol { name: object_name(module, id), binding, kind, visibility, is_variant_pcs, ..obj::Symbol::default() }
+    let is_variant_pcs =
+        underlying(module, id).is_some_and(|(id, _)| module.symbols[id].has_vector_convention);
+    obj::Symbol {
+        name: object_name(module, id),
+        binding,
+        kind,
+        visibility,
+        is_variant_pcs,
+        ..obj::Symbol::default()
+    }
 }

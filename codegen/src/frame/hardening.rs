@@ -4,16 +4,24 @@ use rcc_ir::{IndexVec, Location};
 
 use super::FrameShape;
 use crate::Context;
-use crate::machine::{Bank, CodeBuilder, Effects, Instruction, MachineFunction, MachineOpcode, RegisterSet};
+use crate::machine::{
+    Bank, CodeBuilder, Effects, Instruction, MachineFunction, MachineOpcode, RegisterSet,
+};
 
 /// Those to zero on return, given the ones that the function uses.
 pub fn cleared_registers(context: &Context, shape: &FrameShape, used: RegisterSet) -> RegisterSet {
-    let Some(clearing) = shape.hardening.clearing else { return RegisterSet::EMPTY };
-    let banks =
-        if clearing.only_arguments { shape.convention.arguments } else { context.target.registers().allocation_order };
+    let Some(clearing) = shape.hardening.clearing else {
+        return RegisterSet::EMPTY;
+    };
+    let banks = if clearing.only_arguments {
+        shape.convention.arguments
+    } else {
+        context.target.registers().allocation_order
+    };
     let mut cleared = RegisterSet::of(banks[Bank::Integer as usize]);
     // The allocator leaves these to the sequences that instructions expand to.
-    let temporaries = shape.convention.reserved - RegisterSet::of(&[shape.convention.stack_pointer]);
+    let temporaries =
+        shape.convention.reserved - RegisterSet::of(&[shape.convention.stack_pointer]);
     if !clearing.only_arguments {
         cleared |= temporaries;
     }
@@ -23,34 +31,57 @@ pub fn cleared_registers(context: &Context, shape: &FrameShape, used: RegisterSe
     if clearing.only_used {
         cleared = cleared & used;
     }
-    (cleared & (shape.convention.clobbers | temporaries)) - shape.convention.saved - context.target.reserved_registers()
+    (cleared & (shape.convention.clobbers | temporaries))
+        - shape.convention.saved
+        - context.target.reserved_registers()
 }
 
 /// Adds what must come first wherever control may arrive from elsewhere.
-pub fn mark_entries(function: &mut MachineFunction, context: &Context, buffer: &mut Vec<Instruction>) {
-    let (target, padding) = (context.target, context.attributes.instrumentation.padding_after);
+pub fn mark_entries(
+    function: &mut MachineFunction,
+    context: &Context,
+    buffer: &mut Vec<Instruction>,
+) {
+    let (target, padding) = (
+        context.target,
+        context.attributes.instrumentation.padding_after,
+    );
     let marks = context.hardening().marks_branch_targets == Some(true);
     if !marks && padding == 0 {
         return;
     }
     let mut is_in_table = IndexVec::from(vec![false; function.blocks.len()]);
-    function.jump_tables.iter().flat_map(|table| &table.targets).for_each(|&block| is_in_table[block] = true);
+    function
+        .jump_tables
+        .iter()
+        .flat_map(|table| &table.targets)
+        .for_each(|&block| is_in_table[block] = true);
     for position in 0..function.layout.len() {
         let block = function.layout[position];
-        let is_jumped_to =
-            is_in_table[block] || function.blocks[block].label.is_some() || function.exceptions.pad_at(block).is_some();
-        let (span, returns_twice) = (function.blocks[block].instructions, function.frame.calls_returns_twice);
+        let is_jumped_to = is_in_table[block]
+            || function.blocks[block].label.is_some()
+            || function.exceptions.pad_at(block).is_some();
+        let (span, returns_twice) = (
+            function.blocks[block].instructions,
+            function.frame.calls_returns_twice,
+        );
         buffer.clear();
         let mut code = CodeBuilder {
             function,
             descriptions: target.descriptions(),
             code: buffer,
             location: Location::NONE,
-            extra_effects: if position == 0 { Effects::FRAME_SETUP } else { Effects::empty() },
+            extra_effects: if position == 0 {
+                Effects::FRAME_SETUP
+            } else {
+                Effects::empty()
+            },
         };
-        let is_unwind_step = |index: &usize| code.function.instructions[*index].opcode == MachineOpcode::UNWIND;
+        let is_unwind_step =
+            |index: &usize| code.function.instructions[*index].opcode == MachineOpcode::UNWIND;
         let steps = span.range().take_while(is_unwind_step).count();
-        code.code.extend_from_slice(&code.function.instructions[span.range()][..steps]);
+        code.code
+            .extend_from_slice(&code.function.instructions[span.range()][..steps]);
         if marks && (is_jumped_to || position == 0 && !context.attributes.is_untracked) {
             target.mark_branch_target(&mut code, position == 0);
         }

@@ -17,7 +17,9 @@ use rcc_ir::{BlockId, Function, Hardening, IndexVec, Risk, SlotId, Span, Type};
 use rcc_objwriter::UnwindStep;
 
 use self::rewrite::Layout;
-use crate::machine::{Effects, Frame, Instruction, MachineFunction, Operand, RegisterSet, SlotKind};
+use crate::machine::{
+    Effects, Frame, Instruction, MachineFunction, Operand, RegisterSet, SlotKind,
+};
 use crate::target::CallingConvention;
 use crate::{Context, Error};
 
@@ -103,13 +105,21 @@ impl FrameLowering {
         let survey = self.survey(function);
         let (frame, attributes) = (&function.frame, context.attributes);
         let convention = context.convention(&frame.signature)?;
-        let is_realigned = attributes.realigns_stack && context.target.object_format().may_misalign_stack;
+        let is_realigned =
+            attributes.realigns_stack && context.target.object_format().may_misalign_stack;
         if is_realigned && frame.is_dynamic {
-            return Err(Error("stackrealign is not supported together with a dynamic stack".into()));
+            return Err(Error(
+                "stackrealign is not supported together with a dynamic stack".into(),
+            ));
         }
-        let has_guard = self.order.iter().any(|&slot| frame.slots[slot].kind == SlotKind::Local(Risk::Guard));
-        let short_reach =
-            context.target.reach_below_frame_pointer().filter(|_| frame.has_frame_pointer && !is_realigned);
+        let has_guard = self
+            .order
+            .iter()
+            .any(|&slot| frame.slots[slot].kind == SlotKind::Local(Risk::Guard));
+        let short_reach = context
+            .target
+            .reach_below_frame_pointer()
+            .filter(|_| frame.has_frame_pointer && !is_realigned);
         let shape = FrameShape {
             convention,
             hardening: context.hardening(),
@@ -119,15 +129,24 @@ impl FrameLowering {
             has_calls: frame.has_calls,
             has_frame_pointer: frame.has_frame_pointer,
             is_dynamic: frame.is_dynamic,
-            may_use_red_zone: !frame.has_calls && !frame.is_dynamic && !attributes.no_red_zone && !is_realigned,
+            may_use_red_zone: !frame.has_calls
+                && !frame.is_dynamic
+                && !attributes.no_red_zone
+                && !is_realigned,
             extended_results: count_extended_results(declared, convention),
             body_bytes: self.place_slots(function, short_reach.is_some())?,
         };
         if attributes.is_naked && shape.body_bytes > 0 {
             return Err(Error("a naked function cannot have a stack frame".into()));
         }
-        let cleared = hardening::cleared_registers(context, &shape, survey.written | function.live_in);
-        let layout = Layout { shape, plan: context.target.plan_frame(&shape), cleared, short_reach };
+        let cleared =
+            hardening::cleared_registers(context, &shape, survey.written | function.live_in);
+        let layout = Layout {
+            shape,
+            plan: context.target.plan_frame(&shape),
+            cleared,
+            short_reach,
+        };
         self.rewrite(function, context, &layout);
         hardening::mark_entries(function, context, &mut self.code);
         if !function.debug.variables.is_empty() {
@@ -139,12 +158,21 @@ impl FrameLowering {
                 .map(|slot| layout.describe(frame, slot, self.offsets[slot]));
             function.frame.addresses.raw = addresses.collect();
         }
-        let pushed_by_call = context.target.object_format().unwind.initial.iter().find_map(|step| match *step {
-            UnwindStep::DefineFrame { offset, .. } => Some(offset),
-            _ => None,
-        });
+        let pushed_by_call = context
+            .target
+            .object_format()
+            .unwind
+            .initial
+            .iter()
+            .find_map(|step| match *step {
+                UnwindStep::DefineFrame { offset, .. } => Some(offset),
+                _ => None,
+            });
         let bytes = (layout.plan.stack_depth - pushed_by_call.unwrap_or(0)) as u64;
-        Ok(StackUsage { bytes, is_dynamic: shape.is_dynamic })
+        Ok(StackUsage {
+            bytes,
+            is_dynamic: shape.is_dynamic,
+        })
     }
 
     /// Also notes the slots in use, and the sites.
@@ -157,7 +185,11 @@ impl FrameLowering {
         let mut survey = Survey::default();
         for &block in &function.layout {
             let start = self.sites.len();
-            for (&instruction, index) in function.code(block).iter().zip(function.blocks[block].instructions.start..) {
+            for (&instruction, index) in function
+                .code(block)
+                .iter()
+                .zip(function.blocks[block].instructions.start..)
+            {
                 let slot = self.survey_operands(function, instruction, &mut survey);
                 if instruction.has(Effects::RETURN) {
                     survey.returned |= registers_of(function, instruction);
@@ -182,7 +214,9 @@ impl FrameLowering {
         let mut first = None;
         for (operand, position) in function.operands(instruction).iter().zip(0..) {
             match *operand {
-                Operand::Register(register, role) if role.is_def() && register.is_tracked_physical() => {
+                Operand::Register(register, role)
+                    if role.is_def() && register.is_tracked_physical() =>
+                {
                     survey.written.insert(register);
                 }
                 Operand::Clobbers(registers) => survey.clobbered |= registers,
@@ -201,14 +235,32 @@ impl FrameLowering {
         first
     }
 
-    fn place_slots(&mut self, function: &MachineFunction, is_below_base: bool) -> Result<i64, Error> {
+    fn place_slots(
+        &mut self,
+        function: &MachineFunction,
+        is_below_base: bool,
+    ) -> Result<i64, Error> {
         let slots = &function.frame.slots;
-        self.order.retain(|&slot| !matches!(slots[slot].kind, SlotKind::Incoming(_)));
-        let risk = |slot: SlotId| if let SlotKind::Local(risk) = slots[slot].kind { risk } else { Risk::None };
-        let sparseness = |slot: SlotId| slots[slot].size.max(8).saturating_mul(64) / u64::from(self.use_counts[slot]);
+        self.order
+            .retain(|&slot| !matches!(slots[slot].kind, SlotKind::Incoming(_)));
+        let risk = |slot: SlotId| {
+            if let SlotKind::Local(risk) = slots[slot].kind {
+                risk
+            } else {
+                Risk::None
+            }
+        };
+        let sparseness = |slot: SlotId| {
+            slots[slot].size.max(8).saturating_mul(64) / u64::from(self.use_counts[slot])
+        };
         // Slots of about the same density go by alignment, which leaves few gaps.
         self.order.sort_by_cached_key(|&slot| {
-            (risk(slot), sparseness(slot).checked_ilog2(), slots[slot].alignment, sparseness(slot))
+            (
+                risk(slot),
+                sparseness(slot).checked_ilog2(),
+                slots[slot].alignment,
+                sparseness(slot),
+            )
         });
         if is_below_base && self.order.iter().all(|&slot| risk(slot) == Risk::None) {
             self.order.reverse();
@@ -236,7 +288,10 @@ struct Survey {
 }
 
 fn registers_of(function: &MachineFunction, instruction: Instruction) -> RegisterSet {
-    let registers = function.operands(instruction).iter().filter_map(|operand| operand.register());
+    let registers = function
+        .operands(instruction)
+        .iter()
+        .filter_map(|operand| operand.register());
     registers
         .filter(|register| register.is_tracked_physical())
         .fold(RegisterSet::EMPTY, |set, it| set | RegisterSet::of(&[it]))
@@ -244,13 +299,29 @@ fn registers_of(function: &MachineFunction, instruction: Instruction) -> Registe
 
 fn count_extended_results(function: &Function, convention: &CallingConvention) -> u8 {
     let results = &function.abi_values[function.signature.results.range()];
-    let count = results.iter().filter(|result| result.ty == Type::F80).count();
+    let count = results
+        .iter()
+        .filter(|result| result.ty == Type::F80)
+        .count();
     // If there are more than the registers hold, all go through memory.
-    if count <= convention.extended_float_results.len() { count as u8 } else { 0 }
+    if count <= convention.extended_float_results.len() {
+        count as u8
+    } else {
+        0
+    }
 }
 
-fn saved_registers(frame: &Frame, context: &Context, convention: &CallingConvention, survey: &Survey) -> RegisterSet {
-    let mut changed = if frame.saves_all_registers { convention.saved } else { survey.written | survey.clobbered };
+fn saved_registers(
+    frame: &Frame,
+    context: &Context,
+    convention: &CallingConvention,
+    survey: &Survey,
+) -> RegisterSet {
+    let mut changed = if frame.saves_all_registers {
+        convention.saved
+    } else {
+        survey.written | survey.clobbered
+    };
     if frame.has_calls && convention.saved_vector_bytes > 8 {
         changed |= context.target.registers().partly_preserved;
     }

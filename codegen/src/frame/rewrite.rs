@@ -6,12 +6,17 @@ use rcc_objwriter::UnwindStep;
 use super::{FrameLowering, FramePlan, FrameShape, Site, registers_of};
 use crate::Context;
 use crate::machine::{
-    CodeBuilder, Effects, Frame, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet,
-    SlotAddress, SlotKind,
+    CodeBuilder, Effects, Frame, Instruction, MachineFunction, MachineOpcode, Operand, Register,
+    RegisterSet, SlotAddress, SlotKind,
 };
 
 impl FrameLowering {
-    pub(super) fn rewrite(&mut self, function: &mut MachineFunction, context: &Context, layout: &Layout) {
+    pub(super) fn rewrite(
+        &mut self,
+        function: &mut MachineFunction,
+        context: &Context,
+        layout: &Layout,
+    ) {
         self.find_framed_blocks(function);
         self.prologue.clear();
         if !context.attributes.is_naked {
@@ -26,16 +31,27 @@ impl FrameLowering {
     /// Marks the blocks in which the frame exists.
     fn find_framed_blocks(&mut self, function: &MachineFunction) {
         let save_point = function.frame.save_point;
-        self.is_framed.reset(function.blocks.len(), save_point == BlockId::ENTRY);
+        self.is_framed
+            .reset(function.blocks.len(), save_point == BlockId::ENTRY);
         self.pending.push(save_point);
         while let Some(block) = self.pending.pop() {
             if !std::mem::replace(&mut self.is_framed[block], true) {
-                self.pending.extend(function.blocks[block].successors.iter().map(|edge| edge.target));
+                self.pending.extend(
+                    function.blocks[block]
+                        .successors
+                        .iter()
+                        .map(|edge| edge.target),
+                );
             }
         }
     }
 
-    fn write_prologue(&mut self, function: &mut MachineFunction, context: &Context, layout: &Layout) {
+    fn write_prologue(
+        &mut self,
+        function: &mut MachineFunction,
+        context: &Context,
+        layout: &Layout,
+    ) {
         let (target, growth) = (context.target, function.frame.argument_growth);
         let mut code = builder(function, context, &mut self.prologue);
         code.extra_effects = Effects::FRAME_SETUP;
@@ -59,16 +75,20 @@ impl FrameLowering {
         // The state on entry stays on the unwinder's stack, and the prologue's steps lead from it to that of the frame.
         match (was_framed, starts_framed) {
             (false, true) => {
-                for &step in self.prologue.iter().filter(|instruction| instruction.opcode == MachineOpcode::UNWIND) {
+                for &step in self
+                    .prologue
+                    .iter()
+                    .filter(|instruction| instruction.opcode == MachineOpcode::UNWIND)
+                {
                     code.code.push(Instruction {
                         effects: step.effects - Effects::FRAME_SETUP,
                         ..code.function.duplicate(step)
                     });
                 }
             }
-            (true, false) => {
-                [UnwindStep::RestoreState, UnwindStep::RememberState].into_iter().for_each(|step| code.unwind(step))
-            }
+            (true, false) => [UnwindStep::RestoreState, UnwindStep::RememberState]
+                .into_iter()
+                .for_each(|step| code.unwind(step)),
             _ if position == 0 && block != save_point => code.unwind(UnwindStep::RememberState),
             _ => {}
         }
@@ -78,10 +98,16 @@ impl FrameLowering {
     }
 
     /// Most blocks gain no instruction, and then stay where they are.
-    fn rewrite_block(&mut self, function: &mut MachineFunction, context: &Context, position: usize, layout: &Layout) {
+    fn rewrite_block(
+        &mut self,
+        function: &mut MachineFunction,
+        context: &Context,
+        position: usize,
+        layout: &Layout,
+    ) {
         let (block, next) = (function.layout[position], function.layout.get(position + 1));
-        let keeps_unwind_state =
-            next.is_some_and(|&next| self.starts_framed(function, next)) && !function.unwind_steps.is_empty();
+        let keeps_unwind_state = next.is_some_and(|&next| self.starts_framed(function, next))
+            && !function.unwind_steps.is_empty();
         let mut uncopied = function.blocks[block].instructions.range();
         let mut code = builder(function, context, &mut self.added);
         for &Site { index, slot } in &self.sites[self.block_sites[position].range()] {
@@ -90,14 +116,19 @@ impl FrameLowering {
             match slot {
                 Some((position, slot)) => {
                     let resolve = |code: &mut CodeBuilder, position: usize, slot: SlotId| {
-                        let (base, offset) = layout.locate(&code.function.frame, slot, self.offsets[slot]);
-                        context.target.resolve_slot(code, instruction, position, base, offset);
+                        let (base, offset) =
+                            layout.locate(&code.function.frame, slot, self.offsets[slot]);
+                        context
+                            .target
+                            .resolve_slot(code, instruction, position, base, offset);
                     };
                     resolve(&mut code, position as usize, slot);
                     // No other instruction names more than one slot.
                     if instruction.opcode == MachineOpcode::INLINE_ASSEMBLY {
                         for position in 0..instruction.operands.len() {
-                            if let Operand::Slot(slot) = code.function.operands(instruction)[position] {
+                            if let Operand::Slot(slot) =
+                                code.function.operands(instruction)[position]
+                            {
                                 let host = code.function.frame.host(slot);
                                 resolve(&mut code, position, host);
                             }
@@ -109,15 +140,19 @@ impl FrameLowering {
                     code.code.push(instruction);
                 }
                 None if context.attributes.is_naked => continue,
-                None if self.is_framed[block] => layout.leave(&mut code, context, instruction, keeps_unwind_state),
+                None if self.is_framed[block] => {
+                    layout.leave(&mut code, context, instruction, keeps_unwind_state)
+                }
                 None => layout.exit(&mut code, context, instruction),
             }
-            self.code.extend_from_slice(&code.function.instructions[uncopied.start..index as usize]);
+            self.code
+                .extend_from_slice(&code.function.instructions[uncopied.start..index as usize]);
             self.code.append(code.code);
             uncopied.start = index as usize + 1;
         }
         if !self.code.is_empty() {
-            self.code.extend_from_slice(&function.instructions[uncopied]);
+            self.code
+                .extend_from_slice(&function.instructions[uncopied]);
             function.set_code(block, &self.code);
         }
     }
@@ -129,7 +164,13 @@ fn builder<'a>(
     code: &'a mut Vec<Instruction>,
 ) -> CodeBuilder<'a> {
     let descriptions = context.target.descriptions();
-    CodeBuilder { function, descriptions, code, location: Location::NONE, extra_effects: Effects::empty() }
+    CodeBuilder {
+        function,
+        descriptions,
+        code,
+        location: Location::NONE,
+        extra_effects: Effects::empty(),
+    }
 }
 
 /// The finished design of a frame.
@@ -148,30 +189,62 @@ impl Layout {
     fn locate(&self, frame: &Frame, slot: SlotId, offset: Option<i64>) -> (Register, i64) {
         let Self { shape, plan, .. } = self;
         let (depth, is_from_frame_pointer) = match frame.slots[slot].kind {
-            SlotKind::Incoming(offset) => (-i64::from(offset + frame.argument_growth), shape.is_realigned),
-            _ => (plan.body_depth - offset.expect("the survey saw this slot"), false),
+            SlotKind::Incoming(offset) => (
+                -i64::from(offset + frame.argument_growth),
+                shape.is_realigned,
+            ),
+            _ => (
+                plan.body_depth - offset.expect("the survey saw this slot"),
+                false,
+            ),
         };
-        let is_nearer = |reach| depth - plan.frame_pointer_depth <= reach || plan.stack_depth - depth >= reach;
+        let is_nearer =
+            |reach| depth - plan.frame_pointer_depth <= reach || plan.stack_depth - depth >= reach;
         match shape.is_dynamic || is_from_frame_pointer || self.short_reach.is_some_and(is_nearer) {
-            true => (shape.convention.frame_pointer, plan.frame_pointer_depth - depth),
+            true => (
+                shape.convention.frame_pointer,
+                plan.frame_pointer_depth - depth,
+            ),
             false => (shape.convention.stack_pointer, plan.stack_depth - depth),
         }
     }
 
     /// An address that holds in the prologue and the epilogues too, if there is one.
-    pub fn describe(&self, frame: &Frame, slot: SlotId, offset: Option<i64>) -> Option<SlotAddress> {
+    pub fn describe(
+        &self,
+        frame: &Frame,
+        slot: SlotId,
+        offset: Option<i64>,
+    ) -> Option<SlotAddress> {
         let is_incoming = matches!(frame.slots[slot].kind, SlotKind::Incoming(_));
-        let (base, offset) = (is_incoming || offset.is_some()).then(|| self.locate(frame, slot, offset))?;
+        let (base, offset) =
+            (is_incoming || offset.is_some()).then(|| self.locate(frame, slot, offset))?;
         let is_from_stack_pointer = base == self.shape.convention.stack_pointer;
-        let depth = if is_from_stack_pointer { self.plan.stack_depth } else { self.plan.frame_pointer_depth };
+        let depth = if is_from_stack_pointer {
+            self.plan.stack_depth
+        } else {
+            self.plan.frame_pointer_depth
+        };
         Some(match is_from_stack_pointer && self.shape.is_realigned {
-            true => SlotAddress { base: Some(base), offset },
-            false => SlotAddress { base: None, offset: offset - depth },
+            true => SlotAddress {
+                base: Some(base),
+                offset,
+            },
+            false => SlotAddress {
+                base: None,
+                offset: offset - depth,
+            },
         })
     }
 
     /// Writes an epilogue and `exit`.
-    fn leave(&self, code: &mut CodeBuilder, context: &Context, exit: Instruction, keeps_unwind_state: bool) {
+    fn leave(
+        &self,
+        code: &mut CodeBuilder,
+        context: &Context,
+        exit: Instruction,
+        keeps_unwind_state: bool,
+    ) {
         if keeps_unwind_state {
             code.unwind(UnwindStep::RememberState);
         }
@@ -184,8 +257,11 @@ impl Layout {
 
     /// Writes `exit`, and what precedes it once the frame is gone.
     fn exit(&self, code: &mut CodeBuilder, context: &Context, exit: Instruction) {
-        if let Some(&Operand::Immediate(released)) =
-            code.function.operands(exit).iter().find(|it| matches!(it, Operand::Immediate(_)))
+        if let Some(&Operand::Immediate(released)) = code
+            .function
+            .operands(exit)
+            .iter()
+            .find(|it| matches!(it, Operand::Immediate(_)))
         {
             let bytes = released + i64::from(code.function.frame.argument_growth);
             if bytes > 0 {
@@ -193,11 +269,15 @@ impl Layout {
             }
         }
         if self.shape.hardening.clearing == Some(rcc_ir::Clearing::ALL) {
-            context.target.clear_unallocated_registers(code, &self.shape);
+            context
+                .target
+                .clear_unallocated_registers(code, &self.shape);
         }
         if !self.cleared.is_empty() {
             let cleared = self.cleared - registers_of(code.function, exit);
-            cleared.iter().for_each(|register| context.target.clear_register(code, register));
+            cleared
+                .iter()
+                .for_each(|register| context.target.clear_register(code, register));
         }
         code.code.push(exit);
     }

@@ -41,7 +41,9 @@ impl BitRows {
     /// Returns whether the row has grown.
     fn include(&mut self, row: usize, bits: &[u64]) -> bool {
         let words = self.words[row * self.width..].iter_mut().zip(bits);
-        words.fold(false, |has_grown, (word, bits)| has_grown | (std::mem::replace(word, *word | bits) & bits != *bits))
+        words.fold(false, |has_grown, (word, bits)| {
+            has_grown | (std::mem::replace(word, *word | bits) & bits != *bits)
+        })
     }
 }
 
@@ -69,23 +71,37 @@ impl SlotSharer {
         if self.candidates.len() < 2 {
             return;
         }
-        self.flow.compute(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
-        self.live_in.reset(function.blocks.len(), self.candidates.len());
-        self.conflicts.reset(self.candidates.len(), self.candidates.len());
+        self.flow.compute(function.blocks.len(), |block| {
+            function.successors(block).iter().map(|edge| edge.target)
+        });
+        self.live_in
+            .reset(function.blocks.len(), self.candidates.len());
+        self.conflicts
+            .reset(self.candidates.len(), self.candidates.len());
         if (0..MAX_SWEEPS).any(|_| self.sweep(function)) {
             self.form_groups(function);
         }
     }
 
     fn choose_candidates(&mut self, function: &Function) {
-        let started = function.lifetimes.iter().filter(|mark| mark.is_start).filter_map(|mark| mark.slot);
+        let started = function
+            .lifetimes
+            .iter()
+            .filter(|mark| mark.is_start)
+            .filter_map(|mark| mark.slot);
         self.candidates.clear();
-        self.candidates.extend(started.filter(|&slot| function.slots[slot].alignment <= STACK_ALIGNMENT));
-        self.candidates.sort_unstable_by_key(|&slot| (Reverse(function.slots[slot].size), slot));
+        self.candidates
+            .extend(started.filter(|&slot| function.slots[slot].alignment <= STACK_ALIGNMENT));
+        self.candidates
+            .sort_unstable_by_key(|&slot| (Reverse(function.slots[slot].size), slot));
         self.candidates.dedup();
-        self.candidates.truncate(MAX_SLOTS.min(MAX_BITS / function.blocks.len()));
+        self.candidates
+            .truncate(MAX_SLOTS.min(MAX_BITS / function.blocks.len()));
         self.columns.reset(function.slots.len(), None);
-        self.candidates.iter().enumerate().for_each(|(column, &slot)| self.columns[slot] = Some(column));
+        self.candidates
+            .iter()
+            .enumerate()
+            .for_each(|(column, &slot)| self.columns[slot] = Some(column));
     }
 
     /// Returns whether liveness has settled.
@@ -93,9 +109,12 @@ impl SlotSharer {
         let mut has_settled = true;
         for &block in self.flow.reverse_postorder() {
             self.live.clear();
-            self.live.extend_from_slice(self.live_in.row(block.0 as usize));
+            self.live
+                .extend_from_slice(self.live_in.row(block.0 as usize));
             for mark in marks_in(function, block) {
-                let Some(column) = mark.slot.and_then(|slot| self.columns[slot]) else { continue };
+                let Some(column) = mark.slot.and_then(|slot| self.columns[slot]) else {
+                    continue;
+                };
                 if mark.is_start {
                     self.conflicts.include(column, &self.live);
                     self.live[column / 64] |= 1 << (column % 64);
@@ -105,7 +124,8 @@ impl SlotSharer {
             }
             for edge in function.successors(block) {
                 let has_grown = self.live_in.include(edge.target.0 as usize, &self.live);
-                has_settled &= !has_grown || self.flow.position(edge.target) > self.flow.position(block);
+                has_settled &=
+                    !has_grown || self.flow.position(edge.target) > self.flow.position(block);
             }
         }
         has_settled
@@ -116,9 +136,12 @@ impl SlotSharer {
         self.groups.clear();
         for (column, &slot) in self.candidates.iter().enumerate() {
             let guest = function.slots[slot];
-            let conflicts = |&other: &usize| self.conflicts.has(column, other) || self.conflicts.has(other, column);
+            let conflicts = |&other: &usize| {
+                self.conflicts.has(column, other) || self.conflicts.has(other, column)
+            };
             let suits = |group: &&mut Vec<usize>| {
-                function.slots[self.candidates[group[0]]].risk == guest.risk && !group.iter().any(conflicts)
+                function.slots[self.candidates[group[0]]].risk == guest.risk
+                    && !group.iter().any(conflicts)
             };
             let Some(group) = self.groups.iter_mut().rev().find(suits) else {
                 self.groups.push(vec![column]);
@@ -134,6 +157,10 @@ impl SlotSharer {
 
 fn marks_in(function: &Function, block: BlockId) -> impl Iterator<Item = &LifetimeMark> {
     let nodes = function.blocks[block].nodes;
-    let first = function.lifetimes.partition_point(|mark| mark.position.0 < nodes.start);
-    function.lifetimes[first..].iter().take_while(move |mark| mark.position.0 < nodes.end)
+    let first = function
+        .lifetimes
+        .partition_point(|mark| mark.position.0 < nodes.start);
+    function.lifetimes[first..]
+        .iter()
+        .take_while(move |mark| mark.position.0 < nodes.end)
 }

@@ -12,7 +12,8 @@ use smallvec::SmallVec;
 use crate::Context;
 use crate::analysis::Structure;
 use crate::machine::{
-    Effects, Instruction, MachineBlock, MachineFunction, MachineOpcode, Operand, Redirector, RegisterSet, Virtual,
+    Effects, Instruction, MachineBlock, MachineFunction, MachineOpcode, Operand, Redirector,
+    RegisterSet, Virtual,
 };
 
 /// The share of calls that may reach a save point, before allocation, where the copies cost something, and after.
@@ -34,23 +35,54 @@ pub struct ShrinkWrapper {
 
 impl ShrinkWrapper {
     /// Runs before allocation.
-    pub fn isolate(&mut self, function: &mut MachineFunction, structure: &Structure, context: &Context) {
-        let Some(guarded) = guarded_registers(function, context) else { return };
-        let Some((point, tail)) = find(function, structure, context, guarded, MOST_FREQUENT[0]) else { return };
+    pub fn isolate(
+        &mut self,
+        function: &mut MachineFunction,
+        structure: &Structure,
+        context: &Context,
+    ) {
+        let Some(guarded) = guarded_registers(function, context) else {
+            return;
+        };
+        let Some((point, tail)) = find(function, structure, context, guarded, MOST_FREQUENT[0])
+        else {
+            return;
+        };
         let is_late = |block: &&BlockId| structure.dominators.dominates(point, **block);
         self.successors.reset(function.classes.len(), None);
-        for &block in structure.order().iter().filter(|block| !is_late(block) && !tail.contains(block)) {
-            let code = function.code(block).iter().filter(|&&instruction| !function.is_rematerializable(instruction));
-            let results = code.flat_map(|&it| function.operands(it)).filter_map(|operand| operand.virtual_def());
-            results.chain(function.phis(block).iter().copied()).for_each(|early| self.successors[early] = Some(early));
+        for &block in structure
+            .order()
+            .iter()
+            .filter(|block| !is_late(block) && !tail.contains(block))
+        {
+            let code = function
+                .code(block)
+                .iter()
+                .filter(|&&instruction| !function.is_rematerializable(instruction));
+            let results = code
+                .flat_map(|&it| function.operands(it))
+                .filter_map(|operand| operand.virtual_def());
+            results
+                .chain(function.phis(block).iter().copied())
+                .for_each(|early| self.successors[early] = Some(early));
         }
-        let mut read_by_tail =
-            tail.iter().flat_map(|&block| function.code(block)).flat_map(|&it| function.operands(it));
-        if read_by_tail.any(|operand| operand.virtual_use().is_some_and(|used| self.successors[used].is_some())) {
+        let mut read_by_tail = tail
+            .iter()
+            .flat_map(|&block| function.code(block))
+            .flat_map(|&it| function.operands(it));
+        if read_by_tail.any(|operand| {
+            operand
+                .virtual_use()
+                .is_some_and(|used| self.successors[used].is_some())
+        }) {
             return;
         }
         self.code.clear();
-        structure.order().iter().filter(is_late).for_each(|&block| self.rename(function, block, block == point));
+        structure
+            .order()
+            .iter()
+            .filter(is_late)
+            .for_each(|&block| self.rename(function, block, block == point));
         self.code.extend_from_slice(function.code(point));
         function.set_code(point, &self.code);
     }
@@ -58,7 +90,11 @@ impl ShrinkWrapper {
     /// What precedes the first call of the save point keeps the old registers.
     fn rename(&mut self, function: &mut MachineFunction, block: BlockId, is_save_point: bool) {
         let code = function.code(block);
-        let before_calls = || code.iter().take_while(|instruction| !instruction.has(Effects::CALL)).count();
+        let before_calls = || {
+            code.iter()
+                .take_while(|instruction| !instruction.has(Effects::CALL))
+                .count()
+        };
         let skipped = if is_save_point { before_calls() } else { 0 };
         for position in function.blocks[block].instructions.range().skip(skipped) {
             for pooled in function.instructions[position].operands.range() {
@@ -70,7 +106,8 @@ impl ShrinkWrapper {
         }
         for edge in 0..function.blocks[block].successors.len() {
             for pooled in function.blocks[block].successors[edge].arguments.range() {
-                function.phi_registers[pooled] = self.successor(function, function.phi_registers[pooled]);
+                function.phi_registers[pooled] =
+                    self.successor(function, function.phi_registers[pooled]);
             }
         }
     }
@@ -79,26 +116,48 @@ impl ShrinkWrapper {
         if self.successors[old] == Some(old) {
             let new = function.classes.push(function.classes[old]);
             let operands = [Operand::defined(new), Operand::used(old)];
-            self.code.push(function.build(MachineOpcode::COPY, Effects::FRAME_SETUP, &operands, Default::default()));
+            self.code.push(function.build(
+                MachineOpcode::COPY,
+                Effects::FRAME_SETUP,
+                &operands,
+                Default::default(),
+            ));
             self.successors[old] = Some(new);
         }
         self.successors[old].unwrap_or(old)
     }
 
     /// Runs after allocation.
-    pub fn run(&mut self, function: &mut MachineFunction, structure: &mut Structure, context: &Context) {
-        let Some(guarded) = guarded_registers(function, context) else { return };
+    pub fn run(
+        &mut self,
+        function: &mut MachineFunction,
+        structure: &mut Structure,
+        context: &Context,
+    ) {
+        let Some(guarded) = guarded_registers(function, context) else {
+            return;
+        };
         structure.describe(function);
-        let Some((point, tail)) = find(function, structure, context, guarded, MOST_FREQUENT[1]) else { return };
+        let Some((point, tail)) = find(function, structure, context, guarded, MOST_FREQUENT[1])
+        else {
+            return;
+        };
         function.frame.save_point = point;
-        let copies: Tail = tail.iter().map(|&block| copy_block(function, block)).collect();
-        let late = structure.order().iter().filter(|&&block| structure.dominators.dominates(point, block));
+        let copies: Tail = tail
+            .iter()
+            .map(|&block| copy_block(function, block))
+            .collect();
+        let late = structure
+            .order()
+            .iter()
+            .filter(|&&block| structure.dominators.dominates(point, block));
         for &block in late.chain(&copies) {
             for edge in 0..function.blocks[block].successors.len() {
                 let target = &mut function.blocks[block].successors[edge].target;
                 if let Some(position) = tail.iter().position(|shared| shared == target) {
                     *target = copies[position];
-                    self.redirector.redirect(function, block, tail[position], copies[position]);
+                    self.redirector
+                        .redirect(function, block, tail[position], copies[position]);
                 }
             }
         }
@@ -111,8 +170,15 @@ fn guarded_registers(function: &MachineFunction, context: &Context) -> Option<Re
     let (frame, attributes) = (&function.frame, context.attributes);
     let convention = context.convention(&frame.signature).ok()?;
     // A probing loop takes a register, which may be in use anywhere but at the entry.
-    let is_large =
-        || frame.slots.raw.iter().map(|slot| slot.size).fold(frame.outgoing_bytes.into(), u64::saturating_add) > 2048;
+    let is_large = || {
+        frame
+            .slots
+            .raw
+            .iter()
+            .map(|slot| slot.size)
+            .fold(frame.outgoing_bytes.into(), u64::saturating_add)
+            > 2048
+    };
     let must_stay = function.layout.len() < 2
         || frame.calls_returns_twice
         || frame.saves_all_registers
@@ -123,7 +189,12 @@ fn guarded_registers(function: &MachineFunction, context: &Context) -> Option<Re
     (!must_stay && !needs_frame(function, BlockId::ENTRY, context, guarded)).then_some(guarded)
 }
 
-fn needs_frame(function: &MachineFunction, block: BlockId, context: &Context, guarded: RegisterSet) -> bool {
+fn needs_frame(
+    function: &MachineFunction,
+    block: BlockId,
+    context: &Context,
+    guarded: RegisterSet,
+) -> bool {
     let stack_pointer = context.target.convention().stack_pointer;
     let is_of_frame = |operand: &Operand| match *operand {
         Operand::Register(register, _) => guarded.contains(register) || register == stack_pointer,
@@ -152,30 +223,51 @@ fn find(
             lowest = Some(dominators.common(lowest.unwrap_or(block), block));
         }
     }
-    let limit =
-        if context.attributes.optimize_for_size { MAX_TAIL_INSTRUCTIONS_FOR_SIZE } else { MAX_TAIL_INSTRUCTIONS };
+    let limit = if context.attributes.optimize_for_size {
+        MAX_TAIL_INSTRUCTIONS_FOR_SIZE
+    } else {
+        MAX_TAIL_INSTRUCTIONS
+    };
     std::iter::successors(lowest, |&block| dominators.parent(block))
         .filter(|&block| structure.loops.innermost(block).is_none())
-        .take_while(|&block| block != BlockId::ENTRY && structure.frequencies[block] <= most_frequent)
+        .take_while(|&block| {
+            block != BlockId::ENTRY && structure.frequencies[block] <= most_frequent
+        })
         .take(MAX_TRIES)
         .find_map(|point| Some((point, tail_of(function, structure, point, limit)?)))
 }
 
 /// The blocks that `point` reaches without dominating them, if they can be copied and do not lead back to it.
-fn tail_of(function: &MachineFunction, structure: &Structure, point: BlockId, mut allowance: usize) -> Option<Tail> {
+fn tail_of(
+    function: &MachineFunction,
+    structure: &Structure,
+    point: BlockId,
+    mut allowance: usize,
+) -> Option<Tail> {
     let is_late = |block| structure.dominators.dominates(point, block);
-    let (mut late, mut tail, mut walked) = (structure.order().iter().filter(|&&block| is_late(block)), Tail::new(), 0);
+    let (mut late, mut tail, mut walked) = (
+        structure.order().iter().filter(|&&block| is_late(block)),
+        Tail::new(),
+        0,
+    );
     loop {
         let next_of_tail = || tail.get(walked).inspect(|_| walked += 1);
-        let Some(&block) = late.next().or_else(next_of_tail) else { return Some(tail) };
+        let Some(&block) = late.next().or_else(next_of_tail) else {
+            return Some(tail);
+        };
         for edge in &function.blocks[block].successors {
             let is_shared = !is_late(edge.target);
             if edge.target == point || is_shared && edge.kind != EdgeKind::Normal {
                 return None;
             }
             if is_shared && !tail.contains(&edge.target) {
-                let has_table = function.jump_tables.iter().any(|table| table.owner == edge.target);
-                allowance = allowance.checked_sub(function.code(edge.target).len()).filter(|_| !has_table)?;
+                let has_table = function
+                    .jump_tables
+                    .iter()
+                    .any(|table| table.owner == edge.target);
+                allowance = allowance
+                    .checked_sub(function.code(edge.target).len())
+                    .filter(|_| !has_table)?;
                 tail.push(edge.target);
             }
         }
@@ -189,7 +281,11 @@ fn copy_block(function: &mut MachineFunction, block: BlockId) -> BlockId {
         function.instructions.push(copy);
     }
     let instructions = Span::new(start, function.instructions.len());
-    let copy = function.blocks.push(MachineBlock { instructions, label: None, ..function.blocks[block].clone() });
+    let copy = function.blocks.push(MachineBlock {
+        instructions,
+        label: None,
+        ..function.blocks[block].clone()
+    });
     function.layout.push(copy);
     copy
 }

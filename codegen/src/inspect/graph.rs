@@ -34,27 +34,60 @@ impl Graph {
     pub(crate) fn of(function: &MachineFunction, context: &Context) -> Self {
         let listing = list_body(function, context);
         let nodes = listing.marks.iter().filter_map(|(range, mark)| {
-            let &Mark::Block(block) = mark else { return None };
+            let &Mark::Block(block) = mark else {
+                return None;
+            };
             let edges = function.blocks[block].successors.iter();
-            let edges =
-                edges.map(|edge| GraphEdge { target: edge.target, kind: edge.kind, probability: edge.probability });
-            Some(GraphNode { block, text: listing.text[range.clone()].to_owned(), edges: edges.collect() })
+            let edges = edges.map(|edge| GraphEdge {
+                target: edge.target,
+                kind: edge.kind,
+                probability: edge.probability,
+            });
+            Some(GraphNode {
+                block,
+                text: listing.text[range.clone()].to_owned(),
+                edges: edges.collect(),
+            })
         });
-        let name = String::from_utf8_lossy(&context.module.symbols[function.symbol].name).into_owned();
-        Self { function: name, nodes: nodes.collect() }
+        let name =
+            String::from_utf8_lossy(&context.module.symbols[function.symbol].name).into_owned();
+        Self {
+            function: name,
+            nodes: nodes.collect(),
+        }
     }
 
     pub fn to_dot(&self) -> String {
         let title = escape(&format!("Machine CFG for '{}' function", self.function));
-        let mut dot =
-            format!("digraph \"{title}\" {{\n  label=\"{title}\";\n  node [shape=box, fontname=monospace];\n");
+        let mut dot = format!(
+            "digraph \"{title}\" {{\n  label=\"{title}\";\n  node [shape=box, fontname=monospace];\n"
+        );
         for GraphNode { block, text, edges } in &self.nodes {
-            let lines = text.lines().map(|line| escape(line.strip_prefix("  ").unwrap_or(line)) + "\\l");
-            let _ = writeln!(dot, "  bb{} [label=\"{}\"];", block.0, lines.collect::<String>());
+            let lines = text
+                .lines()
+                .map(|line| escape(line.strip_prefix("  ").unwrap_or(line)) + "\\l");
+            let _ = writeln!(
+                dot,
+                "  bb{} [label=\"{}\"];",
+                block.0,
+                lines.collect::<String>()
+            );
             for edge in edges {
-                let label = if edges.len() > 1 { format!("{:.1}%", 100.0 * edge.probability) } else { String::new() };
-                let style = if edge.kind == EdgeKind::Normal { "solid" } else { "dashed" };
-                let _ = writeln!(dot, "  bb{} -> bb{} [label=\"{label}\", style={style}];", block.0, edge.target.0);
+                let label = if edges.len() > 1 {
+                    format!("{:.1}%", 100.0 * edge.probability)
+                } else {
+                    String::new()
+                };
+                let style = if edge.kind == EdgeKind::Normal {
+                    "solid"
+                } else {
+                    "dashed"
+                };
+                let _ = writeln!(
+                    dot,
+                    "  bb{} -> bb{} [label=\"{label}\", style={style}];",
+                    block.0, edge.target.0
+                );
             }
         }
         dot + "}\n"
@@ -63,5 +96,8 @@ impl Graph {
 
 /// Graphviz reads backslash codes and HTML entities even within quotes.
 fn escape(text: &str) -> String {
-    text.replace(char::is_control, "?").replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;")
+    text.replace(char::is_control, "?")
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace('&', "&amp;")
 }

@@ -63,7 +63,12 @@ impl fmt::Display for Chart {
         for row in &self.rows {
             write!(out, "\n%{} ->", row.values[0].0)?;
             for (range, register) in &row.assigned {
-                write!(out, " ${register} [{},{})", Slot(Point(range.start)), Slot(Point(range.end)))?;
+                write!(
+                    out,
+                    " ${register} [{},{})",
+                    Slot(Point(range.start)),
+                    Slot(Point(range.end))
+                )?;
             }
             match row.slot {
                 Some(slot) => write!(out, " %stack.{}", slot.0)?,
@@ -77,17 +82,30 @@ impl fmt::Display for Chart {
 
 impl History {
     pub(crate) fn add_ir(&mut self, pass: &'static str, function: &Function, context: &Context) {
-        let lines = rcc_ir::list(function, context.module).into_iter().map(|(text, value)| Line {
-            source: value.and_then(|value| source(&function.debug, function.locations[value], context)),
-            values: numbered(&text, 'v').map(|(range, number)| (range, format!("{pass}.{number}"))).collect(),
-            text,
+        let lines = rcc_ir::list(function, context.module)
+            .into_iter()
+            .map(|(text, value)| Line {
+                source: value
+                    .and_then(|value| source(&function.debug, function.locations[value], context)),
+                values: numbered(&text, 'v')
+                    .map(|(range, number)| (range, format!("{pass}.{number}")))
+                    .collect(),
+                text,
+            });
+        self.steps.push(Step {
+            pass,
+            lines: lines.collect(),
+            graph: None,
         });
-        self.steps.push(Step { pass, lines: lines.collect(), graph: None });
     }
 
     /// Gives the values of the last step the names of the registers that selection chose for them.
     pub(crate) fn link_values(&mut self, registers: &IndexVec<Value, Option<Virtual>>) {
-        let lines = self.steps.last_mut().into_iter().flat_map(|step| &mut step.lines);
+        let lines = self
+            .steps
+            .last_mut()
+            .into_iter()
+            .flat_map(|step| &mut step.lines);
         for Line { text, values, .. } in lines {
             for ((_, name), (_, number)) in values.iter_mut().zip(numbered(text, 'v')) {
                 if let Some(Some(register)) = registers.raw.get(number) {
@@ -106,18 +124,34 @@ impl History {
         context: &Context,
     ) {
         let rows = chart.iter().flat_map(|chart| &chart.rows);
-        let rows: FxHashMap<_, _> = rows.flat_map(|row| row.values.iter().map(move |&value| (value, row))).collect();
+        let rows: FxHashMap<_, _> = rows
+            .flat_map(|row| row.values.iter().map(move |&value| (value, row)))
+            .collect();
         let ever_has = |value: Virtual, register: Register| {
             let name = context.target.registers().name(register);
-            rows.get(&value).is_none_or(|row| row.assigned.iter().any(|&(_, given)| given == name))
+            rows.get(&value)
+                .is_none_or(|row| row.assigned.iter().any(|&(_, given)| given == name))
         };
-        for &instruction in original.layout.iter().flat_map(|&block| original.code(block)) {
-            let values = || original.operands(instruction).iter().filter_map(|operand| operand.virtual_use());
+        for &instruction in original
+            .layout
+            .iter()
+            .flat_map(|&block| original.code(block))
+        {
+            let values = || {
+                original
+                    .operands(instruction)
+                    .iter()
+                    .filter_map(|operand| operand.virtual_use())
+            };
             for position in instruction.operands.range() {
                 if let Some((value, _)) = original.operands[position].as_virtual()
-                    && let Some(register) =
-                        allocated.operands[position].register().filter(|it| it.is_tracked_physical())
-                    && let Some(value) = [value].into_iter().chain(values()).find(|&it| ever_has(it, register))
+                    && let Some(register) = allocated.operands[position]
+                        .register()
+                        .filter(|it| it.is_tracked_physical())
+                    && let Some(value) = [value]
+                        .into_iter()
+                        .chain(values())
+                        .find(|&it| ever_has(it, register))
                 {
                     self.origins.insert(position as u32, (register, value));
                 }
@@ -135,26 +169,52 @@ impl History {
     ) {
         let mut listing = list_body(function, context);
         for variable in joined {
-            let names: Vec<_> = variable.iter().map(|register| format!("%{}", register.0)).collect();
+            let names: Vec<_> = variable
+                .iter()
+                .map(|register| format!("%{}", register.0))
+                .collect();
             listing.text += &format!("  ; joined: {}\n", names.join(", "));
         }
         let lines = self.machine_lines(&listing, function, context);
-        self.steps.push(Step { pass, lines, graph: Some(Graph::of(function, context)) });
+        self.steps.push(Step {
+            pass,
+            lines,
+            graph: Some(Graph::of(function, context)),
+        });
     }
 
-    fn machine_lines(&self, listing: &Listing, function: &MachineFunction, context: &Context) -> Vec<Line> {
+    fn machine_lines(
+        &self,
+        listing: &Listing,
+        function: &MachineFunction,
+        context: &Context,
+    ) -> Vec<Line> {
         let (mut marks, mut start, mut lines) = (listing.marks.iter().peekable(), 0, Vec::new());
         for text in listing.text.lines() {
-            let values = numbered(text, '%').map(|(range, number)| (range, number.to_string())).collect();
-            let mut line = Line { text: text.to_owned(), source: None, values };
-            while let Some((range, mark)) = marks.next_if(|(range, _)| range.end <= start + text.len()) {
+            let values = numbered(text, '%')
+                .map(|(range, number)| (range, number.to_string()))
+                .collect();
+            let mut line = Line {
+                text: text.to_owned(),
+                source: None,
+                values,
+            };
+            while let Some((range, mark)) =
+                marks.next_if(|(range, _)| range.end <= start + text.len())
+            {
                 match *mark {
-                    Mark::Instruction(location) => line.source = source(&function.debug, location, context),
+                    Mark::Instruction(location) => {
+                        line.source = source(&function.debug, location, context)
+                    }
                     Mark::Operand(position) => {
                         let now = function.operands[position as usize].register();
-                        let origin = self.origins.get(&position).filter(|(register, _)| Some(*register) == now);
+                        let origin = self
+                            .origins
+                            .get(&position)
+                            .filter(|(register, _)| Some(*register) == now);
                         let range = range.start - start..range.end - start;
-                        line.values.extend(origin.map(|(_, value)| (range, value.0.to_string())));
+                        line.values
+                            .extend(origin.map(|(_, value)| (range, value.0.to_string())));
                     }
                     Mark::Block(_) => {}
                 }
@@ -167,15 +227,26 @@ impl History {
 }
 
 fn source(debug: &FunctionDebug, location: Location, context: &Context) -> Option<(String, u32)> {
-    let place = debug.locations.raw.get(location.0 as usize).filter(|it| location != Location::NONE && it.line > 0)?;
-    Some((String::from_utf8_lossy(&context.module.debug.files.get(place.file).name).into_owned(), place.line))
+    let place = debug
+        .locations
+        .raw
+        .get(location.0 as usize)
+        .filter(|it| location != Location::NONE && it.line > 0)?;
+    Some((
+        String::from_utf8_lossy(&context.module.debug.files.get(place.file).name).into_owned(),
+        place.line,
+    ))
 }
 
 /// The words of `text` that are `sigil` and a number.
 fn numbered(text: &str, sigil: char) -> impl Iterator<Item = (Range<usize>, usize)> {
     text.match_indices(sigil).filter_map(|(start, _)| {
         let (before, after) = (&text[..start], &text[start + 1..]);
-        let word = after.split(|character: char| !character.is_ascii_alphanumeric()).next()?;
-        before.ends_with([' ', '(']).then_some((start..start + 1 + word.len(), word.parse().ok()?))
+        let word = after
+            .split(|character: char| !character.is_ascii_alphanumeric())
+            .next()?;
+        before
+            .ends_with([' ', '('])
+            .then_some((start..start + 1 + word.len(), word.parse().ok()?))
     })
 }

@@ -14,7 +14,11 @@ pub struct Slot(pub Point);
 
 impl fmt::Display for Slot {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(&format!("{}{}", self.0.gap().0, ['B', 'e', 'c', 'r'][self.0.0 as usize % 4]))
+        out.pad(&format!(
+            "{}{}",
+            self.0.gap().0,
+            ['B', 'e', 'c', 'r'][self.0.0 as usize % 4]
+        ))
     }
 }
 
@@ -28,7 +32,14 @@ pub fn list_intervals(
     let name = context.module.symbols[function.symbol].name.escape_ascii();
     let text = format!("********** INTERVALS of @{name} {title} **********\n");
     let numbers = vec![None; function.classes.len()].into();
-    let mut lister = Lister { function, structure, intervals, context, numbers, text };
+    let mut lister = Lister {
+        function,
+        structure,
+        intervals,
+        context,
+        numbers,
+        text,
+    };
     let _ = lister.all();
     lister.text
 }
@@ -45,9 +56,15 @@ struct Lister<'a> {
 
 impl Lister<'_> {
     fn all(&mut self) -> fmt::Result {
-        self.function.classes.indices().try_for_each(|register| self.interval(register))?;
+        self.function
+            .classes
+            .indices()
+            .try_for_each(|register| self.interval(register))?;
         self.text.push_str("********** MACHINEINSTRS **********");
-        self.structure.order().iter().try_for_each(|&block| self.block(block))
+        self.structure
+            .order()
+            .iter()
+            .try_for_each(|&block| self.block(block))
     }
 
     fn interval(&mut self, register: Virtual) -> fmt::Result {
@@ -61,7 +78,12 @@ impl Lister<'_> {
                 values.push(segment.value);
                 (register, values.len() - 1)
             });
-            write!(self.text, "[{},{}:{number})", Slot(segment.range.start), Slot(segment.range.end))?;
+            write!(
+                self.text,
+                "[{},{}:{number})",
+                Slot(segment.range.start),
+                Slot(segment.range.end)
+            )?;
         }
         for &value in &values {
             let definition = self.definition(value);
@@ -74,8 +96,15 @@ impl Lister<'_> {
     }
 
     fn definition(&self, value: Virtual) -> String {
-        let (known, number) = (self.intervals.values[value], self.numbers[value].map_or(0, |(_, number)| number));
-        format!("{number}@{}{}", Slot(known.local.start), if known.phi.is_some() { "-phi" } else { "" })
+        let (known, number) = (
+            self.intervals.values[value],
+            self.numbers[value].map_or(0, |(_, number)| number),
+        );
+        format!(
+            "{number}@{}{}",
+            Slot(known.local.start),
+            if known.phi.is_some() { "-phi" } else { "" }
+        )
     }
 
     /// Asks the interval, not the code, which value it holds.
@@ -91,20 +120,38 @@ impl Lister<'_> {
     fn block(&mut self, block: BlockId) -> fmt::Result {
         let (function, numbering) = (self.function, &self.intervals.numbering);
         let start = Slot(numbering.range(block).start);
-        write!(self.text, "\n{start:<8}bb.{}:  ; frequency {:.3}", block.0, self.structure.frequencies[block])?;
+        write!(
+            self.text,
+            "\n{start:<8}bb.{}:  ; frequency {:.3}",
+            block.0, self.structure.frequencies[block]
+        )?;
         for (position, phi) in function.phis(block).iter().enumerate() {
             let edges = self.structure.incoming(block).iter().map(|&incoming| {
                 let argument = function.arguments(incoming.edge(function))[position];
                 let source = format!("%{}, %bb.{}", argument.0, incoming.source.0);
-                (source, self.reaching(argument, numbering.range(incoming.source).end.previous()))
+                (
+                    source,
+                    self.reaching(argument, numbering.range(incoming.source).end.previous()),
+                )
             });
             let (sources, reaching): (Vec<_>, Vec<_>) = edges.unzip();
-            self.line(start, &format!("%{} = PHI {}", phi.0, sources.join(", ")), &reaching)?;
+            self.line(
+                start,
+                &format!("%{} = PHI {}", phi.0, sources.join(", ")),
+                &reaching,
+            )?;
         }
         for (gap, instruction) in numbering.code(function, block) {
-            let uses = function.operands(instruction).iter().filter_map(|operand| operand.virtual_use());
+            let uses = function
+                .operands(instruction)
+                .iter()
+                .filter_map(|operand| operand.virtual_use());
             let reaching: Vec<_> = uses.map(|used| self.reaching(used, gap)).collect();
-            self.line(Slot(gap), &print_instruction(function, instruction, self.context), &reaching)?;
+            self.line(
+                Slot(gap),
+                &print_instruction(function, instruction, self.context),
+                &reaching,
+            )?;
         }
         Ok(())
     }
@@ -112,7 +159,11 @@ impl Lister<'_> {
     fn line(&mut self, slot: Slot, code: &str, reaching: &[String]) -> fmt::Result {
         match reaching {
             [] => write!(self.text, "\n{slot:<8}  {code}"),
-            _ => write!(self.text, "\n{slot:<8}  {code:<56} ; {}", reaching.join(", ")),
+            _ => write!(
+                self.text,
+                "\n{slot:<8}  {code:<56} ; {}",
+                reaching.join(", ")
+            ),
         }
     }
 }

@@ -24,15 +24,34 @@ impl Census {
     }
 
     pub fn of(function: &MachineFunction) -> Self {
-        let code = || function.layout.iter().flat_map(|&block| function.code(block));
-        let copies = code().filter(|instruction| instruction.opcode == MachineOpcode::COPY).count();
-        let spill_slots = function.frame.slots.raw.iter().filter(|slot| slot.kind == SlotKind::Spill).count();
+        let code = || {
+            function
+                .layout
+                .iter()
+                .flat_map(|&block| function.code(block))
+        };
+        let copies = code()
+            .filter(|instruction| instruction.opcode == MachineOpcode::COPY)
+            .count();
+        let spill_slots = function
+            .frame
+            .slots
+            .raw
+            .iter()
+            .filter(|slot| slot.kind == SlotKind::Spill)
+            .count();
         Self([code().count(), copies, function.layout.len(), spill_slots])
     }
 
     pub fn report_changes(&self, pass: &'static str, function: &MachineFunction) {
-        for ((before, after), [added, removed]) in self.0.into_iter().zip(Self::of(function).0).zip(CHANGES) {
-            count(pass, if after > before { added } else { removed }, after.abs_diff(before));
+        for ((before, after), [added, removed]) in
+            self.0.into_iter().zip(Self::of(function).0).zip(CHANGES)
+        {
+            count(
+                pass,
+                if after > before { added } else { removed },
+                after.abs_diff(before),
+            );
         }
     }
 }

@@ -21,14 +21,25 @@ pub struct RepeatedCompares {
 impl RepeatedCompares {
     pub fn run(&mut self, function: &mut MachineFunction) {
         self.entries.reset(function.blocks.len(), Entry::default());
-        for edge in function.layout.iter().flat_map(|&block| &function.blocks[block].successors) {
+        for edge in function
+            .layout
+            .iter()
+            .flat_map(|&block| &function.blocks[block].successors)
+        {
             self.entries[edge.target].predecessors += 1;
         }
         for position in 0..function.layout.len() {
             let block = function.layout[position];
-            let Entry { predecessors, compare } = self.entries[block];
+            let Entry {
+                predecessors,
+                compare,
+            } = self.entries[block];
             let compare = remove_repeats(function, block, compare.filter(|_| predecessors == 1));
-            for edge in function.blocks[block].successors.iter().filter(|edge| edge.kind == EdgeKind::Normal) {
+            for edge in function.blocks[block]
+                .successors
+                .iter()
+                .filter(|edge| edge.kind == EdgeKind::Normal)
+            {
                 self.entries[edge.target].compare = compare;
             }
         }
@@ -49,17 +60,31 @@ fn remove_repeats(
         if instruction.has(Effects::WRITES_FLAGS | Effects::CALL)
             || instruction.opcode == MachineOpcode::INLINE_ASSEMBLY
         {
-            if held.is_some_and(|held| held.opcode == instruction.opcode && function.operands(held) == operands()) {
+            if held.is_some_and(|held| {
+                held.opcode == instruction.opcode && function.operands(held) == operands()
+            }) {
                 continue;
             }
             let is_compare = instruction.effects == Effects::WRITES_FLAGS
-                && operands().first().is_some_and(|first| first.register().is_some())
+                && operands()
+                    .first()
+                    .is_some_and(|first| first.register().is_some())
                 && !operands().iter().any(is_definition);
-            held = (is_compare && instruction.opcode != MachineOpcode::INLINE_ASSEMBLY).then_some(instruction);
+            held = (is_compare && instruction.opcode != MachineOpcode::INLINE_ASSEMBLY)
+                .then_some(instruction);
         } else if let Some(compare) = held {
-            let is_compared =
-                |result: &Operand| function.operands(compare).iter().any(|it| it.register() == result.register());
-            held = held.filter(|_| !operands().iter().filter(|it| is_definition(it)).any(is_compared));
+            let is_compared = |result: &Operand| {
+                function
+                    .operands(compare)
+                    .iter()
+                    .any(|it| it.register() == result.register())
+            };
+            held = held.filter(|_| {
+                !operands()
+                    .iter()
+                    .filter(|it| is_definition(it))
+                    .any(is_compared)
+            });
         }
         function.instructions[kept as usize] = instruction;
         kept += 1;

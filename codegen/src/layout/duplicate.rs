@@ -24,22 +24,39 @@ pub struct TailDuplicator {
 }
 
 impl TailDuplicator {
-    pub fn run(&mut self, function: &mut MachineFunction, structure: &Structure, context: &Context) {
+    pub fn run(
+        &mut self,
+        function: &mut MachineFunction,
+        structure: &Structure,
+        context: &Context,
+    ) {
         if context.attributes.optimize_for_size || function.layout.len() < 3 {
             return;
         }
         let jump_opcode = context.target.jump_opcode();
         self.predecessor_counts.clear();
-        self.predecessor_counts
-            .raw
-            .extend(function.blocks.indices().map(|block| structure.incoming(block).len() as u32));
+        self.predecessor_counts.raw.extend(
+            function
+                .blocks
+                .indices()
+                .map(|block| structure.incoming(block).len() as u32),
+        );
         let mut new_edges = 0;
         for position in 0..function.layout.len() {
             let block = function.layout[position];
-            let target = jump_target(function, block, jump_opcode).filter(|&target| target != block);
-            let Some(target) = target.filter(|_| function.blocks[block].successors.len() == 1) else { continue };
-            let (size, successors) = (function.first_terminator(target), &function.blocks[target].successors);
-            let kind = successors.first().map_or(EdgeKind::Normal, |edge| edge.kind);
+            let target =
+                jump_target(function, block, jump_opcode).filter(|&target| target != block);
+            let Some(target) = target.filter(|_| function.blocks[block].successors.len() == 1)
+            else {
+                continue;
+            };
+            let (size, successors) = (
+                function.first_terminator(target),
+                &function.blocks[target].successors,
+            );
+            let kind = successors
+                .first()
+                .map_or(EdgeKind::Normal, |edge| edge.kind);
             let is_worthwhile = match kind {
                 EdgeKind::Indirect => size <= MAX_DISPATCH && new_edges < MAX_NEW_EDGES,
                 EdgeKind::Normal => {
@@ -51,14 +68,18 @@ impl TailDuplicator {
                 EdgeKind::Unwind => false,
             };
             // The edges are looked at last, since a block may have very many of them, and as many jumps to it.
-            if is_worthwhile && is_copyable(function, block, target) && successors.iter().all(|edge| edge.kind == kind)
+            if is_worthwhile
+                && is_copyable(function, block, target)
+                && successors.iter().all(|edge| edge.kind == kind)
             {
                 new_edges += successors.len();
                 self.copy(function, block, target);
             }
         }
         let is_kept = |block: BlockId| {
-            block == BlockId::ENTRY || self.predecessor_counts[block] > 0 || function.blocks[block].label.is_some()
+            block == BlockId::ENTRY
+                || self.predecessor_counts[block] > 0
+                || function.blocks[block].label.is_some()
         };
         function.layout.retain(|&block| is_kept(block));
     }
@@ -68,11 +89,15 @@ impl TailDuplicator {
         self.code.extend_from_slice(function.code(block));
         self.code.pop();
         for position in function.blocks[target].instructions.range() {
-            self.code.push(function.duplicate(function.instructions[position]));
+            self.code
+                .push(function.duplicate(function.instructions[position]));
         }
         function.set_code(block, &self.code);
         function.blocks[block].successors = function.blocks[target].successors.clone();
-        function.blocks[block].successors.iter().for_each(|edge| self.predecessor_counts[edge.target] += 1);
+        function.blocks[block]
+            .successors
+            .iter()
+            .for_each(|edge| self.predecessor_counts[edge.target] += 1);
         self.predecessor_counts[target] -= 1;
     }
 }
@@ -83,7 +108,9 @@ fn saves_jump(function: &MachineFunction, target: BlockId, context: &Context) ->
     let successors = &function.blocks[target].successors;
     jump_target(function, target, context.target.jump_opcode()).is_some()
         && successors.len() == 2
-        && successors.iter().any(|edge| edge.probability >= LEAST_PROBABILITY)
+        && successors
+            .iter()
+            .any(|edge| edge.probability >= LEAST_PROBABILITY)
 }
 
 fn is_copyable(function: &MachineFunction, block: BlockId, target: BlockId) -> bool {
@@ -91,10 +118,13 @@ fn is_copyable(function: &MachineFunction, block: BlockId, target: BlockId) -> b
     let code = function.code(target);
     ends_in_lone_jump
         && target != function.frame.save_point
-        && code.last().is_some_and(|last| last.has(Effects::NO_FALL_THROUGH))
+        && code
+            .last()
+            .is_some_and(|last| last.has(Effects::NO_FALL_THROUGH))
         && !code.iter().any(|instruction| {
             // Inline assembly may define labels.
-            instruction.has(Effects::CALL | Effects::ORDERED) && !instruction.has(Effects::TERMINATOR)
+            instruction.has(Effects::CALL | Effects::ORDERED)
+                && !instruction.has(Effects::TERMINATOR)
                 || instruction.opcode == MachineOpcode::INLINE_ASSEMBLY
         })
 }

@@ -11,13 +11,19 @@ use crate::target::Machine;
 pub fn fall_through(function: &mut MachineFunction, machine: &dyn Machine) {
     let jump_opcode = machine.jump_opcode();
     for position in 0..function.layout.len() {
-        let (block, next) = (function.layout[position], function.layout.get(position + 1).copied());
-        let Some(mut target) = jump_target(function, block, jump_opcode) else { continue };
+        let (block, next) = (
+            function.layout[position],
+            function.layout.get(position + 1).copied(),
+        );
+        let Some(mut target) = jump_target(function, block, jump_opcode) else {
+            continue;
+        };
         if let [.., mut branch, jump] = *function.code(block)
             && Some(target) != next
             && branch.has(Effects::TERMINATOR)
             && let Some(taken) = function.branch_target(branch)
-            && (Some(taken) == next || probability(function, block, taken) < probability(function, block, target))
+            && (Some(taken) == next
+                || probability(function, block, taken) < probability(function, block, target))
         {
             machine.invert_branch(function, &mut branch);
             function.retarget(branch, taken, target);
@@ -32,5 +38,9 @@ pub fn fall_through(function: &mut MachineFunction, machine: &dyn Machine) {
 }
 
 fn probability(function: &MachineFunction, block: BlockId, target: BlockId) -> f32 {
-    function.blocks[block].successors.iter().find(|edge| edge.target == target).map_or(0.0, |edge| edge.probability)
+    function.blocks[block]
+        .successors
+        .iter()
+        .find(|edge| edge.target == target)
+        .map_or(0.0, |edge| edge.probability)
 }

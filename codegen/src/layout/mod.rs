@@ -20,6 +20,15 @@ use crate::machine::{MachineFunction, MachineOpcode};
 
 /// Where the unconditional branch at the end of `block` leads, if it has one.
 #[inline]
-fn jump_target(function: &MachineFunction, block: BlockId, jump_opcode: MachineOpcode) -> Option<BlockId> {
-    function.branch_target(*function.code(block).last().filter(|last| last.opcode == jump_opcode)?)
+fn jump_target(
+    function: &MachineFunction,
+    block: BlockId,
+    jump_opcode: MachineOpcode,
+) -> Option<BlockId> {
+    function.branch_target(
+        *function
+            .code(block)
+            .last()
+            .filter(|last| last.opcode == jump_opcode)?,
+    )
 }

@@ -34,7 +34,12 @@ pub struct Placer {
 
 impl Placer {
     /// Also drops unreachable blocks, and leaves `structure` up to date.
-    pub fn run(&mut self, function: &mut MachineFunction, structure: &mut Structure, context: &Context) {
+    pub fn run(
+        &mut self,
+        function: &mut MachineFunction,
+        structure: &mut Structure,
+        context: &Context,
+    ) {
         if function.layout.len() < 2 && structure.loops.all.is_empty() {
             return;
         }
@@ -47,17 +52,35 @@ impl Placer {
         }
     }
 
-    fn collect_edges(&mut self, function: &MachineFunction, structure: &Structure, context: &Context) {
+    fn collect_edges(
+        &mut self,
+        function: &MachineFunction,
+        structure: &Structure,
+        context: &Context,
+    ) {
         let jump_opcode = context.target.jump_opcode();
         self.edges.clear();
-        for &block in structure.order().iter().filter(|&&block| jump_target(function, block, jump_opcode).is_some()) {
-            let edges = function.blocks[block].successors.iter().filter(|edge| edge.kind == EdgeKind::Normal);
+        for &block in structure
+            .order()
+            .iter()
+            .filter(|&&block| jump_target(function, block, jump_opcode).is_some())
+        {
+            let edges = function.blocks[block]
+                .successors
+                .iter()
+                .filter(|edge| edge.kind == EdgeKind::Normal);
             let is_conditional = edges.clone().count() > 1;
             for edge in edges {
-                let closes_loop =
-                    structure.loops.headed_by(edge.target).is_some_and(|id| structure.loops.contains(id, block));
+                let closes_loop = structure
+                    .loops
+                    .headed_by(edge.target)
+                    .is_some_and(|id| structure.loops.contains(id, block));
                 if !(is_conditional && closes_loop) {
-                    let share = if is_conditional { CONDITIONAL_SHARE } else { 1.0 };
+                    let share = if is_conditional {
+                        CONDITIONAL_SHARE
+                    } else {
+                        1.0
+                    };
                     let value = structure.frequencies[block] * edge.probability * share;
                     self.edges.push((value, block, edge.target));
                 }
@@ -71,11 +94,13 @@ impl Placer {
 
     fn form_chains(&mut self, function: &MachineFunction) {
         self.links.clear();
-        self.links.raw.extend(function.blocks.indices().map(|block| Link {
-            next: None,
-            is_first: true,
-            other_end: block,
-        }));
+        self.links
+            .raw
+            .extend(function.blocks.indices().map(|block| Link {
+                next: None,
+                is_first: true,
+                other_end: block,
+            }));
         for &(_, source, target) in &self.edges {
             let (tail, head) = (self.links[source], self.links[target]);
             if tail.next.is_none() && head.is_first && tail.other_end != target {
@@ -89,30 +114,62 @@ impl Placer {
 
     fn arrange(&mut self, function: &mut MachineFunction, structure: &Structure) {
         self.cold.clear();
-        for block in function.layout.drain(..).filter(|&block| !structure.flow.is_reachable(block)) {
+        for block in function
+            .layout
+            .drain(..)
+            .filter(|&block| !structure.flow.is_reachable(block))
+        {
             let unreachable = &mut function.blocks[block];
             unreachable.instructions = Default::default();
             unreachable.successors.clear();
             self.cold.extend(unreachable.label.map(|_| block));
         }
-        for &first in structure.order().iter().filter(|&&block| self.links[block].is_first) {
+        for &first in structure
+            .order()
+            .iter()
+            .filter(|&&block| self.links[block].is_first)
+        {
             let chain = std::iter::successors(Some(first), |&block| self.links[block].next);
-            let is_cold = chain.clone().all(|block| structure.frequencies[block] < COLD_FREQUENCY);
-            if is_cold { &mut self.cold } else { &mut function.layout }.extend(chain);
+            let is_cold = chain
+                .clone()
+                .all(|block| structure.frequencies[block] < COLD_FREQUENCY);
+            if is_cold {
+                &mut self.cold
+            } else {
+                &mut function.layout
+            }
+            .extend(chain);
         }
         function.layout.append(&mut self.cold);
     }
 
     /// Aligns the blocks that are mostly entered by a hot backward branch, so that the padding seldom runs.
-    fn align_loops(&mut self, function: &mut MachineFunction, structure: &Structure, alignment_log2: u8) {
+    fn align_loops(
+        &mut self,
+        function: &mut MachineFunction,
+        structure: &Structure,
+        alignment_log2: u8,
+    ) {
         const LEAST_FREQUENCY: f32 = 4.0;
         const LEAST_BACKWARD_SHARE: f32 = 0.8;
         self.positions.reset(function.blocks.len(), 0);
-        function.layout.iter().enumerate().for_each(|(position, &block)| self.positions[block] = position);
-        for &block in structure.order().iter().filter(|&&block| structure.frequencies[block] >= LEAST_FREQUENCY) {
-            let backward =
-                structure.incoming(block).iter().filter(|edge| self.positions[edge.source] >= self.positions[block]);
-            let frequency: f32 = backward.map(|&edge| structure.edge_frequency(function, edge)).sum();
+        function
+            .layout
+            .iter()
+            .enumerate()
+            .for_each(|(position, &block)| self.positions[block] = position);
+        for &block in structure
+            .order()
+            .iter()
+            .filter(|&&block| structure.frequencies[block] >= LEAST_FREQUENCY)
+        {
+            let backward = structure
+                .incoming(block)
+                .iter()
+                .filter(|edge| self.positions[edge.source] >= self.positions[block]);
+            let frequency: f32 = backward
+                .map(|&edge| structure.edge_frequency(function, edge))
+                .sum();
             if frequency >= LEAST_BACKWARD_SHARE * structure.frequencies[block]
                 && structure.loops.innermost(block).is_some()
             {

@@ -18,7 +18,12 @@ impl JumpThreader {
         let jump_opcode = machine.jump_opcode();
         self.destinations.clear();
         self.destinations.raw.extend(function.blocks.indices());
-        for &block in function.layout.iter().skip(1).filter(|&&block| function.code(block).len() == 1) {
+        for &block in function
+            .layout
+            .iter()
+            .skip(1)
+            .filter(|&&block| function.code(block).len() == 1)
+        {
             if let Some(target) = jump_target(function, block, jump_opcode) {
                 // In a cycle of such blocks, the last one finds itself, and stays.
                 self.destinations[block] = self.find(target);
@@ -31,7 +36,8 @@ impl JumpThreader {
                 let edge = function.blocks[block].successors[index];
                 let destination = self.find(edge.target);
                 if destination != edge.target && edge.kind == EdgeKind::Normal {
-                    self.redirector.redirect(function, block, edge.target, destination);
+                    self.redirector
+                        .redirect(function, block, edge.target, destination);
                     function.blocks[block].successors[index].target = destination;
                     is_changed = true;
                 }
@@ -60,7 +66,11 @@ fn merge_edges(function: &mut MachineFunction, block: BlockId) {
         let is_repeat = later.target == kept.target;
         if is_repeat {
             kept.probability += later.probability;
-            kept.kind = if later.kind == EdgeKind::Normal { kept.kind } else { later.kind };
+            kept.kind = if later.kind == EdgeKind::Normal {
+                kept.kind
+            } else {
+                later.kind
+            };
         }
         is_repeat
     });

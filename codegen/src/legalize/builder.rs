@@ -73,22 +73,38 @@ impl Legalizer<'_> {
         if ty.element_bits() <= 64 {
             return self.append(Node::constant(ty, bits));
         }
-        self.wide_constant(ty, |limb| if limb == 0 { bits as u64 } else { (bits >> 63) as u64 })
+        self.wide_constant(ty, |limb| {
+            if limb == 0 {
+                bits as u64
+            } else {
+                (bits >> 63) as u64
+            }
+        })
     }
 
     pub(super) fn wide_constant(&mut self, ty: Type, limb: impl Fn(u32) -> u64) -> Value {
         if ty.element_bits() <= 64 {
             return self.constant(ty, limb(0) as i64);
         }
-        let span = rcc_ir::Span::append(&mut self.output.limbs, (0..ty.element_bits().div_ceil(64)).map(limb));
+        let span = rcc_ir::Span::append(
+            &mut self.output.limbs,
+            (0..ty.element_bits().div_ceil(64)).map(limb),
+        );
         let scalar = self.append(Node::spanning(Opcode::WideConstant, ty.element(), span));
-        if ty.is_vector() { self.splat(ty, scalar) } else { scalar }
+        if ty.is_vector() {
+            self.splat(ty, scalar)
+        } else {
+            scalar
+        }
     }
 
     /// The constant in which the bits from `start` up to `end` are set.
     pub fn bit_range(&mut self, ty: Type, start: u32, end: u32) -> Value {
-        let below =
-            |bit: u32, limb: u32| u64::MAX.checked_shl(bit.saturating_sub(64 * limb)).map_or(u64::MAX, |high| !high);
+        let below = |bit: u32, limb: u32| {
+            u64::MAX
+                .checked_shl(bit.saturating_sub(64 * limb))
+                .map_or(u64::MAX, |high| !high)
+        };
         self.wide_constant(ty, |limb| below(end, limb) & !below(start, limb))
     }
 
@@ -102,7 +118,10 @@ impl Legalizer<'_> {
 
     /// From lanes that are constant or undefined.
     pub fn vector_constant(&mut self, ty: Type, lanes: &[Value]) -> Value {
-        let mut defined = lanes.iter().filter(|&&lane| !self.is_undefined(lane)).map(|&lane| self.constant_of(lane));
+        let mut defined = lanes
+            .iter()
+            .filter(|&&lane| !self.is_undefined(lane))
+            .map(|&lane| self.constant_of(lane));
         match defined.next() {
             None => self.undefined(ty),
             Some(Some(bits)) if defined.all(|other| other == Some(bits)) => self.constant(ty, bits),
@@ -115,7 +134,9 @@ impl Legalizer<'_> {
 
     /// The vector whose lanes have these bits.
     pub fn vector_of(&mut self, ty: Type, lane: impl Fn(u32) -> i64) -> Value {
-        let lanes: Values = (0..ty.lanes()).map(|position| self.constant(ty.element(), lane(position))).collect();
+        let lanes: Values = (0..ty.lanes())
+            .map(|position| self.constant(ty.element(), lane(position)))
+            .collect();
         self.vector_constant(ty, &lanes)
     }
 
@@ -155,22 +176,41 @@ impl Legalizer<'_> {
 
     /// Gives `i1`, or a vector of it.
     pub fn compare(&mut self, condition: Condition, left: Value, right: Value) -> Value {
-        let opcode = if condition.is_float() { Opcode::FCmp } else { Opcode::ICmp };
-        self.emit(Node::new(opcode, self.ty(left).with_element(Type::I1), [left, right]).with_condition(condition))
+        let opcode = if condition.is_float() {
+            Opcode::FCmp
+        } else {
+            Opcode::ICmp
+        };
+        self.emit(
+            Node::new(opcode, self.ty(left).with_element(Type::I1), [left, right])
+                .with_condition(condition),
+        )
     }
 
-    pub fn compare_with(&mut self, condition: Condition, left: Value, right: impl Into<i64>) -> Value {
+    pub fn compare_with(
+        &mut self,
+        condition: Condition,
+        left: Value,
+        right: impl Into<i64>,
+    ) -> Value {
         let right = self.constant(self.ty(left), right.into());
         self.compare(condition, left, right)
     }
 
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
-        self.emit(Node::new(Opcode::Select, self.ty(if_true), [condition, if_true, if_false]))
+        self.emit(Node::new(
+            Opcode::Select,
+            self.ty(if_true),
+            [condition, if_true, if_false],
+        ))
     }
 
     /// Truncates or extends an integer to `ty`.
     pub fn resize(&mut self, value: Value, ty: Type, extension: Extension) -> Value {
-        match (self.ty(value).element_bits().cmp(&ty.element_bits()), extension) {
+        match (
+            self.ty(value).element_bits().cmp(&ty.element_bits()),
+            extension,
+        ) {
             (std::cmp::Ordering::Equal, _) => value,
             (std::cmp::Ordering::Greater, _) => self.unary(Opcode::Trunc, ty, value),
             (_, Extension::Sign) => self.unary(Opcode::SExt, ty, value),
@@ -179,7 +219,11 @@ impl Legalizer<'_> {
     }
 
     pub fn bitcast(&mut self, ty: Type, value: Value) -> Value {
-        if self.ty(value) == ty { value } else { self.unary(Opcode::Bitcast, ty, value) }
+        if self.ty(value) == ty {
+            value
+        } else {
+            self.unary(Opcode::Bitcast, ty, value)
+        }
     }
 
     pub fn bits_of(&mut self, value: Value) -> Value {
@@ -197,23 +241,43 @@ impl Legalizer<'_> {
 
     pub fn lane(&mut self, vector: Value, position: u32) -> Value {
         let index = self.constant(Type::I64, position.into());
-        self.emit(Node::new(Opcode::ExtractLane, self.ty(vector).element(), [vector, index]))
+        self.emit(Node::new(
+            Opcode::ExtractLane,
+            self.ty(vector).element(),
+            [vector, index],
+        ))
     }
 
     pub fn lanes(&mut self, vector: Value) -> Values {
-        (0..self.ty(vector).lanes()).map(|position| self.lane(vector, position)).collect()
+        (0..self.ty(vector).lanes())
+            .map(|position| self.lane(vector, position))
+            .collect()
     }
 
     pub fn with_lane(&mut self, vector: Value, position: u32, scalar: Value) -> Value {
         let index = self.constant(Type::I64, position.into());
-        self.emit(Node::new(Opcode::InsertLane, self.ty(vector), [vector, scalar, index]))
+        self.emit(Node::new(
+            Opcode::InsertLane,
+            self.ty(vector),
+            [vector, scalar, index],
+        ))
     }
 
     /// The result has a lane for each entry of `mask`.
-    pub fn shuffle(&mut self, first: Value, second: Value, mask: impl IntoIterator<Item = u32>) -> Value {
+    pub fn shuffle(
+        &mut self,
+        first: Value,
+        second: Value,
+        mask: impl IntoIterator<Item = u32>,
+    ) -> Value {
         let span = rcc_ir::Span::append(&mut self.output.masks, mask);
         self.emit(
-            Node::new(Opcode::Shuffle, self.ty(first).vector(span.len() as u32), [first, second]).with_data(span.start),
+            Node::new(
+                Opcode::Shuffle,
+                self.ty(first).vector(span.len() as u32),
+                [first, second],
+            )
+            .with_data(span.start),
         )
     }
 
@@ -241,16 +305,29 @@ impl Legalizer<'_> {
     }
 
     /// A pure instruction of the target. Its register operands come first; `immediate` fills a last one, if any.
-    pub fn native(&mut self, opcode: MachineOpcode, ty: Type, operands: &[Value], immediate: u32) -> Value {
+    pub fn native(
+        &mut self,
+        opcode: MachineOpcode,
+        ty: Type,
+        operands: &[Value],
+        immediate: u32,
+    ) -> Value {
         let span = self.list_of(operands);
-        self.append(Node::spanning(Opcode::Native, ty, span).with_detail(opcode.0).with_data(immediate))
+        self.append(
+            Node::spanning(Opcode::Native, ty, span)
+                .with_detail(opcode.0)
+                .with_data(immediate),
+        )
     }
 }
 
 #[inline]
 fn hash(node: &Node) -> usize {
     let [first, second, third] = node.words.map(|word| u64::from(word.0));
-    let head = node.opcode as u64 ^ u64::from(node.detail) << 8 ^ u64::from(node.ty.0) << 16 ^ third << 40;
-    ((first | second << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(head.wrapping_mul(0xc2b2_ae3d_27d4_eb4f))
+    let head =
+        node.opcode as u64 ^ u64::from(node.detail) << 8 ^ u64::from(node.ty.0) << 16 ^ third << 40;
+    ((first | second << 32)
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        .wrapping_add(head.wrapping_mul(0xc2b2_ae3d_27d4_eb4f))
         >> 48) as usize
 }

@@ -10,21 +10,45 @@ use super::{Legalizer, Values};
 impl Legalizer<'_> {
     pub(super) fn copy_masked(&mut self, node: Node) -> Value {
         let [address, mask, data] = node.words.map(|operand| self.mapped(operand));
-        let (ty, is_load, is_dense) = (self.ty(data), node.opcode == Opcode::MaskedLoad, node.detail != 0);
+        let (ty, is_load, is_dense) = (
+            self.ty(data),
+            node.opcode == Opcode::MaskedLoad,
+            node.detail != 0,
+        );
         if !ty.element_bits().is_multiple_of(8) {
-            return self
-                .fail(ty, format!("a masked access to {ty}, whose lanes are not whole bytes, is not supported"));
+            return self.fail(
+                ty,
+                format!(
+                    "a masked access to {ty}, whose lanes are not whole bytes, is not supported"
+                ),
+            );
         }
         let is_contiguous = !is_dense && !self.ty(address).is_vector();
-        let natively = if is_contiguous { self.move_registers(address, mask, data, is_load) } else { None };
-        let loaded = natively.unwrap_or_else(|| self.move_lanes(address, mask, data, is_load, is_dense));
+        let natively = if is_contiguous {
+            self.move_registers(address, mask, data, is_load)
+        } else {
+            None
+        };
+        let loaded =
+            natively.unwrap_or_else(|| self.move_lanes(address, mask, data, is_load, is_dense));
         // The lanes that a target's own load leaves out are zero.
-        let is_complete =
-            !is_load || self.is_undefined(data) || natively.is_some() && self.constant_of(data) == Some(0);
-        if is_complete { loaded } else { self.select(mask, loaded, data) }
+        let is_complete = !is_load
+            || self.is_undefined(data)
+            || natively.is_some() && self.constant_of(data) == Some(0);
+        if is_complete {
+            loaded
+        } else {
+            self.select(mask, loaded, data)
+        }
     }
 
-    fn move_registers(&mut self, start: Value, mask: Value, data: Value, is_load: bool) -> Option<Value> {
+    fn move_registers(
+        &mut self,
+        start: Value,
+        mask: Value,
+        data: Value,
+        is_load: bool,
+    ) -> Option<Value> {
         let ty = self.ty(data).as_integer();
         if !self.is_packed(self.ty(data)) {
             return None;
@@ -32,21 +56,36 @@ impl Legalizer<'_> {
         // Spare lanes must be off.
         let part = self.part_type(ty);
         let (mask, none) = (self.resize(mask, ty, Extension::Sign), self.constant(ty, 0));
-        let padded =
-            self.shuffle(mask, none, (0..ty.lanes().next_multiple_of(part.lanes())).map(|lane| lane.min(ty.lanes())));
+        let padded = self.shuffle(
+            mask,
+            none,
+            (0..ty.lanes().next_multiple_of(part.lanes())).map(|lane| lane.min(ty.lanes())),
+        );
         let (bits, mut loaded) = (self.bits_of(data), Values::new());
-        for (index, (mask, data)) in (0..).zip(self.parts(padded).into_iter().zip(self.parts(bits))) {
+        for (index, (mask, data)) in (0..).zip(self.parts(padded).into_iter().zip(self.parts(bits)))
+        {
             let address = self.offset(start, index * part.bytes());
             loaded.extend(match is_load {
                 true => self.vendor("internal.masked.load", &[address, mask], &[part])?,
                 false => self.vendor("internal.masked.store", &[address, mask, data], &[])?,
             });
         }
-        let bits = if is_load { self.join(ty, &loaded) } else { bits };
+        let bits = if is_load {
+            self.join(ty, &loaded)
+        } else {
+            bits
+        };
         Some(self.bitcast(self.ty(data), bits))
     }
 
-    fn move_lanes(&mut self, mut address: Value, mask: Value, data: Value, is_load: bool, is_dense: bool) -> Value {
+    fn move_lanes(
+        &mut self,
+        mut address: Value,
+        mask: Value,
+        data: Value,
+        is_load: bool,
+        is_dense: bool,
+    ) -> Value {
         let (ty, bytes) = (self.ty(data), self.ty(data).element().bytes());
         let (scratch, mut loaded) = (self.stack_memory(bytes), Values::new());
         let bits = self.bitcast(Type::integer(ty.lanes()), mask);
@@ -70,6 +109,10 @@ impl Legalizer<'_> {
                 address = self.select(is_chosen, next, address);
             }
         }
-        if is_load { self.build_vector(ty, &loaded) } else { data }
+        if is_load {
+            self.build_vector(ty, &loaded)
+        } else {
+            data
+        }
     }
 }

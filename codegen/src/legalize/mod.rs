@@ -22,7 +22,10 @@ mod operations;
 mod types;
 mod vendor;
 
-use rcc_ir::{BlockId, ControlFlow, Function, IndexVec, Location, Node, Opcode, Shape, Span, SymbolId, Type, Value};
+use rcc_ir::{
+    BlockId, ControlFlow, Function, IndexVec, Location, Node, Opcode, Shape, Span, SymbolId, Type,
+    Value,
+};
 use smallvec::SmallVec;
 
 pub use self::combine::Known;
@@ -55,8 +58,9 @@ pub struct Legalization {
 
 impl Legalization {
     pub fn run(&mut self, function: &mut Function, context: &Context) -> Result<(), Error> {
-        self.flow
-            .compute_order(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
+        self.flow.compute_order(function.blocks.len(), |block| {
+            function.successors(block).iter().map(|edge| edge.target)
+        });
         self.prepare(function, context);
         let mut legalizer = Legalizer {
             input: function,
@@ -76,10 +80,15 @@ impl Legalization {
             idioms: idioms::State::default(),
             error: None,
         };
-        self.flow.reverse_postorder().iter().for_each(|&block| legalizer.copy_block(block));
+        self.flow
+            .reverse_postorder()
+            .iter()
+            .for_each(|&block| legalizer.copy_block(block));
         legalizer.finish_guard();
         let error = legalizer.error;
-        self.output.debug.rename_values(|value| Some(self.map[value]).filter(|&new| new != UNMAPPED));
+        self.output
+            .debug
+            .rename_values(|value| Some(self.map[value]).filter(|&new| new != UNMAPPED));
         std::mem::swap(function, &mut self.output);
         error.map_or(Ok(()), Err)
     }
@@ -96,23 +105,31 @@ impl Legalization {
         swap(&mut output.exceptions, &mut input.exceptions);
         swap(&mut output.debug, &mut input.debug);
         output.prefix = input.prefix.take();
-        output.slots.raw.extend(input.slots.raw.iter().map(
-            |&slot| match slot.alignment.checked_sub(STACK_ALIGNMENT) {
-                Some(slack) => {
-                    rcc_ir::Slot { size: slot.size.saturating_add(slack.into()), alignment: STACK_ALIGNMENT, ..slot }
-                }
+        output.slots.raw.extend(input.slots.raw.iter().map(|&slot| {
+            match slot.alignment.checked_sub(STACK_ALIGNMENT) {
+                Some(slack) => rcc_ir::Slot {
+                    size: slot.size.saturating_add(slack.into()),
+                    alignment: STACK_ALIGNMENT,
+                    ..slot
+                },
                 None => slot,
-            },
-        ));
+            }
+        }));
         output
             .blocks
             .raw
-            .extend(input.blocks.raw.iter().map(|block| rcc_ir::Block { label: block.label, ..Default::default() }));
+            .extend(input.blocks.raw.iter().map(|block| rcc_ir::Block {
+                label: block.label,
+                ..Default::default()
+            }));
         self.map.reset(input.nodes.len(), UNMAPPED);
         self.known.clear();
         self.recent.clear();
         if context.optimize() {
-            self.recent.resize((2 * input.nodes.len()).next_power_of_two().clamp(64, 4096), UNMAPPED);
+            self.recent.resize(
+                (2 * input.nodes.len()).next_power_of_two().clamp(64, 4096),
+                UNMAPPED,
+            );
         }
     }
 }
@@ -150,7 +167,9 @@ impl Legalizer<'_> {
             self.enter(block);
         } else {
             let values = self.begin_block(block, phis.iter().map(|&phi| input.ty(phi)));
-            phis.iter().zip(&values).for_each(|(&phi, &value)| self.map[phi] = value);
+            phis.iter()
+                .zip(&values)
+                .for_each(|(&phi, &value)| self.map[phi] = value);
         }
         if block == BlockId::ENTRY {
             self.receive_parameters();
@@ -173,12 +192,18 @@ impl Legalizer<'_> {
                 Opcode::Vendor | Opcode::VendorEffect => self.copy_vendor(node),
                 Opcode::MaskedLoad | Opcode::MaskedStore => self.copy_masked(node),
                 Opcode::ThreadLocalAddress => self.copy_thread_local(input.nodes[node.words[0]]),
-                Opcode::Load | Opcode::Store | Opcode::AtomicUpdate | Opcode::CompareExchange if node.is_atomic() => {
+                Opcode::Load | Opcode::Store | Opcode::AtomicUpdate | Opcode::CompareExchange
+                    if node.is_atomic() =>
+                {
                     self.copy_atomic(node)
                 }
                 Opcode::Load if self.is_left_alone(node.ty) => self.copy_plain_access::<1>(node),
-                Opcode::Store if self.is_left_alone(input.ty(node.words[0])) => self.copy_plain_access::<2>(node),
-                Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem => self.copy_division(block, value),
+                Opcode::Store if self.is_left_alone(input.ty(node.words[0])) => {
+                    self.copy_plain_access::<2>(node)
+                }
+                Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem => {
+                    self.copy_division(block, value)
+                }
                 Opcode::Pin => self.copy_pin(node),
                 Opcode::VaArgument => self.copy_va_argument(node),
                 Opcode::SaveRegisters => self.append(node),
@@ -201,16 +226,17 @@ impl Legalizer<'_> {
 
     #[inline(always)]
     fn copy_plain_access<const OPERANDS: usize>(&mut self, mut node: Node) -> Value {
-        node.words[..OPERANDS].iter_mut().for_each(|operand| *operand = self.mapped(*operand));
+        node.words[..OPERANDS]
+            .iter_mut()
+            .for_each(|operand| *operand = self.mapped(*operand));
         self.push(node, Known::any(node.ty))
     }
 
     #[inline]
     fn copy_node(&mut self, mut node: Node) -> Value {
         match node.opcode.shape() {
-            Shape::Fixed(count) => {
-                (0..usize::from(count)).for_each(|index| node.words[index] = self.mapped(node.words[index]))
-            }
+            Shape::Fixed(count) => (0..usize::from(count))
+                .for_each(|index| node.words[index] = self.mapped(node.words[index])),
             _ => node = self.copy_list(node),
         }
         self.emit(node)
@@ -224,7 +250,9 @@ impl Legalizer<'_> {
 
     fn all_mapped(&mut self, values: &[Value]) -> Values {
         let mut all = Values::new();
-        values.iter().for_each(|&value| all.push(self.mapped(value)));
+        values
+            .iter()
+            .for_each(|&value| all.push(self.mapped(value)));
         all
     }
 
@@ -273,9 +301,12 @@ impl Legalizer<'_> {
     #[inline]
     fn takes_offset(&self, address: Node, offset: i64) -> bool {
         match address.opcode {
-            Opcode::SlotAddress | Opcode::IncomingAddress | Opcode::OutgoingAddress => offset.unsigned_abs() < 1 << 30,
+            Opcode::SlotAddress | Opcode::IncomingAddress | Opcode::OutgoingAddress => {
+                offset.unsigned_abs() < 1 << 30
+            }
             Opcode::SymbolAddress => {
-                offset as u64 <= LARGEST_SYMBOL_OFFSET && self.context.is_near(SymbolId(address.data()))
+                offset as u64 <= LARGEST_SYMBOL_OFFSET
+                    && self.context.is_near(SymbolId(address.data()))
             }
             _ => false,
         }
@@ -284,13 +315,18 @@ impl Legalizer<'_> {
     fn copy_pin(&mut self, node: Node) -> Value {
         let (value, mut registers) = (self.mapped(node.words[0]), Values::new());
         self.flatten(value, rcc_ir::Extension::Any, &mut registers);
-        registers.iter_mut().for_each(|held| *held = self.append(Node::new(Opcode::Pin, self.ty(*held), [*held])));
+        registers
+            .iter_mut()
+            .for_each(|held| *held = self.append(Node::new(Opcode::Pin, self.ty(*held), [*held])));
         self.assemble(node.ty, rcc_ir::Extension::Any, &mut &registers[..])
     }
 
     fn copy_thread_local(&mut self, symbol: Node) -> Value {
         if symbol.opcode != Opcode::SymbolAddress {
-            return self.fail(Type::POINTER, "llvm.threadlocal.address needs a thread-local variable".into());
+            return self.fail(
+                Type::POINTER,
+                "llvm.threadlocal.address needs a thread-local variable".into(),
+            );
         }
         let base = self.append(symbol.with_immediate(0));
         let address = self.unary(Opcode::ThreadLocalAddress, Type::POINTER, base);
@@ -312,8 +348,13 @@ impl Legalizer<'_> {
         if let Some(simpler) = self.combine(&mut node) {
             return simpler;
         }
-        match self.actions.operation(node.opcode, self.governing_type(&node)) {
-            Action::Legal if !matches!(node.opcode, Opcode::ICmp | Opcode::FCmp) => self.append(node),
+        match self
+            .actions
+            .operation(node.opcode, self.governing_type(&node))
+        {
+            Action::Legal if !matches!(node.opcode, Opcode::ICmp | Opcode::FCmp) => {
+                self.append(node)
+            }
             action => self.legalize_operation(node, action),
         }
     }
@@ -321,7 +362,10 @@ impl Legalizer<'_> {
     #[inline]
     fn has_types(&self, node: &Node, accepts: impl Fn(&Actions, Type) -> bool) -> bool {
         accepts(self.actions, node.ty)
-            && self.operands(node).iter().all(|&operand| accepts(self.actions, self.ty(operand)))
+            && self
+                .operands(node)
+                .iter()
+                .all(|&operand| accepts(self.actions, self.ty(operand)))
     }
 
     /// The type under which the action tables list `node`.
@@ -329,9 +373,9 @@ impl Legalizer<'_> {
     fn governing_type(&self, node: &Node) -> Type {
         use Opcode::*;
         match node.opcode {
-            ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows | UMulOverflows
-            | SMulOverflows | Store | Reduce | LaneMask | ExtractLane | FpToSi | FpToUi | FpToSiSat | FpToUiSat
-            | FpToSiRounded => self.ty(node.words[0]),
+            ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows
+            | UMulOverflows | SMulOverflows | Store | Reduce | LaneMask | ExtractLane | FpToSi
+            | FpToUi | FpToSiSat | FpToUiSat | FpToSiRounded => self.ty(node.words[0]),
             Math => self.ty(self.operands(node)[0]),
             _ => node.ty,
         }
@@ -351,12 +395,18 @@ impl Legalizer<'_> {
 
     #[cold]
     fn outgrown(&mut self, ty: Type) -> Value {
-        self.fail(ty, "its wide integers or long vectors would take too many instructions".into())
+        self.fail(
+            ty,
+            "its wide integers or long vectors would take too many instructions".into(),
+        )
     }
 
     fn unsupported(&mut self, node: Node) -> Value {
         let ty = self.governing_type(&node);
-        self.fail(node.ty, format!("{:?} of {ty} is not supported on this target", node.opcode))
+        self.fail(
+            node.ty,
+            format!("{:?} of {ty} is not supported on this target", node.opcode),
+        )
     }
 
     fn list_of(&mut self, values: &[Value]) -> Span {

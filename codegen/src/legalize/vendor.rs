@@ -46,15 +46,29 @@ impl Legalizer<'_> {
     }
 
     fn missing_features(&self, form: u16) -> u64 {
-        self.context.target.patterns().intrinsics.forms[usize::from(form)].features & !self.context.target.features()
+        self.context.target.patterns().intrinsics.forms[usize::from(form)].features
+            & !self.context.target.features()
     }
 
     fn vendor_form(&mut self, form: u16, operands: &[Value]) -> Values {
         let patterns = self.context.target.patterns();
-        let (results, missing) = (patterns.intrinsics.signature(form).results, self.missing_features(form));
-        if let Some(feature) = patterns.features.iter().rfind(|feature| feature.bit & missing != 0) {
+        let (results, missing) = (
+            patterns.intrinsics.signature(form).results,
+            self.missing_features(form),
+        );
+        if let Some(feature) = patterns
+            .features
+            .iter()
+            .rfind(|feature| feature.bit & missing != 0)
+        {
             let name = patterns.intrinsics.name(form);
-            self.fail(Type::VOID, format!("@llvm.{name} needs the feature '{}', which is not enabled", feature.name));
+            self.fail(
+                Type::VOID,
+                format!(
+                    "@llvm.{name} needs the feature '{}', which is not enabled",
+                    feature.name
+                ),
+            );
             return results.iter().map(|&ty| self.undefined(ty)).collect();
         }
         match patterns.lowerings[usize::from(form)] {
@@ -71,20 +85,46 @@ impl Legalizer<'_> {
         let table = self.context.target.patterns().intrinsics;
         let (signature, mut registers) = (table.signature(form), Values::new());
         for (&operand, &(ty, role)) in operands.iter().zip(signature.parameters) {
-            match self.constant_of(operand).and_then(|bits| role.accept(ty, bits)) {
+            match self
+                .constant_of(operand)
+                .and_then(|bits| role.accept(ty, bits))
+            {
                 Some(number) => registers.push(self.constant(Type::I64, number)),
                 None => self.flatten(operand, Extension::Any, &mut registers),
             }
         }
         let mut types = Types::new();
-        signature.results.iter().for_each(|&ty| self.register_types(ty, &mut types));
+        signature
+            .results
+            .iter()
+            .for_each(|&ty| self.register_types(ty, &mut types));
         let is_pure = table.forms[usize::from(form)].behaviour == VendorBehaviour::Pure;
-        let opcode = if is_pure { Opcode::Vendor } else { Opcode::VendorEffect };
-        let (ty, span) = (if let [only] = types[..] { only } else { Type::VOID }, self.list_of(&registers));
+        let opcode = if is_pure {
+            Opcode::Vendor
+        } else {
+            Opcode::VendorEffect
+        };
+        let (ty, span) = (
+            if let [only] = types[..] {
+                only
+            } else {
+                Type::VOID
+            },
+            self.list_of(&registers),
+        );
         let node = self.append(Node::spanning(opcode, ty, span).with_detail(form));
-        let result = |(position, ty)| self.append(Node::new(Opcode::Result, ty, [node]).with_data(position));
-        let held: Values = if types.len() == 1 { node.into_values() } else { (0..).zip(types).map(result).collect() };
+        let result =
+            |(position, ty)| self.append(Node::new(Opcode::Result, ty, [node]).with_data(position));
+        let held: Values = if types.len() == 1 {
+            node.into_values()
+        } else {
+            (0..).zip(types).map(result).collect()
+        };
         let mut rest = &held[..];
-        signature.results.iter().map(|&ty| self.assemble(ty, Extension::Any, &mut rest)).collect()
+        signature
+            .results
+            .iter()
+            .map(|&ty| self.assemble(ty, Extension::Any, &mut rest))
+            .collect()
     }
 }

@@ -19,9 +19,18 @@ impl CodeBuilder<'_> {
     /// Registers take the roles that the row gives their positions.
     pub fn emit(&mut self, opcode: MachineOpcode, operands: &[Operand]) {
         let description = &self.descriptions[usize::from(opcode.0)];
-        let instruction =
-            self.function.build(opcode, description.effects | self.extra_effects, operands, self.location);
-        for (operand, &role) in self.function.operands_mut(instruction).iter_mut().zip(description.roles) {
+        let instruction = self.function.build(
+            opcode,
+            description.effects | self.extra_effects,
+            operands,
+            self.location,
+        );
+        for (operand, &role) in self
+            .function
+            .operands_mut(instruction)
+            .iter_mut()
+            .zip(description.roles)
+        {
             operand.set_role(role);
         }
         self.code.push(instruction);
@@ -30,6 +39,9 @@ impl CodeBuilder<'_> {
     pub fn unwind(&mut self, step: UnwindStep) {
         let position = self.function.unwind_steps.len();
         self.function.unwind_steps.push(step);
-        self.emit(MachineOpcode::UNWIND, &[Operand::Immediate(position as i64)]);
+        self.emit(
+            MachineOpcode::UNWIND,
+            &[Operand::Immediate(position as i64)],
+        );
     }
 }

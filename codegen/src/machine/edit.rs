@@ -4,26 +4,32 @@ use rcc_ir::{BlockId, EdgeKind, Location, SlotId, Span};
 use smallvec::smallvec;
 
 use super::{
-    Class, Effects, FrameSlot, Instruction, MachineBlock, MachineFunction, MachineOpcode, Operand, Register,
-    RegisterSet, Role, SlotKind, Successor, Virtual,
+    Class, Effects, FrameSlot, Instruction, MachineBlock, MachineFunction, MachineOpcode, Operand,
+    Register, RegisterSet, Role, SlotKind, Successor, Virtual,
 };
 use crate::target::Machine;
 
 impl Operand {
     #[inline]
     pub fn as_virtual(self) -> Option<(Virtual, Role)> {
-        let Self::Register(register, role) = self else { return None };
+        let Self::Register(register, role) = self else {
+            return None;
+        };
         Some((register.as_virtual()?, role))
     }
 
     #[inline]
     pub fn virtual_use(self) -> Option<Virtual> {
-        self.as_virtual().filter(|(_, role)| !role.is_def()).map(|(register, _)| register)
+        self.as_virtual()
+            .filter(|(_, role)| !role.is_def())
+            .map(|(register, _)| register)
     }
 
     #[inline]
     pub fn virtual_def(self) -> Option<Virtual> {
-        self.as_virtual().filter(|(_, role)| role.is_def()).map(|(register, _)| register)
+        self.as_virtual()
+            .filter(|(_, role)| role.is_def())
+            .map(|(register, _)| register)
     }
 
     #[inline]
@@ -79,13 +85,22 @@ impl MachineFunction {
     #[inline]
     pub fn first_terminator(&self, block: BlockId) -> usize {
         let code = self.code(block);
-        code.iter().rposition(|instruction| !instruction.has(Effects::TERMINATOR)).map_or(0, |last| last + 1)
+        code.iter()
+            .rposition(|instruction| !instruction.has(Effects::TERMINATOR))
+            .map_or(0, |last| last + 1)
     }
 
     /// The position in `block` of the first instruction by which control may leave along an edge of this kind.
     pub fn departure(&self, block: BlockId, kind: EdgeKind) -> usize {
-        let last_call = || self.code(block).iter().rposition(|instruction| instruction.has(Effects::CALL));
-        (kind == EdgeKind::Unwind).then(last_call).flatten().unwrap_or_else(|| self.first_terminator(block))
+        let last_call = || {
+            self.code(block)
+                .iter()
+                .rposition(|instruction| instruction.has(Effects::CALL))
+        };
+        (kind == EdgeKind::Unwind)
+            .then(last_call)
+            .flatten()
+            .unwrap_or_else(|| self.first_terminator(block))
     }
 
     /// The destination and the source, if `instruction` is a `COPY`.
@@ -99,14 +114,20 @@ impl MachineFunction {
     }
 
     pub fn branch_target(&self, instruction: Instruction) -> Option<BlockId> {
-        self.operands(instruction).iter().find_map(|operand| match operand {
-            Operand::Block(target) => Some(*target),
-            _ => None,
-        })
+        self.operands(instruction)
+            .iter()
+            .find_map(|operand| match operand {
+                Operand::Block(target) => Some(*target),
+                _ => None,
+            })
     }
 
     pub fn retarget(&mut self, branch: Instruction, from: BlockId, to: BlockId) {
-        for operand in self.operands_mut(branch).iter_mut().filter(|operand| **operand == Operand::Block(from)) {
+        for operand in self
+            .operands_mut(branch)
+            .iter_mut()
+            .filter(|operand| **operand == Operand::Block(from))
+        {
             *operand = Operand::Block(to);
         }
     }
@@ -114,18 +135,28 @@ impl MachineFunction {
     /// A copy of `instruction` with operands of its own, in no block yet.
     pub fn duplicate(&mut self, instruction: Instruction) -> Instruction {
         let start = self.operands.len();
-        self.operands.extend_from_within(instruction.operands.range());
-        Instruction { operands: Span::new(start, self.operands.len()), ..instruction }
+        self.operands
+            .extend_from_within(instruction.operands.range());
+        Instruction {
+            operands: Span::new(start, self.operands.len()),
+            ..instruction
+        }
     }
 
     pub fn add_spill_slot(&mut self, class: Class) -> SlotId {
         let alignment = u32::from(class.bytes).next_power_of_two().min(16);
-        self.frame.slots.push(FrameSlot { size: class.bytes.into(), alignment, kind: SlotKind::Spill })
+        self.frame.slots.push(FrameSlot {
+            size: class.bytes.into(),
+            alignment,
+            kind: SlotKind::Spill,
+        })
     }
 
     /// Whether `instruction` only gives its first operand a value that is the same wherever it is computed.
     pub fn is_rematerializable(&self, instruction: Instruction) -> bool {
-        let [first, rest @ ..] = self.operands(instruction) else { return false };
+        let [first, rest @ ..] = self.operands(instruction) else {
+            return false;
+        };
         let is_constant = |operand: &Operand| match *operand {
             Operand::Register(register, role) => {
                 let is_ignored = !register.is_tracked_physical() && register.as_virtual().is_none();
@@ -148,7 +179,13 @@ pub struct Redirector {
 
 impl Redirector {
     /// Makes the branches of `block` that lead to `from` lead to `to`. Its successors stay as they are.
-    pub fn redirect(&mut self, function: &mut MachineFunction, block: BlockId, from: BlockId, to: BlockId) {
+    pub fn redirect(
+        &mut self,
+        function: &mut MachineFunction,
+        block: BlockId,
+        from: BlockId,
+        to: BlockId,
+    ) {
         for position in function.first_terminator(block)..function.code(block).len() {
             let branch = function.code(block)[position];
             function.retarget(branch, from, to);
@@ -165,8 +202,11 @@ impl Redirector {
         self.table_edges.sort_unstable();
         for table in &mut function.jump_tables {
             for target in &mut table.targets {
-                let found =
-                    self.table_edges.binary_search_by_key(&(table.owner, *target), |&(block, from, _)| (block, from));
+                let found = self
+                    .table_edges
+                    .binary_search_by_key(&(table.owner, *target), |&(block, from, _)| {
+                        (block, from)
+                    });
                 *target = found.map_or(*target, |position| self.table_edges[position].2);
             }
         }
@@ -184,16 +224,31 @@ impl Redirector {
         machine: &dyn Machine,
     ) -> BlockId {
         let edge = function.blocks[block].successors[position];
-        let location = function.code(block).last().map_or(Location::default(), |last| last.location);
+        let location = function
+            .code(block)
+            .last()
+            .map_or(Location::default(), |last| last.location);
         let jump = machine.jump(function, edge.target, location);
-        let label = if edge.kind == EdgeKind::Indirect { function.blocks[edge.target].label.take() } else { None };
+        let label = if edge.kind == EdgeKind::Indirect {
+            function.blocks[edge.target].label.take()
+        } else {
+            None
+        };
         let middle = function.blocks.push(MachineBlock {
             instructions: Span::append(&mut function.instructions, [jump]),
-            successors: smallvec![Successor { kind: EdgeKind::Normal, probability: 1.0, ..edge }],
+            successors: smallvec![Successor {
+                kind: EdgeKind::Normal,
+                probability: 1.0,
+                ..edge
+            }],
             label,
             ..MachineBlock::default()
         });
-        function.blocks[block].successors[position] = Successor { target: middle, arguments: Span::default(), ..edge };
+        function.blocks[block].successors[position] = Successor {
+            target: middle,
+            arguments: Span::default(),
+            ..edge
+        };
         self.redirect(function, block, edge.target, middle);
         function.layout.push(middle);
         middle

@@ -8,7 +8,9 @@
 //! - The flags live only within a block, from a writer to the readers shortly after. Copies, spills, reloads and
 //!   `CHEAP` instructions without `WRITES_FLAGS` may go between them.
 
-use rcc_ir::{BlockId, EdgeKind, Exceptions, FunctionDebug, IndexVec, Location, SlotId, Span, SymbolId};
+use rcc_ir::{
+    BlockId, EdgeKind, Exceptions, FunctionDebug, IndexVec, Location, SlotId, Span, SymbolId,
+};
 use rcc_objwriter::UnwindStep;
 use smallvec::SmallVec;
 
@@ -83,7 +85,11 @@ impl Frame {
     /// The slot that has the memory of `slot`.
     #[inline]
     pub fn host(&self, slot: SlotId) -> SlotId {
-        if let SlotKind::Guest(host) = self.slots[slot].kind { SlotId(host) } else { slot }
+        if let SlotKind::Guest(host) = self.slots[slot].kind {
+            SlotId(host)
+        } else {
+            slot
+        }
     }
 }
 
@@ -150,7 +156,10 @@ impl MachineFunction {
         self.classes.clear();
         (self.live_in, self.exception_registers) = Default::default();
         self.frame.slots.clear();
-        self.frame = Frame { slots: std::mem::take(&mut self.frame.slots), ..Frame::default() };
+        self.frame = Frame {
+            slots: std::mem::take(&mut self.frame.slots),
+            ..Frame::default()
+        };
         self.constants.clear();
         self.jump_tables.clear();
         self.runtime_names.clear();
@@ -208,6 +217,11 @@ impl MachineFunction {
     ) -> Instruction {
         let start = self.operands.len();
         self.operands.extend_from_slice(operands);
-        Instruction { opcode, effects, operands: Span::new(start, self.operands.len()), location }
+        Instruction {
+            opcode,
+            effects,
+            operands: Span::new(start, self.operands.len()),
+            location,
+        }
     }
 }

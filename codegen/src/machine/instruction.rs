@@ -135,7 +135,11 @@ impl Operand {
 
     #[inline]
     pub const fn register(self) -> Option<Register> {
-        if let Self::Register(register, _) = self { Some(register) } else { None }
+        if let Self::Register(register, _) = self {
+            Some(register)
+        } else {
+            None
+        }
     }
 }
 

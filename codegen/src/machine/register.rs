@@ -27,7 +27,11 @@ impl Register {
 
     #[inline]
     pub const fn as_virtual(self) -> Option<Virtual> {
-        if self.0 >= Self::FIRST_VIRTUAL { Some(Virtual(self.0 - Self::FIRST_VIRTUAL)) } else { None }
+        if self.0 >= Self::FIRST_VIRTUAL {
+            Some(Virtual(self.0 - Self::FIRST_VIRTUAL))
+        } else {
+            None
+        }
     }
 }
 

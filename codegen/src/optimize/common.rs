@@ -52,8 +52,16 @@ impl CommonSubexpressions {
 
     /// With only one way into a block, its phis are copies. They are left dead.
     fn forward_phis(&mut self, function: &mut MachineFunction, block: BlockId, edge: Incoming) {
-        for (phi, argument) in function.blocks[block].phis.range().zip(edge.edge(function).arguments.range()) {
-            self.replace(function, function.phi_registers[phi], function.phi_registers[argument]);
+        for (phi, argument) in function.blocks[block]
+            .phis
+            .range()
+            .zip(edge.edge(function).arguments.range())
+        {
+            self.replace(
+                function,
+                function.phi_registers[phi],
+                function.phi_registers[argument],
+            );
         }
     }
 
@@ -81,12 +89,21 @@ impl CommonSubexpressions {
             if instruction.has(Effects::CALL) {
                 self.runs[block] = self.new_run();
             }
-            let result = movable_result(function, instruction, Effects::TRAPS | Effects::WRITES_FLAGS);
+            let result = movable_result(
+                function,
+                instruction,
+                Effects::TRAPS | Effects::WRITES_FLAGS,
+            );
             if let Some(result) = result
                 && !sets_needed_flags(&function.instructions[pooled..span.end as usize])
                 && let Some(earlier) = self.equivalent(
                     function,
-                    Computation { instruction, result, block, run: self.runs[block] },
+                    Computation {
+                        instruction,
+                        result,
+                        block,
+                        run: self.runs[block],
+                    },
                     structure,
                 )
             {
@@ -97,13 +114,22 @@ impl CommonSubexpressions {
             }
         }
         function.blocks[block].instructions.end = kept;
-        for position in function.blocks[block].successors.iter().flat_map(|edge| edge.arguments.range()) {
+        for position in function.blocks[block]
+            .successors
+            .iter()
+            .flat_map(|edge| edge.arguments.range())
+        {
             function.phi_registers[position] = self.replacements[function.phi_registers[position]];
         }
     }
 
     /// A register that already holds the result. If there is none, this computation is remembered.
-    fn equivalent(&mut self, function: &MachineFunction, this: Computation, structure: &Structure) -> Option<Virtual> {
+    fn equivalent(
+        &mut self,
+        function: &MachineFunction,
+        this: Computation,
+        structure: &Structure,
+    ) -> Option<Virtual> {
         if let Some((_, source)) = function.as_copy(this.instruction) {
             return source.as_virtual();
         }
@@ -114,8 +140,10 @@ impl CommonSubexpressions {
         {
             return None;
         }
-        let hash =
-            FxBuildHasher.hash_one((this.instruction.opcode, &results_and_inputs(function, this.instruction)[1..]));
+        let hash = FxBuildHasher.hash_one((
+            this.instruction.opcode,
+            &results_and_inputs(function, this.instruction)[1..],
+        ));
         let known = self.known.entry(hash).or_insert(this);
         let is_reusable = known.result != this.result
             && (known.run == this.run || !this.instruction.has(Effects::CHEAP))

@@ -26,7 +26,8 @@ pub struct DeadCode {
 impl DeadCode {
     /// Walks backwards, which settles all but the values that are used only around a loop. A work list finds those.
     pub fn run(&mut self, function: &mut MachineFunction, structure: &Structure) {
-        self.definitions.reset(function.classes.len(), Definition::None);
+        self.definitions
+            .reset(function.classes.len(), Definition::None);
         self.is_live.reset(function.classes.len(), false);
         self.doubtful.clear();
         for &block in structure.order().iter().rev() {
@@ -46,7 +47,11 @@ impl DeadCode {
                 inputs(function, instruction).for_each(|input| self.mark(input));
             } else {
                 is_doubtful = true;
-                for result in function.operands(instruction).iter().filter_map(|operand| operand.virtual_def()) {
+                for result in function
+                    .operands(instruction)
+                    .iter()
+                    .filter_map(|operand| operand.virtual_def())
+                {
                     self.definitions[result] = Definition::Instruction(instruction);
                 }
             }
@@ -91,7 +96,12 @@ impl DeadCode {
     }
 
     #[inline]
-    fn is_needed(&self, function: &MachineFunction, instruction: Instruction, are_flags_live: bool) -> bool {
+    fn is_needed(
+        &self,
+        function: &MachineFunction,
+        instruction: Instruction,
+        are_flags_live: bool,
+    ) -> bool {
         let mut has_result = instruction.has(Effects::WRITES_FLAGS);
         if instruction.has(Effects::STORES | Effects::ORDERED | Effects::CALL | Effects::TERMINATOR)
             || (has_result && are_flags_live)
@@ -102,7 +112,10 @@ impl DeadCode {
             if let Operand::Register(register, role) = operand
                 && role.is_def()
             {
-                if register.as_virtual().is_none_or(|result| self.is_live[result]) {
+                if register
+                    .as_virtual()
+                    .is_none_or(|result| self.is_live[result])
+                {
                     return true;
                 }
                 has_result = true;
@@ -141,7 +154,8 @@ impl DeadCode {
             Span::new(start, pool.len())
         };
         for edge in structure.incoming(block) {
-            let arguments = &mut function.blocks[edge.source].successors[edge.position as usize].arguments;
+            let arguments =
+                &mut function.blocks[edge.source].successors[edge.position as usize].arguments;
             *arguments = keep_live(&mut function.phi_registers, *arguments);
         }
         function.blocks[block].phis = keep_live(&mut function.phi_registers, phis);

@@ -20,7 +20,10 @@ impl Delayer {
     pub fn run(&mut self, function: &mut MachineFunction, structure: &Structure) {
         self.is_argument.reset(function.classes.len(), false);
         for &block in structure.order().iter().rev() {
-            let arguments = function.blocks[block].successors.iter().flat_map(|edge| function.arguments(edge));
+            let arguments = function.blocks[block]
+                .successors
+                .iter()
+                .flat_map(|edge| function.arguments(edge));
             arguments.for_each(|&argument| self.is_argument[argument] = true);
             self.block(function, block);
         }
@@ -29,7 +32,9 @@ impl Delayer {
     fn block(&self, function: &mut MachineFunction, block: BlockId) {
         let span = function.blocks[block].instructions.range();
         for position in span.clone().rev() {
-            if let Some(distance) = self.distance(function, &function.instructions[position..span.end]) {
+            if let Some(distance) =
+                self.distance(function, &function.instructions[position..span.end])
+            {
                 function.instructions[position..=position + distance].rotate_left(1);
             }
         }
@@ -38,22 +43,39 @@ impl Delayer {
     /// Past how many instructions the first of `code` should move.
     fn distance(&self, function: &MachineFunction, code: &[Instruction]) -> Option<usize> {
         let (&step, later) = code.split_first()?;
-        function.operands(step).first()?.virtual_def().filter(|&result| self.is_argument[result])?;
+        function
+            .operands(step)
+            .first()?
+            .virtual_def()
+            .filter(|&result| self.is_argument[result])?;
         let result = movable_result(function, step, Effects::WRITES_FLAGS)?;
         let mut sources = inputs(function, step);
         let source = sources.next().filter(|_| sources.next().is_none())?;
-        let reads = |instruction, register| inputs(function, instruction).any(|input| input == register);
-        let can_pass =
-            |&&other: &&Instruction| !other.has(Effects::TERMINATOR | Effects::CALL) && !reads(other, result);
+        let reads =
+            |instruction, register| inputs(function, instruction).any(|input| input == register);
+        let can_pass = |&&other: &&Instruction| {
+            !other.has(Effects::TERMINATOR | Effects::CALL) && !reads(other, result)
+        };
         let passable = later.iter().take(REACH).take_while(can_pass).count();
-        let least = 1 + later[..passable].iter().rposition(|&other| reads(other, source))?;
-        let is_clear = |distance: usize| !step.has(Effects::WRITES_FLAGS) || are_flags_dead(&later[distance..]);
-        (least..=passable).find(|&distance| is_clear(distance)).filter(|_| is_clear(0))
+        let least = 1 + later[..passable]
+            .iter()
+            .rposition(|&other| reads(other, source))?;
+        let is_clear = |distance: usize| {
+            !step.has(Effects::WRITES_FLAGS) || are_flags_dead(&later[distance..])
+        };
+        (least..=passable)
+            .find(|&distance| is_clear(distance))
+            .filter(|_| is_clear(0))
     }
 }
 
 /// Whether the flags are certainly dead before `code`, which runs to the end of its block.
 fn are_flags_dead(code: &[Instruction]) -> bool {
-    let next = code.iter().take(REACH).find(|other| other.has(Effects::READS_FLAGS | Effects::WRITES_FLAGS));
-    next.map_or(code.len() <= REACH, |other| !other.has(Effects::READS_FLAGS))
+    let next = code
+        .iter()
+        .take(REACH)
+        .find(|other| other.has(Effects::READS_FLAGS | Effects::WRITES_FLAGS));
+    next.map_or(code.len() <= REACH, |other| {
+        !other.has(Effects::READS_FLAGS)
+    })
 }

@@ -7,7 +7,9 @@ use rcc_ir::{BlockId, EdgeKind, IndexVec};
 
 use super::{compute_the_same, inputs, movable_result, sets_needed_flags};
 use crate::analysis::{LoopId, Structure};
-use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, RegisterSet, Role, Virtual};
+use crate::machine::{
+    Effects, Instruction, MachineFunction, MachineOpcode, RegisterSet, Role, Virtual,
+};
 use crate::target::Machine;
 
 /// A block is hot if it runs in at least this share of its loop's iterations.
@@ -35,14 +37,30 @@ pub struct Hoister {
 }
 
 impl Hoister {
-    pub fn run(&mut self, function: &mut MachineFunction, structure: &Structure, machine: &dyn Machine) {
+    pub fn run(
+        &mut self,
+        function: &mut MachineFunction,
+        structure: &Structure,
+        machine: &dyn Machine,
+    ) {
         if structure.loops.all.is_empty() {
             return;
         }
         self.survey(function, structure);
-        for id in structure.loops.all.indices().filter(|&id| !structure.loops.blocks(id).is_empty()) {
-            let Some(above) = structure.dominators.parent(structure.loops.all[id].header) else { continue };
-            if function.blocks[above].successors.iter().all(|edge| edge.kind != EdgeKind::Unwind) {
+        for id in structure
+            .loops
+            .all
+            .indices()
+            .filter(|&id| !structure.loops.blocks(id).is_empty())
+        {
+            let Some(above) = structure.dominators.parent(structure.loops.all[id].header) else {
+                continue;
+            };
+            if function.blocks[above]
+                .successors
+                .iter()
+                .all(|edge| edge.kind != EdgeKind::Unwind)
+            {
                 self.hoist_loop(function, structure, machine, id, above);
             }
         }
@@ -51,15 +69,26 @@ impl Hoister {
     fn survey(&mut self, function: &MachineFunction, structure: &Structure) {
         self.values.reset(function.classes.len(), Value::default());
         for &block in structure.order() {
-            function.phis(block).iter().for_each(|&phi| self.values[phi].block = block);
-            for &argument in function.blocks[block].successors.iter().flat_map(|edge| function.arguments(edge)) {
+            function
+                .phis(block)
+                .iter()
+                .for_each(|&phi| self.values[phi].block = block);
+            for &argument in function.blocks[block]
+                .successors
+                .iter()
+                .flat_map(|edge| function.arguments(edge))
+            {
                 self.values[argument].use_count = u8::MAX;
             }
             for &instruction in function.code(block) {
-                for (register, role) in function.operands(instruction).iter().filter_map(|operand| operand.as_virtual())
+                for (register, role) in function
+                    .operands(instruction)
+                    .iter()
+                    .filter_map(|operand| operand.as_virtual())
                 {
                     let value = &mut self.values[register];
-                    value.is_operand |= role == Role::Use && instruction.opcode != MachineOpcode::COPY;
+                    value.is_operand |=
+                        role == Role::Use && instruction.opcode != MachineOpcode::COPY;
                     if role.is_def() {
                         value.block = block;
                     } else {
@@ -79,8 +108,13 @@ impl Hoister {
         above: BlockId,
     ) {
         let (loops, frequencies) = (&structure.loops, &structure.frequencies);
-        let least_frequency = (frequencies[loops.all[id].header] * HOT_SHARE).max(frequencies[above] * LEAST_GAIN);
-        let hot_blocks = loops.blocks(id).iter().copied().filter(|&block| frequencies[block] >= least_frequency);
+        let least_frequency =
+            (frequencies[loops.all[id].header] * HOT_SHARE).max(frequencies[above] * LEAST_GAIN);
+        let hot_blocks = loops
+            .blocks(id)
+            .iter()
+            .copied()
+            .filter(|&block| frequencies[block] >= least_frequency);
         let mut spare = self.spare_registers(function, structure, machine, id, hot_blocks.clone());
         let insertion = insertion_point(function, above);
         self.hoisted.clear();
@@ -88,19 +122,25 @@ impl Hoister {
             let span = function.blocks[block].instructions;
             let mut kept = span.start;
             // Whether the instruction is sure to run whenever the end of `above` is reached.
-            let mut is_certain = block == loops.all[id].header && leads_only_to(function, above, block);
+            let mut is_certain =
+                block == loops.all[id].header && leads_only_to(function, above, block);
             for pooled in span.range() {
                 let instruction = function.instructions[pooled];
                 is_certain &= !instruction.has(Effects::CALL | Effects::ORDERED);
                 let mut tolerated = Effects::WRITES_FLAGS;
-                tolerated.set(Effects::TRAPS, is_certain && instruction.opcode == MachineOpcode::INLINE_ASSEMBLY);
+                tolerated.set(
+                    Effects::TRAPS,
+                    is_certain && instruction.opcode == MachineOpcode::INLINE_ASSEMBLY,
+                );
                 let is_ready = |input: Virtual| {
                     let home = self.values[input].block;
                     !loops.contains(id, home)
-                        && (home != above || !defines(function, &function.code(above)[insertion..], input))
+                        && (home != above
+                            || !defines(function, &function.code(above)[insertion..], input))
                 };
                 let result = movable_result(function, instruction, tolerated).filter(|&result| {
-                    let is_as_cheap_as_a_move = instruction.has(Effects::CHEAP) && !self.values[result].is_operand;
+                    let is_as_cheap_as_a_move =
+                        instruction.has(Effects::CHEAP) && !self.values[result].is_operand;
                     !is_as_cheap_as_a_move
                         && inputs(function, instruction).all(is_ready)
                         && !sets_needed_flags(&function.instructions[pooled..span.end as usize])
@@ -120,7 +160,8 @@ impl Hoister {
         if !self.hoisted.is_empty() {
             self.code.clear();
             self.code.extend_from_slice(function.code(above));
-            self.code.splice(insertion..insertion, self.hoisted.iter().copied());
+            self.code
+                .splice(insertion..insertion, self.hoisted.iter().copied());
             function.set_code(above, &self.code);
         }
     }
@@ -136,14 +177,24 @@ impl Hoister {
         spare: &mut [usize; 2],
     ) -> bool {
         const SEARCH_LIMIT: usize = 32;
-        if self.hoisted.iter().take(SEARCH_LIMIT).any(|&other| compute_the_same(function, other, instruction)) {
+        if self
+            .hoisted
+            .iter()
+            .take(SEARCH_LIMIT)
+            .any(|&other| compute_the_same(function, other, instruction))
+        {
             return true;
         }
         let (mut after, bank) = (*spare, |register| function.classes[register].bank as usize);
-        let is_freed =
-            |&input: &Virtual| self.values[input].use_count == 1 && self.values[input].counted_in == Some(id);
-        inputs(function, instruction).filter(is_freed).for_each(|input| after[bank(input)] += 1);
-        let Some(rest) = after[bank(result)].checked_sub(1) else { return false };
+        let is_freed = |&input: &Virtual| {
+            self.values[input].use_count == 1 && self.values[input].counted_in == Some(id)
+        };
+        inputs(function, instruction)
+            .filter(is_freed)
+            .for_each(|input| after[bank(input)] += 1);
+        let Some(rest) = after[bank(result)].checked_sub(1) else {
+            return false;
+        };
         after[bank(result)] = rest;
         (*spare, self.values[result].counted_in) = (after, Some(id));
         true
@@ -162,7 +213,10 @@ impl Hoister {
         const CALL_SHARE: f32 = 0.5;
         let header = structure.loops.all[id].header;
         let (mut pressure, mut calls) = ([0; 2], 0.0);
-        function.phis(header).iter().for_each(|&phi| pressure[function.classes[phi].bank as usize] += 1);
+        function
+            .phis(header)
+            .iter()
+            .for_each(|&phi| pressure[function.classes[phi].bank as usize] += 1);
         for block in hot_blocks {
             for &instruction in function.code(block) {
                 if instruction.has(Effects::CALL) {
@@ -170,7 +224,9 @@ impl Hoister {
                 }
                 for input in inputs(function, instruction) {
                     let value = &mut self.values[input];
-                    if value.counted_in.replace(id) != Some(id) && !structure.loops.contains(id, value.block) {
+                    if value.counted_in.replace(id) != Some(id)
+                        && !structure.loops.contains(id, value.block)
+                    {
                         pressure[function.classes[input].bank as usize] += 1;
                     }
                 }

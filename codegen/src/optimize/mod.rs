@@ -12,30 +12,46 @@ pub use delay::Delayer;
 pub use hoist::Hoister;
 pub use sink::Sinker;
 
-use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand, Role, Virtual};
+use crate::machine::{
+    Effects, Instruction, MachineFunction, MachineOpcode, Operand, Role, Virtual,
+};
 
 /// Whether the first instruction of `code` writes flags that a later one reads. The search ends at the next writer.
 #[inline]
 fn sets_needed_flags(code: &[Instruction]) -> bool {
-    let mut touching = code[1..].iter().filter(|later| later.has(Effects::READS_FLAGS | Effects::WRITES_FLAGS));
-    code[0].has(Effects::WRITES_FLAGS) && touching.next().is_some_and(|next| next.has(Effects::READS_FLAGS))
+    let mut touching = code[1..]
+        .iter()
+        .filter(|later| later.has(Effects::READS_FLAGS | Effects::WRITES_FLAGS));
+    code[0].has(Effects::WRITES_FLAGS)
+        && touching
+            .next()
+            .is_some_and(|next| next.has(Effects::READS_FLAGS))
 }
 
 /// The operands from the first result on. Inline assembly names its statement before them.
 #[inline]
 fn results_and_inputs(function: &MachineFunction, instruction: Instruction) -> &[Operand] {
-    &function.operands(instruction)[usize::from(instruction.opcode == MachineOpcode::INLINE_ASSEMBLY)..]
+    &function.operands(instruction)
+        [usize::from(instruction.opcode == MachineOpcode::INLINE_ASSEMBLY)..]
 }
 
 #[inline]
 fn first_result(function: &MachineFunction, instruction: Instruction) -> Option<Virtual> {
-    results_and_inputs(function, instruction).first()?.virtual_def()
+    results_and_inputs(function, instruction)
+        .first()?
+        .virtual_def()
 }
 
 /// The only result of `instruction`, if it has no effects beyond `tolerated` and is bound to no physical register.
 #[inline]
-fn movable_result(function: &MachineFunction, instruction: Instruction, tolerated: Effects) -> Option<Virtual> {
-    if !(tolerated | Effects::CHEAP).contains(instruction.effects) || instruction.opcode == MachineOpcode::UNDEFINED {
+fn movable_result(
+    function: &MachineFunction,
+    instruction: Instruction,
+    tolerated: Effects,
+) -> Option<Virtual> {
+    if !(tolerated | Effects::CHEAP).contains(instruction.effects)
+        || instruction.opcode == MachineOpcode::UNDEFINED
+    {
         return None;
     }
     let (first, rest) = results_and_inputs(function, instruction).split_first()?;
@@ -49,16 +65,20 @@ fn movable_result(function: &MachineFunction, instruction: Instruction, tolerate
 
 /// Whether two instructions with one result each compute the same from the same operands.
 fn compute_the_same(function: &MachineFunction, first: Instruction, second: Instruction) -> bool {
-    let class = |instruction| first_result(function, instruction).map(|result| function.classes[result]);
+    let class =
+        |instruction| first_result(function, instruction).map(|result| function.classes[result]);
     first.opcode == second.opcode
         && results_and_inputs(function, first)[1..] == results_and_inputs(function, second)[1..]
         && class(first) == class(second)
-        && (first.opcode != MachineOpcode::INLINE_ASSEMBLY || have_same_text(function, first, second))
+        && (first.opcode != MachineOpcode::INLINE_ASSEMBLY
+            || have_same_text(function, first, second))
 }
 
 fn have_same_text(function: &MachineFunction, first: Instruction, second: Instruction) -> bool {
     let text = |instruction| {
-        let Operand::Immediate(index) = function.operands(instruction)[0] else { return None };
+        let Operand::Immediate(index) = function.operands(instruction)[0] else {
+            return None;
+        };
         let statement = &function.assembly[index as usize];
         Some((&statement.template, statement.is_intel, &statement.operands))
     };
@@ -66,5 +86,8 @@ fn have_same_text(function: &MachineFunction, first: Instruction, second: Instru
 }
 
 fn inputs(function: &MachineFunction, instruction: Instruction) -> impl Iterator<Item = Virtual> {
-    function.operands(instruction).iter().filter_map(|operand| operand.virtual_use())
+    function
+        .operands(instruction)
+        .iter()
+        .filter_map(|operand| operand.virtual_use())
 }

@@ -50,24 +50,35 @@ pub struct Sinker {
 
 impl Sinker {
     /// Keeps `structure` up to date.
-    pub fn run(&mut self, function: &mut MachineFunction, structure: &mut Structure, context: &Context) {
+    pub fn run(
+        &mut self,
+        function: &mut MachineFunction,
+        structure: &mut Structure,
+        context: &Context,
+    ) {
         if structure.order().len() < 2 {
             return;
         }
         self.uses.reset(function.classes.len(), None);
         self.sunk.clear();
         self.split.clear();
-        structure.order().iter().rev().for_each(|&block| self.walk(function, block, structure, context));
+        structure
+            .order()
+            .iter()
+            .rev()
+            .for_each(|&block| self.walk(function, block, structure, context));
         inspect::count("machine-sink", "instructions sunk", self.sunk.len());
         self.sunk.reverse();
         self.sunk.sort_by_key(|&(spot, _)| spot);
         for group in self.sunk.chunk_by(|a, b| a.0 == b.0) {
             let Spot { block, edge } = group[0].0;
             let block = edge.map_or(block, |position| {
-                self.redirector.split_edge(function, block, position as usize, context.target)
+                self.redirector
+                    .split_edge(function, block, position as usize, context.target)
             });
             self.code.clear();
-            self.code.extend(group.iter().map(|&(_, instruction)| instruction));
+            self.code
+                .extend(group.iter().map(|&(_, instruction)| instruction));
             self.code.extend_from_slice(function.code(block));
             function.set_code(block, &self.code);
         }
@@ -77,13 +88,26 @@ impl Sinker {
         }
     }
 
-    fn walk(&mut self, function: &mut MachineFunction, block: BlockId, structure: &Structure, context: &Context) {
+    fn walk(
+        &mut self,
+        function: &mut MachineFunction,
+        block: BlockId,
+        structure: &Structure,
+        context: &Context,
+    ) {
         let is_traced = inspect::is_traced!(SINKING);
         let successors = &function.blocks[block].successors;
         for (edge, position) in successors.iter().zip(0..) {
-            let can_split = edge.kind == EdgeKind::Normal || !structure.has_rigid_entry(edge.target);
-            let spot = Spot { block, edge: (successors.len() > 1 && can_split).then_some(position) };
-            function.arguments(edge).iter().for_each(|&argument| self.note_use(argument, spot, structure));
+            let can_split =
+                edge.kind == EdgeKind::Normal || !structure.has_rigid_entry(edge.target);
+            let spot = Spot {
+                block,
+                edge: (successors.len() > 1 && can_split).then_some(position),
+            };
+            function
+                .arguments(edge)
+                .iter()
+                .for_each(|&argument| self.note_use(argument, spot, structure));
         }
         let span = function.blocks[block].instructions;
         let (mut first_kept, mut are_flags_live) = (span.end, false);
@@ -93,11 +117,19 @@ impl Sinker {
             tolerated.set(Effects::WRITES_FLAGS, !are_flags_live);
             let destination = super::first_result(function, instruction)
                 .and_then(|result| self.uses[result])
-                .filter(|&uses| uses != block.into() && movable_result(function, instruction, tolerated).is_some())
+                .filter(|&uses| {
+                    uses != block.into()
+                        && movable_result(function, instruction, tolerated).is_some()
+                })
                 .and_then(|uses| self.destination(function, instruction, block, uses, structure));
             if is_traced {
                 self.explain(
-                    Decision { instruction, home: block, tolerated, destination },
+                    Decision {
+                        instruction,
+                        home: block,
+                        tolerated,
+                        destination,
+                    },
                     function,
                     structure,
                     context,
@@ -123,7 +155,9 @@ impl Sinker {
     #[inline]
     fn note_use(&mut self, register: Virtual, spot: Spot, structure: &Structure) {
         self.uses[register] = Some(match self.uses[register] {
-            Some(known) if known != spot => structure.dominators.common(known.block, spot.block).into(),
+            Some(known) if known != spot => {
+                structure.dominators.common(known.block, spot.block).into()
+            }
             _ => spot,
         });
     }
@@ -137,23 +171,48 @@ impl Sinker {
         structure: &Structure,
     ) -> Option<Spot> {
         let must_stay_near = must_stay_near(function, instruction);
-        let enters_no_loop =
-            |block| structure.loops.innermost(block).is_none_or(|id| structure.loops.contains(id, home));
+        let enters_no_loop = |block| {
+            structure
+                .loops
+                .innermost(block)
+                .is_none_or(|id| structure.loops.contains(id, home))
+        };
         let (mut best, mut limit) = (None, structure.frequencies[home] * LEAST_GAIN);
         if let Some(position) = uses.edge
             && (uses.block == home || (!must_stay_near && enters_no_loop(uses.block)))
         {
-            let factor = if self.split.contains(&uses) { 1.0 } else { SPLIT_FACTOR };
-            let cost = factor * structure.edge_frequency(function, Incoming { source: uses.block, position });
-            if cost < limit || (uses.block == home && joins_for_free(function, instruction, uses, structure)) {
+            let factor = if self.split.contains(&uses) {
+                1.0
+            } else {
+                SPLIT_FACTOR
+            };
+            let cost = factor
+                * structure.edge_frequency(
+                    function,
+                    Incoming {
+                        source: uses.block,
+                        position,
+                    },
+                );
+            if cost < limit
+                || (uses.block == home && joins_for_free(function, instruction, uses, structure))
+            {
                 (best, limit) = (Some(uses), cost.min(limit));
             }
         }
-        let path = std::iter::successors(Some(uses.block), |&block| structure.dominators.parent(block));
+        let path = std::iter::successors(Some(uses.block), |&block| {
+            structure.dominators.parent(block)
+        });
         for block in path.take_while(|&block| block != home).take(MAX_CLIMB) {
             let is_near = || matches!(structure.incoming(block), [only] if only.source == home);
-            if structure.frequencies[block] < limit && (!must_stay_near || is_near()) && enters_no_loop(block) {
-                (best, limit) = (Some(block.into()), structure.frequencies[block] * LEAST_GAIN);
+            if structure.frequencies[block] < limit
+                && (!must_stay_near || is_near())
+                && enters_no_loop(block)
+            {
+                (best, limit) = (
+                    Some(block.into()),
+                    structure.frequencies[block] * LEAST_GAIN,
+                );
             }
         }
         best
@@ -166,11 +225,19 @@ fn must_stay_near(function: &MachineFunction, instruction: Instruction) -> bool 
 
 /// Whether a constant should go on a likely forward edge. The other way is out of line and jumps back anyway, and the
 /// phi's register stays free for longer.
-fn joins_for_free(function: &MachineFunction, instruction: Instruction, spot: Spot, structure: &Structure) -> bool {
+fn joins_for_free(
+    function: &MachineFunction,
+    instruction: Instruction,
+    spot: Spot,
+    structure: &Structure,
+) -> bool {
     const LIKELY: f32 = 0.8;
-    let edge = spot.edge.map(|position| &function.blocks[spot.block].successors[position as usize]);
+    let edge = spot
+        .edge
+        .map(|position| &function.blocks[spot.block].successors[position as usize]);
     edge.is_some_and(|edge| {
-        let others = structure.frequencies[edge.target] - structure.frequencies[spot.block] * edge.probability;
+        let others = structure.frequencies[edge.target]
+            - structure.frequencies[spot.block] * edge.probability;
         edge.probability >= LIKELY
             && others < structure.frequencies[edge.target] * (1.0 - LIKELY)
             && structure.loops.headed_by(edge.target).is_none()

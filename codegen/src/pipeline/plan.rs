@@ -18,10 +18,16 @@ impl PassId {
 
     /// The error lists the names.
     pub fn named(name: &str) -> Result<Self, String> {
-        let own = ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name, |(_, own)| own);
+        let own = ALIASES
+            .iter()
+            .find(|(alias, _)| *alias == name)
+            .map_or(name, |(_, own)| own);
         Self::all().find(|id| id.name() == own).ok_or_else(|| {
             let names: Vec<_> = Self::all().map(Self::name).collect();
-            format!("there is no pass '{name}'; the passes are: {}", names.join(", "))
+            format!(
+                "there is no pass '{name}'; the passes are: {}",
+                names.join(", ")
+            )
         })
     }
 
@@ -34,7 +40,9 @@ impl PassId {
     }
 
     pub fn next(self) -> Self {
-        Self::all().find(|&id| id > self && id.pass().level != Level::OnRequest).unwrap_or(Self::END)
+        Self::all()
+            .find(|&id| id > self && id.pass().level != Level::OnRequest)
+            .unwrap_or(Self::END)
     }
 
     pub fn may_be_disabled(self) -> bool {
@@ -49,7 +57,9 @@ impl PassId {
     /// What it needs to find, unless it only looks at the function.
     pub(super) fn input(self) -> Option<Stage> {
         let level = self.pass().level;
-        let previous = PASSES[..self.0].iter().rfind(|pass| pass.level.runs(level != Level::Quick));
+        let previous = PASSES[..self.0]
+            .iter()
+            .rfind(|pass| pass.level.runs(level != Level::Quick));
         (level != Level::OnRequest).then(|| previous.map_or(Stage::Ir, |pass| pass.stage))
     }
 }
@@ -57,10 +67,22 @@ impl PassId {
 /// The text of `-list-passes`.
 pub fn list_passes() -> String {
     let row = |pass: &Pass| {
-        let aliases = ALIASES.iter().filter(|(_, own)| *own == pass.name).map(|(alias, _)| *alias);
+        let aliases = ALIASES
+            .iter()
+            .filter(|(_, own)| *own == pass.name)
+            .map(|(alias, _)| *alias);
         let aliases = aliases.collect::<Vec<_>>().join(", ");
-        let also = if aliases.is_empty() { aliases } else { format!(" (also: {aliases})") };
-        format!("{:<28}{:<12}{}{also}\n", pass.name, pass.level.to_string(), pass.summary.trim())
+        let also = if aliases.is_empty() {
+            aliases
+        } else {
+            format!(" (also: {aliases})")
+        };
+        format!(
+            "{:<28}{:<12}{}{also}\n",
+            pass.name,
+            pass.level.to_string(),
+            pass.summary.trim()
+        )
     };
     PASSES.iter().map(row).collect()
 }
@@ -103,7 +125,11 @@ impl Plan {
     }
 
     pub fn shows(&self, name: &[u8]) -> bool {
-        self.shown_functions.is_empty() || self.shown_functions.iter().any(|shown| shown.as_bytes() == name)
+        self.shown_functions.is_empty()
+            || self
+                .shown_functions
+                .iter()
+                .any(|shown| shown.as_bytes() == name)
     }
 
     /// Whether it ends in machine IR, and not in finished code.
@@ -114,13 +140,28 @@ impl Plan {
     /// Where to go on with that machine IR, if it is known.
     pub fn resumption(&self) -> Option<PassId> {
         let last_change = self.chosen.iter().rfind(|id| id.input().is_some());
-        if self.chosen.is_empty() { self.stop } else { last_change.map(|id| id.next()).or(self.start) }
+        if self.chosen.is_empty() {
+            self.stop
+        } else {
+            last_change.map(|id| id.next()).or(self.start)
+        }
     }
 
     /// The passes of the function's level from `first` on, up to the stop or the first that was chosen.
-    pub(super) fn sequence(&self, first: PassId, context: &Context) -> impl Iterator<Item = PassId> + use<> {
-        let end = self.chosen.first().copied().or(self.stop).unwrap_or(PassId::END);
+    pub(super) fn sequence(
+        &self,
+        first: PassId,
+        context: &Context,
+    ) -> impl Iterator<Item = PassId> + use<> {
+        let end = self
+            .chosen
+            .first()
+            .copied()
+            .or(self.stop)
+            .unwrap_or(PassId::END);
         let optimizes = context.optimize();
-        (first.0..end.0).map(PassId).filter(move |id| id.pass().level.runs(optimizes))
+        (first.0..end.0)
+            .map(PassId)
+            .filter(move |id| id.pass().level.runs(optimizes))
     }
 }

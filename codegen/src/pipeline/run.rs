@@ -49,7 +49,8 @@ impl Compiler {
         context: &Context,
         names: &Names,
     ) -> Result<(), SyntaxError> {
-        let Progress { form, joined } = text::parse(saved, function, &mut self.workspace.machine, context, names)?;
+        let Progress { form, joined } =
+            text::parse(saved, function, &mut self.workspace.machine, context, names)?;
         (self.stage, self.is_stale, self.workspace.joined) = (Stage::Machine(form), true, joined);
         Ok(())
     }
@@ -59,10 +60,19 @@ impl Compiler {
         let plan = &context.options.plan;
         if plan.records_history {
             self.history = History::default();
-            self.history.add_machine("input", &self.workspace.machine, &self.workspace.joined, context);
+            self.history.add_machine(
+                "input",
+                &self.workspace.machine,
+                &self.workspace.joined,
+                context,
+            );
         }
         if plan.chosen.is_empty() {
-            let first_to_fit = || PassId::all().find(|id| id.input() == Some(self.stage)).unwrap_or(PassId::END);
+            let first_to_fit = || {
+                PassId::all()
+                    .find(|id| id.input() == Some(self.stage))
+                    .unwrap_or(PassId::END)
+            };
             self.run_from(plan.start.unwrap_or_else(first_to_fit), function, context)?;
         }
         self.finish(function, context)
@@ -70,13 +80,23 @@ impl Compiler {
 
     /// The code for emission.
     pub fn finished(&self) -> Result<&MachineFunction, Error> {
-        self.require(FINISHED, "emission").map(|()| &self.workspace.machine)
+        self.require(FINISHED, "emission")
+            .map(|()| &self.workspace.machine)
     }
 
     /// The machine IR as it stands, for `load`.
     pub fn save(&self, context: &Context) -> String {
-        let Stage::Machine(form) = self.stage else { unreachable!("plans stop only after selection") };
-        text::print(&self.workspace.machine, &Progress { form, joined: self.workspace.joined.clone() }, context)
+        let Stage::Machine(form) = self.stage else {
+            unreachable!("plans stop only after selection")
+        };
+        text::print(
+            &self.workspace.machine,
+            &Progress {
+                form,
+                joined: self.workspace.joined.clone(),
+            },
+            context,
+        )
     }
 
     /// That of the function whose frame has been laid out since the last call.
@@ -109,10 +129,20 @@ impl Compiler {
         self.times.drain(..)
     }
 
-    pub(super) fn run_from(&mut self, first: PassId, function: &mut Function, context: &Context) -> Result<(), Error> {
+    pub(super) fn run_from(
+        &mut self,
+        first: PassId,
+        function: &mut Function,
+        context: &Context,
+    ) -> Result<(), Error> {
         let plan = &context.options.plan;
-        let Options { verify_machine_code, time_passes, .. } = *context.options;
-        let is_watched = verify_machine_code || time_passes || !plan.is_plain() || Census::is_wanted();
+        let Options {
+            verify_machine_code,
+            time_passes,
+            ..
+        } = *context.options;
+        let is_watched =
+            verify_machine_code || time_passes || !plan.is_plain() || Census::is_wanted();
         for id in plan.sequence(first, context) {
             if plan.disabled.contains(&id) {
                 self.is_stale = true;
@@ -147,9 +177,16 @@ impl Compiler {
     }
 
     #[cold]
-    fn run_watched(&mut self, id: PassId, function: &mut Function, context: &Context) -> Result<(), Error> {
+    fn run_watched(
+        &mut self,
+        id: PassId,
+        function: &mut Function,
+        context: &Context,
+    ) -> Result<(), Error> {
         let (options, before) = (context.options, self.stage);
-        let Some(input) = id.input() else { return (id.pass().run)(&mut self.workspace, function, context) };
+        let Some(input) = id.input() else {
+            return (id.pass().run)(&mut self.workspace, function, context);
+        };
         self.require(input, id.name())?;
         self.refresh_analyses(id, context)?;
         if options.plan.print_before.contains(&id) {
@@ -162,9 +199,17 @@ impl Compiler {
 
         let start = Instant::now();
         self.run(id, function, context)?;
-        self.times.extend(options.time_passes.then(|| (id.name(), start..Instant::now())));
+        self.times.extend(
+            options
+                .time_passes
+                .then(|| (id.name(), start..Instant::now())),
+        );
 
-        self.workspace.joined = if id.pass().leaves_joins() { self.workspace.greedy.joined() } else { Vec::new() };
+        self.workspace.joined = if id.pass().leaves_joins() {
+            self.workspace.greedy.joined()
+        } else {
+            Vec::new()
+        };
         if let Some(census) = census {
             census.report_changes(id.name(), &self.workspace.machine);
         }
@@ -176,7 +221,8 @@ impl Compiler {
         }
         if options.verify_machine_code {
             let verdict = self.verify(original.as_ref(), context);
-            verdict.map_err(|fault| Error(format!("bad machine code after {}: {fault}", id.name())))?;
+            verdict
+                .map_err(|fault| Error(format!("bad machine code after {}: {fault}", id.name())))?;
         }
         Ok(())
     }
@@ -184,12 +230,21 @@ impl Compiler {
     fn require(&self, stage: Stage, user: &str) -> Result<(), Error> {
         match self.stage == stage {
             true => Ok(()),
-            false => Err(Error(format!("{user} needs {stage}, but here is {}", self.stage))),
+            false => Err(Error(format!(
+                "{user} needs {stage}, but here is {}",
+                self.stage
+            ))),
         }
     }
 
     fn refresh_analyses(&mut self, id: PassId, context: &Context) -> Result<(), Error> {
-        let Workspace { machine, structure, greedy, joined, .. } = &mut self.workspace;
+        let Workspace {
+            machine,
+            structure,
+            greedy,
+            joined,
+            ..
+        } = &mut self.workspace;
         if !std::mem::take(&mut self.is_stale) || self.stage == Stage::Ir {
             return Ok(());
         }
@@ -203,16 +258,35 @@ impl Compiler {
     }
 
     fn dump(&self, moment: &str, id: PassId, function: &Function, context: &Context) {
-        if context.options.plan.shows(&context.module.symbols[function.symbol].name) {
-            let text =
-                if self.stage == Stage::Ir { rcc_ir::print(function, context.module) } else { self.save(context) };
+        if context
+            .options
+            .plan
+            .shows(&context.module.symbols[function.symbol].name)
+        {
+            let text = if self.stage == Stage::Ir {
+                rcc_ir::print(function, context.module)
+            } else {
+                self.save(context)
+            };
             info!(target: channel::DUMPS, "# *** IR Dump {moment} {} ***\n{text}", id.name());
         }
     }
 
     /// `original` is the function as it was before this pass, if the pass allocated its registers.
-    fn record(&mut self, id: PassId, original: Option<&MachineFunction>, function: &Function, context: &Context) {
-        let Workspace { machine, greedy, selection, joined, .. } = &self.workspace;
+    fn record(
+        &mut self,
+        id: PassId,
+        original: Option<&MachineFunction>,
+        function: &Function,
+        context: &Context,
+    ) {
+        let Workspace {
+            machine,
+            greedy,
+            selection,
+            joined,
+            ..
+        } = &self.workspace;
         if self.stage == Stage::Ir {
             return self.history.add_ir(id.name(), function, context);
         }
@@ -220,16 +294,26 @@ impl Compiler {
             self.history.link_values(selection.registers());
         }
         if let Some(original) = original {
-            let chart = (id.pass().needs() == Needs::Joins).then(|| greedy.chart(original, context));
-            self.history.note_allocation(original, machine, chart, context);
+            let chart =
+                (id.pass().needs() == Needs::Joins).then(|| greedy.chart(original, context));
+            self.history
+                .note_allocation(original, machine, chart, context);
         }
-        self.history.add_machine(id.name(), machine, joined, context);
+        self.history
+            .add_machine(id.name(), machine, joined, context);
     }
 
     fn verify(&self, original: Option<&MachineFunction>, context: &Context) -> Result<(), String> {
-        let Stage::Machine(form) = self.stage else { return Ok(()) };
-        let Workspace { machine, editor, .. } = &self.workspace;
-        machine::verify(machine, form, context).map_err(|fault| fault.describe(machine, context))?;
-        original.map_or(Ok(()), |original| allocate::check(original, machine, editor, context))
+        let Stage::Machine(form) = self.stage else {
+            return Ok(());
+        };
+        let Workspace {
+            machine, editor, ..
+        } = &self.workspace;
+        machine::verify(machine, form, context)
+            .map_err(|fault| fault.describe(machine, context))?;
+        original.map_or(Ok(()), |original| {
+            allocate::check(original, machine, editor, context)
+        })
     }
 }

@@ -30,7 +30,9 @@ struct Loop {
 
 impl Loop {
     fn headed_by(header: BlockId, function: &Function, flow: &ControlFlow) -> Option<Self> {
-        let &[outside, latch] = flow.predecessors(header) else { return None };
+        let &[outside, latch] = flow.predecessors(header) else {
+            return None;
+        };
         let first = flow.position(header);
         if flow.position(latch) < first {
             return None;
@@ -39,7 +41,9 @@ impl Loop {
         while let Some(&block) = blocks.get(walked) {
             walked += 1;
             for &earlier in flow.predecessors(block).iter().filter(|_| block != header) {
-                if !(first..flow.position(block)).contains(&flow.position(earlier)) || blocks.len() > MAX_BLOCKS {
+                if !(first..flow.position(block)).contains(&flow.position(earlier))
+                    || blocks.len() > MAX_BLOCKS
+                {
                     return None;
                 }
                 if !blocks.contains(&earlier) {
@@ -49,10 +53,17 @@ impl Loop {
         }
         blocks.sort_unstable_by_key(|&block| flow.position(block));
         let edge_from = |source: BlockId| {
-            let found = function.blocks[source].edges.range().find(|&edge| function.edges[edge].target == header);
+            let found = function.blocks[source]
+                .edges
+                .range()
+                .find(|&edge| function.edges[edge].target == header);
             found.filter(|&edge| function.edges[edge].kind == EdgeKind::Normal)
         };
-        Some(Self { blocks, entry: edge_from(outside)?, back_edge: edge_from(latch)? })
+        Some(Self {
+            blocks,
+            entry: edge_from(outside)?,
+            back_edge: edge_from(latch)?,
+        })
     }
 
     fn header(&self) -> BlockId {
@@ -74,21 +85,32 @@ pub struct StrengthReducer {
 
 impl StrengthReducer {
     pub fn run(&mut self, function: &mut Function, context: &Context) {
-        let goes_back = |block| function.successors(block).iter().any(|edge| edge.target <= block);
+        let goes_back = |block| {
+            function
+                .successors(block)
+                .iter()
+                .any(|edge| edge.target <= block)
+        };
         if !function.blocks.indices().any(goes_back) {
             return;
         }
-        self.flow.compute(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
+        self.flow.compute(function.blocks.len(), |block| {
+            function.successors(block).iter().map(|edge| edge.target)
+        });
         self.use_counts.clear();
         for &header in self.flow.reverse_postorder() {
-            let Some(found) = Loop::headed_by(header, function, &self.flow) else { continue };
+            let Some(found) = Loop::headed_by(header, function, &self.flow) else {
+                continue;
+            };
             if !self.progressions.find(function, &found) {
                 continue;
             }
             if self.use_counts.is_empty() {
                 count_uses(function, &mut self.use_counts);
             }
-            if let Some(plan) = plan::choose(function, &self.progressions, &self.use_counts, context) {
+            if let Some(plan) =
+                plan::choose(function, &self.progressions, &self.use_counts, context)
+            {
                 rewrite::apply(function, &found, &self.progressions, &plan);
             }
         }
@@ -97,7 +119,15 @@ impl StrengthReducer {
 
 fn count_uses(function: &Function, counts: &mut IndexVec<Value, u32>) {
     counts.reset(function.nodes.len(), 0);
-    let operands = function.nodes.indices().flat_map(|value| function.operands(value));
-    let arguments = function.edges.iter().flat_map(|edge| function.list(edge.arguments));
-    operands.chain(arguments).for_each(|&used| counts[used] += 1);
+    let operands = function
+        .nodes
+        .indices()
+        .flat_map(|value| function.operands(value));
+    let arguments = function
+        .edges
+        .iter()
+        .flat_map(|edge| function.list(edge.arguments));
+    operands
+        .chain(arguments)
+        .for_each(|&used| counts[used] += 1);
 }

@@ -14,7 +14,8 @@ impl Selector<'_> {
     #[inline]
     pub fn as_sum(&self, value: Value) -> Option<(Value, Value)> {
         let node = self.node(value);
-        let adds = node.opcode == Opcode::Add || node.opcode == Opcode::Or && node.flags.contains(Flags::DISJOINT);
+        let adds = node.opcode == Opcode::Add
+            || node.opcode == Opcode::Or && node.flags.contains(Flags::DISJOINT);
         adds.then_some((node.words[0], node.words[1]))
     }
 
@@ -30,14 +31,23 @@ impl Selector<'_> {
         };
         let sum = self.as_sum(address).filter(|&(base, _)| !is_step(base));
         let split = sum.and_then(|(base, offset)| Some((base, self.function.constant(offset)?)));
-        split.filter(|&(_, offset)| fits(offset)).unwrap_or((address, 0))
+        split
+            .filter(|&(_, offset)| fits(offset))
+            .unwrap_or((address, 0))
     }
 
     /// Splits `address` into a base and an index, if nothing else needs their sum.
     #[inline]
     pub fn split_index(&self, address: Value) -> Option<(Value, Value)> {
-        let is_free = || !self.usage(address).kinds.intersects(UseKinds::VALUE | UseKinds::IN_OTHER_BLOCK);
-        self.as_sum(address).filter(|_| is_free()).map(|(first, second)| self.base_first(first, second))
+        let is_free = || {
+            !self
+                .usage(address)
+                .kinds
+                .intersects(UseKinds::VALUE | UseKinds::IN_OTHER_BLOCK)
+        };
+        self.as_sum(address)
+            .filter(|_| is_free())
+            .map(|(first, second)| self.base_first(first, second))
     }
 
     /// Whether some user adds a constant to `address`.
@@ -54,15 +64,23 @@ impl Selector<'_> {
             Opcode::SExt | Opcode::ZExt => 2,
             _ => 1,
         };
-        if rank(first) > rank(second) { (second, first) } else { (first, second) }
+        if rank(first) > rank(second) {
+            (second, first)
+        } else {
+            (first, second)
+        }
     }
 
     /// Splits a left shift by a constant off `index`, if `fits` accepts the amount.
     #[inline]
     pub fn split_shift(&self, index: Value, fits: impl Fn(i64) -> bool) -> (Value, i64) {
         let node = self.node(index);
-        let amount = (node.opcode == Opcode::Shl).then(|| self.function.constant(node.words[1])).flatten();
-        amount.filter(|&amount| fits(amount)).map_or((index, 0), |amount| (node.words[0], amount))
+        let amount = (node.opcode == Opcode::Shl)
+            .then(|| self.function.constant(node.words[1]))
+            .flatten();
+        amount
+            .filter(|&amount| fits(amount))
+            .map_or((index, 0), |amount| (node.words[0], amount))
     }
 
     /// The base operand and offset of `address`, if it lies in the stack frame.
@@ -79,14 +97,28 @@ impl Selector<'_> {
     }
 
     fn incoming_slot(&mut self) -> SlotId {
-        let slot = FrameSlot { size: 0, alignment: 1, kind: SlotKind::Incoming(0) };
-        *self.incoming.get_or_insert_with(|| self.machine.frame.slots.push(slot))
+        let slot = FrameSlot {
+            size: 0,
+            alignment: 1,
+            kind: SlotKind::Incoming(0),
+        };
+        *self
+            .incoming
+            .get_or_insert_with(|| self.machine.frame.slots.push(slot))
     }
 
     /// Sixteen bytes that an instruction may use within itself.
     pub fn scratch_slot(&mut self) -> Operand {
-        let slot = FrameSlot { size: 16, alignment: 16, kind: SlotKind::Local(rcc_ir::Risk::None) };
-        Operand::Slot(*self.scratch.get_or_insert_with(|| self.machine.frame.slots.push(slot)))
+        let slot = FrameSlot {
+            size: 16,
+            alignment: 16,
+            kind: SlotKind::Local(rcc_ir::Risk::None),
+        };
+        Operand::Slot(
+            *self
+                .scratch
+                .get_or_insert_with(|| self.machine.frame.slots.push(slot)),
+        )
     }
 
     /// Whether `address` is that of a symbol which code can reach without the GOT.
@@ -103,6 +135,10 @@ impl Selector<'_> {
             Opcode::RuntimeAddress => Reference::Runtime(node.data()),
             _ => Reference::Symbol(SymbolId(node.data())),
         };
-        Operand::Address { reference, modifier, addend: node.immediate() as i32 }
+        Operand::Address {
+            reference,
+            modifier,
+            addend: node.immediate() as i32,
+        }
     }
 }

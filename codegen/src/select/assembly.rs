@@ -41,16 +41,23 @@ impl Draft {
 fn physical_register(statement: &InlineAssembly, operand: &AssemblyOperand) -> Option<Register> {
     match operand.place {
         Place::Register { choices, .. } => RegisterSet(choices).iter().next(),
-        Place::Tied(partner) => physical_register(statement, &statement.operands[usize::from(partner)]),
+        Place::Tied(partner) => {
+            physical_register(statement, &statement.operands[usize::from(partner)])
+        }
         _ => None,
     }
 }
 
 /// The physical registers of the outputs, or of the inputs.
 fn physical_registers(statement: &InlineAssembly, is_output: bool) -> RegisterSet {
-    let operands = statement.operands.iter().filter(|operand| operand.is_output == is_output);
+    let operands = statement
+        .operands
+        .iter()
+        .filter(|operand| operand.is_output == is_output);
     let registers = operands.filter_map(|operand| physical_register(statement, operand));
-    registers.fold(RegisterSet::EMPTY, |set, register| set | RegisterSet::of(&[register]))
+    registers.fold(RegisterSet::EMPTY, |set, register| {
+        set | RegisterSet::of(&[register])
+    })
 }
 
 /// The flags always count as clobbered. State that passes cannot see, such as the x87 stack, keeps a statement in place.
@@ -63,7 +70,10 @@ fn effects(statement: &InlineAssembly, stack_pointer: Register) -> Effects {
     let is_opaque = statement.has_side_effects;
     let mut effects = Effects::WRITES_FLAGS;
     effects.set(Effects::TRAPS, !is_opaque);
-    effects.set(Effects::ORDERED, is_opaque || statement.operands.iter().any(has_hidden_state));
+    effects.set(
+        Effects::ORDERED,
+        is_opaque || statement.operands.iter().any(has_hidden_state),
+    );
     effects.set(Effects::LOADS, is_opaque || statement.needs.reads_memory);
     effects.set(Effects::STORES, is_opaque || statement.needs.writes_memory);
     effects
@@ -74,7 +84,10 @@ impl Selector<'_> {
         let index = self.node(value).data();
         let statement = &self.function.assembly[index as usize];
         self.access_effects = Effects::empty();
-        let mut draft = Draft { spare_registers: statement.needs.spare_registers, ..Draft::default() };
+        let mut draft = Draft {
+            spare_registers: statement.needs.spare_registers,
+            ..Draft::default()
+        };
         draft.operands.push(Operand::Immediate(index.into()));
         let mut inputs = self.function.operands(value).iter().copied();
         let mut results = (value.0 + 1..).map(Value);
@@ -97,8 +110,14 @@ impl Selector<'_> {
         let read = physical_registers(statement, false);
         let written = physical_registers(statement, true);
         let clobbers = RegisterSet(statement.needs.clobbers) - written - self.convention.reserved;
-        draft.operands.extend((clobbers & read).iter().map(Operand::defined));
-        draft.operands.extend((clobbers - read).iter().map(|register| Operand::Register(register, Role::EarlyDef)));
+        draft
+            .operands
+            .extend((clobbers & read).iter().map(Operand::defined));
+        draft.operands.extend(
+            (clobbers - read)
+                .iter()
+                .map(|register| Operand::Register(register, Role::EarlyDef)),
+        );
         self.named_by_assembly |= read | written | clobbers;
         self.machine.frame.has_calls |= statement.uses_stack;
         self.emit_assembly(statement, draft);
@@ -111,14 +130,27 @@ impl Selector<'_> {
         for &(_, register) in draft.pushed.iter().rev() {
             self.emit_with_scratch(float_stack().push, Operand::used(register));
         }
-        draft.copies_in.iter().for_each(|&(to, from)| self.copy(to, Operand::used(from)));
+        draft
+            .copies_in
+            .iter()
+            .for_each(|&(to, from)| self.copy(to, Operand::used(from)));
 
         self.emit(MachineOpcode::INLINE_ASSEMBLY, &draft.operands);
-        let instruction = self.machine.instructions.last_mut().expect("it was just made");
+        let instruction = self
+            .machine
+            .instructions
+            .last_mut()
+            .expect("it was just made");
         instruction.effects = effects(statement, self.convention.stack_pointer);
 
-        draft.copies_out.iter().for_each(|&(to, from)| self.copy(to, Operand::used(from)));
-        draft.conditions.iter().for_each(|&(register, code)| self.read_condition(register, code));
+        draft
+            .copies_out
+            .iter()
+            .for_each(|&(to, from)| self.copy(to, Operand::used(from)));
+        draft
+            .conditions
+            .iter()
+            .for_each(|&(register, code)| self.read_condition(register, code));
         draft.popped.sort_unstable();
         for &(_, register) in &draft.popped {
             self.emit_with_scratch(float_stack().pop, Operand::defined(register));
@@ -133,9 +165,13 @@ impl Selector<'_> {
     /// Rust states the clobbers of a call as such outputs, and then has no scratch register left to copy one to.
     fn drop_relay(&mut self, statement: u32, position: usize, result: Value) -> bool {
         let operands = &mut self.machine.assembly[statement as usize].operands;
-        let is_tied = operands.iter().any(|operand| operand.place == Place::Tied(position as u8));
+        let is_tied = operands
+            .iter()
+            .any(|operand| operand.place == Place::Tied(position as u8));
         let is_unused = !is_tied && self.buffers.registers[result].is_none();
-        let Some(relay) = operands[position].relay.take_if(|_| is_unused) else { return false };
+        let Some(relay) = operands[position].relay.take_if(|_| is_unused) else {
+            return false;
+        };
         operands[position].place = Place::Reserved(relay);
         true
     }
@@ -149,11 +185,15 @@ impl Selector<'_> {
     ) -> Operand {
         let wanted = self.buffers.registers[result].map(Register::from);
         if let Place::Condition(code) = operand.place {
-            draft.conditions.extend(wanted.map(|register| (register, code)));
+            draft
+                .conditions
+                .extend(wanted.map(|register| (register, code)));
             return Operand::None;
         }
         let physical = physical_register(statement, operand);
-        let register = physical.or(wanted).unwrap_or_else(|| self.temporary(class_of(self.node(result).ty)));
+        let register = physical
+            .or(wanted)
+            .unwrap_or_else(|| self.temporary(class_of(self.node(result).ty)));
         if let Place::FloatStack(position) = operand.place {
             draft.popped.push((position, register));
             return Operand::None;
@@ -177,7 +217,9 @@ impl Selector<'_> {
                 let physical = physical_register(statement, operand);
                 draft.copies_in.extend(physical.zip(Some(source)));
                 match (physical, operand.place) {
-                    (None, Place::Tied(partner)) => Operand::Register(source, Role::Tied(partner + 1)),
+                    (None, Place::Tied(partner)) => {
+                        Operand::Register(source, Role::Tied(partner + 1))
+                    }
                     _ => Operand::used(physical.unwrap_or(source)),
                 }
             }
@@ -207,18 +249,28 @@ impl Selector<'_> {
     ) -> AddressParts {
         let addressing = &self.context.target.assembly_rules().addressing;
         let mut index = Operand::None;
-        let mut scale = if addressing.has_index { 1 } else { access_bytes.into() };
+        let mut scale = if addressing.has_index {
+            1
+        } else {
+            access_bytes.into()
+        };
         if addressing.has_index
             && let Some((first, second)) = self.split_index(base)
             && draft.take_spare_register()
         {
-            let (unshifted, shift) = self.split_shift(second, |shift| (1..=MAX_SHIFT).contains(&shift));
+            let (unshifted, shift) =
+                self.split_shift(second, |shift| (1..=MAX_SHIFT).contains(&shift));
             base = first;
             index = self.address_register(unshifted, draft);
             scale = 1 << shift;
         }
         let Some((slot, start)) = self.frame_base(base) else {
-            return [self.address_register(base, draft), index, Operand::Immediate(scale), Operand::Immediate(offset)];
+            return [
+                self.address_register(base, draft),
+                index,
+                Operand::Immediate(scale),
+                Operand::Immediate(offset),
+            ];
         };
         if let Some(shared) = addressing.far_slot_register {
             let is_relay = |operand: &AssemblyOperand| operand.relay == Some(shared.0 as u8);
@@ -230,18 +282,29 @@ impl Selector<'_> {
                 index = Operand::defined(shared);
             }
         }
-        [slot, index, Operand::Immediate(scale), Operand::Immediate(start + offset)]
+        [
+            slot,
+            index,
+            Operand::Immediate(scale),
+            Operand::Immediate(start + offset),
+        ]
     }
 
     fn address_register(&mut self, value: Value, draft: &mut Draft) -> Operand {
-        let known = draft.bases.iter().find(|known| known.0 == value).map(|known| known.1);
+        let known = draft
+            .bases
+            .iter()
+            .find(|known| known.0 == value)
+            .map(|known| known.1);
         known.unwrap_or_else(|| draft.bases.push_mut((value, self.operand(value))).1)
     }
 
     fn read_condition(&mut self, result: Register, code: u8) {
         let steps = self.context.target.assembly_rules().read_condition;
         let first = Operand::Immediate(code.into());
-        let bit = steps.iter().fold(first, |input, &step| self.compute(step, class_of(Type::I32), &[input]));
+        let bit = steps.iter().fold(first, |input, &step| {
+            self.compute(step, class_of(Type::I32), &[input])
+        });
         self.copy(result, bit);
     }
 }
@@ -254,7 +317,9 @@ pub(super) fn address_bases(statement: &InlineAssembly) -> impl Iterator<Item = 
         .filter(|operand| !operand.is_output)
         .flat_map(|operand| match operand.place {
             Place::Address => &[true, false][..],
-            Place::Register { .. } | Place::Tied(_) | Place::FloatStack(_) | Place::Memory => &[false],
+            Place::Register { .. } | Place::Tied(_) | Place::FloatStack(_) | Place::Memory => {
+                &[false]
+            }
             _ => &[],
         })
         .copied()

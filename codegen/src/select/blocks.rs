@@ -22,20 +22,31 @@ impl Selector<'_> {
         machine.exception_registers = RegisterSet::of(&self.convention.exception);
         machine.assembly.extend_from_slice(&function.assembly);
         machine.runtime_names.extend(&function.runtime_names);
-        let blocks = function.blocks.raw.iter().map(|block| MachineBlock { label: block.label, ..Default::default() });
+        let blocks = function.blocks.raw.iter().map(|block| MachineBlock {
+            label: block.label,
+            ..Default::default()
+        });
         machine.blocks.raw.extend(blocks);
         machine.layout.extend(order);
-        let orphans = function.blocks.iter().filter(|&(id, block)| block.label.is_some() && !flow.is_reachable(id));
+        let orphans = function
+            .blocks
+            .iter()
+            .filter(|&(id, block)| block.label.is_some() && !flow.is_reachable(id));
         machine.layout.extend(orphans.map(|(id, _)| id));
         let slots = function.slots.raw.iter();
         let slots = slots.map(|slot| FrameSlot {
             size: slot.size,
             alignment: slot.alignment,
-            kind: slot.host.map_or(SlotKind::Local(slot.risk), |host| SlotKind::Guest(host.0)),
+            kind: slot
+                .host
+                .map_or(SlotKind::Local(slot.risk), |host| SlotKind::Guest(host.0)),
         });
         machine.frame.slots.raw.extend(slots);
 
-        order.iter().rev().for_each(|&block| self.select_block(block));
+        order
+            .iter()
+            .rev()
+            .for_each(|&block| self.select_block(block));
         self.describe_frame();
     }
 
@@ -49,7 +60,9 @@ impl Selector<'_> {
         self.select_edges();
         let invoke = function.invoke(block);
         for value in function.values(block).rev() {
-            if self.buffers.registers[value].is_some() | self.usage(value).kinds.contains(UseKinds::FOR_EFFECT) {
+            if self.buffers.registers[value].is_some()
+                | self.usage(value).kinds.contains(UseKinds::FOR_EFFECT)
+            {
                 self.location = function.locations[value];
                 self.select_node(value);
                 self.machine.instructions[group..].reverse();
@@ -84,14 +97,27 @@ impl Selector<'_> {
         self.access_effects = Effects::empty();
         let mut total = 0.0;
         for (position, edge) in self.function.successors(self.block).iter().enumerate() {
-            let probability = probability::weight(self.function, self.block, position, &self.buffers.is_cold);
+            let probability =
+                probability::weight(self.function, self.block, position, &self.buffers.is_cold);
             let is_late = edge.kind == EdgeKind::Unwind;
-            let arguments = if is_late { Span::default() } else { self.phi_registers(edge.arguments) };
-            let successor = Successor { target: edge.target, kind: edge.kind, probability, arguments };
+            let arguments = if is_late {
+                Span::default()
+            } else {
+                self.phi_registers(edge.arguments)
+            };
+            let successor = Successor {
+                target: edge.target,
+                kind: edge.kind,
+                probability,
+                arguments,
+            };
             self.machine.blocks[self.block].successors.push(successor);
             total += probability;
         }
-        self.machine.blocks[self.block].successors.iter_mut().for_each(|successor| successor.probability /= total);
+        self.machine.blocks[self.block]
+            .successors
+            .iter_mut()
+            .for_each(|successor| successor.probability /= total);
     }
 
     /// Constants for the phis of a landing pad must be made before the call.
@@ -117,10 +143,20 @@ impl Selector<'_> {
         frame.reserved = self.convention.reserved | self.context.target.reserved_registers();
         if frame.has_frame_pointer {
             frame.reserved.insert(self.convention.frame_pointer);
-            if self.named_by_assembly.contains(self.convention.frame_pointer) {
-                self.fail("inline assembly names the frame pointer, which this function needs".to_owned());
-            } else if (self.clobbered_by_calls | self.convention.clobbers).contains(self.convention.frame_pointer) {
-                self.fail("a calling convention takes the frame pointer, which this function needs".to_owned());
+            if self
+                .named_by_assembly
+                .contains(self.convention.frame_pointer)
+            {
+                self.fail(
+                    "inline assembly names the frame pointer, which this function needs".to_owned(),
+                );
+            } else if (self.clobbered_by_calls | self.convention.clobbers)
+                .contains(self.convention.frame_pointer)
+            {
+                self.fail(
+                    "a calling convention takes the frame pointer, which this function needs"
+                        .to_owned(),
+                );
             }
         }
     }

@@ -21,24 +21,34 @@ impl<'a> Selector<'a> {
         &self,
         values: Span,
     ) -> impl DoubleEndedIterator<Item = Register> + ExactSizeIterator + use<'a> {
-        self.function.abi_values[values.range()].iter().map(register_of)
+        self.function.abi_values[values.range()]
+            .iter()
+            .map(register_of)
     }
 
     fn extended(&self, register: Register) -> Option<&'static ExtendedResult> {
-        self.convention.extended_float_results.iter().find(|result| result.register == register)
+        self.convention
+            .extended_float_results
+            .iter()
+            .find(|result| result.register == register)
     }
 
     /// Takes what the entry block or a landing pad is given.
     pub(super) fn select_parameters(&mut self) {
         let parameters = &self.function.abi_values[self.function.signature.parameters.range()];
         for value in self.function.values(self.block) {
-            let (node, Some(register)) = (self.node(value), self.buffers.registers[value]) else { continue };
+            let (node, Some(register)) = (self.node(value), self.buffers.registers[value]) else {
+                continue;
+            };
             if node.opcode == Opcode::Parameter {
                 let physical = register_of(&parameters[node.data() as usize]);
                 self.machine.live_in.insert(physical);
                 self.copy(register.into(), Operand::used(physical));
             } else if node.opcode == Opcode::Exception {
-                self.copy(register.into(), Operand::used(self.convention.exception[node.data() as usize]));
+                self.copy(
+                    register.into(),
+                    Operand::used(self.convention.exception[node.data() as usize]),
+                );
             }
         }
     }
@@ -56,12 +66,16 @@ impl<'a> Selector<'a> {
     pub(super) fn emit_with_scratch(&mut self, opcode: MachineOpcode, register: Operand) {
         let (scratch, start) = (self.scratch_slot(), self.machine.operands.len());
         self.machine.operands.push(register);
-        self.context.target.plain_address(scratch, &mut self.machine.operands);
+        self.context
+            .target
+            .plain_address(scratch, &mut self.machine.operands);
         self.finish_instruction(opcode, start);
     }
 
     fn list_registers(&mut self, values: Span, operand: fn(Register) -> Operand) {
-        let tracked = self.registers(values).filter(|register| register.is_tracked_physical());
+        let tracked = self
+            .registers(values)
+            .filter(|register| register.is_tracked_physical());
         self.machine.operands.extend(tracked.map(operand));
     }
 
@@ -78,9 +92,14 @@ impl<'a> Selector<'a> {
     /// pointer must rise. `kept` bytes stay for the next callee.
     fn release_arguments(&mut self, kept: u32) {
         if self.convention.popped_remainder.is_some() {
-            let (own, growth) = (self.function.signature.popped_bytes, &mut self.machine.frame.argument_growth);
+            let (own, growth) = (
+                self.function.signature.popped_bytes,
+                &mut self.machine.frame.argument_growth,
+            );
             *growth = kept.saturating_sub(own).max(*growth);
-            self.machine.operands.push(Operand::Immediate(i64::from(own) - i64::from(kept)));
+            self.machine
+                .operands
+                .push(Operand::Immediate(i64::from(own) - i64::from(kept)));
         }
     }
 
@@ -88,14 +107,22 @@ impl<'a> Selector<'a> {
         let (node, module) = (self.node(callee), self.context.module);
         let binds_eagerly = match node.opcode {
             Opcode::RuntimeAddress => module.runtime_binds_eagerly,
-            Opcode::SymbolAddress if self.is_near_symbol(callee) => return Some(self.symbol(callee, Modifier::Direct)),
-            Opcode::SymbolAddress => module.attributes[module.symbols[SymbolId(node.data())].attributes].binds_eagerly,
+            Opcode::SymbolAddress if self.is_near_symbol(callee) => {
+                return Some(self.symbol(callee, Modifier::Direct));
+            }
+            Opcode::SymbolAddress => {
+                module.attributes[module.symbols[SymbolId(node.data())].attributes].binds_eagerly
+            }
             _ => return None,
         };
         (!binds_eagerly).then(|| self.symbol(callee, Modifier::Plt))
     }
 
-    fn call_through_memory(&mut self, callee: Value, argument_count: usize) -> Option<(MachineOpcode, [Operand; 4])> {
+    fn call_through_memory(
+        &mut self,
+        callee: Value,
+        argument_count: usize,
+    ) -> Option<(MachineOpcode, [Operand; 4])> {
         /// With more, too few registers might be left for the address.
         const MAX_ARGUMENTS: usize = 8;
         let node = self.node(callee);
@@ -116,16 +143,40 @@ impl<'a> Selector<'a> {
     #[inline(never)]
     pub(super) fn select_call(&mut self, call: Value) {
         let node = self.node(call);
-        let CallSite { signature, is_invoke, is_untracked, is_unmergeable, .. } =
-            self.function.calls[CallId(node.data())];
-        let convention = self.context.convention(&signature).expect("the legalizer has refused the others");
+        let CallSite {
+            signature,
+            is_invoke,
+            is_untracked,
+            is_unmergeable,
+            ..
+        } = self.function.calls[CallId(node.data())];
+        let convention = self
+            .context
+            .convention(&signature)
+            .expect("the legalizer has refused the others");
         let is_tail = node.opcode == Opcode::TailCall;
-        let (&callee, arguments) = self.function.operands(call).split_first().expect("a call has a callee");
+        let (&callee, arguments) = self
+            .function
+            .operands(call)
+            .split_first()
+            .expect("a call has a callee");
         let (opcode, mut target): (_, SmallVec<[Operand; 4]>) = match self.direct_callee(callee) {
-            Some(address) => (if is_tail { convention.tail_call } else { convention.call }, smallvec![address]),
-            None if is_tail => (convention.indirect_tail_call, smallvec![self.operand(callee)]),
+            Some(address) => (
+                if is_tail {
+                    convention.tail_call
+                } else {
+                    convention.call
+                },
+                smallvec![address],
+            ),
+            None if is_tail => (
+                convention.indirect_tail_call,
+                smallvec![self.operand(callee)],
+            ),
             None if is_untracked => (convention.untracked_call, smallvec![self.operand(callee)]),
-            None if let Some((opcode, parts)) = self.call_through_memory(callee, arguments.len()) => {
+            None if let Some((opcode, parts)) =
+                self.call_through_memory(callee, arguments.len()) =>
+            {
                 (opcode, parts.into())
             }
             None => (convention.indirect_call, smallvec![self.operand(callee)]),
@@ -136,9 +187,20 @@ impl<'a> Selector<'a> {
             target[0] = Operand::used(convention.scratch);
         }
         let outer_location = self.location;
-        if self.machine.debug.scopes.raw.first().is_some_and(|own| own.subprogram.describes_calls) {
+        if self
+            .machine
+            .debug
+            .scopes
+            .raw
+            .first()
+            .is_some_and(|own| own.subprogram.describes_calls)
+        {
             let is_direct = opcode == convention.call || opcode == convention.tail_call;
-            self.location = self.describe_call((!is_direct).then_some(callee), arguments, signature.parameters);
+            self.location = self.describe_call(
+                (!is_direct).then_some(callee),
+                arguments,
+                signature.parameters,
+            );
         }
         let start = self.machine.operands.len();
         self.machine.operands.extend(target);
@@ -150,8 +212,14 @@ impl<'a> Selector<'a> {
             return;
         }
         // The unwinder restores no more than C preserves.
-        let lost = if is_invoke { self.context.target.convention().clobbers } else { RegisterSet::EMPTY };
-        self.machine.operands.push(Operand::Clobbers(convention.clobbers | lost));
+        let lost = if is_invoke {
+            self.context.target.convention().clobbers
+        } else {
+            RegisterSet::EMPTY
+        };
+        self.machine
+            .operands
+            .push(Operand::Clobbers(convention.clobbers | lost));
         self.clobbered_by_calls |= convention.clobbers;
         self.list_registers(signature.results, Operand::defined);
         self.finish_instruction(opcode, start);
@@ -166,7 +234,10 @@ impl<'a> Selector<'a> {
         for (value, physical) in (call.0 + 1..).map(Value).zip(self.registers(places)) {
             match (self.extended(physical), self.buffers.registers[value]) {
                 (Some(result), wanted) => {
-                    let register = wanted.map_or_else(|| self.temporary(class_of(self.node(value).ty)), Register::from);
+                    let register = wanted.map_or_else(
+                        || self.temporary(class_of(self.node(value).ty)),
+                        Register::from,
+                    );
                     self.emit_with_scratch(result.take, Operand::defined(register));
                 }
                 (None, Some(register)) => self.copy(register.into(), Operand::used(physical)),

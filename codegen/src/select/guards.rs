@@ -16,7 +16,10 @@ pub fn constant(selector: &Selector, value: Value) -> bool {
 }
 
 pub fn within(selector: &Selector, value: Value, least: i64, most: i64) -> bool {
-    selector.function.constant(value).is_some_and(|bits| (least..=most).contains(&bits))
+    selector
+        .function
+        .constant(value)
+        .is_some_and(|bits| (least..=most).contains(&bits))
 }
 
 pub fn power_of_two(selector: &Selector, value: Value) -> bool {
@@ -29,8 +32,15 @@ pub fn count(selector: &mut Selector, mut amount: Value) -> Operand {
     let needed = i64::from(selector.node(amount).ty.bits() - 1);
     for _ in 0..MAX_STEPS {
         let node = selector.node(amount);
-        let keeps = |mask| selector.function.constant(mask).is_some_and(|bits| bits & needed == needed);
-        if matches!(node.opcode, Opcode::ZExt | Opcode::SExt) || node.opcode == Opcode::And && keeps(node.words[1]) {
+        let keeps = |mask| {
+            selector
+                .function
+                .constant(mask)
+                .is_some_and(|bits| bits & needed == needed)
+        };
+        if matches!(node.opcode, Opcode::ZExt | Opcode::SExt)
+            || node.opcode == Opcode::And && keeps(node.words[1])
+        {
             amount = node.words[0];
         }
     }
@@ -120,7 +130,10 @@ pub fn near(selector: &Selector, address: Value) -> bool {
 
 /// A thread-local symbol that may be reached by this model.
 pub fn thread_model(selector: &Selector, address: Value, model: TlsModel) -> bool {
-    selector.context.thread_model(SymbolId(selector.node(address).data())) == model
+    selector
+        .context
+        .thread_model(SymbolId(selector.node(address).data()))
+        == model
 }
 
 pub fn float_immediate(selector: &Selector, constant: Value) -> bool {
@@ -164,27 +177,49 @@ pub fn pooled(selector: &mut Selector, constant: Value) -> Operand {
     };
     let mut bits = [0; 2];
     if node.opcode == Opcode::WideConstant {
-        bits[0] = function.limbs[node.span().range()].iter().rfold(0, |bits, &limb| bits << 64 | u128::from(limb));
+        bits[0] = function.limbs[node.span().range()]
+            .iter()
+            .rfold(0, |bits, &limb| bits << 64 | u128::from(limb));
     }
-    for position in (0..node.ty.lanes()).filter(|&position| function.constant(lane(position)).is_some()) {
+    for position in
+        (0..node.ty.lanes()).filter(|&position| function.constant(lane(position)).is_some())
+    {
         let start = position * node.ty.element_bits();
-        bits[start as usize / 128] |= u128::from(unsigned(selector, lane(position))) << (start % 128);
+        bits[start as usize / 128] |=
+            u128::from(unsigned(selector, lane(position))) << (start % 128);
     }
-    let entry = PoolConstant { bits, bytes: node.ty.bytes().next_power_of_two() as u8 };
+    let entry = PoolConstant {
+        bits,
+        bytes: node.ty.bytes().next_power_of_two() as u8,
+    };
     let constants = &mut selector.machine.constants;
     let position = *selector.buffers.pool.entry(entry).or_insert_with(|| {
         constants.push(entry);
         constants.len() as u32 - 1
     });
-    Operand::Address { reference: Reference::Constant(position), modifier: Modifier::Direct, addend: 0 }
+    Operand::Address {
+        reference: Reference::Constant(position),
+        modifier: Modifier::Direct,
+        addend: 0,
+    }
 }
 
 /// The address of a new jump table for the `TableJump` that ends this block.
 pub fn jump_table(selector: &mut Selector, jump: Value) -> Operand {
     let (function, owner) = (selector.function, selector.block);
     let cases = &function.cases[selector.node(jump).cases().range()];
-    let targets = cases.iter().map(|case| function.successors(owner)[case.edge as usize].target).collect();
-    selector.machine.jump_tables.push(JumpTable { owner, targets });
+    let targets = cases
+        .iter()
+        .map(|case| function.successors(owner)[case.edge as usize].target)
+        .collect();
+    selector
+        .machine
+        .jump_tables
+        .push(JumpTable { owner, targets });
     let reference = Reference::JumpTable(selector.machine.jump_tables.len() as u32 - 1);
-    Operand::Address { reference, modifier: Modifier::Direct, addend: 0 }
+    Operand::Address {
+        reference,
+        modifier: Modifier::Direct,
+        addend: 0,
+    }
 }

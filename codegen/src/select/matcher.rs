@@ -18,14 +18,18 @@ impl Selector<'_> {
                 self.apply(rule, &captures);
                 self.result = outer;
             }
-            None => self.fail(format!("the target has no instruction for {:?} of {}", node.opcode, node.ty)),
+            None => self.fail(format!(
+                "the target has no instruction for {:?} of {}",
+                node.opcode, node.ty
+            )),
         }
     }
 
     /// The operands of an intrinsic are its first captures, however many it has.
     pub(super) fn select_vendor(&mut self, root: Value) {
         let (node, operands) = (self.node(root), self.function.operands(root));
-        let VendorLowering::Select(first_step) = self.patterns.lowerings[usize::from(node.detail)] else {
+        let VendorLowering::Select(first_step) = self.patterns.lowerings[usize::from(node.detail)]
+        else {
             unreachable!("the legalizer has expanded the others")
         };
         let mut captures = [root; _];
@@ -33,9 +37,10 @@ impl Selector<'_> {
         self.result = (node.ty != Type::VOID).then(|| self.register(root).into());
         match self.find_rule(first_step, &mut captures, true) {
             Some(rule) => self.apply(rule, &captures),
-            None => {
-                self.fail(format!("@llvm.{} cannot take these operands", self.patterns.intrinsics.name(node.detail)))
-            }
+            None => self.fail(format!(
+                "@llvm.{} cannot take these operands",
+                self.patterns.intrinsics.name(node.detail)
+            )),
         }
     }
 
@@ -73,7 +78,12 @@ impl Selector<'_> {
     }
 
     #[inline(always)]
-    fn find_rule(&self, first_step: u16, captures: &mut Captures, may_load: bool) -> Option<&'static Rule> {
+    fn find_rule(
+        &self,
+        first_step: u16,
+        captures: &mut Captures,
+        may_load: bool,
+    ) -> Option<&'static Rule> {
         match self.is_traced {
             true => self.find_rule_aloud(first_step, captures, may_load),
             false => self.walk_table::<false>(first_step, captures, may_load),
@@ -81,9 +91,15 @@ impl Selector<'_> {
     }
 
     #[cold]
-    fn find_rule_aloud(&self, first_step: u16, captures: &mut Captures, may_load: bool) -> Option<&'static Rule> {
+    fn find_rule_aloud(
+        &self,
+        first_step: u16,
+        captures: &mut Captures,
+        may_load: bool,
+    ) -> Option<&'static Rule> {
         self.trace_root(captures[0]);
-        self.walk_table::<true>(first_step, captures, may_load).inspect(|rule| self.trace_choice(rule))
+        self.walk_table::<true>(first_step, captures, may_load)
+            .inspect(|rule| self.trace_choice(rule))
     }
 
     #[inline(always)]
@@ -108,13 +124,17 @@ impl Selector<'_> {
                             self.can_absorb(value)
                         }
                     };
-                    self.node(value).opcode == opcode && is_allowed() && self.descend(captures, capture)
+                    self.node(value).opcode == opcode
+                        && is_allowed()
+                        && self.descend(captures, capture)
                 }
                 Check::SharedNode(capture, opcode) => {
                     self.node(at(capture)).opcode == opcode && self.descend(captures, capture)
                 }
                 Check::Type(capture, ty) => self.node(at(capture)).ty == ty,
-                Check::Constant(capture, bits) => self.function.constant(at(capture)) == Some(bits.into()),
+                Check::Constant(capture, bits) => {
+                    self.function.constant(at(capture)) == Some(bits.into())
+                }
                 Check::Same(first, second) => self.is_same(at(first), at(second)),
                 Check::Feature(bit) => self.features & bit != 0,
                 Check::Guard(guard) => patterns.guards[usize::from(guard)](self, captures),
@@ -130,7 +150,10 @@ impl Selector<'_> {
 
     #[inline]
     fn descend(&self, captures: &mut Captures, capture: u8) -> bool {
-        let (words, first) = (self.node(captures[usize::from(capture)]).words, 3 * usize::from(capture) + 1);
+        let (words, first) = (
+            self.node(captures[usize::from(capture)]).words,
+            3 * usize::from(capture) + 1,
+        );
         if let Some(operands) = captures.get_mut(first..first + 3) {
             operands.copy_from_slice(&words);
         }
@@ -138,7 +161,8 @@ impl Selector<'_> {
     }
 
     fn is_same(&self, first: Value, second: Value) -> bool {
-        first == second || self.node(first).opcode.is_floating() && self.node(first) == self.node(second)
+        first == second
+            || self.node(first).opcode.is_floating() && self.node(first) == self.node(second)
     }
 
     fn apply(&mut self, rule: &Rule, captures: &Captures) {
@@ -147,22 +171,35 @@ impl Selector<'_> {
             let at = |capture: u8| captures[usize::from(capture)];
             let pushed = match *action {
                 Action::Register(capture) => self.operand(at(capture)),
-                Action::Immediate(capture) => Operand::Immediate(self.node(at(capture)).immediate()),
+                Action::Immediate(capture) => {
+                    Operand::Immediate(self.node(at(capture)).immediate())
+                }
                 Action::Literal(value) => Operand::Immediate(value),
                 Action::Physical(register) => Operand::used(register),
                 Action::Temporary(index) => temporaries[usize::from(index)],
-                Action::Emit { opcode, inputs, class, destination } => {
+                Action::Emit {
+                    opcode,
+                    inputs,
+                    class,
+                    destination,
+                } => {
                     let result = self.emit_from_stack(opcode, inputs.into(), class, destination);
-                    let (Some(register), Destination::Stack) = (result, destination) else { continue };
+                    let (Some(register), Destination::Stack) = (result, destination) else {
+                        continue;
+                    };
                     Operand::used(register)
                 }
                 other => {
                     match other {
                         Action::Flags(capture) => self.select_flags(at(capture)),
-                        Action::Run(function) => self.patterns.functions[usize::from(function)](self, captures),
+                        Action::Run(function) => {
+                            self.patterns.functions[usize::from(function)](self, captures)
+                        }
                         Action::Save(index) => temporaries[usize::from(index)] = self.pop(),
                         Action::CopyTo(register) => self.copy_from_stack(register),
-                        Action::CopyToResult(position) => self.copy_to_result(Value(at(0).0 + 1 + u32::from(position))),
+                        Action::CopyToResult(position) => {
+                            self.copy_to_result(Value(at(0).0 + 1 + u32::from(position)))
+                        }
                         _ => self.copy_from_stack(self.result()),
                     }
                     continue;
@@ -191,19 +228,31 @@ impl Selector<'_> {
         destination: Destination,
     ) -> Option<Register> {
         let description = &self.descriptions[usize::from(opcode.0)];
-        let (start, base) = (self.machine.operands.len(), self.buffers.stack.len() - inputs);
-        let (MachineFunction { operands, classes, .. }, mut result) = (&mut *self.machine, None);
+        let (start, base) = (
+            self.machine.operands.len(),
+            self.buffers.stack.len() - inputs,
+        );
+        let (
+            MachineFunction {
+                operands, classes, ..
+            },
+            mut result,
+        ) = (&mut *self.machine, None);
         let mut inputs = self.buffers.stack[base..].iter();
         for &role in description.roles {
             if role.is_def() {
                 let is_root = destination == Destination::Root && result.is_none();
-                let register =
-                    if is_root { self.result.expect("the root has a value") } else { classes.push(class).into() };
+                let register = if is_root {
+                    self.result.expect("the root has a value")
+                } else {
+                    classes.push(class).into()
+                };
                 result = result.or(Some(register));
                 operands.push(Operand::Register(register, role));
                 continue;
             }
-            let operand = operands.push_mut(*inputs.next().expect("a rule pushes an input for each use"));
+            let operand =
+                operands.push_mut(*inputs.next().expect("a rule pushes an input for each use"));
             if role != Role::Use {
                 operand.set_role(role);
             }

@@ -21,14 +21,16 @@ mod trace;
 mod twins;
 mod uses;
 
-use rcc_ir::{BlockId, ControlFlow, Function, IndexVec, Location, Node, Opcode, SlotId, Span, Type, Value};
+use rcc_ir::{
+    BlockId, ControlFlow, Function, IndexVec, Location, Node, Opcode, SlotId, Span, Type, Value,
+};
 use rustc_hash::FxHashMap;
 
 pub use self::table::Patterns;
 use self::uses::Usage;
 use crate::machine::{
-    Bank, Class, Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, PoolConstant, Reference,
-    Register, RegisterSet, Virtual,
+    Bank, Class, Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand,
+    PoolConstant, Reference, Register, RegisterSet, Virtual,
 };
 use crate::target::{CallingConvention, Description};
 use crate::{Context, Error};
@@ -67,8 +69,9 @@ impl Selection {
         std::mem::swap(&mut machine.exceptions, &mut function.exceptions);
         machine.prefix = function.prefix.take();
         let function = &*function;
-        self.flow
-            .compute_order(function.blocks.len(), |block| function.successors(block).iter().map(|edge| edge.target));
+        self.flow.compute_order(function.blocks.len(), |block| {
+            function.successors(block).iter().map(|edge| edge.target)
+        });
         let mut selector = Selector {
             function,
             machine,
@@ -129,18 +132,45 @@ pub struct Selector<'a> {
 #[inline]
 pub fn class_of(ty: Type) -> Class {
     if matches!(ty, Type::I32 | Type::I64) {
-        return Class { bank: Bank::Integer, bytes: (ty.element_bits() / 8) as u8 };
+        return Class {
+            bank: Bank::Integer,
+            bytes: (ty.element_bits() / 8) as u8,
+        };
     }
-    let bank = if ty.is_integer() && !ty.is_vector() { Bank::Integer } else { Bank::Vector };
-    Class { bank, bytes: ty.bytes().next_power_of_two() as u8 }
+    let bank = if ty.is_integer() && !ty.is_vector() {
+        Bank::Integer
+    } else {
+        Bank::Vector
+    };
+    Class {
+        bank,
+        bytes: ty.bytes().next_power_of_two() as u8,
+    }
 }
 
 /// Whether the 32-bit form of an operation always ends in an instruction that clears the register's upper half.
 /// Patterns for these must keep to that, unless `is_upper_half_unused`.
 fn clears_upper_half(opcode: Opcode) -> bool {
     use Opcode::*;
-    matches!(opcode, Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | Load | ICmp | FCmp | Select | SExtInPlace)
-        || matches!(opcode, ExtractLane | LaneMask | ByteSwap | RotateLeft | RotateRight | Abs)
+    matches!(
+        opcode,
+        Add | Sub
+            | Mul
+            | And
+            | Or
+            | Xor
+            | Shl
+            | LShr
+            | AShr
+            | Load
+            | ICmp
+            | FCmp
+            | Select
+            | SExtInPlace
+    ) || matches!(
+        opcode,
+        ExtractLane | LaneMask | ByteSwap | RotateLeft | RotateRight | Abs
+    )
 }
 
 impl<'a> Selector<'a> {
@@ -168,7 +198,12 @@ impl<'a> Selector<'a> {
     /// Whether the block is a short loop by itself, which should have registers to spare for its constants.
     pub fn is_in_tight_loop(&self) -> bool {
         const MAX_NODES: usize = 96;
-        let is_loop = || self.function.successors(self.block).iter().any(|edge| edge.target == self.block);
+        let is_loop = || {
+            self.function
+                .successors(self.block)
+                .iter()
+                .any(|edge| edge.target == self.block)
+        };
         let calls = |value| self.node(value).opcode == Opcode::Call;
         self.context.optimize()
             && self.span.len() <= MAX_NODES
@@ -178,13 +213,17 @@ impl<'a> Selector<'a> {
 
     /// Whether no user of the node being selected counts on the zeros above its 32 bits.
     pub fn is_upper_half_unused(&self, root: Value) -> bool {
-        self.buffers.registers[root].is_some_and(|register| self.machine.classes[register].bytes == 4)
+        self.buffers.registers[root]
+            .is_some_and(|register| self.machine.classes[register].bytes == 4)
     }
 
     #[inline]
     fn can_absorb_load(&self, load: Value) -> bool {
         let Usage { count, epoch, .. } = self.usage(load);
-        count == 1 && epoch == self.epoch && self.buffers.registers[load].is_none() && !self.node(load).has_effect()
+        count == 1
+            && epoch == self.epoch
+            && self.buffers.registers[load].is_none()
+            && !self.node(load).has_effect()
     }
 
     /// The register that the rule being emitted must define.
@@ -259,7 +298,12 @@ impl<'a> Selector<'a> {
 
     pub fn copy(&mut self, to: Register, from: Operand) {
         let effects = self.descriptions[usize::from(MachineOpcode::COPY.0)].effects;
-        let copy = self.machine.build(MachineOpcode::COPY, effects, &[Operand::defined(to), from], self.location);
+        let copy = self.machine.build(
+            MachineOpcode::COPY,
+            effects,
+            &[Operand::defined(to), from],
+            self.location,
+        );
         self.machine.instructions.push(copy);
     }
 
@@ -272,13 +316,24 @@ impl<'a> Selector<'a> {
             add_implicit_operands(description, operands);
         }
         let mut effects = description.effects;
-        if effects.intersects(Effects::LOADS | Effects::STORES) && !effects.contains(Effects::CALL) {
-            let reads_constant = !effects.contains(Effects::STORES) && operands[start..].iter().any(is_read_only);
-            effects = if reads_constant { effects - Effects::LOADS } else { effects | self.access_effects };
+        if effects.intersects(Effects::LOADS | Effects::STORES) && !effects.contains(Effects::CALL)
+        {
+            let reads_constant =
+                !effects.contains(Effects::STORES) && operands[start..].iter().any(is_read_only);
+            effects = if reads_constant {
+                effects - Effects::LOADS
+            } else {
+                effects | self.access_effects
+            };
         }
         self.machine.frame.has_calls |= effects.contains(Effects::CALL);
         let operands = Span::new(start, operands.len());
-        self.machine.instructions.push(Instruction { opcode, effects, operands, location: self.location });
+        self.machine.instructions.push(Instruction {
+            opcode,
+            effects,
+            operands,
+            location: self.location,
+        });
     }
 
     #[inline(always)]
@@ -288,13 +343,22 @@ impl<'a> Selector<'a> {
             return;
         }
         (self.root, self.epoch) = (value, self.usage(value).epoch);
-        let is_ordered = node.is_ordered() && node.has_effect() && node.opcode != Opcode::VendorEffect;
-        self.access_effects = if is_ordered { Effects::ORDERED } else { Effects::empty() };
+        let is_ordered =
+            node.is_ordered() && node.has_effect() && node.opcode != Opcode::VendorEffect;
+        self.access_effects = if is_ordered {
+            Effects::ORDERED
+        } else {
+            Effects::empty()
+        };
         let frame = &mut self.machine.frame;
         frame.is_dynamic |= node.opcode == Opcode::StackRestore;
         frame.has_frame_pointer |= node.opcode == Opcode::FrameAddress;
         match node.opcode {
-            Opcode::Phi | Opcode::Parameter | Opcode::Exception | Opcode::Result | Opcode::Unreachable => {}
+            Opcode::Phi
+            | Opcode::Parameter
+            | Opcode::Exception
+            | Opcode::Result
+            | Opcode::Unreachable => {}
             Opcode::Call | Opcode::TailCall => self.select_call(value),
             Opcode::InlineAssembly => self.select_assembly(value),
             Opcode::Return => self.select_return(value),
@@ -316,14 +380,21 @@ impl<'a> Selector<'a> {
 
     /// No pass moves the copy or sees through it before allocation, which may then remove it.
     fn select_pin(&mut self, value: Value) {
-        let (source, result) = (self.operand(self.node(value).words[0]), self.register(value));
+        let (source, result) = (
+            self.operand(self.node(value).words[0]),
+            self.register(value),
+        );
         self.copy(result.into(), source);
         self.add_effects(Effects::ORDERED);
     }
 
     /// Changes the instruction that has just been emitted.
     fn add_effects(&mut self, effects: Effects) {
-        self.machine.instructions.last_mut().expect("it was just made").effects |= effects;
+        self.machine
+            .instructions
+            .last_mut()
+            .expect("it was just made")
+            .effects |= effects;
     }
 
     fn select_native(&mut self, value: Value) {
@@ -333,9 +404,16 @@ impl<'a> Selector<'a> {
             let register = self.operand(operand);
             self.buffers.stack.push(register);
         }
-        self.buffers.stack.push(Operand::Immediate(node.data().into()));
+        self.buffers
+            .stack
+            .push(Operand::Immediate(node.data().into()));
         self.result = Some(self.register(value).into());
-        self.emit_from_stack(opcode, self.buffers.stack.len() - base, class_of(node.ty), table::Destination::Root);
+        self.emit_from_stack(
+            opcode,
+            self.buffers.stack.len() - base,
+            class_of(node.ty),
+            table::Destination::Root,
+        );
     }
 
     pub fn fail(&mut self, message: String) {
@@ -352,7 +430,12 @@ fn add_implicit_operands(description: &Description, operands: &mut Vec<Operand>)
 fn is_read_only(operand: &Operand) -> bool {
     matches!(
         operand,
-        Operand::Address { reference: Reference::Constant(_), .. }
-            | Operand::Address { modifier: Modifier::Got | Modifier::GotThreadOffset, .. }
+        Operand::Address {
+            reference: Reference::Constant(_),
+            ..
+        } | Operand::Address {
+            modifier: Modifier::Got | Modifier::GotThreadOffset,
+            ..
+        }
     )
 }

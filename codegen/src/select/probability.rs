@@ -8,12 +8,17 @@ const COLD_WEIGHT: f32 = 1.0 / 2000.0;
 const UNLIKELY: f32 = 0.375;
 
 /// Marks the blocks from which every path meets a cold call or `unreachable`.
-pub fn find_cold_blocks(function: &Function, reverse_postorder: &[BlockId], is_cold: &mut IndexVec<BlockId, bool>) {
+pub fn find_cold_blocks(
+    function: &Function,
+    reverse_postorder: &[BlockId],
+    is_cold: &mut IndexVec<BlockId, bool>,
+) {
     let has_cold_calls = function.calls.raw.iter().any(|call| call.is_cold);
     for &block in reverse_postorder.iter().rev() {
         let calls_cold = |value| {
             let node = &function.nodes[value];
-            matches!(node.opcode, Opcode::Call | Opcode::TailCall) && function.calls[CallId(node.data())].is_cold
+            matches!(node.opcode, Opcode::Call | Opcode::TailCall)
+                && function.calls[CallId(node.data())].is_cold
         };
         let leads_to_cold = match function.successors(block) {
             [] => function.nodes[function.terminator(block)].opcode == Opcode::Unreachable,
@@ -25,7 +30,12 @@ pub fn find_cold_blocks(function: &Function, reverse_postorder: &[BlockId], is_c
 }
 
 /// The weight of the block's edge at `position`, relative to its other edges.
-pub fn weight(function: &Function, block: BlockId, position: usize, is_cold: &IndexVec<BlockId, bool>) -> f32 {
+pub fn weight(
+    function: &Function,
+    block: BlockId,
+    position: usize,
+    is_cold: &IndexVec<BlockId, bool>,
+) -> f32 {
     let edges = function.successors(block);
     let terminator = &function.nodes[function.terminator(block)];
     let guess = match edges[position].weight {
@@ -38,7 +48,11 @@ pub fn weight(function: &Function, block: BlockId, position: usize, is_cold: &In
         0 => 1.0,
         stated => stated as f32,
     };
-    if is_cold[edges[position].target] { guess * COLD_WEIGHT } else { guess }
+    if is_cold[edges[position].target] {
+        guess * COLD_WEIGHT
+    } else {
+        guess
+    }
 }
 
 /// Values are seldom zero, null, -1 or negative, and floats are seldom equal or NaN.
@@ -51,7 +65,9 @@ fn likelihood(function: &Function, boolean: rcc_ir::Value) -> f32 {
     let is_unlikely = |condition| match (condition, function.constant(node.words[1])) {
         (Condition::EQ, Some(0 | -1)) => !tests_bits,
         (Condition::EQ, None) => function.ty(node.words[0]) == rcc_ir::Type::POINTER,
-        (Condition::SLT, Some(0 | 1)) | (Condition::SLE, Some(0 | -1)) | (Condition::FOEQ | Condition::FUNO, _) => true,
+        (Condition::SLT, Some(0 | 1))
+        | (Condition::SLE, Some(0 | -1))
+        | (Condition::FOEQ | Condition::FUNO, _) => true,
         _ => false,
     };
     if is_unlikely(node.condition()) {

@@ -13,23 +13,43 @@ impl Selector<'_> {
     pub(super) fn select_slot_access(&mut self, access: Value) -> bool {
         let node = self.node(access);
         let is_load = node.opcode == Opcode::Load;
-        let (word, address) = if is_load { (access, node.words[0]) } else { (node.words[0], node.words[1]) };
+        let (word, address) = if is_load {
+            (access, node.words[0])
+        } else {
+            (node.words[0], node.words[1])
+        };
         let (source, address) = (self.node(word), self.node(address));
         if self.context.optimize()
             || (address.opcode, address.immediate()) != (Opcode::SlotAddress, 0)
-            || !matches!(source.opcode, Opcode::Load | Opcode::Parameter | Opcode::Result)
+            || !matches!(
+                source.opcode,
+                Opcode::Load | Opcode::Parameter | Opcode::Result
+            )
             || !matches!(source.ty, Type::I32 | Type::I64)
             || node.is_ordered()
             || node.access().narrow_bytes != 0
         {
             return false;
         }
-        let (class, slot, register) = (class_of(source.ty), SlotId(address.data()), self.register(word).into());
+        let (class, slot, register) = (
+            class_of(source.ty),
+            SlotId(address.data()),
+            self.register(word).into(),
+        );
         let instruction = match is_load {
-            true => self.context.target.reload(self.machine, class, register, slot),
-            false => self.context.target.spill(self.machine, class, slot, register),
+            true => self
+                .context
+                .target
+                .reload(self.machine, class, register, slot),
+            false => self
+                .context
+                .target
+                .spill(self.machine, class, slot, register),
         };
-        self.machine.instructions.push(Instruction { location: self.location, ..instruction });
+        self.machine.instructions.push(Instruction {
+            location: self.location,
+            ..instruction
+        });
         true
     }
 }

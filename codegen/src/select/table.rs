@@ -1,6 +1,8 @@
 //! The matcher table that `rcc-tables` generates from a target's pattern files.
 
-pub use rcc_ir::{Node, VendorBehaviour, VendorForm, VendorIntrinsics, VendorRole, VendorSignature};
+pub use rcc_ir::{
+    Node, VendorBehaviour, VendorForm, VendorIntrinsics, VendorRole, VendorSignature,
+};
 use rcc_ir::{Opcode, Type, Value};
 
 use super::Selector;
@@ -126,7 +128,10 @@ pub struct Entries {
 
 impl Entries {
     pub const fn new(mut groups: &[(Option<Opcode>, Type, u16)]) -> Self {
-        let mut entries = Self { steps: [[NO_MATCH; REGISTER_TYPES.len()]; Opcode::ALL.len()], fallback: NO_MATCH };
+        let mut entries = Self {
+            steps: [[NO_MATCH; REGISTER_TYPES.len()]; Opcode::ALL.len()],
+            fallback: NO_MATCH,
+        };
         while let [(opcode, ty, step), rest @ ..] = groups {
             let column = type_column(*ty).expect("patterns are written for register types");
             match opcode {

@@ -21,44 +21,85 @@ impl Patterns {
 impl Selector<'_> {
     #[cold]
     pub(super) fn trace_root(&self, root: Value) {
-        trace!(SELECTION, "ISEL: matching {}", rcc_ir::print_node(self.function, self.context.module, root));
+        trace!(
+            SELECTION,
+            "ISEL: matching {}",
+            rcc_ir::print_node(self.function, self.context.module, root)
+        );
     }
 
     #[cold]
-    pub(super) fn trace_step(&self, position: u16, step: Step, captures: &Captures, has_passed: bool) {
+    pub(super) fn trace_step(
+        &self,
+        position: u16,
+        step: Step,
+        captures: &Captures,
+        has_passed: bool,
+    ) {
         let at = |capture: u8| captures[usize::from(capture)].0;
         let question = match step.check {
             Check::Among(capture, _) => format!("may v{} be one of the nodes below", at(capture)),
-            Check::Node(capture, opcode) => format!("is v{} a {opcode:?} that can be folded", at(capture)),
+            Check::Node(capture, opcode) => {
+                format!("is v{} a {opcode:?} that can be folded", at(capture))
+            }
             Check::SharedNode(capture, opcode) => format!("is v{} a {opcode:?}", at(capture)),
             Check::Type(capture, ty) => format!("is v{} of type {ty}", at(capture)),
             Check::Constant(capture, bits) => format!("is v{} the constant {bits}", at(capture)),
-            Check::Same(first, second) => format!("are v{} and v{} the same", at(first), at(second)),
-            Check::Feature(bit) => {
-                let feature = self.patterns.features.iter().find(|feature| feature.bit == bit);
-                format!("is the feature {} on", feature.map_or("of this rule", |feature| feature.name))
+            Check::Same(first, second) => {
+                format!("are v{} and v{} the same", at(first), at(second))
             }
-            Check::Guard(_) | Check::Accept(_) => format!("does the guard of {} hold", self.first_origin(position)),
+            Check::Feature(bit) => {
+                let feature = self
+                    .patterns
+                    .features
+                    .iter()
+                    .find(|feature| feature.bit == bit);
+                format!(
+                    "is the feature {} on",
+                    feature.map_or("of this rule", |feature| feature.name)
+                )
+            }
+            Check::Guard(_) | Check::Accept(_) => {
+                format!("does the guard of {} hold", self.first_origin(position))
+            }
         };
-        trace!(SELECTION, "  step {position}: {question}? {}", if has_passed { "yes" } else { "no" });
+        trace!(
+            SELECTION,
+            "  step {position}: {question}? {}",
+            if has_passed { "yes" } else { "no" }
+        );
     }
 
     /// That of the rule to which the steps from `position` lead if they all pass.
     fn first_origin(&self, position: u16) -> String {
-        let rule = self.patterns.steps[usize::from(position)..].iter().find_map(|step| match step.check {
-            Check::Accept(rule) => Some(&self.patterns.rules[usize::from(rule)]),
-            _ => None,
-        });
+        let rule = self.patterns.steps[usize::from(position)..]
+            .iter()
+            .find_map(|step| match step.check {
+                Check::Accept(rule) => Some(&self.patterns.rules[usize::from(rule)]),
+                _ => None,
+            });
         self.patterns.origin(rule.expect("checks end in a rule"))
     }
 
     #[cold]
     pub(super) fn trace_choice(&self, rule: &Rule) {
-        let emitted = self.patterns.actions[rule.start as usize..rule.end as usize].iter().filter_map(|action| {
-            let super::table::Action::Emit { opcode, .. } = action else { return None };
-            Some(format!(" {}", self.descriptions[usize::from(opcode.0)].name))
-        });
-        trace!(SELECTION, "  chose {}{}", self.patterns.origin(rule), emitted.collect::<String>());
+        let emitted = self.patterns.actions[rule.start as usize..rule.end as usize]
+            .iter()
+            .filter_map(|action| {
+                let super::table::Action::Emit { opcode, .. } = action else {
+                    return None;
+                };
+                Some(format!(
+                    " {}",
+                    self.descriptions[usize::from(opcode.0)].name
+                ))
+            });
+        trace!(
+            SELECTION,
+            "  chose {}{}",
+            self.patterns.origin(rule),
+            emitted.collect::<String>()
+        );
         tracing::info!(target: channel::PATTERNS, "{}", self.patterns.origin(rule));
     }
 }

@@ -18,27 +18,46 @@ impl Selector<'_> {
     /// A node that does `opcode` on the operands of `value`, and that the node being selected may define.
     pub(super) fn find_twin(&self, value: Value, opcode: Opcode) -> Option<Value> {
         let ([first, second, _], end) = (self.node(value).words, self.root.0);
-        let earliest = value.0.saturating_sub(NEAR).max(end.saturating_sub(FAR)).max(self.span.start);
+        let earliest = value
+            .0
+            .saturating_sub(NEAR)
+            .max(end.saturating_sub(FAR))
+            .max(self.span.start);
         let is_twin = |&other: &Value| {
             let node = self.node(other);
             let are = |operands: [Value; 2]| node.words[..2] == operands;
-            node.opcode == opcode && (are([first, second]) || opcode.is_commutative() && are([second, first]))
+            node.opcode == opcode
+                && (are([first, second]) || opcode.is_commutative() && are([second, first]))
         };
-        let twin = (earliest..end.min(value.0 + NEAR)).map(Value).find(is_twin).filter(|_| self.context.optimize())?;
+        let twin = (earliest..end.min(value.0 + NEAR))
+            .map(Value)
+            .find(is_twin)
+            .filter(|_| self.context.optimize())?;
         let is_live = |&user: &Value| self.usage(user).count > 0 || self.node(user).has_effect();
         let mut between = (twin.0..=end).map(Value).filter(is_live);
-        let is_wanted = self.buffers.registers[twin].is_some() && !self.usage(twin).kinds.contains(UseKinds::AS_TWIN);
-        (is_wanted && !between.any(|user| self.function.operands(user).contains(&twin))).then_some(twin)
+        let is_wanted = self.buffers.registers[twin].is_some()
+            && !self.usage(twin).kinds.contains(UseKinds::AS_TWIN);
+        (is_wanted && !between.any(|user| self.function.operands(user).contains(&twin)))
+            .then_some(twin)
     }
 
     /// The latest store before the node being selected, if it adds a constant to what it overwrites, and `counter`,
     /// the old value or the new, has one further use. Also gives the constant.
     pub fn find_stepping_store(&self, counter: Value) -> Option<(Value, i64)> {
         let touches_memory = |&value: &Value| {
-            self.node(value).has_effect() || matches!(self.node(value).opcode, Opcode::Load | Opcode::InlineAssembly)
+            self.node(value).has_effect()
+                || matches!(
+                    self.node(value).opcode,
+                    Opcode::Load | Opcode::InlineAssembly
+                )
         };
-        let mut earlier = (self.span.start..self.root.0).rev().take(FAR as usize).map(Value);
-        let store = earlier.find(touches_memory).filter(|_| self.context.optimize())?;
+        let mut earlier = (self.span.start..self.root.0)
+            .rev()
+            .take(FAR as usize)
+            .map(Value);
+        let store = earlier
+            .find(touches_memory)
+            .filter(|_| self.context.optimize())?;
         let is_plain = |value, opcode| {
             let node = self.node(value);
             node.opcode == opcode
@@ -47,7 +66,9 @@ impl Selector<'_> {
                 && node.access().narrow_bytes == 0
         };
         let [sum, address, _] = is_plain(store, Opcode::Store).then(|| self.node(store).words)?;
-        let [load, step, _] = Some(self.node(sum)).filter(|node| node.opcode == Opcode::Add)?.words;
+        let [load, step, _] = Some(self.node(sum))
+            .filter(|node| node.opcode == Opcode::Add)?
+            .words;
         let has_no_other_use = |value| self.usage(value).count == 1 + u8::from(value == counter);
         let is_update = (counter == load || counter == sum)
             && is_plain(load, Opcode::Load)
@@ -64,14 +85,22 @@ impl Selector<'_> {
 
     /// Makes the first result of the latest instruction that of the twin, if there is one.
     pub(super) fn define_twin(&mut self, value: Value, opcode: Opcode) {
-        let Some(twin) = self.find_twin(value, opcode) else { return };
+        let Some(twin) = self.find_twin(value, opcode) else {
+            return;
+        };
         self.stand_for(twin);
-        let (register, latest) = (self.register(twin), self.machine.instructions[self.machine.instructions.len() - 1]);
+        let (register, latest) = (
+            self.register(twin),
+            self.machine.instructions[self.machine.instructions.len() - 1],
+        );
         let mut operands = self.machine.operands_mut(latest).iter_mut();
         let result = operands.find(|it| matches!(it, Operand::Register(_, role) if role.is_def()));
         match result.expect("the instruction has a result") {
             result if result.virtual_def().is_some() => result.set_register(register),
-            &mut fixed => self.copy(register.into(), Operand::used(fixed.register().expect("it is a register"))),
+            &mut fixed => self.copy(
+                register.into(),
+                Operand::used(fixed.register().expect("it is a register")),
+            ),
         }
     }
 }

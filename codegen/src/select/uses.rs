@@ -29,7 +29,11 @@ pub struct Usage {
 }
 
 /// Visits users before definitions, so the uses of dead nodes never count.
-pub fn count(function: &Function, reverse_postorder: &[BlockId], usages: &mut IndexVec<Value, Usage>) {
+pub fn count(
+    function: &Function,
+    reverse_postorder: &[BlockId],
+    usages: &mut IndexVec<Value, Usage>,
+) {
     usages.reset(function.nodes.len(), Usage::default());
     let mut epoch = 0;
     for &block in reverse_postorder.iter().rev() {
@@ -39,11 +43,19 @@ pub fn count(function: &Function, reverse_postorder: &[BlockId], usages: &mut In
                 note(usages, argument, span, UseKinds::VALUE | UseKinds::ON_EDGE);
             }
         }
-        for (value, node) in function.nodes_of(block).rev().filter(|(_, node)| !node.opcode.is_floating()) {
+        for (value, node) in function
+            .nodes_of(block)
+            .rev()
+            .filter(|(_, node)| !node.opcode.is_floating())
+        {
             let (has_effect, usage) = (node.has_effect(), &mut usages[value]);
             epoch += u32::from(has_effect);
             usage.epoch = epoch;
-            usage.kinds |= if has_effect { UseKinds::FOR_EFFECT } else { UseKinds::empty() };
+            usage.kinds |= if has_effect {
+                UseKinds::FOR_EFFECT
+            } else {
+                UseKinds::empty()
+            };
             if !has_effect && usage.count == 0 {
                 continue;
             }
@@ -56,12 +68,18 @@ pub fn count(function: &Function, reverse_postorder: &[BlockId], usages: &mut In
                 }
                 Opcode::InlineAssembly => note_assembly(function, value, span, usages),
                 Opcode::Add if function.constant(second).is_some() => {
-                    note(usages, first, span, (usages[value].kinds - UseKinds::ON_EDGE) | UseKinds::WITH_OFFSET);
+                    note(
+                        usages,
+                        first,
+                        span,
+                        (usages[value].kinds - UseKinds::ON_EDGE) | UseKinds::WITH_OFFSET,
+                    );
                     note(usages, second, span, UseKinds::VALUE);
                 }
-                _ => {
-                    function.operands_of(node).iter().for_each(|&operand| note(usages, operand, span, UseKinds::VALUE))
-                }
+                _ => function
+                    .operands_of(node)
+                    .iter()
+                    .for_each(|&operand| note(usages, operand, span, UseKinds::VALUE)),
             }
         }
     }
@@ -69,11 +87,29 @@ pub fn count(function: &Function, reverse_postorder: &[BlockId], usages: &mut In
 
 /// Nothing asks for the register of a statement, so one whose results are used counts as needed for its effect.
 #[inline(never)]
-fn note_assembly(function: &Function, value: Value, block: Span, usages: &mut IndexVec<Value, Usage>) {
+fn note_assembly(
+    function: &Function,
+    value: Value,
+    block: Span,
+    usages: &mut IndexVec<Value, Usage>,
+) {
     usages[value].kinds |= UseKinds::FOR_EFFECT;
     let statement = &function.assembly[function.nodes[value].data() as usize];
-    for (&operand, is_base) in function.operands(value).iter().zip(super::assembly::address_bases(statement)) {
-        note(usages, operand, block, if is_base { UseKinds::empty() } else { UseKinds::VALUE });
+    for (&operand, is_base) in function
+        .operands(value)
+        .iter()
+        .zip(super::assembly::address_bases(statement))
+    {
+        note(
+            usages,
+            operand,
+            block,
+            if is_base {
+                UseKinds::empty()
+            } else {
+                UseKinds::VALUE
+            },
+        );
     }
 }
 
@@ -82,5 +118,10 @@ fn note(usages: &mut IndexVec<Value, Usage>, value: Value, block: Span, kinds: U
     let usage = &mut usages[value];
     usage.count = usage.count.saturating_add(1);
     let is_local = value.0.wrapping_sub(block.start) < block.end - block.start;
-    usage.kinds |= kinds | if is_local { UseKinds::empty() } else { UseKinds::IN_OTHER_BLOCK };
+    usage.kinds |= kinds
+        | if is_local {
+            UseKinds::empty()
+        } else {
+            UseKinds::IN_OTHER_BLOCK
+        };
 }

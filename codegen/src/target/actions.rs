@@ -127,21 +127,74 @@ impl Default for Actions {
             strided_accesses: &[],
             addressing: Addressing::default(),
         };
-        let everywhere = [Load, Store, Bitcast, Native, Fence, Prefetch, StackSave, StackRestore, Trap, DebugTrap];
+        let everywhere = [
+            Load,
+            Store,
+            Bitcast,
+            Native,
+            Fence,
+            Prefetch,
+            StackSave,
+            StackRestore,
+            Trap,
+            DebugTrap,
+        ];
         actions.set(Action::Legal, &everywhere, &REGISTER_TYPES);
         actions.set(
             Action::Legal,
-            &[FrameAddress, ReturnAddress, ThreadPointer, ThreadLocalAddress, Trunc, ZExt, SExt],
+            &[
+                FrameAddress,
+                ReturnAddress,
+                ThreadPointer,
+                ThreadLocalAddress,
+                Trunc,
+                ZExt,
+                SExt,
+            ],
             Self::INTEGERS,
         );
-        let arithmetic = [Add, Sub, Mul, UDiv, SDiv, And, Or, Xor, Shl, LShr, AShr, SExtInPlace, ICmp, Select];
+        let arithmetic = [
+            Add,
+            Sub,
+            Mul,
+            UDiv,
+            SDiv,
+            And,
+            Or,
+            Xor,
+            Shl,
+            LShr,
+            AShr,
+            SExtInPlace,
+            ICmp,
+            Select,
+        ];
         actions.set(Action::Legal, &arithmetic, Self::INTEGERS);
         actions.set(Action::Legal, &[UMulHigh, SMulHigh], &[Type::I64]);
-        let routines =
-            [FAdd, FSub, FMul, FDiv, FRem, Fma, Sqrt, Floor, Ceil, FTrunc, Rint, NearbyInt, Round, RoundEven];
-        let more = [MinNum, MaxNum, Math, PowI, FCmp, FpExt, FpTrunc, FpToSi, FpToUi, FpToSiRounded, SiToFp, UiToFp];
+        let routines = [
+            FAdd, FSub, FMul, FDiv, FRem, Fma, Sqrt, Floor, Ceil, FTrunc, Rint, NearbyInt, Round,
+            RoundEven,
+        ];
+        let more = [
+            MinNum,
+            MaxNum,
+            Math,
+            PowI,
+            FCmp,
+            FpExt,
+            FpTrunc,
+            FpToSi,
+            FpToUi,
+            FpToSiRounded,
+            SiToFp,
+            UiToFp,
+        ];
         for opcodes in [&routines[..], &more[..]] {
-            actions.set(Action::LibCall, opcodes, &[Type::F32, Type::F64, Type::F80, Type::F128]);
+            actions.set(
+                Action::LibCall,
+                opcodes,
+                &[Type::F32, Type::F64, Type::F80, Type::F128],
+            );
         }
         actions
     }
@@ -154,20 +207,29 @@ impl Actions {
     pub const FLOAT_VECTORS: &[Type] = &[Type::V4F32, Type::V2F64];
 
     fn columns(types: &[Type]) -> impl Iterator<Item = usize> {
-        types.iter().map(|&ty| type_column(ty).expect("actions are set for register types"))
+        types
+            .iter()
+            .map(|&ty| type_column(ty).expect("actions are set for register types"))
     }
 
     pub fn set(&mut self, action: Action, opcodes: &[Opcode], types: &[Type]) {
         for column in Self::columns(types) {
-            opcodes.iter().for_each(|&opcode| self.operations[opcode as usize][column] = action);
+            opcodes
+                .iter()
+                .for_each(|&opcode| self.operations[opcode as usize][column] = action);
         }
     }
 
     /// Makes the wide vectors legal. What the target does so far for a narrow vector is done for each half.
     pub fn add_wide_vectors(&mut self) {
         self.has_wide_vectors = true;
-        for (wide, ty) in REGISTER_TYPES.into_iter().enumerate().skip(FIRST_WIDE_COLUMN) {
-            let narrow = type_column(ty.vector(ty.lanes() / 2)).expect("half of a wide vector fills a register");
+        for (wide, ty) in REGISTER_TYPES
+            .into_iter()
+            .enumerate()
+            .skip(FIRST_WIDE_COLUMN)
+        {
+            let narrow = type_column(ty.vector(ty.lanes() / 2))
+                .expect("half of a wide vector fills a register");
             self.conditions[wide] = self.conditions[narrow];
             for actions in &mut self.operations {
                 if actions[wide] == Action::Expand && actions[narrow] != Action::Expand {
@@ -185,7 +247,9 @@ impl Actions {
 
     /// Makes these the only legal predicates; others are reached by swapping, inverting or combining them.
     pub fn set_conditions(&mut self, conditions: &[Condition], types: &[Type]) {
-        let bits = conditions.iter().fold(0, |bits, condition| bits | 1 << condition.0);
+        let bits = conditions
+            .iter()
+            .fold(0, |bits, condition| bits | 1 << condition.0);
         Self::columns(types).for_each(|column| self.conditions[column] = bits);
     }
 
@@ -201,7 +265,9 @@ impl Actions {
 
     #[inline]
     pub fn operation(&self, opcode: Opcode, ty: Type) -> Action {
-        type_column(ty).map_or(Action::Expand, |column| self.operations[opcode as usize][column])
+        type_column(ty).map_or(Action::Expand, |column| {
+            self.operations[opcode as usize][column]
+        })
     }
 
     /// Whether the target does the operation itself, with no generic expansion or call.
@@ -215,14 +281,16 @@ impl Actions {
     }
 
     pub fn has_extending_load(&self, ty: Type, bytes: u32, extension: Extension) -> bool {
-        let sizes =
-            type_column(ty).map_or(0, |column| self.extending_loads[column][usize::from(extension == Extension::Sign)]);
+        let sizes = type_column(ty).map_or(0, |column| {
+            self.extending_loads[column][usize::from(extension == Extension::Sign)]
+        });
         bytes.is_power_of_two() && u32::from(sizes) & bytes != 0
     }
 
     pub fn has_truncating_store(&self, ty: Type, bytes: u32) -> bool {
         bytes.is_power_of_two()
-            && type_column(ty).is_some_and(|column| u32::from(self.truncating_stores[column]) & bytes != 0)
+            && type_column(ty)
+                .is_some_and(|column| u32::from(self.truncating_stores[column]) & bytes != 0)
     }
 
     #[inline]
@@ -234,7 +302,8 @@ impl Actions {
     /// Whether `ty` is legal and no wide vector.
     #[inline]
     pub fn is_narrow_and_legal(&self, ty: Type) -> bool {
-        type_column(ty).is_some_and(|column| column < FIRST_WIDE_COLUMN) && (ty != Type::F80 || self.has_extended_float)
+        type_column(ty).is_some_and(|column| column < FIRST_WIDE_COLUMN)
+            && (ty != Type::F80 || self.has_extended_float)
     }
 
     #[inline]

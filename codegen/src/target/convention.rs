@@ -19,7 +19,11 @@ pub enum VaField {
 
 impl VaField {
     pub fn ty(self) -> Type {
-        if matches!(self, Self::StackArguments | Self::SaveArea(_)) { Type::POINTER } else { Type::I32 }
+        if matches!(self, Self::StackArguments | Self::SaveArea(_)) {
+            Type::POINTER
+        } else {
+            Type::I32
+        }
     }
 }
 

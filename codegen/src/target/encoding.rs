@@ -61,10 +61,23 @@ pub trait Encoder {
     fn object_format(&self) -> &'static ObjectFormat;
 
     /// A `RELAXABLE` instruction yields exactly one fixup; its short form serves if the distance fits that fixup.
-    fn encode(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding);
+    fn encode(
+        &self,
+        opcode: MachineOpcode,
+        operands: &[Operand],
+        reach: Reach,
+        encoding: &mut Encoding,
+    );
 
     /// Appends whole lines, each with a leading tab.
-    fn print(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, namer: &dyn Namer, text: &mut String);
+    fn print(
+        &self,
+        opcode: MachineOpcode,
+        operands: &[Operand],
+        reach: Reach,
+        namer: &dyn Namer,
+        text: &mut String,
+    );
 
     /// Directives that must open a file for the assembler to accept this feature set, as whole lines.
     fn assembly_header(&self) -> String {

@@ -19,30 +19,48 @@ pub struct FeatureTable {
 
 impl FeatureTable {
     /// Applies a list such as `+a,-b` to `enabled`. As in llc, a name that the target does not have draws a warning.
-    pub fn apply(&self, mut enabled: u64, list: &str, warnings: &mut Vec<String>) -> Result<u64, String> {
+    pub fn apply(
+        &self,
+        mut enabled: u64,
+        list: &str,
+        warnings: &mut Vec<String>,
+    ) -> Result<u64, String> {
         let mut refused = Vec::new();
         for item in list.split(',').filter(|item| !item.is_empty()) {
             let name = item.trim_start_matches(['+', '-']);
             let is_on = !item.starts_with('-');
-            let is_listed = |names: &str| names.split_ascii_whitespace().any(|listed| listed == name);
+            let is_listed =
+                |names: &str| names.split_ascii_whitespace().any(|listed| listed == name);
             if let Some(feature) = self.honoured.iter().find(|feature| feature.name == name) {
-                enabled =
-                    if is_on { enabled | feature.bit | feature.implies } else { enabled & !self.needing(feature) };
-            } else if let Some((implied, _)) = self.harmless.iter().find(|(_, names)| is_listed(names)) {
+                enabled = if is_on {
+                    enabled | feature.bit | feature.implies
+                } else {
+                    enabled & !self.needing(feature)
+                };
+            } else if let Some((implied, _)) =
+                self.harmless.iter().find(|(_, names)| is_listed(names))
+            {
                 enabled |= if is_on { *implied } else { 0 };
             } else if is_listed(self.refused) {
                 refused.retain(|&earlier| earlier != name);
                 refused.extend(is_on.then_some(name));
             } else {
-                warnings.push(format!("'{item}' is not a recognized feature for this target (ignoring feature)"));
+                warnings.push(format!(
+                    "'{item}' is not a recognized feature for this target (ignoring feature)"
+                ));
             }
         }
-        refused.first().map_or(Ok(enabled), |name| Err(format!("the feature '{name}' is not supported")))
+        refused.first().map_or(Ok(enabled), |name| {
+            Err(format!("the feature '{name}' is not supported"))
+        })
     }
 
     /// A feature, and all that cannot do without it.
     fn needing(&self, feature: &Feature) -> u64 {
-        let dependants = self.honoured.iter().filter(|other| other.implies & feature.bit != 0);
+        let dependants = self
+            .honoured
+            .iter()
+            .filter(|other| other.implies & feature.bit != 0);
         dependants.fold(feature.bit, |bits, other| bits | other.bit)
     }
 }

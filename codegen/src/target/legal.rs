@@ -61,5 +61,9 @@ const PERFECT_HASH: (u32, [(Type, u8); 1 << BUCKET_BITS]) = {
 pub const fn type_column(ty: Type) -> Option<usize> {
     const BUCKETS: &[(Type, u8)] = &PERFECT_HASH.1;
     let (found, position) = BUCKETS[bucket(ty, PERFECT_HASH.0)];
-    if found.0 == ty.0 { Some(position as usize) } else { None }
+    if found.0 == ty.0 {
+        Some(position as usize)
+    } else {
+        None
+    }
 }

@@ -41,7 +41,11 @@ pub trait Lowering {
     fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>);
 
     /// The call that reads its callee from `address`, if there is one, and the parts of its memory operand.
-    fn call_through_memory(&self, _selector: &mut Selector, _address: Callee) -> Option<(MachineOpcode, [Operand; 4])> {
+    fn call_through_memory(
+        &self,
+        _selector: &mut Selector,
+        _address: Callee,
+    ) -> Option<(MachineOpcode, [Operand; 4])> {
         None
     }
 

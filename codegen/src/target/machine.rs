@@ -3,7 +3,8 @@
 use rcc_ir::{BlockId, Location, SlotId};
 
 use crate::machine::{
-    Class, Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet, Role,
+    Class, Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet,
+    Role,
 };
 
 /// What passes need to know about one row of the instruction table.
@@ -41,13 +42,20 @@ pub struct RegisterFile {
 
 impl RegisterFile {
     pub fn all(&self) -> impl Iterator<Item = (Register, &'static str)> {
-        let numbered = self.names.iter().zip(0..).chain(self.untracked_names.iter().zip(u64::BITS..));
+        let numbered = self
+            .names
+            .iter()
+            .zip(0..)
+            .chain(self.untracked_names.iter().zip(u64::BITS..));
         numbered.map(|(&name, number)| (Register(number), name))
     }
 
     pub fn name(&self, register: Register) -> &'static str {
         let untracked = register.0.checked_sub(u64::BITS);
-        untracked.map_or_else(|| self.names[register.0 as usize], |number| self.untracked_names[number as usize])
+        untracked.map_or_else(
+            || self.names[register.0 as usize],
+            |number| self.untracked_names[number as usize],
+        )
     }
 }
 
@@ -63,12 +71,30 @@ pub trait Machine {
     fn takes(&self, opcode: MachineOpcode, operands: &[Operand]) -> bool;
 
     /// Moves at least `class.bytes` bytes between two physical registers.
-    fn copy(&self, function: &mut MachineFunction, class: Class, to: Register, from: Register) -> Instruction;
+    fn copy(
+        &self,
+        function: &mut MachineFunction,
+        class: Class,
+        to: Register,
+        from: Register,
+    ) -> Instruction;
 
     /// This and `reload` also take a virtual register of the integer bank.
-    fn spill(&self, function: &mut MachineFunction, class: Class, slot: SlotId, from: Register) -> Instruction;
+    fn spill(
+        &self,
+        function: &mut MachineFunction,
+        class: Class,
+        slot: SlotId,
+        from: Register,
+    ) -> Instruction;
 
-    fn reload(&self, function: &mut MachineFunction, class: Class, to: Register, slot: SlotId) -> Instruction;
+    fn reload(
+        &self,
+        function: &mut MachineFunction,
+        class: Class,
+        to: Register,
+        slot: SlotId,
+    ) -> Instruction;
 
     /// A form of `instruction` that has `slot` in place of the register operand at `position`, if there is one.
     ///
@@ -93,7 +119,12 @@ pub trait Machine {
     /// The logarithm of the alignment for hot loops.
     fn loop_alignment_log2(&self) -> u8;
 
-    fn jump(&self, function: &mut MachineFunction, target: BlockId, location: Location) -> Instruction {
+    fn jump(
+        &self,
+        function: &mut MachineFunction,
+        target: BlockId,
+        location: Location,
+    ) -> Instruction {
         let opcode = self.jump_opcode();
         let effects = self.descriptions()[usize::from(opcode.0)].effects;
         function.build(opcode, effects, &[Operand::Block(target)], location)

@@ -24,8 +24,11 @@ pub trait Target: Lowering + Machine + Frames + Encoder + Send + Sync {
 }
 
 /// Sets a target up for a CPU and a list of `+feature` and `-feature`, noting what it does not know in the warnings.
-pub type Configure =
-    fn(cpu: Option<&str>, features: &str, warnings: &mut Vec<String>) -> Result<Box<dyn Target>, String>;
+pub type Configure = fn(
+    cpu: Option<&str>,
+    features: &str,
+    warnings: &mut Vec<String>,
+) -> Result<Box<dyn Target>, String>;
 
 /// What the driver knows of a target before it has a CPU.
 pub struct Definition {

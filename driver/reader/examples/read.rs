@@ -7,7 +7,11 @@ use rcc_reader::{Error, Reader, Scratch};
 
 fn read(source: &[u8], prints: bool) -> Result<String, Error> {
     let start = Instant::now();
-    let reader = Reader::open(source, rcc_ir::VendorIntrinsics::NONE, rcc_reader::UnknownNames::Refuse)?;
+    let reader = Reader::open(
+        source,
+        rcc_ir::VendorIntrinsics::NONE,
+        rcc_reader::UnknownNames::Refuse,
+    )?;
     let opened = start.elapsed();
     let (mut scratch, mut function) = (Scratch::default(), Function::default());
     for definition in reader.definitions() {
@@ -20,17 +24,25 @@ fn read(source: &[u8], prints: bool) -> Result<String, Error> {
             println!("{}", rcc_ir::print(&function, reader.module()));
         }
     }
-    Ok(format!("declarations {opened:.1?}, definitions {:.1?}", start.elapsed() - opened))
+    Ok(format!(
+        "declarations {opened:.1?}, definitions {:.1?}",
+        start.elapsed() - opened
+    ))
 }
 
 fn main() -> std::io::Result<()> {
-    let (options, paths): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|argument| argument == "--print");
+    let (options, paths): (Vec<_>, Vec<_>) = std::env::args()
+        .skip(1)
+        .partition(|argument| argument == "--print");
     for path in paths {
         let source = std::fs::read(&path)?;
         match read(&source, !options.is_empty()) {
             Ok(times) => println!("{path}: {times}"),
             Err(error) => {
-                let line = 1 + source[..error.offset].iter().filter(|&&byte| byte == b'\n').count();
+                let line = 1 + source[..error.offset]
+                    .iter()
+                    .filter(|&&byte| byte == b'\n')
+                    .count();
                 println!("{path}:{line}: error: {error}");
             }
         }

@@ -10,7 +10,10 @@ pub type Result<T = (), E = Box<Error>> = std::result::Result<T, E>;
 #[cold]
 #[inline(never)]
 pub fn error(offset: usize, message: impl fmt::Display) -> Box<Error> {
-    Box::new(Error { offset, message: message.to_string() })
+    Box::new(Error {
+        offset,
+        message: message.to_string(),
+    })
 }
 
 pub const SCALABLE: &str = "scalable vectors need the feature 'sve', which rcc does not support";
@@ -27,7 +30,11 @@ pub fn within(name: &[u8], mut error: Box<Error>) -> Box<Error> {
 /// Text has lines, so only the want of a feature names the function: that is where a user can turn it off.
 #[cold]
 pub fn within_text(name: &[u8], error: Box<Error>) -> Box<Error> {
-    if error.message == SCALABLE { within(name, error) } else { error }
+    if error.message == SCALABLE {
+        within(name, error)
+    } else {
+        error
+    }
 }
 
 /// Returns an error at an offset, with a formatted message.

@@ -44,7 +44,11 @@ pub struct Reader<'a>(Format<'a>);
 
 /// Finds the triple of a module without reading the module, which needs a target. The answer may be wrong.
 pub fn guess_triple(source: &[u8]) -> Option<String> {
-    if is_bitcode(source) { bitcode::guess_triple(source) } else { text::guess_triple(source) }
+    if is_bitcode(source) {
+        bitcode::guess_triple(source)
+    } else {
+        text::guess_triple(source)
+    }
 }
 
 impl<'a> Reader<'a> {
@@ -55,8 +59,10 @@ impl<'a> Reader<'a> {
         unknown: UnknownNames,
     ) -> Result<Self, Error> {
         let format = refuse_other_formats(source).and_then(|()| match is_bitcode(source) {
-            true => bitcode::declare(source, vendor_intrinsics, unknown).map(|source| Format::Bitcode(source.into())),
-            false => text::declare(source, vendor_intrinsics, unknown).map(|source| Format::Text(source.into())),
+            true => bitcode::declare(source, vendor_intrinsics, unknown)
+                .map(|source| Format::Bitcode(source.into())),
+            false => text::declare(source, vendor_intrinsics, unknown)
+                .map(|source| Format::Text(source.into())),
         });
         format.map(Self).map_err(|error| *error)
     }
@@ -93,12 +99,18 @@ impl<'a> Reader<'a> {
     ) -> Result<(), Error> {
         let outcome = match &self.0 {
             Format::Text(source) => text::read_function(source, definition, scratch, function),
-            Format::Bitcode(source) => bitcode::read_function(source, definition, scratch, function),
+            Format::Bitcode(source) => {
+                bitcode::read_function(source, definition, scratch, function)
+            }
         };
         outcome.map_err(|error| self.locate(definition, error))
     }
 
-    pub fn read_initializer(&self, definition: &Definition, scratch: &mut Scratch) -> Result<Initializer, Error> {
+    pub fn read_initializer(
+        &self,
+        definition: &Definition,
+        scratch: &mut Scratch,
+    ) -> Result<Initializer, Error> {
         let outcome = match &self.0 {
             Format::Text(source) => text::read_initializer(source, definition, scratch),
             Format::Bitcode(source) => bitcode::read_initializer(source, definition, scratch),
@@ -108,17 +120,27 @@ impl<'a> Reader<'a> {
 
     fn locate(&self, definition: &Definition, error: Box<Error>) -> Error {
         match self.0 {
-            Format::Text(_) => *error::within_text(&self.module().symbols[definition.symbol].name, error),
-            Format::Bitcode(_) => *error::within(&self.module().symbols[definition.symbol].name, error),
+            Format::Text(_) => {
+                *error::within_text(&self.module().symbols[definition.symbol].name, error)
+            }
+            Format::Bitcode(_) => {
+                *error::within(&self.module().symbols[definition.symbol].name, error)
+            }
         }
     }
 }
 
 fn refuse_other_formats(source: &[u8]) -> error::Result {
     let problem = match source {
-        [0x7f, b'E', b'L', b'F', ..] => "this is an ELF file, not LLVM IR; compile the source with `-emit-llvm`",
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "this file is encoded as UTF-16; LLVM IR must be ASCII or UTF-8",
-        [b'B', b'C'] | [b'B', b'C', 0xc0] => "truncated bitcode: the file ends within its magic number",
+        [0x7f, b'E', b'L', b'F', ..] => {
+            "this is an ELF file, not LLVM IR; compile the source with `-emit-llvm`"
+        }
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            "this file is encoded as UTF-16; LLVM IR must be ASCII or UTF-8"
+        }
+        [b'B', b'C'] | [b'B', b'C', 0xc0] => {
+            "truncated bitcode: the file ends within its magic number"
+        }
         _ if source.starts_with(b"!<arch>\n") => "this is an archive, not LLVM IR",
         _ if u32::try_from(source.len()).is_err() => "a module must be smaller than 4 GiB",
         _ => return Ok(()),

@@ -1,11 +1,18 @@
 //! What the reader makes of valid IR, and where it points in invalid IR.
 
-use rcc_ir::{DataAddress, Function, Initializer, Location, Passing, ScopeId, SymbolId, SymbolKind};
+use rcc_ir::{
+    DataAddress, Function, Initializer, Location, Passing, ScopeId, SymbolId, SymbolKind,
+};
 use rcc_reader::{Error, Reader, Scratch};
 
 fn read(source: &[u8]) -> Result<(Vec<Function>, Vec<Initializer>, String), Error> {
-    let reader = Reader::open(source, rcc_ir::VendorIntrinsics::NONE, rcc_reader::UnknownNames::Refuse)?;
-    let (mut scratch, mut functions, mut data, mut text) = (Scratch::default(), Vec::new(), Vec::new(), String::new());
+    let reader = Reader::open(
+        source,
+        rcc_ir::VendorIntrinsics::NONE,
+        rcc_reader::UnknownNames::Refuse,
+    )?;
+    let (mut scratch, mut functions, mut data, mut text) =
+        (Scratch::default(), Vec::new(), Vec::new(), String::new());
     for definition in reader.definitions() {
         if reader.module().symbols[definition.symbol].kind == SymbolKind::Variable {
             data.push(reader.read_initializer(definition, &mut scratch)?);
@@ -25,7 +32,8 @@ fn assert_lowers(source: &str, expected: &[&str]) {
     assert!(expected.iter().all(|part| text.contains(part)), "{text}");
 }
 
-const ADDRESSES: &str = "%outer = type { i8, [4 x %inner] } %inner = type { i32, i64 } @g = external global %outer
+const ADDRESSES: &str =
+    "%outer = type { i8, [4 x %inner] } %inner = type { i32, i64 } @g = external global %outer
     define ptr @f(ptr %p, i32 %i) {
       %a = getelementptr %outer, ptr %p, i64 1, i32 1, i32 %i, i32 1
       store ptr getelementptr (%outer, ptr @g, i64 0, i32 1, i64 2), ptr %a
@@ -66,22 +74,46 @@ const DEBUG: &str = r#"define void @f() !dbg !2 { ret void, !dbg !DILocation(lin
 
 #[test]
 fn constant_offsets_are_gathered() {
-    assert_lowers(ADDRESSES, &["SExt v1", ", i64 4\n", ", i64 88\n", "Store @g+40, "]);
+    assert_lowers(
+        ADDRESSES,
+        &["SExt v1", ", i64 4\n", ", i64 88\n", "Store @g+40, "],
+    );
 }
 
 #[test]
 fn phis_become_edge_arguments() {
-    assert_lowers(CONTROL, &["ThreadLocalAddress @t", "1:1 2:1 -> b2 weight 1, b3(", ") weight 320"]);
+    assert_lowers(
+        CONTROL,
+        &[
+            "ThreadLocalAddress @t",
+            "1:1 2:1 -> b2 weight 1, b3(",
+            ") weight 320",
+        ],
+    );
 }
 
 #[test]
 fn aggregates_are_flattened() {
-    assert_lowers(AGGREGATES, &["Load v0 align 8", "align 4", "SAddOverflows v1, i32 5", "Return i32 7, v"]);
+    assert_lowers(
+        AGGREGATES,
+        &[
+            "Load v0 align 8",
+            "align 4",
+            "SAddOverflows v1, i32 5",
+            "Return i32 7, v",
+        ],
+    );
     let function = &read(AGGREGATES.as_bytes()).unwrap().0[0];
     let passed = &function.abi_values[function.calls.raw[0].signature.parameters.range()];
-    assert_eq!((passed[0].passing, passed[0].alignment), (Passing::Copied(24), 8));
+    assert_eq!(
+        (passed[0].passing, passed[0].alignment),
+        (Passing::Copied(24), 8)
+    );
     assert_eq!(passed[1].extension, rcc_ir::Extension::Sign);
-    assert_eq!(passed.iter().map(|value| value.group).collect::<Vec<_>>(), [1, 1, 2, 0]);
+    assert_eq!(
+        passed.iter().map(|value| value.group).collect::<Vec<_>>(),
+        [1, 1, 2, 0]
+    );
 }
 
 #[test]
@@ -98,14 +130,16 @@ fn initializers_are_laid_out() {
     };
     assert_eq!(data[1].addresses, [difference]);
     assert_eq!(data[2].bytes, (0x3fff_u128 << 112 | 1).to_le_bytes());
-    assert_eq!((&data[3].bytes[..], data[3].string_element_size), (&b"}\"\0"[..], Some(1)));
+    assert_eq!(
+        (&data[3].bytes[..], data[3].string_element_size),
+        (&b"}\"\0"[..], Some(1))
+    );
     assert_eq!(data[4].bytes, (-(1i128 << 64) - 1).to_le_bytes()[..9]);
 }
 
 #[test]
 fn layout_of_the_text_is_free() {
-    let source =
-        "\u{feff}; { blockaddress(@f, %no)\r\ndefine i8 @f(i8) { ; } \"\r\n\"a}\": add i8 %0,\r\n 255 ret i8 %1}";
+    let source = "\u{feff}; { blockaddress(@f, %no)\r\ndefine i8 @f(i8) { ; } \"\r\n\"a}\": add i8 %0,\r\n 255 ret i8 %1}";
     assert_lowers(source, &["Add v0, i8 -1"]);
 }
 
@@ -113,10 +147,21 @@ fn layout_of_the_text_is_free() {
 fn inlined_locations_get_scopes() {
     let function = &read(DEBUG.as_bytes()).unwrap().0[0];
     let location = function.debug.locations[function.locations.raw[0]];
-    assert_eq!((location.line, location.column, location.file.0, location.scope), (7, 2, 1, ScopeId(1)));
+    assert_eq!(
+        (
+            location.line,
+            location.column,
+            location.file.0,
+            location.scope
+        ),
+        (7, 2, 1, ScopeId(1))
+    );
     let scope = &function.debug.scopes[location.scope];
     assert_eq!((scope.instance, scope.parent), (ScopeId(1), ScopeId(0)));
-    assert_ne!(scope.subprogram.node, function.debug.scopes[ScopeId(0)].subprogram.node);
+    assert_ne!(
+        scope.subprogram.node,
+        function.debug.scopes[ScopeId(0)].subprogram.node
+    );
     assert_eq!(function.debug.locations[scope.call].line, 3);
     assert_eq!(function.debug.scopes[ScopeId(0)].call, Location::NONE);
 }
@@ -124,8 +169,13 @@ fn inlined_locations_get_scopes() {
 /// `»` marks where the error must point.
 #[track_caller]
 fn assert_fails(marked: &str, message: &str) {
-    let error = read(marked.replace('»', "").as_bytes()).err().unwrap_or_else(|| panic!("accepted: {marked}"));
-    assert!(error.message.contains(message) && Some(error.offset) == marked.find('»'), "{marked}: {error:?}");
+    let error = read(marked.replace('»', "").as_bytes())
+        .err()
+        .unwrap_or_else(|| panic!("accepted: {marked}"));
+    assert!(
+        error.message.contains(message) && Some(error.offset) == marked.find('»'),
+        "{marked}: {error:?}"
+    );
 }
 
 #[test]
@@ -139,13 +189,31 @@ fn faults_in_bodies_are_located() {
         ("%y = add i32 1, 2 »", "terminator"),
         ("»frob i32 1", "expected an instruction"),
         ("»%y = fadd i32 %x, %x ret i32 0", "invalid types for fadd"),
-        ("»%y = zext i32 %x to i8 ret i32 0", "cannot turn i32 into i8"),
-        ("»%y = add i32 %z, 1 %z = add i32 %x, 1 ret i32 0", "dominate"),
-        ("br i1 true, label %a, label %b a: %y = add i32 %x, 1 br label %b b: »ret i32 %y", "dominate"),
-        ("br label %a a: »%y = phi i32 [ 0, %a ] ret i32 0", "not a predecessor"),
-        ("br label %a a: »%y = phi i32 [ 0, %0 ] br label %a", "lacks an input"),
+        (
+            "»%y = zext i32 %x to i8 ret i32 0",
+            "cannot turn i32 into i8",
+        ),
+        (
+            "»%y = add i32 %z, 1 %z = add i32 %x, 1 ret i32 0",
+            "dominate",
+        ),
+        (
+            "br i1 true, label %a, label %b a: %y = add i32 %x, 1 br label %b b: »ret i32 %y",
+            "dominate",
+        ),
+        (
+            "br label %a a: »%y = phi i32 [ 0, %a ] ret i32 0",
+            "not a predecessor",
+        ),
+        (
+            "br label %a a: »%y = phi i32 [ 0, %0 ] br label %a",
+            "lacks an input",
+        ),
         ("»br label %0", "entry block"),
-        ("»switch i32 %x, label %a [ i32 1, label %a i32 1, label %a ] a: unreachable", "duplicate case"),
+        (
+            "»switch i32 %x, label %a [ i32 1, label %a i32 1, label %a ] a: unreachable",
+            "duplicate case",
+        ),
         ("%y = fadd float »0.1, 1.0 ret i32 0", "exact"),
         ("»%y = load [99999 x i8], ptr null ret i32 0", "at most"),
         ("call void asm »\"\\FF\", \"\"() ret i32 0", "UTF-8"),
@@ -174,20 +242,37 @@ fn faults_in_modules_are_located() {
         ("%t = type { »%t }", "contains itself"),
         ("»@a = alias i8, ptr @a", "definition"),
         ("define void @f() »{ ret void", "never closed"),
-        ("define void @f() #0 { ret void } attributes #0 = { »safestack }", "safestack"),
-        ("!llvm.module.flags = !{!0} !0 = !{i32 8, »!\"kcfi\", i32 1}", "kcfi"),
+        (
+            "define void @f() #0 { ret void } attributes #0 = { »safestack }",
+            "safestack",
+        ),
+        (
+            "!llvm.module.flags = !{!0} !0 = !{i32 8, »!\"kcfi\", i32 1}",
+            "kcfi",
+        ),
     ] {
         assert_fails(source, message);
     }
     assert_fails(
-        &format!("@g = external global {}»{}i8{}", "{".repeat(256), "{".repeat(9744), "}".repeat(10_000)),
+        &format!(
+            "@g = external global {}»{}i8{}",
+            "{".repeat(256),
+            "{".repeat(9744),
+            "}".repeat(10_000)
+        ),
         "nest",
     );
 }
 
 #[test]
 fn damaged_input_is_refused_within_its_bounds() {
-    let check = |source: &[u8]| assert!(read(source).err().is_none_or(|error| error.offset <= source.len()));
+    let check = |source: &[u8]| {
+        assert!(
+            read(source)
+                .err()
+                .is_none_or(|error| error.offset <= source.len())
+        )
+    };
     for source in [ADDRESSES, CONTROL, AGGREGATES, DATA, DEBUG].map(str::as_bytes) {
         for position in 0..source.len() {
             check(&source[..position]);

@@ -17,7 +17,9 @@ use crate::targets;
 /// Compiles LLVM IR to an ELF object or to assembly text.
 #[derive(Parser)]
 #[command(name = "rcc", args_override_self = true, disable_version_flag = true)]
-#[command(after_help = "As with llc, an option takes one dash or two, and @FILE reads arguments from a file.")]
+#[command(
+    after_help = "As with llc, an option takes one dash or two, and @FILE reads arguments from a file."
+)]
 pub struct Arguments {
     /// Modules, as text or bitcode, and archives of them; standard input if absent or `-`
     #[arg(value_name = "INPUT")]
@@ -44,19 +46,30 @@ pub struct Arguments {
 }
 
 /// Parses options in any of llc's spellings.
-pub fn parse<Parsed: FromArgMatches>(command: Command, words: impl Iterator<Item = OsString>) -> Outcome<Parsed> {
+pub fn parse<Parsed: FromArgMatches>(
+    command: Command,
+    words: impl Iterator<Item = OsString>,
+) -> Outcome<Parsed> {
     let words = normalize(words, |name| {
         let mut options = command.get_arguments();
         let option = options.find(|option| {
-            option.get_long() == Some(name) || option.get_short().is_some_and(|short| name.chars().eq([short]))
+            option.get_long() == Some(name)
+                || option
+                    .get_short()
+                    .is_some_and(|short| name.chars().eq([short]))
         });
-        option.map(|option| option.get_action().takes_values()).or(matches!(name, "h" | "help").then_some(false))
+        option
+            .map(|option| option.get_action().takes_values())
+            .or(matches!(name, "h" | "help").then_some(false))
     })?;
     parse_plainly(command, words)
 }
 
 /// Parses options in the usual spelling. A request for help is answered here, and ends the command.
-pub fn parse_plainly<Parsed: FromArgMatches>(command: Command, words: Vec<OsString>) -> Outcome<Parsed> {
+pub fn parse_plainly<Parsed: FromArgMatches>(
+    command: Command,
+    words: Vec<OsString>,
+) -> Outcome<Parsed> {
     let matches = command.no_binary_name(true).try_get_matches_from(words);
     match matches.and_then(|matches| Parsed::from_arg_matches(&matches)) {
         Ok(parsed) => Ok(parsed),
@@ -64,15 +77,23 @@ pub fn parse_plainly<Parsed: FromArgMatches>(command: Command, words: Vec<OsStri
             files::write(None, error.to_string().as_bytes())?;
             Err(Failure::silent(0))
         }
-        Err(error) => Err(error.to_string().trim_start_matches("error: ").trim_end().into()),
+        Err(error) => Err(error
+            .to_string()
+            .trim_start_matches("error: ")
+            .trim_end()
+            .into()),
     }
 }
 
 /// Build scripts search llc's text for the LLVM version and for both headings. GHC takes the first number of line 2.
 pub fn version() -> String {
     let (version, host) = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
-    let names = targets::ALL.iter().flat_map(|target| target.march_names.iter().map(|name| (name, target.name)));
-    let registered: String = names.map(|(name, target)| format!("    {name:<8} - {target}\n")).collect();
+    let names = targets::ALL
+        .iter()
+        .flat_map(|target| target.march_names.iter().map(|name| (name, target.name)));
+    let registered: String = names
+        .map(|(name, target)| format!("    {name:<8} - {target}\n"))
+        .collect();
     format!(
         "rcc {version}, for the IR of\n  LLVM version 22.1.0\n  Default target: {host}-unknown-linux-gnu\n\n  \
          Registered Targets:\n{registered}"
@@ -85,12 +106,19 @@ impl Arguments {
         if self.inputs.is_empty() {
             vec![None]
         } else {
-            self.inputs.iter().map(|path| files::unless_dash(path).map(Path::to_owned)).collect()
+            self.inputs
+                .iter()
+                .map(|path| files::unless_dash(path).map(Path::to_owned))
+                .collect()
         }
     }
 
     pub fn trace_path(&self, output: Option<&Path>) -> PathBuf {
-        let beside_output = || output.unwrap_or(Path::new("out")).with_added_extension("time-trace");
+        let beside_output = || {
+            output
+                .unwrap_or(Path::new("out"))
+                .with_added_extension("time-trace")
+        };
         self.time_trace_file.clone().unwrap_or_else(beside_output)
     }
 
@@ -106,7 +134,9 @@ impl Arguments {
         };
         input.map(|input| match input.extension() {
             _ if is_archive => input.with_extension("rcc.a"),
-            Some(known) if ["ll", "bc", "mir"].iter().any(|it| known == *it) && known != extension => {
+            Some(known)
+                if ["ll", "bc", "mir"].iter().any(|it| known == *it) && known != extension =>
+            {
                 input.with_extension(extension)
             }
             _ => input.with_added_extension(extension),
@@ -124,6 +154,10 @@ impl Arguments {
 
     pub fn file_type(&self, has_archive: bool) -> FileType {
         let needs_objects = has_archive || self.writes_archive() || self.output_ends_in(&["o"]);
-        self.settings.filetype.unwrap_or(if needs_objects { FileType::Obj } else { FileType::Asm })
+        self.settings.filetype.unwrap_or(if needs_objects {
+            FileType::Obj
+        } else {
+            FileType::Asm
+        })
     }
 }

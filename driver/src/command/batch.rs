@@ -43,7 +43,9 @@ struct Unit<'a> {
 }
 
 fn has_extension(name: &str, extension: &str) -> bool {
-    Path::new(name).extension().is_some_and(|found| found == extension)
+    Path::new(name)
+        .extension()
+        .is_some_and(|found| found == extension)
 }
 
 /// The name of the object that takes the place of a file in an archive.
@@ -62,13 +64,25 @@ impl<'a> Unit<'a> {
             _ if has_extension(&input.name, "s") => Kind::Assembly,
             _ => Kind::Module,
         };
-        Self { title: input.name.clone(), kind, source: input }
+        Self {
+            title: input.name.clone(),
+            kind,
+            source: input,
+        }
     }
 
     fn of_member(archive: &Input, member: &'a Member) -> Self {
         let is_module = rcc_reader::is_bitcode(&member.bytes) || has_extension(&member.name, "ll");
-        let kind = if is_module { Kind::Module } else { Kind::Finished };
-        Self { title: format!("{}({})", archive.name, member.name), kind, source: &member.bytes }
+        let kind = if is_module {
+            Kind::Module
+        } else {
+            Kind::Finished
+        };
+        Self {
+            title: format!("{}({})", archive.name, member.name),
+            kind,
+            source: &member.bytes,
+        }
     }
 }
 
@@ -85,7 +99,11 @@ impl Product {
 impl Batch<'_> {
     /// Reports the errors of all inputs, in their order.
     pub fn compile(&self, inputs: &[Input], timings: &mut Timings) -> Outcome<Vec<Product>> {
-        let unpack = |input: &Input| archive::is_archive(input).then(|| archive::read(&input.name, input)).transpose();
+        let unpack = |input: &Input| {
+            archive::is_archive(input)
+                .then(|| archive::read(&input.name, input))
+                .transpose()
+        };
         let archives = inputs.iter().map(unpack).collect::<Result<Vec<_>, _>>()?;
         let (mut units, mut names) = (Vec::new(), Vec::new());
         for (input, archive) in inputs.iter().zip(&archives) {
@@ -97,22 +115,34 @@ impl Batch<'_> {
             }
         }
         let (mut members, mut errors) = (Vec::new(), String::new());
-        for ((unit, name), (outcome, log)) in units.iter().zip(names).zip(self.compile_units(&units)) {
+        for ((unit, name), (outcome, log)) in
+            units.iter().zip(names).zip(self.compile_units(&units))
+        {
             report::print_log(&log, &unit.title, unit.source);
             timings.join(log.timings);
             match outcome {
-                Ok(bytes) => members.push(Member { name: object_name(name, unit.kind), bytes }),
+                Ok(bytes) => members.push(Member {
+                    name: object_name(name, unit.kind),
+                    bytes,
+                }),
                 Err(failure) => errors += &failure.text,
             }
         }
         if !errors.is_empty() {
-            return Err(Failure { text: errors, status: 1 });
+            return Err(Failure {
+                text: errors,
+                status: 1,
+            });
         }
         let mut members = members.into_iter();
         let mut units = units.iter();
         let product = |archive: &Option<Vec<Member>>| {
             let count = archive.as_ref().map_or(1, Vec::len);
-            let compiled = units.by_ref().take(count).filter(|unit| unit.kind != Kind::Finished).count();
+            let compiled = units
+                .by_ref()
+                .take(count)
+                .filter(|unit| unit.kind != Kind::Finished)
+                .count();
             Product {
                 is_archive: archive.is_some(),
                 is_unchanged: compiled == 0,
@@ -123,14 +153,32 @@ impl Batch<'_> {
     }
 
     fn compile_units(&self, units: &[Unit]) -> Vec<(Outcome<Vec<u8>>, Log)> {
-        let size = |unit: &Unit| if unit.kind == Kind::Finished { 0 } else { unit.source.len() };
-        share(self.job.threads, &units.iter().map(size).collect::<Vec<_>>(), |index| {
-            let mut log = Log::default();
-            (self.compile_unit(&units[index], &mut log), log)
-        })
+        let size = |unit: &Unit| {
+            if unit.kind == Kind::Finished {
+                0
+            } else {
+                unit.source.len()
+            }
+        };
+        share(
+            self.job.threads,
+            &units.iter().map(size).collect::<Vec<_>>(),
+            |index| {
+                let mut log = Log::default();
+                (self.compile_unit(&units[index], &mut log), log)
+            },
+        )
     }
 
-    fn compile_unit(&self, Unit { title, kind, source }: &Unit, log: &mut Log) -> Outcome<Vec<u8>> {
+    fn compile_unit(
+        &self,
+        Unit {
+            title,
+            kind,
+            source,
+        }: &Unit,
+        log: &mut Log,
+    ) -> Outcome<Vec<u8>> {
         let fail = |errors| Failure::in_file(errors, title, source, false);
         match kind {
             Kind::Finished => Ok(source.to_vec()),
@@ -143,7 +191,11 @@ impl Batch<'_> {
 /// Does `work` for each index of `sizes`, which are those of modules in bytes, and returns the results in that order.
 ///
 /// A module that is more than one thread's share of the work gets all threads. The others get one each, largest first.
-pub fn share<T: Send>(threads: &Threads, sizes: &[usize], work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+pub fn share<T: Send>(
+    threads: &Threads,
+    sizes: &[usize],
+    work: impl Fn(usize) -> T + Sync,
+) -> Vec<T> {
     let mut order: Vec<usize> = (0..sizes.len()).collect();
     order.sort_by_key(|&index| Reverse(sizes[index]));
     let count = order.partition_point(|&index| sizes[index] > 0);
@@ -152,13 +204,21 @@ pub fn share<T: Send>(threads: &Threads, sizes: &[usize], work: impl Fn(usize) -
     let progress = is_long.then(|| Progress::start(count)).flatten();
     let step = |done: &mut Vec<_>, &index: &usize| {
         done.push((index, work(index)));
-        progress.iter().filter(|_| sizes[index] > 0).for_each(Progress::step);
+        progress
+            .iter()
+            .filter(|_| sizes[index] > 0)
+            .for_each(Progress::step);
     };
     let fair_share = FEWEST_BYTES_TO_GO_ALONE.max(total / threads.limit());
     let (large, small) = order.split_at(order.partition_point(|&index| sizes[index] > fair_share));
     let mut done = Vec::new();
     large.iter().for_each(|index| step(&mut done, index));
-    done.extend(threads.share(small, count - large.len(), step).into_iter().flatten());
+    done.extend(
+        threads
+            .share(small, count - large.len(), step)
+            .into_iter()
+            .flatten(),
+    );
     done.sort_by_key(|(index, _)| *index);
     done.into_iter().map(|(_, result)| result).collect()
 }

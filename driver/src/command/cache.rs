@@ -37,8 +37,16 @@ pub struct Entry {
 impl Cache {
     pub fn open(folder: PathBuf) -> Result<Self, String> {
         files::create_folder(&folder)?;
-        let rcc = files::own_path()?.metadata().map_err(|error| format!("cannot find rcc's own file: {error}"))?;
-        let stamp = format!("{} {} {}.{}", rcc.ino(), rcc.len(), rcc.mtime(), rcc.mtime_nsec());
+        let rcc = files::own_path()?
+            .metadata()
+            .map_err(|error| format!("cannot find rcc's own file: {error}"))?;
+        let stamp = format!(
+            "{} {} {}.{}",
+            rcc.ino(),
+            rcc.len(),
+            rcc.mtime(),
+            rcc.mtime_nsec()
+        );
         let mut unclaimed = HashMap::new();
         for file in fs::read_dir(&folder).into_iter().flatten().flatten() {
             let name = file.file_name().to_string_lossy().into_owned();
@@ -48,18 +56,27 @@ impl Cache {
             };
             unclaimed.insert(without_checksum, file.path());
         }
-        Ok(Self { folder, stamp, unclaimed: unclaimed.into() })
+        Ok(Self {
+            folder,
+            stamp,
+            unclaimed: unclaimed.into(),
+        })
     }
 
     pub fn key(&self, label: &str, module: &[u8], settings: &Settings) -> Key {
         let mut hash = Xxh3::new();
         hash.update(format!("{} {settings:?}\0", self.stamp).as_bytes());
         hash.update(module);
-        Key(format!("{}.{:032x}", &label[..label.floor_char_boundary(LONGEST_LABEL)], hash.digest128()))
+        Key(format!(
+            "{}.{:032x}",
+            &label[..label.floor_char_boundary(LONGEST_LABEL)],
+            hash.digest128()
+        ))
     }
 
     fn path(&self, Key(key): &Key, kind: &str, bytes: &[u8]) -> PathBuf {
-        self.folder.join(format!("{key}.{:016x}.{kind}", xxh3_64(bytes)))
+        self.folder
+            .join(format!("{key}.{:016x}.{kind}", xxh3_64(bytes)))
     }
 
     fn unclaimed(&self) -> MutexGuard<'_, HashMap<String, PathBuf>> {
@@ -68,7 +85,9 @@ impl Cache {
 
     pub fn get(&self, key: &Key, kind: &str) -> Option<Entry> {
         let path = self.unclaimed().remove(&format!("{}.{kind}", key.0))?;
-        let sound = files::read(Some(&path)).ok().filter(|bytes| self.path(key, kind, bytes) == path);
+        let sound = files::read(Some(&path))
+            .ok()
+            .filter(|bytes| self.path(key, kind, bytes) == path);
         if sound.is_none() {
             drop(fs::remove_file(&path));
         }
@@ -78,7 +97,9 @@ impl Cache {
     pub fn put(&self, key: &Key, kind: &str, bytes: &[u8]) -> Result<PathBuf, String> {
         let path = self.path(key, kind, bytes);
         let older = self.unclaimed().remove(&format!("{}.{kind}", key.0));
-        older.into_iter().for_each(|older| drop(fs::remove_file(older)));
+        older
+            .into_iter()
+            .for_each(|older| drop(fs::remove_file(older)));
         files::write(Some(&path), bytes)?;
         Ok(path)
     }
@@ -86,6 +107,8 @@ impl Cache {
     /// Deletes what was not asked for, so that the folder does not grow with each edit.
     pub fn prune(self) {
         // What cannot be deleted only takes space.
-        self.unclaimed().values().for_each(|path| drop(fs::remove_file(path)));
+        self.unclaimed()
+            .values()
+            .for_each(|path| drop(fs::remove_file(path)));
     }
 }

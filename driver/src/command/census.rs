@@ -37,9 +37,15 @@ pub fn run(paths: &[PathBuf]) -> Outcome {
     let mut findings = Vec::new();
     for path in paths {
         if path.is_dir() {
-            files_below(path)?.iter().try_for_each(|file| examine_file(file, &mut findings))?;
+            files_below(path)?
+                .iter()
+                .try_for_each(|file| examine_file(file, &mut findings))?;
         } else if path.exists() && !may_hold_code(path) {
-            return Err(format!("'{}' is not an object, an archive or a program", path.display()).into());
+            return Err(format!(
+                "'{}' is not an object, an archive or a program",
+                path.display()
+            )
+            .into());
         } else {
             examine_file(path, &mut findings)?;
         }
@@ -49,25 +55,42 @@ pub fn run(paths: &[PathBuf]) -> Outcome {
 
 fn render(findings: &[Finding]) -> String {
     let mut text = String::new();
-    for Finding { verdict, name, detail } in findings {
+    for Finding {
+        verdict,
+        name,
+        detail,
+    } in findings
+    {
         let label = match verdict {
             Verdict::Compiled => "rcc",
             Verdict::Assembled => "rcc as",
             Verdict::Other => "not rcc",
             Verdict::Linked => "linked",
         };
-        let detail = if detail.is_empty() { String::new() } else { format!("  ({detail})") };
+        let detail = if detail.is_empty() {
+            String::new()
+        } else {
+            format!("  ({detail})")
+        };
         writeln!(text, "{label:9}{name}{detail}").expect("a string takes any text");
     }
     let [compiled, assembled, others] = [Verdict::Compiled, Verdict::Assembled, Verdict::Other]
-        .map(|verdict| findings.iter().filter(|finding| finding.verdict == verdict).count());
-    text + &format!("Objects: {compiled} compiled by rcc, {assembled} assembled by rcc, {others} not made by rcc\n")
+        .map(|verdict| {
+            findings
+                .iter()
+                .filter(|finding| finding.verdict == verdict)
+                .count()
+        });
+    text + &format!(
+        "Objects: {compiled} compiled by rcc, {assembled} assembled by rcc, {others} not made by rcc\n"
+    )
 }
 
 /// The files that may hold code, sorted. Links are not followed, and caches are left out.
 fn files_below(root: &Path) -> Result<Vec<PathBuf>, String> {
     let is_cache = |folder: &Path| {
-        folder.ends_with("rcc-cache") || (folder.ends_with("incremental") && folder.with_file_name("deps").is_dir())
+        folder.ends_with("rcc-cache")
+            || (folder.ends_with("incremental") && folder.with_file_name("deps").is_dir())
     };
     let mut found = Vec::new();
     let mut folders = vec![root.to_owned()];
@@ -90,7 +113,11 @@ fn files_below(root: &Path) -> Result<Vec<PathBuf>, String> {
 
 /// Debug information and Rust's metadata come in ELF files too.
 fn is_companion(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| ["dwo", "dwp", "rmeta", "rmeta-link"].iter().any(|it| extension == *it))
+    path.extension().is_some_and(|extension| {
+        ["dwo", "dwp", "rmeta", "rmeta-link"]
+            .iter()
+            .any(|it| extension == *it)
+    })
 }
 
 fn may_hold_code(path: &Path) -> bool {
@@ -100,7 +127,9 @@ fn may_hold_code(path: &Path) -> bool {
     start.starts_with(b"\x7fELF")
         || archive::is_archive(&start)
         || rcc_reader::is_bitcode(&start)
-        || path.extension().is_some_and(|extension| extension == "o" || extension == "obj")
+        || path
+            .extension()
+            .is_some_and(|extension| extension == "o" || extension == "obj")
 }
 
 fn examine_file(path: &Path, findings: &mut Vec<Finding>) -> Result<(), String> {
@@ -115,7 +144,10 @@ fn examine_file(path: &Path, findings: &mut Vec<Finding>) -> Result<(), String> 
         let name = String::from_utf8_lossy(member.name());
         let title = format!("{}({name})", file.name);
         if member.is_thin() {
-            findings.push(examine(title, &files::read(Some(&path.with_file_name("").join(&*name)))?));
+            findings.push(examine(
+                title,
+                &files::read(Some(&path.with_file_name("").join(&*name)))?,
+            ));
         } else if !is_companion(Path::new(&*name)) {
             findings.push(examine(title, member.data(&*file).map_err(damaged)?));
         }
@@ -125,19 +157,42 @@ fn examine_file(path: &Path, findings: &mut Vec<Finding>) -> Result<(), String> 
 
 fn examine(name: String, bytes: &[u8]) -> Finding {
     let Ok(object) = object::File::parse(bytes) else {
-        let detail = if rcc_reader::is_bitcode(bytes) { "LLVM bitcode" } else { "not an ELF object" };
-        return Finding { verdict: Verdict::Other, name, detail: detail.into() };
+        let detail = if rcc_reader::is_bitcode(bytes) {
+            "LLVM bitcode"
+        } else {
+            "not an ELF object"
+        };
+        return Finding {
+            verdict: Verdict::Other,
+            name,
+            detail: detail.into(),
+        };
     };
-    let comment = object.section_by_name(".comment").and_then(|section| section.data().ok()).unwrap_or_default();
+    let comment = object
+        .section_by_name(".comment")
+        .and_then(|section| section.data().ok())
+        .unwrap_or_default();
     let comment = String::from_utf8_lossy(comment);
-    let producers: Vec<_> = comment.split('\0').filter(|producer| !producer.is_empty()).collect();
-    let ours: Vec<_> = producers.iter().filter(|producer| producer.starts_with(SIGNATURE_START)).collect();
+    let producers: Vec<_> = comment
+        .split('\0')
+        .filter(|producer| !producer.is_empty())
+        .collect();
+    let ours: Vec<_> = producers
+        .iter()
+        .filter(|producer| producer.starts_with(SIGNATURE_START))
+        .collect();
     let (verdict, detail) = match (object.kind(), &ours[..]) {
         (ObjectKind::Relocatable, []) => (Verdict::Other, *producers.first().unwrap_or(&"")),
-        (ObjectKind::Relocatable, _) if ours.iter().all(|it| it.ends_with(ASSEMBLER_MARK)) => (Verdict::Assembled, ""),
+        (ObjectKind::Relocatable, _) if ours.iter().all(|it| it.ends_with(ASSEMBLER_MARK)) => {
+            (Verdict::Assembled, "")
+        }
         (ObjectKind::Relocatable, _) => (Verdict::Compiled, ""),
         (_, []) => (Verdict::Linked, "has no code from rcc"),
         _ => (Verdict::Linked, "has code from rcc"),
     };
-    Finding { verdict, name, detail: detail.into() }
+    Finding {
+        verdict,
+        name,
+        detail: detail.into(),
+    }
 }

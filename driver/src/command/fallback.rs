@@ -39,12 +39,24 @@ pub fn attempt(what: impl Display, refusal: Failure, llvm: impl FnOnce() -> Outc
 /// The line that says why LLVM compiled `what`. Tools search a compiler's output for `warning:` and `error:`, so the
 /// line has neither.
 pub fn notice(what: impl Display, refusal: &Failure) -> String {
-    let line = refusal.text.lines().find(|line| line.contains("rror: ")).unwrap_or(refusal.text.trim_end());
-    let reason = line.replacen("error: ", "", 1).replacen("Error: ", "", 1).replace("internal error", "internal fault");
+    let line = refusal
+        .text
+        .lines()
+        .find(|line| line.contains("rror: "))
+        .unwrap_or(refusal.text.trim_end());
+    let reason = line
+        .replacen("error: ", "", 1)
+        .replacen("Error: ", "", 1)
+        .replace("internal error", "internal fault");
     let what = what.to_string();
-    let reason = reason.strip_prefix("rcc: ").or(reason.strip_prefix(&format!("{what}: "))).unwrap_or(&reason);
+    let reason = reason
+        .strip_prefix("rcc: ")
+        .or(reason.strip_prefix(&format!("{what}: ")))
+        .unwrap_or(&reason);
     // Autoconf and Libtool may take anything on standard error for a failed probe, except the lines of a shell's trace.
-    let is_probe = Path::new(&what).file_stem().is_some_and(|stem| stem == "conftest");
+    let is_probe = Path::new(&what)
+        .file_stem()
+        .is_some_and(|stem| stem == "conftest");
     let trace_mark = if is_probe { "+ " } else { "" };
     format!("{trace_mark}rcc: falling back to LLVM for {what}: {reason}\n")
 }

@@ -65,7 +65,10 @@ fn copy(mut source: File) -> io::Result<Contents> {
     Ok(Contents::Copied(bytes))
 }
 
-#[expect(unsafe_code, reason = "copying a large module would be a good part of all the serial work")]
+#[expect(
+    unsafe_code,
+    reason = "copying a large module would be a good part of all the serial work"
+)]
 fn map_or_copy(path: &Path) -> io::Result<Contents> {
     let file = File::open(path)?;
     if file.metadata()?.len() >= MIN_MAPPED_SIZE
@@ -81,7 +84,9 @@ fn map_or_copy(path: &Path) -> io::Result<Contents> {
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), String> {
     let written = match path {
         Some(path) => replace(path, bytes),
-        None => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+        None => io::stdout()
+            .write_all(bytes)
+            .and_then(|()| io::stdout().flush()),
     };
     written.map_err(|error| match path {
         _ if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(CLOSED_PIPE_STATUS),
@@ -95,7 +100,9 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let Some(path) = replaceable(path) else {
         let mut stream = File::create(path)?;
         // Only a regular file can be emptied again, and the first error is the one to report.
-        return stream.write_all(bytes).inspect_err(|_| drop(stream.set_len(0)));
+        return stream
+            .write_all(bytes)
+            .inspect_err(|_| drop(stream.set_len(0)));
     };
     let (temporary, mut file) = Temporary::file_in(folder_of(&path))?;
     file.write_all(bytes)?;
@@ -104,8 +111,12 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Whether both paths lead to one regular file.
 pub fn is_same_file(first: &Path, second: &Path) -> bool {
-    let identity =
-        |path: &Path| path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
+    let identity = |path: &Path| {
+        path.metadata()
+            .ok()
+            .filter(|file| file.is_file())
+            .map(|file| (file.dev(), file.ino()))
+    };
     identity(first).is_some_and(|first| Some(first) == identity(second))
 }
 
@@ -116,7 +127,10 @@ fn replaceable(path: &Path) -> Option<PathBuf> {
     for _ in 0..MOST_LINKS {
         match fs::symlink_metadata(&path) {
             Ok(file) if file.is_symlink() => {
-                let folder = folder_of(&path).canonicalize().ok().filter(|folder| !folder.starts_with("/proc"))?;
+                let folder = folder_of(&path)
+                    .canonicalize()
+                    .ok()
+                    .filter(|folder| !folder.starts_with("/proc"))?;
                 path = folder.join(fs::read_link(&path).ok()?);
             }
             Ok(file) if !file.is_file() => return None,
@@ -127,7 +141,9 @@ fn replaceable(path: &Path) -> Option<PathBuf> {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 pub fn create_folder(path: &Path) -> Result<(), String> {

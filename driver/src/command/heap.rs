@@ -27,18 +27,29 @@ fn is_huge(size: usize, layout: Layout) -> bool {
     size >= HUGE_BLOCK && layout.align() <= LEAST_PAGE
 }
 
-#[expect(unsafe_code, reason = "Rust offers no stable hook for a failed allocation")]
+#[expect(
+    unsafe_code,
+    reason = "Rust offers no stable hook for a failed allocation"
+)]
 // SAFETY: A block's layout decides whether mimalloc or the kernel owns it, and only its owner is given it back.
 unsafe impl GlobalAlloc for Heap {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        checked(if is_huge(layout.size(), layout) { map(layout.size()) } else { unsafe { MiMalloc.alloc(layout) } })
+        checked(if is_huge(layout.size(), layout) {
+            map(layout.size())
+        } else {
+            unsafe { MiMalloc.alloc(layout) }
+        })
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         let size = layout.size();
-        checked(if is_huge(size, layout) { map(size) } else { unsafe { MiMalloc.alloc_zeroed(layout) } })
+        checked(if is_huge(size, layout) {
+            map(size)
+        } else {
+            unsafe { MiMalloc.alloc_zeroed(layout) }
+        })
     }
 
     #[inline]
@@ -65,7 +76,12 @@ fn map(size: usize) -> *mut u8 {
     let length = size.next_multiple_of(HUGE_PAGE);
     // SAFETY: The kernel picks an unused address, and the advice changes no contents.
     unsafe {
-        let mapped = mm::mmap_anonymous(null_mut(), length, ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE);
+        let mapped = mm::mmap_anonymous(
+            null_mut(),
+            length,
+            ProtFlags::READ | ProtFlags::WRITE,
+            MapFlags::PRIVATE,
+        );
         mapped
             .inspect(|&block| _ = mm::madvise(block, length, Advice::LinuxHugepage))
             .map_or(null_mut(), <*mut _>::cast)
@@ -91,7 +107,8 @@ unsafe fn resize_huge(block: *mut u8, layout: Layout, new_size: usize) -> *mut u
     unsafe {
         if is_huge(kept, layout) {
             let [old, new] = [layout.size(), new_size].map(|size| size.next_multiple_of(HUGE_PAGE));
-            return mm::mremap(block.cast(), old, new, MremapFlags::MAYMOVE).map_or(null_mut(), <*mut _>::cast);
+            return mm::mremap(block.cast(), old, new, MremapFlags::MAYMOVE)
+                .map_or(null_mut(), <*mut _>::cast);
         }
         let moved = Heap.alloc(Layout::from_size_align_unchecked(new_size, layout.align()));
         moved.copy_from_nonoverlapping(block, kept);

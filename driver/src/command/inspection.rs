@@ -80,7 +80,10 @@ pub struct Inspection {
 }
 
 fn optional_pass(name: &str) -> Result<PassId, String> {
-    let names: Vec<_> = PassId::all().filter(|id| id.may_be_disabled()).map(PassId::name).collect();
+    let names: Vec<_> = PassId::all()
+        .filter(|id| id.may_be_disabled())
+        .map(PassId::name)
+        .collect();
     let found = PassId::named(name).ok().filter(|id| id.may_be_disabled());
     found.ok_or_else(|| format!("only these passes can be left out: {}", names.join(", ")))
 }
@@ -88,12 +91,20 @@ fn optional_pass(name: &str) -> Result<PassId, String> {
 fn debug_channel(name: &str) -> Result<&'static str, String> {
     let names: Vec<_> = channel::BY_NAME.iter().map(|(name, _)| *name).collect();
     let found = channel::BY_NAME.iter().find(|(known, _)| *known == name);
-    found.map(|(_, channel)| *channel).ok_or_else(|| format!("the names are: {}", names.join(", ")))
+    found
+        .map(|(_, channel)| *channel)
+        .ok_or_else(|| format!("the names are: {}", names.join(", ")))
 }
 
 impl Inspection {
     pub fn plan(&self) -> Result<Plan, String> {
-        let all_or = |is_all: bool, listed: &[PassId]| if is_all { PassId::all().collect() } else { listed.to_vec() };
+        let all_or = |is_all: bool, listed: &[PassId]| {
+            if is_all {
+                PassId::all().collect()
+            } else {
+                listed.to_vec()
+            }
+        };
         let plan = Plan {
             start: self.start_before.or(self.start_after.map(PassId::next)),
             stop: self.stop_before.or(self.stop_after.map(PassId::next)),
@@ -105,19 +116,34 @@ impl Inspection {
             draws_graphs: self.dot_cfg,
             records_history: false,
         };
-        if plan.resumption().is_some_and(|next| !next.follows_selection()) {
-            return Err("there is machine IR only after isel; -print-after=legalize shows the IR before".into());
+        if plan
+            .resumption()
+            .is_some_and(|next| !next.follows_selection())
+        {
+            return Err(
+                "there is machine IR only after isel; -print-after=legalize shows the IR before"
+                    .into(),
+            );
         }
         Ok(plan)
     }
 
     /// The text of an option that takes the place of compiling.
-    pub fn answer(&self, settings: &Settings, input: Option<&PathBuf>) -> Result<Option<String>, String> {
+    pub fn answer(
+        &self,
+        settings: &Settings,
+        input: Option<&PathBuf>,
+    ) -> Result<Option<String>, String> {
         if !self.print_actions {
             return Ok(self.list_passes.then(rcc_codegen::list_passes));
         }
         let module = input.map(|path| files::read(Some(path))).transpose()?;
-        let target = targets::choose(settings, module.and_then(|module| rcc_reader::guess_triple(&module)).as_deref())?;
+        let target = targets::choose(
+            settings,
+            module
+                .and_then(|module| rcc_reader::guess_triple(&module))
+                .as_deref(),
+        )?;
         let mut warnings = Vec::new();
         let configured = targets::configure_plainly(target, settings, &mut warnings);
         warnings.iter().for_each(|warning| report::warn(warning));
@@ -131,8 +157,11 @@ impl Inspection {
             (self.stats, channel::STATISTICS),
             (self.isel_coverage, channel::PATTERNS),
         ];
-        let channels = switches.into_iter().filter_map(|(is_on, channel)| is_on.then_some(channel));
-        (*self != Self::default()).then(|| Listener::start(channels.chain(self.debug_only.iter().copied())))
+        let channels = switches
+            .into_iter()
+            .filter_map(|(is_on, channel)| is_on.then_some(channel));
+        (*self != Self::default())
+            .then(|| Listener::start(channels.chain(self.debug_only.iter().copied())))
     }
 
     pub fn report(&self, totals: &Totals, settings: &Settings) -> Result<(), String> {
@@ -159,14 +188,29 @@ impl Inspection {
 fn file_name_part(function: &str) -> String {
     const LONGEST: usize = 160;
     let is_safe = |character: char| character.is_ascii_alphanumeric() || "_.$-".contains(character);
-    let safe: String = function.chars().map(|it| if is_safe(it) { it } else { '_' }).take(LONGEST).collect();
-    if safe == function { safe } else { format!("{safe}-{:016x}", xxh3_64(function.as_bytes())) }
+    let safe: String = function
+        .chars()
+        .map(|it| if is_safe(it) { it } else { '_' })
+        .take(LONGEST)
+        .collect();
+    if safe == function {
+        safe
+    } else {
+        format!("{safe}-{:016x}", xxh3_64(function.as_bytes()))
+    }
 }
 
 fn statistics(totals: &Totals) -> String {
-    let mut counts: Vec<_> = totals.counts.iter().filter(|(_, count)| **count > 0).collect();
+    let mut counts: Vec<_> = totals
+        .counts
+        .iter()
+        .filter(|(_, count)| **count > 0)
+        .collect();
     counts.sort_by_key(|((pass, _), _)| PassId::named(pass).ok());
-    let rows: String = counts.iter().map(|((pass, what), count)| format!("{count:8} {pass:<22} - {what}\n")).collect();
+    let rows: String = counts
+        .iter()
+        .map(|((pass, what), count)| format!("{count:8} {pass:<22} - {what}\n"))
+        .collect();
     format!("Statistics, over all functions\n{rows}")
 }
 
@@ -175,15 +219,40 @@ fn coverage(totals: &Totals, settings: &Settings) -> Result<String, String> {
     let report = |definition: &Definition| {
         let target: Box<dyn Target> = (definition.configure)(None, "", &mut Vec::new())?;
         let patterns = target.patterns();
-        let all: BTreeSet<_> =
-            patterns.rules.iter().map(|rule| (patterns.files[usize::from(rule.file)], rule.line)).collect();
+        let all: BTreeSet<_> = patterns
+            .rules
+            .iter()
+            .map(|rule| (patterns.files[usize::from(rule.file)], rule.line))
+            .collect();
         let origins = all.iter().map(|(file, line)| format!("{file}:{line}"));
-        let missed: Vec<_> = origins.filter(|origin| !totals.patterns.contains(origin)).collect();
-        let (fired, lines) = (all.len() - missed.len(), missed.iter().map(|origin| format!("{origin}: never fired\n")));
-        let summary = format!("{fired} of {} patterns for {} fired\n", all.len(), definition.name);
+        let missed: Vec<_> = origins
+            .filter(|origin| !totals.patterns.contains(origin))
+            .collect();
+        let (fired, lines) = (
+            all.len() - missed.len(),
+            missed
+                .iter()
+                .map(|origin| format!("{origin}: never fired\n")),
+        );
+        let summary = format!(
+            "{fired} of {} patterns for {} fired\n",
+            all.len(),
+            definition.name
+        );
         Ok::<_, String>((fired, lines.collect::<String>() + &summary))
     };
-    let reports = targets::ALL.iter().map(|definition| report(definition)).collect::<Result<Vec<_>, _>>()?;
-    let text: String = reports.into_iter().filter(|(fired, _)| *fired > 0).map(|(_, text)| text).collect();
-    if text.is_empty() { Ok(report(targets::choose(settings, None)?)?.1) } else { Ok(text) }
+    let reports = targets::ALL
+        .iter()
+        .map(|definition| report(definition))
+        .collect::<Result<Vec<_>, _>>()?;
+    let text: String = reports
+        .into_iter()
+        .filter(|(fired, _)| *fired > 0)
+        .map(|(_, text)| text)
+        .collect();
+    if text.is_empty() {
+        Ok(report(targets::choose(settings, None)?)?.1)
+    } else {
+        Ok(text)
+    }
 }

@@ -21,7 +21,10 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     let (start, mut timings) = (Instant::now(), Timings::default());
     let threads = Threads::within_build(arguments.threads);
     let paths = arguments.inputs();
-    if let Some(answer) = arguments.inspection.answer(&arguments.settings, paths[0].as_ref())? {
+    if let Some(answer) = arguments
+        .inspection
+        .answer(&arguments.settings, paths[0].as_ref())?
+    {
         return Ok(files::write(None, answer.as_bytes())?);
     }
     arguments.settings.plan = arguments.inspection.plan()?;
@@ -33,7 +36,12 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     {
         return assemble::run_as_llc(&arguments, paths[0].as_deref());
     }
-    let read = || paths.iter().map(|path| files::read(path.as_deref())).collect::<Result<Vec<_>, _>>();
+    let read = || {
+        paths
+            .iter()
+            .map(|path| files::read(path.as_deref()))
+            .collect::<Result<Vec<_>, _>>()
+    };
     let inputs = timings.measure("open input", read)?;
     let has_archive = inputs.iter().any(|input| archive::is_archive(input));
     arguments.settings.filetype = Some(arguments.file_type(has_archive));
@@ -41,41 +49,75 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     if is_split && arguments.settings.filetype != Some(FileType::Obj) {
         return Err("-split-dwarf-output needs -filetype=obj".into());
     }
-    paths.iter().zip(&inputs).try_for_each(|(path, input)| spare_source(&arguments, path.as_deref(), input))?;
+    paths
+        .iter()
+        .zip(&inputs)
+        .try_for_each(|(path, input)| spare_source(&arguments, path.as_deref(), input))?;
     let job = Job::new(&arguments.settings, &threads);
     let outputs = match &inputs[..] {
         [input] if !has_archive && !arguments.writes_archive() => {
-            let (bytes, log) = compile_alone(Job { is_last: true, ..job }, input)?;
+            let (bytes, log) = compile_alone(
+                Job {
+                    is_last: true,
+                    ..job
+                },
+                input,
+            )?;
             timings.join(log.timings);
             arguments.inspection.write_graphs(&log.graphs)?;
             vec![(arguments.output_of(paths[0].as_deref(), false), bytes)]
         }
-        _ if is_split => return Err("-split-dwarf-output takes the debug information of only one module".into()),
-        _ if needs_one_module => return Err("machine IR and graphs are written for one module at a time".into()),
+        _ if is_split => {
+            return Err(
+                "-split-dwarf-output takes the debug information of only one module".into(),
+            );
+        }
+        _ if needs_one_module => {
+            return Err("machine IR and graphs are written for one module at a time".into());
+        }
         _ => compile_several(&arguments, job, &paths, &inputs, &mut timings)?,
     };
     if arguments.settings.filetype != Some(FileType::Null) {
-        let write = |(path, bytes): &(Option<PathBuf>, Vec<u8>)| files::write(path.as_deref(), bytes);
+        let write =
+            |(path, bytes): &(Option<PathBuf>, Vec<u8>)| files::write(path.as_deref(), bytes);
         timings.measure("write output", || outputs.iter().try_for_each(write))?;
     }
     if arguments.settings.time_passes {
         report::print(&timings.report(start.elapsed()));
     }
     if arguments.settings.time_trace {
-        let trace = timings.trace(start, Duration::from_micros(arguments.time_trace_granularity));
-        files::write(Some(&arguments.trace_path(outputs[0].0.as_deref())), trace.as_bytes())?;
+        let trace = timings.trace(
+            start,
+            Duration::from_micros(arguments.time_trace_granularity),
+        );
+        files::write(
+            Some(&arguments.trace_path(outputs[0].0.as_deref())),
+            trace.as_bytes(),
+        )?;
     }
-    Ok(listener.map_or(Ok(()), |listener| arguments.inspection.report(&listener.totals(), &arguments.settings))?)
+    Ok(listener.map_or(Ok(()), |listener| {
+        arguments
+            .inspection
+            .report(&listener.totals(), &arguments.settings)
+    })?)
 }
 
 /// Refuses to replace a source by something of another kind. A module that is named like its product, as in
 /// `rcc x.o -o x.o`, is no source, and neither is bitcode under another name than `.bc`.
 fn spare_source(arguments: &Arguments, path: Option<&Path>, input: &Input) -> Result<(), String> {
-    let Some(path) = path.filter(|_| arguments.settings.filetype != Some(FileType::Null)) else { return Ok(()) };
+    let Some(path) = path.filter(|_| arguments.settings.filetype != Some(FileType::Null)) else {
+        return Ok(());
+    };
     let is_input = |output: &Path| files::is_same_file(output, path);
     let output = arguments.output_of(Some(path), archive::is_archive(input));
-    let trace = arguments.settings.time_trace.then(|| arguments.trace_path(output.as_deref()));
-    let is_named = |extensions: &[&str]| path.extension().is_some_and(|own| extensions.iter().any(|it| own == *it));
+    let trace = arguments
+        .settings
+        .time_trace
+        .then(|| arguments.trace_path(output.as_deref()));
+    let is_named = |extensions: &[&str]| {
+        path.extension()
+            .is_some_and(|own| extensions.iter().any(|it| own == *it))
+    };
     let is_product = match arguments.settings.filetype {
         _ if arguments.settings.plan.saves() => is_named(&["mir"]),
         _ if archive::is_archive(input) => true,
@@ -83,10 +125,17 @@ fn spare_source(arguments: &Arguments, path: Option<&Path>, input: &Input) -> Re
         Some(FileType::Asm) => is_named(&["s"]),
         _ => is_named(&["o", "obj", "lo"]),
     };
-    let mut replacing =
-        output.iter().filter(|_| !is_product).chain(&arguments.settings.split_dwarf_output).chain(&trace);
+    let mut replacing = output
+        .iter()
+        .filter(|_| !is_product)
+        .chain(&arguments.settings.split_dwarf_output)
+        .chain(&trace);
     match replacing.find(|output| is_input(output)) {
-        Some(output) => Err(format!("the output '{}' would replace the source '{}'", output.display(), input.name)),
+        Some(output) => Err(format!(
+            "the output '{}' would replace the source '{}'",
+            output.display(),
+            input.name
+        )),
         None => Ok(()),
     }
 }
@@ -96,7 +145,12 @@ pub fn compile_alone(job: Job, input: &Input) -> Outcome<(Vec<u8>, Log)> {
     let compiled = job.compile(input, &mut log);
     report::print_log(&log, &input.name, input);
     let bytes = compiled.map_err(|errors| Failure::in_file(errors, &input.name, input, true))?;
-    if let Some((path, split)) = job.settings.split_dwarf_output.as_ref().zip(log.split_dwarf.as_ref()) {
+    if let Some((path, split)) = job
+        .settings
+        .split_dwarf_output
+        .as_ref()
+        .zip(log.split_dwarf.as_ref())
+    {
         files::write(Some(path), split)?;
     }
     Ok((bytes, log))
@@ -111,32 +165,56 @@ fn compile_several(
     timings: &mut Timings,
 ) -> Outcome<Vec<(Option<PathBuf>, Vec<u8>)>> {
     let is_joined = arguments.writes_archive();
-    if inputs.len() > 1 && arguments.output.is_some() && !is_joined && job.settings.filetype != Some(FileType::Null) {
+    if inputs.len() > 1
+        && arguments.output.is_some()
+        && !is_joined
+        && job.settings.filetype != Some(FileType::Null)
+    {
         let (first, second) = (&inputs[0].name, &inputs[1].name);
-        return Err(format!("'{first}' and '{second}' need an output each; with -o, name an archive (.a)").into());
+        return Err(format!(
+            "'{first}' and '{second}' need an output each; with -o, name an archive (.a)"
+        )
+        .into());
     }
     for (input, path) in inputs.iter().zip(paths) {
         let needs_object = archive::is_archive(input) || assemble::is_assembly(path.as_deref());
         if needs_object && job.settings.filetype == Some(FileType::Asm) {
-            return Err(format!("'{}' cannot become assembly text; use -filetype=obj", input.name).into());
+            return Err(format!(
+                "'{}' cannot become assembly text; use -filetype=obj",
+                input.name
+            )
+            .into());
         }
         if input.starts_with(b"\x7fELF") && !is_joined {
             return Err(format!("'{}' is an object already", input.name).into());
         }
     }
-    let output_of =
-        |(input, path): (&Input, &Option<PathBuf>)| arguments.output_of(path.as_deref(), archive::is_archive(input));
+    let output_of = |(input, path): (&Input, &Option<PathBuf>)| {
+        arguments.output_of(path.as_deref(), archive::is_archive(input))
+    };
     let outputs: Vec<_> = inputs.iter().zip(paths).map(output_of).collect();
     let mut seen = HashSet::new();
-    if let Some(twice) = outputs.iter().find(|&output| arguments.output.is_none() && !seen.insert(output)) {
-        return Err(
-            format!("two inputs would both become '{}'", twice.as_deref().unwrap_or(Path::new("-")).display()).into()
-        );
+    if let Some(twice) = outputs
+        .iter()
+        .find(|&output| arguments.output.is_none() && !seen.insert(output))
+    {
+        return Err(format!(
+            "two inputs would both become '{}'",
+            twice.as_deref().unwrap_or(Path::new("-")).display()
+        )
+        .into());
     }
     let products = Batch { job }.compile(inputs, timings)?;
     if is_joined {
-        let members: Vec<_> = products.into_iter().flat_map(|product| product.members).collect();
+        let members: Vec<_> = products
+            .into_iter()
+            .flat_map(|product| product.members)
+            .collect();
         return Ok(vec![(arguments.output.clone(), archive::write(&members)?)]);
     }
-    outputs.into_iter().zip(products).map(|(path, product)| Ok((path, product.into_bytes()?))).collect()
+    outputs
+        .into_iter()
+        .zip(products)
+        .map(|(path, product)| Ok((path, product.into_bytes()?)))
+        .collect()
 }

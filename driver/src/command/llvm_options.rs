@@ -22,10 +22,16 @@ const FOR_TUNING: &str = "aarch64-enable-global-merge align-all- arm- codegen-da
 
 pub fn is_harmless(option: &OsStr) -> bool {
     let name = option.to_str().unwrap_or_default().trim_start_matches('-');
-    FOR_OPTIMIZER.split(' ').chain(FOR_TUNING.split(' ')).any(|start| name.starts_with(start))
+    FOR_OPTIMIZER
+        .split(' ')
+        .chain(FOR_TUNING.split(' '))
+        .any(|start| name.starts_with(start))
 }
 
 /// All other options are llc's too, so rcc honours or refuses them as it does on that command line.
 pub fn settings(words: Vec<OsString>) -> Outcome<Settings> {
-    arguments::parse(Settings::augment_args(Command::new("rcc").args_override_self(true)), words.into_iter())
+    arguments::parse(
+        Settings::augment_args(Command::new("rcc").args_override_self(true)),
+        words.into_iter(),
+    )
 }

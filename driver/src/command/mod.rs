@@ -43,8 +43,8 @@ pub fn main() -> ExitCode {
 fn run_tool() -> ExitCode {
     let mut words = std::env::args_os();
     let program = words.next().unwrap_or_default();
-    let outcome =
-        panics::catch(|| dispatch(program.as_ref(), words.collect())).unwrap_or_else(|message| Err(message.into()));
+    let outcome = panics::catch(|| dispatch(program.as_ref(), words.collect()))
+        .unwrap_or_else(|message| Err(message.into()));
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
@@ -66,6 +66,15 @@ fn dispatch(program: &Path, words: Vec<OsString>) -> Outcome {
         return cargo::wrap_rustc(&words);
     }
     // Describing the tools takes time that only the help needs.
-    let wants_help = words.iter().any(|word| word == "-h" || word == "-help" || word == "--help");
-    llc::run(arguments::parse(if wants_help { tools::interface() } else { Arguments::command() }, words.into_iter())?)
+    let wants_help = words
+        .iter()
+        .any(|word| word == "-h" || word == "-help" || word == "--help");
+    llc::run(arguments::parse(
+        if wants_help {
+            tools::interface()
+        } else {
+            Arguments::command()
+        },
+        words.into_iter(),
+    )?)
 }

@@ -47,9 +47,15 @@ pub fn normalize(
             operands.push(word);
             continue;
         };
-        let mut option = OsString::from(format!("{}{name}", if name.len() == 1 { "-" } else { "--" }));
+        let mut option = OsString::from(format!(
+            "{}{name}",
+            if name.len() == 1 { "-" } else { "--" }
+        ));
         let mut required_value = || {
-            value.map(OsStr::to_owned).or_else(|| words.next()).ok_or_else(|| format!("option '-{name}' needs a value"))
+            value
+                .map(OsStr::to_owned)
+                .or_else(|| words.next())
+                .ok_or_else(|| format!("option '-{name}' needs a value"))
         };
         match takes_value(&name) {
             Some(true) => {
@@ -59,7 +65,9 @@ pub fn normalize(
             Some(false) if is_on(&name, value)? => options.push(option),
             Some(false) => options.retain(|earlier| *earlier != option),
             // `-lm` and `-Ldir`, where they are known.
-            None if name.starts_with(['l', 'L']) && takes_value(&name[..1]).is_some() => options.push(word),
+            None if name.starts_with(['l', 'L']) && takes_value(&name[..1]).is_some() => {
+                options.push(word)
+            }
             None => tolerate(&word, &name, value, required_value)?,
         }
     }
@@ -77,21 +85,35 @@ fn tolerate(
     let refusal = |option: &str| Err(format!("option '-{option}' is not supported"));
     if let Some((_, values)) = IGNORED_OPTIONS.iter().find(|(known, _)| *known == name) {
         let value = required_value()?;
-        if is_listed(values, &value) { Ok(()) } else { refusal(&format!("{name}={}", value.display())) }
+        if is_listed(values, &value) {
+            Ok(())
+        } else {
+            refusal(&format!("{name}={}", value.display()))
+        }
     } else if is_listed(IGNORED_SWITCHES, name) {
         is_on(name, attached).map(drop)
     } else if is_listed(UNSUPPORTED_SWITCHES, name) {
-        if is_on(name, attached)? { refusal(name) } else { Ok(()) }
+        if is_on(name, attached)? {
+            refusal(name)
+        } else {
+            Ok(())
+        }
     } else if is_listed(UNSUPPORTED_OPTIONS, name) {
         refusal(name)
     } else {
-        Err(format!("unknown option '{}'; try 'rcc --help'", word.display()))
+        Err(format!(
+            "unknown option '{}'; try 'rcc --help'",
+            word.display()
+        ))
     }
 }
 
 /// The name and the attached value of an option; nothing for an operand.
 fn split(word: &OsStr) -> Option<(String, Option<&OsStr>)> {
-    let body = word.as_bytes().strip_prefix(b"-").filter(|body| !body.is_empty())?;
+    let body = word
+        .as_bytes()
+        .strip_prefix(b"-")
+        .filter(|body| !body.is_empty())?;
     let body = body.strip_prefix(b"-").unwrap_or(body);
     let (name, value) = match (body, memchr::memchr(b'=', body)) {
         ([b'O' | b'j', b'0'..=b'9', ..], _) => (&body[..1], Some(&body[1..])),
@@ -99,13 +121,19 @@ fn split(word: &OsStr) -> Option<(String, Option<&OsStr>)> {
         (_, Some(equals)) => (&body[..equals], Some(&body[equals + 1..])),
         (_, None) => (body, None),
     };
-    Some((String::from_utf8_lossy(name).into_owned(), value.map(OsStr::from_bytes)))
+    Some((
+        String::from_utf8_lossy(name).into_owned(),
+        value.map(OsStr::from_bytes),
+    ))
 }
 
 fn is_on(name: &str, value: Option<&OsStr>) -> Result<bool, String> {
     match value.map(OsStr::as_bytes) {
         None | Some(b"" | b"1" | b"true" | b"True" | b"TRUE") => Ok(true),
         Some(b"0" | b"false" | b"False" | b"FALSE") => Ok(false),
-        Some(other) => Err(format!("option '-{name}' is true or false, not '{}'", other.escape_ascii())),
+        Some(other) => Err(format!(
+            "option '-{name}' is true or false, not '{}'",
+            other.escape_ascii()
+        )),
     }
 }

@@ -24,7 +24,9 @@ const MOST_ARGUMENT_BYTES: usize = 100_000;
 
 /// Runs a program to its end. If it fails, so does rcc, with its status.
 pub fn run(command: &mut Command) -> Outcome {
-    let status = command.status().map_err(|error| cannot_start(command, &error))?;
+    let status = command
+        .status()
+        .map_err(|error| cannot_start(command, &error))?;
     outcome(command.get_program(), status)
 }
 
@@ -34,7 +36,10 @@ fn outcome(program: &OsStr, status: ExitStatus) -> Outcome {
         (Some(code), _) => Err(Failure::silent(code as u8)),
         (None, signal) => {
             let message = format!("'{}' ended with {status}", program.display());
-            Err(Failure { status: 128 + signal.unwrap_or(0) as u8, ..message.into() })
+            Err(Failure {
+                status: 128 + signal.unwrap_or(0) as u8,
+                ..message.into()
+            })
         }
     }
 }
@@ -66,10 +71,22 @@ pub fn hold(command: &mut Command) -> Outcome<Held> {
     command.stdout(Stdio::piped());
     let finished = match io::stderr().is_terminal().then(open_terminal) {
         Some(Ok(terminal)) => finish_on_terminal(command, terminal),
-        _ => command.stderr(Stdio::piped()).spawn().and_then(Child::wait_with_output),
+        _ => command
+            .stderr(Stdio::piped())
+            .spawn()
+            .and_then(Child::wait_with_output),
     };
-    let Output { status, stdout, stderr } = finished.map_err(|error| cannot_start(command, &error))?;
-    Ok(Held { program: command.get_program().to_owned(), status, output: stdout, errors: stderr })
+    let Output {
+        status,
+        stdout,
+        stderr,
+    } = finished.map_err(|error| cannot_start(command, &error))?;
+    Ok(Held {
+        program: command.get_program().to_owned(),
+        status,
+        output: stdout,
+        errors: stderr,
+    })
 }
 
 /// A pseudo-terminal that passes bytes on unchanged: the end to read from, and the end for the program.
@@ -84,7 +101,10 @@ fn open_terminal() -> io::Result<(File, OwnedFd)> {
     Ok((reader.into(), writer))
 }
 
-fn finish_on_terminal(command: &mut Command, (mut reader, writer): (File, OwnedFd)) -> io::Result<Output> {
+fn finish_on_terminal(
+    command: &mut Command,
+    (mut reader, writer): (File, OwnedFd),
+) -> io::Result<Output> {
     let child = command.stderr(writer).spawn();
     // Reading ends, with an error, once nobody has the program's end open.
     command.stderr(Stdio::null());
@@ -93,7 +113,10 @@ fn finish_on_terminal(command: &mut Command, (mut reader, writer): (File, OwnedF
         scope.spawn(|| reader.read_to_end(&mut errors));
         child?.wait_with_output()
     })?;
-    Ok(Output { stderr: errors, ..finished })
+    Ok(Output {
+        stderr: errors,
+        ..finished
+    })
 }
 
 /// Turns this process into the program.
@@ -113,7 +136,12 @@ pub fn with_arguments<T>(
     arguments: &[OsString],
     start: impl FnOnce(&mut Command) -> Outcome<T>,
 ) -> Outcome<T> {
-    if arguments.iter().map(|argument| argument.len() + 1).sum::<usize>() < MOST_ARGUMENT_BYTES {
+    if arguments
+        .iter()
+        .map(|argument| argument.len() + 1)
+        .sum::<usize>()
+        < MOST_ARGUMENT_BYTES
+    {
         return start(Command::new(program).args(arguments));
     }
     let folder = temporary_folder()?;
@@ -135,7 +163,9 @@ pub fn temporary_folder() -> Result<Temporary, String> {
 fn cannot_start(command: &Command, error: &io::Error) -> String {
     let program = command.get_program().to_string_lossy();
     match package_of(&program).filter(|_| error.kind() == io::ErrorKind::NotFound) {
-        Some(package) => format!("cannot find '{program}'; on Debian and Ubuntu it is in the package {package}"),
+        Some(package) => {
+            format!("cannot find '{program}'; on Debian and Ubuntu it is in the package {package}")
+        }
         None => format!("cannot run '{program}': {error}"),
     }
 }
@@ -147,14 +177,18 @@ fn package_of(program: &str) -> Option<String> {
         _ if program.contains('/') => None,
         _ if program.starts_with("clang") => Some(program.replace("++", "")),
         (_, Some(("qemu", _))) => Some("qemu-user".into()),
-        (_, Some((triple, tool @ ("gcc" | "g++")))) => Some(format!("{tool}-{}", triple.replace('_', "-"))),
+        (_, Some((triple, tool @ ("gcc" | "g++")))) => {
+            Some(format!("{tool}-{}", triple.replace('_', "-")))
+        }
         _ => None,
     }
 }
 
 pub fn find(program: &str) -> Option<PathBuf> {
-    let is_executable =
-        |path: &Path| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
+    let is_executable = |path: &Path| {
+        path.metadata()
+            .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
     std::env::split_paths(&std::env::var_os("PATH")?)
         .map(|folder| folder.join(program))
         .find(|path| is_executable(path))
@@ -163,7 +197,11 @@ pub fn find(program: &str) -> Option<PathBuf> {
 /// The file that `program` would start, at the end of any links.
 pub fn locate(program: &OsStr) -> Option<PathBuf> {
     let is_path = program.as_encoded_bytes().contains(&b'/');
-    let path = if is_path { program.into() } else { find(program.to_str()?)? };
+    let path = if is_path {
+        program.into()
+    } else {
+        find(program.to_str()?)?
+    };
     path.canonicalize().ok()
 }
 

@@ -22,7 +22,10 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 
 impl From<String> for Failure {
     fn from(message: String) -> Self {
-        Self { text: format!("rcc: error: {message}\n"), status: 1 }
+        Self {
+            text: format!("rcc: error: {message}\n"),
+            status: 1,
+        }
     }
 }
 
@@ -34,7 +37,10 @@ impl From<&str> for Failure {
 
 impl Failure {
     pub fn silent(status: u8) -> Self {
-        Self { text: String::new(), status }
+        Self {
+            text: String::new(),
+            status,
+        }
     }
 
     /// The errors of the file `name`. Those that have no place in it name it only if it is one of several.
@@ -44,7 +50,11 @@ impl Failure {
             None if is_alone => Self::from(error.message).text,
             _ => render(&error, "error", name, source),
         };
-        let mut text: String = Error::new(errors, source).diagnostics.into_iter().map(render).collect();
+        let mut text: String = Error::new(errors, source)
+            .diagnostics
+            .into_iter()
+            .map(render)
+            .collect();
         if hidden > 0 {
             text += &format!("rcc: {hidden} more errors are not shown\n");
         }
@@ -59,7 +69,13 @@ impl Failure {
 
 /// A diagnostic that has been located in the file `name`, whose contents are `text`.
 fn render(diagnostic: &Diagnostic, severity: &str, name: &str, text: &[u8]) -> String {
-    let Diagnostic { message, position, offset, source, .. } = diagnostic;
+    let Diagnostic {
+        message,
+        position,
+        offset,
+        source,
+        ..
+    } = diagnostic;
     match (source, position, offset) {
         (Some(source), ..) => format!("{source}: {severity}: {message}\n"),
         (None, Some(Position { line, column }), Some(offset)) => {
@@ -74,9 +90,17 @@ fn render(diagnostic: &Diagnostic, severity: &str, name: &str, text: &[u8]) -> S
 
 /// A line, and a caret under the start of its `right` part.
 fn excerpt(left: &[u8], right: &[u8]) -> String {
-    let printable = |bytes| String::from_utf8_lossy(bytes).replace(|c: char| c.is_control() && c != '\t', "?");
-    let ellipsis = |part: &[u8]| if part.len() > EXCERPT_REACH { "..." } else { "" };
-    let left = ellipsis(left).to_owned() + &printable(&left[left.len().saturating_sub(EXCERPT_REACH)..]);
+    let printable =
+        |bytes| String::from_utf8_lossy(bytes).replace(|c: char| c.is_control() && c != '\t', "?");
+    let ellipsis = |part: &[u8]| {
+        if part.len() > EXCERPT_REACH {
+            "..."
+        } else {
+            ""
+        }
+    };
+    let left =
+        ellipsis(left).to_owned() + &printable(&left[left.len().saturating_sub(EXCERPT_REACH)..]);
     let right = printable(&right[..right.len().min(EXCERPT_REACH)]) + ellipsis(right);
     let indent = left.replace(|character| character != '\t', " ");
     format!("{left}{right}\n{indent}^\n")
@@ -95,7 +119,12 @@ pub fn warn(message: &str) {
 pub fn print_log(log: &Log, name: &str, text: &[u8]) {
     log.warnings.iter().for_each(|warning| warn(warning));
     for remark in log.remarks.iter().filter(|remark| !remark.is_error) {
-        print(&render(&Diagnostic::from_remark(remark).locate(text), "warning", name, text));
+        print(&render(
+            &Diagnostic::from_remark(remark).locate(text),
+            "warning",
+            name,
+            text,
+        ));
     }
     print(&log.printed);
 }
@@ -109,14 +138,21 @@ pub struct Progress {
 impl Progress {
     /// Nothing unless standard error is a terminal.
     pub fn start(total: usize) -> Option<Self> {
-        let can_redraw = io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|kind| kind != "dumb");
-        can_redraw.then(|| Self { done: Mutex::new(0), total })
+        let can_redraw = io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|kind| kind != "dumb");
+        can_redraw.then(|| Self {
+            done: Mutex::new(0),
+            total,
+        })
     }
 
     pub fn step(&self) {
         if let Ok(mut done) = self.done.lock() {
             *done += 1;
-            print(&format!("{CLEAR_LINE}rcc: compiled {done} of {} modules", self.total));
+            print(&format!(
+                "{CLEAR_LINE}rcc: compiled {done} of {} modules",
+                self.total
+            ));
         }
     }
 }

@@ -12,7 +12,9 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// The file that a word names, if it starts with `@`.
 pub fn path_in(word: &OsStr) -> Option<&Path> {
-    word.as_bytes().strip_prefix(b"@").map(|path| OsStr::from_bytes(path).as_ref())
+    word.as_bytes()
+        .strip_prefix(b"@")
+        .map(|path| OsStr::from_bytes(path).as_ref())
 }
 
 /// Replaces each `@FILE` by its words. A file that cannot be read is an error.
@@ -25,7 +27,10 @@ pub fn expand_regular_files(words: &[OsString]) -> Result<Vec<OsString>, String>
     expand_where(words.iter().cloned(), Path::is_file)
 }
 
-fn expand_where(words: impl Iterator<Item = OsString>, is_read: fn(&Path) -> bool) -> Result<Vec<OsString>, String> {
+fn expand_where(
+    words: impl Iterator<Item = OsString>,
+    is_read: fn(&Path) -> bool,
+) -> Result<Vec<OsString>, String> {
     let mut pending: Vec<OsString> = words.collect();
     pending.reverse();
     let mut expanded = Vec::new();
@@ -39,7 +44,8 @@ fn expand_where(words: impl Iterator<Item = OsString>, is_read: fn(&Path) -> boo
         if file_count > MOST_FILES {
             return Err(format!("too many response files at '{}'", path.display()));
         }
-        let text = std::fs::read(path).map_err(|error| format!("cannot read '{}': {error}", path.display()))?;
+        let text = std::fs::read(path)
+            .map_err(|error| format!("cannot read '{}': {error}", path.display()))?;
         let words = split(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text));
         pending.extend(words.into_iter().rev());
     }
@@ -64,7 +70,11 @@ pub fn split(text: &[u8]) -> Vec<OsString> {
             _ => word.push(byte),
         }
     }
-    words.into_iter().chain(word).map(OsString::from_vec).collect()
+    words
+        .into_iter()
+        .chain(word)
+        .map(OsString::from_vec)
+        .collect()
 }
 
 /// The text that `split` turns into `words`.

@@ -47,23 +47,44 @@ pub struct Arguments {
 
 /// The program takes the place of this process, so signals reach it and its end is rcc's.
 pub fn run(mut arguments: Arguments, program_arguments: &[OsString]) -> Outcome<Infallible> {
-    if arguments.settings.filetype.replace(FileType::Obj).is_some_and(|stated| stated != FileType::Obj) {
+    if arguments
+        .settings
+        .filetype
+        .replace(FileType::Obj)
+        .is_some_and(|stated| stated != FileType::Obj)
+    {
         return Err("only objects can be run; remove -filetype".into());
     }
     let threads = Threads::within_build(arguments.threads);
     let read = |path: &PathBuf| files::read(files::unless_dash(path));
-    let inputs = arguments.inputs.iter().map(read).collect::<Result<Vec<Input>, _>>()?;
-    let batch = Batch { job: Job::new(&arguments.settings, &threads) };
+    let inputs = arguments
+        .inputs
+        .iter()
+        .map(read)
+        .collect::<Result<Vec<Input>, _>>()?;
+    let batch = Batch {
+        job: Job::new(&arguments.settings, &threads),
+    };
     let products = batch.compile(&inputs, &mut Timings::default())?;
     let (target, links_cxx) = examine(&products)?;
     let program = link(&arguments, products, &process::linker(target, links_cxx))?;
 
     // The file is deleted by now. Unlike the original, a copy of its descriptor stays open for an emulator.
-    let program = rustix::io::dup(program).map_err(|error| format!("cannot keep the program open: {error}"))?;
-    let (path, name) = (format!("/proc/self/fd/{}", program.as_raw_fd()), arguments.inputs[0].with_extension(""));
+    let program = rustix::io::dup(program)
+        .map_err(|error| format!("cannot keep the program open: {error}"))?;
+    let (path, name) = (
+        format!("/proc/self/fd/{}", program.as_raw_fd()),
+        arguments.inputs[0].with_extension(""),
+    );
     match targets::is_host(target) {
         true => process::replace(Command::new(path).arg0(name).args(program_arguments)),
-        false => process::replace(emulator(target).arg("-0").arg(name).arg(path).args(program_arguments)),
+        false => process::replace(
+            emulator(target)
+                .arg("-0")
+                .arg(name)
+                .arg(path)
+                .args(program_arguments),
+        ),
     }
 }
 
@@ -71,14 +92,26 @@ pub fn run(mut arguments: Arguments, program_arguments: &[OsString]) -> Outcome<
 fn examine(products: &[Product]) -> Result<(&'static Definition, bool), String> {
     let members = products.iter().flat_map(|product| &product.members);
     let (mut machine, mut links_cxx) = (None, false);
-    for object in members.filter_map(|member| ElfFile64::<Endianness>::parse(&member.bytes[..]).ok()) {
+    for object in
+        members.filter_map(|member| ElfFile64::<Endianness>::parse(&member.bytes[..]).ok())
+    {
         machine.get_or_insert(object.elf_header().e_machine.get(object.endian()));
-        for symbol in object.symbols().filter(|symbol| symbol.is_undefined() && !symbol.is_weak()) {
-            links_cxx |= symbol.name().is_ok_and(|name| CXX_NAMES.iter().any(|start| name.starts_with(start)));
+        for symbol in object
+            .symbols()
+            .filter(|symbol| symbol.is_undefined() && !symbol.is_weak())
+        {
+            links_cxx |= symbol
+                .name()
+                .is_ok_and(|name| CXX_NAMES.iter().any(|start| name.starts_with(start)));
         }
     }
-    let target = targets::ALL.iter().find(|target| Some(target.format.architecture.elf_machine()) == machine);
-    Ok((target.ok_or("there is no code for any of rcc's targets to run")?, links_cxx))
+    let target = targets::ALL
+        .iter()
+        .find(|target| Some(target.format.architecture.elf_machine()) == machine);
+    Ok((
+        target.ok_or("there is no code for any of rcc's targets to run")?,
+        links_cxx,
+    ))
 }
 
 fn link(arguments: &Arguments, products: Vec<Product>, linker: &str) -> Outcome<File> {
@@ -90,16 +123,31 @@ fn link(arguments: &Arguments, products: Vec<Product>, linker: &str) -> Outcome<
             continue;
         }
         let name = input.file_stem().unwrap_or_default().display();
-        let path = folder.path().join(format!("{number}-{name}.{}", if product.is_archive { "a" } else { "o" }));
+        let path = folder.path().join(format!(
+            "{number}-{name}.{}",
+            if product.is_archive { "a" } else { "o" }
+        ));
         files::write(Some(&path), &product.into_bytes()?)?;
         words.push(path.into());
     }
-    let is_static = matches!(arguments.settings.relocation_model, Some(Relocation::Static | Relocation::DynamicNoPic));
+    let is_static = matches!(
+        arguments.settings.relocation_model,
+        Some(Relocation::Static | Relocation::DynamicNoPic)
+    );
     words.extend(is_static.then(|| "-no-pie".into()));
     for folder in &arguments.library_folders {
-        words.extend([process::joined("-L", folder), "-Xlinker".into(), process::joined("-rpath=", folder)]);
+        words.extend([
+            process::joined("-L", folder),
+            "-Xlinker".into(),
+            process::joined("-rpath=", folder),
+        ]);
     }
-    words.extend(arguments.libraries.iter().map(|name| process::joined("-l", name)));
+    words.extend(
+        arguments
+            .libraries
+            .iter()
+            .map(|name| process::joined("-l", name)),
+    );
     words.extend(["-pthread", "-Wl,--as-needed", "-lm", "-latomic", "-o"].map(OsString::from));
     words.push(program.clone().into());
     process::run_compiler(linker.as_ref(), &words)?;
@@ -111,7 +159,9 @@ fn emulator(target: &Definition) -> Command {
     let found = process::find(&name).or_else(|| process::find(&format!("{name}-static")));
     let mut emulator = Command::new(found.unwrap_or_else(|| name.into()));
     if std::env::var_os("QEMU_LD_PREFIX").is_none() {
-        emulator.arg("-L").arg(format!("/usr/{}", targets::gnu_triple(target)));
+        emulator
+            .arg("-L")
+            .arg(format!("/usr/{}", targets::gnu_triple(target)));
     }
     emulator
 }

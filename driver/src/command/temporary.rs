@@ -18,20 +18,25 @@ impl Temporary {
     /// A hidden file, with the permissions that any new file gets.
     pub fn file_in(folder: &Path) -> io::Result<(Self, File)> {
         Self::create(|| {
-            let (file, path) =
-                tempfile::Builder::new().prefix(".rcc").make_in(folder, |path| File::create_new(path))?.keep()?;
+            let (file, path) = tempfile::Builder::new()
+                .prefix(".rcc")
+                .make_in(folder, |path| File::create_new(path))?
+                .keep()?;
             Ok((path, file))
         })
     }
 
     /// A folder in the system's place for such.
     pub fn folder() -> io::Result<Self> {
-        Self::create(|| Ok((tempfile::TempDir::with_prefix("rcc-")?.keep(), ()))).map(|(folder, ())| folder)
+        Self::create(|| Ok((tempfile::TempDir::with_prefix("rcc-")?.keep(), ())))
+            .map(|(folder, ())| folder)
     }
 
     /// A file that another program is about to write.
     pub fn expected_at(path: PathBuf) -> Self {
-        Self::create(|| Ok((path, ()))).expect("nothing is made that could fail").0
+        Self::create(|| Ok((path, ())))
+            .expect("nothing is made that could fail")
+            .0
     }
 
     fn create<T>(make: impl FnOnce() -> io::Result<(PathBuf, T)>) -> io::Result<(Self, T)> {
@@ -59,7 +64,9 @@ impl Temporary {
 
 impl Drop for Temporary {
     fn drop(&mut self) {
-        lock().extract_if(.., |path| *path == self.0).for_each(|path| remove(&path));
+        lock()
+            .extract_if(.., |path| *path == self.0)
+            .for_each(|path| remove(&path));
     }
 }
 
@@ -83,15 +90,25 @@ pub fn remove_all() {
 fn watch_signals() -> io::Result<()> {
     let (sender, receiver) = mpsc::sync_channel::<Signals>(1);
     std::thread::Builder::new().spawn(move || {
-        if let Some(signal) = receiver.recv().ok().and_then(|mut signals| signals.forever().next()) {
+        if let Some(signal) = receiver
+            .recv()
+            .ok()
+            .and_then(|mut signals| signals.forever().next())
+        {
             let paths = lock();
             paths.iter().for_each(|path| remove(path));
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     })?;
     // The signals are caught only once it is certain that a thread will act on them.
-    let signals = Signals::new([SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal)))?;
-    sender.send(signals).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    let signals = Signals::new(
+        [SIGHUP, SIGINT, SIGTERM]
+            .into_iter()
+            .filter(|&signal| !is_ignored(signal)),
+    )?;
+    sender
+        .send(signals)
+        .map_err(|_| io::ErrorKind::BrokenPipe.into())
 }
 
 /// A signal that the parent has turned off, as `nohup` does, must stay off.
@@ -100,6 +117,7 @@ fn is_ignored(signal: i32) -> bool {
     // SAFETY: All zeros are a valid `sigaction`, and without a new action the call only fills in the old one.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     }
 }

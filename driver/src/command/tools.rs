@@ -29,10 +29,17 @@ enum Tool {
     ///
     /// For example, rcc cargo test --release. To make plain cargo do the same, set RUSTC_WRAPPER=rcc. What rcc refuses
     /// goes to LLVM, with a line that says why. If RCC_FALLBACK is 0, a refusal is an error.
-    #[command(arg_required_else_help = true, override_usage = "rcc cargo COMMAND [ARGUMENT]...")]
+    #[command(
+        arg_required_else_help = true,
+        override_usage = "rcc cargo COMMAND [ARGUMENT]..."
+    )]
     Cargo {
         /// Cargo's arguments
-        #[arg(value_name = "COMMAND", trailing_var_arg = true, allow_hyphen_values = true)]
+        #[arg(
+            value_name = "COMMAND",
+            trailing_var_arg = true,
+            allow_hyphen_values = true
+        )]
         words: Vec<OsString>,
     },
     /// List which objects rcc made, and which it did not
@@ -45,7 +52,10 @@ enum Tool {
     ///
     /// The system's compiler for the target links it, and QEMU runs it if the host cannot. It gets the arguments that
     /// follow --, and its exit status is rcc's.
-    #[command(args_override_self = true, override_usage = "rcc run [OPTIONS] INPUT... [-- ARGUMENT...]")]
+    #[command(
+        args_override_self = true,
+        override_usage = "rcc run [OPTIONS] INPUT... [-- ARGUMENT...]"
+    )]
     Run(Box<run::Arguments>),
     /// Write a web page that shows a function after each pass
     #[command(args_override_self = true)]
@@ -76,11 +86,18 @@ pub fn is_tool(word: &OsStr) -> bool {
 pub fn interface() -> Command {
     let plain = Arguments::command();
     let about = plain.get_about().cloned().unwrap_or_default();
-    Tool::augment_subcommands(plain).about(about).args_conflicts_with_subcommands(true).disable_help_subcommand(true)
+    Tool::augment_subcommands(plain)
+        .about(about)
+        .args_conflicts_with_subcommands(true)
+        .disable_help_subcommand(true)
 }
 
 fn interface_of(tool: &str) -> Command {
-    interface().find_subcommand(tool).expect("it is one of the tools").clone().bin_name(format!("rcc {tool}"))
+    interface()
+        .find_subcommand(tool)
+        .expect("it is one of the tools")
+        .clone()
+        .bin_name(format!("rcc {tool}"))
 }
 
 /// `words` start with the tool's name. What is meant for another program never meets clap, which would drop a `--`.
@@ -89,9 +106,15 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     match (words[0].to_str(), &words[1..]) {
         (Some("as"), rest) => return assemble::run("", rest.iter().cloned()),
         (Some("cc"), [clang, rest @ ..]) if is_program(clang) => return cc::run(clang, rest),
-        (Some("cargo"), rest @ [first, ..]) if first != "-h" && first != "--help" => return cargo::run(rest).map(drop),
+        (Some("cargo"), rest @ [first, ..]) if first != "-h" && first != "--help" => {
+            return cargo::run(rest).map(drop);
+        }
         (Some("run"), rest) => {
-            let (own, others) = rest.split_at(rest.iter().position(|word| word == "--").unwrap_or(rest.len()));
+            let (own, others) = rest.split_at(
+                rest.iter()
+                    .position(|word| word == "--")
+                    .unwrap_or(rest.len()),
+            );
             return run::run(
                 arguments::parse(interface_of("run"), own.iter().cloned())?,
                 others.get(1..).unwrap_or_default(),
@@ -99,7 +122,10 @@ pub fn run(words: Vec<OsString>) -> Outcome {
             .map(drop);
         }
         (Some("explain"), rest) => {
-            return explain::run(arguments::parse(interface_of("explain"), rest.iter().cloned())?);
+            return explain::run(arguments::parse(
+                interface_of("explain"),
+                rest.iter().cloned(),
+            )?);
         }
         _ => {}
     }
@@ -107,7 +133,9 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     match arguments::parse_plainly(interface().bin_name("rcc"), words)? {
         Tool::InstallLinks { folder } => return links::install(&folder),
         Tool::Report { paths } => return census::run(&paths),
-        Tool::Completions { shell } => clap_complete::generate(shell, &mut interface(), "rcc", &mut text),
+        Tool::Completions { shell } => {
+            clap_complete::generate(shell, &mut interface(), "rcc", &mut text)
+        }
         Tool::Man => write_manual(&mut text).map_err(|error| error.to_string())?,
         _ => return Err("the program to run must come first; try 'rcc --help'".into()),
     }
@@ -121,9 +149,19 @@ fn write_manual(text: &mut Vec<u8>) -> io::Result<()> {
     let mut tools = Roff::new();
     tools.control("SH", ["COMMANDS"]);
     for tool in interface().get_subcommands_mut() {
-        let usage = tool.clone().bin_name(format!("rcc {}", tool.get_name())).render_usage().to_string();
-        let about = tool.get_long_about().or(tool.get_about()).map(ToString::to_string).unwrap_or_default();
-        tools.control("SS", [usage.trim_start_matches("Usage: ")]).text([roman(about)]);
+        let usage = tool
+            .clone()
+            .bin_name(format!("rcc {}", tool.get_name()))
+            .render_usage()
+            .to_string();
+        let about = tool
+            .get_long_about()
+            .or(tool.get_about())
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        tools
+            .control("SS", [usage.trim_start_matches("Usage: ")])
+            .text([roman(about)]);
     }
     tools.to_writer(text)
 }

@@ -22,7 +22,9 @@ pub struct SavedCode<'a> {
 }
 
 fn locate(section: &Range<usize>) -> impl Fn(SyntaxError) -> Diagnostic {
-    move |SyntaxError { offset, message }| Diagnostic::in_machine_ir(section.start + offset, message)
+    move |SyntaxError { offset, message }| {
+        Diagnostic::in_machine_ir(section.start + offset, message)
+    }
 }
 
 impl<'a> SavedCode<'a> {
@@ -34,20 +36,39 @@ impl<'a> SavedCode<'a> {
         definition: &'a Definition,
     ) -> Result<Self, Diagnostic> {
         let (target, attributes) = configurations.get(AttributesId::default());
-        let (context, names) =
-            (Context { module, options, target, attributes, metadata: None }, Names::new(module, target));
+        let (context, names) = (
+            Context {
+                module,
+                options,
+                target,
+                attributes,
+                metadata: None,
+            },
+            Names::new(module, target),
+        );
         let mut functions = HashMap::new();
         for section in &file.functions {
-            let id = text::saved_name(&file.source[section.clone()], &context, &names).map_err(locate(section))?;
+            let id = text::saved_name(&file.source[section.clone()], &context, &names)
+                .map_err(locate(section))?;
             let symbol = &module.symbols[id];
-            let fault = |message| Err(Diagnostic::in_machine_ir(section.start, name_in(module, id, message)));
+            let fault = |message| {
+                Err(Diagnostic::in_machine_ir(
+                    section.start,
+                    name_in(module, id, message),
+                ))
+            };
             if !symbol.is_defined || symbol.kind != SymbolKind::Function {
                 return fault("the module must define this function, if only as 'unreachable'");
             } else if functions.insert(id, section.clone()).is_some() {
                 return fault("this function is given twice");
             }
         }
-        Ok(Self { source: file.source, functions, names, target: definition })
+        Ok(Self {
+            source: file.source,
+            functions,
+            names,
+            target: definition,
+        })
     }
 
     /// Runs the plan on the saved code of `function`, if there is any.
@@ -58,15 +79,24 @@ impl<'a> SavedCode<'a> {
         context: &Context,
     ) -> Option<Result<(), Diagnostic>> {
         let (symbol, section) = (function.symbol, self.functions.get(&function.symbol)?);
-        let loaded = compiler.load(&self.source[section.clone()], function, context, &self.names);
+        let loaded = compiler.load(
+            &self.source[section.clone()],
+            function,
+            context,
+            &self.names,
+        );
         Some(loaded.map_err(locate(section)).and_then(|()| {
-            let fault =
-                |Error(message)| Diagnostic::in_machine_ir(section.start, name_in(context.module, symbol, &message));
+            let fault = |Error(message)| {
+                Diagnostic::in_machine_ir(section.start, name_in(context.module, symbol, &message))
+            };
             compiler.resume(function, context).map_err(fault)?;
             if context.options.plan.saves() {
                 return Ok(());
             }
-            compiler.finished().and_then(|code| check_encodable(code, context, self.target)).map_err(fault)
+            compiler
+                .finished()
+                .and_then(|code| check_encodable(code, context, self.target))
+                .map_err(fault)
         }))
     }
 }

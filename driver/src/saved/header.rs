@@ -17,42 +17,90 @@ pub fn header(settings: &Settings, options: &Options, target: &Definition) -> St
         RelocationModel::Pic => Some("pic"),
         RelocationModel::Pie => None,
     };
-    let (features, policy) = (settings.mattr.join(","), settings.frame_pointer.and_then(|it| it.to_possible_value()));
+    let (features, policy) = (
+        settings.mattr.join(","),
+        settings.frame_pointer.and_then(|it| it.to_possible_value()),
+    );
     let tls_size = settings.tls_size.map(|bits| bits.to_string());
     let entries = [
         ("march", Some(target.march_names[0])),
         ("mtriple", settings.mtriple.as_deref()),
         ("mcpu", settings.mcpu.as_deref()),
-        ("mattr", Some(&*features).filter(|features| !features.is_empty())),
+        (
+            "mattr",
+            Some(&*features).filter(|features| !features.is_empty()),
+        ),
         ("O", Some(if options.optimize { "2" } else { "0" })),
         ("relocation-model", relocation_model),
-        ("frame-pointer", policy.as_ref().map(|policy| policy.get_name())),
+        (
+            "frame-pointer",
+            policy.as_ref().map(|policy| policy.get_name()),
+        ),
         ("function-sections", switch(options.function_sections)),
         ("data-sections", switch(options.data_sections)),
         ("tls-size", tls_size.as_deref()),
-        ("next", options.plan.resumption().map(|id| if id == PassId::END { EMISSION } else { id.name() })),
+        (
+            "next",
+            options.plan.resumption().map(|id| {
+                if id == PassId::END {
+                    EMISSION
+                } else {
+                    id.name()
+                }
+            }),
+        ),
     ];
-    entries.iter().filter_map(|&(key, value)| Some(format!("{key}: {}\n", value?.replace('\n', " ")))).collect()
+    entries
+        .iter()
+        .filter_map(|&(key, value)| Some(format!("{key}: {}\n", value?.replace('\n', " "))))
+        .collect()
 }
 
 /// Fills in the setting of one line, unless it is there already.
 pub(super) fn apply(line: &str, settings: &mut Settings) -> Result<(), String> {
-    let (key, value) = line.split_once(':').map(|(key, value)| (key, value.trim())).ok_or("expected 'key: value'")?;
+    let (key, value) = line
+        .split_once(':')
+        .map(|(key, value)| (key, value.trim()))
+        .ok_or("expected 'key: value'")?;
     let refusal = || format!("'{value}' is no value for '{key}'");
     match key {
         "march" => settings.march = Some(agreed_architecture(value, settings)?),
         "mtriple" => fill(&mut settings.mtriple, value.to_owned()),
         "mcpu" => fill(&mut settings.mcpu, value.to_owned()),
         "mattr" => settings.mattr.insert(0, value.to_owned()),
-        "O" => fill(&mut settings.level, value.parse().ok().filter(|&level| level <= 3).ok_or_else(refusal)?),
-        "relocation-model" => fill(&mut settings.relocation_model, choice(value).ok_or_else(refusal)?),
-        "frame-pointer" => fill(&mut settings.frame_pointer, choice(value).ok_or_else(refusal)?),
-        "function-sections" => settings.function_sections |= value.parse::<bool>().map_err(|_| refusal())?,
-        "data-sections" => settings.data_sections |= value.parse::<bool>().map_err(|_| refusal())?,
-        "tls-size" => fill(&mut settings.tls_size, value.parse().map_err(|_| refusal())?),
+        "O" => fill(
+            &mut settings.level,
+            value
+                .parse()
+                .ok()
+                .filter(|&level| level <= 3)
+                .ok_or_else(refusal)?,
+        ),
+        "relocation-model" => fill(
+            &mut settings.relocation_model,
+            choice(value).ok_or_else(refusal)?,
+        ),
+        "frame-pointer" => fill(
+            &mut settings.frame_pointer,
+            choice(value).ok_or_else(refusal)?,
+        ),
+        "function-sections" => {
+            settings.function_sections |= value.parse::<bool>().map_err(|_| refusal())?
+        }
+        "data-sections" => {
+            settings.data_sections |= value.parse::<bool>().map_err(|_| refusal())?
+        }
+        "tls-size" => fill(
+            &mut settings.tls_size,
+            value.parse().map_err(|_| refusal())?,
+        ),
         "next" if value == EMISSION => fill(&mut settings.plan.start, PassId::END),
         "next" => fill(&mut settings.plan.start, PassId::named(value)?),
-        _ => return Err(format!("unknown key '{key}'; a function starts with a line '---'")),
+        _ => {
+            return Err(format!(
+                "unknown key '{key}'; a function starts with a line '---'"
+            ));
+        }
     }
     Ok(())
 }
@@ -68,8 +116,14 @@ fn choice<T: ValueEnum>(name: &str) -> Option<T> {
 fn agreed_architecture(name: &str, settings: &Settings) -> Result<String, String> {
     let own = targets::by_name(name)?;
     let is_stated = settings.march.is_some() || settings.mtriple.is_some();
-    match is_stated.then(|| targets::choose(settings, None)).transpose()? {
-        Some(other) if other.name != own.name => Err(format!("this code is for {}, not for {}", own.name, other.name)),
+    match is_stated
+        .then(|| targets::choose(settings, None))
+        .transpose()?
+    {
+        Some(other) if other.name != own.name => Err(format!(
+            "this code is for {}, not for {}",
+            own.name, other.name
+        )),
         _ => Ok(own.march_names[0].to_owned()),
     }
 }

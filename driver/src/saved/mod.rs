@@ -32,11 +32,18 @@ pub struct SavedFile<'a> {
 
 /// Each line without the space around it, and where it lies with its line break.
 fn lines(source: &[u8], within: Range<usize>) -> impl Iterator<Item = (&[u8], Range<usize>)> {
-    source[within.clone()].split_inclusive(|&byte| byte == b'\n').scan(within.start, |start, line| {
-        let range = *start..*start + line.len();
-        *start = range.end;
-        Some((line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii(), range))
-    })
+    source[within.clone()]
+        .split_inclusive(|&byte| byte == b'\n')
+        .scan(within.start, |start, line| {
+            let range = *start..*start + line.len();
+            *start = range.end;
+            Some((
+                line.strip_prefix("\u{feff}".as_bytes())
+                    .unwrap_or(line)
+                    .trim_ascii(),
+                range,
+            ))
+        })
 }
 
 fn is_blank(line: &[u8]) -> bool {
@@ -47,18 +54,23 @@ fn is_blank(line: &[u8]) -> bool {
 pub fn is_machine_ir(source: &[u8]) -> bool {
     /// A module's first line can be all of it.
     const MOST_TO_SEARCH: usize = 1 << 16;
-    let first = lines(source, 0..source.len().min(MOST_TO_SEARCH)).find(|(line, _)| !is_blank(line));
+    let first =
+        lines(source, 0..source.len().min(MOST_TO_SEARCH)).find(|(line, _)| !is_blank(line));
     first.is_some_and(|(line, _)| line.starts_with(FUNCTION.as_bytes()))
 }
 
 pub fn write(header: &str, functions: &[String], module: &[u8]) -> Vec<u8> {
     let mut text = format!("{OPENING}{VERSION}\n{header}");
-    functions.iter().for_each(|function| text.extend([FUNCTION, "\n", function]));
+    functions
+        .iter()
+        .for_each(|function| text.extend([FUNCTION, "\n", function]));
     if !rcc_reader::is_bitcode(module) {
         return [text.as_bytes(), TEXT.as_bytes(), b"\n", module].concat();
     }
     text.extend([BITCODE, "\n"]);
-    module.chunks(BASE64_LINE / 4 * 3).for_each(|bytes| text.extend([&BASE64_STANDARD.encode(bytes), "\n"]));
+    module
+        .chunks(BASE64_LINE / 4 * 3)
+        .for_each(|bytes| text.extend([&BASE64_STANDARD.encode(bytes), "\n"]));
     text.into_bytes()
 }
 
@@ -74,22 +86,37 @@ impl<'a> SavedFile<'a> {
             let module = match str::from_utf8(line) {
                 Ok(FUNCTION) => continue,
                 Ok(TEXT) => Cow::Borrowed(&source[start..]),
-                Ok(BITCODE) => {
-                    Cow::Owned(decode(&source[start..]).ok_or(Diagnostic::at(start, "this is not base64".into()))?)
-                }
+                Ok(BITCODE) => Cow::Owned(
+                    decode(&source[start..])
+                        .ok_or(Diagnostic::at(start, "this is not base64".into()))?,
+                ),
                 _ => {
-                    return Err(Diagnostic::at(range.start, format!("expected '{FUNCTION}', '{TEXT}' or '{BITCODE}'")));
+                    return Err(Diagnostic::at(
+                        range.start,
+                        format!("expected '{FUNCTION}', '{TEXT}' or '{BITCODE}'"),
+                    ));
                 }
             };
-            return Ok(Self { source, header: sections.remove(0), functions: sections, module, module_start: start });
+            return Ok(Self {
+                source,
+                header: sections.remove(0),
+                functions: sections,
+                module,
+                module_start: start,
+            });
         }
-        Err(Diagnostic::at(source.len(), format!("expected a line '{TEXT}', and the module after it")))
+        Err(Diagnostic::at(
+            source.len(),
+            format!("expected a line '{TEXT}', and the module after it"),
+        ))
     }
 
     /// What the command line leaves open is as it was when the file was written.
     pub fn complete(&self, settings: &Settings) -> Result<Settings, Diagnostic> {
         let mut settings = settings.clone();
-        for (line, range) in lines(self.source, self.header.clone()).filter(|(line, _)| !is_blank(line)) {
+        for (line, range) in
+            lines(self.source, self.header.clone()).filter(|(line, _)| !is_blank(line))
+        {
             header::apply(&String::from_utf8_lossy(line), &mut settings)
                 .map_err(|it| Diagnostic::at(range.start, it))?;
         }
@@ -102,7 +129,14 @@ impl<'a> SavedFile<'a> {
     pub fn relocate(&self, error: Diagnostic) -> Diagnostic {
         let is_text = matches!(self.module, Cow::Borrowed(_));
         let shift = |offset| self.module_start + if is_text { offset } else { 0 };
-        if error.is_in_machine_ir { error } else { Diagnostic { offset: error.offset.map(shift), ..error } }
+        if error.is_in_machine_ir {
+            error
+        } else {
+            Diagnostic {
+                offset: error.offset.map(shift),
+                ..error
+            }
+        }
     }
 }
 
@@ -121,5 +155,12 @@ fn check_opening(line: &[u8]) -> Result<(), String> {
 }
 
 fn decode(text: &[u8]) -> Option<Vec<u8>> {
-    BASE64_STANDARD.decode(text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>()).ok()
+    BASE64_STANDARD
+        .decode(
+            text.iter()
+                .copied()
+                .filter(|byte| !byte.is_ascii_whitespace())
+                .collect::<Vec<_>>(),
+        )
+        .ok()
 }

@@ -15,7 +15,11 @@ impl<'a> Assembler<'a> {
     #[inline]
     pub fn aliased_register(&self, cursor: &mut Cursor<'a>) -> Option<&'a [u8]> {
         let mut ahead = Some(*cursor).filter(|_| !self.aliases.registers.is_empty())?;
-        self.aliases.registers.get(ahead.word()).copied().inspect(|_| *cursor = ahead)
+        self.aliases
+            .registers
+            .get(ahead.word())
+            .copied()
+            .inspect(|_| *cursor = ahead)
     }
 
     /// Takes a register or its alias, if one is next.
@@ -35,25 +39,40 @@ impl<'a> Assembler<'a> {
     /// The same where only a register makes sense, or is likely to: there Intel syntax needs no prefix.
     fn expected_register(&self, cursor: &mut Cursor<'a>) -> Option<&'a [u8]> {
         let mut ahead = *cursor;
-        let word = self.is_intel.then(|| self.lower_case(ahead.word())).filter(|word| (self.dialect.is_register)(word));
-        word.inspect(|_| *cursor = ahead).or_else(|| self.register(cursor))
+        let word = self
+            .is_intel
+            .then(|| self.lower_case(ahead.word()))
+            .filter(|word| (self.dialect.is_register)(word));
+        word.inspect(|_| *cursor = ahead)
+            .or_else(|| self.register(cursor))
     }
 
     /// All that an expression can do with a register is to compare it with another.
-    pub(crate) fn compare_register(&self, left: &[u8], cursor: &mut Cursor<'a>) -> Result<Expression> {
+    pub(crate) fn compare_register(
+        &self,
+        left: &[u8],
+        cursor: &mut Cursor<'a>,
+    ) -> Result<Expression> {
         let wants_equal = match cursor.take_while(|byte| b"=!<>".contains(&byte)) {
             b"==" => true,
             b"!=" | b"<>" => false,
             _ => return Err("a register has no value".into()),
         };
-        let right = self.expected_register(cursor).ok_or_else(|| cursor.expected("a register"))?;
+        let right = self
+            .expected_register(cursor)
+            .ok_or_else(|| cursor.expected("a register"))?;
         Ok((-i64::from((left == right) == wants_equal)).into())
     }
 
     /// Makes `name` an alias of a register, if the statement ends with one.
     pub(crate) fn assign_register(&mut self, name: &'a [u8], cursor: &mut Cursor<'a>) -> bool {
         let mut ahead = *cursor;
-        let Some(register) = self.expected_register(&mut ahead).filter(|_| ahead.is_at_end()) else { return false };
+        let Some(register) = self
+            .expected_register(&mut ahead)
+            .filter(|_| ahead.is_at_end())
+        else {
+            return false;
+        };
         *cursor = ahead;
         self.aliases.registers.insert(name, register);
         true

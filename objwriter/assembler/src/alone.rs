@@ -26,24 +26,43 @@ pub fn assemble_alone(text: &[u8], syntax: &mut dyn Syntax) -> Option<Vec<CodeRu
     assembler.source.push_file(b"", text).ok()?;
     assembler.run(syntax);
     // Data among code needs mapping symbols, and padding after it.
-    let has_data = assembler.sections.section().mapping.marks.iter().any(|&(_, contents)| contents == Contents::Data);
+    let has_data = assembler
+        .sections
+        .section()
+        .mapping
+        .marks
+        .iter()
+        .any(|&(_, contents)| contents == Contents::Data);
     let is_plain = assembler.messages.is_empty() && !has_data;
     let is_closed = assembler.symbols.all.is_empty() && assembler.sections.fixups.is_empty();
-    let chunk = Some(assembler.sections.chunk()).filter(|chunk| is_plain && is_closed && chunk.literals.is_empty())?;
+    let chunk = Some(assembler.sections.chunk())
+        .filter(|chunk| is_plain && is_closed && chunk.literals.is_empty())?;
 
     let least = syntax.dialect().architecture.instruction_alignment() as u32;
     let (mut runs, mut copied) = (Vec::new(), 0);
     for fragment in &chunk.fragments {
         match fragment.content {
             Content::Padding { alignment, .. } if alignment <= least => {}
-            Content::Padding { alignment, most, pattern: None } => {
+            Content::Padding {
+                alignment,
+                most,
+                pattern: None,
+            } => {
                 let bytes = chunk.bytes[copied..fragment.offset as usize].to_vec();
-                runs.push(CodeRun { bytes, alignment, most_padding: most });
+                runs.push(CodeRun {
+                    bytes,
+                    alignment,
+                    most_padding: most,
+                });
                 copied = fragment.offset as usize;
             }
             _ => return None,
         }
     }
-    runs.push(CodeRun { bytes: chunk.bytes[copied..].to_vec(), alignment: 1, most_padding: 0 });
+    runs.push(CodeRun {
+        bytes: chunk.bytes[copied..].to_vec(),
+        alignment: 1,
+        most_padding: 0,
+    });
     Some(runs)
 }

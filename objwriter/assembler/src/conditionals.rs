@@ -22,7 +22,9 @@ pub struct Conditional {
 impl<'a> Assembler<'a> {
     #[inline]
     pub(crate) fn is_skipping(&self) -> bool {
-        self.conditionals.last().is_some_and(|conditional| conditional.arm != Arm::Taken)
+        self.conditionals
+            .last()
+            .is_some_and(|conditional| conditional.arm != Arm::Taken)
     }
 
     pub(crate) fn skip_statement(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
@@ -34,10 +36,22 @@ impl<'a> Assembler<'a> {
     }
 
     /// Carries out `directive` if it is part of a conditional.
-    pub(crate) fn conditional(&mut self, directive: &[u8], cursor: &mut Cursor<'a>) -> Option<Result<()>> {
+    pub(crate) fn conditional(
+        &mut self,
+        directive: &[u8],
+        cursor: &mut Cursor<'a>,
+    ) -> Option<Result<()>> {
         let test = if let Some(test) = directive.strip_prefix(b".if") {
-            let arm = if self.is_skipping() { Arm::Passed } else { Arm::Awaited };
-            self.conditionals.push(Conditional { arm, depth: self.source.depth(), origin: self.source.origin() });
+            let arm = if self.is_skipping() {
+                Arm::Passed
+            } else {
+                Arm::Awaited
+            };
+            self.conditionals.push(Conditional {
+                arm,
+                depth: self.source.depth(),
+                origin: self.source.origin(),
+            });
             Some(test)
         } else {
             match directive {
@@ -49,7 +63,9 @@ impl<'a> Assembler<'a> {
         let Some(mut open) = self.conditionals.pop() else {
             return Some(Err(format!("`{}' without `.if'", lossy(directive))));
         };
-        let holds = test.filter(|_| open.arm == Arm::Awaited).map_or(Ok(true), |test| self.test(test, cursor));
+        let holds = test
+            .filter(|_| open.arm == Arm::Awaited)
+            .map_or(Ok(true), |test| self.test(test, cursor));
         open.arm = match (open.arm, &holds) {
             (Arm::Awaited, Ok(true)) => Arm::Taken,
             (Arm::Awaited, Ok(false)) => Arm::Awaited,
@@ -58,7 +74,8 @@ impl<'a> Assembler<'a> {
         if open.arm == Arm::Passed {
             cursor.take_rest();
         }
-        self.conditionals.extend((directive != b".endif").then_some(open));
+        self.conditionals
+            .extend((directive != b".endif").then_some(open));
         Some(holds.map(drop))
     }
 
@@ -90,11 +107,16 @@ impl<'a> Assembler<'a> {
 
     pub(crate) fn close_conditionals(&mut self) {
         for conditional in std::mem::take(&mut self.conditionals) {
-            self.report(conditional.origin, true, "end of file inside this conditional".into());
+            self.report(
+                conditional.origin,
+                true,
+                "end of file inside this conditional".into(),
+            );
         }
     }
 
     pub(crate) fn drop_inner_conditionals(&mut self) {
-        self.conditionals.retain(|conditional| conditional.depth <= self.source.depth());
+        self.conditionals
+            .retain(|conditional| conditional.depth <= self.source.depth());
     }
 }

@@ -69,21 +69,33 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn expect(&mut self, byte: u8) -> Result<()> {
-        if self.eat(byte) { Ok(()) } else { Err(self.expected(&format!("`{}'", char::from(byte)))) }
+        if self.eat(byte) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{}'", char::from(byte))))
+        }
     }
 
     #[cold]
     pub fn expected(&mut self, what: &str) -> String {
         match self.peek() {
             None => format!("expected {what} at the end of the statement"),
-            Some(_) => format!("expected {what} before `{}'", lossy(&self.rest[..self.rest.len().min(40)]).trim_end()),
+            Some(_) => format!(
+                "expected {what} before `{}'",
+                lossy(&self.rest[..self.rest.len().min(40)]).trim_end()
+            ),
         }
     }
 
     #[inline]
     pub fn take_while(&mut self, accepts: impl Fn(u8) -> bool) -> &'a [u8] {
         self.peek();
-        self.advance(self.rest.iter().position(|&byte| !accepts(byte)).unwrap_or(self.rest.len()))
+        self.advance(
+            self.rest
+                .iter()
+                .position(|&byte| !accepts(byte))
+                .unwrap_or(self.rest.len()),
+        )
     }
 
     /// Letters, digits, `_`, `.` and `$`; perhaps none.
@@ -97,25 +109,35 @@ impl<'a> Cursor<'a> {
     pub(crate) fn plain_number(&mut self) -> Option<i64> {
         self.peek().filter(u8::is_ascii_digit)?;
         let (radix, mut rest) = match self.rest {
-            [b'0', b'x', digits @ ..] if digits.first().is_some_and(u8::is_ascii_hexdigit) => (16, digits),
+            [b'0', b'x', digits @ ..] if digits.first().is_some_and(u8::is_ascii_hexdigit) => {
+                (16, digits)
+            }
             [b'0', b'0'..=b'9', ..] => return None,
             digits => (10, digits),
         };
         let mut value = 0_u32;
-        while let Some(digit) = rest.first().and_then(|&byte| char::from(byte).to_digit(radix)) {
+        while let Some(digit) = rest
+            .first()
+            .and_then(|&byte| char::from(byte).to_digit(radix))
+        {
             (value, rest) = (value.checked_mul(radix)?.checked_add(digit)?, &rest[1..]);
         }
-        matches!(rest, [] | [b',' | b'(' | b']', ..] | [b' ', b'0'..=b'9' | b'a'..=b'z', ..]).then(|| {
-            self.rest = rest;
-            value.into()
-        })
+        matches!(rest, [] | [b',' | b'(' | b']', ..] | [b' ', b'0'..=b'9' | b'a'..=b'z', ..]).then(
+            || {
+                self.rest = rest;
+                value.into()
+            },
+        )
     }
 
     /// The same, if the operand ends with it.
     #[inline]
     pub(crate) fn plain_number_alone(&mut self) -> Option<i64> {
         let mut ahead = *self;
-        ahead.plain_number().filter(|_| matches!(ahead.rest, [] | [b',', ..])).inspect(|_| *self = ahead)
+        ahead
+            .plain_number()
+            .filter(|_| matches!(ahead.rest, [] | [b',', ..]))
+            .inspect(|_| *self = ahead)
     }
 
     /// Takes the next word if it is `keyword`, in either case.
@@ -185,9 +207,15 @@ impl<'a> Cursor<'a> {
 
     /// GNU as takes 8 and 9 for octal digits.
     fn escaped_number(&self, start: usize, radix: u32, most: usize) -> (usize, u8) {
-        let digits = self.rest[start..].iter().take(most).map_while(|&byte| char::from(byte).to_digit(radix.max(10)));
+        let digits = self.rest[start..]
+            .iter()
+            .take(most)
+            .map_while(|&byte| char::from(byte).to_digit(radix.max(10)));
         digits.fold((start, 0), |(length, value), digit| {
-            (length + 1, value.wrapping_mul(radix as u8).wrapping_add(digit as u8))
+            (
+                length + 1,
+                value.wrapping_mul(radix as u8).wrapping_add(digit as u8),
+            )
         })
     }
 }
@@ -220,9 +248,13 @@ pub(crate) fn parse_integer(word: &[u8]) -> Option<u128> {
     let mut values = digits.iter().map(|&byte| char::from(byte).to_digit(radix));
     match digits.len() {
         0 => None,
-        1..=15 => {
-            values.try_fold(0_u64, |value, digit| Some(value * u64::from(radix) + u64::from(digit?))).map(u128::from)
-        }
-        _ => values.try_fold(0_u128, |value, digit| value.checked_mul(radix.into())?.checked_add(digit?.into())),
+        1..=15 => values
+            .try_fold(0_u64, |value, digit| {
+                Some(value * u64::from(radix) + u64::from(digit?))
+            })
+            .map(u128::from),
+        _ => values.try_fold(0_u128, |value, digit| {
+            value.checked_mul(radix.into())?.checked_add(digit?.into())
+        }),
     }
 }

@@ -24,9 +24,18 @@ impl Assembler<'_> {
     }
 
     /// Emits an instruction of `size` bytes that holds a constant which is not known yet.
-    pub fn emit_deferred(&mut self, size: usize, value: Expression, encode: impl Fn(i64) -> Result<Vec<u8>> + 'static) {
+    pub fn emit_deferred(
+        &mut self,
+        size: usize,
+        value: Expression,
+        encode: impl Fn(i64) -> Result<Vec<u8>> + 'static,
+    ) {
         self.note_line();
-        self.add_fixup(0, Patch::Instruction(self.sections.deferred.len() as u32), value);
+        self.add_fixup(
+            0,
+            Patch::Instruction(self.sections.deferred.len() as u32),
+            value,
+        );
         self.sections.deferred.push(Box::new(encode));
         Pattern::ZERO.write(&mut self.sections.chunk().bytes, size);
     }
@@ -34,21 +43,37 @@ impl Assembler<'_> {
     /// Emits whichever form of a branch reaches `target`.
     pub fn emit_branch(&mut self, target: Expression, short: BranchForm, long: BranchForm) {
         self.note_line();
-        self.add_fragment(Content::Branch { target, short, long });
-        self.sections.chunk().bytes.extend_from_slice(&short.bytes[..short.length.into()]);
+        self.add_fragment(Content::Branch {
+            target,
+            short,
+            long,
+        });
+        self.sections
+            .chunk()
+            .bytes
+            .extend_from_slice(&short.bytes[..short.length.into()]);
     }
 
     #[inline]
     fn add_fixup(&mut self, ahead: u8, patch: Patch, value: Expression) {
         let mut place = self.sections.place();
         place.offset += u32::from(ahead);
-        self.sections.fixups.push(Fixup { place, patch, value, origin: self.source.origin() });
+        self.sections.fixups.push(Fixup {
+            place,
+            patch,
+            value,
+            origin: self.source.origin(),
+        });
     }
 
     pub(crate) fn add_fragment(&mut self, content: Content) {
         let origin = self.source.origin();
         let chunk = self.sections.chunk();
-        chunk.fragments.push(Fragment { offset: chunk.size(), content, origin });
+        chunk.fragments.push(Fragment {
+            offset: chunk.size(),
+            content,
+            origin,
+        });
     }
 
     /// Emits a value of up to eight bytes.
@@ -75,7 +100,9 @@ impl Assembler<'_> {
     }
 
     pub(crate) fn emit_octaword(&mut self, number: WideNumber) -> Result<()> {
-        let value = number.octaword().ok_or("a value of 16 bytes must be known now")?;
+        let value = number
+            .octaword()
+            .ok_or("a value of 16 bytes must be known now")?;
         self.data().extend(value.to_le_bytes());
         Ok(())
     }
@@ -83,7 +110,10 @@ impl Assembler<'_> {
     pub(crate) fn repeat(&mut self, count: Expression, pattern: Pattern) -> Result<()> {
         self.note_data();
         let Some(count) = count.constant() else {
-            self.add_fragment(Content::Repeat { count, filler: Filler::Pattern(pattern) });
+            self.add_fragment(Content::Repeat {
+                count,
+                filler: Filler::Pattern(pattern),
+            });
             return Ok(());
         };
         let length = (count.max(0) as u64).saturating_mul(pattern.size.into());
@@ -94,7 +124,8 @@ impl Assembler<'_> {
             return Ok(());
         }
         self.note_filler(Contents::Data);
-        let takes_no_room = self.sections.section().header.kind == SectionKind::Zeros && pattern.bits == 0;
+        let takes_no_room =
+            self.sections.section().header.kind == SectionKind::Zeros && pattern.bits == 0;
         let chunk = self.sections.chunk();
         if takes_no_room {
             chunk.reserved += length as u32;
@@ -112,19 +143,30 @@ impl Assembler<'_> {
         let section = self.sections.section();
         section.alignment = section.alignment.max(alignment.into());
         let is_code = section.is_code();
-        self.note_filler(if is_code { Contents::Code } else { Contents::Data });
+        self.note_filler(if is_code {
+            Contents::Code
+        } else {
+            Contents::Data
+        });
         let pattern = match pattern {
             Some(pattern) if is_code && self.is_no_operation(pattern) => None,
             None if is_code => None,
             _ => Some(pattern.unwrap_or(Pattern::ZERO)),
         };
-        self.add_fragment(Content::Padding { alignment, most, pattern });
+        self.add_fragment(Content::Padding {
+            alignment,
+            most,
+            pattern,
+        });
     }
 
     /// Whether `pattern` is a no-operation of one byte. Code that is padded with one gets longer ones instead.
     fn is_no_operation(&self, pattern: Pattern) -> bool {
         let mut shortest = Vec::new();
-        (self.dialect.write_padding)(&mut shortest, self.dialect.architecture.instruction_alignment() as usize);
+        (self.dialect.write_padding)(
+            &mut shortest,
+            self.dialect.architecture.instruction_alignment() as usize,
+        );
         pattern.size == 1 && shortest == [pattern.bits as u8]
     }
 
@@ -133,15 +175,28 @@ impl Assembler<'_> {
         let first = match self.as_operation(address) {
             Some((infix, operands)) => Self::operands_as_written(infix, operands)[0],
             None if address.addend == 0 => return address,
-            None => Expression { addend: 0, ..address },
+            None => Expression {
+                addend: 0,
+                ..address
+            },
         };
         self.warn("a symbol is not defined yet; zero assumed for all but the first operand".into());
         first
     }
 
     pub(crate) fn advance_to(&mut self, to: Expression, filler: u64) -> Result<()> {
-        let to = if self.mentions_undefined(to) { self.first_operand(to) } else { to };
-        self.add_fragment(Content::Advance { to, pattern: Pattern { bits: filler, size: 1 } });
+        let to = if self.mentions_undefined(to) {
+            self.first_operand(to)
+        } else {
+            to
+        };
+        self.add_fragment(Content::Advance {
+            to,
+            pattern: Pattern {
+                bits: filler,
+                size: 1,
+            },
+        });
         Ok(())
     }
 }

@@ -27,7 +27,10 @@ impl<'a> Assembler<'a> {
 
     /// What stands for the current location within a formula. In the end it is the end of the text.
     pub(crate) fn moving_location(&mut self) -> SymbolIndex {
-        let symbol = self.symbols.moving_location.unwrap_or_else(|| self.symbols.add(b"", State::Undefined));
+        let symbol = self
+            .symbols
+            .moving_location
+            .unwrap_or_else(|| self.symbols.add(b"", State::Undefined));
         self.symbols.moving_location = Some(symbol);
         self.symbols[symbol].is_declared_formula = true;
         symbol
@@ -35,7 +38,9 @@ impl<'a> Assembler<'a> {
 
     /// A nameless symbol for what a formula means here.
     pub(crate) fn instantiate(&mut self, formula: SymbolIndex, depth: u32) -> Result<SymbolIndex> {
-        let State::Equated(value) = self.symbols[formula].state else { unreachable!("a formula has a value") };
+        let State::Equated(value) = self.symbols[formula].state else {
+            unreachable!("a formula has a value")
+        };
         let value = self.update(value, depth + 1)?;
         let instance = self.symbols.add(b"", State::Equated(value));
         self.symbols[instance].is_computed = self.symbols[formula].is_computed;
@@ -52,8 +57,12 @@ impl<'a> Assembler<'a> {
         // Formulas that share formulas can grow exponentially.
         self.source.charge(size_of::<Expression>() as u64, 1)?;
         let base = match part.base {
-            Base::Symbol(symbol) if Some(symbol) == self.symbols.moving_location => self.here().base,
-            Base::Symbol(symbol) if self.symbols[symbol].is_formula => Base::Symbol(self.instantiate(symbol, depth)?),
+            Base::Symbol(symbol) if Some(symbol) == self.symbols.moving_location => {
+                self.here().base
+            }
+            Base::Symbol(symbol) if self.symbols[symbol].is_formula => {
+                Base::Symbol(self.instantiate(symbol, depth)?)
+            }
             Base::Symbol(symbol) if self.symbols[symbol].may_change => {
                 Base::Symbol(self.symbols.named(self.symbols[symbol].name))
             }

@@ -67,7 +67,14 @@ pub struct Message {
 
 impl std::fmt::Display for Message {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{}:{}: {}: {}", self.file, self.line, if self.is_error { "Error" } else { "Warning" }, self.text)
+        write!(
+            out,
+            "{}:{}: {}: {}",
+            self.file,
+            self.line,
+            if self.is_error { "Error" } else { "Warning" },
+            self.text
+        )
     }
 }
 
@@ -83,7 +90,11 @@ pub struct Assembled {
 }
 
 /// Assembles `sources`, each a name and its text, as one file.
-pub fn assemble(sources: &[(&str, &[u8])], syntax: &mut dyn Syntax, options: &Options) -> Assembled {
+pub fn assemble(
+    sources: &[(&str, &[u8])],
+    syntax: &mut dyn Syntax,
+    options: &Options,
+) -> Assembled {
     let arena = Bump::new();
     let mut assembler = Assembler::new(&arena, syntax.dialect(), options);
     assembler.reserve(sources.iter().map(|(_, text)| text.len()).sum());
@@ -95,9 +106,22 @@ pub fn assemble(sources: &[(&str, &[u8])], syntax: &mut dyn Syntax, options: &Op
     }
     let object = assembler.finish();
     let is_sound = !assembler.messages.iter().any(|message| message.is_error);
-    let Assembler { messages, printed, included, .. } = assembler;
-    let (object, split) = object.filter(|_| is_sound).map_or((None, None), |files| (Some(files.main), files.split));
-    Assembled { object, split, messages, printed, included }
+    let Assembler {
+        messages,
+        printed,
+        included,
+        ..
+    } = assembler;
+    let (object, split) = object
+        .filter(|_| is_sound)
+        .map_or((None, None), |files| (Some(files.main), files.split));
+    Assembled {
+        object,
+        split,
+        messages,
+        printed,
+        included,
+    }
 }
 
 /// The state of one assembly. A target's `Syntax` reads expressions and emits instructions through it.
@@ -151,7 +175,9 @@ impl<'a> Assembler<'a> {
             is_in_formula: false,
         };
         for (name, value) in &options.definitions {
-            assembler.equate(name.as_bytes(), Expression::from(*value), true).expect("no label exists yet");
+            assembler
+                .equate(name.as_bytes(), Expression::from(*value), true)
+                .expect("no label exists yet");
         }
         assembler
     }
@@ -174,7 +200,12 @@ impl<'a> Assembler<'a> {
             self.source.end();
         }
         let file = lossy(self.source.file_name(origin)).into_owned();
-        self.messages.push(Message { file, line: origin.line, is_error, text });
+        self.messages.push(Message {
+            file,
+            line: origin.line,
+            is_error,
+            text,
+        });
     }
 
     pub fn warn(&mut self, text: String) {

@@ -17,8 +17,16 @@ pub struct Literal {
 impl Assembler<'_> {
     /// The address of a copy of `value` in the next literal pool.
     pub fn literal(&mut self, value: WideNumber, size: u8) -> Expression {
-        let mut recent = self.sections.chunk().literals.iter().rev().take(MOST_SEARCHED);
-        if let Some(same) = recent.find(|literal| literal.size == size && literal.value.is_same(value)) {
+        let mut recent = self
+            .sections
+            .chunk()
+            .literals
+            .iter()
+            .rev()
+            .take(MOST_SEARCHED);
+        if let Some(same) =
+            recent.find(|literal| literal.size == size && literal.value.is_same(value))
+        {
             return same.label.into();
         }
         if self.sections.chunk().literal_sizes & size == 0 {
@@ -26,7 +34,10 @@ impl Assembler<'_> {
             self.sections.pools.push(self.sections.current);
         }
         let label = self.symbols.add(b"", State::Undefined);
-        self.sections.chunk().literals.push(Literal { value, size, label });
+        self.sections
+            .chunk()
+            .literals
+            .push(Literal { value, size, label });
         label.into()
     }
 

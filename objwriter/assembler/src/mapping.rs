@@ -36,7 +36,11 @@ impl Assembler<'_> {
     pub(crate) fn note_data(&mut self) {
         if self.has_mapping_symbols() {
             let section = self.sections.section();
-            if section.mapping.latest.map_or(section.is_code(), |latest| latest == Contents::Code) {
+            if section
+                .mapping
+                .latest
+                .map_or(section.is_code(), |latest| latest == Contents::Code)
+            {
                 self.mark(Contents::Data);
             }
         }
@@ -44,7 +48,8 @@ impl Assembler<'_> {
 
     /// A fill or padding comes next, which is marked in any section but one of debug information.
     pub(crate) fn note_filler(&mut self, contents: Contents) {
-        if self.has_mapping_symbols() && !self.sections.section().header.name.starts_with(b".debug") {
+        if self.has_mapping_symbols() && !self.sections.section().header.name.starts_with(b".debug")
+        {
             self.mark(contents);
         }
     }
@@ -54,7 +59,11 @@ impl Assembler<'_> {
         for section in 0..self.sections.all.len() {
             for position in 0..self.sections.all[section].chunks.len() {
                 self.sections.current = self.sections.all[section].chunks[position].1;
-                self.note_filler(if self.sections.all[section].is_code() { Contents::Code } else { Contents::Data });
+                self.note_filler(if self.sections.all[section].is_code() {
+                    Contents::Code
+                } else {
+                    Contents::Data
+                });
             }
         }
     }
@@ -67,7 +76,9 @@ impl Assembler<'_> {
         section.alignment = section.alignment.max(alignment);
         match section.mapping.latest {
             Some(Contents::Code) => {}
-            Some(Contents::Data) if section.is_code() => self.align(alignment as u32, alignment as u32 - 1, None),
+            Some(Contents::Data) if section.is_code() => {
+                self.align(alignment as u32, alignment as u32 - 1, None)
+            }
             _ => self.begin_code(),
         }
     }
@@ -76,9 +87,17 @@ impl Assembler<'_> {
         if !self.has_mapping_symbols() {
             return;
         }
-        let start = Place { chunk: self.sections.section().chunks[0].1, offset: 0, fragments_before: 0 };
+        let start = Place {
+            chunk: self.sections.section().chunks[0].1,
+            offset: 0,
+            fragments_before: 0,
+        };
         if self.sections.section().mapping.latest.is_none() && self.sections.place() != start {
-            self.sections.section().mapping.marks.push((start, Contents::Data));
+            self.sections
+                .section()
+                .mapping
+                .marks
+                .push((start, Contents::Data));
         }
         self.mark(Contents::Code);
     }

@@ -26,18 +26,30 @@ fn split(name: &[u8]) -> Option<(u64, usize)> {
     if stem.len() > 7 || digits.len() > MOST_DIGITS || matches!(digits, [b'0', _, ..]) {
         return None;
     }
-    let counter = digits
-        .iter()
-        .try_fold(0, |value, digit| digit.is_ascii_digit().then(|| 10 * value + usize::from(digit - b'0')))?;
-    Some((stem.iter().fold(1, |packed, &byte| packed << 8 | u64::from(byte)), counter))
+    let counter = digits.iter().try_fold(0, |value, digit| {
+        digit
+            .is_ascii_digit()
+            .then(|| 10 * value + usize::from(digit - b'0'))
+    })?;
+    Some((
+        stem.iter()
+            .fold(1, |packed, &byte| packed << 8 | u64::from(byte)),
+        counter,
+    ))
 }
 
 impl<'a> NameTable<'a> {
     /// Where the symbol of this name is recorded; empty if there is none yet.
     #[inline]
     pub fn entry(&mut self, name: &'a [u8]) -> &mut Option<SymbolIndex> {
-        let Some((stem, counter)) = split(name) else { return self.others.entry(name).or_default() };
-        let position = self.counted.iter().position(|(known, _)| *known == stem).unwrap_or(self.counted.len());
+        let Some((stem, counter)) = split(name) else {
+            return self.others.entry(name).or_default();
+        };
+        let position = self
+            .counted
+            .iter()
+            .position(|(known, _)| *known == stem)
+            .unwrap_or(self.counted.len());
         if position == MOST_STEMS {
             return self.others.entry(name).or_default();
         }

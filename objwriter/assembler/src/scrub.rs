@@ -22,7 +22,8 @@ impl<'a> Assembler<'a> {
     /// In `name=value`, the first blank stays like that after a mnemonic. That matters only in `! !`, which would be read
     /// as `!!`; a prefix plus keeps the two apart.
     pub(crate) fn keep_first_blank(&self, value: &'a [u8]) -> &'a [u8] {
-        let (before, after) = value.split_at(value.iter().position(|&byte| is_blank(byte)).unwrap_or(0));
+        let (before, after) =
+            value.split_at(value.iter().position(|&byte| is_blank(byte)).unwrap_or(0));
         if before.ends_with(b"!") && after.trim_ascii_start().starts_with(b"!") {
             return self.arena.alloc_slice_copy(&[before, b"+", after].concat());
         }
@@ -36,13 +37,23 @@ pub fn has_only_labels(first: &[u8], second: &[u8], dialect: &Dialect) -> bool {
     match second.trim_ascii_end() {
         [] if first.is_empty() => true,
         [.., last] if *last != b':' => false,
-        _ => scrub(&[first, second].concat(), After::Start, dialect, &mut Vec::new()) == After::Start,
+        _ => {
+            scrub(
+                &[first, second].concat(),
+                After::Start,
+                dialect,
+                &mut Vec::new(),
+            ) == After::Start
+        }
     }
 }
 
 /// Whether the start of a statement reaches into its operands.
 pub fn has_operands(start: &[u8], dialect: &Dialect) -> bool {
-    matches!(scrub(start, After::Start, dialect, &mut Vec::new()), After::Punctuation | After::Word)
+    matches!(
+        scrub(start, After::Start, dialect, &mut Vec::new()),
+        After::Punctuation | After::Word
+    )
 }
 
 /// Appends `text`, which is a statement or a part of one. Returns what it ends with.
@@ -51,16 +62,24 @@ pub fn scrub(text: &[u8], mut after: After, dialect: &Dialect, scrubbed: &mut Ve
     let mut cursor = Cursor::new(text);
     loop {
         let has_blank = cursor.rest.first().copied().is_some_and(is_blank);
-        let Some(byte) = cursor.peek() else { return after };
+        let Some(byte) = cursor.peek() else {
+            return after;
+        };
         match after {
             After::Mnemonic if has_blank && byte != b':' => {
                 scrubbed.push(b' ');
                 after = After::Punctuation;
             }
-            After::Word if has_blank && (is_word_byte(byte) || b"\"'\\".contains(&byte)) => scrubbed.push(b' '),
+            After::Word if has_blank && (is_word_byte(byte) || b"\"'\\".contains(&byte)) => {
+                scrubbed.push(b' ')
+            }
             _ => {}
         }
-        let length = if byte == b'"' { closing_quote(&cursor.rest[1..]).map_or(1, |length| length + 2) } else { 1 };
+        let length = if byte == b'"' {
+            closing_quote(&cursor.rest[1..]).map_or(1, |length| length + 2)
+        } else {
+            1
+        };
         if byte == b'\''
             && let Some(character) = cursor.character_constant()
         {

@@ -11,7 +11,11 @@ use crate::symbols::SymbolIndex;
 use crate::{Expression, Result};
 
 /// Offsets within a section are 32 bits wide, and need room to grow.
-pub const LARGEST_SECTION: u64 = if cfg!(fuzzing) { 1 << 22 } else { (1 << 32) - (1 << 28) };
+pub const LARGEST_SECTION: u64 = if cfg!(fuzzing) {
+    1 << 22
+} else {
+    (1 << 32) - (1 << 28)
+};
 
 /// A point in a draft.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +45,11 @@ pub struct InstructionFixup {
 impl InstructionFixup {
     #[inline]
     pub fn new(offset: usize, kind: FixupKind, value: Expression) -> Self {
-        Self { offset: offset as u8, kind, value }
+        Self {
+            offset: offset as u8,
+            kind,
+            value,
+        }
     }
 }
 
@@ -58,7 +66,12 @@ impl Pattern {
     pub fn write(self, bytes: &mut Vec<u8>, length: usize) {
         match self.size {
             1 => bytes.resize(bytes.len() + length, self.bits as u8),
-            size => bytes.extend(self.bits.to_le_bytes()[..size.into()].iter().cycle().take(length)),
+            size => bytes.extend(
+                self.bits.to_le_bytes()[..size.into()]
+                    .iter()
+                    .cycle()
+                    .take(length),
+            ),
         }
     }
 }
@@ -149,7 +162,12 @@ pub struct Section<'a> {
 }
 
 /// What tells sections apart: the name, group, linked symbol and unique number.
-type Key<'a> = (&'a [u8], Option<SymbolIndex>, Option<SymbolIndex>, Option<u32>);
+type Key<'a> = (
+    &'a [u8],
+    Option<SymbolIndex>,
+    Option<SymbolIndex>,
+    Option<u32>,
+);
 
 #[derive(Default)]
 pub struct Sections<'a> {
@@ -197,7 +215,12 @@ impl<'a> Sections<'a> {
 
     /// The section that `wanted` describes; it is made if need be.
     pub fn find(&mut self, wanted: Section<'a>) -> usize {
-        let key = (wanted.name, wanted.group.map(|(signature, _)| signature), wanted.linked_to, wanted.header.unique);
+        let key = (
+            wanted.name,
+            wanted.group.map(|(signature, _)| signature),
+            wanted.linked_to,
+            wanted.header.unique,
+        );
         *self.by_key.entry(key).or_insert_with(|| {
             self.all.push(wanted);
             self.all.len() - 1
@@ -211,11 +234,16 @@ impl<'a> Sections<'a> {
 
     pub fn switch(&mut self, section: usize, subsection: i64) {
         let chunks = &mut self.all[section].chunks;
-        let position = chunks.binary_search_by_key(&subsection, |&(number, _)| number).unwrap_or_else(|position| {
-            chunks.insert(position, (subsection, self.chunks.len() as u32));
-            self.chunks.push(Chunk { section, ..Chunk::default() });
-            position
-        });
+        let position = chunks
+            .binary_search_by_key(&subsection, |&(number, _)| number)
+            .unwrap_or_else(|position| {
+                chunks.insert(position, (subsection, self.chunks.len() as u32));
+                self.chunks.push(Chunk {
+                    section,
+                    ..Chunk::default()
+                });
+                position
+            });
         self.previous = std::mem::replace(&mut self.current, chunks[position].1);
     }
 
@@ -232,18 +260,27 @@ impl<'a> Sections<'a> {
     #[inline]
     pub fn place(&self) -> Place {
         let chunk = &self.chunks[self.current as usize];
-        Place { chunk: self.current, offset: chunk.size(), fragments_before: chunk.fragments.len() as u32 }
+        Place {
+            chunk: self.current,
+            offset: chunk.size(),
+            fragments_before: chunk.fragments.len() as u32,
+        }
     }
 
     /// Whether the current section is still empty.
     pub fn is_at_start(&self) -> bool {
         let section = &self.all[self.chunks[self.current as usize].section];
-        section.chunks.iter().all(|&(_, chunk)| self.chunks[chunk as usize].is_empty())
+        section
+            .chunks
+            .iter()
+            .all(|&(_, chunk)| self.chunks[chunk as usize].is_empty())
     }
 
     /// Whether the section of this name has anything in it.
     pub fn has_contents(&self, name: &[u8]) -> bool {
-        self.chunks.iter().any(|chunk| self.all[chunk.section].header.name == name && chunk.size() > 0)
+        self.chunks
+            .iter()
+            .any(|chunk| self.all[chunk.section].header.name == name && chunk.size() > 0)
     }
 }
 
@@ -260,11 +297,21 @@ impl Chunk {
     /// How far `place` lies behind the latest fragment or fill. GNU as takes this for its offset in a section that it has
     /// not laid out yet.
     pub fn offset_in_run(&self, place: Place) -> u32 {
-        let after_fragment = self.fragments[..place.fragments_before as usize].last().map_or(0, |fragment| {
-            let drafted = if let Content::Branch { short, .. } = fragment.content { short.length } else { 0 };
-            fragment.offset + u32::from(drafted)
-        });
+        let after_fragment = self.fragments[..place.fragments_before as usize]
+            .last()
+            .map_or(0, |fragment| {
+                let drafted = if let Content::Branch { short, .. } = fragment.content {
+                    short.length
+                } else {
+                    0
+                };
+                fragment.offset + u32::from(drafted)
+            });
         let fills = self.fill_ends.partition_point(|&end| end <= place.offset);
-        place.offset - self.fill_ends[..fills].last().map_or(0, |&end| end).max(after_fragment)
+        place.offset
+            - self.fill_ends[..fills]
+                .last()
+                .map_or(0, |&end| end)
+                .max(after_fragment)
     }
 }

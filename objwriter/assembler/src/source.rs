@@ -62,7 +62,14 @@ fn has_lone_carriage_returns(text: &[u8]) -> bool {
 impl<'a> Source<'a> {
     pub fn new(arena: &'a Bump, dialect: &'static Dialect) -> Self {
         let (stack, file_names, origin, expanded_bytes) = Default::default();
-        Self { arena, dialect, stack, file_names, origin, expanded_bytes }
+        Self {
+            arena,
+            dialect,
+            stack,
+            file_names,
+            origin,
+            expanded_bytes,
+        }
     }
 
     pub fn origin(&self) -> Origin {
@@ -70,12 +77,18 @@ impl<'a> Source<'a> {
     }
 
     pub fn file_name(&self, origin: Origin) -> &'a [u8] {
-        self.file_names.get(origin.file as usize).copied().unwrap_or_default()
+        self.file_names
+            .get(origin.file as usize)
+            .copied()
+            .unwrap_or_default()
     }
 
     /// The semicolon or the line feed that ended the latest statement.
     pub fn separator(&self) -> u8 {
-        let last = self.stack.last().and_then(|input| input.text.get(input.position.checked_sub(1)?));
+        let last = self
+            .stack
+            .last()
+            .and_then(|input| input.text.get(input.position.checked_sub(1)?));
         last.copied().unwrap_or(b'\n')
     }
 
@@ -85,31 +98,57 @@ impl<'a> Source<'a> {
 
     fn start_of(&mut self, name: &'a [u8], line: u32) -> Origin {
         self.file_names.push(name);
-        Origin { file: self.file_names.len() as u32 - 1, line }
+        Origin {
+            file: self.file_names.len() as u32 - 1,
+            line,
+        }
     }
 
     pub fn push_file(&mut self, name: &'a [u8], text: &'a [u8]) -> Result<()> {
-        let (text, origin) = (text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text), self.start_of(name, 1));
+        let (text, origin) = (
+            text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text),
+            self.start_of(name, 1),
+        );
         if has_lone_carriage_returns(text) {
             self.origin = origin;
-            return Err("lines end in a carriage return alone; they must end in a line feed".into());
+            return Err(
+                "lines end in a carriage return alone; they must end in a line feed".into(),
+            );
         }
-        self.push(Input { text, position: 0, kind: InputKind::File, origin, repeats_left: 0 })
+        self.push(Input {
+            text,
+            position: 0,
+            kind: InputKind::File,
+            origin,
+            repeats_left: 0,
+        })
     }
 
     pub fn push_expansion(&mut self, text: &[u8], times: u64, origin: Origin) -> Result<()> {
-        let (text, Some(repeats_left)) = (self.arena.alloc_slice_copy(text), times.checked_sub(1)) else {
+        let (text, Some(repeats_left)) = (self.arena.alloc_slice_copy(text), times.checked_sub(1))
+        else {
             return Ok(());
         };
-        self.push(Input { text, position: 0, kind: InputKind::Expansion, origin, repeats_left })
+        self.push(Input {
+            text,
+            position: 0,
+            kind: InputKind::Expansion,
+            origin,
+            repeats_left,
+        })
     }
 
     fn push(&mut self, input: Input<'a>) -> Result<()> {
         if self.stack.len() > DEEPEST_NESTING {
-            return self.give_up(format!("macros and includes are nested more than {DEEPEST_NESTING} deep"));
+            return self.give_up(format!(
+                "macros and includes are nested more than {DEEPEST_NESTING} deep"
+            ));
         }
         if !self.stack.is_empty() {
-            self.charge(input.text.len() as u64, input.repeats_left.saturating_add(1))?;
+            self.charge(
+                input.text.len() as u64,
+                input.repeats_left.saturating_add(1),
+            )?;
         }
         self.stack.push(input);
         Ok(())
@@ -117,9 +156,14 @@ impl<'a> Source<'a> {
 
     /// Counts text that is about to be read again.
     pub fn charge(&mut self, bytes: u64, times: u64) -> Result<()> {
-        self.expanded_bytes = self.expanded_bytes.saturating_add((bytes + 16).saturating_mul(times));
+        self.expanded_bytes = self
+            .expanded_bytes
+            .saturating_add((bytes + 16).saturating_mul(times));
         if self.expanded_bytes > MOST_EXPANDED_BYTES {
-            return self.give_up(format!("macros and includes expand to more than {} MiB", MOST_EXPANDED_BYTES >> 20));
+            return self.give_up(format!(
+                "macros and includes expand to more than {} MiB",
+                MOST_EXPANDED_BYTES >> 20
+            ));
         }
         Ok(())
     }
@@ -132,8 +176,13 @@ impl<'a> Source<'a> {
 
     /// Leaves the innermost macro or repetition. Returns whether there is one.
     pub fn exit_expansion(&mut self) -> bool {
-        let innermost = self.stack.iter().rposition(|input| input.kind == InputKind::Expansion);
-        innermost.inspect(|&position| self.stack.truncate(position)).is_some()
+        let innermost = self
+            .stack
+            .iter()
+            .rposition(|input| input.kind == InputKind::Expansion);
+        innermost
+            .inspect(|&position| self.stack.truncate(position))
+            .is_some()
     }
 
     pub fn end(&mut self) {
@@ -164,20 +213,25 @@ impl<'a> Source<'a> {
         let (mut end, mut lines) = (0, 0);
         let mut is_in_operands = false;
         let next = loop {
-            end += text[end..].iter().position(|&byte| SPECIAL_BYTES[usize::from(byte)]).unwrap_or(text.len() - end);
+            end += text[end..]
+                .iter()
+                .position(|&byte| SPECIAL_BYTES[usize::from(byte)])
+                .unwrap_or(text.len() - end);
             let is_first = || has_only_labels(&earlier, &text[start..end], self.dialect);
-            let line_end = || memchr::memchr(b'\n', &text[end..]).map_or(text.len(), |length| end + length);
+            let line_end =
+                || memchr::memchr(b'\n', &text[end..]).map_or(text.len(), |length| end + length);
             end += match text[end..] {
                 [] | [b'\n' | b';', ..] => break end,
                 [b'#', ..] if self.dialect.has_hash_comments || is_first() => break line_end(),
                 [b'/', b'*', ref rest @ ..] => {
-                    let length = memchr::memmem::find(rest, b"*/").map_or(rest.len(), |length| length + 2);
+                    let length =
+                        memchr::memmem::find(rest, b"*/").map_or(rest.len(), |length| length + 2);
                     lines += memchr::memchr_iter(b'\n', &rest[..length]).count() as u32;
                     earlier.extend_from_slice(&text[start..end]);
                     // Among the operands of x86-64, a comment takes the blanks around it along.
                     let mut after = Cursor::new(&rest[length..]);
-                    is_in_operands =
-                        is_in_operands || self.dialect.has_hash_comments && has_operands(&earlier, self.dialect);
+                    is_in_operands = is_in_operands
+                        || self.dialect.has_hash_comments && has_operands(&earlier, self.dialect);
                     if is_in_operands {
                         earlier.truncate(earlier.trim_ascii_end().len());
                         after.peek();
@@ -198,7 +252,10 @@ impl<'a> Source<'a> {
         };
         input.position += next + 1;
         if input.kind == InputKind::File {
-            input.origin.line = input.origin.line.wrapping_add(lines + u32::from(text.get(next) == Some(&b'\n')));
+            input.origin.line = input
+                .origin
+                .line
+                .wrapping_add(lines + u32::from(text.get(next) == Some(&b'\n')));
             if let (0, [b'#', marker @ ..]) = (end, &text[..next]) {
                 self.follow_line_marker(Cursor::new(marker));
             }
@@ -212,8 +269,9 @@ impl<'a> Source<'a> {
 
     /// `# 12 "file"`, as the C preprocessor writes it, names the next line.
     fn follow_line_marker(&mut self, mut marker: Cursor<'a>) {
-        if let Some((line, name)) =
-            parse_integer(marker.word()).zip(marker.quoted().ok()).filter(|(_, name)| !name.is_empty())
+        if let Some((line, name)) = parse_integer(marker.word())
+            .zip(marker.quoted().ok())
+            .filter(|(_, name)| !name.is_empty())
         {
             let origin = self.start_of(name, line as u32);
             self.stack.last_mut().expect("an input is open").origin = origin;

@@ -8,10 +8,15 @@ impl<'a> Assembler<'a> {
         self.is_intel = syntax.starts_as_intel();
         while let Some(text) = self.source.next_statement() {
             let (mut cursor, origin) = (Cursor::new(text), self.source.origin());
-            let outcome = self.statement(syntax, &mut cursor).and_then(|()| match cursor.is_at_end() {
-                true => Ok(()),
-                false => Err(format!("junk at end of line: `{}'", lossy(cursor.take_rest()))),
-            });
+            let outcome =
+                self.statement(syntax, &mut cursor)
+                    .and_then(|()| match cursor.is_at_end() {
+                        true => Ok(()),
+                        false => Err(format!(
+                            "junk at end of line: `{}'",
+                            lossy(cursor.take_rest())
+                        )),
+                    });
             if let Err(problem) = outcome {
                 self.report(origin, true, problem);
             }
@@ -25,7 +30,9 @@ impl<'a> Assembler<'a> {
         if cursor.peek() == Some(b'"') {
             return self.string(cursor);
         }
-        Some(cursor.word()).filter(|word| !word.is_empty()).ok_or_else(|| cursor.expected("a name"))
+        Some(cursor.word())
+            .filter(|word| !word.is_empty())
+            .ok_or_else(|| cursor.expected("a name"))
     }
 
     pub(crate) fn string(&self, cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
@@ -39,7 +46,9 @@ impl<'a> Assembler<'a> {
     pub(crate) fn lower_case(&self, word: &'a [u8]) -> &'a [u8] {
         // Dots, digits and small letters all have this bit, so one quick pass settles most words.
         const SMALL: u8 = 0x20;
-        if word.iter().fold(SMALL, |common, byte| common & byte) == 0 && word.iter().any(u8::is_ascii_uppercase) {
+        if word.iter().fold(SMALL, |common, byte| common & byte) == 0
+            && word.iter().any(u8::is_ascii_uppercase)
+        {
             self.arena.alloc_slice_copy(&word.to_ascii_lowercase())
         } else {
             word
@@ -63,8 +72,11 @@ impl<'a> Assembler<'a> {
                 Some(b':') => *cursor = Cursor::new(&ahead.rest[1..]),
                 Some(b'=') => {
                     let has_blank = ahead.rest.len() < cursor.rest.len();
-                    *cursor =
-                        Cursor::new(if has_blank { &ahead.rest[1..] } else { self.keep_first_blank(&ahead.rest[1..]) });
+                    *cursor = Cursor::new(if has_blank {
+                        &ahead.rest[1..]
+                    } else {
+                        self.keep_first_blank(&ahead.rest[1..])
+                    });
                     let is_formula = cursor.eat(b'=');
                     return if is_formula {
                         self.define_formula(name, cursor)
@@ -74,7 +86,11 @@ impl<'a> Assembler<'a> {
                 }
                 _ => break name,
             }
-            match name[0].is_ascii_digit().then(|| parse_integer(name)).flatten() {
+            match name[0]
+                .is_ascii_digit()
+                .then(|| parse_integer(name))
+                .flatten()
+            {
                 Some(number) => self.define_numbered_label(number as u64),
                 None => self.define_label(name)?,
             }
@@ -89,7 +105,9 @@ impl<'a> Assembler<'a> {
         if self.is_alone && !crate::alone::is_harmless(keyword) {
             return Err(format!("`{}' concerns the whole module", lossy(name)));
         }
-        let outcome = self.directive(syntax, keyword, cursor).or_else(|| syntax.directive(self, keyword, cursor));
+        let outcome = self
+            .directive(syntax, keyword, cursor)
+            .or_else(|| syntax.directive(self, keyword, cursor));
         outcome.unwrap_or_else(|| Err(format!("unknown pseudo-op: `{}'", lossy(name))))
     }
 }

@@ -10,7 +10,12 @@ impl<'a> Assembler<'a> {
     /// Takes the rest of the statement, whose mnemonic has just been read, and gives it back scrubbed.
     pub(crate) fn scrub_operands(&self, cursor: &mut Cursor<'a>) -> Cursor<'a> {
         let mut scrubbed = Vec::with_capacity(cursor.rest.len());
-        scrub(std::mem::take(&mut cursor.rest), After::Mnemonic, self.dialect, &mut scrubbed);
+        scrub(
+            std::mem::take(&mut cursor.rest),
+            After::Mnemonic,
+            self.dialect,
+            &mut scrubbed,
+        );
         Cursor::new(self.arena.alloc_slice_copy(&scrubbed))
     }
 
@@ -48,7 +53,13 @@ fn plain_argument<'a>(cursor: &mut Cursor<'a>, is_alternate: bool) -> &'a [u8] {
         }
         false
     };
-    cursor.advance(cursor.rest.iter().position(ends).unwrap_or(cursor.rest.len()))
+    cursor.advance(
+        cursor
+            .rest
+            .iter()
+            .position(ends)
+            .unwrap_or(cursor.rest.len()),
+    )
 }
 
 /// The contents of any number of adjacent strings, or in an alternate macro also of `<text>`.
@@ -56,8 +67,12 @@ fn delimited(cursor: &mut Cursor, is_alternate: bool) -> Result<Vec<u8>> {
     let mut text = Vec::new();
     loop {
         cursor.rest = match cursor.rest {
-            [b'"', rest @ ..] => in_quotes(rest, is_alternate, &mut text).ok_or("missing closing `\"'")?,
-            [b'<', rest @ ..] if is_alternate => in_angle_brackets(rest, &mut text).ok_or("missing closing `>'")?,
+            [b'"', rest @ ..] => {
+                in_quotes(rest, is_alternate, &mut text).ok_or("missing closing `\"'")?
+            }
+            [b'<', rest @ ..] if is_alternate => {
+                in_angle_brackets(rest, &mut text).ok_or("missing closing `>'")?
+            }
             _ => return Ok(text),
         };
     }
@@ -109,8 +124,13 @@ impl<'a: 'b, 'b> Substitution<'a, 'b> {
     pub fn expand(&mut self, mut body: &'b [u8], text: &mut Vec<u8>) {
         let mut is_in_string = false;
         loop {
-            let is_special = |byte| b"\\&\"".contains(&byte) || self.is_alternate && starts_name(byte);
-            let (plain, rest) = body.split_at(body.iter().position(|&byte| is_special(byte)).unwrap_or(body.len()));
+            let is_special =
+                |byte| b"\\&\"".contains(&byte) || self.is_alternate && starts_name(byte);
+            let (plain, rest) = body.split_at(
+                body.iter()
+                    .position(|&byte| is_special(byte))
+                    .unwrap_or(body.len()),
+            );
             text.extend_from_slice(plain);
             body = match rest {
                 [] => return,
@@ -144,7 +164,10 @@ impl<'a: 'b, 'b> Substitution<'a, 'b> {
         let (mark, rest) = source.split_at(mark_length);
         let (name, mut after) = split_name(rest);
         let mut has_ampersand = false;
-        for terminator in [self.is_alternate.then_some(b'&'), Some(if mark == b"&" { b'&' } else { b'\'' })] {
+        for terminator in [
+            self.is_alternate.then_some(b'&'),
+            Some(if mark == b"&" { b'&' } else { b'\'' }),
+        ] {
             if after.first().is_some_and(|&next| Some(next) == terminator) {
                 has_ampersand = after[0] == b'&';
                 after = &after[1..];
@@ -168,9 +191,13 @@ impl<'a: 'b, 'b> Substitution<'a, 'b> {
             return None;
         }
         let (list, after) = rest.split_at(memchr::memchr2(b'\n', b';', rest).unwrap_or(rest.len()));
-        for name in list.split(|&byte| !is_name_byte(byte)).filter(|name| !name.is_empty()) {
+        for name in list
+            .split(|&byte| !is_name_byte(byte))
+            .filter(|name| !name.is_empty())
+        {
             **count += 1;
-            self.bindings.push((name, arena.alloc_str(&format!(".LL{count:04x}")).as_bytes()));
+            self.bindings
+                .push((name, arena.alloc_str(&format!(".LL{count:04x}")).as_bytes()));
         }
         Some(after)
     }
@@ -183,5 +210,9 @@ fn starts_name(byte: u8) -> bool {
 /// The name at the start of `text`, which may be empty, and the rest.
 fn split_name(text: &[u8]) -> (&[u8], &[u8]) {
     let has_name = text.first().copied().is_some_and(starts_name);
-    text.split_at(text.iter().position(|&byte| !has_name || !is_name_byte(byte)).unwrap_or(text.len()))
+    text.split_at(
+        text.iter()
+            .position(|&byte| !has_name || !is_name_byte(byte))
+            .unwrap_or(text.len()),
+    )
 }

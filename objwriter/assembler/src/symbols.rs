@@ -76,7 +76,10 @@ pub struct Symbol<'a> {
 impl Symbol<'_> {
     /// Another name for a symbol has its type and size, unless it states its own.
     pub fn inherit(&mut self, target: &Self) {
-        if matches!((self.kind, target.kind), (SymbolKind::Unknown, _) | (SymbolKind::Variable, SymbolKind::Function)) {
+        if matches!(
+            (self.kind, target.kind),
+            (SymbolKind::Unknown, _) | (SymbolKind::Variable, SymbolKind::Function)
+        ) {
             self.kind = target.kind;
         }
         self.size = self.size.or(target.size);
@@ -84,7 +87,10 @@ impl Symbol<'_> {
     }
 
     pub fn is_exported(&self) -> bool {
-        self.binding.map_or(matches!(self.state, State::Common { .. }), |binding| binding != Binding::Local)
+        self.binding
+            .map_or(matches!(self.state, State::Common { .. }), |binding| {
+                binding != Binding::Local
+            })
     }
 
     /// Whether it is undefined, or was assigned a symbol that was undefined at the time.
@@ -188,13 +194,18 @@ impl<'a> Symbols<'a> {
         let next = self.add(b"", State::Undefined);
         let latest = self.numbered.entry(number).or_default();
         latest[1] = Some(next);
-        let earlier = latest[0].and_then(|symbol| self.instance(symbol)).map_or(0, |(_, count)| count);
+        let earlier = latest[0]
+            .and_then(|symbol| self.instance(symbol))
+            .map_or(0, |(_, count)| count);
         self.instances.push((next, number, earlier + 1));
         Ok(next)
     }
 
     fn instance(&self, symbol: SymbolIndex) -> Option<(u64, u32)> {
-        let position = self.instances.binary_search_by_key(&symbol.0, |(index, ..)| index.0).ok()?;
+        let position = self
+            .instances
+            .binary_search_by_key(&symbol.0, |(index, ..)| index.0)
+            .ok()?;
         let (_, number, count) = self.instances[position];
         Some((number, count))
     }
@@ -213,7 +224,9 @@ impl<'a> Symbols<'a> {
 
 impl<'a> Assembler<'a> {
     pub(crate) fn is_defined(&mut self, name: &'a [u8]) -> bool {
-        self.symbols.find(name).is_some_and(|symbol| !matches!(self.symbols[symbol].state, State::Undefined))
+        self.symbols
+            .find(name)
+            .is_some_and(|symbol| !matches!(self.symbols[symbol].state, State::Undefined))
     }
 
     pub(crate) fn require_undefined(&mut self, name: &'a [u8]) -> Result<()> {
@@ -231,7 +244,12 @@ impl<'a> Assembler<'a> {
             _ if self.symbols[symbol].may_change => {
                 // Earlier uses keep the earlier value.
                 let next = self.symbols.add(name, state);
-                self.symbols[next] = Symbol { state, may_change: false, is_computed: false, ..self.symbols[symbol] };
+                self.symbols[next] = Symbol {
+                    state,
+                    may_change: false,
+                    is_computed: false,
+                    ..self.symbols[symbol]
+                };
                 self.symbols[symbol].is_superseded = true;
                 *self.symbols.by_name.entry(name) = Some(next);
                 return Ok(next);
@@ -243,17 +261,29 @@ impl<'a> Assembler<'a> {
 
     #[inline]
     pub(crate) fn define_label(&mut self, name: &'a [u8]) -> Result<()> {
-        self.define(name, State::Label(self.sections.place())).map(drop)
+        self.define(name, State::Label(self.sections.place()))
+            .map(drop)
     }
 
     pub(crate) fn define_numbered_label(&mut self, number: u64) {
-        let awaited = self.symbols.numbered(number, true).expect("a forward reference always works");
+        let awaited = self
+            .symbols
+            .numbered(number, true)
+            .expect("a forward reference always works");
         self.symbols[awaited].state = State::Label(self.sections.place());
         self.symbols.numbered.insert(number, [Some(awaited), None]);
     }
 
-    pub(crate) fn equate(&mut self, name: &'a [u8], value: Expression, may_change: bool) -> Result<()> {
-        let state = match value.symbol().and_then(|target| self.symbols[target].state.place()) {
+    pub(crate) fn equate(
+        &mut self,
+        name: &'a [u8],
+        value: Expression,
+        may_change: bool,
+    ) -> Result<()> {
+        let state = match value
+            .symbol()
+            .and_then(|target| self.symbols[target].state.place())
+        {
             Some((place, addend)) => State::Offset(place, addend.wrapping_add(value.addend)),
             None => State::Equated(value),
         };
@@ -276,7 +306,12 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    pub(crate) fn assign(&mut self, name: &'a [u8], cursor: &mut Cursor<'a>, may_change: bool) -> Result<()> {
+    pub(crate) fn assign(
+        &mut self,
+        name: &'a [u8],
+        cursor: &mut Cursor<'a>,
+        may_change: bool,
+    ) -> Result<()> {
         if self.assign_register(name, cursor) {
             return Ok(());
         }
@@ -285,7 +320,11 @@ impl<'a> Assembler<'a> {
         }
         let value = self.expression(cursor)?;
         self.aliases.registers.remove(name);
-        if name == b"." { self.advance_to(value, 0) } else { self.equate(name, value, may_change) }
+        if name == b"." {
+            self.advance_to(value, 0)
+        } else {
+            self.equate(name, value, may_change)
+        }
     }
 
     pub(crate) fn assign_once(&mut self, name: &'a [u8], cursor: &mut Cursor<'a>) -> Result<()> {
@@ -298,7 +337,9 @@ impl<'a> Assembler<'a> {
         if self.is_in_formula {
             return self.moving_location().into();
         }
-        self.symbols.add(b"", State::Label(self.sections.place())).into()
+        self.symbols
+            .add(b"", State::Label(self.sections.place()))
+            .into()
     }
 
     /// Whether, for all that is known so far, `target` is the start of a function that is not local, so that a call of
@@ -308,7 +349,9 @@ impl<'a> Assembler<'a> {
             Some((_, [first, second])) => (first, second.symbol().is_some() && second.addend != 0),
             None => (target, false),
         };
-        let Some(symbol) = first.symbol().map(|symbol| &self.symbols[symbol]) else { return false };
+        let Some(symbol) = first.symbol().map(|symbol| &self.symbols[symbol]) else {
+            return false;
+        };
         let is_at_start = !has_offset && first.addend == 0 && target.addend == 0;
         is_at_start && (symbol.is_exported() || symbol.is_unplaced())
     }

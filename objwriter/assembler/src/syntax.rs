@@ -18,7 +18,10 @@ pub struct Operator {
 
 impl Operator {
     pub fn kind(&self, size: usize) -> Result<FixupKind> {
-        let kind = [4, 8].iter().position(|&known| known == size).and_then(|column| self.kinds[column]);
+        let kind = [4, 8]
+            .iter()
+            .position(|&known| known == size)
+            .and_then(|column| self.kinds[column]);
         kind.ok_or_else(|| format!("`@{}' cannot fill {size} bytes", self.name))
     }
 }

@@ -23,12 +23,21 @@ pub struct Abbreviations<'a> {
 
 impl<'a> Abbreviations<'a> {
     pub fn new(version: u16, shapes: Vec<&'a [u16]>) -> Self {
-        Self { version, codes: vec![Vec::new(); shapes.len()], shapes, count: 0, bytes: Vec::new() }
+        Self {
+            version,
+            codes: vec![Vec::new(); shapes.len()],
+            shapes,
+            count: 0,
+            bytes: Vec::new(),
+        }
     }
 
     #[inline]
     pub fn code(&mut self, shape: u32, variant: Variant) -> u32 {
-        if let Some(&(_, code)) = self.codes[shape as usize].iter().find(|(known, _)| *known == variant) {
+        if let Some(&(_, code)) = self.codes[shape as usize]
+            .iter()
+            .find(|(known, _)| *known == variant)
+        {
             return code;
         }
         let code = self.add(self.shapes[shape as usize], variant);
@@ -40,7 +49,14 @@ impl<'a> Abbreviations<'a> {
         dw::DwTag(self.shapes[shape as usize][0])
     }
 
-    pub fn add(&mut self, shape: &[u16], Variant { gains_children, mut far_references }: Variant) -> u32 {
+    pub fn add(
+        &mut self,
+        shape: &[u16],
+        Variant {
+            gains_children,
+            mut far_references,
+        }: Variant,
+    ) -> u32 {
         self.count += 1;
         push_unsigned(&mut self.bytes, self.count.into());
         push_unsigned(&mut self.bytes, shape[0].into());
@@ -50,7 +66,11 @@ impl<'a> Abbreviations<'a> {
                 dw::DW_FORM_ref4 => {
                     let is_far = far_references & 1 != 0;
                     far_references >>= 1;
-                    if is_far { dw::DW_FORM_ref_addr } else { dw::DW_FORM_ref4 }
+                    if is_far {
+                        dw::DW_FORM_ref_addr
+                    } else {
+                        dw::DW_FORM_ref4
+                    }
                 }
                 // Earlier versions have other names for the same bytes.
                 dw::DW_FORM_exprloc if self.version < 4 => dw::DW_FORM_block,

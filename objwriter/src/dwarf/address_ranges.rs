@@ -20,7 +20,11 @@ pub fn add_section(object: &mut Object, units: &[WrittenUnit], tables: &mut Tabl
             table.bytes.extend([ADDRESS_SIZE, segment_size]);
             table.bytes.extend(PADDING);
             for function in unit.functions {
-                let size = Hole::Distance { kind: FixupKind::Absolute64, from: 0, to: function.size };
+                let size = Hole::Distance {
+                    kind: FixupKind::Absolute64,
+                    from: 0,
+                    to: function.size,
+                };
                 tables.push_address(table, Hole::Address(0), function.symbol);
                 tables.push_address(table, size, function.symbol);
             }

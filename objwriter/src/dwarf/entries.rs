@@ -37,7 +37,13 @@ pub struct Tree {
 
 impl Tree {
     pub fn new(id: EntryId, parent: Option<EntryId>) -> Self {
-        Self { id, kind: TreeKind::Shared, parent, home: None, rank: u16::MAX }
+        Self {
+            id,
+            kind: TreeKind::Shared,
+            parent,
+            home: None,
+            rank: u16::MAX,
+        }
     }
 }
 
@@ -67,7 +73,17 @@ pub struct EntryWriter<'a> {
 impl<'a> EntryWriter<'a> {
     pub fn new(pools: &'a Pools) -> Self {
         let (record, trees, roots, aliases, macros, shape, known_shapes) = Default::default();
-        Self { pools, record, trees, roots, aliases, macros, shape, entry: 0, known_shapes }
+        Self {
+            pools,
+            record,
+            trees,
+            roots,
+            aliases,
+            macros,
+            shape,
+            entry: 0,
+            known_shapes,
+        }
     }
 
     #[inline]
@@ -91,24 +107,53 @@ impl<'a> EntryWriter<'a> {
 
     /// Takes all that has been written.
     pub fn finish(&mut self, unit: u32) -> Batch {
-        let (trees, roots) = (self.trees.drain(..).collect(), self.roots.drain(..).collect());
+        let (trees, roots) = (
+            self.trees.drain(..).collect(),
+            self.roots.drain(..).collect(),
+        );
         let aliases = std::mem::take(&mut self.aliases);
         let macros = std::mem::take(&mut self.macros);
-        let batch = Batch { unit, entries: self.record.clone(), trees, roots, aliases, macros, code: None };
+        let batch = Batch {
+            unit,
+            entries: self.record.clone(),
+            trees,
+            roots,
+            aliases,
+            macros,
+            code: None,
+        };
         self.record.clear();
         batch
     }
 
     /// The same, for a function. `rows` ascend from offset 0, and the code has `size` bytes, at least one.
-    pub fn finish_function(&mut self, unit: u32, symbol: SymbolId, size: u32, rows: &[Row]) -> Batch {
+    pub fn finish_function(
+        &mut self,
+        unit: u32,
+        symbol: SymbolId,
+        size: u32,
+        rows: &[Row],
+    ) -> Batch {
         let lines = lines::encode_sequence(self.format(), rows, size);
-        Batch { code: Some(Code { symbol, size, lines }), ..self.finish(unit) }
+        Batch {
+            code: Some(Code {
+                symbol,
+                size,
+                lines,
+            }),
+            ..self.finish(unit)
+        }
     }
 
     /// Starts the root of a tree.
     pub fn open_tree(&mut self, tree: Tree, tag: DwTag) {
         let start = self.record.holes.len() as u32;
-        self.trees.push(WrittenTree { tree, holes: start..start, end: 0, has_children: false });
+        self.trees.push(WrittenTree {
+            tree,
+            holes: start..start,
+            end: 0,
+            has_children: false,
+        });
         self.open(tag);
     }
 
@@ -116,7 +161,10 @@ impl<'a> EntryWriter<'a> {
         let has_children = self.shape.is_empty();
         self.end_attributes(false);
         let tree = self.trees.last_mut().expect("a tree is open");
-        (tree.holes.end, tree.end) = (self.record.holes.len() as u32, self.record.bytes.len() as u32);
+        (tree.holes.end, tree.end) = (
+            self.record.holes.len() as u32,
+            self.record.bytes.len() as u32,
+        );
         tree.has_children = has_children;
     }
 
@@ -131,7 +179,11 @@ impl<'a> EntryWriter<'a> {
 
     #[inline]
     pub fn close(&mut self) {
-        if self.shape.is_empty() { self.record.bytes.push(0) } else { self.end_attributes(false) }
+        if self.shape.is_empty() {
+            self.record.bytes.push(0)
+        } else {
+            self.end_attributes(false)
+        }
     }
 
     /// Makes sure that a tree exists. If it is a child of the open tree, this is its place among the root's children.
@@ -140,13 +192,22 @@ impl<'a> EntryWriter<'a> {
     }
 
     fn end_attributes(&mut self, has_children: bool) {
-        let [_, children, ..] = &mut self.shape[..] else { return };
+        let [_, children, ..] = &mut self.shape[..] else {
+            return;
+        };
         *children = has_children.into();
-        let number = self.known_shapes.get(&self.shape[..]).copied().unwrap_or_else(|| {
-            let number = self.pools.shapes.number(&self.shape[..], |shape| shape.into());
-            self.known_shapes.insert(self.shape[..].into(), number);
-            number
-        });
+        let number = self
+            .known_shapes
+            .get(&self.shape[..])
+            .copied()
+            .unwrap_or_else(|| {
+                let number = self
+                    .pools
+                    .shapes
+                    .number(&self.shape[..], |shape| shape.into());
+                self.known_shapes.insert(self.shape[..].into(), number);
+                number
+            });
         self.record.holes[self.entry].1 = Hole::Entry(number);
         self.shape.clear();
     }
@@ -207,17 +268,20 @@ impl<'a> EntryWriter<'a> {
 
     #[inline]
     pub fn file(&mut self, name: DwAt, file: u32) {
-        self.attribute(name, dw::DW_FORM_udata).push_hole(Hole::File(file));
+        self.attribute(name, dw::DW_FORM_udata)
+            .push_hole(Hole::File(file));
     }
 
     #[inline]
     pub fn reference(&mut self, name: DwAt, target: EntryId) {
-        self.attribute(name, dw::DW_FORM_ref4).push_hole(Hole::Reference(target));
+        self.attribute(name, dw::DW_FORM_ref4)
+            .push_hole(Hole::Reference(target));
     }
 
     /// Must be the entry's last attribute.
     pub fn reference_to_first_child(&mut self, name: DwAt) {
-        self.attribute(name, dw::DW_FORM_ref4).push_hole(Hole::NextEntry);
+        self.attribute(name, dw::DW_FORM_ref4)
+            .push_hole(Hole::NextEntry);
     }
 
     pub fn expression(&mut self, name: DwAt, expression: &Expression) {
@@ -231,7 +295,9 @@ impl<'a> EntryWriter<'a> {
     pub fn address(&mut self, name: DwAt, offset: u32) {
         let (form, hole) = match self.format() {
             Format { version: 5.., .. } => (dw::DW_FORM_addrx, Hole::AddressIndex(offset)),
-            Format { is_split: true, .. } => (dw::DW_FORM_GNU_addr_index, Hole::AddressIndex(offset)),
+            Format { is_split: true, .. } => {
+                (dw::DW_FORM_GNU_addr_index, Hole::AddressIndex(offset))
+            }
             _ => (dw::DW_FORM_addr, Hole::Address(offset)),
         };
         self.attribute(name, form).push_hole(hole);
@@ -249,14 +315,21 @@ impl<'a> EntryWriter<'a> {
             record.push_distance(format, FixupKind::Absolute32, start, end);
         } else {
             let record = self.attribute(dw::DW_AT_ranges, lists::form(format, List::Ranges));
-            lists::push(record, format, List::Ranges, ranges.map(|range| (range, None)));
+            lists::push(
+                record,
+                format,
+                List::Ranges,
+                ranges.map(|range| (range, None)),
+            );
         }
     }
 
     pub fn locations(&mut self, entries: &[(Range<u32>, Expression)]) {
         let format = self.format();
         let record = self.attribute(dw::DW_AT_location, lists::form(format, List::Locations));
-        let entries = entries.iter().map(|(range, expression)| (range.clone(), Some(expression)));
+        let entries = entries
+            .iter()
+            .map(|(range, expression)| (range.clone(), Some(expression)));
         lists::push(record, format, List::Locations, entries);
     }
 }

@@ -27,7 +27,13 @@ impl Expression {
     }
 
     pub(super) fn size(&self, format: Format) -> usize {
-        self.0.bytes.len() + self.0.holes.len() * if format.is_split { INDEX_SIZE } else { ADDRESS_SIZE.into() }
+        self.0.bytes.len()
+            + self.0.holes.len()
+                * if format.is_split {
+                    INDEX_SIZE
+                } else {
+                    ADDRESS_SIZE.into()
+                }
     }
 
     #[inline]
@@ -106,7 +112,11 @@ impl Expression {
 
     /// Pushes what a register held when the function was entered.
     pub fn entry_value(&mut self, format: Format, number: u16) {
-        let operator = if format.version >= 5 { dw::DW_OP_entry_value } else { dw::DW_OP_GNU_entry_value };
+        let operator = if format.version >= 5 {
+            dw::DW_OP_entry_value
+        } else {
+            dw::DW_OP_GNU_entry_value
+        };
         let mut inner = Self::default();
         inner.register(number);
         self.with_unsigned(operator, inner.0.bytes.len() as u64);
@@ -130,18 +140,27 @@ impl Expression {
 
     pub fn address(&mut self, format: Format, symbol: SymbolId) {
         self.operator(match format {
-            Format { is_split: false, .. } => dw::DW_OP_addr,
+            Format {
+                is_split: false, ..
+            } => dw::DW_OP_addr,
             Format { version: 5.., .. } => dw::DW_OP_addrx,
             _ => dw::DW_OP_GNU_addr_index,
         });
-        self.0.push_hole(Hole::Symbol { symbol, kind: FixupKind::Absolute64 });
+        self.0.push_hole(Hole::Symbol {
+            symbol,
+            kind: FixupKind::Absolute64,
+        });
     }
 
     /// Fails if the architecture's linkers cannot tell where a thread-local lies.
     pub fn thread_address(&mut self, format: Format, symbol: SymbolId) -> Option<()> {
         let kind = format.architecture.thread_offset()?;
         // gdb 13 does not know the standard's `DW_OP_constx`.
-        self.operator(if format.is_split { dw::DW_OP_GNU_const_index } else { dw::DW_OP_const8u });
+        self.operator(if format.is_split {
+            dw::DW_OP_GNU_const_index
+        } else {
+            dw::DW_OP_const8u
+        });
         self.0.push_hole(Hole::Symbol { symbol, kind });
         self.operator(dw::DW_OP_GNU_push_tls_address);
         Some(())

@@ -52,7 +52,10 @@ impl<'a> InfoWriter<'a> {
         tables: Tables<'a>,
         files: FileNumbers<'a>,
     ) -> Self {
-        let (offsets, references) = (vec![NONE; placement.nodes.len()], Vec::with_capacity(placement.size.holes));
+        let (offsets, references) = (
+            vec![NONE; placement.nodes.len()],
+            Vec::with_capacity(placement.size.holes),
+        );
         let (names, entry) = Default::default();
         Self {
             placement,
@@ -73,18 +76,34 @@ impl<'a> InfoWriter<'a> {
     pub fn write_children(&mut self, unit: u32, start: usize) {
         (self.unit, self.unit_start) = (unit, start as u32);
         let nodes = &self.placement.nodes;
-        let mut stack = vec![Cursor { node: unit, hole: 0, byte: 0, child: nodes[unit as usize].first_child }];
+        let mut stack = vec![Cursor {
+            node: unit,
+            hole: 0,
+            byte: 0,
+            child: nodes[unit as usize].first_child,
+        }];
         while let Some(cursor) = stack.last_mut() {
-            let inner = if cursor.node == unit { None } else { self.copy(cursor) };
+            let inner = if cursor.node == unit {
+                None
+            } else {
+                self.copy(cursor)
+            };
             if let Some(node) = inner.or_else(|| self.next_child(cursor)) {
                 let (batch, written) = self.placement.contents(node);
                 let (hole, child) = (written.holes.start, nodes[node as usize].first_child);
                 self.offsets[node as usize] = self.info.table.bytes.len() as u32;
-                stack.push(Cursor { node, hole, byte: batch.entries.holes[hole as usize].0, child });
+                stack.push(Cursor {
+                    node,
+                    hole,
+                    byte: batch.entries.holes[hole as usize].0,
+                    child,
+                });
                 continue;
             }
             let node = cursor.node;
-            if node == unit || nodes[node as usize].first_child != NONE || self.placement.contents(node).1.has_children
+            if node == unit
+                || nodes[node as usize].first_child != NONE
+                || self.placement.contents(node).1.has_children
             {
                 self.info.table.bytes.push(0);
             }
@@ -102,11 +121,16 @@ impl<'a> InfoWriter<'a> {
     /// Copies the rest of a tree, or stops at a child that must be written first.
     fn copy(&mut self, cursor: &mut Cursor) -> Option<u32> {
         let (placement, (batch, written)) = (self.placement, self.placement.contents(cursor.node));
-        let (bytes, holes) = (&batch.entries.bytes, &batch.entries.holes[..written.holes.end as usize]);
+        let (bytes, holes) = (
+            &batch.entries.bytes,
+            &batch.entries.holes[..written.holes.end as usize],
+        );
         let function = batch.code.as_ref().map_or(SymbolId(0), |code| code.symbol);
         while let Some(&(position, hole)) = holes.get(cursor.hole as usize) {
             let table = &mut self.info.table;
-            table.bytes.extend_from_slice(&bytes[cursor.byte as usize..position as usize]);
+            table
+                .bytes
+                .extend_from_slice(&bytes[cursor.byte as usize..position as usize]);
             (cursor.hole, cursor.byte) = (cursor.hole + 1, position);
             match hole {
                 Hole::Entry(shape) => {
@@ -114,11 +138,19 @@ impl<'a> InfoWriter<'a> {
                     let is_root = cursor.hole == written.holes.start + 1;
                     let gains_children = is_root && !written.has_children && cursor.child != NONE;
                     let far_references = self.far_references(&holes[cursor.hole as usize..]);
-                    let code = self.abbreviations.code(shape, Variant { gains_children, far_references });
+                    let code = self.abbreviations.code(
+                        shape,
+                        Variant {
+                            gains_children,
+                            far_references,
+                        },
+                    );
                     push_unsigned(&mut self.info.table.bytes, code.into());
                 }
                 Hole::Reference(id) => self.push_reference(placement.find(id, self.unit)),
-                Hole::NextEntry => table.bytes.extend((table.bytes.len() as u32 + 4 - self.unit_start).to_le_bytes()),
+                Hole::NextEntry => table
+                    .bytes
+                    .extend((table.bytes.len() as u32 + 4 - self.unit_start).to_le_bytes()),
                 Hole::Child(id) => {
                     let child = placement.find(id, self.unit) as usize;
                     if placement.nodes[child].parent == cursor.node && self.offsets[child] == NONE {
@@ -132,7 +164,10 @@ impl<'a> InfoWriter<'a> {
                 _ => self.tables.push_address(table, hole, function),
             }
         }
-        self.info.table.bytes.extend_from_slice(&bytes[cursor.byte as usize..written.end as usize]);
+        self.info
+            .table
+            .bytes
+            .extend_from_slice(&bytes[cursor.byte as usize..written.end as usize]);
         cursor.byte = written.end;
         None
     }
@@ -140,14 +175,28 @@ impl<'a> InfoWriter<'a> {
     fn add_name(&mut self, text: u32, is_external: bool) {
         let (offset, shape) = self.entry;
         let tag = self.abbreviations.tag(shape);
-        self.names.push(Name { text: self.tables.text(text), offset: offset - self.unit_start, tag, is_external });
+        self.names.push(Name {
+            text: self.tables.text(text),
+            offset: offset - self.unit_start,
+            tag,
+            is_external,
+        });
     }
 
-    fn copy_list(&mut self, list: List, cursor: &mut Cursor, bytes: &[u8], holes: &[(u32, Hole)], function: SymbolId) {
+    fn copy_list(
+        &mut self,
+        list: List,
+        cursor: &mut Cursor,
+        bytes: &[u8],
+        holes: &[(u32, Hole)],
+        function: SymbolId,
+    ) {
         self.tables.begin_list(&mut self.info.table, list);
         let mut contents = std::mem::take(&mut self.tables.lists[list as usize].contents);
         for &(position, hole) in &holes[cursor.hole as usize..] {
-            contents.bytes.extend_from_slice(&bytes[cursor.byte as usize..position as usize]);
+            contents
+                .bytes
+                .extend_from_slice(&bytes[cursor.byte as usize..position as usize]);
             (cursor.hole, cursor.byte) = (cursor.hole + 1, position);
             if hole == Hole::EndList {
                 break;
@@ -160,21 +209,48 @@ impl<'a> InfoWriter<'a> {
     /// Which references of the entry whose attributes start with `holes` lead out of the unit.
     #[inline]
     fn far_references(&self, holes: &[(u32, Hole)]) -> u32 {
-        let own = holes.iter().take_while(|(_, hole)| !matches!(hole, Hole::Entry(_) | Hole::Child(_)));
-        let targets = own.filter_map(|&(_, hole)| if let Hole::Reference(id) = hole { Some(id) } else { None });
-        let is_far = |id| self.placement.nodes[self.placement.find(id, self.unit) as usize].unit != self.unit;
-        targets.zip(0..).fold(0, |mask, (id, position)| mask | u32::from(is_far(id)) << position)
+        let own = holes
+            .iter()
+            .take_while(|(_, hole)| !matches!(hole, Hole::Entry(_) | Hole::Child(_)));
+        let targets = own.filter_map(|&(_, hole)| {
+            if let Hole::Reference(id) = hole {
+                Some(id)
+            } else {
+                None
+            }
+        });
+        let is_far = |id| {
+            self.placement.nodes[self.placement.find(id, self.unit) as usize].unit != self.unit
+        };
+        targets.zip(0..).fold(0, |mask, (id, position)| {
+            mask | u32::from(is_far(id)) << position
+        })
     }
 
     fn push_reference(&mut self, target: u32) {
-        let (start, table, offset) = (self.info.label(), &mut self.info.table, self.offsets[target as usize]);
+        let (start, table, offset) = (
+            self.info.label(),
+            &mut self.info.table,
+            self.offsets[target as usize],
+        );
         let reference = if self.placement.nodes[target as usize].unit == self.unit {
-            table.bytes.extend(offset.wrapping_sub(self.unit_start).to_le_bytes());
-            Reference::Near { position: table.bytes.len() as u32 - 4, base: self.unit_start }
+            table
+                .bytes
+                .extend(offset.wrapping_sub(self.unit_start).to_le_bytes());
+            Reference::Near {
+                position: table.bytes.len() as u32 - 4,
+                base: self.unit_start,
+            }
         } else {
-            let kind = if self.tables.format.version == 2 { FixupKind::Absolute64 } else { FixupKind::Absolute32 };
+            let kind = if self.tables.format.version == 2 {
+                FixupKind::Absolute64
+            } else {
+                FixupKind::Absolute32
+            };
             table.push_address(kind, start, offset as usize);
-            Reference::Far { fixup: table.fixups.len() as u32 - 1 }
+            Reference::Far {
+                fixup: table.fixups.len() as u32 - 1,
+            }
         };
         if offset == NONE {
             self.references.push((reference, target));
@@ -188,7 +264,8 @@ impl<'a> InfoWriter<'a> {
             let offset = self.offsets[target as usize];
             match reference {
                 Reference::Near { position, base } => {
-                    table.bytes[position as usize..][..4].copy_from_slice(&(offset - base).to_le_bytes());
+                    table.bytes[position as usize..][..4]
+                        .copy_from_slice(&(offset - base).to_le_bytes());
                 }
                 Reference::Far { fixup } => table.fixups[fixup as usize].addend = offset.into(),
             }

@@ -29,7 +29,10 @@ pub struct Interner<K, Note = ()> {
 
 impl<K, Note> Default for Interner<K, Note> {
     fn default() -> Self {
-        Self { shards: std::array::from_fn(|_| Shard(Mutex::default())), count: AtomicU32::new(0) }
+        Self {
+            shards: std::array::from_fn(|_| Shard(Mutex::default())),
+            count: AtomicU32::new(0),
+        }
     }
 }
 
@@ -41,7 +44,12 @@ impl<K, Note: Default> Interner<K, Note> {
         self.with_slot(key, to_owned, |slot| slot.number)
     }
 
-    fn with_slot<Q, T>(&self, key: &Q, to_owned: impl FnOnce(&Q) -> K, read: impl FnOnce(&mut Slot<K, Note>) -> T) -> T
+    fn with_slot<Q, T>(
+        &self,
+        key: &Q,
+        to_owned: impl FnOnce(&Q) -> K,
+        read: impl FnOnce(&mut Slot<K, Note>) -> T,
+    ) -> T
     where
         Q: Hash + Eq + ?Sized,
         K: Borrow<Q>,
@@ -49,10 +57,19 @@ impl<K, Note: Default> Interner<K, Note> {
         let whole = FxBuildHasher.hash_one(key);
         let (hash, Shard(shard)) = (whole as u32, &self.shards[(whole >> 32) as usize % SHARDS]);
         let mut known = shard.lock().unwrap_or_else(PoisonError::into_inner);
-        let entry = known.entry(spread(hash), |it| it.hash == hash && it.key.borrow() == key, |it| spread(it.hash));
+        let entry = known.entry(
+            spread(hash),
+            |it| it.hash == hash && it.key.borrow() == key,
+            |it| spread(it.hash),
+        );
         let mut slot = entry.or_insert_with(|| {
             let number = self.count.fetch_add(1, Ordering::Relaxed);
-            Slot { key: to_owned(key), hash, number, note: Note::default() }
+            Slot {
+                key: to_owned(key),
+                hash,
+                number,
+                note: Note::default(),
+            }
         });
         read(slot.get_mut())
     }
@@ -66,7 +83,11 @@ fn spread(hash: u32) -> u64 {
 impl<K: Copy + Hash + Eq> Interner<K, bool> {
     /// The number of `key`, and whether this is the first claim to it.
     pub fn claim(&self, key: K) -> (u32, bool) {
-        self.with_slot(&key, |&key| key, |slot| (slot.number, !std::mem::replace(&mut slot.note, true)))
+        self.with_slot(
+            &key,
+            |&key| key,
+            |slot| (slot.number, !std::mem::replace(&mut slot.note, true)),
+        )
     }
 }
 
@@ -76,7 +97,9 @@ impl<T> Interner<Box<[T]>> {
         let mut keys = vec![&[][..]; *self.count.get_mut() as usize];
         for Shard(shard) in &mut self.shards {
             let known = &*shard.get_mut().unwrap_or_else(PoisonError::into_inner);
-            known.iter().for_each(|slot| keys[slot.number as usize] = &slot.key);
+            known
+                .iter()
+                .for_each(|slot| keys[slot.number as usize] = &slot.key);
         }
         keys
     }

@@ -46,10 +46,19 @@ pub struct Row {
 }
 
 pub fn encode_sequence(format: Format, rows: &[Row], size: u32) -> Record {
-    let mut record = Record { bytes: Vec::with_capacity(24 + 6 * rows.len()), holes: Vec::new() };
+    let mut record = Record {
+        bytes: Vec::with_capacity(24 + 6 * rows.len()),
+        holes: Vec::new(),
+    };
     set_address(&mut record, 0);
     let (mut offset, mut file, mut line, mut column, mut was_statement) = (0, None, 1, 0, true);
-    for &Row { place, is_statement, ends_prologue, offset: next_offset } in rows {
+    for &Row {
+        place,
+        is_statement,
+        ends_prologue,
+        offset: next_offset,
+    } in rows
+    {
         if file != Some(place.file) {
             record.bytes.push(dw::DW_LNS_set_file.0);
             record.push_hole(Hole::File(place.file));
@@ -60,7 +69,9 @@ pub fn encode_sequence(format: Format, rows: &[Row], size: u32) -> Record {
         }
         if place.discriminator != 0 {
             let size = 2 + place.discriminator.ilog2() / 7;
-            record.bytes.extend([0, size as u8, dw::DW_LNE_set_discriminator.0]);
+            record
+                .bytes
+                .extend([0, size as u8, dw::DW_LNE_set_discriminator.0]);
             record.push_unsigned(place.discriminator);
         }
         if std::mem::replace(&mut was_statement, is_statement) != is_statement {
@@ -132,8 +143,15 @@ pub struct FileNumbers<'a> {
 
 impl<'a> FileNumbers<'a> {
     pub fn new(format: Format, files: &'a [File<'a>]) -> Self {
-        let (numbers, by_path, listed) = (vec![None; files.len()], FxHashMap::default(), Vec::new());
-        Self { first: (format.version < 5).into(), files, numbers, by_path, listed }
+        let (numbers, by_path, listed) =
+            (vec![None; files.len()], FxHashMap::default(), Vec::new());
+        Self {
+            first: (format.version < 5).into(),
+            files,
+            numbers,
+            by_path,
+            listed,
+        }
     }
 
     pub fn begin_unit(&mut self, own: u32) {
@@ -156,10 +174,20 @@ impl<'a> FileNumbers<'a> {
         *self.numbers[file as usize].get_or_insert_with(|| {
             // Front ends describe one file in several ways.
             let file = self.files[file as usize];
-            let (own_directory, is_absolute) =
-                (self.listed.first().unwrap_or(&file).directory, file.name.starts_with(b"/"));
-            let directory = if is_absolute || file.directory.is_empty() { own_directory } else { file.directory };
-            let path = if is_absolute { file.name.to_vec() } else { [directory, file.name].join(&b'/') };
+            let (own_directory, is_absolute) = (
+                self.listed.first().unwrap_or(&file).directory,
+                file.name.starts_with(b"/"),
+            );
+            let directory = if is_absolute || file.directory.is_empty() {
+                own_directory
+            } else {
+                file.directory
+            };
+            let path = if is_absolute {
+                file.name.to_vec()
+            } else {
+                [directory, file.name].join(&b'/')
+            };
             *self.by_path.entry(path).or_insert_with(|| {
                 self.listed.push(File { directory, ..file });
                 self.first + self.listed.len() as u32 - 1
@@ -201,18 +229,30 @@ fn number_directories<'a>(files: &[File<'a>]) -> (Vec<&'a [u8]>, Vec<(File<'a>, 
             directories.len() as u64 - 1
         })
     };
-    let numbered = files.iter().map(|&file| (file, number(file.directory))).collect();
+    let numbered = files
+        .iter()
+        .map(|&file| (file, number(file.directory)))
+        .collect();
     (directories, numbered)
 }
 
 fn push_file(bytes: &mut Vec<u8>, file: &File, directory: u64) {
     // An empty name would end the list.
-    push_string(bytes, if matches!(file.name, [] | [0, ..]) { b"<unknown>" } else { file.name });
+    push_string(
+        bytes,
+        if matches!(file.name, [] | [0, ..]) {
+            b"<unknown>"
+        } else {
+            file.name
+        },
+    );
     push_unsigned(bytes, directory);
 }
 
 fn push_terminated_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(File, u64)]) {
-    directories[1..].iter().for_each(|directory| push_string(bytes, directory));
+    directories[1..]
+        .iter()
+        .for_each(|directory| push_string(bytes, directory));
     bytes.push(0);
     for (file, directory) in files {
         push_file(bytes, file, *directory);
@@ -225,7 +265,9 @@ fn push_terminated_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(F
 fn push_described_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(File, u64)]) {
     const PATH: (DwLnct, DwForm) = (dw::DW_LNCT_path, dw::DW_FORM_string);
     push_fields(bytes, &[PATH], directories.len());
-    directories.iter().for_each(|directory| push_string(bytes, directory));
+    directories
+        .iter()
+        .for_each(|directory| push_string(bytes, directory));
 
     let has_checksums = files.iter().all(|(file, _)| file.md5.is_some());
     let has_sources = files.iter().any(|(file, _)| !file.source.is_empty());

@@ -42,8 +42,16 @@ fn push_tagged<'a>(
     entries: impl Iterator<Item = (Range<u32>, Option<&'a Expression>)>,
 ) {
     let [base, pair, end] = match list {
-        List::Ranges => [dw::DW_RLE_base_addressx.0, dw::DW_RLE_offset_pair.0, dw::DW_RLE_end_of_list.0],
-        List::Locations => [dw::DW_LLE_base_addressx.0, dw::DW_LLE_offset_pair.0, dw::DW_LLE_end_of_list.0],
+        List::Ranges => [
+            dw::DW_RLE_base_addressx.0,
+            dw::DW_RLE_offset_pair.0,
+            dw::DW_RLE_end_of_list.0,
+        ],
+        List::Locations => [
+            dw::DW_LLE_base_addressx.0,
+            dw::DW_LLE_offset_pair.0,
+            dw::DW_LLE_end_of_list.0,
+        ],
     };
     // gdb 13 takes offsets in a split location list from the wrong base.
     let has_base = !(format.is_split && list == List::Locations);
@@ -81,7 +89,10 @@ fn push_untagged<'a>(
 ) {
     let is_split = format.is_split && list == List::Locations;
     for (range, expression) in entries {
-        let Ok(size) = u16::try_from(expression.map_or(0, |expression| expression.size(format))) else { continue };
+        let Ok(size) = u16::try_from(expression.map_or(0, |expression| expression.size(format)))
+        else {
+            continue;
+        };
         if is_split {
             record.bytes.push(dw::DW_LLE_startx_length.0);
             record.push_hole(Hole::AddressIndex(range.start));
@@ -95,5 +106,7 @@ fn push_untagged<'a>(
             record.append(&expression.0);
         }
     }
-    record.bytes.extend_from_slice(if is_split { &[0] } else { &[0; 16] });
+    record
+        .bytes
+        .extend_from_slice(if is_split { &[0] } else { &[0; 16] });
 }

@@ -36,8 +36,12 @@ impl Macro<'_> {
     /// The codes that both sections have mean the same in both.
     pub(super) fn encode(self, pools: &Pools, record: &mut Record) {
         let (line, text, [inline, indexed]) = match self {
-            Self::Define { line, text } => (line, text, [dw::DW_MACRO_define, dw::DW_MACRO_define_strx]),
-            Self::Undefine { line, name } => (line, name, [dw::DW_MACRO_undef, dw::DW_MACRO_undef_strx]),
+            Self::Define { line, text } => {
+                (line, text, [dw::DW_MACRO_define, dw::DW_MACRO_define_strx])
+            }
+            Self::Undefine { line, name } => {
+                (line, name, [dw::DW_MACRO_undef, dw::DW_MACRO_undef_strx])
+            }
             Self::StartFile { line, file } => {
                 record.bytes.push(dw::DW_MACRO_start_file.0);
                 record.push_unsigned(line);
@@ -45,8 +49,16 @@ impl Macro<'_> {
             }
             Self::EndFile => return record.bytes.push(dw::DW_MACRO_end_file.0),
         };
-        let pooled = if pools.format.version >= 5 { pools.string(text) } else { None };
-        record.bytes.push(if pooled.is_some() { indexed.0 } else { inline.0 });
+        let pooled = if pools.format.version >= 5 {
+            pools.string(text)
+        } else {
+            None
+        };
+        record.bytes.push(if pooled.is_some() {
+            indexed.0
+        } else {
+            inline.0
+        });
         record.push_unsigned(line);
         match pooled {
             Some(StringId(number)) => record.push_hole(Hole::String(number)),
@@ -62,17 +74,34 @@ pub struct MacroWriter {
 
 impl MacroWriter {
     pub fn new(object: &mut Object, format: Format) -> Self {
-        let stem = if format.version >= 5 { "macro" } else { "macinfo" };
-        Self { format, section: Section::new(object, stem, format.is_split) }
+        let stem = if format.version >= 5 {
+            "macro"
+        } else {
+            "macinfo"
+        };
+        Self {
+            format,
+            section: Section::new(object, stem, format.is_split),
+        }
     }
 
     /// That by which a unit refers to its macros.
     pub fn attribute(&self) -> DwAt {
-        if self.format.version >= 5 { dw::DW_AT_macros } else { dw::DW_AT_macro_info }
+        if self.format.version >= 5 {
+            dw::DW_AT_macros
+        } else {
+            dw::DW_AT_macro_info
+        }
     }
 
     /// The line table of the unit is the next to go to `lines`.
-    pub fn write(&mut self, records: &[&Record], lines: &Section, files: &mut FileNumbers, tables: &mut Tables) {
+    pub fn write(
+        &mut self,
+        records: &[&Record],
+        lines: &Section,
+        files: &mut FileNumbers,
+        tables: &mut Tables,
+    ) {
         let table = &mut self.section.table;
         if self.format.version >= 5 {
             table.bytes.extend(self.format.version.to_le_bytes());

@@ -91,7 +91,11 @@ pub struct Pools {
 
 impl Pools {
     pub fn new(format: Format) -> Self {
-        Self { format, strings: Interner::default(), shapes: Interner::default() }
+        Self {
+            format,
+            strings: Interner::default(),
+            shapes: Interner::default(),
+        }
     }
 
     /// None if `text` is empty.

@@ -56,17 +56,28 @@ pub fn add_public_tables(object: &mut Object, index: NameIndex, units: &[Written
     const VERSION: u16 = 2;
     let is_gnu = index == NameIndex::Gnu;
     for (stem, has_types) in [("pubnames", false), ("pubtypes", true)] {
-        let mut section = Section::new(object, &format!("{}{stem}", if is_gnu { "gnu_" } else { "" }), false);
+        let mut section = Section::new(
+            object,
+            &format!("{}{stem}", if is_gnu { "gnu_" } else { "" }),
+            false,
+        );
         for unit in units {
             section.table.push_measured(|table| {
                 table.bytes.extend(VERSION.to_le_bytes());
                 unit.refer(table);
                 table.bytes.extend(unit.size.to_le_bytes());
                 let mut seen = FxHashSet::default();
-                let own = unit.names.iter().filter(|name| name.is_in_table_of_types() == has_types);
+                let own = unit
+                    .names
+                    .iter()
+                    .filter(|name| name.is_in_table_of_types() == has_types);
                 for name in own.filter(|name| seen.insert((name.text, name.tag))) {
                     table.bytes.extend(name.offset.to_le_bytes());
-                    table.bytes.extend(is_gnu.then_some((name.kind() as u8) << 4 | u8::from(!name.is_external) << 7));
+                    table
+                        .bytes
+                        .extend(is_gnu.then_some(
+                            (name.kind() as u8) << 4 | u8::from(!name.is_external) << 7,
+                        ));
                     push_string(&mut table.bytes, name.text);
                 }
                 table.bytes.extend([0; 4]);
@@ -104,8 +115,24 @@ pub fn add_hashed_table(object: &mut Object, units: &[WrittenUnit], strings: &mu
     let mut section = Section::new(object, "names", false);
     section.table.push_measured(|table| {
         let (type_units, augmentation_size) = (0, 0);
-        push_words(table, [VERSION, units.len() as u32, type_units, type_units, bucket_count]);
-        push_words(table, [rows.len() as u32, abbreviations.len() as u32, augmentation_size]);
+        push_words(
+            table,
+            [
+                VERSION,
+                units.len() as u32,
+                type_units,
+                type_units,
+                bucket_count,
+            ],
+        );
+        push_words(
+            table,
+            [
+                rows.len() as u32,
+                abbreviations.len() as u32,
+                augmentation_size,
+            ],
+        );
         units.iter().for_each(|unit| unit.refer(table));
         push_words(table, buckets);
         push_words(table, rows.iter().map(|row| row.hash));
@@ -124,26 +151,50 @@ pub fn add_hashed_table(object: &mut Object, units: &[WrittenUnit], strings: &mu
 fn rows_of<'a>(units: &'a [WrittenUnit]) -> Vec<Row<'a>> {
     let mut by_text = BTreeMap::<_, Entries>::new();
     for (unit, number) in units.iter().zip(0..) {
-        unit.names.iter().for_each(|name| by_text.entry(name.text).or_default().push((number, name)));
+        unit.names
+            .iter()
+            .for_each(|name| by_text.entry(name.text).or_default().push((number, name)));
     }
-    by_text.into_iter().map(|(text, entries)| Row { hash: hash(text), text, entries }).collect()
+    by_text
+        .into_iter()
+        .map(|(text, entries)| Row {
+            hash: hash(text),
+            text,
+            entries,
+        })
+        .collect()
 }
 
 fn push_words(table: &mut Table, words: impl IntoIterator<Item = u32>) {
-    table.bytes.extend(words.into_iter().flat_map(u32::to_le_bytes));
+    table
+        .bytes
+        .extend(words.into_iter().flat_map(u32::to_le_bytes));
 }
 
 /// Bernstein's hash of the name with its case folded, as section 7.33 of DWARF 5 prescribes.
 fn hash(text: &[u8]) -> u32 {
-    let folded: String = String::from_utf8_lossy(text).chars().map(fold_case).collect();
-    folded.bytes().fold(5381u32, |hash, byte| hash.wrapping_mul(33).wrapping_add(byte.into()))
+    let folded: String = String::from_utf8_lossy(text)
+        .chars()
+        .map(fold_case)
+        .collect();
+    folded.bytes().fold(5381u32, |hash, byte| {
+        hash.wrapping_mul(33).wrapping_add(byte.into())
+    })
 }
 
 /// The way through the capital makes one of all the small forms of a letter.
 fn fold_case(letter: char) -> char {
     let mut capitals = letter.to_uppercase();
-    let capital = if capitals.len() == 1 { capitals.next() } else { None };
-    capital.unwrap_or(letter).to_lowercase().next().unwrap_or(letter)
+    let capital = if capitals.len() == 1 {
+        capitals.next()
+    } else {
+        None
+    };
+    capital
+        .unwrap_or(letter)
+        .to_lowercase()
+        .next()
+        .unwrap_or(letter)
 }
 
 #[derive(Default)]
@@ -158,10 +209,14 @@ impl EntryPool {
     fn add(&mut self, entries: &Entries) -> u32 {
         let start = self.bytes.len() as u32;
         for &(unit, name) in entries {
-            let position = self.tags.iter().position(|&tag| tag == name.tag).unwrap_or_else(|| {
-                self.tags.push(name.tag);
-                self.tags.len() - 1
-            });
+            let position = self
+                .tags
+                .iter()
+                .position(|&tag| tag == name.tag)
+                .unwrap_or_else(|| {
+                    self.tags.push(name.tag);
+                    self.tags.len() - 1
+                });
             push_unsigned(&mut self.bytes, position as u64 + 1);
             self.bytes.extend(unit.to_le_bytes());
             self.bytes.extend(name.offset.to_le_bytes());
@@ -172,11 +227,20 @@ impl EntryPool {
 
     /// lld merges only tables whose fields have fixed sizes.
     fn abbreviations(&self) -> Vec<u8> {
-        let fields =
-            [dw::DW_IDX_compile_unit.0, dw::DW_FORM_data4.0, dw::DW_IDX_die_offset.0, dw::DW_FORM_ref4.0, 0, 0];
+        let fields = [
+            dw::DW_IDX_compile_unit.0,
+            dw::DW_FORM_data4.0,
+            dw::DW_IDX_die_offset.0,
+            dw::DW_FORM_ref4.0,
+            0,
+            0,
+        ];
         let mut bytes = Vec::new();
         for (tag, code) in self.tags.iter().zip(1..) {
-            [code, tag.0].into_iter().chain(fields).for_each(|number| push_unsigned(&mut bytes, number.into()));
+            [code, tag.0]
+                .into_iter()
+                .chain(fields)
+                .for_each(|number| push_unsigned(&mut bytes, number.into()));
         }
         bytes.push(0);
         bytes

@@ -48,21 +48,48 @@ pub struct Placement<'a> {
 
 impl<'a> Placement<'a> {
     pub fn new(batches: &[&'a Batch], unit_count: u32) -> Self {
-        let total = |count: fn(&Batch) -> usize| batches.iter().map(|batch| count(batch)).sum::<usize>();
-        let size = Size { bytes: total(|it| it.entries.bytes.len()), holes: total(|it| it.entries.holes.len()) };
+        let total =
+            |count: fn(&Batch) -> usize| batches.iter().map(|batch| count(batch)).sum::<usize>();
+        let size = Size {
+            bytes: total(|it| it.entries.bytes.len()),
+            holes: total(|it| it.entries.holes.len()),
+        };
         let mut trees = Vec::with_capacity(total(|it| it.trees.len()));
-        batches.iter().for_each(|&batch| trees.extend(batch.trees.iter().map(|it| (batch, it))));
+        batches
+            .iter()
+            .for_each(|&batch| trees.extend(batch.trees.iter().map(|it| (batch, it))));
         let aliases = batches.iter().flat_map(|batch| &batch.aliases);
-        let ids = trees.iter().map(|(_, written)| written.tree.id).chain(aliases.clone().map(|&(alias, _)| alias));
+        let ids = trees
+            .iter()
+            .map(|(_, written)| written.tree.id)
+            .chain(aliases.clone().map(|&(alias, _)| alias));
         let id_count = ids.map(|id| id.concrete().0 + 1).max().unwrap_or(0);
         let mut by_id = vec![NONE; id_count as usize];
-        trees.iter().zip(0..).for_each(|((_, written), number)| by_id[written.tree.id.0 as usize] = number);
+        trees
+            .iter()
+            .zip(0..)
+            .for_each(|((_, written), number)| by_id[written.tree.id.0 as usize] = number);
         aliases.for_each(|(alias, tree)| by_id[alias.0 as usize] = by_id[tree.0 as usize]);
-        let unit = |unit| Node { tree: NONE, unit, parent: NONE, first_child: NONE, last_child: NONE, next: NONE };
+        let unit = |unit| Node {
+            tree: NONE,
+            unit,
+            parent: NONE,
+            first_child: NONE,
+            last_child: NONE,
+            next: NONE,
+        };
         let (placed, mut nodes) = (vec![NONE; trees.len()], Vec::with_capacity(2 * trees.len()));
         nodes.extend((0..unit_count).map(unit));
         let (namespaces, chain) = Default::default();
-        let mut placement = Self { size, trees, by_id, placed, namespaces, nodes, chain };
+        let mut placement = Self {
+            size,
+            trees,
+            by_id,
+            placed,
+            namespaces,
+            nodes,
+            chain,
+        };
         placement.place_all(batches);
         placement.repeat_statics();
         placement
@@ -103,7 +130,10 @@ impl<'a> Placement<'a> {
         let mut followed = self.nodes.len();
         let mut number = 0;
         for batch in batches {
-            batch.roots.iter().for_each(|&id| self.place(self.resolve(id), batch.unit));
+            batch
+                .roots
+                .iter()
+                .for_each(|&id| self.place(self.resolve(id), batch.unit));
             for written in &batch.trees {
                 if written.tree.kind == TreeKind::Concrete {
                     self.place(number, batch.unit);
@@ -113,7 +143,9 @@ impl<'a> Placement<'a> {
         }
         while let Some(&Node { unit, .. }) = self.nodes.get(followed) {
             let (batch, written) = self.contents(followed as u32);
-            for &(_, hole) in &batch.entries.holes[written.holes.start as usize..written.holes.end as usize] {
+            for &(_, hole) in
+                &batch.entries.holes[written.holes.start as usize..written.holes.end as usize]
+            {
                 if let Hole::Reference(id) | Hole::Child(id) = hole {
                     self.place(self.resolve(id), unit);
                 }
@@ -131,9 +163,9 @@ impl<'a> Placement<'a> {
 
     fn place_with_ancestors(&mut self, tree: u32, mut unit: u32) {
         let mut above = Some(tree);
-        while let Some(number) =
-            above.filter(|&it| self.placed[it as usize] == NONE && self.tree(it).kind != TreeKind::Namespace)
-        {
+        while let Some(number) = above.filter(|&it| {
+            self.placed[it as usize] == NONE && self.tree(it).kind != TreeKind::Namespace
+        }) {
             self.placed[number as usize] = PENDING;
             self.chain.push(number);
             unit = self.tree(number).home.unwrap_or(unit);
@@ -145,7 +177,11 @@ impl<'a> Placement<'a> {
             Some((_, node)) => node,
         };
         while let Some(number) = self.chain.pop() {
-            if let Tree { kind: TreeKind::Concrete, home: Some(home), .. } = *self.tree(number)
+            if let Tree {
+                kind: TreeKind::Concrete,
+                home: Some(home),
+                ..
+            } = *self.tree(number)
                 && self.nodes[parent as usize].unit != home
             {
                 parent = home;
@@ -158,12 +194,16 @@ impl<'a> Placement<'a> {
     fn place_namespace(&mut self, tree: u32, unit: u32) -> u32 {
         let (base, mut above) = (self.chain.len(), Some(tree));
         let mut parent = loop {
-            let Some(number) = above.filter(|_| self.chain.len() - base < DEEPEST_NAMESPACE) else { break unit };
+            let Some(number) = above.filter(|_| self.chain.len() - base < DEEPEST_NAMESPACE) else {
+                break unit;
+            };
             if let Some(&node) = self.namespaces.get(&(number, unit)) {
                 break node;
             }
             self.chain.push(number);
-            above = self.parent(number).filter(|&parent| self.tree(parent).kind == TreeKind::Namespace);
+            above = self
+                .parent(number)
+                .filter(|&parent| self.tree(parent).kind == TreeKind::Namespace);
         };
         for number in self.chain.split_off(base).into_iter().rev() {
             parent = self.add(number, parent);
@@ -175,12 +215,21 @@ impl<'a> Placement<'a> {
     /// Inlined calls of a function see only what its abstract tree holds.
     fn repeat_statics(&mut self) {
         for node in 0..self.nodes.len() {
-            let Node { tree, unit, parent, .. } = self.nodes[node];
+            let Node {
+                tree, unit, parent, ..
+            } = self.nodes[node];
             if tree != NONE
-                && let Tree { kind: TreeKind::Static, parent: Some(owner), .. } = *self.tree(tree)
+                && let Tree {
+                    kind: TreeKind::Static,
+                    parent: Some(owner),
+                    ..
+                } = *self.tree(tree)
                 && let other = self.placed[self.by_id[owner.in_the_abstract().0 as usize] as usize]
                 && other != parent
-                && self.nodes.get(other as usize).is_some_and(|other| other.unit == unit)
+                && self
+                    .nodes
+                    .get(other as usize)
+                    .is_some_and(|other| other.unit == unit)
             {
                 self.add(tree, other);
             }
@@ -189,13 +238,30 @@ impl<'a> Placement<'a> {
 
     fn add(&mut self, tree: u32, parent: u32) -> u32 {
         let (node, rank) = (self.nodes.len() as u32, self.tree(tree).rank);
-        let Node { unit, first_child, last_child, .. } = self.nodes[parent as usize];
-        let precedes = |other: u32| other != NONE && self.tree(self.nodes[other as usize].tree).rank <= rank;
-        let (mut previous, mut next) = if precedes(last_child) { (last_child, NONE) } else { (NONE, first_child) };
+        let Node {
+            unit,
+            first_child,
+            last_child,
+            ..
+        } = self.nodes[parent as usize];
+        let precedes =
+            |other: u32| other != NONE && self.tree(self.nodes[other as usize].tree).rank <= rank;
+        let (mut previous, mut next) = if precedes(last_child) {
+            (last_child, NONE)
+        } else {
+            (NONE, first_child)
+        };
         while precedes(next) {
             (previous, next) = (next, self.nodes[next as usize].next);
         }
-        self.nodes.push(Node { tree, unit, parent, first_child: NONE, last_child: NONE, next });
+        self.nodes.push(Node {
+            tree,
+            unit,
+            parent,
+            first_child: NONE,
+            last_child: NONE,
+            next,
+        });
         match previous {
             NONE => self.nodes[parent as usize].first_child = node,
             _ => self.nodes[previous as usize].next = node,

@@ -65,9 +65,13 @@ impl Record {
     #[inline]
     pub fn push_distance(&mut self, format: Format, kind: FixupKind, from: u32, to: u32) {
         match kind {
-            _ if format.is_symbolic && from != to => self.push_hole(Hole::Distance { kind, from, to }),
+            _ if format.is_symbolic && from != to => {
+                self.push_hole(Hole::Distance { kind, from, to })
+            }
             FixupKind::PaddedLeb128 { .. } => self.push_unsigned(to - from),
-            _ => self.bytes.extend_from_slice(&u64::from(to - from).to_le_bytes()[..kind.size()]),
+            _ => self
+                .bytes
+                .extend_from_slice(&u64::from(to - from).to_le_bytes()[..kind.size()]),
         }
     }
 
@@ -79,7 +83,12 @@ impl Record {
     #[inline]
     pub fn append(&mut self, other: &Self) {
         let start = self.bytes.len() as u32;
-        self.holes.extend(other.holes.iter().map(|&(position, hole)| (start + position, hole)));
+        self.holes.extend(
+            other
+                .holes
+                .iter()
+                .map(|&(position, hole)| (start + position, hole)),
+        );
         self.bytes.extend_from_slice(&other.bytes);
     }
 
@@ -87,7 +96,9 @@ impl Record {
     pub fn copy_to(&self, table: &mut Table, mut fill: impl FnMut(&mut Table, Hole)) {
         let mut copied = 0;
         for &(position, hole) in &self.holes {
-            table.bytes.extend_from_slice(&self.bytes[copied..position as usize]);
+            table
+                .bytes
+                .extend_from_slice(&self.bytes[copied..position as usize]);
             copied = position as usize;
             fill(table, hole);
         }
@@ -102,7 +113,11 @@ impl Record {
 
 /// Appends a string that ends in a zero, and so ends at its first zero.
 pub fn push_string(bytes: &mut Vec<u8>, string: &[u8]) {
-    let length = if string.contains(&0) { string.iter().take_while(|&&byte| byte != 0).count() } else { string.len() };
+    let length = if string.contains(&0) {
+        string.iter().take_while(|&&byte| byte != 0).count()
+    } else {
+        string.len()
+    };
     bytes.extend_from_slice(&string[..length]);
     bytes.push(0);
 }

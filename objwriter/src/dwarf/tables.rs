@@ -24,7 +24,14 @@ impl Section {
     pub fn new(object: &mut Object, stem: &str, is_split: bool) -> Self {
         let name = format!(".debug_{stem}{}", if is_split { ".dwo" } else { "" });
         let start = object.add_symbol(Symbol::temporary(format!(".L{}", &name[1..])));
-        Self { name, start, table: Table { symbol: Some(start), ..Table::default() } }
+        Self {
+            name,
+            start,
+            table: Table {
+                symbol: Some(start),
+                ..Table::default()
+            },
+        }
     }
 
     /// Appends to `table` the offset that a position in this section has after linking.
@@ -41,10 +48,16 @@ impl Section {
     }
 
     pub fn add_to(self, object: &mut Object) {
-        let flags = if self.name.ends_with(".dwo") { SectionFlags::EXCLUDED } else { SectionFlags::empty() };
+        let flags = if self.name.ends_with(".dwo") {
+            SectionFlags::EXCLUDED
+        } else {
+            SectionFlags::empty()
+        };
         let header = match &self.name[..] {
             _ if self.table.bytes.is_empty() => return,
-            ".debug_str" => SectionHeader::new(self.name.into_bytes(), SectionFlags::STRINGS).mergeable(1),
+            ".debug_str" => {
+                SectionHeader::new(self.name.into_bytes(), SectionFlags::STRINGS).mergeable(1)
+            }
             _ => SectionHeader::new(self.name.into_bytes(), flags),
         };
         object.add_table(header, 1, self.table);
@@ -60,7 +73,11 @@ pub struct Lists {
 
 impl Lists {
     fn new(object: &mut Object, stem: &str, is_split: bool) -> Self {
-        Self { section: Section::new(object, stem, is_split), contents: Table::default(), offsets: Vec::new() }
+        Self {
+            section: Section::new(object, stem, is_split),
+            contents: Table::default(),
+            offsets: Vec::new(),
+        }
     }
 
     fn add_to(mut self, object: &mut Object, format: Format) {
@@ -70,7 +87,11 @@ impl Lists {
             self.section.table.push_measured(|table| {
                 push_list_header(table, self.offsets.len() as u32);
                 let size = 4 * self.offsets.len() as u32;
-                table.bytes.extend(self.offsets.iter().flat_map(|offset| (size + offset).to_le_bytes()));
+                table.bytes.extend(
+                    self.offsets
+                        .iter()
+                        .flat_map(|offset| (size + offset).to_le_bytes()),
+                );
                 table.append(self.contents);
             });
         }
@@ -102,18 +123,32 @@ pub struct Tables<'a> {
 
 impl<'a> Tables<'a> {
     pub fn new(object: &mut Object, format: Format, texts: Vec<&'a [u8]>) -> Self {
-        let Format { version, is_split, .. } = format;
+        let Format {
+            version, is_split, ..
+        } = format;
         let lists = match version {
-            5.. => [Lists::new(object, "rnglists", is_split), Lists::new(object, "loclists", is_split)],
-            _ => [Lists::new(object, "ranges", false), Lists::new(object, "loc", is_split)],
+            5.. => [
+                Lists::new(object, "rnglists", is_split),
+                Lists::new(object, "loclists", is_split),
+            ],
+            _ => [
+                Lists::new(object, "ranges", false),
+                Lists::new(object, "loc", is_split),
+            ],
         };
         let mut addresses = Section::new(object, "addr", false);
         let mut string_offsets = Section::new(object, "str_offsets", is_split);
         if version >= 5 {
-            addresses.table.bytes.extend([0, 0, 0, 0, 5, 0, ADDRESS_SIZE, 0]);
+            addresses
+                .table
+                .bytes
+                .extend([0, 0, 0, 0, 5, 0, ADDRESS_SIZE, 0]);
             string_offsets.table.bytes.extend([0, 0, 0, 0, 5, 0, 0, 0]);
         }
-        let (strings, string_numbers) = (Section::new(object, "str", is_split), vec![UNNUMBERED; texts.len()]);
+        let (strings, string_numbers) = (
+            Section::new(object, "str", is_split),
+            vec![UNNUMBERED; texts.len()],
+        );
         let (function_address, string_count) = (None, 0);
         Self {
             format,
@@ -129,7 +164,10 @@ impl<'a> Tables<'a> {
     }
 
     pub fn reserve_strings(&mut self) {
-        self.strings.table.bytes.reserve(self.texts.iter().map(|text| text.len() + 1).sum());
+        self.strings
+            .table
+            .bytes
+            .reserve(self.texts.iter().map(|text| text.len() + 1).sum());
         if self.format.is_indexed() {
             self.string_offsets.table.fixups.reserve(self.texts.len());
         }
@@ -146,7 +184,11 @@ impl<'a> Tables<'a> {
         }
         match self.string_numbers[text as usize] {
             index if self.format.is_indexed() => push_unsigned(&mut table.bytes, index.into()),
-            offset => table.push_address(FixupKind::Absolute32, Label::Code(self.strings.start, offset), 0),
+            offset => table.push_address(
+                FixupKind::Absolute32,
+                Label::Code(self.strings.start, offset),
+                0,
+            ),
         }
     }
 
@@ -157,7 +199,11 @@ impl<'a> Tables<'a> {
         match self.format {
             Format { is_split: true, .. } => offsets.bytes.extend(offset.to_le_bytes()),
             Format { version: 5.., .. } => {
-                offsets.push_address(FixupKind::Absolute32, Label::Code(self.strings.start, offset), 0);
+                offsets.push_address(
+                    FixupKind::Absolute32,
+                    Label::Code(self.strings.start, offset),
+                    0,
+                );
             }
             _ => return offset,
         }
@@ -167,7 +213,11 @@ impl<'a> Tables<'a> {
 
     /// Appends to `table` a reference to the next list of a kind.
     pub fn begin_list(&mut self, table: &mut Table, list: List) {
-        let Lists { section, contents, offsets } = &mut self.lists[list as usize];
+        let Lists {
+            section,
+            contents,
+            offsets,
+        } = &mut self.lists[list as usize];
         let position = section.table.bytes.len() + contents.bytes.len();
         if self.format.version >= 5 {
             push_unsigned(&mut table.bytes, offsets.len() as u64);
@@ -186,8 +236,13 @@ impl<'a> Tables<'a> {
         match hole {
             Hole::Address(offset) => table.push_address(FixupKind::Absolute64, code(offset), 0),
             Hole::AddressIndex(offset) => {
-                let known = self.function_address.filter(|&(owner, _)| owner == function && offset == 0);
-                let index = known.map_or_else(|| self.add_address(FixupKind::Absolute64, code(offset)), |it| it.1);
+                let known = self
+                    .function_address
+                    .filter(|&(owner, _)| owner == function && offset == 0);
+                let index = known.map_or_else(
+                    || self.add_address(FixupKind::Absolute64, code(offset)),
+                    |it| it.1,
+                );
                 if offset == 0 {
                     self.function_address = Some((function, index));
                 }
@@ -195,7 +250,10 @@ impl<'a> Tables<'a> {
             }
             Hole::Distance { kind, from, to } => {
                 let position = table.bytes.len();
-                table.fixups.push(Fixup { minus: Some(code(from)), ..Fixup::new(position as u64, kind, code(to)) });
+                table.fixups.push(Fixup {
+                    minus: Some(code(from)),
+                    ..Fixup::new(position as u64, kind, code(to))
+                });
                 table.bytes.resize(position + kind.size(), 0);
             }
             Hole::Symbol { symbol, kind } if self.format.is_split => {
@@ -219,9 +277,16 @@ impl<'a> Tables<'a> {
             self.string_offsets.table.fill_length(0);
         } else if self.format.is_split {
             // The skeleton refers to the table, so it must not be empty.
-            self.addresses.table.bytes.extend([0; ADDRESS_SIZE as usize]);
+            self.addresses
+                .table
+                .bytes
+                .extend([0; ADDRESS_SIZE as usize]);
         }
-        self.lists.into_iter().for_each(|lists| lists.add_to(object, self.format));
-        [self.addresses, self.string_offsets, self.strings].into_iter().for_each(|section| section.add_to(object));
+        self.lists
+            .into_iter()
+            .for_each(|lists| lists.add_to(object, self.format));
+        [self.addresses, self.string_offsets, self.strings]
+            .into_iter()
+            .for_each(|section| section.add_to(object));
     }
 }

@@ -53,7 +53,13 @@ impl WrittenUnit<'_> {
 }
 
 /// `batches` are in source order. Units that have nothing to say are left out.
-pub fn add_sections(object: &mut Object, pools: &mut Pools, files: &[File], units: &[Unit], batches: &[&Batch]) {
+pub fn add_sections(
+    object: &mut Object,
+    pools: &mut Pools,
+    files: &[File],
+    units: &[Unit],
+    batches: &[&Batch],
+) {
     let placement = Placement::new(batches, units.len() as u32);
     let mut contents = vec![Contents::default(); units.len()];
     for batch in batches {
@@ -61,15 +67,26 @@ pub fn add_sections(object: &mut Object, pools: &mut Pools, files: &[File], unit
         functions.extend(&batch.code);
         macros.extend(Some(&batch.macros).filter(|record| !record.bytes.is_empty()));
     }
-    let is_kept = |&number: &usize| placement.nodes[number].first_child != NONE || !contents[number].macros.is_empty();
+    let is_kept = |&number: &usize| {
+        placement.nodes[number].first_child != NONE || !contents[number].macros.is_empty()
+    };
     let kept: Vec<_> = (0..units.len()).filter(is_kept).collect();
     if kept.is_empty() {
         return;
     }
     let mut writer = UnitWriter::new(object, pools, files, &placement);
-    let range_offsets: Vec<_> = contents.iter().map(|contents| writer.write_ranges(&contents.functions)).collect();
+    let range_offsets: Vec<_> = contents
+        .iter()
+        .map(|contents| writer.write_ranges(&contents.functions))
+        .collect();
     for number in kept {
-        writer.write_unit(object, number as u32, &units[number], &contents[number], range_offsets[number]);
+        writer.write_unit(
+            object,
+            number as u32,
+            &units[number],
+            &contents[number],
+            range_offsets[number],
+        );
     }
     writer.add_indexes(object);
     writer.finish(object);
@@ -83,7 +100,10 @@ struct Root {
 
 impl Root {
     fn new(tag: DwTag, has_children: bool) -> Self {
-        Self { shape: vec![tag.0, has_children.into()], values: Table::default() }
+        Self {
+            shape: vec![tag.0, has_children.into()],
+            values: Table::default(),
+        }
     }
 
     fn add(&mut self, name: DwAt, form: DwForm) -> &mut Table {
@@ -102,7 +122,10 @@ impl Root {
     }
 
     fn write(self, table: &mut Table, abbreviations: &mut Abbreviations) {
-        push_unsigned(&mut table.bytes, abbreviations.add(&self.shape, Variant::default()).into());
+        push_unsigned(
+            &mut table.bytes,
+            abbreviations.add(&self.shape, Variant::default()).into(),
+        );
         table.append(self.values);
     }
 }
@@ -119,7 +142,12 @@ struct UnitWriter<'a> {
 }
 
 impl<'a> UnitWriter<'a> {
-    fn new(object: &mut Object, pools: &'a mut Pools, files: &'a [File], placement: &'a Placement) -> Self {
+    fn new(
+        object: &mut Object,
+        pools: &'a mut Pools,
+        files: &'a [File],
+        placement: &'a Placement,
+    ) -> Self {
         let format = pools.format;
         let mut info = Section::new(object, "info", format.is_split);
         let Size { bytes, holes } = placement.size;
@@ -130,21 +158,39 @@ impl<'a> UnitWriter<'a> {
         let abbreviations = Abbreviations::new(format.version, pools.shapes.keys());
         Self {
             format,
-            entries: InfoWriter::new(placement, info, abbreviations, tables, FileNumbers::new(format, files)),
+            entries: InfoWriter::new(
+                placement,
+                info,
+                abbreviations,
+                tables,
+                FileNumbers::new(format, files),
+            ),
             abbreviations: Section::new(object, "abbrev", format.is_split),
             lines: Section::new(object, "line", false),
-            skeleton_ranges: (format.is_split && format.version >= 5).then(|| Section::new(object, "rnglists", false)),
+            skeleton_ranges: (format.is_split && format.version >= 5)
+                .then(|| Section::new(object, "rnglists", false)),
             macros: MacroWriter::new(object, format),
             written: Vec::new(),
         }
     }
 
-    fn write_unit(&mut self, object: &mut Object, number: u32, unit: &Unit, own: &'a Contents, ranges: Option<usize>) {
+    fn write_unit(
+        &mut self,
+        object: &mut Object,
+        number: u32,
+        unit: &Unit,
+        own: &'a Contents,
+        ranges: Option<usize>,
+    ) {
         self.entries.files.begin_unit(unit.file);
         let mut root = self.begin_root(dw::DW_TAG_compile_unit, true, unit);
         self.describe_source(&mut root, unit);
         if !own.macros.is_empty() {
-            root.offset(self.macros.attribute(), &self.macros.section, self.macros.section.table.bytes.len());
+            root.offset(
+                self.macros.attribute(),
+                &self.macros.section,
+                self.macros.section.table.bytes.len(),
+            );
             self.write_macros(object, &own.macros);
         }
         let (section, bytes) = match self.format.is_split {
@@ -153,7 +199,13 @@ impl<'a> UnitWriter<'a> {
         };
         let names = std::mem::take(&mut self.entries.names);
         let size = bytes.len() as u32;
-        self.written.push(WrittenUnit { section, offset: bytes.start, size, functions: &own.functions, names });
+        self.written.push(WrittenUnit {
+            section,
+            offset: bytes.start,
+            size,
+            functions: &own.functions,
+            names,
+        });
         self.write_lines(&own.functions);
     }
 
@@ -161,10 +213,14 @@ impl<'a> UnitWriter<'a> {
     fn begin_root(&self, tag: DwTag, has_children: bool, unit: &Unit) -> Root {
         let mut root = Root::new(tag, has_children);
         match self.format {
-            Format { is_split: false, .. } => {}
+            Format {
+                is_split: false, ..
+            } => {}
             Format { version: 5.., .. } => root.string(dw::DW_AT_dwo_name, unit.split_name),
             _ => {
-                root.add(dw::DW_AT_GNU_dwo_id, dw::DW_FORM_data8).bytes.extend([0; 8]);
+                root.add(dw::DW_AT_GNU_dwo_id, dw::DW_FORM_data8)
+                    .bytes
+                    .extend([0; 8]);
                 root.string(dw::DW_AT_GNU_dwo_name, unit.split_name);
             }
         }
@@ -179,7 +235,9 @@ impl<'a> UnitWriter<'a> {
         // Split macros name their files by a table of their own, which here starts as the unit's does.
         let mut own_files = Section::new(object, "line", true);
         self.macros.write(macros, &own_files, files, tables);
-        own_files.table.push_measured(|table| lines::push_header(table, self.format, files.listed()));
+        own_files
+            .table
+            .push_measured(|table| lines::push_header(table, self.format, files.listed()));
         own_files.add_to(object);
     }
 
@@ -191,12 +249,22 @@ impl<'a> UnitWriter<'a> {
         let table = &mut self.skeleton_ranges.as_mut().unwrap_or(shared).table;
         let write_list = |table: &mut Table| {
             for function in functions {
-                table.bytes.extend(is_tagged.then_some(dw::DW_RLE_start_end.0));
+                table
+                    .bytes
+                    .extend(is_tagged.then_some(dw::DW_RLE_start_end.0));
                 for offset in [0, function.size] {
-                    table.push_address(FixupKind::Absolute64, Label::Code(function.symbol, offset), 0);
+                    table.push_address(
+                        FixupKind::Absolute64,
+                        Label::Code(function.symbol, offset),
+                        0,
+                    );
                 }
             }
-            table.bytes.extend_from_slice(if is_tagged { &[dw::DW_RLE_end_of_list.0] } else { &[0; 16] });
+            table.bytes.extend_from_slice(if is_tagged {
+                &[dw::DW_RLE_end_of_list.0]
+            } else {
+                &[0; 16]
+            });
         };
         let start = table.bytes.len();
         if !is_tagged {
@@ -212,40 +280,75 @@ impl<'a> UnitWriter<'a> {
 
     fn describe_source(&self, root: &mut Root, unit: &Unit) {
         root.string(dw::DW_AT_producer, unit.producer);
-        root.add(dw::DW_AT_language, dw::DW_FORM_data2).bytes.extend(unit.language.to_le_bytes());
+        root.add(dw::DW_AT_language, dw::DW_FORM_data2)
+            .bytes
+            .extend(unit.language.to_le_bytes());
         root.string(dw::DW_AT_name, self.entries.files.own().name);
     }
 
     fn describe_code(&self, root: &mut Root, ranges: Option<usize>) {
         let tables = &self.entries.tables;
         root.string(dw::DW_AT_comp_dir, self.entries.files.own().directory);
-        root.offset(dw::DW_AT_stmt_list, &self.lines, self.lines.table.bytes.len());
+        root.offset(
+            dw::DW_AT_stmt_list,
+            &self.lines,
+            self.lines.table.bytes.len(),
+        );
         if self.format.version >= 5 {
             root.offset(dw::DW_AT_addr_base, &tables.addresses, SHORT_HEADER);
         }
-        if matches!(self.format.name_index, Some(NameIndex::Public | NameIndex::Gnu)) {
-            root.add(dw::DW_AT_GNU_pubnames, dw::DW_FORM_flag).bytes.push(1);
+        if matches!(
+            self.format.name_index,
+            Some(NameIndex::Public | NameIndex::Gnu)
+        ) {
+            root.add(dw::DW_AT_GNU_pubnames, dw::DW_FORM_flag)
+                .bytes
+                .push(1);
         }
         if let Some(offset) = ranges {
-            root.add(dw::DW_AT_low_pc, dw::DW_FORM_addr).bytes.extend([0; ADDRESS_SIZE as usize]);
-            let section = self.skeleton_ranges.as_ref().unwrap_or(&tables.lists[List::Ranges as usize].section);
+            root.add(dw::DW_AT_low_pc, dw::DW_FORM_addr)
+                .bytes
+                .extend([0; ADDRESS_SIZE as usize]);
+            let section = self
+                .skeleton_ranges
+                .as_ref()
+                .unwrap_or(&tables.lists[List::Ranges as usize].section);
             root.offset(dw::DW_AT_ranges, section, offset);
         }
     }
 
     /// Returns where the unit lies.
-    fn write_whole(&mut self, number: u32, mut root: Root, ranges: Option<usize>) -> (Label, Range<usize>) {
+    fn write_whole(
+        &mut self,
+        number: u32,
+        mut root: Root,
+        ranges: Option<usize>,
+    ) -> (Label, Range<usize>) {
         if self.format.version >= 5 {
             let tables = &self.entries.tables;
-            root.offset(dw::DW_AT_str_offsets_base, &tables.string_offsets, SHORT_HEADER);
-            for (name, lists) in [dw::DW_AT_rnglists_base, dw::DW_AT_loclists_base].into_iter().zip(&tables.lists) {
-                root.offset(name, &lists.section, lists.section.table.bytes.len() + LIST_HEADER);
+            root.offset(
+                dw::DW_AT_str_offsets_base,
+                &tables.string_offsets,
+                SHORT_HEADER,
+            );
+            for (name, lists) in [dw::DW_AT_rnglists_base, dw::DW_AT_loclists_base]
+                .into_iter()
+                .zip(&tables.lists)
+            {
+                root.offset(
+                    name,
+                    &lists.section,
+                    lists.section.table.bytes.len() + LIST_HEADER,
+                );
             }
         }
         self.describe_code(&mut root, ranges);
         let start = self.entries.info.table.bytes.len();
         self.write_entries(number, dw::DW_UT_compile, root);
-        (self.entries.info.label(), start..self.entries.info.table.bytes.len())
+        (
+            self.entries.info.label(),
+            start..self.entries.info.table.bytes.len(),
+        )
     }
 
     /// Returns where the skeleton lies.
@@ -259,17 +362,28 @@ impl<'a> UnitWriter<'a> {
         let is_standard = self.format.version >= 5;
         self.write_entries(0, dw::DW_UT_split_compile, root);
 
-        let tag = if is_standard { dw::DW_TAG_skeleton_unit } else { dw::DW_TAG_compile_unit };
+        let tag = if is_standard {
+            dw::DW_TAG_skeleton_unit
+        } else {
+            dw::DW_TAG_compile_unit
+        };
         let mut root = self.begin_root(tag, false, unit);
         self.describe_code(&mut root, ranges);
         let InfoWriter { info, tables, .. } = &mut self.entries;
         if !is_standard {
             root.offset(dw::DW_AT_GNU_addr_base, &tables.addresses, 0);
             if ranges.is_some() {
-                root.offset(dw::DW_AT_GNU_ranges_base, &tables.lists[List::Ranges as usize].section, 0);
+                root.offset(
+                    dw::DW_AT_GNU_ranges_base,
+                    &tables.lists[List::Ranges as usize].section,
+                    0,
+                );
             }
         }
-        let (mut skeleton, mut shapes) = (Section::new(object, "info", false), Section::new(object, "abbrev", false));
+        let (mut skeleton, mut shapes) = (
+            Section::new(object, "info", false),
+            Section::new(object, "abbrev", false),
+        );
         let mut abbreviations = Abbreviations::new(self.format.version, Vec::new());
         skeleton.table.push_measured(|table| {
             push_header(table, self.format, dw::DW_UT_skeleton, &shapes);
@@ -278,10 +392,16 @@ impl<'a> UnitWriter<'a> {
         shapes.table.bytes = abbreviations.finish();
 
         // In both versions the identifier that pairs the halves lies here: in the header, or as the first attribute.
-        let identifier = FxBuildHasher.hash_one((&info.table.bytes, &tables.strings.table.bytes)).to_le_bytes();
-        [&mut skeleton, info].into_iter().for_each(|half| half.table.bytes[12..20].copy_from_slice(&identifier));
+        let identifier = FxBuildHasher
+            .hash_one((&info.table.bytes, &tables.strings.table.bytes))
+            .to_le_bytes();
+        [&mut skeleton, info]
+            .into_iter()
+            .for_each(|half| half.table.bytes[12..20].copy_from_slice(&identifier));
         let place = (skeleton.label(), 0..skeleton.table.bytes.len());
-        [skeleton, shapes].into_iter().for_each(|section| section.add_to(object));
+        [skeleton, shapes]
+            .into_iter()
+            .for_each(|section| section.add_to(object));
         place
     }
 
@@ -325,17 +445,25 @@ impl<'a> UnitWriter<'a> {
                 names::add_hashed_table(object, &self.written, &mut strings);
                 strings.add_to(object);
             }
-            Some(NameIndex::Hashed) => names::add_hashed_table(object, &self.written, &mut tables.strings),
+            Some(NameIndex::Hashed) => {
+                names::add_hashed_table(object, &self.written, &mut tables.strings)
+            }
             Some(index) => names::add_public_tables(object, index, &self.written),
         }
     }
 
     fn finish(mut self, object: &mut Object) {
         self.entries.fill_references();
-        let InfoWriter { info, abbreviations, tables, .. } = self.entries;
+        let InfoWriter {
+            info,
+            abbreviations,
+            tables,
+            ..
+        } = self.entries;
         self.abbreviations.table.bytes = abbreviations.finish();
-        let sections =
-            [self.abbreviations, info, self.lines, self.macros.section].into_iter().chain(self.skeleton_ranges);
+        let sections = [self.abbreviations, info, self.lines, self.macros.section]
+            .into_iter()
+            .chain(self.skeleton_ranges);
         sections.for_each(|section| section.add_to(object));
         tables.add_to(object);
     }
@@ -347,7 +475,9 @@ fn push_header(table: &mut Table, format: Format, kind: DwUt, abbreviations: &Se
     if format.version >= 5 {
         table.bytes.extend([kind.0, ADDRESS_SIZE]);
         abbreviations.refer(table, 0);
-        table.bytes.extend_from_slice(if format.is_split { &[0; 8] } else { &[] });
+        table
+            .bytes
+            .extend_from_slice(if format.is_split { &[0; 8] } else { &[] });
     } else {
         abbreviations.refer(table, 0);
         table.bytes.push(ADDRESS_SIZE);

@@ -37,47 +37,90 @@ impl Object<'_> {
         self.check_names()?;
         self.add_comment();
         let mut relocations = self.resolve()?;
-        let split = splits.then(|| self.split_off(&mut relocations)?.write_elf(false)).transpose()?;
+        let split = splits
+            .then(|| self.split_off(&mut relocations)?.write_elf(false))
+            .transpose()?;
         self.compress_debug_sections();
         // A list of relocations still has the larger memory of its fixups.
-        relocations.iter_mut().filter(|list| size_of_val(&list[..]) >= LARGE_CONTENTS).for_each(Vec::shrink_to_fit);
+        relocations
+            .iter_mut()
+            .filter(|list| size_of_val(&list[..]) >= LARGE_CONTENTS)
+            .for_each(Vec::shrink_to_fit);
         let file = Vec::with_capacity(self.largest_file_size(&relocations));
-        let contents = self.sections.iter_mut().map(|section| std::mem::take(&mut section.bytes)).collect();
-        Ok(Files { main: Writer::new(&self, &relocations, file).write(contents), split: split.map(|files| files.main) })
+        let contents = self
+            .sections
+            .iter_mut()
+            .map(|section| std::mem::take(&mut section.bytes))
+            .collect();
+        Ok(Files {
+            main: Writer::new(&self, &relocations, file).write(contents),
+            split: split.map(|files| files.main),
+        })
     }
 
     /// A zero byte would end a name early.
     fn check_names(&self) -> Result<(), Error> {
         let symbols = self.symbols.iter().map(|symbol| &*symbol.name);
         let sections = self.sections.iter().map(|section| &*section.header.name);
-        let wrong = symbols.chain(sections).chain([self.source_name]).find(|name| name.contains(&0));
+        let wrong = symbols
+            .chain(sections)
+            .chain([self.source_name])
+            .find(|name| name.contains(&0));
         let fault = |name: &[u8]| format!("the name '{}' holds a zero byte", name.escape_ascii());
-        wrong.map_or(Ok(()), |name| Err(Error { symbol: None, message: fault(name) }))
+        wrong.map_or(Ok(()), |name| {
+            Err(Error {
+                symbol: None,
+                message: fault(name),
+            })
+        })
     }
 
     fn add_comment(&mut self) {
         if !self.producers.is_empty() {
             let bytes = [&[0], &*self.producers.join(&0), &[0]].concat();
-            let header = crate::SectionHeader::named(".comment", SectionFlags::STRINGS).mergeable(1);
-            self.add_table(header, 1, Table { bytes, ..Table::default() });
+            let header =
+                crate::SectionHeader::named(".comment", SectionFlags::STRINGS).mergeable(1);
+            self.add_table(
+                header,
+                1,
+                Table {
+                    bytes,
+                    ..Table::default()
+                },
+            );
         }
     }
 
     fn uses_gnu_extensions(&self) -> bool {
-        self.symbols.iter().any(|it| it.kind == SymbolKind::IndirectFunction || it.binding == Binding::Unique)
-            || self.sections.iter().any(|section| section.header.flags.contains(SectionFlags::RETAINED))
+        self.symbols
+            .iter()
+            .any(|it| it.kind == SymbolKind::IndirectFunction || it.binding == Binding::Unique)
+            || self
+                .sections
+                .iter()
+                .any(|section| section.header.flags.contains(SectionFlags::RETAINED))
     }
 
     /// At least the size of the file, which thus never moves as it grows.
     fn largest_file_size(&self, relocations: &[Vec<Relocation>]) -> usize {
         /// For each section: headers, padding, markers and entries in a group.
         const OVERHEAD: usize = 512;
-        let sections = self.sections.iter().map(|section| OVERHEAD + section.header.name.len() + section.bytes.len());
-        let symbols =
-            self.symbols.iter().map(|symbol| size_of::<Sym64<LE>>() + size_of::<u32>() + symbol.name.len() + 1);
-        let relocations = relocations.iter().map(|list| list.len() * size_of::<Rela64<LE>>());
+        let sections = self
+            .sections
+            .iter()
+            .map(|section| OVERHEAD + section.header.name.len() + section.bytes.len());
+        let symbols = self
+            .symbols
+            .iter()
+            .map(|symbol| size_of::<Sym64<LE>>() + size_of::<u32>() + symbol.name.len() + 1);
+        let relocations = relocations
+            .iter()
+            .map(|list| list.len() * size_of::<Rela64<LE>>());
         let groups = self.groups.len() * (size_of::<SectionHeader64<LE>>() + size_of::<u32>());
-        sections.chain(symbols).chain(relocations).sum::<usize>() + groups + self.source_name.len() + 2 * OVERHEAD
+        sections.chain(symbols).chain(relocations).sum::<usize>()
+            + groups
+            + self.source_name.len()
+            + 2 * OVERHEAD
     }
 }
 
@@ -94,7 +137,10 @@ impl Numbering {
             let after = next + 1 + u32::from(!list.is_empty());
             std::mem::replace(&mut next, after)
         };
-        Self { sections: relocations.iter().map(number).collect(), symbol_table: next }
+        Self {
+            sections: relocations.iter().map(number).collect(),
+            symbol_table: next,
+        }
     }
 
     fn group(position: usize) -> u32 {
@@ -118,7 +164,13 @@ struct Header {
 impl Header {
     fn common(name: &str, kind: u32, alignment: u64, entry_size: usize) -> Self {
         let name = COMMON_NAMES.find(name).expect("the name is listed") as u32;
-        Self { name, kind, alignment, entry_size, ..Self::default() }
+        Self {
+            name,
+            kind,
+            alignment,
+            entry_size,
+            ..Self::default()
+        }
     }
 
     fn encode(&self) -> SectionHeader64<LE> {
@@ -150,14 +202,25 @@ impl<'a> Writer<'a> {
     fn new(object: &'a Object<'a>, relocations: &'a [Vec<Relocation>], file: Vec<u8>) -> Self {
         let numbering = Numbering::new(object, relocations);
         let headers = Vec::with_capacity(numbering.symbol_table as usize + 4);
-        Self { object, relocations, numbering, file, headers }
+        Self {
+            object,
+            relocations,
+            numbering,
+            file,
+            headers,
+        }
     }
 
     /// `contents` are the bytes of the sections, which have been taken out of them.
     fn write(mut self, contents: Vec<Vec<u8>>) -> Vec<u8> {
         self.file.resize(size_of::<FileHeader64<LE>>(), 0);
         self.headers.push(Header::default());
-        let symbols = SymbolTable::new(self.object, self.relocations, &self.numbering, &mut self.file);
+        let symbols = SymbolTable::new(
+            self.object,
+            self.relocations,
+            &self.numbering,
+            &mut self.file,
+        );
         self.write_groups(&symbols);
         let (names, offsets) = self.write_section_names();
         let sections = self.object.sections.iter().zip(contents);
@@ -170,7 +233,10 @@ impl<'a> Writer<'a> {
         if symbols.entries.len() > 1 || self.relocations.iter().any(|list| !list.is_empty()) {
             self.write_symbols(&symbols);
         }
-        self.headers.push(Header { extent: names, ..Header::common(".shstrtab", elf::SHT_STRTAB, 1, 0) });
+        self.headers.push(Header {
+            extent: names,
+            ..Header::common(".shstrtab", elf::SHT_STRTAB, 1, 0)
+        });
         self.finish()
     }
 
@@ -178,7 +244,10 @@ impl<'a> Writer<'a> {
     fn add(&mut self, header: Header, write: impl FnOnce(&mut Vec<u8>)) {
         let start = self.align(header.alignment.min(MAX_FILE_ALIGNMENT));
         write(&mut self.file);
-        self.headers.push(Header { extent: start..self.file.len() as u64, ..header });
+        self.headers.push(Header {
+            extent: start..self.file.len() as u64,
+            ..header
+        });
     }
 
     fn align(&mut self, alignment: u64) -> u64 {
@@ -189,8 +258,12 @@ impl<'a> Writer<'a> {
 
     fn write_groups(&mut self, symbols: &SymbolTable) {
         let mut members = Vec::new();
-        for ((section, relocations), &number) in
-            self.object.sections.iter().zip(self.relocations).zip(&self.numbering.sections)
+        for ((section, relocations), &number) in self
+            .object
+            .sections
+            .iter()
+            .zip(self.relocations)
+            .zip(&self.numbering.sections)
         {
             if let Some(group) = section.header.group {
                 members.push((group.0, number));
@@ -199,14 +272,24 @@ impl<'a> Writer<'a> {
         }
         members.sort_by_key(|&(group, _)| group);
         let mut members = members.into_iter().peekable();
-        let usual = Header { link: self.numbering.symbol_table, ..Header::common(".group", elf::SHT_GROUP, 4, 4) };
+        let usual = Header {
+            link: self.numbering.symbol_table,
+            ..Header::common(".group", elf::SHT_GROUP, 4, 4)
+        };
         for (group, position) in self.object.groups.iter().zip(0..) {
-            self.add(Header { info: symbols.number(group.signature), extent: 0..0, ..usual }, |file| {
-                file.extend((if group.is_comdat { elf::GRP_COMDAT } else { 0 }).to_le_bytes());
-                while let Some((_, member)) = members.next_if(|&(group, _)| group == position) {
-                    file.extend(member.to_le_bytes());
-                }
-            });
+            self.add(
+                Header {
+                    info: symbols.number(group.signature),
+                    extent: 0..0,
+                    ..usual
+                },
+                |file| {
+                    file.extend((if group.is_comdat { elf::GRP_COMDAT } else { 0 }).to_le_bytes());
+                    while let Some((_, member)) = members.next_if(|&(group, _)| group == position) {
+                        file.extend(member.to_le_bytes());
+                    }
+                },
+            );
         }
     }
 
@@ -215,16 +298,36 @@ impl<'a> Writer<'a> {
         let (start, file) = (self.file.len(), &mut self.file);
         file.extend(COMMON_NAMES.as_bytes());
         let write = |(section, relocations): (&Section, &Vec<_>)| {
-            file.extend_from_slice(if relocations.is_empty() { b"" } else { RELOCATIONS_PREFIX });
+            file.extend_from_slice(if relocations.is_empty() {
+                b""
+            } else {
+                RELOCATIONS_PREFIX
+            });
             push_name(file, start, &section.header.name)
         };
-        let offsets = self.object.sections.iter().zip(self.relocations).map(write).collect();
+        let offsets = self
+            .object
+            .sections
+            .iter()
+            .zip(self.relocations)
+            .map(write)
+            .collect();
         (start as u64..file.len() as u64, offsets)
     }
 
     fn write_section(&mut self, section: &Section, bytes: Vec<u8>, name: u32) {
-        let crate::SectionHeader { kind, flags, entry_size, group, linked_to, .. } = section.header;
-        let is_array = matches!(kind, SectionKind::InitArray | SectionKind::FiniArray | SectionKind::PreinitArray);
+        let crate::SectionHeader {
+            kind,
+            flags,
+            entry_size,
+            group,
+            linked_to,
+            ..
+        } = section.header;
+        let is_array = matches!(
+            kind,
+            SectionKind::InitArray | SectionKind::FiniArray | SectionKind::PreinitArray
+        );
         let linked = linked_to.and_then(|symbol| self.object.locate(symbol));
         let start = self.align(section.alignment.min(MAX_FILE_ALIGNMENT));
         move_bytes(bytes, &mut self.file);
@@ -254,27 +357,60 @@ impl<'a> Writer<'a> {
             entry_size: size_of::<Rela64<LE>>(),
         };
         self.add(header, |file| {
-            for &Relocation { offset, elf_type, anchor, addend } in relocations {
+            for &Relocation {
+                offset,
+                elf_type,
+                anchor,
+                addend,
+            } in relocations
+            {
                 let r_info = Rela64::r_info(LE, false, symbols.anchor(anchor), elf_type);
-                let entry = Rela64 { r_offset: U64::new(LE, offset), r_info, r_addend: I64::new(LE, addend) };
+                let entry = Rela64 {
+                    r_offset: U64::new(LE, offset),
+                    r_info,
+                    r_addend: I64::new(LE, addend),
+                };
                 file.extend_from_slice(bytes_of(&entry));
             }
         });
     }
 
     fn write_symbols(&mut self, symbols: &SymbolTable) {
-        let (own, is_extended) = (self.numbering.symbol_table, !symbols.large_sections.is_empty());
+        let (own, is_extended) = (
+            self.numbering.symbol_table,
+            !symbols.large_sections.is_empty(),
+        );
         let table = Header::common(".symtab", elf::SHT_SYMTAB, 8, size_of::<Sym64<LE>>());
-        self.add(Header { link: own + 1 + u32::from(is_extended), info: symbols.local_count, ..table }, |file| {
-            file.extend_from_slice(bytes_of_slice(&symbols.entries));
-        });
+        self.add(
+            Header {
+                link: own + 1 + u32::from(is_extended),
+                info: symbols.local_count,
+                ..table
+            },
+            |file| {
+                file.extend_from_slice(bytes_of_slice(&symbols.entries));
+            },
+        );
         if is_extended {
-            self.add(Header { link: own, ..Header::common(".symtab_shndx", elf::SHT_SYMTAB_SHNDX, 4, 4) }, |file| {
-                let numbers = symbols.large_sections.iter().chain(std::iter::repeat(&0)).take(symbols.entries.len());
-                numbers.for_each(|number| file.extend(number.to_le_bytes()));
-            });
+            self.add(
+                Header {
+                    link: own,
+                    ..Header::common(".symtab_shndx", elf::SHT_SYMTAB_SHNDX, 4, 4)
+                },
+                |file| {
+                    let numbers = symbols
+                        .large_sections
+                        .iter()
+                        .chain(std::iter::repeat(&0))
+                        .take(symbols.entries.len());
+                    numbers.for_each(|number| file.extend(number.to_le_bytes()));
+                },
+            );
         }
-        self.headers.push(Header { extent: symbols.names.clone(), ..Header::common(".strtab", elf::SHT_STRTAB, 1, 0) });
+        self.headers.push(Header {
+            extent: symbols.names.clone(),
+            ..Header::common(".strtab", elf::SHT_STRTAB, 1, 0)
+        });
     }
 
     /// Writes the section headers, of which the last is that of their names, and the file's own.
@@ -285,14 +421,20 @@ impl<'a> Writer<'a> {
         self.headers[0].extent.end = short_count.map_or(count.into(), |_| 0);
         self.headers[0].link = short_names.map_or(names, |_| 0);
         let start = self.align(8);
-        self.headers.iter().for_each(|header| self.file.extend_from_slice(bytes_of(&header.encode())));
+        self.headers
+            .iter()
+            .for_each(|header| self.file.extend_from_slice(bytes_of(&header.encode())));
         let header = FileHeader64::<LE> {
             e_ident: elf::Ident {
                 magic: elf::ELFMAG,
                 class: elf::ELFCLASS64,
                 data: elf::ELFDATA2LSB,
                 version: elf::EV_CURRENT,
-                os_abi: if self.object.uses_gnu_extensions() { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
+                os_abi: if self.object.uses_gnu_extensions() {
+                    elf::ELFOSABI_GNU
+                } else {
+                    elf::ELFOSABI_NONE
+                },
                 abi_version: 0,
                 padding: [0; 7],
             },

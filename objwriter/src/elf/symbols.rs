@@ -26,10 +26,18 @@ pub(super) struct SymbolTable {
 
 impl SymbolTable {
     /// Appends the names to `file`.
-    pub fn new(object: &Object, relocations: &[Vec<Relocation>], numbering: &Numbering, file: &mut Vec<u8>) -> Self {
+    pub fn new(
+        object: &Object,
+        relocations: &[Vec<Relocation>],
+        numbering: &Numbering,
+        file: &mut Vec<u8>,
+    ) -> Self {
         let mut is_needed = vec![false; object.symbols.len()];
         let mut is_anchor = vec![false; object.sections.len()];
-        object.listed_sections.iter().for_each(|section| is_anchor[section.0 as usize] = true);
+        object
+            .listed_sections
+            .iter()
+            .for_each(|section| is_anchor[section.0 as usize] = true);
         for relocation in relocations.iter().flatten() {
             match relocation.anchor {
                 Anchor::Symbol(symbol) => is_needed[symbol.0 as usize] = true,
@@ -43,8 +51,13 @@ impl SymbolTable {
             named_groups[group.signature.0 as usize] = Some(Numbering::group(position));
         }
 
-        let mut table = Self { by_symbol: vec![0; object.symbols.len()], ..Self::default() };
-        table.entries.reserve(2 + object.symbols.len() + 2 * object.sections.len());
+        let mut table = Self {
+            by_symbol: vec![0; object.symbols.len()],
+            ..Self::default()
+        };
+        table
+            .entries
+            .reserve(2 + object.symbols.len() + 2 * object.sections.len());
         table.entries.push(Sym64::default());
         table.names.start = file.len() as u64;
         file.push(0);
@@ -52,7 +65,8 @@ impl SymbolTable {
         for locals in [true, false] {
             table.local_count = table.entries.len() as u32;
             for (position, symbol) in object.symbols.iter().enumerate() {
-                let is_listed = symbol.binding != Binding::Temporary && symbol.definition != Definition::Undefined;
+                let is_listed = symbol.binding != Binding::Temporary
+                    && symbol.definition != Definition::Undefined;
                 if symbol.binding.is_local() == locals && (is_listed || is_needed[position]) {
                     let place = object.locate(SymbolId(position as u32));
                     let section = place.map(|(section, _)| numbering.sections[section.0 as usize]);
@@ -79,14 +93,35 @@ impl SymbolTable {
     }
 
     /// Adds the local symbols that stand for the source file, for sections, and for the start of code.
-    fn add_markers(&mut self, object: &Object, numbering: &Numbering, is_anchor: &[bool], file: &mut Vec<u8>) {
-        let marker = |st_info| Sym64 { st_info, ..Sym64::default() };
+    fn add_markers(
+        &mut self,
+        object: &Object,
+        numbering: &Numbering,
+        is_anchor: &[bool],
+        file: &mut Vec<u8>,
+    ) {
+        let marker = |st_info| Sym64 {
+            st_info,
+            ..Sym64::default()
+        };
         if !object.source_name.is_empty() {
-            let entry = Sym64 { st_shndx: U16::new(LE, elf::SHN_ABS), ..marker(elf::STT_FILE) };
+            let entry = Sym64 {
+                st_shndx: U16::new(LE, elf::SHN_ABS),
+                ..marker(elf::STT_FILE)
+            };
             self.add(object.source_name, None, entry, file);
         }
-        for ((section, &number), &is_anchor) in object.sections.iter().zip(&numbering.sections).zip(is_anchor) {
-            let own = if is_anchor { self.add(b"", Some(number), marker(elf::STT_SECTION), file) } else { 0 };
+        for ((section, &number), &is_anchor) in object
+            .sections
+            .iter()
+            .zip(&numbering.sections)
+            .zip(is_anchor)
+        {
+            let own = if is_anchor {
+                self.add(b"", Some(number), marker(elf::STT_SECTION), file)
+            } else {
+                0
+            };
             self.by_section.push(own);
             if let Some(name) = object.architecture.code_marker()
                 && !object.has_mapping_symbols
@@ -97,7 +132,13 @@ impl SymbolTable {
         }
     }
 
-    fn add(&mut self, name: &[u8], section: Option<u32>, mut entry: Sym64<LE>, file: &mut Vec<u8>) -> u32 {
+    fn add(
+        &mut self,
+        name: &[u8],
+        section: Option<u32>,
+        mut entry: Sym64<LE>,
+        file: &mut Vec<u8>,
+    ) -> u32 {
         if !name.is_empty() {
             entry.st_name = U32::new(LE, push_name(file, self.names.start as usize, name));
         }
@@ -143,7 +184,12 @@ fn describe(symbol: &Symbol, offset: u64) -> Sym64<LE> {
     Sym64 {
         st_name: U32::default(),
         st_info: binding << 4 | kind,
-        st_other: visibility | if symbol.is_variant_pcs { STO_AARCH64_VARIANT_PCS } else { 0 },
+        st_other: visibility
+            | if symbol.is_variant_pcs {
+                STO_AARCH64_VARIANT_PCS
+            } else {
+                0
+            },
         st_shndx: U16::new(LE, special_section),
         st_value: U64::new(LE, value),
         st_size: U64::new(LE, symbol.size),

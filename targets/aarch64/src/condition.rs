@@ -17,14 +17,18 @@ pub const LT: i64 = 11;
 pub const GT: i64 = 12;
 pub const LE: i64 = 13;
 
-pub const NAMES: [&str; 16] =
-    ["eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", "al", "nv"];
+pub const NAMES: [&str; 16] = [
+    "eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", "al", "nv",
+];
 
 pub fn by_name(name: &[u8]) -> Option<i64> {
     match name {
         b"cs" => Some(HS),
         b"cc" | b"ul" => Some(LO),
-        _ => NAMES.iter().position(|known| known.as_bytes() == name).map(|code| code as i64),
+        _ => NAMES
+            .iter()
+            .position(|known| known.as_bytes() == name)
+            .map(|code| code as i64),
     }
 }
 
@@ -57,7 +61,14 @@ pub fn after_compare(predicate: Condition) -> Option<i64> {
 /// Whether `code` holds for the flags N, Z, C and V, which are the bits of `flags` from high to low.
 pub fn holds(code: i64, flags: i64) -> bool {
     let [negative, zero, carry, overflow] = [8, 4, 2, 1].map(|bit| flags & bit != 0);
-    let even_codes =
-        [zero, carry, negative, overflow, carry && !zero, negative == overflow, negative == overflow && !zero];
+    let even_codes = [
+        zero,
+        carry,
+        negative,
+        overflow,
+        carry && !zero,
+        negative == overflow,
+        negative == overflow && !zero,
+    ];
     even_codes[code as usize / 2] != (code % 2 == 1)
 }

@@ -37,6 +37,7 @@ fn may_end_in_access(instruction: Instruction) -> Option<bool> {
         return (opcode == MachineOpcode::INLINE_ASSEMBLY).then_some(true);
     }
     // The row says whether it accesses memory, since a load of a constant has lost that effect.
-    let is_access = effects(opcode).intersects(Effects::LOADS | Effects::STORES) && !instruction.has(Effects::CALL);
+    let is_access = effects(opcode).intersects(Effects::LOADS | Effects::STORES)
+        && !instruction.has(Effects::CALL);
     Some(is_access || matches!(opcode, PRFM | ADDRESS | POOLS | POOLD | POOLQ))
 }

@@ -26,8 +26,14 @@ features! {
 }
 
 /// What assemblers call those that permit more instructions.
-pub const EXTENSIONS: [(u64, &str); 6] =
-    [(LSE, "lse"), (CRC, "crc"), (RDM, "rdma"), (AES, "aes"), (SHA2, "sha2"), (FULLFP16, "fp16")];
+pub const EXTENSIONS: [(u64, &str); 6] = [
+    (LSE, "lse"),
+    (CRC, "crc"),
+    (RDM, "rdma"),
+    (AES, "aes"),
+    (SHA2, "sha2"),
+    (FULLFP16, "fp16"),
+];
 
 const BASELINE: u64 = FLOAT | SIMD;
 const CRYPTO: u64 = AES | SHA2;
@@ -138,9 +144,15 @@ fn native() -> Option<u64> {
 
 pub fn resolve(cpu: Option<&str>, list: &str, warnings: &mut Vec<String>) -> Result<u64, String> {
     let cpu = cpu.unwrap_or("generic");
-    let known = || CPUS.iter().find(|(_, names)| names.split(' ').any(|name| name == cpu)).map(|(bits, _)| *bits);
+    let known = || {
+        CPUS.iter()
+            .find(|(_, names)| names.split(' ').any(|name| name == cpu))
+            .map(|(bits, _)| *bits)
+    };
     let of_cpu = if cpu == "native" { native() } else { known() }.unwrap_or_else(|| {
-        warnings.push(format!("'{cpu}' is not a recognized processor for this target (ignoring processor)"));
+        warnings.push(format!(
+            "'{cpu}' is not a recognized processor for this target (ignoring processor)"
+        ));
         BASELINE
     });
     let enabled = VERDICTS.apply(of_cpu, list, warnings)?;

@@ -5,7 +5,9 @@
 //! reach much further than negative ones.
 
 use rcc_codegen::frame::{FramePlan, FrameShape, STACK_ALIGNMENT};
-use rcc_codegen::machine::{CodeBuilder, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet};
+use rcc_codegen::machine::{
+    CodeBuilder, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet,
+};
 use rcc_codegen::target::Frames;
 use rcc_ir::{Signing, StackProbe};
 use rcc_objwriter::UnwindStep;
@@ -52,11 +54,16 @@ impl Save {
     }
 
     fn can_move_stack(&self, bytes: i64) -> bool {
-        if self.registers.len() == 2 { is_pair_offset(bytes, 3) } else { is_unscaled_offset(bytes) }
+        if self.registers.len() == 2 {
+            is_pair_offset(bytes, 3)
+        } else {
+            is_unscaled_offset(bytes)
+        }
     }
 
     fn transfer(&self, code: &mut CodeBuilder, opcode: MachineOpcode) {
-        let mut operands: SmallVec<[Operand; 4]> = self.registers.iter().copied().map(Operand::used).collect();
+        let mut operands: SmallVec<[Operand; 4]> =
+            self.registers.iter().copied().map(Operand::used).collect();
         operands.push(Operand::used(SP));
         operands.resize(3, Operand::None);
         operands.push(Operand::Immediate(self.offset));
@@ -75,8 +82,18 @@ impl Save {
             return add(code, SP, SP, bytes);
         }
         let opcode = if bytes < 0 { push } else { pop };
-        let registers = self.registers.iter().copied().chain([SP, SP]).map(Operand::used);
-        code.emit(opcode, &registers.chain([Operand::Immediate(bytes)]).collect::<SmallVec<[Operand; 5]>>());
+        let registers = self
+            .registers
+            .iter()
+            .copied()
+            .chain([SP, SP])
+            .map(Operand::used);
+        code.emit(
+            opcode,
+            &registers
+                .chain([Operand::Immediate(bytes)])
+                .collect::<SmallVec<[Operand; 5]>>(),
+        );
     }
 }
 
@@ -108,7 +125,11 @@ impl Layout {
         let record = saved & RegisterSet::of(&[X29, X30]);
         let (mut saves, mut end) = (SmallVec::<[Save; 10]>::new(), 0);
         for register in record.iter().chain((saved - record).iter()) {
-            let bytes = if is_vector(register) { shape.convention.saved_vector_bytes.into() } else { 8 };
+            let bytes = if is_vector(register) {
+                shape.convention.saved_vector_bytes.into()
+            } else {
+                8
+            };
             end = if bytes == 16 { aligned(end) } else { end };
             match saves.last_mut() {
                 Some(Save { registers, .. })
@@ -116,7 +137,11 @@ impl Layout {
                 {
                     registers.push(register);
                 }
-                _ => saves.push(Save { registers: SmallVec::from_elem(register, 1), offset: end, bytes }),
+                _ => saves.push(Save {
+                    registers: SmallVec::from_elem(register, 1),
+                    offset: end,
+                    bytes,
+                }),
             }
             end += bytes;
         }
@@ -126,11 +151,35 @@ impl Layout {
         };
         let (body, pushed) = (aligned(shape.body_bytes), aligned(end));
         if shape.is_body_lowest || is_probed {
-            Self { saves, above: 0, pushed, below: body, body_depth: pushed + body, is_signed }
-        } else if saves.first().is_some_and(|first| first.can_move_stack(body + pushed)) {
-            Self { saves, above: 0, pushed: body + pushed, below: 0, body_depth: body, is_signed }
+            Self {
+                saves,
+                above: 0,
+                pushed,
+                below: body,
+                body_depth: pushed + body,
+                is_signed,
+            }
+        } else if saves
+            .first()
+            .is_some_and(|first| first.can_move_stack(body + pushed))
+        {
+            Self {
+                saves,
+                above: 0,
+                pushed: body + pushed,
+                below: 0,
+                body_depth: body,
+                is_signed,
+            }
         } else {
-            Self { saves, above: body, pushed, below: 0, body_depth: body, is_signed }
+            Self {
+                saves,
+                above: body,
+                pushed,
+                below: 0,
+                body_depth: body,
+                is_signed,
+            }
         }
     }
 
@@ -142,13 +191,23 @@ impl Layout {
     fn saved_registers(&self) -> impl Iterator<Item = (u16, i64)> {
         self.saves.iter().flat_map(|save| {
             let offsets = (save.offset - self.saves_depth()..).step_by(save.bytes as usize);
-            save.registers.iter().map(|&register| dwarf_number(register)).zip(offsets)
+            save.registers
+                .iter()
+                .map(|&register| dwarf_number(register))
+                .zip(offsets)
         })
     }
 }
 
 fn add(code: &mut CodeBuilder, to: Register, base: Register, offset: i64) {
-    code.emit(OFFSET, &[Operand::used(to), Operand::used(base), Operand::Immediate(offset)]);
+    code.emit(
+        OFFSET,
+        &[
+            Operand::used(to),
+            Operand::used(base),
+            Operand::Immediate(offset),
+        ],
+    );
 }
 
 /// Moves the stack pointer by `bytes`, which leaves it at `depth` if the frame is described from it.
@@ -167,19 +226,28 @@ fn hint(code: &mut CodeBuilder, number: i64) {
 
 /// `operation` is the hint for the first key.
 fn toggle_signature(code: &mut CodeBuilder, shape: &FrameShape, operation: i64) {
-    hint(code, operation + 2 * i64::from(shape.hardening.uses_second_key == Some(true)));
+    hint(
+        code,
+        operation + 2 * i64::from(shape.hardening.uses_second_key == Some(true)),
+    );
     code.unwind(TOGGLE_SIGNED);
 }
 
 /// Lowers the stack pointer between two depths, probing if the function asks for it.
 fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64) {
     let is_described = !shape.has_frame_pointer;
-    let pages = shape.hardening.probe.map_or(0, |_| (to - depth) / StackProbe::INTERVAL);
+    let pages = shape
+        .hardening
+        .probe
+        .map_or(0, |_| (to - depth) / StackProbe::INTERVAL);
     if pages > UNROLLED_PROBES {
         depth += pages * StackProbe::INTERVAL;
         add(code, SCRATCH, SP, -pages * StackProbe::INTERVAL);
         if is_described {
-            code.unwind(UnwindStep::DefineFrame { register: dwarf_number(SCRATCH), offset: depth });
+            code.unwind(UnwindStep::DefineFrame {
+                register: dwarf_number(SCRATCH),
+                offset: depth,
+            });
         }
         code.emit(PROBELOOP, &[Operand::used(SCRATCH)]);
         if is_described {
@@ -187,11 +255,22 @@ fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64)
         }
     }
     while depth < to {
-        let step = shape.hardening.probe.map_or(to - depth, |_| StackProbe::INTERVAL.min(to - depth));
+        let step = shape
+            .hardening
+            .probe
+            .map_or(to - depth, |_| StackProbe::INTERVAL.min(to - depth));
         depth += step;
         move_stack(code, -step, is_described.then_some(depth));
         if shape.hardening.probe.is_some() && step > UNPROBED_BYTES {
-            code.emit(STRX, &[Operand::used(ZR), Operand::used(SP), Operand::None, Operand::Immediate(0)]);
+            code.emit(
+                STRX,
+                &[
+                    Operand::used(ZR),
+                    Operand::used(SP),
+                    Operand::None,
+                    Operand::Immediate(0),
+                ],
+            );
         }
     }
 }
@@ -199,7 +278,9 @@ fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64)
 /// Brings the scratch register within reach of an access at `base + offset`, and returns the offset from there.
 #[cold]
 fn approach(code: &mut CodeBuilder, base: Register, offset: i64, size: u8) -> i64 {
-    let low = Some(offset & 0xfff).filter(|&low| is_offset(low, size)).unwrap_or(0);
+    let low = Some(offset & 0xfff)
+        .filter(|&low| is_offset(low, size))
+        .unwrap_or(0);
     add(code, SCRATCH, base, offset - low);
     low
 }
@@ -230,13 +311,17 @@ impl Frames for AArch64 {
         if let [first, others @ ..] = &layout.saves[..] {
             first.transfer_moving_stack(code, -layout.pushed);
             code.unwind(UnwindStep::FrameOffset(layout.saves_depth()));
-            others.iter().for_each(|save| save.transfer(code, save.opcodes()[0]));
+            others
+                .iter()
+                .for_each(|save| save.transfer(code, save.opcodes()[0]));
         }
         if shape.has_frame_pointer {
             add(code, X29, SP, 0);
             code.unwind(UnwindStep::FrameRegister(dwarf_number(X29)));
         }
-        layout.saved_registers().for_each(|(register, offset)| code.unwind(UnwindStep::Saved { register, offset }));
+        layout
+            .saved_registers()
+            .for_each(|(register, offset)| code.unwind(UnwindStep::Saved { register, offset }));
         allocate(code, shape, layout.saves_depth(), plan.stack_depth);
     }
 
@@ -251,10 +336,15 @@ impl Frames for AArch64 {
             move_stack(code, layout.below, Some(layout.saves_depth()));
         }
         if let [first, others @ ..] = &layout.saves[..] {
-            others.iter().rev().for_each(|save| save.transfer(code, save.opcodes()[2]));
+            others
+                .iter()
+                .rev()
+                .for_each(|save| save.transfer(code, save.opcodes()[2]));
             first.transfer_moving_stack(code, layout.pushed);
             code.unwind(UnwindStep::FrameOffset(layout.above));
-            layout.saved_registers().for_each(|(register, _)| code.unwind(UnwindStep::Restored(register)));
+            layout
+                .saved_registers()
+                .for_each(|(register, _)| code.unwind(UnwindStep::Restored(register)));
         }
         move_stack(code, layout.above, Some(0));
         if layout.is_signed {
@@ -271,14 +361,19 @@ impl Frames for AArch64 {
     }
 
     fn clear_register(&self, code: &mut CodeBuilder, register: Register) {
-        let (opcode, zero) =
-            if is_vector(register) { (MOVI_2D, Operand::Immediate(0)) } else { (MOVXr, Operand::used(ZR)) };
+        let (opcode, zero) = if is_vector(register) {
+            (MOVI_2D, Operand::Immediate(0))
+        } else {
+            (MOVXr, Operand::used(ZR))
+        };
         code.emit(opcode, &[Operand::defined(register), zero]);
     }
 
     fn clear_unallocated_registers(&self, code: &mut CodeBuilder, _: &FrameShape) {
         if self.features & crate::features::SVE != 0 {
-            PREDICATE_CLEARS.into_iter().for_each(|opcode| code.emit(opcode, &[]));
+            PREDICATE_CLEARS
+                .into_iter()
+                .for_each(|opcode| code.emit(opcode, &[]));
         }
     }
 
@@ -303,7 +398,13 @@ impl Frames for AArch64 {
         if instruction.opcode == MachineOpcode::INLINE_ASSEMBLY {
             return crate::inline_assembly::resolve_slot(code, instruction, position, base, offset);
         }
-        let memory_size = |field: &Field| if let Kind::Memory(size) = field.kind { Some(size) } else { None };
+        let memory_size = |field: &Field| {
+            if let Kind::Memory(size) = field.kind {
+                Some(size)
+            } else {
+                None
+            }
+        };
         let size = row(instruction.opcode).fields.last().and_then(memory_size);
         let offset_position = position + if size.is_some() { 2 } else { 1 };
         let mut offset = offset + immediate(code.function.operands(instruction)[offset_position]);
@@ -311,7 +412,8 @@ impl Frames for AArch64 {
             (base, offset) = (SCRATCH, approach(code, base, offset, size));
         }
         let operands = code.function.operands_mut(instruction);
-        (operands[position], operands[offset_position]) = (Operand::used(base), Operand::Immediate(offset));
+        (operands[position], operands[offset_position]) =
+            (Operand::used(base), Operand::Immediate(offset));
     }
 
     fn polish(&self, function: &mut MachineFunction, _: &rcc_ir::Attributes) {

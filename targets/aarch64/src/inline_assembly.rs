@@ -10,19 +10,30 @@ use crate::instructions::{CSETW, OFFSET, immediate};
 use crate::registers::{LOW_VECTORS, SCRATCH, SP, X29, X30, ZR, after, is_vector, number};
 
 /// The instructions that take any offset from -256 to 255.
-const PLAIN_ACCESSES: [&str; 10] = ["ldr", "ldrb", "ldrh", "ldrsb", "ldrsh", "ldrsw", "str", "strb", "strh", "prfm"];
+const PLAIN_ACCESSES: [&str; 10] = [
+    "ldr", "ldrb", "ldrh", "ldrsb", "ldrsh", "ldrsw", "str", "strb", "strh", "prfm",
+];
 
 pub static RULES: AssemblyRules = AssemblyRules {
     letters: &[
         ("w", Letter::Bank(Bank::Vector)),
         ("x", Letter::Among(LOW_VECTORS)),
         ("y", Letter::Among(LOW_VECTORS.split_at(8).0)),
-        ("Uci", Letter::Among(&[Register(8), Register(9), Register(10), Register(11)])),
-        ("Ucj", Letter::Among(&[Register(12), Register(13), Register(14), Register(15)])),
+        (
+            "Uci",
+            Letter::Among(&[Register(8), Register(9), Register(10), Register(11)]),
+        ),
+        (
+            "Ucj",
+            Letter::Among(&[Register(12), Register(13), Register(14), Register(15)]),
+        ),
         ("Q", Letter::MemoryAtRegister),
         ("Ump", Letter::MemoryAtRegister),
         ("I", Letter::Number(|value| addend(value).is_some())),
-        ("J", Letter::Number(|value| addend(value.wrapping_neg()).is_some())),
+        (
+            "J",
+            Letter::Number(|value| addend(value.wrapping_neg()).is_some()),
+        ),
         ("K", Letter::Number(|value| logical(value, 32).is_some())),
         ("L", Letter::Number(|value| logical(value, 64).is_some())),
         ("M", Letter::Number(|value| is_one_move(value, 32))),
@@ -60,17 +71,33 @@ fn reaches(offset: i64, bytes: u32) -> bool {
 
 /// clang never gives `m` an offset, so code that it builds may use that letter with any instruction.
 fn takes_offset(before: &str, after: &str) -> bool {
-    let mut words = before.split_whitespace().skip_while(|word| word.ends_with(':'));
+    let mut words = before
+        .split_whitespace()
+        .skip_while(|word| word.ends_with(':'));
     let is_last = after.trim().is_empty() || after.trim_start().starts_with("//");
-    is_last && words.next().is_some_and(|word| PLAIN_ACCESSES.iter().any(|name| name.eq_ignore_ascii_case(word)))
+    is_last
+        && words.next().is_some_and(|word| {
+            PLAIN_ACCESSES
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(word))
+        })
 }
 
 /// Puts `base + offset` in the addressing mode at `position`. The statement's last slot also settles the far ones.
-pub fn resolve_slot(code: &mut CodeBuilder, statement: Instruction, position: usize, base: Register, offset: i64) {
+pub fn resolve_slot(
+    code: &mut CodeBuilder,
+    statement: Instruction,
+    position: usize,
+    base: Register,
+    offset: i64,
+) {
     let operands = code.function.operands_mut(statement);
     operands[position] = Operand::used(base);
     operands[position + 3] = Operand::Immediate(offset + immediate(operands[position + 3]));
-    if !operands.iter().any(|operand| matches!(operand, Operand::Slot(_))) {
+    if !operands
+        .iter()
+        .any(|operand| matches!(operand, Operand::Slot(_)))
+    {
         reach_far_slots(code, statement);
     }
 }
@@ -93,15 +120,38 @@ fn reach_far_slots(code: &mut CodeBuilder, statement: Instruction) {
             Operand::Register(spare, _),
             Operand::Immediate(bytes),
             Operand::Immediate(offset),
-        ] => (!reaches(offset, bytes as u32)).then_some(FarSlot { position, spare, base, offset }),
+        ] => (!reaches(offset, bytes as u32)).then_some(FarSlot {
+            position,
+            spare,
+            base,
+            offset,
+        }),
         _ => None,
     };
-    let mut slots: Vec<_> = code.function.operands(statement).windows(4).enumerate().filter_map(far_slot).collect();
+    let mut slots: Vec<_> = code
+        .function
+        .operands(statement)
+        .windows(4)
+        .enumerate()
+        .filter_map(far_slot)
+        .collect();
     slots.sort_unstable_by_key(|slot| (slot.spare, slot.offset));
     for sharers in slots.chunk_by(|first, second| first.spare == second.spare) {
-        let FarSlot { spare, base, offset: lowest, .. } = sharers[0];
+        let FarSlot {
+            spare,
+            base,
+            offset: lowest,
+            ..
+        } = sharers[0];
         let anchor = lowest & !(i64::from(STACK_ALIGNMENT) - 1);
-        code.emit(OFFSET, &[Operand::used(spare), Operand::used(base), Operand::Immediate(anchor)]);
+        code.emit(
+            OFFSET,
+            &[
+                Operand::used(spare),
+                Operand::used(base),
+                Operand::Immediate(anchor),
+            ],
+        );
         for slot in sharers.iter().filter(|slot| slot.base == base) {
             let parts = &mut code.function.operands_mut(statement)[slot.position..];
             parts[0] = Operand::used(spare);
@@ -112,7 +162,13 @@ fn reach_far_slots(code: &mut CodeBuilder, statement: Instruction) {
 }
 
 fn is_one_move(value: i64, bits: u32) -> bool {
-    let is_one_piece = |value: i64| (0..bits).step_by(16).filter(|shift| value >> shift & 0xffff != 0).count() <= 1;
+    let is_one_piece = |value: i64| {
+        (0..bits)
+            .step_by(16)
+            .filter(|shift| value >> shift & 0xffff != 0)
+            .count()
+            <= 1
+    };
     is_one_piece(value) || is_one_piece(!value) || logical(value, bits).is_some()
 }
 
@@ -121,17 +177,29 @@ fn register_named(name: &str) -> Option<Register> {
         ("fp", _) => Some(X29),
         ("lr", _) => Some(X30),
         ("sp" | "wsp", _) => Some(SP),
-        (_, ("x" | "w" | "r", digits)) => digits.parse().ok().filter(|&number| number < 31).map(Register),
-        (_, ("v" | "q" | "d" | "s" | "h" | "b" | "z", digits)) => {
-            digits.parse().ok().filter(|&number: &u32| number < 32).map(|number| Register(LOW_VECTORS[0].0 + number))
-        }
+        (_, ("x" | "w" | "r", digits)) => digits
+            .parse()
+            .ok()
+            .filter(|&number| number < 31)
+            .map(Register),
+        (_, ("v" | "q" | "d" | "s" | "h" | "b" | "z", digits)) => digits
+            .parse()
+            .ok()
+            .filter(|&number: &u32| number < 32)
+            .map(|number| Register(LOW_VECTORS[0].0 + number)),
         _ => None,
     }
 }
 
 fn condition_named(name: &str) -> Option<u8> {
-    let name = [("cs", "hs"), ("cc", "lo")].iter().find(|pair| pair.0 == name).map_or(name, |pair| pair.1);
-    condition::NAMES[..=condition::LE as usize].iter().position(|known| *known == name).map(|code| code as u8)
+    let name = [("cs", "hs"), ("cc", "lo")]
+        .iter()
+        .find(|pair| pair.0 == name)
+        .map_or(name, |pair| pair.1);
+    condition::NAMES[..=condition::LE as usize]
+        .iter()
+        .position(|known| *known == name)
+        .map(|code| code as u8)
 }
 
 /// `view` is `w` or `x`.
@@ -148,13 +216,24 @@ fn spell(operand: TemplateOperand, modifier: Option<char>, _: bool) -> Option<St
     use TemplateOperand::*;
     Some(match (operand, modifier) {
         (Register(register, _), None) if is_vector(register) => format!("v{}", number(register)),
-        (Register(register, _), Some(view @ ('b' | 'h' | 's' | 'd' | 'q' | 'z'))) if is_vector(register) => {
+        (Register(register, _), Some(view @ ('b' | 'h' | 's' | 'd' | 'q' | 'z')))
+            if is_vector(register) =>
+        {
             format!("{view}{}", number(register))
         }
         (Register(register, _), _) if is_vector(register) => return None,
-        (Register(register, _), None | Some('w' | 'x')) => integer_name(register, modifier.unwrap_or('x')),
+        (Register(register, _), None | Some('w' | 'x')) => {
+            integer_name(register, modifier.unwrap_or('x'))
+        }
         (Register(register, 128), Some('H')) => integer_name(after(register), 'x'),
-        (Memory(MemoryOperand { base, index: None, offset }), None | Some('a')) => match offset {
+        (
+            Memory(MemoryOperand {
+                base,
+                index: None,
+                offset,
+            }),
+            None | Some('a'),
+        ) => match offset {
             0 => format!("[{}]", integer_name(base, 'x')),
             _ => format!("[{}, #{offset}]", integer_name(base, 'x')),
         },

@@ -145,6 +145,8 @@ pub fn effects(opcode: MachineOpcode) -> Effects {
 /// The value of an operand that its row makes an immediate.
 #[inline]
 pub fn immediate(operand: Operand) -> i64 {
-    let Operand::Immediate(value) = operand else { unreachable!("{operand:?} should be an immediate") };
+    let Operand::Immediate(value) = operand else {
+        unreachable!("{operand:?} should be an immediate")
+    };
     value
 }

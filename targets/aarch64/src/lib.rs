@@ -28,7 +28,10 @@ pub static DEFINITION: Definition = Definition {
     format: &emit::FORMAT,
     vendor_intrinsics: &select::INTRINSICS,
     configure: |cpu, features, warnings| {
-        Ok(Box::new(AArch64 { features: features::resolve(cpu, features, warnings)?, actions: lower::actions() }))
+        Ok(Box::new(AArch64 {
+            features: features::resolve(cpu, features, warnings)?,
+            actions: lower::actions(),
+        }))
     },
 };
 

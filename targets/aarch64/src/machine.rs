@@ -1,6 +1,8 @@
 //! Copies, spills and branches, for the passes that work on machine code.
 
-use rcc_codegen::machine::{Bank, Class, Instruction, MachineFunction, MachineOpcode, Operand, Register};
+use rcc_codegen::machine::{
+    Bank, Class, Instruction, MachineFunction, MachineOpcode, Operand, Register,
+};
 use rcc_codegen::target::{Description, Machine, RegisterFile};
 use rcc_ir::{Location, SlotId};
 
@@ -8,7 +10,8 @@ use crate::instructions::*;
 use crate::registers::{REGISTERS, SP};
 use crate::{AArch64, condition};
 
-const OPPOSITE_BRANCHES: [[MachineOpcode; 2]; 4] = [[CBZW, CBNZW], [CBZX, CBNZX], [TBZW, TBNZW], [TBZX, TBNZX]];
+const OPPOSITE_BRANCHES: [[MachineOpcode; 2]; 4] =
+    [[CBZW, CBNZW], [CBZX, CBNZX], [TBZW, TBNZW], [TBZX, TBNZX]];
 
 /// Makes `operands` and the returned opcode those of the opposite conditional branch.
 pub fn invert(opcode: MachineOpcode, operands: &mut [Operand]) -> MachineOpcode {
@@ -32,12 +35,30 @@ fn transfers(class: Class) -> [MachineOpcode; 3] {
     }
 }
 
-fn build(function: &mut MachineFunction, opcode: MachineOpcode, operands: &[Operand]) -> Instruction {
+fn build(
+    function: &mut MachineFunction,
+    opcode: MachineOpcode,
+    operands: &[Operand],
+) -> Instruction {
     function.build(opcode, effects(opcode), operands, Location::NONE)
 }
 
-fn access(function: &mut MachineFunction, opcode: MachineOpcode, register: Operand, slot: SlotId) -> Instruction {
-    build(function, opcode, &[register, Operand::Slot(slot), Operand::None, Operand::Immediate(0)])
+fn access(
+    function: &mut MachineFunction,
+    opcode: MachineOpcode,
+    register: Operand,
+    slot: SlotId,
+) -> Instruction {
+    build(
+        function,
+        opcode,
+        &[
+            register,
+            Operand::Slot(slot),
+            Operand::None,
+            Operand::Immediate(0),
+        ],
+    )
 }
 
 impl Machine for AArch64 {
@@ -53,16 +74,42 @@ impl Machine for AArch64 {
         crate::verify::takes(opcode, operands)
     }
 
-    fn copy(&self, function: &mut MachineFunction, class: Class, to: Register, from: Register) -> Instruction {
-        let opcode = if to == SP || from == SP { MOVSP } else { transfers(class)[0] };
-        build(function, opcode, &[Operand::defined(to), Operand::used(from)])
+    fn copy(
+        &self,
+        function: &mut MachineFunction,
+        class: Class,
+        to: Register,
+        from: Register,
+    ) -> Instruction {
+        let opcode = if to == SP || from == SP {
+            MOVSP
+        } else {
+            transfers(class)[0]
+        };
+        build(
+            function,
+            opcode,
+            &[Operand::defined(to), Operand::used(from)],
+        )
     }
 
-    fn spill(&self, function: &mut MachineFunction, class: Class, slot: SlotId, from: Register) -> Instruction {
+    fn spill(
+        &self,
+        function: &mut MachineFunction,
+        class: Class,
+        slot: SlotId,
+        from: Register,
+    ) -> Instruction {
         access(function, transfers(class)[2], Operand::used(from), slot)
     }
 
-    fn reload(&self, function: &mut MachineFunction, class: Class, to: Register, slot: SlotId) -> Instruction {
+    fn reload(
+        &self,
+        function: &mut MachineFunction,
+        class: Class,
+        to: Register,
+        slot: SlotId,
+    ) -> Instruction {
         access(function, transfers(class)[1], Operand::defined(to), slot)
     }
 

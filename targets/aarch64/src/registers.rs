@@ -36,7 +36,8 @@ macro_rules! names {
 /// Those that a multiplication by a 16-bit lane can name.
 pub const LOW_VECTORS: &[Register] = registers!(v 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 const SAVED_VECTORS: RegisterSet = RegisterSet::of(registers!(v 8 9 10 11 12 13 14 15));
-const KEPT_BY_CALLS: u64 = RegisterSet::of(registers!(x 19 20 21 22 23 24 25 26 27 28 29)).0 | SAVED_VECTORS.0;
+const KEPT_BY_CALLS: u64 =
+    RegisterSet::of(registers!(x 19 20 21 22 23 24 25 26 27 28 29)).0 | SAVED_VECTORS.0;
 
 pub static REGISTERS: RegisterFile = RegisterFile {
     names: names!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30),
@@ -111,10 +112,14 @@ const fn preserving(integers: &[Register], whole_vectors: &[Register]) -> Callin
 }
 
 const TEMPORARIES: &[Register] = registers!(x 9 10 11 12 13 14 15);
-const UPPER_VECTORS: &[Register] = registers!(v 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+const UPPER_VECTORS: &[Register] =
+    registers!(v 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
 
 const PRESERVE_NONE: CallingConvention = CallingConvention {
-    arguments: [registers!(x 20 21 22 23 24 25 26 27 28 0 1 2 3 4 5 6 7 10 11 12 13 14 9 15), ARGUMENTS[1]],
+    arguments: [
+        registers!(x 20 21 22 23 24 25 26 27 28 0 1 2 3 4 5 6 7 10 11 12 13 14 9 15),
+        ARGUMENTS[1],
+    ],
     va_list: &[],
     clobbers: all_but(1 << X29.0),
     saved: RegisterSet::of(&[X29, X30]),
@@ -122,7 +127,10 @@ const PRESERVE_NONE: CallingConvention = CallingConvention {
 };
 
 const HASKELL: CallingConvention = CallingConvention {
-    arguments: [registers!(x 19 20 21 22 23 24 25 26 27 28), registers!(v 4 5)],
+    arguments: [
+        registers!(x 19 20 21 22 23 24 25 26 27 28),
+        registers!(v 4 5),
+    ],
     float_arguments: Some([registers!(v 8 9 10 11), registers!(v 12 13 14 15)]),
     ..PRESERVE_NONE
 };
@@ -130,12 +138,31 @@ const HASKELL: CallingConvention = CallingConvention {
 pub static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
     (Convention::Cold, &CONVENTION),
     (Convention::Swift, &CONVENTION),
-    (Convention::Tail, &CallingConvention { popped_remainder: Some(0), va_list: &[], ..CONVENTION }),
+    (
+        Convention::Tail,
+        &CallingConvention {
+            popped_remainder: Some(0),
+            va_list: &[],
+            ..CONVENTION
+        },
+    ),
     (Convention::PreserveMost, &preserving(TEMPORARIES, &[])),
-    (Convention::PreserveAll, &preserving(TEMPORARIES, UPPER_VECTORS)),
+    (
+        Convention::PreserveAll,
+        &preserving(TEMPORARIES, UPPER_VECTORS),
+    ),
     (Convention::PreserveNone, &PRESERVE_NONE),
-    (Convention::Vector, &preserving(&[], UPPER_VECTORS.split_at(16).0)),
-    (Convention::Windows, &CallingConvention { va_list: &[], ..preserving(registers!(x 18), &[]) }),
+    (
+        Convention::Vector,
+        &preserving(&[], UPPER_VECTORS.split_at(16).0),
+    ),
+    (
+        Convention::Windows,
+        &CallingConvention {
+            va_list: &[],
+            ..preserving(registers!(x 18), &[])
+        },
+    ),
     (Convention::Haskell, &HASKELL),
 ];
 
@@ -151,7 +178,11 @@ pub fn number(register: Register) -> u32 {
 
 /// The second of a pair of integer registers.
 pub fn after(first: Register) -> Register {
-    if first == X30 { ZR } else { Register(first.0 + 1) }
+    if first == X30 {
+        ZR
+    } else {
+        Register(first.0 + 1)
+    }
 }
 
 pub fn dwarf_number(register: Register) -> u16 {

@@ -94,19 +94,30 @@ pub enum Names {
 fn pack<'a>(fields: impl Iterator<Item = &'a str>) -> Option<i64> {
     let (mut value, mut shift) = (0, 0);
     for (field, bits) in fields.zip(FIELD_BITS) {
-        value |= i64::from(field.parse::<u8>().ok().filter(|field| field >> bits == 0)?) << shift;
+        value |= i64::from(
+            field
+                .parse::<u8>()
+                .ok()
+                .filter(|field| field >> bits == 0)?,
+        ) << shift;
         shift += bits;
     }
     Some(value)
 }
 
 fn parse(value: &str) -> i64 {
-    value.parse().ok().or_else(|| pack(value.rsplit('.'))).expect("the tables are well formed")
+    value
+        .parse()
+        .ok()
+        .or_else(|| pack(value.rsplit('.')))
+        .expect("the tables are well formed")
 }
 
 /// A register that is written as `s3_3_c14_c0_2`.
 fn numbered_register(name: &str) -> Option<i64> {
-    let [op0, op1, n, m, op2] = name.strip_prefix('s')?.split('_').collect::<Vec<_>>()[..] else { return None };
+    let [op0, op1, n, m, op2] = name.strip_prefix('s')?.split('_').collect::<Vec<_>>()[..] else {
+        return None;
+    };
     pack([op2, m.strip_prefix('c')?, n.strip_prefix('c')?, op1, op0].into_iter())
 }
 
@@ -123,7 +134,10 @@ impl Names {
             Self::ReadableRegister => &[REGISTERS, READ_ONLY_REGISTERS],
             Self::WritableRegister => &[REGISTERS, WRITE_ONLY_REGISTERS],
         };
-        tables.iter().flat_map(|table| table.split(' ')).filter_map(|entry| entry.split_once('='))
+        tables
+            .iter()
+            .flat_map(|table| table.split(' '))
+            .filter_map(|entry| entry.split_once('='))
     }
 
     /// The values that have names.
@@ -142,7 +156,10 @@ impl Names {
 
     pub(crate) fn value(self, name: &[u8]) -> Option<i64> {
         let name = str::from_utf8(name).ok()?;
-        let named = self.entries().find(|&(known, _)| known == name).map(|(_, value)| parse(value));
+        let named = self
+            .entries()
+            .find(|&(known, _)| known == name)
+            .map(|(_, value)| parse(value));
         let is_register = matches!(self, Self::ReadableRegister | Self::WritableRegister);
         named.or_else(|| numbered_register(name).filter(|_| is_register))
     }
@@ -152,7 +169,12 @@ impl Names {
             Some((name, _)) => text.write_str(name),
             None if self.numbers() > 0 => write!(text, "#{value}"),
             None => {
-                let [op0, op1, n, m] = [value >> 14, value >> 11 & 7, value >> 7 & 15, value >> 3 & 15];
+                let [op0, op1, n, m] = [
+                    value >> 14,
+                    value >> 11 & 7,
+                    value >> 7 & 15,
+                    value >> 3 & 15,
+                ];
                 write!(text, "s{op0}_{op1}_c{n}_c{m}_{}", value & 7)
             }
         }

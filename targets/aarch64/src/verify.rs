@@ -18,7 +18,9 @@ pub fn takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {
     }
     let mut all_fit = true;
     can_expand(opcode, operands) && {
-        expand::expand(opcode, operands, Reach::Short, |opcode, operands| all_fit &= takes_really(opcode, operands));
+        expand::expand(opcode, operands, Reach::Short, |opcode, operands| {
+            all_fit &= takes_really(opcode, operands)
+        });
         all_fit
     }
 }
@@ -26,9 +28,15 @@ pub fn takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {
 /// The opcode may be any number.
 fn takes_really(opcode: MachineOpcode, operands: &[Operand]) -> bool {
     let is_real = opcode.0 >= MachineOpcode::FIRST_OF_TARGET
-        && DESCRIPTIONS.get(usize::from(opcode.0)).is_some_and(|it| it.roles.len() <= operands.len())
+        && DESCRIPTIONS
+            .get(usize::from(opcode.0))
+            .is_some_and(|it| it.roles.len() <= operands.len())
         && !row(opcode).is_pseudo;
-    is_real && row(opcode).fields.iter().all(|field| fits(field, &operands[field.position.into()..]))
+    is_real
+        && row(opcode)
+            .fields
+            .iter()
+            .all(|field| fits(field, &operands[field.position.into()..]))
 }
 
 /// Looks only at what an expansion reads. What it passes on is checked where it arrives.
@@ -38,10 +46,15 @@ fn can_expand(opcode: MachineOpcode, operands: &[Operand]) -> bool {
         (SWAPLOOP, _) => matches!(operands, [_, _, _, Immediate(0..4), ..]),
         (CASLOOP, _) => matches!(operands, [_, _, _, _, Immediate(0..4), ..]),
         (UPDATELOOP, _) => matches!(operands, [_, _, _, _, Immediate(_), Immediate(0..4), ..]),
-        (ADDRESS | POOLS | POOLD | POOLQ, _) => matches!(operands, [_, Address { .. } | Block(_), ..]),
+        (ADDRESS | POOLS | POOLD | POOLQ, _) => {
+            matches!(operands, [_, Address { .. } | Block(_), ..])
+        }
         (TLSDESC, _) => matches!(operands, [Address { .. }, ..]),
         _ => {
-            let mut untyped = row(opcode).fields.iter().filter(|field| matches!(field.kind, Kind::Fixed(_)));
+            let mut untyped = row(opcode)
+                .fields
+                .iter()
+                .filter(|field| matches!(field.kind, Kind::Fixed(_)));
             untyped.all(|field| matches!(operands[usize::from(field.position)], Immediate(_)))
         }
     }
@@ -53,10 +66,19 @@ fn is_moderate(number: i64) -> bool {
 }
 
 fn fits(field: &Field, parts: &[Operand]) -> bool {
-    use Kind::{ByteMask, Deposited, Extracted, Float, Halfword, High, InvertedLogical, Logical, Low, Page};
+    use Kind::{
+        ByteMask, Deposited, Extracted, Float, Halfword, High, InvertedLogical, Logical, Low, Page,
+    };
     match (field.kind, parts[0]) {
         (Kind::Memory(size), _) => is_address(size, parts),
-        (Kind::Register(..) | Kind::RegisterOrStack(_) | Kind::Step | Kind::Pair(_) | Kind::List(..), operand) => {
+        (
+            Kind::Register(..)
+            | Kind::RegisterOrStack(_)
+            | Kind::Step
+            | Kind::Pair(_)
+            | Kind::List(..),
+            operand,
+        ) => {
             matches!(operand, Register(..))
         }
         (Kind::Target(_) | Page | Low | High, target @ (Block(_) | Address { .. })) => {
@@ -65,8 +87,12 @@ fn fits(field: &Field, parts: &[Operand]) -> bool {
         (Page | Low | High, _) => false,
         (Extracted(_) | Deposited(_), _) if !matches!(parts[1], Immediate(1..=64)) => false,
         (kind, Immediate(value)) => {
-            let is_bit_pattern = matches!(kind, Logical(_) | InvertedLogical(_) | Halfword { .. } | ByteMask | Float);
-            (is_bit_pattern || is_moderate(value)) && encode::constant(field, value, parts).is_some()
+            let is_bit_pattern = matches!(
+                kind,
+                Logical(_) | InvertedLogical(_) | Halfword { .. } | ByteMask | Float
+            );
+            (is_bit_pattern || is_moderate(value))
+                && encode::constant(field, value, parts).is_some()
         }
         _ => false,
     }
@@ -76,8 +102,12 @@ fn is_address(size: u8, parts: &[Operand]) -> bool {
     match parts[..3] {
         [Slot(_), Operand::None, Immediate(offset)] => is_moderate(offset),
         [Register(..), Operand::None, Immediate(offset)] => is_offset(offset, size),
-        [Register(..), Operand::None, low @ Address { .. }] => find_relocation(Kind::Memory(size), low).is_some(),
-        [Register(..), Register(..), Immediate(extend)] => (extend as usize >> 3) < Extend::NAMES.len(),
+        [Register(..), Operand::None, low @ Address { .. }] => {
+            find_relocation(Kind::Memory(size), low).is_some()
+        }
+        [Register(..), Register(..), Immediate(extend)] => {
+            (extend as usize >> 3) < Extend::NAMES.len()
+        }
         _ => false,
     }
 }

@@ -97,7 +97,10 @@ pub struct Row {
 
 impl Row {
     pub fn has_effect(&self, names: &[&str]) -> bool {
-        self.effects.iter().flat_map(|effects| effects.split(' ')).any(|effect| names.contains(&effect))
+        self.effects
+            .iter()
+            .flat_map(|effects| effects.split(' '))
+            .any(|effect| names.contains(&effect))
     }
 }
 
@@ -135,30 +138,64 @@ impl Rows {
         let [name, sort, count] = head.split_whitespace().collect::<Vec<_>>()[..] else {
             return Err("expected `operand NAME integer|vector|parts COUNT`".into());
         };
-        let count: u8 = count.parse().map_err(|_| format!("`{count}` is not a count"))?;
+        let count: u8 = count
+            .parse()
+            .map_err(|_| format!("`{count}` is not a count"))?;
         let (class, parts) = match sort {
-            "integer" | "vector" => (Some(Class { is_vector: sort == "vector", bytes: count }), 1),
+            "integer" | "vector" => (
+                Some(Class {
+                    is_vector: sort == "vector",
+                    bytes: count,
+                }),
+                1,
+            ),
             "parts" => (None, count.into()),
             _ => return Err(format!("unknown sort of operand `{sort}`")),
         };
         let memory = memory.strip_prefix("memory=").map(str::to_owned);
-        self.kinds.insert(name.into(), Kind { name: name.into(), class, parts, expression: expression.into(), memory });
+        self.kinds.insert(
+            name.into(),
+            Kind {
+                name: name.into(),
+                class,
+                parts,
+                expression: expression.into(),
+                memory,
+            },
+        );
         Ok(())
     }
 
     fn add_link(&mut self, link: &str) -> Result<(), String> {
-        let (function, suffix) = link.split_once(' ').ok_or("expected `link FUNCTION SUFFIX`")?;
+        let (function, suffix) = link
+            .split_once(' ')
+            .ok_or("expected `link FUNCTION SUFFIX`")?;
         self.links.push((function.into(), suffix.trim().into()));
         Ok(())
     }
 
     fn add_row(&mut self, [head, encoding, attributes]: [&str; 3]) -> Result<(), String> {
         let mut words = head.split([' ', ',']).filter(|word| !word.is_empty());
-        let (name, mnemonic) = words.next().zip(words.next()).ok_or("expected a name and a mnemonic")?;
-        let fields = words.map(|word| self.field(word)).collect::<Result<_, _>>()?;
-        let name = if name == "-" { format!("UNNAMED{}", self.rows.len()) } else { name.to_owned() };
+        let (name, mnemonic) = words
+            .next()
+            .zip(words.next())
+            .ok_or("expected a name and a mnemonic")?;
+        let fields = words
+            .map(|word| self.field(word))
+            .collect::<Result<_, _>>()?;
+        let name = if name == "-" {
+            format!("UNNAMED{}", self.rows.len())
+        } else {
+            name.to_owned()
+        };
         let (name, mnemonic) = (name, mnemonic.replace('~', " "));
-        let mut row = Row { name, mnemonic, fields, encoding: encoding.into(), ..Row::default() };
+        let mut row = Row {
+            name,
+            mnemonic,
+            fields,
+            encoding: encoding.into(),
+            ..Row::default()
+        };
         for attribute in attributes.split_whitespace() {
             match attribute.split_once('=') {
                 Some(("feature", "")) => {}
@@ -169,40 +206,66 @@ impl Rows {
                 None if attribute == "pseudo" => row.is_pseudo = true,
                 _ => {
                     let known = EFFECTS.iter().find(|(word, _)| *word == attribute);
-                    row.effects.push(known.ok_or(format!("unknown attribute `{attribute}`"))?.1);
+                    row.effects
+                        .push(known.ok_or(format!("unknown attribute `{attribute}`"))?.1);
                 }
             }
         }
-        if self.by_name.insert(row.name.clone(), self.rows.len()).is_some() {
+        if self
+            .by_name
+            .insert(row.name.clone(), self.rows.len())
+            .is_some()
+        {
             return Err(format!("`{}` is defined twice", row.name));
         }
-        self.by_mnemonic.entry(row.mnemonic.clone()).or_default().push(self.rows.len());
+        self.by_mnemonic
+            .entry(row.mnemonic.clone())
+            .or_default()
+            .push(self.rows.len());
         self.rows.push(row);
         Ok(())
     }
 
     fn field(&self, word: &str) -> Result<Field, String> {
-        let modes = [('=', Mode::Written), ('&', Mode::WrittenEarly), ('+', Mode::Updated)];
-        let marked = modes.iter().find_map(|&(mark, mode)| Some((mode, word.strip_prefix(mark)?)));
+        let modes = [
+            ('=', Mode::Written),
+            ('&', Mode::WrittenEarly),
+            ('+', Mode::Updated),
+        ];
+        let marked = modes
+            .iter()
+            .find_map(|&(mark, mode)| Some((mode, word.strip_prefix(mark)?)));
         let (mode, word) = marked.unwrap_or((Mode::Read, word));
         let (kind, place) = word.split_once(':').unwrap_or((word, "0"));
-        let kind = self.kinds.get(kind).ok_or(format!("unknown kind of operand `{kind}`"))?.clone();
-        Ok(Field { kind, mode, place: place.to_uppercase() })
+        let kind = self
+            .kinds
+            .get(kind)
+            .ok_or(format!("unknown kind of operand `{kind}`"))?
+            .clone();
+        Ok(Field {
+            kind,
+            mode,
+            place: place.to_uppercase(),
+        })
     }
 
     /// The row that is `row` with memory in place of the register at `position`.
     fn memory_form(&self, row: &Row, position: usize) -> Option<&Row> {
         let memory = row.fields[position].kind.memory.as_ref()?;
-        self.by_mnemonic[&row.mnemonic].iter().map(|&index| &self.rows[index]).find(|other| {
-            let agrees = |(index, (ours, theirs)): (usize, (&Field, &Field))| {
-                if index == position {
-                    theirs.kind.name == *memory
-                } else {
-                    theirs.kind.name == ours.kind.name && theirs.mode == ours.mode
-                }
-            };
-            other.fields.len() == row.fields.len() && row.fields.iter().zip(&other.fields).enumerate().all(agrees)
-        })
+        self.by_mnemonic[&row.mnemonic]
+            .iter()
+            .map(|&index| &self.rows[index])
+            .find(|other| {
+                let agrees = |(index, (ours, theirs)): (usize, (&Field, &Field))| {
+                    if index == position {
+                        theirs.kind.name == *memory
+                    } else {
+                        theirs.kind.name == ours.kind.name && theirs.mode == ours.mode
+                    }
+                };
+                other.fields.len() == row.fields.len()
+                    && row.fields.iter().zip(&other.fields).enumerate().all(agrees)
+            })
     }
 
     /// The real rows of each mnemonic, in order of mnemonic.
@@ -211,15 +274,22 @@ impl Rows {
         for row in self.rows.iter().filter(|row| !row.is_pseudo) {
             index.entry(&row.mnemonic).or_default().push(&row.name);
         }
-        let entries: String =
-            index.iter().map(|(mnemonic, rows)| format!("({mnemonic:?}, &[{}]),\n", rows.join(","))).collect();
+        let entries: String = index
+            .iter()
+            .map(|(mnemonic, rows)| format!("({mnemonic:?}, &[{}]),\n", rows.join(",")))
+            .collect();
         format!("pub static BY_MNEMONIC: &[(&str, &[MachineOpcode])] = &[\n{entries}];\n")
     }
 
     fn link_function(&self, (function, suffix): &(String, String)) -> String {
-        let stems =
-            self.rows.iter().filter_map(|row| row.name.strip_suffix(suffix)).filter(|stem| self.get(stem).is_some());
-        let arms: String = stems.map(|stem| format!("{stem} => {stem}{suffix},\n")).collect();
+        let stems = self
+            .rows
+            .iter()
+            .filter_map(|row| row.name.strip_suffix(suffix))
+            .filter(|stem| self.get(stem).is_some());
+        let arms: String = stems
+            .map(|stem| format!("{stem} => {stem}{suffix},\n"))
+            .collect();
         format!(
             "pub fn {function}(opcode: MachineOpcode) -> Option<MachineOpcode> {{\nSome(match opcode {{\n{arms}_ => return None }}) }}\n"
         )
@@ -228,14 +298,24 @@ impl Rows {
     /// Constants for the opcodes, `DESCRIPTIONS` for the passes, `ROWS` for the encoder and the printer, and
     /// `BY_MNEMONIC` for the assembler.
     pub fn generate(&self) -> String {
-        let (mut opcodes, mut descriptions, mut rows) = (String::new(), String::new(), String::new());
+        let (mut opcodes, mut descriptions, mut rows) =
+            (String::new(), String::new(), String::new());
         for (name, roles, effects) in SHARED_ROWS {
-            descriptions += &describe(&Row { name: name.into(), effects: vec![effects], ..Row::default() }, roles);
+            descriptions += &describe(
+                &Row {
+                    name: name.into(),
+                    effects: vec![effects],
+                    ..Row::default()
+                },
+                roles,
+            );
         }
         for (index, row) in self.rows.iter().enumerate() {
             let (mut roles, mut fields) = (Vec::new(), String::new());
             for (position, field) in row.fields.iter().enumerate() {
-                let memory_form = self.memory_form(row, position).map(|other| other.name.as_str());
+                let memory_form = self
+                    .memory_form(row, position)
+                    .map(|other| other.name.as_str());
                 let _ = write!(
                     fields,
                     "Field {{ kind: Kind::{}, place: {}, position: {}, memory_form: {} }},",
@@ -247,7 +327,11 @@ impl Rows {
                 roles.extend(field.roles(roles.len()));
             }
             let number = index + SHARED_ROWS.len();
-            let _ = writeln!(opcodes, "pub const {}: MachineOpcode = MachineOpcode({number});", row.name);
+            let _ = writeln!(
+                opcodes,
+                "pub const {}: MachineOpcode = MachineOpcode({number});",
+                row.name
+            );
             descriptions += &describe(row, &roles.join(","));
             let _ = writeln!(
                 rows,
@@ -258,13 +342,22 @@ impl Rows {
         format!(
             "{opcodes}pub static DESCRIPTIONS: &[Description] = &[\n{descriptions}];\npub static ROWS: &[Row] = &[\n{rows}];\n"
         ) + &self.index()
-            + &self.links.iter().map(|link| self.link_function(link)).collect::<String>()
+            + &self
+                .links
+                .iter()
+                .map(|link| self.link_function(link))
+                .collect::<String>()
     }
 }
 
 fn describe(row: &Row, roles: &str) -> String {
-    let names = row.effects.iter().flat_map(|names| names.split_whitespace());
-    let effects: String = names.map(|name| format!(".union(Effects::{name})")).collect();
+    let names = row
+        .effects
+        .iter()
+        .flat_map(|names| names.split_whitespace());
+    let effects: String = names
+        .map(|name| format!(".union(Effects::{name})"))
+        .collect();
     let (mut banks, mut position) = ([0_u16; 2], 0);
     for field in &row.fields {
         let count = field.roles(position).len();
@@ -273,7 +366,8 @@ fn describe(row: &Row, roles: &str) -> String {
         }
         position += count;
     }
-    let may_tie = row.name == "INLINE_ASSEMBLY" || row.fields.iter().any(|field| field.mode == Mode::Updated);
+    let may_tie =
+        row.name == "INLINE_ASSEMBLY" || row.fields.iter().any(|field| field.mode == Mode::Updated);
     format!(
         "Description {{ name: {:?}, effects: Effects::empty(){effects}, roles: &[{roles}], banks: {banks:?}, \
          implicit_uses: RegisterSet::of(&[{}]), implicit_defs: RegisterSet::of(&[{}]), may_tie: {may_tie}, \

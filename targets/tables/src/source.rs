@@ -26,7 +26,10 @@ pub struct Line {
 
 impl Line {
     pub fn error(&self, message: impl Into<String>) -> Error {
-        Error { origin: self.origin.clone(), message: format!("{}\n    {}", message.into(), self.text) }
+        Error {
+            origin: self.origin.clone(),
+            message: format!("{}\n    {}", message.into(), self.text),
+        }
     }
 }
 
@@ -48,8 +51,13 @@ impl Expander {
                 Some(last) if continues => last.text += &format!(" {text}"),
                 _ if text.is_empty() => {}
                 _ => {
-                    let (origin, indentation) = (format!("{name}:{}", index + 1), code.len() - text.len());
-                    lines.push(Line { origin, indentation, text: text.to_owned() });
+                    let (origin, indentation) =
+                        (format!("{name}:{}", index + 1), code.len() - text.len());
+                    lines.push(Line {
+                        origin,
+                        indentation,
+                        text: text.to_owned(),
+                    });
                 }
             }
         }
@@ -58,14 +66,22 @@ impl Expander {
 
     fn expand(&mut self, mut lines: &[Line]) -> Result<(), Error> {
         while let [line, rest @ ..] = lines {
-            let (body, after) =
-                rest.split_at(rest.iter().take_while(|next| next.indentation > line.indentation).count());
+            let (body, after) = rest.split_at(
+                rest.iter()
+                    .take_while(|next| next.indentation > line.indentation)
+                    .count(),
+            );
             if let Some(header) = line.text.strip_prefix("each ") {
                 self.expand_template(line, header, body)?;
             } else if let Some(stray) = body.first() {
                 return Err(stray.error("only the body of `each` is indented"));
-            } else if let Some((name, items)) = line.text.strip_prefix("list ").and_then(|text| text.split_once('=')) {
-                self.lists.insert(name.trim().to_owned(), self.spell_out(items));
+            } else if let Some((name, items)) = line
+                .text
+                .strip_prefix("list ")
+                .and_then(|text| text.split_once('='))
+            {
+                self.lists
+                    .insert(name.trim().to_owned(), self.spell_out(items));
             } else {
                 self.lines.push(line.clone());
             }
@@ -76,17 +92,25 @@ impl Expander {
 
     /// Replaces the names of lists by their items.
     fn spell_out(&self, items: &str) -> String {
-        let items = items.split('|').map(|item| self.lists.get(item.trim()).map_or(item, |list| list));
+        let items = items
+            .split('|')
+            .map(|item| self.lists.get(item.trim()).map_or(item, |list| list));
         items.collect::<Vec<_>>().join("|")
     }
 
     fn expand_template(&mut self, line: &Line, header: &str, body: &[Line]) -> Result<(), Error> {
-        let (names, items) = header.split_once(" in ").ok_or_else(|| line.error("expected `each NAMES in ITEMS`"))?;
+        let (names, items) = header
+            .split_once(" in ")
+            .ok_or_else(|| line.error("expected `each NAMES in ITEMS`"))?;
         let names: Vec<&str> = names.split_whitespace().collect();
         for item in self.spell_out(items).split('|') {
             let words: Vec<&str> = item.split_whitespace().collect();
             if words.len() != names.len() {
-                return Err(line.error(format!("`{}` should have {} words", item.trim(), names.len())));
+                return Err(line.error(format!(
+                    "`{}` should have {} words",
+                    item.trim(),
+                    names.len()
+                )));
             }
             let mut instance = body.to_vec();
             for line in &mut instance {
@@ -104,11 +128,17 @@ impl Expander {
 fn substitute(text: &str, name: &str, word: &str) -> String {
     let (plain, capital) = (format!("{{{name}}}"), format!("{{^{name}}}"));
     if word != "_" {
-        return text.replace(&plain, word).replace(&capital, &word.to_uppercase());
+        return text
+            .replace(&plain, word)
+            .replace(&capital, &word.to_uppercase());
     }
     let is_header = text.starts_with("each ");
     let replace = |piece: &str| {
-        if is_header && piece == plain { word.into() } else { piece.replace(&plain, "").replace(&capital, "") }
+        if is_header && piece == plain {
+            word.into()
+        } else {
+            piece.replace(&plain, "").replace(&capital, "")
+        }
     };
     text.split(' ').map(replace).collect::<Vec<_>>().join(" ")
 }

@@ -11,32 +11,60 @@ FNEG op +f ;
 ";
 
 fn compile(patterns: &str) -> Result<String, String> {
-    let tables = rcc_tables::compile(&[("a.rows".into(), ROWS.into())], &[("a.patterns".into(), patterns.into())]);
-    tables.map(|tables| tables.patterns).map_err(|error| error.to_string())
+    let tables = rcc_tables::compile(
+        &[("a.rows".into(), ROWS.into())],
+        &[("a.patterns".into(), patterns.into())],
+    );
+    tables
+        .map(|tables| tables.patterns)
+        .map_err(|error| error.to_string())
 }
 
 #[test]
 fn ill_typed_and_unreachable_rules_are_refused() {
     for (rule, complaint) in [
-        ("Add.i32(x, y) => SUBrr(x, y)", "the rule at a.patterns:1 always matches first"),
+        (
+            "Add.i32(x, y) => SUBrr(x, y)",
+            "the rule at a.patterns:1 always matches first",
+        ),
         ("Sub.i32(a, b.i64) => SUBrr(a, b)", "i64 should be i32"),
-        ("FAdd.f32(a, b) => ADDrr(a, b)", "`a` is in the wrong register bank"),
+        (
+            "FAdd.f32(a, b) => ADDrr(a, b)",
+            "`a` is in the wrong register bank",
+        ),
         ("Bitcast.i32(a) => FNEG(a)", "`FNEG` does not give i32"),
         ("Sub.i32(a, b) => SUBrr(a)", "`SUBrr` takes 2 operands"),
-        ("Sub.i32(a) => SUBrr(a, a)", "`Sub` has the wrong number of operands"),
+        (
+            "Sub.i32(a) => SUBrr(a, a)",
+            "`Sub` has the wrong number of operands",
+        ),
         ("Sub.i32(a, b) => MUL(a, b)", "unknown instruction `MUL`"),
-        ("Sub.i32(a, Load*(p)) => SUBrr(a, p)", "a load cannot fold into a shared node"),
+        (
+            "Sub.i32(a, Load*(p)) => SUBrr(a, p)",
+            "a load cannot fold into a shared node",
+        ),
     ] {
         let error = compile(&format!("Add.i32(a, b) => ADDrr(a, b)\n{rule}\n")).unwrap_err();
-        assert!(error.starts_with(&format!("a.patterns:2: error: {complaint}")), "{error}");
+        assert!(
+            error.starts_with(&format!("a.patterns:2: error: {complaint}")),
+            "{error}"
+        );
     }
 }
 
 #[test]
 fn a_larger_rule_goes_first_and_commutes() {
-    let table = compile("Add.i32(a, b) => ADDrr(a, b)\nAdd.i32(a, Sub(0, b)) => SUBrr(a, b)\n").unwrap();
-    let lines: Vec<_> = table.split(", line: ").skip(1).map(|rest| &rest[..1]).collect();
-    let origins: Vec<_> =
-        table.split("Accept(").skip(1).map(|rest| lines[rest[..1].parse::<usize>().unwrap()]).collect();
+    let table =
+        compile("Add.i32(a, b) => ADDrr(a, b)\nAdd.i32(a, Sub(0, b)) => SUBrr(a, b)\n").unwrap();
+    let lines: Vec<_> = table
+        .split(", line: ")
+        .skip(1)
+        .map(|rest| &rest[..1])
+        .collect();
+    let origins: Vec<_> = table
+        .split("Accept(")
+        .skip(1)
+        .map(|rest| lines[rest[..1].parse::<usize>().unwrap()])
+        .collect();
     assert_eq!(origins, ["2", "2", "1"]);
 }

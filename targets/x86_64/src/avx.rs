@@ -21,7 +21,11 @@ impl X86 {
     /// For an instruction that is made after `upgrade`, and has the same operands in both forms.
     #[inline]
     pub fn form_of(&self, legacy: MachineOpcode) -> MachineOpcode {
-        if self.features & AVX == 0 { legacy } else { vex_form(legacy).unwrap_or(legacy) }
+        if self.features & AVX == 0 {
+            legacy
+        } else {
+            vex_form(legacy).unwrap_or(legacy)
+        }
     }
 }
 
@@ -31,7 +35,11 @@ fn leaves_function(instruction: Instruction) -> bool {
 
 /// Also makes each call or return that passes a wide vector use `UPPER_HALVES`, while classes still show it.
 pub fn upgrade(function: &mut MachineFunction) {
-    let has_wide_values = function.classes.raw.iter().any(|class| class.bytes == WIDE_BYTES);
+    let has_wide_values = function
+        .classes
+        .raw
+        .iter()
+        .any(|class| class.bytes == WIDE_BYTES);
     let mut code = Vec::new();
     for position in 0..function.layout.len() {
         let (block, mut passes_wide) = (function.layout[position], false);
@@ -40,11 +48,25 @@ pub fn upgrade(function: &mut MachineFunction) {
             let mut instruction = function.instructions[index];
             if let Some(opcode) = vex_form(instruction.opcode) {
                 instruction = with_vex(function, instruction, opcode, &mut code);
-            } else if let Some((_, from)) = function.as_copy(instruction).filter(|(to, _)| to.is_tracked_physical()) {
-                passes_wide |= from.as_virtual().is_some_and(|from| function.classes[from].bytes == WIDE_BYTES);
+            } else if let Some((_, from)) = function
+                .as_copy(instruction)
+                .filter(|(to, _)| to.is_tracked_physical())
+            {
+                passes_wide |= from
+                    .as_virtual()
+                    .is_some_and(|from| function.classes[from].bytes == WIDE_BYTES);
             } else if leaves_function(instruction) && std::mem::take(&mut passes_wide) {
-                let operands = [function.operands(instruction), &[Operand::used(UPPER_HALVES)]].concat();
-                instruction = function.build(instruction.opcode, instruction.effects, &operands, instruction.location);
+                let operands = [
+                    function.operands(instruction),
+                    &[Operand::used(UPPER_HALVES)],
+                ]
+                .concat();
+                instruction = function.build(
+                    instruction.opcode,
+                    instruction.effects,
+                    &operands,
+                    instruction.location,
+                );
             }
             if has_wide_values && instruction.has(Effects::CALL) {
                 clobber_vectors(function.operands_mut(instruction));
@@ -71,23 +93,37 @@ fn with_vex(
     opcode: MachineOpcode,
     code: &mut Vec<Instruction>,
 ) -> Instruction {
-    let [old, new] = [instruction.opcode, opcode].map(|opcode| DESCRIPTIONS[usize::from(opcode.0)].roles);
+    let [old, new] =
+        [instruction.opcode, opcode].map(|opcode| DESCRIPTIONS[usize::from(opcode.0)].roles);
     if new.len() > old.len() {
         let mut operands = SmallVec::<[Operand; 8]>::from_slice(function.operands(instruction));
         let has_vector_input = matches!(row(instruction.opcode).fields[1].kind, Kind::Vector(_));
         let upper = if has_vector_input {
             operands[1]
         } else {
-            let zero = function.classes.push(Class { bank: Bank::Vector, bytes: 4 });
-            code.push(build(function, VZERO_V, &[Operand::defined(zero)], instruction.location));
+            let zero = function.classes.push(Class {
+                bank: Bank::Vector,
+                bytes: 4,
+            });
+            code.push(build(
+                function,
+                VZERO_V,
+                &[Operand::defined(zero)],
+                instruction.location,
+            ));
             Operand::used(zero)
         };
         operands.insert(1, upper);
         instruction = function.build(opcode, instruction.effects, &operands, instruction.location);
-    } else if let [_, Operand::Register(_, role @ Role::Tied(_)), ..] = function.operands_mut(instruction) {
+    } else if let [_, Operand::Register(_, role @ Role::Tied(_)), ..] =
+        function.operands_mut(instruction)
+    {
         *role = Role::Use;
     }
-    Instruction { opcode, ..instruction }
+    Instruction {
+        opcode,
+        ..instruction
+    }
 }
 
 /// Whether upper halves may be in use after `instruction`, if it decides that.
@@ -96,18 +132,35 @@ fn dirties(instruction: Instruction) -> Option<bool> {
         VZEROUPPER | VZEROALL => Some(false),
         _ if leaves_function(instruction) => Some(false),
         opcode if opcode.0 < MachineOpcode::FIRST_OF_TARGET => None,
-        opcode => row(opcode).fields.iter().any(|field| field.kind == Kind::Vector(WIDE_BYTES)).then_some(true),
+        opcode => row(opcode)
+            .fields
+            .iter()
+            .any(|field| field.kind == Kind::Vector(WIDE_BYTES))
+            .then_some(true),
     }
 }
 
 /// No other wide value is live at a call or a return, since `upgrade` lets no call preserve one.
 pub fn clear_upper_halves(function: &mut MachineFunction) {
-    let last_word = |block| function.code(block).iter().rev().find_map(|&instruction| dirties(instruction));
-    let mut pending: Vec<_> = function.layout.iter().copied().filter(|&block| last_word(block) == Some(true)).collect();
+    let last_word = |block| {
+        function
+            .code(block)
+            .iter()
+            .rev()
+            .find_map(|&instruction| dirties(instruction))
+    };
+    let mut pending: Vec<_> = function
+        .layout
+        .iter()
+        .copied()
+        .filter(|&block| last_word(block) == Some(true))
+        .collect();
     let mut starts_dirty = IndexVec::from(vec![false; function.blocks.len()]);
     while let Some(block) = pending.pop() {
         for successor in &function.blocks[block].successors {
-            if !std::mem::replace(&mut starts_dirty[successor.target], true) && last_word(successor.target).is_none() {
+            if !std::mem::replace(&mut starts_dirty[successor.target], true)
+                && last_word(successor.target).is_none()
+            {
                 pending.push(successor.target);
             }
         }
@@ -121,7 +174,9 @@ pub fn clear_upper_halves(function: &mut MachineFunction) {
             let instruction = function.instructions[index];
             if is_dirty
                 && leaves_function(instruction)
-                && !function.operands(instruction).contains(&Operand::used(UPPER_HALVES))
+                && !function
+                    .operands(instruction)
+                    .contains(&Operand::used(UPPER_HALVES))
             {
                 code.push(build(function, VZEROUPPER, &[], instruction.location));
             }

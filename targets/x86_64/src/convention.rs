@@ -31,8 +31,16 @@ pub const SYSTEM_V: CallingConvention = CallingConvention {
     arguments: [&[RDI, RSI, RDX, RCX, R8, R9], XMM.split_at(8).0],
     results: [&[RAX, RDX, RCX], XMM.split_at(4).0],
     extended_float_results: &[
-        ExtendedResult { register: ST0, put: PUT80, take: TAKE80 },
-        ExtendedResult { register: ST1, put: PUT80, take: TAKE80 },
+        ExtendedResult {
+            register: ST0,
+            put: PUT80,
+            take: TAKE80,
+        },
+        ExtendedResult {
+            register: ST1,
+            put: PUT80,
+            take: TAKE80,
+        },
     ],
     result_address: None,
     returns_result_address: true,
@@ -41,7 +49,12 @@ pub const SYSTEM_V: CallingConvention = CallingConvention {
     groups_arrays: false,
     trusts_extension: true,
     vector_count: Some(RAX),
-    va_list: &[VaField::IntegerOffset(0), VaField::VectorOffset(48), VaField::StackArguments, VaField::SaveArea(0)],
+    va_list: &[
+        VaField::IntegerOffset(0),
+        VaField::VectorOffset(48),
+        VaField::StackArguments,
+        VaField::SaveArea(0),
+    ],
     clobbers: all_but(CALLEE_SAVED.0),
     saved: CALLEE_SAVED,
     saved_vector_bytes: 16,
@@ -72,7 +85,8 @@ const fn preserving(scratch: Register, vectors: u64) -> CallingConvention {
     }
 }
 
-const KEPT_BY_WINDOWS: u64 = CALLEE_SAVED.0 | RegisterSet::of(&[RSI, RDI]).0 | RegisterSet::of(XMM.split_at(6).1).0;
+const KEPT_BY_WINDOWS: u64 =
+    CALLEE_SAVED.0 | RegisterSet::of(&[RSI, RDI]).0 | RegisterSet::of(XMM.split_at(6).1).0;
 
 const WINDOWS: CallingConvention = CallingConvention {
     arguments: [&[RCX, RDX, R8, R9], XMM.split_at(4).0],
@@ -86,7 +100,10 @@ const WINDOWS: CallingConvention = CallingConvention {
 };
 
 const PRESERVE_NONE: CallingConvention = CallingConvention {
-    arguments: [&[R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9, R11, RAX], SYSTEM_V.arguments[1]],
+    arguments: [
+        &[R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9, R11, RAX],
+        SYSTEM_V.arguments[1],
+    ],
     va_list: &[],
     clobbers: all_but(1 << RBP.0),
     saved: RegisterSet::of(&[RBP]),
@@ -95,7 +112,10 @@ const PRESERVE_NONE: CallingConvention = CallingConvention {
 };
 
 const HASKELL: CallingConvention = CallingConvention {
-    arguments: [&[R13, RBP, R12, RBX, R14, RSI, RDI, R8, R9, R15], XMM.split_at(7).0.split_at(1).1],
+    arguments: [
+        &[R13, RBP, R12, RBX, R14, RSI, RDI, R8, R9, R15],
+        XMM.split_at(7).0.split_at(1).1,
+    ],
     va_list: &[],
     clobbers: all_but(0),
     saved: RegisterSet::EMPTY,
@@ -112,16 +132,36 @@ const SWIFT: CallingConvention = CallingConvention {
 
 static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
     // Only with AVX.
-    (Convention::PreserveAll, &CallingConvention { saved_vector_bytes: 32, ..preserving(R11, VECTORS) }),
+    (
+        Convention::PreserveAll,
+        &CallingConvention {
+            saved_vector_bytes: 32,
+            ..preserving(R11, VECTORS)
+        },
+    ),
     (Convention::SystemV, &SYSTEM_V),
     (Convention::Windows, &WINDOWS),
     // With the return address, the arguments fill a multiple of 16 bytes.
-    (Convention::Tail, &CallingConvention { popped_remainder: Some(8), va_list: &[], ..SYSTEM_V }),
+    (
+        Convention::Tail,
+        &CallingConvention {
+            popped_remainder: Some(8),
+            va_list: &[],
+            ..SYSTEM_V
+        },
+    ),
     (Convention::Cold, &preserving(RAX, VECTORS)),
     (Convention::PreserveMost, &preserving(R11, 0)),
     (Convention::PreserveAll, &preserving(R11, VECTORS)),
     (Convention::PreserveNone, &PRESERVE_NONE),
-    (Convention::NoCalleeSaved, &CallingConvention { clobbers: all_but(0), saved: RegisterSet::EMPTY, ..SYSTEM_V }),
+    (
+        Convention::NoCalleeSaved,
+        &CallingConvention {
+            clobbers: all_but(0),
+            saved: RegisterSet::EMPTY,
+            ..SYSTEM_V
+        },
+    ),
     (Convention::Swift, &SWIFT),
     (Convention::Haskell, &HASKELL),
 ];
@@ -143,7 +183,11 @@ impl Lowering for X86 {
         self.features
     }
 
-    fn call_through_memory(&self, selector: &mut Selector, callee: Callee) -> Option<(MachineOpcode, Memory)> {
+    fn call_through_memory(
+        &self,
+        selector: &mut Selector,
+        callee: Callee,
+    ) -> Option<(MachineOpcode, Memory)> {
         Some((CALLm, crate::select::callee_address(selector, callee)))
     }
 

@@ -24,8 +24,14 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
         data_alignment: -8,
         return_address: RETURN_ADDRESS,
         initial: &[
-            UnwindStep::DefineFrame { register: dwarf_number(RSP), offset: 8 },
-            UnwindStep::Saved { register: RETURN_ADDRESS, offset: -8 },
+            UnwindStep::DefineFrame {
+                register: dwarf_number(RSP),
+                offset: 8,
+            },
+            UnwindStep::Saved {
+                register: RETURN_ADDRESS,
+                offset: -8,
+            },
         ],
     },
     comment: "#",
@@ -39,7 +45,13 @@ impl Encoder for X86 {
         &FORMAT
     }
 
-    fn encode(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding) {
+    fn encode(
+        &self,
+        opcode: MachineOpcode,
+        operands: &[Operand],
+        reach: Reach,
+        encoding: &mut Encoding,
+    ) {
         let row = instructions::row(opcode);
         if row.is_pseudo {
             self.encode_pseudo(opcode, operands, reach, encoding);
@@ -50,7 +62,14 @@ impl Encoder for X86 {
         }
     }
 
-    fn print(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, namer: &dyn Namer, text: &mut String) {
+    fn print(
+        &self,
+        opcode: MachineOpcode,
+        operands: &[Operand],
+        reach: Reach,
+        namer: &dyn Namer,
+        text: &mut String,
+    ) {
         if instructions::row(opcode).is_pseudo {
             return pseudo::expand(opcode, operands, &mut |opcode, operands| {
                 self.print(self.form_of(opcode), operands, reach, namer, text)
@@ -59,22 +78,37 @@ impl Encoder for X86 {
         // Left to itself, an assembler may find a shorter form: it sees all functions, and parallel encoding does not.
         let is_long_jump = reach == Reach::Long && matches!(opcode, JMP | JCC | TAILCALL);
         text.push_str(if is_long_jump { "\t{disp32} " } else { "\t" });
-        let print = if self.features & INTEL_SYNTAX != 0 { print_intel::print } else { print::print };
+        let print = if self.features & INTEL_SYNTAX != 0 {
+            print_intel::print
+        } else {
+            print::print
+        };
         print(opcode, operands, namer, text);
     }
 
     fn assembly_header(&self) -> String {
-        if self.features & INTEL_SYNTAX != 0 { "\t.intel_syntax noprefix\n".into() } else { String::new() }
+        if self.features & INTEL_SYNTAX != 0 {
+            "\t.intel_syntax noprefix\n".into()
+        } else {
+            String::new()
+        }
     }
 
     fn is_reserved_word(&self, name: &[u8]) -> bool {
-        self.features & INTEL_SYNTAX != 0 && crate::assemble::is_intel_keyword(&name.to_ascii_lowercase())
+        self.features & INTEL_SYNTAX != 0
+            && crate::assemble::is_intel_keyword(&name.to_ascii_lowercase())
     }
 }
 
 impl X86 {
     #[inline(never)]
-    fn encode_pseudo(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding) {
+    fn encode_pseudo(
+        &self,
+        opcode: MachineOpcode,
+        operands: &[Operand],
+        reach: Reach,
+        encoding: &mut Encoding,
+    ) {
         pseudo::expand(opcode, operands, &mut |opcode, operands| {
             self.encode(self.form_of(opcode), operands, reach, encoding)
         });
@@ -98,7 +132,10 @@ pub fn encode(
     let mut pieces = Pieces::gather(row, operands);
     let short = pieces.shorten(&row.form, reach);
     write(row, &pieces, short, decorations, encoding);
-    Chosen { immediate_bytes: pieces.immediate.1, has_rex: pieces.rex != 0 && row.form.scheme == Scheme::Legacy }
+    Chosen {
+        immediate_bytes: pieces.immediate.1,
+        has_rex: pieces.rex != 0 && row.form.scheme == Scheme::Legacy,
+    }
 }
 
 /// `short` takes the place of the row's opcode.
@@ -111,17 +148,26 @@ fn write(
     encoding: &mut Encoding,
 ) {
     let form = &row.form;
-    if matches!(pieces.target, Target::Memory([Operand::Register(FS, _), ..])) {
+    if matches!(
+        pieces.target,
+        Target::Memory([Operand::Register(FS, _), ..])
+    ) {
         encoding.bytes.push(0x64);
     }
-    let (last, escapes) =
-        short.as_ref().map_or(form.opcode.as_slice(), std::slice::from_ref).split_last().expect("a row has an opcode");
+    let (last, escapes) = short
+        .as_ref()
+        .map_or(form.opcode.as_slice(), std::slice::from_ref)
+        .split_last()
+        .expect("a row has an opcode");
     if form.scheme != Scheme::Legacy {
         vex::write_prefix(form, pieces, decorations, &mut encoding.bytes);
     }
     let mut out = Writer::new(encoding);
     if form.scheme == Scheme::Legacy {
-        form.prefixes.as_slice().iter().for_each(|&prefix| out.byte(prefix));
+        form.prefixes
+            .as_slice()
+            .iter()
+            .for_each(|&prefix| out.byte(prefix));
         out.value(pieces.rex.into(), (pieces.rex != 0).into());
         escapes.iter().for_each(|&escape| out.byte(escape));
     }
@@ -129,17 +175,23 @@ fn write(
     match pieces.target {
         Target::Absent => {}
         Target::Register(register) => out.byte(0xc0 | (pieces.reg & 7) << 3 | low_bits(register)),
-        Target::Memory(memory) => {
-            encode_memory(memory, pieces, vex::displacement_unit(form, pieces.memory_bytes, decorations), &mut out)
-        }
+        Target::Memory(memory) => encode_memory(
+            memory,
+            pieces,
+            vex::displacement_unit(form, pieces.memory_bytes, decorations),
+            &mut out,
+        ),
     }
     out.value(pieces.immediate.0, pieces.immediate.1);
     match pieces.label {
         Some(label) if short.is_some() => out.fixup(FixupKind::Relative8, label, -1, 1),
         Some(label @ Operand::Block(_)) => out.fixup(FixupKind::Relative32, label, -4, 4),
-        Some(label @ Operand::Address { modifier: Modifier::Direct, .. })
-            if std::ptr::eq(row, instructions::row(TAILCALL)) =>
-        {
+        Some(
+            label @ Operand::Address {
+                modifier: Modifier::Direct,
+                ..
+            },
+        ) if std::ptr::eq(row, instructions::row(TAILCALL)) => {
             out.fixup(FixupKind::X86Jump32, label, -4, 4);
         }
         Some(label) => out.fixup(FixupKind::X86Plt32, label, -4, 4),
@@ -162,7 +214,12 @@ impl<'a> Writer<'a> {
     fn new(Encoding { bytes, fixups }: &'a mut Encoding) -> Self {
         let start = bytes.len();
         bytes.extend_from_slice(&[0; 32]);
-        Self { room: bytes.last_chunk_mut().expect("it was just added"), start, length: 0, fixups }
+        Self {
+            room: bytes.last_chunk_mut().expect("it was just added"),
+            start,
+            length: 0,
+            fixups,
+        }
     }
 
     #[inline(always)]
@@ -184,7 +241,12 @@ impl<'a> Writer<'a> {
 
     #[inline(always)]
     fn fixup(&mut self, kind: FixupKind, target: Operand, bias: i32, size: u8) {
-        self.fixups.push(CodeFixup { offset: self.end() as u32, kind, target, bias });
+        self.fixups.push(CodeFixup {
+            offset: self.end() as u32,
+            kind,
+            target,
+            bias,
+        });
         self.value(0, size);
     }
 }
@@ -194,9 +256,15 @@ fn encode_memory(memory: &[Operand], pieces: &Pieces, unit_log2: u32, out: &mut 
     const HAS_SIB: u8 = 4;
     const NO_INDEX: u8 = 4;
     const NO_BASE: u8 = 5;
-    let (base, index, reg) =
-        (memory[0].register().filter(|&base| base != FS), memory[1].register(), (pieces.reg & 7) << 3);
-    let (displacement, is_symbolic) = (immediate(memory[3]), matches!(memory[3], Operand::Address { .. }));
+    let (base, index, reg) = (
+        memory[0].register().filter(|&base| base != FS),
+        memory[1].register(),
+        (pieces.reg & 7) << 3,
+    );
+    let (displacement, is_symbolic) = (
+        immediate(memory[3]),
+        matches!(memory[3], Operand::Address { .. }),
+    );
     if let (None, Operand::Address { modifier, .. }) = (base, memory[3]) {
         out.byte(reg | NO_BASE);
         let kind = match modifier {
@@ -208,7 +276,8 @@ fn encode_memory(memory: &[Operand], pieces: &Pieces, unit_log2: u32, out: &mut 
         };
         return out.fixup(kind, memory[3], -4 - i32::from(pieces.immediate.1), 4);
     }
-    let is_short = displacement.trailing_zeros() >= unit_log2 && i8::try_from(displacement >> unit_log2).is_ok();
+    let is_short = displacement.trailing_zeros() >= unit_log2
+        && i8::try_from(displacement >> unit_log2).is_ok();
     let (mode, size) = match base {
         None => (0x00, 4),
         Some(_) if is_symbolic || !is_short => (0x80, 4),
@@ -227,6 +296,13 @@ fn encode_memory(memory: &[Operand], pieces: &Pieces, unit_log2: u32, out: &mut 
     if is_symbolic {
         out.fixup(FixupKind::X86TpOffset32, memory[3], 0, 4);
     } else {
-        out.value(if size == 1 { displacement >> unit_log2 } else { displacement }, size);
+        out.value(
+            if size == 1 {
+                displacement >> unit_log2
+            } else {
+                displacement
+            },
+            size,
+        );
     }
 }

@@ -104,8 +104,14 @@ const PILEDRIVER: u64 = BULLDOZER | F16C | FMA | BMI;
 /// A name may also be written with `_` for `-`.
 const CPUS: &[(u64, &str)] = &[
     (REQUIRED, "generic x86-64 k8 opteron athlon64 athlon-fx"),
-    (REQUIRED | CX16 | SSE3, "k8-sse3 opteron-sse3 athlon64-sse3 nocona"),
-    (REQUIRED | CX16 | SSE3 | POPCNT | LZCNT, "amdfam10 barcelona"),
+    (
+        REQUIRED | CX16 | SSE3,
+        "k8-sse3 opteron-sse3 athlon64-sse3 nocona",
+    ),
+    (
+        REQUIRED | CX16 | SSE3 | POPCNT | LZCNT,
+        "amdfam10 barcelona",
+    ),
     (X87 | CX16 | TO_SSSE3 | POPCNT | LZCNT, "btver1"),
     (X87 | CX16 | TO_SSSE3, "core2 core-2-duo-ssse3"),
     (X87 | CX16 | TO_SSSE3 | MOVBE, "atom bonnell"),
@@ -120,17 +126,35 @@ const CPUS: &[(u64, &str)] = &[
     (IVY_BRIDGE, "ivybridge core-avx-i core-3rd-gen-avx"),
     (V3, "x86-64-v3"),
     (V3 | AVX512F, "x86-64-v4"),
-    (HASWELL, "haswell core-avx2 core-4th-gen-avx core-4th-gen-avx-tsx"),
-    (HASWELL | RDSEED, "broadwell core-5th-gen-avx core-5th-gen-avx-tsx"),
+    (
+        HASWELL,
+        "haswell core-avx2 core-4th-gen-avx core-4th-gen-avx-tsx",
+    ),
+    (
+        HASWELL | RDSEED,
+        "broadwell core-5th-gen-avx core-5th-gen-avx-tsx",
+    ),
     (HASWELL | RDSEED | AES | AVX512F, "knl knm mic-avx512"),
     (SKYLAKE, "skylake"),
-    (SKYLAKE | AVX512F | CLWB, "skylake-avx512 skx cascadelake cooperlake"),
+    (
+        SKYLAKE | AVX512F | CLWB,
+        "skylake-avx512 skx cascadelake cooperlake",
+    ),
     (SKYLAKE | AVX512F | SHA, "cannonlake"),
     (ZEN3 & !CLWB | AVX512F, "icelake-client rocketlake"),
     (ZEN3 | AVX512F, "icelake-server tigerlake znver4 znver5"),
-    (ZEN3 | SERIALIZE, "alderlake raptorlake meteorlake arrowlake arrowlake-s lunarlake pantherlake wildcatlake"),
-    (ZEN3 | SERIALIZE, "gracemont sierraforest grandridge clearwaterforest"),
-    (ZEN3 | SERIALIZE | AVX512F, "sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids novalake"),
+    (
+        ZEN3 | SERIALIZE,
+        "alderlake raptorlake meteorlake arrowlake arrowlake-s lunarlake pantherlake wildcatlake",
+    ),
+    (
+        ZEN3 | SERIALIZE,
+        "gracemont sierraforest grandridge clearwaterforest",
+    ),
+    (
+        ZEN3 | SERIALIZE | AVX512F,
+        "sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids novalake",
+    ),
     (BULLDOZER, "bdver1"),
     (BULLDOZER | F16C | BMI | MOVBE | XSAVEOPT, "btver2"),
     (PILEDRIVER, "bdver2"),
@@ -164,16 +188,25 @@ fn native() -> Option<u64> {
 
 fn of_cpu(cpu: &str) -> Option<u64> {
     let usual = cpu.replace('_', "-");
-    let known = || CPUS.iter().find(|(_, names)| names.split(' ').any(|name| name == usual)).map(|(bits, _)| *bits);
+    let known = || {
+        CPUS.iter()
+            .find(|(_, names)| names.split(' ').any(|name| name == usual))
+            .map(|(bits, _)| *bits)
+    };
     if cpu == "native" { native() } else { known() }
 }
 
 pub fn resolve(cpu: Option<&str>, list: &str, warnings: &mut Vec<String>) -> Result<u64, String> {
     let cpu = cpu.unwrap_or("generic");
-    let of_cpu = of_cpu(cpu).ok_or_else(|| format!("'{cpu}' is not a recognized processor for x86-64"))?;
+    let of_cpu =
+        of_cpu(cpu).ok_or_else(|| format!("'{cpu}' is not a recognized processor for x86-64"))?;
     let mut features = VERDICTS.apply(of_cpu | CLEARS_UPPER_HALVES, list, warnings)?;
     if features & SSE42 != 0 && !list.contains("-crc32") {
         features |= CRC32;
     }
-    if features & REQUIRED == REQUIRED { Ok(features) } else { Err("code without SSE2 or x87 is not supported".into()) }
+    if features & REQUIRED == REQUIRED {
+        Ok(features)
+    } else {
+        Err("code without SSE2 or x87 is not supported".into())
+    }
 }

@@ -24,7 +24,10 @@ pub struct Bytes {
 }
 
 impl Bytes {
-    const EMPTY: Self = Self { bytes: [0; 3], len: 0 };
+    const EMPTY: Self = Self {
+        bytes: [0; 3],
+        len: 0,
+    };
 
     const fn push(&mut self, byte: u8) {
         self.bytes[self.len as usize] = byte;
@@ -122,14 +125,20 @@ impl Form {
             [b'W'] => self.is_wide = true,
             [b'/', digit] => self.digit = digit - b'0',
             [high, low] => match hex(high, low) {
-                prefix @ (0x66 | 0xf0 | 0xf2 | 0xf3) if self.opcode.len == 0 => self.prefixes.push(prefix),
+                prefix @ (0x66 | 0xf0 | 0xf2 | 0xf3) if self.opcode.len == 0 => {
+                    self.prefixes.push(prefix)
+                }
                 byte => self.opcode.push(byte),
             },
             [b'b', .., b'=', high, low] => self.byte_opcode = Some(hex(high, low)),
             [b'a', .., b'=', high, low] => self.accumulator_opcode = Some(hex(high, low)),
             [b'o', .., b'=', high, low] => self.one_opcode = Some(hex(high, low)),
             [letter @ (b'V' | b'E'), hundreds, _, _] => {
-                self.scheme = if letter == b'V' { Scheme::Vex } else { Scheme::Evex };
+                self.scheme = if letter == b'V' {
+                    Scheme::Vex
+                } else {
+                    Scheme::Evex
+                };
                 self.length = (hundreds - b'0').ilog2() as u8;
             }
             [b'e', .., b'W'] => self.is_wide |= matches!(self.scheme, Scheme::Evex),

@@ -4,7 +4,9 @@
 
 use crate::features::{AVX, AVX512F, CLEARS_UPPER_HALVES};
 use rcc_codegen::frame::{FramePlan, FrameShape, STACK_ALIGNMENT};
-use rcc_codegen::machine::{CodeBuilder, Instruction, MachineFunction, MachineOpcode, Operand, Register};
+use rcc_codegen::machine::{
+    CodeBuilder, Instruction, MachineFunction, MachineOpcode, Operand, Register,
+};
 use rcc_codegen::machine::{Modifier, RegisterSet};
 use rcc_codegen::target::CallingConvention;
 use rcc_codegen::target::Frames;
@@ -41,7 +43,14 @@ fn pushed_depth(shape: &FrameShape) -> i64 {
 /// Moves the stack pointer between two depths, and keeps the unwinder informed.
 fn adjust(code: &mut CodeBuilder, shape: &FrameShape, opcode: MachineOpcode, from: i64, to: i64) {
     if from != to {
-        code.emit(opcode, &[Operand::defined(RSP), Operand::used(RSP), Operand::Immediate((to - from).abs())]);
+        code.emit(
+            opcode,
+            &[
+                Operand::defined(RSP),
+                Operand::used(RSP),
+                Operand::Immediate((to - from).abs()),
+            ],
+        );
         note_depth(code, shape, to);
     }
 }
@@ -58,14 +67,22 @@ fn aligned(depth: i64) -> i64 {
 
 /// The depth at which the saved registers end.
 fn saved_depth(shape: &FrameShape) -> i64 {
-    pushed_depth(shape) + i64::from(shape.convention.saved_vector_bytes) * (shape.saved & VECTORS).len() as i64
+    pushed_depth(shape)
+        + i64::from(shape.convention.saved_vector_bytes) * (shape.saved & VECTORS).len() as i64
 }
 
 /// Each saved vector register, with its address.
 fn vector_saves(shape: &FrameShape, plan: &FramePlan) -> impl Iterator<Item = (Register, Memory)> {
-    let (base, base_depth) = if shape.has_frame_pointer { (RBP, FRAME_POINTER_DEPTH) } else { (RSP, plan.stack_depth) };
-    let offsets = (base_depth - saved_depth(shape)..).step_by(shape.convention.saved_vector_bytes.into());
-    (shape.saved & VECTORS).iter().zip(offsets.map(move |offset| memory_at(Operand::used(base), offset)))
+    let (base, base_depth) = if shape.has_frame_pointer {
+        (RBP, FRAME_POINTER_DEPTH)
+    } else {
+        (RSP, plan.stack_depth)
+    };
+    let offsets =
+        (base_depth - saved_depth(shape)..).step_by(shape.convention.saved_vector_bytes.into());
+    (shape.saved & VECTORS)
+        .iter()
+        .zip(offsets.map(move |offset| memory_at(Operand::used(base), offset)))
 }
 
 fn on_stack(offset: i64) -> Memory {
@@ -76,13 +93,21 @@ fn on_stack(offset: i64) -> Memory {
 fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64) {
     let pages = (to - depth) / StackProbe::INTERVAL;
     match shape.hardening.probe {
-        Some(StackProbe::Routine(name)) if pages > 0 => return allocate_by_routine(code, shape, name, depth, to),
+        Some(StackProbe::Routine(name)) if pages > 0 => {
+            return allocate_by_routine(code, shape, name, depth, to);
+        }
         Some(_) if pages > UNROLLED_PROBES => {
             let (limit, bytes) = (shape.convention.scratch, pages * StackProbe::INTERVAL);
             depth += bytes;
-            code.emit(LEA64, &[&[Operand::defined(limit)], &on_stack(-bytes)[..]].concat());
+            code.emit(
+                LEA64,
+                &[&[Operand::defined(limit)], &on_stack(-bytes)[..]].concat(),
+            );
             if !shape.has_frame_pointer {
-                code.unwind(UnwindStep::DefineFrame { register: dwarf_number(limit), offset: depth });
+                code.unwind(UnwindStep::DefineFrame {
+                    register: dwarf_number(limit),
+                    offset: depth,
+                });
             }
             code.emit(PROBELOOP, &[Operand::used(limit)]);
             if !shape.has_frame_pointer {
@@ -91,7 +116,10 @@ fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64)
         }
         Some(_) => (0..pages).for_each(|_| {
             adjust(code, shape, SUB64ri, depth, depth + StackProbe::INTERVAL);
-            code.emit(MOV64mi, &[&on_stack(0)[..], &[Operand::Immediate(0)]].concat());
+            code.emit(
+                MOV64mi,
+                &[&on_stack(0)[..], &[Operand::Immediate(0)]].concat(),
+            );
             depth += StackProbe::INTERVAL;
         }),
         None => {}
@@ -100,14 +128,30 @@ fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64)
 }
 
 /// The routine takes the size in `rax`, which may hold an argument, and only touches the pages.
-fn allocate_by_routine(code: &mut CodeBuilder, shape: &FrameShape, name: &'static str, depth: i64, to: i64) {
+fn allocate_by_routine(
+    code: &mut CodeBuilder,
+    shape: &FrameShape,
+    name: &'static str,
+    depth: i64,
+    to: i64,
+) {
     let (reference, rest) = (code.function.runtime(name), to - depth - 8);
     code.emit(PUSH, &[Operand::used(RAX)]);
     note_depth(code, shape, depth + 8);
     code.emit(MOV32ri, &[Operand::defined(RAX), Operand::Immediate(rest)]);
-    code.emit(CALL, &[Operand::Address { reference, modifier: Modifier::Plt, addend: 0 }]);
+    code.emit(
+        CALL,
+        &[Operand::Address {
+            reference,
+            modifier: Modifier::Plt,
+            addend: 0,
+        }],
+    );
     adjust(code, shape, SUB64ri, depth + 8, to);
-    code.emit(MOV64rm, &[&[Operand::defined(RAX)], &on_stack(rest)[..]].concat());
+    code.emit(
+        MOV64rm,
+        &[&[Operand::defined(RAX)], &on_stack(rest)[..]].concat(),
+    );
 }
 
 impl Frames for X86 {
@@ -118,7 +162,9 @@ impl Frames for X86 {
     fn plan_frame(&self, shape: &FrameShape) -> FramePlan {
         let pushed = pushed_depth(shape);
         let body_depth = aligned(saved_depth(shape) + shape.body_bytes);
-        let is_unneeded = saved_depth(shape) + shape.body_bytes == pushed && !shape.has_calls && !shape.is_dynamic;
+        let is_unneeded = saved_depth(shape) + shape.body_bytes == pushed
+            && !shape.has_calls
+            && !shape.is_dynamic;
         let stays = is_unneeded || shape.may_use_red_zone && body_depth - pushed <= RED_ZONE;
         FramePlan {
             stack_depth: if stays { pushed } else { body_depth },
@@ -134,7 +180,10 @@ impl Frames for X86 {
             if is_frame_pointer || !shape.has_frame_pointer {
                 code.unwind(UnwindStep::FrameOffset(depth));
             }
-            code.unwind(UnwindStep::Saved { register: dwarf_number(register), offset: -depth });
+            code.unwind(UnwindStep::Saved {
+                register: dwarf_number(register),
+                offset: -depth,
+            });
             if is_frame_pointer {
                 code.emit(MOVSP, &[Operand::defined(RBP), Operand::used(RSP)]);
                 code.unwind(UnwindStep::FrameRegister(dwarf_number(RBP)));
@@ -144,12 +193,20 @@ impl Frames for X86 {
         if shape.is_realigned {
             code.emit(
                 AND64ri,
-                &[Operand::defined(RSP), Operand::used(RSP), Operand::Immediate(-i64::from(STACK_ALIGNMENT))],
+                &[
+                    Operand::defined(RSP),
+                    Operand::used(RSP),
+                    Operand::Immediate(-i64::from(STACK_ALIGNMENT)),
+                ],
             );
         }
         for (register, address) in vector_saves(shape, plan) {
             code.emit(
-                if shape.convention.saved_vector_bytes > 16 { MOVUPSmr_Y } else { self.form_of(MOVUPSmr) },
+                if shape.convention.saved_vector_bytes > 16 {
+                    MOVUPSmr_Y
+                } else {
+                    self.form_of(MOVUPSmr)
+                },
                 &[&address[..], &[Operand::used(register)]].concat(),
             );
         }
@@ -158,12 +215,19 @@ impl Frames for X86 {
     fn epilogue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan) {
         for (register, address) in vector_saves(shape, plan) {
             code.emit(
-                if shape.convention.saved_vector_bytes > 16 { MOVUPSrm_Y } else { self.form_of(MOVUPSrm) },
+                if shape.convention.saved_vector_bytes > 16 {
+                    MOVUPSrm_Y
+                } else {
+                    self.form_of(MOVUPSrm)
+                },
                 &[&[Operand::defined(register)], &address[..]].concat(),
             );
         }
         if shape.is_dynamic || shape.is_realigned {
-            let address = memory_at(Operand::used(RBP), FRAME_POINTER_DEPTH - pushed_depth(shape));
+            let address = memory_at(
+                Operand::used(RBP),
+                FRAME_POINTER_DEPTH - pushed_depth(shape),
+            );
             code.emit(LEA64, &[&[Operand::defined(RSP)], &address[..]].concat());
         } else {
             adjust(code, shape, ADD64ri, plan.stack_depth, pushed_depth(shape));
@@ -173,14 +237,24 @@ impl Frames for X86 {
             note_depth(code, shape, depth - 8);
         }
         if shape.has_frame_pointer {
-            code.unwind(UnwindStep::DefineFrame { register: dwarf_number(RSP), offset: 8 });
+            code.unwind(UnwindStep::DefineFrame {
+                register: dwarf_number(RSP),
+                offset: 8,
+            });
         }
     }
 
     fn shift_stack(&self, code: &mut CodeBuilder, bytes: i64) {
         let rest = bytes.abs() - 8;
         let step = |code: &mut CodeBuilder, opcode| {
-            code.emit(opcode, &[Operand::defined(RSP), Operand::used(RSP), Operand::Immediate(rest)]);
+            code.emit(
+                opcode,
+                &[
+                    Operand::defined(RSP),
+                    Operand::used(RSP),
+                    Operand::Immediate(rest),
+                ],
+            );
         };
         if bytes < 0 {
             step(code, SUB64ri);
@@ -199,12 +273,24 @@ impl Frames for X86 {
     }
 
     fn clear_register(&self, code: &mut CodeBuilder, register: Register) {
-        code.emit(if VECTORS.contains(register) { self.form_of(VZERO) } else { ZERO }, &[Operand::defined(register)]);
+        code.emit(
+            if VECTORS.contains(register) {
+                self.form_of(VZERO)
+            } else {
+                ZERO
+            },
+            &[Operand::defined(register)],
+        );
     }
 
     fn clear_unallocated_registers(&self, code: &mut CodeBuilder, shape: &FrameShape) {
         const X87_REGISTERS: i64 = 8;
-        code.emit(CLEARX87, &[Operand::Immediate(X87_REGISTERS - i64::from(shape.extended_results))]);
+        code.emit(
+            CLEARX87,
+            &[Operand::Immediate(
+                X87_REGISTERS - i64::from(shape.extended_results),
+            )],
+        );
         if self.features & AVX512F != 0 {
             code.emit(CLEARAVX512, &[]);
         }

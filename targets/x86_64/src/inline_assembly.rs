@@ -1,12 +1,16 @@
 //! The constraint letters, register names and operand modifiers of inline assembly.
 
 use rcc_codegen::machine::{Bank, Register};
-use rcc_codegen::target::{AssemblyRules, FloatStack, Letter, MemoryModes, MemoryOperand, TemplateOperand};
+use rcc_codegen::target::{
+    AssemblyRules, FloatStack, Letter, MemoryModes, MemoryOperand, TemplateOperand,
+};
 
 use crate::instructions::{CONDITION_NAMES, FPOP, MOVZX32rr8, PUT80, SETCC, TAKE80};
 use crate::registers::{FILE, NARROW_NAMES, RAX, RBP, RBX, RCX, RDI, RDX, RSI, XMM};
 
-const STACK_NAMES: [&str; 8] = ["st", "st(1)", "st(2)", "st(3)", "st(4)", "st(5)", "st(6)", "st(7)"];
+const STACK_NAMES: [&str; 8] = [
+    "st", "st(1)", "st(2)", "st(3)", "st(4)", "st(5)", "st(6)", "st(7)",
+];
 /// Leaves room for the offset of a stack slot.
 const LARGEST_OFFSET: u64 = (1 << 30) - 1;
 const HIGH_BYTES: [&str; 4] = ["ah", "ch", "dh", "bh"];
@@ -39,7 +43,10 @@ pub static RULES: AssemblyRules = AssemblyRules {
         ("I", Letter::Range(0, 31)),
         ("J", Letter::Range(0, 63)),
         ("K", Letter::Range(-128, 127)),
-        ("L", Letter::Number(|value| matches!(value, 0xff | 0xffff | 0xffff_ffff))),
+        (
+            "L",
+            Letter::Number(|value| matches!(value, 0xff | 0xffff | 0xffff_ffff)),
+        ),
         ("M", Letter::Range(0, 3)),
         ("N", Letter::Range(0, 255)),
         ("O", Letter::Range(0, 127)),
@@ -57,9 +64,16 @@ pub static RULES: AssemblyRules = AssemblyRules {
         takes_offset: |_, _| true,
         far_slot_register: None,
     },
-    float_stack: Some(FloatStack { push: PUT80, pop: TAKE80, discard: FPOP, names: &STACK_NAMES }),
+    float_stack: Some(FloatStack {
+        push: PUT80,
+        pop: TAKE80,
+        discard: FPOP,
+        names: &STACK_NAMES,
+    }),
     spell,
-    spell_move: |register, number| format!("movl\t${number}, %{}", NARROW_NAMES[2][register.0 as usize]),
+    spell_move: |register, number| {
+        format!("movl\t${number}, %{}", NARROW_NAMES[2][register.0 as usize])
+    },
     spell_copy: |to, from| format!("movq\t%{}, %{}", FILE.name(from), FILE.name(to)),
     jump_mnemonic: "jmp",
     dialect_directives: Some(["\t.att_syntax\n", "\t.intel_syntax noprefix\n"]),
@@ -67,14 +81,24 @@ pub static RULES: AssemblyRules = AssemblyRules {
 
 fn register_named(name: &str) -> Option<Register> {
     let name = name.replace("ymm", "xmm").replace("zmm", "xmm");
-    let mut tables = [FILE.names, &HIGH_BYTES].into_iter().chain(NARROW_NAMES.iter().map(|names| &names[..]));
-    tables.find_map(|names| names.iter().position(|known| *known == name)).map(|number| Register(number as u32))
+    let mut tables = [FILE.names, &HIGH_BYTES]
+        .into_iter()
+        .chain(NARROW_NAMES.iter().map(|names| &names[..]));
+    tables
+        .find_map(|names| names.iter().position(|known| *known == name))
+        .map(|number| Register(number as u32))
 }
 
 fn condition_named(name: &str) -> Option<u8> {
     let code = |name| {
-        let usual = CONDITION_SYNONYMS.iter().find(|pair| pair.0 == name).map_or(name, |pair| pair.1);
-        CONDITION_NAMES.iter().position(|known| *known == usual).map(|code| code as u8)
+        let usual = CONDITION_SYNONYMS
+            .iter()
+            .find(|pair| pair.0 == name)
+            .map_or(name, |pair| pair.1);
+        CONDITION_NAMES
+            .iter()
+            .position(|known| *known == usual)
+            .map(|code| code as u8)
     };
     code(name).or_else(|| Some(code(name.strip_prefix('n')?)? ^ 1))
 }
@@ -84,7 +108,9 @@ fn register_name(register: Register, bits: u32, modifier: Option<char>) -> Optio
     let whole = *FILE.names.get(number)?;
     let name = match (modifier, bits) {
         (None | Some('V'), ..=128) | (Some('x'), _) if XMM.contains(&register) => whole,
-        (None | Some('t' | 'V'), _) if XMM.contains(&register) => return Some(whole.replace('x', "y")),
+        (None | Some('t' | 'V'), _) if XMM.contains(&register) => {
+            return Some(whole.replace('x', "y"));
+        }
         (Some('g'), _) if XMM.contains(&register) => return Some(whole.replace('x', "z")),
         _ if XMM.contains(&register) => return None,
         (Some('h'), _) => HIGH_BYTES.get(number)?,
@@ -97,16 +123,31 @@ fn register_name(register: Register, bits: u32, modifier: Option<char>) -> Optio
     Some(name.to_owned())
 }
 
-fn memory_text(MemoryOperand { base, index, offset }: MemoryOperand, is_intel: bool) -> String {
+fn memory_text(
+    MemoryOperand {
+        base,
+        index,
+        offset,
+    }: MemoryOperand,
+    is_intel: bool,
+) -> String {
     let base = FILE.name(base);
     let index = index.map(|(index, scale)| (FILE.name(index), scale));
     if is_intel {
         let index = index.map_or(String::new(), |(index, scale)| format!("+{scale}*{index}"));
-        let offset = if offset == 0 { String::new() } else { format!("{offset:+}") };
+        let offset = if offset == 0 {
+            String::new()
+        } else {
+            format!("{offset:+}")
+        };
         format!("[{base}{index}{offset}]")
     } else {
         let index = index.map_or(String::new(), |(index, scale)| format!(",%{index},{scale}"));
-        let offset = if offset == 0 { String::new() } else { offset.to_string() };
+        let offset = if offset == 0 {
+            String::new()
+        } else {
+            offset.to_string()
+        };
         format!("{offset}(%{base}{index})")
     }
 }
@@ -129,9 +170,19 @@ fn spell(operand: TemplateOperand, modifier: Option<char>, is_intel: bool) -> Op
             };
             prefix.to_owned() + &register_name(register, bits, modifier)?
         }
-        (FloatStack(depth), None) => [if is_intel { "" } else { "%" }, STACK_NAMES.get(usize::from(depth))?].concat(),
+        (FloatStack(depth), None) => [
+            if is_intel { "" } else { "%" },
+            STACK_NAMES.get(usize::from(depth))?,
+        ]
+        .concat(),
         (Memory(memory), None | Some('a' | 'P')) => memory_text(memory, is_intel),
-        (Memory(memory), Some('H')) => memory_text(MemoryOperand { offset: memory.offset + 8, ..memory }, is_intel),
+        (Memory(memory), Some('H')) => memory_text(
+            MemoryOperand {
+                offset: memory.offset + 8,
+                ..memory
+            },
+            is_intel,
+        ),
         (SymbolMemory(name), None | Some('a')) | (Symbol(name), Some('a')) => relative(name, ""),
         (SymbolMemory(name), Some('H')) => relative(name, "+8"),
         (Symbol(name) | SymbolMemory(name), Some('P' | 'p')) => name.to_owned(),

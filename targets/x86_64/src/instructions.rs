@@ -51,7 +51,12 @@ pub enum Bank {
 pub type Memory = [Operand; 4];
 
 pub fn memory_at(base: Operand, offset: i64) -> Memory {
-    [base, Operand::None, Operand::Immediate(1), Operand::Immediate(offset)]
+    [
+        base,
+        Operand::None,
+        Operand::Immediate(1),
+        Operand::Immediate(offset),
+    ]
 }
 
 // The places of operands.
@@ -73,8 +78,9 @@ pub const SIGN: i64 = 8;
 pub const PARITY: i64 = 10;
 pub const LESS: i64 = 12;
 pub const LESS_OR_EQUAL: i64 = 14;
-pub const CONDITION_NAMES: [&str; 16] =
-    ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"];
+pub const CONDITION_NAMES: [&str; 16] = [
+    "o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g",
+];
 
 #[inline]
 pub fn row(opcode: MachineOpcode) -> &'static Row {

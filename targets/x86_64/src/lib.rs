@@ -36,7 +36,10 @@ pub static DEFINITION: Definition = Definition {
     vendor_intrinsics: &select::INTRINSICS,
     configure: |cpu, list, warnings| {
         let features = features::resolve(cpu, list, warnings)?;
-        Ok(Box::new(X86 { features, actions: actions::for_features(features) }))
+        Ok(Box::new(X86 {
+            features,
+            actions: actions::for_features(features),
+        }))
     },
 };
 

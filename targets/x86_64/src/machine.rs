@@ -16,7 +16,12 @@ pub fn build(
     operands: &[Operand],
     location: Location,
 ) -> Instruction {
-    function.build(opcode, DESCRIPTIONS[usize::from(opcode.0)].effects, operands, location)
+    function.build(
+        opcode,
+        DESCRIPTIONS[usize::from(opcode.0)].effects,
+        operands,
+        location,
+    )
 }
 
 /// The copy, the load and the store of a class. Slots are aligned to at most 16 bytes.
@@ -44,11 +49,28 @@ impl Machine for X86 {
         crate::verify::takes(opcode, operands)
     }
 
-    fn copy(&self, function: &mut MachineFunction, class: Class, to: Register, from: Register) -> Instruction {
-        build(function, self.form_of(moves(class)[0]), &[Operand::defined(to), Operand::used(from)], Location::NONE)
+    fn copy(
+        &self,
+        function: &mut MachineFunction,
+        class: Class,
+        to: Register,
+        from: Register,
+    ) -> Instruction {
+        build(
+            function,
+            self.form_of(moves(class)[0]),
+            &[Operand::defined(to), Operand::used(from)],
+            Location::NONE,
+        )
     }
 
-    fn spill(&self, function: &mut MachineFunction, class: Class, slot: SlotId, from: Register) -> Instruction {
+    fn spill(
+        &self,
+        function: &mut MachineFunction,
+        class: Class,
+        slot: SlotId,
+        from: Register,
+    ) -> Instruction {
         let [base, index, scale, offset] = memory_at(Operand::Slot(slot), 0);
         build(
             function,
@@ -58,7 +80,13 @@ impl Machine for X86 {
         )
     }
 
-    fn reload(&self, function: &mut MachineFunction, class: Class, to: Register, slot: SlotId) -> Instruction {
+    fn reload(
+        &self,
+        function: &mut MachineFunction,
+        class: Class,
+        to: Register,
+        slot: SlotId,
+    ) -> Instruction {
         let [base, index, scale, offset] = memory_at(Operand::Slot(slot), 0);
         build(
             function,
@@ -76,19 +104,35 @@ impl Machine for X86 {
         slot: SlotId,
     ) -> Option<Instruction> {
         if instruction.opcode.0 < MachineOpcode::FIRST_OF_TARGET
-            || instruction.effects.intersects(Effects::RETURN | Effects::ORDERED)
+            || instruction
+                .effects
+                .intersects(Effects::RETURN | Effects::ORDERED)
         {
             return None;
         }
-        let index = row(instruction.opcode).fields.iter().position(|field| usize::from(field.position) == position)?;
+        let index = row(instruction.opcode)
+            .fields
+            .iter()
+            .position(|field| usize::from(field.position) == position)?;
         let folded = row(instruction.opcode).fields[index].memory_form?;
-        let accessed = if let Kind::Memory(bytes) = row(folded).fields[index].kind { bytes.into() } else { 8 };
-        let (operands, available) = (function.operands(instruction), function.frame.slots[slot].size);
+        let accessed = if let Kind::Memory(bytes) = row(folded).fields[index].kind {
+            bytes.into()
+        } else {
+            8
+        };
+        let (operands, available) = (
+            function.operands(instruction),
+            function.frame.slots[slot].size,
+        );
         let is_written = matches!(operands[position], Operand::Register(_, role) if role.is_def());
         if accessed > available || is_written && accessed != available {
             return None;
         }
-        let is_tied = is_written && matches!(operands.get(position + 1), Some(Operand::Register(_, Role::Tied(_))));
+        let is_tied = is_written
+            && matches!(
+                operands.get(position + 1),
+                Some(Operand::Register(_, Role::Tied(_)))
+            );
         let mut replaced: SmallVec<[Operand; 12]> = operands[..position].into();
         replaced.extend(memory_at(Operand::Slot(slot), 0));
         replaced.extend_from_slice(&operands[position + 1 + usize::from(is_tied)..]);

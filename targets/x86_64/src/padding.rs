@@ -12,7 +12,9 @@ const NOPS: [&[u8]; 11] = [
     &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
     &[0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
     &[0x66, 0x2e, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-    &[0x66, 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+    &[
+        0x66, 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00,
+    ],
 ];
 
 /// Padding of at least this many bytes starts with a jump over the rest.
@@ -30,7 +32,11 @@ pub fn write_no_operations(bytes: &mut Vec<u8>, length: usize, longest: usize) {
     if length >= WORTH_A_JUMP {
         match i8::try_from(length - 2) {
             Ok(distance) => bytes.extend([SHORT_JUMP, distance as u8]),
-            Err(_) => bytes.extend([LONG_JUMP].into_iter().chain((length as u32 - 5).to_le_bytes())),
+            Err(_) => bytes.extend(
+                [LONG_JUMP]
+                    .into_iter()
+                    .chain((length as u32 - 5).to_le_bytes()),
+            ),
         }
     }
     while bytes.len() < end {

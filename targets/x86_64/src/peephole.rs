@@ -2,7 +2,9 @@
 //!
 //! Each block is walked backwards once, in place; flags never outlive a block.
 
-use rcc_codegen::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register};
+use rcc_codegen::machine::{
+    Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register,
+};
 
 use crate::instructions::*;
 use crate::machine::build;
@@ -45,8 +47,9 @@ const WIDTHS: [Width; 2] = [
         shift_left: SHL32ri,
         steps: [[INC32r, DEC32r], [INC32m, DEC32m]],
         flag_setters: &[
-            ADD32rr, ADD32ri, ADD32rm, SUB32rr, SUB32rm, AND32rr, AND32ri, AND32rm, OR32rr, OR32rm, XOR32rr, NEG32r,
-            ANDN32rr, BLSR32rr, OR32ri, XOR32ri, XOR32rm, SHL32ri, SHR32ri, SAR32ri,
+            ADD32rr, ADD32ri, ADD32rm, SUB32rr, SUB32rm, AND32rr, AND32ri, AND32rm, OR32rr, OR32rm,
+            XOR32rr, NEG32r, ANDN32rr, BLSR32rr, OR32ri, XOR32ri, XOR32rm, SHL32ri, SHR32ri,
+            SAR32ri,
         ],
     },
     Width {
@@ -59,8 +62,9 @@ const WIDTHS: [Width; 2] = [
         shift_left: SHL64ri,
         steps: [[INC64r, DEC64r], [INC64m, DEC64m]],
         flag_setters: &[
-            ADD64rr, ADD64ri, ADD64rm, SUB64rr, SUB64rm, AND64rr, AND64ri, AND64rm, OR64rr, OR64rm, XOR64rr, NEG64r,
-            ANDN64rr, BLSR64rr, OR64ri, XOR64ri, XOR64rm, SHL64ri, SHR64ri, SAR64ri,
+            ADD64rr, ADD64ri, ADD64rm, SUB64rr, SUB64rm, AND64rr, AND64ri, AND64rm, OR64rr, OR64rm,
+            XOR64rr, NEG64r, ANDN64rr, BLSR64rr, OR64ri, XOR64ri, XOR64rm, SHL64ri, SHR64ri,
+            SAR64ri,
         ],
     },
 ];
@@ -76,7 +80,9 @@ pub fn run(function: &mut MachineFunction) {
         while read > span.start {
             read -= 1;
             let instruction = function.instructions[read];
-            if needed == Needed::OfResult && is_redundant_test(function, instruction, span.start..read) {
+            if needed == Needed::OfResult
+                && is_redundant_test(function, instruction, span.start..read)
+            {
                 continue;
             }
             if instruction.opcode == MOVZX32rr8 {
@@ -84,10 +90,13 @@ pub fn run(function: &mut MachineFunction) {
             }
             let instruction = function.instructions[read];
             let earlier = (read > span.start).then(|| function.instructions[read - 1]);
-            let merged =
-                earlier.filter(|_| needed == Needed::None).and_then(|copy| merge_into_lea(function, copy, instruction));
+            let merged = earlier
+                .filter(|_| needed == Needed::None)
+                .and_then(|copy| merge_into_lea(function, copy, instruction));
             read -= usize::from(merged.is_some());
-            let instruction = merged.or_else(|| shorten(function, instruction, needed)).unwrap_or(instruction);
+            let instruction = merged
+                .or_else(|| shorten(function, instruction, needed))
+                .unwrap_or(instruction);
             needed = needed_before(function, instruction, needed);
             write -= 1;
             function.instructions[write] = instruction;
@@ -98,8 +107,13 @@ pub fn run(function: &mut MachineFunction) {
 
 fn needed_before(function: &MachineFunction, instruction: Instruction, after: Needed) -> Needed {
     if instruction.effects.contains(Effects::READS_FLAGS) {
-        let field = row(instruction.opcode).fields.iter().find(|field| field.kind == Kind::Condition);
-        let condition = field.map(|field| immediate(function.operands(instruction)[usize::from(field.position)]) & !1);
+        let field = row(instruction.opcode)
+            .fields
+            .iter()
+            .find(|field| field.kind == Kind::Condition);
+        let condition = field.map(|field| {
+            immediate(function.operands(instruction)[usize::from(field.position)]) & !1
+        });
         after.max(match condition {
             Some(EQUAL | SIGN) => Needed::OfResult,
             Some(LESS | LESS_OR_EQUAL | OVERFLOW) => Needed::AllButCarry,
@@ -113,27 +127,45 @@ fn needed_before(function: &MachineFunction, instruction: Instruction, after: Ne
 }
 
 fn defines(function: &MachineFunction, instruction: Instruction, register: Register) -> bool {
-    let is_definition =
-        |operand: &Operand| matches!(*operand, Operand::Register(found, role) if found == register && role.is_def());
+    let is_definition = |operand: &Operand| matches!(*operand, Operand::Register(found, role) if found == register && role.is_def());
     function.operands(instruction).iter().any(is_definition)
 }
 
 /// Whether `test` tests a register whose own computation has left the same zero and sign flags.
-fn is_redundant_test(function: &MachineFunction, test: Instruction, earlier: std::ops::Range<usize>) -> bool {
-    let Some(width) = WIDTHS.iter().find(|width| width.test == test.opcode) else { return false };
-    let &[Operand::Register(register, _), Operand::Register(other, _)] = function.operands(test) else { return false };
-    let mut candidates = function.instructions[earlier].iter().rev().take(SEARCH_DISTANCE);
-    let latest =
-        candidates.find(|&&found| found.effects.contains(Effects::WRITES_FLAGS) || defines(function, found, register));
+fn is_redundant_test(
+    function: &MachineFunction,
+    test: Instruction,
+    earlier: std::ops::Range<usize>,
+) -> bool {
+    let Some(width) = WIDTHS.iter().find(|width| width.test == test.opcode) else {
+        return false;
+    };
+    let &[Operand::Register(register, _), Operand::Register(other, _)] = function.operands(test)
+    else {
+        return false;
+    };
+    let mut candidates = function.instructions[earlier]
+        .iter()
+        .rev()
+        .take(SEARCH_DISTANCE);
+    let latest = candidates.find(|&&found| {
+        found.effects.contains(Effects::WRITES_FLAGS) || defines(function, found, register)
+    });
     register == other
-        && latest.is_some_and(|&found| width.flag_setters.contains(&found.opcode) && defines(function, found, register))
+        && latest.is_some_and(|&found| {
+            width.flag_setters.contains(&found.opcode) && defines(function, found, register)
+        })
 }
 
 /// Turns a compare, `setcc` and `movzb` at the end of `code` into a clearing, the compare and `setcc`. That is shorter,
 /// and does not wait for the old value of the register.
 fn clear_before_compare(function: &mut MachineFunction, code: std::ops::Range<usize>) {
-    let [.., compare, set, extend] = function.instructions[code.clone()] else { return };
-    let &[result, source] = function.operands(extend) else { return };
+    let [.., compare, set, extend] = function.instructions[code.clone()] else {
+        return;
+    };
+    let &[result, source] = function.operands(extend) else {
+        return;
+    };
     let is_apart = |operand: &Operand| operand.register() != result.register();
     if set.opcode == SETCC
         && function.operands(set)[0] == result
@@ -143,51 +175,88 @@ fn clear_before_compare(function: &mut MachineFunction, code: std::ops::Range<us
         && function.operands(compare).iter().all(is_apart)
     {
         let clear = build(function, ZERO, &[result], set.location);
-        let set = Instruction { location: extend.location, ..set };
+        let set = Instruction {
+            location: extend.location,
+            ..set
+        };
         function.instructions[code.end - 3..code.end].copy_from_slice(&[clear, compare, set]);
     }
 }
 
 /// A copy followed by an addition or a small shift of the copy is one `lea`.
-fn merge_into_lea(function: &mut MachineFunction, copy: Instruction, operation: Instruction) -> Option<Instruction> {
+fn merge_into_lea(
+    function: &mut MachineFunction,
+    copy: Instruction,
+    operation: Instruction,
+) -> Option<Instruction> {
     let copied = WIDTHS.iter().position(|width| width.copy == copy.opcode)?;
-    let &[Operand::Register(to, _), Operand::Register(from, _)] = function.operands(copy) else { return None };
-    let &[Operand::Register(result, _), _, other] = function.operands(operation) else { return None };
+    let &[Operand::Register(to, _), Operand::Register(from, _)] = function.operands(copy) else {
+        return None;
+    };
+    let &[Operand::Register(result, _), _, other] = function.operands(operation) else {
+        return None;
+    };
     if result != to || to == RSP || from == RSP {
         return None;
     }
     let (source, one) = (Operand::used(from), Operand::Immediate(1));
     let (width, address) = WIDTHS[..=copied].iter().find_map(|width| {
         let address = match other {
-            Operand::Register(addend, _) if operation.opcode == width.add && addend != RSP => {
-                [source, if addend == to { source } else { other }, one, Operand::Immediate(0)]
+            Operand::Register(addend, _) if operation.opcode == width.add && addend != RSP => [
+                source,
+                if addend == to { source } else { other },
+                one,
+                Operand::Immediate(0),
+            ],
+            Operand::Immediate(offset) if operation.opcode == width.add_immediate => {
+                memory_at(source, offset)
             }
-            Operand::Immediate(offset) if operation.opcode == width.add_immediate => memory_at(source, offset),
-            Operand::Immediate(amount @ 1..=3) if operation.opcode == width.shift_left => {
-                [Operand::None, source, Operand::Immediate(1 << amount), Operand::Immediate(0)]
-            }
+            Operand::Immediate(amount @ 1..=3) if operation.opcode == width.shift_left => [
+                Operand::None,
+                source,
+                Operand::Immediate(1 << amount),
+                Operand::Immediate(0),
+            ],
             _ => return None,
         };
         Some((width, address))
     })?;
     let [base, index, scale, offset] = address;
-    Some(build(function, width.lea, &[Operand::defined(to), base, index, scale, offset], operation.location))
+    Some(build(
+        function,
+        width.lea,
+        &[Operand::defined(to), base, index, scale, offset],
+        operation.location,
+    ))
 }
 
 /// A shorter instruction that differs only in flags that nothing reads.
-fn shorten(function: &mut MachineFunction, instruction: Instruction, needed: Needed) -> Option<Instruction> {
-    let Some(&Operand::Immediate(value @ -1..=1)) = function.operands(instruction).last() else { return None };
+fn shorten(
+    function: &mut MachineFunction,
+    instruction: Instruction,
+    needed: Needed,
+) -> Option<Instruction> {
+    let Some(&Operand::Immediate(value @ -1..=1)) = function.operands(instruction).last() else {
+        return None;
+    };
     let opcode = match (value, needed) {
         (0, Needed::None) if instruction.opcode == MOV32ri => ZERO,
         (0, _) | (_, Needed::All) => return None,
         _ => WIDTHS.iter().find_map(|width| {
-            let form = [width.add_immediate, width.add_to_memory].iter().position(|&add| add == instruction.opcode)?;
+            let form = [width.add_immediate, width.add_to_memory]
+                .iter()
+                .position(|&add| add == instruction.opcode)?;
             Some(width.steps[form][usize::from(value < 0)])
         })?,
     };
     let mut operands = instruction.operands;
     operands.end -= 1;
-    Some(Instruction { opcode, operands, effects: instruction.effects | Effects::WRITES_FLAGS, ..instruction })
+    Some(Instruction {
+        opcode,
+        operands,
+        effects: instruction.effects | Effects::WRITES_FLAGS,
+        ..instruction
+    })
 }
 
 /// Whether the instruction writes only the first lane of its result, and so waits for the old value of the rest.
@@ -207,7 +276,11 @@ pub fn break_false_dependencies(function: &mut MachineFunction) {
     let mut code = Vec::new();
     for position in 0..function.layout.len() {
         let block = function.layout[position];
-        if !function.code(block).iter().any(|instruction| keeps_upper_lanes(instruction.opcode)) {
+        if !function
+            .code(block)
+            .iter()
+            .any(|instruction| keeps_upper_lanes(instruction.opcode))
+        {
             continue;
         }
         code.clear();

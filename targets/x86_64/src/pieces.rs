@@ -13,7 +13,11 @@ pub const REX_X: u8 = REX | 2;
 pub const REX_B: u8 = REX | 1;
 
 pub fn immediate(operand: Operand) -> i64 {
-    if let Operand::Immediate(value) = operand { value } else { 0 }
+    if let Operand::Immediate(value) = operand {
+        value
+    } else {
+        0
+    }
 }
 
 /// An immediate as the processor sees it: sign-extended from its size.
@@ -62,7 +66,9 @@ impl<'a> Pieces<'a> {
     #[inline(always)]
     pub fn of_plain_access(row: &instructions::Row, operands: &'a [Operand]) -> Option<Self> {
         let (word, memory) = match (row.fields, operands) {
-            ([word, memory], [_, _, _, _, _]) if word.position == 0 && memory.position == 1 => (word, memory),
+            ([word, memory], [_, _, _, _, _]) if word.position == 0 && memory.position == 1 => {
+                (word, memory)
+            }
             ([memory, word], [_, _, _, _, _]) => (word, memory),
             _ => return None,
         };
@@ -72,7 +78,13 @@ impl<'a> Pieces<'a> {
             return None;
         };
         let parts = operands[memory.position.into()..].first_chunk()?;
-        let [Operand::Register(Register(0..16), _), Operand::None, _, Operand::Immediate(_)] = parts else {
+        let [
+            Operand::Register(Register(0..16), _),
+            Operand::None,
+            _,
+            Operand::Immediate(_),
+        ] = parts
+        else {
             return None;
         };
         let mut pieces = Self::new(&row.form);
@@ -88,7 +100,9 @@ impl<'a> Pieces<'a> {
             let parts = &operands[field.position.into()..];
             match field.kind {
                 Kind::Fixed(_) => {}
-                Kind::Immediate(bytes) => pieces.immediate = (sized(immediate(parts[0]), bytes), bytes),
+                Kind::Immediate(bytes) => {
+                    pieces.immediate = (sized(immediate(parts[0]), bytes), bytes)
+                }
                 Kind::Absolute => pieces.immediate = (immediate(parts[0]), 8),
                 Kind::Condition => pieces.opcode_bits = immediate(parts[0]) as u8,
                 Kind::Label => pieces.label = Some(parts[0]),
@@ -99,7 +113,10 @@ impl<'a> Pieces<'a> {
                 {
                     pieces.address(parts, bytes);
                 }
-                _ => pieces.place(parts[0].register().expect("the row has a register here"), field),
+                _ => pieces.place(
+                    parts[0].register().expect("the row has a register here"),
+                    field,
+                ),
             }
         }
         pieces
@@ -122,7 +139,9 @@ impl<'a> Pieces<'a> {
     #[inline(always)]
     fn place(&mut self, register: Register, field: &instructions::Field) {
         // Without REX, these numbers would mean ah, ch, dh and bh.
-        if matches!(field.kind, Kind::Integer(1) | Kind::IntegerOrMemory(1, _)) && (4..16).contains(&register.0) {
+        if matches!(field.kind, Kind::Integer(1) | Kind::IntegerOrMemory(1, _))
+            && (4..16).contains(&register.0)
+        {
             self.rex |= REX;
         }
         match field.place {
@@ -132,7 +151,14 @@ impl<'a> Pieces<'a> {
             RM => self.target = Target::Register(register),
             _ => self.reg = number(register),
         }
-        self.extend(Some(register), if matches!(field.place, OPCODE | RM) { REX_B } else { REX_R });
+        self.extend(
+            Some(register),
+            if matches!(field.place, OPCODE | RM) {
+                REX_B
+            } else {
+                REX_R
+            },
+        );
     }
 
     /// The one-byte opcode of a shorter form, if one applies; the pieces are changed to suit it.
@@ -140,14 +166,16 @@ impl<'a> Pieces<'a> {
     pub fn shorten(&mut self, form: &instructions::Form, reach: Reach) -> Option<u8> {
         let (value, _) = self.immediate;
         if self.label.is_some() {
-            form.byte_opcode.filter(|_| reach == Reach::Short || form.opcode.as_slice().is_empty())
+            form.byte_opcode
+                .filter(|_| reach == Reach::Short || form.opcode.as_slice().is_empty())
         } else if form.one_opcode.is_some() && value == 1 {
             self.immediate.1 = 0;
             form.one_opcode
         } else if form.byte_opcode.is_some() && i8::try_from(value).is_ok() {
             self.immediate.1 = 1;
             form.byte_opcode
-        } else if form.accumulator_opcode.is_some() && matches!(self.target, Target::Register(RAX)) {
+        } else if form.accumulator_opcode.is_some() && matches!(self.target, Target::Register(RAX))
+        {
             self.target = Target::Absent;
             form.accumulator_opcode
         } else {

@@ -11,9 +11,19 @@ use crate::registers::{FILE, FS, NARROW_NAMES, SEGMENT_NAMES, number};
 
 /// Writes `name`, with the instruction's condition in place of any `?`.
 pub fn print_mnemonic(opcode: MachineOpcode, name: &str, operands: &[Operand], text: &mut String) {
-    match (name.split_once('?'), instructions::row(opcode).fields.iter().find(|field| field.kind == Kind::Condition)) {
+    match (
+        name.split_once('?'),
+        instructions::row(opcode)
+            .fields
+            .iter()
+            .find(|field| field.kind == Kind::Condition),
+    ) {
         (Some((head, tail)), Some(field)) => {
-            text.extend([head, CONDITION_NAMES[immediate(operands[usize::from(field.position)]) as usize], tail]);
+            text.extend([
+                head,
+                CONDITION_NAMES[immediate(operands[usize::from(field.position)]) as usize],
+                tail,
+            ]);
         }
         _ => text.push_str(name),
     }
@@ -22,8 +32,11 @@ pub fn print_mnemonic(opcode: MachineOpcode, name: &str, operands: &[Operand], t
 pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, text: &mut String) {
     let row = instructions::row(opcode);
     print_mnemonic(opcode, row.mnemonic, operands, text);
-    let mut fields: smallvec::SmallVec<[&Field; 4]> =
-        row.fields.iter().filter(|field| field.kind != Kind::Condition).collect();
+    let mut fields: smallvec::SmallVec<[&Field; 4]> = row
+        .fields
+        .iter()
+        .filter(|field| field.kind != Kind::Condition)
+        .collect();
     if !row.form.is_reversed {
         fields.reverse();
     }
@@ -40,7 +53,9 @@ pub fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mu
     }
     match (kind, parts) {
         (Kind::Fixed(name), _) => text.push_str(name),
-        (Kind::Immediate(bytes), [value, ..]) => print_number("$", sized(immediate(*value), bytes), text),
+        (Kind::Immediate(bytes), [value, ..]) => {
+            print_number("$", sized(immediate(*value), bytes), text)
+        }
         (Kind::Absolute, [address, ..]) => print_number("", immediate(*address), text),
         (Kind::IntegerOrMemory(bytes, _), [_, _, Operand::None, ..]) => {
             print_operand(Kind::Integer(bytes), parts, namer, text)
@@ -49,15 +64,30 @@ pub fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mu
             print_operand(Kind::Vector(bytes), parts, namer, text)
         }
         (Kind::Gathered(bytes, _), _) => print_memory(parts, Kind::Vector(bytes), namer, text),
-        (Kind::Memory(_) | Kind::IndirectMemory | Kind::IntegerOrMemory(..) | Kind::VectorOrMemory(..), _) => {
+        (
+            Kind::Memory(_)
+            | Kind::IndirectMemory
+            | Kind::IntegerOrMemory(..)
+            | Kind::VectorOrMemory(..),
+            _,
+        ) => {
             print_memory(parts, Kind::Integer(8), namer, text);
         }
         (Kind::Vector(bytes), [Operand::Register(register, _), ..]) => {
-            print_number(["%xmm", "%ymm", "%zmm"][usize::from(bytes / 32)], number(*register).into(), text);
+            print_number(
+                ["%xmm", "%ymm", "%zmm"][usize::from(bytes / 32)],
+                number(*register).into(),
+                text,
+            );
         }
-        (Kind::Special(bank), [Operand::Register(Register(number), _), ..]) => print_special(bank, *number, text),
+        (Kind::Special(bank), [Operand::Register(Register(number), _), ..]) => {
+            print_special(bank, *number, text)
+        }
         (Kind::Integer(bytes @ ..8), [Operand::Register(register, _), ..]) => {
-            text.extend(["%", NARROW_NAMES[bytes.ilog2() as usize][register.0 as usize]]);
+            text.extend([
+                "%",
+                NARROW_NAMES[bytes.ilog2() as usize][register.0 as usize],
+            ]);
         }
         (_, [Operand::Register(register, _), ..]) => print_register(*register, text),
         _ => print_symbol(parts[0], namer, text),
@@ -85,7 +115,12 @@ fn print_register(register: Register, text: &mut String) {
 
 pub fn print_symbol(symbol: Operand, namer: &dyn Namer, text: &mut String) {
     namer.write_name(symbol, text);
-    let Operand::Address { modifier, addend, .. } = symbol else { return };
+    let Operand::Address {
+        modifier, addend, ..
+    } = symbol
+    else {
+        return;
+    };
     text.push_str(match modifier {
         Modifier::Direct => "",
         Modifier::Plt => "@PLT",
@@ -102,7 +137,9 @@ pub fn print_symbol(symbol: Operand, namer: &dyn Namer, text: &mut String) {
 fn print_memory(parts: &[Operand], index_kind: Kind, namer: &dyn Namer, text: &mut String) {
     let (base, index) = (parts[0].register(), parts[1].register());
     match parts[3] {
-        Operand::Immediate(offset) if base == Some(FS) => return print_number("%fs:", offset, text),
+        Operand::Immediate(offset) if base == Some(FS) => {
+            return print_number("%fs:", offset, text);
+        }
         Operand::Immediate(0) if base.is_some() => {}
         Operand::Immediate(offset) => print_number("", offset, text),
         symbol if base.is_none() => {

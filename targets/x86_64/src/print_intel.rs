@@ -34,14 +34,21 @@ fn mnemonic(row: &Row) -> &'static str {
         _ if kinds().any(|kind| matches!(kind, Kind::Vector(_))) => name.starts_with("cvtsi"),
         _ => name.ends_with(['b', 'w', 'l', 'q']),
     };
-    if has_suffix && kinds().next().is_some() { &name[..name.len() - 1] } else { name }
+    if has_suffix && kinds().next().is_some() {
+        &name[..name.len() - 1]
+    } else {
+        name
+    }
 }
 
 pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, text: &mut String) {
     let row = instructions::row(opcode);
     print_mnemonic(opcode, mnemonic(row), operands, text);
-    let mut fields: smallvec::SmallVec<[_; 4]> =
-        row.fields.iter().filter(|field| field.kind != Kind::Condition).collect();
+    let mut fields: smallvec::SmallVec<[_; 4]> = row
+        .fields
+        .iter()
+        .filter(|field| field.kind != Kind::Condition)
+        .collect();
     if row.form.is_reversed {
         fields.reverse();
     }
@@ -71,7 +78,11 @@ fn print_memory(parts: &[Operand], bytes: u8, namer: &dyn Namer, text: &mut Stri
     if let Some((name, _)) = SIZES.iter().find(|(_, size)| *size == bytes) {
         text.extend([name, " ptr "]);
     }
-    text.push_str(if parts[0].register() == Some(FS) { "fs:[" } else { "[" });
+    text.push_str(if parts[0].register() == Some(FS) {
+        "fs:["
+    } else {
+        "["
+    });
     let start = text.len();
     match (parts[0].register(), parts[3]) {
         (None, Operand::Address { .. }) => text.push_str("rip"),
@@ -85,7 +96,9 @@ fn print_memory(parts: &[Operand], bytes: u8, namer: &dyn Namer, text: &mut Stri
     }
     match parts[3] {
         Operand::Immediate(0) if text.len() > start => {}
-        Operand::Immediate(offset @ ..0) => text.extend([" - ", &offset.unsigned_abs().to_string()]),
+        Operand::Immediate(offset @ ..0) => {
+            text.extend([" - ", &offset.unsigned_abs().to_string()])
+        }
         Operand::Immediate(offset) => text.extend([separator(text), &offset.to_string()]),
         symbol => {
             text.push_str(separator(text));

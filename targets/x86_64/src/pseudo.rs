@@ -6,7 +6,11 @@ use crate::instructions::*;
 use crate::registers::RDI;
 
 /// Hands `each` the real instructions of a pseudo row.
-pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: &mut dyn FnMut(MachineOpcode, &[Operand])) {
+pub fn expand(
+    opcode: MachineOpcode,
+    operands: &[Operand],
+    each: &mut dyn FnMut(MachineOpcode, &[Operand]),
+) {
     if opcode == CLEARAVX512 {
         return crate::system::clear_avx512_registers(each);
     }
@@ -38,11 +42,22 @@ pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: &mut dyn FnMut(
             each(DATA16, &[]);
             each(LEA64, &[&[Operand::defined(RDI)], &operands[..4]].concat());
             // Linkers rewrite the sequence in place, so both forms of the call are padded to eight bytes.
-            if let routine @ Operand::Address { modifier: Modifier::Got, .. } = operands[4] {
-                [DATA16, REX64].into_iter().for_each(|prefix| each(prefix, &[]));
-                each(CALLm, &[Operand::None, Operand::None, Operand::Immediate(1), routine]);
+            if let routine @ Operand::Address {
+                modifier: Modifier::Got,
+                ..
+            } = operands[4]
+            {
+                [DATA16, REX64]
+                    .into_iter()
+                    .for_each(|prefix| each(prefix, &[]));
+                each(
+                    CALLm,
+                    &[Operand::None, Operand::None, Operand::Immediate(1), routine],
+                );
             } else {
-                [DATA16, DATA16, REX64].into_iter().for_each(|prefix| each(prefix, &[]));
+                [DATA16, DATA16, REX64]
+                    .into_iter()
+                    .for_each(|prefix| each(prefix, &[]));
                 each(CALL, &operands[4..]);
             }
         }

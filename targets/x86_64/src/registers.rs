@@ -32,12 +32,21 @@ pub const FIRST_HIGH_BYTE: u32 = 68;
 pub const FIRST_UPPER_VECTOR: u32 = 80;
 
 pub const fn vector(number: u8) -> Register {
-    Register(if number < 16 { 16 + number as u32 } else { FIRST_UPPER_VECTOR - 16 + number as u32 })
+    Register(if number < 16 {
+        16 + number as u32
+    } else {
+        FIRST_UPPER_VECTOR - 16 + number as u32
+    })
 }
 
 /// The five bits by which instructions name an integer or vector register.
 pub const fn number(register: Register) -> u8 {
-    register.0 as u8 & 15 | if register.0 >= FIRST_UPPER_VECTOR { 16 } else { 0 }
+    register.0 as u8 & 15
+        | if register.0 >= FIRST_UPPER_VECTOR {
+            16
+        } else {
+            0
+        }
 }
 
 pub const SEGMENT_NAMES: [&str; 6] = ["es", "cs", "ss", "ds", "fs", "gs"];

@@ -16,9 +16,19 @@ pub fn in_thread_segment(selector: &Selector, offset: Value) -> Memory {
 
 /// Only the frame and stack pointers survive a `longjmp`. The result is left in `rax`.
 pub fn set_jump(selector: &mut Selector, buffer: Value) {
-    let (buffer, lost) = (selector.operand(buffer), (SYSTEM_V.clobbers | SYSTEM_V.saved) - RegisterSet::of(&[RBP]));
+    let (buffer, lost) = (
+        selector.operand(buffer),
+        (SYSTEM_V.clobbers | SYSTEM_V.saved) - RegisterSet::of(&[RBP]),
+    );
     selector.copy(RCX, buffer);
-    selector.emit(SETJUMP, &[Operand::defined(RAX), Operand::used(RCX), Operand::Clobbers(lost)]);
+    selector.emit(
+        SETJUMP,
+        &[
+            Operand::defined(RAX),
+            Operand::used(RCX),
+            Operand::Clobbers(lost),
+        ],
+    );
 }
 
 /// How to read and to write each control register, and where its rounding mode lies.
@@ -28,12 +38,17 @@ const CONTROLS: [(&str, &str, i64); 2] = [
 ];
 
 fn read_control(legalizer: &mut Legalizer, name: &str) -> Value {
-    legalizer.vendor(name, &[], &[Type::I32]).expect("it needs no feature")[0]
+    legalizer
+        .vendor(name, &[], &[Type::I32])
+        .expect("it needs no feature")[0]
 }
 
 /// The entry at the low two bits of `index`, among four numbers of two bits.
 fn look_up(legalizer: &mut Legalizer, entries: [i64; 4], index: Value) -> Value {
-    let table = legalizer.constant(Type::I32, entries.iter().rfold(0, |table, entry| table << 2 | entry));
+    let table = legalizer.constant(
+        Type::I32,
+        entries.iter().rfold(0, |table, entry| table << 2 | entry),
+    );
     let index = legalizer.with_constant(Opcode::And, index, 3);
     let shift = legalizer.binary(Opcode::Add, index, index);
     let entry = legalizer.binary(Opcode::LShr, table, shift);
@@ -65,7 +80,11 @@ pub fn clear_avx512_registers(each: &mut dyn FnMut(MachineOpcode, &[Operand])) {
     (16..32).for_each(|number| each(VPXORD_Z, &[Operand::used(vector(number)); 3]));
 }
 
-pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: &mut dyn FnMut(MachineOpcode, &[Operand])) {
+pub fn expand(
+    opcode: MachineOpcode,
+    operands: &[Operand],
+    each: &mut dyn FnMut(MachineOpcode, &[Operand]),
+) {
     let (first, stack) = (operands[0], Operand::used(RSP));
     let bytes = |rows: &[MachineOpcode], each: &mut dyn FnMut(MachineOpcode, &[Operand])| {
         rows.iter().for_each(|&row| each(row, &[]));
@@ -77,23 +96,42 @@ pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: &mut dyn FnMut(
         }
         CHECKTRAP => {
             each(BYTE67, &[]);
-            each(UD1, &[&[Operand::used(RAX)], &memory_at(Operand::used(RAX), immediate(first))[..]].concat());
+            each(
+                UD1,
+                &[
+                    &[Operand::used(RAX)],
+                    &memory_at(Operand::used(RAX), immediate(first))[..],
+                ]
+                .concat(),
+            );
         }
         CLEARX87 => {
             (0..immediate(first)).for_each(|_| each(FLDZ, &[]));
             (0..immediate(first)).for_each(|_| each(FPOP, &[]));
         }
         PROBELOOP => {
-            each(SUB64ri, &[stack, stack, Operand::Immediate(StackProbe::INTERVAL)]);
-            each(MOV64mi, &[&memory_at(stack, 0)[..], &[Operand::Immediate(0)]].concat());
+            each(
+                SUB64ri,
+                &[stack, stack, Operand::Immediate(StackProbe::INTERVAL)],
+            );
+            each(
+                MOV64mi,
+                &[&memory_at(stack, 0)[..], &[Operand::Immediate(0)]].concat(),
+            );
             each(CMP64rr, &[stack, first]);
             // `jne` to the start.
             bytes(&[BYTE75, BYTEEC], each);
         }
         SETJUMP => {
             // `lea` of the `endbr64` into `rax`.
-            bytes(&[REX64, BYTE8D, BYTE05, BYTE08, BYTE00, BYTE00, BYTE00], each);
-            each(MOV64mr, &[&memory_at(operands[1], 8)[..], &[first]].concat());
+            bytes(
+                &[REX64, BYTE8D, BYTE05, BYTE08, BYTE00, BYTE00, BYTE00],
+                each,
+            );
+            each(
+                MOV64mr,
+                &[&memory_at(operands[1], 8)[..], &[first]].concat(),
+            );
             each(XOR32rr, &[first; 3]);
             // `jmp` to the end.
             bytes(&[BYTEEB, BYTE09, ENDBR64], each);
@@ -101,7 +139,10 @@ pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: &mut dyn FnMut(
         }
         LONGJUMP => {
             for (register, offset) in [(RBP, 0), (RSP, 16)] {
-                each(MOV64rm, &[&[Operand::defined(register)], &memory_at(first, offset)[..]].concat());
+                each(
+                    MOV64rm,
+                    &[&[Operand::defined(register)], &memory_at(first, offset)[..]].concat(),
+                );
             }
             each(JMPm, &memory_at(first, 8));
         }

@@ -11,24 +11,38 @@ const INTEGERS: Range<u32> = 0..16;
 const VECTORS: Range<u32> = 16..32;
 
 pub fn takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {
-    row(opcode).fields.iter().all(|field| fits(field.kind, &operands[field.position.into()..]))
+    row(opcode)
+        .fields
+        .iter()
+        .all(|field| fits(field.kind, &operands[field.position.into()..]))
 }
 
 fn fits(kind: Kind, parts: &[Operand]) -> bool {
     match (kind, parts) {
         (Kind::Fixed(_), _) => true,
         (Kind::Integer(_) | Kind::IndirectRegister, &[register, ..])
-        | (Kind::IntegerOrMemory(..), &[register, _, Operand::None, ..]) => is_among(register, INTEGERS),
-        (Kind::Vector(_), &[register, ..]) | (Kind::VectorOrMemory(..), &[register, _, Operand::None, ..]) => {
+        | (Kind::IntegerOrMemory(..), &[register, _, Operand::None, ..]) => {
+            is_among(register, INTEGERS)
+        }
+        (Kind::Vector(_), &[register, ..])
+        | (Kind::VectorOrMemory(..), &[register, _, Operand::None, ..]) => {
             is_among(register, VECTORS)
         }
-        (Kind::Memory(_) | Kind::IndirectMemory | Kind::IntegerOrMemory(..) | Kind::VectorOrMemory(..), _) => {
-            is_address(parts, INTEGERS)
-        }
+        (
+            Kind::Memory(_)
+            | Kind::IndirectMemory
+            | Kind::IntegerOrMemory(..)
+            | Kind::VectorOrMemory(..),
+            _,
+        ) => is_address(parts, INTEGERS),
         (Kind::Gathered(..), _) => parts[1] != Operand::None && is_address(parts, VECTORS),
-        (Kind::Special(Bank::Segment), &[register, ..]) => is_among(register, 0..SEGMENT_NAMES.len() as u32),
+        (Kind::Special(Bank::Segment), &[register, ..]) => {
+            is_among(register, 0..SEGMENT_NAMES.len() as u32)
+        }
         (Kind::Special(_), &[register, ..]) => is_among(register, 0..8),
-        (Kind::Condition, &[Operand::Immediate(code), ..]) => (code as usize) < CONDITION_NAMES.len(),
+        (Kind::Condition, &[Operand::Immediate(code), ..]) => {
+            (code as usize) < CONDITION_NAMES.len()
+        }
         (Kind::Immediate(_) | Kind::Absolute, [Operand::Immediate(_), ..]) => true,
         (Kind::Label, [Operand::Block(_) | Operand::Address { .. }, ..]) => true,
         _ => false,
@@ -37,11 +51,22 @@ fn fits(kind: Kind, parts: &[Operand]) -> bool {
 
 /// A virtual register may still become one of `numbers`.
 fn is_among(operand: Operand, numbers: Range<u32>) -> bool {
-    operand.register().is_some_and(|register| register.as_virtual().is_some() || numbers.contains(&register.0))
+    operand
+        .register()
+        .is_some_and(|register| register.as_virtual().is_some() || numbers.contains(&register.0))
 }
 
 fn is_address(parts: &[Operand], indices: Range<u32>) -> bool {
-    let [base, index, Operand::Immediate(1 | 2 | 4 | 8), displacement, ..] = *parts else { return false };
+    let [
+        base,
+        index,
+        Operand::Immediate(1 | 2 | 4 | 8),
+        displacement,
+        ..,
+    ] = *parts
+    else {
+        return false;
+    };
     let has_index = index != Operand::None;
     let has_right_base = match (base, displacement) {
         (Operand::Slot(_) | Operand::None, Operand::Immediate(_)) => true,

@@ -37,11 +37,15 @@ pub fn displacement_unit(form: &Form, memory_bytes: u8, decorations: Decorations
 
 /// Register bits are stored inverted.
 pub fn write_prefix(form: &Form, pieces: &Pieces, decorations: Decorations, bytes: &mut Vec<u8>) {
-    let implied = form.prefixes.as_slice().first().map_or(0, |prefix| match prefix {
-        0x66 => 1,
-        0xf3 => 2,
-        _ => 3,
-    });
+    let implied = form
+        .prefixes
+        .as_slice()
+        .first()
+        .map_or(0, |prefix| match prefix {
+            0x66 => 1,
+            0xf3 => 2,
+            _ => 3,
+        });
     let map = match form.opcode.as_slice() {
         [_, 0x38, _] => 2,
         [_, 0x3a, _] => 3,
@@ -57,7 +61,9 @@ pub fn write_prefix(form: &Form, pieces: &Pieces, decorations: Decorations, byte
         _ => {
             let (upper_target, upper_index) = match pieces.target {
                 Target::Register(register) => (number(register) >> 4, 0),
-                Target::Memory(parts) => (0, parts[1].register().map_or(0, |index| number(index) >> 4)),
+                Target::Memory(parts) => {
+                    (0, parts[1].register().map_or(0, |index| number(index) >> 4))
+                }
                 Target::Absent => (0, 0),
             };
             let length = match decorations.rounding {
@@ -67,9 +73,16 @@ pub fn write_prefix(form: &Form, pieces: &Pieces, decorations: Decorations, byte
             };
             let is_special = decorations.broadcasts || decorations.rounding.is_some();
             let registers = !(extensions | upper_target << 1) << 5 | !pieces.reg & 16 | map;
-            let options =
-                u8::from(decorations.zeroes) << 7 | length << 5 | u8::from(is_special) << 4 | decorations.mask;
-            bytes.extend([0x62, registers, tail | 4, options | (!(pieces.vex >> 4 | upper_index) & 1) << 3]);
+            let options = u8::from(decorations.zeroes) << 7
+                | length << 5
+                | u8::from(is_special) << 4
+                | decorations.mask;
+            bytes.extend([
+                0x62,
+                registers,
+                tail | 4,
+                options | (!(pieces.vex >> 4 | upper_index) & 1) << 3,
+            ]);
         }
     }
 }

@@ -34,9 +34,16 @@ struct Cost {
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
-    let known: Vec<_> = SHAPES.iter().map(|shape| shape.name).chain([DATA]).collect();
+    let known: Vec<_> = SHAPES
+        .iter()
+        .map(|shape| shape.name)
+        .chain([DATA])
+        .collect();
     if let Some(unknown) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
-        eprintln!("There is no shape '{unknown}'. Choose from: {}", known.join(" "));
+        eprintln!(
+            "There is no shape '{unknown}'. Choose from: {}",
+            known.join(" ")
+        );
         std::process::exit(1);
     }
     let rcc = build_rcc("release");
@@ -44,7 +51,10 @@ fn main() {
         print_tiny(&rcc);
     }
     let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|it| it == name);
-    let shapes: Vec<_> = SHAPES.iter().filter(|shape| is_wanted(shape.name)).collect();
+    let shapes: Vec<_> = SHAPES
+        .iter()
+        .filter(|shape| is_wanted(shape.name))
+        .collect();
     let grows_slowly = shapes.is_empty() || print_shapes(&rcc, &shapes);
     let copies_little = !is_wanted(DATA) || print_initializers(&rcc);
     std::process::exit((!(grows_slowly && copies_little)).into());
@@ -52,9 +62,17 @@ fn main() {
 
 /// Returns whether all keep the bound.
 fn print_shapes(rcc: &Path, shapes: &[&Shape]) -> bool {
-    println!("CPU time and peak memory at the full size, each with its growth from a tenth of that");
-    println!("{:54}{}", "", LEVELS.map(|level| format!("{level:>32}")).concat());
-    let rows = shapes.iter().flat_map(|shape| PLATFORMS.map(|platform| print_growth(rcc, shape, platform)));
+    println!(
+        "CPU time and peak memory at the full size, each with its growth from a tenth of that"
+    );
+    println!(
+        "{:54}{}",
+        "",
+        LEVELS.map(|level| format!("{level:>32}")).concat()
+    );
+    let rows = shapes
+        .iter()
+        .flat_map(|shape| PLATFORMS.map(|platform| print_growth(rcc, shape, platform)));
     let most = rows.fold(0.0, f64::max);
     println!("The most growth is {most:.1} times, and the bound is {MOST_GROWTH}.\n");
     most <= MOST_GROWTH
@@ -62,8 +80,13 @@ fn print_shapes(rcc: &Path, shapes: &[&Shape]) -> bool {
 
 /// Returns whether all keep the bound.
 fn print_initializers(rcc: &Path) -> bool {
-    println!("Peak memory beyond the mapped input, over the size of the object: from text and from bitcode");
-    let most = INITIALIZERS.iter().map(|data| print_copies(rcc, data)).fold(0.0, f64::max);
+    println!(
+        "Peak memory beyond the mapped input, over the size of the object: from text and from bitcode"
+    );
+    let most = INITIALIZERS
+        .iter()
+        .map(|data| print_copies(rcc, data))
+        .fold(0.0, f64::max);
     println!("The most is {most:.2} times, and the bound is {MOST_COPIES}.");
     most <= MOST_COPIES
 }
@@ -77,7 +100,11 @@ fn print_copies(rcc: &Path, data: &Data) -> f64 {
     let object = scratch.path("data.o");
     let size = |file: &Path| file.metadata().unwrap().len() as f64;
     let [from_text, from_bitcode] = [text, bitcode].map(|input| {
-        let finished = Tool::new(rcc).arg("-filetype=obj").arg(&input).output(&object).measure();
+        let finished = Tool::new(rcc)
+            .arg("-filetype=obj")
+            .arg(&input)
+            .output(&object)
+            .measure();
         (finished.peak_bytes as f64 - size(&input)) / size(&object)
     });
     println!("{:24}{from_text:6.2}{from_bitcode:6.2}", data.name);
@@ -88,11 +115,22 @@ fn print_tiny(rcc: &Path) {
     const RUNS: usize = 30;
     let scratch = Scratch::default();
     let input = scratch.write("tiny.ll", TINY);
-    println!("Wall time for a module of {} lines: rcc, llc and their ratio", TINY.lines().count());
-    for (platform, level) in PLATFORMS.into_iter().flat_map(|platform| LEVELS.map(|level| (platform, level))) {
+    println!(
+        "Wall time for a module of {} lines: rcc, llc and their ratio",
+        TINY.lines().count()
+    );
+    for (platform, level) in PLATFORMS
+        .into_iter()
+        .flat_map(|platform| LEVELS.map(|level| (platform, level)))
+    {
         let trials = [rcc, Path::new(LLC)].map(|compiler| (compiler, &*input));
-        let [ours, theirs] = measure(trials, platform, level, RUNS).map(|cost| cost.wall_milliseconds);
-        println!("{:8} {level} {ours:8.2} ms {theirs:8.2} ms {:6.3}", platform.name, ours / theirs);
+        let [ours, theirs] =
+            measure(trials, platform, level, RUNS).map(|cost| cost.wall_milliseconds);
+        println!(
+            "{:8} {level} {ours:8.2} ms {theirs:8.2} ms {:6.3}",
+            platform.name,
+            ours / theirs
+        );
     }
     println!();
 }
@@ -101,13 +139,33 @@ fn print_tiny(rcc: &Path) {
 fn print_growth(rcc: &Path, shape: &Shape, platform: Platform) -> f64 {
     const RUNS: usize = 7;
     let folders = [(); 2].map(|()| Scratch::default());
-    let inputs = [shape.write(&folders[0], platform, shape.size / 10), shape.write(&folders[1], platform, shape.size)];
-    let costs = LEVELS.map(|level| measure(inputs.each_ref().map(|input| (rcc, &**input)), platform, level, RUNS));
-    print!("{:46}{:8}", format!("{} {}", shape.size, shape.unit), platform.name);
+    let inputs = [
+        shape.write(&folders[0], platform, shape.size / 10),
+        shape.write(&folders[1], platform, shape.size),
+    ];
+    let costs = LEVELS.map(|level| {
+        measure(
+            inputs.each_ref().map(|input| (rcc, &**input)),
+            platform,
+            level,
+            RUNS,
+        )
+    });
+    print!(
+        "{:46}{:8}",
+        format!("{} {}", shape.size, shape.unit),
+        platform.name
+    );
     let mut most = 0.0f64;
     for [small, large] in costs {
-        let (time, memory) = (large.cpu_milliseconds / small.cpu_milliseconds, large.megabytes / small.megabytes);
-        print!("{:8.0} ms {time:4.1}x{:6.0} MB {memory:4.1}x", large.cpu_milliseconds, large.megabytes);
+        let (time, memory) = (
+            large.cpu_milliseconds / small.cpu_milliseconds,
+            large.megabytes / small.megabytes,
+        );
+        print!(
+            "{:8.0} ms {time:4.1}x{:6.0} MB {memory:4.1}x",
+            large.cpu_milliseconds, large.megabytes
+        );
         most = most.max(time).max(memory);
     }
     println!();
@@ -117,13 +175,21 @@ fn print_growth(rcc: &Path, shape: &Shape, platform: Platform) -> f64 {
 /// Each trial is a compiler and an input. They take turns, so that both meet the same noise.
 fn measure(trials: [(&Path, &Path); 2], platform: Platform, level: &str, runs: usize) -> [Cost; 2] {
     let run = |(compiler, input): (&Path, &Path)| {
-        let tool = Tool::new(compiler).arg(platform.triple_option()).arg(level).args(FLAGS).arg(input);
+        let tool = Tool::new(compiler)
+            .arg(platform.triple_option())
+            .arg(level)
+            .args(FLAGS)
+            .arg(input);
         tool.output(&input.with_extension("o")).measure()
     };
     let rounds: Vec<_> = (0..runs).map(|_| trials.map(run)).collect();
     std::array::from_fn(|trial| {
-        let least =
-            |figure: fn(&Finished) -> f64| rounds.iter().map(|it| figure(&it[trial])).fold(f64::INFINITY, f64::min);
+        let least = |figure: fn(&Finished) -> f64| {
+            rounds
+                .iter()
+                .map(|it| figure(&it[trial]))
+                .fold(f64::INFINITY, f64::min)
+        };
         Cost {
             wall_milliseconds: least(|run| 1e3 * run.wall_time.as_secs_f64()),
             cpu_milliseconds: least(|run| 1e3 * run.cpu_time.as_secs_f64()),

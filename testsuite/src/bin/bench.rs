@@ -5,7 +5,9 @@ use std::path::Path;
 
 use goblin::elf::{Elf, SectionHeader};
 use rayon::prelude::*;
-use rcc_testsuite::{BENCHMARKS, Finished, LIBRARIES, LLC, Library, PLATFORMS, Platform, Scratch, Tool, build_rcc};
+use rcc_testsuite::{
+    BENCHMARKS, Finished, LIBRARIES, LLC, Library, PLATFORMS, Platform, Scratch, Tool, build_rcc,
+};
 
 const REPEATS: usize = 3;
 /// How many rounds a library's driver runs when it is timed.
@@ -25,13 +27,39 @@ struct Table {
     measure: fn(&Case, &Path, &Path) -> [Option<f64>; 2],
 }
 
-const OF_CODE: [&str; COLUMNS] = ["compile wall ms", "compile CPU ms", "peak MB", "run CPU ms", "code KB"];
+const OF_CODE: [&str; COLUMNS] = [
+    "compile wall ms",
+    "compile CPU ms",
+    "peak MB",
+    "run CPU ms",
+    "code KB",
+];
 const OF_DEBUG: [&str; COLUMNS] = [OF_CODE[0], OF_CODE[1], OF_CODE[2], "coverage %", "debug KB"];
 const TABLES: [Table; 4] = [
-    Table { flags: &["-O2"], only: None, columns: OF_CODE, measure: Case::measure_code },
-    Table { flags: &["-O3", "-march=x86-64-v3"], only: Some("x86_64"), columns: OF_CODE, measure: Case::measure_code },
-    Table { flags: &["-O0"], only: None, columns: OF_CODE, measure: Case::measure_code },
-    Table { flags: &["-O2", "-g"], only: None, columns: OF_DEBUG, measure: Case::measure_debug },
+    Table {
+        flags: &["-O2"],
+        only: None,
+        columns: OF_CODE,
+        measure: Case::measure_code,
+    },
+    Table {
+        flags: &["-O3", "-march=x86-64-v3"],
+        only: Some("x86_64"),
+        columns: OF_CODE,
+        measure: Case::measure_code,
+    },
+    Table {
+        flags: &["-O0"],
+        only: None,
+        columns: OF_CODE,
+        measure: Case::measure_code,
+    },
+    Table {
+        flags: &["-O2", "-g"],
+        only: None,
+        columns: OF_DEBUG,
+        measure: Case::measure_debug,
+    },
 ];
 
 struct Case {
@@ -45,40 +73,77 @@ fn main() {
     let all = LIBRARIES.iter().chain(BENCHMARKS);
     let known: Vec<_> = all.clone().map(|library| library.name).collect();
     if let Some(unknown) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
-        eprintln!("There is no library '{unknown}'. Choose from: {}", known.join(" "));
+        eprintln!(
+            "There is no library '{unknown}'. Choose from: {}",
+            known.join(" ")
+        );
         std::process::exit(1);
     }
-    let libraries = all.filter(|library| wanted.is_empty() || wanted.iter().any(|name| name == library.name));
+    let libraries =
+        all.filter(|library| wanted.is_empty() || wanted.iter().any(|name| name == library.name));
     eprintln!("Building rcc and the libraries' IR, which takes some minutes the first time.");
     let rcc = build_rcc("release");
-    println!("Each cell is rcc, llc and their ratio. Times are the least of {REPEATS} runs of the whole process.");
+    println!(
+        "Each cell is rcc, llc and their ratio. Times are the least of {REPEATS} runs of the whole process."
+    );
     for table in &TABLES {
-        let cases = libraries.clone().flat_map(|library| PLATFORMS.map(|platform| Case { library, platform, table }));
-        let cases: Vec<_> = cases.filter(|case| table.only.is_none_or(|name| name == case.platform.name)).collect();
-        cases.par_iter().for_each(|case| drop(case.library.module(case.platform, table.flags)));
+        let cases = libraries.clone().flat_map(|library| {
+            PLATFORMS.map(|platform| Case {
+                library,
+                platform,
+                table,
+            })
+        });
+        let cases: Vec<_> = cases
+            .filter(|case| table.only.is_none_or(|name| name == case.platform.name))
+            .collect();
+        cases
+            .par_iter()
+            .for_each(|case| drop(case.library.module(case.platform, table.flags)));
         print_table(table, &cases, &rcc);
     }
 }
 
 fn print_table(table: &Table, cases: &[Case], rcc: &Path) {
-    print_row(&format!("\n{:<16}", table.flags.join(" ")), table.columns.map(str::to_owned));
+    print_row(
+        &format!("\n{:<16}", table.flags.join(" ")),
+        table.columns.map(str::to_owned),
+    );
     let mut ratios: [Vec<f64>; COLUMNS] = Default::default();
     for case in cases {
-        let [(ours, output), (theirs, expected)] = [rcc, Path::new(LLC)].map(|compiler| case.measure(compiler));
-        assert_eq!(output, expected, "rcc's and llc's builds of {} disagree", case.library.name);
+        let [(ours, output), (theirs, expected)] =
+            [rcc, Path::new(LLC)].map(|compiler| case.measure(compiler));
+        assert_eq!(
+            output, expected,
+            "rcc's and llc's builds of {} disagree",
+            case.library.name
+        );
         let cells = std::array::from_fn(|column| {
-            let Some((ours, theirs)) = ours[column].zip(theirs[column]) else { return "-".to_owned() };
+            let Some((ours, theirs)) = ours[column].zip(theirs[column]) else {
+                return "-".to_owned();
+            };
             ratios[column].push(ours / theirs);
             format!("{ours:.0} {theirs:6.0} {:6.3}", ours / theirs)
         });
-        print_row(&format!("{} {}", case.library.name, case.platform.name), cells);
+        print_row(
+            &format!("{} {}", case.library.name, case.platform.name),
+            cells,
+        );
     }
-    let mean = |ratios: Vec<f64>| (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-    print_row("geometric mean", ratios.map(|ratios| format!("{:.3}", mean(ratios))));
+    let mean = |ratios: Vec<f64>| {
+        (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
+    };
+    print_row(
+        "geometric mean",
+        ratios.map(|ratios| format!("{:.3}", mean(ratios))),
+    );
 }
 
 fn print_row(title: &str, cells: [String; COLUMNS]) {
-    println!("{title:<16}{}", cells.map(|cell| format!("{cell:>22}")).concat());
+    println!(
+        "{title:<16}{}",
+        cells.map(|cell| format!("{cell:>22}")).concat()
+    );
 }
 
 fn repeat(tool: impl Fn() -> Tool) -> [Finished; REPEATS] {
@@ -96,9 +161,16 @@ fn cpu_milliseconds(run: &Finished) -> f64 {
 impl Case {
     /// Also gives what the program prints.
     fn measure(&self, compiler: &Path) -> (Figures, String) {
-        let Self { library, platform, table } = *self;
+        let Self {
+            library,
+            platform,
+            table,
+        } = *self;
         let scratch = Scratch::default();
-        let (module, object) = (library.module(platform, table.flags), scratch.path("module.o"));
+        let (module, object) = (
+            library.module(platform, table.flags),
+            scratch.path("module.o"),
+        );
         let flags = [table.flags[0], "-relocation-model=pic", "-filetype=obj"];
         let compilations = repeat(|| Tool::new(compiler).args(flags).arg(&module).output(&object));
         let program = platform.link(&[&object], &[]);
@@ -114,20 +186,34 @@ impl Case {
     }
 
     fn measure_code(&self, object: &Path, program: &Path) -> [Option<f64>; 2] {
-        let runs = self.platform.is_host().then(|| repeat(|| Tool::new(program).arg(ROUNDS)));
+        let runs = self
+            .platform
+            .is_host()
+            .then(|| repeat(|| Tool::new(program).arg(ROUNDS)));
         let size = kilobytes(object, |section, _| section.is_executable());
-        [runs.and_then(|runs| least(&runs, cpu_milliseconds)), Some(size)]
+        [
+            runs.and_then(|runs| least(&runs, cpu_milliseconds)),
+            Some(size),
+        ]
     }
 
     fn measure_debug(&self, object: &Path, _program: &Path) -> [Option<f64>; 2] {
-        let statistics = Tool::new("llvm-dwarfdump-22").arg("--statistics").arg(object).run();
+        let statistics = Tool::new("llvm-dwarfdump-22")
+            .arg("--statistics")
+            .arg(object)
+            .run();
         let bytes_in_scope = |which: &str| {
-            let (_, rest) = statistics.split_once(&format!("sum_all_variables(#bytes in parent scope{which})\": "))?;
+            let (_, rest) = statistics.split_once(&format!(
+                "sum_all_variables(#bytes in parent scope{which})\": "
+            ))?;
             rest.split(',').next()?.parse::<f64>().ok()
         };
         let coverage = bytes_in_scope(" covered by DW_AT_location").zip(bytes_in_scope(""));
         let (covered, all) = coverage.expect("the statistics count bytes in scopes");
-        [Some(100.0 * covered / all), Some(kilobytes(object, |_, name| name.starts_with(".debug_")))]
+        [
+            Some(100.0 * covered / all),
+            Some(kilobytes(object, |_, name| name.starts_with(".debug_"))),
+        ]
     }
 }
 
@@ -135,6 +221,9 @@ impl Case {
 fn kilobytes(object: &Path, counts: impl Fn(&SectionHeader, &str) -> bool) -> f64 {
     let bytes = fs::read(object).unwrap();
     let elf = Elf::parse(&bytes).unwrap();
-    let sections = elf.section_headers.iter().filter(|it| counts(it, &elf.shdr_strtab[it.sh_name]));
+    let sections = elf
+        .section_headers
+        .iter()
+        .filter(|it| counts(it, &elf.shdr_strtab[it.sh_name]));
     sections.map(|section| section.sh_size).sum::<u64>() as f64 / 1e3
 }

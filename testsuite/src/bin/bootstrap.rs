@@ -9,22 +9,51 @@ fn main() {
     eprintln!("Building rcc with LLVM, and then with that rcc. This takes some minutes.");
     let (first, folder) = (build_rcc(&profile), cache().with_file_name("bootstrap"));
     Tool::new(&first)
-        .args(["cargo", "build", "--locked", "--package=rcc", "--profile", &profile, "--target-dir"])
+        .args([
+            "cargo",
+            "build",
+            "--locked",
+            "--package=rcc",
+            "--profile",
+            &profile,
+            "--target-dir",
+        ])
         .arg(&folder)
         // GNU ld cannot read bitcode, so LLVM's back end can have no part in what it links.
-        .variable("RUSTFLAGS", "-Clink-arg=-fuse-ld=bfd -Clink-arg=-fno-use-linker-plugin")
+        .variable(
+            "RUSTFLAGS",
+            "-Clink-arg=-fuse-ld=bfd -Clink-arg=-fno-use-linker-plugin",
+        )
         .directory(suite_path(".."))
         .run();
-    let second = folder.join(if profile == "dev" { "debug" } else { &profile }).join("rcc");
+    let second = folder
+        .join(if profile == "dev" { "debug" } else { &profile })
+        .join("rcc");
     for library in LIBRARIES {
-        for (platform, flavor) in PLATFORMS.into_iter().flat_map(|platform| FLAVORS.map(|flavor| (platform, flavor))) {
+        for (platform, flavor) in PLATFORMS
+            .into_iter()
+            .flat_map(|platform| FLAVORS.map(|flavor| (platform, flavor)))
+        {
             let module = library.module(platform, &flavor);
             for file_type in ["-filetype=obj", "-filetype=asm"] {
-                let output =
-                    |rcc: &Path| Tool::new(rcc).args([flavor[0], file_type, "-o", "-"]).arg(&module).finish().stdout;
-                assert!(output(&first) == output(&second), "the two differ on {} {file_type}", module.display());
+                let output = |rcc: &Path| {
+                    Tool::new(rcc)
+                        .args([flavor[0], file_type, "-o", "-"])
+                        .arg(&module)
+                        .finish()
+                        .stdout
+                };
+                assert!(
+                    output(&first) == output(&second),
+                    "the two differ on {} {file_type}",
+                    module.display()
+                );
             }
         }
     }
-    println!("{} was built by rcc, and writes the same bytes as {}.", second.display(), first.display());
+    println!(
+        "{} was built by rcc, and writes the same bytes as {}.",
+        second.display(),
+        first.display()
+    );
 }

@@ -52,52 +52,118 @@ struct Campaign {
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    let (start, first) = (Instant::now(), arguments.seed.unwrap_or_else(|| fastrand::u32(..).into()));
+    let (start, first) = (
+        Instant::now(),
+        arguments.seed.unwrap_or_else(|| fastrand::u32(..).into()),
+    );
     let mut campaigns = campaigns(&arguments);
     if let [level, peer, module] = &arguments.judge[..] {
-        let setting = Setting { platform: campaigns[0].platform, seed: first };
-        let symptom = shrink::symptom(setting, level, module.as_ref(), Some(Path::new(peer)).filter(|it| it.exists()));
+        let setting = Setting {
+            platform: campaigns[0].platform,
+            seed: first,
+        };
+        let symptom = shrink::symptom(
+            setting,
+            level,
+            module.as_ref(),
+            Some(Path::new(peer)).filter(|it| it.exists()),
+        );
         return ExitCode::from(u8::from(symptom != std::env::var("SYMPTOM").ok()));
     }
     arguments.remember.iter().cloned().for_each(remember_in);
-    let seconds = arguments.seconds.unwrap_or(if arguments.count.is_some() { u64::MAX } else { 60 });
-    let is_open = |campaign: &Campaign| arguments.count.is_none_or(|count| campaign.checked < count);
+    let seconds = arguments.seconds.unwrap_or(if arguments.count.is_some() {
+        u64::MAX
+    } else {
+        60
+    });
+    let is_open =
+        |campaign: &Campaign| arguments.count.is_none_or(|count| campaign.checked < count);
     println!("starting from seed {first}");
     let mut seed = first;
     while seed == first || (start.elapsed().as_secs() < seconds && campaigns.iter().any(is_open)) {
-        campaigns.iter_mut().filter(|campaign| is_open(campaign)).for_each(|it| it.try_seed(&arguments, seed));
+        campaigns
+            .iter_mut()
+            .filter(|campaign| is_open(campaign))
+            .for_each(|it| it.try_seed(&arguments, seed));
         seed += 1;
     }
-    for Campaign { fuzzer, platform, checked, failures } in &campaigns {
-        println!("{} on {}: {checked} checked, {failures} failed", fuzzer.name, platform.name);
+    for Campaign {
+        fuzzer,
+        platform,
+        checked,
+        failures,
+    } in &campaigns
+    {
+        println!(
+            "{} on {}: {checked} checked, {failures} failed",
+            fuzzer.name, platform.name
+        );
     }
     println!("the next seed is {seed}");
-    ExitCode::from(u8::from(campaigns.iter().any(|campaign| campaign.failures != 0)))
+    ExitCode::from(u8::from(
+        campaigns.iter().any(|campaign| campaign.failures != 0),
+    ))
 }
 
-fn campaigns(Arguments { fuzzers, target, .. }: &Arguments) -> Vec<Campaign> {
-    let platforms = PLATFORMS.into_iter().filter(|platform| target.as_ref().is_none_or(|name| name == platform.name));
-    let chosen = FUZZERS.iter().filter(|fuzzer| fuzzers.is_empty() || fuzzers.iter().any(|name| name == fuzzer.name));
-    let on_each =
-        |fuzzer| platforms.clone().map(move |platform| Campaign { fuzzer, platform, checked: 0, failures: 0 });
+fn campaigns(
+    Arguments {
+        fuzzers, target, ..
+    }: &Arguments,
+) -> Vec<Campaign> {
+    let platforms = PLATFORMS
+        .into_iter()
+        .filter(|platform| target.as_ref().is_none_or(|name| name == platform.name));
+    let chosen = FUZZERS
+        .iter()
+        .filter(|fuzzer| fuzzers.is_empty() || fuzzers.iter().any(|name| name == fuzzer.name));
+    let on_each = |fuzzer| {
+        platforms.clone().map(move |platform| Campaign {
+            fuzzer,
+            platform,
+            checked: 0,
+            failures: 0,
+        })
+    };
     chosen.flat_map(on_each).collect()
 }
 
 impl Campaign {
     fn try_seed(&mut self, arguments: &Arguments, seed: u64) {
-        let setting = Setting { platform: self.platform, seed };
+        let setting = Setting {
+            platform: self.platform,
+            seed,
+        };
         let report = self.fuzzer.trial(setting);
         self.checked += report.checked;
         self.failures += report.failures.len();
-        let folder = arguments.keep.join(format!("{}-{}-{seed}", self.fuzzer.name, self.platform.name));
-        for Failure { level, problem, name, module, peer } in report.failures {
+        let folder = arguments.keep.join(format!(
+            "{}-{}-{seed}",
+            self.fuzzer.name, self.platform.name
+        ));
+        for Failure {
+            level,
+            problem,
+            name,
+            module,
+            peer,
+        } in report.failures
+        {
             let (module_path, peer_path) = (folder.join(name), folder.join("peer.c"));
             fs::create_dir_all(&folder).unwrap();
             fs::write(&module_path, module).unwrap();
-            peer.iter().for_each(|source| fs::write(&peer_path, source).unwrap());
-            println!("{} {level} {setting}\n    {}", module_path.display(), problem.lines().next().unwrap_or_default());
+            peer.iter()
+                .for_each(|source| fs::write(&peer_path, source).unwrap());
+            println!(
+                "{} {level} {setting}\n    {}",
+                module_path.display(),
+                problem.lines().next().unwrap_or_default()
+            );
             // Assembly text comes shrunk already.
-            if arguments.shrink != 0 && module_path.extension().is_none_or(|extension| extension != "s") {
+            if arguments.shrink != 0
+                && module_path
+                    .extension()
+                    .is_none_or(|extension| extension != "s")
+            {
                 match reduce(setting, level, &module_path, &peer_path, arguments.shrink) {
                     Some(reduced) => println!("    shrunk to {}", reduced.display()),
                     None => println!("    llvm-reduce could not shrink it"),
@@ -107,9 +173,29 @@ impl Campaign {
     }
 }
 
-fn reduce(setting: Setting, level: &str, module: &Path, peer: &Path, seconds: u32) -> Option<PathBuf> {
-    let symptom = shrink::symptom(setting, level, module, Some(peer).filter(|peer| peer.exists()))?;
-    let [program, peer] = [&std::env::current_exe().unwrap(), peer].map(|path| path.display().to_string());
-    let (seed, target) = (format!("--seed={}", setting.seed), format!("--target={}", setting.platform.name));
-    shrink::reduce(module, &symptom, &[program, seed, target, "--judge".into(), level.into(), peer], seconds)
+fn reduce(
+    setting: Setting,
+    level: &str,
+    module: &Path,
+    peer: &Path,
+    seconds: u32,
+) -> Option<PathBuf> {
+    let symptom = shrink::symptom(
+        setting,
+        level,
+        module,
+        Some(peer).filter(|peer| peer.exists()),
+    )?;
+    let [program, peer] =
+        [&std::env::current_exe().unwrap(), peer].map(|path| path.display().to_string());
+    let (seed, target) = (
+        format!("--seed={}", setting.seed),
+        format!("--target={}", setting.platform.name),
+    );
+    shrink::reduce(
+        module,
+        &symptom,
+        &[program, seed, target, "--judge".into(), level.into(), peer],
+        seconds,
+    )
 }

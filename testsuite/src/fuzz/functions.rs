@@ -51,10 +51,16 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
     for (verdict, recipe) in batch.verdicts(&recipes).into_iter().zip(recipes) {
         report.checked += usize::from(!matches!(verdict, Verdict::Unknown));
         if let Some(failure) = batch.failure(recipe, verdict) {
-            report.failures.push(batch.shortest(recipe).unwrap_or(failure));
+            report
+                .failures
+                .push(batch.shortest(recipe).unwrap_or(failure));
         }
     }
-    assert!(report.checked > BATCH * 4 / 5, "LLVM fails on too many functions of seed {}", setting.seed);
+    assert!(
+        report.checked > BATCH * 4 / 5,
+        "LLVM fails on too many functions of seed {}",
+        setting.seed
+    );
     report
 }
 
@@ -67,36 +73,65 @@ pub fn generated_functions(setting: Setting) -> Vec<u8> {
 fn plan(setting: Setting, random: &mut Rng) -> (Batch, Vec<Recipe>) {
     let has_x87 = random.u32(..6) == 0 && setting.is_x86();
     let reference = if has_x87 { setting } else { setting.on_host() };
-    let batch = Batch { setting, reference, is_optimized: random.u32(..3) == 0, is_text: random.u32(..4) == 0 };
-    (batch, (0..BATCH).map(|_| Recipe::random(random, has_x87)).collect())
+    let batch = Batch {
+        setting,
+        reference,
+        is_optimized: random.u32(..3) == 0,
+        is_text: random.u32(..4) == 0,
+    };
+    (
+        batch,
+        (0..BATCH)
+            .map(|_| Recipe::random(random, has_x87))
+            .collect(),
+    )
 }
 
 impl Batch {
     fn failure(&self, recipe: Recipe, verdict: Verdict) -> Option<Failure> {
-        let Verdict::Wrong(level, problem) = verdict else { return None };
-        let module = self.module(&[recipe], Build::Rcc(level)).unwrap_or_default();
-        Some(Failure { level, problem, name: format!("{}.ll", recipe.name()), module, peer: Some(RUNNER.into()) })
+        let Verdict::Wrong(level, problem) = verdict else {
+            return None;
+        };
+        let module = self
+            .module(&[recipe], Build::Rcc(level))
+            .unwrap_or_default();
+        Some(Failure {
+            level,
+            problem,
+            name: format!("{}.ll", recipe.name()),
+            module,
+            peer: Some(RUNNER.into()),
+        })
     }
 
     fn shortest(&self, recipe: Recipe) -> Option<Failure> {
-        let prefixes: Vec<Recipe> = (1..recipe.steps).map(|steps| Recipe { steps, ..recipe }).collect();
-        let mut verdicts = prefixes.chunks(8).flat_map(|chunk| chunk.iter().zip(self.verdicts(chunk)));
+        let prefixes: Vec<Recipe> = (1..recipe.steps)
+            .map(|steps| Recipe { steps, ..recipe })
+            .collect();
+        let mut verdicts = prefixes
+            .chunks(8)
+            .flat_map(|chunk| chunk.iter().zip(self.verdicts(chunk)));
         verdicts.find_map(|(&prefix, verdict)| self.failure(prefix, verdict))
     }
 
     fn verdicts(&self, recipes: &[Recipe]) -> Vec<Verdict> {
         let actual = LEVELS.map(|level| self.outcomes(recipes, Build::Rcc(level)));
         let expected = self.outcomes(recipes, Build::Llc(self.reference));
-        let verdict = |&recipe: &Recipe| {
-            let name = recipe.name();
-            let mut verdicts = LEVELS.into_iter().zip(&actual).map(|(level, outcomes)| match &outcomes[&name] {
-                Err(_) if !self.is_valid(recipe) => Verdict::Unknown,
-                Err(message) => Verdict::Wrong(level, message.clone()),
-                ours if *ours == expected[&name] => Verdict::Right,
-                Ok(ours) => self.appeal(recipe, level, ours),
-            });
-            verdicts.find(|verdict| !matches!(verdict, Verdict::Right)).unwrap_or(Verdict::Right)
-        };
+        let verdict =
+            |&recipe: &Recipe| {
+                let name = recipe.name();
+                let mut verdicts = LEVELS.into_iter().zip(&actual).map(|(level, outcomes)| {
+                    match &outcomes[&name] {
+                        Err(_) if !self.is_valid(recipe) => Verdict::Unknown,
+                        Err(message) => Verdict::Wrong(level, message.clone()),
+                        ours if *ours == expected[&name] => Verdict::Right,
+                        Ok(ours) => self.appeal(recipe, level, ours),
+                    }
+                });
+                verdicts
+                    .find(|verdict| !matches!(verdict, Verdict::Right))
+                    .unwrap_or(Verdict::Right)
+            };
         recipes.iter().map(verdict).collect()
     }
 
@@ -104,7 +139,12 @@ impl Batch {
     fn appeal(&self, recipe: Recipe, level: &'static str, ours: &str) -> Verdict {
         let mut others = Vec::new();
         let alike = self.is_optimized.then_some(Build::LlcInPlaceOfRcc);
-        let targets = PLATFORMS.map(|platform| Build::Llc(Setting { platform, ..self.setting }));
+        let targets = PLATFORMS.map(|platform| {
+            Build::Llc(Setting {
+                platform,
+                ..self.setting
+            })
+        });
         for build in [Build::Folded].into_iter().chain(alike).chain(targets) {
             match self.outcomes(&[recipe], build).remove(&recipe.name()) {
                 Some(Ok(theirs)) if theirs == ours => return Verdict::Right,
@@ -121,7 +161,11 @@ impl Batch {
     /// LLVM's optimiser can crash, or write what LLVM cannot read.
     fn is_valid(&self, recipe: Recipe) -> bool {
         let read = |module: Vec<u8>| optimize(self.setting, "-passes=verify", &module);
-        !self.is_optimized || self.module(&[recipe], Build::Rcc("-O2")).and_then(read).is_ok()
+        !self.is_optimized
+            || self
+                .module(&[recipe], Build::Rcc("-O2"))
+                .and_then(read)
+                .is_ok()
     }
 
     /// If a tool fails, finds the functions that make it fail.
@@ -133,17 +177,26 @@ impl Batch {
         if let [recipe] = recipes {
             return Outcomes::from([(recipe.name(), Err(message))]);
         }
-        let (named, others): (Vec<_>, Vec<_>) = recipes.iter().partition(|recipe| message.contains(&recipe.name()));
+        let (named, others): (Vec<_>, Vec<_>) = recipes
+            .iter()
+            .partition(|recipe| message.contains(&recipe.name()));
         let halves = if named.is_empty() || others.is_empty() {
             recipes.split_at(recipes.len() / 2)
         } else {
             (&*named, &*others)
         };
-        [halves.0, halves.1].into_iter().flat_map(|half| self.outcomes(half, build)).collect()
+        [halves.0, halves.1]
+            .into_iter()
+            .flat_map(|half| self.outcomes(half, build))
+            .collect()
     }
 
     fn run(&self, recipes: &[Recipe], build: Build) -> Result<Outcomes, String> {
-        let program = Program { module: &self.module(recipes, build)?, peer: Some(RUNNER), milliseconds: 90_000 };
+        let program = Program {
+            module: &self.module(recipes, build)?,
+            peer: Some(RUNNER),
+            milliseconds: 90_000,
+        };
         let printed = match build {
             Build::Rcc(level) => self.setting.run_by_rcc(level, self.is_text, program),
             Build::Llc(setting) => setting.run_by_llc("-O0", program),
@@ -152,7 +205,9 @@ impl Batch {
         };
         let printed = String::from_utf8_lossy(&printed?).into_owned();
         let lines = printed.lines().filter_map(|line| line.split_once(' '));
-        Ok(lines.map(|(name, hash)| (name.into(), Ok(hash.into()))).collect())
+        Ok(lines
+            .map(|(name, hash)| (name.into(), Ok(hash.into())))
+            .collect())
     }
 
     fn module(&self, recipes: &[Recipe], build: Build) -> Answer {
@@ -174,7 +229,13 @@ impl Batch {
 
 fn optimize(setting: Setting, passes: &str, module: &[u8]) -> Answer {
     remember((OPT, setting.platform.name, passes, module), || {
-        let (scratch, optimizer) = (Scratch::default(), Tool::within(OPT, 60).arg(setting.platform.triple_option()));
-        optimizer.args(["-S", passes, "-disable-symbolication"]).stdin(&scratch.write("in.ll", module)).outcome()
+        let (scratch, optimizer) = (
+            Scratch::default(),
+            Tool::within(OPT, 60).arg(setting.platform.triple_option()),
+        );
+        optimizer
+            .args(["-S", passes, "-disable-symbolication"])
+            .stdin(&scratch.write("in.ll", module))
+            .outcome()
     })
 }

@@ -19,16 +19,24 @@ pub fn remember_in(folder: PathBuf) {
 
 /// The `question` must hold all that the answer depends on, but for the versions of the tools.
 pub fn remember(question: impl Hash, work_out: impl FnOnce() -> Answer) -> Answer {
-    let Some(folder) = FOLDER.get() else { return work_out() };
+    let Some(folder) = FOLDER.get() else {
+        return work_out();
+    };
     let mut hasher = Xxh3::new();
     question.hash(&mut hasher);
     let success = folder.join(format!("{:032x}", hasher.digest128()));
     let failure = success.with_extension("failed");
-    if let Ok(known) = fs::read(&success).map(Ok).or_else(|_| fs::read_to_string(&failure).map(Err)) {
+    if let Ok(known) = fs::read(&success)
+        .map(Ok)
+        .or_else(|_| fs::read_to_string(&failure).map(Err))
+    {
         return known;
     }
     let (answer, file) = (work_out(), tempfile::NamedTempFile::new_in(folder).unwrap());
-    let (path, bytes) = answer.as_ref().map_or_else(|message| (failure, message.as_bytes()), |bytes| (success, bytes));
+    let (path, bytes) = answer.as_ref().map_or_else(
+        |message| (failure, message.as_bytes()),
+        |bytes| (success, bytes),
+    );
     fs::write(&file, bytes).unwrap();
     file.persist(path).unwrap();
     answer

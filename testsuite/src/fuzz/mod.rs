@@ -30,13 +30,34 @@ pub struct Fuzzer {
 }
 
 pub const FUZZERS: &[Fuzzer] = &[
-    Fuzzer { name: "assembly", check: assembly::check },
-    Fuzzer { name: "functions", check: functions::check },
-    Fuzzer { name: "passes", check: passes::check },
-    Fuzzer { name: "signatures", check: signatures::check },
-    Fuzzer { name: "csmith", check: outside::csmith },
-    Fuzzer { name: "stress", check: outside::stress },
-    Fuzzer { name: "mutations", check: mutations::check },
+    Fuzzer {
+        name: "assembly",
+        check: assembly::check,
+    },
+    Fuzzer {
+        name: "functions",
+        check: functions::check,
+    },
+    Fuzzer {
+        name: "passes",
+        check: passes::check,
+    },
+    Fuzzer {
+        name: "signatures",
+        check: signatures::check,
+    },
+    Fuzzer {
+        name: "csmith",
+        check: outside::csmith,
+    },
+    Fuzzer {
+        name: "stress",
+        check: outside::stress,
+    },
+    Fuzzer {
+        name: "mutations",
+        check: mutations::check,
+    },
 ];
 
 /// The result of one trial.

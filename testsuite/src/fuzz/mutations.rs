@@ -61,7 +61,11 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
     let trial = |index| {
         let mut function = || {
             ir::module(
-                &[Recipe { seed: random.u64(..), steps: 3, has_x87: true }],
+                &[Recipe {
+                    seed: random.u64(..),
+                    steps: 3,
+                    has_x87: true,
+                }],
                 Inputs::Hidden,
                 Some(setting.platform.name),
             )
@@ -74,18 +78,34 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
         let level = pick(random, &LEVELS);
         let rcc = setting.rcc(level).arg(scratch.write("mutant", &module));
         let problem = rcc.output(&scratch.path("mutant.o")).outcome().err()?;
-        let is_refusal = problem.starts_with("ended with Some(1)") && !problem.contains("internal error");
-        (!is_refusal).then(|| Failure { level, problem, name: format!("mutant-{index}.{name}"), module, peer: None })
+        let is_refusal =
+            problem.starts_with("ended with Some(1)") && !problem.contains("internal error");
+        (!is_refusal).then(|| Failure {
+            level,
+            problem,
+            name: format!("mutant-{index}.{name}"),
+            module,
+            peer: None,
+        })
     };
-    Report { checked: MUTANTS, failures: (0..MUTANTS).filter_map(trial).collect() }
+    Report {
+        checked: MUTANTS,
+        failures: (0..MUTANTS).filter_map(trial).collect(),
+    }
 }
 
 /// The IR of one of the test programs.
 fn program(setting: Setting, random: &mut Rng) -> String {
     let mut sources = files_in(&suite_path("programs"));
-    sources.retain(|path| path.extension().is_some_and(|extension| extension != "expected"));
+    sources.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension != "expected")
+    });
     let source = &sources[random.usize(..sources.len())];
-    if source.extension().is_some_and(|extension| extension == "ll") {
+    if source
+        .extension()
+        .is_some_and(|extension| extension == "ll")
+    {
         return fs::read_to_string(source).unwrap();
     }
     setting
@@ -102,11 +122,16 @@ fn mutate(text: &str, random: &mut Rng) -> String {
     let is_separator = |letter: char| " \n,()[]{}<>".contains(letter);
     let split = |piece| str::split_at(piece, str::trim_end_matches(piece, is_separator).len());
     let mut words: Vec<(&str, &str)> = text.split_inclusive(is_separator).map(split).collect();
-    let places: Vec<usize> = (0..words.len()).filter(|&place| !words[place].0.is_empty()).collect();
+    let places: Vec<usize> = (0..words.len())
+        .filter(|&place| !words[place].0.is_empty())
+        .collect();
     let place = pick(random, &places);
     let old = words[place].0;
-    let alike: Vec<&str> =
-        words.iter().map(|word| word.0).filter(|word| word.chars().next() == old.chars().next()).collect();
+    let alike: Vec<&str> = words
+        .iter()
+        .map(|word| word.0)
+        .filter(|word| word.chars().next() == old.chars().next())
+        .collect();
     let new = match old.as_bytes() {
         [b'i', b'0'..=b'9', ..] => pick(random, TYPES),
         _ if TYPES.contains(&old) => pick(random, TYPES),
@@ -115,11 +140,18 @@ fn mutate(text: &str, random: &mut Rng) -> String {
         _ => pick(random, &alike),
     };
     let reach = pick(random, &[0, 0, 10, words.len()]);
-    for word in words.iter_mut().take(place + reach + 1).skip(place.saturating_sub(reach)).filter(|word| word.0 == old)
+    for word in words
+        .iter_mut()
+        .take(place + reach + 1)
+        .skip(place.saturating_sub(reach))
+        .filter(|word| word.0 == old)
     {
         word.0 = new;
     }
-    words.into_iter().flat_map(|(word, separator)| [word, separator]).collect()
+    words
+        .into_iter()
+        .flat_map(|(word, separator)| [word, separator])
+        .collect()
 }
 
 /// Flips a few bits that lie close together, or cuts off the end.
@@ -128,7 +160,8 @@ fn damage(mut bytes: Vec<u8>, random: &mut Rng) -> Vec<u8> {
     if random.u32(..10) == 0 {
         bytes.truncate(place);
     } else {
-        (0..pick(random, &[1, 1, 2, 8])).for_each(|_| bytes[place + random.usize(..4)] ^= 1 << random.u32(..8));
+        (0..pick(random, &[1, 1, 2, 8]))
+            .for_each(|_| bytes[place + random.usize(..4)] ^= 1 << random.u32(..8));
     }
     bytes
 }

@@ -65,13 +65,23 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
         let (form, extension) = pick(random, &[("-S", "ll"), ("-f", "bc")]);
         let level_to_run = pick(random, &["-O0", "-O2", "-O2"]);
         // LLVM's passes themselves crash on some modules.
-        let Ok(module) = optimize(setting, &passes, form, &original.module) else { continue };
-        let Some(outcome) = judge(setting, &original, &module, level_to_run) else { continue };
+        let Ok(module) = optimize(setting, &passes, form, &original.module) else {
+            continue;
+        };
+        let Some(outcome) = judge(setting, &original, &module, level_to_run) else {
+            continue;
+        };
         report.checked += 1;
         if let Err((level, problem)) = outcome {
             let problem = format!("{problem}\nafter opt -passes='{passes}'");
             let name = format!("passes-{index}.{extension}");
-            report.failures.push(Failure { level, problem, name, module, peer: original.peer.clone() });
+            report.failures.push(Failure {
+                level,
+                problem,
+                name,
+                module,
+                peer: original.peer.clone(),
+            });
         }
     }
     report
@@ -83,18 +93,26 @@ fn sequence(random: &mut Rng) -> String {
     if random.u32(..4) != 0 {
         passes.push("function(sroa)".into());
     }
-    passes.extend((0..random.usize(1..=MOST_PASSES)).map(|_| match random.u32(..5) {
-        0 => pick(random, MODULE_PASSES).to_owned(),
-        _ => format!("function({})", pick(random, FUNCTION_PASSES)),
-    }));
+    passes.extend(
+        (0..random.usize(1..=MOST_PASSES)).map(|_| match random.u32(..5) {
+            0 => pick(random, MODULE_PASSES).to_owned(),
+            _ => format!("function({})", pick(random, FUNCTION_PASSES)),
+        }),
+    );
     passes.join(",")
 }
 
 fn optimize(setting: Setting, passes: &str, form: &str, module: &[u8]) -> Answer {
     remember(("opt", setting.platform.name, passes, form, module), || {
         let scratch = Scratch::default();
-        let opt = Tool::within("opt-22", 20).args([&setting.platform.triple_option(), form, "-disable-symbolication"]);
-        opt.arg(format!("-passes={passes}")).stdin(&scratch.write("in", module)).outcome()
+        let opt = Tool::within("opt-22", 20).args([
+            &setting.platform.triple_option(),
+            form,
+            "-disable-symbolication",
+        ]);
+        opt.arg(format!("-passes={passes}"))
+            .stdin(&scratch.write("in", module))
+            .outcome()
     })
 }
 
@@ -107,39 +125,66 @@ fn judge(
 ) -> Option<Result<(), (&'static str, String)>> {
     let scratch = Scratch::default();
     let path = scratch.write("module", module);
-    let compile = |compiler: Tool| compiler.arg(&path).output(&scratch.path("module.o")).outcome();
+    let compile = |compiler: Tool| {
+        compiler
+            .arg(&path)
+            .output(&scratch.path("module.o"))
+            .outcome()
+    };
     let is_run = |level| original.printed.is_some() && level == level_to_run;
     for level in LEVELS.into_iter().filter(|&level| !is_run(level)) {
         if let Err(problem) = compile(setting.rcc(level)) {
-            compile(Tool::within(LLC, 60).args([&setting.platform.triple_option(), "-filetype=obj"])).ok()?;
+            compile(
+                Tool::within(LLC, 60).args([&setting.platform.triple_option(), "-filetype=obj"]),
+            )
+            .ok()?;
             return Some(Err((level, problem)));
         }
     }
-    let Some(expected) = &original.printed else { return Some(Ok(())) };
+    let Some(expected) = &original.printed else {
+        return Some(Ok(()));
+    };
     let program = program(module, original.peer.as_deref());
     let problem = match setting.run_by_rcc(level_to_run, false, program) {
         Ok(printed) if printed == *expected => return Some(Ok(())),
-        Ok(printed) => format!("prints {}, not {}", printed.escape_ascii(), expected.escape_ascii()),
+        Ok(printed) => format!(
+            "prints {}, not {}",
+            printed.escape_ascii(),
+            expected.escape_ascii()
+        ),
         Err(problem) => problem,
     };
-    let is_intact = LEVELS.iter().all(|level| setting.run_by_llc(level, program).as_ref() == Ok(expected));
+    let is_intact = LEVELS
+        .iter()
+        .all(|level| setting.run_by_llc(level, program).as_ref() == Ok(expected));
     is_intact.then_some(Err((level_to_run, problem)))
 }
 
 fn program<'a>(module: &'a [u8], peer: Option<&'a str>) -> Program<'a> {
-    Program { module, peer, milliseconds: 30_000 }
+    Program {
+        module,
+        peer,
+        milliseconds: 30_000,
+    }
 }
 
 /// The module is run only if llc and rcc agree on what it prints. Other tests look into the cases where they do not.
 fn runnable(setting: Setting, module: Vec<u8>, peer: Option<String>) -> Original {
     let program = program(&module, peer.as_deref());
     let printed = setting.run_by_llc("-O0", program).ok();
-    let printed = printed.filter(|theirs| setting.run_by_rcc("-O0", false, program).as_ref() == Ok(theirs));
-    Original { module, peer, printed }
+    let printed =
+        printed.filter(|theirs| setting.run_by_rcc("-O0", false, program).as_ref() == Ok(theirs));
+    Original {
+        module,
+        peer,
+        printed,
+    }
 }
 
 fn generated_functions(setting: Setting, random: &mut Rng) -> Original {
-    let recipes: Vec<_> = (0..FUNCTIONS_PER_MODULE).map(|_| Recipe::random(random, false)).collect();
+    let recipes: Vec<_> = (0..FUNCTIONS_PER_MODULE)
+        .map(|_| Recipe::random(random, false))
+        .collect();
     let module = ir::module(&recipes, Inputs::Hidden, Some(setting.platform.name));
     runnable(setting, module.into_bytes(), Some(RUNNER.into()))
 }
@@ -152,25 +197,53 @@ fn test_program(setting: Setting, random: &mut Rng) -> Original {
         matches!(name.split_once('.'), Some((stem, "c" | "cpp")) if !stem.starts_with("coroutines"))
     });
     let source = &sources[random.usize(..sources.len())];
-    let flags = ["cflags", setting.platform.name].into_iter().flat_map(|label| flags_in(source, label));
+    let flags = ["cflags", setting.platform.name]
+        .into_iter()
+        .flat_map(|label| flags_in(source, label));
     let module = front_end(setting, source, flags.collect(), random);
-    runnable(setting, module, fs::read_to_string(source.with_extension("peer.c")).ok())
+    runnable(
+        setting,
+        module,
+        fs::read_to_string(source.with_extension("peer.c")).ok(),
+    )
 }
 
 fn library_file(setting: Setting, random: &mut Rng) -> Original {
     let (mut files, flags) = LIBRARIES[random.usize(..LIBRARIES.len())].sources();
     files.retain(|file| file.metadata().unwrap().len() <= MOST_SOURCE_BYTES);
     let module = front_end(setting, &files[random.usize(..files.len())], flags, random);
-    Original { module, peer: None, printed: None }
+    Original {
+        module,
+        peer: None,
+        printed: None,
+    }
 }
 
-fn front_end(setting: Setting, source: &std::path::Path, mut flags: Vec<String>, random: &mut Rng) -> Vec<u8> {
+fn front_end(
+    setting: Setting,
+    source: &std::path::Path,
+    mut flags: Vec<String>,
+    random: &mut Rng,
+) -> Vec<u8> {
     flags.push(pick(random, &["-g", "-g0"]).into());
     let compile = || {
-        let clang = setting.platform.clang().args(["-emit-llvm", "-w", "-fPIE", "-o", "-"]).args(UNOPTIMIZED);
+        let clang = setting
+            .platform
+            .clang()
+            .args(["-emit-llvm", "-w", "-fPIE", "-o", "-"])
+            .args(UNOPTIMIZED);
         clang.args(&flags).arg(source).outcome()
     };
-    remember(("clang", setting.platform.name, &flags, fs::read(source).unwrap()), compile).unwrap()
+    remember(
+        (
+            "clang",
+            setting.platform.name,
+            &flags,
+            fs::read(source).unwrap(),
+        ),
+        compile,
+    )
+    .unwrap()
 }
 
 #[cfg(test)]
@@ -180,8 +253,14 @@ mod tests {
     /// A misspelt pass would only lower the number of modules that are checked.
     #[test]
     fn opt_knows_every_pass() {
-        let function_passes = FUNCTION_PASSES.iter().map(|pass| format!("function({pass})"));
-        let all: Vec<_> = MODULE_PASSES.iter().map(|&pass| pass.to_owned()).chain(function_passes).collect();
+        let function_passes = FUNCTION_PASSES
+            .iter()
+            .map(|pass| format!("function({pass})"));
+        let all: Vec<_> = MODULE_PASSES
+            .iter()
+            .map(|&pass| pass.to_owned())
+            .chain(function_passes)
+            .collect();
         Tool::new("opt-22")
             .arg(format!("-passes={}", all.join(",")))
             .args(["-mtriple=x86_64", "-disable-output"])

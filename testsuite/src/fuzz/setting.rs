@@ -28,7 +28,10 @@ pub struct Program<'a> {
 
 impl Setting {
     pub(super) fn on_host(self) -> Self {
-        Self { platform: Platform::host(), ..self }
+        Self {
+            platform: Platform::host(),
+            ..self
+        }
     }
 
     pub(super) fn is_x86(self) -> bool {
@@ -48,19 +51,35 @@ impl Setting {
     }
 
     pub fn options(self) -> Vec<String> {
-        vec![format!("-mcpu={}", self.cpu()), format!("-relocation-model={}", self.relocation_model())]
+        vec![
+            format!("-mcpu={}", self.cpu()),
+            format!("-relocation-model={}", self.relocation_model()),
+        ]
     }
 
     pub(super) fn rcc(self, level: &str) -> Tool {
-        self.platform.rcc().args([level, "-j1", "-filetype=obj"]).args(self.options())
+        self.platform
+            .rcc()
+            .args([level, "-j1", "-filetype=obj"])
+            .args(self.options())
     }
 
     /// The module that clang makes of a C source. `flags` choose between text and bitcode.
     pub(super) fn front_end(self, source: &str, flags: &[&str]) -> Vec<u8> {
         let compile = || {
             let scratch = Scratch::default();
-            let clang = self.platform.clang().args(["-emit-llvm", "-w", "-fPIE", "-Xclang", "-disable-O0-optnone"]);
-            clang.args(flags).args(["-xc", "-", "-o", "-"]).stdin(&scratch.write("in.c", source)).outcome()
+            let clang = self.platform.clang().args([
+                "-emit-llvm",
+                "-w",
+                "-fPIE",
+                "-Xclang",
+                "-disable-O0-optnone",
+            ]);
+            clang
+                .args(flags)
+                .args(["-xc", "-", "-o", "-"])
+                .stdin(&scratch.write("in.c", source))
+                .outcome()
         };
         remember(("clang", self.platform.name, flags, source), compile).unwrap()
     }
@@ -76,8 +95,15 @@ impl Setting {
     /// What llc's build prints: with the baseline processor and the main selector, where llc is best tested.
     pub(super) fn run_by_llc(self, level: &str, program: Program) -> Answer {
         remember(("llc", self.platform.name, level, program), || {
-            let llc = Tool::within(LLC, 60).arg(self.platform.triple_option()).args([level, "-filetype=obj"]);
-            let llc = llc.args(["-global-isel=0", "-fast-isel=0", "-relocation-model=pic", "-disable-symbolication"]);
+            let llc = Tool::within(LLC, 60)
+                .arg(self.platform.triple_option())
+                .args([level, "-filetype=obj"]);
+            let llc = llc.args([
+                "-global-isel=0",
+                "-fast-isel=0",
+                "-relocation-model=pic",
+                "-disable-symbolication",
+            ]);
             self.build_and_run(llc, "out.o", program)
         })
     }
@@ -85,23 +111,46 @@ impl Setting {
     fn build_and_run(self, compiler: Tool, output: &str, program: Program) -> Answer {
         let scratch = Scratch::default();
         scratch.write("in", program.module);
-        compiler.args(["in", "-o", output]).directory(scratch.folder()).outcome()?;
-        let peer = program.peer.map(|source| scratch.write("peer.o", self.object_by_gcc(source)));
-        let kind = if self.relocation_model() == "static" { "-no-pie" } else { "-pie" };
-        let linker = self.platform.gnu("gcc").args([kind, "-fno-use-linker-plugin", output]).args(peer);
+        compiler
+            .args(["in", "-o", output])
+            .directory(scratch.folder())
+            .outcome()?;
+        let peer = program
+            .peer
+            .map(|source| scratch.write("peer.o", self.object_by_gcc(source)));
+        let kind = if self.relocation_model() == "static" {
+            "-no-pie"
+        } else {
+            "-pie"
+        };
+        let linker = self
+            .platform
+            .gnu("gcc")
+            .args([kind, "-fno-use-linker-plugin", output])
+            .args(peer);
         linker
             .args(["-lm", "-latomic", "-Wl,--as-needed", "-lstdc++"])
             .output(Path::new("program"))
             .directory(scratch.folder())
             .outcome()?;
-        self.platform.program_within(&scratch.path("program"), f64::from(program.milliseconds) / 1000.0).outcome()
+        self.platform
+            .program_within(
+                &scratch.path("program"),
+                f64::from(program.milliseconds) / 1000.0,
+            )
+            .outcome()
     }
 
     fn object_by_gcc(self, source: &str) -> Vec<u8> {
         let compile = || {
             let scratch = Scratch::default();
-            let gcc = self.platform.gnu("gcc").args(["-c", "-w", "-Wno-psabi", "-fPIE"]);
-            gcc.arg(scratch.write("peer.c", source)).output(&scratch.path("peer.o")).outcome()?;
+            let gcc = self
+                .platform
+                .gnu("gcc")
+                .args(["-c", "-w", "-Wno-psabi", "-fPIE"]);
+            gcc.arg(scratch.write("peer.c", source))
+                .output(&scratch.path("peer.o"))
+                .outcome()?;
             Ok(std::fs::read(scratch.path("peer.o")).unwrap())
         };
         remember(("gcc", self.platform.name, source), compile).unwrap()
@@ -115,22 +164,47 @@ impl Setting {
         peer: Option<String>,
         expected: &[u8],
     ) -> Vec<Failure> {
-        let program = Program { module: &module, peer: peer.as_deref(), milliseconds: 30_000 };
+        let program = Program {
+            module: &module,
+            peer: peer.as_deref(),
+            milliseconds: 30_000,
+        };
         let problem = |level| match self.run_by_rcc(level, false, program) {
             Ok(printed) if printed == expected => None,
             Ok(printed) => {
-                let theirs = self.run_by_llc("-O0", program).expect("llc's build must work");
-                (printed != theirs).then(|| format!("prints {}, not {}", printed.escape_ascii(), theirs.escape_ascii()))
+                let theirs = self
+                    .run_by_llc("-O0", program)
+                    .expect("llc's build must work");
+                (printed != theirs).then(|| {
+                    format!(
+                        "prints {}, not {}",
+                        printed.escape_ascii(),
+                        theirs.escape_ascii()
+                    )
+                })
             }
             Err(message) => Some(message),
         };
-        let found = LEVELS.into_iter().find_map(|level| Some((level, problem(level)?)));
-        Vec::from_iter(found.map(|(level, problem)| Failure { level, problem, name: name.into(), module, peer }))
+        let found = LEVELS
+            .into_iter()
+            .find_map(|level| Some((level, problem(level)?)));
+        Vec::from_iter(found.map(|(level, problem)| Failure {
+            level,
+            problem,
+            name: name.into(),
+            module,
+            peer,
+        }))
     }
 }
 
 impl fmt::Display for Setting {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "-march={} {}", self.platform.march, self.options().join(" "))
+        write!(
+            out,
+            "-march={} {}",
+            self.platform.march,
+            self.options().join(" ")
+        )
     }
 }

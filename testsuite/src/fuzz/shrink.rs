@@ -18,15 +18,44 @@ const UNSOUND_PASSES: &str = "operands-poison,operands-nan,operands-to-args,inst
     arguments-to-return,arguments,attributes,global-initializers,global-objects,global-values,target-features-attr";
 
 /// How rcc fails on a module, in words that stay the same while it shrinks.
-pub fn symptom(setting: Setting, level: &str, module: &Path, peer: Option<&Path>) -> Option<String> {
-    if let Err(message) = setting.rcc(level).arg(module).args(["-o", "/dev/null"]).outcome() {
+pub fn symptom(
+    setting: Setting,
+    level: &str,
+    module: &Path,
+    peer: Option<&Path>,
+) -> Option<String> {
+    if let Err(message) = setting
+        .rcc(level)
+        .arg(module)
+        .args(["-o", "/dev/null"])
+        .outcome()
+    {
         let line = message.lines().next().unwrap_or_default();
-        let cause = line.rsplit_once("': ").or(line.split_once("error: ")).map_or(line, |(_, cause)| cause);
-        return Some(cause.chars().filter(|letter| !letter.is_ascii_digit()).take(30).collect());
+        let cause = line
+            .rsplit_once("': ")
+            .or(line.split_once("error: "))
+            .map_or(line, |(_, cause)| cause);
+        return Some(
+            cause
+                .chars()
+                .filter(|letter| !letter.is_ascii_digit())
+                .take(30)
+                .collect(),
+        );
     }
-    let (module, peer) = (fs::read(module).unwrap(), peer.map(|path| fs::read_to_string(path).unwrap()));
-    let program = Program { module: &module, peer: peer.as_deref(), milliseconds: 2000 };
-    let expected = setting.run_by_llc("-O0", program).ok().filter(|printed| !printed.ends_with(b" crashed\n"))?;
+    let (module, peer) = (
+        fs::read(module).unwrap(),
+        peer.map(|path| fs::read_to_string(path).unwrap()),
+    );
+    let program = Program {
+        module: &module,
+        peer: peer.as_deref(),
+        milliseconds: 2000,
+    };
+    let expected = setting
+        .run_by_llc("-O0", program)
+        .ok()
+        .filter(|printed| !printed.ends_with(b" crashed\n"))?;
     let differs = setting.run_by_rcc(level, false, program).as_ref() != Ok(&expected);
     (differs && setting.run_by_llc("-O2", program) == Ok(expected)).then(|| WRONG_CODE.into())
 }
@@ -39,7 +68,15 @@ pub fn reduce(module: &Path, symptom: &str, judge: &[String], seconds: u32) -> O
     let script = scratch.write("judge", format!("#!/bin/sh\nexec {command} \"$1\"\n"));
     fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
     let skipped = (symptom == WRONG_CODE).then(|| format!("--skip-delta-passes={UNSOUND_PASSES}"));
-    let reducer = Tool::within("llvm-reduce-22", seconds).arg("--test").arg(script).args(skipped).arg(module);
-    reducer.output(&reduced).variable("SYMPTOM", symptom).variable("RCC", rcc_path()).attempt();
+    let reducer = Tool::within("llvm-reduce-22", seconds)
+        .arg("--test")
+        .arg(script)
+        .args(skipped)
+        .arg(module);
+    reducer
+        .output(&reduced)
+        .variable("SYMPTOM", symptom)
+        .variable("RCC", rcc_path())
+        .attempt();
     reduced.exists().then_some(reduced)
 }

@@ -43,8 +43,14 @@ const SCALARS: &[&str] = &[
     "__int128",
 ];
 const PROMOTED: usize = 7;
-const VECTORS: &[(&str, usize)] =
-    &[("v16i8", 16), ("v4i32", 4), ("v4f32", 4), ("v2f64", 2), ("v4i16", 4), ("v2f32", 2)];
+const VECTORS: &[(&str, usize)] = &[
+    ("v16i8", 16),
+    ("v4i32", 4),
+    ("v4f32", 4),
+    ("v2f64", 2),
+    ("v4i16", 4),
+    ("v2f32", 2),
+];
 
 #[derive(Clone)]
 struct Type {
@@ -75,54 +81,101 @@ struct Generator<'a> {
 impl Generator<'_> {
     fn simple_type(&mut self, scalars: &[&str]) -> Type {
         if self.random.u32(..6) != 0 {
-            return Type { name: pick(self.random, scalars).into(), leaves: vec![String::new()] };
+            return Type {
+                name: pick(self.random, scalars).into(),
+                leaves: vec![String::new()],
+            };
         }
         let (name, lanes) = pick(self.random, VECTORS);
-        Type { name: name.into(), leaves: (0..lanes).map(|lane| format!("[{lane}]")).collect() }
+        Type {
+            name: name.into(),
+            leaves: (0..lanes).map(|lane| format!("[{lane}]")).collect(),
+        }
     }
 
     fn structure(&mut self, depth: u32) -> Type {
-        let uniform = self.random.bool().then(|| self.simple_type(&["float", "double", "long double", "long", "int"]));
+        let uniform = self
+            .random
+            .bool()
+            .then(|| self.simple_type(&["float", "double", "long double", "long", "int"]));
         let (mut members, mut leaves) = (String::new(), Vec::new());
         for member in 0..pick(self.random, &[1, 2, 2, 3, 4, 5]) {
-            let ty = uniform.clone().unwrap_or_else(|| match depth == 0 && self.random.u32(..6) == 0 {
-                true => self.structure(depth + 1),
-                false => self.simple_type(SCALARS),
-            });
+            let ty =
+                uniform
+                    .clone()
+                    .unwrap_or_else(|| match depth == 0 && self.random.u32(..6) == 0 {
+                        true => self.structure(depth + 1),
+                        false => self.simple_type(SCALARS),
+                    });
             let length = pick(self.random, &[1, 1, 1, 1, 2, 3]);
             members += &format!(" {} m{member}[{length}];", ty.name);
-            (0..length)
-                .for_each(|index| leaves.extend(ty.leaves.iter().map(|leaf| format!(".m{member}[{index}]{leaf}"))));
+            (0..length).for_each(|index| {
+                leaves.extend(
+                    ty.leaves
+                        .iter()
+                        .map(|leaf| format!(".m{member}[{index}]{leaf}")),
+                )
+            });
         }
         let name = format!("struct s{}", self.source.len());
-        let alignment =
-            if !self.is_variadic && self.random.u32(..6) == 0 { "__attribute__((aligned(32)))" } else { "" };
+        let alignment = if !self.is_variadic && self.random.u32(..6) == 0 {
+            "__attribute__((aligned(32)))"
+        } else {
+            ""
+        };
         self.source += &format!("{name} {{{members} }} {alignment};\n");
         Type { name, leaves }
     }
 
     fn global(&mut self, name: String, scalars: &[&str]) -> (Type, String) {
-        let ty = if self.random.u32(..3) == 0 { self.structure(0) } else { self.simple_type(scalars) };
-        self.source += &format!("extern {} {name};\n#ifndef __clang__\n{0} {name};\n#endif\n", ty.name);
+        let ty = if self.random.u32(..3) == 0 {
+            self.structure(0)
+        } else {
+            self.simple_type(scalars)
+        };
+        self.source += &format!(
+            "extern {} {name};\n#ifndef __clang__\n{0} {name};\n#endif\n",
+            ty.name
+        );
         self.setup += &ty.each_leaf(|leaf| {
-            format!("  {name}{leaf} = (__int128){} * {};\n", self.random.i64(..), self.random.i32(..))
+            format!(
+                "  {name}{leaf} = (__int128){} * {};\n",
+                self.random.i64(..),
+                self.random.i32(..)
+            )
         });
         (ty, name)
     }
 
     /// A callee, a function that passes its arguments on to the other side's callee, and a caller.
     fn function(&mut self, name: &str) {
-        let (named, unnamed) = (pick(self.random, &[1, 3, 7, 12, 20]), pick(self.random, &[0, 0, 4, 14]));
+        let (named, unnamed) = (
+            pick(self.random, &[1, 3, 7, 12, 20]),
+            pick(self.random, &[0, 0, 4, 14]),
+        );
         self.is_variadic = unnamed != 0;
-        let scalars = |position| if unnamed != 0 && position + 1 >= named { &SCALARS[PROMOTED..] } else { SCALARS };
-        let arguments: Vec<_> =
-            (0..named + unnamed).map(|position| self.global(format!("{name}_{position}"), scalars(position))).collect();
+        let scalars = |position| {
+            if unnamed != 0 && position + 1 >= named {
+                &SCALARS[PROMOTED..]
+            } else {
+                SCALARS
+            }
+        };
+        let arguments: Vec<_> = (0..named + unnamed)
+            .map(|position| self.global(format!("{name}_{position}"), scalars(position)))
+            .collect();
         let (result_type, result) = self.global(format!("{name}_result"), SCALARS);
-        let list = |count, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>().join(", ");
-        let parameters = list(named, &|position| format!("{} p{position}", arguments[position].0.name));
+        let list = |count, item: &dyn Fn(usize) -> String| {
+            (0..count).map(item).collect::<Vec<_>>().join(", ")
+        };
+        let parameters = list(named, &|position| {
+            format!("{} p{position}", arguments[position].0.name)
+        });
         let (returned, more) = (&result_type.name, if unnamed == 0 { "" } else { ", ..." });
 
-        let mut text = format!("{returned} THEIRS({name})({parameters}{more}), THEIRS({name}_relay)({parameters});\n");
+        let mut text = format!(
+            "{returned} THEIRS({name})({parameters}{more}), THEIRS({name}_relay)({parameters});\n"
+        );
         text += &format!("{returned} OURS({name})({parameters}{more}) {{\n");
         for (position, (ty, sent)) in arguments.iter().enumerate() {
             if position == named {
@@ -134,14 +187,28 @@ impl Generator<'_> {
             text += &ty.check(&format!("p{position}"), sent);
         }
         let relayed = list(arguments.len(), &|position| {
-            if position < named { format!("p{position}") } else { arguments[position].1.clone() }
+            if position < named {
+                format!("p{position}")
+            } else {
+                arguments[position].1.clone()
+            }
         });
         text += &format!(
             "  return {result};\n}}\n\
              {returned} OURS({name}_relay)({parameters}) {{ return THEIRS({name})({relayed}); }}\n"
         );
-        let (sent, check) = (list(named, &|position| arguments[position].1.clone()), result_type.check("got", &result));
-        let room = pick(self.random, &["", "", "volatile int size = 40; volatile char room[size]; room[0] = 0;"]);
+        let (sent, check) = (
+            list(named, &|position| arguments[position].1.clone()),
+            result_type.check("got", &result),
+        );
+        let room = pick(
+            self.random,
+            &[
+                "",
+                "",
+                "volatile int size = 40; volatile char room[size]; room[0] = 0;",
+            ],
+        );
         text += &format!(
             "void OURS({name}_call)(void) {{ {room}\n  {returned} got = THEIRS({name}_relay)({sent});\n{check}}}\n"
         );
@@ -152,7 +219,12 @@ impl Generator<'_> {
 
 pub fn check(setting: Setting, random: &mut Rng) -> Report {
     let front_end_level = pick(random, &["-O0", "-O2"]);
-    let mut generator = Generator { random, source: PRELUDE.into(), setup: String::new(), is_variadic: false };
+    let mut generator = Generator {
+        random,
+        source: PRELUDE.into(),
+        setup: String::new(),
+        is_variadic: false,
+    };
     (0..FUNCTIONS).for_each(|index| generator.function(&format!("f{index}")));
     let text = format!(
         "{}#ifndef __clang__\nint main(void) {{\n{}  puts(\"done\");\n}}\n#endif\n",
@@ -161,5 +233,8 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
 
     let module = setting.front_end(&text, &[front_end_level, "-S"]);
     // Where clang and gcc disagree about the convention, rcc must do as llc does.
-    Report { checked: FUNCTIONS, failures: setting.compare_with_llc("signatures.ll", module, Some(text), b"done\n") }
+    Report {
+        checked: FUNCTIONS,
+        failures: setting.compare_with_llc("signatures.ll", module, Some(text), b"done\n"),
+    }
 }

@@ -8,19 +8,44 @@ use crate::link_named;
 
 #[test]
 fn gcc_builds_a_library_that_runs() {
-    let library = LIBRARIES.iter().find(|library| library.name == "bzip2").unwrap();
+    let library = LIBRARIES
+        .iter()
+        .find(|library| library.name == "bzip2")
+        .unwrap();
     let (sources, flags) = library.sources();
     for platform in PLATFORMS {
         let scratch = Scratch::default();
         let link = link_named(&scratch, "rcc-as");
-        let script = scratch.write("as", format!("#!/bin/sh\necho >>\"$0.calls\"\nexec {} \"$@\"\n", link.display()));
+        let script = scratch.write(
+            "as",
+            format!(
+                "#!/bin/sh\necho >>\"$0.calls\"\nexec {} \"$@\"\n",
+                link.display()
+            ),
+        );
         Tool::new("chmod").arg("+x").arg(script).run();
         let program = scratch.path("program");
-        let gcc = platform.gnu("gcc").args(["-O1", "-g", "-gz", "-pipe", "-w", "-B"]).arg(scratch.folder());
-        gcc.args(&flags).args(&sources).output(&program).run_silently();
-        assert_eq!(fs::read(scratch.path("as.calls")).unwrap().len(), sources.len());
-        assert_same_lines(&platform.program(&program).arg("1").run(), &library.expected_output(), platform.name);
-        Tool::new("llvm-dwarfdump-22").args(["--verify", "--debug-line"]).arg(&program).run();
+        let gcc = platform
+            .gnu("gcc")
+            .args(["-O1", "-g", "-gz", "-pipe", "-w", "-B"])
+            .arg(scratch.folder());
+        gcc.args(&flags)
+            .args(&sources)
+            .output(&program)
+            .run_silently();
+        assert_eq!(
+            fs::read(scratch.path("as.calls")).unwrap().len(),
+            sources.len()
+        );
+        assert_same_lines(
+            &platform.program(&program).arg("1").run(),
+            &library.expected_output(),
+            platform.name,
+        );
+        Tool::new("llvm-dwarfdump-22")
+            .args(["--verify", "--debug-line"])
+            .arg(&program)
+            .run();
     }
 }
 
@@ -69,19 +94,31 @@ SHA256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad
 fn blake3_and_ring_compute_known_digests_and_their_sources_agree() {
     let scratch = Scratch::default();
     let link = link_named(&scratch, "rcc-as");
-    let keep = "for word; do case $word in *.s) cp \"$word\" \"$(mktemp \"$0-XXXXXX.s\")\";; esac; done";
-    let script = scratch.write("as", format!("#!/bin/sh\n{keep}\nexec {} \"$@\"\n", link.display()));
+    let keep =
+        "for word; do case $word in *.s) cp \"$word\" \"$(mktemp \"$0-XXXXXX.s\")\";; esac; done";
+    let script = scratch.write(
+        "as",
+        format!("#!/bin/sh\n{keep}\nexec {} \"$@\"\n", link.display()),
+    );
     Tool::new("chmod").arg("+x").arg(script).run();
     scratch.write("Cargo.toml", MANIFEST);
     scratch.write("main.rs", MAIN);
-    let cargo = Tool::new(env!("CARGO")).args(["run", "--quiet", "--target-dir=target"]).directory(scratch.folder());
-    let output = cargo.variable("CC", "gcc").variable("CFLAGS", format!("-B{}", scratch.folder().display())).run();
+    let cargo = Tool::new(env!("CARGO"))
+        .args(["run", "--quiet", "--target-dir=target"])
+        .directory(scratch.folder());
+    let output = cargo
+        .variable("CC", "gcc")
+        .variable("CFLAGS", format!("-B{}", scratch.folder().display()))
+        .run();
     assert_same_lines(&output, KNOWN_ANSWERS, "the digests");
 
     let mut sources = rcc_testsuite::files_in(scratch.folder());
     sources.retain(|path| {
-        path.extension().is_some_and(|found| found == "s") && fs::metadata(path).unwrap().len() > 20_000
+        path.extension().is_some_and(|found| found == "s")
+            && fs::metadata(path).unwrap().len() > 20_000
     });
     assert!(sources.len() > 10, "the build must have gone through rcc");
-    sources.iter().for_each(|source| crate::comparison::assert_agrees(Platform::host(), source, &[]));
+    sources
+        .iter()
+        .for_each(|source| crate::comparison::assert_agrees(Platform::host(), source, &[]));
 }

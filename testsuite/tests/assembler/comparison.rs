@@ -3,42 +3,82 @@
 use std::path::Path;
 
 use rcc_testsuite::fuzz::describe_object;
-use rcc_testsuite::{LIBRARIES, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, files_in, suite_path};
+use rcc_testsuite::{
+    LIBRARIES, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, files_in, suite_path,
+};
 
 use crate::assembler;
 
 /// Sections whose encoding is the assembler's own choice; they are compared decoded.
-const GENERATED: [&str; 4] = [".eh_frame", ".debug_frame", ".debug_line", ".debug_line_str"];
+const GENERATED: [&str; 4] = [
+    ".eh_frame",
+    ".debug_frame",
+    ".debug_line",
+    ".debug_line_str",
+];
 
 /// The instructions and their bytes.
 pub fn code(platform: Platform, object: &Path) -> String {
     let listing = platform.gnu("objdump").arg("-dw").arg(object).run();
     let instructions = listing.lines().filter(|line| line.contains(":\t"));
-    instructions.map(|line| line.split('\t').take(2).collect::<String>() + "\n").collect()
+    instructions
+        .map(|line| line.split('\t').take(2).collect::<String>() + "\n")
+        .collect()
 }
 
 fn line_table(object: &Path) -> String {
-    let dump = Tool::new("llvm-dwarfdump-22").arg("--debug-line").arg(object).attempt();
+    let dump = Tool::new("llvm-dwarfdump-22")
+        .arg("--debug-line")
+        .arg(object)
+        .attempt();
     // It prints the table and then fails if sections share a name, as those of `-g3` do.
-    assert!(dump.code == Some(0) || dump.stderr.contains("two relocations per offset"), "{}", dump.stderr);
-    String::from_utf8_lossy(&dump.stdout).lines().filter(|line| line.starts_with("0x")).collect::<Vec<_>>().join("\n")
+    assert!(
+        dump.code == Some(0) || dump.stderr.contains("two relocations per offset"),
+        "{}",
+        dump.stderr
+    );
+    String::from_utf8_lossy(&dump.stdout)
+        .lines()
+        .filter(|line| line.starts_with("0x"))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// Each function's extent, and the rules at each address where they change.
 fn unwind_table(platform: Platform, object: &Path) -> String {
     let dump = platform.gnu("readelf").arg("-wF").arg(object).run();
-    let functions = dump.split("\n\n").filter_map(|entry| entry.split_once(" pc=")).map(|(_, rules)| rules.trim());
+    let functions = dump
+        .split("\n\n")
+        .filter_map(|entry| entry.split_once(" pc="))
+        .map(|(_, rules)| rules.trim());
     // GNU as moves the rules at a function's first address into the common entry.
     functions
-        .map(|rules| rules.lines().take(1).chain(rules.lines().skip(3)).collect::<Vec<_>>().join("\n") + "\n")
+        .map(|rules| {
+            rules
+                .lines()
+                .take(1)
+                .chain(rules.lines().skip(3))
+                .collect::<Vec<_>>()
+                .join("\n")
+                + "\n"
+        })
         .collect()
 }
 
 pub fn assert_agrees(platform: Platform, source: &Path, flags: &[&str]) {
     let scratch = Scratch::default();
-    let [ours, theirs] = [("ours.o", assembler(platform)), ("theirs.o", platform.gnu("as"))].map(|(name, tool)| {
+    let [ours, theirs] = [
+        ("ours.o", assembler(platform)),
+        ("theirs.o", platform.gnu("as")),
+    ]
+    .map(|(name, tool)| {
         let object = scratch.path(name);
-        tool.args(flags).arg("-I").arg(suite_path("assembly")).arg(source).output(&object).run_silently();
+        tool.args(flags)
+            .arg("-I")
+            .arg(suite_path("assembly"))
+            .arg(source)
+            .output(&object)
+            .run_silently();
         [
             code(platform, &object),
             describe_object(&std::fs::read(&object).unwrap(), &GENERATED).join("\n"),
@@ -47,19 +87,30 @@ pub fn assert_agrees(platform: Platform, source: &Path, flags: &[&str]) {
         ]
     });
     assert!(!theirs[1].is_empty());
-    for ((ours, theirs), what) in ours.iter().zip(&theirs).zip(["code", "contents", "lines", "unwinding"]) {
-        assert_same_lines(ours, theirs, &format!("the {what} of {} for {}", source.display(), platform.name));
+    for ((ours, theirs), what) in
+        ours.iter()
+            .zip(&theirs)
+            .zip(["code", "contents", "lines", "unwinding"])
+    {
+        assert_same_lines(
+            ours,
+            theirs,
+            &format!("the {what} of {} for {}", source.display(), platform.name),
+        );
     }
 }
 
 /// A file whose name starts with a target's is for that target, and any other is for both.
 #[test]
 fn written_sources_agree() {
-    for source in
-        files_in(&suite_path("assembly")).iter().filter(|path| path.extension().is_some_and(|found| found == "s"))
+    for source in files_in(&suite_path("assembly"))
+        .iter()
+        .filter(|path| path.extension().is_some_and(|found| found == "s"))
     {
         let name = source.file_name().unwrap().to_string_lossy();
-        let own = PLATFORMS.into_iter().find(|platform| name.starts_with(platform.name));
+        let own = PLATFORMS
+            .into_iter()
+            .find(|platform| name.starts_with(platform.name));
         own.map_or(PLATFORMS.into(), |platform| vec![platform])
             .into_iter()
             .for_each(|platform| assert_agrees(platform, source, &[]));
@@ -68,12 +119,18 @@ fn written_sources_agree() {
 
 #[test]
 fn compiler_output_agrees() {
-    let library = LIBRARIES.iter().find(|library| library.name == "zlib").unwrap();
+    let library = LIBRARIES
+        .iter()
+        .find(|library| library.name == "zlib")
+        .unwrap();
     let (scratch, (sources, flags)) = (Scratch::default(), library.sources());
     let text = scratch.path("unit.s");
     for platform in PLATFORMS {
-        let dialects: &[&[&str]] =
-            if platform.name == "x86_64" { &[&[], &["-masm=intel", "-march=x86-64-v4", "-O3"]] } else { &[&[]] };
+        let dialects: &[&[&str]] = if platform.name == "x86_64" {
+            &[&[], &["-masm=intel", "-march=x86-64-v4", "-O3"]]
+        } else {
+            &[&[]]
+        };
         for (source, dialect) in sources.iter().zip(dialects.iter().cycle()) {
             platform
                 .gnu("gcc")
@@ -102,19 +159,37 @@ exit:
 
 #[test]
 fn our_own_text_gives_the_code_of_our_own_objects() {
-    let library = LIBRARIES.iter().find(|library| library.name == "lua").unwrap();
+    let library = LIBRARIES
+        .iter()
+        .find(|library| library.name == "lua")
+        .unwrap();
     let scratch = Scratch::default();
-    let [direct, text, assembled] = ["direct.o", "text.s", "assembled.o"].map(|name| scratch.path(name));
+    let [direct, text, assembled] =
+        ["direct.o", "text.s", "assembled.o"].map(|name| scratch.path(name));
     let branch_over_assembly = scratch.write("branch.ll", BRANCH_OVER_ASSEMBLY);
-    let modules =
-        |platform| [library.module(platform, &["-O2"]), branch_over_assembly.clone()].map(|it| (platform, it));
+    let modules = |platform| {
+        [
+            library.module(platform, &["-O2"]),
+            branch_over_assembly.clone(),
+        ]
+        .map(|it| (platform, it))
+    };
     for (platform, module) in PLATFORMS.into_iter().flat_map(modules) {
         platform.rcc().arg(&module).output(&direct).run_silently();
         for syntax in ["-x86-asm-syntax=att", "-x86-asm-syntax=intel"] {
-            platform.rcc().arg(syntax).arg(&module).output(&text).run_silently();
+            platform
+                .rcc()
+                .arg(syntax)
+                .arg(&module)
+                .output(&text)
+                .run_silently();
             for tool in [platform.rcc().arg("-filetype=obj"), platform.gnu("as")] {
                 tool.arg(&text).output(&assembled).run_silently();
-                assert_same_lines(&code(platform, &assembled), &code(platform, &direct), syntax);
+                assert_same_lines(
+                    &code(platform, &assembled),
+                    &code(platform, &direct),
+                    syntax,
+                );
             }
         }
     }

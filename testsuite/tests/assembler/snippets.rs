@@ -13,24 +13,48 @@ const AARCH64: Platform = PLATFORMS[1];
 fn object_of(platform: Platform, source: &str) -> Vec<u8> {
     let scratch = Scratch::default();
     let object = scratch.path("snippet.o");
-    assembler(platform).arg(scratch.write("snippet.s", source)).output(&object).run();
+    assembler(platform)
+        .arg(scratch.write("snippet.s", source))
+        .output(&object)
+        .run();
     fs::read(object).unwrap()
 }
 
 /// The bytes of `.text` in hexadecimal, and its alignment.
 fn text_section(object: &[u8]) -> (String, u64) {
     let elf = Elf::parse(object).unwrap();
-    let text = elf.section_headers.iter().find(|header| &elf.shdr_strtab[header.sh_name] == ".text").unwrap();
-    (object[text.file_range().unwrap()].iter().map(|byte| format!("{byte:02x}")).collect(), text.sh_addralign)
+    let text = elf
+        .section_headers
+        .iter()
+        .find(|header| &elf.shdr_strtab[header.sh_name] == ".text")
+        .unwrap();
+    (
+        object[text.file_range().unwrap()]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect(),
+        text.sh_addralign,
+    )
 }
 
 #[test]
 fn snippets_give_their_bytes() {
     for platform in PLATFORMS {
-        let table = fs::read_to_string(suite_path(&format!("assembly/snippets/{}.txt", platform.name))).unwrap();
-        for row in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let table = fs::read_to_string(suite_path(&format!(
+            "assembly/snippets/{}.txt",
+            platform.name
+        )))
+        .unwrap();
+        for row in table
+            .lines()
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        {
             let (expected, source) = row.split_once(' ').unwrap();
-            assert_eq!(text_section(&object_of(platform, &source.replace("\\n", "\n"))).0, expected, "{source}");
+            assert_eq!(
+                text_section(&object_of(platform, &source.replace("\\n", "\n"))).0,
+                expected,
+                "{source}"
+            );
         }
     }
 }
@@ -38,7 +62,10 @@ fn snippets_give_their_bytes() {
 /// GMP has this. GNU as answers with a file of 4 GiB, so there is no comparing.
 #[test]
 fn an_empty_section_takes_any_alignment() {
-    assert_eq!(text_section(&object_of(AARCH64, ".align 32\nret\n")), ("c0035fd6".into(), 1 << 32));
+    assert_eq!(
+        text_section(&object_of(AARCH64, ".align 32\nret\n")),
+        ("c0035fd6".into(), 1 << 32)
+    );
 }
 
 #[test]
@@ -54,7 +81,10 @@ main:   adrp x0, :got:first;  ldr x0, [x0, :got_lo12:first];  ldr x1, [x0]
 first:  .quad 1
 second: .quad 20";
     let scratch = Scratch::default();
-    let program = AARCH64.link(&[&scratch.write("table.o", object_of(AARCH64, source))], &["-Wl,-z,noexecstack"]);
+    let program = AARCH64.link(
+        &[&scratch.write("table.o", object_of(AARCH64, source))],
+        &["-Wl,-z,noexecstack"],
+    );
     assert_eq!(AARCH64.program(&program).attempt().code, Some(21));
 }
 
@@ -67,6 +97,16 @@ define double @fused(double %a, double %b, double %c) {
 }"#;
     let scratch = Scratch::default();
     let object = scratch.path("fused.o");
-    X86.rcc().arg("-filetype=obj").arg(scratch.write("fused.ll", module)).output(&object).run_silently();
-    assert!(X86.gnu("objdump").arg("-d").arg(&object).run().contains("vfmaddsd %xmm2,%xmm1,%xmm0,"));
+    X86.rcc()
+        .arg("-filetype=obj")
+        .arg(scratch.write("fused.ll", module))
+        .output(&object)
+        .run_silently();
+    assert!(
+        X86.gnu("objdump")
+            .arg("-d")
+            .arg(&object)
+            .run()
+            .contains("vfmaddsd %xmm2,%xmm1,%xmm0,")
+    );
 }

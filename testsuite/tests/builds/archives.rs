@@ -15,7 +15,10 @@ fn an_archive_of_bitcode_becomes_one_that_every_linker_takes() {
             ar rcS libsieve.a odd.txt. main.bc a-name*.bc
             rcc libsieve.a; ar t libsieve.rcc.a; ar p libsieve.rcc.a odd.txt."
         );
-        assert_eq!(project.shell(&make).run(), "odd.txt.\nmain.o\na-name-too-long-for-the-header.o\nnotes\n");
+        assert_eq!(
+            project.shell(&make).run(),
+            "odd.txt.\nmain.o\na-name-too-long-for-the-header.o\nnotes\n"
+        );
         project
             .shell(
                 "touch *.bc; rm libsieve.a; ar rcSU libsieve.a odd.txt. main.bc a-*.bc; rcc -j1 libsieve.a -o again.a",
@@ -24,7 +27,13 @@ fn an_archive_of_bitcode_becomes_one_that_every_linker_takes() {
         assert!(project.read("again.a") == project.read("libsieve.rcc.a"));
         for linker in ["bfd", "gold", "lld-22", "mold"] {
             let (archive, program) = (project.path("again.a"), project.path("sieve"));
-            platform.clang().arg(format!("-fuse-ld={linker}")).arg(archive).arg("-lm").output(&program).run();
+            platform
+                .clang()
+                .arg(format!("-fuse-ld={linker}"))
+                .arg(archive)
+                .arg("-lm")
+                .output(&program)
+                .run();
             assert_eq!(platform.program(&program).run(), "168 primes\n", "{linker}");
         }
     }
@@ -37,11 +46,16 @@ fn several_inputs_get_an_output_each_or_share_an_archive() {
         .shell("clang -c -emit-llvm main.c; clang -S -emit-llvm primes.c; rcc -filetype=obj main.bc primes.ll")
         .run_silently();
     project.assert_made_by_rcc("main.o", Platform::host());
-    let alone = project.shell("rcc -filetype=obj primes.ll -o -").finish().stdout;
+    let alone = project
+        .shell("rcc -filetype=obj primes.ll -o -")
+        .finish()
+        .stdout;
     assert!(is_made_by_rcc(&alone) && alone == project.read("primes.o"));
-    let joined =
-        "echo .data >extra.s; rcc main.o primes.ll extra.s -o all.a; ar t all.a; cc all.a -lm -z noexecstack; ./a.out";
-    assert_eq!(project.shell(joined).run(), "main.o\nprimes.o\nextra.o\n168 primes\n");
+    let joined = "echo .data >extra.s; rcc main.o primes.ll extra.s -o all.a; ar t all.a; cc all.a -lm -z noexecstack; ./a.out";
+    assert_eq!(
+        project.shell(joined).run(),
+        "main.o\nprimes.o\nextra.o\n168 primes\n"
+    );
 }
 
 #[test]
@@ -67,11 +81,15 @@ fn a_fault_names_its_file_and_nothing_is_written() {
 #[test]
 fn members_may_have_paths_and_the_index_may_be_wide() {
     let project = Project::copy_of("make");
-    let script = "mkdir -p some/long/folder a; clang -S -emit-llvm primes.c -o some/long/folder/primes.ll
+    let script =
+        "mkdir -p some/long/folder a; clang -S -emit-llvm primes.c -o some/long/folder/primes.ll
         clang -c -emit-llvm main.c -o a/main.bc; clang -c main.c -o plain.o
         ar rcSP paths.a some/long/folder/primes.ll a/main.bc; rcc paths.a -o first.a; ar t first.a
         SYM64_THRESHOLD=1 llvm-ar-22 rc wide.a a/main.bc plain.o; grep -c /SYM64/ wide.a
         rcc wide.a -o second.a; ar t second.a
         clang first.a -lm -o sieve; ./sieve";
-    assert_eq!(project.shell(script).run(), "primes.o\nmain.o\n1\nmain.o\nplain.o\n168 primes\n");
+    assert_eq!(
+        project.shell(script).run(),
+        "primes.o\nmain.o\n1\nmain.o\nplain.o\n168 primes\n"
+    );
 }

@@ -5,8 +5,7 @@ use rayon::prelude::*;
 use crate::Project;
 
 /// Shows all files, and the contents of those that do not hold code.
-const SHOW: &str =
-    "find . ! -type d | sort; find . -name '*.d' -o -name '*.gcno' -o -name j | sort | xargs cat -v </dev/null";
+const SHOW: &str = "find . ! -type d | sort; find . -name '*.d' -o -name '*.gcno' -o -name j | sort | xargs cat -v </dev/null";
 
 /// Each script gets the compiler as `$CC`. Both runs are in the same folder, since some files record it.
 fn assert_like_clang(scripts: &[&str]) {

@@ -5,12 +5,30 @@ use rayon::prelude::*;
 use crate::Project;
 
 const SOURCES: [(&str, &str); 6] = [
-    ("frame.c", "void use(char *);\nvoid large(void) { int unused; char b[65536]; use(b); }\n"),
-    ("frame.cpp", "void use(char *);\nnamespace n { void large(int) { char b[65536]; use(b); } }\n"),
-    ("warns.c", "void risky(void) __attribute__((warning(\"do not\")));\nvoid f(void) { risky(); }\n"),
-    ("fails.c", "void bad(void) __attribute__((error(\"size must be 4\")));\n\nvoid f(void) { bad(); }\n"),
-    ("quiet.c", "#pragma clang diagnostic ignored \"-Wattribute-warning\"\n#include \"warns.c\"\n"),
-    ("assembly.c", "void f(void) { __asm__(\".warning \\\"careful\\\"\"); }\n"),
+    (
+        "frame.c",
+        "void use(char *);\nvoid large(void) { int unused; char b[65536]; use(b); }\n",
+    ),
+    (
+        "frame.cpp",
+        "void use(char *);\nnamespace n { void large(int) { char b[65536]; use(b); } }\n",
+    ),
+    (
+        "warns.c",
+        "void risky(void) __attribute__((warning(\"do not\")));\nvoid f(void) { risky(); }\n",
+    ),
+    (
+        "fails.c",
+        "void bad(void) __attribute__((error(\"size must be 4\")));\n\nvoid f(void) { bad(); }\n",
+    ),
+    (
+        "quiet.c",
+        "#pragma clang diagnostic ignored \"-Wattribute-warning\"\n#include \"warns.c\"\n",
+    ),
+    (
+        "assembly.c",
+        "void f(void) { __asm__(\".warning \\\"careful\\\"\"); }\n",
+    ),
 ];
 
 /// The two compilers' frames differ a little.
@@ -55,9 +73,15 @@ fn they_are_worded_and_controlled_as_clangs_are() {
 #[test]
 fn the_object_is_ours_even_if_clang_words_the_warning() {
     let project = Project::empty();
-    SOURCES.iter().for_each(|(name, text)| drop(project.scratch.write(name, text)));
+    SOURCES
+        .iter()
+        .for_each(|(name, text)| drop(project.scratch.write(name, text)));
     assert!(
-        project.shell("rcc cc clang -c warns.c").finish().stderr.contains("warns.c:2:16: warning: call to 'risky'")
+        project
+            .shell("rcc cc clang -c warns.c")
+            .finish()
+            .stderr
+            .contains("warns.c:2:16: warning: call to 'risky'")
     );
     project.assert_made_by_rcc("warns.o", rcc_testsuite::Platform::host());
 }

@@ -33,7 +33,10 @@ impl Project {
     fn empty() -> Self {
         let scratch = Scratch::default();
         let programs = scratch.path(".programs");
-        rcc().arg("install-links").arg(scratch.path("links")).run_silently();
+        rcc()
+            .arg("install-links")
+            .arg(scratch.path("links"))
+            .run_silently();
         fs::create_dir(&programs).unwrap();
         symlink(rcc_path(), programs.join("rcc")).unwrap();
         for name in ["clang", "clang++"] {
@@ -41,14 +44,25 @@ impl Project {
             symlink(rcc_path(), programs.join(format!("rcc-{name}"))).unwrap();
         }
         let inherited = std::env::var_os("PATH").unwrap();
-        let search_path =
-            std::env::join_paths([programs].into_iter().chain(std::env::split_paths(&inherited))).unwrap();
-        Self { scratch, search_path }
+        let search_path = std::env::join_paths(
+            [programs]
+                .into_iter()
+                .chain(std::env::split_paths(&inherited)),
+        )
+        .unwrap();
+        Self {
+            scratch,
+            search_path,
+        }
     }
 
     fn copy_of(name: &str) -> Self {
         let project = Self::empty();
-        Tool::new("cp").arg("-R").arg(suite_path(&format!("projects/{name}/."))).arg(project.scratch.folder()).run();
+        Tool::new("cp")
+            .arg("-R")
+            .arg(suite_path(&format!("projects/{name}/.")))
+            .arg(project.scratch.folder())
+            .run();
         project
     }
 
@@ -56,7 +70,10 @@ impl Project {
     fn package(source: &str, text: &str) -> Self {
         let project = Self::empty();
         fs::create_dir(project.path("src")).unwrap();
-        project.scratch.write("Cargo.toml", "[workspace]\n[package]\nname = \"p\"\nedition = \"2024\"\n");
+        project.scratch.write(
+            "Cargo.toml",
+            "[workspace]\n[package]\nname = \"p\"\nedition = \"2024\"\n",
+        );
         project.scratch.write(source, text);
         project
     }
@@ -76,9 +93,15 @@ impl Project {
     }
 
     fn shell(&self, script: &str) -> Tool {
-        let shell = Tool::within("sh", 300).args(["-ec", script]).directory(self.scratch.folder());
-        let shell = shell.variable("PATH", &self.search_path).variable("XDG_CACHE_HOME", self.path(".cache"));
-        shell.variable("CARGO_TARGET_DIR", self.path("target")).variable("ARCH", foreign().name)
+        let shell = Tool::within("sh", 300)
+            .args(["-ec", script])
+            .directory(self.scratch.folder());
+        let shell = shell
+            .variable("PATH", &self.search_path)
+            .variable("XDG_CACHE_HOME", self.path(".cache"));
+        shell
+            .variable("CARGO_TARGET_DIR", self.path("target"))
+            .variable("ARCH", foreign().name)
     }
 
     /// What a script prints that must end with status 1.
@@ -93,37 +116,61 @@ impl Project {
     fn makers(&self, library: &str) -> Vec<bool> {
         let bytes = self.read(library);
         let archive = Archive::parse(&bytes).unwrap();
-        let objects = archive.members().into_iter().filter(|name| name.ends_with(".o"));
-        objects.map(|name| is_made_by_rcc(archive.extract(name, &bytes).unwrap())).collect()
+        let objects = archive
+            .members()
+            .into_iter()
+            .filter(|name| name.ends_with(".o"));
+        objects
+            .map(|name| is_made_by_rcc(archive.extract(name, &bytes).unwrap()))
+            .collect()
     }
 
     #[track_caller]
     fn assert_made_by_rcc(&self, name: &str, platform: Platform) {
         let bytes = self.read(name);
         assert!(is_made_by_rcc(&bytes), "{name}");
-        assert_eq!(Elf::parse(&bytes).unwrap().header.e_machine, platform.elf_machine, "{name}");
+        assert_eq!(
+            Elf::parse(&bytes).unwrap().header.e_machine,
+            platform.elf_machine,
+            "{name}"
+        );
     }
 }
 
 fn foreign() -> Platform {
-    PLATFORMS.into_iter().find(|platform| !platform.is_host()).unwrap()
+    PLATFORMS
+        .into_iter()
+        .find(|platform| !platform.is_host())
+        .unwrap()
 }
 
 fn section_names(object: &[u8]) -> Vec<String> {
     let elf = Elf::parse(object).unwrap();
-    elf.section_headers.iter().map(|section| elf.shdr_strtab[section.sh_name].to_owned()).collect()
+    elf.section_headers
+        .iter()
+        .map(|section| elf.shdr_strtab[section.sh_name].to_owned())
+        .collect()
 }
 
 fn is_made_by_rcc(object: &[u8]) -> bool {
     let elf = Elf::parse(object).unwrap();
-    let mut comments = elf.section_headers.iter().filter(|section| &elf.shdr_strtab[section.sh_name] == ".comment");
-    let is_ours = |comment: &[u8]| comment.split(|&byte| byte == 0).any(|producer| producer.starts_with(b"rcc "));
+    let mut comments = elf
+        .section_headers
+        .iter()
+        .filter(|section| &elf.shdr_strtab[section.sh_name] == ".comment");
+    let is_ours = |comment: &[u8]| {
+        comment
+            .split(|&byte| byte == 0)
+            .any(|producer| producer.starts_with(b"rcc "))
+    };
     comments.any(|section| is_ours(&object[section.file_range().unwrap()]))
 }
 
 /// The commands that the manual gives for testing on the other target with `tool`.
 fn recipe(tool: &str) -> String {
     let manual = fs::read_to_string(suite_path("../docs/builds.md")).unwrap();
-    let (_, rest) = manual.split_once(&format!("```sh\n# {tool}\n")).expect("the manual has the recipe");
+    let (_, rest) = manual
+        .split_once(&format!("```sh\n# {tool}\n"))
+        .expect("the manual has the recipe");
     rest.split("```").next().unwrap().to_owned()
 }

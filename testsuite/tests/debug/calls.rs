@@ -23,9 +23,23 @@ fn parameters_have_their_entry_values_and_tail_calls_their_frames() {
     for platform in PLATFORMS {
         let debuggee = Debuggee::new(platform, "calls.c", "-O2", &[]);
         for (output, flags) in builds {
-            let transcript = debug(platform, &debuggee.by_rcc(output, flags), "stop_here", &script);
-            for wanted in ["42 9 1 -3\n1\n", "42 9 1 -4\n<optimized out>\n", "42 9 1 -5\n5\n", " in relay ("] {
-                assert!(transcript.contains(wanted), "{output} on {}: no {wanted:?} in\n{transcript}", platform.name);
+            let transcript = debug(
+                platform,
+                &debuggee.by_rcc(output, flags),
+                "stop_here",
+                &script,
+            );
+            for wanted in [
+                "42 9 1 -3\n1\n",
+                "42 9 1 -4\n<optimized out>\n",
+                "42 9 1 -5\n5\n",
+                " in relay (",
+            ] {
+                assert!(
+                    transcript.contains(wanted),
+                    "{output} on {}: no {wanted:?} in\n{transcript}",
+                    platform.name
+                );
             }
         }
         verify(&debuggee.scratch.path("plain.o"));

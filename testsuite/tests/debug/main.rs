@@ -22,15 +22,30 @@ struct Debuggee {
 impl Debuggee {
     /// `flags` are for the front end.
     fn new(platform: Platform, name: &'static str, level: &'static str, flags: &[&str]) -> Self {
-        let debuggee = Self { platform, name, level, scratch: Scratch::default() };
+        let debuggee = Self {
+            platform,
+            name,
+            level,
+            scratch: Scratch::default(),
+        };
         std::fs::copy(source(name), debuggee.scratch.path(name)).unwrap();
         let front_end = match debuggee.is_rust() {
-            true => {
-                debuggee.rustc().args(["--crate-type=lib", "--emit=llvm-ir", &format!("-Copt-level={}", &level[2..])])
-            }
-            false => platform.front_end().arg(level).directory(debuggee.scratch.folder()),
+            true => debuggee.rustc().args([
+                "--crate-type=lib",
+                "--emit=llvm-ir",
+                &format!("-Copt-level={}", &level[2..]),
+            ]),
+            false => platform
+                .front_end()
+                .arg(level)
+                .directory(debuggee.scratch.folder()),
         };
-        front_end.arg("-g").args(flags).arg(name).output(&debuggee.module()).run();
+        front_end
+            .arg("-g")
+            .args(flags)
+            .arg(name)
+            .output(&debuggee.module())
+            .run();
         debuggee
     }
 
@@ -40,8 +55,17 @@ impl Debuggee {
 
     fn rustc(&self) -> Tool {
         let spare = suite_path("../target/testsuite/rust/bin/rustc");
-        let rustc = Tool::new(if spare.exists() { spare } else { "rustc".into() }).directory(self.scratch.folder());
-        rustc.args(["--edition=2024", "--target", &format!("{}-unknown-linux-gnu", self.platform.name)])
+        let rustc = Tool::new(if spare.exists() {
+            spare
+        } else {
+            "rustc".into()
+        })
+        .directory(self.scratch.folder());
+        rustc.args([
+            "--edition=2024",
+            "--target",
+            &format!("{}-unknown-linux-gnu", self.platform.name),
+        ])
     }
 
     fn module(&self) -> PathBuf {
@@ -67,10 +91,19 @@ impl Debuggee {
         if !self.is_rust() {
             return self.platform.link(&[&compiled], &["-lstdc++"]);
         }
-        let main = self.scratch.write("main.rs", "unsafe extern \"Rust\" { safe fn run(); } fn main() { run() }");
-        let (program, linker) =
-            (compiled.with_extension("linked"), format!("-Clinker={}-linux-gnu-gcc", self.platform.name));
-        let rustc = self.rustc().arg(main).arg(linker).arg(format!("-Clink-arg={}", compiled.display()));
+        let main = self.scratch.write(
+            "main.rs",
+            "unsafe extern \"Rust\" { safe fn run(); } fn main() { run() }",
+        );
+        let (program, linker) = (
+            compiled.with_extension("linked"),
+            format!("-Clinker={}-linux-gnu-gcc", self.platform.name),
+        );
+        let rustc = self
+            .rustc()
+            .arg(main)
+            .arg(linker)
+            .arg(format!("-Clink-arg={}", compiled.display()));
         rustc.arg("-Clink-arg=-lc").output(&program).run();
         program
     }
@@ -85,7 +118,10 @@ fn debug(platform: Platform, program: &Path, breakpoint: &str, script: &str) -> 
     const OPENING: &str = "=== stopped\n";
     let (socket, root) = (program.with_extension("socket"), platform.system_root());
     let emulator = (!platform.is_host()).then(|| {
-        let mut qemu = Tool::limited(platform.emulator()).args(["-L", &root, "-g"]).arg(&socket).arg(program);
+        let mut qemu = Tool::limited(platform.emulator())
+            .args(["-L", &root, "-g"])
+            .arg(&socket)
+            .arg(program);
         let running = std::thread::spawn(move || qemu.attempt());
         while !socket.exists() && !running.is_finished() {
             std::thread::sleep(std::time::Duration::from_millis(10));
@@ -93,18 +129,36 @@ fn debug(platform: Platform, program: &Path, breakpoint: &str, script: &str) -> 
         running
     });
     let start = match emulator {
-        Some(_) => format!("set sysroot {root}\ntarget remote {}\ncontinue", socket.display()),
+        Some(_) => format!(
+            "set sysroot {root}\ntarget remote {}\ncontinue",
+            socket.display()
+        ),
         None => "run".to_owned(),
     };
     let (file, opening) = (program.with_extension("gdb"), OPENING.escape_default());
-    std::fs::write(&file, format!("break {breakpoint}\n{start}\necho {opening}\n{script}\nkill\n")).unwrap();
-    let gdb = Tool::limited("gdb-multiarch").args(["-nx", "-batch", "-iex", "set debuginfod enabled off"]);
-    let transcript = gdb.args(["-iex", "set auto-load off", "-x"]).arg(file).arg(program).run();
+    std::fs::write(
+        &file,
+        format!("break {breakpoint}\n{start}\necho {opening}\n{script}\nkill\n"),
+    )
+    .unwrap();
+    let gdb = Tool::limited("gdb-multiarch").args([
+        "-nx",
+        "-batch",
+        "-iex",
+        "set debuginfod enabled off",
+    ]);
+    let transcript = gdb
+        .args(["-iex", "set auto-load off", "-x"])
+        .arg(file)
+        .arg(program)
+        .run();
     if let Some(running) = emulator {
         running.join().unwrap();
         drop(std::fs::remove_file(socket));
     }
-    let (_, script_output) = transcript.split_once(OPENING).unwrap_or_else(|| panic!("{transcript}"));
+    let (_, script_output) = transcript
+        .split_once(OPENING)
+        .unwrap_or_else(|| panic!("{transcript}"));
     script_output
         .lines()
         .filter(|line| !line.starts_with("[Inferior") && !line.starts_with("Kill"))
@@ -118,7 +172,13 @@ fn dump(file: &Path, section: &str) -> String {
 
 #[track_caller]
 fn verify(file: &Path) {
-    let report = Tool::new("llvm-dwarfdump-22").arg("--verify").arg(file).finish();
+    let report = Tool::new("llvm-dwarfdump-22")
+        .arg("--verify")
+        .arg(file)
+        .finish();
     let report = String::from_utf8_lossy(&report.stdout).into_owned() + &report.stderr;
-    assert!(report.contains("Verifying unit: 1") && !report.contains("warning"), "{report}");
+    assert!(
+        report.contains("Verifying unit: 1") && !report.contains("warning"),
+        "{report}"
+    );
 }

@@ -9,7 +9,13 @@ use rcc_testsuite::{LIBRARIES, PLATFORMS, Platform, Scratch, Tool, bitcode_of};
 use crate::{Debuggee, verify};
 
 fn compile(platform: Platform, module: &Path, flags: &[&str]) -> Vec<u8> {
-    platform.rcc().args(["-filetype=obj", "-o", "-"]).args(flags).arg(module).finish().stdout
+    platform
+        .rcc()
+        .args(["-filetype=obj", "-o", "-"])
+        .args(flags)
+        .arg(module)
+        .finish()
+        .stdout
 }
 
 fn code(object: &[u8]) -> Vec<u8> {
@@ -23,24 +29,51 @@ fn code(object: &[u8]) -> Vec<u8> {
 }
 
 fn check(platform: Platform, module: &Path, level: &str) {
-    let (scratch, what) = (Scratch::default(), format!("{} {level} on {}", module.display(), platform.name));
+    let (scratch, what) = (
+        Scratch::default(),
+        format!("{} {level} on {}", module.display(), platform.name),
+    );
     let object = compile(platform, module, &[level, "-j=1"]);
     verify(&scratch.write("module.o", &object));
-    assert!(object == compile(platform, module, &[level, "-j=4"]), "threads change {what}");
+    assert!(
+        object == compile(platform, module, &[level, "-j=4"]),
+        "threads change {what}"
+    );
     let bitcode = scratch.write("module.bc", bitcode_of(module));
-    assert!(object == compile(platform, &bitcode, &[level]), "bitcode changes {what}");
-    Tool::new("opt-22").arg("-strip-debug").arg(bitcode).output(&scratch.path("stripped.bc")).run();
+    assert!(
+        object == compile(platform, &bitcode, &[level]),
+        "bitcode changes {what}"
+    );
+    Tool::new("opt-22")
+        .arg("-strip-debug")
+        .arg(bitcode)
+        .output(&scratch.path("stripped.bc"))
+        .run();
     let stripped = compile(platform, &scratch.path("stripped.bc"), &[level]);
-    assert!(code(&object) == code(&stripped), "debug information changes the code of {what}");
+    assert!(
+        code(&object) == code(&stripped),
+        "debug information changes the code of {what}"
+    );
 }
 
 #[test]
 fn it_is_valid_and_changes_neither_with_threads_nor_the_code() {
-    let zlib = LIBRARIES.iter().find(|library| library.name == "zlib").unwrap();
+    let zlib = LIBRARIES
+        .iter()
+        .find(|library| library.name == "zlib")
+        .unwrap();
     for platform in PLATFORMS {
         check(platform, &zlib.module(platform, &["-O2", "-g"]), "-O2");
-        for (name, level) in [("classes.cpp", "-O0"), ("classes.cpp", "-O2"), ("enums.rs", "-O2")] {
-            check(platform, &Debuggee::new(platform, name, level, &[]).module(), level);
+        for (name, level) in [
+            ("classes.cpp", "-O0"),
+            ("classes.cpp", "-O2"),
+            ("enums.rs", "-O2"),
+        ] {
+            check(
+                platform,
+                &Debuggee::new(platform, name, level, &[]).module(),
+                level,
+            );
         }
     }
 }
@@ -48,28 +81,60 @@ fn it_is_valid_and_changes_neither_with_threads_nor_the_code() {
 #[test]
 fn calls_to_the_old_intrinsics_give_locations() {
     let (scratch, platform) = (Scratch::default(), Platform::host());
-    let clang = Tool::new("clang-15").args(["-O2", "-g", "-S", "-emit-llvm", "-fPIE"]).arg(crate::source("pressure.c"));
+    let clang = Tool::new("clang-15")
+        .args(["-O2", "-g", "-S", "-emit-llvm", "-fPIE"])
+        .arg(crate::source("pressure.c"));
     clang.output(&scratch.path("module.ll")).run();
-    let object = scratch.write("module.o", compile(platform, &scratch.path("module.ll"), &[]));
+    let object = scratch.write(
+        "module.o",
+        compile(platform, &scratch.path("module.ll"), &[]),
+    );
     verify(&object);
-    assert!(Tool::new("llvm-dwarfdump-22").arg("--name=sum").arg(object).run().contains("DW_OP_reg"));
+    assert!(
+        Tool::new("llvm-dwarfdump-22")
+            .arg("--name=sum")
+            .arg(object)
+            .run()
+            .contains("DW_OP_reg")
+    );
 }
 
 #[test]
 fn line_tables_only_have_no_variables() {
-    let debuggee = Debuggee::new(Platform::host(), "pressure.c", "-O2", &["-gline-tables-only"]);
-    let entries = Tool::new("llvm-dwarfdump-22").arg(debuggee.by_rcc("rcc.o", &[])).run();
-    assert!(entries.contains("DW_TAG_inlined_subroutine") && !entries.contains("DW_AT_type"), "{entries}");
+    let debuggee = Debuggee::new(
+        Platform::host(),
+        "pressure.c",
+        "-O2",
+        &["-gline-tables-only"],
+    );
+    let entries = Tool::new("llvm-dwarfdump-22")
+        .arg(debuggee.by_rcc("rcc.o", &[]))
+        .run();
+    assert!(
+        entries.contains("DW_TAG_inlined_subroutine") && !entries.contains("DW_AT_type"),
+        "{entries}"
+    );
 }
 
 #[test]
 fn saved_machine_ir_keeps_the_variables() {
     for platform in PLATFORMS {
         let debuggee = Debuggee::new(platform, "pressure.c", "-O2", &[]);
-        let (direct, saved) = (compile(platform, &debuggee.module(), &[]), debuggee.scratch.path("saved.mir"));
+        let (direct, saved) = (
+            compile(platform, &debuggee.module(), &[]),
+            debuggee.scratch.path("saved.mir"),
+        );
         for pass in ["isel", "machine-sink", "greedy", "tail-merge", "peephole"] {
-            platform.rcc().arg(format!("-stop-after={pass}")).arg(debuggee.module()).output(&saved).run_silently();
-            assert!(direct == compile(platform, &saved, &[&format!("-start-after={pass}")]), "{pass}");
+            platform
+                .rcc()
+                .arg(format!("-stop-after={pass}"))
+                .arg(debuggee.module())
+                .output(&saved)
+                .run_silently();
+            assert!(
+                direct == compile(platform, &saved, &[&format!("-start-after={pass}")]),
+                "{pass}"
+            );
         }
     }
 }
@@ -89,10 +154,28 @@ fn cycles_and_missing_nodes_in_metadata_do_no_harm() {
 !7 = distinct !DICompositeType(tag: DW_TAG_structure_type, name: "inside", scope: !7, elements: !{!7})
 "#;
     let (scratch, platform) = (Scratch::default(), Platform::host());
-    fs::write(scratch.path("cycles.o"), compile(platform, &scratch.write("cycles.ll", MODULE), &[])).unwrap();
-    let entries = Tool::new("readelf").arg("--debug-dump=info").arg(scratch.path("cycles.o")).run();
-    assert!(entries.contains("itself") && entries.contains("inside"), "{entries}");
+    fs::write(
+        scratch.path("cycles.o"),
+        compile(platform, &scratch.write("cycles.ll", MODULE), &[]),
+    )
+    .unwrap();
+    let entries = Tool::new("readelf")
+        .arg("--debug-dump=info")
+        .arg(scratch.path("cycles.o"))
+        .run();
+    assert!(
+        entries.contains("itself") && entries.contains("inside"),
+        "{entries}"
+    );
     let broken = scratch.write("broken.ll", MODULE.replace("baseType: !6", "baseType: !9"));
-    let refused = platform.rcc().arg(broken).output(&scratch.path("broken.o")).attempt();
-    assert!(refused.code == Some(1) && refused.stderr.contains("!9 is never defined"), "{}", refused.stderr);
+    let refused = platform
+        .rcc()
+        .arg(broken)
+        .output(&scratch.path("broken.o"))
+        .attempt();
+    assert!(
+        refused.code == Some(1) && refused.stderr.contains("!9 is never defined"),
+        "{}",
+        refused.stderr
+    );
 }

@@ -35,12 +35,20 @@ end";
 /// The variables at one stop. An inner one hides an outer one.
 fn variables(stop: &str) -> BTreeMap<&str, &str> {
     let pairs = stop.lines().rev().filter_map(|line| line.split_once(" = "));
-    pairs.filter(|(name, _)| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')).collect()
+    pairs
+        .filter(|(name, _)| {
+            name.bytes()
+                .all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+        })
+        .collect()
 }
 
 /// The fields of a struct, or a whole value.
 fn parts(value: &str) -> impl Iterator<Item = &str> {
-    value.trim_matches(['{', '}']).split(", ").map(|field| field.rsplit(" = ").next().unwrap())
+    value
+        .trim_matches(['{', '}'])
+        .split(", ")
+        .map(|field| field.rsplit(" = ").next().unwrap())
 }
 
 fn probe(platform: Platform, program: &Path) -> String {
@@ -49,13 +57,19 @@ fn probe(platform: Platform, program: &Path) -> String {
 
 /// Returns the share of the true values that are shown.
 fn compare(shown: &str, truth: &str, what: &str) -> f64 {
-    assert_eq!(shown.matches("---").count(), truth.matches("---").count(), "{what}: {shown}");
+    assert_eq!(
+        shown.matches("---").count(),
+        truth.matches("---").count(),
+        "{what}: {shown}"
+    );
     let (mut known, mut all) = (0, 0);
     for (shown, truth) in shown.split("---").zip(truth.split("---")) {
         let shown_variables = variables(shown);
         for (name, value) in variables(truth) {
             all += parts(value).count();
-            for (part, expected) in parts(shown_variables.get(name).unwrap_or(&OPTIMISED_OUT)).zip(parts(value)) {
+            for (part, expected) in
+                parts(shown_variables.get(name).unwrap_or(&OPTIMISED_OUT)).zip(parts(value))
+            {
                 assert!(
                     part == expected || part == OPTIMISED_OUT,
                     "{what}: {name} is wrong in{shown}but not in{truth}"
@@ -74,25 +88,40 @@ fn values_are_true_or_optimised_out_in_every_format() {
     let builds: [(&str, &[&str]); 10] = [
         ("plain.o", &[]),
         ("text.s", &[]),
-        ("old.o", &["-dwarf-version=4", "-compress-debug-sections=zlib"]),
+        (
+            "old.o",
+            &["-dwarf-version=4", "-compress-debug-sections=zlib"],
+        ),
         ("old-text.s", &["-dwarf-version=4", "-function-sections"]),
         ("older.o", &["-dwarf-version=3"]),
         ("oldest-text.s", &["-dwarf-version=2"]),
         ("split.o", &split),
         ("old-split.o", &[split[0], split[1], "-dwarf-version=4"]),
         ("single.o", &["-split-dwarf-file=single.o"]),
-        ("packed-split.o", &[split[0], split[1], "-compress-debug-sections=zstd"]),
+        (
+            "packed-split.o",
+            &[split[0], split[1], "-compress-debug-sections=zstd"],
+        ),
     ];
     for platform in PLATFORMS {
-        let truth = probe(platform, &Debuggee::new(platform, PROGRAM, "-O0", &[]).by_llc());
+        let truth = probe(
+            platform,
+            &Debuggee::new(platform, PROGRAM, "-O0", &[]).by_llc(),
+        );
         let debuggee = Debuggee::new(platform, PROGRAM, "-O2", &[]);
         for &(output, flags) in &builds[..if platform.is_host() { builds.len() } else { 2 }] {
-            let (program, what) = (debuggee.by_rcc(output, flags), format!("{output} on {}", platform.name));
+            let (program, what) = (
+                debuggee.by_rcc(output, flags),
+                format!("{output} on {}", platform.name),
+            );
             if output.ends_with(".o") {
                 verify(&debuggee.scratch.path(output));
             }
             let share = compare(&probe(platform, &program), &truth, &what);
-            assert!(share >= LEAST_SHARE, "{what} shows only {share} of the values");
+            assert!(
+                share >= LEAST_SHARE,
+                "{what} shows only {share} of the values"
+            );
         }
     }
 }
@@ -101,32 +130,67 @@ fn values_are_true_or_optimised_out_in_every_format() {
 #[test]
 fn values_survive_inline_assembly() {
     let platform = Platform::host();
-    let truth = probe(platform, &Debuggee::new(platform, PROGRAM, "-O0", &[]).by_llc());
-    let debuggee = Debuggee::new(platform, PROGRAM, "-O2", &["-DPADDING=\"1: .rept 9\\nnop\\n.endr\""]);
+    let truth = probe(
+        platform,
+        &Debuggee::new(platform, PROGRAM, "-O0", &[]).by_llc(),
+    );
+    let debuggee = Debuggee::new(
+        platform,
+        PROGRAM,
+        "-O2",
+        &["-DPADDING=\"1: .rept 9\\nnop\\n.endr\""],
+    );
     let split = ["-split-dwarf-file=rest.dwo", "-split-dwarf-output=rest.dwo"];
     for flags in [&[][..], &split] {
-        assert!(compare(&probe(platform, &debuggee.by_rcc("rcc.o", flags)), &truth, "assembled") >= LEAST_SHARE);
+        assert!(
+            compare(
+                &probe(platform, &debuggee.by_rcc("rcc.o", flags)),
+                &truth,
+                "assembled"
+            ) >= LEAST_SHARE
+        );
     }
 }
 
 #[test]
 fn every_instruction_unwinds_and_shows_only_values_that_variables_have() {
-    for (platform, frames) in PLATFORMS.into_iter().zip(["-fomit-frame-pointer", "-fno-omit-frame-pointer"]) {
+    for (platform, frames) in PLATFORMS
+        .into_iter()
+        .zip(["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+    {
         let plain = Debuggee::new(platform, PROGRAM, "-O0", &["-DROUNDS=1"]);
-        let stepped = AT_EACH_INSTRUCTION.replace("stepi", "step").replace("backtrace\n", "");
+        let stepped = AT_EACH_INSTRUCTION
+            .replace("stepi", "step")
+            .replace("backtrace\n", "");
         let truth = debug(platform, &plain.by_llc(), "work", &stepped);
         let pairs = truth.split("---").flat_map(variables);
-        let had: BTreeSet<_> = pairs.flat_map(|(name, value)| parts(value).map(move |part| (name, part))).collect();
+        let had: BTreeSet<_> = pairs
+            .flat_map(|(name, value)| parts(value).map(move |part| (name, part)))
+            .collect();
 
         let debuggee = Debuggee::new(platform, PROGRAM, "-O2", &["-DROUNDS=1", frames]);
-        let transcript = debug(platform, &debuggee.by_rcc("rcc.o", &[]), "*work", AT_EACH_INSTRUCTION);
+        let transcript = debug(
+            platform,
+            &debuggee.by_rcc("rcc.o", &[]),
+            "*work",
+            AT_EACH_INSTRUCTION,
+        );
         assert!(transcript.matches("---").count() > 150 && transcript.contains(" mix ("));
         for stop in transcript.split("---").skip(1) {
             let outermost = stop.lines().rfind(|line| line.starts_with('#')).unwrap();
-            assert!(outermost.contains(" main (") && !stop.contains("??"), "{stop}");
+            assert!(
+                outermost.contains(" main (") && !stop.contains("??"),
+                "{stop}"
+            );
             // The struct in memory has arbitrary contents until it is filled.
-            for (name, value) in variables(stop).into_iter().filter(|&(name, _)| name != "kept") {
-                assert!(parts(value).all(|it| it == OPTIMISED_OUT || had.contains(&(name, it))), "{name} in{stop}");
+            for (name, value) in variables(stop)
+                .into_iter()
+                .filter(|&(name, _)| name != "kept")
+            {
+                assert!(
+                    parts(value).all(|it| it == OPTIMISED_OUT || had.contains(&(name, it))),
+                    "{name} in{stop}"
+                );
             }
         }
     }
@@ -137,20 +201,40 @@ fn inlined_frames_can_be_entered_and_finished() {
     let script = "delete\nbacktrace\nup\nfinish\nbacktrace";
     for platform in PLATFORMS {
         let debuggee = Debuggee::new(platform, PROGRAM, "-O2", &[]);
-        let transcript = debug(platform, &debuggee.by_rcc("rcc.o", &[]), "probe if $_caller_is(\"mix\")", script);
-        let frames = transcript.lines().filter(|line| line.starts_with('#')).filter_map(|line| line.split_once(" ("));
-        let names: Vec<_> = frames.map(|(start, _)| start.rsplit(' ').next().unwrap()).collect();
-        assert_eq!(names, ["probe", "mix", "work", "main", "mix", "work", "main"], "{transcript}");
+        let transcript = debug(
+            platform,
+            &debuggee.by_rcc("rcc.o", &[]),
+            "probe if $_caller_is(\"mix\")",
+            script,
+        );
+        let frames = transcript
+            .lines()
+            .filter(|line| line.starts_with('#'))
+            .filter_map(|line| line.split_once(" ("));
+        let names: Vec<_> = frames
+            .map(|(start, _)| start.rsplit(' ').next().unwrap())
+            .collect();
+        assert_eq!(
+            names,
+            ["probe", "mix", "work", "main", "mix", "work", "main"],
+            "{transcript}"
+        );
     }
 }
 
 #[test]
 fn a_variable_never_shows_what_another_has_put_in_its_slot() {
-    let script = AT_PROBES.replace("info args\n", "output later\necho \\n\n").replace("info locals\n", "");
+    let script = AT_PROBES
+        .replace("info args\n", "output later\necho \\n\n")
+        .replace("info locals\n", "");
     for platform in PLATFORMS {
         let debuggee = Debuggee::new(platform, "slots.c", "-O2", &[]);
         let transcript = debug(platform, &debuggee.by_rcc("rcc.o", &[]), "probe", &script);
-        let shown: Vec<_> = transcript.split("---\n").skip(1).filter_map(|stop| stop.lines().next()).collect();
+        let shown: Vec<_> = transcript
+            .split("---\n")
+            .skip(1)
+            .filter_map(|stop| stop.lines().next())
+            .collect();
         assert_eq!(shown, [OPTIMISED_OUT, "{1, 2, 3, 4}"], "{transcript}");
     }
 }

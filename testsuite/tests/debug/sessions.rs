@@ -8,7 +8,9 @@ use crate::{Debuggee, debug, source, verify};
 
 fn comments(name: &str, label: &str) -> Vec<String> {
     let text = std::fs::read_to_string(source(name)).unwrap();
-    text.lines().filter_map(|line| Some(line.strip_prefix(label)?.to_owned())).collect()
+    text.lines()
+        .filter_map(|line| Some(line.strip_prefix(label)?.to_owned()))
+        .collect()
 }
 
 /// Addresses differ between builds, and whether a line starts at one says nothing of variables. The hidden
@@ -16,8 +18,13 @@ fn comments(name: &str, label: &str) -> Vec<String> {
 fn without_addresses(transcript: &str) -> String {
     let mut parts = transcript.split("0x");
     let first = parts.next().unwrap_or_default().to_owned();
-    let hidden = parts.fold(first, |text, part| text + "0x" + part.trim_start_matches(|c: char| c.is_ascii_hexdigit()));
-    hidden.replace("__vla_expr0 = 3\n", "").replace("0x in ", "").replace("0x\t", "")
+    let hidden = parts.fold(first, |text, part| {
+        text + "0x" + part.trim_start_matches(|c: char| c.is_ascii_hexdigit())
+    });
+    hidden
+        .replace("__vla_expr0 = 3\n", "")
+        .replace("0x in ", "")
+        .replace("0x\t", "")
 }
 
 fn session(debuggee: &Debuggee, program: &Path) -> String {
@@ -28,7 +35,11 @@ fn session(debuggee: &Debuggee, program: &Path) -> String {
 fn checked_session(debuggee: &Debuggee, program: &Path) -> String {
     let transcript = session(debuggee, program);
     for wanted in comments(debuggee.name, "// shows: ") {
-        assert!(transcript.contains(&wanted), "{}: no `{wanted}` in\n{transcript}", program.display());
+        assert!(
+            transcript.contains(&wanted),
+            "{}: no `{wanted}` in\n{transcript}",
+            program.display()
+        );
     }
     transcript
 }
@@ -39,9 +50,13 @@ fn agrees_with_llc(name: &'static str) {
         let program = debuggee.by_rcc("rcc.o", &[]);
         verify(&debuggee.scratch.path("rcc.o"));
         // llc loses this array on AArch64.
-        let expected =
-            session(&debuggee, &debuggee.by_llc()).replace("lengths = <optimized out>", "lengths = {0, 10, 20}");
-        assert_same_lines(&checked_session(&debuggee, &program), &expected, &format!("{name} on {}", platform.name));
+        let expected = session(&debuggee, &debuggee.by_llc())
+            .replace("lengths = <optimized out>", "lengths = {0, 10, 20}");
+        assert_same_lines(
+            &checked_session(&debuggee, &program),
+            &expected,
+            &format!("{name} on {}", platform.name),
+        );
     }
 }
 
@@ -69,8 +84,14 @@ fn old_versions_show_the_same() {
             let program = newest.by_rcc("rcc.o", &[&format!("-dwarf-version={version}")]);
             let object = newest.scratch.path("rcc.o");
             verify(&object);
-            assert!(crate::dump(&object, "--debug-info").contains(&format!("version = 0x000{version}")));
-            assert_same_lines(&session(&newest, &program), &expected, &format!("{name} in version {version}"));
+            assert!(
+                crate::dump(&object, "--debug-info").contains(&format!("version = 0x000{version}"))
+            );
+            assert_same_lines(
+                &session(&newest, &program),
+                &expected,
+                &format!("{name} in version {version}"),
+            );
         }
     }
 }
@@ -78,25 +99,50 @@ fn old_versions_show_the_same() {
 #[test]
 fn thread_locals_are_found_where_linkers_can_place_them() {
     let debuggee = Debuggee::new(PLATFORMS[0], "types.c", "-O0", &[]);
-    for (output, flags) in [("rcc.o", &[][..]), ("rcc.s", &[]), ("split.o", &["-split-dwarf-file=split.o"])] {
-        let addresses =
-            debug(debuggee.platform, &debuggee.by_rcc(output, flags), "stop_here", "info address per_thread");
-        assert!(addresses.contains("thread-local variable at offset 0x4"), "{output}: {addresses}");
+    for (output, flags) in [
+        ("rcc.o", &[][..]),
+        ("rcc.s", &[]),
+        ("split.o", &["-split-dwarf-file=split.o"]),
+    ] {
+        let addresses = debug(
+            debuggee.platform,
+            &debuggee.by_rcc(output, flags),
+            "stop_here",
+            "info address per_thread",
+        );
+        assert!(
+            addresses.contains("thread-local variable at offset 0x4"),
+            "{output}: {addresses}"
+        );
     }
 }
 
 #[test]
 fn a_panic_names_files_and_lines() {
     let text = std::fs::read_to_string(source("enums.rs")).unwrap();
-    let lines = text.lines().zip(1..).filter(|(line, _)| line.ends_with("// In the backtrace."));
+    let lines = text
+        .lines()
+        .zip(1..)
+        .filter(|(line, _)| line.ends_with("// In the backtrace."));
     let expected: Vec<_> = lines.map(|(_, number)| number.to_string()).collect();
     assert_eq!(expected.len(), 3);
-    for (platform, level) in [(PLATFORMS[0], "-O2"), (PLATFORMS[1], "-O2"), (Platform::host(), "-O0")] {
+    for (platform, level) in [
+        (PLATFORMS[0], "-O2"),
+        (PLATFORMS[1], "-O2"),
+        (Platform::host(), "-O0"),
+    ] {
         let debuggee = Debuggee::new(platform, "enums.rs", level, &[]);
-        let backtrace =
-            platform.program(&debuggee.by_rcc("rcc.o", &[])).variable("RUST_BACKTRACE", "1").attempt().stderr;
-        let places = backtrace.lines().filter_map(|line| line.trim().strip_prefix("at ")?.split_once("enums.rs:"));
-        let found: Vec<_> = places.map(|(_, place)| place.split(':').next().unwrap()).collect();
+        let backtrace = platform
+            .program(&debuggee.by_rcc("rcc.o", &[]))
+            .variable("RUST_BACKTRACE", "1")
+            .attempt()
+            .stderr;
+        let places = backtrace
+            .lines()
+            .filter_map(|line| line.trim().strip_prefix("at ")?.split_once("enums.rs:"));
+        let found: Vec<_> = places
+            .map(|(_, place)| place.split(':').next().unwrap())
+            .collect();
         assert_eq!(found, expected, "{backtrace}");
     }
 }

@@ -25,16 +25,31 @@ const CONVENTIONS: &[(&str, usize, usize, &str)] = &[
 fn pressure(name: &str, ty: &str, [before, after]: &mut [String; 2]) {
     for index in 0..LIVE_VALUES {
         let place = |array| format!("ptr getelementptr ({ty}, ptr @{array}, i64 {index})");
-        writeln!(before, "  %{name}{index} = load volatile {ty}, {}", place("source".to_owned())).unwrap();
-        writeln!(after, "  store volatile {ty} %{name}{index}, {}", place(format!("{name}_after"))).unwrap();
+        writeln!(
+            before,
+            "  %{name}{index} = load volatile {ty}, {}",
+            place("source".to_owned())
+        )
+        .unwrap();
+        writeln!(
+            after,
+            "  store volatile {ty} %{name}{index}, {}",
+            place(format!("{name}_after"))
+        )
+        .unwrap();
     }
 }
 
 /// The module with `main`, and that with the callees.
 fn modules(platform: Platform) -> [String; 2] {
-    let numbers: Vec<_> = (0..2 * LIVE_VALUES).map(|index| format!("i64 {}", 1000 + index)).collect();
+    let numbers: Vec<_> = (0..2 * LIVE_VALUES)
+        .map(|index| format!("i64 {}", 1000 + index))
+        .collect();
     let array = format!("[{} x i64]", numbers.len());
-    let mut callers = format!("@source = global {array} [{}], align 16\n", numbers.join(", "));
+    let mut callers = format!(
+        "@source = global {array} [{}], align 16\n",
+        numbers.join(", ")
+    );
     let mut callees = format!("@source = external global {array}\ndeclare i32 @printf(ptr, ...)\n");
     callees += "@format = private constant [8 x i8] c\"%ld %g\\0A\\00\"\n";
     callers += "@verdict = private constant [13 x i8] c\"gives %d %d\\0A\\00\"\n";
@@ -42,24 +57,58 @@ fn modules(platform: Platform) -> [String; 2] {
     let mut main = String::new();
     let (mut outer, mut inner) = Default::default();
     for (name, ty) in [("word", "i64"), ("vector", "<2 x i64>")] {
-        writeln!(callers, "@{name}_after = global {array} zeroinitializer, align 16").unwrap();
-        writeln!(callees, "@own_{name}_after = global {array} zeroinitializer, align 16").unwrap();
+        writeln!(
+            callers,
+            "@{name}_after = global {array} zeroinitializer, align 16"
+        )
+        .unwrap();
+        writeln!(
+            callees,
+            "@own_{name}_after = global {array} zeroinitializer, align 16"
+        )
+        .unwrap();
         pressure(name, ty, &mut outer);
         pressure(&format!("own_{name}"), ty, &mut inner);
     }
-    let inner = inner.concat().replace("ptr @source", "ptr @own_vector_after");
+    let inner = inner
+        .concat()
+        .replace("ptr @source", "ptr @own_vector_after");
     for &(name, integers, floats, _) in CONVENTIONS.iter().filter(|row| row.3 != platform.name) {
-        let types: Vec<_> =
-            (0..integers + floats).map(|at| if at % 2 == 1 && at < 2 * floats { "double" } else { "i64" }).collect();
+        let types: Vec<_> = (0..integers + floats)
+            .map(|at| {
+                if at % 2 == 1 && at < 2 * floats {
+                    "double"
+                } else {
+                    "i64"
+                }
+            })
+            .collect();
         let list = |item: &dyn Fn(usize, &str) -> String| {
-            types.iter().enumerate().map(|(at, ty)| item(at, ty)).collect::<Vec<_>>().join(", ")
+            types
+                .iter()
+                .enumerate()
+                .map(|(at, ty)| item(at, ty))
+                .collect::<Vec<_>>()
+                .join(", ")
         };
         let parameters = list(&|at, ty| format!("{ty} %p{at}"));
-        writeln!(callees, "define {name} i64 @{name}({parameters}) {{\n{inner}").unwrap();
+        writeln!(
+            callees,
+            "define {name} i64 @{name}({parameters}) {{\n{inner}"
+        )
+        .unwrap();
         for pair in (0..types.len()).map(|at| {
-            if types[at] == "i64" { format!("i64 %p{at}, double 0.0") } else { format!("i64 0, double %p{at}") }
+            if types[at] == "i64" {
+                format!("i64 %p{at}, double 0.0")
+            } else {
+                format!("i64 0, double %p{at}")
+            }
         }) {
-            writeln!(callees, "  call i32 (ptr, ...) @printf(ptr @format, {pair})").unwrap();
+            writeln!(
+                callees,
+                "  call i32 (ptr, ...) @printf(ptr @format, {pair})"
+            )
+            .unwrap();
         }
         callees += "  ret i64 %p2\n}\n";
         let arguments = list(&|at, ty| format!("{ty} {at}{}", if ty == "i64" { "" } else { ".5" }));
@@ -81,7 +130,10 @@ fn modules(platform: Platform) -> [String; 2] {
         .unwrap();
         writeln!(main, "  call void @call_{name}()").unwrap();
     }
-    [format!("{callers}define i32 @main() {{\n{main}  ret i32 0\n}}\n"), callees]
+    [
+        format!("{callers}define i32 @main() {{\n{main}  ret i32 0\n}}\n"),
+        callees,
+    ]
 }
 
 /// Runs the program with each module from each compiler, and gives what llc's build prints.
@@ -90,15 +142,28 @@ fn check_mixed(platform: Platform, modules: [String; 2]) -> String {
     let sources = [0, 1].map(|side| scratch.write(&format!("{side}.ll"), &modules[side]));
     let compile = |compiler: Tool, side: usize, name: &str| {
         let object = scratch.path(&format!("{name}{side}.o"));
-        compiler.args(["-relocation-model=pic", "-filetype=obj"]).arg(&sources[side]).output(&object).run();
+        compiler
+            .args(["-relocation-model=pic", "-filetype=obj"])
+            .arg(&sources[side])
+            .output(&object)
+            .run();
         object
     };
-    let theirs = [0, 1].map(|side| compile(Tool::new(LLC).arg(platform.triple_option()), side, "llc"));
-    let expected = platform.program(&platform.link(&[&theirs[0], &theirs[1]], &[])).run();
+    let theirs =
+        [0, 1].map(|side| compile(Tool::new(LLC).arg(platform.triple_option()), side, "llc"));
+    let expected = platform
+        .program(&platform.link(&[&theirs[0], &theirs[1]], &[]))
+        .run();
     for (level, side) in [("-O0", 0), ("-O0", 1), ("-O2", 0), ("-O2", 1)] {
         let ours = compile(platform.rcc().arg(level), side, "rcc");
-        let printed = platform.program(&platform.link(&[&ours, &theirs[1 - side]], &[])).run();
-        rcc_testsuite::assert_same_lines(&printed, &expected, &format!("{} {level}, module {side}", platform.name));
+        let printed = platform
+            .program(&platform.link(&[&ours, &theirs[1 - side]], &[]))
+            .run();
+        rcc_testsuite::assert_same_lines(
+            &printed,
+            &expected,
+            &format!("{} {level}, module {side}", platform.name),
+        );
     }
     expected
 }
@@ -106,8 +171,17 @@ fn check_mixed(platform: Platform, modules: [String; 2]) -> String {
 #[test]
 fn arguments_and_preserved_registers_agree_with_llc() {
     for platform in PLATFORMS {
-        let count = CONVENTIONS.iter().filter(|row| row.3 != platform.name).count();
-        assert_eq!(check_mixed(platform, modules(platform)).lines().filter(|&line| line == "gives 2 0").count(), count);
+        let count = CONVENTIONS
+            .iter()
+            .filter(|row| row.3 != platform.name)
+            .count();
+        assert_eq!(
+            check_mixed(platform, modules(platform))
+                .lines()
+                .filter(|&line| line == "gives 2 0")
+                .count(),
+            count
+        );
     }
 }
 
@@ -144,7 +218,10 @@ fn tail_calls_between_compilers_keep_the_stack_level() {
         "i64 3, ".repeat(10)
     );
     for platform in PLATFORMS {
-        assert_eq!(check_mixed(platform, [first.clone(), second.clone()]), "6000000\n");
+        assert_eq!(
+            check_mixed(platform, [first.clone(), second.clone()]),
+            "6000000\n"
+        );
     }
 }
 
@@ -177,6 +254,9 @@ fn haskell_functions_pass_their_registers_as_llc_does() {
         all.replace("float %x", "double %wide")
     );
     for platform in PLATFORMS {
-        assert_eq!(check_mixed(platform, [first.clone(), second.clone()]), "9876543210 0.5 1.5\n");
+        assert_eq!(
+            check_mixed(platform, [first.clone(), second.clone()]),
+            "9876543210 0.5 1.5\n"
+        );
     }
 }

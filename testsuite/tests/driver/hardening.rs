@@ -27,7 +27,13 @@ const BRANCHES: &str = "
         odd: return pointer(30) + n;
     }";
 
-fn compile(platform: Platform, scratch: &Scratch, source: &str, flags: &[&str], output: &str) -> PathBuf {
+fn compile(
+    platform: Platform,
+    scratch: &Scratch,
+    source: &str,
+    flags: &[&str],
+    output: &str,
+) -> PathBuf {
     let (module, compiled) = (scratch.path("module.ll"), scratch.path(output));
     platform
         .front_end()
@@ -47,7 +53,10 @@ fn listing(platform: Platform, source: &str, flags: &[&str]) -> String {
 
 fn section(object: &[u8], name: &str) -> Option<Vec<u8>> {
     let elf = Elf::parse(object).unwrap();
-    let header = elf.section_headers.iter().find(|header| &elf.shdr_strtab[header.sh_name] == name)?;
+    let header = elf
+        .section_headers
+        .iter()
+        .find(|header| &elf.shdr_strtab[header.sh_name] == name)?;
     Some(object[header.file_range()?].to_vec())
 }
 
@@ -61,12 +70,22 @@ fn property_notes_equal_those_of_clang() {
         (AARCH64, "-mbranch-protection=pac-ret"),
     ] {
         let scratch = Scratch::default();
-        let [object, text] = ["rcc.o", "rcc.s"].map(|output| compile(platform, &scratch, BRANCHES, &[flag], output));
+        let [object, text] =
+            ["rcc.o", "rcc.s"].map(|output| compile(platform, &scratch, BRANCHES, &[flag], output));
         let (assembled, theirs) = (scratch.path("assembled.o"), scratch.path("clang.o"));
-        platform.gnu("as").arg(text).output(&assembled).run_silently();
-        platform.clang().args(["-c", flag]).arg(scratch.path("source.c")).output(&theirs).run();
-        let [object, assembled, theirs] =
-            [object, assembled, theirs].map(|path| section(&fs::read(path).unwrap(), ".note.gnu.property"));
+        platform
+            .gnu("as")
+            .arg(text)
+            .output(&assembled)
+            .run_silently();
+        platform
+            .clang()
+            .args(["-c", flag])
+            .arg(scratch.path("source.c"))
+            .output(&theirs)
+            .run();
+        let [object, assembled, theirs] = [object, assembled, theirs]
+            .map(|path| section(&fs::read(path).unwrap(), ".note.gnu.property"));
         assert_eq!((&object, &assembled), (&theirs, &theirs), "{flag}");
     }
 }
@@ -79,25 +98,49 @@ fn marked_targets_satisfy_the_processor() {
     let run = |object: PathBuf| {
         let library = AARCH64.link(&[&object], &["-shared", "-nostdlib"]);
         let program = AARCH64.link(&[&scratch.write("main.c", main), &library], &[]);
-        Tool::limited(AARCH64.emulator()).args(["-cpu", "max", "-L", &AARCH64.system_root()]).arg(program).outcome()
+        Tool::limited(AARCH64.emulator())
+            .args(["-cpu", "max", "-L", &AARCH64.system_root()])
+            .arg(program)
+            .outcome()
     };
     let flags = ["-mbranch-protection=standard"];
-    assert_eq!(run(compile(AARCH64, &scratch, BRANCHES, &flags, "marked.o")).unwrap(), b"15 18 36 63 36 50 ");
+    assert_eq!(
+        run(compile(AARCH64, &scratch, BRANCHES, &flags, "marked.o")).unwrap(),
+        b"15 18 36 63 36 50 "
+    );
     let unmarked = listing(AARCH64, BRANCHES, &flags).replace("hint\t#36", "nop");
-    assert!(run(scratch.write("unmarked.s", unmarked)).is_err(), "the processor must really check");
+    assert!(
+        run(scratch.write("unmarked.s", unmarked)).is_err(),
+        "the processor must really check"
+    );
 }
 
 #[test]
 fn every_indirect_target_has_an_end_branch() {
     let text = listing(X86_64, BRANCHES, &["-fcf-protection"]);
-    let lines: Vec<_> =
-        text.lines().map(str::trim).filter(|line| !line.starts_with(".cfi") && !line.starts_with(".p2align")).collect();
-    let tabled = lines.iter().filter_map(|line| line.strip_prefix(".long\t").or(line.strip_prefix(".quad\t")));
-    let targets: Vec<_> = tabled.map(|entry| entry.split('-').next().unwrap()).chain(["forward", "branches"]).collect();
+    let lines: Vec<_> = text
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.starts_with(".cfi") && !line.starts_with(".p2align"))
+        .collect();
+    let tabled = lines.iter().filter_map(|line| {
+        line.strip_prefix(".long\t")
+            .or(line.strip_prefix(".quad\t"))
+    });
+    let targets: Vec<_> = tabled
+        .map(|entry| entry.split('-').next().unwrap())
+        .chain(["forward", "branches"])
+        .collect();
     assert!(targets.len() > 8, "{text}");
     for target in targets {
-        let mut following = lines.iter().skip_while(|line| **line != format!("{target}:"));
-        assert_eq!(following.find(|line| !line.ends_with(':')), Some(&"endbr64"), "{target} in {text}");
+        let mut following = lines
+            .iter()
+            .skip_while(|line| **line != format!("{target}:"));
+        assert_eq!(
+            following.find(|line| !line.ends_with(':')),
+            Some(&"endbr64"),
+            "{target} in {text}"
+        );
     }
     let untracked = "void (*p)(void) __attribute__((nocf_check)); void f(void) { p(); }";
     assert!(listing(X86_64, untracked, &["-fcf-protection"]).contains(".byte 0x3E"));
@@ -113,15 +156,27 @@ fn each_level_of_stack_protector_guards_its_functions() {
         "char a[8]; use(a);",
         "use(__builtin_alloca(size));",
     ];
-    let source: String =
-        (0..).zip(bodies).map(|(at, body)| format!("void use(void *); void f{at}(int size) {{ {body} }}\n")).collect();
-    let levels =
-        [("-fstack-protector", "000011"), ("-fstack-protector-strong", "011111"), ("-fstack-protector-all", "111111")];
-    for (platform, (flag, expected)) in PLATFORMS.into_iter().flat_map(|platform| levels.map(|level| (platform, level)))
+    let source: String = (0..)
+        .zip(bodies)
+        .map(|(at, body)| format!("void use(void *); void f{at}(int size) {{ {body} }}\n"))
+        .collect();
+    let levels = [
+        ("-fstack-protector", "000011"),
+        ("-fstack-protector-strong", "011111"),
+        ("-fstack-protector-all", "111111"),
+    ];
+    for (platform, (flag, expected)) in PLATFORMS
+        .into_iter()
+        .flat_map(|platform| levels.map(|level| (platform, level)))
     {
         let text = listing(platform, &source, &[flag]);
-        let guarded =
-            text.split(".cfi_startproc").skip(1).map(|body| if body.contains("__stack_chk_fail") { '1' } else { '0' });
+        let guarded = text.split(".cfi_startproc").skip(1).map(|body| {
+            if body.contains("__stack_chk_fail") {
+                '1'
+            } else {
+                '0'
+            }
+        });
         assert_eq!(guarded.collect::<String>(), expected, "{flag}");
     }
 }
@@ -131,8 +186,16 @@ fn options_choose_the_guard_and_the_hooks() {
     let source = "void use(void *); void f(void) { char a[20000]; use(a); __builtin_trap(); } void g(void) { char a[8]; use(a); }";
     for (platform, flags, wanted) in [
         (X86_64, "", "%fs:40"),
-        (X86_64, "-mstack-protector-guard=tls -mstack-protector-guard-offset=72", "%fs:72"),
-        (X86_64, "-mstack-protector-guard=global", "__stack_chk_guard"),
+        (
+            X86_64,
+            "-mstack-protector-guard=tls -mstack-protector-guard-offset=72",
+            "%fs:72",
+        ),
+        (
+            X86_64,
+            "-mstack-protector-guard=global",
+            "__stack_chk_guard",
+        ),
         (X86_64, "-pg", "mcount"),
         (X86_64, "-ftrap-function=oops", "oops"),
         (X86_64, "-fsanitize=function", r#".ascii	"\376\312\005\301"#),
@@ -144,9 +207,15 @@ fn options_choose_the_guard_and_the_hooks() {
         ),
         (AARCH64, "-pg", "_mcount"),
     ] {
-        let flags: Vec<_> = flags.split_whitespace().chain(["-fstack-protector"]).collect();
+        let flags: Vec<_> = flags
+            .split_whitespace()
+            .chain(["-fstack-protector"])
+            .collect();
         let text = listing(platform, source, &flags);
-        assert!(text.contains(wanted), "{flags:?} gives no {wanted}:\n{text}");
+        assert!(
+            text.contains(wanted),
+            "{flags:?} gives no {wanted}:\n{text}"
+        );
     }
 }
 
@@ -166,6 +235,15 @@ fn a_named_probe_routine_gets_the_size_of_the_frame() {
         int main(void) { large(), printf("%ld", size / 1000); }"#;
     let scratch = Scratch::default();
     let object = scratch.path("large.o");
-    X86_64.rcc().arg(scratch.write("large.ll", module)).output(&object).run_silently();
-    assert_eq!(X86_64.program(&X86_64.link(&[&object, &scratch.write("main.c", main)], &[])).run(), "100");
+    X86_64
+        .rcc()
+        .arg(scratch.write("large.ll", module))
+        .output(&object)
+        .run_silently();
+    assert_eq!(
+        X86_64
+            .program(&X86_64.link(&[&object, &scratch.write("main.c", main)], &[]))
+            .run(),
+        "100"
+    );
 }

@@ -7,12 +7,21 @@ const AARCH64: Platform = PLATFORMS[1];
 
 fn listing(platform: Platform, module: &str) -> String {
     let scratch = Scratch::default();
-    platform.rcc().args(["-O2", "-filetype=asm", "-o", "-"]).arg(scratch.write("in.ll", module)).run()
+    platform
+        .rcc()
+        .args(["-O2", "-filetype=asm", "-o", "-"])
+        .arg(scratch.write("in.ll", module))
+        .run()
 }
 
 fn refusal(platform: Platform, module: &str) -> String {
     let scratch = Scratch::default();
-    platform.rcc().args(["-filetype=obj", "-o", "-"]).arg(scratch.write("in.ll", module)).outcome().unwrap_err()
+    platform
+        .rcc()
+        .args(["-filetype=obj", "-o", "-"])
+        .arg(scratch.write("in.ll", module))
+        .outcome()
+        .unwrap_err()
 }
 
 #[test]
@@ -30,9 +39,15 @@ fn memory_operands_are_addressing_modes() {
         )
     };
     let text = listing(X86_64, &module("use $0; use $1; use $2"));
-    assert!(text.contains("(%rsp); use 24(%rdi); use (%rdi,%rsi,4)") && !text.contains("lea"), "{text}");
+    assert!(
+        text.contains("(%rsp); use 24(%rdi); use (%rdi,%rsi,4)") && !text.contains("lea"),
+        "{text}"
+    );
     let text = listing(AARCH64, &module("ldr x9, $0; str x9, $1"));
-    assert!(text.contains("ldr x9, [sp") && text.contains("str x9, [x0, #24]"), "{text}");
+    assert!(
+        text.contains("ldr x9, [sp") && text.contains("str x9, [x0, #24]"),
+        "{text}"
+    );
     let text = listing(AARCH64, &module("ldxr x9, $1"));
     assert!(!text.contains("#24]"), "{text}");
 }
@@ -40,7 +55,9 @@ fn memory_operands_are_addressing_modes() {
 #[test]
 fn only_statements_without_side_effects_are_deleted_merged_and_hoisted() {
     let module = |keyword: &str, clobber: &str| {
-        let call = |name: &str| format!(r#"call i64 asm {keyword} "{name} $0, $1", "=r,r{clobber}"(i64 %x)"#);
+        let call = |name: &str| {
+            format!(r#"call i64 asm {keyword} "{name} $0, $1", "=r,r{clobber}"(i64 %x)"#)
+        };
         format!(
             "define void @f(i64 %x, ptr %p) {{
             entry:
@@ -66,10 +83,18 @@ fn only_statements_without_side_effects_are_deleted_merged_and_hoisted() {
         )
     };
     for platform in PLATFORMS {
-        for (keyword, clobber, is_pure) in [("", "", true), ("sideeffect", "", false), ("", ",~{memory}", false)] {
+        for (keyword, clobber, is_pure) in [
+            ("", "", true),
+            ("sideeffect", "", false),
+            ("", ",~{memory}", false),
+        ] {
             let text = listing(platform, &module(keyword, clobber));
             assert_eq!(text.contains("unused"), !is_pure, "{text}");
-            assert_eq!(text.matches("twice").count(), if is_pure { 1 } else { 2 }, "{text}");
+            assert_eq!(
+                text.matches("twice").count(),
+                if is_pure { 1 } else { 2 },
+                "{text}"
+            );
             assert_eq!(text.find("invariant") < text.find("_1:"), is_pure, "{text}");
         }
     }
@@ -122,14 +147,24 @@ fn the_stack_pointer_as_an_operand_needs_no_frame_pointer() {
         }
         !0 = !{!"rsp"}"#;
     let text = listing(X86_64, module);
-    assert!(text.contains("call routine # %rsp") && !text.contains("movq"), "{text}");
+    assert!(
+        text.contains("call routine # %rsp") && !text.contains("movq"),
+        "{text}"
+    );
 }
 
 #[test]
 fn an_unused_output_in_x17_takes_no_other_register() {
     let module = "define void @f() {\n  %unused = call i64 asm sideeffect \"mov $0, 1\", \"={x17}\"()\n  ret void\n}\n";
     let text = listing(AARCH64, module);
-    assert_eq!((text.matches("mov").count(), text.matches("mov x17, 1").count()), (1, 1), "{text}");
+    assert_eq!(
+        (
+            text.matches("mov").count(),
+            text.matches("mov x17, 1").count()
+        ),
+        (1, 1),
+        "{text}"
+    );
 }
 
 /// Module assembly has the syntax of the option, as with llc, and each statement has its own.
@@ -151,7 +186,12 @@ fn intel_syntax_applies_to_module_assembly() {
           ret i32 1
         }"#;
     for output in ["out.o", "out.s"].map(|name| scratch.path(name)) {
-        X86_64.rcc().arg("-x86-asm-syntax=intel").arg(scratch.write("in.ll", module)).output(&output).run_silently();
+        X86_64
+            .rcc()
+            .arg("-x86-asm-syntax=intel")
+            .arg(scratch.write("in.ll", module))
+            .output(&output)
+            .run_silently();
         X86_64.program(&X86_64.link(&[&output], &[])).run_silently();
     }
 }
@@ -159,16 +199,34 @@ fn intel_syntax_applies_to_module_assembly() {
 #[test]
 fn impossible_operands_are_refused() {
     let faults = [
-        (r#"void asm "", "{ax},{ax}"(i64 1, i64 2)"#, "more registers than there are"),
-        (r#"void asm "", "Q,Q,Q,~{rax},~{rbx}"(i64 1, i64 2, i64 3)"#, "more registers than there are"),
-        (r#"void asm "", "{st(1)}"(double 1.0)"#, "inputs must be at the top of the x87 stack"),
-        (r#"void asm "", "{st},{st(1)},~{st(1)}"(double 1.0, double 2.0)"#, "inputs that it pops must be at the top"),
-        (r#"void asm "", "{st},{st}"(double 1.0, double 2.0)"#, "the same position"),
+        (
+            r#"void asm "", "{ax},{ax}"(i64 1, i64 2)"#,
+            "more registers than there are",
+        ),
+        (
+            r#"void asm "", "Q,Q,Q,~{rax},~{rbx}"(i64 1, i64 2, i64 3)"#,
+            "more registers than there are",
+        ),
+        (
+            r#"void asm "", "{st(1)}"(double 1.0)"#,
+            "inputs must be at the top of the x87 stack",
+        ),
+        (
+            r#"void asm "", "{st},{st(1)},~{st(1)}"(double 1.0, double 2.0)"#,
+            "inputs that it pops must be at the top",
+        ),
+        (
+            r#"void asm "", "{st},{st}"(double 1.0, double 2.0)"#,
+            "the same position",
+        ),
         (r#"void asm "$1", "A"(i128 1)"#, "'$1' fits no operand"),
         (r#"void asm "", "{rsp}"(i8 1)"#, "cannot take this i8"),
     ];
     for (statement, message) in faults {
-        let said = refusal(X86_64, &format!("define void @f() {{\n  call {statement}\n  ret void\n}}\n"));
+        let said = refusal(
+            X86_64,
+            &format!("define void @f() {{\n  call {statement}\n  ret void\n}}\n"),
+        );
         assert!(said.contains("@f") && said.contains(message), "{said}");
     }
 }
@@ -192,8 +250,19 @@ fn a_statement_cannot_unwind_to_a_landing_pad() {
 fn stored_machine_ir_keeps_the_meaning_of_its_operands() {
     for platform in PLATFORMS {
         let scratch = Scratch::default();
-        let stored = suite_path(&format!("machine-ir/inline-assembly/v1-{}-isel.mir", platform.name));
-        rcc_testsuite::rcc().arg(stored).output(&scratch.path("stored.o")).run_silently();
-        assert_eq!(platform.program(&platform.link(&[&scratch.path("stored.o")], &[])).run(), "47 1 5\n");
+        let stored = suite_path(&format!(
+            "machine-ir/inline-assembly/v1-{}-isel.mir",
+            platform.name
+        ));
+        rcc_testsuite::rcc()
+            .arg(stored)
+            .output(&scratch.path("stored.o"))
+            .run_silently();
+        assert_eq!(
+            platform
+                .program(&platform.link(&[&scratch.path("stored.o")], &[]))
+                .run(),
+            "47 1 5\n"
+        );
     }
 }

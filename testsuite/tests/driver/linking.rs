@@ -48,11 +48,32 @@ struct Build<'a> {
 }
 
 impl Build<'_> {
-    fn compile(&self, name: &str, source: &str, clang_flags: &[&str], rcc_flags: &[&str]) -> PathBuf {
+    fn compile(
+        &self,
+        name: &str,
+        source: &str,
+        clang_flags: &[&str],
+        rcc_flags: &[&str],
+    ) -> PathBuf {
         let source = self.scratch.write(&format!("{name}.c"), source);
-        let (module, compiled) = (source.with_extension("ll"), source.with_extension(self.extension));
-        self.platform.front_end().arg(self.level).args(clang_flags).arg(&source).output(&module).run();
-        self.platform.rcc().arg(self.level).args(rcc_flags).arg(&module).output(&compiled).run_silently();
+        let (module, compiled) = (
+            source.with_extension("ll"),
+            source.with_extension(self.extension),
+        );
+        self.platform
+            .front_end()
+            .arg(self.level)
+            .args(clang_flags)
+            .arg(&source)
+            .output(&module)
+            .run();
+        self.platform
+            .rcc()
+            .arg(self.level)
+            .args(rcc_flags)
+            .arg(&module)
+            .output(&compiled)
+            .run_silently();
         compiled
     }
 }
@@ -60,7 +81,12 @@ impl Build<'_> {
 fn for_each_build(check: impl Fn(&Build)) {
     for platform in PLATFORMS {
         for (level, extension) in [("-O0", "o"), ("-O2", "o"), ("-O2", "s")] {
-            check(&Build { platform, level, extension, scratch: Scratch::default() });
+            check(&Build {
+                platform,
+                level,
+                extension,
+                scratch: Scratch::default(),
+            });
         }
     }
 }
@@ -76,8 +102,13 @@ fn check_executable(clang_flags: &[&str], rcc_flags: &[&str], linker_flags: &[&s
 
 fn check_shared_library(clang_flags: &[&str]) {
     for_each_build(|build| {
-        let library = build.platform.link(&[&build.compile("library", LIBRARY, clang_flags, &[])], &["-shared"]);
-        let program = build.platform.link(&[&build.compile("main", MAIN, &[], &[]), &library], &[]);
+        let library = build.platform.link(
+            &[&build.compile("library", LIBRARY, clang_flags, &[])],
+            &["-shared"],
+        );
+        let program = build
+            .platform
+            .link(&[&build.compile("main", MAIN, &[], &[]), &library], &[]);
         assert_eq!(build.platform.program(&program).run(), EXPECTED);
     });
 }
@@ -100,7 +131,11 @@ fn pic_links_into_an_executable_too() {
 
 #[test]
 fn separate_sections_survive_garbage_collection() {
-    check_executable(&["-g"], &["-function-sections", "-data-sections"], &["-Wl,--gc-sections"]);
+    check_executable(
+        &["-g"],
+        &["-function-sections", "-data-sections"],
+        &["-Wl,--gc-sections"],
+    );
 }
 
 #[test]
@@ -161,8 +196,16 @@ int main(void) {
 
 #[test]
 fn every_linker_takes_every_kind_of_symbol() {
-    for (platform, is_shared) in PLATFORMS.into_iter().flat_map(|platform| [(platform, false), (platform, true)]) {
-        let build = Build { platform, level: "-O2", extension: "o", scratch: Scratch::default() };
+    for (platform, is_shared) in PLATFORMS
+        .into_iter()
+        .flat_map(|platform| [(platform, false), (platform, true)])
+    {
+        let build = Build {
+            platform,
+            level: "-O2",
+            extension: "o",
+            scratch: Scratch::default(),
+        };
         let sections = ["-function-sections", "-data-sections"];
         let symbols = build.compile("symbols", SYMBOLS, &["-fPIC", "-g"], &sections);
         let other = build.compile("other", OTHER, &[], &sections);
@@ -174,13 +217,30 @@ fn every_linker_takes_every_kind_of_symbol() {
             };
             let link = |inputs: &[&PathBuf], kind: &str| {
                 let output = build.scratch.path(&format!("{linker}{kind}"));
-                let options = [&format!("--ld-path={path}"), "-Wl,--gc-sections,--fatal-warnings", kind];
-                platform.clang().args(options).args(inputs).output(&output).run_silently();
+                let options = [
+                    &format!("--ld-path={path}"),
+                    "-Wl,--gc-sections,--fatal-warnings",
+                    kind,
+                ];
+                platform
+                    .clang()
+                    .args(options)
+                    .args(inputs)
+                    .output(&output)
+                    .run_silently();
                 output
             };
-            let library = if is_shared { link(&[&symbols], "-shared") } else { symbols.clone() };
+            let library = if is_shared {
+                link(&[&symbols], "-shared")
+            } else {
+                symbols.clone()
+            };
             let printed = platform.program(&link(&[&other, &library], "-pie")).run();
-            assert_eq!(printed, "abc 11 24 35 40 2 7 2 0\n3 3 7 yz\n", "{} {linker} {is_shared}", platform.name);
+            assert_eq!(
+                printed, "abc 11 24 35 40 2 7 2 0\n3 3 7 yz\n",
+                "{} {linker} {is_shared}",
+                platform.name
+            );
         }
     }
 }
@@ -209,8 +269,16 @@ fn an_associated_variable_shares_the_fate_of_its_symbol() {
             .output(&compiled)
             .run_silently();
         let program = build.platform.link(&[&compiled], &["-Wl,--gc-sections"]);
-        let contents = build.platform.gnu("readelf").args(["-p", "about"]).arg(program).run();
-        assert!(contents.contains("first") && !contents.contains("second"), "{contents}");
+        let contents = build
+            .platform
+            .gnu("readelf")
+            .args(["-p", "about"])
+            .arg(program)
+            .run();
+        assert!(
+            contents.contains("first") && !contents.contains("second"),
+            "{contents}"
+        );
     });
 }
 
@@ -219,7 +287,9 @@ fn inline_assembly_may_name_a_thread_local() {
     for platform in PLATFORMS {
         let template = match platform.name {
             "x86_64" => "movl %fs:${1:c}@tpoff, $0",
-            _ => "mrs ${0:x}, tpidr_el0; add ${0:x}, ${0:x}, :tprel_lo12:${1:c}; ldr ${0:w}, [${0:x}]",
+            _ => {
+                "mrs ${0:x}, tpidr_el0; add ${0:x}, ${0:x}, :tprel_lo12:${1:c}; ldr ${0:w}, [${0:x}]"
+            }
         };
         let module = format!(
             r#"@format = constant [3 x i8] c"%d\00"
@@ -234,7 +304,12 @@ fn inline_assembly_may_name_a_thread_local() {
         let scratch = Scratch::default();
         let (module, object) = (scratch.write("local.ll", module), scratch.path("local.o"));
         for level in ["-O0", "-O2"] {
-            platform.rcc().arg(level).arg(&module).output(&object).run_silently();
+            platform
+                .rcc()
+                .arg(level)
+                .arg(&module)
+                .output(&object)
+                .run_silently();
             assert_eq!(platform.program(&platform.link(&[&object], &[])).run(), "7");
         }
     }

@@ -34,11 +34,20 @@ $shared = comdat any
 
 fn compile(platform: Platform, module: &str, flags: &[&str]) -> Vec<u8> {
     let scratch = Scratch::default();
-    platform.rcc().arg("-filetype=obj").args(flags).stdin(&scratch.write("module.ll", module)).finish().stdout
+    platform
+        .rcc()
+        .arg("-filetype=obj")
+        .args(flags)
+        .stdin(&scratch.write("module.ll", module))
+        .finish()
+        .stdout
 }
 
 fn section_names<'a>(elf: &Elf<'a>) -> Vec<&'a str> {
-    elf.section_headers.iter().map(|section| elf.shdr_strtab.get_at(section.sh_name).unwrap()).collect()
+    elf.section_headers
+        .iter()
+        .map(|section| elf.shdr_strtab.get_at(section.sh_name).unwrap())
+        .collect()
 }
 
 /// A line for each symbol of the module, with its section.
@@ -49,17 +58,37 @@ fn describe(object: &[u8]) -> String {
         index if index == SHN_COMMON as usize => "common".to_owned(),
         index => {
             let section = &elf.section_headers[index];
-            format!("{} {} {:#x}", section_names(&elf)[index], sht_to_str(section.sh_type), section.sh_flags)
+            format!(
+                "{} {} {:#x}",
+                section_names(&elf)[index],
+                sht_to_str(section.sh_type),
+                section.sh_flags
+            )
         }
     };
-    let symbols = elf.syms.iter().filter(|symbol| !matches!(symbol.st_type(), sym::STT_FILE | sym::STT_SECTION));
-    let by_name: BTreeMap<_, _> = symbols.map(|symbol| (elf.strtab.get_at(symbol.st_name).unwrap(), symbol)).collect();
+    let symbols = elf
+        .syms
+        .iter()
+        .filter(|symbol| !matches!(symbol.st_type(), sym::STT_FILE | sym::STT_SECTION));
+    let by_name: BTreeMap<_, _> = symbols
+        .map(|symbol| (elf.strtab.get_at(symbol.st_name).unwrap(), symbol))
+        .collect();
     let mut text = String::new();
-    for (name, symbol) in by_name.iter().filter(|(name, _)| name.starts_with(|first| first != '$')) {
-        let (binding, visibility) =
-            (sym::bind_to_str(symbol.st_bind()), sym::visibility_to_str(symbol.st_visibility()));
+    for (name, symbol) in by_name
+        .iter()
+        .filter(|(name, _)| name.starts_with(|first| first != '$'))
+    {
+        let (binding, visibility) = (
+            sym::bind_to_str(symbol.st_bind()),
+            sym::visibility_to_str(symbol.st_visibility()),
+        );
         let (kind, size) = (sym::type_to_str(symbol.st_type()), symbol.st_size);
-        writeln!(text, "{name:<12} {binding:<6} {visibility:<9} {kind:<6} {size:>3} {}", place(symbol)).unwrap();
+        writeln!(
+            text,
+            "{name:<12} {binding:<6} {visibility:<9} {kind:<6} {size:>3} {}",
+            place(symbol)
+        )
+        .unwrap();
     }
     text
 }
@@ -72,9 +101,16 @@ fn variables_get_their_sections_and_symbols() {
         assert_eq!(describe(&compile(platform, VARIABLES, &[])), expected);
         let scratch = Scratch::default();
         let (text, object) = (scratch.path("module.s"), scratch.path("module.o"));
-        platform.rcc().arg(scratch.write("module.ll", VARIABLES)).run_silently();
+        platform
+            .rcc()
+            .arg(scratch.write("module.ll", VARIABLES))
+            .run_silently();
         for assembler in [platform.gnu("gcc"), platform.clang()] {
-            assembler.arg("-c").arg(&text).output(&object).run_silently();
+            assembler
+                .arg("-c")
+                .arg(&text)
+                .output(&object)
+                .run_silently();
             assert_eq!(describe(&fs::read(&object).unwrap()), expected);
         }
     }
@@ -88,25 +124,61 @@ fn functions_get_unwind_tables_groups_and_sections_of_their_own() {
         let object = compile(platform, module, &["-function-sections", "-data-sections"]);
         let elf = Elf::parse(&object).unwrap();
         let names = section_names(&elf);
-        for wanted in [".text.shared", ".text.plain", ".data.variable", ".eh_frame", ".note.GNU-stack"] {
+        for wanted in [
+            ".text.shared",
+            ".text.plain",
+            ".data.variable",
+            ".eh_frame",
+            ".note.GNU-stack",
+        ] {
             assert!(names.contains(&wanted), "{wanted} is not among {names:?}");
         }
-        let group = elf.section_headers.iter().find(|section| section.sh_type == SHT_GROUP).unwrap();
-        assert_eq!(elf.strtab.get_at(elf.syms.get(group.sh_info as usize).unwrap().st_name), Some("shared"));
-        let relocations: usize = elf.shdr_relocs.iter().map(|(_, relocations)| relocations.len()).sum();
-        assert_eq!(relocations, 1, "only the function that may unwind has a frame entry");
+        let group = elf
+            .section_headers
+            .iter()
+            .find(|section| section.sh_type == SHT_GROUP)
+            .unwrap();
+        assert_eq!(
+            elf.strtab
+                .get_at(elf.syms.get(group.sh_info as usize).unwrap().st_name),
+            Some("shared")
+        );
+        let relocations: usize = elf
+            .shdr_relocs
+            .iter()
+            .map(|(_, relocations)| relocations.len())
+            .sum();
+        assert_eq!(
+            relocations, 1,
+            "only the function that may unwind has a frame entry"
+        );
     }
 }
 
 #[test]
 fn section_numbers_may_outgrow_sixteen_bits() {
-    let module: String = (0..66_000).map(|number| format!("@v{number} = global i32 {}\n", number + 1)).collect();
+    let module: String = (0..66_000)
+        .map(|number| format!("@v{number} = global i32 {}\n", number + 1))
+        .collect();
     let platform = Platform::host();
     let object = compile(platform, &module, &["-data-sections"]);
-    assert!(Elf::parse(&object).unwrap().section_headers.iter().any(|section| section.sh_type == SHT_SYMTAB_SHNDX));
+    assert!(
+        Elf::parse(&object)
+            .unwrap()
+            .section_headers
+            .iter()
+            .any(|section| section.sh_type == SHT_SYMTAB_SHNDX)
+    );
 
     let scratch = Scratch::default();
-    let main = "#include <stdio.h>\nextern int v0, v65999;\nint main() { printf(\"%d %d\", v0, v65999); }";
-    let program = platform.link(&[&scratch.write("many.o", object), &scratch.write("main.c", main)], &[]);
+    let main =
+        "#include <stdio.h>\nextern int v0, v65999;\nint main() { printf(\"%d %d\", v0, v65999); }";
+    let program = platform.link(
+        &[
+            &scratch.write("many.o", object),
+            &scratch.write("main.c", main),
+        ],
+        &[],
+    );
     assert_eq!(platform.program(&program).run(), "1 66000");
 }

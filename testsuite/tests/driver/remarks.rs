@@ -13,7 +13,11 @@ fn compile(platform: Platform, name: &str, flags: &[&str], source: &str) -> (Fin
         .args([name, "-o", "module.ll"])
         .directory(scratch.folder())
         .run();
-    let finished = platform.rcc().args(["module.ll", "-o", "module.o"]).directory(scratch.folder()).attempt();
+    let finished = platform
+        .rcc()
+        .args(["module.ll", "-o", "module.o"])
+        .directory(scratch.folder())
+        .attempt();
     (finished, scratch.path("module.o").exists())
 }
 
@@ -25,12 +29,19 @@ void f() { if (sizeof(long) != SIZE) bad(); }
 void g() { risky(1); }";
     let warning = "a.cpp:4:12: warning: call to 'risky(int)' declared with 'warning' attribute: do not call this \
         [-Wattribute-warning]\n";
-    let error = "a.cpp:3:38: error: call to 'bad()' declared with 'error' attribute: size must be 4\n";
+    let error =
+        "a.cpp:3:38: error: call to 'bad()' declared with 'error' attribute: size must be 4\n";
     for platform in PLATFORMS {
         let (finished, has_object) = compile(platform, "a.cpp", &["-O2", "-g", "-DSIZE=8"], source);
-        assert_eq!((finished.code, &*finished.stderr, has_object), (Some(0), warning, true));
+        assert_eq!(
+            (finished.code, &*finished.stderr, has_object),
+            (Some(0), warning, true)
+        );
         let (finished, has_object) = compile(platform, "a.cpp", &["-O2", "-g", "-DSIZE=4"], source);
-        assert_eq!((finished.code, finished.stderr, has_object), (Some(1), [warning, error].concat(), false));
+        assert_eq!(
+            (finished.code, finished.stderr, has_object),
+            (Some(1), [warning, error].concat(), false)
+        );
     }
 }
 
@@ -39,7 +50,8 @@ fn without_a_line_table_the_module_is_quoted() {
     let source = "void bad(void) __attribute__((error(\"no\"))); void f(void) { bad(); }";
     let (Finished { stderr, .. }, _) = compile(Platform::host(), "a.c", &["-O2"], source);
     assert!(
-        stderr.starts_with("module.ll:") && stderr.contains("'error' attribute: no\n  tail call void @bad()"),
+        stderr.starts_with("module.ll:")
+            && stderr.contains("'error' attribute: no\n  tail call void @bad()"),
         "{stderr}"
     );
 }
@@ -50,18 +62,27 @@ fn a_call_that_can_never_run_draws_nothing() {
     let source = "void bad(void) __attribute__((error(\"no\"))); void f(int n) { if (__builtin_constant_p(n)) bad(); }";
     for level in ["-O0", "-O2"] {
         let (finished, has_object) = compile(Platform::host(), "a.c", &[level], source);
-        assert!(finished.stderr.is_empty() && has_object, "{}", finished.stderr);
+        assert!(
+            finished.stderr.is_empty() && has_object,
+            "{}",
+            finished.stderr
+        );
     }
 }
 
 #[test]
 fn a_frame_beyond_the_limit_draws_a_warning() {
-    let source =
-        "void use(char *);\nvoid small(void) { char b[900]; use(b); }\nvoid f(void) { char b[65536]; use(b); }";
+    let source = "void use(char *);\nvoid small(void) { char b[900]; use(b); }\nvoid f(void) { char b[65536]; use(b); }";
     for (platform, bytes) in PLATFORMS.into_iter().zip([65544, 65552]) {
-        let (finished, has_object) = compile(platform, "a.c", &["-O2", "-g", "-Wframe-larger-than=1024"], source);
-        let wanted =
-            format!("a.c:3: warning: stack frame size ({bytes}) exceeds limit (1024) in 'f' [-Wframe-larger-than]\n");
+        let (finished, has_object) = compile(
+            platform,
+            "a.c",
+            &["-O2", "-g", "-Wframe-larger-than=1024"],
+            source,
+        );
+        let wanted = format!(
+            "a.c:3: warning: stack frame size ({bytes}) exceeds limit (1024) in 'f' [-Wframe-larger-than]\n"
+        );
         assert_eq!((finished.stderr, has_object), (wanted, true));
     }
 }

@@ -19,7 +19,12 @@ struct Case {
 impl Case {
     fn of_ir(platform: Platform, text: &str) -> Self {
         let scratch = Scratch::default();
-        Self { platform, module: scratch.write("module.ll", text), scratch, options: Vec::new() }
+        Self {
+            platform,
+            module: scratch.write("module.ll", text),
+            scratch,
+            options: Vec::new(),
+        }
     }
 
     fn of_c(platform: Platform, flags: &[&str], source: &str) -> Self {
@@ -35,12 +40,20 @@ impl Case {
     }
 
     fn with(self, options: &[&'static str]) -> Self {
-        Self { options: options.to_vec(), ..self }
+        Self {
+            options: options.to_vec(),
+            ..self
+        }
     }
 
     fn compile(&self, module: &Path, name: &str) -> PathBuf {
         let output = self.scratch.path(name);
-        self.platform.rcc().args(&self.options).arg(module).output(&output).run_silently();
+        self.platform
+            .rcc()
+            .args(&self.options)
+            .arg(module)
+            .output(&output)
+            .run_silently();
         output
     }
 
@@ -52,21 +65,53 @@ impl Case {
     fn objects(&self) -> [PathBuf; 3] {
         let bitcode = self.scratch.write("module.bc", bitcode_of(&self.module));
         let assembled = self.scratch.path("assembled.o");
-        self.platform.clang().arg("-c").arg(self.compile(&self.module, "rcc.s")).output(&assembled).run_silently();
-        [self.compile(&self.module, "text.o"), self.compile(&bitcode, "bitcode.o"), assembled]
+        self.platform
+            .clang()
+            .arg("-c")
+            .arg(self.compile(&self.module, "rcc.s"))
+            .output(&assembled)
+            .run_silently();
+        [
+            self.compile(&self.module, "text.o"),
+            self.compile(&bitcode, "bitcode.o"),
+            assembled,
+        ]
     }
 
     /// What readelf prints of each object, with single spaces.
     fn listings(&self, options: &str) -> [String; 3] {
-        let list = |object| self.platform.gnu("readelf").args(options.split(' ')).arg(object).run();
-        self.objects().map(|object| list(object).split_whitespace().collect::<Vec<_>>().join(" "))
+        let list = |object| {
+            self.platform
+                .gnu("readelf")
+                .args(options.split(' '))
+                .arg(object)
+                .run()
+        };
+        self.objects().map(|object| {
+            list(object)
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+        })
     }
 
     #[track_caller]
     fn assert_lists(&self, options: &str, wanted: &[&str], unwanted: &[&str]) {
         for listing in self.listings(options) {
-            wanted.iter().for_each(|it| assert!(listing.contains(it), "{} lacks {it}: {listing}", self.platform.name));
-            unwanted.iter().for_each(|it| assert!(!listing.contains(it), "{} has {it}: {listing}", self.platform.name));
+            wanted.iter().for_each(|it| {
+                assert!(
+                    listing.contains(it),
+                    "{} lacks {it}: {listing}",
+                    self.platform.name
+                )
+            });
+            unwanted.iter().for_each(|it| {
+                assert!(
+                    !listing.contains(it),
+                    "{} has {it}: {listing}",
+                    self.platform.name
+                )
+            });
         }
     }
 
@@ -75,8 +120,18 @@ impl Case {
     fn assert_prints(&self, link_flags: &[&str], expected: &str) {
         for object in self.objects() {
             let program = self.scratch.path("program");
-            self.platform.clang().arg(&object).args(link_flags).output(&program).run_silently();
-            assert_eq!(self.platform.program(&program).run(), expected, "{}", object.display());
+            self.platform
+                .clang()
+                .arg(&object)
+                .args(link_flags)
+                .output(&program)
+                .run_silently();
+            assert_eq!(
+                self.platform.program(&program).run(),
+                expected,
+                "{}",
+                object.display()
+            );
         }
     }
 }
@@ -102,7 +157,11 @@ fn a_pragma_names_the_section_of_each_kind_of_definition() {
         case.assert_lists("-SW", &["my_bss NOBITS", "my_data PROGBITS"], &[]);
     }
     let older = r#"define void @f() "implicit-section-name"="my_text" { ret void }"#;
-    assert!(Case::of_ir(X86_64, older).text().contains(".section\tmy_text,"));
+    assert!(
+        Case::of_ir(X86_64, older)
+            .text()
+            .contains(".section\tmy_text,")
+    );
 }
 
 #[test]
@@ -128,9 +187,19 @@ fn unmergeable_calls_and_traps_stay_apart() {
         }";
     for (platform, trap) in [(X86_64, "ud2"), (AARCH64, "brk")] {
         let text = Case::of_c(platform, &["-DATTRIBUTE=__attribute__((nomerge))"], calls).text();
-        assert_eq!(text.lines().filter(|line| line.contains("\tdie")).count(), 3, "{text}");
+        assert_eq!(
+            text.lines().filter(|line| line.contains("\tdie")).count(),
+            3,
+            "{text}"
+        );
         assert_eq!(Case::of_ir(platform, traps).text().matches(trap).count(), 2);
-        assert_eq!(Case::of_ir(platform, &traps.replace(" nomerge", "")).text().matches(trap).count(), 1);
+        assert_eq!(
+            Case::of_ir(platform, &traps.replace(" nomerge", ""))
+                .text()
+                .matches(trap)
+                .count(),
+            1
+        );
     }
 }
 
@@ -145,8 +214,19 @@ fn a_sanitizer_trap_shows_its_kind() {
             ret void
         }"#;
     for (platform, wanted) in [
-        (X86_64, ["ud1    (%eax),%eax", "ud1    0x3(%eax),%eax", "ud1    0xc8(%eax),%eax", "$0xc9,%edi"]),
-        (AARCH64, ["brk\t#0x5500", "brk\t#0x5503", "brk\t#0x55c8", "w0, #0xc9"]),
+        (
+            X86_64,
+            [
+                "ud1    (%eax),%eax",
+                "ud1    0x3(%eax),%eax",
+                "ud1    0xc8(%eax),%eax",
+                "$0xc9,%edi",
+            ],
+        ),
+        (
+            AARCH64,
+            ["brk\t#0x5500", "brk\t#0x5503", "brk\t#0x55c8", "w0, #0xc9"],
+        ),
     ] {
         for object in Case::of_ir(platform, module).objects() {
             let code = platform.gnu("objdump").arg("-d").arg(object).run();
@@ -163,11 +243,14 @@ fn a_forbidden_builtin_is_always_called() {
         volatile double four = 4;
         ATTRIBUTE int main(void) { printf("%g\n", sqrt(four)); }"#;
     for platform in PLATFORMS {
-        for attribute in
-            ["-DATTRIBUTE=__attribute__((no_builtin))", "-DATTRIBUTE=__attribute__((no_builtin(\"sqrt\")))"]
-        {
+        for attribute in [
+            "-DATTRIBUTE=__attribute__((no_builtin))",
+            "-DATTRIBUTE=__attribute__((no_builtin(\"sqrt\")))",
+        ] {
             let case = Case::of_c(platform, &[attribute], source);
-            let own = case.scratch.write("own.c", "double sqrt(double x) { return 7; }");
+            let own = case
+                .scratch
+                .write("own.c", "double sqrt(double x) { return 7; }");
             case.assert_prints(&[own.to_str().unwrap()], "7\n");
         }
     }
@@ -197,7 +280,14 @@ fn a_callee_may_save_no_registers() {
         }"#;
     let case = Case::of_ir(X86_64, module);
     case.assert_prints(&[], "81\n");
-    assert!(!case.text().split("middle:").next().unwrap().contains("push"));
+    assert!(
+        !case
+            .text()
+            .split("middle:")
+            .next()
+            .unwrap()
+            .contains("push")
+    );
 }
 
 #[test]
@@ -206,10 +296,17 @@ fn the_vector_convention_is_marked_on_definitions_and_declarations() {
         __attribute__((aarch64_vector_pcs)) void outer(void);
         __attribute__((aarch64_vector_pcs)) void f(void) { outer(); }
         void g(void) {}";
-    let wanted = ["[VARIANT_PCS] UND outer", "FUNC GLOBAL DEFAULT [VARIANT_PCS]"];
+    let wanted = [
+        "[VARIANT_PCS] UND outer",
+        "FUNC GLOBAL DEFAULT [VARIANT_PCS]",
+    ];
     let case = Case::of_c(AARCH64, &[], source);
     case.assert_lists("-sW", &wanted, &[]);
-    assert!(case.listings("-sW").iter().all(|listing| listing.matches("VARIANT_PCS").count() == 2));
+    assert!(
+        case.listings("-sW")
+            .iter()
+            .all(|listing| listing.matches("VARIANT_PCS").count() == 2)
+    );
 }
 
 #[test]
@@ -219,15 +316,35 @@ fn a_multiply_accumulate_never_follows_an_access_on_the_cortex_a53() {
         long widening(int a, int b, long *p) { return *p - (long)a * b; }
         long after_assembly(long a, long b, long c) { asm volatile(\"ldr xzr, [sp]\" : \"+r\"(c)); return a * b + c; }";
     for level in ["-O0", "-O2"] {
-        let text = Case::of_c(AARCH64, &["-mfix-cortex-a53-835769"], source).with(&[level]).text();
-        let mnemonics: Vec<_> = text.lines().filter_map(|line| line.split_whitespace().next()).collect();
-        let code: Vec<_> = mnemonics.into_iter().filter(|word| word.starts_with(char::is_alphabetic)).collect();
-        let before: Vec<_> =
-            code.windows(2).filter(|pair| ["madd", "smsubl"].contains(&pair[1])).map(|pair| pair[0]).collect();
-        assert!(before.iter().all(|it| !it.starts_with("ld") && !it.starts_with("st")), "{text}");
+        let text = Case::of_c(AARCH64, &["-mfix-cortex-a53-835769"], source)
+            .with(&[level])
+            .text();
+        let mnemonics: Vec<_> = text
+            .lines()
+            .filter_map(|line| line.split_whitespace().next())
+            .collect();
+        let code: Vec<_> = mnemonics
+            .into_iter()
+            .filter(|word| word.starts_with(char::is_alphabetic))
+            .collect();
+        let before: Vec<_> = code
+            .windows(2)
+            .filter(|pair| ["madd", "smsubl"].contains(&pair[1]))
+            .map(|pair| pair[0])
+            .collect();
+        assert!(
+            before
+                .iter()
+                .all(|it| !it.starts_with("ld") && !it.starts_with("st")),
+            "{text}"
+        );
         assert!(level == "-O0" || before == ["nop"; 3], "{text}");
     }
-    assert!(!Case::of_c(AARCH64, &["-mno-fix-cortex-a53-835769"], source).text().contains("nop"));
+    assert!(
+        !Case::of_c(AARCH64, &["-mno-fix-cortex-a53-835769"], source)
+            .text()
+            .contains("nop")
+    );
 }
 
 #[test]
@@ -261,7 +378,14 @@ fn a_profile_orders_functions() {
         !0 = !{i32 5, !"CG Profile", !{!{ptr @looping, ptr @callee, i64 5000}, !{null, ptr @callee, i64 1}}}
         !1 = !{i32 1, !"ProfileSummary", !{!{!"ProfileFormat", !"InstrProf"}, !{!"DetailedSummary", !2}}}
         !2 = !{!{i32 10000, i64 5000, i32 1}, !{i32 990000, i64 1000, i32 2}, !{i32 999999, i64 2, i32 4}}"#;
-    let sections = ["unlikely.idle ", "hot.callee ", "text.other ", "startup.stated ", "hot.looping ", ".data.hot. "];
+    let sections = [
+        "unlikely.idle ",
+        "hot.callee ",
+        "text.other ",
+        "startup.stated ",
+        "hot.looping ",
+        ".data.hot. ",
+    ];
     for platform in PLATFORMS {
         let case = Case::of_ir(platform, module).with(&["-function-sections"]);
         case.assert_lists("-SW", &sections, &[]);
@@ -269,10 +393,20 @@ fn a_profile_orders_functions() {
             let order = case.scratch.path("order");
             let link = platform
                 .clang()
-                .args(["-fuse-ld=lld-22", "-shared", "-nostdlib", "-Wl,--call-graph-profile-sort=hfsort"])
+                .args([
+                    "-fuse-ld=lld-22",
+                    "-shared",
+                    "-nostdlib",
+                    "-Wl,--call-graph-profile-sort=hfsort",
+                ])
                 .arg(&object);
-            link.arg(format!("-Wl,--print-symbol-order={}", order.display())).output(&case.scratch.path("x.so")).run();
-            assert_eq!(fs::read_to_string(order).unwrap().replace("$x\n", ""), "looping\ncallee\n");
+            link.arg(format!("-Wl,--print-symbol-order={}", order.display()))
+                .output(&case.scratch.path("x.so"))
+                .run();
+            assert_eq!(
+                fs::read_to_string(order).unwrap().replace("$x\n", ""),
+                "looping\ncallee\n"
+            );
         }
     }
 }
@@ -306,7 +440,10 @@ fn a_relative_table_may_lead_to_a_function_of_another_library() {
         case.assert_lists("-SW", &[".rodata"], &[".data.rel.ro"]);
         case.assert_prints(&["-fuse-ld=lld-22"], "ok\n");
         for object in case.objects() {
-            let link = platform.clang().args(["-fuse-ld=lld-22", "-shared", "-Wl,-z,text"]).arg(object);
+            let link = platform
+                .clang()
+                .args(["-fuse-ld=lld-22", "-shared", "-Wl,-z,text"])
+                .arg(object);
             link.output(&case.scratch.path("x.so")).run_silently();
         }
     }
@@ -323,7 +460,8 @@ fn a_patchable_entry_goes_with_its_function() {
             printf("%d %d\n", (int)(__stop___patchable_function_entries - first), *first < (char *)main);
         }"#;
     for platform in PLATFORMS {
-        let case = Case::of_c(platform, &["-fpatchable-function-entry=2,1"], source).with(&["-function-sections"]);
+        let case = Case::of_c(platform, &["-fpatchable-function-entry=2,1"], source)
+            .with(&["-function-sections"]);
         case.assert_prints(&["-fuse-ld=lld-22", "-Wl,--gc-sections"], "1 1\n");
         let plain = Case::of_c(
             platform,
@@ -347,7 +485,9 @@ fn thread_local_variables_may_lie_as_far_away_as_the_tls_size_says() {
         __thread volatile int far;
         int main(void) { near[1] = 2; far = 40; printf("%d\n", far + near[1]); }"#;
     for platform in PLATFORMS {
-        Case::of_c(platform, &[], source).with(&["-tls-size=32"]).assert_prints(&[], "42\n");
+        Case::of_c(platform, &[], source)
+            .with(&["-tls-size=32"])
+            .assert_prints(&[], "42\n");
     }
 }
 
@@ -367,7 +507,11 @@ fn without_a_plt_the_address_of_a_thread_local_variable_is_found_through_the_got
 #[test]
 fn an_object_names_its_producers_its_command_line_and_its_file() {
     let case = Case::of_c(Platform::host(), &["-frecord-command-line"], "int x;");
-    case.assert_lists("-p .comment", &["clang version", concat!("rcc ", env!("CARGO_PKG_VERSION"))], &[]);
+    case.assert_lists(
+        "-p .comment",
+        &["clang version", concat!("rcc ", env!("CARGO_PKG_VERSION"))],
+        &[],
+    );
     case.assert_lists("-p .GCC.command.line", &["-frecord-command-line"], &[]);
     case.assert_lists("-sW", &["ABS source.c"], &["/source.c"]);
 }
@@ -379,7 +523,11 @@ fn debug_information_adds_nothing_that_is_loaded() {
         let plain = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"];
         let case = Case::of_c(platform, &[&plain[..], &["-g"]].concat(), source);
         case.assert_lists("-SW", &[".debug_frame"], &[".eh_frame"]);
-        case.assert_lists("--debug-dump=frames", &["FDE", "DW_CFA_def_cfa_offset"], &[]);
+        case.assert_lists(
+            "--debug-dump=frames",
+            &["FDE", "DW_CFA_def_cfa_offset"],
+            &[],
+        );
         Case::of_c(platform, &plain, source).assert_lists("-SW", &[], &["_frame"]);
         let forced = Case::of_c(platform, &[], source).with(&["-force-dwarf-frame-section"]);
         forced.assert_lists("-SW", &[".debug_frame", ".eh_frame"], &[]);
@@ -388,16 +536,30 @@ fn debug_information_adds_nothing_that_is_loaded() {
 
 #[test]
 fn what_only_tools_read_is_not_loaded() {
-    let covered = Case::of_c(X86_64, &["-fprofile-instr-generate", "-fcoverage-mapping"], "int f(void) { return 1; }");
+    let covered = Case::of_c(
+        X86_64,
+        &["-fprofile-instr-generate", "-fcoverage-mapping"],
+        "int f(void) { return 1; }",
+    );
     for object in covered.objects() {
         let sections = X86_64.gnu("readelf").arg("-SW").arg(object).run();
-        let maps: Vec<_> = sections.lines().filter(|line| line.contains("] __llvm_cov")).collect();
-        assert!(maps.len() == 2 && maps.iter().all(|line| !line.contains(" A")), "{sections}");
+        let maps: Vec<_> = sections
+            .lines()
+            .filter(|line| line.contains("] __llvm_cov"))
+            .collect();
+        assert!(
+            maps.len() == 2 && maps.iter().all(|line| !line.contains(" A")),
+            "{sections}"
+        );
     }
     let embedding = r#"
         @llvm.embedded.module = private constant [2 x i8] c"BC", section ".llvmbc"
         @llvm.embedded.object = private constant [2 x i8] c"BC", section ".llvm.lto", !exclude !{}"#;
-    Case::of_ir(X86_64, embedding).assert_lists("-SW", &["000002 00 0 0 1", "000002 00 E 0 0 1"], &[]);
+    Case::of_ir(X86_64, embedding).assert_lists(
+        "-SW",
+        &["000002 00 0 0 1", "000002 00 E 0 0 1"],
+        &[],
+    );
 }
 
 #[test]
@@ -411,8 +573,10 @@ fn an_absolute_symbol_may_lie_anywhere() {
             ret i32 0
         }"#;
     for platform in PLATFORMS {
-        Case::of_ir(platform, module)
-            .assert_prints(&["-fuse-ld=lld-22", "-Wl,--defsym=far=0x123400000000"], "123400000000\n");
+        Case::of_ir(platform, module).assert_prints(
+            &["-fuse-ld=lld-22", "-Wl,--defsym=far=0x123400000000"],
+            "123400000000\n",
+        );
     }
 }
 
@@ -428,23 +592,35 @@ fn a_wide_atomic_load_does_not_write() {
         }"#;
     for (platform, processor) in [(X86_64, "-march=x86-64-v3"), (AARCH64, "-march=armv8.4-a")] {
         for level in ["-O0", "-O2"] {
-            Case::of_c(platform, &[processor], source).with(&[level]).assert_prints(&[], "3 4\n");
+            Case::of_c(platform, &[processor], source)
+                .with(&[level])
+                .assert_prints(&[], "3 4\n");
         }
     }
 }
 
 /// The registers that the instructions of an object write, each in its widest name.
 fn zeroed(platform: Platform, object: &Path) -> Vec<String> {
-    let code = Tool::new("llvm-objdump-22").args(["-d", "--no-show-raw-insn", "--mattr=+sve"]).arg(object).run();
-    let instructions = code.lines().filter_map(|line| line.split_once('\t')).map(|(_, text)| text);
+    let code = Tool::new("llvm-objdump-22")
+        .args(["-d", "--no-show-raw-insn", "--mattr=+sve"])
+        .arg(object)
+        .run();
+    let instructions = code
+        .lines()
+        .filter_map(|line| line.split_once('\t'))
+        .map(|(_, text)| text);
     let mut registers: Vec<_> = instructions
         .filter_map(|text| match text.split_once('\t') {
             None if text == "fldz" => Some("st".into()),
             None => None,
-            Some((_, operands)) if platform.name == "x86_64" => {
-                operands.rsplit(' ').next().map(|it| it.replace("zmm", "xmm"))
-            }
-            Some((_, operands)) => operands.split([',', '.']).next().map(|it| it.replace('z', "v")),
+            Some((_, operands)) if platform.name == "x86_64" => operands
+                .rsplit(' ')
+                .next()
+                .map(|it| it.replace("zmm", "xmm")),
+            Some((_, operands)) => operands
+                .split([',', '.'])
+                .next()
+                .map(|it| it.replace('z', "v")),
         })
         .collect();
     registers.sort();
@@ -466,7 +642,11 @@ fn all_the_registers_are_zeroed_that_llc_zeroes() {
         let llc = Tool::new(LLC).args([&platform.triple_option(), cpu, "-filetype=obj"]);
         llc.arg(&case.module).output(&theirs).run();
         for object in case.objects() {
-            assert_eq!(zeroed(platform, &object), zeroed(platform, &theirs), "{cpu}");
+            assert_eq!(
+                zeroed(platform, &object),
+                zeroed(platform, &theirs),
+                "{cpu}"
+            );
         }
     }
 }

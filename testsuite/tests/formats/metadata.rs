@@ -6,8 +6,8 @@ use std::fs;
 use std::path::Path;
 
 use rcc_ir::{
-    Claim, ClaimId, DebugFact, Field, Function, MetadataId, MetadataKind, MetadataSource, MetadataValue, SymbolKind,
-    Variable, VendorIntrinsics,
+    Claim, ClaimId, DebugFact, Field, Function, MetadataId, MetadataKind, MetadataSource,
+    MetadataValue, SymbolKind, Variable, VendorIntrinsics,
 };
 use rcc_reader::Reader;
 use rcc_testsuite::{Scratch, assert_same_lines};
@@ -25,7 +25,9 @@ struct Listing<'a> {
 impl Listing<'_> {
     fn value(&mut self, value: MetadataValue) -> String {
         match value {
-            MetadataValue::String(id) => format!("\"{}\"", self.metadata.string(id).unwrap().escape_ascii()),
+            MetadataValue::String(id) => {
+                format!("\"{}\"", self.metadata.string(id).unwrap().escape_ascii())
+            }
             MetadataValue::Node(id) => self.reference(id),
             _ => format!("{value:?}"),
         }
@@ -47,37 +49,77 @@ impl Listing<'_> {
     fn node(&mut self, id: MetadataId) -> String {
         let mut node = self.metadata.node(id).unwrap();
         let keeps_zeros = node.kind == MetadataKind::Subrange;
-        let is_absent = |value| value == MetadataValue::Null || value == MetadataValue::Number(0) && !keeps_zeros;
-        node.fields.retain(|&(field, value)| field == Field::Item || !is_absent(value));
+        let is_absent = |value| {
+            value == MetadataValue::Null || value == MetadataValue::Number(0) && !keeps_zeros
+        };
+        node.fields
+            .retain(|&(field, value)| field == Field::Item || !is_absent(value));
         node.fields.sort_by_key(|&(field, _)| field);
-        let fields: Vec<_> =
-            node.fields.iter().map(|&(field, value)| format!("{field:?}: {}", self.value(value))).collect();
+        let fields: Vec<_> = node
+            .fields
+            .iter()
+            .map(|&(field, value)| format!("{field:?}: {}", self.value(value)))
+            .collect();
         format!("{:?}({})", node.kind, fields.join(", "))
     }
 
     fn claim(function: &Function, id: ClaimId) -> String {
-        let (debug, Claim { operators, operands, fragment, is_address }) = (&function.debug, function.debug.claims[id]);
-        let (operators, operands) = (&debug.operators[operators.range()], &debug.operands[operands.range()]);
+        let (
+            debug,
+            Claim {
+                operators,
+                operands,
+                fragment,
+                is_address,
+            },
+        ) = (&function.debug, function.debug.claims[id]);
+        let (operators, operands) = (
+            &debug.operators[operators.range()],
+            &debug.operands[operands.range()],
+        );
         format!("{operators:?} of {operands:?} for {fragment:?}, {is_address}")
     }
 
     fn function(&mut self, function: &Function) {
-        let mut lines: Vec<_> = function.debug.scopes.raw.iter().map(|scope| self.reference(scope.node)).collect();
+        let mut lines: Vec<_> = function
+            .debug
+            .scopes
+            .raw
+            .iter()
+            .map(|scope| self.reference(scope.node))
+            .collect();
         for record in &function.debug.records {
             let fact = match record.fact {
                 DebugFact::Value(value) => format!("is {}", Self::claim(function, value)),
-                DebugFact::Declare(address) => format!("lies at {}", Self::claim(function, address)),
-                DebugFact::Assign { value, assignment, address } => {
+                DebugFact::Declare(address) => {
+                    format!("lies at {}", Self::claim(function, address))
+                }
+                DebugFact::Assign {
+                    value,
+                    assignment,
+                    address,
+                } => {
                     let [value, address] = [value, address].map(|part| Self::claim(function, part));
-                    format!("gets {value} at {address} by {}", self.reference(assignment))
+                    format!(
+                        "gets {value} at {address} by {}",
+                        self.reference(assignment)
+                    )
                 }
                 DebugFact::Label => "is here".into(),
             };
             let Variable { node, scope, .. } = function.debug.variables[record.variable];
-            lines.push(format!("before {:?}, in {scope:?}: {} {fact}", record.before, self.reference(node)));
+            lines.push(format!(
+                "before {:?}, in {scope:?}: {} {fact}",
+                record.before,
+                self.reference(node)
+            ));
         }
         lines.extend(
-            function.debug.assignments.iter().map(|&(node, id)| format!("{node:?} does {}", self.reference(id))),
+            function
+                .debug
+                .assignments
+                .iter()
+                .map(|&(node, id)| format!("{node:?} does {}", self.reference(id))),
         );
         self.text.extend(lines.iter().flat_map(|line| [line, "\n"]));
     }
@@ -85,17 +127,37 @@ impl Listing<'_> {
 
 fn describe(module: &Path) -> String {
     let source = fs::read(module).unwrap();
-    let reader = Reader::open(&source, VendorIntrinsics::NONE, rcc_reader::UnknownNames::Refuse).unwrap();
+    let reader = Reader::open(
+        &source,
+        VendorIntrinsics::NONE,
+        rcc_reader::UnknownNames::Refuse,
+    )
+    .unwrap();
     let (module, mut function) = (reader.module(), Function::default());
-    let mut listing =
-        Listing { metadata: reader.metadata(), numbers: HashMap::new(), waiting: Vec::new(), text: String::new() };
-    for id in
-        module.debug.units.raw.iter().map(|unit| unit.node).chain(module.debug.variables.iter().map(|&(_, id)| id))
+    let mut listing = Listing {
+        metadata: reader.metadata(),
+        numbers: HashMap::new(),
+        waiting: Vec::new(),
+        text: String::new(),
+    };
+    for id in module
+        .debug
+        .units
+        .raw
+        .iter()
+        .map(|unit| unit.node)
+        .chain(module.debug.variables.iter().map(|&(_, id)| id))
     {
         listing.reference(id);
     }
-    for definition in reader.definitions().iter().filter(|it| module.symbols[it.symbol].kind == SymbolKind::Function) {
-        reader.read_function(definition, &mut Default::default(), &mut function).unwrap();
+    for definition in reader
+        .definitions()
+        .iter()
+        .filter(|it| module.symbols[it.symbol].kind == SymbolKind::Function)
+    {
+        reader
+            .read_function(definition, &mut Default::default(), &mut function)
+            .unwrap();
         listing.function(&function);
     }
     while let Some(id) = listing.waiting.pop() {
@@ -112,11 +174,18 @@ fn both_formats_show_the_same_metadata() {
         TemplateValueParameter( GlobalVariable( GlobalVariableExpression( LocalVariable( Expression( Macro( \
         MacroFile( Number(-5) Number(1267650600228229401496703205376) lies gets here";
     let mut missing: BTreeSet<_> = EXPECTED.split_whitespace().collect();
-    for (clang, level) in CLANGS.into_iter().flat_map(|clang| [(clang, "-O0"), (clang, "-O2")]) {
+    for (clang, level) in CLANGS
+        .into_iter()
+        .flat_map(|clang| [(clang, "-O0"), (clang, "-O2")])
+    {
         let scratch = Scratch::default();
-        let [text, bitcode] = sample(clang, &[level, "-fdebug-macro"], &scratch).map(|module| describe(&module));
+        let [text, bitcode] =
+            sample(clang, &[level, "-fdebug-macro"], &scratch).map(|module| describe(&module));
         assert_same_lines(&bitcode, &text, &format!("{clang} {level}"));
-        assert!(!text.contains("Unknown") && text.contains("\nbefore "), "{text}");
+        assert!(
+            !text.contains("Unknown") && text.contains("\nbefore "),
+            "{text}"
+        );
         missing.retain(|part| !text.contains(part));
     }
     assert!(missing.is_empty(), "{missing:?}");

@@ -13,16 +13,24 @@ fn white_space_changes_nothing() {
     let (text, expected) = (fs::read_to_string(&path).unwrap(), object_of(&path));
     let outside_strings = |space: &str| {
         let pieces = text.split('"').enumerate();
-        let pieces = pieces.map(|(index, piece)| if index % 2 == 0 { piece.replace(' ', space) } else { piece.into() });
+        let pieces = pieces.map(|(index, piece)| {
+            if index % 2 == 0 {
+                piece.replace(' ', space)
+            } else {
+                piece.into()
+            }
+        });
         pieces.collect::<Vec<_>>().join("\"")
     };
     let without_comments: Vec<_> = text
         .lines()
-        .map(
-            |line| {
-                if line.contains("; preds") || line.starts_with(';') { line.split(';').next().unwrap() } else { line }
-            },
-        )
+        .map(|line| {
+            if line.contains("; preds") || line.starts_with(';') {
+                line.split(';').next().unwrap()
+            } else {
+                line
+            }
+        })
         .collect();
     for (name, variant) in [
         ("CRLF", text.replace('\n', "\r\n")),
@@ -34,7 +42,10 @@ fn white_space_changes_nothing() {
         ("no final newline", text.trim_end().into()),
         ("one line", without_comments.join(" ")),
     ] {
-        assert!(object_of(&scratch.write("variant.ll", variant)) == expected, "{name}");
+        assert!(
+            object_of(&scratch.write("variant.ll", variant)) == expected,
+            "{name}"
+        );
     }
 }
 
@@ -65,8 +76,15 @@ fn typed_pointers_and_old_constant_expressions_work() {
         }"#;
     let scratch = Scratch::default();
     let (text, bitcode) = (scratch.write("old.ll", module), scratch.path("old.bc"));
-    rcc_testsuite::Tool::new("clang-15").args(["-w", "-c", "-emit-llvm"]).arg(&text).output(&bitcode).run();
-    assert_eq!([run(&text, &scratch), run(&bitcode, &scratch)], ["7 1 3 4\n"; 2]);
+    rcc_testsuite::Tool::new("clang-15")
+        .args(["-w", "-c", "-emit-llvm"])
+        .arg(&text)
+        .output(&bitcode)
+        .run();
+    assert_eq!(
+        [run(&text, &scratch), run(&bitcode, &scratch)],
+        ["7 1 3 4\n"; 2]
+    );
 }
 
 #[test]
@@ -88,7 +106,9 @@ fn a_function_may_be_a_memory_operand() {
 
 #[test]
 fn the_data_layout_places_fields() {
-    let offset = |ty| format!("i64 ptrtoint (ptr getelementptr ({{ i8, {ty} }}, ptr null, i32 0, i32 1) to i64)");
+    let offset = |ty| {
+        format!("i64 ptrtoint (ptr getelementptr ({{ i8, {ty} }}, ptr null, i32 0, i32 1) to i64)")
+    };
     let main = format!(
         r#"@format = constant [12 x i8] c"%ld %ld %ld\00"
         declare i32 @printf(ptr, ...)
@@ -103,7 +123,10 @@ fn the_data_layout_places_fields() {
         ("e", "4 4 8"),
     ] {
         let scratch = Scratch::default();
-        let module = scratch.write("layout.ll", format!("target datalayout = \"{layout}\"\n{main}"));
+        let module = scratch.write(
+            "layout.ll",
+            format!("target datalayout = \"{layout}\"\n{main}"),
+        );
         assert_eq!(run(&module, &scratch), expected, "{layout}");
     }
 }
@@ -115,31 +138,54 @@ fn constant_expressions_have_one_value_in_data_and_in_code() {
         ("sdiv (i64 -7, i64 2)", -3),
         ("udiv (i64 7, i64 2)", 3),
         ("ashr (i64 -8, i64 1)", -4),
-        ("trunc (i128 lshr (i128 mul (i128 4294967296, i128 21474836480), i128 64) to i64)", 5),
-        ("fptosi (double fneg (double fpext (float sitofp (i8 -100 to float) to double)) to i64)", 100),
-        ("fptoui (half fptrunc (double uitofp (i32 2049 to double) to half) to i64)", 2048),
+        (
+            "trunc (i128 lshr (i128 mul (i128 4294967296, i128 21474836480), i128 64) to i64)",
+            5,
+        ),
+        (
+            "fptosi (double fneg (double fpext (float sitofp (i8 -100 to float) to double)) to i64)",
+            100,
+        ),
+        (
+            "fptoui (half fptrunc (double uitofp (i32 2049 to double) to half) to i64)",
+            2048,
+        ),
         ("sext (i1 fcmp olt (float 1.0, float 2.0) to i64)", -1),
-        ("select (i1 icmp ne (ptr @format, ptr null), i64 4, i64 5)", 4),
+        (
+            "select (i1 icmp ne (ptr @format, ptr null), i64 4, i64 5)",
+            4,
+        ),
         ("zext (i1 icmp eq (ptr @format, ptr @main) to i64)", 0),
-        ("and (i64 ptrtoint (ptr getelementptr (i8, ptr @format, i64 2) to i64), i64 7)", 2),
+        (
+            "and (i64 ptrtoint (ptr getelementptr (i8, ptr @format, i64 2) to i64), i64 7)",
+            2,
+        ),
         (
             "bitcast (<2 x i32> shufflevector (<2 x i32> add (<2 x i32> <i32 0, i32 2>, <2 x i32> <i32 1, i32 1>), \
             <2 x i32> zeroinitializer, <2 x i32> <i32 1, i32 2>) to i64)",
             3,
         ),
-        ("extractelement (<2 x i64> insertelement (<2 x i64> undef, i64 9, i8 1), i32 1)", 9),
+        (
+            "extractelement (<2 x i64> insertelement (<2 x i64> undef, i64 9, i8 1), i32 1)",
+            9,
+        ),
     ];
     let mut data = String::new();
     let mut code = String::new();
     for (index, (expression, _)) in cases.iter().enumerate() {
         data += &format!("@v{index} = global i64 {expression}\n");
         code += &format!("%v{index} = load i64, ptr @v{index}\n");
-        code += &format!("call i32 (ptr, ...) @printf(ptr @format, i64 %v{index}, i64 {expression})\n");
+        code +=
+            &format!("call i32 (ptr, ...) @printf(ptr @format, i64 %v{index}, i64 {expression})\n");
     }
-    let format = "@format = constant [9 x i8] c\"%ld %ld\\0A\\00\", align 8\ndeclare i32 @printf(ptr, ...)";
+    let format =
+        "@format = constant [9 x i8] c\"%ld %ld\\0A\\00\", align 8\ndeclare i32 @printf(ptr, ...)";
     let module = format!("{format}\n{data}define i32 @main() {{\n{code}ret i32 0\n}}");
     let scratch = Scratch::default();
-    let expected: String = cases.iter().map(|(_, value)| format!("{value} {value}\n")).collect();
+    let expected: String = cases
+        .iter()
+        .map(|(_, value)| format!("{value} {value}\n"))
+        .collect();
     assert_eq!(run(&scratch.write("module.ll", module), &scratch), expected);
 }
 
@@ -172,6 +218,9 @@ fn a_debug_record_that_cannot_be_described_is_dropped() {
         );
         let scratch = Scratch::default();
         let text = scratch.write("module.ll", module);
-        assert!(object_of(&text) == object_of(&scratch.write("module.bc", bitcode_of(&text))), "{operand}");
+        assert!(
+            object_of(&text) == object_of(&scratch.write("module.bc", bitcode_of(&text))),
+            "{operand}"
+        );
     }
 }

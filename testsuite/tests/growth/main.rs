@@ -5,7 +5,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use rcc_testsuite::growth::{INITIALIZERS, SHAPES, Shape};
-use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, assert_resumes_alike, bitcode_of, suite_path};
+use rcc_testsuite::{
+    LLC, PLATFORMS, Platform, Scratch, Tool, assert_resumes_alike, bitcode_of, suite_path,
+};
 
 const SIZE: usize = 600;
 const OBJECT: [&str; 2] = ["-relocation-model=pic", "-filetype=obj"];
@@ -24,11 +26,25 @@ fn assert_runs_alike(name: &str, size: usize) -> [bool; 2] {
         let scratch = Scratch::default();
         let module = shape(name).write(&scratch, platform, size);
         let object = scratch.path("shape.o");
-        let run = || platform.program(&platform.link(&[&object, &suite_path("tests/growth/caller.c")], &[])).run();
-        llc(platform).args(OBJECT).arg(&module).output(&object).run();
+        let run = || {
+            platform
+                .program(&platform.link(&[&object, &suite_path("tests/growth/caller.c")], &[]))
+                .run()
+        };
+        llc(platform)
+            .args(OBJECT)
+            .arg(&module)
+            .output(&object)
+            .run();
         let expected = run();
         let statistics = ["-O0", "-O2"].map(|level| {
-            let compiled = platform.rcc().args([level, "-stats"]).args(OBJECT).arg(&module).output(&object).finish();
+            let compiled = platform
+                .rcc()
+                .args([level, "-stats"])
+                .args(OBJECT)
+                .arg(&module)
+                .output(&object)
+                .finish();
             assert_eq!(run(), expected, "{name} at {level} for {}", platform.name);
             compiled.stderr
         });
@@ -93,7 +109,11 @@ fn a_few_live_values_are_never_bound_to_memory() {
 fn a_crowded_function_resumes_alike() {
     let scratch = Scratch::default();
     let platform = Platform::host();
-    assert_resumes_alike(platform, &shape("cleanups").write(&scratch, platform, SIZE), &["-O2", "-filetype=obj"]);
+    assert_resumes_alike(
+        platform,
+        &shape("cleanups").write(&scratch, platform, SIZE),
+        &["-O2", "-filetype=obj"],
+    );
 }
 
 #[test]
@@ -106,13 +126,21 @@ fn large_initializers_hold_their_data() {
         let object = scratch.path("data.o");
         let contents = |compiler: Tool, module: &Path| {
             compiler.args(OBJECT).arg(module).output(&object).run();
-            platform.gnu("objdump").args(["-s", "-r", "-j", ".data"]).arg(&object).run()
+            platform
+                .gnu("objdump")
+                .args(["-s", "-r", "-j", ".data"])
+                .arg(&object)
+                .run()
         };
         let text = scratch.write("data.ll", data.module(ELEMENTS));
         let bitcode = scratch.write("data.bc", bitcode_of(&text));
         let expected = contents(llc(platform), &bitcode);
         for module in [text, bitcode] {
-            assert!(contents(platform.rcc(), &module) == expected, "{} differ in {module:?}", data.name);
+            assert!(
+                contents(platform.rcc(), &module) == expected,
+                "{} differ in {module:?}",
+                data.name
+            );
         }
     });
 }
@@ -124,7 +152,17 @@ fn a_huge_string_arrives_whole() {
     let scratch = Scratch::default();
     let platform = Platform::host();
     let (object, section) = (scratch.path("data.o"), scratch.path("section"));
-    platform.rcc().args(OBJECT).arg(scratch.write("data.ll", INITIALIZERS[1].module(PHRASES))).output(&object).run();
-    platform.gnu("objcopy").args(["-O", "binary", "-j", ".data"]).arg(&object).arg(&section).run();
+    platform
+        .rcc()
+        .args(OBJECT)
+        .arg(scratch.write("data.ll", INITIALIZERS[1].module(PHRASES)))
+        .output(&object)
+        .run();
+    platform
+        .gnu("objcopy")
+        .args(["-O", "binary", "-j", ".data"])
+        .arg(&object)
+        .arg(&section)
+        .run();
     assert!(fs::read(section).unwrap() == b"some text\0".repeat(PHRASES));
 }

@@ -27,15 +27,26 @@ fn counting_loop(after_step: &str) -> String {
 #[test]
 fn a_phi_is_joined_with_its_arguments() {
     let joined = Passed::new("register-coalescer", &counting_loop(""));
-    assert!(joined.text.contains("%variable.0: [%1, %0, %2]"), "{}", joined.text);
+    assert!(
+        joined.text.contains("%variable.0: [%1, %0, %2]"),
+        "{}",
+        joined.text
+    );
     joined.assert_says(&["%1 = PHI %2", "joined"]);
     joined.assert_says(&["ADDXri", "%1 <- 1@12B-phi"]);
 }
 
 #[test]
 fn values_that_overlap_are_not_joined() {
-    let joined = Passed::new("register-coalescer", &counting_loop("STRX %1, %2, $noreg, 0"));
-    assert!(joined.text.contains("%variable.0: [%1, %0]\n"), "{}", joined.text);
+    let joined = Passed::new(
+        "register-coalescer",
+        &counting_loop("STRX %1, %2, $noreg, 0"),
+    );
+    assert!(
+        joined.text.contains("%variable.0: [%1, %0]\n"),
+        "{}",
+        joined.text
+    );
     joined.assert_says(&["%1 = PHI %2", "kept", "both live at 16r"]);
 }
 
@@ -77,9 +88,16 @@ fn a_joined_loop_needs_no_move() {
 
 /// Loads `count` values, and stores them all after `between`.
 fn keep_values(count: usize, between: &str) -> Passed {
-    let loads: String = (1..=count).map(|it| format!("%{it}:gpr64 = LDRX %0, $noreg, {}\n", 8 * it)).collect();
-    let stores: String = (1..=count).map(|it| format!("STRX %{it}, %0, $noreg, 0\n")).collect();
-    Passed::new("greedy", &format!("\nbb.0:\nliveins: $x0\n%0:gpr64 = COPY $x0\n{loads}{between}\n{stores}RET"))
+    let loads: String = (1..=count)
+        .map(|it| format!("%{it}:gpr64 = LDRX %0, $noreg, {}\n", 8 * it))
+        .collect();
+    let stores: String = (1..=count)
+        .map(|it| format!("STRX %{it}, %0, $noreg, 0\n"))
+        .collect();
+    Passed::new(
+        "greedy",
+        &format!("\nbb.0:\nliveins: $x0\n%0:gpr64 = COPY $x0\n{loads}{between}\n{stores}RET"),
+    )
 }
 
 #[test]
@@ -93,12 +111,25 @@ fn only_what_does_not_fit_is_spilled() {
 fn no_value_stays_in_a_register_that_a_call_destroys() {
     let allocated = keep_values(3, "BL @g, clobbers [$x0 - $x18, $x30]").text;
     let after_call = allocated.split_once("$x30]").unwrap().1;
-    let first_use = after_call.lines().find(|line| line.contains("STRX")).unwrap();
+    let first_use = after_call
+        .lines()
+        .find(|line| line.contains("STRX"))
+        .unwrap();
     let is_safe = |register: &str| {
-        let is_reloaded = after_call.split_once(first_use).unwrap().0.contains(&format!("$x{register} ="));
+        let is_reloaded = after_call
+            .split_once(first_use)
+            .unwrap()
+            .0
+            .contains(&format!("$x{register} ="));
         is_reloaded || (19..30).contains(&register.parse::<u32>().unwrap())
     };
-    assert!(first_use.split("$x").skip(1).all(|rest| is_safe(rest.split(',').next().unwrap())), "{allocated}");
+    assert!(
+        first_use
+            .split("$x")
+            .skip(1)
+            .all(|rest| is_safe(rest.split(',').next().unwrap())),
+        "{allocated}"
+    );
 }
 
 #[test]
@@ -110,5 +141,8 @@ fn a_constant_is_made_again_and_not_spilled() {
     STRX %0, %0, $noreg, 0
     RET";
     let allocated = Passed::new("greedy", body).text;
-    assert!(!allocated.contains("spill-slot") && allocated.rfind("CONSTX") > allocated.find("BL @g"), "{allocated}");
+    assert!(
+        !allocated.contains("spill-slot") && allocated.rfind("CONSTX") > allocated.find("BL @g"),
+        "{allocated}"
+    );
 }

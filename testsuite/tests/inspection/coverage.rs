@@ -6,23 +6,39 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use rcc_codegen::target::Definition;
 use rcc_testsuite::fuzz::{self, Setting};
-use rcc_testsuite::{PLATFORMS, Platform, Scratch, files_in, intrinsics, module_of_program, rcc, suite_path};
+use rcc_testsuite::{
+    PLATFORMS, Platform, Scratch, files_in, intrinsics, module_of_program, rcc, suite_path,
+};
 
 const LEAST_PERCENTAGE: usize = 95;
 
 /// Each group of modules, with the options that its suite gives it.
-fn inputs(platform: Platform, definition: &Definition, scratch: &Scratch) -> Vec<(Vec<PathBuf>, Vec<String>)> {
+fn inputs(
+    platform: Platform,
+    definition: &Definition,
+    scratch: &Scratch,
+) -> Vec<(Vec<PathBuf>, Vec<String>)> {
     let mut sources = files_in(&suite_path("programs"));
     sources.retain(|path| !path.to_str().unwrap().contains(".peer."));
-    sources.retain(|path| path.extension().is_some_and(|extension| extension != "expected"));
-    let programs = sources.par_iter().map(|source| module_of_program(source, platform, "-O2", scratch)).collect();
-    let patterns = (definition.configure)(None, "", &mut Vec::new()).unwrap().patterns();
+    sources.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension != "expected")
+    });
+    let programs = sources
+        .par_iter()
+        .map(|source| module_of_program(source, platform, "-O2", scratch))
+        .collect();
+    let patterns = (definition.configure)(None, "", &mut Vec::new())
+        .unwrap()
+        .patterns();
     let vendor = scratch.write("intrinsics.ll", intrinsics::generate(patterns));
     let mut groups = vec![(programs, Vec::new()), (vec![vendor], Vec::new())];
     for seed in 0..fuzz::SEEDS_IN_TESTS {
         let setting = Setting { platform, seed };
-        groups
-            .push((vec![scratch.write(&format!("{seed}.ll"), fuzz::generated_functions(setting))], setting.options()));
+        groups.push((
+            vec![scratch.write(&format!("{seed}.ll"), fuzz::generated_functions(setting))],
+            setting.options(),
+        ));
     }
     groups
 }
@@ -30,15 +46,38 @@ fn inputs(platform: Platform, definition: &Definition, scratch: &Scratch) -> Vec
 fn check(platform: Platform, definition: &Definition) {
     let (scratch, mut missed, mut total) = (Scratch::default(), None::<BTreeSet<String>>, 0);
     for (modules, options) in inputs(platform, definition, &scratch) {
-        let compiler = rcc().args([&platform.triple_option(), "-filetype=null", "-isel-coverage"]).args(options);
+        let compiler = rcc()
+            .args([
+                &platform.triple_option(),
+                "-filetype=null",
+                "-isel-coverage",
+            ])
+            .args(options);
         let report = compiler.args(modules).finish().stderr;
-        let lines = report.lines().filter_map(|line| line.strip_suffix(": never fired"));
-        missed =
-            Some(lines.map(String::from).filter(|line| missed.as_ref().is_none_or(|it| it.contains(line))).collect());
-        total = report.lines().last().unwrap().split(' ').nth(2).unwrap().parse().unwrap();
+        let lines = report
+            .lines()
+            .filter_map(|line| line.strip_suffix(": never fired"));
+        missed = Some(
+            lines
+                .map(String::from)
+                .filter(|line| missed.as_ref().is_none_or(|it| it.contains(line)))
+                .collect(),
+        );
+        total = report
+            .lines()
+            .last()
+            .unwrap()
+            .split(' ')
+            .nth(2)
+            .unwrap()
+            .parse()
+            .unwrap();
     }
     let missed = missed.unwrap();
-    assert!(100 * (total - missed.len()) >= LEAST_PERCENTAGE * total, "of {total} patterns, none reach {missed:#?}");
+    assert!(
+        100 * (total - missed.len()) >= LEAST_PERCENTAGE * total,
+        "of {total} patterns, none reach {missed:#?}"
+    );
 }
 
 #[test]

@@ -15,7 +15,10 @@ const HOSTILE: (&str, &str) = (
 
 fn with_hostile_name() -> Scratch {
     let (scratch, name) = (Scratch::default(), HOSTILE.0);
-    scratch.write("in.ll", format!("define void @\"{name}\"() {{\n  call void @\"{name}\"()\n  ret void\n}}\n"));
+    scratch.write(
+        "in.ll",
+        format!("define void @\"{name}\"() {{\n  call void @\"{name}\"()\n  ret void\n}}\n"),
+    );
     scratch
 }
 
@@ -23,11 +26,23 @@ fn with_hostile_name() -> Scratch {
 fn graphviz_reads_the_graphs() {
     let scratch = example();
     rcc_in(&scratch, "hello.ll -stop-after=isel").run_silently();
-    rcc_in(&scratch, "hello.mir -run-pass=dot-machine-cfg -mcfg-dot-filename-prefix=early -o /dev/null").run();
+    rcc_in(
+        &scratch,
+        "hello.mir -run-pass=dot-machine-cfg -mcfg-dot-filename-prefix=early -o /dev/null",
+    )
+    .run();
     rcc_in(&scratch, "hello.ll -dot-cfg -filter-print-funcs=fibonacci").run();
-    let plain = |name| Tool::new("dot").arg("-Tplain").arg(scratch.path(name)).run();
+    let plain = |name| {
+        Tool::new("dot")
+            .arg("-Tplain")
+            .arg(scratch.path(name))
+            .run()
+    };
     let (early, late) = (plain("early.fibonacci.dot"), plain(".fibonacci.dot"));
-    assert!(early.contains("edge bb0 bb") && early.contains("COPY") && !late.contains("COPY"), "{early}{late}");
+    assert!(
+        early.contains("edge bb0 bb") && early.contains("COPY") && !late.contains("COPY"),
+        "{early}{late}"
+    );
     assert!(scratch.path("early.main.dot").exists() && !scratch.path(".main.dot").exists());
 }
 
@@ -35,10 +50,15 @@ fn graphviz_reads_the_graphs() {
 fn names_stay_text_in_graphs() {
     let scratch = with_hostile_name();
     rcc_in(&scratch, "in.ll -dot-cfg -filetype=null").run();
-    let graph = files_in(scratch.folder()).into_iter().find(|path| path.extension().is_some_and(|it| it == "dot"));
+    let graph = files_in(scratch.folder())
+        .into_iter()
+        .find(|path| path.extension().is_some_and(|it| it == "dot"));
     let picture = Tool::new("dot").arg("-Tsvg").arg(graph.unwrap()).run();
     assert_eq!(picture.matches("class=\"node\"").count(), 1);
-    assert!(picture.contains("&lt;img src=a&gt;\\N&amp;amp;"), "{picture}");
+    assert!(
+        picture.contains("&lt;img src=a&gt;\\N&amp;amp;"),
+        "{picture}"
+    );
 }
 
 /// The value of a JavaScript expression in the page.
@@ -52,12 +72,28 @@ fn ask_browser(scratch: &Scratch, expression: &str) -> String {
     let probed = scratch.write("probed.html", page.replace("</body>", &probe));
     // Chromium does not start as root with its sandbox.
     let as_root = (fs::metadata(&probed).unwrap().uid() == 0).then_some("--no-sandbox");
-    let browser = Tool::limited("chromium").args(["--headless", "--disable-gpu", "--dump-dom"]).args(as_root);
-    let offline =
-        ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"];
-    let document =
-        browser.args(offline).arg(format!("--user-data-dir={}", scratch.path("profile").display())).arg(probed).run();
-    document.split_once("ANSWER ").and_then(|(_, rest)| rest.split_once(" END")).expect(&document).0.to_owned()
+    let browser = Tool::limited("chromium")
+        .args(["--headless", "--disable-gpu", "--dump-dom"])
+        .args(as_root);
+    let offline = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+    ];
+    let document = browser
+        .args(offline)
+        .arg(format!(
+            "--user-data-dir={}",
+            scratch.path("profile").display()
+        ))
+        .arg(probed)
+        .run();
+    document
+        .split_once("ANSWER ")
+        .and_then(|(_, rest)| rest.split_once(" END"))
+        .expect(&document)
+        .0
+        .to_owned()
 }
 
 #[test]
@@ -91,8 +127,18 @@ fn names_stay_text_in_the_page() {
     let scratch = with_hostile_name();
     rcc()
         .directory(scratch.folder())
-        .args(["explain", "in.ll", "-o", "page.html", "--function", HOSTILE.1])
+        .args([
+            "explain",
+            "in.ll",
+            "-o",
+            "page.html",
+            "--function",
+            HOSTILE.1,
+        ])
         .run_silently();
     let checks = "[all('img').length, all('script').length, all('h1 code')[0].textContent.length]";
-    assert_eq!(ask_browser(&scratch, checks), format!("0,2,{}", HOSTILE.1.len()));
+    assert_eq!(
+        ask_browser(&scratch, checks),
+        format!("0,2,{}", HOSTILE.1.len())
+    );
 }

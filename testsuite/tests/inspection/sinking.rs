@@ -25,7 +25,9 @@ fn sink_for_one_way(code: &str) -> Passed {
 
 #[test]
 fn a_whole_expression_sinks_to_its_use() {
-    let sunk = sink_for_one_way("%3:gpr64 = LDRX %0, $noreg, 0 \n %2:gpr64 = ADDXrr %3, %1 \n CMPXrr %0, %1");
+    let sunk = sink_for_one_way(
+        "%3:gpr64 = LDRX %0, $noreg, 0 \n %2:gpr64 = ADDXrr %3, %1 \n CMPXrr %0, %1",
+    );
     sunk.assert_in("LDRX", &[1]);
     sunk.assert_in("ADDXrr", &[1]);
     sunk.assert_says(&["ADDXrr", "sinks to bb.1"]);
@@ -33,7 +35,9 @@ fn a_whole_expression_sinks_to_its_use() {
 
 #[test]
 fn a_load_passes_no_store() {
-    let sunk = sink_for_one_way("%2:gpr64 = LDRX %0, $noreg, 0 \n STRX %0, %1, $noreg, 0 \n CMPXrr %0, %1");
+    let sunk = sink_for_one_way(
+        "%2:gpr64 = LDRX %0, $noreg, 0 \n STRX %0, %1, $noreg, 0 \n CMPXrr %0, %1",
+    );
     sunk.assert_in("LDRX", &[0]);
     sunk.assert_says(&["LDRX", "stays: a store"]);
 }

@@ -17,17 +17,33 @@ fn gnu_spellings_mean_what_their_plain_forms_do() {
         ("ldp x0, x1, [sp]", "ldp x0, x1, [sp, #0]"),
         ("x0: bcs x0; bl x0", "b.hs 0; bl -4"),
         ("fmov d0, 1.0e+1; fcmp s0, 0", "fmov d0, #10; fcmp s0, #0.0"),
-        ("ld1 {v31.4s-v1.4s}, [x0], 48", "ld1 { v31.4s, v0.4s, v1.4s }, [x0], #48"),
+        (
+            "ld1 {v31.4s-v1.4s}, [x0], 48",
+            "ld1 { v31.4s, v0.4s, v1.4s }, [x0], #48",
+        ),
         ("mov x0, v1.2d[1]", "umov x0, v1.d[1]"),
         ("movi v0.16b, -1", "movi v0.16b, #255"),
-        ("total .req v3; add total.4s, total.4s, v1.4s; .unreq total", "add v3.4s, v3.4s, v1.4s"),
+        (
+            "total .req v3; add total.4s, total.4s, v1.4s; .unreq total",
+            "add v3.4s, v3.4s, v1.4s",
+        ),
         ("add x0, x0, #later; later = -8", "sub x0, x0, #8"),
-        ("movz x0, :abs_g1_s:-0x20000; movk x0, :abs_g0_nc:0x12345", "movn x0, #1, lsl #16; movk x0, #0x2345"),
-        ("ldr w0, =7; ldr w1, =7", "ldr w0, 1f; ldr w1, 1f; 1: .word 7"),
+        (
+            "movz x0, :abs_g1_s:-0x20000; movk x0, :abs_g0_nc:0x12345",
+            "movn x0, #1, lsl #16; movk x0, #0x2345",
+        ),
+        (
+            "ldr w0, =7; ldr w1, =7",
+            "ldr w0, 1f; ldr w1, 1f; 1: .word 7",
+        ),
         ("mrs x0, S3_3_C14_C0_2", "mrs x0, cntvct_el0"),
     ];
     for (spelling, plain) in spellings {
-        assert_eq!(assemble(spelling), Ok(assemble(plain).unwrap()), "{spelling}");
+        assert_eq!(
+            assemble(spelling),
+            Ok(assemble(plain).unwrap()),
+            "{spelling}"
+        );
     }
 }
 

@@ -25,13 +25,21 @@ impl Namer for External {
 fn combinations(choices: &[Vec<Vec<Operand>>]) -> Vec<Vec<Operand>> {
     let list = |pick: &dyn Fn(usize) -> usize| {
         let fields = choices.iter().enumerate();
-        fields.flat_map(|(field, values)| values[pick(field) % values.len()].clone()).collect()
+        fields
+            .flat_map(|(field, values)| values[pick(field) % values.len()].clone())
+            .collect()
     };
     let mut lists = vec![list(&|_| 0)];
     for (chosen, values) in choices.iter().enumerate() {
         for value in 0..values.len() {
             lists.push(list(&|field| if field == chosen { value } else { 0 }));
-            lists.push(list(&|field| if field == chosen { value } else { value + field + chosen }));
+            lists.push(list(&|field| {
+                if field == chosen {
+                    value
+                } else {
+                    value + field + chosen
+                }
+            }));
         }
     }
     lists
@@ -39,7 +47,11 @@ fn combinations(choices: &[Vec<Vec<Operand>>]) -> Vec<Vec<Operand>> {
 
 fn text_section(object: &[u8]) -> &[u8] {
     let elf = Elf::parse(object).unwrap();
-    let section = elf.section_headers.iter().find(|header| &elf.shdr_strtab[header.sh_name] == ".text").unwrap();
+    let section = elf
+        .section_headers
+        .iter()
+        .find(|header| &elf.shdr_strtab[header.sh_name] == ".text")
+        .unwrap();
     &object[section.file_range().unwrap()]
 }
 
@@ -57,23 +69,50 @@ fn check(definition: &Definition, features: &str, samples: &[Sample]) -> (String
     let scratch = Scratch::default();
     let listing: String = pieces.iter().map(|(text, _)| text.as_str()).collect();
     let source = scratch.write("rows.s", &listing);
-    let flags = [format!("-triple={}-linux-gnu", definition.triple_names[0]), format!("-mattr={features}")];
-    let assembler = Tool::new("llvm-mc-22").args(flags).args(["-filetype=obj", "-o"]);
+    let flags = [
+        format!("-triple={}-linux-gnu", definition.triple_names[0]),
+        format!("-mattr={features}"),
+    ];
+    let assembler = Tool::new("llvm-mc-22")
+        .args(flags)
+        .args(["-filetype=obj", "-o"]);
     assembler.args([scratch.path("rows.o"), source]).run();
     let object = std::fs::read(scratch.path("rows.o")).unwrap();
     let elf = Elf::parse(&object).unwrap();
     let code = text_section(&object);
 
     for (text, range) in pieces {
-        let (ours, theirs) = (&encoding.bytes[range.clone()], &code[range.start..range.end.min(code.len())]);
-        assert!(ours == theirs, "{text}is {ours:02x?} to rcc and {theirs:02x?} to llvm-mc");
+        let (ours, theirs) = (
+            &encoding.bytes[range.clone()],
+            &code[range.start..range.end.min(code.len())],
+        );
+        assert!(
+            ours == theirs,
+            "{text}is {ours:02x?} to rcc and {theirs:02x?} to llvm-mc"
+        );
     }
     assert_eq!(encoding.bytes.len(), code.len());
-    let addend = |target| if let Operand::Address { addend, .. } = target { addend } else { 0 };
-    let ours =
-        encoding.fixups.iter().map(|fixup| (u64::from(fixup.offset), i64::from(addend(fixup.target) + fixup.bias)));
-    let theirs = elf.shdr_relocs.iter().flat_map(|(_, section)| section.iter());
+    let addend = |target| {
+        if let Operand::Address { addend, .. } = target {
+            addend
+        } else {
+            0
+        }
+    };
+    let ours = encoding.fixups.iter().map(|fixup| {
+        (
+            u64::from(fixup.offset),
+            i64::from(addend(fixup.target) + fixup.bias),
+        )
+    });
+    let theirs = elf
+        .shdr_relocs
+        .iter()
+        .flat_map(|(_, section)| section.iter());
     let theirs = theirs.map(|relocation| (relocation.r_offset, relocation.r_addend.unwrap()));
-    assert!(ours.eq(theirs), "the fixups differ from llvm-mc's relocations");
+    assert!(
+        ours.eq(theirs),
+        "the fixups differ from llvm-mc's relocations"
+    );
     (listing, encoding.bytes)
 }

@@ -9,7 +9,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use expression::*;
 pub use variables::*;
 
-use crate::{Field, IndexVec, InputError, MetadataId, MetadataSource, SlotId, Span, SymbolId, Value, index_type};
+use crate::{
+    Field, IndexVec, InputError, MetadataId, MetadataSource, SlotId, Span, SymbolId, Value,
+    index_type,
+};
 
 index_type!(pub FileId);
 index_type!(pub UnitId);
@@ -50,7 +53,11 @@ impl SourceFiles {
     }
 
     /// The file that a `DIFile` names.
-    pub fn read(&self, metadata: &dyn MetadataSource, id: MetadataId) -> Result<FileId, Box<InputError>> {
+    pub fn read(
+        &self,
+        metadata: &dyn MetadataSource,
+        id: MetadataId,
+    ) -> Result<FileId, Box<InputError>> {
         if let Some(&known) = self.lock().by_node.get(&id) {
             return Ok(known);
         }
@@ -58,8 +65,12 @@ impl SourceFiles {
         let text = |field| metadata.text(node.get(field));
         // Of the kinds of checksum, only MD5 has sixteen bytes.
         let checksum = text(Field::Checksum)?;
-        let digits = str::from_utf8(&checksum).ok().filter(|digits| digits.len() == 32);
-        let md5 = digits.and_then(|digits| u128::from_str_radix(digits, 16).ok()).map(u128::to_be_bytes);
+        let digits = str::from_utf8(&checksum)
+            .ok()
+            .filter(|digits| digits.len() == 32);
+        let md5 = digits
+            .and_then(|digits| u128::from_str_radix(digits, 16).ok())
+            .map(u128::to_be_bytes);
         let file = SourceFile {
             directory: text(Field::Directory)?.into(),
             name: text(Field::Filename)?.into(),
@@ -67,8 +78,14 @@ impl SourceFiles {
             source: text(Field::Source)?.into(),
         };
 
-        let KnownFiles { files, by_node, by_contents } = &mut *self.lock();
-        let number = *by_contents.entry(Arc::new(file)).or_insert_with_key(|file| files.push(file.clone()));
+        let KnownFiles {
+            files,
+            by_node,
+            by_contents,
+        } = &mut *self.lock();
+        let number = *by_contents
+            .entry(Arc::new(file))
+            .or_insert_with_key(|file| files.push(file.clone()));
         by_node.insert(id, number);
         Ok(number)
     }
@@ -221,7 +238,10 @@ impl FunctionDebug {
     /// None if the location says nothing of the source.
     #[inline]
     pub fn position(&self, location: Location) -> Option<&SourceLocation> {
-        self.locations.raw.get(location.0 as usize).filter(|it| it.has_position())
+        self.locations
+            .raw
+            .get(location.0 as usize)
+            .filter(|it| it.has_position())
     }
 
     #[inline]
@@ -231,10 +251,21 @@ impl FunctionDebug {
 
     /// The slots whose contents a claim looks at.
     pub fn slots_read_by(&self, claim: ClaimId) -> impl Iterator<Item = SlotId> {
-        let Claim { operators, operands, is_address, .. } = self.claims[claim];
-        let reads =
-            is_address || self.operators[operators.range()].iter().any(|it| matches!(it, Operator::Load { .. }));
-        let operands = if reads { &self.operands[operands.range()] } else { &[] };
+        let Claim {
+            operators,
+            operands,
+            is_address,
+            ..
+        } = self.claims[claim];
+        let reads = is_address
+            || self.operators[operators.range()]
+                .iter()
+                .any(|it| matches!(it, Operator::Load { .. }));
+        let operands = if reads {
+            &self.operands[operands.range()]
+        } else {
+            &[]
+        };
         operands.iter().filter_map(|operand| match *operand {
             DebugOperand::Slot { slot, .. } => Some(slot),
             _ => None,
@@ -245,7 +276,9 @@ impl FunctionDebug {
     pub fn rename_values(&mut self, mut rename: impl FnMut(Value) -> Option<Value>) {
         for operand in &mut self.operands {
             if let DebugOperand::Value { value, bits } = *operand {
-                *operand = rename(value).map_or(DebugOperand::Undefined, |value| DebugOperand::Value { value, bits });
+                *operand = rename(value).map_or(DebugOperand::Undefined, |value| {
+                    DebugOperand::Value { value, bits }
+                });
             }
         }
     }
@@ -255,19 +288,40 @@ impl FunctionDebug {
         if first == second {
             return first;
         }
-        let (Some(mut scope), Some(mut other)) = (self.scope_of(first), self.scope_of(second)) else {
+        let (Some(mut scope), Some(mut other)) = (self.scope_of(first), self.scope_of(second))
+        else {
             return Location::NONE;
         };
         let (left, right) = (self.locations[first], self.locations[second]);
         let is_same_line = (left.file, left.line, self.scopes[scope].instance)
             == (right.file, right.line, self.scopes[other].instance);
         while scope != other {
-            let deeper = if scope > other { &mut scope } else { &mut other };
+            let deeper = if scope > other {
+                &mut scope
+            } else {
+                &mut other
+            };
             *deeper = self.scopes[*deeper].parent;
         }
-        let shared = |left, right| if is_same_line && left == right { left } else { 0 };
-        let [line, column, point] =
-            [shared(left.line, right.line), shared(left.column, right.column), shared(left.point, right.point)];
-        self.locations.push(SourceLocation { file: left.file, line, column, scope, point, ..SourceLocation::NOWHERE })
+        let shared = |left, right| {
+            if is_same_line && left == right {
+                left
+            } else {
+                0
+            }
+        };
+        let [line, column, point] = [
+            shared(left.line, right.line),
+            shared(left.column, right.column),
+            shared(left.point, right.point),
+        ];
+        self.locations.push(SourceLocation {
+            file: left.file,
+            line,
+            column,
+            scope,
+            point,
+            ..SourceLocation::NOWHERE
+        })
     }
 }

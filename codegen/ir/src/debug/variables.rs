@@ -130,5 +130,8 @@ pub struct Interval {
 }
 
 impl Interval {
-    pub const ALL_POINTS: Span = Span { start: 0, end: u32::MAX };
+    pub const ALL_POINTS: Span = Span {
+        start: 0,
+        end: u32::MAX,
+    };
 }

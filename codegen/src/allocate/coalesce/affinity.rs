@@ -36,13 +36,24 @@ pub(super) enum Obstacle {
 
 impl fmt::Display for Affinity {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self { connection, block, frequency, first, second, .. } = self;
+        let Self {
+            connection,
+            block,
+            frequency,
+            first,
+            second,
+            ..
+        } = self;
         let name = match connection {
             Connection::Phi => "PHI",
             Connection::Copy => "COPY",
             Connection::Tie => "tied",
         };
-        write!(out, "%{} = {name} %{} in bb.{} (frequency {frequency:.3})", first.0, second.0, block.0)
+        write!(
+            out,
+            "%{} = {name} %{} in bb.{} (frequency {frequency:.3})",
+            first.0, second.0, block.0
+        )
     }
 }
 
@@ -51,9 +62,17 @@ impl fmt::Display for Obstacle {
         match *self {
             Self::Banks => write!(out, "they are in different banks"),
             Self::Overlap([first, second], point) => {
-                write!(out, "the values %{} and %{} are both live at {}", first.0, second.0, Slot(point))
+                write!(
+                    out,
+                    "the values %{} and %{} are both live at {}",
+                    first.0,
+                    second.0,
+                    Slot(point)
+                )
             }
-            Self::SharedConstant => write!(out, "the source is a cheap constant that others use too"),
+            Self::SharedConstant => {
+                write!(out, "the source is a cheap constant that others use too")
+            }
             Self::MemoryBound => write!(out, "only one of them is bound to memory"),
         }
     }

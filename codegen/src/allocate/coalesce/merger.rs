@@ -32,8 +32,17 @@ impl Merger {
 
     /// Gives the segments of `from` to `to`, unless they overlap. Until `finish`, some may be missing from `intervals`.
     #[inline]
-    pub fn merge(&mut self, to: Virtual, from: Virtual, intervals: &mut Intervals) -> Result<(), Obstacle> {
-        let [kept, added] = intervals.segments.raw.get_disjoint_mut([to.index(), from.index()]).expect("they differ");
+    pub fn merge(
+        &mut self,
+        to: Virtual,
+        from: Virtual,
+        intervals: &mut Intervals,
+    ) -> Result<(), Obstacle> {
+        let [kept, added] = intervals
+            .segments
+            .raw
+            .get_disjoint_mut([to.index(), from.index()])
+            .expect("they differ");
         if added.len() >= LONG {
             self.steps += insert(added, &mut self.waiting.remove(&from).unwrap_or_default());
         }
@@ -64,7 +73,8 @@ fn insert(kept: &mut Segments, added: &mut Segments) -> usize {
     let (mut unmoved, mut steps) = (kept.len(), 0);
     kept.extend_from_slice(added);
     for (earlier, &segment) in added.iter().enumerate().rev() {
-        let position = kept[..unmoved].partition_point(|other| other.range.start < segment.range.start);
+        let position =
+            kept[..unmoved].partition_point(|other| other.range.start < segment.range.start);
         kept.copy_within(position..unmoved, position + earlier + 1);
         kept[position + earlier] = segment;
         steps += (unmoved - position) / MOVES_PER_STEP;
@@ -77,10 +87,14 @@ fn insert(kept: &mut Segments, added: &mut Segments) -> usize {
 fn check_disjoint(mut long: &[Segment], short: &[Segment]) -> Result<(), Obstacle> {
     short.iter().try_for_each(|segment| {
         long = &long[long.partition_point(|other| other.range.end <= segment.range.start)..];
-        match long.first().filter(|other| other.range.start < segment.range.end) {
-            Some(other) => {
-                Err(Obstacle::Overlap([other.value, segment.value], other.range.start.max(segment.range.start)))
-            }
+        match long
+            .first()
+            .filter(|other| other.range.start < segment.range.end)
+        {
+            Some(other) => Err(Obstacle::Overlap(
+                [other.value, segment.value],
+                other.range.start.max(segment.range.start),
+            )),
             None => Ok(()),
         }
     })
@@ -96,17 +110,32 @@ mod tests {
         const COUNT: u32 = 4 * LONG as u32;
         let (mut intervals, mut merger) = (Intervals::default(), Merger::default());
         // Each point has two registers, and the points come in a scattered order.
-        let segment = |number| Segment { range: Range::at(Point(number / 2 * 7 % COUNT)), value: Virtual(number) };
-        intervals.segments.raw.extend((0..2 * COUNT).map(|number| Segments::from_elem(segment(number), 1)));
+        let segment = |number| Segment {
+            range: Range::at(Point(number / 2 * 7 % COUNT)),
+            value: Virtual(number),
+        };
+        intervals
+            .segments
+            .raw
+            .extend((0..2 * COUNT).map(|number| Segments::from_elem(segment(number), 1)));
         let (first, second) = (Virtual(0), Virtual(2));
         for number in (4..2 * COUNT).step_by(2) {
             let to = if number % 4 == 0 { first } else { second };
             assert!(merger.merge(to, Virtual(number), &mut intervals).is_ok());
-            assert!(merger.merge(to, Virtual(number + 1), &mut intervals).is_err());
+            assert!(
+                merger
+                    .merge(to, Virtual(number + 1), &mut intervals)
+                    .is_err()
+            );
         }
         assert!(merger.merge(first, second, &mut intervals).is_ok());
         merger.finish(&mut intervals);
-        assert!(intervals.segments[first].iter().map(|segment| segment.range.start.0).eq(0..COUNT));
+        assert!(
+            intervals.segments[first]
+                .iter()
+                .map(|segment| segment.range.start.0)
+                .eq(0..COUNT)
+        );
         assert!(intervals.segments[second].is_empty());
     }
 }

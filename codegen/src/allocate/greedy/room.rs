@@ -8,15 +8,27 @@ use crate::analysis::{LoopId, Range};
 use crate::machine::RegisterSet;
 
 impl Assigner {
-    pub(super) fn hottest_loops(&self, id: PieceId, problem: &Problem) -> impl Iterator<Item = LoopId> + use<> {
+    pub(super) fn hottest_loops(
+        &self,
+        id: PieceId,
+        problem: &Problem,
+    ) -> impl Iterator<Item = LoopId> + use<> {
         const COUNT: usize = 4;
         let mut totals = SmallVec::<[(LoopId, f32); 8]>::new();
         for used in self.pieces.uses_of(id) {
-            let Some(inner) = problem.structure.loops.innermost(problem.intervals.numbering.block(used.extent.start))
+            let Some(inner) = problem
+                .structure
+                .loops
+                .innermost(problem.intervals.numbering.block(used.extent.start))
             else {
                 continue;
             };
-            match totals.iter_mut().rev().take(COUNT).find(|(known, _)| *known == inner) {
+            match totals
+                .iter_mut()
+                .rev()
+                .take(COUNT)
+                .find(|(known, _)| *known == inner)
+            {
                 Some((_, total)) => *total += used.frequency,
                 None => totals.push((inner, used.frequency)),
             }
@@ -31,58 +43,94 @@ impl Assigner {
     pub(super) fn make_room(&mut self, id: PieceId, hot: LoopId, problem: &Problem) {
         const MAX_VICTIMS: usize = 6;
         const MARGIN: f32 = 0.7;
-        let (pieces, loops, numbering) = (&self.pieces, &problem.structure.loops, &problem.intervals.numbering);
+        let (pieces, loops, numbering) = (
+            &self.pieces,
+            &problem.structure.loops,
+            &problem.intervals.numbering,
+        );
         let class = problem.coalescer.class(pieces.all[id].variable);
         let registers = problem.palette.of(class.bank);
         let extent = numbering.extent(loops.blocks(hot));
-        let mut steps = find_ranges_in_loop(pieces.ranges_of(id), hot, problem, &mut self.loop_ranges);
-        let candidates = if pieces.occupancy.free(&self.loop_ranges, class, registers).is_empty() {
-            pieces.occupancy.evictable(&self.loop_ranges, class, registers)
+        let mut steps =
+            find_ranges_in_loop(pieces.ranges_of(id), hot, problem, &mut self.loop_ranges);
+        let candidates = if pieces
+            .occupancy
+            .free(&self.loop_ranges, class, registers)
+            .is_empty()
+        {
+            pieces
+                .occupancy
+                .evictable(&self.loop_ranges, class, registers)
         } else {
             RegisterSet::EMPTY
         };
         let mut cost_in_loop = |piece: PieceId| -> f32 {
-            let has_recipe = pieces.variables[pieces.all[piece].variable].recipe.is_some();
+            let has_recipe = pieces.variables[pieces.all[piece].variable]
+                .recipe
+                .is_some();
             let uses = pieces.uses_of(piece);
             let onward = &uses[uses.partition_point(|used| used.extent.start < extent.start)..];
-            let near = onward.iter().take_while(|used| used.extent.start < extent.end).inspect(|_| steps += 1);
-            let inside = near.filter(|used| loops.contains(hot, numbering.block(used.extent.start)));
+            let near = onward
+                .iter()
+                .take_while(|used| used.extent.start < extent.end)
+                .inspect(|_| steps += 1);
+            let inside =
+                near.filter(|used| loops.contains(hot, numbering.block(used.extent.start)));
             inside.map(|used| used.cost(has_recipe)).sum()
         };
         let header = loops.all[hot].header;
-        let entries =
-            problem.structure.dominators.parent(header).map_or(0.0, |above| problem.structure.frequencies[above]);
+        let entries = problem
+            .structure
+            .dominators
+            .parent(header)
+            .map_or(0.0, |above| problem.structure.frequencies[above]);
         let (mut limit, mut best) = (cost_in_loop(id) * MARGIN, Victims::new());
         for register in problem.palette.in_order(class.bank, candidates) {
             let (mut victims, mut cost) = (Victims::new(), 0.0);
-            let is_possible = pieces.occupancy.all_owners(register, &self.loop_ranges, |owner| {
-                if !victims.contains(&owner) {
-                    victims.push(owner);
-                    cost += cost_in_loop(owner) + entries;
-                }
-                cost < limit && victims.len() <= MAX_VICTIMS && pieces.all[owner].stage != Stage::Minimal
-            });
+            let is_possible = pieces
+                .occupancy
+                .all_owners(register, &self.loop_ranges, |owner| {
+                    if !victims.contains(&owner) {
+                        victims.push(owner);
+                        cost += cost_in_loop(owner) + entries;
+                    }
+                    cost < limit
+                        && victims.len() <= MAX_VICTIMS
+                        && pieces.all[owner].stage != Stage::Minimal
+                });
             if is_possible {
                 (limit, best) = (cost, victims);
             }
         }
         // These steps are far cheaper than those of a region.
         self.split_steps = self.split_steps.saturating_sub(steps / 16);
-        best.into_iter().for_each(|victim| self.evict(victim, true, problem));
+        best.into_iter()
+            .for_each(|victim| self.evict(victim, true, problem));
     }
 }
 
 /// Puts the parts of `ranges` that lie in the loop into `found`. Returns how many blocks it has looked at.
-fn find_ranges_in_loop(ranges: &[Range], id: LoopId, problem: &Problem, found: &mut Vec<Range>) -> usize {
+fn find_ranges_in_loop(
+    ranges: &[Range],
+    id: LoopId,
+    problem: &Problem,
+    found: &mut Vec<Range>,
+) -> usize {
     let (loops, numbering) = (&problem.structure.loops, &problem.intervals.numbering);
     let (extent, mut steps) = (numbering.extent(loops.blocks(id)), 0);
     let onward = ranges[ranges.partition_point(|range| range.end <= extent.start)..].iter();
-    let near = onward.take_while(|range| range.start < extent.end).map(|range| range.within(extent));
-    let parts = near.flat_map(|range| numbering.by_block(range)).inspect(|_| steps += 1);
+    let near = onward
+        .take_while(|range| range.start < extent.end)
+        .map(|range| range.within(extent));
+    let parts = near
+        .flat_map(|range| numbering.by_block(range))
+        .inspect(|_| steps += 1);
     found.clear();
-    parts.filter(|&(block, _)| loops.contains(id, block)).for_each(|(_, part)| match found.last_mut() {
-        Some(last) if last.end == part.start => last.end = part.end,
-        _ => found.push(part),
-    });
+    parts
+        .filter(|&(block, _)| loops.contains(id, block))
+        .for_each(|(_, part)| match found.last_mut() {
+            Some(last) if last.end == part.start => last.end = part.end,
+            _ => found.push(part),
+        });
     steps
 }

@@ -35,19 +35,33 @@ pub struct Needs {
 impl Needs {
     #[inline(always)]
     pub fn of(function: &MachineFunction, instruction: Instruction) -> Self {
-        let none = Span { start: instruction.operands.start, end: instruction.operands.start };
-        let mut needs = Self { definitions: none, uses: none, ..Self::default() };
+        let none = Span {
+            start: instruction.operands.start,
+            end: instruction.operands.start,
+        };
+        let mut needs = Self {
+            definitions: none,
+            uses: none,
+            ..Self::default()
+        };
         for (operand, end) in function.operands(instruction).iter().zip(none.start + 1..) {
             match *operand {
                 Operand::Register(register, role) if register.as_virtual().is_some() => {
-                    (needs.definitions.end, needs.uses.end) =
-                        if role.is_def() { (end, needs.uses.end) } else { (needs.definitions.end, end) };
+                    (needs.definitions.end, needs.uses.end) = if role.is_def() {
+                        (end, needs.uses.end)
+                    } else {
+                        (needs.definitions.end, end)
+                    };
                     needs.is_tied |= matches!(role, Role::Tied(_));
                 }
-                Operand::Register(register, Role::Use | Role::Tied(_)) => needs.read |= single(register),
+                Operand::Register(register, Role::Use | Role::Tied(_)) => {
+                    needs.read |= single(register)
+                }
                 Operand::Register(register, Role::Def) => needs.written |= single(register),
                 Operand::Register(register, Role::EarlyDef) => needs.early |= single(register),
-                Operand::Clobbers(registers) => (needs.written, needs.is_call) = (needs.written | registers, true),
+                Operand::Clobbers(registers) => {
+                    (needs.written, needs.is_call) = (needs.written | registers, true)
+                }
                 _ => {}
             }
         }
@@ -74,14 +88,24 @@ impl QuickAllocator {
             let see = |value: &mut Value| {
                 value.crosses_blocks |= value.block.replace(block).is_some_and(|last| last != block)
             };
-            let arguments = function.blocks[block].successors.iter().flat_map(|edge| function.arguments(edge));
-            function.phis(block).iter().chain(arguments).for_each(|&register| see(&mut self.values[register]));
+            let arguments = function.blocks[block]
+                .successors
+                .iter()
+                .flat_map(|edge| function.arguments(edge));
+            function
+                .phis(block)
+                .iter()
+                .chain(arguments)
+                .for_each(|&register| see(&mut self.values[register]));
             let plain = &mut self.plain[function.blocks[block].instructions.range()];
             for (&instruction, plain) in function.code(block).iter().zip(plain) {
-                let (mut operands, mut is_plain) = (0, instruction.operands.len() <= u8::BITS as usize);
+                let (mut operands, mut is_plain) =
+                    (0, instruction.operands.len() <= u8::BITS as usize);
                 for (operand, position) in function.operands(instruction).iter().zip(0..) {
                     match *operand {
-                        Operand::Register(register, role) if let Some(value) = register.as_virtual() => {
+                        Operand::Register(register, role)
+                            if let Some(value) = register.as_virtual() =>
+                        {
                             see(&mut self.values[value]);
                             operands |= 1_u8.wrapping_shl(position);
                             is_plain &= role == Role::Use || role == Role::Def && position == 0;

@@ -22,7 +22,12 @@ const SHORT_LIFE: u64 = 512;
 impl Intervals {
     /// Replaces whatever intervals have been traced so far.
     #[cold]
-    pub(super) fn trace_best(&mut self, function: &MachineFunction, structure: &Structure, mut budget: u64) {
+    pub(super) fn trace_best(
+        &mut self,
+        function: &MachineFunction,
+        structure: &Structure,
+        mut budget: u64,
+    ) {
         self.live_in.reset(function.blocks.len(), None);
         let cycle_ends = self.find_cycle_ends(structure);
         for value in self.rank(function, structure) {
@@ -40,16 +45,27 @@ impl Intervals {
         let mut weights = IndexVec::<Virtual, f32>::default();
         weights.reset(self.values.len(), 0.0);
         for &block in structure.order() {
-            let operands = function.code(block).iter().flat_map(|&instruction| function.operands(instruction));
+            let operands = function
+                .code(block)
+                .iter()
+                .flat_map(|&instruction| function.operands(instruction));
             let mentioned = operands.filter_map(|operand| Some(operand.as_virtual()?.0));
-            let arguments = function.blocks[block].successors.iter().flat_map(|edge| function.arguments(edge));
+            let arguments = function.blocks[block]
+                .successors
+                .iter()
+                .flat_map(|edge| function.arguments(edge));
             for value in mentioned.chain(arguments.copied()) {
                 weights[value] += structure.frequencies[block];
             }
         }
-        let mut ranked: Vec<_> = self.values.indices().filter(|&value| self.values[value].local.len() > 0).collect();
+        let mut ranked: Vec<_> = self
+            .values
+            .indices()
+            .filter(|&value| self.values[value].local.len() > 0)
+            .collect();
         for &value in &ranked {
-            weights[value] /= Range::new(self.values[value].local.start, self.last_use(value)).len() as f32;
+            weights[value] /=
+                Range::new(self.values[value].local.start, self.last_use(value)).len() as f32;
         }
         ranked.sort_by(|&first, &second| weights[second].total_cmp(&weights[first]));
         ranked
@@ -58,8 +74,11 @@ impl Intervals {
     /// The end of the use that comes last in the order of the blocks.
     fn last_use(&self, value: Virtual) -> Point {
         let known = &self.values[value];
-        let uses = std::iter::successors(known.last_distant_use, |&it| self.distant_uses[it as usize].previous);
-        uses.map(|position| self.distant_uses[position as usize].end).fold(known.local.end, Point::max)
+        let uses = std::iter::successors(known.last_distant_use, |&it| {
+            self.distant_uses[it as usize].previous
+        });
+        uses.map(|position| self.distant_uses[position as usize].end)
+            .fold(known.local.end, Point::max)
     }
 
     /// For each block, a point from which on no path leads back to that block or to any before it.
@@ -71,9 +90,14 @@ impl Intervals {
             // A run of blocks grows until it holds the source of every backward edge into it.
             let mut length = 0;
             let mut end = self.numbering.range(rest[0]).end;
-            while let Some(&block) = rest.get(length).filter(|&&block| self.numbering.range(block).start < end) {
+            while let Some(&block) = rest
+                .get(length)
+                .filter(|&&block| self.numbering.range(block).start < end)
+            {
                 let sources = structure.flow.predecessors(block).iter();
-                end = sources.map(|&source| self.numbering.range(source).end).fold(end, Point::max);
+                end = sources
+                    .map(|&source| self.numbering.range(source).end)
+                    .fold(end, Point::max);
                 length += 1;
             }
             rest[..length].iter().for_each(|&block| ends[block] = end);

@@ -12,7 +12,9 @@ use super::{Describer, Entity};
 use crate::debug::Fact;
 use crate::debug::locations::{Locator, Subject};
 use crate::emit::Placed;
-use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference};
+use crate::machine::{
+    Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference,
+};
 use crate::target::CallingConvention;
 
 /// Version 5 has adopted GNU's call sites under other names.
@@ -61,7 +63,12 @@ pub struct Call {
     is_tail: bool,
 }
 
-pub fn find_calls(function: &MachineFunction, placed: &Placed, convention: &CallingConvention, calls: &mut Vec<Call>) {
+pub fn find_calls(
+    function: &MachineFunction,
+    placed: &Placed,
+    convention: &CallingConvention,
+    calls: &mut Vec<Call>,
+) {
     calls.clear();
     if !function.debug.scopes.raw[0].subprogram.describes_calls {
         return;
@@ -69,10 +76,20 @@ pub fn find_calls(function: &MachineFunction, placed: &Placed, convention: &Call
     for (block, code) in placed.walk(function) {
         let mut code = code.peekable();
         while let Some((instruction, offset)) = code.next() {
-            let is_tail = [convention.tail_call, convention.indirect_tail_call].contains(&instruction.opcode);
-            if is_tail || instruction.has(Effects::CALL) && instruction.opcode != MachineOpcode::INLINE_ASSEMBLY {
-                let end = code.peek().map_or_else(|| placed.block_end(block), |&(_, next)| next);
-                calls.extend((offset < end).then_some(Call { instruction, end, is_tail }));
+            let is_tail =
+                [convention.tail_call, convention.indirect_tail_call].contains(&instruction.opcode);
+            if is_tail
+                || instruction.has(Effects::CALL)
+                    && instruction.opcode != MachineOpcode::INLINE_ASSEMBLY
+            {
+                let end = code
+                    .peek()
+                    .map_or_else(|| placed.block_end(block), |&(_, next)| next);
+                calls.extend((offset < end).then_some(Call {
+                    instruction,
+                    end,
+                    is_tail,
+                }));
             }
         }
     }
@@ -80,16 +97,33 @@ pub fn find_calls(function: &MachineFunction, placed: &Placed, convention: &Call
 
 impl Describer<'_> {
     pub(super) fn call_site(&mut self, subject: Subject, locator: &mut Locator, call: Call) {
-        let Call { instruction, end, is_tail } = call;
+        let Call {
+            instruction,
+            end,
+            is_tail,
+        } = call;
         let words = Vocabulary::of(subject.format);
-        let facts = subject.function.tracking.facts_of(&subject.function.debug, instruction);
-        let pointer = facts.iter().find_map(|&fact| if let Fact::Calls(operand) = fact { Some(operand) } else { None });
+        let facts = subject
+            .function
+            .tracking
+            .facts_of(&subject.function.debug, instruction);
+        let pointer = facts.iter().find_map(|&fact| {
+            if let Fact::Calls(operand) = fact {
+                Some(operand)
+            } else {
+                None
+            }
+        });
         self.out.open(words.site);
         self.out.address(words.return_address, end);
         self.out.flag(words.tail_call, is_tail);
-        if let Some(callee) = callee_name(subject, instruction, pointer).and_then(|name| self.callee(name)) {
+        if let Some(callee) =
+            callee_name(subject, instruction, pointer).and_then(|name| self.callee(name))
+        {
             self.out.reference(words.origin, callee.concrete());
-        } else if let Some(target) = pointer.and_then(|operand| locator.value_in_call(subject, operand, end, is_tail)) {
+        } else if let Some(target) =
+            pointer.and_then(|operand| locator.value_in_call(subject, operand, end, is_tail))
+        {
             self.out.expression(words.target, target);
         }
         for &fact in facts {
@@ -119,7 +153,8 @@ impl Describer<'_> {
 
     pub(super) fn declare_callees(&mut self) {
         for (entry, name) in self.pending_callees.drain(..) {
-            self.out.open_tree(Tree::new(entry, None), dw::DW_TAG_subprogram);
+            self.out
+                .open_tree(Tree::new(entry, None), dw::DW_TAG_subprogram);
             self.out.string(dw::DW_AT_linkage_name, name);
             self.out.string(dw::DW_AT_name, name);
             self.out.flag(dw::DW_AT_external, true);
@@ -140,10 +175,26 @@ impl Describer<'_> {
 }
 
 /// `pointer` is the debug operand that an indirect call goes through.
-fn callee_name<'a>(subject: Subject<'a>, call: Instruction, pointer: Option<u32>) -> Option<&'a [u8]> {
-    let Subject { function, module, .. } = subject;
-    let reference = match (function.operands(call).first()?, pointer.map(|it| function.debug.operands[it as usize])) {
-        (&Operand::Address { modifier: Modifier::Direct | Modifier::Plt, addend: 0, reference }, _) => reference,
+fn callee_name<'a>(
+    subject: Subject<'a>,
+    call: Instruction,
+    pointer: Option<u32>,
+) -> Option<&'a [u8]> {
+    let Subject {
+        function, module, ..
+    } = subject;
+    let reference = match (
+        function.operands(call).first()?,
+        pointer.map(|it| function.debug.operands[it as usize]),
+    ) {
+        (
+            &Operand::Address {
+                modifier: Modifier::Direct | Modifier::Plt,
+                addend: 0,
+                reference,
+            },
+            _,
+        ) => reference,
         (_, Some(DebugOperand::Symbol(symbol, 0))) => Reference::Symbol(symbol),
         _ => return None,
     };

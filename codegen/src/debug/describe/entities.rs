@@ -1,8 +1,8 @@
 //! Functions and local variables in the abstract, global variables, namespaces and imports.
 
 use rcc_ir::{
-    DebugFlags, Field, Fragment, MetadataId, MetadataKind, MetadataNode, MetadataValue, ParsedExpression,
-    SubprogramFlags, SymbolId, UnitId,
+    DebugFlags, Field, Fragment, MetadataId, MetadataKind, MetadataNode, MetadataValue,
+    ParsedExpression, SubprogramFlags, SymbolId, UnitId,
 };
 use rcc_objwriter::dwarf::constants::{self as dw, DwTag};
 use rcc_objwriter::dwarf::{EntryId, Expression, Tree, TreeKind};
@@ -22,26 +22,41 @@ impl Catalog<'_> {
     fn find_storage(&self) -> FxHashMap<MetadataId, Vec<Storage>> {
         let debug = &self.module.debug;
         let units = debug.units.raw.iter().filter(|unit| unit.is_full);
-        let listed = units.flat_map(|unit| self.list(&self.read(MetadataValue::Node(unit.node)), Field::Globals));
+        let listed = units
+            .flat_map(|unit| self.list(&self.read(MetadataValue::Node(unit.node)), Field::Globals));
         let attached: FxHashSet<_> = debug.variables.iter().map(|&(_, id)| id).collect();
-        let all = debug.variables.iter().map(|&(symbol, id)| (Some(symbol), id));
+        let all = debug
+            .variables
+            .iter()
+            .map(|&(symbol, id)| (Some(symbol), id));
         let mut found = FxHashMap::<_, Vec<_>>::default();
-        for (symbol, id) in all.chain(listed.filter(|id| !attached.contains(id)).map(|id| (None, id))) {
+        for (symbol, id) in all.chain(
+            listed
+                .filter(|id| !attached.contains(id))
+                .map(|id| (None, id)),
+        ) {
             let node = self.read(MetadataValue::Node(id));
-            if let Some((variable, storage)) = node.get(Field::Var).node().zip(self.storage(symbol, &node)) {
+            if let Some((variable, storage)) =
+                node.get(Field::Var).node().zip(self.storage(symbol, &node))
+            {
                 found.entry(variable).or_default().push(storage);
             }
         }
-        found.values_mut().for_each(|fragments| fragments.sort_by_key(|storage| storage.fragment.start));
+        found
+            .values_mut()
+            .for_each(|fragments| fragments.sort_by_key(|storage| storage.fragment.start));
         found
     }
 
     fn storage(&self, symbol: Option<SymbolId>, node: &MetadataNode) -> Option<Storage> {
-        let (mut steps, mut location, format) = (Vec::new(), Expression::default(), self.pools.format);
+        let (mut steps, mut location, format) =
+            (Vec::new(), Expression::default(), self.pools.format);
         let parsed = ParsedExpression::new(&self.read(node.get(Field::Expr)), &mut steps);
         parsed.operators?;
         match symbol.map(|id| (id, &self.module.symbols[id])) {
-            Some((id, _)) if has_plain_address(self.module, id) => location.address(format, object_id(id)),
+            Some((id, _)) if has_plain_address(self.module, id) => {
+                location.address(format, object_id(id))
+            }
             Some((id, symbol)) if symbol.is_defined && symbol.thread_local.is_some() => {
                 location.thread_address(format, object_id(id))?;
             }
@@ -52,20 +67,28 @@ impl Catalog<'_> {
         if parsed.is_value {
             location.operator(dw::DW_OP_stack_value);
         }
-        Some(Storage { fragment: parsed.fragment, location })
+        Some(Storage {
+            fragment: parsed.fragment,
+            location,
+        })
     }
 
     /// The unit of a definition, if that emits anything.
     fn unit_of(&self, subprogram: &MetadataNode) -> Option<UnitId> {
-        self.module.debug.unit_nodes.get(&subprogram.get(Field::Unit).node()?).copied()
+        self.module
+            .debug
+            .unit_nodes
+            .get(&subprogram.get(Field::Unit).node()?)
+            .copied()
     }
 }
 
 fn subprogram_flags(node: &MetadataNode) -> SubprogramFlags {
     let mut flags = SubprogramFlags::from_bits_retain(node.number(Field::SpFlags) as u32);
-    for (field, flag) in
-        [(Field::IsLocal, SubprogramFlags::LocalToUnit), (Field::IsDefinition, SubprogramFlags::Definition)]
-    {
+    for (field, flag) in [
+        (Field::IsLocal, SubprogramFlags::LocalToUnit),
+        (Field::IsDefinition, SubprogramFlags::Definition),
+    ] {
         if node.number(field) != 0 {
             flags |= flag;
         }
@@ -87,7 +110,8 @@ impl Describer<'_> {
         let is_definition = subprogram_flags(node).contains(SubprogramFlags::Definition);
         let types = self.open_subprogram(entry, TreeKind::Shared, node);
         if is_definition {
-            self.out.unsigned(dw::DW_AT_inline, dw::DW_INL_inlined.0.into());
+            self.out
+                .unsigned(dw::DW_AT_inline, dw::DW_INL_inlined.0.into());
         } else {
             self.out.flag(dw::DW_AT_declaration, true);
         }
@@ -103,13 +127,29 @@ impl Describer<'_> {
     }
 
     /// Writes the attributes that the source gives a function. Returns its list of types, unless its unit has only lines.
-    pub(super) fn open_subprogram(&mut self, id: EntryId, kind: TreeKind, node: &MetadataNode) -> Option<MetadataNode> {
+    pub(super) fn open_subprogram(
+        &mut self,
+        id: EntryId,
+        kind: TreeKind,
+        node: &MetadataNode,
+    ) -> Option<MetadataNode> {
         let (catalog, unit) = (self.catalog, self.catalog.unit_of(node));
         let is_full = unit.is_none_or(|unit| catalog.module.debug.units[unit].is_full);
         let declaration = node.get(Field::Declaration).node().filter(|_| is_full);
-        let parent = if is_full && declaration.is_none() { self.parent(node) } else { None };
+        let parent = if is_full && declaration.is_none() {
+            self.parent(node)
+        } else {
+            None
+        };
         let home = unit.map(|unit| catalog.unit_number(unit));
-        self.out.open_tree(Tree { kind, home, ..Tree::new(id, parent) }, dw::DW_TAG_subprogram);
+        self.out.open_tree(
+            Tree {
+                kind,
+                home,
+                ..Tree::new(id, parent)
+            },
+            dw::DW_TAG_subprogram,
+        );
         self.position(node);
         let own = subprogram_flags(node);
         if kind == TreeKind::Concrete || own.contains(SubprogramFlags::Definition) {
@@ -123,9 +163,16 @@ impl Describer<'_> {
         self.string(
             dw::DW_AT_name,
             node,
-            if node.get(Field::Name) == MetadataValue::Null { Field::LinkageName } else { Field::Name },
+            if node.get(Field::Name) == MetadataValue::Null {
+                Field::LinkageName
+            } else {
+                Field::Name
+            },
         );
-        self.out.flag(dw::DW_AT_external, !own.contains(SubprogramFlags::LocalToUnit));
+        self.out.flag(
+            dw::DW_AT_external,
+            !own.contains(SubprogramFlags::LocalToUnit),
+        );
         if !is_full {
             return None;
         }
@@ -137,12 +184,20 @@ impl Describer<'_> {
             self.out.expression(dw::DW_AT_vtable_elem_location, &index);
             self.refer(dw::DW_AT_containing_type, node.get(Field::ContainingType));
         }
-        self.out.flag(dw::DW_AT_prototyped, flags.contains(DebugFlags::Prototyped));
-        self.out.flag(dw::DW_AT_artificial, flags.contains(DebugFlags::Artificial));
-        self.out.flag(dw::DW_AT_explicit, flags.contains(DebugFlags::Explicit));
-        self.out.flag(dw::DW_AT_noreturn, flags.contains(DebugFlags::NoReturn));
-        self.out.flag(dw::DW_AT_main_subprogram, own.contains(SubprogramFlags::MainSubprogram));
-        self.out.flag(dw::DW_AT_deleted, own.contains(SubprogramFlags::Deleted));
+        self.out
+            .flag(dw::DW_AT_prototyped, flags.contains(DebugFlags::Prototyped));
+        self.out
+            .flag(dw::DW_AT_artificial, flags.contains(DebugFlags::Artificial));
+        self.out
+            .flag(dw::DW_AT_explicit, flags.contains(DebugFlags::Explicit));
+        self.out
+            .flag(dw::DW_AT_noreturn, flags.contains(DebugFlags::NoReturn));
+        self.out.flag(
+            dw::DW_AT_main_subprogram,
+            own.contains(SubprogramFlags::MainSubprogram),
+        );
+        self.out
+            .flag(dw::DW_AT_deleted, own.contains(SubprogramFlags::Deleted));
         self.reference_qualifiers(flags);
         self.accessibility(flags);
         Some(self.signature(&catalog.read(node.get(Field::Type))))
@@ -150,8 +205,13 @@ impl Describer<'_> {
 
     /// A definition repeats only what its declaration lacks: a constructor's symbol, or a deduced result.
     fn specification(&mut self, node: &MetadataNode, id: MetadataId) -> MetadataNode {
-        let (declaration, mut types) = (self.catalog.read(MetadataValue::Node(id)), MetadataNode::default());
-        if self.catalog.text(&declaration, Field::LinkageName) != self.catalog.text(node, Field::LinkageName) {
+        let (declaration, mut types) = (
+            self.catalog.read(MetadataValue::Node(id)),
+            MetadataNode::default(),
+        );
+        if self.catalog.text(&declaration, Field::LinkageName)
+            != self.catalog.text(node, Field::LinkageName)
+        {
             self.string(dw::DW_AT_linkage_name, node, Field::LinkageName);
         }
         if declaration.get(Field::Type) != node.get(Field::Type) {
@@ -166,13 +226,24 @@ impl Describer<'_> {
     pub(super) fn abstract_local(&mut self, entry: EntryId, node: &MetadataNode) {
         let scope = node.get(Field::Scope).node();
         let known = scope.and_then(|scope| self.entries.get(&scope).copied());
-        let parent = known.or_else(|| self.enclosing(scope?, true).map(|(id, node)| self.entry_for(id, Some(node))));
+        let parent = known.or_else(|| {
+            self.enclosing(scope?, true)
+                .map(|(id, node)| self.entry_for(id, Some(node)))
+        });
         if node.kind == MetadataKind::LexicalBlock {
-            return self.out.open_tree(Tree::new(entry, parent), dw::DW_TAG_lexical_block);
+            return self
+                .out
+                .open_tree(Tree::new(entry, parent), dw::DW_TAG_lexical_block);
         }
         let argument = node.number(Field::Arg) as u16;
-        let tree = Tree { rank: argument.wrapping_sub(1), ..Tree::new(entry, parent) };
-        self.out.open_tree(tree, local_tag(node.kind == MetadataKind::Label, argument != 0));
+        let tree = Tree {
+            rank: argument.wrapping_sub(1),
+            ..Tree::new(entry, parent)
+        };
+        self.out.open_tree(
+            tree,
+            local_tag(node.kind == MetadataKind::Label, argument != 0),
+        );
         self.local(node);
     }
 
@@ -182,28 +253,56 @@ impl Describer<'_> {
         self.position(node);
         self.refer(dw::DW_AT_type, node.get(Field::Type));
         self.alignment(node);
-        self.out.flag(dw::DW_AT_artificial, flags_of(node).contains(DebugFlags::Artificial));
+        self.out.flag(
+            dw::DW_AT_artificial,
+            flags_of(node).contains(DebugFlags::Artificial),
+        );
     }
 
     pub(super) fn global_variable(&mut self, id: MetadataId, entry: EntryId, node: &MetadataNode) {
         let (catalog, parent) = (self.catalog, self.parent(node));
-        let kind = if is_function(parent) { TreeKind::Static } else { TreeKind::Shared };
-        self.out.open_tree(Tree { kind, ..Tree::new(entry, parent) }, dw::DW_TAG_variable);
+        let kind = if is_function(parent) {
+            TreeKind::Static
+        } else {
+            TreeKind::Shared
+        };
+        self.out.open_tree(
+            Tree {
+                kind,
+                ..Tree::new(entry, parent)
+            },
+            dw::DW_TAG_variable,
+        );
         if node.get(Field::Declaration) == MetadataValue::Null {
             self.name(node);
             self.position(node);
-            self.out.flag(dw::DW_AT_external, node.number(Field::IsLocal) == 0);
+            self.out
+                .flag(dw::DW_AT_external, node.number(Field::IsLocal) == 0);
         }
         self.refer(dw::DW_AT_specification, node.get(Field::Declaration));
         self.refer(dw::DW_AT_type, node.get(Field::Type));
         self.string(dw::DW_AT_linkage_name, node, Field::LinkageName);
-        self.out.flag(dw::DW_AT_declaration, node.number(Field::IsDefinition) == 0);
+        self.out
+            .flag(dw::DW_AT_declaration, node.number(Field::IsDefinition) == 0);
         self.alignment(node);
         if node.number(Field::IsDefinition) != 0 {
             self.index(node, node.number(Field::IsLocal) == 0);
         }
-        match catalog.storage.get_or_init(|| catalog.find_storage()).get(&id).map(Vec::as_slice) {
-            Some([Storage { fragment: Fragment::WHOLE, location }, ..]) => {
+        match catalog
+            .storage
+            .get_or_init(|| catalog.find_storage())
+            .get(&id)
+            .map(Vec::as_slice)
+        {
+            Some(
+                [
+                    Storage {
+                        fragment: Fragment::WHOLE,
+                        location,
+                    },
+                    ..,
+                ],
+            ) => {
                 self.out.expression(dw::DW_AT_location, location);
             }
             Some(fragments) => {
@@ -216,20 +315,40 @@ impl Describer<'_> {
     }
 
     pub(super) fn namespace(&mut self, entry: EntryId, node: &MetadataNode) {
-        let tag = if node.kind == MetadataKind::Module { dw::DW_TAG_module } else { dw::DW_TAG_namespace };
-        let tree = Tree { kind: TreeKind::Namespace, ..Tree::new(entry, self.parent(node)) };
+        let tag = if node.kind == MetadataKind::Module {
+            dw::DW_TAG_module
+        } else {
+            dw::DW_TAG_namespace
+        };
+        let tree = Tree {
+            kind: TreeKind::Namespace,
+            ..Tree::new(entry, self.parent(node))
+        };
         self.out.open_tree(tree, tag);
         self.name(node);
         self.index(node, true);
-        self.out.flag(dw::DW_AT_export_symbols, node.number(Field::ExportSymbols) != 0);
+        self.out.flag(
+            dw::DW_AT_export_symbols,
+            node.number(Field::ExportSymbols) != 0,
+        );
     }
 
     pub(super) fn import(&mut self, entry: EntryId, node: &MetadataNode) {
         let (tag, parent) = (tag_of(node), self.parent(node));
         // A debugger applies a `using namespace` only in the unit that has it.
         let is_repeated = tag == dw::DW_TAG_imported_module && !is_function(parent);
-        let kind = if is_repeated { TreeKind::Namespace } else { TreeKind::Shared };
-        self.out.open_tree(Tree { kind, ..Tree::new(entry, parent) }, tag);
+        let kind = if is_repeated {
+            TreeKind::Namespace
+        } else {
+            TreeKind::Shared
+        };
+        self.out.open_tree(
+            Tree {
+                kind,
+                ..Tree::new(entry, parent)
+            },
+            tag,
+        );
         self.name(node);
         self.position(node);
         if let Some(id) = node.get(Field::Entity).node() {
@@ -247,7 +366,9 @@ fn is_function(parent: Option<EntryId>) -> bool {
 fn join(fragments: &[Storage], bits: u32) -> Expression {
     let (mut whole, mut described) = (Expression::default(), 0);
     for Storage { fragment, location } in fragments {
-        let Some(gap) = fragment.start.checked_sub(described) else { continue };
+        let Some(gap) = fragment.start.checked_sub(described) else {
+            continue;
+        };
         if gap > 0 {
             whole.piece(gap);
         }

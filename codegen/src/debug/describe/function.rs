@@ -1,8 +1,8 @@
 //! The concrete tree of a function: its scopes, inlined calls, variables and labels.
 
 use rcc_ir::{
-    Field, Fragment, FunctionDebug, IndexVec, MetadataNode, MetadataValue, Piece, ScopeId, SlotId, Span, Variable,
-    VariableId,
+    Field, Fragment, FunctionDebug, IndexVec, MetadataNode, MetadataValue, Piece, ScopeId, SlotId,
+    Span, Variable, VariableId,
 };
 use rcc_objwriter::dwarf::constants as dw;
 use rcc_objwriter::dwarf::{Batch, EntryId, Expression, Tree, TreeKind};
@@ -47,11 +47,17 @@ impl Outline {
     fn compute(&mut self, debug: &FunctionDebug, code: &CodeMap) {
         let has_code = |scope| !code.runs.of(scope).is_empty();
         self.shown.reset(debug.scopes.len(), None);
-        for (id, variable) in debug.variables.iter().filter(|(_, variable)| has_code(variable.scope)) {
+        for (id, variable) in debug
+            .variables
+            .iter()
+            .filter(|(_, variable)| has_code(variable.scope))
+        {
             self.variables.add(variable.scope, id);
             self.shown[variable.scope] = Some(variable.scope);
         }
-        self.variables.added.sort_by_key(|&(_, id)| debug.variables[id].argument.wrapping_sub(1));
+        self.variables
+            .added
+            .sort_by_key(|&(_, id)| debug.variables[id].argument.wrapping_sub(1));
         self.variables.group(debug.scopes.len());
         for (id, scope) in debug.scopes.iter().rev().filter(|&(id, _)| has_code(id)) {
             if scope.instance == id {
@@ -80,31 +86,61 @@ impl Describer<'_> {
         size: u32,
     ) -> Batch {
         let mut buffers = std::mem::take(&mut self.buffers);
-        let Buffers { code, holdings, outline, locator, tenures, calls } = &mut buffers;
+        let Buffers {
+            code,
+            holdings,
+            outline,
+            locator,
+            tenures,
+            calls,
+        } = &mut buffers;
         let registers = context.target.registers();
         code.compute(function, placed, size);
         holdings.compute(function, placed, registers.partly_preserved, size);
         outline.compute(&function.debug, code);
         find_shared_tenures(function, tenures);
         find_calls(function, placed, context.target.convention(), calls);
-        let subject =
-            Subject { module: context.module, format: self.out.format(), registers, function, code, holdings, tenures };
+        let subject = Subject {
+            module: context.module,
+            format: self.out.format(),
+            registers,
+            function,
+            code,
+            holdings,
+            tenures,
+        };
         let budget = Budget::for_instructions(function.instructions.len());
-        TreeWriter { describer: self, subject, outline, locator, budget, lengths: Vec::new() }.write(calls);
+        TreeWriter {
+            describer: self,
+            subject,
+            outline,
+            locator,
+            budget,
+            lengths: Vec::new(),
+        }
+        .write(calls);
         self.declare_callees();
         self.describe_pending();
-        let unit = self.catalog.unit_number(function.debug.scopes.raw[0].subprogram.unit);
-        let batch = self.out.finish_function(unit, object_id(function.symbol), size, &code.rows);
+        let unit = self
+            .catalog
+            .unit_number(function.debug.scopes.raw[0].subprogram.unit);
+        let batch = self
+            .out
+            .finish_function(unit, object_id(function.symbol), size, &code.rows);
         self.buffers = buffers;
         batch
     }
 
     /// Without its `node`, the entry refers to the abstract one.
     fn open_local(&mut self, variable: &Variable, node: Option<&MetadataNode>) {
-        self.out.open(local_tag(variable.is_label, variable.argument != 0));
+        self.out
+            .open(local_tag(variable.is_label, variable.argument != 0));
         match node {
             Some(node) => self.local(node),
-            None => self.refer(dw::DW_AT_abstract_origin, MetadataValue::Node(variable.node)),
+            None => self.refer(
+                dw::DW_AT_abstract_origin,
+                MetadataValue::Node(variable.node),
+            ),
         }
     }
 
@@ -130,27 +166,40 @@ struct TreeWriter<'a, 'b> {
 impl<'a> TreeWriter<'a, '_> {
     fn write(mut self, calls: &[Call]) {
         let (debug, own) = (&self.subject.function.debug, ScopeId(0));
-        let node = self.describer.catalog.read(MetadataValue::Node(debug.scopes[own].node));
+        let node = self
+            .describer
+            .catalog
+            .read(MetadataValue::Node(debug.scopes[own].node));
         let entry = self.describer.concrete_entry(debug.scopes[own].node);
-        let types = self.describer.open_subprogram(entry, TreeKind::Concrete, &node);
+        let types = self
+            .describer
+            .open_subprogram(entry, TreeKind::Concrete, &node);
         self.write_ranges(own);
         let mut frame_base = Expression::default();
         frame_base.operator(dw::DW_OP_call_frame_cfa);
-        self.describer.out.expression(dw::DW_AT_frame_base, &frame_base);
+        self.describer
+            .out
+            .expression(dw::DW_AT_frame_base, &frame_base);
         if debug.scopes[own].subprogram.describes_calls {
-            self.describer.out.flag(Vocabulary::of(self.subject.format).all_calls, true);
+            self.describer
+                .out
+                .flag(Vocabulary::of(self.subject.format).all_calls, true);
             self.describer.offer_as_callee(self.subject.function, entry);
         }
         if types.is_some() {
-            self.describer.template_parameters(&node, Field::TemplateParams);
+            self.describer
+                .template_parameters(&node, Field::TemplateParams);
         }
         self.write_variables(own);
-        if types.is_some_and(|types| matches!(types.fields[..], [_, .., (_, MetadataValue::Null)])) {
+        if types.is_some_and(|types| matches!(types.fields[..], [_, .., (_, MetadataValue::Null)]))
+        {
             self.describer.out.open(dw::DW_TAG_unspecified_parameters);
             self.describer.out.close();
         }
         self.write_scopes();
-        calls.iter().for_each(|&call| self.describer.call_site(self.subject, self.locator, call));
+        calls
+            .iter()
+            .for_each(|&call| self.describer.call_site(self.subject, self.locator, call));
         for &id in &debug.retained {
             let entry = self.describer.entry(id);
             self.describer.out.child(entry);
@@ -178,7 +227,11 @@ impl<'a> TreeWriter<'a, '_> {
     fn open_scope(&mut self, id: ScopeId) {
         let debug = &self.subject.function.debug;
         let (scope, describer) = (&debug.scopes[id], &mut *self.describer);
-        describer.out.open(if scope.instance == id { dw::DW_TAG_inlined_subroutine } else { dw::DW_TAG_lexical_block });
+        describer.out.open(if scope.instance == id {
+            dw::DW_TAG_inlined_subroutine
+        } else {
+            dw::DW_TAG_lexical_block
+        });
         if scope.instance != ScopeId(0) {
             describer.refer(dw::DW_AT_abstract_origin, MetadataValue::Node(scope.node));
         }
@@ -186,22 +239,45 @@ impl<'a> TreeWriter<'a, '_> {
             describer.index_code(scope.node);
             let call = place(&debug.locations[scope.call]);
             describer.out.file(dw::DW_AT_call_file, call.file);
-            describer.out.unsigned(dw::DW_AT_call_line, call.line.into());
-            describer.out.nonzero(dw::DW_AT_call_column, call.column.into());
-            describer.out.nonzero(dw::DW_AT_GNU_discriminator, call.discriminator.into());
+            describer
+                .out
+                .unsigned(dw::DW_AT_call_line, call.line.into());
+            describer
+                .out
+                .nonzero(dw::DW_AT_call_column, call.column.into());
+            describer
+                .out
+                .nonzero(dw::DW_AT_GNU_discriminator, call.discriminator.into());
         }
         self.write_ranges(id);
     }
 
     fn write_ranges(&mut self, scope: ScopeId) {
-        self.describer.out.ranges(self.subject.code.runs.of(scope).iter().map(|run| run.start..run.end));
+        self.describer.out.ranges(
+            self.subject
+                .code
+                .runs
+                .of(scope)
+                .iter()
+                .map(|run| run.start..run.end),
+        );
     }
 
     fn write_variables(&mut self, scope: ScopeId) {
         let debug = &self.subject.function.debug;
-        for variable in self.outline.variables.of(scope).iter().map(|&id| &debug.variables[id]) {
+        for variable in self
+            .outline
+            .variables
+            .of(scope)
+            .iter()
+            .map(|&id| &debug.variables[id])
+        {
             let is_inlined = debug.scopes[scope].instance != ScopeId(0);
-            let node = (!is_inlined).then(|| self.describer.catalog.read(MetadataValue::Node(variable.node)));
+            let node = (!is_inlined).then(|| {
+                self.describer
+                    .catalog
+                    .read(MetadataValue::Node(variable.node))
+            });
             if node.as_ref().is_some_and(|node| self.is_length(node)) {
                 self.lengths.push(variable);
             } else if variable.is_label {
@@ -210,9 +286,14 @@ impl<'a> TreeWriter<'a, '_> {
                 self.describer.out.close();
             } else {
                 let bits = self.size_of(variable);
-                let whereabouts = self.locator.locate(self.subject, variable, bits, &mut self.budget);
+                let whereabouts =
+                    self.locator
+                        .locate(self.subject, variable, bits, &mut self.budget);
                 // Debuggers take the rest from the abstract tree, but would list such parameters out of order.
-                if !is_inlined || variable.argument != 0 || !matches!(whereabouts, Whereabouts::Nowhere) {
+                if !is_inlined
+                    || variable.argument != 0
+                    || !matches!(whereabouts, Whereabouts::Nowhere)
+                {
                     self.describer.open_local(variable, node.as_ref());
                     self.describer.location(whereabouts);
                     self.describer.out.close();
@@ -223,25 +304,47 @@ impl<'a> TreeWriter<'a, '_> {
 
     fn is_length(&self, variable: &MetadataNode) -> bool {
         variable.number(Field::Line) == 0
-            && self.describer.catalog.text(variable, Field::Name).starts_with(LENGTH_PREFIX)
+            && self
+                .describer
+                .catalog
+                .text(variable, Field::Name)
+                .starts_with(LENGTH_PREFIX)
     }
 
     fn write_lengths(&mut self, function: EntryId) {
         for variable in std::mem::take(&mut self.lengths) {
             let tree = Tree::new(self.describer.concrete_entry(variable.node), Some(function));
             self.describer.out.open_tree(tree, dw::DW_TAG_variable);
-            self.describer.local(&self.describer.catalog.read(MetadataValue::Node(variable.node)));
-            self.describer.location(self.locator.locate(self.subject, variable, u32::MAX, &mut self.budget));
+            self.describer.local(
+                &self
+                    .describer
+                    .catalog
+                    .read(MetadataValue::Node(variable.node)),
+            );
+            self.describer.location(self.locator.locate(
+                self.subject,
+                variable,
+                u32::MAX,
+                &mut self.budget,
+            ));
             self.describer.out.close_tree();
         }
     }
 
     fn write_label(&mut self, label: &Variable) {
         let (debug, points) = (&self.subject.function.debug, &self.subject.code.points);
-        let Some(piece) = debug.pieces[label.pieces.range()].first() else { return };
+        let Some(piece) = debug.pieces[label.pieces.range()].first() else {
+            return;
+        };
         let own = debug.intervals[piece.intervals.start as usize].points;
-        let candidates = points.iter().filter(|(_, point)| (own.start..own.end).contains(point));
-        if let Some(&(offset, _)) = self.budget.spend(points.len()).and_then(|()| candidates.min_by_key(|it| it.1)) {
+        let candidates = points
+            .iter()
+            .filter(|(_, point)| (own.start..own.end).contains(point));
+        if let Some(&(offset, _)) = self
+            .budget
+            .spend(points.len())
+            .and_then(|()| candidates.min_by_key(|it| it.1))
+        {
             self.describer.out.address(dw::DW_AT_low_pc, offset);
             self.describer.index_code(label.node);
         }
@@ -250,7 +353,13 @@ impl<'a> TreeWriter<'a, '_> {
     /// In bits, if that matters.
     fn size_of(&mut self, variable: &Variable) -> u32 {
         match &self.subject.function.debug.pieces[variable.pieces.range()] {
-            [] | [Piece { fragment: Fragment::WHOLE, .. }] => u32::MAX,
+            []
+            | [
+                Piece {
+                    fragment: Fragment::WHOLE,
+                    ..
+                },
+            ] => u32::MAX,
             _ => self.describer.size_of_variable(variable.node),
         }
     }

@@ -12,7 +12,9 @@ impl Describer<'_> {
         let catalog = self.catalog;
         // Predefined macros belong before the first file, but clang lists them after it.
         let mut outermost: Vec<_> = catalog.list(unit, Field::Macros).collect();
-        outermost.sort_by_cached_key(|&id| catalog.read(MetadataValue::Node(id)).kind == MetadataKind::MacroFile);
+        outermost.sort_by_cached_key(|&id| {
+            catalog.read(MetadataValue::Node(id)).kind == MetadataKind::MacroFile
+        });
         // Each file that is open, with the rest of its steps. One that includes itself is cut off there.
         let mut open = vec![(None, outermost.into_iter())];
         let mut is_open = FxHashSet::default();
@@ -29,8 +31,17 @@ impl Describer<'_> {
                 (MetadataKind::Macro, _) => self.definition(&node),
                 (MetadataKind::MacroFile, Some(file)) if is_open.insert(Some(id)) => {
                     let file = self.file(file);
-                    self.out.add_macro(Macro::StartFile { line: node.number(Field::Line) as u32, file });
-                    open.push((Some(id), catalog.list(&node, Field::Nodes).collect::<Vec<_>>().into_iter()));
+                    self.out.add_macro(Macro::StartFile {
+                        line: node.number(Field::Line) as u32,
+                        file,
+                    });
+                    open.push((
+                        Some(id),
+                        catalog
+                            .list(&node, Field::Nodes)
+                            .collect::<Vec<_>>()
+                            .into_iter(),
+                    ));
                 }
                 _ => {}
             }

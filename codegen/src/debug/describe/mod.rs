@@ -14,8 +14,8 @@ use std::borrow::Cow;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rcc_ir::{
-    Field, Index, InputError, MetadataId, MetadataKind, MetadataNode, MetadataSource, MetadataValue, Module, NameTable,
-    SymbolId, SymbolKind, UnitId,
+    Field, Index, InputError, MetadataId, MetadataKind, MetadataNode, MetadataSource,
+    MetadataValue, Module, NameTable, SymbolId, SymbolKind, UnitId,
 };
 use rcc_objwriter::Object;
 use rcc_objwriter::dwarf::constants::{self as dw, DwAt};
@@ -64,12 +64,21 @@ impl<'a> Catalog<'a> {
         // Line tables are no smaller for being split.
         let has_entries = module.debug.units.raw.iter().any(|unit| unit.is_full);
         let split_name = options.split_dwarf_file.as_deref().filter(|_| has_entries);
-        let version = options.dwarf_version.unwrap_or(module.debug.dwarf_version).clamp(2, 5);
-        let name_index = module.debug.units.raw.iter().find_map(|unit| unit.name_table).map(|table| match table {
-            NameTable::Gnu => NameIndex::Gnu,
-            NameTable::Standard if version >= 5 => NameIndex::Hashed,
-            NameTable::Standard => NameIndex::Public,
-        });
+        let version = options
+            .dwarf_version
+            .unwrap_or(module.debug.dwarf_version)
+            .clamp(2, 5);
+        let name_index = module
+            .debug
+            .units
+            .raw
+            .iter()
+            .find_map(|unit| unit.name_table)
+            .map(|table| match table {
+                NameTable::Gnu => NameIndex::Gnu,
+                NameTable::Standard if version >= 5 => NameIndex::Hashed,
+                NameTable::Standard => NameIndex::Public,
+            });
         let pools = Pools::new(Format {
             architecture: format.architecture,
             version,
@@ -79,7 +88,15 @@ impl<'a> Catalog<'a> {
             has_address_ranges: options.address_ranges,
         });
         let (entities, storage, faults) = Default::default();
-        Self { module, metadata, split_name, pools, entities, storage, faults }
+        Self {
+            module,
+            metadata,
+            split_name,
+            pools,
+            entities,
+            storage,
+            faults,
+        }
     }
 
     /// What was wrong with the metadata. It does not depend on who described what.
@@ -98,21 +115,36 @@ impl<'a> Catalog<'a> {
             source: &file.source,
         });
         let split_name = self.split_name.unwrap_or_default();
-        let units = debug.units.raw.iter().take(if self.split_name.is_some() { 1 } else { usize::MAX });
-        let units =
-            units.map(|unit| Unit { file: unit.file.0, producer: &unit.producer, language: unit.language, split_name });
+        let units = debug.units.raw.iter().take(if self.split_name.is_some() {
+            1
+        } else {
+            usize::MAX
+        });
+        let units = units.map(|unit| Unit {
+            file: unit.file.0,
+            producer: &unit.producer,
+            language: unit.language,
+            split_name,
+        });
         let (files, units): (Vec<_>, Vec<_>) = (files.collect(), units.collect());
         dwarf::add_sections(object, &mut self.pools, &files, &units, batches);
     }
 
     /// Split units cannot refer to each other, so there all are made one.
     fn unit_number(&self, unit: UnitId) -> u32 {
-        if self.split_name.is_some() { 0 } else { unit.index() as u32 }
+        if self.split_name.is_some() {
+            0
+        } else {
+            unit.index() as u32
+        }
     }
 
     fn checked<T: Default>(&self, result: Result<T, Box<InputError>>) -> T {
         result.unwrap_or_else(|fault| {
-            self.faults.lock().unwrap_or_else(PoisonError::into_inner).push(*fault);
+            self.faults
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(*fault);
             T::default()
         })
     }
@@ -120,8 +152,13 @@ impl<'a> Catalog<'a> {
     /// An empty tuple for anything but a node.
     fn read(&self, value: MetadataValue) -> MetadataNode {
         const USUAL_FIELDS: usize = 14;
-        let Some(id) = value.node() else { return MetadataNode::default() };
-        let mut node = MetadataNode { fields: Vec::with_capacity(USUAL_FIELDS), ..MetadataNode::default() };
+        let Some(id) = value.node() else {
+            return MetadataNode::default();
+        };
+        let mut node = MetadataNode {
+            fields: Vec::with_capacity(USUAL_FIELDS),
+            ..MetadataNode::default()
+        };
         self.checked(self.metadata.read(id, &mut node).map(|()| node))
     }
 
@@ -132,7 +169,10 @@ impl<'a> Catalog<'a> {
 
     /// The nodes in a field that is a list.
     fn list(&self, node: &MetadataNode, field: Field) -> impl Iterator<Item = MetadataId> + use<> {
-        self.read(node.get(field)).fields.into_iter().filter_map(|(_, item)| item.node())
+        self.read(node.get(field))
+            .fields
+            .into_iter()
+            .filter_map(|(_, item)| item.node())
     }
 }
 
@@ -164,20 +204,44 @@ pub struct Describer<'a> {
 
 impl<'a> Describer<'a> {
     pub fn new(catalog: &'a Catalog<'a>) -> Self {
-        let (pending, pending_callees, entries, parents, files, sizes, buffers) = Default::default();
+        let (pending, pending_callees, entries, parents, files, sizes, buffers) =
+            Default::default();
         let (out, recent_strings) = (EntryWriter::new(&catalog.pools), vec![None; RECENT_STRINGS]);
-        Self { catalog, out, pending, pending_callees, entries, parents, files, sizes, recent_strings, buffers }
+        Self {
+            catalog,
+            out,
+            pending,
+            pending_callees,
+            entries,
+            parents,
+            files,
+            sizes,
+            recent_strings,
+            buffers,
+        }
     }
 
     /// Describes what a unit has besides its functions.
     pub fn describe_unit(&mut self, unit: UnitId) -> Batch {
         let (catalog, compiled) = (self.catalog, &self.catalog.module.debug.units[unit]);
-        let node =
-            catalog.read(if compiled.is_full { MetadataValue::Node(compiled.node) } else { MetadataValue::Null });
-        for field in [Field::Globals, Field::Enums, Field::RetainedTypes, Field::Imports] {
+        let node = catalog.read(if compiled.is_full {
+            MetadataValue::Node(compiled.node)
+        } else {
+            MetadataValue::Null
+        });
+        for field in [
+            Field::Globals,
+            Field::Enums,
+            Field::RetainedTypes,
+            Field::Imports,
+        ] {
             for id in catalog.list(&node, field) {
                 let variable = || catalog.read(MetadataValue::Node(id)).get(Field::Var).node();
-                if let Some(id) = if field == Field::Globals { variable() } else { Some(id) } {
+                if let Some(id) = if field == Field::Globals {
+                    variable()
+                } else {
+                    Some(id)
+                } {
                     let entry = self.entry(id);
                     self.out.add_root(entry);
                 }
@@ -197,14 +261,20 @@ impl<'a> Describer<'a> {
     fn entry_for(&mut self, id: MetadataId, node: Option<MetadataNode>) -> EntryId {
         *self.entries.entry(id).or_insert_with(|| {
             let (number, is_new) = self.catalog.entities.claim(Entity::Node(id));
-            self.pending.extend(is_new.then_some((id, EntryId::of_entity(number), node)));
+            self.pending
+                .extend(is_new.then_some((id, EntryId::of_entity(number), node)));
             EntryId::of_entity(number)
         })
     }
 
     /// The name for the concrete tree of a node, which needs no abstract one.
     fn concrete_entry(&self, id: MetadataId) -> EntryId {
-        EntryId::of_entity(self.catalog.entities.number(&Entity::Node(id), |&entity| entity)).concrete()
+        EntryId::of_entity(
+            self.catalog
+                .entities
+                .number(&Entity::Node(id), |&entity| entity),
+        )
+        .concrete()
     }
 
     fn describe_pending(&mut self) {
@@ -230,24 +300,32 @@ impl<'a> Describer<'a> {
         if let Some(&known) = self.parents.get(&scope) {
             return known;
         }
-        let parent = self.enclosing(scope, false).and_then(|(id, node)| match node.kind {
-            MetadataKind::Subprogram => Some(self.entry_for(id, Some(node)).concrete()),
-            MetadataKind::Namespace | MetadataKind::Module | MetadataKind::CompositeType => {
-                Some(self.entry_for(id, Some(node)))
-            }
-            _ => None,
-        });
+        let parent = self
+            .enclosing(scope, false)
+            .and_then(|(id, node)| match node.kind {
+                MetadataKind::Subprogram => Some(self.entry_for(id, Some(node)).concrete()),
+                MetadataKind::Namespace | MetadataKind::Module | MetadataKind::CompositeType => {
+                    Some(self.entry_for(id, Some(node)))
+                }
+                _ => None,
+            });
         self.parents.insert(scope, parent);
         parent
     }
 
     /// The innermost scope from `id` on that has an entry.
-    fn enclosing(&self, mut id: MetadataId, takes_blocks: bool) -> Option<(MetadataId, MetadataNode)> {
+    fn enclosing(
+        &self,
+        mut id: MetadataId,
+        takes_blocks: bool,
+    ) -> Option<(MetadataId, MetadataNode)> {
         for _ in 0..MAX_CHAIN {
             let node = self.catalog.read(MetadataValue::Node(id));
             match node.kind {
                 MetadataKind::LexicalBlock if takes_blocks => return Some((id, node)),
-                MetadataKind::LexicalBlock | MetadataKind::LexicalBlockFile => id = node.get(Field::Scope).node()?,
+                MetadataKind::LexicalBlock | MetadataKind::LexicalBlockFile => {
+                    id = node.get(Field::Scope).node()?
+                }
                 _ => return Some((id, node)),
             }
         }
@@ -256,10 +334,15 @@ impl<'a> Describer<'a> {
 
     /// Leaves the attribute out if it is empty.
     fn string(&mut self, name: DwAt, node: &MetadataNode, field: Field) {
-        let (catalog, MetadataValue::String(id)) = (self.catalog, node.get(field)) else { return };
+        let (catalog, MetadataValue::String(id)) = (self.catalog, node.get(field)) else {
+            return;
+        };
         let recent = &mut self.recent_strings[id.index() % RECENT_STRINGS];
         if recent.is_none_or(|(known, _)| known != id) {
-            *recent = catalog.pools.string(&catalog.checked(catalog.metadata.string(id))).map(|string| (id, string));
+            *recent = catalog
+                .pools
+                .string(&catalog.checked(catalog.metadata.string(id)))
+                .map(|string| (id, string));
         }
         if let Some((_, string)) = *recent {
             self.out.string(name, string);
@@ -280,19 +363,29 @@ impl<'a> Describer<'a> {
 
     /// Where a node is declared.
     fn position(&mut self, node: &MetadataNode) {
-        let (Some(file), line @ 1..) = (node.get(Field::File).node(), node.number(Field::Line)) else { return };
+        let (Some(file), line @ 1..) = (node.get(Field::File).node(), node.number(Field::Line))
+        else {
+            return;
+        };
         let file = self.file(file);
         self.out.file(dw::DW_AT_decl_file, file);
         self.out.unsigned(dw::DW_AT_decl_line, line);
     }
 
     fn file(&mut self, id: MetadataId) -> u32 {
-        let Catalog { module, metadata, .. } = *self.catalog;
-        *self.files.entry(id).or_insert_with(|| self.catalog.checked(module.debug.files.read(metadata, id)).0)
+        let Catalog {
+            module, metadata, ..
+        } = *self.catalog;
+        *self.files.entry(id).or_insert_with(|| {
+            self.catalog
+                .checked(module.debug.files.read(metadata, id))
+                .0
+        })
     }
 
     fn alignment(&mut self, node: &MetadataNode) {
-        self.out.nonzero(dw::DW_AT_alignment, node.number(Field::Align) / 8);
+        self.out
+            .nonzero(dw::DW_AT_alignment, node.number(Field::Align) / 8);
     }
 }
 
@@ -302,5 +395,7 @@ fn flags_of(node: &MetadataNode) -> rcc_ir::DebugFlags {
 
 /// Zero is no tag.
 fn tag_of(node: &MetadataNode) -> dw::DwTag {
-    Some(dw::DwTag(node.number(Field::Tag) as u16)).filter(|tag| tag.0 != 0).unwrap_or(dw::DW_TAG_unspecified_type)
+    Some(dw::DwTag(node.number(Field::Tag) as u16))
+        .filter(|tag| tag.0 != 0)
+        .unwrap_or(dw::DW_TAG_unspecified_type)
 }

@@ -10,8 +10,14 @@ use super::{Describer, MAX_CHAIN, flags_of};
 
 const ANONYMOUS_NAMESPACE: &[u8] = b"(anonymous namespace)";
 /// In these, a type that is declared within another has the scope of the file.
-const FLAT_LANGUAGES: [DwLang; 6] =
-    [dw::DW_LANG_C, dw::DW_LANG_C89, dw::DW_LANG_C99, dw::DW_LANG_C11, dw::DW_LANG_C17, dw::DW_LANG_ObjC];
+const FLAT_LANGUAGES: [DwLang; 6] = [
+    dw::DW_LANG_C,
+    dw::DW_LANG_C89,
+    dw::DW_LANG_C99,
+    dw::DW_LANG_C11,
+    dw::DW_LANG_C17,
+    dw::DW_LANG_ObjC,
+];
 /// In these, types and enumerators are visible in other units.
 const LINKED_LANGUAGES: [DwLang; 6] = [
     dw::DW_LANG_C_plus_plus,
@@ -32,7 +38,11 @@ impl<'a> Describer<'a> {
             Some(_) => {
                 let declaration = self.catalog.read(node.get(Field::Declaration));
                 let is_declared = declaration.get(Field::Scope).node().is_some();
-                self.index_within(node, if is_declared { &declaration } else { node }, is_external);
+                self.index_within(
+                    node,
+                    if is_declared { &declaration } else { node },
+                    is_external,
+                );
             }
         }
     }
@@ -40,14 +50,20 @@ impl<'a> Describer<'a> {
     #[inline]
     pub(super) fn index_type(&mut self, node: &MetadataNode) {
         if self.out.format().name_index.is_some() {
-            self.index(node, node.kind == MetadataKind::CompositeType && self.language_is(&LINKED_LANGUAGES));
+            self.index(
+                node,
+                node.kind == MetadataKind::CompositeType && self.language_is(&LINKED_LANGUAGES),
+            );
         }
     }
 
     /// Only the tables of public names list these.
     #[inline]
     pub(super) fn index_enumerator(&mut self, node: &MetadataNode, enumeration: &MetadataNode) {
-        if matches!(self.out.format().name_index, Some(NameIndex::Public | NameIndex::Gnu)) {
+        if matches!(
+            self.out.format().name_index,
+            Some(NameIndex::Public | NameIndex::Gnu)
+        ) {
             self.index_within(node, enumeration, self.language_is(&LINKED_LANGUAGES));
         }
     }
@@ -72,27 +88,49 @@ impl<'a> Describer<'a> {
     /// `inner` has the scope: it is `node` itself, its declaration, or the enumeration that holds it.
     fn index_within(&mut self, node: &MetadataNode, inner: &MetadataNode, is_external: bool) {
         let name = self.shown_name(node);
-        let has_symbol = matches!(node.kind, MetadataKind::Subprogram | MetadataKind::GlobalVariable);
-        let outer =
-            |node: &MetadataNode| node.get(Field::Scope).node().map(|id| self.catalog.read(MetadataValue::Node(id)));
-        let mut scopes: Vec<_> = std::iter::successors(outer(inner), outer).take(MAX_CHAIN).collect();
-        if name.is_empty() || !has_symbol && scopes.iter().any(|scope| scope.kind == MetadataKind::Subprogram) {
+        let has_symbol = matches!(
+            node.kind,
+            MetadataKind::Subprogram | MetadataKind::GlobalVariable
+        );
+        let outer = |node: &MetadataNode| {
+            node.get(Field::Scope)
+                .node()
+                .map(|id| self.catalog.read(MetadataValue::Node(id)))
+        };
+        let mut scopes: Vec<_> = std::iter::successors(outer(inner), outer)
+            .take(MAX_CHAIN)
+            .collect();
+        if name.is_empty()
+            || !has_symbol
+                && scopes
+                    .iter()
+                    .any(|scope| scope.kind == MetadataKind::Subprogram)
+        {
             return;
         }
-        if node.kind == MetadataKind::Enumerator && flags_of(inner).contains(DebugFlags::EnumClass) {
+        if node.kind == MetadataKind::Enumerator && flags_of(inner).contains(DebugFlags::EnumClass)
+        {
             scopes.insert(0, inner.clone());
         }
         if self.language_is(&FLAT_LANGUAGES) {
             scopes.clear();
         }
-        let qualifiers = scopes.iter().rev().map(|scope| self.shown_name(scope)).filter(|part| !part.is_empty());
+        let qualifiers = scopes
+            .iter()
+            .rev()
+            .map(|scope| self.shown_name(scope))
+            .filter(|part| !part.is_empty());
         let parts: Vec<_> = qualifiers.chain([name]).collect();
         self.index_as(&parts.join(&b"::"[..]), is_external);
     }
 
     fn shown_name(&self, node: &MetadataNode) -> Cow<'a, [u8]> {
         let name = self.catalog.text(node, Field::Name);
-        if name.is_empty() && node.kind == MetadataKind::Namespace { ANONYMOUS_NAMESPACE.into() } else { name }
+        if name.is_empty() && node.kind == MetadataKind::Namespace {
+            ANONYMOUS_NAMESPACE.into()
+        } else {
+            name
+        }
     }
 
     fn index_as(&mut self, name: &[u8], is_external: bool) {
@@ -103,6 +141,12 @@ impl<'a> Describer<'a> {
 
     /// Any unit may be the one to hold a shared tree, so this goes by the first.
     fn language_is(&self, languages: &[DwLang]) -> bool {
-        self.catalog.module.debug.units.raw.first().is_some_and(|unit| languages.contains(&DwLang(unit.language)))
+        self.catalog
+            .module
+            .debug
+            .units
+            .raw
+            .first()
+            .is_some_and(|unit| languages.contains(&DwLang(unit.language)))
     }
 }

@@ -1,6 +1,8 @@
 //! Types, with their members and template parameters.
 
-use rcc_ir::{DebugFlags, Field, MetadataId, MetadataKind, MetadataNode, MetadataValue, ParsedExpression};
+use rcc_ir::{
+    DebugFlags, Field, MetadataId, MetadataKind, MetadataNode, MetadataValue, ParsedExpression,
+};
 use rcc_objwriter::dwarf::constants::{self as dw, DwAt};
 use rcc_objwriter::dwarf::{EntryId, Expression, Tree};
 
@@ -11,7 +13,11 @@ use crate::emit::object_id;
 impl Describer<'_> {
     /// Opens the tree. A node of a kind that rcc does not know becomes a type of which nothing is said.
     pub(super) fn any_type(&mut self, entry: EntryId, node: &MetadataNode) {
-        let tag = if node.kind == MetadataKind::SubroutineType { dw::DW_TAG_subroutine_type } else { tag_of(node) };
+        let tag = if node.kind == MetadataKind::SubroutineType {
+            dw::DW_TAG_subroutine_type
+        } else {
+            tag_of(node)
+        };
         let tree = Tree::new(entry, self.parent(node));
         self.out.open_tree(tree, tag);
         self.name(node);
@@ -20,17 +26,25 @@ impl Describer<'_> {
         }
         match node.kind {
             MetadataKind::BasicType if tag != dw::DW_TAG_unspecified_type => {
-                self.out.nonzero(dw::DW_AT_encoding, node.number(Field::Encoding));
-                self.out.unsigned(dw::DW_AT_byte_size, node.number(Field::Size).div_ceil(8));
-                self.out.nonzero(dw::DW_AT_bit_size, node.number(Field::DataSize));
+                self.out
+                    .nonzero(dw::DW_AT_encoding, node.number(Field::Encoding));
+                self.out
+                    .unsigned(dw::DW_AT_byte_size, node.number(Field::Size).div_ceil(8));
+                self.out
+                    .nonzero(dw::DW_AT_bit_size, node.number(Field::DataSize));
             }
-            MetadataKind::DerivedType if flags_of(node).contains(DebugFlags::StaticMember) => self.static_member(node),
+            MetadataKind::DerivedType if flags_of(node).contains(DebugFlags::StaticMember) => {
+                self.static_member(node)
+            }
             MetadataKind::DerivedType => self.derived_type(node),
             MetadataKind::CompositeType if tag == dw::DW_TAG_array_type => self.array(node),
             MetadataKind::CompositeType => self.composite_type(node),
             MetadataKind::SubroutineType => {
                 let types = self.signature(node);
-                self.out.flag(dw::DW_AT_prototyped, !matches!(types.fields[..], [_, (_, MetadataValue::Null)]));
+                self.out.flag(
+                    dw::DW_AT_prototyped,
+                    !matches!(types.fields[..], [_, (_, MetadataValue::Null)]),
+                );
                 self.reference_qualifiers(flags_of(node));
                 self.parameter_types(&types);
             }
@@ -41,8 +55,12 @@ impl Describer<'_> {
     /// Describes the result and the convention of a `SubroutineType`, and returns its list of types.
     pub(super) fn signature(&mut self, node: &MetadataNode) -> MetadataNode {
         let types = self.catalog.read(node.get(Field::Types));
-        self.refer(dw::DW_AT_type, types.items().next().unwrap_or(MetadataValue::Null));
-        self.out.nonzero(dw::DW_AT_calling_convention, node.number(Field::Cc));
+        self.refer(
+            dw::DW_AT_type,
+            types.items().next().unwrap_or(MetadataValue::Null),
+        );
+        self.out
+            .nonzero(dw::DW_AT_calling_convention, node.number(Field::Cc));
         types
     }
 
@@ -54,7 +72,8 @@ impl Describer<'_> {
                 self.out.open(dw::DW_TAG_formal_parameter);
                 self.refer(dw::DW_AT_type, ty);
                 // Only `this` and a table of virtual bases are ever hidden.
-                let is_hidden = position <= 2 && flags_of(&self.catalog.read(ty)).contains(DebugFlags::Artificial);
+                let is_hidden = position <= 2
+                    && flags_of(&self.catalog.read(ty)).contains(DebugFlags::Artificial);
                 self.out.flag(dw::DW_AT_artificial, is_hidden);
             }
             self.out.close();
@@ -62,13 +81,27 @@ impl Describer<'_> {
     }
 
     pub(super) fn reference_qualifiers(&mut self, flags: DebugFlags) {
-        self.out.flag(dw::DW_AT_reference, flags.contains(DebugFlags::LValueReference));
-        self.out.flag(dw::DW_AT_rvalue_reference, flags.contains(DebugFlags::RValueReference));
+        self.out.flag(
+            dw::DW_AT_reference,
+            flags.contains(DebugFlags::LValueReference),
+        );
+        self.out.flag(
+            dw::DW_AT_rvalue_reference,
+            flags.contains(DebugFlags::RValueReference),
+        );
     }
 
     pub(super) fn accessibility(&mut self, flags: DebugFlags) {
-        let levels = [0, dw::DW_ACCESS_private.0, dw::DW_ACCESS_protected.0, dw::DW_ACCESS_public.0];
-        self.out.nonzero(dw::DW_AT_accessibility, levels[(flags & DebugFlags::Public).bits() as usize].into());
+        let levels = [
+            0,
+            dw::DW_ACCESS_private.0,
+            dw::DW_ACCESS_protected.0,
+            dw::DW_ACCESS_public.0,
+        ];
+        self.out.nonzero(
+            dw::DW_AT_accessibility,
+            levels[(flags & DebugFlags::Public).bits() as usize].into(),
+        );
     }
 
     fn derived_type(&mut self, node: &MetadataNode) {
@@ -77,9 +110,14 @@ impl Describer<'_> {
         self.accessibility(flags_of(node));
         match tag_of(node) {
             dw::DW_TAG_typedef => self.alignment(node),
-            dw::DW_TAG_ptr_to_member_type => self.refer(dw::DW_AT_containing_type, node.get(Field::ExtraData)),
+            dw::DW_TAG_ptr_to_member_type => {
+                self.refer(dw::DW_AT_containing_type, node.get(Field::ExtraData))
+            }
             dw::DW_TAG_template_alias => self.template_parameters(node, Field::ExtraData),
-            _ => self.out.nonzero(dw::DW_AT_address_class, node.number(Field::DwarfAddressSpace)),
+            _ => self.out.nonzero(
+                dw::DW_AT_address_class,
+                node.number(Field::DwarfAddressSpace),
+            ),
         }
     }
 
@@ -90,13 +128,18 @@ impl Describer<'_> {
         self.out.flag(dw::DW_AT_declaration, true);
         self.accessibility(flags_of(node));
         self.alignment(node);
-        self.constant(dw::DW_AT_const_value, node.get(Field::ExtraData), node.get(Field::BaseType));
+        self.constant(
+            dw::DW_AT_const_value,
+            node.get(Field::ExtraData),
+            node.get(Field::BaseType),
+        );
     }
 
     fn array(&mut self, node: &MetadataNode) {
         if flags_of(node).contains(DebugFlags::Vector) {
             self.out.flag(dw::DW_AT_GNU_vector, true);
-            self.out.nonzero(dw::DW_AT_byte_size, node.number(Field::Size) / 8);
+            self.out
+                .nonzero(dw::DW_AT_byte_size, node.number(Field::Size) / 8);
         }
         self.refer(dw::DW_AT_type, node.get(Field::BaseType));
         self.quantities(
@@ -112,7 +155,11 @@ impl Describer<'_> {
         for id in self.catalog.list(node, Field::Elements) {
             let range = self.catalog.read(MetadataValue::Node(id));
             let is_generic = range.kind == MetadataKind::GenericSubrange;
-            self.out.open(if is_generic { dw::DW_TAG_generic_subrange } else { dw::DW_TAG_subrange_type });
+            self.out.open(if is_generic {
+                dw::DW_TAG_generic_subrange
+            } else {
+                dw::DW_TAG_subrange_type
+            });
             if range.get(Field::Count).number() != Some(-1) {
                 self.quantities(&range, &[(dw::DW_AT_count, Field::Count)]);
             }
@@ -137,7 +184,9 @@ impl Describer<'_> {
                 (Some(number), ..) => self.out.signed(name, number as i64),
                 (_, _, computation) if computation.kind == MetadataKind::Expression => {
                     let (mut steps, mut expression) = (Vec::new(), Expression::default());
-                    if ParsedExpression::new(&computation, &mut steps).operators.is_some()
+                    if ParsedExpression::new(&computation, &mut steps)
+                        .operators
+                        .is_some()
                         && operators::translate(&steps, &mut expression, |_, _, _| None).is_some()
                     {
                         self.out.expression(name, &expression);
@@ -157,22 +206,34 @@ impl Describer<'_> {
         let is_declaration = flags.contains(DebugFlags::FwdDecl);
         self.out.flag(dw::DW_AT_declaration, is_declaration);
         if !is_declaration || tag_of(node) == dw::DW_TAG_enumeration_type {
-            self.out.unsigned(dw::DW_AT_byte_size, node.number(Field::Size) / 8);
+            self.out
+                .unsigned(dw::DW_AT_byte_size, node.number(Field::Size) / 8);
             self.position(node);
         }
         self.refer(dw::DW_AT_type, node.get(Field::BaseType));
         self.refer(dw::DW_AT_containing_type, node.get(Field::VtableHolder));
-        self.out.flag(dw::DW_AT_enum_class, flags.contains(DebugFlags::EnumClass));
-        self.out.flag(dw::DW_AT_export_symbols, flags.contains(DebugFlags::ExportSymbols));
+        self.out
+            .flag(dw::DW_AT_enum_class, flags.contains(DebugFlags::EnumClass));
+        self.out.flag(
+            dw::DW_AT_export_symbols,
+            flags.contains(DebugFlags::ExportSymbols),
+        );
         if flags.intersects(DebugFlags::TypePassByValue | DebugFlags::TypePassByReference) {
             let is_by_value = flags.contains(DebugFlags::TypePassByValue);
-            let convention = if is_by_value { dw::DW_CC_pass_by_value } else { dw::DW_CC_pass_by_reference };
-            self.out.unsigned(dw::DW_AT_calling_convention, convention.0.into());
+            let convention = if is_by_value {
+                dw::DW_CC_pass_by_value
+            } else {
+                dw::DW_CC_pass_by_reference
+            };
+            self.out
+                .unsigned(dw::DW_AT_calling_convention, convention.0.into());
         }
         self.accessibility(flags);
         self.alignment(node);
         self.template_parameters(node, Field::TemplateParams);
-        self.catalog.list(node, Field::Elements).for_each(|id| self.element(id, node));
+        self.catalog
+            .list(node, Field::Elements)
+            .for_each(|id| self.element(id, node));
     }
 
     fn element(&mut self, id: MetadataId, owner: &MetadataNode) {
@@ -183,7 +244,11 @@ impl Describer<'_> {
                 self.name(&node);
                 self.index_enumerator(&node, owner);
                 let value = node.get(Field::Value).number().unwrap_or(0);
-                self.integer(dw::DW_AT_const_value, value, node.number(Field::IsUnsigned) == 0);
+                self.integer(
+                    dw::DW_AT_const_value,
+                    value,
+                    node.number(Field::IsUnsigned) == 0,
+                );
                 self.out.close();
             }
             MetadataKind::DerivedType if tag_of(&node) == dw::DW_TAG_friend => {
@@ -194,7 +259,9 @@ impl Describer<'_> {
             MetadataKind::DerivedType if !flags_of(&node).contains(DebugFlags::StaticMember) => {
                 self.member(&node, owner)
             }
-            MetadataKind::CompositeType if tag_of(&node) == dw::DW_TAG_variant_part => self.variant_part(&node),
+            MetadataKind::CompositeType if tag_of(&node) == dw::DW_TAG_variant_part => {
+                self.variant_part(&node)
+            }
             _ => {
                 let entry = self.entry_for(id, Some(node));
                 self.out.child(entry);
@@ -212,11 +279,17 @@ impl Describer<'_> {
         if flags.contains(DebugFlags::Virtual) {
             // The offset of a virtual base is in the virtual table, this many bytes before its start.
             let mut address = Expression::default();
-            [dw::DW_OP_dup, dw::DW_OP_deref].into_iter().for_each(|operator| address.operator(operator));
+            [dw::DW_OP_dup, dw::DW_OP_deref]
+                .into_iter()
+                .for_each(|operator| address.operator(operator));
             address.apply(dw::DW_OP_minus, offset as i64);
-            [dw::DW_OP_deref, dw::DW_OP_plus].into_iter().for_each(|operator| address.operator(operator));
-            self.out.expression(dw::DW_AT_data_member_location, &address);
-            self.out.unsigned(dw::DW_AT_virtuality, dw::DW_VIRTUALITY_virtual.0.into());
+            [dw::DW_OP_deref, dw::DW_OP_plus]
+                .into_iter()
+                .for_each(|operator| address.operator(operator));
+            self.out
+                .expression(dw::DW_AT_data_member_location, &address);
+            self.out
+                .unsigned(dw::DW_AT_virtuality, dw::DW_VIRTUALITY_virtual.0.into());
         } else if flags.contains(DebugFlags::BitField) {
             self.bit_field(offset, node.number(Field::Size));
         } else {
@@ -224,13 +297,15 @@ impl Describer<'_> {
             self.member_location(offset / 8);
         }
         // Only later versions take the default from the keyword of the class.
-        let states_default = self.out.format().version == 2 && !flags.intersects(DebugFlags::Public);
+        let states_default =
+            self.out.format().version == 2 && !flags.intersects(DebugFlags::Public);
         self.accessibility(match tag_of(owner) {
             _ if !states_default => flags,
             dw::DW_TAG_class_type => DebugFlags::Private,
             _ => DebugFlags::Public,
         });
-        self.out.flag(dw::DW_AT_artificial, flags.contains(DebugFlags::Artificial));
+        self.out
+            .flag(dw::DW_AT_artificial, flags.contains(DebugFlags::Artificial));
         self.out.close();
     }
 
@@ -242,7 +317,8 @@ impl Describer<'_> {
         // Earlier versions count from the highest bit of the bytes that hold the field.
         let end = size.saturating_add(offset % 8);
         self.out.unsigned(dw::DW_AT_byte_size, end.div_ceil(8));
-        self.out.unsigned(dw::DW_AT_bit_offset, end.wrapping_neg() % 8);
+        self.out
+            .unsigned(dw::DW_AT_bit_offset, end.wrapping_neg() % 8);
         self.member_location(offset / 8);
     }
 
@@ -252,7 +328,8 @@ impl Describer<'_> {
         }
         let mut address = Expression::default();
         address.with_unsigned(dw::DW_OP_plus_uconst, offset);
-        self.out.expression(dw::DW_AT_data_member_location, &address);
+        self.out
+            .expression(dw::DW_AT_data_member_location, &address);
     }
 
     fn variant_part(&mut self, node: &MetadataNode) {
@@ -265,7 +342,11 @@ impl Describer<'_> {
         for id in self.catalog.list(node, Field::Elements) {
             let variant = self.catalog.read(MetadataValue::Node(id));
             self.out.open(dw::DW_TAG_variant);
-            self.constant(dw::DW_AT_discr_value, variant.get(Field::ExtraData), discriminant.get(Field::BaseType));
+            self.constant(
+                dw::DW_AT_discr_value,
+                variant.get(Field::ExtraData),
+                discriminant.get(Field::BaseType),
+            );
             self.member(&variant, node);
             self.out.close();
         }
@@ -288,13 +369,22 @@ impl Describer<'_> {
     fn open_template_parameter(&mut self, id: MetadataId) -> MetadataNode {
         let node = self.catalog.read(MetadataValue::Node(id));
         let is_type = node.kind == MetadataKind::TemplateTypeParameter;
-        self.out.open(if is_type { dw::DW_TAG_template_type_parameter } else { tag_of(&node) });
+        self.out.open(if is_type {
+            dw::DW_TAG_template_type_parameter
+        } else {
+            tag_of(&node)
+        });
         self.name(&node);
         self.refer(dw::DW_AT_type, node.get(Field::Type));
-        self.out.flag(dw::DW_AT_default_value, node.number(Field::Defaulted) != 0);
+        self.out
+            .flag(dw::DW_AT_default_value, node.number(Field::Defaulted) != 0);
         match node.get(Field::Value) {
-            MetadataValue::String(_) => self.string(dw::DW_AT_GNU_template_name, &node, Field::Value),
-            MetadataValue::Address(symbol, offset) if has_plain_address(self.catalog.module, symbol) => {
+            MetadataValue::String(_) => {
+                self.string(dw::DW_AT_GNU_template_name, &node, Field::Value)
+            }
+            MetadataValue::Address(symbol, offset)
+                if has_plain_address(self.catalog.module, symbol) =>
+            {
                 let mut value = Expression::default();
                 value.address(self.out.format(), object_id(symbol));
                 value.apply(dw::DW_OP_plus, offset);
@@ -308,11 +398,16 @@ impl Describer<'_> {
 
     /// Leaves the attribute out unless `value` is a constant. `ty` tells whether it has a sign.
     fn constant(&mut self, name: DwAt, value: MetadataValue, ty: MetadataValue) {
-        let MetadataValue::Constant(own, bits) = value else { return };
+        let MetadataValue::Constant(own, bits) = value else {
+            return;
+        };
         match value.number() {
             Some(number @ ..0) if self.is_signed(ty) => self.integer(name, number, true),
             Some(_) => self.integer(name, bits as i128, false),
-            None => self.out.block(name, &bits.to_le_bytes()[..own.bytes().next_power_of_two().min(16) as usize]),
+            None => self.out.block(
+                name,
+                &bits.to_le_bytes()[..own.bytes().next_power_of_two().min(16) as usize],
+            ),
         }
     }
 
@@ -331,7 +426,10 @@ impl Describer<'_> {
     }
 
     fn is_signed(&self, ty: MetadataValue) -> bool {
-        let encoding = self.bases(ty).last().map_or(0, |node| node.number(Field::Encoding));
+        let encoding = self
+            .bases(ty)
+            .last()
+            .map_or(0, |node| node.number(Field::Encoding));
         [dw::DW_ATE_signed, dw::DW_ATE_signed_char].contains(&dw::DwAte(encoding as u8))
     }
 
@@ -341,8 +439,12 @@ impl Describer<'_> {
             return known;
         }
         let ty = self.catalog.read(MetadataValue::Node(id)).get(Field::Type);
-        let sized = self.bases(ty).find(|node| node.kind != MetadataKind::DerivedType || node.number(Field::Size) != 0);
-        let size = sized.and_then(|node| u32::try_from(node.number(Field::Size)).ok()).filter(|&size| size != 0);
+        let sized = self
+            .bases(ty)
+            .find(|node| node.kind != MetadataKind::DerivedType || node.number(Field::Size) != 0);
+        let size = sized
+            .and_then(|node| u32::try_from(node.number(Field::Size)).ok())
+            .filter(|&size| size != 0);
         *self.sizes.entry(id).or_insert(size.unwrap_or(u32::MAX))
     }
 }

@@ -17,20 +17,32 @@ pub struct FrameTables {
 }
 
 impl FrameTables {
-    pub fn new(bodies: &[(SymbolId, Body)], options: &Options, rules: &UnwindRules, object: &mut Object) -> Self {
+    pub fn new(
+        bodies: &[(SymbolId, Body)],
+        options: &Options,
+        rules: &UnwindRules,
+        object: &mut Object,
+    ) -> Self {
         let mut functions = bodies.iter().filter_map(|(_, body)| match body {
             Body::Function(code) => Some(code),
             Body::Variable(_) => None,
         });
         let is_loaded = functions.clone().any(|code| code.is_unwound_at_run_time);
-        let is_for_debuggers = (options.force_debug_frame || !is_loaded) && functions.any(|code| code.has_unwind);
+        let is_for_debuggers =
+            (options.force_debug_frame || !is_loaded) && functions.any(|code| code.has_unwind);
         Self {
             loaded: is_loaded.then(|| FrameTable::new(rules)),
             for_debuggers: is_for_debuggers.then(|| FrameTable::for_debuggers(rules, object)),
         }
     }
 
-    pub fn add_function(&mut self, options: FrameOptions, function: obj::SymbolId, size: u32, program: &UnwindProgram) {
+    pub fn add_function(
+        &mut self,
+        options: FrameOptions,
+        function: obj::SymbolId,
+        size: u32,
+        program: &UnwindProgram,
+    ) {
         for table in self.loaded.iter_mut().chain(&mut self.for_debuggers) {
             table.add_function(options, function, size, program);
         }
@@ -46,6 +58,9 @@ impl FrameTables {
     }
 
     pub fn add_to(self, object: &mut Object) {
-        self.loaded.into_iter().chain(self.for_debuggers).for_each(|table| table.add_to(object));
+        self.loaded
+            .into_iter()
+            .chain(self.for_debuggers)
+            .for_each(|table| table.add_to(object));
     }
 }

@@ -35,7 +35,10 @@ pub struct Assignment {
 }
 
 pub fn in_register(ty: Type, register: Register) -> AbiValue {
-    AbiValue { passing: Passing::Register(register.0 as u8), ..AbiValue::plain(ty) }
+    AbiValue {
+        passing: Passing::Register(register.0 as u8),
+        ..AbiValue::plain(ty)
+    }
 }
 
 /// The size and natural alignment of a value in memory.
@@ -48,12 +51,17 @@ pub fn footprint(ty: Type) -> (u32, u32) {
 #[inline]
 pub fn is_indirect(convention: &CallingConvention, value: &AbiValue) -> bool {
     convention.is_positional
-        && (matches!(value.passing, Passing::Copied(_)) || value.ty.is_vector() || value.ty.bits() > 64)
+        && (matches!(value.passing, Passing::Copied(_))
+            || value.ty.is_vector()
+            || value.ty.bits() > 64)
 }
 
 impl Assignment {
     fn put_wide_on_stack(&mut self, vector: &AbiValue) {
-        self.put_on_stack(&[AbiValue { alignment: vector.alignment.max(WIDE_ALIGNMENT), ..*vector }]);
+        self.put_on_stack(&[AbiValue {
+            alignment: vector.alignment.max(WIDE_ALIGNMENT),
+            ..*vector
+        }]);
     }
 
     fn put_on_stack(&mut self, group: &[AbiValue]) {
@@ -85,35 +93,59 @@ impl Legalizer<'_> {
                 values = others;
                 continue;
             }
-            let length = if convention.groups_arrays { usize::from(first.group.max(1)) } else { 1 };
+            let length = if convention.groups_arrays {
+                usize::from(first.group.max(1))
+            } else {
+                1
+            };
             let (group, rest) = values.split_at(length);
             values = rest;
-            match (first.passing, convention.result_address, convention.static_chain) {
-                (Passing::ResultAddress, Some(register), _) | (Passing::StaticChain, _, register) => {
+            match (
+                first.passing,
+                convention.result_address,
+                convention.static_chain,
+            ) {
+                (Passing::ResultAddress, Some(register), _)
+                | (Passing::StaticChain, _, register) => {
                     assignment.places.push(Place::Registers);
                     assignment.registers.push(in_register(first.ty, register));
                 }
-                _ if convention.is_positional => self.assign_position(convention, first, &mut assignment),
+                _ if convention.is_positional => {
+                    self.assign_position(convention, first, &mut assignment)
+                }
                 (Passing::Copied(_), ..) => assignment.put_on_stack(group),
                 _ if first.ty == Type::F80 => assignment.put_on_stack(group),
-                _ if is_variadic && self.is_held_wide(first.ty) => assignment.put_wide_on_stack(first),
+                _ if is_variadic && self.is_held_wide(first.ty) => {
+                    assignment.put_wide_on_stack(first)
+                }
                 _ => self.assign_group(convention, group, &mut assignment),
             }
         }
         if convention.is_positional {
-            assignment.stack_bytes = STACK_WORD * assignment.used[0].max(convention.arguments[0].len()) as u32;
+            assignment.stack_bytes =
+                STACK_WORD * assignment.used[0].max(convention.arguments[0].len()) as u32;
         }
         if let Some(remainder) = convention.popped_remainder {
-            assignment.stack_bytes = (assignment.stack_bytes + remainder).next_multiple_of(STACK_ALIGNMENT) - remainder;
+            assignment.stack_bytes =
+                (assignment.stack_bytes + remainder).next_multiple_of(STACK_ALIGNMENT) - remainder;
         }
         assignment
     }
 
     /// The usual case, which needs none of the other rules: a plain integer or pointer, and a register for it.
     #[inline]
-    fn assign_word(&self, convention: &CallingConvention, value: &AbiValue, assignment: &mut Assignment) -> bool {
-        let is_word = matches!(value.ty, Type::I32 | Type::I64) && value.passing == Passing::Value && value.group == 1;
-        let next = convention.arguments[0].get(assignment.used[0]).filter(|_| is_word && !convention.is_positional);
+    fn assign_word(
+        &self,
+        convention: &CallingConvention,
+        value: &AbiValue,
+        assignment: &mut Assignment,
+    ) -> bool {
+        let is_word = matches!(value.ty, Type::I32 | Type::I64)
+            && value.passing == Passing::Value
+            && value.group == 1;
+        let next = convention.arguments[0]
+            .get(assignment.used[0])
+            .filter(|_| is_word && !convention.is_positional);
         let Some(&register) = next else { return false };
         assignment.used[0] += 1;
         assignment.places.push(Place::Registers);
@@ -121,16 +153,39 @@ impl Legalizer<'_> {
         true
     }
 
-    fn assign_position(&self, convention: &CallingConvention, value: &AbiValue, assignment: &mut Assignment) {
+    fn assign_position(
+        &self,
+        convention: &CallingConvention,
+        value: &AbiValue,
+        assignment: &mut Assignment,
+    ) {
         let (mut types, position) = (Types::new(), assignment.used[0]);
-        self.register_types(if is_indirect(convention, value) { Type::POINTER } else { value.ty }, &mut types);
+        self.register_types(
+            if is_indirect(convention, value) {
+                Type::POINTER
+            } else {
+                value.ty
+            },
+            &mut types,
+        );
         assignment.used = [position + 1; 4];
         let register = convention.arguments[class_of(types[0]).bank as usize].get(position);
-        assignment.places.push(register.map_or(Place::Stack(STACK_WORD * position as u32), |_| Place::Registers));
-        assignment.registers.extend(register.map(|&register| in_register(types[0], register)));
+        assignment.places.push(
+            register.map_or(Place::Stack(STACK_WORD * position as u32), |_| {
+                Place::Registers
+            }),
+        );
+        assignment
+            .registers
+            .extend(register.map(|&register| in_register(types[0], register)));
     }
 
-    fn assign_group(&self, convention: &CallingConvention, group: &[AbiValue], assignment: &mut Assignment) {
+    fn assign_group(
+        &self,
+        convention: &CallingConvention,
+        group: &[AbiValue],
+        assignment: &mut Assignment,
+    ) {
         let (mut types, places) = (Types::new(), assignment.places.len());
         for value in group {
             self.register_types(value.ty, &mut types);
@@ -142,21 +197,34 @@ impl Legalizer<'_> {
             (Some([_, doubles]), Type::F64) => (doubles, &mut assignment.used[3]),
             _ => (convention.arguments[bank], &mut assignment.used[bank]),
         };
-        if convention.aligns_register_pairs && types[0] == Type::I64 && footprint(group[0].ty).1 == 16 {
+        if convention.aligns_register_pairs
+            && types[0] == Type::I64
+            && footprint(group[0].ty).1 == 16
+        {
             *used = used.next_multiple_of(2);
         }
         let is_uniform = types.iter().all(|&ty| class_of(ty).bank as usize == bank);
-        if let Some(registers) = available.get(*used..*used + types.len()).filter(|_| is_uniform) {
+        if let Some(registers) = available
+            .get(*used..*used + types.len())
+            .filter(|_| is_uniform)
+        {
             *used += types.len();
-            return assignment
-                .registers
-                .extend(types.iter().zip(registers).map(|(&ty, &register)| in_register(ty, register)));
+            return assignment.registers.extend(
+                types
+                    .iter()
+                    .zip(registers)
+                    .map(|(&ty, &register)| in_register(ty, register)),
+            );
         }
         if convention.stack_group_closes_bank {
             *used = available.len();
         }
         assignment.places.truncate(places);
-        if is_wide_vector(types[0]) { assignment.put_wide_on_stack(&group[0]) } else { assignment.put_on_stack(group) }
+        if is_wide_vector(types[0]) {
+            assignment.put_wide_on_stack(&group[0])
+        } else {
+            assignment.put_on_stack(group)
+        }
     }
 
     /// The registers for these results, or `None` if they are returned through memory.
@@ -166,12 +234,21 @@ impl Legalizer<'_> {
         values: &[AbiValue],
     ) -> Option<SmallVec<[AbiValue; 4]>> {
         let mut types = Types::new();
-        values.iter().for_each(|value| self.register_types(value.ty, &mut types));
+        values
+            .iter()
+            .for_each(|value| self.register_types(value.ty, &mut types));
         let mut banks = convention.results.map(|registers| registers.iter());
-        let mut extended = convention.extended_float_results.iter().map(|result| &result.register);
+        let mut extended = convention
+            .extended_float_results
+            .iter()
+            .map(|result| &result.register);
         let mut registers = SmallVec::new();
         for &ty in &types {
-            let register = if ty == Type::F80 { extended.next() } else { banks[class_of(ty).bank as usize].next() };
+            let register = if ty == Type::F80 {
+                extended.next()
+            } else {
+                banks[class_of(ty).bank as usize].next()
+            };
             registers.push(in_register(ty, *register?));
         }
         Some(registers)

@@ -17,8 +17,10 @@ impl Legalizer<'_> {
             declared.insert(0, HIDDEN_RESULT_ADDRESS);
         }
         let mut assignment = self.assign_arguments(convention, &declared, signature.is_variadic);
-        let registers: Values =
-            (0..).zip(&assignment.registers).map(|(position, value)| self.parameter(position, value.ty)).collect();
+        let registers: Values = (0..)
+            .zip(&assignment.registers)
+            .map(|(position, value)| self.parameter(position, value.ty))
+            .collect();
         if signature.is_variadic {
             self.receive_unnamed(&mut assignment);
         }
@@ -38,11 +40,14 @@ impl Legalizer<'_> {
             results.push(in_register(Type::POINTER, convention.results[0][0]));
         }
         self.abi.stack_bytes = assignment.stack_bytes;
-        self.output.signature = self.register_signature(signature, convention, &assignment, &results);
+        self.output.signature =
+            self.register_signature(signature, convention, &assignment, &results);
     }
 
     pub(super) fn returned_address(&self) -> Option<Value> {
-        self.abi.result_address.filter(|_| self.convention.returns_result_address)
+        self.abi
+            .result_address
+            .filter(|_| self.convention.returns_result_address)
     }
 
     pub(super) fn parameter(&mut self, position: u32, ty: Type) -> Value {
@@ -53,27 +58,51 @@ impl Legalizer<'_> {
         let is_copied = matches!(value.passing, Passing::Copied(_));
         if is_indirect(self.convention, value) {
             let address = self.receive(&AbiValue::plain(Type::POINTER), place, registers);
-            return if is_copied { address } else { self.load(value.ty, address, Access::default()) };
+            return if is_copied {
+                address
+            } else {
+                self.load(value.ty, address, Access::default())
+            };
         }
         let Place::Stack(offset) = place else {
             let is_trusted = self.convention.trusts_extension && value.ty.bits() < 32;
-            return self.assemble(value.ty, if is_trusted { value.extension } else { Extension::Any }, registers);
+            return self.assemble(
+                value.ty,
+                if is_trusted {
+                    value.extension
+                } else {
+                    Extension::Any
+                },
+                registers,
+            );
         };
         let address = self.append(Node::address(Opcode::IncomingAddress, 0, offset.into()));
-        let received = if is_copied { address } else { self.load(value.ty, address, self.stack_access(offset)) };
+        let received = if is_copied {
+            address
+        } else {
+            self.load(value.ty, address, self.stack_access(offset))
+        };
         self.abi.on_stack.push((received, *value, offset));
         received
     }
 
     /// To an argument on the stack.
     pub(super) fn stack_access(&self, offset: u32) -> Access {
-        Access::aligned(if self.context.attributes.realigns_stack { 1 } else { u64::from(offset) | 16 })
+        Access::aligned(if self.context.attributes.realigns_stack {
+            1
+        } else {
+            u64::from(offset) | 16
+        })
     }
 
     pub(in crate::legalize) fn lower_return(&mut self, values: &[Value]) {
         let declared = self.declared(self.input.signature.results);
         let mut registers = Values::new();
-        match self.abi.result_address.filter(|_| self.assign_results(self.convention, declared).is_none()) {
+        match self
+            .abi
+            .result_address
+            .filter(|_| self.assign_results(self.convention, declared).is_none())
+        {
             Some(memory) => {
                 for (&value, offset) in values.iter().zip(result_offsets(declared)) {
                     let address = self.offset(memory, offset);

@@ -2,7 +2,10 @@
 
 use super::assign::{footprint, is_indirect};
 use crate::target::CallingConvention;
-use rcc_ir::{AbiValue, Access, BlockId, CallId, CallSite, Edge, Extension, Node, Opcode, Passing, Tail, Type, Value};
+use rcc_ir::{
+    AbiValue, Access, BlockId, CallId, CallSite, Edge, Extension, Node, Opcode, Passing, Tail,
+    Type, Value,
+};
 use smallvec::SmallVec;
 
 use super::HIDDEN_RESULT_ADDRESS;
@@ -26,16 +29,35 @@ impl Legalizer<'_> {
     /// Copies a call of the input. Returns whether it became a tail call, which ends the block.
     #[inline(never)]
     pub(in crate::legalize) fn copy_call(&mut self, block: BlockId, value: Value) -> bool {
-        let (site, operands) =
-            (self.input.calls[CallId(self.input.nodes[value].data())], self.all_mapped(self.input.operands(value)));
-        let (parameters, results) = (self.declared(site.signature.parameters), self.declared(site.signature.results));
-        let unwind = self.input.unwind_edge(block).filter(|_| site.is_invoke).map(|&edge| self.copy_edge(edge));
-        let convention = self.context.convention(&site.signature).unwrap_or_else(|error| {
-            self.fail(Type::VOID, error.0);
-            self.context.target.convention()
-        });
-        let call =
-            Call { callee: operands[0], convention, arguments: &operands[1..], parameters, results, site, unwind };
+        let (site, operands) = (
+            self.input.calls[CallId(self.input.nodes[value].data())],
+            self.all_mapped(self.input.operands(value)),
+        );
+        let (parameters, results) = (
+            self.declared(site.signature.parameters),
+            self.declared(site.signature.results),
+        );
+        let unwind = self
+            .input
+            .unwind_edge(block)
+            .filter(|_| site.is_invoke)
+            .map(|&edge| self.copy_edge(edge));
+        let convention = self
+            .context
+            .convention(&site.signature)
+            .unwrap_or_else(|error| {
+                self.fail(Type::VOID, error.0);
+                self.context.target.convention()
+            });
+        let call = Call {
+            callee: operands[0],
+            convention,
+            arguments: &operands[1..],
+            parameters,
+            results,
+            site,
+            unwind,
+        };
         self.check_signature(site.signature, convention);
         if site.tail != Tail::No && self.try_tail_call(block, value, &call) {
             return true;
@@ -52,7 +74,8 @@ impl Legalizer<'_> {
         let (input, module) = (self.input, self.context.module);
         let callee = input.nodes[input.operands(call)[0]];
         let never_unwinds = callee.opcode == Opcode::SymbolAddress
-            && module.attributes[module.symbols[rcc_ir::SymbolId(callee.data())].attributes].never_unwinds;
+            && module.attributes[module.symbols[rcc_ir::SymbolId(callee.data())].attributes]
+                .never_unwinds;
         let end = input.terminator(block);
         end.0 == call.0 + 1 && input.nodes[end].opcode == Opcode::Unreachable && !never_unwinds
     }
@@ -61,8 +84,10 @@ impl Legalizer<'_> {
     pub fn call_runtime(&mut self, name: &'static str, ty: Type, arguments: &[Value]) -> Value {
         let position = self.output.runtime_name(name);
         let callee = self.append(Node::address(Opcode::RuntimeAddress, position, 0));
-        let parameters: SmallVec<[AbiValue; 4]> =
-            arguments.iter().map(|&argument| AbiValue::plain(self.ty(argument))).collect();
+        let parameters: SmallVec<[AbiValue; 4]> = arguments
+            .iter()
+            .map(|&argument| AbiValue::plain(self.ty(argument)))
+            .collect();
         let results = &[AbiValue::plain(ty)][..usize::from(ty != Type::VOID)];
         let values = self.lower_call(&Call {
             callee,
@@ -77,19 +102,28 @@ impl Legalizer<'_> {
     }
 
     fn lower_call(&mut self, call: &Call) -> Values {
-        if call.parameters.iter().any(|value| is_indirect(call.convention, value)) {
+        if call
+            .parameters
+            .iter()
+            .any(|value| is_indirect(call.convention, value))
+        {
             return self.call_with_copies(call);
         }
         let Some(registers) = self.assign_results(call.convention, call.results) else {
             return self.call_with_result_memory(call);
         };
-        let mut assignment = self.assign_arguments(call.convention, call.parameters, call.site.signature.is_variadic);
+        let mut assignment = self.assign_arguments(
+            call.convention,
+            call.parameters,
+            call.site.signature.is_variadic,
+        );
         let old_stack = self.store_arguments(call, &assignment);
         let node = self.call_node(Opcode::Call, call, &mut assignment, &registers);
         let node = self.append(node);
         let mut values = Values::new();
         for (position, value) in (0..).zip(&registers) {
-            values.push(self.append(Node::new(Opcode::Result, value.ty, [node]).with_data(position)));
+            values
+                .push(self.append(Node::new(Opcode::Result, value.ty, [node]).with_data(position)));
         }
         if let Some(edge) = call.unwind {
             self.leave_call(edge);
@@ -98,7 +132,9 @@ impl Legalizer<'_> {
             self.unary(Opcode::StackRestore, Type::VOID, pointer);
         }
         let (mut rest, mut results) = (&values[..], Values::new());
-        call.results.iter().for_each(|value| results.push(self.assemble(value.ty, Extension::Any, &mut rest)));
+        call.results
+            .iter()
+            .for_each(|value| results.push(self.assemble(value.ty, Extension::Any, &mut rest)));
         results
     }
 
@@ -106,15 +142,26 @@ impl Legalizer<'_> {
         let (mut arguments, mut parameters) = (call.arguments.to_vec(), call.parameters.to_vec());
         for (argument, value) in arguments.iter_mut().zip(&mut parameters) {
             if is_indirect(call.convention, value) {
-                (*argument, *value) = (self.copy_to_frame(*argument, value), AbiValue::plain(Type::POINTER));
+                (*argument, *value) = (
+                    self.copy_to_frame(*argument, value),
+                    AbiValue::plain(Type::POINTER),
+                );
             }
         }
-        self.lower_call(&Call { arguments: &arguments, parameters: &parameters, ..*call })
+        self.lower_call(&Call {
+            arguments: &arguments,
+            parameters: &parameters,
+            ..*call
+        })
     }
 
     /// The address of a new copy of an argument.
     pub(super) fn copy_to_frame(&mut self, argument: Value, value: &AbiValue) -> Value {
-        let bytes = if let Passing::Copied(bytes) = value.passing { bytes } else { footprint(value.ty).0.max(8) };
+        let bytes = if let Passing::Copied(bytes) = value.passing {
+            bytes
+        } else {
+            footprint(value.ty).0.max(8)
+        };
         let slack = value.alignment.saturating_sub(STACK_ALIGNMENT);
         let mut copy = self.stack_memory(bytes.saturating_add(slack));
         if slack > 0 {
@@ -125,13 +172,28 @@ impl Legalizer<'_> {
         copy
     }
 
-    pub(super) fn store_argument(&mut self, argument: Value, value: &AbiValue, address: Value, offset: u32) {
+    pub(super) fn store_argument(
+        &mut self,
+        argument: Value,
+        value: &AbiValue,
+        address: Value,
+        offset: u32,
+    ) {
         if let Passing::Copied(bytes) = value.passing {
             let length = self.constant(Type::I64, bytes.into());
-            self.emit(Node::new(Opcode::MemCopy, Type::VOID, [address, argument, length]));
+            self.emit(Node::new(
+                Opcode::MemCopy,
+                Type::VOID,
+                [address, argument, length],
+            ));
         } else {
-            let is_extended = value.extension != Extension::Any && !value.ty.is_vector() && value.ty.bits() < 64;
-            let extended = if is_extended { self.promoted(argument, value.extension) } else { argument };
+            let is_extended =
+                value.extension != Extension::Any && !value.ty.is_vector() && value.ty.bits() < 64;
+            let extended = if is_extended {
+                self.promoted(argument, value.extension)
+            } else {
+                argument
+            };
             self.store(extended, address, self.stack_access(offset));
         }
     }
@@ -139,9 +201,16 @@ impl Legalizer<'_> {
     fn call_with_result_memory(&mut self, call: &Call) -> Values {
         let offsets = result_offsets(call.results);
         let memory = self.stack_memory(offsets[call.results.len()]);
-        let (arguments, parameters) =
-            ([&[memory], call.arguments].concat(), [&[HIDDEN_RESULT_ADDRESS], call.parameters].concat());
-        self.lower_call(&Call { arguments: &arguments, parameters: &parameters, results: &[], ..*call });
+        let (arguments, parameters) = (
+            [&[memory], call.arguments].concat(),
+            [&[HIDDEN_RESULT_ADDRESS], call.parameters].concat(),
+        );
+        self.lower_call(&Call {
+            arguments: &arguments,
+            parameters: &parameters,
+            results: &[],
+            ..*call
+        });
         let fetch = |(value, offset): (&AbiValue, u32)| {
             let address = self.offset(memory, offset);
             self.load(value.ty, address, Access::default())
@@ -156,20 +225,38 @@ impl Legalizer<'_> {
             return None;
         }
         let nodes = &self.input.nodes.raw;
-        let moves_stack = |node: &Node| matches!(node.opcode, Opcode::DynamicAlloca | Opcode::StackRestore);
-        let is_dynamic = *self.abi.has_dynamic_alloca.get_or_insert_with(|| nodes.iter().any(moves_stack));
-        let (old_stack, base) =
-            if is_dynamic || call.convention.popped_remainder.is_some() || assignment.stack_alignment > STACK_ALIGNMENT
-            {
-                let old = self.emit(Node::new(Opcode::StackSave, Type::POINTER, []));
-                let bytes = self.constant(Type::I64, assignment.stack_bytes.into());
-                (Some(old), self.grow_stack(bytes, assignment.stack_alignment.into()))
-            } else {
-                self.output.outgoing_bytes = self.output.outgoing_bytes.max(assignment.stack_bytes);
-                (None, self.append(Node::address(Opcode::OutgoingAddress, 0, 0)))
+        let moves_stack =
+            |node: &Node| matches!(node.opcode, Opcode::DynamicAlloca | Opcode::StackRestore);
+        let is_dynamic = *self
+            .abi
+            .has_dynamic_alloca
+            .get_or_insert_with(|| nodes.iter().any(moves_stack));
+        let (old_stack, base) = if is_dynamic
+            || call.convention.popped_remainder.is_some()
+            || assignment.stack_alignment > STACK_ALIGNMENT
+        {
+            let old = self.emit(Node::new(Opcode::StackSave, Type::POINTER, []));
+            let bytes = self.constant(Type::I64, assignment.stack_bytes.into());
+            (
+                Some(old),
+                self.grow_stack(bytes, assignment.stack_alignment.into()),
+            )
+        } else {
+            self.output.outgoing_bytes = self.output.outgoing_bytes.max(assignment.stack_bytes);
+            (
+                None,
+                self.append(Node::address(Opcode::OutgoingAddress, 0, 0)),
+            )
+        };
+        for ((&argument, value), place) in call
+            .arguments
+            .iter()
+            .zip(call.parameters)
+            .zip(&assignment.places)
+        {
+            let Place::Stack(offset) = *place else {
+                continue;
             };
-        for ((&argument, value), place) in call.arguments.iter().zip(call.parameters).zip(&assignment.places) {
-            let Place::Stack(offset) = *place else { continue };
             let address = self.offset(base, offset);
             self.store_argument(argument, value, address, offset);
         }
@@ -184,7 +271,12 @@ impl Legalizer<'_> {
         results: &[AbiValue],
     ) -> Node {
         let mut operands = Values::from_elem(call.callee, 1);
-        for ((&argument, value), place) in call.arguments.iter().zip(call.parameters).zip(&assignment.places) {
+        for ((&argument, value), place) in call
+            .arguments
+            .iter()
+            .zip(call.parameters)
+            .zip(&assignment.places)
+        {
             if matches!(place, Place::Registers) {
                 self.flatten(argument, value.extension, &mut operands);
             }
@@ -192,8 +284,12 @@ impl Legalizer<'_> {
         if call.site.signature.is_variadic {
             self.pass_unnamed(call, assignment, &mut operands);
         }
-        let signature = self.register_signature(call.site.signature, call.convention, assignment, results);
-        let site = self.output.calls.push(CallSite { signature, ..call.site });
+        let signature =
+            self.register_signature(call.site.signature, call.convention, assignment, results);
+        let site = self.output.calls.push(CallSite {
+            signature,
+            ..call.site
+        });
         let span = self.list_of(&operands);
         Node::spanning(opcode, Type::VOID, span).with_data(site.0)
     }
@@ -203,16 +299,22 @@ impl Legalizer<'_> {
         let convention = call.convention;
         if call.site.tail == Tail::Required && self.input.signature.is_variadic {
             operands.extend(self.abi.forwarded.iter().map(|&(value, _)| value));
-            assignment.registers.extend(self.abi.forwarded.iter().map(|&(_, place)| place));
+            assignment
+                .registers
+                .extend(self.abi.forwarded.iter().map(|&(_, place)| place));
         } else if let Some(register) = convention.vector_count {
             operands.push(self.constant(Type::I32, assignment.used[1] as i64));
             assignment.registers.push(in_register(Type::I32, register));
         } else if convention.is_positional {
             for (index, value) in assignment.registers.clone().into_iter().enumerate() {
                 let mut twins = convention.arguments[1].iter().zip(convention.arguments[0]);
-                if let Some((_, &twin)) = twins.find(|&(&vector, _)| value == in_register(value.ty, vector)) {
+                if let Some((_, &twin)) =
+                    twins.find(|&(&vector, _)| value == in_register(value.ty, vector))
+                {
                     operands.push(self.bits_of(operands[1 + index]));
-                    assignment.registers.push(in_register(value.ty.as_integer(), twin));
+                    assignment
+                        .registers
+                        .push(in_register(value.ty.as_integer(), twin));
                 }
             }
         }

@@ -45,23 +45,33 @@ impl<'a> Legalizer<'a> {
     /// Refuses a signature that would disagree with other compilers' code.
     fn check_signature(&mut self, signature: rcc_ir::Signature, convention: &CallingConvention) {
         if convention.is_positional
-            && let Some(value) = self
-                .declared(signature.parameters)
-                .iter()
-                .find(|value| !value.ty.is_vector() && value.ty.is_integer() && value.ty.bits() > 64)
+            && let Some(value) = self.declared(signature.parameters).iter().find(|value| {
+                !value.ty.is_vector() && value.ty.is_integer() && value.ty.bits() > 64
+            })
         {
             self.fail(
                 Type::VOID,
-                format!("passing {} is not supported with {}", value.ty, signature.convention.name()),
+                format!(
+                    "passing {} is not supported with {}",
+                    value.ty,
+                    signature.convention.name()
+                ),
             );
         }
 
-        let mut values = [signature.parameters, signature.results].into_iter().flat_map(|span| self.declared(span));
-        let is_too_wide = |value: &&AbiValue| value.ty.is_vector() && value.ty.bits() > self.actions.vector_bits();
+        let mut values = [signature.parameters, signature.results]
+            .into_iter()
+            .flat_map(|span| self.declared(span));
+        let is_too_wide = |value: &&AbiValue| {
+            value.ty.is_vector() && value.ty.bits() > self.actions.vector_bits()
+        };
         if let Some(feature) = self.actions.wider_vector_feature
             && let Some(AbiValue { ty, .. }) = values.find(is_too_wide)
         {
-            self.fail(Type::VOID, format!("passing {ty} needs the feature '{feature}', which rcc does not support"));
+            self.fail(
+                Type::VOID,
+                format!("passing {ty} needs the feature '{feature}', which rcc does not support"),
+            );
         }
     }
 
@@ -75,7 +85,14 @@ impl<'a> Legalizer<'a> {
     ) -> rcc_ir::Signature {
         let [parameters, results] = [&assignment.registers[..], results]
             .map(|registers| Span::append(&mut self.output.abi_values, registers.iter().copied()));
-        let popped_bytes = convention.popped_remainder.map_or(0, |_| assignment.stack_bytes);
-        rcc_ir::Signature { parameters, results, popped_bytes, ..signature }
+        let popped_bytes = convention
+            .popped_remainder
+            .map_or(0, |_| assignment.stack_bytes);
+        rcc_ir::Signature {
+            parameters,
+            results,
+            popped_bytes,
+            ..signature
+        }
     }
 }

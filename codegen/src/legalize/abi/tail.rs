@@ -19,17 +19,24 @@ const MAX_JUMPS: usize = 4;
 impl Legalizer<'_> {
     /// Returns whether it made a tail call, which ends the block.
     pub(super) fn try_tail_call(&mut self, block: BlockId, value: Value, call: &Call) -> bool {
-        let pops = self.convention.popped_remainder.is_some() && call.convention.popped_remainder.is_some();
+        let pops = self.convention.popped_remainder.is_some()
+            && call.convention.popped_remainder.is_some();
         let is_optional = call.site.tail != Tail::Required && !pops;
         let attributes = self.context.attributes;
         if is_optional
-            && (!self.optimize || self.input.calls_returns_twice || attributes.instrumentation.exit.is_some())
+            && (!self.optimize
+                || self.input.calls_returns_twice
+                || attributes.instrumentation.exit.is_some())
         {
             return false;
         }
-        let is_made = self.is_in_tail_position(block, value, call.results) && self.forward_results(call, is_optional);
+        let is_made = self.is_in_tail_position(block, value, call.results)
+            && self.forward_results(call, is_optional);
         if !is_made && call.site.tail == Tail::Required {
-            self.fail(Type::VOID, "this musttail call cannot take the place of a return".into());
+            self.fail(
+                Type::VOID,
+                "this musttail call cannot take the place of a return".into(),
+            );
         }
         if is_made {
             self.abandon_results(value, call.results);
@@ -53,7 +60,8 @@ impl Legalizer<'_> {
                 && (node.words[0], node.data() as usize) == (call, position)
                 && [Extension::Any, results[position].extension].contains(&own[position].extension)
         };
-        self.returned_after(block, call).is_some_and(|returned| returned.iter().enumerate().all(is_forwarded))
+        self.returned_after(block, call)
+            .is_some_and(|returned| returned.iter().enumerate().all(is_forwarded))
     }
 
     /// What the function returns, if it does nothing else after `call`. Front ends usually leave the return in a block
@@ -67,7 +75,10 @@ impl Legalizer<'_> {
         let mut path = SmallVec::<[Edge; MAX_JUMPS]>::new();
         let mut next = (call.0 + 1..).map(Value).find(|value| !is_idle(value))?;
         while input.nodes[next].opcode != Opcode::Return {
-            let (Opcode::Jump, &[edge]) = (input.nodes[next].opcode, input.successors(block)) else { return None };
+            let (Opcode::Jump, &[edge]) = (input.nodes[next].opcode, input.successors(block))
+            else {
+                return None;
+            };
             if path.len() == MAX_JUMPS {
                 return None;
             }
@@ -76,28 +87,53 @@ impl Legalizer<'_> {
             next = input.values(block).find(|value| !is_idle(value))?;
         }
         let before_edge = |value: Value, edge: &Edge| {
-            let position = input.list(input.blocks[edge.target].phis).iter().position(|&phi| phi == value);
+            let position = input
+                .list(input.blocks[edge.target].phis)
+                .iter()
+                .position(|&phi| phi == value);
             position.map_or(value, |position| input.list(edge.arguments)[position])
         };
-        Some(input.operands(next).iter().map(|&returned| path.iter().rev().fold(returned, before_edge)).collect())
+        Some(
+            input
+                .operands(next)
+                .iter()
+                .map(|&returned| path.iter().rev().fold(returned, before_edge))
+                .collect(),
+        )
     }
 
     /// Lets the callee leave its results where this function would.
     fn forward_results(&mut self, call: &Call, is_optional: bool) -> bool {
         let own = self.declared(self.input.signature.results);
-        match (self.assign_results(call.convention, call.results), self.assign_results(self.convention, own)) {
+        match (
+            self.assign_results(call.convention, call.results),
+            self.assign_results(self.convention, own),
+        ) {
             (Some(theirs), Some(ours)) => {
-                let passed = call.parameters.iter().position(|value| value.passing == Passing::ResultAddress);
-                let gives_address = |own| !is_optional || passed.is_some_and(|index| call.arguments[index] == own);
+                let passed = call
+                    .parameters
+                    .iter()
+                    .position(|value| value.passing == Passing::ResultAddress);
+                let gives_address =
+                    |own| !is_optional || passed.is_some_and(|index| call.arguments[index] == own);
                 theirs.starts_with(&ours)
-                    && theirs[ours.len()..].iter().all(|unwanted| self.is_harmless_result(unwanted))
+                    && theirs[ours.len()..]
+                        .iter()
+                        .all(|unwanted| self.is_harmless_result(unwanted))
                     && self.returned_address().is_none_or(gives_address)
                     && self.make_tail_call(call, is_optional)
             }
             (None, None) if own.len() == call.results.len() => {
                 let arguments = [self.abi.result_address.as_slice(), call.arguments].concat();
                 let parameters = [&[HIDDEN_RESULT_ADDRESS], call.parameters].concat();
-                self.make_tail_call(&Call { arguments: &arguments, parameters: &parameters, ..*call }, is_optional)
+                self.make_tail_call(
+                    &Call {
+                        arguments: &arguments,
+                        parameters: &parameters,
+                        ..*call
+                    },
+                    is_optional,
+                )
             }
             _ => false,
         }
@@ -113,21 +149,28 @@ impl Legalizer<'_> {
 
     fn make_tail_call(&mut self, call: &Call, is_optional: bool) -> bool {
         let (own, theirs) = (self.convention, call.convention);
-        let mut assignment = self.assign_arguments(theirs, call.parameters, call.site.signature.is_variadic);
+        let mut assignment =
+            self.assign_arguments(theirs, call.parameters, call.site.signature.is_variadic);
 
-        let is_scratch = |value: &AbiValue| value.passing == Passing::Register(theirs.scratch.0 as u8);
+        let is_scratch =
+            |value: &AbiValue| value.passing == Passing::Register(theirs.scratch.0 as u8);
         let keeps_registers = (own.saved - theirs.saved).is_empty()
             && (own.saved_vector_bytes <= theirs.saved_vector_bytes)
             && !own.saved.contains(theirs.scratch)
-            && !assignment.registers.iter().any(|value| self.is_restored(value) || is_scratch(value));
+            && !assignment
+                .registers
+                .iter()
+                .any(|value| self.is_restored(value) || is_scratch(value));
         let has_room = match (own.popped_remainder, theirs.popped_remainder) {
             (Some(_), Some(_)) => true,
             (None, None) => assignment.stack_bytes <= self.abi.stack_bytes,
             _ => false,
         };
-        let needs_copy =
-            |value: &AbiValue| is_indirect(theirs, value) || is_optional && matches!(value.passing, Passing::Copied(_));
-        let is_awkward = is_optional && (assignment.stack_alignment > STACK_ALIGNMENT || call.site.is_untracked);
+        let needs_copy = |value: &AbiValue| {
+            is_indirect(theirs, value) || is_optional && matches!(value.passing, Passing::Copied(_))
+        };
+        let is_awkward =
+            is_optional && (assignment.stack_alignment > STACK_ALIGNMENT || call.site.is_untracked);
         if !keeps_registers || !has_room || is_awkward || call.parameters.iter().any(needs_copy) {
             return false;
         }
@@ -140,21 +183,44 @@ impl Legalizer<'_> {
 
     fn overwrite_parameters(&mut self, call: &Call, assignment: &Assignment) {
         // Where callees remove their arguments, the ends of the old and the new ones meet.
-        let shift = call
-            .convention
-            .popped_remainder
-            .map_or(0, |_| i64::from(self.abi.stack_bytes) - i64::from(assignment.stack_bytes));
+        let shift = call.convention.popped_remainder.map_or(0, |_| {
+            i64::from(self.abi.stack_bytes) - i64::from(assignment.stack_bytes)
+        });
         let mut stores = Vec::new();
-        for ((&argument, value), place) in call.arguments.iter().zip(call.parameters).zip(&assignment.places) {
-            let Place::Stack(offset) = *place else { continue };
-            let own = self.abi.on_stack.binary_search_by_key(&offset, |&(_, _, offset)| offset);
-            if shift != 0 || !own.is_ok_and(|index| self.abi.on_stack[index] == (argument, *value, offset)) {
+        for ((&argument, value), place) in call
+            .arguments
+            .iter()
+            .zip(call.parameters)
+            .zip(&assignment.places)
+        {
+            let Place::Stack(offset) = *place else {
+                continue;
+            };
+            let own = self
+                .abi
+                .on_stack
+                .binary_search_by_key(&offset, |&(_, _, offset)| offset);
+            if shift != 0
+                || !own.is_ok_and(|index| self.abi.on_stack[index] == (argument, *value, offset))
+            {
                 let is_copied = matches!(value.passing, Passing::Copied(_));
-                stores.push((if is_copied { self.copy_to_frame(argument, value) } else { argument }, value, offset));
+                stores.push((
+                    if is_copied {
+                        self.copy_to_frame(argument, value)
+                    } else {
+                        argument
+                    },
+                    value,
+                    offset,
+                ));
             }
         }
         for (argument, value, offset) in stores {
-            let address = self.append(Node::address(Opcode::IncomingAddress, 0, shift + i64::from(offset)));
+            let address = self.append(Node::address(
+                Opcode::IncomingAddress,
+                0,
+                shift + i64::from(offset),
+            ));
             self.store_argument(argument, value, address, offset);
         }
     }

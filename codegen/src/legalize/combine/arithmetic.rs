@@ -7,13 +7,16 @@ use crate::legalize::Legalizer;
 
 /// Both operands are sign-extended from `bits`. A division that would trap is left alone.
 fn fold(opcode: Opcode, bits: u32, left: i64, right: i64) -> Option<i64> {
-    let (unsigned_left, unsigned_right) = (left as u64 & low_bits(bits), right as u64 & low_bits(bits));
+    let (unsigned_left, unsigned_right) =
+        (left as u64 & low_bits(bits), right as u64 & low_bits(bits));
     let amount = right as u32 % bits;
     Some(match opcode {
         Opcode::Add => left.wrapping_add(right),
         Opcode::Sub => left.wrapping_sub(right),
         Opcode::Mul => left.wrapping_mul(right),
-        Opcode::UMulHigh => ((u128::from(unsigned_left) * u128::from(unsigned_right)) >> bits) as i64,
+        Opcode::UMulHigh => {
+            ((u128::from(unsigned_left) * u128::from(unsigned_right)) >> bits) as i64
+        }
         Opcode::SMulHigh => ((i128::from(left) * i128::from(right)) >> bits) as i64,
         Opcode::UDiv => unsigned_left.checked_div(unsigned_right)? as i64,
         Opcode::URem => unsigned_left.checked_rem(unsigned_right)? as i64,
@@ -37,19 +40,28 @@ impl Legalizer<'_> {
             self.put_constant_second(node);
         }
         let ([left, right, _], ty) = (node.words, node.ty);
-        let Some(constant) = self.constant_of(right) else { return self.combine_variables(node) };
-        if let Some(folded) =
-            self.constant_of(left).and_then(|left| fold(node.opcode, ty.element_bits(), left, constant))
+        let Some(constant) = self.constant_of(right) else {
+            return self.combine_variables(node);
+        };
+        if let Some(folded) = self
+            .constant_of(left)
+            .and_then(|left| fold(node.opcode, ty.element_bits(), left, constant))
         {
             return Some(self.constant(ty, folded));
         }
         match (node.opcode, constant) {
-            (Add | Sub | Or | Xor | Shl | LShr | AShr, 0) | (Mul | UDiv | SDiv, 1) | (And, -1) => Some(left),
+            (Add | Sub | Or | Xor | Shl | LShr | AShr, 0) | (Mul | UDiv | SDiv, 1) | (And, -1) => {
+                Some(left)
+            }
             (Mul | UMulHigh | SMulHigh | And, 0) | (Or, -1) => Some(right),
             (Sub, _) => Some(self.with_constant(Add, left, constant.wrapping_neg())),
             (Add, _) => self.add_constant(left, constant),
-            (Shl | LShr | AShr, _) if constant as u64 >= ty.element_bits().into() => Some(self.constant(ty, 0)),
-            (Mul, 2..) if constant.count_ones() == 1 => Some(self.with_constant(Shl, left, constant.ilog2())),
+            (Shl | LShr | AShr, _) if constant as u64 >= ty.element_bits().into() => {
+                Some(self.constant(ty, 0))
+            }
+            (Mul, 2..) if constant.count_ones() == 1 => {
+                Some(self.with_constant(Shl, left, constant.ilog2()))
+            }
             _ if !self.optimize => None,
             (UDiv | SDiv | URem | SRem, _) => self.divide_by_constant(*node, constant),
             _ if ty.is_vector() => None,
@@ -69,13 +81,25 @@ impl Legalizer<'_> {
             Opcode::Add if let Some(subtrahend) = self.negated(right) => {
                 Some(self.binary(Opcode::Sub, left, subtrahend))
             }
-            Opcode::Add if self.optimize && node.ty == Type::POINTER => self.hoist_offset(left, right),
+            Opcode::Add if self.optimize && node.ty == Type::POINTER => {
+                self.hoist_offset(left, right)
+            }
             Opcode::Or if self.known(left).ones & self.known(right).ones == 0 => {
                 node.flags |= Flags::DISJOINT;
                 self.merge_loads(node)
             }
-            Opcode::SDiv | Opcode::SRem if self.is_non_negative(left) && self.is_non_negative(right) => {
-                Some(self.binary(if node.opcode == Opcode::SDiv { Opcode::UDiv } else { Opcode::URem }, left, right))
+            Opcode::SDiv | Opcode::SRem
+                if self.is_non_negative(left) && self.is_non_negative(right) =>
+            {
+                Some(self.binary(
+                    if node.opcode == Opcode::SDiv {
+                        Opcode::UDiv
+                    } else {
+                        Opcode::URem
+                    },
+                    left,
+                    right,
+                ))
             }
             _ => None,
         }
@@ -83,7 +107,8 @@ impl Legalizer<'_> {
 
     fn negated(&self, value: Value) -> Option<Value> {
         let node = self.node(value);
-        (node.opcode == Opcode::Sub && self.constant_of(node.words[0]) == Some(0)).then_some(node.words[1])
+        (node.opcode == Opcode::Sub && self.constant_of(node.words[0]) == Some(0))
+            .then_some(node.words[1])
     }
 
     /// Splits off a negation, or a shift that an address can do, if that leaves a factor which needs no multiplier.
@@ -104,7 +129,9 @@ impl Legalizer<'_> {
 
     /// Turns `(base + offset) + index` into `(base + index) + offset`, where an address can absorb the offset.
     fn hoist_offset(&mut self, left: Value, right: Value) -> Option<Value> {
-        let (base, offset) = self.split_constant(left, Opcode::Add).filter(|_| self.is_field_address(left))?;
+        let (base, offset) = self
+            .split_constant(left, Opcode::Add)
+            .filter(|_| self.is_field_address(left))?;
         let sum = self.binary(Opcode::Add, base, right);
         Some(self.offset(sum, offset))
     }
@@ -114,9 +141,9 @@ impl Legalizer<'_> {
         let [base, offset, _] = self.node(sum).words;
         sum.0 >= self.block_start
             && self.node(base).opcode != Opcode::Phi
-            && self
-                .constant_of(offset)
-                .is_some_and(|offset| offset.unsigned_abs() <= self.actions.addressing.indexed_offset_limit)
+            && self.constant_of(offset).is_some_and(|offset| {
+                offset.unsigned_abs() <= self.actions.addressing.indexed_offset_limit
+            })
     }
 
     #[inline]
@@ -127,8 +154,9 @@ impl Legalizer<'_> {
             return Some(self.append(base.with_immediate(offset)));
         }
         // Reaching past a loop variable's next value would keep its old one alive.
-        let (inner, first) =
-            self.split_constant(left, Opcode::Add).filter(|&(inner, _)| self.node(inner).opcode != Opcode::Phi)?;
+        let (inner, first) = self
+            .split_constant(left, Opcode::Add)
+            .filter(|&(inner, _)| self.node(inner).opcode != Opcode::Phi)?;
         Some(self.with_constant(Opcode::Add, inner, first.wrapping_add(constant)))
     }
 
@@ -152,11 +180,17 @@ impl Legalizer<'_> {
         let (left, bits) = (node.words[0], node.ty.bits());
         if let Some((inner, first)) = self.split_constant(left, node.opcode) {
             let total = first + i64::from(amount);
-            let most = if node.opcode == Opcode::AShr { i64::from(bits - 1) } else { i64::MAX };
+            let most = if node.opcode == Opcode::AShr {
+                i64::from(bits - 1)
+            } else {
+                i64::MAX
+            };
             return Some(self.with_constant(node.opcode, inner, total.min(most)));
         }
         match (node.opcode, self.split_constant(left, Opcode::Shl)) {
-            (Opcode::AShr, Some((inner, first))) if first == amount.into() && matches!(bits - amount, 8 | 16 | 32) => {
+            (Opcode::AShr, Some((inner, first)))
+                if first == amount.into() && matches!(bits - amount, 8 | 16 | 32) =>
+            {
                 Some(self.extend_in_place(inner, bits - amount, Extension::Sign))
             }
             (Opcode::Shl, _) if let Some(field) = self.move_field(left, amount) => Some(field),
@@ -165,7 +199,8 @@ impl Legalizer<'_> {
                 None
             }
             (Opcode::LShr, Some((inner, first)))
-                if first <= amount.into() && self.is_extended(inner, bits - first as u32, Extension::Zero) =>
+                if first <= amount.into()
+                    && self.is_extended(inner, bits - first as u32, Extension::Zero) =>
             {
                 Some(self.with_constant(Opcode::LShr, inner, i64::from(amount) - first))
             }
@@ -182,10 +217,18 @@ impl Legalizer<'_> {
         if self.actions.extracts_fields || up <= self.actions.addressing.shift_limit {
             return None;
         }
-        let field = if self.node(value).opcode == Opcode::ZExt { self.node(value).words[0] } else { value };
+        let field = if self.node(value).opcode == Opcode::ZExt {
+            self.node(value).words[0]
+        } else {
+            value
+        };
         let (lowered, mask) = self.split_constant(field, Opcode::And)?;
-        let (source, down) = self.split_constant(lowered, Opcode::LShr).filter(|&(_, down)| down >= up.into())?;
-        let mask = i32::try_from(i128::from(mask) << up).ok().filter(|&mask| mask > 0)?;
+        let (source, down) = self
+            .split_constant(lowered, Opcode::LShr)
+            .filter(|&(_, down)| down >= up.into())?;
+        let mask = i32::try_from(i128::from(mask) << up)
+            .ok()
+            .filter(|&mask| mask > 0)?;
         let lowered = self.with_constant(Opcode::LShr, source, down - i64::from(up));
         let moved = self.with_constant(Opcode::And, lowered, mask);
         Some(self.resize(moved, self.ty(value), Extension::Zero))
@@ -196,7 +239,9 @@ impl Legalizer<'_> {
         use Opcode::*;
         let (value, source) = (node.words[0], self.node(node.words[0]));
         match (node.opcode, source.opcode) {
-            (ZExt, Constant) => Some(self.constant(node.ty, source.immediate() & i64::from(u32::MAX))),
+            (ZExt, Constant) => {
+                Some(self.constant(node.ty, source.immediate() & i64::from(u32::MAX)))
+            }
             (SExtInPlace, Constant) => {
                 let spare = 64 - node.detail;
                 Some(self.constant(node.ty, source.immediate() << spare >> spare))
@@ -207,8 +252,12 @@ impl Legalizer<'_> {
                 let simpler = self.only_bits(value, low_bits(32));
                 (simpler != value).then(|| self.unary(Trunc, node.ty, simpler))
             }
-            (ZExt, Trunc) if self.is_extended(source.words[0], 32, Extension::Zero) => Some(source.words[0]),
-            (SExt, Trunc) if self.is_extended(source.words[0], 32, Extension::Sign) => Some(source.words[0]),
+            (ZExt, Trunc) if self.is_extended(source.words[0], 32, Extension::Zero) => {
+                Some(source.words[0])
+            }
+            (SExt, Trunc) if self.is_extended(source.words[0], 32, Extension::Sign) => {
+                Some(source.words[0])
+            }
             (SExt, _) if self.is_non_negative(value) => Some(self.unary(ZExt, node.ty, value)),
             (SExtInPlace, _) => {
                 node.words[0] = self.only_bits(value, low_bits(node.detail.into()));

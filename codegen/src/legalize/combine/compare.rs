@@ -15,12 +15,21 @@ impl Legalizer<'_> {
         }
         let ([left, right, _], condition) = (node.words, node.condition());
         let constant = self.constant_of(right);
-        node.flags.set(Flags::AS_NARROW_AS_LOADS, !condition.is_signed() && self.fit_loads(left, right));
+        node.flags.set(
+            Flags::AS_NARROW_AS_LOADS,
+            !condition.is_signed() && self.fit_loads(left, right),
+        );
         if let (Some(left), Some(right)) = (self.constant_of(left), constant) {
-            let order = if condition.is_signed() { left.cmp(&right) } else { (left as u64).cmp(&(right as u64)) };
+            let order = if condition.is_signed() {
+                left.cmp(&right)
+            } else {
+                (left as u64).cmp(&(right as u64))
+            };
             return Some(self.truth(node.ty, condition.holds_for(Some(order))));
         }
-        if let Some(narrower) = constant.filter(|_| self.optimize).and_then(|it| self.compare_word(left, condition, it))
+        if let Some(narrower) = constant
+            .filter(|_| self.optimize)
+            .and_then(|it| self.compare_word(left, condition, it))
         {
             return Some(self.promoted(narrower, Extension::Zero));
         }
@@ -39,12 +48,18 @@ impl Legalizer<'_> {
         };
         *node = node.with_condition(condition);
         node.words[1] = self.constant(self.ty(left), constant);
-        if constant == 0 { self.compare_sign_of_narrow(left, condition) } else { None }
+        if constant == 0 {
+            self.compare_sign_of_narrow(left, condition)
+        } else {
+            None
+        }
     }
 
     fn fit_loads(&self, left: Value, right: Value) -> bool {
         let width = self.known(left).width().max(self.known(right).width());
-        let fits = |node: Node| node.opcode != Opcode::Load || width <= 8 * u32::from(node.access().narrow_bytes);
+        let fits = |node: Node| {
+            node.opcode != Opcode::Load || width <= 8 * u32::from(node.access().narrow_bytes)
+        };
         width <= 16 && fits(self.node(left)) && fits(self.node(right))
     }
 
@@ -60,21 +75,29 @@ impl Legalizer<'_> {
             (Some((source, -0x8000_0000)), Condition::ULT, -0x1_0000_0000) => (source, false),
             (Some((source, -0x8000_0000)), Condition::UGT, -0x1_0000_0001) => (source, true),
             _ => {
-                let (source, 0xffff_ffff) = self.split_constant(value, Opcode::And)? else { return None };
+                let (source, 0xffff_ffff) = self.split_constant(value, Opcode::And)? else {
+                    return None;
+                };
                 let word = (!condition.is_signed() && (0..WORD).contains(&constant))
                     .then(|| self.unary(Opcode::Trunc, Type::I32, source))?;
                 return Some(self.compare_with(condition, word, constant));
             }
         };
         let extended = self.extend_in_place(source, 32, Extension::Sign);
-        Some(self.compare(if fits { Condition::EQ } else { Condition::NE }, source, extended))
+        Some(self.compare(
+            if fits { Condition::EQ } else { Condition::NE },
+            source,
+            extended,
+        ))
     }
 
     /// Tests the sign bit of a narrow register where it lies, instead of extending it.
     fn compare_sign_of_narrow(&mut self, value: Value, condition: Condition) -> Option<Value> {
         let node = self.node(value);
         let test = match condition {
-            _ if node.opcode != Opcode::SExtInPlace || node.detail == 32 || !self.optimize => return None,
+            _ if node.opcode != Opcode::SExtInPlace || node.detail == 32 || !self.optimize => {
+                return None;
+            }
             Condition::SLT => Condition::NE,
             Condition::SGE => Condition::EQ,
             _ => return None,
@@ -106,12 +129,18 @@ impl Legalizer<'_> {
         }
         let is_boolean = |value| ty == Type::I32 && self.known(value).ones == 1;
         match (self.constant_of(if_true), self.constant_of(if_false)) {
-            (Some(high), Some(low)) if (high.wrapping_sub(low) as u64 & low_bits(ty.bits())) == 1 => {
+            (Some(high), Some(low))
+                if (high.wrapping_sub(low) as u64 & low_bits(ty.bits())) == 1 =>
+            {
                 let step = self.resize(condition, ty, Extension::Zero);
                 Some(self.with_constant(Opcode::Add, step, low))
             }
-            (None, Some(0)) if is_boolean(if_true) => Some(self.binary(Opcode::And, condition, if_true)),
-            (Some(1), None) if is_boolean(if_false) => Some(self.binary(Opcode::Or, condition, if_false)),
+            (None, Some(0)) if is_boolean(if_true) => {
+                Some(self.binary(Opcode::And, condition, if_true))
+            }
+            (Some(1), None) if is_boolean(if_false) => {
+                Some(self.binary(Opcode::Or, condition, if_false))
+            }
             _ => None,
         }
     }

@@ -24,8 +24,8 @@ impl Legalizer<'_> {
         use Opcode::*;
         match node.opcode {
             Load | Store => self.combine_access(node),
-            Add | Sub | Mul | UMulHigh | SMulHigh | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr
-            | UMin | UMax | SMin | SMax => self.combine_binary(node),
+            Add | Sub | Mul | UMulHigh | SMulHigh | UDiv | SDiv | URem | SRem | And | Or | Xor
+            | Shl | LShr | AShr | UMin | UMax | SMin | SMax => self.combine_binary(node),
             Trunc | ZExt | SExt | SExtInPlace => self.combine_resize(node),
             ICmp => self.combine_compare(node),
             FCmp if matches!(node.condition(), Condition::FFALSE | Condition::FTRUE) => {
@@ -35,7 +35,9 @@ impl Legalizer<'_> {
             FunnelLeft | FunnelRight => self.combine_funnel(node),
             Bitcast => self.combine_bitcast(node),
             BuildVector | ExtractLane | InsertLane | Shuffle | Splat => self.combine_lanes(node),
-            UiToFp if self.is_non_negative(node.words[0]) => Some(self.unary(SiToFp, node.ty, node.words[0])),
+            UiToFp if self.is_non_negative(node.words[0]) => {
+                Some(self.unary(SiToFp, node.ty, node.words[0]))
+            }
             FAdd | FMul => {
                 self.put_constant_second(node);
                 None
@@ -46,13 +48,21 @@ impl Legalizer<'_> {
 
     /// A boolean constant in its legal form.
     fn truth(&mut self, ty: Type, holds: bool) -> Value {
-        self.constant(ty, if ty.is_vector() { -i64::from(holds) } else { holds.into() })
+        self.constant(
+            ty,
+            if ty.is_vector() {
+                -i64::from(holds)
+            } else {
+                holds.into()
+            },
+        )
     }
 
     /// Returns whether it exchanged the operands.
     #[inline]
     fn put_constant_second(&self, node: &mut Node) -> bool {
-        let is_constant = |index: usize| self.node(node.words[index]).opcode <= Opcode::VectorConstant;
+        let is_constant =
+            |index: usize| self.node(node.words[index]).opcode <= Opcode::VectorConstant;
         let swaps = is_constant(0) && !is_constant(1);
         if swaps {
             node.words.swap(0, 1);
@@ -75,13 +85,20 @@ impl Legalizer<'_> {
             let [left, right, _] = node.words;
             let misses = |operand| self.known(operand).ones & demanded == 0;
             match node.opcode {
-                Opcode::And => self.constant_of(right).filter(|&mask| demanded & !(mask as u64) == 0).map(|_| left),
+                Opcode::And => self
+                    .constant_of(right)
+                    .filter(|&mask| demanded & !(mask as u64) == 0)
+                    .map(|_| left),
                 Opcode::SExtInPlace => (demanded >> node.detail == 0).then_some(left),
-                Opcode::Or | Opcode::Xor => misses(right).then_some(left).or(misses(left).then_some(right)),
+                Opcode::Or | Opcode::Xor => misses(right)
+                    .then_some(left)
+                    .or(misses(left).then_some(right)),
                 _ => None,
             }
         };
-        (0..MAX_STEPS).try_fold(value, |value, _| kept(&value).ok_or(value)).unwrap_or_else(|last| last)
+        (0..MAX_STEPS)
+            .try_fold(value, |value, _| kept(&value).ok_or(value))
+            .unwrap_or_else(|last| last)
     }
 
     #[inline]
@@ -95,7 +112,8 @@ impl Legalizer<'_> {
             if let (Some(bits), Type::F32 | Type::F64) = (self.constant_of(node.words[0]), ty) {
                 node.words[0] = self.constant(ty.as_integer(), bits);
             } else if is_scalar_integer && access.narrow_bytes != 0 {
-                node.words[0] = self.only_bits(node.words[0], low_bits(8 * u32::from(access.narrow_bytes)));
+                node.words[0] =
+                    self.only_bits(node.words[0], low_bits(8 * u32::from(access.narrow_bytes)));
             }
             return self.merge_store(node);
         }

@@ -16,10 +16,14 @@ impl Legalizer<'_> {
         match node.opcode {
             Opcode::BuildVector => self.combine_build(node),
             Opcode::Shuffle => self.combine_shuffle(node),
-            Opcode::Splat => self.constant_of(first).map(|bits| self.constant(node.ty, bits)),
+            Opcode::Splat => self
+                .constant_of(first)
+                .map(|bits| self.constant(node.ty, bits)),
             Opcode::ExtractLane => match self.constant_of(second) {
                 None => Some(self.extract_variable(*node)),
-                Some(position) if position as u64 >= self.ty(first).lanes().into() => Some(self.undefined(node.ty)),
+                Some(position) if position as u64 >= self.ty(first).lanes().into() => {
+                    Some(self.undefined(node.ty))
+                }
                 Some(position) => {
                     let scalar = self.scalar_in_lane(first, position as u32)?;
                     Some(self.as_extracted(scalar, first))
@@ -27,12 +31,14 @@ impl Legalizer<'_> {
             },
             _ => match self.constant_of(third) {
                 None => Some(self.insert_variable(*node)),
-                Some(position) if self.is_undefined(first) && self.is_lane_of(second, node.ty, position) => {
+                Some(position)
+                    if self.is_undefined(first) && self.is_lane_of(second, node.ty, position) =>
+                {
                     Some(self.node(second).words[0])
                 }
-                Some(position) => {
-                    (position as u64 >= node.ty.lanes().into() || self.is_undefined(second)).then_some(first)
-                }
+                Some(position) => (position as u64 >= node.ty.lanes().into()
+                    || self.is_undefined(second))
+                .then_some(first),
             },
         }
     }
@@ -48,21 +54,30 @@ impl Legalizer<'_> {
     /// Gives a scalar the register form of a lane of `vector`: zero-extended if it is narrow.
     fn as_extracted(&mut self, scalar: Value, vector: Value) -> Value {
         let (scalar, ty) = (self.promoted(scalar, Extension::Zero), self.ty(vector));
-        if ty.element_bits() < 32 { self.extend_in_place(scalar, ty.element_bits(), Extension::Zero) } else { scalar }
+        if ty.element_bits() < 32 {
+            self.extend_in_place(scalar, ty.element_bits(), Extension::Zero)
+        } else {
+            scalar
+        }
     }
 
     /// The scalar that a lane was made from, if the vector's own definition shows it.
     fn scalar_in_lane(&mut self, vector: Value, position: u32) -> Option<Value> {
         let node = self.node(vector);
         match node.opcode {
-            Opcode::Constant | Opcode::Undefined => Some(self.append(Node { ty: node.ty.element(), ..node })),
+            Opcode::Constant | Opcode::Undefined => Some(self.append(Node {
+                ty: node.ty.element(),
+                ..node
+            })),
             Opcode::VectorConstant => Some(self.output.list(node.span())[position as usize]),
             Opcode::Splat => Some(node.words[0]),
             Opcode::Concatenate => {
                 let count = node.ty.lanes() / 2;
                 self.scalar_in_lane(node.words[(position / count) as usize], position % count)
             }
-            Opcode::InsertLane if self.constant_of(node.words[2]) == Some(position.into()) => Some(node.words[1]),
+            Opcode::InsertLane if self.constant_of(node.words[2]) == Some(position.into()) => {
+                Some(node.words[1])
+            }
             _ => None,
         }
     }
@@ -87,21 +102,34 @@ impl Legalizer<'_> {
 
     fn combine_build(&mut self, node: &Node) -> Option<Value> {
         let lanes = Values::from_slice(self.operands(node));
-        if lanes.iter().all(|&lane| matches!(self.node(lane).opcode, Opcode::Constant | Opcode::Undefined)) {
+        if lanes
+            .iter()
+            .all(|&lane| matches!(self.node(lane).opcode, Opcode::Constant | Opcode::Undefined))
+        {
             let element = node.ty.element();
-            let narrow = |&lane: &Value| self.constant_of(lane).map_or(lane, |bits| self.constant(element, bits));
+            let narrow = |&lane: &Value| {
+                self.constant_of(lane)
+                    .map_or(lane, |bits| self.constant(element, bits))
+            };
             let lanes: Values = lanes.iter().map(narrow).collect();
             return Some(self.vector_constant(node.ty, &lanes));
         }
         if let Some(vector) = self.taken_apart(&lanes, node.ty) {
             return Some(vector);
         }
-        let defined: Values = lanes.iter().copied().filter(|&lane| !self.is_undefined(lane)).collect();
+        let defined: Values = lanes
+            .iter()
+            .copied()
+            .filter(|&lane| !self.is_undefined(lane))
+            .collect();
         if defined.len() == 1 && defined[0] == lanes[0] {
             let empty = self.undefined(node.ty);
             return Some(self.with_lane(empty, 0, lanes[0]));
         }
-        defined.iter().all(|&lane| lane == defined[0]).then(|| self.unary(Opcode::Splat, node.ty, defined[0]))
+        defined
+            .iter()
+            .all(|&lane| lane == defined[0])
+            .then(|| self.unary(Opcode::Splat, node.ty, defined[0]))
     }
 
     fn combine_shuffle(&mut self, node: &mut Node) -> Option<Value> {
@@ -114,12 +142,20 @@ impl Legalizer<'_> {
                 *lane %= count;
             }
         }
-        let Some(&leading) = mask.iter().find(|&&lane| lane != ANY_LANE) else { return Some(self.undefined(node.ty)) };
+        let Some(&leading) = mask.iter().find(|&&lane| lane != ANY_LANE) else {
+            return Some(self.undefined(node.ty));
+        };
         if leading >= count {
             sources.swap(0, 1);
-            mask.iter_mut().filter(|lane| **lane != ANY_LANE).for_each(|lane| *lane ^= count);
+            mask.iter_mut()
+                .filter(|lane| **lane != ANY_LANE)
+                .for_each(|lane| *lane ^= count);
         }
-        let defined = || (0..).zip(mask.iter().copied()).filter(|&(_, lane)| lane != ANY_LANE);
+        let defined = || {
+            (0..)
+                .zip(mask.iter().copied())
+                .filter(|&(_, lane)| lane != ANY_LANE)
+        };
         if defined().all(|(position, lane)| lane == position) {
             return Some(sources[0]);
         }

@@ -12,7 +12,11 @@ use super::{Legalizer, Values};
 const DEEPEST_SPLIT: u32 = 4;
 
 fn edge_to(target: BlockId, weight: u32) -> Edge {
-    Edge { target, weight, ..Edge::default() }
+    Edge {
+        target,
+        weight,
+        ..Edge::default()
+    }
 }
 
 impl Legalizer<'_> {
@@ -25,26 +29,42 @@ impl Legalizer<'_> {
     }
 
     /// Starts to fill `block`, and returns its phis. Narrow integers cross edges zero-extended.
-    pub(super) fn begin_block(&mut self, block: BlockId, phi_types: impl Iterator<Item = Type> + Clone) -> Values {
+    pub(super) fn begin_block(
+        &mut self,
+        block: BlockId,
+        phi_types: impl Iterator<Item = Type> + Clone,
+    ) -> Values {
         self.enter(block);
         let mut types = Types::new();
-        phi_types.clone().for_each(|ty| self.register_types(ty, &mut types));
-        let phis: Values = types.iter().map(|&ty| self.append(Node::new(Opcode::Phi, ty, []))).collect();
+        phi_types
+            .clone()
+            .for_each(|ty| self.register_types(ty, &mut types));
+        let phis: Values = types
+            .iter()
+            .map(|&ty| self.append(Node::new(Opcode::Phi, ty, [])))
+            .collect();
         self.output.blocks[block].phis = self.list_of(&phis);
         let mut rest = &phis[..];
-        phi_types.map(|ty| self.assemble(ty, Extension::Zero, &mut rest)).collect()
+        phi_types
+            .map(|ty| self.assemble(ty, Extension::Zero, &mut rest))
+            .collect()
     }
 
     pub(super) fn end_block(&mut self, terminator: Node, edges: &[Edge]) {
         let end = self.append(terminator).0 + 1;
         let block = &mut self.output.blocks[self.block];
-        block.nodes = Span { start: self.block_start, end };
+        block.nodes = Span {
+            start: self.block_start,
+            end,
+        };
         block.edges = Span::append(&mut self.output.edges, edges.iter().copied());
     }
 
     fn edge_arguments(&mut self, values: &[Value]) -> Span {
         let mut registers = Values::new();
-        values.iter().for_each(|&value| self.flatten(value, Extension::Zero, &mut registers));
+        values
+            .iter()
+            .for_each(|&value| self.flatten(value, Extension::Zero, &mut registers));
         self.list_of(&registers)
     }
 
@@ -54,13 +74,25 @@ impl Legalizer<'_> {
             return edge;
         }
         let arguments = self.all_mapped(self.input.list(edge.arguments));
-        Edge { arguments: self.edge_arguments(&arguments), ..edge }
+        Edge {
+            arguments: self.edge_arguments(&arguments),
+            ..edge
+        }
     }
 
     /// Ends the block with the call just made, so that nothing in it comes too late for the landing pad.
     pub(super) fn leave_call(&mut self, unwind: Edge) {
         let next = self.new_block();
-        self.end_block(Node::new(Opcode::Jump, Type::VOID, []), &[edge_to(next, 0), Edge { weight: 0, ..unwind }]);
+        self.end_block(
+            Node::new(Opcode::Jump, Type::VOID, []),
+            &[
+                edge_to(next, 0),
+                Edge {
+                    weight: 0,
+                    ..unwind
+                },
+            ],
+        );
         self.enter(next);
     }
 
@@ -73,20 +105,33 @@ impl Legalizer<'_> {
             return self.jump(edge);
         }
         let mut edges = SmallVec::<[Edge; 2]>::new();
-        for &edge in input.successors(block).iter().filter(|edge| edge.kind != EdgeKind::Unwind) {
+        for &edge in input
+            .successors(block)
+            .iter()
+            .filter(|edge| edge.kind != EdgeKind::Unwind)
+        {
             edges.push(self.copy_edge(edge));
         }
-        let (node, operands) = (input.nodes[terminator], self.all_mapped(input.operands(terminator)));
+        let (node, operands) = (
+            input.nodes[terminator],
+            self.all_mapped(input.operands(terminator)),
+        );
         match node.opcode {
             Opcode::Return => {
                 self.leave_function();
                 self.lower_return(&operands)
             }
             Opcode::Jump => self.end_block(node, &edges),
-            Opcode::Switch => self.lower_switch(operands[0], &input.cases[node.cases().range()], &edges),
+            Opcode::Switch => {
+                self.lower_switch(operands[0], &input.cases[node.cases().range()], &edges)
+            }
             Opcode::Branch => {
                 let splits = self.optimize && !node.flags.contains(Flags::UNPREDICTABLE);
-                self.branch(operands[0], [edges[0], edges[1]], if splits { DEEPEST_SPLIT } else { 0 });
+                self.branch(
+                    operands[0],
+                    [edges[0], edges[1]],
+                    if splits { DEEPEST_SPLIT } else { 0 },
+                );
             }
             _ => {
                 let node = self.with_operands(node, &operands);
@@ -120,7 +165,10 @@ impl Legalizer<'_> {
                 self.enter(next);
                 self.branch(second, rest, splits - 1);
             }
-            _ => self.end_block(Node::new(Opcode::Branch, Type::VOID, [condition]), &[taken, other]),
+            _ => self.end_block(
+                Node::new(Opcode::Branch, Type::VOID, [condition]),
+                &[taken, other],
+            ),
         }
     }
 
@@ -132,17 +180,29 @@ impl Legalizer<'_> {
     }
 
     /// Branches on `condition`, and gives what `arm` makes on the way taken. `odds` weigh its holding and its failing.
-    pub(super) fn choose(&mut self, condition: Value, odds: [u32; 2], arm: impl Fn(&mut Self, bool) -> Value) -> Value {
+    pub(super) fn choose(
+        &mut self,
+        condition: Value,
+        odds: [u32; 2],
+        arm: impl Fn(&mut Self, bool) -> Value,
+    ) -> Value {
         if let Some(known) = self.constant_of(condition) {
             return arm(self, known != 0);
         }
         let [if_false, if_true, join] = [(); 3].map(|()| self.new_block());
-        self.branch(condition, [edge_to(if_true, odds[0]), edge_to(if_false, odds[1])], 0);
+        self.branch(
+            condition,
+            [edge_to(if_true, odds[0]), edge_to(if_false, odds[1])],
+            0,
+        );
         let [ty, _] = [if_false, if_true].map(|block| {
             self.enter(block);
             let value = arm(self, block == if_true);
             let arguments = self.edge_arguments(&[value]);
-            self.jump(Edge { arguments, ..edge_to(join, 0) });
+            self.jump(Edge {
+                arguments,
+                ..edge_to(join, 0)
+            });
             self.ty(value)
         });
         self.begin_block(join, std::iter::once(ty))[0]
@@ -150,22 +210,46 @@ impl Legalizer<'_> {
 
     fn is_worth_splitting(&self, condition: Value) -> bool {
         let [first, second, _] = self.node(condition).words;
-        let is_test = |value| matches!(self.node(value).opcode, Opcode::ICmp | Opcode::FCmp | Opcode::And | Opcode::Or);
-        [first, second].iter().all(|&value| self.known(value).ones == 1 && self.constant_of(value).is_none())
+        let is_test = |value| {
+            matches!(
+                self.node(value).opcode,
+                Opcode::ICmp | Opcode::FCmp | Opcode::And | Opcode::Or
+            )
+        };
+        [first, second]
+            .iter()
+            .all(|&value| self.known(value).ones == 1 && self.constant_of(value).is_none())
             && (is_test(first) || is_test(second))
     }
 
     /// A loop that runs `body` at least once. From a state, it gives the next state and whether to go round again.
     /// Returns the last state.
-    pub fn repeat(&mut self, start: &[Value], body: impl FnOnce(&mut Self, &[Value]) -> (Values, Value)) -> Values {
+    pub fn repeat(
+        &mut self,
+        start: &[Value],
+        body: impl FnOnce(&mut Self, &[Value]) -> (Values, Value),
+    ) -> Values {
         let (header, exit) = (self.new_block(), self.new_block());
         let types: Types = start.iter().map(|&value| self.ty(value)).collect();
         let arguments = self.edge_arguments(start);
-        self.jump(Edge { arguments, ..edge_to(header, 0) });
+        self.jump(Edge {
+            arguments,
+            ..edge_to(header, 0)
+        });
         let state = self.begin_block(header, types.iter().copied());
         let (next, again) = body(self, &state);
         let arguments = self.edge_arguments(&next);
-        self.branch(again, [Edge { arguments, ..edge_to(header, 0) }, edge_to(exit, 0)], 0);
+        self.branch(
+            again,
+            [
+                Edge {
+                    arguments,
+                    ..edge_to(header, 0)
+                },
+                edge_to(exit, 0),
+            ],
+            0,
+        );
         self.enter(exit);
         next
     }

@@ -45,12 +45,25 @@ impl Cluster<'_> {
 
 fn runs_of(cases: &[Case], mask: i64, edges: &[Edge]) -> Vec<Run> {
     let mut cases_per_edge = vec![0_u32; edges.len()];
-    cases.iter().for_each(|case| cases_per_edge[case.edge as usize] += 1);
+    cases
+        .iter()
+        .for_each(|case| cases_per_edge[case.edge as usize] += 1);
     let run = |case: &Case| {
-        let weight = (edges[case.edge as usize].weight / cases_per_edge[case.edge as usize]).max(1).into();
-        Run { low: case.value & mask, high: case.value & mask, edge: case.edge, weight }
+        let weight = (edges[case.edge as usize].weight / cases_per_edge[case.edge as usize])
+            .max(1)
+            .into();
+        Run {
+            low: case.value & mask,
+            high: case.value & mask,
+            edge: case.edge,
+            weight,
+        }
     };
-    let mut runs: Vec<Run> = cases.iter().filter(|case| case.edge != 0).map(run).collect();
+    let mut runs: Vec<Run> = cases
+        .iter()
+        .filter(|case| case.edge != 0)
+        .map(run)
+        .collect();
     runs.sort_unstable_by_key(|run| run.low);
     runs.dedup_by(|next, run| {
         let continues = run.edge == next.edge && run.high + 1 == next.low;
@@ -65,7 +78,11 @@ fn runs_of(cases: &[Case], mask: i64, edges: &[Edge]) -> Vec<Run> {
 /// How many of the first runs one bit test for each of at most three edges can tell apart, if that pays.
 fn bit_test_length(runs: &[Run]) -> usize {
     let (mut edges, mut compares, mut best) = (smallvec::SmallVec::<[u32; 4]>::new(), 0, 0);
-    for (index, run) in runs.iter().enumerate().take_while(|(_, run)| run.high.abs_diff(runs[0].low) < 64) {
+    for (index, run) in runs
+        .iter()
+        .enumerate()
+        .take_while(|(_, run)| run.high.abs_diff(runs[0].low) < 64)
+    {
         if !edges.contains(&run.edge) {
             edges.push(run.edge);
         }
@@ -97,11 +114,21 @@ fn table_length(runs: &[Run], sparsest: u64) -> usize {
 fn clusters_of(mut runs: &[Run], sparsest: u64) -> Vec<Cluster<'_>> {
     let mut clusters = Vec::new();
     while !runs.is_empty() {
-        let choices =
-            [(table_length(runs, sparsest), Method::Table), (bit_test_length(runs), Method::Bits), (1, Method::Range)];
-        let (length, method) = choices.into_iter().max_by_key(|choice| choice.0).expect("there are choices");
+        let choices = [
+            (table_length(runs, sparsest), Method::Table),
+            (bit_test_length(runs), Method::Bits),
+            (1, Method::Range),
+        ];
+        let (length, method) = choices
+            .into_iter()
+            .max_by_key(|choice| choice.0)
+            .expect("there are choices");
         let (taken, rest) = runs.split_at(length);
-        clusters.push(Cluster { runs: taken, method, weight: taken.iter().map(|run| run.weight).sum() });
+        clusters.push(Cluster {
+            runs: taken,
+            method,
+            weight: taken.iter().map(|run| run.weight).sum(),
+        });
         runs = rest;
     }
     clusters
@@ -127,7 +154,10 @@ impl Switch<'_> {
 }
 
 fn weighted(edge: Edge, weight: u64) -> Edge {
-    Edge { weight: weight.try_into().unwrap_or(u32::MAX), ..edge }
+    Edge {
+        weight: weight.try_into().unwrap_or(u32::MAX),
+        ..edge
+    }
 }
 
 fn total_weight(clusters: &[Cluster]) -> u64 {
@@ -137,21 +167,39 @@ fn total_weight(clusters: &[Cluster]) -> u64 {
 impl Legalizer<'_> {
     pub(super) fn lower_switch(&mut self, selector: Value, cases: &[Case], edges: &[Edge]) {
         let (ty, value) = (self.ty(selector), self.promoted(selector, Extension::Zero));
-        let runs = runs_of(cases, if value == selector { -1 } else { (u64::MAX >> (64 - ty.bits())) as i64 }, edges);
+        let runs = runs_of(
+            cases,
+            if value == selector {
+                -1
+            } else {
+                (u64::MAX >> (64 - ty.bits())) as i64
+            },
+            edges,
+        );
         let sparsest = match self.context.attributes {
             attributes if attributes.no_jump_tables => 0,
             attributes if attributes.optimize_for_size => SPARSEST_SMALL_TABLE,
             _ => SPARSEST_TABLE,
         };
         let mut clusters = clusters_of(&runs, sparsest);
-        let mut default = self.input.values(edges[0].target).map(|value| self.input.nodes[value].opcode);
-        let is_exhaustive = default.find(|opcode| !opcode.is_floating()) == Some(Opcode::Unreachable);
-        let mut switch = Switch { value, edges, is_exhaustive, table_edges: vec![None; edges.len()] };
+        let mut default = self
+            .input
+            .values(edges[0].target)
+            .map(|value| self.input.nodes[value].opcode);
+        let is_exhaustive =
+            default.find(|opcode| !opcode.is_floating()) == Some(Opcode::Unreachable);
+        let mut switch = Switch {
+            value,
+            edges,
+            is_exhaustive,
+            table_edges: vec![None; edges.len()],
+        };
         let bounds = match self.is_non_negative(value) {
             true => (0, self.known(value).ones as i64),
             false => (i64::MIN, i64::MAX),
         };
-        let mut pending: Vec<(BlockId, &mut [Cluster], (i64, i64))> = vec![(self.block, &mut clusters, bounds)];
+        let mut pending: Vec<(BlockId, &mut [Cluster], (i64, i64))> =
+            vec![(self.block, &mut clusters, bounds)];
         while let Some((block, clusters, (least, most))) = pending.pop() {
             if block != self.block {
                 self.enter(block);
@@ -164,8 +212,15 @@ impl Legalizer<'_> {
             let (pivot, blocks) = (upper[0].bounds().0, [self.new_block(), self.new_block()]);
             let is_lower = self.compare_with(Condition::SLT, value, pivot);
             let halves = [(blocks[0], &*lower), (blocks[1], &*upper)];
-            self.branch(is_lower, halves.map(|(block, half)| weighted(edge_to(block, 0), total_weight(half))), 0);
-            pending.extend([(blocks[1], upper, (pivot, most)), (blocks[0], lower, (least, pivot - 1))]);
+            self.branch(
+                is_lower,
+                halves.map(|(block, half)| weighted(edge_to(block, 0), total_weight(half))),
+                0,
+            );
+            pending.extend([
+                (blocks[1], upper, (pivot, most)),
+                (blocks[0], lower, (least, pivot - 1)),
+            ]);
         }
     }
 
@@ -179,18 +234,34 @@ impl Legalizer<'_> {
             let next = (!rest.is_empty()).then(|| self.new_block());
             let miss = next.map_or(switch.edges[0], |block| edge_to(block, 0));
             let miss = weighted(miss, total_weight(rest) + switch.default_weight());
-            let known = if switch.is_exhaustive && rest.is_empty() { cluster.bounds() } else { bounds };
+            let known = if switch.is_exhaustive && rest.is_empty() {
+                cluster.bounds()
+            } else {
+                bounds
+            };
             self.test_cluster(switch, cluster, known, miss);
             next.into_iter().for_each(|block| self.enter(block));
         }
     }
 
     /// The value is known to lie within `least..=most`.
-    fn test_cluster(&mut self, switch: &mut Switch, cluster: &Cluster, (least, most): (i64, i64), miss: Edge) {
+    fn test_cluster(
+        &mut self,
+        switch: &mut Switch,
+        cluster: &Cluster,
+        (least, most): (i64, i64),
+        miss: Edge,
+    ) {
         let (mut low, high) = cluster.bounds();
         // A few spare entries or bits cost less than a subtraction, unless later clusters have those values.
-        let spare_limit = if cluster.method == Method::Bits { 63 - high.abs_diff(low) as i64 } else { 2 };
-        if cluster.method != Method::Range && (0..=spare_limit).contains(&low) && miss.target == switch.edges[0].target
+        let spare_limit = if cluster.method == Method::Bits {
+            63 - high.abs_diff(low) as i64
+        } else {
+            2
+        };
+        if cluster.method != Method::Range
+            && (0..=spare_limit).contains(&low)
+            && miss.target == switch.edges[0].target
         {
             low = 0;
         }
@@ -202,11 +273,19 @@ impl Legalizer<'_> {
             _ => self.compare_with(Condition::ULE, index, high.wrapping_sub(low)),
         };
         if cluster.method == Method::Range {
-            return self.branch(is_within, [switch.edge(cluster.runs[0].edge, cluster.weight), miss], 0);
+            return self.branch(
+                is_within,
+                [switch.edge(cluster.runs[0].edge, cluster.weight), miss],
+                0,
+            );
         }
         if self.constant_of(is_within).is_none_or(|holds| holds == 0) {
             let inside = self.new_block();
-            self.branch(is_within, [weighted(edge_to(inside, 0), cluster.weight), miss], 0);
+            self.branch(
+                is_within,
+                [weighted(edge_to(inside, 0), cluster.weight), miss],
+                0,
+            );
             self.enter(inside);
         }
         let index = self.resize(index, Type::I64, Extension::Zero);
@@ -233,8 +312,13 @@ impl Legalizer<'_> {
             let is_set = self.compare_with(Condition::NE, bit, 0);
             let next = (position + 1 < tests.len()).then(|| self.new_block());
             let miss = next.map_or(switch.edges[0], |block| edge_to(block, 0));
-            let remaining = tests[position + 1..].iter().map(|test| test.2).sum::<u64>() + switch.default_weight();
-            self.branch(is_set, [switch.edge(edge, weight), weighted(miss, remaining)], 0);
+            let remaining = tests[position + 1..].iter().map(|test| test.2).sum::<u64>()
+                + switch.default_weight();
+            self.branch(
+                is_set,
+                [switch.edge(edge, weight), weighted(miss, remaining)],
+                0,
+            );
             next.into_iter().for_each(|block| self.enter(block));
         }
     }
@@ -243,7 +327,10 @@ impl Legalizer<'_> {
         let (mut edges, start) = (Vec::<Edge>::new(), self.output.cases.len());
         for run in runs {
             let gap = run.low.abs_diff(low) - (self.output.cases.len() - start) as u64;
-            for (edge, count, weight) in [(0, gap, 0), (run.edge, run.high.abs_diff(run.low) + 1, run.weight)] {
+            for (edge, count, weight) in [
+                (0, gap, 0),
+                (run.edge, run.high.abs_diff(run.low) + 1, run.weight),
+            ] {
                 if count == 0 {
                     continue;
                 }
@@ -254,12 +341,27 @@ impl Legalizer<'_> {
                 let entry = &mut edges[position as usize];
                 *entry = weighted(*entry, u64::from(entry.weight) + weight);
                 let first = (self.output.cases.len() - start) as i64;
-                self.output.cases.extend((first..first + count as i64).map(|value| Case { value, edge: position }));
+                self.output
+                    .cases
+                    .extend((first..first + count as i64).map(|value| Case {
+                        value,
+                        edge: position,
+                    }));
             }
         }
-        runs.iter().map(|run| run.edge).chain([0]).for_each(|edge| switch.table_edges[edge as usize] = None);
+        runs.iter()
+            .map(|run| run.edge)
+            .chain([0])
+            .for_each(|edge| switch.table_edges[edge as usize] = None);
         let cases = Span::new(start, self.output.cases.len());
-        self.end_block(Node::new(Opcode::TableJump, Type::VOID, [index, Value(cases.start), Value(cases.end)]), &edges);
+        self.end_block(
+            Node::new(
+                Opcode::TableJump,
+                Type::VOID,
+                [index, Value(cases.start), Value(cases.end)],
+            ),
+            &edges,
+        );
     }
 }
 
@@ -271,5 +373,9 @@ fn balanced_split(clusters: &[Cluster]) -> usize {
         2 * so_far - cluster.weight <= total
     };
     let margin = (clusters.len() / 8).max(1);
-    clusters.iter().take_while(is_in_lower_half).count().clamp(margin, clusters.len() - margin)
+    clusters
+        .iter()
+        .take_while(is_in_lower_half)
+        .count()
+        .clamp(margin, clusters.len() - margin)
 }

@@ -12,7 +12,10 @@ impl Legalizer<'_> {
     /// Lets a quotient and a remainder share one division.
     pub(in crate::legalize) fn copy_division(&mut self, block: BlockId, value: Value) -> Value {
         let (input, node) = (self.input, self.input.nodes[value]);
-        if !self.optimize || !matches!(node.ty, Type::I32 | Type::I64) || input.constant(node.words[1]).is_some() {
+        if !self.optimize
+            || !matches!(node.ty, Type::I32 | Type::I64)
+            || input.constant(node.words[1]).is_some()
+        {
             return self.copy_node(node);
         }
         let [divide, reduce] = match node.opcode {
@@ -20,14 +23,27 @@ impl Legalizer<'_> {
             _ => [Opcode::SDiv, Opcode::SRem],
         };
         let [dividend, divisor] = [0, 1].map(|index| self.mapped(node.words[index]));
-        let wanted = if node.opcode == divide { reduce } else { divide };
-        let is_partner =
-            |other: &Value| input.nodes[*other].opcode == wanted && input.nodes[*other].words == node.words;
-        let quotient = match self.idioms.quotient.take_if(|(partner, _)| *partner == value) {
+        let wanted = if node.opcode == divide {
+            reduce
+        } else {
+            divide
+        };
+        let is_partner = |other: &Value| {
+            input.nodes[*other].opcode == wanted && input.nodes[*other].words == node.words
+        };
+        let quotient = match self
+            .idioms
+            .quotient
+            .take_if(|(partner, _)| *partner == value)
+        {
             Some((_, quotient)) => quotient,
             None => {
-                let mut later = (value.0..input.blocks[block].nodes.end).take(DIVISION_REACH).map(Value);
-                let Some(partner) = later.find(is_partner) else { return self.divide(node.opcode, dividend, divisor) };
+                let mut later = (value.0..input.blocks[block].nodes.end)
+                    .take(DIVISION_REACH)
+                    .map(Value);
+                let Some(partner) = later.find(is_partner) else {
+                    return self.divide(node.opcode, dividend, divisor);
+                };
                 let quotient = self.divide(divide, dividend, divisor);
                 self.idioms.quotient = Some((partner, quotient));
                 quotient
@@ -42,9 +58,18 @@ impl Legalizer<'_> {
 
     fn divide(&mut self, opcode: Opcode, dividend: Value, divisor: Value) -> Value {
         let narrow = |this: &mut Self| {
-            let [dividend, divisor] = [dividend, divisor].map(|it| this.resize(it, Type::I32, Extension::Any));
+            let [dividend, divisor] =
+                [dividend, divisor].map(|it| this.resize(it, Type::I32, Extension::Any));
             let is_quotient = matches!(opcode, Opcode::UDiv | Opcode::SDiv);
-            let result = this.binary(if is_quotient { Opcode::UDiv } else { Opcode::URem }, dividend, divisor);
+            let result = this.binary(
+                if is_quotient {
+                    Opcode::UDiv
+                } else {
+                    Opcode::URem
+                },
+                dividend,
+                divisor,
+            );
             this.resize(result, Type::I64, Extension::Zero)
         };
         let attributes = self.context.attributes;
@@ -52,7 +77,9 @@ impl Legalizer<'_> {
             || !self.actions.bypasses_division
             || attributes.optimize_for_size
             || attributes.is_cold
-            || self.constant_of(dividend).is_some_and(|bits| u32::try_from(bits).is_err())
+            || self
+                .constant_of(dividend)
+                .is_some_and(|bits| u32::try_from(bits).is_err())
         {
             return self.binary(opcode, dividend, divisor);
         }
@@ -62,22 +89,33 @@ impl Legalizer<'_> {
         }
         let upper = self.with_constant(Opcode::LShr, both, 32);
         let is_wide = self.compare_with(Condition::NE, upper, 0);
-        self.choose(
-            is_wide,
-            [1, 2],
-            |this, is_wide| if is_wide { this.binary(opcode, dividend, divisor) } else { narrow(this) },
-        )
+        self.choose(is_wide, [1, 2], |this, is_wide| {
+            if is_wide {
+                this.binary(opcode, dividend, divisor)
+            } else {
+                narrow(this)
+            }
+        })
     }
 
     /// Multiplying by the inverse of a constant divisor maps its multiples, and nothing else, to the smallest numbers.
-    pub(super) fn test_divisibility(&mut self, remainder: Node, condition: Condition) -> Option<Value> {
-        let divisor = self.input.constant(remainder.words[1]).filter(|&divisor| divisor > 0)? as u64;
+    pub(super) fn test_divisibility(
+        &mut self,
+        remainder: Node,
+        condition: Condition,
+    ) -> Option<Value> {
+        let divisor = self
+            .input
+            .constant(remainder.words[1])
+            .filter(|&divisor| divisor > 0)? as u64;
         if divisor.is_power_of_two() || !matches!(remainder.ty, Type::I32 | Type::I64) {
             return None;
         }
         let (all, twos) = (low_bits(remainder.ty.bits()), divisor.trailing_zeros());
         let (bias, most) = match (remainder.opcode, all / 2 / divisor) {
-            (Opcode::SRem, positive_multiples) => (positive_multiples << twos, 2 * positive_multiples),
+            (Opcode::SRem, positive_multiples) => {
+                (positive_multiples << twos, 2 * positive_multiples)
+            }
             _ => (0, all / divisor),
         };
         let dividend = self.mapped(remainder.words[0]);
@@ -86,7 +124,11 @@ impl Legalizer<'_> {
         if twos > 0 {
             rank = self.with_constant(Opcode::RotateRight, rank, twos);
         }
-        let condition = if condition == Condition::EQ { Condition::ULE } else { Condition::UGT };
+        let condition = if condition == Condition::EQ {
+            Condition::ULE
+        } else {
+            Condition::UGT
+        };
         Some(self.compare_with(condition, rank, most as i64))
     }
 }

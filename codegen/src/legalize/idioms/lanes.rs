@@ -16,7 +16,9 @@ impl Legalizer<'_> {
         }
         let (mut link, mut scalars) = (insertion, Values::new());
         for position in (0..ty.lanes()).rev() {
-            if link.opcode != Opcode::InsertLane || input.constant(link.words[2]) != Some(position.into()) {
+            if link.opcode != Opcode::InsertLane
+                || input.constant(link.words[2]) != Some(position.into())
+            {
                 return None;
             }
             scalars.push(link.words[1]);

@@ -50,7 +50,9 @@ impl Legalizer<'_> {
     /// The first operand and the constant second operand of an input value, if it has one of these opcodes.
     fn split_input(&self, value: Value, opcodes: &[Opcode]) -> Option<(Value, i64)> {
         let node = &self.input.nodes[value];
-        opcodes.contains(&node.opcode).then(|| Some((node.words[0], self.input.constant(node.words[1])?)))?
+        opcodes
+            .contains(&node.opcode)
+            .then(|| Some((node.words[0], self.input.constant(node.words[1])?)))?
     }
 
     #[inline]
@@ -78,13 +80,18 @@ impl Legalizer<'_> {
         let bits = self.mapped(bits);
         let below = self.offset(bits, -1);
         let joined = self.binary(opcode, bits, below);
-        let bound = if opcode == Opcode::Xor { below } else { self.constant(self.ty(bits), 0) };
+        let bound = if opcode == Opcode::Xor {
+            below
+        } else {
+            self.constant(self.ty(bits), 0)
+        };
         Some(self.compare(condition, joined, bound))
     }
 
     /// Where nothing is fused, a negated factor or addend turns the addition into a subtraction.
     fn subtract_product(&mut self, node: &Node) -> Option<Value> {
-        let negated = (0..3).find(|&index| self.input.nodes[node.words[index]].opcode == Opcode::FNeg)?;
+        let negated =
+            (0..3).find(|&index| self.input.nodes[node.words[index]].opcode == Opcode::FNeg)?;
         if self.actions.has(Opcode::Fma, node.ty.element()) {
             return None;
         }
@@ -92,7 +99,11 @@ impl Legalizer<'_> {
         operands[negated] = self.input.nodes[operands[negated]].words[0];
         let [left, right, addend] = operands.map(|operand| self.mapped(operand));
         let product = self.binary(Opcode::FMul, left, right);
-        let [minuend, subtrahend] = if negated == 2 { [product, addend] } else { [addend, product] };
+        let [minuend, subtrahend] = if negated == 2 {
+            [product, addend]
+        } else {
+            [addend, product]
+        };
         Some(self.binary(Opcode::FSub, minuend, subtrahend))
     }
 }

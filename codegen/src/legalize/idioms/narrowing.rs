@@ -13,7 +13,11 @@ pub struct Bounds(pub i64, pub i64);
 
 impl Bounds {
     pub fn of(bits: u32, extension: Extension) -> Self {
-        let least = if extension == Extension::Sign { -1 << (bits - 1) } else { 0 };
+        let least = if extension == Extension::Sign {
+            -1 << (bits - 1)
+        } else {
+            0
+        };
         Self(least, least + (1 << bits) - 1)
     }
 
@@ -23,7 +27,11 @@ impl Bounds {
     }
 
     fn extension(self) -> Extension {
-        if self.0 < 0 { Extension::Sign } else { Extension::Zero }
+        if self.0 < 0 {
+            Extension::Sign
+        } else {
+            Extension::Zero
+        }
     }
 
     fn after(opcode: Opcode, Self(least, most): Self, other: Self) -> Option<Self> {
@@ -33,8 +41,15 @@ impl Bounds {
             Opcode::Add => Self(least + other.0, most + other.1),
             Opcode::Sub => Self(least - other.1, most - other.0),
             Opcode::Mul => {
-                let corners = [(least, other.0), (least, other.1), (most, other.0), (most, other.1)];
-                let products = corners.into_iter().map(|(left, right)| left.saturating_mul(right));
+                let corners = [
+                    (least, other.0),
+                    (least, other.1),
+                    (most, other.0),
+                    (most, other.1),
+                ];
+                let products = corners
+                    .into_iter()
+                    .map(|(left, right)| left.saturating_mul(right));
                 Self(products.clone().min()?, products.max()?)
             }
             Opcode::Shl => Self(least << amount?, most << amount?),
@@ -45,7 +60,9 @@ impl Bounds {
                 Self(least.min(other.0), most.min(other.1))
             }
             Opcode::And if are_unsigned => Self(0, most.min(other.1)),
-            Opcode::Or | Opcode::Xor if are_unsigned => Self(0, (1 << (64 - (most | other.1).leading_zeros())) - 1),
+            Opcode::Or | Opcode::Xor if are_unsigned => {
+                Self(0, (1 << (64 - (most | other.1).leading_zeros())) - 1)
+            }
             Opcode::SMax => Self(least.max(other.0), most.max(other.1)),
             _ => return None,
         })
@@ -69,7 +86,12 @@ impl Legalizer<'_> {
                 bounds: Bounds(bits, bits),
                 block: self.block,
             }),
-            None => self.idioms.narrowed.get(&value).copied().filter(|known| known.block == self.block),
+            None => self
+                .idioms
+                .narrowed
+                .get(&value)
+                .copied()
+                .filter(|known| known.block == self.block),
         }
     }
 
@@ -82,35 +104,66 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn held_bits(&self, narrowed: Narrowed) -> u32 {
-        narrowed.lanes.map_or(0, |lanes| self.ty(lanes).element_bits())
+        narrowed
+            .lanes
+            .map_or(0, |lanes| self.ty(lanes).element_bits())
     }
 
     /// Two input values in the lanes of `ty`, if both fit them with the same extension, which is given too.
-    pub(super) fn both_in(&mut self, ty: Type, values: [Value; 2]) -> Option<([Value; 2], Extension)> {
-        let (both, bits) = ([self.narrowed(values[0])?, self.narrowed(values[1])?], ty.element_bits());
-        let fits = |extension| both.iter().all(|&it| it.bounds.fit(bits, extension) && self.held_bits(it) <= bits);
-        let extension = [Extension::Zero, Extension::Sign].into_iter().find(|&extension| fits(extension))?;
-        Some((both.map(|narrowed| self.in_lanes_of(ty, narrowed)), extension))
+    pub(super) fn both_in(
+        &mut self,
+        ty: Type,
+        values: [Value; 2],
+    ) -> Option<([Value; 2], Extension)> {
+        let (both, bits) = (
+            [self.narrowed(values[0])?, self.narrowed(values[1])?],
+            ty.element_bits(),
+        );
+        let fits = |extension| {
+            both.iter()
+                .all(|&it| it.bounds.fit(bits, extension) && self.held_bits(it) <= bits)
+        };
+        let extension = [Extension::Zero, Extension::Sign]
+            .into_iter()
+            .find(|&extension| fits(extension))?;
+        Some((
+            both.map(|narrowed| self.in_lanes_of(ty, narrowed)),
+            extension,
+        ))
     }
 
     pub(super) fn compute_narrowly(&mut self, value: Value) -> Option<Value> {
         use Opcode::*;
-        let node = Some(self.input.nodes[value]).filter(|node| node.ty.is_integer() && self.is_packed(node.ty))?;
+        let node = Some(self.input.nodes[value])
+            .filter(|node| node.ty.is_integer() && self.is_packed(node.ty))?;
         let (lanes, bounds) = match node.opcode {
             ZExt | SExt => {
-                let source = Some(self.input.ty(node.words[0])).filter(|&source| self.is_packed(source))?;
-                let extension = if node.opcode == SExt { Extension::Sign } else { Extension::Zero };
-                (self.mapped(node.words[0]), Bounds::of(source.element_bits(), extension))
+                let source =
+                    Some(self.input.ty(node.words[0])).filter(|&source| self.is_packed(source))?;
+                let extension = if node.opcode == SExt {
+                    Extension::Sign
+                } else {
+                    Extension::Zero
+                };
+                (
+                    self.mapped(node.words[0]),
+                    Bounds::of(source.element_bits(), extension),
+                )
             }
             Abs => self.narrow_distance(self.input.nodes[node.words[0]])?,
-            Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | SMin | SMax | UMin => match self.narrow_binary(node)
-            {
-                None if node.opcode == Mul => return self.multiply_in_halves(node),
-                found => found?,
-            },
+            Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | SMin | SMax | UMin => {
+                match self.narrow_binary(node) {
+                    None if node.opcode == Mul => return self.multiply_in_halves(node),
+                    found => found?,
+                }
+            }
             _ => return None,
         };
-        let narrowed = Narrowed { lanes: Some(lanes), bounds, block: self.block };
+        let narrowed = Narrowed {
+            lanes: Some(lanes),
+            bounds,
+            block: self.block,
+        };
         self.idioms.narrowed.insert(value, narrowed);
         Some(self.in_lanes_of(node.ty, narrowed))
     }
@@ -127,41 +180,67 @@ impl Legalizer<'_> {
         };
         let serves = |&bits: &u32| {
             let holds = |it: &Narrowed| {
-                self.held_bits(*it) <= bits && (needed == Extension::Any || it.bounds.fit(bits, needed))
+                self.held_bits(*it) <= bits
+                    && (needed == Extension::Any || it.bounds.fit(bits, needed))
             };
-            bits < node.ty.element_bits() && bounds.fit(bits, bounds.extension()) && operands.iter().all(holds)
+            bits < node.ty.element_bits()
+                && bounds.fit(bits, bounds.extension())
+                && operands.iter().all(holds)
         };
-        let ty = node.ty.with_element(Type::integer([16, 32].into_iter().find(serves)?));
+        let ty = node
+            .ty
+            .with_element(Type::integer([16, 32].into_iter().find(serves)?));
         let [left, right] = operands.map(|operand| self.in_lanes_of(ty, operand));
         Some((self.binary(opcode, left, right), bounds))
     }
 
     /// The magnitude of a difference is the greater operand less the smaller, which never overflows.
     fn narrow_distance(&mut self, difference: Node) -> Option<(Value, Bounds)> {
-        let [first, second, _] = Some(difference).filter(|node| node.opcode == Opcode::Sub)?.words;
-        let bits = self.held_bits(self.narrowed(first)?).max(self.held_bits(self.narrowed(second)?)).max(8);
-        let ty = Some(difference.ty.with_element(Type::integer(bits))).filter(|&ty| ty != difference.ty)?;
+        let [first, second, _] = Some(difference)
+            .filter(|node| node.opcode == Opcode::Sub)?
+            .words;
+        let bits = self
+            .held_bits(self.narrowed(first)?)
+            .max(self.held_bits(self.narrowed(second)?))
+            .max(8);
+        let ty = Some(difference.ty.with_element(Type::integer(bits)))
+            .filter(|&ty| ty != difference.ty)?;
         let ([left, right], extension) = self.both_in(ty, [first, second])?;
-        let opcodes =
-            if extension == Extension::Sign { [Opcode::SMax, Opcode::SMin] } else { [Opcode::UMax, Opcode::UMin] };
+        let opcodes = if extension == Extension::Sign {
+            [Opcode::SMax, Opcode::SMin]
+        } else {
+            [Opcode::UMax, Opcode::UMin]
+        };
         if !self.actions.has(opcodes[0], self.part_type(ty)) {
             return None;
         }
         let [greater, smaller] = opcodes.map(|opcode| self.binary(opcode, left, right));
-        Some((self.binary(Opcode::Sub, greater, smaller), Bounds::of(bits, Extension::Zero)))
+        Some((
+            self.binary(Opcode::Sub, greater, smaller),
+            Bounds::of(bits, Extension::Zero),
+        ))
     }
 
     /// Interleaves the low and the high halves of the products of 16-bit lanes.
     fn multiply_in_halves(&mut self, node: Node) -> Option<Value> {
-        if !self.actions.multiplies_in_halves || node.ty.element() != Type::I32 || 2 * node.ty.lanes() > Type::MAX_LANES
+        if !self.actions.multiplies_in_halves
+            || node.ty.element() != Type::I32
+            || 2 * node.ty.lanes() > Type::MAX_LANES
         {
             return None;
         }
-        let ([left, right], extension) =
-            self.both_in(node.ty.with_element(Type::I16), [node.words[0], node.words[1]])?;
-        let [low, high] = [Opcode::Mul, high_product(extension)].map(|opcode| self.binary(opcode, left, right));
+        let ([left, right], extension) = self.both_in(
+            node.ty.with_element(Type::I16),
+            [node.words[0], node.words[1]],
+        )?;
+        let [low, high] =
+            [Opcode::Mul, high_product(extension)].map(|opcode| self.binary(opcode, left, right));
         let count = node.ty.lanes();
-        let halves = self.shuffle(low, high, (0..2 * count).map(|lane| lane / 2 + lane % 2 * count));
+        let halves = self.shuffle(
+            low,
+            high,
+            (0..2 * count).map(|lane| lane / 2 + lane % 2 * count),
+        );
         Some(self.bitcast(node.ty, halves))
     }
 
@@ -174,7 +253,11 @@ impl Legalizer<'_> {
             return None;
         }
         let mut total = self.constant(Type::I32, 0);
-        for part in if count == 8 { [bytes][..].into() } else { self.narrow_parts(bytes) } {
+        for part in if count == 8 {
+            [bytes][..].into()
+        } else {
+            self.narrow_parts(bytes)
+        } {
             let sum = self.vendor("internal.sum.bytes", &[part], &[Type::I32])?[0];
             total = self.binary(Opcode::Add, total, sum);
         }
@@ -183,5 +266,9 @@ impl Legalizer<'_> {
 }
 
 pub fn high_product(extension: Extension) -> Opcode {
-    if extension == Extension::Sign { Opcode::SMulHigh } else { Opcode::UMulHigh }
+    if extension == Extension::Sign {
+        Opcode::SMulHigh
+    } else {
+        Opcode::UMulHigh
+    }
 }

@@ -15,12 +15,20 @@ impl Legalizer<'_> {
     pub(super) fn select_by_branch(&mut self, select: Value) -> Option<Value> {
         let (input, node) = (self.input, self.input.nodes[select]);
         let is_scalar = matches!(node.ty, Type::I32 | Type::I64 | Type::F32 | Type::F64);
-        if !is_scalar || node.flags.contains(Flags::UNPREDICTABLE) || self.context.attributes.optimize_for_size {
+        if !is_scalar
+            || node.flags.contains(Flags::UNPREDICTABLE)
+            || self.context.attributes.optimize_for_size
+        {
             return None;
         }
         let (position, [condition, if_true, if_false]) = (select.0 as usize, node.words);
         let around = position.saturating_sub(REACH)..input.nodes.len().min(position + REACH);
-        let others = || around.clone().filter(|&other| other != position).map(|other| Value(other as u32));
+        let others = || {
+            around
+                .clone()
+                .filter(|&other| other != position)
+                .map(|other| Value(other as u32))
+        };
         let is_spared = |operand: Value| {
             matches!(input.nodes[operand].opcode, Opcode::FDiv | Opcode::Sqrt)
                 && around.contains(&(operand.0 as usize))
@@ -29,26 +37,41 @@ impl Legalizer<'_> {
         let odds = match Lean::of(&node) {
             Lean::ToTrue => [Lean::ODDS, 1],
             Lean::ToFalse => [1, Lean::ODDS],
-            Lean::Unknown if self.lacks_move(&node) || is_spared(if_true) || is_spared(if_false) => [1, 1],
+            Lean::Unknown
+                if self.lacks_move(&node) || is_spared(if_true) || is_spared(if_false) =>
+            {
+                [1, 1]
+            }
             Lean::Unknown => return None,
         };
-        let is_alike =
-            |other: Value| input.nodes[other].opcode == Opcode::Select && input.nodes[other].words[0] == condition;
+        let is_alike = |other: Value| {
+            input.nodes[other].opcode == Opcode::Select && input.nodes[other].words[0] == condition
+        };
         if others().any(is_alike) {
             return None;
         }
         let [condition, if_true, if_false] = node.words.map(|operand| self.mapped(operand));
-        Some(self.choose(condition, odds, |_, holds| if holds { if_true } else { if_false }))
+        Some(self.choose(
+            condition,
+            odds,
+            |_, holds| if holds { if_true } else { if_false },
+        ))
     }
 
     /// Restates a choice between a float and the constant that it is compared with as a strict and ordered one, like the
     /// instructions for minimum and maximum. Unless the constant is a zero, equal floats are the same.
     pub(super) fn bound_by_constant(&mut self, select: &Node) -> Option<Value> {
-        let test = Some(&self.input.nodes[select.words[0]]).filter(|test| test.opcode == Opcode::FCmp)?;
+        let test =
+            Some(&self.input.nodes[select.words[0]]).filter(|test| test.opcode == Opcode::FCmp)?;
         let ([float, bound, _], arms) = (test.words, [select.words[1], select.words[2]]);
-        let bits = self.input.constant(bound).filter(|_| matches!(select.ty.element(), Type::F32 | Type::F64))?;
+        let bits = self
+            .input
+            .constant(bound)
+            .filter(|_| matches!(select.ty.element(), Type::F32 | Type::F64))?;
         let position = arms.iter().position(|&arm| arm == float)?;
-        if self.input.constant(arms[1 - position]) != Some(bits) || bits << (65 - select.ty.element_bits()) == 0 {
+        if self.input.constant(arms[1 - position]) != Some(bits)
+            || bits << (65 - select.ty.element_bits()) == 0
+        {
             return None;
         }
         let (condition, is_inverted) = match test.condition() {

@@ -12,11 +12,18 @@ const REACH: usize = 4;
 impl Legalizer<'_> {
     /// The stride and the field, if `shuffle` takes one field of its first operand.
     fn field_taken(&self, shuffle: &Node) -> Option<(u32, u32)> {
-        let (mask, all) = (self.shuffle_mask(shuffle), self.input.ty(shuffle.words[0]).lanes());
+        let (mask, all) = (
+            self.shuffle_mask(shuffle),
+            self.input.ty(shuffle.words[0]).lanes(),
+        );
         let (stride, field) = (all / shuffle.ty.lanes(), mask[0]);
-        (field < stride && mask.iter().copied().eq((field..all).step_by(stride as usize)))
-            .then_some((stride, field))
-            .filter(|_| stride * shuffle.ty.lanes() == all)
+        (field < stride
+            && mask
+                .iter()
+                .copied()
+                .eq((field..all).step_by(stride as usize)))
+        .then_some((stride, field))
+        .filter(|_| stride * shuffle.ty.lanes() == all)
     }
 
     /// The type in which one access moves each field of type `ty`, or a part of it.
@@ -32,9 +39,15 @@ impl Legalizer<'_> {
             return None;
         }
         let is_user = |user: &&Node| user.opcode == Opcode::Shuffle && user.words[0] == load;
-        let shuffle = self.input.nodes.raw[load.0 as usize..].iter().take(REACH).find(is_user)?;
+        let shuffle = self.input.nodes.raw[load.0 as usize..]
+            .iter()
+            .take(REACH)
+            .find(is_user)?;
         let (stride, _) = self.field_taken(shuffle)?;
-        let (access, chunk) = (accesses.iter().find(|it| it.stride == stride)?, self.chunk_type(shuffle.ty)?);
+        let (access, chunk) = (
+            accesses.iter().find(|it| it.stride == stride)?,
+            self.chunk_type(shuffle.ty)?,
+        );
         let (start, mut chunks) = (self.mapped(node.words[0]), SmallVec::<[Values; 2]>::new());
         for offset in (0..node.ty.bytes()).step_by((stride * chunk.bytes()) as usize) {
             let address = self.offset(start, offset);
@@ -42,7 +55,13 @@ impl Legalizer<'_> {
         }
         let field = |index: usize| match &chunks[..] {
             [only] => only[index],
-            _ => self.join(shuffle.ty, &chunks.iter().map(|fields| fields[index]).collect::<Values>()),
+            _ => self.join(
+                shuffle.ty,
+                &chunks
+                    .iter()
+                    .map(|fields| fields[index])
+                    .collect::<Values>(),
+            ),
         };
         let fields = (0..stride as usize).map(field).collect();
         self.idioms.strided = Some((load, fields));
@@ -50,8 +69,14 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn take_field(&self, shuffle: &Node) -> Option<Value> {
-        let (_, fields) = self.idioms.strided.as_ref().filter(|(load, _)| *load == shuffle.words[0])?;
-        let (_, field) = self.field_taken(shuffle).filter(|&(stride, _)| stride as usize == fields.len())?;
+        let (_, fields) = self
+            .idioms
+            .strided
+            .as_ref()
+            .filter(|(load, _)| *load == shuffle.words[0])?;
+        let (_, field) = self
+            .field_taken(shuffle)
+            .filter(|&(stride, _)| stride as usize == fields.len())?;
         Some(fields[field as usize])
     }
 
@@ -61,19 +86,27 @@ impl Legalizer<'_> {
             return None;
         }
         let shuffle = &self.input.nodes[store.words[0]];
-        (shuffle.opcode == Opcode::Shuffle && store.flags.is_empty()).then(|| self.store_fields(store, shuffle))?
+        (shuffle.opcode == Opcode::Shuffle && store.flags.is_empty())
+            .then(|| self.store_fields(store, shuffle))?
     }
 
     fn store_fields(&mut self, store: &Node, shuffle: &Node) -> Option<Value> {
         let mask = self.shuffle_mask(shuffle);
         let interleaves = |stride: usize| {
             let follows = |pair: (&u32, &u32)| *pair.0 != ANY_LANE && *pair.0 + 1 == *pair.1;
-            mask.len() > stride && mask.len().is_multiple_of(stride) && mask.iter().zip(&mask[stride..]).all(follows)
+            mask.len() > stride
+                && mask.len().is_multiple_of(stride)
+                && mask.iter().zip(&mask[stride..]).all(follows)
         };
-        let access = self.actions.strided_accesses.iter().find(|access| interleaves(access.stride as usize))?;
+        let access = self
+            .actions
+            .strided_accesses
+            .iter()
+            .find(|access| interleaves(access.stride as usize))?;
         let chunk = self.chunk_type(shuffle.ty.vector(shuffle.ty.lanes() / access.stride));
         let chunk = chunk.filter(|_| store.access().ordering == rcc_ir::Ordering::NotAtomic)?;
-        let [first, second, start] = [shuffle.words[0], shuffle.words[1], store.words[1]].map(|it| self.mapped(it));
+        let [first, second, start] =
+            [shuffle.words[0], shuffle.words[1], store.words[1]].map(|it| self.mapped(it));
         for (index, lanes) in (0..).zip(mask.chunks((access.stride * chunk.lanes()) as usize)) {
             let field = |&lane: &u32| self.shuffle(first, second, lane..lane + chunk.lanes());
             let mut operands: Values = lanes[..access.stride as usize].iter().map(field).collect();

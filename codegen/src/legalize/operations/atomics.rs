@@ -22,7 +22,9 @@ impl Legalizer<'_> {
         let bytes = self.governing_type(&node).bytes();
         match node.opcode {
             Opcode::AtomicUpdate if node.ty.is_vector() => self.expand_atomic_update(node),
-            _ if bytes <= WIDEST_ATOMIC && bytes <= 1 << node.access().alignment_log2 => self.emit(node),
+            _ if bytes <= WIDEST_ATOMIC && bytes <= 1 << node.access().alignment_log2 => {
+                self.emit(node)
+            }
             Opcode::AtomicUpdate => self.expand_atomic_update(node),
             _ => self.call_locking_routine(node),
         }
@@ -31,8 +33,11 @@ impl Legalizer<'_> {
     /// These routines take every value by its address.
     fn call_locking_routine(&mut self, node: Node) -> Value {
         let ([first, second, third], ty) = (node.words, self.governing_type(&node));
-        let [size, ordering] = [(Type::I64, ty.bytes().into()), (Type::I32, SEQUENTIALLY_CONSISTENT)]
-            .map(|(ty, number)| self.constant(ty, number));
+        let [size, ordering] = [
+            (Type::I64, ty.bytes().into()),
+            (Type::I32, SEQUENTIALLY_CONSISTENT),
+        ]
+        .map(|(ty, number)| self.constant(ty, number));
         let place = self.stack_memory(ty.bytes());
         if node.opcode == Opcode::Load {
             self.call_runtime("__atomic_load", Type::VOID, &[size, first, place, ordering]);
@@ -40,31 +45,57 @@ impl Legalizer<'_> {
         }
         self.store(first, place, Access::aligned(16));
         if node.opcode == Opcode::Store {
-            return self.call_runtime("__atomic_store", Type::VOID, &[size, second, place, ordering]);
+            return self.call_runtime(
+                "__atomic_store",
+                Type::VOID,
+                &[size, second, place, ordering],
+            );
         }
         let new = self.stack_memory(ty.bytes());
         self.store(second, new, Access::aligned(16));
-        self.call_runtime("__atomic_compare_exchange", Type::VOID, &[size, third, place, new, ordering, ordering]);
+        self.call_runtime(
+            "__atomic_compare_exchange",
+            Type::VOID,
+            &[size, third, place, new, ordering, ordering],
+        );
         self.load(ty, place, Access::aligned(16))
     }
 
     /// Computes the new value from the old, and tries again until nothing else has written in between.
     pub(super) fn expand_atomic_update(&mut self, node: Node) -> Value {
         let ([operand, address, _], access) = (node.words, node.access());
-        let ty = if access.narrow_bytes == 0 { node.ty } else { Type::integer(8 * u32::from(access.narrow_bytes)) };
-        let (integer, operand) = (Type::integer(ty.bits()), self.resize(operand, ty, Extension::Any));
-        let access = Access { narrow_bytes: 0, update: Update::default(), ..access };
+        let ty = if access.narrow_bytes == 0 {
+            node.ty
+        } else {
+            Type::integer(8 * u32::from(access.narrow_bytes))
+        };
+        let (integer, operand) = (
+            Type::integer(ty.bits()),
+            self.resize(operand, ty, Extension::Any),
+        );
+        let access = Access {
+            narrow_bytes: 0,
+            update: Update::default(),
+            ..access
+        };
         // A torn guess only costs another round.
-        let guess =
-            Node::new(Opcode::Load, integer, [address]).with_access(Access { ordering: Ordering::NotAtomic, ..access });
+        let guess = Node::new(Opcode::Load, integer, [address]).with_access(Access {
+            ordering: Ordering::NotAtomic,
+            ..access
+        });
         let guess = self.emit(guess.with_flags(rcc_ir::Flags::VOLATILE));
         let old = self.repeat(&[guess], |this, state| {
             let old = this.bitcast(ty, state[0]);
             let new = this.apply_update(node.access().update, old, operand);
             let new = this.bitcast(integer, new);
-            let found = this
-                .emit_atomic(Node::new(Opcode::CompareExchange, integer, [state[0], new, address]).with_access(access));
-            (Values::from_elem(found, 1), this.compare(Condition::NE, found, state[0]))
+            let found = this.emit_atomic(
+                Node::new(Opcode::CompareExchange, integer, [state[0], new, address])
+                    .with_access(access),
+            );
+            (
+                Values::from_elem(found, 1),
+                this.compare(Condition::NE, found, state[0]),
+            )
         });
         let old = self.bitcast(ty, old[0]);
         self.resize(old, node.ty, Extension::Any)
@@ -94,7 +125,11 @@ impl Legalizer<'_> {
             }
         };
         let result = self.binary(opcode, old, operand);
-        if update == Update::Nand { self.not(result) } else { result }
+        if update == Update::Nand {
+            self.not(result)
+        } else {
+            result
+        }
     }
 
     fn apply_conditional_update(&mut self, update: Update, old: Value, operand: Value) -> Value {
@@ -119,20 +154,37 @@ impl Legalizer<'_> {
             Opcode::Load if let Some(loaded) = self.load_pair(first) => loaded,
             Opcode::Load => {
                 let zero = self.constant(node.ty, 0);
-                let exchange = Node { opcode: Opcode::CompareExchange, words: [zero, zero, first], ..node };
-                self.context.target.lower_custom(self, exchange).unwrap_or_else(|| {
-                    let ordering = self.constant(Type::I32, SEQUENTIALLY_CONSISTENT);
-                    self.call_runtime("__atomic_load_16", node.ty, &[first, ordering])
-                })
+                let exchange = Node {
+                    opcode: Opcode::CompareExchange,
+                    words: [zero, zero, first],
+                    ..node
+                };
+                self.context
+                    .target
+                    .lower_custom(self, exchange)
+                    .unwrap_or_else(|| {
+                        let ordering = self.constant(Type::I32, SEQUENTIALLY_CONSISTENT);
+                        self.call_runtime("__atomic_load_16", node.ty, &[first, ordering])
+                    })
             }
-            Opcode::Store | Opcode::AtomicUpdate => self.expand_atomic_update(Node { ty: Type::I128, ..node }),
-            _ => self.context.target.lower_custom(self, node).unwrap_or_else(|| {
-                let (expected, ordering) = (self.stack_memory(16), self.constant(Type::I32, SEQUENTIALLY_CONSISTENT));
-                self.store(first, expected, Access::aligned(16));
-                let arguments = [third, expected, second, ordering, ordering];
-                self.call_runtime("__atomic_compare_exchange_16", Type::VOID, &arguments);
-                self.load(node.ty, expected, Access::aligned(16))
+            Opcode::Store | Opcode::AtomicUpdate => self.expand_atomic_update(Node {
+                ty: Type::I128,
+                ..node
             }),
+            _ => self
+                .context
+                .target
+                .lower_custom(self, node)
+                .unwrap_or_else(|| {
+                    let (expected, ordering) = (
+                        self.stack_memory(16),
+                        self.constant(Type::I32, SEQUENTIALLY_CONSISTENT),
+                    );
+                    self.store(first, expected, Access::aligned(16));
+                    let arguments = [third, expected, second, ordering, ordering];
+                    self.call_runtime("__atomic_compare_exchange_16", Type::VOID, &arguments);
+                    self.load(node.ty, expected, Access::aligned(16))
+                }),
         }
     }
 
@@ -163,7 +215,10 @@ impl Legalizer<'_> {
             node.words[0] = self.bitcast(integer, node.words[0]);
             return self.emit(node);
         }
-        let bits = self.emit(Node { ty: integer, ..node });
+        let bits = self.emit(Node {
+            ty: integer,
+            ..node
+        });
         self.bitcast(ty, bits)
     }
 }

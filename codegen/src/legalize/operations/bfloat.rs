@@ -17,10 +17,15 @@ impl Legalizer<'_> {
             opcode => self.integer_rounded_to_odd(node.words[0], opcode == Opcode::SiToFp),
         };
         let upper = self.with_constant(Opcode::LShr, bits, 16);
-        let (is_odd, nearly) = (self.with_constant(Opcode::And, upper, 1), self.offset(bits, 0x7fff));
+        let (is_odd, nearly) = (
+            self.with_constant(Opcode::And, upper, 1),
+            self.offset(bits, 0x7fff),
+        );
         let raised = self.binary(Opcode::Add, nearly, is_odd);
-        let (rounded, quiet) =
-            (self.with_constant(Opcode::LShr, raised, 16), self.with_constant(Opcode::Or, upper, 0x40));
+        let (rounded, quiet) = (
+            self.with_constant(Opcode::LShr, raised, 16),
+            self.with_constant(Opcode::Or, upper, 0x40),
+        );
         let magnitude = self.with_constant(Opcode::And, bits, i32::MAX);
         let is_nan = self.compare_with(Condition::UGT, magnitude, f32::INFINITY.to_bits());
         let result = self.select(is_nan, quiet, rounded);
@@ -46,11 +51,28 @@ impl Legalizer<'_> {
 
     fn integer_rounded_to_odd(&mut self, value: Value, is_signed: bool) -> Value {
         let ty = Type::integer(self.ty(value).bits().max(32));
-        let value = self.resize(value, ty, if is_signed { Extension::Sign } else { Extension::Zero });
-        let magnitude = if is_signed { self.unary(Opcode::Abs, ty, value) } else { value };
-        let (zeros, most) =
-            (self.unary(Opcode::LeadingZeros, ty, magnitude), self.constant(ty, (ty.bits() - KEPT_BITS).into()));
-        let (dropped, one) = (self.binary(Opcode::USubSat, most, zeros), self.constant(ty, 1));
+        let value = self.resize(
+            value,
+            ty,
+            if is_signed {
+                Extension::Sign
+            } else {
+                Extension::Zero
+            },
+        );
+        let magnitude = if is_signed {
+            self.unary(Opcode::Abs, ty, value)
+        } else {
+            value
+        };
+        let (zeros, most) = (
+            self.unary(Opcode::LeadingZeros, ty, magnitude),
+            self.constant(ty, (ty.bits() - KEPT_BITS).into()),
+        );
+        let (dropped, one) = (
+            self.binary(Opcode::USubSat, most, zeros),
+            self.constant(ty, 1),
+        );
         let unit = self.binary(Opcode::Shl, one, dropped);
         let below = self.offset(unit, -1);
         // Any lost bit carries into the lowest that is kept.

@@ -13,9 +13,17 @@ impl Legalizer<'_> {
     pub(super) fn expand_funnel(&mut self, node: Node) -> Value {
         let is_rotate = matches!(node.opcode, Opcode::RotateLeft | Opcode::RotateRight);
         let is_left = matches!(node.opcode, Opcode::RotateLeft | Opcode::FunnelLeft);
-        let [high, low, amount] = if is_rotate { [node.words[0], node.words[0], node.words[1]] } else { node.words };
+        let [high, low, amount] = if is_rotate {
+            [node.words[0], node.words[0], node.words[1]]
+        } else {
+            node.words
+        };
         let bits = node.ty.element_bits();
-        let opposite = if is_left { Opcode::RotateRight } else { Opcode::RotateLeft };
+        let opposite = if is_left {
+            Opcode::RotateRight
+        } else {
+            Opcode::RotateLeft
+        };
         if is_rotate && self.actions.has(opposite, node.ty) {
             let amount = self.negate(amount);
             return self.binary(opposite, high, amount);
@@ -34,7 +42,10 @@ impl Legalizer<'_> {
             Some(known) => self.with_constant(away, far, i64::from(bits) - known),
             // In two steps, so that an amount of zero does not shift by the whole width.
             None => {
-                let (step, most) = (self.with_constant(away, far, 1), self.constant(node.ty, (bits - 1).into()));
+                let (step, most) = (
+                    self.with_constant(away, far, 1),
+                    self.constant(node.ty, (bits - 1).into()),
+                );
                 let rest = self.binary(Opcode::Sub, most, amount);
                 self.binary(away, step, rest)
             }
@@ -52,17 +63,32 @@ impl Legalizer<'_> {
             Opcode::PopCount => self.count_ones(value),
             Opcode::ByteSwap if ty.is_vector() => {
                 let bytes = self.bitcast(Type::I8.vector(ty.bytes()), value);
-                let swapped = self.shuffle(bytes, bytes, (0..ty.bytes()).map(|lane| lane ^ (bits / 8 - 1)));
+                let swapped = self.shuffle(
+                    bytes,
+                    bytes,
+                    (0..ty.bytes()).map(|lane| lane ^ (bits / 8 - 1)),
+                );
                 self.bitcast(ty, swapped)
             }
-            Opcode::ByteSwap => doubling(8, bits).fold(value, |value, width| self.swap_runs(value, width)),
+            Opcode::ByteSwap => {
+                doubling(8, bits).fold(value, |value, width| self.swap_runs(value, width))
+            }
             Opcode::BitReverse => {
-                let bytes = if bits > 8 { self.unary(Opcode::ByteSwap, ty, value) } else { value };
+                let bytes = if bits > 8 {
+                    self.unary(Opcode::ByteSwap, ty, value)
+                } else {
+                    value
+                };
                 doubling(1, 8).fold(bytes, |value, width| self.swap_runs(value, width))
             }
-            _ if !node.flags.contains(Flags::ZERO_IS_POISON) && self.actions.has(node.opcode, ty) => {
+            _ if !node.flags.contains(Flags::ZERO_IS_POISON)
+                && self.actions.has(node.opcode, ty) =>
+            {
                 let count = self.emit(node.with_flags(Flags::ZERO_IS_POISON));
-                let (is_zero, all) = (self.compare_with(Condition::EQ, value, 0), self.constant(ty, bits.into()));
+                let (is_zero, all) = (
+                    self.compare_with(Condition::EQ, value, 0),
+                    self.constant(ty, bits.into()),
+                );
                 self.select(is_zero, all, count)
             }
             Opcode::TrailingZeros => {
@@ -71,7 +97,9 @@ impl Legalizer<'_> {
                 self.unary(Opcode::PopCount, ty, below_lowest)
             }
             _ => {
-                let smeared = doubling(1, bits).fold(value, |value, width| self.with_shifted(Opcode::Or, value, width));
+                let smeared = doubling(1, bits).fold(value, |value, width| {
+                    self.with_shifted(Opcode::Or, value, width)
+                });
                 let above_highest = self.not(smeared);
                 self.unary(Opcode::PopCount, ty, above_highest)
             }
@@ -108,8 +136,9 @@ impl Legalizer<'_> {
             let total = self.with_constant(Opcode::Mul, bytes, 0x0101_0101_0101_0101_i64);
             return self.with_constant(Opcode::LShr, total, ty.bits() - 8);
         }
-        let total =
-            (3..ty.element_bits().ilog2()).fold(bytes, |sums, log2| self.with_shifted(Opcode::Add, sums, 1 << log2));
+        let total = (3..ty.element_bits().ilog2()).fold(bytes, |sums, log2| {
+            self.with_shifted(Opcode::Add, sums, 1 << log2)
+        });
         self.with_constant(Opcode::And, total, 0xff)
     }
 }

@@ -23,14 +23,19 @@ impl Legalizer<'_> {
     }
 
     fn unsigned_to_float(&mut self, source: Value, ty: Type) -> Value {
-        let (is_large, direct) = (self.compare_with(Condition::SLT, source, 0), self.unary(Opcode::SiToFp, ty, source));
+        let (is_large, direct) = (
+            self.compare_with(Condition::SLT, source, 0),
+            self.unary(Opcode::SiToFp, ty, source),
+        );
         let large = if ty == Type::F80 {
             let correction = self.power_of_two(ty, 64, false);
             self.binary(Opcode::FAdd, direct, correction)
         } else {
             // Halved, with the lost bit kept sticky so that rounding comes out the same.
-            let (half, lost) =
-                (self.with_constant(Opcode::LShr, source, 1), self.with_constant(Opcode::And, source, 1));
+            let (half, lost) = (
+                self.with_constant(Opcode::LShr, source, 1),
+                self.with_constant(Opcode::And, source, 1),
+            );
             let sticky = self.binary(Opcode::Or, half, lost);
             let half = self.unary(Opcode::SiToFp, ty, sticky);
             self.binary(Opcode::FAdd, half, half)
@@ -43,14 +48,21 @@ impl Legalizer<'_> {
         let is_large = self.compare(Condition::FOGE, source, boundary);
         if self.context.attributes.has_strict_floats {
             // Only one conversion is made, so that no other can raise an exception.
-            let (zero, top) = (self.constant(self.ty(source), 0), self.resize(is_large, Type::I64, Extension::Zero));
+            let (zero, top) = (
+                self.constant(self.ty(source), 0),
+                self.resize(is_large, Type::I64, Extension::Zero),
+            );
             let bias = self.select(is_large, boundary, zero);
             let reduced = self.binary(Opcode::FSub, source, bias);
-            let (low, top) = (self.unary(Opcode::FpToSi, Type::I64, reduced), self.with_constant(Opcode::Shl, top, 63));
+            let (low, top) = (
+                self.unary(Opcode::FpToSi, Type::I64, reduced),
+                self.with_constant(Opcode::Shl, top, 63),
+            );
             return self.binary(Opcode::Xor, low, top);
         }
         let excess = self.binary(Opcode::FSub, source, boundary);
-        let [small, excess] = [source, excess].map(|float| self.unary(Opcode::FpToSi, Type::I64, float));
+        let [small, excess] =
+            [source, excess].map(|float| self.unary(Opcode::FpToSi, Type::I64, float));
         let large = self.with_constant(Opcode::Xor, excess, i64::MIN);
         self.select(is_large, large, small)
     }
@@ -59,15 +71,36 @@ impl Legalizer<'_> {
         let (source, ty, bits) = (node.words[0], node.ty, node.ty.bits());
         let (float, is_signed) = (self.ty(source), node.opcode == Opcode::FpToSiSat);
         let value_bits = bits - u32::from(is_signed);
-        let converted = self.unary(if is_signed { Opcode::FpToSi } else { Opcode::FpToUi }, ty, source);
-        let (least, most) = (self.bit_range(ty, value_bits, bits), self.bit_range(ty, 0, value_bits));
-        let lower = if is_signed { self.power_of_two(float, value_bits, true) } else { self.constant(float, 0) };
+        let converted = self.unary(
+            if is_signed {
+                Opcode::FpToSi
+            } else {
+                Opcode::FpToUi
+            },
+            ty,
+            source,
+        );
+        let (least, most) = (
+            self.bit_range(ty, value_bits, bits),
+            self.bit_range(ty, 0, value_bits),
+        );
+        let lower = if is_signed {
+            self.power_of_two(float, value_bits, true)
+        } else {
+            self.constant(float, 0)
+        };
         let upper = self.power_of_two(float, value_bits, false);
         let zero = self.constant(ty, 0);
-        let limits = [(Condition::FOLE, lower, least), (Condition::FOGE, upper, most), (Condition::FUNO, source, zero)];
-        limits.into_iter().fold(converted, |result, (condition, bound, limit)| {
-            let is_beyond = self.compare(condition, source, bound);
-            self.select(is_beyond, limit, result)
-        })
+        let limits = [
+            (Condition::FOLE, lower, least),
+            (Condition::FOGE, upper, most),
+            (Condition::FUNO, source, zero),
+        ];
+        limits
+            .into_iter()
+            .fold(converted, |result, (condition, bound, limit)| {
+                let is_beyond = self.compare(condition, source, bound);
+                self.select(is_beyond, limit, result)
+            })
     }
 }

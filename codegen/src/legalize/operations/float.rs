@@ -25,14 +25,19 @@ impl Legalizer<'_> {
     pub(super) fn power_of_two(&mut self, ty: Type, exponent: u32, is_negative: bool) -> Value {
         let biased = u128::from((exponent + exponent_bias(ty)).min(2 * exponent_bias(ty) + 1));
         let integer_bit = u128::from(ty == Type::F80) << 63;
-        let bits = u128::from(is_negative) << (ty.element_bits() - 1) | biased << exponent_start(ty) | integer_bit;
+        let bits = u128::from(is_negative) << (ty.element_bits() - 1)
+            | biased << exponent_start(ty)
+            | integer_bit;
         self.wide_constant(ty, |limb| (bits >> (64 * limb)) as u64)
     }
 
     pub(super) fn expand_float(&mut self, node: Node) -> Value {
         let ([first, second, third], ty) = (node.words, node.ty);
         match node.opcode {
-            Opcode::FMulAdd if self.actions.has(Opcode::Fma, ty) => self.emit(Node { opcode: Opcode::Fma, ..node }),
+            Opcode::FMulAdd if self.actions.has(Opcode::Fma, ty) => self.emit(Node {
+                opcode: Opcode::Fma,
+                ..node
+            }),
             Opcode::FMulAdd => {
                 let product = self.binary(Opcode::FMul, first, second);
                 self.binary(Opcode::FAdd, product, third)
@@ -43,7 +48,9 @@ impl Legalizer<'_> {
             }
             Opcode::IsFloatClass => self.test_class(first, node.data()),
             // Compares would raise an exception for a quiet NaN.
-            Opcode::MinNum | Opcode::MaxNum if self.context.attributes.has_strict_floats && !ty.is_vector() => {
+            Opcode::MinNum | Opcode::MaxNum
+                if self.context.attributes.has_strict_floats && !ty.is_vector() =>
+            {
                 self.call_library(node)
             }
             _ => self.expand_extremum(node),
@@ -74,14 +81,23 @@ impl Legalizer<'_> {
     fn expand_extremum(&mut self, node: Node) -> Value {
         let [left, right, _] = node.words;
         let is_minimum = matches!(node.opcode, Opcode::MinNum | Opcode::Minimum);
-        let keeps_left = self.compare(if is_minimum { Condition::FOLT } else { Condition::FOGT }, left, right);
+        let keeps_left = self.compare(
+            if is_minimum {
+                Condition::FOLT
+            } else {
+                Condition::FOGT
+            },
+            left,
+            right,
+        );
         let ordered = self.select(keeps_left, left, right);
         if matches!(node.opcode, Opcode::MinNum | Opcode::MaxNum) {
             let is_number = |bits: i64| match node.ty.element() {
                 Type::F32 => !f32::from_bits(bits as u32).is_nan(),
                 element => element == Type::F64 && !f64::from_bits(bits as u64).is_nan(),
             };
-            if node.flags.contains(Flags::NO_NANS) || self.constant_of(right).is_some_and(is_number) {
+            if node.flags.contains(Flags::NO_NANS) || self.constant_of(right).is_some_and(is_number)
+            {
                 return ordered;
             }
             let right_is_nan = self.compare(Condition::FUNO, right, right);
@@ -89,10 +105,20 @@ impl Legalizer<'_> {
         }
         // Equal operands differ at most in the sign of zero.
         let [left_bits, right_bits] = [left, right].map(|float| self.bits_of(float));
-        let merged = self.binary(if is_minimum { Opcode::Or } else { Opcode::And }, left_bits, right_bits);
-        let (merged, are_equal) = (self.bitcast(node.ty, merged), self.compare(Condition::FOEQ, left, right));
+        let merged = self.binary(
+            if is_minimum { Opcode::Or } else { Opcode::And },
+            left_bits,
+            right_bits,
+        );
+        let (merged, are_equal) = (
+            self.bitcast(node.ty, merged),
+            self.compare(Condition::FOEQ, left, right),
+        );
         let number = self.select(are_equal, merged, ordered);
-        let (has_nan, nan) = (self.compare(Condition::FUNO, left, right), self.binary(Opcode::FAdd, left, right));
+        let (has_nan, nan) = (
+            self.compare(Condition::FUNO, left, right),
+            self.binary(Opcode::FAdd, left, right),
+        );
         self.select(has_nan, nan, number)
     }
 
@@ -101,7 +127,10 @@ impl Legalizer<'_> {
     fn test_class(&mut self, float: Value, classes: u32) -> Value {
         let (ty, start) = (self.ty(float).as_integer(), exponent_start(self.ty(float)));
         let (bits, magnitude) = (self.bits_of(float), self.magnitude_bits(float));
-        let (fraction_end, end) = (if ty.element_bits() == 80 { 63 } else { start }, ty.element_bits() - 1);
+        let (fraction_end, end) = (
+            if ty.element_bits() == 80 { 63 } else { start },
+            ty.element_bits() - 1,
+        );
         let infinity = self.bit_range(ty, fraction_end, end);
         // The least magnitude of each class, from zero upwards.
         let least = [
@@ -114,7 +143,10 @@ impl Legalizer<'_> {
             self.sign_bit(ty),
         ];
         let mut result = self.constant(ty.with_element(Type::I1), 0);
-        for (class, (negative, positive)) in [(5, 6), (4, 7), (3, 8), (2, 9), (0, 0), (1, 1)].into_iter().enumerate() {
+        for (class, (negative, positive)) in [(5, 6), (4, 7), (3, 8), (2, 9), (0, 0), (1, 1)]
+            .into_iter()
+            .enumerate()
+        {
             let sign_test = match (classes >> negative & 1, classes >> positive & 1) {
                 (0, 0) => continue,
                 (0, _) => self.compare_with(Condition::SGE, bits, 0),

@@ -27,27 +27,50 @@ impl Legalizer<'_> {
 
     pub(in crate::legalize) fn remainder_by_division(&mut self, node: Node) -> Value {
         let [dividend, divisor, _] = node.words;
-        let quotient =
-            self.binary(if node.opcode == Opcode::URem { Opcode::UDiv } else { Opcode::SDiv }, dividend, divisor);
+        let quotient = self.binary(
+            if node.opcode == Opcode::URem {
+                Opcode::UDiv
+            } else {
+                Opcode::SDiv
+            },
+            dividend,
+            divisor,
+        );
         let multiple = self.binary(Opcode::Mul, quotient, divisor);
         self.binary(Opcode::Sub, dividend, multiple)
     }
 
     /// The low and high halves of the full product.
-    fn multiply_doubled(&mut self, left: Value, right: Value, extension: Extension) -> (Value, Value) {
+    fn multiply_doubled(
+        &mut self,
+        left: Value,
+        right: Value,
+        extension: Extension,
+    ) -> (Value, Value) {
         let ty = self.ty(left);
-        let high = if extension == Extension::Sign { Opcode::SMulHigh } else { Opcode::UMulHigh };
+        let high = if extension == Extension::Sign {
+            Opcode::SMulHigh
+        } else {
+            Opcode::UMulHigh
+        };
         if self.actions.has(high, ty) {
-            return (self.binary(Opcode::Mul, left, right), self.binary(high, left, right));
+            return (
+                self.binary(Opcode::Mul, left, right),
+                self.binary(high, left, right),
+            );
         }
         if 2 * ty.bits() > Type::MAX_BITS {
             let nothing = self.unsupported(Node::new(high, ty, [left, right]));
             return (nothing, nothing);
         }
-        let [left, right] = [left, right].map(|factor| self.resize(factor, Type::integer(2 * ty.bits()), extension));
+        let [left, right] = [left, right]
+            .map(|factor| self.resize(factor, Type::integer(2 * ty.bits()), extension));
         let product = self.binary(Opcode::Mul, left, right);
         let upper = self.with_constant(Opcode::LShr, product, ty.bits());
-        (self.resize(product, ty, extension), self.resize(upper, ty, extension))
+        (
+            self.resize(product, ty, extension),
+            self.resize(upper, ty, extension),
+        )
     }
 
     /// Gives `i1`, or a vector of it.
@@ -71,7 +94,8 @@ impl Legalizer<'_> {
             // The result's sign differs from the left operand's, although the right operand pulled the same way.
             _ => {
                 let is_add = node.opcode == Opcode::SAddOverflows;
-                let result = self.binary(if is_add { Opcode::Add } else { Opcode::Sub }, left, right);
+                let result =
+                    self.binary(if is_add { Opcode::Add } else { Opcode::Sub }, left, right);
                 let changed = self.binary(Opcode::Xor, result, left);
                 let pulled = self.binary(Opcode::Xor, if is_add { result } else { left }, right);
                 let both = self.binary(Opcode::And, changed, pulled);
@@ -102,7 +126,10 @@ impl Legalizer<'_> {
             USubSat => self.constant(ty, 0),
             UAddSat | UShlSat => self.constant(ty, -1),
             _ => {
-                let (sign, largest) = (self.sign_mask(left), self.bit_range(ty, 0, ty.element_bits() - 1));
+                let (sign, largest) = (
+                    self.sign_mask(left),
+                    self.bit_range(ty, 0, ty.element_bits() - 1),
+                );
                 self.binary(Xor, sign, largest)
             }
         };
@@ -120,7 +147,10 @@ impl Legalizer<'_> {
         };
         let [if_true, if_false] = [if_true, if_false].map(|arm| self.bitcast(ty, arm));
         let inverse = self.not(mask);
-        let (kept, other) = (self.binary(Opcode::And, if_true, mask), self.binary(Opcode::And, inverse, if_false));
+        let (kept, other) = (
+            self.binary(Opcode::And, if_true, mask),
+            self.binary(Opcode::And, inverse, if_false),
+        );
         let blend = self.binary(Opcode::Or, kept, other);
         self.bitcast(node.ty, blend)
     }

@@ -83,8 +83,13 @@ impl Legalizer<'_> {
             return rounded;
         }
         let source = self.ty(operands[0]);
-        let own = LIBGCC.iter().find(|&&(opcode, from, to, _)| (opcode, from, to) == (node.opcode, source, node.ty));
-        match own.map(|row| row.3).or_else(|| self.libm_name(&node, source)) {
+        let own = LIBGCC
+            .iter()
+            .find(|&&(opcode, from, to, _)| (opcode, from, to) == (node.opcode, source, node.ty));
+        match own
+            .map(|row| row.3)
+            .or_else(|| self.libm_name(&node, source))
+        {
             Some(name) => self.call_runtime(name, node.ty, &operands),
             None => self.unsupported(node),
         }
@@ -101,17 +106,34 @@ impl Legalizer<'_> {
             Type::F128 if self.actions.has_extended_float => 3,
             _ => 2,
         };
-        LIBM.iter().find(|names| names[0] == base).map(|names| names[column])
+        LIBM.iter()
+            .find(|names| names[0] == base)
+            .map(|names| names[column])
     }
 
     fn compare_quads(&mut self, condition: Condition, operands: &[Value]) -> Value {
-        let row = QUAD_COMPARES.iter().find(|row| row.0 == condition || row.0 == condition.inverse());
+        let row = QUAD_COMPARES
+            .iter()
+            .find(|row| row.0 == condition || row.0 == condition.inverse());
         if let Some(&(predicate, name, test)) = row {
             let order = self.call_runtime(name, Type::I32, operands);
-            return self.compare_with(if predicate == condition { test } else { test.inverse() }, order, 0);
+            return self.compare_with(
+                if predicate == condition {
+                    test
+                } else {
+                    test.inverse()
+                },
+                order,
+                0,
+            );
         }
-        let [unordered, equal] = [Condition::FUNO, Condition::FOEQ].map(|part| self.compare_quads(part, operands));
+        let [unordered, equal] =
+            [Condition::FUNO, Condition::FOEQ].map(|part| self.compare_quads(part, operands));
         let either = self.binary(Opcode::Or, unordered, equal);
-        if condition == Condition::FUEQ { either } else { self.not(either) }
+        if condition == Condition::FUEQ {
+            either
+        } else {
+            self.not(either)
+        }
     }
 }

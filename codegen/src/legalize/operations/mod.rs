@@ -65,12 +65,19 @@ impl Legalizer<'_> {
         let is_compare = matches!(node.opcode, Opcode::ICmp | Opcode::FCmp);
         match action {
             Action::Legal | Action::Custom
-                if is_compare && !self.actions.has_condition(node.condition(), self.ty(node.words[0])) =>
+                if is_compare
+                    && !self
+                        .actions
+                        .has_condition(node.condition(), self.ty(node.words[0])) =>
             {
                 self.legalize_condition(node)
             }
             Action::Legal => self.append(node),
-            Action::Custom => self.context.target.lower_custom(self, node).unwrap_or_else(|| self.expand(node)),
+            Action::Custom => self
+                .context
+                .target
+                .lower_custom(self, node)
+                .unwrap_or_else(|| self.expand(node)),
             Action::Promote(ty) => self.reinterpret(node, ty),
             Action::LibCall => self.call_library(node),
             Action::Halve => self.halve(node),
@@ -81,14 +88,22 @@ impl Legalizer<'_> {
     /// Does the operation in `ty`: on the same bits, or on zero-extended ones.
     pub fn reinterpret(&mut self, node: Node, ty: Type) -> Value {
         let convert = |this: &mut Self, value: Value, to: Type| match this.ty(value) {
-            from if from.is_integer() && to.is_integer() && !to.is_vector() => this.resize(value, to, Extension::Zero),
+            from if from.is_integer() && to.is_integer() && !to.is_vector() => {
+                this.resize(value, to, Extension::Zero)
+            }
             _ => this.bitcast(to, value),
         };
         let mut operands = Values::from_slice(self.operands(&node));
         let first = usize::from(node.opcode == Opcode::Select && !node.ty.is_vector());
-        operands[first..].iter_mut().for_each(|operand| *operand = convert(self, *operand, ty));
+        operands[first..]
+            .iter_mut()
+            .for_each(|operand| *operand = convert(self, *operand, ty));
         let converted = self.with_operands(node, &operands);
-        let result = self.emit(Node { ty, flags: Default::default(), ..converted });
+        let result = self.emit(Node {
+            ty,
+            flags: Default::default(),
+            ..converted
+        });
         convert(self, result, node.ty)
     }
 
@@ -101,11 +116,17 @@ impl Legalizer<'_> {
         };
         let truth = if node.ty.is_vector() { -1 } else { 1 };
         let is_reachable = |condition: Condition| {
-            [condition, condition.swapped()].iter().any(|&form| self.actions.has_condition(form, ty))
+            [condition, condition.swapped()]
+                .iter()
+                .any(|&form| self.actions.has_condition(form, ty))
         };
         let (first, second, join) = match condition {
-            _ if is_reachable(condition) => return compare(self, condition.swapped(), [right, left]),
-            _ if is_reachable(condition.inverse()) || matches!(condition, Condition::FUEQ | Condition::FUNO) => {
+            _ if is_reachable(condition) => {
+                return compare(self, condition.swapped(), [right, left]);
+            }
+            _ if is_reachable(condition.inverse())
+                || matches!(condition, Condition::FUEQ | Condition::FUNO) =>
+            {
                 let inverse = compare(self, condition.inverse(), [left, right]);
                 return self.with_constant(Opcode::Xor, inverse, truth);
             }
@@ -120,7 +141,8 @@ impl Legalizer<'_> {
                 return compare(self, condition.signed(), flipped);
             }
         };
-        let [first, second] = [first, second].map(|condition| compare(self, condition, [left, right]));
+        let [first, second] =
+            [first, second].map(|condition| compare(self, condition, [left, right]));
         self.binary(join, first, second)
     }
 
@@ -128,23 +150,29 @@ impl Legalizer<'_> {
     pub fn expand(&mut self, node: Node) -> Value {
         use Opcode::*;
         match node.opcode {
-            BuildVector | Splat | ExtractLane | InsertLane | Shuffle | Reduce | LaneMask | ZExtLow | ZExtHigh
-            | SExtLow | SExtHigh | Narrow => self.expand_lanes(node),
+            BuildVector | Splat | ExtractLane | InsertLane | Shuffle | Reduce | LaneMask
+            | ZExtLow | ZExtHigh | SExtLow | SExtHigh | Narrow => self.expand_lanes(node),
             ICmp | FCmp if node.ty.is_vector() => self.unroll_compare(node),
             opcode if node.ty.is_vector() && !has_vector_expansion(opcode) => self.unroll(node),
             Select => self.expand_select(node),
             Freeze => self.freeze(node.words[0]),
-            URem | SRem | UMulHigh | SMulHigh | UMin | UMax | SMin | SMax | Abs => self.expand_arithmetic(node),
-            UAddSat | SAddSat | USubSat | SSubSat | UShlSat | SShlSat => self.expand_saturating(node),
-            UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows | UMulOverflows | SMulOverflows => {
+            URem | SRem | UMulHigh | SMulHigh | UMin | UMax | SMin | SMax | Abs => {
+                self.expand_arithmetic(node)
+            }
+            UAddSat | SAddSat | USubSat | SSubSat | UShlSat | SShlSat => {
+                self.expand_saturating(node)
+            }
+            UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows | UMulOverflows
+            | SMulOverflows => {
                 let overflows = self.expand_overflow(node);
                 self.boolean_as(node.ty, overflows)
             }
             FunnelLeft | FunnelRight | RotateLeft | RotateRight => self.expand_funnel(node),
-            PopCount | LeadingZeros | TrailingZeros | ByteSwap | BitReverse => self.expand_bits(node),
-            FNeg | FAbs | CopySign | FMulAdd | MinNum | MaxNum | Minimum | Maximum | IsFloatClass => {
-                self.expand_float(node)
+            PopCount | LeadingZeros | TrailingZeros | ByteSwap | BitReverse => {
+                self.expand_bits(node)
             }
+            FNeg | FAbs | CopySign | FMulAdd | MinNum | MaxNum | Minimum | Maximum
+            | IsFloatClass => self.expand_float(node),
             UiToFp | FpToUi | FpToSiSat | FpToUiSat => self.expand_conversion(node),
             MemCopy | MemMove | MemSet => self.expand_memory(node),
             DynamicAlloca => self.expand_alloca(node),

@@ -9,14 +9,19 @@ impl Legalizer<'_> {
     pub(super) fn round_in_line(&mut self, node: Node, operands: &[Value]) -> Option<Value> {
         let ty = self.ty(*operands.first()?);
         // The sequences below hold only in the default rounding mode, and may raise needless exceptions.
-        let may_truncate = self.actions.has(Opcode::FTrunc, ty) && !self.context.attributes.has_strict_floats;
+        let may_truncate =
+            self.actions.has(Opcode::FTrunc, ty) && !self.context.attributes.has_strict_floats;
         match (node.opcode, operands) {
             (Opcode::Round, &[value]) if may_truncate => Some(self.round_half_away(value)),
-            (Opcode::FRem, &[dividend, divisor]) if may_truncate && self.is_whole_power_of_two(divisor) => {
+            (Opcode::FRem, &[dividend, divisor])
+                if may_truncate && self.is_whole_power_of_two(divisor) =>
+            {
                 Some(self.remainder_by_power_of_two(dividend, divisor))
             }
             // lround(x)  =>  fptosi(round(x))
-            (Opcode::Math, &[value]) if self.rounds_to_integer(node) && self.actions.has(Opcode::Round, ty) => {
+            (Opcode::Math, &[value])
+                if self.rounds_to_integer(node) && self.actions.has(Opcode::Round, ty) =>
+            {
                 let rounded = self.unary(Opcode::Round, ty, value);
                 Some(self.unary(Opcode::FpToSi, node.ty, rounded))
             }
@@ -25,14 +30,21 @@ impl Legalizer<'_> {
     }
 
     fn rounds_to_integer(&self, math: Node) -> bool {
-        matches!(self.output.runtime_names[math.data() as usize], "lround" | "llround")
+        matches!(
+            self.output.runtime_names[math.data() as usize],
+            "lround" | "llround"
+        )
     }
 
     /// round(x)  =>  trunc(x + copysign(h, x)), where h is the largest float below one half. With one half itself, the
     /// sum for x = h would round up to 1.
     fn round_half_away(&mut self, value: Value) -> Value {
         let ty = self.ty(value);
-        let half = if ty == Type::F32 { 0.5_f32.to_bits().into() } else { 0.5_f64.to_bits() as i64 };
+        let half = if ty == Type::F32 {
+            0.5_f32.to_bits().into()
+        } else {
+            0.5_f64.to_bits() as i64
+        };
         let almost_half = self.constant(ty, half - 1);
         let step = self.binary(Opcode::CopySign, almost_half, value);
         let stepped = self.binary(Opcode::FAdd, value, step);
@@ -41,9 +53,14 @@ impl Legalizer<'_> {
 
     /// Whether a float is a constant of magnitude 1, 2, 4 and so on.
     fn is_whole_power_of_two(&self, value: Value) -> bool {
-        let Some(bits) = self.constant_of(value) else { return false };
-        let number =
-            if self.ty(value) == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) };
+        let Some(bits) = self.constant_of(value) else {
+            return false;
+        };
+        let number = if self.ty(value) == Type::F32 {
+            f32::from_bits(bits as u32).into()
+        } else {
+            f64::from_bits(bits as u64)
+        };
         let has_fraction = number.to_bits().trailing_zeros() < f64::MANTISSA_DIGITS - 1;
         number.is_finite() && number.abs() >= 1.0 && !has_fraction
     }

@@ -35,7 +35,11 @@ impl Legalizer<'_> {
                         self.boolean_as(source, is_negative)
                     }
                 };
-                let start = if matches!(node.opcode, Opcode::ZExtLow | Opcode::SExtLow) { 0 } else { ty.lanes() };
+                let start = if matches!(node.opcode, Opcode::ZExtLow | Opcode::SExtLow) {
+                    0
+                } else {
+                    ty.lanes()
+                };
                 let pairs = self.shuffle(
                     first,
                     upper,
@@ -66,8 +70,11 @@ impl Legalizer<'_> {
         let (mut vector, operation) = (node.words[0], Opcode::ALL[usize::from(node.detail)]);
         let count = self.ty(vector).lanes();
         for half in (0..count.ilog2()).rev().map(|log2| 1 << log2) {
-            let upper =
-                self.shuffle(vector, vector, (0..count).map(|lane| if lane < half { lane + half } else { ANY_LANE }));
+            let upper = self.shuffle(
+                vector,
+                vector,
+                (0..count).map(|lane| if lane < half { lane + half } else { ANY_LANE }),
+            );
             vector = self.binary(operation, vector, upper);
         }
         let first = self.constant(Type::I64, 0);
@@ -84,7 +91,8 @@ impl Legalizer<'_> {
             ty = Type::V8I16;
             bits = self.bitcast(ty, paired);
         }
-        let total = self.emit(Node::new(Opcode::Reduce, ty.element(), [bits]).with_detail(Opcode::Add as u16));
+        let total = self
+            .emit(Node::new(Opcode::Reduce, ty.element(), [bits]).with_detail(Opcode::Add as u16));
         self.resize(total, Type::I32, Extension::Zero)
     }
 

@@ -13,15 +13,22 @@ use crate::target::TypeAction;
 fn limbs_of_lane(vector: Type, position: u32) -> (Range<usize>, Type, u32) {
     let start = position * vector.element_bits();
     let (first, end) = (start / 64, (start + vector.element_bits()).div_ceil(64));
-    (first as usize..end as usize, Type::integer((64 * (end - first)).min(Type::MAX_BITS)), start % 64)
+    (
+        first as usize..end as usize,
+        Type::integer((64 * (end - first)).min(Type::MAX_BITS)),
+        start % 64,
+    )
 }
 
 impl Legalizer<'_> {
     pub(super) fn legalize_bitcast(&mut self, node: Node) -> Value {
         let (value, from, to) = (node.words[0], self.ty(node.words[0]), node.ty);
         if self.is_packed(from) && self.is_packed(to) {
-            let parts: Values =
-                self.parts(value).into_iter().map(|part| self.bitcast(self.part_type(to), part)).collect();
+            let parts: Values = self
+                .parts(value)
+                .into_iter()
+                .map(|part| self.bitcast(self.part_type(to), part))
+                .collect();
             return self.join(to, &parts);
         }
         if let Some(soft) = [from, to].into_iter().find(|&ty| is_soft_vector(ty)) {
@@ -29,7 +36,11 @@ impl Legalizer<'_> {
                 let bits = self.bitcast(soft.as_integer(), value);
                 return self.bitcast(to, bits);
             }
-            let lanes: Values = self.lanes(value).into_iter().map(|lane| self.bitcast(to.element(), lane)).collect();
+            let lanes: Values = self
+                .lanes(value)
+                .into_iter()
+                .map(|lane| self.bitcast(to.element(), lane))
+                .collect();
             return self.build_vector(to, &lanes);
         }
         let is_lane = |ty: Type| !ty.is_vector() && self.is_packed(ty.vector(1));
@@ -56,13 +67,17 @@ impl Legalizer<'_> {
             _ if is_mask(from) => self.mask_to_integer(value),
             TypeAction::Soften => self.softened(value),
             TypeAction::Scalarize => {
-                let mut limbs = Values::from_elem(self.constant(Type::I64, 0), ty.bits().div_ceil(64) as usize);
+                let mut limbs =
+                    Values::from_elem(self.constant(Type::I64, 0), ty.bits().div_ceil(64) as usize);
                 for (position, lane) in (0..).zip(self.lanes(value)) {
                     let (range, window, shift) = limbs_of_lane(from, position);
                     let bits = self.bits_of(lane);
                     let extended = self.resize(bits, window, Extension::Zero);
                     let placed = self.with_constant(Opcode::Shl, extended, shift);
-                    for (limb, piece) in limbs[range].iter_mut().zip(self.limbs(placed, Extension::Any)) {
+                    for (limb, piece) in limbs[range]
+                        .iter_mut()
+                        .zip(self.limbs(placed, Extension::Any))
+                    {
                         *limb = self.binary(Opcode::Or, *limb, piece);
                     }
                 }
@@ -71,7 +86,11 @@ impl Legalizer<'_> {
             _ if !from.is_vector() && from.bits() <= 64 => self.bitcast(ty, value),
             _ => {
                 let mut limbs = Values::new();
-                for register in if from.is_vector() { self.narrow_parts(value) } else { Values::from_elem(value, 1) } {
+                for register in if from.is_vector() {
+                    self.narrow_parts(value)
+                } else {
+                    Values::from_elem(value, 1)
+                } {
                     let pair = self.bitcast(Type::V2I64, register);
                     limbs.extend(self.lanes(pair));
                 }
@@ -100,8 +119,16 @@ impl Legalizer<'_> {
             _ => {
                 let limbs = self.limbs(integer, Extension::Any);
                 let vector = self.build_vector(Type::I64.vector(limbs.len() as u32), &limbs);
-                let ty = if to.is_vector() { self.part_type(to) } else { to };
-                let parts: Values = self.parts(vector).into_iter().map(|part| self.bitcast(ty, part)).collect();
+                let ty = if to.is_vector() {
+                    self.part_type(to)
+                } else {
+                    to
+                };
+                let parts: Values = self
+                    .parts(vector)
+                    .into_iter()
+                    .map(|part| self.bitcast(ty, part))
+                    .collect();
                 self.join(to, &parts)
             }
         }

@@ -27,8 +27,10 @@ impl Legalizer<'_> {
         let is_wide_or_scalar = |ty: Type| !ty.is_vector() || is_wide_vector(ty);
         self.actions.vector_bits() > VECTOR_BITS
             && self.has_types(node, Actions::is_legal)
-            && (matches!(node.opcode, LowHalf | HighHalf | Concatenate | ZExtLow | SExtLow)
-                || self.has_types(node, |_, ty| is_wide_or_scalar(ty)))
+            && (matches!(
+                node.opcode,
+                LowHalf | HighHalf | Concatenate | ZExtLow | SExtLow
+            ) || self.has_types(node, |_, ty| is_wide_or_scalar(ty)))
     }
 
     pub(in crate::legalize) fn is_held_wide(&self, ty: Type) -> bool {
@@ -43,7 +45,8 @@ impl Legalizer<'_> {
             Opcode::Constant | Opcode::Undefined => self.append(Node { ty, ..source }),
             Opcode::VectorConstant => {
                 let lanes = Values::from_slice(
-                    &self.output.list(source.span())[(index * ty.lanes()) as usize..][..ty.lanes() as usize],
+                    &self.output.list(source.span())[(index * ty.lanes()) as usize..]
+                        [..ty.lanes() as usize],
                 );
                 self.vector_constant(ty, &lanes)
             }
@@ -52,7 +55,11 @@ impl Legalizer<'_> {
                 let half = self.half(source.words[0], index);
                 self.bitcast(ty, half)
             }
-            _ => self.append(Node::new([Opcode::LowHalf, Opcode::HighHalf][index as usize], ty, [vector])),
+            _ => self.append(Node::new(
+                [Opcode::LowHalf, Opcode::HighHalf][index as usize],
+                ty,
+                [vector],
+            )),
         }
     }
 
@@ -63,8 +70,12 @@ impl Legalizer<'_> {
     pub fn concatenate(&mut self, halves: [Value; 2]) -> Value {
         let [low, high] = halves.map(|half| self.node(half));
         let ty = low.ty.vector(2 * low.ty.lanes());
-        let is_constant =
-            |half: Node| matches!(half.opcode, Opcode::Constant | Opcode::VectorConstant | Opcode::Undefined);
+        let is_constant = |half: Node| {
+            matches!(
+                half.opcode,
+                Opcode::Constant | Opcode::VectorConstant | Opcode::Undefined
+            )
+        };
         match (low.opcode, high.opcode) {
             (Opcode::LowHalf, Opcode::Undefined) => low.words[0],
             (Opcode::LowHalf, Opcode::HighHalf) if low.words[0] == high.words[0] => low.words[0],
@@ -82,7 +93,9 @@ impl Legalizer<'_> {
         if !is_wide_vector(self.part_type(ty)) {
             return parts;
         }
-        (0..ty.bits().div_ceil(VECTOR_BITS)).map(|index| self.half(parts[index as usize / 2], index % 2)).collect()
+        (0..ty.bits().div_ceil(VECTOR_BITS))
+            .map(|index| self.half(parts[index as usize / 2], index % 2))
+            .collect()
     }
 
     /// The inverse of `narrow_parts`.
@@ -96,24 +109,34 @@ impl Legalizer<'_> {
 
     pub(super) fn in_pairs(&mut self, parts: &[Value]) -> Values {
         let spare = self.undefined(self.ty(parts[0]));
-        parts.chunks(2).map(|pair| self.concatenate([pair[0], *pair.get(1).unwrap_or(&spare)])).collect()
+        parts
+            .chunks(2)
+            .map(|pair| self.concatenate([pair[0], *pair.get(1).unwrap_or(&spare)]))
+            .collect()
     }
 
     /// Does an operation of legal types on the halves of its wide vectors.
     pub fn halve(&mut self, node: Node) -> Value {
         let ([first, second, third], ty) = (node.words, narrow_type(self.governing_type(&node)));
         let locate = |this: &Self, index| {
-            let position = this.constant_of(index).expect("variable indices have gone through memory") as u32;
+            let position =
+                this.constant_of(index)
+                    .expect("variable indices have gone through memory") as u32;
             (position / ty.lanes(), i64::from(position % ty.lanes()))
         };
         let halves = match node.opcode {
             Opcode::Reduce => {
                 let [low, high] = self.halves(first);
                 let folded = self.binary(Opcode::ALL[usize::from(node.detail)], low, high);
-                return self.emit(Node { words: [folded, second, third], ..node });
+                return self.emit(Node {
+                    words: [folded, second, third],
+                    ..node
+                });
             }
             Opcode::LaneMask => {
-                let [low, high] = self.halves(first).map(|half| self.unary(Opcode::LaneMask, node.ty, half));
+                let [low, high] = self
+                    .halves(first)
+                    .map(|half| self.unary(Opcode::LaneMask, node.ty, half));
                 let high = self.with_constant(Opcode::Shl, high, ty.lanes());
                 return self.binary(Opcode::Or, low, high);
             }
@@ -124,16 +147,22 @@ impl Legalizer<'_> {
             }
             Opcode::InsertLane => {
                 let ((half, position), mut halves) = (locate(self, third), self.halves(first));
-                halves[half as usize] = self.with_lane(halves[half as usize], position as u32, second);
+                halves[half as usize] =
+                    self.with_lane(halves[half as usize], position as u32, second);
                 halves
             }
             Opcode::BuildVector => {
                 let lanes = Values::from_slice(self.operands(&node));
-                <[_; 2]>::from(lanes.split_at(lanes.len() / 2)).map(|lanes| self.build_vector(ty, lanes))
+                <[_; 2]>::from(lanes.split_at(lanes.len() / 2))
+                    .map(|lanes| self.build_vector(ty, lanes))
             }
             Opcode::Shuffle => {
-                let (sources, mask) = ([first, second].map(|source| self.halves(source)), self.shuffle_mask(&node));
-                <[_; 2]>::from(mask.split_at(mask.len() / 2)).map(|mask| self.gather(ty, sources.as_flattened(), mask))
+                let (sources, mask) = (
+                    [first, second].map(|source| self.halves(source)),
+                    self.shuffle_mask(&node),
+                );
+                <[_; 2]>::from(mask.split_at(mask.len() / 2))
+                    .map(|mask| self.gather(ty, sources.as_flattened(), mask))
             }
             _ => [0, 1].map(|index| self.on_half(node, index)),
         };
@@ -148,6 +177,9 @@ impl Legalizer<'_> {
             }
         }
         let half = self.with_operands(node, &operands);
-        self.emit(Node { ty: narrow_type(node.ty), ..half })
+        self.emit(Node {
+            ty: narrow_type(node.ty),
+            ..half
+        })
     }
 }

@@ -8,7 +8,11 @@ use crate::legalize::{Legalizer, Values};
 
 /// The type in which a scalar register holds a lane.
 fn scalar_type(vector: Type) -> Type {
-    if vector.is_integer() { promoted_type(vector.element()) } else { vector.element() }
+    if vector.is_integer() {
+        promoted_type(vector.element())
+    } else {
+        vector.element()
+    }
 }
 
 impl Legalizer<'_> {
@@ -18,24 +22,41 @@ impl Legalizer<'_> {
             return self.join(node.ty, &lanes);
         }
         let ty = self.part_type(node.ty);
-        lanes.iter_mut().for_each(|lane| *lane = self.promoted(*lane, Extension::Any));
-        lanes.resize(lanes.len().next_multiple_of(ty.lanes() as usize), self.undefined(scalar_type(ty)));
-        let parts: Values = lanes.chunks(ty.lanes() as usize).map(|chunk| self.build_vector(ty, chunk)).collect();
+        lanes
+            .iter_mut()
+            .for_each(|lane| *lane = self.promoted(*lane, Extension::Any));
+        lanes.resize(
+            lanes.len().next_multiple_of(ty.lanes() as usize),
+            self.undefined(scalar_type(ty)),
+        );
+        let parts: Values = lanes
+            .chunks(ty.lanes() as usize)
+            .map(|chunk| self.build_vector(ty, chunk))
+            .collect();
         self.join(node.ty, &parts)
     }
 
     pub(super) fn legalize_extract(&mut self, node: Node) -> Value {
         let [vector, index, _] = node.words;
         let source = self.node(vector);
-        let Some(position) = self.constant_of(index) else { return self.extract_variable(node) };
+        let Some(position) = self.constant_of(index) else {
+            return self.extract_variable(node);
+        };
         match source.opcode {
             _ if position as u64 >= source.ty.lanes().into() => self.undefined(node.ty),
-            Opcode::Constant | Opcode::Undefined => self.append(Node { ty: node.ty, ..source }),
+            Opcode::Constant | Opcode::Undefined => self.append(Node {
+                ty: node.ty,
+                ..source
+            }),
             _ if !self.is_packed(source.ty) => self.output.list(source.span())[position as usize],
             _ => {
                 let (part, index) = self.locate_lane(source.ty, position);
                 let part = self.parts(vector)[part];
-                let scalar = self.emit(Node::new(Opcode::ExtractLane, scalar_type(source.ty), [part, index]));
+                let scalar = self.emit(Node::new(
+                    Opcode::ExtractLane,
+                    scalar_type(source.ty),
+                    [part, index],
+                ));
                 self.wrap(node.ty, scalar)
             }
         }
@@ -44,12 +65,17 @@ impl Legalizer<'_> {
     /// The register that holds a lane, and the lane's index there.
     fn locate_lane(&mut self, ty: Type, position: i64) -> (usize, Value) {
         let per_part = i64::from(self.part_type(ty).lanes());
-        ((position / per_part) as usize, self.constant(Type::I64, position % per_part))
+        (
+            (position / per_part) as usize,
+            self.constant(Type::I64, position % per_part),
+        )
     }
 
     pub(super) fn legalize_insert(&mut self, node: Node) -> Value {
         let [vector, scalar, index] = node.words;
-        let Some(position) = self.constant_of(index) else { return self.insert_variable(node) };
+        let Some(position) = self.constant_of(index) else {
+            return self.insert_variable(node);
+        };
         if position as u64 >= node.ty.lanes().into() {
             return vector;
         }
@@ -60,7 +86,11 @@ impl Legalizer<'_> {
         }
         let (mut parts, scalar) = (self.parts(vector), self.promoted(scalar, Extension::Any));
         let (part, index) = self.locate_lane(node.ty, position);
-        parts[part] = self.emit(Node::new(Opcode::InsertLane, self.part_type(node.ty), [parts[part], scalar, index]));
+        parts[part] = self.emit(Node::new(
+            Opcode::InsertLane,
+            self.part_type(node.ty),
+            [parts[part], scalar, index],
+        ));
         self.join(node.ty, &parts)
     }
 
@@ -112,19 +142,30 @@ impl Legalizer<'_> {
         }
         let (source_lanes, ty) = (self.ty(first).lanes(), self.part_type(node.ty));
         let are_wide = is_wide_vector(ty) && is_wide_vector(self.part_type(self.ty(first)));
-        let [mut sources, more] =
-            [first, second].map(|source| if are_wide { self.parts(source) } else { self.narrow_parts(source) });
+        let [mut sources, more] = [first, second].map(|source| {
+            if are_wide {
+                self.parts(source)
+            } else {
+                self.narrow_parts(source)
+            }
+        });
         let second_start = sources.len() as u32 * self.ty(sources[0]).lanes();
         sources.extend(more);
         if is_wide_vector(ty) && !are_wide {
             sources = self.in_pairs(&sources);
         }
         let mut mask = self.shuffle_mask(&node);
-        for lane in mask.iter_mut().filter(|lane| (source_lanes..ANY_LANE).contains(lane)) {
+        for lane in mask
+            .iter_mut()
+            .filter(|lane| (source_lanes..ANY_LANE).contains(lane))
+        {
             *lane += second_start - source_lanes;
         }
         mask.resize(mask.len().next_multiple_of(ty.lanes() as usize), ANY_LANE);
-        let parts: Values = mask.chunks(ty.lanes() as usize).map(|chunk| self.gather(ty, &sources, chunk)).collect();
+        let parts: Values = mask
+            .chunks(ty.lanes() as usize)
+            .map(|chunk| self.gather(ty, &sources, chunk))
+            .collect();
         self.join(node.ty, &parts)
     }
 
@@ -135,7 +176,9 @@ impl Legalizer<'_> {
         // Where each lane lies in `result` so far.
         let mut places = smallvec::SmallVec::<[u32; 16]>::from_elem(ANY_LANE, mask.len());
         let mut sources_used = 0;
-        while let Some(next) = (0..mask.len()).find(|&lane| mask[lane] != ANY_LANE && places[lane] == ANY_LANE) {
+        while let Some(next) =
+            (0..mask.len()).find(|&lane| mask[lane] != ANY_LANE && places[lane] == ANY_LANE)
+        {
             let source = mask[next] / count;
             for lane in (0..mask.len()).filter(|&lane| mask[lane] / count == source) {
                 places[lane] = mask[lane] % count + if sources_used == 0 { 0 } else { count };
@@ -146,9 +189,16 @@ impl Legalizer<'_> {
                 continue;
             }
             result = self.shuffle(result, sources[source as usize], places.iter().copied());
-            (0..).zip(&mut places).filter(|(_, place)| **place != ANY_LANE).for_each(|(lane, place)| *place = lane);
+            (0..)
+                .zip(&mut places)
+                .filter(|(_, place)| **place != ANY_LANE)
+                .for_each(|(lane, place)| *place = lane);
         }
-        if sources_used == 1 { self.shuffle(result, result, places) } else { result }
+        if sources_used == 1 {
+            self.shuffle(result, result, places)
+        } else {
+            result
+        }
     }
 
     pub(in crate::legalize) fn unroll_shuffle(&mut self, node: Node) -> Value {
@@ -167,19 +217,33 @@ impl Legalizer<'_> {
         let ty = self.ty(vector);
         if !self.is_packed(ty) || ty.lanes() == 1 {
             let lanes = self.lanes(vector);
-            return lanes[1..].iter().fold(lanes[0], |total, &lane| self.binary(operation, total, lane));
+            return lanes[1..]
+                .iter()
+                .fold(lanes[0], |total, &lane| self.binary(operation, total, lane));
         }
         if self.actions.is_legal(ty) {
-            let total = self.emit(Node { ty: scalar_type(ty), ..node });
+            let total = self.emit(Node {
+                ty: scalar_type(ty),
+                ..node
+            });
             return self.wrap(node.ty, total);
         }
         let half = ty.lanes().next_power_of_two() / 2;
-        let [low, high] = [0..half, half..ty.lanes()].map(|range| self.shuffle(vector, vector, range));
+        let [low, high] =
+            [0..half, half..ty.lanes()].map(|range| self.shuffle(vector, vector, range));
         if ty.lanes().is_power_of_two() {
             let folded = self.binary(operation, low, high);
-            return self.emit(Node { words: [folded, Value(0), Value(0)], ..node });
+            return self.emit(Node {
+                words: [folded, Value(0), Value(0)],
+                ..node
+            });
         }
-        let [low, high] = [low, high].map(|half| self.emit(Node { words: [half, Value(0), Value(0)], ..node }));
+        let [low, high] = [low, high].map(|half| {
+            self.emit(Node {
+                words: [half, Value(0), Value(0)],
+                ..node
+            })
+        });
         self.binary(operation, low, high)
     }
 }

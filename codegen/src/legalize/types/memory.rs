@@ -10,7 +10,9 @@ use crate::target::TypeAction;
 
 /// The offsets and sizes of the fewest accesses of at most `largest` bytes that cover `bytes`, largest first.
 fn pieces(bytes: u32, largest: u32) -> impl Iterator<Item = (u32, u32)> {
-    let piece_at = move |offset: u32| (offset < bytes).then(|| (offset, largest.min(1 << (bytes - offset).ilog2())));
+    let piece_at = move |offset: u32| {
+        (offset < bytes).then(|| (offset, largest.min(1 << (bytes - offset).ilog2())))
+    };
     std::iter::successors(piece_at(0), move |(offset, size)| piece_at(offset + size))
 }
 
@@ -22,7 +24,11 @@ impl Legalizer<'_> {
         piece.words[address] = self.offset(whole.words[address], offset);
         access.alignment_log2 = access.alignment_log2.min(offset.trailing_zeros() as u8);
         access.narrow_bytes = bytes.unwrap_or(0) as u8;
-        access.extension = if bytes.is_some() { Extension::Zero } else { Extension::Any };
+        access.extension = if bytes.is_some() {
+            Extension::Zero
+        } else {
+            Extension::Any
+        };
         piece.with_access(access)
     }
 
@@ -32,7 +38,11 @@ impl Legalizer<'_> {
     }
 
     fn store_piece(&mut self, whole: Node, value: Value, offset: u32, bytes: u32) -> Value {
-        let mut piece = self.piece_of(whole, offset, (bytes < self.ty(value).bytes()).then_some(bytes));
+        let mut piece = self.piece_of(
+            whole,
+            offset,
+            (bytes < self.ty(value).bytes()).then_some(bytes),
+        );
         piece.words[0] = value;
         self.emit(piece)
     }
@@ -52,11 +62,17 @@ impl Legalizer<'_> {
     pub(super) fn legalize_load(&mut self, node: Node) -> Value {
         let ty = node.ty;
         if self.moves_as_integer(ty, node.access()) {
-            let bits = self.emit(Node { ty: Type::integer(ty.bits()), ..node });
+            let bits = self.emit(Node {
+                ty: Type::integer(ty.bits()),
+                ..node
+            });
             return self.bitcast(ty, bits);
         }
         if is_soft_vector(ty) {
-            let bits = self.emit(Node { ty: ty.as_integer(), ..node });
+            let bits = self.emit(Node {
+                ty: ty.as_integer(),
+                ..node
+            });
             return self.bitcast(ty, bits);
         }
         let parts: Values = match self.actions.type_action(ty) {
@@ -68,16 +84,22 @@ impl Legalizer<'_> {
                 return self.legalize_wide_atomic(node);
             }
             TypeAction::Expand => {
-                let limb = |offset| self.load_bytes(node, Type::I64, offset, (ty.bytes() - offset).min(8));
+                let limb =
+                    |offset| self.load_bytes(node, Type::I64, offset, (ty.bytes() - offset).min(8));
                 (0..ty.bytes()).step_by(8).map(limb).collect()
             }
             TypeAction::Scalarize => {
                 let size = ty.element().bytes();
-                (0..ty.lanes()).map(|position| self.load_piece(node, ty.element(), position * size, size)).collect()
+                (0..ty.lanes())
+                    .map(|position| self.load_piece(node, ty.element(), position * size, size))
+                    .collect()
             }
             _ => {
                 let part = self.part_type(ty);
-                (0..ty.bytes()).step_by(part.bytes() as usize).map(|start| self.load_part(node, part, start)).collect()
+                (0..ty.bytes())
+                    .step_by(part.bytes() as usize)
+                    .map(|start| self.load_part(node, part, start))
+                    .collect()
             }
         };
         self.join(ty, &parts)
@@ -99,20 +121,25 @@ impl Legalizer<'_> {
     fn load_part(&mut self, whole: Node, ty: Type, start: u32) -> Value {
         let bytes = whole.ty.bytes().saturating_sub(start).min(ty.bytes());
         if is_wide_vector(ty) && bytes < ty.bytes() {
-            let halves = [start, start + 16].map(|start| self.load_part(whole, narrow_type(ty), start));
+            let halves =
+                [start, start + 16].map(|start| self.load_part(whole, narrow_type(ty), start));
             return self.concatenate(halves);
         }
         let mut result = self.undefined(ty);
         for (offset, size) in pieces(bytes, ty.bytes()) {
-            result =
-                if offset == 0 && (size == ty.bytes() || self.actions.has_extending_load(ty, size, Extension::Zero)) {
-                    self.load_piece(whole, ty, start, size)
-                } else {
-                    let lane = Type::integer(8 * size);
-                    let (vector, scalar) =
-                        (self.bitcast(narrow_type(lane), result), self.load_piece(whole, lane, start + offset, size));
-                    self.with_lane(vector, offset / size, scalar)
-                };
+            result = if offset == 0
+                && (size == ty.bytes()
+                    || self.actions.has_extending_load(ty, size, Extension::Zero))
+            {
+                self.load_piece(whole, ty, start, size)
+            } else {
+                let lane = Type::integer(8 * size);
+                let (vector, scalar) = (
+                    self.bitcast(narrow_type(lane), result),
+                    self.load_piece(whole, lane, start + offset, size),
+                );
+                self.with_lane(vector, offset / size, scalar)
+            };
         }
         self.bitcast(ty, result)
     }
@@ -127,7 +154,11 @@ impl Legalizer<'_> {
             let bits = self.bits_of(value);
             return self.store_piece(node, bits, 0, ty.bytes());
         }
-        let padding = if ty.bits().is_multiple_of(8) { Extension::Any } else { Extension::Zero };
+        let padding = if ty.bits().is_multiple_of(8) {
+            Extension::Any
+        } else {
+            Extension::Zero
+        };
         match self.actions.type_action(ty) {
             TypeAction::Promote => {
                 let register = self.promoted(value, padding);
@@ -157,7 +188,11 @@ impl Legalizer<'_> {
 
     fn store_bytes(&mut self, whole: Node, register: Value, start: u32, bytes: u32) {
         for (offset, size) in pieces(bytes, 8) {
-            let mut piece = if offset == 0 { register } else { self.with_constant(Opcode::LShr, register, 8 * offset) };
+            let mut piece = if offset == 0 {
+                register
+            } else {
+                self.with_constant(Opcode::LShr, register, 8 * offset)
+            };
             if size <= 4 {
                 piece = self.resize(piece, Type::I32, Extension::Any);
             }
@@ -167,7 +202,11 @@ impl Legalizer<'_> {
 
     fn store_part(&mut self, whole: Node, part: Value, start: u32) {
         let ty = self.ty(part);
-        let bytes = self.ty(whole.words[0]).bytes().saturating_sub(start).min(ty.bytes());
+        let bytes = self
+            .ty(whole.words[0])
+            .bytes()
+            .saturating_sub(start)
+            .min(ty.bytes());
         if is_wide_vector(ty) && bytes < ty.bytes() {
             return [start, start + 16]
                 .into_iter()
@@ -195,8 +234,14 @@ impl Legalizer<'_> {
         for index in 0..self.operands(&node).len() - 1 {
             node.words[index] = self.promoted(node.words[index], Extension::Zero);
         }
-        let access = Access { narrow_bytes: ty.bytes() as u8, ..node.access() };
-        let old = self.emit(Node { ty: Type::I32, ..node.with_access(access) });
+        let access = Access {
+            narrow_bytes: ty.bytes() as u8,
+            ..node.access()
+        };
+        let old = self.emit(Node {
+            ty: Type::I32,
+            ..node.with_access(access)
+        });
         self.wrap(ty, old)
     }
 }

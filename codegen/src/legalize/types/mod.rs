@@ -33,7 +33,11 @@ pub type Types = SmallVec<[Type; 4]>;
 /// The register type for an integer of at most 64 bits.
 #[inline]
 pub fn promoted_type(ty: Type) -> Type {
-    if ty.bits() <= 32 { Type::I32 } else { Type::I64 }
+    if ty.bits() <= 32 {
+        Type::I32
+    } else {
+        Type::I64
+    }
 }
 
 impl Legalizer<'_> {
@@ -41,13 +45,21 @@ impl Legalizer<'_> {
         if self.is_wide_operation(&node) {
             return self.emit_legal(node);
         }
-        let first = self.operands(&node).first().map_or(Type::VOID, |&operand| self.ty(operand));
-        let actions = [self.actions.type_action(node.ty), self.actions.type_action(first)];
+        let first = self
+            .operands(&node)
+            .first()
+            .map_or(Type::VOID, |&operand| self.ty(operand));
+        let actions = [
+            self.actions.type_action(node.ty),
+            self.actions.type_action(first),
+        ];
         let has = |action| actions.contains(&action);
         match node.opcode {
             _ if has(TypeAction::Unsupported) => self.unsupported(node),
             _ if self.would_outgrow(0) => self.outgrown(node.ty),
-            Opcode::Load | Opcode::Store if self.is_too_long_to_move(&node) => self.unsupported(node),
+            Opcode::Load | Opcode::Store if self.is_too_long_to_move(&node) => {
+                self.unsupported(node)
+            }
             Opcode::Load => self.legalize_load(node),
             Opcode::Store => self.legalize_store(node),
             Opcode::AtomicUpdate | Opcode::CompareExchange => self.legalize_atomic(node),
@@ -86,15 +98,21 @@ impl Legalizer<'_> {
         let repeated = |ty, count: u32| std::iter::repeat_n(ty, count as usize);
         match self.actions.type_action(ty) {
             TypeAction::Legal | TypeAction::Unsupported => types.push(ty),
-            TypeAction::Promote if ty.is_vector() => self.register_types(masks::default_mask_type(ty), types),
+            TypeAction::Promote if ty.is_vector() => {
+                self.register_types(masks::default_mask_type(ty), types)
+            }
             TypeAction::Promote => types.push(promoted_type(ty)),
             TypeAction::Soften => types.push(Type::F32),
             TypeAction::Expand => types.extend(repeated(Type::I64, ty.bits().div_ceil(64))),
             TypeAction::Widen | TypeAction::Split => {
                 types.extend(repeated(self.part_type(ty), self.part_count(ty) as u32))
             }
-            TypeAction::Scalarize if is_soft_vector(ty) => self.register_types(ty.as_integer(), types),
-            TypeAction::Scalarize => (0..ty.lanes()).for_each(|_| self.register_types(ty.element(), types)),
+            TypeAction::Scalarize if is_soft_vector(ty) => {
+                self.register_types(ty.as_integer(), types)
+            }
+            TypeAction::Scalarize => {
+                (0..ty.lanes()).for_each(|_| self.register_types(ty.element(), types))
+            }
         }
     }
 
@@ -119,16 +137,26 @@ impl Legalizer<'_> {
                 let bits = self.bits_of(value);
                 self.flatten(bits, extension, registers)
             }
-            TypeAction::Scalarize => {
-                self.lanes(value).into_iter().for_each(|lane| self.flatten(lane, extension, registers))
-            }
+            TypeAction::Scalarize => self
+                .lanes(value)
+                .into_iter()
+                .for_each(|lane| self.flatten(lane, extension, registers)),
         }
     }
 
     /// The inverse of `flatten`, which takes what it needs from the front of `registers`. They must be new nodes,
     /// since it records that they have this extension.
-    pub(super) fn assemble(&mut self, ty: Type, extension: Extension, registers: &mut &[Value]) -> Value {
-        let mut take = |count: u32| registers.split_off(..count as usize).expect("there is a register for each part");
+    pub(super) fn assemble(
+        &mut self,
+        ty: Type,
+        extension: Extension,
+        registers: &mut &[Value],
+    ) -> Value {
+        let mut take = |count: u32| {
+            registers
+                .split_off(..count as usize)
+                .expect("there is a register for each part")
+        };
         match self.actions.type_action(ty) {
             TypeAction::Legal | TypeAction::Unsupported => take(1)[0],
             TypeAction::Promote if ty.is_vector() => {
@@ -146,14 +174,17 @@ impl Legalizer<'_> {
                 self.wrap(ty, bits)
             }
             TypeAction::Expand => self.join(ty, take(ty.bits().div_ceil(64))),
-            TypeAction::Widen | TypeAction::Split => self.join(ty, take(self.part_count(ty) as u32)),
+            TypeAction::Widen | TypeAction::Split => {
+                self.join(ty, take(self.part_count(ty) as u32))
+            }
             TypeAction::Scalarize if is_soft_vector(ty) => {
                 let bits = self.assemble(ty.as_integer(), extension, registers);
                 self.bitcast(ty, bits)
             }
             TypeAction::Scalarize => {
-                let lanes: Values =
-                    (0..ty.lanes()).map(|_| self.assemble(ty.element(), extension, registers)).collect();
+                let lanes: Values = (0..ty.lanes())
+                    .map(|_| self.assemble(ty.element(), extension, registers))
+                    .collect();
                 self.join(ty, &lanes)
             }
         }

@@ -14,7 +14,9 @@ impl Legalizer<'_> {
         match (node.opcode, extension) {
             (Opcode::Parts, _) => self.extend_in_place(Value(node.data()), bits, extension),
             _ if !node.ty.is_integer() || bits >= wide.bits() => value,
-            (Opcode::Constant, _) if extension == Extension::Zero || extension == Extension::Any && bits == 1 => {
+            (Opcode::Constant, _)
+                if extension == Extension::Zero || extension == Extension::Any && bits == 1 =>
+            {
                 self.constant(wide, node.immediate() & (u64::MAX >> (64 - bits)) as i64)
             }
             (Opcode::Constant, _) => self.constant(wide, node.immediate()),
@@ -32,7 +34,9 @@ impl Legalizer<'_> {
             Extension::Sign if matches!(bits, 8 | 16 | 32) => {
                 self.emit(Node::new(Opcode::SExtInPlace, ty, [value]).with_detail(bits as u16))
             }
-            Extension::Sign if bits == 1 && self.is_extended(value, 1, Extension::Zero) => self.negate(value),
+            Extension::Sign if bits == 1 && self.is_extended(value, 1, Extension::Zero) => {
+                self.negate(value)
+            }
             Extension::Sign => {
                 let raised = self.with_constant(Opcode::Shl, value, ty.bits() - bits);
                 self.with_constant(Opcode::AShr, raised, ty.bits() - bits)
@@ -47,8 +51,12 @@ impl Legalizer<'_> {
         let [first, second, _] = node.words;
         let extensions = match node.opcode {
             Trunc | ZExt | SExt => return self.promote_resize(node),
-            LeadingZeros | TrailingZeros | ByteSwap | BitReverse => return self.promote_bit_order(node),
-            UAddSat | SAddSat | SSubSat if node.ty.bits() < 31 => return self.promote_saturating(node),
+            LeadingZeros | TrailingZeros | ByteSwap | BitReverse => {
+                return self.promote_bit_order(node);
+            }
+            UAddSat | SAddSat | SSubSat if node.ty.bits() < 31 => {
+                return self.promote_saturating(node);
+            }
             // Zero-extended constants keep zero-extended values so.
             And | Or | Xor if self.constant_of(second).is_some() => [Any, Zero, Any],
             Add | Sub | Mul | And | Or | Xor | FpToSi | FpToUi | FpToSiRounded | FCmp => [Any; 3],
@@ -57,12 +65,21 @@ impl Legalizer<'_> {
             LShr | UDiv | URem | UMin | UMax | USubSat | PopCount | UiToFp => [Zero; 3],
             SDiv | SRem | SMin | SMax | Abs | SiToFp | PowI | Math => [Sign; 3],
             Select => {
-                let extension = |arm| if self.constant_of(arm).is_some() { Zero } else { Any };
+                let extension = |arm| {
+                    if self.constant_of(arm).is_some() {
+                        Zero
+                    } else {
+                        Any
+                    }
+                };
                 [Zero, extension(second), extension(node.words[2])]
             }
-            ICmp if node.condition().is_signed() || self.are_sign_extended(first, second) => [Sign; 3],
+            ICmp if node.condition().is_signed() || self.are_sign_extended(first, second) => {
+                [Sign; 3]
+            }
             ICmp => [Zero; 3],
-            UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows | UMulOverflows | SMulOverflows
+            UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows | UMulOverflows
+            | SMulOverflows
                 if self.actions.is_legal(self.ty(first)) =>
             {
                 [Any; 3]
@@ -76,7 +93,11 @@ impl Legalizer<'_> {
         let mut wide = self.with_operands(node, &operands);
         if !self.actions.is_legal(node.ty) {
             // Facts about wrapping do not hold for the upper bits.
-            wide.flags &= if matches!(node.opcode, FCmp | Select) { Flags::all() } else { Flags::empty() };
+            wide.flags &= if matches!(node.opcode, FCmp | Select) {
+                Flags::all()
+            } else {
+                Flags::empty()
+            };
             wide.ty = promoted_type(node.ty);
         }
         let result = self.emit(wide);
@@ -87,7 +108,8 @@ impl Legalizer<'_> {
     fn are_sign_extended(&self, first: Value, second: Value) -> bool {
         let is = |value, extension| {
             let node = self.node(value);
-            node.opcode != Opcode::Parts || self.is_extended(Value(node.data()), node.ty.bits(), extension)
+            node.opcode != Opcode::Parts
+                || self.is_extended(Value(node.data()), node.ty.bits(), extension)
         };
         is(first, Extension::Sign) && is(second, Extension::Sign) && !is(first, Extension::Zero)
     }
@@ -106,7 +128,11 @@ impl Legalizer<'_> {
     fn promote_bit_order(&mut self, node: Node) -> Value {
         let (wide, bits) = (promoted_type(node.ty), node.ty.bits());
         let spare = wide.bits() - bits;
-        let extension = if node.opcode == Opcode::LeadingZeros { Extension::Zero } else { Extension::Any };
+        let extension = if node.opcode == Opcode::LeadingZeros {
+            Extension::Zero
+        } else {
+            Extension::Any
+        };
         let mut source = self.promoted(node.words[0], extension);
         let mut flags = node.flags;
         if node.opcode == Opcode::TrailingZeros && !flags.contains(Flags::ZERO_IS_POISON) {
@@ -125,9 +151,21 @@ impl Legalizer<'_> {
     /// The exact result fits the register, so it only needs clamping.
     fn promote_saturating(&mut self, node: Node) -> Value {
         let is_signed = node.opcode != Opcode::UAddSat;
-        let extension = if is_signed { Extension::Sign } else { Extension::Zero };
+        let extension = if is_signed {
+            Extension::Sign
+        } else {
+            Extension::Zero
+        };
         let [left, right] = [0, 1].map(|index| self.promoted(node.words[index], extension));
-        let exact = self.binary(if node.opcode == Opcode::SSubSat { Opcode::Sub } else { Opcode::Add }, left, right);
+        let exact = self.binary(
+            if node.opcode == Opcode::SSubSat {
+                Opcode::Sub
+            } else {
+                Opcode::Add
+            },
+            left,
+            right,
+        );
         let limit = 1_i64 << (node.ty.bits() - u32::from(is_signed));
         let mut clamped = self.with_constant(Opcode::SMin, exact, limit - 1);
         if is_signed {
@@ -138,6 +176,14 @@ impl Legalizer<'_> {
 
     /// A boolean of type `ty`, which is `i1` or its legal form, from an `i1`.
     pub fn boolean_as(&mut self, ty: Type, boolean: Value) -> Value {
-        self.resize(boolean, ty, if ty.is_vector() { Extension::Sign } else { Extension::Zero })
+        self.resize(
+            boolean,
+            ty,
+            if ty.is_vector() {
+                Extension::Sign
+            } else {
+                Extension::Zero
+            },
+        )
     }
 }

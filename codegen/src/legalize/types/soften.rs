@@ -39,9 +39,15 @@ impl Legalizer<'_> {
             }
             Opcode::FpExt => {
                 let single = self.soft_to_single(first);
-                if node.ty == Type::F32 { single } else { self.unary(Opcode::FpExt, node.ty, single) }
+                if node.ty == Type::F32 {
+                    single
+                } else {
+                    self.unary(Opcode::FpExt, node.ty, single)
+                }
             }
-            Opcode::FpTrunc | Opcode::SiToFp | Opcode::UiToFp if node.ty == Type::BF16 => self.convert_to_bfloat(node),
+            Opcode::FpTrunc | Opcode::SiToFp | Opcode::UiToFp if node.ty == Type::BF16 => {
+                self.convert_to_bfloat(node)
+            }
             Opcode::FpTrunc => self.convert_soft(node),
             _ => self.compute_wider(node),
         }
@@ -57,12 +63,17 @@ impl Legalizer<'_> {
                 self.convert_fours("internal.extend.halves", bits, singles)
             }
             (FpTrunc, Type::F32, Type::F16) => {
-                let bits = self.convert_fours("internal.truncate.singles", node.words[0], node.ty.as_integer())?;
+                let bits = self.convert_fours(
+                    "internal.truncate.singles",
+                    node.words[0],
+                    node.ty.as_integer(),
+                )?;
                 Some(self.bitcast(node.ty, bits))
             }
             (FAdd | FSub | FMul | FDiv, Type::F16, _) => {
-                let [left, right] =
-                    [0, 1].map(|index| self.soften_vector(Node::new(FpExt, singles, [node.words[index]])));
+                let [left, right] = [0, 1].map(|index| {
+                    self.soften_vector(Node::new(FpExt, singles, [node.words[index]]))
+                });
                 let result = self.binary(node.opcode, left?, right?);
                 Some(self.unary(FpTrunc, node.ty, result))
             }
@@ -85,12 +96,24 @@ impl Legalizer<'_> {
             let placed = self.shuffle(
                 converted,
                 converted,
-                (0..ty.lanes()).map(|lane| if lane / 4 == start / 4 { lane % 4 } else { ANY_LANE }),
+                (0..ty.lanes()).map(|lane| {
+                    if lane / 4 == start / 4 {
+                        lane % 4
+                    } else {
+                        ANY_LANE
+                    }
+                }),
             );
             result = self.shuffle(
                 result,
                 placed,
-                (0..ty.lanes()).map(|lane| if lane < start { lane } else { ty.lanes() + lane }),
+                (0..ty.lanes()).map(|lane| {
+                    if lane < start {
+                        lane
+                    } else {
+                        ty.lanes() + lane
+                    }
+                }),
             );
         }
         Some(result)
@@ -108,13 +131,20 @@ impl Legalizer<'_> {
 
     /// A target may have instructions for these conversions; otherwise the runtime does them.
     fn convert_soft(&mut self, node: Node) -> Value {
-        self.context.target.lower_custom(self, node).unwrap_or_else(|| self.call_library(node))
+        self.context
+            .target
+            .lower_custom(self, node)
+            .unwrap_or_else(|| self.call_library(node))
     }
 
     /// Rounding twice does no harm where the wider type has more than twice the precision, or holds the exact result.
     fn compute_wider(&mut self, node: Node) -> Value {
         let is_from_integer = matches!(node.opcode, Opcode::SiToFp | Opcode::UiToFp);
-        let wide = if is_from_integer || node.opcode == Opcode::Fma { Type::F64 } else { Type::F32 };
+        let wide = if is_from_integer || node.opcode == Opcode::Fma {
+            Type::F64
+        } else {
+            Type::F32
+        };
         let mut operands = Values::from_slice(self.operands(&node));
         for operand in &mut operands {
             if is_soft(self.ty(*operand)) {
@@ -125,7 +155,10 @@ impl Legalizer<'_> {
         if !is_soft(node.ty) {
             return self.emit(widened);
         }
-        let result = self.emit(Node { ty: wide, ..widened });
+        let result = self.emit(Node {
+            ty: wide,
+            ..widened
+        });
         self.unary(Opcode::FpTrunc, node.ty, result)
     }
 }

@@ -26,9 +26,11 @@ impl Legalizer<'_> {
                 return Values::from_elem(self.resize(register, LIMB, extension), 1);
             }
             Opcode::Parts => self.output.list(node.span()).into(),
-            Opcode::WideConstant => {
-                node.span().range().map(|index| self.constant(LIMB, self.output.limbs[index] as i64)).collect()
-            }
+            Opcode::WideConstant => node
+                .span()
+                .range()
+                .map(|index| self.constant(LIMB, self.output.limbs[index] as i64))
+                .collect(),
             _ => Values::from_elem(self.undefined(LIMB), limb_count(node.ty)),
         };
         let top = limbs.len() - 1;
@@ -52,8 +54,12 @@ impl Legalizer<'_> {
             Trunc => self.limbs(first, Extension::Any),
             ZExt => self.extended_limbs(first, Extension::Zero, limb_count(node.ty)),
             SExt => self.extended_limbs(first, Extension::Sign, limb_count(node.ty)),
-            And | Or | Xor => self.zip_limbs(first, second, |this, left, right| this.binary(node.opcode, left, right)),
-            Select => self.zip_limbs(second, third, |this, left, right| this.select(first, left, right)),
+            And | Or | Xor => self.zip_limbs(first, second, |this, left, right| {
+                this.binary(node.opcode, left, right)
+            }),
+            Select => self.zip_limbs(second, third, |this, left, right| {
+                this.select(first, left, right)
+            }),
             Add | Sub => self.add_limbs(node.opcode, first, second),
             Mul => self.multiply_limbs(first, second),
             Shl | LShr | AShr => self.shift_limbs(node.opcode, first, second),
@@ -69,7 +75,11 @@ impl Legalizer<'_> {
     }
 
     fn fill_limb(&mut self, top: Value, extension: Extension) -> Value {
-        if extension == Extension::Sign { self.sign_mask(top) } else { self.constant(LIMB, 0) }
+        if extension == Extension::Sign {
+            self.sign_mask(top)
+        } else {
+            self.constant(LIMB, 0)
+        }
     }
 
     fn extended_limbs(&mut self, value: Value, extension: Extension, count: usize) -> Values {
@@ -86,7 +96,10 @@ impl Legalizer<'_> {
         mut combine: impl FnMut(&mut Self, Value, Value) -> Value,
     ) -> Values {
         let [left, right] = [left, right].map(|value| self.limbs(value, Extension::Any));
-        left.into_iter().zip(right).map(|(left, right)| combine(self, left, right)).collect()
+        left.into_iter()
+            .zip(right)
+            .map(|(left, right)| combine(self, left, right))
+            .collect()
     }
 
     /// Adds or subtracts, and gives the carry or borrow as a limb.
@@ -96,7 +109,9 @@ impl Legalizer<'_> {
         }
         let result = self.binary(opcode, left, right);
         let carry = match opcode {
-            _ if self.constant_of(left) == Some(0) && opcode == Opcode::Add => self.constant(Type::I1, 0),
+            _ if self.constant_of(left) == Some(0) && opcode == Opcode::Add => {
+                self.constant(Type::I1, 0)
+            }
             Opcode::Add => self.emit(Node::new(Opcode::UAddOverflows, Type::I1, [left, right])),
             _ => self.compare(Condition::ULT, left, right),
         };
@@ -116,9 +131,13 @@ impl Legalizer<'_> {
     /// Quadratic in the number of limbs, as its result is.
     fn multiply_limbs(&mut self, left: Value, right: Value) -> Values {
         let [left, right] = [left, right].map(|value| self.limbs(value, Extension::Any));
-        let is_extended = |limbs: &[Value]| self.split_constant(limbs[1], Opcode::AShr) == Some((limbs[0], 63));
+        let is_extended =
+            |limbs: &[Value]| self.split_constant(limbs[1], Opcode::AShr) == Some((limbs[0], 63));
         if left.len() == 2 && is_extended(&left) && is_extended(&right) {
-            return [Opcode::Mul, Opcode::SMulHigh].into_iter().map(|it| self.binary(it, left[0], right[0])).collect();
+            return [Opcode::Mul, Opcode::SMulHigh]
+                .into_iter()
+                .map(|it| self.binary(it, left[0], right[0]))
+                .collect();
         }
         if self.would_outgrow(4 * left.len() * left.len()) {
             return Values::from_elem(self.outgrown(LIMB), left.len());
@@ -142,9 +161,12 @@ impl Legalizer<'_> {
     /// Shifts within limbs, then moves whole limbs in a stage for each higher bit of the amount.
     fn shift_limbs(&mut self, opcode: Opcode, value: Value, amount: Value) -> Values {
         let is_left = opcode == Opcode::Shl;
-        let extension = [(Opcode::LShr, Extension::Zero), (Opcode::AShr, Extension::Sign)]
-            .iter()
-            .find(|(shift, _)| *shift == opcode);
+        let extension = [
+            (Opcode::LShr, Extension::Zero),
+            (Opcode::AShr, Extension::Sign),
+        ]
+        .iter()
+        .find(|(shift, _)| *shift == opcode);
         let extension = extension.map_or(Extension::Any, |(_, extension)| *extension);
         let mut limbs = self.limbs(value, extension);
         let fill = self.fill_limb(limbs[limbs.len() - 1], extension);
@@ -158,8 +180,12 @@ impl Legalizer<'_> {
             let limb = limbs[index];
             limbs[index] = match limbs.get(index + 1) {
                 None => self.binary(opcode, limb, within_limb),
-                Some(&next) if is_left => self.emit(Node::new(Opcode::FunnelLeft, LIMB, [limb, next, amount])),
-                Some(&next) => self.emit(Node::new(Opcode::FunnelRight, LIMB, [next, limb, amount])),
+                Some(&next) if is_left => {
+                    self.emit(Node::new(Opcode::FunnelLeft, LIMB, [limb, next, amount]))
+                }
+                Some(&next) => {
+                    self.emit(Node::new(Opcode::FunnelRight, LIMB, [next, limb, amount]))
+                }
             };
         }
         for stage in 0..limbs.len().next_power_of_two().ilog2() {
@@ -177,7 +203,11 @@ impl Legalizer<'_> {
     }
 
     fn compare_limbs(&mut self, condition: Condition, left: Value, right: Value) -> Value {
-        let extension = if condition.is_signed() { Extension::Sign } else { Extension::Zero };
+        let extension = if condition.is_signed() {
+            Extension::Sign
+        } else {
+            Extension::Zero
+        };
         let [left, right] = [left, right].map(|value| self.limbs(value, extension));
         if condition.is_equality() {
             let mut differences = self.constant(LIMB, 0);
@@ -190,7 +220,15 @@ impl Legalizer<'_> {
         let mut result = self.compare(condition.unsigned(), left[0], right[0]);
         for index in 1..left.len() {
             let is_top = index + 1 == left.len();
-            let here = self.compare(if is_top { condition } else { condition.unsigned() }, left[index], right[index]);
+            let here = self.compare(
+                if is_top {
+                    condition
+                } else {
+                    condition.unsigned()
+                },
+                left[index],
+                right[index],
+            );
             let is_tie = self.compare(Condition::EQ, left[index], right[index]);
             result = self.select(is_tie, result, here);
         }
@@ -203,10 +241,22 @@ impl Legalizer<'_> {
         if node.opcode == Opcode::TrailingZeros {
             limbs.reverse();
         }
-        let mut count = self.constant(LIMB, if node.opcode == Opcode::PopCount { 0 } else { node.ty.bits().into() });
-        let spare = if node.opcode == Opcode::LeadingZeros { i64::from(spare_bits(node.ty)) } else { 0 };
+        let mut count = self.constant(
+            LIMB,
+            if node.opcode == Opcode::PopCount {
+                0
+            } else {
+                node.ty.bits().into()
+            },
+        );
+        let spare = if node.opcode == Opcode::LeadingZeros {
+            i64::from(spare_bits(node.ty))
+        } else {
+            0
+        };
         for (index, &limb) in limbs.iter().enumerate() {
-            let here = self.emit(Node::new(node.opcode, LIMB, [limb]).with_flags(Flags::ZERO_IS_POISON));
+            let here =
+                self.emit(Node::new(node.opcode, LIMB, [limb]).with_flags(Flags::ZERO_IS_POISON));
             count = if node.opcode == Opcode::PopCount {
                 self.binary(Opcode::Add, count, here)
             } else {
@@ -220,7 +270,11 @@ impl Legalizer<'_> {
 
     fn reverse_limbs(&mut self, node: Node) -> Value {
         let limbs = self.limbs(node.words[0], Extension::Any);
-        let reversed: Values = limbs.iter().rev().map(|&limb| self.unary(node.opcode, LIMB, limb)).collect();
+        let reversed: Values = limbs
+            .iter()
+            .rev()
+            .map(|&limb| self.unary(node.opcode, LIMB, limb))
+            .collect();
         let padded = self.join(Type::integer(64 * limbs.len() as u32), &reversed);
         let lowered = self.with_constant(Opcode::LShr, padded, spare_bits(node.ty));
         self.resize(lowered, node.ty, Extension::Any)

@@ -21,7 +21,9 @@ impl Printer<'_> {
         }
         for (position, &block) in function.layout.iter().enumerate() {
             self.write(if position == 0 { "" } else { "\n" });
-            self.marked(Mark::Block(block), |printer| printer.block(block, &incoming[block.0 as usize]));
+            self.marked(Mark::Block(block), |printer| {
+                printer.block(block, &incoming[block.0 as usize])
+            });
         }
     }
 
@@ -29,37 +31,66 @@ impl Printer<'_> {
         let function = self.function;
         self.block_heading(id);
         if id == function.layout[0] && !function.live_in.is_empty() {
-            self.write("    liveins: ").separated(function.live_in.iter(), |it, register| register.print(it));
+            self.write("    liveins: ")
+                .separated(function.live_in.iter(), |it, register| register.print(it));
             self.write("\n");
         }
         if !function.blocks[id].successors.is_empty() {
-            self.write("    successors: ").separated(&function.blocks[id].successors, Self::successor).write("\n");
+            self.write("    successors: ")
+                .separated(&function.blocks[id].successors, Self::successor)
+                .write("\n");
         }
         for (position, &phi) in function.phis(id).iter().enumerate() {
-            self.write("    ").definition(phi).write(if incoming.is_empty() { " = PHI" } else { " = PHI " });
+            self.write("    ")
+                .definition(phi)
+                .write(if incoming.is_empty() {
+                    " = PHI"
+                } else {
+                    " = PHI "
+                });
             self.separated(incoming, |printer, (source, arguments)| {
-                printer.print(&arguments.get(position).copied()).write(", ").print(source);
+                printer
+                    .print(&arguments.get(position).copied())
+                    .write(", ")
+                    .print(source);
             });
             self.write("\n");
         }
         for &instruction in function.code(id) {
-            self.write("    ").marked(Mark::Instruction(instruction.location), |it| it.instruction(instruction));
+            self.write("    ")
+                .marked(Mark::Instruction(instruction.location), |it| {
+                    it.instruction(instruction)
+                });
             self.source_position(instruction.location);
             self.write("\n");
         }
     }
 
     fn block_heading(&mut self, id: BlockId) {
-        let MachineBlock { instructions: _, phis: _, successors: _, label, alignment_log2, is_rare } =
-            self.function.blocks[id];
+        let MachineBlock {
+            instructions: _,
+            phis: _,
+            successors: _,
+            label,
+            alignment_log2,
+            is_rare,
+        } = self.function.blocks[id];
         self.write("  bb.").write(id.0);
         let mut is_first = true;
-        let mut next = || if std::mem::take(&mut is_first) { " (" } else { ", " };
+        let mut next = || {
+            if std::mem::take(&mut is_first) {
+                " ("
+            } else {
+                ", "
+            }
+        };
         if let Some(label) = label {
             self.write(next()).write("address-taken ").print(&label);
         }
         if alignment_log2 > 0 {
-            self.write(next()).write("align ").write(1_u32 << alignment_log2);
+            self.write(next())
+                .write("align ")
+                .write(1_u32 << alignment_log2);
         }
         if is_rare {
             self.write(next()).write("rare");
@@ -92,36 +123,71 @@ impl Parser<'_> {
         let (mut offsets, mut arguments) = (Offsets::default(), Arguments::default());
         while offsets.blocks.is_empty() || !self.rest().is_empty() {
             let id = BlockId(self.index("bb.")?);
-            self.require(offsets.blocks.insert(id, self.token).is_none(), "this block is defined twice")?;
-            self.require(!self.function.layout.is_empty() || id == BlockId::ENTRY, "the first block must be bb.0")?;
+            self.require(
+                offsets.blocks.insert(id, self.token).is_none(),
+                "this block is defined twice",
+            )?;
+            self.require(
+                !self.function.layout.is_empty() || id == BlockId::ENTRY,
+                "the first block must be bb.0",
+            )?;
             let block = self.block(id, &mut offsets.instructions, &mut arguments)?;
             let blocks = &mut self.function.blocks.raw;
             blocks.resize(blocks.len().max(id.0 as usize + 1), MachineBlock::default());
             self.function.blocks[id] = block;
             self.function.layout.push(id);
         }
-        if let Some(&(block, offset)) = self.named_blocks.iter().find(|(block, _)| !offsets.blocks.contains_key(block))
+        if let Some(&(block, offset)) = self
+            .named_blocks
+            .iter()
+            .find(|(block, _)| !offsets.blocks.contains_key(block))
         {
-            return Err(SyntaxError { offset, message: format!("%bb.{} is not defined", block.0) });
+            return Err(SyntaxError {
+                offset,
+                message: format!("%bb.{} is not defined", block.0),
+            });
         }
         self.give_arguments(arguments).map(|()| offsets)
     }
 
-    fn block(&mut self, id: BlockId, offsets: &mut Vec<usize>, arguments: &mut Arguments) -> Parsed<MachineBlock> {
+    fn block(
+        &mut self,
+        id: BlockId,
+        offsets: &mut Vec<usize>,
+        arguments: &mut Arguments,
+    ) -> Parsed<MachineBlock> {
         let mut block = self.block_heading()?;
-        let (first_phi, first) = (self.function.phi_registers.len(), self.function.instructions.len());
+        let (first_phi, first) = (
+            self.function.phi_registers.len(),
+            self.function.instructions.len(),
+        );
         while !self.rest().is_empty() && !self.sees("bb.") {
             let offset = self.offset();
             if self.eat("liveins:") {
-                self.require(id == BlockId::ENTRY, "only the first block lists its live-ins")?;
-                self.separated(|parser| parser.tracked_register().map(|it| parser.function.live_in.insert(it)))?;
+                self.require(
+                    id == BlockId::ENTRY,
+                    "only the first block lists its live-ins",
+                )?;
+                self.separated(|parser| {
+                    parser
+                        .tracked_register()
+                        .map(|it| parser.function.live_in.insert(it))
+                })?;
             } else if self.eat("successors:") {
                 self.successors(&mut block)?;
             } else {
                 let results = self.results()?;
                 if self.eat_word("PHI") {
-                    self.require(self.function.instructions.len() == first, "a PHI must precede the instructions")?;
-                    self.phi(id, &results, self.function.phi_registers.len() - first_phi, arguments)?;
+                    self.require(
+                        self.function.instructions.len() == first,
+                        "a PHI must precede the instructions",
+                    )?;
+                    self.phi(
+                        id,
+                        &results,
+                        self.function.phi_registers.len() - first_phi,
+                        arguments,
+                    )?;
                 } else {
                     let instruction = self.instruction(results)?;
                     self.function.instructions.push(instruction);
@@ -143,7 +209,10 @@ impl Parser<'_> {
                     "address-taken" => block.label = Some(parser.label()?),
                     "align" => {
                         let bytes: u32 = parser.parse()?;
-                        parser.require(bytes.is_power_of_two() && bytes <= MAX_ALIGNMENT, "this is no alignment")?;
+                        parser.require(
+                            bytes.is_power_of_two() && bytes <= MAX_ALIGNMENT,
+                            "this is no alignment",
+                        )?;
                         block.alignment_log2 = bytes.ilog2() as u8;
                     }
                     _ => block.is_rare = true,
@@ -157,8 +226,13 @@ impl Parser<'_> {
 
     fn label(&mut self) -> Parsed<rcc_ir::SymbolId> {
         let (label, function) = (self.parse()?, self.function.symbol);
-        let is_own = self.context.module.symbols[label].kind == rcc_ir::SymbolKind::Label { function };
-        self.require(is_own, "this is not the address of a block of this function").map(|()| label)
+        let is_own =
+            self.context.module.symbols[label].kind == rcc_ir::SymbolKind::Label { function };
+        self.require(
+            is_own,
+            "this is not the address of a block of this function",
+        )
+        .map(|()| label)
     }
 
     /// Edges that state no probability share what is left.
@@ -168,22 +242,50 @@ impl Parser<'_> {
             if parser.eat("(") {
                 probability = parser.parse()?;
                 // Sums of probabilities may be rounded upwards.
-                parser.require((0.0..1.01).contains(&probability), "a probability lies between 0 and 1")?;
-                kind = if parser.eat(",") { parser.parse()? } else { kind };
+                parser.require(
+                    (0.0..1.01).contains(&probability),
+                    "a probability lies between 0 and 1",
+                )?;
+                kind = if parser.eat(",") {
+                    parser.parse()?
+                } else {
+                    kind
+                };
                 parser.expect(")")?;
             }
-            block.successors.push(Successor { target, kind, probability, arguments: Span::default() });
+            block.successors.push(Successor {
+                target,
+                kind,
+                probability,
+                arguments: Span::default(),
+            });
             Ok(())
         })?;
-        let (open, stated): (Vec<_>, Vec<_>) = block.successors.iter_mut().partition(|edge| edge.probability.is_nan());
-        let share = (1.0 - stated.iter().map(|edge| edge.probability).sum::<f32>()).max(0.0) / open.len() as f32;
+        let (open, stated): (Vec<_>, Vec<_>) = block
+            .successors
+            .iter_mut()
+            .partition(|edge| edge.probability.is_nan());
+        let share = (1.0 - stated.iter().map(|edge| edge.probability).sum::<f32>()).max(0.0)
+            / open.len() as f32;
         open.into_iter().for_each(|edge| edge.probability = share);
         Ok(())
     }
 
-    fn phi(&mut self, block: BlockId, results: &[Operand], position: usize, arguments: &mut Arguments) -> Parsed {
-        let result = if let [Operand::Register(result, Role::Def)] = results { result.as_virtual() } else { None };
-        let Some(result) = result else { return self.fail("a PHI defines one virtual register") };
+    fn phi(
+        &mut self,
+        block: BlockId,
+        results: &[Operand],
+        position: usize,
+        arguments: &mut Arguments,
+    ) -> Parsed {
+        let result = if let [Operand::Register(result, Role::Def)] = results {
+            result.as_virtual()
+        } else {
+            None
+        };
+        let Some(result) = result else {
+            return self.fail("a PHI defines one virtual register");
+        };
         self.function.phi_registers.push(result);
         if self.at_end_of_line() {
             return Ok(());
@@ -192,9 +294,14 @@ impl Parser<'_> {
             let argument = parser.parse()?;
             parser.expect(",")?;
             let source = parser.parse()?;
-            let (known, _) = arguments.entry((source, block)).or_insert((Vec::new(), parser.token));
+            let (known, _) = arguments
+                .entry((source, block))
+                .or_insert((Vec::new(), parser.token));
             known.push(argument);
-            parser.require(known.len() == position + 1, "each PHI must name each predecessor once")
+            parser.require(
+                known.len() == position + 1,
+                "each PHI must name each predecessor once",
+            )
         })
     }
 
@@ -207,6 +314,11 @@ impl Parser<'_> {
             }
         }
         let stray = arguments.into_values().map(|(_, offset)| offset).min();
-        stray.map_or(Ok(()), |offset| Err(SyntaxError { offset, message: "this block is no predecessor".into() }))
+        stray.map_or(Ok(()), |offset| {
+            Err(SyntaxError {
+                offset,
+                message: "this block is no predecessor".into(),
+            })
+        })
     }
 }

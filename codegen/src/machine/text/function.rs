@@ -7,7 +7,9 @@ use rcc_ir::{Clause, Function, SymbolId};
 use super::{Names, Parsed, Parser, Printer, Progress, Syntax, SyntaxError};
 use crate::Context;
 use crate::debug::VariableFlow;
-use crate::machine::{Frame, FrameSlot, MachineFunction, PoolConstant, RegisterSet, SlotKind, verify};
+use crate::machine::{
+    Frame, FrameSlot, MachineFunction, PoolConstant, RegisterSet, SlotKind, verify,
+};
 
 const KEYS: &[&str] = &[
     "form",
@@ -28,11 +30,23 @@ const LIFETIMES_KEY: &str = "debugLifetimes";
 const MAX_SLOT_SIZE: u64 = 1 << 48;
 
 pub fn print(function: &MachineFunction, progress: &Progress, context: &Context) -> String {
-    let MachineFunction { symbol, frame, constants, jump_tables, assembly, exceptions, .. } = function;
+    let MachineFunction {
+        symbol,
+        frame,
+        constants,
+        jump_tables,
+        assembly,
+        exceptions,
+        ..
+    } = function;
     let mut printer = Printer::new(function, context);
     printer.write("name: ").print(symbol);
     if !function.debug.tenures.is_empty() {
-        printer.write("\n").write(LIFETIMES_KEY).write(": ").print(&true);
+        printer
+            .write("\n")
+            .write(LIFETIMES_KEY)
+            .write(": ")
+            .print(&true);
     }
     printer.write("\nform: ").print(&progress.form);
     printer.write("\nframeInfo: ").print(frame).write("\n");
@@ -67,7 +81,14 @@ impl Printer<'_> {
             self.write(key).write(":\n");
         }
         for (number, entry) in (first..).zip(entries) {
-            annotate(self.write("  ").write(prefix).write(number).write(": ").print(entry), number);
+            annotate(
+                self.write("  ")
+                    .write(prefix)
+                    .write(number)
+                    .write(": ")
+                    .print(entry),
+                number,
+            );
             self.write("\n");
         }
     }
@@ -98,8 +119,13 @@ pub fn parse(
     let offsets = parser.blocks()?;
     verify(function, progress.form, context).map_err(|fault| {
         let first = function.blocks[fault.block].instructions.start as usize;
-        let offset = fault.position.map_or(offsets.blocks[&fault.block], |it| offsets.instructions[first + it]);
-        SyntaxError { offset, message: fault.message }
+        let offset = fault.position.map_or(offsets.blocks[&fault.block], |it| {
+            offsets.instructions[first + it]
+        });
+        SyntaxError {
+            offset,
+            message: fault.message,
+        }
     })?;
     Ok(progress)
 }
@@ -122,7 +148,10 @@ impl Parser<'_> {
     }
 
     fn adopt(&mut self, declared: &mut Function) -> Parsed {
-        let convention = self.context.convention(&declared.signature).or_else(|error| self.fail(error.0))?;
+        let convention = self
+            .context
+            .convention(&declared.signature)
+            .or_else(|error| self.fail(error.0))?;
         self.function.exception_registers = RegisterSet::of(&convention.exception);
         self.function.frame.signature = declared.signature;
         self.function.prefix = declared.prefix.take();
@@ -149,7 +178,12 @@ impl Parser<'_> {
                 "debugLocations" => self.debug_locations()?,
                 "debugValues" => self.debug_operands()?,
                 "debugState" => self.debug_state()?,
-                _ => return self.check_tracked_values().and_then(|()| self.end_line()).map(|()| progress),
+                _ => {
+                    return self
+                        .check_tracked_values()
+                        .and_then(|()| self.end_line())
+                        .map(|()| progress);
+                }
             }
             if matches!(key, "form" | "frameInfo" | "exceptions") {
                 self.end_line()?;
@@ -160,25 +194,38 @@ impl Parser<'_> {
     fn frame(&mut self) -> Parsed {
         let stated: Frame = self.parse()?;
         let frame = &mut self.function.frame;
-        *frame = Frame { slots: std::mem::take(&mut frame.slots), signature: frame.signature, ..stated };
+        *frame = Frame {
+            slots: std::mem::take(&mut frame.slots),
+            signature: frame.signature,
+            ..stated
+        };
         Ok(())
     }
 
     fn slots(&mut self) -> Parsed {
         let slots = self.table("%stack.", check_slot)?;
         let has_room = |slot: &FrameSlot| {
-            let SlotKind::Guest(host) = slot.kind else { return true };
-            slots
-                .get(host as usize)
-                .is_some_and(|host| matches!(host.kind, SlotKind::Local(_)) && host.size >= slot.size)
+            let SlotKind::Guest(host) = slot.kind else {
+                return true;
+            };
+            slots.get(host as usize).is_some_and(|host| {
+                matches!(host.kind, SlotKind::Local(_)) && host.size >= slot.size
+            })
         };
-        self.require(slots.iter().all(has_room), "the host of a guest must be a local that is at least as large")?;
+        self.require(
+            slots.iter().all(has_room),
+            "the host of a guest must be a local that is at least as large",
+        )?;
         self.function.frame.slots = slots.into();
         Ok(())
     }
 
     /// `check` says what is wrong with an entry.
-    pub(super) fn table<T: Syntax>(&mut self, prefix: &str, check: fn(&T) -> Option<&'static str>) -> Parsed<Vec<T>> {
+    pub(super) fn table<T: Syntax>(
+        &mut self,
+        prefix: &str,
+        check: fn(&T) -> Option<&'static str>,
+    ) -> Parsed<Vec<T>> {
         self.table_from(0, prefix, check)
     }
 
@@ -193,12 +240,18 @@ impl Parser<'_> {
         while self.sees(prefix) {
             let (index, offset) = (self.index(prefix)?, self.token);
             if index as usize != first + entries.len() {
-                return self.fail(format!("expected {prefix}{}: entries are numbered in order", first + entries.len()));
+                return self.fail(format!(
+                    "expected {prefix}{}: entries are numbered in order",
+                    first + entries.len()
+                ));
             }
             self.expect(":")?;
             let entry = self.parse()?;
             if let Some(message) = check(&entry) {
-                return Err(SyntaxError { offset, message: message.into() });
+                return Err(SyntaxError {
+                    offset,
+                    message: message.into(),
+                });
             }
             entries.push(entry);
             self.end_line()?;
@@ -208,15 +261,31 @@ impl Parser<'_> {
 
     fn exceptions(&mut self) -> Parsed {
         self.function.exceptions = self.parse()?;
-        let rcc_ir::Exceptions { pads, types, filters, .. } = &self.function.exceptions;
+        let rcc_ir::Exceptions {
+            pads,
+            types,
+            filters,
+            ..
+        } = &self.function.exceptions;
         let is_known = |clause: &Clause| match *clause {
             Clause::Catch(selector) => (1..=types.len()).contains(&(selector as usize)),
             Clause::Filter(position) => (position as usize) < filters.len(),
             Clause::Cleanup => true,
         };
-        self.require(pads.is_sorted_by(|a, b| a.block < b.block), "the pads must be in the order of their blocks")?;
-        self.require(filters.iter().all(|&selector| selector as usize <= types.len()), "a filter names no type")?;
-        self.require(pads.iter().flat_map(|pad| &pad.clauses).all(is_known), "a clause names no type or filter")
+        self.require(
+            pads.is_sorted_by(|a, b| a.block < b.block),
+            "the pads must be in the order of their blocks",
+        )?;
+        self.require(
+            filters
+                .iter()
+                .all(|&selector| selector as usize <= types.len()),
+            "a filter names no type",
+        )?;
+        self.require(
+            pads.iter().flat_map(|pad| &pad.clauses).all(is_known),
+            "a clause names no type or filter",
+        )
     }
 }
 

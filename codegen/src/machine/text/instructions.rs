@@ -6,11 +6,16 @@ use rcc_objwriter::UnwindStep;
 use super::{Mark, Parsed, Parser, Printer, Syntax};
 use crate::Context;
 use crate::machine::{
-    Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Register, Role, Virtual,
+    Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Register, Role,
+    Virtual,
 };
 
 /// For messages.
-pub fn print_instruction(function: &MachineFunction, instruction: Instruction, context: &Context) -> String {
+pub fn print_instruction(
+    function: &MachineFunction,
+    instruction: Instruction,
+    context: &Context,
+) -> String {
     let mut printer = Printer::new(function, context);
     printer.shows_locations = false;
     printer.instruction(instruction);
@@ -34,33 +39,52 @@ const EFFECTS: [(Effects, &str); 14] = [
     (Effects::UNMERGEABLE, "nomerge"),
 ];
 
-const _: () = assert!(EFFECTS.len() == Effects::all().bits().count_ones() as usize, "each effect needs a name");
+const _: () = assert!(
+    EFFECTS.len() == Effects::all().bits().count_ones() as usize,
+    "each effect needs a name"
+);
 
 impl Printer<'_> {
     pub fn instruction(&mut self, instruction: Instruction) {
         let function = self.function;
         let description = &self.context.target.descriptions()[usize::from(instruction.opcode.0)];
         let operands = function.operands(instruction);
-        let is_result = |operand: &&Operand| matches!(operand, Operand::Register(_, role) if role.is_def());
-        let results = operands.iter().take(description.roles.len()).take_while(is_result).count();
+        let is_result =
+            |operand: &&Operand| matches!(operand, Operand::Register(_, role) if role.is_def());
+        let results = operands
+            .iter()
+            .take(description.roles.len())
+            .take_while(is_result)
+            .count();
         let print_operand = |printer: &mut Self, position: usize| {
-            let is_implicit =
-                position >= description.roles.len() && instruction.opcode != MachineOpcode::INLINE_ASSEMBLY;
+            let is_implicit = position >= description.roles.len()
+                && instruction.opcode != MachineOpcode::INLINE_ASSEMBLY;
             match operands[position] {
-                Operand::Register(_, role) if is_implicit => {
-                    printer.write(if role.is_def() { "implicit-def " } else { "implicit " })
+                Operand::Register(_, role) if is_implicit => printer.write(if role.is_def() {
+                    "implicit-def "
+                } else {
+                    "implicit "
+                }),
+                Operand::Register(_, role) if role.is_def() && position >= results => {
+                    printer.write("def ")
                 }
-                Operand::Register(_, role) if role.is_def() && position >= results => printer.write("def "),
                 _ => printer,
             }
-            .marked(Mark::Operand(instruction.operands.start + position as u32), |it| operands[position].print(it));
+            .marked(
+                Mark::Operand(instruction.operands.start + position as u32),
+                |it| operands[position].print(it),
+            );
         };
-        self.separated(0..results, print_operand).write(if results > 0 { " = " } else { "" }).write(description.name);
+        self.separated(0..results, print_operand)
+            .write(if results > 0 { " = " } else { "" })
+            .write(description.name);
         match operands {
             &[Operand::Immediate(step)] if instruction.opcode == MachineOpcode::UNWIND => {
                 self.write(" ").print(&function.unwind_steps[step as usize])
             }
-            _ if results < operands.len() => self.write(" ").separated(results..operands.len(), print_operand),
+            _ if results < operands.len() => self
+                .write(" ")
+                .separated(results..operands.len(), print_operand),
             _ => self,
         };
         if self.shows_locations && instruction.location != Location::NONE {
@@ -73,8 +97,12 @@ impl Printer<'_> {
     /// Only what differs from the row's is written.
     fn effects(&mut self, effects: Effects, usual: Effects) {
         self.write(if effects == usual { "" } else { " ::" });
-        for (effect, name) in EFFECTS.into_iter().filter(|&(effect, _)| (effects ^ usual).contains(effect)) {
-            self.write(if effects.contains(effect) { " +" } else { " -" }).write(name);
+        for (effect, name) in EFFECTS
+            .into_iter()
+            .filter(|&(effect, _)| (effects ^ usual).contains(effect))
+        {
+            self.write(if effects.contains(effect) { " +" } else { " -" })
+                .write(name);
         }
     }
 
@@ -87,8 +115,15 @@ impl Printer<'_> {
 impl Parser<'_> {
     pub fn results(&mut self) -> Parsed<Vec<Operand>> {
         let mut results = Vec::new();
-        if ["%", "$", "early-clobber"].iter().any(|start| self.sees(start)) {
-            self.separated(|parser| parser.register_operand(Role::Def).map(|result| results.push(result)))?;
+        if ["%", "$", "early-clobber"]
+            .iter()
+            .any(|start| self.sees(start))
+        {
+            self.separated(|parser| {
+                parser
+                    .register_operand(Role::Def)
+                    .map(|result| results.push(result))
+            })?;
             self.expect("=")?;
         }
         Ok(results)
@@ -106,15 +141,19 @@ impl Parser<'_> {
             self.function.unwind_steps.push(step);
         }
         let mut location = Location::NONE;
-        let has_more =
-            if opcode == MachineOpcode::UNWIND { self.eat(",") } else { !self.at_end_of_line() && !self.sees("::") };
+        let has_more = if opcode == MachineOpcode::UNWIND {
+            self.eat(",")
+        } else {
+            !self.at_end_of_line() && !self.sees("::")
+        };
         if has_more {
             self.separated(|parser| match parser.eat_word("debug-location") {
                 true => parser.parse().map(|parsed| location = parsed),
                 false => parser.parse().map(|operand| operands.push(operand)),
             })?;
         }
-        let effects = self.effects(self.context.target.descriptions()[usize::from(opcode.0)].effects)?;
+        let effects =
+            self.effects(self.context.target.descriptions()[usize::from(opcode.0)].effects)?;
         Ok(self.function.build(opcode, effects, &operands, location))
     }
 
@@ -123,7 +162,10 @@ impl Parser<'_> {
         while has_changes && !self.at_end_of_line() {
             let is_added = !self.eat("-") && self.expect("+").map(|()| true)?;
             let name = self.one_of(&EFFECTS.map(|(_, name)| name))?;
-            EFFECTS.iter().filter(|(_, known)| *known == name).for_each(|&(effect, _)| effects.set(effect, is_added));
+            EFFECTS
+                .iter()
+                .filter(|(_, known)| *known == name)
+                .for_each(|&(effect, _)| effects.set(effect, is_added));
         }
         Ok(effects)
     }
@@ -153,7 +195,11 @@ impl Parser<'_> {
         }
         let reference = self.parse()?;
         let addend = if self.eat("+") { self.parse()? } else { 0 };
-        Ok(Operand::Address { reference, modifier, addend })
+        Ok(Operand::Address {
+            reference,
+            modifier,
+            addend,
+        })
     }
 }
 
@@ -162,11 +208,17 @@ impl Syntax for Operand {
         match self {
             Self::None => printer.write("$noreg"),
             Self::Register(register, Role::Use) => printer.print(register),
-            Self::Register(register, Role::Tied(partner)) => {
-                printer.print(register).write("(tied-def ").write(partner).write(")")
-            }
+            Self::Register(register, Role::Tied(partner)) => printer
+                .print(register)
+                .write("(tied-def ")
+                .write(partner)
+                .write(")"),
             Self::Register(register, role) => {
-                printer.write(if *role == Role::EarlyDef { "early-clobber " } else { "" });
+                printer.write(if *role == Role::EarlyDef {
+                    "early-clobber "
+                } else {
+                    ""
+                });
                 match register.as_virtual() {
                     Some(register) => printer.definition(register),
                     None => printer.print(register),
@@ -175,12 +227,20 @@ impl Syntax for Operand {
             Self::Immediate(value) => printer.print(value),
             Self::Block(block) => printer.print(block),
             Self::Slot(slot) => printer.print(slot),
-            Self::Address { reference, modifier, addend } => {
+            Self::Address {
+                reference,
+                modifier,
+                addend,
+            } => {
                 if *modifier != Modifier::Direct {
                     printer.write("target-flags(").print(modifier).write(") ");
                 }
                 printer.print(reference);
-                if *addend == 0 { printer } else { printer.write(" + ").print(addend) }
+                if *addend == 0 {
+                    printer
+                } else {
+                    printer.write(" + ").print(addend)
+                }
             }
             Self::Clobbers(registers) => printer.write("clobbers ").print(registers),
         };
@@ -198,7 +258,10 @@ impl Syntax for Operand {
             parser.parse().map(Self::Block)
         } else if parser.sees("%stack.") {
             parser.parse().map(Self::Slot)
-        } else if ["target-flags", "@", "&", "%const.", "%jump-table."].iter().any(|start| parser.sees(start)) {
+        } else if ["target-flags", "@", "&", "%const.", "%jump-table."]
+            .iter()
+            .any(|start| parser.sees(start))
+        {
             parser.address()
         } else if parser.eat_word("implicit") || parser.sees("%") || parser.sees("$") {
             parser.register_operand(Role::Use)
@@ -216,6 +279,8 @@ impl Syntax for Location {
     }
 
     fn parse(parser: &mut Parser) -> Parsed<Self> {
-        parser.known_index("%loc.", parser.function.debug.locations.len()).map(Self)
+        parser
+            .known_index("%loc.", parser.function.debug.locations.len())
+            .map(Self)
     }
 }

@@ -29,8 +29,14 @@ impl<'a> Names<'a> {
     pub fn new(module: &'a Module, machine: &dyn Machine) -> Self {
         let rows = machine.descriptions().iter().zip(0..);
         Self {
-            symbols: module.symbols.iter().map(|(id, symbol)| (&*symbol.name, id)).collect(),
-            opcodes: rows.map(|(row, number)| (row.name.as_bytes(), MachineOpcode(number))).collect(),
+            symbols: module
+                .symbols
+                .iter()
+                .map(|(id, symbol)| (&*symbol.name, id))
+                .collect(),
+            opcodes: rows
+                .map(|(row, number)| (row.name.as_bytes(), MachineOpcode(number)))
+                .collect(),
         }
     }
 }
@@ -52,8 +58,21 @@ pub(super) fn is_word_byte(byte: u8) -> bool {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(text: &'a [u8], function: &'a mut MachineFunction, context: &'a Context, names: &'a Names) -> Self {
-        let mut parser = Self { text, position: 0, token: 0, function, context, names, named_blocks: Vec::new() };
+    pub fn new(
+        text: &'a [u8],
+        function: &'a mut MachineFunction,
+        context: &'a Context,
+        names: &'a Names,
+    ) -> Self {
+        let mut parser = Self {
+            text,
+            position: 0,
+            token: 0,
+            function,
+            context,
+            names,
+            named_blocks: Vec::new(),
+        };
         parser.skip_empty_lines();
         parser
     }
@@ -64,11 +83,18 @@ impl<'a> Parser<'a> {
 
     /// An error at the latest token.
     pub fn fail<T>(&self, message: impl Into<String>) -> Parsed<T> {
-        Err(SyntaxError { offset: self.token, message: message.into() })
+        Err(SyntaxError {
+            offset: self.token,
+            message: message.into(),
+        })
     }
 
     pub fn require(&self, condition: bool, message: &str) -> Parsed {
-        if condition { Ok(()) } else { self.fail(message) }
+        if condition {
+            Ok(())
+        } else {
+            self.fail(message)
+        }
     }
 
     /// The text from the next token on.
@@ -126,12 +152,19 @@ impl<'a> Parser<'a> {
     }
 
     pub fn eat_word(&mut self, word: &str) -> bool {
-        self.rest().get(word.len()).is_none_or(|&next| !is_word_byte(next)) && self.eat(word)
+        self.rest()
+            .get(word.len())
+            .is_none_or(|&next| !is_word_byte(next))
+            && self.eat(word)
     }
 
     pub fn expect(&mut self, start: &str) -> Parsed {
         self.offset();
-        if self.eat(start) { Ok(()) } else { self.fail(format!("expected '{start}'")) }
+        if self.eat(start) {
+            Ok(())
+        } else {
+            self.fail(format!("expected '{start}'"))
+        }
     }
 
     /// The rest of the token that `eat` has begun.
@@ -147,7 +180,10 @@ impl<'a> Parser<'a> {
     pub fn one_of(&mut self, words: &[&'static str]) -> Parsed<&'static str> {
         let word = self.word();
         let found = words.iter().copied().find(|known| known.as_bytes() == word);
-        found.map_or_else(|| self.fail(format!("expected one of: {}", words.join(", "))), Ok)
+        found.map_or_else(
+            || self.fail(format!("expected one of: {}", words.join(", "))),
+            Ok,
+        )
     }
 
     /// One of `keys`, and its colon.
@@ -162,7 +198,9 @@ impl<'a> Parser<'a> {
     }
 
     fn convert<T: FromStr>(&self, digits: &[u8]) -> Parsed<T> {
-        let number = str::from_utf8(digits).ok().and_then(|digits| digits.parse().ok());
+        let number = str::from_utf8(digits)
+            .ok()
+            .and_then(|digits| digits.parse().ok());
         number.map_or_else(|| self.fail("expected a number that fits here"), Ok)
     }
 
@@ -171,19 +209,30 @@ impl<'a> Parser<'a> {
         self.expect(prefix)?;
         let digits = self.take_while(|byte| byte.is_ascii_digit());
         let index: u32 = self.convert(digits)?;
-        self.require(index as usize <= (1 << 20) + 16 * self.text.len(), "this number is too large").map(|()| index)
+        self.require(
+            index as usize <= (1 << 20) + 16 * self.text.len(),
+            "this number is too large",
+        )
+        .map(|()| index)
     }
 
     /// The number after `prefix`, which must be among the first `count`.
     pub fn known_index(&mut self, prefix: &str, count: usize) -> Parsed<u32> {
         let index = self.index(prefix)?;
-        if (index as usize) < count { Ok(index) } else { self.fail(format!("{prefix}{index} is not defined")) }
+        if (index as usize) < count {
+            Ok(index)
+        } else {
+            self.fail(format!("{prefix}{index} is not defined"))
+        }
     }
 
     pub fn quoted(&mut self) -> Parsed<Vec<u8>> {
         self.expect("\"")?;
         let body = self.take_while(|byte| !matches!(byte, b'"' | b'\n'));
-        self.require(self.text.get(self.position) == Some(&b'"'), "this string does not end")?;
+        self.require(
+            self.text.get(self.position) == Some(&b'"'),
+            "this string does not end",
+        )?;
         self.position += 1;
         unescape(body).map_or_else(|| self.fail("a backslash needs two hexadecimal digits"), Ok)
     }
@@ -191,7 +240,11 @@ impl<'a> Parser<'a> {
     /// What follows `sigil`, plain or in quotes.
     pub fn name(&mut self, sigil: &str) -> Parsed<Vec<u8>> {
         self.expect(sigil)?;
-        if self.text.get(self.position) == Some(&b'"') { self.quoted() } else { Ok(self.tail().to_vec()) }
+        if self.text.get(self.position) == Some(&b'"') {
+            self.quoted()
+        } else {
+            Ok(self.tail().to_vec())
+        }
     }
 
     /// One or more items, with commas between.
@@ -203,7 +256,12 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    pub fn delimited(&mut self, open: &str, close: &str, item: impl FnMut(&mut Self) -> Parsed) -> Parsed {
+    pub fn delimited(
+        &mut self,
+        open: &str,
+        close: &str,
+        item: impl FnMut(&mut Self) -> Parsed,
+    ) -> Parsed {
         self.expect(open)?;
         if !self.sees(close) {
             self.separated(item)?;

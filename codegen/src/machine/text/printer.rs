@@ -27,7 +27,10 @@ pub struct Listing {
 
 /// The blocks of `function`, without debug locations.
 pub fn list_body(function: &MachineFunction, context: &Context) -> Listing {
-    let mut printer = Printer { shows_locations: false, ..Printer::new(function, context) };
+    let mut printer = Printer {
+        shows_locations: false,
+        ..Printer::new(function, context)
+    };
     printer.blocks();
     printer.listing
 }
@@ -41,7 +44,12 @@ pub(super) struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     pub fn new(function: &'a MachineFunction, context: &'a Context<'a>) -> Self {
-        Self { function, context, shows_locations: true, listing: Listing::default() }
+        Self {
+            function,
+            context,
+            shows_locations: true,
+            listing: Listing::default(),
+        }
     }
 
     pub fn write(&mut self, text: impl Display) -> &mut Self {
@@ -69,7 +77,9 @@ impl<'a> Printer<'a> {
     pub fn marked(&mut self, mark: Mark, print: impl FnOnce(&mut Self)) {
         let start = self.listing.text.len();
         print(self);
-        self.listing.marks.push((start..self.listing.text.len(), mark));
+        self.listing
+            .marks
+            .push((start..self.listing.text.len(), mark));
     }
 
     /// In quotes, with `\XX` for each byte that is not plain ASCII.
@@ -85,7 +95,12 @@ impl<'a> Printer<'a> {
     }
 
     pub fn name(&mut self, sigil: char, name: &[u8]) -> &mut Self {
-        let is_plain = !name.is_empty() && name.iter().all(|&byte| super::parser::is_word_byte(byte));
-        if is_plain { self.write(sigil).write(name.escape_ascii()) } else { self.write(sigil).quoted(name) }
+        let is_plain =
+            !name.is_empty() && name.iter().all(|&byte| super::parser::is_word_byte(byte));
+        if is_plain {
+            self.write(sigil).write(name.escape_ascii())
+        } else {
+            self.write(sigil).quoted(name)
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! The syntax of the entries in a function's tables.
 
-use rcc_ir::{AssemblyOperand, AssemblyPlace, BlockId, Clause, Exceptions, InlineAssembly, LandingPad, Risk};
+use rcc_ir::{
+    AssemblyOperand, AssemblyPlace, BlockId, Clause, Exceptions, InlineAssembly, LandingPad, Risk,
+};
 use rcc_objwriter::UnwindStep;
 
 use super::{Parsed, Parser, Printer, Syntax, record, variants};

@@ -45,7 +45,10 @@ impl Syntax for [u128; 2] {
         let digits = parser.tail();
         let (high, low) = digits.split_at(digits.len().saturating_sub(32));
         let half = |digits| u128::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
-        match (half(low), if high.is_empty() { Some(0) } else { half(high) }) {
+        match (
+            half(low),
+            if high.is_empty() { Some(0) } else { half(high) },
+        ) {
             (Some(low), Some(high)) => Ok([low, high]),
             _ => parser.fail("expected up to 64 hexadecimal digits"),
         }
@@ -64,12 +67,17 @@ impl Syntax for String {
 
 impl<T: Syntax> Syntax for Vec<T> {
     fn print(&self, printer: &mut Printer) {
-        printer.write("[").separated(self, |printer, item| item.print(printer)).write("]");
+        printer
+            .write("[")
+            .separated(self, |printer, item| item.print(printer))
+            .write("]");
     }
 
     fn parse(parser: &mut Parser) -> Parsed<Self> {
         let mut items = Self::new();
-        parser.delimited("[", "]", |parser| parser.parse().map(|item| items.push(item)))?;
+        parser.delimited("[", "]", |parser| {
+            parser.parse().map(|item| items.push(item))
+        })?;
         Ok(items)
     }
 }
@@ -83,7 +91,11 @@ impl<T: Syntax> Syntax for Option<T> {
     }
 
     fn parse(parser: &mut Parser) -> Parsed<Self> {
-        if parser.eat_word("null") { Ok(None) } else { parser.parse().map(Some) }
+        if parser.eat_word("null") {
+            Ok(None)
+        } else {
+            parser.parse().map(Some)
+        }
     }
 }
 
@@ -96,17 +108,27 @@ impl Syntax for Virtual {
     fn parse(parser: &mut Parser) -> Parsed<Self> {
         let number = parser.index("%")?;
         let classes = &mut parser.function.classes.raw;
-        classes.resize(classes.len().max(number as usize + 1), Class { bank: Bank::Integer, bytes: 8 });
+        classes.resize(
+            classes.len().max(number as usize + 1),
+            Class {
+                bank: Bank::Integer,
+                bytes: 8,
+            },
+        );
         Ok(Self(number))
     }
 }
 
-const BANKS: [(Bank, &str, &[u32]); 2] =
-    [(Bank::Integer, "gpr", &[32, 64]), (Bank::Vector, "fpr", &[32, 64, 128, 256])];
+const BANKS: [(Bank, &str, &[u32]); 2] = [
+    (Bank::Integer, "gpr", &[32, 64]),
+    (Bank::Vector, "fpr", &[32, 64, 128, 256]),
+];
 
 impl Syntax for Class {
     fn print(&self, printer: &mut Printer) {
-        printer.write(BANKS[self.bank as usize].1).write(8 * u32::from(self.bytes));
+        printer
+            .write(BANKS[self.bank as usize].1)
+            .write(8 * u32::from(self.bytes));
     }
 
     fn parse(parser: &mut Parser) -> Parsed<Self> {
@@ -116,7 +138,10 @@ impl Syntax for Class {
                 let bits = parser.index(prefix)?;
                 return parser
                     .require(sizes.contains(&bits), "no register has this size")
-                    .map(|()| Self { bank, bytes: (bits / 8) as u8 });
+                    .map(|()| Self {
+                        bank,
+                        bytes: (bits / 8) as u8,
+                    });
             }
         }
         parser.fail("expected a register class, such as gpr64 or fpr128")
@@ -138,8 +163,16 @@ impl Syntax for Register {
         }
         parser.expect("$")?;
         let name = parser.tail();
-        let found = parser.context.target.registers().all().find(|(_, known)| known.as_bytes() == name);
-        found.map_or_else(|| parser.fail("the target has no register of this name"), |(register, _)| Ok(register))
+        let found = parser
+            .context
+            .target
+            .registers()
+            .all()
+            .find(|(_, known)| known.as_bytes() == name);
+        found.map_or_else(
+            || parser.fail("the target has no register of this name"),
+            |(register, _)| Ok(register),
+        )
     }
 }
 
@@ -147,11 +180,19 @@ impl Syntax for Register {
 impl Syntax for RegisterSet {
     fn print(&self, printer: &mut Printer) {
         let count = printer.context.target.registers().names.len();
-        let registers: Vec<_> = self.iter().filter(|register| (register.0 as usize) < count).collect();
-        printer.write("[").separated(registers.chunk_by(|a, b| a.0 + 1 == b.0), |printer, run| match run {
-            [first, _, _, .., last] => _ = printer.print(first).write(" - ").print(last),
-            _ => _ = printer.separated(run, |printer, register| register.print(printer)),
-        });
+        let registers: Vec<_> = self
+            .iter()
+            .filter(|register| (register.0 as usize) < count)
+            .collect();
+        printer
+            .write("[")
+            .separated(
+                registers.chunk_by(|a, b| a.0 + 1 == b.0),
+                |printer, run| match run {
+                    [first, _, _, .., last] => _ = printer.print(first).write(" - ").print(last),
+                    _ => _ = printer.separated(run, |printer, register| register.print(printer)),
+                },
+            );
         printer.write("]");
     }
 
@@ -159,7 +200,11 @@ impl Syntax for RegisterSet {
         let mut set = Self::EMPTY;
         parser.delimited("[", "]", |parser| {
             let first = parser.tracked_register()?;
-            let last = if parser.eat("-") { parser.tracked_register()? } else { first };
+            let last = if parser.eat("-") {
+                parser.tracked_register()?
+            } else {
+                first
+            };
             (first.0..=last.0).for_each(|number| set.insert(Register(number)));
             Ok(())
         })?;
@@ -170,7 +215,11 @@ impl Syntax for RegisterSet {
 impl Parser<'_> {
     pub fn tracked_register(&mut self) -> Parsed<Register> {
         let register: Register = self.parse()?;
-        self.require(register.is_tracked_physical(), "expected an ordinary physical register").map(|()| register)
+        self.require(
+            register.is_tracked_physical(),
+            "expected an ordinary physical register",
+        )
+        .map(|()| register)
     }
 }
 
@@ -192,7 +241,9 @@ impl Syntax for SlotId {
     }
 
     fn parse(parser: &mut Parser) -> Parsed<Self> {
-        parser.known_index("%stack.", parser.function.frame.slots.len()).map(Self)
+        parser
+            .known_index("%stack.", parser.function.frame.slots.len())
+            .map(Self)
     }
 }
 
@@ -205,7 +256,10 @@ impl Syntax for SymbolId {
     fn parse(parser: &mut Parser) -> Parsed<Self> {
         let name = parser.name("@")?;
         let found = parser.names.symbols.get(&*name).copied();
-        found.map_or_else(|| parser.fail(format!("the module has no '@{}'", name.escape_ascii())), Ok)
+        found.map_or_else(
+            || parser.fail(format!("the module has no '@{}'", name.escape_ascii())),
+            Ok,
+        )
     }
 }
 
@@ -214,7 +268,9 @@ impl Syntax for Reference {
         let function = printer.function;
         match *self {
             Self::Symbol(symbol) => printer.print(&symbol),
-            Self::Runtime(position) => printer.name('&', function.runtime_names[position as usize].as_bytes()),
+            Self::Runtime(position) => {
+                printer.name('&', function.runtime_names[position as usize].as_bytes())
+            }
             Self::Constant(position) => printer.write("%const.").write(position),
             Self::JumpTable(position) => printer.write("%jump-table.").write(position),
         };
@@ -222,14 +278,26 @@ impl Syntax for Reference {
 
     fn parse(parser: &mut Parser) -> Parsed<Self> {
         if parser.sees("%const.") {
-            parser.known_index("%const.", parser.function.constants.len()).map(Self::Constant)
+            parser
+                .known_index("%const.", parser.function.constants.len())
+                .map(Self::Constant)
         } else if parser.sees("%jump-table.") {
-            parser.known_index("%jump-table.", parser.function.jump_tables.len()).map(Self::JumpTable)
+            parser
+                .known_index("%jump-table.", parser.function.jump_tables.len())
+                .map(Self::JumpTable)
         } else if parser.sees("&") {
-            let name = String::from_utf8(parser.name("&")?).or_else(|_| parser.fail("this name is not UTF-8"))?;
+            let name = String::from_utf8(parser.name("&")?)
+                .or_else(|_| parser.fail("this name is not UTF-8"))?;
             // The compiler's own names are literals, and a file has few.
-            let known = parser.function.runtime_names.iter().copied().find(|known| *known == name);
-            Ok(parser.function.runtime(known.unwrap_or_else(|| name.leak())))
+            let known = parser
+                .function
+                .runtime_names
+                .iter()
+                .copied()
+                .find(|known| *known == name);
+            Ok(parser
+                .function
+                .runtime(known.unwrap_or_else(|| name.leak())))
         } else {
             parser.parse().map(Self::Symbol)
         }

@@ -7,31 +7,59 @@ use crate::Context;
 use crate::machine::{Bank, Instruction, MachineFunction, MachineOpcode, Operand, Register, Role};
 use crate::target::{AddressParts, Description};
 
-pub(super) fn check(function: &MachineFunction, instruction: Instruction, form: Form, context: &Context) -> Verdict {
-    let Description { roles, banks, may_tie, .. } = context.target.descriptions()[usize::from(instruction.opcode.0)];
+pub(super) fn check(
+    function: &MachineFunction,
+    instruction: Instruction,
+    form: Form,
+    context: &Context,
+) -> Verdict {
+    let Description {
+        roles,
+        banks,
+        may_tie,
+        ..
+    } = context.target.descriptions()[usize::from(instruction.opcode.0)];
     let operands = function.operands(instruction);
-    require(operands.len() >= roles.len(), "the instruction has too few operands")?;
+    require(
+        operands.len() >= roles.len(),
+        "the instruction has too few operands",
+    )?;
     let is_tied = |operand: &Operand| matches!(operand, Operand::Register(_, Role::Tied(_)));
-    require(may_tie || form != Form::Ssa || !operands.iter().any(is_tied), "the instruction has no tied operand")?;
+    require(
+        may_tie || form != Form::Ssa || !operands.iter().any(is_tied),
+        "the instruction has no tied operand",
+    )?;
     let bank_of = |register: Register| match register.as_virtual() {
         Some(register) => function.classes[register].bank,
-        None if context.target.registers().allocation_order[Bank::Vector as usize].contains(&register) => Bank::Vector,
+        None if context.target.registers().allocation_order[Bank::Vector as usize]
+            .contains(&register) =>
+        {
+            Bank::Vector
+        }
         None => Bank::Integer,
     };
     for (position, (&operand, &role)) in operands.iter().zip(roles).enumerate() {
-        let bank = [Bank::Integer, Bank::Vector].into_iter().find(|&bank| banks[bank as usize] >> position & 1 != 0);
+        let bank = [Bank::Integer, Bank::Vector]
+            .into_iter()
+            .find(|&bank| banks[bank as usize] >> position & 1 != 0);
         let fits = match operand {
             Operand::Register(register, own) => {
                 let is_ignored = !register.is_tracked_physical() && register.as_virtual().is_none();
                 let is_bound = form == Form::Ssa && matches!(role, Role::Tied(_));
-                let has_role = if is_bound { own == role } else { own.is_def() == role.is_def() };
+                let has_role = if is_bound {
+                    own == role
+                } else {
+                    own.is_def() == role.is_def()
+                };
                 has_role && (is_ignored || bank.is_none_or(|bank| bank == bank_of(register)))
             }
             Operand::Slot(_) => form != Form::Framed && role == Role::Use,
             _ => bank.is_none() && role == Role::Use,
         };
         if !fits {
-            return Err(format!("operand {position} is not of the kind that the instruction takes"));
+            return Err(format!(
+                "operand {position} is not of the kind that the instruction takes"
+            ));
         }
     }
     match (instruction.opcode, operands) {
@@ -39,37 +67,71 @@ pub(super) fn check(function: &MachineFunction, instruction: Instruction, form: 
             require(bank_of(to) == bank_of(from), "a copy stays within one bank")
         }
         (MachineOpcode::COPY, _) => Err("a copy has two registers".to_owned()),
-        (MachineOpcode::INLINE_ASSEMBLY, _) => {
-            require(fits_statement(function, operands, form, context), "the operands fit no statement")
-        }
-        (MachineOpcode(MachineOpcode::FIRST_OF_TARGET..), _) => {
-            require(context.target.takes(instruction.opcode, operands), "the instruction cannot take these operands")
-        }
+        (MachineOpcode::INLINE_ASSEMBLY, _) => require(
+            fits_statement(function, operands, form, context),
+            "the operands fit no statement",
+        ),
+        (MachineOpcode(MachineOpcode::FIRST_OF_TARGET..), _) => require(
+            context.target.takes(instruction.opcode, operands),
+            "the instruction cannot take these operands",
+        ),
         _ => Ok(()),
     }
 }
 
-fn fits_statement(function: &MachineFunction, operands: &[Operand], form: Form, context: &Context) -> bool {
-    let [Operand::Immediate(index), rest @ ..] = operands else { return false };
-    let Some(statement) = usize::try_from(*index).ok().and_then(|index| function.assembly.get(index)) else {
+fn fits_statement(
+    function: &MachineFunction,
+    operands: &[Operand],
+    form: Form,
+    context: &Context,
+) -> bool {
+    let [Operand::Immediate(index), rest @ ..] = operands else {
         return false;
     };
-    let mode_count = statement.operands.iter().filter(|operand| operand.place == Place::Address).count();
-    let Some((own, rest)) = rest.split_at_checked(statement.operands.len()) else { return false };
-    let Some((modes, clobbers)) = rest.split_at_checked(4 * mode_count) else { return false };
+    let Some(statement) = usize::try_from(*index)
+        .ok()
+        .and_then(|index| function.assembly.get(index))
+    else {
+        return false;
+    };
+    let mode_count = statement
+        .operands
+        .iter()
+        .filter(|operand| operand.place == Place::Address)
+        .count();
+    let Some((own, rest)) = rest.split_at_checked(statement.operands.len()) else {
+        return false;
+    };
+    let Some((modes, clobbers)) = rest.split_at_checked(4 * mode_count) else {
+        return false;
+    };
 
-    let exists = |number: u8| context.target.registers().all().any(|(register, _)| register.0 == number.into());
+    let exists = |number: u8| {
+        context
+            .target
+            .registers()
+            .all()
+            .any(|(register, _)| register.0 == number.into())
+    };
     let is_slot = |operand: &Operand| matches!(operand, Operand::Slot(_));
     let fits_place = |(source, operand): (&AssemblyOperand, &Operand)| match source.place {
-        Place::Register { .. } | Place::Tied(_) => operand.register().is_some() && source.relay.is_none_or(exists),
+        Place::Register { .. } | Place::Tied(_) => {
+            operand.register().is_some() && source.relay.is_none_or(exists)
+        }
         _ if source.relay.is_some() => false,
         Place::Memory => operand.register().is_some(),
         Place::Reserved(number) => exists(number),
         _ => true,
     };
     let is_mode = |parts: &AddressParts| match parts {
-        [base, Operand::None | Operand::Register(..), Operand::Immediate(_), Operand::Immediate(offset)] => {
-            (base.register().is_some() || is_slot(base) && form != Form::Framed) && i32::try_from(*offset).is_ok()
+        [
+            base,
+            Operand::None | Operand::Register(..),
+            Operand::Immediate(_),
+            Operand::Immediate(offset),
+        ] => {
+            (base.register().is_some() || is_slot(base) && form != Form::Framed)
+                && i32::try_from(*offset).is_ok()
         }
         _ => false,
     };

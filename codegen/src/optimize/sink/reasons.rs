@@ -26,38 +26,76 @@ impl Sinker {
         structure: &Structure,
         context: &Context,
     ) {
-        let Decision { instruction, home, destination, .. } = decision;
+        let Decision {
+            instruction,
+            home,
+            destination,
+            ..
+        } = decision;
         if first_result(function, instruction).is_none() {
             return;
         }
         let verdict = match destination {
             None => format!("stays: {}", self.obstacle(&decision, function, structure)),
-            Some(Spot { block, edge: Some(position) }) => {
+            Some(Spot {
+                block,
+                edge: Some(position),
+            }) => {
                 let target = function.blocks[block].successors[position as usize].target;
-                format!("sinks to the edge from bb.{} to bb.{}, whose phis alone use it", block.0, target.0)
+                format!(
+                    "sinks to the edge from bb.{} to bb.{}, whose phis alone use it",
+                    block.0, target.0
+                )
             }
             Some(Spot { block, edge: None }) => {
                 let [from, to] = [home, block].map(|block| structure.frequencies[block]);
-                format!("sinks to bb.{}, which dominates its uses and has frequency {to:.3}, not {from:.3}", block.0)
+                format!(
+                    "sinks to bb.{}, which dominates its uses and has frequency {to:.3}, not {from:.3}",
+                    block.0
+                )
             }
         };
-        trace!(SINKING, "bb.{}: `{}` {verdict}", home.0, print_instruction(function, instruction, context));
+        trace!(
+            SINKING,
+            "bb.{}: `{}` {verdict}",
+            home.0,
+            print_instruction(function, instruction, context)
+        );
     }
 
-    fn obstacle(&self, decision: &Decision, function: &MachineFunction, structure: &Structure) -> &'static str {
-        let &Decision { instruction, home, tolerated, .. } = decision;
-        let Some(result) =
-            movable_result(function, instruction, Effects::LOADS | Effects::TRAPS | Effects::WRITES_FLAGS)
-        else {
+    fn obstacle(
+        &self,
+        decision: &Decision,
+        function: &MachineFunction,
+        structure: &Structure,
+    ) -> &'static str {
+        let &Decision {
+            instruction,
+            home,
+            tolerated,
+            ..
+        } = decision;
+        let Some(result) = movable_result(
+            function,
+            instruction,
+            Effects::LOADS | Effects::TRAPS | Effects::WRITES_FLAGS,
+        ) else {
             return "it has a side effect, or depends on the flags or on a fixed register";
         };
-        let Some(uses) = self.uses[result] else { return "nothing uses it" };
-        let enters_loop = structure.loops.innermost(uses.block).is_some_and(|id| !structure.loops.contains(id, home));
+        let Some(uses) = self.uses[result] else {
+            return "nothing uses it";
+        };
+        let enters_loop = structure
+            .loops
+            .innermost(uses.block)
+            .is_some_and(|id| !structure.loops.contains(id, home));
         if uses == home.into() {
             "it is needed in its own block, or on several ways out of it"
         } else if instruction.has(Effects::LOADS) && !tolerated.contains(Effects::LOADS) {
             "a store or a call after it may change what it loads"
-        } else if instruction.has(Effects::WRITES_FLAGS) && !tolerated.contains(Effects::WRITES_FLAGS) {
+        } else if instruction.has(Effects::WRITES_FLAGS)
+            && !tolerated.contains(Effects::WRITES_FLAGS)
+        {
             "a later instruction reads its flags"
         } else if enters_loop {
             "its uses are in a loop, and no block before that is colder"

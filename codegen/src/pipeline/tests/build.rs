@@ -4,10 +4,14 @@ use rcc_ir::{BlockId, EdgeKind, Span};
 
 use super::mock::{CLOBBERED, Op};
 use crate::machine::{
-    Bank, Class, MachineBlock, MachineFunction, Operand, Register, RegisterSet, Role, Successor, Virtual,
+    Bank, Class, MachineBlock, MachineFunction, Operand, Register, RegisterSet, Role, Successor,
+    Virtual,
 };
 
-pub const WORD: Class = Class { bank: Bank::Integer, bytes: 8 };
+pub const WORD: Class = Class {
+    bank: Bank::Integer,
+    bytes: 8,
+};
 
 #[derive(Default)]
 pub struct Builder {
@@ -18,14 +22,23 @@ pub struct Builder {
 impl Builder {
     pub fn new(block_count: usize) -> Self {
         let mut builder = Self::default();
-        builder.function.blocks.reset(block_count, MachineBlock::default());
-        builder.function.layout.extend(builder.function.blocks.indices());
+        builder
+            .function
+            .blocks
+            .reset(block_count, MachineBlock::default());
+        builder
+            .function
+            .layout
+            .extend(builder.function.blocks.indices());
         builder
     }
 
     pub fn emit(&mut self, op: Op, operands: &[Operand]) {
         let instruction = op.build(&mut self.function, operands);
-        self.function.set_code(self.block, &[self.function.code(self.block), &[instruction]].concat());
+        self.function.set_code(
+            self.block,
+            &[self.function.code(self.block), &[instruction]].concat(),
+        );
     }
 
     pub fn define(&mut self, op: Op, class: Class, operands: &[Operand]) -> Virtual {
@@ -36,7 +49,14 @@ impl Builder {
 
     /// The operand that makes an instruction read no more bytes than all of `values` have.
     pub fn width(&self, values: &[Virtual]) -> Operand {
-        Operand::Immediate(values.iter().map(|&value| self.function.classes[value].bytes).min().unwrap_or(8).into())
+        Operand::Immediate(
+            values
+                .iter()
+                .map(|&value| self.function.classes[value].bytes)
+                .min()
+                .unwrap_or(8)
+                .into(),
+        )
     }
 
     pub fn parameter(&mut self, number: u32) -> Virtual {
@@ -49,19 +69,30 @@ impl Builder {
     }
 
     pub fn phis(&mut self, block: BlockId, classes: &[Class]) -> Vec<Virtual> {
-        let phis: Vec<_> = classes.iter().map(|&class| self.function.classes.push(class)).collect();
-        self.function.blocks[block].phis = Span::append(&mut self.function.phi_registers, phis.iter().copied());
+        let phis: Vec<_> = classes
+            .iter()
+            .map(|&class| self.function.classes.push(class))
+            .collect();
+        self.function.blocks[block].phis =
+            Span::append(&mut self.function.phi_registers, phis.iter().copied());
         phis
     }
 
     /// An instruction whose result is tied to `first`.
     pub fn binary(&mut self, op: Op, first: Virtual, second: Virtual) -> Virtual {
-        let class =
-            std::cmp::min_by_key(self.function.classes[first], self.function.classes[second], |class| class.bytes);
+        let class = std::cmp::min_by_key(
+            self.function.classes[first],
+            self.function.classes[second],
+            |class| class.bytes,
+        );
         self.define(
             op,
             class,
-            &[Operand::Register(first.into(), Role::Tied(0)), Operand::used(second), self.width(&[first, second])],
+            &[
+                Operand::Register(first.into(), Role::Tied(0)),
+                Operand::used(second),
+                self.width(&[first, second]),
+            ],
         )
     }
 
@@ -74,14 +105,24 @@ impl Builder {
     }
 
     pub fn compare(&mut self, first: Virtual, second: Virtual) {
-        self.emit(Op::Compare, &[Operand::used(first), Operand::used(second), self.width(&[first, second])]);
+        self.emit(
+            Op::Compare,
+            &[
+                Operand::used(first),
+                Operand::used(second),
+                self.width(&[first, second]),
+            ],
+        );
     }
 
     /// Copies integers to the first registers, and returns the operands that read them there.
     pub fn pass(&mut self, arguments: &[Virtual]) -> Vec<Operand> {
         let mut operands = vec![self.width(arguments)];
         for (&argument, register) in arguments.iter().zip((0..).map(Register)) {
-            self.emit(Op::Copy, &[Operand::defined(register), Operand::used(argument)]);
+            self.emit(
+                Op::Copy,
+                &[Operand::defined(register), Operand::used(argument)],
+            );
             operands.push(Operand::used(register));
         }
         operands
@@ -99,20 +140,38 @@ impl Builder {
         self.emit(Op::Return, &operands);
     }
 
-    pub fn edge(&mut self, target: BlockId, kind: EdgeKind, probability: f32, arguments: &[Virtual]) {
+    pub fn edge(
+        &mut self,
+        target: BlockId,
+        kind: EdgeKind,
+        probability: f32,
+        arguments: &[Virtual],
+    ) {
         let arguments = Span::append(&mut self.function.phi_registers, arguments.iter().copied());
-        self.function.blocks[self.block].successors.push(Successor { target, kind, probability, arguments });
+        self.function.blocks[self.block].successors.push(Successor {
+            target,
+            kind,
+            probability,
+            arguments,
+        });
     }
 
     pub fn branch_if(&mut self, target: BlockId, probability: f32, arguments: &[Virtual]) {
-        self.emit(Op::BranchIf, &[Operand::Immediate(1), Operand::Block(target)]);
+        self.emit(
+            Op::BranchIf,
+            &[Operand::Immediate(1), Operand::Block(target)],
+        );
         self.edge(target, EdgeKind::Normal, probability, arguments);
     }
 
     /// Ends the block, with the probability that its other edges leave.
     pub fn jump(&mut self, target: BlockId, arguments: &[Virtual]) {
         self.emit(Op::Jump, &[Operand::Block(target)]);
-        let others: f32 = self.function.blocks[self.block].successors.iter().map(|edge| edge.probability).sum();
+        let others: f32 = self.function.blocks[self.block]
+            .successors
+            .iter()
+            .map(|edge| edge.probability)
+            .sum();
         self.edge(target, EdgeKind::Normal, 1.0 - others, arguments);
     }
 }

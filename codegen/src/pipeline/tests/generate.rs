@@ -5,7 +5,8 @@ use rcc_ir::{BlockId, ControlFlow, Dominators, EdgeKind, Index, LandingPad, Symb
 use super::build::{Builder, WORD};
 use super::mock::Op;
 use crate::machine::{
-    Bank, Class, JumpTable, MachineFunction, Modifier, Operand, Reference, Register, RegisterSet, Role, Virtual,
+    Bank, Class, JumpTable, MachineFunction, Modifier, Operand, Reference, Register, RegisterSet,
+    Role, Virtual,
 };
 
 pub const MAX_BLOCKS: usize = 24;
@@ -13,9 +14,18 @@ pub const MAX_BLOCKS: usize = 24;
 const CLASSES: [Class; 5] = [
     WORD,
     WORD,
-    Class { bank: Bank::Integer, bytes: 4 },
-    Class { bank: Bank::Vector, bytes: 8 },
-    Class { bank: Bank::Vector, bytes: 16 },
+    Class {
+        bank: Bank::Integer,
+        bytes: 4,
+    },
+    Class {
+        bank: Bank::Vector,
+        bytes: 8,
+    },
+    Class {
+        bank: Bank::Vector,
+        bytes: 16,
+    },
 ];
 
 struct Generator {
@@ -28,15 +38,20 @@ struct Generator {
 }
 
 pub fn generate(seed: u64) -> MachineFunction {
-    let mut generator =
-        Generator { state: seed, builder: Builder::default(), available: Vec::new(), doubtful: Vec::new() };
+    let mut generator = Generator {
+        state: seed,
+        builder: Builder::default(),
+        available: Vec::new(),
+        doubtful: Vec::new(),
+    };
     let graph = generator.graph();
     let (mut flow, mut dominators) = (ControlFlow::default(), Dominators::default());
     flow.compute(graph.len(), |block| graph[block.index()].iter().copied());
     dominators.compute(&flow);
 
     generator.builder = Builder::new(graph.len());
-    generator.builder.function.frame.reserved = RegisterSet([0, 0b0001_0000, 0b1001_0000][generator.below(3)]);
+    generator.builder.function.frame.reserved =
+        RegisterSet([0, 0b0001_0000, 0b1001_0000][generator.below(3)]);
     for block in (1..graph.len()).map(BlockId::new) {
         let classes: Vec<_> = (0..generator.below(6)).map(|_| generator.class()).collect();
         let phis = generator.builder.phis(block, &classes);
@@ -46,16 +61,24 @@ pub fn generate(seed: u64) -> MachineFunction {
     }
     let mut available_after = vec![Vec::new(); graph.len()];
     for &block in flow.reverse_postorder() {
-        generator.available =
-            dominators.parent(block).map_or(Vec::new(), |parent| available_after[parent.index()].clone());
-        generator.block(block, &graph[block.index()], &mut available_after[block.index()]);
+        generator.available = dominators
+            .parent(block)
+            .map_or(Vec::new(), |parent| available_after[parent.index()].clone());
+        generator.block(
+            block,
+            &graph[block.index()],
+            &mut available_after[block.index()],
+        );
     }
     generator.builder.function
 }
 
 impl Generator {
     fn below(&mut self, limit: usize) -> usize {
-        self.state = self.state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.state = self
+            .state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         (self.state >> 33) as usize % limit
     }
 
@@ -70,8 +93,14 @@ impl Generator {
         for (block, targets) in graph.iter_mut().enumerate().take(count - 1) {
             targets.push(BlockId::new(block + 1));
             for _ in 0..[0, 0, 1, 1, 1, 1, 3][self.below(7)] {
-                let near = (block + self.below(7)).saturating_sub(3).clamp(1, count - 1);
-                let target = BlockId::new(if self.below(4) == 0 { 1 + self.below(count - 1) } else { near });
+                let near = (block + self.below(7))
+                    .saturating_sub(3)
+                    .clamp(1, count - 1);
+                let target = BlockId::new(if self.below(4) == 0 {
+                    1 + self.below(count - 1)
+                } else {
+                    near
+                });
                 if !targets.contains(&target) {
                     targets.push(target);
                 }
@@ -83,13 +112,24 @@ impl Generator {
     /// An available value of `bank` with at least `bytes`, most likely a recent one.
     fn pick(&mut self, bank: Bank, bytes: u8) -> Virtual {
         let classes = &self.builder.function.classes;
-        let fits = |value: &&Virtual| classes[**value].bank == bank && classes[**value].bytes >= bytes;
+        let fits =
+            |value: &&Virtual| classes[**value].bank == bank && classes[**value].bytes >= bytes;
         let choices: Vec<_> = self.available.iter().rev().filter(fits).copied().collect();
         if choices.is_empty() || self.below(10) == 0 {
             let value = self.below(3) as i64;
-            return self.builder.constant(Class { bank, bytes: bytes.max(8) }, value);
+            return self.builder.constant(
+                Class {
+                    bank,
+                    bytes: bytes.max(8),
+                },
+                value,
+            );
         }
-        let window = if self.below(2) == 0 { choices.len().min(3) } else { choices.len() };
+        let window = if self.below(2) == 0 {
+            choices.len().min(3)
+        } else {
+            choices.len()
+        };
         choices[self.below(window)]
     }
 
@@ -101,9 +141,16 @@ impl Generator {
     fn block(&mut self, block: BlockId, targets: &[BlockId], dominating: &mut Vec<Virtual>) {
         self.builder.block = block;
         if block == BlockId::ENTRY {
-            self.available.extend((0..3).map(|number| self.builder.parameter(number)));
+            self.available
+                .extend((0..3).map(|number| self.builder.parameter(number)));
         }
-        self.available.extend(self.builder.function.phis(block).iter().filter(|phi| !self.doubtful.contains(phi)));
+        self.available.extend(
+            self.builder
+                .function
+                .phis(block)
+                .iter()
+                .filter(|phi| !self.doubtful.contains(phi)),
+        );
         for _ in 0..[0, 2, 5, 14][self.below(4)] {
             let result = self.instruction();
             self.available.push(result);
@@ -121,14 +168,21 @@ impl Generator {
     fn instruction(&mut self) -> Virtual {
         let class = self.class();
         let (first, second) = (self.pick(class.bank, 0), self.pick(class.bank, 0));
-        let inputs = [Operand::used(first), Operand::used(second), self.builder.width(&[first, second])];
+        let inputs = [
+            Operand::used(first),
+            Operand::used(second),
+            self.builder.width(&[first, second]),
+        ];
         match self.below(12) {
             0 | 1 => self.builder.binary(Op::Add, first, second),
             2 | 3 => self.builder.binary(Op::Subtract, first, second),
             4 => self.builder.define(Op::Mix, class, &inputs),
             5 => self.builder.unary(Op::Load, class, first),
             6 => {
-                let class = Class { bytes: class.bytes.min(self.builder.function.classes[first].bytes), ..class };
+                let class = Class {
+                    bytes: class.bytes.min(self.builder.function.classes[first].bytes),
+                    ..class
+                };
                 self.builder.define(Op::Copy, class, &inputs[..1])
             }
             7 => {
@@ -139,7 +193,11 @@ impl Generator {
                 let results = [class, WORD].map(|class| self.builder.function.classes.push(class));
                 self.builder.emit(
                     Op::Mix,
-                    &[&results.map(|it| Operand::Register(it.into(), Role::EarlyDef)), &inputs[..]].concat(),
+                    &[
+                        &results.map(|it| Operand::Register(it.into(), Role::EarlyDef)),
+                        &inputs[..],
+                    ]
+                    .concat(),
                 );
                 results[0]
             }
@@ -150,7 +208,12 @@ impl Generator {
                 self.builder.define(
                     Op::Mix,
                     class,
-                    &[tied, self.builder.width(&[first, count]), fixed, Operand::defined(Register(1))],
+                    &[
+                        tied,
+                        self.builder.width(&[first, count]),
+                        fixed,
+                        Operand::defined(Register(1)),
+                    ],
                 )
             }
             10 => self.builder.unary(Op::Mix, WORD, first),
@@ -177,7 +240,10 @@ impl Generator {
     }
 
     fn terminate(&mut self, targets: &[BlockId]) {
-        let arguments: Vec<_> = targets.iter().map(|&target| self.arguments(target)).collect();
+        let arguments: Vec<_> = targets
+            .iter()
+            .map(|&target| self.arguments(target))
+            .collect();
         let (first, second) = (self.integer(), self.integer());
         match (targets, self.below(8)) {
             ([], _) => self.builder.leave(first),
@@ -185,7 +251,8 @@ impl Generator {
             (&[next, handler], 1) => {
                 self.call();
                 let pad = self.landing_pad(handler);
-                self.builder.edge(pad, EdgeKind::Unwind, 0.01, &arguments[1]);
+                self.builder
+                    .edge(pad, EdgeKind::Unwind, 0.01, &arguments[1]);
                 self.builder.jump(next, &arguments[0]);
             }
             (&[next, other], 2..) => {
@@ -201,32 +268,58 @@ impl Generator {
     /// A new pad, which passes its phis on to `handler`.
     fn landing_pad(&mut self, handler: BlockId) -> BlockId {
         let function = &mut self.builder.function;
-        let classes: Vec<_> = function.phis(handler).iter().map(|&phi| function.classes[phi]).collect();
+        let classes: Vec<_> = function
+            .phis(handler)
+            .iter()
+            .map(|&phi| function.classes[phi])
+            .collect();
         let pad = function.blocks.push(Default::default());
         function.layout.push(pad);
-        function.exceptions.pads.push(LandingPad { block: pad, clauses: Vec::new() });
-        let (phis, caller) = (self.builder.phis(pad, &classes), std::mem::replace(&mut self.builder.block, pad));
+        function.exceptions.pads.push(LandingPad {
+            block: pad,
+            clauses: Vec::new(),
+        });
+        let (phis, caller) = (
+            self.builder.phis(pad, &classes),
+            std::mem::replace(&mut self.builder.block, pad),
+        );
         self.builder.jump(handler, &phis);
         self.builder.block = caller;
         pad
     }
 
     fn dispatch(&mut self, selector: Virtual, targets: &[BlockId], arguments: &[Vec<Virtual>]) {
-        let address = |reference| Operand::Address { reference, modifier: Modifier::Direct, addend: 0 };
-        let kind = if self.below(2) == 0 { EdgeKind::Normal } else { EdgeKind::Indirect };
+        let address = |reference| Operand::Address {
+            reference,
+            modifier: Modifier::Direct,
+            addend: 0,
+        };
+        let kind = if self.below(2) == 0 {
+            EdgeKind::Normal
+        } else {
+            EdgeKind::Indirect
+        };
         let mut operands = vec![Operand::used(selector), self.builder.width(&[selector])];
         let function = &mut self.builder.function;
         if kind == EdgeKind::Normal {
-            operands.push(address(Reference::JumpTable(function.jump_tables.len() as u32)));
-            function.jump_tables.push(JumpTable { owner: self.builder.block, targets: targets.to_vec() });
+            operands.push(address(Reference::JumpTable(
+                function.jump_tables.len() as u32
+            )));
+            function.jump_tables.push(JumpTable {
+                owner: self.builder.block,
+                targets: targets.to_vec(),
+            });
         } else {
             for &target in targets {
-                operands.push(address(Reference::Symbol(*function.blocks[target].label.insert(SymbolId(target.0)))));
+                operands.push(address(Reference::Symbol(
+                    *function.blocks[target].label.insert(SymbolId(target.0)),
+                )));
             }
         }
         self.builder.emit(Op::Dispatch, &operands);
         for (&target, arguments) in targets.iter().zip(arguments) {
-            self.builder.edge(target, kind, 1.0 / targets.len() as f32, arguments);
+            self.builder
+                .edge(target, kind, 1.0 / targets.len() as f32, arguments);
         }
     }
 }

@@ -34,20 +34,44 @@ enum Next {
 
 /// Runs until the function returns or has had `MAX_EVENTS` effects.
 pub fn interpret(function: &MachineFunction, argument: u128) -> Trace {
-    let values = function.live_in.iter().map(|register| (Operand::used(register), argument + u128::from(register.0)));
-    let mut state = Interpreter { function, values: values.collect(), flag: false, memory: 0, trace: Trace::default() };
+    let values = function
+        .live_in
+        .iter()
+        .map(|register| (Operand::used(register), argument + u128::from(register.0)));
+    let mut state = Interpreter {
+        function,
+        values: values.collect(),
+        flag: false,
+        memory: 0,
+        trace: Trace::default(),
+    };
     let mut block = BlockId::ENTRY;
     while let Some(next) = state.block(block) {
-        let edge = function.blocks[block].successors.iter().find(|edge| edge.target == next).expect("an edge");
-        let arguments: Vec<_> = function.arguments(edge).iter().map(|&it| state.read(Operand::used(it))).collect();
-        function.phis(next).iter().zip(arguments).for_each(|(&phi, value)| state.write(Operand::used(phi), value));
+        let edge = function.blocks[block]
+            .successors
+            .iter()
+            .find(|edge| edge.target == next)
+            .expect("an edge");
+        let arguments: Vec<_> = function
+            .arguments(edge)
+            .iter()
+            .map(|&it| state.read(Operand::used(it)))
+            .collect();
+        function
+            .phis(next)
+            .iter()
+            .zip(arguments)
+            .for_each(|(&phi, value)| state.write(Operand::used(phi), value));
         block = next;
     }
     state.trace
 }
 
 fn mix(first: u128, second: u128) -> u128 {
-    (first ^ second.rotate_left(23)).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835).rotate_left(47) ^ 1
+    (first ^ second.rotate_left(23))
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835)
+        .rotate_left(47)
+        ^ 1
 }
 
 fn mask(bytes: i64) -> u128 {
@@ -69,7 +93,10 @@ impl Interpreter<'_> {
 
     fn block(&mut self, block: BlockId) -> Option<BlockId> {
         for &instruction in self.function.code(block) {
-            assert!(self.trace.executed.len() < 1_000_000, "an endless loop without effects");
+            assert!(
+                self.trace.executed.len() < 1_000_000,
+                "an endless loop without effects"
+            );
             match self.execute(instruction, block) {
                 _ if self.trace.events.len() >= MAX_EVENTS => return None,
                 Next::Instruction => {}
@@ -77,21 +104,39 @@ impl Interpreter<'_> {
                 Next::Stop => return None,
             }
         }
-        self.function.layout.iter().copied().skip_while(|&other| other != block).nth(1)
+        self.function
+            .layout
+            .iter()
+            .copied()
+            .skip_while(|&other| other != block)
+            .nth(1)
     }
 
     /// The last immediate operand of most instructions is the number of bytes that they read and write.
     fn execute(&mut self, instruction: Instruction, block: BlockId) -> Next {
         let (op, operands) = (Op::of(instruction), self.function.operands(instruction));
         self.trace.executed.push(op);
-        let immediate = |operand: &Operand| if let Operand::Immediate(value) = *operand { Some(value) } else { None };
+        let immediate = |operand: &Operand| {
+            if let Operand::Immediate(value) = *operand {
+                Some(value)
+            } else {
+                None
+            }
+        };
         let last_immediate = operands.iter().rev().find_map(immediate).unwrap_or(16);
-        for &early in operands.iter().filter(|operand| matches!(operand, Operand::Register(_, Role::EarlyDef))) {
+        for &early in operands
+            .iter()
+            .filter(|operand| matches!(operand, Operand::Register(_, Role::EarlyDef)))
+        {
             self.write(early, GARBAGE);
         }
         let input = |position: usize| self.read(operands[position]) & mask(last_immediate);
-        let is_input =
-            |&position: &usize| matches!(operands[position], Operand::Register(_, Role::Use | Role::Tied(_)));
+        let is_input = |&position: &usize| {
+            matches!(
+                operands[position],
+                Operand::Register(_, Role::Use | Role::Tied(_))
+            )
+        };
         let all_inputs = || (0..operands.len()).filter(is_input).map(input).fold(7, mix);
         let result = match op {
             Op::Copy => input(1),
@@ -121,46 +166,72 @@ impl Interpreter<'_> {
         for (position, &operand) in operands.iter().enumerate() {
             match operand {
                 Operand::Clobbers(registers) => {
-                    registers.iter().for_each(|register| self.write(Operand::used(register), GARBAGE));
-                    PARTLY_PRESERVED.iter().for_each(|register| self.damage_upper_half(register));
+                    registers
+                        .iter()
+                        .for_each(|register| self.write(Operand::used(register), GARBAGE));
+                    PARTLY_PRESERVED
+                        .iter()
+                        .for_each(|register| self.damage_upper_half(register));
                 }
                 Operand::Register(_, role) if role.is_def() => self.write(operand, result),
                 Operand::Slot(_) if position == 0 => self.write(operand, result),
                 _ => {}
             }
         }
-        let target = || Next::Block(function.branch_target(instruction).expect("a branch has a target"));
-        let unwinding = function.blocks[block].successors.iter().find(|edge| edge.kind == EdgeKind::Unwind);
-        let is_last_call = || function.code(block)[function.departure(block, EdgeKind::Unwind)] == instruction;
+        let target = || {
+            Next::Block(
+                function
+                    .branch_target(instruction)
+                    .expect("a branch has a target"),
+            )
+        };
+        let unwinding = function.blocks[block]
+            .successors
+            .iter()
+            .find(|edge| edge.kind == EdgeKind::Unwind);
+        let is_last_call =
+            || function.code(block)[function.departure(block, EdgeKind::Unwind)] == instruction;
         match op {
             Op::Jump => target(),
             Op::BranchIf if operands[0] == Operand::Immediate(self.flag.into()) => target(),
             Op::Call if self.flag && is_last_call() => {
                 unwinding.map_or(Next::Instruction, |edge| Next::Block(edge.target))
             }
-            Op::Dispatch => Next::Block(self.dispatch(&operands[2..], (mix(result, self.memory) >> 64) as usize)),
+            Op::Dispatch => Next::Block(
+                self.dispatch(&operands[2..], (mix(result, self.memory) >> 64) as usize),
+            ),
             Op::Return => Next::Stop,
             _ => Next::Instruction,
         }
     }
 
     fn damage_upper_half(&mut self, register: Register) {
-        self.write(Operand::used(register), (self.read(Operand::used(register)) & mask(8)) | (GARBAGE & !mask(8)));
+        self.write(
+            Operand::used(register),
+            (self.read(Operand::used(register)) & mask(8)) | (GARBAGE & !mask(8)),
+        );
     }
 
     /// `targets` are a jump table, or the labels of blocks.
     fn dispatch(&self, targets: &[Operand], choice: usize) -> BlockId {
         let labelled = |label: SymbolId| {
-            self.function.layout.iter().find(|&&block| self.function.blocks[block].label == Some(label))
+            self.function
+                .layout
+                .iter()
+                .find(|&&block| self.function.blocks[block].label == Some(label))
         };
         match targets[choice % targets.len()] {
-            Operand::Address { reference: Reference::JumpTable(table), .. } => {
+            Operand::Address {
+                reference: Reference::JumpTable(table),
+                ..
+            } => {
                 let targets = &self.function.jump_tables[table as usize].targets;
                 targets[choice % targets.len()]
             }
-            Operand::Address { reference: Reference::Symbol(label), .. } => {
-                *labelled(label).expect("the label has a block")
-            }
+            Operand::Address {
+                reference: Reference::Symbol(label),
+                ..
+            } => *labelled(label).expect("the label has a block"),
             other => panic!("cannot jump through {other:?}"),
         }
     }

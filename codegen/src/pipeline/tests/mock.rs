@@ -56,7 +56,12 @@ impl Op {
     }
 
     pub fn build(self, function: &mut MachineFunction, operands: &[Operand]) -> Instruction {
-        function.build(MachineOpcode(self as u16), DESCRIPTIONS[self as usize].effects, operands, Location::default())
+        function.build(
+            MachineOpcode(self as u16),
+            DESCRIPTIONS[self as usize].effects,
+            operands,
+            Location::default(),
+        )
     }
 }
 
@@ -75,7 +80,9 @@ pub const CLOBBERED: RegisterSet = RegisterSet(0xfff & !CALLEE_SAVED.0);
 
 static FILE: RegisterFile = RegisterFile {
     dwarf_number: |register| register.0 as u16,
-    names: &["r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "v0", "v1", "v2", "v3"],
+    names: &[
+        "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "v0", "v1", "v2", "v3",
+    ],
     untracked_names: &[],
     allocation_order: [&registers::<8>(0), &registers::<4>(8)],
     callee_saved: CALLEE_SAVED,
@@ -84,8 +91,16 @@ static FILE: RegisterFile = RegisterFile {
 
 pub struct Mock;
 
-fn transfer(function: &mut MachineFunction, class: Class, to: Operand, from: Operand) -> Instruction {
-    Op::Move.build(function, &[to, from, Operand::Immediate(class.bytes.into())])
+fn transfer(
+    function: &mut MachineFunction,
+    class: Class,
+    to: Operand,
+    from: Operand,
+) -> Instruction {
+    Op::Move.build(
+        function,
+        &[to, from, Operand::Immediate(class.bytes.into())],
+    )
 }
 
 impl Machine for Mock {
@@ -97,15 +112,33 @@ impl Machine for Mock {
         DESCRIPTIONS
     }
 
-    fn copy(&self, function: &mut MachineFunction, class: Class, to: Register, from: Register) -> Instruction {
+    fn copy(
+        &self,
+        function: &mut MachineFunction,
+        class: Class,
+        to: Register,
+        from: Register,
+    ) -> Instruction {
         transfer(function, class, Operand::defined(to), Operand::used(from))
     }
 
-    fn spill(&self, function: &mut MachineFunction, class: Class, slot: SlotId, from: Register) -> Instruction {
+    fn spill(
+        &self,
+        function: &mut MachineFunction,
+        class: Class,
+        slot: SlotId,
+        from: Register,
+    ) -> Instruction {
         transfer(function, class, Operand::Slot(slot), Operand::used(from))
     }
 
-    fn reload(&self, function: &mut MachineFunction, class: Class, to: Register, slot: SlotId) -> Instruction {
+    fn reload(
+        &self,
+        function: &mut MachineFunction,
+        class: Class,
+        to: Register,
+        slot: SlotId,
+    ) -> Instruction {
         transfer(function, class, Operand::defined(to), Operand::Slot(slot))
     }
 
@@ -117,7 +150,10 @@ impl Machine for Mock {
         slot: SlotId,
     ) -> Option<Instruction> {
         let op = Op::of(instruction);
-        if !matches!((op, position), (Op::Add | Op::Subtract, 0 | 2) | (Op::Compare, 1) | (Op::Constant, 0)) {
+        if !matches!(
+            (op, position),
+            (Op::Add | Op::Subtract, 0 | 2) | (Op::Compare, 1) | (Op::Constant, 0)
+        ) {
             return None;
         }
         let mut operands = function.operands(instruction).to_vec();
@@ -140,7 +176,9 @@ impl Machine for Mock {
     }
 
     fn invert_branch(&self, function: &mut MachineFunction, branch: &mut Instruction) {
-        let [Operand::Immediate(sense), _] = function.operands_mut(*branch) else { panic!("not a conditional branch") };
+        let [Operand::Immediate(sense), _] = function.operands_mut(*branch) else {
+            panic!("not a conditional branch")
+        };
         *sense ^= 1;
     }
 

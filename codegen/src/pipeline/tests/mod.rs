@@ -21,8 +21,16 @@ use crate::{Context, Options, allocate};
 const B: [BlockId; 5] = [BlockId(0), BlockId(1), BlockId(2), BlockId(3), BlockId(4)];
 
 fn with_context<T>(optimize: bool, plan: Plan, run: impl FnOnce(&Context) -> T) -> T {
-    let module = Module { symbols: vec![Symbol::default(); MAX_BLOCKS].into(), ..Module::default() };
-    let options = Options { optimize, verify_machine_code: true, plan, ..Options::default() };
+    let module = Module {
+        symbols: vec![Symbol::default(); MAX_BLOCKS].into(),
+        ..Module::default()
+    };
+    let options = Options {
+        optimize,
+        verify_machine_code: true,
+        plan,
+        ..Options::default()
+    };
     run(&Context {
         module: &module,
         options: &options,
@@ -33,25 +41,43 @@ fn with_context<T>(optimize: bool, plan: Plan, run: impl FnOnce(&Context) -> T) 
 }
 
 fn print(function: &MachineFunction) -> String {
-    with_context(true, Plan::default(), |context| text::print(function, &Progress::default(), context))
+    with_context(true, Plan::default(), |context| {
+        text::print(function, &Progress::default(), context)
+    })
 }
 
 /// Runs the machine passes up to `last`, verifying each, and checks that the result behaves like `function`.
-fn compile_with(compiler: &mut Compiler, function: &MachineFunction, optimize: bool, last: &str) -> MachineFunction {
+fn compile_with(
+    compiler: &mut Compiler,
+    function: &MachineFunction,
+    optimize: bool,
+    last: &str,
+) -> MachineFunction {
     let [first, last] = ["machine-loops", last].map(|name| PassId::named(name).unwrap());
-    with_context(optimize, Plan { stop: Some(last.next()), ..Plan::default() }, |context| {
-        machine::verify(function, Form::Ssa, context).expect("the input is valid");
-        compiler.workspace.machine.clone_from(function);
-        compiler.stage = SSA;
-        let outcome = compiler.run_from(first, &mut Function::default(), context);
-        let compiled = compiler.workspace.machine.clone();
-        let both = || format!("{}\n{}", print(function), print(&compiled));
-        assert_eq!(outcome, Ok(()), "{}", both());
-        for argument in [1, 1 << 40] {
-            assert!(interpret(function, argument).events == interpret(&compiled, argument).events, "{}", both());
-        }
-        compiled
-    })
+    with_context(
+        optimize,
+        Plan {
+            stop: Some(last.next()),
+            ..Plan::default()
+        },
+        |context| {
+            machine::verify(function, Form::Ssa, context).expect("the input is valid");
+            compiler.workspace.machine.clone_from(function);
+            compiler.stage = SSA;
+            let outcome = compiler.run_from(first, &mut Function::default(), context);
+            let compiled = compiler.workspace.machine.clone();
+            let both = || format!("{}\n{}", print(function), print(&compiled));
+            assert_eq!(outcome, Ok(()), "{}", both());
+            for argument in [1, 1 << 40] {
+                assert!(
+                    interpret(function, argument).events == interpret(&compiled, argument).events,
+                    "{}",
+                    both()
+                );
+            }
+            compiled
+        },
+    )
 }
 
 fn optimize(builder: &Builder, last: &str) -> MachineFunction {
@@ -59,7 +85,11 @@ fn optimize(builder: &Builder, last: &str) -> MachineFunction {
 }
 
 fn count(function: &MachineFunction, block: BlockId, op: Op) -> usize {
-    function.code(block).iter().filter(|&&instruction| Op::of(instruction) == op).count()
+    function
+        .code(block)
+        .iter()
+        .filter(|&&instruction| Op::of(instruction) == op)
+        .count()
 }
 
 fn random_functions_survive(optimize: bool) {
@@ -83,8 +113,8 @@ fn random_functions_survive_optimization() {
 fn earlier_functions_leave_no_trace() {
     let mut used = Compiler::default();
     for function in (0..200).map(generate) {
-        let [first, second] =
-            [&mut used, &mut Compiler::default()].map(|it| compile_with(it, &function, true, "fall-through"));
+        let [first, second] = [&mut used, &mut Compiler::default()]
+            .map(|it| compile_with(it, &function, true, "fall-through"));
         assert_eq!(print(&first), print(&second));
     }
 }
@@ -98,10 +128,19 @@ fn the_checker_finds_a_wrong_register() {
     code.leave(kept);
     let mut compiler = Compiler::default();
     let mut allocated = compile_with(&mut compiler, &code.function, false, "regallocfast");
-    let store = *allocated.code(B[0]).iter().find(|&&it| Op::of(it) == Op::Store).unwrap();
+    let store = *allocated
+        .code(B[0])
+        .iter()
+        .find(|&&it| Op::of(it) == Op::Store)
+        .unwrap();
     allocated.operands_mut(store)[0] = Operand::used(Register(3));
     let verdict = with_context(false, Plan::default(), |context| {
-        allocate::check(&code.function, &allocated, &compiler.workspace.editor, context)
+        allocate::check(
+            &code.function,
+            &allocated,
+            &compiler.workspace.editor,
+            context,
+        )
     });
     assert!(verdict.unwrap_err().contains("operand 0 does not hold"));
 }
@@ -122,7 +161,10 @@ fn expressions_sink_to_their_use_but_loads_stay_above_stores() {
         code.leave(result);
     }
     let sunk = optimize(&code, "machine-sink");
-    assert_eq!([Op::Load, Op::Mix, Op::Add].map(|op| count(&sunk, B[1], op)), [0, 1, 1]);
+    assert_eq!(
+        [Op::Load, Op::Mix, Op::Add].map(|op| count(&sunk, B[1], op)),
+        [0, 1, 1]
+    );
 }
 
 #[test]
@@ -139,7 +181,10 @@ fn sinking_splits_a_critical_edge_only_if_it_is_rare() {
         code.block = B[2];
         code.leave(phi);
         let sunk = optimize(&code, "machine-sink");
-        assert_eq!(count(&sunk, if splits { B[3] } else { B[0] }, Op::Constant), 1);
+        assert_eq!(
+            count(&sunk, if splits { B[3] } else { B[0] }, Op::Constant),
+            1
+        );
     }
 }
 
@@ -163,7 +208,10 @@ fn a_simple_loop_needs_no_moves_constants_or_jumps() {
     code.leave(next);
     let compiled = optimize(&code, "fall-through");
     assert_eq!(compiled.layout, B[..3]);
-    assert_eq!([Op::Move, Op::Constant, Op::Jump].map(|op| count(&compiled, B[1], op)), [0, 0, 0]);
+    assert_eq!(
+        [Op::Move, Op::Constant, Op::Jump].map(|op| count(&compiled, B[1], op)),
+        [0, 0, 0]
+    );
 }
 
 #[test]
@@ -188,6 +236,9 @@ fn values_are_saved_around_a_cold_call_and_not_in_its_loop() {
     code.block = B[4];
     code.leave(values[0]);
     let compiled = optimize(&code, "fall-through");
-    assert_eq!([B[1], B[3]].map(|block| count(&compiled, block, Op::Move)), [0, 0]);
+    assert_eq!(
+        [B[1], B[3]].map(|block| count(&compiled, block, Op::Move)),
+        [0, 0]
+    );
     assert!(count(&compiled, B[2], Op::Move) >= 3);
 }

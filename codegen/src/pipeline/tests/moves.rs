@@ -30,7 +30,9 @@ fn every_rearrangement_of_four_values_is_right() {
     const COUNT: usize = 4;
     let mut compiler = Compiler::default();
     for number in 0..COUNT.pow(COUNT as u32) {
-        let digits: Vec<_> = (0..COUNT as u32).map(|place| number / COUNT.pow(place) % COUNT).collect();
+        let digits: Vec<_> = (0..COUNT as u32)
+            .map(|place| number / COUNT.pow(place) % COUNT)
+            .collect();
         check_rearrangement(&mut compiler, &digits);
     }
 }
@@ -41,7 +43,9 @@ fn cycles_of_more_values_than_registers_are_right() {
     let mut compiler = Compiler::default();
     for count in 5..=16 {
         for step in 1..count {
-            let rotated: Vec<_> = (0..count).map(|position| (position + step) % count).collect();
+            let rotated: Vec<_> = (0..count)
+                .map(|position| (position + step) % count)
+                .collect();
             check_rearrangement(&mut compiler, &rotated);
         }
     }

@@ -72,7 +72,9 @@ impl List {
     #[inline]
     fn slot(&self, slot: u64) -> Result<ParameterAttributes> {
         let found = self.parameters.binary_search_by_key(&slot, |(own, _)| *own);
-        found.map_or(Ok(ParameterAttributes::default()), |index| self.parameters[index].1.clone())
+        found.map_or(Ok(ParameterAttributes::default()), |index| {
+            self.parameters[index].1.clone()
+        })
     }
 }
 
@@ -86,18 +88,28 @@ pub struct Table {
 
 impl Default for Table {
     fn default() -> Self {
-        Self { sets: vec![Default::default()], groups: FxHashMap::default(), lists: vec![List::default()] }
+        Self {
+            sets: vec![Default::default()],
+            groups: FxHashMap::default(),
+            lists: vec![List::default()],
+        }
     }
 }
 
 impl Table {
     #[inline]
     pub fn list(&self, id: u64, offset: usize) -> Result<&List> {
-        self.lists.get(id as usize).ok_or_else(|| corrupt(offset, "a list of attributes is never defined"))
+        self.lists
+            .get(id as usize)
+            .ok_or_else(|| corrupt(offset, "a list of attributes is never defined"))
     }
 
     /// The set that a list gives to a function or a variable, with its id in the module.
-    pub fn set_for_symbol(&mut self, set: usize, module: &mut Module) -> &(AttributesId, FunctionAttributes) {
+    pub fn set_for_symbol(
+        &mut self,
+        set: usize,
+        module: &mut Module,
+    ) -> &(AttributesId, FunctionAttributes) {
         let (id, attributes) = &mut self.sets[set];
         if set != 0 && *id == AttributesId::default() {
             *id = module.attributes.push(attributes.kept.clone());
@@ -119,10 +131,16 @@ impl Table {
                 attributes.push(take_attribute(&mut record)?);
             }
             let group = if slot == FUNCTION_SLOT {
-                self.sets.push((AttributesId::default(), function_attributes(attributes, record.offset(), unknown)?));
+                self.sets.push((
+                    AttributesId::default(),
+                    function_attributes(attributes, record.offset(), unknown)?,
+                ));
                 Group::Function(self.sets.len() - 1)
             } else {
-                Group::Parameter(slot, parameter_attributes(attributes, table, types, record.offset(), unknown))
+                Group::Parameter(
+                    slot,
+                    parameter_attributes(attributes, table, types, record.offset(), unknown),
+                )
             };
             self.groups.insert(id, group);
         }
@@ -135,10 +153,20 @@ impl Table {
             let mut list = List::default();
             for id in &record.operands {
                 match self.groups.get(id) {
-                    Some(&Group::Function(set)) => (list.set, list.at_call) = (set, self.sets[set].1.at_call),
-                    Some(Group::Parameter(_, Ok(attributes))) if *attributes == ParameterAttributes::default() => {}
-                    Some(Group::Parameter(slot, attributes)) => list.parameters.push((*slot, attributes.clone())),
-                    None => return Err(corrupt(record.offset(), "a group of attributes is never defined")),
+                    Some(&Group::Function(set)) => {
+                        (list.set, list.at_call) = (set, self.sets[set].1.at_call)
+                    }
+                    Some(Group::Parameter(_, Ok(attributes)))
+                        if *attributes == ParameterAttributes::default() => {}
+                    Some(Group::Parameter(slot, attributes)) => {
+                        list.parameters.push((*slot, attributes.clone()))
+                    }
+                    None => {
+                        return Err(corrupt(
+                            record.offset(),
+                            "a group of attributes is never defined",
+                        ));
+                    }
                 }
             }
             list.parameters.sort_unstable_by_key(|(slot, _)| *slot);
@@ -152,7 +180,14 @@ fn take_attribute(record: &mut Record) -> Result<Attribute> {
     let form = record.take()?;
     if let 3 | 4 = form {
         let name = take_text(record)?;
-        return Ok(Attribute::Text(name, if form == 4 { take_text(record)? } else { String::new() }));
+        return Ok(Attribute::Text(
+            name,
+            if form == 4 {
+                take_text(record)?
+            } else {
+                String::new()
+            },
+        ));
     }
     let name = NAMES.get(record.take()? as usize).copied().unwrap_or(NEWER);
     let number = match form {
@@ -161,12 +196,17 @@ fn take_attribute(record: &mut Record) -> Result<Attribute> {
         6 => return Ok(Attribute::Typed(name, record.take()?)),
         7 | 8 => {
             let (count, width) = (if form == 8 { record.take()? } else { 1 }, record.take()?);
-            (0..count).try_for_each(|_| record.skip_range(width)).map(|()| 0)?
+            (0..count)
+                .try_for_each(|_| record.skip_range(width))
+                .map(|()| 0)?
         }
         _ => return Err(unknown(record.offset(), "attribute form", form)),
     };
     if matches!(name, "align" | "alignstack") {
-        return Ok(Attribute::Keyword(name, stated_alignment(number, record.offset())?.into()));
+        return Ok(Attribute::Keyword(
+            name,
+            stated_alignment(number, record.offset())?.into(),
+        ));
     }
     Ok(Attribute::Keyword(name, number))
 }
@@ -178,11 +218,17 @@ fn take_text(record: &mut Record) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn function_attributes(attributes: Vec<Attribute>, offset: usize, unknown: UnknownNames) -> Result<FunctionAttributes> {
+fn function_attributes(
+    attributes: Vec<Attribute>,
+    offset: usize,
+    unknown: UnknownNames,
+) -> Result<FunctionAttributes> {
     let mut all = FunctionAttributes::default();
     for attribute in attributes {
         match attribute {
-            Attribute::Keyword(name, number) => all.add_keyword(name.as_bytes(), number, offset, unknown)?,
+            Attribute::Keyword(name, number) => {
+                all.add_keyword(name.as_bytes(), number, offset, unknown)?
+            }
             Attribute::Typed(name, _) => all.add_keyword(name.as_bytes(), 0, offset, unknown)?,
             Attribute::Text(name, value) => all.add_string(&name, &value, offset, unknown)?,
         }

@@ -48,7 +48,11 @@ impl Bits<'_> {
             if word & more == 0 || shift >= u64::BITS {
                 return value;
             }
-            (word, used) = if used + width > PEEKED_BITS { (self.peek(), 0) } else { (word >> width, used) };
+            (word, used) = if used + width > PEEKED_BITS {
+                (self.peek(), 0)
+            } else {
+                (word >> width, used)
+            };
         }
     }
 
@@ -88,12 +92,20 @@ impl<'a> Window<'a> {
     #[inline(always)]
     pub fn at(bits: Bits<'a>) -> Self {
         let end = bits.position + usize::from(PEEKED_BITS);
-        Self { bytes: bits.bytes, word: bits.peek(), left: PEEKED_BITS.into(), end }
+        Self {
+            bytes: bits.bytes,
+            word: bits.peek(),
+            left: PEEKED_BITS.into(),
+            end,
+        }
     }
 
     #[inline(always)]
     pub fn bits(&self) -> Bits<'a> {
-        Bits { bytes: self.bytes, position: self.end - self.left as usize }
+        Bits {
+            bytes: self.bytes,
+            position: self.end - self.left as usize,
+        }
     }
 
     /// Moves on by `width` bits, at most 32. They are the lowest of the result, whose others mean nothing.
@@ -110,7 +122,11 @@ impl<'a> Window<'a> {
 
 #[cold]
 fn last_word(bytes: &[u8], start: usize) -> u64 {
-    bytes.get(start..).unwrap_or_default().iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
+    bytes
+        .get(start..)
+        .unwrap_or_default()
+        .iter()
+        .rfold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 /// A number whose sign is in its lowest bit.
@@ -129,12 +145,22 @@ mod tests {
 
     #[test]
     fn skipping_numbers_ends_where_reading_them_does() {
-        let bytes: Vec<u8> = (0..400_u32).map(|index| (index.wrapping_mul(0x9e37_79b9) >> 13) as u8).collect();
-        for (position, count) in (0..64).flat_map(|position| (0..40).map(move |count| (position, count))) {
-            let [mut reader, mut skipper] = [Bits { bytes: &bytes, position }; 2];
+        let bytes: Vec<u8> = (0..400_u32)
+            .map(|index| (index.wrapping_mul(0x9e37_79b9) >> 13) as u8)
+            .collect();
+        for (position, count) in
+            (0..64).flat_map(|position| (0..40).map(move |count| (position, count)))
+        {
+            let [mut reader, mut skipper] = [Bits {
+                bytes: &bytes,
+                position,
+            }; 2];
             (0..count).for_each(|_| _ = reader.variable(6));
             skipper.skip_variables(count);
-            assert_eq!(skipper.position, reader.position, "{count} numbers from bit {position}");
+            assert_eq!(
+                skipper.position, reader.position,
+                "{count} numbers from bit {position}"
+            );
         }
     }
 }

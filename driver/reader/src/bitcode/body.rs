@@ -61,8 +61,17 @@ pub fn read_function(
     scratch: &mut Scratch,
     function: &mut Function,
 ) -> Result {
-    let (Buffers { record, lists, shared }, tables) = (&mut scratch.bitcode, &source.tables);
-    let own = tables.function_at(definition.offset).expect("a definition starts where its body does");
+    let (
+        Buffers {
+            record,
+            lists,
+            shared,
+        },
+        tables,
+    ) = (&mut scratch.bitcode, &source.tables);
+    let own = tables
+        .function_at(definition.offset)
+        .expect("a definition starts where its body does");
     function.symbol = definition.symbol;
     lists.values.clear();
     lists.labels.clear();
@@ -75,7 +84,13 @@ pub fn read_function(
         shared,
         own,
         types: source.declarations.worker_types(&mut scratch.types),
-        builder: Builder::new(&source.declarations, source, function, &mut scratch.builder, definition.offset),
+        builder: Builder::new(
+            &source.declarations,
+            source,
+            function,
+            &mut scratch.builder,
+            definition.offset,
+        ),
         constant_block: block.coding.clone(),
         block,
         record,
@@ -103,26 +118,33 @@ impl<'b> Body<'b> {
 
     fn signature(&mut self) -> Result {
         let (tables, prototype, offset) = (self.tables, self.own.prototype, self.builder.offset);
-        let (ty, list) =
-            (tables.types.function(prototype.ty, offset)?, tables.attributes.list(prototype.attributes, offset)?);
+        let (ty, list) = (
+            tables.types.function(prototype.ty, offset)?,
+            tables.attributes.list(prototype.attributes, offset)?,
+        );
         if let Some(routine) = prototype.personality {
             self.builder.set_personality(&self.constant(routine)?)?;
         }
         if let Some(prefix) = prototype.prefix {
-            self.builder.set_prefix(&self.types, &self.constant(prefix)?)?;
+            self.builder
+                .set_prefix(&self.types, &self.constant(prefix)?)?;
         }
         self.result = tables.types.value_or_void(ty.result, offset)?;
         let call = Call {
             result: self.result,
             result_attributes: list.result()?,
-            convention: convention_numbered(prototype.convention).map_err(|why| error(offset, why))?,
+            convention: convention_numbered(prototype.convention)
+                .map_err(|why| error(offset, why))?,
             is_variadic: ty.is_variadic,
             tail: Tail::No,
         };
         self.builder.begin_signature(&self.types, &call)?;
         for (position, &ty) in ty.parameters.iter().enumerate() {
-            let operand =
-                self.builder.parameter(&self.types, tables.types.value(ty, offset)?, &list.parameter(position)?)?;
+            let operand = self.builder.parameter(
+                &self.types,
+                tables.types.value(ty, offset)?,
+                &list.parameter(position)?,
+            )?;
             self.define(operand)?;
         }
         Ok(())
@@ -134,8 +156,12 @@ impl<'b> Body<'b> {
         loop {
             match self.block.next(self.record)? {
                 Item::Record => self.take_record()?,
-                Item::Block(extent) if extent.id == block::CONSTANTS => self.read_constants(extent)?,
-                Item::Block(extent) if extent.id == block::ATTACHMENTS => attachments = Some(extent),
+                Item::Block(extent) if extent.id == block::CONSTANTS => {
+                    self.read_constants(extent)?
+                }
+                Item::Block(extent) if extent.id == block::ATTACHMENTS => {
+                    attachments = Some(extent)
+                }
                 Item::Block(_) => {}
                 Item::End => return Ok(attachments),
             }
@@ -143,8 +169,12 @@ impl<'b> Body<'b> {
     }
 
     fn read_constants(&mut self, extent: Extent) -> Result {
-        if self.builder.instruction_count() != 0 || self.constant_block.end != self.block.coding.end {
-            return Err(corrupt(extent.start / 8, "the constants of a function must come first, in one block"));
+        if self.builder.instruction_count() != 0 || self.constant_block.end != self.block.coding.end
+        {
+            return Err(corrupt(
+                extent.start / 8,
+                "the constants of a function must come first, in one block",
+            ));
         }
         let mut block = self.enter(extent);
         let mut scanner = ConstantScanner::default();
@@ -179,9 +209,14 @@ impl<'b> Body<'b> {
     fn make_labels(&mut self) -> Result {
         let count = self.record.take()?;
         if count > self.records_left() as u64 || !self.lists.labels.is_empty() {
-            return Err(corrupt(self.record.offset(), "the number of blocks is invalid"));
+            return Err(corrupt(
+                self.record.offset(),
+                "the number of blocks is invalid",
+            ));
         }
-        self.lists.labels.extend((0..count).map(|_| self.builder.new_label()));
+        self.lists
+            .labels
+            .extend((0..count).map(|_| self.builder.new_label()));
         Ok(())
     }
 
@@ -197,8 +232,10 @@ impl<'b> Body<'b> {
     #[inline(never)]
     fn statement(&mut self) -> Result {
         if !self.is_in_block {
-            self.builder.begin_block(self.label(self.begun_blocks as u64)?);
-            (self.begun_blocks, self.is_in_block, self.allows_phis) = (self.begun_blocks + 1, true, true);
+            self.builder
+                .begin_block(self.label(self.begun_blocks as u64)?);
+            (self.begun_blocks, self.is_in_block, self.allows_phis) =
+                (self.begun_blocks + 1, true, true);
         }
         self.builder.begin_instruction(self.record.offset());
         let finished_blocks = self.builder.function.blocks.len();
@@ -210,7 +247,11 @@ impl<'b> Body<'b> {
         };
         self.builder.end_instruction();
         self.is_in_block = self.builder.function.blocks.len() == finished_blocks;
-        if result.ty == SourceType::VOID { Ok(()) } else { self.define(result) }
+        if result.ty == SourceType::VOID {
+            Ok(())
+        } else {
+            self.define(result)
+        }
     }
 
     fn check_completeness(&self) -> Result {
@@ -224,7 +265,13 @@ impl<'b> Body<'b> {
     }
 
     fn export_labels(&mut self) -> Result {
-        for (&number, &symbol) in self.tables.labels.get(&self.builder.function.symbol).into_iter().flatten() {
+        for (&number, &symbol) in self
+            .tables
+            .labels
+            .get(&self.builder.function.symbol)
+            .into_iter()
+            .flatten()
+        {
             if number == 0 {
                 fail!(self.own.offset(), "the entry block has no address");
             }

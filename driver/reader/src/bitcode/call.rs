@@ -28,8 +28,16 @@ struct Head<'b> {
 
 impl<'b> Body<'b> {
     fn head(&mut self) -> Result<Head<'b>> {
-        let attributes = self.tables.attributes.list(self.record.take()?, self.builder.offset)?;
-        Ok(Head { attributes, convention: self.record.take()?, tail: Tail::No, flags: Flags::empty() })
+        let attributes = self
+            .tables
+            .attributes
+            .list(self.record.take()?, self.builder.offset)?;
+        Ok(Head {
+            attributes,
+            convention: self.record.take()?,
+            tail: Tail::No,
+            flags: Flags::empty(),
+        })
     }
 
     pub fn call(&mut self) -> Result<Operand> {
@@ -40,7 +48,11 @@ impl<'b> Body<'b> {
             head.flags = float_flags(self.record.take()?);
         }
         if bits & (IS_TAIL | MUST_BE_TAIL) != 0 {
-            head.tail = if bits & MUST_BE_TAIL != 0 { Tail::Required } else { Tail::Allowed };
+            head.tail = if bits & MUST_BE_TAIL != 0 {
+                Tail::Required
+            } else {
+                Tail::Allowed
+            };
         }
         self.callee_and_arguments(head)
     }
@@ -53,14 +65,18 @@ impl<'b> Body<'b> {
 
     pub fn assembly_branch(&mut self) -> Result<Operand> {
         let (head, next) = (self.head()?, self.target()?);
-        let labels = (0..self.record.take()?).map(|_| self.target()).collect::<Result<Vec<_>>>()?;
+        let labels = (0..self.record.take()?)
+            .map(|_| self.target())
+            .collect::<Result<Vec<_>>>()?;
         let ((ty, result), (callee, _)) = (self.function_type()?, self.typed_id()?);
         let Some(mut statement) = self.constants().assembly(callee)? else {
             fail!(self.builder.offset, "callbr needs inline assembly");
         };
         statement.label_count = labels.len() as u32;
         self.arguments(ty, head.attributes, usize::MAX)?;
-        let outputs = self.builder.inline_assembly(&self.types, statement, result, &self.lists.arguments)?;
+        let outputs =
+            self.builder
+                .inline_assembly(&self.types, statement, result, &self.lists.arguments)?;
         self.builder.leave_assembly(next, &labels).map(|()| outputs)
     }
 
@@ -77,15 +93,28 @@ impl<'b> Body<'b> {
             Entry::Symbol(symbol) => Some(symbol),
             Entry::Intrinsic(position) => {
                 let intrinsic = self.tables.intrinsics[position as usize];
-                return self.intrinsic((intrinsic, self.tables.names[callee as usize]), &head, ty, result);
+                return self.intrinsic(
+                    (intrinsic, self.tables.names[callee as usize]),
+                    &head,
+                    ty,
+                    result,
+                );
             }
-            Entry::Constant { .. } if let Some(statement) = self.constants().assembly(callee)? => {
+            Entry::Constant { .. }
+                if let Some(statement) = self.constants().assembly(callee)? =>
+            {
                 self.arguments(ty, head.attributes, usize::MAX)?;
-                return self.builder.inline_assembly(&self.types, statement, result, &self.lists.arguments);
+                return self.builder.inline_assembly(
+                    &self.types,
+                    statement,
+                    result,
+                    &self.lists.arguments,
+                );
             }
             _ => None,
         };
-        self.types.check(pointer, SourceType::POINTER, self.builder.offset)?;
+        self.types
+            .check(pointer, SourceType::POINTER, self.builder.offset)?;
         let address = self.operand_at(callee, pointer)?.value;
         self.arguments(ty, head.attributes, usize::MAX)?;
         let mut call = Call {
@@ -96,8 +125,14 @@ impl<'b> Body<'b> {
             is_variadic: ty.is_variadic,
             tail: head.tail,
         };
-        self.builder.complete_call(&mut call, head.attributes.at_call, symbol, &mut self.lists.arguments)?;
-        self.builder.call(&self.types, &call, address, &self.lists.arguments)
+        self.builder.complete_call(
+            &mut call,
+            head.attributes.at_call,
+            symbol,
+            &mut self.lists.arguments,
+        )?;
+        self.builder
+            .call(&self.types, &call, address, &self.lists.arguments)
     }
 
     /// Reads the first `wanted` arguments.
@@ -115,8 +150,16 @@ impl<'b> Body<'b> {
         if let Some(tag) = self.bundle.take()
             && wanted != 0
         {
-            let name = self.tables.bundle_tags.get(tag as usize).map_or(&[][..], |name| name);
-            fail!(self.builder.offset, "operand bundle \"{}\" is not supported", name.escape_ascii());
+            let name = self
+                .tables
+                .bundle_tags
+                .get(tag as usize)
+                .map_or(&[][..], |name| name);
+            fail!(
+                self.builder.offset,
+                "operand bundle \"{}\" is not supported",
+                name.escape_ascii()
+            );
         }
         self.lists.arguments.clear();
         for position in 0..wanted {
@@ -126,15 +169,26 @@ impl<'b> Body<'b> {
                         && self.tables.types.is_metadata(ty) =>
                 {
                     let number = self.value_id()?;
-                    self.builder.metadata_argument(intrinsic, self.metadata().id(number, self.builder.offset)?)?;
+                    self.builder.metadata_argument(
+                        intrinsic,
+                        self.metadata().id(number, self.builder.offset)?,
+                    )?;
                     continue;
                 }
                 Some(&ty) => self.operand(self.tables.types.value(ty, self.builder.offset)?)?,
                 None if self.record.rest().is_empty() => break,
                 None if ty.is_variadic => self.typed_operand()?,
-                None => return Err(corrupt(self.builder.offset, "a call has too many arguments")),
+                None => {
+                    return Err(corrupt(
+                        self.builder.offset,
+                        "a call has too many arguments",
+                    ));
+                }
             };
-            self.lists.arguments.push(Argument { operand, attributes: attributes.parameter(position)? });
+            self.lists.arguments.push(Argument {
+                operand,
+                attributes: attributes.parameter(position)?,
+            });
         }
         Ok(())
     }
@@ -152,13 +206,23 @@ impl<'b> Body<'b> {
             self.note_debug_call(kind)?;
         }
         let wanted = match intrinsic {
-            Intrinsic::Unsupported => fail!(self.builder.offset, "intrinsic @{} is not supported", name.escape_ascii()),
+            Intrinsic::Unsupported => fail!(
+                self.builder.offset,
+                "intrinsic @{} is not supported",
+                name.escape_ascii()
+            ),
             Intrinsic::Ignored => 0,
             Intrinsic::Identity => 1,
             _ => usize::MAX,
         };
         let mut intrinsic = intrinsic.at_call(&head.attributes.at_call);
         self.arguments_of(Some(&mut intrinsic), ty, head.attributes, wanted)?;
-        self.builder.intrinsic(&mut self.types, intrinsic, result, &self.lists.arguments, head.flags)
+        self.builder.intrinsic(
+            &mut self.types,
+            intrinsic,
+            result,
+            &self.lists.arguments,
+            head.flags,
+        )
     }
 }

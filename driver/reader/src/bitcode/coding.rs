@@ -28,18 +28,33 @@ struct Scalar {
 
 impl Scalar {
     const PLAIN: Self = Self::variable(6);
-    const CHARACTER: Self = Self { base: 64, escape: 64, ..Self::fixed(6) };
+    const CHARACTER: Self = Self {
+        base: 64,
+        escape: 64,
+        ..Self::fixed(6)
+    };
 
     const fn literal(base: u64) -> Self {
-        Self { base, ..Self::fixed(0) }
+        Self {
+            base,
+            ..Self::fixed(0)
+        }
     }
 
     const fn fixed(width: u8) -> Self {
-        Self { width, mask: (1 << width) - 1, base: 0, escape: 0 }
+        Self {
+            width,
+            mask: (1 << width) - 1,
+            base: 0,
+            escape: 0,
+        }
     }
 
     const fn variable(width: u8) -> Self {
-        Self { escape: 1 << (width - 1), ..Self::fixed(width) }
+        Self {
+            escape: 1 << (width - 1),
+            ..Self::fixed(width)
+        }
     }
 
     #[inline(always)]
@@ -49,7 +64,9 @@ impl Scalar {
             return first;
         }
         if self.base != 0 {
-            return b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[first as usize % 64].into();
+            return b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
+                [first as usize % 64]
+                .into();
         }
         let (mut value, mut shift) = (first ^ self.escape, 0);
         loop {
@@ -85,10 +102,21 @@ impl Abbreviation {
         const MAX_PARTS: u64 = 256;
         let invalid = |bits: &Bits| corrupt(bits.offset(), "an abbreviation is invalid");
         let (count, mut is_array) = (bits.variable(5), false);
-        let (mut scalars, mut tail) = (Vec::with_capacity(count.min(MAX_PARTS) as usize), Tail::None);
+        let (mut scalars, mut tail) = (
+            Vec::with_capacity(count.min(MAX_PARTS) as usize),
+            Tail::None,
+        );
         for following in (0..count.min(MAX_PARTS)).rev() {
-            let encoding = if bits.fixed(1) == 1 { None } else { Some(bits.fixed(3)) };
-            let width = if matches!(encoding, Some(1 | 2)) { bits.variable(5) } else { 0 };
+            let encoding = if bits.fixed(1) == 1 {
+                None
+            } else {
+                Some(bits.fixed(3))
+            };
+            let width = if matches!(encoding, Some(1 | 2)) {
+                bits.variable(5)
+            } else {
+                0
+            };
             match (encoding, width) {
                 (None, _) => scalars.push(Scalar::literal(bits.variable(8))),
                 (Some(1 | 2), 0) => scalars.push(Scalar::literal(0)),
@@ -104,7 +132,11 @@ impl Abbreviation {
             tail = Tail::Array(element);
         }
         match scalars.split_first().filter(|_| count <= MAX_PARTS) {
-            Some((&code, operands)) => Ok(Self { code, operands: operands.into(), tail }),
+            Some((&code, operands)) => Ok(Self {
+                code,
+                operands: operands.into(),
+                tail,
+            }),
             None => Err(invalid(bits)),
         }
     }
@@ -123,22 +155,37 @@ pub struct Coding {
 impl Coding {
     /// Reads a record that a scan of the block has found.
     pub fn record_at(&self, bytes: &[u8], position: usize, record: &mut Record) -> Result {
-        let mut bits = Bits { bytes, position: position.min(self.end) };
+        let mut bits = Bits {
+            bytes,
+            position: position.min(self.end),
+        };
         record.position = bits.position;
         let id = bits.fixed(self.width);
         self.read_record::<true>(&mut bits, id, record)
     }
 
     /// The code of such a record, the number of its operands, and those, which are read only as they are taken.
-    pub fn operands_at(&self, bytes: &[u8], position: usize) -> Result<(u32, usize, impl Iterator<Item = u64>)> {
-        let mut bits = Bits { bytes, position: position.min(self.end) };
+    pub fn operands_at(
+        &self,
+        bytes: &[u8],
+        position: usize,
+    ) -> Result<(u32, usize, impl Iterator<Item = u64>)> {
+        let mut bits = Bits {
+            bytes,
+            position: position.min(self.end),
+        };
         let (code, fixed, tail) = match bits.fixed(self.width) {
             UNABBREVIATED => (Scalar::PLAIN, &[][..], Tail::Array(Scalar::PLAIN)),
-            id => self.abbreviation(id, bits.offset()).map(|it| (it.code, &*it.operands, it.tail))?,
+            id => self
+                .abbreviation(id, bits.offset())
+                .map(|it| (it.code, &*it.operands, it.tail))?,
         };
         let mut window = Window::at(bits);
         let code = code.read(&mut window) as u32;
-        let head: Vec<u64> = fixed.iter().map(|scalar| scalar.read(&mut window)).collect();
+        let head: Vec<u64> = fixed
+            .iter()
+            .map(|scalar| scalar.read(&mut window))
+            .collect();
         let (length, element) = match tail {
             Tail::Array(element) => (self.length(&mut window, 1)?, element),
             Tail::None | Tail::Blob => (0, Scalar::PLAIN),
@@ -149,62 +196,106 @@ impl Coding {
 
     /// The code of such a record.
     pub fn code_at(&self, bytes: &[u8], position: usize) -> Result<u32> {
-        let mut bits = Bits { bytes, position: position.min(self.end) };
+        let mut bits = Bits {
+            bytes,
+            position: position.min(self.end),
+        };
         match bits.fixed(self.width) {
             UNABBREVIATED => Ok(bits.variable(6) as u32),
-            id => Ok(self.abbreviation(id, bits.offset())?.code.read(&mut Window::at(bits)) as u32),
+            id => Ok(self
+                .abbreviation(id, bits.offset())?
+                .code
+                .read(&mut Window::at(bits)) as u32),
         }
     }
 
     #[inline(always)]
     fn abbreviation(&self, id: u64, offset: usize) -> Result<&Abbreviation> {
-        let found = self.abbreviations.get(id.wrapping_sub(UNABBREVIATED + 1) as usize);
+        let found = self
+            .abbreviations
+            .get(id.wrapping_sub(UNABBREVIATED + 1) as usize);
         found.ok_or_else(|| corrupt(offset, "a record has an abbreviation that is never defined"))
     }
 
     #[inline(always)]
-    pub fn read_record<const WHOLE: bool>(&self, bits: &mut Bits, id: u64, record: &mut Record) -> Result {
+    pub fn read_record<const WHOLE: bool>(
+        &self,
+        bits: &mut Bits,
+        id: u64,
+        record: &mut Record,
+    ) -> Result {
         record.operands.clear();
         record.taken = 0;
         let mut window = Window::at(*bits);
         let tail = if id == UNABBREVIATED {
             record.code = Scalar::PLAIN.read(&mut window) as u32;
             let count = self.length(&mut window, 6)?;
-            let kept = if WHOLE { count } else { count.min(HEAD_OPERANDS) };
+            let kept = if WHOLE {
+                count
+            } else {
+                count.min(HEAD_OPERANDS)
+            };
             read_list(&mut window, kept, &mut record.operands, |_| &Scalar::PLAIN);
             (kept..count).for_each(|_| _ = Scalar::PLAIN.read(&mut window));
             &Tail::None
         } else {
-            let Abbreviation { code, operands, tail } = self.abbreviation(id, record.offset())?;
+            let Abbreviation {
+                code,
+                operands,
+                tail,
+            } = self.abbreviation(id, record.offset())?;
             record.code = code.read(&mut window) as u32;
-            read_list(&mut window, operands.len(), &mut record.operands, |position| &operands[position]);
+            read_list(
+                &mut window,
+                operands.len(),
+                &mut record.operands,
+                |position| &operands[position],
+            );
             tail
         };
         *bits = window.bits();
         if !matches!(tail, Tail::None) {
             bits.position = self.read_tail::<WHOLE>(*bits, tail, record)?;
         }
-        if bits.position > self.end { Err(overrun(bits.offset())) } else { Ok(()) }
+        if bits.position > self.end {
+            Err(overrun(bits.offset()))
+        } else {
+            Ok(())
+        }
     }
 
     /// Returns the position after it.
     #[inline(never)]
-    fn read_tail<const WHOLE: bool>(&self, bits: Bits, tail: &Tail, record: &mut Record) -> Result<usize> {
+    fn read_tail<const WHOLE: bool>(
+        &self,
+        bits: Bits,
+        tail: &Tail,
+        record: &mut Record,
+    ) -> Result<usize> {
         let mut window = Window::at(bits);
         match *tail {
             Tail::None => Ok(bits.position),
-            Tail::Array(Scalar { width, escape: 0, .. }) if !WHOLE => {
+            Tail::Array(Scalar {
+                width, escape: 0, ..
+            }) if !WHOLE => {
                 Ok(self.length(&mut window, width)? * usize::from(width) + window.bits().position)
             }
             Tail::Array(element) => {
                 let count = self.length(&mut window, 1)?;
-                let kept = if WHOLE { count } else { count.min(HEAD_OPERANDS) };
+                let kept = if WHOLE {
+                    count
+                } else {
+                    count.min(HEAD_OPERANDS)
+                };
                 read_list(&mut window, kept, &mut record.operands, |_| &element);
                 (kept..count).for_each(|_| _ = element.read(&mut window));
                 Ok(window.bits().position)
             }
             Tail::Blob => {
-                let (length, start) = (self.length(&mut window, 8)?, window.bits().position.next_multiple_of(32));
+                let (length, start) = (
+                    self.length(&mut window, 8)?,
+                    window.bits().position.next_multiple_of(32),
+                );
                 record.blob = start / 8..start / 8 + length;
                 Ok((start + length * 8).next_multiple_of(32))
             }
@@ -215,13 +306,23 @@ impl Coding {
     #[inline(always)]
     fn length(&self, window: &mut Window, width: u8) -> Result<usize> {
         let (length, bits) = (Scalar::PLAIN.read(window), window.bits());
-        let fits = length.saturating_mul(width.max(1).into()) <= self.end.saturating_sub(bits.position) as u64;
-        if fits { Ok(length as usize) } else { Err(overrun(bits.offset())) }
+        let fits = length.saturating_mul(width.max(1).into())
+            <= self.end.saturating_sub(bits.position) as u64;
+        if fits {
+            Ok(length as usize)
+        } else {
+            Err(overrun(bits.offset()))
+        }
     }
 }
 
 #[inline(always)]
-fn read_list<'s>(window: &mut Window, count: usize, operands: &mut Vec<u64>, scalar: impl Fn(usize) -> &'s Scalar) {
+fn read_list<'s>(
+    window: &mut Window,
+    count: usize,
+    operands: &mut Vec<u64>,
+    scalar: impl Fn(usize) -> &'s Scalar,
+) {
     /// Clearing this many at once costs less than a check for room before each.
     const SHORT: usize = 8;
     let start = operands.len();

@@ -12,7 +12,9 @@ use super::instruction::{binary_numbered, cast_numbered, condition_numbered};
 use super::record::{Record, bytes_of};
 use super::values::Entry;
 use super::{Tables, corrupt, unknown};
-use crate::build::{Constant, DataWriter, Form, Limbs, MAX_NESTING, Shape, SourceType, Types, fit_limbs};
+use crate::build::{
+    Constant, DataWriter, Form, Limbs, MAX_NESTING, Shape, SourceType, Types, fit_limbs,
+};
 use crate::error::{Result, error, fail};
 
 /// How many parts one constant may have, beyond one for each bit of the file.
@@ -35,16 +37,30 @@ pub struct Constants<'c> {
 impl<'c> Constants<'c> {
     pub fn of_module(tables: &'c Tables, types: &'c Types, offset: usize) -> Self {
         let parts_left = SPARE_PARTS + tables.bytes.len() * 8;
-        Self { tables, types, locals: &[], local_block: &tables.constants, offset, depth: 0, parts_left }
+        Self {
+            tables,
+            types,
+            locals: &[],
+            local_block: &tables.constants,
+            offset,
+            depth: 0,
+            parts_left,
+        }
     }
 
     pub fn with_locals(self, locals: &'c [Entry], local_block: &'c Coding) -> Self {
-        Self { locals, local_block, ..self }
+        Self {
+            locals,
+            local_block,
+            ..self
+        }
     }
 
     pub fn of_type(&mut self, id: u64, ty: SourceType) -> Result<Constant> {
         let constant = self.get(id)?;
-        self.types.check(constant.ty, ty, self.offset).map(|()| constant)
+        self.types
+            .check(constant.ty, ty, self.offset)
+            .map(|()| constant)
     }
 
     pub fn get(&mut self, id: u64) -> Result<Constant> {
@@ -52,13 +68,26 @@ impl<'c> Constants<'c> {
     }
 
     /// Writes a constant of the module at `offset`, without holding more than one of its scalars.
-    pub fn write(&mut self, writer: &mut DataWriter, id: u64, ty: SourceType, offset: u64) -> Result {
+    pub fn write(
+        &mut self,
+        writer: &mut DataWriter,
+        id: u64,
+        ty: SourceType,
+        offset: u64,
+    ) -> Result {
         let entry = self.tables.entry(&[], id);
-        if let Entry::Constant { ty: stated, position } = entry
+        if let Entry::Constant {
+            ty: stated,
+            position,
+        } = entry
             && self.types.shape(ty).is_some()
             && self.depth < MAX_NESTING
         {
-            self.types.check(self.tables.types.value(stated.into(), self.offset)?, ty, self.offset)?;
+            self.types.check(
+                self.tables.types.value(stated.into(), self.offset)?,
+                ty,
+                self.offset,
+            )?;
             let tables = self.tables;
             let (code, count, operands) = tables.constants.operands_at(tables.bytes, position)?;
             match (code, self.packed_element_size(ty)) {
@@ -70,7 +99,9 @@ impl<'c> Constants<'c> {
                     let terminator = (code == code::C_STRING).then_some(0);
                     self.check_length(ty, count + usize::from(terminator.is_some()))?;
                     self.spend(1 + count / ELEMENTS_PER_PART)?;
-                    let written = writer.bytes(offset, |bytes| pack(operands.chain(terminator), size, bytes));
+                    let written = writer.bytes(offset, |bytes| {
+                        pack(operands.chain(terminator), size, bytes)
+                    });
                     return written.map(drop).map_err(|why| error(self.offset, why));
                 }
                 _ => {}
@@ -78,7 +109,9 @@ impl<'c> Constants<'c> {
         }
         let constant = self.of_entry(id, entry)?;
         self.types.check(constant.ty, ty, self.offset)?;
-        writer.constant(self.types, &constant, offset).map_err(|why| error(self.offset, why))
+        writer
+            .constant(self.types, &constant, offset)
+            .map_err(|why| error(self.offset, why))
     }
 
     fn write_members(
@@ -100,7 +133,9 @@ impl<'c> Constants<'c> {
 
     /// The size of an element, if `ty` is an array of numbers that lie in memory without padding.
     fn packed_element_size(&self, ty: SourceType) -> Option<usize> {
-        let &Shape::Array { element, .. } = self.types.shape(ty)? else { return None };
+        let &Shape::Array { element, .. } = self.types.shape(ty)? else {
+            return None;
+        };
         let size = u64::from(element.lowered().bytes());
         (is_data_element(element) && self.types.size(element) == size).then_some(size as usize)
     }
@@ -109,20 +144,38 @@ impl<'c> Constants<'c> {
         self.spend(1)?;
         match entry {
             Entry::Integer(ty, value) if ty.is_scalar_integer() => Ok(Constant::integer(ty, value)),
-            Entry::Integer(ty, _) | Entry::Zero(ty) => Ok(Constant { ty, form: Form::Zero }),
-            Entry::Symbol(symbol) => Ok(Constant { ty: SourceType::POINTER, form: Form::Address(symbol, 0) }),
+            Entry::Integer(ty, _) | Entry::Zero(ty) => Ok(Constant {
+                ty,
+                form: Form::Zero,
+            }),
+            Entry::Symbol(symbol) => Ok(Constant {
+                ty: SourceType::POINTER,
+                form: Form::Address(symbol, 0),
+            }),
             Entry::Intrinsic(_) | Entry::Unemitted => {
-                fail!(self.offset, "@{} has no address", self.tables.names[id as usize].escape_ascii())
+                fail!(
+                    self.offset,
+                    "@{} has no address",
+                    self.tables.names[id as usize].escape_ascii()
+                )
             }
             Entry::Constant { .. } if self.depth == MAX_NESTING => {
-                fail!(self.offset, "types and constants may nest at most {MAX_NESTING} deep");
+                fail!(
+                    self.offset,
+                    "types and constants may nest at most {MAX_NESTING} deep"
+                );
             }
             Entry::Constant { ty, position } => {
-                let (ty, mut record) = (self.tables.types.value(ty.into(), self.offset)?, self.record(id, position)?);
+                let (ty, mut record) = (
+                    self.tables.types.value(ty.into(), self.offset)?,
+                    self.record(id, position)?,
+                );
                 self.depth += 1;
                 let constant = self.decode(ty, &mut record)?;
                 self.depth -= 1;
-                self.types.check(constant.ty, ty, self.offset).map(|()| constant)
+                self.types
+                    .check(constant.ty, ty, self.offset)
+                    .map(|()| constant)
             }
             _ => Err(corrupt(self.offset, "a constant is never defined")),
         }
@@ -130,20 +183,31 @@ impl<'c> Constants<'c> {
 
     /// `None` if the value is something else.
     pub fn assembly(&self, id: u64) -> Result<Option<InlineAssembly>> {
-        let Entry::Constant { position, .. } = self.tables.entry(self.locals, id) else { return Ok(None) };
+        let Entry::Constant { position, .. } = self.tables.entry(self.locals, id) else {
+            return Ok(None);
+        };
         let mut record = self.record(id, position)?;
-        matches!(record.code, code::ASSEMBLY | code::UNTYPED_ASSEMBLY).then(|| take_assembly(&mut record)).transpose()
+        matches!(record.code, code::ASSEMBLY | code::UNTYPED_ASSEMBLY)
+            .then(|| take_assembly(&mut record))
+            .transpose()
     }
 
     fn record(&self, id: u64, position: usize) -> Result<Record> {
-        let block = if id < self.tables.values.len() as u64 { &self.tables.constants } else { self.local_block };
+        let block = if id < self.tables.values.len() as u64 {
+            &self.tables.constants
+        } else {
+            self.local_block
+        };
         let mut record = Record::default();
-        block.record_at(self.tables.bytes, position, &mut record).map(|()| record)
+        block
+            .record_at(self.tables.bytes, position, &mut record)
+            .map(|()| record)
     }
 
     fn spend(&mut self, parts: usize) -> Result {
         let left = self.parts_left.checked_sub(parts);
-        self.parts_left = left.ok_or_else(|| error(self.offset, "this constant has too many parts"))?;
+        self.parts_left =
+            left.ok_or_else(|| error(self.offset, "this constant has too many parts"))?;
         Ok(())
     }
 
@@ -156,17 +220,29 @@ impl<'c> Constants<'c> {
             code::AGGREGATE => {
                 self.check_length(ty, record.operands.len())?;
                 let all = self.types;
-                let types = (0..).map(|index| all.member(ty, index).map_or(ty.vector(0), |member| member.ty));
+                let types = (0..).map(|index| {
+                    all.member(ty, index)
+                        .map_or(ty.vector(0), |member| member.ty)
+                });
                 Form::Elements(
-                    record.operands.iter().zip(types).map(|(&id, ty)| self.of_type(id, ty)).collect::<Result<_>>()?,
+                    record
+                        .operands
+                        .iter()
+                        .zip(types)
+                        .map(|(&id, ty)| self.of_type(id, ty))
+                        .collect::<Result<_>>()?,
                 )
             }
             code::STRING | code::C_STRING | code::DATA => {
-                record.operands.extend((record.code == code::C_STRING).then_some(0));
+                record
+                    .operands
+                    .extend((record.code == code::C_STRING).then_some(0));
                 self.data(ty, &record.operands)?
             }
             code::BLOCK_ADDRESS => return self.block_address(record.get(1), record.get(2)),
-            code::LOCAL_EQUIVALENT => return self.get(record.get(1)).map(Constant::local_equivalent),
+            code::LOCAL_EQUIVALENT => {
+                return self.get(record.get(1)).map(Constant::local_equivalent);
+            }
             code::NO_CFI => return self.get(record.get(1)),
             _ => return self.expression(ty, record),
         };
@@ -177,20 +253,33 @@ impl<'c> Constants<'c> {
     fn number(&mut self, ty: SourceType, record: &Record) -> Result<Constant> {
         let (element, first) = (ty.lowered().element(), record.get(0));
         let (limbs, fill) = match record.code {
-            code::INTEGER if ty.is_integer() => (Limbs::from_slice(&[signed(first) as u64]), signed(first) >> 63),
-            code::WIDE_INTEGER if ty.is_integer() => {
-                (record.operands.iter().map(|&limb| signed(limb) as u64).collect(), 0)
-            }
+            code::INTEGER if ty.is_integer() => (
+                Limbs::from_slice(&[signed(first) as u64]),
+                signed(first) >> 63,
+            ),
+            code::WIDE_INTEGER if ty.is_integer() => (
+                record
+                    .operands
+                    .iter()
+                    .map(|&limb| signed(limb) as u64)
+                    .collect(),
+                0,
+            ),
             // The sign, the exponent and the top of the fraction come first.
-            code::FLOAT if element == Type::F80 => {
-                (Limbs::from_buf([first << 16 | record.get(1) & 0xffff, first >> 48]), 0)
-            }
+            code::FLOAT if element == Type::F80 => (
+                Limbs::from_buf([first << 16 | record.get(1) & 0xffff, first >> 48]),
+                0,
+            ),
             code::FLOAT if element.is_float() => (Limbs::from_buf([first, record.get(1)]), 0),
             _ => return Err(self.misfit()),
         };
         let limbs = fit_limbs(limbs, element, fill as u64);
         self.spend(ty.lowered().lanes() as usize * limbs.len())?;
-        Ok(Constant { ty: ty.vector(0), form: Form::Bits(limbs) }.spread(ty.lowered()))
+        Ok(Constant {
+            ty: ty.vector(0),
+            form: Form::Bits(limbs),
+        }
+        .spread(ty.lowered()))
     }
 
     fn data(&mut self, ty: SourceType, numbers: &[u64]) -> Result<Form> {
@@ -211,7 +300,13 @@ impl<'c> Constants<'c> {
         self.spend(numbers.len())?;
         let limbs = |bits| fit_limbs(Limbs::from_slice(&[bits]), element.lowered(), 0);
         Ok(Form::Elements(
-            numbers.iter().map(|&bits| Constant { ty: element, form: Form::Bits(limbs(bits)) }).collect(),
+            numbers
+                .iter()
+                .map(|&bits| Constant {
+                    ty: element,
+                    form: Form::Bits(limbs(bits)),
+                })
+                .collect(),
         ))
     }
 
@@ -222,7 +317,11 @@ impl<'c> Constants<'c> {
             None if ty.lowered().is_vector() => ty.lowered().lanes().into(),
             _ => return Err(self.misfit()),
         };
-        if stated == length as u64 { Ok(()) } else { Err(self.misfit()) }
+        if stated == length as u64 {
+            Ok(())
+        } else {
+            Err(self.misfit())
+        }
     }
 
     fn misfit(&self) -> Box<crate::Error> {
@@ -231,31 +330,54 @@ impl<'c> Constants<'c> {
 
     fn block_address(&self, function: u64, block: u64) -> Result<Constant> {
         if let Entry::Symbol(function) = self.tables.entry(&[], function)
-            && let Some(&label) = self.tables.labels.get(&function).and_then(|labels| labels.get(&block))
+            && let Some(&label) = self
+                .tables
+                .labels
+                .get(&function)
+                .and_then(|labels| labels.get(&block))
         {
-            return Ok(Constant { ty: SourceType::POINTER, form: Form::Address(label, 0) });
+            return Ok(Constant {
+                ty: SourceType::POINTER,
+                form: Form::Address(label, 0),
+            });
         }
-        fail!(self.offset, "blockaddress needs a function that this module defines")
+        fail!(
+            self.offset,
+            "blockaddress needs a function that this module defines"
+        )
     }
 
     fn expression(&mut self, ty: SourceType, record: &mut Record) -> Result<Constant> {
-        let (offset, [first, second, third, fourth]) = (self.offset, [0, 1, 2, 3].map(|index| record.get(index)));
+        let (offset, [first, second, third, fourth]) =
+            (self.offset, [0, 1, 2, 3].map(|index| record.get(index)));
         let folded = match record.code {
             code::BINARY if matches!(ty, SourceType::Plain(_)) => {
-                Ok(self.of_type(second, ty)?.combine(binary_numbered(first, ty, offset)?, self.of_type(third, ty)?))
+                Ok(self.of_type(second, ty)?.combine(
+                    binary_numbered(first, ty, offset)?,
+                    self.of_type(third, ty)?,
+                ))
             }
             code::CAST => {
                 let operand = self.get(third)?;
-                let opcode = cast_numbered(first, offset)?.lower(self.types, operand.ty, ty, offset)?;
+                let opcode =
+                    cast_numbered(first, offset)?.lower(self.types, operand.ty, ty, offset)?;
                 Ok(operand.convert(opcode, ty))
             }
-            code::COMPARE => self.get(second)?.compare(condition_numbered(fourth, offset)?, self.get(third)?),
+            code::COMPARE => self
+                .get(second)?
+                .compare(condition_numbered(fourth, offset)?, self.get(third)?),
             code::SELECT => self.get(first)?.select(self.get(second)?, self.get(third)?),
             code::NEGATE => self.get(second)?.negate(),
             code::EXTRACT_LANE => self.get(second)?.extract_lane(self.get(fourth)?),
-            code::INSERT_LANE => self.get(first)?.insert_lane(self.get(second)?, self.get(fourth)?),
-            code::SHUFFLE => self.get(first)?.shuffle(self.get(second)?, self.get(third)?),
-            code::RESIZING_SHUFFLE => self.get(second)?.shuffle(self.get(third)?, self.get(fourth)?),
+            code::INSERT_LANE => self
+                .get(first)?
+                .insert_lane(self.get(second)?, self.get(fourth)?),
+            code::SHUFFLE => self
+                .get(first)?
+                .shuffle(self.get(second)?, self.get(third)?),
+            code::RESIZING_SHUFFLE => self
+                .get(second)?
+                .shuffle(self.get(third)?, self.get(fourth)?),
             code::ADDRESS
             | code::RANGED_ADDRESS
             | code::OLD_ADDRESS
@@ -278,18 +400,28 @@ impl<'c> Constants<'c> {
             record.skip_range(width)?;
         }
         // Each operand comes after its type.
-        let mut operands = record.rest().iter().skip(1).step_by(2).map(|&id| self.get(id));
-        let (base, indices) = (operands.next().transpose()?, operands.collect::<Result<Vec<_>>>()?);
+        let mut operands = record
+            .rest()
+            .iter()
+            .skip(1)
+            .step_by(2)
+            .map(|&id| self.get(id));
+        let (base, indices) = (
+            operands.next().transpose()?,
+            operands.collect::<Result<Vec<_>>>()?,
+        );
         let Some(base) = base.filter(|base| matches!(base.ty, SourceType::Pointer(_))) else {
             fail!(self.offset, "getelementptr needs a pointer");
         };
-        base.element_address(self.types, pointee, &indices).map_err(|why| error(self.offset, why))
+        base.element_address(self.types, pointee, &indices)
+            .map_err(|why| error(self.offset, why))
     }
 }
 
 /// Whether a record of plain numbers may have elements of this type.
 fn is_data_element(ty: SourceType) -> bool {
-    ty == SourceType::Plain(ty.lowered().element()) && matches!(ty.lowered().bits(), 8 | 16 | 32 | 64)
+    ty == SourceType::Plain(ty.lowered().element())
+        && matches!(ty.lowered().bits(), 8 | 16 | 32 | 64)
 }
 
 /// Appends the lowest `size` bytes of each number.
@@ -309,7 +441,12 @@ fn take_assembly(record: &mut Record) -> Result<InlineAssembly> {
     let [template, constraints] = [(); 2].map(|()| {
         let length = record.take()?;
         let text = String::from_utf8(bytes_of(record.take_many(length)?));
-        text.map_err(|_| error(record.offset(), "assembly that is not UTF-8 is not supported"))
+        text.map_err(|_| {
+            error(
+                record.offset(),
+                "assembly that is not UTF-8 is not supported",
+            )
+        })
     });
     let (uses_stack, is_intel) = (flags & 2 != 0, flags & 4 != 0);
     Ok(InlineAssembly {

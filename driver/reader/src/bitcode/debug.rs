@@ -47,13 +47,21 @@ impl Pending {
 impl<'b> Body<'b> {
     #[inline]
     pub fn metadata(&self) -> View<'b> {
-        View { source: self.source, function: Some(self.own) }
+        View {
+            source: self.source,
+            function: Some(self.own),
+        }
     }
 
     #[inline]
     fn latest_instruction(&self) -> Result<usize> {
         let latest = self.builder.instruction_count().checked_sub(1);
-        latest.ok_or_else(|| corrupt(self.record.offset(), "debug information precedes the first instruction"))
+        latest.ok_or_else(|| {
+            corrupt(
+                self.record.offset(),
+                "debug information precedes the first instruction",
+            )
+        })
     }
 
     #[inline]
@@ -62,7 +70,9 @@ impl<'b> Body<'b> {
         let mut position = None;
         if record.code == code::LOCATION {
             let node = |number: u64| self.metadata().id(number.wrapping_sub(1), record.offset());
-            let inlined_at = (record.get(3) != 0).then(|| node(record.get(3))).transpose()?;
+            let inlined_at = (record.get(3) != 0)
+                .then(|| node(record.get(3)))
+                .transpose()?;
             position = Some(Position {
                 line: record.get(0) as u32,
                 column: record.get(1) as u32,
@@ -91,15 +101,25 @@ impl<'b> Body<'b> {
         let mut arguments = SmallVec::new();
         for &index in order {
             let number = self.record.get(index);
-            arguments.push(if self.record.code == code::DEBUG_SIMPLE_VALUE && arguments.is_empty() {
-                self.note_operands([Some(self.next_value.wrapping_sub(number as u32).into())])
-            } else {
-                self.record_argument(number, kind.has_operands_at(arguments.len()))?
-            });
+            arguments.push(
+                if self.record.code == code::DEBUG_SIMPLE_VALUE && arguments.is_empty() {
+                    self.note_operands([Some(self.next_value.wrapping_sub(number as u32).into())])
+                } else {
+                    self.record_argument(number, kind.has_operands_at(arguments.len()))?
+                },
+            );
         }
-        let (instruction, location) =
-            (self.latest_instruction()?, self.metadata().id(self.record.get(0), self.record.offset())?);
-        self.lists.debug.records.push(PendingRecord { instruction, kind, arguments, location: Some(location) });
+        let (instruction, location) = (
+            self.latest_instruction()?,
+            self.metadata()
+                .id(self.record.get(0), self.record.offset())?,
+        );
+        self.lists.debug.records.push(PendingRecord {
+            instruction,
+            kind,
+            arguments,
+            location: Some(location),
+        });
         Ok(())
     }
 
@@ -110,7 +130,12 @@ impl<'b> Body<'b> {
             let number = self.value_id()?;
             arguments.push(self.record_argument(number, kind.has_operands_at(arguments.len()))?);
         }
-        self.lists.debug.records.push(PendingRecord { instruction, kind, arguments, location: None });
+        self.lists.debug.records.push(PendingRecord {
+            instruction,
+            kind,
+            arguments,
+            location: None,
+        });
         Ok(())
     }
 
@@ -127,7 +152,10 @@ impl<'b> Body<'b> {
             return Ok(self.note_operands([value]));
         }
         let numbers = SmallVec::<[_; 4]>::from_slice(&record.operands);
-        let operands = numbers.iter().map(|&number| view.record(number, offset, record).map(|()| value_in(record)));
+        let operands = numbers.iter().map(|&number| {
+            view.record(number, offset, record)
+                .map(|()| value_in(record))
+        });
         let operands = operands.collect::<Result<SmallVec<[_; 2]>>>()?;
         Ok(self.note_operands(operands))
     }
@@ -139,13 +167,17 @@ impl<'b> Body<'b> {
     fn debug_operand(&self, id: u64) -> DebugOperand {
         match self.entry(id) {
             Entry::Value(operand) => operand.for_debugging(),
-            _ => self.constant(id).map_or(DebugOperand::Undefined, |constant| constant.for_debugging()),
+            _ => self
+                .constant(id)
+                .map_or(DebugOperand::Undefined, |constant| constant.for_debugging()),
         }
     }
 
     pub fn apply_metadata(&mut self, attachments: Option<Extent>) -> Result {
         let function = &mut *self.builder.function;
-        function.locations.reset(function.nodes.len(), Location::NONE);
+        function
+            .locations
+            .reset(function.nodes.len(), Location::NONE);
         if let Some(extent) = attachments {
             let mut block = self.enter(extent);
             while block.next_record(self.record)? {
@@ -160,22 +192,32 @@ impl<'b> Body<'b> {
             let operand = value.map_or(DebugOperand::Undefined, |id| self.debug_operand(id));
             self.builder.function.debug.operands.push(operand);
         }
-        if self.builder.function.debug.scopes.is_empty() { Ok(()) } else { self.apply_positions_and_records() }
+        if self.builder.function.debug.scopes.is_empty() {
+            Ok(())
+        } else {
+            self.apply_positions_and_records()
+        }
     }
 
     /// Pairs of a kind and a node, after the number of an instruction unless they are the function's own.
     fn apply_attachments(&mut self) -> Result {
         let offset = self.record.offset();
-        let instruction = (self.record.operands.len() % 2 == 1).then(|| self.record.take_optional() as usize);
+        let instruction =
+            (self.record.operands.len() % 2 == 1).then(|| self.record.take_optional() as usize);
         if instruction >= Some(self.builder.instruction_count()) {
             return Err(corrupt(offset, "an attachment belongs to no instruction"));
         }
         while !self.record.rest().is_empty() {
             let (kind, number) = (self.record.take()?, self.record.take()?);
-            let Some(attachment) = self.tables.attachment(kind, offset)? else { continue };
+            let Some(attachment) = self.tables.attachment(kind, offset)? else {
+                continue;
+            };
             let node = self.metadata().id(number, offset)?;
             match instruction {
-                Some(instruction) => self.builder.attach(self.builder.nodes_of(instruction), attachment, node)?,
+                Some(instruction) => {
+                    self.builder
+                        .attach(self.builder.nodes_of(instruction), attachment, node)?
+                }
                 None => self.builder.attach_to_function(attachment, node)?,
             }
         }
@@ -184,20 +226,35 @@ impl<'b> Body<'b> {
 
     /// Goes in the order of the text, so that scopes get the same numbers.
     fn apply_positions_and_records(&mut self) -> Result {
-        let (mut latest, mut positions) = (Location::NONE, self.lists.debug.positions.iter().peekable());
+        let (mut latest, mut positions) =
+            (Location::NONE, self.lists.debug.positions.iter().peekable());
         for record in self.lists.debug.records.iter().map(Some).chain([None]) {
             // A call to an intrinsic needs its own position. A record precedes that of its instruction.
-            let end = record.map_or(usize::MAX, |record| record.instruction + usize::from(record.location.is_none()));
+            let end = record.map_or(usize::MAX, |record| {
+                record.instruction + usize::from(record.location.is_none())
+            });
             while let Some(&(instruction, position)) =
                 positions.next_if(|(instruction, _)| (*instruction as usize) < end)
             {
-                latest = position.map_or(Ok(latest), |position| self.builder.location_at(position))?;
+                latest =
+                    position.map_or(Ok(latest), |position| self.builder.location_at(position))?;
                 let nodes = self.builder.nodes_of(instruction as usize);
                 self.builder.function.locations.raw[nodes].fill(latest);
             }
-            if let Some(PendingRecord { instruction, kind, arguments, location }) = record {
+            if let Some(PendingRecord {
+                instruction,
+                kind,
+                arguments,
+                location,
+            }) = record
+            {
                 let location = location.map_or(Ok(latest), |node| self.builder.location(node))?;
-                self.builder.debug_record(self.builder.nodes_of(*instruction).start, *kind, arguments, location)?;
+                self.builder.debug_record(
+                    self.builder.nodes_of(*instruction).start,
+                    *kind,
+                    arguments,
+                    location,
+                )?;
             }
         }
         Ok(())

@@ -17,7 +17,9 @@ use super::values::{ConstantScanner, Entry};
 use super::{FunctionBlock, Source, Tables, corrupt};
 use crate::build::{DataLayout, DataWriter, Form, Intrinsic};
 use crate::error::{Result, error, fail, within};
-use crate::module::{Declarations, Global, Presence, UnknownNames, convention_numbered, describe_variable};
+use crate::module::{
+    Declarations, Global, Presence, UnknownNames, convention_numbered, describe_variable,
+};
 use crate::{Definition, Scratch};
 
 /// About how many bytes of text one byte of a function's bitcode stands for.
@@ -32,10 +34,23 @@ pub fn declare<'a>(
 ) -> Result<Source<'a>> {
     let mut index = Index::default();
     index.scan(source, |_| false)?;
-    let tables = Tables { bytes: index.bytes, shared: index.shared.clone(), unknown, ..Tables::default() };
-    let out = Source { declarations: Declarations::new(), tables };
-    let mut declarer =
-        Declarer { out, index, names: FxHashSet::default(), unnamed_count: 0, block_addresses: Vec::new() };
+    let tables = Tables {
+        bytes: index.bytes,
+        shared: index.shared.clone(),
+        unknown,
+        ..Tables::default()
+    };
+    let out = Source {
+        declarations: Declarations::new(),
+        tables,
+    };
+    let mut declarer = Declarer {
+        out,
+        index,
+        names: FxHashSet::default(),
+        unnamed_count: 0,
+        block_addresses: Vec::new(),
+    };
     declarer.settings()?;
     declarer.types_and_attributes()?;
     declarer.bundle_tags()?;
@@ -44,19 +59,34 @@ pub fn declare<'a>(
     declarer.labels();
     for id in order {
         let name = declarer.out.tables.names[id];
-        declarer.global(id, bodies[id]).map_err(|error| within(name, error))?;
+        declarer
+            .global(id, bodies[id])
+            .map_err(|error| within(name, error))?;
     }
     declarer.out.declarations.finish_globals()?;
     declarer.out.read_metadata(&declarer.index)?;
     Ok(declarer.out)
 }
 
-pub fn read_initializer(source: &Source, definition: &Definition, scratch: &mut Scratch) -> Result<Initializer> {
+pub fn read_initializer(
+    source: &Source,
+    definition: &Definition,
+    scratch: &mut Scratch,
+) -> Result<Initializer> {
     let types = source.declarations.worker_types(&mut scratch.types);
     let (ty, id) = source.tables.initializers[&definition.symbol];
     let mut writer = DataWriter::new(&source.declarations.module, types.size(ty));
-    Constants::of_module(&source.tables, &types, definition.offset).write(&mut writer, id, ty, 0)?;
-    source.declarations.check_initializer(definition.symbol, writer.finish(&types, ty), definition.offset)
+    Constants::of_module(&source.tables, &types, definition.offset).write(
+        &mut writer,
+        id,
+        ty,
+        0,
+    )?;
+    source.declarations.check_initializer(
+        definition.symbol,
+        writer.finish(&types, ty),
+        definition.offset,
+    )
 }
 
 struct Declarer<'a> {
@@ -70,14 +100,21 @@ struct Declarer<'a> {
 
 impl Declarer<'_> {
     fn settings(&mut self) -> Result {
-        let (Declarations { module, layout, .. }, index) = (&mut self.out.declarations, &self.index);
+        let (Declarations { module, layout, .. }, index) =
+            (&mut self.out.declarations, &self.index);
         let Ok(assembly) = str::from_utf8(&index.assembly) else {
             fail!(0, "assembly that is not UTF-8 is not supported")
         };
-        module.assembly = assembly.split('\n').filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect();
+        module.assembly = assembly
+            .split('\n')
+            .filter(|line| !line.is_empty())
+            .flat_map(|line| [line, "\n"])
+            .collect();
         module.source_name = index.source_name[..].into();
-        module.triple = Some(String::from_utf8_lossy(&index.triple).into_owned()).filter(|triple| !triple.is_empty());
-        *layout = DataLayout::parse(&String::from_utf8_lossy(&index.layout)).map_err(|why| error(0, why))?;
+        module.triple = Some(String::from_utf8_lossy(&index.triple).into_owned())
+            .filter(|triple| !triple.is_empty());
+        *layout = DataLayout::parse(&String::from_utf8_lossy(&index.layout))
+            .map_err(|why| error(0, why))?;
         for record in &index.comdats {
             let (name, selection) = (index.name(record)?, record.get(Property::Selection));
             if !matches!(selection, COMDAT_ANY | COMDAT_NO_DEDUPLICATE) {
@@ -87,7 +124,10 @@ impl Declarer<'_> {
                     name.escape_ascii()
                 );
             }
-            module.comdats.push(Comdat { name: unescaped(name), is_deduplicated: selection == COMDAT_ANY });
+            module.comdats.push(Comdat {
+                name: unescaped(name),
+                is_deduplicated: selection == COMDAT_ANY,
+            });
         }
         Ok(())
     }
@@ -98,13 +138,19 @@ impl Declarer<'_> {
             tables.types.read(block, &mut types)?;
         }
         if let Some(block) = self.index.block(block::ATTRIBUTE_GROUPS)? {
-            tables.attributes.read_groups(block, &tables.types, &types, tables.unknown)?;
+            tables
+                .attributes
+                .read_groups(block, &tables.types, &types, tables.unknown)?;
         }
-        self.index.block(block::ATTRIBUTE_LISTS)?.map_or(Ok(()), |block| tables.attributes.read_lists(block))
+        self.index
+            .block(block::ATTRIBUTE_LISTS)?
+            .map_or(Ok(()), |block| tables.attributes.read_lists(block))
     }
 
     fn bundle_tags(&mut self) -> Result {
-        let (Some(mut block), mut record) = (self.index.block(block::BUNDLE_TAGS)?, Record::default()) else {
+        let (Some(mut block), mut record) =
+            (self.index.block(block::BUNDLE_TAGS)?, Record::default())
+        else {
             return Ok(());
         };
         while block.next_record(&mut record)? {
@@ -114,11 +160,24 @@ impl Declarer<'_> {
     }
 
     /// Numbers the symbols in the order that text has, so that both give the same object. Returns that order.
-    fn reserve_symbols(&mut self, vendor_intrinsics: &'static VendorIntrinsics) -> Result<Vec<usize>> {
-        let (Source { declarations, tables, .. }, globals) = (&mut self.out, &self.index.globals);
+    fn reserve_symbols(
+        &mut self,
+        vendor_intrinsics: &'static VendorIntrinsics,
+    ) -> Result<Vec<usize>> {
+        let (
+            Source {
+                declarations,
+                tables,
+                ..
+            },
+            globals,
+        ) = (&mut self.out, &self.index.globals);
         let mut order: Vec<usize> = (0..globals.len()).collect();
         order.sort_by_key(|&id| (globals[id].code == code::FUNCTION, globals[id].code));
-        tables.names = globals.iter().map(|record| self.index.name(record)).collect::<Result<_>>()?;
+        tables.names = globals
+            .iter()
+            .map(|record| self.index.name(record))
+            .collect::<Result<_>>()?;
         tables.values = ModuleValues::of_globals(globals.len());
         declarations.expect_globals(globals.len());
         self.names.reserve(globals.len());
@@ -131,10 +190,15 @@ impl Declarer<'_> {
                 code::FUNCTION => record.has_body().then_some(SymbolKind::Function),
                 _ => Some(SymbolKind::Variable),
             };
-            let is_annotation = record.code == code::VARIABLE && record.section(&self.index)? == Some(b"llvm.metadata");
+            let is_annotation = record.code == code::VARIABLE
+                && record.section(&self.index)? == Some(b"llvm.metadata");
             let global = match is_annotation {
                 true => Global::Unemitted,
-                false => declarations.reserve(Intrinsic::named(name, vendor_intrinsics), kind, record.offset)?,
+                false => declarations.reserve(
+                    Intrinsic::named(name, vendor_intrinsics),
+                    kind,
+                    record.offset,
+                )?,
             };
             tables.values.listed[id] = match global {
                 Global::Symbol(symbol) => Entry::Symbol(symbol),
@@ -160,15 +224,26 @@ impl Declarer<'_> {
             }
             self.out.tables.constants = block.coding;
         }
-        self.out.tables.functions.reserve(self.index.functions.len());
-        let (mut bodies, mut extents) = (Vec::new(), std::mem::take(&mut self.index.functions).into_iter());
+        self.out
+            .tables
+            .functions
+            .reserve(self.index.functions.len());
+        let (mut bodies, mut extents) = (
+            Vec::new(),
+            std::mem::take(&mut self.index.functions).into_iter(),
+        );
         for id in 0..self.index.globals.len() {
             let global = &self.index.globals[id];
             let (name, prototype) = (self.out.tables.names[id], global.prototype());
             let missing = || within(name, corrupt(global.offset, "the body is missing"));
-            let body = global.has_body().then(|| extents.next().ok_or_else(missing)).transpose()?;
+            let body = global
+                .has_body()
+                .then(|| extents.next().ok_or_else(missing))
+                .transpose()?;
             if let Some(extent) = body {
-                let metadata_extent = self.survey(extent, &mut record).map_err(|error| within(name, error))?;
+                let metadata_extent = self
+                    .survey(extent, &mut record)
+                    .map_err(|error| within(name, error))?;
                 self.out.tables.add_function(FunctionBlock {
                     extent,
                     prototype,
@@ -178,7 +253,9 @@ impl Declarer<'_> {
             }
             bodies.push(body);
         }
-        extents.next().map_or(Ok(bodies), |extent| Err(corrupt(extent.start / 8, "a body belongs to no function")))
+        extents.next().map_or(Ok(bodies), |extent| {
+            Err(corrupt(extent.start / 8, "a body belongs to no function"))
+        })
     }
 
     /// Looks at what precedes a function's instructions: its constants, and where its metadata lies.
@@ -202,12 +279,21 @@ impl Declarer<'_> {
     /// Gives a symbol to each block whose address is taken. A malformed mention is reported where it is read.
     fn labels(&mut self) {
         for &(id, block) in &self.block_addresses {
-            if self.index.globals.get(id as usize).is_some_and(GlobalRecord::has_body)
+            if self
+                .index
+                .globals
+                .get(id as usize)
+                .is_some_and(GlobalRecord::has_body)
                 && let Entry::Symbol(function) = self.out.tables.values.listed[id as usize]
             {
-                let name = self.unused_name(format!("block.{}", self.out.declarations.module.symbols.len()));
+                let name = self.unused_name(format!(
+                    "block.{}",
+                    self.out.declarations.module.symbols.len()
+                ));
                 let labels = self.out.tables.labels.entry(function).or_default();
-                labels.entry(block).or_insert_with(|| self.out.declarations.add_label(name, function));
+                labels
+                    .entry(block)
+                    .or_insert_with(|| self.out.declarations.add_label(name, function));
             }
         }
     }
@@ -220,7 +306,10 @@ impl Declarer<'_> {
     }
 
     fn global(&mut self, position: usize, body: Option<Extent>) -> Result {
-        let (record, name) = (&self.index.globals[position], self.out.tables.names[position]);
+        let (record, name) = (
+            &self.index.globals[position],
+            self.out.tables.names[position],
+        );
         self.unnamed_count += usize::from(name.is_empty());
         let id = match self.out.tables.values.listed[position] {
             Entry::Symbol(id) => id,
@@ -232,11 +321,19 @@ impl Declarer<'_> {
         } else {
             unescaped(name)
         };
-        let mut symbol = Symbol { name, ..Symbol::default() };
+        let mut symbol = Symbol {
+            name,
+            ..Symbol::default()
+        };
         let presence = record.describe(&mut symbol, &self.index)?;
         match record.code {
             code::VARIABLE => self.out.variable(record, id, symbol, presence),
-            code::FUNCTION => self.out.function(record, id, symbol, body.filter(|_| presence != Presence::Elsewhere)),
+            code::FUNCTION => self.out.function(
+                record,
+                id,
+                symbol,
+                body.filter(|_| presence != Presence::Elsewhere),
+            ),
             _ => self.out.alias(record, id, symbol),
         }
     }
@@ -253,34 +350,88 @@ fn unescaped(name: &[u8]) -> Box<[u8]> {
 }
 
 impl Source<'_> {
-    fn variable(&mut self, record: &GlobalRecord, id: SymbolId, mut symbol: Symbol, presence: Presence) -> Result {
-        let ty = self.tables.types.value(record.get(Property::Type), record.offset)?;
-        describe_variable(&mut symbol, &self.declarations.module_types(), ty, presence, record.offset)?;
+    fn variable(
+        &mut self,
+        record: &GlobalRecord,
+        id: SymbolId,
+        mut symbol: Symbol,
+        presence: Presence,
+    ) -> Result {
+        let ty = self
+            .tables
+            .types
+            .value(record.get(Property::Type), record.offset)?;
+        describe_variable(
+            &mut symbol,
+            &self.declarations.module_types(),
+            ty,
+            presence,
+            record.offset,
+        )?;
         symbol.is_constant = record.get(Property::Traits) & 1 != 0;
         symbol.alignment = record.alignment()?.unwrap_or(symbol.alignment);
         let value = record.get(Property::Value).wrapping_sub(1);
         self.tables.initializers.insert(id, (ty, value));
         let is_listed = matches!(self.tables.entry(&[], value), Entry::Constant { .. });
         let length = if is_listed { symbol.size as usize } else { 0 };
-        self.declarations.define(id, symbol, record.offset, length.min(self.tables.bytes.len()));
-        let set = self.tables.attributes.list(record.get(Property::Attributes), record.offset)?.set;
-        let attributes = self.tables.attributes.set_for_symbol(set, &mut self.declarations.module);
+        self.declarations.define(
+            id,
+            symbol,
+            record.offset,
+            length.min(self.tables.bytes.len()),
+        );
+        let set = self
+            .tables
+            .attributes
+            .list(record.get(Property::Attributes), record.offset)?
+            .set;
+        let attributes = self
+            .tables
+            .attributes
+            .set_for_symbol(set, &mut self.declarations.module);
         self.declarations.give_attributes(id, attributes)
     }
 
-    fn function(&mut self, record: &GlobalRecord, id: SymbolId, mut symbol: Symbol, body: Option<Extent>) -> Result {
-        let (Tables { types, attributes, .. }, offset, prototype) =
-            (&mut self.tables, record.offset, record.prototype());
-        let convention = convention_numbered(prototype.convention).map_err(|why| error(offset, why))?;
-        let (signature, list) = (types.function(prototype.ty, offset)?, attributes.list(prototype.attributes, offset)?);
+    fn function(
+        &mut self,
+        record: &GlobalRecord,
+        id: SymbolId,
+        mut symbol: Symbol,
+        body: Option<Extent>,
+    ) -> Result {
+        let (
+            Tables {
+                types, attributes, ..
+            },
+            offset,
+            prototype,
+        ) = (&mut self.tables, record.offset, record.prototype());
+        let convention =
+            convention_numbered(prototype.convention).map_err(|why| error(offset, why))?;
+        let (signature, list) = (
+            types.function(prototype.ty, offset)?,
+            attributes.list(prototype.attributes, offset)?,
+        );
         let parameters = signature.parameters.iter().enumerate();
-        let parameters = parameters.map(|(position, &ty)| Ok((types.value(ty, offset)?, list.parameter(position)?)));
-        let (parameters, result, set) = (parameters.collect::<Result<SmallVec<[_; 8]>>>()?, list.result()?, list.set);
+        let parameters = parameters
+            .map(|(position, &ty)| Ok((types.value(ty, offset)?, list.parameter(position)?)));
+        let (parameters, result, set) = (
+            parameters.collect::<Result<SmallVec<[_; 8]>>>()?,
+            list.result()?,
+            list.set,
+        );
         (symbol.is_defined, symbol.alignment) = (body.is_some(), record.alignment()?.unwrap_or(0));
         let Extent { start, end, .. } = body.unwrap_or_default();
-        self.declarations.define(id, symbol, start / 8, (end - start) / 8 * TEXT_PER_BYTE);
+        self.declarations
+            .define(id, symbol, start / 8, (end - start) / 8 * TEXT_PER_BYTE);
         let attributes = attributes.set_for_symbol(set, &mut self.declarations.module);
-        self.declarations.describe_function(id, attributes, (convention, result), parameters, offset)
+        self.declarations.describe_function(
+            id,
+            attributes,
+            (convention, result),
+            parameters,
+            offset,
+        )
     }
 
     fn alias(&mut self, record: &GlobalRecord, id: SymbolId, mut symbol: Symbol) -> Result {
@@ -288,9 +439,13 @@ impl Source<'_> {
         if !self.tables.types.is_function(ty) {
             symbol.size = types.size(self.tables.types.value_or_void(ty, record.offset)?);
         }
-        let value = Constants::of_module(&self.tables, &types, record.offset).get(record.get(Property::Value))?;
+        let value = Constants::of_module(&self.tables, &types, record.offset)
+            .get(record.get(Property::Value))?;
         let Form::Address(target, offset) = value.form else {
-            fail!(record.offset, "an alias or ifunc needs a symbol, with or without a constant offset");
+            fail!(
+                record.offset,
+                "an alias or ifunc needs a symbol, with or without a constant offset"
+            );
         };
         symbol.is_defined = true;
         symbol.kind = match record.code {
@@ -302,9 +457,11 @@ impl Source<'_> {
     }
 
     fn special_variable(&mut self, record: &GlobalRecord, name: &[u8]) -> Result {
-        self.declarations.special_variable(name, record.offset, |declarations| {
-            let value = record.get(Property::Value).wrapping_sub(1);
-            Constants::of_module(&self.tables, &declarations.module_types(), record.offset).get(value)
-        })
+        self.declarations
+            .special_variable(name, record.offset, |declarations| {
+                let value = record.get(Property::Value).wrapping_sub(1);
+                Constants::of_module(&self.tables, &declarations.module_types(), record.offset)
+                    .get(value)
+            })
     }
 }

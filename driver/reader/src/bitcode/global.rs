@@ -65,8 +65,11 @@ fn properties(code: u32) -> &'static [Property] {
     }
 }
 
-const REFUSED: &[(Property, &str)] =
-    &[(Property::Collector, "gc"), (Property::Prologue, "prologue"), (Property::Partition, "partition")];
+const REFUSED: &[(Property, &str)] = &[
+    (Property::Collector, "gc"),
+    (Property::Prologue, "prologue"),
+    (Property::Partition, "partition"),
+];
 const SMALL_CODE_MODEL: u64 = 2;
 const MEMORY_TAGGING: u64 = 4;
 
@@ -91,7 +94,10 @@ pub struct GlobalRecord {
 impl GlobalRecord {
     pub fn new(record: &Record) -> Self {
         let mut values = [0; _];
-        for (&property, &value) in properties(record.code).iter().zip(record.operands.iter().skip(2)) {
+        for (&property, &value) in properties(record.code)
+            .iter()
+            .zip(record.operands.iter().skip(2))
+        {
             values[property as usize] = value.min(u32::MAX.into()) as u32;
         }
         Self {
@@ -122,22 +128,31 @@ impl GlobalRecord {
     }
 
     pub fn section<'i>(&self, index: &'i Index) -> Result<Option<&'i [u8]>> {
-        let Some(position) = self.get(Property::Section).checked_sub(1) else { return Ok(None) };
-        let name =
-            index.sections.get(position as usize).ok_or_else(|| corrupt(self.offset, "a section is never named"))?;
+        let Some(position) = self.get(Property::Section).checked_sub(1) else {
+            return Ok(None);
+        };
+        let name = index
+            .sections
+            .get(position as usize)
+            .ok_or_else(|| corrupt(self.offset, "a section is never named"))?;
         Ok(Some(name))
     }
 
     pub fn alignment(&self) -> Result<Option<u32>> {
         let stated = alignment(self.get(Property::Alignment), self.offset)?;
-        stated.map(provided_alignment).transpose().map_err(|why| error(self.offset, why))
+        stated
+            .map(provided_alignment)
+            .transpose()
+            .map_err(|why| error(self.offset, why))
     }
 
     /// Gives a symbol the properties that all kinds of global share.
     pub fn describe(&self, symbol: &mut Symbol, index: &Index) -> Result<Presence> {
         self.check_support()?;
         let (linkage, mut presence) = self.linkage()?;
-        if self.code == code::VARIABLE && self.get(Property::Value) == 0 || self.get(Property::IsDeclaration) != 0 {
+        if self.code == code::VARIABLE && self.get(Property::Value) == 0
+            || self.get(Property::IsDeclaration) != 0
+        {
             presence = Presence::Declared;
         }
         symbol.linkage = linkage;
@@ -155,11 +170,17 @@ impl GlobalRecord {
         };
         symbol.is_address_insignificant = self.get(Property::UnnamedAddress) == 1;
         symbol.is_dso_local = self.get(Property::IsLocal) == 1;
-        symbol.section = self.section(index)?.filter(|name| !name.is_empty()).map(Into::into);
+        symbol.section = self
+            .section(index)?
+            .filter(|name| !name.is_empty())
+            .map(Into::into);
         if self.get(Property::Comdat) > index.comdats.len() as u64 {
             return Err(corrupt(self.offset, "a comdat is never defined"));
         }
-        symbol.comdat = self.get(Property::Comdat).checked_sub(1).map(|id| ComdatId(id as u32));
+        symbol.comdat = self
+            .get(Property::Comdat)
+            .checked_sub(1)
+            .map(|id| ComdatId(id as u32));
         imply_locality(symbol, presence);
         Ok(presence)
     }
@@ -178,7 +199,10 @@ impl GlobalRecord {
     }
 
     fn check_support(&self) -> Result {
-        if let Some((_, name)) = REFUSED.iter().find(|&&(property, _)| self.get(property) != 0) {
+        if let Some((_, name)) = REFUSED
+            .iter()
+            .find(|&&(property, _)| self.get(property) != 0)
+        {
             fail!(self.offset, "`{name}` is not supported");
         }
         if self.get(Property::Sanitizers) & MEMORY_TAGGING != 0 {
@@ -188,8 +212,14 @@ impl GlobalRecord {
             fail!(self.offset, "only the small code model is supported");
         }
         if self.code == code::VARIABLE && self.get(Property::Traits) & 2 == 0 {
-            return Err(corrupt(self.offset, "a variable does not state the type of its value"));
+            return Err(corrupt(
+                self.offset,
+                "a variable does not state the type of its value",
+            ));
         }
-        check_address_space(self.get(Property::AddressSpace) | self.get(Property::Traits) >> 2, self.offset)
+        check_address_space(
+            self.get(Property::AddressSpace) | self.get(Property::Traits) >> 2,
+            self.offset,
+        )
     }
 }

@@ -21,11 +21,18 @@ fn unwrap(source: &[u8]) -> Result<&[u8]> {
     if !source.starts_with(WRAPPER_MAGIC) {
         return Ok(source);
     }
-    let word = |index: usize| Some(u32::from_le_bytes(*source.get(4 * index..)?.first_chunk()?) as usize);
-    match word(2).zip(word(3)).and_then(|(start, length)| source.get(start..start + length)) {
+    let word =
+        |index: usize| Some(u32::from_le_bytes(*source.get(4 * index..)?.first_chunk()?) as usize);
+    match word(2)
+        .zip(word(3))
+        .and_then(|(start, length)| source.get(start..start + length))
+    {
         Some(inner) if inner.starts_with(MAGIC) => Ok(inner),
         Some(_) => Err(corrupt(0, "the wrapper holds no bitcode")),
-        None => fail!(0, "truncated bitcode: the file is shorter than its wrapper states"),
+        None => fail!(
+            0,
+            "truncated bitcode: the file is shorter than its wrapper states"
+        ),
     }
 }
 
@@ -34,7 +41,9 @@ pub fn guess_triple(source: &[u8]) -> Option<String> {
     let mut index = Index::default();
     // A fault after the triple is reported when the module is read.
     let _ = index.scan(source, |index| !index.triple.is_empty());
-    String::from_utf8(index.triple).ok().filter(|triple| !triple.is_empty())
+    String::from_utf8(index.triple)
+        .ok()
+        .filter(|triple| !triple.is_empty())
 }
 
 #[derive(Default)]
@@ -60,7 +69,10 @@ impl<'a> Index<'a> {
         let (mut file, mut record) = (Block::outermost(self.bytes), Record::default());
         let (mut module, mut strings) = (None, None);
         // Some tools pad the file.
-        while self.bytes[file.bits.offset()..].iter().any(|&byte| !matches!(byte, 0 | b'\n')) {
+        while self.bytes[file.bits.offset()..]
+            .iter()
+            .any(|&byte| !matches!(byte, 0 | b'\n'))
+        {
             let Item::Block(extent) = file.next(&mut record)? else {
                 return Err(corrupt(record.offset(), "a record lies outside all blocks"));
             };
@@ -75,10 +87,18 @@ impl<'a> Index<'a> {
                 _ => {}
             }
         }
-        let Some(module) = module else { fail!(self.bytes.len(), "truncated bitcode: the file holds no module") };
+        let Some(module) = module else {
+            fail!(
+                self.bytes.len(),
+                "truncated bitcode: the file holds no module"
+            )
+        };
         self.scan_module(module, is_enough)?;
         let Some(strings) = strings else {
-            fail!(self.bytes.len(), "truncated bitcode: the table of names is missing")
+            fail!(
+                self.bytes.len(),
+                "truncated bitcode: the table of names is missing"
+            )
         };
         let mut record = Record::default();
         Block::enter(self.bytes, &self.shared, strings).next_record(&mut record)?;
@@ -87,7 +107,10 @@ impl<'a> Index<'a> {
     }
 
     fn scan_module(&mut self, extent: Extent, is_enough: impl Fn(&Self) -> bool) -> Result {
-        let (mut module, mut record) = (Block::enter(self.bytes, &self.shared, extent), Record::default());
+        let (mut module, mut record) = (
+            Block::enter(self.bytes, &self.shared, extent),
+            Record::default(),
+        );
         while !is_enough(self) {
             match module.next(&mut record)? {
                 Item::Record => self.take_record(&record)?,
@@ -105,7 +128,10 @@ impl<'a> Index<'a> {
     fn take_record(&mut self, record: &Record) -> Result {
         match record.code {
             code::VERSION if record.get(0) != VERSION => {
-                fail!(record.offset(), "this bitcode is too old or too new; rcc reads that of LLVM 15 to 22");
+                fail!(
+                    record.offset(),
+                    "this bitcode is too old or too new; rcc reads that of LLVM 15 to 22"
+                );
             }
             code::TRIPLE => self.triple = bytes_of(&record.operands),
             code::DATA_LAYOUT => self.layout = bytes_of(&record.operands),
@@ -113,7 +139,9 @@ impl<'a> Index<'a> {
             code::SOURCE_NAME => self.source_name = bytes_of(&record.operands),
             code::SECTION_NAME => self.sections.push(bytes_of(&record.operands)),
             code::COMDAT => self.comdats.push(GlobalRecord::new(record)),
-            code::VARIABLE | code::FUNCTION | code::ALIAS | code::IFUNC => self.globals.push(GlobalRecord::new(record)),
+            code::VARIABLE | code::FUNCTION | code::ALIAS | code::IFUNC => {
+                self.globals.push(GlobalRecord::new(record))
+            }
             _ => {}
         }
         Ok(())
@@ -123,14 +151,27 @@ impl<'a> Index<'a> {
     pub fn block(&self, id: u32) -> Result<Option<Block<'a>>> {
         let mut extents = self.other_blocks.iter().filter(|extent| extent.id == id);
         match (extents.next(), extents.next()) {
-            (_, Some(second)) => Err(corrupt(second.start / 8, "a table of the module is repeated")),
-            (first, None) => Ok(first.map(|&extent| Block::enter(self.bytes, &self.shared, extent))),
+            (_, Some(second)) => Err(corrupt(
+                second.start / 8,
+                "a table of the module is repeated",
+            )),
+            (first, None) => {
+                Ok(first.map(|&extent| Block::enter(self.bytes, &self.shared, extent)))
+            }
         }
     }
 
     pub fn name(&self, record: &GlobalRecord) -> Result<&'a [u8]> {
-        let name = self.strings.get(record.name.0..).and_then(|rest| rest.get(..record.name.1));
+        let name = self
+            .strings
+            .get(record.name.0..)
+            .and_then(|rest| rest.get(..record.name.1));
         let name = name.filter(|name| memchr::memchr(0, name).is_none());
-        name.ok_or_else(|| corrupt(record.offset, "a name lies outside the table of names, or holds a zero byte"))
+        name.ok_or_else(|| {
+            corrupt(
+                record.offset,
+                "a name lies outside the table of names, or holds a zero byte",
+            )
+        })
     }
 }

@@ -11,8 +11,12 @@ use crate::error::{Result, fail};
 #[inline]
 pub fn binary_numbered(number: u64, ty: SourceType, offset: usize) -> Result<Opcode> {
     use Opcode::*;
-    const INTEGER: [Opcode; 13] = [Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, And, Or, Xor];
-    let opcode = INTEGER.get(number as usize).ok_or_else(|| unknown(offset, "arithmetic operation", number))?;
+    const INTEGER: [Opcode; 13] = [
+        Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, And, Or, Xor,
+    ];
+    let opcode = INTEGER
+        .get(number as usize)
+        .ok_or_else(|| unknown(offset, "arithmetic operation", number))?;
     Ok(match opcode {
         _ if !ty.lowered().is_float() => *opcode,
         Add => FAdd,
@@ -28,7 +32,11 @@ pub fn binary_numbered(number: u64, ty: SourceType, offset: usize) -> Result<Opc
 pub fn cast_numbered(number: u64, offset: usize) -> Result<Cast> {
     use Opcode::*;
     Ok(match number {
-        0..9 => Cast::Numeric([Trunc, ZExt, SExt, FpToUi, FpToSi, UiToFp, SiToFp, FpTrunc, FpExt][number as usize]),
+        0..9 => Cast::Numeric(
+            [
+                Trunc, ZExt, SExt, FpToUi, FpToSi, UiToFp, SiToFp, FpTrunc, FpExt,
+            ][number as usize],
+        ),
         9 | 13 => Cast::PointerToInteger,
         10 => Cast::IntegerToPointer,
         11 => Cast::Bits,
@@ -50,7 +58,12 @@ pub fn condition_numbered(number: u64, offset: usize) -> Result<Condition> {
 /// `meanings` has that of each bit, from the lowest.
 #[inline]
 pub fn flags_of(bits: u64, meanings: &[Flags]) -> Flags {
-    meanings.iter().zip(0..).filter(|(_, bit)| bits >> bit & 1 != 0).map(|(&flag, _)| flag).collect()
+    meanings
+        .iter()
+        .zip(0..)
+        .filter(|(_, bit)| bits >> bit & 1 != 0)
+        .map(|(&flag, _)| flag)
+        .collect()
 }
 
 #[inline]
@@ -65,7 +78,11 @@ pub fn float_flags(bits: u64) -> Flags {
         Flags::ALLOW_APPROXIMATION,
         Flags::ALLOW_REASSOCIATION,
     ];
-    if bits == 0 { Flags::empty() } else { flags_of(bits, MEANINGS) }
+    if bits == 0 {
+        Flags::empty()
+    } else {
+        flags_of(bits, MEANINGS)
+    }
 }
 
 #[inline]
@@ -73,7 +90,9 @@ fn operation_flags(opcode: Opcode, bits: u64) -> Flags {
     use Opcode::*;
     match opcode {
         _ if bits == 0 => Flags::empty(),
-        Add | Sub | Mul | Shl | Trunc => flags_of(bits, &[Flags::NO_UNSIGNED_WRAP, Flags::NO_SIGNED_WRAP]),
+        Add | Sub | Mul | Shl | Trunc => {
+            flags_of(bits, &[Flags::NO_UNSIGNED_WRAP, Flags::NO_SIGNED_WRAP])
+        }
         UDiv | SDiv | LShr | AShr => flags_of(bits, &[Flags::EXACT]),
         Or => flags_of(bits, &[Flags::DISJOINT]),
         ZExt | UiToFp => flags_of(bits, &[Flags::NON_NEGATIVE]),
@@ -107,9 +126,12 @@ impl Body<'_> {
             code::SELECT => self.select(),
             code::NEGATE => {
                 let (operand, _operation) = (self.typed_operand()?, self.record.take()?);
-                self.builder.negate(operand, float_flags(self.record.take_optional()))
+                self.builder
+                    .negate(operand, float_flags(self.record.take_optional()))
             }
-            code::FREEZE => self.typed_operand().map(|operand| self.builder.freeze(&self.types, operand)),
+            code::FREEZE => self
+                .typed_operand()
+                .map(|operand| self.builder.freeze(&self.types, operand)),
             code::EXTRACT_LANE => {
                 let (vector, index) = (self.typed_operand()?, self.typed_operand()?);
                 self.builder.extract_lane(vector, index)
@@ -125,11 +147,17 @@ impl Body<'_> {
             }
             code::EXTRACT_VALUE => {
                 let (whole, _) = (self.typed_operand()?, self.check_indices()?);
-                self.builder.extract_value(&self.types, whole, self.record.rest())
+                self.builder
+                    .extract_value(&self.types, whole, self.record.rest())
             }
             code::INSERT_VALUE => {
-                let (whole, part, _) = (self.typed_operand()?, self.typed_operand()?, self.check_indices()?);
-                self.builder.insert_value(&self.types, whole, part, self.record.rest())
+                let (whole, part, _) = (
+                    self.typed_operand()?,
+                    self.typed_operand()?,
+                    self.check_indices()?,
+                );
+                self.builder
+                    .insert_value(&self.types, whole, part, self.record.rest())
             }
             code::ATOMIC_UPDATE => self.atomic_update(),
             code::COMPARE_EXCHANGE => self.compare_exchange(),
@@ -144,19 +172,28 @@ impl Body<'_> {
             code::LANDING_PAD => self.landing_pad(),
             code::RESUME => {
                 let exception = self.typed_operand()?;
-                self.builder.resume(&self.types, exception).map(|()| Operand::VOID)
+                self.builder
+                    .resume(&self.types, exception)
+                    .map(|()| Operand::VOID)
             }
             code::CALL_BRANCH => self.assembly_branch(),
             code::VA_ARG => self.next_argument(),
             code::FIRST_FUNCLET..=code::LAST_FUNCLET => {
-                fail!(self.builder.offset, "Windows exception handling is not supported");
+                fail!(
+                    self.builder.offset,
+                    "Windows exception handling is not supported"
+                );
             }
             other => Err(unknown(self.builder.offset, "instruction code", other)),
         }
     }
 
     fn check_indices(&self) -> Result {
-        if self.record.rest().is_empty() { Err(corrupt(self.builder.offset, "a member has no index")) } else { Ok(()) }
+        if self.record.rest().is_empty() {
+            Err(corrupt(self.builder.offset, "a member has no index"))
+        } else {
+            Ok(())
+        }
     }
 
     /// Two operands of one type.
@@ -169,13 +206,22 @@ impl Body<'_> {
     fn binary(&mut self) -> Result<Operand> {
         let (left, right) = self.operand_pair()?;
         let opcode = binary_numbered(self.record.take()?, left.ty, self.builder.offset)?;
-        self.builder.binary(opcode, left, right, operation_flags(opcode, self.record.take_optional()))
+        self.builder.binary(
+            opcode,
+            left,
+            right,
+            operation_flags(opcode, self.record.take_optional()),
+        )
     }
 
     fn compare(&mut self) -> Result<Operand> {
         let (left, right) = self.operand_pair()?;
         let condition = condition_numbered(self.record.take()?, self.builder.offset)?;
-        let flags = if condition.is_float() { float_flags(self.record.take_optional()) } else { Flags::empty() };
+        let flags = if condition.is_float() {
+            float_flags(self.record.take_optional())
+        } else {
+            Flags::empty()
+        };
         self.builder.compare(condition, left, right, flags)
     }
 
@@ -191,8 +237,17 @@ impl Body<'_> {
     }
 
     fn select(&mut self) -> Result<Operand> {
-        let ((yes, ty), no, (condition, mask)) = (self.typed_id()?, self.value_id()?, self.typed_id()?);
-        let operands = [self.operand_at(condition, mask)?, self.operand_at(yes, ty)?, self.operand_at(no, ty)?];
-        self.builder.select(&self.types, operands, float_flags(self.record.take_optional()))
+        let ((yes, ty), no, (condition, mask)) =
+            (self.typed_id()?, self.value_id()?, self.typed_id()?);
+        let operands = [
+            self.operand_at(condition, mask)?,
+            self.operand_at(yes, ty)?,
+            self.operand_at(no, ty)?,
+        ];
+        self.builder.select(
+            &self.types,
+            operands,
+            float_flags(self.record.take_optional()),
+        )
     }
 }

@@ -53,16 +53,26 @@ impl Body<'_> {
     /// An ordering that must not be among `invalid`, and a scope.
     fn atomicity(&mut self, access: &mut MemoryAccess, invalid: &[Ordering]) -> Result {
         access.ordering = self.ordering()?;
-        access.flags.set(Flags::SINGLE_THREAD, self.record.take()? == SINGLE_THREAD_SCOPE);
+        access.flags.set(
+            Flags::SINGLE_THREAD,
+            self.record.take()? == SINGLE_THREAD_SCOPE,
+        );
         if invalid.contains(&access.ordering) {
-            fail!(self.builder.offset, "this instruction cannot have this ordering");
+            fail!(
+                self.builder.offset,
+                "this instruction cannot have this ordering"
+            );
         }
         Ok(())
     }
 
     #[inline]
     fn plain_access(&mut self) -> Result<MemoryAccess> {
-        Ok(MemoryAccess { alignment: self.alignment()?, flags: self.volatility()?, ..MemoryAccess::default() })
+        Ok(MemoryAccess {
+            alignment: self.alignment()?,
+            flags: self.volatility()?,
+            ..MemoryAccess::default()
+        })
     }
 
     pub fn load(&mut self) -> Result<Operand> {
@@ -74,7 +84,11 @@ impl Body<'_> {
     }
 
     pub fn store(&mut self) -> Result {
-        let ((address, pointer), value, mut access) = (self.typed_id()?, self.typed_operand()?, self.plain_access()?);
+        let ((address, pointer), value, mut access) = (
+            self.typed_id()?,
+            self.typed_operand()?,
+            self.plain_access()?,
+        );
         let address = self.operand_numbered(address, pointer)?;
         if self.record.code == code::ATOMIC_STORE {
             self.atomicity(&mut access, &[Ordering::Acquire, Ordering::AcquireRelease])?;
@@ -83,25 +97,36 @@ impl Body<'_> {
     }
 
     pub fn atomic_update(&mut self) -> Result<Operand> {
-        let (operands, number) = ([self.typed_operand()?, self.typed_operand()?], self.record.take()?);
+        let (operands, number) = (
+            [self.typed_operand()?, self.typed_operand()?],
+            self.record.take()?,
+        );
         let update = UPDATES
             .get(number as usize)
             .copied()
             .ok_or_else(|| unknown(self.builder.offset, "atomicrmw operation", number))?;
-        let mut access = MemoryAccess { flags: self.volatility()?, ..MemoryAccess::default() };
+        let mut access = MemoryAccess {
+            flags: self.volatility()?,
+            ..MemoryAccess::default()
+        };
         self.atomicity(&mut access, &[])?;
         access.alignment = self.alignment()?;
-        self.builder.atomic_update(&self.types, update, operands, access)
+        self.builder
+            .atomic_update(&self.types, update, operands, access)
     }
 
     pub fn compare_exchange(&mut self) -> Result<Operand> {
         let (address, expected) = (self.typed_operand()?, self.typed_operand()?);
         let operands = [address, expected, self.operand(expected.ty)?];
-        let mut access = MemoryAccess { flags: self.volatility()?, ..MemoryAccess::default() };
+        let mut access = MemoryAccess {
+            flags: self.volatility()?,
+            ..MemoryAccess::default()
+        };
         self.atomicity(&mut access, &[])?;
         let (on_failure, _is_weak) = (self.ordering()?, self.record.take_optional());
         access.alignment = self.alignment()?;
-        self.builder.compare_exchange(&mut self.types, operands, access, on_failure)
+        self.builder
+            .compare_exchange(&mut self.types, operands, access, on_failure)
     }
 
     pub fn fence(&mut self) -> Result {
@@ -118,7 +143,12 @@ impl Body<'_> {
     }
 
     pub fn allocate(&mut self) -> Result<Operand> {
-        let (ty, count_type, count, bits) = (self.ty()?, self.ty()?, self.record.take()?, self.record.take()?);
+        let (ty, count_type, count, bits) = (
+            self.ty()?,
+            self.ty()?,
+            self.record.take()?,
+            self.record.take()?,
+        );
         let offset = self.builder.offset;
         check_address_space(self.record.take_optional(), offset)?;
         if bits & (IN_ALLOCA | SWIFT_ERROR) != 0 {
@@ -131,18 +161,30 @@ impl Body<'_> {
             Entry::Integer(SourceType::Plain(Type::I32), 1) => None,
             _ => Some(self.operand_at(count, count_type)?),
         };
-        self.builder.allocate(&self.types, ty, count, alignment(bits & 31 | (bits >> 8 & 7) << 5, offset)?)
+        self.builder.allocate(
+            &self.types,
+            ty,
+            count,
+            alignment(bits & 31 | (bits >> 8 & 7) << 5, offset)?,
+        )
     }
 
     pub fn element_address(&mut self) -> Result<Operand> {
-        let flags =
-            flags_of(self.record.take()?, &[Flags::NO_SIGNED_WRAP, Flags::NO_SIGNED_WRAP, Flags::NO_UNSIGNED_WRAP]);
+        let flags = flags_of(
+            self.record.take()?,
+            &[
+                Flags::NO_SIGNED_WRAP,
+                Flags::NO_SIGNED_WRAP,
+                Flags::NO_UNSIGNED_WRAP,
+            ],
+        );
         let (pointee, base) = (self.ty()?, self.typed_operand()?);
         self.lists.operands.clear();
         while !self.record.rest().is_empty() {
             let index = self.typed_operand()?;
             self.lists.operands.push(index);
         }
-        self.builder.element_address(&self.types, pointee, base, &self.lists.operands, flags)
+        self.builder
+            .element_address(&self.types, pointee, base, &self.lists.operands, flags)
     }
 }

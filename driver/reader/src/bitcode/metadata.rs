@@ -32,7 +32,10 @@ pub struct Table {
 impl Table {
     fn of_function(tables: &Tables, extent: Extent) -> Result<Box<Self>> {
         let mut table = Self::scan(tables.enter(extent), |_| {})?;
-        let mut known = tables.local_abbreviations.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = tables
+            .local_abbreviations
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         match known.get(&table.coding.abbreviations) {
             Some(same) => table.coding.abbreviations = same.clone(),
             None => _ = known.insert(table.coding.abbreviations.clone()),
@@ -42,11 +45,17 @@ impl Table {
 
     /// `other` gets the records that define no string or node.
     fn scan(mut block: Block, mut other: impl FnMut(&Record)) -> Result<Self> {
-        let (mut table, mut record, mut indexed_from) = (Self::default(), Record::default(), 0usize);
+        let (mut table, mut record, mut indexed_from) =
+            (Self::default(), Record::default(), 0usize);
         loop {
-            table.nodes.extend(std::iter::from_fn(|| block.pass_plain_record(defines_node)));
+            table
+                .nodes
+                .extend(std::iter::from_fn(|| block.pass_plain_record(defines_node)));
             if !block.next_record(&mut record)? {
-                return Ok(Self { coding: block.coding, ..table });
+                return Ok(Self {
+                    coding: block.coding,
+                    ..table
+                });
             }
             match record.code {
                 code if defines_node(code) => table.nodes.push(record.position),
@@ -55,7 +64,8 @@ impl Table {
                 code::INDEX_OFFSET => {
                     indexed_from = block.bits.position;
                     let distance = (record.get(0) | record.get(1) << 32) as usize;
-                    block.bits.position = indexed_from.saturating_add(distance).min(block.coding.end);
+                    block.bits.position =
+                        indexed_from.saturating_add(distance).min(block.coding.end);
                 }
                 code::INDEX => table.nodes.extend(record.operands.iter().map(|&distance| {
                     indexed_from = indexed_from.saturating_add(distance as usize);
@@ -73,14 +83,24 @@ impl Table {
         if self.len() != 0 || lengths_size > blob.len() as u64 || count > lengths_size * 2 {
             return Err(invalid());
         }
-        let (mut lengths, mut end) = (Bits { bytes, position: blob.start * 8 }, blob.start as u64 + lengths_size);
+        let (mut lengths, mut end) = (
+            Bits {
+                bytes,
+                position: blob.start * 8,
+            },
+            blob.start as u64 + lengths_size,
+        );
         self.strings.reserve_exact(1 + count as usize);
         self.strings.push(end as u32);
         self.strings.extend((0..count).map(|_| {
             end = end.saturating_add(lengths.variable(6));
             end as u32
         }));
-        if end > blob.end as u64 { Err(invalid()) } else { Ok(()) }
+        if end > blob.end as u64 {
+            Err(invalid())
+        } else {
+            Ok(())
+        }
     }
 
     #[inline]
@@ -96,7 +116,10 @@ impl Table {
 
 fn defines_node(record_code: u32) -> bool {
     use code::{GLOBAL_ATTACHMENTS, INDEX, INDEX_OFFSET, KIND, NAME, NAMED_LIST, STRINGS};
-    !matches!(record_code, STRINGS | INDEX_OFFSET | INDEX | NAME | NAMED_LIST | KIND | GLOBAL_ATTACHMENTS)
+    !matches!(
+        record_code,
+        STRINGS | INDEX_OFFSET | INDEX | NAME | NAMED_LIST | KIND | GLOBAL_ATTACHMENTS
+    )
 }
 
 pub enum Place<'s> {
@@ -117,54 +140,90 @@ impl<'s> View<'s> {
     pub fn of(source: &'s Source, id: MetadataId) -> (Self, u64) {
         let beyond = (id.0 as usize).checked_sub(source.tables.metadata.len());
         let function = beyond.and_then(|offset| source.tables.function_at(offset));
-        (Self { source, function }, u64::from(id.0) - function.map_or(0, |function| function.offset() as u64))
+        (
+            Self { source, function },
+            u64::from(id.0) - function.map_or(0, |function| function.offset() as u64),
+        )
     }
 
     #[inline]
     pub fn id(&self, number: u64, offset: usize) -> Result<MetadataId> {
-        let id = match (number.checked_sub(self.source.tables.metadata.len() as u64), self.function) {
+        let id = match (
+            number.checked_sub(self.source.tables.metadata.len() as u64),
+            self.function,
+        ) {
             (None, _) => Some(number),
-            (Some(local), Some(function)) if local < (function.extent.end - function.extent.start) as u64 / 8 => {
+            (Some(local), Some(function))
+                if local < (function.extent.end - function.extent.start) as u64 / 8 =>
+            {
                 Some(number + function.offset() as u64)
             }
             _ => None,
         };
-        id.and_then(|id| id.try_into().ok()).map(MetadataId).ok_or_else(|| undefined(offset))
+        id.and_then(|id| id.try_into().ok())
+            .map(MetadataId)
+            .ok_or_else(|| undefined(offset))
     }
 
     /// The table that has an entry, and its position there.
     #[inline(always)]
     fn find(&self, number: u64, offset: usize) -> Result<(&'s Table, usize)> {
         let tables = &self.source.tables;
-        let (table, index) = match ((number as usize).checked_sub(tables.metadata.len()), self.function) {
+        let (table, index) = match (
+            (number as usize).checked_sub(tables.metadata.len()),
+            self.function,
+        ) {
             (None, _) => return Ok((&tables.metadata, number as usize)),
-            (Some(local), Some(FunctionBlock { metadata, metadata_extent: Some(extent), .. })) => {
+            (
+                Some(local),
+                Some(FunctionBlock {
+                    metadata,
+                    metadata_extent: Some(extent),
+                    ..
+                }),
+            ) => {
                 let table = metadata.get_or_init(|| Table::of_function(tables, *extent));
                 (&**table.as_ref().map_err(Clone::clone)?, local)
             }
             _ => return Err(undefined(offset)),
         };
-        if index < table.len() { Ok((table, index)) } else { Err(undefined(offset)) }
+        if index < table.len() {
+            Ok((table, index))
+        } else {
+            Err(undefined(offset))
+        }
     }
 
     #[inline(always)]
     pub fn is_string(&self, number: u64, offset: usize) -> Result<bool> {
-        self.find(number, offset).map(|(table, index)| index < table.string_count())
+        self.find(number, offset)
+            .map(|(table, index)| index < table.string_count())
     }
 
     #[inline]
     pub fn place(&self, number: u64, offset: usize) -> Result<Place<'s>> {
         let (tables, (table, index)) = (&self.source.tables, self.find(number, offset)?);
         if let Some(&[start, end, ..]) = table.strings.get(index..) {
-            return Ok(Place::String(start as usize, &tables.bytes[start as usize..end as usize]));
+            return Ok(Place::String(
+                start as usize,
+                &tables.bytes[start as usize..end as usize],
+            ));
         }
-        Ok(Place::Record(&table.coding, table.nodes[index - table.string_count()]))
+        Ok(Place::Record(
+            &table.coding,
+            table.nodes[index - table.string_count()],
+        ))
     }
 
     pub fn record(&self, number: u64, offset: usize, record: &mut Record) -> Result {
         match self.place(number, offset)? {
-            Place::Record(coding, position) => coding.record_at(self.source.tables.bytes, position, record),
-            Place::String(..) => Err(corrupt(offset, "a string stands where a metadata node must")),
+            Place::Record(coding, position) => {
+                coding.record_at(self.source.tables.bytes, position, record)
+            }
+            Place::String(..) => Err(corrupt(
+                offset,
+                "a string stands where a metadata node must",
+            )),
         }
     }
 }
@@ -179,22 +238,51 @@ impl<'a> Source<'a> {
         if let Some(block) = index.block(block::METADATA_KINDS)? {
             self.read_attachment_kinds(block)?;
         }
-        let Some(block) = index.block(block::METADATA)? else { return Ok(()) };
-        let (offset, mut name, mut lists, mut attachments) = (block.bits.offset(), Vec::new(), Vec::new(), Vec::new());
-        self.tables.metadata = Table::scan(block, |record| match (record.code, &record.operands[..]) {
-            (code::NAME, operands) => name = bytes_of(operands),
-            (code::NAMED_LIST, operands) => lists.push((std::mem::take(&mut name), operands.to_vec())),
-            (code::GLOBAL_ATTACHMENTS, [global, pairs @ ..]) => {
-                attachments.extend(pairs.as_chunks().0.iter().map(|&[kind, number]| (*global, kind, number)));
-            }
-            _ => {}
-        })?;
+        let Some(block) = index.block(block::METADATA)? else {
+            return Ok(());
+        };
+        let (offset, mut name, mut lists, mut attachments) =
+            (block.bits.offset(), Vec::new(), Vec::new(), Vec::new());
+        self.tables.metadata =
+            Table::scan(block, |record| match (record.code, &record.operands[..]) {
+                (code::NAME, operands) => name = bytes_of(operands),
+                (code::NAMED_LIST, operands) => {
+                    lists.push((std::mem::take(&mut name), operands.to_vec()))
+                }
+                (code::GLOBAL_ATTACHMENTS, [global, pairs @ ..]) => {
+                    attachments.extend(
+                        pairs
+                            .as_chunks()
+                            .0
+                            .iter()
+                            .map(|&[kind, number]| (*global, kind, number)),
+                    );
+                }
+                _ => {}
+            })?;
         for (global, kind, number) in attachments {
-            self.attach_to_global(global, kind, View { source: self, function: None }.id(number, offset)?, offset)?;
+            self.attach_to_global(
+                global,
+                kind,
+                View {
+                    source: self,
+                    function: None,
+                }
+                .id(number, offset)?,
+                offset,
+            )?;
         }
-        let view = View { source: self, function: None };
+        let view = View {
+            source: self,
+            function: None,
+        };
         let lists = lists.iter().map(|(name, numbers)| {
-            (&name[..], offset, || numbers.iter().map(|&number| view.id(number, offset)).collect())
+            (&name[..], offset, || {
+                numbers
+                    .iter()
+                    .map(|&number| view.id(number, offset))
+                    .collect()
+            })
         });
         Properties::read(self, lists, self.tables.unknown)?.apply(&mut self.declarations)
     }
@@ -204,17 +292,32 @@ impl<'a> Source<'a> {
         let mut record = Record::default();
         while block.next_record(&mut record)? {
             let (number, name) = (record.take()?, bytes_of(record.rest()));
-            if let Some(kind) = verdicts::attachment(&name).accept("metadata", &name, self.tables.unknown).transpose() {
+            if let Some(kind) = verdicts::attachment(&name)
+                .accept("metadata", &name, self.tables.unknown)
+                .transpose()
+            {
                 self.tables.attachment_kinds.insert(number, kind);
             }
         }
         Ok(())
     }
 
-    fn attach_to_global(&mut self, global: u64, kind: u64, node: MetadataId, offset: usize) -> Result {
-        let Entry::Symbol(id) = self.tables.entry(&[], global) else { return Ok(()) };
+    fn attach_to_global(
+        &mut self,
+        global: u64,
+        kind: u64,
+        node: MetadataId,
+        offset: usize,
+    ) -> Result {
+        let Entry::Symbol(id) = self.tables.entry(&[], global) else {
+            return Ok(());
+        };
         let module = &mut self.declarations.module;
-        match self.tables.attachment(kind, offset).map_err(|error| within(&module.symbols[id].name, error))? {
+        match self
+            .tables
+            .attachment(kind, offset)
+            .map_err(|error| within(&module.symbols[id].name, error))?
+        {
             Some(Attachment::Debug) if module.symbols[id].kind == rcc_ir::SymbolKind::Variable => {
                 module.debug.variables.push((id, node));
             }

@@ -102,14 +102,21 @@ impl<'a> Tables<'a> {
     }
 
     fn add_function(&mut self, function: FunctionBlock) {
-        self.functions_before.resize(function.offset() / STRETCH + 1, self.functions.len() as u32);
+        self.functions_before
+            .resize(function.offset() / STRETCH + 1, self.functions.len() as u32);
         self.functions.push(function);
     }
 
     /// The last function that starts at or before `offset`.
     fn function_at(&self, offset: usize) -> Option<&FunctionBlock> {
-        let before = self.functions_before.get(offset / STRETCH).map_or(self.functions.len(), |&count| count as usize);
-        let within = self.functions[before..].iter().take_while(|function| function.offset() <= offset).count();
+        let before = self
+            .functions_before
+            .get(offset / STRETCH)
+            .map_or(self.functions.len(), |&count| count as usize);
+        let within = self.functions[before..]
+            .iter()
+            .take_while(|function| function.offset() <= offset)
+            .count();
         self.functions[..before + within].last()
     }
 }
@@ -118,13 +125,22 @@ impl<'a> Tables<'a> {
 #[cold]
 #[inline(never)]
 fn corrupt(offset: usize, problem: &str) -> Box<Error> {
-    error(offset, format_args!("corrupt bitcode near byte {offset}: {problem}"))
+    error(
+        offset,
+        format_args!("corrupt bitcode near byte {offset}: {problem}"),
+    )
 }
 
 /// An error for a code that another version of LLVM may write.
 #[cold]
 fn unknown(offset: usize, what: &str, code: impl Into<u64>) -> Box<Error> {
-    error(offset, format_args!("{what} {} is not supported; rcc reads the bitcode of LLVM 15 to 22", code.into()))
+    error(
+        offset,
+        format_args!(
+            "{what} {} is not supported; rcc reads the bitcode of LLVM 15 to 22",
+            code.into()
+        ),
+    )
 }
 
 /// An alignment that is stated as its logarithm plus one.

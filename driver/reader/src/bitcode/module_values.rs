@@ -34,7 +34,12 @@ pub struct ModuleValues {
 
 impl ModuleValues {
     pub fn of_globals(count: usize) -> Self {
-        Self { listed: vec![Entry::Unknown; count], global_count: count, marks: Vec::new(), count }
+        Self {
+            listed: vec![Entry::Unknown; count],
+            global_count: count,
+            marks: Vec::new(),
+            count,
+        }
     }
 
     #[inline]
@@ -47,11 +52,17 @@ impl ModuleValues {
     pub fn add_constant(&mut self, entry: Entry, scanner: ConstantScanner, position: usize) {
         let id = self.count;
         self.count += 1;
-        let is_near = |mark: &Mark| id - (mark.id as usize) < MARK_INTERVAL && position - mark.position < MARK_DISTANCE;
+        let is_near = |mark: &Mark| {
+            id - (mark.id as usize) < MARK_INTERVAL && position - mark.position < MARK_DISTANCE
+        };
         if id < self.global_count + LISTED_CONSTANTS {
             self.listed.push(entry);
         } else if !self.marks.last().is_some_and(is_near) {
-            self.marks.push(Mark { id: id as u32, type_id: scanner.type_id, position });
+            self.marks.push(Mark {
+                id: id as u32,
+                type_id: scanner.type_id,
+                position,
+            });
         }
     }
 }
@@ -61,12 +72,23 @@ impl Tables<'_> {
     #[cold]
     pub(super) fn find_constant(&self, id: usize) -> Entry {
         let marks = &self.values.marks;
-        let Mark { id: first, type_id, position } = marks[marks.partition_point(|mark| mark.id as usize <= id) - 1];
+        let Mark {
+            id: first,
+            type_id,
+            position,
+        } = marks[marks.partition_point(|mark| mark.id as usize <= id) - 1];
         let mut scanner = ConstantScanner::resume(type_id, &self.types);
-        let mut block = Block { bits: Bits { bytes: self.bytes, position }, coding: self.constants.clone() };
+        let mut block = Block {
+            bits: Bits {
+                bytes: self.bytes,
+                position,
+            },
+            coding: self.constants.clone(),
+        };
         let mut record = Record::default();
         // These records have been read once without error.
-        let mut entries = std::iter::from_fn(|| scanner.next(&mut block, &mut record, &self.types).ok()?);
+        let mut entries =
+            std::iter::from_fn(|| scanner.next(&mut block, &mut record, &self.types).ok()?);
         entries.nth(id - first as usize).unwrap_or_default()
     }
 }

@@ -27,7 +27,11 @@ impl MetadataSource for Source<'_> {
     fn read(&self, id: MetadataId, node: &mut MetadataNode) -> Result {
         let (view, number) = View::of(self, id);
         NODE.with_borrow_mut(|record| {
-            view.record(number, view.function.map_or(0, |function| function.offset()), record)?;
+            view.record(
+                number,
+                view.function.map_or(0, |function| function.offset()),
+                record,
+            )?;
             view.read_node(record, node)
         })
     }
@@ -36,7 +40,10 @@ impl MetadataSource for Source<'_> {
         let (view, number) = View::of(self, id);
         match view.place(number, 0)? {
             Place::String(_, bytes) => Ok(bytes.into()),
-            Place::Record(..) => Err(corrupt(self.offset(id), "a metadata node stands where a string must")),
+            Place::Record(..) => Err(corrupt(
+                self.offset(id),
+                "a metadata node stands where a string must",
+            )),
         }
     }
 
@@ -60,7 +67,11 @@ impl View<'_> {
             _ => return self.read_fields(record, node),
         };
         // An expression starts with its version.
-        for &operand in record.operands.iter().skip((node.kind == MetadataKind::Expression).into()) {
+        for &operand in record
+            .operands
+            .iter()
+            .skip((node.kind == MetadataKind::Expression).into())
+        {
             let item = match node.kind {
                 MetadataKind::Expression => MetadataValue::Number(operand.into()),
                 MetadataKind::ArgList => self.any(operand, record.offset())?,
@@ -75,7 +86,13 @@ impl View<'_> {
     fn read_fields(&self, record: &Record, node: &mut MetadataNode) -> Result {
         let (kind, parts) = layout(record.code);
         let (flags, offset) = (record.get(0), record.offset());
-        let measures_are_nodes = flags & if kind == MetadataKind::CompositeType { 4 } else { 2 } != 0;
+        let measures_are_nodes = flags
+            & if kind == MetadataKind::CompositeType {
+                4
+            } else {
+                2
+            }
+            != 0;
         node.kind = kind;
         for (&part, &operand) in parts.iter().zip(record.operands.iter().skip(1)) {
             node.fields.push(match part {
@@ -87,12 +104,20 @@ impl View<'_> {
                 Part::Node(field) => (field, self.node_or_string(operand - 1, offset)?),
                 Part::Any(field) => (field, self.any(operand - 1, offset)?),
                 Part::Bound(field) => (field, self.bound(operand - 1, offset)?),
-                Part::Measure(field) if measures_are_nodes => (field, self.bound(operand - 1, offset)?),
-                Part::Number(field) | Part::Measure(field) => (field, MetadataValue::Number(operand.into())),
+                Part::Measure(field) if measures_are_nodes => {
+                    (field, self.bound(operand - 1, offset)?)
+                }
+                Part::Number(field) | Part::Measure(field) => {
+                    (field, MetadataValue::Number(operand.into()))
+                }
                 Part::Signed(field) => (field, MetadataValue::Number((operand as i32).into())),
                 Part::PlusOne(field) => (field, MetadataValue::Number((operand - 1).into())),
                 Part::LanguageCode => {
-                    let field = if operand >> 63 == 0 { Field::Language } else { Field::SourceLanguageName };
+                    let field = if operand >> 63 == 0 {
+                        Field::Language
+                    } else {
+                        Field::SourceLanguageName
+                    };
                     (field, MetadataValue::Number((operand as u16).into()))
                 }
             });
@@ -103,9 +128,16 @@ impl View<'_> {
             MetadataKind::Enumerator => Some(Field::IsUnsigned),
             _ => None,
         };
-        node.fields.extend(flagged.filter(|_| flags & 2 != 0).map(|field| (field, MetadataValue::Number(1))));
+        node.fields.extend(
+            flagged
+                .filter(|_| flags & 2 != 0)
+                .map(|field| (field, MetadataValue::Number(1))),
+        );
         if kind == MetadataKind::Enumerator {
-            node.fields.push((Field::Value, MetadataValue::Number(enumerator_value(record))));
+            node.fields.push((
+                Field::Value,
+                MetadataValue::Number(enumerator_value(record)),
+            ));
         }
         Ok(())
     }
@@ -113,12 +145,18 @@ impl View<'_> {
     #[inline(always)]
     fn node_or_string(&self, number: u64, offset: usize) -> Result<MetadataValue> {
         let id = self.id(number, offset)?;
-        Ok(if self.is_string(number, offset)? { MetadataValue::String(id) } else { MetadataValue::Node(id) })
+        Ok(if self.is_string(number, offset)? {
+            MetadataValue::String(id)
+        } else {
+            MetadataValue::Node(id)
+        })
     }
 
     pub fn any(&self, number: u64, offset: usize) -> Result<MetadataValue> {
         match self.place(number, offset)? {
-            Place::Record(coding, position) if coding.code_at(self.source.tables.bytes, position)? == code::VALUE => {
+            Place::Record(coding, position)
+                if coding.code_at(self.source.tables.bytes, position)? == code::VALUE =>
+            {
                 self.constant(coding, position, offset)
             }
             Place::Record(..) => self.id(number, offset).map(MetadataValue::Node),
@@ -129,8 +167,11 @@ impl View<'_> {
     /// The record at `position` is a type and a value. Every size and offset in a type is one.
     fn constant(&self, coding: &Coding, position: usize, offset: usize) -> Result<MetadataValue> {
         let tables = &self.source.tables;
-        let id = CONSTANT
-            .with_borrow_mut(|record| coding.record_at(tables.bytes, position, record).map(|()| record.get(1)))?;
+        let id = CONSTANT.with_borrow_mut(|record| {
+            coding
+                .record_at(tables.bytes, position, record)
+                .map(|()| record.get(1))
+        })?;
         if let Entry::Integer(SourceType::Plain(Type::I64), value) = tables.entry(&[], id) {
             return Ok(MetadataValue::Constant(Type::I64, (value as u64).into()));
         }
@@ -141,7 +182,8 @@ impl View<'_> {
     }
 
     fn bound(&self, number: u64, offset: usize) -> Result<MetadataValue> {
-        self.any(number, offset).map(|value| value.number().map_or(value, MetadataValue::Number))
+        self.any(number, offset)
+            .map(|value| value.number().map_or(value, MetadataValue::Number))
     }
 }
 
@@ -150,5 +192,9 @@ fn enumerator_value(record: &Record) -> i128 {
     let [low, high] = [3, 4].map(|index| u128::from(signed(record.get(index)) as u64));
     let (is_unsigned, unused) = (record.get(0) & 2 != 0, 128 - record.get(1).clamp(1, 128));
     let bits = high << 64 | low;
-    if is_unsigned { bits as i128 } else { (bits as i128) << unused >> unused }
+    if is_unsigned {
+        bits as i128
+    } else {
+        (bits as i128) << unused >> unused
+    }
 }

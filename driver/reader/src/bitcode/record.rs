@@ -31,7 +31,9 @@ impl Record {
 
     #[inline(always)]
     pub fn take(&mut self) -> Result<u64> {
-        let Some(&operand) = self.operands.get(self.taken) else { return Err(self.too_short()) };
+        let Some(&operand) = self.operands.get(self.taken) else {
+            return Err(self.too_short());
+        };
         self.taken += 1;
         Ok(operand)
     }
@@ -54,7 +56,8 @@ impl Record {
     /// Skips a range of integers of `width` bits.
     pub fn skip_range(&mut self, width: u64) -> Result {
         let counts = if width > 64 { self.take()? } else { 2 };
-        self.take_many((counts >> 32) + (counts & 0xffff_ffff)).map(drop)
+        self.take_many((counts >> 32) + (counts & 0xffff_ffff))
+            .map(drop)
     }
 
     #[inline]

@@ -55,16 +55,34 @@ impl<'a> Block<'a> {
     /// The whole file, after its four bytes of magic.
     pub fn outermost(bytes: &'a [u8]) -> Self {
         Self {
-            bits: Bits { bytes, position: 32 },
-            coding: Coding { end: bytes.len() * 8, width: 2, ..Coding::default() },
+            bits: Bits {
+                bytes,
+                position: 32,
+            },
+            coding: Coding {
+                end: bytes.len() * 8,
+                width: 2,
+                ..Coding::default()
+            },
         }
     }
 
     pub fn enter(bytes: &'a [u8], shared: &SharedAbbreviations, extent: Extent) -> Self {
-        let abbreviations = shared.0.get(extent.id as usize).cloned().unwrap_or_default();
+        let abbreviations = shared
+            .0
+            .get(extent.id as usize)
+            .cloned()
+            .unwrap_or_default();
         Self {
-            bits: Bits { bytes, position: extent.start },
-            coding: Coding { end: extent.end, width: extent.width, abbreviations },
+            bits: Bits {
+                bytes,
+                position: extent.start,
+            },
+            coding: Coding {
+                end: extent.end,
+                width: extent.width,
+                abbreviations,
+            },
         }
     }
 
@@ -132,7 +150,10 @@ impl<'a> Block<'a> {
     fn finish(&mut self) -> Result {
         self.bits.align();
         if self.bits.position != self.coding.end {
-            return Err(corrupt(self.bits.offset(), "a block does not have the length that it states"));
+            return Err(corrupt(
+                self.bits.offset(),
+                "a block does not have the length that it states",
+            ));
         }
         Ok(())
     }
@@ -143,13 +164,24 @@ impl<'a> Block<'a> {
         let length = self.bits.fixed(32) as usize * 32;
         let (start, end) = (self.bits.position, self.bits.position + length);
         if end > self.coding.end && self.coding.end == self.bits.bytes.len() * 8 {
-            return Err(error(self.bits.offset(), "truncated bitcode: a block runs past the end of the file"));
+            return Err(error(
+                self.bits.offset(),
+                "truncated bitcode: a block runs past the end of the file",
+            ));
         }
         if end > self.coding.end || !(2..=32).contains(&width) {
-            return Err(corrupt(self.bits.offset(), "the header of a block is invalid"));
+            return Err(corrupt(
+                self.bits.offset(),
+                "the header of a block is invalid",
+            ));
         }
         self.bits.position = end;
-        Ok(Extent { id, width: width as u8, start, end })
+        Ok(Extent {
+            id,
+            width: width as u8,
+            start,
+            end,
+        })
     }
 
     /// Reads the block that defines abbreviations for others.
@@ -160,7 +192,11 @@ impl<'a> Block<'a> {
             if ahead.fixed(self.coding.width) == DEFINE_ABBREVIATION {
                 self.bits = ahead;
                 let abbreviation = Abbreviation::read(&mut self.bits)?;
-                shared.0.get_mut(chosen).into_iter().for_each(|list| Arc::make_mut(list).push(abbreviation.clone()));
+                shared
+                    .0
+                    .get_mut(chosen)
+                    .into_iter()
+                    .for_each(|list| Arc::make_mut(list).push(abbreviation.clone()));
             } else if !self.next_record(&mut record)? {
                 return Ok(());
             } else if record.code == CHOOSE_BLOCK {

@@ -30,7 +30,10 @@ impl Body<'_> {
             if !matches!(constant.form, Form::Bits(_) | Form::Zero) {
                 fail!(self.builder.offset, "the case of a switch must be a number");
             }
-            let case = (self.builder.constant(&self.types, &constant)?.value, self.target()?);
+            let case = (
+                self.builder.constant(&self.types, &constant)?.value,
+                self.target()?,
+            );
             self.lists.cases.push(case);
         }
         self.builder.switch(selector, default, &self.lists.cases)
@@ -39,13 +42,23 @@ impl Body<'_> {
     pub fn indirect_branch(&mut self) -> Result {
         let ty = self.ty()?;
         let address = self.operand(ty)?;
-        let targets = self.record.rest().iter().map(|&number| self.label(number)).collect::<Result<Vec<_>>>()?;
+        let targets = self
+            .record
+            .rest()
+            .iter()
+            .map(|&number| self.label(number))
+            .collect::<Result<Vec<_>>>()?;
         self.builder.indirect_jump(address, &targets)
     }
 
     pub fn return_value(&mut self) -> Result {
-        let value = if self.record.operands.is_empty() { Operand::VOID } else { self.typed_operand()? };
-        self.types.check(value.ty, self.result, self.builder.offset)?;
+        let value = if self.record.operands.is_empty() {
+            Operand::VOID
+        } else {
+            self.typed_operand()?
+        };
+        self.types
+            .check(value.ty, self.result, self.builder.offset)?;
         self.builder.return_value(&self.types, value);
         Ok(())
     }
@@ -64,10 +77,15 @@ impl Body<'_> {
     pub fn landing_pad(&mut self) -> Result<Operand> {
         let (ty, is_cleanup, mut clauses) = (self.ty()?, self.record.take()? != 0, Vec::new());
         for _ in 0..self.record.take()? {
-            let clause = if self.record.take()? == 0 { SourceClause::Catch } else { SourceClause::Filter };
+            let clause = if self.record.take()? == 0 {
+                SourceClause::Catch
+            } else {
+                SourceClause::Filter
+            };
             let id = self.value_id()?;
             clauses.push(clause(self.constant(id)?));
         }
-        self.builder.landing_pad(&self.types, ty, is_cleanup, &clauses)
+        self.builder
+            .landing_pad(&self.types, ty, is_cleanup, &clauses)
     }
 }

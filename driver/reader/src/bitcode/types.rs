@@ -29,7 +29,11 @@ enum Entry {
 pub struct Table(Vec<Entry>);
 
 pub fn check_address_space(space: u64, offset: usize) -> Result {
-    if space == 0 { Ok(()) } else { Err(error(offset, OTHER_ADDRESS_SPACE)) }
+    if space == 0 {
+        Ok(())
+    } else {
+        Err(error(offset, OTHER_ADDRESS_SPACE))
+    }
 }
 
 impl Table {
@@ -37,7 +41,9 @@ impl Table {
         let mut record = Record::default();
         while block.next_record(&mut record)? {
             if !matches!(record.code, code::COUNT | code::NAME) {
-                let entry = self.entry(&record, types).unwrap_or_else(|problem| Entry::Refused(problem.into()));
+                let entry = self
+                    .entry(&record, types)
+                    .unwrap_or_else(|problem| Entry::Refused(problem.into()));
                 self.0.push(entry);
             }
         }
@@ -45,7 +51,10 @@ impl Table {
     }
 
     fn entry(&self, record: &Record, types: &mut Types) -> Result<Entry, String> {
-        let part = |id: u64| self.value(id, record.offset()).map_err(|error| error.message);
+        let part = |id: u64| {
+            self.value(id, record.offset())
+                .map_err(|error| error.message)
+        };
         let after = |count: usize| record.operands.get(count..).unwrap_or_default();
         let refuse = |name: &str| Err(format!("type {name} is not supported"));
         Ok(Entry::Value(match record.code {
@@ -62,15 +71,29 @@ impl Table {
             code::POINTER | code::TYPED_POINTER => return Err(OTHER_ADDRESS_SPACE.into()),
             code::VECTOR if record.get(2) != 0 => return Err(crate::error::SCALABLE.into()),
             code::VECTOR => vector_type(part(record.get(1))?, record.get(0))?,
-            code::ARRAY => types.intern(Shape::Array { element: part(record.get(1))?, count: record.get(0) })?,
+            code::ARRAY => types.intern(Shape::Array {
+                element: part(record.get(1))?,
+                count: record.get(0),
+            })?,
             code::STRUCT | code::NAMED_STRUCT => {
-                let fields = after(1).iter().map(|&id| part(id)).collect::<Result<_, _>>()?;
-                types.intern(Shape::Struct { fields, is_packed: record.get(0) != 0 })?
+                let fields = after(1)
+                    .iter()
+                    .map(|&id| part(id))
+                    .collect::<Result<_, _>>()?;
+                types.intern(Shape::Struct {
+                    fields,
+                    is_packed: record.get(0) != 0,
+                })?
             }
             code::OPAQUE => types.intern(Shape::Opaque)?,
             code::FUNCTION => {
-                let (is_variadic, result, parameters) = (record.get(0) != 0, record.get(1), after(2).into());
-                return Ok(Entry::Function(Box::new(FunctionType { result, parameters, is_variadic })));
+                let (is_variadic, result, parameters) =
+                    (record.get(0) != 0, record.get(1), after(2).into());
+                return Ok(Entry::Function(Box::new(FunctionType {
+                    result,
+                    parameters,
+                    is_variadic,
+                })));
             }
             code::METADATA => return Ok(Entry::Metadata),
             code::LABEL => return refuse("label"),
@@ -85,7 +108,11 @@ impl Table {
 
     #[inline]
     pub fn value_or_void(&self, id: u64, offset: usize) -> Result<SourceType> {
-        if let Some(&Entry::Value(ty)) = self.0.get(id as usize) { Ok(ty) } else { Err(self.refusal(id, offset)) }
+        if let Some(&Entry::Value(ty)) = self.0.get(id as usize) {
+            Ok(ty)
+        } else {
+            Err(self.refusal(id, offset))
+        }
     }
 
     #[inline]

@@ -49,19 +49,34 @@ pub struct ConstantScanner {
 
 impl Default for ConstantScanner {
     fn default() -> Self {
-        Self { type_id: u32::MAX, ty: Some(SourceType::Plain(Type::I32)) }
+        Self {
+            type_id: u32::MAX,
+            ty: Some(SourceType::Plain(Type::I32)),
+        }
     }
 }
 
 impl ConstantScanner {
     /// One that had this `type_id`.
     pub fn resume(type_id: u32, types: &types::Table) -> Self {
-        if type_id == u32::MAX { Self::default() } else { Self { type_id, ty: types.value(type_id.into(), 0).ok() } }
+        if type_id == u32::MAX {
+            Self::default()
+        } else {
+            Self {
+                type_id,
+                ty: types.value(type_id.into(), 0).ok(),
+            }
+        }
     }
 
     /// The entry of the next constant in `block`. At least the head of its record is left in `record`.
     #[inline]
-    pub fn next(&mut self, block: &mut Block, record: &mut Record, types: &types::Table) -> Result<Option<Entry>> {
+    pub fn next(
+        &mut self,
+        block: &mut Block,
+        record: &mut Record,
+        types: &types::Table,
+    ) -> Result<Option<Entry>> {
         while block.next_head(record)? {
             return Ok(Some(match (record.code, self.ty) {
                 (code::SET_TYPE, _) => {
@@ -69,10 +84,17 @@ impl ConstantScanner {
                     self.ty = types.value(self.type_id.into(), record.offset()).ok();
                     continue;
                 }
-                (code::INTEGER, Some(ty)) if ty.is_scalar_integer() => Entry::Integer(ty, signed(record.get(0))),
-                (code::NULL, Some(ty)) if ty.is_scalar_integer() || ty == SourceType::POINTER => Entry::Integer(ty, 0),
+                (code::INTEGER, Some(ty)) if ty.is_scalar_integer() => {
+                    Entry::Integer(ty, signed(record.get(0)))
+                }
+                (code::NULL, Some(ty)) if ty.is_scalar_integer() || ty == SourceType::POINTER => {
+                    Entry::Integer(ty, 0)
+                }
                 (code::NULL, Some(ty)) => Entry::Zero(ty),
-                _ => Entry::Constant { ty: self.type_id, position: record.position },
+                _ => Entry::Constant {
+                    ty: self.type_id,
+                    position: record.position,
+                },
             }));
         }
         Ok(None)
@@ -84,7 +106,12 @@ impl Tables<'_> {
     pub fn entry(&self, locals: &[Entry], id: u64) -> Entry {
         match (id as usize).checked_sub(self.values.len()) {
             Some(local) => locals.get(local).copied().unwrap_or_default(),
-            None => self.values.listed.get(id as usize).copied().unwrap_or_else(|| self.find_constant(id as usize)),
+            None => self
+                .values
+                .listed
+                .get(id as usize)
+                .copied()
+                .unwrap_or_else(|| self.find_constant(id as usize)),
         }
     }
 }
@@ -110,8 +137,11 @@ impl Body<'_> {
     /// This value, or a later one, has been used already.
     #[inline(never)]
     fn define_late(&mut self, local: usize, operand: Operand) -> Result {
-        if let Entry::Awaited(placeholder) = std::mem::replace(&mut self.lists.values[local], Entry::Value(operand)) {
-            self.types.check(operand.ty, placeholder.ty, self.builder.offset)?;
+        if let Entry::Awaited(placeholder) =
+            std::mem::replace(&mut self.lists.values[local], Entry::Value(operand))
+        {
+            self.types
+                .check(operand.ty, placeholder.ty, self.builder.offset)?;
             self.awaited -= 1;
             self.builder.replace(&self.types, placeholder, operand);
         }
@@ -121,12 +151,17 @@ impl Body<'_> {
     /// Takes the number of an operand.
     #[inline(always)]
     pub fn value_id(&mut self) -> Result<u64> {
-        Ok(self.next_value.wrapping_sub(self.record.take()? as u32).into())
+        Ok(self
+            .next_value
+            .wrapping_sub(self.record.take()? as u32)
+            .into())
     }
 
     #[inline(always)]
     pub fn ty(&mut self) -> Result<SourceType> {
-        self.tables.types.value(self.record.take()?, self.builder.offset)
+        self.tables
+            .types
+            .value(self.record.take()?, self.builder.offset)
     }
 
     /// Takes an operand whose type the instruction implies.
@@ -148,7 +183,10 @@ impl Body<'_> {
         let id = self.value_id()?;
         match self.entry(id) {
             Entry::Value(operand) => Ok(operand),
-            Entry::Integer(ty, value) => Ok(Operand { ty, value: self.builder.integer(ty.lowered(), value) }),
+            Entry::Integer(ty, value) => Ok(Operand {
+                ty,
+                value: self.builder.integer(ty.lowered(), value),
+            }),
             _ => self.type_of(id).and_then(|ty| self.operand_at(id, ty)),
         }
     }
@@ -173,26 +211,43 @@ impl Body<'_> {
     pub fn operand_at(&mut self, id: u64, ty: SourceType) -> Result<Operand> {
         let operand = match self.entry(id) {
             Entry::Value(operand) => operand,
-            Entry::Integer(ty, value) => Operand { ty, value: self.builder.integer(ty.lowered(), value) },
-            Entry::Symbol(symbol) => Operand { ty: SourceType::POINTER, value: self.builder.symbol_address(symbol, 0) },
+            Entry::Integer(ty, value) => Operand {
+                ty,
+                value: self.builder.integer(ty.lowered(), value),
+            },
+            Entry::Symbol(symbol) => Operand {
+                ty: SourceType::POINTER,
+                value: self.builder.symbol_address(symbol, 0),
+            },
             Entry::Unknown | Entry::Awaited(_) => {
                 self.builder.note_early_operand();
                 self.await_value(id, ty)?
             }
-            _ => self.constant(id).and_then(|constant| self.builder.constant(&self.types, &constant))?,
+            _ => self
+                .constant(id)
+                .and_then(|constant| self.builder.constant(&self.types, &constant))?,
         };
-        self.types.check(operand.ty, ty, self.builder.offset).map(|()| operand)
+        self.types
+            .check(operand.ty, ty, self.builder.offset)
+            .map(|()| operand)
     }
 
     /// Takes the input of a phi, which is read as if at the end of another block.
     pub fn phi_input(&mut self, ty: SourceType) -> Result<Operand> {
-        let id = self.next_value.wrapping_sub(signed(self.record.take()?) as u32).into();
+        let id = self
+            .next_value
+            .wrapping_sub(signed(self.record.take()?) as u32)
+            .into();
         let operand = match self.entry(id) {
             Entry::Value(_) | Entry::Integer(..) => return self.operand_at(id, ty),
             Entry::Unknown | Entry::Awaited(_) => self.await_value(id, ty)?,
-            _ => self.constant(id).and_then(|constant| self.builder.phi_constant(&self.types, constant))?,
+            _ => self
+                .constant(id)
+                .and_then(|constant| self.builder.phi_constant(&self.types, constant))?,
         };
-        self.types.check(operand.ty, ty, self.builder.offset).map(|()| operand)
+        self.types
+            .check(operand.ty, ty, self.builder.offset)
+            .map(|()| operand)
     }
 
     fn await_value(&mut self, id: u64, ty: SourceType) -> Result<Operand> {

@@ -21,7 +21,10 @@ pub enum Step {
 
 impl Walk {
     pub fn new(pointee: SourceType) -> Self {
-        Self { current: pointee, is_first: true }
+        Self {
+            current: pointee,
+            is_first: true,
+        }
     }
 
     /// Takes an index of type `ty`, whose value may be `known`.
@@ -44,7 +47,9 @@ impl Walk {
             Some(Shape::Array { element, .. }) => *element,
             Some(_) => {
                 let index = known.ok_or("an index into a struct must be a constant")?;
-                let field = types.member(self.current, index as u64).ok_or("the struct has no such field")?;
+                let field = types
+                    .member(self.current, index as u64)
+                    .ok_or("the struct has no such field")?;
                 *offset = offset.wrapping_add(field.offset as i64);
                 self.current = field.ty;
                 return Ok(Step::Folded);
@@ -72,18 +77,29 @@ impl Builder<'_> {
         indices: &[Operand],
         flags: Flags,
     ) -> Result<Operand> {
-        let SourceType::Pointer(mut ty) = base.ty else { fail!(self.offset, "getelementptr needs a pointer") };
+        let SourceType::Pointer(mut ty) = base.ty else {
+            fail!(self.offset, "getelementptr needs a pointer")
+        };
         let (mut walk, mut offset, mut terms) = (Walk::new(pointee), 0, SmallVec::<[_; 4]>::new());
         for index in indices {
             let shape = index.ty.lowered();
             if shape.is_vector() {
                 if ty.is_vector() && ty.lanes() != shape.lanes() {
-                    fail!(self.offset, "the vectors of a getelementptr must have one length");
+                    fail!(
+                        self.offset,
+                        "the vectors of a getelementptr must have one length"
+                    );
                 }
                 ty = ty.vector(shape.lanes());
             }
-            let known = if index.ty.is_integer() { self.function.constant(index.value) } else { None };
-            let step = walk.step(types, index.ty, known, &mut offset).map_err(|why| error(self.offset, why))?;
+            let known = if index.ty.is_integer() {
+                self.function.constant(index.value)
+            } else {
+                None
+            };
+            let step = walk
+                .step(types, index.ty, known, &mut offset)
+                .map_err(|why| error(self.offset, why))?;
             if let Step::Scaled(scale) = step {
                 terms.push((index.value, scale));
             }
@@ -100,11 +116,17 @@ impl Builder<'_> {
             let term = self.spread(term, ty);
             address = self.arithmetic(Opcode::Add, ty, address, term, sum_flags);
         }
-        Ok(Operand { ty: SourceType::Pointer(ty), value: self.add_offset(address, offset, sum_flags) })
+        Ok(Operand {
+            ty: SourceType::Pointer(ty),
+            value: self.add_offset(address, offset, sum_flags),
+        })
     }
 
     fn takes_offset(&self, address: Value) -> bool {
-        matches!(self.function.nodes[address].opcode, Opcode::SymbolAddress | Opcode::SlotAddress | Opcode::Constant)
+        matches!(
+            self.function.nodes[address].opcode,
+            Opcode::SymbolAddress | Opcode::SlotAddress | Opcode::Constant
+        )
     }
 
     #[inline]
@@ -134,15 +156,27 @@ impl Builder<'_> {
     /// Repeats a scalar in every lane, if `ty` is a vector.
     #[inline]
     fn spread(&mut self, value: Value, ty: Type) -> Value {
-        if self.function.ty(value) == ty { value } else { self.vector(ty, &vec![value; ty.lanes() as usize]) }
+        if self.function.ty(value) == ty {
+            value
+        } else {
+            self.vector(ty, &vec![value; ty.lanes() as usize])
+        }
     }
 
     pub(super) fn mark_lifetime(&mut self, address: Value, is_start: bool) {
         let node = self.function.nodes[address];
-        let slot = (node.opcode == Opcode::SlotAddress && node.immediate() == 0).then(|| SlotId(node.data()));
-        if !matches!(node.opcode, Opcode::DynamicAlloca | Opcode::Undefined | Opcode::Constant) {
+        let slot = (node.opcode == Opcode::SlotAddress && node.immediate() == 0)
+            .then(|| SlotId(node.data()));
+        if !matches!(
+            node.opcode,
+            Opcode::DynamicAlloca | Opcode::Undefined | Opcode::Constant
+        ) {
             let position = Value(self.function.nodes.len() as u32);
-            self.function.lifetimes.push(LifetimeMark { position, slot, is_start });
+            self.function.lifetimes.push(LifetimeMark {
+                position,
+                slot,
+                is_start,
+            });
         }
     }
 
@@ -156,16 +190,26 @@ impl Builder<'_> {
         if !types.is_sized(ty) {
             fail!(self.offset, "alloca needs a type with a size");
         }
-        let (size, alignment) = (types.size(ty), alignment.unwrap_or_else(|| types.alignment(ty) as u32));
+        let (size, alignment) = (
+            types.size(ty),
+            alignment.unwrap_or_else(|| types.alignment(ty) as u32),
+        );
         provided_alignment(alignment).map_err(|why| error(self.offset, why))?;
         let count = count.map(|count| self.unsigned_word(count)).transpose()?;
         let known_count = count.map_or(Some(1), |count| self.function.constant(count));
-        let known_size = known_count.and_then(|count| size.checked_mul(count as u64)).filter(|&size| size < 1 << 61);
+        let known_size = known_count
+            .and_then(|count| size.checked_mul(count as u64))
+            .filter(|&size| size < 1 << 61);
         let value = match (known_size, count) {
             (Some(size), _) if self.function.blocks.is_empty() => {
                 // Distinct objects have distinct addresses.
                 let risk = self.risk(types, ty, known_count != Some(1), size);
-                let slot = self.function.slots.push(Slot { size: size.max(1), alignment, risk, host: None });
+                let slot = self.function.slots.push(Slot {
+                    size: size.max(1),
+                    alignment,
+                    risk,
+                    host: None,
+                });
                 self.push(Node::address(Opcode::SlotAddress, slot.0, 0))
             }
             (_, count) => {
@@ -177,6 +221,9 @@ impl Builder<'_> {
                 self.push(node.with_detail(alignment.trailing_zeros() as u16))
             }
         };
-        Ok(Operand { ty: SourceType::POINTER, value })
+        Ok(Operand {
+            ty: SourceType::POINTER,
+            value,
+        })
     }
 }

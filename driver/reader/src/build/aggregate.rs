@@ -11,14 +11,24 @@ impl Builder<'_> {
     #[inline]
     pub(super) fn check_value_type(&self, types: &Types, ty: SourceType) -> Result {
         if !types.is_sized(ty) {
-            fail!(self.offset, "a value cannot have type {}", types.describe(ty));
+            fail!(
+                self.offset,
+                "a value cannot have type {}",
+                types.describe(ty)
+            );
         }
         if types.leaf_count(ty) > MAX_LEAVES {
-            fail!(self.offset, "an aggregate value may have at most {MAX_LEAVES} elements; copy larger ones in memory");
+            fail!(
+                self.offset,
+                "an aggregate value may have at most {MAX_LEAVES} elements; copy larger ones in memory"
+            );
         }
         if matches!(ty, SourceType::Aggregate(_)) && types.size(ty) > MAX_VALUE_BYTES {
             let most = MAX_VALUE_BYTES >> 10;
-            fail!(self.offset, "an aggregate value may have at most {most} KiB; copy larger ones in memory");
+            fail!(
+                self.offset,
+                "an aggregate value may have at most {most} KiB; copy larger ones in memory"
+            );
         }
         Ok(())
     }
@@ -34,7 +44,12 @@ impl Builder<'_> {
 
     #[inline]
     pub(super) fn gather(&mut self, types: &Types, ty: SourceType, leaves: &[Value]) -> Operand {
-        let SourceType::Aggregate(_) = ty else { return Operand { ty, value: leaves[0] } };
+        let SourceType::Aggregate(_) = ty else {
+            return Operand {
+                ty,
+                value: leaves[0],
+            };
+        };
         self.buffers.aggregates.add(types, ty, leaves)
     }
 
@@ -47,7 +62,10 @@ impl Builder<'_> {
         mut make: impl FnMut(&mut Self, Type, u64) -> Value,
     ) -> Result<Operand> {
         if ty.lowered() != Type::VOID {
-            return Ok(Operand { ty, value: make(self, ty.lowered(), 0) });
+            return Ok(Operand {
+                ty,
+                value: make(self, ty.lowered(), 0),
+            });
         }
         self.check_value_type(types, ty)?;
         let mut leaves = Leaves::new();
@@ -56,15 +74,28 @@ impl Builder<'_> {
     }
 
     /// A value and a flag, as a struct.
-    pub(super) fn pair(&mut self, types: &mut Types, first: Operand, flag: Value) -> Result<Operand> {
+    pub(super) fn pair(
+        &mut self,
+        types: &mut Types,
+        first: Operand,
+        flag: Value,
+    ) -> Result<Operand> {
         let fields = [first.ty, SourceType::Plain(self.function.ty(flag))].into();
-        let ty = types.intern(Shape::Struct { fields, is_packed: false });
+        let ty = types.intern(Shape::Struct {
+            fields,
+            is_packed: false,
+        });
         let ty = ty.map_err(|why| crate::error::error(self.offset, why))?;
         Ok(self.gather(types, ty, &[first.value, flag]))
     }
 
     /// The type of the member that `indices` lead to.
-    fn member_type(&self, types: &Types, mut ty: SourceType, indices: &[u64]) -> Result<SourceType> {
+    fn member_type(
+        &self,
+        types: &Types,
+        mut ty: SourceType,
+        indices: &[u64],
+    ) -> Result<SourceType> {
         for &index in indices {
             let Some(member) = types.member(ty, index) else {
                 fail!(self.offset, "{} has no member {index}", types.describe(ty));
@@ -74,15 +105,33 @@ impl Builder<'_> {
         Ok(ty)
     }
 
-    pub fn extract_value(&mut self, types: &Types, aggregate: Operand, indices: &[u64]) -> Result<Operand> {
+    pub fn extract_value(
+        &mut self,
+        types: &Types,
+        aggregate: Operand,
+        indices: &[u64],
+    ) -> Result<Operand> {
         self.member_type(types, aggregate.ty, indices)?;
-        Ok(indices.iter().fold(aggregate, |whole, &index| self.buffers.aggregates.member(types, whole, index)))
+        Ok(indices.iter().fold(aggregate, |whole, &index| {
+            self.buffers.aggregates.member(types, whole, index)
+        }))
     }
 
-    pub fn insert_value(&mut self, types: &Types, whole: Operand, part: Operand, indices: &[u64]) -> Result<Operand> {
+    pub fn insert_value(
+        &mut self,
+        types: &Types,
+        whole: Operand,
+        part: Operand,
+        indices: &[u64],
+    ) -> Result<Operand> {
         let ty = self.member_type(types, whole.ty, indices)?;
         if ty != part.ty {
-            fail!(self.offset, "the member has type {}, not {}", types.describe(ty), types.describe(part.ty));
+            fail!(
+                self.offset,
+                "the member has type {}, not {}",
+                types.describe(ty),
+                types.describe(part.ty)
+            );
         }
         Ok(self.buffers.aggregates.replace(types, whole, indices, part))
     }
@@ -95,9 +144,19 @@ impl Builder<'_> {
         self.gather(types, operand.ty, &leaves)
     }
 
-    pub fn select(&mut self, types: &Types, [condition, yes, no]: [Operand; 3], flags: Flags) -> Result<Operand> {
+    pub fn select(
+        &mut self,
+        types: &Types,
+        [condition, yes, no]: [Operand; 3],
+        flags: Flags,
+    ) -> Result<Operand> {
         if yes.ty != no.ty {
-            fail!(self.offset, "select cannot choose between {} and {}", types.describe(yes.ty), types.describe(no.ty));
+            fail!(
+                self.offset,
+                "select cannot choose between {} and {}",
+                types.describe(yes.ty),
+                types.describe(no.ty)
+            );
         }
         let condition = self.single(condition)?;
         let nodes = &mut self.function.nodes;
@@ -108,7 +167,9 @@ impl Builder<'_> {
         };
         let value = match yes.ty {
             SourceType::Aggregate(_) => {
-                self.buffers.aggregates.merge(types, yes.ty, [yes.value, no.value], &mut choose)
+                self.buffers
+                    .aggregates
+                    .merge(types, yes.ty, [yes.value, no.value], &mut choose)
             }
             _ => choose(yes.value, no.value),
         };

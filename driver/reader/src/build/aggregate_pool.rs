@@ -103,7 +103,10 @@ impl AggregatePool {
         }
         loop {
             level.resize(level.len().next_multiple_of(FANOUT), VACANT);
-            level = level.chunks(FANOUT).map(|children| self.append(children)).collect();
+            level = level
+                .chunks(FANOUT)
+                .map(|children| self.append(children))
+                .collect();
             if let [root] = level[..] {
                 return root;
             }
@@ -137,8 +140,15 @@ impl AggregatePool {
         let member = types.member(whole.ty, index).expect("the member exists");
         if !is_tree(types, whole.ty) {
             let start = whole.value.0 + member.first_leaf as u32;
-            let value = if types.shape(member.ty).is_some() { Value(start) } else { self.words[start as usize] };
-            return Operand { ty: member.ty, value };
+            let value = if types.shape(member.ty).is_some() {
+                Value(start)
+            } else {
+                self.words[start as usize]
+            };
+            return Operand {
+                ty: member.ty,
+                value,
+            };
         }
         let mut value = whole.value;
         let mut stride = root_stride(types, whole.ty);
@@ -146,30 +156,58 @@ impl AggregatePool {
             value = self.words[value.0 as usize + index as usize / stride % FANOUT];
             stride /= FANOUT;
         }
-        Operand { ty: member.ty, value }
+        Operand {
+            ty: member.ty,
+            value,
+        }
     }
 
     /// `whole` with `part` as the member that `indices` lead to, which must exist and have its type.
-    pub fn replace(&mut self, types: &Types, whole: Operand, indices: &[u64], part: Operand) -> Operand {
+    pub fn replace(
+        &mut self,
+        types: &Types,
+        whole: Operand,
+        indices: &[u64],
+        part: Operand,
+    ) -> Operand {
         let mut path = smallvec::SmallVec::<[(Operand, u64); 4]>::new();
         let mut inner = whole;
         for &index in indices {
             path.push((inner, index));
             inner = self.member(types, inner, index);
         }
-        path.into_iter().rfold(part, |part, (outer, index)| self.replace_member(types, outer, index, part))
+        path.into_iter().rfold(part, |part, (outer, index)| {
+            self.replace_member(types, outer, index, part)
+        })
     }
 
-    fn replace_member(&mut self, types: &Types, whole: Operand, index: u64, part: Operand) -> Operand {
+    fn replace_member(
+        &mut self,
+        types: &Types,
+        whole: Operand,
+        index: u64,
+        part: Operand,
+    ) -> Operand {
         if is_tree(types, whole.ty) {
-            let value = self.copy_path(whole.value, root_stride(types, whole.ty), index as usize, part.value);
+            let value = self.copy_path(
+                whole.value,
+                root_stride(types, whole.ty),
+                index as usize,
+                part.value,
+            );
             return Operand { value, ..whole };
         }
-        let first = types.member(whole.ty, index).expect("the member exists").first_leaf as usize;
+        let first = types
+            .member(whole.ty, index)
+            .expect("the member exists")
+            .first_leaf as usize;
         let mut leaves = self.leaves(types, whole);
         let new = self.leaves(types, part);
         leaves[first..][..new.len()].copy_from_slice(&new);
-        Operand { value: self.append(&leaves), ..whole }
+        Operand {
+            value: self.append(&leaves),
+            ..whole
+        }
     }
 
     fn copy_path(&mut self, node: Value, stride: usize, index: usize, member: Value) -> Value {
@@ -194,7 +232,11 @@ impl AggregatePool {
             return self.merge_nodes(types, ty, pair, 0, root_stride(types, ty), combine);
         }
         let [first, second] = pair.map(|value| self.leaves(types, Operand { ty, value }));
-        let leaves: Leaves = first.into_iter().zip(second).map(|(first, second)| combine(first, second)).collect();
+        let leaves: Leaves = first
+            .into_iter()
+            .zip(second)
+            .map(|(first, second)| combine(first, second))
+            .collect();
         self.add(types, ty, &leaves).value
     }
 
@@ -212,13 +254,22 @@ impl AggregatePool {
             return pair[0];
         }
         if stride == 0 {
-            let member = types.member(ty, first_index as u64).expect("only vacant children lie past the end");
+            let member = types
+                .member(ty, first_index as u64)
+                .expect("only vacant children lie past the end");
             return self.merge(types, member.ty, pair, combine);
         }
         let [first, second] = pair.map(|node| self.children(node));
         let children: [Value; FANOUT] = std::array::from_fn(|position| {
             let pair = [first[position], second[position]];
-            self.merge_nodes(types, ty, pair, first_index + position * stride, stride / FANOUT, combine)
+            self.merge_nodes(
+                types,
+                ty,
+                pair,
+                first_index + position * stride,
+                stride / FANOUT,
+                combine,
+            )
         });
         self.append(&children)
     }

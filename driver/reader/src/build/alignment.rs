@@ -18,5 +18,9 @@ pub fn stated_alignment(bytes: u64, offset: usize) -> Result<u32> {
 /// That of a function, a variable, an `alloca` or an argument on the stack.
 #[inline]
 pub fn provided_alignment(bytes: u32) -> Result<u32, &'static str> {
-    if bytes > MAX_PROVIDED { Err("an object's alignment must be at most 2^30") } else { Ok(bytes) }
+    if bytes > MAX_PROVIDED {
+        Err("an object's alignment must be at most 2^30")
+    } else {
+        Ok(bytes)
+    }
 }

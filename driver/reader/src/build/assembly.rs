@@ -13,21 +13,42 @@ impl Builder<'_> {
         result: SourceType,
         arguments: &[Argument],
     ) -> Result<Operand> {
-        let values = arguments.iter().map(|argument| self.single(argument.operand)).collect::<Result<Vec<_>>>()?;
+        let values = arguments
+            .iter()
+            .map(|argument| self.single(argument.operand))
+            .collect::<Result<Vec<_>>>()?;
         let operands = Span::append(&mut self.function.lists, values);
-        let (index, has_labels) = (self.function.assembly.len() as u32, statement.label_count > 0);
-        statement.element_bytes = arguments.iter().map(|argument| argument.attributes.element_bytes).collect();
-        let has_constraint = |prefix| statement.constraints.split(',').any(|it| it.starts_with(prefix));
+        let (index, has_labels) = (
+            self.function.assembly.len() as u32,
+            statement.label_count > 0,
+        );
+        statement.element_bytes = arguments
+            .iter()
+            .map(|argument| argument.attributes.element_bytes)
+            .collect();
+        let has_constraint = |prefix| {
+            statement
+                .constraints
+                .split(',')
+                .any(|it| it.starts_with(prefix))
+        };
         let writes_memory = has_constraint("=*");
         // A statement without outputs can only be there for some other effect.
-        statement.has_side_effects |= has_labels || has_constraint("~{memory}") || !has_constraint("=");
-        let flags = if statement.has_side_effects || writes_memory { Flags::VOLATILE } else { Flags::empty() };
+        statement.has_side_effects |=
+            has_labels || has_constraint("~{memory}") || !has_constraint("=");
+        let flags = if statement.has_side_effects || writes_memory {
+            Flags::VOLATILE
+        } else {
+            Flags::empty()
+        };
         self.function.assembly.push(statement);
         let node = Node::spanning(Opcode::InlineAssembly, Type::VOID, operands);
         let node = self.push(node.with_data(index).with_flags(flags));
         let outputs = match result {
             SourceType::VOID => Operand::VOID,
-            _ => self.assemble(types, result, |builder, ty, _| builder.assembly_result(node, ty))?,
+            _ => self.assemble(types, result, |builder, ty, _| {
+                builder.assembly_result(node, ty)
+            })?,
         };
         if has_labels {
             self.assembly_result(node, Type::I32);
@@ -36,7 +57,8 @@ impl Builder<'_> {
     }
 
     fn assembly_result(&mut self, statement: Value, ty: Type) -> Value {
-        let results = &mut self.function.assembly[self.function.nodes[statement].data() as usize].results;
+        let results =
+            &mut self.function.assembly[self.function.nodes[statement].data() as usize].results;
         let position = results.len() as u32;
         results.push(ty);
         self.push(Node::new(Opcode::Result, ty, [statement]).with_data(position))
@@ -48,9 +70,14 @@ impl Builder<'_> {
             self.jump(next);
             return Ok(());
         }
-        let exit = Operand { ty: SourceType::Plain(Type::I32), value: Value(self.function.nodes.len() as u32 - 1) };
-        let cases: Vec<_> =
-            (1..).zip(labels).map(|(number, &label)| (self.integer(Type::I32, number), label)).collect();
+        let exit = Operand {
+            ty: SourceType::Plain(Type::I32),
+            value: Value(self.function.nodes.len() as u32 - 1),
+        };
+        let cases: Vec<_> = (1..)
+            .zip(labels)
+            .map(|(number, &label)| (self.integer(Type::I32, number), label))
+            .collect();
         self.switch(exit, next, &cases)
     }
 }

@@ -35,11 +35,19 @@ impl Builder<'_> {
             Attachment::Debug => self.set_subprogram(id)?,
             Attachment::TypeSignature => self.set_type_signature(id)?,
             Attachment::Profile => {
-                self.entry_count = self.profile_counts(id, b"function_entry_count")?.first().copied()
+                self.entry_count = self
+                    .profile_counts(id, b"function_entry_count")?
+                    .first()
+                    .copied()
             }
-            Attachment::SectionPrefix => self.function.section_prefix = read_section_prefix(self.metadata, id)?,
+            Attachment::SectionPrefix => {
+                self.function.section_prefix = read_section_prefix(self.metadata, id)?
+            }
             Attachment::AbsoluteSymbol | Attachment::Associated | Attachment::Exclude => {
-                fail!(self.start, "!absolute_symbol, !associated and !exclude are not supported on a function's body")
+                fail!(
+                    self.start,
+                    "!absolute_symbol, !associated and !exclude are not supported on a function's body"
+                )
             }
             Attachment::Assignment | Attachment::Invariant | Attachment::Unpredictable => {}
         }
@@ -48,31 +56,63 @@ impl Builder<'_> {
 
     /// Puts the function among the hot or the cold ones if the profile says so. Its branch weights are counts then.
     pub(super) fn place_by_profile(&mut self) {
-        let (Some(thresholds), Some(entries)) = (self.declarations.profile, self.entry_count) else { return };
-        let heaviest = self.function.edges.iter().map(|edge| u64::from(edge.weight)).max();
-        let busiest = if entries == 0 { 0 } else { entries.max(heaviest.unwrap_or(0)) };
-        self.function.section_prefix = thresholds.section_prefix(busiest).or(self.function.section_prefix);
+        let (Some(thresholds), Some(entries)) = (self.declarations.profile, self.entry_count)
+        else {
+            return;
+        };
+        let heaviest = self
+            .function
+            .edges
+            .iter()
+            .map(|edge| u64::from(edge.weight))
+            .max();
+        let busiest = if entries == 0 {
+            0
+        } else {
+            entries.max(heaviest.unwrap_or(0))
+        };
+        self.function.section_prefix = thresholds
+            .section_prefix(busiest)
+            .or(self.function.section_prefix);
     }
 
     /// Applies an attachment to the instruction that made `nodes`, at any time before the function is finished.
-    pub fn attach(&mut self, nodes: std::ops::Range<usize>, attachment: Attachment, id: MetadataId) -> Result {
-        let Some(last) = nodes.clone().last().map(|index| Value(index as u32)) else { return Ok(()) };
+    pub fn attach(
+        &mut self,
+        nodes: std::ops::Range<usize>,
+        attachment: Attachment,
+        id: MetadataId,
+    ) -> Result {
+        let Some(last) = nodes.clone().last().map(|index| Value(index as u32)) else {
+            return Ok(());
+        };
         let (opcodes, flag): (&[_], _) = match attachment {
             Attachment::Profile if self.function.nodes[last].opcode == Opcode::Select => {
-                self.function.nodes[last].detail = rcc_ir::Lean::from_weights(&self.branch_weights(id)?) as u16;
+                self.function.nodes[last].detail =
+                    rcc_ir::Lean::from_weights(&self.branch_weights(id)?) as u16;
                 return Ok(());
             }
-            Attachment::Profile => return self.branch_weights(id).map(|weights| self.weigh_successors(last, &weights)),
+            Attachment::Profile => {
+                return self
+                    .branch_weights(id)
+                    .map(|weights| self.weigh_successors(last, &weights));
+            }
             Attachment::Unpredictable => (&[Opcode::Select, Opcode::Branch], Flags::UNPREDICTABLE),
             Attachment::Invariant => (&[Opcode::Load], Flags::INVARIANT),
             Attachment::Assignment => {
-                self.function.debug.assignments.extend(self.keeps_debug_records.then_some((last, id)));
+                self.function
+                    .debug
+                    .assignments
+                    .extend(self.keeps_debug_records.then_some((last, id)));
                 return Ok(());
             }
             // The readers take locations themselves, and the others speak of symbols.
             _ => return Ok(()),
         };
-        for node in self.function.nodes.raw[nodes].iter_mut().filter(|node| opcodes.contains(&node.opcode)) {
+        for node in self.function.nodes.raw[nodes]
+            .iter_mut()
+            .filter(|node| opcodes.contains(&node.opcode))
+        {
             node.flags |= flag;
         }
         Ok(())
@@ -80,17 +120,30 @@ impl Builder<'_> {
 
     fn branch_weights(&mut self, id: MetadataId) -> Result<SmallVec<[u32; 8]>> {
         let counts = self.profile_counts(id, b"branch_weights")?;
-        Ok(counts.into_iter().map(|count| count.try_into().unwrap_or(u32::MAX)).collect())
+        Ok(counts
+            .into_iter()
+            .map(|count| count.try_into().unwrap_or(u32::MAX))
+            .collect())
     }
 
     /// Empty if the node is another kind of profile.
     fn profile_counts(&mut self, id: MetadataId, kind: &[u8]) -> Result<SmallVec<[u64; 4]>> {
         let node = &mut self.buffers.lines.node;
         self.metadata.read(id, node)?;
-        if *self.metadata.text(node.items().next().unwrap_or(MetadataValue::Null))? != *kind {
+        if *self
+            .metadata
+            .text(node.items().next().unwrap_or(MetadataValue::Null))?
+            != *kind
+        {
             return Ok(SmallVec::new());
         }
-        let count = |item| if let MetadataValue::Constant(_, bits) = item { Some(bits as u64) } else { None };
+        let count = |item| {
+            if let MetadataValue::Constant(_, bits) = item {
+                Some(bits as u64)
+            } else {
+                None
+            }
+        };
         Ok(node.items().filter_map(count).collect())
     }
 }

@@ -1,7 +1,8 @@
 //! Signatures, parameters and calls.
 
 use rcc_ir::{
-    AbiValue, CallSite, Convention, Extension, Node, Opcode, Passing, Signature, Span, SymbolId, Tail, Type, Value,
+    AbiValue, CallSite, Convention, Extension, Node, Opcode, Passing, Signature, Span, SymbolId,
+    Tail, Type, Value,
 };
 
 use super::{Builder, Operand, Shape, SourceType, Types};
@@ -47,11 +48,19 @@ impl ParameterAttributes {
     #[inline]
     fn describe(&self, ty: Type) -> AbiValue {
         let alignment = match self.passing {
-            Passing::Copied(_) if self.stack_alignment == 0 && self.alignment == 0 => self.natural_alignment,
+            Passing::Copied(_) if self.stack_alignment == 0 && self.alignment == 0 => {
+                self.natural_alignment
+            }
             Passing::Copied(_) if self.stack_alignment == 0 => self.alignment,
             _ => self.stack_alignment,
         };
-        AbiValue { ty, extension: self.extension, passing: self.passing, group: 1, alignment }
+        AbiValue {
+            ty,
+            extension: self.extension,
+            passing: self.passing,
+            group: 1,
+            alignment,
+        }
     }
 }
 
@@ -72,32 +81,52 @@ pub struct Call {
 
 impl Call {
     fn signature(&self, parameters: Span, results: Span) -> Signature {
-        Signature { convention: self.convention, parameters, results, is_variadic: self.is_variadic, popped_bytes: 0 }
+        Signature {
+            convention: self.convention,
+            parameters,
+            results,
+            is_variadic: self.is_variadic,
+            popped_bytes: 0,
+        }
     }
 }
 
 impl Builder<'_> {
     /// Appends the flattened form of a parameter or result to the function's pool.
     #[inline]
-    fn describe(&mut self, types: &Types, ty: SourceType, attributes: &ParameterAttributes) -> Result<Span> {
+    fn describe(
+        &mut self,
+        types: &Types,
+        ty: SourceType,
+        attributes: &ParameterAttributes,
+    ) -> Result<Span> {
         let start = self.function.abi_values.len();
         if attributes.passing != Passing::Value && ty != SourceType::POINTER {
             fail!(self.offset, "byval, sret and nest apply only to pointers");
         }
         if attributes.passing == Passing::ResultAddress && attributes.is_in_register {
-            fail!(self.offset, "attribute `inreg` is not supported together with `sret`");
+            fail!(
+                self.offset,
+                "attribute `inreg` is not supported together with `sret`"
+            );
         }
         if let Some(shape) = types.shape(ty) {
             self.check_value_type(types, ty)?;
             let pool = &mut self.function.abi_values;
             types.for_each_leaf(ty, 0, &mut |ty, _| pool.push(attributes.describe(ty)));
             let leaves = &mut pool[start..];
-            if matches!(shape, Shape::Array { .. }) && leaves.windows(2).all(|pair| pair[0].ty == pair[1].ty) {
+            if matches!(shape, Shape::Array { .. })
+                && leaves.windows(2).all(|pair| pair[0].ty == pair[1].ty)
+            {
                 let mut count = leaves.len() as u16;
-                leaves.iter_mut().for_each(|leaf| leaf.group = std::mem::take(&mut count));
+                leaves
+                    .iter_mut()
+                    .for_each(|leaf| leaf.group = std::mem::take(&mut count));
             }
         } else if ty != SourceType::VOID {
-            self.function.abi_values.push(attributes.describe(ty.lowered()));
+            self.function
+                .abi_values
+                .push(attributes.describe(ty.lowered()));
         }
         Ok(Span::new(start, self.function.abi_values.len()))
     }
@@ -105,9 +134,20 @@ impl Builder<'_> {
     /// Starts the function's own signature; its parameters follow.
     pub fn begin_signature(&mut self, types: &Types, call: &Call) -> Result {
         let results = self.describe(types, call.result, &call.result_attributes)?;
-        let parameters = Span { start: results.end, end: results.end };
-        let convention = self.convention(call, self.declarations.prototypes[self.function.symbol].at_call.flags)?;
-        self.function.signature = Signature { convention, ..call.signature(parameters, results) };
+        let parameters = Span {
+            start: results.end,
+            end: results.end,
+        };
+        let convention = self.convention(
+            call,
+            self.declarations.prototypes[self.function.symbol]
+                .at_call
+                .flags,
+        )?;
+        self.function.signature = Signature {
+            convention,
+            ..call.signature(parameters, results)
+        };
         Ok(())
     }
 
@@ -117,11 +157,20 @@ impl Builder<'_> {
         match call.convention {
             stated if !flags.contains(CallFlags::SAVES_NO_REGISTERS) => Ok(stated),
             Convention::C | Convention::SystemV => Ok(Convention::NoCalleeSaved),
-            other => fail!(self.offset, "`no_callee_saved_registers` is not supported with {}", other.name()),
+            other => fail!(
+                self.offset,
+                "`no_callee_saved_registers` is not supported with {}",
+                other.name()
+            ),
         }
     }
 
-    pub fn parameter(&mut self, types: &Types, ty: SourceType, attributes: &ParameterAttributes) -> Result<Operand> {
+    pub fn parameter(
+        &mut self,
+        types: &Types,
+        ty: SourceType,
+        attributes: &ParameterAttributes,
+    ) -> Result<Operand> {
         let mut position = self.function.signature.parameters.len() as u32;
         self.function.signature.parameters.end = self.describe(types, ty, attributes)?.end;
         self.assemble(types, ty, |builder, ty, _| {
@@ -159,7 +208,10 @@ impl Builder<'_> {
             }
         }
         if let Some(name) = attributes.refused {
-            fail!(self.offset, "a call with the attribute `{name}` is not supported");
+            fail!(
+                self.offset,
+                "a call with the attribute `{name}` is not supported"
+            );
         }
         call.convention = self.convention(call, attributes.flags)?;
         self.call_flags = attributes.flags;
@@ -172,10 +224,19 @@ impl Builder<'_> {
     fn forbids_builtin(&self, callee: SymbolId) -> bool {
         let own = self.attributes();
         own.forbids_builtins
-            || own.forbidden_builtins.iter().any(|it| *it.as_bytes() == *self.module.symbols[callee].name)
+            || own
+                .forbidden_builtins
+                .iter()
+                .any(|it| *it.as_bytes() == *self.module.symbols[callee].name)
     }
 
-    pub fn call(&mut self, types: &Types, call: &Call, callee: Value, arguments: &[Argument]) -> Result<Operand> {
+    pub fn call(
+        &mut self,
+        types: &Types,
+        call: &Call,
+        callee: Value,
+        arguments: &[Argument],
+    ) -> Result<Operand> {
         let flags = std::mem::take(&mut self.call_flags);
         if flags.contains(CallFlags::WRITES_NOTHING)
             && !flags.contains(CallFlags::NOT_BUILTIN)
@@ -184,10 +245,17 @@ impl Builder<'_> {
             return Ok(result);
         }
         let results = self.describe(types, call.result, &call.result_attributes)?;
-        let mut parameters = Span { start: results.end, end: results.end };
+        let mut parameters = Span {
+            start: results.end,
+            end: results.end,
+        };
         let start = self.function.lists.len();
         self.function.lists.push(callee);
-        for Argument { operand, attributes } in arguments {
+        for Argument {
+            operand,
+            attributes,
+        } in arguments
+        {
             parameters.end = self.describe(types, operand.ty, attributes)?.end;
             for &leaf in &self.leaves(types, *operand) {
                 self.function.lists.push(leaf);
@@ -227,7 +295,13 @@ impl Builder<'_> {
         operands: &[Operand],
     ) -> Result<Operand> {
         let attributes = ParameterAttributes::default();
-        let arguments: Vec<_> = operands.iter().map(|&operand| Argument { operand, attributes }).collect();
+        let arguments: Vec<_> = operands
+            .iter()
+            .map(|&operand| Argument {
+                operand,
+                attributes,
+            })
+            .collect();
         self.call_runtime_with(types, name, result, &arguments)
     }
 
@@ -242,7 +316,13 @@ impl Builder<'_> {
         let name = self.function.runtime_name(name);
         let callee = self.push(Node::address(Opcode::RuntimeAddress, name, 0));
         let result_attributes = ParameterAttributes::default();
-        let call = Call { result, result_attributes, convention: Convention::C, is_variadic: false, tail: Tail::No };
+        let call = Call {
+            result,
+            result_attributes,
+            convention: Convention::C,
+            is_variadic: false,
+            tail: Tail::No,
+        };
         self.call(types, &call, callee, arguments)
     }
 }

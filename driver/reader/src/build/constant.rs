@@ -48,8 +48,16 @@ pub fn fit_limbs(mut limbs: Limbs, ty: Type, fill: u64) -> Limbs {
 impl Constant {
     /// A scalar, or a vector with `value` in every lane.
     pub fn integer(ty: SourceType, value: i64) -> Self {
-        let limbs = fit_limbs(Limbs::from_slice(&[value as u64]), ty.lowered(), (value >> 63) as u64);
-        Self { ty: ty.vector(0), form: Form::Bits(limbs) }.spread(ty.lowered())
+        let limbs = fit_limbs(
+            Limbs::from_slice(&[value as u64]),
+            ty.lowered(),
+            (value >> 63) as u64,
+        );
+        Self {
+            ty: ty.vector(0),
+            form: Form::Bits(limbs),
+        }
+        .spread(ty.lowered())
     }
 
     /// Repeats a scalar in the lanes of `shape`, if that is a vector.
@@ -57,13 +65,18 @@ impl Constant {
         if !shape.is_vector() || self.ty.lowered().is_vector() {
             return self;
         }
-        Self { ty: self.ty.vector(shape.lanes()), form: Form::Elements(vec![self; shape.lanes() as usize]) }
+        Self {
+            ty: self.ty.vector(shape.lanes()),
+            form: Form::Elements(vec![self; shape.lanes() as usize]),
+        }
     }
 
     /// The bits, sign-extended, of a scalar that has at most 64.
     pub fn as_integer(&self) -> Option<i64> {
         let ty = self.ty.lowered();
-        let unused = 64u32.checked_sub(ty.bits()).filter(|_| ty != Type::VOID && !ty.is_vector())?;
+        let unused = 64u32
+            .checked_sub(ty.bits())
+            .filter(|_| ty != Type::VOID && !ty.is_vector())?;
         match &self.form {
             Form::Zero => Some(0),
             Form::Bits(limbs) => Some((limbs[0] as i64) << unused >> unused),
@@ -76,9 +89,12 @@ impl Constant {
         match &self.form {
             _ if ty == Type::VOID || ty.is_vector() || ty.bits() > 128 => MetadataValue::Unknown,
             Form::Zero => MetadataValue::Constant(ty, 0),
-            Form::Bits(limbs) => {
-                MetadataValue::Constant(ty, limbs.iter().rfold(0, |bits, &limb| bits << 64 | u128::from(limb)))
-            }
+            Form::Bits(limbs) => MetadataValue::Constant(
+                ty,
+                limbs
+                    .iter()
+                    .rfold(0, |bits, &limb| bits << 64 | u128::from(limb)),
+            ),
             &Form::Address(symbol, offset) => MetadataValue::Address(symbol, offset),
             _ => MetadataValue::Unknown,
         }
@@ -88,8 +104,14 @@ impl Constant {
     pub(super) fn lane(&self, index: usize) -> Option<Self> {
         match &self.form {
             _ if !self.ty.lowered().is_vector() => Some(self.clone()),
-            Form::Elements(lanes) => Some(Self { ty: self.ty.vector(0), form: lanes.get(index)?.form.clone() }),
-            Form::Zero | Form::Undefined => Some(Self { ty: self.ty.vector(0), form: self.form.clone() }),
+            Form::Elements(lanes) => Some(Self {
+                ty: self.ty.vector(0),
+                form: lanes.get(index)?.form.clone(),
+            }),
+            Form::Zero | Form::Undefined => Some(Self {
+                ty: self.ty.vector(0),
+                form: self.form.clone(),
+            }),
             _ => None,
         }
     }
@@ -100,8 +122,12 @@ impl Constant {
             (None, _) | (Some(Opcode::Trunc | Opcode::Bitcast), Form::Undefined) => self.form,
             // Not every value of the new type could come of the conversion.
             (_, Form::Zero | Form::Undefined) => Form::Zero,
-            (Some(Opcode::SExt), _) if let Some(value) = self.as_integer() => return Self::integer(ty, value),
-            (Some(Opcode::Trunc | Opcode::ZExt | Opcode::Bitcast), Form::Bits(limbs)) if !ty.lowered().is_vector() => {
+            (Some(Opcode::SExt), _) if let Some(value) = self.as_integer() => {
+                return Self::integer(ty, value);
+            }
+            (Some(Opcode::Trunc | Opcode::ZExt | Opcode::Bitcast), Form::Bits(limbs))
+                if !ty.lowered().is_vector() =>
+            {
                 Form::Bits(fit_limbs(limbs.clone(), ty.lowered(), 0))
             }
             (Some(opcode), _) => Form::Operation(opcode, vec![self]),
@@ -112,13 +138,21 @@ impl Constant {
     pub fn combine(self, opcode: Opcode, right: Self) -> Self {
         let ty = self.ty;
         let form = match (opcode, &self.form, self.as_integer(), right.as_integer()) {
-            (Opcode::Add, _, Some(left), Some(right)) => return Self::integer(ty, left.wrapping_add(right)),
-            (Opcode::Sub, _, Some(left), Some(right)) => return Self::integer(ty, left.wrapping_sub(right)),
-            (Opcode::Mul, _, Some(left), Some(right)) => return Self::integer(ty, left.wrapping_mul(right)),
+            (Opcode::Add, _, Some(left), Some(right)) => {
+                return Self::integer(ty, left.wrapping_add(right));
+            }
+            (Opcode::Sub, _, Some(left), Some(right)) => {
+                return Self::integer(ty, left.wrapping_sub(right));
+            }
+            (Opcode::Mul, _, Some(left), Some(right)) => {
+                return Self::integer(ty, left.wrapping_mul(right));
+            }
             (Opcode::Xor, _, Some(left), Some(right)) => return Self::integer(ty, left ^ right),
             (Opcode::And, _, Some(left), Some(right)) => return Self::integer(ty, left & right),
             (Opcode::Or, _, Some(left), Some(right)) => return Self::integer(ty, left | right),
-            (Opcode::Shl, _, Some(left), Some(right @ 0..64)) => return Self::integer(ty, left << right),
+            (Opcode::Shl, _, Some(left), Some(right @ 0..64)) => {
+                return Self::integer(ty, left << right);
+            }
             (Opcode::Add, _, _, Some(0)) | (Opcode::Mul, _, _, Some(1)) => return self,
             (Opcode::Add, &Form::Address(symbol, offset), _, Some(more)) => {
                 Form::Address(symbol, offset.wrapping_add(more))
@@ -133,24 +167,39 @@ impl Constant {
             return Err("a comparison needs two scalars or vectors of one type");
         }
         let ty = SourceType::Plain(self.ty.lowered().with_element(Type::I1));
-        Ok(Self { ty, form: Form::Comparison(condition, vec![self, right]) })
+        Ok(Self {
+            ty,
+            form: Form::Comparison(condition, vec![self, right]),
+        })
     }
 
     pub fn select(self, yes: Self, no: Self) -> Result<Self, &'static str> {
-        if yes.ty != no.ty || [self.ty, yes.ty].iter().any(|ty| ty.lowered() == Type::VOID) {
-            return Err("a constant select needs a condition, and two scalars or vectors of one type");
+        if yes.ty != no.ty
+            || [self.ty, yes.ty]
+                .iter()
+                .any(|ty| ty.lowered() == Type::VOID)
+        {
+            return Err(
+                "a constant select needs a condition, and two scalars or vectors of one type",
+            );
         }
         Ok(match self.as_integer() {
             Some(0) => no,
             Some(_) => yes,
-            None => Self { ty: yes.ty, form: Form::Operation(Opcode::Select, vec![self, yes, no]) },
+            None => Self {
+                ty: yes.ty,
+                form: Form::Operation(Opcode::Select, vec![self, yes, no]),
+            },
         })
     }
 
     /// `dso_local_equivalent`.
     pub fn local_equivalent(self) -> Self {
         if let Form::Address(function, 0) = self.form {
-            Self { form: Form::LocalEquivalent(function), ..self }
+            Self {
+                form: Form::LocalEquivalent(function),
+                ..self
+            }
         } else {
             self
         }
@@ -158,22 +207,40 @@ impl Constant {
 
     pub fn negate(self) -> Result<Self, &'static str> {
         let ty = self.ty;
-        let negation = Self { ty, form: Form::Operation(Opcode::FNeg, vec![self]) };
-        if ty.lowered().is_float() { Ok(negation) } else { Err("fneg needs a float") }
+        let negation = Self {
+            ty,
+            form: Form::Operation(Opcode::FNeg, vec![self]),
+        };
+        if ty.lowered().is_float() {
+            Ok(negation)
+        } else {
+            Err("fneg needs a float")
+        }
     }
 
     pub fn extract_lane(self, index: Self) -> Result<Self, &'static str> {
         if !self.ty.lowered().is_vector() || !index.ty.is_scalar_integer() {
             return Err("extractelement needs a vector and an integer");
         }
-        Ok(Self { ty: self.ty.vector(0), form: Form::Operation(Opcode::ExtractLane, vec![self, index]) })
+        Ok(Self {
+            ty: self.ty.vector(0),
+            form: Form::Operation(Opcode::ExtractLane, vec![self, index]),
+        })
     }
 
     pub fn insert_lane(self, lane: Self, index: Self) -> Result<Self, &'static str> {
-        if !self.ty.lowered().is_vector() || lane.ty != self.ty.vector(0) || !index.ty.is_scalar_integer() {
-            return Err("insertelement needs a vector, a value for one of its lanes, and an integer");
+        if !self.ty.lowered().is_vector()
+            || lane.ty != self.ty.vector(0)
+            || !index.ty.is_scalar_integer()
+        {
+            return Err(
+                "insertelement needs a vector, a value for one of its lanes, and an integer",
+            );
         }
-        Ok(Self { ty: self.ty, form: Form::Operation(Opcode::InsertLane, vec![self, lane, index]) })
+        Ok(Self {
+            ty: self.ty,
+            form: Form::Operation(Opcode::InsertLane, vec![self, lane, index]),
+        })
     }
 
     pub fn shuffle(self, second: Self, mask: Self) -> Result<Self, &'static str> {
@@ -181,7 +248,10 @@ impl Constant {
         if !self.ty.lowered().is_vector() || second.ty != self.ty || !shape.is_vector() {
             return Err("shufflevector needs two vectors of one type, and a mask");
         }
-        Ok(Self { ty: self.ty.vector(shape.lanes()), form: Form::Operation(Opcode::Shuffle, vec![self, second, mask]) })
+        Ok(Self {
+            ty: self.ty.vector(shape.lanes()),
+            form: Form::Operation(Opcode::Shuffle, vec![self, second, mask]),
+        })
     }
 
     /// As `lane`, but a lane that needs computing becomes an expression with a copy of the whole vector.
@@ -193,7 +263,9 @@ impl Constant {
             None if self.part_count() * self.ty.lowered().lanes() as usize > MOST_COPIED_PARTS => {
                 Err("this vector getelementptr has too many parts")
             }
-            None => self.clone().extract_lane(Self::integer(SourceType::Plain(Type::I64), index as i64)),
+            None => self
+                .clone()
+                .extract_lane(Self::integer(SourceType::Plain(Type::I64), index as i64)),
         }
     }
 
@@ -207,12 +279,24 @@ impl Constant {
     }
 
     /// A constant `getelementptr`.
-    pub fn element_address(self, types: &Types, pointee: SourceType, indices: &[Self]) -> Result<Self, &'static str> {
-        let shapes = indices.iter().chain([&self]).map(|operand| operand.ty.lowered());
+    pub fn element_address(
+        self,
+        types: &Types,
+        pointee: SourceType,
+        indices: &[Self],
+    ) -> Result<Self, &'static str> {
+        let shapes = indices
+            .iter()
+            .chain([&self])
+            .map(|operand| operand.ty.lowered());
         if let Some(shape) = shapes.into_iter().find(|ty| ty.is_vector()) {
             let lanes = (0..shape.lanes() as usize).map(|lane| {
-                let indices = indices.iter().map(|index| index.any_lane(lane)).collect::<Result<Vec<_>, _>>()?;
-                self.any_lane(lane)?.element_address(types, pointee, &indices)
+                let indices = indices
+                    .iter()
+                    .map(|index| index.any_lane(lane))
+                    .collect::<Result<Vec<_>, _>>()?;
+                self.any_lane(lane)?
+                    .element_address(types, pointee, &indices)
             });
             return Ok(Self {
                 ty: self.ty.vector(shape.lanes()),
@@ -222,13 +306,24 @@ impl Constant {
         let word = SourceType::Plain(Type::I64);
         let (mut walk, mut offset, mut computed) = (Walk::new(pointee), 0i64, Vec::new());
         for index in indices {
-            let Step::Scaled(scale) = walk.step(types, index.ty, index.as_integer(), &mut offset)? else { continue };
+            let Step::Scaled(scale) =
+                walk.step(types, index.ty, index.as_integer(), &mut offset)?
+            else {
+                continue;
+            };
             let resize = super::resizing(index.ty.lowered(), Type::I64, Opcode::SExt);
-            let term = index.clone().convert(resize, word).combine(Opcode::Mul, Self::integer(word, scale));
+            let term = index
+                .clone()
+                .convert(resize, word)
+                .combine(Opcode::Mul, Self::integer(word, scale));
             computed.push(term);
         }
         let address = self.combine(Opcode::Add, Self::integer(word, offset));
-        Ok(if computed.is_empty() { address } else { address.combine(Opcode::Add, Self::sum(computed)) })
+        Ok(if computed.is_empty() {
+            address
+        } else {
+            address.combine(Opcode::Add, Self::sum(computed))
+        })
     }
 
     /// Adds in pairs, so that many terms make no deep expression.

@@ -1,8 +1,8 @@
 //! Blocks, terminators and phis. Until the function is finished, the target of an edge is a [`Label`].
 
 use rcc_ir::{
-    Block, BlockId, Case, Condition, Edge, EdgeKind, Flags, IndexVec, Node, Opcode, Span, SymbolId, Type, Value,
-    index_type,
+    Block, BlockId, Case, Condition, Edge, EdgeKind, Flags, IndexVec, Node, Opcode, Span, SymbolId,
+    Type, Value, index_type,
 };
 
 use super::{Builder, Operand, SourceType, Types};
@@ -87,11 +87,20 @@ impl Builder<'_> {
     pub(super) fn edge(&mut self, target: Label, kind: EdgeKind) -> u32 {
         let state = &mut self.buffers.control;
         let previous = state.labels[target].last_edge;
-        let edge = previous.filter(|&edge| edge >= state.first_edge).unwrap_or_else(|| {
-            state.edges.push(EdgeState { source: BlockId(self.function.blocks.len() as u32), previous });
-            self.function.edges.push(Edge { target: BlockId(target.0), kind, ..Edge::default() });
-            self.function.edges.len() as u32 - 1
-        });
+        let edge = previous
+            .filter(|&edge| edge >= state.first_edge)
+            .unwrap_or_else(|| {
+                state.edges.push(EdgeState {
+                    source: BlockId(self.function.blocks.len() as u32),
+                    previous,
+                });
+                self.function.edges.push(Edge {
+                    target: BlockId(target.0),
+                    kind,
+                    ..Edge::default()
+                });
+                self.function.edges.len() as u32 - 1
+            });
         state.labels[target].last_edge = Some(edge);
         state.successors.push(edge);
         edge - state.first_edge
@@ -100,10 +109,21 @@ impl Builder<'_> {
     pub(super) fn terminate(&mut self, terminator: Node) {
         self.push(terminator);
         let (state, function) = (&mut self.buffers.control, &mut *self.function);
-        let nodes = Span { start: state.first_node, end: function.nodes.len() as u32 };
-        let edges = Span { start: state.first_edge, end: function.edges.len() as u32 };
+        let nodes = Span {
+            start: state.first_node,
+            end: function.nodes.len() as u32,
+        };
+        let edges = Span {
+            start: state.first_edge,
+            end: function.edges.len() as u32,
+        };
         let phis = Span::append(&mut function.lists, state.phis.drain(..));
-        function.blocks.push(Block { nodes, phis, edges, label: None });
+        function.blocks.push(Block {
+            nodes,
+            phis,
+            edges,
+            label: None,
+        });
         state.labels[state.current].inputs.end = state.inputs.len() as u32;
         (state.first_node, state.first_edge) = (nodes.end, edges.end);
     }
@@ -111,9 +131,13 @@ impl Builder<'_> {
     /// Takes a weight for each successor that `terminator` listed. Any other number of them, or node, is ignored.
     pub(super) fn weigh_successors(&mut self, terminator: Value, weights: &[u32]) {
         let blocks = &self.function.blocks.raw;
-        let Ok(block) = blocks.binary_search_by_key(&terminator.0, |block| block.nodes.end - 1) else { return };
+        let Ok(block) = blocks.binary_search_by_key(&terminator.0, |block| block.nodes.end - 1)
+        else {
+            return;
+        };
         let (all, edges) = (&self.buffers.control.successors, blocks[block].edges);
-        let [start, end] = [edges.start, edges.end].map(|limit| all.partition_point(|&edge| edge < limit));
+        let [start, end] =
+            [edges.start, edges.end].map(|limit| all.partition_point(|&edge| edge < limit));
         if end - start == weights.len() {
             for (&edge, &weight) in all[start..end].iter().zip(weights) {
                 let total = &mut self.function.edges[edge as usize].weight;
@@ -142,12 +166,21 @@ impl Builder<'_> {
     }
 
     /// Each case is a constant node of the selector's type.
-    pub fn switch(&mut self, selector: Operand, default: Label, cases: &[(Value, Label)]) -> Result {
+    pub fn switch(
+        &mut self,
+        selector: Operand,
+        default: Label,
+        cases: &[(Value, Label)],
+    ) -> Result {
         if !selector.ty.is_scalar_integer() {
             fail!(self.offset, "a switch needs an integer");
         }
         let is_wide = selector.ty.lowered().bits() > 64;
-        let chosen = if is_wide { self.number_of_case(selector.value, cases) } else { selector.value };
+        let chosen = if is_wide {
+            self.number_of_case(selector.value, cases)
+        } else {
+            selector.value
+        };
         self.edge(default, EdgeKind::Normal);
         let start = self.function.cases.len() as u32;
         self.buffers.control.case_values.clear();
@@ -163,18 +196,25 @@ impl Builder<'_> {
             fail!(self.offset, "duplicate case {} in this switch", pair[0]);
         }
         let end = self.function.cases.len() as u32;
-        self.terminate(Node::new(Opcode::Switch, Type::VOID, [chosen, Value(start), Value(end)]));
+        self.terminate(Node::new(
+            Opcode::Switch,
+            Type::VOID,
+            [chosen, Value(start), Value(end)],
+        ));
         Ok(())
     }
 
     /// The position of the case that equals `selector`, or -1.
     fn number_of_case(&mut self, selector: Value, cases: &[(Value, Label)]) -> Value {
         let none = self.integer(Type::I32, -1);
-        cases.iter().zip(0..).fold(none, |otherwise, (&(constant, _), number)| {
-            let matches = self.comparison(Condition::EQ, selector, constant, Flags::empty());
-            let number = self.integer(Type::I32, number);
-            self.node(Opcode::Select, Type::I32, [matches, number, otherwise])
-        })
+        cases
+            .iter()
+            .zip(0..)
+            .fold(none, |otherwise, (&(constant, _), number)| {
+                let matches = self.comparison(Condition::EQ, selector, constant, Flags::empty());
+                let number = self.integer(Type::I32, number);
+                self.node(Opcode::Select, Type::I32, [matches, number, otherwise])
+            })
     }
 
     pub fn indirect_jump(&mut self, address: Operand, targets: &[Label]) -> Result {
@@ -211,7 +251,11 @@ impl Builder<'_> {
         let state = &mut self.buffers.control;
         let first = (state.phis.len() - leaves.len()) as u32;
         for (&value, position) in leaves.iter().zip(first..) {
-            state.inputs.push(PhiInput { position, source, value });
+            state.inputs.push(PhiInput {
+                position,
+                source,
+                value,
+            });
         }
     }
 }

@@ -18,15 +18,20 @@ const MAX_RESERVED_BYTES: u64 = if cfg!(fuzzing) { 1 << 16 } else { 1 << 26 };
 
 /// Whether `bytes`, and the zeros after them, are an array of characters whose last is its only zero.
 fn string_element_size(types: &Types, ty: SourceType, bytes: &[u8]) -> Option<u8> {
-    let &Shape::Array { element, count } = types.shape(ty)? else { return None };
-    let is_character = element.is_scalar_integer() && matches!(element.lowered().bits(), 8 | 16 | 32);
+    let &Shape::Array { element, count } = types.shape(ty)? else {
+        return None;
+    };
+    let is_character =
+        element.is_scalar_integer() && matches!(element.lowered().bits(), 8 | 16 | 32);
     if !is_character {
         return None;
     }
     let size = types.size(element) as usize;
     let first_zero = match size {
         1 => memchr::memchr(0, bytes),
-        _ => bytes.chunks(size).position(|character| character.iter().all(|&byte| byte == 0)),
+        _ => bytes
+            .chunks(size)
+            .position(|character| character.iter().all(|&byte| byte == 0)),
     };
     let length = first_zero.unwrap_or(bytes.len().div_ceil(size));
     (length as u64 + 1 == count).then_some(element.lowered().bytes() as u8)
@@ -43,31 +48,71 @@ struct Sum {
 
 impl Sum {
     fn number(addend: i64) -> Self {
-        Self { plus: None, minus: None, addend, allows_stub: false }
+        Self {
+            plus: None,
+            minus: None,
+            addend,
+            allows_stub: false,
+        }
     }
 
     fn of(constant: &Constant) -> Outcome<Self> {
         match &constant.form {
-            &Form::Address(symbol, addend) => Ok(Self { plus: Some(symbol), ..Self::number(addend) }),
-            &Form::LocalEquivalent(symbol) => Ok(Self { plus: Some(symbol), allows_stub: true, ..Self::number(0) }),
+            &Form::Address(symbol, addend) => Ok(Self {
+                plus: Some(symbol),
+                ..Self::number(addend)
+            }),
+            &Form::LocalEquivalent(symbol) => Ok(Self {
+                plus: Some(symbol),
+                allows_stub: true,
+                ..Self::number(0)
+            }),
             Form::Operation(Opcode::Trunc, operands) => Self::of(&operands[0]),
-            Form::Operation(Opcode::Add, operands) => Self::of(&operands[0])?.add(Self::of(&operands[1])?),
-            Form::Operation(Opcode::Sub, operands) => {
-                let Self { plus, minus, addend, .. } = Self::of(&operands[1])?;
-                Self::of(&operands[0])?.add(Self { plus: minus, minus: plus, ..Self::number(addend.wrapping_neg()) })
+            Form::Operation(Opcode::Add, operands) => {
+                Self::of(&operands[0])?.add(Self::of(&operands[1])?)
             }
-            _ => constant.as_integer().map(Self::number).ok_or(NOT_RELOCATABLE),
+            Form::Operation(Opcode::Sub, operands) => {
+                let Self {
+                    plus,
+                    minus,
+                    addend,
+                    ..
+                } = Self::of(&operands[1])?;
+                Self::of(&operands[0])?.add(Self {
+                    plus: minus,
+                    minus: plus,
+                    ..Self::number(addend.wrapping_neg())
+                })
+            }
+            _ => constant
+                .as_integer()
+                .map(Self::number)
+                .ok_or(NOT_RELOCATABLE),
         }
     }
 
     fn add(self, other: Self) -> Outcome<Self> {
-        if self.plus.and(other.plus).or(self.minus.and(other.minus)).is_some() {
+        if self
+            .plus
+            .and(other.plus)
+            .or(self.minus.and(other.minus))
+            .is_some()
+        {
             return Err(NOT_RELOCATABLE);
         }
         let (plus, minus) = (self.plus.or(other.plus), self.minus.or(other.minus));
         let addend = self.addend.wrapping_add(other.addend);
         let allows_stub = self.allows_stub || other.allows_stub;
-        Ok(if plus == minus { Self::number(addend) } else { Self { plus, minus, addend, allows_stub } })
+        Ok(if plus == minus {
+            Self::number(addend)
+        } else {
+            Self {
+                plus,
+                minus,
+                addend,
+                allows_stub,
+            }
+        })
     }
 }
 
@@ -84,13 +129,22 @@ impl<'a> DataWriter<'a> {
     /// `size` is that of the whole.
     pub fn new(module: &'a Module, size: u64) -> Self {
         let capacity = size.min(MAX_RESERVED_BYTES) as usize;
-        Self { module, data: Initializer::default(), capacity, has_non_number: false }
+        Self {
+            module,
+            data: Initializer::default(),
+            capacity,
+            has_non_number: false,
+        }
     }
 
     /// `ty` is that of the whole.
     pub fn finish(self, types: &Types, ty: SourceType) -> Initializer {
-        let string_element_size = string_element_size(types, ty, &self.data.bytes).filter(|_| !self.has_non_number);
-        Initializer { string_element_size, ..self.data }
+        let string_element_size =
+            string_element_size(types, ty, &self.data.bytes).filter(|_| !self.has_non_number);
+        Initializer {
+            string_element_size,
+            ..self.data
+        }
     }
 
     /// Lets `append` add the bytes that start at `offset`. Returns how many they are.
@@ -112,10 +166,9 @@ impl<'a> DataWriter<'a> {
         match &constant.form {
             Form::Elements(parts) if matches!(constant.ty, SourceType::Aggregate(_)) => {
                 let members = (0..).map_while(|index| types.member(constant.ty, index));
-                parts
-                    .iter()
-                    .zip(members)
-                    .try_for_each(|(part, member)| self.constant(types, part, offset + member.offset))
+                parts.iter().zip(members).try_for_each(|(part, member)| {
+                    self.constant(types, part, offset + member.offset)
+                })
             }
             Form::Elements(_) | Form::Operation(..) | Form::Comparison(..) => {
                 self.folded(&fold(constant, self.module), offset)
@@ -134,15 +187,20 @@ impl<'a> DataWriter<'a> {
             }
             Form::Bits(limbs) => self.bits(limbs, constant.ty.lowered().bytes(), offset),
             Form::Bytes(bytes) if bytes.iter().all(|&byte| byte == 0) => Ok(()),
-            Form::Bytes(bytes) => self.room(offset, bytes.len() as u64).map(|room| room.copy_from_slice(bytes)),
-            Form::Elements(lanes) => self.lanes(lanes, constant.ty.lowered().element_bits().into(), offset),
+            Form::Bytes(bytes) => self
+                .room(offset, bytes.len() as u64)
+                .map(|room| room.copy_from_slice(bytes)),
+            Form::Elements(lanes) => {
+                self.lanes(lanes, constant.ty.lowered().element_bits().into(), offset)
+            }
             Form::Operation(Opcode::Bitcast, operands) => self.folded(&operands[0], offset),
             Form::Operation(Opcode::ZExt, operands) if !constant.ty.lowered().is_vector() => {
                 self.folded(&operands[0], offset)
             }
-            Form::Address(..) | Form::LocalEquivalent(_) | Form::Operation(..) | Form::Comparison(..) => {
-                self.expression(constant, offset)
-            }
+            Form::Address(..)
+            | Form::LocalEquivalent(_)
+            | Form::Operation(..)
+            | Form::Comparison(..) => self.expression(constant, offset),
         }
     }
 
@@ -176,7 +234,9 @@ impl<'a> DataWriter<'a> {
                 _ if width.is_multiple_of(8) => self.folded(lane, offset + start / 8)?,
                 Form::Undefined | Form::Zero => {}
                 Form::Bits(limbs) => {
-                    for bit in (0..width).filter(|bit| limbs[*bit as usize / 64] >> (bit % 64) & 1 != 0) {
+                    for bit in
+                        (0..width).filter(|bit| limbs[*bit as usize / 64] >> (bit % 64) & 1 != 0)
+                    {
                         self.room(offset + (start + bit) / 8, 1)?[0] |= 1 << ((start + bit) % 8);
                     }
                 }
@@ -191,8 +251,17 @@ impl<'a> DataWriter<'a> {
         if ty.is_vector() || !matches!(ty.bits(), 8 | 16 | 32 | 64) {
             return Err(NOT_RELOCATABLE);
         }
-        let Sum { plus, minus, addend, allows_stub } = Sum::of(constant)?;
-        if plus.into_iter().chain(minus).any(|symbol| self.module.symbols[symbol].thread_local.is_some()) {
+        let Sum {
+            plus,
+            minus,
+            addend,
+            allows_stub,
+        } = Sum::of(constant)?;
+        if plus
+            .into_iter()
+            .chain(minus)
+            .any(|symbol| self.module.symbols[symbol].thread_local.is_some())
+        {
             return Err("the address of a thread-local variable is not a constant");
         }
         match plus {

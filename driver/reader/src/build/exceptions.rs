@@ -26,7 +26,11 @@ impl Builder<'_> {
             && let name = &*self.module.symbols[routine].name
             && FOREIGN_PERSONALITIES.contains(&name)
         {
-            fail!(self.offset, "the exception model of the personality @{} is not supported", name.escape_ascii());
+            fail!(
+                self.offset,
+                "the exception model of the personality @{} is not supported",
+                name.escape_ascii()
+            );
         }
         Ok(())
     }
@@ -35,21 +39,34 @@ impl Builder<'_> {
         match constant.form {
             Form::Address(symbol, 0) => Ok(Some(symbol)),
             Form::Zero => Ok(None),
-            _ => fail!(self.offset, "a personality routine or an exception's type must be a symbol or null"),
+            _ => fail!(
+                self.offset,
+                "a personality routine or an exception's type must be a symbol or null"
+            ),
         }
     }
 
     /// Ends the block directly after the call of an `invoke`, within the same instruction.
     pub fn leave_invoke(&mut self, next: Label, pad: Label) -> Result {
         if next == pad {
-            fail!(self.offset, "an invoke cannot return to its own landing pad");
+            fail!(
+                self.offset,
+                "an invoke cannot return to its own landing pad"
+            );
         }
-        let statement =
-            self.function.nodes.raw[self.first_node..].iter().rfind(|it| it.opcode == Opcode::InlineAssembly);
+        let statement = self.function.nodes.raw[self.first_node..]
+            .iter()
+            .rfind(|it| it.opcode == Opcode::InlineAssembly);
         if statement.is_some_and(|node| self.function.assembly[node.data() as usize].may_unwind) {
-            fail!(self.offset, "an invoke of inline assembly that may unwind is not supported");
+            fail!(
+                self.offset,
+                "an invoke of inline assembly that may unwind is not supported"
+            );
         }
-        if let Some(call) = self.function.nodes.raw[self.first_node..].iter().rfind(|it| it.opcode == Opcode::Call) {
+        if let Some(call) = self.function.nodes.raw[self.first_node..]
+            .iter()
+            .rfind(|it| it.opcode == Opcode::Call)
+        {
             self.function.calls[CallId(call.data())].is_invoke = true;
         }
         self.edge(next, EdgeKind::Normal);
@@ -66,23 +83,40 @@ impl Builder<'_> {
         clauses: &[SourceClause],
     ) -> Result<Operand> {
         if self.function.exceptions.personality.is_none() {
-            fail!(self.offset, "a function with a landingpad needs a personality");
+            fail!(
+                self.offset,
+                "a function with a landingpad needs a personality"
+            );
         }
         let earlier = &self.function.nodes.raw[self.buffers.control.first_node as usize..];
         let block = BlockId(self.function.blocks.len() as u32);
-        if !earlier.iter().all(|node| node.opcode.is_floating() || node.opcode == Opcode::Phi)
+        if !earlier
+            .iter()
+            .all(|node| node.opcode.is_floating() || node.opcode == Opcode::Phi)
             || self.function.exceptions.pad_at(block).is_some()
         {
-            fail!(self.offset, "only phis may precede a landingpad in its block");
+            fail!(
+                self.offset,
+                "only phis may precede a landingpad in its block"
+            );
         }
         if types.leaf_count(ty) > 2 {
-            fail!(self.offset, "a landingpad gives at most an exception and a selector");
+            fail!(
+                self.offset,
+                "a landingpad gives at most an exception and a selector"
+            );
         }
-        let mut clauses = clauses.iter().map(|clause| self.clause(types, clause)).collect::<Result<Vec<_>>>()?;
+        let mut clauses = clauses
+            .iter()
+            .map(|clause| self.clause(types, clause))
+            .collect::<Result<Vec<_>>>()?;
         if is_cleanup {
             clauses.push(Clause::Cleanup);
         }
-        self.function.exceptions.pads.push(LandingPad { block, clauses });
+        self.function
+            .exceptions
+            .pads
+            .push(LandingPad { block, clauses });
         let mut position = 0;
         self.assemble(types, ty, |builder, ty, _| {
             position += 1;
@@ -96,15 +130,27 @@ impl Builder<'_> {
                 let ty = self.symbol_or_null(ty)?;
                 return Ok(Clause::Catch(self.function.exceptions.selector(ty)));
             }
-            SourceClause::Filter(Constant { form: Form::Elements(allowed), .. }) => {
-                allowed.iter().map(|ty| self.symbol_or_null(ty)).collect::<Result<_>>()?
+            SourceClause::Filter(Constant {
+                form: Form::Elements(allowed),
+                ..
+            }) => allowed
+                .iter()
+                .map(|ty| self.symbol_or_null(ty))
+                .collect::<Result<_>>()?,
+            SourceClause::Filter(Constant { ty, .. }) => {
+                vec![None; types.leaf_count(*ty).min(1) as usize]
             }
-            SourceClause::Filter(Constant { ty, .. }) => vec![None; types.leaf_count(*ty).min(1) as usize],
         };
         let exceptions = &mut self.function.exceptions;
-        let mut list: Vec<_> = allowed.into_iter().map(|ty| exceptions.selector(ty)).collect();
+        let mut list: Vec<_> = allowed
+            .into_iter()
+            .map(|ty| exceptions.selector(ty))
+            .collect();
         list.push(0);
-        let known = exceptions.filters.windows(list.len()).position(|other| other == list);
+        let known = exceptions
+            .filters
+            .windows(list.len())
+            .position(|other| other == list);
         Ok(Clause::Filter(known.unwrap_or_else(|| {
             exceptions.filters.extend(&list);
             exceptions.filters.len() - list.len()
@@ -113,10 +159,21 @@ impl Builder<'_> {
 
     pub fn resume(&mut self, types: &Types, exception: Operand) -> Result {
         let leaves = self.leaves(types, exception);
-        let Some(&value) = leaves.first().filter(|&&first| self.function.ty(first) == Type::POINTER) else {
+        let Some(&value) = leaves
+            .first()
+            .filter(|&&first| self.function.ty(first) == Type::POINTER)
+        else {
             fail!(self.offset, "resume needs the value of a landingpad");
         };
-        self.call_runtime(types, "_Unwind_Resume", SourceType::VOID, &[Operand { ty: SourceType::POINTER, value }])?;
+        self.call_runtime(
+            types,
+            "_Unwind_Resume",
+            SourceType::VOID,
+            &[Operand {
+                ty: SourceType::POINTER,
+                value,
+            }],
+        )?;
         self.unreachable();
         Ok(())
     }

@@ -8,7 +8,9 @@ use crate::module::lasting_name;
 use rcc_ir::{Condition, Flags, Node, Opcode, Shape, Span, Type, Value};
 use rcc_ir::{MetadataId, MetadataValue};
 
-use super::{Argument, Builder, Constant, Form, Intrinsic, Leaves, MemoryAccess, Operand, SourceType, Types};
+use super::{
+    Argument, Builder, Constant, Form, Intrinsic, Leaves, MemoryAccess, Operand, SourceType, Types,
+};
 use crate::error::{Error, Result, error, fail};
 
 const MAX_INLINE_BYTES: i64 = 1 << 16;
@@ -26,7 +28,13 @@ impl Builder<'_> {
     ) -> Result<Operand> {
         let operand = match (intrinsic, arguments) {
             (Intrinsic::Ignored, _) if result == SourceType::VOID => Operand::VOID,
-            (Intrinsic::Ignored, _) => self.constant(types, &Constant { ty: result, form: Form::Undefined })?,
+            (Intrinsic::Ignored, _) => self.constant(
+                types,
+                &Constant {
+                    ty: result,
+                    form: Form::Undefined,
+                },
+            )?,
             (Intrinsic::Identity, [first, ..]) => first.operand,
             // Up to LLVM 21, a size comes first.
             (Intrinsic::Lifetime { is_start }, [.., address]) => {
@@ -34,39 +42,57 @@ impl Builder<'_> {
                 Operand::VOID
             }
             (Intrinsic::IsConstant, [only]) => {
-                let is_constant = self.leaves(types, only.operand).iter().all(|&leaf| self.is_literal(leaf));
-                Operand { ty: SourceType::BOOLEAN, value: self.integer(Type::I1, is_constant.into()) }
+                let is_constant = self
+                    .leaves(types, only.operand)
+                    .iter()
+                    .all(|&leaf| self.is_literal(leaf));
+                Operand {
+                    ty: SourceType::BOOLEAN,
+                    value: self.integer(Type::I1, is_constant.into()),
+                }
             }
             (Intrinsic::WithOverflow(operation, test), [left, right]) => {
                 let (left, right) = (left.operand, right.operand);
                 self.single(right)?;
                 let value = self.binary(operation, left, right, Flags::empty())?;
                 let flag_type = left.ty.lowered().with_element(Type::I1);
-                let overflows = self.arithmetic(test, flag_type, left.value, right.value, Flags::empty());
+                let overflows =
+                    self.arithmetic(test, flag_type, left.value, right.value, Flags::empty());
                 self.pair(types, value, overflows)?
             }
             (Intrinsic::SineAndCosine, [angle]) => {
                 let (ty, values) = (angle.operand.ty, [self.single(angle.operand)?]);
-                let [sine, cosine] = ["sin", "cos"].map(|name| self.math(name, ty.lowered(), &values, flags));
+                let [sine, cosine] =
+                    ["sin", "cos"].map(|name| self.math(name, ty.lowered(), &values, flags));
                 self.pair(types, Operand { ty, value: sine }, cosine)?
             }
             (Intrinsic::Trap(trap), _) => self.trap(types, trap, arguments)?,
-            (Intrinsic::Lanes(Lanes::Deinterleave), [whole]) => self.deinterleave(types, result, whole.operand)?,
+            (Intrinsic::Lanes(Lanes::Deinterleave), [whole]) => {
+                self.deinterleave(types, result, whole.operand)?
+            }
             (Intrinsic::Numeric(Numeric::Split(names)), [whole]) => {
                 self.split_float(types, names, result, whole.operand)?
             }
             (Intrinsic::Machine(Machine::Target(table, name)), _) => {
                 self.target_intrinsic(types, (table, name), result, arguments)?
             }
-            (Intrinsic::Memory(_) | Intrinsic::InlineMemory(_), &[to, from, length, is_volatile]) => {
+            (
+                Intrinsic::Memory(_) | Intrinsic::InlineMemory(_),
+                &[to, from, length, is_volatile],
+            ) => {
                 self.memory_intrinsic(intrinsic, [to, from, length, is_volatile])?;
                 Operand::VOID
             }
-            (Intrinsic::Vendor(table, name), _) => self.vendor_intrinsic(types, (table, name), result, arguments)?,
+            (Intrinsic::Vendor(table, name), _) => {
+                self.vendor_intrinsic(types, (table, name), result, arguments)?
+            }
             (Intrinsic::Refused(feature), _) => self.refuse_feature(feature)?,
             _ if types.shape(result).is_some() => return Err(self.mismatch()),
             _ => {
-                let values = arguments.iter().map(|it| self.single(it.operand)).collect::<Result<Leaves>>()?;
+                let values = arguments
+                    .iter()
+                    .map(|it| self.single(it.operand))
+                    .collect::<Result<Leaves>>()?;
                 let value = self.simple_intrinsic(intrinsic, result.lowered(), &values, flags)?;
                 if self.function.ty(value) != result.lowered() {
                     return Err(self.mismatch());
@@ -74,7 +100,11 @@ impl Builder<'_> {
                 Operand { ty: result, value }
             }
         };
-        if operand.ty == result { Ok(operand) } else { Err(self.mismatch()) }
+        if operand.ty == result {
+            Ok(operand)
+        } else {
+            Err(self.mismatch())
+        }
     }
 
     /// Takes an argument of type `metadata`, which is not among those that [`Self::intrinsic`] is given.
@@ -82,11 +112,18 @@ impl Builder<'_> {
         match intrinsic {
             Intrinsic::Strict(Strict::Compare(predicate @ None, _)) => {
                 let text = self.metadata.string(id)?;
-                let named = Condition::ALL.iter().find(|(it, name)| it.is_float() && name.as_bytes() == &*text);
+                let named = Condition::ALL
+                    .iter()
+                    .find(|(it, name)| it.is_float() && name.as_bytes() == &*text);
                 *predicate = named.map(|&(condition, _)| condition);
             }
             Intrinsic::Machine(Machine::Register(_, name)) => {
-                let first = self.metadata.node(id)?.items().next().unwrap_or(MetadataValue::Null);
+                let first = self
+                    .metadata
+                    .node(id)?
+                    .items()
+                    .next()
+                    .unwrap_or(MetadataValue::Null);
                 *name = Some(lasting_name(&self.metadata.text(first)?));
             }
             Intrinsic::Strict(_) | Intrinsic::Literal(_) => {}
@@ -96,16 +133,30 @@ impl Builder<'_> {
     }
 
     pub(super) fn mismatch(&self) -> Box<Error> {
-        error(self.offset, "the arguments or the result type do not fit this intrinsic")
+        error(
+            self.offset,
+            "the arguments or the result type do not fit this intrinsic",
+        )
     }
 
     pub(super) fn immediate(&self, value: Value) -> Result<i64> {
         let known = self.function.constant(value);
-        known.ok_or_else(|| error(self.offset, "this intrinsic needs a constant where it was given a variable"))
+        known.ok_or_else(|| {
+            error(
+                self.offset,
+                "this intrinsic needs a constant where it was given a variable",
+            )
+        })
     }
 
     /// Those that take and give no aggregates.
-    fn simple_intrinsic(&mut self, intrinsic: Intrinsic, ty: Type, values: &[Value], flags: Flags) -> Result<Value> {
+    fn simple_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        ty: Type,
+        values: &[Value],
+        flags: Flags,
+    ) -> Result<Value> {
         let flags = if ty.is_float() { flags } else { Flags::empty() };
         Ok(match (intrinsic, values) {
             (Intrinsic::Direct(opcode), _) => self.direct(opcode, ty, values, flags)?,
@@ -114,14 +165,26 @@ impl Builder<'_> {
             (Intrinsic::Machine(operation), _) => self.machine_intrinsic(operation, ty, values)?,
             (Intrinsic::Numeric(operation), _) => self.numeric(operation, ty, values)?,
             (Intrinsic::Strict(operation), _) => self.strict(operation, ty, values)?,
-            (Intrinsic::Math(name, count), _) if values.len() == count => self.math(name, ty, values, flags),
+            (Intrinsic::Math(name, count), _) if values.len() == count => {
+                self.math(name, ty, values, flags)
+            }
             (Intrinsic::CountZeros(opcode), &[value, zero_is_poison]) => {
-                let flags = if self.immediate(zero_is_poison)? != 0 { Flags::ZERO_IS_POISON } else { Flags::empty() };
+                let flags = if self.immediate(zero_is_poison)? != 0 {
+                    Flags::ZERO_IS_POISON
+                } else {
+                    Flags::empty()
+                };
                 self.push(Node::new(opcode, ty, [value]).with_flags(flags))
             }
-            (Intrinsic::Funnel(_, rotate), &[high, low, amount]) if high == low => self.node(rotate, ty, [low, amount]),
-            (Intrinsic::Funnel(funnel, _), &[high, low, amount]) => self.node(funnel, ty, [high, low, amount]),
-            (Intrinsic::ThreeWay(greater), &[left, right]) => self.three_way(greater, ty, left, right),
+            (Intrinsic::Funnel(_, rotate), &[high, low, amount]) if high == low => {
+                self.node(rotate, ty, [low, amount])
+            }
+            (Intrinsic::Funnel(funnel, _), &[high, low, amount]) => {
+                self.node(funnel, ty, [high, low, amount])
+            }
+            (Intrinsic::ThreeWay(greater), &[left, right]) => {
+                self.three_way(greater, ty, left, right)
+            }
             (Intrinsic::Reduce(opcode), &[vector]) => self.reduce(opcode, ty, vector, flags),
             (Intrinsic::OrderedReduce(opcode), &[start, vector]) => {
                 self.ordered_reduce(opcode, ty, start, vector, flags)
@@ -131,23 +194,37 @@ impl Builder<'_> {
                 Intrinsic::Masked(opcode @ Opcode::MaskedLoad, is_dense),
                 &([address, mask, data] | [address, _, mask, data]),
             )
-            | (Intrinsic::Masked(opcode, is_dense), &([data, address, mask] | [data, address, _, mask])) => {
+            | (
+                Intrinsic::Masked(opcode, is_dense),
+                &([data, address, mask] | [data, address, _, mask]),
+            ) => {
                 self.push(Node::new(opcode, ty, [address, mask, data]).with_detail(is_dense.into()))
             }
-            (Intrinsic::Frame(opcode), &[level]) => self.outer_frame(opcode, self.immediate(level)?)?,
+            (Intrinsic::Frame(opcode), &[level]) => {
+                self.outer_frame(opcode, self.immediate(level)?)?
+            }
             (Intrinsic::Prefetch, &[address, is_write, locality, _]) => {
-                let detail = (self.immediate(locality)? & 3 | (self.immediate(is_write)? & 1) << 2) as u16;
+                let detail =
+                    (self.immediate(locality)? & 3 | (self.immediate(is_write)? & 1) << 2) as u16;
                 self.push(Node::new(Opcode::Prefetch, ty, [address]).with_detail(detail))
             }
-            (Intrinsic::IsFloatClass, &[value, classes]) => {
-                self.push(Node::new(Opcode::IsFloatClass, ty, [value]).with_data(self.immediate(classes)? as u32))
-            }
-            (Intrinsic::ObjectSize, &[_, wants_minimum, ..]) if ty.is_integer() => {
-                self.integer(ty, if self.immediate(wants_minimum)? != 0 { 0 } else { -1 })
-            }
+            (Intrinsic::IsFloatClass, &[value, classes]) => self.push(
+                Node::new(Opcode::IsFloatClass, ty, [value])
+                    .with_data(self.immediate(classes)? as u32),
+            ),
+            (Intrinsic::ObjectSize, &[_, wants_minimum, ..]) if ty.is_integer() => self.integer(
+                ty,
+                if self.immediate(wants_minimum)? != 0 {
+                    0
+                } else {
+                    -1
+                },
+            ),
             (Intrinsic::LoadRelative, &[table, offset]) => self.load_relative(table, offset),
             (Intrinsic::TypeSelector, &[ty]) => self.type_selector(ty)?,
-            (Intrinsic::PointerMask, &[pointer, mask]) => self.arithmetic(Opcode::And, ty, pointer, mask, flags),
+            (Intrinsic::PointerMask, &[pointer, mask]) => {
+                self.arithmetic(Opcode::And, ty, pointer, mask, flags)
+            }
             _ => return Err(self.mismatch()),
         })
     }
@@ -155,21 +232,40 @@ impl Builder<'_> {
     /// Follows the chain of frame pointers.
     fn outer_frame(&mut self, opcode: Opcode, level: i64) -> Result<Value> {
         if !(0..=MAX_FRAME_LEVEL).contains(&level) {
-            fail!(self.offset, "frameaddress and returnaddress reach at most level {MAX_FRAME_LEVEL}");
+            fail!(
+                self.offset,
+                "frameaddress and returnaddress reach at most level {MAX_FRAME_LEVEL}"
+            );
         }
         let own = self.node(Opcode::FrameAddress, Type::POINTER, []);
-        let frame = (0..level).fold(own, |frame, _| self.node(Opcode::Load, Type::POINTER, [frame]));
-        Ok(if opcode == Opcode::FrameAddress { frame } else { self.node(opcode, Type::POINTER, [frame]) })
+        let frame = (0..level).fold(own, |frame, _| {
+            self.node(Opcode::Load, Type::POINTER, [frame])
+        });
+        Ok(if opcode == Opcode::FrameAddress {
+            frame
+        } else {
+            self.node(opcode, Type::POINTER, [frame])
+        })
     }
 
-    pub(super) fn direct(&mut self, opcode: Opcode, ty: Type, values: &[Value], flags: Flags) -> Result<Value> {
+    pub(super) fn direct(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        values: &[Value],
+        flags: Flags,
+    ) -> Result<Value> {
         if let Some(folded) = self.fold_float(opcode, ty, values) {
             return Ok(folded);
         }
         Ok(match (opcode.shape(), values) {
             (Shape::Fixed(0), []) => self.node(opcode, ty, []),
-            (Shape::Fixed(1), &[value, _]) if opcode == Opcode::Abs => self.node(opcode, ty, [value]),
-            (Shape::Fixed(1), &[value]) => self.push(Node::new(opcode, ty, [value]).with_flags(flags)),
+            (Shape::Fixed(1), &[value, _]) if opcode == Opcode::Abs => {
+                self.node(opcode, ty, [value])
+            }
+            (Shape::Fixed(1), &[value]) => {
+                self.push(Node::new(opcode, ty, [value]).with_flags(flags))
+            }
             (Shape::Fixed(2), &[left, right]) => self.arithmetic(opcode, ty, left, right, flags),
             (Shape::Fixed(3), &[left, right, addend]) => {
                 self.push(Node::new(opcode, ty, [left, right, addend]).with_flags(flags))
@@ -178,10 +274,22 @@ impl Builder<'_> {
         })
     }
 
-    pub(super) fn math(&mut self, name: &'static str, ty: Type, values: &[Value], flags: Flags) -> Value {
-        let (name, span) =
-            (self.function.runtime_name(name), Span::append(&mut self.function.lists, values.iter().copied()));
-        self.push(Node::spanning(Opcode::Math, ty, span).with_data(name).with_flags(flags))
+    pub(super) fn math(
+        &mut self,
+        name: &'static str,
+        ty: Type,
+        values: &[Value],
+        flags: Flags,
+    ) -> Value {
+        let (name, span) = (
+            self.function.runtime_name(name),
+            Span::append(&mut self.function.lists, values.iter().copied()),
+        );
+        self.push(
+            Node::spanning(Opcode::Math, ty, span)
+                .with_data(name)
+                .with_flags(flags),
+        )
     }
 
     fn three_way(&mut self, greater: Condition, ty: Type, left: Value, right: Value) -> Value {
@@ -192,11 +300,28 @@ impl Builder<'_> {
         self.node(Opcode::Sub, ty, [above, below])
     }
 
-    pub(super) fn reduce(&mut self, opcode: Opcode, ty: Type, vector: Value, flags: Flags) -> Value {
-        self.push(Node::new(Opcode::Reduce, ty, [vector]).with_detail(opcode as u16).with_flags(flags))
+    pub(super) fn reduce(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        vector: Value,
+        flags: Flags,
+    ) -> Value {
+        self.push(
+            Node::new(Opcode::Reduce, ty, [vector])
+                .with_detail(opcode as u16)
+                .with_flags(flags),
+        )
     }
 
-    fn ordered_reduce(&mut self, opcode: Opcode, ty: Type, start: Value, vector: Value, flags: Flags) -> Value {
+    fn ordered_reduce(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        start: Value,
+        vector: Value,
+        flags: Flags,
+    ) -> Value {
         if flags.contains(Flags::ALLOW_REASSOCIATION) {
             let folded = self.reduce(opcode, ty, vector, flags);
             return self.arithmetic(opcode, ty, start, folded, flags);
@@ -211,25 +336,48 @@ impl Builder<'_> {
     fn load_relative(&mut self, table: Value, offset: Value) -> Value {
         let offset = self.resize(offset, Type::I64, Opcode::SExt);
         let entry = self.arithmetic(Opcode::Add, Type::POINTER, table, offset, Flags::empty());
-        let access = MemoryAccess { alignment: Some(4), ..MemoryAccess::default() };
+        let access = MemoryAccess {
+            alignment: Some(4),
+            ..MemoryAccess::default()
+        };
         let distance = self.push(access.apply(Node::new(Opcode::Load, Type::I32, [entry]), 0));
         let distance = self.node(Opcode::SExt, Type::I64, [distance]);
         self.node(Opcode::Add, Type::POINTER, [table, distance])
     }
 
-    fn memory_intrinsic(&mut self, intrinsic: Intrinsic, [to, from, length, is_volatile]: [Argument; 4]) -> Result {
+    fn memory_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        [to, from, length, is_volatile]: [Argument; 4],
+    ) -> Result {
         let (Intrinsic::Memory(opcode) | Intrinsic::InlineMemory(opcode)) = intrinsic else {
             return Err(self.mismatch());
         };
-        let source_alignment = if opcode == Opcode::MemSet { u32::MAX } else { from.attributes.alignment };
+        let source_alignment = if opcode == Opcode::MemSet {
+            u32::MAX
+        } else {
+            from.attributes.alignment
+        };
         let is_volatile = self.immediate(self.single(is_volatile.operand)?)? != 0;
         let access = MemoryAccess {
-            flags: if is_volatile { Flags::VOLATILE } else { Flags::empty() },
+            flags: if is_volatile {
+                Flags::VOLATILE
+            } else {
+                Flags::empty()
+            },
             alignment: Some(to.attributes.alignment.min(source_alignment).max(1)),
             ..MemoryAccess::default()
         };
-        let source = if opcode == Opcode::MemSet { self.single(from.operand)? } else { self.pointer(from.operand)? };
-        let operands = [self.pointer(to.operand)?, source, self.unsigned_word(length.operand)?];
+        let source = if opcode == Opcode::MemSet {
+            self.single(from.operand)?
+        } else {
+            self.pointer(from.operand)?
+        };
+        let operands = [
+            self.pointer(to.operand)?,
+            source,
+            self.unsigned_word(length.operand)?,
+        ];
         if intrinsic == Intrinsic::InlineMemory(opcode) {
             return self.unroll_memory(opcode, operands, access);
         }
@@ -237,13 +385,23 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn unroll_memory(&mut self, opcode: Opcode, [to, from, length]: [Value; 3], access: MemoryAccess) -> Result {
+    fn unroll_memory(
+        &mut self,
+        opcode: Opcode,
+        [to, from, length]: [Value; 3],
+        access: MemoryAccess,
+    ) -> Result {
         let Some(length @ 0..=MAX_INLINE_BYTES) = self.function.constant(length) else {
-            fail!(self.offset, "memcpy.inline and memset.inline need a constant length of at most {MAX_INLINE_BYTES}");
+            fail!(
+                self.offset,
+                "memcpy.inline and memset.inline need a constant length of at most {MAX_INLINE_BYTES}"
+            );
         };
         let pattern = (opcode == Opcode::MemSet).then(|| {
-            let (byte, ones) =
-                (self.node(Opcode::ZExt, Type::I64, [from]), self.integer(Type::I64, 0x0101_0101_0101_0101));
+            let (byte, ones) = (
+                self.node(Opcode::ZExt, Type::I64, [from]),
+                self.integer(Type::I64, 0x0101_0101_0101_0101),
+            );
             self.node(Opcode::Mul, Type::I64, [byte, ones])
         });
         let mut offset = 0;
@@ -256,7 +414,10 @@ impl Builder<'_> {
                 self.push(access.apply(Node::new(Opcode::Load, ty, [address]), offset as u64))
             };
             let address = self.add_offset(to, offset, Flags::empty());
-            self.push(access.apply(Node::new(Opcode::Store, Type::VOID, [value, address]), offset as u64));
+            self.push(access.apply(
+                Node::new(Opcode::Store, Type::VOID, [value, address]),
+                offset as u64,
+            ));
             offset += i64::from(ty.bytes());
         }
         Ok(())

@@ -51,7 +51,11 @@ impl Builder<'_> {
     }
 
     pub fn replace(&mut self, types: &Types, placeholder: Operand, definition: Operand) {
-        for (&old, &new) in self.leaves(types, placeholder).iter().zip(&self.leaves(types, definition)) {
+        for (&old, &new) in self
+            .leaves(types, placeholder)
+            .iter()
+            .zip(&self.leaves(types, definition))
+        {
             self.function.nodes[old].words[0] = self.resolve(new);
         }
     }
@@ -82,9 +86,14 @@ impl Builder<'_> {
     /// Completes and verifies the function. Every label must have been given a block.
     pub fn finish(mut self, types: &Types) -> Result {
         for edge in &mut self.function.edges {
-            edge.target = self.buffers.control.labels.raw[edge.target.0 as usize].block.unwrap_or_default();
+            edge.target = self.buffers.control.labels.raw[edge.target.0 as usize]
+                .block
+                .unwrap_or_default();
         }
-        self.buffers.finish.edges_from.reset(self.function.blocks.len(), None);
+        self.buffers
+            .finish
+            .edges_from
+            .reset(self.function.blocks.len(), None);
         for label in self.buffers.control.labels.indices() {
             self.connect_phis(self.buffers.control.labels[label])?;
         }
@@ -95,7 +104,8 @@ impl Builder<'_> {
             self.rewrite_operands();
         }
         for &placeholder in &self.buffers.finish.placeholders {
-            self.function.nodes[placeholder] = Node::new(Opcode::Undefined, self.function.ty(placeholder), []);
+            self.function.nodes[placeholder] =
+                Node::new(Opcode::Undefined, self.function.ty(placeholder), []);
         }
         self.place_by_profile();
         let verdict = self.buffers.verifier.verify(self.function);
@@ -105,37 +115,76 @@ impl Builder<'_> {
     fn error_at(&self, value: Value, message: &str) -> Box<Error> {
         let origins = &self.buffers.origins;
         let earlier = &origins[..origins.partition_point(|&(first, _)| first <= value)];
-        error(earlier.last().map_or(self.start, |&(_, offset)| offset as usize), message)
+        error(
+            earlier
+                .last()
+                .map_or(self.start, |&(_, offset)| offset as usize),
+            message,
+        )
     }
 
     fn connect_phis(&mut self, label: LabelState) -> Result {
-        let Some(block) = label.block.filter(|&block| !self.function.blocks[block].phis.is_empty()) else {
+        let Some(block) = label
+            .block
+            .filter(|&block| !self.function.blocks[block].phis.is_empty())
+        else {
             return Ok(());
         };
         let (phis, start) = (self.function.blocks[block].phis, self.function.lists.len());
         let control = &self.buffers.control;
-        for edge in std::iter::successors(label.last_edge, |&edge| control.edges[edge as usize].previous) {
+        for edge in std::iter::successors(label.last_edge, |&edge| {
+            control.edges[edge as usize].previous
+        }) {
             self.buffers.finish.edges_from[control.edges[edge as usize].source] = Some(edge);
-            let arguments = Span::append(&mut self.function.lists, std::iter::repeat_n(NO_INPUT, phis.len()));
+            let arguments = Span::append(
+                &mut self.function.lists,
+                std::iter::repeat_n(NO_INPUT, phis.len()),
+            );
             self.function.edges[edge as usize].arguments = arguments;
         }
-        let blame =
-            |this: &Self, position: usize, message| Err(this.error_at(this.function.list(phis)[position], message));
+        let blame = |this: &Self, position: usize, message| {
+            Err(this.error_at(this.function.list(phis)[position], message))
+        };
         for index in label.inputs.range() {
-            let PhiInput { position, source, value } = self.buffers.control.inputs[index];
-            let source = self.buffers.control.labels[source].block.unwrap_or_default();
-            let edge = self.buffers.finish.edges_from[source].map(|edge| self.function.edges[edge as usize]);
+            let PhiInput {
+                position,
+                source,
+                value,
+            } = self.buffers.control.inputs[index];
+            let source = self.buffers.control.labels[source]
+                .block
+                .unwrap_or_default();
+            let edge = self.buffers.finish.edges_from[source]
+                .map(|edge| self.function.edges[edge as usize]);
             let Some(edge) = edge.filter(|edge| edge.target == block) else {
-                return blame(self, position as usize, "this phi names a block that is not a predecessor");
+                return blame(
+                    self,
+                    position as usize,
+                    "this phi names a block that is not a predecessor",
+                );
             };
             let value = self.resolve(value);
-            let old = std::mem::replace(&mut self.function.lists[(edge.arguments.start + position) as usize], value);
+            let old = std::mem::replace(
+                &mut self.function.lists[(edge.arguments.start + position) as usize],
+                value,
+            );
             if old != NO_INPUT && self.are_distinct(old, value) {
-                return blame(self, position as usize, "this phi has different inputs for one predecessor");
+                return blame(
+                    self,
+                    position as usize,
+                    "this phi has different inputs for one predecessor",
+                );
             }
         }
-        match self.function.lists[start..].iter().position(|&argument| argument == NO_INPUT) {
-            Some(index) => blame(self, index % phis.len(), "this phi lacks an input for a predecessor"),
+        match self.function.lists[start..]
+            .iter()
+            .position(|&argument| argument == NO_INPUT)
+        {
+            Some(index) => blame(
+                self,
+                index % phis.len(),
+                "this phi lacks an input for a predecessor",
+            ),
             None => Ok(()),
         }
     }
@@ -144,7 +193,9 @@ impl Builder<'_> {
     fn are_distinct(&self, first: Value, second: Value) -> bool {
         let (left, right) = (self.function.nodes[first], self.function.nodes[second]);
         match left.opcode {
-            Opcode::WideConstant | Opcode::VectorConstant | Opcode::Undefined => left.opcode != right.opcode,
+            Opcode::WideConstant | Opcode::VectorConstant | Opcode::Undefined => {
+                left.opcode != right.opcode
+            }
             opcode if opcode.is_floating() => left != right,
             _ => first != second,
         }
@@ -166,14 +217,31 @@ impl Builder<'_> {
         // An invoke's call and results stay with its edges.
         for value in (function.invoke(BlockId::ENTRY).unwrap_or(old).0..old.0).map(Value) {
             let moved = function.push(function.nodes[value], function.locations[value]);
-            function.nodes[value] = Node::new(Opcode::Undefined, function.ty(moved), [moved]).with_detail(PLACEHOLDER);
+            function.nodes[value] =
+                Node::new(Opcode::Undefined, function.ty(moved), [moved]).with_detail(PLACEHOLDER);
             self.buffers.finish.placeholders.push(value);
         }
-        let terminator = std::mem::replace(&mut function.nodes[old], Node::new(Opcode::Jump, Type::VOID, []));
+        let terminator = std::mem::replace(
+            &mut function.nodes[old],
+            Node::new(Opcode::Jump, Type::VOID, []),
+        );
         function.push(terminator, function.locations[old]);
-        let (nodes, edges) = (Span::new(start, function.nodes.len()), function.blocks[BlockId::ENTRY].edges);
-        let target = function.blocks.push(Block { nodes, edges, ..Block::default() });
-        function.blocks[BlockId::ENTRY].edges = Span::append(&mut function.edges, [Edge { target, ..Edge::default() }]);
+        let (nodes, edges) = (
+            Span::new(start, function.nodes.len()),
+            function.blocks[BlockId::ENTRY].edges,
+        );
+        let target = function.blocks.push(Block {
+            nodes,
+            edges,
+            ..Block::default()
+        });
+        function.blocks[BlockId::ENTRY].edges = Span::append(
+            &mut function.edges,
+            [Edge {
+                target,
+                ..Edge::default()
+            }],
+        );
         Ok(())
     }
 

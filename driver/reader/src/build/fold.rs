@@ -17,17 +17,32 @@ use super::{Constant, Form, SourceType, fit_limbs};
 /// The simplest form of a scalar or a vector.
 pub fn fold(constant: &Constant, module: &Module) -> Constant {
     let ty = constant.ty;
-    let fold_all = |parts: &[Constant]| parts.iter().map(|part| fold(part, module)).collect::<Vec<_>>();
+    let fold_all = |parts: &[Constant]| {
+        parts
+            .iter()
+            .map(|part| fold(part, module))
+            .collect::<Vec<_>>()
+    };
     match &constant.form {
-        Form::Elements(lanes) => Constant { ty, form: Form::Elements(fold_all(lanes)) },
+        Form::Elements(lanes) => Constant {
+            ty,
+            form: Form::Elements(fold_all(lanes)),
+        },
         Form::Operation(opcode, operands) => {
             let operands = fold_all(operands);
             let folded = match opcode {
                 Opcode::Bitcast => reinterpret(&operands[0], ty),
-                Opcode::ExtractLane | Opcode::InsertLane | Opcode::Shuffle => move_lanes(*opcode, &operands, ty),
-                _ => by_lanes(&operands, ty, |operands, ty| operate(*opcode, operands, ty, module)),
+                Opcode::ExtractLane | Opcode::InsertLane | Opcode::Shuffle => {
+                    move_lanes(*opcode, &operands, ty)
+                }
+                _ => by_lanes(&operands, ty, |operands, ty| {
+                    operate(*opcode, operands, ty, module)
+                }),
             };
-            folded.unwrap_or(Constant { ty, form: Form::Operation(*opcode, operands) })
+            folded.unwrap_or(Constant {
+                ty,
+                form: Form::Operation(*opcode, operands),
+            })
         }
         Form::Comparison(condition, operands) => {
             let test = |operands: &[Constant], ty| {
@@ -57,7 +72,10 @@ fn by_lanes(
 
 fn from_lanes(ty: SourceType, lane: impl Fn(usize) -> Option<Constant>) -> Option<Constant> {
     let lanes: Option<Vec<_>> = (0..ty.lowered().lanes() as usize).map(lane).collect();
-    Some(Constant { ty, form: Form::Elements(lanes?) })
+    Some(Constant {
+        ty,
+        form: Form::Elements(lanes?),
+    })
 }
 
 fn move_lanes(opcode: Opcode, operands: &[Constant], ty: SourceType) -> Option<Constant> {
@@ -68,11 +86,21 @@ fn move_lanes(opcode: Opcode, operands: &[Constant], ty: SourceType) -> Option<C
         (Opcode::ExtractLane, [vector, index]) => vector.lane(position(index)? % count),
         (Opcode::InsertLane, [vector, new, index]) => {
             let replaced = position(index)?;
-            from_lanes(ty, |index| if index == replaced { Some(new.clone()) } else { vector.lane(index) })
+            from_lanes(ty, |index| {
+                if index == replaced {
+                    Some(new.clone())
+                } else {
+                    vector.lane(index)
+                }
+            })
         }
         (_, [first, second, mask]) => from_lanes(ty, |index| {
             let chosen = position(&mask.lane(index)?)?;
-            if chosen < count { first.lane(chosen) } else { second.lane(chosen % count) }
+            if chosen < count {
+                first.lane(chosen)
+            } else {
+                second.lane(chosen % count)
+            }
         }),
         _ => None,
     }
@@ -84,19 +112,48 @@ fn reinterpret(source: &Constant, ty: SourceType) -> Option<Constant> {
     for index in (0..from.lanes().max(1) as usize).rev() {
         bits = (bits << from.element_bits()) | unsigned(&source.lane(index)?)?;
     }
-    let lane = |index: usize| Some(literal(ty.vector(0), &bits >> (index * to.element_bits() as usize)));
-    if to.is_vector() { from_lanes(ty, lane) } else { lane(0) }
+    let lane = |index: usize| {
+        Some(literal(
+            ty.vector(0),
+            &bits >> (index * to.element_bits() as usize),
+        ))
+    };
+    if to.is_vector() {
+        from_lanes(ty, lane)
+    } else {
+        lane(0)
+    }
 }
 
 /// An operation on scalars. One that involves an address stays an operation, for the linker to finish.
-fn operate(opcode: Opcode, operands: &[Constant], ty: SourceType, module: &Module) -> Option<Constant> {
+fn operate(
+    opcode: Opcode,
+    operands: &[Constant],
+    ty: SourceType,
+    module: &Module,
+) -> Option<Constant> {
     let number = match (opcode, operands) {
         (Opcode::Select, [condition, yes, no]) => {
-            return Some(if unsigned(condition)? == BigInt::ZERO { no.clone() } else { yes.clone() });
+            return Some(if unsigned(condition)? == BigInt::ZERO {
+                no.clone()
+            } else {
+                yes.clone()
+            });
         }
-        (Opcode::And, [Constant { form: Form::Address(symbol, offset), .. }, mask]) => {
+        (
+            Opcode::And,
+            [
+                Constant {
+                    form: Form::Address(symbol, offset),
+                    ..
+                },
+                mask,
+            ],
+        ) => {
             let alignment = BigInt::from(module.symbols[*symbol].alignment);
-            unsigned(mask).filter(|mask| *mask < alignment).map(|mask| mask & BigInt::from(*offset))
+            unsigned(mask)
+                .filter(|mask| *mask < alignment)
+                .map(|mask| mask & BigInt::from(*offset))
         }
         (_, [operand]) => convert(opcode, operand, ty.lowered()),
         (_, [left, right]) => arithmetic(opcode, left, right),
@@ -105,7 +162,10 @@ fn operate(opcode: Opcode, operands: &[Constant], ty: SourceType, module: &Modul
     Some(match (number, operands) {
         (Some(number), _) => literal(ty, number),
         (None, [left, right]) => left.clone().combine(opcode, right.clone()),
-        (None, _) => Constant { ty, form: Form::Operation(opcode, operands.to_vec()) },
+        (None, _) => Constant {
+            ty,
+            form: Form::Operation(opcode, operands.to_vec()),
+        },
     })
 }
 
@@ -113,7 +173,10 @@ fn arithmetic(opcode: Opcode, left: &Constant, right: &Constant) -> Option<BigIn
     let is_signed = matches!(opcode, Opcode::SDiv | Opcode::SRem | Opcode::AShr);
     let value = if is_signed { signed } else { unsigned };
     // A larger amount gives poison.
-    let amount = u32::try_from(unsigned(right)?).ok().filter(|&amount| amount < left.ty.lowered().bits()).unwrap_or(0);
+    let amount = u32::try_from(unsigned(right)?)
+        .ok()
+        .filter(|&amount| amount < left.ty.lowered().bits())
+        .unwrap_or(0);
     let (left, right) = (value(left)?, value(right)?);
     Some(match opcode {
         Opcode::Add => left + right,
@@ -150,10 +213,17 @@ fn convert(opcode: Opcode, operand: &Constant, to: Type) -> Option<BigInt> {
     })
 }
 
-fn compare(condition: Condition, left: &Constant, right: &Constant, module: &Module) -> Option<bool> {
+fn compare(
+    condition: Condition,
+    left: &Constant,
+    right: &Constant,
+    module: &Module,
+) -> Option<bool> {
     let order = match (&left.form, &right.form) {
         _ if condition.is_float() => quad(left)?.partial_cmp(&quad(right)?),
-        (Form::Address(..), _) | (_, Form::Address(..)) => Some(order_addresses(condition, left, right, module)?),
+        (Form::Address(..), _) | (_, Form::Address(..)) => {
+            Some(order_addresses(condition, left, right, module)?)
+        }
         _ if condition.is_signed() => Some(signed(left)?.cmp(&signed(right)?)),
         _ => Some(unsigned(left)?.cmp(&unsigned(right)?)),
     };
@@ -161,22 +231,36 @@ fn compare(condition: Condition, left: &Constant, right: &Constant, module: &Mod
 }
 
 /// An order that gives the right answer for `condition`, if the linker's choices cannot change that.
-fn order_addresses(condition: Condition, left: &Constant, right: &Constant, module: &Module) -> Option<Ordering> {
-    let is_real =
-        |symbol: SymbolId| module.symbols[symbol].is_defined || module.symbols[symbol].linkage != Linkage::Weak;
+fn order_addresses(
+    condition: Condition,
+    left: &Constant,
+    right: &Constant,
+    module: &Module,
+) -> Option<Ordering> {
+    let is_real = |symbol: SymbolId| {
+        module.symbols[symbol].is_defined || module.symbols[symbol].linkage != Linkage::Weak
+    };
     let is_distinct = |symbol: SymbolId| {
         let symbol = &module.symbols[symbol];
-        let has_room = symbol.kind == SymbolKind::Function || symbol.kind == SymbolKind::Variable && symbol.size > 0;
+        let has_room = symbol.kind == SymbolKind::Function
+            || symbol.kind == SymbolKind::Variable && symbol.size > 0;
         has_room && symbol.linkage != Linkage::Weak && !symbol.is_address_insignificant
     };
     match (&left.form, &right.form) {
         _ if condition.is_signed() => None,
-        (Form::Address(first, here), Form::Address(second, there)) if first == second => Some(here.cmp(there)),
-        (&Form::Address(first, 0), &Form::Address(second, 0)) => {
-            (condition.is_equality() && is_distinct(first) && is_distinct(second)).then_some(Ordering::Less)
+        (Form::Address(first, here), Form::Address(second, there)) if first == second => {
+            Some(here.cmp(there))
         }
-        (&Form::Address(symbol, _), _) if right.as_integer() == Some(0) => is_real(symbol).then_some(Ordering::Greater),
-        (_, &Form::Address(symbol, _)) if left.as_integer() == Some(0) => is_real(symbol).then_some(Ordering::Less),
+        (&Form::Address(first, 0), &Form::Address(second, 0)) => {
+            (condition.is_equality() && is_distinct(first) && is_distinct(second))
+                .then_some(Ordering::Less)
+        }
+        (&Form::Address(symbol, _), _) if right.as_integer() == Some(0) => {
+            is_real(symbol).then_some(Ordering::Greater)
+        }
+        (_, &Form::Address(symbol, _)) if left.as_integer() == Some(0) => {
+            is_real(symbol).then_some(Ordering::Less)
+        }
         _ => None,
     }
 }
@@ -196,7 +280,11 @@ fn unsigned(scalar: &Constant) -> Option<BigInt> {
 fn signed(scalar: &Constant) -> Option<BigInt> {
     let width = scalar.ty.lowered().bits();
     let bits = unsigned(scalar)?;
-    Some(if bits.bit(u64::from(width) - 1) { bits - (BigInt::from(1) << width) } else { bits })
+    Some(if bits.bit(u64::from(width) - 1) {
+        bits - (BigInt::from(1) << width)
+    } else {
+        bits
+    })
 }
 
 /// A float of any type, without loss.
@@ -208,5 +296,12 @@ fn quad(scalar: &Constant) -> Option<Quad> {
 /// The scalar that has the low bits of `number`.
 fn literal(ty: SourceType, number: BigInt) -> Constant {
     let wrapped = number & ((BigInt::from(1) << ty.lowered().bits()) - 1u8);
-    Constant { ty, form: Form::Bits(fit_limbs(wrapped.iter_u64_digits().collect(), ty.lowered(), 0)) }
+    Constant {
+        ty,
+        form: Form::Bits(fit_limbs(
+            wrapped.iter_u64_digits().collect(),
+            ty.lowered(),
+            0,
+        )),
+    }
 }

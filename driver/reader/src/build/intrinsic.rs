@@ -63,11 +63,17 @@ pub enum Intrinsic {
 }
 
 /// The variables in which clang embeds bitcode and objects. They are ordinary ones, whatever their names suggest.
-const EMBEDDED_FILES: [&[u8]; 3] = [b"llvm.cmdline", b"llvm.embedded.module", b"llvm.embedded.object"];
+const EMBEDDED_FILES: [&[u8]; 3] = [
+    b"llvm.cmdline",
+    b"llvm.embedded.module",
+    b"llvm.embedded.object",
+];
 
 /// Whether a part of a name only spells a type, as `i32`, `v4f32` and `p0` do.
 fn is_type_suffix(part: &str) -> bool {
-    let rest = part.strip_prefix("bf").or_else(|| part.strip_prefix(['i', 'f', 'p', 'v']));
+    let rest = part
+        .strip_prefix("bf")
+        .or_else(|| part.strip_prefix(['i', 'f', 'p', 'v']));
     rest.is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
 }
 
@@ -77,8 +83,13 @@ impl Intrinsic {
         if EMBEDDED_FILES.contains(&name) {
             return None;
         }
-        let Ok(mut stem) = str::from_utf8(name.strip_prefix(b"llvm.")?) else { return Some(Self::Unsupported) };
-        while let Some((rest, _)) = stem.rsplit_once('.').filter(|(_, last)| is_type_suffix(last)) {
+        let Ok(mut stem) = str::from_utf8(name.strip_prefix(b"llvm.")?) else {
+            return Some(Self::Unsupported);
+        };
+        while let Some((rest, _)) = stem
+            .rsplit_once('.')
+            .filter(|(_, last)| is_type_suffix(last))
+        {
             stem = rest;
         }
         let direct = || direct_opcode(stem).map(Self::Direct);
@@ -98,7 +109,11 @@ impl Intrinsic {
 
     /// Applies the attributes of the call.
     pub fn at_call(self, attributes: &CallAttributes) -> Self {
-        if let Self::Trap(trap) = self { Self::Trap(trap.at_call(attributes)) } else { self }
+        if let Self::Trap(trap) = self {
+            Self::Trap(trap.at_call(attributes))
+        } else {
+            self
+        }
     }
 }
 
@@ -108,8 +123,11 @@ pub(super) fn libm_routine(stem: &str) -> Option<(&'static str, usize)> {
 }
 
 fn vendor(stem: &str, table: &'static VendorIntrinsics) -> Option<Intrinsic> {
-    let name = table.find(stem).filter(|_| !stem.starts_with(VendorIntrinsics::INTERNAL));
-    name.map(|name| Intrinsic::Vendor(table, name)).or_else(|| table.refusal(stem).map(Intrinsic::Refused))
+    let name = table
+        .find(stem)
+        .filter(|_| !stem.starts_with(VendorIntrinsics::INTERNAL));
+    name.map(|name| Intrinsic::Vendor(table, name))
+        .or_else(|| table.refusal(stem).map(Intrinsic::Refused))
 }
 
 #[rustfmt::skip]
@@ -170,12 +188,17 @@ pub(super) fn direct_opcode(stem: &str) -> Option<Opcode> {
 fn special(stem: &str) -> Option<Intrinsic> {
     use {Intrinsic as Kind, Opcode::*};
     Some(match stem {
-        "lifetime.start" | "lifetime.end" => Kind::Lifetime { is_start: stem == "lifetime.start" },
+        "lifetime.start" | "lifetime.end" => Kind::Lifetime {
+            is_start: stem == "lifetime.start",
+        },
         "invariant.start" | "invariant.end" | "assume" | "va_end" => Kind::Ignored,
-        "dbg.value" | "dbg.declare" | "dbg.assign" | "dbg.label" | "var.annotation" | "fake.use" => Kind::Ignored,
+        "dbg.value" | "dbg.declare" | "dbg.assign" | "dbg.label" | "var.annotation"
+        | "fake.use" => Kind::Ignored,
         "experimental.noalias.scope.decl" | "donothing" | "sideeffect" => Kind::Ignored,
         "pseudoprobe" | "pcmarker" | "codeview.annotation" => Kind::Ignored,
-        "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy" => Kind::Identity,
+        "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy" => {
+            Kind::Identity
+        }
         "launder.invariant.group" | "strip.invariant.group" => Kind::Identity,
         // Every mention of a thread-local symbol already stands for this thread's instance.
         "threadlocal.address" => Kind::Identity,
@@ -227,9 +250,13 @@ fn special(stem: &str) -> Option<Intrinsic> {
         "eh.typeid.for" => Kind::TypeSelector,
         "ptrmask" => Kind::PointerMask,
         "sincos" => Kind::SineAndCosine,
-        "allow.ubsan.check" | "allow.runtime.check" | "experimental.widenable.condition" => Kind::Literal(1),
+        "allow.ubsan.check" | "allow.runtime.check" | "experimental.widenable.condition" => {
+            Kind::Literal(1)
+        }
         "public.type.test" => Kind::Literal(1),
-        "allow.sanitize.address" | "allow.sanitize.hwaddress" | "allow.sanitize.memory" => Kind::Literal(0),
+        "allow.sanitize.address" | "allow.sanitize.hwaddress" | "allow.sanitize.memory" => {
+            Kind::Literal(0)
+        }
         "allow.sanitize.thread" | "get.dynamic.area.offset" => Kind::Literal(0),
         _ => return None,
     })

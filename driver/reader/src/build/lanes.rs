@@ -25,107 +25,166 @@ pub enum Lanes {
 impl Lanes {
     pub fn named(stem: &str) -> Option<Self> {
         let stem = stem.strip_prefix("experimental.").unwrap_or(stem);
-        Some(match stem.trim_end_matches(|last: char| last.is_ascii_digit()) {
-            "vector.reverse" => Self::Reverse,
-            "vector.splice" | "vector.splice.left" => Self::Splice(1),
-            "vector.splice.right" => Self::Splice(-1),
-            "vector.insert" => Self::Insert,
-            "vector.extract" => Self::Extract,
-            "vector.interleave" => Self::Interleave,
-            "vector.deinterleave" => Self::Deinterleave,
-            "stepvector" => Self::Steps,
-            "get.active.lane.mask" => Self::ActiveMask,
-            "cttz.elts" => Self::FirstSet,
-            "vector.extract.last.active" => Self::LastActive,
-            "vector.partial.reduce.add" => Self::PartialReduce(Opcode::Add),
-            "vector.partial.reduce.fadd" => Self::PartialReduce(Opcode::FAdd),
-            _ => return None,
-        })
+        Some(
+            match stem.trim_end_matches(|last: char| last.is_ascii_digit()) {
+                "vector.reverse" => Self::Reverse,
+                "vector.splice" | "vector.splice.left" => Self::Splice(1),
+                "vector.splice.right" => Self::Splice(-1),
+                "vector.insert" => Self::Insert,
+                "vector.extract" => Self::Extract,
+                "vector.interleave" => Self::Interleave,
+                "vector.deinterleave" => Self::Deinterleave,
+                "stepvector" => Self::Steps,
+                "get.active.lane.mask" => Self::ActiveMask,
+                "cttz.elts" => Self::FirstSet,
+                "vector.extract.last.active" => Self::LastActive,
+                "vector.partial.reduce.add" => Self::PartialReduce(Opcode::Add),
+                "vector.partial.reduce.fadd" => Self::PartialReduce(Opcode::FAdd),
+                _ => return None,
+            },
+        )
     }
 }
 
 impl Builder<'_> {
-    pub(super) fn rearrange(&mut self, operation: Lanes, ty: Type, values: &[Value]) -> Result<Value> {
-        let (count, lanes_of) = (ty.lanes(), |this: &Self, value| this.function.ty(value).lanes());
+    pub(super) fn rearrange(
+        &mut self,
+        operation: Lanes,
+        ty: Type,
+        values: &[Value],
+    ) -> Result<Value> {
+        let (count, lanes_of) = (ty.lanes(), |this: &Self, value| {
+            this.function.ty(value).lanes()
+        });
         match (operation, values) {
             (Lanes::Reverse, [_]) => self.pick(ty, values, |lane| (0, count - 1 - lane)),
             (Lanes::Splice(sign), &[first, second, amount]) => {
-                let amount = self.immediate(amount)?.clamp(-i64::from(count), count.into()) * sign;
-                let start = if amount < 0 || sign < 0 { amount + i64::from(count) } else { amount } as u32;
-                self.pick(ty, &[first, second], |lane| ((start + lane) / count, (start + lane) % count))
+                let amount = self
+                    .immediate(amount)?
+                    .clamp(-i64::from(count), count.into())
+                    * sign;
+                let start = if amount < 0 || sign < 0 {
+                    amount + i64::from(count)
+                } else {
+                    amount
+                } as u32;
+                self.pick(ty, &[first, second], |lane| {
+                    ((start + lane) / count, (start + lane) % count)
+                })
             }
             (Lanes::Insert, &[whole, part, start]) => {
                 let (start, length) = (self.immediate(start)? as u32, lanes_of(self, part));
-                let source =
-                    |lane: u32| lane.checked_sub(start).filter(|&at| at < length).map_or((0, lane), |at| (1, at));
+                let source = |lane: u32| {
+                    lane.checked_sub(start)
+                        .filter(|&at| at < length)
+                        .map_or((0, lane), |at| (1, at))
+                };
                 self.pick(ty, &[whole, part], source)
             }
             (Lanes::Extract, &[whole, start]) => {
                 let start = self.immediate(start)? as u32;
                 self.pick(ty, &[whole], |lane| (0, start.saturating_add(lane)))
             }
-            (Lanes::Interleave, [_, ..]) => {
-                self.pick(ty, values, |lane| (lane % values.len() as u32, lane / values.len() as u32))
-            }
+            (Lanes::Interleave, [_, ..]) => self.pick(ty, values, |lane| {
+                (lane % values.len() as u32, lane / values.len() as u32)
+            }),
             (Lanes::Steps, []) if ty.is_vector() && ty.is_integer() => Ok(self.steps(ty)),
-            (Lanes::ActiveMask, &[base, limit]) if ty.is_vector() && self.function.ty(base).is_integer() => {
+            (Lanes::ActiveMask, &[base, limit])
+                if ty.is_vector() && self.function.ty(base).is_integer() =>
+            {
                 let wide = ty.with_element(self.function.ty(base));
                 let left = self.node(Opcode::USubSat, wide.element(), [limit, base]);
-                let (steps, left) = (self.steps(wide), self.vector(wide, &vec![left; count as usize]));
+                let (steps, left) = (
+                    self.steps(wide),
+                    self.vector(wide, &vec![left; count as usize]),
+                );
                 Ok(self.comparison(Condition::ULT, steps, left, Flags::empty()))
             }
             (Lanes::FirstSet, &[vector, _]) if self.function.ty(vector).is_integer() => {
-                let index = self.extreme_index(Opcode::UMin, vector, lanes_of(self, vector).into())?;
+                let index =
+                    self.extreme_index(Opcode::UMin, vector, lanes_of(self, vector).into())?;
                 Ok(self.resize(index, ty, Opcode::ZExt))
             }
-            (Lanes::LastActive, &[vector, mask, otherwise]) if self.function.ty(mask).is_integer() => {
-                let (index, zero) = (self.extreme_index(Opcode::SMax, mask, -1)?, self.integer(Type::I16, 0));
+            (Lanes::LastActive, &[vector, mask, otherwise])
+                if self.function.ty(mask).is_integer() =>
+            {
+                let (index, zero) = (
+                    self.extreme_index(Opcode::SMax, mask, -1)?,
+                    self.integer(Type::I16, 0),
+                );
                 let is_found = self.comparison(Condition::SGE, index, zero, Flags::empty());
                 let index = self.node(Opcode::SMax, Type::I16, [index, zero]);
                 let index = self.resize(index, Type::I64, Opcode::ZExt);
                 let lane = self.node(Opcode::ExtractLane, ty, [vector, index]);
                 Ok(self.node(Opcode::Select, ty, [is_found, lane, otherwise]))
             }
-            (Lanes::PartialReduce(opcode), &[start, whole]) => {
-                (0..lanes_of(self, whole)).step_by(count as usize).try_fold(start, |total, first| {
+            (Lanes::PartialReduce(opcode), &[start, whole]) => (0..lanes_of(self, whole))
+                .step_by(count as usize)
+                .try_fold(start, |total, first| {
                     let part = self.pick(ty, &[whole], |lane| (0, first + lane))?;
                     Ok(self.node(opcode, ty, [total, part]))
-                })
-            }
+                }),
             _ => Err(self.mismatch()),
         }
     }
 
-    pub(super) fn deinterleave(&mut self, types: &Types, result: SourceType, whole: Operand) -> Result<Operand> {
+    pub(super) fn deinterleave(
+        &mut self,
+        types: &Types,
+        result: SourceType,
+        whole: Operand,
+    ) -> Result<Operand> {
         self.check_value_type(types, result)?;
         let (whole, mut shapes) = (self.single(whole)?, Vec::new());
         types.for_each_leaf(result, 0, &mut |ty, _| shapes.push(ty));
         let stride = shapes.len() as u32;
-        let parts = (0..).zip(shapes).map(|(first, ty)| self.pick(ty, &[whole], |lane| (0, first + lane * stride)));
+        let parts = (0..)
+            .zip(shapes)
+            .map(|(first, ty)| self.pick(ty, &[whole], |lane| (0, first + lane * stride)));
         let parts = parts.collect::<Result<Leaves>>()?;
         Ok(self.gather(types, result, &parts))
     }
 
     /// The vector for each of whose lanes `source` gives a position in `vectors` and a lane of that.
-    fn pick(&mut self, ty: Type, vectors: &[Value], source: impl Fn(u32) -> (u32, u32)) -> Result<Value> {
-        let fits = |(vector, lane)| vectors.get(vector as usize).is_some_and(|&it| lane < self.function.ty(it).lanes());
+    fn pick(
+        &mut self,
+        ty: Type,
+        vectors: &[Value],
+        source: impl Fn(u32) -> (u32, u32),
+    ) -> Result<Value> {
+        let fits = |(vector, lane)| {
+            vectors
+                .get(vector as usize)
+                .is_some_and(|&it| lane < self.function.ty(it).lanes())
+        };
         if !ty.is_vector() || !(0..ty.lanes()).map(&source).all(fits) {
             return Err(self.mismatch());
         }
         let (first, last) = (vectors[0], vectors[vectors.len() - 1]);
         if vectors.len() <= 2 && self.function.ty(first) == self.function.ty(last) {
-            let (start, length) = (self.function.masks.len() as u32, self.function.ty(first).lanes());
-            self.function.masks.extend((0..ty.lanes()).map(source).map(|(vector, lane)| vector * length + lane));
+            let (start, length) = (
+                self.function.masks.len() as u32,
+                self.function.ty(first).lanes(),
+            );
+            self.function.masks.extend(
+                (0..ty.lanes())
+                    .map(source)
+                    .map(|(vector, lane)| vector * length + lane),
+            );
             return Ok(self.push(Node::new(Opcode::Shuffle, ty, [first, last]).with_data(start)));
         }
-        let lanes: Leaves =
-            (0..ty.lanes()).map(source).map(|(vector, lane)| self.lane(vectors[vector as usize], lane)).collect();
+        let lanes: Leaves = (0..ty.lanes())
+            .map(source)
+            .map(|(vector, lane)| self.lane(vectors[vector as usize], lane))
+            .collect();
         Ok(self.vector(ty, &lanes))
     }
 
     /// Each lane holds its position.
     fn steps(&mut self, ty: Type) -> Value {
-        let lanes: Leaves = (0..ty.lanes()).map(|lane| self.integer(ty.element(), lane.into())).collect();
+        let lanes: Leaves = (0..ty.lanes())
+            .map(|lane| self.integer(ty.element(), lane.into()))
+            .collect();
         self.vector(ty, &lanes)
     }
 
@@ -161,7 +220,10 @@ impl Builder<'_> {
     ) -> Result<Value> {
         let mut results = Leaves::new();
         for position in 0..ty.lanes() {
-            let lanes: Leaves = operands.iter().map(|&operand| self.lane(operand, position)).collect();
+            let lanes: Leaves = operands
+                .iter()
+                .map(|&operand| self.lane(operand, position))
+                .collect();
             results.push(scalar(self, &lanes)?);
         }
         Ok(self.vector(ty, &results))

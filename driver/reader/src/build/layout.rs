@@ -13,7 +13,11 @@ pub struct DataLayout {
 impl Default for DataLayout {
     /// What 64-bit Linux systems agree on. Floats and vectors have their natural alignment.
     fn default() -> Self {
-        Self { integers: vec![(8, 1), (16, 2), (32, 4), (64, 8), (128, 16)], floats: Vec::new(), vectors: Vec::new() }
+        Self {
+            integers: vec![(8, 1), (16, 2), (32, 4), (64, 8), (128, 16)],
+            floats: Vec::new(),
+            vectors: Vec::new(),
+        }
     }
 }
 
@@ -25,7 +29,9 @@ impl DataLayout {
             layout.integers = vec![(8, 1), (16, 2), (32, 4), (64, 4)];
         }
         for entry in text.split('-').filter(|entry| !entry.is_empty()) {
-            layout.apply(entry).map_err(|problem| format!("data layout entry `{entry}` {problem}"))?;
+            layout
+                .apply(entry)
+                .map_err(|problem| format!("data layout entry `{entry}` {problem}"))?;
         }
         Ok(layout)
     }
@@ -33,40 +39,73 @@ impl DataLayout {
     fn apply(&mut self, entry: &str) -> Result<(), &'static str> {
         let mut letters = entry.chars();
         let letter = letters.next();
-        let mut fields = letters.as_str().split(':').map(|it| if it.is_empty() { Ok(0) } else { it.parse::<u32>() });
-        let (first, second) = (fields.next().and_then(Result::ok), fields.next().and_then(Result::ok));
+        let mut fields = letters.as_str().split(':').map(|it| {
+            if it.is_empty() {
+                Ok(0)
+            } else {
+                it.parse::<u32>()
+            }
+        });
+        let (first, second) = (
+            fields.next().and_then(Result::ok),
+            fields.next().and_then(Result::ok),
+        );
         let list = match letter {
             Some('E') => return Err("asks for big-endian data, which is not supported"),
-            Some('p') if first == Some(0) && (second != Some(64) || fields.next().is_some_and(|it| it != Ok(64))) => {
-                return Err("asks for pointers whose size or alignment is not 64 bits, which are not supported");
+            Some('p')
+                if first == Some(0)
+                    && (second != Some(64) || fields.next().is_some_and(|it| it != Ok(64))) =>
+            {
+                return Err(
+                    "asks for pointers whose size or alignment is not 64 bits, which are not supported",
+                );
             }
-            Some('S') if first > Some(128) => return Err("raises the alignment of the stack, which is not supported"),
+            Some('S') if first > Some(128) => {
+                return Err("raises the alignment of the stack, which is not supported");
+            }
             Some('A' | 'P' | 'G') if first != Some(0) => {
                 return Err("asks for an address space, which is not supported");
             }
-            Some('a') if second > Some(8) => return Err("raises the alignment of aggregates, which is not supported"),
+            Some('a') if second > Some(8) => {
+                return Err("raises the alignment of aggregates, which is not supported");
+            }
             Some('e' | 'p' | 'A' | 'P' | 'G' | 'a' | 'm' | 'n' | 's' | 'S' | 'F') => return Ok(()),
             Some('i') => &mut self.integers,
             Some('f') => &mut self.floats,
             Some('v') => &mut self.vectors,
             _ => return Err("is unknown"),
         };
-        let (Some(width), Some(bits @ 8..=0x8000)) = (first, second.filter(|bits| bits.is_power_of_two())) else {
+        let (Some(width), Some(bits @ 8..=0x8000)) =
+            (first, second.filter(|bits| bits.is_power_of_two()))
+        else {
             return Err("is malformed");
         };
         list.retain(|&(other, _)| other != width);
-        list.insert(list.partition_point(|&(other, _)| other < width), (width, u64::from(bits / 8)));
+        list.insert(
+            list.partition_point(|&(other, _)| other < width),
+            (width, u64::from(bits / 8)),
+        );
         Ok(())
     }
 
     pub fn alignment(&self, ty: Type) -> u64 {
         let stated = if ty.is_integer() && !ty.is_vector() {
-            self.integers.iter().find(|(width, _)| *width >= ty.bits()).or(self.integers.last())
+            self.integers
+                .iter()
+                .find(|(width, _)| *width >= ty.bits())
+                .or(self.integers.last())
         } else {
-            let list = if ty.is_vector() { &self.vectors } else { &self.floats };
+            let list = if ty.is_vector() {
+                &self.vectors
+            } else {
+                &self.floats
+            };
             list.iter().find(|(width, _)| *width == ty.bits())
         };
-        stated.map_or(u64::from(ty.bytes()).next_power_of_two(), |&(_, alignment)| alignment)
+        stated.map_or(
+            u64::from(ty.bytes()).next_power_of_two(),
+            |&(_, alignment)| alignment,
+        )
     }
 
     /// The distance between two elements of an array.

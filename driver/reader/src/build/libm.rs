@@ -8,8 +8,11 @@ use super::{Argument, Builder, Operand, SourceType};
 use crate::error::Result;
 
 /// Routines for `double`, with their operations and how many operands those have.
-const OPERATIONS: [(&[u8], Opcode, usize); 3] =
-    [(b"fabs", Opcode::FAbs, 1), (b"copysign", Opcode::CopySign, 2), (b"sqrt", Opcode::Sqrt, 1)];
+const OPERATIONS: [(&[u8], Opcode, usize); 3] = [
+    (b"fabs", Opcode::FAbs, 1),
+    (b"copysign", Opcode::CopySign, 2),
+    (b"sqrt", Opcode::Sqrt, 1),
+];
 
 impl Builder<'_> {
     /// Does the work of a call that may be known by its name and that sets no `errno`, if an operation can.
@@ -20,7 +23,11 @@ impl Builder<'_> {
         arguments: &[Argument],
     ) -> Result<Option<Operand>> {
         let address = self.function.nodes[callee];
-        if address.opcode != Opcode::SymbolAddress || arguments.iter().any(|argument| argument.operand.ty != result) {
+        if address.opcode != Opcode::SymbolAddress
+            || arguments
+                .iter()
+                .any(|argument| argument.operand.ty != result)
+        {
             return Ok(None);
         }
         let symbol = &self.module.symbols[SymbolId(address.data())];
@@ -31,32 +38,61 @@ impl Builder<'_> {
             Type::F80 | Type::F128 => symbol.name.strip_suffix(b"l"),
             _ => None,
         };
-        let row = OPERATIONS.iter().find(|&&(name, _, count)| Some(name) == stem && count == arguments.len());
-        let Some(&(_, opcode, _)) = row else { return Ok(None) };
-        let values: Vec<_> = arguments.iter().map(|argument| argument.operand.value).collect();
-        Ok(Some(Operand { ty: result, value: self.direct(opcode, result.lowered(), &values, Flags::empty())? }))
+        let row = OPERATIONS
+            .iter()
+            .find(|&&(name, _, count)| Some(name) == stem && count == arguments.len());
+        let Some(&(_, opcode, _)) = row else {
+            return Ok(None);
+        };
+        let values: Vec<_> = arguments
+            .iter()
+            .map(|argument| argument.operand.value)
+            .collect();
+        Ok(Some(Operand {
+            ty: result,
+            value: self.direct(opcode, result.lowered(), &values, Flags::empty())?,
+        }))
     }
 
     /// The result of a float operation on constants, if it is one that a target may leave to libm.
-    pub(super) fn fold_float(&mut self, opcode: Opcode, ty: Type, operands: &[Value]) -> Option<Value> {
-        if !ty.is_float() || operands.iter().any(|&operand| self.function.ty(operand) != ty) {
+    pub(super) fn fold_float(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        operands: &[Value],
+    ) -> Option<Value> {
+        if !ty.is_float()
+            || operands
+                .iter()
+                .any(|&operand| self.function.ty(operand) != ty)
+        {
             return None;
         }
         let mut bits = [0; 3];
         for (bits, &operand) in bits.iter_mut().zip(operands) {
             *bits = self.scalar_bits(operand)?;
         }
-        let result = with_format!(ty, Format => evaluate::<Format>(opcode, bits.get(..operands.len())?)?)?;
-        Some(self.bits(ty, &[result as u64, (result >> 64) as u64][..ty.bits().div_ceil(64) as usize]))
+        let result =
+            with_format!(ty, Format => evaluate::<Format>(opcode, bits.get(..operands.len())?)?)?;
+        Some(self.bits(
+            ty,
+            &[result as u64, (result >> 64) as u64][..ty.bits().div_ceil(64) as usize],
+        ))
     }
 
     fn scalar_bits(&self, value: Value) -> Option<u128> {
         let node = &self.function.nodes[value];
         match (node.opcode, node.ty.bits()) {
-            (Opcode::Constant, bits @ ..=64) => Some((node.immediate() as u64 & u64::MAX >> (64 - bits)).into()),
+            (Opcode::Constant, bits @ ..=64) => {
+                Some((node.immediate() as u64 & u64::MAX >> (64 - bits)).into())
+            }
             (Opcode::WideConstant, _) => {
                 let limbs = &self.function.limbs[node.span().range()];
-                Some(limbs.iter().rfold(0, |bits, &limb| bits << 64 | u128::from(limb)))
+                Some(
+                    limbs
+                        .iter()
+                        .rfold(0, |bits, &limb| bits << 64 | u128::from(limb)),
+                )
             }
             _ => None,
         }

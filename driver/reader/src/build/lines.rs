@@ -3,8 +3,8 @@
 //! Chains of scopes and of inlined calls are followed in loops, with a limit that catches cycles.
 
 use rcc_ir::{
-    DebugFlags, Field, FileId, Location, MetadataId, MetadataKind, MetadataNode, Scope, ScopeId, SourceLocation,
-    Subprogram,
+    DebugFlags, Field, FileId, Location, MetadataId, MetadataKind, MetadataNode, Scope, ScopeId,
+    SourceLocation, Subprogram,
 };
 use rustc_hash::FxHashMap;
 
@@ -67,23 +67,38 @@ impl Builder<'_> {
         }
         forget_if_crowded(&mut self.buffers.lines.lexical);
         forget_if_crowded(&mut self.buffers.records.declared);
-        let Some(subprogram) = self.lexical(id)?.subprogram else { return Ok(()) };
+        let Some(subprogram) = self.lexical(id)?.subprogram else {
+            return Ok(());
+        };
         let (state, debug) = (&mut self.buffers.lines, &mut self.function.debug);
         state.locations.clear();
         state.scopes.clear();
         state.latest = None;
         self.buffers.records.variables.clear();
         let (own, call) = (ScopeId(0), Location::NONE);
-        debug.scopes.push(Scope { node: subprogram.node, subprogram, parent: own, instance: own, call });
+        debug.scopes.push(Scope {
+            node: subprogram.node,
+            subprogram,
+            parent: own,
+            instance: own,
+            call,
+        });
         debug.locations.push(SourceLocation::NOWHERE);
         self.keeps_debug_records = self.module.debug.units[subprogram.unit].is_full;
-        subprogram.retained.filter(|_| self.keeps_debug_records).map_or(Ok(()), |list| self.retain_nodes(list))
+        subprogram
+            .retained
+            .filter(|_| self.keeps_debug_records)
+            .map_or(Ok(()), |list| self.retain_nodes(list))
     }
 
     /// The location of a `DILocation`.
     #[inline]
     pub fn location(&mut self, id: MetadataId) -> Result<Location> {
-        if self.function.debug.scopes.is_empty() { Ok(Location::NONE) } else { self.follow_calls(Some(id)) }
+        if self.function.debug.scopes.is_empty() {
+            Ok(Location::NONE)
+        } else {
+            self.follow_calls(Some(id))
+        }
     }
 
     /// The location of a position that is no node.
@@ -105,7 +120,10 @@ impl Builder<'_> {
                 break known;
             }
             if self.buffers.lines.calls.len() == MAX_CHAIN {
-                fail!(self.metadata.offset(id), "this location is inlined into itself");
+                fail!(
+                    self.metadata.offset(id),
+                    "this location is inlined into itself"
+                );
             }
             let position = self.position(id)?;
             self.buffers.lines.calls.push((id, position));
@@ -124,30 +142,73 @@ impl Builder<'_> {
         let Some(scope) = node.get(Field::Scope).node() else {
             fail!(self.metadata.offset(id), "a location needs a scope")
         };
-        let (line, column) = (node.number(Field::Line) as u32, node.number(Field::Column) as u32);
-        Ok(Position { line, column, scope, inlined_at: node.get(Field::InlinedAt).node() })
+        let (line, column) = (
+            node.number(Field::Line) as u32,
+            node.number(Field::Column) as u32,
+        );
+        Ok(Position {
+            line,
+            column,
+            scope,
+            inlined_at: node.get(Field::InlinedAt).node(),
+        })
     }
 
-    fn add_location(&mut self, Position { line, column, scope, .. }: Position, call: Location) -> Result<Location> {
+    fn add_location(
+        &mut self,
+        Position {
+            line,
+            column,
+            scope,
+            ..
+        }: Position,
+        call: Location,
+    ) -> Result<Location> {
         let around = match self.buffers.lines.latest {
             Some((key, around)) if key == (scope, call) => around,
             _ => {
-                let lexical @ Lexical { file, discriminator, .. } = self.lexical(scope)?;
+                let lexical @ Lexical {
+                    file,
+                    discriminator,
+                    ..
+                } = self.lexical(scope)?;
                 // Code from a unit without debug information counts as part of the call.
-                let Some(subprogram) = lexical.subprogram else { return Ok(call) };
+                let Some(subprogram) = lexical.subprogram else {
+                    return Ok(call);
+                };
                 let own = self.scope(lexical, subprogram, call);
-                let around = SourceLocation { file, discriminator, scope: own, ..SourceLocation::NOWHERE };
+                let around = SourceLocation {
+                    file,
+                    discriminator,
+                    scope: own,
+                    ..SourceLocation::NOWHERE
+                };
                 self.buffers.lines.latest = Some(((scope, call), around));
                 around
             }
         };
-        Ok(self.function.debug.locations.push(SourceLocation { line, column, ..around }))
+        Ok(self.function.debug.locations.push(SourceLocation {
+            line,
+            column,
+            ..around
+        }))
     }
 
     /// The scope for a node, if that lies in the function of which `instance` is the body.
-    pub(super) fn scope_within(&mut self, id: MetadataId, instance: ScopeId) -> Result<Option<ScopeId>> {
-        let (lexical, Scope { subprogram, call, .. }) = (self.lexical(id)?, self.function.debug.scopes[instance]);
-        let belongs = lexical.subprogram.is_some_and(|own| own.node == subprogram.node);
+    pub(super) fn scope_within(
+        &mut self,
+        id: MetadataId,
+        instance: ScopeId,
+    ) -> Result<Option<ScopeId>> {
+        let (
+            lexical,
+            Scope {
+                subprogram, call, ..
+            },
+        ) = (self.lexical(id)?, self.function.debug.scopes[instance]);
+        let belongs = lexical
+            .subprogram
+            .is_some_and(|own| own.node == subprogram.node);
         Ok(belongs.then(|| self.scope(lexical, subprogram, call)))
     }
 
@@ -163,13 +224,25 @@ impl Builder<'_> {
                 break known;
             }
             state.unmade.push(block);
-            let Some(outer) = outer else { break debug.locations[call].scope };
+            let Some(outer) = outer else {
+                break debug.locations[call].scope;
+            };
             lexical = state.lexical[&outer];
         };
         while let Some(node) = state.unmade.pop() {
             let own = ScopeId(debug.scopes.len() as u32);
-            let instance = if node == subprogram.node { own } else { debug.scopes[parent].instance };
-            parent = debug.scopes.push(Scope { node, subprogram, parent, instance, call });
+            let instance = if node == subprogram.node {
+                own
+            } else {
+                debug.scopes[parent].instance
+            };
+            parent = debug.scopes.push(Scope {
+                node,
+                subprogram,
+                parent,
+                instance,
+                call,
+            });
             state.scopes.insert((node, call), own);
         }
         parent
@@ -177,7 +250,12 @@ impl Builder<'_> {
 
     #[inline]
     fn lexical(&mut self, id: MetadataId) -> Result<Lexical> {
-        self.buffers.lines.lexical.get(&id).copied().map_or_else(|| self.read_lexical(id), Ok)
+        self.buffers
+            .lines
+            .lexical
+            .get(&id)
+            .copied()
+            .map_or_else(|| self.read_lexical(id), Ok)
     }
 
     #[inline(never)]
@@ -194,8 +272,16 @@ impl Builder<'_> {
                 break self.add_subprogram(id, file.unwrap_or_default());
             }
             let is_block = node.kind != MetadataKind::LexicalBlockFile;
-            unread.push((id, file, (!is_block).then(|| node.number(Field::Discriminator) as u32)));
-            let Some(parent) = node.get(Field::Scope).node().filter(|_| unread.len() < MAX_CHAIN) else {
+            unread.push((
+                id,
+                file,
+                (!is_block).then(|| node.number(Field::Discriminator) as u32),
+            ));
+            let Some(parent) = node
+                .get(Field::Scope)
+                .node()
+                .filter(|_| unread.len() < MAX_CHAIN)
+            else {
                 fail!(self.metadata.offset(id), "this scope lies in no subprogram");
             };
             id = parent;
@@ -204,7 +290,8 @@ impl Builder<'_> {
             if discriminator.is_none() {
                 (found.block, found.outer) = (id, Some(found.block));
             }
-            (found.file, found.discriminator) = (file.unwrap_or(found.file), discriminator.unwrap_or(0));
+            (found.file, found.discriminator) =
+                (file.unwrap_or(found.file), discriminator.unwrap_or(0));
             self.buffers.lines.lexical.insert(id, found);
         }
         Ok(found)
@@ -213,7 +300,9 @@ impl Builder<'_> {
     /// The file of the node that has just been read.
     fn file_of_node(&mut self) -> Result<Option<FileId>> {
         let state = &mut self.buffers.lines;
-        let Some(id) = state.node.get(Field::File).node() else { return Ok(None) };
+        let Some(id) = state.node.get(Field::File).node() else {
+            return Ok(None);
+        };
         if let Some(&known) = state.files.get(&id) {
             return Ok(Some(known));
         }
@@ -225,14 +314,32 @@ impl Builder<'_> {
     /// Notes the node that has just been read.
     fn add_subprogram(&mut self, id: MetadataId, file: FileId) -> Lexical {
         let State { node, lexical, .. } = &mut self.buffers.lines;
-        let unit = node.get(Field::Unit).node().and_then(|unit| self.module.debug.unit_nodes.get(&unit));
-        let (scope_line, retained) = (node.number(Field::ScopeLine) as u32, node.get(Field::RetainedNodes).node());
+        let unit = node
+            .get(Field::Unit)
+            .node()
+            .and_then(|unit| self.module.debug.unit_nodes.get(&unit));
+        let (scope_line, retained) = (
+            node.number(Field::ScopeLine) as u32,
+            node.get(Field::RetainedNodes).node(),
+        );
         let flags = DebugFlags::from_bits_retain(node.number(Field::Flags) as u32);
         let subprogram = unit.map(|&unit| {
-            let describes_calls =
-                flags.contains(DebugFlags::AllCallsDescribed) && self.module.debug.units[unit].is_full;
-            Subprogram { node: id, unit, file, scope_line, retained, describes_calls }
+            let describes_calls = flags.contains(DebugFlags::AllCallsDescribed)
+                && self.module.debug.units[unit].is_full;
+            Subprogram {
+                node: id,
+                unit,
+                file,
+                scope_line,
+                retained,
+                describes_calls,
+            }
         });
-        *lexical.entry(id).or_insert(Lexical { subprogram, block: id, file, ..Lexical::default() })
+        *lexical.entry(id).or_insert(Lexical {
+            subprogram,
+            block: id,
+            file,
+            ..Lexical::default()
+        })
     }
 }

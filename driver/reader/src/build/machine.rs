@@ -22,7 +22,9 @@ pub enum Machine {
 impl Machine {
     pub fn named(stem: &str, table: &'static VendorIntrinsics) -> Option<Self> {
         Some(match stem {
-            "read_register" | "read_volatile_register" => Self::Register(Opcode::ReadRegister, None),
+            "read_register" | "read_volatile_register" => {
+                Self::Register(Opcode::ReadRegister, None)
+            }
             "write_register" => Self::Register(Opcode::WriteRegister, None),
             "addressofreturnaddress" => Self::ReturnAddressPlace,
             "eh.dwarf.cfa" | "sponentry" => Self::CallersStack,
@@ -33,10 +35,18 @@ impl Machine {
 }
 
 impl Builder<'_> {
-    pub(super) fn machine_intrinsic(&mut self, operation: Machine, ty: Type, values: &[Value]) -> Result<Value> {
+    pub(super) fn machine_intrinsic(
+        &mut self,
+        operation: Machine,
+        ty: Type,
+        values: &[Value],
+    ) -> Result<Value> {
         Ok(match (operation, values) {
             (Machine::Register(opcode, Some(name)), _) => {
-                let (name, node) = (self.function.runtime_name(name), self.direct(opcode, ty, values, Flags::empty())?);
+                let (name, node) = (
+                    self.function.runtime_name(name),
+                    self.direct(opcode, ty, values, Flags::empty())?,
+                );
                 self.function.nodes[node] = self.function.nodes[node].with_data(name);
                 node
             }
@@ -46,7 +56,9 @@ impl Builder<'_> {
             }
             (Machine::CallersStack, [] | [_]) => {
                 let start = self.push(Node::address(Opcode::IncomingAddress, 0, 0));
-                let Some(&offset) = values.first() else { return Ok(start) };
+                let Some(&offset) = values.first() else {
+                    return Ok(start);
+                };
                 let offset = self.resize(offset, Type::I64, Opcode::SExt);
                 self.node(Opcode::Add, Type::POINTER, [start, offset])
             }
@@ -62,8 +74,15 @@ impl Builder<'_> {
         arguments: &[Argument],
     ) -> Result<Operand> {
         if table.names[usize::from(name)].contains("sjlj") {
-            if self.module.protections.contains(Protections::CHECKED_RETURNS) {
-                fail!(self.offset, "__builtin_setjmp and __builtin_longjmp are not supported with a shadow stack");
+            if self
+                .module
+                .protections
+                .contains(Protections::CHECKED_RETURNS)
+            {
+                fail!(
+                    self.offset,
+                    "__builtin_setjmp and __builtin_longjmp are not supported with a shadow stack"
+                );
             }
             self.function.calls_returns_twice = true;
         }

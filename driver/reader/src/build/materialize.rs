@@ -9,14 +9,22 @@ impl Builder<'_> {
     /// A scalar, or a vector with `value` in every lane.
     #[inline(always)]
     pub fn integer(&mut self, ty: Type, value: i64) -> Value {
-        if ty.element_bits() <= 64 { self.push(Node::constant(ty, value)) } else { self.wide_integer(ty, value) }
+        if ty.element_bits() <= 64 {
+            self.push(Node::constant(ty, value))
+        } else {
+            self.wide_integer(ty, value)
+        }
     }
 
     #[cold]
     fn wide_integer(&mut self, ty: Type, value: i64) -> Value {
         let limbs = fit_limbs(Limbs::from_slice(&[value as u64]), ty, (value >> 63) as u64);
         let scalar = self.bits(ty.element(), &limbs);
-        if ty.is_vector() { self.vector(ty, &vec![scalar; ty.lanes() as usize]) } else { scalar }
+        if ty.is_vector() {
+            self.vector(ty, &vec![scalar; ty.lanes() as usize])
+        } else {
+            scalar
+        }
     }
 
     pub(super) fn bits(&mut self, ty: Type, limbs: &[u64]) -> Value {
@@ -35,10 +43,16 @@ impl Builder<'_> {
             return self.push(Node { ty, ..first });
         }
         let is_literal = |&lane: &Value| {
-            matches!(nodes[lane].opcode, Opcode::Constant | Opcode::WideConstant | Opcode::Undefined)
-                && !self.is_placeholder(lane)
+            matches!(
+                nodes[lane].opcode,
+                Opcode::Constant | Opcode::WideConstant | Opcode::Undefined
+            ) && !self.is_placeholder(lane)
         };
-        let opcode = if lanes.iter().all(is_literal) { Opcode::VectorConstant } else { Opcode::BuildVector };
+        let opcode = if lanes.iter().all(is_literal) {
+            Opcode::VectorConstant
+        } else {
+            Opcode::BuildVector
+        };
         let span = Span::append(&mut self.function.lists, lanes.iter().copied());
         self.push(Node::spanning(opcode, ty, span))
     }
@@ -58,9 +72,9 @@ impl Builder<'_> {
         match &constant.form {
             Form::Address(symbol, _) => self.module.symbols[*symbol].thread_local.is_none(),
             Form::Operation(..) | Form::Comparison(..) => false,
-            Form::Elements(lanes) if constant.ty.lowered().is_vector() => {
-                lanes.iter().all(|lane| matches!(lane.form, Form::Undefined | Form::Zero | Form::Bits(_)))
-            }
+            Form::Elements(lanes) if constant.ty.lowered().is_vector() => lanes
+                .iter()
+                .all(|lane| matches!(lane.form, Form::Undefined | Form::Zero | Form::Bits(_))),
             Form::Elements(parts) => parts.iter().all(|part| self.is_floating(part)),
             _ => true,
         }
@@ -74,41 +88,77 @@ impl Builder<'_> {
         let mut leaves = Leaves::new();
         self.constant_leaves(types, constant, &mut leaves)?;
         let operand = self.gather(types, constant.ty, &leaves);
-        self.buffers.aggregates.remember_uniform(types, constant, operand);
+        self.buffers
+            .aggregates
+            .remember_uniform(types, constant, operand);
         Ok(operand)
     }
 
-    fn constant_leaves(&mut self, types: &Types, constant: &Constant, leaves: &mut Leaves) -> Result {
+    fn constant_leaves(
+        &mut self,
+        types: &Types,
+        constant: &Constant,
+        leaves: &mut Leaves,
+    ) -> Result {
         let ty = constant.ty.lowered();
         match &constant.form {
             Form::Undefined => {
-                types.for_each_leaf(constant.ty, 0, &mut |ty, _| leaves.push(self.node(Opcode::Undefined, ty, [])));
+                types.for_each_leaf(constant.ty, 0, &mut |ty, _| {
+                    leaves.push(self.node(Opcode::Undefined, ty, []))
+                });
             }
-            Form::Zero => types.for_each_leaf(constant.ty, 0, &mut |ty, _| leaves.push(self.integer(ty, 0))),
+            Form::Zero => types.for_each_leaf(constant.ty, 0, &mut |ty, _| {
+                leaves.push(self.integer(ty, 0))
+            }),
             Form::Bits(limbs) => leaves.push(self.bits(ty, limbs)),
             &Form::Address(symbol, offset) => leaves.push(self.symbol_address(symbol, offset)),
             &Form::LocalEquivalent(function) => leaves.push(self.symbol_address(function, 0)),
-            &Form::Operation(opcode @ (Opcode::ExtractLane | Opcode::InsertLane | Opcode::Shuffle), ref parts) => {
+            &Form::Operation(
+                opcode @ (Opcode::ExtractLane | Opcode::InsertLane | Opcode::Shuffle),
+                ref parts,
+            ) => {
                 leaves.push(self.move_lanes(types, opcode, parts)?.value);
             }
             Form::Bytes(bytes) => types.for_each_leaf(constant.ty, 0, &mut |ty, offset| {
                 let own = &bytes[offset as usize..][..ty.bytes() as usize];
-                leaves.push(self.bits(ty, &[own.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))]));
+                leaves.push(
+                    self.bits(
+                        ty,
+                        &[own
+                            .iter()
+                            .rfold(0, |bits, &byte| bits << 8 | u64::from(byte))],
+                    ),
+                );
             }),
             Form::Elements(parts) | Form::Operation(_, parts) | Form::Comparison(_, parts) => {
                 let mut values = Leaves::new();
-                parts.iter().try_for_each(|part| self.constant_leaves(types, part, &mut values))?;
+                parts
+                    .iter()
+                    .try_for_each(|part| self.constant_leaves(types, part, &mut values))?;
                 match (&constant.form, constant.ty, &values[..]) {
                     (_, SourceType::Aggregate(_), _) => leaves.extend(values),
-                    (&Form::Operation(opcode, _), _, &[operand]) => leaves.push(self.node(opcode, ty, [operand])),
+                    (&Form::Operation(opcode, _), _, &[operand]) => {
+                        leaves.push(self.node(opcode, ty, [operand]))
+                    }
                     (&Form::Operation(opcode, _), _, &[left, right]) => {
-                        leaves.push(self.arithmetic(opcode, ty, left, right, rcc_ir::Flags::empty()));
+                        leaves.push(self.arithmetic(
+                            opcode,
+                            ty,
+                            left,
+                            right,
+                            rcc_ir::Flags::empty(),
+                        ));
                     }
                     (&Form::Operation(opcode, _), _, &[condition, yes, no]) => {
                         leaves.push(self.node(opcode, ty, [condition, yes, no]))
                     }
                     (&Form::Comparison(condition, _), _, &[left, right]) => {
-                        leaves.push(self.comparison(condition, left, right, rcc_ir::Flags::empty()));
+                        leaves.push(self.comparison(
+                            condition,
+                            left,
+                            right,
+                            rcc_ir::Flags::empty(),
+                        ));
                     }
                     _ => leaves.push(self.vector(ty, &values)),
                 }

@@ -68,7 +68,10 @@ pub struct Operand {
 }
 
 impl Operand {
-    pub const VOID: Self = Self { ty: SourceType::VOID, value: Value(0) };
+    pub const VOID: Self = Self {
+        ty: SourceType::VOID,
+        value: Value(0),
+    };
 }
 
 type Leaves = SmallVec<[Value; 4]>;
@@ -148,7 +151,9 @@ impl<'a> Builder<'a> {
 
     #[inline]
     pub fn end_instruction(&mut self) {
-        self.buffers.origins.push((Value(self.first_node as u32), self.offset as u32));
+        self.buffers
+            .origins
+            .push((Value(self.first_node as u32), self.offset as u32));
     }
 
     /// Gives `location` to all nodes that have none yet.
@@ -167,8 +172,14 @@ impl<'a> Builder<'a> {
 
     #[inline]
     pub fn nodes_of(&self, instruction: usize) -> Range<usize> {
-        let first_node = |instruction: usize| self.buffers.origins.get(instruction).map(|(first, _)| first.0 as usize);
-        let [start, end] = [instruction, instruction + 1].map(|it| first_node(it).unwrap_or(self.function.nodes.len()));
+        let first_node = |instruction: usize| {
+            self.buffers
+                .origins
+                .get(instruction)
+                .map(|(first, _)| first.0 as usize)
+        };
+        let [start, end] = [instruction, instruction + 1]
+            .map(|it| first_node(it).unwrap_or(self.function.nodes.len()));
         start..end
     }
 
@@ -184,7 +195,12 @@ impl<'a> Builder<'a> {
     }
 
     #[inline]
-    fn node<const COUNT: usize>(&mut self, opcode: Opcode, ty: Type, operands: [Value; COUNT]) -> Value {
+    fn node<const COUNT: usize>(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        operands: [Value; COUNT],
+    ) -> Value {
         self.push(Node::new(opcode, ty, operands))
     }
 

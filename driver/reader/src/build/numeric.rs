@@ -50,7 +50,12 @@ impl Numeric {
 }
 
 impl Builder<'_> {
-    pub(super) fn numeric(&mut self, operation: Numeric, ty: Type, values: &[Value]) -> Result<Value> {
+    pub(super) fn numeric(
+        &mut self,
+        operation: Numeric,
+        ty: Type,
+        values: &[Value],
+    ) -> Result<Value> {
         Ok(match (operation, values) {
             (Numeric::ExtremeNumber(opcode), &[left, right]) => {
                 let operands = [(left, right), (right, left)].map(|(own, other)| {
@@ -73,11 +78,26 @@ impl Builder<'_> {
                 let half = self.node(Opcode::FpTrunc, Type::F16, [float]);
                 self.node(Opcode::Bitcast, ty, [half])
             }
-            (Numeric::FixedPoint { is_signed, divides, saturates }, &[left, right, scale])
-                if ty.is_integer() && ty.element_bits() < Type::MAX_BITS / 2 =>
-            {
-                let exact = self.fixed_point([left, right], self.immediate(scale)?, is_signed, divides, ty)?;
-                let fitted = if saturates { self.saturate(exact, ty.element_bits(), is_signed) } else { exact };
+            (
+                Numeric::FixedPoint {
+                    is_signed,
+                    divides,
+                    saturates,
+                },
+                &[left, right, scale],
+            ) if ty.is_integer() && ty.element_bits() < Type::MAX_BITS / 2 => {
+                let exact = self.fixed_point(
+                    [left, right],
+                    self.immediate(scale)?,
+                    is_signed,
+                    divides,
+                    ty,
+                )?;
+                let fitted = if saturates {
+                    self.saturate(exact, ty.element_bits(), is_signed)
+                } else {
+                    exact
+                };
                 self.node(Opcode::Trunc, ty, [fitted])
             }
             (Numeric::CarrylessProduct, &[left, right])
@@ -114,19 +134,46 @@ impl Builder<'_> {
             return Err(self.mismatch());
         }
         let wide = ty.with_element(Type::integer(2 * ty.element_bits()));
-        let [left, right] =
-            operands.map(|it| self.node(if is_signed { Opcode::SExt } else { Opcode::ZExt }, wide, [it]));
+        let [left, right] = operands.map(|it| {
+            self.node(
+                if is_signed {
+                    Opcode::SExt
+                } else {
+                    Opcode::ZExt
+                },
+                wide,
+                [it],
+            )
+        });
         if !divides {
             let product = self.node(Opcode::Mul, wide, [left, right]);
-            return Ok(self.with_number(if is_signed { Opcode::AShr } else { Opcode::LShr }, product, scale));
+            return Ok(self.with_number(
+                if is_signed {
+                    Opcode::AShr
+                } else {
+                    Opcode::LShr
+                },
+                product,
+                scale,
+            ));
         }
         let dividend = self.with_number(Opcode::Shl, left, scale);
-        let quotient = self.node(if is_signed { Opcode::SDiv } else { Opcode::UDiv }, wide, [dividend, right]);
+        let quotient = self.node(
+            if is_signed {
+                Opcode::SDiv
+            } else {
+                Opcode::UDiv
+            },
+            wide,
+            [dividend, right],
+        );
         if !is_signed {
             return Ok(quotient);
         }
-        let (restored, signs) =
-            (self.node(Opcode::Mul, wide, [quotient, right]), self.node(Opcode::Xor, wide, [left, right]));
+        let (restored, signs) = (
+            self.node(Opcode::Mul, wide, [quotient, right]),
+            self.node(Opcode::Xor, wide, [left, right]),
+        );
         let is_inexact = self.comparison(Condition::NE, restored, dividend, Flags::empty());
         let step = self.with_number(Opcode::AShr, signs, i64::from(wide.element_bits()) - 1);
         let lowered = self.node(Opcode::Add, wide, [quotient, step]);
@@ -141,7 +188,10 @@ impl Builder<'_> {
         if !is_signed {
             return self.node(Opcode::UMin, ty, [value, most]);
         }
-        let (capped, least) = (self.node(Opcode::SMin, ty, [value, most]), self.node(Opcode::Xor, ty, [most, ones]));
+        let (capped, least) = (
+            self.node(Opcode::SMin, ty, [value, most]),
+            self.node(Opcode::Xor, ty, [most, ones]),
+        );
         self.node(Opcode::SMax, ty, [capped, least])
     }
 
@@ -152,31 +202,61 @@ impl Builder<'_> {
         result: SourceType,
         whole: Operand,
     ) -> Result<Operand> {
-        let (ty, second) =
-            (whole.ty.lowered(), types.member(result, 1).map_or(Type::VOID, |member| member.ty.lowered()));
+        let (ty, second) = (
+            whole.ty.lowered(),
+            types
+                .member(result, 1)
+                .map_or(Type::VOID, |member| member.ty.lowered()),
+        );
         if !ty.is_float() || second == Type::VOID || second.with_element(ty.element()) != ty {
             return Err(self.mismatch());
         }
-        let slot = self.function.slots.push(Slot { size: 16, alignment: 16, risk: Risk::None, host: None });
-        let place =
-            Operand { ty: SourceType::POINTER, value: self.push(Node::address(Opcode::SlotAddress, slot.0, 0)) };
-        let wide = if ty.element_bits() == 16 { Type::F32 } else { ty.element() };
+        let slot = self.function.slots.push(Slot {
+            size: 16,
+            alignment: 16,
+            risk: Risk::None,
+            host: None,
+        });
+        let place = Operand {
+            ty: SourceType::POINTER,
+            value: self.push(Node::address(Opcode::SlotAddress, slot.0, 0)),
+        };
+        let wide = if ty.element_bits() == 16 {
+            Type::F32
+        } else {
+            ty.element()
+        };
         let Some(form) = SPLIT_TYPES.iter().position(|&it| it == wide) else {
             fail!(self.offset, "llvm.{} is not supported for {ty}", names[1]);
         };
         let mut halves = [Leaves::new(), Leaves::new()];
         for position in 0..ty.lanes() {
             let lane = self.lane(whole.value, position);
-            let lane = Operand { ty: SourceType::Plain(wide), value: self.convert(lane, wide) };
+            let lane = Operand {
+                ty: SourceType::Plain(wide),
+                value: self.convert(lane, wide),
+            };
             let returned = self.call_runtime(types, names[form], lane.ty, &[lane, place])?;
             let stored = SourceType::Plain(if second.is_float() { wide } else { Type::I32 });
             let stored = self.load(types, stored, place, MemoryAccess::default())?;
             halves[0].push(self.convert(returned.value, ty.element()));
             halves[1].push(self.convert(stored.value, second.element()));
         }
-        let [first, second] = [(ty, &halves[0]), (second, &halves[1])]
-            .map(|(ty, lanes)| if ty.is_vector() { self.vector(ty, lanes) } else { lanes[0] });
-        self.pair(types, Operand { ty: whole.ty, value: first }, second)
+        let [first, second] = [(ty, &halves[0]), (second, &halves[1])].map(|(ty, lanes)| {
+            if ty.is_vector() {
+                self.vector(ty, lanes)
+            } else {
+                lanes[0]
+            }
+        });
+        self.pair(
+            types,
+            Operand {
+                ty: whole.ty,
+                value: first,
+            },
+            second,
+        )
     }
 
     /// Changes the width of a float or of a signed integer.

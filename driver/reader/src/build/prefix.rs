@@ -11,10 +11,15 @@ impl Builder<'_> {
     /// `prefix`.
     pub fn set_prefix(&mut self, types: &Types, constant: &Constant) -> Result {
         if !types.is_sized(constant.ty) || types.size(constant.ty) > MAX_PREFIX_BYTES {
-            fail!(self.offset, "prefix data needs a size of at most {MAX_PREFIX_BYTES} bytes");
+            fail!(
+                self.offset,
+                "prefix data needs a size of at most {MAX_PREFIX_BYTES} bytes"
+            );
         }
         let mut writer = DataWriter::new(self.module, types.size(constant.ty));
-        writer.constant(types, constant, 0).map_err(|why| error(self.offset, why))?;
+        writer
+            .constant(types, constant, 0)
+            .map_err(|why| error(self.offset, why))?;
         let mut data = writer.finish(types, constant.ty);
         data.bytes.resize(types.size(constant.ty) as usize, 0);
         self.function.prefix = Some(Box::new(data));
@@ -23,7 +28,11 @@ impl Builder<'_> {
 
     /// `!func_sanitize`: the numbers by which callers check the function's type. They go last.
     pub(super) fn set_type_signature(&mut self, id: MetadataId) -> Result {
-        let bytes = &mut self.function.prefix.get_or_insert_with(Box::<Initializer>::default).bytes;
+        let bytes = &mut self
+            .function
+            .prefix
+            .get_or_insert_with(Box::<Initializer>::default)
+            .bytes;
         for item in self.metadata.node(id)?.items() {
             let MetadataValue::Constant(ty, bits) = item else {
                 fail!(self.offset, "!func_sanitize must list numbers")

@@ -3,8 +3,9 @@
 //! They make no nodes, so they cannot change the code. Readers skip them unless [`Builder::keeps_debug_records`].
 
 use rcc_ir::{
-    Claim, ClaimId, DebugFact, DebugOperand, DebugRecord, Field, Location, MetadataId, MetadataKind, MetadataNode,
-    MetadataValue, Operator, ParsedExpression, ScopeId, Span, Value, Variable, VariableId,
+    Claim, ClaimId, DebugFact, DebugOperand, DebugRecord, Field, Location, MetadataId,
+    MetadataKind, MetadataNode, MetadataValue, Operator, ParsedExpression, ScopeId, Span, Value,
+    Variable, VariableId,
 };
 use rustc_hash::FxHashMap;
 
@@ -72,7 +73,10 @@ impl Operand {
     pub fn for_debugging(self) -> DebugOperand {
         match self.ty {
             SourceType::Aggregate(_) => DebugOperand::Undefined,
-            ty => DebugOperand::Value { value: self.value, bits: ty.lowered().bits() },
+            ty => DebugOperand::Value {
+                value: self.value,
+                bits: ty.lowered().bits(),
+            },
         }
     }
 }
@@ -80,9 +84,10 @@ impl Operand {
 impl Constant {
     pub fn for_debugging(&self) -> DebugOperand {
         match self.as_metadata() {
-            MetadataValue::Constant(ty, bits) => {
-                DebugOperand::Constant { halves: [bits as u64, (bits >> 64) as u64], bits: ty.bits() }
-            }
+            MetadataValue::Constant(ty, bits) => DebugOperand::Constant {
+                halves: [bits as u64, (bits >> 64) as u64],
+                bits: ty.bits(),
+            },
             MetadataValue::Address(symbol, offset) => DebugOperand::Symbol(symbol, offset),
             _ => DebugOperand::Undefined,
         }
@@ -90,7 +95,10 @@ impl Constant {
 }
 
 impl Builder<'_> {
-    pub fn record_operands(&mut self, operands: impl IntoIterator<Item = DebugOperand>) -> RecordArgument {
+    pub fn record_operands(
+        &mut self,
+        operands: impl IntoIterator<Item = DebugOperand>,
+    ) -> RecordArgument {
         RecordArgument::Operands(Span::append(&mut self.function.debug.operands, operands))
     }
 
@@ -105,53 +113,107 @@ impl Builder<'_> {
         use RecordArgument::{Node, Operands};
         let (subject, fact) = match (kind, arguments) {
             (RecordKind::Label, &[Node(label)]) => (label, DebugFact::Label),
-            (_, &[Operands(operands), Node(variable), Node(node), ref rest @ ..]) => {
+            (
+                _,
+                &[
+                    Operands(operands),
+                    Node(variable),
+                    Node(node),
+                    ref rest @ ..,
+                ],
+            ) => {
                 let value = self.claim(node, operands, kind == RecordKind::Declare)?;
                 let fact = match (kind, rest) {
                     (RecordKind::Value, []) => DebugFact::Value(value),
-                    (RecordKind::Declare | RecordKind::DeclareValue, []) => DebugFact::Declare(value),
-                    (RecordKind::Assign, &[Node(assignment), Operands(operands), Node(node)]) => {
-                        let (address, claims) = (self.claim(node, operands, true)?, &mut self.function.debug.claims);
-                        claims[address].fragment = claims[value].fragment;
-                        DebugFact::Assign { value, assignment, address }
+                    (RecordKind::Declare | RecordKind::DeclareValue, []) => {
+                        DebugFact::Declare(value)
                     }
-                    _ => fail!(self.offset, "this debug record has the wrong number of arguments"),
+                    (RecordKind::Assign, &[Node(assignment), Operands(operands), Node(node)]) => {
+                        let (address, claims) = (
+                            self.claim(node, operands, true)?,
+                            &mut self.function.debug.claims,
+                        );
+                        claims[address].fragment = claims[value].fragment;
+                        DebugFact::Assign {
+                            value,
+                            assignment,
+                            address,
+                        }
+                    }
+                    _ => fail!(
+                        self.offset,
+                        "this debug record has the wrong number of arguments"
+                    ),
                 };
                 (variable, fact)
             }
-            _ => fail!(self.offset, "this debug record has the wrong number of arguments"),
+            _ => fail!(
+                self.offset,
+                "this debug record has the wrong number of arguments"
+            ),
         };
         let debug = &self.function.debug;
         if let Some(scope) = debug.scope_of(location)
             && let Some(variable) = self.variable(subject, debug.scopes[scope].instance)?
             && self.function.debug.variables[variable].is_label == (fact == DebugFact::Label)
         {
-            self.function.debug.records.push(DebugRecord { before: Value(before as u32), variable, fact });
+            self.function.debug.records.push(DebugRecord {
+                before: Value(before as u32),
+                variable,
+                fact,
+            });
         }
         Ok(())
     }
 
     /// As in LLVM, a computation gives an address unless it says otherwise, and a load at its end is implied.
-    fn claim(&mut self, expression: MetadataId, operands: Span, is_declared: bool) -> Result<ClaimId> {
-        let (State { latest_expression, expression: node, .. }, debug) =
-            (&mut self.buffers.records, &mut self.function.debug);
+    fn claim(
+        &mut self,
+        expression: MetadataId,
+        operands: Span,
+        is_declared: bool,
+    ) -> Result<ClaimId> {
+        let (
+            State {
+                latest_expression,
+                expression: node,
+                ..
+            },
+            debug,
+        ) = (&mut self.buffers.records, &mut self.function.debug);
         if latest_expression.take() != Some(expression) {
             self.metadata.read(expression, node)?;
         }
         *latest_expression = Some(expression);
-        let ParsedExpression { operators, fragment, is_value } = ParsedExpression::new(node, &mut debug.operators);
-        let (mut operators, operands) = operators.map_or(Default::default(), |operators| (operators, operands));
+        let ParsedExpression {
+            operators,
+            fragment,
+            is_value,
+        } = ParsedExpression::new(node, &mut debug.operators);
+        let (mut operators, operands) =
+            operators.map_or(Default::default(), |operators| (operators, operands));
         let steps = &debug.operators[operators.range()];
-        let is_address = !is_value && (is_declared || !matches!(steps, [] | [Operator::Argument(0)]));
+        let is_address =
+            !is_value && (is_declared || !matches!(steps, [] | [Operator::Argument(0)]));
         if is_address && !is_declared && steps.last() == Some(&Operator::Load { bytes: 8 }) {
             operators.end -= 1;
         }
-        Ok(debug.claims.push(Claim { operators, operands, fragment, is_address }))
+        Ok(debug.claims.push(Claim {
+            operators,
+            operands,
+            fragment,
+            is_address,
+        }))
     }
 
     /// Takes the `retainedNodes` of the function, which exist even if no record mentions them.
     pub(super) fn retain_nodes(&mut self, list: MetadataId) -> Result {
-        for id in self.metadata.node(list)?.items().filter_map(MetadataValue::node) {
+        for id in self
+            .metadata
+            .node(list)?
+            .items()
+            .filter_map(MetadataValue::node)
+        {
             if self.variable(id, ScopeId(0))?.is_none() && self.declared(id)?.is_none() {
                 self.function.debug.retained.push(id);
             }
@@ -164,9 +226,22 @@ impl Builder<'_> {
         if let Some(&known) = self.buffers.records.variables.get(&(node, instance)) {
             return Ok(known);
         }
-        let Some(Declared { scope, argument, is_label }) = self.declared(node)? else { return Ok(None) };
+        let Some(Declared {
+            scope,
+            argument,
+            is_label,
+        }) = self.declared(node)?
+        else {
+            return Ok(None);
+        };
         let scope = self.scope_within(scope, instance)?;
-        let variable = scope.map(|scope| Variable { node, scope, argument, is_label, pieces: Span::default() });
+        let variable = scope.map(|scope| Variable {
+            node,
+            scope,
+            argument,
+            is_label,
+            pieces: Span::default(),
+        });
         let id = variable.map(|variable| self.function.debug.variables.push(variable));
         self.buffers.records.variables.insert((node, instance), id);
         Ok(id)
@@ -179,8 +254,15 @@ impl Builder<'_> {
         let node = &mut self.buffers.lines.node;
         self.metadata.read(id, node)?;
         let is_label = node.kind == MetadataKind::Label;
-        let scope = node.get(Field::Scope).node().filter(|_| is_label || node.kind == MetadataKind::LocalVariable);
-        let declared = scope.map(|scope| Declared { scope, argument: node.number(Field::Arg) as u16, is_label });
+        let scope = node
+            .get(Field::Scope)
+            .node()
+            .filter(|_| is_label || node.kind == MetadataKind::LocalVariable);
+        let declared = scope.map(|scope| Declared {
+            scope,
+            argument: node.number(Field::Arg) as u16,
+            is_label,
+        });
         self.buffers.records.declared.insert(id, declared);
         Ok(declared)
     }

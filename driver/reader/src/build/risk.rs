@@ -10,12 +10,18 @@ const DEFAULT_BUFFER_BYTES: u32 = 8;
 impl Builder<'_> {
     /// That of a local of `bytes` bytes, which is one value of `ty`, or a row of them.
     pub(super) fn risk(&self, types: &Types, ty: SourceType, is_row: bool, bytes: u64) -> Risk {
-        let hardening = &self.module.attributes[self.module.symbols[self.function.symbol].attributes].hardening;
+        let hardening =
+            &self.module.attributes[self.module.symbols[self.function.symbol].attributes].hardening;
         if hardening.protection == StackProtection::None {
             return Risk::None;
         }
         let is_strong = hardening.protection >= StackProtection::Strong;
-        let of_array = |bytes: u64| match bytes >= hardening.buffer_bytes.unwrap_or(DEFAULT_BUFFER_BYTES).into() {
+        let of_array = |bytes: u64| match bytes
+            >= hardening
+                .buffer_bytes
+                .unwrap_or(DEFAULT_BUFFER_BYTES)
+                .into()
+        {
             true => Risk::LargeArray,
             false if is_strong => Risk::SmallArray,
             false => Risk::None,
@@ -26,7 +32,9 @@ impl Builder<'_> {
         let (mut risk, mut pending, mut seen) = (Risk::None, vec![ty], FxHashSet::default());
         while let Some(ty) = pending.pop() {
             match types.shape(ty) {
-                Some(&Shape::Array { element, .. }) if is_strong || element == SourceType::Plain(Type::I8) => {
+                Some(&Shape::Array { element, .. })
+                    if is_strong || element == SourceType::Plain(Type::I8) =>
+                {
                     risk = risk.max(of_array(types.size(ty)));
                 }
                 Some(Shape::Struct { fields, .. }) if seen.insert(ty) => pending.extend(fields),

@@ -21,29 +21,38 @@ pub enum Strict {
 impl Strict {
     pub fn named(stem: &str) -> Option<Self> {
         use Opcode::*;
-        Some(Self::Operation(match stem.strip_prefix("experimental.constrained.")? {
-            "fadd" => FAdd,
-            "fsub" => FSub,
-            "fmul" => FMul,
-            "fdiv" => FDiv,
-            "frem" => FRem,
-            "fpext" => FpExt,
-            "fptrunc" => FpTrunc,
-            "fptosi" => FpToSi,
-            "fptoui" => FpToUi,
-            "sitofp" => SiToFp,
-            "uitofp" => UiToFp,
-            name @ ("fcmp" | "fcmps") => return Some(Self::Compare(None, name == "fcmps")),
-            name if let Some((name, _)) = libm_routine(name) => return Some(Self::Math(name)),
-            name => direct_opcode(name).filter(|opcode| opcode.is_pure())?,
-        }))
+        Some(Self::Operation(
+            match stem.strip_prefix("experimental.constrained.")? {
+                "fadd" => FAdd,
+                "fsub" => FSub,
+                "fmul" => FMul,
+                "fdiv" => FDiv,
+                "frem" => FRem,
+                "fpext" => FpExt,
+                "fptrunc" => FpTrunc,
+                "fptosi" => FpToSi,
+                "fptoui" => FpToUi,
+                "sitofp" => SiToFp,
+                "uitofp" => UiToFp,
+                name @ ("fcmp" | "fcmps") => return Some(Self::Compare(None, name == "fcmps")),
+                name if let Some((name, _)) = libm_routine(name) => return Some(Self::Math(name)),
+                name => direct_opcode(name).filter(|opcode| opcode.is_pure())?,
+            },
+        ))
     }
 }
 
 impl Builder<'_> {
-    pub(super) fn strict(&mut self, operation: Strict, ty: Type, values: &[Value]) -> Result<Value> {
+    pub(super) fn strict(
+        &mut self,
+        operation: Strict,
+        ty: Type,
+        values: &[Value],
+    ) -> Result<Value> {
         if ty.is_vector() {
-            return self.lane_by_lane(ty, values, |builder, lanes| builder.strict(operation, ty.element(), lanes));
+            return self.lane_by_lane(ty, values, |builder, lanes| {
+                builder.strict(operation, ty.element(), lanes)
+            });
         }
         let pinned: Leaves = values.iter().map(|&value| self.pin(value)).collect();
         let result = match (operation, &pinned[..]) {
@@ -69,7 +78,8 @@ impl Builder<'_> {
     /// Multiplies zero by infinity, which is an invalid operation, or else by zero.
     fn signal_if_unordered(&mut self, left: Value, right: Value) {
         let is_unordered = self.comparison(Condition::FUNO, left, right, Flags::empty());
-        let [zero, infinity] = [0.0, f32::INFINITY].map(|it| self.push(Node::constant(Type::F32, it.to_bits().into())));
+        let [zero, infinity] = [0.0, f32::INFINITY]
+            .map(|it| self.push(Node::constant(Type::F32, it.to_bits().into())));
         let factor = self.node(Opcode::Select, Type::F32, [is_unordered, infinity, zero]);
         let factor = self.pin(factor);
         let product = self.node(Opcode::FMul, Type::F32, [factor, zero]);

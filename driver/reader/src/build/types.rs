@@ -58,7 +58,10 @@ impl SourceType {
 #[inline]
 pub fn integer_type(bits: u64) -> Result<SourceType, String> {
     if !(1..=Type::MAX_BITS.into()).contains(&bits) {
-        return Err(format!("an integer type must have from 1 to {} bits", Type::MAX_BITS));
+        return Err(format!(
+            "an integer type must have from 1 to {} bits",
+            Type::MAX_BITS
+        ));
     }
     Ok(SourceType::Plain(Type::integer(bits as u32)))
 }
@@ -68,18 +71,30 @@ pub fn vector_type(element: SourceType, lanes: u64) -> Result<SourceType, String
         return Err("the lanes of a vector must be integers, floats or pointers".into());
     }
     if !(1..=Type::MAX_LANES.into()).contains(&lanes) {
-        return Err(format!("a vector must have from 1 to {} lanes", Type::MAX_LANES));
+        return Err(format!(
+            "a vector must have from 1 to {} lanes",
+            Type::MAX_LANES
+        ));
     }
     if lanes * u64::from(element.lowered().element_bits()) > 8 * MAX_VALUE_BYTES {
-        return Err(format!("a vector may have at most {} KiB", MAX_VALUE_BYTES >> 10));
+        return Err(format!(
+            "a vector may have at most {} KiB",
+            MAX_VALUE_BYTES >> 10
+        ));
     }
     Ok(element.vector(lanes as u32))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Shape {
-    Array { element: SourceType, count: u64 },
-    Struct { fields: Box<[SourceType]>, is_packed: bool },
+    Array {
+        element: SourceType,
+        count: u64,
+    },
+    Struct {
+        fields: Box<[SourceType]>,
+        is_packed: bool,
+    },
     Opaque,
 }
 
@@ -127,14 +142,23 @@ impl Types<'_> {
     #[inline]
     fn aggregate(&self, id: u32) -> &Aggregate {
         let shared = &self.shared.aggregates;
-        shared.get(id as usize).unwrap_or_else(|| &self.local.aggregates[id as usize - shared.len()])
+        shared
+            .get(id as usize)
+            .unwrap_or_else(|| &self.local.aggregates[id as usize - shared.len()])
     }
 
     pub fn intern(&mut self, shape: Shape) -> Result<SourceType, String> {
-        if let Some(&id) = self.shared.interned.get(&shape).or_else(|| self.local.interned.get(&shape)) {
+        if let Some(&id) = self
+            .shared
+            .interned
+            .get(&shape)
+            .or_else(|| self.local.interned.get(&shape))
+        {
             return Ok(SourceType::Aggregate(id));
         }
-        let aggregate = self.lay_out(shape.clone()).ok_or("this type is too large")?;
+        let aggregate = self
+            .lay_out(shape.clone())
+            .ok_or("this type is too large")?;
         if aggregate.depth > MAX_NESTING {
             return Err(format!("types may nest at most {MAX_NESTING} deep"));
         }
@@ -150,11 +174,16 @@ impl Types<'_> {
             Shape::Struct { fields, is_packed } => (&**fields, 1, *is_packed),
             Shape::Opaque => (&[][..], 0, false),
         };
-        let (mut fields, mut size, mut alignment, mut leaf_count, mut depth) = (Vec::new(), 0u64, 1, 0u64, 0);
+        let (mut fields, mut size, mut alignment, mut leaf_count, mut depth) =
+            (Vec::new(), 0u64, 1, 0u64, 0);
         for &ty in parts {
             let own_alignment = if is_packed { 1 } else { self.alignment(ty) };
             let offset = size.checked_next_multiple_of(own_alignment)?;
-            fields.push(Member { ty, offset, first_leaf: leaf_count });
+            fields.push(Member {
+                ty,
+                offset,
+                first_leaf: leaf_count,
+            });
             size = offset.checked_add(self.size(ty))?;
             alignment = alignment.max(own_alignment);
             leaf_count = leaf_count.checked_add(self.leaf_count(ty))?;
@@ -162,24 +191,47 @@ impl Types<'_> {
                 depth = depth.max(self.aggregate(id).depth);
             }
         }
-        let size = size.checked_next_multiple_of(alignment)?.checked_mul(count).filter(|&size| size < MAX_SIZE)?;
+        let size = size
+            .checked_next_multiple_of(alignment)?
+            .checked_mul(count)
+            .filter(|&size| size < MAX_SIZE)?;
         let is_sized = shape != Shape::Opaque && parts.iter().all(|&ty| self.is_sized(ty));
-        Some(Aggregate { shape, fields, size, alignment, leaf_count: leaf_count * count, depth: depth + 1, is_sized })
+        Some(Aggregate {
+            shape,
+            fields,
+            size,
+            alignment,
+            leaf_count: leaf_count * count,
+            depth: depth + 1,
+            is_sized,
+        })
     }
 
     #[inline]
     pub fn shape(&self, ty: SourceType) -> Option<&Shape> {
-        if let SourceType::Aggregate(id) = ty { Some(&self.aggregate(id).shape) } else { None }
+        if let SourceType::Aggregate(id) = ty {
+            Some(&self.aggregate(id).shape)
+        } else {
+            None
+        }
     }
 
     #[inline]
     pub fn is_sized(&self, ty: SourceType) -> bool {
-        if let SourceType::Aggregate(id) = ty { self.aggregate(id).is_sized } else { ty != SourceType::VOID }
+        if let SourceType::Aggregate(id) = ty {
+            self.aggregate(id).is_sized
+        } else {
+            ty != SourceType::VOID
+        }
     }
 
     #[inline]
     pub fn size(&self, ty: SourceType) -> u64 {
-        if let SourceType::Aggregate(id) = ty { self.aggregate(id).size } else { self.layout.size(ty.lowered()) }
+        if let SourceType::Aggregate(id) = ty {
+            self.aggregate(id).size
+        } else {
+            self.layout.size(ty.lowered())
+        }
     }
 
     pub fn alignment(&self, ty: SourceType) -> u64 {
@@ -192,13 +244,19 @@ impl Types<'_> {
 
     #[inline]
     pub fn leaf_count(&self, ty: SourceType) -> u64 {
-        if let SourceType::Aggregate(id) = ty { self.aggregate(id).leaf_count } else { (ty != SourceType::VOID).into() }
+        if let SourceType::Aggregate(id) = ty {
+            self.aggregate(id).leaf_count
+        } else {
+            (ty != SourceType::VOID).into()
+        }
     }
 
     /// Part `index` of an aggregate, if it has that many.
     #[inline]
     pub fn member(&self, ty: SourceType, index: u64) -> Option<Member> {
-        let SourceType::Aggregate(id) = ty else { return None };
+        let SourceType::Aggregate(id) = ty else {
+            return None;
+        };
         let aggregate = self.aggregate(id);
         match aggregate.shape {
             Shape::Array { element: ty, count } => (index < count).then(|| Member {
@@ -224,28 +282,56 @@ impl Types<'_> {
     }
 
     #[inline]
-    pub fn check(&self, found: SourceType, expected: SourceType, offset: usize) -> Result<(), Box<Error>> {
-        if found == expected { Ok(()) } else { Err(self.mismatch(offset, expected, found)) }
+    pub fn check(
+        &self,
+        found: SourceType,
+        expected: SourceType,
+        offset: usize,
+    ) -> Result<(), Box<Error>> {
+        if found == expected {
+            Ok(())
+        } else {
+            Err(self.mismatch(offset, expected, found))
+        }
     }
 
     #[cold]
     pub fn mismatch(&self, offset: usize, expected: SourceType, found: SourceType) -> Box<Error> {
         let (expected, found) = (self.describe(expected), self.describe(found));
-        error(offset, format_args!("expected a value of type {expected}, found {found}"))
+        error(
+            offset,
+            format_args!("expected a value of type {expected}, found {found}"),
+        )
     }
 
     /// The type in LLVM's syntax, for messages.
     pub fn describe(&self, ty: SourceType) -> String {
-        let inner = |ty| if self.shape(ty).is_some() { "...".into() } else { self.describe(ty) };
+        let inner = |ty| {
+            if self.shape(ty).is_some() {
+                "...".into()
+            } else {
+                self.describe(ty)
+            }
+        };
         let lowered = ty.lowered();
         match self.shape(ty) {
             Some(Shape::Array { element, count }) => format!("[{count} x {}]", inner(*element)),
             Some(Shape::Struct { fields, is_packed }) => {
-                let fields = fields.iter().map(|&field| inner(field)).collect::<Vec<_>>().join(", ");
-                if *is_packed { format!("<{{ {fields} }}>") } else { format!("{{ {fields} }}") }
+                let fields = fields
+                    .iter()
+                    .map(|&field| inner(field))
+                    .collect::<Vec<_>>()
+                    .join(", ");
+                if *is_packed {
+                    format!("<{{ {fields} }}>")
+                } else {
+                    format!("{{ {fields} }}")
+                }
             }
             Some(Shape::Opaque) => "opaque".into(),
-            None if lowered.is_vector() => format!("<{} x {}>", lowered.lanes(), inner(ty.vector(0))),
+            None if lowered.is_vector() => {
+                format!("<{} x {}>", lowered.lanes(), inner(ty.vector(0)))
+            }
             None if ty == SourceType::POINTER => "ptr".into(),
             None => match (lowered.kind(), lowered.bits()) {
                 (Kind::BrainFloat, _) => "bfloat".into(),

@@ -14,11 +14,21 @@ impl Builder<'_> {
         result: SourceType,
         arguments: &[Argument],
     ) -> Result<Operand> {
-        let mut values = arguments.iter().map(|it| self.single(it.operand)).collect::<Result<Leaves>>()?;
-        if let Some(bytes) = arguments.iter().map(|it| it.attributes.element_bytes).find(|&bytes| bytes != 0) {
+        let mut values = arguments
+            .iter()
+            .map(|it| self.single(it.operand))
+            .collect::<Result<Leaves>>()?;
+        if let Some(bytes) = arguments
+            .iter()
+            .map(|it| it.attributes.element_bytes)
+            .find(|&bytes| bytes != 0)
+        {
             values.push(self.integer(Type::I8, bytes.into()));
         }
-        let parameters: SmallVec<[Type; 8]> = values.iter().map(|&value| self.function.ty(value)).collect();
+        let parameters: SmallVec<[Type; 8]> = values
+            .iter()
+            .map(|&value| self.function.ty(value))
+            .collect();
         let mut results = SmallVec::<[Type; 4]>::new();
         if result != SourceType::VOID {
             self.check_value_type(types, result)?;
@@ -26,21 +36,43 @@ impl Builder<'_> {
         }
         let Some(form) = table.resolve(name, &parameters, &results) else {
             let name = table.names[usize::from(name)];
-            fail!(self.offset, "@llvm.{name} is not supported with these arguments and this result type");
+            fail!(
+                self.offset,
+                "@llvm.{name} is not supported with these arguments and this result type"
+            );
         };
-        for (position, (value, &(ty, role))) in values.iter_mut().zip(table.signature(form).parameters).enumerate() {
+        for (position, (value, &(ty, role))) in values
+            .iter_mut()
+            .zip(table.signature(form).parameters)
+            .enumerate()
+        {
             if !role.is_constant() {
                 continue;
             }
-            let Some(number) = self.uniform_constant(*value).and_then(|bits| role.accept(ty, bits)) else {
+            let Some(number) = self
+                .uniform_constant(*value)
+                .and_then(|bits| role.accept(ty, bits))
+            else {
                 let (name, wanted) = (table.name(form), describe(role));
-                fail!(self.offset, "argument {} of @llvm.{name} must be {wanted}", position + 1);
+                fail!(
+                    self.offset,
+                    "argument {} of @llvm.{name} must be {wanted}",
+                    position + 1
+                );
             };
             *value = self.push(Node::constant(ty, number));
         }
         let is_pure = table.forms[usize::from(form)].behaviour == VendorBehaviour::Pure;
-        let opcode = if is_pure { Opcode::Vendor } else { Opcode::VendorEffect };
-        let ty = if let [only] = results[..] { only } else { Type::VOID };
+        let opcode = if is_pure {
+            Opcode::Vendor
+        } else {
+            Opcode::VendorEffect
+        };
+        let ty = if let [only] = results[..] {
+            only
+        } else {
+            Type::VOID
+        };
         let span = Span::append(&mut self.function.lists, values);
         let node = self.push(Node::spanning(opcode, ty, span).with_detail(form));
         let leaves: Leaves = match results[..] {
@@ -60,13 +92,24 @@ impl Builder<'_> {
         if node.opcode != Opcode::VectorConstant {
             return self.function.constant(value);
         }
-        let mut lanes = self.function.list(node.span()).iter().filter_map(|&lane| self.function.constant(lane));
-        lanes.next().filter(|&first| lanes.all(|other| other == first))
+        let mut lanes = self
+            .function
+            .list(node.span())
+            .iter()
+            .filter_map(|&lane| self.function.constant(lane));
+        lanes
+            .next()
+            .filter(|&first| lanes.all(|other| other == first))
     }
 
     pub(super) fn refuse_feature(&self, feature: &str) -> Result<Operand> {
-        let name = self.module.symbols[self.function.symbol].name.escape_ascii();
-        fail!(self.offset, "in '@{name}': this intrinsic needs the feature '{feature}', which rcc does not support");
+        let name = self.module.symbols[self.function.symbol]
+            .name
+            .escape_ascii();
+        fail!(
+            self.offset,
+            "in '@{name}': this intrinsic needs the feature '{feature}', which rcc does not support"
+        );
     }
 }
 

@@ -62,7 +62,13 @@ impl CallAttributes {
 
 impl FunctionAttributes {
     /// `number` is the attribute's argument, or 0.
-    pub fn add_keyword(&mut self, name: &[u8], number: u64, offset: usize, unknown: UnknownNames) -> Result {
+    pub fn add_keyword(
+        &mut self,
+        name: &[u8],
+        number: u64,
+        offset: usize,
+        unknown: UnknownNames,
+    ) -> Result {
         let verdict = match name {
             b"alignstack" if number > STACK_ALIGNMENT => Verdict::RefusedInBody,
             _ => verdicts::function_keyword(name),
@@ -73,10 +79,22 @@ impl FunctionAttributes {
         Ok(())
     }
 
-    pub fn add_string(&mut self, name: &str, value: &str, offset: usize, unknown: UnknownNames) -> Result {
-        let action = self.judge(verdicts::function_string(name, value), name.as_bytes(), offset, unknown)?;
+    pub fn add_string(
+        &mut self,
+        name: &str,
+        value: &str,
+        offset: usize,
+        unknown: UnknownNames,
+    ) -> Result {
+        let action = self.judge(
+            verdicts::function_string(name, value),
+            name.as_bytes(),
+            offset,
+            unknown,
+        )?;
         if action.is_some_and(|action| action(self, name, value).is_none()) {
-            self.refused.get_or_insert_with(|| (offset, format!("{name}={value}")));
+            self.refused
+                .get_or_insert_with(|| (offset, format!("{name}={value}")));
         }
         Ok(())
     }
@@ -92,9 +110,14 @@ impl FunctionAttributes {
         match verdict {
             Verdict::Refused => self.at_call.refused = Some(lasting_name(name)),
             Verdict::RefusedInBody => {}
-            _ => return verdict.accept("attribute", name, unknown).map_err(|why| error(offset, why)),
+            _ => {
+                return verdict
+                    .accept("attribute", name, unknown)
+                    .map_err(|why| error(offset, why));
+            }
         }
-        self.refused.get_or_insert_with(|| (offset, String::from_utf8_lossy(name).into_owned()));
+        self.refused
+            .get_or_insert_with(|| (offset, String::from_utf8_lossy(name).into_owned()));
         Ok(None)
     }
 
@@ -123,7 +146,9 @@ impl FunctionAttributes {
     }
 
     pub(super) fn forbid_builtin(&mut self, attribute: &str) -> Option<()> {
-        self.kept.forbidden_builtins.push(attribute.strip_prefix("no-builtin-")?.to_owned());
+        self.kept
+            .forbidden_builtins
+            .push(attribute.strip_prefix("no-builtin-")?.to_owned());
         Some(())
     }
 
@@ -145,13 +170,12 @@ impl FunctionAttributes {
     pub(super) fn clear_registers(&mut self, which: &str) -> Option<()> {
         self.kept.hardening.clearing = match which {
             "skip" => None,
-            "all" | "all-arg" | "all-gpr" | "all-gpr-arg" | "used" | "used-arg" | "used-gpr" | "used-gpr-arg" => {
-                Some(Clearing {
-                    only_used: which.contains("used"),
-                    only_integers: which.contains("gpr"),
-                    only_arguments: which.contains("arg"),
-                })
-            }
+            "all" | "all-arg" | "all-gpr" | "all-gpr-arg" | "used" | "used-arg" | "used-gpr"
+            | "used-gpr-arg" => Some(Clearing {
+                only_used: which.contains("used"),
+                only_integers: which.contains("gpr"),
+                only_arguments: which.contains("arg"),
+            }),
             _ => return None,
         };
         Some(())
@@ -170,18 +194,29 @@ pub fn stack_probe(value: &[u8]) -> Option<StackProbe> {
 impl ParameterAttributes {
     /// `number` is the attribute's argument, or 0.
     #[inline]
-    pub fn add_keyword(&mut self, name: &[u8], number: u64, unknown: UnknownNames) -> Result<(), String> {
+    pub fn add_keyword(
+        &mut self,
+        name: &[u8],
+        number: u64,
+        unknown: UnknownNames,
+    ) -> Result<(), String> {
         let action = verdicts::parameter_keyword(name).accept("attribute", name, unknown)?;
         action.map_or(Ok(()), |action| action(self, number))
     }
 
     pub fn check_string(name: &str, unknown: UnknownNames) -> Result<(), String> {
-        verdicts::parameter_string(name).accept("attribute", name.as_bytes(), unknown).map(drop)
+        verdicts::parameter_string(name)
+            .accept("attribute", name.as_bytes(), unknown)
+            .map(drop)
     }
 
     /// `align`, which rcc must provide only for a copy.
     pub(super) fn align(&mut self, bytes: u32) -> Result<(), String> {
-        self.alignment = if let Passing::Copied(_) = self.passing { provided_alignment(bytes)? } else { bytes };
+        self.alignment = if let Passing::Copied(_) = self.passing {
+            provided_alignment(bytes)?
+        } else {
+            bytes
+        };
         Ok(())
     }
 
@@ -193,14 +228,20 @@ impl ParameterAttributes {
 
     /// `elementtype`.
     pub fn point_to(&mut self, types: &Types, ty: SourceType) -> Result<(), String> {
-        let bytes = if let SourceType::Aggregate(_) = ty { types.size(ty) } else { ty.lowered().bytes().into() };
+        let bytes = if let SourceType::Aggregate(_) = ty {
+            types.size(ty)
+        } else {
+            ty.lowered().bytes().into()
+        };
         self.element_bytes = u8::try_from(bytes).unwrap_or(0);
         Ok(())
     }
 
     /// `byval`.
     pub fn pass_copy(&mut self, types: &Types, ty: SourceType) -> Result<(), String> {
-        let size = u32::try_from(types.size(ty)).ok().filter(|_| types.is_sized(ty));
+        let size = u32::try_from(types.size(ty))
+            .ok()
+            .filter(|_| types.is_sized(ty));
         self.passing = Passing::Copied(size.ok_or("byval needs a type with a size below 4 GiB")?);
         provided_alignment(self.alignment)?;
         self.natural_alignment = types.alignment(ty) as u32;

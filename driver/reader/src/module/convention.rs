@@ -26,8 +26,15 @@ const CONVENTIONS: &[(&str, u64, Option<Convention>)] = &[
 ];
 
 pub fn convention_named(name: &[u8]) -> Result<Convention, String> {
-    let row = CONVENTIONS.iter().find(|(known, ..)| known.as_bytes() == name);
-    row.and_then(|row| row.2).ok_or_else(|| format!("calling convention {} is not supported", name.escape_ascii()))
+    let row = CONVENTIONS
+        .iter()
+        .find(|(known, ..)| known.as_bytes() == name);
+    row.and_then(|row| row.2).ok_or_else(|| {
+        format!(
+            "calling convention {} is not supported",
+            name.escape_ascii()
+        )
+    })
 }
 
 #[inline]

@@ -17,14 +17,22 @@ pub struct Flag {
 
 impl Flag {
     pub fn read(metadata: &dyn MetadataSource, id: MetadataId) -> Result<Self> {
-        let [_, (_, MetadataValue::String(name)), (_, value)] = metadata.node(id)?.fields[..] else {
-            fail!(metadata.offset(id), "a module flag needs a behaviour, a name and a value");
+        let [_, (_, MetadataValue::String(name)), (_, value)] = metadata.node(id)?.fields[..]
+        else {
+            fail!(
+                metadata.offset(id),
+                "a module flag needs a behaviour, a name and a value"
+            );
         };
         let text = metadata.text(value)?.into_owned();
         Ok(Self {
             offset: metadata.offset(name),
             name: String::from_utf8_lossy(&metadata.string(name)?).into_owned(),
-            number: if let MetadataValue::Constant(_, bits) = value { bits as u64 } else { (text != b"none").into() },
+            number: if let MetadataValue::Constant(_, bits) = value {
+                bits as u64
+            } else {
+                (text != b"none").into()
+            },
             text,
             node: value.node(),
         })
@@ -32,8 +40,13 @@ impl Flag {
 
     pub fn apply(&self, module: &mut Module, unknown: UnknownNames) -> Result {
         let action = match verdicts::module_flag(self) {
-            Verdict::Refused if self.name == "Code Model" => Err("only the small code model is supported".into()),
-            Verdict::Refused => Err(format!("module flag \"{}\" is not supported with this value", self.name)),
+            Verdict::Refused if self.name == "Code Model" => {
+                Err("only the small code model is supported".into())
+            }
+            Verdict::Refused => Err(format!(
+                "module flag \"{}\" is not supported with this value",
+                self.name
+            )),
             verdict => verdict.accept("module flag", self.name.as_bytes(), unknown),
         };
         if let Some(action) = action.map_err(|why| error(self.offset, why))? {

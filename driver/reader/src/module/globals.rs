@@ -1,12 +1,16 @@
 //! The rules for functions, variables, aliases and ifuncs.
 
-use rcc_ir::{AttributesId, Convention, Initializer, Linkage, MetadataId, MetadataSource, MetadataValue};
+use rcc_ir::{
+    AttributesId, Convention, Initializer, Linkage, MetadataId, MetadataSource, MetadataValue,
+};
 use rcc_ir::{Span, Structor, Symbol, SymbolId, SymbolKind, Visibility};
 
 use super::{Declarations, FunctionAttributes, Global, Prototype, lasting_name};
 use crate::Definition;
 use crate::build::{Attachment, provided_alignment};
-use crate::build::{Constant, Form, Intrinsic, MAX_NESTING, ParameterAttributes, SourceType, Types};
+use crate::build::{
+    Constant, Form, Intrinsic, MAX_NESTING, ParameterAttributes, SourceType, Types,
+};
 use crate::error::{Result, error, fail};
 
 /// Variables larger than this get this alignment, unless they state one.
@@ -39,7 +43,10 @@ pub fn describe_variable(
     (symbol.kind, symbol.is_defined) = (SymbolKind::Variable, presence == Presence::Defined);
     (symbol.size, symbol.alignment) = (types.size(ty), types.alignment(ty) as u32);
     if presence != Presence::Declared && !types.is_sized(ty) {
-        fail!(offset, "a variable with an initializer needs a type with a size");
+        fail!(
+            offset,
+            "a variable with an initializer needs a type with a size"
+        );
     }
     if symbol.size > VECTOR_BYTES && symbol.is_defined {
         symbol.alignment = symbol.alignment.max(VECTOR_BYTES as u32);
@@ -57,7 +64,13 @@ pub fn attach_to_symbol(
     match attachment {
         Attachment::AbsoluteSymbol => symbol.is_absolute = true,
         Attachment::Associated => {
-            let address = |item| if let MetadataValue::Address(other, _) = item { Some(other) } else { None };
+            let address = |item| {
+                if let MetadataValue::Address(other, _) = item {
+                    Some(other)
+                } else {
+                    None
+                }
+            };
             symbol.associated = metadata.node(node)?.items().find_map(address);
         }
         Attachment::Exclude => symbol.is_excluded = true,
@@ -69,8 +82,17 @@ pub fn attach_to_symbol(
 }
 
 /// The node of `!section_prefix` holds a tag and the prefix.
-pub fn read_section_prefix(metadata: &dyn MetadataSource, node: MetadataId) -> Result<Option<&'static str>> {
-    let prefix = metadata.text(metadata.node(node)?.items().nth(1).unwrap_or(MetadataValue::Null))?;
+pub fn read_section_prefix(
+    metadata: &dyn MetadataSource,
+    node: MetadataId,
+) -> Result<Option<&'static str>> {
+    let prefix = metadata.text(
+        metadata
+            .node(node)?
+            .items()
+            .nth(1)
+            .unwrap_or(MetadataValue::Null),
+    )?;
     Ok((!prefix.is_empty()).then(|| lasting_name(&prefix)))
 }
 
@@ -83,11 +105,18 @@ impl Declarations {
     }
 
     /// Numbers a global, so that anything can refer to it. `kind` is `None` for a function that is only declared.
-    pub fn reserve(&mut self, intrinsic: Option<Intrinsic>, kind: Option<SymbolKind>, offset: usize) -> Result<Global> {
+    pub fn reserve(
+        &mut self,
+        intrinsic: Option<Intrinsic>,
+        kind: Option<SymbolKind>,
+        offset: usize,
+    ) -> Result<Global> {
         Ok(match (intrinsic, kind) {
             (None, _) => Global::Symbol(self.add_symbol(Symbol::default())),
             (Some(intrinsic), None) => Global::Intrinsic(intrinsic),
-            (_, Some(SymbolKind::Function)) => fail!(offset, "names that start with `llvm.` cannot be defined"),
+            (_, Some(SymbolKind::Function)) => {
+                fail!(offset, "names that start with `llvm.` cannot be defined")
+            }
             _ => Global::Unemitted,
         })
     }
@@ -100,14 +129,27 @@ impl Declarations {
     /// The symbol for a block whose address is taken.
     pub fn add_label(&mut self, name: Box<[u8]>, function: SymbolId) -> SymbolId {
         let (kind, linkage) = (SymbolKind::Label { function }, Linkage::Private);
-        self.add_symbol(Symbol { name, kind, linkage, is_defined: true, is_dso_local: true, ..Symbol::default() })
+        self.add_symbol(Symbol {
+            name,
+            kind,
+            linkage,
+            is_defined: true,
+            is_dso_local: true,
+            ..Symbol::default()
+        })
     }
 
     /// Fills in a reserved symbol, whose contents take `length` bytes from `offset` on.
     pub fn define(&mut self, id: SymbolId, symbol: Symbol, offset: usize, length: usize) {
         match symbol.kind {
-            SymbolKind::Alias { .. } | SymbolKind::IndirectFunction { .. } => self.aliases.push((id, offset)),
-            _ if symbol.is_defined => self.definitions.push(Definition { symbol: id, offset, length }),
+            SymbolKind::Alias { .. } | SymbolKind::IndirectFunction { .. } => {
+                self.aliases.push((id, offset))
+            }
+            _ if symbol.is_defined => self.definitions.push(Definition {
+                symbol: id,
+                offset,
+                length,
+            }),
             _ => {}
         }
         self.module.symbols[id] = symbol;
@@ -128,22 +170,44 @@ impl Declarations {
             fail!(offset, "this function cannot have this linkage");
         }
         if let Some((offset, name)) = attributes.refused.as_ref().filter(|_| symbol.is_defined) {
-            fail!(*offset, "function attribute `{name}` of @{} is not supported", symbol.name.escape_ascii());
+            fail!(
+                *offset,
+                "function attribute `{name}` of @{} is not supported",
+                symbol.name.escape_ascii()
+            );
         }
-        let alignment = provided_alignment(attributes.alignment).map_err(|why| error(offset, why))?;
+        let alignment =
+            provided_alignment(attributes.alignment).map_err(|why| error(offset, why))?;
         (symbol.attributes, symbol.alignment) = (*attributes_id, symbol.alignment.max(alignment));
         symbol.has_vector_convention = convention == Convention::Vector;
-        let FunctionAttributes { at_call, no_tail_calls, .. } = *attributes;
+        let FunctionAttributes {
+            at_call,
+            no_tail_calls,
+            ..
+        } = *attributes;
         let parameters = Span::append(&mut self.parameters, parameters);
-        self.prototypes[id] = Prototype { result, parameters, at_call, no_tail_calls };
+        self.prototypes[id] = Prototype {
+            result,
+            parameters,
+            at_call,
+            no_tail_calls,
+        };
         Ok(())
     }
 
     /// Gives a variable that [`Self::define`] has been told of its attributes.
-    pub fn give_attributes(&mut self, id: SymbolId, (set, attributes): &(AttributesId, FunctionAttributes)) -> Result {
+    pub fn give_attributes(
+        &mut self,
+        id: SymbolId,
+        (set, attributes): &(AttributesId, FunctionAttributes),
+    ) -> Result {
         let symbol = &mut self.module.symbols[id];
         if let Some((offset, name)) = &attributes.refused {
-            fail!(*offset, "attribute `{name}` of @{} is not supported", symbol.name.escape_ascii());
+            fail!(
+                *offset,
+                "attribute `{name}` of @{} is not supported",
+                symbol.name.escape_ascii()
+            );
         }
         symbol.attributes = *set;
         Ok(())
@@ -159,31 +223,56 @@ impl Declarations {
         match name {
             b"llvm.global_ctors" | b"llvm.global_dtors" | b"llvm.used" => {}
             b"llvm.compiler.used" | b"llvm.global.annotations" => return Ok(()),
-            _ if name.starts_with(b"llvm.") => fail!(offset, "@{} is not supported", name.escape_ascii()),
+            _ if name.starts_with(b"llvm.") => {
+                fail!(offset, "@{} is not supported", name.escape_ascii())
+            }
             _ => return Ok(()),
         }
-        let Form::Elements(entries) = value(self)?.form else { return Ok(()) };
+        let Form::Elements(entries) = value(self)?.form else {
+            return Ok(());
+        };
         if name == b"llvm.used" {
             self.retained.extend(entries.iter().filter_map(symbol_of));
             return Ok(());
         }
         let module = &mut self.module;
-        let list = if name == b"llvm.global_ctors" { &mut module.constructors } else { &mut module.destructors };
+        let list = if name == b"llvm.global_ctors" {
+            &mut module.constructors
+        } else {
+            &mut module.destructors
+        };
         for entry in &entries {
             match &entry.form {
                 Form::Elements(fields) if let [priority, function, key @ ..] = &fields[..] => {
-                    let priority = priority.as_integer().unwrap_or(i64::MAX).clamp(0, u16::MAX.into()) as u32;
+                    let priority = priority
+                        .as_integer()
+                        .unwrap_or(i64::MAX)
+                        .clamp(0, u16::MAX.into()) as u32;
                     // A null entry ends the list.
                     if function.form == Form::Zero {
                         break;
                     }
-                    let (Form::Address(function, 0) | Form::LocalEquivalent(function)) = function.form else {
-                        fail!(offset, "each entry of @{} must name a function", name.escape_ascii());
+                    let (Form::Address(function, 0) | Form::LocalEquivalent(function)) =
+                        function.form
+                    else {
+                        fail!(
+                            offset,
+                            "each entry of @{} must name a function",
+                            name.escape_ascii()
+                        );
                     };
-                    list.push(Structor { priority, function, key: key.first().and_then(symbol_of) });
+                    list.push(Structor {
+                        priority,
+                        function,
+                        key: key.first().and_then(symbol_of),
+                    });
                 }
                 Form::Zero => break,
-                _ => fail!(offset, "each entry of @{} needs a priority and a function", name.escape_ascii()),
+                _ => fail!(
+                    offset,
+                    "each entry of @{} needs a priority and a function",
+                    name.escape_ascii()
+                ),
             }
         }
         Ok(())
@@ -206,11 +295,22 @@ impl Declarations {
                 _ => (id, 0i64),
             };
             for _ in 0..MAX_NESTING {
-                let SymbolKind::Alias { target: next, offset: more } = symbols[target].kind else { break };
+                let SymbolKind::Alias {
+                    target: next,
+                    offset: more,
+                } = symbols[target].kind
+                else {
+                    break;
+                };
                 (target, offset) = (next, offset.wrapping_add(more));
             }
-            if !symbols[target].is_defined || matches!(symbols[target].kind, SymbolKind::Alias { .. }) {
-                fail!(start, "an alias or ifunc must lead to a definition, in at most {MAX_NESTING} steps");
+            if !symbols[target].is_defined
+                || matches!(symbols[target].kind, SymbolKind::Alias { .. })
+            {
+                fail!(
+                    start,
+                    "an alias or ifunc must lead to a definition, in at most {MAX_NESTING} steps"
+                );
             }
             symbols[id].kind = match symbols[id].kind {
                 SymbolKind::Alias { .. } => SymbolKind::Alias { target, offset },
@@ -220,7 +320,12 @@ impl Declarations {
         Ok(())
     }
 
-    pub fn check_initializer(&self, symbol: SymbolId, data: Initializer, offset: usize) -> Result<Initializer> {
+    pub fn check_initializer(
+        &self,
+        symbol: SymbolId,
+        data: Initializer,
+        offset: usize,
+    ) -> Result<Initializer> {
         if self.module.symbols[symbol].linkage == Linkage::Common && !data.bytes.is_empty() {
             fail!(offset, "a common variable must be zero");
         }
@@ -229,5 +334,9 @@ impl Declarations {
 }
 
 fn symbol_of(constant: &Constant) -> Option<SymbolId> {
-    if let Form::Address(symbol, _) = constant.form { Some(symbol) } else { None }
+    if let Form::Address(symbol, _) = constant.form {
+        Some(symbol)
+    } else {
+        None
+    }
 }

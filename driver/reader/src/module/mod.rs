@@ -13,7 +13,9 @@ use rcc_ir::{IndexVec, Module, Span, SymbolId};
 
 pub use attributes::{CallAttributes, CallFlags, FunctionAttributes, MEMORY_WRITES};
 pub use convention::{convention_named, convention_numbered};
-pub use globals::{Presence, attach_to_symbol, describe_variable, imply_locality, read_section_prefix};
+pub use globals::{
+    Presence, attach_to_symbol, describe_variable, imply_locality, read_section_prefix,
+};
 pub use names::lasting_name;
 pub use properties::Properties;
 pub use verdicts::UnknownNames;
@@ -68,12 +70,20 @@ impl Declarations {
 
     /// For declaring: new types join the module's.
     pub fn module_types(&mut self) -> Types<'_> {
-        Types { layout: &self.layout, shared: &self.no_types, local: &mut self.types }
+        Types {
+            layout: &self.layout,
+            shared: &self.no_types,
+            local: &mut self.types,
+        }
     }
 
     /// For a worker, which keeps the types that it meets in `local`.
     pub fn worker_types<'a>(&'a self, local: &'a mut TypeTable) -> Types<'a> {
         local.clear();
-        Types { layout: &self.layout, shared: &self.types, local }
+        Types {
+            layout: &self.layout,
+            shared: &self.types,
+            local,
+        }
     }
 }

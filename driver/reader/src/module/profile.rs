@@ -32,11 +32,16 @@ impl Thresholds {
         }
         // Each row holds a share and the least count within it.
         let least_count = |share| {
-            let row = shares.iter().find(|row| row.first().and_then(|it| it.number()) >= Some(share))?;
+            let row = shares
+                .iter()
+                .find(|row| row.first().and_then(|it| it.number()) >= Some(share))?;
             row.get(1)?.number().map(|count| count as u64)
         };
         let most_cold = least_count(WARM_SHARE).filter(|_| !is_partial);
-        Ok(least_count(HOT_SHARE).map(|least_hot| Self { least_hot, most_cold }))
+        Ok(least_count(HOT_SHARE).map(|least_hot| Self {
+            least_hot,
+            most_cold,
+        }))
     }
 
     /// The prefix of the section for a function whose busiest part ran `count` times.
@@ -44,23 +49,38 @@ impl Thresholds {
         if count > 0 && count >= self.least_hot {
             return Some("hot");
         }
-        self.most_cold.filter(|&most| count <= most).map(|_| "unlikely")
+        self.most_cold
+            .filter(|&most| count <= most)
+            .map(|_| "unlikely")
     }
 }
 
 /// Reads the value of the flag "CG Profile". A function that the optimiser has deleted is null there.
 pub fn read_call_counts(metadata: &dyn MetadataSource, list: MetadataId) -> Result<Vec<CallCount>> {
     let call_count = |row: Vec<MetadataValue>| match row[..] {
-        [MetadataValue::Address(caller, 0), MetadataValue::Address(callee, 0), MetadataValue::Constant(_, count)] => {
-            Some(CallCount { caller, callee, count: count as u64 })
-        }
+        [
+            MetadataValue::Address(caller, 0),
+            MetadataValue::Address(callee, 0),
+            MetadataValue::Constant(_, count),
+        ] => Some(CallCount {
+            caller,
+            callee,
+            count: count as u64,
+        }),
         _ => None,
     };
-    Ok(rows(metadata, list)?.into_iter().filter_map(call_count).collect())
+    Ok(rows(metadata, list)?
+        .into_iter()
+        .filter_map(call_count)
+        .collect())
 }
 
 /// The items of each tuple in a tuple.
 fn rows(metadata: &dyn MetadataSource, table: MetadataId) -> Result<Vec<Vec<MetadataValue>>> {
     let table = metadata.node(table)?;
-    table.items().filter_map(MetadataValue::node).map(|row| Ok(metadata.node(row)?.items().collect())).collect()
+    table
+        .items()
+        .filter_map(MetadataValue::node)
+        .map(|row| Ok(metadata.node(row)?.items().collect()))
+        .collect()
 }

@@ -37,26 +37,44 @@ impl Properties {
         lists: impl Iterator<Item = (&'n [u8], usize, Nodes)>,
         unknown: UnknownNames,
     ) -> Result<Self> {
-        let mut properties = Self { unknown, ..Self::default() };
+        let mut properties = Self {
+            unknown,
+            ..Self::default()
+        };
         let mut units = Vec::new();
         for (name, offset, nodes) in lists {
             let verdict = verdicts::named_metadata(name).accept("named metadata", name, unknown);
-            let Some(list) = verdict.map_err(|why| error(offset, why))? else { continue };
+            let Some(list) = verdict.map_err(|why| error(offset, why))? else {
+                continue;
+            };
             for id in nodes()? {
                 match list {
                     NamedList::Flags => properties.flags.push(Flag::read(metadata, id)?),
                     NamedList::CompileUnits => units.push(id),
-                    NamedList::Producers => add_new(&mut properties.producers, strings(metadata, id)?),
-                    NamedList::CommandLines => add_new(&mut properties.command_lines, strings(metadata, id)?),
-                    NamedList::DependentLibraries => properties.dependent_libraries.extend(strings(metadata, id)?),
-                    NamedList::LinkerOptions => properties.linker_options.extend(strings(metadata, id)?),
+                    NamedList::Producers => {
+                        add_new(&mut properties.producers, strings(metadata, id)?)
+                    }
+                    NamedList::CommandLines => {
+                        add_new(&mut properties.command_lines, strings(metadata, id)?)
+                    }
+                    NamedList::DependentLibraries => properties
+                        .dependent_libraries
+                        .extend(strings(metadata, id)?),
+                    NamedList::LinkerOptions => {
+                        properties.linker_options.extend(strings(metadata, id)?)
+                    }
                 }
             }
         }
         properties.read_profile(metadata)?;
         // LLVM, too, drops debug information that does not state the current version.
-        if properties.flag("Debug Info Version").is_some_and(|flag| flag.number == 3) {
-            units.into_iter().try_for_each(|id| properties.read_unit(metadata, id))?;
+        if properties
+            .flag("Debug Info Version")
+            .is_some_and(|flag| flag.number == 3)
+        {
+            units
+                .into_iter()
+                .try_for_each(|id| properties.read_unit(metadata, id))?;
         }
         Ok(properties)
     }
@@ -69,7 +87,9 @@ impl Properties {
         if let Some(list) = self.flag("CG Profile").and_then(|flag| flag.node) {
             self.call_counts = read_call_counts(metadata, list)?;
         }
-        let summary = self.flag("CSProfileSummary").or_else(|| self.flag("ProfileSummary"));
+        let summary = self
+            .flag("CSProfileSummary")
+            .or_else(|| self.flag("ProfileSummary"));
         if let Some(summary) = summary.and_then(|flag| flag.node) {
             self.profile = Thresholds::read(metadata, summary)?;
         }
@@ -99,7 +119,10 @@ impl Properties {
                 file: self.files.read(metadata, file)?,
                 producer: producer.into(),
                 name_table,
-                language: node.get(Field::Language).number().map_or(DW_LANG_C.0, |code| code as u16),
+                language: node
+                    .get(Field::Language)
+                    .number()
+                    .map_or(DW_LANG_C.0, |code| code as u16),
             });
         }
         Ok(())
@@ -107,7 +130,9 @@ impl Properties {
 
     pub fn apply(self, declarations: &mut Declarations) -> Result {
         let module = &mut declarations.module;
-        self.flags.iter().try_for_each(|flag| flag.apply(module, self.unknown))?;
+        self.flags
+            .iter()
+            .try_for_each(|flag| flag.apply(module, self.unknown))?;
         module.producers = self.producers;
         module.command_lines = self.command_lines;
         module.dependent_libraries = self.dependent_libraries;
@@ -115,7 +140,12 @@ impl Properties {
         module.call_counts = self.call_counts;
         module.debug.units = self.units.into();
         module.debug.files = self.files;
-        module.debug.unit_nodes = module.debug.units.iter().map(|(id, unit)| (unit.node, id)).collect();
+        module.debug.unit_nodes = module
+            .debug
+            .units
+            .iter()
+            .map(|(id, unit)| (unit.node, id))
+            .collect();
         declarations.keeps_debug_records = module.debug.units.raw.iter().any(|unit| unit.is_full);
         declarations.profile = self.profile;
         Ok(())
@@ -124,7 +154,11 @@ impl Properties {
 
 /// The items of a tuple of strings.
 fn strings(metadata: &dyn MetadataSource, id: MetadataId) -> Result<Vec<Box<[u8]>>> {
-    metadata.node(id)?.items().map(|item| Ok(metadata.text(item)?.into())).collect()
+    metadata
+        .node(id)?
+        .items()
+        .map(|item| Ok(metadata.text(item)?.into()))
+        .collect()
 }
 
 fn add_new(known: &mut Vec<Box<[u8]>>, strings: Vec<Box<[u8]>>) {

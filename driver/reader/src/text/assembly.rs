@@ -40,7 +40,8 @@ impl Body<'_, '_> {
     /// Starts at the word `asm`.
     pub fn assembly_call(&mut self, result: SourceType) -> Result<Operand> {
         let statement = self.assembly_and_arguments()?;
-        self.builder.inline_assembly(&self.text.types, statement, result, &self.lists.arguments)
+        self.builder
+            .inline_assembly(&self.text.types, statement, result, &self.lists.arguments)
     }
 
     /// Starts after the word `callbr`.
@@ -59,7 +60,12 @@ impl Body<'_, '_> {
             labels.push(self.target()?);
         }
         statement.label_count = labels.len() as u32;
-        let outputs = self.builder.inline_assembly(&self.text.types, statement, result, &self.lists.arguments)?;
+        let outputs = self.builder.inline_assembly(
+            &self.text.types,
+            statement,
+            result,
+            &self.lists.arguments,
+        )?;
         self.builder.leave_assembly(next, &labels).map(|()| outputs)
     }
 

@@ -8,7 +8,9 @@ use super::{Cursor, Parser, Tables};
 use crate::build::{ParameterAttributes, SourceType};
 use crate::error::{Result, error};
 use crate::module::verdicts::{Verdict, function_keyword};
-use crate::module::{CallAttributes, FunctionAttributes, MEMORY_WRITES, convention_named, convention_numbered};
+use crate::module::{
+    CallAttributes, FunctionAttributes, MEMORY_WRITES, convention_named, convention_numbered,
+};
 
 /// A numbered set of attributes.
 #[derive(Clone, Copy)]
@@ -20,15 +22,27 @@ pub struct Group {
 
 impl Cursor<'_> {
     /// Takes one attribute, or a reference to a group.
-    pub(super) fn attribute_or_group(&mut self, tables: &Tables, attributes: &mut FunctionAttributes) -> Result {
+    pub(super) fn attribute_or_group(
+        &mut self,
+        tables: &Tables,
+        attributes: &mut FunctionAttributes,
+    ) -> Result {
         if self.peek() != b'#' {
             return self.function_attribute(tables, attributes);
         }
         // LLVM takes a group that is never defined for an empty one.
-        self.group(tables)?.map_or(Ok(()), |group| tables.cursor(group.offset).attribute_list(tables, attributes))
+        self.group(tables)?.map_or(Ok(()), |group| {
+            tables
+                .cursor(group.offset)
+                .attribute_list(tables, attributes)
+        })
     }
 
-    pub(super) fn attribute_list(mut self, tables: &Tables, attributes: &mut FunctionAttributes) -> Result {
+    pub(super) fn attribute_list(
+        mut self,
+        tables: &Tables,
+        attributes: &mut FunctionAttributes,
+    ) -> Result {
         self.expect(b'{')?;
         while !self.eat(b'}') {
             self.function_attribute(tables, attributes)?;
@@ -38,10 +52,21 @@ impl Cursor<'_> {
 
     /// Takes a name in quotes, and its value if it has one.
     fn string_attribute(&mut self) -> Result<(String, String)> {
-        Ok((self.text()?, if self.eat(b'=') { self.text()? } else { String::new() }))
+        Ok((
+            self.text()?,
+            if self.eat(b'=') {
+                self.text()?
+            } else {
+                String::new()
+            },
+        ))
     }
 
-    fn function_attribute(&mut self, tables: &Tables, attributes: &mut FunctionAttributes) -> Result {
+    fn function_attribute(
+        &mut self,
+        tables: &Tables,
+        attributes: &mut FunctionAttributes,
+    ) -> Result {
         let start = self.position;
         if self.peek() == b'"' {
             let (name, value) = self.string_attribute()?;
@@ -52,7 +77,9 @@ impl Cursor<'_> {
             return Err(self.expected("an attribute"));
         }
         let mut argument = self.attribute_argument(name)?;
-        if name == b"memory" && memchr::memmem::find(&self.source[start..self.position], b"write").is_some() {
+        if name == b"memory"
+            && memchr::memmem::find(&self.source[start..self.position], b"write").is_some()
+        {
             argument = MEMORY_WRITES;
         }
         attributes.add_keyword(name, argument, start, tables.unknown)
@@ -63,15 +90,25 @@ impl Cursor<'_> {
     fn attribute_argument(&mut self, name: &[u8]) -> Result<u64> {
         let has_sign = self.eat(b'=');
         if !matches!(name, b"align" | b"alignstack") {
-            return if has_sign || self.peek() == b'(' { self.skip_item().map(|()| 0) } else { Ok(0) };
+            return if has_sign || self.peek() == b'(' {
+                self.skip_item().map(|()| 0)
+            } else {
+                Ok(0)
+            };
         }
         let is_enclosed = self.eat(b'(');
         let alignment = self.alignment()?.into();
-        if is_enclosed { self.expect(b')').map(|()| alignment) } else { Ok(alignment) }
+        if is_enclosed {
+            self.expect(b')').map(|()| alignment)
+        } else {
+            Ok(alignment)
+        }
     }
 
     fn group(&mut self, tables: &Tables) -> Result<Option<Group>> {
-        let number = self.numbered(b'#').ok_or_else(|| self.expected("a group such as `#0`"))?;
+        let number = self
+            .numbered(b'#')
+            .ok_or_else(|| self.expected("a group such as `#0`"))?;
         Ok(tables.groups.get(&number).copied())
     }
 }
@@ -82,10 +119,17 @@ impl Parser<'_, '_> {
         let mut all = CallAttributes::default();
         loop {
             if self.peek() == b'#' && self.peek_at(1).is_ascii_digit() {
-                all.include(&self.cursor.group(self.tables)?.map(|group| group.at_call).unwrap_or_default());
+                all.include(
+                    &self
+                        .cursor
+                        .group(self.tables)?
+                        .map(|group| group.at_call)
+                        .unwrap_or_default(),
+                );
             } else if self.is_at_function_attribute() && !self.is_at_label() {
                 let mut attributes = FunctionAttributes::default();
-                self.cursor.function_attribute(self.tables, &mut attributes)?;
+                self.cursor
+                    .function_attribute(self.tables, &mut attributes)?;
                 all.include(&attributes.at_call);
             } else {
                 return Ok(all);
@@ -110,7 +154,9 @@ impl Parser<'_, '_> {
                 convention_numbered(self.unsigned()?)
             }
             [.., b'c', b'c'] | [.., b'_', b'p', b'c', b's'] => convention_named(self.word()),
-            word if word.starts_with(b"aarch64_") || word.ends_with(b"_kernel") => convention_named(self.word()),
+            word if word.starts_with(b"aarch64_") || word.ends_with(b"_kernel") => {
+                convention_named(self.word())
+            }
             _ => return Ok(Convention::C),
         };
         convention.map_err(|why| error(start, why))
@@ -120,7 +166,10 @@ impl Parser<'_, '_> {
     #[inline]
     pub fn parameter_attributes(&mut self) -> Result<ParameterAttributes> {
         let mut attributes = ParameterAttributes::default();
-        while self.eat_word("noundef") || self.eat_word("nonnull") || self.parameter_attribute(&mut attributes)? {}
+        while self.eat_word("noundef")
+            || self.eat_word("nonnull")
+            || self.parameter_attribute(&mut attributes)?
+        {}
         Ok(attributes)
     }
 
@@ -131,7 +180,8 @@ impl Parser<'_, '_> {
             b'"' => {
                 let start = self.position;
                 let (name, _) = self.string_attribute()?;
-                ParameterAttributes::check_string(&name, self.tables.unknown).map_err(|why| error(start, why))?;
+                ParameterAttributes::check_string(&name, self.tables.unknown)
+                    .map_err(|why| error(start, why))?;
                 Ok(true)
             }
             _ => Ok(false),
@@ -149,10 +199,14 @@ impl Parser<'_, '_> {
         self.advance(word.len());
         let verdict = match word {
             b"byval" => {
-                let ty = self.attribute_type()?.ok_or_else(|| error(start, "byval needs a type with a size"))?;
+                let ty = self
+                    .attribute_type()?
+                    .ok_or_else(|| error(start, "byval needs a type with a size"))?;
                 attributes.pass_copy(&self.types, ty)
             }
-            b"elementtype" => self.attribute_type()?.map_or(Ok(()), |ty| attributes.point_to(&self.types, ty)),
+            b"elementtype" => self
+                .attribute_type()?
+                .map_or(Ok(()), |ty| attributes.point_to(&self.types, ty)),
             _ => attributes.add_keyword(word, self.attribute_argument(word)?, self.tables.unknown),
         };
         verdict.map(|()| true).map_err(|why| error(start, why))

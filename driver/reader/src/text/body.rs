@@ -42,7 +42,13 @@ pub fn read_function(
     function.symbol = definition.symbol;
     let mut body = Body {
         text: source.parser(&mut scratch.types, definition.offset),
-        builder: Builder::new(&source.declarations, source, function, &mut scratch.builder, definition.offset),
+        builder: Builder::new(
+            &source.declarations,
+            source,
+            function,
+            &mut scratch.builder,
+            definition.offset,
+        ),
         locals: Locals::new(numbered, definition.length),
         lists,
         result: SourceType::VOID,
@@ -94,9 +100,12 @@ impl Body<'_, '_> {
             self.builder.attach_to_function(attachment, node)?;
         }
         self.result = header.call.result;
-        self.builder.begin_signature(&self.text.types, &header.call)?;
+        self.builder
+            .begin_signature(&self.text.types, &header.call)?;
         for parameter in header.parameters {
-            let operand = self.builder.parameter(&self.text.types, parameter.ty, &parameter.attributes)?;
+            let operand =
+                self.builder
+                    .parameter(&self.text.types, parameter.ty, &parameter.attributes)?;
             self.define_value(parameter.name, operand, parameter.offset)?;
         }
         self.builder.locate_new_nodes(Location::NONE);
@@ -115,7 +124,11 @@ impl Body<'_, '_> {
     fn basic_block(&mut self) -> Result<Label> {
         let (start, mut ahead) = (self.text.position, self.text.cursor);
         let is_named = ahead.peek() == b'"' || super::cursor::is_name_byte(ahead.peek());
-        let name = if is_named { Some(ahead.bare_name()?).filter(|_| ahead.eat(b':')) } else { None };
+        let name = if is_named {
+            Some(ahead.bare_name()?).filter(|_| ahead.eat(b':'))
+        } else {
+            None
+        };
         if name.is_some() {
             self.text.cursor = ahead;
         }
@@ -135,7 +148,11 @@ impl Body<'_, '_> {
     #[inline]
     fn statement(&mut self, allows_phis: &mut bool) -> Result {
         let start = self.text.position;
-        let name = if self.text.peek() == b'%' { Some(self.text.name(b'%')?) } else { None };
+        let name = if self.text.peek() == b'%' {
+            Some(self.text.name(b'%')?)
+        } else {
+            None
+        };
         if name.is_some() {
             self.text.expect(b'=')?;
         }
@@ -178,17 +195,24 @@ impl Body<'_, '_> {
         if !self.text.eat(b'!') {
             return Err(self.text.expected("a metadata attachment"));
         }
-        let Some((attachment, node)) = self.text.cursor.attachment(self.text.tables)? else { return Ok(()) };
-        self.builder.attach(self.builder.instruction_nodes(), attachment, node)
+        let Some((attachment, node)) = self.text.cursor.attachment(self.text.tables)? else {
+            return Ok(());
+        };
+        self.builder
+            .attach(self.builder.instruction_nodes(), attachment, node)
     }
 
     fn export_labels(&mut self, entry: Label) -> Result {
-        let Some(labels) = self.text.tables.labels.get(&self.builder.function.symbol) else { return Ok(()) };
+        let Some(labels) = self.text.tables.labels.get(&self.builder.function.symbol) else {
+            return Ok(());
+        };
         let mut labels: Vec<_> = labels.iter().collect();
         labels.sort_unstable_by_key(|(_, (symbol, _))| *symbol);
         for (name, &(symbol, offset)) in labels {
             match *self.locals.entry(name) {
-                Local::Block(label) if label == entry => fail!(offset, "the entry block has no address"),
+                Local::Block(label) if label == entry => {
+                    fail!(offset, "the entry block has no address")
+                }
                 Local::Block(label) => self.builder.export_label(label, symbol),
                 _ => fail!(offset, "the function has no block %{name}"),
             }

@@ -19,9 +19,20 @@ impl Body<'_, '_> {
     /// Starts after the word `call`.
     pub fn call(&mut self, tail: Tail) -> Result<Operand> {
         let (flags, convention) = (self.text.float_flags(), self.text.convention()?);
-        let (result_attributes, result) = (self.text.parameter_attributes()?, self.text.type_or_void()?);
-        let mut call = Call { result, result_attributes, convention, is_variadic: false, tail };
-        let stated = if self.text.eat(b'(') { Some(self.parameter_types(&mut call)?) } else { None };
+        let (result_attributes, result) =
+            (self.text.parameter_attributes()?, self.text.type_or_void()?);
+        let mut call = Call {
+            result,
+            result_attributes,
+            convention,
+            is_variadic: false,
+            tail,
+        };
+        let stated = if self.text.eat(b'(') {
+            Some(self.parameter_types(&mut call)?)
+        } else {
+            None
+        };
         if self.text.is_at_word("asm") {
             return self.assembly_call(result);
         }
@@ -33,15 +44,31 @@ impl Body<'_, '_> {
         };
         self.arguments(usize::MAX)?;
         if let Some(stated) = stated {
-            let count = if call.is_variadic { stated.len() } else { usize::MAX };
-            if !self.lists.arguments.iter().take(count).map(|it| it.operand.ty).eq(stated) {
-                fail!(self.builder.offset, "the arguments of this call do not fit its function type");
+            let count = if call.is_variadic {
+                stated.len()
+            } else {
+                usize::MAX
+            };
+            if !self
+                .lists
+                .arguments
+                .iter()
+                .take(count)
+                .map(|it| it.operand.ty)
+                .eq(stated)
+            {
+                fail!(
+                    self.builder.offset,
+                    "the arguments of this call do not fit its function type"
+                );
             }
         }
         let attributes = self.text.call_attributes()?;
         self.refuse_bundles()?;
-        self.builder.complete_call(&mut call, attributes, symbol, &mut self.lists.arguments)?;
-        self.builder.call(&self.text.types, &call, address, &self.lists.arguments)
+        self.builder
+            .complete_call(&mut call, attributes, symbol, &mut self.lists.arguments)?;
+        self.builder
+            .call(&self.text.types, &call, address, &self.lists.arguments)
     }
 
     fn parameter_types(&mut self, call: &mut Call) -> Result<SmallVec<[SourceType; 8]>> {
@@ -61,10 +88,13 @@ impl Body<'_, '_> {
             return Ok(Callee::Indirect(self.operand(SourceType::POINTER)?.value));
         }
         let name = self.text.name(b'@')?;
-        let undeclared = || Intrinsic::named(name.text(), tables.vendor_intrinsics).map(Global::Intrinsic);
+        let undeclared =
+            || Intrinsic::named(name.text(), tables.vendor_intrinsics).map(Global::Intrinsic);
         match tables.globals.get(&name).copied().or_else(undeclared) {
             Some(Global::Symbol(symbol)) => Ok(Callee::Direct(symbol)),
-            Some(Global::Intrinsic(Intrinsic::Unsupported)) => fail!(start, "intrinsic @{name} is not supported"),
+            Some(Global::Intrinsic(Intrinsic::Unsupported)) => {
+                fail!(start, "intrinsic @{name} is not supported")
+            }
             Some(_)
                 if self.builder.keeps_debug_records
                     && let Some(kind) = RecordKind::of_intrinsic(name.text()) =>
@@ -96,7 +126,8 @@ impl Body<'_, '_> {
             if let Some(intrinsic) = &mut intrinsic
                 && self.text.eat_word("metadata")
             {
-                self.builder.metadata_argument(intrinsic, self.text.cursor.metadata(self.text.tables)?)?;
+                self.builder
+                    .metadata_argument(intrinsic, self.text.cursor.metadata(self.text.tables)?)?;
                 continue;
             }
             // A `musttail` call in a variadic function forwards the unnamed arguments in any case.
@@ -105,7 +136,10 @@ impl Body<'_, '_> {
             }
             let (ty, attributes) = (self.text.ty()?, self.text.parameter_attributes()?);
             let operand = self.operand(ty)?;
-            self.lists.arguments.push(Argument { operand, attributes });
+            self.lists.arguments.push(Argument {
+                operand,
+                attributes,
+            });
         }
         Ok(())
     }
@@ -114,12 +148,21 @@ impl Body<'_, '_> {
         if self.text.peek() == b'[' {
             let mut ahead = self.text.cursor;
             ahead.eat(b'[');
-            fail!(self.text.position, "operand bundle \"{}\" is not supported", ahead.text()?);
+            fail!(
+                self.text.position,
+                "operand bundle \"{}\" is not supported",
+                ahead.text()?
+            );
         }
         Ok(())
     }
 
-    fn intrinsic(&mut self, mut intrinsic: Intrinsic, result: SourceType, flags: Flags) -> Result<Operand> {
+    fn intrinsic(
+        &mut self,
+        mut intrinsic: Intrinsic,
+        result: SourceType,
+        flags: Flags,
+    ) -> Result<Operand> {
         let wanted = match intrinsic {
             Intrinsic::Ignored => 0,
             Intrinsic::Identity => 1,
@@ -131,6 +174,12 @@ impl Body<'_, '_> {
             self.text.skip_item()?;
         }
         self.refuse_bundles()?;
-        self.builder.intrinsic(&mut self.text.types, intrinsic, result, &self.lists.arguments, flags)
+        self.builder.intrinsic(
+            &mut self.text.types,
+            intrinsic,
+            result,
+            &self.lists.arguments,
+            flags,
+        )
     }
 }

@@ -10,8 +10,14 @@ use crate::error::{Result, error, fail};
 
 /// Whether a constant, rather than an attribute, starts with `word`.
 pub fn is_constant_keyword(word: &[u8]) -> bool {
-    let is_literal = matches!(word, b"null" | b"true" | b"false" | b"undef" | b"poison" | b"zeroinitializer" | b"c");
-    let is_special = matches!(word, b"splat" | b"blockaddress" | b"dso_local_equivalent" | b"no_cfi" | b"none");
+    let is_literal = matches!(
+        word,
+        b"null" | b"true" | b"false" | b"undef" | b"poison" | b"zeroinitializer" | b"c"
+    );
+    let is_special = matches!(
+        word,
+        b"splat" | b"blockaddress" | b"dso_local_equivalent" | b"no_cfi" | b"none"
+    );
     let is_other = matches!(
         word,
         b"getelementptr"
@@ -23,8 +29,16 @@ pub fn is_constant_keyword(word: &[u8]) -> bool {
             | b"fneg"
             | [b'u', b'0', b'x', ..]
     );
-    let moves_lanes = matches!(word, b"extractelement" | b"insertelement" | b"shufflevector");
-    is_literal || is_special || is_other || moves_lanes || binary_named(word).is_some() || cast_named(word).is_some()
+    let moves_lanes = matches!(
+        word,
+        b"extractelement" | b"insertelement" | b"shufflevector"
+    );
+    is_literal
+        || is_special
+        || is_other
+        || moves_lanes
+        || binary_named(word).is_some()
+        || cast_named(word).is_some()
 }
 
 impl Parser<'_, '_> {
@@ -37,16 +51,24 @@ impl Parser<'_, '_> {
         let (start, lowered) = (self.position, ty.lowered());
         let is_integer = ty.is_scalar_integer();
         let form = match self.peek() {
-            _ if is_integer && let Some(value) = self.small_integer() => return Ok(Constant::integer(ty, value)),
+            _ if is_integer && let Some(value) = self.small_integer() => {
+                return Ok(Constant::integer(ty, value));
+            }
             b'0'..=b'9' | b'-' if is_integer => Form::Bits(self.integer(lowered)?),
             b'u' if is_integer && self.peek_at(1) == b'0' => Form::Bits(self.integer(lowered)?),
-            b'0'..=b'9' | b'-' | b'+' if lowered.is_float() && !lowered.is_vector() => Form::Bits(self.float(lowered)?),
+            b'0'..=b'9' | b'-' | b'+' if lowered.is_float() && !lowered.is_vector() => {
+                Form::Bits(self.float(lowered)?)
+            }
             b'@' if ty == SourceType::POINTER => Form::Address(self.symbol()?, 0),
             b'c' if self.peek_at(1) == b'"' => self.byte_string(ty)?,
             b'[' | b'{' | b'<' => self.nested(|parser| parser.elements(ty))?,
             b'a'..=b'z' => {
                 let constant = self.nested(|parser| parser.keyword_constant(ty))?;
-                return if constant.ty == ty { Ok(constant) } else { Err(self.types.mismatch(start, ty, constant.ty)) };
+                return if constant.ty == ty {
+                    Ok(constant)
+                } else {
+                    Err(self.types.mismatch(start, ty, constant.ty))
+                };
             }
             _ => return Err(self.expected(&format!("a value of type {}", self.types.describe(ty)))),
         };
@@ -54,11 +76,18 @@ impl Parser<'_, '_> {
     }
 
     /// Takes a constant of type `ty`, and writes it at `offset` without holding more than one of its scalars.
-    pub fn write_constant(&mut self, writer: &mut DataWriter, ty: SourceType, offset: u64) -> Result {
+    pub fn write_constant(
+        &mut self,
+        writer: &mut DataWriter,
+        ty: SourceType,
+        offset: u64,
+    ) -> Result {
         let start = self.position;
         match self.peek() {
             b'[' | b'{' | b'<' if self.types.shape(ty).is_some() => self.nested(|parser| {
-                parser.each_element(ty, |parser, element, inner| parser.write_constant(writer, element, offset + inner))
+                parser.each_element(ty, |parser, element, inner| {
+                    parser.write_constant(writer, element, offset + inner)
+                })
             }),
             b'c' if self.peek_at(1) == b'"' => {
                 self.position += 1;
@@ -68,7 +97,9 @@ impl Parser<'_, '_> {
             }
             _ => {
                 let constant = self.constant(ty)?;
-                writer.constant(&self.types, &constant, offset).map_err(|why| error(start, why))
+                writer
+                    .constant(&self.types, &constant, offset)
+                    .map_err(|why| error(start, why))
             }
         }
     }
@@ -86,29 +117,51 @@ impl Parser<'_, '_> {
         let start = self.position;
         self.position += 1;
         let bytes = self.string()?.into_owned();
-        self.check_string_type(ty, bytes.len() as u64, start).map(|()| Form::Bytes(bytes))
+        self.check_string_type(ty, bytes.len() as u64, start)
+            .map(|()| Form::Bytes(bytes))
     }
 
     fn check_string_type(&self, ty: SourceType, count: u64, start: usize) -> Result {
-        if self.types.shape(ty) != Some(&Shape::Array { element: SourceType::Plain(Type::I8), count }) {
-            fail!(start, "expected a value of type {}, found [{count} x i8]", self.types.describe(ty));
+        if self.types.shape(ty)
+            != Some(&Shape::Array {
+                element: SourceType::Plain(Type::I8),
+                count,
+            })
+        {
+            fail!(
+                start,
+                "expected a value of type {}, found [{count} x i8]",
+                self.types.describe(ty)
+            );
         }
         Ok(())
     }
 
     fn elements(&mut self, ty: SourceType) -> Result<Form> {
         let mut elements = Vec::with_capacity(ty.lowered().lanes() as usize);
-        self.each_element(ty, |parser, element, _| parser.constant(element).map(|part| elements.push(part)))?;
+        self.each_element(ty, |parser, element, _| {
+            parser.constant(element).map(|part| elements.push(part))
+        })?;
         Ok(Form::Elements(elements))
     }
 
     /// Lets `take` parse each element, given its type and its offset in an aggregate.
-    fn each_element(&mut self, ty: SourceType, mut take: impl FnMut(&mut Self, SourceType, u64) -> Result) -> Result {
+    fn each_element(
+        &mut self,
+        ty: SourceType,
+        mut take: impl FnMut(&mut Self, SourceType, u64) -> Result,
+    ) -> Result {
         let start = self.position;
         let (open, close, count): (&[u8], &[u8], u64) = match self.types.shape(ty) {
             Some(Shape::Array { count, .. }) => (b"[", b"]", *count),
-            Some(Shape::Struct { fields, is_packed: false }) => (b"{", b"}", fields.len() as u64),
-            Some(Shape::Struct { fields, is_packed: true }) => (b"<{", b"}>", fields.len() as u64),
+            Some(Shape::Struct {
+                fields,
+                is_packed: false,
+            }) => (b"{", b"}", fields.len() as u64),
+            Some(Shape::Struct {
+                fields,
+                is_packed: true,
+            }) => (b"<{", b"}>", fields.len() as u64),
             None if ty.lowered().is_vector() => (b"<", b">", ty.lowered().lanes().into()),
             _ => return Err(self.expected(&format!("a value of type {}", self.types.describe(ty)))),
         };
@@ -116,16 +169,25 @@ impl Parser<'_, '_> {
         let mut taken = 0;
         while self.has_item(close[0], taken == 0)? {
             if taken == count {
-                fail!(self.position, "type {} has only {count} elements", self.types.describe(ty));
+                fail!(
+                    self.position,
+                    "type {} has only {count} elements",
+                    self.types.describe(ty)
+                );
             }
             let member = self.types.member(ty, taken);
-            let (element, offset) = member.map_or((ty.vector(0), 0), |member| (member.ty, member.offset));
+            let (element, offset) =
+                member.map_or((ty.vector(0), 0), |member| (member.ty, member.offset));
             self.expect_type(element)?;
             take(self, element, offset)?;
             taken += 1;
         }
         if taken != count {
-            fail!(start, "type {} needs {count} elements, not {taken}", self.types.describe(ty));
+            fail!(
+                start,
+                "type {} needs {count} elements, not {taken}",
+                self.types.describe(ty)
+            );
         }
         close[1..].iter().try_for_each(|&byte| self.expect(byte))
     }
@@ -135,10 +197,21 @@ impl Parser<'_, '_> {
         let first = self.cursor;
         let misfit = |why| error(first.position, why);
         Ok(match self.word() {
-            b"null" => Constant { ty: SourceType::POINTER, form: Form::Zero },
-            b"zeroinitializer" => Constant { ty, form: Form::Zero },
-            b"undef" | b"poison" => Constant { ty, form: Form::Undefined },
-            word @ (b"true" | b"false") => Constant::integer(SourceType::BOOLEAN, (word == b"true").into()),
+            b"null" => Constant {
+                ty: SourceType::POINTER,
+                form: Form::Zero,
+            },
+            b"zeroinitializer" => Constant {
+                ty,
+                form: Form::Zero,
+            },
+            b"undef" | b"poison" => Constant {
+                ty,
+                form: Form::Undefined,
+            },
+            word @ (b"true" | b"false") => {
+                Constant::integer(SourceType::BOOLEAN, (word == b"true").into())
+            }
             b"dso_local_equivalent" => self.constant(SourceType::POINTER)?.local_equivalent(),
             b"no_cfi" => self.constant(SourceType::POINTER)?,
             b"blockaddress" => self.block_address(first.position)?,
@@ -159,7 +232,9 @@ impl Parser<'_, '_> {
                 let opcode = cast.lower(&self.types, operand.ty, to, first.position)?;
                 operand.convert(opcode, to)
             }
-            word if let Some(opcode) = binary_named(word).filter(|_| matches!(ty, SourceType::Plain(_))) => {
+            word if let Some(opcode) =
+                binary_named(word).filter(|_| matches!(ty, SourceType::Plain(_))) =>
+            {
                 self.integer_flags();
                 let [left, right] = [b'(', b','].map(|before| {
                     self.expect(before)?;
@@ -195,9 +270,15 @@ impl Parser<'_, '_> {
                 left.shuffle(right, mask).map_err(misfit)?
             }
             word @ (b"addrspacecast" | b"ptrauth") => {
-                fail!(first.position, "{} is not supported in constants", word.escape_ascii());
+                fail!(
+                    first.position,
+                    "{} is not supported in constants",
+                    word.escape_ascii()
+                );
             }
-            _ => return Err(first.expected(&format!("a value of type {}", self.types.describe(ty)))),
+            _ => {
+                return Err(first.expected(&format!("a value of type {}", self.types.describe(ty))));
+            }
         })
     }
 
@@ -208,7 +289,9 @@ impl Parser<'_, '_> {
         while self.has_item(b')', operands.is_empty())? {
             operands.push(self.typed_constant()?);
         }
-        operands.try_into().map_err(|_| error(start, format_args!("expected {COUNT} operands")))
+        operands
+            .try_into()
+            .map_err(|_| error(start, format_args!("expected {COUNT} operands")))
     }
 
     fn block_address(&mut self, start: usize) -> Result<Constant> {
@@ -217,10 +300,21 @@ impl Parser<'_, '_> {
         self.expect(b',')?;
         let block = self.name(b'%')?;
         self.expect(b')')?;
-        let Some(&(label, _)) = self.tables.labels.get(&function).and_then(|labels| labels.get(&block)) else {
-            fail!(start, "blockaddress needs a function that this module defines");
+        let Some(&(label, _)) = self
+            .tables
+            .labels
+            .get(&function)
+            .and_then(|labels| labels.get(&block))
+        else {
+            fail!(
+                start,
+                "blockaddress needs a function that this module defines"
+            );
         };
-        Ok(Constant { ty: SourceType::POINTER, form: Form::Address(label, 0) })
+        Ok(Constant {
+            ty: SourceType::POINTER,
+            form: Form::Address(label, 0),
+        })
     }
 
     fn constant_element_address(&mut self, start: usize) -> Result<Constant> {
@@ -240,6 +334,7 @@ impl Parser<'_, '_> {
         if !matches!(base.ty, SourceType::Pointer(_)) {
             fail!(start, "getelementptr needs a pointer");
         }
-        base.element_address(&self.types, pointee, &indices).map_err(|why| error(start, why))
+        base.element_address(&self.types, pointee, &indices)
+            .map_err(|why| error(start, why))
     }
 }

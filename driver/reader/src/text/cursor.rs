@@ -16,7 +16,11 @@ pub enum Name<'a> {
 impl Name<'_> {
     /// Empty for a number.
     pub fn text(&self) -> &[u8] {
-        if let Self::Text(text) = self { text } else { &[] }
+        if let Self::Text(text) = self {
+            text
+        } else {
+            &[]
+        }
     }
 }
 
@@ -32,7 +36,8 @@ impl fmt::Display for Name<'_> {
 const NAME_BYTES: [bool; 256] = {
     let (mut table, mut byte) = ([false; 256], 0u8);
     while byte < 128 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
+        table[byte as usize] =
+            byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
         byte += 1;
     }
     table
@@ -112,8 +117,12 @@ impl<'a> Cursor<'a> {
                 // Fifty spaces precede the comment beside a label.
                 _ if let Some(rest) = rest.strip_prefix(b"        ") => rest,
                 [b' ' | b'\n' | b'\t' | b'\r', rest @ ..] => rest,
-                [b';', rest @ ..] => &rest[memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())..],
-                [b'/', b'*', rest @ ..] if let Some(end) = memchr::memmem::find(rest, b"*/") => &rest[end + 2..],
+                [b';', rest @ ..] => {
+                    &rest[memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())..]
+                }
+                [b'/', b'*', rest @ ..] if let Some(end) = memchr::memmem::find(rest, b"*/") => {
+                    &rest[end + 2..]
+                }
                 _ => break,
             };
         }
@@ -131,7 +140,11 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn expect(&mut self, byte: u8) -> Result {
-        if self.eat(byte) { Ok(()) } else { Err(self.expected_byte(byte)) }
+        if self.eat(byte) {
+            Ok(())
+        } else {
+            Err(self.expected_byte(byte))
+        }
     }
 
     /// Whether a list that ends in `close` has another item. Takes the comma, or the end.
@@ -140,14 +153,21 @@ impl<'a> Cursor<'a> {
         if self.eat(close) {
             return Ok(false);
         }
-        if is_first || self.eat(b',') { Ok(true) } else { Err(self.expected_comma(close)) }
+        if is_first || self.eat(b',') {
+            Ok(true)
+        } else {
+            Err(self.expected_comma(close))
+        }
     }
 
     /// The run of name bytes that starts here; it may be empty.
     #[inline]
     pub fn peek_word(&self) -> &'a [u8] {
         let rest = self.rest();
-        &rest[..rest.iter().position(|&byte| !is_name_byte(byte)).unwrap_or(rest.len())]
+        &rest[..rest
+            .iter()
+            .position(|&byte| !is_name_byte(byte))
+            .unwrap_or(rest.len())]
     }
 
     #[inline]
@@ -173,7 +193,11 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result {
-        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
+        if self.eat_word(word) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{word}`")))
+        }
     }
 
     /// Takes the next word if `meaning` knows it.
@@ -189,15 +213,20 @@ impl<'a> Cursor<'a> {
         let start = self.position + distance;
         let (mut value, mut end) = (0u64, start);
         while self.byte_at(end).is_ascii_digit() {
-            value = value.wrapping_mul(10).wrapping_add(u64::from(self.byte_at(end) - b'0'));
+            value = value
+                .wrapping_mul(10)
+                .wrapping_add(u64::from(self.byte_at(end) - b'0'));
             end += 1;
         }
-        ((1..=18).contains(&(end - start)) && !is_name_byte(self.byte_at(end))).then_some((value, end - start))
+        ((1..=18).contains(&(end - start)) && !is_name_byte(self.byte_at(end)))
+            .then_some((value, end - start))
     }
 
     #[inline]
     pub fn unsigned(&mut self) -> Result<u64> {
-        let Some((value, length)) = self.small_number(0) else { return Err(self.expected("a number below 10^18")) };
+        let Some((value, length)) = self.small_number(0) else {
+            return Err(self.expected("a number below 10^18"));
+        };
         self.advance(length);
         Ok(value)
     }
@@ -206,7 +235,9 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn numbered(&mut self, sigil: u8) -> Option<u32> {
         let (value, length) = self.small_number(1).filter(|_| self.peek() == sigil)?;
-        u32::try_from(value).ok().inspect(|_| self.advance(1 + length))
+        u32::try_from(value)
+            .ok()
+            .inspect(|_| self.advance(1 + length))
     }
 
     /// The operand of `align`.
@@ -218,8 +249,12 @@ impl<'a> Cursor<'a> {
 
     /// The text between the quotes that start here, still escaped.
     pub fn raw_string(&mut self) -> Result<&'a [u8]> {
-        let [b'"', rest @ ..] = self.rest() else { return Err(self.expected("a string")) };
-        let Some(length) = memchr::memchr(b'"', rest) else { fail!(self.position, "this string is never closed") };
+        let [b'"', rest @ ..] = self.rest() else {
+            return Err(self.expected("a string"));
+        };
+        let Some(length) = memchr::memchr(b'"', rest) else {
+            fail!(self.position, "this string is never closed")
+        };
         self.advance(length + 2);
         Ok(&rest[..length])
     }
@@ -255,7 +290,11 @@ impl<'a> Cursor<'a> {
 
     fn text_name(&mut self) -> Result<Name<'a>> {
         let start = self.position;
-        let text = if self.peek() == b'"' { self.string()? } else { Cow::Borrowed(self.word()) };
+        let text = if self.peek() == b'"' {
+            self.string()?
+        } else {
+            Cow::Borrowed(self.word())
+        };
         if text.is_empty() || self.byte_at(start) == b'"' && text.contains(&0) {
             fail!(start, "a name must not be empty or hold a zero byte");
         }
@@ -280,10 +319,23 @@ impl<'a> Cursor<'a> {
     #[cold]
     pub fn expected(&self, what: &str) -> Box<Error> {
         if self.is_at_end() {
-            return error(self.source.len(), format_args!("expected {what}, found the end of the file"));
+            return error(
+                self.source.len(),
+                format_args!("expected {what}, found the end of the file"),
+            );
         }
-        let length = 1 + self.rest()[1..].iter().take(40).take_while(|&&byte| is_name_byte(byte)).count();
-        error(self.position, format_args!("expected {what}, found `{}`", self.rest()[..length].escape_ascii()))
+        let length = 1 + self.rest()[1..]
+            .iter()
+            .take(40)
+            .take_while(|&&byte| is_name_byte(byte))
+            .count();
+        error(
+            self.position,
+            format_args!(
+                "expected {what}, found `{}`",
+                self.rest()[..length].escape_ascii()
+            ),
+        )
     }
 }
 
@@ -308,7 +360,9 @@ pub fn unescape_into(mut raw: &[u8], bytes: &mut Vec<u8>) {
         let (byte, rest) = match raw {
             [] => return,
             [b'\\', b'\\', rest @ ..] => (b'\\', rest),
-            [b'\\', high, low, rest @ ..] if let (Some(high), Some(low)) = (hex_digit(*high), hex_digit(*low)) => {
+            [b'\\', high, low, rest @ ..]
+                if let (Some(high), Some(low)) = (hex_digit(*high), hex_digit(*low)) =>
+            {
                 (high << 4 | low, rest)
             }
             [byte, rest @ ..] => (*byte, rest),

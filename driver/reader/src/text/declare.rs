@@ -1,6 +1,9 @@
 //! The second pass: turns the index into the module's frozen tables.
 
-use rcc_ir::{AttributesId, Comdat, ComdatId, MetadataId, MetadataSource, MetadataValue, Symbol, SymbolId, SymbolKind};
+use rcc_ir::{
+    AttributesId, Comdat, ComdatId, MetadataId, MetadataSource, MetadataValue, Symbol, SymbolId,
+    SymbolKind,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -11,7 +14,9 @@ use super::skip::occurrences;
 use super::{Cursor, Global, Name, Source, Tables};
 use crate::build::{Attachment, DataLayout, Intrinsic, Shape};
 use crate::error::{Result, error, fail, within_text};
-use crate::module::{Declarations, FunctionAttributes, Presence, Properties, UnknownNames, attach_to_symbol};
+use crate::module::{
+    Declarations, FunctionAttributes, Presence, Properties, UnknownNames, attach_to_symbol,
+};
 
 pub fn declare<'a>(
     source: &'a [u8],
@@ -20,9 +25,22 @@ pub fn declare<'a>(
 ) -> Result<Source<'a>> {
     let mut index = Index::scan(source)?;
     let metadata = std::mem::take(&mut index.metadata);
-    let tables = Tables { source, vendor_intrinsics, unknown, metadata, ..Tables::default() };
-    let out = Source { declarations: Declarations::new(), tables };
-    let mut declarer = Declarer { out, comdats: FxHashMap::default(), attribute_sets: FxHashMap::default() };
+    let tables = Tables {
+        source,
+        vendor_intrinsics,
+        unknown,
+        metadata,
+        ..Tables::default()
+    };
+    let out = Source {
+        declarations: Declarations::new(),
+        tables,
+    };
+    let mut declarer = Declarer {
+        out,
+        comdats: FxHashMap::default(),
+        attribute_sets: FxHashMap::default(),
+    };
     declarer.settings(&index)?;
     declarer.types(&index.types)?;
     declarer.comdats(&index.comdats)?;
@@ -30,7 +48,9 @@ pub fn declare<'a>(
     declarer.names(&index.globals)?;
     declarer.labels(&index.globals);
     for entity in &index.globals {
-        declarer.global(entity).map_err(|error| within_text(entity.name.text(), error))?;
+        declarer
+            .global(entity)
+            .map_err(|error| within_text(entity.name.text(), error))?;
     }
     declarer.out.declarations.finish_globals()?;
     read_properties(&declarer.out, &index)?.apply(&mut declarer.out.declarations)?;
@@ -39,7 +59,13 @@ pub fn declare<'a>(
 
 fn read_properties(source: &Source, index: &Index) -> Result<Properties> {
     let lists = index.named_metadata.iter().map(|(name, offset)| {
-        let nodes = || Ok(source.node(MetadataId(*offset as u32))?.items().filter_map(MetadataValue::node).collect());
+        let nodes = || {
+            Ok(source
+                .node(MetadataId(*offset as u32))?
+                .items()
+                .filter_map(MetadataValue::node)
+                .collect())
+        };
         (name.text(), *offset, nodes)
     });
     Properties::read(source, lists, source.tables.unknown)
@@ -54,7 +80,10 @@ struct Declarer<'a> {
 
 impl<'a> Declarer<'a> {
     fn settings(&mut self, index: &Index) -> Result {
-        let Source { declarations: Declarations { module, layout, .. }, tables } = &mut self.out;
+        let Source {
+            declarations: Declarations { module, layout, .. },
+            tables,
+        } = &mut self.out;
         module.assembly.clone_from(&index.assembly);
         if let Some(offset) = index.source_name {
             module.source_name = tables.cursor(offset).string()?.into();
@@ -63,7 +92,8 @@ impl<'a> Declarer<'a> {
             module.triple = Some(tables.cursor(offset).text()?).filter(|triple| !triple.is_empty());
         }
         if let Some(offset) = index.layout {
-            *layout = DataLayout::parse(&tables.cursor(offset).text()?).map_err(|why| error(offset, why))?;
+            *layout = DataLayout::parse(&tables.cursor(offset).text()?)
+                .map_err(|why| error(offset, why))?;
         }
         Ok(())
     }
@@ -76,7 +106,11 @@ impl<'a> Declarer<'a> {
                 fail!(*offset, "type %{name} is defined twice");
             }
         }
-        let mut stack: Vec<_> = types.iter().rev().map(|(name, _)| (name.clone(), None)).collect();
+        let mut stack: Vec<_> = types
+            .iter()
+            .rev()
+            .map(|(name, _)| (name.clone(), None))
+            .collect();
         while let Some((name, ready_at)) = stack.pop() {
             if let Some(offset) = ready_at {
                 self.define_type(name, offset)?;
@@ -84,7 +118,11 @@ impl<'a> Declarer<'a> {
                 let mut cursor = self.out.tables.cursor(offset);
                 cursor.expect_word("type")?;
                 stack.push((name, Some(cursor.position)));
-                stack.extend(mentioned_types(cursor)?.into_iter().map(|name| (name, None)));
+                stack.extend(
+                    mentioned_types(cursor)?
+                        .into_iter()
+                        .map(|name| (name, None)),
+                );
             }
         }
         Ok(())
@@ -93,7 +131,10 @@ impl<'a> Declarer<'a> {
     fn define_type(&mut self, name: Name<'a>, offset: usize) -> Result {
         let mut parser = self.out.module_parser(offset);
         let ty = if parser.eat_word("opaque") {
-            parser.types.intern(Shape::Opaque).map_err(|why| error(offset, why))?
+            parser
+                .types
+                .intern(Shape::Opaque)
+                .map_err(|why| error(offset, why))?
         } else {
             parser.ty()?
         };
@@ -107,10 +148,14 @@ impl<'a> Declarer<'a> {
             cursor.expect_word("comdat")?;
             let is_deduplicated = cursor.is_at_word("any");
             if !is_deduplicated && !cursor.is_at_word("nodeduplicate") {
-                return Err(cursor.expected("`any` or `nodeduplicate`, the kinds of comdat that ELF has"));
+                return Err(
+                    cursor.expected("`any` or `nodeduplicate`, the kinds of comdat that ELF has")
+                );
             }
-            let id =
-                self.out.declarations.module.comdats.push(Comdat { name: self.symbol_name(name), is_deduplicated });
+            let id = self.out.declarations.module.comdats.push(Comdat {
+                name: self.symbol_name(name),
+                is_deduplicated,
+            });
             if self.comdats.insert(name.clone(), id).is_some() {
                 fail!(*offset, "comdat ${name} is defined twice");
             }
@@ -119,11 +164,18 @@ impl<'a> Declarer<'a> {
     }
 
     fn groups(&mut self, groups: &[(u32, usize)]) -> Result {
-        self.attribute_sets.insert(SmallVec::new(), Default::default());
+        self.attribute_sets
+            .insert(SmallVec::new(), Default::default());
         for &(number, offset) in groups {
             let mut attributes = FunctionAttributes::default();
-            self.out.tables.cursor(offset).attribute_list(&self.out.tables, &mut attributes)?;
-            let group = Group { offset, at_call: attributes.at_call };
+            self.out
+                .tables
+                .cursor(offset)
+                .attribute_list(&self.out.tables, &mut attributes)?;
+            let group = Group {
+                offset,
+                at_call: attributes.at_call,
+            };
             if self.out.tables.groups.insert(number, group).is_some() {
                 fail!(offset, "attribute group #{number} is defined twice");
             }
@@ -133,16 +185,31 @@ impl<'a> Declarer<'a> {
 
     /// Numbers the symbols, so that anything can then refer to any of them.
     fn names(&mut self, entities: &[GlobalEntity<'a>]) -> Result {
-        let Source { declarations, tables } = &mut self.out;
+        let Source {
+            declarations,
+            tables,
+        } = &mut self.out;
         tables.globals.reserve(entities.len());
         declarations.module.symbols.raw.reserve(entities.len());
-        for GlobalEntity { kind, name, start, end } in entities {
+        for GlobalEntity {
+            kind,
+            name,
+            start,
+            end,
+        } in entities
+        {
             let intrinsic = Intrinsic::named(name.text(), tables.vendor_intrinsics);
             let global = match kind {
                 GlobalKind::Declaration => declarations.reserve(intrinsic, None, *start)?,
-                GlobalKind::Definition => declarations.reserve(intrinsic, Some(SymbolKind::Function), *start)?,
-                GlobalKind::Other if is_annotation(&tables.source[*start..*end]) => Global::Unemitted,
-                GlobalKind::Other => declarations.reserve(intrinsic, Some(SymbolKind::Variable), *start)?,
+                GlobalKind::Definition => {
+                    declarations.reserve(intrinsic, Some(SymbolKind::Function), *start)?
+                }
+                GlobalKind::Other if is_annotation(&tables.source[*start..*end]) => {
+                    Global::Unemitted
+                }
+                GlobalKind::Other => {
+                    declarations.reserve(intrinsic, Some(SymbolKind::Variable), *start)?
+                }
             };
             if tables.globals.insert(name.clone(), global).is_some() {
                 fail!(*start, "@{name} is declared twice");
@@ -159,7 +226,12 @@ impl<'a> Declarer<'a> {
     }
 
     fn unused_name(&self, mut name: String) -> Box<[u8]> {
-        while self.out.tables.globals.contains_key(&Name::Text(name.as_bytes().into())) {
+        while self
+            .out
+            .tables
+            .globals
+            .contains_key(&Name::Text(name.as_bytes().into()))
+        {
             name.push('_');
         }
         name.into_bytes().into()
@@ -171,21 +243,37 @@ impl<'a> Declarer<'a> {
         for mut cursor in occurrences(self.out.tables.source, "blockaddress") {
             let offset = cursor.position;
             cursor.word();
-            let (true, Ok(name), true, Ok(block)) =
-                (cursor.eat(b'('), cursor.name(b'@'), cursor.eat(b','), cursor.name(b'%'))
-            else {
+            let (true, Ok(name), true, Ok(block)) = (
+                cursor.eat(b'('),
+                cursor.name(b'@'),
+                cursor.eat(b','),
+                cursor.name(b'%'),
+            ) else {
                 continue;
             };
             let bodies = bodies.get_or_insert_with(|| {
-                let defined = entities.iter().filter(|entity| entity.kind == GlobalKind::Definition);
-                defined.map(|entity| &entity.name).collect::<rustc_hash::FxHashSet<_>>()
+                let defined = entities
+                    .iter()
+                    .filter(|entity| entity.kind == GlobalKind::Definition);
+                defined
+                    .map(|entity| &entity.name)
+                    .collect::<rustc_hash::FxHashSet<_>>()
             });
-            if let Some(&Global::Symbol(function)) =
-                self.out.tables.globals.get(&name).filter(|_| bodies.contains(&name))
+            if let Some(&Global::Symbol(function)) = self
+                .out
+                .tables
+                .globals
+                .get(&name)
+                .filter(|_| bodies.contains(&name))
             {
-                let name = self.unused_name(format!("block.{}", self.out.declarations.module.symbols.len()));
+                let name = self.unused_name(format!(
+                    "block.{}",
+                    self.out.declarations.module.symbols.len()
+                ));
                 let labels = self.out.tables.labels.entry(function).or_default();
-                labels.entry(block).or_insert_with(|| (self.out.declarations.add_label(name, function), offset));
+                labels
+                    .entry(block)
+                    .or_insert_with(|| (self.out.declarations.add_label(name, function), offset));
             }
         }
     }
@@ -196,29 +284,50 @@ impl<'a> Declarer<'a> {
             Global::Intrinsic(_) => return Ok(()),
             Global::Unemitted => return self.out.special_variable(entity),
         };
-        let mut symbol = Symbol { name: self.symbol_name(&entity.name), ..Symbol::default() };
+        let mut symbol = Symbol {
+            name: self.symbol_name(&entity.name),
+            ..Symbol::default()
+        };
         if entity.kind != GlobalKind::Other {
             return self.function(entity, id, symbol);
         }
         let trailer = self.out.variable_or_alias(entity, &mut symbol)?;
         for &(attachment, node) in &trailer.attachments {
             match attachment {
-                Attachment::Debug => self.out.declarations.module.debug.variables.push((id, node)),
+                Attachment::Debug => self
+                    .out
+                    .declarations
+                    .module
+                    .debug
+                    .variables
+                    .push((id, node)),
                 _ => attach_to_symbol(&mut symbol, &self.out, attachment, node)?,
             }
         }
         self.define(entity, id, symbol, &trailer)?;
         let key = self.attribute_set(&trailer.attributes)?;
-        self.out.declarations.give_attributes(id, &self.attribute_sets[&key])
+        self.out
+            .declarations
+            .give_attributes(id, &self.attribute_sets[&key])
     }
 
-    fn define(&mut self, entity: &GlobalEntity<'a>, id: SymbolId, mut symbol: Symbol, trailer: &Trailer<'a>) -> Result {
+    fn define(
+        &mut self,
+        entity: &GlobalEntity<'a>,
+        id: SymbolId,
+        mut symbol: Symbol,
+        trailer: &Trailer<'a>,
+    ) -> Result {
         if let Some((offset, name)) = &trailer.comdat {
             let name = name.as_ref().unwrap_or(&entity.name);
-            let Some(&comdat) = self.comdats.get(name) else { fail!(*offset, "comdat ${name} is never defined") };
+            let Some(&comdat) = self.comdats.get(name) else {
+                fail!(*offset, "comdat ${name} is never defined")
+            };
             symbol.comdat = Some(comdat);
         }
-        self.out.declarations.define(id, symbol, entity.start, entity.end - entity.start);
+        self.out
+            .declarations
+            .define(id, symbol, entity.start, entity.end - entity.start);
         Ok(())
     }
 
@@ -226,7 +335,8 @@ impl<'a> Declarer<'a> {
         let mut parser = self.out.module_parser(entity.start);
         let (header, presence) = parser.header(&mut symbol)?;
         let trailer = parser.trailer(&mut symbol, entity.end)?;
-        symbol.is_defined = entity.kind == GlobalKind::Definition && presence != Presence::Elsewhere;
+        symbol.is_defined =
+            entity.kind == GlobalKind::Definition && presence != Presence::Elsewhere;
         for &(attachment, node) in &header.attachments {
             attach_to_symbol(&mut symbol, &self.out, attachment, node)?;
         }
@@ -234,18 +344,43 @@ impl<'a> Declarer<'a> {
         let key = self.attribute_set(&trailer.attributes)?;
         let result = (header.call.convention, header.call.result_attributes);
         let parameters = header.parameters.iter().map(|it| (it.ty, it.attributes));
-        self.out.declarations.describe_function(id, &self.attribute_sets[&key], result, parameters, entity.start)
+        self.out.declarations.describe_function(
+            id,
+            &self.attribute_sets[&key],
+            result,
+            parameters,
+            entity.start,
+        )
     }
 
     /// The key of the set, which is read if it is new.
     fn attribute_set(&mut self, offsets: &[usize]) -> Result<SmallVec<[usize; 4]>> {
         let tables = &self.out.tables;
-        let group_offset = |offset| Some(tables.groups.get(&tables.cursor(offset).numbered(b'#')?)?.offset);
-        let key: SmallVec<_> = offsets.iter().map(|&offset| group_offset(offset).unwrap_or(offset)).collect();
+        let group_offset = |offset| {
+            Some(
+                tables
+                    .groups
+                    .get(&tables.cursor(offset).numbered(b'#')?)?
+                    .offset,
+            )
+        };
+        let key: SmallVec<_> = offsets
+            .iter()
+            .map(|&offset| group_offset(offset).unwrap_or(offset))
+            .collect();
         if !self.attribute_sets.contains_key(&key) {
             let mut attributes = FunctionAttributes::default();
-            offsets.iter().try_for_each(|&offset| tables.cursor(offset).attribute_or_group(tables, &mut attributes))?;
-            let id = self.out.declarations.module.attributes.push(attributes.kept.clone());
+            offsets.iter().try_for_each(|&offset| {
+                tables
+                    .cursor(offset)
+                    .attribute_or_group(tables, &mut attributes)
+            })?;
+            let id = self
+                .out
+                .declarations
+                .module
+                .attributes
+                .push(attributes.kept.clone());
             self.attribute_sets.insert(key.clone(), (id, attributes));
         }
         Ok(key)
@@ -258,7 +393,9 @@ fn mentioned_types(mut cursor: Cursor<'_>) -> Result<Vec<Name<'_>>> {
     end.skip_item()?;
     while cursor.position < end.position {
         match cursor.peek() {
-            b'%' => names.extend(Some(cursor.name(b'%')?).filter(|_| !cursor.is_at_pointer_suffix())),
+            b'%' => {
+                names.extend(Some(cursor.name(b'%')?).filter(|_| !cursor.is_at_pointer_suffix()))
+            }
             b'(' => cursor.skip_parentheses()?,
             _ => cursor.skip_token()?,
         }
@@ -269,6 +406,8 @@ fn mentioned_types(mut cursor: Cursor<'_>) -> Result<Vec<Name<'_>>> {
 /// Whether a variable only serves annotations. A string that mentioned the section would escape its quotes.
 fn is_annotation(entity: &[u8]) -> bool {
     let last = &entity[entity.len().saturating_sub(96)..];
-    let start = last.windows(15).position(|window| window == b"\"llvm.metadata\"");
+    let start = last
+        .windows(15)
+        .position(|window| window == b"\"llvm.metadata\"");
     start.is_some_and(|start| last[..start].trim_ascii_end().ends_with(b"section"))
 }

@@ -17,14 +17,17 @@ impl Body<'_, '_> {
     }
 
     pub fn landing_pad(&mut self) -> Result<Operand> {
-        let (ty, is_cleanup, mut clauses) = (self.text.ty()?, self.text.eat_word("cleanup"), Vec::new());
+        let (ty, is_cleanup, mut clauses) =
+            (self.text.ty()?, self.text.eat_word("cleanup"), Vec::new());
         loop {
             let clause = if self.text.eat_word("catch") {
                 SourceClause::Catch
             } else if self.text.eat_word("filter") {
                 SourceClause::Filter
             } else {
-                return self.builder.landing_pad(&self.text.types, ty, is_cleanup, &clauses);
+                return self
+                    .builder
+                    .landing_pad(&self.text.types, ty, is_cleanup, &clauses);
             };
             clauses.push(clause(self.text.typed_constant()?));
         }

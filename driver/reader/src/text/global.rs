@@ -10,17 +10,27 @@ use crate::error::{Result, fail};
 use crate::module::{Presence, describe_variable};
 use crate::{Definition, Scratch};
 
-pub fn read_initializer(source: &Source, definition: &Definition, scratch: &mut Scratch) -> Result<Initializer> {
+pub fn read_initializer(
+    source: &Source,
+    definition: &Definition,
+    scratch: &mut Scratch,
+) -> Result<Initializer> {
     let mut parser = source.parser(&mut scratch.types, definition.offset);
     parser.variable_qualifiers(&mut Symbol::default())?;
     parser.word();
     let (ty, start) = (parser.ty()?, parser.position);
     let mut writer = DataWriter::new(&source.declarations.module, parser.types.size(ty));
     parser.write_constant(&mut writer, ty, 0)?;
-    if parser.position < definition.offset + definition.length && !matches!(parser.peek(), b',' | b'#' | b'"') {
+    if parser.position < definition.offset + definition.length
+        && !matches!(parser.peek(), b',' | b'#' | b'"')
+    {
         return Err(parser.expected("`,` or a top-level entity"));
     }
-    source.declarations.check_initializer(definition.symbol, writer.finish(&parser.types, ty), start)
+    source.declarations.check_initializer(
+        definition.symbol,
+        writer.finish(&parser.types, ty),
+        start,
+    )
 }
 
 impl Parser<'_, '_> {
@@ -61,13 +71,20 @@ impl Parser<'_, '_> {
         }
         match self.constant(SourceType::POINTER)?.form {
             Form::Address(target, offset) => Ok((target, offset)),
-            _ => fail!(start, "expected a symbol, with or without a constant offset"),
+            _ => fail!(
+                start,
+                "expected a symbol, with or without a constant offset"
+            ),
         }
     }
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn variable_or_alias(&mut self, entity: &GlobalEntity<'a>, symbol: &mut Symbol) -> Result<Trailer<'a>> {
+    pub(super) fn variable_or_alias(
+        &mut self,
+        entity: &GlobalEntity<'a>,
+        symbol: &mut Symbol,
+    ) -> Result<Trailer<'a>> {
         let mut parser = self.module_parser(entity.start);
         let presence = parser.variable_qualifiers(symbol)?;
         let first = parser.cursor;
@@ -81,7 +98,11 @@ impl<'a> Source<'a> {
                 let (target, offset) = parser.aliasee(symbol)?;
                 symbol.kind = SymbolKind::Alias { target, offset };
             }
-            b"ifunc" => symbol.kind = SymbolKind::IndirectFunction { resolver: parser.aliasee(symbol)?.0 },
+            b"ifunc" => {
+                symbol.kind = SymbolKind::IndirectFunction {
+                    resolver: parser.aliasee(symbol)?.0,
+                }
+            }
             _ => return Err(first.expected("`global`, `constant`, `alias` or `ifunc`")),
         }
         symbol.is_defined = true;
@@ -89,11 +110,13 @@ impl<'a> Source<'a> {
     }
 
     pub(super) fn special_variable(&mut self, entity: &GlobalEntity<'a>) -> Result {
-        self.declarations.special_variable(entity.name.text(), entity.start, |declarations| {
-            let mut parser = Parser::new(&self.tables, declarations.module_types(), entity.start);
-            parser.variable_qualifiers(&mut Symbol::default())?;
-            parser.word();
-            parser.typed_constant()
-        })
+        self.declarations
+            .special_variable(entity.name.text(), entity.start, |declarations| {
+                let mut parser =
+                    Parser::new(&self.tables, declarations.module_types(), entity.start);
+                parser.variable_qualifiers(&mut Symbol::default())?;
+                parser.word();
+                parser.typed_constant()
+            })
     }
 }

@@ -46,7 +46,9 @@ impl<'a> Parser<'a, '_> {
             match self.word() {
                 b"private" => symbol.linkage = Linkage::Private,
                 b"internal" => symbol.linkage = Linkage::Internal,
-                b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => symbol.linkage = Linkage::Weak,
+                b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => {
+                    symbol.linkage = Linkage::Weak
+                }
                 b"common" => symbol.linkage = Linkage::Common,
                 b"extern_weak" => (symbol.linkage, presence) = (Linkage::Weak, Presence::Declared),
                 b"external" => presence = Presence::Declared,
@@ -96,25 +98,52 @@ impl<'a> Parser<'a, '_> {
         let presence = self.qualifiers(symbol)?;
         let (convention, result_attributes) = (self.convention()?, self.parameter_attributes()?);
         let result = self.type_or_void()?;
-        let mut call = Call { result, result_attributes, convention, is_variadic: false, tail: Tail::No };
+        let mut call = Call {
+            result,
+            result_attributes,
+            convention,
+            is_variadic: false,
+            tail: Tail::No,
+        };
         self.name(b'@')?;
         self.expect(b'(')?;
         let mut parameters = SmallVec::new();
         while !call.is_variadic && self.has_item(b')', parameters.is_empty())? {
             call.is_variadic = self.ellipsis()?;
             if !call.is_variadic {
-                let (offset, ty, attributes) = (self.position, self.ty()?, self.parameter_attributes()?);
-                let name = if self.peek() == b'%' { Some(self.name(b'%')?) } else { None };
-                parameters.push(Parameter { ty, attributes, name, offset });
+                let (offset, ty, attributes) =
+                    (self.position, self.ty()?, self.parameter_attributes()?);
+                let name = if self.peek() == b'%' {
+                    Some(self.name(b'%')?)
+                } else {
+                    None
+                };
+                parameters.push(Parameter {
+                    ty,
+                    attributes,
+                    name,
+                    offset,
+                });
             }
         }
-        Ok((Header { call, parameters, attachments }, presence))
+        Ok((
+            Header {
+                call,
+                parameters,
+                attachments,
+            },
+            presence,
+        ))
     }
 
     /// Takes `...` and the `)` after it.
     #[inline]
     pub fn ellipsis(&mut self) -> Result<bool> {
-        if self.eat_word("...") { self.expect(b')').map(|()| true) } else { Ok(false) }
+        if self.eat_word("...") {
+            self.expect(b')').map(|()| true)
+        } else {
+            Ok(false)
+        }
     }
 
     /// Reads up to `end` or to a function's body.
@@ -127,10 +156,14 @@ impl<'a> Parser<'a, '_> {
             }
             let first = self.cursor;
             match self.word() {
-                b"section" => symbol.section = Some(self.string()?).filter(|name| !name.is_empty()).map(Into::into),
+                b"section" => {
+                    symbol.section = Some(self.string()?)
+                        .filter(|name| !name.is_empty())
+                        .map(Into::into)
+                }
                 b"align" => {
-                    symbol.alignment =
-                        provided_alignment(self.alignment()?).map_err(|why| error(first.position, why))?
+                    symbol.alignment = provided_alignment(self.alignment()?)
+                        .map_err(|why| error(first.position, why))?
                 }
                 b"unnamed_addr" => symbol.is_address_insignificant = true,
                 b"local_unnamed_addr" | b"no_sanitize_address" | b"no_sanitize_hwaddress" => {}
@@ -147,11 +180,14 @@ impl<'a> Parser<'a, '_> {
                     self.cursor = first;
                     self.address_space()?;
                 }
-                b"" if self.eat(b'!') => trailer.attachments.extend(self.cursor.attachment(self.tables)?),
+                b"" if self.eat(b'!') => trailer
+                    .attachments
+                    .extend(self.cursor.attachment(self.tables)?),
                 b"" if self.numbered(b'#').is_some() => trailer.attributes.push(first.position),
                 _ if is_function || first.peek() == b'"' => {
                     self.cursor = first;
-                    self.cursor.attribute_or_group(self.tables, &mut FunctionAttributes::default())?;
+                    self.cursor
+                        .attribute_or_group(self.tables, &mut FunctionAttributes::default())?;
                     trailer.attributes.push(first.position);
                 }
                 _ => return Err(first.expected("a property of a variable")),

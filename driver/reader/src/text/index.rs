@@ -37,7 +37,14 @@ pub struct Index<'a> {
 impl<'a> Index<'a> {
     pub fn scan(source: &'a [u8]) -> Result<Self> {
         let mut index = Self::default();
-        let mut cursor = Cursor::new(source, if source.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 });
+        let mut cursor = Cursor::new(
+            source,
+            if source.starts_with(b"\xef\xbb\xbf") {
+                3
+            } else {
+                0
+            },
+        );
         while !cursor.is_at_end() {
             index.entity(&mut cursor)?;
         }
@@ -66,9 +73,12 @@ impl<'a> Index<'a> {
             (b'!', name) => self.named_metadata.push((name, value)),
             (b'%', name) => self.types.push((name, value)),
             (b'$', name) => self.comdats.push((name, value)),
-            (b'@', name) => {
-                self.globals.push(GlobalEntity { kind: GlobalKind::Other, name, start, end: cursor.position })
-            }
+            (b'@', name) => self.globals.push(GlobalEntity {
+                kind: GlobalKind::Other,
+                name,
+                start,
+                end: cursor.position,
+            }),
             _ => {}
         }
         Ok(())
@@ -80,7 +90,9 @@ impl<'a> Index<'a> {
             b"define" => return self.function(cursor, GlobalKind::Definition, first.position),
             b"declare" => return self.function(cursor, GlobalKind::Declaration, first.position),
             b"attributes" => {
-                let Some(number) = cursor.numbered(b'#') else { return Err(cursor.expected("a group such as `#0`")) };
+                let Some(number) = cursor.numbered(b'#') else {
+                    return Err(cursor.expected("a group such as `#0`"));
+                };
                 cursor.expect(b'=')?;
                 self.groups.push((number, cursor.position));
                 return cursor.skip_item();
@@ -134,7 +146,12 @@ impl<'a> Index<'a> {
             }
             cursor.skip_item()?;
         }
-        self.globals.push(GlobalEntity { kind, name, start, end: cursor.position });
+        self.globals.push(GlobalEntity {
+            kind,
+            name,
+            start,
+            end: cursor.position,
+        });
         Ok(())
     }
 }
@@ -148,10 +165,15 @@ pub fn guess_triple(source: &[u8]) -> Option<String> {
 fn looks_like_c(word: &[u8], rest: &[u8]) -> bool {
     const KEYWORDS: &str = "int void char short long float double signed unsigned const static extern inline typedef \
         struct union enum class namespace template using";
-    let is_directive =
-        |name: &&str| rest.starts_with(b"#") && rest[1..].trim_ascii_start().starts_with(name.as_bytes());
-    KEYWORDS.split(' ').any(|keyword| keyword.as_bytes() == word)
-        || ["include", "define", "if", "pragma"].iter().any(is_directive)
+    let is_directive = |name: &&str| {
+        rest.starts_with(b"#") && rest[1..].trim_ascii_start().starts_with(name.as_bytes())
+    };
+    KEYWORDS
+        .split(' ')
+        .any(|keyword| keyword.as_bytes() == word)
+        || ["include", "define", "if", "pragma"]
+            .iter()
+            .any(is_directive)
         || rest.starts_with(b"//")
 }
 

@@ -110,10 +110,15 @@ impl Cursor<'_> {
     #[inline]
     pub fn condition(&mut self, is_float: bool) -> Result<Condition> {
         let found = self.keyword(|word| {
-            let is_named = |name: &str| name.len() == word.len() && name.bytes().eq(word.iter().copied());
-            Condition::ALL.iter().find(|(condition, name)| condition.is_float() == is_float && is_named(name))
+            let is_named =
+                |name: &str| name.len() == word.len() && name.bytes().eq(word.iter().copied());
+            Condition::ALL
+                .iter()
+                .find(|(condition, name)| condition.is_float() == is_float && is_named(name))
         });
-        found.map(|&(condition, _)| condition).ok_or_else(|| self.expected("a comparison predicate"))
+        found
+            .map(|&(condition, _)| condition)
+            .ok_or_else(|| self.expected("a comparison predicate"))
     }
 
     /// The indices of `extractvalue` or `insertvalue`.
@@ -146,7 +151,10 @@ impl Body<'_, '_> {
     fn other_instruction(&mut self) -> Result<Operand> {
         let first = self.text.cursor;
         match self.text.word() {
-            b"tail" => self.text.expect_word("call").and_then(|()| self.call(Tail::Allowed)),
+            b"tail" => self
+                .text
+                .expect_word("call")
+                .and_then(|()| self.call(Tail::Allowed)),
             b"ret" => self.return_value().map(|()| Operand::VOID),
             word if let Some(opcode) = binary_named(word) => self.binary(opcode),
             word if let Some(cast) = cast_named(word) => self.cast(cast),
@@ -165,26 +173,39 @@ impl Body<'_, '_> {
                 let (flags, operand) = (self.text.float_flags(), self.typed_operand()?);
                 self.builder.negate(operand, flags)
             }
-            b"freeze" => self.typed_operand().map(|operand| self.builder.freeze(&self.text.types, operand)),
-            b"extractelement" => self.operands().and_then(|[vector, index]| self.builder.extract_lane(vector, index)),
-            b"insertelement" => {
-                self.operands().and_then(|[vector, lane, at]| self.builder.insert_lane(vector, lane, at))
-            }
+            b"freeze" => self
+                .typed_operand()
+                .map(|operand| self.builder.freeze(&self.text.types, operand)),
+            b"extractelement" => self
+                .operands()
+                .and_then(|[vector, index]| self.builder.extract_lane(vector, index)),
+            b"insertelement" => self
+                .operands()
+                .and_then(|[vector, lane, at]| self.builder.insert_lane(vector, lane, at)),
             b"shufflevector" => {
                 let [left, right] = self.operands()?;
                 self.text.expect(b',')?;
-                self.builder.shuffle(left, right, &self.text.typed_constant()?)
+                self.builder
+                    .shuffle(left, right, &self.text.typed_constant()?)
             }
             b"extractvalue" => {
                 let (whole, indices) = (self.typed_operand()?, self.text.member_indices()?);
-                self.builder.extract_value(&self.text.types, whole, &indices)
+                self.builder
+                    .extract_value(&self.text.types, whole, &indices)
             }
             b"insertvalue" => {
                 let ([whole, part], indices) = (self.operands()?, self.text.member_indices()?);
-                self.builder.insert_value(&self.text.types, whole, part, &indices)
+                self.builder
+                    .insert_value(&self.text.types, whole, part, &indices)
             }
-            b"musttail" => self.text.expect_word("call").and_then(|()| self.call(Tail::Required)),
-            b"notail" => self.text.expect_word("call").and_then(|()| self.call(Tail::No)),
+            b"musttail" => self
+                .text
+                .expect_word("call")
+                .and_then(|()| self.call(Tail::Required)),
+            b"notail" => self
+                .text
+                .expect_word("call")
+                .and_then(|()| self.call(Tail::No)),
             b"atomicrmw" => self.atomic_update(),
             b"cmpxchg" => self.compare_exchange(),
             b"fence" => self.fence().map(|()| Operand::VOID),
@@ -198,16 +219,25 @@ impl Body<'_, '_> {
             b"landingpad" => self.landing_pad(),
             b"resume" => {
                 let exception = self.typed_operand()?;
-                self.builder.resume(&self.text.types, exception).map(|()| Operand::VOID)
+                self.builder
+                    .resume(&self.text.types, exception)
+                    .map(|()| Operand::VOID)
             }
             b"catchswitch" | b"catchpad" | b"cleanuppad" => {
-                fail!(first.position, "Windows exception handling (`{}`) is not supported", word.escape_ascii());
+                fail!(
+                    first.position,
+                    "Windows exception handling (`{}`) is not supported",
+                    word.escape_ascii()
+                );
             }
             b"callbr" => self.assembly_branch(),
             b"va_arg" => self.next_argument(),
             b"addrspacecast" => fail!(first.position, "`{}` is not supported", word.escape_ascii()),
             _ if first.peek() == b'}' || first.is_at_label() => {
-                fail!(first.position, "the block before this does not end in a terminator");
+                fail!(
+                    first.position,
+                    "the block before this does not end in a terminator"
+                );
             }
             _ => Err(first.expected("an instruction")),
         }
@@ -233,13 +263,21 @@ impl Body<'_, '_> {
     }
 
     fn binary(&mut self, opcode: Opcode) -> Result<Operand> {
-        let flags = if opcode >= Opcode::FAdd { self.text.float_flags() } else { self.text.integer_flags() };
+        let flags = if opcode >= Opcode::FAdd {
+            self.text.float_flags()
+        } else {
+            self.text.integer_flags()
+        };
         let (left, right) = self.operand_pair()?;
         self.builder.binary(opcode, left, right, flags)
     }
 
     fn compare(&mut self, is_float: bool) -> Result<Operand> {
-        let flags = if is_float { self.text.float_flags() } else { Flags::empty() };
+        let flags = if is_float {
+            self.text.float_flags()
+        } else {
+            Flags::empty()
+        };
         self.text.eat_word("samesign");
         let condition = self.text.condition(is_float)?;
         let (left, right) = self.operand_pair()?;
@@ -254,6 +292,7 @@ impl Body<'_, '_> {
         let operand = self.typed_operand()?;
         self.text.expect_word("to")?;
         let ty = self.text.ty()?;
-        self.builder.cast(&self.text.types, cast, operand, ty, flags)
+        self.builder
+            .cast(&self.text.types, cast, operand, ty, flags)
     }
 }

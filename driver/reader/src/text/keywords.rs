@@ -26,7 +26,8 @@ const OTHERS: &[(&str, u16)] = &[
 
 static NUMBERS: LazyLock<FxHashMap<Box<[u8]>, u32>> = LazyLock::new(|| {
     let mut numbers = FxHashMap::with_capacity_and_hasher(512, Default::default());
-    let mut add = |parts: &[&str], number: u32| numbers.insert(parts.concat().into_bytes().into(), number);
+    let mut add =
+        |parts: &[&str], number: u32| numbers.insert(parts.concat().into_bytes().into(), number);
     for byte in 0..=u8::MAX {
         let names = [
             DwAte(byte).static_string(),
@@ -41,7 +42,10 @@ static NUMBERS: LazyLock<FxHashMap<Box<[u8]>, u32>> = LazyLock::new(|| {
         }
     }
     // The standard's tags, and GNU's.
-    for (name, tag) in (0..0x80).chain(0x4100..0x4110).filter_map(|tag| Some((DwTag(tag).static_string()?, tag))) {
+    for (name, tag) in (0..0x80)
+        .chain(0x4100..0x4110)
+        .filter_map(|tag| Some((DwTag(tag).static_string()?, tag)))
+    {
         add(&[name], tag.into());
     }
     for &(name, number) in OTHERS {

@@ -48,7 +48,8 @@ impl<'a, 'b> Locals<'a, 'b> {
         match *name {
             Name::Number(number) if (number as usize) < self.dense_limit => {
                 if self.numbered.len() <= number as usize {
-                    self.numbered.resize(self.dense_limit.min(number as usize + 64), Local::Unknown);
+                    self.numbered
+                        .resize(self.dense_limit.min(number as usize + 64), Local::Unknown);
                 }
                 &mut self.numbered[number as usize]
             }
@@ -82,7 +83,11 @@ impl<'a, 'b> Locals<'a, 'b> {
         if self.awaited == 0 {
             return Ok(());
         }
-        let numbered = self.numbered.iter().zip(0..).map(|(local, number)| (Name::Number(number), local));
+        let numbered = self
+            .numbered
+            .iter()
+            .zip(0..)
+            .map(|(local, number)| (Name::Number(number), local));
         let all = numbered.chain(self.named.iter().map(|(name, local)| (name.clone(), local)));
         let missing = all.filter_map(|(name, local)| match *local {
             Local::AwaitedValue(_, offset) => Some((offset, "value", name)),
@@ -91,14 +96,22 @@ impl<'a, 'b> Locals<'a, 'b> {
         });
         let first = missing.min_by_key(|&(offset, ..)| offset);
         first.map_or(Ok(()), |(offset, kind, name)| {
-            Err(error(offset as usize, format!("{kind} %{name} is never defined")))
+            Err(error(
+                offset as usize,
+                format!("{kind} %{name} is never defined"),
+            ))
         })
     }
 }
 
 impl<'a> Body<'a, '_> {
     #[inline]
-    pub fn define_value(&mut self, name: Option<Name<'a>>, operand: Operand, offset: usize) -> Result {
+    pub fn define_value(
+        &mut self,
+        name: Option<Name<'a>>,
+        operand: Operand,
+        offset: usize,
+    ) -> Result {
         let next = self.locals.next_number;
         if matches!(name, Some(Name::Number(number)) if number == next)
             && let Some(entry @ Local::Unknown) = self.locals.numbered.get_mut(next as usize)
@@ -109,7 +122,12 @@ impl<'a> Body<'a, '_> {
         self.define_any_value(name, operand, offset)
     }
 
-    fn define_any_value(&mut self, name: Option<Name<'a>>, operand: Operand, offset: usize) -> Result {
+    fn define_any_value(
+        &mut self,
+        name: Option<Name<'a>>,
+        operand: Operand,
+        offset: usize,
+    ) -> Result {
         let name = self.locals.claim(name, offset)?;
         match std::mem::replace(self.locals.entry(&name), Local::Value(operand)) {
             Local::Unknown => {}
@@ -117,7 +135,9 @@ impl<'a> Body<'a, '_> {
                 self.locals.awaited -= 1;
                 self.builder.replace(&self.text.types, placeholder, operand);
             }
-            Local::AwaitedValue(used, at) => return Err(self.text.types.mismatch(at as usize, used.ty, operand.ty)),
+            Local::AwaitedValue(used, at) => {
+                return Err(self.text.types.mismatch(at as usize, used.ty, operand.ty));
+            }
             Local::AwaitedBlock(_, at) => fail!(at as usize, "%{name} is a value, not a block"),
             Local::Value(_) | Local::Block(_) => fail!(offset, "%{name} is defined twice"),
         }
@@ -194,8 +214,12 @@ impl<'a> Body<'a, '_> {
             {
                 self.builder.integer(ty.lowered(), value)
             }
-            b'n' if ty == SourceType::POINTER && self.text.eat_word("null") => self.builder.integer(Type::POINTER, 0),
-            b'@' if ty == SourceType::POINTER && !is_phi_input => self.builder.symbol_address(self.text.symbol()?, 0),
+            b'n' if ty == SourceType::POINTER && self.text.eat_word("null") => {
+                self.builder.integer(Type::POINTER, 0)
+            }
+            b'@' if ty == SourceType::POINTER && !is_phi_input => {
+                self.builder.symbol_address(self.text.symbol()?, 0)
+            }
             _ => {
                 let (constant, types) = (self.text.constant(ty)?, &self.text.types);
                 return if is_phi_input {
@@ -224,6 +248,10 @@ impl<'a> Body<'a, '_> {
         if is_early && !is_phi_input {
             self.builder.note_early_operand();
         }
-        if operand.ty == ty { Ok(operand) } else { Err(self.text.types.mismatch(start, ty, operand.ty)) }
+        if operand.ty == ty {
+            Ok(operand)
+        } else {
+            Err(self.text.types.mismatch(start, ty, operand.ty))
+        }
     }
 }

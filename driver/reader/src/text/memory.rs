@@ -8,14 +8,24 @@ use crate::build::{MemoryAccess, Operand};
 use crate::error::{Result, fail};
 
 fn update_named(word: &[u8]) -> Option<Update> {
-    Update::ALL.iter().find(|(_, name)| name.as_bytes() == word).map(|&(update, _)| update)
+    Update::ALL
+        .iter()
+        .find(|(_, name)| name.as_bytes() == word)
+        .map(|&(update, _)| update)
 }
 
 impl Cursor<'_> {
     #[inline]
     fn volatility(&mut self) -> MemoryAccess {
-        let flags = if self.eat_word("volatile") { Flags::VOLATILE } else { Flags::empty() };
-        MemoryAccess { flags, ..MemoryAccess::default() }
+        let flags = if self.eat_word("volatile") {
+            Flags::VOLATILE
+        } else {
+            Flags::empty()
+        };
+        MemoryAccess {
+            flags,
+            ..MemoryAccess::default()
+        }
     }
 
     fn ordering(&mut self) -> Result<Ordering> {
@@ -34,7 +44,9 @@ impl Cursor<'_> {
     fn atomicity(&mut self, access: &mut MemoryAccess, invalid: &[Ordering]) -> Result {
         if self.eat_word("syncscope") {
             self.expect(b'(')?;
-            access.flags.set(Flags::SINGLE_THREAD, self.raw_string()? == b"singlethread");
+            access
+                .flags
+                .set(Flags::SINGLE_THREAD, self.raw_string()? == b"singlethread");
             self.expect(b')')?;
         }
         let start = self.position;
@@ -70,11 +82,16 @@ impl Cursor<'_> {
 
 impl Body<'_, '_> {
     pub fn load(&mut self) -> Result<Operand> {
-        let (is_atomic, mut access, ty) = (self.text.eat_word("atomic"), self.text.volatility(), self.text.ty()?);
+        let (is_atomic, mut access, ty) = (
+            self.text.eat_word("atomic"),
+            self.text.volatility(),
+            self.text.ty()?,
+        );
         self.text.expect(b',')?;
         let address = self.typed_operand()?;
         if is_atomic {
-            self.text.atomicity(&mut access, &[Ordering::Release, Ordering::AcquireRelease])?;
+            self.text
+                .atomicity(&mut access, &[Ordering::Release, Ordering::AcquireRelease])?;
         }
         access.alignment = self.text.optional_alignment()?;
         self.builder.load(&self.text.types, ty, address, access)
@@ -84,7 +101,8 @@ impl Body<'_, '_> {
         let (is_atomic, mut access) = (self.text.eat_word("atomic"), self.text.volatility());
         let [value, address] = self.operands()?;
         if is_atomic {
-            self.text.atomicity(&mut access, &[Ordering::Acquire, Ordering::AcquireRelease])?;
+            self.text
+                .atomicity(&mut access, &[Ordering::Acquire, Ordering::AcquireRelease])?;
         }
         access.alignment = self.text.optional_alignment()?;
         self.builder.store(&self.text.types, value, address, access)
@@ -93,12 +111,17 @@ impl Body<'_, '_> {
     pub fn atomic_update(&mut self) -> Result<Operand> {
         let mut access = self.text.volatility();
         let Some(update) = self.text.keyword(update_named) else {
-            fail!(self.text.position, "atomicrmw `{}` is not supported", self.text.peek_word().escape_ascii());
+            fail!(
+                self.text.position,
+                "atomicrmw `{}` is not supported",
+                self.text.peek_word().escape_ascii()
+            );
         };
         let operands = self.operands()?;
         self.text.atomicity(&mut access, &[])?;
         access.alignment = self.text.optional_alignment()?;
-        self.builder.atomic_update(&self.text.types, update, operands, access)
+        self.builder
+            .atomic_update(&self.text.types, update, operands, access)
     }
 
     pub fn compare_exchange(&mut self) -> Result<Operand> {
@@ -107,7 +130,8 @@ impl Body<'_, '_> {
         self.text.atomicity(&mut access, &[])?;
         let on_failure = self.text.ordering()?;
         access.alignment = self.text.optional_alignment()?;
-        self.builder.compare_exchange(&mut self.text.types, operands, access, on_failure)
+        self.builder
+            .compare_exchange(&mut self.text.types, operands, access, on_failure)
     }
 
     pub fn fence(&mut self) -> Result {
@@ -125,7 +149,11 @@ impl Body<'_, '_> {
 
     pub fn allocate(&mut self) -> Result<Operand> {
         if let word @ (b"inalloca" | b"swifterror") = self.text.peek_word() {
-            fail!(self.text.position, "`{}` is not supported", word.escape_ascii());
+            fail!(
+                self.text.position,
+                "`{}` is not supported",
+                word.escape_ascii()
+            );
         }
         let (ty, mut count, mut alignment) = (self.text.ty()?, None, None);
         while self.text.eat_operand_comma() {
@@ -137,7 +165,8 @@ impl Body<'_, '_> {
                 count = Some(self.typed_operand()?);
             }
         }
-        self.builder.allocate(&self.text.types, ty, count, alignment)
+        self.builder
+            .allocate(&self.text.types, ty, count, alignment)
     }
 
     pub fn element_address(&mut self) -> Result<Operand> {
@@ -149,6 +178,7 @@ impl Body<'_, '_> {
             let index = self.typed_operand()?;
             self.lists.operands.push(index);
         }
-        self.builder.element_address(&self.text.types, pointee, base, &self.lists.operands, flags)
+        self.builder
+            .element_address(&self.text.types, pointee, base, &self.lists.operands, flags)
     }
 }

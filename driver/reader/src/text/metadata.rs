@@ -35,8 +35,13 @@ impl Offsets {
 
     #[inline]
     fn get(&self, number: u32) -> Option<usize> {
-        let dense = self.dense.get(number as usize).filter(|&&offset| offset != 0);
-        dense.or_else(|| self.sparse.get(&number)).map(|&offset| offset as usize)
+        let dense = self
+            .dense
+            .get(number as usize)
+            .filter(|&&offset| offset != 0);
+        dense
+            .or_else(|| self.sparse.get(&number))
+            .map(|&offset| offset as usize)
     }
 }
 
@@ -58,10 +63,16 @@ impl<'a> Cursor<'a> {
 
     /// Takes an attachment, from after its `!`. Gives nothing if that is harmless.
     #[inline]
-    pub(super) fn attachment(&mut self, tables: &Tables) -> Result<Option<(Attachment, MetadataId)>> {
+    pub(super) fn attachment(
+        &mut self,
+        tables: &Tables,
+    ) -> Result<Option<(Attachment, MetadataId)>> {
         let start = self.position;
         let name = self.word();
-        match verdicts::attachment(name).accept("metadata", name, tables.unknown).map_err(|why| error(start, why))? {
+        match verdicts::attachment(name)
+            .accept("metadata", name, tables.unknown)
+            .map_err(|why| error(start, why))?
+        {
             Some(attachment) => Ok(Some((attachment, self.metadata(tables)?))),
             None => self.skip_metadata().map(|()| None),
         }
@@ -83,6 +94,9 @@ impl<'a> Cursor<'a> {
 impl<'a> Tables<'a> {
     #[inline]
     pub fn cursor(&self, position: usize) -> Cursor<'a> {
-        Cursor { source: self.source, position }
+        Cursor {
+            source: self.source,
+            position,
+        }
     }
 }

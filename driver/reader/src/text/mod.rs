@@ -80,13 +80,21 @@ struct Parser<'a, 'p> {
 
 impl<'a, 'p> Parser<'a, 'p> {
     fn new(tables: &'p Tables<'a>, types: Types<'p>, offset: usize) -> Self {
-        Self { cursor: Cursor::new(tables.source, offset), tables, types, depth: 0 }
+        Self {
+            cursor: Cursor::new(tables.source, offset),
+            tables,
+            types,
+            depth: 0,
+        }
     }
 
     /// Guards a recursive call.
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_NESTING {
-            fail!(self.position, "types and constants may nest at most {MAX_NESTING} deep");
+            fail!(
+                self.position,
+                "types and constants may nest at most {MAX_NESTING} deep"
+            );
         }
         self.depth += 1;
         let result = parse(self);

@@ -22,7 +22,11 @@ impl MetadataSource for Source<'_> {
         }
         node.kind = match cursor.eat_word("DILocation") {
             true => MetadataKind::Location,
-            false => cursor.word().strip_prefix(b"DI").and_then(MetadataKind::named).unwrap_or(MetadataKind::Unknown),
+            false => cursor
+                .word()
+                .strip_prefix(b"DI")
+                .and_then(MetadataKind::named)
+                .unwrap_or(MetadataKind::Unknown),
         };
         cursor.expect(b'(')?;
         match node.kind {
@@ -59,7 +63,8 @@ fn default_field(kind: MetadataKind) -> Option<(Field, u16)> {
 impl<'a> Source<'a> {
     fn read_items(&self, mut cursor: Cursor<'a>, close: u8, node: &mut MetadataNode) -> Result {
         while cursor.has_item(close, node.fields.is_empty())? {
-            node.fields.push((Field::Item, self.value(&mut cursor, close)?));
+            node.fields
+                .push((Field::Item, self.value(&mut cursor, close)?));
         }
         Ok(())
     }
@@ -76,7 +81,8 @@ impl<'a> Source<'a> {
         if let Some((field, number)) =
             default_field(node.kind).filter(|&(field, _)| node.get(field) == MetadataValue::Null)
         {
-            node.fields.push((field, MetadataValue::Number(number.into())));
+            node.fields
+                .push((field, MetadataValue::Number(number.into())));
         }
         Ok(())
     }
@@ -86,8 +92,9 @@ impl<'a> Source<'a> {
     fn value(&self, cursor: &mut Cursor<'a>, close: u8) -> Result<MetadataValue> {
         if cursor.peek() == b'!' && cursor.peek_at(1) != b'"' {
             cursor.metadata(&self.tables).map(MetadataValue::Node)
-        } else if let Some((number, length)) =
-            cursor.small_number(0).filter(|&(_, length)| cursor.peek_at(length) != b' ')
+        } else if let Some((number, length)) = cursor
+            .small_number(0)
+            .filter(|&(_, length)| cursor.peek_at(length) != b' ')
         {
             cursor.advance(length);
             Ok(MetadataValue::Number(number.into()))
@@ -101,7 +108,9 @@ impl<'a> Source<'a> {
         let value = match cursor.peek() {
             b'"' if cursor.peek_at(1) == b'"' => MetadataValue::Null,
             b'"' | b'!' => MetadataValue::String(id),
-            b'0'..=b'9' | b'-' | b'A'..=b'Z' => cursor.numbers().map_or(MetadataValue::Unknown, MetadataValue::Number),
+            b'0'..=b'9' | b'-' | b'A'..=b'Z' => cursor
+                .numbers()
+                .map_or(MetadataValue::Unknown, MetadataValue::Number),
             _ if cursor.eat_word("null") => MetadataValue::Null,
             _ if cursor.eat_word("true") => MetadataValue::Number(1),
             _ if cursor.eat_word("false") => MetadataValue::Number(0),
@@ -142,9 +151,14 @@ impl Cursor<'_> {
             all |= if self.peek().is_ascii_uppercase() {
                 let word = self.word();
                 // A flag that rcc does not know leaves the others as they are.
-                keyword_number(word).or(word.starts_with(b"DI").then_some(0))?.into()
+                keyword_number(word)
+                    .or(word.starts_with(b"DI").then_some(0))?
+                    .into()
             } else {
-                self.integer(Type::I128).ok()?.iter().rfold(0, |bits, &limb| bits << 64 | i128::from(limb))
+                self.integer(Type::I128)
+                    .ok()?
+                    .iter()
+                    .rfold(0, |bits, &limb| bits << 64 | i128::from(limb))
             };
             if !self.eat(b'|') {
                 return Some(all);

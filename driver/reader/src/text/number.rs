@@ -14,22 +14,40 @@ impl Cursor<'_> {
         let sign_length = usize::from(self.peek() == b'-');
         let (magnitude, length) = self.small_number(sign_length)?;
         self.advance(sign_length + length);
-        Some(if sign_length == 1 { -(magnitude as i64) } else { magnitude as i64 })
+        Some(if sign_length == 1 {
+            -(magnitude as i64)
+        } else {
+            magnitude as i64
+        })
     }
 
     /// An integer literal of any length, wrapped to `ty`.
     pub fn integer(&mut self, ty: Type) -> Result<Limbs> {
-        self.keyword(|word| parse_integer(word, ty)).ok_or_else(|| self.expected("an integer"))
+        self.keyword(|word| parse_integer(word, ty))
+            .ok_or_else(|| self.expected("an integer"))
     }
 
     pub fn float(&mut self, ty: Type) -> Result<Limbs> {
         let rest = self.rest();
-        let length = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
+        let length = rest
+            .iter()
+            .take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte))
+            .count();
         let bits = parse_float(&rest[..length], ty).ok_or_else(|| {
-            error(self.position, format_args!("`{}` is not an exact float of this type", rest[..length].escape_ascii()))
+            error(
+                self.position,
+                format_args!(
+                    "`{}` is not an exact float of this type",
+                    rest[..length].escape_ascii()
+                ),
+            )
         })?;
         self.advance(length);
-        Ok(fit_limbs(Limbs::from_buf([bits as u64, (bits >> 64) as u64]), ty, 0))
+        Ok(fit_limbs(
+            Limbs::from_buf([bits as u64, (bits >> 64) as u64]),
+            ty,
+            0,
+        ))
     }
 }
 
@@ -49,7 +67,9 @@ fn parse_integer(word: &[u8], ty: Type) -> Option<Limbs> {
     }
     if is_negative {
         let mut carry = true;
-        limbs.iter_mut().for_each(|limb| (*limb, carry) = (!*limb).overflowing_add(carry.into()));
+        limbs
+            .iter_mut()
+            .for_each(|limb| (*limb, carry) = (!*limb).overflowing_add(carry.into()));
     }
     (!digits.is_empty()).then(|| fit_limbs(limbs, ty, 0))
 }
@@ -59,7 +79,9 @@ fn parse_float(text: &[u8], ty: Type) -> Option<u128> {
     let double = match (text, ty) {
         ([b'0', b'x', b'H', digits @ ..], Type::F16)
         | ([b'0', b'x', b'R', digits @ ..], Type::BF16)
-        | ([b'0', b'x', b'K', digits @ ..], Type::F80) => return hexadecimal(digits).filter(|it| it >> ty.bits() == 0),
+        | ([b'0', b'x', b'K', digits @ ..], Type::F80) => {
+            return hexadecimal(digits).filter(|it| it >> ty.bits() == 0);
+        }
         // The low half is written first.
         ([b'0', b'x', b'L', digits @ ..], Type::F128) if digits.len() == 32 => {
             return Some(hexadecimal(digits)?.rotate_left(64));
@@ -91,5 +113,6 @@ fn narrow(double: u64, exponent_bits: u32, fraction_bits: u32) -> Option<u64> {
     };
     let shift = 52 - fraction_bits + extra_shift;
     let sign = double >> 63 << (exponent_bits + fraction_bits);
-    (significand.trailing_zeros() >= shift).then(|| sign | (exponent as u64) << fraction_bits | significand >> shift)
+    (significand.trailing_zeros() >= shift)
+        .then(|| sign | (exponent as u64) << fraction_bits | significand >> shift)
 }

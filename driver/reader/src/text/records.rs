@@ -18,7 +18,11 @@ impl Body<'_, '_> {
             return self.text.skip_parentheses();
         }
         let Some(kind) = name.strip_prefix(b"dbg_").and_then(RecordKind::named) else {
-            fail!(start, "#{} is not a kind of debug record", name.escape_ascii());
+            fail!(
+                start,
+                "#{} is not a kind of debug record",
+                name.escape_ascii()
+            );
         };
         self.builder.begin_instruction(start);
         let mut arguments = self.record_arguments(kind)?;
@@ -26,7 +30,12 @@ impl Body<'_, '_> {
             fail!(start, "a debug record needs a location")
         };
         let location = self.builder.location(location)?;
-        self.builder.debug_record(self.builder.function.nodes.len(), kind, &arguments, location)
+        self.builder.debug_record(
+            self.builder.function.nodes.len(),
+            kind,
+            &arguments,
+            location,
+        )
     }
 
     /// Starts after the name of the intrinsic, and takes the attachments too.
@@ -34,7 +43,12 @@ impl Body<'_, '_> {
         let arguments = self.record_arguments(kind)?;
         self.text.call_attributes()?;
         let location = self.attachments()?;
-        self.builder.debug_record(self.builder.function.nodes.len(), kind, &arguments, location)
+        self.builder.debug_record(
+            self.builder.function.nodes.len(),
+            kind,
+            &arguments,
+            location,
+        )
     }
 
     fn record_arguments(&mut self, kind: RecordKind) -> Result<SmallVec<[RecordArgument; 8]>> {
@@ -68,7 +82,9 @@ impl Body<'_, '_> {
         let start = self.text.cursor;
         self.known_operand(position).or_else(|_| {
             self.text.cursor = start;
-            self.text.skip_list_item(b')').map(|()| DebugOperand::Undefined)
+            self.text
+                .skip_list_item(b')')
+                .map(|()| DebugOperand::Undefined)
         })
     }
 
@@ -84,7 +100,9 @@ impl Body<'_, '_> {
         if let Local::Value(operand) = self.locals.entry(&name) {
             return Ok(operand.for_debugging());
         }
-        self.locals.early_operands.push((self.builder.function.debug.operands.len() + position, name));
+        self.locals
+            .early_operands
+            .push((self.builder.function.debug.operands.len() + position, name));
         Ok(DebugOperand::Undefined)
     }
 

@@ -69,19 +69,24 @@ impl Cursor<'_> {
 
     /// The position after the first `byte` from `start` on, or the end.
     fn after(&self, byte: u8, start: usize) -> usize {
-        memchr(byte, &self.source[start..]).map_or(self.source.len(), |distance| start + distance + 1)
+        memchr(byte, &self.source[start..])
+            .map_or(self.source.len(), |distance| start + distance + 1)
     }
 
     /// As in LLVM, a carriage return ends a comment too.
     fn line_end(&self, start: usize) -> usize {
-        memchr2(b'\n', b'\r', &self.source[start..]).map_or(self.source.len(), |distance| start + distance)
+        memchr2(b'\n', b'\r', &self.source[start..])
+            .map_or(self.source.len(), |distance| start + distance)
     }
 
     /// Searches only for the brackets and quotes, which are rare, and looks back for a comment at each.
     fn skip_long_group(&mut self, open: u8, close: u8) -> Result {
         let (mut position, mut depth) = (self.position + 1, 1usize);
         while let Some(distance) = memchr3(open, close, b'"', &self.source[position..]) {
-            let (before, byte) = (&self.source[position..][..distance], self.source[position + distance]);
+            let (before, byte) = (
+                &self.source[position..][..distance],
+                self.source[position + distance],
+            );
             position += distance + 1;
             if memrchr3(b';', b'\n', b'\r', before).is_some_and(|last| before[last] == b';') {
                 position = self.line_end(position);
@@ -102,7 +107,10 @@ impl Cursor<'_> {
 
 /// A cursor at each place where `token` stands outside strings and comments.
 pub fn occurrences<'a>(source: &'a [u8], token: &'a str) -> impl Iterator<Item = Cursor<'a>> {
-    let mut cursor = Cursor { source, position: 0 };
+    let mut cursor = Cursor {
+        source,
+        position: 0,
+    };
     memmem::find_iter(source, token).filter_map(move |found| {
         if let Some(newline) = memchr::memrchr(b'\n', source.get(cursor.position..found)?) {
             cursor = Cursor::new(source, cursor.position + newline);

@@ -19,7 +19,11 @@ impl Body<'_, '_> {
         if self.text.eat_word("label") {
             return self.block().map(|target| self.builder.jump(target));
         }
-        let (condition, yes, no) = (self.typed_operand()?, self.next_target()?, self.next_target()?);
+        let (condition, yes, no) = (
+            self.typed_operand()?,
+            self.next_target()?,
+            self.next_target()?,
+        );
         self.builder.branch(condition, yes, no)
     }
 
@@ -33,7 +37,10 @@ impl Body<'_, '_> {
             if !matches!(constant.form, Form::Bits(_) | Form::Zero) {
                 fail!(start, "the case of a switch must be a number");
             }
-            let case = (self.builder.constant(&self.text.types, &constant)?.value, self.next_target()?);
+            let case = (
+                self.builder.constant(&self.text.types, &constant)?.value,
+                self.next_target()?,
+            );
             self.lists.cases.push(case);
         }
         self.builder.switch(selector, default, &self.lists.cases)
@@ -54,7 +61,11 @@ impl Body<'_, '_> {
         if ty != self.result {
             return Err(self.text.types.mismatch(start, self.result, ty));
         }
-        let value = if ty == SourceType::VOID { Operand::VOID } else { self.operand(ty)? };
+        let value = if ty == SourceType::VOID {
+            Operand::VOID
+        } else {
+            self.operand(ty)?
+        };
         self.builder.return_value(&self.text.types, value);
         Ok(())
     }

@@ -10,7 +10,9 @@ use crate::error::{Result, error, fail};
 
 /// Whether a type, rather than an attribute, starts with `word`.
 pub fn is_type_keyword(word: &[u8]) -> bool {
-    matches!(word, [b'i', b'0'..=b'9', ..] | b"ptr" | b"void") || float_type(word).is_some() || is_unsupported(word)
+    matches!(word, [b'i', b'0'..=b'9', ..] | b"ptr" | b"void")
+        || float_type(word).is_some()
+        || is_unsupported(word)
 }
 
 fn float_type(word: &[u8]) -> Option<Type> {
@@ -26,7 +28,10 @@ fn float_type(word: &[u8]) -> Option<Type> {
 }
 
 fn is_unsupported(word: &[u8]) -> bool {
-    matches!(word, b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token" | b"metadata" | b"label" | b"target")
+    matches!(
+        word,
+        b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token" | b"metadata" | b"label" | b"target"
+    )
 }
 
 impl super::Cursor<'_> {
@@ -49,7 +54,11 @@ impl Parser<'_, '_> {
             _ => return self.other_type(),
         };
         self.advance(3);
-        if self.is_at_pointer_suffix() { self.typed_pointer(ty) } else { Ok(ty) }
+        if self.is_at_pointer_suffix() {
+            self.typed_pointer(ty)
+        } else {
+            Ok(ty)
+        }
     }
 
     fn other_type(&mut self) -> Result<SourceType> {
@@ -84,11 +93,19 @@ impl Parser<'_, '_> {
             _ if self.eat_word("void") => SourceType::VOID,
             _ if let Some(ty) = self.keyword(float_type) => SourceType::Plain(ty),
             _ if is_unsupported(self.peek_word()) => {
-                fail!(start, "type {} is not supported", self.word().escape_ascii())
+                fail!(
+                    start,
+                    "type {} is not supported",
+                    self.word().escape_ascii()
+                )
             }
             _ => return Err(self.expected("a type")),
         };
-        if self.is_at_pointer_suffix() { self.typed_pointer(ty) } else { Ok(ty) }
+        if self.is_at_pointer_suffix() {
+            self.typed_pointer(ty)
+        } else {
+            Ok(ty)
+        }
     }
 
     /// Takes the `*` of a typed pointer, with any parameters before it. `ty` stands if there is none.
@@ -132,7 +149,10 @@ impl Parser<'_, '_> {
             if is_packed {
                 self.expect(b'>')?;
             }
-            Shape::Struct { fields: fields.into(), is_packed }
+            Shape::Struct {
+                fields: fields.into(),
+                is_packed,
+            }
         };
         self.types.intern(shape).map_err(|why| error(start, why))
     }

@@ -88,34 +88,54 @@ const LONG_OPTIONS: [(&str, bool); 26] = [
 /// The full name of an option, whether it needs a value, and any value attached to it.
 fn identify(word: &str) -> Option<(&str, bool, Option<&str>)> {
     let body = word.strip_prefix("--").unwrap_or(&word[1..]);
-    let (name, value) = body.split_once('=').map_or((body, None), |(name, value)| (name, Some(value)));
-    let mut candidates = LONG_OPTIONS.iter().filter(|(long, _)| name.len() > 1 && long.starts_with(name));
+    let (name, value) = body
+        .split_once('=')
+        .map_or((body, None), |(name, value)| (name, Some(value)));
+    let mut candidates = LONG_OPTIONS
+        .iter()
+        .filter(|(long, _)| name.len() > 1 && long.starts_with(name));
     match (candidates.next(), candidates.next(), body.as_bytes()) {
         (Some(&(long, needs_value)), None, _) => Some((long, needs_value, value)),
         _ if word.starts_with("--") => None,
-        (.., [b'o' | b'I', rest @ ..]) => Some((&body[..1], true, (!rest.is_empty()).then(|| &body[1..]))),
-        (.., b"g" | b"v" | b"V" | b"W" | b"L" | b"w" | b"f" | b"k" | b"Qy" | b"Qn") => Some((body, false, None)),
+        (.., [b'o' | b'I', rest @ ..]) => {
+            Some((&body[..1], true, (!rest.is_empty()).then(|| &body[1..])))
+        }
+        (.., b"g" | b"v" | b"V" | b"W" | b"L" | b"w" | b"f" | b"k" | b"Qy" | b"Qn") => {
+            Some((body, false, None))
+        }
         _ => None,
     }
 }
 
 /// `-a`, with any of its letters and perhaps a file.
 fn is_listing_option(word: &str) -> bool {
-    let letters = word.strip_prefix("-a").and_then(|rest| rest.split('=').next());
+    let letters = word
+        .strip_prefix("-a")
+        .and_then(|rest| rest.split('=').next());
     letters.is_some_and(|letters| letters.chars().all(|letter| "cdghlmns".contains(letter)))
 }
 
 pub fn parse(words: Vec<OsString>) -> Result<Arguments, String> {
     let (mut arguments, mut words) = (Arguments::default(), words.into_iter());
     while let Some(word) = words.next() {
-        let Some(text) = word.to_str().filter(|text| text.starts_with('-') && !matches!(*text, "-" | "--")) else {
-            arguments.inputs.push(if word == "--" { "-".into() } else { word.into() });
+        let Some(text) = word
+            .to_str()
+            .filter(|text| text.starts_with('-') && !matches!(*text, "-" | "--"))
+        else {
+            arguments.inputs.push(if word == "--" {
+                "-".into()
+            } else {
+                word.into()
+            });
             continue;
         };
         match identify(text) {
-            Some((name, true, None)) => {
-                arguments.apply(name, words.next().ok_or(format!("option '{text}' needs a value"))?)?
-            }
+            Some((name, true, None)) => arguments.apply(
+                name,
+                words
+                    .next()
+                    .ok_or(format!("option '{text}' needs a value"))?,
+            )?,
             Some((name, _, value)) => arguments.apply(name, value.unwrap_or_default().into())?,
             None if is_listing_option(text) => arguments.wants_listing = true,
             None => arguments.target_options.push(text.to_owned()),
@@ -127,14 +147,21 @@ pub fn parse(words: Vec<OsString>) -> Result<Arguments, String> {
 impl Arguments {
     fn apply(&mut self, name: &str, value: OsString) -> Result<(), String> {
         let (options, text) = (&mut self.options, value.to_string_lossy().into_owned());
-        let pair = || text.split_once('=').ok_or(format!("option '--{name}' needs a value of the form A=B"));
+        let pair = || {
+            text.split_once('=')
+                .ok_or(format!("option '--{name}' needs a value of the form A=B"))
+        };
         match name {
             "o" => self.output = Some(value.into()),
             "I" => options.include_folders.push(value.into()),
             "MD" => self.dependency_file = Some(value.into()),
             "target" => self.target = Some(text),
-            "defsym" => options.definitions.push((pair()?.0.into(), parse_number(pair()?.1)?)),
-            "debug-prefix-map" => options.prefix_map.push((pair()?.0.into(), pair()?.1.into())),
+            "defsym" => options
+                .definitions
+                .push((pair()?.0.into(), parse_number(pair()?.1)?)),
+            "debug-prefix-map" => options
+                .prefix_map
+                .push((pair()?.0.into(), pair()?.1.into())),
             "g" | "gen-debug" => options.describe_source = options.describe_source.or(Some(3)),
             "gdwarf2" | "gdwarf-2" | "gdwarf-3" | "gdwarf-4" | "gdwarf-5" => {
                 options.describe_source = name[name.len() - 1..].parse().ok()

@@ -30,17 +30,23 @@ pub fn link_prefix(program: &str) -> Option<&str> {
 }
 
 pub fn is_assembly(input: Option<&Path>) -> bool {
-    input.and_then(Path::extension).is_some_and(|extension| extension == "s")
+    input
+        .and_then(Path::extension)
+        .is_some_and(|extension| extension == "s")
 }
 
 pub fn run(prefix: &str, words: impl Iterator<Item = OsString>) -> Outcome {
-    finish(response::expand(words).and_then(arguments::parse).and_then(|mut arguments| {
-        arguments.target.get_or_insert_with(|| prefix.into());
-        if arguments.output.get_or_insert_with(|| "a.out".into()) == Path::new("-") {
-            return Err("the assembler cannot write to standard output".into());
-        }
-        answer(&arguments)
-    }))
+    finish(
+        response::expand(words)
+            .and_then(arguments::parse)
+            .and_then(|mut arguments| {
+                arguments.target.get_or_insert_with(|| prefix.into());
+                if arguments.output.get_or_insert_with(|| "a.out".into()) == Path::new("-") {
+                    return Err("the assembler cannot write to standard output".into());
+                }
+                answer(&arguments)
+            }),
+    )
 }
 
 /// With llc's options.
@@ -49,28 +55,48 @@ pub fn run_as_llc(llc: &super::arguments::Arguments, input: Option<&Path>) -> Ou
         let output = match llc.file_type(false) {
             FileType::Obj => llc.output_of(input, false),
             FileType::Null => Some("/dev/null".into()),
-            FileType::Asm => return Err("the input is assembly text already; use -filetype=obj".into()),
+            FileType::Asm => {
+                return Err("the input is assembly text already; use -filetype=obj".into());
+            }
         };
-        let (inputs, options) = (input.into_iter().map(PathBuf::from).collect(), llc.settings.assembler_options());
-        answer(&Arguments { inputs, output, options, target: Some(target.name.into()), ..Arguments::default() })
+        let (inputs, options) = (
+            input.into_iter().map(PathBuf::from).collect(),
+            llc.settings.assembler_options(),
+        );
+        answer(&Arguments {
+            inputs,
+            output,
+            options,
+            target: Some(target.name.into()),
+            ..Arguments::default()
+        })
     }))
 }
 
 fn finish(outcome: Result<bool, String>) -> Outcome {
-    if outcome? { Ok(()) } else { Err(Failure::silent(1)) }
+    if outcome? {
+        Ok(())
+    } else {
+        Err(Failure::silent(1))
+    }
 }
 
 /// A cross compiler calls a plain `as` too, but with options that only its own target has.
 fn choose_target(arguments: &Arguments) -> Result<&'static Definition, String> {
     let name = arguments.target.as_deref().unwrap_or_default();
     let takes_options = |target: &&Definition| {
-        let knows =
-            |option: &String| targets::syntax(target).is_ok_and(|mut syntax| syntax.option(option) != Ok(false));
+        let knows = |option: &String| {
+            targets::syntax(target).is_ok_and(|mut syntax| syntax.option(option) != Ok(false))
+        };
         arguments.target_options.iter().all(knows)
     };
     let named = targets::by_name(name)?;
     let others = targets::ALL.iter().copied().filter(|_| name.is_empty());
-    Ok([named].into_iter().chain(others).find(takes_options).unwrap_or(named))
+    Ok([named]
+        .into_iter()
+        .chain(others)
+        .find(takes_options)
+        .unwrap_or(named))
 }
 
 impl Arguments {
@@ -116,20 +142,34 @@ impl Arguments {
 
     /// Writes the file that `--MD` names, if any.
     pub fn write_dependencies(&self, included: &[PathBuf]) -> Result<(), String> {
-        let Some((path, output)) = self.dependency_file.as_ref().zip(self.output.as_ref()) else { return Ok(()) };
+        let Some((path, output)) = self.dependency_file.as_ref().zip(self.output.as_ref()) else {
+            return Ok(());
+        };
         let names = self.inputs.iter().chain(included);
-        let names: String = names.map(|name| format!(" {}", name.display().to_string().replace(' ', "\\ "))).collect();
-        files::write(Some(path), format!("{}:{names}\n", output.display()).as_bytes())
+        let names: String = names
+            .map(|name| format!(" {}", name.display().to_string().replace(' ', "\\ ")))
+            .collect();
+        files::write(
+            Some(path),
+            format!("{}:{names}\n", output.display()).as_bytes(),
+        )
     }
 }
 
 /// Assembles `sources` and prints nothing. The text is the messages to show; there is no object if any of them is fatal.
-pub fn assemble(arguments: &Arguments, sources: &[(&str, &[u8])]) -> Result<(Assembled, String), String> {
-    let mut assembled = rcc_assembler::assemble(sources, &mut *arguments.syntax()?, &arguments.options);
+pub fn assemble(
+    arguments: &Arguments,
+    sources: &[(&str, &[u8])],
+) -> Result<(Assembled, String), String> {
+    let mut assembled =
+        rcc_assembler::assemble(sources, &mut *arguments.syntax()?, &arguments.options);
     if arguments.warnings == Warnings::Fatal && !assembled.messages.is_empty() {
         assembled.object = None;
     }
-    let shown = assembled.messages.iter().filter(|message| message.is_error || arguments.warnings != Warnings::Hidden);
+    let shown = assembled
+        .messages
+        .iter()
+        .filter(|message| message.is_error || arguments.warnings != Warnings::Hidden);
     let messages = shown.map(|message| format!("{message}\n")).collect();
     Ok((assembled, messages))
 }
@@ -149,14 +189,19 @@ fn answer(arguments: &Arguments) -> Result<bool, String> {
         // A refusal only costs time.
         let _ = rustix::thread::disable_transparent_huge_pages(true);
     }
-    let sources: Vec<_> = inputs.iter().map(|input| (input.name.as_str(), &input[..])).collect();
+    let sources: Vec<_> = inputs
+        .iter()
+        .map(|input| (input.name.as_str(), &input[..]))
+        .collect();
     let (assembled, messages) = assemble(arguments, &sources)?;
     report::print(&messages);
     files::write(None, assembled.printed.as_bytes())?;
     let Some(object) = assembled.object else {
         // An older object would pass for this one.
-        let stale =
-            arguments.output.iter().filter(|path| path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()));
+        let stale = arguments.output.iter().filter(|path| {
+            path.symlink_metadata()
+                .is_ok_and(|metadata| metadata.is_file())
+        });
         stale.for_each(|path| drop(std::fs::remove_file(path)));
         return Ok(false);
     };
@@ -165,12 +210,26 @@ fn answer(arguments: &Arguments) -> Result<bool, String> {
 }
 
 fn read_inputs(arguments: &Arguments) -> Result<Vec<files::Input>, String> {
-    let output = arguments.output.as_ref().and_then(|path| path.canonicalize().ok()).filter(|path| path.is_file());
-    if let Some(input) = arguments.inputs.iter().find(|input| output.is_some() && input.canonicalize().ok() == output) {
-        return Err(format!("'{}' is both the input and the output", input.display()));
+    let output = arguments
+        .output
+        .as_ref()
+        .and_then(|path| path.canonicalize().ok())
+        .filter(|path| path.is_file());
+    if let Some(input) = arguments
+        .inputs
+        .iter()
+        .find(|input| output.is_some() && input.canonicalize().ok() == output)
+    {
+        return Err(format!(
+            "'{}' is both the input and the output",
+            input.display()
+        ));
     }
     match &arguments.inputs[..] {
         [] => Ok(vec![files::read(None)?]),
-        paths => paths.iter().map(|path| files::read(files::unless_dash(path))).collect(),
+        paths => paths
+            .iter()
+            .map(|path| files::read(files::unless_dash(path)))
+            .collect(),
     }
 }

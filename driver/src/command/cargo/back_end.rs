@@ -96,7 +96,12 @@ impl Contents {
 impl Product<'_> {
     /// A file in the cache that is the whole product.
     pub fn cached(&self) -> Option<&Path> {
-        match &self.objects.first().filter(|_| self.members.is_none())?.contents {
+        match &self
+            .objects
+            .first()
+            .filter(|_| self.members.is_none())?
+            .contents
+        {
             Contents::Recalled(entry) => Some(&entry.path),
             Contents::Made(_, path) => path.as_deref(),
         }
@@ -104,21 +109,40 @@ impl Product<'_> {
 
     /// An edit leaves most of a large library as it was, so the objects go straight from the cache to the file.
     pub fn write(&self, path: &Path) -> Result<(), String> {
-        let Some(members) = &self.members else { return files::write(Some(path), self.objects[0].contents.bytes()) };
+        let Some(members) = &self.members else {
+            return files::write(Some(path), self.objects[0].contents.bytes());
+        };
         let mut objects = self.objects.iter();
-        let members = members.iter().map(|(name, bytes)| match rcc_reader::is_bitcode(bytes) {
-            true => (&**name, objects.next().expect("each module has an object").contents.bytes()),
-            false => (&**name, *bytes),
-        });
+        let members = members
+            .iter()
+            .map(|(name, bytes)| match rcc_reader::is_bitcode(bytes) {
+                true => (
+                    &**name,
+                    objects
+                        .next()
+                        .expect("each module has an object")
+                        .contents
+                        .bytes(),
+                ),
+                false => (&**name, *bytes),
+            });
         // rustc looks for these there when it packs a program's debug information.
-        let dwo_files = self.objects.iter().filter(|_| self.is_rust_library).filter_map(|it| it.split_dwarf.as_ref());
+        let dwo_files = self
+            .objects
+            .iter()
+            .filter(|_| self.is_rust_library)
+            .filter_map(|it| it.split_dwarf.as_ref());
         let members = members.chain(dwo_files.map(|(name, bytes)| (&**name, &**bytes)));
-        let written = Temporary::file_in(path.parent().unwrap_or(path)).and_then(|(temporary, file)| {
-            archive::write_to(&mut BufWriter::with_capacity(WRITE_BUFFER_SIZE, file), members)?;
-            // ext4 sends a file to the disk at once if it replaces another.
-            drop(fs::remove_file(path));
-            temporary.persist(path)
-        });
+        let written =
+            Temporary::file_in(path.parent().unwrap_or(path)).and_then(|(temporary, file)| {
+                archive::write_to(
+                    &mut BufWriter::with_capacity(WRITE_BUFFER_SIZE, file),
+                    members,
+                )?;
+                // ext4 sends a file to the disk at once if it replaces another.
+                drop(fs::remove_file(path));
+                temporary.persist(path)
+            });
         written.map_err(|error| format!("cannot write '{}': {error}", path.display()))
     }
 }
@@ -126,9 +150,14 @@ impl Product<'_> {
 impl Module<'_> {
     /// The name without the extension, and the same from one run of rustc to the next.
     fn label(&self) -> String {
-        let stem = Path::new(self.name).file_stem().unwrap_or_default().to_string_lossy();
+        let stem = Path::new(self.name)
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
         match stem.rsplitn(3, '.').collect::<Vec<_>>()[..] {
-            ["rcgu", mark, start] if mark.len() == RUN_MARK_LENGTH && start.contains('.') => format!("{start}.rcgu"),
+            ["rcgu", mark, start] if mark.len() == RUN_MARK_LENGTH && start.contains('.') => {
+                format!("{start}.rcgu")
+            }
             _ => stem.into_owned(),
         }
     }
@@ -159,49 +188,88 @@ impl BackEnd {
 
     fn settings(&self, file_type: FileType) -> Outcome<Settings> {
         let settings = llvm_options::settings(self.options.clone())?;
-        Ok(Settings { filetype: Some(file_type), relocation_model: Some(Relocation::AsModuleSays), ..settings })
+        Ok(Settings {
+            filetype: Some(file_type),
+            relocation_model: Some(Relocation::AsModuleSays),
+            ..settings
+        })
     }
 
     pub fn assembly_text(&self, module: &Input, threads: &Threads) -> Outcome<Vec<u8>> {
-        let compiled = Job::new(&self.settings(FileType::Asm)?, threads).compile(module, &mut Log::default());
+        let compiled =
+            Job::new(&self.settings(FileType::Asm)?, threads).compile(module, &mut Log::default());
         compiled.map_err(|errors| Failure::in_file(errors, &module.name, module, true))
     }
 
     /// Each input is a module or an archive.
     pub fn compile<'a>(&self, inputs: &'a [Input], threads: &Threads) -> Outcome<Compiled<'a>> {
-        let unpack = |input: &'a Input| archive::is_archive(input).then(|| archive::members(&input.name, input));
-        let archives = inputs.iter().map(|input| unpack(input).transpose()).collect::<Result<Vec<_>, _>>()?;
+        let unpack = |input: &'a Input| {
+            archive::is_archive(input).then(|| archive::members(&input.name, input))
+        };
+        let archives = inputs
+            .iter()
+            .map(|input| unpack(input).transpose())
+            .collect::<Result<Vec<_>, _>>()?;
         let mut modules = Vec::new();
         let mut counts = Vec::new();
         for (input, members) in inputs.iter().zip(&archives) {
             let earlier = modules.len();
             if members.is_none() {
-                modules.push(Module { name: &input.name, title: input.name.clone(), bitcode: input });
+                modules.push(Module {
+                    name: &input.name,
+                    title: input.name.clone(),
+                    bitcode: input,
+                });
             }
-            for (name, bitcode) in members.iter().flatten().filter(|(_, bytes)| rcc_reader::is_bitcode(bytes)) {
-                modules.push(Module { name, title: format!("{}({name})", input.name), bitcode });
+            for (name, bitcode) in members
+                .iter()
+                .flatten()
+                .filter(|(_, bytes)| rcc_reader::is_bitcode(bytes))
+            {
+                modules.push(Module {
+                    name,
+                    title: format!("{}({name})", input.name),
+                    bitcode,
+                });
             }
             counts.push(modules.len() - earlier);
         }
         let objects = self.compile_modules(&modules, threads)?;
-        let refusal = objects.iter().find_map(|object| object.refusal.clone()).map(|text| Failure { text, status: 1 });
+        let refusal = objects
+            .iter()
+            .find_map(|object| object.refusal.clone())
+            .map(|text| Failure { text, status: 1 });
 
         let mut objects = objects.into_iter();
-        let products = inputs.iter().zip(archives).zip(counts).map(|((input, members), count)| Product {
-            members,
-            objects: objects.by_ref().take(count).collect(),
-            is_rust_library: input.name.ends_with(".rlib"),
-        });
-        Ok(Compiled { products: products.collect(), refusal })
+        let products = inputs
+            .iter()
+            .zip(archives)
+            .zip(counts)
+            .map(|((input, members), count)| Product {
+                members,
+                objects: objects.by_ref().take(count).collect(),
+                is_rust_library: input.name.ends_with(".rlib"),
+            });
+        Ok(Compiled {
+            products: products.collect(),
+            refusal,
+        })
     }
 
     fn compile_modules(&self, modules: &[Module], threads: &Threads) -> Outcome<Vec<Object>> {
         let settings = self.settings(FileType::Obj)?;
         // A build does not fail for want of a cache.
-        let cache = self.cache.clone().and_then(|folder| Cache::open(folder).ok());
+        let cache = self
+            .cache
+            .clone()
+            .and_then(|folder| Cache::open(folder).ok());
         let sizes: Vec<_> = modules.iter().map(|module| module.bitcode.len()).collect();
         let objects = batch::share(threads, &sizes, |index| {
-            self.object(&modules[index], Job::new(&settings, threads), cache.as_ref())
+            self.object(
+                &modules[index],
+                Job::new(&settings, threads),
+                cache.as_ref(),
+            )
         });
         let objects = objects.into_iter().collect::<Outcome<Vec<_>>>()?;
         cache.into_iter().for_each(Cache::prune);
@@ -220,9 +288,20 @@ impl BackEnd {
         let slot = slot.as_ref().map(|(cache, key)| (*cache, key));
         let object = match slot.and_then(|slot| self.recall(slot, &dwo_name)) {
             Some(object) => object,
-            None => self.make(module, Job { settings: &settings, ..job }, slot, &dwo_name)?,
+            None => self.make(
+                module,
+                Job {
+                    settings: &settings,
+                    ..job
+                },
+                slot,
+                &dwo_name,
+            )?,
         };
-        if let Some((path, (_, dwo))) = settings.split_dwarf_output.as_ref().zip(object.split_dwarf.as_ref())
+        if let Some((path, (_, dwo))) = settings
+            .split_dwarf_output
+            .as_ref()
+            .zip(object.split_dwarf.as_ref())
             && files::read(Some(path)).map_or(true, |present| *present != **dwo)
         {
             files::write(Some(path), dwo)?;
@@ -232,22 +311,42 @@ impl BackEnd {
 
     fn recall(&self, (cache, key): (&Cache, &Key), dwo_name: &str) -> Option<Object> {
         if let Some(entry) = cache.get(key, OBJECT) {
-            let dwo = if self.dwo_folder.is_some() { cache.get(key, SPLIT_DWARF)?.bytes.to_vec() } else { Vec::new() };
+            let dwo = if self.dwo_folder.is_some() {
+                cache.get(key, SPLIT_DWARF)?.bytes.to_vec()
+            } else {
+                Vec::new()
+            };
             let split_dwarf = (!dwo.is_empty()).then(|| (dwo_name.into(), dwo));
-            return Some(Object { contents: Contents::Recalled(entry), split_dwarf, refusal: None });
+            return Some(Object {
+                contents: Contents::Recalled(entry),
+                split_dwarf,
+                refusal: None,
+            });
         }
         self.lld.as_ref()?;
         let refusal = String::from_utf8_lossy(&cache.get(key, REFUSAL)?.bytes).into_owned();
         let contents = Contents::Recalled(cache.get(key, OBJECT_BY_LLVM)?);
-        Some(Object { contents, split_dwarf: None, refusal: Some(refusal) })
+        Some(Object {
+            contents,
+            split_dwarf: None,
+            refusal: Some(refusal),
+        })
     }
 
-    fn make(&self, module: &Module, job: Job, slot: Option<(&Cache, &Key)>, dwo_name: &str) -> Outcome<Object> {
+    fn make(
+        &self,
+        module: &Module,
+        job: Job,
+        slot: Option<(&Cache, &Key)>,
+        dwo_name: &str,
+    ) -> Outcome<Object> {
         let mut log = Log::default();
         let compiled = job.compile(module.bitcode, &mut log);
         // An object that depends on other files is not kept.
         let slot = slot.filter(|_| !log.has_included_files);
-        let keep = |kind: &str, bytes: &[u8]| slot.and_then(|(cache, key)| cache.put(key, kind, bytes).ok());
+        let keep = |kind: &str, bytes: &[u8]| {
+            slot.and_then(|(cache, key)| cache.put(key, kind, bytes).ok())
+        };
         let kept = |kind: &str, bytes: Vec<u8>| {
             let path = keep(kind, &bytes);
             Contents::Made(bytes, path)
@@ -259,16 +358,29 @@ impl BackEnd {
                     keep(SPLIT_DWARF, log.split_dwarf.as_deref().unwrap_or_default());
                 }
                 let split_dwarf = log.split_dwarf.map(|bytes| (dwo_name.into(), bytes));
-                Ok(Object { contents: kept(OBJECT, bytes), split_dwarf, refusal: None })
+                Ok(Object {
+                    contents: kept(OBJECT, bytes),
+                    split_dwarf,
+                    refusal: None,
+                })
             }
             Err(errors) => {
                 let failure = Failure::in_file(errors, &module.title, module.bitcode, false);
                 let optimizes = job.settings.level != Some(0);
-                let by_llvm = self.lld.as_ref().and_then(|lld| llvm::compile(lld, module.bitcode, optimizes));
-                let Some(bytes) = by_llvm else { return Err(failure) };
+                let by_llvm = self
+                    .lld
+                    .as_ref()
+                    .and_then(|lld| llvm::compile(lld, module.bitcode, optimizes));
+                let Some(bytes) = by_llvm else {
+                    return Err(failure);
+                };
                 let refusal = failure.text.replace(&format!("{}: ", module.title), "");
                 keep(REFUSAL, refusal.as_bytes());
-                Ok(Object { contents: kept(OBJECT_BY_LLVM, bytes), split_dwarf: None, refusal: Some(refusal) })
+                Ok(Object {
+                    contents: kept(OBJECT_BY_LLVM, bytes),
+                    split_dwarf: None,
+                    refusal: Some(refusal),
+                })
             }
         }
     }

@@ -26,43 +26,71 @@ pub fn program(key: &str, words: &[OsString]) -> Option<OsString> {
 
 /// A bare name is searched for in `PATH`. Any other path is relative to `base`.
 fn resolve(program: OsString, base: &Path) -> OsString {
-    if program.as_encoded_bytes().contains(&b'/') { base.join(program).into() } else { program }
+    if program.as_encoded_bytes().contains(&b'/') {
+        base.join(program).into()
+    } else {
+        program
+    }
 }
 
 fn in_arguments(key: &str, words: &[OsString], here: &Path) -> Option<OsString> {
-    let mut words = words.iter().filter_map(|word| word.to_str()).take_while(|&word| word != "--");
+    let mut words = words
+        .iter()
+        .filter_map(|word| word.to_str())
+        .take_while(|&word| word != "--");
     let mut values = Vec::new();
     while let Some(word) = words.next() {
-        values.extend(if word == "--config" { words.next() } else { word.strip_prefix("--config=") });
+        values.extend(if word == "--config" {
+            words.next()
+        } else {
+            word.strip_prefix("--config=")
+        });
     }
-    values.into_iter().rev().find_map(|value| match here.join(value) {
-        path if path.is_file() => in_file(key, &path, 0),
-        _ => in_table(key, DeTable::parse(value).ok()?.get_ref(), here),
-    })
+    values
+        .into_iter()
+        .rev()
+        .find_map(|value| match here.join(value) {
+            path if path.is_file() => in_file(key, &path, 0),
+            _ => in_table(key, DeTable::parse(value).ok()?.get_ref(), here),
+        })
 }
 
 /// The nearest comes first.
 fn config_files(here: &Path) -> impl Iterator<Item = PathBuf> {
-    let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
-    let folders = here.ancestors().map(|folder| folder.join(".cargo")).chain(home.map(|home| here.join(home)));
+    let home = env::var_os("CARGO_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let folders = here
+        .ancestors()
+        .map(|folder| folder.join(".cargo"))
+        .chain(home.map(|home| here.join(home)));
     folders.filter_map(|folder| {
-        ["config", "config.toml"].map(|name| folder.join(name)).into_iter().find(|path| path.is_file())
+        ["config", "config.toml"]
+            .map(|name| folder.join(name))
+            .into_iter()
+            .find(|path| path.is_file())
     })
 }
 
 /// Cargo itself will report a file that cannot be read.
 fn in_file(key: &str, path: &Path, depth: usize) -> Option<OsString> {
-    let text = fs::read_to_string(path).ok().filter(|_| depth < MOST_INCLUDE_DEPTH)?;
+    let text = fs::read_to_string(path)
+        .ok()
+        .filter(|_| depth < MOST_INCLUDE_DEPTH)?;
     let table = DeTable::parse(&text).ok()?.into_inner();
     let folder = path.parent()?;
     in_table(key, &table, folder.parent()?).or_else(|| {
         let included = table.get("include")?.get_ref().as_array()?;
-        included.iter().rev().find_map(|item| in_file(key, &folder.join(included_path(item.get_ref())?), depth + 1))
+        included
+            .iter()
+            .rev()
+            .find_map(|item| in_file(key, &folder.join(included_path(item.get_ref())?), depth + 1))
     })
 }
 
 fn included_path<'a>(item: &'a DeValue) -> Option<&'a str> {
-    item.as_str().or_else(|| item.get("path")?.get_ref().as_str())
+    item.as_str()
+        .or_else(|| item.get("path")?.get_ref().as_str())
 }
 
 fn in_table(key: &str, table: &DeTable, base: &Path) -> Option<OsString> {

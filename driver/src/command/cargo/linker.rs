@@ -42,8 +42,12 @@ impl StandIn {
         let folder = process::temporary_folder()?;
         let link = folder.path().join(LINK_FOLDER).join(name);
         files::create_folder(&folder.path().join(LINK_FOLDER))?;
-        symlink(files::own_path()?, &link).map_err(|error| format!("cannot create '{}': {error}", link.display()))?;
-        compiler.arg(joined("-Clinker=", link)).env(LINKER, program).env(FOLDER, folder.path());
+        symlink(files::own_path()?, &link)
+            .map_err(|error| format!("cannot create '{}': {error}", link.display()))?;
+        compiler
+            .arg(joined("-Clinker=", link))
+            .env(LINKER, program)
+            .env(FOLDER, folder.path());
         compiler.envs(back_end.variables());
         Ok(Self(folder))
     }
@@ -57,12 +61,17 @@ impl StandIn {
     }
 
     fn read(&self, name: &str) -> Option<Failure> {
-        Some(Failure { text: fs::read_to_string(self.0.path().join(name)).ok()?, status: 1 })
+        Some(Failure {
+            text: fs::read_to_string(self.0.path().join(name)).ok()?,
+            status: 1,
+        })
     }
 }
 
 pub fn is_link(program: &Path) -> bool {
-    program.parent().is_some_and(|folder| folder.ends_with(LINK_FOLDER))
+    program
+        .parent()
+        .is_some_and(|folder| folder.ends_with(LINK_FOLDER))
 }
 
 pub fn link(words: &[OsString]) -> Outcome {
@@ -74,11 +83,17 @@ pub fn link(words: &[OsString]) -> Outcome {
     words.retain(|word| !is_for_plugin(word));
 
     let is_input = |&position: &usize| position == 0 || words[position - 1] != "-o";
-    let positions: Vec<_> =
-        (0..words.len()).filter(is_input).filter(|&position| holds_bitcode(words[position].as_ref())).collect();
-    let inputs = positions.iter().map(|&position| files::read(Some(words[position].as_ref())));
+    let positions: Vec<_> = (0..words.len())
+        .filter(is_input)
+        .filter(|&position| holds_bitcode(words[position].as_ref()))
+        .collect();
+    let inputs = positions
+        .iter()
+        .map(|&position| files::read(Some(words[position].as_ref())));
     let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
-    let tell = |name: &str, refusal: &Failure| files::write(Some(&folder.join(name)), refusal.text.as_bytes());
+    let tell = |name: &str, refusal: &Failure| {
+        files::write(Some(&folder.join(name)), refusal.text.as_bytes())
+    };
     let compiled = BackEnd::from_variables().compile(&inputs, &threads);
     let Compiled { products, refusal } =
         compiled.or_else(|refusal| tell(REFUSAL, &refusal).map(|()| Err(refusal))?)?;
@@ -108,17 +123,29 @@ fn is_for_plugin(word: &OsStr) -> bool {
 
 /// Reads as little as it can, since every link has dozens of large libraries without bitcode.
 pub fn holds_bitcode(path: &Path) -> bool {
-    let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() else { return false };
+    let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() else {
+        return false;
+    };
     let file = &ReadCache::new(file);
-    let is_bitcode = |offset| file.read_bytes_at(offset, MAGIC_LENGTH).is_ok_and(rcc_reader::is_bitcode);
-    let Ok(archive) = ArchiveFile::parse(file) else { return is_bitcode(0) };
-    let mut members = archive.members().map_while(Result::ok).filter(|_| !archive.is_thin());
+    let is_bitcode = |offset| {
+        file.read_bytes_at(offset, MAGIC_LENGTH)
+            .is_ok_and(rcc_reader::is_bitcode)
+    };
+    let Ok(archive) = ArchiveFile::parse(file) else {
+        return is_bitcode(0);
+    };
+    let mut members = archive
+        .members()
+        .map_while(Result::ok)
+        .filter(|_| !archive.is_thin());
     // The crate's own objects are all of one kind.
-    let is_rust_library = path.extension().is_some_and(|extension| extension == "rlib");
+    let is_rust_library = path
+        .extension()
+        .is_some_and(|extension| extension == "rlib");
     match is_rust_library {
-        true => {
-            members.find(|member| member.name().ends_with(b".rcgu.o")).is_some_and(|it| is_bitcode(it.file_range().0))
-        }
+        true => members
+            .find(|member| member.name().ends_with(b".rcgu.o"))
+            .is_some_and(|it| is_bitcode(it.file_range().0)),
         false => members.any(|member| is_bitcode(member.file_range().0)),
     }
 }

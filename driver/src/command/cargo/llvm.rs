@@ -12,14 +12,24 @@ use crate::command::{files, process};
 
 pub fn find(rustc: &OsStr) -> Option<PathBuf> {
     // Cargo usually names the toolchain's own file, which spares a start of rustc.
-    let beside_rustc = process::locate(rustc).and_then(|file| Some(file.parent()?.parent()?.to_owned()));
-    let sysroot = beside_rustc.filter(|sysroot| sysroot.join("lib/rustlib").is_dir()).or_else(|| {
-        let answer = Command::new(rustc).arg("--print=sysroot").output().ok()?;
-        Some(String::from_utf8(answer.stdout).ok()?.trim_end().into())
-    })?;
+    let beside_rustc =
+        process::locate(rustc).and_then(|file| Some(file.parent()?.parent()?.to_owned()));
+    let sysroot = beside_rustc
+        .filter(|sysroot| sysroot.join("lib/rustlib").is_dir())
+        .or_else(|| {
+            let answer = Command::new(rustc).arg("--print=sysroot").output().ok()?;
+            Some(String::from_utf8(answer.stdout).ok()?.trim_end().into())
+        })?;
     let targets = fs::read_dir(sysroot.join("lib/rustlib")).ok()?.flatten();
-    let hosts = targets.filter(|target| target.file_name().to_string_lossy().starts_with(std::env::consts::ARCH));
-    hosts.map(|host| host.path().join("bin/rust-lld")).find(|lld| lld.is_file())
+    let hosts = targets.filter(|target| {
+        target
+            .file_name()
+            .to_string_lossy()
+            .starts_with(std::env::consts::ARCH)
+    });
+    hosts
+        .map(|host| host.path().join("bin/rust-lld"))
+        .find(|lld| lld.is_file())
 }
 
 /// A relocatable link keeps every symbol, and so gives the module's object.
@@ -30,7 +40,18 @@ pub fn compile(lld: &Path, bitcode: &[u8], optimizes: bool) -> Option<Vec<u8>> {
     files::write(Some(&module), bitcode).ok()?;
     let mut command = Command::new(lld);
     command.args(["-flavor", "gnu", "--relocatable", "--threads=1", "--lto-O0"]);
-    command.arg(if optimizes { "--lto-CGO2" } else { "--lto-CGO0" }).arg(module).arg("-o").arg(&object);
-    command.output().ok().filter(|finished| finished.status.success())?;
+    command
+        .arg(if optimizes {
+            "--lto-CGO2"
+        } else {
+            "--lto-CGO0"
+        })
+        .arg(module)
+        .arg("-o")
+        .arg(&object);
+    command
+        .output()
+        .ok()
+        .filter(|finished| finished.status.success())?;
     fs::read(object).ok()
 }

@@ -45,12 +45,17 @@ pub fn act_as_link(program: &Path, words: &[OsString]) -> Option<Outcome> {
 
 /// A wrapper gets the path of rustc, which may have any name, and perhaps that of another wrapper before it.
 pub fn is_call_of_rustc(words: &[OsString]) -> bool {
-    let is_rustc = |word: &OsString| Path::new(word).ends_with("rustc") || env::var_os("RUSTC").as_ref() == Some(word);
+    let is_rustc = |word: &OsString| {
+        Path::new(word).ends_with("rustc") || env::var_os("RUSTC").as_ref() == Some(word)
+    };
     let is_only_for_rustc = |word: &OsString| word == "-vV" || word == "--crate-name";
-    words.first().is_some_and(|word| !word.as_encoded_bytes().starts_with(b"-"))
+    words
+        .first()
+        .is_some_and(|word| !word.as_encoded_bytes().starts_with(b"-"))
         && (words.iter().take(2).any(is_rustc) || words.iter().any(is_only_for_rustc))
 }
 
 fn is_rcc(program: &OsStr) -> bool {
-    process::locate(program).is_some_and(|file| file.ends_with("rcc") || files::own_path() == Ok(file))
+    process::locate(program)
+        .is_some_and(|file| file.ends_with("rcc") || files::own_path() == Ok(file))
 }

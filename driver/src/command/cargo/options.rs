@@ -9,8 +9,15 @@ use crate::command::{llvm_options, process};
 use crate::targets;
 
 /// Options whose value may be the next word.
-const WITH_VALUE: [&str; 7] =
-    ["--crate-name", "--crate-type", "--emit", "--out-dir", "--print", "--remap-path-prefix", "--target"];
+const WITH_VALUE: [&str; 7] = [
+    "--crate-name",
+    "--crate-type",
+    "--emit",
+    "--out-dir",
+    "--print",
+    "--remap-path-prefix",
+    "--target",
+];
 /// Options whose passes only rustc's own pipeline has.
 const INSTRUMENTATION: [&str; 2] = ["-Cinstrument-coverage", "-Zsanitizer"];
 /// Unstable options that only LLVM's back end would see.
@@ -37,11 +44,13 @@ pub enum SplitDebugInfo {
 
 impl Options {
     pub fn new(words: &[OsString]) -> Self {
-        let expand =
-            |word: &OsString| match word.to_str().and_then(|word| fs::read_to_string(word.strip_prefix('@')?).ok()) {
-                Some(text) => text.lines().map(String::from).collect(),
-                None => vec![word.to_string_lossy().into_owned()],
-            };
+        let expand = |word: &OsString| match word
+            .to_str()
+            .and_then(|word| fs::read_to_string(word.strip_prefix('@')?).ok())
+        {
+            Some(text) => text.lines().map(String::from).collect(),
+            None => vec![word.to_string_lossy().into_owned()],
+        };
         let mut words = words.iter().flat_map(expand);
         let mut options = Vec::new();
         while let Some(word) = words.next() {
@@ -52,7 +61,9 @@ impl Options {
                 "-O" => "-Copt-level=3".into(),
                 "-g" => "-Cdebuginfo=2".into(),
                 name if WITH_VALUE.contains(&name) => format!("{name}={}", value()),
-                _ => word.strip_prefix("--codegen=").map_or(word.clone(), |option| format!("-C{option}")),
+                _ => word
+                    .strip_prefix("--codegen=")
+                    .map_or(word.clone(), |option| format!("-C{option}")),
             };
             let (name, value) = option.split_once('=').unwrap_or((&option, ""));
             options.push((name.replace('_', "-"), value.to_owned()));
@@ -62,7 +73,10 @@ impl Options {
 
     /// An option without a value has an empty one.
     fn all(&self, name: &str) -> impl DoubleEndedIterator<Item = &str> {
-        self.0.iter().filter(move |(found, _)| found == name).map(|(_, value)| value.as_str())
+        self.0
+            .iter()
+            .filter(move |(found, _)| found == name)
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -70,7 +84,8 @@ impl Options {
     }
 
     fn is_on(&self, name: &str) -> bool {
-        self.get(name).is_some_and(|value| !matches!(value, "n" | "no" | "off" | "false"))
+        self.get(name)
+            .is_some_and(|value| !matches!(value, "n" | "no" | "off" | "false"))
     }
 
     /// Whether this kind of output is asked for, and then its path, which is empty if rustc chooses it.
@@ -79,17 +94,26 @@ impl Options {
             return Some("");
         }
         let items = self.all("--emit").flat_map(|list| list.split(','));
-        items.map(|item| item.split_once('=').unwrap_or((item, ""))).rfind(|item| item.0 == kind).map(|item| item.1)
+        items
+            .map(|item| item.split_once('=').unwrap_or((item, "")))
+            .rfind(|item| item.0 == kind)
+            .map(|item| item.1)
     }
 
     pub fn makes_code(&self) -> bool {
-        let is_question = ["-V", "--version", "-h", "--help", "--explain"].iter().any(|name| self.get(name).is_some())
-            || self
-                .all("--print")
-                .any(|what| !what.starts_with("link-args") && !what.starts_with("native-static-libs"));
+        let is_question = ["-V", "--version", "-h", "--help", "--explain"]
+            .iter()
+            .any(|name| self.get(name).is_some())
+            || self.all("--print").any(|what| {
+                !what.starts_with("link-args") && !what.starts_with("native-static-libs")
+            });
         // Cargo asks for this library as bitcode, since it will be optimised with the program.
         let is_for_later = self.is_on("-Clinker-plugin-lto") && !self.is_final();
-        ["link", "obj", "asm"].iter().any(|kind| self.emits(kind).is_some()) && !is_question && !is_for_later
+        ["link", "obj", "asm"]
+            .iter()
+            .any(|kind| self.emits(kind).is_some())
+            && !is_question
+            && !is_for_later
     }
 
     fn crate_types(&self) -> impl Iterator<Item = &str> {
@@ -104,7 +128,9 @@ impl Options {
     /// Whether rustc may run the linker.
     pub fn links(&self) -> bool {
         let is_archive = |kind: &str| matches!(kind, "lib" | "rlib" | "staticlib");
-        self.get("--test").is_some() || self.crate_types().next().is_none() || !self.crate_types().all(is_archive)
+        self.get("--test").is_some()
+            || self.crate_types().next().is_none()
+            || !self.crate_types().all(is_archive)
     }
 
     /// Whether rustc never gets the result as an input.
@@ -116,8 +142,14 @@ impl Options {
     pub fn finished_archives(&self) -> impl Iterator<Item = &str> {
         let is_library = self.has_crate_type("lib") || self.has_crate_type("rlib");
         let keeps_bitcode = self.get("-Cembed-bitcode").is_none() || self.is_on("-Cembed-bitcode");
-        let kinds = [("rlib", is_library && !keeps_bitcode), ("a", self.has_crate_type("staticlib"))];
-        kinds.into_iter().filter(|kind| kind.1 && self.emits("link").is_some()).map(|kind| kind.0)
+        let kinds = [
+            ("rlib", is_library && !keeps_bitcode),
+            ("a", self.has_crate_type("staticlib")),
+        ];
+        kinds
+            .into_iter()
+            .filter(|kind| kind.1 && self.emits("link").is_some())
+            .map(|kind| kind.0)
     }
 
     fn level(&self) -> &str {
@@ -125,7 +157,9 @@ impl Options {
     }
 
     pub fn split_debug_info(&self) -> SplitDebugInfo {
-        let has_debug_info = self.get("-Cdebuginfo").is_some_and(|level| !matches!(level, "0" | "none"));
+        let has_debug_info = self
+            .get("-Cdebuginfo")
+            .is_some_and(|level| !matches!(level, "0" | "none"));
         match self.get("-Csplit-debuginfo").filter(|_| has_debug_info) {
             Some("unpacked") => SplitDebugInfo::Unpacked,
             Some("packed") => SplitDebugInfo::Packed,
@@ -135,8 +169,12 @@ impl Options {
 
     /// A path as debug information is to show it.
     pub fn remapped(&self, path: &Path) -> OsString {
-        let mut maps = self.all("--remap-path-prefix").rev().filter_map(|map| map.rsplit_once('='));
-        let mapped = maps.find_map(|(from, to)| Some(Path::new(to).join(path.strip_prefix(from).ok()?)));
+        let mut maps = self
+            .all("--remap-path-prefix")
+            .rev()
+            .filter_map(|map| map.rsplit_once('='));
+        let mapped =
+            maps.find_map(|(from, to)| Some(Path::new(to).join(path.strip_prefix(from).ok()?)));
         mapped.unwrap_or_else(|| path.into()).into()
     }
 
@@ -148,14 +186,29 @@ impl Options {
             (None, Some("ld" | "gnu")) => "ld",
             (None, Some("ld.lld" | "gnu-lld")) => "lld",
             (None, None) if !triple.is_empty() && !triple.contains("-linux") => "rust-lld",
-            (None, _) => return Ok((process::linker(targets::by_name(triple)?, false), "cc".into())),
+            (None, _) => {
+                return Ok((
+                    process::linker(targets::by_name(triple)?, false),
+                    "cc".into(),
+                ));
+            }
         };
-        Ok((program.into(), Path::new(program).file_name().unwrap_or_default().display().to_string()))
+        Ok((
+            program.into(),
+            Path::new(program)
+                .file_name()
+                .unwrap_or_default()
+                .display()
+                .to_string(),
+        ))
     }
 
     /// The option that names rcc's default linker for another target, where rustc's own default would fail.
     pub fn cross_linker(&self) -> Option<String> {
-        let (program, name) = self.linker().ok().filter(|_| self.links() && self.get("-Clinker").is_none())?;
+        let (program, name) = self
+            .linker()
+            .ok()
+            .filter(|_| self.links() && self.get("-Clinker").is_none())?;
         (program != name).then(|| format!("-Clinker={program}"))
     }
 
@@ -168,8 +221,13 @@ impl Options {
         if let Some(name) = REFUSED.iter().find(|name| self.get(name).is_some()) {
             return Err(format!("rcc cannot honour {name}").into());
         }
-        let mut words: Vec<OsString> =
-            ["-function-sections", "-data-sections", "-generate-arange-section"].map(OsString::from).into();
+        let mut words: Vec<OsString> = [
+            "-function-sections",
+            "-data-sections",
+            "-generate-arange-section",
+        ]
+        .map(OsString::from)
+        .into();
         words.extend((self.level() == "0").then(|| "-O0".into()));
         let for_llvm = self.all("-Cllvm-args").flat_map(str::split_whitespace);
         for option in for_llvm.filter(|option| !llvm_options::is_harmless(option.as_ref())) {
@@ -194,9 +252,16 @@ impl Options {
                 // These are the late passes alone.
                 options.push(format!("-Cpasses=thinlto<O{}>", self.level()));
             } else {
-                options.extend([format!("-Cpasses=default<O{}>", self.level()), "-Cno-prepopulate-passes".into()]);
+                options.extend([
+                    format!("-Cpasses=default<O{}>", self.level()),
+                    "-Cno-prepopulate-passes".into(),
+                ]);
             }
-            if self.get("-Ccodegen-units").or(self.get("-Cincremental")).is_none() {
+            if self
+                .get("-Ccodegen-units")
+                .or(self.get("-Cincremental"))
+                .is_none()
+            {
                 options.push("-Ccodegen-units=1".into());
             }
         }

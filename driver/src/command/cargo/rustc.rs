@@ -39,7 +39,8 @@ struct Crate<'a> {
 
 /// The call as it would be without rcc. `words` start with the path of rustc.
 fn plain(words: &[OsString]) -> Command {
-    let wrapper = env::var_os(INNER_WRAPPER).filter(|wrapper| !wrapper.is_empty() && !is_rcc(wrapper));
+    let wrapper =
+        env::var_os(INNER_WRAPPER).filter(|wrapper| !wrapper.is_empty() && !is_rcc(wrapper));
     let mut command = Command::new(wrapper.as_ref().unwrap_or(&words[0]));
     command.args(&words[usize::from(wrapper.is_none())..]);
     command
@@ -52,7 +53,10 @@ pub fn wrap(words: &[OsString]) -> Outcome {
         // Cargo hashes this text, so it never takes the work of plain rustc, or of another rcc, for this one's.
         process::run(&mut plain(words))?;
         let identity = xxh3_128(&files::read(Some(&files::own_path()?))?);
-        return Ok(files::write(None, format!("rcc: {identity:032x}\n").as_bytes())?);
+        return Ok(files::write(
+            None,
+            format!("rcc: {identity:032x}\n").as_bytes(),
+        )?);
     }
     let is_probe = env::var_os(IN_BUILD_SCRIPT).is_some() && options.get("-Cmetadata").is_none();
     if !options.makes_code() || is_probe {
@@ -60,10 +64,23 @@ pub fn wrap(words: &[OsString]) -> Outcome {
     }
     let Some((folder, name)) = options.get("--out-dir").zip(options.get("--crate-name")) else {
         let refusal = "rcc needs --crate-name and --out-dir, as Cargo gives them".into();
-        return fallback::attempt("this call of rustc", refusal, || process::run(&mut plain(words)));
+        return fallback::attempt("this call of rustc", refusal, || {
+            process::run(&mut plain(words))
+        });
     };
-    let stem = format!("{name}{}", options.get("-Cextra-filename").unwrap_or_default());
-    Crate { words, options: &options, threads: &threads, name, folder: folder.as_ref(), stem }.build()
+    let stem = format!(
+        "{name}{}",
+        options.get("-Cextra-filename").unwrap_or_default()
+    );
+    Crate {
+        words,
+        options: &options,
+        threads: &threads,
+        name,
+        folder: folder.as_ref(),
+        stem,
+    }
+    .build()
 }
 
 impl Crate<'_> {
@@ -86,12 +103,18 @@ impl Crate<'_> {
             Ok(back_end) => back_end,
             Err(refusal) => return self.fall_back(refusal, || process::run(&mut self.with_llvm())),
         };
-        let holds_messages = fallback::is_allowed() && (back_end.lld.is_none() || self.options.links());
+        let holds_messages =
+            fallback::is_allowed() && (back_end.lld.is_none() || self.options.links());
         match self.build_with(&back_end, holds_messages) {
             Ok(partial_refusal) => {
                 drop(fs::remove_file(self.cache("refusal")));
-                let Some(refusal) = partial_refusal else { return Ok(()) };
-                report::print(&fallback::notice(format_args!("part of the crate '{}'", self.name), &refusal));
+                let Some(refusal) = partial_refusal else {
+                    return Ok(());
+                };
+                report::print(&fallback::notice(
+                    format_args!("part of the crate '{}'", self.name),
+                    &refusal,
+                ));
                 self.depend_on_mode()
             }
             Err(Fault::Failed(failure)) => Err(failure),
@@ -116,37 +139,65 @@ impl Crate<'_> {
             return Err(Failure { text, status: 1 });
         }
         // Another wrapper, such as Clippy's, may come before rustc.
-        let rustc = self.words.get(1).filter(|word| Path::new(word).ends_with("rustc")).unwrap_or(&self.words[0]);
+        let rustc = self
+            .words
+            .get(1)
+            .filter(|word| Path::new(word).ends_with("rustc"))
+            .unwrap_or(&self.words[0]);
         let lld = fallback::is_allowed().then(|| llvm::find(rustc)).flatten();
         let dwo_folder = match self.options.split_debug_info() {
             SplitDebugInfo::Off => None,
-            SplitDebugInfo::Unpacked => Some((self.folder.into(), self.options.remapped(self.folder).into())),
+            SplitDebugInfo::Unpacked => Some((
+                self.folder.into(),
+                self.options.remapped(self.folder).into(),
+            )),
             // rustc finds the files to pack by the names in the program.
             SplitDebugInfo::Packed => Some((self.folder.into(), self.folder.into())),
         };
-        Ok(BackEnd { options, lld, cache: None, dwo_folder })
+        Ok(BackEnd {
+            options,
+            lld,
+            cache: None,
+            dwo_folder,
+        })
     }
 
     /// Returns why LLVM compiled a part, if it did.
-    fn build_with(&self, back_end: &BackEnd, holds_messages: bool) -> Result<Option<Failure>, Fault> {
-        let caching_in = |part| BackEnd { cache: Some(self.cache(part)), ..back_end.clone() };
+    fn build_with(
+        &self,
+        back_end: &BackEnd,
+        holds_messages: bool,
+    ) -> Result<Option<Failure>, Fault> {
+        let caching_in = |part| BackEnd {
+            cache: Some(self.cache(part)),
+            ..back_end.clone()
+        };
         let mut rustc = plain(self.words);
         rustc.args(self.options.for_bitcode());
         rustc.args(self.needs_own_bitcode().then_some("--emit=llvm-bc"));
-        let linker = self.options.links().then(|| StandIn::install(&mut rustc, self.options, &caching_in("linked")));
+        let linker = self
+            .options
+            .links()
+            .then(|| StandIn::install(&mut rustc, self.options, &caching_in("linked")));
         let linker = linker.transpose().map_err(Fault::Refused)?;
 
         let (outcome, held) = match holds_messages {
             true => process::hold(&mut rustc).map(|held| (Ok(()), Some(held)))?,
             false => (process::run(&mut rustc), None),
         };
-        if let Some(refusal) = linker.as_ref().and_then(StandIn::refusal).filter(|_| fallback::is_allowed()) {
+        if let Some(refusal) = linker
+            .as_ref()
+            .and_then(StandIn::refusal)
+            .filter(|_| fallback::is_allowed())
+        {
             return Err(Fault::Refused(refusal));
         }
         outcome?;
         let mut refusal = linker.and_then(|linker| linker.partial_refusal());
         if held.as_ref().is_none_or(process::Held::has_succeeded) {
-            refusal = refusal.or(self.finish_files(&caching_in("archived")).map_err(Fault::Refused)?);
+            refusal = refusal.or(self
+                .finish_files(&caching_in("archived"))
+                .map_err(Fault::Refused)?);
         }
         held.map_or(Ok(()), process::Held::release)?;
         Ok(refusal)
@@ -169,8 +220,11 @@ impl Crate<'_> {
     fn files_with(&self, extension: &str) -> Vec<PathBuf> {
         let start = format!("{}.", self.stem);
         let files = fs::read_dir(self.folder).into_iter().flatten().flatten();
-        let own = files.filter(|file| file.file_name().to_string_lossy().starts_with(&start)).map(|file| file.path());
-        own.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
+        let own = files
+            .filter(|file| file.file_name().to_string_lossy().starts_with(&start))
+            .map(|file| file.path());
+        own.filter(|path| path.extension().is_some_and(|found| found == extension))
+            .collect()
     }
 
     /// Replaces the bitcode in all that rustc has written without a linker.
@@ -188,7 +242,9 @@ impl Crate<'_> {
             }
         };
         if self.options.split_debug_info() == SplitDebugInfo::Packed {
-            self.files_with("dwo").iter().for_each(|path| drop(fs::remove_file(path)));
+            self.files_with("dwo")
+                .iter()
+                .for_each(|path| drop(fs::remove_file(path)));
         }
         Ok(refusal.or(self.replace_assembly(back_end)?))
     }
@@ -197,20 +253,30 @@ impl Crate<'_> {
     fn replace_assembly(&self, back_end: &BackEnd) -> Outcome<Option<Failure>> {
         let mut first_refusal = None;
         for text in self.emitted("asm", "s") {
-            let bitcode = match self.options.emits("llvm-bc").filter(|path| !path.is_empty()) {
+            let bitcode = match self
+                .options
+                .emits("llvm-bc")
+                .filter(|path| !path.is_empty())
+            {
                 Some(path) => path.into(),
                 None if self.options.emits("asm") == Some("") => text.with_extension("bc"),
                 None => self.file("bc"),
             };
             // Text without bitcode is from an earlier build.
-            let Ok(module) = files::read(Some(&bitcode)) else { continue };
+            let Ok(module) = files::read(Some(&bitcode)) else {
+                continue;
+            };
             if self.needs_own_bitcode() {
                 drop(fs::remove_file(bitcode));
             }
             match back_end.assembly_text(&module, self.threads) {
-                Ok(_) if text == *"-" => return Err("rcc cannot write a crate's assembly to standard output".into()),
+                Ok(_) if text == *"-" => {
+                    return Err("rcc cannot write a crate's assembly to standard output".into());
+                }
                 Ok(bytes) => files::write(Some(&text), &bytes)?,
-                Err(refusal) if fallback::is_allowed() => first_refusal = first_refusal.or(Some(refusal)),
+                Err(refusal) if fallback::is_allowed() => {
+                    first_refusal = first_refusal.or(Some(refusal))
+                }
                 Err(refusal) => return Err(refusal),
             }
         }
@@ -221,9 +287,14 @@ impl Crate<'_> {
     fn run_again(&self, is_first_to_be_heard: bool) -> Outcome {
         let mut rustc = process::hold(&mut self.with_llvm())?;
         if !is_first_to_be_heard {
-            let is_announcement = |line: &&[u8]| line.starts_with(br#"{"$message_type":"artifact""#);
+            let is_announcement =
+                |line: &&[u8]| line.starts_with(br#"{"$message_type":"artifact""#);
             let lines = rustc.errors.split_inclusive(|&byte| byte == b'\n');
-            rustc.errors = lines.filter(|line| !is_announcement(line)).flatten().copied().collect();
+            rustc.errors = lines
+                .filter(|line| !is_announcement(line))
+                .flatten()
+                .copied()
+                .collect();
         }
         rustc.release()
     }
@@ -235,20 +306,38 @@ impl Crate<'_> {
 
     /// Tells Cargo, as rustc does for `env!`, to compile the crate again when `RCC_FALLBACK` changes.
     fn depend_on_mode(&self) -> Outcome {
-        let path = self.options.emits("dep-info").filter(|path| !path.is_empty()).map_or(self.file("d"), PathBuf::from);
-        let Ok(mut text) = fs::read(&path) else { return Ok(()) };
-        let value = env::var(fallback::VARIABLE).map(|value| format!("={value}")).unwrap_or_default();
+        let path = self
+            .options
+            .emits("dep-info")
+            .filter(|path| !path.is_empty())
+            .map_or(self.file("d"), PathBuf::from);
+        let Ok(mut text) = fs::read(&path) else {
+            return Ok(());
+        };
+        let value = env::var(fallback::VARIABLE)
+            .map(|value| format!("={value}"))
+            .unwrap_or_default();
         text.extend(format!("\n# env-dep:{}{value}\n", fallback::VARIABLE).bytes());
         Ok(files::write(Some(&path), &text)?)
     }
 }
 
-fn compile_in_place(paths: &[PathBuf], back_end: &BackEnd, threads: &Threads) -> Outcome<Option<Failure>> {
+fn compile_in_place(
+    paths: &[PathBuf],
+    back_end: &BackEnd,
+    threads: &Threads,
+) -> Outcome<Option<Failure>> {
     if paths.is_empty() {
         return Ok(None);
     }
-    let inputs = paths.iter().map(|path| files::read(Some(path))).collect::<Result<Vec<_>, _>>()?;
+    let inputs = paths
+        .iter()
+        .map(|path| files::read(Some(path)))
+        .collect::<Result<Vec<_>, _>>()?;
     let compiled = back_end.compile(&inputs, threads)?;
-    paths.iter().zip(compiled.products).try_for_each(|(path, product)| product.write(path))?;
+    paths
+        .iter()
+        .zip(compiled.products)
+        .try_for_each(|(path, product)| product.write(path))?;
     Ok(compiled.refusal)
 }

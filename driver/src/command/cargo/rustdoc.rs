@@ -25,7 +25,9 @@ pub fn stand_in(cargo: &mut Command, rcc: &Path, configured: Option<OsString>) -
     match make_link(rcc) {
         Ok(link) => {
             let stated = configured.filter(|program| !is_link(program.as_ref()));
-            cargo.envs(stated.map(|program| (RUSTDOC, program))).env("RUSTDOC", link);
+            cargo
+                .envs(stated.map(|program| (RUSTDOC, program)))
+                .env("RUSTDOC", link);
             Ok(())
         }
         Err(message) => fall_back(message.into()),
@@ -34,9 +36,12 @@ pub fn stand_in(cargo: &mut Command, rcc: &Path, configured: Option<OsString>) -
 
 /// Cargo takes the place of this process, so nobody could remove a temporary link.
 fn make_link(rcc: &Path) -> Result<PathBuf, String> {
-    let stated = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache =
-        stated.or_else(|| Some(env::home_dir()?.join(".cache"))).ok_or("neither HOME nor XDG_CACHE_HOME is set")?;
+    let stated = env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
+    let cache = stated
+        .or_else(|| Some(env::home_dir()?.join(".cache")))
+        .ok_or("neither HOME nor XDG_CACHE_HOME is set")?;
     let folder = cache.join(format!("rcc/{:016x}", xxh3_64(rcc.as_os_str().as_bytes())));
     files::create_folder(&folder)?;
     links::point_at(rcc, &folder.join(LINK))?;
@@ -57,7 +62,10 @@ pub fn wrap(words: &[OsString]) -> Outcome {
             Ok(back_end) => {
                 let linker = StandIn::install(&mut rustdoc, &options, &back_end)?;
                 let outcome = process::run(rustdoc.args(options.for_bitcode()));
-                return linker.partial_refusal().map_or(Ok(()), fall_back).and(outcome);
+                return linker
+                    .partial_refusal()
+                    .map_or(Ok(()), fall_back)
+                    .and(outcome);
             }
             Err(refusal) => {
                 fall_back(refusal)?;
@@ -75,7 +83,11 @@ fn back_end(rustdoc: &OsString, options: &Options) -> Outcome<BackEnd> {
     let lld = fallback::is_allowed()
         .then(|| llvm::find(rustc.as_ref()).ok_or("the toolchain has no rust-lld"))
         .transpose()?;
-    Ok(BackEnd { options, lld, ..BackEnd::default() })
+    Ok(BackEnd {
+        options,
+        lld,
+        ..BackEnd::default()
+    })
 }
 
 fn fall_back(refusal: Failure) -> Outcome {

@@ -13,7 +13,8 @@ use crate::command::{files, response};
 /// With `-fno-integrated-as`, the job is a call of GNU as.
 pub fn read_gnu_options(job: &Job) -> Outcome<Arguments> {
     let prefix = job.gnu_assembler_prefix().unwrap_or_default();
-    let arguments = Arguments::for_target(prefix, response::expand_regular_files(job.arguments())?)?;
+    let arguments =
+        Arguments::for_target(prefix, response::expand_regular_files(job.arguments())?)?;
     if arguments.wants_listing {
         return Err("rcc writes no listings".into());
     }
@@ -29,17 +30,28 @@ pub fn run(job: &Job, arguments: &Arguments) -> Result<(), Fault> {
     }
     let source = job.read_input()?;
     let signature = format!(".ident \"{PRODUCER} {ASSEMBLER_MARK}\"\n");
-    let messages = write_object(job, arguments, &[("<rcc>", signature.as_bytes()), (&source.name, &source)])?;
+    let messages = write_object(
+        job,
+        arguments,
+        &[("<rcc>", signature.as_bytes()), (&source.name, &source)],
+    )?;
     report::print(&messages);
     Ok(())
 }
 
 /// Returns the assembler's warnings.
-pub fn write_object(job: &Job, arguments: &Arguments, sources: &[(&str, &[u8])]) -> Result<String, Fault> {
+pub fn write_object(
+    job: &Job,
+    arguments: &Arguments,
+    sources: &[(&str, &[u8])],
+) -> Result<String, Fault> {
     let assembled = crate::panics::catch(|| assemble::assemble(arguments, sources)).flatten();
     let (assembled, messages) = assembled.map_err(|message| Fault::Refused(message.into()))?;
     let Some(object) = &assembled.object else {
-        return Err(Fault::Refused(Failure { text: messages, status: 1 }));
+        return Err(Fault::Refused(Failure {
+            text: messages,
+            status: 1,
+        }));
     };
     files::write(None, assembled.printed.as_bytes())?;
     arguments.write_dependencies(&assembled.included)?;

@@ -39,22 +39,38 @@ pub enum Account {
 }
 
 fn file_name(word: &OsStr) -> std::borrow::Cow<'_, str> {
-    Path::new(word).file_name().unwrap_or_default().to_string_lossy()
+    Path::new(word)
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
 }
 
 impl Call {
     pub fn new(first_word: &OsStr, other_words: &[OsString]) -> Self {
         let mut programs = vec![first_word.to_owned()];
         programs.extend_from_slice(other_words);
-        let is_argument = |word: &OsString| word.as_bytes().starts_with(b"-") || word.as_bytes().starts_with(b"@");
-        let is_compiler = |word: &OsString| ["clang", "flang"].iter().any(|name| file_name(word).contains(name));
-        let first_option =
-            programs.iter().skip(1).position(is_argument).map_or(programs.len(), |position| position + 1);
+        let is_argument = |word: &OsString| {
+            word.as_bytes().starts_with(b"-") || word.as_bytes().starts_with(b"@")
+        };
+        let is_compiler = |word: &OsString| {
+            ["clang", "flang"]
+                .iter()
+                .any(|name| file_name(word).contains(name))
+        };
+        let first_option = programs
+            .iter()
+            .skip(1)
+            .position(is_argument)
+            .map_or(programs.len(), |position| position + 1);
         let compiler = programs[..first_option].iter().position(is_compiler);
         let arguments = programs.split_off(compiler.map_or(first_option, |position| position + 1));
         // The driver will report a file that cannot be read.
         let expanded = response::expand_regular_files(&arguments).unwrap_or_default();
-        Self { programs, arguments, expanded }
+        Self {
+            programs,
+            arguments,
+            expanded,
+        }
     }
 
     pub fn command(&self) -> Command {
@@ -69,20 +85,34 @@ impl Call {
 
     /// Whether the program is clang itself, and no script or link that leads to another.
     pub fn is_bare_driver(&self) -> bool {
-        let [program] = &self.programs[..] else { return false };
-        let file = process::locate(program).filter(|file| file_name(file.as_os_str()).contains("clang"));
+        let [program] = &self.programs[..] else {
+            return false;
+        };
+        let file =
+            process::locate(program).filter(|file| file_name(file.as_os_str()).contains("clang"));
         let mut magic = [0; 4];
-        file.is_some_and(|file| File::open(file).and_then(|mut file| file.read_exact(&mut magic)).is_ok())
-            && magic == *b"\x7fELF"
+        file.is_some_and(|file| {
+            File::open(file)
+                .and_then(|mut file| file.read_exact(&mut magic))
+                .is_ok()
+        }) && magic == *b"\x7fELF"
     }
 
     /// The compiler alone, without its arguments.
     fn driver(&self) -> Command {
         let is_accelerator = |word: &&OsString| ACCELERATORS.contains(&&*file_name(word));
-        let skipped = self.programs.iter().take_while(is_accelerator).count().min(self.programs.len() - 1);
+        let skipped = self
+            .programs
+            .iter()
+            .take_while(is_accelerator)
+            .count()
+            .min(self.programs.len() - 1);
         let mut command = Command::new(&self.programs[skipped]);
         // ccache and distcc may also hide behind the compiler's own name.
-        command.args(&self.programs[skipped + 1..]).env("CCACHE_DISABLE", "1").env("DISTCC_HOSTS", "localhost");
+        command
+            .args(&self.programs[skipped + 1..])
+            .env("CCACHE_DISABLE", "1")
+            .env("DISTCC_HOSTS", "localhost");
         command
     }
 
@@ -101,7 +131,10 @@ impl Call {
 
     /// Whether arguments come from a pipe, which only the first driver to start can read.
     pub fn reads_pipe(&self) -> bool {
-        self.expanded.iter().filter_map(|word| response::path_in(word)).any(job::is_pipe)
+        self.expanded
+            .iter()
+            .filter_map(|word| response::path_in(word))
+            .any(job::is_pipe)
     }
 
     /// The temporary files that the jobs name lie in `folder`.
@@ -109,17 +142,27 @@ impl Call {
         if self.has("-###") || self.has("-fdriver-only") {
             return Ok(Account::Nothing);
         }
-        let answer = process::hold(self.driver().arg("-###").args(&self.arguments).env("TMPDIR", folder))?;
+        let answer = process::hold(
+            self.driver()
+                .arg("-###")
+                .args(&self.arguments)
+                .env("TMPDIR", folder),
+        )?;
         let (jobs, text) = job::parse(&answer.errors);
         // Before version 17, clang lists jobs and succeeds even after an error.
-        if !answer.has_succeeded() || text.is_empty() || text.lines().any(|line| is_message(line, "error: ")) {
+        if !answer.has_succeeded()
+            || text.is_empty()
+            || text.lines().any(|line| is_message(line, "error: "))
+        {
             return Ok(Account::Nothing);
         }
         if !text.contains("\nInstalledDir: ") {
             return Ok(Account::NotClang);
         }
         // The other lines describe the compiler, as with -v.
-        let is_shown = |line: &&str| self.is_verbose() || is_message(line, "warning: ") || is_message(line, "note: ");
+        let is_shown = |line: &&str| {
+            self.is_verbose() || is_message(line, "warning: ") || is_message(line, "note: ")
+        };
         let messages = text.split_inclusive('\n').filter(is_shown).collect();
         Ok(Account::Jobs { jobs, messages })
     }
@@ -127,9 +170,19 @@ impl Call {
     /// The driver writes the entries of `-MJ` while it makes the jobs, but not under `-###`. So it gets the call as it
     /// is, with a log that cannot be opened, which stops it before the first job.
     pub fn write_compilation_database(&self) -> Outcome {
-        if self.expanded.iter().any(|word| asks_for_compilation_database(word)) {
+        if self
+            .expanded
+            .iter()
+            .any(|word| asks_for_compilation_database(word))
+        {
             let mut driver = self.driver();
-            process::hold(driver.args(&self.arguments).env(LOG_SWITCH, "1").env(LOG_FILE, "/").stdin(Stdio::null()))?;
+            process::hold(
+                driver
+                    .args(&self.arguments)
+                    .env(LOG_SWITCH, "1")
+                    .env(LOG_FILE, "/")
+                    .stdin(Stdio::null()),
+            )?;
         }
         Ok(())
     }
@@ -141,5 +194,6 @@ pub fn asks_for_compilation_database(word: &OsStr) -> bool {
 
 /// Whether a line is `PROGRAM: SEVERITY: …`, with or without colours.
 fn is_message(line: &str, severity: &str) -> bool {
-    line.split_once(severity).is_some_and(|(start, _)| start.trim_end_matches("fatal ").matches(' ').count() <= 1)
+    line.split_once(severity)
+        .is_some_and(|(start, _)| start.trim_end_matches("fatal ").matches(' ').count() <= 1)
 }

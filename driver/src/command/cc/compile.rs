@@ -24,7 +24,9 @@ const LINE_TABLES: [&str; 2] = ["-debug-info-kind=line-tables-only", "-dwarf-ver
 /// own name, or after a kill make would take it for an object that is up to date.
 pub fn ir_beside(output: &Path) -> Option<Temporary> {
     let extension = output.extension().filter(|_| is_replaceable(output))?;
-    Some(Temporary::expected_at(output.with_extension(joined("ir-", extension))))
+    Some(Temporary::expected_at(
+        output.with_extension(joined("ir-", extension)),
+    ))
 }
 
 fn ir_in_folder(launcher: &Launcher) -> Temporary {
@@ -32,48 +34,80 @@ fn ir_in_folder(launcher: &Launcher) -> Temporary {
 }
 
 fn take_module(ir: Temporary) -> Option<Input> {
-    files::read(Some(ir.path())).ok().filter(|module| rcc_reader::is_bitcode(module))
+    files::read(Some(ir.path()))
+        .ok()
+        .filter(|module| rcc_reader::is_bitcode(module))
 }
 
 pub fn run(launcher: &Launcher, job: &Job, request: &Request) -> Result<(), Fault> {
     // The jobs name all side files, except that clang 15 names its trace after the output.
-    let names_side_file = job.value("-ftime-trace").is_some_and(|file| file.is_empty());
-    let ir = job.output().filter(|_| names_side_file).and_then(ir_beside).unwrap_or_else(|| ir_in_folder(launcher));
+    let names_side_file = job
+        .value("-ftime-trace")
+        .is_some_and(|file| file.is_empty());
+    let ir = job
+        .output()
+        .filter(|_| names_side_file)
+        .and_then(ir_beside)
+        .unwrap_or_else(|| ir_in_folder(launcher));
     let front_end = job.writing_ir(ir.path()).hold()?;
     finish(launcher, job, request, ir, front_end)
 }
 
 /// What the front end has printed stays unseen after a refusal, since it will then run again.
-pub fn finish(launcher: &Launcher, job: &Job, request: &Request, ir: Temporary, front_end: Held) -> Result<(), Fault> {
+pub fn finish(
+    launcher: &Launcher,
+    job: &Job,
+    request: &Request,
+    ir: Temporary,
+    front_end: Held,
+) -> Result<(), Fault> {
     if !front_end.has_succeeded() {
         return Ok(front_end.release()?);
     }
-    let module = take_module(ir).ok_or_else(|| Fault::Refused("the front end wrote no bitcode".into()))?;
+    let module =
+        take_module(ir).ok_or_else(|| Fault::Refused("the front end wrote no bitcode".into()))?;
     let mut log = Log::default();
     let back_end = compile::Job::new(&request.settings, launcher.threads);
-    let compiled = compile::Job { is_last: launcher.has_one_job, ..back_end }.compile(&module, &mut log);
+    let compiled = compile::Job {
+        is_last: launcher.has_one_job,
+        ..back_end
+    }
+    .compile(&module, &mut log);
 
     let mut clang = front_end;
     if log.has_assembler_warnings || !log.remarks.iter().all(diagnostics::is_about_frame) {
-        clang = job.clone().with_output(&launcher.folder.join("discarded")).with(NO_FRAME_LIMIT).hold()?;
+        clang = job
+            .clone()
+            .with_output(&launcher.folder.join("discarded"))
+            .with(NO_FRAME_LIMIT)
+            .hold()?;
         if !clang.has_succeeded() {
             return Ok(clang.release()?);
         }
     }
-    let bytes =
-        compiled.map_err(|errors| Fault::Refused(Failure::in_file(errors, &job.source_name(), &module, true)))?;
+    let bytes = compiled.map_err(|errors| {
+        Fault::Refused(Failure::in_file(errors, &job.source_name(), &module, true))
+    })?;
     report_frames(launcher, job, &request.settings, &log, &mut clang)?;
 
     if let Some(path) = job.value("-stack-usage-file") {
-        files::write(Some(path.as_ref()), diagnostics::stack_usage(&log.frames, job.input()).as_bytes())?;
+        files::write(
+            Some(path.as_ref()),
+            diagnostics::stack_usage(&log.frames, job.input()).as_bytes(),
+        )?;
     }
     let assembler_warnings = match &request.assembler {
-        Some(arguments) => assembler::write_object(job, arguments, &[("<generated assembly>", &bytes)])?,
+        Some(arguments) => {
+            assembler::write_object(job, arguments, &[("<generated assembly>", &bytes)])?
+        }
         None => write_products(job, &bytes, log.split_dwarf.as_deref()).map(|()| String::new())?,
     };
     clang.release()?;
     // Like LLVM's notes on an unknown CPU or feature, these belong to no group of warnings.
-    log.warnings.iter().filter(|_| !log.has_assembler_warnings).for_each(|warning| report::warn(warning));
+    log.warnings
+        .iter()
+        .filter(|_| !log.has_assembler_warnings)
+        .for_each(|warning| report::warn(warning));
     report::print(&(log.printed + &assembler_warnings));
     Ok(())
 }
@@ -90,13 +124,16 @@ fn report_frames(
     if remarks.is_empty() {
         return Ok(());
     }
-    let Some(severity) = diagnostics::frame_severity(job) else { return Ok(()) };
+    let Some(severity) = diagnostics::frame_severity(job) else {
+        return Ok(());
+    };
     if severity == Severity::Error && fallback::is_allowed() {
         return Err(Fault::Refused(remarks.swap_remove(0).message.into()));
     }
     if remarks.iter().all(|remark| remark.source.is_none()) {
-        remarks =
-            located_remarks(launcher, job, settings).filter(|found| found.len() == remarks.len()).unwrap_or(remarks);
+        remarks = located_remarks(launcher, job, settings)
+            .filter(|found| found.len() == remarks.len())
+            .unwrap_or(remarks);
     }
     let text = diagnostics::append(&clang.errors, job, &remarks, severity);
     if severity == Severity::Error {
@@ -107,15 +144,25 @@ fn report_frames(
 }
 
 fn remarks_on_frames(log: &Log) -> Vec<Remark> {
-    log.remarks.iter().filter(|remark| diagnostics::is_about_frame(remark)).cloned().collect()
+    log.remarks
+        .iter()
+        .filter(|remark| diagnostics::is_about_frame(remark))
+        .cloned()
+        .collect()
 }
 
 /// Compiles the source again with line tables, which do not change the code.
 fn located_remarks(launcher: &Launcher, job: &Job, settings: &Settings) -> Option<Vec<Remark>> {
     let ir = ir_in_folder(launcher);
-    LINE_TABLES.into_iter().fold(job.writing_ir(ir.path()), Job::with).hold().ok()?;
+    LINE_TABLES
+        .into_iter()
+        .fold(job.writing_ir(ir.path()), Job::with)
+        .hold()
+        .ok()?;
     let mut log = Log::default();
-    compile::Job::new(settings, launcher.threads).compile(&take_module(ir)?, &mut log).ok()?;
+    compile::Job::new(settings, launcher.threads)
+        .compile(&take_module(ir)?, &mut log)
+        .ok()?;
     Some(remarks_on_frames(&log))
 }
 

@@ -30,18 +30,28 @@ pub fn frame_severity(job: &Job) -> Option<Severity> {
     let mut are_all_errors = false;
     let mut is_error = None;
     for option in job.options() {
-        let value = option.value.to_str().unwrap_or_default().trim_end_matches('=');
+        let value = option
+            .value
+            .to_str()
+            .unwrap_or_default()
+            .trim_end_matches('=');
         match (option.name.strip_prefix("-W"), value) {
             (Some("error"), "") => are_all_errors = true,
             (Some("no-error"), "") => are_all_errors = false,
             (Some("error"), FRAME_GROUP) => (is_on, is_error) = (true, Some(true)),
             (Some("no-error"), FRAME_GROUP) => is_error = Some(false),
             (Some(FRAME_GROUP), "") => is_on = true,
-            (Some("no-everything" | "no-frame-larger-than"), "") => (is_on, is_error) = (false, None),
+            (Some("no-everything" | "no-frame-larger-than"), "") => {
+                (is_on, is_error) = (false, None)
+            }
             _ => {}
         }
     }
-    let severity = if is_error.unwrap_or(are_all_errors) { Severity::Error } else { Severity::Warning };
+    let severity = if is_error.unwrap_or(are_all_errors) {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
     (is_on && job.value("-w").is_none()).then_some(severity)
 }
 
@@ -49,12 +59,21 @@ pub fn frame_severity(job: &Job) -> Option<Severity> {
 pub fn append(printed: &[u8], job: &Job, remarks: &[Remark], severity: Severity) -> String {
     let printed = String::from_utf8_lossy(printed);
     let (mut text, mut warnings) = split_summary(&printed);
-    remarks.iter().for_each(|remark| text += &render(job, remark, severity));
-    let errors = if severity == Severity::Error { remarks.len() } else { 0 };
+    remarks
+        .iter()
+        .for_each(|remark| text += &render(job, remark, severity));
+    let errors = if severity == Severity::Error {
+        remarks.len()
+    } else {
+        0
+    };
     warnings += remarks.len() - errors;
     if job.value("-fno-caret-diagnostics").is_none() {
-        let counts = [(warnings, "warning"), (errors, "error")].into_iter().filter(|&(count, _)| count > 0);
-        let counts = counts.map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
+        let counts = [(warnings, "warning"), (errors, "error")]
+            .into_iter()
+            .filter(|&(count, _)| count > 0);
+        let counts = counts
+            .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
         text += &(counts.collect::<Vec<_>>().join(" and ") + SUMMARY_END);
     }
     text
@@ -72,24 +91,47 @@ fn split_summary(printed: &str) -> (String, usize) {
 
 fn render(job: &Job, remark: &Remark, severity: Severity) -> String {
     let has_colours = job.value("-fcolor-diagnostics").is_some();
-    let paint = |style: &str, text: &str| if has_colours { format!("\x1b[{style}m{text}\x1b[0m") } else { text.into() };
+    let paint = |style: &str, text: &str| {
+        if has_colours {
+            format!("\x1b[{style}m{text}\x1b[0m")
+        } else {
+            text.into()
+        }
+    };
     let (label, groups) = match severity {
         Severity::Warning => (paint("0;1;35", "warning: "), format!("-W{FRAME_GROUP}")),
-        Severity::Error => (paint("0;1;31", "error: "), format!("-Werror,-W{FRAME_GROUP}")),
+        Severity::Error => (
+            paint("0;1;31", "error: "),
+            format!("-Werror,-W{FRAME_GROUP}"),
+        ),
     };
     let message = paint("1", &format!("{} [{groups}]", remark.message));
-    let Some(source) = &remark.source else { return format!("{label}{message}\n") };
+    let Some(source) = &remark.source else {
+        return format!("{label}{message}\n");
+    };
 
     let line = fs::read(&source.file).ok().and_then(|text| {
-        Some(String::from_utf8_lossy(&text).lines().nth(source.line.checked_sub(1)? as usize)?.to_owned())
+        Some(
+            String::from_utf8_lossy(&text)
+                .lines()
+                .nth(source.line.checked_sub(1)? as usize)?
+                .to_owned(),
+        )
     });
     let line = line.and_then(|line| Some((offset_of_name(&line, &remark.message)?, line)));
     let column = line.as_ref().map_or(0, |&(offset, _)| offset as u32 + 1);
-    let place = SourcePosition { column, ..source.clone() };
+    let place = SourcePosition {
+        column,
+        ..source.clone()
+    };
     let mut text = format!("{}{label}{message}\n", paint("1", &format!("{place}: ")));
     if let Some((offset, line)) = line.filter(|_| job.value("-fno-caret-diagnostics").is_none()) {
         let indent = line[..offset].replace(|character| character != '\t', " ");
-        text += &format!("{:5} | {line}\n      | {}\n", source.line, paint("0;1;32", &format!("{indent}^")));
+        text += &format!(
+            "{:5} | {line}\n      | {}\n",
+            source.line,
+            paint("0;1;32", &format!("{indent}^"))
+        );
     }
     text
 }
@@ -97,17 +139,37 @@ fn render(job: &Job, remark: &Remark, severity: Severity) -> String {
 /// Debug information has no column for a function, so its name is looked for. The message ends in `'ns::name(int)'`.
 fn offset_of_name(line: &str, message: &str) -> Option<usize> {
     let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
-    let signature = message.split_once(" in '")?.1.replace("(anonymous namespace)", "");
-    let name = signature.split(['(', '<', '\'']).next()?.rsplit([':', ' ']).next().filter(|name| !name.is_empty())?;
+    let signature = message
+        .split_once(" in '")?
+        .1
+        .replace("(anonymous namespace)", "");
+    let name = signature
+        .split(['(', '<', '\''])
+        .next()?
+        .rsplit([':', ' '])
+        .next()
+        .filter(|name| !name.is_empty())?;
     let mut offsets = line.match_indices(name).map(|(offset, _)| offset);
-    offsets.find(|&at| !line[..at].ends_with(is_in_name) && !line[at + name.len()..].starts_with(is_in_name))
+    offsets.find(|&at| {
+        !line[..at].ends_with(is_in_name) && !line[at + name.len()..].starts_with(is_in_name)
+    })
 }
 
 /// The contents of the file that `-fstack-usage` asks for.
 pub fn stack_usage(frames: &[FrameUsage], source: &Path) -> String {
-    let line = |FrameUsage { name, source: position, bytes, is_dynamic }: &FrameUsage| {
-        let place = position.as_ref().map_or_else(|| source.display().to_string(), ToString::to_string);
-        format!("{place}:{name}\t{bytes}\t{}\n", if *is_dynamic { "dynamic" } else { "static" })
+    let line = |FrameUsage {
+                    name,
+                    source: position,
+                    bytes,
+                    is_dynamic,
+                }: &FrameUsage| {
+        let place = position
+            .as_ref()
+            .map_or_else(|| source.display().to_string(), ToString::to_string);
+        format!(
+            "{place}:{name}\t{bytes}\t{}\n",
+            if *is_dynamic { "dynamic" } else { "static" }
+        )
     };
     frames.iter().map(line).collect()
 }

@@ -99,11 +99,16 @@ impl Job {
                 && let Some(start) = memchr::memmem::find(words[position].as_bytes(), QUESTION)
             {
                 let line = words[position].as_bytes();
-                words[position] = OsString::from_vec([&line[..start], &line[start + QUESTION.len()..]].concat());
+                words[position] =
+                    OsString::from_vec([&line[..start], &line[start + QUESTION.len()..]].concat());
             }
         }
         let program = words.remove(0);
-        Self { program, arguments: words, piped_input: None }
+        Self {
+            program,
+            arguments: words,
+            piped_input: None,
+        }
     }
 
     pub fn arguments(&self) -> &[OsString] {
@@ -114,24 +119,36 @@ impl Job {
     pub fn options(&self) -> impl Iterator<Item = JobOption<'_>> {
         let mut words = self.arguments.iter();
         std::iter::from_fn(move || {
-            let word = words.find(|word| word.len() > 1 && word.as_bytes().starts_with(b"-"))?.as_bytes();
+            let word = words
+                .find(|word| word.len() > 1 && word.as_bytes().starts_with(b"-"))?
+                .as_bytes();
             let (name, value) = match (word, memchr::memchr(b'=', word)) {
                 ([b'-', b'I' | b'O', _, ..], _) => word.split_at(2),
                 (_, Some(equals)) => (&word[..equals], &word[equals + 1..]),
-                _ if is_listed(WITH_SEPARATE_VALUE, OsStr::from_bytes(word)) => (word, words.next()?.as_bytes()),
+                _ if is_listed(WITH_SEPARATE_VALUE, OsStr::from_bytes(word)) => {
+                    (word, words.next()?.as_bytes())
+                }
                 _ => (word, &b""[..]),
             };
-            Some(JobOption { name: str::from_utf8(name).unwrap_or_default(), value: OsStr::from_bytes(value) })
+            Some(JobOption {
+                name: str::from_utf8(name).unwrap_or_default(),
+                value: OsStr::from_bytes(value),
+            })
         })
     }
 
     /// The value of the last option with this name.
     pub fn value(&self, name: &str) -> Option<&OsStr> {
-        self.options().filter(|option| option.name == name).last().map(|option| option.value)
+        self.options()
+            .filter(|option| option.name == name)
+            .last()
+            .map(|option| option.value)
     }
 
     fn is_clang(&self) -> bool {
-        self.arguments.first().is_some_and(|mode| is_listed("-cc1 -cc1as -fc1", mode))
+        self.arguments
+            .first()
+            .is_some_and(|mode| is_listed("-cc1 -cc1as -fc1", mode))
     }
 
     /// The target part of the program's name, if the program is GNU as.
@@ -141,14 +158,24 @@ impl Job {
 
     /// What the front end is to do.
     pub fn action(&self) -> Option<&str> {
-        let is_action =
-            |name: &&str| [ACTIONS_WITH_CODE, ACTIONS_WITH_IR, OTHER_ACTIONS].iter().any(|list| is_listed(list, name));
-        self.options().map(|option| option.name).filter(is_action).last()
+        let is_action = |name: &&str| {
+            [ACTIONS_WITH_CODE, ACTIONS_WITH_IR, OTHER_ACTIONS]
+                .iter()
+                .any(|list| is_listed(list, name))
+        };
+        self.options()
+            .map(|option| option.name)
+            .filter(is_action)
+            .last()
     }
 
     pub fn kind(&self) -> Kind {
         if !self.is_clang() {
-            return if self.gnu_assembler_prefix().is_some() { Kind::GnuAssemble } else { Kind::Other };
+            return if self.gnu_assembler_prefix().is_some() {
+                Kind::GnuAssemble
+            } else {
+                Kind::Other
+            };
         }
         if self.arguments[0] == "-cc1as" {
             return Kind::Assemble;
@@ -165,30 +192,46 @@ impl Job {
 
     /// What the driver calls the program in its messages, unless the program is clang.
     pub fn outside_tool(&self) -> Option<&'static str> {
-        (!self.is_clang()).then(|| if self.kind() == Kind::GnuAssemble { "assembler" } else { "linker" })
+        (!self.is_clang()).then(|| {
+            if self.kind() == Kind::GnuAssemble {
+                "assembler"
+            } else {
+                "linker"
+            }
+        })
     }
 
     fn output_position(&self) -> Option<usize> {
-        self.arguments.windows(2).rposition(|pair| pair[0] == "-o").map(|position| position + 1)
+        self.arguments
+            .windows(2)
+            .rposition(|pair| pair[0] == "-o")
+            .map(|position| position + 1)
     }
 
     pub fn output(&self) -> Option<&Path> {
-        self.output_position().map(|position| self.arguments[position].as_ref())
+        self.output_position()
+            .map(|position| self.arguments[position].as_ref())
     }
 
     /// clang's own jobs end with their input, and GNU as gets it just after the output.
     fn input_position(&self) -> usize {
         let last = self.arguments.len().saturating_sub(1);
-        self.output_position().filter(|_| !self.is_clang()).map_or(last, |output| last.min(output + 1))
+        self.output_position()
+            .filter(|_| !self.is_clang())
+            .map_or(last, |output| last.min(output + 1))
     }
 
     pub fn input(&self) -> &Path {
-        self.arguments.get(self.input_position()).map_or(Path::new(""), Path::new)
+        self.arguments
+            .get(self.input_position())
+            .map_or(Path::new(""), Path::new)
     }
 
     /// The user's name for the input, which may by now be a temporary file.
     pub fn source_name(&self) -> String {
-        let main_file = self.value("-main-file-name").filter(|&name| Some(name) != self.input().file_name());
+        let main_file = self
+            .value("-main-file-name")
+            .filter(|&name| Some(name) != self.input().file_name());
         match main_file.map_or(self.input(), Path::new) {
             path if path == "-" => "<stdin>".into(),
             path => path.display().to_string(),
@@ -208,7 +251,9 @@ impl Job {
 
     /// Adds an option after all others, so that it has the last word.
     pub fn with(mut self, option: &str) -> Self {
-        let position = self.output_position().map_or(self.arguments.len(), |output| output - 1);
+        let position = self
+            .output_position()
+            .map_or(self.arguments.len(), |output| output - 1);
         self.arguments.insert(position, option.into());
         self
     }
@@ -259,7 +304,10 @@ impl Job {
     fn start<T>(&self, run: fn(&mut Command) -> Outcome<T>) -> Outcome<T> {
         process::with_arguments(&self.program, &self.arguments, |command| {
             if let Some(path) = &self.piped_input {
-                command.stdin(File::open(path).map_err(|error| format!("cannot read '{}': {error}", path.display()))?);
+                command.stdin(
+                    File::open(path)
+                        .map_err(|error| format!("cannot read '{}': {error}", path.display()))?,
+                );
             }
             run(command)
         })
@@ -270,11 +318,19 @@ impl Job {
 impl fmt::Display for Job {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, " \"{}\"", self.program.display())?;
-        self.arguments.iter().try_for_each(|word| match word.to_string_lossy() {
-            text if text.contains([' ', '"', '\\', '$']) => {
-                write!(out, " \"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$"))
-            }
-            text => write!(out, " {text}"),
-        })
+        self.arguments
+            .iter()
+            .try_for_each(|word| match word.to_string_lossy() {
+                text if text.contains([' ', '"', '\\', '$']) => {
+                    write!(
+                        out,
+                        " \"{}\"",
+                        text.replace('\\', "\\\\")
+                            .replace('"', "\\\"")
+                            .replace('$', "\\$")
+                    )
+                }
+                text => write!(out, " {text}"),
+            })
     }
 }

@@ -35,9 +35,24 @@ pub fn wrapped_by(link: &str) -> Option<Vec<OsString>> {
     let (prefix, suffix) = link.split_once("rcc-clang")?;
     let plain = format!("clang{suffix}");
     // Debian installs clang-22 without a plain `clang`.
-    let mut names = [plain.clone()].into_iter().chain(CLANG_VERSIONS.rev().map(|version| format!("{plain}-{version}")));
-    let clang = names.find(|name| process::find(name).is_some()).unwrap_or(plain);
-    Some([clang.into()].into_iter().chain(prefix.strip_suffix('-').map(|triple| joined("--target=", triple))).collect())
+    let mut names = [plain.clone()].into_iter().chain(
+        CLANG_VERSIONS
+            .rev()
+            .map(|version| format!("{plain}-{version}")),
+    );
+    let clang = names
+        .find(|name| process::find(name).is_some())
+        .unwrap_or(plain);
+    Some(
+        [clang.into()]
+            .into_iter()
+            .chain(
+                prefix
+                    .strip_suffix('-')
+                    .map(|triple| joined("--target=", triple)),
+            )
+            .collect(),
+    )
 }
 
 /// What rcc means to do with a job.
@@ -52,9 +67,15 @@ enum Plan {
 impl Plan {
     fn of(job: &Job) -> Self {
         let plan = match job.kind() {
-            Kind::Compile => options::for_compiler(job).map(|request| Self::Compile(request.into())),
-            Kind::Assemble => options::for_assembler(job).map(|arguments| Self::Assemble(arguments.into())),
-            Kind::GnuAssemble => assembler::read_gnu_options(job).map(|arguments| Self::Assemble(arguments.into())),
+            Kind::Compile => {
+                options::for_compiler(job).map(|request| Self::Compile(request.into()))
+            }
+            Kind::Assemble => {
+                options::for_assembler(job).map(|arguments| Self::Assemble(arguments.into()))
+            }
+            Kind::GnuAssemble => {
+                assembler::read_gnu_options(job).map(|arguments| Self::Assemble(arguments.into()))
+            }
             Kind::LinkTimeModule => Err("with -flto, the linker's LLVM generates the code".into()),
             Kind::Other => Ok(Self::Run),
         };
@@ -79,17 +100,31 @@ pub fn run(compiler: &OsStr, words: &[OsString]) -> Outcome {
         Ok(folder) => folder,
         Err(message) => return fallback::attempt("this call", message.into(), || call.run()),
     };
-    let launcher = Launcher { call: &call, threads: &threads, folder: folder.path(), has_one_job: false };
+    let launcher = Launcher {
+        call: &call,
+        threads: &threads,
+        folder: folder.path(),
+        has_one_job: false,
+    };
     if let Some(outcome) = shortcut::attempt(&launcher) {
         return outcome;
     }
     match call.account(folder.path())? {
         Account::NotClang => {
-            let refusal = format!("rcc cc needs clang or flang, and '{}' is neither", compiler.display());
+            let refusal = format!(
+                "rcc cc needs clang or flang, and '{}' is neither",
+                compiler.display()
+            );
             fallback::attempt("this call", refusal.into(), || call.run())
         }
-        Account::Jobs { jobs, messages } if jobs.iter().any(|job| job.kind() != Kind::Other) || call.reads_pipe() => {
-            Launcher { has_one_job: jobs.len() == 1, ..launcher }.perform(jobs, &messages)
+        Account::Jobs { jobs, messages }
+            if jobs.iter().any(|job| job.kind() != Kind::Other) || call.reads_pipe() =>
+        {
+            Launcher {
+                has_one_job: jobs.len() == 1,
+                ..launcher
+            }
+            .perform(jobs, &messages)
         }
         Account::Jobs { .. } | Account::Nothing => {
             drop(folder);
@@ -102,9 +137,14 @@ impl Launcher<'_> {
     /// Like the driver, goes on after a failure with the jobs that do not depend on it.
     fn perform(&self, jobs: Vec<Job>, driver_messages: &str) -> Outcome {
         let mut steps: Vec<_> = jobs.into_iter().map(|job| (Plan::of(&job), job)).collect();
-        let has_work = steps.iter().any(|(plan, _)| matches!(plan, Plan::Compile(_) | Plan::Assemble(_)));
-        let first_refused = steps.iter().position(|(plan, _)| matches!(plan, Plan::Refuse(_)));
-        if let Some(position) = first_refused.filter(|_| !has_work && fallback::is_allowed() && !self.call.reads_pipe())
+        let has_work = steps
+            .iter()
+            .any(|(plan, _)| matches!(plan, Plan::Compile(_) | Plan::Assemble(_)));
+        let first_refused = steps
+            .iter()
+            .position(|(plan, _)| matches!(plan, Plan::Refuse(_)));
+        if let Some(position) =
+            first_refused.filter(|_| !has_work && fallback::is_allowed() && !self.call.reads_pipe())
             && let (Plan::Refuse(refusal), job) = steps.swap_remove(position)
         {
             return fallback::attempt(job.source_name(), refusal, || self.call.run());
@@ -121,7 +161,11 @@ impl Launcher<'_> {
                 continue;
             }
             // What LLVM has begun, LLVM finishes, so that the object does not bear rcc's name.
-            let plan = if llvm_outputs.iter().any(|output| job.mentions(output)) { Plan::Run } else { plan };
+            let plan = if llvm_outputs.iter().any(|output| job.mentions(output)) {
+                Plan::Run
+            } else {
+                plan
+            };
             if self.call.is_verbose() {
                 report::print(&format!("{job}\n"));
             }
@@ -175,15 +219,19 @@ impl Launcher<'_> {
 
 /// Like clang, leaves no older file that would pass for the result of a failed job.
 fn remove_output(job: &Job) {
-    if let Some(output) = job.output().filter(|&output| output != job.input() && is_replaceable(output)) {
+    if let Some(output) = job
+        .output()
+        .filter(|&output| output != job.input() && is_replaceable(output))
+    {
         drop(fs::remove_file(output));
     }
 }
 
 /// Whether clang would put a new file in the place of `path`. It does so even with a link, but writes through devices.
 fn is_replaceable(path: &Path) -> bool {
-    let is_stream = |path: &Path| path == "-" || path.starts_with("/proc") || path.starts_with("/dev/fd");
-    let leads_to_stream =
-        is_stream(path) || fs::read_link(path).is_ok_and(|file| is_stream(&file) || file == *"/dev/stdout");
+    let is_stream =
+        |path: &Path| path == "-" || path.starts_with("/proc") || path.starts_with("/dev/fd");
+    let leads_to_stream = is_stream(path)
+        || fs::read_link(path).is_ok_and(|file| is_stream(&file) || file == *"/dev/stdout");
     !leads_to_stream && path.metadata().map_or(true, |file| file.is_file())
 }

@@ -65,15 +65,24 @@ const TABLE: &[(&str, Meaning)] = &[
     ("-fno-unique-section-names", Harmless),
     ("-fseparate-named-sections", Llc("-separate-named-sections")),
     ("-fno-use-init-array", Llc("-use-ctors")),
-    ("-fno-zero-initialized-in-bss", Llc("-nozero-initialized-in-bss")),
+    (
+        "-fno-zero-initialized-in-bss",
+        Llc("-nozero-initialized-in-bss"),
+    ),
     ("-fbasic-block-address-map", Llc("-basic-block-address-map")),
     ("-fbasic-block-sections=none", Harmless),
     ("-fbasic-block-sections", Llc("-basic-block-sections")),
     ("-funique-basic-block-section-names", Harmless),
     ("-fsplit-machine-functions", Llc("-split-machine-functions")),
-    ("-fpartition-static-data-sections", Llc("-partition-static-data-sections")),
+    (
+        "-fpartition-static-data-sections",
+        Llc("-partition-static-data-sections"),
+    ),
     ("-fstack-size-section", Llc("-stack-size-section")),
-    ("-fexperimental-call-graph-section", Llc("-call-graph-section")),
+    (
+        "-fexperimental-call-graph-section",
+        Llc("-call-graph-section"),
+    ),
     ("-faddrsig", Harmless),
     ("-fbinutils-version", Harmless),
     // Debug and unwind information
@@ -94,7 +103,10 @@ const TABLE: &[(&str, Meaning)] = &[
     ("-femit-dwarf-unwind", Harmless),
     ("-split-dwarf-file", Llc("-split-dwarf-file")),
     ("-split-dwarf-output", Llc("-split-dwarf-output")),
-    ("--compress-debug-sections=", LlcWord("-compress-debug-sections=zlib")),
+    (
+        "--compress-debug-sections=",
+        LlcWord("-compress-debug-sections=zlib"),
+    ),
     ("--compress-debug-sections", Llc("-compress-debug-sections")),
     ("-compress-debug-sections", Llc("-compress-debug-sections")),
     // The assembler
@@ -141,30 +153,50 @@ fn meaning(option: JobOption) -> Option<Meaning> {
         Some((name, value)) => name == option.name && value == option.value,
         None => row == option.name,
     };
-    TABLE.iter().find(|(row, _)| fits(row)).map(|&(_, meaning)| meaning)
+    TABLE
+        .iter()
+        .find(|(row, _)| fits(row))
+        .map(|&(_, meaning)| meaning)
 }
 
 /// The option under another name.
 fn renamed(name: &str, value: &OsStr) -> OsString {
-    if value.is_empty() { name.into() } else { joined(&format!("{name}="), value) }
+    if value.is_empty() {
+        name.into()
+    } else {
+        joined(&format!("{name}="), value)
+    }
 }
 
 /// CMake takes a flag for unknown if the output has "option" and then "not supported", so those words are avoided.
 fn refusal(JobOption { name, value }: JobOption) -> Failure {
-    let spelling = if name == "-mllvm" { joined("-mllvm ", value) } else { renamed(name, value) };
+    let spelling = if name == "-mllvm" {
+        joined("-mllvm ", value)
+    } else {
+        renamed(name, value)
+    };
     format!("rcc cannot honour {}", spelling.display()).into()
 }
 
 /// Reads the words that stand for a job's options. If that fails, the refusal names the option as the job has it.
-fn parse<T>(words: &[(JobOption, OsString)], read: impl Fn(Vec<OsString>) -> Outcome<T>) -> Outcome<T> {
+fn parse<T>(
+    words: &[(JobOption, OsString)],
+    read: impl Fn(Vec<OsString>) -> Outcome<T>,
+) -> Outcome<T> {
     read(words.iter().map(|(_, word)| word.clone()).collect()).map_err(|failure| {
-        let culprit = words.iter().find(|(_, word)| read(vec![word.clone()]).is_err());
+        let culprit = words
+            .iter()
+            .find(|(_, word)| read(vec![word.clone()]).is_err());
         culprit.map_or(failure, |&(option, _)| refusal(option))
     })
 }
 
 fn triple(job: &Job) -> Outcome<String> {
-    let triple = job.value("-triple").unwrap_or_default().display().to_string();
+    let triple = job
+        .value("-triple")
+        .unwrap_or_default()
+        .display()
+        .to_string();
     targets::by_name(&triple)?;
     Ok(triple)
 }
@@ -186,15 +218,24 @@ pub fn for_compiler(job: &Job) -> Outcome<Request> {
         }
     }
     let mut settings = parse(&for_llc, llvm_options::settings)?;
-    let features = job.options().filter(|option| option.name == "-target-feature");
-    let features: Vec<_> = features.map(|option| option.value.to_string_lossy()).collect();
+    let features = job
+        .options()
+        .filter(|option| option.name == "-target-feature");
+    let features: Vec<_> = features
+        .map(|option| option.value.to_string_lossy())
+        .collect();
     settings.default_features = Some(features.join(","));
     settings.stack_usage = job.value("-stack-usage-file").is_some();
     settings.mtriple = Some(triple);
-    settings.level = job.value("-O").is_none_or(|level| level == "0").then_some(0);
+    settings.level = job
+        .value("-O")
+        .is_none_or(|level| level == "0")
+        .then_some(0);
 
     let wants_object = job.action() == Some("-emit-obj");
-    let assembler = (wants_object && needs_assembler).then(|| assembler_arguments(job, false)).transpose()?;
+    let assembler = (wants_object && needs_assembler)
+        .then(|| assembler_arguments(job, false))
+        .transpose()?;
     if wants_object && assembler.is_none() {
         settings.filetype = Some(FileType::Obj);
     } else {
@@ -202,19 +243,29 @@ pub fn for_compiler(job: &Job) -> Outcome<Request> {
         settings.split_dwarf_output = None;
         settings.compress_debug_sections = None;
     }
-    Ok(Request { settings, assembler })
+    Ok(Request {
+        settings,
+        assembler,
+    })
 }
 
 pub fn for_assembler(job: &Job) -> Outcome<assemble::Arguments> {
     let mut arguments = assembler_arguments(job, true)?;
     let options = &mut arguments.options;
     if job.value("-debug-info-kind").is_some() {
-        options.describe_source = job.value("-dwarf-version").and_then(|version| version.to_str()?.parse().ok());
+        options.describe_source = job
+            .value("-dwarf-version")
+            .and_then(|version| version.to_str()?.parse().ok());
     }
-    if let (Some(stated), Ok(actual)) = (job.value("-fdebug-compilation-dir"), std::env::current_dir())
-        && stated != actual
+    if let (Some(stated), Ok(actual)) = (
+        job.value("-fdebug-compilation-dir"),
+        std::env::current_dir(),
+    ) && stated != actual
     {
-        options.prefix_map.insert(0, (actual.display().to_string(), stated.display().to_string()));
+        options.prefix_map.insert(
+            0,
+            (actual.display().to_string(), stated.display().to_string()),
+        );
     }
     Ok(arguments)
 }
@@ -237,7 +288,9 @@ fn assembler_arguments(job: &Job, is_whole_job: bool) -> Outcome<assemble::Argum
             ("-mnoexecstack", _) => "--noexecstack".into(),
             _ if !is_whole_job => continue,
             ("-mllvm", _) if value == "-x86-asm-syntax=intel" => "-msyntax=intel".into(),
-            ("-mllvm", _) if value == "-x86-asm-syntax=att" || llvm_options::is_harmless(value) => continue,
+            ("-mllvm", _) if value == "-x86-asm-syntax=att" || llvm_options::is_harmless(value) => {
+                continue;
+            }
             // rcc's assembler takes the instructions of every CPU, and the source says how it may be linked.
             _ if is_listed("-target-cpu -mrelocation-model -split-dwarf-output", name) => continue,
             (_, Some(Elsewhere | Harmless)) => continue,
@@ -245,7 +298,9 @@ fn assembler_arguments(job: &Job, is_whole_job: bool) -> Outcome<assemble::Argum
         };
         words.push((option, word));
     }
-    let mut arguments = parse(&words, |words| Ok(assemble::Arguments::for_target(&triple, words)?))?;
+    let mut arguments = parse(&words, |words| {
+        Ok(assemble::Arguments::for_target(&triple, words)?)
+    })?;
     arguments.options.splits_dwarf = job.value("-split-dwarf-output").is_some();
     Ok(arguments)
 }

@@ -46,10 +46,17 @@ pub fn attempt(launcher: &Launcher) -> Option<Outcome> {
     }
     let job = job.with_output(&output);
     let request = options::for_compiler(&job).map_err(Fault::Refused);
-    let launcher = Launcher { has_one_job: true, ..*launcher };
-    let outcome = match request.and_then(|request| compile::finish(&launcher, &job, &request, ir, front_end)) {
+    let launcher = Launcher {
+        has_one_job: true,
+        ..*launcher
+    };
+    let outcome = match request
+        .and_then(|request| compile::finish(&launcher, &job, &request, ir, front_end))
+    {
         Ok(()) => Ok(()),
-        Err(Fault::Refused(refusal)) => fallback::attempt(job.source_name(), refusal, || launcher.call.run()),
+        Err(Fault::Refused(refusal)) => {
+            fallback::attempt(job.source_name(), refusal, || launcher.call.run())
+        }
         Err(Fault::Failed(failure)) => Err(failure),
     };
     Some(outcome.inspect_err(|_| remove_output(&job)))
@@ -58,17 +65,22 @@ pub fn attempt(launcher: &Launcher) -> Option<Outcome> {
 fn run_with_log(launcher: &Launcher, output: &Path, ir: &Path) -> Option<(Job, Held)> {
     let log = launcher.folder.join("jobs");
     let mut command = redirected(launcher.call, OVERRIDE_ACTION, output, ir).command();
-    let front_end = process::hold(command.env(call::LOG_SWITCH, "1").env(call::LOG_FILE, &log)).ok()?;
+    let front_end =
+        process::hold(command.env(call::LOG_SWITCH, "1").env(call::LOG_FILE, &log)).ok()?;
     let (jobs, _) = job::parse(&fs::read(&log).ok()?);
     Some((expected_job(jobs, ir)?, front_end))
 }
 
 fn ask_and_run(launcher: &Launcher, output: &Path, ir: &Path) -> Option<(Job, Held)> {
     let account = redirected(launcher.call, OVERRIDE_ACTION, output, ir).account(launcher.folder);
-    let Ok(Account::Jobs { jobs, .. }) = account else { return None };
+    let Ok(Account::Jobs { jobs, .. }) = account else {
+        return None;
+    };
     let job = expected_job(jobs, ir)?;
     // ccache and distcc use the same arguments to preprocess, where an overriding action would give them bitcode.
-    let front_end = process::hold(&mut redirected(launcher.call, &["-emit-llvm"], output, ir).command()).ok()?;
+    let front_end =
+        process::hold(&mut redirected(launcher.call, &["-emit-llvm"], output, ir).command())
+            .ok()?;
     Some((job, front_end))
 }
 
@@ -77,7 +89,9 @@ fn glance(call: &Call) -> Option<PathBuf> {
     let words = &call.expanded;
     let is_unusual = |word: &OsString| {
         let starts_with = |start: &str| word.as_bytes().starts_with(start.as_bytes());
-        let triple = word.to_str().and_then(|word| word.strip_prefix("--target="));
+        let triple = word
+            .to_str()
+            .and_then(|word| word.strip_prefix("--target="));
         is_listed(UNUSUAL_WORDS, word)
             || UNUSUAL_STARTS.split(' ').any(starts_with)
             || (starts_with("-o") && word != "-o")
@@ -87,10 +101,17 @@ fn glance(call: &Call) -> Option<PathBuf> {
     };
     let is_source = |word: &&OsString| {
         !word.as_bytes().starts_with(b"-")
-            && Path::new(word).extension().is_some_and(|it| is_listed(SOURCE_EXTENSIONS, it))
+            && Path::new(word)
+                .extension()
+                .is_some_and(|it| is_listed(SOURCE_EXTENSIONS, it))
     };
-    let [source] = words.iter().filter(is_source).collect::<Vec<_>>()[..] else { return None };
-    if !words.iter().any(|word| word == "-c") || words.iter().any(is_unusual) || !Path::new(source).is_file() {
+    let [source] = words.iter().filter(is_source).collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    if !words.iter().any(|word| word == "-c")
+        || words.iter().any(is_unusual)
+        || !Path::new(source).is_file()
+    {
         return None;
     }
     match words.iter().rposition(|word| word == "-o") {
@@ -102,11 +123,19 @@ fn glance(call: &Call) -> Option<PathBuf> {
 /// The call that writes IR to the file `ir`, and whose dependency file is still about `output`.
 fn redirected(call: &Call, action: &[&str], output: &Path, ir: &Path) -> Call {
     let has = |starts: &[&str]| {
-        call.expanded.iter().any(|word| starts.iter().any(|start| word.as_bytes().starts_with(start.as_bytes())))
+        call.expanded.iter().any(|word| {
+            starts
+                .iter()
+                .any(|start| word.as_bytes().starts_with(start.as_bytes()))
+        })
     };
     let mut call = call.clone();
     // distcc sends no call that has two outputs.
-    if let Some(position) = call.arguments.windows(2).rposition(|pair| pair[0] == "-o" && pair[1] == output) {
+    if let Some(position) = call
+        .arguments
+        .windows(2)
+        .rposition(|pair| pair[0] == "-o" && pair[1] == output)
+    {
         call.arguments.drain(position..position + 2);
     }
     call.arguments.extend(action.iter().map(OsString::from));
@@ -121,11 +150,20 @@ fn redirected(call: &Call, action: &[&str], output: &Path, ir: &Path) -> Call {
 /// may mention the file `ir`.
 fn expected_job(jobs: Vec<Job>, ir: &Path) -> Option<Job> {
     let [job] = <[Job; 1]>::try_from(jobs).ok()?;
-    let mentions = job.arguments().iter().filter(|word| has_extension_of(word.as_bytes(), ir)).count();
-    let harmless_mentions = job.options().filter(|option| is_listed(NAMING_OUTPUT, option.name)).count();
-    let is_redirected = job.action() == Some(WRITE_IR) && job.output() == Some(ir) && mentions == harmless_mentions;
+    let mentions = job
+        .arguments()
+        .iter()
+        .filter(|word| has_extension_of(word.as_bytes(), ir))
+        .count();
+    let harmless_mentions = job
+        .options()
+        .filter(|option| is_listed(NAMING_OUTPUT, option.name))
+        .count();
+    let is_redirected =
+        job.action() == Some(WRITE_IR) && job.output() == Some(ir) && mentions == harmless_mentions;
     let job = job.without(WRITE_IR);
-    (is_redirected && job.kind() == Kind::Compile && job.action() == Some("-emit-obj")).then_some(job)
+    (is_redirected && job.kind() == Kind::Compile && job.action() == Some("-emit-obj"))
+        .then_some(job)
 }
 
 /// Whether the front end has shown the user the name of the file `ir`.

@@ -17,8 +17,10 @@ fn x(point: u32) -> u32 {
 }
 
 pub fn render(chart: &Chart) -> String {
-    let (width, height) =
-        (x(chart.blocks.last().map_or(0, |(_, range)| range.end)) + 48, ROW_HEIGHT * (chart.rows.len() + 2));
+    let (width, height) = (
+        x(chart.blocks.last().map_or(0, |(_, range)| range.end)) + 48,
+        ROW_HEIGHT * (chart.rows.len() + 2),
+    );
     let mut svg = format!("{LEGEND}<svg width=\"{width}\" height=\"{height}\">");
     for (block, range) in &chart.blocks {
         let (block, left, start) = (block.0, x(range.start), range.start);
@@ -34,26 +36,48 @@ pub fn render(chart: &Chart) -> String {
         // A row lights up for each of the values that were joined in it.
         for value in row.values.iter().rev() {
             let _ = write!(svg, "<g class=\"row\" data-key=\"value {}\">", value.0);
-            let _ = write!(svg, "<rect class=\"stripe\" y=\"{top}\" width=\"{width}\" height=\"{ROW_HEIGHT}\"/></g>");
+            let _ = write!(
+                svg,
+                "<rect class=\"stripe\" y=\"{top}\" width=\"{width}\" height=\"{ROW_HEIGHT}\"/></g>"
+            );
         }
-        let _ = write!(svg, "<g data-key=\"value {leader}\" transform=\"translate(0 {top})\">{}</g>", draw_row(row));
+        let _ = write!(
+            svg,
+            "<g data-key=\"value {leader}\" transform=\"translate(0 {top})\">{}</g>",
+            draw_row(row)
+        );
     }
     svg + "</svg>\n"
 }
 
 fn draw_row(row: &ChartRow) -> String {
     const NAMES_SHOWN: usize = 3;
-    let names: Vec<_> = row.values.iter().map(|value| format!("%{}", value.0)).collect();
+    let names: Vec<_> = row
+        .values
+        .iter()
+        .map(|value| format!("%{}", value.0))
+        .collect();
     let (shown, more) = names.split_at(names.len().min(NAMES_SHOWN));
     let ellipsis = if more.is_empty() { "" } else { " &hellip;" };
-    let mut svg = format!("<text y=\"13\"><title>{}</title>{}{ellipsis}</text>", names.join(" "), shown.join(" "));
-    let (class, home) = row.slot.map_or(("redone", String::new()), |slot| ("home", format!("%stack.{}", slot.0)));
+    let mut svg = format!(
+        "<text y=\"13\"><title>{}</title>{}{ellipsis}</text>",
+        names.join(" "),
+        shown.join(" ")
+    );
+    let (class, home) = row.slot.map_or(("redone", String::new()), |slot| {
+        ("home", format!("%stack.{}", slot.0))
+    });
     for range in row.live.iter().flat_map(|live| gaps(live, row)) {
         svg += &bar(&range, &format!("class=\"{class}\""), &home);
     }
     for (range, register) in &row.assigned {
         // Far apart for similar names, and never red.
-        let hue = 40 + register.bytes().fold(0, |hash, byte| (hash * 31 + u32::from(byte)) % 1000) * 67 % 260;
+        let hue = 40
+            + register
+                .bytes()
+                .fold(0, |hash, byte| (hash * 31 + u32::from(byte)) % 1000)
+                * 67
+                % 260;
         svg += &bar(range, &format!("fill=\"hsl({hue} 65% 78%)\""), register);
     }
     let ticks = row.uses.iter().map(|&point| format!("M{} 13v4", x(point)));
@@ -63,7 +87,11 @@ fn draw_row(row: &ChartRow) -> String {
 /// The parts of `live` that have no register.
 fn gaps(live: &Range<u32>, row: &ChartRow) -> Vec<Range<u32>> {
     let (mut gaps, mut start) = (Vec::new(), live.start);
-    for (range, _) in row.assigned.iter().filter(|(range, _)| range.start < live.end && live.start < range.end) {
+    for (range, _) in row
+        .assigned
+        .iter()
+        .filter(|(range, _)| range.start < live.end && live.start < range.end)
+    {
         gaps.push(start..range.start);
         start = range.end;
     }
@@ -74,7 +102,11 @@ fn gaps(live: &Range<u32>, row: &ChartRow) -> Vec<Range<u32>> {
 
 fn bar(range: &Range<u32>, paint: &str, name: &str) -> String {
     let (left, width) = (x(range.start), x(range.end) - x(range.start));
-    let label = if width > CHARACTER_WIDTH * name.len() as u32 { name } else { "" };
+    let label = if width > CHARACTER_WIDTH * name.len() as u32 {
+        name
+    } else {
+        ""
+    };
     format!(
         "<g><title>{name}</title><rect {paint} x=\"{left}\" y=\"2\" width=\"{width}\" height=\"14\"/>\
          <text x=\"{}\" y=\"13\">{label}</text></g>",

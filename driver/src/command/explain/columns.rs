@@ -20,25 +20,41 @@ pub fn render(steps: &[Step]) -> String {
 /// What counts as the same line. Before selection, a pass numbers all values anew.
 fn likeness(line: &Line, is_machine_ir: bool) -> String {
     let mut text = line.text.clone();
-    line.values.iter().rev().filter(|_| !is_machine_ir).for_each(|(range, _)| text.replace_range(range.clone(), "v"));
+    line.values
+        .iter()
+        .rev()
+        .filter(|_| !is_machine_ir)
+        .for_each(|(range, _)| text.replace_range(range.clone(), "v"));
     text
 }
 
 fn column(earlier: Option<&Step>, step: &Step) -> String {
     let old = earlier.unwrap_or(step);
-    let [before, after] =
-        [old, step].map(|it| it.lines.iter().map(|line| likeness(line, it.graph.is_some())).collect::<Vec<_>>());
+    let [before, after] = [old, step].map(|it| {
+        it.lines
+            .iter()
+            .map(|line| likeness(line, it.graph.is_some()))
+            .collect::<Vec<_>>()
+    });
     let operations = similar::capture_diff_slices(Algorithm::Patience, &before, &after);
     let (mut lines, mut added, mut removed) = (String::new(), 0, 0);
-    for change in operations.iter().flat_map(|operation| operation.iter_changes(&before, &after)) {
-        let line =
-            change.new_index().map_or_else(|| &old.lines[change.old_index().unwrap_or_default()], |it| &step.lines[it]);
+    for change in operations
+        .iter()
+        .flat_map(|operation| operation.iter_changes(&before, &after))
+    {
+        let line = change.new_index().map_or_else(
+            || &old.lines[change.old_index().unwrap_or_default()],
+            |it| &step.lines[it],
+        );
         let tag = match change.tag() {
             ChangeTag::Equal => "div",
             ChangeTag::Insert => "ins",
             ChangeTag::Delete => "del",
         };
-        (added, removed) = (added + usize::from(tag == "ins"), removed + usize::from(tag == "del"));
+        (added, removed) = (
+            added + usize::from(tag == "ins"),
+            removed + usize::from(tag == "del"),
+        );
         let _ = write!(lines, "<{tag}>{}</{tag}>", markup(line));
     }
     let (open, count) = match (earlier, added + removed) {
@@ -57,18 +73,32 @@ fn markup(line: &Line) -> String {
     let mut html = match &line.source {
         Some((file, number)) => {
             let place = escape(&format!("{file}:{number}"));
-            format!("<span class=\"source\" data-key=\"line {place}\" title=\"{place}\">{number}</span>")
+            format!(
+                "<span class=\"source\" data-key=\"line {place}\" title=\"{place}\">{number}</span>"
+            )
         }
         None => "<span class=\"source\"></span>".to_owned(),
     };
-    let heading = line.text.strip_prefix("  bb.").and_then(|rest| rest.split([' ', ':']).next());
+    let heading = line
+        .text
+        .strip_prefix("  bb.")
+        .and_then(|rest| rest.split([' ', ':']).next());
     if let Some(block) = heading {
-        return format!("{html}<span data-key=\"block {block}\">{}</span>", escape(&line.text));
+        return format!(
+            "{html}<span data-key=\"block {block}\">{}</span>",
+            escape(&line.text)
+        );
     }
     let mut done = 0;
     for (range, name) in &line.values {
-        let (before, value) = (escape(&line.text[done..range.start]), escape(&line.text[range.clone()]));
-        let _ = write!(html, "{before}<span data-key=\"value {name}\">{value}</span>");
+        let (before, value) = (
+            escape(&line.text[done..range.start]),
+            escape(&line.text[range.clone()]),
+        );
+        let _ = write!(
+            html,
+            "{before}<span data-key=\"value {name}\">{value}</span>"
+        );
         done = range.end;
     }
     html + &escape(&line.text[done..])

@@ -19,20 +19,30 @@ const ARROW: &str = "<svg width=\"0\" height=\"0\" style=\"position:absolute\"><
 /// One for each pass that changes the edges.
 pub fn render(steps: &[Step]) -> String {
     let edges = |graph: &Graph| {
-        let pairs = graph.nodes.iter().flat_map(|node| node.edges.iter().map(|edge| (node.block, edge.target)));
+        let pairs = graph
+            .nodes
+            .iter()
+            .flat_map(|node| node.edges.iter().map(|edge| (node.block, edge.target)));
         pairs.collect::<std::collections::BTreeSet<_>>()
     };
-    let mut graphs: Vec<_> = steps.iter().filter_map(|step| Some((step.pass, step.graph.as_ref()?))).collect();
+    let mut graphs: Vec<_> = steps
+        .iter()
+        .filter_map(|step| Some((step.pass, step.graph.as_ref()?)))
+        .collect();
     graphs.dedup_by_key(|(_, graph)| edges(graph));
     let figure = |&(pass, graph): &(&str, &Graph)| {
-        format!("<figure><figcaption>After {pass}</figcaption>{}</figure>\n", draw(graph))
+        format!(
+            "<figure><figcaption>After {pass}</figcaption>{}</figure>\n",
+            draw(graph)
+        )
     };
     ARROW.to_owned() + &graphs.iter().map(figure).collect::<String>()
 }
 
 /// The row of each node, given the successors of each: the longest way to it, not counting edges that close a cycle.
 fn rows(successors: &[Vec<usize>]) -> Vec<usize> {
-    let (mut is_seen, mut postorder, mut path) = (vec![false; successors.len()], Vec::new(), vec![(0, 0)]);
+    let (mut is_seen, mut postorder, mut path) =
+        (vec![false; successors.len()], Vec::new(), vec![(0, 0)]);
     is_seen[0] = true;
     while let Some((node, done)) = path.pop() {
         let Some(&next) = successors[node].get(done) else {
@@ -58,27 +68,54 @@ fn rows(successors: &[Vec<usize>]) -> Vec<usize> {
 fn arrange(rows: &[usize]) -> (Vec<(usize, usize)>, (usize, usize)) {
     let mut counts = vec![0; rows.iter().max().map_or(0, |last| last + 1)];
     rows.iter().for_each(|&row| counts[row] += 1);
-    let (widest, mut placed) = (counts.iter().copied().max().unwrap_or(0), vec![0; counts.len()]);
+    let (widest, mut placed) = (
+        counts.iter().copied().max().unwrap_or(0),
+        vec![0; counts.len()],
+    );
     let places = rows.iter().map(|&row| {
         placed[row] += 1;
-        (MARGIN + CELL.0 * (widest - counts[row] + 2 * placed[row] - 1) / 2, 8 + CELL.1 * row)
+        (
+            MARGIN + CELL.0 * (widest - counts[row] + 2 * placed[row] - 1) / 2,
+            8 + CELL.1 * row,
+        )
     });
-    (places.collect(), (2 * MARGIN + CELL.0 * widest, CELL.1 * counts.len()))
+    (
+        places.collect(),
+        (2 * MARGIN + CELL.0 * widest, CELL.1 * counts.len()),
+    )
 }
 
 fn draw(graph: &Graph) -> String {
-    let positions: HashMap<_, _> =
-        graph.nodes.iter().enumerate().map(|(position, node)| (node.block, position)).collect();
-    let successors: Vec<Vec<usize>> =
-        graph.nodes.iter().map(|node| node.edges.iter().map(|edge| positions[&edge.target]).collect()).collect();
+    let positions: HashMap<_, _> = graph
+        .nodes
+        .iter()
+        .enumerate()
+        .map(|(position, node)| (node.block, position))
+        .collect();
+    let successors: Vec<Vec<usize>> = graph
+        .nodes
+        .iter()
+        .map(|node| {
+            node.edges
+                .iter()
+                .map(|edge| positions[&edge.target])
+                .collect()
+        })
+        .collect();
     let (places, (width, height)) = arrange(&rows(&successors));
     let (mut edges, mut nodes) = (String::new(), String::new());
     for (node, &(x, y)) in graph.nodes.iter().zip(&places) {
         for edge in &node.edges {
             let to = places[positions[&edge.target]];
             let (path, (label_x, label_y)) = route((x, y), to, width);
-            let (back, abnormal) =
-                (if to.1 <= y { " back" } else { "" }, if edge.kind == EdgeKind::Normal { "" } else { " abnormal" });
+            let (back, abnormal) = (
+                if to.1 <= y { " back" } else { "" },
+                if edge.kind == EdgeKind::Normal {
+                    ""
+                } else {
+                    " abnormal"
+                },
+            );
             let _ = write!(edges, "<path class=\"edge{back}{abnormal}\" d=\"{path}\"/>");
             if node.edges.len() > 1 {
                 let share = 100.0 * edge.probability;
@@ -103,15 +140,36 @@ fn draw(graph: &Graph) -> String {
 }
 
 /// The path of an edge, and the place of its label. Long forward edges bow to the left, and the others to the right.
-fn route((x, y): (usize, usize), (to_x, to_y): (usize, usize), width: usize) -> (String, (usize, usize)) {
+fn route(
+    (x, y): (usize, usize),
+    (to_x, to_y): (usize, usize),
+    width: usize,
+) -> (String, (usize, usize)) {
     let (half, bow) = (NODE.0 / 2, MARGIN.min(24 + y.abs_diff(to_y) / 4));
     if to_y == y + CELL.1 {
-        (format!("M{x} {}L{to_x} {to_y}", y + NODE.1), ((x + to_x) / 2, (y + NODE.1 + to_y) / 2 + 3))
+        (
+            format!("M{x} {}L{to_x} {to_y}", y + NODE.1),
+            ((x + to_x) / 2, (y + NODE.1 + to_y) / 2 + 3),
+        )
     } else if to_y > y {
         let (side, from, to) = (MARGIN - bow, y + NODE.1 / 2, to_y + NODE.1 / 2);
-        (format!("M{} {from}C{side} {from} {side} {to} {} {to}", x - half, to_x - half), (x - half - 16, from - 2))
+        (
+            format!(
+                "M{} {from}C{side} {from} {side} {to} {} {to}",
+                x - half,
+                to_x - half
+            ),
+            (x - half - 16, from - 2),
+        )
     } else {
         let (side, from, to) = (width - MARGIN + bow, y + NODE.1 * 3 / 4, to_y + NODE.1 / 4);
-        (format!("M{} {from}C{side} {from} {side} {to} {} {to}", x + half, to_x + half), (x + half + 16, from + 12))
+        (
+            format!(
+                "M{} {from}C{side} {from} {side} {to} {} {to}",
+                x + half,
+                to_x + half
+            ),
+            (x + half + 16, from + 12),
+        )
     }
 }

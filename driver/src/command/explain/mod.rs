@@ -31,19 +31,39 @@ pub struct Arguments {
     settings: Settings,
 }
 
-pub fn run(Arguments { input, function, output, mut settings }: Arguments) -> Outcome {
+pub fn run(
+    Arguments {
+        input,
+        function,
+        output,
+        mut settings,
+    }: Arguments,
+) -> Outcome {
     let shown_functions = vec![function.clone()];
-    settings.plan = Plan { stop: Some(PassId::END), shown_functions, records_history: true, ..Plan::default() };
+    settings.plan = Plan {
+        stop: Some(PassId::END),
+        shown_functions,
+        records_history: true,
+        ..Plan::default()
+    };
     let input = files::read(files::unless_dash(&input))?;
     let (_, log) = llc::compile_alone(Job::new(&settings, &Threads::new(None)), &input)?;
     let page = page(&function, &input.name, &log.history);
-    Ok(files::write(output.as_deref().and_then(files::unless_dash), page.as_bytes())?)
+    Ok(files::write(
+        output.as_deref().and_then(files::unless_dash),
+        page.as_bytes(),
+    )?)
 }
 
 /// For text and for the values of attributes.
 fn escape(text: &str) -> String {
-    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    text.replace('"', "&quot;").replace('\'', "&#39;").replace('\0', "?")
+    let text = text
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;");
+    text.replace('"', "&quot;")
+        .replace('\'', "&#39;")
+        .replace('\0', "?")
 }
 
 fn page(function: &str, file: &str, history: &History) -> String {

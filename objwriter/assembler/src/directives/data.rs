@@ -50,20 +50,32 @@ impl<'a> Assembler<'a> {
                 return Ok(());
             }
             let is_plain = !is_signed && cursor.peek() == Some(b'.');
-            let number = if is_plain { this.expression(cursor)?.into() } else { this.wide_number(cursor)? };
+            let number = if is_plain {
+                this.expression(cursor)?.into()
+            } else {
+                this.wide_number(cursor)?
+            };
             if !is_signed && number.is_large_and_negated() {
                 return Err("the number is negative".into());
             }
             let bytes = this.data();
             match number.leb128(is_signed) {
                 Some(known) => push_leb128(bytes, known, is_signed),
-                None => this.add_fragment(Content::Leb { value: number.lower, is_signed }),
+                None => this.add_fragment(Content::Leb {
+                    value: number.lower,
+                    is_signed,
+                }),
             }
             Ok(())
         })
     }
 
-    pub(super) fn strings(&mut self, cursor: &mut Cursor<'a>, width: usize, is_terminated: bool) -> Result<()> {
+    pub(super) fn strings(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        width: usize,
+        is_terminated: bool,
+    ) -> Result<()> {
         self.each_operand(cursor, |this, cursor| {
             let mut text = cursor.string()?;
             while cursor.peek() == Some(b'"') {
@@ -72,7 +84,9 @@ impl<'a> Assembler<'a> {
             let bytes = this.data();
             match width {
                 1 => bytes.extend_from_slice(&text),
-                _ => text.iter().for_each(|&unit| bytes.extend(&u64::from(unit).to_le_bytes()[..width])),
+                _ => text
+                    .iter()
+                    .for_each(|&unit| bytes.extend(&u64::from(unit).to_le_bytes()[..width])),
             }
             Pattern::ZERO.write(bytes, width * usize::from(is_terminated));
             Ok(())
@@ -82,11 +96,28 @@ impl<'a> Assembler<'a> {
     pub(super) fn space(&mut self, cursor: &mut Cursor<'a>, size: u8) -> Result<()> {
         let count = self.expression(cursor)?;
         let has_value = cursor.eat(b',') && !cursor.is_at_end();
-        let value = if has_value { self.expression(cursor)? } else { Expression::default() };
-        let is_plain = size == 1 && value.constant().is_some_and(|byte| (-0x80..=0xff).contains(&byte));
-        let count = if is_plain { count } else { self.simplify(count) };
+        let value = if has_value {
+            self.expression(cursor)?
+        } else {
+            Expression::default()
+        };
+        let is_plain = size == 1
+            && value
+                .constant()
+                .is_some_and(|byte| (-0x80..=0xff).contains(&byte));
+        let count = if is_plain {
+            count
+        } else {
+            self.simplify(count)
+        };
         match (value.constant(), count.constant()) {
-            (Some(bits), _) => self.repeat(count, Pattern { bits: bits as u64, size }),
+            (Some(bits), _) => self.repeat(
+                count,
+                Pattern {
+                    bits: bits as u64,
+                    size,
+                },
+            ),
             (None, Some(count)) => {
                 self.source.charge(size.into(), count.max(0) as u64)?;
                 (0..count).try_for_each(|_| self.emit_value(value, size))
@@ -98,12 +129,19 @@ impl<'a> Assembler<'a> {
     /// `.nop`: the shortest no-operation, as often as it takes to fill so many bytes, and at least once.
     pub(super) fn single_no_operations(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         const MOST_BYTES: i64 = 1 << 16;
-        let mut length = if cursor.is_at_end() { 0 } else { self.constant(cursor)? };
+        let mut length = if cursor.is_at_end() {
+            0
+        } else {
+            self.constant(cursor)?
+        };
         if length > MOST_BYTES {
             return Err("too many no-operations".into());
         }
         let mut single = Vec::new();
-        (self.dialect.write_padding)(&mut single, self.dialect.architecture.instruction_alignment() as usize);
+        (self.dialect.write_padding)(
+            &mut single,
+            self.dialect.architecture.instruction_alignment() as usize,
+        );
         self.note_data();
         if single.len() > 1 && length > 0 && self.sections.section().is_code() {
             // Where GNU as aligns the first instruction, it loses count, and adds as many bytes again as lie before.
@@ -111,16 +149,24 @@ impl<'a> Assembler<'a> {
             length += i64::from(self.sections.chunk().offset_in_run(place));
         }
         self.align_for_instruction();
-        self.emit_instruction(&single.repeat((length.max(1) as usize).div_ceil(single.len())), &[]);
+        self.emit_instruction(
+            &single.repeat((length.max(1) as usize).div_ceil(single.len())),
+            &[],
+        );
         Ok(())
     }
 
     /// `.nops`: exactly so many bytes of no-operations.
     pub(super) fn no_operations(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         let count = self.expression(cursor)?;
-        let longest = self.further_constant(cursor)?.filter(|&longest| longest > 0);
+        let longest = self
+            .further_constant(cursor)?
+            .filter(|&longest| longest > 0);
         let longest = longest.map_or(u8::MAX, |longest| longest.try_into().unwrap_or(u8::MAX));
-        self.add_fragment(Content::Repeat { count, filler: Filler::NoOperations { longest } });
+        self.add_fragment(Content::Repeat {
+            count,
+            filler: Filler::NoOperations { longest },
+        });
         Ok(())
     }
 
@@ -145,10 +191,25 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    pub(super) fn alignment(&mut self, cursor: &mut Cursor<'a>, is_logarithm: bool, size: u8) -> Result<()> {
-        let stated = if cursor.is_at_end() { 0 } else { self.constant(cursor)? };
-        let bytes = if is_logarithm { 1 << stated.clamp(0, 62) } else { stated };
-        let alignment = if bytes > 1 << LARGEST_ALIGNMENT_LOG2 && bytes.count_ones() == 1 && self.sections.is_at_start()
+    pub(super) fn alignment(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        is_logarithm: bool,
+        size: u8,
+    ) -> Result<()> {
+        let stated = if cursor.is_at_end() {
+            0
+        } else {
+            self.constant(cursor)?
+        };
+        let bytes = if is_logarithm {
+            1 << stated.clamp(0, 62)
+        } else {
+            stated
+        };
+        let alignment = if bytes > 1 << LARGEST_ALIGNMENT_LOG2
+            && bytes.count_ones() == 1
+            && self.sections.is_at_start()
         {
             let section = self.sections.section();
             section.alignment = section.alignment.max(bytes as u64);
@@ -156,9 +217,18 @@ impl<'a> Assembler<'a> {
         } else {
             Self::checked_alignment(bytes)?
         };
-        let pattern = self.further_constant(cursor)?.map(|bits| Pattern { bits: bits as u64, size });
-        let most = self.further_constant(cursor)?.filter(|most| (1..alignment.into()).contains(most));
-        self.align(alignment, most.map_or(alignment - 1, |most| most as u32), pattern);
+        let pattern = self.further_constant(cursor)?.map(|bits| Pattern {
+            bits: bits as u64,
+            size,
+        });
+        let most = self
+            .further_constant(cursor)?
+            .filter(|most| (1..alignment.into()).contains(most));
+        self.align(
+            alignment,
+            most.map_or(alignment - 1, |most| most as u32),
+            pattern,
+        );
         Ok(())
     }
 
@@ -166,26 +236,46 @@ impl<'a> Assembler<'a> {
         let (_, contents) = self.read_named_file(cursor)?;
         let rest = contents.get(self.further_constant(cursor)?.unwrap_or(0) as usize..);
         let count = self.further_constant(cursor)?;
-        let wanted = rest.and_then(|rest| count.map_or(Some(rest), |count| rest.get(..count as usize)));
-        self.data().extend_from_slice(wanted.ok_or("the range lies outside the file")?);
+        let wanted =
+            rest.and_then(|rest| count.map_or(Some(rest), |count| rest.get(..count as usize)));
+        self.data()
+            .extend_from_slice(wanted.ok_or("the range lies outside the file")?);
         Ok(())
     }
 
     pub(super) fn relocation(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         let at = self.expression(cursor)?;
-        let Some((mut place, addend)) = at.symbol().and_then(|symbol| self.symbols[symbol].state.place()) else {
+        let Some((mut place, addend)) = at
+            .symbol()
+            .and_then(|symbol| self.symbols[symbol].state.place())
+        else {
             return Err("the place of a relocation must be a label that is defined already".into());
         };
-        place.offset = u32::try_from(at.addend.saturating_add(addend).saturating_add(place.offset.into()))
-            .map_err(|_| "the place is outside the section")?;
+        place.offset = u32::try_from(
+            at.addend
+                .saturating_add(addend)
+                .saturating_add(place.offset.into()),
+        )
+        .map_err(|_| "the place is outside the section")?;
         cursor.expect(b',')?;
         let name = cursor.word();
-        let known =
-            [("BFD_RELOC_NONE", 0)].iter().chain(self.dialect.relocations).find(|(known, _)| known.as_bytes() == name);
+        let known = [("BFD_RELOC_NONE", 0)]
+            .iter()
+            .chain(self.dialect.relocations)
+            .find(|(known, _)| known.as_bytes() == name);
         let &(_, code) = known.ok_or_else(|| format!("unknown relocation `{}'", lossy(name)))?;
-        let value = if cursor.eat(b',') { self.expression(cursor)? } else { Expression::default() };
+        let value = if cursor.eat(b',') {
+            self.expression(cursor)?
+        } else {
+            Expression::default()
+        };
         let patch = Patch::Field(FixupKind::Elf { code, size: 0 });
-        self.sections.fixups.push(Fixup { place, patch, value, origin: self.source.origin() });
+        self.sections.fixups.push(Fixup {
+            place,
+            patch,
+            value,
+            origin: self.source.origin(),
+        });
         Ok(())
     }
 }
@@ -194,11 +284,19 @@ impl<'a> Assembler<'a> {
 #[inline]
 fn push_leb128(bytes: &mut Vec<u8>, mut value: u128, is_signed: bool) {
     loop {
-        match (is_signed, i64::try_from(value as i128), u64::try_from(value)) {
+        match (
+            is_signed,
+            i64::try_from(value as i128),
+            u64::try_from(value),
+        ) {
             (true, Ok(rest), _) => return leb128::push_signed(bytes, rest),
             (false, _, Ok(rest)) => return leb128::push_unsigned(bytes, rest),
             _ => bytes.push(value as u8 | 0x80),
         }
-        value = if is_signed { (value as i128 >> 7) as u128 } else { value >> 7 };
+        value = if is_signed {
+            (value as i128 >> 7) as u128
+        } else {
+            value >> 7
+        };
     }
 }

@@ -10,7 +10,9 @@ fn parse<Format: Float>(text: &str) -> Option<Format> {
         // GNU as sets every bit of the payload.
         "nan" | "qnan" => Format::qnan(Some(u128::MAX)),
         "inf" | "infinity" => Format::INFINITY,
-        _ if magnitude.parse::<f64>().is_ok() && !magnitude.starts_with(['-', '+']) => magnitude.parse().ok()?,
+        _ if magnitude.parse::<f64>().is_ok() && !magnitude.starts_with(['-', '+']) => {
+            magnitude.parse().ok()?
+        }
         _ => return None,
     };
     Some(if text.starts_with('-') { -value } else { value })
@@ -23,8 +25,10 @@ impl<'a> Assembler<'a> {
                 [b'0', b'f' | b'd' | b'r' | b'F' | b'D', number @ ..] => lossy(number),
                 number => lossy(number),
             };
-            let value: Format = parse(&text).ok_or_else(|| format!("bad floating-point number `{text}'"))?;
-            this.data().extend_from_slice(&value.to_bits().to_le_bytes()[..Format::BITS / 8]);
+            let value: Format =
+                parse(&text).ok_or_else(|| format!("bad floating-point number `{text}'"))?;
+            this.data()
+                .extend_from_slice(&value.to_bits().to_le_bytes()[..Format::BITS / 8]);
             Ok(())
         })
     }

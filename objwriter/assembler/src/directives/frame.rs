@@ -49,7 +49,12 @@ impl<'a> Assembler<'a> {
                     match cursor.word() {
                         b".eh_frame" => this.frames.omits_runtime_table = false,
                         b".debug_frame" => this.frames.wants_debug_table = true,
-                        other => return Err(format!("`{}' is not supported in `.cfi_sections'", lossy(other))),
+                        other => {
+                            return Err(format!(
+                                "`{}' is not supported in `.cfi_sections'",
+                                lossy(other)
+                            ));
+                        }
                     }
                     Ok(())
                 })
@@ -64,27 +69,34 @@ impl<'a> Assembler<'a> {
     /// The position in `Frames::open` of the frame in the current section.
     fn open_frame_here(&self) -> Option<usize> {
         let section_of = |place: Place| self.sections.chunks[place.chunk as usize].section;
-        self.frames
-            .open
-            .iter()
-            .rposition(|&frame| section_of(self.frames.all[frame].start) == section_of(self.sections.place()))
+        self.frames.open.iter().rposition(|&frame| {
+            section_of(self.frames.all[frame].start) == section_of(self.sections.place())
+        })
     }
 
     fn open_frame(&mut self, starts_empty: bool) -> Result<()> {
         if self.open_frame_here().is_some() {
             return Err("previous CFI entry not closed (missing .cfi_endproc)".into());
         }
-        let initial = self.dialect.unwind.initial.iter().find_map(|step| match step {
-            UnwindStep::DefineFrame { offset, .. } if !starts_empty => Some(*offset),
-            _ => None,
-        });
+        let initial = self
+            .dialect
+            .unwind
+            .initial
+            .iter()
+            .find_map(|step| match step {
+                UnwindStep::DefineFrame { offset, .. } if !starts_empty => Some(*offset),
+                _ => None,
+            });
         self.frames.open.push(self.frames.all.len());
         self.frames.all.push(Frame {
             start: self.sections.place(),
             end: None,
             origin: self.source.origin(),
             steps: Vec::new(),
-            options: FrameOptions { starts_empty, ..FrameOptions::default() },
+            options: FrameOptions {
+                starts_empty,
+                ..FrameOptions::default()
+            },
             pointers: [None; 2],
             offset: initial.unwrap_or(0),
             remembered: Vec::new(),
@@ -100,15 +112,26 @@ impl<'a> Assembler<'a> {
                 *cursor = ahead;
                 Some(number)
             }
-            None => self.constant(cursor).ok().and_then(|number| number.try_into().ok()),
+            None => self
+                .constant(cursor)
+                .ok()
+                .and_then(|number| number.try_into().ok()),
         };
         cursor.eat(b',');
         register.ok_or_else(|| "bad register expression".into())
     }
 
     /// A register and an offset, less `bias`, that the table can hold.
-    fn register_and_offset(&mut self, syntax: &dyn Syntax, cursor: &mut Cursor<'a>, bias: i64) -> Result<(u16, i64)> {
-        let (register, offset) = (self.frame_register(syntax, cursor)?, self.constant(cursor)?.wrapping_sub(bias));
+    fn register_and_offset(
+        &mut self,
+        syntax: &dyn Syntax,
+        cursor: &mut Cursor<'a>,
+        bias: i64,
+    ) -> Result<(u16, i64)> {
+        let (register, offset) = (
+            self.frame_register(syntax, cursor)?,
+            self.constant(cursor)?.wrapping_sub(bias),
+        );
         let unit = self.dialect.unwind.data_alignment.abs();
         if offset % i64::from(unit) == 0 {
             Ok((register, offset))
@@ -128,15 +151,20 @@ impl<'a> Assembler<'a> {
         let current = self.frames.all[index].offset;
         let step = match name {
             b"def_cfa_offset" => UnwindStep::FrameOffset(self.constant(cursor)?),
-            b"adjust_cfa_offset" => UnwindStep::FrameOffset(current.wrapping_add(self.constant(cursor)?)),
+            b"adjust_cfa_offset" => {
+                UnwindStep::FrameOffset(current.wrapping_add(self.constant(cursor)?))
+            }
             b"def_cfa_register" => UnwindStep::FrameRegister(self.frame_register(syntax, cursor)?),
             b"def_cfa" => UnwindStep::DefineFrame {
                 register: self.frame_register(syntax, cursor)?,
                 offset: self.constant(cursor)?,
             },
             b"offset" | b"rel_offset" => {
-                let (register, offset) =
-                    self.register_and_offset(syntax, cursor, if name == b"offset" { 0 } else { current })?;
+                let (register, offset) = self.register_and_offset(
+                    syntax,
+                    cursor,
+                    if name == b"offset" { 0 } else { current },
+                )?;
                 UnwindStep::Saved { register, offset }
             }
             b"val_offset" => {
@@ -158,10 +186,15 @@ impl<'a> Assembler<'a> {
         };
         let (place, frame) = (self.sections.place(), &mut self.frames.all[index]);
         match step {
-            UnwindStep::FrameOffset(offset) | UnwindStep::DefineFrame { offset, .. } => frame.offset = offset,
+            UnwindStep::FrameOffset(offset) | UnwindStep::DefineFrame { offset, .. } => {
+                frame.offset = offset
+            }
             UnwindStep::RememberState => frame.remembered.push(current),
             UnwindStep::RestoreState => {
-                frame.offset = frame.remembered.pop().ok_or("CFI state restore without previous remember")?
+                frame.offset = frame
+                    .remembered
+                    .pop()
+                    .ok_or("CFI state restore without previous remember")?
             }
             _ => {}
         }
@@ -180,11 +213,15 @@ impl<'a> Assembler<'a> {
         while cursor.eat(b',') | !cursor.is_at_end() {
             let step = match first {
                 UnwindStep::Raw(_) => UnwindStep::Raw(self.constant(cursor)? as u8),
-                UnwindStep::Restored(_) => UnwindStep::Restored(self.frame_register(syntax, cursor)?),
+                UnwindStep::Restored(_) => {
+                    UnwindStep::Restored(self.frame_register(syntax, cursor)?)
+                }
                 UnwindStep::Lost(_) => UnwindStep::Lost(self.frame_register(syntax, cursor)?),
                 _ => break,
             };
-            self.frames.all[index].steps.push((self.sections.place(), step));
+            self.frames.all[index]
+                .steps
+                .push((self.sections.place(), step));
         }
         Ok(())
     }
@@ -198,14 +235,18 @@ impl<'a> Assembler<'a> {
     ) -> Result<()> {
         let index = self.frames.open[position];
         match name {
-            b"endproc" => self.frames.all[self.frames.open.remove(position)].end = Some(self.sections.place()),
+            b"endproc" => {
+                self.frames.all[self.frames.open.remove(position)].end = Some(self.sections.place())
+            }
             b"signal_frame" => self.frames.all[index].options.is_signal_frame = true,
             b"b_key_frame" => self.frames.all[index].options.uses_second_key = true,
             b"return_column" => {
-                self.frames.all[index].options.return_address = Some(self.frame_register(syntax, cursor)?)
+                self.frames.all[index].options.return_address =
+                    Some(self.frame_register(syntax, cursor)?)
             }
             b"personality" | b"lsda" => {
-                self.frames.all[index].pointers[usize::from(name == b"lsda")] = self.frame_pointer(cursor)?
+                self.frames.all[index].pointers[usize::from(name == b"lsda")] =
+                    self.frame_pointer(cursor)?
             }
             _ => return Err(format!("unknown pseudo-op: `.cfi_{}'", lossy(name))),
         }
@@ -220,6 +261,12 @@ impl<'a> Assembler<'a> {
         Pointer::kind(encoding as u8).ok_or("invalid or unsupported encoding")?;
         cursor.expect(b',')?;
         let target = self.expression(cursor)?;
-        Ok(Some((encoding as u8, target.symbol().filter(|_| target.addend == 0).ok_or("expected a symbol")?)))
+        Ok(Some((
+            encoding as u8,
+            target
+                .symbol()
+                .filter(|_| target.addend == 0)
+                .ok_or("expected a symbol")?,
+        )))
     }
 }

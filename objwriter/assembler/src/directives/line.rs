@@ -56,7 +56,10 @@ impl<'a> Assembler<'a> {
         let number = Some(self.constant(cursor)?)
             .filter(|number| (0..MOST_FILES).contains(number))
             .ok_or("bad file number")? as usize;
-        let mut file = SourceFile { name: self.string(cursor)?, ..SourceFile::default() };
+        let mut file = SourceFile {
+            name: self.string(cursor)?,
+            ..SourceFile::default()
+        };
         if cursor.peek() == Some(b'"') {
             (file.folder, file.name) = (file.name, self.string(cursor)?);
         }
@@ -64,12 +67,17 @@ impl<'a> Assembler<'a> {
             file.md5 = Some(parse_integer(cursor.word()).ok_or("bad MD5 value")?);
         }
         if !self.lines.is_explicit {
-            self.lines = Lines { is_explicit: true, ..Lines::default() };
+            self.lines = Lines {
+                is_explicit: true,
+                ..Lines::default()
+            };
         }
         let files = &mut self.lines.files;
         files.resize(files.len().max(number + 1), None);
         match files[number].replace(file) {
-            Some(earlier) if earlier != file => Err(format!("file table slot {number} is already occupied")),
+            Some(earlier) if earlier != file => {
+                Err(format!("file table slot {number} is already occupied"))
+            }
             _ => Ok(()),
         }
     }
@@ -77,22 +85,39 @@ impl<'a> Assembler<'a> {
     /// Numbers here are separated only by blanks.
     #[inline]
     fn location_number(&mut self, cursor: &mut Cursor<'a>) -> Result<u32> {
-        self.constant(cursor)?.try_into().map_err(|_| "the number is out of range".into())
+        self.constant(cursor)?
+            .try_into()
+            .map_err(|_| "the number is out of range".into())
     }
 
     #[inline]
     pub(super) fn location(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         self.flush_location();
         let (file, line) = (self.location_number(cursor)?, self.location_number(cursor)?);
-        if !self.lines.is_explicit || self.lines.files.get(file as usize).is_none_or(Option::is_none) {
+        if !self.lines.is_explicit
+            || self
+                .lines
+                .files
+                .get(file as usize)
+                .is_none_or(Option::is_none)
+        {
             return Err(format!("unassigned file number {file}"));
         }
         if cursor.peek().is_some_and(|byte| byte.is_ascii_digit()) {
             self.lines.column = self.location_number(cursor)?;
         }
         let (place, column) = (self.sections.place(), self.lines.column);
-        let (mut row, mut has_view) =
-            (Row { place, file, line, column, discriminator: 0, flags: RowFlags::default() }, false);
+        let (mut row, mut has_view) = (
+            Row {
+                place,
+                file,
+                line,
+                column,
+                discriminator: 0,
+                flags: RowFlags::default(),
+            },
+            false,
+        );
         while !cursor.is_at_end() {
             match cursor.word() {
                 b"view" => (has_view, row.flags.resets_view) = (true, self.view(cursor)?),
@@ -119,14 +144,19 @@ impl<'a> Assembler<'a> {
         match cursor.word() {
             b"0" => Ok(is_forced),
             [] | [b'0'..=b'9', ..] => Err("a numeric view can only be zero".into()),
-            name => self.define(name, State::View(self.lines.rows.len() as u32)).map(|_| false),
+            name => self
+                .define(name, State::View(self.lines.rows.len() as u32))
+                .map(|_| false),
         }
     }
 
     #[inline]
     fn flush_location(&mut self) {
         if let Some(row) = self.lines.pending.take() {
-            self.lines.rows.push(Row { place: self.sections.place(), ..row });
+            self.lines.rows.push(Row {
+                place: self.sections.place(),
+                ..row
+            });
         }
     }
 
@@ -137,15 +167,30 @@ impl<'a> Assembler<'a> {
             return self.flush_location();
         }
         let (origin, place) = (self.source.origin(), self.sections.place());
-        let source = Some(SourceFile { name: self.source.file_name(origin), ..SourceFile::default() });
+        let source = Some(SourceFile {
+            name: self.source.file_name(origin),
+            ..SourceFile::default()
+        });
         let Lines { files, rows, .. } = &mut self.lines;
         files.resize(files.len().max(1), None);
-        let file = files.iter().rposition(|known| *known == source).unwrap_or_else(|| {
-            files.push(source);
-            files.len() - 1
-        }) as u32;
-        if rows.last().is_none_or(|last| (last.file, last.line, last.place.chunk) != (file, origin.line, place.chunk)) {
-            rows.push(Row { place, file, line: origin.line, column: 0, discriminator: 0, flags: RowFlags::default() });
+        let file = files
+            .iter()
+            .rposition(|known| *known == source)
+            .unwrap_or_else(|| {
+                files.push(source);
+                files.len() - 1
+            }) as u32;
+        if rows.last().is_none_or(|last| {
+            (last.file, last.line, last.place.chunk) != (file, origin.line, place.chunk)
+        }) {
+            rows.push(Row {
+                place,
+                file,
+                line: origin.line,
+                column: 0,
+                discriminator: 0,
+                flags: RowFlags::default(),
+            });
         }
     }
 }

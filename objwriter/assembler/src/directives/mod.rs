@@ -80,9 +80,15 @@ impl<'a> Assembler<'a> {
             b"protected" => self.set_visibility(cursor, Visibility::Protected),
             b"type" => self.set_type(cursor),
             b"size" => self.set_size(cursor),
-            b"set" | b"equ" => self.assignee(cursor).and_then(|name| self.assign(name, cursor, true)),
-            b"equiv" => self.assignee(cursor).and_then(|name| self.assign_once(name, cursor)),
-            b"eqv" => self.assignee(cursor).and_then(|name| self.define_formula(name, cursor)),
+            b"set" | b"equ" => self
+                .assignee(cursor)
+                .and_then(|name| self.assign(name, cursor, true)),
+            b"equiv" => self
+                .assignee(cursor)
+                .and_then(|name| self.assign_once(name, cursor)),
+            b"eqv" => self
+                .assignee(cursor)
+                .and_then(|name| self.define_formula(name, cursor)),
             b"comm" | b"common" => self.common(cursor, Common::Global),
             b"tls_common" => self.common(cursor, Common::ThreadLocal),
             b"lcomm" => self.common(cursor, Common::Local),
@@ -98,7 +104,9 @@ impl<'a> Assembler<'a> {
             }
             b"purgem" => self.forget_macro(cursor),
             b"exitm" => self.exit_macro(),
-            b"rept" | b"rep" | b"irp" | b"irpc" | b"irep" | b"irepc" => self.repetition(name, cursor),
+            b"rept" | b"rep" | b"irp" | b"irpc" | b"irep" | b"irepc" => {
+                self.repetition(name, cursor)
+            }
             b"include" => self.include(cursor),
             b"endm" | b"endr" => {
                 self.warn(format!("`{}' has nothing to end", lossy(name)));
@@ -107,18 +115,25 @@ impl<'a> Assembler<'a> {
             b"err" | b"abort" => Err(format!("`{}' encountered", lossy(name))),
             b"error" | b"warning" | b"print" | b"end" => self.announce(name, cursor),
             // These concern listings or stabs, or state what holds anyway.
-            b"extern" | b"list" | b"nolist" | b"title" | b"sbttl" | b"psize" | b"eject" | b"func" | b"endfunc"
-            | b"addrsig" | b"addrsig_sym" => {
+            b"extern" | b"list" | b"nolist" | b"title" | b"sbttl" | b"psize" | b"eject"
+            | b"func" | b"endfunc" | b"addrsig" | b"addrsig_sym" => {
                 cursor.take_rest();
                 Ok(())
             }
-            [b'c', b'f', b'i', b'_', step @ ..] => return self.frame_directive(syntax, step, cursor),
+            [b'c', b'f', b'i', b'_', step @ ..] => {
+                return self.frame_directive(syntax, step, cursor);
+            }
             _ => return self.conditional(name, cursor),
         })
     }
 
     fn announce(&mut self, directive: &[u8], cursor: &mut Cursor<'a>) -> Result<()> {
-        let text = lossy(if cursor.is_at_end() { directive } else { self.string(cursor)? }).into_owned();
+        let text = lossy(if cursor.is_at_end() {
+            directive
+        } else {
+            self.string(cursor)?
+        })
+        .into_owned();
         match directive {
             b".error" => return Err(text),
             b".warning" => self.warn(text),

@@ -40,12 +40,27 @@ pub fn implied_header(name: &[u8]) -> SectionHeader<'_> {
         _ => SectionFlags::empty(),
     };
     let header = SectionHeader::new(name, flags);
-    if has_stem(b".lbss") { SectionHeader { kind: SectionKind::Zeros, ..header } } else { header }
+    if has_stem(b".lbss") {
+        SectionHeader {
+            kind: SectionKind::Zeros,
+            ..header
+        }
+    } else {
+        header
+    }
 }
 
 impl<'a> Assembler<'a> {
-    pub(super) fn standard_section(&mut self, name: &'static str, cursor: &mut Cursor<'a>) -> Result<()> {
-        let subsection = if cursor.is_at_end() { 0 } else { self.constant(cursor)? };
+    pub(super) fn standard_section(
+        &mut self,
+        name: &'static str,
+        cursor: &mut Cursor<'a>,
+    ) -> Result<()> {
+        let subsection = if cursor.is_at_end() {
+            0
+        } else {
+            self.constant(cursor)?
+        };
         self.sections.switch_to_named(name, subsection);
         Ok(())
     }
@@ -95,21 +110,32 @@ impl<'a> Assembler<'a> {
         let known = &mut self.sections.all[section].header.flags;
         *known |= flags & SectionFlags::RETAINED;
         if !known.contains(flags) {
-            self.warn(format!("ignoring changed section attributes for {}", lossy(name)));
+            self.warn(format!(
+                "ignoring changed section attributes for {}",
+                lossy(name)
+            ));
         }
         if pushes {
-            self.sections.stack.push((self.sections.current, self.sections.previous));
+            self.sections
+                .stack
+                .push((self.sections.current, self.sections.previous));
         }
         self.sections.switch(section, subsection);
         Ok(())
     }
 
     /// Reads `"flags", @type` and the operands that the flags call for.
-    fn describe_section(&mut self, section: &mut Section<'a>, cursor: &mut Cursor<'a>) -> Result<()> {
+    fn describe_section(
+        &mut self,
+        section: &mut Section<'a>,
+        cursor: &mut Cursor<'a>,
+    ) -> Result<()> {
         let (letters, header) = (cursor.quoted()?, &mut section.header);
         for letter in letters.iter().filter(|letter| !b"G?".contains(letter)) {
             let known = FLAG_LETTERS.iter().find(|(known, _)| known == letter);
-            header.flags |= known.ok_or_else(|| format!("unknown section attribute `{}'", char::from(*letter)))?.1;
+            header.flags |= known
+                .ok_or_else(|| format!("unknown section attribute `{}'", char::from(*letter)))?
+                .1;
         }
         let mut ahead = *cursor;
         if ahead.eat(b',') && (ahead.eat(b'@') || ahead.eat(b'%') || ahead.peek() == Some(b'"')) {
@@ -117,13 +143,18 @@ impl<'a> Assembler<'a> {
             header.kind = self.section_kind(cursor)?;
         }
         if header.flags.contains(SectionFlags::MERGEABLE) {
-            let size = self.further_constant(cursor)?.ok_or("a mergeable section needs an entry size")?;
-            header.entry_size = size.try_into().map_err(|_| "the entry size is out of range")?;
+            let size = self
+                .further_constant(cursor)?
+                .ok_or("a mergeable section needs an entry size")?;
+            header.entry_size = size
+                .try_into()
+                .map_err(|_| "the entry size is out of range")?;
         }
         if header.flags.contains(SectionFlags::LINK_ORDER) {
             cursor.expect(b',')?;
-            section.linked_to =
-                Some(self.name(cursor)?).filter(|name| name != b"0").map(|name| self.symbols.named(name));
+            section.linked_to = Some(self.name(cursor)?)
+                .filter(|name| name != b"0")
+                .map(|name| self.symbols.named(name));
         }
         if letters.contains(&b'G') {
             cursor.expect(b',')?;
@@ -134,8 +165,16 @@ impl<'a> Assembler<'a> {
         while cursor.eat(b',') {
             match (cursor.word(), &mut section.group) {
                 (b"comdat", Some((_, is_comdat))) => *is_comdat = true,
-                (b"unique", _) => section.header.unique = self.further_constant(cursor)?.map(|number| number as u32),
-                (word, _) => return Err(format!("unexpected `{}' among a section's attributes", lossy(word))),
+                (b"unique", _) => {
+                    section.header.unique =
+                        self.further_constant(cursor)?.map(|number| number as u32)
+                }
+                (word, _) => {
+                    return Err(format!(
+                        "unexpected `{}' among a section's attributes",
+                        lossy(word)
+                    ));
+                }
             }
         }
         Ok(())
@@ -147,6 +186,8 @@ impl<'a> Assembler<'a> {
         }
         let name = self.name(cursor)?;
         let known = KINDS.iter().find(|(known, _)| known.as_bytes() == name);
-        Ok(known.ok_or_else(|| format!("unknown section type `{}'", lossy(name)))?.1)
+        Ok(known
+            .ok_or_else(|| format!("unknown section type `{}'", lossy(name)))?
+            .1)
     }
 }

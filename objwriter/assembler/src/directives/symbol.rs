@@ -23,16 +23,22 @@ impl<'a> Assembler<'a> {
         self.each_operand(cursor, |this, cursor| {
             let symbol = this.symbol(cursor)?;
             let known = &mut this.symbols[symbol].binding;
-            if binding == Binding::Local || !matches!(known, Some(Binding::Weak | Binding::Unique)) {
+            if binding == Binding::Local || !matches!(known, Some(Binding::Weak | Binding::Unique))
+            {
                 *known = Some(binding);
             }
             Ok(())
         })
     }
 
-    pub(super) fn set_visibility(&mut self, cursor: &mut Cursor<'a>, visibility: Visibility) -> Result<()> {
+    pub(super) fn set_visibility(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        visibility: Visibility,
+    ) -> Result<()> {
         self.each_operand(cursor, |this, cursor| {
-            this.symbol(cursor).map(|symbol| this.symbols[symbol].visibility = visibility)
+            this.symbol(cursor)
+                .map(|symbol| this.symbols[symbol].visibility = visibility)
         })
     }
 
@@ -71,7 +77,8 @@ impl<'a> Assembler<'a> {
 
     /// The name before the comma of an assignment.
     pub(super) fn assignee(&self, cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
-        self.name(cursor).and_then(|name| cursor.expect(b',').map(|()| name))
+        self.name(cursor)
+            .and_then(|name| cursor.expect(b',').map(|()| name))
     }
 
     /// x86-64's `.largecomm`.
@@ -82,7 +89,10 @@ impl<'a> Assembler<'a> {
     pub(super) fn common(&mut self, cursor: &mut Cursor<'a>, common: Common) -> Result<()> {
         let is_local = common == Common::Local;
         let symbol = self.symbol(cursor)?;
-        let size = self.further_constant(cursor)?.filter(|size| *size >= 0).ok_or("expected a size")?;
+        let size = self
+            .further_constant(cursor)?
+            .filter(|size| *size >= 0)
+            .ok_or("expected a size")?;
         let natural = match self.symbols[symbol].binding {
             _ if is_local => 1 << size.clamp(1, 8).ilog2(),
             Some(Binding::Local) => 1,
@@ -91,12 +101,23 @@ impl<'a> Assembler<'a> {
         let alignment = Self::checked_alignment(self.further_constant(cursor)?.unwrap_or(natural))?;
         let entry = &mut self.symbols[symbol];
         let name = entry.name;
-        entry.kind = if common == Common::ThreadLocal { SymbolKind::ThreadLocal } else { SymbolKind::Variable };
+        entry.kind = if common == Common::ThreadLocal {
+            SymbolKind::ThreadLocal
+        } else {
+            SymbolKind::Variable
+        };
         if !is_local && entry.binding != Some(Binding::Local) {
             let is_repeated = matches!(entry.state, State::Common { .. });
-            let state =
-                State::Common { size: size as u64, alignment: alignment.into(), is_large: common == Common::Large };
-            return if is_repeated { Ok(()) } else { self.define(name, state).map(drop) };
+            let state = State::Common {
+                size: size as u64,
+                alignment: alignment.into(),
+                is_large: common == Common::Large,
+            };
+            return if is_repeated {
+                Ok(())
+            } else {
+                self.define(name, state).map(drop)
+            };
         }
         let resumed = (self.sections.current, self.sections.previous);
         let section = match common {
@@ -106,8 +127,11 @@ impl<'a> Assembler<'a> {
         };
         self.sections.switch_to_named(section, 1);
         self.align(alignment, alignment - 1, None);
-        let outcome = self.define_label(name).and_then(|()| self.repeat(size.into(), Pattern::ZERO));
-        self.symbols.set_size(symbol, size.into(), self.source.origin());
+        let outcome = self
+            .define_label(name)
+            .and_then(|()| self.repeat(size.into(), Pattern::ZERO));
+        self.symbols
+            .set_size(symbol, size.into(), self.source.origin());
         (self.sections.current, self.sections.previous) = resumed;
         outcome
     }
@@ -115,7 +139,11 @@ impl<'a> Assembler<'a> {
     pub(super) fn version(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         let symbol = self.symbol(cursor)?;
         cursor.expect(b',')?;
-        let versioned = if cursor.peek() == Some(b'"') { self.string(cursor)? } else { cursor.item() };
+        let versioned = if cursor.peek() == Some(b'"') {
+            self.string(cursor)?
+        } else {
+            cursor.item()
+        };
         if !versioned.contains(&b'@') {
             return Err(format!("missing version name in `{}'", lossy(versioned)));
         }
@@ -123,7 +151,9 @@ impl<'a> Assembler<'a> {
         if !matches!(option, b"" | b"remove") {
             return Err(format!("`{}' is not supported in `.symver'", lossy(option)));
         }
-        self.symbols.versions.push((symbol, versioned, option == b"remove"));
+        self.symbols
+            .versions
+            .push((symbol, versioned, option == b"remove"));
         Ok(())
     }
 

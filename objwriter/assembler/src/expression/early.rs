@@ -15,7 +15,10 @@ impl Assembler<'_> {
             return expression;
         }
         let simple = self.reduce(expression, 0, &mut 0);
-        simple.map_or(expression, |simple| Expression { operator: expression.operator, ..simple })
+        simple.map_or(expression, |simple| Expression {
+            operator: expression.operator,
+            ..simple
+        })
     }
 
     fn reduce(&self, expression: Expression, depth: u32, steps: &mut u32) -> Option<Expression> {
@@ -40,30 +43,46 @@ impl Assembler<'_> {
     }
 
     /// Each operand is a constant, or a symbol plus a constant.
-    fn reduce_operation(&self, infix: Infix, left: Expression, right: Expression) -> Option<Expression> {
+    fn reduce_operation(
+        &self,
+        infix: Infix,
+        left: Expression,
+        right: Expression,
+    ) -> Option<Expression> {
         use Infix::*;
         let is_unknown = |symbol| matches!(self.symbols[symbol].state, State::Undefined);
-        let is_same_unknown =
-            || (left.base, left.addend) == (right.base, right.addend) && left.symbol().is_some_and(is_unknown);
+        let is_same_unknown = || {
+            (left.base, left.addend) == (right.base, right.addend)
+                && left.symbol().is_some_and(is_unknown)
+        };
         Some(match (infix, left.constant(), right.constant()) {
             (_, Some(_), Some(divisor)) if infix.divides_by_zero(divisor) => return None,
             // At this stage GNU as leaves the count to the processor.
-            (ShiftLeft | ShiftRight, Some(left), Some(count)) => infix.apply(left, count & 63).into(),
+            (ShiftLeft | ShiftRight, Some(left), Some(count)) => {
+                infix.apply(left, count & 63).into()
+            }
             (_, Some(left), Some(right)) => infix.apply(left, right).into(),
             (Add, Some(constant), _) => right.plus(constant),
             (Add, _, Some(constant)) => left.plus(constant),
             (Subtract, _, Some(constant)) => left.plus(constant.wrapping_neg()),
-            (Equal | NotEqual, ..) => infix.apply(self.early_distance(right, left).unwrap_or(1), 0).into(),
+            (Equal | NotEqual, ..) => infix
+                .apply(self.early_distance(right, left).unwrap_or(1), 0)
+                .into(),
             (Subtract | Less | LessOrEqual | GreaterOrEqual, None, None) => {
                 infix.apply(self.early_distance(right, left)?, 0).into()
             }
             (Greater, None, None) => {
-                let distance = self.early_distance(right, left).or_else(|| self.least_distance(right, left))?;
+                let distance = self
+                    .early_distance(right, left)
+                    .or_else(|| self.least_distance(right, left))?;
                 infix.apply(distance, 0).into()
             }
             (Or | Xor, Some(0), _) | (Multiply, Some(1), _) => right,
-            (Or | Xor | ShiftLeft | ShiftRight, _, Some(0)) | (Multiply | Divide, _, Some(1)) => left,
-            (Multiply | And | ShiftLeft | ShiftRight, Some(0), _) | (Multiply | And, _, Some(0)) => 0.into(),
+            (Or | Xor | ShiftLeft | ShiftRight, _, Some(0)) | (Multiply | Divide, _, Some(1)) => {
+                left
+            }
+            (Multiply | And | ShiftLeft | ShiftRight, Some(0), _)
+            | (Multiply | And, _, Some(0)) => 0.into(),
             (OrNot, _, Some(0)) => (-1).into(),
             (And | Or, None, None) if is_same_unknown() => left,
             (Xor | OrNot, None, None) if is_same_unknown() => infix.apply(0, 0).into(),
@@ -73,7 +92,11 @@ impl Assembler<'_> {
 
     fn early_distance(&self, start: Expression, end: Expression) -> Option<i64> {
         let place = |expression: Expression| self.symbols[expression.symbol()?].state.place();
-        let distance = if start.base == end.base { 0 } else { fixed_distance(place(start)?, place(end)?)? };
+        let distance = if start.base == end.base {
+            0
+        } else {
+            fixed_distance(place(start)?, place(end)?)?
+        };
         Some(distance.wrapping_add(end.addend).wrapping_sub(start.addend))
     }
 
@@ -81,8 +104,12 @@ impl Assembler<'_> {
     fn least_distance(&self, start: Expression, end: Expression) -> Option<i64> {
         let (from, from_addend) = self.symbols[start.symbol()?].state.place()?;
         let (to, to_addend) = self.symbols[end.symbol()?].state.place()?;
-        let addend = to_addend.wrapping_add(end.addend).wrapping_sub(from_addend).wrapping_sub(start.addend);
+        let addend = to_addend
+            .wrapping_add(end.addend)
+            .wrapping_sub(from_addend)
+            .wrapping_sub(start.addend);
         let distance = (i64::from(to.offset) - i64::from(from.offset)).wrapping_add(addend);
-        (from.chunk == to.chunk && from.fragments_before < to.fragments_before && distance != 0).then_some(distance)
+        (from.chunk == to.chunk && from.fragments_before < to.fragments_before && distance != 0)
+            .then_some(distance)
     }
 }

@@ -101,7 +101,10 @@ impl Infix {
 
     fn read_word(cursor: &mut Cursor) -> Option<Self> {
         let word = cursor.word();
-        WORDS.iter().find(|(known, _)| word.eq_ignore_ascii_case(known.as_bytes())).map(|&(_, infix)| infix)
+        WORDS
+            .iter()
+            .find(|(known, _)| word.eq_ignore_ascii_case(known.as_bytes()))
+            .map(|&(_, infix)| infix)
     }
 
     #[inline]
@@ -111,7 +114,9 @@ impl Infix {
             Multiply | Divide | Remainder | ShiftLeft | ShiftRight => Precedence::Product,
             Or | OrNot | Xor | And => Precedence::Bitwise,
             Add | Subtract => Precedence::Sum,
-            Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => Precedence::Comparison,
+            Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => {
+                Precedence::Comparison
+            }
             LogicalAnd => Precedence::And,
             LogicalOr => Precedence::Or,
         }

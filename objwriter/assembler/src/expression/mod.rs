@@ -39,14 +39,20 @@ pub struct Expression {
 impl From<i64> for Expression {
     #[inline]
     fn from(addend: i64) -> Self {
-        Self { addend, ..Self::default() }
+        Self {
+            addend,
+            ..Self::default()
+        }
     }
 }
 
 impl From<SymbolIndex> for Expression {
     #[inline]
     fn from(symbol: SymbolIndex) -> Self {
-        Self { base: Base::Symbol(symbol), ..Self::default() }
+        Self {
+            base: Base::Symbol(symbol),
+            ..Self::default()
+        }
     }
 }
 
@@ -58,12 +64,19 @@ impl Expression {
     }
 
     pub(crate) fn symbol(self) -> Option<SymbolIndex> {
-        if let Base::Symbol(symbol) = self.base { Some(symbol) } else { None }
+        if let Base::Symbol(symbol) = self.base {
+            Some(symbol)
+        } else {
+            None
+        }
     }
 
     #[inline]
     pub fn plus(self, constant: i64) -> Self {
-        Self { addend: self.addend.wrapping_add(constant), ..self }
+        Self {
+            addend: self.addend.wrapping_add(constant),
+            ..self
+        }
     }
 }
 
@@ -77,7 +90,11 @@ pub(crate) struct Operation {
 
 impl Operation {
     pub fn operands(&self) -> [Expression; 2] {
-        self.operands.map(|(base, addend)| Expression { base, addend, operator: None })
+        self.operands.map(|(base, addend)| Expression {
+            base,
+            addend,
+            operator: None,
+        })
     }
 }
 
@@ -100,15 +117,23 @@ impl Assembler<'_> {
             (Infix::Subtract, Base::Symbol(end), Base::Symbol(start))
                 if let Some(distance) = self.known_distance(start, end) =>
             {
-                distance.wrapping_add(left.addend).wrapping_sub(right.addend).into()
+                distance
+                    .wrapping_add(left.addend)
+                    .wrapping_sub(right.addend)
+                    .into()
             }
             _ => return self.postpone(infix, left, right),
         };
-        Expression { operator: left.operator.or(right.operator), ..folded }
+        Expression {
+            operator: left.operator.or(right.operator),
+            ..folded
+        }
     }
 
     fn is_formula(&self, expression: Expression) -> bool {
-        expression.symbol().is_some_and(|symbol| self.symbols[symbol].is_declared_formula)
+        expression
+            .symbol()
+            .is_some_and(|symbol| self.symbols[symbol].is_declared_formula)
     }
 
     /// An operation that is carried out only at the end, whatever is known now.
@@ -116,8 +141,16 @@ impl Assembler<'_> {
     pub fn postpone(&mut self, infix: Infix, left: Expression, right: Expression) -> Expression {
         let operands = [(left.base, left.addend), (right.base, right.addend)];
         let base = Base::Operation(self.operations.len() as u32);
-        self.operations.push(Operation { infix, is_prefix: false, operands });
-        Expression { base, addend: 0, operator: left.operator.or(right.operator) }
+        self.operations.push(Operation {
+            infix,
+            is_prefix: false,
+            operands,
+        });
+        Expression {
+            base,
+            addend: 0,
+            operator: left.operator.or(right.operator),
+        }
     }
 
     pub fn apply_prefix(&mut self, prefix: Prefix, operand: Expression) -> Expression {
@@ -138,7 +171,9 @@ impl Assembler<'_> {
 
     /// The operator and the operands of an operation that could not be folded.
     pub fn as_operation(&self, expression: Expression) -> Option<(Infix, [Expression; 2])> {
-        let Base::Operation(index) = expression.base else { return None };
+        let Base::Operation(index) = expression.base else {
+            return None;
+        };
         let operation = &self.operations[index as usize];
         Some((operation.infix, operation.operands()))
     }
@@ -159,13 +194,18 @@ impl Assembler<'_> {
     pub fn names_memory(&self, expression: Expression, is_operand: bool) -> bool {
         let mut pending = vec![(expression, is_operand)];
         for _ in 0..early::MOST_STEPS {
-            let Some((part, is_operand)) = pending.pop() else { break };
+            let Some((part, is_operand)) = pending.pop() else {
+                break;
+            };
             if let Some((infix, operands)) = self.as_operation(part) {
                 let [left, right] = Self::operands_as_written(infix, operands);
                 pending.extend([(left, true), (right, true)]);
             } else if let Some(symbol) = part.symbol() {
                 match self.symbols[symbol].state {
-                    State::Equated(value) if !self.symbols[symbol].is_unplaced() || is_operand && part.addend == 0 => {
+                    State::Equated(value)
+                        if !self.symbols[symbol].is_unplaced()
+                            || is_operand && part.addend == 0 =>
+                    {
                         pending.push((value, false));
                     }
                     _ if is_operand && part.addend == 0 => {}
@@ -178,8 +218,18 @@ impl Assembler<'_> {
 
     /// In a sum or a difference of two symbols, the constants belong to the whole and not to either symbol.
     pub fn operands_as_written(infix: Infix, operands: [Expression; 2]) -> [Expression; 2] {
-        let is_pair = matches!(infix, Infix::Add | Infix::Subtract) && operands.iter().all(|it| it.symbol().is_some());
-        operands.map(|operand| if is_pair { Expression { addend: 0, ..operand } } else { operand })
+        let is_pair = matches!(infix, Infix::Add | Infix::Subtract)
+            && operands.iter().all(|it| it.symbol().is_some());
+        operands.map(|operand| {
+            if is_pair {
+                Expression {
+                    addend: 0,
+                    ..operand
+                }
+            } else {
+                operand
+            }
+        })
     }
 
     /// Whether `expression` names a symbol that is in no section yet, other than behind a prefix operator.
@@ -209,7 +259,10 @@ impl Assembler<'_> {
 
 /// The distance between two places, each with an addend, if nothing of open size lies between them.
 #[inline]
-fn fixed_distance((start, start_addend): (Place, i64), (end, end_addend): (Place, i64)) -> Option<i64> {
+fn fixed_distance(
+    (start, start_addend): (Place, i64),
+    (end, end_addend): (Place, i64),
+) -> Option<i64> {
     let is_fixed = (start.chunk, start.fragments_before) == (end.chunk, end.fragments_before);
     let distance = i64::from(end.offset) - i64::from(start.offset);
     is_fixed.then(|| distance.wrapping_add(end_addend).wrapping_sub(start_addend))

@@ -31,7 +31,12 @@ pub trait Semantics<'a>: Sized {
 
     /// Takes an operand that the common grammar lacks, if one is next. `Assembler::primary` reads its parts.
     #[inline]
-    fn own_primary(&mut self, _: &mut Assembler<'a>, _: &mut Cursor<'a>, _depth: u32) -> Result<Option<Self::Value>> {
+    fn own_primary(
+        &mut self,
+        _: &mut Assembler<'a>,
+        _: &mut Cursor<'a>,
+        _depth: u32,
+    ) -> Result<Option<Self::Value>> {
         Ok(None)
     }
 
@@ -50,7 +55,12 @@ pub trait Semantics<'a>: Sized {
         Ok(inside)
     }
 
-    fn prefix(&mut self, assembler: &mut Assembler<'a>, prefix: Prefix, operand: Self::Value) -> Result<Self::Value>;
+    fn prefix(
+        &mut self,
+        assembler: &mut Assembler<'a>,
+        prefix: Prefix,
+        operand: Self::Value,
+    ) -> Result<Self::Value>;
 
     fn infix(
         &mut self,
@@ -70,7 +80,12 @@ struct Plain;
 impl<'a> Semantics<'a> for Plain {
     type Value = Expression;
 
-    fn prefix(&mut self, assembler: &mut Assembler<'a>, prefix: Prefix, operand: Expression) -> Result<Expression> {
+    fn prefix(
+        &mut self,
+        assembler: &mut Assembler<'a>,
+        prefix: Prefix,
+        operand: Expression,
+    ) -> Result<Expression> {
         Ok(assembler.apply_prefix(prefix, operand))
     }
 
@@ -95,8 +110,12 @@ impl<'a> Assembler<'a> {
     #[inline(always)]
     pub fn expression(&mut self, cursor: &mut Cursor<'a>) -> Result<Expression> {
         match cursor.plain_number() {
-            Some(number) if !self.is_intel || cursor.rest.first() != Some(&b' ') => Ok(number.into()),
-            Some(number) => self.continue_from(&mut Plain, number.into(), cursor, Precedence::Any, 0),
+            Some(number) if !self.is_intel || cursor.rest.first() != Some(&b' ') => {
+                Ok(number.into())
+            }
+            Some(number) => {
+                self.continue_from(&mut Plain, number.into(), cursor, Precedence::Any, 0)
+            }
             None => self.parse(&mut Plain, cursor, Precedence::Any, 0),
         }
     }
@@ -113,11 +132,15 @@ impl<'a> Assembler<'a> {
     #[inline(always)]
     pub fn constant(&mut self, cursor: &mut Cursor<'a>) -> Result<i64> {
         let value = self.expression(cursor)?;
-        value.constant().map_or_else(|| self.simplified_constant(value), Ok)
+        value
+            .constant()
+            .map_or_else(|| self.simplified_constant(value), Ok)
     }
 
     fn simplified_constant(&self, value: Expression) -> Result<i64> {
-        self.simplify(value).constant().ok_or_else(|| "bad or irreducible absolute expression".into())
+        self.simplify(value)
+            .constant()
+            .ok_or_else(|| "bad or irreducible absolute expression".into())
     }
 
     /// An expression of only such operators as bind more tightly than `floor`.
@@ -151,7 +174,8 @@ impl<'a> Assembler<'a> {
                 continue;
             }
             let mut ahead = *cursor;
-            let infix = Infix::read(&mut ahead, self.is_intel).filter(|infix| infix.precedence() > floor);
+            let infix =
+                Infix::read(&mut ahead, self.is_intel).filter(|infix| infix.precedence() > floor);
             let Some(infix) = infix else { return Ok(left) };
             *cursor = ahead;
             let right = if is_operand_missing(ahead) {
@@ -179,16 +203,24 @@ impl<'a> Assembler<'a> {
         }
         let mut value = match cursor.peek() {
             Some(b'0'..=b'9') => self.number(semantics, cursor)?,
-            Some(b'(' | b'[' | b'-' | b'+' | b'~' | b'!' | b'\'') => self.punctuated(semantics, cursor, depth)?,
-            Some(b'.') if self.aliases.registers.is_empty() => self.value_of(cursor.word(), depth)?.into(),
+            Some(b'(' | b'[' | b'-' | b'+' | b'~' | b'!' | b'\'') => {
+                self.punctuated(semantics, cursor, depth)?
+            }
+            Some(b'.') if self.aliases.registers.is_empty() => {
+                self.value_of(cursor.word(), depth)?.into()
+            }
             _ if self.is_intel
                 && let Some(value) = self.intel_word(semantics, cursor, depth)? =>
             {
                 value
             }
-            _ if let Some(register) = self.register(cursor) => self.compare_register(register, cursor)?.into(),
+            _ if let Some(register) = self.register(cursor) => {
+                self.compare_register(register, cursor)?.into()
+            }
             _ => {
-                let name = self.name(cursor).map_err(|_| cursor.expected("an expression"))?;
+                let name = self
+                    .name(cursor)
+                    .map_err(|_| cursor.expected("an expression"))?;
                 self.value_of(name, depth)?.into()
             }
         };
@@ -211,7 +243,9 @@ impl<'a> Assembler<'a> {
                 return semantics.brackets(self, None, inside);
             }
             b'\'' => {
-                let character = cursor.character_constant().ok_or("expected a character after `''")?;
+                let character = cursor
+                    .character_constant()
+                    .ok_or("expected a character after `''")?;
                 return Ok(Expression::from(i64::from(character)).into());
             }
             b'-' => Prefix::Negate,
@@ -287,7 +321,11 @@ impl<'a> Assembler<'a> {
     }
 
     #[inline]
-    fn number<S: Semantics<'a>>(&mut self, semantics: &mut S, cursor: &mut Cursor<'a>) -> Result<S::Value> {
+    fn number<S: Semantics<'a>>(
+        &mut self,
+        semantics: &mut S,
+        cursor: &mut Cursor<'a>,
+    ) -> Result<S::Value> {
         let text = cursor.rest;
         let word = cursor.word();
         if let Some(value) = parse_integer(word) {
@@ -296,15 +334,19 @@ impl<'a> Assembler<'a> {
                 Err(_) => semantics.large_number(value),
             };
         }
-        let label = word.split_last().filter(|(direction, _)| matches!(direction, b'b' | b'f'));
-        let label = label.and_then(|(direction, digits)| Some((parse_integer(digits)? as u64, *direction == b'f')));
+        let label = word
+            .split_last()
+            .filter(|(direction, _)| matches!(direction, b'b' | b'f'));
+        let label = label.and_then(|(direction, digits)| {
+            Some((parse_integer(digits)? as u64, *direction == b'f'))
+        });
         if let Some((number, is_forward)) = label {
             return Ok(Expression::from(self.symbols.numbered(number, is_forward)?).into());
         }
         // An operator of Intel syntax needs no blank before it, as in `1shl 4`.
         *cursor = Cursor::new(text);
-        let value =
-            parse_integer(cursor.take_while(|byte| byte.is_ascii_digit())).and_then(|it| i64::try_from(it).ok());
+        let value = parse_integer(cursor.take_while(|byte| byte.is_ascii_digit()))
+            .and_then(|it| i64::try_from(it).ok());
         let value = value.filter(|_| Infix::read(&mut { *cursor }, self.is_intel).is_some());
         Ok(Expression::from(value.ok_or_else(|| format!("bad number `{}'", lossy(word)))?).into())
     }
@@ -319,7 +361,9 @@ impl<'a> Assembler<'a> {
         self.symbols[symbol].is_used |= !self.is_in_formula;
         Ok(match self.symbols[symbol].state {
             State::Equated(value) if value.base == Base::None && !self.is_in_formula => value,
-            _ if self.symbols[symbol].is_formula && !self.is_in_formula => self.instantiate(symbol, depth)?.into(),
+            _ if self.symbols[symbol].is_formula && !self.is_in_formula => {
+                self.instantiate(symbol, depth)?.into()
+            }
             _ => symbol.into(),
         })
     }
@@ -327,7 +371,11 @@ impl<'a> Assembler<'a> {
     fn relocation_operator(&mut self, cursor: &mut Cursor<'a>) -> Result<&'static Operator> {
         cursor.advance(1);
         let name = cursor.word();
-        let known = self.dialect.operators.iter().find(|operator| name.eq_ignore_ascii_case(operator.name.as_bytes()));
+        let known = self
+            .dialect
+            .operators
+            .iter()
+            .find(|operator| name.eq_ignore_ascii_case(operator.name.as_bytes()));
         let operator = known.ok_or_else(|| format!("unknown relocation `@{}'", lossy(name)))?;
         if operator.needs_table {
             self.symbols.named(GLOBAL_OFFSET_TABLE);
@@ -344,7 +392,9 @@ fn is_operand_missing(mut cursor: Cursor) -> bool {
         Some(b'(') => {
             cursor.advance(1);
             cursor.eat(b',')
-                || cursor.eat(b'%') && !cursor.word().is_empty() && matches!(cursor.peek(), Some(b',' | b')'))
+                || cursor.eat(b'%')
+                    && !cursor.word().is_empty()
+                    && matches!(cursor.peek(), Some(b',' | b')'))
         }
         Some(_) => false,
     }

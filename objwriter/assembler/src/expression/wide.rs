@@ -20,13 +20,21 @@ pub struct WideNumber {
 impl From<Expression> for WideNumber {
     #[inline]
     fn from(lower: Expression) -> Self {
-        Self { lower, upper: None, is_negated: false, carry: false }
+        Self {
+            lower,
+            upper: None,
+            is_negated: false,
+            carry: false,
+        }
     }
 }
 
 impl WideNumber {
     fn with_upper(self, upper: u64) -> Option<u128> {
-        Some(u128::from(self.upper.unwrap_or(upper)) << 64 | u128::from(self.lower.constant()? as u64))
+        Some(
+            u128::from(self.upper.unwrap_or(upper)) << 64
+                | u128::from(self.lower.constant()? as u64),
+        )
     }
 
     pub(crate) fn is_large(self) -> bool {
@@ -55,8 +63,17 @@ impl WideNumber {
 
     /// Whether one entry of a literal pool serves for both.
     pub(crate) fn is_same(self, other: Self) -> bool {
-        let key = |it: Self| (it.lower.base, it.lower.addend, it.is_negated && it.lower.constant().is_some());
-        key(self) == key(other) && !self.is_large() && !other.is_large() && self.lower.base.is_simple()
+        let key = |it: Self| {
+            (
+                it.lower.base,
+                it.lower.addend,
+                it.is_negated && it.lower.constant().is_some(),
+            )
+        };
+        key(self) == key(other)
+            && !self.is_large()
+            && !other.is_large()
+            && self.lower.base.is_simple()
     }
 }
 
@@ -72,13 +89,24 @@ impl<'a> Semantics<'a> for Wide {
     type Value = WideNumber;
 
     fn large_number(&mut self, value: u128) -> Result<WideNumber> {
-        Ok(WideNumber { upper: Some((value >> 64) as u64), ..Expression::from(value as i64).into() })
+        Ok(WideNumber {
+            upper: Some((value >> 64) as u64),
+            ..Expression::from(value as i64).into()
+        })
     }
 
-    fn prefix(&mut self, assembler: &mut Assembler<'a>, prefix: Prefix, operand: WideNumber) -> Result<WideNumber> {
+    fn prefix(
+        &mut self,
+        assembler: &mut Assembler<'a>,
+        prefix: Prefix,
+        operand: WideNumber,
+    ) -> Result<WideNumber> {
         if let Some(large) = operand.octaword().filter(|_| operand.is_large()) {
             return match prefix {
-                Prefix::Negate => Ok(WideNumber { is_negated: true, ..self.large_number(large.wrapping_neg())? }),
+                Prefix::Negate => Ok(WideNumber {
+                    is_negated: true,
+                    ..self.large_number(large.wrapping_neg())?
+                }),
                 Prefix::Plus => Ok(operand),
                 Prefix::Complement => self.large_number(!large),
                 Prefix::Not => Ok(Expression::from(i64::from(large == 0)).into()),
@@ -87,10 +115,17 @@ impl<'a> Semantics<'a> for Wide {
         let lower = assembler.apply_prefix(prefix, operand.lower);
         Ok(match prefix {
             _ if lower.constant().is_none() => lower.into(),
-            Prefix::Negate => {
-                WideNumber { lower, is_negated: true, carry: operand.carry ^ (lower.addend != 0), ..operand }
-            }
-            Prefix::Complement => WideNumber { lower, carry: !operand.carry, ..operand },
+            Prefix::Negate => WideNumber {
+                lower,
+                is_negated: true,
+                carry: operand.carry ^ (lower.addend != 0),
+                ..operand
+            },
+            Prefix::Complement => WideNumber {
+                lower,
+                carry: !operand.carry,
+                ..operand
+            },
             Prefix::Plus => operand,
             Prefix::Not => lower.into(),
         })
@@ -115,14 +150,24 @@ impl<'a> Semantics<'a> for Wide {
         let is_sum_of_labels = first.constant().is_none() && second.constant().is_none();
         let carry = left.carry
             ^ match infix {
-                Infix::Add => right.carry ^ (first.addend as u64).overflowing_add(second.addend as u64).1,
+                Infix::Add => {
+                    right.carry
+                        ^ (first.addend as u64)
+                            .overflowing_add(second.addend as u64)
+                            .1
+                }
                 Infix::Subtract if is_sum_of_labels => {
                     left.carry ^ (lower.addend < 0) ^ assembler.follows_fill(first, second)
                 }
                 Infix::Subtract => right.carry ^ ((first.addend as u64) < second.addend as u64),
                 _ => false,
             };
-        Ok(WideNumber { lower, upper: None, is_negated: left.is_negated, carry })
+        Ok(WideNumber {
+            lower,
+            upper: None,
+            is_negated: left.is_negated,
+            carry,
+        })
     }
 
     fn expression(value: &mut WideNumber) -> &mut Expression {

@@ -15,11 +15,14 @@ type Extent = (Expression, Expression);
 
 impl Assembler<'_> {
     pub(super) fn needs_line_table(&self) -> bool {
-        !self.lines.rows.is_empty() || self.lines.is_explicit && !self.sections.has_contents(b".debug_line")
+        !self.lines.rows.is_empty()
+            || self.lines.is_explicit && !self.sections.has_contents(b".debug_line")
     }
 
     pub(super) fn add_debug_sections(&mut self) {
-        if self.lines.rows.is_empty() && !self.sections.has_contents(b".debug_info") || !self.needs_line_table() {
+        if self.lines.rows.is_empty() && !self.sections.has_contents(b".debug_info")
+            || !self.needs_line_table()
+        {
             return;
         }
         let line_table = self.start_in(".debug_line");
@@ -36,8 +39,12 @@ impl Assembler<'_> {
     }
 
     fn code_extents(&mut self) -> Vec<Extent> {
-        let mut sections: Vec<_> =
-            self.lines.rows.iter().map(|row| self.sections.chunks[row.place.chunk as usize].section).collect();
+        let mut sections: Vec<_> = self
+            .lines
+            .rows
+            .iter()
+            .map(|row| self.sections.chunks[row.place.chunk as usize].section)
+            .collect();
         sections.sort_unstable();
         sections.dedup();
         let extent = |section| {
@@ -51,7 +58,8 @@ impl Assembler<'_> {
     }
 
     fn put(&mut self, value: impl Into<Expression>, size: u8) {
-        self.emit_value(value.into(), size).expect("the size is a usual one");
+        self.emit_value(value.into(), size)
+            .expect("the size is a usual one");
     }
 
     fn put_distance(&mut self, (start, end): Extent, size: u8) {
@@ -70,17 +78,24 @@ impl Assembler<'_> {
     fn write_ranges(&mut self, extents: &[Extent]) -> Expression {
         if self.dwarf_version() < 5 {
             let list = self.start_in(".debug_ranges");
-            extents.iter().flat_map(|&(start, end)| [start, end]).for_each(|address| self.put(address, ADDRESS_SIZE));
+            extents
+                .iter()
+                .flat_map(|&(start, end)| [start, end])
+                .for_each(|address| self.put(address, ADDRESS_SIZE));
             self.data().extend([0; 16]);
             return list;
         }
         let header = [5, 0, ADDRESS_SIZE, 0, 0, 0, 0, 0];
-        let list = self.start_in(".debug_rnglists").plus(4 + header.len() as i64);
+        let list = self
+            .start_in(".debug_rnglists")
+            .plus(4 + header.len() as i64);
         self.measured(|this| {
             this.data().extend(header);
             for &(start, end) in extents {
                 this.data().push(dw::DW_RLE_start_end.0);
-                [start, end].into_iter().for_each(|address| this.put(address, ADDRESS_SIZE));
+                [start, end]
+                    .into_iter()
+                    .for_each(|address| this.put(address, ADDRESS_SIZE));
             }
             this.data().push(dw::DW_RLE_end_of_list.0);
         });
@@ -88,11 +103,19 @@ impl Assembler<'_> {
     }
 
     fn write_abbreviation(&mut self, has_ranges: bool) -> Expression {
-        let offset = if self.dwarf_version() >= 4 { dw::DW_FORM_sec_offset } else { dw::DW_FORM_data4 };
+        let offset = if self.dwarf_version() >= 4 {
+            dw::DW_FORM_sec_offset
+        } else {
+            dw::DW_FORM_data4
+        };
         let attributes = [
             (dw::DW_AT_stmt_list, offset),
             (dw::DW_AT_low_pc, dw::DW_FORM_addr),
-            if has_ranges { (dw::DW_AT_ranges, offset) } else { (dw::DW_AT_high_pc, dw::DW_FORM_addr) },
+            if has_ranges {
+                (dw::DW_AT_ranges, offset)
+            } else {
+                (dw::DW_AT_high_pc, dw::DW_FORM_addr)
+            },
             (dw::DW_AT_name, dw::DW_FORM_string),
             (dw::DW_AT_comp_dir, dw::DW_FORM_string),
             (dw::DW_AT_producer, dw::DW_FORM_string),
@@ -101,29 +124,53 @@ impl Assembler<'_> {
         let start = self.start_in(".debug_abbrev");
         let bytes = self.data();
         bytes.extend([1, dw::DW_TAG_compile_unit.0 as u8, dw::DW_CHILDREN_no.0]);
-        attributes.iter().flat_map(|(name, form)| [name.0, form.0]).for_each(|code| push_unsigned(bytes, code.into()));
+        attributes
+            .iter()
+            .flat_map(|(name, form)| [name.0, form.0])
+            .for_each(|code| push_unsigned(bytes, code.into()));
         bytes.extend([0; 3]);
         start
     }
 
     fn write_unit(&mut self, line_table: Expression, extents: &[Extent]) -> Expression {
         let ranges = (extents.len() > 1).then(|| self.write_ranges(extents));
-        let (abbreviations, version) = (self.write_abbreviation(ranges.is_some()), self.dwarf_version());
-        let name = self.mapped_path(self.lines.files.iter().flatten().next().map_or(b"", |file| file.name));
-        let strings =
-            [&name[..], &self.compilation_folder(), concat!("rcc ", env!("CARGO_PKG_VERSION"), "\0").as_bytes()]
-                .concat();
+        let (abbreviations, version) = (
+            self.write_abbreviation(ranges.is_some()),
+            self.dwarf_version(),
+        );
+        let name = self.mapped_path(
+            self.lines
+                .files
+                .iter()
+                .flatten()
+                .next()
+                .map_or(b"", |file| file.name),
+        );
+        let strings = [
+            &name[..],
+            &self.compilation_folder(),
+            concat!("rcc ", env!("CARGO_PKG_VERSION"), "\0").as_bytes(),
+        ]
+        .concat();
         let unit = self.start_in(".debug_info");
         self.measured(|this| {
             this.put(i64::from(version), 2);
-            this.data().extend([dw::DW_UT_compile.0, ADDRESS_SIZE].iter().filter(|_| version >= 5));
+            this.data().extend(
+                [dw::DW_UT_compile.0, ADDRESS_SIZE]
+                    .iter()
+                    .filter(|_| version >= 5),
+            );
             this.put(abbreviations, 4);
-            this.data().extend((version < 5).then_some(ADDRESS_SIZE).into_iter().chain([1]));
+            this.data()
+                .extend((version < 5).then_some(ADDRESS_SIZE).into_iter().chain([1]));
             this.put(line_table, 4);
-            let bounds = ranges.map_or([(extents[0].0, ADDRESS_SIZE), (extents[0].1, ADDRESS_SIZE)], |list| {
-                [(0.into(), ADDRESS_SIZE), (list, 4)]
-            });
-            bounds.into_iter().for_each(|(value, size)| this.put(value, size));
+            let bounds = ranges.map_or(
+                [(extents[0].0, ADDRESS_SIZE), (extents[0].1, ADDRESS_SIZE)],
+                |list| [(0.into(), ADDRESS_SIZE), (list, 4)],
+            );
+            bounds
+                .into_iter()
+                .for_each(|(value, size)| this.put(value, size));
             this.data().extend(strings);
             this.put(i64::from(dw::DW_LANG_Mips_Assembler.0), 2);
         });

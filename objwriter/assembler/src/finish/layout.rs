@@ -9,7 +9,9 @@
 
 use std::cell::{Cell, RefCell};
 
-use rcc_objwriter::{Binding, Branch, FragmentId, Layout, Position, Sweep, SymbolKind, Visibility, leb128};
+use rcc_objwriter::{
+    Binding, Branch, FragmentId, Layout, Position, Sweep, SymbolKind, Visibility, leb128,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::value::Value;
@@ -73,11 +75,19 @@ pub struct Layouts<'a, 'b> {
 }
 
 pub fn write_leb(bytes: &mut Vec<u8>, value: i64, is_signed: bool) {
-    if is_signed { leb128::push_signed(bytes, value) } else { leb128::push_unsigned(bytes, value as u64) }
+    if is_signed {
+        leb128::push_signed(bytes, value)
+    } else {
+        leb128::push_unsigned(bytes, value as u64)
+    }
 }
 
 fn leb_size(value: i64, is_signed: bool) -> u32 {
-    let bits = if is_signed { 65 - value.max(!value).leading_zeros() } else { 64 - (value | 1).leading_zeros() };
+    let bits = if is_signed {
+        65 - value.max(!value).leading_zeros()
+    } else {
+        64 - (value | 1).leading_zeros()
+    };
     bits.div_ceil(7)
 }
 
@@ -101,7 +111,9 @@ impl<'a, 'b> Layouts<'a, 'b> {
             meanings: RefCell::default(),
         };
         (0..count).try_for_each(|section| layouts.join_chunks(section))?;
-        let mut fills: Vec<_> = (0..count).map(|section| layouts.add_fragments(section)).collect();
+        let mut fills: Vec<_> = (0..count)
+            .map(|section| layouts.add_fragments(section))
+            .collect();
         let mut unsettled = None;
         for pass in 0..MOST_PASSES {
             layouts.number_views();
@@ -113,7 +125,10 @@ impl<'a, 'b> Layouts<'a, 'b> {
                 return Ok(layouts);
             }
         }
-        Err((unsettled.unwrap_or_default(), "this size depends on itself".into()))
+        Err((
+            unsettled.unwrap_or_default(),
+            "this size depends on itself".into(),
+        ))
     }
 
     fn join_chunks(&mut self, section: usize) -> Located<()> {
@@ -128,7 +143,10 @@ impl<'a, 'b> Layouts<'a, 'b> {
             };
             largest += u64::from(chunk.size()) + chunk.fragments.iter().map(growth).sum::<u64>();
             if largest > u32::MAX.into() {
-                return Err((self.assembler.source.origin(), "a section is too large".into()));
+                return Err((
+                    self.assembler.source.origin(),
+                    "a section is too large".into(),
+                ));
             }
             self.starts[index as usize] = *end;
             end.draft_offset += chunk.size();
@@ -138,13 +156,25 @@ impl<'a, 'b> Layouts<'a, 'b> {
     }
 
     /// The fragments of a section, each with its offset in the section's draft.
-    pub fn fragments(&self, section: usize) -> impl Iterator<Item = (FragmentId, u32, &'b Fragment)> + use<'a, 'b> {
+    pub fn fragments(
+        &self,
+        section: usize,
+    ) -> impl Iterator<Item = (FragmentId, u32, &'b Fragment)> + use<'a, 'b> {
         let drafts = &self.assembler.sections;
-        let starts: Vec<_> =
-            drafts.all[section].chunks.iter().map(|&(_, chunk)| (chunk, self.starts[chunk as usize])).collect();
+        let starts: Vec<_> = drafts.all[section]
+            .chunks
+            .iter()
+            .map(|&(_, chunk)| (chunk, self.starts[chunk as usize]))
+            .collect();
         starts.into_iter().flat_map(move |(chunk, start)| {
             let numbered = (start.fragments_before..).zip(&drafts.chunks[chunk as usize].fragments);
-            numbered.map(move |(number, fragment)| (FragmentId(number), start.draft_offset + fragment.offset, fragment))
+            numbered.map(move |(number, fragment)| {
+                (
+                    FragmentId(number),
+                    start.draft_offset + fragment.offset,
+                    fragment,
+                )
+            })
         })
     }
 
@@ -156,7 +186,11 @@ impl<'a, 'b> Layouts<'a, 'b> {
         for (id, draft_offset, fragment) in self.fragments(section) {
             let offset = draft_offset as usize;
             match fragment.content {
-                Content::Branch { target, short, long } => {
+                Content::Branch {
+                    target,
+                    short,
+                    long,
+                } => {
                     let branch = Branch {
                         label: targets.len() as u32,
                         kind: short.kind,
@@ -170,19 +204,32 @@ impl<'a, 'b> Layouts<'a, 'b> {
                     }
                     if let Some((place, addend)) = self.as_label(target) {
                         targets.push(self.position(place));
-                        layout.add_branch(offset, Branch { bias: branch.bias + i32::from(addend), ..branch });
+                        layout.add_branch(
+                            offset,
+                            Branch {
+                                bias: branch.bias + i32::from(addend),
+                                ..branch
+                            },
+                        );
                         continue;
                     }
                     layout.add_fill(offset, 0)
                 }
-                Content::Padding { alignment, most, .. } => {
+                Content::Padding {
+                    alignment, most, ..
+                } => {
                     layout.add_limited_padding(offset, alignment, most);
                     continue;
                 }
                 Content::Leb { .. } | Content::Repeat { .. } => layout.add_fill(offset, 0),
                 Content::Advance { .. } => layout.add_advance(offset),
             };
-            fills.push(Fill { id, draft_offset, fragment, is_abandoned: false });
+            fills.push(Fill {
+                id,
+                draft_offset,
+                fragment,
+                is_abandoned: false,
+            });
         }
         self.is_final[section] = fills.is_empty();
         if fills.is_empty() {
@@ -197,9 +244,14 @@ impl<'a, 'b> Layouts<'a, 'b> {
 
     /// Whether a branch leads into its own section, and the linker has no say in it.
     pub fn is_nearby(&self, target: Expression, section: usize) -> bool {
-        if let Some(symbol) = target.symbol().map(|symbol| &self.assembler.symbols[symbol]) {
-            let is_exported = symbol.binding == Some(Binding::Global) && symbol.visibility == Visibility::Default;
-            let may_be_replaced = symbol.binding == Some(Binding::Weak) || is_exported && target.operator.is_some();
+        if let Some(symbol) = target
+            .symbol()
+            .map(|symbol| &self.assembler.symbols[symbol])
+        {
+            let is_exported =
+                symbol.binding == Some(Binding::Global) && symbol.visibility == Visibility::Default;
+            let may_be_replaced =
+                symbol.binding == Some(Binding::Weak) || is_exported && target.operator.is_some();
             if may_be_replaced || symbol.kind == SymbolKind::IndirectFunction {
                 return false;
             }
@@ -207,7 +259,8 @@ impl<'a, 'b> Layouts<'a, 'b> {
                 return self.section_of(place) == section;
             }
         }
-        self.address(target).is_some_and(|(found, _)| found == section)
+        self.address(target)
+            .is_some_and(|(found, _)| found == section)
     }
 
     /// The label and the small constant that `target` is, if it is that simple.
@@ -226,7 +279,8 @@ impl<'a, 'b> Layouts<'a, 'b> {
             }
             let before = self.shape(section, fills);
             self.relax(section, fills, pass)?;
-            let is_in_doubt = std::mem::take(&mut self.needs_another_pass) || pass == 0 && !self.is_final[section];
+            let is_in_doubt = std::mem::take(&mut self.needs_another_pass)
+                || pass == 0 && !self.is_final[section];
             if is_in_doubt || pass > 0 && before != self.shape(section, fills) {
                 unsettled = Some(fills[0].fragment.origin);
             }
@@ -236,8 +290,15 @@ impl<'a, 'b> Layouts<'a, 'b> {
 
     /// Enough to tell whether anything in a section has moved.
     fn shape(&self, section: usize, fills: &[Fill]) -> Vec<u32> {
-        let sizes = fills.iter().map(|fill| self.sections[section].fill_size(fill.id));
-        sizes.chain([self.size(section), self.sections[section].long_branches() as u32]).collect()
+        let sizes = fills
+            .iter()
+            .map(|fill| self.sections[section].fill_size(fill.id));
+        sizes
+            .chain([
+                self.size(section),
+                self.sections[section].long_branches() as u32,
+            ])
+            .collect()
     }
 
     fn relax(&mut self, section: usize, fills: &mut [Fill<'b>], pass: usize) -> Located<()> {
@@ -260,7 +321,10 @@ impl<'a, 'b> Layouts<'a, 'b> {
                 return Ok(());
             }
         }
-        Err((fills[0].fragment.origin, "a size in this section depends on itself".into()))
+        Err((
+            fills[0].fragment.origin,
+            "a size in this section depends on itself".into(),
+        ))
     }
 
     /// Gives each fill in turn the size that its expression has now. Returns whether anything changed.
@@ -272,7 +336,9 @@ impl<'a, 'b> Layouts<'a, 'b> {
             self.sections[section].sweep_to_fill(&mut sweep, &self.targets[section]);
             let origin = fill.fragment.origin;
             let current = self.sections[section].fill_size(fill.id);
-            let wanted = self.wanted_size(section, fill, earlier_start, round).map_err(|problem| (origin, problem))?;
+            let wanted = self
+                .wanted_size(section, fill, earlier_start, round)
+                .map_err(|problem| (origin, problem))?;
             let wanted = u64::try_from(wanted).unwrap_or_else(|_| {
                 self.needs_another_pass |= round.pass < FORGIVING_PASSES;
                 fill.is_abandoned = round.pass >= FORGIVING_PASSES;
@@ -295,24 +361,47 @@ impl<'a, 'b> Layouts<'a, 'b> {
     }
 
     /// `earlier_start` is where the fill started before this sweep.
-    fn wanted_size(&self, section: usize, fill: &Fill, earlier_start: u32, round: Round) -> Result<i64> {
+    fn wanted_size(
+        &self,
+        section: usize,
+        fill: &Fill,
+        earlier_start: u32,
+        round: Round,
+    ) -> Result<i64> {
         let current = self.sections[section].fill_size(fill.id);
         Ok(match fill.fragment.content {
             _ if fill.is_abandoned => current.into(),
             Content::Leb { value, is_signed } => {
-                let least = if round.sweep < PATIENT_SWEEPS { 0 } else { current };
+                let least = if round.sweep < PATIENT_SWEEPS {
+                    0
+                } else {
+                    current
+                };
                 leb_size(self.constant(value)?, is_signed).max(least).into()
             }
-            Content::Repeat { count, filler: Filler::Pattern(pattern) } => {
-                self.constant(count)?.wrapping_mul(pattern.size.into())
-            }
+            Content::Repeat {
+                count,
+                filler: Filler::Pattern(pattern),
+            } => self.constant(count)?.wrapping_mul(pattern.size.into()),
             Content::Repeat { count, .. } => self.constant(count)?,
-            Content::Advance { to, .. } => self.distance_to(to, section, fill.id, fill.draft_offset)?,
-            Content::Branch { target, short, long } => {
+            Content::Advance { to, .. } => {
+                self.distance_to(to, section, fill.id, fill.draft_offset)?
+            }
+            Content::Branch {
+                target,
+                short,
+                long,
+            } => {
                 let distance = self.distance_to(target, section, fill.id, fill.draft_offset)?;
-                let moved = i64::from(self.start_of(section, fill.id, fill.draft_offset)) - i64::from(earlier_start);
-                let is_long = current != 0 || !self.reaches(section, fill, short, distance, moved, round);
-                if is_long { (long.length - short.length).into() } else { 0 }
+                let moved = i64::from(self.start_of(section, fill.id, fill.draft_offset))
+                    - i64::from(earlier_start);
+                let is_long =
+                    current != 0 || !self.reaches(section, fill, short, distance, moved, round);
+                if is_long {
+                    (long.length - short.length).into()
+                } else {
+                    0
+                }
             }
             Content::Padding { .. } => unreachable!("padding is not a fill"),
         })
@@ -320,8 +409,17 @@ impl<'a, 'b> Layouts<'a, 'b> {
 
     /// Whether a short branch reaches a computed target. GNU as does not know whether this sweep has moved such a target
     /// yet: in every other sweep it takes it for a label ahead, before any padding.
-    fn reaches(&self, section: usize, fill: &Fill, short: BranchForm, distance: i64, moved: i64, round: Round) -> bool {
-        let is_in_section = distance >= -i64::from(self.start_of(section, fill.id, fill.draft_offset));
+    fn reaches(
+        &self,
+        section: usize,
+        fill: &Fill,
+        short: BranchForm,
+        distance: i64,
+        moved: i64,
+        round: Round,
+    ) -> bool {
+        let is_in_section =
+            distance >= -i64::from(self.start_of(section, fill.id, fill.draft_offset));
         let distance = distance.wrapping_sub(short.length.into());
         let distance = match moved {
             _ if !round.sweep.is_multiple_of(2) || moved == 0 => distance,
@@ -334,19 +432,34 @@ impl<'a, 'b> Layouts<'a, 'b> {
             }
             _ => distance.wrapping_add(moved),
         };
-        short.kind.field().is_some_and(|field| field.holds(distance))
+        short
+            .kind
+            .field()
+            .is_some_and(|field| field.holds(distance))
     }
 
     fn start_of(&self, section: usize, fragment: FragmentId, draft_offset: u32) -> u32 {
-        self.sections[section].offset(Position { draft_offset, fragments_before: fragment.0 })
+        self.sections[section].offset(Position {
+            draft_offset,
+            fragments_before: fragment.0,
+        })
     }
 
     /// From the start of a fragment to an offset or a label in its section.
-    fn distance_to(&self, to: Expression, section: usize, fragment: FragmentId, draft_offset: u32) -> Result<i64> {
+    fn distance_to(
+        &self,
+        to: Expression,
+        section: usize,
+        fragment: FragmentId,
+        draft_offset: u32,
+    ) -> Result<i64> {
         self.saw_unsettled.set(true);
         let offset = match self.address(to) {
             Some((found, offset)) if found == section => offset,
-            _ => self.evaluate(to)?.absolute().map_err(|_| "the address is not in this section")?,
+            _ => self
+                .evaluate(to)?
+                .absolute()
+                .map_err(|_| "the address is not in this section")?,
         };
         Ok(offset.wrapping_sub(self.start_of(section, fragment, draft_offset).into()))
     }
@@ -361,7 +474,8 @@ impl<'a, 'b> Layouts<'a, 'b> {
         for (position, row) in self.assembler.lines.rows.iter().enumerate() {
             let section = self.section_of(row.place);
             let offset = self.offset(row.place);
-            let earlier = latest[section].filter(|&(address, _)| address == offset && !row.flags.resets_view);
+            let earlier =
+                latest[section].filter(|&(address, _)| address == offset && !row.flags.resets_view);
             let view = earlier.map_or(0, |(_, view)| view + 1);
             latest[section] = Some((offset, view));
             self.views[position] = view;
@@ -402,7 +516,9 @@ impl<'a, 'b> Layouts<'a, 'b> {
         let section = self.section_of(place);
         if section >= self.reached {
             self.saw_unsettled.set(true);
-            return self.assembler.sections.chunks[place.chunk as usize].offset_in_run(place).into();
+            return self.assembler.sections.chunks[place.chunk as usize]
+                .offset_in_run(place)
+                .into();
         }
         if !self.is_final[section] {
             self.saw_unsettled.set(true);

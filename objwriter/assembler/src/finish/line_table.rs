@@ -17,21 +17,31 @@ const FIRST_SPECIAL: i64 = OPERAND_COUNTS.len() as i64 + 1;
 impl Assembler<'_> {
     pub(super) fn dwarf_version(&self) -> u16 {
         let has_file_zero = self.lines.files.first().is_some_and(Option::is_some);
-        if has_file_zero { 5 } else { self.options.describe_source.unwrap_or(3) }
+        if has_file_zero {
+            5
+        } else {
+            self.options.describe_source.unwrap_or(3)
+        }
     }
 
     /// A path for debug information, ending in a zero byte.
     pub(super) fn mapped_path(&self, path: &[u8]) -> Vec<u8> {
         let mut map = self.options.prefix_map.iter().rev();
-        let mapped =
-            map.find_map(|(old, new)| Some([new.as_bytes(), path.strip_prefix(old.as_bytes())?, b"\0"].concat()));
+        let mapped = map.find_map(|(old, new)| {
+            Some([new.as_bytes(), path.strip_prefix(old.as_bytes())?, b"\0"].concat())
+        });
         mapped.unwrap_or_else(|| [path, b"\0"].concat())
     }
 
     pub(super) fn compilation_folder(&self) -> Vec<u8> {
         match self.lines.files.first() {
             Some(Some(file)) if !file.folder.is_empty() => self.mapped_path(file.folder),
-            _ => self.mapped_path(std::env::current_dir().unwrap_or_default().as_os_str().as_encoded_bytes()),
+            _ => self.mapped_path(
+                std::env::current_dir()
+                    .unwrap_or_default()
+                    .as_os_str()
+                    .as_encoded_bytes(),
+            ),
         }
     }
 
@@ -40,16 +50,31 @@ impl Assembler<'_> {
         let first = files.iter().flatten().next().copied().unwrap_or_default();
         let has_checksums = is_modern && files.iter().flatten().all(|file| file.md5.is_some());
         let (mut folders, mut entries) = (vec![self.compilation_folder()], Vec::new());
-        for file in files.iter().skip(usize::from(!is_modern)).map(|file| file.unwrap_or(first)) {
-            let slash =
-                file.name.iter().rposition(|&byte| byte == b'/').filter(|&slash| slash > 0 && file.folder.is_empty());
-            let (folder, name) =
-                slash.map_or((file.folder, file.name), |slash| (&file.name[..slash], &file.name[slash + 1..]));
-            let mapped = if folder.is_empty() { folders[0].clone() } else { self.mapped_path(folder) };
-            let index = folders.iter().position(|known| *known == mapped).unwrap_or_else(|| {
-                folders.push(mapped);
-                folders.len() - 1
+        for file in files
+            .iter()
+            .skip(usize::from(!is_modern))
+            .map(|file| file.unwrap_or(first))
+        {
+            let slash = file
+                .name
+                .iter()
+                .rposition(|&byte| byte == b'/')
+                .filter(|&slash| slash > 0 && file.folder.is_empty());
+            let (folder, name) = slash.map_or((file.folder, file.name), |slash| {
+                (&file.name[..slash], &file.name[slash + 1..])
             });
+            let mapped = if folder.is_empty() {
+                folders[0].clone()
+            } else {
+                self.mapped_path(folder)
+            };
+            let index = folders
+                .iter()
+                .position(|known| *known == mapped)
+                .unwrap_or_else(|| {
+                    folders.push(mapped);
+                    folders.len() - 1
+                });
             entries.extend(self.mapped_path(if name.is_empty() { b"<unknown>" } else { name }));
             push_unsigned(&mut entries, index as u64);
             match file.md5 {
@@ -64,12 +89,19 @@ impl Assembler<'_> {
         let path = [dw::DW_LNCT_path.0 as u8, dw::DW_FORM_string.0 as u8];
         let columns = [
             path,
-            [dw::DW_LNCT_directory_index.0 as u8, dw::DW_FORM_udata.0 as u8],
+            [
+                dw::DW_LNCT_directory_index.0 as u8,
+                dw::DW_FORM_udata.0 as u8,
+            ],
             [dw::DW_LNCT_MD5.0 as u8, dw::DW_FORM_data16.0 as u8],
         ];
         for (columns, count, table) in [
             (&columns[..1], folders.len(), folders.concat()),
-            (&columns[..2 + usize::from(has_checksums)], files.len(), entries),
+            (
+                &columns[..2 + usize::from(has_checksums)],
+                files.len(),
+                entries,
+            ),
         ] {
             bytes.push(columns.len() as u8);
             bytes.extend(columns.as_flattened());
@@ -91,9 +123,10 @@ fn push_extended(bytes: &mut Vec<u8>, opcode: dw::DwLne, operand: &[u8]) {
 
 /// Sets what differs from `before`, other than the address and the line.
 fn push_changes(bytes: &mut Vec<u8>, before: &Row, row: &Row) {
-    for (opcode, old, new) in
-        [(dw::DW_LNS_set_file, before.file, row.file), (dw::DW_LNS_set_column, before.column, row.column)]
-    {
+    for (opcode, old, new) in [
+        (dw::DW_LNS_set_file, before.file, row.file),
+        (dw::DW_LNS_set_column, before.column, row.column),
+    ] {
         if old != new {
             bytes.push(opcode.0);
             push_unsigned(bytes, new.into());
@@ -105,12 +138,20 @@ fn push_changes(bytes: &mut Vec<u8>, before: &Row, row: &Row) {
         push_extended(bytes, dw::DW_LNE_set_discriminator, &operand);
     }
     let switches = [
-        (dw::DW_LNS_negate_stmt, before.flags.is_not_statement != row.flags.is_not_statement),
+        (
+            dw::DW_LNS_negate_stmt,
+            before.flags.is_not_statement != row.flags.is_not_statement,
+        ),
         (dw::DW_LNS_set_basic_block, row.flags.begins_block),
         (dw::DW_LNS_set_prologue_end, row.flags.ends_prologue),
         (dw::DW_LNS_set_epilogue_begin, row.flags.begins_epilogue),
     ];
-    bytes.extend(switches.iter().filter(|(_, applies)| *applies).map(|(opcode, _)| opcode.0));
+    bytes.extend(
+        switches
+            .iter()
+            .filter(|(_, applies)| *applies)
+            .map(|(opcode, _)| opcode.0),
+    );
 }
 
 /// Moves on and appends a row, in one byte if it can.
@@ -131,8 +172,11 @@ fn push_advance(bytes: &mut Vec<u8>, distance: u32, mut lines: i64) {
 impl Writer<'_, '_> {
     pub(super) fn write_line_table(&mut self) {
         let assembler = self.assembler;
-        let Some(section) =
-            assembler.sections.all.iter().position(|section| lossy(&section.header.name) == ".debug_line")
+        let Some(section) = assembler
+            .sections
+            .all
+            .iter()
+            .position(|section| lossy(&section.header.name) == ".debug_line")
         else {
             return;
         };
@@ -144,12 +188,28 @@ impl Writer<'_, '_> {
         bytes.extend([0; 4]);
         let start = bytes.len();
         bytes.extend(version.to_le_bytes());
-        bytes.extend(if version >= 5 { &[8, 0, 0, 0, 0, 0][..] } else { &[0; 4] });
+        bytes.extend(if version >= 5 {
+            &[8, 0, 0, 0, 0, 0][..]
+        } else {
+            &[0; 4]
+        });
         let header = bytes.len();
-        let (instruction_length, operations_per_instruction, starts_as_statement) = (1, (version >= 4).then_some(1), 1);
-        bytes.extend([instruction_length].into_iter().chain(operations_per_instruction));
+        let (instruction_length, operations_per_instruction, starts_as_statement) =
+            (1, (version >= 4).then_some(1), 1);
         bytes.extend(
-            [starts_as_statement, LINE_BASE as u8, LINE_RANGE as u8, FIRST_SPECIAL as u8].iter().chain(&OPERAND_COUNTS),
+            [instruction_length]
+                .into_iter()
+                .chain(operations_per_instruction),
+        );
+        bytes.extend(
+            [
+                starts_as_statement,
+                LINE_BASE as u8,
+                LINE_RANGE as u8,
+                FIRST_SPECIAL as u8,
+            ]
+            .iter()
+            .chain(&OPERAND_COUNTS),
         );
         assembler.write_file_table(bytes);
         close_length(bytes, header);
@@ -169,8 +229,19 @@ impl Writer<'_, '_> {
         self.contents[section] = table;
     }
 
-    fn write_sequence(&mut self, Contents { bytes, fixups }: &mut Contents, section: usize, rows: &[(u32, &Row)]) {
-        let mut before = Row { file: 1, line: 1, column: 0, flags: Default::default(), ..*rows[0].1 };
+    fn write_sequence(
+        &mut self,
+        Contents { bytes, fixups }: &mut Contents,
+        section: usize,
+        rows: &[(u32, &Row)],
+    ) {
+        let mut before = Row {
+            file: 1,
+            line: 1,
+            column: 0,
+            flags: Default::default(),
+            ..*rows[0].1
+        };
         let mut address = None;
         for &(offset, row) in rows {
             push_changes(bytes, &before, row);
@@ -183,11 +254,18 @@ impl Writer<'_, '_> {
                     Label::Symbol(self.label_at(section, offset.into())),
                 ));
             }
-            push_advance(bytes, offset - address.unwrap_or(offset), i64::from(row.line) - i64::from(before.line));
+            push_advance(
+                bytes,
+                offset - address.unwrap_or(offset),
+                i64::from(row.line) - i64::from(before.line),
+            );
             (before, address) = (*row, Some(offset));
         }
         bytes.push(dw::DW_LNS_advance_pc.0);
-        push_unsigned(bytes, (self.layouts.size(section) - address.unwrap_or(0)).into());
+        push_unsigned(
+            bytes,
+            (self.layouts.size(section) - address.unwrap_or(0)).into(),
+        );
         push_extended(bytes, dw::DW_LNE_end_sequence, &[]);
     }
 }

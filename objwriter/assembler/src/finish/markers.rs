@@ -9,7 +9,9 @@ use crate::sections::{Content, Place};
 impl Writer<'_, '_> {
     pub(super) fn add_mapping_symbols(&mut self, section: usize) {
         let architecture = self.assembler.dialect.architecture;
-        let Some((code, data)) = architecture.code_marker().zip(architecture.data_marker()) else { return };
+        let Some((code, data)) = architecture.code_marker().zip(architecture.data_marker()) else {
+            return;
+        };
         // On such a target, GNU as gives every section a symbol.
         self.object.list_section(self.section_ids[section]);
         let marks = self.marks_in(section);
@@ -19,14 +21,22 @@ impl Writer<'_, '_> {
             // A mark of nothing is left out.
             if offset != marks.get(position + 1).map_or(end, |next| next.0) {
                 self.object.add_symbol(Symbol {
-                    name: if contents == Contents::Code { code } else { data }.into(),
+                    name: if contents == Contents::Code {
+                        code
+                    } else {
+                        data
+                    }
+                    .into(),
                     binding: Binding::Local,
                     kind: if flags.contains(SectionFlags::THREAD_LOCAL) {
                         SymbolKind::ThreadLocal
                     } else {
                         SymbolKind::Unknown
                     },
-                    definition: Definition::Piece { section: self.section_ids[section], offset: offset.into() },
+                    definition: Definition::Piece {
+                        section: self.section_ids[section],
+                        offset: offset.into(),
+                    },
                     ..Symbol::default()
                 });
             }
@@ -41,23 +51,43 @@ impl Writer<'_, '_> {
         let unit = self.assembler.dialect.architecture.instruction_alignment() as u32;
         let mut located = Vec::new();
         for &(number, index) in &drafts.all[section].chunks {
-            for (fragment, fragments_before) in drafts.chunks[index as usize].fragments.iter().zip(0..) {
-                let start = Place { chunk: index, offset: fragment.offset, fragments_before };
-                let end = Place { fragments_before: fragments_before + 1, ..start };
+            for (fragment, fragments_before) in
+                drafts.chunks[index as usize].fragments.iter().zip(0..)
+            {
+                let start = Place {
+                    chunk: index,
+                    offset: fragment.offset,
+                    fragments_before,
+                };
+                let end = Place {
+                    fragments_before: fragments_before + 1,
+                    ..start
+                };
                 let (from, to) = (self.layouts.offset(start), self.layouts.offset(end));
-                if matches!(fragment.content, Content::Padding { pattern: None, .. }) && (to - from) % unit != 0 {
+                if matches!(fragment.content, Content::Padding { pattern: None, .. })
+                    && (to - from) % unit != 0
+                {
                     located.push((from, (number, fragments_before, 1), Contents::Data));
-                    located.push((from + (to - from) % unit, (number, fragments_before, 2), Contents::Code));
+                    located.push((
+                        from + (to - from) % unit,
+                        (number, fragments_before, 2),
+                        Contents::Code,
+                    ));
                 }
             }
             let own = marks.extract_if(.., |(place, _)| place.chunk == index);
-            located.extend(
-                own.map(|(place, contents)| {
-                    (self.layouts.offset(place), (number, place.fragments_before, 0), contents)
-                }),
-            );
+            located.extend(own.map(|(place, contents)| {
+                (
+                    self.layouts.offset(place),
+                    (number, place.fragments_before, 0),
+                    contents,
+                )
+            }));
         }
         located.sort_by_key(|&(offset, order, _)| (offset, order));
-        located.into_iter().map(|(offset, _, contents)| (offset, contents)).collect()
+        located
+            .into_iter()
+            .map(|(offset, _, contents)| (offset, contents))
+            .collect()
     }
 }

@@ -9,8 +9,8 @@ mod names;
 mod value;
 
 use rcc_objwriter::{
-    Fixup, FixupKind, FragmentId, FrameOptions, FrameTable, Object, Piece, Pointer, SectionFlags, SectionHeader,
-    SectionId, SectionKind, SymbolId, UnwindProgram,
+    Fixup, FixupKind, FragmentId, FrameOptions, FrameTable, Object, Piece, Pointer, SectionFlags,
+    SectionHeader, SectionId, SectionKind, SymbolId, UnwindProgram,
 };
 use rustc_hash::FxHashMap;
 
@@ -54,15 +54,26 @@ impl<'a> Assembler<'a> {
         }
         if let Some(is_executable) = self.options.executable_stack {
             self.sections.switch_to_named(".note.GNU-stack", 0);
-            self.sections.section().header.flags.set(SectionFlags::EXECUTABLE, is_executable);
+            self.sections
+                .section()
+                .header
+                .flags
+                .set(SectionFlags::EXECUTABLE, is_executable);
         }
         self.add_debug_sections();
         self.pad_mergeable_sections();
         self.mark_ends_of_subsections();
         self.define_section_names();
-        let outcome =
-            Layouts::settle(self).map_err(|error| vec![error]).and_then(|layouts| Writer::new(self, layouts).write());
-        outcome.map_err(|errors| errors.into_iter().for_each(|(origin, text)| self.report(origin, true, text))).ok()
+        let outcome = Layouts::settle(self)
+            .map_err(|error| vec![error])
+            .and_then(|layouts| Writer::new(self, layouts).write());
+        outcome
+            .map_err(|errors| {
+                errors
+                    .into_iter()
+                    .for_each(|(origin, text)| self.report(origin, true, text))
+            })
+            .ok()
     }
 
     /// Each subsection of a mergeable section ends with a whole entry.
@@ -70,7 +81,9 @@ impl<'a> Assembler<'a> {
         for chunk in 0..self.sections.chunks.len() {
             self.sections.current = chunk as u32;
             let section = self.sections.section();
-            if section.header.flags.contains(SectionFlags::MERGEABLE) && section.header.entry_size != 0 {
+            if section.header.flags.contains(SectionFlags::MERGEABLE)
+                && section.header.entry_size != 0
+            {
                 let stated = section.alignment;
                 let alignment = 1 << section.header.entry_size.trailing_zeros();
                 self.align(alignment, alignment - 1, None);
@@ -82,10 +95,19 @@ impl<'a> Assembler<'a> {
     /// The name of a section stands for its start, unless it has another meaning.
     fn define_section_names(&mut self) {
         for section in &self.sections.all {
-            let Some(symbol) = self.symbols.find(section.name) else { continue };
+            let Some(symbol) = self.symbols.find(section.name) else {
+                continue;
+            };
             let symbol = &mut self.symbols[symbol];
-            if matches!(symbol.state, State::Undefined) && symbol.binding.is_none() && symbol.is_referenced {
-                symbol.state = State::Label(Place { chunk: section.chunks[0].1, offset: 0, fragments_before: 0 });
+            if matches!(symbol.state, State::Undefined)
+                && symbol.binding.is_none()
+                && symbol.is_referenced
+            {
+                symbol.state = State::Label(Place {
+                    chunk: section.chunks[0].1,
+                    offset: 0,
+                    fragments_before: 0,
+                });
                 symbol.is_section = true;
                 self.symbols.has_section_names = true;
             }
@@ -96,10 +118,17 @@ impl<'a> Assembler<'a> {
 impl<'a, 'b> Writer<'a, 'b> {
     fn new(assembler: &'b Assembler<'a>, layouts: Layouts<'a, 'b>) -> Self {
         let dialect = assembler.dialect;
-        let mut object = Object::new(dialect.architecture, assembler.symbols.source_name, dialect.write_padding);
+        let mut object = Object::new(
+            dialect.architecture,
+            assembler.symbols.source_name,
+            dialect.write_padding,
+        );
         object.set_compression(assembler.options.compression);
         object.use_own_mapping_symbols();
-        assembler.producers.iter().for_each(|producer| object.add_producer(producer));
+        assembler
+            .producers
+            .iter()
+            .for_each(|producer| object.add_producer(producer));
         let (section_ids, contents, errors) = Default::default();
         Self {
             assembler,
@@ -122,16 +151,24 @@ impl<'a, 'b> Writer<'a, 'b> {
         }
         for fixup in &sections.fixups {
             let section = self.layouts.section_of(fixup.place);
-            let site = Site { section, offset: self.layouts.offset(fixup.place) as usize };
+            let site = Site {
+                section,
+                offset: self.layouts.offset(fixup.place) as usize,
+            };
             let outcome = self.apply(site, fixup.patch, fixup.value);
             self.note(fixup.origin, outcome);
         }
         self.write_line_table();
         let end = self.assembler.source.origin();
-        for (index, Contents { bytes, mut fixups }) in std::mem::take(&mut self.contents).into_iter().enumerate() {
+        for (index, Contents { bytes, mut fixups }) in
+            std::mem::take(&mut self.contents).into_iter().enumerate()
+        {
             fixups.sort_by_key(|fixup| fixup.offset);
             let size = (bytes.len() as u64).max(self.layouts.size(index).into());
-            let piece = Piece { size, ..Piece::new(None, sections.all[index].alignment, &bytes) };
+            let piece = Piece {
+                size,
+                ..Piece::new(None, sections.all[index].alignment, &bytes)
+            };
             let outcome = self.object.append(self.section_ids[index], piece, fixups);
             self.note(end, outcome.map_err(|error| error.message));
         }
@@ -139,12 +176,15 @@ impl<'a, 'b> Writer<'a, 'b> {
         if !self.errors.is_empty() {
             return Err(self.errors);
         }
-        self.object.write_elf(self.assembler.options.splits_dwarf).map_err(|error| vec![(end, error.message)])
+        self.object
+            .write_elf(self.assembler.options.splits_dwarf)
+            .map_err(|error| vec![(end, error.message)])
     }
 
     #[inline]
     fn note(&mut self, origin: Origin, outcome: Result<()>) {
-        self.errors.extend(outcome.err().map(|problem| (origin, problem)));
+        self.errors
+            .extend(outcome.err().map(|problem| (origin, problem)));
     }
 
     fn declare_sections(&mut self) {
@@ -153,8 +193,11 @@ impl<'a, 'b> Writer<'a, 'b> {
             let mut header: SectionHeader = section.header.clone();
             if let Some((signature, is_comdat)) = section.group {
                 let symbol = self.reserve_symbol(signature);
-                header.group =
-                    Some(*groups.entry(signature).or_insert_with(|| self.object.add_group(symbol, is_comdat)));
+                header.group = Some(
+                    *groups
+                        .entry(signature)
+                        .or_insert_with(|| self.object.add_group(symbol, is_comdat)),
+                );
             }
             header.linked_to = section.linked_to.map(|symbol| self.reserve_symbol(symbol));
             self.section_ids.push(self.object.section(header));
@@ -164,24 +207,46 @@ impl<'a, 'b> Writer<'a, 'b> {
 
     fn fill_section(&mut self, section: usize) {
         let drafts = &self.assembler.sections;
-        let chunks = drafts.all[section].chunks.iter().map(|&(_, chunk)| &drafts.chunks[chunk as usize]);
+        let chunks = drafts.all[section]
+            .chunks
+            .iter()
+            .map(|&(_, chunk)| &drafts.chunks[chunk as usize]);
         if drafts.all[section].header.kind == SectionKind::Zeros {
             // What it holds is only checked for being zero.
-            self.contents[section].bytes.extend(chunks.flat_map(|chunk| &chunk.bytes));
+            self.contents[section]
+                .bytes
+                .extend(chunks.flat_map(|chunk| &chunk.bytes));
             return;
         }
-        let (mut bytes, mut patches) = (Vec::with_capacity(self.layouts.size(section) as usize), Vec::new());
+        let (mut bytes, mut patches) = (
+            Vec::with_capacity(self.layouts.size(section) as usize),
+            Vec::new(),
+        );
         let mut fragments = self.layouts.fragments(section);
         for chunk in chunks {
             let mut copied = 0;
             for (id, _, fragment) in fragments.by_ref().take(chunk.fragments.len()) {
                 bytes.extend_from_slice(&chunk.bytes[copied..fragment.offset as usize]);
                 copied = fragment.offset as usize;
-                if let Content::Branch { target, short, long } = fragment.content {
-                    let form = if self.layouts.sections[section].change(id).is_some() { long } else { short };
+                if let Content::Branch {
+                    target,
+                    short,
+                    long,
+                } = fragment.content
+                {
+                    let form = if self.layouts.sections[section].change(id).is_some() {
+                        long
+                    } else {
+                        short
+                    };
                     bytes.extend_from_slice(&form.bytes[..form.length.into()]);
                     copied += usize::from(short.length);
-                    patches.push((bytes.len() - form.kind.size(), form.kind, target, fragment.origin));
+                    patches.push((
+                        bytes.len() - form.kind.size(),
+                        form.kind,
+                        target,
+                        fragment.origin,
+                    ));
                 } else {
                     let outcome = self.fill_fragment(section, id, fragment, &mut bytes);
                     self.note(fragment.origin, outcome);
@@ -196,8 +261,16 @@ impl<'a, 'b> Writer<'a, 'b> {
         }
     }
 
-    fn fill_fragment(&self, section: usize, id: FragmentId, fragment: &Fragment, bytes: &mut Vec<u8>) -> Result<()> {
-        let size = self.layouts.sections[section].change(id).map_or(0, |(_, size)| size);
+    fn fill_fragment(
+        &self,
+        section: usize,
+        id: FragmentId,
+        fragment: &Fragment,
+        bytes: &mut Vec<u8>,
+    ) -> Result<()> {
+        let size = self.layouts.sections[section]
+            .change(id)
+            .map_or(0, |(_, size)| size);
         let dialect = self.assembler.dialect;
         match fragment.content {
             Content::Padding { pattern: None, .. } => {
@@ -205,10 +278,19 @@ impl<'a, 'b> Writer<'a, 'b> {
                 Pattern::ZERO.write(bytes, odd);
                 (dialect.write_padding)(bytes, size - odd);
             }
-            Content::Padding { pattern: Some(pattern), .. }
+            Content::Padding {
+                pattern: Some(pattern),
+                ..
+            }
             | Content::Advance { pattern, .. }
-            | Content::Repeat { filler: Filler::Pattern(pattern), .. } => pattern.write(bytes, size),
-            Content::Repeat { filler: Filler::NoOperations { longest }, .. } => {
+            | Content::Repeat {
+                filler: Filler::Pattern(pattern),
+                ..
+            } => pattern.write(bytes, size),
+            Content::Repeat {
+                filler: Filler::NoOperations { longest },
+                ..
+            } => {
                 (dialect.write_no_operations)(bytes, size, longest.into());
             }
             Content::Leb { value, is_signed } => {
@@ -227,33 +309,57 @@ impl<'a, 'b> Writer<'a, 'b> {
 
     fn write_frames(&mut self) {
         let (frames, rules) = (&self.assembler.frames, &self.assembler.dialect.unwind);
-        let mut tables = Vec::from_iter((!frames.omits_runtime_table).then(|| FrameTable::new(rules)));
-        tables.extend(frames.wants_debug_table.then(|| FrameTable::for_debuggers(rules, &mut self.object)));
+        let mut tables =
+            Vec::from_iter((!frames.omits_runtime_table).then(|| FrameTable::new(rules)));
+        tables.extend(
+            frames
+                .wants_debug_table
+                .then(|| FrameTable::for_debuggers(rules, &mut self.object)),
+        );
         for frame in &frames.all {
             let outcome = self.write_frame(frame, &mut tables);
             self.note(frame.origin, outcome);
         }
-        tables.into_iter().for_each(|table| table.add_to(&mut self.object));
+        tables
+            .into_iter()
+            .for_each(|table| table.add_to(&mut self.object));
     }
 
     fn write_frame(&mut self, frame: &Frame, tables: &mut [FrameTable]) -> Result<()> {
-        let end = frame.end.ok_or("open CFI at the end of file; missing .cfi_endproc directive")?;
+        let end = frame
+            .end
+            .ok_or("open CFI at the end of file; missing .cfi_endproc directive")?;
         let (start, mut program) = (self.layouts.offset(frame.start), UnwindProgram::default());
-        let offsets = frame.steps.iter().map(|step| step.0).chain([end]).map(|place| self.layouts.offset(place));
+        let offsets = frame
+            .steps
+            .iter()
+            .map(|step| step.0)
+            .chain([end])
+            .map(|place| self.layouts.offset(place));
         if ![start].into_iter().chain(offsets.clone()).is_sorted() {
             return Err("the steps of this frame are spread over subsections".into());
         }
-        offsets
-            .zip(&frame.steps)
-            .for_each(|(offset, &(_, step))| program.push(&self.assembler.dialect.unwind, offset - start, step));
+        offsets.zip(&frame.steps).for_each(|(offset, &(_, step))| {
+            program.push(&self.assembler.dialect.unwind, offset - start, step)
+        });
         let [personality, language_data] = frame.pointers.map(|pointer| {
-            pointer
-                .map(|(encoding, symbol)| Pointer { encoding, target: self.symbol_id(symbol, FixupKind::Absolute64) })
+            pointer.map(|(encoding, symbol)| Pointer {
+                encoding,
+                target: self.symbol_id(symbol, FixupKind::Absolute64),
+            })
         });
         let function = self.label_at(self.layouts.section_of(frame.start), start.into());
-        let (options, size) =
-            (FrameOptions { personality, language_data, ..frame.options }, self.layouts.offset(end) - start);
-        tables.iter_mut().for_each(|table| table.add_function(options, function, size, &program));
+        let (options, size) = (
+            FrameOptions {
+                personality,
+                language_data,
+                ..frame.options
+            },
+            self.layouts.offset(end) - start,
+        );
+        tables
+            .iter_mut()
+            .for_each(|table| table.add_function(options, function, size, &program));
         Ok(())
     }
 }

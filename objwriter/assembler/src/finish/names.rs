@@ -10,7 +10,8 @@ use crate::symbols::{self, State, SymbolIndex};
 impl<'a> Writer<'a, '_> {
     /// A number for a symbol, before sections exist to define it in.
     pub(super) fn reserve_symbol(&mut self, symbol: SymbolIndex) -> SymbolId {
-        *self.symbol_ids[symbol.0 as usize].get_or_insert_with(|| self.object.add_symbol(Symbol::default()))
+        *self.symbol_ids[symbol.0 as usize]
+            .get_or_insert_with(|| self.object.add_symbol(Symbol::default()))
     }
 
     /// The symbol for a fixup of this kind.
@@ -25,12 +26,21 @@ impl<'a> Writer<'a, '_> {
     }
 
     pub(super) fn label_at(&mut self, section: usize, offset: i64) -> SymbolId {
-        let definition = Definition::Piece { section: self.section_ids[section], offset: offset as u64 };
-        self.object.add_symbol(Symbol { definition, ..Symbol::default() })
+        let definition = Definition::Piece {
+            section: self.section_ids[section],
+            offset: offset as u64,
+        };
+        self.object.add_symbol(Symbol {
+            definition,
+            ..Symbol::default()
+        })
     }
 
     pub(super) fn absolute_zero(&mut self) -> SymbolId {
-        self.object.add_symbol(Symbol { definition: Definition::Absolute(0), ..Symbol::default() })
+        self.object.add_symbol(Symbol {
+            definition: Definition::Absolute(0),
+            ..Symbol::default()
+        })
     }
 
     fn is_temporary(&self, symbol: &symbols::Symbol) -> bool {
@@ -41,30 +51,42 @@ impl<'a> Writer<'a, '_> {
     /// Whether `target` is not local, so that a jump to it goes through the procedure linkage table.
     pub(super) fn may_be_interposed(&self, target: Expression) -> bool {
         let symbols = &self.assembler.symbols;
-        let is_exported = target.symbol().is_some_and(|symbol| symbols[symbol].is_exported());
-        let base = self.layouts.evaluate(target).ok().and_then(|value| value.plus);
+        let is_exported = target
+            .symbol()
+            .is_some_and(|symbol| symbols[symbol].is_exported());
+        let base = self
+            .layouts
+            .evaluate(target)
+            .ok()
+            .and_then(|value| value.plus);
         is_exported || base.is_some_and(|symbol| matches!(symbols[symbol].state, State::Undefined))
     }
 
     pub(super) fn declare_symbols(&mut self) {
         let symbols = &self.assembler.symbols;
         for (index, entry) in (0..).map(SymbolIndex).zip(&symbols.all) {
-            let is_listed = !entry.is_superseded && (entry.binding.is_some() || !self.is_temporary(entry));
+            let is_listed =
+                !entry.is_superseded && (entry.binding.is_some() || !self.is_temporary(entry));
             if is_listed || self.symbol_ids[index.0 as usize].is_some() {
                 self.declare(index);
             }
         }
         for &target in &symbols.weak_targets {
-            if let (State::Undefined, None, false) =
-                (symbols[target].state, symbols[target].binding, symbols[target].is_referenced)
-            {
+            if let (State::Undefined, None, false) = (
+                symbols[target].state,
+                symbols[target].binding,
+                symbols[target].is_referenced,
+            ) {
                 let id = self.symbol_id(target, FixupKind::Absolute64);
                 let symbol = self.object.symbol_mut(id);
                 symbol.binding = Binding::Weak;
                 symbol.definition = Definition::Undefined;
             }
         }
-        symbols.versions.iter().for_each(|&(symbol, name, replaces)| self.add_version(symbol, name, replaces));
+        symbols
+            .versions
+            .iter()
+            .for_each(|&(symbol, name, replaces)| self.add_version(symbol, name, replaces));
     }
 
     /// A name that was assigned a symbol before that was defined takes the type and the size that it has in the end.
@@ -73,12 +95,21 @@ impl<'a> Writer<'a, '_> {
         let mut entry = self.assembler.symbols[symbol];
         let mut state = entry.state;
         for _ in 0..DEEPEST_EXPRESSION {
-            let State::Equated(definition) = state else { break };
+            let State::Equated(definition) = state else {
+                break;
+            };
             let target = match definition.symbol() {
                 Some(target) => Some(target).filter(|_| definition.addend == 0),
-                None => self.layouts.evaluate(definition).ok().filter(|it| it.constant == 0).and_then(|it| it.plus),
+                None => self
+                    .layouts
+                    .evaluate(definition)
+                    .ok()
+                    .filter(|it| it.constant == 0)
+                    .and_then(|it| it.plus),
             };
-            let Some(target) = target.map(|target| &self.assembler.symbols[target]) else { break };
+            let Some(target) = target.map(|target| &self.assembler.symbols[target]) else {
+                break;
+            };
             entry.inherit(target);
             state = target.state;
         }
@@ -89,25 +120,47 @@ impl<'a> Writer<'a, '_> {
         let entry = &self.with_inherited(symbol);
         let address = self.layouts.address(symbol.into());
         let is_thread_local = address.is_some_and(|(section, _)| {
-            self.assembler.sections.all[section].header.flags.contains(SectionFlags::THREAD_LOCAL)
+            self.assembler.sections.all[section]
+                .header
+                .flags
+                .contains(SectionFlags::THREAD_LOCAL)
         });
         let is_signature = self.symbol_ids[symbol.0 as usize].is_some() && !entry.is_referenced;
         let definition = match (address, entry.state) {
-            (Some((section, offset)), _) => {
-                Definition::Piece { section: self.section_ids[section], offset: offset as u64 }
-            }
-            (_, State::Common { alignment, is_large: false, .. }) => Definition::Common { alignment },
+            (Some((section, offset)), _) => Definition::Piece {
+                section: self.section_ids[section],
+                offset: offset as u64,
+            },
+            (
+                _,
+                State::Common {
+                    alignment,
+                    is_large: false,
+                    ..
+                },
+            ) => Definition::Common { alignment },
             (_, State::Common { alignment, .. }) => Definition::LargeCommon { alignment },
             (_, State::Undefined) => match entry.binding {
                 Some(Binding::Weak) if !entry.is_referenced => Definition::Undefined,
                 None if is_signature || self.is_temporary(entry) => Definition::Undefined,
                 _ => Definition::Declared,
             },
-            _ => self.layouts.constant(symbol.into()).map_or(Definition::Undefined, Definition::Absolute),
+            _ => self
+                .layouts
+                .constant(symbol.into())
+                .map_or(Definition::Undefined, Definition::Absolute),
         };
         let binding = match (entry.binding, definition) {
-            _ if entry.is_superseded || address.is_some() && !self.layouts.is_own_symbol(symbol) => Binding::Temporary,
-            (None, Definition::Undefined) if entry.name.starts_with(b".L") && entry.is_referenced => Binding::Global,
+            _ if entry.is_superseded
+                || address.is_some() && !self.layouts.is_own_symbol(symbol) =>
+            {
+                Binding::Temporary
+            }
+            (None, Definition::Undefined)
+                if entry.name.starts_with(b".L") && entry.is_referenced =>
+            {
+                Binding::Global
+            }
             (None | Some(Binding::Local), Definition::Declared) => Binding::Global,
             (Some(binding), _) => binding,
             (None, Definition::Common { .. } | Definition::LargeCommon { .. }) => Binding::Global,
@@ -118,7 +171,11 @@ impl<'a> Writer<'a, '_> {
         *self.object.symbol_mut(id) = Symbol {
             name: self.assembler.symbols.listed_name(symbol),
             binding,
-            kind: if is_thread_local { SymbolKind::ThreadLocal } else { entry.kind },
+            kind: if is_thread_local {
+                SymbolKind::ThreadLocal
+            } else {
+                entry.kind
+            },
             visibility: entry.visibility,
             definition,
             size: self.size_of(entry),
@@ -131,7 +188,9 @@ impl<'a> Writer<'a, '_> {
         if let State::Common { size, .. } = symbol.state {
             return size;
         }
-        let Some(position) = symbol.size else { return 0 };
+        let Some(position) = symbol.size else {
+            return 0;
+        };
         let (size, origin) = self.assembler.symbols.sizes[position as usize];
         let size = self.layouts.constant(size);
         self.note(origin, size.clone().map(drop));
@@ -141,11 +200,20 @@ impl<'a> Writer<'a, '_> {
     /// A definition gains the versioned name; a reference takes it. `@@@` is `@@` for the one and `@` for the other.
     fn add_version(&mut self, symbol: SymbolIndex, name: &'a [u8], replaces: bool) {
         let id = self.symbol_id(symbol, FixupKind::Absolute64);
-        let mut versioned = Symbol { name: name.into(), ..self.object.symbol(id).clone() };
-        let is_defined = !matches!(versioned.definition, Definition::Undefined | Definition::Declared);
+        let mut versioned = Symbol {
+            name: name.into(),
+            ..self.object.symbol(id).clone()
+        };
+        let is_defined = !matches!(
+            versioned.definition,
+            Definition::Undefined | Definition::Declared
+        );
         let triple = memchr::memmem::find(name, b"@@@");
         if let Some(start) = triple {
-            versioned.name.to_mut().drain(start..start + if is_defined { 1 } else { 2 });
+            versioned
+                .name
+                .to_mut()
+                .drain(start..start + if is_defined { 1 } else { 2 });
         }
         if replaces || triple.is_some() || !is_defined {
             *self.object.symbol_mut(id) = versioned;

@@ -16,14 +16,20 @@ pub struct Value {
 impl From<i64> for Value {
     #[inline]
     fn from(constant: i64) -> Self {
-        Self { constant, ..Self::default() }
+        Self {
+            constant,
+            ..Self::default()
+        }
     }
 }
 
 impl From<SymbolIndex> for Value {
     #[inline]
     fn from(symbol: SymbolIndex) -> Self {
-        Self { plus: Some(symbol), ..Self::default() }
+        Self {
+            plus: Some(symbol),
+            ..Self::default()
+        }
     }
 }
 
@@ -37,11 +43,18 @@ impl Value {
 
     #[inline]
     fn add(self, constant: i64) -> Self {
-        Self { constant: self.constant.wrapping_add(constant), ..self }
+        Self {
+            constant: self.constant.wrapping_add(constant),
+            ..self
+        }
     }
 
     fn negated(self) -> Self {
-        Self { plus: self.minus, minus: self.plus, constant: self.constant.wrapping_neg() }
+        Self {
+            plus: self.minus,
+            minus: self.plus,
+            constant: self.constant.wrapping_neg(),
+        }
     }
 }
 
@@ -68,7 +81,8 @@ impl Layouts<'_, '_> {
 
     #[inline]
     fn address_of(&self, value: Value, depth: u32) -> Option<(usize, i64)> {
-        let (section, offset) = self.locate(value.plus.filter(|_| value.minus.is_none())?, depth)?;
+        let (section, offset) =
+            self.locate(value.plus.filter(|_| value.minus.is_none())?, depth)?;
         Some((section, offset.wrapping_add(value.constant)))
     }
 
@@ -80,7 +94,10 @@ impl Layouts<'_, '_> {
             return self.address_of(self.meaning_of(symbol, definition, depth).ok()?, depth + 1);
         }
         let (place, addend) = state.place()?;
-        Some((self.section_of(place), self.present_offset(place).wrapping_add(addend)))
+        Some((
+            self.section_of(place),
+            self.present_offset(place).wrapping_add(addend),
+        ))
     }
 
     /// The value of a label, a view, or the distance between two labels: nearly all that debug information needs.
@@ -88,7 +105,9 @@ impl Layouts<'_, '_> {
     fn plain_value(&self, base: Base) -> Option<Value> {
         let state = |symbol: SymbolIndex| &self.assembler.symbols[symbol].state;
         match base {
-            Base::Symbol(symbol) if let State::View(row) = state(symbol) => Some(i64::from(self.view(*row)).into()),
+            Base::Symbol(symbol) if let State::View(row) = state(symbol) => {
+                Some(i64::from(self.view(*row)).into())
+            }
             Base::Symbol(symbol) if let State::Label(_) = state(symbol) => Some(symbol.into()),
             Base::Operation(index)
                 if let Operation {
@@ -96,7 +115,8 @@ impl Layouts<'_, '_> {
                     operands: [(Base::Symbol(end), 0), (Base::Symbol(start), 0)],
                     ..
                 } = self.assembler.operations[index as usize]
-                    && let (&State::Label(end), &State::Label(start)) = (state(end), state(start))
+                    && let (&State::Label(end), &State::Label(start)) =
+                        (state(end), state(start))
                     && end.chunk == start.chunk =>
             {
                 Some((self.present_offset(end) - self.present_offset(start)).into())
@@ -107,7 +127,9 @@ impl Layouts<'_, '_> {
 
     fn value_of(&self, expression: Expression, depth: u32) -> Result<Value> {
         let value = match expression.base {
-            _ if depth > DEEPEST_EXPRESSION => return Err("a symbol is defined by itself, or too deeply".into()),
+            _ if depth > DEEPEST_EXPRESSION => {
+                return Err("a symbol is defined by itself, or too deeply".into());
+            }
             Base::None => Value::default(),
             Base::Symbol(symbol) => self.value_of_symbol(symbol, depth)?,
             Base::Operation(index) => {
@@ -130,13 +152,17 @@ impl Layouts<'_, '_> {
         if infix.is_comparison() && (left.plus.is_some() || right.plus.is_some()) {
             // Addresses that do not cancel are in different sections, and so they are not equal.
             return match self.sum(left, right.negated(), depth)?.absolute() {
-                Err(_) if matches!(infix, Infix::Equal | Infix::NotEqual) => Ok(infix.apply(1, 0).into()),
+                Err(_) if matches!(infix, Infix::Equal | Infix::NotEqual) => {
+                    Ok(infix.apply(1, 0).into())
+                }
                 distance => Ok(infix.apply(distance?, 0).into()),
             };
         }
         // This is how `!symbol` is kept. It looks at the offset in the section alone.
         if infix == Infix::LogicalOr && left.plus.is_some() && left.minus.is_none() {
-            let offset = self.address_of(left, depth + 1).map_or(left.constant, |(_, offset)| offset);
+            let offset = self
+                .address_of(left, depth + 1)
+                .map_or(left.constant, |(_, offset)| offset);
             return Ok(infix.apply(offset, right.absolute()?).into());
         }
         let divisor = right.absolute()?;
@@ -150,7 +176,11 @@ impl Layouts<'_, '_> {
     /// computed becomes a symbol in GNU as only if relaxation has needed it; here, also if it is to be exported.
     pub fn is_own_symbol(&self, symbol: SymbolIndex) -> bool {
         let entry = &self.assembler.symbols[symbol];
-        let is_kept = || !entry.is_computed || entry.binding.is_some() || self.used_in_sizes.borrow().contains(&symbol);
+        let is_kept = || {
+            !entry.is_computed
+                || entry.binding.is_some()
+                || self.used_in_sizes.borrow().contains(&symbol)
+        };
         !entry.is_superseded && is_kept()
     }
 
@@ -161,7 +191,8 @@ impl Layouts<'_, '_> {
             State::View(row) => i64::from(self.view(row)).into(),
             State::Equated(definition) => {
                 let value = self.meaning_of(symbol, definition, depth)?;
-                let is_own = self.is_own_symbol(symbol) && self.address_of(value, depth + 1).is_some();
+                let is_own =
+                    self.is_own_symbol(symbol) && self.address_of(value, depth + 1).is_some();
                 if is_own { symbol.into() } else { value }
             }
             _ => symbol.into(),
@@ -169,7 +200,12 @@ impl Layouts<'_, '_> {
     }
 
     fn meaning_of(&self, symbol: SymbolIndex, definition: Expression, depth: u32) -> Result<Value> {
-        if let Some(known) = self.meanings.borrow().get(&symbol).filter(|_| depth <= DEEPEST_EXPRESSION) {
+        if let Some(known) = self
+            .meanings
+            .borrow()
+            .get(&symbol)
+            .filter(|_| depth <= DEEPEST_EXPRESSION)
+        {
             return known.clone();
         }
         if !self.is_settled {
@@ -187,9 +223,16 @@ impl Layouts<'_, '_> {
         let mut constant = left.constant.wrapping_add(right.constant);
         for plus in &mut added {
             for minus in &mut subtracted {
-                let (Some(end), Some(start)) = (*plus, *minus) else { continue };
-                let distance = match self.locate(end, depth + 1).zip(self.locate(start, depth + 1)) {
-                    Some(((section, to), (other, from))) if section == other => to.wrapping_sub(from),
+                let (Some(end), Some(start)) = (*plus, *minus) else {
+                    continue;
+                };
+                let distance = match self
+                    .locate(end, depth + 1)
+                    .zip(self.locate(start, depth + 1))
+                {
+                    Some(((section, to), (other, from))) if section == other => {
+                        to.wrapping_sub(from)
+                    }
                     _ if end == start => 0,
                     _ => continue,
                 };
@@ -201,7 +244,11 @@ impl Layouts<'_, '_> {
             ([Some(_), Some(_)], _) | (_, [Some(_), Some(_)]) => {
                 Err("the expression is too complex for a relocation".into())
             }
-            _ => Ok(Value { plus: added[0].or(added[1]), minus: subtracted[0].or(subtracted[1]), constant }),
+            _ => Ok(Value {
+                plus: added[0].or(added[1]),
+                minus: subtracted[0].or(subtracted[1]),
+                constant,
+            }),
         }
     }
 }

@@ -24,18 +24,36 @@ fn architecture(text: &str) -> Result<()> {
     let mut parts = text.split('+');
     match parts.next().unwrap_or_default().as_bytes() {
         b"all" | b"armv8-r" | b"armv8-a" | b"armv9-a" => parts.try_for_each(extension),
-        [b'a', b'r', b'm', b'v', b'8' | b'9', b'.', b'1'..=b'9', b'-', b'a'] => parts.try_for_each(extension),
+        [
+            b'a',
+            b'r',
+            b'm',
+            b'v',
+            b'8' | b'9',
+            b'.',
+            b'1'..=b'9',
+            b'-',
+            b'a',
+        ] => parts.try_for_each(extension),
         name => Err(format!("unknown architecture `{}'", lossy(name))),
     }
 }
 
 fn cpu(text: &str) -> Result<()> {
-    if text.is_empty() { Err("missing CPU name".into()) } else { text.split('+').skip(1).try_for_each(extension) }
+    if text.is_empty() {
+        Err("missing CPU name".into())
+    } else {
+        text.split('+').skip(1).try_for_each(extension)
+    }
 }
 
 fn extension(name: &str) -> Result<()> {
-    let is_known = EXTENSIONS.split(' ').any(|known| known == name.strip_prefix("no").unwrap_or(name));
-    is_known.then_some(()).ok_or_else(|| format!("unknown architectural extension `{name}'"))
+    let is_known = EXTENSIONS
+        .split(' ')
+        .any(|known| known == name.strip_prefix("no").unwrap_or(name));
+    is_known
+        .then_some(())
+        .ok_or_else(|| format!("unknown architectural extension `{name}'"))
 }
 
 pub fn directive<'a>(
@@ -49,18 +67,26 @@ pub fn directive<'a>(
         b".inst" => raw_instructions(assembler, operands),
         b".arch" => architecture(&lossy(operands.take_rest())),
         b".cpu" => cpu(&lossy(operands.take_rest())),
-        b".arch_extension" => lossy(operands.take_rest()).split('+').try_for_each(extension),
+        b".arch_extension" => lossy(operands.take_rest())
+            .split('+')
+            .try_for_each(extension),
         b".tlsdesccall" => mark(assembler, operands, FixupKind::Arm64TlsDescriptorCall),
         b".tlsdescldr" => mark(assembler, operands, FixupKind::Elf { code: 567, size: 4 }),
         b".tlsdescadd" => mark(assembler, operands, FixupKind::Elf { code: 568, size: 4 }),
-        b".unreq" => assembler.name(operands).map(|name| aliases.remove(assembler, name)),
+        b".unreq" => assembler
+            .name(operands)
+            .map(|name| aliases.remove(assembler, name)),
         b".variant_pcs" => assembler.mark_variant_pcs(operands),
         _ => return None,
     })
 }
 
 /// Puts a relocation on the next instruction.
-fn mark<'a>(assembler: &mut Assembler<'a>, operands: &mut Cursor<'a>, kind: FixupKind) -> Result<()> {
+fn mark<'a>(
+    assembler: &mut Assembler<'a>,
+    operands: &mut Cursor<'a>,
+    kind: FixupKind,
+) -> Result<()> {
     assembler.align_for_instruction();
     let value = assembler.expression(operands)?;
     assembler.emit_instruction(&[], &[InstructionFixup::new(0, kind, value)]);

@@ -22,7 +22,12 @@ pub struct Fitted<'i> {
 }
 
 pub fn first_fit(rows: Rows, items: &[Item]) -> Result<(MachineOpcode, Fitted<'_>), String> {
-    let mut fitted = Fitted { operands: [Operand::None; 8], fixup: None, rest: items, position: 0 };
+    let mut fitted = Fitted {
+        operands: [Operand::None; 8],
+        fixup: None,
+        rest: items,
+        position: 0,
+    };
     let mut furthest = 0;
     for &opcode in rows {
         (fitted.rest, fitted.fixup) = (items, None);
@@ -39,7 +44,11 @@ pub fn first_fit(rows: Rows, items: &[Item]) -> Result<(MachineOpcode, Fitted<'_
     }
     Err(match items.get(furthest) {
         None => "too few operands".into(),
-        Some(item) => format!("{} at operand {}", complaint(item), operand_number(&items[..=furthest])),
+        Some(item) => format!(
+            "{} at operand {}",
+            complaint(item),
+            operand_number(&items[..=furthest])
+        ),
     })
 }
 
@@ -48,7 +57,9 @@ fn complaint(item: &Item) -> &'static str {
         Item::Register(..) | Item::List { .. } => "unexpected or mismatched register",
         Item::Lane(_) => "unexpected or out-of-range lane",
         Item::Base(_) | Item::Closing(_) => "invalid addressing mode or offset",
-        Item::Number(_) | Item::Float(_) | Item::Unknown(_) => "unexpected or out-of-range immediate",
+        Item::Number(_) | Item::Float(_) | Item::Unknown(_) => {
+            "unexpected or out-of-range immediate"
+        }
         Item::Address(..) => "unexpected address or relocation",
         Item::Modifier(..) => "invalid shift or extension",
         Item::Keyword(_) | Item::Suffix(_) => "unexpected name",
@@ -71,7 +82,9 @@ fn operand_number(items: &[Item]) -> usize {
 pub fn keyword(kind: Kind, word: &Word) -> Option<i64> {
     match kind {
         Kind::Condition => condition::by_name(word.text()),
-        Kind::OppositeCondition => condition::by_name(word.text()).filter(|&code| code <= condition::LE),
+        Kind::OppositeCondition => {
+            condition::by_name(word.text()).filter(|&code| code <= condition::LE)
+        }
         Kind::Named(names) => names.value(word.text()),
         Kind::Fixed(text) => (text.as_bytes() == word.text()).then_some(0),
         _ => None,
@@ -101,7 +114,13 @@ impl Fitted<'_> {
     }
 
     fn number(&mut self) -> Option<i64> {
-        self.take(|item| if let Item::Number(value) = *item { Some(value) } else { None })
+        self.take(|item| {
+            if let Item::Number(value) = *item {
+                Some(value)
+            } else {
+                None
+            }
+        })
     }
 
     fn number_in(&mut self, range: Range<i64>) -> Option<i64> {
@@ -109,17 +128,33 @@ impl Fitted<'_> {
     }
 
     fn lane(&mut self, count: i64) -> Option<i64> {
-        self.take(|item| if let Item::Lane(index @ 0..) = *item { (index < count).then_some(index) } else { None })
+        self.take(|item| {
+            if let Item::Lane(index @ 0..) = *item {
+                (index < count).then_some(index)
+            } else {
+                None
+            }
+        })
     }
 
     fn modifier(&mut self) -> Option<(&'static str, Option<i64>)> {
-        self.take(|item| if let Item::Modifier(name, amount) = *item { Some((name, amount)) } else { None })
+        self.take(|item| {
+            if let Item::Modifier(name, amount) = *item {
+                Some((name, amount))
+            } else {
+                None
+            }
+        })
     }
 
     fn shift(&mut self, wanted: &str) -> Option<i64> {
-        self.take(
-            |item| if let Item::Modifier(name, amount) = *item { amount.filter(|_| name == wanted) } else { None },
-        )
+        self.take(|item| {
+            if let Item::Modifier(name, amount) = *item {
+                amount.filter(|_| name == wanted)
+            } else {
+                None
+            }
+        })
     }
 
     fn closing(&mut self, wanted: &str) -> Option<()> {
@@ -127,7 +162,13 @@ impl Fitted<'_> {
     }
 
     fn base(&mut self) -> Option<Register> {
-        self.take(|item| if let Item::Base(register) = *item { Some(register) } else { None })
+        self.take(|item| {
+            if let Item::Base(register) = *item {
+                Some(register)
+            } else {
+                None
+            }
+        })
     }
 
     /// Register 31 may be written in only one of its two meanings, and `barred` is the other.
@@ -135,7 +176,8 @@ impl Fitted<'_> {
     fn register(&mut self, wanted: u8, wanted_shape: &str, barred: Register) -> Option<Register> {
         self.take(|item| match *item {
             Item::Register(NamedRegister { letter, register }, shape) => {
-                (letter == wanted && register != barred && shape.bytes().eq(wanted_shape.bytes())).then_some(register)
+                (letter == wanted && register != barred && shape.bytes().eq(wanted_shape.bytes()))
+                    .then_some(register)
             }
             _ => None,
         })
@@ -149,15 +191,27 @@ impl Fitted<'_> {
                 [letter] => self.register(*letter, after, SP)?,
                 _ => self.bracketed(after)?,
             }),
-            Kind::RegisterOrStack(letter) => Operand::used(self.register(letter.as_bytes()[0], "", ZR)?),
-            Kind::Step => Operand::used(self.register(b'x', "", SP).filter(|&register| register != ZR)?),
+            Kind::RegisterOrStack(letter) => {
+                Operand::used(self.register(letter.as_bytes()[0], "", ZR)?)
+            }
+            Kind::Step => Operand::used(
+                self.register(b'x', "", SP)
+                    .filter(|&register| register != ZR)?,
+            ),
             Kind::Pair(letter) => {
                 let letter = letter.as_bytes()[0];
-                let first = self.register(letter, "", SP).filter(|&first| number(first).is_multiple_of(2))?;
-                require(self.register(letter, "", SP)? == after(first)).map(|()| Operand::used(first))?
+                let first = self
+                    .register(letter, "", SP)
+                    .filter(|&first| number(first).is_multiple_of(2))?;
+                require(self.register(letter, "", SP)? == after(first))
+                    .map(|()| Operand::used(first))?
             }
             Kind::List(wanted, length) => self.take(|item| match *item {
-                Item::List { first, shape, count } if (shape, count) == (wanted, length) => Some(Operand::used(first)),
+                Item::List {
+                    first,
+                    shape,
+                    count,
+                } if (shape, count) == (wanted, length) => Some(Operand::used(first)),
                 _ => None,
             })?,
             Kind::Target(_) | Kind::Page | Kind::Low | Kind::High => self.address(field.kind)?,
@@ -190,7 +244,11 @@ impl Fitted<'_> {
         if matches!(kind, Kind::High | Kind::Low) {
             require(self.shift("lsl").is_none_or(|amount| amount == shift))?;
         }
-        Some(Operand::Address { reference: Reference::Runtime(0), modifier, addend: 0 })
+        Some(Operand::Address {
+            reference: Reference::Runtime(0),
+            modifier,
+            addend: 0,
+        })
     }
 
     fn memory(&mut self, size: u8) -> Option<Operand> {
@@ -198,11 +256,15 @@ impl Fitted<'_> {
         let (index, last) = match *self.rest.first()? {
             Item::Register(NamedRegister { letter, .. }, _) => {
                 let index = self.register(letter, "", SP)?;
-                (Operand::used(index), Operand::Immediate(self.index_extension(letter, size)?))
+                (
+                    Operand::used(index),
+                    Operand::Immediate(self.index_extension(letter, size)?),
+                )
             }
             Item::Address(..) => (Operand::None, self.address(Kind::Memory(size))?),
             _ => {
-                let offset = Some(self.number().unwrap_or(0)).filter(|&offset| immediates::is_offset(offset, size))?;
+                let offset = Some(self.number().unwrap_or(0))
+                    .filter(|&offset| immediates::is_offset(offset, size))?;
                 (Operand::None, Operand::Immediate(offset))
             }
         };
@@ -215,7 +277,9 @@ impl Fitted<'_> {
         let modifier = self.modifier();
         let option = match (letter, modifier) {
             (b'x', None | Some(("lsl", Some(_)))) => Extend::Nothing as i64,
-            (b'x', Some((name @ "sxtx", _))) | (b'w', Some((name @ ("uxtw" | "sxtw"), _))) => extension(name)?,
+            (b'x', Some((name @ "sxtx", _))) | (b'w', Some((name @ ("uxtw" | "sxtw"), _))) => {
+                extension(name)?
+            }
             _ => return None,
         };
         // For a byte, writing the shift of zero is what sets the bit that scales the index.
@@ -232,7 +296,9 @@ impl Fitted<'_> {
         let value = self.number()?;
         match self.shift("lsl") {
             None => Some(value),
-            Some(amount @ (0 | 12)) if value.unsigned_abs() < 0x1000 && (value, amount) != (0, 12) => {
+            Some(amount @ (0 | 12))
+                if value.unsigned_abs() < 0x1000 && (value, amount) != (0, 12) =>
+            {
                 Some(value << amount)
             }
             Some(_) => None,
@@ -258,7 +324,13 @@ impl Fitted<'_> {
     }
 
     fn keyword(&mut self, kind: Kind) -> Option<i64> {
-        self.take(|item| if let Item::Keyword(word) = item { keyword(kind, word) } else { None })
+        self.take(|item| {
+            if let Item::Keyword(word) = item {
+                keyword(kind, word)
+            } else {
+                None
+            }
+        })
     }
 
     fn fixed(&mut self, text: &'static str) -> Option<()> {
@@ -271,7 +343,9 @@ impl Fitted<'_> {
     }
 
     fn constant(&mut self, kind: Kind) -> Option<i64> {
-        let is_logical = |value, bits| fits_register(value, bits) && immediates::logical(value, bits.into()).is_some();
+        let is_logical = |value, bits| {
+            fits_register(value, bits) && immediates::logical(value, bits.into()).is_some()
+        };
         match kind {
             Kind::Lane(bits) => self.lane(1 << bits),
             Kind::TopLane => self.lane(2).filter(|&index| index == 1),
@@ -279,21 +353,31 @@ impl Fitted<'_> {
             Kind::FactorLane(size) => {
                 // The index of a halfword takes the top bit of the register's field.
                 let vector = self.operands[self.position - 1].register()?;
-                self.lane(16 >> size).filter(|_| size > 1 || number(vector) < 16)
+                self.lane(16 >> size)
+                    .filter(|_| size > 1 || number(vector) < 16)
             }
             Kind::Unsigned(bits) => self.number_in(0..1 << bits),
             Kind::RightShift(bits) => self.number_in(1..(1 << bits) + 1),
             Kind::LeftShift(bits) => self.number_in(0..bits.into()),
             Kind::HighBit => self.number_in(32..64),
             Kind::Byte => self.number_in(-128..256).map(|value| value & 0xff),
-            Kind::ByteMask => self.number().filter(|&value| immediates::byte_mask(value).is_some()),
-            Kind::Float => self.float().filter(|&value| immediates::float(value).is_some()),
-            Kind::Addend => self.addend().filter(|&value| immediates::addend(value).is_some()),
-            Kind::NegatedAddend => self.addend().filter(|&value| immediates::addend(value.wrapping_neg()).is_some()),
+            Kind::ByteMask => self
+                .number()
+                .filter(|&value| immediates::byte_mask(value).is_some()),
+            Kind::Float => self
+                .float()
+                .filter(|&value| immediates::float(value).is_some()),
+            Kind::Addend => self
+                .addend()
+                .filter(|&value| immediates::addend(value).is_some()),
+            Kind::NegatedAddend => self
+                .addend()
+                .filter(|&value| immediates::addend(value.wrapping_neg()).is_some()),
             Kind::Logical(bits) => self.number().filter(|&value| is_logical(value, bits)),
             Kind::InvertedLogical(bits) => self.number().filter(|&value| is_logical(!value, bits)),
             Kind::Halfword { bits, is_inverted } => self.number().filter(|&value| {
-                fits_register(value, bits) && immediates::halfword(value, bits, is_inverted).is_some()
+                fits_register(value, bits)
+                    && immediates::halfword(value, bits, is_inverted).is_some()
             }),
             Kind::Extracted(bits) | Kind::Deposited(bits) => {
                 let start = self.number_in(0..bits.into())?;
@@ -302,23 +386,46 @@ impl Fitted<'_> {
             }
             Kind::Shift(bits) => {
                 let (name, amount) = self.modifier()?;
-                let direction = Shift::NAMES[..Shift::Rotate as usize].iter().position(|&known| known == name)? as i64;
-                amount.filter(|amount| (0..bits.into()).contains(amount)).map(|amount| direction << 6 | amount)
+                let direction = Shift::NAMES[..Shift::Rotate as usize]
+                    .iter()
+                    .position(|&known| known == name)? as i64;
+                amount
+                    .filter(|amount| (0..bits.into()).contains(amount))
+                    .map(|amount| direction << 6 | amount)
             }
-            Kind::Rotation(bits) => self.shift("ror").filter(|amount| (0..1 << bits).contains(amount)),
-            Kind::Extend => self.extend(None).filter(|extend| extend >> 3 & 3 != Extend::Nothing as i64),
+            Kind::Rotation(bits) => self
+                .shift("ror")
+                .filter(|amount| (0..1 << bits).contains(amount)),
+            Kind::Extend => self
+                .extend(None)
+                .filter(|extend| extend >> 3 & 3 != Extend::Nothing as i64),
             Kind::AnyExtend(plain) => self.extend(Some(plain as i64)),
             Kind::Position { step, bits } => {
                 let (amount, step) = (self.shift("lsl").unwrap_or(0), i64::from(step));
                 (amount % step == 0 && (0..step << bits).contains(&amount)).then_some(amount)
             }
             Kind::Condition | Kind::OppositeCondition => self.keyword(kind),
-            Kind::Named(names) => self.keyword(kind).or_else(|| self.number_in(0..names.numbers())),
-            Kind::ConditionSuffix => self.take(|item| if let Item::Suffix(code) = *item { Some(code) } else { None }),
+            Kind::Named(names) => self
+                .keyword(kind)
+                .or_else(|| self.number_in(0..names.numbers())),
+            Kind::ConditionSuffix => self.take(|item| {
+                if let Item::Suffix(code) = *item {
+                    Some(code)
+                } else {
+                    None
+                }
+            }),
             Kind::Fixed(text) => self.fixed(text).map(|()| 0),
-            Kind::Offset { bits, size, closing } => {
+            Kind::Offset {
+                bits,
+                size,
+                closing,
+            } => {
                 let offset = self.number().or((closing == "]").then_some(0))?;
-                require(offset & ((1 << size) - 1) == 0 && matches!(offset >> (size + bits - 1), 0 | -1))?;
+                require(
+                    offset & ((1 << size) - 1) == 0
+                        && matches!(offset >> (size + bits - 1), 0 | -1),
+                )?;
                 (closing.is_empty() || self.closing(closing).is_some()).then_some(offset)
             }
             _ => unreachable!("{kind:?} is not a constant"),
@@ -327,5 +434,8 @@ impl Fitted<'_> {
 }
 
 fn extension(name: &str) -> Option<i64> {
-    Extend::FULL_NAMES.iter().position(|&known| known == name).map(|option| option as i64)
+    Extend::FULL_NAMES
+        .iter()
+        .position(|&known| known == name)
+        .map(|option| option as i64)
 }

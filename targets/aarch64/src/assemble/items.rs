@@ -37,8 +37,10 @@ pub enum Item {
 
 pub type Items = Vec<Item>;
 
-const MODIFIERS: [&str; 13] =
-    ["lsl", "lsr", "asr", "ror", "msl", "uxtb", "uxth", "uxtw", "uxtx", "sxtb", "sxth", "sxtw", "sxtx"];
+const MODIFIERS: [&str; 13] = [
+    "lsl", "lsr", "asr", "ror", "msl", "uxtb", "uxth", "uxtw", "uxtx", "sxtb", "sxth", "sxtw",
+    "sxtx",
+];
 
 /// Each shape, and what it means before the index of a lane.
 const SHAPES: [(&str, &str); 15] = [
@@ -90,7 +92,12 @@ impl Parser<'_, '_> {
     fn is_at_label(&self) -> bool {
         let position = self.items.len();
         let is_label = |kind| matches!(kind, Kind::Target(_) | Kind::Page);
-        let takes_label = |opcode| row(opcode).fields.get(position).is_some_and(|field| is_label(field.kind));
+        let takes_label = |opcode| {
+            row(opcode)
+                .fields
+                .get(position)
+                .is_some_and(|field| is_label(field.kind))
+        };
         // Rows with labels come last among those of their mnemonic.
         self.rows.iter().rev().take(2).copied().any(takes_label)
     }
@@ -105,15 +112,41 @@ impl Parser<'_, '_> {
 
     fn literal(&mut self) -> Result<()> {
         let size = match (row(self.rows[0]).mnemonic, &self.items[..]) {
-            ("ldrsw", [_]) | ("ldr", [Item::Register(NamedRegister { letter: b'w' | b's', .. }, _)]) => 4,
-            ("ldr", [Item::Register(NamedRegister { letter: b'x' | b'd', .. }, _)]) => 8,
+            ("ldrsw", [_])
+            | (
+                "ldr",
+                [
+                    Item::Register(
+                        NamedRegister {
+                            letter: b'w' | b's',
+                            ..
+                        },
+                        _,
+                    ),
+                ],
+            ) => 4,
+            (
+                "ldr",
+                [
+                    Item::Register(
+                        NamedRegister {
+                            letter: b'x' | b'd',
+                            ..
+                        },
+                        _,
+                    ),
+                ],
+            ) => 8,
             ("ldr", [Item::Register(NamedRegister { letter: b'q', .. }, _)]) => 16,
             _ => return Err("only a load of 4, 8 or 16 bytes can take `=value'".into()),
         };
         self.cursor.advance(1);
         self.cursor.eat(b'#');
         let value = self.assembler.wide_number(self.cursor)?;
-        self.items.push(Item::Address(&operators::PLAIN, self.assembler.literal(value, size)));
+        self.items.push(Item::Address(
+            &operators::PLAIN,
+            self.assembler.literal(value, size),
+        ));
         Ok(())
     }
 
@@ -123,13 +156,21 @@ impl Parser<'_, '_> {
         }
         let name = self.cursor.word();
         self.cursor.expect(b':')?;
-        operators::by_name(name).map(Some).ok_or_else(|| format!("unknown relocation `:{}:'", lossy(name)))
+        operators::by_name(name)
+            .map(Some)
+            .ok_or_else(|| format!("unknown relocation `:{}:'", lossy(name)))
     }
 
     fn memory(&mut self) -> Result<()> {
         self.cursor.advance(1);
         match self.register() {
-            Some((NamedRegister { letter: b'x', register }, _)) if register != ZR => {
+            Some((
+                NamedRegister {
+                    letter: b'x',
+                    register,
+                },
+                _,
+            )) if register != ZR => {
                 self.items.push(Item::Base(register));
             }
             _ => return Err("the base of an address must be a 64-bit register or sp".into()),
@@ -138,7 +179,11 @@ impl Parser<'_, '_> {
             self.simple()?;
         }
         self.cursor.expect(b']')?;
-        self.items.push(Item::Closing(if self.cursor.eat(b'!') { "]!" } else { "]" }));
+        self.items.push(Item::Closing(if self.cursor.eat(b'!') {
+            "]!"
+        } else {
+            "]"
+        }));
         Ok(())
     }
 
@@ -150,18 +195,27 @@ impl Parser<'_, '_> {
             self.cursor.advance(1);
             let (next, next_shapes) = self.vector()?;
             let length = (number(next).wrapping_sub(number(first)) % 32 + 1) as u8;
-            if next_shapes != shapes || length <= count || (separator == b',' && length != count + 1) {
+            if next_shapes != shapes
+                || length <= count
+                || (separator == b',' && length != count + 1)
+            {
                 return Err("a list must have consecutive registers of one shape".into());
             }
             count = length;
         }
         self.cursor.expect(b'}')?;
-        self.with_lane((shapes.0, shapes.0), |shape| Item::List { first, shape, count })
+        self.with_lane((shapes.0, shapes.0), |shape| Item::List {
+            first,
+            shape,
+            count,
+        })
     }
 
     fn vector(&mut self) -> Result<(Register, (&'static str, &'static str))> {
         let vector = self.register().filter(|(named, _)| named.letter == b'v');
-        vector.map(|(named, shapes)| (named.register, shapes)).ok_or_else(|| "expected a vector register".into())
+        vector
+            .map(|(named, shapes)| (named.register, shapes))
+            .ok_or_else(|| "expected a vector register".into())
     }
 
     /// Takes a register and its entry of `SHAPES`, if one is next.
@@ -169,10 +223,16 @@ impl Parser<'_, '_> {
     fn register(&mut self) -> Option<(NamedRegister, (&'static str, &'static str))> {
         let mut ahead = *self.cursor;
         let word = ahead.word();
-        let (name, shape) = word.split_at(word.iter().position(|&byte| byte == b'.').unwrap_or(word.len()));
+        let (name, shape) = word.split_at(
+            word.iter()
+                .position(|&byte| byte == b'.')
+                .unwrap_or(word.len()),
+        );
         let named = self.aliases.register(name)?;
         let shapes = match named.letter {
-            b'v' => *SHAPES.iter().find(|(known, _)| shape.eq_ignore_ascii_case(known.as_bytes()))?,
+            b'v' => *SHAPES
+                .iter()
+                .find(|(known, _)| shape.eq_ignore_ascii_case(known.as_bytes()))?,
             _ => shape.is_empty().then_some(("", ""))?,
         };
         *self.cursor = ahead;
@@ -180,18 +240,29 @@ impl Parser<'_, '_> {
     }
 
     #[inline]
-    fn with_lane(&mut self, shapes: (&'static str, &'static str), item: impl Fn(&'static str) -> Item) -> Result<()> {
+    fn with_lane(
+        &mut self,
+        shapes: (&'static str, &'static str),
+        item: impl Fn(&'static str) -> Item,
+    ) -> Result<()> {
         if !self.cursor.eat(b'[') {
             self.items.push(item(shapes.0));
             return Ok(());
         }
-        self.items.extend([item(shapes.1), Item::Lane(self.assembler.constant(self.cursor)?)]);
+        self.items.extend([
+            item(shapes.1),
+            Item::Lane(self.assembler.constant(self.cursor)?),
+        ]);
         self.cursor.expect(b']')
     }
 
     /// An operand without brackets or braces around it.
     fn simple(&mut self) -> Result<()> {
-        if self.cursor.peek().is_some_and(|byte| !matches!(byte, b'#' | b':' | b'-' | b'0'..=b'9')) {
+        if self
+            .cursor
+            .peek()
+            .is_some_and(|byte| !matches!(byte, b'#' | b':' | b'-' | b'0'..=b'9'))
+        {
             if let Some((named, shapes)) = self.register() {
                 return self.with_lane(shapes, |shape| Item::Register(named, shape));
             }
@@ -214,12 +285,18 @@ impl Parser<'_, '_> {
     fn modifier(&mut self) -> Result<bool> {
         let mut ahead = *self.cursor;
         let word = ahead.take_while(|byte| byte.is_ascii_alphabetic() || byte == b'_');
-        let Some(name) = MODIFIERS.iter().find(|known| word.eq_ignore_ascii_case(known.as_bytes())) else {
+        let Some(name) = MODIFIERS
+            .iter()
+            .find(|known| word.eq_ignore_ascii_case(known.as_bytes()))
+        else {
             return Ok(false);
         };
         *self.cursor = ahead;
-        let has_amount = self.cursor.eat(b'#') || !matches!(self.cursor.peek(), None | Some(b',' | b']'));
-        let amount = has_amount.then(|| self.assembler.constant(self.cursor)).transpose()?;
+        let has_amount =
+            self.cursor.eat(b'#') || !matches!(self.cursor.peek(), None | Some(b',' | b']'));
+        let amount = has_amount
+            .then(|| self.assembler.constant(self.cursor))
+            .transpose()?;
         self.items.push(Item::Modifier(name, amount));
         Ok(true)
     }
@@ -228,7 +305,8 @@ impl Parser<'_, '_> {
     fn keyword(&mut self) -> bool {
         let mut ahead = *self.cursor;
         let mut fields = self.rows.iter().flat_map(|&opcode| row(opcode).fields);
-        let word = Word::new(ahead.word()).filter(|word| fields.any(|field| fit::keyword(field.kind, word).is_some()));
+        let word = Word::new(ahead.word())
+            .filter(|word| fields.any(|field| fit::keyword(field.kind, word).is_some()));
         let Some(word) = word else { return false };
         *self.cursor = ahead;
         self.items.push(Item::Keyword(word));
@@ -238,9 +316,13 @@ impl Parser<'_, '_> {
     /// Takes a decimal number with a point or an exponent.
     fn float(&mut self) -> Option<f64> {
         let mut ahead = *self.cursor;
-        let text = ahead.take_while(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-'));
+        let text =
+            ahead.take_while(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-'));
         let has_point = text.iter().any(|byte| matches!(byte, b'.' | b'e' | b'E'));
-        let value = str::from_utf8(has_point.then_some(text)?).ok()?.parse().ok()?;
+        let value = str::from_utf8(has_point.then_some(text)?)
+            .ok()?
+            .parse()
+            .ok()?;
         *self.cursor = ahead;
         Some(value)
     }

@@ -7,7 +7,9 @@ mod items;
 mod operators;
 mod words;
 
-use rcc_assembler::{Assembler, Cursor, Dialect, Expression, InstructionFixup, Result, Syntax, lossy};
+use rcc_assembler::{
+    Assembler, Cursor, Dialect, Expression, InstructionFixup, Result, Syntax, lossy,
+};
 use rcc_codegen::machine::MachineOpcode;
 use rcc_codegen::target::Encoding;
 use rcc_objwriter::FixupKind;
@@ -51,7 +53,8 @@ struct Reader {
 }
 
 fn rows_of(mnemonic: &[u8]) -> Option<Rows> {
-    let position = BY_MNEMONIC.binary_search_by(|(known, _)| known.bytes().cmp(mnemonic.iter().copied()));
+    let position =
+        BY_MNEMONIC.binary_search_by(|(known, _)| known.bytes().cmp(mnemonic.iter().copied()));
     position.ok().map(|position| BY_MNEMONIC[position].1)
 }
 
@@ -65,7 +68,9 @@ fn encode_items(rows: Rows, items: &mut Items, encoding: &mut Encoding) -> Resul
     match half.or(fitted.fixup) {
         Some((kind, target)) if let Some((value, field)) = target.constant().zip(kind.field()) => {
             let written = field.write(&mut encoding.bytes, value);
-            written.map(|()| None).map_err(|_| format!("{value} is out of range for `{}'", row(opcode).mnemonic))
+            written
+                .map(|()| None)
+                .map_err(|_| format!("{value} is out of range for `{}'", row(opcode).mnemonic))
         }
         fixup => Ok(fixup),
     }
@@ -76,19 +81,29 @@ impl Reader {
     fn begin(&mut self, mnemonic: &[u8]) -> Option<Rows> {
         self.items.clear();
         rows_of(mnemonic).or_else(|| {
-            let suffix = mnemonic.strip_prefix(b"b.").or(mnemonic.strip_prefix(b"b"))?;
+            let suffix = mnemonic
+                .strip_prefix(b"b.")
+                .or(mnemonic.strip_prefix(b"b"))?;
             self.items.push(Item::Suffix(condition::by_name(suffix)?));
             rows_of(b"b")
         })
     }
 
     fn emit(&mut self, assembler: &mut Assembler<'_>, rows: Rows) -> Result<()> {
-        let mut unknown = self.items.iter().enumerate().filter_map(|(position, item)| match item {
-            Item::Unknown(value) => Some((position, *value)),
-            _ => None,
-        });
+        let mut unknown = self
+            .items
+            .iter()
+            .enumerate()
+            .filter_map(|(position, item)| match item {
+                Item::Unknown(value) => Some((position, *value)),
+                _ => None,
+            });
         if let Some((position, value)) = unknown.next() {
-            let is_alone = unknown.next().is_none() && !self.items.iter().any(|item| matches!(item, Item::Address(..)));
+            let is_alone = unknown.next().is_none()
+                && !self
+                    .items
+                    .iter()
+                    .any(|item| matches!(item, Item::Address(..)));
             if !is_alone {
                 return Err("only one operand of an instruction may await its value".into());
             }
@@ -125,13 +140,27 @@ impl Syntax for Reader {
         if operands.peek() == Some(b'.') && operands.eat_word(".req") {
             return self.aliases.define(assembler, mnemonic, operands);
         }
-        let rows = self.begin(mnemonic).ok_or_else(|| format!("unknown mnemonic `{}'", lossy(mnemonic)))?;
+        let rows = self
+            .begin(mnemonic)
+            .ok_or_else(|| format!("unknown mnemonic `{}'", lossy(mnemonic)))?;
         assembler.align_for_instruction();
         let mut text = *operands;
-        Parser { assembler, cursor: operands, aliases: &self.aliases, rows, items: &mut self.items }
-            .operands()
-            .and_then(|()| self.emit(assembler, rows))
-            .map_err(|problem| format!("{problem} -- `{} {}'", lossy(mnemonic), lossy(text.take_rest())))
+        Parser {
+            assembler,
+            cursor: operands,
+            aliases: &self.aliases,
+            rows,
+            items: &mut self.items,
+        }
+        .operands()
+        .and_then(|()| self.emit(assembler, rows))
+        .map_err(|problem| {
+            format!(
+                "{problem} -- `{} {}'",
+                lossy(mnemonic),
+                lossy(text.take_rest())
+            )
+        })
     }
 
     fn directive<'a>(
@@ -144,7 +173,10 @@ impl Syntax for Reader {
     }
 
     fn dwarf_register(&self, name: &[u8]) -> Option<u16> {
-        let named = self.aliases.register(name).filter(|named| named.register != registers::ZR)?;
+        let named = self
+            .aliases
+            .register(name)
+            .filter(|named| named.register != registers::ZR)?;
         Some(registers::dwarf_number(named.register))
     }
 }

@@ -38,7 +38,13 @@ const fn elf(code: u16) -> FixupKind {
 
 /// The codes for up to eight bytes alternate with those of their unchecked forms. That for sixteen lies apart.
 const fn accesses(first: u16, widest: u16) -> Use {
-    Access([elf(first), elf(first + 2), elf(first + 4), elf(first + 6), elf(widest)])
+    Access([
+        elf(first),
+        elf(first + 2),
+        elf(first + 4),
+        elf(first + 6),
+        elf(widest),
+    ])
 }
 
 pub static PLAIN: Operator = Operator("", &[Distance, Page(Arm64Page21)]);
@@ -96,9 +102,21 @@ static OPERATORS: &[Operator] = &[
     Operator("tprel_hi12", &[High(Arm64TpOffsetHigh12)]),
     Operator("tprel", &[Low(elf(550))]),
     Operator("tprel_lo12", &[Low(elf(550)), accesses(552, 570)]),
-    Operator("tprel_lo12_nc", &[Low(Arm64TpOffsetLow12), accesses(553, 571)]),
-    Operator("tlsdesc", &[Page(Arm64TlsDescriptorPage21), Literal(560), Adr(561)]),
-    Operator("tlsdesc_lo12", &[Low(Arm64TlsDescriptorAddLow12), Pointer(Arm64TlsDescriptorLoadLow12)]),
+    Operator(
+        "tprel_lo12_nc",
+        &[Low(Arm64TpOffsetLow12), accesses(553, 571)],
+    ),
+    Operator(
+        "tlsdesc",
+        &[Page(Arm64TlsDescriptorPage21), Literal(560), Adr(561)],
+    ),
+    Operator(
+        "tlsdesc_lo12",
+        &[
+            Low(Arm64TlsDescriptorAddLow12),
+            Pointer(Arm64TlsDescriptorLoadLow12),
+        ],
+    ),
     Operator("tlsdesc_off_g1", &[Half(1, 565)]),
     Operator("tlsdesc_off_g0_nc", &[Half(0, 566)]),
 ];
@@ -119,7 +137,9 @@ pub const RELOCATIONS: &[(&str, u16)] = &[
 ];
 
 pub fn by_name(name: &[u8]) -> Option<&'static Operator> {
-    OPERATORS.iter().find(|operator| name.eq_ignore_ascii_case(operator.0.as_bytes()))
+    OPERATORS
+        .iter()
+        .find(|operator| name.eq_ignore_ascii_case(operator.0.as_bytes()))
 }
 
 impl Operator {
@@ -130,7 +150,9 @@ impl Operator {
             | (Low(fixup), Kind::Low)
             | (High(fixup), Kind::High)
             | (Pointer(fixup), Kind::Memory(3)) => Some(fixup),
-            (Adr(code), Kind::Target(Arm64Adr21)) | (Literal(code), Kind::Target(Arm64Load19)) => Some(elf(code)),
+            (Adr(code), Kind::Target(Arm64Adr21)) | (Literal(code), Kind::Target(Arm64Load19)) => {
+                Some(elf(code))
+            }
             (Access(fixups), Kind::Memory(size)) => Some(fixups[usize::from(size)]),
             _ => None,
         })
@@ -140,7 +162,9 @@ impl Operator {
 /// Rewrites an operand such as `:abs_g1:name` as zero and a shift, and returns the fixup for the zero.
 #[inline]
 pub fn lower_half(rows: Rows, items: &mut Items) -> Result<Fixup> {
-    let [_, Item::Address(&Operator(name, &[usage]), target)] = items[..] else { return Ok(None) };
+    let [_, Item::Address(&Operator(name, &[usage]), target)] = items[..] else {
+        return Ok(None);
+    };
     // An instruction with a signed relocation becomes `movz` or `movn`, so it cannot be `movk`.
     let (index, kind, may_keep) = match usage {
         Half(index, code) => (index, elf(code), name.ends_with("_nc")),

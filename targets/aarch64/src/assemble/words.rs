@@ -18,7 +18,10 @@ impl Word {
         let mut bytes = [0; 23];
         bytes.get_mut(..text.len())?.copy_from_slice(text);
         bytes.make_ascii_lowercase();
-        Some(Self { bytes, length: text.len() as u8 })
+        Some(Self {
+            bytes,
+            length: text.len() as u8,
+        })
     }
 
     pub fn text(&self) -> &[u8] {
@@ -50,7 +53,9 @@ fn built_in(name: &[u8]) -> Option<NamedRegister> {
         [_, ones @ b'0'..=b'9'] => ones - b'0',
         [_, tens @ b'1'..=b'3', ones @ b'0'..=b'9'] => (tens - b'0') * 10 + (ones - b'0'),
         _ => {
-            let special = SPECIAL_NAMES.iter().find(|(known, ..)| name.eq_ignore_ascii_case(known.as_bytes()));
+            let special = SPECIAL_NAMES
+                .iter()
+                .find(|(known, ..)| name.eq_ignore_ascii_case(known.as_bytes()));
             return special.map(|&(_, letter, register)| NamedRegister { letter, register });
         }
     };
@@ -60,7 +65,10 @@ fn built_in(name: &[u8]) -> Option<NamedRegister> {
         b'b' | b'h' | b's' | b'd' | b'q' | b'v' if number < 32 => FIRST_VECTOR,
         _ => return None,
     };
-    Some(NamedRegister { letter, register: Register(first + u32::from(number)) })
+    Some(NamedRegister {
+        letter,
+        register: Register(first + u32::from(number)),
+    })
 }
 
 /// Keyed in lower case.
@@ -70,17 +78,32 @@ pub struct Aliases(FxHashMap<Vec<u8>, NamedRegister>);
 impl Aliases {
     #[inline]
     pub fn register(&self, name: &[u8]) -> Option<NamedRegister> {
-        built_in(name)
-            .or_else(|| if self.0.is_empty() { None } else { self.0.get(&name.to_ascii_lowercase()).copied() })
+        built_in(name).or_else(|| {
+            if self.0.is_empty() {
+                None
+            } else {
+                self.0.get(&name.to_ascii_lowercase()).copied()
+            }
+        })
     }
 
-    pub fn define(&mut self, assembler: &mut Assembler<'_>, name: &[u8], cursor: &mut Cursor<'_>) -> Result<()> {
+    pub fn define(
+        &mut self,
+        assembler: &mut Assembler<'_>,
+        name: &[u8],
+        cursor: &mut Cursor<'_>,
+    ) -> Result<()> {
         let target = cursor.word();
-        let target = self.register(target).ok_or_else(|| format!("unknown register `{}'", lossy(target)))?;
+        let target = self
+            .register(target)
+            .ok_or_else(|| format!("unknown register `{}'", lossy(target)))?;
         match self.register(name) {
             None => drop(self.0.insert(name.to_vec(), target)),
             Some(known) if known == target => {}
-            Some(_) => assembler.warn(format!("ignoring redefinition of register `{}'", lossy(name))),
+            Some(_) => assembler.warn(format!(
+                "ignoring redefinition of register `{}'",
+                lossy(name)
+            )),
         }
         Ok(())
     }

@@ -18,13 +18,31 @@ const FITS: &str = "an immediate is chosen to fit its field";
 /// The word for a register and a scaled offset from another, if that is what the instruction has. Half of all do.
 #[inline(always)]
 pub fn plain_access(opcode: MachineOpcode, operands: &[Operand]) -> Option<u32> {
-    let &[Operand::Register(data, _), Operand::Register(base, _), Operand::None, Operand::Immediate(offset)] = operands
+    let &[
+        Operand::Register(data, _),
+        Operand::Register(base, _),
+        Operand::None,
+        Operand::Immediate(offset),
+    ] = operands
     else {
         return None;
     };
     let row = row(opcode);
-    let [Field { place: 0, .. }, Field { kind: Kind::Memory(size), .. }] = *row.fields else { return None };
-    let word = row.form.0 | SCALED_OFFSET | (offset as u32 >> size) << 10 | number(base) << 5 | number(data);
+    let [
+        Field { place: 0, .. },
+        Field {
+            kind: Kind::Memory(size),
+            ..
+        },
+    ] = *row.fields
+    else {
+        return None;
+    };
+    let word = row.form.0
+        | SCALED_OFFSET
+        | (offset as u32 >> size) << 10
+        | number(base) << 5
+        | number(data);
     (!row.is_pseudo && immediates::is_scaled_offset(offset, size)).then_some(word)
 }
 
@@ -59,16 +77,26 @@ fn place(bits: u32, place: u8) -> u32 {
 /// Leaves the field empty, for the linker or the emitter.
 fn await_address(kind: Kind, target: Operand, encoding: &mut Encoding) -> u32 {
     let (offset, kind) = (encoding.bytes.len() as u32, relocation(kind, target).0);
-    encoding.fixups.push(CodeFixup { offset, kind, target, bias: 0 });
+    encoding.fixups.push(CodeFixup {
+        offset,
+        kind,
+        target,
+        bias: 0,
+    });
     0
 }
 
 #[inline]
 fn memory(size: u8, parts: &[Operand], encoding: &mut Encoding) -> u32 {
-    let base = parts[0].register().expect("frame lowering has replaced slots");
+    let base = parts[0]
+        .register()
+        .expect("frame lowering has replaced slots");
     let rest = match (parts[1], parts[2]) {
         (Operand::Register(index, _), Operand::Immediate(extend)) => {
-            REGISTER_OFFSET | number(index) << 16 | (extend as u32 >> 3) << 13 | u32::from(extend & 7 != 0) << 12
+            REGISTER_OFFSET
+                | number(index) << 16
+                | (extend as u32 >> 3) << 13
+                | u32::from(extend & 7 != 0) << 12
         }
         (_, Operand::Immediate(offset)) if immediates::is_scaled_offset(offset, size) => {
             SCALED_OFFSET | (offset as u32 >> size) << 10
@@ -93,9 +121,13 @@ fn unsigned(value: i64, bits: u8) -> Option<u32> {
 #[inline]
 pub fn constant(field: &Field, value: i64, parts: &[Operand]) -> Option<u32> {
     let placed = |bits| place(bits, field.place);
-    let bit_field = |rotation: i64, top: i64, bits: u8| ((rotation & i64::from(bits - 1)) << 16 | top << 10) as u32;
+    let bit_field = |rotation: i64, top: i64, bits: u8| {
+        ((rotation & i64::from(bits - 1)) << 16 | top << 10) as u32
+    };
     Some(match field.kind {
-        Kind::Unsigned(bits) | Kind::Lane(bits) | Kind::Rotation(bits) => placed(unsigned(value, bits)?),
+        Kind::Unsigned(bits) | Kind::Lane(bits) | Kind::Rotation(bits) => {
+            placed(unsigned(value, bits)?)
+        }
         Kind::Byte => placed(unsigned(value, 8)?),
         Kind::Condition | Kind::ConditionSuffix => placed(unsigned(value, 4)?),
         Kind::Named(_) => placed(unsigned(value, 16)?),
@@ -104,18 +136,29 @@ pub fn constant(field: &Field, value: i64, parts: &[Operand]) -> Option<u32> {
         Kind::HighBit => placed(unsigned(value - 32, 5)?),
         Kind::Position { step, bits } => placed(unsigned(value / i64::from(step), bits)?),
         Kind::Offset { bits, size, .. } => placed(signed(value >> size, bits)?),
-        Kind::Target(fixup) => placed(signed(value >> 2, if fixup == FixupKind::Arm64TestBranch14 { 14 } else { 19 })?),
+        Kind::Target(fixup) => placed(signed(
+            value >> 2,
+            if fixup == FixupKind::Arm64TestBranch14 {
+                14
+            } else {
+                19
+            },
+        )?),
         Kind::ByteMask => placed(immediates::byte_mask(value)?),
         Kind::Float => placed(immediates::float(value)?),
         Kind::Addend => immediates::addend(value)? << 10,
         Kind::Logical(bits) => immediates::logical(value, bits.into())? << 10,
         Kind::NegatedAddend => immediates::addend(-value)? << 10,
         Kind::InvertedLogical(bits) => immediates::logical(!value, bits.into())? << 10,
-        Kind::Halfword { bits, is_inverted } => immediates::halfword(value, bits, is_inverted)? << 5,
+        Kind::Halfword { bits, is_inverted } => {
+            immediates::halfword(value, bits, is_inverted)? << 5
+        }
         Kind::LeftShift(bits) => bit_field(-value, i64::from(bits) - 1 - value, bits),
         Kind::Extracted(bits) => bit_field(value, value + immediate(parts[1]) - 1, bits),
         Kind::Deposited(bits) => bit_field(-value, immediate(parts[1]) - 1, bits),
-        Kind::Shift(bits) => unsigned(value >> 6, 2)? << 22 | unsigned(value & 0x3f, bits.ilog2() as u8)? << 10,
+        Kind::Shift(bits) => {
+            unsigned(value >> 6, 2)? << 22 | unsigned(value & 0x3f, bits.ilog2() as u8)? << 10
+        }
         Kind::Extend if value as usize >> 3 >= Extend::NAMES.len() => return None,
         Kind::Extend | Kind::AnyExtend(_) => unsigned(value, 6)? << 10,
         Kind::ListLane(size) => {

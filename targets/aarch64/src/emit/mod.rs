@@ -23,7 +23,10 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
         code_alignment: 4,
         data_alignment: -8,
         return_address: 30,
-        initial: &[UnwindStep::DefineFrame { register: 31, offset: 0 }],
+        initial: &[UnwindStep::DefineFrame {
+            register: 31,
+            offset: 0,
+        }],
     },
     comment: "//",
     protections_property: 0xc000_0000,
@@ -32,8 +35,15 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
 };
 
 #[inline(never)]
-fn encode_expanded(opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding) {
-    expand::expand(opcode, operands, reach, |opcode, operands| encode::encode(opcode, operands, encoding));
+fn encode_expanded(
+    opcode: MachineOpcode,
+    operands: &[Operand],
+    reach: Reach,
+    encoding: &mut Encoding,
+) {
+    expand::expand(opcode, operands, reach, |opcode, operands| {
+        encode::encode(opcode, operands, encoding)
+    });
 }
 
 impl Encoder for AArch64 {
@@ -41,14 +51,27 @@ impl Encoder for AArch64 {
         &FORMAT
     }
 
-    fn encode(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, encoding: &mut Encoding) {
+    fn encode(
+        &self,
+        opcode: MachineOpcode,
+        operands: &[Operand],
+        reach: Reach,
+        encoding: &mut Encoding,
+    ) {
         match encode::plain_access(opcode, operands) {
             Some(word) => encoding.bytes.extend_from_slice(&word.to_le_bytes()),
             None => encode_expanded(opcode, operands, reach, encoding),
         }
     }
 
-    fn print(&self, opcode: MachineOpcode, operands: &[Operand], reach: Reach, namer: &dyn Namer, text: &mut String) {
+    fn print(
+        &self,
+        opcode: MachineOpcode,
+        operands: &[Operand],
+        reach: Reach,
+        namer: &dyn Namer,
+        text: &mut String,
+    ) {
         expand::expand(opcode, operands, reach, |opcode, operands| {
             print::print(opcode, operands, namer, text).expect("a string takes any text");
         });
@@ -59,7 +82,11 @@ impl Encoder for AArch64 {
         if self.features & (SHA3 | FP16FML | DOTPROD) != 0 {
             return "\t.arch\tarmv8.6-a+aes+sha2+sha3+fp16+fp16fml\n".into();
         }
-        let enabled = EXTENSIONS.iter().filter(|(bit, _)| self.features & bit != 0);
-        enabled.map(|(_, name)| format!("\t.arch_extension\t{name}\n")).collect()
+        let enabled = EXTENSIONS
+            .iter()
+            .filter(|(bit, _)| self.features & bit != 0);
+        enabled
+            .map(|(_, name)| format!("\t.arch_extension\t{name}\n"))
+            .collect()
     }
 }

@@ -11,7 +11,12 @@ use crate::immediates::{Extend, Shift};
 use crate::instructions::{Kind, immediate, row};
 use crate::registers::{SP, ZR, after, number};
 
-pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, text: &mut String) -> fmt::Result {
+pub fn print(
+    opcode: MachineOpcode,
+    operands: &[Operand],
+    namer: &dyn Namer,
+    text: &mut String,
+) -> fmt::Result {
     let row = row(opcode);
     write!(text, "\t{}", row.mnemonic)?;
     let mut separator = "\t";
@@ -19,19 +24,29 @@ pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, tex
         let parts = &operands[field.position.into()..];
         match field.kind {
             Kind::Position { .. } if immediate(parts[0]) == 0 => continue,
-            Kind::Lane(_) | Kind::ListLane(_) | Kind::FactorLane(_) | Kind::TopLane | Kind::ConditionSuffix => {}
+            Kind::Lane(_)
+            | Kind::ListLane(_)
+            | Kind::FactorLane(_)
+            | Kind::TopLane
+            | Kind::ConditionSuffix => {}
             _ => text.push_str(std::mem::replace(&mut separator, ", ")),
         }
         match (field.kind, parts[0]) {
             (Kind::Memory(_), _) => memory(field.kind, parts, namer, text)?,
-            (Kind::Register(before, after), Operand::Register(name, _)) => register(before, name, after, text)?,
-            (Kind::RegisterOrStack(letter), Operand::Register(name, _)) => register(letter, name, "", text)?,
+            (Kind::Register(before, after), Operand::Register(name, _)) => {
+                register(before, name, after, text)?
+            }
+            (Kind::RegisterOrStack(letter), Operand::Register(name, _)) => {
+                register(letter, name, "", text)?
+            }
             (Kind::Pair(letter), Operand::Register(first, _)) => {
                 write!(text, "{letter}{}, ", number(first))?;
                 register(letter, after(first), "", text)?;
             }
             (Kind::Step, Operand::Register(name, _)) => register("x", name, "", text)?,
-            (Kind::List(shape, count), Operand::Register(first, _)) => list(first, shape, count, text)?,
+            (Kind::List(shape, count), Operand::Register(first, _)) => {
+                list(first, shape, count, text)?
+            }
             (kind, Operand::Immediate(value)) => constant(kind, value, parts, text)?,
             (kind, target) => address(kind, target, namer, text)?,
         }
@@ -49,7 +64,12 @@ fn register(before: &str, register: Register, after: &str, text: &mut String) ->
 
 fn list(first: Register, shape: &str, count: u8, text: &mut String) -> fmt::Result {
     for index in 0..u32::from(count) {
-        write!(text, "{} v{}{shape}", if index == 0 { '{' } else { ',' }, (number(first) + index) % 32)?;
+        write!(
+            text,
+            "{} v{}{shape}",
+            if index == 0 { '{' } else { ',' },
+            (number(first) + index) % 32
+        )?;
     }
     write!(text, " }}")
 }
@@ -64,10 +84,26 @@ fn address(kind: Kind, target: Operand, namer: &dyn Namer, text: &mut String) ->
 }
 
 fn memory(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut String) -> fmt::Result {
-    register("[x", parts[0].register().expect("frame lowering has replaced slots"), "", text)?;
+    register(
+        "[x",
+        parts[0]
+            .register()
+            .expect("frame lowering has replaced slots"),
+        "",
+        text,
+    )?;
     match (parts[1], parts[2]) {
         (Operand::Register(index, _), Operand::Immediate(extend)) => {
-            register(if extend >> 3 == Extend::Nothing as i64 { ", x" } else { ", w" }, index, "", text)?;
+            register(
+                if extend >> 3 == Extend::Nothing as i64 {
+                    ", x"
+                } else {
+                    ", w"
+                },
+                index,
+                "",
+                text,
+            )?;
             if extend != Extend::Nothing.shifted(0) {
                 text.push_str(", ");
                 constant(Kind::Extend, extend, &[], text)?;
@@ -85,20 +121,41 @@ fn memory(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut String) -
 
 fn constant(kind: Kind, value: i64, parts: &[Operand], text: &mut String) -> fmt::Result {
     match kind {
-        Kind::Lane(_) | Kind::ListLane(_) | Kind::FactorLane(_) | Kind::TopLane => write!(text, "[{value}]"),
+        Kind::Lane(_) | Kind::ListLane(_) | Kind::FactorLane(_) | Kind::TopLane => {
+            write!(text, "[{value}]")
+        }
         Kind::Addend if value >= 0x1000 => write!(text, "#{}, lsl #12", value >> 12),
         Kind::Logical(32) => write!(text, "#{:#x}", value as u32),
         Kind::Logical(_) | Kind::ByteMask => write!(text, "#{value:#x}"),
-        Kind::Extracted(_) | Kind::Deposited(_) => write!(text, "#{value}, #{}", immediate(parts[1])),
-        Kind::Shift(_) => write!(text, "{} #{}", Shift::NAMES[value as usize >> 6], value & 0x3f),
+        Kind::Extracted(_) | Kind::Deposited(_) => {
+            write!(text, "#{value}, #{}", immediate(parts[1]))
+        }
+        Kind::Shift(_) => write!(
+            text,
+            "{} #{}",
+            Shift::NAMES[value as usize >> 6],
+            value & 0x3f
+        ),
         Kind::Extend if value & 7 == 0 => text.write_str(Extend::NAMES[value as usize >> 3]),
-        Kind::Extend => write!(text, "{} #{}", Extend::NAMES[value as usize >> 3], value & 7),
-        Kind::AnyExtend(_) => write!(text, "{} #{}", Extend::FULL_NAMES[value as usize >> 3], value & 7),
+        Kind::Extend => write!(
+            text,
+            "{} #{}",
+            Extend::NAMES[value as usize >> 3],
+            value & 7
+        ),
+        Kind::AnyExtend(_) => write!(
+            text,
+            "{} #{}",
+            Extend::FULL_NAMES[value as usize >> 3],
+            value & 7
+        ),
         Kind::Rotation(_) => write!(text, "ror #{value}"),
         Kind::Named(names) => names.write(value, text),
         Kind::Position { .. } => write!(text, "lsl #{value}"),
         Kind::Float => write!(text, "#{:?}", f64::from_bits(value as u64)),
-        Kind::Condition | Kind::OppositeCondition => text.write_str(condition::NAMES[value as usize]),
+        Kind::Condition | Kind::OppositeCondition => {
+            text.write_str(condition::NAMES[value as usize])
+        }
         Kind::ConditionSuffix => write!(text, ".{}", condition::NAMES[value as usize]),
         Kind::Fixed(fixed) => text.write_str(fixed),
         Kind::Target(_) => write!(text, ".{value:+}"),

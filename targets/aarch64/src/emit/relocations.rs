@@ -5,8 +5,13 @@ use rcc_objwriter::FixupKind::{self, *};
 
 use crate::instructions::Kind;
 
-pub const ACCESSES: [FixupKind; 5] =
-    [Arm64Access8Low12, Arm64Access16Low12, Arm64Access32Low12, Arm64Access64Low12, Arm64Access128Low12];
+pub const ACCESSES: [FixupKind; 5] = [
+    Arm64Access8Low12,
+    Arm64Access16Low12,
+    Arm64Access32Low12,
+    Arm64Access64Low12,
+    Arm64Access128Low12,
+];
 
 /// For a `Block` or an `Address` in a field of this kind.
 pub fn relocation(kind: Kind, target: Operand) -> (FixupKind, &'static str) {
@@ -14,7 +19,11 @@ pub fn relocation(kind: Kind, target: Operand) -> (FixupKind, &'static str) {
 }
 
 pub fn find_relocation(kind: Kind, target: Operand) -> Option<(FixupKind, &'static str)> {
-    let modifier = if let Operand::Address { modifier, .. } = target { modifier } else { Modifier::Direct };
+    let modifier = if let Operand::Address { modifier, .. } = target {
+        modifier
+    } else {
+        Modifier::Direct
+    };
     Some(match (modifier, kind) {
         (_, Kind::Target(fixup)) => (fixup, ""),
         (Modifier::Direct, Kind::Page) => (Arm64Page21, ""),
@@ -28,7 +37,9 @@ pub fn find_relocation(kind: Kind, target: Operand) -> Option<(FixupKind, &'stat
         (Modifier::GotThreadOffset, Kind::Memory(3)) => (Arm64GotTpOffsetLow12, ":gottprel_lo12:"),
         (Modifier::ThreadDynamic, Kind::Page) => (Arm64TlsDescriptorPage21, ":tlsdesc:"),
         (Modifier::ThreadDynamic, Kind::Low) => (Arm64TlsDescriptorAddLow12, ":tlsdesc_lo12:"),
-        (Modifier::ThreadDynamic, Kind::Memory(3)) => (Arm64TlsDescriptorLoadLow12, ":tlsdesc_lo12:"),
+        (Modifier::ThreadDynamic, Kind::Memory(3)) => {
+            (Arm64TlsDescriptorLoadLow12, ":tlsdesc_lo12:")
+        }
         _ => return None,
     })
 }

@@ -42,7 +42,10 @@ pub fn strength(ordering: Ordering) -> usize {
 
 pub fn lower(legalizer: &mut Legalizer, node: Node, features: u64) -> Option<Value> {
     let update = node.access().update;
-    let is_extremum = matches!(update, Update::SMax | Update::SMin | Update::UMax | Update::UMin);
+    let is_extremum = matches!(
+        update,
+        Update::SMax | Update::SMin | Update::UMax | Update::UMin
+    );
     if features & (LSE | OUTLINE_ATOMICS) == OUTLINE_ATOMICS {
         call_routine(legalizer, node)
     } else if node.ty == Type::I128 {
@@ -54,12 +57,18 @@ pub fn lower(legalizer: &mut Legalizer, node: Node, features: u64) -> Option<Val
 
 fn call_routine(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     let ([first, second, _], access) = (node.words, node.access());
-    let bytes = if access.narrow_bytes == 0 { node.ty.bytes() } else { access.narrow_bytes.into() };
+    let bytes = if access.narrow_bytes == 0 {
+        node.ty.bytes()
+    } else {
+        access.narrow_bytes.into()
+    };
     let name = |routines: Routines| routines[bytes.ilog2() as usize][strength(access.ordering)];
     if node.opcode == Opcode::CompareExchange {
         return Some(legalizer.call_runtime(name(EXCHANGES), node.ty, &node.words));
     }
-    let (_, routines) = UPDATES.iter().find(|(update, _)| *update == access.update)?;
+    let (_, routines) = UPDATES
+        .iter()
+        .find(|(update, _)| *update == access.update)?;
     let operand = match access.update {
         Update::Sub => legalizer.negate(first),
         Update::And => legalizer.not(first),

@@ -9,7 +9,9 @@ use rcc_codegen::legalize::Legalizer;
 use rcc_codegen::machine::RegisterSet;
 use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::select::Patterns;
-use rcc_codegen::target::{Action, Actions, Addressing, CallingConvention, Lowering, StridedAccess};
+use rcc_codegen::target::{
+    Action, Actions, Addressing, CallingConvention, Lowering, StridedAccess,
+};
 use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
 
 use crate::instructions::*;
@@ -21,11 +23,23 @@ pub fn actions() -> Actions {
     let mut actions = Actions::default();
     actions.extracts_fields = true;
     actions.strided_accesses = &[
-        StridedAccess { stride: 3, load: "aarch64.neon.ld3", store: "aarch64.neon.st3" },
-        StridedAccess { stride: 4, load: "aarch64.neon.ld4", store: "aarch64.neon.st4" },
+        StridedAccess {
+            stride: 3,
+            load: "aarch64.neon.ld3",
+            store: "aarch64.neon.st3",
+        },
+        StridedAccess {
+            stride: 4,
+            load: "aarch64.neon.ld4",
+            store: "aarch64.neon.st4",
+        },
     ];
-    actions.addressing =
-        Addressing { offset_limit: 1024, scales_by_size: true, free_step_limit: 255, ..Addressing::default() };
+    actions.addressing = Addressing {
+        offset_limit: 1024,
+        scales_by_size: true,
+        free_step_limit: 255,
+        ..Addressing::default()
+    };
     set_integer_actions(&mut actions);
     set_float_actions(&mut actions);
     set_vector_actions(&mut actions);
@@ -34,11 +48,28 @@ pub fn actions() -> Actions {
 
 fn set_integer_actions(actions: &mut Actions) {
     use Opcode::*;
-    let bits = [RotateRight, LeadingZeros, TrailingZeros, PopCount, ByteSwap, BitReverse];
-    let others = [Abs, UAddOverflows, SAddOverflows, USubOverflows, SSubOverflows];
+    let bits = [
+        RotateRight,
+        LeadingZeros,
+        TrailingZeros,
+        PopCount,
+        ByteSwap,
+        BitReverse,
+    ];
+    let others = [
+        Abs,
+        UAddOverflows,
+        SAddOverflows,
+        USubOverflows,
+        SSubOverflows,
+    ];
     actions.set(Action::Legal, &bits, Actions::INTEGERS);
     actions.set(Action::Legal, &others, Actions::INTEGERS);
-    actions.set(Action::Custom, &[FunnelLeft, FunnelRight, AtomicUpdate, CompareExchange], Actions::INTEGERS);
+    actions.set(
+        Action::Custom,
+        &[FunnelLeft, FunnelRight, AtomicUpdate, CompareExchange],
+        Actions::INTEGERS,
+    );
     actions.set_narrow_accesses(&[1, 2], &[Type::I32]);
     actions.set_narrow_accesses(&[1, 2, 4], &[Type::I64]);
     actions.inline_stores = 16;
@@ -46,38 +77,89 @@ fn set_integer_actions(actions: &mut Actions) {
 
 fn set_float_actions(actions: &mut Actions) {
     use Opcode::*;
-    let arithmetic = [FAdd, FSub, FMul, FDiv, Fma, FNeg, FAbs, CopySign, Sqrt, MinNum, MaxNum, Minimum, Maximum];
-    let roundings = [Floor, Ceil, FTrunc, Rint, NearbyInt, Round, RoundEven, FpToSi, FpToUi, SiToFp, UiToFp];
+    let arithmetic = [
+        FAdd, FSub, FMul, FDiv, Fma, FNeg, FAbs, CopySign, Sqrt, MinNum, MaxNum, Minimum, Maximum,
+    ];
+    let roundings = [
+        Floor, Ceil, FTrunc, Rint, NearbyInt, Round, RoundEven, FpToSi, FpToUi, SiToFp, UiToFp,
+    ];
     for types in [Actions::FLOATS, Actions::FLOAT_VECTORS] {
         for opcodes in [&arithmetic[..], &roundings, &[FCmp, Select]] {
             actions.set(Action::Legal, opcodes, types);
         }
     }
-    actions.set(Action::Legal, &[FpToSiSat, FpToUiSat, FpToSiRounded], Actions::FLOATS);
+    actions.set(
+        Action::Legal,
+        &[FpToSiSat, FpToUiSat, FpToSiRounded],
+        Actions::FLOATS,
+    );
     actions.set(Action::Legal, &[FpExt], &[Type::F64]);
     actions.set(Action::Custom, &[FpTrunc], &[Type::F32]);
     let all = Condition::ALL.iter().map(|&(predicate, _)| predicate);
-    let predicates: Vec<_> = all.filter(|&predicate| condition::after_compare(predicate).is_some()).collect();
+    let predicates: Vec<_> = all
+        .filter(|&predicate| condition::after_compare(predicate).is_some())
+        .collect();
     actions.set_conditions(&predicates, Actions::FLOATS);
-    actions.set_conditions(&[Condition::FOEQ, Condition::FOGT, Condition::FOGE], Actions::FLOAT_VECTORS);
-    actions.is_float_immediate =
-        |ty, bits| bits == 0 || immediates::float(immediates::as_double(bits, ty.element_bits())).is_some();
+    actions.set_conditions(
+        &[Condition::FOEQ, Condition::FOGT, Condition::FOGE],
+        Actions::FLOAT_VECTORS,
+    );
+    actions.is_float_immediate = |ty, bits| {
+        bits == 0 || immediates::float(immediates::as_double(bits, ty.element_bits())).is_some()
+    };
 }
 
 fn set_vector_actions(actions: &mut Actions) {
     use Opcode::*;
     for types in [Actions::INTEGER_VECTORS, Actions::FLOAT_VECTORS] {
-        actions.set(Action::Legal, &[Select, Splat, ExtractLane, InsertLane, Narrow, SExtLow, SExtHigh], types);
+        actions.set(
+            Action::Legal,
+            &[
+                Select,
+                Splat,
+                ExtractLane,
+                InsertLane,
+                Narrow,
+                SExtLow,
+                SExtHigh,
+            ],
+            types,
+        );
         actions.set(Action::Custom, &[Shuffle], types);
         actions.set_narrow_accesses(&[4, 8], types);
     }
-    let arithmetic = [Add, Sub, And, Or, Xor, Shl, LShr, AShr, Abs, PopCount, ICmp, ZExtLow, ZExtHigh];
+    let arithmetic = [
+        Add, Sub, And, Or, Xor, Shl, LShr, AShr, Abs, PopCount, ICmp, ZExtLow, ZExtHigh,
+    ];
     actions.set(Action::Legal, &arithmetic, Actions::INTEGER_VECTORS);
-    actions.set(Action::Legal, &[UAddSat, SAddSat, USubSat, SSubSat], Actions::INTEGER_VECTORS);
-    actions.set(Action::Legal, &[Mul, UMulHigh, SMulHigh, UMin, UMax, SMin, SMax, LeadingZeros], NARROW_VECTORS);
+    actions.set(
+        Action::Legal,
+        &[UAddSat, SAddSat, USubSat, SSubSat],
+        Actions::INTEGER_VECTORS,
+    );
+    actions.set(
+        Action::Legal,
+        &[
+            Mul,
+            UMulHigh,
+            SMulHigh,
+            UMin,
+            UMax,
+            SMin,
+            SMax,
+            LeadingZeros,
+        ],
+        NARROW_VECTORS,
+    );
     actions.set(Action::Custom, &[Mul], &[Type::V2I64]);
     actions.set(Action::Custom, &[Reduce], Actions::INTEGER_VECTORS);
-    let predicates = [Condition::EQ, Condition::SGT, Condition::SGE, Condition::UGT, Condition::UGE];
+    let predicates = [
+        Condition::EQ,
+        Condition::SGT,
+        Condition::SGE,
+        Condition::UGT,
+        Condition::UGE,
+    ];
     actions.set_conditions(&predicates, Actions::INTEGER_VECTORS);
 }
 
@@ -89,8 +171,12 @@ impl Lowering for AArch64 {
     fn lower_custom(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value> {
         match node.opcode {
             Opcode::FunnelLeft | Opcode::FunnelRight => funnel(legalizer, node),
-            Opcode::AtomicUpdate | Opcode::CompareExchange => atomics::lower(legalizer, node, self.features),
-            Opcode::ReadRegister | Opcode::WriteRegister => system::access_register(legalizer, node),
+            Opcode::AtomicUpdate | Opcode::CompareExchange => {
+                atomics::lower(legalizer, node, self.features)
+            }
+            Opcode::ReadRegister | Opcode::WriteRegister => {
+                system::access_register(legalizer, node)
+            }
             Opcode::FpExt | Opcode::FpTrunc => convert_float(legalizer, node),
             Opcode::Mul => multiply_doublewords(legalizer, node),
             Opcode::Reduce => reduce(legalizer, node),
@@ -128,7 +214,11 @@ impl Lowering for AArch64 {
 fn funnel(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     let [high, low, amount] = node.words;
     let amount = legalizer.constant_of(amount)?;
-    let amount = if node.opcode == Opcode::FunnelLeft { i64::from(node.ty.bits()) - amount } else { amount };
+    let amount = if node.opcode == Opcode::FunnelLeft {
+        i64::from(node.ty.bits()) - amount
+    } else {
+        amount
+    };
     let amount = legalizer.constant(node.ty, amount);
     Some(legalizer.append(Node::new(Opcode::FunnelRight, node.ty, [high, low, amount])))
 }
@@ -143,7 +233,12 @@ fn convert_float(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
             legalizer.native(FCVTSH, Type::F32, &[half], 0)
         }
         (from @ (Type::F32 | Type::F64), Type::F16) => {
-            let half = legalizer.native(if from == Type::F32 { FCVTHS } else { FCVTHD }, Type::F32, &[source], 0);
+            let half = legalizer.native(
+                if from == Type::F32 { FCVTHS } else { FCVTHD },
+                Type::F32,
+                &[source],
+                0,
+            );
             rewrap(legalizer, half, Type::F16)
         }
         _ => return None,
@@ -167,11 +262,18 @@ fn multiply_doublewords(legalizer: &mut Legalizer, mut node: Node) -> Option<Val
     };
     let second = legalizer.node(node.words[1]);
     let narrow = match second.opcode {
-        Opcode::Constant if fits(second.immediate()) => Some(legalizer.constant(Type::V4I32, second.immediate())),
+        Opcode::Constant if fits(second.immediate()) => {
+            Some(legalizer.constant(Type::V4I32, second.immediate()))
+        }
         Opcode::Splat => {
             let scalar = legalizer.node(second.words[0]);
             let is_signed = matches!(extension, Opcode::SExtLow | Opcode::SExtHigh);
-            let is_alike = scalar.opcode == if is_signed { Opcode::SExt } else { Opcode::ZExt };
+            let is_alike = scalar.opcode
+                == if is_signed {
+                    Opcode::SExt
+                } else {
+                    Opcode::ZExt
+                };
             is_alike.then(|| legalizer.unary(Opcode::Splat, Type::V4I32, scalar.words[0]))
         }
         _ => None,

@@ -15,17 +15,36 @@ type Rule = fn(u32, u32) -> u32;
 
 /// By lane size.
 const PERMUTATIONS: [(Rule, [MachineOpcode; 4]); 6] = [
-    (|lane, count| lane / 2 + lane % 2 * count, [ZIP1_16B, ZIP1_8H, ZIP1_4S, ZIP1_2D]),
-    (|lane, count| lane / 2 + lane % 2 * count + count / 2, [ZIP2_16B, ZIP2_8H, ZIP2_4S, ZIP2_2D]),
+    (
+        |lane, count| lane / 2 + lane % 2 * count,
+        [ZIP1_16B, ZIP1_8H, ZIP1_4S, ZIP1_2D],
+    ),
+    (
+        |lane, count| lane / 2 + lane % 2 * count + count / 2,
+        [ZIP2_16B, ZIP2_8H, ZIP2_4S, ZIP2_2D],
+    ),
     (|lane, _| 2 * lane, [UZP1_16B, UZP1_8H, UZP1_4S, UZP1_2D]),
-    (|lane, _| 2 * lane + 1, [UZP2_16B, UZP2_8H, UZP2_4S, UZP2_2D]),
-    (|lane, count| (lane & !1) + lane % 2 * count, [TRN1_16B, TRN1_8H, TRN1_4S, TRN1_2D]),
-    (|lane, count| (lane | 1) + lane % 2 * count, [TRN2_16B, TRN2_8H, TRN2_4S, TRN2_2D]),
+    (
+        |lane, _| 2 * lane + 1,
+        [UZP2_16B, UZP2_8H, UZP2_4S, UZP2_2D],
+    ),
+    (
+        |lane, count| (lane & !1) + lane % 2 * count,
+        [TRN1_16B, TRN1_8H, TRN1_4S, TRN1_2D],
+    ),
+    (
+        |lane, count| (lane | 1) + lane % 2 * count,
+        [TRN2_16B, TRN2_8H, TRN2_4S, TRN2_2D],
+    ),
 ];
 
 /// By lane size: what is flipped in each lane's index, and the instruction that does so.
-const REVERSALS: [&[(u32, MachineOpcode)]; 4] =
-    [&[(7, REV64_16B), (3, REV32_16B), (1, REV16_16B)], &[(3, REV64_8H), (1, REV32_8H)], &[(1, REV64_4S)], &[]];
+const REVERSALS: [&[(u32, MachineOpcode)]; 4] = [
+    &[(7, REV64_16B), (3, REV32_16B), (1, REV16_16B)],
+    &[(3, REV64_8H), (1, REV32_8H)],
+    &[(1, REV64_4S)],
+    &[],
+];
 
 const DUPLICATIONS: [MachineOpcode; 4] = [DUP_16Bl, DUP_8Hl, DUP_4Sl, DUP_2Dl];
 
@@ -42,9 +61,22 @@ struct Shuffle {
 
 pub fn lower(legalizer: &mut Legalizer, node: Node) -> Value {
     let [first, second, _] = node.words;
-    let sources = [first, if legalizer.is_undefined(second) { first } else { second }];
-    let original = Shuffle { ty: node.ty, sources, mask: legalizer.shuffle_mask(&node), size: lane_size(node.ty) };
-    let views: SmallVec<[Shuffle; 4]> = std::iter::successors(Some(original), Shuffle::with_wider_lanes).collect();
+    let sources = [
+        first,
+        if legalizer.is_undefined(second) {
+            first
+        } else {
+            second
+        },
+    ];
+    let original = Shuffle {
+        ty: node.ty,
+        sources,
+        mask: legalizer.shuffle_mask(&node),
+        size: lane_size(node.ty),
+    };
+    let views: SmallVec<[Shuffle; 4]> =
+        std::iter::successors(Some(original), Shuffle::with_wider_lanes).collect();
     if let Some(splat) = views[0].by_splatting(legalizer) {
         return splat;
     }
@@ -65,17 +97,34 @@ impl Shuffle {
         let join = |pair: &[u32]| match *pair {
             [ANY_LANE, ANY_LANE] => Some(ANY_LANE),
             [ANY_LANE, high] => (high % 2 == 1).then_some(high / 2),
-            [low, high] => (low % 2 == 0 && (high == low + 1 || high == ANY_LANE)).then_some(low / 2),
+            [low, high] => {
+                (low % 2 == 0 && (high == low + 1 || high == ANY_LANE)).then_some(low / 2)
+            }
             _ => None,
         };
-        let mask = self.mask.chunks(2).map(join).collect::<Option<Mask>>().filter(|_| self.size < 3)?;
-        Some(Self { mask, size: self.size + 1, ..*self })
+        let mask = self
+            .mask
+            .chunks(2)
+            .map(join)
+            .collect::<Option<Mask>>()
+            .filter(|_| self.size < 3)?;
+        Some(Self {
+            mask,
+            size: self.size + 1,
+            ..*self
+        })
     }
 
     /// The lanes in which the mask differs from `rule`.
     fn misses(&self, rule: impl Fn(u32) -> u32) -> impl Iterator<Item = u32> {
-        let distinct = if self.sources[0] == self.sources[1] { self.count() } else { 2 * self.count() };
-        (0..self.count()).filter(move |&lane| ![ANY_LANE, rule(lane) % distinct].contains(&self.mask[lane as usize]))
+        let distinct = if self.sources[0] == self.sources[1] {
+            self.count()
+        } else {
+            2 * self.count()
+        };
+        (0..self.count()).filter(move |&lane| {
+            ![ANY_LANE, rule(lane) % distinct].contains(&self.mask[lane as usize])
+        })
     }
 
     fn follows(&self, rule: impl Fn(u32) -> u32) -> bool {
@@ -94,18 +143,22 @@ impl Shuffle {
     fn in_one_step(&self, legalizer: &mut Legalizer) -> Option<Value> {
         let (count, [first, second]) = (self.count(), self.sources);
         let (position, &leading) = (0..).zip(&self.mask).find(|&(_, &lane)| lane != ANY_LANE)?;
-        let mut native =
-            |opcode, operands: &[Value], immediate| Some(legalizer.native(opcode, self.ty, operands, immediate));
+        let mut native = |opcode, operands: &[Value], immediate| {
+            Some(legalizer.native(opcode, self.ty, operands, immediate))
+        };
         if self.follows(|_| leading) {
             return native(DUPLICATIONS[self.size], &[first], leading);
         }
-        if let Some(&(_, opcode)) = REVERSALS[self.size].iter().find(|(flipped, _)| self.follows(|lane| lane ^ flipped))
+        if let Some(&(_, opcode)) = REVERSALS[self.size]
+            .iter()
+            .find(|(flipped, _)| self.follows(|lane| lane ^ flipped))
         {
             return native(opcode, &[first], 0);
         }
         for (swap, operands) in [(0, [first, second]), (count, [second, first])] {
-            if let Some((_, opcodes)) =
-                PERMUTATIONS.iter().find(|(rule, _)| self.follows(|lane| rule(lane, count) ^ swap))
+            if let Some((_, opcodes)) = PERMUTATIONS
+                .iter()
+                .find(|(rule, _)| self.follows(|lane| rule(lane, count) ^ swap))
             {
                 return native(opcodes[self.size], &operands, 0);
             }
@@ -118,7 +171,9 @@ impl Shuffle {
     }
 
     fn by_reversing(&self, legalizer: &mut Legalizer) -> Option<Value> {
-        let &(_, opcode) = REVERSALS[self.size].first().filter(|_| self.follows(|lane| self.count() - 1 - lane))?;
+        let &(_, opcode) = REVERSALS[self.size]
+            .first()
+            .filter(|_| self.follows(|lane| self.count() - 1 - lane))?;
         let halves = legalizer.native(opcode, self.ty, &self.sources[..1], 0);
         Some(legalizer.native(EXT, self.ty, &[halves, halves], 8))
     }
@@ -132,13 +187,19 @@ impl Shuffle {
             return None;
         }
         let ty = Type::integer(8 << self.size).vector(count);
-        let (scalar, sources) =
-            (Type::integer(ty.element_bits().max(32)), self.sources.map(|source| legalizer.bitcast(ty, source)));
+        let (scalar, sources) = (
+            Type::integer(ty.element_bits().max(32)),
+            self.sources.map(|source| legalizer.bitcast(ty, source)),
+        );
         let result = misses(kept).fold(sources[kept], |result, lane| {
             let from = self.mask[lane as usize];
-            let [index, lane] = [from % count, lane].map(|index| legalizer.constant(Type::I64, index.into()));
-            let moved =
-                legalizer.emit(Node::new(Opcode::ExtractLane, scalar, [sources[(from / count) as usize], index]));
+            let [index, lane] =
+                [from % count, lane].map(|index| legalizer.constant(Type::I64, index.into()));
+            let moved = legalizer.emit(Node::new(
+                Opcode::ExtractLane,
+                scalar,
+                [sources[(from / count) as usize], index],
+            ));
             legalizer.emit(Node::new(Opcode::InsertLane, ty, [result, moved, lane]))
         });
         Some(legalizer.bitcast(self.ty, result))
@@ -147,13 +208,19 @@ impl Shuffle {
     fn by_table(&self, legalizer: &mut Legalizer) -> Value {
         let lane_bytes = 1 << self.size;
         let indices = |legalizer: &mut Legalizer, source: u32| {
-            legalizer.vector_of(Type::V16I8, |byte| match self.mask[byte as usize >> self.size] {
-                lane if lane / self.count() == source => (lane % self.count() * lane_bytes + byte % lane_bytes).into(),
-                _ => OUTSIDE_TABLE,
+            legalizer.vector_of(Type::V16I8, |byte| {
+                match self.mask[byte as usize >> self.size] {
+                    lane if lane / self.count() == source => {
+                        (lane % self.count() * lane_bytes + byte % lane_bytes).into()
+                    }
+                    _ => OUTSIDE_TABLE,
+                }
             })
         };
         let [first, second] = self.sources;
-        let is_in_place = (0..).zip(&self.mask).all(|(position, &lane)| lane == position || lane >= self.count());
+        let is_in_place = (0..)
+            .zip(&self.mask)
+            .all(|(position, &lane)| lane == position || lane >= self.count());
         let mut partial = first;
         if !is_in_place {
             let from_first = indices(legalizer, 0);

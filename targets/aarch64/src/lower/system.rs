@@ -24,12 +24,19 @@ fn read(legalizer: &mut Legalizer, name: &str) -> Option<Value> {
 
 fn write(legalizer: &mut Legalizer, name: &str, value: Value) -> Option<Value> {
     let number = legalizer.constant(Type::I32, encoding(Names::WritableRegister, name)?);
-    legalizer.vendor("internal.msr", &[number, value], &[]).map(|_| value)
+    legalizer
+        .vendor("internal.msr", &[number, value], &[])
+        .map(|_| value)
 }
 
 pub fn access_register(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-    match (node.opcode, legalizer.output.runtime_names[node.data() as usize]) {
-        (Opcode::ReadRegister, "fp") => Some(legalizer.emit(Node::new(Opcode::FrameAddress, node.ty, []))),
+    match (
+        node.opcode,
+        legalizer.output.runtime_names[node.data() as usize],
+    ) {
+        (Opcode::ReadRegister, "fp") => {
+            Some(legalizer.emit(Node::new(Opcode::FrameAddress, node.ty, [])))
+        }
         (Opcode::ReadRegister, name) => read(legalizer, name),
         (_, name) => write(legalizer, name, node.words[0]),
     }
@@ -49,8 +56,10 @@ pub fn get_rounding(legalizer: &mut Legalizer, ty: Type) -> Value {
 
 pub fn set_rounding(legalizer: &mut Legalizer, _: Type, mode: Value) -> Values {
     let control = read(legalizer, "fpcr").expect("the register has a name");
-    let (mode, others) =
-        (legalizer.offset(mode, -1), legalizer.with_constant(Opcode::And, control, !(3 << ROUNDING_SHIFT)));
+    let (mode, others) = (
+        legalizer.offset(mode, -1),
+        legalizer.with_constant(Opcode::And, control, !(3 << ROUNDING_SHIFT)),
+    );
     let mode = legalizer.with_constant(Opcode::And, mode, 3);
     let mode = legalizer.unary(Opcode::ZExt, Type::I64, mode);
     let field = legalizer.with_constant(Opcode::Shl, mode, ROUNDING_SHIFT);

@@ -62,7 +62,11 @@ impl Block<'_> {
         }
     }
 
-    fn find_setter(&self, compare: usize, candidates: impl Iterator<Item = usize>) -> Option<(usize, MachineOpcode)> {
+    fn find_setter(
+        &self,
+        compare: usize,
+        candidates: impl Iterator<Item = usize>,
+    ) -> Option<(usize, MachineOpcode)> {
         let (opcode, compared) = (self.at(compare).opcode, self.operands(compare));
         let read = footprint(compared).read;
         for position in candidates.take_while(|&position| !self.at(position).has(FLAGS)) {
@@ -70,7 +74,9 @@ impl Block<'_> {
             let overwrites = !(footprint(operands).written & read).is_empty();
             if let Some((setter, same, with_zero)) = forms(self.at(position).opcode) {
                 let gives_same_flags = if overwrites && is_earlier {
-                    with_zero == opcode && compared[1] == Operand::Immediate(0) && self.needs_only_result(compare)
+                    with_zero == opcode
+                        && compared[1] == Operand::Immediate(0)
+                        && self.needs_only_result(compare)
                 } else {
                     same == Some(opcode) && operands[1..] == *compared
                 };
@@ -92,9 +98,13 @@ impl Block<'_> {
             if instruction.has(Effects::READS_FLAGS) {
                 let mut fields = row(instruction.opcode).fields.iter();
                 let field = fields.find(|field| {
-                    matches!(field.kind, Kind::Condition | Kind::OppositeCondition | Kind::ConditionSuffix)
+                    matches!(
+                        field.kind,
+                        Kind::Condition | Kind::OppositeCondition | Kind::ConditionSuffix
+                    )
                 });
-                let code = field.map(|field| immediate(self.operands(position)[usize::from(field.position)]));
+                let code = field
+                    .map(|field| immediate(self.operands(position)[usize::from(field.position)]));
                 if !matches!(code, Some(EQ | NE | MI | PL)) {
                     return false;
                 }

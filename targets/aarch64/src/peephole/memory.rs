@@ -77,20 +77,29 @@ impl Access {
     fn wider_zero_store(&self) -> Option<MachineOpcode> {
         let stores = [STRBB, STRHH, STRW, STRX];
         let size = self.forms.size;
-        (self.first == Operand::used(ZR) && self.second.is_none() && is_offset(self.offset, size + 1))
-            .then(|| stores.get(usize::from(size) + 1).copied())?
+        (self.first == Operand::used(ZR)
+            && self.second.is_none()
+            && is_offset(self.offset, size + 1))
+        .then(|| stores.get(usize::from(size) + 1).copied())?
     }
 
     /// Whether one instruction can do this access and `high`, which has the same opcode.
     fn joins(&self, high: &Self) -> bool {
         let is_alike = self.first == high.first;
-        let pairs =
-            self.forms.paired.is_some() && is_pair_offset(self.offset, self.forms.size) && !(self.is_load && is_alike);
-        self.base == high.base && self.end() == high.offset && (pairs || is_alike && self.wider_zero_store().is_some())
+        let pairs = self.forms.paired.is_some()
+            && is_pair_offset(self.offset, self.forms.size)
+            && !(self.is_load && is_alike);
+        self.base == high.base
+            && self.end() == high.offset
+            && (pairs || is_alike && self.wider_zero_store().is_some())
     }
 
     fn can_step(&self, bytes: i64) -> bool {
-        if self.second.is_some() { is_pair_offset(bytes, self.forms.size) } else { is_unscaled_offset(bytes) }
+        if self.second.is_some() {
+            is_pair_offset(bytes, self.forms.size)
+        } else {
+            is_unscaled_offset(bytes)
+        }
     }
 }
 
@@ -99,28 +108,49 @@ impl Block<'_> {
     fn access(&self, position: usize) -> Option<Access> {
         let forms = forms(self.at(position).opcode)?;
         let (first, second, base, offset) = match *self.operands(position) {
-            [first, Operand::Register(base, _), Operand::None, Operand::Immediate(offset)] => {
-                (first, None, base, offset)
-            }
+            [
+                first,
+                Operand::Register(base, _),
+                Operand::None,
+                Operand::Immediate(offset),
+            ] => (first, None, base, offset),
             // A register offset has the same shape as a pair.
             _ if matches!(row(forms.plain).fields[1].kind, Kind::Memory(_)) => return None,
-            [first, second, Operand::Register(base, _), Operand::Immediate(offset)] => {
-                (first, Some(second), base, offset)
-            }
+            [
+                first,
+                second,
+                Operand::Register(base, _),
+                Operand::Immediate(offset),
+            ] => (first, Some(second), base, offset),
             _ => return None,
         };
-        Some(Access { forms, is_load: effects(forms.plain).contains(Effects::LOADS), first, second, base, offset })
+        Some(Access {
+            forms,
+            is_load: effects(forms.plain).contains(Effects::LOADS),
+            first,
+            second,
+            base,
+            offset,
+        })
     }
 
     pub(super) fn join_access(&mut self, position: usize, stepped: RegisterSet) {
-        let Some(access) = self.access(position) else { return };
+        let Some(access) = self.access(position) else {
+            return;
+        };
         match self.find_partner(position, &access) {
             Some((partner, other, place)) => {
-                let (low, high) = if access.offset < other.offset { (access, other) } else { (other, access) };
+                let (low, high) = if access.offset < other.offset {
+                    (access, other)
+                } else {
+                    (other, access)
+                };
                 let (base, offset) = (Operand::used(low.base), Operand::Immediate(low.offset));
                 self.absorb(place, position + partner - place);
                 match low.wider_zero_store().filter(|_| low.first == high.first) {
-                    Some(wider) => self.replace(place, wider, &[low.first, base, Operand::None, offset]),
+                    Some(wider) => {
+                        self.replace(place, wider, &[low.first, base, Operand::None, offset])
+                    }
                     None => {
                         let paired = access.forms.paired.expect("it has a partner");
                         self.replace(place, paired, &[low.first, high.first, base, offset]);
@@ -141,37 +171,56 @@ impl Block<'_> {
         if !may_join || access.first == Operand::defined(access.base) {
             return None;
         }
-        let alike = self.after(position).filter(|&next| self.at(next).opcode == access.forms.plain);
+        let alike = self
+            .after(position)
+            .filter(|&next| self.at(next).opcode == access.forms.plain);
         let mut others = alike.filter_map(|next| Some((next, self.access(next)?)));
         let (next, other) = others.find(|(_, other)| access.joins(other) || other.joins(access))?;
         let mut between = Footprint::default();
         (position + 1..next).for_each(|crossed| between.add(self.operands(crossed)));
         let can_cross = |moved: &Access| self.can_cross(moved, between, position + 1..next);
-        let place = if can_cross(&other) { Some(position) } else { can_cross(access).then_some(next) };
+        let place = if can_cross(&other) {
+            Some(position)
+        } else {
+            can_cross(access).then_some(next)
+        };
         Some((next, other, place?))
     }
 
     /// Whether `moved` can pass the instructions at `positions`, which have this footprint.
-    fn can_cross(&self, moved: &Access, footprint: Footprint, mut positions: std::ops::Range<usize>) -> bool {
+    fn can_cross(
+        &self,
+        moved: &Access,
+        footprint: Footprint,
+        mut positions: std::ops::Range<usize>,
+    ) -> bool {
         let (registers, conflicts) = match moved.is_load {
             true => (footprint.read | footprint.written, Effects::STORES),
             false => (footprint.written, Effects::STORES | Effects::LOADS),
         };
-        let is_apart =
-            |other: Access| other.base == moved.base && (other.end() <= moved.offset || moved.end() <= other.offset);
+        let is_apart = |other: Access| {
+            other.base == moved.base && (other.end() <= moved.offset || moved.end() <= other.offset)
+        };
         !footprint.written.contains(moved.base)
-            && !moved.first.register().is_some_and(|register| registers.contains(register))
-            && positions
-                .all(|position| !self.at(position).has(conflicts) || self.access(position).is_some_and(is_apart))
+            && !moved
+                .first
+                .register()
+                .is_some_and(|register| registers.contains(register))
+            && positions.all(|position| {
+                !self.at(position).has(conflicts) || self.access(position).is_some_and(is_apart)
+            })
     }
 
     /// The register and the constant, if this instruction adds one to the other in place.
     #[inline]
     fn step(&self, position: usize) -> Option<(Register, i64)> {
-        let (_, sign) =
-            [(ADDXri, 1), (SUBXri, -1)].into_iter().find(|&(opcode, _)| opcode == self.at(position).opcode)?;
+        let (_, sign) = [(ADDXri, 1), (SUBXri, -1)]
+            .into_iter()
+            .find(|&(opcode, _)| opcode == self.at(position).opcode)?;
         match *self.operands(position) {
-            [Operand::Register(to, _), from, Operand::Immediate(bytes)] if from == Operand::used(to) => {
+            [Operand::Register(to, _), from, Operand::Immediate(bytes)]
+                if from == Operand::used(to) =>
+            {
                 Some((to, sign * bytes))
             }
             _ => None,
@@ -188,16 +237,29 @@ impl Block<'_> {
     }
 
     /// The first of `candidates` to touch `base`, if it is a step.
-    fn find_step(&self, base: Register, mut candidates: impl Iterator<Item = usize>) -> Option<(usize, i64)> {
-        let touches =
-            |&position: &usize| self.operands(position).iter().any(|operand| operand.register() == Some(base));
+    fn find_step(
+        &self,
+        base: Register,
+        mut candidates: impl Iterator<Item = usize>,
+    ) -> Option<(usize, i64)> {
+        let touches = |&position: &usize| {
+            self.operands(position)
+                .iter()
+                .any(|operand| operand.register() == Some(base))
+        };
         let position = candidates.find(touches)?;
         Some((position, self.step(position)?.1))
     }
 
     fn absorb_step(&mut self, position: usize, access: &Access) {
-        let (base, Some([pre, post])) = (access.base, access.forms.stepping) else { return };
-        if !access.can_step(access.offset) || access.registers().any(|operand| operand.register() == Some(base)) {
+        let (base, Some([pre, post])) = (access.base, access.forms.stepping) else {
+            return;
+        };
+        if !access.can_step(access.offset)
+            || access
+                .registers()
+                .any(|operand| operand.register() == Some(base))
+        {
             return;
         }
         // The offset is taken from the base's value before the step.
@@ -206,8 +268,9 @@ impl Block<'_> {
             0 => Some((step, bytes, post)),
             _ => (offset == bytes).then_some((step, bytes, pre)),
         };
-        let later =
-            self.find_step(base, self.after(position)).and_then(|(step, bytes)| choose(step, bytes, access.offset));
+        let later = self
+            .find_step(base, self.after(position))
+            .and_then(|(step, bytes)| choose(step, bytes, access.offset));
         let earlier = || {
             self.find_step(base, self.before(position))
                 .and_then(|(step, bytes)| choose(step, bytes, access.offset + bytes))

@@ -7,7 +7,9 @@ mod memory;
 
 use std::ops::Range;
 
-use rcc_codegen::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand, RegisterSet};
+use rcc_codegen::machine::{
+    Effects, Instruction, MachineFunction, MachineOpcode, Operand, RegisterSet,
+};
 
 use crate::instructions::effects;
 
@@ -18,7 +20,9 @@ const WINDOW: usize = 10;
 const REMOVED: MachineOpcode = MachineOpcode::UNDEFINED;
 
 /// Nothing is moved across these.
-const FENCES: Effects = Effects::CALL.union(Effects::ORDERED).union(Effects::TERMINATOR);
+const FENCES: Effects = Effects::CALL
+    .union(Effects::ORDERED)
+    .union(Effects::TERMINATOR);
 
 /// The registers that some instructions read and write.
 #[derive(Clone, Copy, Default)]
@@ -34,7 +38,12 @@ impl Footprint {
             if let Operand::Register(register, role) = operand
                 && register.is_tracked_physical()
             {
-                if role.is_def() { &mut self.written } else { &mut self.read }.insert(register);
+                if role.is_def() {
+                    &mut self.written
+                } else {
+                    &mut self.read
+                }
+                .insert(register);
             }
         }
     }
@@ -58,16 +67,23 @@ impl Block<'_> {
     }
 
     fn after(&self, position: usize) -> impl Iterator<Item = usize> {
-        (position + 1..self.range.end).take(WINDOW).take_while(|&next| !self.at(next).has(FENCES))
+        (position + 1..self.range.end)
+            .take(WINDOW)
+            .take_while(|&next| !self.at(next).has(FENCES))
     }
 
     fn before(&self, position: usize) -> impl Iterator<Item = usize> {
-        (self.range.start..position).rev().take(WINDOW).take_while(|&earlier| !self.at(earlier).has(FENCES))
+        (self.range.start..position)
+            .rev()
+            .take(WINDOW)
+            .take_while(|&earlier| !self.at(earlier).has(FENCES))
     }
 
     fn replace(&mut self, position: usize, opcode: MachineOpcode, operands: &[Operand]) {
         let location = self.at(position).location;
-        self.function.instructions[position] = self.function.build(opcode, effects(opcode), operands, location);
+        self.function.instructions[position] =
+            self.function
+                .build(opcode, effects(opcode), operands, location);
     }
 
     /// Removes an instruction whose work that at `kept` takes over.
@@ -96,13 +112,17 @@ impl Block<'_> {
 pub fn run(function: &mut MachineFunction) {
     for position in 0..function.layout.len() {
         let id = function.layout[position];
-        let mut block = Block { range: function.blocks[id].instructions.range(), function };
+        let mut block = Block {
+            range: function.blocks[id].instructions.range(),
+            function,
+        };
         let stepped = block.stepped_registers();
         for position in block.range.clone() {
             let instruction = block.at(position);
             if instruction.has(Effects::WRITES_FLAGS) {
                 block.absorb_compare(position);
-            } else if instruction.has(Effects::LOADS | Effects::STORES) && !instruction.has(FENCES) {
+            } else if instruction.has(Effects::LOADS | Effects::STORES) && !instruction.has(FENCES)
+            {
                 block.join_access(position, stepped);
             }
         }

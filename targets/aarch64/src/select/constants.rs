@@ -18,16 +18,28 @@ pub fn below(selector: &Selector, value: Value, limit: i64) -> bool {
 }
 
 pub fn add_immediate(selector: &Selector, value: Value) -> bool {
-    selector.function.constant(value).and_then(immediates::addend).is_some()
+    selector
+        .function
+        .constant(value)
+        .and_then(immediates::addend)
+        .is_some()
 }
 
 pub fn subtract_immediate(selector: &Selector, value: Value) -> bool {
-    selector.function.constant(value).and_then(|bits| immediates::addend(bits.wrapping_neg())).is_some()
+    selector
+        .function
+        .constant(value)
+        .and_then(|bits| immediates::addend(bits.wrapping_neg()))
+        .is_some()
 }
 
 pub fn logical_immediate(selector: &Selector, value: Value) -> bool {
     let bits = selector.node(value).ty.element_bits();
-    selector.function.constant(value).and_then(|constant| immediates::logical(constant, bits)).is_some()
+    selector
+        .function
+        .constant(value)
+        .and_then(|constant| immediates::logical(constant, bits))
+        .is_some()
 }
 
 /// A node whose second operand is better used as an immediate than put in a register.
@@ -42,16 +54,20 @@ pub fn no_logical_immediate(selector: &Selector, node: Value) -> bool {
 
 /// A constant that has one bit set, in this range.
 pub fn bit_within(selector: &Selector, value: Value, least: u32, most: u32) -> bool {
-    power_of_two(selector, value) && (least..=most).contains(&unsigned(selector, value).trailing_zeros())
+    power_of_two(selector, value)
+        && (least..=most).contains(&unsigned(selector, value).trailing_zeros())
 }
 
 /// A positive constant that is `excess` more than a power of two.
 pub fn beside_power_of_two(selector: &Selector, value: Value, excess: i64) -> bool {
-    within(selector, value, 3, 1 << 30) && (selector.node(value).immediate() - excess).count_ones() == 1
+    within(selector, value, 3, 1 << 30)
+        && (selector.node(value).immediate() - excess).count_ones() == 1
 }
 
 pub fn nearest_log2(selector: &Selector, value: Value, excess: i64) -> i64 {
-    (selector.node(value).immediate() - excess).trailing_zeros().into()
+    (selector.node(value).immediate() - excess)
+        .trailing_zeros()
+        .into()
 }
 
 /// A float constant that no other float equals: neither a zero nor a NaN.
@@ -76,7 +92,10 @@ pub fn float_constant(selector: &mut Selector, constant: Value) {
     let node = selector.node(constant);
     let recipe = match (node.immediate(), node.ty.bits()) {
         (0, _) => (MOVI_2D, smallvec![0]),
-        (value, bits) => (if bits == 32 { FMOVSi } else { FMOVDi }, smallvec![immediates::as_double(value, bits)]),
+        (value, bits) => (
+            if bits == 32 { FMOVSi } else { FMOVDi },
+            smallvec![immediates::as_double(value, bits)],
+        ),
     };
     define(selector, recipe);
 }
@@ -86,7 +105,10 @@ pub fn splat_constant(selector: &mut Selector, constant: Value) {
     match splat_recipe(unsigned(selector, constant) * (u64::MAX / lane_mask)) {
         Some(recipe) => define(selector, recipe),
         None => {
-            let operands = [Operand::defined(selector.result()), pooled(selector, constant)];
+            let operands = [
+                Operand::defined(selector.result()),
+                pooled(selector, constant),
+            ];
             selector.emit(POOLQ, &operands);
         }
     }
@@ -101,15 +123,26 @@ fn splat_recipe(pattern: u64) -> Option<Recipe> {
     if repeats(8) {
         return Some((MOVI_16B, smallvec![pattern as i64 & 0xff]));
     }
-    let shifted_bytes =
-        [(MOVI_8H, 16, pattern), (MVNI_8H, 16, !pattern), (MOVI_4S, 32, pattern), (MVNI_4S, 32, !pattern)];
+    let shifted_bytes = [
+        (MOVI_8H, 16, pattern),
+        (MVNI_8H, 16, !pattern),
+        (MOVI_4S, 32, pattern),
+        (MVNI_4S, 32, !pattern),
+    ];
     for (opcode, bits, value) in shifted_bytes {
         let (lane, position) = (value & ((1 << bits) - 1), value.trailing_zeros() / 8 * 8);
         if repeats(bits) && lane >> position <= 0xff {
-            return Some((opcode, smallvec![(lane >> position) as i64, position.into()]));
+            return Some((
+                opcode,
+                smallvec![(lane >> position) as i64, position.into()],
+            ));
         }
     }
-    let (opcode, bits) = if repeats(32) { (FMOV_4S, 32) } else { (FMOV_2D, 64) };
+    let (opcode, bits) = if repeats(32) {
+        (FMOV_4S, 32)
+    } else {
+        (FMOV_2D, 64)
+    };
     let double = immediates::as_double(pattern as i64, bits);
     immediates::float(double).map(|_| (opcode, smallvec![double]))
 }

@@ -20,12 +20,20 @@ struct Field {
 
 impl Field {
     fn moved(self, by: i64) -> Self {
-        Self { start: self.start + by, end: self.end + by, distance: self.distance + by }
+        Self {
+            start: self.start + by,
+            end: self.end + by,
+            distance: self.distance + by,
+        }
     }
 
     fn within(self, start: i64, end: i64) -> Option<Self> {
-        Some(Self { start: self.start.max(start), end: self.end.min(end), ..self })
-            .filter(|field| field.start < field.end)
+        Some(Self {
+            start: self.start.max(start),
+            end: self.end.min(end),
+            ..self
+        })
+        .filter(|field| field.start < field.end)
     }
 
     fn mask(self) -> u64 {
@@ -37,7 +45,11 @@ fn trace(selector: &Selector, value: Value, source: Value, steps: u32) -> Option
     let node = selector.node(value);
     let bits = node.ty.bits().into();
     if value == source {
-        return Some(Field { start: 0, end: bits, distance: 0 });
+        return Some(Field {
+            start: 0,
+            end: bits,
+            distance: 0,
+        });
     }
     let inner = || trace(selector, node.words[0], source, steps.checked_sub(1)?);
     let second = || constant(selector, node.words[1]).then(|| unsigned(selector, node.words[1]));
@@ -50,7 +62,10 @@ fn trace(selector: &Selector, value: Value, source: Value, steps: u32) -> Option
             let field = inner()?;
             let kept = second()? & field.mask();
             field
-                .within(kept.trailing_zeros().into(), (64 - kept.leading_zeros()).into())
+                .within(
+                    kept.trailing_zeros().into(),
+                    (64 - kept.leading_zeros()).into(),
+                )
                 .filter(|run| run.mask() == kept)?
         }
         _ => return None,
@@ -69,13 +84,15 @@ pub fn extracts(selector: &Selector, value: Value, source: Value) -> bool {
 
 /// `value` is the low bits of `source`, moved up.
 pub fn deposits(selector: &Selector, value: Value, source: Value) -> bool {
-    field(selector, value, source).is_some_and(|field| field.start > 0 && field.start == field.distance)
+    field(selector, value, source)
+        .is_some_and(|field| field.start > 0 && field.start == field.distance)
 }
 
 /// The constant `hole` has zeros exactly where the field lies.
 pub fn fills(selector: &Selector, value: Value, source: Value, hole: Value) -> bool {
     let all = u64::MAX >> (64 - selector.node(value).ty.bits());
-    field(selector, value, source).is_some_and(|field| field.mask() == all ^ unsigned(selector, hole))
+    field(selector, value, source)
+        .is_some_and(|field| field.mask() == all ^ unsigned(selector, hole))
 }
 
 /// The start and the width, for a value that `extracts` or `deposits`.

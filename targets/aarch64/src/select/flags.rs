@@ -43,7 +43,9 @@ pub fn opposite_flags(selector: &mut Selector, boolean: Value) -> i64 {
 /// Flags under which `compare` has this outcome, 0 or 1.
 pub fn flags_giving(selector: &Selector, compare: Value, outcome: u8) -> i64 {
     let code = condition(selector, compare);
-    (0..16).find(|&flags| u8::from(holds(code, flags)) == outcome).expect("every code can hold and fail")
+    (0..16)
+        .find(|&flags| u8::from(holds(code, flags)) == outcome)
+        .expect("every code can hold and fail")
 }
 
 /// A boolean that is made in the flags: a test, or a short chain that joins further compares to one.
@@ -53,7 +55,9 @@ pub fn compares(selector: &Selector, mut boolean: Value) -> bool {
         let node = selector.node(boolean);
         let [first, second, _] = node.words;
         match node.opcode {
-            ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows => return true,
+            ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows => {
+                return true;
+            }
             And | Or
                 if matches!(selector.node(second).opcode, ICmp | FCmp)
                     && selector.can_absorb(boolean)

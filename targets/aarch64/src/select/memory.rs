@@ -23,7 +23,11 @@ pub fn address(selector: &mut Selector, pointer: Value, size: u8) -> [Operand; 3
         }
         if offset == 0 && is_aligned_symbol(selector, base, size) {
             let symbol = selector.symbol(base, Modifier::Direct);
-            return [selector.compute(ADRP, class_of(Type::POINTER), &[symbol]), Operand::None, symbol];
+            return [
+                selector.compute(ADRP, class_of(Type::POINTER), &[symbol]),
+                Operand::None,
+                symbol,
+            ];
         }
     } else if offset == 0
         && let Some(anchored) = from_anchor(selector, pointer, size)
@@ -33,19 +37,26 @@ pub fn address(selector: &mut Selector, pointer: Value, size: u8) -> [Operand; 3
         && !selector.is_used_with_offset(base)
         && let Some((base, index)) = selector.split_index(base)
     {
-        let (base, (index, shift)) = (selector.operand(base), selector.split_shift(index, |by| by == size.into()));
+        let (base, (index, shift)) = (
+            selector.operand(base),
+            selector.split_shift(index, |by| by == size.into()),
+        );
         return indexed(selector, base, index, shift);
     }
-    [selector.operand(base), Operand::None, Operand::Immediate(offset)]
+    [
+        selector.operand(base),
+        Operand::None,
+        Operand::Immediate(offset),
+    ]
 }
 
 /// Splits an offset that is too large or misaligned into a round part, which neighbours can share, and a rest.
 fn from_anchor(selector: &mut Selector, pointer: Value, size: u8) -> Option<[Operand; 3]> {
     let (base, offset) = selector.split_offset(pointer, |offset| offset > 0);
     let anchors = [offset & !0xfff, offset & (!0xff | ((1 << size) - 1))];
-    let anchor = anchors
-        .into_iter()
-        .find(|&anchor| anchor > 0 && addend(anchor).is_some() && is_offset(offset - anchor, size))?;
+    let anchor = anchors.into_iter().find(|&anchor| {
+        anchor > 0 && addend(anchor).is_some() && is_offset(offset - anchor, size)
+    })?;
     let inputs = [selector.operand(base), Operand::Immediate(anchor)];
     Some([
         selector.compute(ADDXri, class_of(Type::POINTER), &inputs),
@@ -58,14 +69,20 @@ fn from_anchor(selector: &mut Selector, pointer: Value, size: u8) -> Option<[Ope
 fn is_aligned_symbol(selector: &Selector, address: Value, size: u8) -> bool {
     let node = selector.node(address);
     selector.is_near_symbol(address) && {
-        let alignment = selector.context.module.symbols[SymbolId(node.data())].alignment.max(1);
+        let alignment = selector.context.module.symbols[SymbolId(node.data())]
+            .alignment
+            .max(1);
         (i64::from(alignment) | node.immediate()).trailing_zeros() >= size.into()
     }
 }
 
 fn indexed(selector: &mut Selector, base: Operand, index: Value, shift: i64) -> [Operand; 3] {
     let (index, extend) = word_extension(selector, index).unwrap_or((index, Extend::Nothing));
-    [base, selector.operand(index), Operand::Immediate(extend.shifted(shift))]
+    [
+        base,
+        selector.operand(index),
+        Operand::Immediate(extend.shifted(shift)),
+    ]
 }
 
 /// An address that gains nothing from an addressing mode.
@@ -74,12 +91,19 @@ pub fn is_register_address(selector: &Selector, pointer: Value) -> bool {
 }
 
 pub fn frame_base(selector: &mut Selector, address: Value) -> Operand {
-    selector.frame_base(address).expect("the rule is for addresses in the frame").0
+    selector
+        .frame_base(address)
+        .expect("the rule is for addresses in the frame")
+        .0
 }
 
 /// Its place in a frame record.
 pub fn return_address(selector: &mut Selector, frame: Value) -> [Operand; 3] {
-    [selector.operand(frame), Operand::None, Operand::Immediate(8)]
+    [
+        selector.operand(frame),
+        Operand::None,
+        Operand::Immediate(8),
+    ]
 }
 
 /// The operand by which a pseudo row names the real one.
@@ -114,11 +138,21 @@ pub fn unordered(selector: &Selector, access: Value) -> bool {
 pub fn prefetch_kind(selector: &Selector, prefetch: Value) -> i64 {
     let detail = i64::from(selector.node(prefetch).detail);
     let (locality, is_write) = (detail & 3, detail >> 2);
-    is_write << 4 | if locality == 0 { 1 } else { (3 - locality) << 1 }
+    is_write << 4
+        | if locality == 0 {
+            1
+        } else {
+            (3 - locality) << 1
+        }
 }
 
-const UPDATES: [(Update, MachineOpcode); 5] =
-    [(Update::Add, ADDXrr), (Update::Sub, SUBXrr), (Update::And, ANDXrr), (Update::Or, ORRXrr), (Update::Xor, EORXrr)];
+const UPDATES: [(Update, MachineOpcode); 5] = [
+    (Update::Add, ADDXrr),
+    (Update::Sub, SUBXrr),
+    (Update::And, ANDXrr),
+    (Update::Or, ORRXrr),
+    (Update::Xor, EORXrr),
+];
 
 /// Whether patterns select an `AtomicUpdate` with this operation.
 pub fn has_update(update: Update) -> bool {
@@ -127,5 +161,11 @@ pub fn has_update(update: Update) -> bool {
 
 pub fn update_opcode(selector: &Selector, node: Value) -> i64 {
     let update = selector.node(node).access().update;
-    UPDATES.iter().find(|&&(known, _)| known == update).expect("the legalizer expands the others").1.0.into()
+    UPDATES
+        .iter()
+        .find(|&&(known, _)| known == update)
+        .expect("the legalizer expands the others")
+        .1
+        .0
+        .into()
 }

@@ -9,7 +9,11 @@ use crate::immediates::{Extend, Shift};
 use crate::registers::ZR;
 
 pub fn or_zero(selector: &mut Selector, value: Value) -> Operand {
-    if selector.function.constant(value) == Some(0) { Operand::used(ZR) } else { selector.operand(value) }
+    if selector.function.constant(value) == Some(0) {
+        Operand::used(ZR)
+    } else {
+        selector.operand(value)
+    }
 }
 
 pub fn contracts(selector: &Selector, value: Value) -> bool {
@@ -23,7 +27,10 @@ pub fn upper_half_unused(selector: &Selector, root: Value) -> bool {
 /// The result of arithmetic, which is never a signalling NaN.
 pub fn quiet(selector: &Selector, value: Value) -> bool {
     use Opcode::*;
-    matches!(selector.node(value).opcode, FAdd | FSub | FMul | FDiv | Fma | FpExt | FpTrunc | SiToFp | UiToFp)
+    matches!(
+        selector.node(value).opcode,
+        FAdd | FSub | FMul | FDiv | Fma | FpExt | FpTrunc | SiToFp | UiToFp
+    )
 }
 
 /// For a shift by a constant.
@@ -61,7 +68,9 @@ fn extension_in_place(selector: &Selector, value: Value) -> Option<(Value, Exten
         },
         _ => return None,
     };
-    selector.has_one_use(value).then_some((node.words[0], extend))
+    selector
+        .has_one_use(value)
+        .then_some((node.words[0], extend))
 }
 
 /// An extension from 32 bits that would cost an instruction.
@@ -71,9 +80,13 @@ pub fn word_extension(selector: &Selector, value: Value) -> Option<(Value, Exten
     let source = node.words[0];
     match node.opcode {
         Opcode::SExt if !is_lone_load(selector, source) => Some((source, Extend::SignedWord)),
-        Opcode::ZExt if selector.same_register_source(value).is_none() => Some((source, Extend::UnsignedWord)),
-        Opcode::And | Opcode::SExtInPlace if node.ty == Type::I64 => extension_in_place(selector, value)
-            .filter(|(_, extend)| matches!(extend, Extend::SignedWord | Extend::UnsignedWord)),
+        Opcode::ZExt if selector.same_register_source(value).is_none() => {
+            Some((source, Extend::UnsignedWord))
+        }
+        Opcode::And | Opcode::SExtInPlace if node.ty == Type::I64 => {
+            extension_in_place(selector, value)
+                .filter(|(_, extend)| matches!(extend, Extend::SignedWord | Extend::UnsignedWord))
+        }
         _ => None,
     }
 }
@@ -87,8 +100,11 @@ fn any_extension(selector: &Selector, value: Value) -> Option<(Value, Extend)> {
         Opcode::ZExt => Opcode::And,
         _ => return None,
     };
-    let narrower = (selector.node(node.words[0]).opcode == inner).then(|| extension_in_place(selector, node.words[0]));
-    narrower.flatten().or_else(|| word_extension(selector, value))
+    let narrower = (selector.node(node.words[0]).opcode == inner)
+        .then(|| extension_in_place(selector, node.words[0]));
+    narrower
+        .flatten()
+        .or_else(|| word_extension(selector, value))
 }
 
 pub fn extends(selector: &Selector, value: Value) -> bool {
@@ -103,7 +119,10 @@ pub fn unextended(selector: &mut Selector, value: Value) -> Operand {
 /// For a value that `extends`, or a left shift of one.
 pub fn extension(selector: &Selector, value: Value) -> i64 {
     let (value, amount) = selector.split_shift(value, |_| true);
-    any_extension(selector, value).expect("the rule has checked this").1.shifted(amount)
+    any_extension(selector, value)
+        .expect("the rule has checked this")
+        .1
+        .shifted(amount)
 }
 
 /// A register that agrees with `value` in its low 32 bits.

@@ -30,32 +30,60 @@ pub fn compile(lines: &[Line], rows: &Rows) -> Result<String, Error> {
         let first_step = table.add_group(rules)?;
         let opcode = opcode.map_or("None".into(), |name| format!("Some(Opcode::{name})"));
         let ty = ty.map_or("VOID".into(), |name| name.to_uppercase());
-        let entries = if sets_flags { &mut table.flag_entries } else { &mut table.value_entries };
+        let entries = if sets_flags {
+            &mut table.flag_entries
+        } else {
+            &mut table.value_entries
+        };
         let _ = writeln!(entries, "({opcode}, Type::{ty}, {first_step}),");
     }
     let (intrinsics, lowerings) = intrinsics.generate(&mut table)?;
     Ok(intrinsics + &table.generate(&lowerings))
 }
 
-fn group<'a>(lines: &'a [Line], rows: &Rows, intrinsics: &mut Intrinsics<'a>) -> Result<Groups<'a>, Error> {
+fn group<'a>(
+    lines: &'a [Line],
+    rows: &Rows,
+    intrinsics: &mut Intrinsics<'a>,
+) -> Result<Groups<'a>, Error> {
     let mut fragments = HashMap::new();
     let mut groups = Groups::new();
     for line in lines {
         let located = |message| line.error(message);
         match syntax::parse(&line.text).map_err(located)? {
-            Item::Intrinsic(intrinsic) => intrinsics.add(intrinsic, &fragments, rows, line).map_err(located)?,
+            Item::Intrinsic(intrinsic) => intrinsics
+                .add(intrinsic, &fragments, rows, line)
+                .map_err(located)?,
             Item::Refusal { start, feature } => intrinsics.refuse(start, feature),
-            Item::Fragment { name, parameters, alternatives } => {
-                fragments.insert(name, Fragment { parameters, alternatives });
+            Item::Fragment {
+                name,
+                parameters,
+                alternatives,
+            } => {
+                fragments.insert(
+                    name,
+                    Fragment {
+                        parameters,
+                        alternatives,
+                    },
+                );
             }
-            Item::Rule { sets_flags, tree, statements } => {
+            Item::Rule {
+                sets_flags,
+                tree,
+                statements,
+            } => {
                 for variant in nodes::variants(&tree, &fragments).map_err(located)? {
                     if variant.head.is_none() && !sets_flags {
                         return Err(line.error("the root must be a node"));
                     }
-                    let rule = rule::compile(&variant, &statements, sets_flags, rows).map_err(located)?;
+                    let rule =
+                        rule::compile(&variant, &statements, sets_flags, rows).map_err(located)?;
                     let ty = variant.ty.filter(|_| !sets_flags);
-                    groups.entry((sets_flags, variant.head, ty)).or_default().push((rule, line));
+                    groups
+                        .entry((sets_flags, variant.head, ty))
+                        .or_default()
+                        .push((rule, line));
                 }
             }
         }
@@ -67,9 +95,16 @@ fn group<'a>(lines: &'a [Line], rows: &Rows, intrinsics: &mut Intrinsics<'a>) ->
 fn reachable<'a>(rules: &'a [(Rule, &'a Line)]) -> Result<Vec<(&'a Rule, &'a Line)>, Error> {
     let mut kept: Vec<(&Rule, &Line)> = Vec::new();
     for (rule, line) in rules {
-        match kept.iter().find(|(earlier, _)| earlier.tests.iter().all(|test| rule.tests.contains(test))) {
+        match kept
+            .iter()
+            .find(|(earlier, _)| earlier.tests.iter().all(|test| rule.tests.contains(test)))
+        {
             Some((_, cover)) if std::ptr::eq(*cover, *line) => {}
-            Some((_, cover)) => return Err(line.error(format!("the rule at {} always matches first", cover.origin))),
+            Some((_, cover)) => {
+                return Err(
+                    line.error(format!("the rule at {} always matches first", cover.origin))
+                );
+            }
             None => kept.push((rule, line)),
         }
     }
@@ -86,14 +121,24 @@ enum Branch<'a> {
 impl Branch<'_> {
     fn step_count(&self) -> usize {
         match self {
-            Self::Test(_, below) | Self::Nodes(_, below) => 1 + below.iter().map(Self::step_count).sum::<usize>(),
+            Self::Test(_, below) | Self::Nodes(_, below) => {
+                1 + below.iter().map(Self::step_count).sum::<usize>()
+            }
             Self::Accept(..) => 1,
         }
     }
 
     /// The capture and the opcode of the node that it starts by asking for.
     fn wanted_node(&self) -> Option<(usize, &str)> {
-        let Self::Test(Test::Node { capture, opcode, .. }, _) = self else { return None };
+        let Self::Test(
+            Test::Node {
+                capture, opcode, ..
+            },
+            _,
+        ) = self
+        else {
+            return None;
+        };
         Some((*capture, opcode))
     }
 }
@@ -105,7 +150,11 @@ fn gather_nodes(branches: &mut Vec<Branch>) {
     while let Some(first) = branches.get(start) {
         let capture_of = |branch: &Branch| branch.wanted_node().map(|(capture, _)| capture);
         let capture = capture_of(first);
-        let end = start + branches[start..].iter().take_while(|branch| capture_of(branch) == capture).count();
+        let end = start
+            + branches[start..]
+                .iter()
+                .take_while(|branch| capture_of(branch) == capture)
+                .count();
         for branch in &mut branches[start..end] {
             if let Branch::Test(_, below) = branch {
                 gather_nodes(below);
@@ -123,9 +172,12 @@ fn gather_nodes(branches: &mut Vec<Branch>) {
 
 /// A rule may join an earlier branch only by passing branches that cannot match what it matches.
 fn insert<'a>(branches: &mut Vec<Branch<'a>>, tests: &'a [Test], rule: &'a Rule, line: &'a Line) {
-    let [test, rest @ ..] = tests else { return branches.push(Branch::Accept(rule, line)) };
-    let obstacle =
-        branches.iter_mut().rfind(|branch| !matches!(branch, Branch::Test(other, _) if other.excludes(test)));
+    let [test, rest @ ..] = tests else {
+        return branches.push(Branch::Accept(rule, line));
+    };
+    let obstacle = branches
+        .iter_mut()
+        .rfind(|branch| !matches!(branch, Branch::Test(other, _) if other.excludes(test)));
     match obstacle {
         Some(Branch::Test(shared, below)) if *shared == test => insert(below, rest, rule, line),
         _ => {
@@ -186,17 +238,25 @@ impl Table {
     fn lay_out(&mut self, branches: &[Branch], exhausted: &str) {
         for (index, branch) in branches.iter().enumerate() {
             let next = (self.steps.len() + branch.step_count()).to_string();
-            let otherwise = if index + 1 == branches.len() { exhausted } else { &next };
+            let otherwise = if index + 1 == branches.len() {
+                exhausted
+            } else {
+                &next
+            };
             let check = match branch {
                 Branch::Test(test, _) => self.check(test),
                 Branch::Nodes(capture, below) => {
                     let opcodes = below.iter().filter_map(Branch::wanted_node);
-                    let opcodes: String = opcodes.map(|(_, opcode)| format!(".with(Opcode::{opcode})")).collect();
+                    let opcodes: String = opcodes
+                        .map(|(_, opcode)| format!(".with(Opcode::{opcode})"))
+                        .collect();
                     format!("Among({capture}, OpcodeFilter::EMPTY{opcodes})")
                 }
                 Branch::Accept(rule, line) => self.accept(rule, line),
             };
-            self.steps.push(format!("Step {{ check: Check::{check}, otherwise: {otherwise} }}"));
+            self.steps.push(format!(
+                "Step {{ check: Check::{check}, otherwise: {otherwise} }}"
+            ));
             if let Branch::Test(_, below) | Branch::Nodes(_, below) = branch {
                 self.lay_out(below, otherwise);
             }
@@ -206,12 +266,20 @@ impl Table {
     fn check(&mut self, test: &Test) -> String {
         match test {
             Test::Feature(name) => format!("Feature({name})"),
-            Test::Node { capture, opcode, is_shared: true } => format!("SharedNode({capture}, Opcode::{opcode})"),
-            Test::Node { capture, opcode, .. } => format!("Node({capture}, Opcode::{opcode})"),
+            Test::Node {
+                capture,
+                opcode,
+                is_shared: true,
+            } => format!("SharedNode({capture}, Opcode::{opcode})"),
+            Test::Node {
+                capture, opcode, ..
+            } => format!("Node({capture}, Opcode::{opcode})"),
             Test::Type { capture, ty } => format!("Type({capture}, Type::{})", ty.to_uppercase()),
             Test::Constant { capture, value } => match i32::try_from(*value) {
                 Ok(small) => format!("Constant({capture}, {small})"),
-                Err(_) => self.check(&Test::Guard(format!("s.function.constant(c[{capture}]) == Some({value})"))),
+                Err(_) => self.check(&Test::Guard(format!(
+                    "s.function.constant(c[{capture}]) == Some({value})"
+                ))),
             },
             Test::Same(first, second) => format!("Same({first}, {second})"),
             Test::Guard(call) => format!("Guard({})", self.guards.intern(format!("|s, c| {call}"))),
@@ -219,16 +287,28 @@ impl Table {
     }
 
     fn accept(&mut self, rule: &Rule, line: &Line) -> String {
-        let intern = |action: &String| match action.strip_prefix("Action::Run(").and_then(|it| it.strip_suffix(')')) {
+        let intern = |action: &String| match action
+            .strip_prefix("Action::Run(")
+            .and_then(|it| it.strip_suffix(')'))
+        {
             Some(closure) => format!("Action::Run({})", self.functions.intern(closure.into())),
             None => action.clone(),
         };
-        let start = *self.sequences.entry(rule.actions.iter().map(intern).collect()).or_insert_with_key(|actions| {
-            self.actions.extend_from_slice(actions);
-            self.actions.len() - actions.len()
-        });
-        let (path, number) = line.origin.rsplit_once(':').expect("an origin has a line number");
-        let (file, end) = (self.files.intern(format!("{path:?}")), start + rule.actions.len());
+        let start = *self
+            .sequences
+            .entry(rule.actions.iter().map(intern).collect())
+            .or_insert_with_key(|actions| {
+                self.actions.extend_from_slice(actions);
+                self.actions.len() - actions.len()
+            });
+        let (path, number) = line
+            .origin
+            .rsplit_once(':')
+            .expect("an origin has a line number");
+        let (file, end) = (
+            self.files.intern(format!("{path:?}")),
+            start + rule.actions.len(),
+        );
         let rule = format!("Rule {{ start: {start}, end: {end}, file: {file}, line: {number} }}");
         format!("Accept({})", self.rules.intern(rule))
     }

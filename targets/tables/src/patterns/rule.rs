@@ -35,20 +35,37 @@ impl Test {
     /// Whether no value passes both tests.
     pub fn excludes(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Node { capture, opcode, .. }, Self::Node { capture: second, opcode: other, .. }) => {
-                capture == second && opcode != other
-            }
-            (Self::Type { capture, ty }, Self::Type { capture: second, ty: other }) => capture == second && ty != other,
-            _ => {
-                self.narrowing().zip(other.narrowing()).is_some_and(|(own, other)| own.0 == other.0 && own.1 != other.1)
-            }
+            (
+                Self::Node {
+                    capture, opcode, ..
+                },
+                Self::Node {
+                    capture: second,
+                    opcode: other,
+                    ..
+                },
+            ) => capture == second && opcode != other,
+            (
+                Self::Type { capture, ty },
+                Self::Type {
+                    capture: second,
+                    ty: other,
+                },
+            ) => capture == second && ty != other,
+            _ => self
+                .narrowing()
+                .zip(other.narrowing())
+                .is_some_and(|(own, other)| own.0 == other.0 && own.1 != other.1),
         }
     }
 
     /// The subject and the size of a `narrow` guard. An access has only one size.
     fn narrowing(&self) -> Option<(&str, u8)> {
         let Self::Guard(call) = self else { return None };
-        let (subject, bytes) = call.strip_prefix("narrow(")?.strip_suffix(')')?.rsplit_once(", ")?;
+        let (subject, bytes) = call
+            .strip_prefix("narrow(")?
+            .strip_suffix(')')?
+            .rsplit_once(", ")?;
         Some((subject, bytes.parse().ok()?))
     }
 }
@@ -66,7 +83,12 @@ pub struct Rule {
 
 type Checked<T> = Result<T, String>;
 
-pub fn compile(tree: &Tree, statements: &[Statement], sets_flags: bool, rows: &Rows) -> Checked<Rule> {
+pub fn compile(
+    tree: &Tree,
+    statements: &[Statement],
+    sets_flags: bool,
+    rows: &Rows,
+) -> Checked<Rule> {
     let mut compiler = Compiler::new(rows, tree.ty.clone());
     let mut guards = Vec::new();
     compiler.recognise(tree, 0, None, false, &mut guards)?;
@@ -92,7 +114,13 @@ pub fn compile_intrinsic(
     }
     let (mut compiler, mut guards) = (Compiler::new(rows, None), Vec::new());
     for (index, parameter) in parameters.iter().enumerate() {
-        compiler.recognise(parameter, 1 + index, parameter.ty.as_deref(), false, &mut guards)?;
+        compiler.recognise(
+            parameter,
+            1 + index,
+            parameter.ty.as_deref(),
+            false,
+            &mut guards,
+        )?;
     }
     let last = compiler.up_to_last(guards, statements)?;
     match results {
@@ -119,18 +147,31 @@ fn is_in_vector_bank(ty: &str) -> bool {
 impl<'a> Compiler<'a> {
     fn new(rows: &'a Rows, root_type: Option<String>) -> Self {
         let variables = HashMap::from([("root".into(), (0, root_type))]);
-        Self { rows, rule: Rule::default(), variables, temporaries: Vec::new() }
+        Self {
+            rows,
+            rule: Rule::default(),
+            variables,
+            temporaries: Vec::new(),
+        }
     }
 
     /// Compiles the guards and all statements but the last, which it returns.
-    fn up_to_last<'s>(&mut self, guards: Vec<(usize, &Term)>, statements: &'s [Statement]) -> Checked<&'s Statement> {
+    fn up_to_last<'s>(
+        &mut self,
+        guards: Vec<(usize, &Term)>,
+        statements: &'s [Statement],
+    ) -> Checked<&'s Statement> {
         for (capture, guard) in guards {
             let call = self.call(guard, Some(capture))?;
             self.rule.tests.push(Test::Guard(call));
             self.rule.size += 1;
         }
-        let (last, earlier) = statements.split_last().expect("the parser reads at least one statement");
-        earlier.iter().try_for_each(|statement| self.statement(statement))?;
+        let (last, earlier) = statements
+            .split_last()
+            .expect("the parser reads at least one statement");
+        earlier
+            .iter()
+            .try_for_each(|statement| self.statement(statement))?;
         Ok(last)
     }
 
@@ -149,12 +190,21 @@ impl<'a> Compiler<'a> {
             if opcode == "Load" && (is_below_shared || tree.is_shared) {
                 return Err("a load cannot fold into a shared node".into());
             }
-            self.rule.tests.push(Test::Node { capture, opcode: opcode.clone(), is_shared: tree.is_shared });
+            self.rule.tests.push(Test::Node {
+                capture,
+                opcode: opcode.clone(),
+                is_shared: tree.is_shared,
+            });
             self.rule.size += 4;
         }
         match (&tree.ty, implied) {
-            (Some(stated), Some(implied)) if stated != implied => return Err(format!("{stated} should be {implied}")),
-            (Some(ty), None) if capture != 0 => self.rule.tests.push(Test::Type { capture, ty: ty.clone() }),
+            (Some(stated), Some(implied)) if stated != implied => {
+                return Err(format!("{stated} should be {implied}"));
+            }
+            (Some(ty), None) if capture != 0 => self.rule.tests.push(Test::Type {
+                capture,
+                ty: ty.clone(),
+            }),
             _ => {}
         }
         if let Some(value) = tree.constant {
@@ -163,17 +213,35 @@ impl<'a> Compiler<'a> {
         }
         let ty = tree.ty.as_deref().or(implied);
         if let Some(name) = &tree.variable {
-            let (first, _) = *self.variables.entry(name.clone()).or_insert((capture, ty.map(str::to_owned)));
+            let (first, _) = *self
+                .variables
+                .entry(name.clone())
+                .or_insert((capture, ty.map(str::to_owned)));
             if first != capture {
                 self.rule.tests.push(Test::Same(first, capture));
                 self.rule.size += 1;
             }
         }
         guards.extend(tree.guards.iter().map(|guard| (capture, guard)));
-        let letters = tree.head.as_deref().and_then(signature).unwrap_or_default().chars();
+        let letters = tree
+            .head
+            .as_deref()
+            .and_then(signature)
+            .unwrap_or_default()
+            .chars();
         for (index, (child, letter)) in tree.children.iter().zip(letters).enumerate() {
-            let implied = if letter == 'T' { ty } else { (letter == 'P').then_some("i64") };
-            self.recognise(child, 3 * capture + 1 + index, implied, is_below_shared || tree.is_shared, guards)?;
+            let implied = if letter == 'T' {
+                ty
+            } else {
+                (letter == 'P').then_some("i64")
+            };
+            self.recognise(
+                child,
+                3 * capture + 1 + index,
+                implied,
+                is_below_shared || tree.is_shared,
+                guards,
+            )?;
         }
         Ok(())
     }
@@ -185,7 +253,9 @@ impl<'a> Compiler<'a> {
         for Term { name, arguments } in term.arguments.iter().flatten() {
             text += &match self.variables.get(name) {
                 Some((capture, _)) => format!(", c[{capture}]"),
-                None if arguments.is_none() && !name.starts_with(char::is_lowercase) => format!(", {name}"),
+                None if arguments.is_none() && !name.starts_with(char::is_lowercase) => {
+                    format!(", {name}")
+                }
                 None => return Err(format!("`{name}` is not a variable of the pattern")),
             };
         }
@@ -200,7 +270,10 @@ impl<'a> Compiler<'a> {
         if term.arguments.is_none() || !term.name.starts_with(char::is_uppercase) {
             return Ok(None);
         }
-        self.rows.get(&term.name).map(Some).ok_or(format!("unknown instruction `{}`", term.name))
+        self.rows
+            .get(&term.name)
+            .map(Some)
+            .ok_or(format!("unknown instruction `{}`", term.name))
     }
 
     fn statement(&mut self, Statement { destination, term }: &Statement) -> Checked<()> {
@@ -209,7 +282,9 @@ impl<'a> Compiler<'a> {
                 let bank = self.register(term)?;
                 match name.strip_prefix('%') {
                     Some(register) => self.act(format!("CopyTo({})", register.to_uppercase())),
-                    None if self.temporaries.len() == TEMPORARIES => return Err("too many temporaries".into()),
+                    None if self.temporaries.len() == TEMPORARIES => {
+                        return Err("too many temporaries".into());
+                    }
                     None => {
                         self.act(format!("Save({})", self.temporaries.len()));
                         self.temporaries.push((name.clone(), bank));
@@ -225,9 +300,14 @@ impl<'a> Compiler<'a> {
 
     fn result(&mut self, term: &Term, ty: &str) -> Checked<()> {
         let bank = match self.row(term)? {
-            Some(row) => self.instruction(row, term, "Root")?.map(|class| class.is_vector),
+            Some(row) => self
+                .instruction(row, term, "Root")?
+                .map(|class| class.is_vector),
             None if term.arguments.is_some() => {
-                return self.statement(&Statement { destination: None, term: term.clone() });
+                return self.statement(&Statement {
+                    destination: None,
+                    term: term.clone(),
+                });
             }
             None => {
                 let bank = self.register(term)?;
@@ -235,11 +315,18 @@ impl<'a> Compiler<'a> {
                 bank.or(Some(is_in_vector_bank(ty)))
             }
         };
-        if bank == Some(is_in_vector_bank(ty)) { Ok(()) } else { Err(format!("`{}` does not give {ty}", term.name)) }
+        if bank == Some(is_in_vector_bank(ty)) {
+            Ok(())
+        } else {
+            Err(format!("`{}` does not give {ty}", term.name))
+        }
     }
 
     fn results(&mut self, term: &Term, types: &[String]) -> Checked<()> {
-        let values = term.arguments.as_deref().filter(|values| term.name == "results" && values.len() == types.len());
+        let values = term
+            .arguments
+            .as_deref()
+            .filter(|values| term.name == "results" && values.len() == types.len());
         let values = values.ok_or(format!("expected `results` with {} operands", types.len()))?;
         for (position, (value, ty)) in values.iter().zip(types).enumerate() {
             if self.register(value)? == Some(!is_in_vector_bank(ty)) {
@@ -263,7 +350,10 @@ impl<'a> Compiler<'a> {
                 continue;
             };
             if self.register(argument)? == Some(!class.is_vector) {
-                return Err(format!("`{}` is in the wrong register bank for `{}`", argument.name, row.name));
+                return Err(format!(
+                    "`{}` is in the wrong register bank for `{}`",
+                    argument.name, row.name
+                ));
             }
         }
         for test in row.features.iter().cloned().map(Test::Feature) {
@@ -272,8 +362,15 @@ impl<'a> Compiler<'a> {
             }
         }
         self.rule.has_effect |= row.has_effect(&["LOADS", "STORES", "ORDERED", "TRAPS"]);
-        let class = row.fields.iter().find(|field| field.mode != Mode::Read).and_then(|field| field.kind.class);
-        let Class { is_vector, bytes } = class.unwrap_or(Class { is_vector: false, bytes: 8 });
+        let class = row
+            .fields
+            .iter()
+            .find(|field| field.mode != Mode::Read)
+            .and_then(|field| field.kind.class);
+        let Class { is_vector, bytes } = class.unwrap_or(Class {
+            is_vector: false,
+            bytes: 8,
+        });
         self.act(format!(
             "Emit {{ opcode: {}, inputs: {}, class: Class {{ bank: Bank::{}, bytes: {bytes} }}, destination: Destination::{destination} }}",
             row.name,
@@ -286,7 +383,9 @@ impl<'a> Compiler<'a> {
     /// Pushes a register. Returns whether it is in the vector bank, if that is known.
     fn register(&mut self, term: &Term) -> Checked<Option<bool>> {
         if let Some(row) = self.row(term)? {
-            let class = self.instruction(row, term, "Stack")?.ok_or(format!("`{}` has no result", row.name))?;
+            let class = self
+                .instruction(row, term, "Stack")?
+                .ok_or(format!("`{}` has no result", row.name))?;
             return Ok(Some(class.is_vector));
         }
         if term.arguments.is_some() {
@@ -296,12 +395,19 @@ impl<'a> Compiler<'a> {
             self.act(format!("Physical({})", register.to_uppercase()));
             return Ok(None);
         }
-        if let Some(index) = self.temporaries.iter().position(|(name, _)| *name == term.name) {
+        if let Some(index) = self
+            .temporaries
+            .iter()
+            .position(|(name, _)| *name == term.name)
+        {
             self.act(format!("Temporary({index})"));
             return Ok(self.temporaries[index].1);
         }
-        let (capture, ty) =
-            self.variables.get(&term.name).cloned().ok_or(format!("`{}` is not a register", term.name))?;
+        let (capture, ty) = self
+            .variables
+            .get(&term.name)
+            .cloned()
+            .ok_or(format!("`{}` is not a register", term.name))?;
         self.act(format!("Register({capture})"));
         Ok(ty.as_deref().map(is_in_vector_bank))
     }
@@ -311,17 +417,26 @@ impl<'a> Compiler<'a> {
         let capture = |name: &str| self.variables.get(name).map(|(capture, _)| *capture);
         let action = match (term.arguments.as_deref(), number(&term.name)) {
             (Some([condition]), _) if term.name == "flags" => {
-                format!("Flags({})", capture(&condition.name).ok_or("`flags` takes a variable")?)
+                format!(
+                    "Flags({})",
+                    capture(&condition.name).ok_or("`flags` takes a variable")?
+                )
             }
             (Some(_), _) if self.row(term)?.is_none() => {
-                format!("Run(|s, c| {{ let parts = {}; s.push::<{parts}>(parts) }})", self.call(term, None)?)
+                format!(
+                    "Run(|s, c| {{ let parts = {}; s.push::<{parts}>(parts) }})",
+                    self.call(term, None)?
+                )
             }
             (None, Some(value)) if parts == 1 => format!("Literal({value})"),
             (None, None) if parts == 1 && term.name.starts_with(char::is_uppercase) => {
                 format!("Literal({})", term.name)
             }
             (None, None) if parts == 1 => {
-                format!("Immediate({})", capture(&term.name).ok_or(format!("`{}` is not a variable", term.name))?)
+                format!(
+                    "Immediate({})",
+                    capture(&term.name).ok_or(format!("`{}` is not a variable", term.name))?
+                )
             }
             _ => return Err(format!("`{}` cannot be this operand", term.name)),
         };

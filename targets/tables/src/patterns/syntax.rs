@@ -45,9 +45,20 @@ pub struct Intrinsic {
 
 pub enum Item {
     Intrinsic(Intrinsic),
-    Refusal { start: String, feature: String },
-    Fragment { name: String, parameters: Vec<String>, alternatives: Vec<Tree> },
-    Rule { sets_flags: bool, tree: Tree, statements: Vec<Statement> },
+    Refusal {
+        start: String,
+        feature: String,
+    },
+    Fragment {
+        name: String,
+        parameters: Vec<String>,
+        alternatives: Vec<Tree>,
+    },
+    Rule {
+        sets_flags: bool,
+        tree: Tree,
+        statements: Vec<Statement>,
+    },
 }
 
 type Parsed<T> = Result<T, String>;
@@ -57,24 +68,45 @@ pub fn parse(text: &str) -> Parsed<Item> {
     let item = if parser.eat("fragment ") {
         let Term { name, arguments } = parser.term()?;
         parser.expect("=")?;
-        let parameters = arguments.unwrap_or_default().into_iter().map(|term| term.name).collect();
-        Item::Fragment { name, parameters, alternatives: parser.separated("|", Parser::tree)? }
+        let parameters = arguments
+            .unwrap_or_default()
+            .into_iter()
+            .map(|term| term.name)
+            .collect();
+        Item::Fragment {
+            name,
+            parameters,
+            alternatives: parser.separated("|", Parser::tree)?,
+        }
     } else if parser.eat("intrinsic ") {
         Item::Intrinsic(parser.intrinsic()?)
     } else if parser.eat("refuse ") {
-        Item::Refusal { start: parser.dotted_name()?, feature: parser.dotted_name()? }
+        Item::Refusal {
+            start: parser.dotted_name()?,
+            feature: parser.dotted_name()?,
+        }
     } else {
         let sets_flags = parser.eat("flags ");
         let tree = parser.tree()?;
         parser.expect("=>")?;
-        Item::Rule { sets_flags, tree, statements: parser.separated(";", Parser::statement)? }
+        Item::Rule {
+            sets_flags,
+            tree,
+            statements: parser.separated(";", Parser::statement)?,
+        }
     };
-    if parser.rest.is_empty() { Ok(item) } else { Err(format!("unexpected `{}`", parser.rest.trim())) }
+    if parser.rest.is_empty() {
+        Ok(item)
+    } else {
+        Err(format!("unexpected `{}`", parser.rest.trim()))
+    }
 }
 
 pub fn number(word: &str) -> Option<i64> {
-    word.strip_prefix("0x")
-        .map_or_else(|| word.parse().ok(), |digits| Some(u64::from_str_radix(digits, 16).ok()? as i64))
+    word.strip_prefix("0x").map_or_else(
+        || word.parse().ok(),
+        |digits| Some(u64::from_str_radix(digits, 16).ok()? as i64),
+    )
 }
 
 struct Parser<'a> {
@@ -83,18 +115,32 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn eat(&mut self, token: &str) -> bool {
-        self.rest.trim_start().strip_prefix(token).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .trim_start()
+            .strip_prefix(token)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn expect(&mut self, token: &str) -> Parsed<()> {
-        if self.eat(token) { Ok(()) } else { Err(format!("expected `{token}` before `{}`", self.rest.trim())) }
+        if self.eat(token) {
+            Ok(())
+        } else {
+            Err(format!("expected `{token}` before `{}`", self.rest.trim()))
+        }
     }
 
     fn word(&mut self) -> Parsed<String> {
         let text = self.rest.trim_start();
-        let end = text.find(|next: char| !next.is_alphanumeric() && !"_%-:".contains(next)).unwrap_or(text.len());
+        let end = text
+            .find(|next: char| !next.is_alphanumeric() && !"_%-:".contains(next))
+            .unwrap_or(text.len());
         self.rest = &text[end..];
-        if end == 0 { Err(format!("expected a name before `{text}`")) } else { Ok(text[..end].to_owned()) }
+        if end == 0 {
+            Err(format!("expected a name before `{text}`"))
+        } else {
+            Ok(text[..end].to_owned())
+        }
     }
 
     fn dotted_name(&mut self) -> Parsed<String> {
@@ -103,8 +149,14 @@ impl Parser<'_> {
 
     fn intrinsic(&mut self) -> Parsed<Intrinsic> {
         let name = self.dotted_name()?;
-        let parameters = self.enclosed("(", ")", Self::tree)?.ok_or("expected the parameters")?;
-        let results = if self.eat("->") { self.separated(",", Self::word)? } else { Vec::new() };
+        let parameters = self
+            .enclosed("(", ")", Self::tree)?
+            .ok_or("expected the parameters")?;
+        let results = if self.eat("->") {
+            self.separated(",", Self::word)?
+        } else {
+            Vec::new()
+        };
         let attributes = self.enclosed("[", "]", Self::term)?.unwrap_or_default();
         let body = if self.eat("=>") {
             Body::Instructions(self.separated(";", Self::statement)?)
@@ -112,10 +164,20 @@ impl Parser<'_> {
             self.expect("=")?;
             Body::Nodes(self.tree()?)
         };
-        Ok(Intrinsic { name, parameters, results, attributes, body })
+        Ok(Intrinsic {
+            name,
+            parameters,
+            results,
+            attributes,
+            body,
+        })
     }
 
-    fn separated<T>(&mut self, separator: &str, item: fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+    fn separated<T>(
+        &mut self,
+        separator: &str,
+        item: fn(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
         let mut items = vec![item(self)?];
         while self.eat(separator) {
             items.push(item(self)?);
@@ -123,7 +185,12 @@ impl Parser<'_> {
         Ok(items)
     }
 
-    fn enclosed<T>(&mut self, open: &str, close: &str, item: fn(&mut Self) -> Parsed<T>) -> Parsed<Option<Vec<T>>> {
+    fn enclosed<T>(
+        &mut self,
+        open: &str,
+        close: &str,
+        item: fn(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Option<Vec<T>>> {
         if !self.eat(open) {
             return Ok(None);
         }
@@ -135,14 +202,23 @@ impl Parser<'_> {
     }
 
     fn term(&mut self) -> Parsed<Term> {
-        Ok(Term { name: self.word()?, arguments: self.enclosed("(", ")", Self::term)? })
+        Ok(Term {
+            name: self.word()?,
+            arguments: self.enclosed("(", ")", Self::term)?,
+        })
     }
 
     fn statement(&mut self) -> Parsed<Statement> {
         let term = self.term()?;
         Ok(match self.eat("=") {
-            true => Statement { destination: Some(term.name), term: self.term()? },
-            false => Statement { destination: None, term },
+            true => Statement {
+                destination: Some(term.name),
+                term: self.term()?,
+            },
+            false => Statement {
+                destination: None,
+                term,
+            },
         })
     }
 
@@ -153,7 +229,11 @@ impl Parser<'_> {
             tree.variable = Some(std::mem::replace(&mut name, self.word()?));
         }
         tree.is_shared = self.eat("*");
-        tree.ty = if self.eat(".") { Some(self.word()?) } else { None };
+        tree.ty = if self.eat(".") {
+            Some(self.word()?)
+        } else {
+            None
+        };
         tree.guards = self.enclosed("[", "]", Self::term)?.unwrap_or_default();
         match (self.enclosed("(", ")", Self::tree)?, number(&name)) {
             (Some(children), _) => (tree.head, tree.children) = (Some(name), children),

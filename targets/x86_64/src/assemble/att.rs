@@ -29,7 +29,9 @@ fn register<'a>(assembler: &Assembler<'a>, cursor: &mut Cursor<'a>) -> Result<Op
     if !cursor.eat(b'%') {
         return operand::aliased_register(assembler, cursor);
     }
-    operand::register(cursor).map(Some).ok_or_else(|| format!("bad register name `%{}'", lossy(cursor.word())))
+    operand::register(cursor)
+        .map(Some)
+        .ok_or_else(|| format!("bad register name `%{}'", lossy(cursor.word())))
 }
 
 #[inline]
@@ -37,22 +39,30 @@ fn operand<'a>(assembler: &mut Assembler<'a>, cursor: &mut Cursor<'a>) -> Result
     if cursor.eat(b'$') {
         return assembler.expression(cursor).map(Written::Immediate);
     }
-    let mut address = Address { scale: 1, ..Address::default() };
+    let mut address = Address {
+        scale: 1,
+        ..Address::default()
+    };
     match register(assembler, cursor)? {
-        Some(Named { class: Class::Special(Bank::Segment), number }) if cursor.eat(b':') => {
-            address.segment = Some(number)
-        }
+        Some(Named {
+            class: Class::Special(Bank::Segment),
+            number,
+        }) if cursor.eat(b':') => address.segment = Some(number),
         Some(register) => return Ok(Written::Register(register)),
         None => {}
     }
     let mut ahead = *cursor;
     if !(ahead.eat(b'(')
-        && (matches!(ahead.peek(), Some(b'%' | b',')) || assembler.aliased_register(&mut ahead).is_some()))
+        && (matches!(ahead.peek(), Some(b'%' | b','))
+            || assembler.aliased_register(&mut ahead).is_some()))
     {
         address.displacement = assembler.expression(cursor)?;
     }
     if !cursor.eat(b'(') {
-        return Ok(Written::Memory(Address { is_bare: address.segment.is_none(), ..address }));
+        return Ok(Written::Memory(Address {
+            is_bare: address.segment.is_none(),
+            ..address
+        }));
     }
     address.base = register(assembler, cursor)?;
     if cursor.eat(b',') {
@@ -64,7 +74,12 @@ fn operand<'a>(assembler: &mut Assembler<'a>, cursor: &mut Cursor<'a>) -> Result
     cursor.expect(b')')?;
     Ok(match address.base {
         // A port.
-        Some(port @ Named { class: Class::Integer(2), number: 2 }) => Written::Register(port),
+        Some(
+            port @ Named {
+                class: Class::Integer(2),
+                number: 2,
+            },
+        ) => Written::Register(port),
         _ => Written::Memory(address),
     })
 }

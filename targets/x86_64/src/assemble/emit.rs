@@ -1,6 +1,8 @@
 //! Encodes a fitted instruction, adds the prefixes that rows do not know, and tells the assembler of its fixups.
 
-use rcc_assembler::{Assembler, BranchForm, Expression, GLOBAL_OFFSET_TABLE, Infix, InstructionFixup, Result};
+use rcc_assembler::{
+    Assembler, BranchForm, Expression, GLOBAL_OFFSET_TABLE, Infix, InstructionFixup, Result,
+};
 use rcc_codegen::target::{Encoding, Reach};
 use rcc_objwriter::FixupKind;
 use smallvec::SmallVec;
@@ -17,33 +19,59 @@ const LONG_VEX: u8 = 0xc4;
 
 /// Leaves all the instruction's bytes in `encoding`.
 #[inline]
-fn encode_with_prefixes(instruction: &Instruction, fit: &Fit, reach: Reach, encoding: &mut Encoding) -> Result<Chosen> {
+fn encode_with_prefixes(
+    instruction: &Instruction,
+    fit: &Fit,
+    reach: Reach,
+    encoding: &mut Encoding,
+) -> Result<Chosen> {
     encoding.bytes.clear();
     encoding.fixups.clear();
-    encoding.bytes.extend(fit.segment.map(|segment| SEGMENTS[usize::from(segment)]));
+    encoding
+        .bytes
+        .extend(fit.segment.map(|segment| SEGMENTS[usize::from(segment)]));
     if let Some(address) = &fit.address {
-        encoding.bytes.extend(address.is_32_bit().then_some(ADDRESS_SIZE));
+        encoding
+            .bytes
+            .extend(address.is_32_bit().then_some(ADDRESS_SIZE));
     }
     let start = encoding.bytes.len();
-    let chosen = encode::encode(fit.row, &fit.operands, reach, instruction.decorations, encoding);
+    let chosen = encode::encode(
+        fit.row,
+        &fit.operands,
+        reach,
+        instruction.decorations,
+        encoding,
+    );
     if instruction.wants_long_vex && encoding.bytes[start] == SHORT_VEX {
         // The short form implies the first map of opcodes, and that X, B and W are clear. X and B are stored inverted.
         let fields = encoding.bytes[start + 1];
-        encoding.bytes.splice(start..start + 2, [LONG_VEX, fields & 0x80 | 0x61, fields & 0x7f]);
+        encoding.bytes.splice(
+            start..start + 2,
+            [LONG_VEX, fields & 0x80 | 0x61, fields & 0x7f],
+        );
     }
     if let Some(direction) = instruction.direction.filter(|_| fit.address.is_none()) {
         set_direction(direction, fit, &mut encoding.bytes)?;
     }
     if !instruction.prefixes.is_empty() {
-        if fit.row.form.scheme != Scheme::Legacy || instruction.prefixes.contains(&LOCK) && fit.address.is_none() {
+        if fit.row.form.scheme != Scheme::Legacy
+            || instruction.prefixes.contains(&LOCK) && fit.address.is_none()
+        {
             return Err("this instruction cannot have that prefix".into());
         }
         prefixes::merge(&instruction.prefixes, &mut encoding.bytes);
     }
     if fit.has_high_byte && chosen.has_rex {
-        return Err("ah, bh, ch and dh cannot be used in an instruction that needs a REX prefix".into());
+        return Err(
+            "ah, bh, ch and dh cannot be used in an instruction that needs a REX prefix".into(),
+        );
     }
-    if encoding.bytes.len() > LONGEST_INSTRUCTION { Err("the instruction is too long".into()) } else { Ok(chosen) }
+    if encoding.bytes.len() > LONGEST_INSTRUCTION {
+        Err("the instruction is too long".into())
+    } else {
+        Ok(chosen)
+    }
 }
 
 /// Gives an operation between two registers its other encoding, if the one in `bytes` has the wrong direction.
@@ -78,24 +106,47 @@ pub fn emit(
     encoding: &mut Encoding,
 ) -> Result<()> {
     if let Some(target) = fit.target {
-        let target = if assembler.is_intel { assembler.simplify(target) } else { target };
+        let target = if assembler.is_intel {
+            assembler.simplify(target)
+        } else {
+            target
+        };
         return emit_branch(assembler, instruction, fit, target, encoding);
     }
     let chosen = encode_with_prefixes(instruction, fit, Reach::Long, encoding)?;
-    let (bytes, mut fixups) = (&mut encoding.bytes, SmallVec::<[InstructionFixup; 2]>::new());
+    let (bytes, mut fixups) = (
+        &mut encoding.bytes,
+        SmallVec::<[InstructionFixup; 2]>::new(),
+    );
     let immediate_start = bytes.len() - usize::from(chosen.immediate_bytes);
     match (fit.address, fit.has_open_displacement) {
         (Some(address), true) => {
             let (start, known) = (immediate_start - 4, address.displacement.constant());
-            bytes[start..immediate_start].copy_from_slice(&(known.unwrap_or(0) as u32).to_le_bytes());
+            bytes[start..immediate_start]
+                .copy_from_slice(&(known.unwrap_or(0) as u32).to_le_bytes());
             if known.is_none() {
-                let kind = displacement_kind(fit, &address, (!keeps_got_loads).then_some(chosen.has_rex))?;
-                let bias = if address.is_relative() { start as i64 - bytes.len() as i64 } else { 0 };
+                let kind =
+                    displacement_kind(fit, &address, (!keeps_got_loads).then_some(chosen.has_rex))?;
+                let bias = if address.is_relative() {
+                    start as i64 - bytes.len() as i64
+                } else {
+                    0
+                };
                 let value = address.displacement.plus(bias);
                 fixups.push(InstructionFixup::new(start, kind, value));
             }
         }
-        (Some(Address { displacement: value @ Expression { operator: Some(marker), .. }, .. }), false) => {
+        (
+            Some(Address {
+                displacement:
+                    value @ Expression {
+                        operator: Some(marker),
+                        ..
+                    },
+                ..
+            }),
+            false,
+        ) => {
             fixups.push(InstructionFixup::new(0, marker.kind(4)?, value));
         }
         _ if fit.has_forced_displacement => bytes[immediate_start - 1] = 0,
@@ -103,8 +154,12 @@ pub fn emit(
     }
     match fit.immediate.map(|value| (value, value.constant())) {
         Some((_, Some(large))) => {
-            assembler.warn(format!("value {large:#x} truncated to {} bytes", chosen.immediate_bytes));
-            bytes[immediate_start..].copy_from_slice(&large.to_le_bytes()[..chosen.immediate_bytes.into()]);
+            assembler.warn(format!(
+                "value {large:#x} truncated to {} bytes",
+                chosen.immediate_bytes
+            ));
+            bytes[immediate_start..]
+                .copy_from_slice(&large.to_le_bytes()[..chosen.immediate_bytes.into()]);
         }
         Some((value, None)) => {
             bytes[immediate_start..].fill(0);
@@ -124,7 +179,9 @@ fn displacement_kind(fit: &Fit, address: &Address, relaxation: Option<bool>) -> 
     let Some(operator) = address.displacement.operator else {
         return Ok(match address.is_relative() {
             true => FixupKind::Relative32,
-            false if address.is_32_bit() || matches!(fit.row.mnemonic, "leal" | "leaw") => FixupKind::Absolute32,
+            false if address.is_32_bit() || matches!(fit.row.mnemonic, "leal" | "leaw") => {
+                FixupKind::Absolute32
+            }
             false => FixupKind::X86Absolute32Signed,
         });
     };
@@ -137,7 +194,9 @@ fn displacement_kind(fit: &Fit, address: &Address, relaxation: Option<bool>) -> 
     Ok(
         match (
             operator.kind(4)?,
-            relaxation.filter(|_| is_rewritable && address.is_relative() && form.prefixes.as_slice().is_empty()),
+            relaxation.filter(|_| {
+                is_rewritable && address.is_relative() && form.prefixes.as_slice().is_empty()
+            }),
         ) {
             (FixupKind::X86GotPcRel, Some(true)) => FixupKind::X86GotPcRelRelaxableRex,
             (FixupKind::X86GotPcRel, Some(false)) => FixupKind::X86GotPcRelRelaxable,
@@ -151,7 +210,9 @@ fn immediate_kind(fit: &Fit, value: Expression, bytes: u8) -> Result<FixupKind> 
         return operator.kind(bytes.into());
     }
     let is_extended = bytes == 4 && (fit.row.form.is_wide || fit.row.fields.len() == 1);
-    Ok(FixupKind::absolute(bytes).filter(|_| !is_extended).unwrap_or(FixupKind::X86Absolute32Signed))
+    Ok(FixupKind::absolute(bytes)
+        .filter(|_| !is_extended)
+        .unwrap_or(FixupKind::X86Absolute32Signed))
 }
 
 /// In an immediate, the name of the global offset table, perhaps plus a distance, stands for the table's distance from the start of the
@@ -161,8 +222,13 @@ fn from_start_if_table(assembler: &Assembler, value: Expression, offset: usize) 
         Some((Infix::Add, [first, _])) => first,
         _ => value,
     };
-    let is_table = value.operator.is_none() && assembler.symbol_name(first) == Some(GLOBAL_OFFSET_TABLE);
-    if is_table { value.plus(offset as i64) } else { value }
+    let is_table =
+        value.operator.is_none() && assembler.symbol_name(first) == Some(GLOBAL_OFFSET_TABLE);
+    if is_table {
+        value.plus(offset as i64)
+    } else {
+        value
+    }
 }
 
 fn emit_branch(
@@ -172,7 +238,11 @@ fn emit_branch(
     target: Expression,
     encoding: &mut Encoding,
 ) -> Result<()> {
-    if target.operator.is_some_and(|operator| operator.name != "PLT") || instruction.prefixes.len() > 2 {
+    if target
+        .operator
+        .is_some_and(|operator| operator.name != "PLT")
+        || instruction.prefixes.len() > 2
+    {
         return Err("this branch cannot be encoded".into());
     }
     let is_inside_function =
@@ -180,8 +250,16 @@ fn emit_branch(
     let mut form = |reach| {
         encode_with_prefixes(instruction, fit, reach, encoding)?;
         let kind = encoding.fixups[0].kind;
-        let kind = if is_inside_function { kind.without_plt() } else { kind };
-        let mut form = BranchForm { bytes: [0; 8], length: encoding.bytes.len() as u8, kind };
+        let kind = if is_inside_function {
+            kind.without_plt()
+        } else {
+            kind
+        };
+        let mut form = BranchForm {
+            bytes: [0; 8],
+            length: encoding.bytes.len() as u8,
+            kind,
+        };
         form.bytes[..encoding.bytes.len()].copy_from_slice(&encoding.bytes);
         Ok::<_, String>(form)
     };
@@ -189,14 +267,26 @@ fn emit_branch(
     if short.kind != long.kind {
         assembler.emit_branch(
             target,
-            if instruction.displacement == Some(Displacement::Long) { long } else { short },
+            if instruction.displacement == Some(Displacement::Long) {
+                long
+            } else {
+                short
+            },
             long,
         );
     } else {
         let size = long.kind.size();
         let is_direct = target.operator.is_none() && !assembler.may_be_interposed(target);
-        let kind = if is_direct { long.kind.without_plt() } else { long.kind };
-        let fixup = InstructionFixup::new(usize::from(long.length) - size, kind, target.plus(-(size as i64)));
+        let kind = if is_direct {
+            long.kind.without_plt()
+        } else {
+            long.kind
+        };
+        let fixup = InstructionFixup::new(
+            usize::from(long.length) - size,
+            kind,
+            target.plus(-(size as i64)),
+        );
         assembler.emit_instruction(&long.bytes[..long.length.into()], &[fixup]);
     }
     Ok(())

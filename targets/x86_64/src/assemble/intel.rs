@@ -12,9 +12,12 @@ const STACK_POINTER: u8 = 4;
 
 /// Whether a word in lower case cannot name a symbol.
 pub fn is_keyword(word: &[u8]) -> bool {
-    const OPERATORS: &str = "and eq far flat ge gt le lt mod ne near not offset or ptr shl short shr xor xword";
+    const OPERATORS: &str =
+        "and eq far flat ge gt le lt mod ne near not offset or ptr shl short shr xor xword";
     let sizes = INTEL_SIZES.iter().map(|(name, _)| *name);
-    let mut keywords = sizes.chain(OPERATORS.split(' ')).chain(UNSUPPORTED_REGISTERS);
+    let mut keywords = sizes
+        .chain(OPERATORS.split(' '))
+        .chain(UNSUPPORTED_REGISTERS);
     operand::register_named(word).is_some() || keywords.any(|keyword| keyword.as_bytes() == word)
 }
 
@@ -42,7 +45,10 @@ fn register<'a>(assembler: &Assembler<'a>, cursor: &mut Cursor<'a>) -> Result<Op
         *cursor = ahead;
         return Ok(Some(register));
     }
-    match UNSUPPORTED_REGISTERS.iter().find(|name| ahead.eat_word(name)) {
+    match UNSUPPORTED_REGISTERS
+        .iter()
+        .find(|name| ahead.eat_word(name))
+    {
         Some(name) => Err(format!("the register `{name}' is not supported")),
         None => operand::aliased_register(assembler, cursor),
     }
@@ -64,7 +70,13 @@ fn operand<'a>(
     let mut marks = Marks::default();
     let term = assembler.expression_with(&mut marks, cursor)?;
     instruction.decorations.broadcasts |= marks.broadcasts;
-    if let [Some(Scaled { register, scale: None }), None] = term.registers
+    if let [
+        Some(Scaled {
+            register,
+            scale: None,
+        }),
+        None,
+    ] = term.registers
         && !marks.has_brackets
     {
         return Ok(Written::Register(register));
@@ -73,14 +85,19 @@ fn operand<'a>(
     if has_registers && !marks.has_brackets {
         return Err(MISUSED_REGISTER.into());
     }
-    let is_bracketed = !marks.has_offset && text[..text.len() - cursor.rest.len()].trim_ascii_end().ends_with(b"]");
+    let is_bracketed = !marks.has_offset
+        && text[..text.len() - cursor.rest.len()]
+            .trim_ascii_end()
+            .ends_with(b"]");
     let is_explicit = has_registers || is_bracketed || marks.segment.is_some();
     if !is_explicit && !term.names_memory(assembler, false) {
         instruction.immediate_bytes = marks.bytes;
         return Ok(Written::Immediate(term.value));
     }
     let mut displacement = assembler.simplify(term.value);
-    if (has_registers || term.is_enclosed && displacement.addend != 0) && assembler.is_computed(displacement) {
+    if (has_registers || term.is_enclosed && displacement.addend != 0)
+        && assembler.is_computed(displacement)
+    {
         // It remains a sum, with a constant or with the registers' zeros, so no relocation can name it.
         displacement = assembler.postpone(Infix::Add, displacement, 0.into());
     }
@@ -92,7 +109,10 @@ fn operand<'a>(
         is_bare: !is_explicit && marks.bytes.is_none(),
         ..Address::default()
     };
-    term.registers.into_iter().flatten().try_for_each(|scaled| add_register(&mut address, scaled))?;
+    term.registers
+        .into_iter()
+        .flatten()
+        .try_for_each(|scaled| add_register(&mut address, scaled))?;
     Ok(Written::Memory(address))
 }
 
@@ -139,14 +159,21 @@ struct Term {
 
 impl From<Expression> for Term {
     fn from(value: Expression) -> Self {
-        Self { value, registers: [None; 2], nature: Nature::Unexamined, is_enclosed: false }
+        Self {
+            value,
+            registers: [None; 2],
+            nature: Nature::Unexamined,
+            is_enclosed: false,
+        }
     }
 }
 
 impl Term {
     fn names_memory(&self, assembler: &Assembler, is_operand: bool) -> bool {
         match self.nature {
-            Nature::Unexamined => self.value.constant().is_none() && assembler.names_memory(self.value, is_operand),
+            Nature::Unexamined => {
+                self.value.constant().is_none() && assembler.names_memory(self.value, is_operand)
+            }
             nature => nature == Nature::Memory,
         }
     }
@@ -160,20 +187,37 @@ impl Term {
     }
 
     fn enclosed(self) -> Self {
-        Self { is_enclosed: true, ..self }
+        Self {
+            is_enclosed: true,
+            ..self
+        }
     }
 
     /// The registers of the sum of two terms.
     fn joined_registers(&self, other: &Self) -> Result<[Option<Scaled>; 2]> {
         let mut all = self.registers.into_iter().chain(other.registers).flatten();
         let joined = [all.next(), all.next()];
-        if all.next().is_some() { Err("too many registers in an address".into()) } else { Ok(joined) }
+        if all.next().is_some() {
+            Err("too many registers in an address".into())
+        } else {
+            Ok(joined)
+        }
     }
 
-    fn scaled_registers(&self, assembler: &Assembler, factor: &Self) -> Result<[Option<Scaled>; 2]> {
-        let factor = assembler.simplify(factor.value).constant().filter(|_| factor.registers[0].is_none());
+    fn scaled_registers(
+        &self,
+        assembler: &Assembler,
+        factor: &Self,
+    ) -> Result<[Option<Scaled>; 2]> {
+        let factor = assembler
+            .simplify(factor.value)
+            .constant()
+            .filter(|_| factor.registers[0].is_none());
         let factor = factor.ok_or("the scale of an index must be a constant")?;
-        let scale = |scaled: Scaled| Scaled { scale: Some(scaled.scale.unwrap_or(1).wrapping_mul(factor)), ..scaled };
+        let scale = |scaled: Scaled| Scaled {
+            scale: Some(scaled.scale.unwrap_or(1).wrapping_mul(factor)),
+            ..scaled
+        };
         Ok(self.registers.map(|scaled| scaled.map(scale)))
     }
 }
@@ -194,7 +238,9 @@ impl Marks {
         let mut ahead = *cursor;
         let word = ahead.word();
         let mut sizes = INTEL_SIZES.iter().chain(&[("xword", 10)]);
-        let bytes = sizes.find(|(name, _)| word.eq_ignore_ascii_case(name.as_bytes())).map(|&(_, bytes)| bytes);
+        let bytes = sizes
+            .find(|(name, _)| word.eq_ignore_ascii_case(name.as_bytes()))
+            .map(|&(_, bytes)| bytes);
         if bytes.is_none() && !word.eq_ignore_ascii_case(b"near") {
             return false;
         }
@@ -220,23 +266,41 @@ impl<'a> Semantics<'a> for Marks {
         cursor: &mut Cursor<'a>,
         depth: u32,
     ) -> Result<Option<Term>> {
-        if !cursor.peek().is_some_and(|byte| byte.is_ascii_alphabetic() || b"%_".contains(&byte)) {
+        if !cursor
+            .peek()
+            .is_some_and(|byte| byte.is_ascii_alphabetic() || b"%_".contains(&byte))
+        {
             return Ok(None);
         }
         match register(assembler, cursor)? {
-            Some(Named { class: Class::Special(Bank::Segment), number }) if cursor.eat(b':') => {
+            Some(Named {
+                class: Class::Special(Bank::Segment),
+                number,
+            }) if cursor.eat(b':') => {
                 self.segment = self.segment.or(Some(number));
             }
             Some(register) => {
-                let registers = [Some(Scaled { register, scale: None }), None];
-                return Ok(Some(Term { registers, ..Expression::default().into() }));
+                let registers = [
+                    Some(Scaled {
+                        register,
+                        scale: None,
+                    }),
+                    None,
+                ];
+                return Ok(Some(Term {
+                    registers,
+                    ..Expression::default().into()
+                }));
             }
             None if cursor.eat_word("offset") => {
                 self.has_offset = true;
                 let segment = self.segment;
                 let term = assembler.primary(self, cursor, depth + 1)?;
                 self.segment = segment;
-                return Ok(Some(Term { nature: Nature::Number, ..term.enclosed() }));
+                return Ok(Some(Term {
+                    nature: Nature::Number,
+                    ..term.enclosed()
+                }));
             }
             None if self.size(cursor) || cursor.eat_word("short") => {}
             None => return Ok(None),
@@ -244,7 +308,12 @@ impl<'a> Semantics<'a> for Marks {
         Ok(Some(assembler.primary(self, cursor, depth + 1)?.enclosed()))
     }
 
-    fn brackets(&mut self, assembler: &mut Assembler<'a>, before: Option<Term>, inside: Term) -> Result<Term> {
+    fn brackets(
+        &mut self,
+        assembler: &mut Assembler<'a>,
+        before: Option<Term>,
+        inside: Term,
+    ) -> Result<Term> {
         self.has_brackets = true;
         match before {
             Some(before) => self.infix(assembler, Infix::Add, before.enclosed(), inside.enclosed()),
@@ -252,7 +321,12 @@ impl<'a> Semantics<'a> for Marks {
         }
     }
 
-    fn prefix(&mut self, assembler: &mut Assembler<'a>, prefix: Prefix, operand: Term) -> Result<Term> {
+    fn prefix(
+        &mut self,
+        assembler: &mut Assembler<'a>,
+        prefix: Prefix,
+        operand: Term,
+    ) -> Result<Term> {
         if prefix == Prefix::Plus {
             return Ok(operand);
         }
@@ -262,15 +336,29 @@ impl<'a> Semantics<'a> for Marks {
         if operand.is_plain() {
             return Ok(assembler.apply_prefix(prefix, operand.value).into());
         }
-        let nature =
-            if operand.names_memory(assembler, !operand.is_enclosed) { Nature::Memory } else { Nature::Number };
+        let nature = if operand.names_memory(assembler, !operand.is_enclosed) {
+            Nature::Memory
+        } else {
+            Nature::Number
+        };
         let postponed = assembler.postpone(Infix::Add, operand.value, 0.into());
-        Ok(Term { nature, ..assembler.apply_prefix(prefix, postponed).into() })
+        Ok(Term {
+            nature,
+            ..assembler.apply_prefix(prefix, postponed).into()
+        })
     }
 
-    fn infix(&mut self, assembler: &mut Assembler<'a>, infix: Infix, left: Term, right: Term) -> Result<Term> {
+    fn infix(
+        &mut self,
+        assembler: &mut Assembler<'a>,
+        infix: Infix,
+        left: Term,
+        right: Term,
+    ) -> Result<Term> {
         let registers = match (infix, left.registers[0], right.registers[0]) {
-            (Infix::Add, ..) | (Infix::Subtract, _, None) | (_, None, None) => left.joined_registers(&right)?,
+            (Infix::Add, ..) | (Infix::Subtract, _, None) | (_, None, None) => {
+                left.joined_registers(&right)?
+            }
             (Infix::Multiply, Some(_), _) => left.scaled_registers(assembler, &right)?,
             (Infix::Multiply, None, _) => right.scaled_registers(assembler, &left)?,
             _ => return Err(MISUSED_REGISTER.into()),
@@ -283,11 +371,24 @@ impl<'a> Semantics<'a> for Marks {
         } else if infix == Infix::Add && left.is_plain_constant() {
             right
         } else {
-            let is_memory = [left, right].iter().any(|term| term.names_memory(assembler, !term.is_enclosed));
-            let nature = if is_memory { Nature::Memory } else { Nature::Number };
-            return Ok(Term { nature, ..assembler.postpone(infix, left.value, right.value).into() });
+            let is_memory = [left, right]
+                .iter()
+                .any(|term| term.names_memory(assembler, !term.is_enclosed));
+            let nature = if is_memory {
+                Nature::Memory
+            } else {
+                Nature::Number
+            };
+            return Ok(Term {
+                nature,
+                ..assembler.postpone(infix, left.value, right.value).into()
+            });
         };
-        Ok(Term { value: assembler.combine(infix, left.value, right.value), registers, ..model })
+        Ok(Term {
+            value: assembler.combine(infix, left.value, right.value),
+            registers,
+            ..model
+        })
     }
 
     fn expression(term: &mut Term) -> &mut Expression {

@@ -28,18 +28,34 @@ const fn elf(code: u16, size: u8) -> Option<FixupKind> {
     Some(FixupKind::Elf { code, size })
 }
 
-const fn operator(name: &'static str, four_bytes: Option<FixupKind>, eight_bytes: Option<FixupKind>) -> Operator {
-    Operator { name, kinds: [four_bytes, eight_bytes], needs_table: true, is_size: false }
+const fn operator(
+    name: &'static str,
+    four_bytes: Option<FixupKind>,
+    eight_bytes: Option<FixupKind>,
+) -> Operator {
+    Operator {
+        name,
+        kinds: [four_bytes, eight_bytes],
+        needs_table: true,
+        is_size: false,
+    }
 }
 
 const OPERATORS: &[Operator] = &[
-    Operator { needs_table: false, ..operator("PLT", Some(FixupKind::X86Plt32), None) },
+    Operator {
+        needs_table: false,
+        ..operator("PLT", Some(FixupKind::X86Plt32), None)
+    },
     operator("GOTPCREL", Some(FixupKind::X86GotPcRel), elf(28, 8)),
     operator("GOT", elf(3, 4), elf(27, 8)),
     operator("GOTOFF", None, elf(25, 8)),
     operator("GOTPLT", None, elf(30, 8)),
     operator("PLTOFF", None, elf(31, 8)),
-    Operator { needs_table: false, is_size: true, ..operator("SIZE", elf(32, 4), elf(33, 8)) },
+    Operator {
+        needs_table: false,
+        is_size: true,
+        ..operator("SIZE", elf(32, 4), elf(33, 8))
+    },
     operator("TLSGD", Some(FixupKind::X86TlsGeneralDynamic), None),
     operator("TLSLD", elf(20, 4), None),
     operator("DTPOFF", elf(21, 4), elf(17, 8)),
@@ -55,7 +71,10 @@ static DIALECT: Dialect = Dialect {
     write_no_operations,
     unwind: FORMAT.unwind,
     word_punctuation: b"*%-([{}",
-    table_distances: Some([FixupKind::Elf { code: 26, size: 4 }, FixupKind::Elf { code: 29, size: 8 }]),
+    table_distances: Some([
+        FixupKind::Elf { code: 26, size: 4 },
+        FixupKind::Elf { code: 29, size: 8 },
+    ]),
     has_hash_comments: true,
     register_prefix: Some(b'%'),
     is_register: |word| operand::register_named(word).is_some(),
@@ -75,8 +94,14 @@ static DIALECT: Dialect = Dialect {
 };
 
 /// Options of GNU as that choose among outputs which all behave alike.
-const HARMLESS_OPTIONS: [&str; 6] =
-    ["--64", "-mx86-used-note=", "-march=", "-mtune=", "-mno-shared", "-moperand-check="];
+const HARMLESS_OPTIONS: [&str; 6] = [
+    "--64",
+    "-mx86-used-note=",
+    "-march=",
+    "-mtune=",
+    "-mno-shared",
+    "-moperand-check=",
+];
 
 const NO_32_BITS: &str = "only 64-bit code is supported";
 
@@ -103,8 +128,14 @@ impl Syntax for X86Syntax {
         match option {
             "--32" | "--x32" => return Err(format!("{option}: {NO_32_BITS}")),
             "-msyntax=intel" | "-msyntax=att" => self.is_intel = option.ends_with("intel"),
-            "-mrelax-relocations=yes" | "-mrelax-relocations=no" => self.keeps_got_loads = option.ends_with("no"),
-            _ => return Ok(HARMLESS_OPTIONS.iter().any(|harmless| option.starts_with(harmless))),
+            "-mrelax-relocations=yes" | "-mrelax-relocations=no" => {
+                self.keeps_got_loads = option.ends_with("no")
+            }
+            _ => {
+                return Ok(HARMLESS_OPTIONS
+                    .iter()
+                    .any(|harmless| option.starts_with(harmless)));
+            }
         }
         Ok(true)
     }
@@ -113,7 +144,12 @@ impl Syntax for X86Syntax {
         self.is_intel
     }
 
-    fn instruction<'a>(&mut self, assembler: &mut Assembler<'a>, name: &[u8], cursor: &mut Cursor<'a>) -> Result<()> {
+    fn instruction<'a>(
+        &mut self,
+        assembler: &mut Assembler<'a>,
+        name: &[u8],
+        cursor: &mut Cursor<'a>,
+    ) -> Result<()> {
         let (mut instruction, mut name) = (Instruction::default(), name);
         let mut lowered;
         let mnemonics = &mut self.mnemonics[usize::from(self.is_intel)];
@@ -132,7 +168,10 @@ impl Syntax for X86Syntax {
                 prefixes::read_hint(cursor, &mut instruction)?;
             } else {
                 let found = Mnemonic::find(&lossy(name), self.is_intel);
-                mnemonics.insert(name.into(), found.ok_or_else(|| format!("no such instruction: `{}'", lossy(name)))?);
+                mnemonics.insert(
+                    name.into(),
+                    found.ok_or_else(|| format!("no such instruction: `{}'", lossy(name)))?,
+                );
                 continue;
             }
             lowered = cursor.word().to_ascii_lowercase();
@@ -146,7 +185,13 @@ impl Syntax for X86Syntax {
         mnemonic.complete(&mut instruction)?;
         let chosen = fit::choose(mnemonic, &instruction, self.is_intel, &mut self.encoding);
         let chosen = chosen.map_err(|problem| format!("{problem} for `{}'", lossy(name)))?;
-        emit::emit(assembler, &instruction, &chosen, self.keeps_got_loads, &mut self.encoding)
+        emit::emit(
+            assembler,
+            &instruction,
+            &chosen,
+            self.keeps_got_loads,
+            &mut self.encoding,
+        )
     }
 
     fn directive<'a>(
@@ -177,7 +222,11 @@ impl Syntax for X86Syntax {
         match register.class {
             Class::Integer(8) => Some(dwarf_number(Register(number.into()))),
             Class::InstructionPointer => Some(FORMAT.unwind.return_address),
-            Class::Vector(_) => Some(if number < 16 { 17 + number } else { 51 + number }),
+            Class::Vector(_) => Some(if number < 16 {
+                17 + number
+            } else {
+                51 + number
+            }),
             Class::Special(Bank::Segment) => Some(50 + number),
             _ => None,
         }

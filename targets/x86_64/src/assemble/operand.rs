@@ -93,31 +93,52 @@ fn numbered(digits: &[u8], class: Class, count: u8) -> Option<Named> {
 /// `name` is in lower case.
 #[inline]
 pub fn register_named(name: &[u8]) -> Option<Named> {
-    const WORDS: [[u8; 2]; 8] = [*b"ax", *b"cx", *b"dx", *b"bx", *b"sp", *b"bp", *b"si", *b"di"];
+    const WORDS: [[u8; 2]; 8] = [
+        *b"ax", *b"cx", *b"dx", *b"bx", *b"sp", *b"bp", *b"si", *b"di",
+    ];
     let word = |letters: [u8; 2], class| {
-        Some(Named { class, number: WORDS.iter().position(|known| *known == letters)? as u8 })
+        Some(Named {
+            class,
+            number: WORDS.iter().position(|known| *known == letters)? as u8,
+        })
     };
-    let extended = |digits, bytes| numbered(digits, Class::Integer(bytes), 16).filter(|register| register.number >= 8);
+    let extended = |digits, bytes| {
+        numbered(digits, Class::Integer(bytes), 16).filter(|register| register.number >= 8)
+    };
     match *name {
-        [b'r', b'0'..=b'9', .., suffix @ (b'b' | b'w' | b'd')] => {
-            extended(&name[1..name.len() - 1], 1 << b"bwd".iter().position(|&known| known == suffix)?)
-        }
+        [b'r', b'0'..=b'9', .., suffix @ (b'b' | b'w' | b'd')] => extended(
+            &name[1..name.len() - 1],
+            1 << b"bwd".iter().position(|&known| known == suffix)?,
+        ),
         [b'r', b'0'..=b'9', ..] => extended(&name[1..], 8),
-        [b'r', b'i', b'p'] => Some(Named { class: Class::InstructionPointer, number: 0 }),
+        [b'r', b'i', b'p'] => Some(Named {
+            class: Class::InstructionPointer,
+            number: 0,
+        }),
         [b'r', first, second] => word([first, second], Class::Integer(8)),
         [b'e', first, second] => word([first, second], Class::Integer(4)),
-        [size @ b'x'..=b'z', b'm', b'm', ref digits @ ..] => numbered(digits, Class::Vector(16 << (size - b'x')), 32),
+        [size @ b'x'..=b'z', b'm', b'm', ref digits @ ..] => {
+            numbered(digits, Class::Vector(16 << (size - b'x')), 32)
+        }
         [b'm', b'm', ref digits @ ..] => numbered(digits, Class::Special(Bank::Mmx), 8),
         [b'k', ref digits @ ..] => numbered(digits, Class::Special(Bank::Mask), 8),
         [b'c', b'r', ref digits @ ..] => numbered(digits, Class::Special(Bank::Control), 9),
         [b'd', b'r' | b'b', ref digits @ ..] => numbered(digits, Class::Special(Bank::Debug), 8),
-        [b's', b't'] => Some(Named { class: Class::Special(Bank::Float), number: 0 }),
+        [b's', b't'] => Some(Named {
+            class: Class::Special(Bank::Float),
+            number: 0,
+        }),
         [letter, b'l'] => word([letter, b'x'], Class::Integer(1)),
         [letter, b'h'] => word([letter, b'x'], Class::HighByte),
         [first, second @ (b'p' | b'i'), b'l'] => word([first, second], Class::Integer(1)),
         [_, b's'] => {
-            let number = SEGMENT_NAMES.iter().position(|known| known.as_bytes() == name)? as u8;
-            Some(Named { class: Class::Special(Bank::Segment), number })
+            let number = SEGMENT_NAMES
+                .iter()
+                .position(|known| known.as_bytes() == name)? as u8;
+            Some(Named {
+                class: Class::Special(Bank::Segment),
+                number,
+            })
         }
         [first, second] => word([first, second], Class::Integer(2)),
         _ => None,
@@ -129,8 +150,13 @@ pub fn register_named(name: &[u8]) -> Option<Named> {
 pub fn register(cursor: &mut Cursor) -> Option<Named> {
     let mut ahead = *cursor;
     let word = ahead.word();
-    let mut register = register_named(word)
-        .or_else(|| register_named(&Some(word).filter(|word| word.len() <= 5)?.to_ascii_lowercase()))?;
+    let mut register = register_named(word).or_else(|| {
+        register_named(
+            &Some(word)
+                .filter(|word| word.len() <= 5)?
+                .to_ascii_lowercase(),
+        )
+    })?;
     if register.class == Class::Special(Bank::Float) && ahead.eat(b'(') {
         register = numbered(ahead.word(), register.class, 8).filter(|_| ahead.eat(b')'))?;
     }
@@ -140,8 +166,14 @@ pub fn register(cursor: &mut Cursor) -> Option<Named> {
 
 /// Takes a name that was assigned a register, if one is next.
 #[inline]
-pub fn aliased_register<'a>(assembler: &Assembler<'a>, cursor: &mut Cursor<'a>) -> Result<Option<Named>> {
-    let named = |name| register(&mut Cursor::new(name)).ok_or_else(|| format!("bad register name `%{}'", lossy(name)));
+pub fn aliased_register<'a>(
+    assembler: &Assembler<'a>,
+    cursor: &mut Cursor<'a>,
+) -> Result<Option<Named>> {
+    let named = |name| {
+        register(&mut Cursor::new(name))
+            .ok_or_else(|| format!("bad register name `%{}'", lossy(name)))
+    };
     assembler.aliased_register(cursor).map(named).transpose()
 }
 
@@ -151,7 +183,10 @@ pub fn decorations(cursor: &mut Cursor, instruction: &mut Instruction) -> Result
     const MODES: [&str; 4] = ["rn-sae", "rd-sae", "ru-sae", "rz-sae"];
     let found = cursor.peek() == Some(b'{');
     while cursor.eat(b'{') {
-        let text = lossy(cursor.take_while(|byte| byte != b'}')).trim().trim_start_matches('%').to_lowercase();
+        let text = lossy(cursor.take_while(|byte| byte != b'}'))
+            .trim()
+            .trim_start_matches('%')
+            .to_lowercase();
         let decorations = &mut instruction.decorations;
         match (text.as_bytes(), MODES.iter().position(|mode| *mode == text)) {
             (_, Some(mode)) => decorations.rounding = Some(Rounding::Mode(mode as u8)),
@@ -170,17 +205,28 @@ pub fn decorations(cursor: &mut Cursor, instruction: &mut Instruction) -> Result
 
 impl Address {
     pub fn is_32_bit(&self) -> bool {
-        [self.base, self.index].iter().flatten().any(|register| register.class == Class::Integer(4))
+        [self.base, self.index]
+            .iter()
+            .flatten()
+            .any(|register| register.class == Class::Integer(4))
     }
 
     /// The segment, if it is not the one that the base implies.
     pub fn overriding_segment(&self) -> Option<u8> {
         let is_on_stack = self.base.is_some_and(|base| matches!(base.number, 4 | 5));
-        self.segment.filter(|&segment| segment != if is_on_stack { STACK_SEGMENT } else { DATA_SEGMENT })
+        self.segment.filter(|&segment| {
+            segment
+                != if is_on_stack {
+                    STACK_SEGMENT
+                } else {
+                    DATA_SEGMENT
+                }
+        })
     }
 
     pub fn is_relative(&self) -> bool {
-        self.base.is_some_and(|base| base.class == Class::InstructionPointer)
+        self.base
+            .is_some_and(|base| base.class == Class::InstructionPointer)
     }
 
     /// Whether its registers can be encoded together. A vector index is the row's to accept. If only the lower half of
@@ -189,7 +235,8 @@ impl Address {
         const STACK_POINTER: u8 = 4;
         let width = Class::Integer(if self.is_32_bit() { 4 } else { 8 });
         let is_index = |index: Named| {
-            matches!(index.class, Class::Vector(_)) || index.class == width && index.number != STACK_POINTER
+            matches!(index.class, Class::Vector(_))
+                || index.class == width && index.number != STACK_POINTER
         };
         let fits = |value: i64| i32::try_from(value).is_ok() || is_truncated || self.is_32_bit();
         matches!(self.scale, 1 | 2 | 4 | 8)

@@ -38,8 +38,14 @@ const NAMES: [(&str, u8); 20] = [
 
 /// The byte of a prefix. `rex.wb` and the like name the bits of a REX prefix, from the highest.
 pub fn named(name: &[u8]) -> Option<u8> {
-    let Some(mut letters) = name.strip_prefix(b"rex.").filter(|letters| !letters.is_empty()) else {
-        return NAMES.iter().find(|(known, _)| known.as_bytes() == name).map(|&(_, byte)| byte);
+    let Some(mut letters) = name
+        .strip_prefix(b"rex.")
+        .filter(|letters| !letters.is_empty())
+    else {
+        return NAMES
+            .iter()
+            .find(|(known, _)| known.as_bytes() == name)
+            .map(|&(_, byte)| byte);
     };
     let mut byte = REX;
     for (letter, bit) in [(b"w", 8), (b"r", 4), (b"x", 2), (b"b", 1)] {
@@ -85,7 +91,10 @@ fn rank(byte: u8) -> Option<u8> {
 
 /// How many prefixes an encoded instruction starts with.
 pub fn count(bytes: &[u8]) -> usize {
-    bytes[..bytes.len() - 1].iter().take_while(|&&byte| rank(byte).is_some()).count()
+    bytes[..bytes.len() - 1]
+        .iter()
+        .take_while(|&&byte| rank(byte).is_some())
+        .count()
 }
 
 pub fn is_rex(byte: u8) -> bool {
@@ -96,7 +105,9 @@ pub fn is_rex(byte: u8) -> bool {
 pub fn merge(written: &[u8], bytes: &mut Vec<u8>) {
     let own = count(bytes);
     let mut all: Vec<u8> = written.iter().chain(&bytes[..own]).copied().collect();
-    let rex = all.extract_if(.., |byte| is_rex(*byte)).reduce(|first, second| first | second);
+    let rex = all
+        .extract_if(.., |byte| is_rex(*byte))
+        .reduce(|first, second| first | second);
     all.sort_by_key(|&byte| rank(byte));
     bytes.splice(..own, all.into_iter().chain(rex));
 }

@@ -8,23 +8,35 @@ use crate::features::F16C;
 use crate::instructions::*;
 
 fn operand_of(legalizer: &Legalizer, value: Value, opcode: Opcode) -> Option<Value> {
-    Some(legalizer.node(value)).filter(|node| node.opcode == opcode).map(|node| node.words[0])
+    Some(legalizer.node(value))
+        .filter(|node| node.opcode == opcode)
+        .map(|node| node.words[0])
 }
 
 /// The float of which `value` is the negation, as `FNeg` has been expanded.
 fn negation_of(legalizer: &Legalizer, value: Value) -> Option<Value> {
     let ty = legalizer.ty(value);
-    let vector = if ty.is_vector() { value } else { operand_of(legalizer, value, Opcode::ExtractLane)? };
-    let (bits, mask) = legalizer.split_constant(operand_of(legalizer, vector, Opcode::Bitcast)?, Opcode::Xor)?;
-    let source =
-        operand_of(legalizer, bits, Opcode::Bitcast).filter(|&source| legalizer.ty(source) == legalizer.ty(vector))?;
-    if legalizer.ty(bits).element_bits() != ty.element_bits() || mask != -1 << (ty.element_bits() - 1) {
+    let vector = if ty.is_vector() {
+        value
+    } else {
+        operand_of(legalizer, value, Opcode::ExtractLane)?
+    };
+    let (bits, mask) =
+        legalizer.split_constant(operand_of(legalizer, vector, Opcode::Bitcast)?, Opcode::Xor)?;
+    let source = operand_of(legalizer, bits, Opcode::Bitcast)
+        .filter(|&source| legalizer.ty(source) == legalizer.ty(vector))?;
+    if legalizer.ty(bits).element_bits() != ty.element_bits()
+        || mask != -1 << (ty.element_bits() - 1)
+    {
         return None;
     }
     let (inserted, extracted) = (legalizer.node(source), legalizer.node(value));
     match inserted.opcode {
         _ if ty.is_vector() => Some(source),
-        Opcode::InsertLane if legalizer.constant_of(inserted.words[2]) == legalizer.constant_of(extracted.words[1]) => {
+        Opcode::InsertLane
+            if legalizer.constant_of(inserted.words[2])
+                == legalizer.constant_of(extracted.words[1]) =>
+        {
             Some(inserted.words[1])
         }
         _ => None,
@@ -46,7 +58,9 @@ pub fn is_extremum(legalizer: &Legalizer, select: Node) -> bool {
     let ([mask, first, second], test) = (select.words, legalizer.node(select.words[0]));
     test.opcode == Opcode::FCmp
         && test.condition() == Condition::FOGT
-        && [[first, second], [second, first]].iter().any(|pair| pair == legalizer.output.operands(mask))
+        && [[first, second], [second, first]]
+            .iter()
+            .any(|pair| pair == legalizer.output.operands(mask))
 }
 
 /// `FpExt` or `FpTrunc` of a scalar.
@@ -55,7 +69,9 @@ pub fn resize(legalizer: &mut Legalizer, node: Node) -> Value {
     const AS_USUAL: u32 = 4;
     let source = node.words[0];
     match (legalizer.ty(source), node.ty) {
-        (Type::F32 | Type::F64 | Type::F80, Type::F32 | Type::F64 | Type::F80) => legalizer.append(node),
+        (Type::F32 | Type::F64 | Type::F80, Type::F32 | Type::F64 | Type::F80) => {
+            legalizer.append(node)
+        }
         (Type::F16, Type::F32) if has(legalizer, F16C) => {
             let bits = legalizer.bits_of(source);
             let word = legalizer.resize(bits, Type::I32, Extension::Zero);
@@ -85,28 +101,54 @@ pub fn unsigned_to_singles(legalizer: &mut Legalizer, node: Node) -> Value {
 /// Between vectors of doubles and of integers, of any length. Only signed doublewords have instructions.
 pub fn convert_doubles(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     let (source, is_to_float) = (node.words[0], node.ty.is_float());
-    let (integers, doubles) =
-        if is_to_float { (legalizer.ty(source), node.ty) } else { (node.ty, legalizer.ty(source)) };
+    let (integers, doubles) = if is_to_float {
+        (legalizer.ty(source), node.ty)
+    } else {
+        (node.ty, legalizer.ty(source))
+    };
     let is_signed = matches!(node.opcode, Opcode::SiToFp | Opcode::FpToSi);
     if integers.element_bits() + u32::from(!is_signed) > 32 {
         return None;
     }
-    let (part, doublewords) = (legalizer.part_type(doubles), integers.with_element(Type::I32));
+    let (part, doublewords) = (
+        legalizer.part_type(doubles),
+        integers.with_element(Type::I32),
+    );
     if is_to_float {
-        let extended = legalizer.resize(source, doublewords, if is_signed { Extension::Sign } else { Extension::Zero });
+        let extended = legalizer.resize(
+            source,
+            doublewords,
+            if is_signed {
+                Extension::Sign
+            } else {
+                Extension::Zero
+            },
+        );
         let sources = legalizer.narrow_parts(extended);
         let convert = |start| {
             let lanes = legalizer.lanes_from(&sources, start, part.lanes());
             super::native(legalizer, CVTDQ2PDrr, part, &[lanes])
         };
-        let parts: Values = (0..doubles.lanes()).step_by(part.lanes() as usize).map(convert).collect();
+        let parts: Values = (0..doubles.lanes())
+            .step_by(part.lanes() as usize)
+            .map(convert)
+            .collect();
         return Some(legalizer.join(doubles, &parts));
     }
-    let opcode = if is_wide_vector(part) { CVTTPD2DQrr_Y } else { CVTTPD2DQrr };
+    let opcode = if is_wide_vector(part) {
+        CVTTPD2DQrr_Y
+    } else {
+        CVTTPD2DQrr
+    };
     let mut parts = legalizer.parts(source);
-    parts.iter_mut().for_each(|part| *part = legalizer.native(opcode, Type::V4I32, &[*part], 0));
+    parts
+        .iter_mut()
+        .for_each(|part| *part = legalizer.native(opcode, Type::V4I32, &[*part], 0));
     if !is_wide_vector(part) {
-        parts = parts.chunks(2).map(|pair| legalizer.shuffle(pair[0], pair[pair.len() - 1], [0, 1, 4, 5])).collect();
+        parts = parts
+            .chunks(2)
+            .map(|pair| legalizer.shuffle(pair[0], pair[pair.len() - 1], [0, 1, 4, 5]))
+            .collect();
     }
     let converted = legalizer.join_narrow(doublewords, &parts);
     Some(legalizer.resize(converted, integers, Extension::Any))

@@ -21,7 +21,11 @@ fn has(legalizer: &Legalizer, feature: u64) -> bool {
 
 /// The form of a legacy row that gives `ty`.
 fn sized(opcode: MachineOpcode, ty: Type) -> MachineOpcode {
-    if is_wide_vector(ty) { wide_form(opcode).expect("the row has a wide form") } else { opcode }
+    if is_wide_vector(ty) {
+        wide_form(opcode).expect("the row has a wide form")
+    } else {
+        opcode
+    }
 }
 
 fn native(legalizer: &mut Legalizer, opcode: MachineOpcode, ty: Type, operands: &[Value]) -> Value {
@@ -32,13 +36,20 @@ pub fn custom(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     use Opcode::*;
     match node.opcode {
         // `bsf` and `bsr` leave their result undefined for zero.
-        LeadingZeros | TrailingZeros => node.flags.contains(Flags::ZERO_IS_POISON).then(|| legalizer.append(node)),
+        LeadingZeros | TrailingZeros => node
+            .flags
+            .contains(Flags::ZERO_IS_POISON)
+            .then(|| legalizer.append(node)),
         AtomicUpdate => atomic_update(legalizer, node),
         CompareExchange => legalizer.compare_exchange_pair(node),
         FpExt | FpTrunc => Some(floats::resize(legalizer, node)),
         Fma => Some(floats::fuse(legalizer, node)),
-        UiToFp if node.ty.element() == Type::F32 => Some(floats::unsigned_to_singles(legalizer, node)),
-        SiToFp | UiToFp | FpToSi | FpToUi if node.ty.is_vector() => floats::convert_doubles(legalizer, node),
+        UiToFp if node.ty.element() == Type::F32 => {
+            Some(floats::unsigned_to_singles(legalizer, node))
+        }
+        SiToFp | UiToFp | FpToSi | FpToUi if node.ty.is_vector() => {
+            floats::convert_doubles(legalizer, node)
+        }
         FNeg | FAbs | CopySign => Some(in_vector_register(legalizer, node)),
         Select => floats::is_extremum(legalizer, node).then(|| legalizer.append(node)),
         FCmp => Some(compare_extended(legalizer, node)),
@@ -60,7 +71,10 @@ pub fn custom(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
 fn atomic_update(legalizer: &mut Legalizer, mut node: Node) -> Option<Value> {
     if node.access().update == Update::Sub {
         node.words[0] = legalizer.negate(node.words[0]);
-        node = node.with_access(Access { update: Update::Add, ..node.access() });
+        node = node.with_access(Access {
+            update: Update::Add,
+            ..node.access()
+        });
     }
     matches!(node.access().update, Update::Exchange | Update::Add).then(|| legalizer.append(node))
 }
@@ -70,7 +84,10 @@ fn in_vector_register(legalizer: &mut Legalizer, node: Node) -> Value {
     let ty = node.ty.vector(128 / node.ty.bits());
     let empty = legalizer.undefined(ty);
     let operands = Values::from_slice(legalizer.operands(&node));
-    let operands: Values = operands.into_iter().map(|scalar| legalizer.with_lane(empty, 0, scalar)).collect();
+    let operands: Values = operands
+        .into_iter()
+        .map(|scalar| legalizer.with_lane(empty, 0, scalar))
+        .collect();
     let node = legalizer.with_operands(node, &operands);
     let result = legalizer.emit(Node { ty, ..node });
     legalizer.lane(result, 0)
@@ -83,6 +100,7 @@ fn compare_extended(legalizer: &mut Legalizer, node: Node) -> Value {
         Condition::FUNE => ([Condition::FONE, Condition::FUNO], Opcode::Or),
         _ => return legalizer.append(node),
     };
-    let [first, second] = conditions.map(|condition| legalizer.append(node.with_condition(condition)));
+    let [first, second] =
+        conditions.map(|condition| legalizer.append(node.with_condition(condition)));
     legalizer.binary(join, first, second)
 }

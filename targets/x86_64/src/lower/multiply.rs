@@ -19,11 +19,14 @@ pub fn low(legalizer: &mut Legalizer, node: Node) -> Value {
 /// The even and the odd bytes are multiplied as words, each where it lies.
 fn multiply_bytes(legalizer: &mut Legalizer, left: Value, right: Value) -> Value {
     let ty = legalizer.ty(left);
-    let [left, right] = [left, right].map(|factor| legalizer.bitcast(Type::I16.vector(ty.lanes() / 2), factor));
-    let (lowered, raised) =
-        (legalizer.with_constant(Opcode::LShr, left, 8), legalizer.with_constant(Opcode::And, right, 0xff00));
-    let [even, odd] =
-        [(left, right), (lowered, raised)].map(|(left, right)| legalizer.binary(Opcode::Mul, left, right));
+    let [left, right] =
+        [left, right].map(|factor| legalizer.bitcast(Type::I16.vector(ty.lanes() / 2), factor));
+    let (lowered, raised) = (
+        legalizer.with_constant(Opcode::LShr, left, 8),
+        legalizer.with_constant(Opcode::And, right, 0xff00),
+    );
+    let [even, odd] = [(left, right), (lowered, raised)]
+        .map(|(left, right)| legalizer.binary(Opcode::Mul, left, right));
     let even = legalizer.with_constant(Opcode::And, even, 0xff);
     let words = legalizer.binary(Opcode::Or, even, odd);
     legalizer.bitcast(ty, words)
@@ -31,9 +34,15 @@ fn multiply_bytes(legalizer: &mut Legalizer, left: Value, right: Value) -> Value
 
 /// If `quadwords` are the extension of their lower halves, a value with the same lower halves.
 fn lower_halves(legalizer: &Legalizer, quadwords: Value, extension: Extension) -> Option<Value> {
-    let (node, operand) = (legalizer.node(quadwords), |value, opcode| legalizer.split_constant(value, opcode));
+    let (node, operand) = (legalizer.node(quadwords), |value, opcode| {
+        legalizer.split_constant(value, opcode)
+    });
     let fits = |bits: i64| {
-        if extension == Extension::Sign { i32::try_from(bits).is_ok() } else { u32::try_from(bits).is_ok() }
+        if extension == Extension::Sign {
+            i32::try_from(bits).is_ok()
+        } else {
+            u32::try_from(bits).is_ok()
+        }
     };
     match (node.opcode, extension) {
         (Opcode::Constant, _) => fits(node.immediate()).then_some(quadwords),
@@ -42,13 +51,25 @@ fn lower_halves(legalizer: &Legalizer, quadwords: Value, extension: Extension) -
             (source, 0xffff_ffff) => Some(source),
             (_, mask) => fits(mask).then_some(quadwords),
         },
-        (Opcode::LShr, Extension::Zero) => (operand(quadwords, Opcode::LShr)?.1 >= 32).then_some(quadwords),
+        (Opcode::LShr, Extension::Zero) => {
+            (operand(quadwords, Opcode::LShr)?.1 >= 32).then_some(quadwords)
+        }
         // As `shift` leaves an arithmetic shift by 32.
         (Opcode::Add, Extension::Sign) => {
-            let (flipped, -0x8000_0000) = operand(quadwords, Opcode::Add)? else { return None };
-            let (shifted, 0x8000_0000) = operand(flipped, Opcode::Xor)? else { return None };
-            let (raised, 32) = operand(shifted, Opcode::LShr)? else { return None };
-            Some(operand(raised, Opcode::Shl).filter(|(_, amount)| *amount == 32).map_or(shifted, |(source, _)| source))
+            let (flipped, -0x8000_0000) = operand(quadwords, Opcode::Add)? else {
+                return None;
+            };
+            let (shifted, 0x8000_0000) = operand(flipped, Opcode::Xor)? else {
+                return None;
+            };
+            let (raised, 32) = operand(shifted, Opcode::LShr)? else {
+                return None;
+            };
+            Some(
+                operand(raised, Opcode::Shl)
+                    .filter(|(_, amount)| *amount == 32)
+                    .map_or(shifted, |(source, _)| source),
+            )
         }
         _ => None,
     }
@@ -56,7 +77,8 @@ fn lower_halves(legalizer: &Legalizer, quadwords: Value, extension: Extension) -
 
 fn multiply_quadwords(legalizer: &mut Legalizer, factors: [Value; 2]) -> Value {
     let ty = legalizer.ty(factors[0]);
-    if let [Some(left), Some(right)] = factors.map(|factor| lower_halves(legalizer, factor, Extension::Sign))
+    if let [Some(left), Some(right)] =
+        factors.map(|factor| lower_halves(legalizer, factor, Extension::Sign))
         && has(legalizer, SSE41)
     {
         return native(legalizer, PMULDQrr, ty, &[left, right]);
@@ -69,16 +91,23 @@ fn multiply_quadwords(legalizer: &mut Legalizer, factors: [Value; 2]) -> Value {
         let product = native(legalizer, PMULUDQrr, ty, &[lower[1 - index], upper]);
         crossed = legalizer.binary(Opcode::Add, crossed, product);
     }
-    let (low, high) = (native(legalizer, PMULUDQrr, ty, &lower), legalizer.with_constant(Opcode::Shl, crossed, 32));
+    let (low, high) = (
+        native(legalizer, PMULUDQrr, ty, &lower),
+        legalizer.with_constant(Opcode::Shl, crossed, 32),
+    );
     legalizer.binary(Opcode::Add, low, high)
 }
 
 /// The 16-bit lanes of which `value` is the sign extension, each followed by any other lane.
 fn as_words(legalizer: &Legalizer, value: Value) -> Option<Value> {
-    let fits = legalizer.constant_of(value).is_some_and(|bits| i16::try_from(bits).is_ok());
+    let fits = legalizer
+        .constant_of(value)
+        .is_some_and(|bits| i16::try_from(bits).is_ok());
     let node = legalizer.node(value);
     let is_extension = node.opcode == Opcode::SExtLow
-        || legalizer.split_constant(value, Opcode::AShr).is_some_and(|(_, amount)| amount >= 16);
+        || legalizer
+            .split_constant(value, Opcode::AShr)
+            .is_some_and(|(_, amount)| amount >= 16);
     (fits || is_extension).then_some(value)
 }
 
@@ -86,7 +115,10 @@ fn multiply_doublewords(legalizer: &mut Legalizer, node: Node) -> Value {
     let ([left, right, _], ty) = (node.words, node.ty);
     let factor = legalizer.constant_of(right).filter(|&factor| factor > 2);
     for (opcode, excess) in [(Opcode::Add, 1), (Opcode::Sub, -1)] {
-        if let Some(power) = factor.map(|factor| factor - excess).filter(|power| power.count_ones() == 1) {
+        if let Some(power) = factor
+            .map(|factor| factor - excess)
+            .filter(|power| power.count_ones() == 1)
+        {
             let shifted = legalizer.with_constant(Opcode::Shl, left, power.ilog2());
             return legalizer.binary(opcode, shifted, left);
         }
@@ -103,7 +135,8 @@ fn multiply_doublewords(legalizer: &mut Legalizer, node: Node) -> Value {
         return legalizer.append(node);
     }
     let odd = [left, right].map(|factor| legalizer.shuffle(factor, factor, [1, 1, 3, 3]));
-    let [even, odd] = [[left, right], odd].map(|factors| legalizer.native(PMULUDQrr, ty, &factors, 0));
+    let [even, odd] =
+        [[left, right], odd].map(|factors| legalizer.native(PMULUDQrr, ty, &factors, 0));
     let gathered = legalizer.shuffle(even, odd, [0, 2, 4, 6]);
     legalizer.shuffle(gathered, gathered, [0, 2, 1, 3])
 }
@@ -112,7 +145,11 @@ fn multiply_doublewords(legalizer: &mut Legalizer, node: Node) -> Value {
 pub fn high(legalizer: &mut Legalizer, node: Node) -> Value {
     let ([left, right, _], ty, count) = (node.words, node.ty, node.ty.lanes());
     let is_signed = node.opcode == Opcode::SMulHigh;
-    let opcode = if is_signed && has(legalizer, SSE41) { PMULDQrr } else { PMULUDQrr };
+    let opcode = if is_signed && has(legalizer, SSE41) {
+        PMULDQrr
+    } else {
+        PMULUDQrr
+    };
     let odd = [left, right].map(|factor| match legalizer.constant_of(factor) {
         Some(_) => factor,
         None => legalizer.shuffle(factor, factor, (0..count).map(|lane| lane | 1)),

@@ -24,10 +24,19 @@ pub fn from_next_instruction(symbol: Operand) -> Memory {
 }
 
 fn compose(selector: &mut Selector, base: Value, index: Option<Value>, offset: i64) -> Memory {
-    let (base, start) = selector.frame_base(base).unwrap_or_else(|| (selector.operand(base), 0));
-    let Some(index) = index else { return memory_at(base, start + offset) };
+    let (base, start) = selector
+        .frame_base(base)
+        .unwrap_or_else(|| (selector.operand(base), 0));
+    let Some(index) = index else {
+        return memory_at(base, start + offset);
+    };
     let (index, shift) = selector.split_shift(index, is_scale);
-    [base, selector.operand(index), Operand::Immediate(1 << shift), Operand::Immediate(start + offset)]
+    [
+        base,
+        selector.operand(index),
+        Operand::Immediate(1 << shift),
+        Operand::Immediate(start + offset),
+    ]
 }
 
 pub fn address(selector: &mut Selector, pointer: Value) -> Memory {
@@ -44,9 +53,19 @@ pub fn address(selector: &mut Selector, pointer: Value) -> Memory {
 /// The parts of a sum that one `lea` computes: base, index and displacement.
 fn sum_parts(selector: &Selector, sum: Value) -> (Option<Value>, Option<Value>, i64) {
     let [left, right, _] = selector.node(sum).words;
-    let small = |value| selector.function.constant(value).filter(|&offset| fits_displacement(offset));
-    let absorbed = |value| selector.as_sum(value).filter(|_| selector.can_absorb(value));
-    let with_offset = |value| absorbed(value).and_then(|(base, offset)| Some((base, small(offset)?)));
+    let small = |value| {
+        selector
+            .function
+            .constant(value)
+            .filter(|&offset| fits_displacement(offset))
+    };
+    let absorbed = |value| {
+        selector
+            .as_sum(value)
+            .filter(|_| selector.can_absorb(value))
+    };
+    let with_offset =
+        |value| absorbed(value).and_then(|(base, offset)| Some((base, small(offset)?)));
     let (first, second, offset) = match (small(right), with_offset(left), with_offset(right)) {
         (Some(offset), ..) => match absorbed(left) {
             Some((first, second)) => (first, second, offset),
@@ -67,9 +86,12 @@ fn is_scaled(selector: &Selector, index: Value) -> bool {
 
 /// Whether `lea` does more for this sum than `add` would.
 pub fn suits_lea(selector: &Selector, sum: Value) -> bool {
-    let (base, Some(index), offset) = sum_parts(selector, sum) else { return false };
+    let (base, Some(index), offset) = sum_parts(selector, sum) else {
+        return false;
+    };
     let is_in_frame = base.is_some_and(|base| selector.node(base).opcode == Opcode::SlotAddress);
-    let absorbs_shift = is_scaled(selector, index) && (base.is_some() || selector.can_absorb(index));
+    let absorbs_shift =
+        is_scaled(selector, index) && (base.is_some() || selector.can_absorb(index));
     !constant(selector, index) && (absorbs_shift || is_in_frame || base.is_some() && offset != 0)
 }
 
@@ -77,8 +99,14 @@ pub fn sum(selector: &mut Selector, sum: Value) -> Memory {
     match sum_parts(selector, sum) {
         (Some(base), index, offset) => compose(selector, base, index, offset),
         (None, index, offset) => {
-            let (index, shift) = selector.split_shift(index.expect("a sum has a base or an index"), is_scale);
-            [Operand::None, selector.operand(index), Operand::Immediate(1 << shift), Operand::Immediate(offset)]
+            let (index, shift) =
+                selector.split_shift(index.expect("a sum has a base or an index"), is_scale);
+            [
+                Operand::None,
+                selector.operand(index),
+                Operand::Immediate(1 << shift),
+                Operand::Immediate(offset),
+            ]
         }
     }
 }
@@ -86,7 +114,12 @@ pub fn sum(selector: &mut Selector, sum: Value) -> Memory {
 /// `value` times 3, 5 or 9.
 pub fn multiple(selector: &mut Selector, value: Value, factor: i64) -> Memory {
     let register = selector.operand(value);
-    [register, register, Operand::Immediate(factor - 1), Operand::Immediate(0)]
+    [
+        register,
+        register,
+        Operand::Immediate(factor - 1),
+        Operand::Immediate(0),
+    ]
 }
 
 /// Which byte holds the lowest set bit of a constant.
@@ -150,5 +183,10 @@ pub fn thread_pointer(_: &Selector) -> Memory {
 
 pub fn thread_offset(selector: &mut Selector, symbol: Value) -> Memory {
     let base = selector.compute(MOV64rm, POINTER, &thread_pointer(selector));
-    [base, Operand::None, Operand::Immediate(1), selector.symbol(symbol, Modifier::ThreadOffset)]
+    [
+        base,
+        Operand::None,
+        Operand::Immediate(1),
+        selector.symbol(symbol, Modifier::ThreadOffset),
+    ]
 }

@@ -10,16 +10,28 @@ use crate::instructions::*;
 
 /// The store that the compare can stand for, its step, and the condition code after the addition.
 fn find(selector: &Selector, compare: Value) -> Option<(Value, i64, i64)> {
-    let ([counter, bound, _], condition) = (selector.node(compare).words, selector.node(compare).condition());
+    let ([counter, bound, _], condition) = (
+        selector.node(compare).words,
+        selector.node(compare).condition(),
+    );
     let is_old = match selector.node(counter).opcode {
         Opcode::Load => true,
         Opcode::Add => false,
         _ => return None,
     };
     let bound = selector.function.constant(bound)?;
-    let (store, step) = selector.find_stepping_store(counter).filter(|(_, step)| step.unsigned_abs() < 1 << 30)?;
+    let (store, step) = selector
+        .find_stepping_store(counter)
+        .filter(|(_, step)| step.unsigned_abs() < 1 << 30)?;
     // The flags of the addition, but for the carry, are those of comparing the old value with the negated step.
-    let code = match (condition, if is_old { bound.wrapping_add(step) } else { bound }) {
+    let code = match (
+        condition,
+        if is_old {
+            bound.wrapping_add(step)
+        } else {
+            bound
+        },
+    ) {
         (Condition::EQ | Condition::NE | Condition::SLT | Condition::SGE, 0) if !is_old => {
             zero_condition(selector, compare)
         }
@@ -41,8 +53,15 @@ pub fn step_counter(selector: &mut Selector, compare: Value) -> i64 {
     let (store, step, code) = find(selector, compare).expect("the rule has checked this");
     let [sum, pointer, _] = selector.node(store).words;
     let [base, index, scale, offset] = address(selector, pointer);
-    let opcode = if selector.node(sum).ty == Type::I64 { ADD64mi } else { ADD32mi };
-    selector.emit(opcode, &[base, index, scale, offset, Operand::Immediate(step)]);
+    let opcode = if selector.node(sum).ty == Type::I64 {
+        ADD64mi
+    } else {
+        ADD32mi
+    };
+    selector.emit(
+        opcode,
+        &[base, index, scale, offset, Operand::Immediate(step)],
+    );
     selector.stand_for(store);
     code
 }

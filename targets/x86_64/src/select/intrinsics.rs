@@ -19,7 +19,12 @@ pub fn is_predicate(selector: &Selector, number: Value) -> bool {
 /// The address of a gather whose indices are in `xmm1`.
 pub fn gathered(selector: &mut Selector, base: Value, scale: Value) -> Memory {
     let scale = Operand::Immediate(unsigned(selector, scale) as i64);
-    [selector.operand(base), Operand::used(XMM1), scale, Operand::Immediate(0)]
+    [
+        selector.operand(base),
+        Operand::used(XMM1),
+        scale,
+        Operand::Immediate(0),
+    ]
 }
 
 pub fn clobber_vectors(selector: &mut Selector, opcode: MachineOpcode) {
@@ -28,7 +33,8 @@ pub fn clobber_vectors(selector: &mut Selector, opcode: MachineOpcode) {
 
 /// The value that an instruction has left in `edx` and `eax`.
 pub fn joined_halves(selector: &mut Selector) -> Operand {
-    let [low, high] = [RAX, RDX].map(|half| selector.compute(MachineOpcode::COPY, POINTER, &[Operand::used(half)]));
+    let [low, high] = [RAX, RDX]
+        .map(|half| selector.compute(MachineOpcode::COPY, POINTER, &[Operand::used(half)]));
     let high = selector.compute(SHL64ri, POINTER, &[high, Operand::Immediate(32)]);
     selector.compute(OR64rr, POINTER, &[high, low])
 }
@@ -39,7 +45,13 @@ pub fn will_push(selector: &mut Selector) {
     (frame.has_calls, frame.has_frame_pointer) = (true, true);
 }
 
-pub fn compare_first_lanes(legalizer: &mut Legalizer, ty: Type, left: Value, right: Value, test: Condition) -> Value {
+pub fn compare_first_lanes(
+    legalizer: &mut Legalizer,
+    ty: Type,
+    left: Value,
+    right: Value,
+    test: Condition,
+) -> Value {
     let [left, right] = [left, right].map(|vector| legalizer.lane(vector, 0));
     let holds = legalizer.compare(test, left, right);
     legalizer.resize(holds, ty, Extension::Zero)

@@ -24,7 +24,10 @@ use crate::registers::*;
 
 include!(concat!(env!("OUT_DIR"), "/patterns.rs"));
 
-const POINTER: Class = Class { bank: Bank::Integer, bytes: 8 };
+const POINTER: Class = Class {
+    bank: Bank::Integer,
+    bytes: 8,
+};
 
 /// One of each opposite pair of predicates, and its condition code after `cmp` or `ucomis`.
 const CONDITION_CODES: [(Condition, i64); 9] = [
@@ -40,7 +43,9 @@ const CONDITION_CODES: [(Condition, i64); 9] = [
 ];
 
 fn condition_code(predicate: Condition) -> Option<i64> {
-    let row = CONDITION_CODES.iter().find(|(known, _)| *known == predicate || *known == predicate.inverse());
+    let row = CONDITION_CODES
+        .iter()
+        .find(|(known, _)| *known == predicate || *known == predicate.inverse());
     row.map(|&(known, code)| code ^ i64::from(known != predicate))
 }
 
@@ -49,13 +54,18 @@ fn in_one_flag(selector: &Selector, compare: Value) -> bool {
 }
 
 fn condition(selector: &Selector, compare: Value) -> i64 {
-    condition_code(selector.node(compare).condition()).expect("only predicates with a condition code are legal")
+    condition_code(selector.node(compare).condition())
+        .expect("only predicates with a condition code are legal")
 }
 
 /// For a compare with zero. Reading the sign flag alone lets the instruction that made the value stand in for a test.
 fn zero_condition(selector: &Selector, compare: Value) -> i64 {
     let code = condition(selector, compare);
-    if code & !1 == LESS { SIGN | code & 1 } else { code }
+    if code & !1 == LESS {
+        SIGN | code & 1
+    } else {
+        code
+    }
 }
 
 /// For an equality with zero that `bt` has tested.
@@ -119,7 +129,10 @@ fn carries(selector: &Selector, boolean: Value) -> bool {
     let second = || selector.node(selector.node(boolean).words[1]);
     match selector.node(boolean).opcode {
         // A narrow load is compared from the other side.
-        Opcode::ICmp if flagged(selector, boolean, Flags::AS_NARROW_AS_LOADS) && second().opcode == Opcode::Load => {
+        Opcode::ICmp
+            if flagged(selector, boolean, Flags::AS_NARROW_AS_LOADS)
+                && second().opcode == Opcode::Load =>
+        {
             false
         }
         Opcode::ICmp => is(selector, boolean, Condition::ULT),
@@ -145,17 +158,37 @@ fn set_stack_pointer(selector: &mut Selector, value: Value) {
 fn find_thread_local(selector: &mut Selector, symbol: Value) {
     let [base, index, scale, entry] = relative(selector, symbol, Modifier::ThreadDynamic);
     let reference = selector.machine.runtime("__tls_get_addr");
-    let modifier = if selector.context.module.runtime_binds_eagerly { Modifier::Got } else { Modifier::Plt };
-    let routine = Operand::Address { reference, modifier, addend: 0 };
+    let modifier = if selector.context.module.runtime_binds_eagerly {
+        Modifier::Got
+    } else {
+        Modifier::Plt
+    };
+    let routine = Operand::Address {
+        reference,
+        modifier,
+        addend: 0,
+    };
     selector.emit(
         TLSCALL,
-        &[base, index, scale, entry, routine, Operand::Clobbers(SYSTEM_V.clobbers), Operand::defined(RAX)],
+        &[
+            base,
+            index,
+            scale,
+            entry,
+            routine,
+            Operand::Clobbers(SYSTEM_V.clobbers),
+            Operand::defined(RAX),
+        ],
     );
 }
 
 fn table_target(selector: &mut Selector, jump: Value, index: Value) -> Operand {
     let (index, table) = (selector.operand(index), jump_table(selector, jump));
     let base = selector.compute(LEA64, POINTER, &from_next_instruction(table));
-    let distance = selector.compute(MOVSX64rm32, POINTER, &[base, index, Operand::Immediate(4), Operand::Immediate(0)]);
+    let distance = selector.compute(
+        MOVSX64rm32,
+        POINTER,
+        &[base, index, Operand::Immediate(4), Operand::Immediate(0)],
+    );
     selector.compute(ADD64rr, POINTER, &[distance, base])
 }

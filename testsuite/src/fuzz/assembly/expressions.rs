@@ -3,11 +3,13 @@
 use super::Syntax;
 use super::statements::{CONSTANTS, Generator, VARIABLES};
 
-const INFIXES: [&str; 21] =
-    ["+", "-", "*", "/", "%", "<<", ">>", "|", "&", "^", "!", "!!", "==", "!=", "<>", "<", "<=", ">", ">=", "&&", "||"];
+const INFIXES: [&str; 21] = [
+    "+", "-", "*", "/", "%", "<<", ">>", "|", "&", "^", "!", "!!", "==", "!=", "<>", "<", "<=",
+    ">", ">=", "&&", "||",
+];
 const INTEL_INFIXES: [&str; 14] = [
-    " and ", " or ", " xor ", " shl ", " shr ", " mod ", " eq ", " ne ", " lt ", " le ", " gt ", " ge ", " AND ",
-    " SHL ",
+    " and ", " or ", " xor ", " shl ", " shr ", " mod ", " eq ", " ne ", " lt ", " le ", " gt ",
+    " ge ", " AND ", " SHL ",
 ];
 const EDGES: [u64; 16] = [
     0x7f,
@@ -27,7 +29,9 @@ const EDGES: [u64; 16] = [
     0x1234_5678_9abc_def0,
     u64::MAX,
 ];
-const CHARACTERS: [&str; 9] = ["'a'", "'Z'", "' '", "'#'", "';'", "','", "'\\n'", "'\\\\'", "'\\0'"];
+const CHARACTERS: [&str; 9] = [
+    "'a'", "'Z'", "' '", "'#'", "';'", "','", "'\\n'", "'\\\\'", "'\\0'",
+];
 
 /// When the value of an expression must be known.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,7 +44,15 @@ impl Generator {
     /// Replaces each word between backquotes in `template` with something random. See `Generator::placeholder`.
     pub fn fill(&mut self, template: &str) -> String {
         let parts = template.split('`').enumerate();
-        parts.map(|(position, part)| if position % 2 == 0 { part.to_owned() } else { self.placeholder(part) }).collect()
+        parts
+            .map(|(position, part)| {
+                if position % 2 == 0 {
+                    part.to_owned()
+                } else {
+                    self.placeholder(part)
+                }
+            })
+            .collect()
     }
 
     fn placeholder(&mut self, word: &str) -> String {
@@ -48,13 +60,24 @@ impl Generator {
             return self.pick(&word.split('|').collect::<Vec<_>>()).to_owned();
         }
         if let Some((low, high)) = word.split_once("..") {
-            return self.random.i32(low.parse::<i32>().unwrap()..=high.parse().unwrap()).to_string();
+            return self
+                .random
+                .i32(low.parse::<i32>().unwrap()..=high.parse().unwrap())
+                .to_string();
         }
         match word.split_once('&').unwrap_or((word, "")) {
             ("number", "") => self.number(3, Known::AtEnd),
             ("known", "") => self.number(3, Known::Now),
-            ("number", mask) => format!("(({}){}{mask})", self.number(2, Known::AtEnd), self.spaced("&")),
-            ("known", mask) => format!("(({}){}{mask})", self.number(2, Known::Now), self.spaced("&")),
+            ("number", mask) => format!(
+                "(({}){}{mask})",
+                self.number(2, Known::AtEnd),
+                self.spaced("&")
+            ),
+            ("known", mask) => format!(
+                "(({}){}{mask})",
+                self.number(2, Known::Now),
+                self.spaced("&")
+            ),
             ("small", _) => self.small(),
             ("difference", _) => self.difference(Known::AtEnd),
             ("address", _) => self.address(),
@@ -62,13 +85,25 @@ impl Generator {
             ("label", _) => self.any_label(),
             ("near", _) => self.near_label(),
             ("external", _) => self.fill("e`0..2`"),
-            ("here", _) => if self.syntax == Syntax::Intel { self.pick(&[".", "$"]) } else { "." }.to_owned(),
+            ("here", _) => if self.syntax == Syntax::Intel {
+                self.pick(&[".", "$"])
+            } else {
+                "."
+            }
+            .to_owned(),
             _ => panic!("unknown placeholder `{word}`"),
         }
     }
 
     pub fn spaced(&mut self, operator: &str) -> String {
-        let [before, after] = self.pick(&[["", ""], ["", ""], [" ", " "], [" ", " "], [" ", ""], ["", "\t"]]);
+        let [before, after] = self.pick(&[
+            ["", ""],
+            ["", ""],
+            [" ", " "],
+            [" ", " "],
+            [" ", ""],
+            ["", "\t"],
+        ]);
         format!("{before}{operator}{after}")
     }
 
@@ -78,14 +113,26 @@ impl Generator {
             0..3 => self.leaf(known),
             3 => {
                 let prefix = self.pick(&["-", "-", "~", "!", "+", "not "]);
-                let prefix = if prefix == "not " && self.syntax != Syntax::Intel { "~" } else { prefix };
+                let prefix = if prefix == "not " && self.syntax != Syntax::Intel {
+                    "~"
+                } else {
+                    prefix
+                };
                 format!("{prefix}{}", self.number(depth - 1, known))
             }
             4 => format!("({})", self.number(depth - 1, known)),
             _ => {
                 let is_word = self.syntax == Syntax::Intel && self.random.bool();
-                let infix = if is_word { self.pick(&INTEL_INFIXES) } else { self.pick(&INFIXES) };
-                let infix = if self.avoids_equals_sign && infix.contains('=') { "<>" } else { infix };
+                let infix = if is_word {
+                    self.pick(&INTEL_INFIXES)
+                } else {
+                    self.pick(&INFIXES)
+                };
+                let infix = if self.avoids_equals_sign && infix.contains('=') {
+                    "<>"
+                } else {
+                    infix
+                };
                 let left = self.number(depth - 1, known);
                 let right = self.number(depth - 1, known);
                 let right = match infix.trim() {
@@ -95,10 +142,13 @@ impl Generator {
                 };
                 match (infix, known) {
                     // In an address, GNU as 2.40 takes `0 ! n` for -1 if `n` is not known yet.
-                    ("!", Known::AtEnd) if self.syntax == Syntax::Intel => format!("((({left})|1) ! ({right}))"),
+                    ("!", Known::AtEnd) if self.syntax == Syntax::Intel => {
+                        format!("((({left})|1) ! ({right}))")
+                    }
                     // GNU as 2.40 works `n` out too early in `n - n`, and keeps that value.
                     ("-", Known::AtEnd)
-                        if right.starts_with('n') && right.get(..2).is_some_and(|name| left.ends_with(name)) =>
+                        if right.starts_with('n')
+                            && right.get(..2).is_some_and(|name| left.ends_with(name)) =>
                     {
                         format!("{left} + {right}")
                     }
@@ -114,7 +164,10 @@ impl Generator {
             3..6 => format!("({})", self.difference(known)),
             6 if known == Known::AtEnd && !self.avoids_equals_sign && self.is_rare() => {
                 let [first, second] = self.label_pair(known).unwrap_or(["1".into(), "2".into()]);
-                format!("({first} {} {second})", self.pick(&["==", "!=", "<", "<=", ">", ">="]))
+                format!(
+                    "({first} {} {second})",
+                    self.pick(&["==", "!=", "<", "<=", ">", ">="])
+                )
             }
             7 => format!("{:#x}", self.pick(&EDGES)),
             _ => self.literal(),
@@ -122,14 +175,20 @@ impl Generator {
     }
 
     fn literal(&mut self) -> String {
-        let value = if self.random.bool() { self.random.u8(..10) } else { self.random.u8(..) };
+        let value = if self.random.bool() {
+            self.random.u8(..10)
+        } else {
+            self.random.u8(..)
+        };
         match self.random.u8(..16) {
             0 => format!("0{value:o}"),
             1 => format!("{value:#b}"),
             2 => format!("0X{value:X}"),
             3 => format!("{value:#x}"),
             4 => self.pick(&CHARACTERS).to_owned(),
-            5 if self.syntax == Syntax::Intel => self.pick(&["byte", "WORD", "dword", "qword", "xmmword"]).to_owned(),
+            5 if self.syntax == Syntax::Intel => self
+                .pick(&["byte", "WORD", "dword", "qword", "xmmword"])
+                .to_owned(),
             _ => value.to_string(),
         }
     }
@@ -189,7 +248,9 @@ impl Generator {
     fn address(&mut self) -> String {
         match self.random.u8(..10) {
             // GNU as 2.40 loses the constant in `[_GLOBAL_OFFSET_TABLE_ + 6]`.
-            0 if self.syntax != Syntax::Intel && self.is_rare() => self.fill("_GLOBAL_OFFSET_TABLE_`||+6`"),
+            0 if self.syntax != Syntax::Intel && self.is_rare() => {
+                self.fill("_GLOBAL_OFFSET_TABLE_`||+6`")
+            }
             0..4 => self.symbol(),
             4 | 5 => self.fill("`symbol``+|-| + | - ``0..40`"),
             6 => self.fill("`0..40`+`symbol`"),

@@ -12,7 +12,11 @@ impl Syntax {
     }
 
     pub fn branches(self) -> &'static [&'static str] {
-        if self == Self::AArch64 { AARCH64_BRANCHES } else { X86_BRANCHES }
+        if self == Self::AArch64 {
+            AARCH64_BRANCHES
+        } else {
+            X86_BRANCHES
+        }
     }
 }
 

@@ -33,18 +33,25 @@ count "(\from+1)", \to
 
 /// Pieces of arguments.
 const TOKENS: [&str; 36] = [
-    "x", "y1", "x0", ".Lz", "12", "0x1f", "1f", "$", "_", "+", "-", "-", "*", "/ 2", "%", "%rax", "&", "|", "^", "~",
-    "!", "<<", ">", "@", ":", "?", "(", ")", "(1 + 2)", "[", "]", "[x1, 8]", "{", "}", "{v0.4s}", "'a'",
+    "x", "y1", "x0", ".Lz", "12", "0x1f", "1f", "$", "_", "+", "-", "-", "*", "/ 2", "%", "%rax",
+    "&", "|", "^", "~", "!", "<<", ">", "@", ":", "?", "(", ")", "(1 + 2)", "[", "]", "[x1, 8]",
+    "{", "}", "{v0.4s}", "'a'",
 ];
 
 /// Pieces of the string in the body of a macro whose parameters are `p` and `q2`.
-const BODY_TOKENS: [&str; 16] =
-    ["\\p", "\\q2", "\\p\\()", "\\()", "\\@", "\\p\\q2", "&p", "&q2&", "&", "p", "q2", ".", "_", " ", "1", "+"];
+const BODY_TOKENS: [&str; 16] = [
+    "\\p", "\\q2", "\\p\\()", "\\()", "\\@", "\\p\\q2", "&p", "&q2&", "&", "p", "q2", ".", "_",
+    " ", "1", "+",
+];
 
 impl Generator {
     pub fn define_macros(&mut self) {
         // With each on one line, it can go in one step of shrinking.
-        self.text.push_str(&DEFINITIONS.replace('\n', "; ").replace(".endm; ", ".endm\n"));
+        self.text.push_str(
+            &DEFINITIONS
+                .replace('\n', "; ")
+                .replace(".endm; ", ".endm\n"),
+        );
     }
 
     pub fn use_macro(&mut self) {
@@ -84,7 +91,11 @@ impl Generator {
     fn numbers(&mut self) -> String {
         let mut text = self.number(2, Known::AtEnd);
         if self.syntax != Syntax::AArch64 && !self.is_rare() {
-            text = format!("\"{}\"", text.replace('\'', "").replace(['#', ';', ',', '\\', 'Z'], "1"));
+            text = format!(
+                "\"{}\"",
+                text.replace('\'', "")
+                    .replace(['#', ';', ',', '\\', 'Z'], "1")
+            );
         }
         text + &self.fill("`|, 2|,3|,,4| -5| - 6|, (7 + 8), 9| +1|, c=3|, (2)`")
     }
@@ -111,7 +122,10 @@ impl Generator {
         let body = self.body_string();
         let local = self
             .fill("`|LOCAL one, two\none: two: .byte two - one + 1\n|.irp n, 1, 2\nlocal unused\n.byte n\n.endr\n`");
-        let call = self.fill("other `%1+2|<a, b>|<x!>y>|w|%v0*2|<>`` |,|, ``%(3 - 5)|<1 + 2>|z|<<n>>|`");
-        format!(".altmacro\n.macro other p, q2\n{local}.ascii \"{body}\"\n.endm\n{call}\n.purgem other\n.noaltmacro")
+        let call =
+            self.fill("other `%1+2|<a, b>|<x!>y>|w|%v0*2|<>`` |,|, ``%(3 - 5)|<1 + 2>|z|<<n>>|`");
+        format!(
+            ".altmacro\n.macro other p, q2\n{local}.ascii \"{body}\"\n.endm\n{call}\n.purgem other\n.noaltmacro"
+        )
     }
 }

@@ -45,8 +45,15 @@ impl Syntax {
 
 /// Only the files that GNU as accepts count, and on x86-64 a file in each syntax counts as one.
 pub fn check(setting: Setting, random: &mut Rng) -> Report {
-    let judge = Judge { platform: setting.platform, scratch: Scratch::default() };
-    let syntaxes: &[_] = if setting.is_x86() { &[Syntax::Att, Syntax::Intel] } else { &[Syntax::AArch64] };
+    let judge = Judge {
+        platform: setting.platform,
+        scratch: Scratch::default(),
+    };
+    let syntaxes: &[_] = if setting.is_x86() {
+        &[Syntax::Att, Syntax::Intel]
+    } else {
+        &[Syntax::AArch64]
+    };
     let mut failures = Vec::new();
     for &syntax in syntaxes {
         let mut accepted = 0;
@@ -55,18 +62,30 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
             let source = Generator::new(syntax, random.fork()).file();
             let Some(theirs) = judge.by_gnu_as(&source) else {
                 refused += 1;
-                assert!(refused < FILES_IN_TRIAL, "GNU as refuses most files, such as this one:\n{source}");
+                assert!(
+                    refused < FILES_IN_TRIAL,
+                    "GNU as refuses most files, such as this one:\n{source}"
+                );
                 continue;
             };
             accepted += 1;
             if judge.difference(&source, &theirs).is_some() {
                 let (source, problem) = judge.shrink(source);
                 let name = format!("{}-{accepted}.s", syntax.name());
-                failures.push(Failure { level: "as", problem, name, module: source.into_bytes(), peer: None });
+                failures.push(Failure {
+                    level: "as",
+                    problem,
+                    name,
+                    module: source.into_bytes(),
+                    peer: None,
+                });
             }
         }
     }
-    Report { checked: FILES_IN_TRIAL, failures }
+    Report {
+        checked: FILES_IN_TRIAL,
+        failures,
+    }
 }
 
 struct Judge {
@@ -79,8 +98,14 @@ impl Judge {
         let object = self.scratch.path("theirs.o");
         // `Tool::within` would double the number of processes, which are most of the cost.
         let mut command = Command::new(format!("{}-linux-gnu-as", self.platform.name));
-        command.arg(self.scratch.write("source.s", source)).arg("-o").arg(&object).stderr(Stdio::null());
-        let mut assembler = command.spawn().expect("scripts/install-tools installs GNU as");
+        command
+            .arg(self.scratch.write("source.s", source))
+            .arg("-o")
+            .arg(&object)
+            .stderr(Stdio::null());
+        let mut assembler = command
+            .spawn()
+            .expect("scripts/install-tools installs GNU as");
         let start = Instant::now();
         while assembler.try_wait().unwrap().is_none() {
             if start.elapsed() > TIME_LIMIT {
@@ -88,15 +113,31 @@ impl Judge {
             }
             sleep(POLLING_INTERVAL);
         }
-        assembler.wait().unwrap().success().then(|| fs::read(object).unwrap())
+        assembler
+            .wait()
+            .unwrap()
+            .success()
+            .then(|| fs::read(object).unwrap())
     }
 
     fn by_rcc(&self, source: &str) -> Result<Vec<u8>, String> {
-        let syntax = if self.platform.name == "x86_64" { rcc_x86_64::syntax } else { rcc_aarch64::syntax };
-        let assemble = || rcc_assembler::assemble(&[("", source.as_bytes())], &mut *syntax(), &Options::default());
+        let syntax = if self.platform.name == "x86_64" {
+            rcc_x86_64::syntax
+        } else {
+            rcc_aarch64::syntax
+        };
+        let assemble = || {
+            rcc_assembler::assemble(
+                &[("", source.as_bytes())],
+                &mut *syntax(),
+                &Options::default(),
+            )
+        };
         let assembled = catch_unwind(assemble).map_err(|_| "rcc panics")?;
         let error = assembled.messages.iter().find(|message| message.is_error);
-        assembled.object.ok_or_else(|| format!("rcc refuses it: {}", error.expect("there is a reason").text))
+        assembled
+            .object
+            .ok_or_else(|| format!("rcc refuses it: {}", error.expect("there is a reason").text))
     }
 
     /// The first way in which rcc's object differs from that of GNU as.
@@ -108,10 +149,19 @@ impl Judge {
         let theirs = describe_object(theirs, &[]);
         let first_extra = |lines: &[String], others: &[String]| {
             let count = |all: &[String], line| all.iter().filter(|other| *other == line).count();
-            lines.iter().find(|line| count(lines, *line) > count(others, *line)).cloned().unwrap_or("nothing".into())
+            lines
+                .iter()
+                .find(|line| count(lines, *line) > count(others, *line))
+                .cloned()
+                .unwrap_or("nothing".into())
         };
-        (ours != theirs)
-            .then(|| format!("GNU as has {}; rcc has {}", first_extra(&theirs, &ours), first_extra(&ours, &theirs)))
+        (ours != theirs).then(|| {
+            format!(
+                "GNU as has {}; rcc has {}",
+                first_extra(&theirs, &ours),
+                first_extra(&ours, &theirs)
+            )
+        })
     }
 
     /// Drops ever shorter runs of lines, for as long as a difference remains. Returns the rest, and its difference.

@@ -25,13 +25,26 @@ pub fn describe_object(bytes: &[u8], ignored: &[&str]) -> Vec<String> {
         ));
         let contents = header.file_range().map_or(&[][..], |range| &bytes[range]);
         for (position, line) in contents.chunks(BYTES_IN_LINE).enumerate() {
-            lines.push(format!("bytes {name}+{:#06x}: {line:02x?}", position * BYTES_IN_LINE));
+            lines.push(format!(
+                "bytes {name}+{:#06x}: {line:02x?}",
+                position * BYTES_IN_LINE
+            ));
         }
     }
     // Nothing can refer to the sections that the assembler adds, so it does not matter whether they have symbols.
     let is_ignored = |name: &str| ignored.contains(&name) || matches!(name, ".group" | ".comment");
-    for symbol in elf.syms.iter().skip(1).filter(|symbol| !is_ignored(&section_name(&elf, symbol.st_shndx))) {
-        let Sym { st_size, st_info, st_other, .. } = symbol;
+    for symbol in elf
+        .syms
+        .iter()
+        .skip(1)
+        .filter(|symbol| !is_ignored(&section_name(&elf, symbol.st_shndx)))
+    {
+        let Sym {
+            st_size,
+            st_info,
+            st_other,
+            ..
+        } = symbol;
         lines.push(format!(
             "symbol {}: size {st_size}, info {st_info:#x}, other {st_other}",
             describe_symbol(&elf, symbol)
@@ -40,7 +53,10 @@ pub fn describe_object(bytes: &[u8], ignored: &[&str]) -> Vec<String> {
     for (index, relocations) in &elf.shdr_relocs {
         let section = section_name(&elf, elf.section_headers[*index].sh_info as usize);
         for relocation in relocations.iter().filter(|_| !ignored.contains(&&*section)) {
-            let target = elf.syms.get(relocation.r_sym).map(|symbol| describe_symbol(&elf, symbol));
+            let target = elf
+                .syms
+                .get(relocation.r_sym)
+                .map(|symbol| describe_symbol(&elf, symbol));
             lines.push(format!(
                 "relocation {section}+{:#06x}: type {} to {}{:+}",
                 relocation.r_offset,
@@ -55,11 +71,19 @@ pub fn describe_object(bytes: &[u8], ignored: &[&str]) -> Vec<String> {
 }
 
 fn section_name(elf: &Elf, index: usize) -> String {
-    elf.section_headers.get(index).map_or(format!("{index:#x}"), |header| elf.shdr_strtab[header.sh_name].into())
+    elf.section_headers
+        .get(index)
+        .map_or(format!("{index:#x}"), |header| {
+            elf.shdr_strtab[header.sh_name].into()
+        })
 }
 
 fn describe_symbol(elf: &Elf, symbol: Sym) -> String {
     let name = elf.strtab[symbol.st_name].escape_debug();
     let section = section_name(elf, symbol.st_shndx);
-    if symbol.st_type() == sym::STT_SECTION { section } else { format!("{name} ({section}+{:#x})", symbol.st_value) }
+    if symbol.st_type() == sym::STT_SECTION {
+        section
+    } else {
+        format!("{name} ({section}+{:#x})", symbol.st_value)
+    }
 }

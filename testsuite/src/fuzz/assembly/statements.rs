@@ -12,7 +12,12 @@ const ALIASES: usize = 3;
 const LABELS: usize = 12;
 
 /// The first `CODE_SECTIONS` hold code. Section 0 is chosen most often.
-const SECTIONS: [&str; 4] = [".text", ".section .other,\"ax\"", ".data", ".section .rodata"];
+const SECTIONS: [&str; 4] = [
+    ".text",
+    ".section .other,\"ax\"",
+    ".data",
+    ".section .rodata",
+];
 const CODE_SECTIONS: usize = 2;
 
 const DATA: &[&str] = &[
@@ -99,8 +104,14 @@ pub struct Generator {
 impl Generator {
     pub fn new(syntax: Syntax, mut random: Rng) -> Self {
         let label = |index| Label {
-            name: if index < 9 { format!("l{index}") } else { format!(".L{index}") },
-            section: random.usize(..2 * SECTIONS.len()).saturating_sub(SECTIONS.len()),
+            name: if index < 9 {
+                format!("l{index}")
+            } else {
+                format!(".L{index}")
+            },
+            section: random
+                .usize(..2 * SECTIONS.len())
+                .saturating_sub(SECTIONS.len()),
             run: None,
         };
         let labels = (0..LABELS).map(label).collect();
@@ -146,10 +157,14 @@ impl Generator {
             self.line(".intel_syntax noprefix");
         }
         self.define_macros();
-        self.emit("v0 = `0..9`\n.set v1, `-200..200`\n.eqv formula, `v0 + 1|v0 * v1|. + 4`\n1:\n2:");
+        self.emit(
+            "v0 = `0..9`\n.set v1, `-200..200`\n.eqv formula, `v0 + 1|v0 * v1|. + 4`\n1:\n2:",
+        );
         let labels = (0..LABELS).map(Definition::Label);
-        let mut definitions: Vec<_> =
-            labels.chain((0..CONSTANTS).map(Definition::Constant)).chain((0..ALIASES).map(Definition::Alias)).collect();
+        let mut definitions: Vec<_> = labels
+            .chain((0..CONSTANTS).map(Definition::Constant))
+            .chain((0..ALIASES).map(Definition::Alias))
+            .collect();
         self.random.shuffle(&mut definitions);
         let density = self.random.usize(2..6);
         for definition in definitions {
@@ -175,7 +190,13 @@ impl Generator {
             }
             Definition::Constant(index) => {
                 self.usable_constants = index;
-                let template = self.pick(&["`known&255`", "`0..200`", "`number&255`", "`small`", "`difference`"]);
+                let template = self.pick(&[
+                    "`known&255`",
+                    "`0..200`",
+                    "`number&255`",
+                    "`small`",
+                    "`difference`",
+                ]);
                 let value = self.fill(template);
                 self.usable_constants = CONSTANTS;
                 let is_formula = self.assign(&format!("n{index}"), &value);
@@ -184,26 +205,48 @@ impl Generator {
             }
             Definition::Alias(index) => {
                 let earlier = format!("a{}`||+2`", index.saturating_sub(1));
-                let templates =
-                    ["`label`", "`label``+|-``0..9`", "`external``||+4`", "`here`", "`label`+(`small`)", &earlier];
+                let templates = [
+                    "`label`",
+                    "`label``+|-``0..9`",
+                    "`external``||+4`",
+                    "`here`",
+                    "`label`+(`small`)",
+                    &earlier,
+                ];
                 // Only an alias of a symbol that is defined here can be global, as the first may be.
                 // See `Generator::constant` for why a computed one is not given another name.
-                let choices =
-                    if index == 0 { 2 } else { templates.len() - usize::from(self.computed_aliases[index - 1]) };
+                let choices = if index == 0 {
+                    2
+                } else {
+                    templates.len() - usize::from(self.computed_aliases[index - 1])
+                };
                 let template = self.pick(&templates[..choices]);
                 let value = self.fill(template);
                 let is_formula = self.assign(&format!("a{index}"), &value);
-                self.computed_aliases[index] = template.contains("small") || is_formula && template == earlier;
+                self.computed_aliases[index] =
+                    template.contains("small") || is_formula && template == earlier;
             }
         }
     }
 
     /// Returns whether the name has become a formula, which is worked out at each use.
     fn assign(&mut self, name: &str, value: &str) -> bool {
-        let template =
-            self.pick(&["N = V", "N=V", "N = V", ".set N, V", ".set N, V", ".equ N,V", ".equiv N, V", ".eqv N, V"]);
+        let template = self.pick(&[
+            "N = V",
+            "N=V",
+            "N = V",
+            ".set N, V",
+            ".set N, V",
+            ".equ N,V",
+            ".equiv N, V",
+            ".eqv N, V",
+        ]);
         // GNU as 2.40 may keep the first value that it has seen of a variable deep within a formula.
-        let template = if value.contains('v') && template.starts_with(".eqv") { "N = V" } else { template };
+        let template = if value.contains('v') && template.starts_with(".eqv") {
+            "N = V"
+        } else {
+            template
+        };
         self.line(&template.replace('N', name).replace('V', value));
         template.starts_with(".eqv")
     }
@@ -244,7 +287,12 @@ impl Generator {
                 false
             }
             23 => {
-                self.emit_one_of(&["`1|2`:", "v`0|1` = `known&0xff`", ".set v0, v0 + 1", ".long formula"]);
+                self.emit_one_of(&[
+                    "`1|2`:",
+                    "v`0|1` = `known&0xff`",
+                    ".set v0, v0 + 1",
+                    ".long formula",
+                ]);
                 true
             }
             24 => {
@@ -285,10 +333,21 @@ impl Generator {
 
     fn block(&mut self, depth: u32) {
         let parts: &[&str] = match self.random.u8(..8) {
-            0 | 1 => &["`.if|.ifne|.ifeq|.ifgt|.ifge|.iflt|.ifle` `known`", ".else", ".endif"],
+            0 | 1 => &[
+                "`.if|.ifne|.ifeq|.ifgt|.ifge|.iflt|.ifle` `known`",
+                ".else",
+                ".endif",
+            ],
             2 => &[".if `known&1`", ".elseif `known&1`", ".else", ".endif"],
-            3 => &["`.ifdef|.ifndef|.ifnotdef` `l0|l1|n0|n1|a0|a1|e0|v0|never`", ".endif"],
-            4 => &["`.ifb|.ifnb|.ifb x|.ifnb x|.ifeqs \"a\", \"\\141\"|.ifnes \"a\",\"b\"`", ".else", ".endif"],
+            3 => &[
+                "`.ifdef|.ifndef|.ifnotdef` `l0|l1|n0|n1|a0|a1|e0|v0|never`",
+                ".endif",
+            ],
+            4 => &[
+                "`.ifb|.ifnb|.ifb x|.ifnb x|.ifeqs \"a\", \"\\141\"|.ifnes \"a\",\"b\"`",
+                ".else",
+                ".endif",
+            ],
             5 => &[".rept `known&3`", ".endr"],
             6 => &[".subsection `1..2`", ".subsection 0"],
             _ => return self.pushed_section(depth),
@@ -316,19 +375,36 @@ impl Generator {
 
     /// A label in the current section.
     pub fn near_label(&mut self) -> String {
-        let near: Vec<_> = self.labels.iter().filter(|label| label.section == self.section).collect();
-        self.random.choice(near).map_or(".".into(), |label| label.name.clone())
+        let near: Vec<_> = self
+            .labels
+            .iter()
+            .filter(|label| label.section == self.section)
+            .collect();
+        self.random
+            .choice(near)
+            .map_or(".".into(), |label| label.name.clone())
     }
 
     /// Two places in one section. If their distance must be known now, nothing of open size lies between them.
     pub fn label_pair(&mut self, known: Known) -> Option<[String; 2]> {
-        let here = Label { name: self.fill("`here`"), section: self.section, run: Some(self.run) };
-        let usable = self.labels.iter().chain([&here]).filter(|label| known == Known::AtEnd || label.run.is_some());
+        let here = Label {
+            name: self.fill("`here`"),
+            section: self.section,
+            run: Some(self.run),
+        };
+        let usable = self
+            .labels
+            .iter()
+            .chain([&here])
+            .filter(|label| known == Known::AtEnd || label.run.is_some());
         let usable: Vec<_> = usable.collect();
         let first = self.random.choice(&usable)?;
-        let is_partner =
-            |other: &&&Label| other.section == first.section && (known == Known::AtEnd || other.run == first.run);
-        let second = self.random.choice(usable.iter().filter(is_partner).collect::<Vec<_>>())?;
+        let is_partner = |other: &&&Label| {
+            other.section == first.section && (known == Known::AtEnd || other.run == first.run)
+        };
+        let second = self
+            .random
+            .choice(usable.iter().filter(is_partner).collect::<Vec<_>>())?;
         Some([first.name.clone(), second.name.clone()])
     }
 }

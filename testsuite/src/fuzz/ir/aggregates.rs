@@ -9,7 +9,10 @@ impl Generator {
         let (open, close) = self.pick(&[("{", "}"), ("<{", "}>")]);
         let shape = format!("{open} {first}, [{length} x {ty}], {{ {last} }} {close}");
         let elements = (0..length).map(|index| (format!("1, {index}"), ty));
-        let fields: Vec<_> = [("0".into(), first), ("2, 0".into(), last)].into_iter().chain(elements).collect();
+        let fields: Vec<_> = [("0".into(), first), ("2, 0".into(), last)]
+            .into_iter()
+            .chain(elements)
+            .collect();
         let [left, right] = [(); 2].map(|()| {
             let mut whole = "zeroinitializer".to_owned();
             for _ in 0..self.random.u32(..4) {
@@ -20,7 +23,9 @@ impl Generator {
             whole
         });
         let condition = self.condition(0);
-        let mut whole = self.untyped(&format!("select {condition}, {shape} {left}, {shape} {right}"));
+        let mut whole = self.untyped(&format!(
+            "select {condition}, {shape} {left}, {shape} {right}"
+        ));
         if self.one_in(2) {
             let address = self.untyped(&format!("alloca {shape}"));
             perform!(self, "store {shape} {whole}, ptr {address}, align 1");

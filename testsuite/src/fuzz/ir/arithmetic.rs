@@ -16,7 +16,13 @@ impl Generator {
     }
 
     fn replace_if(&mut self, condition: &Value, scalar: &str, value: &Value) -> Value {
-        define!(self, value.ty, "select {condition}, {} {}, {value}", value.ty, value.ty.splat(scalar))
+        define!(
+            self,
+            value.ty,
+            "select {condition}, {} {}, {value}",
+            value.ty,
+            value.ty.splat(scalar)
+        )
     }
 
     /// Gives every NaN the same bits.
@@ -31,8 +37,14 @@ impl Generator {
     pub fn compare(&mut self, ty: Type) -> Value {
         let (left, right) = (self.subject(ty), self.operand(ty));
         let comparison = match ty.is_float {
-            true => format!("fcmp {}", self.word("oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true false")),
-            false => format!("icmp {}", self.word("eq ne ugt uge ult ule sgt sge slt sle")),
+            true => format!(
+                "fcmp {}",
+                self.word("oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true false")
+            ),
+            false => format!(
+                "icmp {}",
+                self.word("eq ne ugt uge ult ule sgt sge slt sle")
+            ),
         };
         self.test(&comparison, &left, &right.name)
     }
@@ -42,7 +54,11 @@ impl Generator {
         match self.random.u32(..6) {
             0 | 1 => self.subject(ty.integers(1)),
             2 => {
-                let (first, second, join) = (self.condition(lanes), self.compare(ty), self.word("and or xor"));
+                let (first, second, join) = (
+                    self.condition(lanes),
+                    self.compare(ty),
+                    self.word("and or xor"),
+                );
                 self.binary(join, &first, &second.name)
             }
             _ if ty.width == 80 && lanes != 0 => self.subject(ty.integers(1)),
@@ -52,7 +68,8 @@ impl Generator {
 
     pub fn choose(&mut self, ty: Type) -> Value {
         let lanes = self.pick(&[0, ty.lanes, ty.lanes]);
-        let (condition, if_true, if_false) = (self.condition(lanes), self.operand(ty), self.operand(ty));
+        let (condition, if_true, if_false) =
+            (self.condition(lanes), self.operand(ty), self.operand(ty));
         define!(self, ty, "select {condition}, {if_true}, {if_false}")
     }
 
@@ -61,7 +78,14 @@ impl Generator {
         if self.random.bool() {
             let is_splat = !self.one_in(3);
             let mut scalar = || ty.wrapped(self.random.u32(..limit));
-            return Value { ty, name: if is_splat { ty.splat(scalar()) } else { ty.each_lane(scalar) } };
+            return Value {
+                ty,
+                name: if is_splat {
+                    ty.splat(scalar())
+                } else {
+                    ty.each_lane(scalar)
+                },
+            };
         }
         let value = self.variable(ty);
         match limit.is_power_of_two() {
@@ -79,7 +103,10 @@ impl Generator {
         let ty = left.ty;
         match self.random.u32(..24) {
             0..7 => {
-                let (operation, right) = (self.word("add add sub mul and and or xor"), self.operand(ty));
+                let (operation, right) = (
+                    self.word("add add sub mul and and or xor"),
+                    self.operand(ty),
+                );
                 self.binary(operation, &left, &right.name)
             }
             7..11 => {
@@ -89,25 +116,63 @@ impl Generator {
             11..14 if ty.width > 1 => self.divide(&left),
             14..17 => {
                 let name = self.word("smin smax umin umax uadd.sat sadd.sat usub.sat ssub.sat");
-                define!(self, ty, "call {ty} @llvm.{name}({left}, {})", self.operand(ty))
+                define!(
+                    self,
+                    ty,
+                    "call {ty} @llvm.{name}({left}, {})",
+                    self.operand(ty)
+                )
             }
             17 => {
-                let (name, low) =
-                    (self.word("fshl fshr"), if self.one_in(2) { left.clone() } else { self.operand(ty) });
-                define!(self, ty, "call {ty} @llvm.{name}({left}, {low}, {})", self.operand(ty))
+                let (name, low) = (
+                    self.word("fshl fshr"),
+                    if self.one_in(2) {
+                        left.clone()
+                    } else {
+                        self.operand(ty)
+                    },
+                );
+                define!(
+                    self,
+                    ty,
+                    "call {ty} @llvm.{name}({left}, {low}, {})",
+                    self.operand(ty)
+                )
             }
-            18 => define!(self, ty, "call {ty} @llvm.{}({left}, i1 false)", self.word("abs ctlz cttz")),
+            18 => define!(
+                self,
+                ty,
+                "call {ty} @llvm.{}({left}, i1 false)",
+                self.word("abs ctlz cttz")
+            ),
             19 | 20 => self.with_overflow(&left),
             21 if self.one_in(2) => {
-                define!(self, ty, "call {ty} @llvm.{}shl.sat({left}, {})", self.word("u s"), self.below(ty, ty.width))
+                define!(
+                    self,
+                    ty,
+                    "call {ty} @llvm.{}shl.sat({left}, {})",
+                    self.word("u s"),
+                    self.below(ty, ty.width)
+                )
             }
             21 => {
                 let order = ty.integers(self.pick(&[2, 8, 32, 64]));
-                define!(self, order, "call {order} @llvm.{}cmp({left}, {})", self.word("u s"), self.operand(ty))
+                define!(
+                    self,
+                    order,
+                    "call {order} @llvm.{}cmp({left}, {})",
+                    self.word("u s"),
+                    self.operand(ty)
+                )
             }
             22 if ty.width.is_multiple_of(16) => define!(self, ty, "call {ty} @llvm.bswap({left})"),
             22 => define!(self, ty, "freeze {left}"),
-            _ => define!(self, ty, "call {ty} @llvm.{}({left})", self.word("ctpop bitreverse")),
+            _ => define!(
+                self,
+                ty,
+                "call {ty} @llvm.{}({left})",
+                self.word("ctpop bitreverse")
+            ),
         }
     }
 
@@ -115,8 +180,10 @@ impl Generator {
         let (ty, operation) = (dividend.ty, self.word("udiv sdiv urem srem"));
         if self.one_in(3) {
             let divisor = self.variable(ty);
-            let (is_zero, is_minus_one) =
-                (self.test("icmp eq", &divisor, &ty.splat(0)), self.test("icmp eq", &divisor, &ty.splat(-1)));
+            let (is_zero, is_minus_one) = (
+                self.test("icmp eq", &divisor, &ty.splat(0)),
+                self.test("icmp eq", &divisor, &ty.splat(-1)),
+            );
             let is_least = self.test("icmp eq", dividend, &ty.splat(ty.least()));
             let overflows = self.binary("and", &is_least, &is_minus_one.name);
             let traps = self.binary("or", &is_zero, &overflows.name);
@@ -126,9 +193,16 @@ impl Generator {
         let is_splat = !self.one_in(3);
         let mut scalar = || {
             let candidates = std::iter::repeat_with(|| ty.random_scalar(&mut self.random));
-            candidates.into_iter().find(|text| text != "0" && (text != "-1" || operation.starts_with('u'))).unwrap()
+            candidates
+                .into_iter()
+                .find(|text| text != "0" && (text != "-1" || operation.starts_with('u')))
+                .unwrap()
         };
-        let divisor = if is_splat { ty.splat(scalar()) } else { ty.each_lane(scalar) };
+        let divisor = if is_splat {
+            ty.splat(scalar())
+        } else {
+            ty.each_lane(scalar)
+        };
         if operation.ends_with("div") && self.one_in(4) {
             let remainder = self.binary(&operation.replace("div", "rem"), dividend, &divisor);
             let multiple = self.binary("sub", dividend, &remainder.name);
@@ -138,53 +212,106 @@ impl Generator {
     }
 
     pub fn with_overflow(&mut self, left: &Value) -> Value {
-        let (ty, flag, name) = (left.ty, left.ty.integers(1), self.word("uadd sadd usub ssub umul smul"));
-        let pair =
-            define!(self, ty, "call {{ {ty}, {flag} }} @llvm.{name}.with.overflow({left}, {})", self.operand(ty));
+        let (ty, flag, name) = (
+            left.ty,
+            left.ty.integers(1),
+            self.word("uadd sadd usub ssub umul smul"),
+        );
+        let pair = define!(
+            self,
+            ty,
+            "call {{ {ty}, {flag} }} @llvm.{name}.with.overflow({left}, {})",
+            self.operand(ty)
+        );
         let result = define!(self, ty, "extractvalue {{ {ty}, {flag} }} {}, 0", pair.name);
         self.available.push((result, self.random.bool()));
-        define!(self, flag, "extractvalue {{ {ty}, {flag} }} {}, 1", pair.name)
+        define!(
+            self,
+            flag,
+            "extractvalue {{ {ty}, {flag} }} {}, 1",
+            pair.name
+        )
     }
 
     pub fn float_operation(&mut self, ty: Type) -> Value {
         let left = self.subject(ty);
         match self.random.u32(..15) {
             0..5 => {
-                let (operation, right) = (self.word("fadd fadd fsub fsub fmul fmul fdiv frem"), self.operand(ty));
+                let (operation, right) = (
+                    self.word("fadd fadd fsub fsub fmul fmul fdiv frem"),
+                    self.operand(ty),
+                );
                 self.binary(operation, &left, &right.name)
             }
             5 => define!(self, ty, "fneg {left}"),
             6 => {
                 let donor = self.operand(ty);
-                define!(self, ty, "call {ty} @llvm.copysign({left}, {})", self.canonical(&donor))
+                define!(
+                    self,
+                    ty,
+                    "call {ty} @llvm.copysign({left}, {})",
+                    self.canonical(&donor)
+                )
             }
             // Either zero may come of these, and adding zero hides which.
             7 => {
-                let bound =
-                    define!(self, ty, "call {ty} @llvm.{}num({left}, {})", self.word("min max"), self.operand(ty));
+                let bound = define!(
+                    self,
+                    ty,
+                    "call {ty} @llvm.{}num({left}, {})",
+                    self.word("min max"),
+                    self.operand(ty)
+                );
                 self.binary("fadd", &bound, &ty.splat(ty.zero()))
             }
             // llc has no way to do these in the widest types.
             8 if ty.width <= 64 => {
-                define!(self, ty, "call {ty} @llvm.{}imum({left}, {})", self.word("min max"), self.operand(ty))
+                define!(
+                    self,
+                    ty,
+                    "call {ty} @llvm.{}imum({left}, {})",
+                    self.word("min max"),
+                    self.operand(ty)
+                )
             }
-            9 => define!(self, ty, "call {ty} @llvm.fma({left}, {}, {})", self.operand(ty), self.operand(ty)),
+            9 => define!(
+                self,
+                ty,
+                "call {ty} @llvm.fma({left}, {}, {})",
+                self.operand(ty),
+                self.operand(ty)
+            ),
             11 if self.one_in(2) => {
                 let exponent = self.below(ty.integers(32), 32);
                 define!(self, ty, "call {ty} @llvm.ldexp({left}, {exponent})")
             }
             11 => {
                 let rounded = define!(self, ty, "call {ty} @llvm.fabs({left})");
-                let is_large = self.test("fcmp uge", &rounded, &ty.splat(ty.power_of_two(30, false)));
-                let (small, whole) = (self.replace_if(&is_large, &ty.zero(), &left), ty.integers(64));
-                define!(self, whole, "call {whole} @llvm.{}({small})", self.word("lrint llrint lround"))
+                let is_large =
+                    self.test("fcmp uge", &rounded, &ty.splat(ty.power_of_two(30, false)));
+                let (small, whole) = (
+                    self.replace_if(&is_large, &ty.zero(), &left),
+                    ty.integers(64),
+                );
+                define!(
+                    self,
+                    whole,
+                    "call {whole} @llvm.{}({small})",
+                    self.word("lrint llrint lround")
+                )
             }
             10 => {
                 let (truth, value) = (ty.integers(1), self.canonical(&left));
-                define!(self, truth, "call {truth} @llvm.is.fpclass({value}, i32 {})", self.random.u32(..1024))
+                define!(
+                    self,
+                    truth,
+                    "call {truth} @llvm.is.fpclass({value}, i32 {})",
+                    self.random.u32(..1024)
+                )
             }
             _ => {
-                let name = self.word("fabs fabs sqrt floor ceil trunc rint nearbyint round roundeven");
+                let name =
+                    self.word("fabs fabs sqrt floor ceil trunc rint nearbyint round roundeven");
                 define!(self, ty, "call {ty} @llvm.{name}({left})")
             }
         }
@@ -218,7 +345,11 @@ impl Generator {
         let magnitude_bits = to.width - u32::from(is_signed);
         let lowest = from.power_of_two(if is_signed { magnitude_bits } else { 0 }, true);
         let is_low = self.test("fcmp ule", value, &from.splat(lowest));
-        let is_high = self.test("fcmp uge", value, &from.splat(from.power_of_two(magnitude_bits, false)));
+        let is_high = self.test(
+            "fcmp uge",
+            value,
+            &from.splat(from.power_of_two(magnitude_bits, false)),
+        );
         let is_outside = self.binary("or", &is_low, &is_high.name);
         let inside = self.replace_if(&is_outside, &from.zero(), value);
         self.cast(operation, &inside, to)

@@ -104,11 +104,24 @@ impl Statement {
         };
         let put = |(position, output)| spell(dialect.put, output, position);
         let outputs = || self.outputs.iter().enumerate();
-        let is_tied = |position: usize| self.inputs.iter().any(|(input, _)| input.constraint == position.to_string());
+        let is_tied = |position: usize| {
+            self.inputs
+                .iter()
+                .any(|(input, _)| input.constraint == position.to_string())
+        };
         let mut lines = vec![dialect.start.to_owned()];
-        lines.extend(outputs().filter(|&(position, it)| it.constraint.contains('&') && !is_tied(position)).map(put));
-        for (position, (input, _)) in (self.outputs.len() + usize::from(has_flag)..).zip(&self.inputs) {
-            lines.extend([spell(dialect.fetch, input, position), dialect.mix.to_owned()]);
+        lines.extend(
+            outputs()
+                .filter(|&(position, it)| it.constraint.contains('&') && !is_tied(position))
+                .map(put),
+        );
+        for (position, (input, _)) in
+            (self.outputs.len() + usize::from(has_flag)..).zip(&self.inputs)
+        {
+            lines.extend([
+                spell(dialect.fetch, input, position),
+                dialect.mix.to_owned(),
+            ]);
         }
         lines.extend(outputs().flat_map(|output| [dialect.step.to_owned(), put(output)]));
         lines.push(dialect.test_sign.to_owned());
@@ -118,7 +131,11 @@ impl Statement {
 
 impl Generator {
     pub fn assembly(&mut self) {
-        let dialect = if self.assembly_target == Some("aarch64") { &AARCH64 } else { &X86_64 };
+        let dialect = if self.assembly_target == Some("aarch64") {
+            &AARCH64
+        } else {
+            &X86_64
+        };
         let mut unnamed: Vec<_> = dialect.registers.split(' ').collect();
         self.random.shuffle(&mut unnamed);
         let mut clobbers = unnamed.split_off(self.pick(&[2, 3, 5, 8, 12, 12]));
@@ -129,7 +146,14 @@ impl Generator {
         clobbers.extend(self.one_in(4).then_some("memory"));
 
         let (readable, writable) = (unnamed.len(), unnamed.len());
-        let mut statement = Statement { dialect, unnamed, readable, writable, outputs: Vec::new(), inputs: Vec::new() };
+        let mut statement = Statement {
+            dialect,
+            unnamed,
+            readable,
+            writable,
+            outputs: Vec::new(),
+            inputs: Vec::new(),
+        };
         for _ in 0..self.pick(&[1, 1, 2, 4, 9]) {
             self.add_output(&mut statement);
         }
@@ -159,9 +183,16 @@ impl Generator {
 
     /// A constraint that a register of its own is sure to satisfy: that register alone, or a set that has it.
     fn named_register(&mut self, statement: &mut Statement) -> String {
-        let own = statement.unnamed.pop().expect("each named register is counted");
+        let own = statement
+            .unnamed
+            .pop()
+            .expect("each named register is counted");
         let other = self.word(statement.dialect.registers);
-        if self.random.bool() { format!("{{{own}}}") } else { format!("{{{other}}}{{{own}}}") }
+        if self.random.bool() {
+            format!("{{{own}}}")
+        } else {
+            format!("{{{other}}}{{{own}}}")
+        }
     }
 
     fn add_output(&mut self, statement: &mut Statement) {
@@ -170,19 +201,40 @@ impl Generator {
         let early = self.pick(&["", "", "&"]);
         let is_read = usize::from(is_tied || !early.is_empty());
         let (constraint, place, argument) = match self.random.u32(..8) {
-            0 if statement.take(1, 1) => (format!("={early}{}", self.named_register(statement)), Place::Register, None),
-            1 if statement.outputs.len() < 4 => (format!("={early}{}", dialect.vector), Place::Vector, None),
-            2 => (format!("=*{}", self.word(dialect.flexible)), Place::Memory, Some(self.assembly_slot())),
+            0 if statement.take(1, 1) => (
+                format!("={early}{}", self.named_register(statement)),
+                Place::Register,
+                None,
+            ),
+            1 if statement.outputs.len() < 4 => {
+                (format!("={early}{}", dialect.vector), Place::Vector, None)
+            }
+            2 => (
+                format!("=*{}", self.word(dialect.flexible)),
+                Place::Memory,
+                Some(self.assembly_slot()),
+            ),
             3..7 if statement.take(is_read, 1) => (format!("={early}r"), Place::Register, None),
             _ => ("=*m".to_owned(), Place::Memory, Some(self.assembly_slot())),
         };
         if is_tied {
             let value = self.operand(WORD);
             let constraint = statement.outputs.len().to_string();
-            statement.inputs.push((Operand { constraint, place, argument: Some(value.to_string()) }, value));
+            statement.inputs.push((
+                Operand {
+                    constraint,
+                    place,
+                    argument: Some(value.to_string()),
+                },
+                value,
+            ));
         }
         let argument = argument.map(|address| format!("ptr elementtype(i64) {address}"));
-        statement.outputs.push(Operand { constraint, place, argument });
+        statement.outputs.push(Operand {
+            constraint,
+            place,
+            argument,
+        });
     }
 
     fn add_input(&mut self, statement: &mut Statement) {
@@ -205,7 +257,11 @@ impl Generator {
                 };
                 perform!(self, "store {value}, ptr {address}, align 1");
                 let argument = Some(format!("ptr elementtype(i64) {address}"));
-                Operand { constraint: "*m".to_owned(), place: Place::Memory, argument }
+                Operand {
+                    constraint: "*m".to_owned(),
+                    place: Place::Memory,
+                    argument,
+                }
             }
         };
         statement.inputs.push((operand, value));
@@ -217,41 +273,94 @@ impl Generator {
             return self.output(8);
         }
         let table = self.fresh(&format!("@{}", self.name));
-        self.globals += &format!("{table} = global [{} x i64] zeroinitializer\n", super::ROUNDS);
+        self.globals += &format!(
+            "{table} = global [{} x i64] zeroinitializer\n",
+            super::ROUNDS
+        );
         self.untyped(&format!("getelementptr i64, ptr {table}, i64 %round"))
     }
 
-    fn run_statement(&mut self, statement: &Statement, keyword: &str, clobbers: &[&str], has_flag: bool) -> Vec<Value> {
+    fn run_statement(
+        &mut self,
+        statement: &Statement,
+        keyword: &str,
+        clobbers: &[&str],
+        has_flag: bool,
+    ) -> Vec<Value> {
         let inputs = || statement.inputs.iter().map(|(input, _)| input);
-        let mut constraints: Vec<_> = statement.outputs.iter().map(|output| output.constraint.clone()).collect();
+        let mut constraints: Vec<_> = statement
+            .outputs
+            .iter()
+            .map(|output| output.constraint.clone())
+            .collect();
         constraints.extend(has_flag.then(|| format!("={}", statement.dialect.sign_flag)));
         constraints.extend(inputs().map(|input| input.constraint.clone()));
         constraints.extend(clobbers.iter().map(|name| format!("~{{{name}}}")));
-        let arguments: Vec<_> = statement.outputs.iter().chain(inputs()).filter_map(|it| it.argument.clone()).collect();
-        let count = statement.outputs.iter().filter(|output| output.argument.is_none()).count() + usize::from(has_flag);
+        let arguments: Vec<_> = statement
+            .outputs
+            .iter()
+            .chain(inputs())
+            .filter_map(|it| it.argument.clone())
+            .collect();
+        let count = statement
+            .outputs
+            .iter()
+            .filter(|output| output.argument.is_none())
+            .count()
+            + usize::from(has_flag);
         let ty = match count {
             0 => "void".to_owned(),
             1 => "i64".to_owned(),
             _ => format!("{{ {} }}", vec!["i64"; count].join(", ")),
         };
         let template = statement.template(has_flag);
-        let call =
-            format!("call {ty} asm {keyword} \"{template}\", \"{}\"({})", constraints.join(","), arguments.join(", "));
+        let call = format!(
+            "call {ty} asm {keyword} \"{template}\", \"{}\"({})",
+            constraints.join(","),
+            arguments.join(", ")
+        );
         let all = self.fresh("%v");
-        perform!(self, "{}{call}", if count == 0 { String::new() } else { format!("{all} = ") });
+        perform!(
+            self,
+            "{}{call}",
+            if count == 0 {
+                String::new()
+            } else {
+                format!("{all} = ")
+            }
+        );
 
         let mut fields = 0..count;
-        let addresses = statement.outputs.iter().map(|output| output.argument.as_deref());
-        let fetch = |address: Option<&str>| match address.and_then(|argument| argument.rsplit(' ').next()) {
+        let addresses = statement
+            .outputs
+            .iter()
+            .map(|output| output.argument.as_deref());
+        let fetch = |address: Option<&str>| match address
+            .and_then(|argument| argument.rsplit(' ').next())
+        {
             Some(address) => define!(self, WORD, "load i64, ptr {address}"),
-            None if count == 1 => Value { ty: WORD, name: all.clone() },
-            None => define!(self, WORD, "extractvalue {ty} {all}, {}", fields.next().expect("each has a field")),
+            None if count == 1 => Value {
+                ty: WORD,
+                name: all.clone(),
+            },
+            None => define!(
+                self,
+                WORD,
+                "extractvalue {ty} {all}, {}",
+                fields.next().expect("each has a field")
+            ),
         };
-        addresses.chain(has_flag.then_some(None)).map(fetch).collect()
+        addresses
+            .chain(has_flag.then_some(None))
+            .map(fetch)
+            .collect()
     }
 
     fn imitate_statement(&mut self, statement: &Statement, has_flag: bool) -> Vec<Value> {
-        let mut sum = Value { ty: WORD, name: "0".to_owned() };
+        let mut sum = Value {
+            ty: WORD,
+            name: "0".to_owned(),
+        };
         for (_, input) in &statement.inputs {
             let doubled = self.binary("shl", &sum, "1");
             sum = self.binary("add", &doubled, &input.name);

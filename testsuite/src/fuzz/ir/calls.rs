@@ -22,7 +22,9 @@ impl Callee {
 
     fn list(&self, values: &[Value]) -> String {
         let items = values.iter().zip(&self.extensions);
-        items.map(|(Value { ty, name }, extension)| format!(", {ty} {extension} {name}")).collect()
+        items
+            .map(|(Value { ty, name }, extension)| format!(", {ty} {extension} {name}"))
+            .collect()
     }
 }
 
@@ -37,9 +39,17 @@ impl Generator {
     pub fn tail_call(&mut self, ty: Type) -> Value {
         let callee = self.new_callee(ty, None);
         let mut passed = callee.parameters.clone();
-        let alike: Vec<_> = (0..passed.len()).filter(|&position| passed[position].ty == ty).collect();
-        alike.windows(2).for_each(|pair| passed.swap(pair[0], pair[1]));
-        let call = format!("call {}{})", callee.head(&callee.name), callee.list(&passed));
+        let alike: Vec<_> = (0..passed.len())
+            .filter(|&position| passed[position].ty == ty)
+            .collect();
+        alike
+            .windows(2)
+            .for_each(|pair| passed.swap(pair[0], pair[1]));
+        let call = format!(
+            "call {}{})",
+            callee.head(&callee.name),
+            callee.list(&passed)
+        );
         let kept = &passed[alike[0]].name;
         let shape = self.random.u32(..5);
         let body = match shape {
@@ -56,12 +66,23 @@ impl Generator {
         };
         // A `musttail` call needs the callee's own signature.
         let skips = self.condition(0);
-        let (formal, actual) = if shape == 0 { ("", String::new()) } else { (", i1 %skips", format!(", {skips}")) };
+        let (formal, actual) = if shape == 0 {
+            ("", String::new())
+        } else {
+            (", i1 %skips", format!(", {skips}"))
+        };
         let head = callee.head(&self.fresh(&format!("@{}", self.name)));
         let parameters = callee.list(&callee.parameters);
-        self.globals +=
-            &format!("define internal {head}{parameters}{formal}) {} {{\nentry:\n  {body}\n}}\n", self.inlining());
-        define!(self, ty, "call {head}{}{actual})", callee.list(&callee.arguments))
+        self.globals += &format!(
+            "define internal {head}{parameters}{formal}) {} {{\nentry:\n  {body}\n}}\n",
+            self.inlining()
+        );
+        define!(
+            self,
+            ty,
+            "call {head}{}{actual})",
+            callee.list(&callee.arguments)
+        )
     }
 
     /// The landing pad has phis of its own if two calls share it.
@@ -73,7 +94,11 @@ impl Generator {
             let (throws, next, known) = (self.condition(0), self.fresh("b"), self.available.len());
             let callee = self.callee(ty, Some(&throws));
             returned = Some(match self.inputs {
-                Inputs::Hidden => define!(self, ty, "invoke {callee} to label %{next} unwind label %{pad}"),
+                Inputs::Hidden => define!(
+                    self,
+                    ty,
+                    "invoke {callee} to label %{next} unwind label %{pad}"
+                ),
                 Inputs::Constant => {
                     let result = define!(self, ty, "call {callee}");
                     perform!(self, "br {throws}, label %{pad}, label %{next}");
@@ -94,19 +119,36 @@ impl Generator {
             perform!(self, "%{pad}.caught = landingpad {{ ptr, i32 }} cleanup");
         }
         perform!(self, "br label %{join}\n{join}:");
-        let (last, returned) = (replace(&mut self.block, join), returned.expect("there is a call"));
-        define!(self, ty, "phi {ty} [{}, %{last}], [{}, %{pad}]", returned.name, caught.name)
+        let (last, returned) = (
+            replace(&mut self.block, join),
+            returned.expect("there is a call"),
+        );
+        define!(
+            self,
+            ty,
+            "phi {ty} [{}, %{last}], [{}, %{pad}]",
+            returned.name,
+            caught.name
+        )
     }
 
     /// What follows the word `call`.
     fn callee(&mut self, ty: Type, throws: Option<&Value>) -> String {
         let callee = self.new_callee(ty, throws);
         let last = throws.map_or(String::new(), |throws| format!(", {throws}"));
-        format!("{}{}{last})", callee.head(&callee.name), callee.list(&callee.arguments))
+        format!(
+            "{}{}{last})",
+            callee.head(&callee.name),
+            callee.list(&callee.arguments)
+        )
     }
 
     fn inlining(&self) -> &'static str {
-        if self.inputs == Inputs::Hidden { "noinline" } else { "alwaysinline" }
+        if self.inputs == Inputs::Hidden {
+            "noinline"
+        } else {
+            "alwaysinline"
+        }
     }
 
     /// The arguments are live while the callee throws, so it saves registers.
@@ -116,9 +158,20 @@ impl Generator {
         let returned = self.random.usize(..count);
         types.insert(returned, ty);
         let arguments: Vec<Value> = types.iter().map(|&ty| self.operand(ty)).collect();
-        let parameters: Vec<Value> = types.iter().map(|&ty| Value { ty, name: self.fresh("%p") }).collect();
-        let extension =
-            |ty: &Type| if ty.is_float || ty.lanes != 0 { "" } else { self.pick(&["", "zeroext", "signext"]) };
+        let parameters: Vec<Value> = types
+            .iter()
+            .map(|&ty| Value {
+                ty,
+                name: self.fresh("%p"),
+            })
+            .collect();
+        let extension = |ty: &Type| {
+            if ty.is_float || ty.lanes != 0 {
+                ""
+            } else {
+                self.pick(&["", "zeroext", "signext"])
+            }
+        };
         let extensions: Vec<&str> = types.iter().map(extension).collect();
 
         let (caller, result) = (take(&mut self.body), parameters[returned].clone());
@@ -126,17 +179,36 @@ impl Generator {
             (None, _) => {}
             (_, Inputs::Hidden) => perform!(self, "call void @throw_if(i1 zeroext %throws)"),
             (_, Inputs::Constant) => {
-                perform!(self, "br i1 %throws, label %out.early, label %on\nout.early:\n  ret {result}\non:")
+                perform!(
+                    self,
+                    "br i1 %throws, label %out.early, label %on\nout.early:\n  ret {result}\non:"
+                )
             }
         }
-        parameters.iter().skip(self.random.usize(..count)).for_each(|parameter| self.observe(parameter));
+        parameters
+            .iter()
+            .skip(self.random.usize(..count))
+            .for_each(|parameter| self.observe(parameter));
         let body = replace(&mut self.body, caller);
         let name = self.fresh(&format!("@{}", self.name));
         let result_type = format!("{} {} {ty}", self.word("ccc fastcc"), extensions[returned]);
-        let callee = Callee { name, result_type, extensions, parameters, arguments };
+        let callee = Callee {
+            name,
+            result_type,
+            extensions,
+            parameters,
+            arguments,
+        };
         let last = if throws.is_some() { ", i1 %throws" } else { "" };
-        let signature = format!("{}{}{last})", callee.head(&callee.name), callee.list(&callee.parameters));
-        self.globals += &format!("define internal {signature} {} {{\n{body}  ret {result}\n}}\n", self.inlining());
+        let signature = format!(
+            "{}{}{last})",
+            callee.head(&callee.name),
+            callee.list(&callee.parameters)
+        );
+        self.globals += &format!(
+            "define internal {signature} {} {{\n{body}  ret {result}\n}}\n",
+            self.inlining()
+        );
         callee
     }
 }

@@ -21,8 +21,11 @@ impl Block {
     fn text(&self) -> String {
         let mut text = format!("{}:\n", self.label);
         for (position, Value { ty, name }) in self.phis.iter().enumerate() {
-            let edges: Vec<_> =
-                self.incoming.iter().map(|(from, state)| format!("[{}, %{from}]", state[position].name)).collect();
+            let edges: Vec<_> = self
+                .incoming
+                .iter()
+                .map(|(from, state)| format!("[{}, %{from}]", state[position].name))
+                .collect();
             text += &format!("  {name} = phi {ty} {}\n", edges.join(", "));
         }
         text + &self.body
@@ -36,12 +39,26 @@ impl Generator {
         let types: Vec<Type> = (0..width).map(|_| self.any_type()).collect();
         let block = |_| Block {
             label: self.fresh("b"),
-            phis: [FUEL].iter().chain(&types).map(|&ty| Value { ty, name: self.fresh("%v") }).collect(),
+            phis: [FUEL]
+                .iter()
+                .chain(&types)
+                .map(|&ty| Value {
+                    ty,
+                    name: self.fresh("%v"),
+                })
+                .collect(),
             incoming: Vec::new(),
             body: String::new(),
         };
         let mut blocks: Vec<Block> = (0..count).map(block).collect();
-        self.leave(&mut blocks, 0, Value { ty: FUEL, name: "12".into() });
+        self.leave(
+            &mut blocks,
+            0,
+            Value {
+                ty: FUEL,
+                name: "12".into(),
+            },
+        );
         let (before, outer) = (take(&mut self.body), self.available.len());
         self.is_in_region = true;
         for index in 0..count - 1 {
@@ -56,7 +73,8 @@ impl Generator {
 
     fn begin(&mut self, block: &Block) {
         self.block = block.label.clone();
-        self.available.extend(block.phis[1..].iter().map(|phi| (phi.clone(), false)));
+        self.available
+            .extend(block.phis[1..].iter().map(|phi| (phi.clone(), false)));
     }
 
     fn fill(&mut self, blocks: &mut [Block], index: usize) {
@@ -77,13 +95,22 @@ impl Generator {
             format!("br {}", label(next))
         } else if other > next && self.one_in(6) {
             let condition = self.condition(0);
-            let [first, second] =
-                [other, next].map(|index| format!("ptr blockaddress(@{}, %{})", self.name, blocks[index].label));
+            let [first, second] = [other, next]
+                .map(|index| format!("ptr blockaddress(@{}, %{})", self.name, blocks[index].label));
             targets.push(other);
             match self.inputs {
                 Inputs::Hidden => {
-                    perform!(self, "%{}.to = select {condition}, {first}, {second}", self.block);
-                    format!("indirectbr ptr %{}.to, [{}, {}]", self.block, label(other), label(next))
+                    perform!(
+                        self,
+                        "%{}.to = select {condition}, {first}, {second}",
+                        self.block
+                    );
+                    format!(
+                        "indirectbr ptr %{}.to, [{}, {}]",
+                        self.block,
+                        label(other),
+                        label(next)
+                    )
                 }
                 Inputs::Constant => format!("br {condition}, {}, {}", label(other), label(next)),
             }
@@ -91,7 +118,11 @@ impl Generator {
             let mut condition = self.condition(0);
             if other < next {
                 let has_fuel = self.test("icmp sgt", &state[0], "0");
-                condition = if self.one_in(2) { has_fuel } else { self.binary("and", &condition, &has_fuel.name) };
+                condition = if self.one_in(2) {
+                    has_fuel
+                } else {
+                    self.binary("and", &condition, &has_fuel.name)
+                };
             }
             targets.push(other);
             format!("br {condition}, {}, {}", label(other), label(next))
@@ -106,12 +137,18 @@ impl Generator {
             format!("switch {selector}, {} [{cases} ]", label(next))
         };
         perform!(self, "{terminator}");
-        targets.iter().for_each(|&target| blocks[target].incoming.push((self.block.clone(), state.clone())));
+        targets.iter().for_each(|&target| {
+            blocks[target]
+                .incoming
+                .push((self.block.clone(), state.clone()))
+        });
     }
 
     /// Forgets the values of a finished block, and records before its terminator those that nothing used.
     fn observe_after(&mut self, outer: usize) {
-        let terminator = self.body.split_off(self.body.trim_end().rfind('\n').map_or(0, |end| end + 1));
+        let terminator = self
+            .body
+            .split_off(self.body.trim_end().rfind('\n').map_or(0, |end| end + 1));
         self.observe_unused(outer);
         self.body += &terminator;
     }
@@ -124,13 +161,20 @@ impl Generator {
             let start: num_bigint::BigInt = ty.random_scalar(&mut self.random).parse().unwrap();
             let span = self.pick(&[1, 4, 10, 64, 70]);
             let near = |random: &mut fastrand::Rng, margin: i32| {
-                format!("{ty} {}", ty.wrapped(&start + random.i32(-margin..span + margin)))
+                format!(
+                    "{ty} {}",
+                    ty.wrapped(&start + random.i32(-margin..span + margin))
+                )
             };
             cases.extend((0..self.pick(&[2, 6, 20])).map(|_| near(&mut self.random, 0)));
             nearby.extend((0..ROUNDS).map(|_| near(&mut self.random, 2)));
         }
         self.random.shuffle(&mut nearby);
-        let selector = if self.one_in(4) { self.subject(ty) } else { self.input_from(ty, &nearby[..ROUNDS]) };
+        let selector = if self.one_in(4) {
+            self.subject(ty)
+        } else {
+            self.input_from(ty, &nearby[..ROUNDS])
+        };
         (selector, cases)
     }
 }

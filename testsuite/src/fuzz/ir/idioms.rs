@@ -8,15 +8,28 @@ const WIDTHS: &[u32] = &[8, 16, 32, 32, 64, 64];
 
 impl Generator {
     pub fn idiom(&mut self, like: Type) -> Value {
-        let is_usual = !like.is_float && like.width >= 8 && like.width.is_power_of_two() && like.bits() <= 256;
-        let ty = if is_usual { like } else { Type::integer(self.pick(WIDTHS)) };
+        let is_usual =
+            !like.is_float && like.width >= 8 && like.width.is_power_of_two() && like.bits() <= 256;
+        let ty = if is_usual {
+            like
+        } else {
+            Type::integer(self.pick(WIDTHS))
+        };
         let depth = self.pick(&[2, 2, 3, 3, 4]);
-        if self.one_in(4) { self.diamond(ty) } else { self.tree(ty, depth) }
+        if self.one_in(4) {
+            self.diamond(ty)
+        } else {
+            self.tree(ty, depth)
+        }
     }
 
     /// Now and then a node gets a second user, which folding must respect.
     fn tree(&mut self, ty: Type, depth: u32) -> Value {
-        let value = if depth == 0 || self.one_in(8) { self.leaf(ty) } else { self.fork(ty, depth - 1) };
+        let value = if depth == 0 || self.one_in(8) {
+            self.leaf(ty)
+        } else {
+            self.fork(ty, depth - 1)
+        };
         if self.one_in(10) {
             self.available.push((value.clone(), false));
         }
@@ -25,7 +38,11 @@ impl Generator {
 
     /// A new input is a load with one user.
     fn leaf(&mut self, ty: Type) -> Value {
-        if self.one_in(3) { self.input(ty) } else { self.variable(ty) }
+        if self.one_in(3) {
+            self.input(ty)
+        } else {
+            self.variable(ty)
+        }
     }
 
     fn second(&mut self, ty: Type, depth: u32) -> Value {
@@ -38,15 +55,22 @@ impl Generator {
 
     /// Small, a single bit, or a run of bits.
     fn round_number(&mut self, ty: Type) -> Value {
-        let [high, low] = [(); 2].map(|()| self.place(ty)).map(|exponent| BigInt::from(1) << exponent);
+        let [high, low] = [(); 2]
+            .map(|()| self.place(ty))
+            .map(|exponent| BigInt::from(1) << exponent);
         let number = match self.random.u32(..8) {
-            0..3 => self.pick(&[0, 0, 0, 1, 1, -1, -1, 2, 3, 5, 9, 10, -2]).into(),
+            0..3 => self
+                .pick(&[0, 0, 0, 1, 1, -1, -1, 2, 3, 5, 9, 10, -2])
+                .into(),
             3 => high,
             4 | 5 => high - 1,
             6 => high - low,
             _ => return self.constant(ty),
         };
-        Value { ty, name: ty.splat(ty.wrapped(number)) }
+        Value {
+            ty,
+            name: ty.splat(ty.wrapped(number)),
+        }
     }
 
     /// The position of a bit.
@@ -63,14 +87,29 @@ impl Generator {
     fn fork(&mut self, ty: Type, depth: u32) -> Value {
         match self.random.u32(..28) {
             0..8 => {
-                let (operation, left) = (self.word("add add sub sub and and or xor mul"), self.tree(ty, depth));
+                let (operation, left) = (
+                    self.word("add add sub sub and and or xor mul"),
+                    self.tree(ty, depth),
+                );
                 let right = self.second(ty, depth);
-                let [left, right] = if self.one_in(4) { [right, left] } else { [left, right] };
+                let [left, right] = if self.one_in(4) {
+                    [right, left]
+                } else {
+                    [left, right]
+                };
                 self.binary(operation, &left, &right.name)
             }
             8..12 => {
-                let value = if self.one_in(6) { self.round_number(ty) } else { self.tree(ty, depth) };
-                let amount = if self.one_in(3) { self.below(ty, ty.width).name } else { ty.splat(self.place(ty)) };
+                let value = if self.one_in(6) {
+                    self.round_number(ty)
+                } else {
+                    self.tree(ty, depth)
+                };
+                let amount = if self.one_in(3) {
+                    self.below(ty, ty.width).name
+                } else {
+                    ty.splat(self.place(ty))
+                };
                 let operation = self.word("shl shl lshr lshr ashr");
                 self.binary(operation, &value, &amount)
             }
@@ -81,12 +120,21 @@ impl Generator {
             }
             16..19 => {
                 let (truth, base) = (self.truth(ty, depth), self.second(ty, depth));
-                let (number, operation) = (self.resized(&truth, ty), self.word("add sub sub and or xor"));
+                let (number, operation) = (
+                    self.resized(&truth, ty),
+                    self.word("add sub sub and or xor"),
+                );
                 self.binary(operation, &base, &number.name)
             }
             19 | 20 => {
                 let truth = self.truth(ty, depth);
-                define!(self, ty, "select {truth}, {}, {}", self.second(ty, depth), self.second(ty, depth))
+                define!(
+                    self,
+                    ty,
+                    "select {truth}, {}, {}",
+                    self.second(ty, depth),
+                    self.second(ty, depth)
+                )
             }
             21 | 22 => self.choose_among_compared(ty, depth),
             23 | 24 => {
@@ -103,13 +151,29 @@ impl Generator {
     }
 
     fn resized(&mut self, value: &Value, ty: Type) -> Value {
-        let operation = if value.ty.width > ty.width { "trunc" } else { self.word("zext sext") };
-        if value.ty == ty { value.clone() } else { self.cast(operation, value, ty) }
+        let operation = if value.ty.width > ty.width {
+            "trunc"
+        } else {
+            self.word("zext sext")
+        };
+        if value.ty == ty {
+            value.clone()
+        } else {
+            self.cast(operation, value, ty)
+        }
     }
 
     fn negated_or_inverted(&mut self, value: &Value) -> Value {
-        let (ty, (operation, number)) = (value.ty, self.pick(&[("sub", 0), ("xor", -1), ("add", 1)]));
-        self.binary(operation, &Value { ty, name: ty.splat(number) }, &value.name)
+        let (ty, (operation, number)) =
+            (value.ty, self.pick(&[("sub", 0), ("xor", -1), ("add", 1)]));
+        self.binary(
+            operation,
+            &Value {
+                ty,
+                name: ty.splat(number),
+            },
+            &value.name,
+        )
     }
 
     /// Minima, absolute values, clamps and their near misses.
@@ -136,11 +200,17 @@ impl Generator {
             0 => ("lshr", self.word("add mul"), "nuw nsw"),
             1 => ("ashr", self.word("add sub mul"), "nsw"),
             _ => {
-                let (high, low) = (self.binary("shl", &first, &half), self.binary("lshr", &second, &half));
+                let (high, low) = (
+                    self.binary("shl", &first, &half),
+                    self.binary("lshr", &second, &half),
+                );
                 return self.binary("or disjoint", &high, &low.name);
             }
         };
-        let (left, right) = (self.binary(shift, &first, &halves), self.binary(shift, &second, &halves));
+        let (left, right) = (
+            self.binary(shift, &first, &halves),
+            self.binary(shift, &second, &halves),
+        );
         if self.one_in(3) {
             let plain = self.binary(operation, &left, &right.name);
             self.available.push((plain, false));
@@ -149,7 +219,10 @@ impl Generator {
     }
 
     fn relate(&mut self, left: &Value, right: &Value) -> Value {
-        let comparison = format!("icmp {}", self.word("eq eq ne ne ugt uge ult ult ule sgt sge slt slt sle"));
+        let comparison = format!(
+            "icmp {}",
+            self.word("eq eq ne ne ugt uge ult ult ule sgt sge slt slt sle")
+        );
         self.test(&comparison, left, &right.name)
     }
 
@@ -159,9 +232,20 @@ impl Generator {
             let join = self.word("and or and or xor");
             return self.binary(join, &first, &second.name);
         }
-        let (ty, depth) = (if self.one_in(2) { like } else { self.other_width(like) }, self.random.u32(..=depth));
+        let (ty, depth) = (
+            if self.one_in(2) {
+                like
+            } else {
+                self.other_width(like)
+            },
+            self.random.u32(..=depth),
+        );
         let (left, right) = (self.tree(ty, depth), self.second(ty, depth));
-        if self.one_in(8) { self.with_overflow(&left) } else { self.relate(&left, &right) }
+        if self.one_in(8) {
+            self.with_overflow(&left)
+        } else {
+            self.relate(&left, &right)
+        }
     }
 
     /// A branch whose sides use what was computed before it, so that there is something to sink.
@@ -170,12 +254,21 @@ impl Generator {
         let (truth, known) = (self.truth(ty.element(), 2), self.available.len());
         let [first, second, join] = ["b"; 3].map(|prefix| self.fresh(prefix));
         let is_triangle = self.one_in(3);
-        perform!(self, "br {truth}, label %{first}, label %{}", if is_triangle { &join } else { &second });
-        let mut edges = Vec::from_iter(is_triangle.then(|| format!("[{}, %{}]", early[1].name, self.block)));
+        perform!(
+            self,
+            "br {truth}, label %{first}, label %{}",
+            if is_triangle { &join } else { &second }
+        );
+        let mut edges =
+            Vec::from_iter(is_triangle.then(|| format!("[{}, %{}]", early[1].name, self.block)));
         for (label, early) in [first, second].into_iter().zip(early).take(2 - edges.len()) {
             perform!(self, "\n{label}:");
             let (operation, other) = (self.word("add sub xor and"), self.second(ty, 1));
-            let result = if self.one_in(3) { early } else { self.binary(operation, &early, &other.name) };
+            let result = if self.one_in(3) {
+                early
+            } else {
+                self.binary(operation, &early, &other.name)
+            };
             self.observe_unused(known);
             perform!(self, "br label %{join}");
             edges.push(format!("[{}, %{label}]", result.name));

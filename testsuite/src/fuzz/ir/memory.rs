@@ -8,7 +8,9 @@ impl Generator {
         let (ty, alignment) = (value.ty, self.pick(&[16, 16, 64]));
         let distance = self.pick(&[3, 70, 1100]);
         let address = match self.random.u32(..4) {
-            0 if self.one_in(3) => self.untyped(&format!("alloca [{distance} x {ty}], align {alignment}")),
+            0 if self.one_in(3) => {
+                self.untyped(&format!("alloca [{distance} x {ty}], align {alignment}"))
+            }
             0 if self.one_in(3) => {
                 let spare = self.below(Type::integer(32), 8);
                 let count = self.binary("add", &spare, "1");
@@ -16,9 +18,13 @@ impl Generator {
             }
             0 => self.untyped(&format!("alloca {ty}, align {alignment}")),
             kind => {
-                let (name, storage) = (self.fresh(&format!("@{}", self.name)), self.word("internal dso_local weak"));
+                let (name, storage) = (
+                    self.fresh(&format!("@{}", self.name)),
+                    self.word("internal dso_local weak"),
+                );
                 let thread = if kind == 1 { "thread_local" } else { "" };
-                self.globals += &format!("{name} = {storage} {thread} global {ty} zeroinitializer, align 16\n");
+                self.globals +=
+                    &format!("{name} = {storage} {thread} global {ty} zeroinitializer, align 16\n");
                 name
             }
         };
@@ -31,22 +37,48 @@ impl Generator {
         let value = self.operand(ty);
         let address = self.cell(&value);
         let (volatile, alignment) = (self.pick(&["", "", "volatile"]), self.pick(&[1, 4, 16]));
-        let (volatile, other) = (if self.inputs == Inputs::Hidden { volatile } else { "" }, self.operand(ty));
-        let loaded = define!(self, ty, "load {volatile} {ty}, ptr {address}, align {alignment}");
+        let (volatile, other) = (
+            if self.inputs == Inputs::Hidden {
+                volatile
+            } else {
+                ""
+            },
+            self.operand(ty),
+        );
+        let loaded = define!(
+            self,
+            ty,
+            "load {volatile} {ty}, ptr {address}, align {alignment}"
+        );
         if self.one_in(3) {
-            perform!(self, "store {}, ptr {address}, align {alignment}", self.operand(ty));
+            perform!(
+                self,
+                "store {}, ptr {address}, align {alignment}",
+                self.operand(ty)
+            );
         }
         if self.one_in(4) {
             self.available.push((loaded.clone(), false));
         }
-        let operation = self.word(if ty.is_float { "fadd fsub fmul" } else { "add sub and or xor mul" });
-        let [left, right] = if self.one_in(3) { [other, loaded] } else { [loaded, other] };
+        let operation = self.word(if ty.is_float {
+            "fadd fsub fmul"
+        } else {
+            "add sub and or xor mul"
+        });
+        let [left, right] = if self.one_in(3) {
+            [other, loaded]
+        } else {
+            [loaded, other]
+        };
         let changed = self.binary(operation, &left, &right.name);
         if self.one_in(3) {
             let between = define!(self, ty, "load {ty}, ptr {address}, align {alignment}");
             self.available.push((between, false));
         }
-        perform!(self, "store {volatile} {changed}, ptr {address}, align {alignment}");
+        perform!(
+            self,
+            "store {volatile} {changed}, ptr {address}, align {alignment}"
+        );
         define!(self, ty, "load {ty}, ptr {address}, align {alignment}")
     }
 
@@ -54,26 +86,49 @@ impl Generator {
     pub fn masked_access(&mut self, ty: Type) -> Value {
         let old = self.operand(ty);
         let start = self.cell(&old);
-        let indices = ty.integers(64).each_lane(|| self.random.u32(..ty.lanes).to_string());
-        let pointers =
-            self.untyped(&format!("getelementptr {}, ptr {start}, {} {indices}", ty.element(), ty.integers(64)));
-        let (whole, scattered) = (format!("ptr {start}"), format!("<{} x ptr> {pointers}", ty.lanes));
-        let ways =
-            [("store", "load", &whole), ("compressstore", "expandload", &whole), ("scatter", "gather", &scattered)];
+        let indices = ty
+            .integers(64)
+            .each_lane(|| self.random.u32(..ty.lanes).to_string());
+        let pointers = self.untyped(&format!(
+            "getelementptr {}, ptr {start}, {} {indices}",
+            ty.element(),
+            ty.integers(64)
+        ));
+        let (whole, scattered) = (
+            format!("ptr {start}"),
+            format!("<{} x ptr> {pointers}", ty.lanes),
+        );
+        let ways = [
+            ("store", "load", &whole),
+            ("compressstore", "expandload", &whole),
+            ("scatter", "gather", &scattered),
+        ];
         let ((store, _, to), (_, load, from)) = (self.pick(&ways), self.pick(&ways));
         let [written, read] = [(); 2].map(|()| self.operand(ty.integers(1)));
-        perform!(self, "call void @llvm.masked.{store}({}, {to}, {written})", self.operand(ty));
-        define!(self, ty, "call {ty} @llvm.masked.{load}({from}, {read}, {})", self.operand(ty))
+        perform!(
+            self,
+            "call void @llvm.masked.{store}({}, {to}, {written})",
+            self.operand(ty)
+        );
+        define!(
+            self,
+            ty,
+            "call {ty} @llvm.masked.{load}({from}, {read}, {})",
+            self.operand(ty)
+        )
     }
 
     /// Reads a table through an address of several parts.
     pub fn indexed(&mut self, ty: Type) -> Value {
         let rows: Vec<_> = (0..ROUNDS).map(|_| self.constant(ty).to_string()).collect();
         let mut address = self.table(ty, &rows);
-        let (index_type, detour) =
-            (Type::integer(self.pick(&[8, 32, 64])), self.pick(&[0, 1, -3, 100, 1 << 20, 1 << 31, -1_i64 << 40]));
-        let mut indices =
-            [self.below(index_type, 4), self.below(index_type, 5)].map(|index| index.to_string()).to_vec();
+        let (index_type, detour) = (
+            Type::integer(self.pick(&[8, 32, 64])),
+            self.pick(&[0, 1, -3, 100, 1 << 20, 1 << 31, -1_i64 << 40]),
+        );
+        let mut indices = [self.below(index_type, 4), self.below(index_type, 5)]
+            .map(|index| index.to_string())
+            .to_vec();
         indices.extend([detour, -detour].map(|distance| format!("i64 {distance}")));
         self.random.shuffle(&mut indices);
         for index in indices {
@@ -84,9 +139,16 @@ impl Generator {
 
     pub fn atomic(&mut self, like: Type) -> Value {
         let width = like.width.next_power_of_two().clamp(8, 128);
-        let ty = Type { is_float: like.is_float && width <= 64, width, lanes: 0 };
+        let ty = Type {
+            is_float: like.is_float && width <= 64,
+            width,
+            lanes: 0,
+        };
         let (old, operand) = (self.operand(ty), self.operand(ty));
-        let (address, ordering) = (self.cell(&old), self.word("monotonic acquire release acq_rel seq_cst"));
+        let (address, ordering) = (
+            self.cell(&old),
+            self.word("monotonic acquire release acq_rel seq_cst"),
+        );
         match self.random.u32(..5) {
             0 => perform!(
                 self,
@@ -94,10 +156,23 @@ impl Generator {
                 self.word("monotonic release seq_cst")
             ),
             1 if !ty.is_float => {
-                let expected = if self.one_in(2) { old } else { self.operand(ty) };
-                let pair = define!(self, ty, "cmpxchg ptr {address}, {expected}, {operand} {ordering} monotonic");
+                let expected = if self.one_in(2) {
+                    old
+                } else {
+                    self.operand(ty)
+                };
+                let pair = define!(
+                    self,
+                    ty,
+                    "cmpxchg ptr {address}, {expected}, {operand} {ordering} monotonic"
+                );
                 for (position, field) in [ty, Type::integer(1)].into_iter().enumerate() {
-                    let result = define!(self, field, "extractvalue {{ {ty}, i1 }} {}, {position}", pair.name);
+                    let result = define!(
+                        self,
+                        field,
+                        "extractvalue {{ {ty}, i1 }} {}, {position}",
+                        pair.name
+                    );
                     self.available.push((result, false));
                 }
             }
@@ -107,7 +182,11 @@ impl Generator {
                 } else {
                     "xchg add sub and nand or xor max min umax umin"
                 });
-                let found = define!(self, ty, "atomicrmw {update} ptr {address}, {operand} {ordering}");
+                let found = define!(
+                    self,
+                    ty,
+                    "atomicrmw {update} ptr {address}, {operand} {ordering}"
+                );
                 self.available.push((found, self.random.bool()));
             }
         }
@@ -122,9 +201,17 @@ impl Generator {
     pub fn block_operation(&mut self) {
         let longest = self.pick(&[8, 40, 300]);
         let (length, volatile) = (self.random.u32(..=longest), self.one_in(4));
-        let (destination, source) = (self.output(length + 8), self.fresh(&format!("@{}", self.name)));
-        let letters: String = (0..length + 8).map(|_| self.random.alphanumeric()).collect();
-        self.globals += &format!("{source} = constant [{} x i8] c\"{letters}\"\n", letters.len());
+        let (destination, source) = (
+            self.output(length + 8),
+            self.fresh(&format!("@{}", self.name)),
+        );
+        let letters: String = (0..length + 8)
+            .map(|_| self.random.alphanumeric())
+            .collect();
+        self.globals += &format!(
+            "{source} = constant [{} x i8] c\"{letters}\"\n",
+            letters.len()
+        );
         let inline = self.pick(&["", "", ".inline"]);
         let rest = format!("{} {length}, i1 {volatile}", self.word("i32 i64"));
         if self.one_in(3) {
@@ -134,12 +221,24 @@ impl Generator {
                 self.operand(Type::integer(8))
             );
         }
-        perform!(self, "call void @llvm.memcpy{inline}(ptr {destination}, ptr {source}, {rest})");
+        perform!(
+            self,
+            "call void @llvm.memcpy{inline}(ptr {destination}, ptr {source}, {rest})"
+        );
         if self.one_in(2) {
             let distance = self.random.u32(..8);
-            let near = self.untyped(&format!("getelementptr i8, ptr {destination}, i64 {distance}"));
-            let [to, from] = if self.one_in(2) { [near, destination] } else { [destination, near] };
-            perform!(self, "call void @llvm.memmove(ptr {to}, ptr {from}, {rest})");
+            let near = self.untyped(&format!(
+                "getelementptr i8, ptr {destination}, i64 {distance}"
+            ));
+            let [to, from] = if self.one_in(2) {
+                [near, destination]
+            } else {
+                [destination, near]
+            };
+            perform!(
+                self,
+                "call void @llvm.memmove(ptr {to}, ptr {from}, {rest})"
+            );
         }
     }
 }

@@ -58,7 +58,11 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn random(random: &mut Rng, has_x87: bool) -> Self {
-        Self { seed: random.u32(..).into(), steps: pick(random, &[2, 3, 4, 6, 8, 12, 16, 40]), has_x87 }
+        Self {
+            seed: random.u32(..).into(),
+            steps: pick(random, &[2, 3, 4, 6, 8, 12, 16, 40]),
+            has_x87,
+        }
     }
 
     pub fn name(self) -> String {
@@ -68,14 +72,28 @@ impl Recipe {
     /// The function, after the tables and helpers that it uses, and its row for `runner.c`.
     fn text(self, inputs: Inputs, assembly_target: Option<&'static str>) -> String {
         let mut generator = Generator::new(self, inputs, assembly_target);
-        let attribute = generator.word(r#"nounwind nounwind uwtable optsize noredzone "frame-pointer"="all""#);
+        let attribute =
+            generator.word(r#"nounwind nounwind uwtable optsize noredzone "frame-pointer"="all""#);
         (0..self.steps).for_each(|_| generator.step());
         generator.observe_unused(0);
-        let Generator { name, globals, slots, body, written, has_landing_pads, .. } = generator;
+        let Generator {
+            name,
+            globals,
+            slots,
+            body,
+            written,
+            has_landing_pads,
+            ..
+        } = generator;
         let body = slots + &body;
-        let personality = if has_landing_pads { " personality ptr @__gcc_personality_v0" } else { "" };
+        let personality = if has_landing_pads {
+            " personality ptr @__gcc_personality_v0"
+        } else {
+            ""
+        };
         let length = name.len() + 1;
-        let define = |head: &str, body: &str| format!("define {head} {{\nentry:\n{body}  ret void\n}}\n\n");
+        let define =
+            |head: &str, body: &str| format!("define {head} {{\nentry:\n{body}  ret void\n}}\n\n");
         let head = format!("void @{name}(ptr %out, i64 %round) {attribute}{personality}");
         let functions = match inputs {
             Inputs::Hidden => define(&head, &body),
@@ -87,8 +105,10 @@ impl Recipe {
                          run{round}:\n  call void @{name}body(ptr %out, i64 {round})\n  ret void\nnext{round}:\n"
                     )
                 };
-                define(&format!("internal void @{name}body(ptr %out, i64 %round) alwaysinline"), &body)
-                    + &define(&head, &(0..ROUNDS).map(round).collect::<String>())
+                define(
+                    &format!("internal void @{name}body(ptr %out, i64 %round) alwaysinline"),
+                    &body,
+                ) + &define(&head, &(0..ROUNDS).map(round).collect::<String>())
             }
         };
         format!(
@@ -101,7 +121,10 @@ impl Recipe {
 
 /// `assembly_target` names the platform that inline assembly is for. Without one, plain instructions stand in for it.
 pub fn module(recipes: &[Recipe], inputs: Inputs, assembly_target: Option<&'static str>) -> String {
-    let functions: String = recipes.iter().map(|recipe| recipe.text(inputs, assembly_target)).collect();
+    let functions: String = recipes
+        .iter()
+        .map(|recipe| recipe.text(inputs, assembly_target))
+        .collect();
     functions + "declare void @throw_if(i1 zeroext)\ndeclare i32 @__gcc_personality_v0(...)\n"
 }
 
@@ -148,7 +171,10 @@ impl Generator {
         let lanes = if is_everyday || random.u32(..3) == 0 {
             0
         } else {
-            pick(&mut random, &[1, 2, 2, 3, 4, 4, 4, 5, 7, 8, 8, 12, 16, 16, 32])
+            pick(
+                &mut random,
+                &[1, 2, 2, 3, 4, 4, 4, 5, 7, 8, 8, 12, 16, 16, 32],
+            )
         };
         let element = |_| {
             if is_everyday {
@@ -156,7 +182,12 @@ impl Generator {
             }
             let ty = Type::random_element(&mut random, lanes == 0 && recipe.has_x87);
             let is_bulky = ty.width * lanes > 512;
-            if is_bulky { Type::integer(pick(&mut random, &[1, 8, 16])) } else { ty }.with_lanes(lanes)
+            if is_bulky {
+                Type::integer(pick(&mut random, &[1, 8, 16]))
+            } else {
+                ty
+            }
+            .with_lanes(lanes)
         };
         Self {
             palette: (0..3).map(element).collect(),
@@ -179,7 +210,9 @@ impl Generator {
 
     fn step(&mut self) {
         let latest = self.available.last().map(|(value, _)| value.ty);
-        let ty = latest.filter(|_| !self.one_in(3)).unwrap_or_else(|| self.any_type());
+        let ty = latest
+            .filter(|_| !self.one_in(3))
+            .unwrap_or_else(|| self.any_type());
         let value = match self.random.u32(..if self.is_everyday { 90 } else { 50 }) {
             45 | 50..56 => return self.assembly(),
             46 | 56 => self.tail_call(ty),
@@ -190,7 +223,9 @@ impl Generator {
             43 => self.through_aggregate(ty),
             44 => self.invoke(ty),
             2 => self.call(ty),
-            3 if ty.lanes != 0 && ty.width >= 8 && ty.width.is_power_of_two() => self.masked_access(ty),
+            3 if ty.lanes != 0 && ty.width >= 8 && ty.width.is_power_of_two() => {
+                self.masked_access(ty)
+            }
             3 | 4 => self.through_memory(ty),
             5 => self.atomic(ty),
             6 if self.one_in(2) => return self.block_operation(),
@@ -254,7 +289,14 @@ impl Generator {
     fn constant(&mut self, ty: Type) -> Value {
         let is_splat = self.random.bool();
         let mut scalar = || ty.random_scalar(&mut self.random);
-        Value { ty, name: if is_splat { ty.splat(scalar()) } else { ty.each_lane(scalar) } }
+        Value {
+            ty,
+            name: if is_splat {
+                ty.splat(scalar())
+            } else {
+                ty.each_lane(scalar)
+            },
+        }
     }
 
     fn input(&mut self, ty: Type) -> Value {
@@ -264,7 +306,11 @@ impl Generator {
 
     fn table(&mut self, ty: Type, rows: &[String]) -> String {
         let table = self.fresh(&format!("@{}", self.name));
-        let kind = if self.inputs == Inputs::Constant { "constant" } else { "global" };
+        let kind = if self.inputs == Inputs::Constant {
+            "constant"
+        } else {
+            "global"
+        };
         self.globals += &format!("{table} = {kind} [{ROUNDS} x {ty}] [{}]\n", rows.join(", "));
         table
     }
@@ -277,7 +323,12 @@ impl Generator {
 
     /// Usually a recent value of this type, else a new input.
     fn variable(&mut self, ty: Type) -> Value {
-        for (value, is_used) in self.available.iter_mut().rev().filter(|(value, _)| value.ty == ty) {
+        for (value, is_used) in self
+            .available
+            .iter_mut()
+            .rev()
+            .filter(|(value, _)| value.ty == ty)
+        {
             if self.random.u32(..4) < if *is_used { 1 } else { 3 } {
                 *is_used = true;
                 return value.clone();
@@ -289,16 +340,29 @@ impl Generator {
     }
 
     fn operand(&mut self, ty: Type) -> Value {
-        if self.one_in(3) { self.constant(ty) } else { self.variable(ty) }
+        if self.one_in(3) {
+            self.constant(ty)
+        } else {
+            self.variable(ty)
+        }
     }
 
     /// A first operand, which is seldom constant.
     fn subject(&mut self, ty: Type) -> Value {
-        if self.one_in(3) { self.operand(ty) } else { self.variable(ty) }
+        if self.one_in(3) {
+            self.operand(ty)
+        } else {
+            self.variable(ty)
+        }
     }
 
     fn observe_unused(&mut self, first: usize) {
-        for (value, _) in self.available.split_off(first).iter().filter(|(_, is_used)| !is_used) {
+        for (value, _) in self
+            .available
+            .split_off(first)
+            .iter()
+            .filter(|(_, is_used)| !is_used)
+        {
             self.observe(value);
         }
     }
@@ -307,8 +371,10 @@ impl Generator {
     fn observe(&mut self, value: &Value) {
         let mut value = self.canonical(value);
         if !value.ty.width.is_multiple_of(8) {
-            let (ty, extension) =
-                (value.ty.integers(value.ty.width.next_power_of_two().max(8)), self.word("zext sext"));
+            let (ty, extension) = (
+                value.ty.integers(value.ty.width.next_power_of_two().max(8)),
+                self.word("zext sext"),
+            );
             value = self.cast(extension, &value, ty);
         }
         let address = self.output(value.ty.bits() / 8);

@@ -18,15 +18,28 @@ pub struct Type {
 
 impl Type {
     pub const fn integer(width: u32) -> Self {
-        Self { is_float: false, width, lanes: 0 }
+        Self {
+            is_float: false,
+            width,
+            lanes: 0,
+        }
     }
 
     pub fn random_element(random: &mut Rng, has_extended_float: bool) -> Self {
-        let float = |width| Self { is_float: true, width, lanes: 0 };
+        let float = |width| Self {
+            is_float: true,
+            width,
+            lanes: 0,
+        };
         match random.u32(..20) {
             0..3 if has_extended_float => float(80),
             0..10 => Self::integer(pick(random, &[8, 16, 32, 32, 64, 64])),
-            10..12 => Self::integer(pick(random, &[1, 1, 2, 7, 24, 31, 33, 48, 63, 65, 127, 128, 128, 129, 192, 256])),
+            10..12 => Self::integer(pick(
+                random,
+                &[
+                    1, 1, 2, 7, 24, 31, 33, 48, 63, 65, 127, 128, 128, 129, 192, 256,
+                ],
+            )),
             12..14 => Self::integer(random.u32(1..=130)),
             14..18 => float(pick(random, &[32, 64])),
             _ => float(pick(random, &[16, 128])),
@@ -52,19 +65,29 @@ impl Type {
 
     /// A constant with `scalar` in every lane.
     pub fn splat(self, scalar: impl fmt::Display) -> String {
-        if self.lanes == 0 { scalar.to_string() } else { format!("splat ({} {scalar})", self.element()) }
+        if self.lanes == 0 {
+            scalar.to_string()
+        } else {
+            format!("splat ({} {scalar})", self.element())
+        }
     }
 
     pub fn each_lane(self, mut scalar: impl FnMut() -> String) -> String {
         if self.lanes == 0 {
             return scalar();
         }
-        let lanes: Vec<_> = (0..self.lanes).map(|_| format!("{} {}", self.element(), scalar())).collect();
+        let lanes: Vec<_> = (0..self.lanes)
+            .map(|_| format!("{} {}", self.element(), scalar()))
+            .collect();
         format!("<{}>", lanes.join(", "))
     }
 
     pub fn random_scalar(self, random: &mut Rng) -> String {
-        if self.is_float { self.random_float(random) } else { self.wrapped(edge_integer(random, self.width)) }
+        if self.is_float {
+            self.random_float(random)
+        } else {
+            self.wrapped(edge_integer(random, self.width))
+        }
     }
 
     /// Spells the low bits of `value`.
@@ -109,11 +132,22 @@ impl Type {
             0 => 0,
             1 => i32::MAX,
             2 => random.i32(1..=2 * self.bias()),
-            3..6 => self.bias() + pick(random, &[7, 15, 23, 24, 30, 31, 32, 52, 53, 62, 63, 64, 126, 127, 128]),
+            3..6 => {
+                self.bias()
+                    + pick(
+                        random,
+                        &[7, 15, 23, 24, 30, 31, 32, 52, 53, 62, 63, 64, 126, 127, 128],
+                    )
+            }
             _ => self.bias() + random.i32(-2..8),
         };
-        let fraction = pick(random, &[0, u128::MAX, u128::MAX << 125, 1]) & (random.u128(..) | pick(random, &[0, !0]));
-        let fraction = if fraction == 1 { 1 } else { fraction >> (128 - self.fraction_width()) };
+        let fraction = pick(random, &[0, u128::MAX, u128::MAX << 125, 1])
+            & (random.u128(..) | pick(random, &[0, !0]));
+        let fraction = if fraction == 1 {
+            1
+        } else {
+            fraction >> (128 - self.fraction_width())
+        };
         self.float(random.bool(), exponent, fraction)
     }
 
@@ -130,7 +164,10 @@ impl Type {
         let bits = u128::from(is_negative) << (self.width - 1) | magnitude | fraction;
         match self.width {
             16 => format!("0xH{bits:04X}"),
-            32 => format!("0x{:016X}", f64::from(f32::from_bits(bits as u32)).to_bits()),
+            32 => format!(
+                "0x{:016X}",
+                f64::from(f32::from_bits(bits as u32)).to_bits()
+            ),
             64 => format!("0x{bits:016X}"),
             80 => format!("0xK{bits:020X}"),
             _ => format!("0xL{:032X}", bits.rotate_left(64)),
@@ -139,17 +176,26 @@ impl Type {
 }
 
 fn edge_integer(random: &mut Rng, width: u32) -> BigInt {
-    let noise = BigInt::from(BigUint::new((0..width.div_ceil(32)).map(|_| random.u32(..)).collect()));
+    let noise = BigInt::from(BigUint::new(
+        (0..width.div_ceil(32)).map(|_| random.u32(..)).collect(),
+    ));
     let magnitude = match random.u32(..8) {
         0 => random.i32(0..2).into(),
         1 => random.i32(0..20).into(),
         2 => (BigInt::from(1) << random.u32(..width)) + random.i32(-1..=1),
-        3 => (BigInt::from(1) << pick(random, &[width - 1, width - 1, 7, 8, 15, 16, 31, 32, 64])) - random.i32(0..2),
+        3 => {
+            (BigInt::from(1) << pick(random, &[width - 1, width - 1, 7, 8, 15, 16, 31, 32, 64]))
+                - random.i32(0..2)
+        }
         4 => noise >> random.u32(..width),
         5 => BigInt::from(random.u16(..)) >> random.u32(..16) << random.u32(..width),
         _ => noise,
     };
-    if random.u32(..3) == 0 { -magnitude } else { magnitude }
+    if random.u32(..3) == 0 {
+        -magnitude
+    } else {
+        magnitude
+    }
 }
 
 impl fmt::Display for Type {

@@ -6,10 +6,20 @@ impl Generator {
     pub fn bitcast(&mut self, from: Type) -> Value {
         let (value, bits) = (self.subject(from), from.bits());
         let widths = [1, 4, 8, 16, 16, 32, 32, 64, 64, 128, bits].into_iter();
-        let widths: Vec<u32> = widths.filter(|&width| bits.is_multiple_of(width) && bits / width <= 64).collect();
+        let widths: Vec<u32> = widths
+            .filter(|&width| bits.is_multiple_of(width) && bits / width <= 64)
+            .collect();
         let width = self.pick(&widths);
-        let lanes = if width == bits && !self.one_in(4) { 0 } else { bits / width };
-        let to = Type { is_float: matches!(width, 16 | 32 | 64 | 128) && self.one_in(3), width, lanes };
+        let lanes = if width == bits && !self.one_in(4) {
+            0
+        } else {
+            bits / width
+        };
+        let to = Type {
+            is_float: matches!(width, 16 | 32 | 64 | 128) && self.one_in(3),
+            width,
+            lanes,
+        };
         let mut value = self.canonical(&value);
         // LLVM folds a cast wrongly if neither lane is a multiple of the other.
         if !from.width.is_multiple_of(width) && !width.is_multiple_of(from.width) {
@@ -23,9 +33,20 @@ impl Generator {
         let (vector, element) = (self.subject(ty), ty.element());
         let index = Type::integer(self.pick(&[8, 32, 64]));
         match self.random.u32(..10) {
-            0 => define!(self, element, "extractelement {vector}, {}", self.below(index, ty.lanes)),
+            0 => define!(
+                self,
+                element,
+                "extractelement {vector}, {}",
+                self.below(index, ty.lanes)
+            ),
             1 => {
-                define!(self, ty, "insertelement {vector}, {}, {}", self.operand(element), self.below(index, ty.lanes))
+                define!(
+                    self,
+                    ty,
+                    "insertelement {vector}, {}, {}",
+                    self.operand(element),
+                    self.below(index, ty.lanes)
+                )
             }
             2 => self.build(ty),
             3 | 4 => self.reduce(&vector),
@@ -34,15 +55,28 @@ impl Generator {
     }
 
     fn build(&mut self, ty: Type) -> Value {
-        let mut vector = Value { ty, name: "poison".into() };
+        let mut vector = Value {
+            ty,
+            name: "poison".into(),
+        };
         let count = self.pick(&[1, ty.lanes]);
         for lane in 0..count {
-            vector = define!(self, ty, "insertelement {vector}, {}, i32 {lane}", self.operand(ty.element()));
+            vector = define!(
+                self,
+                ty,
+                "insertelement {vector}, {}, i32 {lane}",
+                self.operand(ty.element())
+            );
         }
         if count == ty.lanes {
             return vector;
         }
-        define!(self, ty, "shufflevector {vector}, {ty} poison, {} zeroinitializer", ty.integers(32))
+        define!(
+            self,
+            ty,
+            "shufflevector {vector}, {ty} poison, {} zeroinitializer",
+            ty.integers(32)
+        )
     }
 
     fn reduce(&mut self, vector: &Value) -> Value {
@@ -53,21 +87,45 @@ impl Generator {
         }
         if self.one_in(2) || ty.width > 64 {
             let name = self.word("fadd fmul");
-            return define!(self, ty, "call {ty} @llvm.vector.reduce.{name}({}, {vector})", self.operand(ty));
+            return define!(
+                self,
+                ty,
+                "call {ty} @llvm.vector.reduce.{name}({}, {vector})",
+                self.operand(ty)
+            );
         }
-        let bound =
-            define!(self, ty, "call {ty} @llvm.vector.reduce.{}({vector})", self.word("fmin fmax fminimum fmaximum"));
+        let bound = define!(
+            self,
+            ty,
+            "call {ty} @llvm.vector.reduce.{}({vector})",
+            self.word("fmin fmax fminimum fmaximum")
+        );
         self.binary("fadd", &bound, &ty.zero())
     }
 
     fn shuffle(&mut self, first: &Value) -> Value {
         let count = first.ty.lanes;
-        let doubled = if first.ty.bits() <= 256 { 2 * count } else { count };
+        let doubled = if first.ty.bits() <= 256 {
+            2 * count
+        } else {
+            count
+        };
         let other = self.random.u32(1..=doubled);
-        let lanes = self.pick(&[count, count, count, count, count.div_ceil(2), doubled, other]);
+        let lanes = self.pick(&[
+            count,
+            count,
+            count,
+            count,
+            count.div_ceil(2),
+            doubled,
+            other,
+        ]);
         let mask = self.shuffle_mask(lanes, count);
         let second = if self.one_in(5) {
-            Value { ty: first.ty, name: "zeroinitializer".into() }
+            Value {
+                ty: first.ty,
+                name: "zeroinitializer".into(),
+            }
         } else {
             self.operand(first.ty)
         };
@@ -77,28 +135,52 @@ impl Generator {
         }
         // A second shuffle fills the lanes that the first leaves undefined.
         let kept: Vec<bool> = mask.iter().map(|_| !self.one_in(3)).collect();
-        let partial =
-            self.shuffled(first, &second, mask.iter().zip(&kept).map(|(&lane, kept)| kept.then_some(lane)).collect());
+        let partial = self.shuffled(
+            first,
+            &second,
+            mask.iter()
+                .zip(&kept)
+                .map(|(&lane, kept)| kept.then_some(lane))
+                .collect(),
+        );
         let filling = self.operand(ty);
         self.shuffled(
             &partial,
             &filling,
-            (0..).zip(kept).map(|(lane, kept)| Some(if kept { lane } else { lane + lanes })).collect(),
+            (0..)
+                .zip(kept)
+                .map(|(lane, kept)| Some(if kept { lane } else { lane + lanes }))
+                .collect(),
         )
     }
 
     fn shuffled(&mut self, first: &Value, second: &Value, mask: Vec<Option<u32>>) -> Value {
         let (ty, mut lanes) = (first.ty.with_lanes(mask.len() as u32), mask.into_iter());
-        let mask =
-            ty.integers(32).each_lane(|| lanes.next().flatten().map_or("poison".into(), |lane| lane.to_string()));
-        define!(self, ty, "shufflevector {first}, {second}, {} {mask}", ty.integers(32))
+        let mask = ty.integers(32).each_lane(|| {
+            lanes
+                .next()
+                .flatten()
+                .map_or("poison".into(), |lane| lane.to_string())
+        });
+        define!(
+            self,
+            ty,
+            "shufflevector {first}, {second}, {} {mask}",
+            ty.integers(32)
+        )
     }
 
     /// One of the shapes that targets have instructions for, or nearly so, or noise. Lanes move in groups.
     fn shuffle_mask(&mut self, lanes: u32, source_lanes: u32) -> Vec<u32> {
-        let group = Some(self.pick(&[1, 1, 1, 2, 4])).filter(|&group| source_lanes.is_multiple_of(group)).unwrap_or(1);
+        let group = Some(self.pick(&[1, 1, 1, 2, 4]))
+            .filter(|&group| source_lanes.is_multiple_of(group))
+            .unwrap_or(1);
         let count = source_lanes / group;
-        let (shape, start, flip) = (self.random.u32(..12), self.random.u32(..count), self.pick(&[1, 3, 7]));
+        let (shape, start, flip) = (
+            self.random.u32(..12),
+            self.random.u32(..count),
+            self.pick(&[1, 3, 7]),
+        );
         let mut source = |index: u32| match shape {
             0 => start,
             1 => start + index,
@@ -113,12 +195,16 @@ impl Generator {
             _ => self.random.u32(..2 * count),
         };
         let groups: Vec<u32> = (0..lanes).map(&mut source).collect();
-        let mut mask: Vec<u32> =
-            (0..lanes).map(|lane| groups[(lane / group) as usize] * group + lane % group).collect();
+        let mut mask: Vec<u32> = (0..lanes)
+            .map(|lane| groups[(lane / group) as usize] * group + lane % group)
+            .collect();
         if shape == 9 || self.one_in(6) {
             mask[self.random.usize(..lanes as usize)] = self.random.u32(..2 * source_lanes);
         }
-        let (limit, turn) = (source_lanes * self.pick(&[1, 2, 2]), source_lanes * self.pick(&[0, 0, 1]));
+        let (limit, turn) = (
+            source_lanes * self.pick(&[1, 2, 2]),
+            source_lanes * self.pick(&[0, 0, 1]),
+        );
         mask.iter().map(|lane| (lane + turn) % limit).collect()
     }
 }

@@ -191,7 +191,16 @@ fn routine(name: &str) -> Option<&'static str> {
 /// and the scalar function. OpenMP's `declare simd` makes attributes of such names.
 fn is_vector_variant(name: &str) -> bool {
     match name.as_bytes() {
-        [b'_', b'Z', b'G', b'V', _, b'M' | b'N', b'1'..=b'9' | b'x', rest @ ..] => rest.contains(&b'_'),
+        [
+            b'_',
+            b'Z',
+            b'G',
+            b'V',
+            _,
+            b'M' | b'N',
+            b'1'..=b'9' | b'x',
+            rest @ ..,
+        ] => rest.contains(&b'_'),
         _ => false,
     }
 }

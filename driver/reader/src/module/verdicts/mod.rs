@@ -35,7 +35,12 @@ impl<Action> Verdict<Action> {
     /// Gives the action, if there is anything to do, or else the reason for a refusal. `kind` and `name` say what was
     /// judged.
     #[inline]
-    pub fn accept(self, kind: &str, name: &[u8], unknown: UnknownNames) -> Result<Option<Action>, String> {
+    pub fn accept(
+        self,
+        kind: &str,
+        name: &[u8],
+        unknown: UnknownNames,
+    ) -> Result<Option<Action>, String> {
         match self {
             Self::Honoured(action) => Ok(Some(action)),
             Self::Harmless => Ok(None),
@@ -48,7 +53,10 @@ impl<Action> Verdict<Action> {
 
 #[cold]
 fn not_known(kind: &str, name: &[u8]) -> String {
-    format!("{kind} `{}` is not known; if code generation may skip it, use -ignore-unknown", name.escape_ascii())
+    format!(
+        "{kind} `{}` is not known; if code generation may skip it, use -ignore-unknown",
+        name.escape_ascii()
+    )
 }
 
 #[cold]

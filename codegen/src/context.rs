@@ -24,7 +24,8 @@ pub struct Options {
     pub relocation_model: RelocationModel,
     pub function_sections: bool,
     pub data_sections: bool,
-    /// How many bits the offsets of thread-local variables may need; 0 for the target's usual limit.
+    /// How many bits the offsets of thread-local variables may need; 0 for the target's usual
+    /// limit.
     pub tls_size: u8,
     /// Every function gets an entry in `.debug_frame`.
     pub force_debug_frame: bool,
@@ -114,7 +115,8 @@ impl Context<'_> {
         let model = self.module.symbols[symbol]
             .thread_local
             .map_or(known, |stated| stated.max(known));
-        // A GOT entry holds an offset of any size, and linkers turn the load from it into wide moves.
+        // A GOT entry holds an offset of any size, and linkers turn the load from it into wide
+        // moves.
         let is_beyond_reach =
             self.options.tls_size > self.target.object_format().thread_offset_bits;
         if is_beyond_reach {

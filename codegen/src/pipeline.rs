@@ -88,8 +88,8 @@ impl Pass {
     }
 }
 
-/// Each row is a line for `-list-passes`, and `name, level, stage, |workspace, function, context| body;`.
-/// The body may use `?`.
+/// Each row is a line for `-list-passes`, and `name, level, stage, |workspace, function, context|
+/// body;`. The body may use `?`.
 macro_rules! passes {
     ($(
         #[doc = $summary:literal]
@@ -113,8 +113,8 @@ const ALLOCATED: Stage = Stage::Machine(Form::Allocated);
 const PLACED: Stage = Stage::Machine(Form::Placed);
 const FINISHED: Stage = Stage::Machine(Form::Framed);
 
-/// The names are public: a pass that goes leaves its name among the `ALIASES`. All that one pass tells another must be
-/// in the function, or follow from it, since a run may stop between any two.
+/// The names are public: a pass that goes leaves its name among the `ALIASES`. All that one pass
+/// tells another must be in the function, or follow from it, since a run may stop between any two.
 const PASSES: &[Pass] = passes! {
     /// Finds where each debug record is in force
     "debug-variables", Always, Stage::Ir, |w, f, c| w.variables.run(f, c);
@@ -197,7 +197,8 @@ const ALIASES: &[(&str, &str)] = &[
 #[derive(Default)]
 struct Workspace {
     machine: MachineFunction,
-    /// The coalescer's result as plain data. It is kept only where it may be shown or must outlast the analyses.
+    /// The coalescer's result as plain data. It is kept only where it may be shown or must outlast
+    /// the analyses.
     joined: Vec<Vec<Virtual>>,
     graph: Option<Graph>,
     variables: debug::VariableFlow,
@@ -210,7 +211,8 @@ struct Workspace {
     frame: frame::FrameLowering,
     /// Set when the frame is laid out.
     stack_usage: Option<frame::StackUsage>,
-    /// Describes `machine` from `machine-loops` until allocation, and again after `block-placement`.
+    /// Describes `machine` from `machine-loops` until allocation, and again after
+    /// `block-placement`.
     structure: Structure,
     hoister: optimize::Hoister,
     common: optimize::CommonSubexpressions,

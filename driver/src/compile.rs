@@ -30,7 +30,8 @@ pub struct Job<'a> {
 #[derive(Default)]
 pub struct Log {
     pub warnings: Vec<String>,
-    /// What the module has asked to be told. Those that are errors are among the compilation's errors too.
+    /// What the module has asked to be told. Those that are errors are among the compilation's
+    /// errors too.
     pub remarks: Vec<Remark>,
     /// Filled if the settings ask for the stack usage.
     pub frames: Vec<FrameUsage>,
@@ -189,7 +190,8 @@ pub struct Translation<'a> {
 }
 
 impl Translation<'_> {
-    /// Assembly that shares macros, labels or sections with the module takes all of it through text.
+    /// Assembly that shares macros, labels or sections with the module takes all of it through
+    /// text.
     fn run(&self, log: &mut Log) -> Compiled {
         let (settings, module) = (self.job.settings, self.reader.module());
         if !settings.wants_text() && module.assembly.is_empty() {
@@ -264,7 +266,8 @@ impl Translation<'_> {
     }
 }
 
-/// A filter may be meant for other modules of a build, so a wrong name is an error only if the function is needed.
+/// A filter may be meant for other modules of a build, so a wrong name is an error only if the
+/// function is needed.
 fn check_shown_functions(
     plan: &Plan,
     module: &rcc_ir::Module,
@@ -302,7 +305,8 @@ fn check_shown_functions(
     Ok(())
 }
 
-/// As with llc, it is read in the syntax that `-x86-asm-syntax` names, even if the output is an object.
+/// As with llc, it is read in the syntax that `-x86-asm-syntax` names, even if the output is an
+/// object.
 fn module_assembly(module: &rcc_ir::Module, settings: &Settings, target: &Definition) -> String {
     if module.assembly.is_empty() {
         return String::new();
@@ -368,7 +372,8 @@ fn open<'a>(
         });
     let reader = match Reader::open(source, intrinsics, settings.unknown_names()) {
         Ok(reader) => reader,
-        // A module for another machine is likely to have other faults as well, which would only confuse.
+        // A module for another machine is likely to have other faults as well, which would only
+        // confuse.
         Err(error) => {
             return Err(guess.map_or_else(Diagnostic::general, |_| Diagnostic::from_reader(error)));
         }

@@ -1,4 +1,5 @@
-//! Collects what passes say through `tracing`. Text waits with its thread, so that it can come out in function order.
+//! Collects what passes say through `tracing`. Text waits with its thread, so that it can come out
+//! in function order.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};

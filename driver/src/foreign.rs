@@ -1,7 +1,9 @@
-//! Checks a function of a module that was made for another architecture than the one it is compiled for.
+//! Checks a function of a module that was made for another architecture than the one it is compiled
+//! for.
 //!
-//! A front end applies a part of its target's ABI itself: it lays out `va_list`, and decides how structures and
-//! `long double` are passed. Where that shows in the IR, code for another target would be garbage.
+//! A front end applies a part of its target's ABI itself: it lays out `va_list`, and decides how
+//! structures and `long double` are passed. Where that shows in the IR, code for another target
+//! would be garbage.
 
 use rcc_codegen::Context;
 use rcc_ir::{
@@ -52,8 +54,8 @@ fn lowered_value(value: &AbiValue) -> Option<&'static str> {
     }
 }
 
-/// A list can do without its layout only if it is a slot that is large enough, and that nothing looks into but the
-/// intrinsics, `va_arg` and the C library.
+/// A list can do without its layout only if it is a slot that is large enough, and that nothing
+/// looks into but the intrinsics, `va_arg` and the C library.
 fn knows_list_layout(function: &Function, context: &Context) -> bool {
     let slot_at = |address: Value| {
         let node = function.nodes[address];

@@ -1,4 +1,5 @@
-//! Compiles LLVM IR, as text or bitcode, to ELF objects or assembly text for x86-64 and AArch64 Linux.
+//! Compiles LLVM IR, as text or bitcode, to ELF objects or assembly text for x86-64 and AArch64
+//! Linux.
 //!
 //! ```
 //! let module = b"define i32 @answer() {\n  ret i32 42\n}\n";
@@ -39,10 +40,12 @@ pub struct Compiled {
     pub warnings: Vec<Diagnostic>,
 }
 
-/// Compiles one module. The result depends only on the arguments, and on files that its inline assembly includes.
+/// Compiles one module. The result depends only on the arguments, and on files that its inline
+/// assembly includes.
 ///
-/// This never prints, exits or starts a program, and any number of threads may call it at once. A fault in rcc itself
-/// is an [`Error`] too: to keep it quiet, the first call wraps the panic hook, which still sees all other panics.
+/// This never prints, exits or starts a program, and any number of threads may call it at once. A
+/// fault in rcc itself is an [`Error`] too: to keep it quiet, the first call wraps the panic hook,
+/// which still sees all other panics.
 pub fn compile(module: &[u8], options: &Options) -> Result<Compiled, Error> {
     let threads = threads::Threads::new(options.threads);
     let mut log = compile::Log::default();

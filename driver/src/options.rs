@@ -4,7 +4,8 @@ use std::num::NonZeroUsize;
 
 use crate::settings::{FileType, Relocation, Settings};
 
-/// How to compile. The default is an optimised object for the module's own triple, or else for the host.
+/// How to compile. The default is an optimised object for the module's own triple, or else for the
+/// host.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Options {
@@ -59,8 +60,9 @@ impl Options {
         self
     }
 
-    /// True gives code for a shared library, as `-relocation-model=pic` does, unless the module's flags say PIE.
-    /// Otherwise code links into any executable, and into a shared library only if the module's flags say PIC.
+    /// True gives code for a shared library, as `-relocation-model=pic` does, unless the module's
+    /// flags say PIE. Otherwise code links into any executable, and into a shared library only if
+    /// the module's flags say PIC.
     pub fn pic(mut self, pic: bool) -> Self {
         self.settings.relocation_model = pic.then_some(Relocation::Pic);
         self
@@ -72,7 +74,8 @@ impl Options {
         self
     }
 
-    /// True skips the attributes, module flags and metadata that rcc does not know, as `-ignore-unknown` does.
+    /// True skips the attributes, module flags and metadata that rcc does not know, as
+    /// `-ignore-unknown` does.
     pub fn ignore_unknown(mut self, ignore: bool) -> Self {
         self.settings.ignore_unknown = ignore;
         self

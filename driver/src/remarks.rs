@@ -1,7 +1,7 @@
 //! What the back end has to say about the program's source, in clang's words.
 //!
-//! Some of a compiler's diagnostics must wait for the optimiser, since they speak of calls that are left or of the size
-//! of a frame. A front end asks for them by attributes.
+//! Some of a compiler's diagnostics must wait for the optimiser, since they speak of calls that are
+//! left or of the size of a frame. A front end asks for them by attributes.
 
 use std::fmt;
 
@@ -69,7 +69,8 @@ pub fn has_unwanted_callees(module: &Module) -> bool {
         .any(|it| it.error_if_called.is_some() || it.warning_if_called.is_some())
 }
 
-/// Finds the calls to such functions that are left in a function which `compiler` has just compiled.
+/// Finds the calls to such functions that are left in a function which `compiler` has just
+/// compiled.
 pub fn unwanted_calls(function: &Function, compiler: &Compiler, module: &Module) -> Vec<Remark> {
     let mut flow = ControlFlow::default();
     flow.compute_order(function.blocks.len(), |block| {
@@ -127,7 +128,8 @@ pub struct Frame<'a> {
 }
 
 impl Frame<'_> {
-    /// The warning for a frame that is larger than its function allows. The function lies at `offset` in the module.
+    /// The warning for a frame that is larger than its function allows. The function lies at
+    /// `offset` in the module.
     pub fn excess(&self, offset: usize) -> Option<Remark> {
         let bytes = self.usage.bytes;
         let limit = self

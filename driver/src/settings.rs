@@ -1,4 +1,5 @@
-//! Everything besides the module that decides what is made of it, with the option of llc that sets each.
+//! Everything besides the module that decides what is made of it, with the option of llc that sets
+//! each.
 
 use std::path::PathBuf;
 

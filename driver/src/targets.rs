@@ -29,7 +29,8 @@ pub fn assemble_alone(architecture: Architecture, text: &str) -> Option<Vec<Code
     rcc_assembler::assemble_alone(text.as_bytes(), &mut *new_syntax())
 }
 
-/// The target of an assembler's name or option: an architecture or a triple, or nothing for the host's.
+/// The target of an assembler's name or option: an architecture or a triple, or nothing for the
+/// host's.
 pub fn by_name(name: &str) -> Result<&'static Definition, String> {
     let name = if name.is_empty() {
         std::env::consts::ARCH

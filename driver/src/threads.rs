@@ -1,7 +1,7 @@
 //! Shares out work among as many threads as the user, the machine and the build tool allow.
 //!
-//! The calling thread always works. A further one needs a permit, which is never waited for, so work can be shared out
-//! from within shared work.
+//! The calling thread always works. A further one needs a permit, which is never waited for, so
+//! work can be shared out from within shared work.
 
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
@@ -48,7 +48,8 @@ impl Threads {
         reason = "a jobserver is a pair of inherited file descriptors"
     )]
     pub fn within_build(limit: Option<NonZeroUsize>) -> Self {
-        // SAFETY: Nothing of ours owns a descriptor yet, so any that the environment names are inherited or closed.
+        // SAFETY: Nothing of ours owns a descriptor yet, so any that the environment names are
+        // inherited or closed.
         match unsafe { Client::from_env_ext(true) }.client {
             Ok(client) => Self {
                 jobserver: Some(client),
@@ -88,7 +89,8 @@ impl Threads {
         Some(permit)
     }
 
-    /// Does `work` for each of `items`, begun in their order, on at most `useful` threads. Returns each thread's state.
+    /// Does `work` for each of `items`, begun in their order, on at most `useful` threads. Returns
+    /// each thread's state.
     pub fn share<State: Default + Send, Item: Sync>(
         &self,
         items: &[Item],
@@ -136,7 +138,8 @@ impl Threads {
     }
 }
 
-/// Runs the main thread's work, on a new thread if `ulimit -s` leaves it a smaller stack than workers have.
+/// Runs the main thread's work, on a new thread if `ulimit -s` leaves it a smaller stack than
+/// workers have.
 pub fn with_full_stack<T: Send + 'static>(work: fn() -> T) -> std::io::Result<T> {
     if getrlimit(Resource::Stack)
         .current
@@ -154,8 +157,8 @@ pub fn with_full_stack<T: Send + 'static>(work: fn() -> T) -> std::io::Result<T>
 
 /// Moves this thread elsewhere if it is on `core`, and leaves it free to go anywhere again.
 ///
-/// In a virtual machine, Linux tends to start a thread on its parent's core, and takes some ten milliseconds to find
-/// that another is idle. Many modules are done by then.
+/// In a virtual machine, Linux tends to start a thread on its parent's core, and takes some ten
+/// milliseconds to find that another is idle. Many modules are done by then.
 fn leave_core(core: usize) -> rustix::io::Result<()> {
     if sched_getcpu() != core || core >= CpuSet::MAX_CPU {
         return Ok(());

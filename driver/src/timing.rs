@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-/// Anything shorter is left out of the trace, whose size is thereby in proportion to the time taken.
+/// Anything shorter is left out of the trace, whose size is thereby in proportion to the time
+/// taken.
 const SHORTEST_SPAN: Duration = Duration::from_micros(10);
 
 #[derive(Default)]

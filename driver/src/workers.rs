@@ -30,7 +30,8 @@ pub struct Work<'a> {
     output: &'a Output,
     catalog: &'a Catalog<'a>,
     has_unwanted_callees: bool,
-    /// Set when inline assembly turns out to need the whole module as text. No more work is done then.
+    /// Set when inline assembly turns out to need the whole module as text. No more work is done
+    /// then.
     needs_text: AtomicBool,
 }
 
@@ -126,7 +127,8 @@ impl<'a> Work<'a> {
             units.append(&mut worker.units);
             outcomes.append(&mut worker.outcomes);
         }
-        // Even at the end of the process this pays, since the merge can use their buffers in place of fresh pages.
+        // Even at the end of the process this pays, since the merge can use their buffers in place
+        // of fresh pages.
         drop(workers);
 
         // They lie in a few long runs, which this sort only has to join.
@@ -178,8 +180,9 @@ impl<'a> Work<'a> {
         }
     }
 
-    /// Large definitions go first, so that no thread is left with one at the end. The others stay in source order, in
-    /// which they share most with their neighbours, and in which the merge will want them.
+    /// Large definitions go first, so that no thread is left with one at the end. The others stay
+    /// in source order, in which they share most with their neighbours, and in which the merge will
+    /// want them.
     fn run_workers(&self) -> Vec<Worker<'a>> {
         let Translation { job, reader, .. } = self.translation;
         let definitions = reader.definitions();

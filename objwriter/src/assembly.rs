@@ -114,7 +114,8 @@ fn write_string(bytes: &[u8], text: &mut String) {
 impl Object<'_> {
     /// `header` holds whole lines that open the file. Every function must have a listing.
     pub fn write_assembly(mut self, header: &str) -> Result<Vec<u8>, Error> {
-        // Text that the assembler would refuse is better refused here, with the same message as for an object.
+        // Text that the assembler would refuse is better refused here, with the same message as for
+        // an object.
         self.fill_known()?;
         self.check_spellings()?;
         let mut printer = Printer {
@@ -209,7 +210,8 @@ impl Printer<'_> {
             .for_each(|producer| self.write_string_directive(".ident", producer));
         let mut seen = FxHashSet::default();
         for (position, section) in object.sections.iter().enumerate() {
-            // Assemblers know the usual sections before they read a line, and without the flag for retention.
+            // Assemblers know the usual sections before they read a line, and without the flag for
+            // retention.
             let is_first = seen.insert((&section.header.name, section.header.group));
             let is_unique = !is_first || section.header.flags.contains(SectionFlags::RETAINED);
             self.write_section_header(section, is_unique.then_some(position))?;

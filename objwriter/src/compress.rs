@@ -15,7 +15,8 @@ pub enum Compression {
 const ZLIB_LEVEL: u8 = 2;
 
 impl Object<'_> {
-    /// A section stays as it is unless it gets smaller. Relocations keep their offsets in the original.
+    /// A section stays as it is unless it gets smaller. Relocations keep their offsets in the
+    /// original.
     pub(crate) fn compress_debug_sections(&mut self) {
         let Some(compression) = self.compression else {
             return;

@@ -84,7 +84,8 @@ impl ExceptionTable {
         }
     }
 
-    /// `types` are pointers to the types, by selector. If `is_symbolic`, offsets in the code are left to the assembler.
+    /// `types` are pointers to the types, by selector. If `is_symbolic`, offsets in the code are
+    /// left to the assembler.
     pub fn write(
         &self,
         function: SymbolId,

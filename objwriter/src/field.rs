@@ -1,7 +1,7 @@
 //! The formats in which a known value is written into code or data.
 //!
-//! Only a `Field` can write, and `FixupKind::field` is the only way from a fixup to one. A kind that has no field is
-//! left to the linker, so no value can land in a format that is not its own.
+//! Only a `Field` can write, and `FixupKind::field` is the only way from a fixup to one. A kind
+//! that has no field is left to the linker, so no value can land in a format that is not its own.
 
 use crate::{FixupKind, leb128};
 
@@ -142,7 +142,8 @@ impl Field {
     }
 }
 
-/// Replaces some bits of the instruction word at the start of `place` with the lowest bits of `value`.
+/// Replaces some bits of the instruction word at the start of `place` with the lowest bits of
+/// `value`.
 #[inline]
 fn set_bits(place: &mut [u8], lowest_bit: u8, bits: u8, value: i64) {
     let word: &mut [u8; 4] = place

@@ -1,4 +1,5 @@
-//! `.eh_frame` and `.debug_frame`: an entry for each function, and a common entry for each kind of function.
+//! `.eh_frame` and `.debug_frame`: an entry for each function, and a common entry for each kind of
+//! function.
 
 use gimli::constants as dw;
 
@@ -186,7 +187,8 @@ impl FrameTable {
                 8,
                 self.table,
             ),
-            // A larger alignment would let the linker put zeros between objects, and a zero ends the table.
+            // A larger alignment would let the linker put zeros between objects, and a zero ends
+            // the table.
             None => object.add_table(
                 SectionHeader::named(".eh_frame", SectionFlags::ALLOCATED),
                 4,

@@ -1,6 +1,7 @@
 //! Sections, symbols, relaxation, and the ELF, DWARF and unwind data of an object file.
 //!
-//! An [`Object`] is built by appending pieces to sections, and is then written as ELF or as assembly text.
+//! An [`Object`] is built by appending pieces to sections, and is then written as ELF or as
+//! assembly text.
 
 mod assembly;
 mod compress;

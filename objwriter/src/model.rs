@@ -20,7 +20,8 @@ pub struct GroupId(pub(crate) u32);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Binding {
-    /// Local, and in the symbol table only if a relocation cannot do without it. Its name starts with `.L`.
+    /// Local, and in the symbol table only if a relocation cannot do without it. Its name starts
+    /// with `.L`.
     #[default]
     Temporary,
     Local,
@@ -94,7 +95,8 @@ pub struct Symbol<'a> {
     pub visibility: Visibility,
     pub definition: Definition,
     pub size: u64,
-    /// An AArch64 function that preserves more registers than usual, so that the linker must not bind it lazily.
+    /// An AArch64 function that preserves more registers than usual, so that the linker must not
+    /// bind it lazily.
     pub is_variant_pcs: bool,
 }
 
@@ -116,9 +118,9 @@ impl Symbol<'_> {
 pub enum Label {
     /// Whichever definition the linker picks.
     Symbol(SymbolId),
-    /// The instruction at this offset in this object's copy of a function, or the function's end. In assembly text
-    /// it is a label of its own, since the assembler may pick other encodings. The last byte of an instruction, and an
-    /// entry of a mergeable table, can be named so too.
+    /// The instruction at this offset in this object's copy of a function, or the function's end.
+    /// In assembly text it is a label of its own, since the assembler may pick other encodings. The
+    /// last byte of an instruction, and an entry of a mergeable table, can be named so too.
     Code(SymbolId, u32),
 }
 
@@ -216,7 +218,8 @@ pub struct Object<'a> {
     pub(crate) sections: Vec<Section<'a>>,
     pub(crate) groups: Vec<Group>,
     pub(crate) compression: Option<Compression>,
-    /// Whether the symbols include the mapping symbols. Otherwise each executable section is marked as all code.
+    /// Whether the symbols include the mapping symbols. Otherwise each executable section is marked
+    /// as all code.
     pub(crate) has_mapping_symbols: bool,
     /// Those that have a symbol even if no relocation needs one.
     pub(crate) listed_sections: Vec<SectionId>,
@@ -225,7 +228,8 @@ pub struct Object<'a> {
 }
 
 impl<'a> Object<'a> {
-    /// Sections with contents are built in memory, and 32-bit relocations could not span a larger one.
+    /// Sections with contents are built in memory, and 32-bit relocations could not span a larger
+    /// one.
     const MAX_CONTENTS: u64 = if cfg!(fuzzing) { 1 << 22 } else { 1 << 32 };
 
     /// `write_padding` appends instructions that do nothing.

@@ -1,10 +1,12 @@
-//! Branch relaxation: deciding which branches need their long encoding, and how much padding alignment takes.
+//! Branch relaxation: deciding which branches need their long encoding, and how much padding
+//! alignment takes.
 //!
-//! The caller first writes a *draft*, in which every branch is short and nothing is padded, and tells the layout
-//! about the *fragments* of it whose size may change. Lengthening one branch can push another out of range, so the
-//! layout repeats until nothing changes. A branch never shrinks again, so that ends; but a chain of branches can
-//! take a round for each link, which is quadratic. After `MAX_ROUNDS` it therefore lengthens every branch that would
-//! be out of range if all fragments had their largest size, which is safe in one more round.
+//! The caller first writes a *draft*, in which every branch is short and nothing is padded, and
+//! tells the layout about the *fragments* of it whose size may change. Lengthening one branch can
+//! push another out of range, so the layout repeats until nothing changes. A branch never shrinks
+//! again, so that ends; but a chain of branches can take a round for each link, which is quadratic.
+//! After `MAX_ROUNDS` it therefore lengthens every branch that would be out of range if all
+//! fragments had their largest size, which is safe in one more round.
 
 use std::ops::Range;
 
@@ -223,8 +225,9 @@ impl Layout {
         sweep.has_changed
     }
 
-    /// Lengthens the branches that are out of range, and moves what follows as it goes. Stops at the next fill, which
-    /// the caller may resize: all before it have their new offsets, and all after it their old ones.
+    /// Lengthens the branches that are out of range, and moves what follows as it goes. Stops at
+    /// the next fill, which the caller may resize: all before it have their new offsets, and all
+    /// after it their old ones.
     #[inline]
     pub fn sweep_to_fill(&mut self, sweep: &mut Sweep, labels: &[Position]) -> Option<FragmentId> {
         let mut shift = sweep.shift;
@@ -263,8 +266,9 @@ impl Layout {
         None
     }
 
-    /// From a branch that this sweep has `moved`. A label ahead will move as far, unless padding absorbs some of that;
-    /// assuming that it absorbs all never lengthens a branch needlessly, and gives the sizes that GNU as gives.
+    /// From a branch that this sweep has `moved`. A label ahead will move as far, unless padding
+    /// absorbs some of that; assuming that it absorbs all never lengthens a branch needlessly, and
+    /// gives the sizes that GNU as gives.
     #[inline]
     fn distance(&self, index: usize, label: Position, moved: i64, bias: i32) -> i64 {
         let (branch, after) = (&self.fragments[index], label.fragments_before as usize);
@@ -296,7 +300,8 @@ impl Layout {
         )
     }
 
-    /// The bytes of the draft that a fragment replaces, and its final size; nothing if it stays as drafted.
+    /// The bytes of the draft that a fragment replaces, and its final size; nothing if it stays as
+    /// drafted.
     #[inline]
     pub fn change(&self, fragment: FragmentId) -> Option<(Range<usize>, usize)> {
         let index = fragment.0 as usize;

@@ -12,7 +12,8 @@ pub enum Architecture {
     AArch64,
 }
 
-/// Relative kinds count from the address of the fixup itself. An AArch64 fixup lies at the start of its instruction.
+/// Relative kinds count from the address of the fixup itself. An AArch64 fixup lies at the start of
+/// its instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FixupKind {
     Absolute8,
@@ -35,7 +36,8 @@ pub enum FixupKind {
 
     X86Absolute32Signed,
     X86Plt32,
-    /// The same, for a jump. As in GNU as, one to a strong symbol of the same section needs no linker.
+    /// The same, for a jump. As in GNU as, one to a strong symbol of the same section needs no
+    /// linker.
     X86Jump32,
     X86GotPcRel,
     X86GotPcRelRelaxable,
@@ -90,12 +92,14 @@ impl Architecture {
         }
     }
 
-    /// The kind that gives debug information the offset of a thread-local in its module's block, if linkers know one.
+    /// The kind that gives debug information the offset of a thread-local in its module's block, if
+    /// linkers know one.
     pub(crate) fn thread_offset(self) -> Option<FixupKind> {
         (self == Self::X86_64).then_some(FixupKind::X86DtpOffset64)
     }
 
-    /// The local symbol that marks the start of code. Linkers apply their errata workarounds only behind one.
+    /// The local symbol that marks the start of code. Linkers apply their errata workarounds only
+    /// behind one.
     pub fn code_marker(self) -> Option<&'static [u8]> {
         (self == Self::AArch64).then_some(b"$x")
     }
@@ -142,7 +146,8 @@ impl FixupKind {
         }
     }
 
-    /// Whether the field holds the distance to its target, so that a target in the same section needs no linker.
+    /// Whether the field holds the distance to its target, so that a target in the same section
+    /// needs no linker.
     #[inline]
     pub fn is_distance(self) -> bool {
         use FixupKind::*;
@@ -206,7 +211,8 @@ impl FixupKind {
         }
     }
 
-    /// Whether a section and an offset cannot stand for the symbol, as when the linker makes a GOT entry for it.
+    /// Whether a section and an offset cannot stand for the symbol, as when the linker makes a GOT
+    /// entry for it.
     pub(crate) fn needs_symbol(self, architecture: Architecture, binding: Binding) -> bool {
         const ARM64_TABLE_CODES: RangeInclusive<u32> =
             elf::R_AARCH64_MOVW_GOTOFF_G0..=elf::R_AARCH64_LD64_GOTPAGE_LO15;

@@ -70,7 +70,8 @@ impl Object<'_> {
         ))
     }
 
-    /// Whether a fixup in `section` can be filled in or left to the linker. All symbols must be defined by now.
+    /// Whether a fixup in `section` can be filled in or left to the linker. All symbols must be
+    /// defined by now.
     pub fn check_fixup(&self, section: SectionId, fixup: &Fixup) -> Result<(), &'static str> {
         self.evaluate(section, fixup).map(drop)
     }
@@ -158,7 +159,8 @@ impl Object<'_> {
             return Err("names a local symbol that is never defined");
         }
 
-        // Subtracting zero changes no value. But as in GNU as, a difference keeps its PLT entry and its mergeable symbol.
+        // Subtracting zero changes no value. But as in GNU as, a difference keeps its PLT entry and
+        // its mergeable symbol.
         let is_difference = minus.is_some();
         if let Some(minus) =
             minus.filter(|minus| self.symbol(minus.symbol()).definition != Definition::Absolute(0))
@@ -190,7 +192,8 @@ impl Object<'_> {
             if section == here && kind.is_distance() {
                 return Outcome::known(kind, addend.wrapping_add(at).wrapping_sub(offset as i64));
             }
-            // The linker finds an entry of a mergeable section by its offset, which an addend would falsify.
+            // The linker finds an entry of a mergeable section by its offset, which an addend would
+            // falsify.
             let header = &self.sections[section.0 as usize].header;
             let flags = header.flags;
             // If the linker discards a group, a name lets it report what was referred to.

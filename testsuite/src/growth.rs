@@ -1,4 +1,5 @@
-//! Inputs of awkward shapes and any size, on which a pass that is not linear, or that recurses, shows.
+//! Inputs of awkward shapes and any size, on which a pass that is not linear, or that recurses,
+//! shows.
 
 mod crowded;
 mod initializers;
@@ -130,7 +131,8 @@ pub const FLAGS: [&str; 3] = [
 
 impl Shape {
     pub fn write(&self, scratch: &Scratch, platform: Platform, size: usize) -> PathBuf {
-        // The C library gives a block this large back when it is freed, so it does not count to a child's peak memory.
+        // The C library gives a block this large back when it is freed, so it does not count to a
+        // child's peak memory.
         let mut text = String::with_capacity(64 << 20);
         let name = match self.source {
             Source::Module(write) => {
@@ -419,7 +421,8 @@ fn large_zeros(out: &mut String, size: usize) {
     put!(out, "@zeros = global [{size} x i8] zeroinitializer");
 }
 
-/// A variable whose type is a chain of typedefs, in a chain of blocks, at the end of a chain of inlined calls.
+/// A variable whose type is a chain of typedefs, in a chain of blocks, at the end of a chain of
+/// inlined calls.
 fn deep_metadata(out: &mut String, size: usize) {
     const FIRST: usize = 10;
     let subprogram = "scope: !1, file: !1, type: !3, spFlags: DISPFlagDefinition, unit: !0";
@@ -482,7 +485,8 @@ fn deep_metadata(out: &mut String, size: usize) {
     );
 }
 
-/// On x86-64 each branch just reaches its target until one that it passes grows, and the last ones must grow.
+/// On x86-64 each branch just reaches its target until one that it passes grows, and the last ones
+/// must grow.
 fn many_branches(out: &mut String, size: usize, platform: Platform) {
     const PASSED: usize = 64;
     let branch = if platform.name == "x86_64" {

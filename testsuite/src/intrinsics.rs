@@ -1,7 +1,9 @@
-//! Writes a module with a function for each form of each vendor intrinsic, and for a few of its immediates.
+//! Writes a module with a function for each form of each vendor intrinsic, and for a few of its
+//! immediates.
 //!
-//! A function loads its operands from `%in` and stores its results at `%out`, 32 bytes apart. A pointer leads further
-//! into `%out`, so what an intrinsic stores is compared too. The `intrinsics` suite's `runner.c` has the sizes.
+//! A function loads its operands from `%in` and stores its results at `%out`, 32 bytes apart. A
+//! pointer leads further into `%out`, so what an intrinsic stores is compared too. The `intrinsics`
+//! suite's `runner.c` has the sizes.
 
 use rcc_ir::VendorSignature;
 use std::fmt::Write;
@@ -115,7 +117,8 @@ pub fn generate(patterns: &Patterns) -> String {
     )
 }
 
-/// How many bits of the result count, if LLVM leaves the others open, as it does for sums across narrow lanes.
+/// How many bits of the result count, if LLVM leaves the others open, as it does for sums across
+/// narrow lanes.
 fn defined_bits(name: &str, signature: &VendorSignature) -> Option<u32> {
     let is_across = name.starts_with("aarch64.neon.s") && name.ends_with('v');
     let bits = is_across

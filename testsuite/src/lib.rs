@@ -1,4 +1,5 @@
-//! What the tests and the benchmark share: outside tools, the two platforms, and real libraries to compile.
+//! What the tests and the benchmark share: outside tools, the two platforms, and real libraries to
+//! compile.
 //!
 //! Whatever goes wrong here panics, so a missing tool fails a test.
 

@@ -1,7 +1,7 @@
 //! Real C libraries, each as one module of IR together with a small driver.
 //!
-//! Their sources come from pinned crates. A driver takes a number of rounds. For the libraries that tests run, the
-//! output of one round is in `libraries/NAME.expected`.
+//! Their sources come from pinned crates. A driver takes a number of rounds. For the libraries that
+//! tests run, the output of one round is in `libraries/NAME.expected`.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};

@@ -36,7 +36,8 @@ pub fn module_of_program(
     module
 }
 
-/// Takes a module through the machine passes one at a time, by way of a file, and expects the object of a single run.
+/// Takes a module through the machine passes one at a time, by way of a file, and expects the
+/// object of a single run.
 #[track_caller]
 pub fn assert_resumes_alike(platform: Platform, module: &Path, options: &[&str]) {
     static PASSES: LazyLock<String> = LazyLock::new(|| rcc().arg("-list-passes").run());

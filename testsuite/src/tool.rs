@@ -138,7 +138,8 @@ impl Tool {
         finished
     }
 
-    /// The same, for a benchmark. A child inherits the peak memory of its parent, so that is reset first.
+    /// The same, for a benchmark. A child inherits the peak memory of its parent, so that is reset
+    /// first.
     #[track_caller]
     pub fn measure(self) -> Finished {
         const RESET_PEAK: &str = "5";

@@ -17,7 +17,8 @@ fn main() {
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
-/// A seed may check nothing, as when its program never ends. If all do, the fuzzer has stopped working.
+/// A seed may check nothing, as when its program never ends. If all do, the fuzzer has stopped
+/// working.
 fn check(fuzzer: &Fuzzer, platform: Platform) -> Result<(), Failed> {
     let mut checked = 0;
     for seed in 0..SEEDS_IN_TESTS {

@@ -47,7 +47,8 @@ fn check(library: &Library, platform: Platform, flavor @ [level, _]: [&str; 2]) 
             &library.expected_output(),
             file_type,
         );
-        // GNU ld lets strings share their tails, which the check of string offsets rejects for any compiler.
+        // GNU ld lets strings share their tails, which the check of string offsets rejects for any
+        // compiler.
         Tool::new("llvm-dwarfdump-22")
             .args(["--verify", "--debug-info", "--debug-line"])
             .arg(&program)

@@ -1,9 +1,11 @@
-//! Runs every program in `programs/`, on both targets, through rcc -O0 and -O2, as an object and as text.
+//! Runs every program in `programs/`, on both targets, through rcc -O0 and -O2, as an object and as
+//! text.
 //!
-//! `NAME.c` and `NAME.cpp` go through clang -O0 and -O2, with the flags of a `// cflags:` line and of a line such as
-//! `// aarch64:`; `NAME.ll` is used as it is. gcc compiles `NAME.peer.c` or `NAME.peer.cpp`, which is linked in. The
-//! output must be `NAME.expected`, or else that of llc's build. Each module's bitcode must give the object that its
-//! text gives, and so must stopping after each pass and resuming.
+//! `NAME.c` and `NAME.cpp` go through clang -O0 and -O2, with the flags of a `// cflags:` line and
+//! of a line such as `// aarch64:`; `NAME.ll` is used as it is. gcc compiles `NAME.peer.c` or
+//! `NAME.peer.cpp`, which is linked in. The output must be `NAME.expected`, or else that of llc's
+//! build. Each module's bitcode must give the object that its text gives, and so must stopping
+//! after each pass and resuming.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,8 +1,8 @@
 //! Checks which instructions each file in `quality/` compiles to.
 //!
-//! A line `; RUN: PREFIX OPTION...` compiles the file with those options. FileCheck then matches what rcc prints against
-//! the file's `CHECK` lines and those with that prefix. Directives, and labels that nothing refers to, are left out
-//! first, so `-NEXT` means the next instruction.
+//! A line `; RUN: PREFIX OPTION...` compiles the file with those options. FileCheck then matches
+//! what rcc prints against the file's `CHECK` lines and those with that prefix. Directives, and
+//! labels that nothing refers to, are left out first, so `-NEXT` means the next instruction.
 
 use std::fs;
 use std::path::Path;

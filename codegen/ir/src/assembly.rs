@@ -1,11 +1,11 @@
 //! Statements of inline assembly.
 //!
-//! A statement with labels (`asm goto`) is no terminator. It has one more result, which is 0 if control fell through
-//! and otherwise counts the label that was taken, and an ordinary switch follows it. So its outputs are valid on every
-//! edge, and no pass knows of its jumps.
+//! A statement with labels (`asm goto`) is no terminator. It has one more result, which is 0 if
+//! control fell through and otherwise counts the label that was taken, and an ordinary switch
+//! follows it. So its outputs are valid on every edge, and no pass knows of its jumps.
 //!
-//! The node of a statement that must run even if its results are unused has the flag `VOLATILE`. Any other is like a
-//! load: it may read its memory operands, and it may trap.
+//! The node of a statement that must run even if its results are unused has the flag `VOLATILE`.
+//! Any other is like a load: it may read its memory operands, and it may trap.
 
 use crate::{SymbolId, Type};
 
@@ -14,19 +14,21 @@ pub struct InlineAssembly {
     pub template: String,
     pub constraints: String,
     pub is_intel: bool,
-    /// Whether it may do anything beyond computing its outputs from its inputs, such as touch other memory.
+    /// Whether it may do anything beyond computing its outputs from its inputs, such as touch other
+    /// memory.
     pub has_side_effects: bool,
     /// Whether it may use the stack as a call does.
     pub uses_stack: bool,
     /// Whether an exception may leave it.
     pub may_unwind: bool,
     pub label_count: u32,
-    /// For each argument before legalization: the size of what it points to, if that is stated and small; else 0.
+    /// For each argument before legalization: the size of what it points to, if that is stated and
+    /// small; else 0.
     pub element_bytes: Vec<u8>,
     /// The types of its `Result` nodes, before legalization.
     pub results: Vec<Type>,
-    /// After legalization: those of the template, in its numbering, and then the hidden ones. With labels, a last one
-    /// receives the number of the exit.
+    /// After legalization: those of the template, in its numbering, and then the hidden ones. With
+    /// labels, a last one receives the number of the exit.
     pub operands: Vec<AssemblyOperand>,
     /// After legalization: what selection needs to know besides.
     pub needs: AssemblyNeeds,
@@ -61,10 +63,11 @@ pub struct AssemblyOperand {
     pub is_early: bool,
     /// The template cannot name it: it is the upper half of a pair of registers.
     pub is_hidden: bool,
-    /// The width of the value as the program has it. For an `Address`: that by which its offset may be scaled, or 0.
+    /// The width of the value as the program has it. For an `Address`: that by which its offset may
+    /// be scaled, or 0.
     pub bits: u32,
-    /// The register in which the template sees the value, if that is one which cannot hold a value between two
-    /// instructions. The statement then begins or ends with a copy.
+    /// The register in which the template sees the value, if that is one which cannot hold a value
+    /// between two instructions. The statement then begins or ends with a copy.
     pub relay: Option<u8>,
 }
 
@@ -83,20 +86,23 @@ impl AssemblyOperand {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AssemblyPlace {
-    /// One of the physical registers that have a bit in `choices`, or with no bits, any of the bank.
+    /// One of the physical registers that have a bit in `choices`, or with no bits, any of the
+    /// bank.
     Register {
         is_vector: bool,
         choices: u64,
     },
     /// The register of the output at this position.
     Tied(u8),
-    /// A register that never holds a value of the program: the stack pointer, or one that reads as zero.
+    /// A register that never holds a value of the program: the stack pointer, or one that reads as
+    /// zero.
     Reserved(u8),
     /// This far below the top of the x87 stack.
     FloatStack(u8),
     /// Memory whose address is an input in a register, even if the statement writes it.
     Memory,
-    /// Memory in any addressing mode. It takes two of the node's operands: a base, and a constant offset.
+    /// Memory in any addressing mode. It takes two of the node's operands: a base, and a constant
+    /// offset.
     Address,
     /// Memory at a symbol and an offset.
     SymbolMemory(SymbolId, i64),

@@ -1,7 +1,8 @@
-//! The shape of a function's control flow, for IR and machine IR alike: block order, predecessors and dominators.
+//! The shape of a function's control flow, for IR and machine IR alike: block order, predecessors
+//! and dominators.
 //!
-//! Dominators come from semidominators with path compression, and ancestors are searched along skew-binary jump
-//! pointers, so the worst case is O(edges × log blocks).
+//! Dominators come from semidominators with path compression, and ancestors are searched along
+//! skew-binary jump pointers, so the worst case is O(edges × log blocks).
 
 use crate::{BlockId, IndexVec, Span};
 
@@ -53,7 +54,8 @@ impl ControlFlow {
                 self.stack.pop();
                 continue;
             }
-            // The successor searched last comes first in the result, so going backwards keeps to source order.
+            // The successor searched last comes first in the result, so going backwards keeps to
+            // source order.
             remaining.end -= 1;
             let (next, parent) = (
                 self.successors[remaining.end as usize],
@@ -211,7 +213,8 @@ impl Dominators {
         }
     }
 
-    /// The least semidominator among `start` and those of its ancestors that were visited after `current`.
+    /// The least semidominator among `start` and those of its ancestors that were visited after
+    /// `current`.
     fn least_above(&mut self, start: u32, current: u32) -> u32 {
         let mut top = start;
         while self.candidates[top as usize].ancestor > current {
@@ -289,7 +292,8 @@ impl Dominators {
         self.ancestor(first, |block| self.dominates(block, second))
     }
 
-    /// The reachable blocks, each directly followed by those it dominates. Siblings are in reverse postorder.
+    /// The reachable blocks, each directly followed by those it dominates. Siblings are in reverse
+    /// postorder.
     #[inline]
     pub fn preorder(&self) -> &[BlockId] {
         &self.preorder

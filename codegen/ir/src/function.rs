@@ -1,10 +1,12 @@
-//! A function body: nodes in one vector, blocks as ranges of it, and pools for whatever has a variable length.
+//! A function body: nodes in one vector, blocks as ranges of it, and pools for whatever has a
+//! variable length.
 //!
-//! Phis have no operands. Each edge instead carries an argument for every phi of its target, so splitting a block
-//! or an edge never touches another block, and every use of a value is dominated by its definition.
+//! Phis have no operands. Each edge instead carries an argument for every phi of its target, so
+//! splitting a block or an edge never touches another block, and every use of a value is dominated
+//! by its definition.
 //!
-//! Until legalization, a pass may add *loose* nodes, which lie in no block's range: phis, and shallow trees of pure
-//! nodes that are computed wherever they are used.
+//! Until legalization, a pass may add *loose* nodes, which lie in no block's range: phis, and
+//! shallow trees of pure nodes that are computed wherever they are used.
 
 use crate::{
     AbiValue, CallId, CallSite, FunctionDebug, IndexVec, Location, Node, Opcode, Shape, Signature,
@@ -67,11 +69,13 @@ pub struct Slot {
     pub alignment: u32,
     /// Assessed only in functions that ask for a stack protector.
     pub risk: crate::Risk,
-    /// The slot, at least as large and as aligned, whose memory this one uses. That has no host itself.
+    /// The slot, at least as large and as aligned, whose memory this one uses. That has no host
+    /// itself.
     pub host: Option<SlotId>,
 }
 
-/// Where the contents of a slot start or cease to matter. It is no node, so it keeps nothing from folding.
+/// Where the contents of a slot start or cease to matter. It is no node, so it keeps nothing from
+/// folding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LifetimeMark {
     /// The node before which it lies.
@@ -111,7 +115,8 @@ pub struct Function {
     pub exceptions: crate::Exceptions,
     /// Data that lies just before the code.
     pub prefix: Option<Box<crate::Initializer>>,
-    /// What its section's name has after `.text`, such as "hot". The legalizer drops it, and the next field too.
+    /// What its section's name has after `.text`, such as "hot". The legalizer drops it, and the
+    /// next field too.
     pub section_prefix: Option<&'static str>,
     /// Its `!dbg` attachment, even if no debug information is to be written.
     pub subprogram: Option<crate::MetadataId>,
@@ -223,7 +228,8 @@ impl Function {
             .filter(|edge| edge.kind == EdgeKind::Unwind)
     }
 
-    /// The call from which the block's unwind edge leaves. An invoked intrinsic leaves an edge that is never taken.
+    /// The call from which the block's unwind edge leaves. An invoked intrinsic leaves an edge that
+    /// is never taken.
     #[inline]
     pub fn invoke(&self, block: BlockId) -> Option<Value> {
         self.unwind_edge(block)?;

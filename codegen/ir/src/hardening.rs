@@ -1,4 +1,5 @@
-//! Defences against attacks on the stack and on control flow, and other code that goes around a function's body.
+//! Defences against attacks on the stack and on control flow, and other code that goes around a
+//! function's body.
 
 /// Which functions get a guard between their arrays and their return address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,7 +1,7 @@
 //! The intermediate representation that readers build and code generation consumes.
 //!
-//! It is lower than LLVM's: pointers are 64-bit integers, addresses are arithmetic, aggregates are flattened,
-//! and intrinsics are opcodes.
+//! It is lower than LLVM's: pointers are 64-bit integers, addresses are arithmetic, aggregates are
+//! flattened, and intrinsics are opcodes.
 
 mod assembly;
 mod condition;

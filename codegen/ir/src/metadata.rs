@@ -1,15 +1,17 @@
 //! A view of a module's metadata that does not depend on the format of the input.
 //!
-//! Nothing is decoded until it is asked for, and any thread may ask for any node at any time. Kinds and fields have the
-//! names that LLVM's text gives them. `DW_*` names, flags and other keywords are the numbers that LLVM gives them.
-//! The input is not trusted: a field may hold a value of any sort, and nodes may form cycles.
+//! Nothing is decoded until it is asked for, and any thread may ask for any node at any time. Kinds
+//! and fields have the names that LLVM's text gives them. `DW_*` names, flags and other keywords
+//! are the numbers that LLVM gives them. The input is not trusted: a field may hold a value of any
+//! sort, and nodes may form cycles.
 
 use std::borrow::Cow;
 
 use crate::{InputError, SymbolId, Type, index_type};
 
 index_type! {
-    /// A node or a string. It means the same throughout the module, but its number depends on the format.
+    /// A node or a string. It means the same throughout the module, but its number depends on the
+    /// format.
     pub MetadataId
 }
 
@@ -78,7 +80,8 @@ impl MetadataValue {
 #[derive(Clone, Debug, Default)]
 pub struct MetadataNode {
     pub kind: MetadataKind,
-    /// A field that is zero, false or null may be left out, unless zero differs from absence, as in a subrange.
+    /// A field that is zero, false or null may be left out, unless zero differs from absence, as in
+    /// a subrange.
     pub fields: Vec<(Field, MetadataValue)>,
 }
 

@@ -62,7 +62,8 @@ pub struct Symbol {
     pub is_defined: bool,
     pub linkage: Linkage,
     pub visibility: Visibility,
-    /// Resolves within the linked image: stated as `dso_local`, or implied by linkage or visibility.
+    /// Resolves within the linked image: stated as `dso_local`, or implied by linkage or
+    /// visibility.
     pub is_dso_local: bool,
     /// `unnamed_addr`: it may be merged with an equal constant.
     pub is_address_insignificant: bool,
@@ -213,7 +214,8 @@ pub struct Initializer {
     pub bytes: Vec<u8>,
     /// In order of offset.
     pub addresses: Vec<DataAddress>,
-    /// If the value is an array of integers whose last element is its only zero: the size of an element.
+    /// If the value is an array of integers whose last element is its only zero: the size of an
+    /// element.
     pub string_element_size: Option<u8>,
 }
 

@@ -144,7 +144,8 @@ pub struct Access {
     /// The logarithm of the known alignment, at most 7: no instruction gains from more.
     pub alignment_log2: u8,
     pub ordering: Ordering,
-    /// After legalization: the bytes accessed if they are fewer than the value has (1, 2, 4 or 8), else 0.
+    /// After legalization: the bytes accessed if they are fewer than the value has (1, 2, 4 or 8),
+    /// else 0.
     pub narrow_bytes: u8,
     /// How a narrow load fills its result.
     pub extension: Extension,

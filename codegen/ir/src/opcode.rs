@@ -1,12 +1,14 @@
 //! The operations of the IR.
 //!
-//! Unless a row says otherwise, operands have the node's type and vectors work lane by lane. A *boolean* is `i1` (or
-//! a vector of `i1`) before legalization; afterwards it is an `i32` of 0 or 1, or a vector with lanes of 0 or -1.
+//! Unless a row says otherwise, operands have the node's type and vectors work lane by lane. A
+//! *boolean* is `i1` (or a vector of `i1`) before legalization; afterwards it is an `i32` of 0 or
+//! 1, or a vector with lanes of 0 or -1.
 
 /// How a node's three argument words are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
-    /// No operands and no place: the node is available everywhere, whichever block's range it lies in.
+    /// No operands and no place: the node is available everywhere, whichever block's range it lies
+    /// in.
     Floating,
     /// This many operands; the remaining words are data.
     Fixed(u8),
@@ -38,9 +40,11 @@ const EFFECT: u8 = 4;
 const TERMINATOR: u8 = 8;
 
 opcodes! {
-    /// A scalar of at most 64 bits, or a vector with it in every lane: integers sign-extended, floats as their bits.
+    /// A scalar of at most 64 bits, or a vector with it in every lane: integers sign-extended,
+    /// floats as their bits.
     Constant floating;
-    /// A scalar of more than 64 bits; words 0 and 1 span its limbs in `Function::limbs`, least significant first.
+    /// A scalar of more than 64 bits; words 0 and 1 span its limbs in `Function::limbs`, least
+    /// significant first.
     WideConstant floating;
     /// Words 0 and 1 span its lanes in `Function::lists`; each is a scalar constant or `Undefined`.
     VectorConstant floating;
@@ -50,27 +54,34 @@ opcodes! {
     SymbolAddress floating;
     /// The routine `Function::runtime_names[word 2]`.
     RuntimeAddress floating;
-    /// The first argument that the caller passed on the stack, plus the constant offset. Made by the legalizer.
+    /// The first argument that the caller passed on the stack, plus the constant offset. Made by
+    /// the legalizer.
     IncomingAddress floating;
-    /// The stack pointer, plus the constant offset: where a call's arguments go. Made by the legalizer.
+    /// The stack pointer, plus the constant offset: where a call's arguments go. Made by the
+    /// legalizer.
     OutgoingAddress floating;
     /// The stack slot in word 2, plus the constant offset.
     SlotAddress floating;
 
-    /// The parameter whose position in the signature is word 2. Only in the entry block, ahead of any effect.
+    /// The parameter whose position in the signature is word 2. Only in the entry block, ahead of
+    /// any effect.
     Parameter 0 PINNED;
     /// Takes its value from the arguments of the edge by which the block was entered.
     Phi 0 PINNED;
-    /// The result, at the position in word 2, of the call that is its operand. Results directly follow their call.
+    /// The result, at the position in word 2, of the call that is its operand. Results directly
+    /// follow their call.
     Result 1 PINNED;
-    /// What the unwinder hands to a landing pad: the exception if word 2 is 0, else the selector. Ahead of any effect.
+    /// What the unwinder hands to a landing pad: the exception if word 2 is 0, else the selector.
+    /// Ahead of any effect.
     Exception 0 PINNED;
-    /// A value of an illegal type, as the legal values that hold it. Only the legalizer makes and reads these.
+    /// A value of an illegal type, as the legal values that hold it. Only the legalizer makes and
+    /// reads these.
     Parts list PINNED;
     Freeze 1;
     /// A copy that keeps its place among the effects, and that nothing sees through.
     Pin 1 EFFECT;
-    /// (boolean, if true, if false). A scalar condition may choose between vectors. Detail: a `Lean`.
+    /// (boolean, if true, if false). A scalar condition may choose between vectors. Detail: a
+    /// `Lean`.
     Select 3;
 
     Add 2 COMMUTES;
@@ -150,12 +161,13 @@ opcodes! {
     /// Propagates NaN and orders -0 below +0.
     Minimum 2 COMMUTES;
     Maximum 2 COMMUTES;
-    /// The libm routine whose `double` form is named `Function::runtime_names[word 2]`. Operands and result are
-    /// floats of one type, or integers where the routine takes or returns them.
+    /// The libm routine whose `double` form is named `Function::runtime_names[word 2]`. Operands
+    /// and result are floats of one type, or integers where the routine takes or returns them.
     Math list;
     /// (float, i32).
     PowI 2;
-    /// A boolean: whether the operand is in one of the classes of `llvm.is.fpclass` that word 2 lists.
+    /// A boolean: whether the operand is in one of the classes of `llvm.is.fpclass` that word 2
+    /// lists.
     IsFloatClass 1;
 
     Trunc 1;
@@ -184,13 +196,15 @@ opcodes! {
     ExtractLane 2;
     /// (vector, scalar, i64 index).
     InsertLane 3;
-    /// Lanes of two vectors of one type. Word 2 starts the mask in `Function::masks`: an entry for each result lane.
+    /// Lanes of two vectors of one type. Word 2 starts the mask in `Function::masks`: an entry for
+    /// each result lane.
     Shuffle 2;
     /// Folds the lanes with the operation `Opcode::ALL[detail]`, in any order.
     Reduce 1;
-    /// Doubles the width of the lanes in one half of a vector. Made by the legalizer, as are the next five.
-    /// On floats, `SExtLow`, `SExtHigh` and `Narrow` convert between the two widths. If the target lists `ZExt`, `SExt`
-    /// or `FpExt` for the result, the `Low` forms extend as many of the first lanes as that has, to any width.
+    /// Doubles the width of the lanes in one half of a vector. Made by the legalizer, as are the
+    /// next five. On floats, `SExtLow`, `SExtHigh` and `Narrow` convert between the two widths. If
+    /// the target lists `ZExt`, `SExt` or `FpExt` for the result, the `Low` forms extend as many of
+    /// the first lanes as that has, to any width.
     ZExtLow 1;
     ZExtHigh 1;
     SExtLow 1;
@@ -208,15 +222,16 @@ opcodes! {
     Vendor list;
     /// The same, for a form that is not pure. If it has several results, `Result` nodes take them.
     VendorEffect list EFFECT;
-    /// The target's pure instruction `detail`, with word 2 as its immediate if it takes one. Made by the legalizer.
+    /// The target's pure instruction `detail`, with word 2 as its immediate if it takes one. Made
+    /// by the legalizer.
     Native list;
 
     /// (address). See [`crate::Access`]; an atomic or volatile load is an effect.
     Load 1 PINNED;
     /// (value, address).
     Store 2 EFFECT;
-    /// (address or vector of addresses, boolean vector, the lanes to give where that is false). If `detail` is 1,
-    /// memory holds only the chosen lanes, without gaps.
+    /// (address or vector of addresses, boolean vector, the lanes to give where that is false). If
+    /// `detail` is 1, memory holds only the chosen lanes, without gaps.
     MaskedLoad 3 EFFECT;
     /// (address or vector of addresses, boolean vector, value); `detail` is as for `MaskedLoad`.
     MaskedStore 3 EFFECT;
@@ -224,7 +239,8 @@ opcodes! {
     AtomicUpdate 2 EFFECT;
     /// (expected, replacement, address); gives the old contents, and never fails spuriously.
     CompareExchange 3 EFFECT;
-    /// Of its `Access`, only the ordering counts. With `Flags::SINGLE_THREAD` it orders the compiler alone.
+    /// Of its `Access`, only the ordering counts. With `Flags::SINGLE_THREAD` it orders the
+    /// compiler alone.
     Fence 0 EFFECT;
     /// (destination, source, i64 length). Of its `Access`, only the alignment counts.
     MemCopy 3 EFFECT;
@@ -255,12 +271,14 @@ opcodes! {
     VaArgument 1 EFFECT;
     /// (destination, source).
     VaCopy 2 EFFECT;
-    /// The callee, then the arguments; word 2 is a [`crate::CallId`]. It is void: `Result` nodes take its values.
+    /// The callee, then the arguments; word 2 is a [`crate::CallId`]. It is void: `Result` nodes
+    /// take its values.
     Call list EFFECT;
-    /// Word 2 is a position in `Function::assembly`. `Result` nodes take its values, as they do those of a call.
-    /// It has an effect if it is volatile.
+    /// Word 2 is a position in `Function::assembly`. `Result` nodes take its values, as they do
+    /// those of a call. It has an effect if it is volatile.
     InlineAssembly list PINNED;
-    /// Unless the detail is 0, the instruction must show one less than that: the kind of check that has failed.
+    /// Unless the detail is 0, the instruction must show one less than that: the kind of check that
+    /// has failed.
     Trap 0 EFFECT;
     DebugTrap 0 EFFECT;
 
@@ -268,7 +286,8 @@ opcodes! {
     Jump 0 EFFECT TERMINATOR;
     /// (boolean): takes the block's first edge if true, else the second. Their targets differ.
     Branch 1 EFFECT TERMINATOR;
-    /// (integer): words 1 and 2 span `Function::cases`. The first edge is the default. No two edges share a target.
+    /// (integer): words 1 and 2 span `Function::cases`. The first edge is the default. No two edges
+    /// share a target.
     Switch 1 EFFECT TERMINATOR;
     /// (i64 index, known to be in range): as `Switch`, with one case for each index from 0.
     TableJump 1 EFFECT TERMINATOR;

@@ -1,4 +1,5 @@
-//! A compact text form of a function, for dumps and tests. Floating nodes appear in place of their uses.
+//! A compact text form of a function, for dumps and tests. Floating nodes appear in place of their
+//! uses.
 
 use std::fmt::{self, Formatter};
 

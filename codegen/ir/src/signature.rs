@@ -65,8 +65,9 @@ pub struct AbiValue {
     pub ty: Type,
     pub extension: Extension,
     pub passing: Passing,
-    /// The leaves of an array (`[4 x float]`) or the limbs of an integer form a group, which travels wholly in
-    /// registers or wholly in memory. Its first member holds the member count and the others 0; a lone value holds 1.
+    /// The leaves of an array (`[4 x float]`) or the limbs of an integer form a group, which
+    /// travels wholly in registers or wholly in memory. Its first member holds the member count and
+    /// the others 0; a lone value holds 1.
     pub group: u16,
     /// The alignment in bytes of a `byval` copy or from `alignstack`; 0 for the natural one.
     pub alignment: u32,

@@ -12,7 +12,8 @@ pub enum Kind {
     BrainFloat,
 }
 
-/// Bits 0 to 15 hold the element's width, 16 to 29 the lane count (0 for a scalar), 30 and 31 the kind.
+/// Bits 0 to 15 hold the element's width, 16 to 29 the lane count (0 for a scalar), 30 and 31 the
+/// kind.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Type(pub u32);
 

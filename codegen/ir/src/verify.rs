@@ -1,4 +1,5 @@
-//! Checks that a function is well formed: its blocks, its edges, the types of its nodes, and dominance.
+//! Checks that a function is well formed: its blocks, its edges, the types of its nodes, and
+//! dominance.
 
 mod types;
 
@@ -66,7 +67,8 @@ impl Verifier {
                 .nodes_of(block)
                 .filter(|(_, node)| !node.opcode.is_floating())
             {
-                // The most common nodes get copies of the checks, in which most questions are settled.
+                // The most common nodes get copies of the checks, in which most questions are
+                // settled.
                 match node.opcode {
                     Opcode::Load => self.check_node(function, block, value, node, &node.words[..1]),
                     Opcode::Store => {
@@ -253,7 +255,8 @@ impl Verifier {
             || self.precedes(function, if home == block { NOWHERE } else { home }, block)
     }
 
-    /// Whether every way to `block` leads through `home`. That holds even for `NOWHERE` if there is no way.
+    /// Whether every way to `block` leads through `home`. That holds even for `NOWHERE` if there is
+    /// no way.
     #[inline]
     fn precedes(&mut self, function: &Function, home: BlockId, block: BlockId) -> bool {
         if home == BlockId::ENTRY {

@@ -1,7 +1,9 @@
-//! Remembers which values are still in the fixed registers in which they arrived, as parameters or results.
+//! Remembers which values are still in the fixed registers in which they arrived, as parameters or
+//! results.
 //!
-//! Such a value is often moved to a saved register, and then passed on in the one that it came from. That second move
-//! is not needed. The knowledge follows edges only into blocks that have no other way in.
+//! Such a value is often moved to a saved register, and then passed on in the one that it came
+//! from. That second move is not needed. The knowledge follows edges only into blocks that have no
+//! other way in.
 
 use rcc_ir::{BlockId, EdgeKind, IndexVec, Span};
 use smallvec::SmallVec;

@@ -1,9 +1,10 @@
 //! Proves an allocation right, whichever allocator made it.
 //!
-//! Each definition in the original code is a symbol, and a copy only passes its source's symbol on, so every operand
-//! expects one symbol. The checker runs the allocated code over symbols instead of numbers, keeping at each join only
-//! what holds on every path, and requires each operand's place to hold what it expects. Allocated instructions keep
-//! the position of their operands in the pool, which leads back to the original; added ones have the editor's notes.
+//! Each definition in the original code is a symbol, and a copy only passes its source's symbol on,
+//! so every operand expects one symbol. The checker runs the allocated code over symbols instead of
+//! numbers, keeping at each join only what holds on every path, and requires each operand's place
+//! to hold what it expects. Allocated instructions keep the position of their operands in the pool,
+//! which leads back to the original; added ones have the editor's notes.
 
 use std::collections::BTreeSet;
 
@@ -445,7 +446,8 @@ impl Checker<'_> {
             return self.expected.part(Origin::Virtual(register));
         }
         match self.expected.physical.get(&position) {
-            // How much of a fixed register is read is unknown, unless a virtual register was copied there.
+            // How much of a fixed register is read is unknown, unless a virtual register was copied
+            // there.
             Some(&Origin::Symbol(symbol)) => Part { symbol, bytes: 1 },
             Some(&origin) => self.expected.part(origin),
             None => Part::whole(Symbol::Undefined),

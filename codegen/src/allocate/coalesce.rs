@@ -1,9 +1,10 @@
 //! Joins the intervals of registers that a phi, a tied operand or a copy connects, hottest first.
 //!
-//! The code stays in SSA form. Joined registers form a variable, named by its leader, whose interval has the segments
-//! of them all. Registers that hold the same value, and so could overlap, have already become one by copy propagation;
-//! any overlap that is left is a conflict. Each connection is tried once, at a cost of at least the segments of the
-//! shorter interval, so after a budget of steps only the phis of rigid entries, which must be joined, still are.
+//! The code stays in SSA form. Joined registers form a variable, named by its leader, whose
+//! interval has the segments of them all. Registers that hold the same value, and so could overlap,
+//! have already become one by copy propagation; any overlap that is left is a conflict. Each
+//! connection is tried once, at a cost of at least the segments of the shorter interval, so after a
+//! budget of steps only the phis of rigid entries, which must be joined, still are.
 
 mod affinity;
 mod merger;
@@ -188,7 +189,8 @@ impl Coalescer {
     ) {
         /// Moves on a critical edge need a block, and often a jump, of their own.
         const CRITICAL_FACTOR: f32 = 1.5;
-        /// Phis go first among equals: that settles which way an instruction in a loop should commute.
+        /// Phis go first among equals: that settles which way an instruction in a loop should
+        /// commute.
         const PHI_FACTOR: f32 = 1.01;
         // Joining a constant with one of its users would oblige the others to copy it.
         let is_shared_constant = |register: Virtual| {

@@ -1,4 +1,5 @@
-//! Builds the allocated code of a block, and records for the checker what each added instruction is meant to do.
+//! Builds the allocated code of a block, and records for the checker what each added instruction is
+//! meant to do.
 
 use rcc_ir::{BlockId, Location, SlotId, Span};
 use rustc_hash::FxHashMap;
@@ -21,7 +22,8 @@ pub(super) enum Note {
     Redo {
         original: Instruction,
     },
-    /// It is `original` with `slot` as the operand at `position`. The other operands of `original` are allocated.
+    /// It is `original` with `slot` as the operand at `position`. The other operands of `original`
+    /// are allocated.
     Fold {
         original: Instruction,
         position: usize,
@@ -115,7 +117,8 @@ impl Editor {
     }
 }
 
-/// The class in which a `COPY` moves its value: that of the narrower virtual register, or a whole register.
+/// The class in which a `COPY` moves its value: that of the narrower virtual register, or a whole
+/// register.
 pub(super) fn copy_class(
     function: &MachineFunction,
     palette: &Palette,

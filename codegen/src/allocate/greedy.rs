@@ -1,14 +1,16 @@
 //! The optimising allocator: a priority queue of pieces, with eviction and splitting.
 //!
-//! Whole variables go first, the long ones before the local ones. A piece takes a free register, preferring those of
-//! its partners; or evicts lighter pieces; or waits until the other variables have had their turn and is then split:
-//! by regions (`regions.rs`), what remains into clusters of uses, and at last into single uses (`spill.rs`).
-//! No code changes until all is decided (`rewrite.rs`).
+//! Whole variables go first, the long ones before the local ones. A piece takes a free register,
+//! preferring those of its partners; or evicts lighter pieces; or waits until the other variables
+//! have had their turn and is then split: by regions (`regions.rs`), what remains into clusters of
+//! uses, and at last into single uses (`spill.rs`). No code changes until all is decided
+//! (`rewrite.rs`).
 //!
-//! It ends because a piece evicts only lighter ones, is evicted only a few times before it is split, and descends from
-//! a bounded number of splits. Region splitting, the only step that is not about linear, also has a budget.
-//! Every other step costs the length of a piece, and the analysis of intervals bounds the sum of those: what it has
-//! bound to memory never enters the queue as a whole, but only as clusters of uses that lie close together.
+//! It ends because a piece evicts only lighter ones, is evicted only a few times before it is
+//! split, and descends from a bounded number of splits. Region splitting, the only step that is not
+//! about linear, also has a budget. Every other step costs the length of a piece, and the analysis
+//! of intervals bounds the sum of those: what it has bound to memory never enters the queue as a
+//! whole, but only as clusters of uses that lie close together.
 
 mod room;
 
@@ -28,7 +30,8 @@ use crate::inspect::{self, list_intervals, trace};
 use crate::machine::{Effects, MachineFunction, Register, RegisterSet, Virtual};
 use crate::{Context, Error};
 
-/// What the first use of a callee-saved register costs, in instructions for each call of the function.
+/// What the first use of a callee-saved register costs, in instructions for each call of the
+/// function.
 pub(super) const SAVE_COST: f32 = 1.5;
 const MAX_EVICTIONS: u8 = 4;
 const MAX_GENERATIONS: u8 = 8;
@@ -205,7 +208,8 @@ impl Assigner {
         }
     }
 
-    /// Whether the piece is a cheap constant that is only copied, so that each copy may as well compute it.
+    /// Whether the piece is a cheap constant that is only copied, so that each copy may as well
+    /// compute it.
     fn is_better_redone(&self, id: PieceId) -> bool {
         let recipe = self.pieces.variables[self.pieces.all[id].variable].recipe;
         let mut reads = self
@@ -392,7 +396,8 @@ impl Assigner {
         is_split
     }
 
-    /// A long piece with few and rare uses would take long to split, and tie a register up for little.
+    /// A long piece with few and rare uses would take long to split, and tie a register up for
+    /// little.
     fn is_worth_splitting(&self, id: PieceId) -> bool {
         const POINTS_PER_USE: f32 = 64.0;
         const POINTS_PER_COST: f32 = 256.0;

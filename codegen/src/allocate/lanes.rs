@@ -1,4 +1,5 @@
-//! A number for each of several candidate registers, in a form that compiles to vector instructions.
+//! A number for each of several candidate registers, in a form that compiles to vector
+//! instructions.
 
 pub(super) const LANES: usize = 16;
 

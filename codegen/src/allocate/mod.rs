@@ -65,7 +65,8 @@ impl Palette {
             .filter(move |&register| among.contains(register))
     }
 
-    /// The bank of a physical register. One that is never allocated, such as a stack pointer, is an integer.
+    /// The bank of a physical register. One that is never allocated, such as a stack pointer, is an
+    /// integer.
     fn bank_of(&self, register: Register) -> Bank {
         if self.file.allocation_order[Bank::Vector as usize].contains(&register) {
             Bank::Vector

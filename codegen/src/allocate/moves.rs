@@ -43,11 +43,13 @@ pub(super) struct Mover<'a> {
     pub problem: &'a Problem<'a>,
 }
 
-/// The points just before and just after some moves. A register that is free at both may serve as scratch.
+/// The points just before and just after some moves. A register that is free at both may serve as
+/// scratch.
 pub(super) type Between = [Point; 2];
 
 impl Mover<'_> {
-    /// Makes the moves in the buffer, and empties it. Moves with the same destination must be equal.
+    /// Makes the moves in the buffer, and empties it. Moves with the same destination must be
+    /// equal.
     pub fn flush(&mut self, between: Between) {
         let mut moves = std::mem::take(&mut self.buffers.moves);
         moves.retain(|step| step.from != Source::Place(step.to));

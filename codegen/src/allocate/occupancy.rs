@@ -1,10 +1,11 @@
 //! Which physical registers are taken at which points, and by what.
 //!
-//! Points come in chunks of 64. Each chunk has a word of bits for every register, and a summary of the registers that
-//! are taken anywhere in it. What its calls destroy is kept once, for all of them. One query thus answers for all
-//! registers, at a step for each chunk. Owners are kept in short lists by chunk and register, and are looked up only
-//! to evict. Long ranges skip whole tracts of chunks in which none of the registers was ever taken, and runs of chunks
-//! that have one owner.
+//! Points come in chunks of 64. Each chunk has a word of bits for every register, and a summary of
+//! the registers that are taken anywhere in it. What its calls destroy is kept once, for all of
+//! them. One query thus answers for all registers, at a step for each chunk. Owners are kept in
+//! short lists by chunk and register, and are looked up only to evict. Long ranges skip whole
+//! tracts of chunks in which none of the registers was ever taken, and runs of chunks that have one
+//! owner.
 
 use super::PRESERVED_BYTES;
 use super::pieces::PieceId;
@@ -314,8 +315,8 @@ impl Occupancy {
         }
     }
 
-    /// Shows `accept` the pieces that hold `register` within `ranges`, some repeatedly, until it refuses one.
-    /// Returns whether it accepted them all.
+    /// Shows `accept` the pieces that hold `register` within `ranges`, some repeatedly, until it
+    /// refuses one. Returns whether it accepted them all.
     pub fn all_owners(
         &self,
         register: Register,

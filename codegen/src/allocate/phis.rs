@@ -1,11 +1,12 @@
 //! Prepares phis for allocation.
 //!
-//! Most phis need nothing: the coalescer joins them with their arguments, and the rest become moves on their edges
-//! after allocation. But a rigid edge has no place for moves. There a phi and its arguments are replaced by new
-//! registers with such short lives that they can always be joined, and ordinary copies do the moving.
+//! Most phis need nothing: the coalescer joins them with their arguments, and the rest become moves
+//! on their edges after allocation. But a rigid edge has no place for moves. There a phi and its
+//! arguments are replaced by new registers with such short lives that they can always be joined,
+//! and ordinary copies do the moving.
 //!
-//! One more copy is worth making early. If an edge passes both a value and its successor, as in `*p++`, copying the
-//! value before it is advanced lets the successor take over its register.
+//! One more copy is worth making early. If an edge passes both a value and its successor, as in
+//! `*p++`, copying the value before it is advanced lets the successor take over its register.
 
 use rcc_ir::{BlockId, Location};
 
@@ -21,7 +22,8 @@ pub fn prepare_phis(function: &mut MachineFunction, structure: &Structure) {
 }
 
 fn isolate_rigid_phis(function: &mut MachineFunction, structure: &Structure) {
-    // A block may need copies for each of many edges, so they are all inserted together, those at its head first.
+    // A block may need copies for each of many edges, so they are all inserted together, those at
+    // its head first.
     let mut at_heads = Vec::new();
     let mut at_departures = Vec::new();
     for &block in structure.order() {
@@ -87,7 +89,8 @@ fn copy_before_advancing(function: &mut MachineFunction, block: BlockId) {
     }
 }
 
-/// Puts a new register at `position` among the phi registers. Returns a copy in the `direction` (to, from).
+/// Puts a new register at `position` among the phi registers. Returns a copy in the `direction`
+/// (to, from).
 fn rename(
     function: &mut MachineFunction,
     position: usize,

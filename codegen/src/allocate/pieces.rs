@@ -1,8 +1,9 @@
 //! What the optimising allocator works on.
 //!
-//! A *variable* is a set of coalesced registers. A *piece* is a part of a variable's interval with the uses in it, and
-//! may be given a register. Wherever no piece of a variable has one, the variable is at *home*: in its stack slot, or
-//! nowhere if it can be computed again. A piece begins only at a gap or at a definition, so a move can always fill it.
+//! A *variable* is a set of coalesced registers. A *piece* is a part of a variable's interval with
+//! the uses in it, and may be given a register. Wherever no piece of a variable has one, the
+//! variable is at *home*: in its stack slot, or nowhere if it can be computed again. A piece begins
+//! only at a gap or at a definition, so a move can always fill it.
 
 mod survey;
 
@@ -66,7 +67,8 @@ bitflags::bitflags! {
         const WRITES = 1 << 1;
         /// Not just an end of a move, which could as well be at home.
         const NEEDS_REGISTER = 1 << 2;
-        /// A move on an edge, to or from a phi of another variable. It lies at the end or the head of a block.
+        /// A move on an edge, to or from a phi of another variable. It lies at the end or the head
+        /// of a block.
         const ON_EDGE = 1 << 3;
     }
 }
@@ -181,7 +183,8 @@ impl Pieces {
         }
     }
 
-    /// Appends `range` to the ranges from `first` on. The hole between an instruction's use and definition is closed.
+    /// Appends `range` to the ranges from `first` on. The hole between an instruction's use and
+    /// definition is closed.
     #[inline]
     pub fn extend(&mut self, first: usize, range: Range) {
         match self.ranges[first..].last_mut() {

@@ -1,9 +1,10 @@
 //! The allocator for `-O0`: one walk over each block, with no live intervals.
 //!
-//! The walk runs backwards, so it meets the last use of a value first and needs no liveness: a value takes a register
-//! at its last use and frees it at its definition. A value that is copied to a fixed register is simply computed there.
-//! One that loses its register is reloaded at that point and stored after its definition, and so is one that crosses
-//! blocks: no register is live from one block to the next. A phi has a second slot, which its predecessors write.
+//! The walk runs backwards, so it meets the last use of a value first and needs no liveness: a
+//! value takes a register at its last use and frees it at its definition. A value that is copied to
+//! a fixed register is simply computed there. One that loses its register is reloaded at that point
+//! and stored after its definition, and so is one that crosses blocks: no register is live from one
+//! block to the next. A phi has a second slot, which its predecessors write.
 
 mod survey;
 
@@ -73,7 +74,8 @@ struct Walk<'a> {
     owned: RegisterSet,
     /// Physical registers that later instructions read by name.
     fixed: RegisterSet,
-    /// What the current instruction defines, and the copies before it: each with its class, destination and source.
+    /// What the current instruction defines, and the copies before it: each with its class,
+    /// destination and source.
     definitions: Vec<(Virtual, Register)>,
     copies: Vec<(Class, Register, Register)>,
 }
@@ -353,7 +355,8 @@ impl Walk<'_> {
         Some(register)
     }
 
-    /// Frees one of `open`. Values are numbered roughly in order, so the lowest would hold its register longest.
+    /// Frees one of `open`. Values are numbered roughly in order, so the lowest would hold its
+    /// register longest.
     #[cold]
     fn vacate(&mut self, open: RegisterSet) -> Option<Register> {
         let victim = open

@@ -1,13 +1,15 @@
 //! Splits a piece into the region in which one free register serves it best, and the remainder.
 //!
-//! The piece is cut into *stretches*: each use, and what lies between uses within a block. For a given register, a
-//! stretch is blocked if the register is taken there. Two probabilities then flow along the control-flow edges: that
-//! the value *arrives* at a stretch in the register, having passed a use and nothing blocked since, and that it is
-//! *wanted*, reaching a use before anything blocked. Holding the register over a stretch costs a reload whenever the
-//! value does not arrive and saves one whenever it is wanted, so it pays where the two sum to more than 1.
+//! The piece is cut into *stretches*: each use, and what lies between uses within a block. For a
+//! given register, a stretch is blocked if the register is taken there. Two probabilities then flow
+//! along the control-flow edges: that the value *arrives* at a stretch in the register, having
+//! passed a use and nothing blocked since, and that it is *wanted*, reaching a use before anything
+//! blocked. Holding the register over a stretch costs a reload whenever the value does not arrive
+//! and saves one whenever it is wanted, so it pays where the two sum to more than 1.
 //!
-//! This one rule puts reloads after cold calls, at the borders of loops and before clusters of uses. It is worked out
-//! for many registers at once, in a fixed number of sweeps, so a split is linear in the blocks and uses of the piece.
+//! This one rule puts reloads after cold calls, at the borders of loops and before clusters of
+//! uses. It is worked out for many registers at once, in a fixed number of sweeps, so a split is
+//! linear in the blocks and uses of the piece.
 
 use rcc_ir::{BlockId, IndexVec, Span};
 
@@ -35,7 +37,8 @@ struct Stretch {
     benefit: f32,
     /// How often it writes the variable.
     writes: f32,
-    /// The shares of its entries that bring the value by a phi's move, and of its exits that take it by one.
+    /// The shares of its entries that bring the value by a phi's move, and of its exits that take
+    /// it by one.
     supply: f32,
     demand: f32,
     links: Span,
@@ -203,7 +206,8 @@ impl Regions {
         let class = problem.coalescer.class(pieces.all[id].variable);
         let registers = problem.palette.of(class.bank);
         let find_free = |stretch: &mut Stretch, among| {
-            // Nothing can be moved on the way into a rigid entry, so a split variable is at home there.
+            // Nothing can be moved on the way into a rigid entry, so a split variable is at home
+            // there.
             let is_head =
                 stretch.range.start == problem.intervals.numbering.range(stretch.block).start;
             if !(is_head & problem.structure.has_rigid_entry(stretch.block)) {
@@ -250,7 +254,8 @@ impl Regions {
         }
     }
 
-    /// Closes the stretches that lead to no use, or follow none. Under pressure that is most of them.
+    /// Closes the stretches that lead to no use, or follow none. Under pressure that is most of
+    /// them.
     fn narrow(&mut self) {
         let seed = |stretch: &Stretch, share: f32| {
             if stretch.is_use || share > 0.0 {
@@ -355,7 +360,8 @@ impl Regions {
         }
     }
 
-    /// Applies the rule, then lets go of stretches that lead to nothing held and of uses that stand alone.
+    /// Applies the rule, then lets go of stretches that lead to nothing held and of uses that stand
+    /// alone.
     fn decide(&mut self) {
         for &position in &self.active {
             let stretch = &mut self.stretches[position];

@@ -1,7 +1,9 @@
-//! Finds the moves that an allocation needs: between the pieces of a variable, to its home, and for phis.
+//! Finds the moves that an allocation needs: between the pieces of a variable, to its home, and for
+//! phis.
 //!
-//! A variable's slot must hold its value wherever it is at home. That is ensured in the cheaper of two ways: by a store
-//! after each definition, or by a store wherever a value that may not have been stored yet leaves the registers.
+//! A variable's slot must hold its value wherever it is at home. That is ensured in the cheaper of
+//! two ways: by a store after each definition, or by a store wherever a value that may not have
+//! been stored yet leaves the registers.
 
 use rcc_ir::{BlockId, IndexVec};
 
@@ -136,7 +138,8 @@ impl Resolution {
         self.moves.sort_by_key(|sited| sited.site);
     }
 
-    /// Tells debug information where the phis that it tracks are. With one way in, their moves may still be to come.
+    /// Tells debug information where the phis that it tracks are. With one way in, their moves may
+    /// still be to come.
     pub fn report_phis(&self, function: &mut MachineFunction, pieces: &Pieces, problem: &Problem) {
         let Problem {
             coalescer,
@@ -181,7 +184,8 @@ struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
-    /// Brings the variable into each register that it holds, where that begins and on each edge into it.
+    /// Brings the variable into each register that it holds, where that begins and on each edge
+    /// into it.
     fn fill_runs(&mut self, variable: Virtual) {
         let (numbering, class) = (
             &self.problem.intervals.numbering,
@@ -313,7 +317,8 @@ impl Resolver<'_> {
         true
     }
 
-    /// Follows an unstored value along the edges out of `block`. Returns the cost of the stores on them.
+    /// Follows an unstored value along the edges out of `block`. Returns the cost of the stores on
+    /// them.
     fn leave_block(&mut self, variable: Virtual, block: BlockId, slot: Place) -> f32 {
         let mut cost = 0.0;
         for (successor, position) in self.function.blocks[block].successors.iter().zip(0..) {

@@ -1,4 +1,5 @@
-//! Applies an allocation to the code: physical registers for virtual ones, and moves for copies, ties and phis.
+//! Applies an allocation to the code: physical registers for virtual ones, and moves for copies,
+//! ties and phis.
 
 use rcc_ir::BlockId;
 
@@ -152,7 +153,8 @@ impl Walk<'_> {
         )
     }
 
-    /// The class in which to move between two registers: that of the narrower variable, or a whole register.
+    /// The class in which to move between two registers: that of the narrower variable, or a whole
+    /// register.
     fn class(&self, to: Register, from: Register) -> Class {
         let Problem {
             coalescer, palette, ..

@@ -174,7 +174,8 @@ impl Spiller {
         }
     }
 
-    /// Whether the instruction at `point` can take `slot` in place of `variable`. It may be commuted to that end.
+    /// Whether the instruction at `point` can take `slot` in place of `variable`. It may be
+    /// commuted to that end.
     fn fold(
         &mut self,
         variable: Virtual,

@@ -1,13 +1,16 @@
-//! Live intervals: for each virtual register, the segments of the function in which it holds a value.
+//! Live intervals: for each virtual register, the segments of the function in which it holds a
+//! value.
 //!
-//! Every segment names its value, which is the SSA register whose definition reaches it. So once intervals have been
-//! joined, any point can still ask which definition it sees and whether that is a phi. A phi is defined at the head of
-//! its block, and its arguments live to the ends of their blocks. Intervals are found by walking up from the uses,
-//! which costs the blocks in which a value is live; most values never leave their block and need no walk. A value
-//! that enters a loop is live in all of it, so the walk passes a loop whose blocks lie together in one step.
+//! Every segment names its value, which is the SSA register whose definition reaches it. So once
+//! intervals have been joined, any point can still ask which definition it sees and whether that is
+//! a phi. A phi is defined at the head of its block, and its arguments live to the ends of their
+//! blocks. Intervals are found by walking up from the uses, which costs the blocks in which a value
+//! is live; most values never leave their block and need no walk. A value that enters a loop is
+//! live in all of it, so the walk passes a loop whose blocks lie together in one step.
 //!
-//! The walks and the lengths of the intervals are charged to a budget, which allows `AVERAGE_LIVE_VALUES` at each
-//! point. A function that exceeds it is left to `crowded.rs`, so the work here and in allocation stays linear.
+//! The walks and the lengths of the intervals are charged to a budget, which allows
+//! `AVERAGE_LIVE_VALUES` at each point. A function that exceeds it is left to `crowded.rs`, so the
+//! work here and in allocation stays linear.
 
 mod crowded;
 
@@ -43,8 +46,8 @@ pub struct Value {
     pub is_undefined: bool,
     /// Computing it again costs no more than copying it.
     pub is_cheap: bool,
-    /// Its interval may cover points at which it is dead, so it must not keep a register from block to block.
-    /// Once values are joined, the leader says this for them all.
+    /// Its interval may cover points at which it is dead, so it must not keep a register from block
+    /// to block. Once values are joined, the leader says this for them all.
     pub is_memory_bound: bool,
     pub use_count: u8,
     last_distant_use: Option<u32>,
@@ -58,8 +61,9 @@ struct DistantUse {
 
 /// The first tied use of an instruction.
 ///
-/// If it does not get the register of its definition, it is copied there just before the instruction. The other uses
-/// therefore stay live across the definition, except one that can take its place by commuting.
+/// If it does not get the register of its definition, it is copied there just before the
+/// instruction. The other uses therefore stay live across the definition, except one that can take
+/// its place by commuting.
 #[derive(Clone, Copy)]
 pub struct Tie {
     pub position: usize,
@@ -260,7 +264,8 @@ impl Intervals {
         }
     }
 
-    /// Completes the interval of `value`, and returns its cost. If that exceeds `allowance`, it may be incomplete.
+    /// Completes the interval of `value`, and returns its cost. If that exceeds `allowance`, it may
+    /// be incomplete.
     #[inline]
     fn trace(&mut self, value: Virtual, structure: &Structure, allowance: u64) -> u64 {
         let Value {

@@ -1,7 +1,8 @@
 //! The forest of natural loops.
 //!
-//! A cycle with several entries is no loop. Nor is one nested deeper than `MAX_DEPTH`, whose blocks count to the loop
-//! around it: that bounds every walk up the forest, and the total length of the loops' block lists.
+//! A cycle with several entries is no loop. Nor is one nested deeper than `MAX_DEPTH`, whose blocks
+//! count to the loop around it: that bounds every walk up the forest, and the total length of the
+//! loops' block lists.
 
 use rcc_ir::{BlockId, ControlFlow, Dominators, IndexVec, index_type};
 
@@ -20,7 +21,8 @@ pub struct Loop {
     pub parent: Option<LoopId>,
     /// 1 for an outermost loop.
     pub depth: u32,
-    /// During the search, a loop around this one, or itself. Afterwards, the loop that its blocks count to.
+    /// During the search, a loop around this one, or itself. Afterwards, the loop that its blocks
+    /// count to.
     shortcut: LoopId,
     /// How many blocks it has, and the last place that one of them has in reverse postorder.
     size: usize,
@@ -147,7 +149,8 @@ impl Loops {
         }
     }
 
-    /// The header of the outermost loop, of any depth, that fills reverse postorder from there up to and with `block`.
+    /// The header of the outermost loop, of any depth, that fills reverse postorder from there up
+    /// to and with `block`.
     #[inline]
     pub fn closed_by(&self, block: BlockId) -> Option<BlockId> {
         self.closed[block]
@@ -170,7 +173,8 @@ impl Loops {
         self.innermost[block].is_some_and(|inner| self.all[inner].rank.wrapping_sub(rank) < family)
     }
 
-    /// In reverse postorder, those of inner loops included. Empty for a loop that is nested too deeply.
+    /// In reverse postorder, those of inner loops included. Empty for a loop that is nested too
+    /// deeply.
     pub fn blocks(&self, id: LoopId) -> &[BlockId] {
         self.members.of(id)
     }

@@ -41,8 +41,8 @@ pub struct Structure {
 }
 
 impl Structure {
-    /// Also makes loop exits unlikely in `function`, where their probabilities look like mere guesses, and marks its
-    /// rare blocks.
+    /// Also makes loop exits unlikely in `function`, where their probabilities look like mere
+    /// guesses, and marks its rare blocks.
     pub fn compute(&mut self, function: &mut MachineFunction) {
         self.find_shape(function);
         for &source in self.flow.reverse_postorder() {
@@ -100,7 +100,8 @@ impl Structure {
         self.frequencies = frequencies;
     }
 
-    /// Finds how often each of `blocks` runs if the first runs once. Returns how often control comes back to that.
+    /// Finds how often each of `blocks` runs if the first runs once. Returns how often control
+    /// comes back to that.
     fn propagate(
         &self,
         function: &MachineFunction,

@@ -1,7 +1,8 @@
-//! Gives operands their positions on the x87 stack, which is empty before and after the code of a statement.
+//! Gives operands their positions on the x87 stack, which is empty before and after the code of a
+//! statement.
 //!
-//! The statement pops each input at a stated position that is also an output or a clobber, and then pushes its
-//! outputs. The other inputs stay below them.
+//! The statement pops each input at a stated position that is also an output or a clobber, and then
+//! pushes its outputs. The other inputs stay below them.
 
 use rcc_ir::AssemblyPlace as Place;
 
@@ -11,7 +12,8 @@ use super::Bound;
 pub(super) const ANY_POSITION: u8 = u8::MAX;
 const DEPTH: u32 = 8;
 
-/// Returns how many inputs the statement leaves on the stack. `clobbers` has a bit for each position.
+/// Returns how many inputs the statement leaves on the stack. `clobbers` has a bit for each
+/// position.
 pub(super) fn arrange(operands: &mut [Bound], clobbers: u8) -> Result<u8, String> {
     let stated_outputs = stated_positions(operands, true)?;
     let outputs = place_others(operands, true, stated_outputs)?;
@@ -67,7 +69,8 @@ fn stated_positions(operands: &[Bound], is_output: bool) -> Result<u8, String> {
     Ok(taken)
 }
 
-/// Gives the highest free positions to the operands that may have any, and returns all that are then taken.
+/// Gives the highest free positions to the operands that may have any, and returns all that are
+/// then taken.
 fn place_others(operands: &mut [Bound], is_output: bool, mut taken: u8) -> Result<u8, String> {
     for bound in operands
         .iter_mut()

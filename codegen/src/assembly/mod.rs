@@ -1,11 +1,12 @@
 //! The two small languages of inline assembly: constraints and templates.
 //!
-//! The legalizer binds each operand to a place, selection makes one machine instruction of the statement, and emission
-//! expands the template. The text itself is left to an assembler.
+//! The legalizer binds each operand to a place, selection makes one machine instruction of the
+//! statement, and emission expands the template. The text itself is left to an assembler.
 //!
-//! Binding tries one plan after another, from the fastest code to the fewest registers, and takes the first whose
-//! operands fit. So the register allocators never meet a statement that they cannot satisfy. The worst case is a
-//! bounded search for each alternative and each operand that may go to memory.
+//! Binding tries one plan after another, from the fastest code to the fewest registers, and takes
+//! the first whose operands fit. So the register allocators never meet a statement that they cannot
+//! satisfy. The worst case is a bounded search for each alternative and each operand that may go to
+//! memory.
 
 mod constraints;
 mod float_stack;
@@ -88,7 +89,8 @@ pub fn bind<'a>(
         Constraints::parse(statement, arguments.len(), context.target.assembly_rules())?;
     let binder = Binder::new(statement, &constraints, arguments, context);
     let mut first_error = None;
-    // It is not yet known whether the function has a frame pointer, so that register is the last resort.
+    // It is not yet known whether the function has a frame pointer, so that register is the last
+    // resort.
     for may_take_frame_pointer in [false, true] {
         let registers = Registers::new(constraints.clobbers, may_take_frame_pointer, context);
         let attempt = |plan: &Plan| {

@@ -1,7 +1,8 @@
 //! Chooses the kind of place for each operand.
 //!
-//! Among the letters of one operand, a constant is preferred to a register, and a register to memory, unless the value
-//! is in memory already or the plan spills it. An input that is tied to an output in memory names that same memory.
+//! Among the letters of one operand, a constant is preferred to a register, and a register to
+//! memory, unless the value is in memory already or the plan spills it. An input that is tied to an
+//! output in memory names that same memory.
 
 use rcc_ir::{AssemblyOperand, AssemblyPlace as Place, InlineAssembly, Type};
 
@@ -157,7 +158,8 @@ impl<'a, 'b> Binder<'a, 'b> {
         constant(argument)
             .or_else(|| self.value(request, argument.ty))
             .or_else(|| self.pointer(request, index))
-            // A thread-local's name is not its address, so only a statement that takes nothing else gets that.
+            // A thread-local's name is not its address, so only a statement that takes nothing else
+            // gets that.
             .or_else(|| {
                 constant(Argument {
                     symbol: Some((argument.thread_local?, 0)),
@@ -210,7 +212,8 @@ impl<'a, 'b> Binder<'a, 'b> {
         (fits && !is_indirect).then_some(bound)
     }
 
-    /// An output passes through a register if a value that fits one is tied to it, or if it may not stay in memory.
+    /// An output passes through a register if a value that fits one is tied to it, or if it may not
+    /// stay in memory.
     fn indirect(&self, request: &Request<'a, '_>, index: usize) -> Option<Bound<'a>> {
         let address = self.arguments[index];
         let in_place = || self.memory(request, Home::Argument(index), Type::POINTER);
@@ -298,7 +301,8 @@ impl<'a, 'b> Binder<'a, 'b> {
                     && self.context.is_near(symbol)
                     && offset.unsigned_abs() < SYMBOL_REACH
             });
-        // As gcc does, a plan that is short of registers trusts that the access has the size of the operand.
+        // As gcc does, a plan that is short of registers trusts that the access has the size of the
+        // operand.
         let forces_offsets = request.plan.forces_offsets;
         let bytes = argument.map_or(ty.bytes(), |argument| argument.element_bytes.into());
         let scale = if forces_offsets { bytes } else { 0 };
@@ -353,7 +357,8 @@ impl<'a, 'b> Binder<'a, 'b> {
             .or_else(|| self.unallocated(request, *named.first()?, ty))
     }
 
-    /// The registers of a bank that the letters and names allow. The empty set stands for the whole bank.
+    /// The registers of a bank that the letters and names allow. The empty set stands for the whole
+    /// bank.
     fn choices(
         &self,
         letters: &[Letter],
@@ -376,7 +381,8 @@ impl<'a, 'b> Binder<'a, 'b> {
         Some(choices & bank).filter(|choices| !choices.is_empty())
     }
 
-    /// The stack pointer, or the register that the target keeps for the expansions of its instructions.
+    /// The stack pointer, or the register that the target keeps for the expansions of its
+    /// instructions.
     fn unallocated(
         &self,
         request: &Request<'a, '_>,
@@ -424,7 +430,8 @@ fn float_stack<'a>(request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
         .map(|position| request.at(Place::FloatStack(position), ty))
 }
 
-/// Only a value that cannot be in memory gets two registers, since most templates can name just one of them.
+/// Only a value that cannot be in memory gets two registers, since most templates can name just one
+/// of them.
 fn pair<'a>(request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
     let (choices, upper) = request.letters.iter().find_map(|letter| match *letter {
         Letter::Pair(low, high) => Some((RegisterSet::of(&[low]), Some(high))),

@@ -1,8 +1,10 @@
-//! Decides whether a statement's operands fit the registers, and chooses those that the allocators cannot.
+//! Decides whether a statement's operands fit the registers, and chooses those that the allocators
+//! cannot.
 //!
-//! The allocators know only whole banks, and one tie in an instruction, to a definition that is not early. An operand
-//! that needs more gets its physical register here. If the operands are so many that inputs must share registers with
-//! outputs, all of them do, and only addresses are left to the allocators.
+//! The allocators know only whole banks, and one tie in an instruction, to a definition that is not
+//! early. An operand that needs more gets its physical register here. If the operands are so many
+//! that inputs must share registers with outputs, all of them do, and only addresses are left to
+//! the allocators.
 
 use rcc_ir::{AssemblyPlace as Place, Value};
 
@@ -10,7 +12,8 @@ use super::{Argument, Bound, Home};
 use crate::Context;
 use crate::machine::{Bank, Register, RegisterSet};
 
-/// A tie keeps the other inputs alive across the instruction, which only a small statement can afford.
+/// A tie keeps the other inputs alive across the instruction, which only a small statement can
+/// afford.
 const MAX_OPERANDS_WITH_FREE_TIE: usize = 6;
 /// How often the search may take a choice back.
 const MAX_RETREATS: usize = 2000;
@@ -41,7 +44,8 @@ impl Demand {
         RegisterSet::of(&[first]) | RegisterSet::of(second.as_slice())
     }
 
-    /// An early output may share with an input if both name the register, which is how clang ties such operands.
+    /// An early output may share with an input if both name the register, which is how clang ties
+    /// such operands.
     fn may_share_with(&self, other: &Self) -> bool {
         let overlap = self.is_read && other.is_read || self.is_written && other.is_written;
         !overlap && (self.is_named && other.is_named || !self.is_early && !other.is_early)
@@ -61,7 +65,8 @@ impl Registers {
         }
     }
 
-    /// Leaves each operand with one choice or with the whole bank. Returns how many integer registers are to spare.
+    /// Leaves each operand with one choice or with the whole bank. Returns how many integer
+    /// registers are to spare.
     pub fn assign(&self, operands: &mut [Bound], arguments: &[Argument]) -> Result<u8, String> {
         let address_count = address_registers(operands, arguments);
         let has_free_tie = has_free_tie(operands);
@@ -77,7 +82,8 @@ impl Registers {
         let mut demands: Vec<_> = positions
             .map(|position| self.demand(operands, position))
             .collect();
-        // Those that can share with nothing go before those that can, so that the others meet in the same registers.
+        // Those that can share with nothing go before those that can, so that the others meet in
+        // the same registers.
         demands.sort_by_key(|it| {
             (
                 it.candidates.len(),
@@ -113,7 +119,8 @@ impl Registers {
         RegisterSet::of(self.order[bank as usize]) & self.available
     }
 
-    /// How many integer registers are left if each operand has its own, and nothing if either bank has too few.
+    /// How many integer registers are left if each operand has its own, and nothing if either bank
+    /// has too few.
     fn spare_without_sharing(
         &self,
         operands: &[Bound],

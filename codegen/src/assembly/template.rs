@@ -120,7 +120,8 @@ impl<'a> Statement<'a> {
         })
     }
 
-    /// A generous guess, for the reach of branches. If it is still too small, the assembler refuses the branch.
+    /// A generous guess, for the reach of branches. If it is still too small, the assembler refuses
+    /// the branch.
     pub fn estimated_bytes(&self) -> usize {
         let template = &self.source.template;
         let relay_count = self
@@ -194,7 +195,8 @@ impl<'a> Statement<'a> {
         Ok(())
     }
 
-    /// Copies the inputs to the registers in which the template sees them, or the outputs from there.
+    /// Copies the inputs to the registers in which the template sees them, or the outputs from
+    /// there.
     fn write_relays(&self, context: &Context, is_output: bool, text: &mut String) {
         for (position, operand) in self.source.operands.iter().enumerate() {
             let Some(relay) = operand.relay.filter(|_| operand.is_output == is_output) else {

@@ -1,8 +1,9 @@
 //! What each address of a finished function belongs to: its line, its scopes and its point.
 //!
-//! Code without a location belongs to what precedes it, or at the start of a block to what follows it, since the block
-//! before may be unrelated. A block with no location at all, such as the moves on an edge, has line 0 and goes on at
-//! the point where its only predecessor ends. Whatever precedes the first line is the prologue.
+//! Code without a location belongs to what precedes it, or at the start of a block to what follows
+//! it, since the block before may be unrelated. A block with no location at all, such as the moves
+//! on an edge, has line 0 and goes on at the point where its only predecessor ends. Whatever
+//! precedes the first line is the prologue.
 
 use rcc_ir::{BlockId, FunctionDebug, IndexVec, Location, ScopeId, SourceLocation, Span};
 use rcc_objwriter::dwarf::{Place, Row};
@@ -34,7 +35,8 @@ pub struct CodeMap {
     /// The line of the latest row at which a debugger stops.
     statement: Option<Line>,
     arrivals: IndexVec<BlockId, Arrivals>,
-    /// For a block with one way in: the last location there that has a point. With several ways, no location.
+    /// For a block with one way in: the last location there that has a point. With several ways, no
+    /// location.
     origins: IndexVec<BlockId, Option<Location>>,
 }
 
@@ -173,7 +175,8 @@ impl CodeMap {
         }
     }
 
-    /// Debuggers stop at statements, and should stop once for each visit to a line. `arrivals` are for a block's first.
+    /// Debuggers stop at statements, and should stop once for each visit to a line. `arrivals` are
+    /// for a block's first.
     #[inline]
     fn enter_place(&mut self, offset: u32, place: Place, arrivals: Option<Arrivals>) {
         let (line, ends_prologue) = ((place.file, place.line), self.statement.is_none());
@@ -193,7 +196,8 @@ impl CodeMap {
         }
     }
 
-    /// Each step of the walk between two scopes starts or ends a run, so the time follows the size of the result.
+    /// Each step of the walk between two scopes starts or ends a run, so the time follows the size
+    /// of the result.
     #[inline]
     fn enter_scope(&mut self, debug: &FunctionDebug, offset: u32, mut entering: ScopeId) {
         let mut leaving = std::mem::replace(&mut self.scope, entering);

@@ -1,11 +1,12 @@
 //! Finds the points at which each debug record is in force.
 //!
-//! Points are numbered in reverse postorder, and a new one starts with each block and after each run of records. A
-//! variable is cut into pieces that no record divides. At the start of a block a piece has the claim that it has at the
-//! end of all predecessors, or none.
+//! Points are numbered in reverse postorder, and a new one starts with each block and after each
+//! run of records. A variable is cut into pieces that no record divides. At the start of a block a
+//! piece has the claim that it has at the end of all predecessors, or none.
 //!
-//! A piece is followed only from its first record to the last block of its scope, within a budget. The lifetime of a
-//! slot that holds a variable is followed in the same way, with its marks in the place of records.
+//! A piece is followed only from its first record to the last block of its scope, within a budget.
+//! The lifetime of a slot that holds a variable is followed in the same way, with its marks in the
+//! place of records.
 
 use rcc_ir::{
     Claim, ClaimId, ControlFlow, DebugFact, DebugOperand, Fragment, Function, FunctionDebug,
@@ -36,7 +37,8 @@ pub struct VariableFlow {
     /// Each with the node before which it happens.
     unplaced: Vec<(Value, Owner, Event)>,
     stores: Vec<(MetadataId, Value)>,
-    /// The slot that holds all of a variable whose assignments are tracked, and the claim that says so.
+    /// The slot that holds all of a variable whose assignments are tracked, and the claim that says
+    /// so.
     homes: FxHashMap<VariableId, (SlotId, ClaimId)>,
     events: Groups<VariableId, Event>,
     lifetimes: Groups<SlotId, Event>,
@@ -236,7 +238,8 @@ impl VariableFlow {
         }
     }
 
-    /// Makes all the addresses within a variable's home one claim, so that they agree where paths meet.
+    /// Makes all the addresses within a variable's home one claim, so that they agree where paths
+    /// meet.
     fn in_home(&self, debug: &FunctionDebug, variable: VariableId, address: ClaimId) -> ClaimId {
         let expected = i64::from(debug.claims[address].fragment.start / 8);
         let home = self
@@ -429,7 +432,8 @@ fn is_defined(debug: &FunctionDebug, claim: ClaimId) -> bool {
     !is_empty && !debug.operands[operands.range()].contains(&DebugOperand::Undefined)
 }
 
-/// The slot and the offset that a claim computes, if it starts from a slot. The offset of all but a sum is the largest.
+/// The slot and the offset that a claim computes, if it starts from a slot. The offset of all but a
+/// sum is the largest.
 fn slot_of(debug: &FunctionDebug, claim: ClaimId) -> Option<(SlotId, i64)> {
     let Claim {
         operands,

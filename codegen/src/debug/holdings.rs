@@ -1,9 +1,12 @@
-//! Finds which register or spill slot holds each tracked value at each address of the finished code.
+//! Finds which register or spill slot holds each tracked value at each address of the finished
+//! code.
 //!
-//! A place holds a value at the start of a block only if it does at the end of every predecessor. A value that a loop
-//! defines is thus nowhere at the loop's header, so a place never passes an old trip's value off as the new one.
+//! A place holds a value at the start of a block only if it does at the end of every predecessor. A
+//! value that a loop defines is thus nowhere at the loop's header, so a place never passes an old
+//! trip's value off as the new one.
 //!
-//! The work is the number of blocks times that of places, for each of a few sweeps. Beyond a bound, nothing is known.
+//! The work is the number of blocks times that of places, for each of a few sweeps. Beyond a bound,
+//! nothing is known.
 
 use rcc_ir::{BlockId, ControlFlow, EdgeKind, IndexVec, Location, SlotId, Span, index_type};
 
@@ -199,8 +202,8 @@ impl Holdings {
         }
     }
 
-    /// Instructions that stand for one share its facts, and later passes may change registers. So a fact counts only
-    /// where the operands bear it out.
+    /// Instructions that stand for one share its facts, and later passes may change registers. So a
+    /// fact counts only where the operands bear it out.
     fn decode_instruction(
         &mut self,
         function: &MachineFunction,
@@ -464,7 +467,8 @@ fn meet(
     }
 }
 
-/// Moves the fewest holdings that cover all to the front, cut so that they do not overlap. Returns their number.
+/// Moves the fewest holdings that cover all to the front, cut so that they do not overlap. Returns
+/// their number.
 fn choose(holdings: &mut [Holding]) -> usize {
     holdings.sort_by_key(|holding| holding.code.start);
     let (mut count, mut next, mut covered) = (0, 0, 0);

@@ -1,7 +1,9 @@
-//! Joins what a variable is at each point with where values are at each address, and so makes its location list.
+//! Joins what a variable is at each point with where values are at each address, and so makes its
+//! location list.
 //!
-//! Only the code of the variable's scope is looked at. An entry runs on over other code if the same location holds
-//! where the scope resumes, so a variable that never moves within its scope needs no list.
+//! Only the code of the variable's scope is looked at. An entry runs on over other code if the same
+//! location holds where the scope resumes, so a variable that never moves within its scope needs no
+//! list.
 
 use std::ops::Range;
 

@@ -1,16 +1,19 @@
 //! Debug information: where variables are, and the DWARF that says so.
 //!
-//! Nothing here is an instruction, so the code is the same with and without it. Two questions are answered apart, and
-//! the answers are joined for each address:
+//! Nothing here is an instruction, so the code is the same with and without it. Two questions are
+//! answered apart, and the answers are joined for each address:
 //!
-//! - **Which value has a variable?** That is a matter of the source, and `flow` settles it on the IR before any pass.
-//!   It numbers *points* between the debug records, and each instruction's location carries its point from then on.
-//! - **Where is that value?** That is a matter of the finished code. `tracking` notes in the locations of instructions
-//!   which define values and which move them, and `holdings` follows those facts to find what each register and slot
-//!   holds on every path. Whatever else an instruction writes is lost, so a lost fact never gives a stale value.
+//! - **Which value has a variable?** That is a matter of the source, and `flow` settles it on the
+//!   IR before any pass. It numbers *points* between the debug records, and each instruction's
+//!   location carries its point from then on.
+//! - **Where is that value?** That is a matter of the finished code. `tracking` notes in the
+//!   locations of instructions which define values and which move them, and `holdings` follows
+//!   those facts to find what each register and slot holds on every path. Whatever else an
+//!   instruction writes is lost, so a lost fact never gives a stale value.
 //!
-//! Passes thus only have to carry locations. One that takes an instruction out of its block calls [`displace`], and one
-//! that lets an instruction stand for two gives it their `common_location`, or calls [`inherit_facts`].
+//! Passes thus only have to carry locations. One that takes an instruction out of its block calls
+//! [`displace`], and one that lets an instruction stand for two gives it their `common_location`,
+//! or calls [`inherit_facts`].
 
 mod code;
 mod describe;
@@ -42,7 +45,8 @@ pub(crate) fn displace(instruction: Instruction) -> Instruction {
     }
 }
 
-/// Bounds the work that grows with the product of variables and blocks. What is left over shows as optimised out.
+/// Bounds the work that grows with the product of variables and blocks. What is left over shows as
+/// optimised out.
 struct Budget(usize);
 
 impl Budget {

@@ -52,7 +52,8 @@ pub fn take_addend(operators: &mut &[Operator]) -> i64 {
     addend as i64
 }
 
-/// If the upper bits of narrow operands matter to these operators: whether they must be copies of the sign.
+/// If the upper bits of narrow operands matter to these operators: whether they must be copies of
+/// the sign.
 pub fn needed_extension(operators: &[Operator]) -> Option<bool> {
     operators.iter().find_map(|operator| match *operator {
         Operator::Plain(code) => match DwOp(code) {

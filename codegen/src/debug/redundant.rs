@@ -1,7 +1,8 @@
-//! Forgets the debug values that no debugger can be shown, so that they need not be followed through the code.
+//! Forgets the debug values that no debugger can be shown, so that they need not be followed
+//! through the code.
 //!
-//! A record is redundant if the next one for its variable comes before any code, or if no code of the variable's scope
-//! follows it. Either way its claim has no interval.
+//! A record is redundant if the next one for its variable comes before any code, or if no code of
+//! the variable's scope follows it. Either way its claim has no interval.
 
 use rcc_ir::{DebugOperand, FunctionDebug, Span};
 

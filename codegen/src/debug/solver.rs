@@ -1,7 +1,7 @@
 //! Finds which claim holds at each point, given the events that make one hold.
 //!
-//! At the start of a block that is the claim at the end of all predecessors, or none. Each sweep is linear in the blocks
-//! from the first event on, and the budget bounds their number.
+//! At the start of a block that is the claim at the end of all predecessors, or none. Each sweep is
+//! linear in the blocks from the first event on, and the budget bounds their number.
 
 use rcc_ir::{ClaimId, Fragment, Interval, Span};
 

@@ -1,7 +1,8 @@
 //! Notes in the locations of instructions what they do with the values that variables have.
 //!
-//! Just before allocation the values get numbers, and the operands that define them are noted. Just after it those
-//! operands name registers. Moves are noted last, once no pass will add or merge any.
+//! Just before allocation the values get numbers, and the operands that define them are noted. Just
+//! after it those operands name registers. Moves are noted last, once no pass will add or merge
+//! any.
 
 use rcc_ir::{
     BlockId, DebugOperand, FunctionDebug, IndexVec, Location, SlotId, SourceLocation, Span,
@@ -77,7 +78,8 @@ pub struct Tracking {
     /// During allocation: the value that each operand in the pool defines, and that of each phi.
     pub definitions: Vec<Option<u32>>,
     pub phis: IndexVec<Virtual, Option<u32>>,
-    /// The `Holds` facts at the starts of blocks, where they are known without the first instruction.
+    /// The `Holds` facts at the starts of blocks, where they are known without the first
+    /// instruction.
     pub openings: Vec<(BlockId, Fact)>,
     pub facts: Vec<Fact>,
 }
@@ -282,7 +284,8 @@ impl Tracker {
         }
     }
 
-    /// After allocation: moves what is known of definitions and phis to the instructions, which passes may then copy.
+    /// After allocation: moves what is known of definitions and phis to the instructions, which
+    /// passes may then copy.
     pub fn note_definitions(&mut self, function: &mut MachineFunction) {
         if function.tracking.values.is_empty() {
             return;

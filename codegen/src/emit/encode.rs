@@ -1,4 +1,5 @@
-//! Encodes a function: a draft with short branches, relaxation, and then the final bytes and fixups.
+//! Encodes a function: a draft with short branches, relaxation, and then the final bytes and
+//! fixups.
 
 use std::ops::Range;
 
@@ -28,7 +29,8 @@ pub struct Emitter {
     /// The size of the long form of each branch that has been met.
     long_sizes: FxHashMap<MachineOpcode, u8>,
     unwind_steps: Vec<(Position, UnwindStep)>,
-    /// The code of each statement of inline assembly, in the order of emission; none unless all stand alone.
+    /// The code of each statement of inline assembly, in the order of emission; none unless all
+    /// stand alone.
     statements: Vec<Vec<CodeRun>>,
 }
 
@@ -89,7 +91,8 @@ impl Placed {
     }
 }
 
-/// The block whose distance decides the instruction's encoding. All other instructions have the long reach.
+/// The block whose distance decides the instruction's encoding. All other instructions have the
+/// long reach.
 #[inline]
 pub(super) fn relaxable_target(
     function: &MachineFunction,
@@ -291,7 +294,8 @@ impl Emitter {
         }
     }
 
-    /// If it was not assembled, the bytes just stand for its size, and the fixups for its use of symbols.
+    /// If it was not assembled, the bytes just stand for its size, and the fixups for its use of
+    /// symbols.
     fn draft_assembly(&mut self, statement: &Statement, number: usize) {
         let (
             Encoding { bytes, fixups },

@@ -1,4 +1,5 @@
-//! Finds out which landing pad each call leads to, for the table that the personality routine reads.
+//! Finds out which landing pad each call leads to, for the table that the personality routine
+//! reads.
 
 use rcc_ir::{Clause, EdgeKind, Exceptions, Module, SymbolId};
 use rcc_objwriter::{CallRange, ExceptionTable};

@@ -1,8 +1,9 @@
 //! Emission: finished machine functions and initializers become an object file or assembly text.
 //!
-//! A worker's [`Emitter`] turns each function into a self-contained [`Code`]. [`merge`] then joins all bodies in
-//! source order. Both kinds of output take the same path: text is encoded too, since only relaxation can tell which
-//! branches are long, and merely carries a listing that stands for the bytes.
+//! A worker's [`Emitter`] turns each function into a self-contained [`Code`]. [`merge`] then joins
+//! all bodies in source order. Both kinds of output take the same path: text is encoded too, since
+//! only relaxation can tell which branches are long, and merely carries a listing that stands for
+//! the bytes.
 
 mod encode;
 mod exceptions;

@@ -10,7 +10,8 @@ use crate::{Options, RelocationModel};
 /// The priority of constructors and destructors that state none.
 const DEFAULT_PRIORITY: u32 = 65535;
 
-/// The sections in which LLVM's tools keep what only they read, so that a program need not load it, with their types.
+/// The sections in which LLVM's tools keep what only they read, so that a program need not load it,
+/// with their types.
 const TOOL_SECTIONS: &[(&str, SectionKind)] = &[
     (".llvm.lto", SectionKind::Other(0x6fff_4c0c)),
     (".llvm.offloading", SectionKind::Other(0x6fff_4c0b)),
@@ -59,7 +60,8 @@ impl<'a> Placement<'a> {
         self.specialize(id, usual)
     }
 
-    /// For a jump table or an exception table, which shares the fate of its function when the linker drops sections.
+    /// For a jump table or an exception table, which shares the fate of its function when the
+    /// linker drops sections.
     pub fn table(self, name: &'static str, function: SymbolId) -> SectionHeader<'a> {
         let usual = SectionHeader::named(name, SectionFlags::ALLOCATED);
         let is_separate =
@@ -132,7 +134,8 @@ impl<'a> Placement<'a> {
             {
                 header = self.separate(id, header);
             } else if usual.prefix.is_some() {
-                // The last dot tells `.text.hot.` from the section of a function that is called `hot`.
+                // The last dot tells `.text.hot.` from the section of a function that is called
+                // `hot`.
                 header.name.to_mut().push(b'.');
             }
         }

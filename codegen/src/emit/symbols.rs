@@ -1,7 +1,7 @@
 //! How the symbols of a module, and those that code generation adds, appear in the output.
 //!
-//! A symbol of the module has the same number in the object. Private names get the prefix `.L.`, and generated ones
-//! `.L` and a letter or digit, so the two cannot clash.
+//! A symbol of the module has the same number in the object. Private names get the prefix `.L.`,
+//! and generated ones `.L` and a letter or digit, so the two cannot clash.
 
 use std::borrow::Cow;
 
@@ -81,7 +81,8 @@ impl Referent {
     }
 }
 
-/// In a shared library the linker refuses a direct reference to an exported symbol, whatever `dso_local` promises.
+/// In a shared library the linker refuses a direct reference to an exported symbol, whatever
+/// `dso_local` promises.
 #[inline]
 fn needs_local_alias(symbol: SymbolId, context: &Context) -> bool {
     context.options.relocation_model == RelocationModel::Pic && {
@@ -108,7 +109,8 @@ pub fn object_name(module: &Module, id: SymbolId) -> Cow<'_, [u8]> {
     }
 }
 
-/// Follows aliases to a symbol that is none, adding up their offsets. Gives nothing if they form a cycle.
+/// Follows aliases to a symbol that is none, adding up their offsets. Gives nothing if they form a
+/// cycle.
 pub fn underlying(module: &Module, mut id: SymbolId) -> Option<(SymbolId, i64)> {
     let mut total = 0i64;
     for _ in 0..module.symbols.len() {

@@ -1,9 +1,10 @@
 //! Lays out the stack frame, writes the prologue and epilogues, and replaces slots by addresses.
 //!
-//! From high addresses to low, a frame holds the caller's stack arguments, the saved registers, the slots (the
-//! guard, then arrays, and the most used for their size nearest to the base register), and the arguments of calls.
-//! No slot needs more than the stack's own alignment: the legalizer aligns larger ones by arithmetic. This pass runs
-//! after block placement, so the unwind state that it describes follows the final order of the code.
+//! From high addresses to low, a frame holds the caller's stack arguments, the saved registers, the
+//! slots (the guard, then arrays, and the most used for their size nearest to the base register),
+//! and the arguments of calls. No slot needs more than the stack's own alignment: the legalizer
+//! aligns larger ones by arithmetic. This pass runs after block placement, so the unwind state that
+//! it describes follows the final order of the code.
 
 mod hardening;
 mod rewrite;
@@ -37,9 +38,11 @@ pub struct FrameShape {
     pub saved: RegisterSet,
     /// The size of the slots and outgoing arguments, whose start must have the stack's alignment.
     pub body_bytes: i64,
-    /// Whether the body must lie below the saved registers: it starts with outgoing arguments, or ends with a guard.
+    /// Whether the body must lie below the saved registers: it starts with outgoing arguments, or
+    /// ends with a guard.
     pub is_body_lowest: bool,
-    /// The stack pointer may be misaligned on entry. There is a frame pointer then, and the frame is not dynamic.
+    /// The stack pointer may be misaligned on entry. There is a frame pointer then, and the frame
+    /// is not dynamic.
     pub is_realigned: bool,
     pub has_calls: bool,
     pub has_frame_pointer: bool,

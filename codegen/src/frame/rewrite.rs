@@ -1,4 +1,5 @@
-//! Puts a designed frame into the code: the prologue, the epilogues, unwind states and the addresses of slots.
+//! Puts a designed frame into the code: the prologue, the epilogues, unwind states and the
+//! addresses of slots.
 
 use rcc_ir::{BlockId, Location, SlotId};
 use rcc_objwriter::UnwindStep;
@@ -72,7 +73,8 @@ impl FrameLowering {
         let starts_framed = self.starts_framed(function, block);
         self.code.clear();
         let mut code = builder(function, context, &mut self.code);
-        // The state on entry stays on the unwinder's stack, and the prologue's steps lead from it to that of the frame.
+        // The state on entry stays on the unwinder's stack, and the prologue's steps lead from it
+        // to that of the frame.
         match (was_framed, starts_framed) {
             (false, true) => {
                 for &step in self

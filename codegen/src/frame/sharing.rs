@@ -1,9 +1,11 @@
 //! Lets locals whose lifetimes never meet use the same memory.
 //!
-//! A slot may be live from each of its start marks until an end mark, and conflicts with those that may be live where
-//! it starts. The marks need not survive this pass, since no later one moves an access past a store.
+//! A slot may be live from each of its start marks until an end mark, and conflicts with those that
+//! may be live where it starts. The marks need not survive this pass, since no later one moves an
+//! access past a store.
 //!
-//! Sets of slots are rows of bits. Only the largest slots take part, and each sweep is linear in the blocks.
+//! Sets of slots are rows of bits. Only the largest slots take part, and each sweep is linear in
+//! the blocks.
 
 use std::cmp::Reverse;
 

@@ -1,10 +1,12 @@
 //! Shrink-wrapping: moves the prologue past the early exits that need no frame.
 //!
-//! The *save point* dominates every block that needs the frame, and runs at most once. The frame then exists in just the
-//! blocks that it reaches, once the few instructions that those share with the early exits, the *tail*, are copied.
+//! The *save point* dominates every block that needs the frame, and runs at most once. The frame
+//! then exists in just the blocks that it reaches, once the few instructions that those share with
+//! the early exits, the *tail*, are copied.
 //!
-//! Left alone, the allocator would put arguments in saved registers at the entry. So before it runs, the same search
-//! finds a likely save point, and the values that cross it get new registers there. The work is linear.
+//! Left alone, the allocator would put arguments in saved registers at the entry. So before it
+//! runs, the same search finds a likely save point, and the values that cross it get new registers
+//! there. The work is linear.
 
 use rcc_ir::{BlockId, EdgeKind, IndexVec, Span};
 use smallvec::SmallVec;
@@ -16,7 +18,8 @@ use crate::machine::{
     RegisterSet, Virtual,
 };
 
-/// The share of calls that may reach a save point, before allocation, where the copies cost something, and after.
+/// The share of calls that may reach a save point, before allocation, where the copies cost
+/// something, and after.
 const MOST_FREQUENT: [f32; 2] = [0.7, 0.95];
 const MAX_TAIL_INSTRUCTIONS: usize = 8;
 const MAX_TAIL_INSTRUCTIONS_FOR_SIZE: usize = 2;
@@ -237,7 +240,8 @@ fn find(
         .find_map(|point| Some((point, tail_of(function, structure, point, limit)?)))
 }
 
-/// The blocks that `point` reaches without dominating them, if they can be copied and do not lead back to it.
+/// The blocks that `point` reaches without dominating them, if they can be copied and do not lead
+/// back to it.
 fn tail_of(
     function: &MachineFunction,
     structure: &Structure,

@@ -17,7 +17,8 @@ pub struct History {
     pub steps: Vec<Step>,
     /// Absent at `-O0`, whose allocator has no intervals.
     pub chart: Option<Chart>,
-    /// By position among the operands: the register that allocation put there, and the one that it replaced.
+    /// By position among the operands: the register that allocation put there, and the one that it
+    /// replaced.
     origins: FxHashMap<u32, (Register, Virtual)>,
 }
 
@@ -34,7 +35,8 @@ pub struct Line {
     pub text: String,
     /// A file's name and a line in it.
     pub source: Option<(String, u32)>,
-    /// The parts of the text that stand for values, in order, each with a name that holds in all steps.
+    /// The parts of the text that stand for values, in order, each with a name that holds in all
+    /// steps.
     pub values: Vec<(Range<usize>, String)>,
 }
 
@@ -115,7 +117,8 @@ impl History {
         }
     }
 
-    /// Allocation changes operands where they lie, except that it may exchange the inputs of an instruction.
+    /// Allocation changes operands where they lie, except that it may exchange the inputs of an
+    /// instruction.
     pub(crate) fn note_allocation(
         &mut self,
         original: &MachineFunction,

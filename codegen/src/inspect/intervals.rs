@@ -1,4 +1,5 @@
-//! Live intervals as text: their segments and value numbers, and the code with the definition that reaches each use.
+//! Live intervals as text: their segments and value numbers, and the code with the definition that
+//! reaches each use.
 
 use std::fmt::{self, Write};
 
@@ -8,7 +9,8 @@ use crate::Context;
 use crate::analysis::{Intervals, Point, Structure};
 use crate::machine::{MachineFunction, Virtual, print_instruction};
 
-/// A point, with a letter for its place in the instruction: the boundary, early clobbers, clobbers, or results.
+/// A point, with a letter for its place in the instruction: the boundary, early clobbers, clobbers,
+/// or results.
 #[derive(Clone, Copy)]
 pub struct Slot(pub Point);
 

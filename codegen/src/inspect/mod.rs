@@ -1,4 +1,5 @@
-//! What people can see of the passes. Text goes out as `tracing` events, which cost one test when nobody listens.
+//! What people can see of the passes. Text goes out as `tracing` events, which cost one test when
+//! nobody listens.
 
 mod actions;
 mod graph;
@@ -45,7 +46,8 @@ macro_rules! is_traced {
     };
 }
 
-/// Writes a line to a channel of `-debug-only`. The arguments are evaluated only if somebody listens.
+/// Writes a line to a channel of `-debug-only`. The arguments are evaluated only if somebody
+/// listens.
 macro_rules! trace {
     ($channel:ident, $($format:tt)*) => {
         tracing::debug!(target: $crate::inspect::channel::$channel, $($format)*)

@@ -1,4 +1,5 @@
-//! Removes compares whose outcome is still in the flags, from earlier in the block or from its only predecessor.
+//! Removes compares whose outcome is still in the flags, from earlier in the block or from its only
+//! predecessor.
 //!
 //! This lets flags outlive a block, so no pass may follow. The work is linear.
 

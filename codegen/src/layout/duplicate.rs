@@ -1,6 +1,7 @@
 //! Replaces a jump that placement could not remove by a copy of the small block that it leads to.
 //!
-//! That saves the jump. A computed goto also gains a branch of its own for each predecessor, which predicts far better.
+//! That saves the jump. A computed goto also gains a branch of its own for each predecessor, which
+//! predicts far better.
 
 use rcc_ir::{BlockId, EdgeKind, IndexVec};
 
@@ -67,7 +68,8 @@ impl TailDuplicator {
                 }
                 EdgeKind::Unwind => false,
             };
-            // The edges are looked at last, since a block may have very many of them, and as many jumps to it.
+            // The edges are looked at last, since a block may have very many of them, and as many
+            // jumps to it.
             if is_worthwhile
                 && is_copyable(function, block, target)
                 && successors.iter().all(|edge| edge.kind == kind)
@@ -102,7 +104,8 @@ impl TailDuplicator {
     }
 }
 
-/// Whether `target` ends in a conditional branch so lopsided that a copy seldom reaches the jump after it.
+/// Whether `target` ends in a conditional branch so lopsided that a copy seldom reaches the jump
+/// after it.
 fn saves_jump(function: &MachineFunction, target: BlockId, context: &Context) -> bool {
     const LEAST_PROBABILITY: f32 = 0.6;
     let successors = &function.blocks[target].successors;

@@ -6,8 +6,8 @@ use super::jump_target;
 use crate::machine::{Effects, MachineFunction};
 use crate::target::Machine;
 
-/// Drops jumps to the next block. A conditional branch changes places with the jump after it if that lets the jump
-/// go, or else makes it the rarer way.
+/// Drops jumps to the next block. A conditional branch changes places with the jump after it if
+/// that lets the jump go, or else makes it the rarer way.
 pub fn fall_through(function: &mut MachineFunction, machine: &dyn Machine) {
     let jump_opcode = machine.jump_opcode();
     for position in 0..function.layout.len() {

@@ -1,8 +1,9 @@
-//! Lets blocks that end alike, and jump to the same place or never return, share one copy of their ending.
+//! Lets blocks that end alike, and jump to the same place or never return, share one copy of their
+//! ending.
 //!
-//! Blocks with the same destination form a group. A group gives up the ending that all of it has, if that is long
-//! enough, and is then divided by the first instruction in which it differs. Each instruction is thus compared about
-//! once, and sorted once.
+//! Blocks with the same destination form a group. A group gives up the ending that all of it has,
+//! if that is long enough, and is then divided by the first instruction in which it differs. Each
+//! instruction is thus compared about once, and sorted once.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -15,8 +16,8 @@ use crate::Context;
 use crate::machine::{Effects, Instruction, MachineBlock, MachineFunction, Successor};
 use crate::target::Machine;
 
-/// Sharing may cost a jump, so it must save this many instructions: of a rare block, of one that has already given up
-/// an ending, and of any other.
+/// Sharing may cost a jump, so it must save this many instructions: of a rare block, of one that
+/// has already given up an ending, and of any other.
 const LEAST_IF_RARE: usize = 2;
 const LEAST_IF_SHARING: usize = 3;
 const LEAST_IF_COMMON: usize = 10;
@@ -24,7 +25,8 @@ const LEAST_IF_COMMON: usize = 10;
 struct Group {
     /// In `TailMerger::blocks`.
     members: Range<usize>,
-    /// How many instructions before their jumps are known to be equal, and how many are worth sharing.
+    /// How many instructions before their jumps are known to be equal, and how many are worth
+    /// sharing.
     equal: usize,
     least: usize,
 }

@@ -1,8 +1,9 @@
 //! Orders the blocks so that the hottest edges fall through.
 //!
-//! Edges join blocks into chains, most valuable first. A jump that falls through disappears, while a conditional
-//! branch is only not taken, so it counts for less. A loop that ends in a jump is thereby rotated: its back edge falls
-//! through, and it is cut at a conditional branch. Chains keep to the order of the source, with the cold ones last.
+//! Edges join blocks into chains, most valuable first. A jump that falls through disappears, while
+//! a conditional branch is only not taken, so it counts for less. A loop that ends in a jump is
+//! thereby rotated: its back edge falls through, and it is cut at a conditional branch. Chains keep
+//! to the order of the source, with the cold ones last.
 
 use rcc_ir::{BlockId, EdgeKind, IndexVec};
 
@@ -143,7 +144,8 @@ impl Placer {
         function.layout.append(&mut self.cold);
     }
 
-    /// Aligns the blocks that are mostly entered by a hot backward branch, so that the padding seldom runs.
+    /// Aligns the blocks that are mostly entered by a hot backward branch, so that the padding
+    /// seldom runs.
     fn align_loops(
         &mut self,
         function: &mut MachineFunction,

@@ -1,4 +1,5 @@
-//! Gives the operands of inline assembly their places, and brings their values to the types of registers.
+//! Gives the operands of inline assembly their places, and brings their values to the types of
+//! registers.
 
 use rcc_ir::{
     Access, AssemblyOperand, AssemblyPlace as Place, Extension, Flags, InlineAssembly, Node,
@@ -19,7 +20,8 @@ struct Statement<'a> {
     arguments: &'a [Argument],
     /// By position: the slot that the operand owns.
     temporaries: Vec<Option<Value>>,
-    /// The sums of a base and an offset that have been made, so that equal addresses take one register.
+    /// The sums of a base and an offset that have been made, so that equal addresses take one
+    /// register.
     addresses: Vec<((Value, i64), Value)>,
 }
 
@@ -40,7 +42,8 @@ fn owner(bound: &[Bound], position: usize) -> usize {
     }
 }
 
-/// The legal type in which the operand at `position` travels. An output and the input tied to it share one.
+/// The legal type in which the operand at `position` travels. An output and the input tied to it
+/// share one.
 fn carrier(bound: &[Bound], position: usize) -> Type {
     let position = owner(bound, position);
     let is_vector = match bound[position].operand.place {
@@ -143,7 +146,8 @@ impl Legalizer<'_> {
             .iter()
             .for_each(|&part| self.pass_input(&mut statement, part, &mut inputs));
 
-        // A statement that has the stack pointer as an output is Linux's way to say that it makes a call.
+        // A statement that has the stack pointer as an output is Linux's way to say that it makes a
+        // call.
         let moves_stack = bound
             .iter()
             .any(|it| it.operand.is_output && matches!(it.operand.place, Place::Reserved(_)));
@@ -187,7 +191,8 @@ impl Legalizer<'_> {
         arguments
     }
 
-    /// Each use of a floating address may have a copy of its own, and so may the rounding of an over-aligned slot.
+    /// Each use of a floating address may have a copy of its own, and so may the rounding of an
+    /// over-aligned slot.
     fn is_same_base(&self, first: Value, second: Value) -> bool {
         let [first, second] = [first, second].map(|value| self.node(value));
         let are_equal = |first: Node, second: Node| first.opcode.is_floating() && first == second;
@@ -233,7 +238,8 @@ impl Legalizer<'_> {
         }
     }
 
-    /// Unoptimised code adds offsets one after another, and a floating address may hold one of its own.
+    /// Unoptimised code adds offsets one after another, and a floating address may hold one of its
+    /// own.
     fn base_and_offset(&mut self, mut address: Value) -> (Value, i64) {
         const MAX_ADDITIONS: usize = 8;
         let mut offset = 0_i64;
@@ -265,7 +271,8 @@ impl Legalizer<'_> {
         Some(self.stack_memory(bytes.next_power_of_two()))
     }
 
-    /// Prepares what one operand needs beforehand, and appends what it needs in registers to `inputs`.
+    /// Prepares what one operand needs beforehand, and appends what it needs in registers to
+    /// `inputs`.
     fn pass_input(
         &mut self,
         statement: &mut Statement,

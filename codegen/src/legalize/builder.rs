@@ -67,7 +67,8 @@ impl Legalizer<'_> {
         self.output.push(node, self.location)
     }
 
-    /// An integer, sign-extended if the type is wider, or the bits of a float; in every lane of a vector.
+    /// An integer, sign-extended if the type is wider, or the bits of a float; in every lane of a
+    /// vector.
     #[inline]
     pub fn constant(&mut self, ty: Type, bits: i64) -> Value {
         if ty.element_bits() <= 64 {
@@ -304,7 +305,8 @@ impl Legalizer<'_> {
         self.append(Node::address(Opcode::SlotAddress, slot.0, 0))
     }
 
-    /// A pure instruction of the target. Its register operands come first; `immediate` fills a last one, if any.
+    /// A pure instruction of the target. Its register operands come first; `immediate` fills a last
+    /// one, if any.
     pub fn native(
         &mut self,
         opcode: MachineOpcode,

@@ -7,7 +7,8 @@ use rcc_ir::{
 
 use super::Legalizer;
 
-/// Hooks whose names start with this take the function and its return address. Others take only the latter.
+/// Hooks whose names start with this take the function and its return address. Others take only the
+/// latter.
 const TRACING_HOOKS: &str = "__cyg_profile_func_";
 
 #[derive(Clone, Copy)]

@@ -1,7 +1,8 @@
 //! Masked loads and stores, gathers and scatters.
 //!
-//! A target may have the intrinsics `internal.masked.load` and `internal.masked.store` for whole registers. Otherwise
-//! every lane is moved, without a branch: one that is masked off goes to or from scratch memory instead.
+//! A target may have the intrinsics `internal.masked.load` and `internal.masked.store` for whole
+//! registers. Otherwise every lane is moved, without a branch: one that is masked off goes to or
+//! from scratch memory instead.
 
 use rcc_ir::{Access, Extension, Node, Opcode, Type, Value};
 

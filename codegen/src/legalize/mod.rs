@@ -1,12 +1,14 @@
 //! Legalization and combining: rewrites a function so that patterns can select every node.
 //!
-//! One forward sweep copies the function, handing each node to [`Legalizer::emit`]. That legalizes the node's types,
-//! simplifies it, and applies its operation's action. Each of these steps makes its new nodes through `emit` too, so
-//! an expansion may be written once, at any type, and no fixed point has to be sought. The recursion follows the
-//! tables and the shape of types, never the depth of the input.
+//! One forward sweep copies the function, handing each node to [`Legalizer::emit`]. That legalizes
+//! the node's types, simplifies it, and applies its operation's action. Each of these steps makes
+//! its new nodes through `emit` too, so an expansion may be written once, at any type, and no fixed
+//! point has to be sought. The recursion follows the tables and the shape of types, never the depth
+//! of the input.
 //!
-//! A value of an illegal type is a `Parts` node (or a constant) that names the legal values holding it. No legal node
-//! has such an operand, so selection never sees them. Calling conventions and switches are lowered in the same sweep.
+//! A value of an illegal type is a `Parts` node (or a constant) that names the legal values holding
+//! it. No legal node has such an operand, so selection never sees them. Calling conventions and
+//! switches are lowered in the same sweep.
 //!
 //! The work is linear in the size of the result.
 
@@ -93,7 +95,8 @@ impl Legalization {
         error.map_or(Ok(()), Err)
     }
 
-    /// Hands the tables that hold no values over to the output, so that positions in them stay valid.
+    /// Hands the tables that hold no values over to the output, so that positions in them stay
+    /// valid.
     fn prepare(&mut self, input: &mut Function, context: &Context) {
         use std::mem::swap;
         let output = &mut self.output;
@@ -218,7 +221,8 @@ impl Legalizer<'_> {
         }
     }
 
-    /// Whether `emit` would find nothing to do for a load or a store of `ty`. Half of all unoptimised code is these.
+    /// Whether `emit` would find nothing to do for a load or a store of `ty`. Half of all
+    /// unoptimised code is these.
     #[inline]
     fn is_left_alone(&self, ty: Type) -> bool {
         !self.optimize && matches!(ty, Type::I32 | Type::I64)
@@ -264,7 +268,8 @@ impl Legalizer<'_> {
         }
     }
 
-    /// A loose node, or an address that needs arithmetic, is computed anew for each use, since the result has a place.
+    /// A loose node, or an address that needs arithmetic, is computed anew for each use, since the
+    /// result has a place.
     #[inline(never)]
     fn copy_floating(&mut self, value: Value) -> Value {
         let node = self.input.nodes[value];
@@ -387,7 +392,8 @@ impl Legalizer<'_> {
         self.undefined(ty)
     }
 
-    /// Whether `more` nodes would be too many. A few operations on huge types could otherwise take all memory.
+    /// Whether `more` nodes would be too many. A few operations on huge types could otherwise take
+    /// all memory.
     #[inline]
     fn would_outgrow(&self, more: usize) -> bool {
         self.output.nodes.len() + more > MOST_NODES.0 + MOST_NODES.1 * self.input.nodes.len()

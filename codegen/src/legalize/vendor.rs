@@ -1,4 +1,5 @@
-//! Vendor intrinsics: checks their features, then expands them or brings their operands to the types of registers.
+//! Vendor intrinsics: checks their features, then expands them or brings their operands to the
+//! types of registers.
 
 use rcc_ir::{Extension, Node, Opcode, Type, Value, VendorBehaviour};
 
@@ -37,7 +38,8 @@ impl Legalizer<'_> {
         self.abi.results.first().copied().unwrap_or(super::UNMAPPED)
     }
 
-    /// The results of the intrinsic `name` for operands of any type, if it has such a form and the features allow it.
+    /// The results of the intrinsic `name` for operands of any type, if it has such a form and the
+    /// features allow it.
     pub fn vendor(&mut self, name: &str, operands: &[Value], results: &[Type]) -> Option<Values> {
         let table = self.context.target.patterns().intrinsics;
         let parameters: Types = operands.iter().map(|&operand| self.ty(operand)).collect();

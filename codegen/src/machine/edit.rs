@@ -90,7 +90,8 @@ impl MachineFunction {
             .map_or(0, |last| last + 1)
     }
 
-    /// The position in `block` of the first instruction by which control may leave along an edge of this kind.
+    /// The position in `block` of the first instruction by which control may leave along an edge of
+    /// this kind.
     pub fn departure(&self, block: BlockId, kind: EdgeKind) -> usize {
         let last_call = || {
             self.code(block)
@@ -152,7 +153,8 @@ impl MachineFunction {
         })
     }
 
-    /// Whether `instruction` only gives its first operand a value that is the same wherever it is computed.
+    /// Whether `instruction` only gives its first operand a value that is the same wherever it is
+    /// computed.
     pub fn is_rematerializable(&self, instruction: Instruction) -> bool {
         let [first, rest @ ..] = self.operands(instruction) else {
             return false;
@@ -170,7 +172,8 @@ impl MachineFunction {
     }
 }
 
-/// Changes where edges lead. Jump tables follow only in `finish`, so that each is rewritten once for all its edges.
+/// Changes where edges lead. Jump tables follow only in `finish`, so that each is rewritten once
+/// for all its edges.
 #[derive(Default)]
 pub struct Redirector {
     /// Each with its source, its old target and its new one.
@@ -178,7 +181,8 @@ pub struct Redirector {
 }
 
 impl Redirector {
-    /// Makes the branches of `block` that lead to `from` lead to `to`. Its successors stay as they are.
+    /// Makes the branches of `block` that lead to `from` lead to `to`. Its successors stay as they
+    /// are.
     pub fn redirect(
         &mut self,
         function: &mut MachineFunction,
@@ -213,9 +217,11 @@ impl Redirector {
         self.table_edges.clear();
     }
 
-    /// Puts a new block on the edge at `position` among the successors of `block`, last in the layout.
+    /// Puts a new block on the edge at `position` among the successors of `block`, last in the
+    /// layout.
     ///
-    /// The edge must be `Normal`, or the only `Indirect` one into its target, whose label then passes to the new block.
+    /// The edge must be `Normal`, or the only `Indirect` one into its target, whose label then
+    /// passes to the new block.
     pub fn split_edge(
         &mut self,
         function: &mut MachineFunction,

@@ -1,12 +1,14 @@
 //! A function in machine IR.
 //!
-//! - Every block that has successors ends in terminators that name them: conditional branches and then an
-//!   unconditional one, or an indirect jump. Only block placement, which runs last, lets a block fall through.
-//! - Before allocation, an allocatable physical register lives only within a block: from a copy or a definition to
-//!   the uses shortly after, or from the start of the entry block or a landing pad.
-//! - A block with an unwind edge ends in the call that may take it, copies of the results, and a jump.
-//! - The flags live only within a block, from a writer to the readers shortly after. Copies, spills, reloads and
-//!   `CHEAP` instructions without `WRITES_FLAGS` may go between them.
+//! - Every block that has successors ends in terminators that name them: conditional branches and
+//!   then an unconditional one, or an indirect jump. Only block placement, which runs last, lets a
+//!   block fall through.
+//! - Before allocation, an allocatable physical register lives only within a block: from a copy or
+//!   a definition to the uses shortly after, or from the start of the entry block or a landing pad.
+//! - A block with an unwind edge ends in the call that may take it, copies of the results, and a
+//!   jump.
+//! - The flags live only within a block, from a writer to the readers shortly after. Copies,
+//!   spills, reloads and `CHEAP` instructions without `WRITES_FLAGS` may go between them.
 
 use rcc_ir::{
     BlockId, EdgeKind, Exceptions, FunctionDebug, IndexVec, Location, SlotId, Span, SymbolId,
@@ -77,7 +79,8 @@ pub struct Frame {
     pub saves_all_registers: bool,
     /// For debuggers, once the frame is laid out: where each slot is that the code uses.
     pub addresses: IndexVec<SlotId, Option<SlotAddress>>,
-    /// The block that the prologue opens. The frame exists in just the blocks that it reaches, which it dominates.
+    /// The block that the prologue opens. The frame exists in just the blocks that it reaches,
+    /// which it dominates.
     pub save_point: BlockId,
 }
 
@@ -112,7 +115,8 @@ pub struct PoolConstant {
 /// Emitted in read-only data as 32-bit distances from the start of the table.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct JumpTable {
-    /// The block whose indirect jump uses the table. Its edges are `Normal`: redirecting one rewrites `targets`.
+    /// The block whose indirect jump uses the table. Its edges are `Normal`: redirecting one
+    /// rewrites `targets`.
     pub owner: BlockId,
     pub targets: Vec<BlockId>,
 }
@@ -121,8 +125,8 @@ pub struct JumpTable {
 pub struct MachineFunction {
     pub symbol: SymbolId,
     pub blocks: IndexVec<BlockId, MachineBlock>,
-    /// The blocks that exist, in the order of emission; the entry is first. All of them are reachable, except that a
-    /// labelled one may be left empty and without predecessors.
+    /// The blocks that exist, in the order of emission; the entry is first. All of them are
+    /// reachable, except that a labelled one may be left empty and without predecessors.
     pub layout: Vec<BlockId>,
     /// An arena: a block is rewritten by appending its new instructions and moving its span.
     pub instructions: Vec<Instruction>,

@@ -17,20 +17,23 @@ impl MachineOpcode {
     pub const UNWIND: Self = Self(2);
     /// Emits nothing, and keeps memory accesses from moving across it.
     pub const BARRIER: Self = Self(3);
-    /// (position in `MachineFunction::assembly`, one for each operand of that statement, four for each addressing mode
-    /// among them, clobbered registers). Selection gives it the effects of its statement.
+    /// (position in `MachineFunction::assembly`, one for each operand of that statement, four for
+    /// each addressing mode among them, clobbered registers). Selection gives it the effects of its
+    /// statement.
     pub const INLINE_ASSEMBLY: Self = Self(4);
     pub const FIRST_OF_TARGET: u16 = 5;
 }
 
 bitflags::bitflags! {
-    /// What an instruction does besides defining its operands. An instruction starts with those of its row.
+    /// What an instruction does besides defining its operands. An instruction starts with those of
+    /// its row.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Effects: u16 {
         /// Reads memory that may change. Cleared on loads of constants and of the GOT.
         const LOADS = 1;
         const STORES = 1 << 1;
-        /// May not be moved, merged or deleted, and counts as a store: volatile and atomic accesses, for example.
+        /// May not be moved, merged or deleted, and counts as a store: volatile and atomic
+        /// accesses, for example.
         const ORDERED = 1 << 2;
         /// May trap, so it may be sunk or deleted but not speculated.
         const TRAPS = 1 << 3;
@@ -45,11 +48,13 @@ bitflags::bitflags! {
         const RETURN = 1 << 9;
         /// Has a short and a long encoding, chosen by the distance to its `Block` operand.
         const RELAXABLE = 1 << 10;
-        /// Costs about as much as a copy. If it reads no virtual register, changing memory or flags, it can be redone anywhere.
+        /// Costs about as much as a copy. If it reads no virtual register, changing memory or
+        /// flags, it can be redone anywhere.
         const CHEAP = 1 << 11;
         /// Part of the prologue. A copy with this effect goes beside that, and is not coalesced.
         const FRAME_SETUP = 1 << 12;
-        /// A call or a trap that must keep an address of its own, so that a report can tell it from equal ones.
+        /// A call or a trap that must keep an address of its own, so that a report can tell it from
+        /// equal ones.
         const UNMERGEABLE = 1 << 13;
     }
 }
@@ -83,7 +88,8 @@ pub enum Reference {
     JumpTable(u32),
 }
 
-/// Which address belonging to a reference is meant. The operand's place decides which part of it is encoded.
+/// Which address belonging to a reference is meant. The operand's place decides which part of it is
+/// encoded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Modifier {
     #[default]
@@ -116,7 +122,8 @@ pub enum Operand {
         addend: i32,
         reference: Reference,
     },
-    /// Registers that a call destroys, after it reads its uses and before it writes its definitions.
+    /// Registers that a call destroys, after it reads its uses and before it writes its
+    /// definitions.
     Clobbers(RegisterSet),
 }
 
@@ -143,7 +150,8 @@ impl Operand {
     }
 }
 
-/// The operands of its row come first. Implicit ones (fixed registers, clobbers) follow, and are not encoded.
+/// The operands of its row come first. Implicit ones (fixed registers, clobbers) follow, and are
+/// not encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
     pub opcode: MachineOpcode,

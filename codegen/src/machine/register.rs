@@ -1,7 +1,7 @@
 //! Registers and sets of them.
 //!
-//! A physical register is one unit of storage. Its narrower names (`eax`, `w0`, `s0`) are not registers of their own:
-//! the instruction's row says how much of it an operand reads or writes.
+//! A physical register is one unit of storage. Its narrower names (`eax`, `w0`, `s0`) are not
+//! registers of their own: the instruction's row says how much of it an operand reads or writes.
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Not, Sub};
 
@@ -12,8 +12,8 @@ index_type! {
     pub Virtual
 }
 
-/// Below 64: a physical register that passes track. Below 128: one that they ignore, such as a zero register.
-/// From 128: a virtual register.
+/// Below 64: a physical register that passes track. Below 128: one that they ignore, such as a zero
+/// register. From 128: a virtual register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Register(pub u32);
 
@@ -52,8 +52,9 @@ pub enum Bank {
 
 /// Where a virtual register lives, and how many of its low bytes matter.
 ///
-/// An instruction may read fewer bytes than the class has, and may write fewer if it zeroes the rest. A copy between
-/// two classes of a bank moves the bytes of the narrower; a register that stands for both takes the wider.
+/// An instruction may read fewer bytes than the class has, and may write fewer if it zeroes the
+/// rest. A copy between two classes of a bank moves the bytes of the narrower; a register that
+/// stands for both takes the wider.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Class {
     pub bank: Bank,

@@ -1,7 +1,9 @@
-//! Gives each value one register: removes copies between virtual registers, and repeated computations.
+//! Gives each value one register: removes copies between virtual registers, and repeated
+//! computations.
 //!
-//! One walk down the dominator tree remembers the latest instruction for each hash. A cheap instruction is reused only
-//! along a straight run of blocks without calls, since further away a register costs more than doing it again.
+//! One walk down the dominator tree remembers the latest instruction for each hash. A cheap
+//! instruction is reused only along a straight run of blocks without calls, since further away a
+//! register costs more than doing it again.
 
 use std::hash::BuildHasher;
 

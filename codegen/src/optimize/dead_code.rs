@@ -24,7 +24,8 @@ pub struct DeadCode {
 }
 
 impl DeadCode {
-    /// Walks backwards, which settles all but the values that are used only around a loop. A work list finds those.
+    /// Walks backwards, which settles all but the values that are used only around a loop. A work
+    /// list finds those.
     pub fn run(&mut self, function: &mut MachineFunction, structure: &Structure) {
         self.definitions
             .reset(function.classes.len(), Definition::None);

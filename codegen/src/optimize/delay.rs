@@ -1,6 +1,7 @@
 //! Delays the step that advances a phi until the old value has had its last use in the block.
 //!
-//! In `*p++` the front end computes the new pointer first. Both are then live at once, and every trip pays for a copy.
+//! In `*p++` the front end computes the new pointer first. Both are then live at once, and every
+//! trip pays for a copy.
 
 use rcc_ir::{BlockId, IndexVec};
 

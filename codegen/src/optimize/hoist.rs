@@ -1,7 +1,9 @@
-//! Moves computations that a loop does not change to the block that dominates it, while registers are to spare.
+//! Moves computations that a loop does not change to the block that dominates it, while registers
+//! are to spare.
 //!
-//! Inner loops go first, so an instruction rises one loop at a time. Only the hot blocks of a loop take part. Its
-//! pressure is estimated as its phis, the outside values that it reads, and an allowance for temporaries.
+//! Inner loops go first, so an instruction rises one loop at a time. Only the hot blocks of a loop
+//! take part. Its pressure is estimated as its phis, the outside values that it reads, and an
+//! allowance for temporaries.
 
 use rcc_ir::{BlockId, EdgeKind, IndexVec};
 
@@ -166,8 +168,8 @@ impl Hoister {
         }
     }
 
-    /// A repeat of something already hoisted needs no register: it is merged with that later. Any other instruction
-    /// frees those of the inputs that only it reads.
+    /// A repeat of something already hoisted needs no register: it is merged with that later. Any
+    /// other instruction frees those of the inputs that only it reads.
     fn take_register(
         &mut self,
         function: &MachineFunction,
@@ -209,7 +211,8 @@ impl Hoister {
         id: LoopId,
         hot_blocks: impl Iterator<Item = BlockId>,
     ) -> [usize; 2] {
-        /// If calls run in more than this share of the iterations, only the registers that they preserve are of use.
+        /// If calls run in more than this share of the iterations, only the registers that they
+        /// preserve are of use.
         const CALL_SHARE: f32 = 0.5;
         let header = structure.loops.all[id].header;
         let (mut pressure, mut calls) = ([0; 2], 0.0);

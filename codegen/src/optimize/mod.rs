@@ -16,7 +16,8 @@ use crate::machine::{
     Effects, Instruction, MachineFunction, MachineOpcode, Operand, Role, Virtual,
 };
 
-/// Whether the first instruction of `code` writes flags that a later one reads. The search ends at the next writer.
+/// Whether the first instruction of `code` writes flags that a later one reads. The search ends at
+/// the next writer.
 #[inline]
 fn sets_needed_flags(code: &[Instruction]) -> bool {
     let mut touching = code[1..]
@@ -42,7 +43,8 @@ fn first_result(function: &MachineFunction, instruction: Instruction) -> Option<
         .virtual_def()
 }
 
-/// The only result of `instruction`, if it has no effects beyond `tolerated` and is bound to no physical register.
+/// The only result of `instruction`, if it has no effects beyond `tolerated` and is bound to no
+/// physical register.
 #[inline]
 fn movable_result(
     function: &MachineFunction,

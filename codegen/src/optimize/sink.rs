@@ -1,10 +1,11 @@
 //! Moves each instruction to the coldest place that still dominates its uses.
 //!
-//! One walk runs backwards through the function, so the final places of an instruction's users are known when it is
-//! reached, and whole expressions sink together. The place is the top of a block on the dominator path to the uses, or
-//! an edge whose phis are the only users, which is then split. An instruction never enters a loop. Only one with at
-//! most one input goes further than a direct successor, since that cannot raise the register pressure; a load does
-//! not either, and passes no store. The flags are dead at the top of every block.
+//! One walk runs backwards through the function, so the final places of an instruction's users are
+//! known when it is reached, and whole expressions sink together. The place is the top of a block
+//! on the dominator path to the uses, or an edge whose phis are the only users, which is then
+//! split. An instruction never enters a loop. Only one with at most one input goes further than a
+//! direct successor, since that cannot raise the register pressure; a load does not either, and
+//! passes no store. The flags are dead at the top of every block.
 
 mod reasons;
 
@@ -223,8 +224,8 @@ fn must_stay_near(function: &MachineFunction, instruction: Instruction) -> bool 
     instruction.has(Effects::LOADS) || inputs(function, instruction).count() > 1
 }
 
-/// Whether a constant should go on a likely forward edge. The other way is out of line and jumps back anyway, and the
-/// phi's register stays free for longer.
+/// Whether a constant should go on a likely forward edge. The other way is out of line and jumps
+/// back anyway, and the phi's register stays free for longer.
 fn joins_for_free(
     function: &MachineFunction,
     instruction: Instruction,

@@ -147,7 +147,8 @@ impl Plan {
         }
     }
 
-    /// The passes of the function's level from `first` on, up to the stop or the first that was chosen.
+    /// The passes of the function's level from `first` on, up to the stop or the first that was
+    /// chosen.
     pub(super) fn sequence(
         &self,
         first: PassId,

@@ -1,7 +1,8 @@
 //! The loop that runs the passes, and gives each its timing, statistics, dumps and verification.
 //!
-//! In an ordinary run each pass finds the analyses that earlier ones left. When the order is broken, by saved machine
-//! IR or by passes that are chosen or disabled, they are made anew from the code, and must lead to the same result.
+//! In an ordinary run each pass finds the analyses that earlier ones left. When the order is
+//! broken, by saved machine IR or by passes that are chosen or disabled, they are made anew from
+//! the code, and must lead to the same result.
 
 use std::ops::Range;
 use std::time::Instant;

@@ -1,8 +1,10 @@
-//! Loop strength reduction: gives the addresses of an innermost loop the cheapest variables to step.
+//! Loop strength reduction: gives the addresses of an innermost loop the cheapest variables to
+//! step.
 //!
-//! Integers that change by the same amount on each trip are found (`progressions.rs`), a few ways of serving the loop's
-//! accesses and its exit test are priced against the code as it is (`plan.rs`), and the best is written (`rewrite.rs`).
-//! Only operands change, so every old node keeps its value, and those that are no longer needed die later.
+//! Integers that change by the same amount on each trip are found (`progressions.rs`), a few ways
+//! of serving the loop's accesses and its exit test are priced against the code as it is
+//! (`plan.rs`), and the best is written (`rewrite.rs`). Only operands change, so every old node
+//! keeps its value, and those that are no longer needed die later.
 //!
 //! Loops are bounded in blocks and in progressions, so the work is linear.
 

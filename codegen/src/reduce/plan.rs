@@ -44,7 +44,8 @@ pub enum Method {
 enum Preference {
     Indices,
     Pointers,
-    /// For an unrolled loop whose stride is no constant, where each copy would otherwise take a register.
+    /// For an unrolled loop whose stride is no constant, where each copy would otherwise take a
+    /// register.
     Chains,
 }
 

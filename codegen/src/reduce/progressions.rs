@@ -1,4 +1,5 @@
-//! Finds the 64-bit integers of a loop that change by the same amount on each trip, and what uses them.
+//! Finds the 64-bit integers of a loop that change by the same amount on each trip, and what uses
+//! them.
 
 use rcc_ir::{BlockId, Flags, Function, Node, Opcode, Ordering, Type, Value};
 use rustc_hash::FxHashMap;

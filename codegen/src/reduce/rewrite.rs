@@ -1,4 +1,5 @@
-//! Carries out a plan. What is computed once goes in a new block ahead of the loop; new nodes within it are loose.
+//! Carries out a plan. What is computed once goes in a new block ahead of the loop; new nodes
+//! within it are loose.
 
 use rcc_ir::{Block, Edge, Function, Location, Node, Opcode, Span, Type, Value};
 use smallvec::SmallVec;
@@ -173,7 +174,8 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// It holds what is left until the bound. The latch tests its next value, and so starts one step earlier.
+    /// It holds what is left until the bound. The latch tests its next value, and so starts one
+    /// step earlier.
     fn prepare_counter(&mut self, exit: Exit) {
         let [counter, bound] = [exit.counter, exit.bound].map(|position| &self.found.all[position]);
         let left = bound.start.clone().plus(&counter.start, -1);

@@ -1,7 +1,8 @@
 //! Takes address arithmetic apart, so that targets can choose an addressing mode.
 //!
-//! A constant offset is folded from any block, which moves the addition to its uses. An index is folded only where
-//! that lets the sum disappear; otherwise two registers would stay live in place of one.
+//! A constant offset is folded from any block, which moves the addition to its uses. An index is
+//! folded only where that lets the sum disappear; otherwise two registers would stay live in place
+//! of one.
 
 use rcc_ir::{Flags, Opcode, SlotId, SymbolId, Value};
 
@@ -22,8 +23,8 @@ impl Selector<'_> {
     /// Splits a constant off `address`, if `fits` accepts it.
     #[inline]
     pub fn split_offset(&self, address: Value, fits: impl Fn(i64) -> bool) -> (Value, i64) {
-        // The next value of an induction variable replaces its base, which folding would keep alive. In a short
-        // loop the step can instead wait until the base has had its last use.
+        // The next value of an induction variable replaces its base, which folding would keep
+        // alive. In a short loop the step can instead wait until the base has had its last use.
         let is_step = |base| {
             self.usage(address).kinds.contains(UseKinds::ON_EDGE)
                 && self.node(base).opcode == Opcode::Phi

@@ -1,7 +1,7 @@
 //! Makes one machine instruction of a statement of inline assembly.
 //!
-//! An operand that has its physical register already is reached by a copy. Clobbers are early definitions, which keeps
-//! every operand out of them and makes the prologue save them.
+//! An operand that has its physical register already is reached by a copy. Clobbers are early
+//! definitions, which keeps every operand out of them and makes the prologue save them.
 
 use rcc_ir::{AssemblyOperand, AssemblyPlace as Place, InlineAssembly, Type, Value};
 
@@ -25,7 +25,8 @@ struct Draft {
     pushed: Vec<(u8, Register)>,
     popped: Vec<(u8, Register)>,
     conditions: Vec<(Register, u8)>,
-    /// The registers of the values in addresses. A floating node would otherwise get a new one for each use.
+    /// The registers of the values in addresses. A floating node would otherwise get a new one for
+    /// each use.
     bases: Vec<(Value, Operand)>,
     spare_registers: u8,
 }
@@ -60,7 +61,8 @@ fn physical_registers(statement: &InlineAssembly, is_output: bool) -> RegisterSe
     })
 }
 
-/// The flags always count as clobbered. State that passes cannot see, such as the x87 stack, keeps a statement in place.
+/// The flags always count as clobbered. State that passes cannot see, such as the x87 stack, keeps
+/// a statement in place.
 fn effects(statement: &InlineAssembly, stack_pointer: Register) -> Effects {
     let has_hidden_state = |operand: &AssemblyOperand| match operand.place {
         Place::FloatStack(_) => true,
@@ -162,7 +164,8 @@ impl Selector<'_> {
 
     /// Lets an output that nothing uses stay in its relay register, and returns whether it did.
     ///
-    /// Rust states the clobbers of a call as such outputs, and then has no scratch register left to copy one to.
+    /// Rust states the clobbers of a call as such outputs, and then has no scratch register left to
+    /// copy one to.
     fn drop_relay(&mut self, statement: u32, position: usize, result: Value) -> bool {
         let operands = &mut self.machine.assembly[statement as usize].operands;
         let is_tied = operands

@@ -50,7 +50,8 @@ impl Selector<'_> {
         self.describe_frame();
     }
 
-    /// The code of each node is emitted forwards and then reversed, so reversing the whole block puts it in order.
+    /// The code of each node is emitted forwards and then reversed, so reversing the whole block
+    /// puts it in order.
     fn select_block(&mut self, block: BlockId) {
         let function = self.function;
         (self.block, self.span) = (block, function.blocks[block].nodes);

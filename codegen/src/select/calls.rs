@@ -88,8 +88,8 @@ impl<'a> Selector<'a> {
         self.finish_instruction(self.convention.return_, start);
     }
 
-    /// Where callees remove their arguments, an immediate operand of a return or a tail call says how far the stack
-    /// pointer must rise. `kept` bytes stay for the next callee.
+    /// Where callees remove their arguments, an immediate operand of a return or a tail call says
+    /// how far the stack pointer must rise. `kept` bytes stay for the next callee.
     fn release_arguments(&mut self, kept: u32) {
         if self.convention.popped_remainder.is_some() {
             let (own, growth) = (

@@ -1,4 +1,5 @@
-//! Tells debug information which registers hold the values of its variables and the operands of its calls.
+//! Tells debug information which registers hold the values of its variables and the operands of its
+//! calls.
 //!
 //! A value that was absorbed or is dead has none. Simple arithmetic is then left to the debugger.
 
@@ -24,7 +25,8 @@ impl Selector<'_> {
         }
     }
 
-    /// The current location, with what a debugger in the callee may be able to learn of the call's operands.
+    /// The current location, with what a debugger in the callee may be able to learn of the call's
+    /// operands.
     pub(super) fn describe_call(
         &mut self,
         pointer: Option<Value>,
@@ -50,7 +52,8 @@ impl Selector<'_> {
         }
     }
 
-    /// Makes a debug operand of an integer, unless it is computed only to be passed, and so dies in the call.
+    /// Makes a debug operand of an integer, unless it is computed only to be passed, and so dies in
+    /// the call.
     fn lasting_operand(&mut self, value: Value) -> Option<u32> {
         let (node, usage) = (self.node(value), self.buffers.usages[value]);
         let may_last = node.opcode.is_floating()

@@ -1,4 +1,5 @@
-//! Functions that the patterns of any target may call. A guard's first value is the node that it is written on.
+//! Functions that the patterns of any target may call. A guard's first value is the node that it is
+//! written on.
 
 use rcc_ir::{Condition, Extension, Opcode, Ordering, SymbolId, TlsModel, Value};
 
@@ -26,7 +27,8 @@ pub fn power_of_two(selector: &Selector, value: Value) -> bool {
     constant(selector, value) && unsigned(selector, value).is_power_of_two()
 }
 
-/// The amount of a shift that wraps at its type's width, without the masks and extensions that this makes needless.
+/// The amount of a shift that wraps at its type's width, without the masks and extensions that this
+/// makes needless.
 pub fn count(selector: &mut Selector, mut amount: Value) -> Operand {
     const MAX_STEPS: usize = 3;
     let needed = i64::from(selector.node(amount).ty.bits() - 1);
@@ -61,7 +63,8 @@ pub fn has_twin(selector: &Selector, value: Value, opcode: Opcode) -> bool {
     selector.find_twin(value, opcode).is_some()
 }
 
-/// The instruction just emitted also gives `opcode` of the operands of `value`, should that be needed.
+/// The instruction just emitted also gives `opcode` of the operands of `value`, should that be
+/// needed.
 pub fn also(selector: &mut Selector, value: Value, opcode: Opcode) {
     selector.define_twin(value, opcode);
 }

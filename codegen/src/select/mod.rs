@@ -1,11 +1,12 @@
 //! Instruction selection: from legal IR to machine SSA.
 //!
-//! One walk goes backwards over the function, so every user of a value is selected before the value is. A node is
-//! emitted only if it has an effect or some user asked for its register; one that its users absorbed, or that is dead,
-//! is passed over. Constants and addresses are made afresh for each use. The work is linear in the number of nodes.
+//! One walk goes backwards over the function, so every user of a value is selected before the value
+//! is. A node is emitted only if it has an effect or some user asked for its register; one that its
+//! users absorbed, or that is dead, is passed over. Constants and addresses are made afresh for
+//! each use. The work is linear in the number of nodes.
 //!
-//! A pattern may absorb a pure node of the same block that has no other use. It may absorb a load under the same
-//! terms, if no effect lies between the load and the pattern's root.
+//! A pattern may absorb a pure node of the same block that has no other use. It may absorb a load
+//! under the same terms, if no effect lies between the load and the pattern's root.
 
 mod address;
 mod assembly;
@@ -148,8 +149,8 @@ pub fn class_of(ty: Type) -> Class {
     }
 }
 
-/// Whether the 32-bit form of an operation always ends in an instruction that clears the register's upper half.
-/// Patterns for these must keep to that, unless `is_upper_half_unused`.
+/// Whether the 32-bit form of an operation always ends in an instruction that clears the register's
+/// upper half. Patterns for these must keep to that, unless `is_upper_half_unused`.
 fn clears_upper_half(opcode: Opcode) -> bool {
     use Opcode::*;
     matches!(
@@ -184,7 +185,8 @@ impl<'a> Selector<'a> {
         self.buffers.usages[value]
     }
 
-    /// Whether the node being selected can take over computing `value`, so that it needs no register.
+    /// Whether the node being selected can take over computing `value`, so that it needs no
+    /// register.
     #[inline]
     pub fn can_absorb(&self, value: Value) -> bool {
         self.usage(value).count == 1 && (self.span.start..self.span.end).contains(&value.0)
@@ -195,7 +197,8 @@ impl<'a> Selector<'a> {
         self.usage(value).count == 1
     }
 
-    /// Whether the block is a short loop by itself, which should have registers to spare for its constants.
+    /// Whether the block is a short loop by itself, which should have registers to spare for its
+    /// constants.
     pub fn is_in_tight_loop(&self) -> bool {
         const MAX_NODES: usize = 96;
         let is_loop = || {
@@ -289,7 +292,8 @@ impl<'a> Selector<'a> {
         self.finish_instruction(opcode, start);
     }
 
-    /// Emits an instruction that defines a new register of `class` from `inputs`, and returns a use of it.
+    /// Emits an instruction that defines a new register of `class` from `inputs`, and returns a use
+    /// of it.
     pub fn compute(&mut self, opcode: MachineOpcode, class: Class, inputs: &[Operand]) -> Operand {
         self.buffers.stack.extend_from_slice(inputs);
         let result = self.emit_from_stack(opcode, inputs.len(), class, table::Destination::Stack);

@@ -1,6 +1,7 @@
 //! Loads and stores of the words that slots start with.
 //!
-//! At `-O0` they are a third of all instructions. Every target has them ready for spilling, so they need no matching.
+//! At `-O0` they are a third of all instructions. Every target has them ready for spilling, so they
+//! need no matching.
 
 use rcc_ir::{Opcode, SlotId, Type, Value};
 

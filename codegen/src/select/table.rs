@@ -11,7 +11,8 @@ use crate::legalize::{Legalizer, Values};
 use crate::machine::{Class, MachineOpcode, Register};
 use crate::target::{Feature, REGISTER_TYPES, type_column};
 
-/// The values that a match has reached: the root is capture 0, and operand `k` of capture `c` is capture `3c + 1 + k`.
+/// The values that a match has reached: the root is capture 0, and operand `k` of capture `c` is
+/// capture `3c + 1 + k`.
 pub type Captures = [Value; 40];
 
 /// In place of a step: no rule is left to try.

@@ -1,7 +1,9 @@
-//! Lets one instruction stand for two nodes with the same operands: a sum and its overflow, or both halves of a product.
+//! Lets one instruction stand for two nodes with the same operands: a sum and its overflow, or both
+//! halves of a product.
 //!
-//! The instruction is emitted for the later need, so it may define its *twin* only if nothing uses that until then.
-//! A compare may likewise stand for a store that steps the compared counter in memory.
+//! The instruction is emitted for the later need, so it may define its *twin* only if nothing uses
+//! that until then. A compare may likewise stand for a store that steps the compared counter in
+//! memory.
 
 use rcc_ir::{Opcode, Ordering, Value};
 
@@ -15,7 +17,8 @@ const NEAR: u32 = 3;
 const FAR: u32 = 24;
 
 impl Selector<'_> {
-    /// A node that does `opcode` on the operands of `value`, and that the node being selected may define.
+    /// A node that does `opcode` on the operands of `value`, and that the node being selected may
+    /// define.
     pub(super) fn find_twin(&self, value: Value, opcode: Opcode) -> Option<Value> {
         let ([first, second, _], end) = (self.node(value).words, self.root.0);
         let earliest = value
@@ -41,8 +44,9 @@ impl Selector<'_> {
             .then_some(twin)
     }
 
-    /// The latest store before the node being selected, if it adds a constant to what it overwrites, and `counter`,
-    /// the old value or the new, has one further use. Also gives the constant.
+    /// The latest store before the node being selected, if it adds a constant to what it
+    /// overwrites, and `counter`, the old value or the new, has one further use. Also gives the
+    /// constant.
     pub fn find_stepping_store(&self, counter: Value) -> Option<(Value, i64)> {
         let touches_memory = |&value: &Value| {
             self.node(value).has_effect()

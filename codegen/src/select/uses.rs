@@ -24,7 +24,8 @@ pub struct Usage {
     /// Uses by live nodes, saturating.
     pub count: u8,
     pub kinds: UseKinds,
-    /// Equal for two nodes if they share a block and no effect comes after the first and before the second.
+    /// Equal for two nodes if they share a block and no effect comes after the first and before the
+    /// second.
     pub epoch: u32,
 }
 
@@ -85,7 +86,8 @@ pub fn count(
     }
 }
 
-/// Nothing asks for the register of a statement, so one whose results are used counts as needed for its effect.
+/// Nothing asks for the register of a statement, so one whose results are used counts as needed for
+/// its effect.
 #[inline(never)]
 fn note_assembly(
     function: &Function,

@@ -11,7 +11,8 @@ pub enum Action {
     Legal,
     /// Do it in this type: a wider integer, or a type of the same size.
     Promote(Type),
-    /// Rewrite it as other operations; a vector operation without a better way is done lane by lane.
+    /// Rewrite it as other operations; a vector operation without a better way is done lane by
+    /// lane.
     Expand,
     /// Do it on each half of a wide vector.
     Halve,
@@ -42,20 +43,22 @@ pub enum TypeAction {
 
 const COLUMNS: usize = REGISTER_TYPES.len();
 
-/// An operation is looked up by its result type, with these exceptions: compares, overflow tests, stores, `Reduce`,
-/// `LaneMask` and `ExtractLane` go by their first operand, and conversions between integers and floats by the float.
+/// An operation is looked up by its result type, with these exceptions: compares, overflow tests,
+/// stores, `Reduce`, `LaneMask` and `ExtractLane` go by their first operand, and conversions
+/// between integers and floats by the float.
 #[derive(Clone, Debug)]
 pub struct Actions {
     operations: [[Action; COLUMNS]; Opcode::ALL.len()],
     /// For each type, a bit for each predicate that patterns select.
     conditions: [u64; COLUMNS],
-    /// For each type, the narrower sizes in bytes that a load can zero-extend from, and sign-extend from.
+    /// For each type, the narrower sizes in bytes that a load can zero-extend from, and sign-extend
+    /// from.
     extending_loads: [[u8; 2]; COLUMNS],
     truncating_stores: [u8; COLUMNS],
     pub has_extended_float: bool,
     has_wide_vectors: bool,
-    /// The feature, if it is enabled, with which the ABI passes still wider vectors in registers. Such signatures are
-    /// refused.
+    /// The feature, if it is enabled, with which the ABI passes still wider vectors in registers.
+    /// Such signatures are refused.
     pub wider_vector_feature: Option<&'static str>,
     /// Whether patterns make this float without loading it. The bits are those of a `Constant`.
     pub is_float_immediate: fn(Type, i64) -> bool,
@@ -67,7 +70,8 @@ pub struct Actions {
     pub bypasses_division: bool,
     /// Whether one instruction can shift and mask.
     pub extracts_fields: bool,
-    /// Whether extended 16-bit lanes are best multiplied as they are, for the low and the high halves.
+    /// Whether extended 16-bit lanes are best multiplied as they are, for the low and the high
+    /// halves.
     pub multiplies_in_halves: bool,
     /// Whether one instruction can choose between floats by the flags.
     pub moves_floats_by_flags: bool,
@@ -75,7 +79,8 @@ pub struct Actions {
     pub addressing: Addressing,
 }
 
-/// The intrinsics that load and store an array of structures with at most four fields, each in a vector of its own.
+/// The intrinsics that load and store an array of structures with at most four fields, each in a
+/// vector of its own.
 #[derive(Clone, Copy, Debug)]
 pub struct StridedAccess {
     pub stride: u32,
@@ -106,7 +111,8 @@ impl Addressing {
 }
 
 impl Default for Actions {
-    /// What every target does: the basics are legal, float arithmetic calls the runtime, and the rest is expanded.
+    /// What every target does: the basics are legal, float arithmetic calls the runtime, and the
+    /// rest is expanded.
     fn default() -> Self {
         use Opcode::*;
         let mut actions = Self {
@@ -220,7 +226,8 @@ impl Actions {
         }
     }
 
-    /// Makes the wide vectors legal. What the target does so far for a narrow vector is done for each half.
+    /// Makes the wide vectors legal. What the target does so far for a narrow vector is done for
+    /// each half.
     pub fn add_wide_vectors(&mut self) {
         self.has_wide_vectors = true;
         for (wide, ty) in REGISTER_TYPES
@@ -245,7 +252,8 @@ impl Actions {
         VECTOR_BITS << u32::from(self.has_wide_vectors)
     }
 
-    /// Makes these the only legal predicates; others are reached by swapping, inverting or combining them.
+    /// Makes these the only legal predicates; others are reached by swapping, inverting or
+    /// combining them.
     pub fn set_conditions(&mut self, conditions: &[Condition], types: &[Type]) {
         let bits = conditions
             .iter()
@@ -253,7 +261,8 @@ impl Actions {
         Self::columns(types).for_each(|column| self.conditions[column] = bits);
     }
 
-    /// Allows zero-extending loads and truncating stores of these sizes, and sign-extending loads for integers.
+    /// Allows zero-extending loads and truncating stores of these sizes, and sign-extending loads
+    /// for integers.
     pub fn set_narrow_accesses(&mut self, sizes: &[u8], types: &[Type]) {
         let bits = sizes.iter().fold(0, |bits, size| bits | size);
         for column in Self::columns(types) {

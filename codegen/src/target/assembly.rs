@@ -28,8 +28,9 @@ pub enum Letter {
 
 /// The machine operands of an addressing mode: a base, an index, a scale and an offset.
 ///
-/// A target that has `MemoryModes::far_slot_register` has no index. In its place may be the definition of a register
-/// through which frame lowering can reach a far slot, and the scale is the size that the offset must suit.
+/// A target that has `MemoryModes::far_slot_register` has no index. In its place may be the
+/// definition of a register through which frame lowering can reach a far slot, and the scale is the
+/// size that the offset must suit.
 pub type AddressParts = [Operand; 4];
 
 /// An operand of a template, once registers are allocated.
@@ -58,11 +59,14 @@ pub struct MemoryModes {
     pub has_symbols: bool,
     /// Whether it can have an index, which is shifted by up to three bits.
     pub has_index: bool,
-    /// Whether an access of so many bytes can have this offset. With 0 bytes: whether an access of any size can.
+    /// Whether an access of so many bytes can have this offset. With 0 bytes: whether an access of
+    /// any size can.
     pub reaches: fn(i64, u32) -> bool,
-    /// Whether an instruction is sure to take an offset, given its text before and after the operand.
+    /// Whether an instruction is sure to take an offset, given its text before and after the
+    /// operand.
     pub takes_offset: fn(&str, &str) -> bool,
-    /// If slots can be out of an offset's reach: the register that is never allocated, and can be brought near one.
+    /// If slots can be out of an offset's reach: the register that is never allocated, and can be
+    /// brought near one.
     pub far_slot_register: Option<Register>,
 }
 
@@ -82,11 +86,13 @@ pub struct AssemblyRules {
     /// Takes any name, in lower case, of any part of a register.
     pub register_named: fn(&str) -> Option<Register>,
     pub condition_named: fn(&str) -> Option<u8>,
-    /// Make 0 or 1 of a condition. The first takes its code, and each other one the result before it.
+    /// Make 0 or 1 of a condition. The first takes its code, and each other one the result before
+    /// it.
     pub read_condition: &'static [MachineOpcode],
     pub addressing: MemoryModes,
     pub float_stack: Option<FloatStack>,
-    /// Spells an operand with a modifier, in Intel's dialect if asked, or gives nothing if the two do not fit.
+    /// Spells an operand with a modifier, in Intel's dialect if asked, or gives nothing if the two
+    /// do not fit.
     pub spell: fn(TemplateOperand, Option<char>, bool) -> Option<String>,
     /// An instruction that puts a small number in a register and leaves the flags alone.
     pub spell_move: fn(Register, u32) -> String,

@@ -9,9 +9,11 @@ use crate::machine::{MachineOpcode, Register, RegisterSet};
 pub enum VaField {
     /// A pointer to the first unnamed argument on the stack.
     StackArguments,
-    /// A pointer to this offset in the register save area: all integer argument registers, then all vector ones.
+    /// A pointer to this offset in the register save area: all integer argument registers, then all
+    /// vector ones.
     SaveArea(i64),
-    /// An `i32`: the bytes that named arguments take of the integer registers' part of that area, plus this bias.
+    /// An `i32`: the bytes that named arguments take of the integer registers' part of that area,
+    /// plus this bias.
     IntegerOffset(i64),
     /// The same for the vector registers.
     VectorOffset(i64),
@@ -33,10 +35,11 @@ pub struct CallingConvention {
     pub arguments: [&'static [Register]; 2],
     /// For `f32` and for `f64`, if they do not share the registers of vectors.
     pub float_arguments: Option<[&'static [Register]; 2]>,
-    /// Whether each argument takes one register or one word, by its position alone, and larger ones are passed by
-    /// address. The caller then leaves a word for each register too.
+    /// Whether each argument takes one register or one word, by its position alone, and larger ones
+    /// are passed by address. The caller then leaves a word for each register too.
     pub is_positional: bool,
-    /// If the callee removes its arguments from the stack: how far their size is from a multiple of 16.
+    /// If the callee removes its arguments from the stack: how far their size is from a multiple of
+    /// 16.
     pub popped_remainder: Option<u32>,
     pub static_chain: Register,
     /// For each `Bank`. Results that do not fit are returned through memory.
@@ -49,7 +52,8 @@ pub struct CallingConvention {
     pub returns_result_address: bool,
     /// Whether a 128-bit integer starts at an even register.
     pub aligns_register_pairs: bool,
-    /// Whether a group that goes on the stack closes its bank's remaining registers to later arguments.
+    /// Whether a group that goes on the stack closes its bank's remaining registers to later
+    /// arguments.
     pub stack_group_closes_bank: bool,
     /// Whether arrays are groups; otherwise each element travels alone.
     pub groups_arrays: bool,
@@ -75,7 +79,8 @@ pub struct CallingConvention {
     pub frame_pointer: Register,
     /// Never allocated.
     pub reserved: RegisterSet,
-    /// Neither an argument nor saved, so prologues may use it, and it holds the address for an indirect tail call.
+    /// Neither an argument nor saved, so prologues may use it, and it holds the address for an
+    /// indirect tail call.
     pub scratch: Register,
     /// Each takes an `Address`; the indirect forms take a register.
     pub call: MachineOpcode,
@@ -87,7 +92,8 @@ pub struct CallingConvention {
     pub return_: MachineOpcode,
 }
 
-/// A result register that is not allocated, and so is reached by its own instructions instead of copies.
+/// A result register that is not allocated, and so is reached by its own instructions instead of
+/// copies.
 #[derive(Debug)]
 pub struct ExtendedResult {
     pub register: Register,

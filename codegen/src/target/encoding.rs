@@ -60,7 +60,8 @@ pub struct ObjectFormat {
 pub trait Encoder {
     fn object_format(&self) -> &'static ObjectFormat;
 
-    /// A `RELAXABLE` instruction yields exactly one fixup; its short form serves if the distance fits that fixup.
+    /// A `RELAXABLE` instruction yields exactly one fixup; its short form serves if the distance
+    /// fits that fixup.
     fn encode(
         &self,
         opcode: MachineOpcode,
@@ -79,7 +80,8 @@ pub trait Encoder {
         text: &mut String,
     );
 
-    /// Directives that must open a file for the assembler to accept this feature set, as whole lines.
+    /// Directives that must open a file for the assembler to accept this feature set, as whole
+    /// lines.
     fn assembly_header(&self) -> String {
         String::new()
     }

@@ -8,7 +8,8 @@ pub struct Feature {
     pub implies: u64,
 }
 
-/// The verdict on every feature of a target. Each text lists whole names, with white space between them.
+/// The verdict on every feature of a target. Each text lists whole names, with white space between
+/// them.
 pub struct FeatureTable {
     pub honoured: &'static [Feature],
     /// Features that rcc does not use, each row with the honoured ones that come with them.
@@ -18,7 +19,8 @@ pub struct FeatureTable {
 }
 
 impl FeatureTable {
-    /// Applies a list such as `+a,-b` to `enabled`. As in llc, a name that the target does not have draws a warning.
+    /// Applies a list such as `+a,-b` to `enabled`. As in llc, a name that the target does not have
+    /// draws a warning.
     pub fn apply(
         &self,
         mut enabled: u64,
@@ -65,7 +67,8 @@ impl FeatureTable {
     }
 }
 
-/// Declares each feature's bit, and lists it in `FEATURES` with its name and all that comes with it.
+/// Declares each feature's bit, and lists it in `FEATURES` with its name and all that comes with
+/// it.
 #[macro_export]
 macro_rules! features {
     ($($(#[$doc:meta])* $constant:ident $name:literal $($implied:ident)*;)*) => {

@@ -19,7 +19,8 @@ pub enum Callee {
 pub trait Lowering {
     fn actions(&self) -> &Actions;
 
-    /// Rewrites a node whose action is `Custom` and whose types are legal. `None` asks for the generic expansion.
+    /// Rewrites a node whose action is `Custom` and whose types are legal. `None` asks for the
+    /// generic expansion.
     fn lower_custom(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value>;
 
     fn patterns(&self) -> &'static Patterns;
@@ -40,7 +41,8 @@ pub trait Lowering {
     /// The parts of a memory operand that addresses `base` itself.
     fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>);
 
-    /// The call that reads its callee from `address`, if there is one, and the parts of its memory operand.
+    /// The call that reads its callee from `address`, if there is one, and the parts of its memory
+    /// operand.
     fn call_through_memory(
         &self,
         _selector: &mut Selector,
@@ -57,7 +59,8 @@ pub trait Frames {
     /// Adds what must precede calls and returns, once registers are allocated.
     fn prepare_exits(&self, _function: &mut MachineFunction, _convention: &CallingConvention) {}
 
-    /// If slots lie below the frame pointer, and it makes the better base: the largest offset with a short encoding.
+    /// If slots lie below the frame pointer, and it makes the better base: the largest offset with
+    /// a short encoding.
     fn reach_below_frame_pointer(&self) -> Option<i64> {
         None
     }
@@ -69,7 +72,8 @@ pub trait Frames {
     /// Goes before a return or a tail call.
     fn epilogue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan);
 
-    /// Moves the stack pointer up by `bytes`, outside the frame. A return address on the stack goes with it.
+    /// Moves the stack pointer up by `bytes`, outside the frame. A return address on the stack goes
+    /// with it.
     fn shift_stack(&self, code: &mut CodeBuilder, bytes: i64);
 
     /// Lets indirect calls, or else indirect jumps, land here.
@@ -77,7 +81,8 @@ pub trait Frames {
 
     fn clear_register(&self, code: &mut CodeBuilder, register: Register);
 
-    /// Zeroes the registers that a call may destroy and that the allocator does not know, but for any results.
+    /// Zeroes the registers that a call may destroy and that the allocator does not know, but for
+    /// any results.
     fn clear_unallocated_registers(&self, _code: &mut CodeBuilder, _shape: &FrameShape) {}
 
     /// Keeps finished code clear of the processor faults that the features name.
@@ -86,7 +91,8 @@ pub trait Frames {
     /// The shortest instruction that does nothing.
     fn pad(&self, code: &mut CodeBuilder);
 
-    /// Puts `base + offset` for the `Slot` operand at `position`, and appends whatever must then precede `instruction`.
+    /// Puts `base + offset` for the `Slot` operand at `position`, and appends whatever must then
+    /// precede `instruction`.
     fn resolve_slot(
         &self,
         code: &mut CodeBuilder,

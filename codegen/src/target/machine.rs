@@ -16,7 +16,8 @@ pub struct Description {
     pub roles: &'static [Role],
     /// For each `Bank`: a bit for each operand position that needs one of its registers.
     pub banks: [u16; 2],
-    /// Registers that it reads and writes without naming them. Instructions list them as implicit operands too.
+    /// Registers that it reads and writes without naming them. Instructions list them as implicit
+    /// operands too.
     pub implicit_uses: RegisterSet,
     pub implicit_defs: RegisterSet,
     /// Whether an operand may be tied. That spares most instructions the search for one.
@@ -32,11 +33,13 @@ pub struct RegisterFile {
     /// Those of the registers that passes ignore, from 64 on.
     pub untracked_names: &'static [&'static str],
     pub dwarf_number: fn(Register) -> u16,
-    /// For each `Bank`: the registers to allocate, best first. Those in `Frame::reserved` are passed over.
+    /// For each `Bank`: the registers to allocate, best first. Those in `Frame::reserved` are
+    /// passed over.
     pub allocation_order: [&'static [Register]; 2],
     /// Using one of these costs a save and a restore.
     pub callee_saved: RegisterSet,
-    /// Registers of which a call keeps only the low eight bytes, though they are not among its clobbers.
+    /// Registers of which a call keeps only the low eight bytes, though they are not among its
+    /// clobbers.
     pub partly_preserved: RegisterSet,
 }
 
@@ -66,8 +69,8 @@ pub trait Machine {
     /// By opcode, the target-independent ones included.
     fn descriptions(&self) -> &'static [Description];
 
-    /// Whether each of enough `operands` has a form and a size that its place in one of the target's own rows can take.
-    /// All else may count on that.
+    /// Whether each of enough `operands` has a form and a size that its place in one of the
+    /// target's own rows can take. All else may count on that.
     fn takes(&self, opcode: MachineOpcode, operands: &[Operand]) -> bool;
 
     /// Moves at least `class.bytes` bytes between two physical registers.
@@ -96,10 +99,12 @@ pub trait Machine {
         slot: SlotId,
     ) -> Instruction;
 
-    /// A form of `instruction` that has `slot` in place of the register operand at `position`, if there is one.
+    /// A form of `instruction` that has `slot` in place of the register operand at `position`, if
+    /// there is one.
     ///
-    /// For a plain use it reads the slot. For a definition it writes the slot, and a use tied to it reads the slot.
-    /// The other register operands keep their order. The slot's size is that of the register's class.
+    /// For a plain use it reads the slot. For a definition it writes the slot, and a use tied to it
+    /// reads the slot. The other register operands keep their order. The slot's size is that of the
+    /// register's class.
     fn fold_slot(
         &self,
         _function: &mut MachineFunction,

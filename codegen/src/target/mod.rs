@@ -23,7 +23,8 @@ pub trait Target: Lowering + Machine + Frames + Encoder + Send + Sync {
     fn assembly_rules(&self) -> &'static AssemblyRules;
 }
 
-/// Sets a target up for a CPU and a list of `+feature` and `-feature`, noting what it does not know in the warnings.
+/// Sets a target up for a CPU and a list of `+feature` and `-feature`, noting what it does not know
+/// in the warnings.
 pub type Configure = fn(
     cpu: Option<&str>,
     features: &str,

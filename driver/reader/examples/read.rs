@@ -1,4 +1,5 @@
-//! Reads each file named on the command line and reports the time taken. With `--print`, shows the IR too.
+//! Reads each file named on the command line and reports the time taken. With `--print`, shows the
+//! IR too.
 
 use std::time::Instant;
 

@@ -18,7 +18,8 @@ pub fn error(offset: usize, message: impl fmt::Display) -> Box<Error> {
 
 pub const SCALABLE: &str = "scalable vectors need the feature 'sve', which rcc does not support";
 
-/// Names the global in which an error lies, unless the error does. Bitcode has no lines that could show it.
+/// Names the global in which an error lies, unless the error does. Bitcode has no lines that could
+/// show it.
 #[cold]
 pub fn within(name: &[u8], mut error: Box<Error>) -> Box<Error> {
     if !error.message.starts_with("in '@") {
@@ -27,7 +28,8 @@ pub fn within(name: &[u8], mut error: Box<Error>) -> Box<Error> {
     error
 }
 
-/// Text has lines, so only the want of a feature names the function: that is where a user can turn it off.
+/// Text has lines, so only the want of a feature names the function: that is where a user can turn
+/// it off.
 #[cold]
 pub fn within_text(name: &[u8], error: Box<Error>) -> Box<Error> {
     if error.message == SCALABLE {

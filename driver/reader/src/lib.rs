@@ -1,7 +1,8 @@
 //! Reads LLVM IR, as text or bitcode, into rcc's own.
 //!
-//! [`Reader::open`] runs once, on one thread: it finds the module's entities and reads its declarations. Bodies and
-//! initializers are then read independently, in any order and on any thread.
+//! [`Reader::open`] runs once, on one thread: it finds the module's entities and reads its
+//! declarations. Bodies and initializers are then read independently, in any order and on any
+//! thread.
 
 mod bitcode;
 mod build;
@@ -42,7 +43,8 @@ enum Format<'a> {
 
 pub struct Reader<'a>(Format<'a>);
 
-/// Finds the triple of a module without reading the module, which needs a target. The answer may be wrong.
+/// Finds the triple of a module without reading the module, which needs a target. The answer may be
+/// wrong.
 pub fn guess_triple(source: &[u8]) -> Option<String> {
     if is_bitcode(source) {
         bitcode::guess_triple(source)

@@ -48,7 +48,8 @@ pub fn members<'a>(name: &str, bytes: &'a [u8]) -> Result<Vec<(String, &'a [u8])
     members.map_err(|error| format!("the archive '{name}' is damaged: {error}"))
 }
 
-/// `ar P` leaves a short path in the header, where the usual reading would end the name at its first slash.
+/// `ar P` leaves a short path in the header, where the usual reading would end the name at its
+/// first slash.
 fn name_of<'a>(member: &ArchiveMember<'a>) -> &'a [u8] {
     let in_header = member
         .header()
@@ -58,7 +59,8 @@ fn name_of<'a>(member: &ArchiveMember<'a>) -> &'a [u8] {
         .unwrap_or(member.name())
 }
 
-/// An archive with a symbol index, and with no times, owners or permissions that could differ between runs.
+/// An archive with a symbol index, and with no times, owners or permissions that could differ
+/// between runs.
 pub fn write(members: &[Member]) -> Result<Vec<u8>, String> {
     let mut archive = Cursor::new(Vec::new());
     write_to(

@@ -24,10 +24,12 @@ pub struct Arguments {
     /// Modules, as text or bitcode, and archives of them; standard input if absent or `-`
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// The output; `-` is standard output, and a .a takes any number of inputs [default: the input's name with .s or .o]
+    /// The output; `-` is standard output, and a .a takes any number of inputs [default: the
+    /// input's name with .s or .o]
     #[arg(short = 'o', value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// The most threads to use [default: one for each core, or what make's or Cargo's jobserver allows]
+    /// The most threads to use [default: one for each core, or what make's or Cargo's jobserver
+    /// allows]
     #[arg(short = 'j', value_name = "N")]
     pub threads: Option<NonZeroUsize>,
     #[command(flatten)]
@@ -85,7 +87,8 @@ pub fn parse_plainly<Parsed: FromArgMatches>(
     }
 }
 
-/// Build scripts search llc's text for the LLVM version and for both headings. GHC takes the first number of line 2.
+/// Build scripts search llc's text for the LLVM version and for both headings. GHC takes the first
+/// number of line 2.
 pub fn version() -> String {
     let (version, host) = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
     let names = targets::ALL

@@ -188,9 +188,11 @@ impl Batch<'_> {
     }
 }
 
-/// Does `work` for each index of `sizes`, which are those of modules in bytes, and returns the results in that order.
+/// Does `work` for each index of `sizes`, which are those of modules in bytes, and returns the
+/// results in that order.
 ///
-/// A module that is more than one thread's share of the work gets all threads. The others get one each, largest first.
+/// A module that is more than one thread's share of the work gets all threads. The others get one
+/// each, largest first.
 pub fn share<T: Send>(
     threads: &Threads,
     sizes: &[usize],

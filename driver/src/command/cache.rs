@@ -1,8 +1,8 @@
 //! Files that an earlier build has made from a module.
 //!
-//! A file is named `LABEL.KEY.CHECKSUM.KIND`. The key is a hash of rcc's build, the settings and the module, so no
-//! release ever reads another's files. The checksum is a hash of the contents, so a damaged file counts as missing. Any
-//! file may be deleted between builds.
+//! A file is named `LABEL.KEY.CHECKSUM.KIND`. The key is a hash of rcc's build, the settings and
+//! the module, so no release ever reads another's files. The checksum is a hash of the contents, so
+//! a damaged file counts as missing. Any file may be deleted between builds.
 
 use std::collections::HashMap;
 use std::fs;

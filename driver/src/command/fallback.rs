@@ -25,8 +25,8 @@ pub fn is_allowed() -> bool {
     std::env::var_os(VARIABLE).is_none_or(|value| value != "0")
 }
 
-/// Lets LLVM do the work, if that is allowed. If LLVM fails as well, the fault is the source's, and the front end's
-/// report of it is the only one.
+/// Lets LLVM do the work, if that is allowed. If LLVM fails as well, the fault is the source's, and
+/// the front end's report of it is the only one.
 pub fn attempt(what: impl Display, refusal: Failure, llvm: impl FnOnce() -> Outcome) -> Outcome {
     if !is_allowed() {
         return Err(refusal);
@@ -36,8 +36,8 @@ pub fn attempt(what: impl Display, refusal: Failure, llvm: impl FnOnce() -> Outc
     Ok(())
 }
 
-/// The line that says why LLVM compiled `what`. Tools search a compiler's output for `warning:` and `error:`, so the
-/// line has neither.
+/// The line that says why LLVM compiled `what`. Tools search a compiler's output for `warning:` and
+/// `error:`, so the line has neither.
 pub fn notice(what: impl Display, refusal: &Failure) -> String {
     let line = refusal
         .text
@@ -53,7 +53,8 @@ pub fn notice(what: impl Display, refusal: &Failure) -> String {
         .strip_prefix("rcc: ")
         .or(reason.strip_prefix(&format!("{what}: ")))
         .unwrap_or(&reason);
-    // Autoconf and Libtool may take anything on standard error for a failed probe, except the lines of a shell's trace.
+    // Autoconf and Libtool may take anything on standard error for a failed probe, except the lines
+    // of a shell's trace.
     let is_probe = Path::new(&what)
         .file_stem()
         .is_some_and(|stem| stem == "conftest");

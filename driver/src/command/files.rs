@@ -72,7 +72,8 @@ fn copy(mut source: File) -> io::Result<Contents> {
 fn map_or_copy(path: &Path) -> io::Result<Contents> {
     let file = File::open(path)?;
     if file.metadata()?.len() >= MIN_MAPPED_SIZE
-        // SAFETY: Nothing may change the input during the compilation. rcc writes only once it has done reading.
+        // SAFETY: Nothing may change the input during the compilation. rcc writes only once it has
+        // done reading.
         && let Ok(bytes) = unsafe { MmapOptions::new().populate().map(&file) }
     {
         return Ok(Contents::Mapped(bytes));
@@ -80,7 +81,8 @@ fn map_or_copy(path: &Path) -> io::Result<Contents> {
     copy(file)
 }
 
-/// Writes to standard output if there is no path. If that is a pipe whose reader has left, rcc ends without a word.
+/// Writes to standard output if there is no path. If that is a pipe whose reader has left, rcc ends
+/// without a word.
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), String> {
     let written = match path {
         Some(path) => replace(path, bytes),
@@ -95,7 +97,8 @@ pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), String> {
     })
 }
 
-/// Puts a finished file in the place of the one that `path` leads to. Devices and pipes are written through.
+/// Puts a finished file in the place of the one that `path` leads to. Devices and pipes are written
+/// through.
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let Some(path) = replaceable(path) else {
         let mut stream = File::create(path)?;
@@ -120,8 +123,8 @@ pub fn is_same_file(first: &Path, second: &Path) -> bool {
     identity(first).is_some_and(|first| Some(first) == identity(second))
 }
 
-/// The regular or missing file at the end of any links. A link in `/proc`, where `/dev/stdout` leads, stands for a
-/// file that is open already, and whoever holds it would not see a new one.
+/// The regular or missing file at the end of any links. A link in `/proc`, where `/dev/stdout`
+/// leads, stands for a file that is open already, and whoever holds it would not see a new one.
 fn replaceable(path: &Path) -> Option<PathBuf> {
     let mut path = path.to_owned();
     for _ in 0..MOST_LINKS {

@@ -1,7 +1,8 @@
 //! The command's allocator, which ends the process with a message when memory runs out.
 //!
-//! Huge blocks come straight from the kernel. It grows them without copying and takes them back at once, whereas
-//! mimalloc would keep every outgrown copy of a large initializer in memory for some time.
+//! Huge blocks come straight from the kernel. It grows them without copying and takes them back at
+//! once, whereas mimalloc would keep every outgrown copy of a large initializer in memory for some
+//! time.
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::ptr::null_mut;
@@ -31,7 +32,8 @@ fn is_huge(size: usize, layout: Layout) -> bool {
     unsafe_code,
     reason = "Rust offers no stable hook for a failed allocation"
 )]
-// SAFETY: A block's layout decides whether mimalloc or the kernel owns it, and only its owner is given it back.
+// SAFETY: A block's layout decides whether mimalloc or the kernel owns it, and only its owner is
+// given it back.
 unsafe impl GlobalAlloc for Heap {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {

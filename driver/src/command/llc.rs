@@ -102,8 +102,9 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     })?)
 }
 
-/// Refuses to replace a source by something of another kind. A module that is named like its product, as in
-/// `rcc x.o -o x.o`, is no source, and neither is bitcode under another name than `.bc`.
+/// Refuses to replace a source by something of another kind. A module that is named like its
+/// product, as in `rcc x.o -o x.o`, is no source, and neither is bitcode under another name than
+/// `.bc`.
 fn spare_source(arguments: &Arguments, path: Option<&Path>, input: &Input) -> Result<(), String> {
     let Some(path) = path.filter(|_| arguments.settings.filetype != Some(FileType::Null)) else {
         return Ok(());

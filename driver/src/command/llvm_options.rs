@@ -1,4 +1,5 @@
-//! The options that users give LLVM through a front end: clang's `-mllvm` and rustc's `-Cllvm-args`.
+//! The options that users give LLVM through a front end: clang's `-mllvm` and rustc's
+//! `-Cllvm-args`.
 
 use std::ffi::{OsStr, OsString};
 
@@ -8,7 +9,8 @@ use super::arguments;
 use super::report::Outcome;
 use crate::settings::Settings;
 
-/// How the options start that only LLVM's optimiser reads, which has run before rcc sees the module.
+/// How the options start that only LLVM's optimiser reads, which has run before rcc sees the
+/// module.
 const FOR_OPTIMIZER: &str = "asan- attributor- dfsan- disable-loop-idiom disable-preinline disable-vp enable-dfa- \
     enable-gvn- enable-loop- enable-matrix enable-name-compression enable-newgvn enable-value-profiling force-vector- \
     hot-cold-split hwasan- import- inline- inlinehint- instcombine- instrprof- instrument-cold- licm- memprof- msan- \

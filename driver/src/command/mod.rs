@@ -1,4 +1,5 @@
-//! The `rcc` command: which tool is meant follows from the program's name or from the first argument.
+//! The `rcc` command: which tool is meant follows from the program's name or from the first
+//! argument.
 
 mod archive;
 mod arguments;

@@ -5,7 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 
 use super::response;
 
-/// Switches of llc that are mere hints, that only permit something, or that ask for what happens anyway.
+/// Switches of llc that are mere hints, that only permit something, or that ask for what happens
+/// anyway.
 const IGNORED_SWITCHES: &str = "addrsig asm-verbose disable-verify dwarf-directory enable-misched enable-no-infs-fp-math \
     enable-no-nans-fp-math enable-no-signed-zeros-fp-math enable-no-trapping-fp-math enable-tbaa enable-unsafe-fp-math \
     fast-isel global-isel no-integrated-as opaque-pointers preserve-as-comments unique-section-names";
@@ -30,8 +31,8 @@ pub fn is_listed(list: &str, word: impl AsRef<OsStr>) -> bool {
     list.split(' ').any(|listed| listed == word.as_ref())
 }
 
-/// `takes_value` knows the options by their names without dashes. The result has each option as one word, and then
-/// the operands.
+/// `takes_value` knows the options by their names without dashes. The result has each option as one
+/// word, and then the operands.
 pub fn normalize(
     words: impl Iterator<Item = OsString>,
     takes_value: impl Fn(&str) -> Option<bool>,

@@ -66,7 +66,8 @@ impl Held {
     }
 }
 
-/// Runs a program whose work may yet be discarded. It sees a terminal if rcc does, and so chooses the same colours.
+/// Runs a program whose work may yet be discarded. It sees a terminal if rcc does, and so chooses
+/// the same colours.
 pub fn hold(command: &mut Command) -> Outcome<Held> {
     command.stdout(Stdio::piped());
     let finished = match io::stderr().is_terminal().then(open_terminal) {
@@ -89,7 +90,8 @@ pub fn hold(command: &mut Command) -> Outcome<Held> {
     })
 }
 
-/// A pseudo-terminal that passes bytes on unchanged: the end to read from, and the end for the program.
+/// A pseudo-terminal that passes bytes on unchanged: the end to read from, and the end for the
+/// program.
 fn open_terminal() -> io::Result<(File, OwnedFd)> {
     let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
     let reader = pty::openpt(flags)?;
@@ -130,7 +132,8 @@ pub fn run_compiler(program: &OsStr, arguments: &[OsString]) -> Outcome {
     with_arguments(program, arguments, run)
 }
 
-/// Lends `start` the command for a compiler or a linker, with a response file if the arguments are too many.
+/// Lends `start` the command for a compiler or a linker, with a response file if the arguments are
+/// too many.
 pub fn with_arguments<T>(
     program: &OsStr,
     arguments: &[OsString],

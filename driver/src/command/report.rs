@@ -43,7 +43,8 @@ impl Failure {
         }
     }
 
-    /// The errors of the file `name`. Those that have no place in it name it only if it is one of several.
+    /// The errors of the file `name`. Those that have no place in it name it only if it is one of
+    /// several.
     pub fn in_file(errors: Vec<Diagnostic>, name: &str, source: &[u8], is_alone: bool) -> Self {
         let hidden = errors.len().saturating_sub(MAX_ERRORS);
         let render = |error: Diagnostic| match error.offset {

@@ -1,6 +1,7 @@
 //! Response files (`@FILE`), as LLVM's and GNU's tools read them.
 //!
-//! They are no shell scripts: `#` is an ordinary character, and a backslash works within either kind of quotes.
+//! They are no shell scripts: `#` is an ordinary character, and a backslash works within either
+//! kind of quotes.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -22,7 +23,8 @@ pub fn expand(words: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, St
     expand_where(words, |_| true)
 }
 
-/// For another program's arguments. A word such as `@origin` stays, and a pipe keeps its contents for that program.
+/// For another program's arguments. A word such as `@origin` stays, and a pipe keeps its contents
+/// for that program.
 pub fn expand_regular_files(words: &[OsString]) -> Result<Vec<OsString>, String> {
     expand_where(words.iter().cloned(), Path::is_file)
 }

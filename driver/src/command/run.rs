@@ -69,7 +69,8 @@ pub fn run(mut arguments: Arguments, program_arguments: &[OsString]) -> Outcome<
     let (target, links_cxx) = examine(&products)?;
     let program = link(&arguments, products, &process::linker(target, links_cxx))?;
 
-    // The file is deleted by now. Unlike the original, a copy of its descriptor stays open for an emulator.
+    // The file is deleted by now. Unlike the original, a copy of its descriptor stays open for an
+    // emulator.
     let program = rustix::io::dup(program)
         .map_err(|error| format!("cannot keep the program open: {error}"))?;
     let (path, name) = (

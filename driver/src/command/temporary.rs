@@ -1,4 +1,5 @@
-//! Temporary files and folders that do not outlive the command, even if a signal ends it or memory runs out.
+//! Temporary files and folders that do not outlive the command, even if a signal ends it or memory
+//! runs out.
 
 use std::fs::{self, File};
 use std::io;
@@ -79,14 +80,16 @@ fn remove(path: &Path) {
     let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
 }
 
-/// For a process that must end at once. It does not wait for the lock, which this very thread may hold.
+/// For a process that must end at once. It does not wait for the lock, which this very thread may
+/// hold.
 pub fn remove_all() {
     if let Ok(paths) = PATHS.try_lock() {
         paths.iter().for_each(|path| remove(path));
     }
 }
 
-/// Starts a thread that waits for a signal, removes everything, and lets the signal end the process.
+/// Starts a thread that waits for a signal, removes everything, and lets the signal end the
+/// process.
 fn watch_signals() -> io::Result<()> {
     let (sender, receiver) = mpsc::sync_channel::<Signals>(1);
     std::thread::Builder::new().spawn(move || {
@@ -114,7 +117,8 @@ fn watch_signals() -> io::Result<()> {
 /// A signal that the parent has turned off, as `nohup` does, must stay off.
 #[expect(unsafe_code, reason = "only sigaction tells how a signal is handled")]
 fn is_ignored(signal: i32) -> bool {
-    // SAFETY: All zeros are a valid `sigaction`, and without a new action the call only fills in the old one.
+    // SAFETY: All zeros are a valid `sigaction`, and without a new action the call only fills in
+    // the old one.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
         libc::sigaction(signal, std::ptr::null(), &mut action) == 0

@@ -17,8 +17,9 @@ use super::{assemble, cargo, cc, census, explain, files, links, run};
 enum Tool {
     /// Run clang, with rcc as its back end
     ///
-    /// Use it as CC="rcc cc clang" or CXX="rcc cc clang++", or give CMake -DCMAKE_C_COMPILER_LAUNCHER="rcc;cc". What
-    /// rcc refuses goes to LLVM, with a line that says why. If RCC_FALLBACK is 0, a refusal is an error.
+    /// Use it as CC="rcc cc clang" or CXX="rcc cc clang++", or give CMake
+    /// -DCMAKE_C_COMPILER_LAUNCHER="rcc;cc". What rcc refuses goes to LLVM, with a line that says
+    /// why. If RCC_FALLBACK is 0, a refusal is an error.
     #[command(override_usage = "rcc cc CLANG [ARGUMENT]...")]
     Cc {
         /// clang and its arguments
@@ -27,8 +28,9 @@ enum Tool {
     },
     /// Run Cargo, with rcc as rustc's back end
     ///
-    /// For example, rcc cargo test --release. To make plain cargo do the same, set RUSTC_WRAPPER=rcc. What rcc refuses
-    /// goes to LLVM, with a line that says why. If RCC_FALLBACK is 0, a refusal is an error.
+    /// For example, rcc cargo test --release. To make plain cargo do the same, set
+    /// RUSTC_WRAPPER=rcc. What rcc refuses goes to LLVM, with a line that says why. If RCC_FALLBACK
+    /// is 0, a refusal is an error.
     #[command(
         arg_required_else_help = true,
         override_usage = "rcc cargo COMMAND [ARGUMENT]..."
@@ -50,8 +52,8 @@ enum Tool {
     },
     /// Compile, link and run a program
     ///
-    /// The system's compiler for the target links it, and QEMU runs it if the host cannot. It gets the arguments that
-    /// follow --, and its exit status is rcc's.
+    /// The system's compiler for the target links it, and QEMU runs it if the host cannot. It gets
+    /// the arguments that follow --, and its exit status is rcc's.
     #[command(
         args_override_self = true,
         override_usage = "rcc run [OPTIONS] INPUT... [-- ARGUMENT...]"
@@ -67,7 +69,8 @@ enum Tool {
     As { files: Vec<PathBuf> },
     /// Make links through which rcc acts as llc, as and clang
     ///
-    /// They are llc, as, rcc-clang and rcc-clang++, and the last three again with each target's triple in front.
+    /// They are llc, as, rcc-clang and rcc-clang++, and the last three again with each target's
+    /// triple in front.
     InstallLinks {
         /// Where to put them; it is created if need be
         #[arg(value_hint = ValueHint::DirPath)]
@@ -100,7 +103,8 @@ fn interface_of(tool: &str) -> Command {
         .bin_name(format!("rcc {tool}"))
 }
 
-/// `words` start with the tool's name. What is meant for another program never meets clap, which would drop a `--`.
+/// `words` start with the tool's name. What is meant for another program never meets clap, which
+/// would drop a `--`.
 pub fn run(words: Vec<OsString>) -> Outcome {
     let is_program = |word: &OsString| !word.as_encoded_bytes().starts_with(b"-");
     match (words[0].to_str(), &words[1..]) {

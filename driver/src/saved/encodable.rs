@@ -1,5 +1,6 @@
-//! Encoders trust their operands. The verifier has seen that each fits its field, but only the assembler knows which
-//! registers and features go together, so code that may have been edited goes past it first.
+//! Encoders trust their operands. The verifier has seen that each fits its field, but only the
+//! assembler knows which registers and features go together, so code that may have been edited goes
+//! past it first.
 
 use std::fmt::Write;
 

@@ -1,4 +1,5 @@
-//! Files of machine IR, which `docs/machine-ir.md` specifies: a header, functions, and the module that they came from.
+//! Files of machine IR, which `docs/machine-ir.md` specifies: a header, functions, and the module
+//! that they came from.
 
 mod code;
 mod encodable;

@@ -11,7 +11,8 @@ pub struct Aliases<'a> {
 }
 
 impl<'a> Assembler<'a> {
-    /// Takes a name that was assigned a register, if one is next, and gives that register's own name.
+    /// Takes a name that was assigned a register, if one is next, and gives that register's own
+    /// name.
     #[inline]
     pub fn aliased_register(&self, cursor: &mut Cursor<'a>) -> Option<&'a [u8]> {
         let mut ahead = Some(*cursor).filter(|_| !self.aliases.registers.is_empty())?;
@@ -36,7 +37,8 @@ impl<'a> Assembler<'a> {
         Some(self.lower_case(&start[..start.len() - cursor.rest.len()]))
     }
 
-    /// The same where only a register makes sense, or is likely to: there Intel syntax needs no prefix.
+    /// The same where only a register makes sense, or is likely to: there Intel syntax needs no
+    /// prefix.
     fn expected_register(&self, cursor: &mut Cursor<'a>) -> Option<&'a [u8]> {
         let mut ahead = *cursor;
         let word = self

@@ -1,4 +1,5 @@
-//! Assembles a statement of inline assembly apart from its module, if nothing ties the two together.
+//! Assembles a statement of inline assembly apart from its module, if nothing ties the two
+//! together.
 
 use bumpalo::Bump;
 use rcc_objwriter::CodeRun;
@@ -18,7 +19,8 @@ pub(crate) fn is_harmless(directive: &[u8]) -> bool {
     HARMLESS.contains(&directive)
 }
 
-/// None if the text has symbols, labels or other directives, or if there is anything to say about it.
+/// None if the text has symbols, labels or other directives, or if there is anything to say about
+/// it.
 pub fn assemble_alone(text: &[u8], syntax: &mut dyn Syntax) -> Option<Vec<CodeRun>> {
     let (arena, options) = (Bump::new(), Options::default());
     let mut assembler = Assembler::new(&arena, syntax.dialect(), &options);

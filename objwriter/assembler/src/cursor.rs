@@ -1,4 +1,5 @@
-//! Reads the words of one statement. Comments are gone already, and every method skips leading blanks.
+//! Reads the words of one statement. Comments are gone already, and every method skips leading
+//! blanks.
 
 use std::borrow::Cow;
 
@@ -174,7 +175,8 @@ impl<'a> Cursor<'a> {
         Ok(std::iter::from_fn(|| text.character()).collect())
     }
 
-    /// Takes `'c` or `'c'`, whose quote is next. It has fewer escapes than a string: `'\0'` is the digit.
+    /// Takes `'c` or `'c'`, whose quote is next. It has fewer escapes than a string: `'\0'` is the
+    /// digit.
     pub(crate) fn character_constant(&mut self) -> Option<u8> {
         let (character, rest) = match self.rest {
             [_, b'\\', b'b', rest @ ..] => (0x08, rest),

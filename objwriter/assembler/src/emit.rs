@@ -160,7 +160,8 @@ impl Assembler<'_> {
         });
     }
 
-    /// Whether `pattern` is a no-operation of one byte. Code that is padded with one gets longer ones instead.
+    /// Whether `pattern` is a no-operation of one byte. Code that is padded with one gets longer
+    /// ones instead.
     fn is_no_operation(&self, pattern: Pattern) -> bool {
         let mut shortest = Vec::new();
         (self.dialect.write_padding)(
@@ -170,7 +171,8 @@ impl Assembler<'_> {
         pattern.size == 1 && shortest == [pattern.bits as u8]
     }
 
-    /// All that GNU as keeps of an address to advance to, if it names a symbol that is not defined yet.
+    /// All that GNU as keeps of an address to advance to, if it names a symbol that is not defined
+    /// yet.
     fn first_operand(&mut self, address: Expression) -> Expression {
         let first = match self.as_operation(address) {
             Some((infix, operands)) => Self::operands_as_written(infix, operands)[0],

@@ -1,4 +1,5 @@
-//! Names that `.eqv` defines. Each use of one sees the current location, and the latest value of every other name.
+//! Names that `.eqv` defines. Each use of one sees the current location, and the latest value of
+//! every other name.
 
 use crate::expression::{Base, DEEPEST_EXPRESSION};
 use crate::symbols::{State, SymbolIndex};
@@ -16,7 +17,8 @@ impl<'a> Assembler<'a> {
         let value = value?;
         let symbol = self.define(name, State::Equated(value))?;
         self.symbols[symbol].is_computed = self.is_computed(value);
-        // As in GNU as, a name that has been used already keeps one value: that at the end of the text.
+        // As in GNU as, a name that has been used already keeps one value: that at the end of the
+        // text.
         self.symbols[symbol].is_formula = !self.symbols[symbol].is_used;
         self.symbols[symbol].is_declared_formula = true;
         if let Some(target) = value.symbol() {

@@ -1,8 +1,10 @@
-//! The GNU assembler's language: statements, expressions, directives and macros. A target supplies the instructions.
+//! The GNU assembler's language: statements, expressions, directives and macros. A target supplies
+//! the instructions.
 //!
-//! One pass over the text appends to each section's *draft*, in which branches are short and padding is absent.
-//! Whatever cannot be known yet becomes a fragment (if its size is open) or a fixup (if only its value is). `finish`
-//! then settles the sizes with the compiler's own relaxation, and hands the result to its ELF writer.
+//! One pass over the text appends to each section's *draft*, in which branches are short and
+//! padding is absent. Whatever cannot be known yet becomes a fragment (if its size is open) or a
+//! fixup (if only its value is). `finish` then settles the sizes with the compiler's own
+//! relaxation, and hands the result to its ELF writer.
 
 mod aliases;
 mod alone;
@@ -124,7 +126,8 @@ pub fn assemble(
     }
 }
 
-/// The state of one assembly. A target's `Syntax` reads expressions and emits instructions through it.
+/// The state of one assembly. A target's `Syntax` reads expressions and emits instructions through
+/// it.
 pub struct Assembler<'a> {
     arena: &'a Bump,
     dialect: &'static Dialect,
@@ -182,7 +185,8 @@ impl<'a> Assembler<'a> {
         assembler
     }
 
-    /// Growing these lists would copy them, and touch twice the memory. What is reserved and unused costs nothing.
+    /// Growing these lists would copy them, and touch twice the memory. What is reserved and unused
+    /// costs nothing.
     fn reserve(&mut self, source_bytes: usize) {
         let most = source_bytes / 32;
         self.symbols.all.reserve(most);

@@ -5,7 +5,8 @@ use crate::sections::Pattern;
 use crate::symbols::{State, SymbolIndex};
 use crate::{Assembler, Expression, Result, WideNumber};
 
-/// GNU as refuses a larger pool, so looking further back for an equal entry changes nothing that it accepts.
+/// GNU as refuses a larger pool, so looking further back for an equal entry changes nothing that it
+/// accepts.
 const MOST_SEARCHED: usize = 3 * 1024;
 
 pub struct Literal {

@@ -44,7 +44,8 @@ fn keyword<'a>(cursor: &mut Cursor<'a>) -> &'a [u8] {
     }
 }
 
-/// The values of an `.irpc`: each byte, but for blanks outside strings and the quotes at either end.
+/// The values of an `.irpc`: each byte, but for blanks outside strings and the quotes at either
+/// end.
 fn characters(text: &[u8]) -> Vec<&[u8]> {
     let mut is_in_string = text.starts_with(b"\"");
     let text = &text[usize::from(is_in_string)..];
@@ -202,7 +203,8 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Takes `name=`, if that is next and names a parameter. An alternate macro has no such arguments.
+    /// Takes `name=`, if that is next and names a parameter. An alternate macro has no such
+    /// arguments.
     fn named_parameter(
         &self,
         parameters: &[Parameter<'a>],

@@ -1,5 +1,6 @@
-//! Where code and data begin within a section. AArch64 marks these places with the mapping symbols `$x` and `$d`, which
-//! disassemblers and the linker's errata workarounds go by. They are put exactly where GNU as puts them.
+//! Where code and data begin within a section. AArch64 marks these places with the mapping symbols
+//! `$x` and `$d`, which disassemblers and the linker's errata workarounds go by. They are put
+//! exactly where GNU as puts them.
 
 use crate::Assembler;
 use crate::sections::Place;
@@ -68,7 +69,8 @@ impl Assembler<'_> {
         }
     }
 
-    /// On a target with aligned instructions, this precedes each one, and any use of the current location in it.
+    /// On a target with aligned instructions, this precedes each one, and any use of the current
+    /// location in it.
     #[inline]
     pub fn align_for_instruction(&mut self) {
         let alignment = self.dialect.architecture.instruction_alignment();

@@ -1,7 +1,8 @@
 //! Finds symbols by name.
 //!
-//! Nearly all names in a compiler's output are a short stem and a counter, such as `.LVL1234`, and are used close to
-//! where they are defined. Indexing those by their counter keeps look-ups in the cache, where hashing scatters them.
+//! Nearly all names in a compiler's output are a short stem and a counter, such as `.LVL1234`, and
+//! are used close to where they are defined. Indexing those by their counter keeps look-ups in the
+//! cache, where hashing scatters them.
 
 use rustc_hash::FxHashMap;
 

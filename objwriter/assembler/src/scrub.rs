@@ -1,9 +1,10 @@
 //! Drops the blanks that GNU as drops before it looks at a statement.
 //!
-//! Elsewhere blanks mean nothing, but here they do: they separate the arguments of a macro, and they show when an
-//! argument is put into a string or compared by `.ifc`. One blank stays after the mnemonic, and one between two words.
-//! So `m 1 -2` has one argument where `-` is punctuation, and two on x86-64, where it counts as part of a word.
-//! Character constants become decimal numbers on the way.
+//! Elsewhere blanks mean nothing, but here they do: they separate the arguments of a macro, and
+//! they show when an argument is put into a string or compared by `.ifc`. One blank stays after the
+//! mnemonic, and one between two words. So `m 1 -2` has one argument where `-` is punctuation, and
+//! two on x86-64, where it counts as part of a word. Character constants become decimal numbers on
+//! the way.
 
 use crate::cursor::{closing_quote, is_blank, is_name_byte};
 use crate::{Assembler, Cursor, Dialect};
@@ -19,8 +20,8 @@ pub enum After {
 }
 
 impl<'a> Assembler<'a> {
-    /// In `name=value`, the first blank stays like that after a mnemonic. That matters only in `! !`, which would be read
-    /// as `!!`; a prefix plus keeps the two apart.
+    /// In `name=value`, the first blank stays like that after a mnemonic. That matters only in
+    /// `! !`, which would be read as `!!`; a prefix plus keeps the two apart.
     pub(crate) fn keep_first_blank(&self, value: &'a [u8]) -> &'a [u8] {
         let (before, after) =
             value.split_at(value.iter().position(|&byte| is_blank(byte)).unwrap_or(0));

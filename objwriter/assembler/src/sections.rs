@@ -294,8 +294,8 @@ impl Chunk {
         self.size() == 0 && self.fragments.is_empty()
     }
 
-    /// How far `place` lies behind the latest fragment or fill. GNU as takes this for its offset in a section that it has
-    /// not laid out yet.
+    /// How far `place` lies behind the latest fragment or fill. GNU as takes this for its offset in
+    /// a section that it has not laid out yet.
     pub fn offset_in_run(&self, place: Place) -> u32 {
         let after_fragment = self.fragments[..place.fragments_before as usize]
             .last()

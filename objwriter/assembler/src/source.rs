@@ -53,7 +53,8 @@ const SPECIAL_BYTES: [bool; 256] = {
     table
 };
 
-/// Whether `text` is several lines to an editor and one to GNU as, so that its first comment would swallow the rest.
+/// Whether `text` is several lines to an editor and one to GNU as, so that its first comment would
+/// swallow the rest.
 fn has_lone_carriage_returns(text: &[u8]) -> bool {
     let text = text.trim_ascii_end();
     memchr::memchr(b'\n', text).is_none() && text.contains(&b'\r')
@@ -168,7 +169,8 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
-    /// Going past a limit ends all but the outermost file, since a runaway would only meet it again and again.
+    /// Going past a limit ends all but the outermost file, since a runaway would only meet it again
+    /// and again.
     fn give_up(&mut self, problem: String) -> Result<()> {
         self.stack.truncate(1);
         Err(problem)

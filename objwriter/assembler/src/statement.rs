@@ -1,4 +1,5 @@
-//! The main loop: labels, assignments, and the choice between a macro, a directive and an instruction.
+//! The main loop: labels, assignments, and the choice between a macro, a directive and an
+//! instruction.
 
 use crate::cursor::parse_integer;
 use crate::{Assembler, Cursor, Result, Syntax, lossy};

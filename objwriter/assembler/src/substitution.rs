@@ -1,4 +1,5 @@
-//! Reading the arguments of a macro, and putting them into its body. All text here has been through `scrub`.
+//! Reading the arguments of a macro, and putting them into its body. All text here has been through
+//! `scrub`.
 
 use bumpalo::Bump;
 
@@ -7,7 +8,8 @@ use crate::scrub::{After, scrub};
 use crate::{Assembler, Cursor, Result};
 
 impl<'a> Assembler<'a> {
-    /// Takes the rest of the statement, whose mnemonic has just been read, and gives it back scrubbed.
+    /// Takes the rest of the statement, whose mnemonic has just been read, and gives it back
+    /// scrubbed.
     pub(crate) fn scrub_operands(&self, cursor: &mut Cursor<'a>) -> Cursor<'a> {
         let mut scrubbed = Vec::with_capacity(cursor.rest.len());
         scrub(
@@ -19,7 +21,8 @@ impl<'a> Assembler<'a> {
         Cursor::new(self.arena.alloc_slice_copy(&scrubbed))
     }
 
-    /// One argument. After `.altmacro`, it may also be `%expression` or `<text>`, and a string keeps its quotes.
+    /// One argument. After `.altmacro`, it may also be `%expression` or `<text>`, and a string
+    /// keeps its quotes.
     pub(crate) fn argument(&mut self, cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
         let is_alternate = self.macros.is_alternate;
         let text = match cursor.peek() {
@@ -94,7 +97,8 @@ fn in_quotes<'a>(mut rest: &'a [u8], is_alternate: bool, text: &mut Vec<u8>) -> 
     }
 }
 
-/// Appends the text up to the matching `>`, in which `!` takes the next byte as it is. Returns what follows it.
+/// Appends the text up to the matching `>`, in which `!` takes the next byte as it is. Returns what
+/// follows it.
 fn in_angle_brackets<'a>(rest: &'a [u8], text: &mut Vec<u8>) -> Option<&'a [u8]> {
     let mut bytes = rest.iter();
     let mut depth = 1;
@@ -115,12 +119,14 @@ pub struct Substitution<'a, 'b> {
     /// What `\@` gives.
     pub serial: u32,
     pub is_alternate: bool,
-    /// In an alternate macro: where the names that `LOCAL` makes are kept, and how many it has made.
+    /// In an alternate macro: where the names that `LOCAL` makes are kept, and how many it has
+    /// made.
     pub locals: Option<(&'a Bump, &'b mut u32)>,
 }
 
 impl<'a: 'b, 'b> Substitution<'a, 'b> {
-    /// Appends `body`, with each `\name` or `&name` replaced by its value. An alternate macro needs neither mark.
+    /// Appends `body`, with each `\name` or `&name` replaced by its value. An alternate macro needs
+    /// neither mark.
     pub fn expand(&mut self, mut body: &'b [u8], text: &mut Vec<u8>) {
         let mut is_in_string = false;
         loop {
@@ -159,7 +165,8 @@ impl<'a: 'b, 'b> Substitution<'a, 'b> {
         }
     }
 
-    /// Appends the value of the name after a mark of `mark_length` bytes, or both as they are. Returns what follows.
+    /// Appends the value of the name after a mark of `mark_length` bytes, or both as they are.
+    /// Returns what follows.
     fn replace(&self, source: &'b [u8], mark_length: usize, text: &mut Vec<u8>) -> &'b [u8] {
         let (mark, rest) = source.split_at(mark_length);
         let (name, mut after) = split_name(rest);
@@ -183,7 +190,8 @@ impl<'a: 'b, 'b> Substitution<'a, 'b> {
         after
     }
 
-    /// If `source` starts with `LOCAL`, gives a new name to each that it lists, and returns what follows the list.
+    /// If `source` starts with `LOCAL`, gives a new name to each that it lists, and returns what
+    /// follows the list.
     fn bind_locals(&mut self, source: &'b [u8]) -> Option<&'b [u8]> {
         let (arena, count) = self.locals.as_mut()?;
         let (keyword, rest) = split_name(source);

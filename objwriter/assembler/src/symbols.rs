@@ -19,7 +19,8 @@ pub struct SymbolIndex(pub u32);
 pub enum State {
     Undefined,
     Label(Place),
-    /// It was assigned a label that was defined already, plus a constant. From then on it is a label itself.
+    /// It was assigned a label that was defined already, plus a constant. From then on it is a
+    /// label itself.
     Offset(Place, i64),
     Equated(Expression),
     /// The view number of this row of the line table.
@@ -109,7 +110,8 @@ pub struct Symbols<'a> {
     by_name: NameTable<'a>,
     /// For each number, its latest label and the next one, if something has referred to that.
     numbered: FxHashMap<u64, [Option<SymbolIndex>; 2]>,
-    /// Every numbered label, in order of index, with its number and how many labels have had that number so far.
+    /// Every numbered label, in order of index, with its number and how many labels have had that
+    /// number so far.
     instances: Vec<(SymbolIndex, u64, u32)>,
     /// See `Assembler::moving_location`.
     pub moving_location: Option<SymbolIndex>,
@@ -210,7 +212,8 @@ impl<'a> Symbols<'a> {
         Some((number, count))
     }
 
-    /// The name in the object. A symbol without one gets that which GNU as would give it, in case a relocation needs it.
+    /// The name in the object. A symbol without one gets that which GNU as would give it, in case a
+    /// relocation needs it.
     pub fn listed_name(&self, symbol: SymbolIndex) -> Cow<'a, [u8]> {
         match self[symbol].name {
             b"" if let Some((number, count)) = self.instance(symbol) => {
@@ -298,7 +301,8 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// Assigning a computed name to another works it out. If it is a constant by now, its later uses are folded.
+    /// Assigning a computed name to another works it out. If it is a constant by now, its later
+    /// uses are folded.
     fn settle(&mut self, symbol: SymbolIndex) {
         if let Some(known) = self.simplify(symbol.into()).constant() {
             self.symbols[symbol].state = State::Equated(known.into());
@@ -342,8 +346,8 @@ impl<'a> Assembler<'a> {
             .into()
     }
 
-    /// Whether, for all that is known so far, `target` is the start of a function that is not local, so that a call of
-    /// it goes through the procedure linkage table.
+    /// Whether, for all that is known so far, `target` is the start of a function that is not
+    /// local, so that a call of it goes through the procedure linkage table.
     pub fn may_be_interposed(&self, target: Expression) -> bool {
         let (first, has_offset) = match self.as_operation(target) {
             Some((_, [first, second])) => (first, second.symbol().is_some() && second.addend != 0),

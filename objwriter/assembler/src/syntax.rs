@@ -10,7 +10,8 @@ pub struct Operator {
     pub name: &'static str,
     /// What it makes of a field of four bytes, and of eight.
     pub kinds: [Option<FixupKind>; 2],
-    /// Whether it makes the object refer to `_GLOBAL_OFFSET_TABLE_`, so that the linker provides one.
+    /// Whether it makes the object refer to `_GLOBAL_OFFSET_TABLE_`, so that the linker provides
+    /// one.
     pub needs_table: bool,
     /// Whether it gives its symbol's size, which for a local one needs no linker.
     pub is_size: bool,
@@ -30,12 +31,14 @@ impl Operator {
 pub struct Dialect {
     pub architecture: Architecture,
     pub write_padding: fn(&mut Vec<u8>, usize),
-    /// For `.nops`: appends this many bytes of instructions that do nothing, none longer than the last argument.
+    /// For `.nops`: appends this many bytes of instructions that do nothing, none longer than the
+    /// last argument.
     pub write_no_operations: fn(&mut Vec<u8>, usize, usize),
     pub unwind: UnwindRules,
     /// Punctuation that counts as part of a word when blanks are dropped. See `scrub`.
     pub word_punctuation: &'static [u8],
-    /// If the address of `_GLOBAL_OFFSET_TABLE_` stands for its distance: the kinds for four bytes, and for eight.
+    /// If the address of `_GLOBAL_OFFSET_TABLE_` stands for its distance: the kinds for four bytes,
+    /// and for eight.
     pub table_distances: Option<[FixupKind; 2]>,
     /// Whether `#` starts a comment anywhere. Otherwise it does only at the start of a line.
     pub has_hash_comments: bool,
@@ -64,8 +67,8 @@ pub trait Syntax {
         false
     }
 
-    /// Assembles an instruction, which must use up `operands`. The mnemonic is in lower case; it is empty if the
-    /// statement starts with punctuation.
+    /// Assembles an instruction, which must use up `operands`. The mnemonic is in lower case; it is
+    /// empty if the statement starts with punctuation.
     fn instruction<'a>(
         &mut self,
         assembler: &mut Assembler<'a>,

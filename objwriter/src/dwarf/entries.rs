@@ -63,7 +63,8 @@ pub struct EntryWriter<'a> {
     roots: Vec<EntryId>,
     aliases: Vec<(EntryId, EntryId)>,
     macros: Record,
-    /// Of the entry that still takes attributes: its tag, whether it has children, and each name and form.
+    /// Of the entry that still takes attributes: its tag, whether it has children, and each name
+    /// and form.
     shape: Vec<u16>,
     /// The position of that entry's hole.
     entry: usize,
@@ -126,7 +127,8 @@ impl<'a> EntryWriter<'a> {
         batch
     }
 
-    /// The same, for a function. `rows` ascend from offset 0, and the code has `size` bytes, at least one.
+    /// The same, for a function. `rows` ascend from offset 0, and the code has `size` bytes, at
+    /// least one.
     pub fn finish_function(
         &mut self,
         unit: u32,
@@ -186,7 +188,8 @@ impl<'a> EntryWriter<'a> {
         }
     }
 
-    /// Makes sure that a tree exists. If it is a child of the open tree, this is its place among the root's children.
+    /// Makes sure that a tree exists. If it is a child of the open tree, this is its place among
+    /// the root's children.
     pub fn child(&mut self, id: EntryId) {
         self.record.push_hole(Hole::Child(id));
     }

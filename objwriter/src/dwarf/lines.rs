@@ -219,7 +219,8 @@ pub fn push_header(table: &mut Table, format: Format, files: &[File]) {
     });
 }
 
-/// Returns the directories, with the unit's own first, and each file with the number of its directory.
+/// Returns the directories, with the unit's own first, and each file with the number of its
+/// directory.
 fn number_directories<'a>(files: &[File<'a>]) -> (Vec<&'a [u8]>, Vec<(File<'a>, u64)>) {
     let mut directories = vec![files[0].directory];
     let mut numbers = FxHashMap::from_iter([(files[0].directory, 0)]);

@@ -8,7 +8,8 @@ use super::record::{Hole, List, Record};
 use super::{Expression, Format};
 use crate::FixupKind;
 
-/// In text, an offset below this gets three bytes, which leaves room for what inline assembly may add.
+/// In text, an offset below this gets three bytes, which leaves room for what inline assembly may
+/// add.
 const SHORT_OFFSET_LIMIT: u32 = 1 << 16;
 
 pub fn form(format: Format, list: List) -> DwForm {

@@ -1,12 +1,13 @@
 //! DWARF 2 to 5, whole or split.
 //!
-//! Workers encode entries, lists and line programs into a [`Batch`]. Whatever only the whole module knows (the codes
-//! of abbreviations, the numbers of files and strings, where other entries lie) is left as a hole, so joining the
-//! batches is copying and filling holes.
+//! Workers encode entries, lists and line programs into a [`Batch`]. Whatever only the whole module
+//! knows (the codes of abbreviations, the numbers of files and strings, where other entries lie) is
+//! left as a hole, so joining the batches is copying and filling holes.
 //!
-//! The entries of a batch are *trees*. A tree has an [`EntryId`] by which others refer to it, and names its parent.
-//! Which batch holds a shared tree, and every number that workers hand out, depends on who came first. So no output
-//! shows them: the merge places trees, and numbers everything, in the order in which the code refers to them.
+//! The entries of a batch are *trees*. A tree has an [`EntryId`] by which others refer to it, and
+//! names its parent. Which batch holds a shared tree, and every number that workers hand out,
+//! depends on who came first. So no output shows them: the merge places trees, and numbers
+//! everything, in the order in which the code refers to them.
 
 mod abbreviations;
 mod address_ranges;
@@ -59,7 +60,8 @@ impl Format {
     }
 }
 
-/// Names a tree. Each source entity has two: one that describes it in the abstract, and one with its code or storage.
+/// Names a tree. Each source entity has two: one that describes it in the abstract, and one with
+/// its code or storage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EntryId(u32);
 

@@ -1,4 +1,5 @@
-//! Indexes that let a debugger, or a linker that builds one for it, find a name without reading all entries.
+//! Indexes that let a debugger, or a linker that builds one for it, find a name without reading all
+//! entries.
 
 use std::collections::BTreeMap;
 

@@ -1,7 +1,8 @@
 //! Decides which trees are written, in which unit and under which parent.
 //!
-//! A tree goes where its parent is. Otherwise it goes to its home, or to the first unit that refers to it; other units
-//! refer to it there. Only namespaces are repeated in each unit. Parents that form a cycle are cut off.
+//! A tree goes where its parent is. Otherwise it goes to its home, or to the first unit that refers
+//! to it; other units refer to it there. Only namespaces are repeated in each unit. Parents that
+//! form a cycle are cut off.
 
 use rustc_hash::FxHashMap;
 
@@ -27,7 +28,8 @@ pub struct Node {
 
 /// That of the entries in all batches.
 ///
-/// Tables reserve what it suggests. Room that stays unused costs nothing, whereas growing takes fresh pages each time.
+/// Tables reserve what it suggests. Room that stays unused costs nothing, whereas growing takes
+/// fresh pages each time.
 #[derive(Clone, Copy)]
 pub struct Size {
     pub bytes: usize,

@@ -38,7 +38,8 @@ pub enum Hole {
         from: u32,
         to: u32,
     },
-    /// A symbol's address or offset among thread-locals. In split units, the position of that in `.debug_addr`.
+    /// A symbol's address or offset among thread-locals. In split units, the position of that in
+    /// `.debug_addr`.
     Symbol {
         symbol: SymbolId,
         kind: FixupKind,

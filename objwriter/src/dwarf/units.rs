@@ -1,6 +1,7 @@
 //! Joins the batches of a module into units.
 //!
-//! A split unit has a skeleton in the object, which holds all that the linker must relocate or that leads to the rest.
+//! A split unit has a skeleton in the object, which holds all that the linker must relocate or that
+//! leads to the rest.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -232,7 +233,8 @@ impl<'a> UnitWriter<'a> {
         if !self.format.is_split {
             return self.macros.write(macros, &self.lines, files, tables);
         }
-        // Split macros name their files by a table of their own, which here starts as the unit's does.
+        // Split macros name their files by a table of their own, which here starts as the unit's
+        // does.
         let mut own_files = Section::new(object, "line", true);
         self.macros.write(macros, &own_files, files, tables);
         own_files
@@ -391,7 +393,8 @@ impl<'a> UnitWriter<'a> {
         });
         shapes.table.bytes = abbreviations.finish();
 
-        // In both versions the identifier that pairs the halves lies here: in the header, or as the first attribute.
+        // In both versions the identifier that pairs the halves lies here: in the header, or as the
+        // first attribute.
         let identifier = FxBuildHasher
             .hash_one((&info.table.bytes, &tables.strings.table.bytes))
             .to_le_bytes();

@@ -1,7 +1,7 @@
 //! Writes an object as a relocatable ELF file, in one pass from front to back.
 //!
-//! Names are not searched for common suffixes: with a section for each C++ function, that took a fifth of all the
-//! serial work. Only a section and its relocations share a name.
+//! Names are not searched for common suffixes: with a section for each C++ function, that took a
+//! fifth of all the serial work. Only a section and its relocations share a name.
 
 mod symbols;
 
@@ -124,7 +124,8 @@ impl Object<'_> {
     }
 }
 
-/// The numbers of the section headers: the groups, each section followed by any relocations, and then the tables.
+/// The numbers of the section headers: the groups, each section followed by any relocations, and
+/// then the tables.
 struct Numbering {
     sections: Vec<u32>,
     symbol_table: u32,
@@ -457,7 +458,8 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Appends `bytes` to `file`. Large contents go in a few steps, each of which gives its memory back.
+/// Appends `bytes` to `file`. Large contents go in a few steps, each of which gives its memory
+/// back.
 fn move_bytes(mut bytes: Vec<u8>, file: &mut Vec<u8>) {
     const STEPS: usize = 8;
     let step = bytes.len().div_ceil(STEPS);

@@ -16,7 +16,8 @@ const SHN_X86_64_LCOMMON: u16 = 0xff02;
 pub(super) struct SymbolTable {
     pub entries: Vec<Sym64<LE>>,
     pub local_count: u32,
-    /// By entry, up to the last that needs one: the number of its section if that does not fit the entry.
+    /// By entry, up to the last that needs one: the number of its section if that does not fit the
+    /// entry.
     pub large_sections: Vec<u32>,
     /// Where their names lie in the file.
     pub names: Range<u64>,
@@ -92,7 +93,8 @@ impl SymbolTable {
         }
     }
 
-    /// Adds the local symbols that stand for the source file, for sections, and for the start of code.
+    /// Adds the local symbols that stand for the source file, for sections, and for the start of
+    /// code.
     fn add_markers(
         &mut self,
         object: &Object,

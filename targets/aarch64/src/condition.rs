@@ -58,7 +58,8 @@ pub fn after_compare(predicate: Condition) -> Option<i64> {
     })
 }
 
-/// Whether `code` holds for the flags N, Z, C and V, which are the bits of `flags` from high to low.
+/// Whether `code` holds for the flags N, Z, C and V, which are the bits of `flags` from high to
+/// low.
 pub fn holds(code: i64, flags: i64) -> bool {
     let [negative, zero, carry, overflow] = [8, 4, 2, 1].map(|bit| flags & bit != 0);
     let even_codes = [

@@ -1,7 +1,7 @@
 //! The workaround for erratum 835769 of the Cortex-A53.
 //!
-//! On that processor, a 64-bit multiply-accumulate that directly follows a load, a store or a prefetch may give a
-//! wrong result. A `nop` between them prevents it:
+//! On that processor, a 64-bit multiply-accumulate that directly follows a load, a store or a
+//! prefetch may give a wrong result. A `nop` between them prevents it:
 //!
 //! ```text
 //! ldr x8, [x2]; madd x0, x1, x0, x8  =>  ldr x8, [x2]; nop; madd x0, x1, x0, x8

@@ -55,7 +55,8 @@ static VERDICTS: FeatureTable = FeatureTable {
         (V8_1, "v8.1a v8.2a v8.3a"),
         (V8_4, "v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a"),
         (BASELINE | CRYPTO, "crypto"),
-        // These permit instructions and system registers that rcc does not use. Their intrinsics are refused.
+        // These permit instructions and system registers that rcc does not use. Their intrinsics
+        // are refused.
         (WITH_SVE, "f32mm f64mm sve2 sve2-aes sve2-bitperm sve2-sha3 sve2-sm4 sve2p1 sve2p2 sve2p3"),
         (FLOAT | FULLFP16, "sme sme-b16b16 sme-f16f16 sme-f64 sme-f64f64 sme-f8f16 sme-f8f32 sme-fa64 sme-i16i64 \
             sme-i64 sme-lutv2 sme-mop4 sme-tmop sme2 sme2p1 sme2p2 sme2p3"),

@@ -1,8 +1,8 @@
 //! Prologues, epilogues and the addresses of slots.
 //!
-//! The saved registers lie together, with the frame record lowest. The body goes above them if it may: then one
-//! store with writeback usually makes the whole frame, and slots have positive offsets from the frame pointer, which
-//! reach much further than negative ones.
+//! The saved registers lie together, with the frame record lowest. The body goes above them if it
+//! may: then one store with writeback usually makes the whole frame, and slots have positive
+//! offsets from the frame pointer, which reach much further than negative ones.
 
 use rcc_codegen::frame::{FramePlan, FrameShape, STACK_ALIGNMENT};
 use rcc_codegen::machine::{
@@ -23,7 +23,8 @@ const UNPROBED_BYTES: i64 = 1024;
 /// More pages than this are probed in a loop.
 const UNROLLED_PROBES: i64 = 4;
 
-/// Numbers of `hint`: `bti c` and `bti j`; then `paciasp` and `autiasp`, which are two less than those for key B.
+/// Numbers of `hint`: `bti c` and `bti j`; then `paciasp` and `autiasp`, which are two less than
+/// those for key B.
 const CALL_TARGET: i64 = 34;
 const JUMP_TARGET: i64 = 36;
 const SIGN: i64 = 25;
@@ -210,7 +211,8 @@ fn add(code: &mut CodeBuilder, to: Register, base: Register, offset: i64) {
     );
 }
 
-/// Moves the stack pointer by `bytes`, which leaves it at `depth` if the frame is described from it.
+/// Moves the stack pointer by `bytes`, which leaves it at `depth` if the frame is described from
+/// it.
 fn move_stack(code: &mut CodeBuilder, bytes: i64, depth: Option<i64>) {
     if bytes != 0 {
         add(code, SP, SP, bytes);
@@ -275,7 +277,8 @@ fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64)
     }
 }
 
-/// Brings the scratch register within reach of an access at `base + offset`, and returns the offset from there.
+/// Brings the scratch register within reach of an access at `base + offset`, and returns the offset
+/// from there.
 #[cold]
 fn approach(code: &mut CodeBuilder, base: Register, offset: i64, size: u8) -> i64 {
     let low = Some(offset & 0xfff)

@@ -9,7 +9,8 @@ pub fn addend(value: i64) -> Option<u32> {
     }
 }
 
-/// The fields N, immr and imms of a logical instruction: a rotated run of ones, repeated to fill the register.
+/// The fields N, immr and imms of a logical instruction: a rotated run of ones, repeated to fill
+/// the register.
 pub fn logical(value: i64, bits: u32) -> Option<u32> {
     let value = if bits == 32 {
         u64::from(value as u32) * 0x1_0000_0001
@@ -29,7 +30,8 @@ pub fn logical(value: i64, bits: u32) -> Option<u32> {
     })
 }
 
-/// The fields of `movz` or `movn`: sixteen bits, and above them which halfword of the register they fill.
+/// The fields of `movz` or `movn`: sixteen bits, and above them which halfword of the register they
+/// fill.
 pub fn halfword(value: i64, bits: u8, is_inverted: bool) -> Option<u32> {
     let value = (if is_inverted { !value } else { value }) as u64 & u64::MAX >> (64 - bits);
     let half = value.trailing_zeros() % 64 / 16;

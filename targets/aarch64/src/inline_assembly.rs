@@ -69,7 +69,8 @@ fn reaches(offset: i64, bytes: u32) -> bool {
     }
 }
 
-/// clang never gives `m` an offset, so code that it builds may use that letter with any instruction.
+/// clang never gives `m` an offset, so code that it builds may use that letter with any
+/// instruction.
 fn takes_offset(before: &str, after: &str) -> bool {
     let mut words = before
         .split_whitespace()
@@ -83,7 +84,8 @@ fn takes_offset(before: &str, after: &str) -> bool {
         })
 }
 
-/// Puts `base + offset` in the addressing mode at `position`. The statement's last slot also settles the far ones.
+/// Puts `base + offset` in the addressing mode at `position`. The statement's last slot also
+/// settles the far ones.
 pub fn resolve_slot(
     code: &mut CodeBuilder,
     statement: Instruction,
@@ -111,8 +113,8 @@ struct FarSlot {
     offset: i64,
 }
 
-/// Modes that share a spare register count from the lowest of them, since positive offsets reach furthest. An offset
-/// that is still too large is left for the assembler to refuse.
+/// Modes that share a spare register count from the lowest of them, since positive offsets reach
+/// furthest. An offset that is still too large is left for the assembler to refuse.
 fn reach_far_slots(code: &mut CodeBuilder, statement: Instruction) {
     let far_slot = |(position, parts): (usize, &[Operand])| match *parts {
         [

@@ -1,4 +1,5 @@
-//! The instruction table, generated from `tables/*.rows`, and the kinds of operand that its rows name.
+//! The instruction table, generated from `tables/*.rows`, and the kinds of operand that its rows
+//! name.
 
 use rcc_codegen::machine::{Effects, MachineOpcode, Operand, RegisterSet, Role};
 use rcc_codegen::target::{Description, InstructionRow, RowField};
@@ -102,7 +103,8 @@ pub enum Kind {
     Page,
     Low,
     High,
-    /// For `1 << size` bytes: a base, then an index and its `Extend`, or else `None` and an offset or an address.
+    /// For `1 << size` bytes: a base, then an index and its `Extend`, or else `None` and an offset
+    /// or an address.
     Memory(u8),
     /// A signed multiple of `1 << size` at its place, and the text after it.
     Offset {

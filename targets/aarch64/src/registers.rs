@@ -170,7 +170,8 @@ pub fn is_vector(register: Register) -> bool {
     (FIRST_VECTOR..ZR.0).contains(&register.0)
 }
 
-/// What stands for a register in an instruction. The instruction decides whether 31 is `sp` or zero.
+/// What stands for a register in an instruction. The instruction decides whether 31 is `sp` or
+/// zero.
 #[inline]
 pub fn number(register: Register) -> u32 {
     if register == ZR { 31 } else { register.0 % 32 }

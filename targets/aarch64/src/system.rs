@@ -1,5 +1,5 @@
-//! The keywords of system instructions. Each table has words of the form `name=value`. A value with points lists the
-//! fields op0, op1, CRn, CRm and op2, or the last four of them.
+//! The keywords of system instructions. Each table has words of the form `name=value`. A value with
+//! points lists the fields op0, op1, CRn, CRm and op2, or the last four of them.
 
 use std::fmt::{self, Write};
 

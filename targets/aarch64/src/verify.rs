@@ -1,4 +1,5 @@
-//! Which operands the fields of a row can take. Selection makes no others, but machine IR may have been edited.
+//! Which operands the fields of a row can take. Selection makes no others, but machine IR may have
+//! been edited.
 
 use rcc_codegen::machine::Operand::{Address, Block, Immediate, Register, Slot};
 use rcc_codegen::machine::{MachineOpcode, Operand};

@@ -1,4 +1,5 @@
-//! Compiles a target's instruction rows and selection patterns into Rust tables. docs/tables.md has the languages.
+//! Compiles a target's instruction rows and selection patterns into Rust tables. docs/tables.md has
+//! the languages.
 
 mod patterns;
 mod rows;
@@ -37,8 +38,8 @@ fn lines_of(files: &[(String, String)]) -> Result<Vec<Line>, Error> {
     Ok(expander.lines)
 }
 
-/// The whole of a target's build script: compiles `tables/*.rows` and `tables/*.patterns`, each in order of name,
-/// into `instructions.rs` and `patterns.rs` in `OUT_DIR`.
+/// The whole of a target's build script: compiles `tables/*.rows` and `tables/*.patterns`, each in
+/// order of name, into `instructions.rs` and `patterns.rs` in `OUT_DIR`.
 pub fn build() {
     println!("cargo::rerun-if-changed=tables");
     let tables = compile(&read_files("rows"), &read_files("patterns")).unwrap_or_else(|error| {

@@ -295,8 +295,8 @@ impl Rows {
         )
     }
 
-    /// Constants for the opcodes, `DESCRIPTIONS` for the passes, `ROWS` for the encoder and the printer, and
-    /// `BY_MNEMONIC` for the assembler.
+    /// Constants for the opcodes, `DESCRIPTIONS` for the passes, `ROWS` for the encoder and the
+    /// printer, and `BY_MNEMONIC` for the assembler.
     pub fn generate(&self) -> String {
         let (mut opcodes, mut descriptions, mut rows) =
             (String::new(), String::new(), String::new());

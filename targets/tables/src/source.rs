@@ -124,7 +124,8 @@ impl Expander {
     }
 }
 
-/// Where the name is a whole word of an item, an empty word stays `_`, so that the item keeps its length.
+/// Where the name is a whole word of an item, an empty word stays `_`, so that the item keeps its
+/// length.
 fn substitute(text: &str, name: &str, word: &str) -> String {
     let (plain, capital) = (format!("{{{name}}}"), format!("{{^{name}}}"));
     if word != "_" {

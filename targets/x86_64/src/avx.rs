@@ -1,7 +1,8 @@
 //! What a function with AVX needs besides its patterns: VEX forms throughout, and `vzeroupper`.
 //!
-//! Legacy SSE code runs slowly while the upper half of any `ymm` register is in use. So patterns name legacy rows and
-//! [`upgrade`] replaces them all, and the upper halves are cleared before control passes to other functions.
+//! Legacy SSE code runs slowly while the upper half of any `ymm` register is in use. So patterns
+//! name legacy rows and [`upgrade`] replaces them all, and the upper halves are cleared before
+//! control passes to other functions.
 
 use crate::X86;
 use crate::features::AVX;
@@ -33,7 +34,8 @@ fn leaves_function(instruction: Instruction) -> bool {
     instruction.has(Effects::CALL | Effects::RETURN)
 }
 
-/// Also makes each call or return that passes a wide vector use `UPPER_HALVES`, while classes still show it.
+/// Also makes each call or return that passes a wide vector use `UPPER_HALVES`, while classes still
+/// show it.
 pub fn upgrade(function: &mut MachineFunction) {
     let has_wide_values = function
         .classes
@@ -86,7 +88,8 @@ fn clobber_vectors(call: &mut [Operand]) {
     }
 }
 
-/// The same operands, untied. A form with a further input, for lanes that nothing reads, gets one that is ready.
+/// The same operands, untied. A form with a further input, for lanes that nothing reads, gets one
+/// that is ready.
 fn with_vex(
     function: &mut MachineFunction,
     mut instruction: Instruction,

@@ -18,7 +18,8 @@ use crate::{X86, lower, select};
 const INTEGERS: u64 = 0xffff & !(1 << RSP.0);
 const VECTORS: u64 = RegisterSet::of(&XMM).0;
 
-/// The registers that are not among `kept`. Callers count on no vector, since none is kept at every width.
+/// The registers that are not among `kept`. Callers count on no vector, since none is kept at every
+/// width.
 const fn all_but(kept: u64) -> RegisterSet {
     RegisterSet(INTEGERS & !kept | VECTORS)
 }

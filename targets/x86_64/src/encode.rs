@@ -75,7 +75,8 @@ impl Encoder for X86 {
                 self.print(self.form_of(opcode), operands, reach, namer, text)
             });
         }
-        // Left to itself, an assembler may find a shorter form: it sees all functions, and parallel encoding does not.
+        // Left to itself, an assembler may find a shorter form: it sees all functions, and parallel
+        // encoding does not.
         let is_long_jump = reach == Reach::Long && matches!(opcode, JMP | JCC | TAILCALL);
         text.push_str(if is_long_jump { "\t{disp32} " } else { "\t" });
         let print = if self.features & INTEL_SYNTAX != 0 {
@@ -201,7 +202,8 @@ fn write(
     encoding.bytes.truncate(end);
 }
 
-/// Fills room that is made once for a whole instruction, so that no byte needs a check or a copy of variable length.
+/// Fills room that is made once for a whole instruction, so that no byte needs a check or a copy of
+/// variable length.
 struct Writer<'a> {
     room: &'a mut [u8; 32],
     start: usize,

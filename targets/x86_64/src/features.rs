@@ -1,4 +1,5 @@
-//! CPUs and features. Code for a later level uses the features listed here, and runs there unchanged.
+//! CPUs and features. Code for a later level uses the features listed here, and runs there
+//! unchanged.
 
 use rcc_codegen::features;
 use rcc_codegen::target::FeatureTable;

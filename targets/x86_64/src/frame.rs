@@ -1,4 +1,5 @@
-//! Prologues and epilogues: pushes below the return address, then one adjustment of the stack pointer.
+//! Prologues and epilogues: pushes below the return address, then one adjustment of the stack
+//! pointer.
 //!
 //! The few conventions that preserve vector registers have them stored just below the pushes.
 
@@ -89,7 +90,8 @@ fn on_stack(offset: i64) -> Memory {
     memory_at(Operand::used(RSP), offset)
 }
 
-/// Lowers the stack pointer between two depths. Less than a page is left untouched, so that a call's push is a probe.
+/// Lowers the stack pointer between two depths. Less than a page is left untouched, so that a
+/// call's push is a probe.
 fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64) {
     let pages = (to - depth) / StackProbe::INTERVAL;
     match shape.hardening.probe {

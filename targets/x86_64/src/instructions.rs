@@ -1,4 +1,5 @@
-//! The instruction table, generated from `tables/*.rows`, and the kinds of operand that its rows have.
+//! The instruction table, generated from `tables/*.rows`, and the kinds of operand that its rows
+//! have.
 
 #![allow(non_upper_case_globals)]
 
@@ -16,7 +17,8 @@ pub type Field = RowField<Kind>;
 pub enum Kind {
     Integer(u8),
     Vector(u8),
-    /// The sizes of the register and of the memory. A register is the first of four parts, the rest being absent.
+    /// The sizes of the register and of the memory. A register is the first of four parts, the rest
+    /// being absent.
     IntegerOrMemory(u8, u8),
     VectorOrMemory(u8, u8),
     /// Memory whose index is a vector register: the sizes of that register and of one element.
@@ -47,7 +49,8 @@ pub enum Bank {
     Mmx,
 }
 
-/// Base, index, scale, and displacement. With no base, a symbolic displacement is relative to the next instruction.
+/// Base, index, scale, and displacement. With no base, a symbolic displacement is relative to the
+/// next instruction.
 pub type Memory = [Operand; 4];
 
 pub fn memory_at(base: Operand, offset: i64) -> Memory {

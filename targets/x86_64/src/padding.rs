@@ -1,4 +1,5 @@
-//! Instructions that do nothing, for padding. They are those of GNU as, so that all ways to an object give the same bytes.
+//! Instructions that do nothing, for padding. They are those of GNU as, so that all ways to an
+//! object give the same bytes.
 
 /// The no-operation of each length.
 const NOPS: [&[u8]; 11] = [

@@ -157,8 +157,8 @@ fn is_redundant_test(
         })
 }
 
-/// Turns a compare, `setcc` and `movzb` at the end of `code` into a clearing, the compare and `setcc`. That is shorter,
-/// and does not wait for the old value of the register.
+/// Turns a compare, `setcc` and `movzb` at the end of `code` into a clearing, the compare and
+/// `setcc`. That is shorter, and does not wait for the old value of the register.
 fn clear_before_compare(function: &mut MachineFunction, code: std::ops::Range<usize>) {
     let [.., compare, set, extend] = function.instructions[code.clone()] else {
         return;
@@ -259,7 +259,8 @@ fn shorten(
     })
 }
 
-/// Whether the instruction writes only the first lane of its result, and so waits for the old value of the rest.
+/// Whether the instruction writes only the first lane of its result, and so waits for the old value
+/// of the rest.
 #[allow(non_upper_case_globals)]
 #[rustfmt::skip]
 fn keeps_upper_lanes(opcode: MachineOpcode) -> bool {

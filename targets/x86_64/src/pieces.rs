@@ -61,8 +61,8 @@ impl<'a> Pieces<'a> {
         }
     }
 
-    /// Those of a word and an offset from a register. That is half of all code, and gets its own copy of the encoder, in
-    /// which most questions are settled.
+    /// Those of a word and an offset from a register. That is half of all code, and gets its own
+    /// copy of the encoder, in which most questions are settled.
     #[inline(always)]
     pub fn of_plain_access(row: &instructions::Row, operands: &'a [Operand]) -> Option<Self> {
         let (word, memory) = match (row.fields, operands) {

@@ -41,7 +41,8 @@ pub fn expand(
         TLSCALL => {
             each(DATA16, &[]);
             each(LEA64, &[&[Operand::defined(RDI)], &operands[..4]].concat());
-            // Linkers rewrite the sequence in place, so both forms of the call are padded to eight bytes.
+            // Linkers rewrite the sequence in place, so both forms of the call are padded to eight
+            // bytes.
             if let routine @ Operand::Address {
                 modifier: Modifier::Got,
                 ..

@@ -1,4 +1,5 @@
-//! The sequences behind the pseudo rows of `3-system.rows`, and the functions of `2-system.patterns`.
+//! The sequences behind the pseudo rows of `3-system.rows`, and the functions of
+//! `2-system.patterns`.
 
 use rcc_codegen::legalize::{Legalizer, Values};
 use rcc_codegen::machine::{MachineOpcode, Operand, Register, RegisterSet};
@@ -55,7 +56,8 @@ fn look_up(legalizer: &mut Legalizer, entries: [i64; 4], index: Value) -> Value 
     legalizer.with_constant(Opcode::And, entry, 3)
 }
 
-/// The processor counts to nearest, down, up and to zero; C counts to zero, to nearest, up and down.
+/// The processor counts to nearest, down, up and to zero; C counts to zero, to nearest, up and
+/// down.
 pub fn get_rounding(legalizer: &mut Legalizer, _: Type) -> Value {
     let (get, _, shift) = CONTROLS[0];
     let control = read_control(legalizer, get);

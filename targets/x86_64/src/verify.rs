@@ -1,4 +1,5 @@
-//! Which operands the fields of a row can take. Selection makes no others, but machine IR may have been edited.
+//! Which operands the fields of a row can take. Selection makes no others, but machine IR may have
+//! been edited.
 
 use std::ops::Range;
 

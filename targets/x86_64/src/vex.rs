@@ -1,4 +1,5 @@
-//! The VEX and EVEX prefixes, which stand for the legacy prefix, REX and the escape bytes, and name a third register.
+//! The VEX and EVEX prefixes, which stand for the legacy prefix, REX and the escape bytes, and name
+//! a third register.
 
 use crate::instructions::{Form, Scheme};
 use crate::pieces::{Pieces, REX_B, REX_R, REX_X, Target};

@@ -1,4 +1,5 @@
-//! Whatever the bytes, each reader must refuse them with an ordinary error, or pass on what compiles without a panic.
+//! Whatever the bytes, each reader must refuse them with an ordinary error, or pass on what
+//! compiles without a panic.
 
 use std::num::NonZeroUsize;
 

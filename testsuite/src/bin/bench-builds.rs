@@ -1,5 +1,6 @@
-//! Times builds with LLVM's back end and with rcc: Lua through make and a Rust program through Cargo, both from clean,
-//! and that Rust program again after an edit of one line. Arguments pick rows by a part of their names.
+//! Times builds with LLVM's back end and with rcc: Lua through make and a Rust program through
+//! Cargo, both from clean, and that Rust program again after an edit of one line. Arguments pick
+//! rows by a part of their names.
 
 use std::fs;
 use std::path::Path;
@@ -9,7 +10,8 @@ use rcc_testsuite::{Finished, LIBRARIES, Scratch, Tool, build_rcc, suite_path};
 
 const CLEAN_BUILDS: usize = 3;
 const EDITS: usize = 15;
-/// Only LLVM's assembler has this directive, so rcc refuses the part of the crate that the edits change.
+/// Only LLVM's assembler has this directive, so rcc refuses the part of the crate that the edits
+/// change.
 const REFUSED_FUNCTION: &str =
     r#"#[unsafe(no_mangle)] fn odd() { unsafe { std::arch::asm!(".cv_file 1 \"a\"") } }"#;
 
@@ -148,7 +150,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Puts `word` in the line of `main` that has the data, builds the program, and checks that it prints the word.
+    /// Puts `word` in the line of `main` that has the data, builds the program, and checks that it
+    /// prints the word.
     fn build(&self, profile: &str, word: &str) -> Finished {
         let source = fs::read_to_string(suite_path("projects/search/src/main.rs")).unwrap();
         let addition = if self.falls_back {

@@ -1,5 +1,5 @@
-//! Measures rcc on a tiny input beside llc, and how its time and memory grow. Arguments pick shapes by name;
-//! `data` picks the memory that large initialisers take.
+//! Measures rcc on a tiny input beside llc, and how its time and memory grow. Arguments pick shapes
+//! by name; `data` picks the memory that large initialisers take.
 
 use std::path::Path;
 

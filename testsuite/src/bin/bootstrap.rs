@@ -1,4 +1,5 @@
-//! Builds rcc through rcc, and checks that both write the same bytes. An argument names a Cargo profile to use.
+//! Builds rcc through rcc, and checks that both write the same bytes. An argument names a Cargo
+//! profile to use.
 
 use std::path::Path;
 

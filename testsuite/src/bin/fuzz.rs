@@ -16,7 +16,8 @@ struct Arguments {
     /// Start no new seed after this long; 0 tries one seed [default: 60, or with --count no limit]
     #[arg(long)]
     seconds: Option<u64>,
-    /// Stop each fuzzer once it has checked this many programs, functions or signatures on every target
+    /// Stop each fuzzer once it has checked this many programs, functions or signatures on every
+    /// target
     #[arg(long)]
     count: Option<usize>,
     /// The first seed [default: random]

@@ -1,4 +1,5 @@
-//! Writes small valid inputs for each cargo-fuzz target into `FOLDER/TARGET/`, and their words into `FOLDER/TARGET.dict`.
+//! Writes small valid inputs for each cargo-fuzz target into `FOLDER/TARGET/`, and their words into
+//! `FOLDER/TARGET.dict`.
 
 use std::collections::BTreeSet;
 use std::fs;

@@ -1,6 +1,8 @@
-//! Runs a batch of generated functions, built by rcc and by llc, and cuts each that differs down to its fewest steps.
+//! Runs a batch of generated functions, built by rcc and by llc, and cuts each that differs down to
+//! its fewest steps.
 //!
-//! LLVM is often wrong about rare types. So before rcc is blamed, its other builds work out the results too.
+//! LLVM is often wrong about rare types. So before rcc is blamed, its other builds work out the
+//! results too.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,5 @@
-//! Keeps what other tools answered, so that trying a seed again costs only rcc, the linker and the program.
+//! Keeps what other tools answered, so that trying a seed again costs only rcc, the linker and the
+//! program.
 
 use std::fs;
 use std::hash::Hash;

@@ -1,5 +1,5 @@
-//! Valid modules with one word of their text changed, or a few bits of their bitcode. rcc must compile each, or refuse
-//! it with an ordinary error.
+//! Valid modules with one word of their text changed, or a few bits of their bitcode. rcc must
+//! compile each, or refuse it with an ordinary error.
 
 use std::fs;
 

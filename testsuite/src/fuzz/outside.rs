@@ -11,7 +11,8 @@ use crate::{Scratch, Tool};
 const PATIENCE_MILLISECONDS: u32 = 300;
 const STRESS_MODULES: usize = 10;
 
-/// Csmith writes C programs that have no undefined behaviour and print a checksum, the same on every target.
+/// Csmith writes C programs that have no undefined behaviour and print a checksum, the same on
+/// every target.
 pub fn csmith(setting: Setting, random: &mut Rng) -> Report {
     let options = [
         "--seed",

@@ -1,8 +1,9 @@
 //! Modules after random short sequences of LLVM's passes.
 //!
-//! The usual pipelines end by tidying up, so they hide many shapes of valid IR that other front ends and pipelines do
-//! send. Each trial takes one module and tries several sequences on it. rcc must compile what comes out at both
-//! levels, and a program must still print what it printed before.
+//! The usual pipelines end by tidying up, so they hide many shapes of valid IR that other front
+//! ends and pipelines do send. Each trial takes one module and tries several sequences on it. rcc
+//! must compile what comes out at both levels, and a program must still print what it printed
+//! before.
 
 use std::fs;
 
@@ -87,7 +88,8 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
     report
 }
 
-/// Most passes find little to do while all variables are in memory, so most sequences start by changing that.
+/// Most passes find little to do while all variables are in memory, so most sequences start by
+/// changing that.
 fn sequence(random: &mut Rng) -> String {
     let mut passes = vec!["always-inline".to_owned()];
     if random.u32(..4) != 0 {
@@ -168,7 +170,8 @@ fn program<'a>(module: &'a [u8], peer: Option<&'a str>) -> Program<'a> {
     }
 }
 
-/// The module is run only if llc and rcc agree on what it prints. Other tests look into the cases where they do not.
+/// The module is run only if llc and rcc agree on what it prints. Other tests look into the cases
+/// where they do not.
 fn runnable(setting: Setting, module: Vec<u8>, peer: Option<String>) -> Original {
     let program = program(&module, peer.as_deref());
     let printed = setting.run_by_llc("-O0", program).ok();

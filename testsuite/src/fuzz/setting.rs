@@ -92,7 +92,8 @@ impl Setting {
         }
     }
 
-    /// What llc's build prints: with the baseline processor and the main selector, where llc is best tested.
+    /// What llc's build prints: with the baseline processor and the main selector, where llc is
+    /// best tested.
     pub(super) fn run_by_llc(self, level: &str, program: Program) -> Answer {
         remember(("llc", self.platform.name, level, program), || {
             let llc = Tool::within(LLC, 60)
@@ -156,7 +157,8 @@ impl Setting {
         remember(("gcc", self.platform.name, source), compile).unwrap()
     }
 
-    /// Checks that a whole program prints `expected`, or failing that, what llc's build for this target prints.
+    /// Checks that a whole program prints `expected`, or failing that, what llc's build for this
+    /// target prints.
     pub(super) fn compare_with_llc(
         self,
         name: &str,

@@ -1,7 +1,7 @@
 //! Cuts a failing module down with llvm-reduce.
 //!
-//! llvm-reduce does not keep a program well defined. So wrong code counts only while llc's builds at two levels agree
-//! with each other, and the result still deserves a look before rcc is blamed.
+//! llvm-reduce does not keep a program well defined. So wrong code counts only while llc's builds
+//! at two levels agree with each other, and the result still deserves a look before rcc is blamed.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -60,8 +60,8 @@ pub fn symptom(
     (differs && setting.run_by_llc("-O2", program) == Ok(expected)).then(|| WRONG_CODE.into())
 }
 
-/// `judge` is a command that succeeds if the module named last has the symptom in the variable `SYMPTOM`. Returns the
-/// smallest module that was found in time.
+/// `judge` is a command that succeeds if the module named last has the symptom in the variable
+/// `SYMPTOM`. Returns the smallest module that was found in time.
 pub fn reduce(module: &Path, symptom: &str, judge: &[String], seconds: u32) -> Option<PathBuf> {
     let (scratch, reduced) = (Scratch::default(), module.with_extension("reduced.ll"));
     let command = shlex::try_join(judge.iter().map(String::as_str)).unwrap();

@@ -1,7 +1,7 @@
 //! Random C functions, called from rcc's code into gcc's and the other way round.
 //!
-//! Both sides are the same source, with the roles exchanged. Each value that crosses is a global whose fields are
-//! compared on arrival, so a wrong one is named.
+//! Both sides are the same source, with the roles exchanged. Each value that crosses is a global
+//! whose fields are compared on arrival, so a wrong one is named.
 
 use fastrand::Rng;
 

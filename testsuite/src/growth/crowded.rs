@@ -1,6 +1,8 @@
-//! Shapes with very many live values, edges or members. Each is a function that `testsuite/tests/growth/` can run.
+//! Shapes with very many live values, edges or members. Each is a function that
+//! `testsuite/tests/growth/` can run.
 //!
-//! `@f` reads values from the cells of `%in` and writes them to those of `%out`. The number at `%key` picks its way.
+//! `@f` reads values from the cells of `%in` and writes them to those of `%out`. The number at
+//! `%key` picks its way.
 
 use std::fmt::Write;
 
@@ -77,7 +79,8 @@ pub fn live_across_branches(out: &mut String, size: usize) {
     store_values_and_return(out, size);
 }
 
-/// The values are last mentioned early in a cycle with two entries, and later values must not take their slots.
+/// The values are last mentioned early in a cycle with two entries, and later values must not take
+/// their slots.
 pub fn live_around_a_cycle(out: &mut String, size: usize) {
     begin(out);
     load_values(out, size);
@@ -164,7 +167,8 @@ pub fn arguments(out: &mut String, size: usize) {
     );
 }
 
-/// Members of a struct are replaced in a scattered order, some by a member of an earlier state or under a condition.
+/// Members of a struct are replaced in a scattered order, some by a member of an earlier state or
+/// under a condition.
 pub fn insertvalue_chain(out: &mut String, size: usize) {
     let pairs = size / 2;
     put!(out, "%Whole = type {{i64, [{pairs} x {{i64, double}}]}}");

@@ -82,7 +82,8 @@ fn main() {
 }
 "#;
 
-/// BLAKE3 of nothing, SHA-256 of "abc", and the first key-stream byte of each cipher under a key of zeros.
+/// BLAKE3 of nothing, SHA-256 of "abc", and the first key-stream byte of each cipher under a key of
+/// zeros.
 const KNOWN_ANSWERS: &str = "\
 af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262
 SHA256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad

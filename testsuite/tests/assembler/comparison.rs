@@ -145,7 +145,8 @@ fn compiler_output_agrees() {
     }
 }
 
-/// The first statement is far shorter than a guess from its text would be. The second would need no padding on its own.
+/// The first statement is far shorter than a guess from its text would be. The second would need no
+/// padding on its own.
 const BRANCH_OVER_ASSEMBLY: &str = r#"
 define void @maybe(i1 %is_wanted) {
   br i1 %is_wanted, label %wanted, label %exit

@@ -7,7 +7,8 @@ use crate::Project;
 /// Shows all files, and the contents of those that do not hold code.
 const SHOW: &str = "find . ! -type d | sort; find . -name '*.d' -o -name '*.gcno' -o -name j | sort | xargs cat -v </dev/null";
 
-/// Each script gets the compiler as `$CC`. Both runs are in the same folder, since some files record it.
+/// Each script gets the compiler as `$CC`. Both runs are in the same folder, since some files
+/// record it.
 fn assert_like_clang(scripts: &[&str]) {
     scripts.par_iter().for_each(|script| {
         let project = Project::copy_of("make");

@@ -16,7 +16,8 @@ fn public_names(listing: &str) -> BTreeSet<&str> {
     names.filter(|name| !name.is_empty()).collect()
 }
 
-/// The verifier checks that the table is complete, and that each name has its hash and leads to its entry.
+/// The verifier checks that the table is complete, and that each name has its hash and leads to its
+/// entry.
 #[test]
 fn the_hashed_table_lists_every_definition() {
     for (name, level) in [

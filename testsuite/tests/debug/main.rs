@@ -113,7 +113,8 @@ fn source(name: &str) -> PathBuf {
     suite_path("tests/debug/programs").join(name)
 }
 
-/// Runs gdb up to the first stop at `breakpoint`, and then through `script`. Returns what the script prints.
+/// Runs gdb up to the first stop at `breakpoint`, and then through `script`. Returns what the
+/// script prints.
 fn debug(platform: Platform, program: &Path, breakpoint: &str, script: &str) -> String {
     const OPENING: &str = "=== stopped\n";
     let (socket, root) = (program.with_extension("socket"), platform.system_root());

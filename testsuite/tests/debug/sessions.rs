@@ -1,4 +1,5 @@
-//! Sessions that a program's comments lay down: `// gdb:` gives a command, and `// shows:` part of what it must print.
+//! Sessions that a program's comments lay down: `// gdb:` gives a command, and `// shows:` part of
+//! what it must print.
 
 use std::path::Path;
 
@@ -13,8 +14,8 @@ fn comments(name: &str, label: &str) -> Vec<String> {
         .collect()
 }
 
-/// Addresses differ between builds, and whether a line starts at one says nothing of variables. The hidden
-/// length of an array may be listed anywhere.
+/// Addresses differ between builds, and whether a line starts at one says nothing of variables. The
+/// hidden length of an array may be listed anywhere.
 fn without_addresses(transcript: &str) -> String {
     let mut parts = transcript.split("0x");
     let first = parts.next().unwrap_or_default().to_owned();

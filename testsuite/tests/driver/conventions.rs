@@ -21,7 +21,8 @@ const CONVENTIONS: &[(&str, usize, usize, &str)] = &[
     ("aarch64_vector_pcs", 11, 10, "x86_64"),
 ];
 
-/// Lines that keep many values of `ty` live from `before` to `after`, and then copy them to `@NAME_after`.
+/// Lines that keep many values of `ty` live from `before` to `after`, and then copy them to
+/// `@NAME_after`.
 fn pressure(name: &str, ty: &str, [before, after]: &mut [String; 2]) {
     for index in 0..LIVE_VALUES {
         let place = |array| format!("ptr getelementptr ({ty}, ptr @{array}, i64 {index})");

@@ -90,7 +90,8 @@ fn property_notes_equal_those_of_clang() {
     }
 }
 
-/// The loader guards the pages of a library that has the note, and QEMU then checks each indirect branch.
+/// The loader guards the pages of a library that has the note, and QEMU then checks each indirect
+/// branch.
 #[test]
 fn marked_targets_satisfy_the_processor() {
     let scratch = Scratch::default();

@@ -100,7 +100,8 @@ fn only_statements_without_side_effects_are_deleted_merged_and_hoisted() {
     }
 }
 
-/// The statement may be one that traps, such as a division or an instruction that the processor lacks.
+/// The statement may be one that traps, such as a division or an instruction that the processor
+/// lacks.
 #[test]
 fn a_statement_is_not_hoisted_past_its_condition() {
     let module = r#"define void @f(i64 %x, ptr %p) {
@@ -245,7 +246,8 @@ fn a_statement_cannot_unwind_to_a_landing_pad() {
     assert!(refusal(X86_64, module).contains("may unwind is not supported"));
 }
 
-/// These files were written by the first release, in which a memory operand was an address in a register.
+/// These files were written by the first release, in which a memory operand was an address in a
+/// register.
 #[test]
 fn stored_machine_ir_keeps_the_meaning_of_its_operands() {
     for platform in PLATFORMS {

@@ -31,7 +31,8 @@ fn shell(scratch: &Scratch, script: &str) -> Finished {
     shell.variable("RCC", rcc_path()).attempt()
 }
 
-/// A limit on the size of files strikes in the middle of writing: as a kill, or if that is ignored, as a full disk does.
+/// A limit on the size of files strikes in the middle of writing: as a kill, or if that is ignored,
+/// as a full disk does.
 #[test]
 fn a_write_that_is_cut_short_harms_nothing() {
     for call in [

@@ -1,4 +1,5 @@
-//! What a front end asks of the code generator by attributes, flags and metadata is done, in objects and in text.
+//! What a front end asks of the code generator by attributes, flags and metadata is done, in
+//! objects and in text.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,5 @@
-//! What rcc cannot honour, or does not know, is refused by name, wherever it stands and in either format.
+//! What rcc cannot honour, or does not know, is refused by name, wherever it stands and in either
+//! format.
 
 use rcc_testsuite::{Finished, LLC, PLATFORMS, Platform, Scratch, Tool, bitcode_of};
 

@@ -131,7 +131,8 @@ fn the_data_layout_places_fields() {
     }
 }
 
-/// Older versions of LLVM have these, and fold them as they read. Front ends and people write them all the same.
+/// Older versions of LLVM have these, and fold them as they read. Front ends and people write them
+/// all the same.
 #[test]
 fn constant_expressions_have_one_value_in_data_and_in_code() {
     let cases = [

@@ -1,4 +1,5 @@
-//! `register-coalescer` and `greedy`, each alone. The checker also proves every allocation of a machine IR file.
+//! `register-coalescer` and `greedy`, each alone. The checker also proves every allocation of a
+//! machine IR file.
 
 use crate::Passed;
 

@@ -8,7 +8,8 @@ use rcc_testsuite::{
 
 use crate::{example, file_of, rcc_in, refusal};
 
-/// These files were written by the first release of each format version, and are never written again.
+/// These files were written by the first release of each format version, and are never written
+/// again.
 #[test]
 fn stored_files_still_run() {
     let (scratch, mut count) = (Scratch::default(), 0);
@@ -45,7 +46,8 @@ fn stored_files_still_run() {
     assert!(count >= 4);
 }
 
-/// The source's locations were numbered without regard to lifetime marks when this file was written.
+/// The source's locations were numbered without regard to lifetime marks when this file was
+/// written.
 #[test]
 fn a_stored_file_with_lifetime_marks_keeps_its_locations() {
     let file = suite_path("machine-ir/lifetimes/v1-x86_64-greedy.mir");
@@ -64,7 +66,8 @@ fn a_stored_file_with_lifetime_marks_keeps_its_locations() {
         .run_silently();
 }
 
-/// The positions and variables that the numbers in a file's functions stand for, which are written as comments.
+/// The positions and variables that the numbers in a file's functions stand for, which are written
+/// as comments.
 fn source_references(text: &str) -> Vec<&str> {
     let lines = text
         .lines()

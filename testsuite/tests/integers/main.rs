@@ -1,8 +1,8 @@
-//! Every scalar integer operation gives what unbounded arithmetic says: at `i8` on all operands, and at every width up
-//! to 130 on edge values. Either operand may be a constant.
+//! Every scalar integer operation gives what unbounded arithmetic says: at `i8` on all operands,
+//! and at every width up to 130 on edge values. Either operand may be a constant.
 //!
-//! An operation at one width is one function, whose `variant` says which operand is which constant. `runner.c` calls
-//! them, and reads the operands and the right results from a table.
+//! An operation at one width is one function, whose `variant` says which operand is which constant.
+//! `runner.c` calls them, and reads the operands and the right results from a table.
 
 mod operations;
 

@@ -1,4 +1,5 @@
-//! Every scalar integer operation: how to write it in IR, and what it means in unbounded arithmetic.
+//! Every scalar integer operation: how to write it in IR, and what it means in unbounded
+//! arithmetic.
 
 use num_bigint::BigInt;
 

@@ -1,11 +1,13 @@
-//! Every vendor intrinsic in the targets' tables computes what llc's build does, and bad calls are refused.
+//! Every vendor intrinsic in the targets' tables computes what llc's build does, and bad calls are
+//! refused.
 
 use std::path::Path;
 
 use rcc_codegen::target::Definition;
 use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, intrinsics, suite_path};
 
-/// Each function enables only the features that its intrinsic is said to need, so llc checks those too.
+/// Each function enables only the features that its intrinsic is said to need, so llc checks those
+/// too.
 fn agrees_with_llc(platform: Platform, definition: &Definition, baseline: &str) {
     let patterns = (definition.configure)(None, "", &mut Vec::new())
         .unwrap()

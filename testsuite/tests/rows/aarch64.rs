@@ -7,8 +7,8 @@ use crate::{Sample, check, combinations, text_section};
 const SP: u32 = 31;
 const ZR: u32 = 64;
 
-/// Rows whose text means another row for most operands, and aliases that llvm-mc reads otherwise than GNU as does.
-/// `gnu_spellings_mean_what_their_plain_forms_do` checks the latter.
+/// Rows whose text means another row for most operands, and aliases that llvm-mc reads otherwise
+/// than GNU as does. `gnu_spellings_mean_what_their_plain_forms_do` checks the latter.
 const SAMPLED_APART: [MachineOpcode; 6] = [
     MOVSP,
     A_mov_wsp,

@@ -1,4 +1,5 @@
-//! Checks every instruction row against llvm-mc: its text, with edge operands, must assemble to our own encoding.
+//! Checks every instruction row against llvm-mc: its text, with edge operands, must assemble to our
+//! own encoding.
 
 mod aarch64;
 mod aarch64_text;
@@ -20,8 +21,8 @@ impl Namer for External {
     }
 }
 
-/// Operand lists for one row. `choices` has the edge values of each of its fields; each value of each field appears
-/// with the others varying beside it, and with the others at their first value.
+/// Operand lists for one row. `choices` has the edge values of each of its fields; each value of
+/// each field appears with the others varying beside it, and with the others at their first value.
 fn combinations(choices: &[Vec<Vec<Operand>>]) -> Vec<Vec<Operand>> {
     let list = |pick: &dyn Fn(usize) -> usize| {
         let fields = choices.iter().enumerate();

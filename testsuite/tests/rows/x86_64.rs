@@ -103,8 +103,8 @@ fn samples() -> Vec<Sample> {
     samples
 }
 
-/// The assembler's own rows need not be the shortest for their text, and llvm-mc exchanges operands to shorten a VEX
-/// prefix, so the next test checks those rows.
+/// The assembler's own rows need not be the shortest for their text, and llvm-mc exchanges operands
+/// to shorten a VEX prefix, so the next test checks those rows.
 #[test]
 fn named_rows_agree_with_llvm_mc() {
     let mut samples = samples();
@@ -168,7 +168,8 @@ fn assembled(line: &str) -> Option<Vec<u8>> {
     Some(crate::text_section(&object).to_vec())
 }
 
-/// A name that differs from a row's by a last letter is often another instruction, as `vcvtph2psx` is.
+/// A name that differs from a row's by a last letter is often another instruction, as `vcvtph2psx`
+/// is.
 #[test]
 fn no_mnemonic_is_taken_for_another() {
     const SLOT: usize = 16;

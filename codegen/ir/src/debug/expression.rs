@@ -25,7 +25,8 @@ impl Fragment {
 /// A step of a computation on a stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operator {
-    /// Pushes an operand. If there is no such step, the first operand is on the stack from the start.
+    /// Pushes an operand. If there is no such step, the first operand is on the stack from the
+    /// start.
     Argument(u32),
     Constant {
         bits: u64,

@@ -1,4 +1,5 @@
-//! Debug information: compile units for the module, and scopes, positions and variables for each function.
+//! Debug information: compile units for the module, and scopes, positions and variables for each
+//! function.
 
 mod expression;
 mod variables;
@@ -36,7 +37,8 @@ pub struct SourceFile {
     pub source: Box<[u8]>,
 }
 
-/// The files that workers have met. Their numbers depend on who came first, so no output may show them.
+/// The files that workers have met. Their numbers depend on who came first, so no output may show
+/// them.
 #[derive(Debug, Default)]
 pub struct SourceFiles(Mutex<KnownFiles>);
 
@@ -146,7 +148,8 @@ pub struct Subprogram {
     pub describes_calls: bool,
 }
 
-/// The body of the function itself (scope 0) or of a call inlined into it, or a lexical block in such a body.
+/// The body of the function itself (scope 0) or of a call inlined into it, or a lexical block in
+/// such a body.
 #[derive(Clone, Copy, Debug)]
 pub struct Scope {
     /// A subprogram or a lexical block.
@@ -168,7 +171,8 @@ pub struct SourceLocation {
     pub column: u32,
     pub discriminator: u32,
     pub scope: ScopeId,
-    /// Orders the instruction among the debug records, and so tells which of them are in force. 0 if unknown.
+    /// Orders the instruction among the debug records, and so tells which of them are in force. 0
+    /// if unknown.
     pub point: u32,
     /// In machine code: what the instruction does with tracked values.
     pub facts: Span,

@@ -1,8 +1,9 @@
 //! Variables, and what the input says about their values.
 //!
-//! None of this is in the instruction stream, so it cannot change the code. A pass that renames values tells
-//! [`FunctionDebug::rename_values`](super::FunctionDebug::rename_values); one that only moves or deletes nodes has
-//! nothing to do. No pass may give a node that has been there another value.
+//! None of this is in the instruction stream, so it cannot change the code. A pass that renames
+//! values tells [`FunctionDebug::rename_values`](super::FunctionDebug::rename_values); one that
+//! only moves or deletes nodes has nothing to do. No pass may give a node that has been there
+//! another value.
 
 use super::{Fragment, ScopeId};
 use crate::{MetadataId, SlotId, Span, SymbolId, Value, index_type};
@@ -47,12 +48,14 @@ pub enum DebugOperand {
         offset: i64,
         alignment: u32,
     },
-    /// After selection: the low bits of a virtual register, or of what a physical one holds on entry.
+    /// After selection: the low bits of a virtual register, or of what a physical one holds on
+    /// entry.
     Register {
         number: u32,
         bits: u32,
     },
-    /// During and after allocation: the low bits of a value that is followed through registers and slots.
+    /// During and after allocation: the low bits of a value that is followed through registers and
+    /// slots.
     Tracked {
         number: u32,
         bits: u32,
@@ -89,7 +92,8 @@ pub enum DebugFact {
     Value(ClaimId),
     /// This holds throughout.
     Declare(ClaimId),
-    /// The variable is given a value, which the instructions with this `AssignId` write to `address`.
+    /// The variable is given a value, which the instructions with this `AssignId` write to
+    /// `address`.
     Assign {
         value: ClaimId,
         assignment: MetadataId,
@@ -122,7 +126,8 @@ pub struct Tenure {
     pub intervals: Span,
 }
 
-/// The points at which a claim holds. A label has one interval, from its point to the end of its block.
+/// The points at which a claim holds. A label has one interval, from its point to the end of its
+/// block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Interval {
     pub points: Span,

@@ -1,4 +1,5 @@
-//! Two registers that would be better as one, what may keep them apart, and how both are put into words.
+//! Two registers that would be better as one, what may keep them apart, and how both are put into
+//! words.
 
 use std::fmt;
 

@@ -1,7 +1,8 @@
 //! Adds the segments of one interval to another, keeping them in order.
 //!
-//! Each addition may move all the segments that are there, which is quadratic along a chain of phis. So additions to a
-//! long interval wait in a short list of their own, and go in together. A segment then costs about √n moves.
+//! Each addition may move all the segments that are there, which is quadratic along a chain of
+//! phis. So additions to a long interval wait in a short list of their own, and go in together. A
+//! segment then costs about √n moves.
 
 use rcc_ir::Index;
 use rustc_hash::FxHashMap;
@@ -30,7 +31,8 @@ impl Merger {
         self.waiting.clear();
     }
 
-    /// Gives the segments of `from` to `to`, unless they overlap. Until `finish`, some may be missing from `intervals`.
+    /// Gives the segments of `from` to `to`, unless they overlap. Until `finish`, some may be
+    /// missing from `intervals`.
     #[inline]
     pub fn merge(
         &mut self,
@@ -68,7 +70,8 @@ impl Merger {
     }
 }
 
-/// Empties `added` into `kept`: from the back, in place, moving the kept segments in whole runs. Returns the steps.
+/// Empties `added` into `kept`: from the back, in place, moving the kept segments in whole runs.
+/// Returns the steps.
 fn insert(kept: &mut Segments, added: &mut Segments) -> usize {
     let (mut unmoved, mut steps) = (kept.len(), 0);
     kept.extend_from_slice(added);

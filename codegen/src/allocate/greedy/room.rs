@@ -37,7 +37,8 @@ impl Assigner {
         totals.into_iter().take(COUNT).map(|(inner, _)| inner)
     }
 
-    /// If no register is free for the piece throughout the loop, evicts pieces that the loop has much less use for.
+    /// If no register is free for the piece throughout the loop, evicts pieces that the loop has
+    /// much less use for.
     ///
     /// Weights cannot see this, being averages over the whole length of a piece.
     pub(super) fn make_room(&mut self, id: PieceId, hot: LoopId, problem: &Problem) {
@@ -109,7 +110,8 @@ impl Assigner {
     }
 }
 
-/// Puts the parts of `ranges` that lie in the loop into `found`. Returns how many blocks it has looked at.
+/// Puts the parts of `ranges` that lie in the loop into `found`. Returns how many blocks it has
+/// looked at.
 fn find_ranges_in_loop(
     ranges: &[Range],
     id: LoopId,

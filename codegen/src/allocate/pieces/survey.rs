@@ -1,4 +1,5 @@
-//! Reads the code for the uses of each variable, and for the physical registers that it names or destroys.
+//! Reads the code for the uses of each variable, and for the physical registers that it names or
+//! destroys.
 
 use rcc_ir::BlockId;
 
@@ -89,7 +90,8 @@ impl Pieces {
         }
     }
 
-    /// A register that is read is reserved since its definition, or since `head`, the start of the block.
+    /// A register that is read is reserved since its definition, or since `head`, the start of the
+    /// block.
     fn reserve(
         &mut self,
         function: &MachineFunction,

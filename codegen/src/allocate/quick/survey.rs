@@ -70,7 +70,8 @@ impl Needs {
     }
 }
 
-/// An instruction that asks for nothing but any register for each value, and defines at most its first operand.
+/// An instruction that asks for nothing but any register for each value, and defines at most its
+/// first operand.
 #[derive(Clone, Copy)]
 pub struct Plain {
     /// A bit for each operand that is a value.

@@ -1,10 +1,11 @@
 //! Intervals for a function in which very many values are live at once.
 //!
-//! The total length of exact intervals is the number of values times the size of the function at worst, and finding
-//! and allocating them costs as much. But where far more values are live than there are registers, most must lie in
-//! memory anyway. So the values that would gain most from a register are traced first, until the budget is spent.
-//! Each later one is traced only if that proves cheap, and is otherwise *memory-bound*: its interval is a single
-//! segment that covers all points at which it may be live, and it is in a register only around its uses.
+//! The total length of exact intervals is the number of values times the size of the function at
+//! worst, and finding and allocating them costs as much. But where far more values are live than
+//! there are registers, most must lie in memory anyway. So the values that would gain most from a
+//! register are traced first, until the budget is spent. Each later one is traced only if that
+//! proves cheap, and is otherwise *memory-bound*: its interval is a single segment that covers all
+//! points at which it may be live, and it is in a register only around its uses.
 //!
 //! The worst case is the budget, which is linear in the function, and a sort of the values.
 
@@ -40,7 +41,8 @@ impl Intervals {
         }
     }
 
-    /// The defined values, those first that are used most often for the distance from their definition to their end.
+    /// The defined values, those first that are used most often for the distance from their
+    /// definition to their end.
     fn rank(&self, function: &MachineFunction, structure: &Structure) -> Vec<Virtual> {
         let mut weights = IndexVec::<Virtual, f32>::default();
         weights.reset(self.values.len(), 0.0);
@@ -106,7 +108,8 @@ impl Intervals {
         ends
     }
 
-    /// A value that stays in its block keeps its exact interval, which the phis of rigid entries need to be joined.
+    /// A value that stays in its block keeps its exact interval, which the phis of rigid entries
+    /// need to be joined.
     fn bind_to_memory(&mut self, value: Virtual, cycle_ends: &IndexVec<BlockId, Point>) {
         let mut range = self.values[value].local;
         if self.values[value].last_distant_use.is_some() {

@@ -1,8 +1,9 @@
-//! Call sites, from which a debugger learns the values that parameters had on entry, and the frames that tail calls
-//! have removed.
+//! Call sites, from which a debugger learns the values that parameters had on entry, and the frames
+//! that tail calls have removed.
 //!
-//! A call names its callee by a declaration that has only the symbol's name, so no function depends on another's
-//! metadata. Several files may have a local function of one name, so there the definition takes the declaration's place.
+//! A call names its callee by a declaration that has only the symbol's name, so no function depends
+//! on another's metadata. Several files may have a local function of one name, so there the
+//! definition takes the declaration's place.
 
 use rcc_ir::{DebugOperand, Linkage};
 use rcc_objwriter::dwarf::constants::{self as dw, DwAt, DwTag};

@@ -126,7 +126,8 @@ impl Describer<'_> {
         }
     }
 
-    /// Writes the attributes that the source gives a function. Returns its list of types, unless its unit has only lines.
+    /// Writes the attributes that the source gives a function. Returns its list of types, unless
+    /// its unit has only lines.
     pub(super) fn open_subprogram(
         &mut self,
         id: EntryId,
@@ -203,7 +204,8 @@ impl Describer<'_> {
         Some(self.signature(&catalog.read(node.get(Field::Type))))
     }
 
-    /// A definition repeats only what its declaration lacks: a constructor's symbol, or a deduced result.
+    /// A definition repeats only what its declaration lacks: a constructor's symbol, or a deduced
+    /// result.
     fn specification(&mut self, node: &MetadataNode, id: MetadataId) -> MetadataNode {
         let (declaration, mut types) = (
             self.catalog.read(MetadataValue::Node(id)),

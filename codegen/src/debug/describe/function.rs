@@ -19,7 +19,8 @@ use crate::debug::locations::{Locator, Subject, Whereabouts, find_shared_tenures
 use crate::emit::{Placed, object_id};
 use crate::machine::MachineFunction;
 
-/// Starts the names of the variables that clang makes for the lengths of arrays, and that their types refer to.
+/// Starts the names of the variables that clang makes for the lengths of arrays, and that their
+/// types refer to.
 const LENGTH_PREFIX: &[u8] = b"__vla_expr";
 
 #[derive(Default)]
@@ -42,8 +43,8 @@ struct Outline {
 }
 
 impl Outline {
-    /// A block without variables is left out, except on the way to one with variables in an inlined call: there the
-    /// nesting must be that of the abstract tree.
+    /// A block without variables is left out, except on the way to one with variables in an inlined
+    /// call: there the nesting must be that of the abstract tree.
     fn compute(&mut self, debug: &FunctionDebug, code: &CodeMap) {
         let has_code = |scope| !code.runs.of(scope).is_empty();
         self.shown.reset(debug.scopes.len(), None);
@@ -289,7 +290,8 @@ impl<'a> TreeWriter<'a, '_> {
                 let whereabouts =
                     self.locator
                         .locate(self.subject, variable, bits, &mut self.budget);
-                // Debuggers take the rest from the abstract tree, but would list such parameters out of order.
+                // Debuggers take the rest from the abstract tree, but would list such parameters
+                // out of order.
                 if !is_inlined
                     || variable.argument != 0
                     || !matches!(whereabouts, Whereabouts::Nowhere)

@@ -15,7 +15,8 @@ impl Describer<'_> {
         outermost.sort_by_cached_key(|&id| {
             catalog.read(MetadataValue::Node(id)).kind == MetadataKind::MacroFile
         });
-        // Each file that is open, with the rest of its steps. One that includes itself is cut off there.
+        // Each file that is open, with the rest of its steps. One that includes itself is cut off
+        // there.
         let mut open = vec![(None, outermost.into_iter())];
         let mut is_open = FxHashSet::default();
         while let Some((file, steps)) = open.last_mut() {

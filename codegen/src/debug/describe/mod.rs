@@ -1,7 +1,8 @@
 //! Turns debug metadata into DWARF entries.
 //!
-//! The first worker to mention a node describes it, as a tree that refers to other nodes only by number. So each node
-//! is described once, and a list of those still to be done takes the place of recursion.
+//! The first worker to mention a node describes it, as a tree that refers to other nodes only by
+//! number. So each node is described once, and a list of those still to be done takes the place of
+//! recursion.
 
 mod calls;
 mod entities;
@@ -197,7 +198,8 @@ pub struct Describer<'a> {
     files: FxHashMap<MetadataId, u32>,
     /// By variable, in bits.
     sizes: FxHashMap<MetadataId, u32>,
-    /// Spares the workers from fighting over the pool for common names. A newcomer replaces what is in its bucket.
+    /// Spares the workers from fighting over the pool for common names. A newcomer replaces what is
+    /// in its bucket.
     recent_strings: Vec<Option<(MetadataId, StringId)>>,
     buffers: function::Buffers,
 }
@@ -294,7 +296,8 @@ impl<'a> Describer<'a> {
         }
     }
 
-    /// The tree under which a node goes. What a lexical block holds goes directly under its function.
+    /// The tree under which a node goes. What a lexical block holds goes directly under its
+    /// function.
     fn parent(&mut self, node: &MetadataNode) -> Option<EntryId> {
         let scope = node.get(Field::Scope).node()?;
         if let Some(&known) = self.parents.get(&scope) {

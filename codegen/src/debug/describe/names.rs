@@ -85,7 +85,8 @@ impl<'a> Describer<'a> {
         }
     }
 
-    /// `inner` has the scope: it is `node` itself, its declaration, or the enumeration that holds it.
+    /// `inner` has the scope: it is `node` itself, its declaration, or the enumeration that holds
+    /// it.
     fn index_within(&mut self, node: &MetadataNode, inner: &MetadataNode, is_external: bool) {
         let name = self.shown_name(node);
         let has_symbol = matches!(

@@ -11,7 +11,8 @@ use crate::debug::operators;
 use crate::emit::object_id;
 
 impl Describer<'_> {
-    /// Opens the tree. A node of a kind that rcc does not know becomes a type of which nothing is said.
+    /// Opens the tree. A node of a kind that rcc does not know becomes a type of which nothing is
+    /// said.
     pub(super) fn any_type(&mut self, entry: EntryId, node: &MetadataNode) {
         let tag = if node.kind == MetadataKind::SubroutineType {
             dw::DW_TAG_subroutine_type
@@ -52,7 +53,8 @@ impl Describer<'_> {
         }
     }
 
-    /// Describes the result and the convention of a `SubroutineType`, and returns its list of types.
+    /// Describes the result and the convention of a `SubroutineType`, and returns its list of
+    /// types.
     pub(super) fn signature(&mut self, node: &MetadataNode) -> MetadataNode {
         let types = self.catalog.read(node.get(Field::Types));
         self.refer(
@@ -277,7 +279,8 @@ impl Describer<'_> {
         self.refer(dw::DW_AT_type, node.get(Field::BaseType));
         self.position(node);
         if flags.contains(DebugFlags::Virtual) {
-            // The offset of a virtual base is in the virtual table, this many bytes before its start.
+            // The offset of a virtual base is in the virtual table, this many bytes before its
+            // start.
             let mut address = Expression::default();
             [dw::DW_OP_dup, dw::DW_OP_deref]
                 .into_iter()

@@ -27,7 +27,8 @@ impl<'a> Merger<'a> {
     }
 }
 
-/// Gives the memory of a long list back while its items are taken, so that it is never held whole beside its copy.
+/// Gives the memory of a long list back while its items are taken, so that it is never held whole
+/// beside its copy.
 fn drain_and_shrink<T>(mut items: Vec<T>) -> impl Iterator<Item = T> {
     const LEAST_CAPACITY: usize = 1 << 16;
     items.reverse();

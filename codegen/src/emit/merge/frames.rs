@@ -1,7 +1,7 @@
 //! Chooses the sections that hold a module's unwind information.
 //!
-//! `.eh_frame` is loaded with the program, so it must not appear merely because of `-g`. Assemblers make one choice for
-//! a whole file, and therefore all functions go there if any needs it.
+//! `.eh_frame` is loaded with the program, so it must not appear merely because of `-g`. Assemblers
+//! make one choice for a whole file, and therefore all functions go there if any needs it.
 
 use rcc_ir::SymbolId;
 use rcc_objwriter::{self as obj, FrameOptions, FrameTable, Object, UnwindProgram, UnwindRules};

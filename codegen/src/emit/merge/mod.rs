@@ -25,7 +25,8 @@ type Merged<T = ()> = Result<T, obj::Error>;
 
 /// What the workers have made for one `Output`, in source order.
 pub struct Parts<'a, 'b> {
-    /// Each initializer is emptied as soon as it is in its section, so that its data is never held three times.
+    /// Each initializer is emptied as soon as it is in its section, so that its data is never held
+    /// three times.
     pub bodies: &'a mut [(SymbolId, Body)],
     /// The debug information of each unit, apart from that of its functions.
     pub units: &'a [Batch],
@@ -76,7 +77,8 @@ impl<'a> Merger<'a> {
         format: &'a ObjectFormat,
         bodies: &[(SymbolId, Body)],
     ) -> Self {
-        // A folder in the file symbol would undo `-ffile-prefix-map`, which does not apply to the module's name.
+        // A folder in the file symbol would undo `-ffile-prefix-map`, which does not apply to the
+        // module's name.
         let file_name = module
             .source_name
             .rsplit(|&byte| byte == b'/')

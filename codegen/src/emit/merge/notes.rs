@@ -49,7 +49,8 @@ impl<'a> Merger<'a> {
         self.add_protections()
     }
 
-    /// Adds a section that holds `opening` and then each string with a zero after it, unless there are no strings.
+    /// Adds a section that holds `opening` and then each string with a zero after it, unless there
+    /// are no strings.
     fn add_strings(
         &mut self,
         header: SectionHeader<'a>,
@@ -68,7 +69,8 @@ impl<'a> Merger<'a> {
     /// Each entry is a count, with two relocations that only name the caller and the callee.
     fn add_call_graph_profile(&mut self) -> Merged {
         for call in &self.module.call_counts {
-            // The linker checks the size of an entry, which text can state only for a mergeable section.
+            // The linker checks the size of an entry, which text can state only for a mergeable
+            // section.
             let header = SectionHeader::named(".llvm.call-graph-profile", SectionFlags::EXCLUDED)
                 .mergeable(8);
             let section = self.section(

@@ -8,7 +8,8 @@ use crate::emit::Code;
 use crate::emit::symbols::object_id;
 
 impl Merger<'_> {
-    /// Writes the data and the padding that lie before a function. Returns the alignment that its code is left with.
+    /// Writes the data and the padding that lie before a function. Returns the alignment that its
+    /// code is left with.
     pub(super) fn add_prefix(
         &mut self,
         section: SectionId,

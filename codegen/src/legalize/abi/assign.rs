@@ -132,7 +132,8 @@ impl Legalizer<'_> {
         assignment
     }
 
-    /// The usual case, which needs none of the other rules: a plain integer or pointer, and a register for it.
+    /// The usual case, which needs none of the other rules: a plain integer or pointer, and a
+    /// register for it.
     #[inline]
     fn assign_word(
         &self,

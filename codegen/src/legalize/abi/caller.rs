@@ -69,7 +69,8 @@ impl Legalizer<'_> {
         false
     }
 
-    /// Whether the call can only end by unwinding through this frame, as that of `__cxa_throw` does.
+    /// Whether the call can only end by unwinding through this frame, as that of `__cxa_throw`
+    /// does.
     fn may_throw_for_good(&self, block: BlockId, call: Value) -> bool {
         let (input, module) = (self.input, self.context.module);
         let callee = input.nodes[input.operands(call)[0]];
@@ -218,8 +219,9 @@ impl Legalizer<'_> {
         call.results.iter().zip(offsets).map(fetch).collect()
     }
 
-    /// The frame has room for stack arguments, unless dynamic allocas lie there, they need more alignment, or the
-    /// callee removes them. Then the stack grows for this call alone, and the old stack pointer is returned.
+    /// The frame has room for stack arguments, unless dynamic allocas lie there, they need more
+    /// alignment, or the callee removes them. Then the stack grows for this call alone, and the old
+    /// stack pointer is returned.
     fn store_arguments(&mut self, call: &Call, assignment: &Assignment) -> Option<Value> {
         if assignment.stack_bytes == 0 {
             return None;

@@ -1,4 +1,5 @@
-//! Applies the calling convention. Afterwards, stack arguments are loads and stores, and signatures list registers.
+//! Applies the calling convention. Afterwards, stack arguments are loads and stores, and signatures
+//! list registers.
 
 mod assign;
 mod callee;

@@ -1,7 +1,7 @@
 //! Calls that take the place of a return.
 //!
-//! Their stack arguments overwrite the function's own. Those were loaded on entry, so only `byval` memory can be lost
-//! that way, and it is copied aside first.
+//! Their stack arguments overwrite the function's own. Those were loaded on entry, so only `byval`
+//! memory can be lost that way, and it is copied aside first.
 
 use rcc_ir::{AbiValue, BlockId, Edge, Extension, Node, Opcode, Passing, Tail, Type, Value};
 use smallvec::SmallVec;
@@ -44,7 +44,8 @@ impl Legalizer<'_> {
         is_made
     }
 
-    /// The blocks that led from the call to the return are still copied, although nothing may reach them now.
+    /// The blocks that led from the call to the return are still copied, although nothing may reach
+    /// them now.
     fn abandon_results(&mut self, call: Value, results: &[AbiValue]) {
         for value in (call.0 + 1..).map(Value).take(results.len()) {
             self.map[value] = self.undefined(self.input.ty(value));
@@ -64,8 +65,8 @@ impl Legalizer<'_> {
             .is_some_and(|returned| returned.iter().enumerate().all(is_forwarded))
     }
 
-    /// What the function returns, if it does nothing else after `call`. Front ends usually leave the return in a block
-    /// of its own, and empty blocks may lead there.
+    /// What the function returns, if it does nothing else after `call`. Front ends usually leave
+    /// the return in a block of its own, and empty blocks may lead there.
     fn returned_after(&self, mut block: BlockId, call: Value) -> Option<Values> {
         let input = self.input;
         let is_idle = |value: &Value| {

@@ -40,7 +40,8 @@ impl Legalizer<'_> {
         let (convention, used) = (self.convention, [assignment.used[0], assignment.used[1]]);
         let sizes =
             [0, 1].map(|bank| convention.arguments[bank].len() as u32 * SAVED_TYPES[bank].bytes());
-        // With positions, the caller has left room for the integer registers, and puts floats in those too.
+        // With positions, the caller has left room for the integer registers, and puts floats in
+        // those too.
         let (save_area, stack_bytes) = match convention.is_positional {
             true => (
                 self.append(Node::address(Opcode::IncomingAddress, 0, 0)),
@@ -188,7 +189,8 @@ impl Legalizer<'_> {
         self.load(ty, address, Access::default())
     }
 
-    /// Advances the list past the registers for `ty`. Gives whether there were enough, and where they were saved.
+    /// Advances the list past the registers for `ty`. Gives whether there were enough, and where
+    /// they were saved.
     fn take_saved_register(&mut self, list: Value, ty: Type) -> Option<(Value, Value)> {
         let bank = class_of(ty).bank as usize;
         let (bias, offset) =

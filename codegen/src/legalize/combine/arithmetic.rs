@@ -111,7 +111,8 @@ impl Legalizer<'_> {
             .then_some(node.words[1])
     }
 
-    /// Splits off a negation, or a shift that an address can do, if that leaves a factor which needs no multiplier.
+    /// Splits off a negation, or a shift that an address can do, if that leaves a factor which
+    /// needs no multiplier.
     fn multiply_by_constant(&mut self, value: Value, factor: i64) -> Option<Value> {
         let shift = factor.trailing_zeros();
         match factor >> shift {
@@ -127,7 +128,8 @@ impl Legalizer<'_> {
         }
     }
 
-    /// Turns `(base + offset) + index` into `(base + index) + offset`, where an address can absorb the offset.
+    /// Turns `(base + offset) + index` into `(base + index) + offset`, where an address can absorb
+    /// the offset.
     fn hoist_offset(&mut self, left: Value, right: Value) -> Option<Value> {
         let (base, offset) = self
             .split_constant(left, Opcode::Add)
@@ -212,7 +214,8 @@ impl Legalizer<'_> {
         }
     }
 
-    /// Turns `(x >> down & mask) << up` into `x >> (down - up) & mask << up`, unless an address could do the shift.
+    /// Turns `(x >> down & mask) << up` into `x >> (down - up) & mask << up`, unless an address
+    /// could do the shift.
     fn move_field(&mut self, value: Value, up: u32) -> Option<Value> {
         if self.actions.extracts_fields || up <= self.actions.addressing.shift_limit {
             return None;

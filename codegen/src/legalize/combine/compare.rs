@@ -63,7 +63,8 @@ impl Legalizer<'_> {
         width <= 16 && fits(self.node(left)) && fits(self.node(right))
     }
 
-    /// Simplifies a compare of 64 bits that asks about the low 32, or whether those are all that there is.
+    /// Simplifies a compare of 64 bits that asks about the low 32, or whether those are all that
+    /// there is.
     fn compare_word(&mut self, value: Value, condition: Condition, constant: i64) -> Option<Value> {
         const WORD: i64 = 1 << 32;
         if self.ty(value) != Type::I64 {

@@ -1,12 +1,13 @@
-//! Division by a constant, as multiplication by its reciprocal (after Granlund and Montgomery, 1994).
+//! Division by a constant, as multiplication by its reciprocal (after Granlund and Montgomery,
+//! 1994).
 
 use rcc_ir::{Extension, Flags, Node, Opcode, Type, Value};
 
 use super::known::low_bits;
 use crate::legalize::Legalizer;
 
-/// The multiplier `m` and the least shift `s` such that `x * m >> (bits + s)` is `x / divisor` for every `x` below
-/// 2 to the power `significant`. The multiplier may need one bit more than `bits`.
+/// The multiplier `m` and the least shift `s` such that `x * m >> (bits + s)` is `x / divisor` for
+/// every `x` below 2 to the power `significant`. The multiplier may need one bit more than `bits`.
 fn reciprocal(divisor: u64, bits: u32, significant: u32) -> (u128, u32) {
     let divisor = u128::from(divisor);
     let attempt = |shift: u32| {
@@ -93,7 +94,8 @@ impl Legalizer<'_> {
             let shifted = self.with_constant(Opcode::LShr, dividend, divisor.trailing_zeros());
             return self.divide_unsigned(shifted, divisor >> divisor.trailing_zeros());
         }
-        // The multiplier's extra bit adds the dividend once more; halving the sum first keeps it in range.
+        // The multiplier's extra bit adds the dividend once more; halving the sum first keeps it in
+        // range.
         let high = self.multiply_high(
             dividend,
             multiplier as u64 & low_bits(bits),

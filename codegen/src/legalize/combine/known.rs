@@ -1,4 +1,5 @@
-//! What is known about the bits of each scalar integer. It is worked out once, as the node is added.
+//! What is known about the bits of each scalar integer. It is worked out once, as the node is
+//! added.
 //!
 //! Facts never rest on a node's flags, so they hold even for a value that is poison.
 

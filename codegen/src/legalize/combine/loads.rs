@@ -1,4 +1,5 @@
-//! Replaces a word that is put together from adjacent narrow loads by one load, in either order of bytes.
+//! Replaces a word that is put together from adjacent narrow loads by one load, in either order of
+//! bytes.
 
 use rcc_ir::{Access, Extension, Node, Opcode, Type, Value};
 use smallvec::SmallVec;

@@ -1,7 +1,7 @@
 //! Simplifies each node of legal types as it is emitted, looking only at its operands' definitions.
 //!
-//! Every rewrite leads to fewer or cheaper operations, so they cannot go round in a circle. Constants are folded and
-//! put second at `-O0` too, since expansions and patterns count on that.
+//! Every rewrite leads to fewer or cheaper operations, so they cannot go round in a circle.
+//! Constants are folded and put second at `-O0` too, since expansions and patterns count on that.
 
 mod arithmetic;
 mod compare;

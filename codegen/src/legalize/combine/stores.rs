@@ -45,7 +45,8 @@ impl Legalizer<'_> {
         }
     }
 
-    /// Replaces `store` and an earlier one by a store of twice the size. The earlier one passes only stores beside it.
+    /// Replaces `store` and an earlier one by a store of twice the size. The earlier one passes
+    /// only stores beside it.
     pub(super) fn merge_store(&mut self, store: &Node) -> Option<Value> {
         let ty = Some(self.ty(store.words[0]))
             .filter(|&ty| self.optimize && is_integer(ty) && is_plain(store))?;
@@ -84,7 +85,8 @@ impl Legalizer<'_> {
                     Access::aligned(1 << lower.access().alignment_log2),
                 ));
             }
-            // The neighbour lies within this distance, and must not be overwritten by a store that it passes.
+            // The neighbour lies within this distance, and must not be overwritten by a store that
+            // it passes.
             let margin = i64::from(own.bytes);
             if other.end().wrapping_sub(own.offset) > -margin && distance < 2 * margin {
                 return None;
@@ -112,7 +114,8 @@ impl Legalizer<'_> {
         Some(self.constant(ty, bits as i64))
     }
 
-    /// Two bytes in falling order are a field of the swapped integer, which later merges then extend.
+    /// Two bytes in falling order are a field of the swapped integer, which later merges then
+    /// extend.
     fn join_fields(&mut self, halves: [Value; 2], bytes: u32) -> Option<Value> {
         let (mut source, mut start) = self.field(halves[0], bytes)?;
         let (_, next) = self

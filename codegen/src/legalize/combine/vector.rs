@@ -2,8 +2,8 @@
 //!
 //! - a lane index is a constant within range;
 //! - a `BuildVector` is neither constant nor a splat;
-//! - a `Shuffle` is not an identity, takes its first defined lane from its first operand, and has an undefined second
-//!   operand if it needs only one.
+//! - a `Shuffle` is not an identity, takes its first defined lane from its first operand, and has
+//!   an undefined second operand if it needs only one.
 
 use crate::legalize::{is_wide_vector, narrow_type};
 use rcc_ir::{ANY_LANE, Extension, Node, Opcode, Type, Value};

@@ -80,7 +80,8 @@ impl Legalizer<'_> {
         }
     }
 
-    /// Ends the block with the call just made, so that nothing in it comes too late for the landing pad.
+    /// Ends the block with the call just made, so that nothing in it comes too late for the landing
+    /// pad.
     pub(super) fn leave_call(&mut self, unwind: Edge) {
         let next = self.new_block();
         self.end_block(
@@ -144,7 +145,8 @@ impl Legalizer<'_> {
         self.end_block(Node::new(Opcode::Jump, Type::VOID, []), &[edge]);
     }
 
-    /// A condition made of two compares becomes two branches, so that neither has to be put in a register.
+    /// A condition made of two compares becomes two branches, so that neither has to be put in a
+    /// register.
     fn branch(&mut self, condition: Value, [taken, other]: [Edge; 2], splits: u32) {
         let condition = self.promoted(condition, Extension::Zero);
         let node = self.node(condition);
@@ -179,7 +181,8 @@ impl Legalizer<'_> {
         self.enter(next);
     }
 
-    /// Branches on `condition`, and gives what `arm` makes on the way taken. `odds` weigh its holding and its failing.
+    /// Branches on `condition`, and gives what `arm` makes on the way taken. `odds` weigh its
+    /// holding and its failing.
     pub(super) fn choose(
         &mut self,
         condition: Value,
@@ -222,8 +225,8 @@ impl Legalizer<'_> {
             && (is_test(first) || is_test(second))
     }
 
-    /// A loop that runs `body` at least once. From a state, it gives the next state and whether to go round again.
-    /// Returns the last state.
+    /// A loop that runs `body` at least once. From a state, it gives the next state and whether to
+    /// go round again. Returns the last state.
     pub fn repeat(
         &mut self,
         start: &[Value],

@@ -1,7 +1,8 @@
 //! Lowers a switch to jump tables, bit tests and a search tree.
 //!
-//! Cases are merged into runs, and neighbouring runs into clusters where a table or a bit test serves them. A tree of
-//! compares, balanced by weight, leads to short chains of clusters. The work is O(n log n) in the number of cases.
+//! Cases are merged into runs, and neighbouring runs into clusters where a table or a bit test
+//! serves them. A tree of compares, balanced by weight, leads to short chains of clusters. The work
+//! is O(n log n) in the number of cases.
 
 use rcc_ir::{BlockId, Case, Condition, Edge, Extension, Node, Opcode, Span, Type, Value};
 
@@ -75,7 +76,8 @@ fn runs_of(cases: &[Case], mask: i64, edges: &[Edge]) -> Vec<Run> {
     runs
 }
 
-/// How many of the first runs one bit test for each of at most three edges can tell apart, if that pays.
+/// How many of the first runs one bit test for each of at most three edges can tell apart, if that
+/// pays.
 fn bit_test_length(runs: &[Run]) -> usize {
     let (mut edges, mut compares, mut best) = (smallvec::SmallVec::<[u32; 4]>::new(), 0, 0);
     for (index, run) in runs
@@ -96,7 +98,8 @@ fn bit_test_length(runs: &[Run]) -> usize {
     best
 }
 
-/// How many of the first runs are dense enough for a table. The search gives up well after they stop being so.
+/// How many of the first runs are dense enough for a table. The search gives up well after they
+/// stop being so.
 fn table_length(runs: &[Run], sparsest: u64) -> usize {
     let (mut cases, mut best) = (0, 0);
     for (index, run) in runs.iter().enumerate() {
@@ -253,7 +256,8 @@ impl Legalizer<'_> {
         miss: Edge,
     ) {
         let (mut low, high) = cluster.bounds();
-        // A few spare entries or bits cost less than a subtraction, unless later clusters have those values.
+        // A few spare entries or bits cost less than a subtraction, unless later clusters have
+        // those values.
         let spare_limit = if cluster.method == Method::Bits {
             63 - high.abs_diff(low) as i64
         } else {
@@ -365,7 +369,8 @@ impl Legalizer<'_> {
     }
 }
 
-/// Where to divide so that the halves weigh about the same. Neither is ever tiny, which bounds the tree's depth.
+/// Where to divide so that the halves weigh about the same. Neither is ever tiny, which bounds the
+/// tree's depth.
 fn balanced_split(clusters: &[Cluster]) -> usize {
     let (total, mut so_far) = (total_weight(clusters), 0);
     let is_in_lower_half = |cluster: &&Cluster| {

@@ -98,7 +98,8 @@ impl Legalizer<'_> {
         })
     }
 
-    /// Multiplying by the inverse of a constant divisor maps its multiples, and nothing else, to the smallest numbers.
+    /// Multiplying by the inverse of a constant divisor maps its multiples, and nothing else, to
+    /// the smallest numbers.
     pub(super) fn test_divisibility(
         &mut self,
         remainder: Node,

@@ -1,7 +1,8 @@
 //! Input that is better compiled as something else.
 //!
-//! Combines see only legal nodes. What is here looks at the input, whose shapes legalization would take apart. Nodes
-//! that a rewrite passes over have been copied too; selection drops them if nothing else uses them.
+//! Combines see only legal nodes. What is here looks at the input, whose shapes legalization would
+//! take apart. Nodes that a rewrite passes over have been copied too; selection drops them if
+//! nothing else uses them.
 
 mod division;
 mod lanes;
@@ -47,7 +48,8 @@ impl Legalizer<'_> {
         }
     }
 
-    /// The first operand and the constant second operand of an input value, if it has one of these opcodes.
+    /// The first operand and the constant second operand of an input value, if it has one of these
+    /// opcodes.
     fn split_input(&self, value: Value, opcodes: &[Opcode]) -> Option<(Value, i64)> {
         let node = &self.input.nodes[value];
         opcodes

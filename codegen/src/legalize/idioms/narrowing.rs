@@ -1,7 +1,8 @@
 //! Does arithmetic on extended lanes at the least width that holds its result.
 //!
-//! C widens bytes to `int` before it computes with them, which takes four times the registers. The bounds of each
-//! extended vector are followed through a block, and its extension is put off until they outgrow half of a lane.
+//! C widens bytes to `int` before it computes with them, which takes four times the registers. The
+//! bounds of each extended vector are followed through a block, and its extension is put off until
+//! they outgrow half of a lane.
 
 use rcc_ir::{BlockId, Extension, Node, Opcode, Type, Value};
 
@@ -109,7 +110,8 @@ impl Legalizer<'_> {
             .map_or(0, |lanes| self.ty(lanes).element_bits())
     }
 
-    /// Two input values in the lanes of `ty`, if both fit them with the same extension, which is given too.
+    /// Two input values in the lanes of `ty`, if both fit them with the same extension, which is
+    /// given too.
     pub(super) fn both_in(
         &mut self,
         ty: Type,
@@ -194,7 +196,8 @@ impl Legalizer<'_> {
         Some((self.binary(opcode, left, right), bounds))
     }
 
-    /// The magnitude of a difference is the greater operand less the smaller, which never overflows.
+    /// The magnitude of a difference is the greater operand less the smaller, which never
+    /// overflows.
     fn narrow_distance(&mut self, difference: Node) -> Option<(Value, Bounds)> {
         let [first, second, _] = Some(difference)
             .filter(|node| node.opcode == Opcode::Sub)?

@@ -8,7 +8,8 @@ use crate::legalize::{Legalizer, Values};
 const MAX_COMPARED_WORDS: i64 = 4;
 
 impl Legalizer<'_> {
-    /// Does the work of a call to the C library in line, if it can. The result is then in `abi.results`.
+    /// Does the work of a call to the C library in line, if it can. The result is then in
+    /// `abi.results`.
     pub(in crate::legalize) fn inline_routine(&mut self, call: Value) -> bool {
         let (input, module) = (self.input, self.context.module);
         let (site, operands) = (

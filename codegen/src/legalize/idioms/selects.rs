@@ -1,8 +1,9 @@
 //! The choice between a conditional move and a branch.
 //!
-//! A move waits for its condition and both operands; a branch waits for neither, unless it is mispredicted. So a select
-//! becomes a branch if its profile is lopsided, if sinking can then spare it a slow operand, or if the target has no
-//! good move for it. A run of selects on one condition stays as it is, since each would branch anew.
+//! A move waits for its condition and both operands; a branch waits for neither, unless it is
+//! mispredicted. So a select becomes a branch if its profile is lopsided, if sinking can then spare
+//! it a slow operand, or if the target has no good move for it. A run of selects on one condition
+//! stays as it is, since each would branch anew.
 
 use rcc_ir::{Condition, Flags, Lean, Node, Opcode, Type, Value};
 
@@ -58,8 +59,9 @@ impl Legalizer<'_> {
         ))
     }
 
-    /// Restates a choice between a float and the constant that it is compared with as a strict and ordered one, like the
-    /// instructions for minimum and maximum. Unless the constant is a zero, equal floats are the same.
+    /// Restates a choice between a float and the constant that it is compared with as a strict and
+    /// ordered one, like the instructions for minimum and maximum. Unless the constant is a zero,
+    /// equal floats are the same.
     pub(super) fn bound_by_constant(&mut self, select: &Node) -> Option<Value> {
         let test =
             Some(&self.input.nodes[select.words[0]]).filter(|test| test.opcode == Opcode::FCmp)?;

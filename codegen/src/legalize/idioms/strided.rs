@@ -1,4 +1,5 @@
-//! Loads that are only taken apart into the fields of an array of structures, and stores that put such fields together.
+//! Loads that are only taken apart into the fields of an array of structures, and stores that put
+//! such fields together.
 
 use rcc_ir::{ANY_LANE, Node, Opcode, Type, Value};
 use smallvec::SmallVec;

@@ -1,7 +1,7 @@
 //! Vector operations that the input spells as a truncation of wider arithmetic.
 //!
-//! A target may have the intrinsics `internal.average`, and `internal.pack.signed` and `.unsigned`, which saturate the
-//! signed lanes of two registers to half their width.
+//! A target may have the intrinsics `internal.average`, and `internal.pack.signed` and `.unsigned`,
+//! which saturate the signed lanes of two registers to half their width.
 
 use rcc_ir::{Extension, Node, Opcode, Type, Value};
 

@@ -10,7 +10,8 @@ const WIDEST_ATOMIC: u32 = 16;
 const SEQUENTIALLY_CONSISTENT: i64 = 5;
 
 impl Legalizer<'_> {
-    /// An access that is misaligned or wider than any instruction goes to libatomic, which takes a lock.
+    /// An access that is misaligned or wider than any instruction goes to libatomic, which takes a
+    /// lock.
     pub(in crate::legalize) fn copy_atomic(&mut self, node: Node) -> Value {
         let operands = Values::from_slice(self.operands(&node));
         let operands = self.all_mapped(&operands);
@@ -61,7 +62,8 @@ impl Legalizer<'_> {
         self.load(ty, place, Access::aligned(16))
     }
 
-    /// Computes the new value from the old, and tries again until nothing else has written in between.
+    /// Computes the new value from the old, and tries again until nothing else has written in
+    /// between.
     pub(super) fn expand_atomic_update(&mut self, node: Node) -> Value {
         let ([operand, address, _], access) = (node.words, node.access());
         let ty = if access.narrow_bytes == 0 {
@@ -146,8 +148,8 @@ impl Legalizer<'_> {
         self.select(is_below, if_below, otherwise)
     }
 
-    /// A 128-bit access is made of compare-and-exchange, the target's or libatomic's, unless it is a load that the
-    /// target has an instruction for.
+    /// A 128-bit access is made of compare-and-exchange, the target's or libatomic's, unless it is
+    /// a load that the target has an instruction for.
     pub(in crate::legalize) fn legalize_wide_atomic(&mut self, node: Node) -> Value {
         let [first, second, third] = node.words;
         match node.opcode {
@@ -188,7 +190,8 @@ impl Legalizer<'_> {
         }
     }
 
-    /// An atomic load of 128 bits that does not write, if the features have one. It gives halves or a vector.
+    /// An atomic load of 128 bits that does not write, if the features have one. It gives halves or
+    /// a vector.
     fn load_pair(&mut self, address: Value) -> Option<Value> {
         const NAME: &str = "internal.load.pair";
         if let Some(halves) = self.vendor(NAME, &[address], &[Type::I64; 2]) {
@@ -198,7 +201,8 @@ impl Legalizer<'_> {
         Some(self.bitcast(Type::I128, vector))
     }
 
-    /// A 128-bit `CompareExchange` by the target's intrinsic for it, which takes and gives halves, if that is enabled.
+    /// A 128-bit `CompareExchange` by the target's intrinsic for it, which takes and gives halves,
+    /// if that is enabled.
     pub fn compare_exchange_pair(&mut self, node: Node) -> Option<Value> {
         let mut operands = self.limbs(node.words[0], Extension::Any);
         operands.extend(self.limbs(node.words[1], Extension::Any));

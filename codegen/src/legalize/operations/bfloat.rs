@@ -1,7 +1,7 @@
 //! Conversions to `bfloat`, for which older runtimes have no routines.
 //!
-//! The value first becomes a `float` that is *rounded to odd*: cut short, with a low bit set if anything was lost.
-//! Rounding that once more gives what rounding the exact value would.
+//! The value first becomes a `float` that is *rounded to odd*: cut short, with a low bit set if
+//! anything was lost. Rounding that once more gives what rounding the exact value would.
 
 use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
 

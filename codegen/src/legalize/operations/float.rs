@@ -122,8 +122,8 @@ impl Legalizer<'_> {
         self.select(has_nan, nan, number)
     }
 
-    /// `classes` has these bits: signalling NaN, quiet NaN, then infinity, normal, subnormal and zero for negative
-    /// values, and the same four in reverse for positive ones.
+    /// `classes` has these bits: signalling NaN, quiet NaN, then infinity, normal, subnormal and
+    /// zero for negative values, and the same four in reverse for positive ones.
     fn test_class(&mut self, float: Value, classes: u32) -> Value {
         let (ty, start) = (self.ty(float).as_integer(), exponent_start(self.ty(float)));
         let (bits, magnitude) = (self.bits_of(float), self.magnitude_bits(float));

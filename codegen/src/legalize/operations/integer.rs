@@ -91,7 +91,8 @@ impl Legalizer<'_> {
                 let sign = self.sign_mask(low);
                 self.compare(Condition::NE, high, sign)
             }
-            // The result's sign differs from the left operand's, although the right operand pulled the same way.
+            // The result's sign differs from the left operand's, although the right operand pulled
+            // the same way.
             _ => {
                 let is_add = node.opcode == Opcode::SAddOverflows;
                 let result =

@@ -32,7 +32,8 @@ const LIBM_OPERATIONS: [(Opcode, &str); 13] = [
     (Opcode::FpToSiRounded, "llrint"),
 ];
 
-/// Rows of libgcc's routines: an operation, its first operand's type, its result's type and the name.
+/// Rows of libgcc's routines: an operation, its first operand's type, its result's type and the
+/// name.
 macro_rules! libgcc {
     ($($opcode:ident: $($from:ident $to:ident $name:ident),*;)*) => {
         &[$($((Opcode::$opcode, Type::$from, Type::$to, stringify!($name))),*),*]
@@ -62,7 +63,8 @@ const LIBGCC: &[(Opcode, Type, Type, &str)] = libgcc! {
     UiToFp: I128 F32 __floatuntisf, I128 F64 __floatuntidf, I128 F80 __floatuntixf, I128 F128 __floatuntitf;
 };
 
-/// For each of these predicates on `fp128`: a routine, and how its result compares with zero if the predicate holds.
+/// For each of these predicates on `fp128`: a routine, and how its result compares with zero if the
+/// predicate holds.
 const QUAD_COMPARES: [(Condition, &str, Condition); 6] = [
     (Condition::FOEQ, "__eqtf2", Condition::EQ),
     (Condition::FOGT, "__gttf2", Condition::SGT),

@@ -9,7 +9,8 @@ use crate::legalize::{Legalizer, Values};
 /// The type and offset of each access.
 type Plan = SmallVec<[(Type, u32); 8]>;
 
-/// Covers `length` bytes with the widest accesses. The last may overlap the one before, unless that is forbidden.
+/// Covers `length` bytes with the widest accesses. The last may overlap the one before, unless that
+/// is forbidden.
 fn plan(length: u32, widest: u32, may_overlap: bool) -> Plan {
     let (mut plan, mut offset) = (Plan::new(), 0);
     while offset < length {
@@ -55,7 +56,8 @@ impl Legalizer<'_> {
             return self.call_runtime(name, Type::VOID, &[destination, source, length]);
         };
         let plan = plan(length as u32, widest, !node.flags.contains(Flags::VOLATILE));
-        // A move reads everything before it writes anything; a copy goes in pairs, to spare registers.
+        // A move reads everything before it writes anything; a copy goes in pairs, to spare
+        // registers.
         for batch in plan.chunks(if node.opcode == Opcode::MemMove {
             usize::MAX
         } else {

@@ -107,7 +107,8 @@ impl Legalizer<'_> {
         convert(self, result, node.ty)
     }
 
-    /// Reaches an illegal predicate by swapping the operands, inverting the result, or combining two compares.
+    /// Reaches an illegal predicate by swapping the operands, inverting the result, or combining
+    /// two compares.
     fn legalize_condition(&mut self, node: Node) -> Value {
         let ([left, right, _], condition) = (node.words, node.condition());
         let ty = self.ty(left);

@@ -8,7 +8,8 @@ impl Legalizer<'_> {
     /// Gives nothing if the operation needs its routine.
     pub(super) fn round_in_line(&mut self, node: Node, operands: &[Value]) -> Option<Value> {
         let ty = self.ty(*operands.first()?);
-        // The sequences below hold only in the default rounding mode, and may raise needless exceptions.
+        // The sequences below hold only in the default rounding mode, and may raise needless
+        // exceptions.
         let may_truncate =
             self.actions.has(Opcode::FTrunc, ty) && !self.context.attributes.has_strict_floats;
         match (node.opcode, operands) {
@@ -36,8 +37,8 @@ impl Legalizer<'_> {
         )
     }
 
-    /// round(x)  =>  trunc(x + copysign(h, x)), where h is the largest float below one half. With one half itself, the
-    /// sum for x = h would round up to 1.
+    /// round(x)  =>  trunc(x + copysign(h, x)), where h is the largest float below one half. With
+    /// one half itself, the sum for x = h would round up to 1.
     fn round_half_away(&mut self, value: Value) -> Value {
         let ty = self.ty(value);
         let half = if ty == Type::F32 {

@@ -1,4 +1,5 @@
-//! Division and float conversions of integers wider than a register. The runtime does them up to 128 bits.
+//! Division and float conversions of integers wider than a register. The runtime does them up to
+//! 128 bits.
 
 use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
 
@@ -41,7 +42,8 @@ impl Legalizer<'_> {
         self.binary(Opcode::Sub, flipped, sign)
     }
 
-    /// A loop that moves one bit at a time from the dividend to the remainder, and a quotient bit into its place.
+    /// A loop that moves one bit at a time from the dividend to the remainder, and a quotient bit
+    /// into its place.
     fn long_division(&mut self, dividend: Value, divisor: Value) -> (Value, Value) {
         let ty = self.ty(dividend);
         let start = [
@@ -88,7 +90,8 @@ impl Legalizer<'_> {
             let extended = self.resize(source, Type::I128, extension);
             return self.call_library(Node::new(node.opcode, node.ty, [extended]));
         }
-        // Convert the top 127 significant bits, with any lower ones as a sticky bit, and scale the result.
+        // Convert the top 127 significant bits, with any lower ones as a sticky bit, and scale the
+        // result.
         let sign = if extension == Extension::Sign {
             self.sign_mask(source)
         } else {

@@ -1,4 +1,5 @@
-//! Bitcasts that involve an illegal type. Those with no shorter way go through an integer of the same size.
+//! Bitcasts that involve an illegal type. Those with no shorter way go through an integer of the
+//! same size.
 
 use super::soften::is_soft_vector;
 use std::ops::Range;
@@ -9,7 +10,8 @@ use super::masks::is_mask;
 use crate::legalize::{Legalizer, Values};
 use crate::target::TypeAction;
 
-/// The limbs that a lane touches when its vector is an integer, their type as one integer, and its first bit in that.
+/// The limbs that a lane touches when its vector is an integer, their type as one integer, and its
+/// first bit in that.
 fn limbs_of_lane(vector: Type, position: u32) -> (Range<usize>, Type, u32) {
     let start = position * vector.element_bits();
     let (first, end) = (start / 64, (start + vector.element_bits()).div_ceil(64));

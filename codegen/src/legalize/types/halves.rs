@@ -1,7 +1,7 @@
 //! Wide vectors, which some targets hold in one register, and their narrow halves.
 //!
-//! Work that a target cannot do on a wide vector is done on the halves. Taking apart what has just been joined costs
-//! nothing, so a run of such operations stays in narrow registers.
+//! Work that a target cannot do on a wide vector is done on the halves. Taking apart what has just
+//! been joined costs nothing, so a run of such operations stays in narrow registers.
 
 use rcc_ir::{Node, Opcode, Type, Value};
 
@@ -20,7 +20,8 @@ pub fn narrow_type(ty: Type) -> Type {
 }
 
 impl Legalizer<'_> {
-    /// Whether `node` is legal as far as types go, though it has wide vectors: narrow ones must not be mixed in.
+    /// Whether `node` is legal as far as types go, though it has wide vectors: narrow ones must not
+    /// be mixed in.
     #[inline]
     pub(super) fn is_wide_operation(&self, node: &Node) -> bool {
         use Opcode::*;

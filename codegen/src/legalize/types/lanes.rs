@@ -1,4 +1,5 @@
-//! Operations that move lanes, on vectors of any shape: building, extracting, inserting, shuffling and reducing.
+//! Operations that move lanes, on vectors of any shape: building, extracting, inserting, shuffling
+//! and reducing.
 
 use super::is_wide_vector;
 use rcc_ir::{ANY_LANE, Access, Condition, Extension, Node, Opcode, Type, Value};
@@ -94,7 +95,8 @@ impl Legalizer<'_> {
         self.join(node.ty, &parts)
     }
 
-    /// Stores a packed vector on the stack. Returns its address and that of a lane, which never lies outside.
+    /// Stores a packed vector on the stack. Returns its address and that of a lane, which never
+    /// lies outside.
     fn spill_for_lane(&mut self, vector: Value, index: Value) -> (Value, Value) {
         let ty = self.ty(vector);
         let (capacity, lane_bytes) = (ty.lanes().next_power_of_two(), ty.element().bytes());
@@ -169,7 +171,8 @@ impl Legalizer<'_> {
         self.join(node.ty, &parts)
     }
 
-    /// One register of the lanes that `mask` picks from all `sources`: a shuffle for each source past the first.
+    /// One register of the lanes that `mask` picks from all `sources`: a shuffle for each source
+    /// past the first.
     pub(super) fn gather(&mut self, ty: Type, sources: &[Value], mask: &[u32]) -> Value {
         let count = ty.lanes();
         let mut result = self.undefined(ty);

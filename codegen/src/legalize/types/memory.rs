@@ -1,4 +1,5 @@
-//! Loads, stores and atomics of illegal types. No access ever touches a byte that the original does not.
+//! Loads, stores and atomics of illegal types. No access ever touches a byte that the original does
+//! not.
 
 use super::soften::is_soft_vector;
 use super::{is_wide_vector, narrow_type};
@@ -8,7 +9,8 @@ use super::promoted_type;
 use crate::legalize::{Legalizer, Values};
 use crate::target::TypeAction;
 
-/// The offsets and sizes of the fewest accesses of at most `largest` bytes that cover `bytes`, largest first.
+/// The offsets and sizes of the fewest accesses of at most `largest` bytes that cover `bytes`,
+/// largest first.
 fn pieces(bytes: u32, largest: u32) -> impl Iterator<Item = (u32, u32)> {
     let piece_at = move |offset: u32| {
         (offset < bytes).then(|| (offset, largest.min(1 << (bytes - offset).ilog2())))
@@ -17,7 +19,8 @@ fn pieces(bytes: u32, largest: u32) -> impl Iterator<Item = (u32, u32)> {
 }
 
 impl Legalizer<'_> {
-    /// The part of a load or store that begins at `offset`. `bytes` is its size if that is less than its type's.
+    /// The part of a load or store that begins at `offset`. `bytes` is its size if that is less
+    /// than its type's.
     fn piece_of(&mut self, whole: Node, offset: u32, bytes: Option<u32>) -> Node {
         let (mut piece, mut access) = (whole, whole.access());
         let address = usize::from(whole.opcode == Opcode::Store);

@@ -1,4 +1,5 @@
-//! Type legalization: how a value of each illegal type is held, and what each operation on it becomes.
+//! Type legalization: how a value of each illegal type is held, and what each operation on it
+//! becomes.
 //!
 //! | Type action | Held as |
 //! |---|---|
@@ -144,8 +145,8 @@ impl Legalizer<'_> {
         }
     }
 
-    /// The inverse of `flatten`, which takes what it needs from the front of `registers`. They must be new nodes,
-    /// since it records that they have this extension.
+    /// The inverse of `flatten`, which takes what it needs from the front of `registers`. They must
+    /// be new nodes, since it records that they have this extension.
     pub(super) fn assemble(
         &mut self,
         ty: Type,

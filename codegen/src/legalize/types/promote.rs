@@ -6,7 +6,8 @@ use super::promoted_type;
 use crate::legalize::{Legalizer, Values};
 
 impl Legalizer<'_> {
-    /// The register that holds `value`, with its upper bits as asked. A value of a legal type is its own.
+    /// The register that holds `value`, with its upper bits as asked. A value of a legal type is
+    /// its own.
     #[inline]
     pub fn promoted(&mut self, value: Value, extension: Extension) -> Value {
         let node = self.node(value);

@@ -53,7 +53,8 @@ impl Legalizer<'_> {
         }
     }
 
-    /// Converts and computes four lanes at a time, if the target has instructions that convert them.
+    /// Converts and computes four lanes at a time, if the target has instructions that convert
+    /// them.
     pub(super) fn soften_vector(&mut self, node: Node) -> Option<Value> {
         use Opcode::*;
         let (source, singles) = (self.ty(node.words[0]), node.ty.with_element(Type::F32));
@@ -137,7 +138,8 @@ impl Legalizer<'_> {
             .unwrap_or_else(|| self.call_library(node))
     }
 
-    /// Rounding twice does no harm where the wider type has more than twice the precision, or holds the exact result.
+    /// Rounding twice does no harm where the wider type has more than twice the precision, or holds
+    /// the exact result.
     fn compute_wider(&mut self, node: Node) -> Value {
         let is_from_integer = matches!(node.opcode, Opcode::SiToFp | Opcode::UiToFp);
         let wide = if is_from_integer || node.opcode == Opcode::Fma {

@@ -100,7 +100,8 @@ impl Legalizer<'_> {
             {
                 self.per_part(node)
             }
-            // Spare lanes must not be unrolled: they would cost time, and a division could trap on them.
+            // Spare lanes must not be unrolled: they would cost time, and a division could trap on
+            // them.
             opcode => match self
                 .actions
                 .operation(opcode, self.part_type(self.governing_type(&node)))
@@ -217,7 +218,8 @@ impl Legalizer<'_> {
         self.join_narrow(node.ty, &parts)
     }
 
-    /// A register that begins with `count` lanes of one of `parts`, from the lane `start` of them all.
+    /// A register that begins with `count` lanes of one of `parts`, from the lane `start` of them
+    /// all.
     pub fn lanes_from(&mut self, parts: &[Value], start: u32, count: u32) -> Value {
         let lanes = self.ty(parts[0]).lanes();
         let source = parts[(start / lanes) as usize];
@@ -234,7 +236,8 @@ impl Legalizer<'_> {
         )
     }
 
-    /// Converts between integers and floats in the target's way, or through integer lanes of the float's width.
+    /// Converts between integers and floats in the target's way, or through integer lanes of the
+    /// float's width.
     fn convert_across_widths(&mut self, node: Node) -> Value {
         let (source, float) = (node.words[0], self.governing_type(&node));
         let is_to_float = node.ty.is_float();

@@ -1,4 +1,5 @@
-//! The syntax of blocks. Edges carry the arguments of phis, but the text lists them with each `PHI`, as LLVM does.
+//! The syntax of blocks. Edges carry the arguments of phis, but the text lists them with each
+//! `PHI`, as LLVM does.
 
 use rcc_ir::{BlockId, EdgeKind, Span};
 use rustc_hash::FxHashMap;

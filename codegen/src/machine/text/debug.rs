@@ -1,7 +1,8 @@
 //! The syntax of what passes have added to a function's debug information.
 //!
-//! Scopes, variables and the locations of the source follow from the LLVM function. The text has the locations made
-//! since, which are numbered on from those, and what has become of each operand of the debug records.
+//! Scopes, variables and the locations of the source follow from the LLVM function. The text has
+//! the locations made since, which are numbered on from those, and what has become of each operand
+//! of the debug records.
 
 use rcc_ir::{DebugOperand, Field, FunctionDebug, Location, ScopeId, SourceLocation, Span};
 use rustc_hash::FxHashMap;

@@ -1,6 +1,7 @@
 //! The syntax of a whole function: its name, its tables and its body.
 //!
-//! What the LLVM function declares stays with that: the signature, the attributes and the prefix data.
+//! What the LLVM function declares stays with that: the signature, the attributes and the prefix
+//! data.
 
 use rcc_ir::{Clause, Function, SymbolId};
 
@@ -68,7 +69,8 @@ impl Printer<'_> {
         self.annotated_table(key, prefix, 0, entries, |_, _| {});
     }
 
-    /// The entries are numbered from `first`. `annotate` may add a comment to the one with a given number.
+    /// The entries are numbered from `first`. `annotate` may add a comment to the one with a given
+    /// number.
     pub(super) fn annotated_table(
         &mut self,
         key: &str,
@@ -99,7 +101,8 @@ pub fn saved_name(text: &[u8], context: &Context, names: &Names) -> Result<Symbo
     Parser::new(text, &mut MachineFunction::default(), context, names).name_line()
 }
 
-/// Replaces `function` by the verified contents of `text`. `declared` is the LLVM function of the same name.
+/// Replaces `function` by the verified contents of `text`. `declared` is the LLVM function of the
+/// same name.
 pub fn parse(
     text: &[u8],
     declared: &mut Function,

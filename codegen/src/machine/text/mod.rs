@@ -1,8 +1,9 @@
 //! Machine IR as text, which `docs/machine-ir.md` specifies.
 //!
-//! People store these files, so what was once written must parse in every later release: a key or a name may be added,
-//! but none may go or change its meaning. Each small type has its printing and parsing side by side, as a [`Syntax`].
-//! The parser checks every reference; the verifier then checks the rest, and its faults are traced back to the text.
+//! People store these files, so what was once written must parse in every later release: a key or a
+//! name may be added, but none may go or change its meaning. Each small type has its printing and
+//! parsing side by side, as a [`Syntax`]. The parser checks every reference; the verifier then
+//! checks the rest, and its faults are traced back to the text.
 
 mod blocks;
 mod debug;
@@ -26,7 +27,8 @@ use printer::Printer;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
     pub form: Form,
-    /// Between coalescing and allocation: the registers of each variable that has several, its leader first.
+    /// Between coalescing and allocation: the registers of each variable that has several, its
+    /// leader first.
     pub joined: Vec<Vec<Virtual>>,
 }
 
@@ -35,8 +37,8 @@ trait Syntax: Sized {
     fn parse(parser: &mut Parser) -> Parsed<Self>;
 }
 
-/// A struct as `{ key: value, ... }`. A field is left out if it has the value that `$blank` gives it.
-/// Those named after `except` are not written here.
+/// A struct as `{ key: value, ... }`. A field is left out if it has the value that `$blank` gives
+/// it. Those named after `except` are not written here.
 macro_rules! record {
     ($type:ident { $($key:literal: $field:ident),* $(,)? } $(except { $($other:ident),* })? from $blank:expr) => {
         impl Syntax for $type {
@@ -65,7 +67,8 @@ macro_rules! record {
     };
 }
 
-/// An enum as a keyword and its fields, with spaces between. A tuple variant names its fields by number.
+/// An enum as a keyword and its fields, with spaces between. A tuple variant names its fields by
+/// number.
 macro_rules! variants {
     ($type:ident { $($keyword:literal: $variant:ident $({ $($field:tt: $name:ident),* })?),* $(,)? }) => {
         impl Syntax for $type {

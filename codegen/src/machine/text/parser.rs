@@ -204,7 +204,8 @@ impl<'a> Parser<'a> {
         number.map_or_else(|| self.fail("expected a number that fits here"), Ok)
     }
 
-    /// The number after `prefix`. Tables grow to such numbers, so the length of the text bounds them.
+    /// The number after `prefix`. Tables grow to such numbers, so the length of the text bounds
+    /// them.
     pub fn index(&mut self, prefix: &str) -> Parsed<u32> {
         self.expect(prefix)?;
         let digits = self.take_while(|byte| byte.is_ascii_digit());

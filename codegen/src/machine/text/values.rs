@@ -176,7 +176,8 @@ impl Syntax for Register {
     }
 }
 
-/// With `first - last` for a run of registers. Bits that stand for no register mean nothing, and are not written.
+/// With `first - last` for a run of registers. Bits that stand for no register mean nothing, and
+/// are not written.
 impl Syntax for RegisterSet {
     fn print(&self, printer: &mut Printer) {
         let count = printer.context.target.registers().names.len();

@@ -21,7 +21,8 @@ fn analysed_functions() -> impl Iterator<Item = (u64, MachineFunction, Structure
     })
 }
 
-/// `starts`, and all blocks from which one of them is reached without passing `barrier`. That is left out.
+/// `starts`, and all blocks from which one of them is reached without passing `barrier`. That is
+/// left out.
 fn blocks_above(
     structure: &Structure,
     starts: impl IntoIterator<Item = BlockId>,

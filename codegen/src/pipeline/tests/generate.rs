@@ -1,4 +1,5 @@
-//! Makes random, valid functions: any flow graph, every kind of edge and operand, and more values than registers.
+//! Makes random, valid functions: any flow graph, every kind of edge and operand, and more values
+//! than registers.
 
 use rcc_ir::{BlockId, ControlFlow, Dominators, EdgeKind, Index, LandingPad, SymbolId};
 
@@ -155,7 +156,8 @@ impl Generator {
             let result = self.instruction();
             self.available.push(result);
         }
-        // Every cycle has an effect, so that a run can be cut off at the same place before and after the passes.
+        // Every cycle has an effect, so that a run can be cut off at the same place before and
+        // after the passes.
         if targets.iter().any(|&target| target <= block) || self.below(3) == 0 {
             let bank = self.class().bank;
             let value = self.pick(bank, 0);

@@ -112,7 +112,8 @@ impl Interpreter<'_> {
             .nth(1)
     }
 
-    /// The last immediate operand of most instructions is the number of bytes that they read and write.
+    /// The last immediate operand of most instructions is the number of bytes that they read and
+    /// write.
     fn execute(&mut self, instruction: Instruction, block: BlockId) -> Next {
         let (op, operands) = (Op::of(instruction), self.function.operands(instruction));
         self.trace.executed.push(op);

@@ -1,4 +1,5 @@
-//! A small machine with every kind of operand constraint, and few enough registers to run out of them.
+//! A small machine with every kind of operand constraint, and few enough registers to run out of
+//! them.
 
 use rcc_ir::{Location, Node, SlotId, Value};
 
@@ -27,7 +28,8 @@ macro_rules! opcodes {
     };
 }
 
-// A `Slot` may stand for a register operand, so one row serves for the register and the memory forms.
+// A `Slot` may stand for a register operand, so one row serves for the register and the memory
+// forms.
 opcodes! {
     Copy [] false;
     Undefined [] false;
@@ -187,7 +189,8 @@ impl Machine for Mock {
     }
 }
 
-/// The tests begin after selection and end before frame lowering, so they need nothing else of a target.
+/// The tests begin after selection and end before frame lowering, so they need nothing else of a
+/// target.
 macro_rules! never_called {
     ($($name:ident($($parameter:ty),*) $(-> $result:ty)?;)*) => {
         $(fn $name(&self, $(_: $parameter),*) $(-> $result)? { unreachable!() })*

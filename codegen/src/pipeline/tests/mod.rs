@@ -46,7 +46,8 @@ fn print(function: &MachineFunction) -> String {
     })
 }
 
-/// Runs the machine passes up to `last`, verifying each, and checks that the result behaves like `function`.
+/// Runs the machine passes up to `last`, verifying each, and checks that the result behaves like
+/// `function`.
 fn compile_with(
     compiler: &mut Compiler,
     function: &MachineFunction,

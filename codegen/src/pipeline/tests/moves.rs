@@ -37,7 +37,8 @@ fn every_rearrangement_of_four_values_is_right() {
     }
 }
 
-/// With no register to spare, a cycle must be opened through memory, and a move between slots must borrow one.
+/// With no register to spare, a cycle must be opened through memory, and a move between slots must
+/// borrow one.
 #[test]
 fn cycles_of_more_values_than_registers_are_right() {
     let mut compiler = Compiler::default();

@@ -1,4 +1,5 @@
-//! Attributes come in groups, each for a function, a result or one parameter. Functions and calls name lists of groups.
+//! Attributes come in groups, each for a function, a result or one parameter. Functions and calls
+//! name lists of groups.
 
 use rcc_ir::{AttributesId, Module};
 use rustc_hash::FxHashMap;
@@ -31,7 +32,8 @@ const NAMES: &[&str] = &[
     "nocreateundeforpoison",
 ];
 
-/// A group is for the function if it has this slot, for the result if it has 0, and otherwise for a parameter.
+/// A group is for the function if it has this slot, for the result if it has 0, and otherwise for a
+/// parameter.
 const FUNCTION_SLOT: u64 = u32::MAX as u64;
 
 /// Stands for the name of an attribute that is newer than `NAMES`.

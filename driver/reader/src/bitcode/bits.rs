@@ -3,7 +3,8 @@
 /// How many bits one load surely gives.
 const PEEKED_BITS: u8 = 57;
 
-/// A position in bits. Reading beyond the end gives zeros, so a whole record needs only one check, afterwards.
+/// A position in bits. Reading beyond the end gives zeros, so a whole record needs only one check,
+/// afterwards.
 #[derive(Clone, Copy, Default)]
 pub struct Bits<'a> {
     pub bytes: &'a [u8],
@@ -108,7 +109,8 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// Moves on by `width` bits, at most 32. They are the lowest of the result, whose others mean nothing.
+    /// Moves on by `width` bits, at most 32. They are the lowest of the result, whose others mean
+    /// nothing.
     #[inline(always)]
     pub fn take(&mut self, width: u8) -> u64 {
         if self.left < width.into() {

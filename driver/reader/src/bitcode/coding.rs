@@ -1,7 +1,7 @@
 //! How records are written: as plain lists of numbers, or in a form that an abbreviation defines.
 //!
-//! Every length is checked against the bits that remain in its block, so no record holds more numbers than the input
-//! has bits.
+//! Every length is checked against the bits that remain in its block, so no record holds more
+//! numbers than the input has bits.
 
 use std::sync::Arc;
 
@@ -164,7 +164,8 @@ impl Coding {
         self.read_record::<true>(&mut bits, id, record)
     }
 
-    /// The code of such a record, the number of its operands, and those, which are read only as they are taken.
+    /// The code of such a record, the number of its operands, and those, which are read only as
+    /// they are taken.
     pub fn operands_at(
         &self,
         bytes: &[u8],

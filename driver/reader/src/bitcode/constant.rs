@@ -1,7 +1,7 @@
 //! Constants, decoded from their records each time that they are mentioned.
 //!
-//! Records share their parts, and in a damaged file may form cycles. So decoding is limited in depth and in the total
-//! number of parts.
+//! Records share their parts, and in a damaged file may form cycles. So decoding is limited in
+//! depth and in the total number of parts.
 
 use rcc_ir::{InlineAssembly, Type};
 

@@ -1,7 +1,7 @@
 //! A function's locations, debug records and attachments.
 //!
-//! The attachments come last, and one of them says whether the function has debug information at all. So what the
-//! instructions state is noted, and given to the builder afterwards.
+//! The attachments come last, and one of them says whether the function has debug information at
+//! all. So what the instructions state is noted, and given to the builder afterwards.
 
 use rcc_ir::{DebugOperand, Location, MetadataId, Span};
 use smallvec::SmallVec;
@@ -199,7 +199,8 @@ impl<'b> Body<'b> {
         }
     }
 
-    /// Pairs of a kind and a node, after the number of an instruction unless they are the function's own.
+    /// Pairs of a kind and a node, after the number of an instruction unless they are the
+    /// function's own.
     fn apply_attachments(&mut self) -> Result {
         let offset = self.record.offset();
         let instruction =
@@ -229,7 +230,8 @@ impl<'b> Body<'b> {
         let (mut latest, mut positions) =
             (Location::NONE, self.lists.debug.positions.iter().peekable());
         for record in self.lists.debug.records.iter().map(Some).chain([None]) {
-            // A call to an intrinsic needs its own position. A record precedes that of its instruction.
+            // A call to an intrinsic needs its own position. A record precedes that of its
+            // instruction.
             let end = record.map_or(usize::MAX, |record| {
                 record.instruction + usize::from(record.location.is_none())
             });

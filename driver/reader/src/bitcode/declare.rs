@@ -159,7 +159,8 @@ impl Declarer<'_> {
         Ok(())
     }
 
-    /// Numbers the symbols in the order that text has, so that both give the same object. Returns that order.
+    /// Numbers the symbols in the order that text has, so that both give the same object. Returns
+    /// that order.
     fn reserve_symbols(
         &mut self,
         vendor_intrinsics: &'static VendorIntrinsics,
@@ -258,7 +259,8 @@ impl Declarer<'_> {
         })
     }
 
-    /// Looks at what precedes a function's instructions: its constants, and where its metadata lies.
+    /// Looks at what precedes a function's instructions: its constants, and where its metadata
+    /// lies.
     fn survey(&mut self, extent: Extent, record: &mut Record) -> Result<Option<Extent>> {
         let (mut body, mut metadata) = (self.out.tables.enter(extent), None);
         loop {
@@ -276,7 +278,8 @@ impl Declarer<'_> {
         }
     }
 
-    /// Gives a symbol to each block whose address is taken. A malformed mention is reported where it is read.
+    /// Gives a symbol to each block whose address is taken. A malformed mention is reported where
+    /// it is read.
     fn labels(&mut self) {
         for &(id, block) in &self.block_addresses {
             if self
@@ -339,7 +342,8 @@ impl Declarer<'_> {
     }
 }
 
-/// The function and the block, if the constant is the address of one. Those matter to the whole module.
+/// The function and the block, if the constant is the address of one. Those matter to the whole
+/// module.
 #[inline]
 fn block_address(record: &Record) -> Option<(u64, u64)> {
     (record.code == constant::BLOCK_ADDRESS).then(|| (record.get(1), record.get(2)))

@@ -15,7 +15,8 @@ use crate::module::{Presence, imply_locality};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Property {
     Type,
-    /// Of a variable: whether it is constant, whether `Type` is that of its value, and its address space.
+    /// Of a variable: whether it is constant, whether `Type` is that of its value, and its address
+    /// space.
     Traits,
     /// An initializer (plus one, or 0 for none), or the target of an alias or ifunc.
     Value,

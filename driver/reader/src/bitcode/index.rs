@@ -1,4 +1,5 @@
-//! The first pass: finds the module in the file, takes its own records and notes where its blocks lie.
+//! The first pass: finds the module in the file, takes its own records and notes where its blocks
+//! lie.
 
 use super::codes::{block, module as code};
 use super::corrupt;

@@ -47,7 +47,8 @@ pub fn cast_numbered(number: u64, offset: usize) -> Result<Cast> {
 
 #[inline]
 pub fn condition_numbered(number: u64, offset: usize) -> Result<Condition> {
-    // The list has the ten integer predicates and then the sixteen for floats, each in LLVM's order.
+    // The list has the ten integer predicates and then the sixteen for floats, each in LLVM's
+    // order.
     match number {
         0..16 => Ok(Condition::ALL[number as usize + 10].0),
         32..42 => Ok(Condition::ALL[number as usize - 32].0),

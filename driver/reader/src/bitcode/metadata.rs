@@ -1,7 +1,8 @@
 //! Where metadata lies.
 //!
-//! Records number the module's strings and nodes, and then those of the function in which they stand. An id must mean
-//! the same everywhere, so that of a function's own node is its number plus the function's offset in bytes.
+//! Records number the module's strings and nodes, and then those of the function in which they
+//! stand. An id must mean the same everywhere, so that of a function's own node is its number plus
+//! the function's offset in bytes.
 
 use std::sync::PoisonError;
 

@@ -1,8 +1,9 @@
 //! The reader of LLVM's bitcode.
 //!
-//! One thread reads the module's tables, and notes where each constant, metadata node and function lies. All of those
-//! are decoded by the worker that needs them. Every number in the input is checked before it is used as an index, and
-//! the builder gets the same guarantees about types that the text's syntax gives it.
+//! One thread reads the module's tables, and notes where each constant, metadata node and function
+//! lies. All of those are decoded by the worker that needs them. Every number in the input is
+//! checked before it is used as an index, and the builder gets the same guarantees about types that
+//! the text's syntax gives it.
 
 mod attributes;
 mod bits;
@@ -73,7 +74,8 @@ struct Tables<'a> {
     /// For each function, the numbers and symbols of the blocks whose address is taken.
     labels: FxHashMap<SymbolId, BTreeMap<u64, SymbolId>>,
     metadata: metadata::Table,
-    /// The metadata of each function defines its abbreviations anew, but there are only a few different lists.
+    /// The metadata of each function defines its abbreviations anew, but there are only a few
+    /// different lists.
     local_abbreviations: Mutex<FxHashSet<coding::Abbreviations>>,
     unknown: UnknownNames,
     /// Those that are honoured, and those that are refused with the reason.

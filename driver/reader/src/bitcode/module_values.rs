@@ -1,8 +1,9 @@
 //! The values that the module numbers: its globals, and then its constants.
 //!
-//! Each member of an initializer is a constant of its own, and an entry for it would be several times as large as its
-//! data. So only the first constants are listed. The others are marked at intervals, and one is found by reading on
-//! from the mark before it, which takes a binary search and at most `MARK_INTERVAL` short records.
+//! Each member of an initializer is a constant of its own, and an entry for it would be several
+//! times as large as its data. So only the first constants are listed. The others are marked at
+//! intervals, and one is found by reading on from the mark before it, which takes a binary search
+//! and at most `MARK_INTERVAL` short records.
 
 use super::Tables;
 use super::bits::Bits;

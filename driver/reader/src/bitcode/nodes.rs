@@ -18,7 +18,8 @@ use crate::build::{SourceType, TypeTable};
 use crate::error::Result;
 
 thread_local! {
-    /// Nodes are read by the million, through a shared source. These hold a node's record, and that of a constant in it.
+    /// Nodes are read by the million, through a shared source. These hold a node's record, and that
+    /// of a constant in it.
     static NODE: RefCell<Record> = RefCell::default();
     static CONSTANT: RefCell<Record> = RefCell::default();
 }

@@ -23,7 +23,8 @@ const CHOOSE_BLOCK: u32 = 1;
 pub struct SharedAbbreviations([Abbreviations; 32]);
 
 impl SharedAbbreviations {
-    /// A copy with reference counts of its own. Threads that shared them would fight over them in every block.
+    /// A copy with reference counts of its own. Threads that shared them would fight over them in
+    /// every block.
     pub fn for_one_thread(&self) -> Self {
         Self(self.0.each_ref().map(|list| Arc::new(list.to_vec())))
     }
@@ -101,7 +102,8 @@ impl<'a> Block<'a> {
         self.next_record_or_head::<false>(record)
     }
 
-    /// Passes the next item and gives its position, if it is a plain record whose code `is_passed` accepts.
+    /// Passes the next item and gives its position, if it is a plain record whose code `is_passed`
+    /// accepts.
     #[inline]
     pub fn pass_plain_record(&mut self, is_passed: impl Fn(u32) -> bool) -> Option<usize> {
         let mut bits = self.bits;

@@ -1,7 +1,7 @@
 //! Values, which are numbered through the module and then through a function.
 //!
-//! An instruction names an operand by how far back its number is. If that is ahead, its type follows, unless the
-//! instruction implies it.
+//! An instruction names an operand by how far back its number is. If that is ahead, its type
+//! follows, unless the instruction implies it.
 
 use rcc_ir::{SymbolId, Type};
 
@@ -69,7 +69,8 @@ impl ConstantScanner {
         }
     }
 
-    /// The entry of the next constant in `block`. At least the head of its record is left in `record`.
+    /// The entry of the next constant in `block`. At least the head of its record is left in
+    /// `record`.
     #[inline]
     pub fn next(
         &mut self,
@@ -191,7 +192,8 @@ impl Body<'_> {
         }
     }
 
-    /// Takes an operand, but makes no nodes for it yet. Those are made in the order that the text has.
+    /// Takes an operand, but makes no nodes for it yet. Those are made in the order that the text
+    /// has.
     #[inline(always)]
     pub fn typed_id(&mut self) -> Result<(u64, SourceType)> {
         let id = self.value_id()?;

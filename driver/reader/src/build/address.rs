@@ -67,8 +67,8 @@ impl Walk {
 }
 
 impl Builder<'_> {
-    /// `flags` say how the scaling of indices cannot wrap. Of them, only the unsigned fact survives in the sums,
-    /// whose terms are reordered.
+    /// `flags` say how the scaling of indices cannot wrap. Of them, only the unsigned fact survives
+    /// in the sums, whose terms are reordered.
     pub fn element_address(
         &mut self,
         types: &Types,

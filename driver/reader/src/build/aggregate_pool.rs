@@ -1,13 +1,14 @@
 //! Holds the leaves of a function's aggregate values.
 //!
-//! A small aggregate is a list of its leaves, and each change copies it. For a large one that would make a chain of
-//! `insertvalue` quadratic, so it is a persistent tree over its members: a change copies only the path to one member,
-//! and shares the rest. To read or replace a member then takes logarithmic time and memory, and a `select` costs as
-//! much for each member in which its operands differ. Whatever touches every leaf, such as a load or a phi, costs them
-//! all; `MAX_LEAVES` bounds that.
+//! A small aggregate is a list of its leaves, and each change copies it. For a large one that would
+//! make a chain of `insertvalue` quadratic, so it is a persistent tree over its members: a change
+//! copies only the path to one member, and shares the rest. To read or replace a member then takes
+//! logarithmic time and memory, and a `select` costs as much for each member in which its operands
+//! differ. Whatever touches every leaf, such as a load or a phi, costs them all; `MAX_LEAVES`
+//! bounds that.
 //!
-//! Lists and tree nodes lie in one vector. A member is named as in an [`Operand`]: a scalar by its value, and an
-//! aggregate by the position of its list or its root.
+//! Lists and tree nodes lie in one vector. A member is named as in an [`Operand`]: a scalar by its
+//! value, and an aggregate by the position of its list or its root.
 
 use rcc_ir::Value;
 use rustc_hash::FxHashMap;
@@ -24,7 +25,8 @@ const VACANT: Value = Value(u32::MAX);
 #[derive(Default)]
 pub(super) struct AggregatePool {
     words: Vec<Value>,
-    /// The large constants that take one word to write, by their type and by whether they are zero or undefined.
+    /// The large constants that take one word to write, by their type and by whether they are zero
+    /// or undefined.
     uniform: FxHashMap<(SourceType, bool), Operand>,
 }
 
@@ -59,7 +61,8 @@ impl AggregatePool {
         self.uniform.clear();
     }
 
-    /// The operand that was made for an equal `zeroinitializer`, `undef` or `poison`, if that is large.
+    /// The operand that was made for an equal `zeroinitializer`, `undef` or `poison`, if that is
+    /// large.
     #[inline]
     pub fn uniform(&self, types: &Types, constant: &Constant) -> Option<Operand> {
         self.uniform.get(&uniform_key(types, constant)?).copied()
@@ -162,7 +165,8 @@ impl AggregatePool {
         }
     }
 
-    /// `whole` with `part` as the member that `indices` lead to, which must exist and have its type.
+    /// `whole` with `part` as the member that `indices` lead to, which must exist and have its
+    /// type.
     pub fn replace(
         &mut self,
         types: &Types,

@@ -1,4 +1,5 @@
-//! Alignments as the input states them. Most only tell what is known of an address; those of objects must be provided.
+//! Alignments as the input states them. Most only tell what is known of an address; those of
+//! objects must be provided.
 
 use crate::error::{Result, fail};
 
@@ -6,7 +7,8 @@ use crate::error::{Result, fail};
 const MAX_STATED: u64 = 1 << 32;
 const MAX_PROVIDED: u32 = 1 << 30;
 
-/// The largest alignment is halved to fit: knowing less is safe, and [`provided_alignment`] refuses both.
+/// The largest alignment is halved to fit: knowing less is safe, and [`provided_alignment`] refuses
+/// both.
 #[inline]
 pub fn stated_alignment(bytes: u64, offset: usize) -> Result<u32> {
     if !bytes.is_power_of_two() || bytes > MAX_STATED {

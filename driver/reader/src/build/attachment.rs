@@ -54,7 +54,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Puts the function among the hot or the cold ones if the profile says so. Its branch weights are counts then.
+    /// Puts the function among the hot or the cold ones if the profile says so. Its branch weights
+    /// are counts then.
     pub(super) fn place_by_profile(&mut self) {
         let (Some(thresholds), Some(entries)) = (self.declarations.profile, self.entry_count)
         else {
@@ -76,7 +77,8 @@ impl Builder<'_> {
             .or(self.function.section_prefix);
     }
 
-    /// Applies an attachment to the instruction that made `nodes`, at any time before the function is finished.
+    /// Applies an attachment to the instruction that made `nodes`, at any time before the function
+    /// is finished.
     pub fn attach(
         &mut self,
         nodes: std::ops::Range<usize>,

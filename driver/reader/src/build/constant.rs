@@ -1,4 +1,5 @@
-//! Constants as the input states them, and the folding that brings them closer to plain bits and addresses.
+//! Constants as the input states them, and the folding that brings them closer to plain bits and
+//! addresses.
 
 use rcc_ir::{Condition, MetadataValue, Opcode, SymbolId, Type};
 use smallvec::SmallVec;
@@ -24,7 +25,8 @@ pub enum Form {
     Bits(Limbs),
     /// A symbol and an offset, as a pointer or an `i64`.
     Address(SymbolId, i64),
-    /// `dso_local_equivalent`: the address of a function, or of a stub in this image that leads to it.
+    /// `dso_local_equivalent`: the address of a function, or of a stub in this image that leads to
+    /// it.
     LocalEquivalent(SymbolId),
     /// An array of integers or floats of 1, 2, 4 or 8 bytes, as it lies in memory.
     Bytes(Vec<u8>),
@@ -254,7 +256,8 @@ impl Constant {
         })
     }
 
-    /// As `lane`, but a lane that needs computing becomes an expression with a copy of the whole vector.
+    /// As `lane`, but a lane that needs computing becomes an expression with a copy of the whole
+    /// vector.
     fn any_lane(&self, index: usize) -> Result<Self, &'static str> {
         /// Nested expressions would otherwise grow by the number of lanes at each level.
         const MOST_COPIED_PARTS: usize = 1 << 12;

@@ -1,4 +1,5 @@
-//! Blocks, terminators and phis. Until the function is finished, the target of an edge is a [`Label`].
+//! Blocks, terminators and phis. Until the function is finished, the target of an edge is a
+//! [`Label`].
 
 use rcc_ir::{
     Block, BlockId, Case, Condition, Edge, EdgeKind, Flags, IndexVec, Node, Opcode, Span, SymbolId,
@@ -128,7 +129,8 @@ impl Builder<'_> {
         (state.first_node, state.first_edge) = (nodes.end, edges.end);
     }
 
-    /// Takes a weight for each successor that `terminator` listed. Any other number of them, or node, is ignored.
+    /// Takes a weight for each successor that `terminator` listed. Any other number of them, or
+    /// node, is ignored.
     pub(super) fn weigh_successors(&mut self, terminator: Value, weights: &[u32]) {
         let blocks = &self.function.blocks.raw;
         let Ok(block) = blocks.binary_search_by_key(&terminator.0, |block| block.nodes.end - 1)

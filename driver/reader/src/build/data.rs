@@ -1,7 +1,7 @@
 //! Turns constants into the bytes and addresses of a variable.
 //!
-//! A reader hands over the members of an initializer one at a time, in order of offset, so that a large one is never
-//! held as a tree of constants.
+//! A reader hands over the members of an initializer one at a time, in order of offset, so that a
+//! large one is never held as a tree of constants.
 
 use rcc_ir::{DataAddress, Initializer, Module, Opcode, SymbolId};
 
@@ -16,7 +16,8 @@ const MAX_BYTES: u64 = if cfg!(fuzzing) { 1 << 22 } else { 1 << 32 };
 /// A type may state any size, so room beyond this is made only as the data arrives.
 const MAX_RESERVED_BYTES: u64 = if cfg!(fuzzing) { 1 << 16 } else { 1 << 26 };
 
-/// Whether `bytes`, and the zeros after them, are an array of characters whose last is its only zero.
+/// Whether `bytes`, and the zeros after them, are an array of characters whose last is its only
+/// zero.
 fn string_element_size(types: &Types, ty: SourceType, bytes: &[u8]) -> Option<u8> {
     let &Shape::Array { element, count } = types.shape(ty)? else {
         return None;
@@ -119,7 +120,8 @@ impl Sum {
 pub struct DataWriter<'a> {
     module: &'a Module,
     data: Initializer,
-    /// What is reserved with the first byte that is not zero, so that no memory is lost to doubling.
+    /// What is reserved with the first byte that is not zero, so that no memory is lost to
+    /// doubling.
     capacity: usize,
     /// Whether some part is undefined or an address, and so is no character.
     has_non_number: bool,

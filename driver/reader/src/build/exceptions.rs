@@ -11,7 +11,8 @@ pub enum SourceClause {
     Filter(Constant),
 }
 
-/// Personalities that find their handlers by `setjmp`, by funclets or as WebAssembly does, and not in GCC's tables.
+/// Personalities that find their handlers by `setjmp`, by funclets or as WebAssembly does, and not
+/// in GCC's tables.
 #[rustfmt::skip]
 const FOREIGN_PERSONALITIES: &[&[u8]] = &[
     b"__gcc_personality_sj0", b"__gxx_personality_sj0", b"__gnu_objc_personality_sj0", b"__gnat_personality_sj0",

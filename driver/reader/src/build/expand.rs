@@ -107,7 +107,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Takes an argument of type `metadata`, which is not among those that [`Self::intrinsic`] is given.
+    /// Takes an argument of type `metadata`, which is not among those that [`Self::intrinsic`] is
+    /// given.
     pub fn metadata_argument(&self, intrinsic: &mut Intrinsic, id: MetadataId) -> Result {
         match intrinsic {
             Intrinsic::Strict(Strict::Compare(predicate @ None, _)) => {

@@ -1,7 +1,9 @@
-//! Ties up what refers ahead: values used before their definition, the targets of edges, and the inputs of phis.
+//! Ties up what refers ahead: values used before their definition, the targets of edges, and the
+//! inputs of phis.
 //!
-//! A value that is not yet defined is a placeholder: an `Undefined` node, marked in its `detail`, whose first word
-//! names its replacement (itself at first). Only if something other than a phi used one are all operands rewritten.
+//! A value that is not yet defined is a placeholder: an `Undefined` node, marked in its `detail`,
+//! whose first word names its replacement (itself at first). Only if something other than a phi
+//! used one are all operands rewritten.
 
 use rcc_ir::{Block, BlockId, Edge, IndexVec, Location, Node, Opcode, Shape, Span, Type, Value};
 
@@ -201,7 +203,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Puts them in a new block, which takes over the entry block's terminator and so dominates all other blocks.
+    /// Puts them in a new block, which takes over the entry block's terminator and so dominates all
+    /// other blocks.
     fn build_deferred_constants(&mut self, types: &Types) -> Result {
         let start = self.function.nodes.len();
         for (placeholder, constant) in std::mem::take(&mut self.buffers.finish.deferred) {

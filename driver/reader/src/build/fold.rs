@@ -1,8 +1,8 @@
 //! Works out a constant expression for a variable's initializer, where no code can compute it.
 //!
-//! LLVM folds what it can while it builds a constant, so its own output seldom needs this. Text that a front end or a
-//! person wrote does. What depends on an address is left as it is, unless the answer is the same wherever the symbol
-//! lies. An undefined operand counts as zero.
+//! LLVM folds what it can while it builds a constant, so its own output seldom needs this. Text
+//! that a front end or a person wrote does. What depends on an address is left as it is, unless the
+//! answer is the same wherever the symbol lies. An undefined operand counts as zero.
 
 use std::cmp::Ordering;
 
@@ -125,7 +125,8 @@ fn reinterpret(source: &Constant, ty: SourceType) -> Option<Constant> {
     }
 }
 
-/// An operation on scalars. One that involves an address stays an operation, for the linker to finish.
+/// An operation on scalars. One that involves an address stays an operation, for the linker to
+/// finish.
 fn operate(
     opcode: Opcode,
     operands: &[Constant],
@@ -230,7 +231,8 @@ fn compare(
     Some(condition.holds_for(order))
 }
 
-/// An order that gives the right answer for `condition`, if the linker's choices cannot change that.
+/// An order that gives the right answer for `condition`, if the linker's choices cannot change
+/// that.
 fn order_addresses(
     condition: Condition,
     left: &Constant,

@@ -62,7 +62,8 @@ pub enum Intrinsic {
     Unsupported,
 }
 
-/// The variables in which clang embeds bitcode and objects. They are ordinary ones, whatever their names suggest.
+/// The variables in which clang embeds bitcode and objects. They are ordinary ones, whatever their
+/// names suggest.
 const EMBEDDED_FILES: [&[u8]; 3] = [
     b"llvm.cmdline",
     b"llvm.embedded.module",

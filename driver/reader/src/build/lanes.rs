@@ -8,7 +8,8 @@ use crate::error::Result;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lanes {
     Reverse,
-    /// With the sign that turns its last argument into a start; a negative start counts back from the second vector.
+    /// With the sign that turns its last argument into a start; a negative start counts back from
+    /// the second vector.
     Splice(i64),
     Insert,
     Extract,
@@ -145,7 +146,8 @@ impl Builder<'_> {
         Ok(self.gather(types, result, &parts))
     }
 
-    /// The vector for each of whose lanes `source` gives a position in `vectors` and a lane of that.
+    /// The vector for each of whose lanes `source` gives a position in `vectors` and a lane of
+    /// that.
     fn pick(
         &mut self,
         ty: Type,
@@ -188,7 +190,8 @@ impl Builder<'_> {
         self.vector(ty, &lanes)
     }
 
-    /// The least or the greatest position of a lane that is not zero, as an `i16`; `otherwise` if all are zero.
+    /// The least or the greatest position of a lane that is not zero, as an `i16`; `otherwise` if
+    /// all are zero.
     fn extreme_index(&mut self, extreme: Opcode, vector: Value, otherwise: i64) -> Result<Value> {
         let ty = self.function.ty(vector);
         if !ty.is_vector() {

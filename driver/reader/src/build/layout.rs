@@ -25,7 +25,8 @@ impl DataLayout {
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut layout = Self::default();
         if !text.is_empty() {
-            // What a layout string leaves unsaid: x86-64 modules before LLVM 18 rely on it for `i128`.
+            // What a layout string leaves unsaid: x86-64 modules before LLVM 18 rely on it for
+            // `i128`.
             layout.integers = vec![(8, 1), (16, 2), (32, 4), (64, 4)];
         }
         for entry in text.split('-').filter(|entry| !entry.is_empty()) {

@@ -1,4 +1,5 @@
-//! Spares a program the calls to libm that llc spares it, so that it links without `-lm` in the same cases.
+//! Spares a program the calls to libm that llc spares it, so that it links without `-lm` in the
+//! same cases.
 
 use rcc_ir::{Flags, Opcode, SymbolId, Type, Value};
 use rustc_apfloat::{Float, Round};
@@ -15,7 +16,8 @@ const OPERATIONS: [(&[u8], Opcode, usize); 3] = [
 ];
 
 impl Builder<'_> {
-    /// Does the work of a call that may be known by its name and that sets no `errno`, if an operation can.
+    /// Does the work of a call that may be known by its name and that sets no `errno`, if an
+    /// operation can.
     pub(super) fn call_as_operation(
         &mut self,
         callee: Value,

@@ -1,4 +1,5 @@
-//! Source positions, lexical blocks and inlined calls. A function reads the metadata that it mentions.
+//! Source positions, lexical blocks and inlined calls. A function reads the metadata that it
+//! mentions.
 //!
 //! Chains of scopes and of inlined calls are followed in loops, with a limit that catches cycles.
 
@@ -50,7 +51,8 @@ pub(super) struct State {
     unmade: Vec<MetadataId>,
 }
 
-/// Most nodes serve one function. Reading the others again now and then costs less than a table that outgrows the cache.
+/// Most nodes serve one function. Reading the others again now and then costs less than a table
+/// that outgrows the cache.
 fn forget_if_crowded<T>(known: &mut FxHashMap<MetadataId, T>) {
     const CROWD: usize = 3000;
     if known.len() > CROWD.max(known.capacity() / 8) {

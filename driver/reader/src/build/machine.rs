@@ -5,7 +5,8 @@ use rcc_ir::{Flags, Node, Opcode, Protections, Type, Value, VendorIntrinsics};
 use super::{Argument, Builder, Operand, SourceType, Types};
 use crate::error::{Result, fail};
 
-/// Starts the names under which a target lists the target-independent intrinsics that only it can lower.
+/// Starts the names under which a target lists the target-independent intrinsics that only it can
+/// lower.
 const TARGET_PREFIX: &str = "internal.core.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Lowers LLVM's instructions and constants to the IR. Nothing here knows how the input is encoded.
 //!
-//! A reader calls the builder once for each instruction, in source order. The builder checks only what it needs to
-//! lower safely and what the IR can no longer show; the verifier checks the rest.
+//! A reader calls the builder once for each instruction, in source order. The builder checks only
+//! what it needs to lower safely and what the IR can no longer show; the verifier checks the rest.
 
 mod address;
 mod aggregate;

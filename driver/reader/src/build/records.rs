@@ -1,6 +1,7 @@
 //! Debug records, and the calls to `llvm.dbg.*` that stand for them before LLVM 19.
 //!
-//! They make no nodes, so they cannot change the code. Readers skip them unless [`Builder::keeps_debug_records`].
+//! They make no nodes, so they cannot change the code. Readers skip them unless
+//! [`Builder::keeps_debug_records`].
 
 use rcc_ir::{
     Claim, ClaimId, DebugFact, DebugOperand, DebugRecord, Field, Location, MetadataId,
@@ -38,7 +39,8 @@ impl RecordKind {
         Self::named(name.strip_prefix(b"llvm.dbg.")?)
     }
 
-    /// Whether the argument at `position` is a value or a `DIArgList`, rather than an ordinary node.
+    /// Whether the argument at `position` is a value or a `DIArgList`, rather than an ordinary
+    /// node.
     pub fn has_operands_at(self, position: usize) -> bool {
         self != Self::Label && position == 0 || self == Self::Assign && position == 4
     }
@@ -166,7 +168,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// As in LLVM, a computation gives an address unless it says otherwise, and a load at its end is implied.
+    /// As in LLVM, a computation gives an address unless it says otherwise, and a load at its end
+    /// is implied.
     fn claim(
         &mut self,
         expression: MetadataId,

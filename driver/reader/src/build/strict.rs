@@ -1,8 +1,9 @@
 //! Constrained floating point.
 //!
-//! An operation is its ordinary node between `Pin` copies of its operands and of its result. So it runs exactly once,
-//! in order with calls that read or change the environment. Vectors go lane by lane, since spare lanes could raise
-//! exceptions. That is right for any rounding mode and exception behaviour, so those arguments play no part.
+//! An operation is its ordinary node between `Pin` copies of its operands and of its result. So it
+//! runs exactly once, in order with calls that read or change the environment. Vectors go lane by
+//! lane, since spare lanes could raise exceptions. That is right for any rounding mode and
+//! exception behaviour, so those arguments play no part.
 
 use rcc_ir::{Condition, Flags, Node, Opcode, Type, Value};
 

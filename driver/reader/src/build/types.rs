@@ -8,7 +8,8 @@ use crate::error::{Error, error};
 
 /// How deep types and constants may nest. It bounds all recursion over them.
 pub const MAX_NESTING: u32 = 256;
-/// How many scalars and vectors an aggregate may hold if it is to be a value rather than lie in memory.
+/// How many scalars and vectors an aggregate may hold if it is to be a value rather than lie in
+/// memory.
 pub const MAX_LEAVES: u64 = 16_384;
 /// Of a vector or an aggregate that is a value, since its code grows with its size.
 pub const MAX_VALUE_BYTES: u64 = 1 << 18;

@@ -11,7 +11,8 @@ use crate::error::{Result, error};
 
 const STACK_ALIGNMENT: u64 = 16;
 
-/// The argument of `memory` has two bits for each kind of memory. These are the ones that allow writing.
+/// The argument of `memory` has two bits for each kind of memory. These are the ones that allow
+/// writing.
 pub const MEMORY_WRITES: u64 = 0xaaaa_aaaa_aaaa_aaaa;
 
 #[derive(Clone, Default)]
@@ -99,7 +100,8 @@ impl FunctionAttributes {
         Ok(())
     }
 
-    /// A refusal is only noted, since it depends on whether a function with these attributes is defined or called.
+    /// A refusal is only noted, since it depends on whether a function with these attributes is
+    /// defined or called.
     fn judge<Action>(
         &mut self,
         verdict: Verdict<Action>,

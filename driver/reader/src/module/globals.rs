@@ -54,7 +54,8 @@ pub fn describe_variable(
     Ok(())
 }
 
-/// Applies an attachment of a variable, or of a function that is only declared. `!dbg` is left to the caller.
+/// Applies an attachment of a variable, or of a function that is only declared. `!dbg` is left to
+/// the caller.
 pub fn attach_to_symbol(
     symbol: &mut Symbol,
     metadata: &dyn MetadataSource,
@@ -104,7 +105,8 @@ impl Declarations {
         self.definitions.reserve(count);
     }
 
-    /// Numbers a global, so that anything can refer to it. `kind` is `None` for a function that is only declared.
+    /// Numbers a global, so that anything can refer to it. `kind` is `None` for a function that is
+    /// only declared.
     pub fn reserve(
         &mut self,
         intrinsic: Option<Intrinsic>,
@@ -213,7 +215,8 @@ impl Declarations {
         Ok(())
     }
 
-    /// One of the variables through which a module speaks to the compiler. Few of them need their `value`.
+    /// One of the variables through which a module speaks to the compiler. Few of them need their
+    /// `value`.
     pub fn special_variable(
         &mut self,
         name: &[u8],

@@ -55,7 +55,8 @@ impl Thresholds {
     }
 }
 
-/// Reads the value of the flag "CG Profile". A function that the optimiser has deleted is null there.
+/// Reads the value of the flag "CG Profile". A function that the optimiser has deleted is null
+/// there.
 pub fn read_call_counts(metadata: &dyn MetadataSource, list: MetadataId) -> Result<Vec<CallCount>> {
     let call_count = |row: Vec<MetadataValue>| match row[..] {
         [

@@ -1,4 +1,5 @@
-//! Named metadata: the module's flags, its producers, its compile units, and what it tells the linker.
+//! Named metadata: the module's flags, its producers, its compile units, and what it tells the
+//! linker.
 
 use gimli::constants::DW_LANG_C;
 use rcc_ir::{CallCount, CompileUnit, Field, MetadataId, MetadataSource, NameTable, SourceFiles};

@@ -75,7 +75,8 @@ impl Parser<'_, '_> {
         Ok(Constant { ty, form })
     }
 
-    /// Takes a constant of type `ty`, and writes it at `offset` without holding more than one of its scalars.
+    /// Takes a constant of type `ty`, and writes it at `offset` without holding more than one of
+    /// its scalars.
     pub fn write_constant(
         &mut self,
         writer: &mut DataWriter,

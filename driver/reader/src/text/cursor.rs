@@ -207,7 +207,8 @@ impl<'a> Cursor<'a> {
         meaning(word).inspect(|_| self.advance(word.len()))
     }
 
-    /// The value and length of the number `distance` bytes ahead, if it is short and no part of a longer word.
+    /// The value and length of the number `distance` bytes ahead, if it is short and no part of a
+    /// longer word.
     #[inline(always)]
     pub fn small_number(&self, distance: usize) -> Option<(u64, usize)> {
         let start = self.position + distance;

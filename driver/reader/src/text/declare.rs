@@ -237,7 +237,8 @@ impl<'a> Declarer<'a> {
         name.into_bytes().into()
     }
 
-    /// Gives a symbol to each block whose address is taken. A malformed mention is reported where it is read.
+    /// Gives a symbol to each block whose address is taken. A malformed mention is reported where
+    /// it is read.
     fn labels(&mut self, entities: &[GlobalEntity<'a>]) {
         let mut bodies = None;
         for mut cursor in occurrences(self.out.tables.source, "blockaddress") {
@@ -403,7 +404,8 @@ fn mentioned_types(mut cursor: Cursor<'_>) -> Result<Vec<Name<'_>>> {
     Ok(names)
 }
 
-/// Whether a variable only serves annotations. A string that mentioned the section would escape its quotes.
+/// Whether a variable only serves annotations. A string that mentioned the section would escape its
+/// quotes.
 fn is_annotation(entity: &[u8]) -> bool {
     let last = &entity[entity.len().saturating_sub(96)..];
     let start = last

@@ -199,8 +199,9 @@ fn skip_to_entity(cursor: &mut Cursor) -> Result {
     Ok(())
 }
 
-/// Most of a module with debug information is metadata, one node to a line. A line is skipped whole if no other
-/// entity can start in it, as each has a `=` or an `@`, and the next line plainly starts another node.
+/// Most of a module with debug information is metadata, one node to a line. A line is skipped whole
+/// if no other entity can start in it, as each has a `=` or an `@`, and the next line plainly
+/// starts another node.
 fn skip_metadata(cursor: &mut Cursor) -> Result {
     let rest = cursor.rest();
     if let Some(length) = memchr::memchr3(b'\n', b'=', b'@', rest)

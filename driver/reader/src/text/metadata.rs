@@ -1,4 +1,5 @@
-//! References to metadata. A node is known by the offset of its text, so one that is written in place has an id too.
+//! References to metadata. A node is known by the offset of its text, so one that is written in
+//! place has an id too.
 
 use rcc_ir::MetadataId;
 use rustc_hash::FxHashMap;

@@ -47,7 +47,8 @@ struct Tables<'a> {
     unknown: UnknownNames,
     named_types: FxHashMap<Name<'a>, SourceType>,
     globals: FxHashMap<Name<'a>, Global>,
-    /// For each function, the blocks whose address is taken: their symbols, and where they are first mentioned.
+    /// For each function, the blocks whose address is taken: their symbols, and where they are
+    /// first mentioned.
     labels: FxHashMap<SymbolId, FxHashMap<Name<'a>, (SymbolId, usize)>>,
     groups: FxHashMap<u32, attributes::Group>,
     metadata: metadata::Offsets,

@@ -1,4 +1,5 @@
-//! Moves over text without understanding it, but never mistakes the inside of a string or comment for syntax.
+//! Moves over text without understanding it, but never mistakes the inside of a string or comment
+//! for syntax.
 
 use memchr::{memchr, memchr2, memchr3, memmem, memrchr3};
 
@@ -79,7 +80,8 @@ impl Cursor<'_> {
             .map_or(self.source.len(), |distance| start + distance)
     }
 
-    /// Searches only for the brackets and quotes, which are rare, and looks back for a comment at each.
+    /// Searches only for the brackets and quotes, which are rare, and looks back for a comment at
+    /// each.
     fn skip_long_group(&mut self, open: u8, close: u8) -> Result {
         let (mut position, mut depth) = (self.position + 1, 1usize);
         while let Some(distance) = memchr3(open, close, b'"', &self.source[position..]) {

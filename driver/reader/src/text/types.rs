@@ -108,7 +108,8 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// Takes the `*` of a typed pointer, with any parameters before it. `ty` stands if there is none.
+    /// Takes the `*` of a typed pointer, with any parameters before it. `ty` stands if there is
+    /// none.
     #[cold]
     fn typed_pointer(&mut self, mut ty: SourceType) -> Result<SourceType> {
         loop {

@@ -15,13 +15,15 @@ use super::{files, response};
 use crate::settings::FileType;
 use crate::targets;
 
-/// The release of GNU as whose language rcc follows. Build scripts decide by it which instructions to use.
+/// The release of GNU as whose language rcc follows. Build scripts decide by it which instructions
+/// to use.
 const COMPATIBLE_VERSION: &str = "2.40";
 
 /// For a smaller source, clearing huge pages takes longer than they save.
 const FEWEST_BYTES_FOR_HUGE_PAGES: usize = 1 << 20;
 
-/// The target part of a program name such as `aarch64-linux-gnu-as`; empty for `as`, and `None` for other names.
+/// The target part of a program name such as `aarch64-linux-gnu-as`; empty for `as`, and `None` for
+/// other names.
 pub fn link_prefix(program: &str) -> Option<&str> {
     match program {
         "as" | "gas" | "rcc-as" => Some(""),
@@ -118,7 +120,8 @@ impl Arguments {
         Ok(syntax)
     }
 
-    /// Prints the version or the help if either is asked for. Returns whether that is all there is to do.
+    /// Prints the version or the help if either is asked for. Returns whether that is all there is
+    /// to do.
     pub fn answer_query(&self) -> Result<bool, String> {
         let version = env!("CARGO_PKG_VERSION");
         let architecture = choose_target(self)?.triple_names[0];
@@ -156,7 +159,8 @@ impl Arguments {
     }
 }
 
-/// Assembles `sources` and prints nothing. The text is the messages to show; there is no object if any of them is fatal.
+/// Assembles `sources` and prints nothing. The text is the messages to show; there is no object if
+/// any of them is fatal.
 pub fn assemble(
     arguments: &Arguments,
     sources: &[(&str, &[u8])],

@@ -24,14 +24,16 @@ const SPLIT_DWARF: &str = "dwo";
 const OBJECT_BY_LLVM: &str = "llvm-o";
 const REFUSAL: &str = "txt";
 
-/// The variables in which a `BackEnd` passes through rustc to the linker. They are private to one build of rcc.
+/// The variables in which a `BackEnd` passes through rustc to the linker. They are private to one
+/// build of rcc.
 const OPTIONS: &str = "RCC_PRIVATE_OPTIONS";
 const LLD: &str = "RCC_PRIVATE_LLD";
 const CACHE: &str = "RCC_PRIVATE_CACHE";
 const DWO_FOLDER: &str = "RCC_PRIVATE_DWO_FOLDER";
 const SHOWN_DWO_FOLDER: &str = "RCC_PRIVATE_SHOWN_DWO_FOLDER";
 
-/// In an incremental build, the name of each object has a part of this length that is new with each run of rustc.
+/// In an incremental build, the name of each object has a part of this length that is new with each
+/// run of rustc.
 const RUN_MARK_LENGTH: usize = 7;
 const WRITE_BUFFER_SIZE: usize = 1 << 16;
 
@@ -107,7 +109,8 @@ impl Product<'_> {
         }
     }
 
-    /// An edit leaves most of a large library as it was, so the objects go straight from the cache to the file.
+    /// An edit leaves most of a large library as it was, so the objects go straight from the cache
+    /// to the file.
     pub fn write(&self, path: &Path) -> Result<(), String> {
         let Some(members) = &self.members else {
             return files::write(Some(path), self.objects[0].contents.bytes());

@@ -1,4 +1,5 @@
-//! Finds the programs that Cargo would run if `rcc cargo` did not name its own. Stable Cargo cannot be asked.
+//! Finds the programs that Cargo would run if `rcc cargo` did not name its own. Stable Cargo cannot
+//! be asked.
 
 use std::env;
 use std::ffi::OsString;

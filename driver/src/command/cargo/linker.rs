@@ -19,7 +19,8 @@ use crate::command::temporary::Temporary;
 use crate::command::{files, response};
 use crate::threads::Threads;
 
-/// rustc tells a linker's flavour by its name, so the link to rcc has the real linker's name, in a folder with this one.
+/// rustc tells a linker's flavour by its name, so the link to rcc has the real linker's name, in a
+/// folder with this one.
 const LINK_FOLDER: &str = "rcc-linker";
 /// The real linker.
 const LINKER: &str = "RCC_PRIVATE_LINKER";

@@ -1,7 +1,8 @@
 //! LLVM's back end for a single module that rcc refuses.
 //!
-//! Rust's toolchain has no llc, but its linker, `rust-lld`, compiles bitcode with the same LLVM as rustc. Running rustc
-//! again would do too, but the other options would cost it the crate's incremental state, on every edit.
+//! Rust's toolchain has no llc, but its linker, `rust-lld`, compiles bitcode with the same LLVM as
+//! rustc. Running rustc again would do too, but the other options would cost it the crate's
+//! incremental state, on every edit.
 
 use std::ffi::OsStr;
 use std::fs;

@@ -1,7 +1,8 @@
 //! Cargo with rcc: rustc makes bitcode, and rcc the objects.
 //!
-//! Cargo calls rcc as the wrapper of rustc, and under `rcc cargo` in place of rustdoc too. Those call it in place of the
-//! linker. A library is compiled as soon as rustc has written it, and a program's own modules when it is linked.
+//! Cargo calls rcc as the wrapper of rustc, and under `rcc cargo` in place of rustdoc too. Those
+//! call it in place of the linker. A library is compiled as soon as rustc has written it, and a
+//! program's own modules when it is linked.
 
 mod back_end;
 mod config;
@@ -35,7 +36,8 @@ pub fn run(words: &[OsString]) -> Outcome<Infallible> {
     process::replace(&mut cargo)
 }
 
-/// Plays the role of the linker or of rustdoc, if `program` is one of the links that rcc makes for those.
+/// Plays the role of the linker or of rustdoc, if `program` is one of the links that rcc makes for
+/// those.
 pub fn act_as_link(program: &Path, words: &[OsString]) -> Option<Outcome> {
     if linker::is_link(program) {
         return Some(linker::link(words));
@@ -43,7 +45,8 @@ pub fn act_as_link(program: &Path, words: &[OsString]) -> Option<Outcome> {
     rustdoc::is_link(program).then(|| rustdoc::wrap(words))
 }
 
-/// A wrapper gets the path of rustc, which may have any name, and perhaps that of another wrapper before it.
+/// A wrapper gets the path of rustc, which may have any name, and perhaps that of another wrapper
+/// before it.
 pub fn is_call_of_rustc(words: &[OsString]) -> bool {
     let is_rustc = |word: &OsString| {
         Path::new(word).ends_with("rustc") || env::var_os("RUSTC").as_ref() == Some(word)

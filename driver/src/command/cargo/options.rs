@@ -31,7 +31,8 @@ const REFUSED: [&str; 7] = [
     "-Zuse-ctors-section",
 ];
 
-/// Each option's name and value, however it was spelt: `("--emit", "link")`, `("-Copt-level", "3")`.
+/// Each option's name and value, however it was spelt: `("--emit", "link")`,
+/// `("-Copt-level", "3")`.
 pub struct Options(Vec<(String, String)>);
 
 /// The value of `-Csplit-debuginfo`.
@@ -88,7 +89,8 @@ impl Options {
             .is_some_and(|value| !matches!(value, "n" | "no" | "off" | "false"))
     }
 
-    /// Whether this kind of output is asked for, and then its path, which is empty if rustc chooses it.
+    /// Whether this kind of output is asked for, and then its path, which is empty if rustc chooses
+    /// it.
     pub fn emits(&self, kind: &str) -> Option<&str> {
         if kind == "link" && self.get("--emit").is_none() {
             return Some("");
@@ -138,7 +140,8 @@ impl Options {
         self.links() || self.has_crate_type("staticlib")
     }
 
-    /// The extensions of the archives that rustc writes, and whose bitcode no later link-time optimisation needs.
+    /// The extensions of the archives that rustc writes, and whose bitcode no later link-time
+    /// optimisation needs.
     pub fn finished_archives(&self) -> impl Iterator<Item = &str> {
         let is_library = self.has_crate_type("lib") || self.has_crate_type("rlib");
         let keeps_bitcode = self.get("-Cembed-bitcode").is_none() || self.is_on("-Cembed-bitcode");
@@ -203,7 +206,8 @@ impl Options {
         ))
     }
 
-    /// The option that names rcc's default linker for another target, where rustc's own default would fail.
+    /// The option that names rcc's default linker for another target, where rustc's own default
+    /// would fail.
     pub fn cross_linker(&self) -> Option<String> {
         let (program, name) = self
             .linker()
@@ -240,9 +244,9 @@ impl Options {
 
     /// The options that make rustc write fully optimised bitcode in the place of each object.
     ///
-    /// With `-Clinker-plugin-lto` alone, it would leave the late passes, and inlining between a crate's parts, to the
-    /// linker. The whole pipeline therefore replaces rustc's. It must not follow it, or a profile's counters would be
-    /// added twice.
+    /// With `-Clinker-plugin-lto` alone, it would leave the late passes, and inlining between a
+    /// crate's parts, to the linker. The whole pipeline therefore replaces rustc's. It must not
+    /// follow it, or a profile's counters would be added twice.
     pub fn for_bitcode(&self) -> Vec<String> {
         let mut options = vec!["-Clinker-plugin-lto".to_owned()];
         if self.is_on("-Clto") {

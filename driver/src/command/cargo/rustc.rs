@@ -1,9 +1,10 @@
 //! rcc as Cargo's wrapper of rustc.
 //!
-//! Cargo builds on a crate as soon as rustc announces its metadata, long before rcc sees the code. A second run of rustc
-//! with other options would write metadata with another hash. So a refusal that is not known beforehand is made good
-//! module by module (see `llvm`), and only where that cannot be done do rustc's messages wait until they are final.
-//! They also wait if the crate is linked, since nothing builds on that early and a refusal would show as a failed link.
+//! Cargo builds on a crate as soon as rustc announces its metadata, long before rcc sees the code.
+//! A second run of rustc with other options would write metadata with another hash. So a refusal
+//! that is not known beforehand is made good module by module (see `llvm`), and only where that
+//! cannot be done do rustc's messages wait until they are final. They also wait if the crate is
+//! linked, since nothing builds on that early and a refusal would show as a failed link.
 
 use std::env;
 use std::ffi::OsString;
@@ -50,7 +51,8 @@ pub fn wrap(words: &[OsString]) -> Outcome {
     let threads = Threads::within_build(None);
     let options = Options::new(words);
     if options.get("-vV").is_some() {
-        // Cargo hashes this text, so it never takes the work of plain rustc, or of another rcc, for this one's.
+        // Cargo hashes this text, so it never takes the work of plain rustc, or of another rcc, for
+        // this one's.
         process::run(&mut plain(words))?;
         let identity = xxh3_128(&files::read(Some(&files::own_path()?))?);
         return Ok(files::write(
@@ -129,8 +131,8 @@ impl Crate<'_> {
 
     fn back_end(&self) -> Outcome<BackEnd> {
         let options = self.options.for_back_end()?;
-        // Each change between the two ways costs rustc its incremental state. So a crate that had to be compiled twice
-        // stays with LLVM until it is cleaned.
+        // Each change between the two ways costs rustc its incremental state. So a crate that had
+        // to be compiled twice stays with LLVM until it is cleaned.
         if fallback::is_allowed()
             && self.options.get("-Cincremental").is_some()
             && let Ok(text) = fs::read_to_string(self.cache("refusal"))
@@ -208,7 +210,8 @@ impl Crate<'_> {
         self.options.emits("asm").is_some() && self.options.emits("llvm-bc").is_none()
     }
 
-    /// The files that rustc has written for a kind of `--emit`: one, or one for each part of the crate.
+    /// The files that rustc has written for a kind of `--emit`: one, or one for each part of the
+    /// crate.
     fn emitted(&self, kind: &str, extension: &str) -> Vec<PathBuf> {
         match self.options.emits(kind) {
             None => Vec::new(),
@@ -304,7 +307,8 @@ impl Crate<'_> {
         self.depend_on_mode()
     }
 
-    /// Tells Cargo, as rustc does for `env!`, to compile the crate again when `RCC_FALLBACK` changes.
+    /// Tells Cargo, as rustc does for `env!`, to compile the crate again when `RCC_FALLBACK`
+    /// changes.
     fn depend_on_mode(&self) -> Outcome {
         let path = self
             .options

@@ -11,9 +11,11 @@ use super::job::{self, Job};
 use crate::command::report::Outcome;
 use crate::command::{process, response};
 
-/// Programs that stand in front of a compiler, and that would try to cache or distribute a mere question.
+/// Programs that stand in front of a compiler, and that would try to cache or distribute a mere
+/// question.
 const ACCELERATORS: [&str; 5] = ["buildcache", "ccache", "distcc", "icecc", "sccache"];
-/// With this variable set, the driver logs each job as it starts it, in the file that the second names.
+/// With this variable set, the driver logs each job as it starts it, in the file that the second
+/// names.
 pub const LOG_SWITCH: &str = "CC_PRINT_OPTIONS";
 pub const LOG_FILE: &str = "CC_PRINT_OPTIONS_FILE";
 
@@ -22,8 +24,9 @@ pub struct Call {
     /// The compiler, after any programs that stand in front of it.
     programs: Vec<OsString>,
     pub arguments: Vec<OsString>,
-    /// The arguments with those of response files in place. Only the driver knows what they mean, so they serve as
-    /// hints, and for the few requests that concern the driver alone and leave no trace in its jobs.
+    /// The arguments with those of response files in place. Only the driver knows what they mean,
+    /// so they serve as hints, and for the few requests that concern the driver alone and leave no
+    /// trace in its jobs.
     pub expanded: Vec<OsString>,
 }
 
@@ -167,8 +170,9 @@ impl Call {
         Ok(Account::Jobs { jobs, messages })
     }
 
-    /// The driver writes the entries of `-MJ` while it makes the jobs, but not under `-###`. So it gets the call as it
-    /// is, with a log that cannot be opened, which stops it before the first job.
+    /// The driver writes the entries of `-MJ` while it makes the jobs, but not under `-###`. So it
+    /// gets the call as it is, with a log that cannot be opened, which stops it before the first
+    /// job.
     pub fn write_compilation_database(&self) -> Outcome {
         if self
             .expanded

@@ -20,8 +20,9 @@ use crate::settings::Settings;
 const NO_FRAME_LIMIT: &str = "-fwarn-stack-size=4294967295";
 const LINE_TABLES: [&str; 2] = ["-debug-info-kind=line-tables-only", "-dwarf-version=5"];
 
-/// A file for the IR from which clang derives the same names for side files as from `output`. It never has the output's
-/// own name, or after a kill make would take it for an object that is up to date.
+/// A file for the IR from which clang derives the same names for side files as from `output`. It
+/// never has the output's own name, or after a kill make would take it for an object that is up to
+/// date.
 pub fn ir_beside(output: &Path) -> Option<Temporary> {
     let extension = output.extension().filter(|_| is_replaceable(output))?;
     Some(Temporary::expected_at(
@@ -112,7 +113,8 @@ pub fn finish(
     Ok(())
 }
 
-/// Adds the frames that are too large to clang's messages. As an error, that is a refusal: LLVM's frame may be smaller.
+/// Adds the frames that are too large to clang's messages. As an error, that is a refusal: LLVM's
+/// frame may be smaller.
 fn report_frames(
     launcher: &Launcher,
     job: &Job,

@@ -1,8 +1,9 @@
 //! The back end's warnings and errors, as clang would give them.
 //!
-//! The IR places a call or a line of inline assembly only by a number that means nothing outside clang, and holds none
-//! of the pragmas that turn warnings off. So if rcc finds anything to say about those, clang compiles the source once
-//! more and says it. Only the size of a frame is rcc's own, and is reported here.
+//! The IR places a call or a line of inline assembly only by a number that means nothing outside
+//! clang, and holds none of the pragmas that turn warnings off. So if rcc finds anything to say
+//! about those, clang compiles the source once more and says it. Only the size of a frame is rcc's
+//! own, and is reported here.
 
 use std::fs;
 use std::path::Path;
@@ -24,7 +25,8 @@ pub fn is_about_frame(remark: &Remark) -> bool {
     remark.group == Some(FRAME_GROUP)
 }
 
-/// What the job's `-W` options make of a frame that is too large. Nothing if they turn the warning off.
+/// What the job's `-W` options make of a frame that is too large. Nothing if they turn the warning
+/// off.
 pub fn frame_severity(job: &Job) -> Option<Severity> {
     let mut is_on = true;
     let mut are_all_errors = false;
@@ -136,7 +138,8 @@ fn render(job: &Job, remark: &Remark, severity: Severity) -> String {
     text
 }
 
-/// Debug information has no column for a function, so its name is looked for. The message ends in `'ns::name(int)'`.
+/// Debug information has no column for a function, so its name is looked for. The message ends in
+/// `'ns::name(int)'`.
 fn offset_of_name(line: &str, message: &str) -> Option<usize> {
     let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
     let signature = message

@@ -22,7 +22,8 @@ const OTHER_ACTIONS: &str = "-E -Eonly -analyze -ast-dump -ast-dump-all -ast-lis
     -dump-tokens -emit-codegen-only -emit-header-unit -emit-html -emit-interface-stubs -emit-llvm-only -emit-module \
     -emit-module-interface -emit-pch -emit-reduced-module-interface -extract-api -fixit -fsyntax-only -plugin \
     -rewrite-macros -rewrite-objc";
-/// Options whose value is the next word: those that rcc reads, and those whose value may look like an option.
+/// Options whose value is the next word: those that rcc reads, and those whose value may look like
+/// an option.
 const WITH_SEPARATE_VALUE: &str = "-D -I -MT -U -as-secure-log-file -defsym --defsym -dependency-file \
     -dwarf-debug-flags -dwarf-debug-producer -exception-model -filetype -main-file-name -mdebug-pass -meabi \
     -mfloat-abi -mlimit-float-precision -mllvm -mmlir -mrelocation-model -mthread-model -o -record-command-line \

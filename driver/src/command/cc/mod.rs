@@ -1,9 +1,11 @@
-//! `rcc cc`: clang's driver says what a call means, and rcc takes over the jobs that make machine code.
+//! `rcc cc`: clang's driver says what a call means, and rcc takes over the jobs that make machine
+//! code.
 //!
-//! The driver turns a call into jobs (`-###` lists them): its front end and code generator (`-cc1`), its assembler
-//! (`-cc1as`), the linker and others. rcc runs those jobs itself. A job that makes code writes IR instead, which rcc
-//! compiles; an assembler's job goes to rcc's assembler; all others run unchanged. So each file has the name that the
-//! driver chose. If rcc refuses a job, the job runs unchanged too.
+//! The driver turns a call into jobs (`-###` lists them): its front end and code generator
+//! (`-cc1`), its assembler (`-cc1as`), the linker and others. rcc runs those jobs itself. A job
+//! that makes code writes IR instead, which rcc compiles; an assembler's job goes to rcc's
+//! assembler; all others run unchanged. So each file has the name that the driver chose. If rcc
+//! refuses a job, the job runs unchanged too.
 //!
 //! Asking the driver costs a start of clang, so the most common call takes a `shortcut`.
 
@@ -227,7 +229,8 @@ fn remove_output(job: &Job) {
     }
 }
 
-/// Whether clang would put a new file in the place of `path`. It does so even with a link, but writes through devices.
+/// Whether clang would put a new file in the place of `path`. It does so even with a link, but
+/// writes through devices.
 fn is_replaceable(path: &Path) -> bool {
     let is_stream =
         |path: &Path| path == "-" || path.starts_with("/proc") || path.starts_with("/dev/fd");

@@ -1,8 +1,9 @@
 //! The options of clang's jobs that reach its code generator or its assembler.
 //!
-//! Most options of `-cc1` act on the front end and the optimiser, and so are in the IR, where the reader judges them.
-//! `TABLE` has all the others. It gives each the name that llc or GNU as has for it, and rcc's own parser for that
-//! command line then honours it or refuses it. An unknown option of `-cc1as`, or one behind `-mllvm`, is refused.
+//! Most options of `-cc1` act on the front end and the optimiser, and so are in the IR, where the
+//! reader judges them. `TABLE` has all the others. It gives each the name that llc or GNU as has
+//! for it, and rcc's own parser for that command line then honours it or refuses it. An unknown
+//! option of `-cc1as`, or one behind `-mllvm`, is refused.
 
 use std::ffi::{OsStr, OsString};
 
@@ -21,7 +22,8 @@ enum Meaning {
     Llc(&'static str),
     /// This word of llc's command line.
     LlcWord(&'static str),
-    /// This option of GNU as, with the same value. A module that needs one goes through assembly text.
+    /// This option of GNU as, with the same value. A module that needs one goes through assembly
+    /// text.
     Assembler(&'static str),
     /// The code that runs the job reads it.
     Elsewhere,
@@ -144,7 +146,8 @@ const TABLE: &[(&str, Meaning)] = &[
 /// What a job of the compiler asks of rcc.
 pub struct Request {
     pub settings: Settings,
-    /// Set if only rcc's assembler can make the object as it is asked for. The settings then ask for text.
+    /// Set if only rcc's assembler can make the object as it is asked for. The settings then ask
+    /// for text.
     pub assembler: Option<assemble::Arguments>,
 }
 
@@ -168,7 +171,8 @@ fn renamed(name: &str, value: &OsStr) -> OsString {
     }
 }
 
-/// CMake takes a flag for unknown if the output has "option" and then "not supported", so those words are avoided.
+/// CMake takes a flag for unknown if the output has "option" and then "not supported", so those
+/// words are avoided.
 fn refusal(JobOption { name, value }: JobOption) -> Failure {
     let spelling = if name == "-mllvm" {
         joined("-mllvm ", value)
@@ -178,7 +182,8 @@ fn refusal(JobOption { name, value }: JobOption) -> Failure {
     format!("rcc cannot honour {}", spelling.display()).into()
 }
 
-/// Reads the words that stand for a job's options. If that fails, the refusal names the option as the job has it.
+/// Reads the words that stand for a job's options. If that fails, the refusal names the option as
+/// the job has it.
 fn parse<T>(
     words: &[(JobOption, OsString)],
     read: impl Fn(Vec<OsString>) -> Outcome<T>,
@@ -291,7 +296,8 @@ fn assembler_arguments(job: &Job, is_whole_job: bool) -> Outcome<assemble::Argum
             ("-mllvm", _) if value == "-x86-asm-syntax=att" || llvm_options::is_harmless(value) => {
                 continue;
             }
-            // rcc's assembler takes the instructions of every CPU, and the source says how it may be linked.
+            // rcc's assembler takes the instructions of every CPU, and the source says how it may
+            // be linked.
             _ if is_listed("-target-cpu -mrelocation-model -split-dwarf-output", name) => continue,
             (_, Some(Elsewhere | Harmless)) => continue,
             _ => return Err(refusal(option)),

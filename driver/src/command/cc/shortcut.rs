@@ -1,11 +1,13 @@
 //! The usual call, which compiles one source to one object, with a single start of clang.
 //!
-//! The driver gets the user's call with another action and output, and logs its job as it runs it. A glance at the
-//! arguments decides whether to try this, but only the log decides whether it was right: if that shows anything but the
-//! one expected job, the attempt is dropped unseen. So a wrong glance costs time and nothing else.
+//! The driver gets the user's call with another action and output, and logs its job as it runs it.
+//! A glance at the arguments decides whether to try this, but only the log decides whether it was
+//! right: if that shows anything but the one expected job, the attempt is dropped unseen. So a
+//! wrong glance costs time and nothing else.
 //!
-//! ccache and distcc may answer such a call without any driver, so behind another program rcc asks for the job first.
-//! That program still gets an ordinary call, and can store the IR or have it made elsewhere.
+//! ccache and distcc may answer such a call without any driver, so behind another program rcc asks
+//! for the job first. That program still gets an ordinary call, and can store the IR or have it
+//! made elsewhere.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -28,7 +30,8 @@ const UNUSUAL_WORDS: &str = "-### -- -E -M -MM -S -fdriver-only -fno-integrated-
     c++-header c-header";
 const UNUSUAL_STARTS: &str = "--output --save-temps -emit- -fembed-bitcode -flto -frecord- -grecord- -gsplit-dwarf=single \
     -save-temps -working-directory";
-/// Unlike `-emit-llvm`, this leaves the driver believing in an object, so the job has the assembler's options too.
+/// Unlike `-emit-llvm`, this leaves the driver believing in an object, so the job has the
+/// assembler's options too.
 const OVERRIDE_ACTION: &[&str] = &["-Xclang", WRITE_IR];
 /// The options of the job that may name the IR's file.
 const NAMING_OUTPUT: &str = "-o -object-file-name";
@@ -77,7 +80,8 @@ fn ask_and_run(launcher: &Launcher, output: &Path, ir: &Path) -> Option<(Job, He
         return None;
     };
     let job = expected_job(jobs, ir)?;
-    // ccache and distcc use the same arguments to preprocess, where an overriding action would give them bitcode.
+    // ccache and distcc use the same arguments to preprocess, where an overriding action would give
+    // them bitcode.
     let front_end =
         process::hold(&mut redirected(launcher.call, &["-emit-llvm"], output, ir).command())
             .ok()?;
@@ -146,8 +150,8 @@ fn redirected(call: &Call, action: &[&str], output: &Path, ir: &Path) -> Call {
     call
 }
 
-/// The job as the user's own call has it, but for its output. There must be just one, and nothing else that it writes
-/// may mention the file `ir`.
+/// The job as the user's own call has it, but for its output. There must be just one, and nothing
+/// else that it writes may mention the file `ir`.
 fn expected_job(jobs: Vec<Job>, ir: &Path) -> Option<Job> {
     let [job] = <[Job; 1]>::try_from(jobs).ok()?;
     let mentions = job

@@ -1,4 +1,5 @@
-//! Control-flow graphs as SVG. Each block lies below all that reach it by forward edges; other edges go round the side.
+//! Control-flow graphs as SVG. Each block lies below all that reach it by forward edges; other
+//! edges go round the side.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -39,7 +40,8 @@ pub fn render(steps: &[Step]) -> String {
     ARROW.to_owned() + &graphs.iter().map(figure).collect::<String>()
 }
 
-/// The row of each node, given the successors of each: the longest way to it, not counting edges that close a cycle.
+/// The row of each node, given the successors of each: the longest way to it, not counting edges
+/// that close a cycle.
 fn rows(successors: &[Vec<usize>]) -> Vec<usize> {
     let (mut is_seen, mut postorder, mut path) =
         (vec![false; successors.len()], Vec::new(), vec![(0, 0)]);
@@ -139,7 +141,8 @@ fn draw(graph: &Graph) -> String {
     format!("<svg width=\"{width}\" height=\"{height}\">{edges}{nodes}</svg>")
 }
 
-/// The path of an edge, and the place of its label. Long forward edges bow to the left, and the others to the right.
+/// The path of an edge, and the place of its label. Long forward edges bow to the left, and the
+/// others to the right.
 fn route(
     (x, y): (usize, usize),
     (to_x, to_y): (usize, usize),

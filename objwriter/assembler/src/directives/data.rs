@@ -126,7 +126,8 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// `.nop`: the shortest no-operation, as often as it takes to fill so many bytes, and at least once.
+    /// `.nop`: the shortest no-operation, as often as it takes to fill so many bytes, and at least
+    /// once.
     pub(super) fn single_no_operations(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         const MOST_BYTES: i64 = 1 << 16;
         let mut length = if cursor.is_at_end() {
@@ -144,7 +145,8 @@ impl<'a> Assembler<'a> {
         );
         self.note_data();
         if single.len() > 1 && length > 0 && self.sections.section().is_code() {
-            // Where GNU as aligns the first instruction, it loses count, and adds as many bytes again as lie before.
+            // Where GNU as aligns the first instruction, it loses count, and adds as many bytes
+            // again as lie before.
             let place = self.sections.place();
             length += i64::from(self.sections.chunk().offset_in_run(place));
         }

@@ -28,7 +28,8 @@ const KINDS: [(&str, SectionKind); 7] = [
     ("unwind", SectionKind::Other(0x7000_0001)),
 ];
 
-/// The kind and the flags that go without saying for this name, including those that every ELF writer knows.
+/// The kind and the flags that go without saying for this name, including those that every ELF
+/// writer knows.
 pub fn implied_header(name: &[u8]) -> SectionHeader<'_> {
     let has_stem = |stem: &[u8]| matches!(name.strip_prefix(stem), Some([] | [b'.', ..]));
     let flags = match name {

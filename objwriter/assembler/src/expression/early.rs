@@ -1,4 +1,5 @@
-//! The value of an expression as far as the text so far decides it, for conditions, counts and the like.
+//! The value of an expression as far as the text so far decides it, for conditions, counts and the
+//! like.
 
 use super::{Base, DEEPEST_EXPRESSION, Expression, Infix, fixed_distance};
 use crate::Assembler;
@@ -8,7 +9,8 @@ use crate::symbols::State;
 pub(super) const MOST_STEPS: u32 = 100_000;
 
 impl Assembler<'_> {
-    /// A constant or a symbol plus a constant, if `expression` amounts to one by now; otherwise `expression` itself.
+    /// A constant or a symbol plus a constant, if `expression` amounts to one by now; otherwise
+    /// `expression` itself.
     #[inline]
     pub fn simplify(&self, expression: Expression) -> Expression {
         if expression.base == Base::None {
@@ -100,7 +102,8 @@ impl Assembler<'_> {
         Some(distance.wrapping_add(end.addend).wrapping_sub(start.addend))
     }
 
-    /// The distance to a later label if everything of open size between them is empty, unless that is zero.
+    /// The distance to a later label if everything of open size between them is empty, unless that
+    /// is zero.
     fn least_distance(&self, start: Expression, end: Expression) -> Option<i64> {
         let (from, from_addend) = self.symbols[start.symbol()?].state.place()?;
         let (to, to_addend) = self.symbols[end.symbol()?].state.place()?;

@@ -33,7 +33,8 @@ pub enum Infix {
     LogicalOr,
 }
 
-/// From the loosest binding to the tightest. Unlike in C, bitwise operators bind more tightly than sums.
+/// From the loosest binding to the tightest. Unlike in C, bitwise operators bind more tightly than
+/// sums.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Precedence {
     Any,
@@ -130,7 +131,8 @@ impl Infix {
         matches!(self, Self::Divide | Self::Remainder) && right == 0
     }
 
-    /// As in GNU as, a true comparison gives -1, a divisor of 0 counts as 1, and a shift by 64 or more gives 0.
+    /// As in GNU as, a true comparison gives -1, a divisor of 0 counts as 1, and a shift by 64 or
+    /// more gives 0.
     pub(crate) fn apply(self, left: i64, right: i64) -> i64 {
         let divisor = if right == 0 { 1 } else { right };
         let count = u32::try_from(right).unwrap_or(u32::MAX);

@@ -1,8 +1,9 @@
 //! Expressions. They are folded while they are read, and the rest waits as a tree of operations.
 //!
-//! An instruction gets a short form only for a value that is folded at once. So exactly what GNU as folds is folded
-//! here: constants, names that stand for a constant already, and the distance between two labels that have nothing of
-//! open size between them. `early` knows a little more, for the directives that need a value now.
+//! An instruction gets a short form only for a value that is folded at once. So exactly what GNU as
+//! folds is folded here: constants, names that stand for a constant already, and the distance
+//! between two labels that have nothing of open size between them. `early` knows a little more, for
+//! the directives that need a value now.
 
 mod early;
 mod infix;
@@ -189,8 +190,9 @@ impl Assembler<'_> {
         fixed_distance(from, to)
     }
 
-    /// Whether Intel syntax takes `expression` for a place in memory even without brackets: it is, or has a part that
-    /// is, a symbol plus a constant. A symbol that is itself an operand of an operation does not count.
+    /// Whether Intel syntax takes `expression` for a place in memory even without brackets: it is,
+    /// or has a part that is, a symbol plus a constant. A symbol that is itself an operand of an
+    /// operation does not count.
     pub fn names_memory(&self, expression: Expression, is_operand: bool) -> bool {
         let mut pending = vec![(expression, is_operand)];
         for _ in 0..early::MOST_STEPS {
@@ -216,7 +218,8 @@ impl Assembler<'_> {
         false
     }
 
-    /// In a sum or a difference of two symbols, the constants belong to the whole and not to either symbol.
+    /// In a sum or a difference of two symbols, the constants belong to the whole and not to either
+    /// symbol.
     pub fn operands_as_written(infix: Infix, operands: [Expression; 2]) -> [Expression; 2] {
         let is_pair = matches!(infix, Infix::Add | Infix::Subtract)
             && operands.iter().all(|it| it.symbol().is_some());
@@ -232,7 +235,8 @@ impl Assembler<'_> {
         })
     }
 
-    /// Whether `expression` names a symbol that is in no section yet, other than behind a prefix operator.
+    /// Whether `expression` names a symbol that is in no section yet, other than behind a prefix
+    /// operator.
     pub(crate) fn mentions_undefined(&self, expression: Expression) -> bool {
         let mut pending = vec![expression];
         while let Some(part) = pending.pop() {

@@ -21,15 +21,16 @@ pub const INTEL_SIZES: [(&str, u8); 11] = [
     ("zmmword", 64),
 ];
 
-/// What the parts of an expression mean. Where an operand may hold more than numbers and symbols, as an address in
-/// Intel syntax holds registers, a `Value` carries the rest.
+/// What the parts of an expression mean. Where an operand may hold more than numbers and symbols,
+/// as an address in Intel syntax holds registers, a `Value` carries the rest.
 pub trait Semantics<'a>: Sized {
     type Value: From<Expression>;
 
     /// Whether `a[b]` is an operation.
     const HAS_INDEXING: bool = false;
 
-    /// Takes an operand that the common grammar lacks, if one is next. `Assembler::primary` reads its parts.
+    /// Takes an operand that the common grammar lacks, if one is next. `Assembler::primary` reads
+    /// its parts.
     #[inline]
     fn own_primary(
         &mut self,
@@ -295,7 +296,8 @@ impl<'a> Assembler<'a> {
         Ok(inside)
     }
 
-    /// Takes an operand that starts with one of the words that Intel syntax reserves, if one is next.
+    /// Takes an operand that starts with one of the words that Intel syntax reserves, if one is
+    /// next.
     fn intel_word<S: Semantics<'a>>(
         &mut self,
         semantics: &mut S,

@@ -1,6 +1,7 @@
 //! Numbers for fields that can hold more than 64 bits: `.octa`, LEB128 and literals of 16 bytes.
 //!
-//! Arithmetic has 64 bits. What lies above them depends, as in GNU as, on how the value was written.
+//! Arithmetic has 64 bits. What lies above them depends, as in GNU as, on how the value was
+//! written.
 
 use super::{Expression, Infix, Prefix, Semantics};
 use crate::{Assembler, Cursor, Result};
@@ -13,7 +14,8 @@ pub struct WideNumber {
     upper: Option<u64>,
     /// Whether its first operand is negated. A field of 16 bytes is then filled up with ones.
     is_negated: bool,
-    /// The 65th bit, which only negation, complement, sums and differences work out. It is the sign in LEB128.
+    /// The 65th bit, which only negation, complement, sums and differences work out. It is the sign
+    /// in LEB128.
     carry: bool,
 }
 
@@ -176,8 +178,8 @@ impl<'a> Semantics<'a> for Wide {
 }
 
 impl<'a> Assembler<'a> {
-    /// Whether the label of `end` lies behind a fill that lies behind that of `start`. GNU as then gets the sign of their
-    /// difference wrong.
+    /// Whether the label of `end` lies behind a fill that lies behind that of `start`. GNU as then
+    /// gets the sign of their difference wrong.
     fn follows_fill(&self, end: Expression, start: Expression) -> bool {
         let start_of_run = |label: Expression| {
             let (place, _) = self.symbols[label.symbol()?].state.place()?;

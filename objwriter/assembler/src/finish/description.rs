@@ -1,6 +1,8 @@
-//! Gives a source that has a line table and no `.debug_info` the compile unit through which debuggers find it.
+//! Gives a source that has a line table and no `.debug_info` the compile unit through which
+//! debuggers find it.
 //!
-//! The sections are written as if the source had them, so their sizes and addresses are ordinary expressions.
+//! The sections are written as if the source had them, so their sizes and addresses are ordinary
+//! expressions.
 
 use gimli::constants as dw;
 use rcc_objwriter::leb128::push_unsigned;

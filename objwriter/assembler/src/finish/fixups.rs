@@ -29,7 +29,8 @@ impl Writer<'_, '_> {
         let address = self.layouts.address(target);
         let is_nearby = self.layouts.is_nearby(target, site.section);
         let Some(((_, offset), field)) = address.filter(|_| is_nearby).zip(kind.field()) else {
-            // Relaxation has made a computed target a local label, whichever symbol it is computed from.
+            // Relaxation has made a computed target a local label, whichever symbol it is computed
+            // from.
             if let Some((section, offset)) = address.filter(|_| target.symbol().is_none()) {
                 let label = Label::Symbol(self.label_at(section, offset));
                 self.contents[site.section].fixups.push(Fixup::new(
@@ -170,7 +171,8 @@ impl Writer<'_, '_> {
         !entry.is_superseded && (entry.is_exported() || kind.field().is_none())
     }
 
-    /// `subtracts` tells whether the value was written as a difference, even if what is subtracted is a constant by now.
+    /// `subtracts` tells whether the value was written as a difference, even if what is subtracted
+    /// is a constant by now.
     #[inline]
     fn relocate(
         &mut self,

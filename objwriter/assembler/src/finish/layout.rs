@@ -1,11 +1,12 @@
 //! Settles the size of every fragment, and with it the value of every expression.
 //!
-//! Relaxation settles branches and padding within a section. A *fill* takes its size from an expression, which may span
-//! any section, and may even depend on itself. More than one layout can then be consistent, and a branch that was out of
-//! range at any time stays long. So the steps are those of GNU as, in its order: a *pass* takes each section in turn,
-//! empties its fills, and sweeps over it until nothing moves; passes repeat until one changes nothing. A section whose
-//! fills look only at finished sections needs one sweep. The limits on sweeps and passes bound the worst case, and a file
-//! that exceeds them is refused.
+//! Relaxation settles branches and padding within a section. A *fill* takes its size from an
+//! expression, which may span any section, and may even depend on itself. More than one layout can
+//! then be consistent, and a branch that was out of range at any time stays long. So the steps are
+//! those of GNU as, in its order: a *pass* takes each section in turn, empties its fills, and
+//! sweeps over it until nothing moves; passes repeat until one changes nothing. A section whose
+//! fills look only at finished sections needs one sweep. The limits on sweeps and passes bound the
+//! worst case, and a file that exceeds them is refused.
 
 use std::cell::{Cell, RefCell};
 
@@ -22,7 +23,8 @@ use crate::{Assembler, Expression, Result};
 
 const MOST_PASSES: usize = 64;
 const MOST_SWEEPS: usize = 400;
-/// After so many sweeps, relaxation's own shortcut ends any chain of branches, and numbers in LEB128 stop shrinking.
+/// After so many sweeps, relaxation's own shortcut ends any chain of branches, and numbers in
+/// LEB128 stop shrinking.
 const PATIENT_SWEEPS: usize = 200;
 /// In so many passes, a negative size may be due to a section that is not settled yet.
 const FORGIVING_PASSES: usize = 2;
@@ -31,7 +33,8 @@ const MOST_GROWTH: u64 = 16;
 
 type Located<T> = std::result::Result<T, (Origin, String)>;
 
-/// A fragment whose size an expression gives. A branch is one too, if its target is not simply a label.
+/// A fragment whose size an expression gives. A branch is one too, if its target is not simply a
+/// label.
 struct Fill<'b> {
     id: FragmentId,
     draft_offset: u32,
@@ -70,7 +73,8 @@ pub struct Layouts<'a, 'b> {
     pub(super) is_settled: bool,
     /// The equated names on which a size has depended.
     pub(super) used_in_sizes: RefCell<FxHashSet<SymbolIndex>>,
-    /// What the equated names of the present expression stand for. Names that share names would take exponential time.
+    /// What the equated names of the present expression stand for. Names that share names would
+    /// take exponential time.
     pub(super) meanings: RefCell<FxHashMap<SymbolIndex, Result<Value>>>,
 }
 
@@ -178,7 +182,8 @@ impl<'a, 'b> Layouts<'a, 'b> {
         })
     }
 
-    /// Makes the layout of the next section, and returns its fills. Without any, it is final at once.
+    /// Makes the layout of the next section, and returns its fills. Without any, it is final at
+    /// once.
     fn add_fragments(&mut self, section: usize) -> Vec<Fill<'b>> {
         let mut layout = Layout::default();
         let mut targets = Vec::new();
@@ -269,7 +274,8 @@ impl<'a, 'b> Layouts<'a, 'b> {
         Some((place, addend.wrapping_add(target.addend).try_into().ok()?))
     }
 
-    /// Returns the origin of a fill in a section that has changed, or that has to be looked at again.
+    /// Returns the origin of a fill in a section that has changed, or that has to be looked at
+    /// again.
     fn run_pass(&mut self, pass: usize, fills: &mut [Vec<Fill<'b>>]) -> Located<Option<Origin>> {
         let mut unsettled = None;
         for (section, fills) in fills.iter_mut().enumerate() {
@@ -327,7 +333,8 @@ impl<'a, 'b> Layouts<'a, 'b> {
         ))
     }
 
-    /// Gives each fill in turn the size that its expression has now. Returns whether anything changed.
+    /// Gives each fill in turn the size that its expression has now. Returns whether anything
+    /// changed.
     fn sweep(&mut self, section: usize, fills: &mut [Fill<'b>], round: Round) -> Located<bool> {
         let mut sweep = Sweep::default();
         let mut total = u64::from(self.size(section));
@@ -407,8 +414,9 @@ impl<'a, 'b> Layouts<'a, 'b> {
         })
     }
 
-    /// Whether a short branch reaches a computed target. GNU as does not know whether this sweep has moved such a target
-    /// yet: in every other sweep it takes it for a label ahead, before any padding.
+    /// Whether a short branch reaches a computed target. GNU as does not know whether this sweep
+    /// has moved such a target yet: in every other sweep it takes it for a label ahead, before any
+    /// padding.
     fn reaches(
         &self,
         section: usize,

@@ -48,7 +48,8 @@ impl<'a> Writer<'a, '_> {
         symbol.name.is_empty() || symbol.is_section || is_hidden
     }
 
-    /// Whether `target` is not local, so that a jump to it goes through the procedure linkage table.
+    /// Whether `target` is not local, so that a jump to it goes through the procedure linkage
+    /// table.
     pub(super) fn may_be_interposed(&self, target: Expression) -> bool {
         let symbols = &self.assembler.symbols;
         let is_exported = target
@@ -89,7 +90,8 @@ impl<'a> Writer<'a, '_> {
             .for_each(|&(symbol, name, replaces)| self.add_version(symbol, name, replaces));
     }
 
-    /// A name that was assigned a symbol before that was defined takes the type and the size that it has in the end.
+    /// A name that was assigned a symbol before that was defined takes the type and the size that
+    /// it has in the end.
     #[inline]
     fn with_inherited(&self, symbol: SymbolIndex) -> symbols::Symbol<'a> {
         let mut entry = self.assembler.symbols[symbol];
@@ -197,7 +199,8 @@ impl<'a> Writer<'a, '_> {
         size.unwrap_or(0) as u64
     }
 
-    /// A definition gains the versioned name; a reference takes it. `@@@` is `@@` for the one and `@` for the other.
+    /// A definition gains the versioned name; a reference takes it. `@@@` is `@@` for the one and
+    /// `@` for the other.
     fn add_version(&mut self, symbol: SymbolIndex, name: &'a [u8], replaces: bool) {
         let id = self.symbol_id(symbol, FixupKind::Absolute64);
         let mut versioned = Symbol {

@@ -100,7 +100,8 @@ impl Layouts<'_, '_> {
         ))
     }
 
-    /// The value of a label, a view, or the distance between two labels: nearly all that debug information needs.
+    /// The value of a label, a view, or the distance between two labels: nearly all that debug
+    /// information needs.
     #[inline]
     fn plain_value(&self, base: Base) -> Option<Value> {
         let state = |symbol: SymbolIndex| &self.assembler.symbols[symbol].state;
@@ -172,8 +173,9 @@ impl Layouts<'_, '_> {
         Ok(infix.apply(left.absolute()?, divisor).into())
     }
 
-    /// Whether a name for an address is a symbol of its own, and does not merely stand for its definition. One that is
-    /// computed becomes a symbol in GNU as only if relaxation has needed it; here, also if it is to be exported.
+    /// Whether a name for an address is a symbol of its own, and does not merely stand for its
+    /// definition. One that is computed becomes a symbol in GNU as only if relaxation has needed
+    /// it; here, also if it is to be exported.
     pub fn is_own_symbol(&self, symbol: SymbolIndex) -> bool {
         let entry = &self.assembler.symbols[symbol];
         let is_kept = || {

@@ -1,4 +1,5 @@
-//! The target's own directives and options. Naming an architecture or a CPU restricts nothing: every row is accepted.
+//! The target's own directives and options. Naming an architecture or a CPU restricts nothing:
+//! every row is accepted.
 
 use rcc_assembler::{Assembler, Cursor, InstructionFixup, Result, lossy};
 use rcc_objwriter::FixupKind;

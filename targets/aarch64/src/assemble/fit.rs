@@ -1,4 +1,5 @@
-//! Whether items fit the fields of a row. Every range is checked here, so the encoder sees only what it can hold.
+//! Whether items fit the fields of a row. Every range is checked here, so the encoder sees only
+//! what it can hold.
 
 use std::ops::Range;
 

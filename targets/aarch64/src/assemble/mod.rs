@@ -1,5 +1,5 @@
-//! Reads AArch64 assembly text. A statement becomes a flat list of items; the first row of its mnemonic that they fit
-//! goes to the compiler's encoder. Aliases are rows too.
+//! Reads AArch64 assembly text. A statement becomes a flat list of items; the first row of its
+//! mnemonic that they fit goes to the compiler's encoder. Aliases are rows too.
 
 mod directives;
 mod fit;

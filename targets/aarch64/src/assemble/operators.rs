@@ -36,7 +36,8 @@ const fn elf(code: u16) -> FixupKind {
     Elf { code, size: 4 }
 }
 
-/// The codes for up to eight bytes alternate with those of their unchecked forms. That for sixteen lies apart.
+/// The codes for up to eight bytes alternate with those of their unchecked forms. That for sixteen
+/// lies apart.
 const fn accesses(first: u16, widest: u16) -> Use {
     Access([
         elf(first),
@@ -159,7 +160,8 @@ impl Operator {
     }
 }
 
-/// Rewrites an operand such as `:abs_g1:name` as zero and a shift, and returns the fixup for the zero.
+/// Rewrites an operand such as `:abs_g1:name` as zero and a shift, and returns the fixup for the
+/// zero.
 #[inline]
 pub fn lower_half(rows: Rows, items: &mut Items) -> Result<Fixup> {
     let [_, Item::Address(&Operator(name, &[usage]), target)] = items[..] else {

@@ -15,7 +15,8 @@ const SCALED_OFFSET: u32 = 0x0100_0000;
 const REGISTER_OFFSET: u32 = 0x0020_0800;
 const FITS: &str = "an immediate is chosen to fit its field";
 
-/// The word for a register and a scaled offset from another, if that is what the instruction has. Half of all do.
+/// The word for a register and a scaled offset from another, if that is what the instruction has.
+/// Half of all do.
 #[inline(always)]
 pub fn plain_access(opcode: MachineOpcode, operands: &[Operand]) -> Option<u32> {
     let &[

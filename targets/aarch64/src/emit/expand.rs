@@ -113,7 +113,8 @@ fn pseudo(opcode: MachineOpcode, operands: &[Operand], emit: Sink) {
         ),
         (CASPAIRLOOP, &[low, high, address, ..]) => exchange_pair([low, high], address, emit),
         (LOADPAIR, &[address, ..]) => {
-            // `ldp` is atomic but unordered. The `ldar` keeps it behind earlier stores that release.
+            // `ldp` is atomic but unordered. The `ldar` keeps it behind earlier stores that
+            // release.
             emit(LDARX, &[SCRATCH, address]);
             emit(
                 LDPX,
@@ -185,7 +186,8 @@ fn exclusive_loop(
     emit(CBNZW, &[SCRATCH, skip(-2 - steps.len() as i64)]);
 }
 
-/// A pair is read at once only if a store to it succeeds, so a failed compare writes the old contents back.
+/// A pair is read at once only if a store to it succeeds, so a failed compare writes the old
+/// contents back.
 fn exchange_pair([low, high]: [Operand; 2], address: Operand, emit: Sink) {
     let [x0, x1, x2, x3] = [registers::X0, registers::X1, registers::X2, registers::X3].map(fixed);
     emit(LDAXPX, &[low, high, address]);

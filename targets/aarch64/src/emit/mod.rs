@@ -78,7 +78,8 @@ impl Encoder for AArch64 {
     }
 
     fn assembly_header(&self) -> String {
-        // GNU as allows these only on a later base. Naming one resets all extensions, so the line has them all.
+        // GNU as allows these only on a later base. Naming one resets all extensions, so the line
+        // has them all.
         if self.features & (SHA3 | FP16FML | DOTPROD) != 0 {
             return "\t.arch\tarmv8.6-a+aes+sha2+sha3+fp16+fp16fml\n".into();
         }

@@ -1,4 +1,5 @@
-//! The fixup for each part of each kind of address, and the operator that asks for it in assembly text.
+//! The fixup for each part of each kind of address, and the operator that asks for it in assembly
+//! text.
 
 use rcc_codegen::machine::{Modifier, Operand};
 use rcc_objwriter::FixupKind::{self, *};

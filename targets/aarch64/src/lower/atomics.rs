@@ -1,4 +1,5 @@
-//! Atomic updates: by the instructions of Armv8.1, by exclusive loops, or by libgcc's routines that choose at run time.
+//! Atomic updates: by the instructions of Armv8.1, by exclusive loops, or by libgcc's routines that
+//! choose at run time.
 
 use rcc_codegen::legalize::Legalizer;
 use rcc_ir::{Node, Opcode, Ordering, Type, Update, Value};

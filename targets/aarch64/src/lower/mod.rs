@@ -1,4 +1,5 @@
-//! What the legalizer may leave for the patterns, and the operations that the target rewrites itself.
+//! What the legalizer may leave for the patterns, and the operations that the target rewrites
+//! itself.
 
 pub mod atomics;
 mod shuffle;

@@ -1,4 +1,5 @@
-//! Chooses instructions for shuffles: one permutation if any fits, at any lane size, and otherwise table lookups.
+//! Chooses instructions for shuffles: one permutation if any fits, at any lane size, and otherwise
+//! table lookups.
 
 use rcc_codegen::legalize::Legalizer;
 use rcc_codegen::machine::MachineOpcode;

@@ -6,7 +6,8 @@ use super::{Block, Footprint};
 use crate::condition::{EQ, MI, NE, PL};
 use crate::instructions::*;
 
-/// For an operation: its form that sets the flags, the compare of the same operands, and that of its result with zero.
+/// For an operation: its form that sets the flags, the compare of the same operands, and that of
+/// its result with zero.
 #[allow(non_upper_case_globals)]
 fn forms(opcode: MachineOpcode) -> Option<(MachineOpcode, Option<MachineOpcode>, MachineOpcode)> {
     Some(match opcode {

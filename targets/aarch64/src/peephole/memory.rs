@@ -1,4 +1,5 @@
-//! Pairs loads and stores of adjacent memory, and folds the steps of their base registers into them.
+//! Pairs loads and stores of adjacent memory, and folds the steps of their base registers into
+//! them.
 
 use rcc_codegen::machine::{Effects, MachineOpcode, Operand, Register, RegisterSet, Role};
 use smallvec::SmallVec;
@@ -165,7 +166,8 @@ impl Block<'_> {
         }
     }
 
-    /// A later access that makes a pair with this one, and which of the two positions the pair can take.
+    /// A later access that makes a pair with this one, and which of the two positions the pair can
+    /// take.
     fn find_partner(&self, position: usize, access: &Access) -> Option<(usize, Access, usize)> {
         let may_join = access.forms.paired.is_some() || access.first == Operand::used(ZR);
         if !may_join || access.first == Operand::defined(access.base) {

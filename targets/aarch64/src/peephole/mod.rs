@@ -1,6 +1,7 @@
 //! Joins neighbouring instructions, once their registers and offsets are final.
 //!
-//! Each block is rewritten in place. Every search looks at a fixed number of instructions, so the work is linear.
+//! Each block is rewritten in place. Every search looks at a fixed number of instructions, so the
+//! work is linear.
 
 mod compares;
 mod memory;

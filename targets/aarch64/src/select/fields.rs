@@ -10,7 +10,8 @@ use rcc_ir::{Opcode, Value};
 /// The most operations that a pattern has between its root and the field's source.
 const LONGEST_CHAIN: u32 = 3;
 
-/// The bits from `start` to `end` of a result come from those of the source that are `distance` lower.
+/// The bits from `start` to `end` of a result come from those of the source that are `distance`
+/// lower.
 #[derive(Clone, Copy)]
 struct Field {
     start: i64,

@@ -7,7 +7,8 @@ use rcc_ir::{Extension, Node, Opcode, Type, Value};
 
 use crate::registers::{X0, X1};
 
-/// The operand of `prfm`. Code cannot be fetched for writing; as in LLVM, that gives a hint without meaning.
+/// The operand of `prfm`. Code cannot be fetched for writing; as in LLVM, that gives a hint without
+/// meaning.
 pub fn prefetch_hint(
     selector: &Selector,
     write: Value,

@@ -50,7 +50,8 @@ pub fn address(selector: &mut Selector, pointer: Value, size: u8) -> [Operand; 3
     ]
 }
 
-/// Splits an offset that is too large or misaligned into a round part, which neighbours can share, and a rest.
+/// Splits an offset that is too large or misaligned into a round part, which neighbours can share,
+/// and a rest.
 fn from_anchor(selector: &mut Selector, pointer: Value, size: u8) -> Option<[Operand; 3]> {
     let (base, offset) = selector.split_offset(pointer, |offset| offset > 0);
     let anchors = [offset & !0xfff, offset & (!0xff | ((1 << size) - 1))];

@@ -1,4 +1,5 @@
-//! The matcher table, generated from `tables/*.patterns`, and the Rust functions that its rules call.
+//! The matcher table, generated from `tables/*.patterns`, and the Rust functions that its rules
+//! call.
 
 mod constants;
 mod fields;

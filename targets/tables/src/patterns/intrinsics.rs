@@ -1,4 +1,5 @@
-//! Compiles `intrinsic` lines: the table that the reader checks calls against, and each form's rules or expansion.
+//! Compiles `intrinsic` lines: the table that the reader checks calls against, and each form's
+//! rules or expansion.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -90,7 +91,8 @@ impl<'a> Intrinsics<'a> {
         Ok(())
     }
 
-    /// Lays the rules out in `table`. Returns `INTRINSICS`, and the fields of `PATTERNS` that say how to lower them.
+    /// Lays the rules out in `table`. Returns `INTRINSICS`, and the fields of `PATTERNS` that say
+    /// how to lower them.
     pub fn generate(self, table: &mut Table) -> Result<(String, String), Error> {
         let (mut names, mut signatures, mut expansions) =
             (Pool::default(), Pool::default(), Pool::default());

@@ -1,8 +1,9 @@
 //! Compiles pattern files into the matcher table.
 //!
-//! Rules are grouped by their root's opcode and type, which the interpreter looks up directly. Within a group they are
-//! ordered by size, then by position, and merged into a tree so that a test which neighbours share runs once. The tree
-//! is laid out flat: a passed test goes on to the next step, and a failed one names the step to back out to.
+//! Rules are grouped by their root's opcode and type, which the interpreter looks up directly.
+//! Within a group they are ordered by size, then by position, and merged into a tree so that a test
+//! which neighbours share runs once. The tree is laid out flat: a passed test goes on to the next
+//! step, and a failed one names the step to back out to.
 
 mod intrinsics;
 mod nodes;
@@ -20,7 +21,8 @@ use self::syntax::Item;
 use crate::rows::Rows;
 use crate::source::{Error, Line};
 
-/// Whether the rules set flags, and their root's opcode and type. Flag rules without an opcode are the fallback.
+/// Whether the rules set flags, and their root's opcode and type. Flag rules without an opcode are
+/// the fallback.
 type Root = (bool, Option<String>, Option<String>);
 type Groups<'a> = BTreeMap<Root, Vec<(Rule, &'a Line)>>;
 
@@ -143,7 +145,8 @@ impl Branch<'_> {
     }
 }
 
-/// Puts each long run of branches that ask about the same node behind one step, which mostly skips them all.
+/// Puts each long run of branches that ask about the same node behind one step, which mostly skips
+/// them all.
 fn gather_nodes(branches: &mut Vec<Branch>) {
     const SHORTEST_RUN: usize = 3;
     let mut start = 0;

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::syntax::Tree;
 
-/// A letter for each operand: `T` has the node's type, `P` is an address, `?` is not known from the node's type.
+/// A letter for each operand: `T` has the node's type, `P` is an address, `?` is not known from the
+/// node's type.
 const SIGNATURES: &[(&str, &str)] = &[
     (
         "",
@@ -93,8 +94,8 @@ pub fn variants(tree: &Tree, fragments: &Fragments) -> Result<Vec<Tree>, String>
         return Ok(all);
     }
     let mut all = with_operand_variants(tree, fragments)?;
-    // The legalizer keeps constants second, so only a nested node can turn up on either side. A second operand that
-    // is tested is taken for a constant.
+    // The legalizer keeps constants second, so only a nested node can turn up on either side. A
+    // second operand that is tested is taken for a constant.
     let is_leaf_with_test = |child: &Tree| {
         child.head.is_none() && (child.constant.is_some() || !child.guards.is_empty())
     };

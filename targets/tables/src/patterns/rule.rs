@@ -1,4 +1,5 @@
-//! Turns one variant of a rule into the tests that recognise it and the actions that emit it, checking types.
+//! Turns one variant of a rule into the tests that recognise it and the actions that emit it,
+//! checking types.
 
 use std::collections::HashMap;
 

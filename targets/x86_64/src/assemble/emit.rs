@@ -1,4 +1,5 @@
-//! Encodes a fitted instruction, adds the prefixes that rows do not know, and tells the assembler of its fixups.
+//! Encodes a fitted instruction, adds the prefixes that rows do not know, and tells the assembler
+//! of its fixups.
 
 use rcc_assembler::{
     Assembler, BranchForm, Expression, GLOBAL_OFFSET_TABLE, Infix, InstructionFixup, Result,
@@ -44,7 +45,8 @@ fn encode_with_prefixes(
         encoding,
     );
     if instruction.wants_long_vex && encoding.bytes[start] == SHORT_VEX {
-        // The short form implies the first map of opcodes, and that X, B and W are clear. X and B are stored inverted.
+        // The short form implies the first map of opcodes, and that X, B and W are clear. X and B
+        // are stored inverted.
         let fields = encoding.bytes[start + 1];
         encoding.bytes.splice(
             start..start + 2,
@@ -74,7 +76,8 @@ fn encode_with_prefixes(
     }
 }
 
-/// Gives an operation between two registers its other encoding, if the one in `bytes` has the wrong direction.
+/// Gives an operation between two registers its other encoding, if the one in `bytes` has the wrong
+/// direction.
 #[cold]
 fn set_direction(direction: Direction, fit: &Fit, bytes: &mut [u8]) -> Result<()> {
     match (fit.row.fields, direction) {
@@ -215,8 +218,9 @@ fn immediate_kind(fit: &Fit, value: Expression, bytes: u8) -> Result<FixupKind> 
         .unwrap_or(FixupKind::X86Absolute32Signed))
 }
 
-/// In an immediate, the name of the global offset table, perhaps plus a distance, stands for the table's distance from the start of the
-/// instruction. Its relocation counts from the field, which lies `offset` bytes further on.
+/// In an immediate, the name of the global offset table, perhaps plus a distance, stands for the
+/// table's distance from the start of the instruction. Its relocation counts from the field, which
+/// lies `offset` bytes further on.
 fn from_start_if_table(assembler: &Assembler, value: Expression, offset: usize) -> Expression {
     let first = match assembler.as_operation(value) {
         Some((Infix::Add, [first, _])) => first,

@@ -1,4 +1,5 @@
-//! Finds the row that takes an instruction's operands, and turns them into that row's machine operands.
+//! Finds the row that takes an instruction's operands, and turns them into that row's machine
+//! operands.
 
 use rcc_assembler::Expression;
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register};
@@ -14,7 +15,8 @@ use crate::vex::{Decorations, Rounding, element_bytes};
 
 /// Stands for a value that is not known yet. It is too large for any short form.
 const UNKNOWN: i64 = 0x7f7f_7f7f;
-/// Stands for a displacement of zero that must take a byte. It is a multiple of every unit that such a byte counts in.
+/// Stands for a displacement of zero that must take a byte. It is a multiple of every unit that
+/// such a byte counts in.
 const FORCED_BYTE: i64 = 64;
 /// Stands for a branch target, or for a displacement from the next instruction.
 const SYMBOLIC: Operand = Operand::Address {
@@ -41,7 +43,8 @@ pub struct Fit {
     memory_bytes: u8,
 }
 
-/// Of the rows that fit, the one with the shortest encoding; but EVEX only where nothing else will do.
+/// Of the rows that fit, the one with the shortest encoding; but EVEX only where nothing else will
+/// do.
 #[inline]
 pub fn choose(
     mnemonic: &Mnemonic,
@@ -270,7 +273,8 @@ impl Fit {
                     return None;
                 }
                 let known = value.constant().filter(|_| !is_too_large);
-                // An operation of fewer than 32 bits also takes a negative number that is written with 32.
+                // An operation of fewer than 32 bits also takes a negative number that is written
+                // with 32.
                 let known = known.or(value
                     .constant()
                     .and_then(negative_32_bits)
@@ -386,7 +390,8 @@ impl Fit {
     }
 }
 
-/// Whether the row operates on integers of `bytes`, so that a larger immediate is truncated and not refused.
+/// Whether the row operates on integers of `bytes`, so that a larger immediate is truncated and not
+/// refused.
 fn has_operand_size(row: &Row, bytes: u8) -> bool {
     let has_size = |kind| matches!(kind, Kind::Integer(size) | Kind::IntegerOrMemory(size, _) | Kind::Memory(size) if size == bytes);
     let has_vector = row

@@ -1,5 +1,6 @@
-//! Operands in Intel syntax. An operand is an expression of the common grammar, in which registers, brackets, sizes,
-//! segments and `offset` may occur too. Registers count as zero in the expression, and are collected beside it.
+//! Operands in Intel syntax. An operand is an expression of the common grammar, in which registers,
+//! brackets, sizes, segments and `offset` may occur too. Registers count as zero in the expression,
+//! and are collected beside it.
 
 use rcc_assembler::{Assembler, Cursor, Expression, INTEL_SIZES, Infix, Prefix, Result, Semantics};
 
@@ -98,7 +99,8 @@ fn operand<'a>(
     if (has_registers || term.is_enclosed && displacement.addend != 0)
         && assembler.is_computed(displacement)
     {
-        // It remains a sum, with a constant or with the registers' zeros, so no relocation can name it.
+        // It remains a sum, with a constant or with the registers' zeros, so no relocation can name
+        // it.
         displacement = assembler.postpone(Infix::Add, displacement, 0.into());
     }
     let mut address = Address {
@@ -153,7 +155,8 @@ struct Term {
     value: Expression,
     registers: [Option<Scaled>; 2],
     nature: Nature,
-    /// It stands behind a keyword or in brackets, through which GNU as folds nothing but the addition of a constant.
+    /// It stands behind a keyword or in brackets, through which GNU as folds nothing but the
+    /// addition of a constant.
     is_enclosed: bool,
 }
 

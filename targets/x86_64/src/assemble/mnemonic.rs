@@ -1,6 +1,7 @@
 //! From a mnemonic as written to the rows that it may mean.
 //!
-//! Rows have AT&T's names with their size suffixes. A name without one stands for all sizes, and the operands choose.
+//! Rows have AT&T's names with their size suffixes. A name without one stands for all sizes, and
+//! the operands choose.
 
 use rcc_assembler::Result;
 use rcc_codegen::machine::MachineOpcode;
@@ -67,8 +68,8 @@ const CONDITION_ALIASES: [(&str, u8); 14] = [
     ("nle", 15),
 ];
 
-/// Families of names that spell out a last immediate: what precedes the spelling, the spellings in order of value,
-/// and the name that they stand for, to which the rest is appended.
+/// Families of names that spell out a last immediate: what precedes the spelling, the spellings in
+/// order of value, and the name that they stand for, to which the rest is appended.
 const SPELT_IMMEDIATES: [(&str, &str, &str); 5] = [
     ("cmp", "eq lt le unord neq nlt nle ord", "cmp"),
     (
@@ -92,7 +93,8 @@ const SPELT_IMMEDIATES: [(&str, &str, &str); 5] = [
 
 /// x87 names that mean a wait and then the form without one.
 const WAITING: [&str; 6] = ["fstcw", "fstsw", "fstenv", "fsave", "finit", "fclex"];
-/// Instructions whose destination is the same for several sizes of source, which `x`, `y` or `z` after the name tells.
+/// Instructions whose destination is the same for several sizes of source, which `x`, `y` or `z`
+/// after the name tells.
 const NARROWING: &str = "vcvtpd2dq vcvtpd2ps vcvtpd2udq vcvttpd2dq vcvttpd2udq vcvtqq2ps vcvtuqq2ps vfpclasspd vfpclassps";
 const SHIFTS: [&str; 7] = ["rol", "ror", "rcl", "rcr", "shl", "shr", "sar"];
 const STRING_OPERATIONS: [&str; 7] = ["movs", "cmps", "stos", "lods", "scas", "ins", "outs"];
@@ -117,7 +119,8 @@ fn has_field(row: &Row, accepts: impl Fn(Kind) -> bool) -> bool {
     row.fields.iter().any(|field| accepts(field.kind))
 }
 
-/// The rows of this name, of this name with a suffix, or of this name without a suffix that their operands imply.
+/// The rows of this name, of this name with a suffix, or of this name without a suffix that their
+/// operands imply.
 fn rows_for(name: &str) -> Vec<MachineOpcode> {
     let mut rows = rows_named(name).to_vec();
     let suffixes: &[&str] = match name.as_bytes() {
@@ -228,7 +231,8 @@ impl Mnemonic {
             .or_else(|| Self::with_immediate(name))
     }
 
-    /// The two syntaxes exchange the plain and the reversed name where the destination is not the top of the stack.
+    /// The two syntaxes exchange the plain and the reversed name where the destination is not the
+    /// top of the stack.
     fn intel_float(name: &str) -> Self {
         let other = if name.contains('r') {
             name.replace('r', "")
@@ -345,7 +349,8 @@ impl Mnemonic {
                 operands.remove(0);
                 instruction.immediate_bytes = Some(bytes);
             }
-            // Only its suffix or the size of its operand makes a push of an immediate one of 16 bits.
+            // Only its suffix or the size of its operand makes a push of an immediate one of 16
+            // bits.
             [Written::Immediate(_)] if name == "pushq" => {
                 instruction.immediate_bytes = instruction.immediate_bytes.or(Some(8))
             }

@@ -1,4 +1,5 @@
-//! Assembles instructions, in AT&T or Intel syntax: parse the operands, find the row that takes them, encode it.
+//! Assembles instructions, in AT&T or Intel syntax: parse the operands, find the row that takes
+//! them, encode it.
 
 mod att;
 mod emit;

@@ -53,7 +53,8 @@ pub enum Displacement {
     Long,
 }
 
-/// Which of two encodings a move or an operation between registers takes: that of a load, or that of a store.
+/// Which of two encodings a move or an operation between registers takes: that of a load, or that
+/// of a store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Load,
@@ -72,7 +73,8 @@ pub struct Instruction {
     pub is_indirect: bool,
     /// The size that the operands of a string instruction had.
     pub string_bytes: Option<u8>,
-    /// From `dword ptr` and the like before an immediate, which then gives the size of the operand in memory.
+    /// From `dword ptr` and the like before an immediate, which then gives the size of the operand
+    /// in memory.
     pub immediate_bytes: Option<u8>,
     // The rest is from words in braces.
     pub displacement: Option<Displacement>,
@@ -229,8 +231,8 @@ impl Address {
             .is_some_and(|base| base.class == Class::InstructionPointer)
     }
 
-    /// Whether its registers can be encoded together. A vector index is the row's to accept. If only the lower half of
-    /// the address matters, the displacement may have any size.
+    /// Whether its registers can be encoded together. A vector index is the row's to accept. If
+    /// only the lower half of the address matters, the displacement may have any size.
     pub fn is_encodable(&self, is_truncated: bool) -> bool {
         const STACK_POINTER: u8 = 4;
         let width = Class::Integer(if self.is_32_bit() { 4 } else { 8 });

@@ -1,4 +1,5 @@
-//! What may be written before a mnemonic: prefixes, and words in braces that ask for a particular encoding.
+//! What may be written before a mnemonic: prefixes, and words in braces that ask for a particular
+//! encoding.
 
 use rcc_assembler::{Cursor, Result, lossy};
 
@@ -101,7 +102,8 @@ pub fn is_rex(byte: u8) -> bool {
     byte & 0xf0 == REX
 }
 
-/// Adds the prefixes that were written to those of an encoded instruction. All REX prefixes become one.
+/// Adds the prefixes that were written to those of an encoded instruction. All REX prefixes become
+/// one.
 pub fn merge(written: &[u8], bytes: &mut Vec<u8>) {
     let own = count(bytes);
     let mut all: Vec<u8> = written.iter().chain(&bytes[..own]).copied().collect();

@@ -9,8 +9,8 @@ use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
 
 use crate::instructions::*;
 
-/// The instructions that shift words, doublewords and quadwords by one amount; then those that shift doublewords and
-/// quadwords each by its own, on 128 and on 256 bits.
+/// The instructions that shift words, doublewords and quadwords by one amount; then those that
+/// shift doublewords and quadwords each by its own, on 128 and on 256 bits.
 fn shifts(opcode: Opcode) -> (&'static [MachineOpcode], &'static [[MachineOpcode; 2]]) {
     match opcode {
         Opcode::Shl => (
@@ -46,7 +46,8 @@ pub fn shift_all(
     legalizer.with_constant(opcode, value, most.min(count as u32))
 }
 
-/// No instruction shifts bytes, or quadwords arithmetically. Before AVX2, all lanes must move by one amount.
+/// No instruction shifts bytes, or quadwords arithmetically. Before AVX2, all lanes must move by
+/// one amount.
 pub fn shift(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     let ([value, amount, _], ty, bits) = (node.words, node.ty, node.ty.element_bits());
     if node.opcode == Opcode::AShr && matches!(bits, 8 | 64) {
@@ -127,7 +128,8 @@ pub fn rotate(legalizer: &mut Legalizer, node: Node) -> Value {
     legalizer.bitcast(node.ty, rotated)
 }
 
-/// Without an instruction, compares the halves as doublewords, and lets the upper one decide unless it ties.
+/// Without an instruction, compares the halves as doublewords, and lets the upper one decide unless
+/// it ties.
 pub fn compare_quadwords(legalizer: &mut Legalizer, node: Node) -> Value {
     if has(
         legalizer,
@@ -235,7 +237,8 @@ fn fits(legalizer: &Legalizer, value: Value, bits: u32) -> bool {
     }
 }
 
-/// The packing instructions saturate, so lanes are first brought into range. A compare's lanes already are.
+/// The packing instructions saturate, so lanes are first brought into range. A compare's lanes
+/// already are.
 pub fn narrow(legalizer: &mut Legalizer, node: Node) -> Value {
     let mut halves = [node.words[0], node.words[1]];
     let (are_masks, has_one_source) = (

@@ -98,7 +98,8 @@ pub fn unsigned_to_singles(legalizer: &mut Legalizer, node: Node) -> Value {
     legalizer.binary(Opcode::FAdd, raised, low)
 }
 
-/// Between vectors of doubles and of integers, of any length. Only signed doublewords have instructions.
+/// Between vectors of doubles and of integers, of any length. Only signed doublewords have
+/// instructions.
 pub fn convert_doubles(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     let (source, is_to_float) = (node.words[0], node.ty.is_float());
     let (integers, doubles) = if is_to_float {

@@ -1,4 +1,5 @@
-//! Moves between scalars and lanes. SSE2 reaches only lane 0 and 16-bit lanes; the rest takes shuffles, or SSE4.1.
+//! Moves between scalars and lanes. SSE2 reaches only lane 0 and 16-bit lanes; the rest takes
+//! shuffles, or SSE4.1.
 
 use super::has;
 use crate::features::SSE41;

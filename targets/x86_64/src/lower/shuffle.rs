@@ -1,7 +1,7 @@
 //! Chooses instructions for a shuffle.
 //!
-//! The mask is first restated for the widest lanes that it keeps together, since SSE2 moves wide lanes most freely.
-//! A mask that nothing here covers is left to be done lane by lane.
+//! The mask is first restated for the widest lanes that it keeps together, since SSE2 moves wide
+//! lanes most freely. A mask that nothing here covers is left to be done lane by lane.
 
 use super::{has, sized};
 use rcc_codegen::legalize::Legalizer;
@@ -221,7 +221,8 @@ impl Shuffle<'_, '_> {
         self.apply(PSHUFBrr, &[source, table], 0)
     }
 
-    /// Brings the doublewords that each half needs into that half, then arranges the words within the halves.
+    /// Brings the doublewords that each half needs into that half, then arranges the words within
+    /// the halves.
     fn permute_words(&mut self, source: Value, mask: &[u32]) -> Option<Value> {
         let (mut doublewords, mut words) = ([ANY_LANE; 4], [ANY_LANE; 8]);
         for (position, &lane) in mask
@@ -246,7 +247,8 @@ impl Shuffle<'_, '_> {
         Some(result)
     }
 
-    /// Covers masks that repeat each byte of one half, and those that move words and swap the bytes in each.
+    /// Covers masks that repeat each byte of one half, and those that move words and swap the bytes
+    /// in each.
     fn permute_bytes(&mut self, source: Value, mask: &[u32]) -> Option<Value> {
         let swapped: Mask = mask
             .iter()
@@ -312,7 +314,8 @@ impl Shuffle<'_, '_> {
             })
     }
 
-    /// A mask for 128 bits, repeated if the type is wide. It still tells which source each lane comes from.
+    /// A mask for 128 bits, repeated if the type is wide. It still tells which source each lane
+    /// comes from.
     fn for_whole_register(&self, mask: &[u32]) -> Mask {
         let repeats = self.ty.bytes() / 16;
         (0..repeats)
@@ -325,7 +328,8 @@ impl Shuffle<'_, '_> {
         self.legalizer.constant_of(self.sources[source as usize]) == Some(0)
     }
 
-    /// A run of lanes from the end of the first source to the start of the second. Any lane of a zero will do.
+    /// A run of lanes from the end of the first source to the start of the second. Any lane of a
+    /// zero will do.
     fn slide(&mut self, mask: &[u32]) -> Option<Value> {
         let count = mask.len() as u32;
         let is_zero = |lane: u32| self.is_zero(lane / count);
@@ -347,7 +351,8 @@ impl Shuffle<'_, '_> {
         }
     }
 
-    /// `shufps` takes each half of its result from one register, so a half that needs both is gathered first.
+    /// `shufps` takes each half of its result from one register, so a half that needs both is
+    /// gathered first.
     fn mix_doublewords(&mut self, mask: &[u32]) -> Value {
         let [first, second] = self.sources;
         if follows(mask, |lane| if lane == 0 { 0 } else { 4 + lane }) && !is_wide_vector(self.ty) {
@@ -370,7 +375,8 @@ impl Shuffle<'_, '_> {
         self.apply(SHUFPSrr, &halves, selector_byte(&lanes))
     }
 
-    /// If runs of lanes come from each source in turn, gathers each source's in its low half and interleaves them.
+    /// If runs of lanes come from each source in turn, gathers each source's in its low half and
+    /// interleaves them.
     fn arrange_and_unpack(&mut self, mask: &[u32]) -> Option<Value> {
         let count = mask.len();
         let alternates = |runs: usize| {
@@ -418,7 +424,8 @@ impl Shuffle<'_, '_> {
         })
     }
 
-    /// Keeps each lane of the whole register in its place, from the source that `mask` takes it from.
+    /// Keeps each lane of the whole register in its place, from the source that `mask` takes it
+    /// from.
     pub(super) fn blend(&mut self, sources: [Value; 2], mask: &[u32]) -> Value {
         let count = mask.len() as u32;
         let bits = mask

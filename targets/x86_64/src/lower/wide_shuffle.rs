@@ -91,7 +91,8 @@ impl Shuffle<'_, '_> {
         }
     }
 
-    /// Alternate lanes from one half of each source. The other halves usually follow, and share the unpacking.
+    /// Alternate lanes from one half of each source. The other halves usually follow, and share the
+    /// unpacking.
     fn interleave(&mut self, mask: &[u32]) -> Option<Value> {
         let count = mask.len() as u32;
         let half = (0..2)

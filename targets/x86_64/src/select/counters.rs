@@ -23,7 +23,8 @@ fn find(selector: &Selector, compare: Value) -> Option<(Value, i64, i64)> {
     let (store, step) = selector
         .find_stepping_store(counter)
         .filter(|(_, step)| step.unsigned_abs() < 1 << 30)?;
-    // The flags of the addition, but for the carry, are those of comparing the old value with the negated step.
+    // The flags of the addition, but for the carry, are those of comparing the old value with the
+    // negated step.
     let code = match (
         condition,
         if is_old {

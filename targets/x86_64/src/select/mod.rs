@@ -58,7 +58,8 @@ fn condition(selector: &Selector, compare: Value) -> i64 {
         .expect("only predicates with a condition code are legal")
 }
 
-/// For a compare with zero. Reading the sign flag alone lets the instruction that made the value stand in for a test.
+/// For a compare with zero. Reading the sign flag alone lets the instruction that made the value
+/// stand in for a test.
 fn zero_condition(selector: &Selector, compare: Value) -> i64 {
     let code = condition(selector, compare);
     if code & !1 == LESS {

@@ -41,7 +41,8 @@ pub enum Known {
 }
 
 impl Generator {
-    /// Replaces each word between backquotes in `template` with something random. See `Generator::placeholder`.
+    /// Replaces each word between backquotes in `template` with something random. See
+    /// `Generator::placeholder`.
     pub fn fill(&mut self, template: &str) -> String {
         let parts = template.split('`').enumerate();
         parts
@@ -193,13 +194,15 @@ impl Generator {
         }
     }
 
-    /// A name for a number. Names are defined in terms of those with lower numbers, so none depends on itself.
+    /// A name for a number. Names are defined in terms of those with lower numbers, so none depends
+    /// on itself.
     fn constant(&mut self, known: Known) -> String {
         let index = self.random.usize(..CONSTANTS);
         match known {
             _ if index >= self.usable_constants => self.literal(),
-            // GNU as 2.40 gives `y = x + 1` the value 1 if `x` is an operation that it cannot work out yet. rcc gives the
-            // right value, as later versions do. The product keeps an assignment from having that shape.
+            // GNU as 2.40 gives `y = x + 1` the value 1 if `x` is an operation that it cannot work
+            // out yet. rcc gives the right value, as later versions do. The product keeps an
+            // assignment from having that shape.
             Known::AtEnd if self.usable_constants < CONSTANTS && self.computed_constants[index] => {
                 format!("(n{index}*1)")
             }

@@ -1,4 +1,5 @@
-//! Templates of instructions whose operands are expressions. `Generator::fill` explains the words between backquotes.
+//! Templates of instructions whose operands are expressions. `Generator::fill` explains the words
+//! between backquotes.
 
 use super::Syntax;
 
@@ -71,8 +72,8 @@ const ATT: &[&str] = &[
     "ret $`number&0xffff`",
 ];
 
-/// GNU as 2.40 gets two shapes wrong, so they are not made. It loses the offset of `a` in `[rax + a - b]` and `ds:a - b`,
-/// and the scale in `[rcx*8 + n*2]` if `n` is not known yet.
+/// GNU as 2.40 gets two shapes wrong, so they are not made. It loses the offset of `a` in
+/// `[rax + a - b]` and `ds:a - b`, and the scale in `[rcx*8 + n*2]` if `n` is not known yet.
 const INTEL: &[&str] = &[
     "`nop|ret|cdqe`",
     "`add|cmp|and|mov|test` `eax|ebx|rax|r9|si`, `small`",
@@ -159,7 +160,8 @@ const AARCH64: &[&str] = &[
     "add x0, x0, `#|`:lo12:`address`",
     "add x0, x0, :lo12:`n0|n3+8|0x1234`",
     "`ldr x0|ldrb w0|str q0`, [x0, `#|`:lo12:`address`]",
-    // For a local label, GNU as 2.40 names its section instead, and the program then loads the wrong address.
+    // For a local label, GNU as 2.40 names its section instead, and the program then loads the
+    // wrong address.
     "adrp x0, :got:`e0|e1|common`",
     "ldr x0, [x0, :got_lo12:`e0|e1|common`]",
     "add x0, x0, :`tprel_lo12_nc|tprel_hi12|dtprel_lo12`:t`||+4`",

@@ -1,4 +1,5 @@
-//! Random macros and calls of them. Most put their arguments into a string, which shows exactly how they were split.
+//! Random macros and calls of them. Most put their arguments into a string, which shows exactly how
+//! they were split.
 
 use super::Syntax;
 use super::expressions::Known;

@@ -1,4 +1,5 @@
-//! Random files of the assembler's language. Whenever GNU as accepts one, rcc must give the same object.
+//! Random files of the assembler's language. Whenever GNU as accepts one, rcc must give the same
+//! object.
 
 mod expressions;
 mod instructions;
@@ -164,7 +165,8 @@ impl Judge {
         })
     }
 
-    /// Drops ever shorter runs of lines, for as long as a difference remains. Returns the rest, and its difference.
+    /// Drops ever shorter runs of lines, for as long as a difference remains. Returns the rest, and
+    /// its difference.
     fn shrink(&self, source: String) -> (String, String) {
         let differs = |source: &str| self.difference(source, &self.by_gnu_as(source)?);
         // A shorter file may well be nonsense that only rcc refuses.

@@ -5,7 +5,8 @@ use goblin::elf::{Elf, Sym, sym};
 
 const BYTES_IN_LINE: usize = 16;
 
-/// Sorted lines for the sections, their bytes, the symbols and the relocations, but for the sections in `ignored`.
+/// Sorted lines for the sections, their bytes, the symbols and the relocations, but for the
+/// sections in `ignored`.
 pub fn describe_object(bytes: &[u8], ignored: &[&str]) -> Vec<String> {
     let elf = Elf::parse(bytes).unwrap();
     let mut lines = Vec::new();
@@ -31,7 +32,8 @@ pub fn describe_object(bytes: &[u8], ignored: &[&str]) -> Vec<String> {
             ));
         }
     }
-    // Nothing can refer to the sections that the assembler adds, so it does not matter whether they have symbols.
+    // Nothing can refer to the sections that the assembler adds, so it does not matter whether they
+    // have symbols.
     let is_ignored = |name: &str| ignored.contains(&name) || matches!(name, ".group" | ".comment");
     for symbol in elf
         .syms

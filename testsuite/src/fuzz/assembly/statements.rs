@@ -1,4 +1,5 @@
-//! Random files. The labels and names of a file are planned first, so that any statement can refer forward to them.
+//! Random files. The labels and names of a file are planned first, so that any statement can refer
+//! forward to them.
 
 use fastrand::Rng;
 
@@ -92,7 +93,8 @@ pub struct Generator {
     /// Which constants have been assigned something else, and likewise which aliases.
     pub computed_constants: [bool; CONSTANTS],
     computed_aliases: [bool; ALIASES],
-    /// How many of the constants an expression may name. It is all of them, except in the definition of one.
+    /// How many of the constants an expression may name. It is all of them, except in the
+    /// definition of one.
     pub usable_constants: usize,
     /// GNU as refuses `=` in the operands of an x86-64 instruction.
     pub avoids_equals_sign: bool,
@@ -213,8 +215,8 @@ impl Generator {
                     "`label`+(`small`)",
                     &earlier,
                 ];
-                // Only an alias of a symbol that is defined here can be global, as the first may be.
-                // See `Generator::constant` for why a computed one is not given another name.
+                // Only an alias of a symbol that is defined here can be global, as the first may
+                // be. See `Generator::constant` for why a computed one is not given another name.
                 let choices = if index == 0 {
                     2
                 } else {
@@ -241,7 +243,8 @@ impl Generator {
             ".equiv N, V",
             ".eqv N, V",
         ]);
-        // GNU as 2.40 may keep the first value that it has seen of a variable deep within a formula.
+        // GNU as 2.40 may keep the first value that it has seen of a variable deep within a
+        // formula.
         let template = if value.contains('v') && template.starts_with(".eqv") {
             "N = V"
         } else {
@@ -385,7 +388,8 @@ impl Generator {
             .map_or(".".into(), |label| label.name.clone())
     }
 
-    /// Two places in one section. If their distance must be known now, nothing of open size lies between them.
+    /// Two places in one section. If their distance must be known now, nothing of open size lies
+    /// between them.
     pub fn label_pair(&mut self, known: Known) -> Option<[String; 2]> {
         let here = Label {
             name: self.fill("`here`"),

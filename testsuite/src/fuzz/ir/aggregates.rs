@@ -3,7 +3,8 @@
 use super::{Generator, Type, Value};
 
 impl Generator {
-    /// Builds two aggregates, chooses one, perhaps copies it through memory, and takes it apart again.
+    /// Builds two aggregates, chooses one, perhaps copies it through memory, and takes it apart
+    /// again.
     pub fn through_aggregate(&mut self, ty: Type) -> Value {
         let (first, last, length) = (self.any_type(), self.any_type(), self.random.u32(1..4));
         let (open, close) = self.pick(&[("{", "}"), ("<{", "}>")]);

@@ -1,4 +1,5 @@
-//! Runs of accesses that may overlap, and counted loops around them: what gets paired, stepped, hoisted and sunk.
+//! Runs of accesses that may overlap, and counted loops around them: what gets paired, stepped,
+//! hoisted and sunk.
 
 use super::{Generator, Type, Value};
 

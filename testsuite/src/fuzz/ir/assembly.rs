@@ -1,7 +1,9 @@
-//! Statements of inline assembly, with operands in every kind of place and as many as the registers allow.
+//! Statements of inline assembly, with operands in every kind of place and as many as the registers
+//! allow.
 //!
-//! Each mixes its inputs into a sum and derives its outputs from that. LLVM's builds get the same computation as plain
-//! instructions, so they run on any target, and what LLVM makes of the constraints does not matter.
+//! Each mixes its inputs into a sum and derives its outputs from that. LLVM's builds get the same
+//! computation as plain instructions, so they run on any target, and what LLVM makes of the
+//! constraints does not matter.
 
 use super::{Generator, Type, Value};
 
@@ -181,7 +183,8 @@ impl Generator {
         self.untyped(&format!("getelementptr i64, ptr {slot}, i64 {field}"))
     }
 
-    /// A constraint that a register of its own is sure to satisfy: that register alone, or a set that has it.
+    /// A constraint that a register of its own is sure to satisfy: that register alone, or a set
+    /// that has it.
     fn named_register(&mut self, statement: &mut Statement) -> String {
         let own = statement
             .unnamed

@@ -34,8 +34,8 @@ impl Generator {
         define!(self, ty, "call {callee}")
     }
 
-    /// Calls a function that passes its parameters on in another order, by a tail call in one of the shapes that front
-    /// ends leave.
+    /// Calls a function that passes its parameters on in another order, by a tail call in one of
+    /// the shapes that front ends leave.
     pub fn tail_call(&mut self, ty: Type) -> Value {
         let callee = self.new_callee(ty, None);
         let mut passed = callee.parameters.clone();

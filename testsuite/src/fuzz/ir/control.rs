@@ -144,7 +144,8 @@ impl Generator {
         });
     }
 
-    /// Forgets the values of a finished block, and records before its terminator those that nothing used.
+    /// Forgets the values of a finished block, and records before its terminator those that nothing
+    /// used.
     fn observe_after(&mut self, outer: usize) {
         let terminator = self
             .body

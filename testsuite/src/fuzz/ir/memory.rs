@@ -32,7 +32,8 @@ impl Generator {
         address
     }
 
-    /// Reads, changes and writes a variable, with another access in between that folding must respect.
+    /// Reads, changes and writes a variable, with another access in between that folding must
+    /// respect.
     pub fn through_memory(&mut self, ty: Type) -> Value {
         let value = self.operand(ty);
         let address = self.cell(&value);

@@ -1,7 +1,8 @@
 //! Generates functions in LLVM IR whose every observable bit is defined.
 //!
-//! A function is `void (ptr %out, i64 %round)`. It takes its inputs from tables of its own, by round, and stores its
-//! results in `%out`. It grows one step at a time, so the same seed with fewer steps gives a prefix of it.
+//! A function is `void (ptr %out, i64 %round)`. It takes its inputs from tables of its own, by
+//! round, and stores its results in `%out`. It grows one step at a time, so the same seed with
+//! fewer steps gives a prefix of it.
 
 /// Appends an instruction, and gives its value.
 macro_rules! define {
@@ -119,7 +120,8 @@ impl Recipe {
     }
 }
 
-/// `assembly_target` names the platform that inline assembly is for. Without one, plain instructions stand in for it.
+/// `assembly_target` names the platform that inline assembly is for. Without one, plain
+/// instructions stand in for it.
 pub fn module(recipes: &[Recipe], inputs: Inputs, assembly_target: Option<&'static str>) -> String {
     let functions: String = recipes
         .iter()
@@ -367,7 +369,8 @@ impl Generator {
         }
     }
 
-    /// Stores `value` in a place of its own. The byte after it stays free, to show a store that is too wide.
+    /// Stores `value` in a place of its own. The byte after it stays free, to show a store that is
+    /// too wide.
     fn observe(&mut self, value: &Value) {
         let mut value = self.canonical(value);
         if !value.ty.width.is_multiple_of(8) {

@@ -170,7 +170,8 @@ impl Generator {
         )
     }
 
-    /// One of the shapes that targets have instructions for, or nearly so, or noise. Lanes move in groups.
+    /// One of the shapes that targets have instructions for, or nearly so, or noise. Lanes move in
+    /// groups.
     fn shuffle_mask(&mut self, lanes: u32, source_lanes: u32) -> Vec<u32> {
         let group = Some(self.pick(&[1, 1, 1, 2, 4]))
             .filter(|&group| source_lanes.is_multiple_of(group))

@@ -48,7 +48,8 @@ pub fn function_keyword(name: &[u8]) -> Verdict<KeywordAction> {
         | b"sanitize_address" | b"sanitize_alloc_token" | b"sanitize_hwaddress" | b"sanitize_memory"
         | b"sanitize_numerical_stability" | b"sanitize_realtime" | b"sanitize_realtime_blocking" | b"sanitize_thread"
         | b"sanitize_type" | b"skipprofile" => Harmless,
-        // These forbid what rcc never does: to move or copy a call, or to take an access to null for undefined.
+        // These forbid what rcc never does: to move or copy a call, or to take an access to null
+        // for undefined.
         b"convergent" | b"noduplicate" | b"null_pointer_is_valid" => Harmless,
         // LLVM has long ceased to make such tables.
         b"jumptable" => Harmless,
@@ -126,11 +127,13 @@ pub fn function_string(name: &str, value: &str) -> Verdict<StringAction> {
         "patchable-function-entry-section" => set!(|all, name| all.kept.instrumentation.patch_section = routine(name)),
         "trap-func-name" => set!(|all, name| all.at_call.trap_routine = routine(name)),
 
-        // These allow inexact floats, or tell how the program has set the processor up. rcc's are exact in any case.
+        // These allow inexact floats, or tell how the program has set the processor up. rcc's are
+        // exact in any case.
         "approx-func-fp-math" | "correctly-rounded-divide-sqrt-fp-math" | "denormal-fp-math" | "denormal-fp-math-f32"
         | "less-precise-fpmad" | "no-infs-fp-math" | "no-nans-fp-math" | "no-signed-zeros-fp-math"
         | "no-trapping-math" | "reciprocal-estimates" | "unsafe-fp-math" => Harmless,
-        // These only tune the code. The widths matter to calls only with AVX-512, and such calls are refused.
+        // These only tune the code. The widths matter to calls only with AVX-512, and such calls
+        // are refused.
         "min-legal-vector-width" | "prefer-vector-width" | "tls-load-hoist" | "tune-cpu" => Harmless,
         // These steer passes over the IR, which have run already.
         "alloc-family" | "alloc-variant-zeroed" | "call-inline-cost" | "call-threshold-bonus"
@@ -146,12 +149,13 @@ pub fn function_string(name: &str, value: &str) -> Verdict<StringAction> {
         // These serve the passes of Julia, Enzyme and Objective-C.
         "julia.constgv" | "julia.fsig" | "julia.retry_load" | "enzyme_inactive" | "enzymejl_world"
         | "objc_arc_inert" => Harmless,
-        // These forbid what rcc never does: to outline code, to realign a frame for a slot, or to take an access to
-        // null for undefined.
+        // These forbid what rcc never does: to outline code, to realign a frame for a slot, or to
+        // take an access to null for undefined.
         "nooutline" | "no-realign-stack" | "null-pointer-is-valid" => Harmless,
         // rcc's code suits a guarded control stack in any case. The module's flag marks the object.
         "guarded-control-stack" => Harmless,
-        // rcc reaches thread-local variables through the thread pointer, and never through the segment.
+        // rcc reaches thread-local variables through the thread pointer, and never through the
+        // segment.
         "indirect-tls-seg-refs" => Harmless,
         // These concern only other systems.
         "backchain" | "guard_nocf" | "no-inline-line-tables" | "no-stack-arg-probe" | "safeseh" | "thunk" => Harmless,
@@ -187,8 +191,8 @@ fn routine(name: &str) -> Option<&'static str> {
     (!name.is_empty()).then(|| lasting(name))
 }
 
-/// Whether `name` is mangled as the vector function ABI says: an instruction set, a mask, a length, the parameters,
-/// and the scalar function. OpenMP's `declare simd` makes attributes of such names.
+/// Whether `name` is mangled as the vector function ABI says: an instruction set, a mask, a length,
+/// the parameters, and the scalar function. OpenMP's `declare simd` makes attributes of such names.
 fn is_vector_variant(name: &str) -> bool {
     match name.as_bytes() {
         [

@@ -60,7 +60,8 @@ pub fn module_flag(flag: &Flag) -> Verdict<FlagAction> {
         "exception-model" if flag.text == b"dwarf" => Harmless,
         "target-abi" if matches!(&flag.text[..], b"" | b"aapcs") => Harmless,
         "stack-protector-guard" if matches!(&flag.text[..], b"" | b"none") => Harmless,
-        // With the values that are left, these ask for nothing, or repeat what the functions' attributes say.
+        // With the values that are left, these ask for nothing, or repeat what the functions'
+        // attributes say.
         "branch-target-enforcement" | "cf-protection-branch" | "cf-protection-return" | "guarded-control-stack"
         | "sign-return-address" | "sign-return-address-all" | "sign-return-address-with-bkey" => Harmless,
         // These are defaults for functions that passes create, or are repeated by `dso_local`.

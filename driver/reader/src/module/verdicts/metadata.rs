@@ -1,4 +1,5 @@
-//! The verdicts on named metadata, and on the metadata that is attached to instructions, functions and variables.
+//! The verdicts on named metadata, and on the metadata that is attached to instructions, functions
+//! and variables.
 
 use super::Verdict::{self, Harmless, Honoured, Refused, Unknown};
 use crate::build::Attachment;
@@ -30,7 +31,8 @@ pub fn named_metadata(name: &[u8]) -> Verdict<NamedList> {
         // These are the notes of front ends and of their own passes.
         b"clang.global.decl.ptrs" | b"numba_args_may_always_need_nrt" | b"omp_offload.info" | b"opencl.ocl.version"
         | b"opencl.spir.version" | b"swift.module.flags" => Harmless,
-        // These only hold the operand of `read_register` or `write_register`, which is judged where it is used.
+        // These only hold the operand of `read_register` or `write_register`, which is judged where
+        // it is used.
         b"llvm.named.register.esp" | b"llvm.named.register.rbp" | b"llvm.named.register.rsp" | b"llvm.named.register.fp"
         | b"llvm.named.register.sp" | b"llvm.named.register.x18" | b"llvm.named.register.x29" => Harmless,
         // This lists variables that are emitted in any case.

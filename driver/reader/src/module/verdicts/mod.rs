@@ -1,8 +1,9 @@
 //! The verdict on every name by which a module can ask something of the code generator.
 //!
-//! Each attribute, module flag and kind of metadata has a row here, under its whole name. A name that has none is
-//! refused, since nobody has checked that the code is right without it. The comment above each harmless row gives the
-//! reason. Targets judge their features in the same way, in their `features.rs`.
+//! Each attribute, module flag and kind of metadata has a row here, under its whole name. A name
+//! that has none is refused, since nobody has checked that the code is right without it. The
+//! comment above each harmless row gives the reason. Targets judge their features in the same way,
+//! in their `features.rs`.
 
 mod attributes;
 mod flags;
@@ -16,7 +17,8 @@ pub enum Verdict<Action> {
     Honoured(Action),
     /// The code is right without it.
     Harmless,
-    /// It changes only the code of the function that has it, so such a function may be called but not defined.
+    /// It changes only the code of the function that has it, so such a function may be called but
+    /// not defined.
     RefusedInBody,
     Refused,
     /// The table has no row for it.
@@ -32,8 +34,8 @@ pub enum UnknownNames {
 }
 
 impl<Action> Verdict<Action> {
-    /// Gives the action, if there is anything to do, or else the reason for a refusal. `kind` and `name` say what was
-    /// judged.
+    /// Gives the action, if there is anything to do, or else the reason for a refusal. `kind` and
+    /// `name` say what was judged.
     #[inline]
     pub fn accept(
         self,

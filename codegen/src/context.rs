@@ -75,10 +75,8 @@ impl Context<'_> {
         {
             Some((_, found)) if !signature.is_variadic || !found.va_list.is_empty() => Ok(found),
             found => {
-                let (name, place) = (
-                    signature.convention.name(),
-                    found.map_or("on this target", |_| "with `...`"),
-                );
+                let name = signature.convention.name();
+                let place = found.map_or("on this target", |_| "with `...`");
                 Err(Error(format!(
                     "calling convention {name} is not supported {place}"
                 )))

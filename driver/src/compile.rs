@@ -143,12 +143,10 @@ fn resume(job: Job, source: &[u8], log: &mut Log) -> Compiled {
 }
 
 fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> Compiled {
-    let (
-        settings,
-        Log {
-            timings, warnings, ..
-        },
-    ) = (job.settings, &mut *log);
+    let settings = job.settings;
+    let Log {
+        timings, warnings, ..
+    } = &mut *log;
     let (reader, target) = timings
         .measure("read module", || open(settings, source))
         .map_err(|error| vec![error])?;
@@ -163,7 +161,8 @@ fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> 
         .map(|file| SavedCode::index(file, module, &options, &configurations, target))
         .transpose();
     let saved = saved.map_err(|error| vec![error])?;
-    let (options, configurations) = (&options, &configurations);
+    let options = &options;
+    let configurations = &configurations;
     let compiled = Translation {
         job,
         source,
@@ -193,12 +192,11 @@ impl Translation<'_> {
     /// Assembly that shares macros, labels or sections with the module takes all of it through
     /// text.
     fn run(&self, log: &mut Log) -> Compiled {
-        let (settings, module) = (self.job.settings, self.reader.module());
+        let settings = self.job.settings;
+        let module = self.reader.module();
         if !settings.wants_text() && module.assembly.is_empty() {
-            let (compression, is_split) = (
-                settings.compression(),
-                settings.split_dwarf_output.is_some(),
-            );
+            let compression = settings.compression();
+            let is_split = settings.split_dwarf_output.is_some();
             let object = Output::Object {
                 compression,
                 is_split,
@@ -330,10 +328,8 @@ fn assemble(
     source: (&str, &[u8]),
     log: &mut Log,
 ) -> Compiled {
-    let (mut syntax, options) = (
-        targets::syntax(target).map_err(general)?,
-        settings.assembler_options(),
-    );
+    let mut syntax = targets::syntax(target).map_err(general)?;
+    let options = settings.assembler_options();
     let assembled = log.timings.measure("assemble", || {
         rcc_assembler::assemble(&[source], &mut *syntax, &options)
     });

@@ -35,10 +35,8 @@ pub struct Listener(Arc<Mutex<Totals>>);
 impl Listener {
     /// Listens to these channels for the rest of the process.
     pub fn start<'a>(channels: impl Iterator<Item = &'a str>) -> Self {
-        let (listener, filter) = (
-            Self::default(),
-            channels.map(|channel| (channel, Level::DEBUG)),
-        );
+        let listener = Self::default();
+        let filter = channels.map(|channel| (channel, Level::DEBUG));
         let subscriber = tracing_subscriber::registry()
             .with(filter.collect::<Targets>())
             .with(listener.clone());

@@ -70,7 +70,8 @@ impl Options {
 
     /// True gives each function and variable a section of its own, which a linker can then discard.
     pub fn separate_sections(mut self, separate: bool) -> Self {
-        (self.settings.function_sections, self.settings.data_sections) = (separate, separate);
+        self.settings.function_sections = separate;
+        self.settings.data_sections = separate;
         self
     }
 

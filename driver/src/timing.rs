@@ -85,10 +85,8 @@ impl Timings {
         let event = |Span { name, thread, time }: &Span| {
             let number = 1 + threads.iter().take_while(|&known| known != thread).count();
             threads.extend((number > threads.len()).then_some(thread));
-            let (start, length) = (
-                microseconds(time.start - origin),
-                microseconds(time.end - time.start),
-            );
+            let start = microseconds(time.start - origin);
+            let length = microseconds(time.end - time.start);
             format!(
                 r#"{{"ph":"X","pid":1,"tid":{number},"ts":{start},"dur":{length},"name":"{}"}}"#,
                 escape(name)

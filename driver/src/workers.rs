@@ -113,8 +113,8 @@ impl<'a> Work<'a> {
 
     /// Errors are in source order too. Gives nothing if the work must be redone as text.
     pub fn run(&self, log: &mut Log) -> Result<Option<Products>, Vec<Diagnostic>> {
-        let (definitions, mut workers) =
-            (self.translation.reader.definitions(), self.run_workers());
+        let definitions = self.translation.reader.definitions();
+        let mut workers = self.run_workers();
         workers
             .iter_mut()
             .for_each(|worker| log.timings.join(std::mem::take(&mut worker.timings)));
@@ -133,7 +133,8 @@ impl<'a> Work<'a> {
 
         // They lie in a few long runs, which this sort only has to join.
         outcomes.sort_by_key(|outcome| outcome.position);
-        let (mut products, mut errors) = (Products::default(), Vec::new());
+        let mut products = Products::default();
+        let mut errors = Vec::new();
         units.sort_unstable_by_key(|&(unit, _)| unit);
         products
             .units
@@ -187,10 +188,8 @@ impl<'a> Work<'a> {
         let Translation { job, reader, .. } = self.translation;
         let definitions = reader.definitions();
         let total: usize = definitions.iter().map(|definition| definition.length).sum();
-        let (useful, mut order) = (
-            total / BYTES_PER_THREAD,
-            Vec::from_iter(0..definitions.len()),
-        );
+        let useful = total / BYTES_PER_THREAD;
+        let mut order = Vec::from_iter(0..definitions.len());
         if useful > 1 && job.threads.limit() > 1 {
             let small = total / job.threads.limit().min(useful) / SMALL_PER_THREAD;
             order.sort_by_key(|&position| Reverse(definitions[position].length.max(small)));
@@ -235,11 +234,9 @@ impl<'a> Worker<'a> {
         let Translation {
             reader, options, ..
         } = work.translation;
-        let (definition, module, plan) = (
-            &reader.definitions()[position],
-            reader.module(),
-            &options.plan,
-        );
+        let definition = &reader.definitions()[position];
+        let module = reader.module();
+        let plan = &options.plan;
         let is_shown = plan.shows(&module.symbols[definition.symbol].name);
         if plan.records_history && !is_shown {
             return;
@@ -272,14 +269,14 @@ impl<'a> Worker<'a> {
 
     fn take_what_passes_show(&mut self, is_shown: bool) {
         let compiler = &mut self.buffers.compiler;
-        let (text, graph, history) = (
-            events::take_text(),
-            compiler.take_graph(),
-            compiler.take_history(),
-        );
+        let text = events::take_text();
+        let graph = compiler.take_graph();
+        let history = compiler.take_history();
         if is_shown && (!text.is_empty() || graph.is_some() || !history.steps.is_empty()) {
             let findings = self.findings.get_or_insert_default();
-            (findings.text, findings.graph, findings.history) = (text, graph, history);
+            findings.text = text;
+            findings.graph = graph;
+            findings.history = history;
         }
     }
 
@@ -291,12 +288,10 @@ impl<'a> Worker<'a> {
             ref saved,
             ..
         } = *work.translation;
-        let (
-            Work {
-                output, catalog, ..
-            },
-            timings,
-        ) = (work, &mut self.timings);
+        let Work {
+            output, catalog, ..
+        } = work;
+        let timings = &mut self.timings;
         let Buffers {
             scratch,
             function,
@@ -331,7 +326,8 @@ impl<'a> Worker<'a> {
         if saved.is_none() {
             check_foreign_abi(function, &context, configurations).map_err(fault)?;
         }
-        let (section_prefix, subprogram) = (function.section_prefix, function.subprogram);
+        let section_prefix = function.section_prefix;
+        let subprogram = function.subprogram;
         let resumed = saved
             .as_ref()
             .and_then(|saved| saved.resume(compiler, function, &context));

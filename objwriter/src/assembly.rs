@@ -392,7 +392,8 @@ impl Printer<'_> {
                 } else {
                     ":\n"
                 });
-                (written, next) = (position, next + 1);
+                written = position;
+                next = next + 1;
             }
         }
         self.text.write_str(&listing.text[written..])
@@ -425,7 +426,8 @@ impl Printer<'_> {
                 self.write_bytes(&section.bytes[written..position])?;
                 self.write_label(Label::Code(table, offset))?;
                 self.text.push_str(":\n");
-                (written, next) = (position, next + 1);
+                written = position;
+                next = next + 1;
             }
         }
         self.write_bytes(&section.bytes[written..extent.end as usize])

@@ -40,7 +40,9 @@ impl Object<'_> {
             let header = [method.into(), section.size, section.alignment].map(u64::to_le_bytes);
             let bytes = [header.as_flattened(), &payload].concat();
             if bytes.len() < section.bytes.len() {
-                (section.size, section.alignment, section.bytes) = (bytes.len() as u64, 8, bytes);
+                section.size = bytes.len() as u64;
+                section.alignment = 8;
+                section.bytes = bytes;
                 section.header.flags |= SectionFlags::COMPRESSED;
             }
         }

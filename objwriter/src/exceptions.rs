@@ -34,7 +34,8 @@ pub struct ExceptionTable {
 impl ExceptionTable {
     /// `filters` holds lists of selectors, each ending in 0.
     pub fn new(selectors: &[u32], code_size: u32) -> Self {
-        let (mut filters, mut filter_offsets) = (Vec::new(), Vec::new());
+        let mut filters = Vec::new();
+        let mut filter_offsets = Vec::new();
         for &selector in selectors {
             filter_offsets.push(filters.len() as u32);
             push_unsigned(&mut filters, selector.into());
@@ -127,7 +128,8 @@ impl ExceptionTable {
     }
 
     fn write_calls(&self, function: SymbolId, is_symbolic: bool) -> (Vec<u8>, Vec<Fixup>) {
-        let (mut bytes, mut fixups) = (Vec::new(), Vec::new());
+        let mut bytes = Vec::new();
+        let mut fixups = Vec::new();
         let ends = self
             .calls
             .iter()

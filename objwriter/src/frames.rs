@@ -100,7 +100,8 @@ impl FrameTable {
         size: u32,
         program: &UnwindProgram,
     ) {
-        let (common_entry, debug_start) = (self.common_entry(options), self.debug_start);
+        let common_entry = self.common_entry(options);
+        let debug_start = self.debug_start;
         self.table.push_measured(|table| {
             if let Some(start) = debug_start {
                 table.push_address(FixupKind::Absolute32, Label::Symbol(start), common_entry);
@@ -136,11 +137,9 @@ impl FrameTable {
         {
             return offset;
         }
-        let (offset, rules, is_debug) = (
-            self.table.bytes.len(),
-            &self.rules,
-            self.debug_start.is_some(),
-        );
+        let offset = self.table.bytes.len();
+        let rules = &self.rules;
+        let is_debug = self.debug_start.is_some();
         let mut initial = UnwindProgram::default();
         rules
             .initial
@@ -148,7 +147,8 @@ impl FrameTable {
             .filter(|_| !options.starts_empty)
             .for_each(|&step| initial.push(rules, 0, step));
         self.table.push_measured(|table| {
-            let (mark, version) = (if is_debug { [0xff; 4] } else { [0; 4] }, 1);
+            let mark = if is_debug { [0xff; 4] } else { [0; 4] };
+            let version = 1;
             table.bytes.extend(mark.into_iter().chain([version]));
             let letters = [
                 (b'z', !is_debug),

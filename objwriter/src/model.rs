@@ -307,7 +307,9 @@ impl<'a> Object<'a> {
     pub fn section(&mut self, header: SectionHeader<'a>) -> SectionId {
         *self.by_header.entry(header).or_insert_with_key(|header| {
             // Where sections are many, each holds one piece.
-            let (bytes, fixups, extents) = (Vec::new(), Vec::new(), Vec::with_capacity(1));
+            let bytes = Vec::new();
+            let fixups = Vec::new();
+            let extents = Vec::with_capacity(1);
             self.sections.push(Section {
                 header: header.clone(),
                 alignment: 1,

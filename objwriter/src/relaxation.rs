@@ -271,7 +271,8 @@ impl Layout {
     /// gives the sizes that GNU as gives.
     #[inline]
     fn distance(&self, index: usize, label: Position, moved: i64, bias: i32) -> i64 {
-        let (branch, after) = (&self.fragments[index], label.fragments_before as usize);
+        let branch = &self.fragments[index];
+        let after = label.fragments_before as usize;
         let distance =
             i64::from(self.offset(label)) - i64::from(branch.draft_offset + self.shifts[index]);
         let distance = distance + i64::from(bias);
@@ -362,7 +363,8 @@ mod tests {
         // Each branch just reaches over the next one, and only the last is out of range at first.
         let links = 10 * MAX_ROUNDS;
         let mut layout = Layout::default();
-        let (mut branches, mut labels) = (Vec::new(), Vec::new());
+        let mut branches = Vec::new();
+        let mut labels = Vec::new();
         for link in 0..links {
             branches.push(layout.add_branch(100 * link, jump(link)));
             if link > 0 {

@@ -53,7 +53,8 @@ impl Object<'_> {
                 Definition::Alias { target, offset } => (target, offset),
                 _ => return None,
             };
-            (symbol, total) = (base, total.wrapping_add(offset));
+            symbol = base;
+            total = total.wrapping_add(offset);
         }
     }
 
@@ -206,7 +207,8 @@ impl Object<'_> {
                 || (flags.contains(SectionFlags::MERGEABLE)
                     && (addend != 0 || is_difference || is_x86_distance));
             if is_code || !needs_symbol {
-                (anchor, addend) = (Anchor::Section(section), addend.wrapping_add(at));
+                anchor = Anchor::Section(section);
+                addend = addend.wrapping_add(at);
                 kind = if is_difference {
                     kind
                 } else {
@@ -217,7 +219,8 @@ impl Object<'_> {
         if let Definition::Absolute(value) = symbol.definition
             && (symbol.binding == Binding::Temporary || value == 0)
         {
-            (anchor, addend) = (Anchor::Zero, addend.wrapping_add(value));
+            anchor = Anchor::Zero;
+            addend = addend.wrapping_add(value);
         }
         let elf_type = kind
             .elf_type(self.architecture)

@@ -49,7 +49,8 @@ impl Object<'_> {
         let mut split = Self::new(self.architecture, b"", |_, _| {});
         split.compression = self.compression;
         for mut section in self.sections.extract_if(.., |section| is_split(section)) {
-            (section.header.group, section.header.linked_to) = (None, None);
+            section.header.group = None;
+            section.header.linked_to = None;
             split.sections.push(section);
         }
         Ok(split)

@@ -166,7 +166,8 @@ fn long_block(out: &mut String, size: usize) {
     const GROUP: usize = 8;
     put!(out, "define i64 @f(ptr %p, i64 %v0) {{");
     for n in 1..=size / GROUP {
-        let (last, earlier) = (n - 1, n.saturating_sub(1 + scatter(n) % 24));
+        let last = n - 1;
+        let earlier = n.saturating_sub(1 + scatter(n) % 24);
         put!(
             out,
             "%a{n} = getelementptr i64, ptr %p, i64 {}\n%l{n} = load i64, ptr %a{n}",
@@ -196,7 +197,8 @@ fn many_blocks(out: &mut String, size: usize) {
         "define i64 @f(ptr %p, i64 %v0, i64 %limit) {{\nbr label %head1"
     );
     for n in 1..=size / 3 {
-        let (last, next) = (n - 1, n + 1);
+        let last = n - 1;
+        let next = n + 1;
         put!(
             out,
             "head{n}:\n%l{n} = load volatile i64, ptr %p\n%c{n} = icmp ult i64 %l{n}, %limit"
@@ -408,7 +410,8 @@ fn many_functions(out: &mut String, size: usize) {
 
 /// Most is a string, and the rest are numbers.
 fn large_initializer(out: &mut String, size: usize) {
-    let (phrases, numbers) = (size * 9 / 10 / 10, size / 10 / 8);
+    let phrases = size * 9 / 10 / 10;
+    let numbers = size / 10 / 8;
     write!(out, "@text = constant [{} x i8] c\"", 10 * phrases).unwrap();
     out.extend(std::iter::repeat_n("some text\\00", phrases));
     put!(out, "\"");

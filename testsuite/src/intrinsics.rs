@@ -72,9 +72,12 @@ pub fn feature_list(patterns: &Patterns, bits: u64) -> String {
 
 pub fn generate(patterns: &Patterns) -> String {
     let table = patterns.intrinsics;
-    let (mut text, mut trials, mut count) = (String::new(), String::new(), 0);
+    let mut text = String::new();
+    let mut trials = String::new();
+    let mut count = 0;
     for (position, form) in (0..).zip(table.forms) {
-        let (name, parameters) = (table.name(position), table.signature(position).parameters);
+        let name = table.name(position);
+        let parameters = table.signature(position).parameters;
         if name.starts_with(VendorIntrinsics::INTERNAL) {
             continue;
         }
@@ -84,10 +87,8 @@ pub fn generate(patterns: &Patterns) -> String {
             .max()
             .unwrap_or(1)
         {
-            let (id, features) = (
-                format!("{position}_{sample}"),
-                feature_list(patterns, form.features),
-            );
+            let id = format!("{position}_{sample}");
+            let features = feature_list(patterns, form.features);
             // Predicates beyond the first eight need AVX.
             let features = if name.starts_with("x86.sse") && name.contains(".cmp.") && sample != 1 {
                 "+avx".into()
@@ -127,10 +128,13 @@ fn defined_bits(name: &str, signature: &VendorSignature) -> Option<u32> {
 }
 
 fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
-    let (name, signature) = (table.name(form), table.signature(form));
-    let (mut text, mut arguments) = (String::new(), Vec::new());
+    let name = table.name(form);
+    let signature = table.signature(form);
+    let mut text = String::new();
+    let mut arguments = Vec::new();
     for (at, &(ty, role)) in signature.parameters.iter().enumerate() {
-        let (spelt, samples) = (spell(ty), samples(role));
+        let spelt = spell(ty);
+        let samples = samples(role);
         if role == VendorRole::Width {
             let width = format!("ptr elementtype(i{})", 8 * samples[sample]);
             arguments

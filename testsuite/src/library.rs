@@ -183,7 +183,8 @@ impl Library {
     }
 
     fn build(&self, platform: Platform, flags: &[&str], module: &Path) {
-        let (scratch, (sources, own_flags)) = (Scratch::default(), self.sources());
+        let scratch = Scratch::default();
+        let (sources, own_flags) = self.sources();
         for (number, source) in sources.into_iter().enumerate() {
             let clang = platform.front_end().args(flags).args(&own_flags);
             clang

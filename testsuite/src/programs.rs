@@ -46,11 +46,9 @@ pub fn assert_resumes_alike(platform: Platform, module: &Path, options: &[&str])
         .skip_while(|line| !line.starts_with("isel "))
         .filter(|line| !line.contains(" on-request "));
     let scratch = Scratch::default();
-    let (saved, whole, resumed) = (
-        scratch.path("saved.mir"),
-        scratch.path("whole.o"),
-        scratch.path("resumed.o"),
-    );
+    let saved = scratch.path("saved.mir");
+    let whole = scratch.path("whole.o");
+    let resumed = scratch.path("resumed.o");
     let start = || {
         rcc()
             .arg(platform.triple_option())

@@ -33,7 +33,8 @@ fn main() {
 fn check(library: &Library, platform: Platform, flavor @ [level, _]: [&str; 2]) {
     let scratch = Scratch::default();
     let module = library.module(platform, &flavor);
-    let (object, text) = (scratch.path("module.o"), scratch.path("module.s"));
+    let object = scratch.path("module.o");
+    let text = scratch.path("module.s");
     for (compiled, file_type) in [(&object, "-filetype=obj"), (&text, "-filetype=asm")] {
         platform
             .rcc()

@@ -73,7 +73,8 @@ fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
     assert!(!expected.is_empty(), "the program must print something");
 
     for level in ["-O0", "-O2"] {
-        let (object, text) = (scratch.path("rcc.o"), scratch.path("rcc.s"));
+        let object = scratch.path("rcc.o");
+        let text = scratch.path("rcc.s");
         for (compiled, file_type) in [(&object, "-filetype=obj"), (&text, "-filetype=asm")] {
             platform
                 .rcc()

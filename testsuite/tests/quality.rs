@@ -26,7 +26,9 @@ fn main() {
         for run in runs {
             let (prefix, options) = run.split_once(' ').expect("a prefix, and then options");
             let name = format!("{}::{prefix}", file.strip_prefix(&root).unwrap().display());
-            let (file, prefix, options) = (file.clone(), prefix.to_owned(), options.to_owned());
+            let file = file.clone();
+            let prefix = prefix.to_owned();
+            let options = options.to_owned();
             trials.push(Trial::test(name, move || check(&file, &prefix, &options)));
         }
     }

@@ -57,10 +57,8 @@ impl ControlFlow {
             // The successor searched last comes first in the result, so going backwards keeps to
             // source order.
             remaining.end -= 1;
-            let (next, parent) = (
-                self.successors[remaining.end as usize],
-                self.visit_numbers[*block],
-            );
+            let next = self.successors[remaining.end as usize];
+            let parent = self.visit_numbers[*block];
             if self.visit_numbers[next] == UNREACHED {
                 self.visit(next, parent, successors(next));
             }
@@ -186,7 +184,8 @@ impl Dominators {
             let far = self.tree[above.jump];
             let hops_match = above.depth - far.depth == far.depth - self.tree[far.jump].depth;
             let node = &mut self.tree[block];
-            (node.parent, node.depth) = (parent, above.depth + 1);
+            node.parent = parent;
+            node.depth = above.depth + 1;
             node.jump = if hops_match { far.jump } else { parent };
         }
         self.number_subtrees(flow);
@@ -206,10 +205,8 @@ impl Dominators {
             for &predecessor in flow.predecessors(block) {
                 least = least.min(self.least_above(flow.visit_numbers[predecessor], number as u32));
             }
-            (
-                self.candidates[number].semidominator,
-                self.candidates[number].least,
-            ) = (least, least);
+            self.candidates[number].semidominator = least;
+            self.candidates[number].least = least;
         }
     }
 
@@ -229,7 +226,8 @@ impl Dominators {
         while let Some(below) = self.path.pop() {
             let candidate = &mut self.candidates[below as usize];
             least = least.min(candidate.least);
-            (candidate.ancestor, candidate.least) = (ancestor, least);
+            candidate.ancestor = ancestor;
+            candidate.least = least;
         }
         least
     }

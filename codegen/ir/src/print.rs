@@ -152,7 +152,8 @@ impl Printer<'_> {
     }
 
     fn instruction(&self, out: &mut Formatter, value: Value) -> fmt::Result {
-        let (node, operands) = (&self.function.nodes[value], self.function.operands(value));
+        let node = &self.function.nodes[value];
+        let operands = self.function.operands(value);
         if node.ty.bits() != 0 {
             write!(out, "v{}: {} = ", value.0, node.ty)?;
         }
@@ -178,7 +179,8 @@ impl Printer<'_> {
 
     fn details(&self, out: &mut Formatter, node: &Node) -> fmt::Result {
         use Opcode::*;
-        let (function, data) = (self.function, node.data() as usize);
+        let function = self.function;
+        let data = node.data() as usize;
         match node.opcode {
             Parameter | Result | Exception | IsFloatClass => write!(out, " #{data}"),
             SExtInPlace | Vendor | VendorEffect | Native | Prefetch | DynamicAlloca => {

@@ -159,7 +159,8 @@ impl Verifier {
     }
 
     fn check_edges(&mut self, function: &Function, block: BlockId) -> Verdict {
-        let (terminator, edges) = (function.terminator(block), function.successors(block));
+        let terminator = function.terminator(block);
+        let edges = function.successors(block);
         let node = &function.nodes[terminator];
         require(
             node.opcode.is_terminator(),

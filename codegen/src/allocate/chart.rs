@@ -16,7 +16,8 @@ fn points(range: Range) -> ops::Range<u32> {
 impl GreedyAllocator {
     /// Of the latest allocation. `original` is the function as it was before.
     pub fn chart(&self, original: &MachineFunction, context: &Context) -> Chart {
-        let (pieces, numbering) = (self.pieces(), &self.intervals.numbering);
+        let pieces = self.pieces();
+        let numbering = &self.intervals.numbering;
         let mut rows = Vec::new();
         for (variable, segments) in self.intervals.segments.iter() {
             let mut values: Vec<_> = segments.iter().map(|segment| segment.value).collect();

@@ -146,7 +146,8 @@ pub fn check(
     // States only shrink, so a fault that shows early would also show at the fixed point.
     while let Some(block) = pending.pop_first() {
         let mut state = states[block].clone().unwrap_or_default();
-        let (code, mut thrown) = (allocated.code(block), None);
+        let code = allocated.code(block);
+        let mut thrown = None;
         if allocated.blocks[block]
             .successors
             .iter()
@@ -164,7 +165,8 @@ pub fn check(
         }
         for edge in &allocated.blocks[block].successors {
             let thrown = thrown.take_if(|_| edge.kind == EdgeKind::Unwind);
-            let (mut state, mut target) = (thrown.unwrap_or_else(|| state.clone()), edge.target);
+            let mut state = thrown.unwrap_or_else(|| state.clone());
+            let mut target = edge.target;
             while target.index() >= original.blocks.len() {
                 checker.run(target, allocated.code(target), &mut state)?;
                 target = allocated.blocks[target].successors[0].target;

@@ -307,7 +307,8 @@ impl Coalescer {
         is_required: bool,
         intervals: &mut Intervals,
     ) -> Result<Virtual, Obstacle> {
-        let (mut long, mut short) = (self.find(first), self.find(second));
+        let mut long = self.find(first);
+        let mut short = self.find(second);
         // A variable is bound to memory as a whole, which one cold value must not do to a hot one.
         let is_bound = |variable: Virtual| intervals.values[variable].is_memory_bound;
         if intervals.is_crowded && !is_required && is_bound(long) != is_bound(short) {

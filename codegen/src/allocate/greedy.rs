@@ -301,7 +301,8 @@ impl Assigner {
     }
 
     fn free_register(&self, id: PieceId, problem: &Problem) -> Option<Register> {
-        let (piece, ranges) = (&self.pieces.all[id], self.pieces.ranges_of(id));
+        let piece = &self.pieces.all[id];
+        let ranges = self.pieces.ranges_of(id);
         let class = problem.coalescer.class(piece.variable);
         let free = self
             .pieces
@@ -328,16 +329,19 @@ impl Assigner {
     /// Frees the register whose heaviest piece is lightest, if that is lighter than this one.
     fn evict_for(&mut self, id: PieceId, problem: &Problem) -> Option<Register> {
         const MAX_VICTIMS: usize = 10;
-        let (piece, ranges) = (&self.pieces.all[id], self.pieces.ranges_of(id));
+        let piece = &self.pieces.all[id];
+        let ranges = self.pieces.ranges_of(id);
         let class = problem.coalescer.class(piece.variable);
         let candidates = self.pieces.occupancy.evictable(
             ranges,
             class,
             problem.palette.of(class.bank) & self.pieces.paid,
         );
-        let (mut limit, mut best) = (piece.weight, None);
+        let mut limit = piece.weight;
+        let mut best = None;
         for register in problem.palette.in_order(class.bank, candidates) {
-            let (mut victims, mut heaviest) = (Victims::new(), 0.0f32);
+            let mut victims = Victims::new();
+            let mut heaviest = 0.0f32;
             let is_possible = self.pieces.occupancy.all_owners(register, ranges, |owner| {
                 heaviest = heaviest.max(self.pieces.all[owner].weight);
                 if !victims.contains(&owner) {
@@ -346,7 +350,8 @@ impl Assigner {
                 heaviest < limit && victims.len() <= MAX_VICTIMS
             });
             if is_possible {
-                (limit, best) = (heaviest, Some((register, victims)));
+                limit = heaviest;
+                best = Some((register, victims));
             }
         }
         let (register, victims) = best?;

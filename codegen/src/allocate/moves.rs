@@ -78,7 +78,8 @@ impl Mover<'_> {
                 .rev()
                 .filter(|&position| readers[position] == 0),
         );
-        let (mut unfinished, mut waiting) = (0, RegisterSet::EMPTY);
+        let mut unfinished = 0;
+        let mut waiting = RegisterSet::EMPTY;
         loop {
             let released = if let Some(position) = self.buffers.ready.pop() {
                 self.make(moves[position], between, waiting);
@@ -114,7 +115,8 @@ impl Mover<'_> {
 
     /// Makes one move, without using the registers in `closed` as scratch.
     pub fn make(&mut self, step: Move, between: Between, closed: RegisterSet) {
-        let (machine, class) = (self.problem.machine, step.class);
+        let machine = self.problem.machine;
+        let class = step.class;
         let slot = match (step.to, step.from) {
             (to, Source::Place(from)) if to == from => return,
             (_, Source::Recipe(recipe)) if recipe.opcode == MachineOpcode::UNDEFINED => return,

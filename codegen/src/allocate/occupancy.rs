@@ -19,7 +19,8 @@ const POINTS_PER_TRACT: u32 = 64 * CHUNKS_PER_TRACT as u32;
 /// The chunks that `range` touches, each with the bits that it covers there.
 #[inline]
 fn chunks(range: Range) -> impl Iterator<Item = (usize, u64)> {
-    let (start, last) = (range.start.0 as usize, range.end.0 as usize - 1);
+    let start = range.start.0 as usize;
+    let last = range.end.0 as usize - 1;
     (start / 64..last / 64 + 1).map(move |chunk| {
         let from = if chunk == start / 64 {
             u64::MAX << (start % 64)
@@ -221,7 +222,8 @@ impl Occupancy {
     }
 
     pub fn clobber(&mut self, registers: RegisterSet, point: Point) {
-        let (chunk, bit) = (point.0 as usize / 64, 1 << (point.0 % 64));
+        let chunk = point.0 as usize / 64;
+        let bit = 1 << (point.0 % 64);
         self.calls[chunk] |= bit;
         self.fixed.set_all(chunk, registers, bit);
         self.taken.set_all(chunk, registers, bit);
@@ -297,7 +299,8 @@ impl Occupancy {
             if self.taken.words[cell] == 0 {
                 self.taken.summaries[chunk].used.remove(register);
             }
-            let (mut previous, mut current) = (NONE, self.heads[cell]);
+            let mut previous = NONE;
+            let mut current = self.heads[cell];
             while let Some(&Claim {
                 owner: other, next, ..
             }) = self.claims.get(current as usize)
@@ -310,7 +313,8 @@ impl Occupancy {
                     self.released.push(current);
                     break;
                 }
-                (previous, current) = (current, next);
+                previous = current;
+                current = next;
             }
         }
     }

@@ -145,7 +145,8 @@ pub(super) struct Pieces {
 impl Pieces {
     /// Makes one piece of each variable, and reserves the fixed registers.
     pub fn build(&mut self, function: &mut MachineFunction, problem: &Problem) {
-        let (count, palette) = (function.classes.len(), problem.palette);
+        let count = function.classes.len();
+        let palette = problem.palette;
         self.variables.reset(count, Variable::default());
         self.latest_uses.reset(count, u32::MAX);
         self.reserved_until.clear();
@@ -267,10 +268,8 @@ impl Use {
     /// How many more instructions run if the variable is at home here.
     #[inline]
     pub fn cost(&self, has_recipe: bool) -> f32 {
-        let (reads, writes) = (
-            self.access.contains(Access::READS),
-            self.access.contains(Access::WRITES),
-        );
+        let reads = self.access.contains(Access::READS);
+        let writes = self.access.contains(Access::WRITES);
         let count = if has_recipe {
             0.5 * f32::from(reads)
         } else {

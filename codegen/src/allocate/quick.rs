@@ -130,10 +130,8 @@ impl Walk<'_> {
             .range()
             .zip(self.function.blocks[edge.target].phis.range())
         {
-            let (argument, phi) = (
-                self.function.phi_registers[argument],
-                self.function.phi_registers[phi],
-            );
+            let argument = self.function.phi_registers[argument];
+            let phi = self.function.phi_registers[phi];
             let register = self.hold(argument, None, RegisterSet::EMPTY)?;
             let inbox = self.inbox(phi);
             self.editor.spill(
@@ -203,7 +201,8 @@ impl Walk<'_> {
         instruction: Instruction,
         Plain { mut operands }: Plain,
     ) -> Result<(), Error> {
-        let (mut definition, mut closed) = (None, RegisterSet::EMPTY);
+        let mut definition = None;
+        let mut closed = RegisterSet::EMPTY;
         while operands != 0 {
             let position = instruction.operands.start as usize + operands.trailing_zeros() as usize;
             operands &= operands - 1;
@@ -241,7 +240,8 @@ impl Walk<'_> {
         }
         self.evict(needs.read | needs.written);
 
-        let (mut defined, mut closed) = (RegisterSet::EMPTY, needs.early);
+        let mut defined = RegisterSet::EMPTY;
+        let mut closed = needs.early;
         for position in needs.definitions.range() {
             let Some((value, role @ (Role::Def | Role::EarlyDef))) =
                 self.function.operands[position].as_virtual()
@@ -413,7 +413,8 @@ impl Walk<'_> {
 
     #[inline(never)]
     fn spill(&mut self, value: Virtual, register: Register) {
-        let (is_local, slot) = (!self.values[value].crosses_blocks, self.slot(value));
+        let is_local = !self.values[value].crosses_blocks;
+        let slot = self.slot(value);
         self.editor.spill(
             self.function,
             self.machine,

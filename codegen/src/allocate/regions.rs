@@ -108,7 +108,8 @@ impl Regions {
     }
 
     fn cut(&mut self, id: PieceId, pieces: &Pieces, function: &MachineFunction, problem: &Problem) {
-        let (structure, numbering) = (problem.structure, &problem.intervals.numbering);
+        let structure = problem.structure;
+        let numbering = &problem.intervals.numbering;
         let has_recipe = pieces.variables[pieces.all[id].variable].recipe.is_some();
         let uses = &pieces.uses.items[..pieces.all[id].uses.end as usize];
         let mut next = pieces.all[id].uses.start as usize;
@@ -245,12 +246,14 @@ impl Regions {
             .iter()
             .enumerate()
             .for_each(|(lane, register)| lanes[register.0 as usize] = 1 << lane);
-        let (mut free, mut open) = (RegisterSet::EMPTY, 0);
+        let mut free = RegisterSet::EMPTY;
+        let mut open = 0;
         for stretch in &mut self.stretches {
             open = RegisterSet(free.0 ^ stretch.free.0)
                 .iter()
                 .fold(open, |open, changed| open ^ lanes[changed.0 as usize]);
-            (free, stretch.open) = (stretch.free, open);
+            free = stretch.free;
+            stretch.open = open;
         }
     }
 
@@ -420,7 +423,8 @@ impl Regions {
             }
         }
         let hints = pieces.hints(id, !RegisterSet::EMPTY);
-        let (mut best, mut best_gain) = (None, pieces.all[id].cost * LEAST_SHARE);
+        let mut best = None;
+        let mut best_gain = pieces.all[id].cost * LEAST_SHARE;
         for (lane, &register) in self.candidates.iter().enumerate() {
             // The value is stored after each write or at each exit, whichever is rarer.
             let mut gain = gains.0[lane] + stores_saved.0[lane].max(0.0);
@@ -436,7 +440,8 @@ impl Regions {
                 gain += saved.min(gain) * 0.5;
             }
             if gain > best_gain * THRESHOLD {
-                (best, best_gain) = (Some(lane), gain);
+                best = Some(lane);
+                best_gain = gain;
             }
         }
         best
@@ -455,7 +460,8 @@ impl Regions {
             generation,
             ..
         } = pieces.all[id];
-        let (first_range, first_use) = (pieces.ranges.len(), pieces.uses.items.len());
+        let first_range = pieces.ranges.len();
+        let first_use = pieces.uses.items.len();
         for stretch in self
             .stretches
             .iter()
@@ -464,20 +470,16 @@ impl Regions {
             pieces.extend(first_range, stretch.range);
             pieces.uses.items.extend_from_within(stretch.uses.range());
         }
-        let (ranges, uses) = (
-            Span::new(first_range, pieces.ranges.len()),
-            Span::new(first_use, pieces.uses.items.len()),
-        );
+        let ranges = Span::new(first_range, pieces.ranges.len());
+        let uses = Span::new(first_use, pieces.uses.items.len());
         (!uses.is_empty()).then(|| pieces.add(variable, ranges, uses, stage, generation + 1))
     }
 }
 
 impl Stretch {
     fn include(&mut self, used: &Use, has_recipe: bool) {
-        let (reads, is_on_edge) = (
-            used.access.contains(Access::READS),
-            used.access.contains(Access::ON_EDGE),
-        );
+        let reads = used.access.contains(Access::READS);
+        let is_on_edge = used.access.contains(Access::ON_EDGE);
         if reads {
             self.benefit += used.frequency
                 * if used.access.contains(Access::NEEDS_REGISTER) {

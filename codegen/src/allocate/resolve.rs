@@ -156,10 +156,8 @@ impl Resolution {
                 let Some(&Some(value)) = function.tracking.phis.raw.get(phi.0 as usize) else {
                     continue;
                 };
-                let (variable, head) = (
-                    coalescer.leader(phi),
-                    intervals.numbering.range(block).start,
-                );
+                let variable = coalescer.leader(phi);
+                let head = intervals.numbering.range(block).start;
                 let home = pieces.variables[variable]
                     .slot
                     .filter(|_| self.stores_eagerly[variable])
@@ -187,10 +185,8 @@ impl Resolver<'_> {
     /// Brings the variable into each register that it holds, where that begins and on each edge
     /// into it.
     fn fill_runs(&mut self, variable: Virtual) {
-        let (numbering, class) = (
-            &self.problem.intervals.numbering,
-            self.problem.coalescer.class(variable),
-        );
+        let numbering = &self.problem.intervals.numbering;
+        let class = self.problem.coalescer.class(variable);
         for position in self.found.locations.runs.span(variable).range() {
             let (run, register) = self.found.locations.runs.items[position];
             let to = Place::Register(register);
@@ -263,7 +259,8 @@ impl Resolver<'_> {
     /// Follows each defined value until it leaves the registers, and stores it there.
     /// Returns false, having added nothing, if that would run no less often than the definitions.
     fn store_lazily(&mut self, variable: Virtual, slot: Place) -> bool {
-        let (structure, numbering) = (self.problem.structure, &self.problem.intervals.numbering);
+        let structure = self.problem.structure;
+        let numbering = &self.problem.intervals.numbering;
         let mut allowance = 0.0;
         self.found.pending.clear();
         for used in self
@@ -322,13 +319,11 @@ impl Resolver<'_> {
     fn leave_block(&mut self, variable: Virtual, block: BlockId, slot: Place) -> f32 {
         let mut cost = 0.0;
         for (successor, position) in self.function.blocks[block].successors.iter().zip(0..) {
-            let (edge, target) = (
-                Incoming {
-                    source: block,
-                    position,
-                },
-                successor.target,
-            );
+            let edge = Incoming {
+                source: block,
+                position,
+            };
+            let target = successor.target;
             let head = self.problem.intervals.numbering.range(target).start;
             if self.problem.intervals.value_at(variable, head).is_none()
                 || !self.carries(variable, self.phi_at(variable, target), edge)
@@ -370,7 +365,8 @@ impl Resolver<'_> {
                 .iter()
                 .zip(self.function.arguments(edge.edge(self.function)))
             {
-                let (to, from) = (coalescer.leader(phi), coalescer.leader(argument));
+                let to = coalescer.leader(phi);
+                let from = coalescer.leader(argument);
                 if to == from || intervals.values[argument].is_undefined {
                     continue;
                 }
@@ -426,7 +422,8 @@ impl Resolver<'_> {
     }
 
     fn site_of(&self, edge: Incoming) -> Site {
-        let (function, numbering) = (self.function, &self.problem.intervals.numbering);
+        let function = self.function;
+        let numbering = &self.problem.intervals.numbering;
         let target = edge.edge(function).target;
         let branch = function.first_terminator(edge.source);
         if function.blocks[edge.source].successors.len() == 1

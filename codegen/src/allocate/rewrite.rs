@@ -32,7 +32,8 @@ impl Rewriter {
         editor: &mut Editor,
     ) -> Result<(), Error> {
         self.resolution.compute(function, pieces, problem);
-        (self.buffers.cycle_slot, self.buffers.borrow_slot) = (None, None);
+        self.buffers.cycle_slot = None;
+        self.buffers.borrow_slot = None;
         self.resolution.report_phis(function, pieces, problem);
         remove_phis(function);
         let mover = Mover {

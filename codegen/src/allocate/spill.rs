@@ -45,10 +45,8 @@ impl Spiller {
         if std::mem::replace(&mut known.is_split, true) || known.recipe.is_some() {
             return;
         }
-        let (class, ranges) = (
-            problem.coalescer.class(variable),
-            &pieces.ranges[known.ranges.range()],
-        );
+        let class = problem.coalescer.class(variable);
+        let ranges = &pieces.ranges[known.ranges.range()];
         let probes = if function.frame.calls_returns_twice {
             0
         } else {
@@ -88,14 +86,16 @@ impl Spiller {
         function: &mut MachineFunction,
         problem: &Problem,
     ) {
-        let (piece, numbering) = (pieces.all[id], &problem.intervals.numbering);
+        let piece = pieces.all[id];
+        let numbering = &problem.intervals.numbering;
         self.leave_home(piece.variable, pieces, function, problem);
         let max_distance = if problem.is_memory_bound(piece.variable) {
             MAX_USE_DISTANCE
         } else {
             u32::MAX
         };
-        let (mut first, end) = (piece.uses.start as usize, piece.uses.end as usize);
+        let mut first = piece.uses.start as usize;
+        let end = piece.uses.end as usize;
         while first < end {
             let start = pieces.uses.items[first].extent.start;
             let ranges = pieces.ranges_of(id);

@@ -323,7 +323,8 @@ impl Intervals {
         }
         // The definition dominates the other blocks, so it comes first.
         self.reached.sort_unstable();
-        let (mut range, segments) = (local, &mut self.segments[value]);
+        let mut range = local;
+        let segments = &mut self.segments[value];
         segments.clear();
         for start in self.reached.drain(..) {
             if start > range.end {

@@ -115,7 +115,8 @@ impl Loops {
         self.closed.reset(self.innermost.len(), None);
         for (position, &block) in flow.reverse_postorder().iter().enumerate() {
             if let Some(id) = self.innermost[block] {
-                (self.all[id].size, self.all[id].last) = (self.all[id].size + 1, position);
+                self.all[id].size = self.all[id].size + 1;
+                self.all[id].last = position;
             }
         }
         for id in self.all.indices() {

@@ -80,7 +80,8 @@ fn sized_directive(statement: &str) -> Option<(&str, usize)> {
         .next()?
         .split([' ', '\t', ','])
         .filter(|word| !word.is_empty());
-    let (name, argument) = (words.next()?.strip_prefix('.')?, words.next()?);
+    let name = words.next()?.strip_prefix('.')?;
+    let argument = words.next()?;
     let number = argument
         .strip_prefix("0x")
         .map_or(argument.parse(), |digits| usize::from_str_radix(digits, 16));
@@ -106,10 +107,8 @@ impl<'a> Statement<'a> {
         let &[Operand::Immediate(index), ref operands @ ..] = function.operands(instruction) else {
             unreachable!("inline assembly names its statement")
         };
-        let (source, diagonal) = (
-            &function.assembly[index as usize],
-            u64::from(function.symbol.0) + index as u64,
-        );
+        let source = &function.assembly[index as usize];
+        let diagonal = u64::from(function.symbol.0) + index as u64;
         let identity = diagonal * (diagonal + 1) / 2 + index as u64;
         source.has_text().then_some(Self {
             function,
@@ -219,7 +218,8 @@ impl<'a> Statement<'a> {
 
     /// Makes an assembler blame the user's line, or else the function.
     fn line_marker(&self, context: &Context) -> String {
-        let (module, locations) = (context.module, &self.function.debug.locations.raw);
+        let module = context.module;
+        let locations = &self.function.debug.locations.raw;
         let known = locations
             .get(self.location.0 as usize)
             .filter(|location| location.line > 0);
@@ -249,8 +249,10 @@ impl<'a> Statement<'a> {
 
     /// Each way out notes its number in the last operand, and all then meet.
     fn write_exits(&self, context: &Context, text: &mut String) {
-        let (rules, count) = (context.target.assembly_rules(), self.source.label_count);
-        let (register, end) = (self.register(self.source.operands.len() - 1), self.label(0));
+        let rules = context.target.assembly_rules();
+        let count = self.source.label_count;
+        let register = self.register(self.source.operands.len() - 1);
+        let end = self.label(0);
         text.extend(["\t", &(rules.spell_move)(register, 0), "\n"]);
         for number in 1..=count {
             text.extend([
@@ -303,7 +305,8 @@ impl<'a> Statement<'a> {
     }
 
     fn expand(&self, context: &Context, namer: &dyn Namer) -> Result<String, String> {
-        let (mut text, mut rest) = (String::new(), &self.source.template[..]);
+        let mut text = String::new();
+        let mut rest = &self.source.template[..];
         // Between `$(` and `$)`: how many `$|` have passed.
         let mut dialect: Option<usize> = None;
         loop {

@@ -68,11 +68,13 @@ impl CodeMap {
         self.points.clear();
         self.points.push((0, 0));
         self.run_starts.reset(debug.scopes.len(), 0);
-        (self.scope, self.statement) = (ScopeId(0), None);
+        self.scope = ScopeId(0);
+        self.statement = None;
         self.find_arrivals(function);
         for (block, code) in placed.walk(function) {
             let start = placed.block_offset(block);
-            let (mut unmarked, mut unlocated) = (Some(start), Some(start));
+            let mut unmarked = Some(start);
+            let mut unlocated = Some(start);
             for (instruction, offset) in
                 code.filter(|&(instruction, _)| has_bytes(function, instruction))
             {
@@ -153,10 +155,8 @@ impl CodeMap {
             for edge in &function.blocks[block].successors {
                 let origin = &mut self.origins[edge.target];
                 *origin = Some(exit.filter(|_| origin.is_none()).unwrap_or(Location::NONE));
-                let (known, last) = (
-                    &mut self.arrivals[edge.target],
-                    last.unwrap_or(Arrivals::Mixed),
-                );
+                let known = &mut self.arrivals[edge.target];
+                let last = last.unwrap_or(Arrivals::Mixed);
                 *known = if *known == Arrivals::None || *known == last {
                     last
                 } else {
@@ -179,7 +179,8 @@ impl CodeMap {
     /// for a block's first.
     #[inline]
     fn enter_place(&mut self, offset: u32, place: Place, arrivals: Option<Arrivals>) {
-        let (line, ends_prologue) = ((place.file, place.line), self.statement.is_none());
+        let line = (place.file, place.line);
+        let ends_prologue = self.statement.is_none();
         let is_statement = place.line != 0
             && match (self.statement.replace(line), arrivals) {
                 (None, _) => true,

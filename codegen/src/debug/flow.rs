@@ -75,10 +75,8 @@ impl VariableFlow {
         } else {
             self.number_points(function);
         }
-        let (debug, mut budget) = (
-            &mut function.debug,
-            Budget::for_instructions(function.nodes.len()),
-        );
+        let debug = &mut function.debug;
+        let mut budget = Budget::for_instructions(function.nodes.len());
         if follows_lifetimes {
             self.follow_lifetimes(debug, function.slots.len(), &mut budget);
         }

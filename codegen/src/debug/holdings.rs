@@ -152,7 +152,9 @@ impl Holdings {
                 openings[..count].iter().map(|&(_, fact)| fact),
             );
             openings = &openings[count..];
-            let (mut code, mut previous, mut last_call) = (code.peekable(), Location::NONE, None);
+            let mut code = code.peekable();
+            let mut previous = Location::NONE;
+            let mut last_call = None;
             while let Some((instruction, offset)) = code.next() {
                 let end = code
                     .peek()
@@ -225,10 +227,8 @@ impl Holdings {
             let from = from.filter(
                 |&from| !matches!(from, Place::Register(register) if !read.contains(register)),
             );
-            let (to, from) = (
-                self.number(to),
-                from.map_or(NOTHING, |from| self.number(from)),
-            );
+            let to = self.number(to);
+            let from = from.map_or(NOTHING, |from| self.number(from));
             self.steps.push((end, Action::Move { to, from, bytes }));
         }
         if !lost.is_empty() {
@@ -253,11 +253,9 @@ impl Holdings {
     }
 
     fn solve(&mut self, function: &MachineFunction) -> Option<()> {
-        let (width, values, entry) = (
-            REGISTERS + self.slots.len(),
-            &function.tracking.values,
-            function.layout[0],
-        );
+        let width = REGISTERS + self.slots.len();
+        let values = &function.tracking.values;
+        let entry = function.layout[0];
         let size = Some(width * function.blocks.len()).filter(|&size| size <= MAX_STATE)?;
         self.flow.compute(function.blocks.len(), |block| {
             function.blocks[block].successors.iter().map(|it| it.target)
@@ -349,10 +347,8 @@ impl Holdings {
             .iter()
             .filter(|&&block| status[block] != Status::Unreached)
         {
-            let (offset, state) = (
-                placed.block_offset(block),
-                &states[block.0 as usize * width..][..width],
-            );
+            let offset = placed.block_offset(block);
+            let state = &states[block.0 as usize * width..][..width];
             if current[..] != *state {
                 for (place, (held, &new)) in current
                     .iter_mut()
@@ -379,7 +375,8 @@ impl Holdings {
 /// The registers that an instruction reads, and those that it writes.
 #[inline]
 fn written(function: &MachineFunction, instruction: Instruction) -> (RegisterSet, RegisterSet) {
-    let (mut read, mut written) = (RegisterSet::EMPTY, RegisterSet::EMPTY);
+    let mut read = RegisterSet::EMPTY;
+    let mut written = RegisterSet::EMPTY;
     for operand in function.operands(instruction) {
         match *operand {
             Operand::Register(register, role) if register.is_tracked_physical() => {
@@ -471,7 +468,9 @@ fn meet(
 /// their number.
 fn choose(holdings: &mut [Holding]) -> usize {
     holdings.sort_by_key(|holding| holding.code.start);
-    let (mut count, mut next, mut covered) = (0, 0, 0);
+    let mut count = 0;
+    let mut next = 0;
+    let mut covered = 0;
     while let Some(mut best) = holdings.get(next).copied() {
         let start = best.code.start.max(covered);
         while let Some(&other) = holdings.get(next).filter(|other| other.code.start <= start) {
@@ -490,7 +489,8 @@ fn choose(holdings: &mut [Holding]) -> usize {
                 },
                 ..best
             };
-            (count, covered) = (count + 1, best.code.end);
+            count = count + 1;
+            covered = best.code.end;
         }
     }
     count

@@ -66,10 +66,8 @@ impl Locator {
         bits: u32,
         budget: &mut Budget,
     ) -> Whereabouts<'_> {
-        let (debug, runs) = (
-            &subject.function.debug,
-            subject.code.runs.of(variable.scope),
-        );
+        let debug = &subject.function.debug;
+        let runs = subject.code.runs.of(variable.scope);
         let mut pieces = &debug.pieces[variable.pieces.range()];
         pieces = &pieces[..pieces.partition_point(|piece| piece.fragment.start < bits)];
         let is_own_parameter =
@@ -81,7 +79,8 @@ impl Locator {
             ..Writer::new(subject, 0)
         };
         self.count = 0;
-        let (points, mut position) = (&subject.code.points, 0);
+        let points = &subject.code.points;
+        let mut position = 0;
         for (index, &run) in runs.iter().enumerate().filter(|_| !pieces.is_empty()) {
             if budget.is_spent() {
                 break;
@@ -129,11 +128,10 @@ impl Locator {
     /// `position` moves from the point in which the run starts to that in which it ends.
     fn locate_in_run(&mut self, writer: &mut Writer, run: Span, position: &mut usize) {
         let points = &writer.subject.code.points;
-        let (mut claims, mut next_claims) = (Claims::new(), Claims::new());
-        let (mut start, mut unchanged) = (
-            run.start,
-            writer.claims_at(points[*position].1, &mut claims),
-        );
+        let mut claims = Claims::new();
+        let mut next_claims = Claims::new();
+        let mut start = run.start;
+        let mut unchanged = writer.claims_at(points[*position].1, &mut claims);
         while let Some(&(offset, point)) = points
             .get(*position + 1)
             .filter(|&&(offset, _)| offset < run.end)
@@ -153,7 +151,8 @@ impl Locator {
 
     fn add(&mut self, writer: &mut Writer, mut code: Range<u32>, claims: &[ClaimId]) {
         while !code.is_empty() && claims.iter().any(|&claim| claim != ClaimId::NONE) {
-            (writer.at, writer.until) = (code.start, code.end);
+            writer.at = code.start;
+            writer.until = code.end;
             self.whole.clear();
             if writer
                 .write_variable(claims, &mut self.whole, &mut self.part)
@@ -245,7 +244,8 @@ impl<'a> Writer<'a> {
         whole: &mut Expression,
         part: &mut Expression,
     ) -> Option<()> {
-        let (mut pieces, mut described) = (self.pieces, 0);
+        let mut pieces = self.pieces;
+        let mut described = 0;
         for group in claims.chunk_by(|first, second| first == second) {
             let own = pieces.split_off(..group.len())?;
             let Some(&claim) = self
@@ -258,10 +258,8 @@ impl<'a> Writer<'a> {
             else {
                 continue;
             };
-            let (start, end) = (
-                own[0].fragment.start,
-                own[own.len() - 1].fragment.end.min(self.bits),
-            );
+            let start = own[0].fragment.start;
+            let end = own[own.len() - 1].fragment.end.min(self.bits);
             if (start, end) == (0, self.bits) {
                 return self.write_claim(claim, 0, whole);
             }
@@ -303,10 +301,8 @@ impl<'a> Writer<'a> {
         expression: &mut Expression,
     ) -> Option<()> {
         let debug = &self.subject.function.debug;
-        let (mut steps, operands) = (
-            &debug.operators[claim.operators.range()],
-            &debug.operands[claim.operands.range()],
-        );
+        let mut steps = &debug.operators[claim.operators.range()];
+        let operands = &debug.operands[claim.operands.range()];
         if let ([] | [Operator::Argument(0)], &[operand], false) =
             (steps, operands, claim.is_address)
         {

@@ -98,7 +98,8 @@ impl Solver {
                     .split_first()
                     .filter(|(it, _)| it.position - first == index as u32)
                 {
-                    (self.claims[index][1], events) = (event.claim, rest);
+                    self.claims[index][1] = event.claim;
+                    events = rest;
                 }
             }
             let agrees = |&[source, target]: &[usize; 2]| {

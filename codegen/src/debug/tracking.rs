@@ -115,7 +115,8 @@ impl MachineFunction {
         location: Location,
         more: impl IntoIterator<Item = Fact>,
     ) -> Location {
-        let (source, facts) = (self.debug.locations[location], &mut self.tracking.facts);
+        let source = self.debug.locations[location];
+        let facts = &mut self.tracking.facts;
         let start = facts.len();
         facts.extend_from_within(source.facts.range());
         facts.extend(more);
@@ -342,7 +343,8 @@ impl Tracker {
     /// Asks the target for a sample of each of its moves.
     fn learn_transfers(&mut self, function: &mut MachineFunction, machine: &dyn Machine) {
         self.transfers.clear();
-        let (pool_size, slot) = (function.operands.len(), SlotId(0));
+        let pool_size = function.operands.len();
+        let slot = SlotId(0);
         for (bank, sizes) in [
             (Bank::Integer, &[4, 8][..]),
             (Bank::Vector, &[4, 8, 16, 32]),

@@ -297,12 +297,10 @@ impl Emitter {
     /// If it was not assembled, the bytes just stand for its size, and the fixups for its use of
     /// symbols.
     fn draft_assembly(&mut self, statement: &Statement, number: usize) {
-        let (
-            Encoding { bytes, fixups },
-            Placed {
-                layout, fragments, ..
-            },
-        ) = (&mut self.draft, &mut self.placed);
+        let Encoding { bytes, fixups } = &mut self.draft;
+        let Placed {
+            layout, fragments, ..
+        } = &mut self.placed;
         if let Some(runs) = self.statements.get(number) {
             for run in runs {
                 bytes.extend_from_slice(&run.bytes);
@@ -339,7 +337,8 @@ impl Emitter {
         branch: Instruction,
         target: BlockId,
     ) {
-        let (start, operands) = (self.draft.bytes.len(), function.operands(branch));
+        let start = self.draft.bytes.len();
+        let operands = function.operands(branch);
         context
             .target
             .encode(branch.opcode, operands, Reach::Short, &mut self.draft);

@@ -22,7 +22,8 @@ pub fn print(
     code: &Code,
 ) -> Result<Listing, Error> {
     let has_unwind = code.has_unwind;
-    let (mut listing, size) = (Listing::default(), code.bytes.len() as u32);
+    let mut listing = Listing::default();
+    let size = code.bytes.len() as u32;
     listing.text.reserve(TEXT_PER_BYTE * size as usize);
     if has_unwind {
         listing.text.push_str("\t.cfi_startproc\n");
@@ -93,8 +94,8 @@ impl Printer<'_> {
                 if has_encoding(instruction) {
                     let reach =
                         relaxable_target(function, instruction).and_then(|_| reaches.next());
-                    let (operands, reach) =
-                        (function.operands(instruction), reach.unwrap_or(Reach::Long));
+                    let operands = function.operands(instruction);
+                    let reach = reach.unwrap_or(Reach::Long);
                     listing.mark(offset);
                     self.context.target.print(
                         instruction.opcode,

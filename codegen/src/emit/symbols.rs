@@ -117,7 +117,8 @@ pub fn underlying(module: &Module, mut id: SymbolId) -> Option<(SymbolId, i64)> 
         let SymbolKind::Alias { target, offset } = module.symbols[id].kind else {
             return Some((id, total));
         };
-        (id, total) = (target, total.wrapping_add(offset));
+        id = target;
+        total = total.wrapping_add(offset);
     }
     None
 }

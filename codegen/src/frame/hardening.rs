@@ -42,10 +42,8 @@ pub fn mark_entries(
     context: &Context,
     buffer: &mut Vec<Instruction>,
 ) {
-    let (target, padding) = (
-        context.target,
-        context.attributes.instrumentation.padding_after,
-    );
+    let target = context.target;
+    let padding = context.attributes.instrumentation.padding_after;
     let marks = context.hardening().marks_branch_targets == Some(true);
     if !marks && padding == 0 {
         return;
@@ -61,10 +59,8 @@ pub fn mark_entries(
         let is_jumped_to = is_in_table[block]
             || function.blocks[block].label.is_some()
             || function.exceptions.pad_at(block).is_some();
-        let (span, returns_twice) = (
-            function.blocks[block].instructions,
-            function.frame.calls_returns_twice,
-        );
+        let span = function.blocks[block].instructions;
+        let returns_twice = function.frame.calls_returns_twice;
         buffer.clear();
         let mut code = CodeBuilder {
             function,

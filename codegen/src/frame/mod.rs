@@ -106,7 +106,8 @@ impl FrameLowering {
         context: &Context,
     ) -> Result<StackUsage, Error> {
         let survey = self.survey(function);
-        let (frame, attributes) = (&function.frame, context.attributes);
+        let frame = &function.frame;
+        let attributes = context.attributes;
         let convention = context.convention(&frame.signature)?;
         let is_realigned =
             attributes.realigns_stack && context.target.object_format().may_misalign_stack;

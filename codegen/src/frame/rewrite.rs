@@ -53,7 +53,8 @@ impl FrameLowering {
         context: &Context,
         layout: &Layout,
     ) {
-        let (target, growth) = (context.target, function.frame.argument_growth);
+        let target = context.target;
+        let growth = function.frame.argument_growth;
         let mut code = builder(function, context, &mut self.prologue);
         code.extra_effects = Effects::FRAME_SETUP;
         if growth > 0 {
@@ -68,7 +69,8 @@ impl FrameLowering {
 
     /// Starts the new code of the block at `position` in the layout with what must precede its own.
     fn open_block(&mut self, function: &mut MachineFunction, context: &Context, position: usize) {
-        let (block, save_point) = (function.layout[position], function.frame.save_point);
+        let block = function.layout[position];
+        let save_point = function.frame.save_point;
         let was_framed = position > 0 && self.is_framed[function.layout[position - 1]];
         let starts_framed = self.starts_framed(function, block);
         self.code.clear();
@@ -107,7 +109,8 @@ impl FrameLowering {
         position: usize,
         layout: &Layout,
     ) {
-        let (block, next) = (function.layout[position], function.layout.get(position + 1));
+        let block = function.layout[position];
+        let next = function.layout.get(position + 1);
         let keeps_unwind_state = next.is_some_and(|&next| self.starts_framed(function, next))
             && !function.unwind_steps.is_empty();
         let mut uncopied = function.blocks[block].instructions.range();

@@ -170,7 +170,8 @@ impl ShrinkWrapper {
 
 /// The registers that only code with a frame may name, unless the prologue must stay at the entry.
 fn guarded_registers(function: &MachineFunction, context: &Context) -> Option<RegisterSet> {
-    let (frame, attributes) = (&function.frame, context.attributes);
+    let frame = &function.frame;
+    let attributes = context.attributes;
     let convention = context.convention(&frame.signature).ok()?;
     // A probing loop takes a register, which may be in use anywhere but at the entry.
     let is_large = || {
@@ -218,7 +219,8 @@ fn find(
     guarded: RegisterSet,
     most_frequent: f32,
 ) -> Option<(BlockId, Tail)> {
-    let (dominators, mut lowest) = (&structure.dominators, None);
+    let dominators = &structure.dominators;
+    let mut lowest = None;
     for &block in structure.order() {
         if lowest.is_none_or(|above| !dominators.dominates(above, block))
             && needs_frame(function, block, context, guarded)
@@ -249,11 +251,9 @@ fn tail_of(
     mut allowance: usize,
 ) -> Option<Tail> {
     let is_late = |block| structure.dominators.dominates(point, block);
-    let (mut late, mut tail, mut walked) = (
-        structure.order().iter().filter(|&&block| is_late(block)),
-        Tail::new(),
-        0,
-    );
+    let mut late = structure.order().iter().filter(|&&block| is_late(block));
+    let mut tail = Tail::new();
+    let mut walked = 0;
     loop {
         let next_of_tail = || tail.get(walked).inspect(|_| walked += 1);
         let Some(&block) = late.next().or_else(next_of_tail) else {

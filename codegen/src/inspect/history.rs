@@ -192,7 +192,9 @@ impl History {
         function: &MachineFunction,
         context: &Context,
     ) -> Vec<Line> {
-        let (mut marks, mut start, mut lines) = (listing.marks.iter().peekable(), 0, Vec::new());
+        let mut marks = listing.marks.iter().peekable();
+        let mut start = 0;
+        let mut lines = Vec::new();
         for text in listing.text.lines() {
             let values = numbered(text, '%')
                 .map(|(range, number)| (range, number.to_string()))
@@ -244,7 +246,8 @@ fn source(debug: &FunctionDebug, location: Location, context: &Context) -> Optio
 /// The words of `text` that are `sigil` and a number.
 fn numbered(text: &str, sigil: char) -> impl Iterator<Item = (Range<usize>, usize)> {
     text.match_indices(sigil).filter_map(|(start, _)| {
-        let (before, after) = (&text[..start], &text[start + 1..]);
+        let before = &text[..start];
+        let after = &text[start + 1..];
         let word = after
             .split(|character: char| !character.is_ascii_alphanumeric())
             .next()?;

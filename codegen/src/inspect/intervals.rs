@@ -70,7 +70,8 @@ impl Lister<'_> {
     }
 
     fn interval(&mut self, register: Virtual) -> fmt::Result {
-        let (segments, mut values) = (&self.intervals.segments[register], Vec::new());
+        let segments = &self.intervals.segments[register];
+        let mut values = Vec::new();
         if segments.is_empty() {
             return Ok(());
         }
@@ -98,10 +99,8 @@ impl Lister<'_> {
     }
 
     fn definition(&self, value: Virtual) -> String {
-        let (known, number) = (
-            self.intervals.values[value],
-            self.numbers[value].map_or(0, |(_, number)| number),
-        );
+        let known = self.intervals.values[value];
+        let number = self.numbers[value].map_or(0, |(_, number)| number);
         format!(
             "{number}@{}{}",
             Slot(known.local.start),
@@ -120,7 +119,8 @@ impl Lister<'_> {
     }
 
     fn block(&mut self, block: BlockId) -> fmt::Result {
-        let (function, numbering) = (self.function, &self.intervals.numbering);
+        let function = self.function;
+        let numbering = &self.intervals.numbering;
         let start = Slot(numbering.range(block).start);
         write!(
             self.text,

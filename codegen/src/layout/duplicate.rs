@@ -51,10 +51,8 @@ impl TailDuplicator {
             else {
                 continue;
             };
-            let (size, successors) = (
-                function.first_terminator(target),
-                &function.blocks[target].successors,
-            );
+            let size = function.first_terminator(target);
+            let successors = &function.blocks[target].successors;
             let kind = successors
                 .first()
                 .map_or(EdgeKind::Normal, |edge| edge.kind);

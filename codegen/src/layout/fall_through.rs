@@ -11,10 +11,8 @@ use crate::target::Machine;
 pub fn fall_through(function: &mut MachineFunction, machine: &dyn Machine) {
     let jump_opcode = machine.jump_opcode();
     for position in 0..function.layout.len() {
-        let (block, next) = (
-            function.layout[position],
-            function.layout.get(position + 1).copied(),
-        );
+        let block = function.layout[position];
+        let next = function.layout.get(position + 1).copied();
         let Some(mut target) = jump_target(function, block, jump_opcode) else {
             continue;
         };

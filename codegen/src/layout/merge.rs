@@ -40,7 +40,8 @@ pub struct TailMerger {
 
 impl TailMerger {
     pub fn run(&mut self, function: &mut MachineFunction, context: &Context) {
-        let (machine, is_all_rare) = (context.target, context.attributes.optimize_for_size);
+        let machine = context.target;
+        let is_all_rare = context.attributes.optimize_for_size;
         let jump_opcode = machine.jump_opcode();
         self.blocks.clear();
         for &block in &function.layout {
@@ -117,7 +118,8 @@ impl TailMerger {
                 length,
                 machine,
             );
-            (equal, least) = (equal - length, least.max(LEAST_IF_SHARING));
+            equal = equal - length;
+            least = least.max(LEAST_IF_SHARING);
         }
         for (key, block) in blocks.iter_mut() {
             let next = body(function, *block).iter().rev().nth(equal);
@@ -155,7 +157,8 @@ fn identity(
 
 /// The longest ending, of at most `most` instructions, into which the flags are not live.
 fn shareable(code: &[Instruction], most: usize) -> usize {
-    let (mut length, mut are_flags_live) = (0, false);
+    let mut length = 0;
+    let mut are_flags_live = false;
     for (instruction, count) in code.iter().rev().zip(1..=most) {
         are_flags_live = instruction.flags_live_before(are_flags_live);
         length = if are_flags_live { length } else { count };

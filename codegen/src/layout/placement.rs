@@ -103,7 +103,8 @@ impl Placer {
                 other_end: block,
             }));
         for &(_, source, target) in &self.edges {
-            let (tail, head) = (self.links[source], self.links[target]);
+            let tail = self.links[source];
+            let head = self.links[target];
             if tail.next.is_none() && head.is_first && tail.other_end != target {
                 self.links[source].next = Some(target);
                 self.links[target].is_first = false;

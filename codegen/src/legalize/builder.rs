@@ -37,7 +37,8 @@ impl Legalizer<'_> {
             Shape::Fixed(count) => node.words[..count.into()].copy_from_slice(operands),
             _ => {
                 let span = self.list_of(operands);
-                (node.words[0], node.words[1]) = (Value(span.start), Value(span.end));
+                node.words[0] = Value(span.start);
+                node.words[1] = Value(span.end);
             }
         }
         node

@@ -54,10 +54,8 @@ impl Legalizer<'_> {
                 risk: Risk::Guard,
                 host: None,
             });
-            let (copy, value) = (
-                self.append(Node::address(Opcode::SlotAddress, slot.0, 0)),
-                self.guard_value(),
-            );
+            let copy = self.append(Node::address(Opcode::SlotAddress, slot.0, 0));
+            let value = self.guard_value();
             let store = Node::new(Opcode::Store, Type::VOID, [value, copy]);
             self.emit(
                 store
@@ -114,10 +112,8 @@ impl Legalizer<'_> {
 
     /// Loaded anew for each use, so that it never waits in the frame that it guards.
     fn guard_value(&mut self) -> Value {
-        let (source, usual_offset) = (
-            self.context.module.stack_guard,
-            self.convention.guard_offset,
-        );
+        let source = self.context.module.stack_guard;
+        let usual_offset = self.convention.guard_offset;
         if source.is_global.unwrap_or(usual_offset.is_none()) {
             let name = self
                 .output
@@ -154,7 +150,8 @@ impl Legalizer<'_> {
             copy,
             failure: Some(failure),
         });
-        let (expected, found) = (self.guard_value(), self.volatile_word(copy));
+        let expected = self.guard_value();
+        let found = self.volatile_word(copy);
         let is_smashed = self.compare(Condition::NE, expected, found);
         self.branch_away(is_smashed, failure);
     }

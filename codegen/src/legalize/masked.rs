@@ -11,11 +11,9 @@ use super::{Legalizer, Values};
 impl Legalizer<'_> {
     pub(super) fn copy_masked(&mut self, node: Node) -> Value {
         let [address, mask, data] = node.words.map(|operand| self.mapped(operand));
-        let (ty, is_load, is_dense) = (
-            self.ty(data),
-            node.opcode == Opcode::MaskedLoad,
-            node.detail != 0,
-        );
+        let ty = self.ty(data);
+        let is_load = node.opcode == Opcode::MaskedLoad;
+        let is_dense = node.detail != 0;
         if !ty.element_bits().is_multiple_of(8) {
             return self.fail(
                 ty,
@@ -56,13 +54,15 @@ impl Legalizer<'_> {
         }
         // Spare lanes must be off.
         let part = self.part_type(ty);
-        let (mask, none) = (self.resize(mask, ty, Extension::Sign), self.constant(ty, 0));
+        let mask = self.resize(mask, ty, Extension::Sign);
+        let none = self.constant(ty, 0);
         let padded = self.shuffle(
             mask,
             none,
             (0..ty.lanes().next_multiple_of(part.lanes())).map(|lane| lane.min(ty.lanes())),
         );
-        let (bits, mut loaded) = (self.bits_of(data), Values::new());
+        let bits = self.bits_of(data);
+        let mut loaded = Values::new();
         for (index, (mask, data)) in (0..).zip(self.parts(padded).into_iter().zip(self.parts(bits)))
         {
             let address = self.offset(start, index * part.bytes());
@@ -87,8 +87,10 @@ impl Legalizer<'_> {
         is_load: bool,
         is_dense: bool,
     ) -> Value {
-        let (ty, bytes) = (self.ty(data), self.ty(data).element().bytes());
-        let (scratch, mut loaded) = (self.stack_memory(bytes), Values::new());
+        let ty = self.ty(data);
+        let bytes = self.ty(data).element().bytes();
+        let scratch = self.stack_memory(bytes);
+        let mut loaded = Values::new();
         let bits = self.bitcast(Type::integer(ty.lanes()), mask);
         for position in 0..ty.lanes() {
             let shifted = self.with_constant(Opcode::LShr, bits, position);

@@ -101,7 +101,8 @@ impl Legalization {
         use std::mem::swap;
         let output = &mut self.output;
         output.clear();
-        (output.symbol, output.calls_returns_twice) = (input.symbol, input.calls_returns_twice);
+        output.symbol = input.symbol;
+        output.calls_returns_twice = input.calls_returns_twice;
         swap(&mut output.limbs, &mut input.limbs);
         swap(&mut output.masks, &mut input.masks);
         swap(&mut output.runtime_names, &mut input.runtime_names);
@@ -318,7 +319,8 @@ impl Legalizer<'_> {
     }
 
     fn copy_pin(&mut self, node: Node) -> Value {
-        let (value, mut registers) = (self.mapped(node.words[0]), Values::new());
+        let value = self.mapped(node.words[0]);
+        let mut registers = Values::new();
         self.flatten(value, rcc_ir::Extension::Any, &mut registers);
         registers
             .iter_mut()

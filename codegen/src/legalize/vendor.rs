@@ -54,10 +54,8 @@ impl Legalizer<'_> {
 
     fn vendor_form(&mut self, form: u16, operands: &[Value]) -> Values {
         let patterns = self.context.target.patterns();
-        let (results, missing) = (
-            patterns.intrinsics.signature(form).results,
-            self.missing_features(form),
-        );
+        let results = patterns.intrinsics.signature(form).results;
+        let missing = self.missing_features(form);
         if let Some(feature) = patterns
             .features
             .iter()
@@ -85,7 +83,8 @@ impl Legalizer<'_> {
 
     fn keep_vendor(&mut self, form: u16, operands: &[Value]) -> Values {
         let table = self.context.target.patterns().intrinsics;
-        let (signature, mut registers) = (table.signature(form), Values::new());
+        let signature = table.signature(form);
+        let mut registers = Values::new();
         for (&operand, &(ty, role)) in operands.iter().zip(signature.parameters) {
             match self
                 .constant_of(operand)
@@ -106,14 +105,12 @@ impl Legalizer<'_> {
         } else {
             Opcode::VendorEffect
         };
-        let (ty, span) = (
-            if let [only] = types[..] {
-                only
-            } else {
-                Type::VOID
-            },
-            self.list_of(&registers),
-        );
+        let ty = if let [only] = types[..] {
+            only
+        } else {
+            Type::VOID
+        };
+        let span = self.list_of(&registers);
         let node = self.append(Node::spanning(opcode, ty, span).with_detail(form));
         let result =
             |(position, ty)| self.append(Node::new(Opcode::Result, ty, [node]).with_data(position));

@@ -69,7 +69,8 @@ impl RegisterSet {
     pub const EMPTY: Self = Self(0);
 
     pub const fn of(registers: &[Register]) -> Self {
-        let (mut bits, mut position) = (0, 0);
+        let mut bits = 0;
+        let mut position = 0;
         while position < registers.len() {
             bits |= 1 << registers[position].0;
             position += 1;

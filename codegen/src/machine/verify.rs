@@ -86,7 +86,8 @@ pub fn verify(function: &MachineFunction, form: Form, context: &Context) -> Loca
             .map_err(Fault::at(block, None))?;
     }
     if form == Form::Ssa {
-        let (mut flow, mut dominators) = (ControlFlow::default(), Dominators::default());
+        let mut flow = ControlFlow::default();
+        let mut dominators = Dominators::default();
         flow.compute(function.blocks.len(), |block| {
             function.blocks[block]
                 .successors
@@ -175,7 +176,8 @@ impl Verifier<'_> {
                 is_pad == (edge.kind == EdgeKind::Unwind),
                 "unwind edges, and no others, lead to landing pads",
             )?;
-            let (arguments, phis) = (function.arguments(edge), function.phis(edge.target));
+            let arguments = function.arguments(edge);
+            let phis = function.phis(edge.target);
             require(
                 arguments.len() == phis.len(),
                 "an edge has the wrong number of arguments",
@@ -288,7 +290,8 @@ impl Verifier<'_> {
         )?;
         available.flags = !instruction.has(Effects::CALL)
             && (available.flags || instruction.has(Effects::WRITES_FLAGS));
-        let (mut clobbered, mut defined) = (RegisterSet::EMPTY, RegisterSet::EMPTY);
+        let mut clobbered = RegisterSet::EMPTY;
+        let mut defined = RegisterSet::EMPTY;
         for &operand in self.function.operands(instruction) {
             match operand {
                 Operand::Clobbers(registers) => clobbered |= registers,

@@ -42,7 +42,8 @@ impl DeadCode {
     }
 
     fn walk(&mut self, function: &MachineFunction, block: BlockId) {
-        let (mut are_flags_live, mut is_doubtful) = (false, false);
+        let mut are_flags_live = false;
+        let mut is_doubtful = false;
         for &instruction in function.code(block).iter().rev() {
             if self.is_needed(function, instruction, are_flags_live) {
                 inputs(function, instruction).for_each(|input| self.mark(input));
@@ -128,7 +129,8 @@ impl DeadCode {
 
     fn remove_instructions(&self, function: &mut MachineFunction, block: BlockId) {
         let span = function.blocks[block].instructions;
-        let (mut first_kept, mut are_flags_live) = (span.end, false);
+        let mut first_kept = span.end;
+        let mut are_flags_live = false;
         for position in span.range().rev() {
             let instruction = function.instructions[position];
             if self.is_needed(function, instruction, are_flags_live) {

@@ -109,7 +109,8 @@ impl Hoister {
         id: LoopId,
         above: BlockId,
     ) {
-        let (loops, frequencies) = (&structure.loops, &structure.frequencies);
+        let loops = &structure.loops;
+        let frequencies = &structure.frequencies;
         let least_frequency =
             (frequencies[loops.all[id].header] * HOT_SHARE).max(frequencies[above] * LEAST_GAIN);
         let hot_blocks = loops
@@ -187,7 +188,8 @@ impl Hoister {
         {
             return true;
         }
-        let (mut after, bank) = (*spare, |register| function.classes[register].bank as usize);
+        let mut after = *spare;
+        let bank = |register| function.classes[register].bank as usize;
         let is_freed = |&input: &Virtual| {
             self.values[input].use_count == 1 && self.values[input].counted_in == Some(id)
         };
@@ -198,7 +200,8 @@ impl Hoister {
             return false;
         };
         after[bank(result)] = rest;
-        (*spare, self.values[result].counted_in) = (after, Some(id));
+        *spare = after;
+        self.values[result].counted_in = Some(id);
         true
     }
 
@@ -215,7 +218,8 @@ impl Hoister {
         /// preserve are of use.
         const CALL_SHARE: f32 = 0.5;
         let header = structure.loops.all[id].header;
-        let (mut pressure, mut calls) = ([0; 2], 0.0);
+        let mut pressure = [0; 2];
+        let mut calls = 0.0;
         function
             .phis(header)
             .iter()
@@ -254,7 +258,8 @@ fn leads_only_to(function: &MachineFunction, block: BlockId, target: BlockId) ->
 
 /// The last position in `block`, before its terminators, at which the flags are dead.
 fn insertion_point(function: &MachineFunction, block: BlockId) -> usize {
-    let (code, first_terminator) = (function.code(block), function.first_terminator(block));
+    let code = function.code(block);
+    let first_terminator = function.first_terminator(block);
     let mut are_live = false;
     let is_suitable = |&position: &usize| {
         are_live = code[position].flags_live_before(are_live);

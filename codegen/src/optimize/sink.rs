@@ -111,7 +111,8 @@ impl Sinker {
                 .for_each(|&argument| self.note_use(argument, spot, structure));
         }
         let span = function.blocks[block].instructions;
-        let (mut first_kept, mut are_flags_live) = (span.end, false);
+        let mut first_kept = span.end;
+        let mut are_flags_live = false;
         let mut tolerated = Effects::LOADS | Effects::TRAPS;
         for position in span.range().rev() {
             let instruction = function.instructions[position];
@@ -178,7 +179,8 @@ impl Sinker {
                 .innermost(block)
                 .is_none_or(|id| structure.loops.contains(id, home))
         };
-        let (mut best, mut limit) = (None, structure.frequencies[home] * LEAST_GAIN);
+        let mut best = None;
+        let mut limit = structure.frequencies[home] * LEAST_GAIN;
         if let Some(position) = uses.edge
             && (uses.block == home || (!must_stay_near && enters_no_loop(uses.block)))
         {
@@ -198,7 +200,8 @@ impl Sinker {
             if cost < limit
                 || (uses.block == home && joins_for_free(function, instruction, uses, structure))
             {
-                (best, limit) = (Some(uses), cost.min(limit));
+                best = Some(uses);
+                limit = cost.min(limit);
             }
         }
         let path = std::iter::successors(Some(uses.block), |&block| {
@@ -210,10 +213,8 @@ impl Sinker {
                 && (!must_stay_near || is_near())
                 && enters_no_loop(block)
             {
-                (best, limit) = (
-                    Some(block.into()),
-                    structure.frequencies[block] * LEAST_GAIN,
-                );
+                best = Some(block.into());
+                limit = structure.frequencies[block] * LEAST_GAIN;
             }
         }
         best

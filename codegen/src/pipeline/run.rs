@@ -33,7 +33,8 @@ impl Compiler {
     /// Runs the plan on verified IR. The passes rewrite `function` on the way.
     pub fn compile(&mut self, function: &mut Function, context: &Context) -> Result<(), Error> {
         self.workspace.machine.clear();
-        (self.stage, self.is_stale) = (Stage::Ir, false);
+        self.stage = Stage::Ir;
+        self.is_stale = false;
         if context.options.plan.records_history {
             self.history = History::default();
             self.history.add_ir("input", function, context);
@@ -52,7 +53,9 @@ impl Compiler {
     ) -> Result<(), SyntaxError> {
         let Progress { form, joined } =
             text::parse(saved, function, &mut self.workspace.machine, context, names)?;
-        (self.stage, self.is_stale, self.workspace.joined) = (Stage::Machine(form), true, joined);
+        self.stage = Stage::Machine(form);
+        self.is_stale = true;
+        self.workspace.joined = joined;
         Ok(())
     }
 
@@ -173,7 +176,8 @@ impl Compiler {
         let pass = id.pass();
         self.current = Some(id);
         let outcome = (pass.run)(&mut self.workspace, function, context);
-        (self.current, self.stage) = (None, pass.stage);
+        self.current = None;
+        self.stage = pass.stage;
         outcome
     }
 
@@ -184,7 +188,8 @@ impl Compiler {
         function: &mut Function,
         context: &Context,
     ) -> Result<(), Error> {
-        let (options, before) = (context.options, self.stage);
+        let options = context.options;
+        let before = self.stage;
         let Some(input) = id.input() else {
             return (id.pass().run)(&mut self.workspace, function, context);
         };

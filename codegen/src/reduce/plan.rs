@@ -247,7 +247,9 @@ impl Planner<'_> {
         let mut streams = Vec::<Stream>::new();
         for &access in &self.found.accesses {
             let address = &self.found.all[access.address];
-            let (start, step, needs) = (&address.start, &address.step, address.needs);
+            let start = &address.start;
+            let step = &address.step;
+            let needs = address.needs;
             match streams
                 .iter_mut()
                 .find(|stream| stream.step == *step && self.are_near(&stream.start, start))
@@ -259,7 +261,8 @@ impl Planner<'_> {
                     stream.accesses.push(access);
                 }
                 None => {
-                    let (start, step) = (start.clone(), step.clone());
+                    let start = start.clone();
+                    let step = step.clone();
                     streams.push(Stream {
                         start,
                         step,
@@ -332,7 +335,8 @@ impl Planner<'_> {
     }
 
     fn plan(&self, streams: &[Stream], preference: Preference) -> (Plan, Price) {
-        let (mut price, mut members) = (Price::default(), self.kept);
+        let mut price = Price::default();
+        let mut members = self.kept;
         let mut plan = Plan {
             streams: Vec::new(),
             counts_down: false,

@@ -74,7 +74,8 @@ impl Progressions {
         self.variables.clear();
         self.accesses.clear();
         self.positions.clear();
-        (self.exit, self.has_calls) = (None, false);
+        self.exit = None;
+        self.has_calls = false;
         let mut search = Search {
             found: self,
             function,

@@ -231,7 +231,8 @@ impl<'a> Writer<'a> {
             )
         };
         let phis: Vec<_> = self.stepped.drain(..).map(add).collect();
-        let (header, back_edge) = (self.within.header(), self.within.back_edge);
+        let header = self.within.header();
+        let back_edge = self.within.back_edge;
         self.function.blocks[header].phis = self.extended(
             self.function.blocks[header].phis,
             phis.iter().map(|it| it.0),

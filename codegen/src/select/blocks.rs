@@ -8,7 +8,8 @@ use crate::machine::{Effects, FrameSlot, MachineBlock, RegisterSet, SlotKind, Su
 
 impl Selector<'_> {
     pub(super) fn select_function(&mut self, flow: &ControlFlow) {
-        let (function, order) = (self.function, flow.reverse_postorder());
+        let function = self.function;
+        let order = flow.reverse_postorder();
         uses::count(function, order, &mut self.buffers.usages);
         self.buffers.registers.reset(function.nodes.len(), None);
         self.buffers.pool.clear();

@@ -64,7 +64,8 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn emit_with_scratch(&mut self, opcode: MachineOpcode, register: Operand) {
-        let (scratch, start) = (self.scratch_slot(), self.machine.operands.len());
+        let scratch = self.scratch_slot();
+        let start = self.machine.operands.len();
         self.machine.operands.push(register);
         self.context
             .target
@@ -92,10 +93,8 @@ impl<'a> Selector<'a> {
     /// how far the stack pointer must rise. `kept` bytes stay for the next callee.
     fn release_arguments(&mut self, kept: u32) {
         if self.convention.popped_remainder.is_some() {
-            let (own, growth) = (
-                self.function.signature.popped_bytes,
-                &mut self.machine.frame.argument_growth,
-            );
+            let own = self.function.signature.popped_bytes;
+            let growth = &mut self.machine.frame.argument_growth;
             *growth = kept.saturating_sub(own).max(*growth);
             self.machine
                 .operands
@@ -104,7 +103,8 @@ impl<'a> Selector<'a> {
     }
 
     fn direct_callee(&self, callee: Value) -> Option<Operand> {
-        let (node, module) = (self.node(callee), self.context.module);
+        let node = self.node(callee);
+        let module = self.context.module;
         let binds_eagerly = match node.opcode {
             Opcode::RuntimeAddress => module.runtime_binds_eagerly,
             Opcode::SymbolAddress if self.is_near_symbol(callee) => {

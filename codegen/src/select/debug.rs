@@ -55,7 +55,8 @@ impl Selector<'_> {
     /// Makes a debug operand of an integer, unless it is computed only to be passed, and so dies in
     /// the call.
     fn lasting_operand(&mut self, value: Value) -> Option<u32> {
-        let (node, usage) = (self.node(value), self.buffers.usages[value]);
+        let node = self.node(value);
+        let usage = self.buffers.usages[value];
         let may_last = node.opcode.is_floating()
             || node.opcode == Opcode::Parameter
             || usage.count > 1
@@ -71,7 +72,8 @@ impl Selector<'_> {
 
     /// Only the low `bits` of `value` matter.
     fn describe(&mut self, value: Value, bits: u32, depth: u32) -> Option<DebugOperand> {
-        let (node, deeper) = (self.node(value), depth.checked_sub(1)?);
+        let node = self.node(value);
+        let deeper = depth.checked_sub(1)?;
         let [first, second, third] = node.words;
         let in_register = |register: Register| {
             Some(DebugOperand::Register {

@@ -173,7 +173,8 @@ pub fn barrier(selector: &mut Selector) {
 
 /// The address of a copy of a constant of any kind, in read-only data.
 pub fn pooled(selector: &mut Selector, constant: Value) -> Operand {
-    let (function, node) = (selector.function, selector.node(constant));
+    let function = selector.function;
+    let node = selector.node(constant);
     let lane = |position: u32| match node.opcode {
         Opcode::VectorConstant => function.list(node.span())[position as usize],
         _ => constant,
@@ -209,7 +210,8 @@ pub fn pooled(selector: &mut Selector, constant: Value) -> Operand {
 
 /// The address of a new jump table for the `TableJump` that ends this block.
 pub fn jump_table(selector: &mut Selector, jump: Value) -> Operand {
-    let (function, owner) = (selector.function, selector.block);
+    let function = selector.function;
+    let owner = selector.block;
     let cases = &function.cases[selector.node(jump).cases().range()];
     let targets = cases
         .iter()

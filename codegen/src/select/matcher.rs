@@ -27,7 +27,8 @@ impl Selector<'_> {
 
     /// The operands of an intrinsic are its first captures, however many it has.
     pub(super) fn select_vendor(&mut self, root: Value) {
-        let (node, operands) = (self.node(root), self.function.operands(root));
+        let node = self.node(root);
+        let operands = self.function.operands(root);
         let VendorLowering::Select(first_step) = self.patterns.lowerings[usize::from(node.detail)]
         else {
             unreachable!("the legalizer has expanded the others")
@@ -150,10 +151,8 @@ impl Selector<'_> {
 
     #[inline]
     fn descend(&self, captures: &mut Captures, capture: u8) -> bool {
-        let (words, first) = (
-            self.node(captures[usize::from(capture)]).words,
-            3 * usize::from(capture) + 1,
-        );
+        let words = self.node(captures[usize::from(capture)]).words;
+        let first = 3 * usize::from(capture) + 1;
         if let Some(operands) = captures.get_mut(first..first + 3) {
             operands.copy_from_slice(&words);
         }
@@ -228,16 +227,12 @@ impl Selector<'_> {
         destination: Destination,
     ) -> Option<Register> {
         let description = &self.descriptions[usize::from(opcode.0)];
-        let (start, base) = (
-            self.machine.operands.len(),
-            self.buffers.stack.len() - inputs,
-        );
-        let (
-            MachineFunction {
-                operands, classes, ..
-            },
-            mut result,
-        ) = (&mut *self.machine, None);
+        let start = self.machine.operands.len();
+        let base = self.buffers.stack.len() - inputs;
+        let MachineFunction {
+            operands, classes, ..
+        } = &mut *self.machine;
+        let mut result = None;
         let mut inputs = self.buffers.stack[base..].iter();
         for &role in description.roles {
             if role.is_def() {

@@ -384,10 +384,8 @@ impl<'a> Selector<'a> {
 
     /// No pass moves the copy or sees through it before allocation, which may then remove it.
     fn select_pin(&mut self, value: Value) {
-        let (source, result) = (
-            self.operand(self.node(value).words[0]),
-            self.register(value),
-        );
+        let source = self.operand(self.node(value).words[0]);
+        let result = self.register(value);
         self.copy(result.into(), source);
         self.add_effects(Effects::ORDERED);
     }
@@ -403,7 +401,8 @@ impl<'a> Selector<'a> {
 
     fn select_native(&mut self, value: Value) {
         let node = self.node(value);
-        let (opcode, base) = (MachineOpcode(node.detail), self.buffers.stack.len());
+        let opcode = MachineOpcode(node.detail);
+        let base = self.buffers.stack.len();
         for &operand in self.function.operands(value) {
             let register = self.operand(operand);
             self.buffers.stack.push(register);

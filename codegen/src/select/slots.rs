@@ -19,7 +19,8 @@ impl Selector<'_> {
         } else {
             (node.words[0], node.words[1])
         };
-        let (source, address) = (self.node(word), self.node(address));
+        let source = self.node(word);
+        let address = self.node(address);
         if self.context.optimize()
             || (address.opcode, address.immediate()) != (Opcode::SlotAddress, 0)
             || !matches!(
@@ -32,11 +33,9 @@ impl Selector<'_> {
         {
             return false;
         }
-        let (class, slot, register) = (
-            class_of(source.ty),
-            SlotId(address.data()),
-            self.register(word).into(),
-        );
+        let class = class_of(source.ty);
+        let slot = SlotId(address.data());
+        let register = self.register(word).into();
         let instruction = match is_load {
             true => self
                 .context

@@ -20,7 +20,8 @@ impl Selector<'_> {
     /// A node that does `opcode` on the operands of `value`, and that the node being selected may
     /// define.
     pub(super) fn find_twin(&self, value: Value, opcode: Opcode) -> Option<Value> {
-        let ([first, second, _], end) = (self.node(value).words, self.root.0);
+        let [first, second, _] = self.node(value).words;
+        let end = self.root.0;
         let earliest = value
             .0
             .saturating_sub(NEAR)
@@ -93,10 +94,8 @@ impl Selector<'_> {
             return;
         };
         self.stand_for(twin);
-        let (register, latest) = (
-            self.register(twin),
-            self.machine.instructions[self.machine.instructions.len() - 1],
-        );
+        let register = self.register(twin);
+        let latest = self.machine.instructions[self.machine.instructions.len() - 1];
         let mut operands = self.machine.operands_mut(latest).iter_mut();
         let result = operands.find(|it| matches!(it, Operand::Register(_, role) if role.is_def()));
         match result.expect("the instruction has a result") {

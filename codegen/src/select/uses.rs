@@ -49,7 +49,8 @@ pub fn count(
             .rev()
             .filter(|(_, node)| !node.opcode.is_floating())
         {
-            let (has_effect, usage) = (node.has_effect(), &mut usages[value]);
+            let has_effect = node.has_effect();
+            let usage = &mut usages[value];
             epoch += u32::from(has_effect);
             usage.epoch = epoch;
             usage.kinds |= if has_effect {

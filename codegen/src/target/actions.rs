@@ -317,7 +317,8 @@ impl Actions {
 
     #[inline]
     pub fn type_action(&self, ty: Type) -> TypeAction {
-        let (element, bits) = (ty.element(), ty.element_bits());
+        let element = ty.element();
+        let bits = ty.element_bits();
         if self.is_legal(ty) {
             TypeAction::Legal
         } else if !ty.is_vector() {

@@ -14,7 +14,8 @@ fn read(source: &[u8], prints: bool) -> Result<String, Error> {
         rcc_reader::UnknownNames::Refuse,
     )?;
     let opened = start.elapsed();
-    let (mut scratch, mut function) = (Scratch::default(), Function::default());
+    let mut scratch = Scratch::default();
+    let mut function = Function::default();
     for definition in reader.definitions() {
         if reader.module().symbols[definition.symbol].kind == SymbolKind::Variable {
             reader.read_initializer(definition, &mut scratch)?;

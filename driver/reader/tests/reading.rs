@@ -11,8 +11,10 @@ fn read(source: &[u8]) -> Result<(Vec<Function>, Vec<Initializer>, String), Erro
         rcc_ir::VendorIntrinsics::NONE,
         rcc_reader::UnknownNames::Refuse,
     )?;
-    let (mut scratch, mut functions, mut data, mut text) =
-        (Scratch::default(), Vec::new(), Vec::new(), String::new());
+    let mut scratch = Scratch::default();
+    let mut functions = Vec::new();
+    let mut data = Vec::new();
+    let mut text = String::new();
     for definition in reader.definitions() {
         if reader.module().symbols[definition.symbol].kind == SymbolKind::Variable {
             data.push(reader.read_initializer(definition, &mut scratch)?);

@@ -90,7 +90,8 @@ pub fn parse_plainly<Parsed: FromArgMatches>(
 /// Build scripts search llc's text for the LLVM version and for both headings. GHC takes the first
 /// number of line 2.
 pub fn version() -> String {
-    let (version, host) = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
+    let version = env!("CARGO_PKG_VERSION");
+    let host = std::env::consts::ARCH;
     let names = targets::ALL
         .iter()
         .flat_map(|target| target.march_names.iter().map(|name| (name, target.name)));

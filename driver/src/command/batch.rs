@@ -105,7 +105,8 @@ impl Batch<'_> {
                 .transpose()
         };
         let archives = inputs.iter().map(unpack).collect::<Result<Vec<_>, _>>()?;
-        let (mut units, mut names) = (Vec::new(), Vec::new());
+        let mut units = Vec::new();
+        let mut names = Vec::new();
         for (input, archive) in inputs.iter().zip(&archives) {
             units.extend(archive.is_none().then(|| Unit::of_file(input)));
             names.extend(archive.is_none().then_some(&input.name));
@@ -114,7 +115,8 @@ impl Batch<'_> {
                 names.push(&member.name);
             }
         }
-        let (mut members, mut errors) = (Vec::new(), String::new());
+        let mut members = Vec::new();
+        let mut errors = String::new();
         for ((unit, name), (outcome, log)) in
             units.iter().zip(names).zip(self.compile_units(&units))
         {

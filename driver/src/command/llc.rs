@@ -18,7 +18,8 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     if arguments.version {
         return Ok(files::write(None, arguments::version().as_bytes())?);
     }
-    let (start, mut timings) = (Instant::now(), Timings::default());
+    let start = Instant::now();
+    let mut timings = Timings::default();
     let threads = Threads::within_build(arguments.threads);
     let paths = arguments.inputs();
     if let Some(answer) = arguments
@@ -171,7 +172,8 @@ fn compile_several(
         && !is_joined
         && job.settings.filetype != Some(FileType::Null)
     {
-        let (first, second) = (&inputs[0].name, &inputs[1].name);
+        let first = &inputs[0].name;
+        let second = &inputs[1].name;
         return Err(format!(
             "'{first}' and '{second}' need an output each; with -o, name an archive (.a)"
         )

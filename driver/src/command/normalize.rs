@@ -38,7 +38,8 @@ pub fn normalize(
     takes_value: impl Fn(&str) -> Option<bool>,
 ) -> Result<Vec<OsString>, String> {
     let mut words = response::expand(words)?.into_iter();
-    let (mut options, mut operands) = (Vec::<OsString>::new(), vec!["--".into()]);
+    let mut options = Vec::<OsString>::new();
+    let mut operands = vec!["--".into()];
     while let Some(word) = words.next() {
         if word == "--" {
             operands.extend(words.by_ref());

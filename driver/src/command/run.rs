@@ -73,10 +73,8 @@ pub fn run(mut arguments: Arguments, program_arguments: &[OsString]) -> Outcome<
     // emulator.
     let program = rustix::io::dup(program)
         .map_err(|error| format!("cannot keep the program open: {error}"))?;
-    let (path, name) = (
-        format!("/proc/self/fd/{}", program.as_raw_fd()),
-        arguments.inputs[0].with_extension(""),
-    );
+    let path = format!("/proc/self/fd/{}", program.as_raw_fd());
+    let name = arguments.inputs[0].with_extension("");
     match targets::is_host(target) {
         true => process::replace(Command::new(path).arg0(name).args(program_arguments)),
         false => process::replace(
@@ -92,7 +90,8 @@ pub fn run(mut arguments: Arguments, program_arguments: &[OsString]) -> Outcome<
 /// The target of the first object, and whether any needs the C++ library.
 fn examine(products: &[Product]) -> Result<(&'static Definition, bool), String> {
     let members = products.iter().flat_map(|product| &product.members);
-    let (mut machine, mut links_cxx) = (None, false);
+    let mut machine = None;
+    let mut links_cxx = false;
     for object in
         members.filter_map(|member| ElfFile64::<Endianness>::parse(&member.bytes[..]).ok())
     {
@@ -117,7 +116,8 @@ fn examine(products: &[Product]) -> Result<(&'static Definition, bool), String> 
 
 fn link(arguments: &Arguments, products: Vec<Product>, linker: &str) -> Outcome<File> {
     let folder = process::temporary_folder()?;
-    let (mut words, program) = (Vec::<OsString>::new(), folder.path().join("program"));
+    let mut words = Vec::<OsString>::new();
+    let program = folder.path().join("program");
     for (number, (product, input)) in products.into_iter().zip(&arguments.inputs).enumerate() {
         if product.is_unchanged {
             words.push(Path::new(".").join(input).into());

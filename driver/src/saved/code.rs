@@ -36,16 +36,14 @@ impl<'a> SavedCode<'a> {
         definition: &'a Definition,
     ) -> Result<Self, Diagnostic> {
         let (target, attributes) = configurations.get(AttributesId::default());
-        let (context, names) = (
-            Context {
-                module,
-                options,
-                target,
-                attributes,
-                metadata: None,
-            },
-            Names::new(module, target),
-        );
+        let context = Context {
+            module,
+            options,
+            target,
+            attributes,
+            metadata: None,
+        };
+        let names = Names::new(module, target);
         let mut functions = HashMap::new();
         for section in &file.functions {
             let id = text::saved_name(&file.source[section.clone()], &context, &names)
@@ -78,7 +76,8 @@ impl<'a> SavedCode<'a> {
         function: &mut Function,
         context: &Context,
     ) -> Option<Result<(), Diagnostic>> {
-        let (symbol, section) = (function.symbol, self.functions.get(&function.symbol)?);
+        let symbol = function.symbol;
+        let section = self.functions.get(&function.symbol)?;
         let loaded = compiler.load(
             &self.source[section.clone()],
             function,

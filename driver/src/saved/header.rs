@@ -17,10 +17,8 @@ pub fn header(settings: &Settings, options: &Options, target: &Definition) -> St
         RelocationModel::Pic => Some("pic"),
         RelocationModel::Pie => None,
     };
-    let (features, policy) = (
-        settings.mattr.join(","),
-        settings.frame_pointer.and_then(|it| it.to_possible_value()),
-    );
+    let features = settings.mattr.join(",");
+    let policy = settings.frame_pointer.and_then(|it| it.to_possible_value());
     let tls_size = settings.tls_size.map(|bits| bits.to_string());
     let entries = [
         ("march", Some(target.march_names[0])),

@@ -80,7 +80,8 @@ impl<'a> SavedFile<'a> {
         let mut lines = lines(source, 0..source.len()).filter(|(line, _)| !is_blank(line));
         let (opening, first) = lines.next().unwrap_or_default();
         check_opening(opening).map_err(|message| Diagnostic::at(first.start, message))?;
-        let (mut sections, mut start) = (Vec::new(), first.end);
+        let mut sections = Vec::new();
+        let mut start = first.end;
         for (line, range) in lines.filter(|(line, _)| line.starts_with(FUNCTION.as_bytes())) {
             sections.push(start..range.start);
             start = range.end;

@@ -22,7 +22,8 @@ pub(crate) fn is_harmless(directive: &[u8]) -> bool {
 /// None if the text has symbols, labels or other directives, or if there is anything to say about
 /// it.
 pub fn assemble_alone(text: &[u8], syntax: &mut dyn Syntax) -> Option<Vec<CodeRun>> {
-    let (arena, options) = (Bump::new(), Options::default());
+    let arena = Bump::new();
+    let options = Options::default();
     let mut assembler = Assembler::new(&arena, syntax.dialect(), &options);
     assembler.is_alone = true;
     assembler.source.push_file(b"", text).ok()?;
@@ -41,7 +42,8 @@ pub fn assemble_alone(text: &[u8], syntax: &mut dyn Syntax) -> Option<Vec<CodeRu
         .filter(|chunk| is_plain && is_closed && chunk.literals.is_empty())?;
 
     let least = syntax.dialect().architecture.instruction_alignment() as u32;
-    let (mut runs, mut copied) = (Vec::new(), 0);
+    let mut runs = Vec::new();
+    let mut copied = 0;
     for fragment in &chunk.fragments {
         match fragment.content {
             Content::Padding { alignment, .. } if alignment <= least => {}

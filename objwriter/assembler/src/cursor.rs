@@ -10,7 +10,8 @@ pub fn lossy(text: &[u8]) -> Cow<'_, str> {
 }
 
 const NAME_BYTES: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0);
+    let mut table = [false; 256];
+    let mut byte = 0;
     while byte < 256 {
         table[byte] = matches!(byte as u8, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | 0x80..);
         byte += 1;
@@ -121,7 +122,8 @@ impl<'a> Cursor<'a> {
             .first()
             .and_then(|&byte| char::from(byte).to_digit(radix))
         {
-            (value, rest) = (value.checked_mul(radix)?.checked_add(digit)?, &rest[1..]);
+            value = value.checked_mul(radix)?.checked_add(digit)?;
+            rest = &rest[1..];
         }
         matches!(rest, [] | [b',' | b'(' | b']', ..] | [b' ', b'0'..=b'9' | b'a'..=b'z', ..]).then(
             || {

@@ -63,7 +63,8 @@ fn characters(text: &[u8]) -> Vec<&[u8]> {
 impl<'a> Assembler<'a> {
     /// The statements up to the `closer` that matches the one just read.
     fn collect_body(&mut self, openers: &[&str], closer: &str) -> Result<Vec<u8>> {
-        let (mut body, mut depth) = (Vec::new(), 1);
+        let mut body = Vec::new();
+        let mut depth = 1;
         while let Some(statement) = self.source.next_statement() {
             let mut cursor = Cursor::new(statement);
             let word = keyword(&mut cursor);
@@ -92,7 +93,8 @@ impl<'a> Assembler<'a> {
     pub(crate) fn define_macro(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         let cursor = &mut self.scrub_operands(cursor);
         let body = self.collect_body(&[".macro"], ".endm")?;
-        let (name, mut parameters) = (self.lower_case(self.name(cursor)?), Vec::new());
+        let name = self.lower_case(self.name(cursor)?);
+        let mut parameters = Vec::new();
         while cursor.eat(b',') | !cursor.is_at_end() {
             let name = self.name(cursor)?;
             let qualifier = if cursor.eat(b':') { cursor.word() } else { b"" };

@@ -209,7 +209,8 @@ impl<'a> Sections<'a> {
         for name in [".text", ".data", ".bss"] {
             sections.switch_to_named(name, 0);
         }
-        (sections.current, sections.previous) = (0, 0);
+        sections.current = 0;
+        sections.previous = 0;
         sections
     }
 

@@ -45,7 +45,8 @@ pub struct Source<'a> {
 
 /// The bytes that may end a statement, or hide its end.
 const SPECIAL_BYTES: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0);
+    let mut table = [false; 256];
+    let mut byte = 0;
     while byte < 256 {
         table[byte] = matches!(byte as u8, b'\n' | b';' | b'#' | b'/' | b'"' | b'\'');
         byte += 1;
@@ -106,10 +107,8 @@ impl<'a> Source<'a> {
     }
 
     pub fn push_file(&mut self, name: &'a [u8], text: &'a [u8]) -> Result<()> {
-        let (text, origin) = (
-            text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text),
-            self.start_of(name, 1),
-        );
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+        let origin = self.start_of(name, 1);
         if has_lone_carriage_returns(text) {
             self.origin = origin;
             return Err(
@@ -211,8 +210,10 @@ impl<'a> Source<'a> {
         let input = self.stack.last_mut().expect("an input is open");
         let text = &input.text[input.position..];
         // What came before the latest block comment, and where the text after it starts.
-        let (mut earlier, mut start) = (Vec::new(), 0);
-        let (mut end, mut lines) = (0, 0);
+        let mut earlier = Vec::new();
+        let mut start = 0;
+        let mut end = 0;
+        let mut lines = 0;
         let mut is_in_operands = false;
         let next = loop {
             end += text[end..]

@@ -8,7 +8,8 @@ impl<'a> Assembler<'a> {
     pub(crate) fn run(&mut self, syntax: &mut dyn Syntax) {
         self.is_intel = syntax.starts_as_intel();
         while let Some(text) = self.source.next_statement() {
-            let (mut cursor, origin) = (Cursor::new(text), self.source.origin());
+            let mut cursor = Cursor::new(text);
+            let origin = self.source.origin();
             let outcome =
                 self.statement(syntax, &mut cursor)
                     .and_then(|()| match cursor.is_at_end() {

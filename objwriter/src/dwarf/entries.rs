@@ -108,10 +108,8 @@ impl<'a> EntryWriter<'a> {
 
     /// Takes all that has been written.
     pub fn finish(&mut self, unit: u32) -> Batch {
-        let (trees, roots) = (
-            self.trees.drain(..).collect(),
-            self.roots.drain(..).collect(),
-        );
+        let trees = self.trees.drain(..).collect();
+        let roots = self.roots.drain(..).collect();
         let aliases = std::mem::take(&mut self.aliases);
         let macros = std::mem::take(&mut self.macros);
         let batch = Batch {

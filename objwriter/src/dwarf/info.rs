@@ -52,10 +52,8 @@ impl<'a> InfoWriter<'a> {
         tables: Tables<'a>,
         files: FileNumbers<'a>,
     ) -> Self {
-        let (offsets, references) = (
-            vec![NONE; placement.nodes.len()],
-            Vec::with_capacity(placement.size.holes),
-        );
+        let offsets = vec![NONE; placement.nodes.len()];
+        let references = Vec::with_capacity(placement.size.holes);
         let (names, entry) = Default::default();
         Self {
             placement,
@@ -74,7 +72,8 @@ impl<'a> InfoWriter<'a> {
 
     /// Writes the children of a unit whose header is at `start`.
     pub fn write_children(&mut self, unit: u32, start: usize) {
-        (self.unit, self.unit_start) = (unit, start as u32);
+        self.unit = unit;
+        self.unit_start = start as u32;
         let nodes = &self.placement.nodes;
         let mut stack = vec![Cursor {
             node: unit,
@@ -90,7 +89,8 @@ impl<'a> InfoWriter<'a> {
             };
             if let Some(node) = inner.or_else(|| self.next_child(cursor)) {
                 let (batch, written) = self.placement.contents(node);
-                let (hole, child) = (written.holes.start, nodes[node as usize].first_child);
+                let hole = written.holes.start;
+                let child = nodes[node as usize].first_child;
                 self.offsets[node as usize] = self.info.table.bytes.len() as u32;
                 stack.push(Cursor {
                     node,
@@ -120,18 +120,18 @@ impl<'a> InfoWriter<'a> {
 
     /// Copies the rest of a tree, or stops at a child that must be written first.
     fn copy(&mut self, cursor: &mut Cursor) -> Option<u32> {
-        let (placement, (batch, written)) = (self.placement, self.placement.contents(cursor.node));
-        let (bytes, holes) = (
-            &batch.entries.bytes,
-            &batch.entries.holes[..written.holes.end as usize],
-        );
+        let placement = self.placement;
+        let (batch, written) = self.placement.contents(cursor.node);
+        let bytes = &batch.entries.bytes;
+        let holes = &batch.entries.holes[..written.holes.end as usize];
         let function = batch.code.as_ref().map_or(SymbolId(0), |code| code.symbol);
         while let Some(&(position, hole)) = holes.get(cursor.hole as usize) {
             let table = &mut self.info.table;
             table
                 .bytes
                 .extend_from_slice(&bytes[cursor.byte as usize..position as usize]);
-            (cursor.hole, cursor.byte) = (cursor.hole + 1, position);
+            cursor.hole = cursor.hole + 1;
+            cursor.byte = position;
             match hole {
                 Hole::Entry(shape) => {
                     self.entry = (table.bytes.len() as u32, shape);
@@ -197,7 +197,8 @@ impl<'a> InfoWriter<'a> {
             contents
                 .bytes
                 .extend_from_slice(&bytes[cursor.byte as usize..position as usize]);
-            (cursor.hole, cursor.byte) = (cursor.hole + 1, position);
+            cursor.hole = cursor.hole + 1;
+            cursor.byte = position;
             if hole == Hole::EndList {
                 break;
             }
@@ -228,11 +229,9 @@ impl<'a> InfoWriter<'a> {
     }
 
     fn push_reference(&mut self, target: u32) {
-        let (start, table, offset) = (
-            self.info.label(),
-            &mut self.info.table,
-            self.offsets[target as usize],
-        );
+        let start = self.info.label();
+        let table = &mut self.info.table;
+        let offset = self.offsets[target as usize];
         let reference = if self.placement.nodes[target as usize].unit == self.unit {
             table
                 .bytes

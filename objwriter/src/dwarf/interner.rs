@@ -55,7 +55,8 @@ impl<K, Note: Default> Interner<K, Note> {
         K: Borrow<Q>,
     {
         let whole = FxBuildHasher.hash_one(key);
-        let (hash, Shard(shard)) = (whole as u32, &self.shards[(whole >> 32) as usize % SHARDS]);
+        let hash = whole as u32;
+        let Shard(shard) = &self.shards[(whole >> 32) as usize % SHARDS];
         let mut known = shard.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = known.entry(
             spread(hash),

@@ -51,7 +51,11 @@ pub fn encode_sequence(format: Format, rows: &[Row], size: u32) -> Record {
         holes: Vec::new(),
     };
     set_address(&mut record, 0);
-    let (mut offset, mut file, mut line, mut column, mut was_statement) = (0, None, 1, 0, true);
+    let mut offset = 0;
+    let mut file = None;
+    let mut line = 1;
+    let mut column = 0;
+    let mut was_statement = true;
     for &Row {
         place,
         is_statement,
@@ -82,7 +86,10 @@ pub fn encode_sequence(format: Format, rows: &[Row], size: u32) -> Record {
         }
         let step = advance_by_label(&mut record, format, offset, next_offset);
         push_row(&mut record, step, i64::from(place.line) - i64::from(line));
-        (offset, file, line, column) = (next_offset, Some(place.file), place.line, place.column);
+        offset = next_offset;
+        file = Some(place.file);
+        line = place.line;
+        column = place.column;
     }
     let step = advance_by_label(&mut record, format, offset, size);
     advance(&mut record, step);
@@ -143,8 +150,9 @@ pub struct FileNumbers<'a> {
 
 impl<'a> FileNumbers<'a> {
     pub fn new(format: Format, files: &'a [File<'a>]) -> Self {
-        let (numbers, by_path, listed) =
-            (vec![None; files.len()], FxHashMap::default(), Vec::new());
+        let numbers = vec![None; files.len()];
+        let by_path = FxHashMap::default();
+        let listed = Vec::new();
         Self {
             first: (format.version < 5).into(),
             files,
@@ -174,10 +182,8 @@ impl<'a> FileNumbers<'a> {
         *self.numbers[file as usize].get_or_insert_with(|| {
             // Front ends describe one file in several ways.
             let file = self.files[file as usize];
-            let (own_directory, is_absolute) = (
-                self.listed.first().unwrap_or(&file).directory,
-                file.name.starts_with(b"/"),
-            );
+            let own_directory = self.listed.first().unwrap_or(&file).directory;
+            let is_absolute = file.name.starts_with(b"/");
             let directory = if is_absolute || file.directory.is_empty() {
                 own_directory
             } else {
@@ -200,11 +206,14 @@ impl<'a> FileNumbers<'a> {
 pub fn push_header(table: &mut Table, format: Format, files: &[File]) {
     table.bytes.extend(format.version.to_le_bytes());
     if format.version >= 5 {
-        let (address_size, segment_size) = (8, 0);
+        let address_size = 8;
+        let segment_size = 0;
         table.bytes.extend([address_size, segment_size]);
     }
     table.push_measured(|Table { bytes, .. }| {
-        let (instruction_size, operations_per_instruction, starts_as_statement) = (1, 1, 1);
+        let instruction_size = 1;
+        let operations_per_instruction = 1;
+        let starts_as_statement = 1;
         bytes.push(instruction_size);
         bytes.extend((format.version >= 4).then_some(operations_per_instruction));
         bytes.push(starts_as_statement);
@@ -257,7 +266,8 @@ fn push_terminated_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(F
     bytes.push(0);
     for (file, directory) in files {
         push_file(bytes, file, *directory);
-        let (unknown_time, unknown_size) = (0, 0);
+        let unknown_time = 0;
+        let unknown_size = 0;
         bytes.extend([unknown_time, unknown_size]);
     }
     bytes.push(0);

@@ -115,7 +115,8 @@ pub fn add_hashed_table(object: &mut Object, units: &[WrittenUnit], strings: &mu
 
     let mut section = Section::new(object, "names", false);
     section.table.push_measured(|table| {
-        let (type_units, augmentation_size) = (0, 0);
+        let type_units = 0;
+        let augmentation_size = 0;
         push_words(
             table,
             [

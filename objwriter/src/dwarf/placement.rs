@@ -80,7 +80,8 @@ impl<'a> Placement<'a> {
             last_child: NONE,
             next: NONE,
         };
-        let (placed, mut nodes) = (vec![NONE; trees.len()], Vec::with_capacity(2 * trees.len()));
+        let placed = vec![NONE; trees.len()];
+        let mut nodes = Vec::with_capacity(2 * trees.len());
         nodes.extend((0..unit_count).map(unit));
         let (namespaces, chain) = Default::default();
         let mut placement = Self {
@@ -194,7 +195,8 @@ impl<'a> Placement<'a> {
     }
 
     fn place_namespace(&mut self, tree: u32, unit: u32) -> u32 {
-        let (base, mut above) = (self.chain.len(), Some(tree));
+        let base = self.chain.len();
+        let mut above = Some(tree);
         let mut parent = loop {
             let Some(number) = above.filter(|_| self.chain.len() - base < DEEPEST_NAMESPACE) else {
                 break unit;
@@ -239,7 +241,8 @@ impl<'a> Placement<'a> {
     }
 
     fn add(&mut self, tree: u32, parent: u32) -> u32 {
-        let (node, rank) = (self.nodes.len() as u32, self.tree(tree).rank);
+        let node = self.nodes.len() as u32;
+        let rank = self.tree(tree).rank;
         let Node {
             unit,
             first_child,
@@ -254,7 +257,8 @@ impl<'a> Placement<'a> {
             (NONE, first_child)
         };
         while precedes(next) {
-            (previous, next) = (next, self.nodes[next as usize].next);
+            previous = next;
+            next = self.nodes[next as usize].next;
         }
         self.nodes.push(Node {
             tree,

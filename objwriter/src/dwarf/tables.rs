@@ -101,7 +101,8 @@ impl Lists {
 
 /// All of it but the length.
 pub fn push_list_header(table: &mut Table, offset_count: u32) {
-    let (version, segment_size) = (5, 0);
+    let version = 5;
+    let segment_size = 0;
     table.bytes.extend([version, 0, ADDRESS_SIZE, segment_size]);
     table.bytes.extend(offset_count.to_le_bytes());
 }
@@ -145,11 +146,10 @@ impl<'a> Tables<'a> {
                 .extend([0, 0, 0, 0, 5, 0, ADDRESS_SIZE, 0]);
             string_offsets.table.bytes.extend([0, 0, 0, 0, 5, 0, 0, 0]);
         }
-        let (strings, string_numbers) = (
-            Section::new(object, "str", is_split),
-            vec![UNNUMBERED; texts.len()],
-        );
-        let (function_address, string_count) = (None, 0);
+        let strings = Section::new(object, "str", is_split);
+        let string_numbers = vec![UNNUMBERED; texts.len()];
+        let function_address = None;
+        let string_count = 0;
         Self {
             format,
             lists,

@@ -382,10 +382,8 @@ impl<'a> UnitWriter<'a> {
                 );
             }
         }
-        let (mut skeleton, mut shapes) = (
-            Section::new(object, "info", false),
-            Section::new(object, "abbrev", false),
-        );
+        let mut skeleton = Section::new(object, "info", false);
+        let mut shapes = Section::new(object, "abbrev", false);
         let mut abbreviations = Abbreviations::new(self.format.version, Vec::new());
         skeleton.table.push_measured(|table| {
             push_header(table, self.format, dw::DW_UT_skeleton, &shapes);

@@ -296,7 +296,8 @@ impl<'a> Writer<'a> {
 
     /// Returns the extent of the table, and the offset in it of each section's name.
     fn write_section_names(&mut self) -> (Range<u64>, Vec<u32>) {
-        let (start, file) = (self.file.len(), &mut self.file);
+        let start = self.file.len();
+        let file = &mut self.file;
         file.extend(COMMON_NAMES.as_bytes());
         let write = |(section, relocations): (&Section, &Vec<_>)| {
             file.extend_from_slice(if relocations.is_empty() {
@@ -377,10 +378,8 @@ impl<'a> Writer<'a> {
     }
 
     fn write_symbols(&mut self, symbols: &SymbolTable) {
-        let (own, is_extended) = (
-            self.numbering.symbol_table,
-            !symbols.large_sections.is_empty(),
-        );
+        let own = self.numbering.symbol_table;
+        let is_extended = !symbols.large_sections.is_empty();
         let table = Header::common(".symtab", elf::SHT_SYMTAB, 8, size_of::<Sym64<LE>>());
         self.add(
             Header {
@@ -417,8 +416,10 @@ impl<'a> Writer<'a> {
     /// Writes the section headers, of which the last is that of their names, and the file's own.
     fn finish(mut self) -> Vec<u8> {
         // A number that is too large for the file's header goes to that of the null section.
-        let (count, names) = (self.headers.len() as u32, self.headers.len() as u32 - 1);
-        let (short_count, short_names) = (short_number(count), short_number(names));
+        let count = self.headers.len() as u32;
+        let names = self.headers.len() as u32 - 1;
+        let short_count = short_number(count);
+        let short_names = short_number(names);
         self.headers[0].extent.end = short_count.map_or(count.into(), |_| 0);
         self.headers[0].link = short_names.map_or(names, |_| 0);
         let start = self.align(8);

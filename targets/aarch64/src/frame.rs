@@ -124,7 +124,8 @@ impl Layout {
             saved.insert(X30);
         }
         let record = saved & RegisterSet::of(&[X29, X30]);
-        let (mut saves, mut end) = (SmallVec::<[Save; 10]>::new(), 0);
+        let mut saves = SmallVec::<[Save; 10]>::new();
+        let mut end = 0;
         for register in record.iter().chain((saved - record).iter()) {
             let bytes = if is_vector(register) {
                 shape.convention.saved_vector_bytes.into()
@@ -150,7 +151,8 @@ impl Layout {
             Some(Signing::NonLeaf) => saved.contains(X30),
             other => other == Some(Signing::All),
         };
-        let (body, pushed) = (aligned(shape.body_bytes), aligned(end));
+        let body = aligned(shape.body_bytes);
+        let pushed = aligned(end);
         if shape.is_body_lowest || is_probed {
             Self {
                 saves,
@@ -415,8 +417,8 @@ impl Frames for AArch64 {
             (base, offset) = (SCRATCH, approach(code, base, offset, size));
         }
         let operands = code.function.operands_mut(instruction);
-        (operands[position], operands[offset_position]) =
-            (Operand::used(base), Operand::Immediate(offset));
+        operands[position] = Operand::used(base);
+        operands[offset_position] = Operand::Immediate(offset);
     }
 
     fn polish(&self, function: &mut MachineFunction, _: &rcc_ir::Attributes) {

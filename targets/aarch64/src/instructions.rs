@@ -121,7 +121,9 @@ pub struct Form(pub u32);
 impl Form {
     /// The union of hexadecimal words.
     pub const fn parse(text: &str) -> Self {
-        let (mut rest, mut bits, mut word) = (text.as_bytes(), 0, 0);
+        let mut rest = text.as_bytes();
+        let mut bits = 0;
+        let mut word = 0;
         while let [first, others @ ..] = rest {
             match (*first as char).to_digit(16) {
                 Some(digit) => word = word << 4 | digit,

@@ -92,7 +92,8 @@ pub enum Names {
 
 /// Packs fields, given from op2 upwards.
 fn pack<'a>(fields: impl Iterator<Item = &'a str>) -> Option<i64> {
-    let (mut value, mut shift) = (0, 0);
+    let mut value = 0;
+    let mut shift = 0;
     for (field, bits) in fields.zip(FIELD_BITS) {
         value |= i64::from(
             field

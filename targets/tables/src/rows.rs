@@ -188,7 +188,8 @@ impl Rows {
         } else {
             name.to_owned()
         };
-        let (name, mnemonic) = (name, mnemonic.replace('~', " "));
+        let name = name;
+        let mnemonic = mnemonic.replace('~', " ");
         let mut row = Row {
             name,
             mnemonic,
@@ -298,8 +299,9 @@ impl Rows {
     /// Constants for the opcodes, `DESCRIPTIONS` for the passes, `ROWS` for the encoder and the
     /// printer, and `BY_MNEMONIC` for the assembler.
     pub fn generate(&self) -> String {
-        let (mut opcodes, mut descriptions, mut rows) =
-            (String::new(), String::new(), String::new());
+        let mut opcodes = String::new();
+        let mut descriptions = String::new();
+        let mut rows = String::new();
         for (name, roles, effects) in SHARED_ROWS {
             descriptions += &describe(
                 &Row {
@@ -311,7 +313,8 @@ impl Rows {
             );
         }
         for (index, row) in self.rows.iter().enumerate() {
-            let (mut roles, mut fields) = (Vec::new(), String::new());
+            let mut roles = Vec::new();
+            let mut fields = String::new();
             for (position, field) in row.fields.iter().enumerate() {
                 let memory_form = self
                     .memory_form(row, position)
@@ -358,7 +361,8 @@ fn describe(row: &Row, roles: &str) -> String {
     let effects: String = names
         .map(|name| format!(".union(Effects::{name})"))
         .collect();
-    let (mut banks, mut position) = ([0_u16; 2], 0);
+    let mut banks = [0_u16; 2];
+    let mut position = 0;
     for field in &row.fields {
         let count = field.roles(position).len();
         if let Some(class) = field.kind.class {

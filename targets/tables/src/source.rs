@@ -51,8 +51,8 @@ impl Expander {
                 Some(last) if continues => last.text += &format!(" {text}"),
                 _ if text.is_empty() => {}
                 _ => {
-                    let (origin, indentation) =
-                        (format!("{name}:{}", index + 1), code.len() - text.len());
+                    let origin = format!("{name}:{}", index + 1);
+                    let indentation = code.len() - text.len();
                     lines.push(Line {
                         origin,
                         indentation,
@@ -127,7 +127,8 @@ impl Expander {
 /// Where the name is a whole word of an item, an empty word stays `_`, so that the item keeps its
 /// length.
 fn substitute(text: &str, name: &str, word: &str) -> String {
-    let (plain, capital) = (format!("{{{name}}}"), format!("{{^{name}}}"));
+    let plain = format!("{{{name}}}");
+    let capital = format!("{{^{name}}}");
     if word != "_" {
         return text
             .replace(&plain, word)

@@ -44,7 +44,8 @@ pub fn upgrade(function: &mut MachineFunction) {
         .any(|class| class.bytes == WIDE_BYTES);
     let mut code = Vec::new();
     for position in 0..function.layout.len() {
-        let (block, mut passes_wide) = (function.layout[position], false);
+        let block = function.layout[position];
+        let mut passes_wide = false;
         code.clear();
         for index in function.blocks[block].instructions.range() {
             let mut instruction = function.instructions[index];

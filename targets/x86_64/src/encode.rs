@@ -258,15 +258,11 @@ fn encode_memory(memory: &[Operand], pieces: &Pieces, unit_log2: u32, out: &mut 
     const HAS_SIB: u8 = 4;
     const NO_INDEX: u8 = 4;
     const NO_BASE: u8 = 5;
-    let (base, index, reg) = (
-        memory[0].register().filter(|&base| base != FS),
-        memory[1].register(),
-        (pieces.reg & 7) << 3,
-    );
-    let (displacement, is_symbolic) = (
-        immediate(memory[3]),
-        matches!(memory[3], Operand::Address { .. }),
-    );
+    let base = memory[0].register().filter(|&base| base != FS);
+    let index = memory[1].register();
+    let reg = (pieces.reg & 7) << 3;
+    let displacement = immediate(memory[3]);
+    let is_symbolic = matches!(memory[3], Operand::Address { .. });
     if let (None, Operand::Address { modifier, .. }) = (base, memory[3]) {
         out.byte(reg | NO_BASE);
         let kind = match modifier {

@@ -115,7 +115,8 @@ impl Form {
         }
         // A prefix on its own is an instruction of one byte.
         if form.opcode.len == 0 {
-            (form.opcode, form.prefixes) = (form.prefixes, Bytes::EMPTY);
+            form.opcode = form.prefixes;
+            form.prefixes = Bytes::EMPTY;
         }
         form
     }

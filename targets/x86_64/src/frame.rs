@@ -99,7 +99,8 @@ fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64)
             return allocate_by_routine(code, shape, name, depth, to);
         }
         Some(_) if pages > UNROLLED_PROBES => {
-            let (limit, bytes) = (shape.convention.scratch, pages * StackProbe::INTERVAL);
+            let limit = shape.convention.scratch;
+            let bytes = pages * StackProbe::INTERVAL;
             depth += bytes;
             code.emit(
                 LEA64,
@@ -137,7 +138,8 @@ fn allocate_by_routine(
     depth: i64,
     to: i64,
 ) {
-    let (reference, rest) = (code.function.runtime(name), to - depth - 8);
+    let reference = code.function.runtime(name);
+    let rest = to - depth - 8;
     code.emit(PUSH, &[Operand::used(RAX)]);
     note_depth(code, shape, depth + 8);
     code.emit(MOV32ri, &[Operand::defined(RAX), Operand::Immediate(rest)]);

@@ -120,10 +120,8 @@ impl Machine for X86 {
         } else {
             8
         };
-        let (operands, available) = (
-            function.operands(instruction),
-            function.frame.slots[slot].size,
-        );
+        let operands = function.operands(instruction);
+        let available = function.frame.slots[slot].size;
         let is_written = matches!(operands[position], Operand::Register(_, role) if role.is_def());
         if accessed > available || is_written && accessed != available {
             return None;

@@ -76,7 +76,9 @@ pub fn run(function: &mut MachineFunction) {
     for position in 0..function.layout.len() {
         let block = function.layout[position];
         let span = function.blocks[block].instructions.range();
-        let (mut read, mut write, mut needed) = (span.end, span.end, Needed::None);
+        let mut read = span.end;
+        let mut write = span.end;
+        let mut needed = Needed::None;
         while read > span.start {
             read -= 1;
             let instruction = function.instructions[read];
@@ -199,7 +201,8 @@ fn merge_into_lea(
     if result != to || to == RSP || from == RSP {
         return None;
     }
-    let (source, one) = (Operand::used(from), Operand::Immediate(1));
+    let source = Operand::used(from);
+    let one = Operand::Immediate(1);
     let (width, address) = WIDTHS[..=copied].iter().find_map(|width| {
         let address = match other {
             Operand::Register(addend, _) if operation.opcode == width.add && addend != RSP => [

@@ -126,7 +126,8 @@ impl<'a> Pieces<'a> {
     fn address(&mut self, parts: &'a [Operand], bytes: u8) {
         self.extend(parts[0].register(), REX_B);
         self.extend(parts[1].register(), REX_X);
-        (self.target, self.memory_bytes) = (Target::Memory(&parts[..4]), bytes);
+        self.target = Target::Memory(&parts[..4]);
+        self.memory_bytes = bytes;
     }
 
     #[inline]

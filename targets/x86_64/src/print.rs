@@ -135,7 +135,8 @@ pub fn print_symbol(symbol: Operand, namer: &dyn Namer, text: &mut String) {
 }
 
 fn print_memory(parts: &[Operand], index_kind: Kind, namer: &dyn Namer, text: &mut String) {
-    let (base, index) = (parts[0].register(), parts[1].register());
+    let base = parts[0].register();
+    let index = parts[1].register();
     match parts[3] {
         Operand::Immediate(offset) if base == Some(FS) => {
             return print_number("%fs:", offset, text);

@@ -25,7 +25,8 @@ const RENAMED: [(&str, &str); 11] = [
 ];
 
 fn mnemonic(row: &Row) -> &'static str {
-    let (name, kinds) = (row.mnemonic, || row.fields.iter().map(|field| field.kind));
+    let name = row.mnemonic;
+    let kinds = || row.fields.iter().map(|field| field.kind);
     if let Some((_, renamed)) = RENAMED.iter().find(|(start, _)| name.starts_with(start)) {
         return renamed;
     }

@@ -52,7 +52,8 @@ pub const fn number(register: Register) -> u8 {
 pub const SEGMENT_NAMES: [&str; 6] = ["es", "cs", "ss", "ds", "fs", "gs"];
 
 pub const XMM: [Register; 16] = {
-    let (mut registers, mut index) = ([RAX; 16], 0);
+    let mut registers = [RAX; 16];
+    let mut index = 0;
     while index < 16 {
         registers[index] = Register(16 + index as u32);
         index += 1;

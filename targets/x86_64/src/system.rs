@@ -17,10 +17,8 @@ pub fn in_thread_segment(selector: &Selector, offset: Value) -> Memory {
 
 /// Only the frame and stack pointers survive a `longjmp`. The result is left in `rax`.
 pub fn set_jump(selector: &mut Selector, buffer: Value) {
-    let (buffer, lost) = (
-        selector.operand(buffer),
-        (SYSTEM_V.clobbers | SYSTEM_V.saved) - RegisterSet::of(&[RBP]),
-    );
+    let buffer = selector.operand(buffer);
+    let lost = (SYSTEM_V.clobbers | SYSTEM_V.saved) - RegisterSet::of(&[RBP]);
     selector.copy(RCX, buffer);
     selector.emit(
         SETJUMP,
@@ -87,7 +85,8 @@ pub fn expand(
     operands: &[Operand],
     each: &mut dyn FnMut(MachineOpcode, &[Operand]),
 ) {
-    let (first, stack) = (operands[0], Operand::used(RSP));
+    let first = operands[0];
+    let stack = Operand::used(RSP);
     let bytes = |rows: &[MachineOpcode], each: &mut dyn FnMut(MachineOpcode, &[Operand])| {
         rows.iter().for_each(|&row| each(row, &[]));
     };

@@ -158,10 +158,8 @@ fn print_growth(rcc: &Path, shape: &Shape, platform: Platform) -> f64 {
     );
     let mut most = 0.0f64;
     for [small, large] in costs {
-        let (time, memory) = (
-            large.cpu_milliseconds / small.cpu_milliseconds,
-            large.megabytes / small.megabytes,
-        );
+        let time = large.cpu_milliseconds / small.cpu_milliseconds;
+        let memory = large.megabytes / small.megabytes;
         print!(
             "{:8.0} ms {time:4.1}x{:6.0} MB {memory:4.1}x",
             large.cpu_milliseconds, large.megabytes

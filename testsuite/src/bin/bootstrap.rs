@@ -8,7 +8,8 @@ use rcc_testsuite::{FLAVORS, LIBRARIES, PLATFORMS, Tool, build_rcc, cache, suite
 fn main() {
     let profile = std::env::args().nth(1).unwrap_or_else(|| "release".into());
     eprintln!("Building rcc with LLVM, and then with that rcc. This takes some minutes.");
-    let (first, folder) = (build_rcc(&profile), cache().with_file_name("bootstrap"));
+    let first = build_rcc(&profile);
+    let folder = cache().with_file_name("bootstrap");
     Tool::new(&first)
         .args([
             "cargo",

@@ -53,10 +53,8 @@ struct Campaign {
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    let (start, first) = (
-        Instant::now(),
-        arguments.seed.unwrap_or_else(|| fastrand::u32(..).into()),
-    );
+    let start = Instant::now();
+    let first = arguments.seed.unwrap_or_else(|| fastrand::u32(..).into());
     let mut campaigns = campaigns(&arguments);
     if let [level, peer, module] = &arguments.judge[..] {
         let setting = Setting {
@@ -149,7 +147,8 @@ impl Campaign {
             peer,
         } in report.failures
         {
-            let (module_path, peer_path) = (folder.join(name), folder.join("peer.c"));
+            let module_path = folder.join(name);
+            let peer_path = folder.join("peer.c");
             fs::create_dir_all(&folder).unwrap();
             fs::write(&module_path, module).unwrap();
             peer.iter()
@@ -189,10 +188,8 @@ fn reduce(
     )?;
     let [program, peer] =
         [&std::env::current_exe().unwrap(), peer].map(|path| path.display().to_string());
-    let (seed, target) = (
-        format!("--seed={}", setting.seed),
-        format!("--target={}", setting.platform.name),
-    );
+    let seed = format!("--seed={}", setting.seed);
+    let target = format!("--target={}", setting.platform.name);
     shrink::reduce(
         module,
         &symptom,

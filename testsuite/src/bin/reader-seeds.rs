@@ -41,10 +41,8 @@ fn main() {
     });
     for (number, source) in sources.iter().enumerate() {
         for platform in PLATFORMS {
-            let (scratch, debug) = (
-                Scratch::default(),
-                if number % 3 == 0 { "-g" } else { "-g0" },
-            );
+            let scratch = Scratch::default();
+            let debug = if number % 3 == 0 { "-g" } else { "-g0" };
             for (index, part) in parts(source, platform, debug, &scratch).iter().enumerate() {
                 let compile =
                     |option: &str| rcc().args([option, "-o", "-"]).arg(part).finish().stdout;

@@ -231,10 +231,8 @@ impl Batch {
 
 fn optimize(setting: Setting, passes: &str, module: &[u8]) -> Answer {
     remember((OPT, setting.platform.name, passes, module), || {
-        let (scratch, optimizer) = (
-            Scratch::default(),
-            Tool::within(OPT, 60).arg(setting.platform.triple_option()),
-        );
+        let scratch = Scratch::default();
+        let optimizer = Tool::within(OPT, 60).arg(setting.platform.triple_option());
         optimizer
             .args(["-S", passes, "-disable-symbolication"])
             .stdin(&scratch.write("in.ll", module))

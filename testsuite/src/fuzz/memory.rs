@@ -33,7 +33,8 @@ pub fn remember(question: impl Hash, work_out: impl FnOnce() -> Answer) -> Answe
     {
         return known;
     }
-    let (answer, file) = (work_out(), tempfile::NamedTempFile::new_in(folder).unwrap());
+    let answer = work_out();
+    let file = tempfile::NamedTempFile::new_in(folder).unwrap();
     let (path, bytes) = answer.as_ref().map_or_else(
         |message| (failure, message.as_bytes()),
         |bytes| (success, bytes),

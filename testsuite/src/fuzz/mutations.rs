@@ -56,7 +56,8 @@ const VALUES: &[&str] = &[
 ];
 
 pub fn check(setting: Setting, random: &mut Rng) -> Report {
-    let (scratch, program) = (Scratch::default(), program(setting, random));
+    let scratch = Scratch::default();
+    let program = program(setting, random);
     let bitcode = bitcode_of(&scratch.write("program.ll", &program));
     let trial = |index| {
         let mut function = || {

@@ -79,16 +79,15 @@ pub fn csmith(setting: Setting, random: &mut Rng) -> Report {
 pub fn stress(setting: Setting, random: &mut Rng) -> Report {
     let scratch = Scratch::default();
     let trial = |_| {
-        let (seed, size) = (random.u32(..), pick(random, &[20, 100, 400]));
+        let seed = random.u32(..);
+        let size = pick(random, &[20, 100, 400]);
         let options = [format!("-seed={seed}"), format!("-size={size}")];
         let module = remember(("stress", &options), || {
             Tool::new("llvm-stress-22").args(&options).outcome()
         })
         .unwrap();
-        let (path, object) = (
-            scratch.write("stress.ll", &module),
-            scratch.path("stress.o"),
-        );
+        let path = scratch.write("stress.ll", &module);
+        let object = scratch.path("stress.o");
         let compile = |level| {
             Some((
                 level,

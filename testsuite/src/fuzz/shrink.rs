@@ -43,10 +43,8 @@ pub fn symptom(
                 .collect(),
         );
     }
-    let (module, peer) = (
-        fs::read(module).unwrap(),
-        peer.map(|path| fs::read_to_string(path).unwrap()),
-    );
+    let module = fs::read(module).unwrap();
+    let peer = peer.map(|path| fs::read_to_string(path).unwrap());
     let program = Program {
         module: &module,
         peer: peer.as_deref(),
@@ -63,7 +61,8 @@ pub fn symptom(
 /// `judge` is a command that succeeds if the module named last has the symptom in the variable
 /// `SYMPTOM`. Returns the smallest module that was found in time.
 pub fn reduce(module: &Path, symptom: &str, judge: &[String], seconds: u32) -> Option<PathBuf> {
-    let (scratch, reduced) = (Scratch::default(), module.with_extension("reduced.ll"));
+    let scratch = Scratch::default();
+    let reduced = module.with_extension("reduced.ll");
     let command = shlex::try_join(judge.iter().map(String::as_str)).unwrap();
     let script = scratch.write("judge", format!("#!/bin/sh\nexec {command} \"$1\"\n"));
     fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();

@@ -98,7 +98,8 @@ impl Generator<'_> {
             .random
             .bool()
             .then(|| self.simple_type(&["float", "double", "long double", "long", "int"]));
-        let (mut members, mut leaves) = (String::new(), Vec::new());
+        let mut members = String::new();
+        let mut leaves = Vec::new();
         for member in 0..pick(self.random, &[1, 2, 2, 3, 4, 5]) {
             let ty =
                 uniform
@@ -149,10 +150,8 @@ impl Generator<'_> {
 
     /// A callee, a function that passes its arguments on to the other side's callee, and a caller.
     fn function(&mut self, name: &str) {
-        let (named, unnamed) = (
-            pick(self.random, &[1, 3, 7, 12, 20]),
-            pick(self.random, &[0, 0, 4, 14]),
-        );
+        let named = pick(self.random, &[1, 3, 7, 12, 20]);
+        let unnamed = pick(self.random, &[0, 0, 4, 14]);
         self.is_variadic = unnamed != 0;
         let scalars = |position| {
             if unnamed != 0 && position + 1 >= named {
@@ -171,7 +170,8 @@ impl Generator<'_> {
         let parameters = list(named, &|position| {
             format!("{} p{position}", arguments[position].0.name)
         });
-        let (returned, more) = (&result_type.name, if unnamed == 0 { "" } else { ", ..." });
+        let returned = &result_type.name;
+        let more = if unnamed == 0 { "" } else { ", ..." };
 
         let mut text = format!(
             "{returned} THEIRS({name})({parameters}{more}), THEIRS({name}_relay)({parameters});\n"
@@ -197,10 +197,8 @@ impl Generator<'_> {
             "  return {result};\n}}\n\
              {returned} OURS({name}_relay)({parameters}) {{ return THEIRS({name})({relayed}); }}\n"
         );
-        let (sent, check) = (
-            list(named, &|position| arguments[position].1.clone()),
-            result_type.check("got", &result),
-        );
+        let sent = list(named, &|position| arguments[position].1.clone());
+        let check = result_type.check("got", &result);
         let room = pick(
             self.random,
             &[

@@ -178,7 +178,9 @@ pub fn insertvalue_chain(out: &mut String, size: usize) {
         "%x = load i64, ptr %key\n%is_odd = trunc i64 %x to i1\n%v0 = load %Whole, ptr %in"
     );
     for n in 0..size {
-        let (next, index, other) = (n + 1, scatter(n) % pairs, scatter(n + size) % pairs);
+        let next = n + 1;
+        let index = scatter(n) % pairs;
+        let other = scatter(n + size) % pairs;
         match n % 4 {
             0 => put!(
                 out,

@@ -74,7 +74,8 @@ fn main() {
     println!("{:?}", ring::digest::digest(&ring::digest::SHA256, b"abc"));
     for algorithm in [&AES_128_GCM, &CHACHA20_POLY1305] {
         let key = LessSafeKey::new(UnboundKey::new(algorithm, &[0; 32][..algorithm.key_len()]).unwrap());
-        let (nonce, mut sealed) = (|| Nonce::assume_unique_for_key([0; 12]), long.clone());
+        let nonce = || Nonce::assume_unique_for_key([0; 12]);
+        let mut sealed = long.clone();
         key.seal_in_place_append_tag(nonce(), Aad::empty(), &mut sealed).unwrap();
         println!("{:02x?}", &sealed[..1]);
         assert_eq!(key.open_in_place(nonce(), Aad::empty(), &mut sealed).unwrap(), long);

@@ -123,7 +123,8 @@ fn compiler_output_agrees() {
         .iter()
         .find(|library| library.name == "zlib")
         .unwrap();
-    let (scratch, (sources, flags)) = (Scratch::default(), library.sources());
+    let scratch = Scratch::default();
+    let (sources, flags) = library.sources();
     let text = scratch.path("unit.s");
     for platform in PLATFORMS {
         let dialects: &[&[&str]] = if platform.name == "x86_64" {

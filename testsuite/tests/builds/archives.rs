@@ -26,7 +26,8 @@ fn an_archive_of_bitcode_becomes_one_that_every_linker_takes() {
             .run();
         assert!(project.read("again.a") == project.read("libsieve.rcc.a"));
         for linker in ["bfd", "gold", "lld-22", "mold"] {
-            let (archive, program) = (project.path("again.a"), project.path("sieve"));
+            let archive = project.path("again.a");
+            let program = project.path("sieve");
             platform
                 .clang()
                 .arg(format!("-fuse-ld={linker}"))

@@ -11,9 +11,8 @@ fn each_option_gives_what_the_command_gives() {
     let module = "@v = global i32 1\ndefine i32 @f() {\n  %v = load i32, ptr @v\n  \
         %n = call i32 @llvm.ctpop.i32(i32 %v)\n  ret i32 %n\n}\ndeclare i32 @llvm.ctpop.i32(i32)\n";
     let scratch = rcc_testsuite::Scratch::default();
-    let (path, base) = (scratch.write("module.ll", module), || {
-        Options::default().triple("x86_64-linux-gnu")
-    });
+    let path = scratch.write("module.ll", module);
+    let base = || Options::default().triple("x86_64-linux-gnu");
     for (options, flags) in [
         (base().threads(NonZeroUsize::MIN), "-j1"),
         (base().triple("aarch64-linux-gnu"), "-march=aarch64"),

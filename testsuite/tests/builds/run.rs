@@ -46,7 +46,8 @@ fn modules_link_with_objects() {
 
 #[test]
 fn a_missing_tool_is_named_with_its_package() {
-    let (project, name) = (Project::with_example(), foreign().name);
+    let project = Project::with_example();
+    let name = foreign().name;
     let run = format!("PATH=.programs rcc run -march={} hello.ll", foreign().march);
     assert!(
         project

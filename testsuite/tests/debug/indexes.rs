@@ -63,13 +63,15 @@ fn public_tables_list_what_llc_lists() {
         .flat_map(|name| styles.map(|it| (name, it)))
     {
         let debuggee = Debuggee::new(Platform::host(), name, "-O0", flags);
-        let (ours, theirs) = (debuggee.by_rcc("rcc.o", &[]), debuggee.by_llc());
+        let ours = debuggee.by_rcc("rcc.o", &[]);
+        let theirs = debuggee.by_llc();
         for table in ["pubnames", "pubtypes"] {
             let [ours, theirs] =
                 [&ours, &theirs].map(|program| dump(program, &format!("{option}{table}")));
             // llc leaves a scoped enumeration out of the names of its enumerators.
             let ours = ours.replace("Colour::", "");
-            let (ours, theirs) = (public_names(&ours), public_names(&theirs));
+            let ours = public_names(&ours);
+            let theirs = public_names(&theirs);
             let missing: Vec<_> = theirs.difference(&ours).collect();
             assert!(
                 !theirs.is_empty() && missing.is_empty(),

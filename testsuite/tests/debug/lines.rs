@@ -44,10 +44,8 @@ fn for_each_program(check: impl Fn(Platform, &Path)) {
         for (level, version, extension) in builds.into_iter().chain(text_builds) {
             println!("{} {level} {version} .{extension}", platform.name);
             let scratch = Scratch::default();
-            let (module, compiled) = (
-                two_units(platform, &[level, version], &scratch),
-                scratch.path("both"),
-            );
+            let module = two_units(platform, &[level, version], &scratch);
+            let compiled = scratch.path("both");
             let compiled = compiled.with_extension(extension);
             platform
                 .rcc()
@@ -105,10 +103,8 @@ fn the_verifier_accepts_it() {
 fn addr2line_names_functions_and_inlined_calls() {
     for_each_program(|platform, program| {
         let output = platform.program(program).run();
-        let (call, entry) = (
-            output.lines().next().unwrap(),
-            address_of(program, "middle"),
-        );
+        let call = output.lines().next().unwrap();
+        let entry = address_of(program, "middle");
         let frames = platform
             .gnu("addr2line")
             .args(["-fips", "-e"])

@@ -81,7 +81,8 @@ impl Debuggee {
     }
 
     fn build(&self, compiler: Tool, output: &str) -> PathBuf {
-        let (compiled, folder) = (self.scratch.path(output), self.scratch.folder());
+        let compiled = self.scratch.path(output);
+        let folder = self.scratch.folder();
         compiler
             .args([self.level, "-relocation-model=pic"])
             .arg(self.module())
@@ -95,10 +96,8 @@ impl Debuggee {
             "main.rs",
             "unsafe extern \"Rust\" { safe fn run(); } fn main() { run() }",
         );
-        let (program, linker) = (
-            compiled.with_extension("linked"),
-            format!("-Clinker={}-linux-gnu-gcc", self.platform.name),
-        );
+        let program = compiled.with_extension("linked");
+        let linker = format!("-Clinker={}-linux-gnu-gcc", self.platform.name);
         let rustc = self
             .rustc()
             .arg(main)
@@ -117,7 +116,8 @@ fn source(name: &str) -> PathBuf {
 /// script prints.
 fn debug(platform: Platform, program: &Path, breakpoint: &str, script: &str) -> String {
     const OPENING: &str = "=== stopped\n";
-    let (socket, root) = (program.with_extension("socket"), platform.system_root());
+    let socket = program.with_extension("socket");
+    let root = platform.system_root();
     let emulator = (!platform.is_host()).then(|| {
         let mut qemu = Tool::limited(platform.emulator())
             .args(["-L", &root, "-g"])
@@ -136,7 +136,8 @@ fn debug(platform: Platform, program: &Path, breakpoint: &str, script: &str) -> 
         ),
         None => "run".to_owned(),
     };
-    let (file, opening) = (program.with_extension("gdb"), OPENING.escape_default());
+    let file = program.with_extension("gdb");
+    let opening = OPENING.escape_default();
     std::fs::write(
         &file,
         format!("break {breakpoint}\n{start}\necho {opening}\n{script}\nkill\n"),

@@ -29,10 +29,8 @@ fn code(object: &[u8]) -> Vec<u8> {
 }
 
 fn check(platform: Platform, module: &Path, level: &str) {
-    let (scratch, what) = (
-        Scratch::default(),
-        format!("{} {level} on {}", module.display(), platform.name),
-    );
+    let scratch = Scratch::default();
+    let what = format!("{} {level} on {}", module.display(), platform.name);
     let object = compile(platform, module, &[level, "-j=1"]);
     verify(&scratch.write("module.o", &object));
     assert!(
@@ -80,7 +78,8 @@ fn it_is_valid_and_changes_neither_with_threads_nor_the_code() {
 
 #[test]
 fn calls_to_the_old_intrinsics_give_locations() {
-    let (scratch, platform) = (Scratch::default(), Platform::host());
+    let scratch = Scratch::default();
+    let platform = Platform::host();
     let clang = Tool::new("clang-15")
         .args(["-O2", "-g", "-S", "-emit-llvm", "-fPIE"])
         .arg(crate::source("pressure.c"));
@@ -120,10 +119,8 @@ fn line_tables_only_have_no_variables() {
 fn saved_machine_ir_keeps_the_variables() {
     for platform in PLATFORMS {
         let debuggee = Debuggee::new(platform, "pressure.c", "-O2", &[]);
-        let (direct, saved) = (
-            compile(platform, &debuggee.module(), &[]),
-            debuggee.scratch.path("saved.mir"),
-        );
+        let direct = compile(platform, &debuggee.module(), &[]);
+        let saved = debuggee.scratch.path("saved.mir");
         for pass in ["isel", "machine-sink", "greedy", "tail-merge", "peephole"] {
             platform
                 .rcc()
@@ -153,7 +150,8 @@ fn cycles_and_missing_nodes_in_metadata_do_no_harm() {
 !6 = distinct !DIDerivedType(tag: DW_TAG_typedef, name: "itself", baseType: !6, scope: !7)
 !7 = distinct !DICompositeType(tag: DW_TAG_structure_type, name: "inside", scope: !7, elements: !{!7})
 "#;
-    let (scratch, platform) = (Scratch::default(), Platform::host());
+    let scratch = Scratch::default();
+    let platform = Platform::host();
     fs::write(
         scratch.path("cycles.o"),
         compile(platform, &scratch.write("cycles.ll", MODULE), &[]),

@@ -62,7 +62,8 @@ fn compare(shown: &str, truth: &str, what: &str) -> f64 {
         truth.matches("---").count(),
         "{what}: {shown}"
     );
-    let (mut known, mut all) = (0, 0);
+    let mut known = 0;
+    let mut all = 0;
     for (shown, truth) in shown.split("---").zip(truth.split("---")) {
         let shown_variables = variables(shown);
         for (name, value) in variables(truth) {
@@ -110,10 +111,8 @@ fn values_are_true_or_optimised_out_in_every_format() {
         );
         let debuggee = Debuggee::new(platform, PROGRAM, "-O2", &[]);
         for &(output, flags) in &builds[..if platform.is_host() { builds.len() } else { 2 }] {
-            let (program, what) = (
-                debuggee.by_rcc(output, flags),
-                format!("{output} on {}", platform.name),
-            );
+            let program = debuggee.by_rcc(output, flags);
+            let what = format!("{output} on {}", platform.name);
             if output.ends_with(".o") {
                 verify(&debuggee.scratch.path(output));
             }

@@ -34,7 +34,8 @@ fn compile(
     flags: &[&str],
     output: &str,
 ) -> PathBuf {
-    let (module, compiled) = (scratch.path("module.ll"), scratch.path(output));
+    let module = scratch.path("module.ll");
+    let compiled = scratch.path(output);
     platform
         .front_end()
         .args(["-O1", "-fPIC"])
@@ -72,7 +73,8 @@ fn property_notes_equal_those_of_clang() {
         let scratch = Scratch::default();
         let [object, text] =
             ["rcc.o", "rcc.s"].map(|output| compile(platform, &scratch, BRANCHES, &[flag], output));
-        let (assembled, theirs) = (scratch.path("assembled.o"), scratch.path("clang.o"));
+        let assembled = scratch.path("assembled.o");
+        let theirs = scratch.path("clang.o");
         platform
             .gnu("as")
             .arg(text)

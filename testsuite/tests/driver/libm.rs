@@ -205,7 +205,8 @@ fn no_routine_is_called_where_llc_calls_none() {
                         .arg(&module)
                         .run()
                 });
-            let (ours, theirs) = (calls(&ours), calls(&theirs));
+            let ours = calls(&ours);
+            let theirs = calls(&theirs);
             assert!(
                 theirs.contains_key("use.ldexp.f64:"),
                 "the calls in llc's text were not found"

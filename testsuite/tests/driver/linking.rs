@@ -56,10 +56,8 @@ impl Build<'_> {
         rcc_flags: &[&str],
     ) -> PathBuf {
         let source = self.scratch.write(&format!("{name}.c"), source);
-        let (module, compiled) = (
-            source.with_extension("ll"),
-            source.with_extension(self.extension),
-        );
+        let module = source.with_extension("ll");
+        let compiled = source.with_extension(self.extension);
         self.platform
             .front_end()
             .arg(self.level)
@@ -302,7 +300,8 @@ fn inline_assembly_may_name_a_thread_local() {
             }}"#
         );
         let scratch = Scratch::default();
-        let (module, object) = (scratch.write("local.ll", module), scratch.path("local.o"));
+        let module = scratch.write("local.ll", module);
+        let object = scratch.path("local.o");
         for level in ["-O0", "-O2"] {
             platform
                 .rcc()

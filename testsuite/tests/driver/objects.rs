@@ -78,11 +78,10 @@ fn describe(object: &[u8]) -> String {
         .iter()
         .filter(|(name, _)| name.starts_with(|first| first != '$'))
     {
-        let (binding, visibility) = (
-            sym::bind_to_str(symbol.st_bind()),
-            sym::visibility_to_str(symbol.st_visibility()),
-        );
-        let (kind, size) = (sym::type_to_str(symbol.st_type()), symbol.st_size);
+        let binding = sym::bind_to_str(symbol.st_bind());
+        let visibility = sym::visibility_to_str(symbol.st_visibility());
+        let kind = sym::type_to_str(symbol.st_type());
+        let size = symbol.st_size;
         writeln!(
             text,
             "{name:<12} {binding:<6} {visibility:<9} {kind:<6} {size:>3} {}",
@@ -100,7 +99,8 @@ fn variables_get_their_sections_and_symbols() {
     for platform in PLATFORMS {
         assert_eq!(describe(&compile(platform, VARIABLES, &[])), expected);
         let scratch = Scratch::default();
-        let (text, object) = (scratch.path("module.s"), scratch.path("module.o"));
+        let text = scratch.path("module.s");
+        let object = scratch.path("module.o");
         platform
             .rcc()
             .arg(scratch.write("module.ll", VARIABLES))

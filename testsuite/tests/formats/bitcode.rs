@@ -19,10 +19,8 @@ fn refusal(input: &[u8]) -> String {
 
 #[test]
 fn bitcode_is_known_by_its_contents_even_in_a_wrapper() {
-    let (scratch, plain) = (
-        Scratch::default(),
-        bitcode_of(&suite_path("examples/hello.ll")),
-    );
+    let scratch = Scratch::default();
+    let plain = bitcode_of(&suite_path("examples/hello.ll"));
     let header = [0x0b17_c0de, 0, 20, plain.len() as u32, 0].map(u32::to_le_bytes);
     let wrapped = [header.as_flattened(), &plain, &[0; 12]].concat();
     assert!(
@@ -85,7 +83,8 @@ fn read(source: &[u8]) -> Result<(), Error> {
         VendorIntrinsics::NONE,
         rcc_reader::UnknownNames::Refuse,
     )?;
-    let (mut scratch, mut function) = (Default::default(), Function::default());
+    let mut scratch = Default::default();
+    let mut function = Function::default();
     reader.definitions().iter().try_for_each(|definition| {
         match reader.module().symbols[definition.symbol].kind {
             SymbolKind::Function => reader.read_function(definition, &mut scratch, &mut function),

@@ -64,19 +64,15 @@ impl Listing<'_> {
     }
 
     fn claim(function: &Function, id: ClaimId) -> String {
-        let (
-            debug,
-            Claim {
-                operators,
-                operands,
-                fragment,
-                is_address,
-            },
-        ) = (&function.debug, function.debug.claims[id]);
-        let (operators, operands) = (
-            &debug.operators[operators.range()],
-            &debug.operands[operands.range()],
-        );
+        let debug = &function.debug;
+        let Claim {
+            operators,
+            operands,
+            fragment,
+            is_address,
+        } = function.debug.claims[id];
+        let operators = &debug.operators[operators.range()];
+        let operands = &debug.operands[operands.range()];
         format!("{operators:?} of {operands:?} for {fragment:?}, {is_address}")
     }
 
@@ -133,7 +129,8 @@ fn describe(module: &Path) -> String {
         rcc_reader::UnknownNames::Refuse,
     )
     .unwrap();
-    let (module, mut function) = (reader.module(), Function::default());
+    let module = reader.module();
+    let mut function = Function::default();
     let mut listing = Listing {
         metadata: reader.metadata(),
         numbers: HashMap::new(),

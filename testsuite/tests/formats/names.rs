@@ -10,7 +10,8 @@ use crate::object_of;
 
 #[test]
 fn the_path_of_a_file_changes_nothing() {
-    let (scratch, example) = (Scratch::default(), suite_path("examples/hello.ll"));
+    let scratch = Scratch::default();
+    let example = suite_path("examples/hello.ll");
     let longest = "n".repeat(252);
     for stem in [
         &b"a b"[..],

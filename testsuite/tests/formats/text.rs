@@ -10,7 +10,8 @@ use crate::{object_of, run, sample};
 fn white_space_changes_nothing() {
     let scratch = Scratch::default();
     let [path, _] = sample("clang-22", &["-O2"], &scratch);
-    let (text, expected) = (fs::read_to_string(&path).unwrap(), object_of(&path));
+    let text = fs::read_to_string(&path).unwrap();
+    let expected = object_of(&path);
     let outside_strings = |space: &str| {
         let pieces = text.split('"').enumerate();
         let pieces = pieces.map(|(index, piece)| {
@@ -75,7 +76,8 @@ fn typed_pointers_and_old_constant_expressions_work() {
           ret i32 0
         }"#;
     let scratch = Scratch::default();
-    let (text, bitcode) = (scratch.write("old.ll", module), scratch.path("old.bc"));
+    let text = scratch.write("old.ll", module);
+    let bitcode = scratch.path("old.bc");
     rcc_testsuite::Tool::new("clang-15")
         .args(["-w", "-c", "-emit-llvm"])
         .arg(&text)

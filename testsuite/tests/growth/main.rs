@@ -151,7 +151,8 @@ fn a_huge_string_arrives_whole() {
     const PHRASES: usize = 2_000_000;
     let scratch = Scratch::default();
     let platform = Platform::host();
-    let (object, section) = (scratch.path("data.o"), scratch.path("section"));
+    let object = scratch.path("data.o");
+    let section = scratch.path("section");
     platform
         .rcc()
         .args(OBJECT)

@@ -44,7 +44,9 @@ fn inputs(
 }
 
 fn check(platform: Platform, definition: &Definition) {
-    let (scratch, mut missed, mut total) = (Scratch::default(), None::<BTreeSet<String>>, 0);
+    let scratch = Scratch::default();
+    let mut missed = None::<BTreeSet<String>>;
+    let mut total = 0;
     for (modules, options) in inputs(platform, definition, &scratch) {
         let compiler = rcc()
             .args([

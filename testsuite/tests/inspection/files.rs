@@ -12,7 +12,8 @@ use crate::{example, file_of, rcc_in, refusal};
 /// again.
 #[test]
 fn stored_files_still_run() {
-    let (scratch, mut count) = (Scratch::default(), 0);
+    let scratch = Scratch::default();
+    let mut count = 0;
     for file in files_in(&suite_path("machine-ir"))
         .iter()
         .filter(|it| it.extension().is_some_and(|it| it == "mir"))
@@ -32,10 +33,8 @@ fn stored_files_still_run() {
             "caught 7, total 245, scaled 367.5\n",
             "{name}"
         );
-        let (stored, rewritten) = (
-            fs::read_to_string(file).unwrap(),
-            rcc().arg(file).args(["-run-pass=none", "-o", "-"]).run(),
-        );
+        let stored = fs::read_to_string(file).unwrap();
+        let rewritten = rcc().arg(file).args(["-run-pass=none", "-o", "-"]).run();
         assert_eq!(
             source_references(&rewritten),
             source_references(&stored),
@@ -146,10 +145,8 @@ fn debug_information_survives_every_stop() {
 
 #[test]
 fn a_file_keeps_its_options_and_parses_back_exactly() {
-    let (scratch, options) = (
-        example(),
-        "-march=aarch64 -relocation-model=pic -function-sections -frame-pointer=all",
-    );
+    let scratch = example();
+    let options = "-march=aarch64 -relocation-model=pic -function-sections -frame-pointer=all";
     rcc_in(&scratch, &format!("hello.ll {options} -o whole.o")).run_silently();
     rcc_in(
         &scratch,

@@ -19,7 +19,8 @@ fn blocks_of(page: &str) -> Vec<String> {
 #[test]
 fn each_command_of_the_walk_prints_the_lines_shown() {
     let without_digits = |text: &str| text.replace(|it: char| it.is_ascii_digit(), "");
-    let (scratch, blocks) = (Scratch::default(), blocks_of("inspecting.md"));
+    let scratch = Scratch::default();
+    let blocks = blocks_of("inspecting.md");
     fs::copy(suite_path("examples/scale.ll"), scratch.path("scale.ll")).unwrap();
     assert_eq!(blocks.len(), 3);
     for block in blocks {

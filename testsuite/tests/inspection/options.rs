@@ -6,7 +6,8 @@ use crate::{example, rcc_in, refusal};
 
 #[test]
 fn passes_answer_to_the_names_of_llc() {
-    let (scratch, listed) = (example(), rcc().arg("-list-passes").run());
+    let scratch = example();
+    let listed = rcc().arg("-list-passes").run();
     let names = "machine-sink phi-node-elimination register-coalescer greedy removeredundantdebugvalues finalize-isel";
     for name in names.split(' ') {
         assert!(listed.contains(name), "{listed}");
@@ -93,13 +94,15 @@ fn output_is_the_same_for_any_number_of_threads() {
 
 #[test]
 fn any_optional_pass_can_be_left_out() {
-    let (scratch, listed) = (example(), rcc().arg("-list-passes").run());
+    let scratch = example();
+    let listed = rcc().arg("-list-passes").run();
     let optional = listed
         .lines()
         .filter_map(|line| Some(line.split_once(" optional ")?.0.trim()));
     let optional: Vec<_> = optional.collect();
     for platform in PLATFORMS {
-        let (module, object) = (scratch.path("sample.ll"), scratch.path("sample.o"));
+        let module = scratch.path("sample.ll");
+        let object = scratch.path("sample.o");
         platform
             .front_end()
             .arg("-O2")

@@ -14,7 +14,8 @@ const HOSTILE: (&str, &str) = (
 );
 
 fn with_hostile_name() -> Scratch {
-    let (scratch, name) = (Scratch::default(), HOSTILE.0);
+    let scratch = Scratch::default();
+    let name = HOSTILE.0;
     scratch.write(
         "in.ll",
         format!("define void @\"{name}\"() {{\n  call void @\"{name}\"()\n  ret void\n}}\n"),
@@ -38,7 +39,8 @@ fn graphviz_reads_the_graphs() {
             .arg(scratch.path(name))
             .run()
     };
-    let (early, late) = (plain("early.fibonacci.dot"), plain(".fibonacci.dot"));
+    let early = plain("early.fibonacci.dot");
+    let late = plain(".fibonacci.dot");
     assert!(
         early.contains("edge bb0 bb") && early.contains("COPY") && !late.contains("COPY"),
         "{early}{late}"

@@ -34,7 +34,8 @@ fn operands(width: &Width) -> (Vec<Number>, usize) {
             256,
         );
     }
-    let (bits, power) = (width.bits, |exponent: u32| BigInt::from(1) << exponent);
+    let bits = width.bits;
+    let power = |exponent: u32| BigInt::from(1) << exponent;
     let constants = [
         width.least.clone(),
         (-1).into(),
@@ -100,7 +101,8 @@ impl Cases {
 
     /// Variant 0 has no constant. Then each constant is the first operand, and the second.
     fn add_function(&mut self, name: &str, form: Form, bits: u32, constants: &[Number]) {
-        let (out, loaded) = (&mut self.module, (bits + 1).next_multiple_of(64));
+        let out = &mut self.module;
+        let loaded = (bits + 1).next_multiple_of(64);
         writeln!(
             out,
             "; {name} i{bits}\ndefine void @f{}(ptr %a.p, ptr %b.p, ptr %out, i32 %variant) {{",
@@ -127,10 +129,8 @@ impl Cases {
             .map(|variant| format!(" i32 {variant}, label %v{variant}"))
             .collect();
         writeln!(out, "switch i32 %variant, label %v0 [{cases} ]").unwrap();
-        let (result, stored) = (
-            form.result_bits(bits),
-            form.result_bits(bits).next_multiple_of(64),
-        );
+        let result = form.result_bits(bits);
+        let stored = form.result_bits(bits).next_multiple_of(64);
         let widen = if result == stored { "bitcast" } else { "zext" };
         for (variant, operands) in variants.into_iter().enumerate() {
             writeln!(
@@ -163,10 +163,8 @@ impl Cases {
         form: Form,
         results: &[Option<BigInt>],
     ) {
-        let (result, seconds) = (
-            Width::new(form.result_bits(width.bits)),
-            results.len() / numbers.len(),
-        );
+        let result = Width::new(form.result_bits(width.bits));
+        let seconds = results.len() / numbers.len();
         let result_bytes = result.bits.div_ceil(8) as usize;
         let header = [numbers.len(), seconds, constants, result_bytes];
         self.table.extend(
@@ -203,11 +201,10 @@ impl Cases {
 
 fn check(platform: usize, level: &str) {
     static CASES: LazyLock<Cases> = LazyLock::new(Cases::all);
-    let (platform, scratch) = (PLATFORMS[platform], Scratch::default());
-    let (module, object) = (
-        scratch.write("integers.ll", &CASES.module),
-        scratch.path("integers.o"),
-    );
+    let platform = PLATFORMS[platform];
+    let scratch = Scratch::default();
+    let module = scratch.write("integers.ll", &CASES.module);
+    let object = scratch.path("integers.o");
     platform
         .rcc()
         .arg(level)

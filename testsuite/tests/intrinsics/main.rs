@@ -14,7 +14,8 @@ fn agrees_with_llc(platform: Platform, definition: &Definition, baseline: &str) 
         .patterns();
     let scratch = Scratch::default();
     let module = scratch.write("intrinsics.ll", intrinsics::generate(patterns));
-    let (runner, object) = (scratch.path("runner.o"), scratch.path("intrinsics.o"));
+    let runner = scratch.path("runner.o");
+    let object = scratch.path("intrinsics.o");
     platform
         .gnu("gcc")
         .args(["-O2", "-c"])

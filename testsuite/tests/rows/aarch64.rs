@@ -149,7 +149,8 @@ fn edge_values(field: usize, kind: Kind) -> Vec<Vec<Operand>> {
 
 /// Each way in which a pseudo-instruction expands, and the rows that can name register 31.
 fn special_samples() -> Vec<Sample> {
-    let ([a, b, c, d], number) = ([3, 4, 5, 6].map(register), Operand::Immediate);
+    let [a, b, c, d] = [3, 4, 5, 6].map(register);
+    let number = Operand::Immediate;
     let mut samples = vec![
         (MOVSP, vec![register(SP), a]),
         (A_mov_wsp, vec![a, register(SP)]),

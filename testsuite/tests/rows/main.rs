@@ -59,9 +59,11 @@ fn text_section(object: &[u8]) -> &[u8] {
 /// `features` are given to both rcc and llvm-mc. Returns the text and the code of the samples.
 fn check(definition: &Definition, features: &str, samples: &[Sample]) -> (String, Vec<u8>) {
     let target = (definition.configure)(None, features, &mut Vec::new()).unwrap();
-    let (mut encoding, mut pieces) = (Encoding::default(), Vec::new());
+    let mut encoding = Encoding::default();
+    let mut pieces = Vec::new();
     for (opcode, operands) in samples {
-        let (start, mut text) = (encoding.bytes.len(), String::new());
+        let start = encoding.bytes.len();
+        let mut text = String::new();
         target.encode(*opcode, operands, Reach::Long, &mut encoding);
         target.print(*opcode, operands, Reach::Long, &External, &mut text);
         pieces.push((text, start..encoding.bytes.len()));
@@ -83,10 +85,8 @@ fn check(definition: &Definition, features: &str, samples: &[Sample]) -> (String
     let code = text_section(&object);
 
     for (text, range) in pieces {
-        let (ours, theirs) = (
-            &encoding.bytes[range.clone()],
-            &code[range.start..range.end.min(code.len())],
-        );
+        let ours = &encoding.bytes[range.clone()];
+        let theirs = &code[range.start..range.end.min(code.len())];
         assert!(
             ours == theirs,
             "{text}is {ours:02x?} to rcc and {theirs:02x?} to llvm-mc"

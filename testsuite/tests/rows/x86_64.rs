@@ -21,7 +21,8 @@ fn symbol(modifier: Modifier, addend: i32) -> Operand {
 
 /// Every base that encodes specially, every scale, and displacements on both sides of each limit.
 fn addresses() -> Vec<Vec<Operand>> {
-    let (none, number) = (Operand::None, Operand::Immediate);
+    let none = Operand::None;
+    let number = Operand::Immediate;
     let offsets = [0, 127, 128, -128, -129, i32::MAX.into(), i32::MIN.into()];
     let mut all = vec![
         vec![none, none, number(1), symbol(Modifier::Direct, 12)],
@@ -123,7 +124,8 @@ fn named_rows_agree_with_llvm_mc() {
 
 /// The text of a sample, and the same with each decoration that its row allows.
 fn spellings(opcode: MachineOpcode, operands: &[Operand], text: &str) -> Vec<String> {
-    let (row, text) = (row(opcode), text.trim());
+    let row = row(opcode);
+    let text = text.trim();
     if row.form.scheme != Scheme::Evex {
         return vec![format!(
             "{}{text}",

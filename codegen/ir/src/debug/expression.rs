@@ -61,7 +61,8 @@ impl ParsedExpression {
             fragment: Fragment::WHOLE,
             is_value: false,
         };
-        let (start, mut is_known) = (pool.len(), true);
+        let start = pool.len();
+        let mut is_known = true;
         let mut words = node.items().map(|item| item.number().unwrap_or(0) as u64);
         while let Some(code) = words.next() {
             is_known &= parsed
@@ -91,7 +92,8 @@ impl ParsedExpression {
             llvm::ARGUMENT => pool.push(Operator::Argument(next() as u32)),
             llvm::TAG_OFFSET => _ = next(),
             llvm::CONVERT => {
-                let (bits, is_signed) = (next(), next() == dw::DW_ATE_signed.0.into());
+                let bits = next();
+                let is_signed = next() == dw::DW_ATE_signed.0.into();
                 pool.push(Operator::Convert {
                     bits: (bits <= 64).then_some(bits as u32)?,
                     is_signed,

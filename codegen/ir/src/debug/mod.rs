@@ -296,7 +296,8 @@ impl FunctionDebug {
         else {
             return Location::NONE;
         };
-        let (left, right) = (self.locations[first], self.locations[second]);
+        let left = self.locations[first];
+        let right = self.locations[second];
         let is_same_line = (left.file, left.line, self.scopes[scope].instance)
             == (right.file, right.line, self.scopes[other].instance);
         while scope != other {

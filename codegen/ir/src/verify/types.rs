@@ -108,10 +108,8 @@ pub(super) fn is_well_typed(function: &Function, node: &Node, operands: &[Value]
                 && operand(2) == Type::I64
         }
         Shuffle => {
-            let (source, mask) = (
-                operand(0),
-                &function.masks[node.data() as usize..][..ty.lanes() as usize],
-            );
+            let source = operand(0);
+            let mask = &function.masks[node.data() as usize..][..ty.lanes() as usize];
             let in_range = mask
                 .iter()
                 .all(|&lane| lane == ANY_LANE || lane < 2 * source.lanes());
@@ -182,10 +180,8 @@ impl Opcode {
     /// Whether this is a conversion that can turn `from` into `to`.
     pub fn converts(self, from: Type, to: Type) -> bool {
         use Opcode::*;
-        let (integers, floats) = (
-            from.is_integer() && to.is_integer(),
-            from.is_float() && to.is_float(),
-        );
+        let integers = from.is_integer() && to.is_integer();
+        let floats = from.is_float() && to.is_float();
         let elements_fit = match self {
             Bitcast => return from.bits() == to.bits() && from != Type::VOID,
             Trunc => integers && from.bits() > to.bits(),

@@ -73,7 +73,8 @@ impl Merger {
 /// Empties `added` into `kept`: from the back, in place, moving the kept segments in whole runs.
 /// Returns the steps.
 fn insert(kept: &mut Segments, added: &mut Segments) -> usize {
-    let (mut unmoved, mut steps) = (kept.len(), 0);
+    let mut unmoved = kept.len();
+    let mut steps = 0;
     kept.extend_from_slice(added);
     for (earlier, &segment) in added.iter().enumerate().rev() {
         let position =
@@ -111,7 +112,8 @@ mod tests {
     #[test]
     fn waiting_segments_conflict_and_end_up_in_order() {
         const COUNT: u32 = 4 * LONG as u32;
-        let (mut intervals, mut merger) = (Intervals::default(), Merger::default());
+        let mut intervals = Intervals::default();
+        let mut merger = Merger::default();
         // Each point has two registers, and the points come in a scattered order.
         let segment = |number| Segment {
             range: Range::at(Point(number / 2 * 7 % COUNT)),
@@ -121,7 +123,8 @@ mod tests {
             .segments
             .raw
             .extend((0..2 * COUNT).map(|number| Segments::from_elem(segment(number), 1)));
-        let (first, second) = (Virtual(0), Virtual(2));
+        let first = Virtual(0);
+        let second = Virtual(2);
         for number in (4..2 * COUNT).step_by(2) {
             let to = if number % 4 == 0 { first } else { second };
             assert!(merger.merge(to, Virtual(number), &mut intervals).is_ok());

@@ -44,11 +44,9 @@ impl Assigner {
     pub(super) fn make_room(&mut self, id: PieceId, hot: LoopId, problem: &Problem) {
         const MAX_VICTIMS: usize = 6;
         const MARGIN: f32 = 0.7;
-        let (pieces, loops, numbering) = (
-            &self.pieces,
-            &problem.structure.loops,
-            &problem.intervals.numbering,
-        );
+        let pieces = &self.pieces;
+        let loops = &problem.structure.loops;
+        let numbering = &problem.intervals.numbering;
         let class = problem.coalescer.class(pieces.all[id].variable);
         let registers = problem.palette.of(class.bank);
         let extent = numbering.extent(loops.blocks(hot));
@@ -85,9 +83,11 @@ impl Assigner {
             .dominators
             .parent(header)
             .map_or(0.0, |above| problem.structure.frequencies[above]);
-        let (mut limit, mut best) = (cost_in_loop(id) * MARGIN, Victims::new());
+        let mut limit = cost_in_loop(id) * MARGIN;
+        let mut best = Victims::new();
         for register in problem.palette.in_order(class.bank, candidates) {
-            let (mut victims, mut cost) = (Victims::new(), 0.0);
+            let mut victims = Victims::new();
+            let mut cost = 0.0;
             let is_possible = pieces
                 .occupancy
                 .all_owners(register, &self.loop_ranges, |owner| {
@@ -100,7 +100,8 @@ impl Assigner {
                         && pieces.all[owner].stage != Stage::Minimal
                 });
             if is_possible {
-                (limit, best) = (cost, victims);
+                limit = cost;
+                best = victims;
             }
         }
         // These steps are far cheaper than those of a region.
@@ -118,8 +119,10 @@ fn find_ranges_in_loop(
     problem: &Problem,
     found: &mut Vec<Range>,
 ) -> usize {
-    let (loops, numbering) = (&problem.structure.loops, &problem.intervals.numbering);
-    let (extent, mut steps) = (numbering.extent(loops.blocks(id)), 0);
+    let loops = &problem.structure.loops;
+    let numbering = &problem.intervals.numbering;
+    let extent = numbering.extent(loops.blocks(id));
+    let mut steps = 0;
     let onward = ranges[ranges.partition_point(|range| range.end <= extent.start)..].iter();
     let near = onward
         .take_while(|range| range.start < extent.end)

@@ -17,8 +17,10 @@ impl Pieces {
         block: BlockId,
         problem: &Problem,
     ) {
-        let (structure, numbering) = (problem.structure, &problem.intervals.numbering);
-        let (range, frequency) = (numbering.range(block), structure.frequencies[block]);
+        let structure = problem.structure;
+        let numbering = &problem.intervals.numbering;
+        let range = numbering.range(block);
+        let frequency = structure.frequencies[block];
         if !function.phis(block).is_empty() {
             for &edge in structure.incoming(block) {
                 self.survey_edge(function, edge, Access::WRITES, range.start, problem);
@@ -65,10 +67,8 @@ impl Pieces {
             .iter()
             .zip(function.arguments(successor))
         {
-            let (to, from) = (
-                problem.coalescer.leader(phi),
-                problem.coalescer.leader(argument),
-            );
+            let to = problem.coalescer.leader(phi);
+            let from = problem.coalescer.leader(argument);
             if to != from && !problem.intervals.values[argument].is_undefined {
                 let (variable, partner) = if access == Access::READS {
                     (from, to)

@@ -100,8 +100,8 @@ impl QuickAllocator {
                 .for_each(|&register| see(&mut self.values[register]));
             let plain = &mut self.plain[function.blocks[block].instructions.range()];
             for (&instruction, plain) in function.code(block).iter().zip(plain) {
-                let (mut operands, mut is_plain) =
-                    (0, instruction.operands.len() <= u8::BITS as usize);
+                let mut operands = 0;
+                let mut is_plain = instruction.operands.len() <= u8::BITS as usize;
                 for (operand, position) in function.operands(instruction).iter().zip(0..) {
                     match *operand {
                         Operand::Register(register, role)

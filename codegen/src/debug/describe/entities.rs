@@ -49,8 +49,9 @@ impl Catalog<'_> {
     }
 
     fn storage(&self, symbol: Option<SymbolId>, node: &MetadataNode) -> Option<Storage> {
-        let (mut steps, mut location, format) =
-            (Vec::new(), Expression::default(), self.pools.format);
+        let mut steps = Vec::new();
+        let mut location = Expression::default();
+        let format = self.pools.format;
         let parsed = ParsedExpression::new(&self.read(node.get(Field::Expr)), &mut steps);
         parsed.operators?;
         match symbol.map(|id| (id, &self.module.symbols[id])) {
@@ -134,7 +135,8 @@ impl Describer<'_> {
         kind: TreeKind,
         node: &MetadataNode,
     ) -> Option<MetadataNode> {
-        let (catalog, unit) = (self.catalog, self.catalog.unit_of(node));
+        let catalog = self.catalog;
+        let unit = self.catalog.unit_of(node);
         let is_full = unit.is_none_or(|unit| catalog.module.debug.units[unit].is_full);
         let declaration = node.get(Field::Declaration).node().filter(|_| is_full);
         let parent = if is_full && declaration.is_none() {
@@ -207,10 +209,8 @@ impl Describer<'_> {
     /// A definition repeats only what its declaration lacks: a constructor's symbol, or a deduced
     /// result.
     fn specification(&mut self, node: &MetadataNode, id: MetadataId) -> MetadataNode {
-        let (declaration, mut types) = (
-            self.catalog.read(MetadataValue::Node(id)),
-            MetadataNode::default(),
-        );
+        let declaration = self.catalog.read(MetadataValue::Node(id));
+        let mut types = MetadataNode::default();
         if self.catalog.text(&declaration, Field::LinkageName)
             != self.catalog.text(node, Field::LinkageName)
         {
@@ -262,7 +262,8 @@ impl Describer<'_> {
     }
 
     pub(super) fn global_variable(&mut self, id: MetadataId, entry: EntryId, node: &MetadataNode) {
-        let (catalog, parent) = (self.catalog, self.parent(node));
+        let catalog = self.catalog;
+        let parent = self.parent(node);
         let kind = if is_function(parent) {
             TreeKind::Static
         } else {
@@ -336,7 +337,8 @@ impl Describer<'_> {
     }
 
     pub(super) fn import(&mut self, entry: EntryId, node: &MetadataNode) {
-        let (tag, parent) = (tag_of(node), self.parent(node));
+        let tag = tag_of(node);
+        let parent = self.parent(node);
         // A debugger applies a `using namespace` only in the unit that has it.
         let is_repeated = tag == dw::DW_TAG_imported_module && !is_function(parent);
         let kind = if is_repeated {
@@ -366,7 +368,8 @@ fn is_function(parent: Option<EntryId>) -> bool {
 
 /// The location of a variable of `bits` that has been broken up.
 fn join(fragments: &[Storage], bits: u32) -> Expression {
-    let (mut whole, mut described) = (Expression::default(), 0);
+    let mut whole = Expression::default();
+    let mut described = 0;
     for Storage { fragment, location } in fragments {
         let Some(gap) = fragment.start.checked_sub(described) else {
             continue;

@@ -166,7 +166,8 @@ struct TreeWriter<'a, 'b> {
 
 impl<'a> TreeWriter<'a, '_> {
     fn write(mut self, calls: &[Call]) {
-        let (debug, own) = (&self.subject.function.debug, ScopeId(0));
+        let debug = &self.subject.function.debug;
+        let own = ScopeId(0);
         let node = self
             .describer
             .catalog
@@ -227,7 +228,8 @@ impl<'a> TreeWriter<'a, '_> {
 
     fn open_scope(&mut self, id: ScopeId) {
         let debug = &self.subject.function.debug;
-        let (scope, describer) = (&debug.scopes[id], &mut *self.describer);
+        let scope = &debug.scopes[id];
+        let describer = &mut *self.describer;
         describer.out.open(if scope.instance == id {
             dw::DW_TAG_inlined_subroutine
         } else {
@@ -334,7 +336,8 @@ impl<'a> TreeWriter<'a, '_> {
     }
 
     fn write_label(&mut self, label: &Variable) {
-        let (debug, points) = (&self.subject.function.debug, &self.subject.code.points);
+        let debug = &self.subject.function.debug;
+        let points = &self.subject.code.points;
         let Some(piece) = debug.pieces[label.pieces.range()].first() else {
             return;
         };

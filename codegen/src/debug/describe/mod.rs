@@ -208,7 +208,8 @@ impl<'a> Describer<'a> {
     pub fn new(catalog: &'a Catalog<'a>) -> Self {
         let (pending, pending_callees, entries, parents, files, sizes, buffers) =
             Default::default();
-        let (out, recent_strings) = (EntryWriter::new(&catalog.pools), vec![None; RECENT_STRINGS]);
+        let out = EntryWriter::new(&catalog.pools);
+        let recent_strings = vec![None; RECENT_STRINGS];
         Self {
             catalog,
             out,
@@ -225,7 +226,8 @@ impl<'a> Describer<'a> {
 
     /// Describes what a unit has besides its functions.
     pub fn describe_unit(&mut self, unit: UnitId) -> Batch {
-        let (catalog, compiled) = (self.catalog, &self.catalog.module.debug.units[unit]);
+        let catalog = self.catalog;
+        let compiled = &self.catalog.module.debug.units[unit];
         let node = catalog.read(if compiled.is_full {
             MetadataValue::Node(compiled.node)
         } else {

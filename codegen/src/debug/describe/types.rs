@@ -185,7 +185,8 @@ impl Describer<'_> {
                 (Some(number @ 0..), ..) => self.out.unsigned(name, number as u64),
                 (Some(number), ..) => self.out.signed(name, number as i64),
                 (_, _, computation) if computation.kind == MetadataKind::Expression => {
-                    let (mut steps, mut expression) = (Vec::new(), Expression::default());
+                    let mut steps = Vec::new();
+                    let mut expression = Expression::default();
                     if ParsedExpression::new(&computation, &mut steps)
                         .operators
                         .is_some()
@@ -273,7 +274,8 @@ impl Describer<'_> {
 
     /// A field or a base class.
     fn member(&mut self, node: &MetadataNode, owner: &MetadataNode) {
-        let (flags, offset) = (flags_of(node), node.number(Field::Offset));
+        let flags = flags_of(node);
+        let offset = node.number(Field::Offset);
         self.out.open(tag_of(node));
         self.name(node);
         self.refer(dw::DW_AT_type, node.get(Field::BaseType));

@@ -169,7 +169,8 @@ impl<'a> Merger<'a> {
 
     /// Makes `.text` the first section, with room for all the code that shares it.
     fn reserve_text(&mut self, bodies: &[(SymbolId, Body)]) {
-        let (mut bytes, mut fixups) = (0, 0);
+        let mut bytes = 0;
+        let mut fixups = 0;
         let bodies = if self.placement.options.function_sections {
             &[]
         } else {
@@ -396,8 +397,8 @@ impl<'a> Merger<'a> {
             && symbol.section.is_none()
         {
             let common = self.object.symbol_mut(object_id(id));
-            (common.definition, common.size) =
-                (Definition::Common { alignment }, symbol.size.max(1));
+            common.definition = Definition::Common { alignment };
+            common.size = symbol.size.max(1);
             return Ok(());
         }
         let header = self.placement.variable(id, &initializer);
@@ -461,8 +462,9 @@ impl<'a> Merger<'a> {
             _ => return Ok(()),
         };
         let alias = self.object.symbol_mut(object_id(id));
-        (alias.definition, alias.kind, alias.size) =
-            (Definition::Alias { target, offset }, kind, size);
+        alias.definition = Definition::Alias { target, offset };
+        alias.kind = kind;
+        alias.size = size;
         Ok(())
     }
 

@@ -160,7 +160,8 @@ impl Legalizer<'_> {
         value: &AbiValue,
         assignment: &mut Assignment,
     ) {
-        let (mut types, position) = (Types::new(), assignment.used[0]);
+        let mut types = Types::new();
+        let position = assignment.used[0];
         self.register_types(
             if is_indirect(convention, value) {
                 Type::POINTER
@@ -187,7 +188,8 @@ impl Legalizer<'_> {
         group: &[AbiValue],
         assignment: &mut Assignment,
     ) {
-        let (mut types, places) = (Types::new(), assignment.places.len());
+        let mut types = Types::new();
+        let places = assignment.places.len();
         for value in group {
             self.register_types(value.ty, &mut types);
             assignment.places.push(Place::Registers);

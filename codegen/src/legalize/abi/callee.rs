@@ -9,7 +9,8 @@ use crate::legalize::{Legalizer, Values};
 
 impl Legalizer<'_> {
     pub(in crate::legalize) fn receive_parameters(&mut self) {
-        let (signature, convention) = (self.input.signature, self.convention);
+        let signature = self.input.signature;
+        let convention = self.convention;
         self.check_signature(signature, convention);
         let mut declared: SmallVec<[AbiValue; 8]> = self.declared(signature.parameters).into();
         let results = self.assign_results(convention, self.declared(signature.results));

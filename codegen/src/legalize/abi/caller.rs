@@ -29,14 +29,10 @@ impl Legalizer<'_> {
     /// Copies a call of the input. Returns whether it became a tail call, which ends the block.
     #[inline(never)]
     pub(in crate::legalize) fn copy_call(&mut self, block: BlockId, value: Value) -> bool {
-        let (site, operands) = (
-            self.input.calls[CallId(self.input.nodes[value].data())],
-            self.all_mapped(self.input.operands(value)),
-        );
-        let (parameters, results) = (
-            self.declared(site.signature.parameters),
-            self.declared(site.signature.results),
-        );
+        let site = self.input.calls[CallId(self.input.nodes[value].data())];
+        let operands = self.all_mapped(self.input.operands(value));
+        let parameters = self.declared(site.signature.parameters);
+        let results = self.declared(site.signature.results);
         let unwind = self
             .input
             .unwind_edge(block)
@@ -72,7 +68,8 @@ impl Legalizer<'_> {
     /// Whether the call can only end by unwinding through this frame, as that of `__cxa_throw`
     /// does.
     fn may_throw_for_good(&self, block: BlockId, call: Value) -> bool {
-        let (input, module) = (self.input, self.context.module);
+        let input = self.input;
+        let module = self.context.module;
         let callee = input.nodes[input.operands(call)[0]];
         let never_unwinds = callee.opcode == Opcode::SymbolAddress
             && module.attributes[module.symbols[rcc_ir::SymbolId(callee.data())].attributes]
@@ -132,7 +129,8 @@ impl Legalizer<'_> {
         if let Some(pointer) = old_stack {
             self.unary(Opcode::StackRestore, Type::VOID, pointer);
         }
-        let (mut rest, mut results) = (&values[..], Values::new());
+        let mut rest = &values[..];
+        let mut results = Values::new();
         call.results
             .iter()
             .for_each(|value| results.push(self.assemble(value.ty, Extension::Any, &mut rest)));
@@ -140,13 +138,12 @@ impl Legalizer<'_> {
     }
 
     fn call_with_copies(&mut self, call: &Call) -> Values {
-        let (mut arguments, mut parameters) = (call.arguments.to_vec(), call.parameters.to_vec());
+        let mut arguments = call.arguments.to_vec();
+        let mut parameters = call.parameters.to_vec();
         for (argument, value) in arguments.iter_mut().zip(&mut parameters) {
             if is_indirect(call.convention, value) {
-                (*argument, *value) = (
-                    self.copy_to_frame(*argument, value),
-                    AbiValue::plain(Type::POINTER),
-                );
+                *argument = self.copy_to_frame(*argument, value);
+                *value = AbiValue::plain(Type::POINTER);
             }
         }
         self.lower_call(&Call {
@@ -202,10 +199,8 @@ impl Legalizer<'_> {
     fn call_with_result_memory(&mut self, call: &Call) -> Values {
         let offsets = result_offsets(call.results);
         let memory = self.stack_memory(offsets[call.results.len()]);
-        let (arguments, parameters) = (
-            [&[memory], call.arguments].concat(),
-            [&[HIDDEN_RESULT_ADDRESS], call.parameters].concat(),
-        );
+        let arguments = [&[memory], call.arguments].concat();
+        let parameters = [&[HIDDEN_RESULT_ADDRESS], call.parameters].concat();
         self.lower_call(&Call {
             arguments: &arguments,
             parameters: &parameters,

@@ -149,7 +149,8 @@ impl Legalizer<'_> {
     }
 
     fn make_tail_call(&mut self, call: &Call, is_optional: bool) -> bool {
-        let (own, theirs) = (self.convention, call.convention);
+        let own = self.convention;
+        let theirs = call.convention;
         let mut assignment =
             self.assign_arguments(theirs, call.parameters, call.site.signature.is_variadic);
 

@@ -37,7 +37,8 @@ impl Legalizer<'_> {
         if !starts && !forwards {
             return;
         }
-        let (convention, used) = (self.convention, [assignment.used[0], assignment.used[1]]);
+        let convention = self.convention;
+        let used = [assignment.used[0], assignment.used[1]];
         let sizes =
             [0, 1].map(|bank| convention.arguments[bank].len() as u32 * SAVED_TYPES[bank].bytes());
         // With positions, the caller has left room for the integer registers, and puts floats in
@@ -150,7 +151,8 @@ impl Legalizer<'_> {
 
     /// Works out both places that the argument may have, and chooses without a branch.
     pub(in crate::legalize) fn copy_va_argument(&mut self, node: Node) -> Value {
-        let (list, ty) = (self.mapped(node.words[0]), node.ty);
+        let list = self.mapped(node.words[0]);
+        let ty = node.ty;
         let Some((_, offset)) = self
             .va_fields()
             .find(|(field, _)| matches!(field, VaField::StackArguments))
@@ -161,10 +163,8 @@ impl Legalizer<'_> {
             );
         };
         let is_indirect = is_indirect(self.convention, &rcc_ir::AbiValue::plain(ty));
-        let ((size, alignment), field) = (
-            footprint(if is_indirect { Type::POINTER } else { ty }),
-            self.offset(list, offset),
-        );
+        let (size, alignment) = footprint(if is_indirect { Type::POINTER } else { ty });
+        let field = self.offset(list, offset);
         let cursor = self.load(Type::POINTER, field, Access::aligned(8));
         let is_wide = !is_indirect && self.is_held_wide(ty);
         let mut address = self.round_up(
@@ -210,23 +210,17 @@ impl Legalizer<'_> {
         } else {
             areas.last()
         }?;
-        let (unit, [field, area]) = (
-            SAVED_TYPES[bank].bytes(),
-            [offset, area].map(|offset| self.offset(list, offset)),
-        );
-        let (old, size) = (
-            self.load(Type::I32, field, Access::aligned(4)),
-            ty.bytes().next_multiple_of(unit),
-        );
+        let unit = SAVED_TYPES[bank].bytes();
+        let [field, area] = [offset, area].map(|offset| self.offset(list, offset));
+        let old = self.load(Type::I32, field, Access::aligned(4));
+        let size = ty.bytes().next_multiple_of(unit);
         let start = if self.convention.aligns_register_pairs {
             self.round_up(old, size)
         } else {
             old
         };
-        let (end, limit) = (
-            self.offset(start, size),
-            bias + i64::from(unit) * self.convention.arguments[bank].len() as i64,
-        );
+        let end = self.offset(start, size);
+        let limit = bias + i64::from(unit) * self.convention.arguments[bank].len() as i64;
         let fits = self.compare_with(Condition::SLE, end, limit);
         let exhausted = if self.convention.stack_group_closes_bank {
             self.constant(Type::I32, limit)
@@ -235,10 +229,8 @@ impl Legalizer<'_> {
         };
         let new = self.select(fits, end, exhausted);
         self.store(new, field, Access::aligned(4));
-        let (area, start) = (
-            self.load(Type::POINTER, area, Access::aligned(8)),
-            self.resize(start, Type::I64, Extension::Sign),
-        );
+        let area = self.load(Type::POINTER, area, Access::aligned(8));
+        let start = self.resize(start, Type::I64, Extension::Sign);
         Some((fits, self.binary(Opcode::Add, area, start)))
     }
 

@@ -7,8 +7,8 @@ use crate::legalize::Legalizer;
 
 /// Both operands are sign-extended from `bits`. A division that would trap is left alone.
 fn fold(opcode: Opcode, bits: u32, left: i64, right: i64) -> Option<i64> {
-    let (unsigned_left, unsigned_right) =
-        (left as u64 & low_bits(bits), right as u64 & low_bits(bits));
+    let unsigned_left = left as u64 & low_bits(bits);
+    let unsigned_right = right as u64 & low_bits(bits);
     let amount = right as u32 % bits;
     Some(match opcode {
         Opcode::Add => left.wrapping_add(right),
@@ -39,7 +39,8 @@ impl Legalizer<'_> {
         if node.opcode.is_commutative() {
             self.put_constant_second(node);
         }
-        let ([left, right, _], ty) = (node.words, node.ty);
+        let [left, right, _] = node.words;
+        let ty = node.ty;
         let Some(constant) = self.constant_of(right) else {
             return self.combine_variables(node);
         };
@@ -163,7 +164,8 @@ impl Legalizer<'_> {
     }
 
     fn mask_with_constant(&mut self, node: &mut Node, constant: i64) -> Option<Value> {
-        let (left, mask) = (node.words[0], constant as u64 & low_bits(node.ty.bits()));
+        let left = node.words[0];
+        let mask = constant as u64 & low_bits(node.ty.bits());
         let possible = self.known(left).ones;
         if possible & !mask == 0 {
             return Some(left);
@@ -179,7 +181,8 @@ impl Legalizer<'_> {
     }
 
     fn shift_by_constant(&mut self, node: &mut Node, amount: u32) -> Option<Value> {
-        let (left, bits) = (node.words[0], node.ty.bits());
+        let left = node.words[0];
+        let bits = node.ty.bits();
         if let Some((inner, first)) = self.split_constant(left, node.opcode) {
             let total = first + i64::from(amount);
             let most = if node.opcode == Opcode::AShr {
@@ -240,7 +243,8 @@ impl Legalizer<'_> {
     #[inline]
     pub(super) fn combine_resize(&mut self, node: &mut Node) -> Option<Value> {
         use Opcode::*;
-        let (value, source) = (node.words[0], self.node(node.words[0]));
+        let value = node.words[0];
+        let source = self.node(node.words[0]);
         match (node.opcode, source.opcode) {
             (ZExt, Constant) => {
                 Some(self.constant(node.ty, source.immediate() & i64::from(u32::MAX)))

@@ -13,7 +13,8 @@ impl Legalizer<'_> {
         if self.put_constant_second(node) {
             *node = node.with_condition(node.condition().swapped());
         }
-        let ([left, right, _], condition) = (node.words, node.condition());
+        let [left, right, _] = node.words;
+        let condition = node.condition();
         let constant = self.constant_of(right);
         node.flags.set(
             Flags::AS_NARROW_AS_LOADS,
@@ -118,7 +119,8 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn combine_select(&mut self, node: &mut Node) -> Option<Value> {
-        let ([condition, if_true, if_false], ty) = (node.words, node.ty);
+        let [condition, if_true, if_false] = node.words;
+        let ty = node.ty;
         if let Some(constant) = self.constant_of(condition) {
             return Some(if constant != 0 { if_true } else { if_false });
         }

@@ -29,7 +29,8 @@ pub fn inverse(odd: u64) -> u64 {
 
 impl Legalizer<'_> {
     pub(super) fn divide_by_constant(&mut self, node: Node, constant: i64) -> Option<Value> {
-        let (dividend, bits) = (node.words[0], node.ty.element_bits());
+        let dividend = node.words[0];
+        let bits = node.ty.element_bits();
         let is_signed = matches!(node.opcode, Opcode::SDiv | Opcode::SRem)
             && (constant < 0 || !self.is_non_negative(dividend));
         let divisor = if is_signed {

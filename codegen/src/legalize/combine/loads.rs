@@ -45,10 +45,8 @@ impl Legalizer<'_> {
             return None;
         }
         let (lowest, byte) = sources[if step == 1 { 0 } else { sources.len() - 1 }];
-        let (address, ty) = (
-            self.offset(self.node(lowest).words[0], byte),
-            Type::integer(8 * bytes),
-        );
+        let address = self.offset(self.node(lowest).words[0], byte);
+        let ty = Type::integer(8 * bytes);
         let word = self.load(ty, address, Access::default());
         let word = if step == 1 {
             word

@@ -103,7 +103,8 @@ impl Legalizer<'_> {
 
     #[inline]
     fn combine_access(&mut self, node: &mut Node) -> Option<Value> {
-        let (access, ty) = (node.access(), self.governing_type(node));
+        let access = node.access();
+        let ty = self.governing_type(node);
         let is_scalar_integer = ty == Type::I32 || ty == Type::I64;
         if access.ordering != Ordering::NotAtomic && !is_scalar_integer {
             return Some(self.atomic_access_as_integer(*node));

@@ -123,10 +123,8 @@ impl Legalizer<'_> {
             .filter(|&(other, _)| other == source)?;
         if bytes == 1 && start == next + 8 && start % 8 == 0 {
             let ty = self.ty(source);
-            (source, start) = (
-                self.unary(Opcode::ByteSwap, ty, source),
-                ty.bits() - 8 - start,
-            );
+            source = self.unary(Opcode::ByteSwap, ty, source);
+            start = ty.bits() - 8 - start;
         } else if next != start + 8 * bytes {
             return None;
         }

@@ -53,7 +53,8 @@ impl Legalizer<'_> {
 
     /// Gives a scalar the register form of a lane of `vector`: zero-extended if it is narrow.
     fn as_extracted(&mut self, scalar: Value, vector: Value) -> Value {
-        let (scalar, ty) = (self.promoted(scalar, Extension::Zero), self.ty(vector));
+        let scalar = self.promoted(scalar, Extension::Zero);
+        let ty = self.ty(vector);
         if ty.element_bits() < 32 {
             self.extend_in_place(scalar, ty.element_bits(), Extension::Zero)
         } else {
@@ -133,7 +134,8 @@ impl Legalizer<'_> {
     }
 
     fn combine_shuffle(&mut self, node: &mut Node) -> Option<Value> {
-        let (count, mut mask) = (node.ty.lanes(), self.shuffle_mask(node));
+        let count = node.ty.lanes();
+        let mut mask = self.shuffle_mask(node);
         let mut sources = [node.words[0], node.words[1]];
         for lane in mask.iter_mut().filter(|lane| **lane != ANY_LANE) {
             if self.is_undefined(sources[(*lane / count) as usize]) {

@@ -113,10 +113,8 @@ impl Legalizer<'_> {
         {
             edges.push(self.copy_edge(edge));
         }
-        let (node, operands) = (
-            input.nodes[terminator],
-            self.all_mapped(input.operands(terminator)),
-        );
+        let node = input.nodes[terminator];
+        let operands = self.all_mapped(input.operands(terminator));
         match node.opcode {
             Opcode::Return => {
                 self.leave_function();
@@ -158,7 +156,8 @@ impl Legalizer<'_> {
                 self.branch(first, [other, taken], splits - 1)
             }
             Opcode::And | Opcode::Or if splits > 0 && self.is_worth_splitting(condition) => {
-                let (next, settled) = (self.new_block(), usize::from(node.opcode == Opcode::And));
+                let next = self.new_block();
+                let settled = usize::from(node.opcode == Opcode::And);
                 let mut rest = [taken, other];
                 rest[settled].weight = rest[settled].weight.div_ceil(2);
                 let mut early = rest;
@@ -232,7 +231,8 @@ impl Legalizer<'_> {
         start: &[Value],
         body: impl FnOnce(&mut Self, &[Value]) -> (Values, Value),
     ) -> Values {
-        let (header, exit) = (self.new_block(), self.new_block());
+        let header = self.new_block();
+        let exit = self.new_block();
         let types: Types = start.iter().map(|&value| self.ty(value)).collect();
         let arguments = self.edge_arguments(start);
         self.jump(Edge {

@@ -79,7 +79,9 @@ fn runs_of(cases: &[Case], mask: i64, edges: &[Edge]) -> Vec<Run> {
 /// How many of the first runs one bit test for each of at most three edges can tell apart, if that
 /// pays.
 fn bit_test_length(runs: &[Run]) -> usize {
-    let (mut edges, mut compares, mut best) = (smallvec::SmallVec::<[u32; 4]>::new(), 0, 0);
+    let mut edges = smallvec::SmallVec::<[u32; 4]>::new();
+    let mut compares = 0;
+    let mut best = 0;
     for (index, run) in runs
         .iter()
         .enumerate()
@@ -101,7 +103,8 @@ fn bit_test_length(runs: &[Run]) -> usize {
 /// How many of the first runs are dense enough for a table. The search gives up well after they
 /// stop being so.
 fn table_length(runs: &[Run], sparsest: u64) -> usize {
-    let (mut cases, mut best) = (0, 0);
+    let mut cases = 0;
+    let mut best = 0;
     for (index, run) in runs.iter().enumerate() {
         cases += run.high.abs_diff(run.low) + 1;
         let span = run.high.abs_diff(runs[0].low);
@@ -169,7 +172,8 @@ fn total_weight(clusters: &[Cluster]) -> u64 {
 
 impl Legalizer<'_> {
     pub(super) fn lower_switch(&mut self, selector: Value, cases: &[Case], edges: &[Edge]) {
-        let (ty, value) = (self.ty(selector), self.promoted(selector, Extension::Zero));
+        let ty = self.ty(selector);
+        let value = self.promoted(selector, Extension::Zero);
         let runs = runs_of(
             cases,
             if value == selector {
@@ -212,7 +216,8 @@ impl Legalizer<'_> {
                 continue;
             }
             let (lower, upper) = clusters.split_at_mut(balanced_split(clusters));
-            let (pivot, blocks) = (upper[0].bounds().0, [self.new_block(), self.new_block()]);
+            let pivot = upper[0].bounds().0;
+            let blocks = [self.new_block(), self.new_block()];
             let is_lower = self.compare_with(Condition::SLT, value, pivot);
             let halves = [(blocks[0], &*lower), (blocks[1], &*upper)];
             self.branch(
@@ -328,7 +333,8 @@ impl Legalizer<'_> {
     }
 
     fn jump_through_table(&mut self, switch: &mut Switch, runs: &[Run], index: Value, low: i64) {
-        let (mut edges, start) = (Vec::<Edge>::new(), self.output.cases.len());
+        let mut edges = Vec::<Edge>::new();
+        let start = self.output.cases.len();
         for run in runs {
             let gap = run.low.abs_diff(low) - (self.output.cases.len() - start) as u64;
             for (edge, count, weight) in [
@@ -372,7 +378,8 @@ impl Legalizer<'_> {
 /// Where to divide so that the halves weigh about the same. Neither is ever tiny, which bounds the
 /// tree's depth.
 fn balanced_split(clusters: &[Cluster]) -> usize {
-    let (total, mut so_far) = (total_weight(clusters), 0);
+    let total = total_weight(clusters);
+    let mut so_far = 0;
     let is_in_lower_half = |cluster: &&Cluster| {
         so_far += cluster.weight;
         2 * so_far - cluster.weight <= total

@@ -11,7 +11,8 @@ const DIVISION_REACH: usize = 16;
 impl Legalizer<'_> {
     /// Lets a quotient and a remainder share one division.
     pub(in crate::legalize) fn copy_division(&mut self, block: BlockId, value: Value) -> Value {
-        let (input, node) = (self.input, self.input.nodes[value]);
+        let input = self.input;
+        let node = self.input.nodes[value];
         if !self.optimize
             || !matches!(node.ty, Type::I32 | Type::I64)
             || input.constant(node.words[1]).is_some()
@@ -112,7 +113,8 @@ impl Legalizer<'_> {
         if divisor.is_power_of_two() || !matches!(remainder.ty, Type::I32 | Type::I64) {
             return None;
         }
-        let (all, twos) = (low_bits(remainder.ty.bits()), divisor.trailing_zeros());
+        let all = low_bits(remainder.ty.bits());
+        let twos = divisor.trailing_zeros();
         let (bias, most) = match (remainder.opcode, all / 2 / divisor) {
             (Opcode::SRem, positive_multiples) => {
                 (positive_multiples << twos, 2 * positive_multiples)

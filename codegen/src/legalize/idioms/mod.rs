@@ -59,7 +59,8 @@ impl Legalizer<'_> {
 
     #[inline]
     fn simplify_test(&mut self, compare: &Node) -> Option<Value> {
-        let (tested, condition) = (&self.input.nodes[compare.words[0]], compare.condition());
+        let tested = &self.input.nodes[compare.words[0]];
+        let condition = compare.condition();
         let constant = || self.input.constant(compare.words[1]);
         match tested.opcode {
             Opcode::PopCount => self.test_single_bit(tested.words[0], condition, constant()?),

@@ -117,10 +117,8 @@ impl Legalizer<'_> {
         ty: Type,
         values: [Value; 2],
     ) -> Option<([Value; 2], Extension)> {
-        let (both, bits) = (
-            [self.narrowed(values[0])?, self.narrowed(values[1])?],
-            ty.element_bits(),
-        );
+        let both = [self.narrowed(values[0])?, self.narrowed(values[1])?];
+        let bits = ty.element_bits();
         let fits = |extension| {
             both.iter()
                 .all(|&it| it.bounds.fit(bits, extension) && self.held_bits(it) <= bits)

@@ -11,11 +11,10 @@ impl Legalizer<'_> {
     /// Does the work of a call to the C library in line, if it can. The result is then in
     /// `abi.results`.
     pub(in crate::legalize) fn inline_routine(&mut self, call: Value) -> bool {
-        let (input, module) = (self.input, self.context.module);
-        let (site, operands) = (
-            input.calls[CallId(input.nodes[call].data())],
-            input.operands(call),
-        );
+        let input = self.input;
+        let module = self.context.module;
+        let site = input.calls[CallId(input.nodes[call].data())];
+        let operands = input.operands(call);
         let callee = input.nodes[operands[0]];
         if !self.optimize
             || !site.is_builtin

@@ -14,7 +14,8 @@ const REACH: usize = 6;
 
 impl Legalizer<'_> {
     pub(super) fn select_by_branch(&mut self, select: Value) -> Option<Value> {
-        let (input, node) = (self.input, self.input.nodes[select]);
+        let input = self.input;
+        let node = self.input.nodes[select];
         let is_scalar = matches!(node.ty, Type::I32 | Type::I64 | Type::F32 | Type::F64);
         if !is_scalar
             || node.flags.contains(Flags::UNPREDICTABLE)
@@ -22,7 +23,8 @@ impl Legalizer<'_> {
         {
             return None;
         }
-        let (position, [condition, if_true, if_false]) = (select.0 as usize, node.words);
+        let position = select.0 as usize;
+        let [condition, if_true, if_false] = node.words;
         let around = position.saturating_sub(REACH)..input.nodes.len().min(position + REACH);
         let others = || {
             around
@@ -65,7 +67,8 @@ impl Legalizer<'_> {
     pub(super) fn bound_by_constant(&mut self, select: &Node) -> Option<Value> {
         let test =
             Some(&self.input.nodes[select.words[0]]).filter(|test| test.opcode == Opcode::FCmp)?;
-        let ([float, bound, _], arms) = (test.words, [select.words[1], select.words[2]]);
+        let [float, bound, _] = test.words;
+        let arms = [select.words[1], select.words[2]];
         let bits = self
             .input
             .constant(bound)

@@ -13,11 +13,10 @@ const REACH: usize = 4;
 impl Legalizer<'_> {
     /// The stride and the field, if `shuffle` takes one field of its first operand.
     fn field_taken(&self, shuffle: &Node) -> Option<(u32, u32)> {
-        let (mask, all) = (
-            self.shuffle_mask(shuffle),
-            self.input.ty(shuffle.words[0]).lanes(),
-        );
-        let (stride, field) = (all / shuffle.ty.lanes(), mask[0]);
+        let mask = self.shuffle_mask(shuffle);
+        let all = self.input.ty(shuffle.words[0]).lanes();
+        let stride = all / shuffle.ty.lanes();
+        let field = mask[0];
         (field < stride
             && mask
                 .iter()
@@ -35,7 +34,8 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn load_strided(&mut self, load: Value) -> Option<Value> {
-        let (node, accesses) = (self.input.nodes[load], self.actions.strided_accesses);
+        let node = self.input.nodes[load];
+        let accesses = self.actions.strided_accesses;
         if accesses.is_empty() || node.has_effect() {
             return None;
         }
@@ -45,11 +45,10 @@ impl Legalizer<'_> {
             .take(REACH)
             .find(is_user)?;
         let (stride, _) = self.field_taken(shuffle)?;
-        let (access, chunk) = (
-            accesses.iter().find(|it| it.stride == stride)?,
-            self.chunk_type(shuffle.ty)?,
-        );
-        let (start, mut chunks) = (self.mapped(node.words[0]), SmallVec::<[Values; 2]>::new());
+        let access = accesses.iter().find(|it| it.stride == stride)?;
+        let chunk = self.chunk_type(shuffle.ty)?;
+        let start = self.mapped(node.words[0]);
+        let mut chunks = SmallVec::<[Values; 2]>::new();
         for offset in (0..node.ty.bytes()).step_by((stride * chunk.bytes()) as usize) {
             let address = self.offset(start, offset);
             chunks.push(self.vendor(access.load, &[address], &[chunk; 4][..stride as usize])?);

@@ -10,7 +10,8 @@ use crate::legalize::{Legalizer, Values, narrow_type};
 
 impl Legalizer<'_> {
     pub(super) fn truncate_lanes(&mut self, node: &Node) -> Option<Value> {
-        let (wide, ty) = (node.words[0], node.ty);
+        let wide = node.words[0];
+        let ty = node.ty;
         if !self.is_packed(ty) || !self.is_packed(self.input.ty(wide)) {
             return None;
         }
@@ -53,10 +54,8 @@ impl Legalizer<'_> {
         let (terms, rounds_up) = self.terms(sum)?;
         let ([left, right], extension) = self.both_in(ty, terms)?;
         if rounds_up && extension == Extension::Zero {
-            let (pairs, part) = (
-                self.parts(left).into_iter().zip(self.parts(right)),
-                self.part_type(ty),
-            );
+            let pairs = self.parts(left).into_iter().zip(self.parts(right));
+            let part = self.part_type(ty);
             let average =
                 |(left, right)| Some(self.vendor("internal.average", &[left, right], &[part])?[0]);
             if let Some(parts) = pairs.map(average).collect::<Option<Values>>() {
@@ -109,7 +108,8 @@ impl Legalizer<'_> {
             (Extension::Sign, "internal.pack.signed"),
             (Extension::Zero, "internal.pack.unsigned"),
         ];
-        let ((value, bounds), bits) = (self.unclamped(clamped)?, ty.element_bits());
+        let (value, bounds) = self.unclamped(clamped)?;
+        let bits = ty.element_bits();
         let (_, last_pack) = PACKS
             .into_iter()
             .find(|&(extension, _)| bounds == Bounds::of(bits, extension))?;
@@ -124,10 +124,8 @@ impl Legalizer<'_> {
         while let Some(half) =
             Some(self.ty(parts[0]).element_bits() / 2).filter(|&half| half >= bits)
         {
-            let (name, packed) = (
-                if half == bits { last_pack } else { PACKS[0].1 },
-                narrow_type(Type::integer(half)),
-            );
+            let name = if half == bits { last_pack } else { PACKS[0].1 };
+            let packed = narrow_type(Type::integer(half));
             let pack = |pair: &[Value]| {
                 Some(self.vendor(name, &[pair[0], pair[pair.len() - 1]], &[packed])?[0])
             };
@@ -140,7 +138,8 @@ impl Legalizer<'_> {
     fn subtract_saturating(&mut self, wide: Node, ty: Type) -> Option<Value> {
         let minuend = (wide.opcode == Opcode::USubSat).then(|| self.narrowed(wide.words[0]))?;
         let minuend = minuend.filter(|it| it.bounds.fit(ty.element_bits(), Extension::Zero))?;
-        let (minuend, subtrahend) = (self.in_lanes_of(ty, minuend), self.mapped(wide.words[1]));
+        let minuend = self.in_lanes_of(ty, minuend);
+        let subtrahend = self.mapped(wide.words[1]);
         let most = self.bit_range(wide.ty, 0, ty.element_bits());
         let clamped = self.binary(Opcode::UMin, subtrahend, most);
         let narrowed = self.resize(clamped, ty, Extension::Any);

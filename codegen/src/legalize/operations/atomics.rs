@@ -33,7 +33,8 @@ impl Legalizer<'_> {
 
     /// These routines take every value by its address.
     fn call_locking_routine(&mut self, node: Node) -> Value {
-        let ([first, second, third], ty) = (node.words, self.governing_type(&node));
+        let [first, second, third] = node.words;
+        let ty = self.governing_type(&node);
         let [size, ordering] = [
             (Type::I64, ty.bytes().into()),
             (Type::I32, SEQUENTIALLY_CONSISTENT),
@@ -65,16 +66,15 @@ impl Legalizer<'_> {
     /// Computes the new value from the old, and tries again until nothing else has written in
     /// between.
     pub(super) fn expand_atomic_update(&mut self, node: Node) -> Value {
-        let ([operand, address, _], access) = (node.words, node.access());
+        let [operand, address, _] = node.words;
+        let access = node.access();
         let ty = if access.narrow_bytes == 0 {
             node.ty
         } else {
             Type::integer(8 * u32::from(access.narrow_bytes))
         };
-        let (integer, operand) = (
-            Type::integer(ty.bits()),
-            self.resize(operand, ty, Extension::Any),
-        );
+        let integer = Type::integer(ty.bits());
+        let operand = self.resize(operand, ty, Extension::Any);
         let access = Access {
             narrow_bytes: 0,
             update: Update::default(),
@@ -178,10 +178,8 @@ impl Legalizer<'_> {
                 .target
                 .lower_custom(self, node)
                 .unwrap_or_else(|| {
-                    let (expected, ordering) = (
-                        self.stack_memory(16),
-                        self.constant(Type::I32, SEQUENTIALLY_CONSISTENT),
-                    );
+                    let expected = self.stack_memory(16);
+                    let ordering = self.constant(Type::I32, SEQUENTIALLY_CONSISTENT);
                     self.store(first, expected, Access::aligned(16));
                     let arguments = [third, expected, second, ordering, ordering];
                     self.call_runtime("__atomic_compare_exchange_16", Type::VOID, &arguments);

@@ -17,15 +17,11 @@ impl Legalizer<'_> {
             opcode => self.integer_rounded_to_odd(node.words[0], opcode == Opcode::SiToFp),
         };
         let upper = self.with_constant(Opcode::LShr, bits, 16);
-        let (is_odd, nearly) = (
-            self.with_constant(Opcode::And, upper, 1),
-            self.offset(bits, 0x7fff),
-        );
+        let is_odd = self.with_constant(Opcode::And, upper, 1);
+        let nearly = self.offset(bits, 0x7fff);
         let raised = self.binary(Opcode::Add, nearly, is_odd);
-        let (rounded, quiet) = (
-            self.with_constant(Opcode::LShr, raised, 16),
-            self.with_constant(Opcode::Or, upper, 0x40),
-        );
+        let rounded = self.with_constant(Opcode::LShr, raised, 16);
+        let quiet = self.with_constant(Opcode::Or, upper, 0x40);
         let magnitude = self.with_constant(Opcode::And, bits, i32::MAX);
         let is_nan = self.compare_with(Condition::UGT, magnitude, f32::INFINITY.to_bits());
         let result = self.select(is_nan, quiet, rounded);
@@ -39,7 +35,8 @@ impl Legalizer<'_> {
             return self.bits_of(exact);
         }
         let single = self.unary(Opcode::FpTrunc, Type::F32, exact);
-        let (bits, restored) = (self.bits_of(single), self.unary(Opcode::FpExt, ty, single));
+        let bits = self.bits_of(single);
+        let restored = self.unary(Opcode::FpExt, ty, single);
         let [restored, exact] = [restored, exact].map(|value| self.unary(Opcode::FAbs, ty, value));
         let [has_grown, is_inexact] = [Condition::FOGT, Condition::FONE].map(|condition| {
             let holds = self.compare(condition, restored, exact);
@@ -65,19 +62,16 @@ impl Legalizer<'_> {
         } else {
             value
         };
-        let (zeros, most) = (
-            self.unary(Opcode::LeadingZeros, ty, magnitude),
-            self.constant(ty, (ty.bits() - KEPT_BITS).into()),
-        );
-        let (dropped, one) = (
-            self.binary(Opcode::USubSat, most, zeros),
-            self.constant(ty, 1),
-        );
+        let zeros = self.unary(Opcode::LeadingZeros, ty, magnitude);
+        let most = self.constant(ty, (ty.bits() - KEPT_BITS).into());
+        let dropped = self.binary(Opcode::USubSat, most, zeros);
+        let one = self.constant(ty, 1);
         let unit = self.binary(Opcode::Shl, one, dropped);
         let below = self.offset(unit, -1);
         // Any lost bit carries into the lowest that is kept.
         let lost = self.binary(Opcode::And, magnitude, below);
-        let (carried, kept) = (self.binary(Opcode::Add, lost, below), self.not(below));
+        let carried = self.binary(Opcode::Add, lost, below);
+        let kept = self.not(below);
         let marked = self.binary(Opcode::Or, magnitude, carried);
         let odd = self.binary(Opcode::And, marked, kept);
         let single = self.unary(Opcode::UiToFp, Type::F32, odd);

@@ -42,10 +42,8 @@ impl Legalizer<'_> {
             Some(known) => self.with_constant(away, far, i64::from(bits) - known),
             // In two steps, so that an amount of zero does not shift by the whole width.
             None => {
-                let (step, most) = (
-                    self.with_constant(away, far, 1),
-                    self.constant(node.ty, (bits - 1).into()),
-                );
+                let step = self.with_constant(away, far, 1);
+                let most = self.constant(node.ty, (bits - 1).into());
                 let rest = self.binary(Opcode::Sub, most, amount);
                 self.binary(away, step, rest)
             }
@@ -56,7 +54,8 @@ impl Legalizer<'_> {
 
     /// For lanes of 8 to 64 bits, a power of two.
     pub(super) fn expand_bits(&mut self, node: Node) -> Value {
-        let (value, ty) = (node.words[0], node.ty);
+        let value = node.words[0];
+        let ty = node.ty;
         let bits = ty.element_bits();
         let doubling = |start: u32, end: u32| (start.ilog2()..end.ilog2()).map(|log2| 1 << log2);
         match node.opcode {
@@ -85,14 +84,13 @@ impl Legalizer<'_> {
                 && self.actions.has(node.opcode, ty) =>
             {
                 let count = self.emit(node.with_flags(Flags::ZERO_IS_POISON));
-                let (is_zero, all) = (
-                    self.compare_with(Condition::EQ, value, 0),
-                    self.constant(ty, bits.into()),
-                );
+                let is_zero = self.compare_with(Condition::EQ, value, 0);
+                let all = self.constant(ty, bits.into());
                 self.select(is_zero, all, count)
             }
             Opcode::TrailingZeros => {
-                let (inverse, less) = (self.not(value), self.with_constant(Opcode::Add, value, -1));
+                let inverse = self.not(value);
+                let less = self.with_constant(Opcode::Add, value, -1);
                 let below_lowest = self.binary(Opcode::And, inverse, less);
                 self.unary(Opcode::PopCount, ty, below_lowest)
             }

@@ -6,7 +6,8 @@ use crate::legalize::Legalizer;
 
 impl Legalizer<'_> {
     pub(super) fn expand_conversion(&mut self, node: Node) -> Value {
-        let (source, ty) = (node.words[0], node.ty);
+        let source = node.words[0];
+        let ty = node.ty;
         match node.opcode {
             Opcode::UiToFp if self.ty(source) == Type::I32 => {
                 let extended = self.resize(source, Type::I64, Extension::Zero);
@@ -23,19 +24,15 @@ impl Legalizer<'_> {
     }
 
     fn unsigned_to_float(&mut self, source: Value, ty: Type) -> Value {
-        let (is_large, direct) = (
-            self.compare_with(Condition::SLT, source, 0),
-            self.unary(Opcode::SiToFp, ty, source),
-        );
+        let is_large = self.compare_with(Condition::SLT, source, 0);
+        let direct = self.unary(Opcode::SiToFp, ty, source);
         let large = if ty == Type::F80 {
             let correction = self.power_of_two(ty, 64, false);
             self.binary(Opcode::FAdd, direct, correction)
         } else {
             // Halved, with the lost bit kept sticky so that rounding comes out the same.
-            let (half, lost) = (
-                self.with_constant(Opcode::LShr, source, 1),
-                self.with_constant(Opcode::And, source, 1),
-            );
+            let half = self.with_constant(Opcode::LShr, source, 1);
+            let lost = self.with_constant(Opcode::And, source, 1);
             let sticky = self.binary(Opcode::Or, half, lost);
             let half = self.unary(Opcode::SiToFp, ty, sticky);
             self.binary(Opcode::FAdd, half, half)
@@ -48,16 +45,12 @@ impl Legalizer<'_> {
         let is_large = self.compare(Condition::FOGE, source, boundary);
         if self.context.attributes.has_strict_floats {
             // Only one conversion is made, so that no other can raise an exception.
-            let (zero, top) = (
-                self.constant(self.ty(source), 0),
-                self.resize(is_large, Type::I64, Extension::Zero),
-            );
+            let zero = self.constant(self.ty(source), 0);
+            let top = self.resize(is_large, Type::I64, Extension::Zero);
             let bias = self.select(is_large, boundary, zero);
             let reduced = self.binary(Opcode::FSub, source, bias);
-            let (low, top) = (
-                self.unary(Opcode::FpToSi, Type::I64, reduced),
-                self.with_constant(Opcode::Shl, top, 63),
-            );
+            let low = self.unary(Opcode::FpToSi, Type::I64, reduced);
+            let top = self.with_constant(Opcode::Shl, top, 63);
             return self.binary(Opcode::Xor, low, top);
         }
         let excess = self.binary(Opcode::FSub, source, boundary);
@@ -68,8 +61,11 @@ impl Legalizer<'_> {
     }
 
     fn convert_saturating(&mut self, node: Node) -> Value {
-        let (source, ty, bits) = (node.words[0], node.ty, node.ty.bits());
-        let (float, is_signed) = (self.ty(source), node.opcode == Opcode::FpToSiSat);
+        let source = node.words[0];
+        let ty = node.ty;
+        let bits = node.ty.bits();
+        let float = self.ty(source);
+        let is_signed = node.opcode == Opcode::FpToSiSat;
         let value_bits = bits - u32::from(is_signed);
         let converted = self.unary(
             if is_signed {
@@ -80,10 +76,8 @@ impl Legalizer<'_> {
             ty,
             source,
         );
-        let (least, most) = (
-            self.bit_range(ty, value_bits, bits),
-            self.bit_range(ty, 0, value_bits),
-        );
+        let least = self.bit_range(ty, value_bits, bits);
+        let most = self.bit_range(ty, 0, value_bits);
         let lower = if is_signed {
             self.power_of_two(float, value_bits, true)
         } else {

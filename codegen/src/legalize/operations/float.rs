@@ -32,7 +32,8 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn expand_float(&mut self, node: Node) -> Value {
-        let ([first, second, third], ty) = (node.words, node.ty);
+        let [first, second, third] = node.words;
+        let ty = node.ty;
         match node.opcode {
             Opcode::FMulAdd if self.actions.has(Opcode::Fma, ty) => self.emit(Node {
                 opcode: Opcode::Fma,
@@ -110,27 +111,23 @@ impl Legalizer<'_> {
             left_bits,
             right_bits,
         );
-        let (merged, are_equal) = (
-            self.bitcast(node.ty, merged),
-            self.compare(Condition::FOEQ, left, right),
-        );
+        let merged = self.bitcast(node.ty, merged);
+        let are_equal = self.compare(Condition::FOEQ, left, right);
         let number = self.select(are_equal, merged, ordered);
-        let (has_nan, nan) = (
-            self.compare(Condition::FUNO, left, right),
-            self.binary(Opcode::FAdd, left, right),
-        );
+        let has_nan = self.compare(Condition::FUNO, left, right);
+        let nan = self.binary(Opcode::FAdd, left, right);
         self.select(has_nan, nan, number)
     }
 
     /// `classes` has these bits: signalling NaN, quiet NaN, then infinity, normal, subnormal and
     /// zero for negative values, and the same four in reverse for positive ones.
     fn test_class(&mut self, float: Value, classes: u32) -> Value {
-        let (ty, start) = (self.ty(float).as_integer(), exponent_start(self.ty(float)));
-        let (bits, magnitude) = (self.bits_of(float), self.magnitude_bits(float));
-        let (fraction_end, end) = (
-            if ty.element_bits() == 80 { 63 } else { start },
-            ty.element_bits() - 1,
-        );
+        let ty = self.ty(float).as_integer();
+        let start = exponent_start(self.ty(float));
+        let bits = self.bits_of(float);
+        let magnitude = self.magnitude_bits(float);
+        let fraction_end = if ty.element_bits() == 80 { 63 } else { start };
+        let end = ty.element_bits() - 1;
         let infinity = self.bit_range(ty, fraction_end, end);
         // The least magnitude of each class, from zero upwards.
         let least = [

@@ -107,7 +107,8 @@ impl Legalizer<'_> {
 
     pub(super) fn expand_saturating(&mut self, node: Node) -> Value {
         use Opcode::*;
-        let ([left, right, _], ty) = (node.words, node.ty);
+        let [left, right, _] = node.words;
+        let ty = node.ty;
         let (operation, test) = match node.opcode {
             UAddSat => (Add, UAddOverflows),
             SAddSat => (Add, SAddOverflows),
@@ -127,10 +128,8 @@ impl Legalizer<'_> {
             USubSat => self.constant(ty, 0),
             UAddSat | UShlSat => self.constant(ty, -1),
             _ => {
-                let (sign, largest) = (
-                    self.sign_mask(left),
-                    self.bit_range(ty, 0, ty.element_bits() - 1),
-                );
+                let sign = self.sign_mask(left);
+                let largest = self.bit_range(ty, 0, ty.element_bits() - 1);
                 self.binary(Xor, sign, largest)
             }
         };
@@ -148,10 +147,8 @@ impl Legalizer<'_> {
         };
         let [if_true, if_false] = [if_true, if_false].map(|arm| self.bitcast(ty, arm));
         let inverse = self.not(mask);
-        let (kept, other) = (
-            self.binary(Opcode::And, if_true, mask),
-            self.binary(Opcode::And, inverse, if_false),
-        );
+        let kept = self.binary(Opcode::And, if_true, mask);
+        let other = self.binary(Opcode::And, inverse, if_false);
         let blend = self.binary(Opcode::Or, kept, other);
         self.bitcast(node.ty, blend)
     }

@@ -12,7 +12,8 @@ type Plan = SmallVec<[(Type, u32); 8]>;
 /// Covers `length` bytes with the widest accesses. The last may overlap the one before, unless that
 /// is forbidden.
 fn plan(length: u32, widest: u32, may_overlap: bool) -> Plan {
-    let (mut plan, mut offset) = (Plan::new(), 0);
+    let mut plan = Plan::new();
+    let mut offset = 0;
     while offset < length {
         let rest = length - offset;
         let rounded = rest.next_power_of_two();
@@ -138,10 +139,8 @@ impl Legalizer<'_> {
         let is = |register: crate::machine::Register| {
             self.context.target.registers().names[register.0 as usize] == name
         };
-        let (is_stack, is_frame) = (
-            is(self.convention.stack_pointer),
-            is(self.convention.frame_pointer),
-        );
+        let is_stack = is(self.convention.stack_pointer);
+        let is_frame = is(self.convention.frame_pointer);
         match node.opcode {
             Opcode::ReadRegister if is_stack => {
                 self.emit(Node::new(Opcode::StackSave, node.ty, []))

@@ -110,7 +110,8 @@ impl Legalizer<'_> {
     /// Reaches an illegal predicate by swapping the operands, inverting the result, or combining
     /// two compares.
     fn legalize_condition(&mut self, node: Node) -> Value {
-        let ([left, right, _], condition) = (node.words, node.condition());
+        let [left, right, _] = node.words;
+        let condition = node.condition();
         let ty = self.ty(left);
         let compare = |this: &mut Self, condition, operands| {
             this.emit(Node::new(node.opcode, node.ty, operands).with_condition(condition))

@@ -7,7 +7,8 @@ use crate::legalize::{Legalizer, Values};
 
 impl Legalizer<'_> {
     pub(super) fn expand_lanes(&mut self, node: Node) -> Value {
-        let ([first, second, _], ty) = (node.words, node.ty);
+        let [first, second, _] = node.words;
+        let ty = node.ty;
         match node.opcode {
             _ if is_wide_vector(self.governing_type(&node)) => self.halve(node),
             Opcode::BuildVector => self.build_by_insertion(node),
@@ -67,7 +68,8 @@ impl Legalizer<'_> {
     }
 
     fn reduce_by_halving(&mut self, node: Node) -> Value {
-        let (mut vector, operation) = (node.words[0], Opcode::ALL[usize::from(node.detail)]);
+        let mut vector = node.words[0];
+        let operation = Opcode::ALL[usize::from(node.detail)];
         let count = self.ty(vector).lanes();
         for half in (0..count.ilog2()).rev().map(|log2| 1 << log2) {
             let upper = self.shuffle(

@@ -8,7 +8,8 @@ use crate::legalize::{Legalizer, Values};
 
 impl Legalizer<'_> {
     pub(in crate::legalize) fn divide_wide(&mut self, node: Node) -> Value {
-        let (ty, is_signed) = (node.ty, matches!(node.opcode, Opcode::SDiv | Opcode::SRem));
+        let ty = node.ty;
+        let is_signed = matches!(node.opcode, Opcode::SDiv | Opcode::SRem);
         let mut operands = [node.words[0], node.words[1]];
         if ty.bits() <= 128 {
             let extension = if is_signed {
@@ -56,15 +57,11 @@ impl Legalizer<'_> {
                 [state[0], state[1]].map(|value| this.with_constant(Opcode::Shl, value, 1));
             let next_bit = this.with_constant(Opcode::LShr, state[0], ty.bits() - 1);
             let remainder = this.binary(Opcode::Or, remainder, next_bit);
-            let (carried, reaches) = (
-                this.compare_with(Condition::SLT, state[1], 0),
-                this.compare(Condition::UGE, remainder, divisor),
-            );
+            let carried = this.compare_with(Condition::SLT, state[1], 0);
+            let reaches = this.compare(Condition::UGE, remainder, divisor);
             let fits = this.binary(Opcode::Or, carried, reaches);
-            let (reduced, quotient_bit) = (
-                this.binary(Opcode::Sub, remainder, divisor),
-                this.resize(fits, ty, Extension::Zero),
-            );
+            let reduced = this.binary(Opcode::Sub, remainder, divisor);
+            let quotient_bit = this.resize(fits, ty, Extension::Zero);
             let left = this.with_constant(Opcode::Sub, state[2], 1);
             let next = [
                 this.binary(Opcode::Or, bits, quotient_bit),
@@ -80,7 +77,8 @@ impl Legalizer<'_> {
     }
 
     pub(in crate::legalize) fn wide_to_float(&mut self, node: Node) -> Value {
-        let (source, ty) = (node.words[0], self.ty(node.words[0]));
+        let source = node.words[0];
+        let ty = self.ty(node.words[0]);
         let extension = if node.opcode == Opcode::SiToFp {
             Extension::Sign
         } else {
@@ -98,10 +96,8 @@ impl Legalizer<'_> {
             self.constant(ty, 0)
         };
         let magnitude = self.apply_sign(source, sign);
-        let (zeros, most) = (
-            self.unary(Opcode::LeadingZeros, ty, magnitude),
-            self.constant(ty, (ty.bits() - 127).into()),
-        );
+        let zeros = self.unary(Opcode::LeadingZeros, ty, magnitude);
+        let most = self.constant(ty, (ty.bits() - 127).into());
         let dropped = self.binary(Opcode::USubSat, most, zeros);
         let top = self.binary(Opcode::LShr, magnitude, dropped);
         let restored = self.binary(Opcode::Shl, top, dropped);
@@ -110,17 +106,16 @@ impl Legalizer<'_> {
             [top, is_inexact, sign].map(|value| self.resize(value, Type::I128, Extension::Zero));
         let top = self.binary(Opcode::Or, top, sticky);
         let signed = self.apply_sign(top, sign);
-        let (float, two) = (
-            self.unary(Opcode::SiToFp, node.ty, signed),
-            self.power_of_two(node.ty, 1, false),
-        );
+        let float = self.unary(Opcode::SiToFp, node.ty, signed);
+        let two = self.power_of_two(node.ty, 1, false);
         let exponent = self.resize(dropped, Type::I32, Extension::Zero);
         let scale = self.binary(Opcode::PowI, two, exponent);
         self.binary(Opcode::FMul, float, scale)
     }
 
     pub(in crate::legalize) fn float_to_wide(&mut self, node: Node) -> Value {
-        let (mut source, ty) = (node.words[0], node.ty);
+        let mut source = node.words[0];
+        let ty = node.ty;
         if ty.bits() <= 128 {
             let result = self.call_library(Node {
                 ty: Type::I128,
@@ -132,29 +127,22 @@ impl Legalizer<'_> {
         if self.ty(source) != Type::F128 {
             source = self.unary(Opcode::FpExt, Type::F128, source);
         }
-        let (bits, start) = (self.bits_of(source), exponent_start(Type::F128));
+        let bits = self.bits_of(source);
+        let start = exponent_start(Type::F128);
         let bits = self.resize(bits, ty, Extension::Sign);
-        let (fraction_mask, hidden_bit) = (
-            self.bit_range(ty, 0, start),
-            self.bit_range(ty, start, start + 1),
-        );
+        let fraction_mask = self.bit_range(ty, 0, start);
+        let hidden_bit = self.bit_range(ty, start, start + 1);
         let fraction = self.binary(Opcode::And, bits, fraction_mask);
         let significand = self.binary(Opcode::Or, fraction, hidden_bit);
         let upper = self.with_constant(Opcode::LShr, bits, start);
         let exponent = self.with_constant(Opcode::And, upper, 2 * exponent_bias(Type::F128) + 1);
         let unshifted = self.constant(ty, (exponent_bias(Type::F128) + start).into());
-        let (left, right) = (
-            self.binary(Opcode::USubSat, exponent, unshifted),
-            self.binary(Opcode::USubSat, unshifted, exponent),
-        );
-        let (raised, right) = (
-            self.binary(Opcode::Shl, significand, left),
-            self.with_constant(Opcode::UMin, right, start + 1),
-        );
-        let (magnitude, sign) = (
-            self.binary(Opcode::LShr, raised, right),
-            self.sign_mask(bits),
-        );
+        let left = self.binary(Opcode::USubSat, exponent, unshifted);
+        let right = self.binary(Opcode::USubSat, unshifted, exponent);
+        let raised = self.binary(Opcode::Shl, significand, left);
+        let right = self.with_constant(Opcode::UMin, right, start + 1);
+        let magnitude = self.binary(Opcode::LShr, raised, right);
+        let sign = self.sign_mask(bits);
         self.apply_sign(magnitude, sign)
     }
 }

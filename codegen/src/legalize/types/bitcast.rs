@@ -14,7 +14,8 @@ use crate::target::TypeAction;
 /// first bit in that.
 fn limbs_of_lane(vector: Type, position: u32) -> (Range<usize>, Type, u32) {
     let start = position * vector.element_bits();
-    let (first, end) = (start / 64, (start + vector.element_bits()).div_ceil(64));
+    let first = start / 64;
+    let end = (start + vector.element_bits()).div_ceil(64);
     (
         first as usize..end as usize,
         Type::integer((64 * (end - first)).min(Type::MAX_BITS)),
@@ -24,7 +25,9 @@ fn limbs_of_lane(vector: Type, position: u32) -> (Range<usize>, Type, u32) {
 
 impl Legalizer<'_> {
     pub(super) fn legalize_bitcast(&mut self, node: Node) -> Value {
-        let (value, from, to) = (node.words[0], self.ty(node.words[0]), node.ty);
+        let value = node.words[0];
+        let from = self.ty(node.words[0]);
+        let to = node.ty;
         if self.is_packed(from) && self.is_packed(to) {
             let parts: Values = self
                 .parts(value)

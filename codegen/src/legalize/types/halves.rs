@@ -40,7 +40,8 @@ impl Legalizer<'_> {
 
     /// Half 0 or 1 of a wide vector.
     pub fn half(&mut self, vector: Value, index: u32) -> Value {
-        let (source, ty) = (self.node(vector), narrow_type(self.ty(vector)));
+        let source = self.node(vector);
+        let ty = narrow_type(self.ty(vector));
         match source.opcode {
             Opcode::Concatenate => source.words[index as usize],
             Opcode::Constant | Opcode::Undefined => self.append(Node { ty, ..source }),
@@ -90,7 +91,8 @@ impl Legalizer<'_> {
 
     /// A packed vector as narrow registers.
     pub fn narrow_parts(&mut self, value: Value) -> Values {
-        let (ty, parts) = (self.ty(value), self.parts(value));
+        let ty = self.ty(value);
+        let parts = self.parts(value);
         if !is_wide_vector(self.part_type(ty)) {
             return parts;
         }
@@ -118,7 +120,8 @@ impl Legalizer<'_> {
 
     /// Does an operation of legal types on the halves of its wide vectors.
     pub fn halve(&mut self, node: Node) -> Value {
-        let ([first, second, third], ty) = (node.words, narrow_type(self.governing_type(&node)));
+        let [first, second, third] = node.words;
+        let ty = narrow_type(self.governing_type(&node));
         let locate = |this: &Self, index| {
             let position =
                 this.constant_of(index)
@@ -147,7 +150,8 @@ impl Legalizer<'_> {
                 return self.emit(Node::new(Opcode::ExtractLane, node.ty, operands));
             }
             Opcode::InsertLane => {
-                let ((half, position), mut halves) = (locate(self, third), self.halves(first));
+                let (half, position) = locate(self, third);
+                let mut halves = self.halves(first);
                 halves[half as usize] =
                     self.with_lane(halves[half as usize], position as u32, second);
                 halves
@@ -158,10 +162,8 @@ impl Legalizer<'_> {
                     .map(|lanes| self.build_vector(ty, lanes))
             }
             Opcode::Shuffle => {
-                let (sources, mask) = (
-                    [first, second].map(|source| self.halves(source)),
-                    self.shuffle_mask(&node),
-                );
+                let sources = [first, second].map(|source| self.halves(source));
+                let mask = self.shuffle_mask(&node);
                 <[_; 2]>::from(mask.split_at(mask.len() / 2))
                     .map(|mask| self.gather(ty, sources.as_flattened(), mask))
             }

@@ -85,7 +85,8 @@ impl Legalizer<'_> {
             lanes[position as usize] = scalar;
             return self.join(node.ty, &lanes);
         }
-        let (mut parts, scalar) = (self.parts(vector), self.promoted(scalar, Extension::Any));
+        let mut parts = self.parts(vector);
+        let scalar = self.promoted(scalar, Extension::Any);
         let (part, index) = self.locate_lane(node.ty, position);
         parts[part] = self.emit(Node::new(
             Opcode::InsertLane,
@@ -99,7 +100,8 @@ impl Legalizer<'_> {
     /// lies outside.
     fn spill_for_lane(&mut self, vector: Value, index: Value) -> (Value, Value) {
         let ty = self.ty(vector);
-        let (capacity, lane_bytes) = (ty.lanes().next_power_of_two(), ty.element().bytes());
+        let capacity = ty.lanes().next_power_of_two();
+        let lane_bytes = ty.element().bytes();
         let memory = self.stack_memory(capacity * lane_bytes);
         self.store(vector, memory, Access::aligned(16));
         let index = self.with_constant(Opcode::And, index, capacity - 1);
@@ -142,7 +144,8 @@ impl Legalizer<'_> {
         if !self.is_packed(node.ty) {
             return self.unroll_shuffle(node);
         }
-        let (source_lanes, ty) = (self.ty(first).lanes(), self.part_type(node.ty));
+        let source_lanes = self.ty(first).lanes();
+        let ty = self.part_type(node.ty);
         let are_wide = is_wide_vector(ty) && is_wide_vector(self.part_type(self.ty(first)));
         let [mut sources, more] = [first, second].map(|source| {
             if are_wide {
@@ -216,7 +219,8 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn legalize_reduce(&mut self, node: Node) -> Value {
-        let (vector, operation) = (node.words[0], Opcode::ALL[usize::from(node.detail)]);
+        let vector = node.words[0];
+        let operation = Opcode::ALL[usize::from(node.detail)];
         let ty = self.ty(vector);
         if !self.is_packed(ty) || ty.lanes() == 1 {
             let lanes = self.lanes(vector);

@@ -22,7 +22,8 @@ impl Legalizer<'_> {
     /// The part of a load or store that begins at `offset`. `bytes` is its size if that is less
     /// than its type's.
     fn piece_of(&mut self, whole: Node, offset: u32, bytes: Option<u32>) -> Node {
-        let (mut piece, mut access) = (whole, whole.access());
+        let mut piece = whole;
+        let mut access = whole.access();
         let address = usize::from(whole.opcode == Opcode::Store);
         piece.words[address] = self.offset(whole.words[address], offset);
         access.alignment_log2 = access.alignment_log2.min(offset.trailing_zeros() as u8);
@@ -137,10 +138,8 @@ impl Legalizer<'_> {
                 self.load_piece(whole, ty, start, size)
             } else {
                 let lane = Type::integer(8 * size);
-                let (vector, scalar) = (
-                    self.bitcast(narrow_type(lane), result),
-                    self.load_piece(whole, lane, start + offset, size),
-                );
+                let vector = self.bitcast(narrow_type(lane), result);
+                let scalar = self.load_piece(whole, lane, start + offset, size);
                 self.with_lane(vector, offset / size, scalar)
             };
         }
@@ -148,7 +147,8 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn legalize_store(&mut self, node: Node) -> Value {
-        let (value, ty) = (node.words[0], self.ty(node.words[0]));
+        let value = node.words[0];
+        let ty = self.ty(node.words[0]);
         if self.moves_as_integer(ty, node.access()) {
             let bits = self.bitcast(Type::integer(ty.bits()), value);
             return self.store_piece(node, bits, 0, ty.bytes());

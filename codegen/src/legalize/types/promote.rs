@@ -11,7 +11,8 @@ impl Legalizer<'_> {
     #[inline]
     pub fn promoted(&mut self, value: Value, extension: Extension) -> Value {
         let node = self.node(value);
-        let (bits, wide) = (node.ty.bits(), promoted_type(node.ty));
+        let bits = node.ty.bits();
+        let wide = promoted_type(node.ty);
         match (node.opcode, extension) {
             (Opcode::Parts, _) => self.extend_in_place(Value(node.data()), bits, extension),
             _ if !node.ty.is_integer() || bits >= wide.bits() => value,
@@ -127,7 +128,8 @@ impl Legalizer<'_> {
     }
 
     fn promote_bit_order(&mut self, node: Node) -> Value {
-        let (wide, bits) = (promoted_type(node.ty), node.ty.bits());
+        let wide = promoted_type(node.ty);
+        let bits = node.ty.bits();
         let spare = wide.bits() - bits;
         let extension = if node.opcode == Opcode::LeadingZeros {
             Extension::Zero

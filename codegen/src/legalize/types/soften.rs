@@ -57,7 +57,8 @@ impl Legalizer<'_> {
     /// them.
     pub(super) fn soften_vector(&mut self, node: Node) -> Option<Value> {
         use Opcode::*;
-        let (source, singles) = (self.ty(node.words[0]), node.ty.with_element(Type::F32));
+        let source = self.ty(node.words[0]);
+        let singles = node.ty.with_element(Type::F32);
         match (node.opcode, source.element(), node.ty.element()) {
             (FpExt, Type::F16, Type::F32) => {
                 let bits = self.bits_of(node.words[0]);

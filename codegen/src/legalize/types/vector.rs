@@ -161,7 +161,8 @@ impl Legalizer<'_> {
     }
 
     fn legalize_select(&mut self, mut node: Node) -> Value {
-        let (condition, ty) = (node.words[0], node.ty.as_integer());
+        let condition = node.words[0];
+        let ty = node.ty.as_integer();
         node.words[0] = if self.ty(condition).is_vector() {
             self.mask(condition, ty.element_bits())
         } else {
@@ -194,7 +195,8 @@ impl Legalizer<'_> {
             Opcode::ZExt => [Opcode::ZExtLow, Opcode::ZExtHigh],
             _ => [Opcode::SExtLow, Opcode::SExtHigh],
         };
-        let (mut parts, mut ty) = (self.narrow_parts(node.words[0]), self.ty(node.words[0]));
+        let mut parts = self.narrow_parts(node.words[0]);
+        let mut ty = self.ty(node.words[0]);
         let part = self.part_type(node.ty);
         let is_one_step = !is_wide_vector(part) && part.element_bits() == 2 * ty.element_bits();
         if !is_one_step && self.actions.has(node.opcode, part) {
@@ -239,7 +241,8 @@ impl Legalizer<'_> {
     /// Converts between integers and floats in the target's way, or through integer lanes of the
     /// float's width.
     fn convert_across_widths(&mut self, node: Node) -> Value {
-        let (source, float) = (node.words[0], self.governing_type(&node));
+        let source = node.words[0];
+        let float = self.governing_type(&node);
         let is_to_float = node.ty.is_float();
         let (integer, signed) = if is_to_float {
             (self.ty(source), Opcode::SiToFp)

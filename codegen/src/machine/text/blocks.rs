@@ -121,7 +121,8 @@ type Arguments = FxHashMap<(BlockId, BlockId), (Vec<Virtual>, usize)>;
 
 impl Parser<'_> {
     pub fn blocks(&mut self) -> Parsed<Offsets> {
-        let (mut offsets, mut arguments) = (Offsets::default(), Arguments::default());
+        let mut offsets = Offsets::default();
+        let mut arguments = Arguments::default();
         while offsets.blocks.is_empty() || !self.rest().is_empty() {
             let id = BlockId(self.index("bb.")?);
             self.require(
@@ -158,10 +159,8 @@ impl Parser<'_> {
         arguments: &mut Arguments,
     ) -> Parsed<MachineBlock> {
         let mut block = self.block_heading()?;
-        let (first_phi, first) = (
-            self.function.phi_registers.len(),
-            self.function.instructions.len(),
-        );
+        let first_phi = self.function.phi_registers.len();
+        let first = self.function.instructions.len();
         while !self.rest().is_empty() && !self.sees("bb.") {
             let offset = self.offset();
             if self.eat("liveins:") {
@@ -226,7 +225,8 @@ impl Parser<'_> {
     }
 
     fn label(&mut self) -> Parsed<rcc_ir::SymbolId> {
-        let (label, function) = (self.parse()?, self.function.symbol);
+        let label = self.parse()?;
+        let function = self.function.symbol;
         let is_own =
             self.context.module.symbols[label].kind == rcc_ir::SymbolKind::Label { function };
         self.require(
@@ -239,7 +239,9 @@ impl Parser<'_> {
     /// Edges that state no probability share what is left.
     fn successors(&mut self, block: &mut MachineBlock) -> Parsed {
         self.separated(|parser| {
-            let (target, mut kind, mut probability) = (parser.parse()?, EdgeKind::Normal, f32::NAN);
+            let target = parser.parse()?;
+            let mut kind = EdgeKind::Normal;
+            let mut probability = f32::NAN;
             if parser.eat("(") {
                 probability = parser.parse()?;
                 // Sums of probabilities may be rounded upwards.

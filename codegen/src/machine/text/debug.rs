@@ -104,7 +104,8 @@ pairs!(u32, u64);
 
 impl Printer<'_> {
     pub(super) fn debug_tables(&mut self) {
-        let (debug, tracking) = (&self.function.debug, &self.function.tracking);
+        let debug = &self.function.debug;
+        let tracking = &self.function.tracking;
         let (stated, derived) = debug.locations.raw.split_at(debug.source_locations);
         let stated = stated
             .iter()
@@ -128,10 +129,8 @@ impl Printer<'_> {
                 .get(&file)
                 .copied()
                 .filter(|_| location.has_position());
-            let (scope, facts) = (
-                like.map_or(0, |_| scope.0),
-                tracking.facts[facts.range()].to_vec(),
-            );
+            let scope = like.map_or(0, |_| scope.0);
+            let facts = tracking.facts[facts.range()].to_vec();
             Derived {
                 like,
                 line,
@@ -203,7 +202,8 @@ impl Printer<'_> {
 
     /// For each operand of a record that is ever in force, the name of its variable.
     fn owners_of_operands(&self) -> FxHashMap<usize, Vec<u8>> {
-        let (debug, mut owners) = (&self.function.debug, FxHashMap::default());
+        let debug = &self.function.debug;
+        let mut owners = FxHashMap::default();
         let Some(metadata) = self.context.metadata else {
             return owners;
         };
@@ -252,10 +252,8 @@ impl Parser<'_> {
                 (scope as usize) < self.function.debug.scopes.len(),
                 "a debug location names no scope",
             )?;
-            let (debug, facts) = (
-                &mut self.function.debug,
-                Span::append(&mut self.function.tracking.facts, facts),
-            );
+            let debug = &mut self.function.debug;
+            let facts = Span::append(&mut self.function.tracking.facts, facts);
             let model = like.and_then(|like| debug.position(like));
             let position = model.map_or(SourceLocation::NOWHERE, |&it| SourceLocation {
                 scope: ScopeId(scope),
@@ -296,8 +294,9 @@ impl Parser<'_> {
             addresses,
         } = self.parse()?;
         let tracking = &mut self.function.tracking;
-        (tracking.replacements, tracking.values, tracking.openings) =
-            (replacements, values, openings);
+        tracking.replacements = replacements;
+        tracking.values = values;
+        tracking.openings = openings;
         self.function.frame.addresses = addresses.into();
         self.end_line()
     }

@@ -164,7 +164,8 @@ impl Parser<'_> {
 
     /// All that precedes the first block.
     fn tables(&mut self) -> Parsed<Progress> {
-        let (mut progress, mut seen) = (Progress::default(), Vec::new());
+        let mut progress = Progress::default();
+        let mut seen = Vec::new();
         loop {
             let key = self.key(KEYS)?;
             self.require(!seen.contains(&key), "this key is given twice")?;
@@ -241,7 +242,8 @@ impl Parser<'_> {
         self.end_line()?;
         let mut entries = Vec::new();
         while self.sees(prefix) {
-            let (index, offset) = (self.index(prefix)?, self.token);
+            let index = self.index(prefix)?;
+            let offset = self.token;
             if index as usize != first + entries.len() {
                 return self.fail(format!(
                     "expected {prefix}{}: entries are numbered in order",

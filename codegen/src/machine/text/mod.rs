@@ -43,7 +43,9 @@ macro_rules! record {
     ($type:ident { $($key:literal: $field:ident),* $(,)? } $(except { $($other:ident),* })? from $blank:expr) => {
         impl Syntax for $type {
             fn print(&self, printer: &mut Printer) {
-                let (Self { $($field,)* $($($other: _,)*)? }, blank, mut is_first) = (self, $blank, true);
+                let Self { $($field,)* $($($other: _,)*)? } = self;
+                let blank = $blank;
+                let mut is_first = true;
                 printer.write("{");
                 $(if *$field != blank.$field {
                     printer.write(if std::mem::take(&mut is_first) { " " } else { ", " });

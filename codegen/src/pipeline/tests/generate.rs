@@ -46,7 +46,8 @@ pub fn generate(seed: u64) -> MachineFunction {
         doubtful: Vec::new(),
     };
     let graph = generator.graph();
-    let (mut flow, mut dominators) = (ControlFlow::default(), Dominators::default());
+    let mut flow = ControlFlow::default();
+    let mut dominators = Dominators::default();
     flow.compute(graph.len(), |block| graph[block.index()].iter().copied());
     dominators.compute(&flow);
 
@@ -169,7 +170,8 @@ impl Generator {
 
     fn instruction(&mut self) -> Virtual {
         let class = self.class();
-        let (first, second) = (self.pick(class.bank, 0), self.pick(class.bank, 0));
+        let first = self.pick(class.bank, 0);
+        let second = self.pick(class.bank, 0);
         let inputs = [
             Operand::used(first),
             Operand::used(second),
@@ -246,7 +248,8 @@ impl Generator {
             .iter()
             .map(|&target| self.arguments(target))
             .collect();
-        let (first, second) = (self.integer(), self.integer());
+        let first = self.integer();
+        let second = self.integer();
         match (targets, self.below(8)) {
             ([], _) => self.builder.leave(first),
             (&[next], 1..) => self.builder.jump(next, &arguments[0]),
@@ -281,10 +284,8 @@ impl Generator {
             block: pad,
             clauses: Vec::new(),
         });
-        let (phis, caller) = (
-            self.builder.phis(pad, &classes),
-            std::mem::replace(&mut self.builder.block, pad),
-        );
+        let phis = self.builder.phis(pad, &classes);
+        let caller = std::mem::replace(&mut self.builder.block, pad);
         self.builder.jump(handler, &phis);
         self.builder.block = caller;
         pad

@@ -115,7 +115,8 @@ impl Interpreter<'_> {
     /// The last immediate operand of most instructions is the number of bytes that they read and
     /// write.
     fn execute(&mut self, instruction: Instruction, block: BlockId) -> Next {
-        let (op, operands) = (Op::of(instruction), self.function.operands(instruction));
+        let op = Op::of(instruction);
+        let operands = self.function.operands(instruction);
         self.trace.executed.push(op);
         let immediate = |operand: &Operand| {
             if let Operand::Immediate(value) = *operand {
@@ -155,7 +156,8 @@ impl Interpreter<'_> {
     }
 
     fn finish(&mut self, instruction: Instruction, result: u128, block: BlockId) -> Next {
-        let (function, op) = (self.function, Op::of(instruction));
+        let function = self.function;
+        let op = Op::of(instruction);
         let operands = function.operands(instruction);
         if matches!(op, Op::Add | Op::Subtract | Op::Compare | Op::Call) {
             self.flag = result >> 60 & 1 != 0;

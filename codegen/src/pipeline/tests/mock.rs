@@ -68,7 +68,8 @@ impl Op {
 }
 
 const fn registers<const COUNT: usize>(first: u32) -> [Register; COUNT] {
-    let (mut registers, mut position) = ([Register(0); COUNT], 0);
+    let mut registers = [Register(0); COUNT];
+    let mut position = 0;
     while position < COUNT {
         registers[position] = Register(first + position as u32);
         position += 1;

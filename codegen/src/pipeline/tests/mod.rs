@@ -123,7 +123,8 @@ fn earlier_functions_leave_no_trace() {
 #[test]
 fn the_checker_finds_a_wrong_register() {
     let mut code = Builder::new(1);
-    let (kept, other) = (code.parameter(0), code.parameter(1));
+    let kept = code.parameter(0);
+    let other = code.parameter(1);
     code.call(&[other]);
     code.store(kept);
     code.leave(kept);
@@ -173,7 +174,8 @@ fn sinking_splits_a_critical_edge_only_if_it_is_rare() {
     for (probability, splits) in [(0.1, true), (0.8, false)] {
         let mut code = Builder::new(3);
         let phi = code.phis(B[2], &[WORD])[0];
-        let (x, constant) = (code.parameter(0), code.constant(WORD, 7));
+        let x = code.parameter(0);
+        let constant = code.constant(WORD, 7);
         code.compare(x, x);
         code.branch_if(B[2], probability, &[constant]);
         code.jump(B[1], &[]);

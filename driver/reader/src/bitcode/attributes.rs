@@ -128,7 +128,9 @@ impl Table {
     ) -> Result {
         let mut record = Record::default();
         while block.next_record(&mut record)? {
-            let (id, slot, mut attributes) = (record.take()?, record.take()?, Vec::new());
+            let id = record.take()?;
+            let slot = record.take()?;
+            let mut attributes = Vec::new();
             while !record.rest().is_empty() {
                 attributes.push(take_attribute(&mut record)?);
             }
@@ -197,7 +199,8 @@ fn take_attribute(record: &mut Record) -> Result<Attribute> {
         1 => record.take()?,
         6 => return Ok(Attribute::Typed(name, record.take()?)),
         7 | 8 => {
-            let (count, width) = (if form == 8 { record.take()? } else { 1 }, record.take()?);
+            let count = if form == 8 { record.take()? } else { 1 };
+            let width = record.take()?;
             (0..count)
                 .try_for_each(|_| record.skip_range(width))
                 .map(|()| 0)?

@@ -40,11 +40,15 @@ impl Bits<'_> {
     /// Chunks of `width` bits, from 2 to 32, whose top bit says that another follows.
     #[inline(always)]
     pub fn variable(&mut self, width: u8) -> u64 {
-        let (more, mut word) = (1 << (width - 1), self.peek());
-        let (mut value, mut shift, mut used) = (0, 0, 0);
+        let more = 1 << (width - 1);
+        let mut word = self.peek();
+        let mut value = 0;
+        let mut shift = 0;
+        let mut used = 0;
         loop {
             value |= (word & (more - 1)).wrapping_shl(shift);
-            (shift, used) = (shift + u32::from(width - 1), used + width);
+            shift = shift + u32::from(width - 1);
+            used = used + width;
             self.position += usize::from(width);
             if word & more == 0 || shift >= u64::BITS {
                 return value;
@@ -65,7 +69,8 @@ impl Bits<'_> {
         while count > 0 {
             let mut last_chunks = !self.peek() & TOP_BITS;
             while last_chunks != 0 && count > 1 {
-                (last_chunks, count) = (last_chunks & (last_chunks - 1), count - 1);
+                last_chunks = last_chunks & (last_chunks - 1);
+                count = count - 1;
             }
             if last_chunks != 0 {
                 return self.position += last_chunks.trailing_zeros() as usize + 1;
@@ -117,7 +122,8 @@ impl<'a> Window<'a> {
             *self = Self::at(self.bits());
         }
         let word = self.word;
-        (self.word, self.left) = (word >> width, self.left - u32::from(width));
+        self.word = word >> width;
+        self.left = self.left - u32::from(width);
         word
     }
 }

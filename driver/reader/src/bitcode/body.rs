@@ -61,14 +61,12 @@ pub fn read_function(
     scratch: &mut Scratch,
     function: &mut Function,
 ) -> Result {
-    let (
-        Buffers {
-            record,
-            lists,
-            shared,
-        },
-        tables,
-    ) = (&mut scratch.bitcode, &source.tables);
+    let Buffers {
+        record,
+        lists,
+        shared,
+    } = &mut scratch.bitcode;
+    let tables = &source.tables;
     let own = tables
         .function_at(definition.offset)
         .expect("a definition starts where its body does");
@@ -117,11 +115,11 @@ impl<'b> Body<'b> {
     }
 
     fn signature(&mut self) -> Result {
-        let (tables, prototype, offset) = (self.tables, self.own.prototype, self.builder.offset);
-        let (ty, list) = (
-            tables.types.function(prototype.ty, offset)?,
-            tables.attributes.list(prototype.attributes, offset)?,
-        );
+        let tables = self.tables;
+        let prototype = self.own.prototype;
+        let offset = self.builder.offset;
+        let ty = tables.types.function(prototype.ty, offset)?;
+        let list = tables.attributes.list(prototype.attributes, offset)?;
         if let Some(routine) = prototype.personality {
             self.builder.set_personality(&self.constant(routine)?)?;
         }
@@ -234,8 +232,9 @@ impl<'b> Body<'b> {
         if !self.is_in_block {
             self.builder
                 .begin_block(self.label(self.begun_blocks as u64)?);
-            (self.begun_blocks, self.is_in_block, self.allows_phis) =
-                (self.begun_blocks + 1, true, true);
+            self.begun_blocks = self.begun_blocks + 1;
+            self.is_in_block = true;
+            self.allows_phis = true;
         }
         self.builder.begin_instruction(self.record.offset());
         let finished_blocks = self.builder.function.blocks.len();

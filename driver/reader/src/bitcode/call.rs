@@ -58,17 +58,21 @@ impl<'b> Body<'b> {
     }
 
     pub fn invoke(&mut self) -> Result<Operand> {
-        let (head, next, pad) = (self.head()?, self.target()?, self.target()?);
+        let head = self.head()?;
+        let next = self.target()?;
+        let pad = self.target()?;
         let result = self.callee_and_arguments(head)?;
         self.builder.leave_invoke(next, pad).map(|()| result)
     }
 
     pub fn assembly_branch(&mut self) -> Result<Operand> {
-        let (head, next) = (self.head()?, self.target()?);
+        let head = self.head()?;
+        let next = self.target()?;
         let labels = (0..self.record.take()?)
             .map(|_| self.target())
             .collect::<Result<Vec<_>>>()?;
-        let ((ty, result), (callee, _)) = (self.function_type()?, self.typed_id()?);
+        let (ty, result) = self.function_type()?;
+        let (callee, _) = self.typed_id()?;
         let Some(mut statement) = self.constants().assembly(callee)? else {
             fail!(self.builder.offset, "callbr needs inline assembly");
         };
@@ -82,13 +86,15 @@ impl<'b> Body<'b> {
 
     /// Also gives its result.
     fn function_type(&mut self) -> Result<(&'b FunctionType, SourceType)> {
-        let (types, offset) = (&self.tables.types, self.builder.offset);
+        let types = &self.tables.types;
+        let offset = self.builder.offset;
         let ty = types.function(self.record.take()?, offset)?;
         Ok((ty, types.value_or_void(ty.result, offset)?))
     }
 
     fn callee_and_arguments(&mut self, head: Head) -> Result<Operand> {
-        let ((ty, result), (callee, pointer)) = (self.function_type()?, self.typed_id()?);
+        let (ty, result) = self.function_type()?;
+        let (callee, pointer) = self.typed_id()?;
         let symbol = match self.entry(callee) {
             Entry::Symbol(symbol) => Some(symbol),
             Entry::Intrinsic(position) => {

@@ -68,7 +68,8 @@ impl Scalar {
                 [first as usize % 64]
                 .into();
         }
-        let (mut value, mut shift) = (first ^ self.escape, 0);
+        let mut value = first ^ self.escape;
+        let mut shift = 0;
         loop {
             let chunk = window.take(self.width);
             shift += u32::from(self.width - 1);
@@ -101,11 +102,10 @@ impl Abbreviation {
         /// Literals take no bits, so a longer list of them could make a small file slow to read.
         const MAX_PARTS: u64 = 256;
         let invalid = |bits: &Bits| corrupt(bits.offset(), "an abbreviation is invalid");
-        let (count, mut is_array) = (bits.variable(5), false);
-        let (mut scalars, mut tail) = (
-            Vec::with_capacity(count.min(MAX_PARTS) as usize),
-            Tail::None,
-        );
+        let count = bits.variable(5);
+        let mut is_array = false;
+        let mut scalars = Vec::with_capacity(count.min(MAX_PARTS) as usize);
+        let mut tail = Tail::None;
         for following in (0..count.min(MAX_PARTS)).rev() {
             let encoding = if bits.fixed(1) == 1 {
                 None
@@ -293,10 +293,8 @@ impl Coding {
                 Ok(window.bits().position)
             }
             Tail::Blob => {
-                let (length, start) = (
-                    self.length(&mut window, 8)?,
-                    window.bits().position.next_multiple_of(32),
-                );
+                let length = self.length(&mut window, 8)?;
+                let start = window.bits().position.next_multiple_of(32);
                 record.blob = start / 8..start / 8 + length;
                 Ok((start + length * 8).next_multiple_of(32))
             }
@@ -306,7 +304,8 @@ impl Coding {
     /// Takes the length of a list whose items have at least `width` bits.
     #[inline(always)]
     fn length(&self, window: &mut Window, width: u8) -> Result<usize> {
-        let (length, bits) = (Scalar::PLAIN.read(window), window.bits());
+        let length = Scalar::PLAIN.read(window);
+        let bits = window.bits();
         let fits = length.saturating_mul(width.max(1).into())
             <= self.end.saturating_sub(bits.position) as u64;
         if fits {

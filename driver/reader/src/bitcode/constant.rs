@@ -166,10 +166,8 @@ impl<'c> Constants<'c> {
                 );
             }
             Entry::Constant { ty, position } => {
-                let (ty, mut record) = (
-                    self.tables.types.value(ty.into(), self.offset)?,
-                    self.record(id, position)?,
-                );
+                let ty = self.tables.types.value(ty.into(), self.offset)?;
+                let mut record = self.record(id, position)?;
                 self.depth += 1;
                 let constant = self.decode(ty, &mut record)?;
                 self.depth -= 1;
@@ -251,7 +249,8 @@ impl<'c> Constants<'c> {
 
     /// A scalar, or a vector with one number in all lanes.
     fn number(&mut self, ty: SourceType, record: &Record) -> Result<Constant> {
-        let (element, first) = (ty.lowered().element(), record.get(0));
+        let element = ty.lowered().element();
+        let first = record.get(0);
         let (limbs, fill) = match record.code {
             code::INTEGER if ty.is_integer() => (
                 Limbs::from_slice(&[signed(first) as u64]),
@@ -348,8 +347,8 @@ impl<'c> Constants<'c> {
     }
 
     fn expression(&mut self, ty: SourceType, record: &mut Record) -> Result<Constant> {
-        let (offset, [first, second, third, fourth]) =
-            (self.offset, [0, 1, 2, 3].map(|index| record.get(index)));
+        let offset = self.offset;
+        let [first, second, third, fourth] = [0, 1, 2, 3].map(|index| record.get(index));
         let folded = match record.code {
             code::BINARY if matches!(ty, SourceType::Plain(_)) => {
                 Ok(self.of_type(second, ty)?.combine(
@@ -406,10 +405,8 @@ impl<'c> Constants<'c> {
             .skip(1)
             .step_by(2)
             .map(|&id| self.get(id));
-        let (base, indices) = (
-            operands.next().transpose()?,
-            operands.collect::<Result<Vec<_>>>()?,
-        );
+        let base = operands.next().transpose()?;
+        let indices = operands.collect::<Result<Vec<_>>>()?;
         let Some(base) = base.filter(|base| matches!(base.ty, SourceType::Pointer(_))) else {
             fail!(self.offset, "getelementptr needs a pointer");
         };
@@ -448,7 +445,8 @@ fn take_assembly(record: &mut Record) -> Result<InlineAssembly> {
             )
         })
     });
-    let (uses_stack, is_intel) = (flags & 2 != 0, flags & 4 != 0);
+    let uses_stack = flags & 2 != 0;
+    let is_intel = flags & 4 != 0;
     Ok(InlineAssembly {
         template: template?,
         constraints: constraints?,

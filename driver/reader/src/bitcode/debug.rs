@@ -66,7 +66,8 @@ impl<'b> Body<'b> {
 
     #[inline]
     pub fn note_position(&mut self) -> Result {
-        let (instruction, record) = (self.latest_instruction()? as u32, &*self.record);
+        let instruction = self.latest_instruction()? as u32;
+        let record = &*self.record;
         let mut position = None;
         if record.code == code::LOCATION {
             let node = |number: u64| self.metadata().id(number.wrapping_sub(1), record.offset());
@@ -109,11 +110,10 @@ impl<'b> Body<'b> {
                 },
             );
         }
-        let (instruction, location) = (
-            self.latest_instruction()?,
-            self.metadata()
-                .id(self.record.get(0), self.record.offset())?,
-        );
+        let instruction = self.latest_instruction()?;
+        let location = self
+            .metadata()
+            .id(self.record.get(0), self.record.offset())?;
         self.lists.debug.records.push(PendingRecord {
             instruction,
             kind,
@@ -125,7 +125,8 @@ impl<'b> Body<'b> {
 
     /// Takes the arguments, which are numbers of metadata in the guise of values.
     pub fn note_debug_call(&mut self, kind: RecordKind) -> Result {
-        let (instruction, mut arguments) = (self.builder.instruction_count(), SmallVec::new());
+        let instruction = self.builder.instruction_count();
+        let mut arguments = SmallVec::new();
         while !self.record.rest().is_empty() {
             let number = self.value_id()?;
             arguments.push(self.record_argument(number, kind.has_operands_at(arguments.len()))?);
@@ -140,7 +141,8 @@ impl<'b> Body<'b> {
     }
 
     fn record_argument(&mut self, number: u64, has_operands: bool) -> Result<RecordArgument> {
-        let (view, offset) = (self.metadata(), self.record.offset());
+        let view = self.metadata();
+        let offset = self.record.offset();
         if !has_operands {
             return view.id(number, offset).map(RecordArgument::Node);
         }
@@ -209,7 +211,8 @@ impl<'b> Body<'b> {
             return Err(corrupt(offset, "an attachment belongs to no instruction"));
         }
         while !self.record.rest().is_empty() {
-            let (kind, number) = (self.record.take()?, self.record.take()?);
+            let kind = self.record.take()?;
+            let number = self.record.take()?;
             let Some(attachment) = self.tables.attachment(kind, offset)? else {
                 continue;
             };
@@ -227,8 +230,8 @@ impl<'b> Body<'b> {
 
     /// Goes in the order of the text, so that scopes get the same numbers.
     fn apply_positions_and_records(&mut self) -> Result {
-        let (mut latest, mut positions) =
-            (Location::NONE, self.lists.debug.positions.iter().peekable());
+        let mut latest = Location::NONE;
+        let mut positions = self.lists.debug.positions.iter().peekable();
         for record in self.lists.debug.records.iter().map(Some).chain([None]) {
             // A call to an intrinsic needs its own position. A record precedes that of its
             // instruction.

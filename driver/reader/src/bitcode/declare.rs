@@ -100,8 +100,8 @@ struct Declarer<'a> {
 
 impl Declarer<'_> {
     fn settings(&mut self) -> Result {
-        let (Declarations { module, layout, .. }, index) =
-            (&mut self.out.declarations, &self.index);
+        let Declarations { module, layout, .. } = &mut self.out.declarations;
+        let index = &self.index;
         let Ok(assembly) = str::from_utf8(&index.assembly) else {
             fail!(0, "assembly that is not UTF-8 is not supported")
         };
@@ -116,7 +116,8 @@ impl Declarer<'_> {
         *layout = DataLayout::parse(&String::from_utf8_lossy(&index.layout))
             .map_err(|why| error(0, why))?;
         for record in &index.comdats {
-            let (name, selection) = (index.name(record)?, record.get(Property::Selection));
+            let name = index.name(record)?;
+            let selection = record.get(Property::Selection);
             if !matches!(selection, COMDAT_ANY | COMDAT_NO_DEDUPLICATE) {
                 fail!(
                     record.offset,
@@ -133,7 +134,8 @@ impl Declarer<'_> {
     }
 
     fn types_and_attributes(&mut self) -> Result {
-        let (mut types, tables) = (self.out.declarations.module_types(), &mut self.out.tables);
+        let mut types = self.out.declarations.module_types();
+        let tables = &mut self.out.tables;
         if let Some(block) = self.index.block(block::TYPES)? {
             tables.types.read(block, &mut types)?;
         }
@@ -165,14 +167,12 @@ impl Declarer<'_> {
         &mut self,
         vendor_intrinsics: &'static VendorIntrinsics,
     ) -> Result<Vec<usize>> {
-        let (
-            Source {
-                declarations,
-                tables,
-                ..
-            },
-            globals,
-        ) = (&mut self.out, &self.index.globals);
+        let Source {
+            declarations,
+            tables,
+            ..
+        } = &mut self.out;
+        let globals = &self.index.globals;
         let mut order: Vec<usize> = (0..globals.len()).collect();
         order.sort_by_key(|&id| (globals[id].code == code::FUNCTION, globals[id].code));
         tables.names = globals
@@ -183,7 +183,8 @@ impl Declarer<'_> {
         declarations.expect_globals(globals.len());
         self.names.reserve(globals.len());
         for &id in &order {
-            let (record, name) = (&globals[id], tables.names[id]);
+            let record = &globals[id];
+            let name = tables.names[id];
             if !name.is_empty() && !self.names.insert(name) {
                 fail!(record.offset, "@{} is declared twice", name.escape_ascii());
             }
@@ -229,13 +230,12 @@ impl Declarer<'_> {
             .tables
             .functions
             .reserve(self.index.functions.len());
-        let (mut bodies, mut extents) = (
-            Vec::new(),
-            std::mem::take(&mut self.index.functions).into_iter(),
-        );
+        let mut bodies = Vec::new();
+        let mut extents = std::mem::take(&mut self.index.functions).into_iter();
         for id in 0..self.index.globals.len() {
             let global = &self.index.globals[id];
-            let (name, prototype) = (self.out.tables.names[id], global.prototype());
+            let name = self.out.tables.names[id];
+            let prototype = global.prototype();
             let missing = || within(name, corrupt(global.offset, "the body is missing"));
             let body = global
                 .has_body()
@@ -262,7 +262,8 @@ impl Declarer<'_> {
     /// Looks at what precedes a function's instructions: its constants, and where its metadata
     /// lies.
     fn survey(&mut self, extent: Extent, record: &mut Record) -> Result<Option<Extent>> {
-        let (mut body, mut metadata) = (self.out.tables.enter(extent), None);
+        let mut body = self.out.tables.enter(extent);
+        let mut metadata = None;
         loop {
             match body.next(record)? {
                 Item::Record if record.code == function::BLOCK_COUNT => {}
@@ -309,10 +310,8 @@ impl Declarer<'_> {
     }
 
     fn global(&mut self, position: usize, body: Option<Extent>) -> Result {
-        let (record, name) = (
-            &self.index.globals[position],
-            self.out.tables.names[position],
-        );
+        let record = &self.index.globals[position];
+        let name = self.out.tables.names[position];
         self.unnamed_count += usize::from(name.is_empty());
         let id = match self.out.tables.values.listed[position] {
             Entry::Symbol(id) => id,
@@ -403,28 +402,23 @@ impl Source<'_> {
         mut symbol: Symbol,
         body: Option<Extent>,
     ) -> Result {
-        let (
-            Tables {
-                types, attributes, ..
-            },
-            offset,
-            prototype,
-        ) = (&mut self.tables, record.offset, record.prototype());
+        let Tables {
+            types, attributes, ..
+        } = &mut self.tables;
+        let offset = record.offset;
+        let prototype = record.prototype();
         let convention =
             convention_numbered(prototype.convention).map_err(|why| error(offset, why))?;
-        let (signature, list) = (
-            types.function(prototype.ty, offset)?,
-            attributes.list(prototype.attributes, offset)?,
-        );
+        let signature = types.function(prototype.ty, offset)?;
+        let list = attributes.list(prototype.attributes, offset)?;
         let parameters = signature.parameters.iter().enumerate();
         let parameters = parameters
             .map(|(position, &ty)| Ok((types.value(ty, offset)?, list.parameter(position)?)));
-        let (parameters, result, set) = (
-            parameters.collect::<Result<SmallVec<[_; 8]>>>()?,
-            list.result()?,
-            list.set,
-        );
-        (symbol.is_defined, symbol.alignment) = (body.is_some(), record.alignment()?.unwrap_or(0));
+        let parameters = parameters.collect::<Result<SmallVec<[_; 8]>>>()?;
+        let result = list.result()?;
+        let set = list.set;
+        symbol.is_defined = body.is_some();
+        symbol.alignment = record.alignment()?.unwrap_or(0);
         let Extent { start, end, .. } = body.unwrap_or_default();
         self.declarations
             .define(id, symbol, start / 8, (end - start) / 8 * TEXT_PER_BYTE);
@@ -439,7 +433,8 @@ impl Source<'_> {
     }
 
     fn alias(&mut self, record: &GlobalRecord, id: SymbolId, mut symbol: Symbol) -> Result {
-        let (types, ty) = (self.declarations.module_types(), record.get(Property::Type));
+        let types = self.declarations.module_types();
+        let ty = record.get(Property::Type);
         if !self.tables.types.is_function(ty) {
             symbol.size = types.size(self.tables.types.value_or_void(ty, record.offset)?);
         }

@@ -67,8 +67,10 @@ impl<'a> Index<'a> {
     /// Stops early once `is_enough`.
     pub fn scan(&mut self, source: &'a [u8], is_enough: impl Fn(&Self) -> bool) -> Result {
         self.bytes = unwrap(source)?;
-        let (mut file, mut record) = (Block::outermost(self.bytes), Record::default());
-        let (mut module, mut strings) = (None, None);
+        let mut file = Block::outermost(self.bytes);
+        let mut record = Record::default();
+        let mut module = None;
+        let mut strings = None;
         // Some tools pad the file.
         while self.bytes[file.bits.offset()..]
             .iter()
@@ -108,10 +110,8 @@ impl<'a> Index<'a> {
     }
 
     fn scan_module(&mut self, extent: Extent, is_enough: impl Fn(&Self) -> bool) -> Result {
-        let (mut module, mut record) = (
-            Block::enter(self.bytes, &self.shared, extent),
-            Record::default(),
-        );
+        let mut module = Block::enter(self.bytes, &self.shared, extent);
+        let mut record = Record::default();
         while !is_enough(self) {
             match module.next(&mut record)? {
                 Item::Record => self.take_record(&record)?,

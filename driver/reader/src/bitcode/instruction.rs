@@ -126,7 +126,8 @@ impl Body<'_> {
         match self.record.code {
             code::SELECT => self.select(),
             code::NEGATE => {
-                let (operand, _operation) = (self.typed_operand()?, self.record.take()?);
+                let operand = self.typed_operand()?;
+                let _operation = self.record.take()?;
                 self.builder
                     .negate(operand, float_flags(self.record.take_optional()))
             }
@@ -134,16 +135,19 @@ impl Body<'_> {
                 .typed_operand()
                 .map(|operand| self.builder.freeze(&self.types, operand)),
             code::EXTRACT_LANE => {
-                let (vector, index) = (self.typed_operand()?, self.typed_operand()?);
+                let vector = self.typed_operand()?;
+                let index = self.typed_operand()?;
                 self.builder.extract_lane(vector, index)
             }
             code::INSERT_LANE => {
                 let vector = self.typed_operand()?;
-                let (lane, index) = (self.operand(vector.ty.vector(0))?, self.typed_operand()?);
+                let lane = self.operand(vector.ty.vector(0))?;
+                let index = self.typed_operand()?;
                 self.builder.insert_lane(vector, lane, index)
             }
             code::SHUFFLE => {
-                let ((left, right), mask) = (self.operand_pair()?, self.value_id()?);
+                let (left, right) = self.operand_pair()?;
+                let mask = self.value_id()?;
                 self.builder.shuffle(left, right, &self.constant(mask)?)
             }
             code::EXTRACT_VALUE => {
@@ -227,7 +231,8 @@ impl Body<'_> {
     }
 
     fn cast(&mut self) -> Result<Operand> {
-        let (operand, ty) = (self.typed_operand()?, self.ty()?);
+        let operand = self.typed_operand()?;
+        let ty = self.ty()?;
         let cast = cast_numbered(self.record.take()?, self.builder.offset)?;
         let flags = if let Cast::Numeric(opcode) = cast {
             operation_flags(opcode, self.record.take_optional())
@@ -238,8 +243,9 @@ impl Body<'_> {
     }
 
     fn select(&mut self) -> Result<Operand> {
-        let ((yes, ty), no, (condition, mask)) =
-            (self.typed_id()?, self.value_id()?, self.typed_id()?);
+        let (yes, ty) = self.typed_id()?;
+        let no = self.value_id()?;
+        let (condition, mask) = self.typed_id()?;
         let operands = [
             self.operand_at(condition, mask)?,
             self.operand_at(yes, ty)?,

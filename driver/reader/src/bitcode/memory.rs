@@ -76,7 +76,9 @@ impl Body<'_> {
     }
 
     pub fn load(&mut self) -> Result<Operand> {
-        let (address, ty, mut access) = (self.typed_operand()?, self.ty()?, self.plain_access()?);
+        let address = self.typed_operand()?;
+        let ty = self.ty()?;
+        let mut access = self.plain_access()?;
         if self.record.code == code::ATOMIC_LOAD {
             self.atomicity(&mut access, &[Ordering::Release, Ordering::AcquireRelease])?;
         }
@@ -84,11 +86,9 @@ impl Body<'_> {
     }
 
     pub fn store(&mut self) -> Result {
-        let ((address, pointer), value, mut access) = (
-            self.typed_id()?,
-            self.typed_operand()?,
-            self.plain_access()?,
-        );
+        let (address, pointer) = self.typed_id()?;
+        let value = self.typed_operand()?;
+        let mut access = self.plain_access()?;
         let address = self.operand_numbered(address, pointer)?;
         if self.record.code == code::ATOMIC_STORE {
             self.atomicity(&mut access, &[Ordering::Acquire, Ordering::AcquireRelease])?;
@@ -97,10 +97,8 @@ impl Body<'_> {
     }
 
     pub fn atomic_update(&mut self) -> Result<Operand> {
-        let (operands, number) = (
-            [self.typed_operand()?, self.typed_operand()?],
-            self.record.take()?,
-        );
+        let operands = [self.typed_operand()?, self.typed_operand()?];
+        let number = self.record.take()?;
         let update = UPDATES
             .get(number as usize)
             .copied()
@@ -116,14 +114,16 @@ impl Body<'_> {
     }
 
     pub fn compare_exchange(&mut self) -> Result<Operand> {
-        let (address, expected) = (self.typed_operand()?, self.typed_operand()?);
+        let address = self.typed_operand()?;
+        let expected = self.typed_operand()?;
         let operands = [address, expected, self.operand(expected.ty)?];
         let mut access = MemoryAccess {
             flags: self.volatility()?,
             ..MemoryAccess::default()
         };
         self.atomicity(&mut access, &[])?;
-        let (on_failure, _is_weak) = (self.ordering()?, self.record.take_optional());
+        let on_failure = self.ordering()?;
+        let _is_weak = self.record.take_optional();
         access.alignment = self.alignment()?;
         self.builder
             .compare_exchange(&mut self.types, operands, access, on_failure)
@@ -138,17 +138,16 @@ impl Body<'_> {
 
     pub fn next_argument(&mut self) -> Result<Operand> {
         let pointer = self.ty()?;
-        let (list, ty) = (self.operand(pointer)?, self.ty()?);
+        let list = self.operand(pointer)?;
+        let ty = self.ty()?;
         self.builder.next_argument(ty, list)
     }
 
     pub fn allocate(&mut self) -> Result<Operand> {
-        let (ty, count_type, count, bits) = (
-            self.ty()?,
-            self.ty()?,
-            self.record.take()?,
-            self.record.take()?,
-        );
+        let ty = self.ty()?;
+        let count_type = self.ty()?;
+        let count = self.record.take()?;
+        let bits = self.record.take()?;
         let offset = self.builder.offset;
         check_address_space(self.record.take_optional(), offset)?;
         if bits & (IN_ALLOCA | SWIFT_ERROR) != 0 {
@@ -178,7 +177,8 @@ impl Body<'_> {
                 Flags::NO_UNSIGNED_WRAP,
             ],
         );
-        let (pointee, base) = (self.ty()?, self.typed_operand()?);
+        let pointee = self.ty()?;
+        let base = self.typed_operand()?;
         self.lists.operands.clear();
         while !self.record.rest().is_empty() {
             let index = self.typed_operand()?;

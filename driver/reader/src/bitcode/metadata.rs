@@ -46,8 +46,9 @@ impl Table {
 
     /// `other` gets the records that define no string or node.
     fn scan(mut block: Block, mut other: impl FnMut(&Record)) -> Result<Self> {
-        let (mut table, mut record, mut indexed_from) =
-            (Self::default(), Record::default(), 0usize);
+        let mut table = Self::default();
+        let mut record = Record::default();
+        let mut indexed_from = 0usize;
         loop {
             table
                 .nodes
@@ -79,18 +80,18 @@ impl Table {
 
     /// The blob holds the lengths, and then the bytes.
     fn locate_strings(&mut self, bytes: &[u8], record: &Record) -> Result {
-        let (count, lengths_size, blob) = (record.get(0), record.get(1), &record.blob);
+        let count = record.get(0);
+        let lengths_size = record.get(1);
+        let blob = &record.blob;
         let invalid = || corrupt(record.offset(), "the strings of the metadata are invalid");
         if self.len() != 0 || lengths_size > blob.len() as u64 || count > lengths_size * 2 {
             return Err(invalid());
         }
-        let (mut lengths, mut end) = (
-            Bits {
-                bytes,
-                position: blob.start * 8,
-            },
-            blob.start as u64 + lengths_size,
-        );
+        let mut lengths = Bits {
+            bytes,
+            position: blob.start * 8,
+        };
+        let mut end = blob.start as u64 + lengths_size;
         self.strings.reserve_exact(1 + count as usize);
         self.strings.push(end as u32);
         self.strings.extend((0..count).map(|_| {
@@ -203,7 +204,8 @@ impl<'s> View<'s> {
 
     #[inline]
     pub fn place(&self, number: u64, offset: usize) -> Result<Place<'s>> {
-        let (tables, (table, index)) = (&self.source.tables, self.find(number, offset)?);
+        let tables = &self.source.tables;
+        let (table, index) = self.find(number, offset)?;
         if let Some(&[start, end, ..]) = table.strings.get(index..) {
             return Ok(Place::String(
                 start as usize,
@@ -242,8 +244,10 @@ impl<'a> Source<'a> {
         let Some(block) = index.block(block::METADATA)? else {
             return Ok(());
         };
-        let (offset, mut name, mut lists, mut attachments) =
-            (block.bits.offset(), Vec::new(), Vec::new(), Vec::new());
+        let offset = block.bits.offset();
+        let mut name = Vec::new();
+        let mut lists = Vec::new();
+        let mut attachments = Vec::new();
         self.tables.metadata =
             Table::scan(block, |record| match (record.code, &record.operands[..]) {
                 (code::NAME, operands) => name = bytes_of(operands),
@@ -292,7 +296,8 @@ impl<'a> Source<'a> {
     fn read_attachment_kinds(&mut self, mut block: Block) -> Result {
         let mut record = Record::default();
         while block.next_record(&mut record)? {
-            let (number, name) = (record.take()?, bytes_of(record.rest()));
+            let number = record.take()?;
+            let name = bytes_of(record.rest());
             if let Some(kind) = verdicts::attachment(&name)
                 .accept("metadata", &name, self.tables.unknown)
                 .transpose()

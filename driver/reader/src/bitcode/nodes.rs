@@ -86,7 +86,8 @@ impl View<'_> {
 
     fn read_fields(&self, record: &Record, node: &mut MetadataNode) -> Result {
         let (kind, parts) = layout(record.code);
-        let (flags, offset) = (record.get(0), record.offset());
+        let flags = record.get(0);
+        let offset = record.offset();
         let measures_are_nodes = flags
             & if kind == MetadataKind::CompositeType {
                 4
@@ -191,7 +192,8 @@ impl View<'_> {
 /// Its operands are flags, a width, a name and the words of the value.
 fn enumerator_value(record: &Record) -> i128 {
     let [low, high] = [3, 4].map(|index| u128::from(signed(record.get(index)) as u64));
-    let (is_unsigned, unused) = (record.get(0) & 2 != 0, 128 - record.get(1).clamp(1, 128));
+    let is_unsigned = record.get(0) & 2 != 0;
+    let unused = 128 - record.get(1).clamp(1, 128);
     let bits = high << 64 | low;
     if is_unsigned {
         bits as i128

@@ -161,10 +161,12 @@ impl<'a> Block<'a> {
     }
 
     fn skip_block(&mut self) -> Result<Extent> {
-        let (id, width) = (self.bits.variable(8) as u32, self.bits.variable(4));
+        let id = self.bits.variable(8) as u32;
+        let width = self.bits.variable(4);
         self.bits.align();
         let length = self.bits.fixed(32) as usize * 32;
-        let (start, end) = (self.bits.position, self.bits.position + length);
+        let start = self.bits.position;
+        let end = self.bits.position + length;
         if end > self.coding.end && self.coding.end == self.bits.bytes.len() * 8 {
             return Err(error(
                 self.bits.offset(),
@@ -188,7 +190,8 @@ impl<'a> Block<'a> {
 
     /// Reads the block that defines abbreviations for others.
     pub fn read_shared(mut self, shared: &mut SharedAbbreviations) -> Result {
-        let (mut record, mut chosen) = (Record::default(), usize::MAX);
+        let mut record = Record::default();
+        let mut chosen = usize::MAX;
         loop {
             let mut ahead = self.bits;
             if ahead.fixed(self.coding.width) == DEFINE_ABBREVIATION {

@@ -16,13 +16,15 @@ impl Body<'_> {
             self.builder.jump(yes);
             return Ok(());
         }
-        let (no, condition) = (self.target()?, self.operand(SourceType::BOOLEAN)?);
+        let no = self.target()?;
+        let condition = self.operand(SourceType::BOOLEAN)?;
         self.builder.branch(condition, yes, no)
     }
 
     pub fn switch(&mut self) -> Result {
         let ty = self.ty()?;
-        let (selector, default) = (self.operand(ty)?, self.target()?);
+        let selector = self.operand(ty)?;
+        let default = self.target()?;
         self.lists.cases.clear();
         while !self.record.rest().is_empty() {
             let id = self.record.take()?;
@@ -68,14 +70,17 @@ impl Body<'_> {
         let phi = self.builder.phi(&self.types, ty)?;
         // A last, odd operand holds fast-math flags.
         while self.record.rest().len() >= 2 {
-            let (input, source) = (self.phi_input(ty)?, self.target()?);
+            let input = self.phi_input(ty)?;
+            let source = self.target()?;
             self.builder.phi_input(&self.types, input, source);
         }
         Ok(phi)
     }
 
     pub fn landing_pad(&mut self) -> Result<Operand> {
-        let (ty, is_cleanup, mut clauses) = (self.ty()?, self.record.take()? != 0, Vec::new());
+        let ty = self.ty()?;
+        let is_cleanup = self.record.take()? != 0;
+        let mut clauses = Vec::new();
         for _ in 0..self.record.take()? {
             let clause = if self.record.take()? == 0 {
                 SourceClause::Catch

@@ -87,8 +87,9 @@ impl Table {
             }
             code::OPAQUE => types.intern(Shape::Opaque)?,
             code::FUNCTION => {
-                let (is_variadic, result, parameters) =
-                    (record.get(0) != 0, record.get(1), after(2).into());
+                let is_variadic = record.get(0) != 0;
+                let result = record.get(1);
+                let parameters = after(2).into();
                 return Ok(Entry::Function(Box::new(FunctionType {
                     result,
                     parameters,

@@ -80,7 +80,9 @@ impl Builder<'_> {
         let SourceType::Pointer(mut ty) = base.ty else {
             fail!(self.offset, "getelementptr needs a pointer")
         };
-        let (mut walk, mut offset, mut terms) = (Walk::new(pointee), 0, SmallVec::<[_; 4]>::new());
+        let mut walk = Walk::new(pointee);
+        let mut offset = 0;
+        let mut terms = SmallVec::<[_; 4]>::new();
         for index in indices {
             let shape = index.ty.lowered();
             if shape.is_vector() {
@@ -190,10 +192,8 @@ impl Builder<'_> {
         if !types.is_sized(ty) {
             fail!(self.offset, "alloca needs a type with a size");
         }
-        let (size, alignment) = (
-            types.size(ty),
-            alignment.unwrap_or_else(|| types.alignment(ty) as u32),
-        );
+        let size = types.size(ty);
+        let alignment = alignment.unwrap_or_else(|| types.alignment(ty) as u32);
         provided_alignment(alignment).map_err(|why| error(self.offset, why))?;
         let count = count.map(|count| self.unsigned_word(count)).transpose()?;
         let known_count = count.map_or(Some(1), |count| self.function.constant(count));

@@ -18,10 +18,8 @@ impl Builder<'_> {
             .map(|argument| self.single(argument.operand))
             .collect::<Result<Vec<_>>>()?;
         let operands = Span::append(&mut self.function.lists, values);
-        let (index, has_labels) = (
-            self.function.assembly.len() as u32,
-            statement.label_count > 0,
-        );
+        let index = self.function.assembly.len() as u32;
+        let has_labels = statement.label_count > 0;
         statement.element_bytes = arguments
             .iter()
             .map(|argument| argument.attributes.element_bytes)

@@ -34,7 +34,8 @@ impl ParameterAttributes {
             self.extension = declared.extension;
         }
         if self.passing == Passing::Value {
-            (self.passing, self.natural_alignment) = (declared.passing, declared.natural_alignment);
+            self.passing = declared.passing;
+            self.natural_alignment = declared.natural_alignment;
         }
         self.is_in_register |= declared.is_in_register;
         if self.alignment == 0 {

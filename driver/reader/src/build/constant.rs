@@ -307,7 +307,9 @@ impl Constant {
             });
         }
         let word = SourceType::Plain(Type::I64);
-        let (mut walk, mut offset, mut computed) = (Walk::new(pointee), 0i64, Vec::new());
+        let mut walk = Walk::new(pointee);
+        let mut offset = 0i64;
+        let mut computed = Vec::new();
         for index in indices {
             let Step::Scaled(scale) =
                 walk.step(types, index.ty, index.as_integer(), &mut offset)?

@@ -59,7 +59,8 @@ impl State {
         self.inputs.clear();
         self.successors.clear();
         self.phis.clear();
-        (self.first_node, self.first_edge) = (0, 0);
+        self.first_node = 0;
+        self.first_edge = 0;
     }
 }
 
@@ -109,7 +110,8 @@ impl Builder<'_> {
 
     pub(super) fn terminate(&mut self, terminator: Node) {
         self.push(terminator);
-        let (state, function) = (&mut self.buffers.control, &mut *self.function);
+        let state = &mut self.buffers.control;
+        let function = &mut *self.function;
         let nodes = Span {
             start: state.first_node,
             end: function.nodes.len() as u32,
@@ -126,7 +128,8 @@ impl Builder<'_> {
             label: None,
         });
         state.labels[state.current].inputs.end = state.inputs.len() as u32;
-        (state.first_node, state.first_edge) = (nodes.end, edges.end);
+        state.first_node = nodes.end;
+        state.first_edge = edges.end;
     }
 
     /// Takes a weight for each successor that `terminator` listed. Any other number of them, or
@@ -137,7 +140,8 @@ impl Builder<'_> {
         else {
             return;
         };
-        let (all, edges) = (&self.buffers.control.successors, blocks[block].edges);
+        let all = &self.buffers.control.successors;
+        let edges = blocks[block].edges;
         let [start, end] =
             [edges.start, edges.end].map(|limit| all.partition_point(|&edge| edge < limit));
         if end - start == weights.len() {

@@ -101,7 +101,8 @@ impl Sum {
         {
             return Err(NOT_RELOCATABLE);
         }
-        let (plus, minus) = (self.plus.or(other.plus), self.minus.or(other.minus));
+        let plus = self.plus.or(other.plus);
+        let minus = self.minus.or(other.minus);
         let addend = self.addend.wrapping_add(other.addend);
         let allows_stub = self.allows_stub || other.allows_stub;
         Ok(if plus == minus {

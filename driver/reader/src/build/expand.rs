@@ -52,7 +52,8 @@ impl Builder<'_> {
                 }
             }
             (Intrinsic::WithOverflow(operation, test), [left, right]) => {
-                let (left, right) = (left.operand, right.operand);
+                let left = left.operand;
+                let right = right.operand;
                 self.single(right)?;
                 let value = self.binary(operation, left, right, Flags::empty())?;
                 let flag_type = left.ty.lowered().with_element(Type::I1);
@@ -61,7 +62,8 @@ impl Builder<'_> {
                 self.pair(types, value, overflows)?
             }
             (Intrinsic::SineAndCosine, [angle]) => {
-                let (ty, values) = (angle.operand.ty, [self.single(angle.operand)?]);
+                let ty = angle.operand.ty;
+                let values = [self.single(angle.operand)?];
                 let [sine, cosine] =
                     ["sin", "cos"].map(|name| self.math(name, ty.lowered(), &values, flags));
                 self.pair(types, Operand { ty, value: sine }, cosine)?
@@ -282,10 +284,8 @@ impl Builder<'_> {
         values: &[Value],
         flags: Flags,
     ) -> Value {
-        let (name, span) = (
-            self.function.runtime_name(name),
-            Span::append(&mut self.function.lists, values.iter().copied()),
-        );
+        let name = self.function.runtime_name(name);
+        let span = Span::append(&mut self.function.lists, values.iter().copied());
         self.push(
             Node::spanning(Opcode::Math, ty, span)
                 .with_data(name)
@@ -399,10 +399,8 @@ impl Builder<'_> {
             );
         };
         let pattern = (opcode == Opcode::MemSet).then(|| {
-            let (byte, ones) = (
-                self.node(Opcode::ZExt, Type::I64, [from]),
-                self.integer(Type::I64, 0x0101_0101_0101_0101),
-            );
+            let byte = self.node(Opcode::ZExt, Type::I64, [from]);
+            let ones = self.integer(Type::I64, 0x0101_0101_0101_0101);
             self.node(Opcode::Mul, Type::I64, [byte, ones])
         });
         let mut offset = 0;

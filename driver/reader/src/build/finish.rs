@@ -132,7 +132,8 @@ impl Builder<'_> {
         else {
             return Ok(());
         };
-        let (phis, start) = (self.function.blocks[block].phis, self.function.lists.len());
+        let phis = self.function.blocks[block].phis;
+        let start = self.function.lists.len();
         let control = &self.buffers.control;
         for edge in std::iter::successors(label.last_edge, |&edge| {
             control.edges[edge as usize].previous
@@ -193,7 +194,8 @@ impl Builder<'_> {
 
     /// Each mention of a constant has a node of its own, so only simple ones can be told apart.
     fn are_distinct(&self, first: Value, second: Value) -> bool {
-        let (left, right) = (self.function.nodes[first], self.function.nodes[second]);
+        let left = self.function.nodes[first];
+        let right = self.function.nodes[second];
         match left.opcode {
             Opcode::WideConstant | Opcode::VectorConstant | Opcode::Undefined => {
                 left.opcode != right.opcode
@@ -229,10 +231,8 @@ impl Builder<'_> {
             Node::new(Opcode::Jump, Type::VOID, []),
         );
         function.push(terminator, function.locations[old]);
-        let (nodes, edges) = (
-            Span::new(start, function.nodes.len()),
-            function.blocks[BlockId::ENTRY].edges,
-        );
+        let nodes = Span::new(start, function.nodes.len());
+        let edges = function.blocks[BlockId::ENTRY].edges;
         let target = function.blocks.push(Block {
             nodes,
             edges,

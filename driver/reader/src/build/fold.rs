@@ -178,7 +178,8 @@ fn arithmetic(opcode: Opcode, left: &Constant, right: &Constant) -> Option<BigIn
         .ok()
         .filter(|&amount| amount < left.ty.lowered().bits())
         .unwrap_or(0);
-    let (left, right) = (value(left)?, value(right)?);
+    let left = value(left)?;
+    let right = value(right)?;
     Some(match opcode {
         Opcode::Add => left + right,
         Opcode::Sub => left - right,

@@ -74,7 +74,8 @@ impl Builder<'_> {
                 })
             }
             (Lanes::Insert, &[whole, part, start]) => {
-                let (start, length) = (self.immediate(start)? as u32, lanes_of(self, part));
+                let start = self.immediate(start)? as u32;
+                let length = lanes_of(self, part);
                 let source = |lane: u32| {
                     lane.checked_sub(start)
                         .filter(|&at| at < length)
@@ -95,10 +96,8 @@ impl Builder<'_> {
             {
                 let wide = ty.with_element(self.function.ty(base));
                 let left = self.node(Opcode::USubSat, wide.element(), [limit, base]);
-                let (steps, left) = (
-                    self.steps(wide),
-                    self.vector(wide, &vec![left; count as usize]),
-                );
+                let steps = self.steps(wide);
+                let left = self.vector(wide, &vec![left; count as usize]);
                 Ok(self.comparison(Condition::ULT, steps, left, Flags::empty()))
             }
             (Lanes::FirstSet, &[vector, _]) if self.function.ty(vector).is_integer() => {
@@ -109,10 +108,8 @@ impl Builder<'_> {
             (Lanes::LastActive, &[vector, mask, otherwise])
                 if self.function.ty(mask).is_integer() =>
             {
-                let (index, zero) = (
-                    self.extreme_index(Opcode::SMax, mask, -1)?,
-                    self.integer(Type::I16, 0),
-                );
+                let index = self.extreme_index(Opcode::SMax, mask, -1)?;
+                let zero = self.integer(Type::I16, 0);
                 let is_found = self.comparison(Condition::SGE, index, zero, Flags::empty());
                 let index = self.node(Opcode::SMax, Type::I16, [index, zero]);
                 let index = self.resize(index, Type::I64, Opcode::ZExt);
@@ -136,7 +133,8 @@ impl Builder<'_> {
         whole: Operand,
     ) -> Result<Operand> {
         self.check_value_type(types, result)?;
-        let (whole, mut shapes) = (self.single(whole)?, Vec::new());
+        let whole = self.single(whole)?;
+        let mut shapes = Vec::new();
         types.for_each_leaf(result, 0, &mut |ty, _| shapes.push(ty));
         let stride = shapes.len() as u32;
         let parts = (0..)
@@ -162,12 +160,11 @@ impl Builder<'_> {
         if !ty.is_vector() || !(0..ty.lanes()).map(&source).all(fits) {
             return Err(self.mismatch());
         }
-        let (first, last) = (vectors[0], vectors[vectors.len() - 1]);
+        let first = vectors[0];
+        let last = vectors[vectors.len() - 1];
         if vectors.len() <= 2 && self.function.ty(first) == self.function.ty(last) {
-            let (start, length) = (
-                self.function.masks.len() as u32,
-                self.function.ty(first).lanes(),
-            );
+            let start = self.function.masks.len() as u32;
+            let length = self.function.ty(first).lanes();
             self.function.masks.extend(
                 (0..ty.lanes())
                     .map(source)
@@ -197,9 +194,11 @@ impl Builder<'_> {
         if !ty.is_vector() {
             return Err(self.mismatch());
         }
-        let (indices, zero) = (ty.with_element(Type::I16), self.integer(ty, 0));
+        let indices = ty.with_element(Type::I16);
+        let zero = self.integer(ty, 0);
         let is_set = self.comparison(Condition::NE, vector, zero, Flags::empty());
-        let (steps, otherwise) = (self.steps(indices), self.integer(indices, otherwise));
+        let steps = self.steps(indices);
+        let otherwise = self.integer(indices, otherwise);
         let chosen = self.node(Opcode::Select, indices, [is_set, steps, otherwise]);
         Ok(self.reduce(extreme, Type::I16, chosen, Flags::empty()))
     }

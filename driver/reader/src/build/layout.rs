@@ -47,10 +47,8 @@ impl DataLayout {
                 it.parse::<u32>()
             }
         });
-        let (first, second) = (
-            fields.next().and_then(Result::ok),
-            fields.next().and_then(Result::ok),
-        );
+        let first = fields.next().and_then(Result::ok);
+        let second = fields.next().and_then(Result::ok);
         let list = match letter {
             Some('E') => return Err("asks for big-endian data, which is not supported"),
             Some('p')

@@ -72,12 +72,14 @@ impl Builder<'_> {
         let Some(subprogram) = self.lexical(id)?.subprogram else {
             return Ok(());
         };
-        let (state, debug) = (&mut self.buffers.lines, &mut self.function.debug);
+        let state = &mut self.buffers.lines;
+        let debug = &mut self.function.debug;
         state.locations.clear();
         state.scopes.clear();
         state.latest = None;
         self.buffers.records.variables.clear();
-        let (own, call) = (ScopeId(0), Location::NONE);
+        let own = ScopeId(0);
+        let call = Location::NONE;
         debug.scopes.push(Scope {
             node: subprogram.node,
             subprogram,
@@ -144,10 +146,8 @@ impl Builder<'_> {
         let Some(scope) = node.get(Field::Scope).node() else {
             fail!(self.metadata.offset(id), "a location needs a scope")
         };
-        let (line, column) = (
-            node.number(Field::Line) as u32,
-            node.number(Field::Column) as u32,
-        );
+        let line = node.number(Field::Line) as u32;
+        let column = node.number(Field::Column) as u32;
         Ok(Position {
             line,
             column,
@@ -202,12 +202,10 @@ impl Builder<'_> {
         id: MetadataId,
         instance: ScopeId,
     ) -> Result<Option<ScopeId>> {
-        let (
-            lexical,
-            Scope {
-                subprogram, call, ..
-            },
-        ) = (self.lexical(id)?, self.function.debug.scopes[instance]);
+        let lexical = self.lexical(id)?;
+        let Scope {
+            subprogram, call, ..
+        } = self.function.debug.scopes[instance];
         let belongs = lexical
             .subprogram
             .is_some_and(|own| own.node == subprogram.node);
@@ -216,7 +214,8 @@ impl Builder<'_> {
 
     /// Blocks count only where there are variables.
     fn scope(&mut self, mut lexical: Lexical, subprogram: Subprogram, call: Location) -> ScopeId {
-        let (state, debug) = (&mut self.buffers.lines, &mut self.function.debug);
+        let state = &mut self.buffers.lines;
+        let debug = &mut self.function.debug;
         let mut parent = loop {
             let outer = lexical.outer.filter(|_| self.keeps_debug_records);
             let block = outer.map_or(subprogram.node, |_| lexical.block);
@@ -292,8 +291,8 @@ impl Builder<'_> {
             if discriminator.is_none() {
                 (found.block, found.outer) = (id, Some(found.block));
             }
-            (found.file, found.discriminator) =
-                (file.unwrap_or(found.file), discriminator.unwrap_or(0));
+            found.file = file.unwrap_or(found.file);
+            found.discriminator = discriminator.unwrap_or(0);
             self.buffers.lines.lexical.insert(id, found);
         }
         Ok(found)
@@ -320,10 +319,8 @@ impl Builder<'_> {
             .get(Field::Unit)
             .node()
             .and_then(|unit| self.module.debug.unit_nodes.get(&unit));
-        let (scope_line, retained) = (
-            node.number(Field::ScopeLine) as u32,
-            node.get(Field::RetainedNodes).node(),
-        );
+        let scope_line = node.number(Field::ScopeLine) as u32;
+        let retained = node.get(Field::RetainedNodes).node();
         let flags = DebugFlags::from_bits_retain(node.number(Field::Flags) as u32);
         let subprogram = unit.map(|&unit| {
             let describes_calls = flags.contains(DebugFlags::AllCallsDescribed)

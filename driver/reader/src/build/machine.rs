@@ -44,10 +44,8 @@ impl Builder<'_> {
     ) -> Result<Value> {
         Ok(match (operation, values) {
             (Machine::Register(opcode, Some(name)), _) => {
-                let (name, node) = (
-                    self.function.runtime_name(name),
-                    self.direct(opcode, ty, values, Flags::empty())?,
-                );
+                let name = self.function.runtime_name(name);
+                let node = self.direct(opcode, ty, values, Flags::empty())?;
                 self.function.nodes[node] = self.function.nodes[node].with_data(name);
                 node
             }

@@ -54,7 +54,8 @@ impl Builder<'_> {
         address: Operand,
         access: MemoryAccess,
     ) -> Result<Operand> {
-        let (address, access) = (self.pointer(address)?, self.complete(types, ty, access)?);
+        let address = self.pointer(address)?;
+        let access = self.complete(types, ty, access)?;
         if ty.lowered() == Type::VOID {
             return self.load_leaves(types, ty, address, access);
         }
@@ -86,10 +87,8 @@ impl Builder<'_> {
         address: Operand,
         access: MemoryAccess,
     ) -> Result {
-        let (address, access) = (
-            self.pointer(address)?,
-            self.complete(types, value.ty, access)?,
-        );
+        let address = self.pointer(address)?;
+        let access = self.complete(types, value.ty, access)?;
         if value.ty.lowered() == Type::VOID {
             self.store_leaves(types, value, address, access);
         } else {

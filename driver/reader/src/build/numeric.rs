@@ -170,10 +170,8 @@ impl Builder<'_> {
         if !is_signed {
             return Ok(quotient);
         }
-        let (restored, signs) = (
-            self.node(Opcode::Mul, wide, [quotient, right]),
-            self.node(Opcode::Xor, wide, [left, right]),
-        );
+        let restored = self.node(Opcode::Mul, wide, [quotient, right]);
+        let signs = self.node(Opcode::Xor, wide, [left, right]);
         let is_inexact = self.comparison(Condition::NE, restored, dividend, Flags::empty());
         let step = self.with_number(Opcode::AShr, signs, i64::from(wide.element_bits()) - 1);
         let lowered = self.node(Opcode::Add, wide, [quotient, step]);
@@ -188,10 +186,8 @@ impl Builder<'_> {
         if !is_signed {
             return self.node(Opcode::UMin, ty, [value, most]);
         }
-        let (capped, least) = (
-            self.node(Opcode::SMin, ty, [value, most]),
-            self.node(Opcode::Xor, ty, [most, ones]),
-        );
+        let capped = self.node(Opcode::SMin, ty, [value, most]);
+        let least = self.node(Opcode::Xor, ty, [most, ones]);
         self.node(Opcode::SMax, ty, [capped, least])
     }
 
@@ -202,12 +198,10 @@ impl Builder<'_> {
         result: SourceType,
         whole: Operand,
     ) -> Result<Operand> {
-        let (ty, second) = (
-            whole.ty.lowered(),
-            types
-                .member(result, 1)
-                .map_or(Type::VOID, |member| member.ty.lowered()),
-        );
+        let ty = whole.ty.lowered();
+        let second = types
+            .member(result, 1)
+            .map_or(Type::VOID, |member| member.ty.lowered());
         if !ty.is_float() || second == Type::VOID || second.with_element(ty.element()) != ty {
             return Err(self.mismatch());
         }

@@ -24,7 +24,8 @@ impl Cast {
         offset: usize,
     ) -> Result<Option<Opcode>> {
         use SourceType::{Plain, Pointer};
-        let (source, result) = (from.lowered(), to.lowered());
+        let source = from.lowered();
+        let result = to.lowered();
         let opcode = match (self, from, to) {
             (Self::Numeric(opcode), Plain(_), Plain(_)) => Some(Some(opcode)),
             (Self::Bits, Plain(_), Plain(_)) | (Self::Bits, Pointer(_), Pointer(_)) => {
@@ -189,10 +190,8 @@ impl Builder<'_> {
     }
 
     pub fn extract_lane(&mut self, vector: Operand, index: Operand) -> Result<Operand> {
-        let (ty, operands) = (
-            vector.ty.vector(0),
-            [self.single(vector)?, self.unsigned_word(index)?],
-        );
+        let ty = vector.ty.vector(0);
+        let operands = [self.single(vector)?, self.unsigned_word(index)?];
         Ok(Operand {
             ty,
             value: self.node(Opcode::ExtractLane, ty.lowered(), operands),
@@ -217,10 +216,8 @@ impl Builder<'_> {
     }
 
     pub fn shuffle(&mut self, first: Operand, second: Operand, mask: &Constant) -> Result<Operand> {
-        let (operands, shape) = (
-            [self.single(first)?, self.single(second)?],
-            mask.ty.lowered(),
-        );
+        let operands = [self.single(first)?, self.single(second)?];
+        let shape = mask.ty.lowered();
         if !shape.is_vector() || shape.element() != Type::I32 {
             fail!(self.offset, "a shuffle mask must be a vector of i32");
         }

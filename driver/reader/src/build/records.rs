@@ -131,10 +131,8 @@ impl Builder<'_> {
                         DebugFact::Declare(value)
                     }
                     (RecordKind::Assign, &[Node(assignment), Operands(operands), Node(node)]) => {
-                        let (address, claims) = (
-                            self.claim(node, operands, true)?,
-                            &mut self.function.debug.claims,
-                        );
+                        let address = self.claim(node, operands, true)?;
+                        let claims = &mut self.function.debug.claims;
                         claims[address].fragment = claims[value].fragment;
                         DebugFact::Assign {
                             value,
@@ -176,14 +174,12 @@ impl Builder<'_> {
         operands: Span,
         is_declared: bool,
     ) -> Result<ClaimId> {
-        let (
-            State {
-                latest_expression,
-                expression: node,
-                ..
-            },
-            debug,
-        ) = (&mut self.buffers.records, &mut self.function.debug);
+        let State {
+            latest_expression,
+            expression: node,
+            ..
+        } = &mut self.buffers.records;
+        let debug = &mut self.function.debug;
         if latest_expression.take() != Some(expression) {
             self.metadata.read(expression, node)?;
         }

@@ -29,7 +29,9 @@ impl Builder<'_> {
         if is_row {
             return of_array(bytes);
         }
-        let (mut risk, mut pending, mut seen) = (Risk::None, vec![ty], FxHashSet::default());
+        let mut risk = Risk::None;
+        let mut pending = vec![ty];
+        let mut seen = FxHashSet::default();
         while let Some(ty) = pending.pop() {
             match types.shape(ty) {
                 Some(&Shape::Array { element, .. })

@@ -175,8 +175,11 @@ impl Types<'_> {
             Shape::Struct { fields, is_packed } => (&**fields, 1, *is_packed),
             Shape::Opaque => (&[][..], 0, false),
         };
-        let (mut fields, mut size, mut alignment, mut leaf_count, mut depth) =
-            (Vec::new(), 0u64, 1, 0u64, 0);
+        let mut fields = Vec::new();
+        let mut size = 0u64;
+        let mut alignment = 1;
+        let mut leaf_count = 0u64;
+        let mut depth = 0;
         for &ty in parts {
             let own_alignment = if is_packed { 1 } else { self.alignment(ty) };
             let offset = size.checked_next_multiple_of(own_alignment)?;
@@ -298,7 +301,8 @@ impl Types<'_> {
 
     #[cold]
     pub fn mismatch(&self, offset: usize, expected: SourceType, found: SourceType) -> Box<Error> {
-        let (expected, found) = (self.describe(expected), self.describe(found));
+        let expected = self.describe(expected);
+        let found = self.describe(found);
         error(
             offset,
             format_args!("expected a value of type {expected}, found {found}"),

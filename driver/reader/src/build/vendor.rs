@@ -53,7 +53,8 @@ impl Builder<'_> {
                 .uniform_constant(*value)
                 .and_then(|bits| role.accept(ty, bits))
             else {
-                let (name, wanted) = (table.name(form), describe(role));
+                let name = table.name(form);
+                let wanted = describe(role);
                 fail!(
                     self.offset,
                     "argument {} of @llvm.{name} must be {wanted}",

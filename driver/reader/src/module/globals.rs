@@ -40,8 +40,10 @@ pub fn describe_variable(
     presence: Presence,
     offset: usize,
 ) -> Result {
-    (symbol.kind, symbol.is_defined) = (SymbolKind::Variable, presence == Presence::Defined);
-    (symbol.size, symbol.alignment) = (types.size(ty), types.alignment(ty) as u32);
+    symbol.kind = SymbolKind::Variable;
+    symbol.is_defined = presence == Presence::Defined;
+    symbol.size = types.size(ty);
+    symbol.alignment = types.alignment(ty) as u32;
     if presence != Presence::Declared && !types.is_sized(ty) {
         fail!(
             offset,
@@ -130,7 +132,8 @@ impl Declarations {
 
     /// The symbol for a block whose address is taken.
     pub fn add_label(&mut self, name: Box<[u8]>, function: SymbolId) -> SymbolId {
-        let (kind, linkage) = (SymbolKind::Label { function }, Linkage::Private);
+        let kind = SymbolKind::Label { function };
+        let linkage = Linkage::Private;
         self.add_symbol(Symbol {
             name,
             kind,
@@ -305,7 +308,8 @@ impl Declarations {
                 else {
                     break;
                 };
-                (target, offset) = (next, offset.wrapping_add(more));
+                target = next;
+                offset = offset.wrapping_add(more);
             }
             if !symbols[target].is_defined
                 || matches!(symbols[target].kind, SymbolKind::Alias { .. })

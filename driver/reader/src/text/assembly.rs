@@ -54,7 +54,8 @@ impl Body<'_, '_> {
         }
         let mut statement = self.assembly_and_arguments()?;
         self.text.expect_word("to")?;
-        let (next, mut labels) = (self.target()?, Vec::new());
+        let next = self.target()?;
+        let mut labels = Vec::new();
         self.text.expect(b'[')?;
         while self.text.has_item(b']', labels.is_empty())? {
             labels.push(self.target()?);

@@ -189,7 +189,8 @@ impl Parser<'_, '_> {
     }
 
     fn parameter_keyword(&mut self, attributes: &mut ParameterAttributes) -> Result<bool> {
-        let (start, word) = (self.position, self.peek_word());
+        let start = self.position;
+        let word = self.peek_word();
         if is_type_keyword(word) || is_constant_keyword(word) {
             return Ok(false);
         }

@@ -122,7 +122,8 @@ impl Body<'_, '_> {
     }
 
     fn basic_block(&mut self) -> Result<Label> {
-        let (start, mut ahead) = (self.text.position, self.text.cursor);
+        let start = self.text.position;
+        let mut ahead = self.text.cursor;
         let is_named = ahead.peek() == b'"' || super::cursor::is_name_byte(ahead.peek());
         let name = if is_named {
             Some(ahead.bare_name()?).filter(|_| ahead.eat(b':'))
@@ -134,7 +135,8 @@ impl Body<'_, '_> {
         }
         let label = self.define_block(name, start)?;
         self.builder.begin_block(label);
-        let (finished_blocks, mut allows_phis) = (self.builder.function.blocks.len(), true);
+        let finished_blocks = self.builder.function.blocks.len();
+        let mut allows_phis = true;
         while self.builder.function.blocks.len() == finished_blocks {
             if self.text.peek() == b'#' {
                 self.debug_record()?;
@@ -178,7 +180,8 @@ impl Body<'_, '_> {
 
     #[inline]
     pub fn attachments(&mut self) -> Result<Location> {
-        let (tables, mut location) = (self.text.tables, Location::NONE);
+        let tables = self.text.tables;
+        let mut location = Location::NONE;
         while self.text.eat(b',') {
             if self.text.eat_word("!tbaa") {
                 self.text.skip_metadata()?;

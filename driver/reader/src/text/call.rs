@@ -18,9 +18,10 @@ enum Callee {
 impl Body<'_, '_> {
     /// Starts after the word `call`.
     pub fn call(&mut self, tail: Tail) -> Result<Operand> {
-        let (flags, convention) = (self.text.float_flags(), self.text.convention()?);
-        let (result_attributes, result) =
-            (self.text.parameter_attributes()?, self.text.type_or_void()?);
+        let flags = self.text.float_flags();
+        let convention = self.text.convention()?;
+        let result_attributes = self.text.parameter_attributes()?;
+        let result = self.text.type_or_void()?;
         let mut call = Call {
             result,
             result_attributes,
@@ -83,7 +84,8 @@ impl Body<'_, '_> {
     }
 
     fn callee(&mut self) -> Result<Callee> {
-        let (start, tables) = (self.text.position, self.text.tables);
+        let start = self.text.position;
+        let tables = self.text.tables;
         if self.text.peek() != b'@' {
             return Ok(Callee::Indirect(self.operand(SourceType::POINTER)?.value));
         }
@@ -134,7 +136,8 @@ impl Body<'_, '_> {
             if self.text.peek() == b'.' && self.text.ellipsis()? {
                 break;
             }
-            let (ty, attributes) = (self.text.ty()?, self.text.parameter_attributes()?);
+            let ty = self.text.ty()?;
+            let attributes = self.text.parameter_attributes()?;
             let operand = self.operand(ty)?;
             self.lists.arguments.push(Argument {
                 operand,

@@ -48,7 +48,8 @@ impl Parser<'_, '_> {
     }
 
     pub fn constant(&mut self, ty: SourceType) -> Result<Constant> {
-        let (start, lowered) = (self.position, ty.lowered());
+        let start = self.position;
+        let lowered = ty.lowered();
         let is_integer = ty.is_scalar_integer();
         let form = match self.peek() {
             _ if is_integer && let Some(value) = self.small_integer() => {
@@ -106,7 +107,8 @@ impl Parser<'_, '_> {
     }
 
     pub fn symbol(&mut self) -> Result<SymbolId> {
-        let (start, name) = (self.position, self.name(b'@')?);
+        let start = self.position;
+        let name = self.name(b'@')?;
         match self.tables.globals.get(&name) {
             Some(&Global::Symbol(symbol)) => Ok(symbol),
             Some(_) => fail!(start, "@{name} has no address"),
@@ -285,7 +287,8 @@ impl Parser<'_, '_> {
 
     /// In parentheses, with their types.
     fn constant_operands<const COUNT: usize>(&mut self) -> Result<[Constant; COUNT]> {
-        let (start, mut operands) = (self.position, Vec::new());
+        let start = self.position;
+        let mut operands = Vec::new();
         self.expect(b'(')?;
         while self.has_item(b')', operands.is_empty())? {
             operands.push(self.typed_constant()?);

@@ -34,7 +34,8 @@ impl fmt::Display for Name<'_> {
 }
 
 const NAME_BYTES: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0u8);
+    let mut table = [false; 256];
+    let mut byte = 0u8;
     while byte < 128 {
         table[byte as usize] =
             byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
@@ -212,7 +213,8 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn small_number(&self, distance: usize) -> Option<(u64, usize)> {
         let start = self.position + distance;
-        let (mut value, mut end) = (0u64, start);
+        let mut value = 0u64;
+        let mut end = start;
         while self.byte_at(end).is_ascii_digit() {
             value = value
                 .wrapping_mul(10)

@@ -390,7 +390,8 @@ impl<'a> Declarer<'a> {
 
 /// The named types that a type holds, and does not merely point to.
 fn mentioned_types(mut cursor: Cursor<'_>) -> Result<Vec<Name<'_>>> {
-    let (mut end, mut names) = (cursor, Vec::new());
+    let mut end = cursor;
+    let mut names = Vec::new();
     end.skip_item()?;
     while cursor.position < end.position {
         match cursor.peek() {

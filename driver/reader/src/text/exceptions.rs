@@ -17,8 +17,9 @@ impl Body<'_, '_> {
     }
 
     pub fn landing_pad(&mut self) -> Result<Operand> {
-        let (ty, is_cleanup, mut clauses) =
-            (self.text.ty()?, self.text.eat_word("cleanup"), Vec::new());
+        let ty = self.text.ty()?;
+        let is_cleanup = self.text.eat_word("cleanup");
+        let mut clauses = Vec::new();
         loop {
             let clause = if self.text.eat_word("catch") {
                 SourceClause::Catch

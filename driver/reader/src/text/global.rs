@@ -18,7 +18,8 @@ pub fn read_initializer(
     let mut parser = source.parser(&mut scratch.types, definition.offset);
     parser.variable_qualifiers(&mut Symbol::default())?;
     parser.word();
-    let (ty, start) = (parser.ty()?, parser.position);
+    let ty = parser.ty()?;
+    let start = parser.position;
     let mut writer = DataWriter::new(&source.declarations.module, parser.types.size(ty));
     parser.write_constant(&mut writer, ty, 0)?;
     if parser.position < definition.offset + definition.length
@@ -42,7 +43,8 @@ impl Parser<'_, '_> {
     }
 
     fn variable(&mut self, symbol: &mut Symbol, presence: Presence, end: usize) -> Result {
-        let (start, ty) = (self.position, self.ty()?);
+        let start = self.position;
+        let ty = self.ty()?;
         describe_variable(symbol, &self.types, ty, presence, start)?;
         if presence == Presence::Declared {
             return Ok(());

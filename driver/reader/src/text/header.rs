@@ -96,7 +96,8 @@ impl<'a> Parser<'a, '_> {
             attachments.extend(self.cursor.attachment(self.tables)?);
         }
         let presence = self.qualifiers(symbol)?;
-        let (convention, result_attributes) = (self.convention()?, self.parameter_attributes()?);
+        let convention = self.convention()?;
+        let result_attributes = self.parameter_attributes()?;
         let result = self.type_or_void()?;
         let mut call = Call {
             result,
@@ -111,8 +112,9 @@ impl<'a> Parser<'a, '_> {
         while !call.is_variadic && self.has_item(b')', parameters.is_empty())? {
             call.is_variadic = self.ellipsis()?;
             if !call.is_variadic {
-                let (offset, ty, attributes) =
-                    (self.position, self.ty()?, self.parameter_attributes()?);
+                let offset = self.position;
+                let ty = self.ty()?;
+                let attributes = self.parameter_attributes()?;
                 let name = if self.peek() == b'%' {
                     Some(self.name(b'%')?)
                 } else {

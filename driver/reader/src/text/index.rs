@@ -52,7 +52,8 @@ impl<'a> Index<'a> {
     }
 
     fn entity(&mut self, cursor: &mut Cursor<'a>) -> Result {
-        let (start, sigil) = (cursor.position, cursor.peek());
+        let start = cursor.position;
+        let sigil = cursor.peek();
         if !matches!(sigil, b'!' | b'%' | b'$' | b'@' | b'^') {
             return self.keyword_entity(cursor);
         }

@@ -165,12 +165,14 @@ impl Body<'_, '_> {
     fn rare_instruction(&mut self, word: &[u8], first: Cursor) -> Result<Operand> {
         match word {
             b"select" => {
-                let (flags, operands) = (self.text.float_flags(), self.operands()?);
+                let flags = self.text.float_flags();
+                let operands = self.operands()?;
                 self.builder.select(&self.text.types, operands, flags)
             }
             b"fcmp" => self.compare(true),
             b"fneg" => {
-                let (flags, operand) = (self.text.float_flags(), self.typed_operand()?);
+                let flags = self.text.float_flags();
+                let operand = self.typed_operand()?;
                 self.builder.negate(operand, flags)
             }
             b"freeze" => self
@@ -189,12 +191,14 @@ impl Body<'_, '_> {
                     .shuffle(left, right, &self.text.typed_constant()?)
             }
             b"extractvalue" => {
-                let (whole, indices) = (self.typed_operand()?, self.text.member_indices()?);
+                let whole = self.typed_operand()?;
+                let indices = self.text.member_indices()?;
                 self.builder
                     .extract_value(&self.text.types, whole, &indices)
             }
             b"insertvalue" => {
-                let ([whole, part], indices) = (self.operands()?, self.text.member_indices()?);
+                let [whole, part] = self.operands()?;
+                let indices = self.text.member_indices()?;
                 self.builder
                     .insert_value(&self.text.types, whole, part, &indices)
             }

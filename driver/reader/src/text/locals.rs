@@ -116,7 +116,8 @@ impl<'a> Body<'a, '_> {
         if matches!(name, Some(Name::Number(number)) if number == next)
             && let Some(entry @ Local::Unknown) = self.locals.numbered.get_mut(next as usize)
         {
-            (*entry, self.locals.next_number) = (Local::Value(operand), next + 1);
+            *entry = Local::Value(operand);
+            self.locals.next_number = next + 1;
             return Ok(());
         }
         self.define_any_value(name, operand, offset)
@@ -161,7 +162,8 @@ impl<'a> Body<'a, '_> {
 
     /// A block's name, with its `%`.
     pub fn block(&mut self) -> Result<Label> {
-        let (start, name) = (self.text.position, self.text.name(b'%')?);
+        let start = self.text.position;
+        let name = self.text.name(b'%')?;
         match self.locals.entry(&name) {
             Local::Block(label) | Local::AwaitedBlock(label, _) => Ok(*label),
             entry @ Local::Unknown => {
@@ -221,7 +223,8 @@ impl<'a> Body<'a, '_> {
                 self.builder.symbol_address(self.text.symbol()?, 0)
             }
             _ => {
-                let (constant, types) = (self.text.constant(ty)?, &self.text.types);
+                let constant = self.text.constant(ty)?;
+                let types = &self.text.types;
                 return if is_phi_input {
                     self.builder.phi_constant(types, constant)
                 } else {
@@ -233,7 +236,8 @@ impl<'a> Body<'a, '_> {
     }
 
     fn local(&mut self, ty: SourceType, is_phi_input: bool) -> Result<Operand> {
-        let (start, name) = (self.text.position, self.text.name(b'%')?);
+        let start = self.text.position;
+        let name = self.text.name(b'%')?;
         let (operand, is_early) = match self.locals.entry(&name) {
             Local::Value(operand) => (*operand, false),
             Local::AwaitedValue(operand, _) => (*operand, true),

@@ -82,11 +82,9 @@ impl Cursor<'_> {
 
 impl Body<'_, '_> {
     pub fn load(&mut self) -> Result<Operand> {
-        let (is_atomic, mut access, ty) = (
-            self.text.eat_word("atomic"),
-            self.text.volatility(),
-            self.text.ty()?,
-        );
+        let is_atomic = self.text.eat_word("atomic");
+        let mut access = self.text.volatility();
+        let ty = self.text.ty()?;
         self.text.expect(b',')?;
         let address = self.typed_operand()?;
         if is_atomic {
@@ -98,7 +96,8 @@ impl Body<'_, '_> {
     }
 
     pub fn store(&mut self) -> Result {
-        let (is_atomic, mut access) = (self.text.eat_word("atomic"), self.text.volatility());
+        let is_atomic = self.text.eat_word("atomic");
+        let mut access = self.text.volatility();
         let [value, address] = self.operands()?;
         if is_atomic {
             self.text
@@ -126,7 +125,8 @@ impl Body<'_, '_> {
 
     pub fn compare_exchange(&mut self) -> Result<Operand> {
         self.text.eat_word("weak");
-        let (mut access, operands) = (self.text.volatility(), self.operands()?);
+        let mut access = self.text.volatility();
+        let operands = self.operands()?;
         self.text.atomicity(&mut access, &[])?;
         let on_failure = self.text.ordering()?;
         access.alignment = self.text.optional_alignment()?;
@@ -155,7 +155,9 @@ impl Body<'_, '_> {
                 word.escape_ascii()
             );
         }
-        let (ty, mut count, mut alignment) = (self.text.ty()?, None, None);
+        let ty = self.text.ty()?;
+        let mut count = None;
+        let mut alignment = None;
         while self.text.eat_operand_comma() {
             if self.text.eat_word("align") {
                 alignment = Some(self.text.alignment()?);
@@ -170,7 +172,8 @@ impl Body<'_, '_> {
     }
 
     pub fn element_address(&mut self) -> Result<Operand> {
-        let (flags, pointee) = (self.text.address_flags(), self.text.ty()?);
+        let flags = self.text.address_flags();
+        let pointee = self.text.ty()?;
         self.text.expect(b',')?;
         let base = self.typed_operand()?;
         self.lists.operands.clear();

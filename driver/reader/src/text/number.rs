@@ -62,7 +62,8 @@ fn parse_integer(word: &[u8], ty: Type) -> Option<Limbs> {
         let mut carry = u128::from(hex_digit(digit).filter(|&digit| digit < radix)?);
         for limb in &mut limbs {
             carry += u128::from(*limb) * u128::from(radix);
-            (*limb, carry) = (carry as u64, carry >> 64);
+            *limb = carry as u64;
+            carry = carry >> 64;
         }
     }
     if is_negative {
@@ -102,7 +103,8 @@ fn parse_float(text: &[u8], ty: Type) -> Option<u128> {
 
 /// The bits of a double in a smaller format, if it loses nothing. A NaN keeps its payload.
 fn narrow(double: u64, exponent_bits: u32, fraction_bits: u32) -> Option<u64> {
-    let (exponent, fraction) = ((double >> 52 & 0x7ff) as i64, double & ((1 << 52) - 1));
+    let exponent = (double >> 52 & 0x7ff) as i64;
+    let fraction = double & ((1 << 52) - 1);
     let top = (1 << exponent_bits) - 1;
     let (exponent, significand, extra_shift) = match exponent - 1023 + top / 2 {
         _ if exponent == 0x7ff => (top, fraction, 0),

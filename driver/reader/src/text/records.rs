@@ -52,7 +52,8 @@ impl Body<'_, '_> {
     }
 
     fn record_arguments(&mut self, kind: RecordKind) -> Result<SmallVec<[RecordArgument; 8]>> {
-        let (tables, mut arguments) = (self.text.tables, SmallVec::new());
+        let tables = self.text.tables;
+        let mut arguments = SmallVec::new();
         self.text.expect(b'(')?;
         while self.text.has_item(b')', arguments.is_empty())? {
             self.text.eat_word("metadata");

@@ -47,7 +47,8 @@ impl Cursor<'_> {
         if self.peek() != b'(' {
             return self.expect(b'(');
         }
-        let (mut position, mut depth) = (self.position, 0usize);
+        let mut position = self.position;
+        let mut depth = 0usize;
         while let Some(&byte) = self.source.get(position) {
             position += 1;
             if byte > b')' && byte != b';' {
@@ -83,12 +84,11 @@ impl Cursor<'_> {
     /// Searches only for the brackets and quotes, which are rare, and looks back for a comment at
     /// each.
     fn skip_long_group(&mut self, open: u8, close: u8) -> Result {
-        let (mut position, mut depth) = (self.position + 1, 1usize);
+        let mut position = self.position + 1;
+        let mut depth = 1usize;
         while let Some(distance) = memchr3(open, close, b'"', &self.source[position..]) {
-            let (before, byte) = (
-                &self.source[position..][..distance],
-                self.source[position + distance],
-            );
+            let before = &self.source[position..][..distance];
+            let byte = self.source[position + distance];
             position += distance + 1;
             if memrchr3(b';', b'\n', b'\r', before).is_some_and(|last| before[last] == b';') {
                 position = self.line_end(position);

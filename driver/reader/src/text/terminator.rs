@@ -19,21 +19,21 @@ impl Body<'_, '_> {
         if self.text.eat_word("label") {
             return self.block().map(|target| self.builder.jump(target));
         }
-        let (condition, yes, no) = (
-            self.typed_operand()?,
-            self.next_target()?,
-            self.next_target()?,
-        );
+        let condition = self.typed_operand()?;
+        let yes = self.next_target()?;
+        let no = self.next_target()?;
         self.builder.branch(condition, yes, no)
     }
 
     pub fn switch(&mut self) -> Result {
-        let (selector, default) = (self.typed_operand()?, self.next_target()?);
+        let selector = self.typed_operand()?;
+        let default = self.next_target()?;
         self.text.expect(b'[')?;
         self.lists.cases.clear();
         while !self.text.eat(b']') {
             self.text.expect_type(selector.ty)?;
-            let (start, constant) = (self.text.position, self.text.constant(selector.ty)?);
+            let start = self.text.position;
+            let constant = self.text.constant(selector.ty)?;
             if !matches!(constant.form, Form::Bits(_) | Form::Zero) {
                 fail!(start, "the case of a switch must be a number");
             }
@@ -47,7 +47,8 @@ impl Body<'_, '_> {
     }
 
     pub fn indirect_branch(&mut self) -> Result {
-        let (address, mut targets) = (self.typed_operand()?, Vec::new());
+        let address = self.typed_operand()?;
+        let mut targets = Vec::new();
         self.text.expect(b',')?;
         self.text.expect(b'[')?;
         while self.text.has_item(b']', targets.is_empty())? {
@@ -57,7 +58,8 @@ impl Body<'_, '_> {
     }
 
     pub fn return_value(&mut self) -> Result {
-        let (start, ty) = (self.text.position, self.text.type_or_void()?);
+        let start = self.text.position;
+        let ty = self.text.type_or_void()?;
         if ty != self.result {
             return Err(self.text.types.mismatch(start, self.result, ty));
         }

@@ -46,7 +46,8 @@ impl Parser<'_, '_> {
     /// Any type but void.
     #[inline(always)]
     pub fn ty(&mut self) -> Result<SourceType> {
-        let (start, end) = (self.position, self.position + 4);
+        let start = self.position;
+        let end = self.position + 4;
         let ty = match self.source.get(start..end) {
             Some(b"ptr " | b"ptr,") if self.byte_at(end) != b'a' => SourceType::POINTER,
             Some(b"i32 " | b"i32,") => SourceType::Plain(Type::I32),
@@ -62,7 +63,8 @@ impl Parser<'_, '_> {
     }
 
     fn other_type(&mut self) -> Result<SourceType> {
-        let (start, ty) = (self.position, self.type_or_void()?);
+        let start = self.position;
+        let ty = self.type_or_void()?;
         if ty == SourceType::VOID {
             fail!(start, "only the result of a function can be void");
         }
@@ -120,7 +122,8 @@ impl Parser<'_, '_> {
             if !ahead.eat(b'*') {
                 return Ok(ty);
             }
-            (self.cursor, ty) = (ahead, SourceType::POINTER);
+            self.cursor = ahead;
+            ty = SourceType::POINTER;
         }
     }
 
@@ -160,7 +163,8 @@ impl Parser<'_, '_> {
 
     /// `N x type`, up to and including `close`.
     fn repetition(&mut self, close: u8) -> Result<(u64, SourceType)> {
-        let (count, element) = (self.count()?, self.ty()?);
+        let count = self.count()?;
+        let element = self.ty()?;
         self.expect(close).map(|()| (count, element))
     }
 
@@ -185,7 +189,8 @@ impl Parser<'_, '_> {
     /// A type that must be `expected`.
     #[inline]
     pub fn expect_type(&mut self, expected: SourceType) -> Result {
-        let (start, found) = (self.position, self.ty()?);
+        let start = self.position;
+        let found = self.ty()?;
         self.types.check(found, expected, start)
     }
 }

@@ -116,7 +116,8 @@ fn is_listing_option(word: &str) -> bool {
 }
 
 pub fn parse(words: Vec<OsString>) -> Result<Arguments, String> {
-    let (mut arguments, mut words) = (Arguments::default(), words.into_iter());
+    let mut arguments = Arguments::default();
+    let mut words = words.into_iter();
     while let Some(word) = words.next() {
         let Some(text) = word
             .to_str()
@@ -146,7 +147,8 @@ pub fn parse(words: Vec<OsString>) -> Result<Arguments, String> {
 
 impl Arguments {
     fn apply(&mut self, name: &str, value: OsString) -> Result<(), String> {
-        let (options, text) = (&mut self.options, value.to_string_lossy().into_owned());
+        let options = &mut self.options;
+        let text = value.to_string_lossy().into_owned();
         let pair = || {
             text.split_once('=')
                 .ok_or(format!("option '--{name}' needs a value of the form A=B"))

@@ -61,10 +61,8 @@ pub fn run_as_llc(llc: &super::arguments::Arguments, input: Option<&Path>) -> Ou
                 return Err("the input is assembly text already; use -filetype=obj".into());
             }
         };
-        let (inputs, options) = (
-            input.into_iter().map(PathBuf::from).collect(),
-            llc.settings.assembler_options(),
-        );
+        let inputs = input.into_iter().map(PathBuf::from).collect();
+        let options = llc.settings.assembler_options();
         answer(&Arguments {
             inputs,
             output,

@@ -17,13 +17,13 @@ fn x(point: u32) -> u32 {
 }
 
 pub fn render(chart: &Chart) -> String {
-    let (width, height) = (
-        x(chart.blocks.last().map_or(0, |(_, range)| range.end)) + 48,
-        ROW_HEIGHT * (chart.rows.len() + 2),
-    );
+    let width = x(chart.blocks.last().map_or(0, |(_, range)| range.end)) + 48;
+    let height = ROW_HEIGHT * (chart.rows.len() + 2);
     let mut svg = format!("{LEGEND}<svg width=\"{width}\" height=\"{height}\">");
     for (block, range) in &chart.blocks {
-        let (block, left, start) = (block.0, x(range.start), range.start);
+        let block = block.0;
+        let left = x(range.start);
+        let start = range.start;
         let _ = write!(
             svg,
             "<line class=\"border\" x1=\"{left}\" x2=\"{left}\" y2=\"{height}\"/><g transform=\"translate({} 0)\">\
@@ -32,7 +32,8 @@ pub fn render(chart: &Chart) -> String {
         );
     }
     for (position, row) in chart.rows.iter().enumerate() {
-        let (top, leader) = (ROW_HEIGHT * (position + 2), row.values[0].0);
+        let top = ROW_HEIGHT * (position + 2);
+        let leader = row.values[0].0;
         // A row lights up for each of the values that were joined in it.
         for value in row.values.iter().rev() {
             let _ = write!(svg, "<g class=\"row\" data-key=\"value {}\">", value.0);
@@ -86,7 +87,8 @@ fn draw_row(row: &ChartRow) -> String {
 
 /// The parts of `live` that have no register.
 fn gaps(live: &Range<u32>, row: &ChartRow) -> Vec<Range<u32>> {
-    let (mut gaps, mut start) = (Vec::new(), live.start);
+    let mut gaps = Vec::new();
+    let mut start = live.start;
     for (range, _) in row
         .assigned
         .iter()
@@ -101,7 +103,8 @@ fn gaps(live: &Range<u32>, row: &ChartRow) -> Vec<Range<u32>> {
 }
 
 fn bar(range: &Range<u32>, paint: &str, name: &str) -> String {
-    let (left, width) = (x(range.start), x(range.end) - x(range.start));
+    let left = x(range.start);
+    let width = x(range.end) - x(range.start);
     let label = if width > CHARACTER_WIDTH * name.len() as u32 {
         name
     } else {

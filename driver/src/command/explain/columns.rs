@@ -37,7 +37,9 @@ fn column(earlier: Option<&Step>, step: &Step) -> String {
             .collect::<Vec<_>>()
     });
     let operations = similar::capture_diff_slices(Algorithm::Patience, &before, &after);
-    let (mut lines, mut added, mut removed) = (String::new(), 0, 0);
+    let mut lines = String::new();
+    let mut added = 0;
+    let mut removed = 0;
     for change in operations
         .iter()
         .flat_map(|operation| operation.iter_changes(&before, &after))
@@ -51,10 +53,8 @@ fn column(earlier: Option<&Step>, step: &Step) -> String {
             ChangeTag::Insert => "ins",
             ChangeTag::Delete => "del",
         };
-        (added, removed) = (
-            added + usize::from(tag == "ins"),
-            removed + usize::from(tag == "del"),
-        );
+        added = added + usize::from(tag == "ins");
+        removed = removed + usize::from(tag == "del");
         let _ = write!(lines, "<{tag}>{}</{tag}>", markup(line));
     }
     let (open, count) = match (earlier, added + removed) {
@@ -91,10 +91,8 @@ fn markup(line: &Line) -> String {
     }
     let mut done = 0;
     for (range, name) in &line.values {
-        let (before, value) = (
-            escape(&line.text[done..range.start]),
-            escape(&line.text[range.clone()]),
-        );
+        let before = escape(&line.text[done..range.start]);
+        let value = escape(&line.text[range.clone()]);
         let _ = write!(
             html,
             "{before}<span data-key=\"value {name}\">{value}</span>"

@@ -43,8 +43,9 @@ pub fn render(steps: &[Step]) -> String {
 /// The row of each node, given the successors of each: the longest way to it, not counting edges
 /// that close a cycle.
 fn rows(successors: &[Vec<usize>]) -> Vec<usize> {
-    let (mut is_seen, mut postorder, mut path) =
-        (vec![false; successors.len()], Vec::new(), vec![(0, 0)]);
+    let mut is_seen = vec![false; successors.len()];
+    let mut postorder = Vec::new();
+    let mut path = vec![(0, 0)];
     is_seen[0] = true;
     while let Some((node, done)) = path.pop() {
         let Some(&next) = successors[node].get(done) else {
@@ -56,7 +57,8 @@ fn rows(successors: &[Vec<usize>]) -> Vec<usize> {
             path.push((next, 0));
         }
     }
-    let (mut rows, mut is_final) = (vec![0; successors.len()], vec![false; successors.len()]);
+    let mut rows = vec![0; successors.len()];
+    let mut is_final = vec![false; successors.len()];
     for &node in postorder.iter().rev() {
         is_final[node] = true;
         for &next in successors[node].iter().filter(|&&next| !is_final[next]) {
@@ -70,10 +72,8 @@ fn rows(successors: &[Vec<usize>]) -> Vec<usize> {
 fn arrange(rows: &[usize]) -> (Vec<(usize, usize)>, (usize, usize)) {
     let mut counts = vec![0; rows.iter().max().map_or(0, |last| last + 1)];
     rows.iter().for_each(|&row| counts[row] += 1);
-    let (widest, mut placed) = (
-        counts.iter().copied().max().unwrap_or(0),
-        vec![0; counts.len()],
-    );
+    let widest = counts.iter().copied().max().unwrap_or(0);
+    let mut placed = vec![0; counts.len()];
     let places = rows.iter().map(|&row| {
         placed[row] += 1;
         (
@@ -105,19 +105,18 @@ fn draw(graph: &Graph) -> String {
         })
         .collect();
     let (places, (width, height)) = arrange(&rows(&successors));
-    let (mut edges, mut nodes) = (String::new(), String::new());
+    let mut edges = String::new();
+    let mut nodes = String::new();
     for (node, &(x, y)) in graph.nodes.iter().zip(&places) {
         for edge in &node.edges {
             let to = places[positions[&edge.target]];
             let (path, (label_x, label_y)) = route((x, y), to, width);
-            let (back, abnormal) = (
-                if to.1 <= y { " back" } else { "" },
-                if edge.kind == EdgeKind::Normal {
-                    ""
-                } else {
-                    " abnormal"
-                },
-            );
+            let back = if to.1 <= y { " back" } else { "" };
+            let abnormal = if edge.kind == EdgeKind::Normal {
+                ""
+            } else {
+                " abnormal"
+            };
             let _ = write!(edges, "<path class=\"edge{back}{abnormal}\" d=\"{path}\"/>");
             if node.edges.len() > 1 {
                 let share = 100.0 * edge.probability;
@@ -127,7 +126,9 @@ fn draw(graph: &Graph) -> String {
                 );
             }
         }
-        let (block, left, baseline) = (node.block.0, x - NODE.0 / 2, y + NODE.1 - 8);
+        let block = node.block.0;
+        let left = x - NODE.0 / 2;
+        let baseline = y + NODE.1 - 8;
         let _ = write!(
             nodes,
             "<g class=\"node\" data-key=\"block {block}\"><title>{}</title>\
@@ -148,14 +149,17 @@ fn route(
     (to_x, to_y): (usize, usize),
     width: usize,
 ) -> (String, (usize, usize)) {
-    let (half, bow) = (NODE.0 / 2, MARGIN.min(24 + y.abs_diff(to_y) / 4));
+    let half = NODE.0 / 2;
+    let bow = MARGIN.min(24 + y.abs_diff(to_y) / 4);
     if to_y == y + CELL.1 {
         (
             format!("M{x} {}L{to_x} {to_y}", y + NODE.1),
             ((x + to_x) / 2, (y + NODE.1 + to_y) / 2 + 3),
         )
     } else if to_y > y {
-        let (side, from, to) = (MARGIN - bow, y + NODE.1 / 2, to_y + NODE.1 / 2);
+        let side = MARGIN - bow;
+        let from = y + NODE.1 / 2;
+        let to = to_y + NODE.1 / 2;
         (
             format!(
                 "M{} {from}C{side} {from} {side} {to} {} {to}",
@@ -165,7 +169,9 @@ fn route(
             (x - half - 16, from - 2),
         )
     } else {
-        let (side, from, to) = (width - MARGIN + bow, y + NODE.1 * 3 / 4, to_y + NODE.1 / 4);
+        let side = width - MARGIN + bow;
+        let from = y + NODE.1 * 3 / 4;
+        let to = to_y + NODE.1 / 4;
         (
             format!(
                 "M{} {from}C{side} {from} {side} {to} {} {to}",

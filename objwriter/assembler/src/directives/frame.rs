@@ -128,10 +128,8 @@ impl<'a> Assembler<'a> {
         cursor: &mut Cursor<'a>,
         bias: i64,
     ) -> Result<(u16, i64)> {
-        let (register, offset) = (
-            self.frame_register(syntax, cursor)?,
-            self.constant(cursor)?.wrapping_sub(bias),
-        );
+        let register = self.frame_register(syntax, cursor)?;
+        let offset = self.constant(cursor)?.wrapping_sub(bias);
         let unit = self.dialect.unwind.data_alignment.abs();
         if offset % i64::from(unit) == 0 {
             Ok((register, offset))
@@ -184,7 +182,8 @@ impl<'a> Assembler<'a> {
             b"restore_state" => UnwindStep::RestoreState,
             _ => return self.describe_frame(syntax, position, name, cursor),
         };
-        let (place, frame) = (self.sections.place(), &mut self.frames.all[index]);
+        let place = self.sections.place();
+        let frame = &mut self.frames.all[index];
         match step {
             UnwindStep::FrameOffset(offset) | UnwindStep::DefineFrame { offset, .. } => {
                 frame.offset = offset

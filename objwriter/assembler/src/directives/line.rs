@@ -93,7 +93,8 @@ impl<'a> Assembler<'a> {
     #[inline]
     pub(super) fn location(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         self.flush_location();
-        let (file, line) = (self.location_number(cursor)?, self.location_number(cursor)?);
+        let file = self.location_number(cursor)?;
+        let line = self.location_number(cursor)?;
         if !self.lines.is_explicit
             || self
                 .lines
@@ -106,18 +107,17 @@ impl<'a> Assembler<'a> {
         if cursor.peek().is_some_and(|byte| byte.is_ascii_digit()) {
             self.lines.column = self.location_number(cursor)?;
         }
-        let (place, column) = (self.sections.place(), self.lines.column);
-        let (mut row, mut has_view) = (
-            Row {
-                place,
-                file,
-                line,
-                column,
-                discriminator: 0,
-                flags: RowFlags::default(),
-            },
-            false,
-        );
+        let place = self.sections.place();
+        let column = self.lines.column;
+        let mut row = Row {
+            place,
+            file,
+            line,
+            column,
+            discriminator: 0,
+            flags: RowFlags::default(),
+        };
+        let mut has_view = false;
         while !cursor.is_at_end() {
             match cursor.word() {
                 b"view" => (has_view, row.flags.resets_view) = (true, self.view(cursor)?),
@@ -166,7 +166,8 @@ impl<'a> Assembler<'a> {
         if self.lines.is_explicit || self.options.describe_source.is_none() {
             return self.flush_location();
         }
-        let (origin, place) = (self.source.origin(), self.sections.place());
+        let origin = self.source.origin();
+        let place = self.sections.place();
         let source = Some(SourceFile {
             name: self.source.file_name(origin),
             ..SourceFile::default()

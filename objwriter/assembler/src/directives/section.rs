@@ -67,7 +67,8 @@ impl<'a> Assembler<'a> {
     }
 
     pub(super) fn subsection(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
-        let (number, section) = (self.constant(cursor)?, self.sections.chunk().section);
+        let number = self.constant(cursor)?;
+        let section = self.sections.chunk().section;
         self.sections.switch(section, number);
         Ok(())
     }
@@ -131,7 +132,8 @@ impl<'a> Assembler<'a> {
         section: &mut Section<'a>,
         cursor: &mut Cursor<'a>,
     ) -> Result<()> {
-        let (letters, header) = (cursor.quoted()?, &mut section.header);
+        let letters = cursor.quoted()?;
+        let header = &mut section.header;
         for letter in letters.iter().filter(|letter| !b"G?".contains(letter)) {
             let known = FLAG_LETTERS.iter().find(|(known, _)| known == letter);
             header.flags |= known

@@ -71,7 +71,8 @@ impl Assembler<'_> {
 
     /// Writes a 32-bit length, and then what it measures.
     fn measured(&mut self, contents: impl FnOnce(&mut Self)) {
-        let (start, end) = (self.here().plus(4), self.symbols.add(b"", State::Undefined));
+        let start = self.here().plus(4);
+        let end = self.symbols.add(b"", State::Undefined);
         self.put_distance((start, end.into()), 4);
         contents(self);
         self.symbols[end].state = State::Label(self.sections.place());
@@ -136,10 +137,8 @@ impl Assembler<'_> {
 
     fn write_unit(&mut self, line_table: Expression, extents: &[Extent]) -> Expression {
         let ranges = (extents.len() > 1).then(|| self.write_ranges(extents));
-        let (abbreviations, version) = (
-            self.write_abbreviation(ranges.is_some()),
-            self.dwarf_version(),
-        );
+        let abbreviations = self.write_abbreviation(ranges.is_some());
+        let version = self.dwarf_version();
         let name = self.mapped_path(
             self.lines
                 .files

@@ -46,10 +46,12 @@ impl Assembler<'_> {
     }
 
     fn write_file_table(&self, bytes: &mut Vec<u8>) {
-        let (is_modern, files) = (self.dwarf_version() >= 5, &self.lines.files);
+        let is_modern = self.dwarf_version() >= 5;
+        let files = &self.lines.files;
         let first = files.iter().flatten().next().copied().unwrap_or_default();
         let has_checksums = is_modern && files.iter().flatten().all(|file| file.md5.is_some());
-        let (mut folders, mut entries) = (vec![self.compilation_folder()], Vec::new());
+        let mut folders = vec![self.compilation_folder()];
+        let mut entries = Vec::new();
         for file in files
             .iter()
             .skip(usize::from(!is_modern))
@@ -184,7 +186,8 @@ impl Writer<'_, '_> {
             return;
         }
         let mut table = std::mem::take(&mut self.contents[section]);
-        let (bytes, version) = (&mut table.bytes, assembler.dwarf_version());
+        let bytes = &mut table.bytes;
+        let version = assembler.dwarf_version();
         bytes.extend([0; 4]);
         let start = bytes.len();
         bytes.extend(version.to_le_bytes());
@@ -194,8 +197,9 @@ impl Writer<'_, '_> {
             &[0; 4]
         });
         let header = bytes.len();
-        let (instruction_length, operations_per_instruction, starts_as_statement) =
-            (1, (version >= 4).then_some(1), 1);
+        let instruction_length = 1;
+        let operations_per_instruction = (version >= 4).then_some(1);
+        let starts_as_statement = 1;
         bytes.extend(
             [instruction_length]
                 .into_iter()
@@ -259,7 +263,8 @@ impl Writer<'_, '_> {
                 offset - address.unwrap_or(offset),
                 i64::from(row.line) - i64::from(before.line),
             );
-            (before, address) = (*row, Some(offset));
+            before = *row;
+            address = Some(offset);
         }
         bytes.push(dw::DW_LNS_advance_pc.0);
         push_unsigned(

@@ -63,7 +63,8 @@ impl Writer<'_, '_> {
                     fragments_before: fragments_before + 1,
                     ..start
                 };
-                let (from, to) = (self.layouts.offset(start), self.layouts.offset(end));
+                let from = self.layouts.offset(start);
+                let to = self.layouts.offset(end);
                 if matches!(fragment.content, Content::Padding { pattern: None, .. })
                     && (to - from) % unit != 0
                 {

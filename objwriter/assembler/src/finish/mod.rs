@@ -218,10 +218,8 @@ impl<'a, 'b> Writer<'a, 'b> {
                 .extend(chunks.flat_map(|chunk| &chunk.bytes));
             return;
         }
-        let (mut bytes, mut patches) = (
-            Vec::with_capacity(self.layouts.size(section) as usize),
-            Vec::new(),
-        );
+        let mut bytes = Vec::with_capacity(self.layouts.size(section) as usize);
+        let mut patches = Vec::new();
         let mut fragments = self.layouts.fragments(section);
         for chunk in chunks {
             let mut copied = 0;
@@ -294,7 +292,8 @@ impl<'a, 'b> Writer<'a, 'b> {
                 (dialect.write_no_operations)(bytes, size, longest.into());
             }
             Content::Leb { value, is_signed } => {
-                let (end, value) = (bytes.len() + size, self.layouts.constant(value)?);
+                let end = bytes.len() + size;
+                let value = self.layouts.constant(value)?;
                 write_leb(bytes, value, is_signed);
                 // A value that has shrunk since its size was chosen keeps that size.
                 while bytes.len() < end {
@@ -308,7 +307,8 @@ impl<'a, 'b> Writer<'a, 'b> {
     }
 
     fn write_frames(&mut self) {
-        let (frames, rules) = (&self.assembler.frames, &self.assembler.dialect.unwind);
+        let frames = &self.assembler.frames;
+        let rules = &self.assembler.dialect.unwind;
         let mut tables =
             Vec::from_iter((!frames.omits_runtime_table).then(|| FrameTable::new(rules)));
         tables.extend(
@@ -329,7 +329,8 @@ impl<'a, 'b> Writer<'a, 'b> {
         let end = frame
             .end
             .ok_or("open CFI at the end of file; missing .cfi_endproc directive")?;
-        let (start, mut program) = (self.layouts.offset(frame.start), UnwindProgram::default());
+        let start = self.layouts.offset(frame.start);
+        let mut program = UnwindProgram::default();
         let offsets = frame
             .steps
             .iter()
@@ -349,14 +350,12 @@ impl<'a, 'b> Writer<'a, 'b> {
             })
         });
         let function = self.label_at(self.layouts.section_of(frame.start), start.into());
-        let (options, size) = (
-            FrameOptions {
-                personality,
-                language_data,
-                ..frame.options
-            },
-            self.layouts.offset(end) - start,
-        );
+        let options = FrameOptions {
+            personality,
+            language_data,
+            ..frame.options
+        };
+        let size = self.layouts.offset(end) - start;
         tables
             .iter_mut()
             .for_each(|table| table.add_function(options, function, size, &program));

@@ -238,7 +238,8 @@ impl Layouts<'_, '_> {
                     _ if end == start => 0,
                     _ => continue,
                 };
-                (*plus, *minus) = (None, None);
+                *plus = None;
+                *minus = None;
                 constant = constant.wrapping_add(distance);
             }
         }

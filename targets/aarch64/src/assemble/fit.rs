@@ -31,7 +31,8 @@ pub fn first_fit(rows: Rows, items: &[Item]) -> Result<(MachineOpcode, Fitted<'_
     };
     let mut furthest = 0;
     for &opcode in rows {
-        (fitted.rest, fitted.fixup) = (items, None);
+        fitted.rest = items;
+        fitted.fixup = None;
         let fields = row(opcode).fields;
         let fits = fields.iter().all(|field| {
             furthest = furthest.max(items.len() - fitted.rest.len());
@@ -402,7 +403,8 @@ impl Fitted<'_> {
                 .filter(|extend| extend >> 3 & 3 != Extend::Nothing as i64),
             Kind::AnyExtend(plain) => self.extend(Some(plain as i64)),
             Kind::Position { step, bits } => {
-                let (amount, step) = (self.shift("lsl").unwrap_or(0), i64::from(step));
+                let amount = self.shift("lsl").unwrap_or(0);
+                let step = i64::from(step);
                 (amount % step == 0 && (0..step << bits).contains(&amount)).then_some(amount)
             }
             Kind::Condition | Kind::OppositeCondition => self.keyword(kind),

@@ -109,7 +109,8 @@ impl Reader {
             }
             let items = self.items.clone();
             assembler.emit_deferred(4, value, move |value| {
-                let (mut items, mut encoding) = (items.clone(), Encoding::default());
+                let mut items = items.clone();
+                let mut encoding = Encoding::default();
                 items[position] = Item::Number(value);
                 encode_items(rows, &mut items, &mut encoding).map(|_| encoding.bytes)
             });

@@ -77,7 +77,8 @@ fn place(bits: u32, place: u8) -> u32 {
 
 /// Leaves the field empty, for the linker or the emitter.
 fn await_address(kind: Kind, target: Operand, encoding: &mut Encoding) -> u32 {
-    let (offset, kind) = (encoding.bytes.len() as u32, relocation(kind, target).0);
+    let offset = encoding.bytes.len() as u32;
+    let kind = relocation(kind, target).0;
     encoding.fixups.push(CodeFixup {
         offset,
         kind,

@@ -79,7 +79,8 @@ fn pseudo(opcode: MachineOpcode, operands: &[Operand], emit: Sink) {
         (POOLD, &[to, symbol, ..]) => load(LDRD, to, SCRATCH, symbol, emit),
         (POOLQ, &[to, symbol, ..]) => load(LDRQ, to, SCRATCH, symbol, emit),
         (TLSDESC, &[symbol, ..]) => {
-            let (descriptor, resolver) = (fixed(registers::X0), fixed(registers::X1));
+            let descriptor = fixed(registers::X0);
+            let resolver = fixed(registers::X1);
             load(LDRX, resolver, descriptor, symbol, emit);
             emit(ADDlow, &[descriptor, descriptor, symbol]);
             emit(TLSDESCCALL, &[symbol]);
@@ -206,7 +207,8 @@ fn exchange_pair([low, high]: [Operand; 2], address: Operand, emit: Sink) {
 }
 
 fn offset(to: Operand, mut base: Operand, bytes: i64, emit: Sink) {
-    let (opcode, distance) = (if bytes < 0 { SUBXri } else { ADDXri }, bytes.abs());
+    let opcode = if bytes < 0 { SUBXri } else { ADDXri };
+    let distance = bytes.abs();
     if addend(distance & !0xfff).is_none() {
         constant(SCRATCH, bytes, emit);
         return emit(ADDXsp, &[to, base, SCRATCH, Operand::Immediate(0)]);

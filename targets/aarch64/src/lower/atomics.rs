@@ -57,7 +57,8 @@ pub fn lower(legalizer: &mut Legalizer, node: Node, features: u64) -> Option<Val
 }
 
 fn call_routine(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-    let ([first, second, _], access) = (node.words, node.access());
+    let [first, second, _] = node.words;
+    let access = node.access();
     let bytes = if access.narrow_bytes == 0 {
         node.ty.bytes()
     } else {

@@ -300,7 +300,8 @@ fn lane_size(ty: Type) -> usize {
 }
 
 fn reduce(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-    let (vector, operation) = (node.words[0], Opcode::ALL[usize::from(node.detail)]);
+    let vector = node.words[0];
+    let operation = Opcode::ALL[usize::from(node.detail)];
     let ty = legalizer.ty(vector);
     let total = if ty == Type::V2I64 && operation == Opcode::Add {
         legalizer.native(ADDP_2D, ty, &[vector, vector], 0)

@@ -142,7 +142,8 @@ impl Shuffle {
     }
 
     fn in_one_step(&self, legalizer: &mut Legalizer) -> Option<Value> {
-        let (count, [first, second]) = (self.count(), self.sources);
+        let count = self.count();
+        let [first, second] = self.sources;
         let (position, &leading) = (0..).zip(&self.mask).find(|&(_, &lane)| lane != ANY_LANE)?;
         let mut native = |opcode, operands: &[Value], immediate| {
             Some(legalizer.native(opcode, self.ty, operands, immediate))
@@ -188,10 +189,8 @@ impl Shuffle {
             return None;
         }
         let ty = Type::integer(8 << self.size).vector(count);
-        let (scalar, sources) = (
-            Type::integer(ty.element_bits().max(32)),
-            self.sources.map(|source| legalizer.bitcast(ty, source)),
-        );
+        let scalar = Type::integer(ty.element_bits().max(32));
+        let sources = self.sources.map(|source| legalizer.bitcast(ty, source));
         let result = misses(kept).fold(sources[kept], |result, lane| {
             let from = self.mask[lane as usize];
             let [index, lane] =

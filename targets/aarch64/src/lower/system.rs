@@ -56,10 +56,8 @@ pub fn get_rounding(legalizer: &mut Legalizer, ty: Type) -> Value {
 
 pub fn set_rounding(legalizer: &mut Legalizer, _: Type, mode: Value) -> Values {
     let control = read(legalizer, "fpcr").expect("the register has a name");
-    let (mode, others) = (
-        legalizer.offset(mode, -1),
-        legalizer.with_constant(Opcode::And, control, !(3 << ROUNDING_SHIFT)),
-    );
+    let mode = legalizer.offset(mode, -1);
+    let others = legalizer.with_constant(Opcode::And, control, !(3 << ROUNDING_SHIFT));
     let mode = legalizer.with_constant(Opcode::And, mode, 3);
     let mode = legalizer.unary(Opcode::ZExt, Type::I64, mode);
     let field = legalizer.with_constant(Opcode::Shl, mode, ROUNDING_SHIFT);

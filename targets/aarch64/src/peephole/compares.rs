@@ -68,10 +68,12 @@ impl Block<'_> {
         compare: usize,
         candidates: impl Iterator<Item = usize>,
     ) -> Option<(usize, MachineOpcode)> {
-        let (opcode, compared) = (self.at(compare).opcode, self.operands(compare));
+        let opcode = self.at(compare).opcode;
+        let compared = self.operands(compare);
         let read = footprint(compared).read;
         for position in candidates.take_while(|&position| !self.at(position).has(FLAGS)) {
-            let (operands, is_earlier) = (self.operands(position), position < compare);
+            let operands = self.operands(position);
+            let is_earlier = position < compare;
             let overwrites = !(footprint(operands).written & read).is_empty();
             if let Some((setter, same, with_zero)) = forms(self.at(position).opcode) {
                 let gives_same_flags = if overwrites && is_earlier {

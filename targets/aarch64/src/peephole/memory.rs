@@ -146,7 +146,8 @@ impl Block<'_> {
                 } else {
                     (other, access)
                 };
-                let (base, offset) = (Operand::used(low.base), Operand::Immediate(low.offset));
+                let base = Operand::used(low.base);
+                let offset = Operand::Immediate(low.offset);
                 self.absorb(place, position + partner - place);
                 match low.wider_zero_store().filter(|_| low.first == high.first) {
                     Some(wider) => {

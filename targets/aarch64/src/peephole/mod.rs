@@ -95,13 +95,15 @@ impl Block<'_> {
 
     fn remove(&mut self, position: usize) {
         let instruction = &mut self.function.instructions[position];
-        (instruction.opcode, instruction.effects) = (REMOVED, Effects::empty());
+        instruction.opcode = REMOVED;
+        instruction.effects = Effects::empty();
         instruction.operands.end = instruction.operands.start;
     }
 
     /// Returns the new end.
     fn compact(self) -> usize {
-        let (code, mut end) = (&mut self.function.instructions, self.range.start);
+        let code = &mut self.function.instructions;
+        let mut end = self.range.start;
         for position in self.range {
             code[end] = code[position];
             end += usize::from(code[end].opcode != REMOVED);

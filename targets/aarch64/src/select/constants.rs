@@ -130,7 +130,8 @@ fn splat_recipe(pattern: u64) -> Option<Recipe> {
         (MVNI_4S, 32, !pattern),
     ];
     for (opcode, bits, value) in shifted_bytes {
-        let (lane, position) = (value & ((1 << bits) - 1), value.trailing_zeros() / 8 * 8);
+        let lane = value & ((1 << bits) - 1);
+        let position = value.trailing_zeros() / 8 * 8;
         if repeats(bits) && lane >> position <= 0xff {
             return Some((
                 opcode,

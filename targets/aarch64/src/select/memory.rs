@@ -37,10 +37,8 @@ pub fn address(selector: &mut Selector, pointer: Value, size: u8) -> [Operand; 3
         && !selector.is_used_with_offset(base)
         && let Some((base, index)) = selector.split_index(base)
     {
-        let (base, (index, shift)) = (
-            selector.operand(base),
-            selector.split_shift(index, |by| by == size.into()),
-        );
+        let base = selector.operand(base);
+        let (index, shift) = selector.split_shift(index, |by| by == size.into());
         return indexed(selector, base, index, shift);
     }
     [
@@ -123,7 +121,8 @@ pub fn set_stack_pointer(selector: &mut Selector, pointer: Value) {
 }
 
 pub fn jump_through_table(selector: &mut Selector, jump: Value, index: Value) {
-    let (class, table) = (class_of(Type::POINTER), jump_table(selector, jump));
+    let class = class_of(Type::POINTER);
+    let table = jump_table(selector, jump);
     let table = selector.compute(ADDRESS, class, &[table]);
     let entry = indexed(selector, table, index, 2);
     let distance = selector.compute(LDRSW, class, &entry);
@@ -138,7 +137,8 @@ pub fn unordered(selector: &Selector, access: Value) -> bool {
 /// Locality 0 streams through the first cache level; 1 to 3 keep the line in levels 3 to 1.
 pub fn prefetch_kind(selector: &Selector, prefetch: Value) -> i64 {
     let detail = i64::from(selector.node(prefetch).detail);
-    let (locality, is_write) = (detail & 3, detail >> 2);
+    let locality = detail & 3;
+    let is_write = detail >> 2;
     is_write << 4
         | if locality == 0 {
             1

@@ -48,7 +48,8 @@ impl<'a> Intrinsics<'a> {
             .iter()
             .map(|ty| Ok(type_expression(ty)? + ","))
             .collect::<Checked<_>>()?;
-        let (mut types, mut parameters) = (results.clone() + ";", String::new());
+        let mut types = results.clone() + ";";
+        let mut parameters = String::new();
         for parameter in &mut intrinsic.parameters {
             let ty = type_expression(parameter.ty.as_deref().ok_or("a parameter needs a type")?)?;
             let _ = write!(parameters, "({ty}, VendorRole::{}),", take_role(parameter));
@@ -94,9 +95,11 @@ impl<'a> Intrinsics<'a> {
     /// Lays the rules out in `table`. Returns `INTRINSICS`, and the fields of `PATTERNS` that say
     /// how to lower them.
     pub fn generate(self, table: &mut Table) -> Result<(String, String), Error> {
-        let (mut names, mut signatures, mut expansions) =
-            (Pool::default(), Pool::default(), Pool::default());
-        let (mut forms, mut lowerings) = (String::new(), String::new());
+        let mut names = Pool::default();
+        let mut signatures = Pool::default();
+        let mut expansions = Pool::default();
+        let mut forms = String::new();
+        let mut lowerings = String::new();
         for ((name, _), form) in self.forms {
             let features = form.features.unwrap_or_default();
             let _ = writeln!(

@@ -27,7 +27,8 @@ type Root = (bool, Option<String>, Option<String>);
 type Groups<'a> = BTreeMap<Root, Vec<(Rule, &'a Line)>>;
 
 pub fn compile(lines: &[Line], rows: &Rows) -> Result<String, Error> {
-    let (mut table, mut intrinsics) = (Table::default(), Intrinsics::default());
+    let mut table = Table::default();
+    let mut intrinsics = Intrinsics::default();
     for ((sets_flags, opcode, ty), rules) in group(lines, rows, &mut intrinsics)? {
         let first_step = table.add_group(rules)?;
         let opcode = opcode.map_or("None".into(), |name| format!("Some(Opcode::{name})"));
@@ -229,7 +230,8 @@ impl Table {
     /// Lays out rules that share a root, and returns their first step.
     fn add_group(&mut self, mut rules: Vec<(Rule, &Line)>) -> Result<usize, Error> {
         rules.sort_by_key(|(rule, _)| Reverse(rule.size));
-        let (mut branches, first_step) = (Vec::new(), self.steps.len());
+        let mut branches = Vec::new();
+        let first_step = self.steps.len();
         for (rule, line) in reachable(&rules)? {
             insert(&mut branches, &rule.tests, rule, line);
         }
@@ -308,10 +310,8 @@ impl Table {
             .origin
             .rsplit_once(':')
             .expect("an origin has a line number");
-        let (file, end) = (
-            self.files.intern(format!("{path:?}")),
-            start + rule.actions.len(),
-        );
+        let file = self.files.intern(format!("{path:?}"));
+        let end = start + rule.actions.len();
         let rule = format!("Rule {{ start: {start}, end: {end}, file: {file}, line: {number} }}");
         format!("Accept({})", self.rules.intern(rule))
     }

@@ -113,7 +113,8 @@ pub fn compile_intrinsic(
     if is_nested && parameters.len() > 3 {
         return Err("only an intrinsic with at most three parameters can match nodes".into());
     }
-    let (mut compiler, mut guards) = (Compiler::new(rows, None), Vec::new());
+    let mut compiler = Compiler::new(rows, None);
+    let mut guards = Vec::new();
     for (index, parameter) in parameters.iter().enumerate() {
         compiler.recognise(
             parameter,

@@ -117,14 +117,13 @@ pub fn emit(
         return emit_branch(assembler, instruction, fit, target, encoding);
     }
     let chosen = encode_with_prefixes(instruction, fit, Reach::Long, encoding)?;
-    let (bytes, mut fixups) = (
-        &mut encoding.bytes,
-        SmallVec::<[InstructionFixup; 2]>::new(),
-    );
+    let bytes = &mut encoding.bytes;
+    let mut fixups = SmallVec::<[InstructionFixup; 2]>::new();
     let immediate_start = bytes.len() - usize::from(chosen.immediate_bytes);
     match (fit.address, fit.has_open_displacement) {
         (Some(address), true) => {
-            let (start, known) = (immediate_start - 4, address.displacement.constant());
+            let start = immediate_start - 4;
+            let known = address.displacement.constant();
             bytes[start..immediate_start]
                 .copy_from_slice(&(known.unwrap_or(0) as u32).to_le_bytes());
             if known.is_none() {
@@ -267,7 +266,8 @@ fn emit_branch(
         form.bytes[..encoding.bytes.len()].copy_from_slice(&encoding.bytes);
         Ok::<_, String>(form)
     };
-    let (short, long) = (form(Reach::Short)?, form(Reach::Long)?);
+    let short = form(Reach::Short)?;
+    let long = form(Reach::Long)?;
     if short.kind != long.kind {
         assembler.emit_branch(
             target,

@@ -95,7 +95,8 @@ fn machine_register(register: Named) -> Operand {
 
 /// Whether the row allows what was written in braces.
 fn allows(row: &Row, instruction: &Instruction) -> bool {
-    let (form, decorations) = (&row.form, instruction.decorations);
+    let form = &row.form;
+    let decorations = instruction.decorations;
     if form.scheme != Scheme::Evex {
         return decorations == Decorations::default();
     }

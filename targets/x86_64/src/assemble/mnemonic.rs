@@ -296,7 +296,8 @@ impl Mnemonic {
     /// Supplies what this name lets the writer leave out, and drops what it lets the writer add.
     #[inline]
     pub fn complete(&self, instruction: &mut Instruction) -> Result<()> {
-        let (name, operands) = (row(self.rows[0]).mnemonic, &mut instruction.operands);
+        let name = row(self.rows[0]).mnemonic;
+        let operands = &mut instruction.operands;
         operands.extend(self.immediate.map(|value| Written::Immediate(value.into())));
         instruction.prefixes.extend(self.prefix);
         match operands[..] {

@@ -151,7 +151,8 @@ impl Syntax for X86Syntax {
         name: &[u8],
         cursor: &mut Cursor<'a>,
     ) -> Result<()> {
-        let (mut instruction, mut name) = (Instruction::default(), name);
+        let mut instruction = Instruction::default();
+        let mut name = name;
         let mut lowered;
         let mnemonics = &mut self.mnemonics[usize::from(self.is_intel)];
         let mnemonic = loop {

@@ -196,7 +196,8 @@ pub fn decorations(cursor: &mut Cursor, instruction: &mut Instruction) -> Result
             (b"z", _) => decorations.zeroes = true,
             ([b'k', number @ b'1'..=b'7'], _) => decorations.mask = number - b'0',
             ([b'1', b't', b'o', ..], _) if let Ok(count) = text[3..].parse() => {
-                (decorations.broadcasts, instruction.broadcast_count) = (true, Some(count));
+                decorations.broadcasts = true;
+                instruction.broadcast_count = Some(count);
             }
             _ => return Err(format!("unknown vector operation: `{{{text}}}'")),
         }

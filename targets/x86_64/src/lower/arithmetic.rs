@@ -49,7 +49,9 @@ pub fn shift_all(
 /// No instruction shifts bytes, or quadwords arithmetically. Before AVX2, all lanes must move by
 /// one amount.
 pub fn shift(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-    let ([value, amount, _], ty, bits) = (node.words, node.ty, node.ty.element_bits());
+    let [value, amount, _] = node.words;
+    let ty = node.ty;
+    let bits = node.ty.element_bits();
     if node.opcode == Opcode::AShr && matches!(bits, 8 | 64) {
         let sign = legalizer.sign_bit(ty);
         let [shifted, sign] =
@@ -95,21 +97,17 @@ fn shift_as_doublewords(legalizer: &mut Legalizer, node: Node) -> Value {
     } else {
         Extension::Zero
     };
-    let (value, amount) = (
-        legalizer.resize(node.words[0], ty, extension),
-        legalizer.resize(node.words[1], ty, Extension::Zero),
-    );
+    let value = legalizer.resize(node.words[0], ty, extension);
+    let amount = legalizer.resize(node.words[1], ty, Extension::Zero);
     let shifted = legalizer.binary(node.opcode, value, amount);
     legalizer.resize(shifted, node.ty, Extension::Any)
 }
 
 /// A rotation by whole bytes is a shuffle.
 pub fn rotate(legalizer: &mut Legalizer, node: Node) -> Value {
-    let ([value, amount, _], size, is_left) = (
-        node.words,
-        node.ty.element().bytes(),
-        node.opcode == Opcode::RotateLeft,
-    );
+    let [value, amount, _] = node.words;
+    let size = node.ty.element().bytes();
+    let is_left = node.opcode == Opcode::RotateLeft;
     let Some(bits) = legalizer.constant_of(amount).filter(|bits| bits % 8 == 0) else {
         let funnel = if is_left {
             Opcode::FunnelLeft
@@ -165,7 +163,8 @@ pub fn compare_quadwords(legalizer: &mut Legalizer, node: Node) -> Value {
 }
 
 pub fn sign_extend(legalizer: &mut Legalizer, node: Node) -> Value {
-    let (source, count) = (node.words[0], node.ty.lanes());
+    let source = node.words[0];
+    let count = node.ty.lanes();
     let start = if node.opcode == Opcode::SExtLow {
         0
     } else {
@@ -241,10 +240,8 @@ fn fits(legalizer: &Legalizer, value: Value, bits: u32) -> bool {
 /// already are.
 pub fn narrow(legalizer: &mut Legalizer, node: Node) -> Value {
     let mut halves = [node.words[0], node.words[1]];
-    let (are_masks, has_one_source) = (
-        halves.iter().all(|&half| is_mask(legalizer, half, 4)),
-        legalizer.is_undefined(halves[1]),
-    );
+    let are_masks = halves.iter().all(|&half| is_mask(legalizer, half, 4));
+    let has_one_source = legalizer.is_undefined(halves[1]);
     let opcode = match node.ty {
         Type::V16I8 if are_masks => PACKSSWBrr,
         Type::V16I8 => PACKUSWBrr,

@@ -30,7 +30,8 @@ fn negation_of(legalizer: &Legalizer, value: Value) -> Option<Value> {
     {
         return None;
     }
-    let (inserted, extracted) = (legalizer.node(source), legalizer.node(value));
+    let inserted = legalizer.node(source);
+    let extracted = legalizer.node(value);
     match inserted.opcode {
         _ if ty.is_vector() => Some(source),
         Opcode::InsertLane
@@ -47,7 +48,8 @@ fn negation_of(legalizer: &Legalizer, value: Value) -> Option<Value> {
 pub fn fuse(legalizer: &mut Legalizer, mut node: Node) -> Value {
     for (operand, bit) in node.words.iter_mut().zip([1, 1, 2]) {
         if let Some(positive) = negation_of(legalizer, *operand) {
-            (*operand, node.detail) = (positive, node.detail ^ bit);
+            *operand = positive;
+            node.detail = node.detail ^ bit;
         }
     }
     legalizer.append(node)
@@ -55,7 +57,8 @@ pub fn fuse(legalizer: &mut Legalizer, mut node: Node) -> Value {
 
 /// Whether a select takes the greater or the smaller of two floats, as one instruction can.
 pub fn is_extremum(legalizer: &Legalizer, select: Node) -> bool {
-    let ([mask, first, second], test) = (select.words, legalizer.node(select.words[0]));
+    let [mask, first, second] = select.words;
+    let test = legalizer.node(select.words[0]);
     test.opcode == Opcode::FCmp
         && test.condition() == Condition::FOGT
         && [[first, second], [second, first]]
@@ -101,7 +104,8 @@ pub fn unsigned_to_singles(legalizer: &mut Legalizer, node: Node) -> Value {
 /// Between vectors of doubles and of integers, of any length. Only signed doublewords have
 /// instructions.
 pub fn convert_doubles(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-    let (source, is_to_float) = (node.words[0], node.ty.is_float());
+    let source = node.words[0];
+    let is_to_float = node.ty.is_float();
     let (integers, doubles) = if is_to_float {
         (legalizer.ty(source), node.ty)
     } else {
@@ -111,10 +115,8 @@ pub fn convert_doubles(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     if integers.element_bits() + u32::from(!is_signed) > 32 {
         return None;
     }
-    let (part, doublewords) = (
-        legalizer.part_type(doubles),
-        integers.with_element(Type::I32),
-    );
+    let part = legalizer.part_type(doubles);
+    let doublewords = integers.with_element(Type::I32);
     if is_to_float {
         let extended = legalizer.resize(
             source,

@@ -18,7 +18,8 @@ fn in_first_lane(legalizer: &mut Legalizer, ty: Type, scalar: Value) -> Value {
 }
 
 pub fn build(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-    let (ty, lanes) = (node.ty, Values::from_slice(legalizer.operands(&node)));
+    let ty = node.ty;
+    let lanes = Values::from_slice(legalizer.operands(&node));
     match ty {
         Type::V8I16 | Type::V2F64 => None,
         _ if has(legalizer, SSE41) => None,
@@ -58,15 +59,14 @@ fn join_bytes(legalizer: &mut Legalizer, low: Value, high: Value) -> Value {
     if legalizer.is_undefined(high) {
         return low;
     }
-    let (low, high) = (
-        legalizer.with_constant(Opcode::And, low, 0xff),
-        legalizer.with_constant(Opcode::Shl, high, 8),
-    );
+    let low = legalizer.with_constant(Opcode::And, low, 0xff);
+    let high = legalizer.with_constant(Opcode::Shl, high, 8);
     legalizer.binary(Opcode::Or, low, high)
 }
 
 pub fn insert(legalizer: &mut Legalizer, node: Node) -> Value {
-    let ([vector, scalar, index], ty) = (node.words, node.ty);
+    let [vector, scalar, index] = node.words;
+    let ty = node.ty;
     let position = position(legalizer, index);
     let has_instruction = if ty == Type::V2F64 {
         position == 1
@@ -84,10 +84,8 @@ pub fn insert(legalizer: &mut Legalizer, node: Node) -> Value {
             Type::I32,
             [vector, neighbour],
         ));
-        let (words, word) = (
-            legalizer.bitcast(Type::V8I16, vector),
-            join_bytes(legalizer, pair[0], pair[1]),
-        );
+        let words = legalizer.bitcast(Type::V8I16, vector);
+        let word = join_bytes(legalizer, pair[0], pair[1]);
         let result = legalizer.with_lane(words, position / 2, word);
         return legalizer.bitcast(ty, result);
     }
@@ -105,14 +103,13 @@ pub fn insert(legalizer: &mut Legalizer, node: Node) -> Value {
 }
 
 pub fn extract(legalizer: &mut Legalizer, node: Node) -> Value {
-    let (vector, position) = (node.words[0], position(legalizer, node.words[1]));
+    let vector = node.words[0];
+    let position = position(legalizer, node.words[1]);
     match legalizer.ty(vector) {
         ty if ty.is_integer() && has(legalizer, SSE41) => legalizer.append(node),
         Type::V16I8 => {
-            let (words, index) = (
-                legalizer.bitcast(Type::V8I16, vector),
-                legalizer.constant(Type::I64, (position / 2).into()),
-            );
+            let words = legalizer.bitcast(Type::V8I16, vector);
+            let index = legalizer.constant(Type::I64, (position / 2).into());
             let word = legalizer.emit(Node::new(Opcode::ExtractLane, Type::I32, [words, index]));
             let lowered = legalizer.with_constant(Opcode::LShr, word, position % 2 * 8);
             legalizer.with_constant(Opcode::And, lowered, 0xff)

@@ -21,10 +21,8 @@ fn multiply_bytes(legalizer: &mut Legalizer, left: Value, right: Value) -> Value
     let ty = legalizer.ty(left);
     let [left, right] =
         [left, right].map(|factor| legalizer.bitcast(Type::I16.vector(ty.lanes() / 2), factor));
-    let (lowered, raised) = (
-        legalizer.with_constant(Opcode::LShr, left, 8),
-        legalizer.with_constant(Opcode::And, right, 0xff00),
-    );
+    let lowered = legalizer.with_constant(Opcode::LShr, left, 8);
+    let raised = legalizer.with_constant(Opcode::And, right, 0xff00);
     let [even, odd] = [(left, right), (lowered, raised)]
         .map(|(left, right)| legalizer.binary(Opcode::Mul, left, right));
     let even = legalizer.with_constant(Opcode::And, even, 0xff);
@@ -91,10 +89,8 @@ fn multiply_quadwords(legalizer: &mut Legalizer, factors: [Value; 2]) -> Value {
         let product = native(legalizer, PMULUDQrr, ty, &[lower[1 - index], upper]);
         crossed = legalizer.binary(Opcode::Add, crossed, product);
     }
-    let (low, high) = (
-        native(legalizer, PMULUDQrr, ty, &lower),
-        legalizer.with_constant(Opcode::Shl, crossed, 32),
-    );
+    let low = native(legalizer, PMULUDQrr, ty, &lower);
+    let high = legalizer.with_constant(Opcode::Shl, crossed, 32);
     legalizer.binary(Opcode::Add, low, high)
 }
 
@@ -112,7 +108,8 @@ fn as_words(legalizer: &Legalizer, value: Value) -> Option<Value> {
 }
 
 fn multiply_doublewords(legalizer: &mut Legalizer, node: Node) -> Value {
-    let ([left, right, _], ty) = (node.words, node.ty);
+    let [left, right, _] = node.words;
+    let ty = node.ty;
     let factor = legalizer.constant_of(right).filter(|&factor| factor > 2);
     for (opcode, excess) in [(Opcode::Add, 1), (Opcode::Sub, -1)] {
         if let Some(power) = factor
@@ -143,7 +140,9 @@ fn multiply_doublewords(legalizer: &mut Legalizer, node: Node) -> Value {
 
 /// The upper halves of the products of doublewords.
 pub fn high(legalizer: &mut Legalizer, node: Node) -> Value {
-    let ([left, right, _], ty, count) = (node.words, node.ty, node.ty.lanes());
+    let [left, right, _] = node.words;
+    let ty = node.ty;
+    let count = node.ty.lanes();
     let is_signed = node.opcode == Opcode::SMulHigh;
     let opcode = if is_signed && has(legalizer, SSE41) {
         PMULDQrr

@@ -224,7 +224,8 @@ impl Shuffle<'_, '_> {
     /// Brings the doublewords that each half needs into that half, then arranges the words within
     /// the halves.
     fn permute_words(&mut self, source: Value, mask: &[u32]) -> Option<Value> {
-        let (mut doublewords, mut words) = ([ANY_LANE; 4], [ANY_LANE; 8]);
+        let mut doublewords = [ANY_LANE; 4];
+        let mut words = [ANY_LANE; 8];
         for (position, &lane) in mask
             .iter()
             .enumerate()
@@ -255,10 +256,8 @@ impl Shuffle<'_, '_> {
             .map(|&lane| if lane == ANY_LANE { lane } else { lane ^ 1 })
             .collect();
         if let Some(words) = widened(&swapped) {
-            let (low, high) = (
-                self.apply(PSRLWri, &[source], 8),
-                self.apply(PSLLWri, &[source], 8),
-            );
+            let low = self.apply(PSRLWri, &[source], 8);
+            let high = self.apply(PSLLWri, &[source], 8);
             let exchanged = self.apply(ORPSrr, &[low, high], 0);
             return self.permute(exchanged, &words);
         }
@@ -281,7 +280,8 @@ impl Shuffle<'_, '_> {
     /// Every other lane of the sources, by narrowing.
     fn deinterleave(&mut self, mask: &[u32], sources: [Value; 2]) -> Option<Value> {
         let parity = (0..2).find(|parity| follows(mask, |lane| 2 * lane + parity))?;
-        let (count, legalizer) = (mask.len() as u32, &mut *self.legalizer);
+        let count = mask.len() as u32;
+        let legalizer = &mut *self.legalizer;
         let halves = sources.map(|source| {
             let pairs = legalizer.bitcast(Type::integer(256 / count).vector(count / 2), source);
             legalizer.with_constant(Opcode::LShr, pairs, parity * 128 / count)
@@ -342,7 +342,8 @@ impl Shuffle<'_, '_> {
         let agrees = |(wanted, &lane): (u32, &u32)| {
             lane == ANY_LANE || lane == wanted || is_zero(lane) && is_zero(wanted)
         };
-        let ([first, second], bytes) = (self.sources, start * 16 / count);
+        let [first, second] = self.sources;
+        let bytes = start * 16 / count;
         match (self.is_zero(0), self.is_zero(1)) {
             _ if !(start..).zip(mask).all(agrees) => None,
             (true, _) => Some(self.apply(PSLLDQ, &[second], 16 - bytes)),
@@ -360,7 +361,8 @@ impl Shuffle<'_, '_> {
         }
         let mut lanes: Mask = mask.into();
         let halves = [0, 2].map(|start| {
-            let (low, high) = (mask[start], mask[start + 1]);
+            let low = mask[start];
+            let high = mask[start + 1];
             let source = |lane: u32| if lane < 4 { first } else { second };
             if low == ANY_LANE || high == ANY_LANE || low / 4 == high / 4 {
                 return source(low.min(high));
@@ -409,7 +411,8 @@ impl Shuffle<'_, '_> {
     /// Arranges each source on its own, and keeps each lane from the one that has it.
     fn arrange_and_join(&mut self, mask: &[u32]) -> Option<Value> {
         let [first, second] = [0, 1].map(|index| {
-            let (source, own) = (self.sources[index as usize], only_from(mask, index));
+            let source = self.sources[index as usize];
+            let own = only_from(mask, index);
             match self.is_zero(index) {
                 true => Some(source),
                 false if has(self.legalizer, SSSE3) => self.permute_by_table(source, &own),

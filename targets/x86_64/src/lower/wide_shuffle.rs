@@ -27,7 +27,8 @@ fn repeated(mask: &[u32]) -> Option<Mask> {
         }
     };
     let agreed = |(&low, &high): (&u32, &u32)| {
-        let (low, high) = (narrow(low), narrow(high));
+        let low = narrow(low);
+        let high = narrow(high);
         (low == high || low.max(high) == ANY_LANE).then_some(low.min(high))
     };
     stays_in_halves(mask).then(|| {
@@ -110,7 +111,8 @@ impl Shuffle<'_, '_> {
     }
 
     fn permute_wide(&mut self, source: Value, mask: &[u32]) -> Option<Value> {
-        let (is_float, has_avx2) = (self.ty.is_float(), has(self.legalizer, AVX2));
+        let is_float = self.ty.is_float();
+        let has_avx2 = has(self.legalizer, AVX2);
         let (opcode, immediate) = match mask.len() {
             _ if follows(mask, |lane| lane) => return Some(source),
             _ if let Some(narrow) = repeated(mask) => return self.permute(source, &narrow),

@@ -10,10 +10,8 @@ use crate::instructions::*;
 
 /// The store that the compare can stand for, its step, and the condition code after the addition.
 fn find(selector: &Selector, compare: Value) -> Option<(Value, i64, i64)> {
-    let ([counter, bound, _], condition) = (
-        selector.node(compare).words,
-        selector.node(compare).condition(),
-    );
+    let [counter, bound, _] = selector.node(compare).words;
+    let condition = selector.node(compare).condition();
     let is_old = match selector.node(counter).opcode {
         Opcode::Load => true,
         Opcode::Add => false,

@@ -42,7 +42,8 @@ pub fn joined_halves(selector: &mut Selector) -> Operand {
 /// A push would overwrite the red zone, and mislead an unwinder that goes by the stack pointer.
 pub fn will_push(selector: &mut Selector) {
     let frame = &mut selector.machine.frame;
-    (frame.has_calls, frame.has_frame_pointer) = (true, true);
+    frame.has_calls = true;
+    frame.has_frame_pointer = true;
 }
 
 pub fn compare_first_lanes(

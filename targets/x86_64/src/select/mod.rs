@@ -184,7 +184,8 @@ fn find_thread_local(selector: &mut Selector, symbol: Value) {
 }
 
 fn table_target(selector: &mut Selector, jump: Value, index: Value) -> Operand {
-    let (index, table) = (selector.operand(index), jump_table(selector, jump));
+    let index = selector.operand(index);
+    let table = jump_table(selector, jump);
     let base = selector.compute(LEA64, POINTER, &from_next_instruction(table));
     let distance = selector.compute(
         MOVSX64rm32,

@@ -6,7 +6,9 @@ impl Generator {
     /// Builds two aggregates, chooses one, perhaps copies it through memory, and takes it apart
     /// again.
     pub fn through_aggregate(&mut self, ty: Type) -> Value {
-        let (first, last, length) = (self.any_type(), self.any_type(), self.random.u32(1..4));
+        let first = self.any_type();
+        let last = self.any_type();
+        let length = self.random.u32(1..4);
         let (open, close) = self.pick(&[("{", "}"), ("<{", "}>")]);
         let shape = format!("{open} {first}, [{length} x {ty}], {{ {last} }} {close}");
         let elements = (0..length).map(|index| (format!("1, {index}"), ty));

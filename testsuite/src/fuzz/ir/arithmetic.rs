@@ -35,7 +35,8 @@ impl Generator {
     }
 
     pub fn compare(&mut self, ty: Type) -> Value {
-        let (left, right) = (self.subject(ty), self.operand(ty));
+        let left = self.subject(ty);
+        let right = self.operand(ty);
         let comparison = match ty.is_float {
             true => format!(
                 "fcmp {}",
@@ -54,11 +55,9 @@ impl Generator {
         match self.random.u32(..6) {
             0 | 1 => self.subject(ty.integers(1)),
             2 => {
-                let (first, second, join) = (
-                    self.condition(lanes),
-                    self.compare(ty),
-                    self.word("and or xor"),
-                );
+                let first = self.condition(lanes);
+                let second = self.compare(ty);
+                let join = self.word("and or xor");
                 self.binary(join, &first, &second.name)
             }
             _ if ty.width == 80 && lanes != 0 => self.subject(ty.integers(1)),
@@ -68,8 +67,9 @@ impl Generator {
 
     pub fn choose(&mut self, ty: Type) -> Value {
         let lanes = self.pick(&[0, ty.lanes, ty.lanes]);
-        let (condition, if_true, if_false) =
-            (self.condition(lanes), self.operand(ty), self.operand(ty));
+        let condition = self.condition(lanes);
+        let if_true = self.operand(ty);
+        let if_false = self.operand(ty);
         define!(self, ty, "select {condition}, {if_true}, {if_false}")
     }
 
@@ -103,14 +103,13 @@ impl Generator {
         let ty = left.ty;
         match self.random.u32(..24) {
             0..7 => {
-                let (operation, right) = (
-                    self.word("add add sub mul and and or xor"),
-                    self.operand(ty),
-                );
+                let operation = self.word("add add sub mul and and or xor");
+                let right = self.operand(ty);
                 self.binary(operation, &left, &right.name)
             }
             7..11 => {
-                let (operation, amount) = (self.word("shl lshr ashr"), self.below(ty, ty.width));
+                let operation = self.word("shl lshr ashr");
+                let amount = self.below(ty, ty.width);
                 self.binary(operation, &left, &amount.name)
             }
             11..14 if ty.width > 1 => self.divide(&left),
@@ -124,14 +123,12 @@ impl Generator {
                 )
             }
             17 => {
-                let (name, low) = (
-                    self.word("fshl fshr"),
-                    if self.one_in(2) {
-                        left.clone()
-                    } else {
-                        self.operand(ty)
-                    },
-                );
+                let name = self.word("fshl fshr");
+                let low = if self.one_in(2) {
+                    left.clone()
+                } else {
+                    self.operand(ty)
+                };
                 define!(
                     self,
                     ty,
@@ -177,13 +174,12 @@ impl Generator {
     }
 
     fn divide(&mut self, dividend: &Value) -> Value {
-        let (ty, operation) = (dividend.ty, self.word("udiv sdiv urem srem"));
+        let ty = dividend.ty;
+        let operation = self.word("udiv sdiv urem srem");
         if self.one_in(3) {
             let divisor = self.variable(ty);
-            let (is_zero, is_minus_one) = (
-                self.test("icmp eq", &divisor, &ty.splat(0)),
-                self.test("icmp eq", &divisor, &ty.splat(-1)),
-            );
+            let is_zero = self.test("icmp eq", &divisor, &ty.splat(0));
+            let is_minus_one = self.test("icmp eq", &divisor, &ty.splat(-1));
             let is_least = self.test("icmp eq", dividend, &ty.splat(ty.least()));
             let overflows = self.binary("and", &is_least, &is_minus_one.name);
             let traps = self.binary("or", &is_zero, &overflows.name);
@@ -212,11 +208,9 @@ impl Generator {
     }
 
     pub fn with_overflow(&mut self, left: &Value) -> Value {
-        let (ty, flag, name) = (
-            left.ty,
-            left.ty.integers(1),
-            self.word("uadd sadd usub ssub umul smul"),
-        );
+        let ty = left.ty;
+        let flag = left.ty.integers(1);
+        let name = self.word("uadd sadd usub ssub umul smul");
         let pair = define!(
             self,
             ty,
@@ -237,10 +231,8 @@ impl Generator {
         let left = self.subject(ty);
         match self.random.u32(..15) {
             0..5 => {
-                let (operation, right) = (
-                    self.word("fadd fadd fsub fsub fmul fmul fdiv frem"),
-                    self.operand(ty),
-                );
+                let operation = self.word("fadd fadd fsub fsub fmul fmul fdiv frem");
+                let right = self.operand(ty);
                 self.binary(operation, &left, &right.name)
             }
             5 => define!(self, ty, "fneg {left}"),
@@ -289,10 +281,8 @@ impl Generator {
                 let rounded = define!(self, ty, "call {ty} @llvm.fabs({left})");
                 let is_large =
                     self.test("fcmp uge", &rounded, &ty.splat(ty.power_of_two(30, false)));
-                let (small, whole) = (
-                    self.replace_if(&is_large, &ty.zero(), &left),
-                    ty.integers(64),
-                );
+                let small = self.replace_if(&is_large, &ty.zero(), &left);
+                let whole = ty.integers(64);
                 define!(
                     self,
                     whole,
@@ -301,7 +291,8 @@ impl Generator {
                 )
             }
             10 => {
-                let (truth, value) = (ty.integers(1), self.canonical(&left));
+                let truth = ty.integers(1);
+                let value = self.canonical(&left);
                 define!(
                     self,
                     truth,
@@ -318,7 +309,8 @@ impl Generator {
     }
 
     pub fn convert(&mut self, from: Type) -> Value {
-        let (value, mut to) = (self.subject(from), self.any_type().with_lanes(from.lanes));
+        let value = self.subject(from);
+        let mut to = self.any_type().with_lanes(from.lanes);
         if to == from || to.width == 80 && to.lanes != 0 {
             to = from.integers(self.pick(&[1, 8, 16, 32, 64]));
         }
@@ -337,7 +329,8 @@ impl Generator {
     }
 
     fn float_to_integer(&mut self, value: &Value, to: Type) -> Value {
-        let (from, is_signed) = (value.ty, self.random.bool());
+        let from = value.ty;
+        let is_signed = self.random.bool();
         let operation = if is_signed { "fptosi" } else { "fptoui" };
         if self.one_in(3) {
             return define!(self, to, "call {to} @llvm.{operation}.sat({value})");

@@ -21,16 +21,12 @@ impl Generator {
         };
         let start = self.output(2 * REACH * ty.bits() / 8);
         for position in REACH - 4..REACH + 4 {
-            let (address, value) = (
-                self.element(ty, &start, &format!("i64 {position}")),
-                self.constant(ty),
-            );
+            let address = self.element(ty, &start, &format!("i64 {position}"));
+            let value = self.constant(ty);
             perform!(self, "store {value}, ptr {address}, align 1");
         }
-        let (middle, distance) = (
-            self.element(ty, &start, &format!("i64 {REACH}")),
-            self.below(WORD, 3),
-        );
+        let middle = self.element(ty, &start, &format!("i64 {REACH}"));
+        let distance = self.below(WORD, 3);
         let alias = self.element(ty, &middle, &distance.to_string());
         if self.one_in(3) {
             self.run_of_accesses(ty, &[middle, alias])
@@ -44,7 +40,9 @@ impl Generator {
     }
 
     fn run_of_accesses(&mut self, ty: Type, bases: &[String]) {
-        let (mut base, mut position, mut is_store) = (0, 0, false);
+        let mut base = 0;
+        let mut position = 0;
+        let mut is_store = false;
         for _ in 0..self.random.u32(2..9) {
             if self.one_in(3) {
                 (base, position, is_store) = (
@@ -80,16 +78,16 @@ impl Generator {
 
     /// Goes round one to four times, with an index and a pointer that both step.
     fn counted_loop(&mut self, ty: Type, middle: String, alias: String) {
-        let (counter, stride) = (
-            Type::integer(self.pick(&[8, 32, 32, 64, 64])),
-            self.pick(&[1, 1, 2, -1, -3]),
-        );
-        let (first, trips) = (self.random.i32(-2..3), self.below(counter, 4));
+        let counter = Type::integer(self.pick(&[8, 32, 32, 64, 64]));
+        let stride = self.pick(&[1, 1, 2, -1, -3]);
+        let first = self.random.i32(-2..3);
+        let trips = self.below(counter, 4);
         let travel = self.binary("mul", &trips, &stride.to_string());
         let end = self.binary("add", &travel, &(first + stride).to_string());
         let [header, latch, exit] = ["b"; 3].map(|prefix| self.fresh(prefix));
-        let (next_index, next_pointer, before) =
-            (self.fresh("%v"), self.fresh("%v"), self.block.clone());
+        let next_index = self.fresh("%v");
+        let next_pointer = self.fresh("%v");
+        let before = self.block.clone();
         perform!(self, "br label %{header}\n{header}:");
         let index = define!(
             self,

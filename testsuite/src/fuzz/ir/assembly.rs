@@ -147,7 +147,8 @@ impl Generator {
         }
         clobbers.extend(self.one_in(4).then_some("memory"));
 
-        let (readable, writable) = (unnamed.len(), unnamed.len());
+        let readable = unnamed.len();
+        let writable = unnamed.len();
         let mut statement = Statement {
             dialect,
             unnamed,

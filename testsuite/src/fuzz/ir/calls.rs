@@ -88,10 +88,13 @@ impl Generator {
     /// The landing pad has phis of its own if two calls share it.
     pub fn invoke(&mut self, ty: Type) -> Value {
         let [pad, join] = ["b"; 2].map(|prefix| self.fresh(prefix));
-        let (mut thrown, mut returned) = (Vec::new(), None::<Value>);
+        let mut thrown = Vec::new();
+        let mut returned = None::<Value>;
         for _ in 0..self.pick(&[1, 1, 2]) {
             let substitute = returned.take().unwrap_or_else(|| self.operand(ty));
-            let (throws, next, known) = (self.condition(0), self.fresh("b"), self.available.len());
+            let throws = self.condition(0);
+            let next = self.fresh("b");
+            let known = self.available.len();
             let callee = self.callee(ty, Some(&throws));
             returned = Some(match self.inputs {
                 Inputs::Hidden => define!(
@@ -119,10 +122,8 @@ impl Generator {
             perform!(self, "%{pad}.caught = landingpad {{ ptr, i32 }} cleanup");
         }
         perform!(self, "br label %{join}\n{join}:");
-        let (last, returned) = (
-            replace(&mut self.block, join),
-            returned.expect("there is a call"),
-        );
+        let last = replace(&mut self.block, join);
+        let returned = returned.expect("there is a call");
         define!(
             self,
             ty,
@@ -174,7 +175,8 @@ impl Generator {
         };
         let extensions: Vec<&str> = types.iter().map(extension).collect();
 
-        let (caller, result) = (take(&mut self.body), parameters[returned].clone());
+        let caller = take(&mut self.body);
+        let result = parameters[returned].clone();
         match (throws, self.inputs) {
             (None, _) => {}
             (_, Inputs::Hidden) => perform!(self, "call void @throw_if(i1 zeroext %throws)"),

@@ -35,7 +35,8 @@ impl Block {
 impl Generator {
     /// Blocks that each lead to the next and to any others, so that loops may have several entries.
     pub fn region(&mut self) {
-        let (count, width) = (self.random.usize(2..7), self.pick(&[1, 2, 4, 12]));
+        let count = self.random.usize(2..7);
+        let width = self.pick(&[1, 2, 4, 12]);
         let types: Vec<Type> = (0..width).map(|_| self.any_type()).collect();
         let block = |_| Block {
             label: self.fresh("b"),
@@ -59,7 +60,8 @@ impl Generator {
                 name: "12".into(),
             },
         );
-        let (before, outer) = (take(&mut self.body), self.available.len());
+        let before = take(&mut self.body);
+        let outer = self.available.len();
         self.is_in_region = true;
         for index in 0..count - 1 {
             self.fill(&mut blocks, index);
@@ -157,7 +159,8 @@ impl Generator {
     /// Clusters of cases, dense or sparse, and a selector that lands in and around them.
     fn switch_cases(&mut self) -> (Value, BTreeSet<String>) {
         let ty = Type::integer(self.any_type().width);
-        let (mut cases, mut nearby) = (BTreeSet::new(), Vec::new());
+        let mut cases = BTreeSet::new();
+        let mut nearby = Vec::new();
         for _ in 0..self.pick(&[1, 1, 2, 6]) {
             let start: num_bigint::BigInt = ty.random_scalar(&mut self.random).parse().unwrap();
             let span = self.pick(&[1, 4, 10, 64, 70]);

@@ -87,10 +87,8 @@ impl Generator {
     fn fork(&mut self, ty: Type, depth: u32) -> Value {
         match self.random.u32(..28) {
             0..8 => {
-                let (operation, left) = (
-                    self.word("add add sub sub and and or xor mul"),
-                    self.tree(ty, depth),
-                );
+                let operation = self.word("add add sub sub and and or xor mul");
+                let left = self.tree(ty, depth);
                 let right = self.second(ty, depth);
                 let [left, right] = if self.one_in(4) {
                     [right, left]
@@ -119,11 +117,10 @@ impl Generator {
                 self.resized(&value, ty)
             }
             16..19 => {
-                let (truth, base) = (self.truth(ty, depth), self.second(ty, depth));
-                let (number, operation) = (
-                    self.resized(&truth, ty),
-                    self.word("add sub sub and or xor"),
-                );
+                let truth = self.truth(ty, depth);
+                let base = self.second(ty, depth);
+                let number = self.resized(&truth, ty);
+                let operation = self.word("add sub sub and or xor");
                 self.binary(operation, &base, &number.name)
             }
             19 | 20 => {
@@ -164,8 +161,8 @@ impl Generator {
     }
 
     fn negated_or_inverted(&mut self, value: &Value) -> Value {
-        let (ty, (operation, number)) =
-            (value.ty, self.pick(&[("sub", 0), ("xor", -1), ("add", 1)]));
+        let ty = value.ty;
+        let (operation, number) = self.pick(&[("sub", 0), ("xor", -1), ("add", 1)]);
         self.binary(
             operation,
             &Value {
@@ -194,23 +191,21 @@ impl Generator {
 
     /// Promises that hold, beside the same operation without them.
     fn with_flags(&mut self, ty: Type, depth: u32) -> Value {
-        let (first, second) = (self.tree(ty, depth), self.second(ty, depth));
-        let (half, halves) = (ty.splat(ty.width / 2), ty.splat(ty.width / 2 + 1));
+        let first = self.tree(ty, depth);
+        let second = self.second(ty, depth);
+        let half = ty.splat(ty.width / 2);
+        let halves = ty.splat(ty.width / 2 + 1);
         let (shift, operation, flags) = match self.random.u32(..3) {
             0 => ("lshr", self.word("add mul"), "nuw nsw"),
             1 => ("ashr", self.word("add sub mul"), "nsw"),
             _ => {
-                let (high, low) = (
-                    self.binary("shl", &first, &half),
-                    self.binary("lshr", &second, &half),
-                );
+                let high = self.binary("shl", &first, &half);
+                let low = self.binary("lshr", &second, &half);
                 return self.binary("or disjoint", &high, &low.name);
             }
         };
-        let (left, right) = (
-            self.binary(shift, &first, &halves),
-            self.binary(shift, &second, &halves),
-        );
+        let left = self.binary(shift, &first, &halves);
+        let right = self.binary(shift, &second, &halves);
         if self.one_in(3) {
             let plain = self.binary(operation, &left, &right.name);
             self.available.push((plain, false));
@@ -228,19 +223,19 @@ impl Generator {
 
     fn truth(&mut self, like: Type, depth: u32) -> Value {
         if depth > 0 && self.one_in(4) {
-            let (first, second) = (self.truth(like, depth - 1), self.truth(like, depth - 1));
+            let first = self.truth(like, depth - 1);
+            let second = self.truth(like, depth - 1);
             let join = self.word("and or and or xor");
             return self.binary(join, &first, &second.name);
         }
-        let (ty, depth) = (
-            if self.one_in(2) {
-                like
-            } else {
-                self.other_width(like)
-            },
-            self.random.u32(..=depth),
-        );
-        let (left, right) = (self.tree(ty, depth), self.second(ty, depth));
+        let ty = if self.one_in(2) {
+            like
+        } else {
+            self.other_width(like)
+        };
+        let depth = self.random.u32(..=depth);
+        let left = self.tree(ty, depth);
+        let right = self.second(ty, depth);
         if self.one_in(8) {
             self.with_overflow(&left)
         } else {
@@ -251,7 +246,8 @@ impl Generator {
     /// A branch whose sides use what was computed before it, so that there is something to sink.
     fn diamond(&mut self, ty: Type) -> Value {
         let early = [self.tree(ty, 2), self.second(ty, 1)];
-        let (truth, known) = (self.truth(ty.element(), 2), self.available.len());
+        let truth = self.truth(ty.element(), 2);
+        let known = self.available.len();
         let [first, second, join] = ["b"; 3].map(|prefix| self.fresh(prefix));
         let is_triangle = self.one_in(3);
         perform!(
@@ -263,7 +259,8 @@ impl Generator {
             Vec::from_iter(is_triangle.then(|| format!("[{}, %{}]", early[1].name, self.block)));
         for (label, early) in [first, second].into_iter().zip(early).take(2 - edges.len()) {
             perform!(self, "\n{label}:");
-            let (operation, other) = (self.word("add sub xor and"), self.second(ty, 1));
+            let operation = self.word("add sub xor and");
+            let other = self.second(ty, 1);
             let result = if self.one_in(3) {
                 early
             } else {

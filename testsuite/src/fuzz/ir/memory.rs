@@ -5,7 +5,8 @@ use super::{Generator, Inputs, ROUNDS, Type, Value};
 impl Generator {
     /// A new variable that holds `value`, on the stack or not.
     fn cell(&mut self, value: &Value) -> String {
-        let (ty, alignment) = (value.ty, self.pick(&[16, 16, 64]));
+        let ty = value.ty;
+        let alignment = self.pick(&[16, 16, 64]);
         let distance = self.pick(&[3, 70, 1100]);
         let address = match self.random.u32(..4) {
             0 if self.one_in(3) => {
@@ -18,10 +19,8 @@ impl Generator {
             }
             0 => self.untyped(&format!("alloca {ty}, align {alignment}")),
             kind => {
-                let (name, storage) = (
-                    self.fresh(&format!("@{}", self.name)),
-                    self.word("internal dso_local weak"),
-                );
+                let name = self.fresh(&format!("@{}", self.name));
+                let storage = self.word("internal dso_local weak");
                 let thread = if kind == 1 { "thread_local" } else { "" };
                 self.globals +=
                     &format!("{name} = {storage} {thread} global {ty} zeroinitializer, align 16\n");
@@ -37,15 +36,14 @@ impl Generator {
     pub fn through_memory(&mut self, ty: Type) -> Value {
         let value = self.operand(ty);
         let address = self.cell(&value);
-        let (volatile, alignment) = (self.pick(&["", "", "volatile"]), self.pick(&[1, 4, 16]));
-        let (volatile, other) = (
-            if self.inputs == Inputs::Hidden {
-                volatile
-            } else {
-                ""
-            },
-            self.operand(ty),
-        );
+        let volatile = self.pick(&["", "", "volatile"]);
+        let alignment = self.pick(&[1, 4, 16]);
+        let volatile = if self.inputs == Inputs::Hidden {
+            volatile
+        } else {
+            ""
+        };
+        let other = self.operand(ty);
         let loaded = define!(
             self,
             ty,
@@ -95,16 +93,15 @@ impl Generator {
             ty.element(),
             ty.integers(64)
         ));
-        let (whole, scattered) = (
-            format!("ptr {start}"),
-            format!("<{} x ptr> {pointers}", ty.lanes),
-        );
+        let whole = format!("ptr {start}");
+        let scattered = format!("<{} x ptr> {pointers}", ty.lanes);
         let ways = [
             ("store", "load", &whole),
             ("compressstore", "expandload", &whole),
             ("scatter", "gather", &scattered),
         ];
-        let ((store, _, to), (_, load, from)) = (self.pick(&ways), self.pick(&ways));
+        let (store, _, to) = self.pick(&ways);
+        let (_, load, from) = self.pick(&ways);
         let [written, read] = [(); 2].map(|()| self.operand(ty.integers(1)));
         perform!(
             self,
@@ -123,10 +120,8 @@ impl Generator {
     pub fn indexed(&mut self, ty: Type) -> Value {
         let rows: Vec<_> = (0..ROUNDS).map(|_| self.constant(ty).to_string()).collect();
         let mut address = self.table(ty, &rows);
-        let (index_type, detour) = (
-            Type::integer(self.pick(&[8, 32, 64])),
-            self.pick(&[0, 1, -3, 100, 1 << 20, 1 << 31, -1_i64 << 40]),
-        );
+        let index_type = Type::integer(self.pick(&[8, 32, 64]));
+        let detour = self.pick(&[0, 1, -3, 100, 1 << 20, 1 << 31, -1_i64 << 40]);
         let mut indices = [self.below(index_type, 4), self.below(index_type, 5)]
             .map(|index| index.to_string())
             .to_vec();
@@ -145,11 +140,10 @@ impl Generator {
             width,
             lanes: 0,
         };
-        let (old, operand) = (self.operand(ty), self.operand(ty));
-        let (address, ordering) = (
-            self.cell(&old),
-            self.word("monotonic acquire release acq_rel seq_cst"),
-        );
+        let old = self.operand(ty);
+        let operand = self.operand(ty);
+        let address = self.cell(&old);
+        let ordering = self.word("monotonic acquire release acq_rel seq_cst");
         match self.random.u32(..5) {
             0 => perform!(
                 self,
@@ -201,11 +195,10 @@ impl Generator {
 
     pub fn block_operation(&mut self) {
         let longest = self.pick(&[8, 40, 300]);
-        let (length, volatile) = (self.random.u32(..=longest), self.one_in(4));
-        let (destination, source) = (
-            self.output(length + 8),
-            self.fresh(&format!("@{}", self.name)),
-        );
+        let length = self.random.u32(..=longest);
+        let volatile = self.one_in(4);
+        let destination = self.output(length + 8);
+        let source = self.fresh(&format!("@{}", self.name));
         let letters: String = (0..length + 8)
             .map(|_| self.random.alphanumeric())
             .collect();

@@ -7,7 +7,8 @@
 /// Appends an instruction, and gives its value.
 macro_rules! define {
     ($generator:expr, $ty:expr, $($text:tt)*) => {{
-        let (ty, text) = ($ty, format!($($text)*));
+        let ty = $ty;
+        let text = format!($($text)*);
         $generator.define(ty, &text)
     }};
 }
@@ -374,10 +375,8 @@ impl Generator {
     fn observe(&mut self, value: &Value) {
         let mut value = self.canonical(value);
         if !value.ty.width.is_multiple_of(8) {
-            let (ty, extension) = (
-                value.ty.integers(value.ty.width.next_power_of_two().max(8)),
-                self.word("zext sext"),
-            );
+            let ty = value.ty.integers(value.ty.width.next_power_of_two().max(8));
+            let extension = self.word("zext sext");
             value = self.cast(extension, &value, ty);
         }
         let address = self.output(value.ty.bits() / 8);

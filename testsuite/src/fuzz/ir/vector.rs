@@ -4,7 +4,8 @@ use super::{Generator, Type, Value};
 
 impl Generator {
     pub fn bitcast(&mut self, from: Type) -> Value {
-        let (value, bits) = (self.subject(from), from.bits());
+        let value = self.subject(from);
+        let bits = from.bits();
         let widths = [1, 4, 8, 16, 16, 32, 32, 64, 64, 128, bits].into_iter();
         let widths: Vec<u32> = widths
             .filter(|&width| bits.is_multiple_of(width) && bits / width <= 64)
@@ -30,7 +31,8 @@ impl Generator {
     }
 
     pub fn move_lanes(&mut self, ty: Type) -> Value {
-        let (vector, element) = (self.subject(ty), ty.element());
+        let vector = self.subject(ty);
+        let element = ty.element();
         let index = Type::integer(self.pick(&[8, 32, 64]));
         match self.random.u32(..10) {
             0 => define!(
@@ -155,7 +157,8 @@ impl Generator {
     }
 
     fn shuffled(&mut self, first: &Value, second: &Value, mask: Vec<Option<u32>>) -> Value {
-        let (ty, mut lanes) = (first.ty.with_lanes(mask.len() as u32), mask.into_iter());
+        let ty = first.ty.with_lanes(mask.len() as u32);
+        let mut lanes = mask.into_iter();
         let mask = ty.integers(32).each_lane(|| {
             lanes
                 .next()
@@ -177,11 +180,9 @@ impl Generator {
             .filter(|&group| source_lanes.is_multiple_of(group))
             .unwrap_or(1);
         let count = source_lanes / group;
-        let (shape, start, flip) = (
-            self.random.u32(..12),
-            self.random.u32(..count),
-            self.pick(&[1, 3, 7]),
-        );
+        let shape = self.random.u32(..12);
+        let start = self.random.u32(..count);
+        let flip = self.pick(&[1, 3, 7]);
         let mut source = |index: u32| match shape {
             0 => start,
             1 => start + index,
@@ -202,10 +203,8 @@ impl Generator {
         if shape == 9 || self.one_in(6) {
             mask[self.random.usize(..lanes as usize)] = self.random.u32(..2 * source_lanes);
         }
-        let (limit, turn) = (
-            source_lanes * self.pick(&[1, 2, 2]),
-            source_lanes * self.pick(&[0, 0, 1]),
-        );
+        let limit = source_lanes * self.pick(&[1, 2, 2]);
+        let turn = source_lanes * self.pick(&[0, 0, 1]);
         mask.iter().map(|lane| (lane + turn) % limit).collect()
     }
 }

@@ -67,8 +67,11 @@ fn check(area: u32) {
 
 #[inline(never)]
 fn inspect(shapes: &[Shape; 3], maybe: Option<char>, outcome: Result<u64, i16>) -> usize {
-    let (nothing, pair, name) = (None::<&u8>, (7u16, 0.5f32), "name");
-    let (sign, numbers) = (Sign::Minus(9), [1, 2, 3].to_vec());
+    let nothing = None::<&u8>;
+    let pair = (7u16, 0.5f32);
+    let name = "name";
+    let sign = Sign::Minus(9);
+    let numbers = [1, 2, 3].to_vec();
     black_box((&nothing, &pair, &name, &sign, &maybe, &outcome));
     stop_here();
     check(shapes[0].area()); // In the backtrace.

@@ -1,3 +1,37 @@
+//! Names the files of `tables/`. A file may use the operands, lists and fragments of earlier ones.
+
+/// Where several rows take an instruction's operands, the assembler prefers the earlier.
+const ROWS: &[&str] = &[
+    "operands.rows",
+    "integer.rows",
+    "memory.rows",
+    "control.rows",
+    "float.rows",
+    "vector.rows",
+    "assembler/operands.rows",
+    "assembler/integer.rows",
+    "assembler/memory.rows",
+    "assembler/system.rows",
+    "intrinsics/float.rows",
+    "intrinsics/integer.rows",
+];
+
+/// Of two patterns of the same size, the earlier wins.
+const PATTERNS: &[&str] = &[
+    "fragments.patterns",
+    "integer.patterns",
+    "memory.patterns",
+    "control.patterns",
+    "float.patterns",
+    "vector.patterns",
+    "system.patterns",
+    "intrinsics/scalar.patterns",
+    "intrinsics/crypto.patterns",
+    "intrinsics/float.patterns",
+    "intrinsics/integer.patterns",
+    "intrinsics/lists.patterns",
+];
+
 fn main() {
-    rcc_tables::build();
+    rcc_tables::build(ROWS, PATTERNS);
 }

@@ -13,7 +13,7 @@ use rcc_ir::{Signing, StackProbe};
 use rcc_objwriter::UnwindStep;
 use smallvec::SmallVec;
 
-use crate::immediates::{is_offset, is_pair_offset, is_unscaled_offset};
+use crate::instructions::immediates::{is_offset, is_pair_offset, is_unscaled_offset};
 use crate::instructions::*;
 use crate::registers::{SCRATCH, SP, X29, X30, ZR, dwarf_number, is_vector};
 use crate::{AArch64, peephole};
@@ -384,7 +384,7 @@ impl Frames for AArch64 {
 
     fn work_around_errata(&self, function: &mut MachineFunction) {
         if self.features & crate::features::FIX_835769 != 0 {
-            crate::errata::separate_multiplies(function);
+            crate::peephole::errata::separate_multiplies(function);
         }
     }
 

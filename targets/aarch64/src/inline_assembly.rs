@@ -4,8 +4,8 @@ use rcc_codegen::frame::STACK_ALIGNMENT;
 use rcc_codegen::machine::{Bank, CodeBuilder, Instruction, Operand, Register};
 use rcc_codegen::target::{AssemblyRules, Letter, MemoryModes, MemoryOperand, TemplateOperand};
 
-use crate::condition;
-use crate::immediates::{addend, is_offset, is_unscaled_offset, logical};
+use crate::instructions::condition;
+use crate::instructions::immediates::{addend, is_offset, is_unscaled_offset, logical};
 use crate::instructions::{CSETW, OFFSET, immediate};
 use crate::registers::{LOW_VECTORS, SCRATCH, SP, X29, X30, ZR, after, is_vector, number};
 

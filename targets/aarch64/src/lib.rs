@@ -1,12 +1,10 @@
 //! The AArch64 target: Armv8-A with floating point and Advanced SIMD, under AAPCS64 on Linux.
 
 mod assemble;
-mod condition;
+mod conventions;
 mod emit;
-mod errata;
 mod features;
 mod frame;
-mod immediates;
 mod inline_assembly;
 pub mod instructions;
 mod lower;
@@ -14,7 +12,6 @@ mod machine;
 mod peephole;
 mod registers;
 mod select;
-pub mod system;
 mod verify;
 
 use rcc_codegen::target::{Actions, AssemblyRules, Definition, Target};
@@ -30,7 +27,7 @@ pub static DEFINITION: Definition = Definition {
     configure: |cpu, features, warnings| {
         Ok(Box::new(AArch64 {
             features: features::resolve(cpu, features, warnings)?,
-            actions: lower::actions(),
+            actions: lower::actions::new(),
         }))
     },
 };

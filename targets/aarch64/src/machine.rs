@@ -6,9 +6,9 @@ use rcc_codegen::machine::{
 use rcc_codegen::target::{Description, Machine, RegisterFile};
 use rcc_ir::{Location, SlotId};
 
+use crate::AArch64;
 use crate::instructions::*;
 use crate::registers::{REGISTERS, SP};
-use crate::{AArch64, condition};
 
 const OPPOSITE_BRANCHES: [[MachineOpcode; 2]; 4] =
     [[CBZW, CBNZW], [CBZX, CBNZX], [TBZW, TBNZW], [TBZX, TBNZX]];

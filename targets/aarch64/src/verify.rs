@@ -7,7 +7,7 @@ use rcc_codegen::target::Reach;
 
 use crate::emit::relocations::find_relocation;
 use crate::emit::{encode, expand};
-use crate::immediates::{Extend, is_offset};
+use crate::instructions::immediates::{Extend, is_offset};
 use crate::instructions::*;
 
 pub fn takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {

@@ -11,6 +11,8 @@ use std::{env, fs, process};
 pub use source::Error;
 use source::Line;
 
+const FOLDER: &str = "tables";
+
 /// The Rust source of a target's tables.
 #[derive(Debug)]
 pub struct Tables {
@@ -38,11 +40,13 @@ fn lines_of(files: &[(String, String)]) -> Result<Vec<Line>, Error> {
     Ok(expander.lines)
 }
 
-/// The whole of a target's build script: compiles `tables/*.rows` and `tables/*.patterns`, each in
-/// order of name, into `instructions.rs` and `patterns.rs` in `OUT_DIR`.
-pub fn build() {
+/// The whole of a target's build script: compiles the named files of `tables/`, in the given order,
+/// into `instructions.rs` and `patterns.rs` in `OUT_DIR`.
+pub fn build(row_files: &[&str], pattern_files: &[&str]) {
     println!("cargo::rerun-if-changed=tables");
-    let tables = compile(&read_files("rows"), &read_files("patterns")).unwrap_or_else(|error| {
+    assert_all_listed(Path::new(FOLDER), &[row_files, pattern_files].concat());
+    let tables = compile(&read_files(row_files), &read_files(pattern_files));
+    let tables = tables.unwrap_or_else(|error| {
         eprintln!("{error}");
         process::exit(1)
     });
@@ -55,19 +59,32 @@ pub fn build() {
     }
 }
 
-fn read_files(extension: &str) -> Vec<(String, String)> {
-    let entries = fs::read_dir("tables").expect("the target has a tables folder");
-    let mut paths: Vec<PathBuf> = entries
-        .map(|entry| entry.expect("the folder is readable").path())
-        .collect();
-    paths.retain(|path| path.extension().is_some_and(|found| found == extension));
-    paths.sort();
-    let read = |path: &Path| fs::read_to_string(path).expect("table files are UTF-8");
-    // Files are named as they lie in the repository, wherever the package is built.
+/// A table file that the build script does not name would be ignored without a word.
+fn assert_all_listed(folder: &Path, listed: &[&str]) {
+    for entry in fs::read_dir(folder).expect("the tables folder is readable") {
+        let path = entry.expect("the tables folder is readable").path();
+        if path.is_dir() {
+            assert_all_listed(&path, listed);
+        } else if path
+            .extension()
+            .is_some_and(|end| end == "rows" || end == "patterns")
+        {
+            let is_listed = listed
+                .iter()
+                .any(|name| path == Path::new(FOLDER).join(name));
+            assert!(is_listed, "build.rs does not name {}", path.display());
+        }
+    }
+}
+
+/// Gives each file's path in the repository, wherever the package is built, and its text.
+fn read_files(names: &[&str]) -> Vec<(String, String)> {
     let package = env::var("CARGO_PKG_NAME").expect("cargo names the package");
-    let folder = package.trim_start_matches("rcc-").replace('-', "_");
-    paths
-        .iter()
-        .map(|path| (format!("targets/{folder}/{}", path.display()), read(path)))
-        .collect()
+    let target = package.trim_start_matches("rcc-").replace('-', "_");
+    let read = |name: &&str| {
+        let path = format!("{FOLDER}/{name}");
+        let text = fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}"));
+        (format!("targets/{target}/{path}"), text)
+    };
+    names.iter().map(read).collect()
 }

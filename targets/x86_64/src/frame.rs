@@ -322,7 +322,7 @@ impl Frames for X86 {
     fn prepare_exits(&self, function: &mut MachineFunction, convention: &CallingConvention) {
         let needed = AVX | CLEARS_UPPER_HALVES;
         if self.features & needed == needed && convention.saved_vector_bytes <= 16 {
-            crate::avx::clear_upper_halves(function);
+            crate::peephole::avx::clear_upper_halves(function);
         }
     }
 

@@ -1,28 +1,18 @@
 //! The x86-64 target: System V ABI, SSE2 and later.
 
-mod actions;
 mod assemble;
-mod avx;
-mod convention;
-mod encode;
+mod conventions;
+mod emit;
 mod features;
-mod form;
 mod frame;
 mod inline_assembly;
 pub mod instructions;
 mod lower;
 mod machine;
-mod padding;
 mod peephole;
-mod pieces;
-mod print;
-mod print_intel;
-mod pseudo;
 mod registers;
 mod select;
-mod system;
 mod verify;
-mod vex;
 
 use rcc_codegen::target::{Actions, AssemblyRules, Definition, Target};
 
@@ -32,13 +22,13 @@ pub static DEFINITION: Definition = Definition {
     name: "x86-64",
     march_names: &["x86-64"],
     triple_names: &["x86_64", "amd64"],
-    format: &encode::FORMAT,
+    format: &emit::FORMAT,
     vendor_intrinsics: &select::INTRINSICS,
     configure: |cpu, list, warnings| {
         let features = features::resolve(cpu, list, warnings)?;
         Ok(Box::new(X86 {
             features,
-            actions: actions::for_features(features),
+            actions: lower::actions::for_features(features),
         }))
     },
 };

@@ -8,8 +8,8 @@ use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register
 use super::items::Item;
 use super::words::{NamedRegister, Word};
 use super::{Fixup, Rows};
-use crate::condition;
-use crate::immediates::{self, Extend, Shift};
+use crate::instructions::condition;
+use crate::instructions::immediates::{self, Extend, Shift};
 use crate::instructions::{Field, Kind, row};
 use crate::registers::{SP, ZR, after, number};
 

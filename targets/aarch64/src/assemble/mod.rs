@@ -17,8 +17,9 @@ use rcc_objwriter::FixupKind;
 use self::items::{Item, Items, Parser};
 use self::words::Aliases;
 use crate::emit::{FORMAT, encode};
+use crate::instructions::condition;
 use crate::instructions::{BY_MNEMONIC, row};
-use crate::{condition, registers};
+use crate::registers;
 
 static DIALECT: Dialect = Dialect {
     architecture: FORMAT.architecture,

@@ -5,10 +5,10 @@ use rcc_codegen::target::{CodeFixup, Encoding};
 use rcc_objwriter::FixupKind;
 
 use super::relocations::relocation;
-use crate::immediates::Extend;
+use crate::instructions::immediates::Extend;
 use crate::instructions::{BOTH, Field, Kind, SCATTERED, SPLIT, TLSDESCCALL, immediate, row};
+use crate::instructions::{condition, immediates};
 use crate::registers::number;
-use crate::{condition, immediates};
 
 /// What turns the unscaled form of a load or store into its other forms.
 const SCALED_OFFSET: u32 = 0x0100_0000;

@@ -1,12 +1,12 @@
 //! The sequences that pseudo-instructions and long branches stand for.
 
-use crate::condition::EQ;
+use crate::instructions::condition::EQ;
 use rcc_codegen::machine::{Effects, MachineOpcode, Modifier, Operand, Register, Role};
 use rcc_codegen::target::Reach;
 use smallvec::SmallVec;
 
-use crate::condition::NE;
-use crate::immediates::{addend, logical};
+use crate::instructions::condition::NE;
+use crate::instructions::immediates::{addend, logical};
 use crate::instructions::*;
 use crate::{machine, registers};
 

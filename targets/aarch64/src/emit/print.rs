@@ -6,8 +6,8 @@ use rcc_codegen::machine::{MachineOpcode, Operand, Register};
 use rcc_codegen::target::Namer;
 
 use super::relocations::relocation;
-use crate::condition;
-use crate::immediates::{Extend, Shift};
+use crate::instructions::condition;
+use crate::instructions::immediates::{Extend, Shift};
 use crate::instructions::{Kind, immediate, row};
 use crate::registers::{SP, ZR, after, number};
 

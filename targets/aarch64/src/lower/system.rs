@@ -3,7 +3,7 @@
 use rcc_codegen::legalize::{Legalizer, Values};
 use rcc_ir::{Node, Opcode, Type, Value};
 
-use crate::system::Names;
+use crate::instructions::keywords::Names;
 
 /// Where the rounding mode lies in `fpcr`. It counts from "to nearest", which is 1 for C.
 const ROUNDING_SHIFT: u32 = 22;

@@ -3,7 +3,7 @@
 use rcc_codegen::machine::{Effects, MachineOpcode, Operand, Role};
 
 use super::{Block, Footprint};
-use crate::condition::{EQ, MI, NE, PL};
+use crate::instructions::condition::{EQ, MI, NE, PL};
 use crate::instructions::*;
 
 /// For an operation: its form that sets the flags, the compare of the same operands, and that of

@@ -5,7 +5,7 @@ use rcc_codegen::machine::{Effects, MachineOpcode, Operand, Register, RegisterSe
 use smallvec::SmallVec;
 
 use super::{Block, Footprint};
-use crate::immediates::{is_offset, is_pair_offset, is_unscaled_offset};
+use crate::instructions::immediates::{is_offset, is_pair_offset, is_unscaled_offset};
 use crate::instructions::*;
 use crate::registers::ZR;
 

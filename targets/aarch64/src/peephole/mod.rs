@@ -4,6 +4,7 @@
 //! work is linear.
 
 mod compares;
+pub mod errata;
 mod memory;
 
 use std::ops::Range;

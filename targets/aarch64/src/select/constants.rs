@@ -6,7 +6,6 @@ use rcc_codegen::select::guards::{pooled, power_of_two, unsigned, within};
 use rcc_ir::{Opcode, Value};
 use smallvec::{SmallVec, smallvec};
 
-use crate::immediates;
 use crate::instructions::*;
 
 pub fn undefined(selector: &Selector, value: Value) -> bool {

@@ -3,7 +3,7 @@
 use rcc_codegen::select::Selector;
 use rcc_ir::{Condition, Opcode, Value};
 
-use crate::condition::{MI, PL, after_compare, holds, opposite};
+use crate::instructions::condition::{MI, PL, after_compare, holds, opposite};
 use crate::instructions::immediate;
 
 /// Selecting the flags recurses along a chain, so this bounds the depth.

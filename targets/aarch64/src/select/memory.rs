@@ -7,7 +7,7 @@ use rcc_codegen::select::{Selector, class_of};
 use rcc_ir::{SymbolId, Type, Update, Value};
 
 use super::operands::word_extension;
-use crate::immediates::{Extend, addend, is_offset};
+use crate::instructions::immediates::{Extend, addend, is_offset};
 use crate::instructions::*;
 use crate::registers::SP;
 

@@ -16,8 +16,8 @@ use rcc_ir::{Condition, Extension, Flags, Opcode, Ordering, TlsModel, Type, Upda
 
 pub use self::memory::has_update;
 use self::{constants::*, fields::*, flags::*, intrinsics::*, memory::*, operands::*};
-use crate::condition::{HS, LO, NE, PL, VS};
 use crate::features::*;
+use crate::instructions::condition::{HS, LO, NE, PL, VS};
 use crate::instructions::*;
 use crate::registers::*;
 

@@ -5,7 +5,7 @@ use rcc_codegen::select::Selector;
 use rcc_codegen::select::guards::{flagged, shift_amount, within};
 use rcc_ir::{Flags, Opcode, Type, Value};
 
-use crate::immediates::{Extend, Shift};
+use crate::instructions::immediates::{Extend, Shift};
 use crate::registers::ZR;
 
 pub fn or_zero(selector: &mut Selector, value: Value) -> Operand {

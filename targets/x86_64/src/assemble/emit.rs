@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::fit::Fit;
 use super::operand::{Address, Direction, Displacement, Instruction};
 use super::prefixes::{self, ADDRESS_SIZE, LOCK, SEGMENTS};
-use crate::encode::{self, Chosen};
+use crate::emit::encode::{self, Chosen};
 use crate::instructions::{REG, RM, Scheme};
 
 const LONGEST_INSTRUCTION: usize = 15;

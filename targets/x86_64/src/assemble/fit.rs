@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 
 use super::mnemonic::Mnemonic;
 use super::operand::{self, Address, Class, Displacement, Instruction, Named, Written};
-use crate::encode;
+use crate::emit::encode;
+use crate::emit::vex::{Decorations, Rounding, element_bytes};
 use crate::instructions::{self, DESCRIPTIONS, Field, Kind, OPCODE, Row, Scheme};
 use crate::registers::{FIRST_HIGH_BYTE, vector};
-use crate::vex::{Decorations, Rounding, element_bytes};
 
 /// Stands for a value that is not known yet. It is too large for any short form.
 const UNKNOWN: i64 = 0x7f7f_7f7f;

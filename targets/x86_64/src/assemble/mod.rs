@@ -20,9 +20,9 @@ pub use rcc_assembler::INTEL_SIZES as SIZES;
 pub use self::intel::is_keyword as is_intel_keyword;
 use self::mnemonic::Mnemonic;
 use self::operand::{Class, Instruction};
-use crate::encode::FORMAT;
+use crate::emit::FORMAT;
+use crate::emit::padding::write_no_operations;
 use crate::instructions::Bank;
-use crate::padding::write_no_operations;
 use crate::registers::dwarf_number;
 
 const fn elf(code: u16, size: u8) -> Option<FixupKind> {

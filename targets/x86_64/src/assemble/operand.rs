@@ -3,9 +3,9 @@
 use rcc_assembler::{Assembler, Cursor, Expression, Result, lossy};
 use smallvec::SmallVec;
 
+use crate::emit::vex::{Decorations, Rounding};
 use crate::instructions::{Bank, Scheme};
 use crate::registers::SEGMENT_NAMES;
-use crate::vex::{Decorations, Rounding};
 
 const STACK_SEGMENT: u8 = 2;
 const DATA_SEGMENT: u8 = 3;

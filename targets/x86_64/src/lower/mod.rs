@@ -1,19 +1,70 @@
 //! Custom lowerings: operations that x86-64 does in its own way, or only in part.
 
+pub mod actions;
 mod arithmetic;
 mod floats;
 mod lanes;
 mod multiply;
 mod shuffle;
+pub mod system;
 mod wide_shuffle;
 
-use crate::instructions::wide_form;
 use rcc_codegen::legalize::is_wide_vector;
 use rcc_codegen::legalize::{Legalizer, Values};
-use rcc_codegen::machine::MachineOpcode;
-use rcc_ir::{Access, Condition, Flags, Node, Opcode, Type, Update, Value};
+use rcc_codegen::machine::{MachineFunction, MachineOpcode, Operand};
+use rcc_codegen::select::{Patterns, Selector};
+use rcc_codegen::target::{Actions, Callee, CallingConvention, Lowering};
+use rcc_ir::{Access, Condition, Convention, Flags, Node, Opcode, Type, Update, Value};
 
 pub use self::arithmetic::shift_all;
+use crate::conventions::{OTHER_CONVENTIONS, SYSTEM_V};
+use crate::features::AVX;
+use crate::instructions::{CALLm, Memory, memory_at, wide_form};
+use crate::{X86, select};
+
+impl Lowering for X86 {
+    fn actions(&self) -> &Actions {
+        &self.actions
+    }
+
+    fn lower_custom(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value> {
+        custom(legalizer, node)
+    }
+
+    fn patterns(&self) -> &'static Patterns {
+        &select::PATTERNS
+    }
+
+    fn features(&self) -> u64 {
+        self.features
+    }
+
+    fn call_through_memory(
+        &self,
+        selector: &mut Selector,
+        callee: Callee,
+    ) -> Option<(MachineOpcode, Memory)> {
+        Some((CALLm, select::callee_address(selector, callee)))
+    }
+
+    fn convention(&self) -> &'static CallingConvention {
+        &SYSTEM_V
+    }
+
+    fn other_conventions(&self) -> &'static [(Convention, &'static CallingConvention)] {
+        &OTHER_CONVENTIONS[usize::from(self.features & AVX == 0)..]
+    }
+
+    fn upgrade(&self, function: &mut MachineFunction) {
+        if self.features & AVX != 0 {
+            crate::peephole::avx::upgrade(function);
+        }
+    }
+
+    fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>) {
+        parts.extend(memory_at(base, 0));
+    }
+}
 
 fn has(legalizer: &Legalizer, feature: u64) -> bool {
     legalizer.context.target.features() & feature != 0
@@ -32,7 +83,7 @@ fn native(legalizer: &mut Legalizer, opcode: MachineOpcode, ty: Type, operands: 
     legalizer.native(sized(opcode, ty), ty, operands, 0)
 }
 
-pub fn custom(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
+fn custom(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     use Opcode::*;
     match node.opcode {
         // `bsf` and `bsr` leave their result undefined for zero.

@@ -3,11 +3,13 @@
 mod address;
 mod counters;
 mod intrinsics;
+mod system;
 
 use self::counters::*;
 use self::intrinsics::*;
+use self::system::{in_thread_segment, set_jump};
 use crate::lower::shift_all;
-use crate::system::{get_rounding, in_thread_segment, set_jump, set_rounding};
+use crate::lower::system::{get_rounding, set_rounding};
 use rcc_codegen::machine::{Bank, Class, Modifier, Operand};
 use rcc_codegen::select::Selector;
 use rcc_codegen::select::guards::*;
@@ -16,10 +18,10 @@ use rcc_ir::{Condition, Flags, Opcode, Ordering, TlsModel, Type, Update, Value};
 
 pub use self::address::callee_address;
 use self::address::*;
-use crate::actions::mask_predicate;
-use crate::convention::SYSTEM_V;
+use crate::conventions::SYSTEM_V;
 use crate::features::*;
 use crate::instructions::*;
+use crate::lower::actions::mask_predicate;
 use crate::registers::*;
 
 include!(concat!(env!("OUT_DIR"), "/patterns.rs"));

@@ -1,120 +1,13 @@
 //! Turns a row and its operands into bytes, choosing the shortest form as GNU as does.
 
-use rcc_codegen::machine::{MachineOpcode, Modifier, Operand};
-use rcc_codegen::target::{CodeFixup, Encoder, Encoding, Namer, ObjectFormat, Reach};
-use rcc_objwriter::{Architecture, FixupKind, UnwindRules, UnwindStep};
+use rcc_codegen::machine::{Modifier, Operand};
+use rcc_codegen::target::{CodeFixup, Encoding, Reach};
+use rcc_objwriter::FixupKind;
 
-use crate::features::INTEL_SYNTAX;
-use crate::instructions::{self, JCC, JMP, Scheme, TAILCALL};
-use crate::padding::write_padding;
-use crate::pieces::{Pieces, Target, immediate, low_bits};
-use crate::registers::{FS, RBP, RSP, dwarf_number};
-use crate::vex::{self, Decorations};
-use crate::{X86, print, print_intel, pseudo};
-
-const RETURN_ADDRESS: u16 = 16;
-
-pub static FORMAT: ObjectFormat = ObjectFormat {
-    architecture: Architecture::X86_64,
-    function_alignment_log2: 4,
-    instruction_alignment_log2: 0,
-    write_padding,
-    unwind: UnwindRules {
-        code_alignment: 1,
-        data_alignment: -8,
-        return_address: RETURN_ADDRESS,
-        initial: &[
-            UnwindStep::DefineFrame {
-                register: dwarf_number(RSP),
-                offset: 8,
-            },
-            UnwindStep::Saved {
-                register: RETURN_ADDRESS,
-                offset: -8,
-            },
-        ],
-    },
-    comment: "#",
-    protections_property: 0xc000_0002,
-    may_misalign_stack: true,
-    thread_offset_bits: 32,
-};
-
-impl Encoder for X86 {
-    fn object_format(&self) -> &'static ObjectFormat {
-        &FORMAT
-    }
-
-    fn encode(
-        &self,
-        opcode: MachineOpcode,
-        operands: &[Operand],
-        reach: Reach,
-        encoding: &mut Encoding,
-    ) {
-        let row = instructions::row(opcode);
-        if row.is_pseudo {
-            self.encode_pseudo(opcode, operands, reach, encoding);
-        } else if let Some(pieces) = Pieces::of_plain_access(row, operands) {
-            write(row, &pieces, None, Decorations::default(), encoding);
-        } else {
-            encode(row, operands, reach, Decorations::default(), encoding);
-        }
-    }
-
-    fn print(
-        &self,
-        opcode: MachineOpcode,
-        operands: &[Operand],
-        reach: Reach,
-        namer: &dyn Namer,
-        text: &mut String,
-    ) {
-        if instructions::row(opcode).is_pseudo {
-            return pseudo::expand(opcode, operands, &mut |opcode, operands| {
-                self.print(self.form_of(opcode), operands, reach, namer, text)
-            });
-        }
-        // Left to itself, an assembler may find a shorter form: it sees all functions, and parallel
-        // encoding does not.
-        let is_long_jump = reach == Reach::Long && matches!(opcode, JMP | JCC | TAILCALL);
-        text.push_str(if is_long_jump { "\t{disp32} " } else { "\t" });
-        let print = if self.features & INTEL_SYNTAX != 0 {
-            print_intel::print
-        } else {
-            print::print
-        };
-        print(opcode, operands, namer, text);
-    }
-
-    fn assembly_header(&self) -> String {
-        if self.features & INTEL_SYNTAX != 0 {
-            "\t.intel_syntax noprefix\n".into()
-        } else {
-            String::new()
-        }
-    }
-
-    fn is_reserved_word(&self, name: &[u8]) -> bool {
-        self.features & INTEL_SYNTAX != 0
-            && crate::assemble::is_intel_keyword(&name.to_ascii_lowercase())
-    }
-}
-
-impl X86 {
-    #[inline(never)]
-    fn encode_pseudo(
-        &self,
-        opcode: MachineOpcode,
-        operands: &[Operand],
-        reach: Reach,
-        encoding: &mut Encoding,
-    ) {
-        pseudo::expand(opcode, operands, &mut |opcode, operands| {
-            self.encode(self.form_of(opcode), operands, reach, encoding)
-        });
-    }
-}
+use super::fields::{Pieces, Target, low_bits};
+use super::vex::{self, Decorations};
+use crate::instructions::{self, Scheme, TAILCALL, immediate};
+use crate::registers::{FS, RBP};
 
 /// What the assembler needs to know of the form that was chosen.
 pub struct Chosen {
@@ -141,7 +34,7 @@ pub fn encode(
 
 /// `short` takes the place of the row's opcode.
 #[inline(always)]
-fn write(
+pub fn write(
     row: &instructions::Row,
     pieces: &Pieces,
     short: Option<u8>,

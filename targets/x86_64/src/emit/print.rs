@@ -5,8 +5,8 @@ use std::fmt::Write;
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Register};
 use rcc_codegen::target::Namer;
 
-use crate::instructions::{self, Bank, CONDITION_NAMES, Field, Kind};
-use crate::pieces::{immediate, sized};
+use crate::emit::fields::sized;
+use crate::instructions::{self, Bank, CONDITION_NAMES, Field, Kind, immediate};
 use crate::registers::{FILE, FS, NARROW_NAMES, SEGMENT_NAMES, number};
 
 /// Writes `name`, with the instruction's condition in place of any `?`.

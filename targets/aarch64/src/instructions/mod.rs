@@ -1,14 +1,18 @@
 //! The instruction table, generated from `tables/*.rows`, and the kinds of operand that its rows
 //! name.
 
+pub mod condition;
+pub mod immediates;
+pub mod keywords;
+
 use rcc_codegen::machine::{Effects, MachineOpcode, Operand, RegisterSet, Role};
 use rcc_codegen::target::{Description, InstructionRow, RowField};
 use rcc_objwriter::FixupKind;
 
 pub use self::table::*;
-use crate::immediates::Extend;
+use crate::instructions::immediates::Extend;
+use crate::instructions::keywords::Names;
 use crate::registers::{V28, V29, V30, V31, X0, X1, X2, X3, X30};
-use crate::system::Names;
 
 #[allow(non_upper_case_globals)]
 mod table {
@@ -76,9 +80,9 @@ pub enum Kind {
     Extracted(u8),
     /// The start and width of a field that comes from bit 0.
     Deposited(u8),
-    /// See [`crate::immediates::Shift`].
+    /// See [`crate::instructions::immediates::Shift`].
     Shift(u8),
-    /// See [`crate::immediates::Extend`].
+    /// See [`crate::instructions::immediates::Extend`].
     Extend,
     /// A left shift by a multiple of `step`, at its place.
     Position {

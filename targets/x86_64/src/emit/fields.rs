@@ -3,7 +3,7 @@
 use rcc_codegen::machine::{Operand, Register};
 use rcc_codegen::target::Reach;
 
-use crate::instructions::{self, Kind, LAST, OPCODE, REG, RM, Scheme, VEX};
+use crate::instructions::{self, Kind, LAST, OPCODE, REG, RM, Scheme, VEX, immediate};
 use crate::registers::{RAX, number};
 
 const REX: u8 = 0x40;
@@ -11,14 +11,6 @@ const REX_W: u8 = REX | 8;
 pub const REX_R: u8 = REX | 4;
 pub const REX_X: u8 = REX | 2;
 pub const REX_B: u8 = REX | 1;
-
-pub fn immediate(operand: Operand) -> i64 {
-    if let Operand::Immediate(value) = operand {
-        value
-    } else {
-        0
-    }
-}
 
 /// An immediate as the processor sees it: sign-extended from its size.
 pub fn sized(value: i64, bytes: u8) -> i64 {

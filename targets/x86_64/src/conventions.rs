@@ -1,19 +1,11 @@
-//! The calling conventions, and the rest of what lowering asks of the target.
+//! The calling conventions: System V, and the others as changes to it.
 
-use crate::features::AVX;
-use rcc_codegen::legalize::Legalizer;
-use rcc_codegen::machine::MachineOpcode;
-use rcc_codegen::machine::{MachineFunction, Register};
-use rcc_codegen::machine::{Operand, RegisterSet};
-use rcc_codegen::select::Patterns;
-use rcc_codegen::select::Selector;
-use rcc_codegen::target::{Actions, Callee, CallingConvention, ExtendedResult, Lowering, VaField};
+use rcc_codegen::machine::{Register, RegisterSet};
+use rcc_codegen::target::{CallingConvention, ExtendedResult, VaField};
 use rcc_ir::Convention;
-use rcc_ir::{Node, Value};
 
 use crate::instructions::*;
 use crate::registers::*;
-use crate::{X86, lower, select};
 
 const INTEGERS: u64 = 0xffff & !(1 << RSP.0);
 const VECTORS: u64 = RegisterSet::of(&XMM).0;
@@ -131,7 +123,7 @@ const SWIFT: CallingConvention = CallingConvention {
     ..SYSTEM_V
 };
 
-static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
+pub static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
     // Only with AVX.
     (
         Convention::PreserveAll,
@@ -166,47 +158,3 @@ static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
     (Convention::Swift, &SWIFT),
     (Convention::Haskell, &HASKELL),
 ];
-
-impl Lowering for X86 {
-    fn actions(&self) -> &Actions {
-        &self.actions
-    }
-
-    fn lower_custom(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-        lower::custom(legalizer, node)
-    }
-
-    fn patterns(&self) -> &'static Patterns {
-        &select::PATTERNS
-    }
-
-    fn features(&self) -> u64 {
-        self.features
-    }
-
-    fn call_through_memory(
-        &self,
-        selector: &mut Selector,
-        callee: Callee,
-    ) -> Option<(MachineOpcode, Memory)> {
-        Some((CALLm, crate::select::callee_address(selector, callee)))
-    }
-
-    fn convention(&self) -> &'static CallingConvention {
-        &SYSTEM_V
-    }
-
-    fn other_conventions(&self) -> &'static [(Convention, &'static CallingConvention)] {
-        &OTHER_CONVENTIONS[usize::from(self.features & AVX == 0)..]
-    }
-
-    fn upgrade(&self, function: &mut MachineFunction) {
-        if self.features & AVX != 0 {
-            crate::avx::upgrade(function);
-        }
-    }
-
-    fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>) {
-        parts.extend(memory_at(base, 0));
-    }
-}

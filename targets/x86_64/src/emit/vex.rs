@@ -1,8 +1,8 @@
 //! The VEX and EVEX prefixes, which stand for the legacy prefix, REX and the escape bytes, and name
 //! a third register.
 
+use crate::emit::fields::{Pieces, REX_B, REX_R, REX_X, Target};
 use crate::instructions::{Form, Scheme};
-use crate::pieces::{Pieces, REX_B, REX_R, REX_X, Target};
 use crate::registers::number;
 
 /// What AVX-512 writes in braces.

@@ -3,10 +3,12 @@
 
 #![allow(non_upper_case_globals)]
 
+mod form;
+
 use rcc_codegen::machine::{Effects, MachineOpcode, Operand, RegisterSet, Role};
 use rcc_codegen::target::{Description, InstructionRow, RowField};
 
-pub use crate::form::{Form, Scheme};
+pub use self::form::{Form, Scheme};
 use crate::registers::*;
 
 pub type Row = InstructionRow<Kind, Form>;
@@ -84,6 +86,15 @@ pub const LESS_OR_EQUAL: i64 = 14;
 pub const CONDITION_NAMES: [&str; 16] = [
     "o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g",
 ];
+
+/// The number in an immediate operand, or zero for any other.
+pub fn immediate(operand: Operand) -> i64 {
+    if let Operand::Immediate(value) = operand {
+        value
+    } else {
+        0
+    }
+}
 
 #[inline]
 pub fn row(opcode: MachineOpcode) -> &'static Row {

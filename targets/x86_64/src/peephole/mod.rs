@@ -2,13 +2,14 @@
 //!
 //! Each block is walked backwards once, in place; flags never outlive a block.
 
+pub mod avx;
+
 use rcc_codegen::machine::{
     Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register,
 };
 
 use crate::instructions::*;
 use crate::machine::build;
-use crate::pieces::immediate;
 use crate::registers::RSP;
 
 /// Which flags later instructions read.

@@ -4,9 +4,9 @@ use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::target::Namer;
 
 use crate::assemble::SIZES;
-use crate::instructions::{self, Kind, Row};
-use crate::pieces::{immediate, sized};
-use crate::print::{print_mnemonic, print_operand, print_symbol};
+use crate::emit::fields::sized;
+use crate::emit::print::{print_mnemonic, print_operand, print_symbol};
+use crate::instructions::{self, Kind, Row, immediate};
 use crate::registers::FS;
 
 /// Names that differ by more than a suffix, by how AT&T's begin.

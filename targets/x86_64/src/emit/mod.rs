@@ -1,0 +1,126 @@
+//! Turns instructions into bytes and text. Both see the same expansions of pseudo-instructions.
+
+pub mod encode;
+mod expand;
+pub mod fields;
+pub mod padding;
+mod print;
+mod print_intel;
+pub mod vex;
+
+use rcc_codegen::machine::{MachineOpcode, Operand};
+use rcc_codegen::target::{Encoder, Encoding, Namer, ObjectFormat, Reach};
+use rcc_objwriter::{Architecture, UnwindRules, UnwindStep};
+
+use self::encode::{encode, write};
+use self::fields::Pieces;
+use self::padding::write_padding;
+use self::vex::Decorations;
+use crate::X86;
+use crate::features::INTEL_SYNTAX;
+use crate::instructions::{self, JCC, JMP, TAILCALL};
+use crate::registers::{RSP, dwarf_number};
+
+const RETURN_ADDRESS: u16 = 16;
+
+pub static FORMAT: ObjectFormat = ObjectFormat {
+    architecture: Architecture::X86_64,
+    function_alignment_log2: 4,
+    instruction_alignment_log2: 0,
+    write_padding,
+    unwind: UnwindRules {
+        code_alignment: 1,
+        data_alignment: -8,
+        return_address: RETURN_ADDRESS,
+        initial: &[
+            UnwindStep::DefineFrame {
+                register: dwarf_number(RSP),
+                offset: 8,
+            },
+            UnwindStep::Saved {
+                register: RETURN_ADDRESS,
+                offset: -8,
+            },
+        ],
+    },
+    comment: "#",
+    protections_property: 0xc000_0002,
+    may_misalign_stack: true,
+    thread_offset_bits: 32,
+};
+
+impl Encoder for X86 {
+    fn object_format(&self) -> &'static ObjectFormat {
+        &FORMAT
+    }
+
+    fn encode(
+        &self,
+        opcode: MachineOpcode,
+        operands: &[Operand],
+        reach: Reach,
+        encoding: &mut Encoding,
+    ) {
+        let row = instructions::row(opcode);
+        if row.is_pseudo {
+            self.encode_pseudo(opcode, operands, reach, encoding);
+        } else if let Some(pieces) = Pieces::of_plain_access(row, operands) {
+            write(row, &pieces, None, Decorations::default(), encoding);
+        } else {
+            encode(row, operands, reach, Decorations::default(), encoding);
+        }
+    }
+
+    fn print(
+        &self,
+        opcode: MachineOpcode,
+        operands: &[Operand],
+        reach: Reach,
+        namer: &dyn Namer,
+        text: &mut String,
+    ) {
+        if instructions::row(opcode).is_pseudo {
+            return expand::expand(opcode, operands, &mut |opcode, operands| {
+                self.print(self.form_of(opcode), operands, reach, namer, text)
+            });
+        }
+        // Left to itself, an assembler may find a shorter form: it sees all functions, and parallel
+        // encoding does not.
+        let is_long_jump = reach == Reach::Long && matches!(opcode, JMP | JCC | TAILCALL);
+        text.push_str(if is_long_jump { "\t{disp32} " } else { "\t" });
+        let print = if self.features & INTEL_SYNTAX != 0 {
+            print_intel::print
+        } else {
+            print::print
+        };
+        print(opcode, operands, namer, text);
+    }
+
+    fn assembly_header(&self) -> String {
+        if self.features & INTEL_SYNTAX != 0 {
+            "\t.intel_syntax noprefix\n".into()
+        } else {
+            String::new()
+        }
+    }
+
+    fn is_reserved_word(&self, name: &[u8]) -> bool {
+        self.features & INTEL_SYNTAX != 0
+            && crate::assemble::is_intel_keyword(&name.to_ascii_lowercase())
+    }
+}
+
+impl X86 {
+    #[inline(never)]
+    fn encode_pseudo(
+        &self,
+        opcode: MachineOpcode,
+        operands: &[Operand],
+        reach: Reach,
+        encoding: &mut Encoding,
+    ) {
+        expand::expand(opcode, operands, &mut |opcode, operands| {
+            self.encode(self.form_of(opcode), operands, reach, encoding)
+        });
+    }
+}

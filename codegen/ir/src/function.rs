@@ -182,10 +182,37 @@ impl Function {
     #[inline]
     pub fn operands_of<'a>(&'a self, node: &'a Node) -> &'a [Value] {
         match node.opcode.shape() {
-            Shape::Floating => &[],
-            Shape::Fixed(count) => &node.words[..count.into()],
             Shape::List => self.list(node.span()),
+            Shape::Floating | Shape::Fixed(_) => node.fixed_operands(),
         }
+    }
+
+    /// The lane of the sources that each lane of a `Shuffle` takes.
+    #[inline]
+    pub fn mask(&self, shuffle: &Node) -> &[u32] {
+        &self.masks[shuffle.data() as usize..][..shuffle.ty.lanes() as usize]
+    }
+
+    /// The name of the routine or the register that a node refers to.
+    #[inline]
+    pub fn name_in(&self, node: &Node) -> &'static str {
+        self.runtime_names[node.data() as usize]
+    }
+
+    /// The description of an `InlineAssembly` node.
+    #[inline]
+    pub fn statement(&self, node: &Node) -> &crate::InlineAssembly {
+        &self.assembly[node.data() as usize]
+    }
+
+    /// The `Result` nodes of a call, inline assembly or an intrinsic, in order. Nothing may come
+    /// between them and their producer, which the verifier checks.
+    #[inline]
+    pub fn results(&self, producer: Value) -> impl Iterator<Item = Value> {
+        let later = (producer.0 + 1..self.nodes.len() as u32).map(Value);
+        later.take_while(move |&value| {
+            self.nodes[value].operands_if(Opcode::Result) == Some([producer])
+        })
     }
 
     /// The bits of `value`, if it is a `Constant`.
@@ -193,6 +220,13 @@ impl Function {
     pub fn constant(&self, value: Value) -> Option<i64> {
         let node = &self.nodes[value];
         (node.opcode == Opcode::Constant).then(|| node.immediate())
+    }
+
+    /// The first operand and the constant second operand of `value`, if it has this binary opcode.
+    #[inline]
+    pub fn split_constant(&self, value: Value, opcode: Opcode) -> Option<(Value, i64)> {
+        let [left, right] = self.nodes[value].operands_if(opcode)?;
+        Some((left, self.constant(right)?))
     }
 
     /// The nodes in a block's range, floating ones included.
@@ -239,7 +273,7 @@ impl Function {
             .skip(1)
             .find(|&value| self.nodes[value].opcode != Opcode::Result)?;
         let node = &self.nodes[last];
-        (node.opcode == Opcode::Call && self.calls[CallId(node.data())].is_invoke).then_some(last)
+        (node.opcode == Opcode::Call && self.calls[node.call_site()].is_invoke).then_some(last)
     }
 
     /// The position of `name` in `runtime_names`, which gains it if need be.

@@ -3,6 +3,7 @@
 //! It is lower than LLVM's: pointers are 64-bit integers, addresses are arithmetic, aggregates are
 //! flattened, and intrinsics are opcodes.
 
+mod access;
 mod assembly;
 mod condition;
 mod control_flow;
@@ -22,6 +23,7 @@ mod types;
 mod vendor;
 mod verify;
 
+pub use access::{Access, Ordering, Update};
 pub use assembly::*;
 pub use condition::Condition;
 pub use control_flow::{ControlFlow, Dominators};

@@ -81,7 +81,7 @@ opcodes! {
     /// A copy that keeps its place among the effects, and that nothing sees through.
     Pin 1 EFFECT;
     /// (boolean, if true, if false). A scalar condition may choose between vectors. Detail: a
-    /// `Lean`.
+    /// `BranchBias`.
     Select 3;
 
     Add 2 COMMUTES;

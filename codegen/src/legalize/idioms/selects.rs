@@ -5,7 +5,7 @@
 //! it a slow operand, or if the target has no good move for it. A run of selects on one condition
 //! stays as it is, since each would branch anew.
 
-use rcc_ir::{Condition, Flags, Lean, Node, Opcode, Type, Value};
+use rcc_ir::{BranchBias, Condition, Flags, Node, Opcode, Type, Value};
 
 use crate::legalize::Legalizer;
 
@@ -37,15 +37,15 @@ impl Legalizer<'_> {
                 && around.contains(&(operand.0 as usize))
                 && !others().any(|other| input.operands(other).contains(&operand))
         };
-        let odds = match Lean::of(&node) {
-            Lean::ToTrue => [Lean::ODDS, 1],
-            Lean::ToFalse => [1, Lean::ODDS],
-            Lean::Unknown
+        let odds = match node.bias() {
+            BranchBias::ToTrue => [BranchBias::ODDS, 1],
+            BranchBias::ToFalse => [1, BranchBias::ODDS],
+            BranchBias::Unknown
                 if self.lacks_move(&node) || is_spared(if_true) || is_spared(if_false) =>
             {
                 [1, 1]
             }
-            Lean::Unknown => return None,
+            BranchBias::Unknown => return None,
         };
         let is_alike = |other: Value| {
             input.nodes[other].opcode == Opcode::Select && input.nodes[other].words[0] == condition

@@ -91,7 +91,7 @@ impl Builder<'_> {
         let (opcodes, flag): (&[_], _) = match attachment {
             Attachment::Profile if self.function.nodes[last].opcode == Opcode::Select => {
                 self.function.nodes[last].detail =
-                    rcc_ir::Lean::from_weights(&self.branch_weights(id)?) as u16;
+                    rcc_ir::BranchBias::from_weights(&self.branch_weights(id)?) as u16;
                 return Ok(());
             }
             Attachment::Profile => {

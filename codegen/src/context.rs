@@ -38,7 +38,6 @@ pub struct Options {
     /// Verifies machine IR after each pass, and checks the register allocation.
     pub verify_machine_code: bool,
     pub time_passes: bool,
-    pub plan: crate::Plan,
 }
 
 /// The surroundings of the function being compiled.

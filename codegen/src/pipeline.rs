@@ -5,14 +5,16 @@ mod run;
 
 use std::fmt;
 
-pub use plan::{PassId, Plan, list_passes};
 use rcc_ir::Function;
-pub use run::Compiler;
 
 use crate::analysis::Structure;
-use crate::inspect::{Graph, is_traced};
+use crate::inspect::Graph;
 use crate::machine::{Form, MachineFunction, Virtual};
+use crate::trace::is_traced;
 use crate::{Context, Error, allocate, debug, frame, layout, legalize, optimize, reduce, select};
+
+pub use plan::{PassId, Plan, list_passes};
+pub use run::Compiler;
 
 /// When a pass runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -125,7 +127,7 @@ const PASSES: &[Pass] = passes! {
     /// Makes types, operations, calls and switches legal, and combines nodes
     "legalize", Always, Stage::Ir, |w, f, c| w.legalization.run(f, c)?;
     /// Selects instructions by patterns
-    "isel", Always, SSA, |w, f, c| w.selection.run(f, &mut w.machine, c)?;
+    "isel", Always, SSA, |w, f, c| w.select(f, c)?;
     /// Replaces instructions by the forms that the features offer, such as those of AVX
     "upgrade-forms", Always, SSA, |w, _, c| c.target.upgrade(&mut w.machine);
     /// Finds dominators, loops and block frequencies
@@ -207,6 +209,8 @@ struct Workspace {
     slot_sharer: frame::SlotSharer,
     reducer: reduce::StrengthReducer,
     legalization: legalize::Legalization,
+    /// Set whenever the passes start from IR.
+    patterns: Option<&'static select::Patterns>,
     selection: select::Selection,
     frame: frame::FrameLowering,
     /// Set when the frame is laid out.
@@ -231,6 +235,12 @@ struct Workspace {
 }
 
 impl Workspace {
+    fn select(&mut self, function: &mut Function, context: &Context) -> Result<(), Error> {
+        let patterns = self.patterns.expect("IR comes with its target's patterns");
+        self.selection
+            .run(function, &mut self.machine, patterns, context)
+    }
+
     fn allocate(
         &mut self,
         allocator: impl FnOnce(&mut Self) -> Result<(), Error>,

@@ -3,8 +3,7 @@
 use rcc_codegen::debug::Catalog;
 use rcc_codegen::emit::{self, MergeError, Output, Parts};
 use rcc_codegen::inspect::{Graph, History};
-use rcc_codegen::target::Definition;
-use rcc_codegen::{Options, PassId, Plan};
+use rcc_codegen::{Definition, Options, PassId, Plan};
 use rcc_objwriter::Files;
 use rcc_reader::Reader;
 
@@ -156,7 +155,7 @@ fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> 
     });
     let configurations = configurations.map_err(general)?;
     let options = settings.options(module);
-    check_shown_functions(&options.plan, module, warnings).map_err(general)?;
+    check_shown_functions(&settings.plan, module, warnings).map_err(general)?;
     let saved = file
         .map(|file| SavedCode::index(file, module, &options, &configurations, target))
         .transpose();
@@ -181,7 +180,7 @@ fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> 
 pub struct Translation<'a> {
     pub job: Job<'a>,
     source: &'a [u8],
-    target: &'static Definition,
+    pub target: &'static Definition,
     pub reader: &'a Reader<'a>,
     pub options: &'a Options,
     pub configurations: &'a Configurations,
@@ -215,7 +214,7 @@ impl Translation<'_> {
         let text = self
             .write(&output, log)?
             .expect("text can hold any assembly");
-        match settings.wants_text() || self.options.plan.saves() {
+        match settings.wants_text() || settings.plan.saves() {
             true => Ok(text),
             false => assemble(settings, self.target, ("<generated assembly>", &text), log),
         }
@@ -232,7 +231,13 @@ impl Translation<'_> {
             ..
         } = *self;
         let module = reader.module();
-        let mut catalog = Catalog::new(module, reader.metadata(), options, target.format, output);
+        let mut catalog = Catalog::new(
+            module,
+            reader.metadata(),
+            options,
+            target.format,
+            output.is_assembly(),
+        );
         let products = Work::new(self, output, &catalog).run(log)?;
         let Some(Products {
             mut bodies,
@@ -242,7 +247,7 @@ impl Translation<'_> {
         else {
             return Ok(None);
         };
-        if options.plan.saves() {
+        if job.settings.plan.saves() {
             return Ok(Some(saved::write(
                 &saved::header(job.settings, options, target),
                 &machine_ir,
@@ -364,7 +369,7 @@ fn open<'a>(
     let intrinsics = guess
         .as_ref()
         .map_or(rcc_ir::VendorIntrinsics::NONE, |target| {
-            target.vendor_intrinsics
+            target.patterns.vendor.intrinsics
         });
     let reader = match Reader::open(source, intrinsics, settings.unknown_names()) {
         Ok(reader) => reader,
@@ -380,7 +385,11 @@ fn open<'a>(
     let reader = if is_guessed {
         Ok(reader)
     } else {
-        Reader::open(source, target.vendor_intrinsics, settings.unknown_names())
+        Reader::open(
+            source,
+            target.patterns.vendor.intrinsics,
+            settings.unknown_names(),
+        )
     };
     Ok((reader.map_err(Diagnostic::from_reader)?, target))
 }

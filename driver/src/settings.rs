@@ -189,7 +189,6 @@ impl Settings {
                 .as_ref()
                 .map(|path| path.as_os_str().as_encoded_bytes().to_vec()),
             verify_machine_code: self.verify_machineinstrs,
-            plan: self.plan.clone(),
             time_passes: self.time_passes || self.time_trace,
         }
     }

@@ -1,6 +1,7 @@
 //! The list of targets, choosing one, and setting it up for each function's CPU.
 
-use rcc_codegen::target::{Definition, Target};
+use rcc_codegen::Definition;
+use rcc_codegen::target::Target;
 use rcc_ir::{Attributes, AttributesId, IndexVec, Module, SymbolKind};
 use rcc_objwriter::{Architecture, CodeRun};
 

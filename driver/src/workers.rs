@@ -236,7 +236,7 @@ impl<'a> Worker<'a> {
         } = work.translation;
         let definition = &reader.definitions()[position];
         let module = reader.module();
-        let plan = &options.plan;
+        let plan = &work.translation.job.settings.plan;
         let is_shown = plan.shows(&module.symbols[definition.symbol].name);
         if plan.records_history && !is_shown {
             return;
@@ -291,6 +291,8 @@ impl<'a> Worker<'a> {
         let Work {
             output, catalog, ..
         } = work;
+        let plan = &work.translation.job.settings.plan;
+        let patterns = work.translation.target.patterns;
         let timings = &mut self.timings;
         let Buffers {
             scratch,
@@ -330,10 +332,13 @@ impl<'a> Worker<'a> {
         let subprogram = function.subprogram;
         let resumed = saved
             .as_ref()
-            .and_then(|saved| saved.resume(compiler, function, &context));
+            .and_then(|saved| saved.resume(compiler, function, plan, &context));
         let is_resumed = resumed.is_some();
-        let compiled =
-            resumed.unwrap_or_else(|| compiler.compile(function, &context).map_err(fault));
+        let compiled = resumed.unwrap_or_else(|| {
+            compiler
+                .compile(function, patterns, plan, &context)
+                .map_err(fault)
+        });
         compiler
             .take_times()
             .for_each(|(pass, time)| timings.add(pass, time));
@@ -355,7 +360,7 @@ impl<'a> Worker<'a> {
             findings.remarks.extend(frame.excess(definition.offset));
             findings.frame = wants_usage.then(|| frame.describe());
         }
-        if options.plan.saves() {
+        if plan.saves() {
             return Ok(Product::MachineIr(compiler.save(&context)));
         }
         let machine = compiler.finished().map_err(fault)?;

@@ -61,6 +61,7 @@ fn samples(role: VendorRole) -> Vec<i32> {
 /// The `-mattr` list of these feature bits.
 pub fn feature_list(patterns: &Patterns, bits: u64) -> String {
     let needed = patterns
+        .vendor
         .features
         .iter()
         .filter(|feature| feature.bit & bits != 0);
@@ -71,7 +72,7 @@ pub fn feature_list(patterns: &Patterns, bits: u64) -> String {
 }
 
 pub fn generate(patterns: &Patterns) -> String {
-    let table = patterns.intrinsics;
+    let table = patterns.vendor.intrinsics;
     let mut text = String::new();
     let mut trials = String::new();
     let mut count = 0;

@@ -17,8 +17,8 @@ use super::editor::{Editor, Note, Place};
 use crate::Context;
 use crate::machine::{
     Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet, Role, Virtual,
-    print_instruction,
 };
+use crate::machine_text::print_instruction;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Symbol {

@@ -15,9 +15,9 @@ use self::affinity::{Affinity, Connection, Obstacle};
 use self::merger::Merger;
 use crate::Error;
 use crate::analysis::{Intervals, Structure, Tie};
-use crate::inspect::{self, trace};
 use crate::machine::{Class, Effects, MachineFunction, Register, Virtual};
 use crate::target::Description;
+use crate::trace::{count, trace};
 
 const STEPS_PER_POINT: usize = 64;
 
@@ -158,8 +158,8 @@ impl Coalescer {
             joins += usize::from(outcome.is_ok());
         }
         self.merger.finish(intervals);
-        inspect::count("register-coalescer", "moves joined", joins);
-        inspect::count(
+        count("register-coalescer", "moves joined", joins);
+        count(
             "register-coalescer",
             "moves kept",
             self.affinities.len() - joins,

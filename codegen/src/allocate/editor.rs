@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Palette;
 use crate::Context;
-pub(super) use crate::debug::Place;
+pub(super) use crate::machine::Place;
 use crate::machine::{Bank, Class, Instruction, MachineFunction, Register};
 use crate::target::Machine;
 

@@ -26,8 +26,9 @@ use super::regions::Regions;
 use super::rewrite::Rewriter;
 use super::spill::Spiller;
 use crate::analysis::{Intervals, Range, Structure};
-use crate::inspect::{self, list_intervals, trace};
+use crate::inspect::list_intervals;
 use crate::machine::{Effects, MachineFunction, Register, RegisterSet, Virtual};
+use crate::trace::{count, trace};
 use crate::{Context, Error};
 
 /// What the first use of a callee-saved register costs, in instructions for each call of the
@@ -363,7 +364,7 @@ impl Assigner {
 
     fn evict(&mut self, id: PieceId, must_split: bool, problem: &Problem) {
         trace!(ASSIGNMENT, "evicting {}", self.pieces.describe(id));
-        inspect::count("greedy", "evictions", 1);
+        count("greedy", "evictions", 1);
         self.pieces.unassign(id);
         let piece = &mut self.pieces.all[id];
         piece.evictions = piece.evictions.saturating_add(1);
@@ -390,7 +391,7 @@ impl Assigner {
         let is_split = self.regions.split(id, &mut self.pieces, function, problem);
         self.split_steps = self.split_steps.saturating_sub(self.regions.steps());
         if is_split {
-            inspect::count("greedy", "splits by regions", 1);
+            count("greedy", "splits by regions", 1);
             self.spiller.leave_home(
                 self.pieces.all[id].variable,
                 &mut self.pieces,

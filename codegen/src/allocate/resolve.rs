@@ -11,8 +11,7 @@ use super::editor::Place;
 use super::moves::{Between, Move, Source};
 use super::pieces::{Access, Pieces, Problem};
 use crate::analysis::{Groups, Incoming, Point, Range};
-use crate::debug::Fact;
-use crate::machine::{Class, MachineFunction, Register, Virtual};
+use crate::machine::{Class, Fact, MachineFunction, Register, Virtual};
 
 /// Where moves go. Those of one site happen at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

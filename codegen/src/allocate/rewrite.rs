@@ -64,7 +64,7 @@ impl Rewriter {
                 walk.mover.function,
                 source,
                 position as usize,
-                problem.machine,
+                |function, to, location| problem.machine.jump(function, to, location),
             );
             let jump = walk.mover.function.code(middle)[0];
             walk.mover.editor.location = jump.location;

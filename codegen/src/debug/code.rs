@@ -9,7 +9,7 @@ use rcc_ir::{BlockId, FunctionDebug, IndexVec, Location, ScopeId, SourceLocation
 use rcc_objwriter::dwarf::{Place, Row};
 
 use crate::analysis::Groups;
-use crate::emit::{Placed, has_bytes};
+use crate::encoded::{Placed, has_bytes};
 use crate::machine::{Effects, MachineFunction};
 
 /// A file and a line.

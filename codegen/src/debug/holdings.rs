@@ -10,10 +10,12 @@
 
 use rcc_ir::{BlockId, ControlFlow, EdgeKind, IndexVec, Location, SlotId, Span, index_type};
 
-use super::tracking::{Fact, Place, TrackedValue};
 use crate::analysis::Groups;
-use crate::emit::Placed;
-use crate::machine::{Effects, Instruction, MachineFunction, Operand, Register, RegisterSet};
+use crate::encoded::Placed;
+use crate::machine::{
+    Effects, Fact, Instruction, MachineFunction, Operand, Place, Register, RegisterSet,
+    TrackedValue,
+};
 
 index_type!(ValueId);
 

@@ -17,12 +17,10 @@ use smallvec::SmallVec;
 
 use super::code::CodeMap;
 use super::holdings::Holdings;
-use super::tracking::Place;
 use super::{Budget, operators};
-use crate::emit::object_id;
-use crate::frame::STACK_ALIGNMENT;
-use crate::machine::{Bank, MachineFunction, Register, SlotAddress};
-use crate::target::RegisterFile;
+use crate::encoded::object_id;
+use crate::machine::{Bank, MachineFunction, Place, Register, SlotAddress};
+use crate::target::{RegisterFile, STACK_ALIGNMENT};
 
 /// A claim for each piece of a variable.
 type Claims = SmallVec<[ClaimId; 8]>;

@@ -13,7 +13,7 @@
 //!
 //! Passes thus only have to carry locations. One that takes an instruction out of its block calls
 //! [`displace`], and one that lets an instruction stand for two gives it their `common_location`,
-//! or calls [`inherit_facts`].
+//! or calls [`crate::machine::inherit_facts`].
 
 mod code;
 mod describe;
@@ -29,7 +29,6 @@ pub use describe::{Catalog, Describer};
 pub(crate) use flow::VariableFlow;
 pub(crate) use redundant::RedundantValues;
 pub(crate) use tracking::Tracker;
-pub use tracking::{Fact, Place, TrackedValue, Tracking, inherit_facts};
 
 use crate::machine::Instruction;
 

@@ -6,9 +6,8 @@
 
 use rcc_ir::{DebugOperand, FunctionDebug, Span};
 
-use super::Fact;
-use crate::inspect::count;
-use crate::machine::MachineFunction;
+use crate::machine::{Fact, MachineFunction};
+use crate::trace::count;
 
 #[derive(Default)]
 pub struct RedundantValues {

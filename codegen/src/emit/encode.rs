@@ -5,15 +5,15 @@ use std::ops::Range;
 
 use rcc_ir::{BlockId, Index};
 use rcc_objwriter::{
-    self as obj, Branch, CodeRun, Fixup, FragmentId, Label, Layout, Position, UnwindProgram,
-    UnwindStep,
+    self as obj, Branch, CodeRun, Fixup, Label, Position, UnwindProgram, UnwindStep,
 };
 use rustc_hash::FxHashMap;
 
-use super::symbols::{Referent, object_id};
+use super::symbols::Referent;
 use super::{Code, Output, exceptions, listing};
 use crate::assembly::template::Statement;
 use crate::debug::Describer;
+use crate::encoded::{Placed, has_encoding, object_id};
 use crate::machine::{
     Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference,
 };
@@ -34,63 +34,6 @@ pub struct Emitter {
     statements: Vec<Vec<CodeRun>>,
 }
 
-/// Where the parts of a function went.
-#[derive(Default)]
-pub(crate) struct Placed {
-    layout: Layout,
-    /// Each fragment, with its branch unless it is padding.
-    fragments: Vec<(FragmentId, Option<Instruction>)>,
-    /// By block number.
-    blocks: Vec<Position>,
-    block_ends: Vec<Position>,
-    /// For each instruction, in the order of emission.
-    instructions: Vec<Position>,
-}
-
-impl Placed {
-    #[inline]
-    pub fn block_offset(&self, block: BlockId) -> u32 {
-        self.layout.offset(self.blocks[block.index()])
-    }
-
-    /// Padding may follow.
-    #[inline]
-    pub fn block_end(&self, block: BlockId) -> u32 {
-        self.layout.offset(self.block_ends[block.index()])
-    }
-
-    /// The blocks in the order of emission, each with its instructions and their offsets.
-    pub fn walk<'a>(
-        &'a self,
-        function: &'a MachineFunction,
-    ) -> impl Iterator<Item = (BlockId, impl Iterator<Item = (Instruction, u32)>)> {
-        let mut remaining = &self.instructions[..];
-        function.layout.iter().map(move |&block| {
-            let code = function.code(block);
-            let positions;
-            (positions, remaining) = remaining.split_at(code.len());
-            (
-                block,
-                code.iter()
-                    .zip(positions)
-                    .map(|(&instruction, &at)| (instruction, self.layout.offset(at))),
-            )
-        })
-    }
-
-    /// The reach of each instruction that has a `relaxable_target`, in the order of emission.
-    pub fn reaches(&self) -> impl Iterator<Item = Reach> {
-        let branches = self.fragments.iter().filter(|(_, branch)| branch.is_some());
-        branches.map(|&(fragment, _)| {
-            if self.layout.is_long(fragment) {
-                Reach::Long
-            } else {
-                Reach::Short
-            }
-        })
-    }
-}
-
 /// The block whose distance decides the instruction's encoding. All other instructions have the
 /// long reach.
 #[inline]
@@ -108,16 +51,6 @@ pub(super) fn relaxable_target(
             Operand::Block(block) => Some(block),
             _ => None,
         })
-}
-
-#[inline]
-pub(super) fn has_encoding(instruction: Instruction) -> bool {
-    instruction.opcode.0 >= MachineOpcode::FIRST_OF_TARGET
-}
-
-#[inline]
-pub(crate) fn has_bytes(function: &MachineFunction, instruction: Instruction) -> bool {
-    has_encoding(instruction) || Statement::of(function, instruction).is_some()
 }
 
 #[inline]

@@ -4,7 +4,7 @@
 use rcc_ir::{Clause, EdgeKind, Exceptions, Module, SymbolId};
 use rcc_objwriter::{CallRange, ExceptionTable};
 
-use super::encode::Placed;
+use crate::encoded::Placed;
 use crate::machine::{Effects, MachineFunction};
 
 /// These do nothing for a function without landing pads.

@@ -5,9 +5,10 @@ use std::fmt::Write;
 use rcc_objwriter::{INDIRECT_ENCODING, Listing, TABLE_ENCODING, write_name};
 
 use super::Code;
-use super::encode::{Placed, has_encoding, relaxable_target, unwind_step};
+use super::encode::{relaxable_target, unwind_step};
 use super::symbols::{Auxiliary, Referent, object_name};
 use crate::assembly::template::Statement;
+use crate::encoded::{Placed, has_encoding};
 use crate::machine::{MachineFunction, Operand};
 use crate::target::{Namer, Reach};
 use crate::{Context, Error};

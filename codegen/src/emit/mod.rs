@@ -17,10 +17,8 @@ use rcc_objwriter::dwarf::Batch;
 use rcc_objwriter::{Architecture, CodeRun, Fixup, Listing, UnwindProgram};
 
 pub use encode::Emitter;
-pub(crate) use encode::{Placed, has_bytes};
 pub use merge::{Parts, merge};
 use symbols::Auxiliary;
-pub(crate) use symbols::object_id;
 
 use crate::Error;
 
@@ -47,7 +45,7 @@ pub enum Output {
 }
 
 impl Output {
-    pub(crate) fn is_assembly(&self) -> bool {
+    pub fn is_assembly(&self) -> bool {
         matches!(self, Self::Assembly { .. })
     }
 }

@@ -1,10 +1,10 @@
 //! Which section holds what.
 
-use super::symbols::object_id;
 use rcc_ir::{DataAddress, Initializer, Module, Symbol, SymbolId};
 use rcc_objwriter::{SectionFlags, SectionHeader, SectionKind};
 
 use super::symbols::object_name;
+use crate::encoded::object_id;
 use crate::{Options, RelocationModel};
 
 /// The priority of constructors and destructors that state none.

@@ -95,11 +95,6 @@ fn needs_local_alias(symbol: SymbolId, context: &Context) -> bool {
     }
 }
 
-#[inline]
-pub fn object_id(symbol: SymbolId) -> obj::SymbolId {
-    obj::SymbolId(symbol.0)
-}
-
 pub fn object_name(module: &Module, id: SymbolId) -> Cow<'_, [u8]> {
     let Symbol { name, linkage, .. } = &module.symbols[id];
     match linkage {

@@ -2,11 +2,9 @@
 
 use rcc_ir::{IndexVec, Location};
 
-use super::FrameShape;
 use crate::Context;
-use crate::machine::{
-    Bank, CodeBuilder, Effects, Instruction, MachineFunction, MachineOpcode, RegisterSet,
-};
+use crate::machine::{Bank, Effects, Instruction, MachineFunction, MachineOpcode, RegisterSet};
+use crate::target::{CodeBuilder, FrameShape};
 
 /// Those to zero on return, given the ones that the function uses.
 pub fn cleared_registers(context: &Context, shape: &FrameShape, used: RegisterSet) -> RegisterSet {

@@ -14,43 +14,18 @@ mod shrink;
 pub(crate) use sharing::SlotSharer;
 pub(crate) use shrink::ShrinkWrapper;
 
-use rcc_ir::{BlockId, Function, Hardening, IndexVec, Risk, SlotId, Span, Type};
+use rcc_ir::{BlockId, Function, IndexVec, Risk, SlotId, Span, Type};
 use rcc_objwriter::UnwindStep;
 
 use self::rewrite::Layout;
 use crate::machine::{
     Effects, Frame, Instruction, MachineFunction, Operand, RegisterSet, SlotKind,
 };
-use crate::target::CallingConvention;
+use crate::target::{CallingConvention, FrameShape};
 use crate::{Context, Error};
-
-pub const STACK_ALIGNMENT: u32 = 16;
 
 /// Offsets within a frame must fit a 32-bit displacement.
 const LARGEST_FRAME: u64 = (1 << 31) - (1 << 16);
-
-/// What a function needs of its frame.
-#[derive(Clone, Copy, Debug)]
-pub struct FrameShape {
-    pub convention: &'static CallingConvention,
-    pub hardening: Hardening,
-    /// The callee-saved registers that it writes.
-    pub saved: RegisterSet,
-    /// The size of the slots and outgoing arguments, whose start must have the stack's alignment.
-    pub body_bytes: i64,
-    /// Whether the body must lie below the saved registers: it starts with outgoing arguments, or
-    /// ends with a guard.
-    pub is_body_lowest: bool,
-    /// The stack pointer may be misaligned on entry. There is a frame pointer then, and the frame
-    /// is not dynamic.
-    pub is_realigned: bool,
-    pub has_calls: bool,
-    pub has_frame_pointer: bool,
-    pub is_dynamic: bool,
-    pub may_use_red_zone: bool,
-    /// How many of its results are of type `f80`, in registers.
-    pub extended_results: u8,
-}
 
 /// How much stack a function takes.
 #[derive(Clone, Copy, Debug)]
@@ -59,16 +34,6 @@ pub struct StackUsage {
     pub bytes: u64,
     /// It takes more than that, by an amount that is known only when it runs.
     pub is_dynamic: bool,
-}
-
-/// Where a target puts things, as distances below the stack pointer's value at the call.
-#[derive(Clone, Copy, Debug)]
-pub struct FramePlan {
-    /// Of the stack pointer, after the prologue.
-    pub stack_depth: i64,
-    pub frame_pointer_depth: i64,
-    /// Of the start of the body.
-    pub body_depth: i64,
 }
 
 #[derive(Default)]

@@ -4,12 +4,13 @@
 use rcc_ir::{BlockId, Location, SlotId};
 use rcc_objwriter::UnwindStep;
 
-use super::{FrameLowering, FramePlan, FrameShape, Site, registers_of};
+use super::{FrameLowering, Site, registers_of};
 use crate::Context;
 use crate::machine::{
-    CodeBuilder, Effects, Frame, Instruction, MachineFunction, MachineOpcode, Operand, Register,
-    RegisterSet, SlotAddress, SlotKind,
+    Effects, Frame, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet,
+    SlotAddress, SlotKind,
 };
+use crate::target::{CodeBuilder, FramePlan, FrameShape};
 
 impl FrameLowering {
     pub(super) fn rewrite(

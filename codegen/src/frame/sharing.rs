@@ -11,7 +11,7 @@ use std::cmp::Reverse;
 
 use rcc_ir::{BlockId, ControlFlow, Function, IndexVec, LifetimeMark, SlotId};
 
-use super::STACK_ALIGNMENT;
+use crate::target::STACK_ALIGNMENT;
 
 const MAX_SLOTS: usize = 4096;
 /// Bounds the number of blocks times that of slots.

@@ -6,7 +6,7 @@ use rcc_ir::{BlockId, EdgeKind};
 
 use crate::Context;
 use crate::machine::MachineFunction;
-use crate::machine::text::{Mark, list_body};
+use crate::machine_text::{Mark, list_body};
 
 #[derive(Clone, Debug)]
 pub struct Graph {

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::{Graph, Slot};
 use crate::Context;
 use crate::analysis::Point;
-use crate::machine::text::{Listing, Mark, list_body};
 use crate::machine::{MachineFunction, Register, Virtual};
+use crate::machine_text::{Listing, Mark, list_body};
 
 #[derive(Debug, Default)]
 pub struct History {

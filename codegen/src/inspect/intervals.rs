@@ -7,7 +7,8 @@ use rcc_ir::{BlockId, IndexVec};
 
 use crate::Context;
 use crate::analysis::{Intervals, Point, Structure};
-use crate::machine::{MachineFunction, Virtual, print_instruction};
+use crate::machine::{MachineFunction, Virtual};
+use crate::machine_text::print_instruction;
 
 /// A point, with a letter for its place in the instruction: the boundary, early clobbers, clobbers,
 /// or results.

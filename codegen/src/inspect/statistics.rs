@@ -1,12 +1,7 @@
 //! The counts of `-stats`.
 
-use super::channel;
 use crate::machine::{MachineFunction, MachineOpcode, SlotKind};
-
-#[inline]
-pub fn count(pass: &'static str, what: &'static str, count: usize) {
-    tracing::info!(target: channel::STATISTICS, pass, count, "{what}");
-}
+use crate::trace::{channel, count};
 
 /// What is counted before and after every pass.
 pub struct Census([usize; 4]);

@@ -299,7 +299,7 @@ impl Legalizer<'_> {
     pub fn stack_memory(&mut self, bytes: u32) -> Value {
         let slot = self.output.slots.push(Slot {
             size: bytes.into(),
-            alignment: crate::frame::STACK_ALIGNMENT,
+            alignment: crate::target::STACK_ALIGNMENT,
             risk: rcc_ir::Risk::None,
             host: None,
         });

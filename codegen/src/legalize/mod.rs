@@ -30,12 +30,12 @@ use rcc_ir::{
 };
 use smallvec::SmallVec;
 
+use crate::target::{Action, Actions, CallingConvention, STACK_ALIGNMENT};
+use crate::{Context, Error};
+
 pub use self::combine::Known;
 pub use self::types::{is_wide_vector, narrow_type};
 pub use self::vendor::IntoValues;
-use crate::frame::STACK_ALIGNMENT;
-use crate::target::{Action, Actions, CallingConvention};
-use crate::{Context, Error};
 
 /// A short list of values, such as the parts of one value or the lanes of a vector.
 pub type Values = SmallVec<[Value; 8]>;

@@ -5,7 +5,7 @@ use rcc_ir::{Extension, Node, Opcode, Type, Value, VendorBehaviour};
 
 use super::types::Types;
 use super::{Legalizer, Values};
-use crate::select::table::VendorLowering;
+use crate::target::VendorLowering;
 
 /// What the expansion of an intrinsic may give.
 pub trait IntoValues {
@@ -41,19 +41,19 @@ impl Legalizer<'_> {
     /// The results of the intrinsic `name` for operands of any type, if it has such a form and the
     /// features allow it.
     pub fn vendor(&mut self, name: &str, operands: &[Value], results: &[Type]) -> Option<Values> {
-        let table = self.context.target.patterns().intrinsics;
+        let table = self.context.target.vendor_table().intrinsics;
         let parameters: Types = operands.iter().map(|&operand| self.ty(operand)).collect();
         let form = table.resolve(table.find(name)?, &parameters, results)?;
         (self.missing_features(form) == 0).then(|| self.vendor_form(form, operands))
     }
 
     fn missing_features(&self, form: u16) -> u64 {
-        self.context.target.patterns().intrinsics.forms[usize::from(form)].features
+        self.context.target.vendor_table().intrinsics.forms[usize::from(form)].features
             & !self.context.target.features()
     }
 
     fn vendor_form(&mut self, form: u16, operands: &[Value]) -> Values {
-        let patterns = self.context.target.patterns();
+        let patterns = self.context.target.vendor_table();
         let results = patterns.intrinsics.signature(form).results;
         let missing = self.missing_features(form);
         if let Some(feature) = patterns
@@ -82,7 +82,7 @@ impl Legalizer<'_> {
     }
 
     fn keep_vendor(&mut self, form: u16, operands: &[Value]) -> Values {
-        let table = self.context.target.patterns().intrinsics;
+        let table = self.context.target.vendor_table().intrinsics;
         let signature = table.signature(form);
         let mut registers = Values::new();
         for (&operand, &(ty, role)) in operands.iter().zip(signature.parameters) {

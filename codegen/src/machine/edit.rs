@@ -7,7 +7,6 @@ use super::{
     Class, Effects, FrameSlot, Instruction, MachineBlock, MachineFunction, MachineOpcode, Operand,
     Register, RegisterSet, Role, SlotKind, Successor, Virtual,
 };
-use crate::target::Machine;
 
 impl Operand {
     #[inline]
@@ -227,14 +226,14 @@ impl Redirector {
         function: &mut MachineFunction,
         block: BlockId,
         position: usize,
-        machine: &dyn Machine,
+        make_jump: impl FnOnce(&mut MachineFunction, BlockId, Location) -> Instruction,
     ) -> BlockId {
         let edge = function.blocks[block].successors[position];
         let location = function
             .code(block)
             .last()
             .map_or(Location::default(), |last| last.location);
-        let jump = machine.jump(function, edge.target, location);
+        let jump = make_jump(function, edge.target, location);
         let label = if edge.kind == EdgeKind::Indirect {
             function.blocks[edge.target].label.take()
         } else {

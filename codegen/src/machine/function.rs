@@ -146,7 +146,7 @@ pub struct MachineFunction {
     pub exceptions: Exceptions,
     pub prefix: Option<Box<rcc_ir::Initializer>>,
     pub debug: FunctionDebug,
-    pub tracking: crate::debug::Tracking,
+    pub tracking: super::Tracking,
 }
 
 impl MachineFunction {
@@ -228,4 +228,18 @@ impl MachineFunction {
             location,
         }
     }
+}
+
+/// How far a machine function has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Form {
+    /// Each virtual register has one definition, which dominates its uses.
+    #[default]
+    Ssa,
+    /// No virtual registers or phis remain.
+    Allocated,
+    /// Allocated, and blocks may fall through.
+    Placed,
+    /// Placed, and no instruction names a slot.
+    Framed,
 }

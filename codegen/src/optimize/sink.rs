@@ -14,9 +14,10 @@ use rustc_hash::FxHashSet;
 
 use self::reasons::Decision;
 use super::{inputs, movable_result};
+use crate::Context;
 use crate::analysis::{Incoming, Structure};
 use crate::machine::{Effects, Instruction, MachineFunction, Redirector, Virtual};
-use crate::{Context, inspect};
+use crate::trace::{count, is_traced};
 
 /// A place must run less than this share as often as the instruction does now.
 const LEAST_GAIN: f32 = 0.97;
@@ -68,14 +69,18 @@ impl Sinker {
             .iter()
             .rev()
             .for_each(|&block| self.walk(function, block, structure, context));
-        inspect::count("machine-sink", "instructions sunk", self.sunk.len());
+        count("machine-sink", "instructions sunk", self.sunk.len());
         self.sunk.reverse();
         self.sunk.sort_by_key(|&(spot, _)| spot);
         for group in self.sunk.chunk_by(|a, b| a.0 == b.0) {
             let Spot { block, edge } = group[0].0;
             let block = edge.map_or(block, |position| {
-                self.redirector
-                    .split_edge(function, block, position as usize, context.target)
+                self.redirector.split_edge(
+                    function,
+                    block,
+                    position as usize,
+                    |function, to, location| context.target.jump(function, to, location),
+                )
             });
             self.code.clear();
             self.code
@@ -96,7 +101,7 @@ impl Sinker {
         structure: &Structure,
         context: &Context,
     ) {
-        let is_traced = inspect::is_traced!(SINKING);
+        let is_traced = is_traced!(SINKING);
         let successors = &function.blocks[block].successors;
         for (edge, position) in successors.iter().zip(0..) {
             let can_split =

@@ -10,10 +10,13 @@ use std::time::Instant;
 use rcc_ir::Function;
 use tracing::info;
 
-use super::{ALLOCATED, FINISHED, Needs, PassId, Stage, Workspace};
-use crate::inspect::{Census, Graph, History, channel};
-use crate::machine::text::{self, Names, Progress, SyntaxError};
-use crate::machine::{self, MachineFunction};
+use super::{ALLOCATED, FINISHED, Needs, PassId, Plan, Stage, Workspace};
+use crate::inspect::{Census, Graph, History};
+use crate::machine::MachineFunction;
+use crate::machine_text::{self, Names, Progress, SyntaxError};
+use crate::select::Patterns;
+use crate::trace::channel;
+use crate::verify::verify;
 use crate::{Context, Error, Options, allocate};
 
 /// Compiles one function at a time. Each worker has its own.
@@ -31,16 +34,23 @@ pub struct Compiler {
 
 impl Compiler {
     /// Runs the plan on verified IR. The passes rewrite `function` on the way.
-    pub fn compile(&mut self, function: &mut Function, context: &Context) -> Result<(), Error> {
+    pub fn compile(
+        &mut self,
+        function: &mut Function,
+        patterns: &'static Patterns,
+        plan: &Plan,
+        context: &Context,
+    ) -> Result<(), Error> {
+        self.workspace.patterns = Some(patterns);
         self.workspace.machine.clear();
         self.stage = Stage::Ir;
         self.is_stale = false;
-        if context.options.plan.records_history {
+        if plan.records_history {
             self.history = History::default();
             self.history.add_ir("input", function, context);
         }
-        self.run_from(PassId::default(), function, context)?;
-        self.finish(function, context)
+        self.run_from(PassId::default(), function, plan, context)?;
+        self.finish(function, plan, context)
     }
 
     /// Takes saved machine IR for the code of `function`.
@@ -52,7 +62,7 @@ impl Compiler {
         names: &Names,
     ) -> Result<(), SyntaxError> {
         let Progress { form, joined } =
-            text::parse(saved, function, &mut self.workspace.machine, context, names)?;
+            machine_text::parse(saved, function, &mut self.workspace.machine, context, names)?;
         self.stage = Stage::Machine(form);
         self.is_stale = true;
         self.workspace.joined = joined;
@@ -60,8 +70,12 @@ impl Compiler {
     }
 
     /// Runs the plan on what `load` took.
-    pub fn resume(&mut self, function: &mut Function, context: &Context) -> Result<(), Error> {
-        let plan = &context.options.plan;
+    pub fn resume(
+        &mut self,
+        function: &mut Function,
+        plan: &Plan,
+        context: &Context,
+    ) -> Result<(), Error> {
         if plan.records_history {
             self.history = History::default();
             self.history.add_machine(
@@ -77,9 +91,14 @@ impl Compiler {
                     .find(|id| id.input() == Some(self.stage))
                     .unwrap_or(PassId::END)
             };
-            self.run_from(plan.start.unwrap_or_else(first_to_fit), function, context)?;
+            self.run_from(
+                plan.start.unwrap_or_else(first_to_fit),
+                function,
+                plan,
+                context,
+            )?;
         }
-        self.finish(function, context)
+        self.finish(function, plan, context)
     }
 
     /// The code for emission.
@@ -93,7 +112,7 @@ impl Compiler {
         let Stage::Machine(form) = self.stage else {
             unreachable!("plans stop only after selection")
         };
-        text::print(
+        machine_text::print(
             &self.workspace.machine,
             &Progress {
                 form,
@@ -137,9 +156,9 @@ impl Compiler {
         &mut self,
         first: PassId,
         function: &mut Function,
+        plan: &Plan,
         context: &Context,
     ) -> Result<(), Error> {
-        let plan = &context.options.plan;
         let Options {
             verify_machine_code,
             time_passes,
@@ -151,7 +170,7 @@ impl Compiler {
             if plan.disabled.contains(&id) {
                 self.is_stale = true;
             } else if is_watched || self.is_stale {
-                self.run_watched(id, function, context)?;
+                self.run_watched(id, function, plan, context)?;
             } else {
                 self.run(id, function, context)?;
             }
@@ -159,11 +178,15 @@ impl Compiler {
         Ok(())
     }
 
-    fn finish(&mut self, function: &mut Function, context: &Context) -> Result<(), Error> {
-        let plan = &context.options.plan;
+    fn finish(
+        &mut self,
+        function: &mut Function,
+        plan: &Plan,
+        context: &Context,
+    ) -> Result<(), Error> {
         for &id in &plan.chosen {
             self.is_stale = true;
-            self.run_watched(id, function, context)?;
+            self.run_watched(id, function, plan, context)?;
         }
         if plan.draws_graphs {
             self.workspace.graph = Some(Graph::of(&self.workspace.machine, context));
@@ -186,6 +209,7 @@ impl Compiler {
         &mut self,
         id: PassId,
         function: &mut Function,
+        plan: &Plan,
         context: &Context,
     ) -> Result<(), Error> {
         let options = context.options;
@@ -195,11 +219,11 @@ impl Compiler {
         };
         self.require(input, id.name())?;
         self.refresh_analyses(id, context)?;
-        if options.plan.print_before.contains(&id) {
-            self.dump("Before", id, function, context);
+        if plan.print_before.contains(&id) {
+            self.dump("Before", id, function, plan, context);
         }
         let allocates = id.pass().stage == ALLOCATED && before != ALLOCATED;
-        let is_compared = options.verify_machine_code || options.plan.records_history;
+        let is_compared = options.verify_machine_code || plan.records_history;
         let original = (allocates && is_compared).then(|| self.workspace.machine.clone());
         let census = Census::is_wanted().then(|| Census::of(&self.workspace.machine));
 
@@ -219,10 +243,10 @@ impl Compiler {
         if let Some(census) = census {
             census.report_changes(id.name(), &self.workspace.machine);
         }
-        if options.plan.print_after.contains(&id) {
-            self.dump("After", id, function, context);
+        if plan.print_after.contains(&id) {
+            self.dump("After", id, function, plan, context);
         }
-        if options.plan.records_history {
+        if plan.records_history {
             self.record(id, original.as_ref(), function, context);
         }
         if options.verify_machine_code {
@@ -263,12 +287,8 @@ impl Compiler {
         Ok(())
     }
 
-    fn dump(&self, moment: &str, id: PassId, function: &Function, context: &Context) {
-        if context
-            .options
-            .plan
-            .shows(&context.module.symbols[function.symbol].name)
-        {
+    fn dump(&self, moment: &str, id: PassId, function: &Function, plan: &Plan, context: &Context) {
+        if plan.shows(&context.module.symbols[function.symbol].name) {
             let text = if self.stage == Stage::Ir {
                 rcc_ir::print(function, context.module)
             } else {
@@ -316,8 +336,7 @@ impl Compiler {
         let Workspace {
             machine, editor, ..
         } = &self.workspace;
-        machine::verify(machine, form, context)
-            .map_err(|fault| fault.describe(machine, context))?;
+        verify(machine, form, context).map_err(|fault| fault.describe(machine, context))?;
         original.map_or(Ok(()), |original| {
             allocate::check(original, machine, editor, context)
         })

@@ -4,9 +4,10 @@ use crate::machine::RegisterSet;
 use rcc_ir::CallSite;
 use rcc_ir::{AbiValue, CallId, Opcode, Passing, Span, SymbolId, Value};
 
+use super::table::Callee;
 use super::{Selector, class_of};
 use crate::machine::{Effects, MachineOpcode, Modifier, Operand, Register};
-use crate::target::{Callee, ExtendedResult};
+use crate::target::ExtendedResult;
 use smallvec::{SmallVec, smallvec};
 
 pub(super) fn register_of(value: &AbiValue) -> Register {
@@ -137,7 +138,9 @@ impl<'a> Selector<'a> {
             }
             _ => return None,
         };
-        self.context.target.call_through_memory(self, place)
+        self.patterns
+            .call_through_memory
+            .map(|call| call(self, place))
     }
 
     #[inline(never)]

@@ -10,9 +10,9 @@ use smallvec::SmallVec;
 use super::calls::register_of;
 use super::uses::UseKinds;
 use super::{Selector, class_of};
-use crate::debug::{Fact, MAX_OPERAND_DEPTH};
-use crate::frame::STACK_ALIGNMENT;
-use crate::machine::{Bank, Register};
+use crate::debug::MAX_OPERAND_DEPTH;
+use crate::machine::{Bank, Fact, Register};
+use crate::target::STACK_ALIGNMENT;
 
 impl Selector<'_> {
     pub(super) fn describe_values(&mut self) {

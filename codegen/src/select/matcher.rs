@@ -29,7 +29,8 @@ impl Selector<'_> {
     pub(super) fn select_vendor(&mut self, root: Value) {
         let node = self.node(root);
         let operands = self.function.operands(root);
-        let VendorLowering::Select(first_step) = self.patterns.lowerings[usize::from(node.detail)]
+        let VendorLowering::Select(first_step) =
+            self.patterns.vendor.lowerings[usize::from(node.detail)]
         else {
             unreachable!("the legalizer has expanded the others")
         };
@@ -40,7 +41,7 @@ impl Selector<'_> {
             Some(rule) => self.apply(rule, &captures),
             None => self.fail(format!(
                 "@llvm.{} cannot take these operands",
-                self.patterns.intrinsics.name(node.detail)
+                self.patterns.vendor.intrinsics.name(node.detail)
             )),
         }
     }

@@ -27,14 +27,15 @@ use rcc_ir::{
 };
 use rustc_hash::FxHashMap;
 
-pub use self::table::Patterns;
 use self::uses::Usage;
 use crate::machine::{
-    Bank, Class, Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand,
-    PoolConstant, Reference, Register, RegisterSet, Virtual,
+    Class, Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, PoolConstant,
+    Reference, Register, RegisterSet, Virtual,
 };
-use crate::target::{CallingConvention, Description};
+use crate::target::{CallingConvention, Description, class_of};
 use crate::{Context, Error};
+
+pub use self::table::Patterns;
 
 /// The selection pass, with what it reuses from one function to the next.
 #[derive(Default)]
@@ -63,6 +64,7 @@ impl Selection {
         &mut self,
         function: &mut Function,
         machine: &mut MachineFunction,
+        patterns: &'static Patterns,
         context: &Context,
     ) -> Result<(), Error> {
         machine.clear();
@@ -77,7 +79,7 @@ impl Selection {
             function,
             machine,
             context: *context,
-            patterns: context.target.patterns(),
+            patterns,
             descriptions: context.target.descriptions(),
             convention: context.convention(&function.signature)?,
             features: context.target.features(),
@@ -128,25 +130,6 @@ pub struct Selector<'a> {
     named_by_assembly: RegisterSet,
     clobbered_by_calls: RegisterSet,
     error: Option<Error>,
-}
-
-#[inline]
-pub fn class_of(ty: Type) -> Class {
-    if matches!(ty, Type::I32 | Type::I64) {
-        return Class {
-            bank: Bank::Integer,
-            bytes: (ty.element_bits() / 8) as u8,
-        };
-    }
-    let bank = if ty.is_integer() && !ty.is_vector() {
-        Bank::Integer
-    } else {
-        Bank::Vector
-    };
-    Class {
-        bank,
-        bytes: ty.bytes().next_power_of_two() as u8,
-    }
 }
 
 /// Whether the 32-bit form of an operation always ends in an instruction that clears the register's

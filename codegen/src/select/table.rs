@@ -7,9 +7,9 @@ use rcc_ir::{Opcode, Type, Value};
 
 use super::Selector;
 pub use crate::legalize::IntoValues;
-use crate::legalize::{Legalizer, Values};
-use crate::machine::{Class, MachineOpcode, Register};
-use crate::target::{Feature, REGISTER_TYPES, type_column};
+use crate::machine::{Class, MachineOpcode, Operand, Register};
+use crate::target::{REGISTER_TYPES, type_column};
+pub use crate::target::{VendorLowering, VendorTable};
 
 /// The values that a match has reached: the root is capture 0, and operand `k` of capture `c` is
 /// capture `3c + 1 + k`.
@@ -108,18 +108,6 @@ pub struct Rule {
     pub line: u16,
 }
 
-/// What becomes of one form of a vendor intrinsic.
-#[derive(Clone, Copy, Debug)]
-pub enum VendorLowering {
-    /// Rules select it, from this step on.
-    Select(u16),
-    /// A position in `Patterns::expansions`.
-    Expand(u16),
-}
-
-/// Makes other nodes of an intrinsic, given the type of its first result and its arguments.
-pub type Expansion = fn(&mut Legalizer, Type, &[Value]) -> Values;
-
 /// The first step for each opcode and type.
 pub struct Entries {
     steps: [[u16; REGISTER_TYPES.len()]; Opcode::ALL.len()],
@@ -150,6 +138,17 @@ impl Entries {
     }
 }
 
+/// Where the address of a callee lies.
+#[derive(Clone, Copy)]
+pub enum Callee {
+    At(Value),
+    /// In the GOT entry of this symbol or runtime address.
+    InGot(Value),
+}
+
+/// Gives the call that reads its callee from memory, and the parts of its memory operand.
+pub type CallThroughMemory = fn(&mut Selector, Callee) -> (MachineOpcode, [Operand; 4]);
+
 pub struct Patterns {
     /// Rules that compute a value or have an effect.
     pub values: Entries,
@@ -161,9 +160,6 @@ pub struct Patterns {
     pub rules: &'static [Rule],
     pub actions: &'static [Action],
     pub files: &'static [&'static str],
-    pub intrinsics: &'static VendorIntrinsics,
-    /// One for each form of `intrinsics`.
-    pub lowerings: &'static [VendorLowering],
-    pub expansions: &'static [Expansion],
-    pub features: &'static [Feature],
+    pub vendor: &'static VendorTable,
+    pub call_through_memory: Option<CallThroughMemory>,
 }

@@ -4,7 +4,7 @@ use rcc_ir::Value;
 
 use super::Selector;
 use super::table::{Captures, Check, Patterns, Rule, Step};
-use crate::inspect::{channel, is_traced, trace};
+use crate::trace::{channel, is_traced, trace};
 
 /// Whether anybody wants to hear of the matcher.
 pub(super) fn is_wanted() -> bool {
@@ -51,6 +51,7 @@ impl Selector<'_> {
             Check::Feature(bit) => {
                 let feature = self
                     .patterns
+                    .vendor
                     .features
                     .iter()
                     .find(|feature| feature.bit == bit);

@@ -2,6 +2,8 @@
 
 use rcc_ir::Type;
 
+use crate::machine::{Bank, Class};
+
 /// Every type that some target keeps in a register, and `VOID` for nodes without a value.
 pub const REGISTER_TYPES: [Type; 19] = [
     Type::VOID,
@@ -65,5 +67,25 @@ pub const fn type_column(ty: Type) -> Option<usize> {
         Some(position as usize)
     } else {
         None
+    }
+}
+
+/// The class of the registers that hold a legal type.
+#[inline]
+pub fn class_of(ty: Type) -> Class {
+    if matches!(ty, Type::I32 | Type::I64) {
+        return Class {
+            bank: Bank::Integer,
+            bytes: (ty.element_bits() / 8) as u8,
+        };
+    }
+    let bank = if ty.is_integer() && !ty.is_vector() {
+        Bank::Integer
+    } else {
+        Bank::Vector
+    };
+    Class {
+        bank,
+        bytes: ty.bytes().next_power_of_two() as u8,
     }
 }

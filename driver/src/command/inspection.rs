@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
-use rcc_codegen::inspect::{self, Graph, channel};
-use rcc_codegen::target::{Definition, Target};
-use rcc_codegen::{PassId, Plan};
+use rcc_codegen::inspect::{self, Graph};
+use rcc_codegen::trace::channel;
+use rcc_codegen::{Definition, PassId, Plan};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{files, report};
@@ -218,8 +218,7 @@ fn statistics(totals: &Totals) -> String {
 /// Of each target that was used, or else of the one that the options name.
 fn coverage(totals: &Totals, settings: &Settings) -> Result<String, String> {
     let report = |definition: &Definition| {
-        let target: Box<dyn Target> = (definition.configure)(None, "", &mut Vec::new())?;
-        let patterns = target.patterns();
+        let patterns = definition.patterns;
         let all: BTreeSet<_> = patterns
             .rules
             .iter()

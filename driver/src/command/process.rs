@@ -10,7 +10,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 
-use rcc_codegen::target::Definition;
+use rcc_codegen::Definition;
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios;
 

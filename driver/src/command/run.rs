@@ -12,7 +12,7 @@ use std::process::Command;
 use clap::Args;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol};
-use rcc_codegen::target::Definition;
+use rcc_codegen::Definition;
 
 use super::batch::{Batch, Product};
 use super::files::{self, Input};

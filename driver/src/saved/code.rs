@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use rcc_codegen::machine::text::{self, Names, SyntaxError};
-use rcc_codegen::target::Definition;
-use rcc_codegen::{Compiler, Context, Error, Options};
+use rcc_codegen::machine_text::{self, Names, SyntaxError};
+use rcc_codegen::{Compiler, Context, Definition, Error, Options};
 use rcc_ir::{AttributesId, Function, Module, SymbolId, SymbolKind};
 
 use super::SavedFile;
@@ -46,7 +45,7 @@ impl<'a> SavedCode<'a> {
         let names = Names::new(module, target);
         let mut functions = HashMap::new();
         for section in &file.functions {
-            let id = text::saved_name(&file.source[section.clone()], &context, &names)
+            let id = machine_text::saved_name(&file.source[section.clone()], &context, &names)
                 .map_err(locate(section))?;
             let symbol = &module.symbols[id];
             let fault = |message| {
@@ -74,6 +73,7 @@ impl<'a> SavedCode<'a> {
         &self,
         compiler: &mut Compiler,
         function: &mut Function,
+        plan: &rcc_codegen::Plan,
         context: &Context,
     ) -> Option<Result<(), Diagnostic>> {
         let symbol = function.symbol;
@@ -88,8 +88,8 @@ impl<'a> SavedCode<'a> {
             let fault = |Error(message)| {
                 Diagnostic::in_machine_ir(section.start, name_in(context.module, symbol, &message))
             };
-            compiler.resume(function, context).map_err(fault)?;
-            if context.options.plan.saves() {
+            compiler.resume(function, plan, context).map_err(fault)?;
+            if plan.saves() {
                 return Ok(());
             }
             compiler

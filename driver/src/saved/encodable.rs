@@ -4,9 +4,10 @@
 
 use std::fmt::Write;
 
-use rcc_codegen::machine::{MachineFunction, MachineOpcode, Operand, print_instruction};
-use rcc_codegen::target::{Definition, Namer, Reach};
-use rcc_codegen::{Context, Error};
+use rcc_codegen::machine::{MachineFunction, MachineOpcode, Operand};
+use rcc_codegen::machine_text::print_instruction;
+use rcc_codegen::target::{Namer, Reach};
+use rcc_codegen::{Context, Definition, Error};
 
 use crate::targets;
 

@@ -1,8 +1,7 @@
 //! The header of a machine IR file: the options that shaped its code, and the pass that comes next.
 
 use clap::ValueEnum;
-use rcc_codegen::target::Definition;
-use rcc_codegen::{Options, PassId, RelocationModel};
+use rcc_codegen::{Definition, Options, PassId, RelocationModel};
 
 use crate::settings::Settings;
 use crate::targets;
@@ -39,7 +38,7 @@ pub fn header(settings: &Settings, options: &Options, target: &Definition) -> St
         ("tls-size", tls_size.as_deref()),
         (
             "next",
-            options.plan.resumption().map(|id| {
+            settings.plan.resumption().map(|id| {
                 if id == PassId::END {
                     EMISSION
                 } else {

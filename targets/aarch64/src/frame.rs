@@ -4,11 +4,10 @@
 //! may: then one store with writeback usually makes the whole frame, and slots have positive
 //! offsets from the frame pointer, which reach much further than negative ones.
 
-use rcc_codegen::frame::{FramePlan, FrameShape, STACK_ALIGNMENT};
 use rcc_codegen::machine::{
-    CodeBuilder, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet,
+    Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet,
 };
-use rcc_codegen::target::Frames;
+use rcc_codegen::target::{CodeBuilder, FramePlan, FrameShape, Frames, STACK_ALIGNMENT};
 use rcc_ir::{Signing, StackProbe};
 use rcc_objwriter::UnwindStep;
 use smallvec::SmallVec;

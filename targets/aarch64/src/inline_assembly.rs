@@ -1,12 +1,13 @@
 //! The constraint letters, register names and operand modifiers of inline assembly.
 
-use rcc_codegen::frame::STACK_ALIGNMENT;
-use rcc_codegen::machine::{Bank, CodeBuilder, Instruction, Operand, Register};
-use rcc_codegen::target::{AssemblyRules, Letter, MemoryModes, MemoryOperand, TemplateOperand};
+use rcc_codegen::machine::{Bank, Instruction, Operand, Register};
+use rcc_codegen::target::{
+    AssemblyRules, CodeBuilder, Letter, MemoryModes, MemoryOperand, STACK_ALIGNMENT,
+    TemplateOperand,
+};
 
-use crate::instructions::condition;
 use crate::instructions::immediates::{addend, is_offset, is_unscaled_offset, logical};
-use crate::instructions::{CSETW, OFFSET, immediate};
+use crate::instructions::{CSETW, OFFSET, condition, immediate};
 use crate::registers::{LOW_VECTORS, SCRATCH, SP, X29, X30, ZR, after, is_vector, number};
 
 /// The instructions that take any offset from -256 to 255.

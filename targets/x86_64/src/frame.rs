@@ -3,18 +3,17 @@
 //!
 //! The few conventions that preserve vector registers have them stored just below the pushes.
 
-use crate::features::{AVX, AVX512F, CLEARS_UPPER_HALVES};
-use rcc_codegen::frame::{FramePlan, FrameShape, STACK_ALIGNMENT};
 use rcc_codegen::machine::{
-    CodeBuilder, Instruction, MachineFunction, MachineOpcode, Operand, Register,
+    Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Register, RegisterSet,
 };
-use rcc_codegen::machine::{Modifier, RegisterSet};
-use rcc_codegen::target::CallingConvention;
-use rcc_codegen::target::Frames;
+use rcc_codegen::target::{
+    CallingConvention, CodeBuilder, FramePlan, FrameShape, Frames, STACK_ALIGNMENT,
+};
 use rcc_ir::StackProbe;
 use rcc_objwriter::UnwindStep;
 use smallvec::SmallVec;
 
+use crate::features::{AVX, AVX512F, CLEARS_UPPER_HALVES};
 use crate::instructions::*;
 use crate::registers::{RAX, RBP, RSP, XMM, dwarf_number};
 use crate::{X86, peephole};

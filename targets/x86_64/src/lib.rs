@@ -14,7 +14,8 @@ mod registers;
 mod select;
 mod verify;
 
-use rcc_codegen::target::{Actions, AssemblyRules, Definition, Target};
+use rcc_codegen::Definition;
+use rcc_codegen::target::{Actions, AssemblyRules, Target};
 
 pub use self::assemble::syntax;
 
@@ -23,7 +24,7 @@ pub static DEFINITION: Definition = Definition {
     march_names: &["x86-64"],
     triple_names: &["x86_64", "amd64"],
     format: &emit::FORMAT,
-    vendor_intrinsics: &select::INTRINSICS,
+    patterns: &select::PATTERNS,
     configure: |cpu, list, warnings| {
         let features = features::resolve(cpu, list, warnings)?;
         Ok(Box::new(X86 {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-use rcc_codegen::target::Definition;
+use rcc_codegen::Definition;
 use rcc_testsuite::fuzz::{self, Setting};
 use rcc_testsuite::{
     PLATFORMS, Platform, Scratch, files_in, intrinsics, module_of_program, rcc, suite_path,
@@ -28,9 +28,7 @@ fn inputs(
         .par_iter()
         .map(|source| module_of_program(source, platform, "-O2", scratch))
         .collect();
-    let patterns = (definition.configure)(None, "", &mut Vec::new())
-        .unwrap()
-        .patterns();
+    let patterns = definition.patterns;
     let vendor = scratch.write("intrinsics.ll", intrinsics::generate(patterns));
     let mut groups = vec![(programs, Vec::new()), (vec![vendor], Vec::new())];
     for seed in 0..fuzz::SEEDS_IN_TESTS {

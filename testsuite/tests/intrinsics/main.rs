@@ -3,15 +3,13 @@
 
 use std::path::Path;
 
-use rcc_codegen::target::Definition;
+use rcc_codegen::Definition;
 use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, intrinsics, suite_path};
 
 /// Each function enables only the features that its intrinsic is said to need, so llc checks those
 /// too.
 fn agrees_with_llc(platform: Platform, definition: &Definition, baseline: &str) {
-    let patterns = (definition.configure)(None, "", &mut Vec::new())
-        .unwrap()
-        .patterns();
+    let patterns = definition.patterns;
     let scratch = Scratch::default();
     let module = scratch.write("intrinsics.ll", intrinsics::generate(patterns));
     let runner = scratch.path("runner.o");

@@ -6,8 +6,9 @@ mod aarch64_text;
 mod x86_64;
 
 use goblin::elf::Elf;
+use rcc_codegen::Definition;
 use rcc_codegen::machine::{MachineOpcode, Operand};
-use rcc_codegen::target::{Definition, Encoding, Namer, Reach};
+use rcc_codegen::target::{Encoding, Namer, Reach};
 use rcc_testsuite::{Scratch, Tool};
 
 type Sample = (MachineOpcode, Vec<Operand>);

@@ -14,8 +14,8 @@ use smallvec::smallvec;
 
 use super::{Intervals, Segment};
 use crate::analysis::{Point, Range, Structure};
-use crate::inspect;
 use crate::machine::{MachineFunction, Virtual};
+use crate::trace::count;
 
 /// What each value may cost once the budget is spent, in points.
 const SHORT_LIFE: u64 = 512;
@@ -117,6 +117,6 @@ impl Intervals {
         }
         self.segments[value] = smallvec![Segment { range, value }];
         self.values[value].is_memory_bound = true;
-        inspect::count("liveintervals", "values bound to memory", 1);
+        count("liveintervals", "values bound to memory", 1);
     }
 }

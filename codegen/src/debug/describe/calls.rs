@@ -10,11 +10,10 @@ use rcc_objwriter::dwarf::constants::{self as dw, DwAt, DwTag};
 use rcc_objwriter::dwarf::{EntryId, Expression, Format, Tree};
 
 use super::{Describer, Entity};
-use crate::debug::Fact;
 use crate::debug::locations::{Locator, Subject};
-use crate::emit::Placed;
+use crate::encoded::Placed;
 use crate::machine::{
-    Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference,
+    Effects, Fact, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference,
 };
 use crate::target::CallingConvention;
 

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Catalog, Describer, flags_of, has_plain_address, tag_of};
 use crate::debug::operators;
-use crate::emit::object_id;
+use crate::encoded::object_id;
 
 /// Where a fragment of a global variable is, or what constant it is.
 pub struct Storage {

@@ -4,8 +4,7 @@ use rcc_ir::{
     Field, Fragment, FunctionDebug, IndexVec, MetadataNode, MetadataValue, Piece, ScopeId, SlotId,
     Span, Variable, VariableId,
 };
-use rcc_objwriter::dwarf::constants as dw;
-use rcc_objwriter::dwarf::{Batch, EntryId, Expression, Tree, TreeKind};
+use rcc_objwriter::dwarf::{Batch, EntryId, Expression, Tree, TreeKind, constants as dw};
 
 use super::Describer;
 use super::calls::{Call, Vocabulary, find_calls};
@@ -16,7 +15,7 @@ use crate::debug::Budget;
 use crate::debug::code::{CodeMap, place};
 use crate::debug::holdings::Holdings;
 use crate::debug::locations::{Locator, Subject, Whereabouts, find_shared_tenures};
-use crate::emit::{Placed, object_id};
+use crate::encoded::{Placed, object_id};
 use crate::machine::MachineFunction;
 
 /// Starts the names of the variables that clang makes for the lengths of arrays, and that their

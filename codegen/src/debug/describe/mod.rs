@@ -26,7 +26,6 @@ use rcc_objwriter::dwarf::{
 use rustc_hash::FxHashMap;
 
 use crate::Options;
-use crate::emit::Output;
 use crate::target::ObjectFormat;
 
 /// Bounds the walks along chains of scopes and of types, which could be cycles.
@@ -60,7 +59,7 @@ impl<'a> Catalog<'a> {
         metadata: &'a dyn MetadataSource,
         options: &'a Options,
         format: &ObjectFormat,
-        output: &Output,
+        is_for_text: bool,
     ) -> Self {
         // Line tables are no smaller for being split.
         let has_entries = module.debug.units.raw.iter().any(|unit| unit.is_full);
@@ -83,7 +82,7 @@ impl<'a> Catalog<'a> {
         let pools = Pools::new(Format {
             architecture: format.architecture,
             version,
-            is_symbolic: output.is_assembly(),
+            is_symbolic: is_for_text,
             is_split: split_name.is_some(),
             name_index,
             has_address_ranges: options.address_ranges,

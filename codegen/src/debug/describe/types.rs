@@ -8,7 +8,7 @@ use rcc_objwriter::dwarf::{EntryId, Expression, Tree};
 
 use super::{Describer, MAX_CHAIN, flags_of, has_plain_address, tag_of};
 use crate::debug::operators;
-use crate::emit::object_id;
+use crate::encoded::object_id;
 
 impl Describer<'_> {
     /// Opens the tree. A node of a kind that rcc does not know becomes a type of which nothing is

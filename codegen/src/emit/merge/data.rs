@@ -4,7 +4,8 @@ use rcc_ir::{DataAddress, Linkage, Module, SymbolId, SymbolKind};
 use rcc_objwriter::{Architecture, Fixup, FixupKind, Label};
 
 use super::{Merged, Merger, fault};
-use crate::emit::symbols::{self, object_id};
+use crate::emit::symbols;
+use crate::encoded::object_id;
 
 impl<'a> Merger<'a> {
     /// Those of a variable, or of the data before a function.

@@ -15,9 +15,10 @@ use rustc_hash::FxHashMap;
 
 use self::frames::FrameTables;
 use super::placement::{self, Placement};
-use super::symbols::{self, Auxiliary, object_id};
+use super::symbols::{self, Auxiliary};
 use super::{Body, Code, MergeError, Output};
 use crate::debug::Catalog;
+use crate::encoded::object_id;
 use crate::target::ObjectFormat;
 use crate::{Error, Options};
 

@@ -4,7 +4,7 @@ use rcc_objwriter::{Fixup, FixupKind, Label, Piece, SectionFlags, SectionHeader,
 
 use super::{Merged, Merger};
 use crate::emit::PRODUCER;
-use crate::emit::symbols::object_id;
+use crate::encoded::object_id;
 
 /// `NT_GNU_PROPERTY_TYPE_0`.
 const PROPERTY_NOTE: u32 = 5;

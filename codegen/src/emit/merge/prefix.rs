@@ -5,7 +5,7 @@ use rcc_objwriter::{Fixup, FixupKind, Label, Piece, SectionFlags, SectionHeader,
 
 use super::{Merged, Merger, fault};
 use crate::emit::Code;
-use crate::emit::symbols::object_id;
+use crate::encoded::object_id;
 
 impl Merger<'_> {
     /// Writes the data and the padding that lie before a function. Returns the alignment that its

@@ -1,15 +1,12 @@
 //! Decides which register or stack position each argument and result takes.
 
-use crate::frame::STACK_ALIGNMENT;
-use crate::legalize::is_wide_vector;
-use crate::target::CallingConvention;
 use rcc_ir::{AbiValue, Passing, Type};
 use smallvec::SmallVec;
 
-use crate::legalize::Legalizer;
 use crate::legalize::types::Types;
+use crate::legalize::{Legalizer, is_wide_vector};
 use crate::machine::Register;
-use crate::select::class_of;
+use crate::target::{CallingConvention, STACK_ALIGNMENT, class_of};
 
 /// Every argument on the stack takes a multiple of this.
 pub const STACK_WORD: u32 = 8;

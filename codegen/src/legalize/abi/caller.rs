@@ -1,7 +1,5 @@
 //! The caller's side of the convention: calls, and calls to the runtime.
 
-use super::assign::{footprint, is_indirect};
-use crate::target::CallingConvention;
 use rcc_ir::{
     AbiValue, Access, BlockId, CallId, CallSite, Edge, Extension, Node, Opcode, Passing, Tail,
     Type, Value,
@@ -9,9 +7,9 @@ use rcc_ir::{
 use smallvec::SmallVec;
 
 use super::HIDDEN_RESULT_ADDRESS;
-use super::assign::{Assignment, Place, in_register, result_offsets};
-use crate::frame::STACK_ALIGNMENT;
+use super::assign::{Assignment, Place, footprint, in_register, is_indirect, result_offsets};
 use crate::legalize::{Legalizer, Values};
+use crate::target::{CallingConvention, STACK_ALIGNMENT};
 
 #[derive(Clone, Copy)]
 pub struct Call<'a> {

@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 use super::HIDDEN_RESULT_ADDRESS;
 use super::assign::{Assignment, Place, is_indirect};
 use super::caller::Call;
-use crate::frame::STACK_ALIGNMENT;
 use crate::legalize::{Legalizer, Values};
 use crate::machine::Register;
+use crate::target::STACK_ALIGNMENT;
 
 /// How many jumps may lie between a tail call and the return.
 const MAX_JUMPS: usize = 4;

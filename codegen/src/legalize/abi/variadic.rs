@@ -1,13 +1,11 @@
 //! Unnamed arguments: `va_start`, `va_arg`, `va_copy`, and keeping them for a `musttail` call.
 
-use super::assign::WIDE_ALIGNMENT;
 use rcc_ir::{Access, Condition, Extension, Node, Opcode, Passing, Tail, Type, Value};
 
-use super::assign::{Assignment, STACK_WORD, footprint, in_register, is_indirect};
+use super::assign::{Assignment, STACK_WORD, WIDE_ALIGNMENT, footprint, in_register, is_indirect};
 use crate::legalize::Legalizer;
 use crate::machine::Register;
-use crate::select::class_of;
-use crate::target::VaField;
+use crate::target::{VaField, class_of};
 
 /// The type in which each bank's argument registers are saved.
 const SAVED_TYPES: [Type; 2] = [Type::I64, Type::V2I64];

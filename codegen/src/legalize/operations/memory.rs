@@ -3,8 +3,8 @@
 use rcc_ir::{Access, Extension, Flags, Node, Opcode, Type, Value};
 use smallvec::SmallVec;
 
-use crate::frame::STACK_ALIGNMENT;
 use crate::legalize::{Legalizer, Values};
+use crate::target::STACK_ALIGNMENT;
 
 /// The type and offset of each access.
 type Plan = SmallVec<[(Type, u32); 8]>;

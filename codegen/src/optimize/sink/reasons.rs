@@ -5,9 +5,10 @@ use rcc_ir::BlockId;
 use super::{Sinker, Spot, must_stay_near};
 use crate::Context;
 use crate::analysis::Structure;
-use crate::inspect::trace;
-use crate::machine::{Effects, Instruction, MachineFunction, print_instruction};
+use crate::machine::{Effects, Instruction, MachineFunction};
+use crate::machine_text::print_instruction;
 use crate::optimize::{first_result, movable_result};
+use crate::trace::trace;
 
 /// What was decided for an instruction, and on which grounds.
 pub(super) struct Decision {

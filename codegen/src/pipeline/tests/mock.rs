@@ -3,10 +3,8 @@
 
 use rcc_ir::{Location, Node, SlotId, Value};
 
-use crate::frame::{FramePlan, FrameShape};
 use crate::legalize::Legalizer;
 use crate::machine::*;
-use crate::select::Patterns;
 use crate::target::*;
 
 macro_rules! opcodes {
@@ -241,7 +239,7 @@ impl Lowering for Mock {
     never_called! {
         actions() -> &Actions;
         lower_custom(&mut Legalizer, Node) -> Option<Value>;
-        patterns() -> &'static Patterns;
+        vendor_table() -> &'static crate::target::VendorTable;
         features() -> u64;
         other_conventions() -> &'static [(rcc_ir::Convention, &'static CallingConvention)];
         plain_address(Operand, &mut Vec<Operand>);

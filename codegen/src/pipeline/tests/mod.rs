@@ -14,13 +14,14 @@ use self::generate::{MAX_BLOCKS, generate};
 use self::interpret::interpret;
 use self::mock::{Mock, Op};
 use super::{Compiler, PassId, Plan, SSA};
-use crate::machine::text::{self, Progress};
-use crate::machine::{self, Form, MachineFunction, Operand, Register};
+use crate::machine::{Form, MachineFunction, Operand, Register};
+use crate::machine_text::{self, Progress};
+use crate::verify::verify;
 use crate::{Context, Options, allocate};
 
 const B: [BlockId; 5] = [BlockId(0), BlockId(1), BlockId(2), BlockId(3), BlockId(4)];
 
-fn with_context<T>(optimize: bool, plan: Plan, run: impl FnOnce(&Context) -> T) -> T {
+fn with_context<T>(optimize: bool, run: impl FnOnce(&Context) -> T) -> T {
     let module = Module {
         symbols: vec![Symbol::default(); MAX_BLOCKS].into(),
         ..Module::default()
@@ -28,7 +29,6 @@ fn with_context<T>(optimize: bool, plan: Plan, run: impl FnOnce(&Context) -> T) 
     let options = Options {
         optimize,
         verify_machine_code: true,
-        plan,
         ..Options::default()
     };
     run(&Context {
@@ -41,8 +41,8 @@ fn with_context<T>(optimize: bool, plan: Plan, run: impl FnOnce(&Context) -> T) 
 }
 
 fn print(function: &MachineFunction) -> String {
-    with_context(true, Plan::default(), |context| {
-        text::print(function, &Progress::default(), context)
+    with_context(true, |context| {
+        machine_text::print(function, &Progress::default(), context)
     })
 }
 
@@ -55,30 +55,27 @@ fn compile_with(
     last: &str,
 ) -> MachineFunction {
     let [first, last] = ["machine-loops", last].map(|name| PassId::named(name).unwrap());
-    with_context(
-        optimize,
-        Plan {
-            stop: Some(last.next()),
-            ..Plan::default()
-        },
-        |context| {
-            machine::verify(function, Form::Ssa, context).expect("the input is valid");
-            compiler.workspace.machine.clone_from(function);
-            compiler.stage = SSA;
-            let outcome = compiler.run_from(first, &mut Function::default(), context);
-            let compiled = compiler.workspace.machine.clone();
-            let both = || format!("{}\n{}", print(function), print(&compiled));
-            assert_eq!(outcome, Ok(()), "{}", both());
-            for argument in [1, 1 << 40] {
-                assert!(
-                    interpret(function, argument).events == interpret(&compiled, argument).events,
-                    "{}",
-                    both()
-                );
-            }
-            compiled
-        },
-    )
+    let plan = Plan {
+        stop: Some(last.next()),
+        ..Plan::default()
+    };
+    with_context(optimize, |context| {
+        verify(function, Form::Ssa, context).expect("the input is valid");
+        compiler.workspace.machine.clone_from(function);
+        compiler.stage = SSA;
+        let outcome = compiler.run_from(first, &mut Function::default(), &plan, context);
+        let compiled = compiler.workspace.machine.clone();
+        let both = || format!("{}\n{}", print(function), print(&compiled));
+        assert_eq!(outcome, Ok(()), "{}", both());
+        for argument in [1, 1 << 40] {
+            assert!(
+                interpret(function, argument).events == interpret(&compiled, argument).events,
+                "{}",
+                both()
+            );
+        }
+        compiled
+    })
 }
 
 fn optimize(builder: &Builder, last: &str) -> MachineFunction {
@@ -136,7 +133,7 @@ fn the_checker_finds_a_wrong_register() {
         .find(|&&it| Op::of(it) == Op::Store)
         .unwrap();
     allocated.operands_mut(store)[0] = Operand::used(Register(3));
-    let verdict = with_context(false, Plan::default(), |context| {
+    let verdict = with_context(false, |context| {
         allocate::check(
             &code.function,
             &allocated,

@@ -6,14 +6,15 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use rcc_assembler::{Assembled, Syntax};
-use rcc_codegen::target::Definition;
+use rcc_codegen::Definition;
 
-pub use self::arguments::Arguments;
 use self::arguments::{Query, Warnings};
 use super::report::{self, Failure, Outcome};
 use super::{files, response};
 use crate::settings::FileType;
 use crate::targets;
+
+pub use self::arguments::Arguments;
 
 /// The release of GNU as whose language rcc follows. Build scripts decide by it which instructions
 /// to use.

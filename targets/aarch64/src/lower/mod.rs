@@ -5,14 +5,12 @@ pub mod atomics;
 mod shuffle;
 pub mod system;
 
-use crate::features::RESERVE_X18;
 use rcc_codegen::legalize::Legalizer;
-use rcc_codegen::machine::RegisterSet;
-use rcc_codegen::machine::{MachineOpcode, Operand};
-use rcc_codegen::select::Patterns;
-use rcc_codegen::target::{Actions, CallingConvention, Lowering};
+use rcc_codegen::machine::{MachineOpcode, Operand, RegisterSet};
+use rcc_codegen::target::{Actions, CallingConvention, Lowering, VendorTable};
 use rcc_ir::{Extension, Node, Opcode, Type, Value};
 
+use crate::features::RESERVE_X18;
 use crate::instructions::*;
 use crate::{AArch64, conventions, select};
 
@@ -38,8 +36,8 @@ impl Lowering for AArch64 {
         }
     }
 
-    fn patterns(&self) -> &'static Patterns {
-        &select::PATTERNS
+    fn vendor_table(&self) -> &'static VendorTable {
+        &select::VENDOR_TABLE
     }
 
     fn features(&self) -> u64 {

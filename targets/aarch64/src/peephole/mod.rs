@@ -90,7 +90,7 @@ impl Block<'_> {
 
     /// Removes an instruction whose work that at `kept` takes over.
     fn absorb(&mut self, kept: usize, removed: usize) {
-        rcc_codegen::debug::inherit_facts(self.function, kept, removed);
+        rcc_codegen::machine::inherit_facts(self.function, kept, removed);
         self.remove(removed);
     }
 

@@ -1,14 +1,15 @@
 //! Addressing modes, and the other operands of instructions that touch memory.
 
-use crate::lower::atomics::strength;
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand};
+use rcc_codegen::select::Selector;
 use rcc_codegen::select::guards::{jump_table, ordered};
-use rcc_codegen::select::{Selector, class_of};
+use rcc_codegen::target::class_of;
 use rcc_ir::{SymbolId, Type, Update, Value};
 
 use super::operands::word_extension;
 use crate::instructions::immediates::{Extend, addend, is_offset};
 use crate::instructions::*;
+use crate::lower::atomics::strength;
 use crate::registers::SP;
 
 /// A memory operand for `1 << size` bytes at `pointer`.

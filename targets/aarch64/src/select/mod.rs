@@ -22,3 +22,5 @@ use crate::instructions::*;
 use crate::registers::*;
 
 include!(concat!(env!("OUT_DIR"), "/patterns.rs"));
+
+const CALL_THROUGH_MEMORY: Option<CallThroughMemory> = None;

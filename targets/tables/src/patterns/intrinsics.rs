@@ -92,9 +92,8 @@ impl<'a> Intrinsics<'a> {
         Ok(())
     }
 
-    /// Lays the rules out in `table`. Returns `INTRINSICS`, and the fields of `PATTERNS` that say
-    /// how to lower them.
-    pub fn generate(self, table: &mut Table) -> Result<(String, String), Error> {
+    /// Lays the rules out in `table`. Returns the source of `VENDOR_TABLE`.
+    pub fn generate(self, table: &mut Table) -> Result<String, Error> {
         let mut names = Pool::default();
         let mut signatures = Pool::default();
         let mut expansions = Pool::default();
@@ -133,12 +132,11 @@ impl<'a> Intrinsics<'a> {
             signatures.joined(),
             self.refused,
         );
-        Ok((
-            intrinsics,
-            format!(
-                "lowerings: &[\n{lowerings}],\nexpansions: &[\n{}],\n",
-                expansions.joined()
-            ),
+        Ok(format!(
+            "{intrinsics}#[allow(unused_variables)]\npub static VENDOR_TABLE: VendorTable = VendorTable {{\n\
+             intrinsics: &INTRINSICS,\nlowerings: &[\n{lowerings}],\nexpansions: &[\n{}],\n\
+             features: FEATURES,\n}};\n",
+            expansions.joined()
         ))
     }
 }

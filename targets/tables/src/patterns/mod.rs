@@ -40,8 +40,8 @@ pub fn compile(lines: &[Line], rows: &Rows) -> Result<String, Error> {
         };
         let _ = writeln!(entries, "({opcode}, Type::{ty}, {first_step}),");
     }
-    let (intrinsics, lowerings) = intrinsics.generate(&mut table)?;
-    Ok(intrinsics + &table.generate(&lowerings))
+    let intrinsics = intrinsics.generate(&mut table)?;
+    Ok(intrinsics + &table.generate())
 }
 
 fn group<'a>(
@@ -316,12 +316,12 @@ impl Table {
         format!("Accept({})", self.rules.intern(rule))
     }
 
-    fn generate(self, lowerings: &str) -> String {
+    fn generate(self) -> String {
         format!(
             "#[allow(unused_variables)]\npub static PATTERNS: Patterns = Patterns {{\n\
              values: Entries::new(&[\n{}]),\nflags: Entries::new(&[\n{}]),\nsteps: &[\n{}],\n\
              guards: &[\n{}],\nfunctions: &[\n{}],\nrules: &[\n{}],\nactions: &[\n{}],\nfiles: &[{}],\n\
-             intrinsics: &INTRINSICS,\n{lowerings}features: FEATURES,\n}};\n",
+             vendor: &VENDOR_TABLE,\ncall_through_memory: CALL_THROUGH_MEMORY,\n}};\n",
             self.value_entries,
             self.flag_entries,
             self.steps.join(",\n"),

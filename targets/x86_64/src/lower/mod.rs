@@ -9,18 +9,17 @@ mod shuffle;
 pub mod system;
 mod wide_shuffle;
 
-use rcc_codegen::legalize::is_wide_vector;
-use rcc_codegen::legalize::{Legalizer, Values};
+use rcc_codegen::legalize::{Legalizer, Values, is_wide_vector};
 use rcc_codegen::machine::{MachineFunction, MachineOpcode, Operand};
-use rcc_codegen::select::{Patterns, Selector};
-use rcc_codegen::target::{Actions, Callee, CallingConvention, Lowering};
+use rcc_codegen::target::{Actions, CallingConvention, Lowering, VendorTable};
 use rcc_ir::{Access, Condition, Convention, Flags, Node, Opcode, Type, Update, Value};
 
-pub use self::arithmetic::shift_all;
 use crate::conventions::{OTHER_CONVENTIONS, SYSTEM_V};
 use crate::features::AVX;
-use crate::instructions::{CALLm, Memory, memory_at, wide_form};
+use crate::instructions::{memory_at, wide_form};
 use crate::{X86, select};
+
+pub use self::arithmetic::shift_all;
 
 impl Lowering for X86 {
     fn actions(&self) -> &Actions {
@@ -31,20 +30,12 @@ impl Lowering for X86 {
         custom(legalizer, node)
     }
 
-    fn patterns(&self) -> &'static Patterns {
-        &select::PATTERNS
+    fn vendor_table(&self) -> &'static VendorTable {
+        &select::VENDOR_TABLE
     }
 
     fn features(&self) -> u64 {
         self.features
-    }
-
-    fn call_through_memory(
-        &self,
-        selector: &mut Selector,
-        callee: Callee,
-    ) -> Option<(MachineOpcode, Memory)> {
-        Some((CALLm, select::callee_address(selector, callee)))
     }
 
     fn convention(&self) -> &'static CallingConvention {

@@ -3,7 +3,7 @@
 use rcc_codegen::machine::{Modifier, Operand};
 use rcc_codegen::select::Selector;
 use rcc_codegen::select::guards::{constant, pooled, unsigned};
-use rcc_codegen::target::Callee;
+use rcc_codegen::select::table::Callee;
 use rcc_ir::{Opcode, Value};
 
 use super::POINTER;

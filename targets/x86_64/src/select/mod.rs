@@ -16,7 +16,6 @@ use rcc_codegen::select::guards::*;
 use rcc_codegen::select::table::*;
 use rcc_ir::{Condition, Flags, Opcode, Ordering, TlsModel, Type, Update, Value};
 
-pub use self::address::callee_address;
 use self::address::*;
 use crate::conventions::SYSTEM_V;
 use crate::features::*;
@@ -25,6 +24,9 @@ use crate::lower::actions::mask_predicate;
 use crate::registers::*;
 
 include!(concat!(env!("OUT_DIR"), "/patterns.rs"));
+
+const CALL_THROUGH_MEMORY: Option<CallThroughMemory> =
+    Some(|selector, callee| (CALLm, callee_address(selector, callee)));
 
 const POINTER: Class = Class {
     bank: Bank::Integer,

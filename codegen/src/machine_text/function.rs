@@ -8,9 +8,8 @@ use rcc_ir::{Clause, Function, SymbolId};
 use super::{Names, Parsed, Parser, Printer, Progress, Syntax, SyntaxError};
 use crate::Context;
 use crate::debug::VariableFlow;
-use crate::machine::{
-    Frame, FrameSlot, MachineFunction, PoolConstant, RegisterSet, SlotKind, verify,
-};
+use crate::machine::{Frame, FrameSlot, MachineFunction, PoolConstant, RegisterSet, SlotKind};
+use crate::verify::verify;
 
 const KEYS: &[&str] = &[
     "form",

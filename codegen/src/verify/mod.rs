@@ -4,25 +4,10 @@ mod shape;
 
 use rcc_ir::{BlockId, ControlFlow, Dominators, EdgeKind, IndexVec};
 
-use super::{
-    Effects, Instruction, MachineFunction, MachineOpcode, Operand, RegisterSet, Role, Virtual,
-    print_instruction,
-};
 use crate::Context;
-
-/// How far a machine function has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Form {
-    /// Each virtual register has one definition, which dominates its uses.
-    #[default]
-    Ssa,
-    /// No virtual registers or phis remain.
-    Allocated,
-    /// Allocated, and blocks may fall through.
-    Placed,
-    /// Placed, and no instruction names a slot.
-    Framed,
-}
+use crate::machine::{
+    Effects, Form, Instruction, MachineFunction, MachineOpcode, Operand, RegisterSet, Role, Virtual,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
@@ -39,18 +24,6 @@ impl Fault {
             position,
             message,
         }
-    }
-
-    pub fn describe(&self, function: &MachineFunction, context: &Context) -> String {
-        let code = self.position.map(|position| {
-            print_instruction(function, function.code(self.block)[position], context)
-        });
-        format!(
-            "bb.{}: {}{}",
-            self.block.0,
-            code.map_or(String::new(), |code| format!("`{code}`: ")),
-            self.message
-        )
     }
 }
 

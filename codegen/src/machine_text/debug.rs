@@ -8,8 +8,8 @@ use rcc_ir::{DebugOperand, Field, FunctionDebug, Location, ScopeId, SourceLocati
 use rustc_hash::FxHashMap;
 
 use super::{Parsed, Parser, Printer, Syntax, record, variants};
-use crate::debug::{Fact, MAX_OPERAND_DEPTH, Place, TrackedValue, Tracking};
-use crate::machine::{SlotAddress, Virtual};
+use crate::debug::MAX_OPERAND_DEPTH;
+use crate::machine::{Fact, Place, SlotAddress, TrackedValue, Tracking, Virtual};
 
 /// A location that a pass has made.
 #[derive(Default)]

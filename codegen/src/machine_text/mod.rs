@@ -19,7 +19,7 @@ pub use instructions::print_instruction;
 pub use parser::{Names, SyntaxError};
 pub use printer::{Listing, Mark, list_body};
 
-use super::{Form, Virtual};
+use crate::machine::{Form, Virtual};
 use parser::{Parsed, Parser};
 use printer::Printer;
 

@@ -284,3 +284,17 @@ impl Syntax for Location {
             .map(Self)
     }
 }
+
+impl crate::verify::Fault {
+    pub fn describe(&self, function: &MachineFunction, context: &Context) -> String {
+        let code = self.position.map(|position| {
+            print_instruction(function, function.code(self.block)[position], context)
+        });
+        format!(
+            "bb.{}: {}{}",
+            self.block.0,
+            code.map_or(String::new(), |code| format!("`{code}`: ")),
+            self.message
+        )
+    }
+}

@@ -3,8 +3,8 @@
 use rcc_ir::Location;
 use rcc_objwriter::UnwindStep;
 
-use super::{Effects, Instruction, MachineFunction, MachineOpcode, Operand};
-use crate::target::Description;
+use super::Description;
+use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand};
 
 pub struct CodeBuilder<'a> {
     pub function: &'a mut MachineFunction,

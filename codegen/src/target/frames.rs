@@ -1,0 +1,92 @@
+//! The part of a target that gives a function its frame and finishes its code.
+
+use rcc_ir::Hardening;
+
+use super::{CallingConvention, CodeBuilder};
+use crate::machine::{Instruction, MachineFunction, Register, RegisterSet};
+
+pub const STACK_ALIGNMENT: u32 = 16;
+
+/// What a function needs of its frame.
+#[derive(Clone, Copy, Debug)]
+pub struct FrameShape {
+    pub convention: &'static CallingConvention,
+    pub hardening: Hardening,
+    /// The callee-saved registers that it writes.
+    pub saved: RegisterSet,
+    /// The size of the slots and outgoing arguments, whose start must have the stack's alignment.
+    pub body_bytes: i64,
+    /// Whether the body must lie below the saved registers: it starts with outgoing arguments, or
+    /// ends with a guard.
+    pub is_body_lowest: bool,
+    /// The stack pointer may be misaligned on entry. There is a frame pointer then, and the frame
+    /// is not dynamic.
+    pub is_realigned: bool,
+    pub has_calls: bool,
+    pub has_frame_pointer: bool,
+    pub is_dynamic: bool,
+    pub may_use_red_zone: bool,
+    /// How many of its results are of type `f80`, in registers.
+    pub extended_results: u8,
+}
+
+/// Where a target puts things, as distances below the stack pointer's value at the call.
+#[derive(Clone, Copy, Debug)]
+pub struct FramePlan {
+    /// Of the stack pointer, after the prologue.
+    pub stack_depth: i64,
+    pub frame_pointer_depth: i64,
+    /// Of the start of the body.
+    pub body_depth: i64,
+}
+
+pub trait Frames {
+    /// Adds what must precede calls and returns, once registers are allocated.
+    fn prepare_exits(&self, _function: &mut MachineFunction, _convention: &CallingConvention) {}
+
+    /// If slots lie below the frame pointer, and it makes the better base: the largest offset with
+    /// a short encoding.
+    fn reach_below_frame_pointer(&self) -> Option<i64> {
+        None
+    }
+
+    fn plan_frame(&self, shape: &FrameShape) -> FramePlan;
+
+    fn prologue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan);
+
+    /// Goes before a return or a tail call.
+    fn epilogue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan);
+
+    /// Moves the stack pointer up by `bytes`, outside the frame. A return address on the stack goes
+    /// with it.
+    fn shift_stack(&self, code: &mut CodeBuilder, bytes: i64);
+
+    /// Lets indirect calls, or else indirect jumps, land here.
+    fn mark_branch_target(&self, code: &mut CodeBuilder, is_called: bool);
+
+    fn clear_register(&self, code: &mut CodeBuilder, register: Register);
+
+    /// Zeroes the registers that a call may destroy and that the allocator does not know, but for
+    /// any results.
+    fn clear_unallocated_registers(&self, _code: &mut CodeBuilder, _shape: &FrameShape) {}
+
+    /// Keeps finished code clear of the processor faults that the features name.
+    fn work_around_errata(&self, _function: &mut MachineFunction) {}
+
+    /// The shortest instruction that does nothing.
+    fn pad(&self, code: &mut CodeBuilder);
+
+    /// Puts `base + offset` for the `Slot` operand at `position`, and appends whatever must then
+    /// precede `instruction`.
+    fn resolve_slot(
+        &self,
+        code: &mut CodeBuilder,
+        instruction: Instruction,
+        position: usize,
+        base: Register,
+        offset: i64,
+    );
+
+    /// The target's own last pass, over finished code. It does not run at `-O0`.
+    fn polish(&self, function: &mut MachineFunction, attributes: &rcc_ir::Attributes);
+}

@@ -45,7 +45,7 @@ impl InlineAssembly {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct AssemblyNeeds {
     /// A bit for each physical register that it destroys.
-    pub clobbers: u64,
+    pub clobbers: u128,
     /// How many integer registers its operands leave over, which their addresses may use.
     pub spare_registers: u8,
     /// How many of its inputs are still on the float stack afterwards, below the outputs.
@@ -90,7 +90,7 @@ pub enum AssemblyPlace {
     /// bank.
     Register {
         is_vector: bool,
-        choices: u64,
+        choices: u128,
     },
     /// The register of the output at this position.
     Tied(u8),

@@ -12,11 +12,11 @@ use rcc_ir::{BlockId, EdgeKind, Index, IndexVec, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-use super::PRESERVED_BYTES;
 use super::editor::{Editor, Note, Place};
 use crate::Context;
 use crate::machine::{
-    Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet, Role, Virtual,
+    Instruction, MachineFunction, MachineOpcode, Operand, PRESERVED_BYTES, Register, RegisterSet,
+    Role, Virtual,
 };
 use crate::machine_text::print_instruction;
 
@@ -239,7 +239,7 @@ impl Expectations {
                 .iter()
                 .map(|&phi| (phi, Origin::Symbol(Symbol::Phi(phi)))),
         );
-        let mut held: [_; 64] = std::array::from_fn(|number| {
+        let mut held: [_; Register::UNITS] = std::array::from_fn(|number| {
             Origin::Symbol(Symbol::Parameter(Register(number as u32)))
         });
         let is_allocated = |register: Register| {
@@ -427,8 +427,8 @@ impl Checker<'_> {
             }
         }
         for &operand in operands {
-            if let Operand::Clobbers(registers) = operand {
-                self.clobber(registers, state);
+            if let Operand::Clobbers(set) = operand {
+                self.clobber(self.allocated.clobber_sets[set], state);
             }
         }
         for position in with_role(Role::is_def) {

@@ -4,10 +4,9 @@
 use rcc_ir::{BlockId, Location, SlotId, Span};
 use rustc_hash::FxHashMap;
 
-use super::Palette;
 use crate::Context;
 pub(super) use crate::machine::Place;
-use crate::machine::{Bank, Class, Instruction, MachineFunction, Register};
+use crate::machine::{Class, Instruction, MachineFunction, Register, RegisterFile};
 use crate::target::Machine;
 
 /// What an instruction that the allocator made stands for.
@@ -121,7 +120,7 @@ impl Editor {
 /// register.
 pub(super) fn copy_class(
     function: &MachineFunction,
-    palette: &Palette,
+    file: &RegisterFile,
     to: Register,
     from: Register,
 ) -> Class {
@@ -130,14 +129,7 @@ pub(super) fn copy_class(
         .filter_map(|register| Some(function.classes[register.as_virtual()?]));
     classes
         .min_by_key(|class| class.bytes)
-        .unwrap_or_else(|| whole_register(palette.bank_of(to)))
-}
-
-pub(super) fn whole_register(bank: Bank) -> Class {
-    Class {
-        bank,
-        bytes: if bank == Bank::Integer { 8 } else { 16 },
-    }
+        .unwrap_or_else(|| file.class_of(to))
 }
 
 /// Forgets the phis and their arguments, once moves have taken their place.

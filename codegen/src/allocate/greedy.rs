@@ -271,7 +271,7 @@ impl Assigner {
                 trace!(
                     ASSIGNMENT,
                     "assigning ${} to {}",
-                    problem.palette.file.name(register),
+                    problem.allocatable.file.name(register),
                     self.pieces.describe(id)
                 );
                 self.pieces.assign(id, register);
@@ -308,7 +308,7 @@ impl Assigner {
         let free = self
             .pieces
             .occupancy
-            .free(ranges, class, problem.palette.of(class.bank));
+            .free(ranges, class, problem.allocatable.of(class.bank));
         if free.is_empty() {
             return None;
         }
@@ -324,7 +324,7 @@ impl Assigner {
         let among = if paid.is_empty() { free } else { paid };
         self.pieces
             .best_hint(id, among)
-            .or_else(|| problem.palette.in_order(class.bank, among).next())
+            .or_else(|| problem.allocatable.in_order(class.bank, among).next())
     }
 
     /// Frees the register whose heaviest piece is lightest, if that is lighter than this one.
@@ -336,11 +336,11 @@ impl Assigner {
         let candidates = self.pieces.occupancy.evictable(
             ranges,
             class,
-            problem.palette.of(class.bank) & self.pieces.paid,
+            problem.allocatable.of(class.bank) & self.pieces.paid,
         );
         let mut limit = piece.weight;
         let mut best = None;
-        for register in problem.palette.in_order(class.bank, candidates) {
+        for register in problem.allocatable.in_order(class.bank, candidates) {
             let mut victims = Victims::new();
             let mut heaviest = 0.0f32;
             let is_possible = self.pieces.occupancy.all_owners(register, ranges, |owner| {

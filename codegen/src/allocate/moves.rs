@@ -2,11 +2,11 @@
 
 use rcc_ir::SlotId;
 
-use super::editor::{Editor, Note, Place, whole_register};
+use super::editor::{Editor, Note, Place};
 use super::pieces::{Pieces, Problem};
 use crate::analysis::{Point, Range};
 use crate::machine::{
-    Bank, Class, Instruction, MachineFunction, MachineOpcode, Register, RegisterSet,
+    Class, Instruction, MachineFunction, MachineOpcode, Register, RegisterFile, RegisterSet,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,7 +98,13 @@ impl Mover<'_> {
                 let scratch = self.scratch(step.class, between, RegisterSet::EMPTY);
                 waiting = RegisterSet::of(scratch.as_slice());
                 let aside = scratch.map_or_else(
-                    || Place::Slot(wide_slot(&mut self.buffers.cycle_slot, self.function)),
+                    || {
+                        Place::Slot(wide_slot(
+                            &mut self.buffers.cycle_slot,
+                            self.function,
+                            self.problem.allocatable.file,
+                        ))
+                    },
                     Place::Register,
                 );
                 self.make(Move { to: aside, ..*step }, between, waiting);
@@ -132,14 +138,18 @@ impl Mover<'_> {
                 .editor
                 .spill(self.function, machine, class, slot, scratch);
         }
-        let borrowed = self.problem.palette.file.allocation_order[class.bank as usize][0];
-        let refuge = wide_slot(&mut self.buffers.borrow_slot, self.function);
-        let whole = match class.bank {
-            Bank::Vector => Class {
-                bytes: self.function.frame.slots[refuge].size as u8,
-                ..class
-            },
-            Bank::Integer => whole_register(Bank::Integer),
+        let file = self.problem.allocatable.file;
+        let borrowed = file.bank(class.bank).allocation_order[0];
+        let refuge = wide_slot(&mut self.buffers.borrow_slot, self.function, file);
+        // The register may hold a value of any size that fits the slot.
+        let room = self.function.frame.slots[refuge].size;
+        let sizes = file.bank(class.bank).sizes.iter().copied();
+        let whole = Class {
+            bytes: sizes
+                .rev()
+                .find(|&bytes| u64::from(bytes) <= room)
+                .unwrap_or(class.bytes),
+            ..class
         };
         self.editor
             .spill(self.function, machine, whole, refuge, borrowed);
@@ -169,28 +179,28 @@ impl Mover<'_> {
     }
 
     fn scratch(&self, class: Class, between: Between, closed: RegisterSet) -> Option<Register> {
-        let among = (self.problem.palette.of(class.bank) & self.pieces.paid) - closed;
+        let among = (self.problem.allocatable.of(class.bank) & self.pieces.paid) - closed;
         let free = self
             .pieces
             .occupancy
             .free(&between.map(Range::at), class, among);
-        self.problem.palette.in_order(class.bank, free).next()
+        self.problem.allocatable.in_order(class.bank, free).next()
     }
 }
 
 /// A slot that can hold any register, made when it is first needed.
-fn wide_slot(known: &mut Option<SlotId>, function: &mut MachineFunction) -> SlotId {
+fn wide_slot(
+    known: &mut Option<SlotId>,
+    function: &mut MachineFunction,
+    file: &RegisterFile,
+) -> SlotId {
     *known.get_or_insert_with(|| {
-        let classes = function
-            .classes
-            .raw
-            .iter()
-            .copied()
-            .chain([whole_register(Bank::Vector)]);
-        function.add_spill_slot(
-            classes
-                .max_by_key(|class| class.bytes)
-                .expect("there is a class"),
-        )
+        let physical = file.each_bank().map(|(bank, known)| Class {
+            bank,
+            bytes: known.copy_bytes,
+        });
+        let classes = function.classes.raw.iter().copied().chain(physical);
+        let widest = classes.max_by_key(|class| class.bytes);
+        function.add_spill_slot(widest.expect("there is a bank"))
     })
 }

@@ -7,10 +7,9 @@
 //! tracts of chunks in which none of the registers was ever taken, and runs of chunks that have one
 //! owner.
 
-use super::PRESERVED_BYTES;
 use super::pieces::PieceId;
 use crate::analysis::{Point, Range};
-use crate::machine::{Class, Register, RegisterSet};
+use crate::machine::{Class, PRESERVED_BYTES, Register, RegisterSet};
 
 const NONE: u32 = u32::MAX;
 const CHUNKS_PER_TRACT: usize = 32;
@@ -165,7 +164,9 @@ impl Layer {
             }
             let words = &self.words[chunk * self.stride..];
             for register in suspects.iter() {
-                free.0 &= !(u64::from(words[register.0 as usize] & bits != 0) << register.0);
+                if words[register.unit()] & bits != 0 {
+                    free.remove(register);
+                }
             }
         }
         free
@@ -204,7 +205,7 @@ pub(super) struct Occupancy {
 impl Occupancy {
     pub fn reset(&mut self, end: Point, registers: RegisterSet, partly_preserved: RegisterSet) {
         let chunk_count = end.0 as usize / 64 + 1;
-        let stride = 64 - registers.0.leading_zeros() as usize;
+        let stride = Register::UNITS - registers.bits().leading_zeros() as usize;
         self.fixed.reset(chunk_count, stride);
         self.taken.reset(chunk_count, stride);
         refill(&mut self.calls, chunk_count, 0);

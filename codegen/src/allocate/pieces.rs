@@ -9,7 +9,7 @@ mod survey;
 
 use rcc_ir::{IndexVec, SlotId, Span, index_type};
 
-use super::Palette;
+use super::Allocatable;
 use super::coalesce::Coalescer;
 use super::occupancy::Occupancy;
 use crate::Context;
@@ -25,7 +25,7 @@ pub(super) struct Problem<'a> {
     pub structure: &'a Structure,
     pub intervals: &'a Intervals,
     pub coalescer: &'a Coalescer,
-    pub palette: Palette,
+    pub allocatable: Allocatable,
     pub machine: &'a dyn Machine,
 }
 
@@ -41,7 +41,7 @@ impl<'a> Problem<'a> {
             structure,
             intervals,
             coalescer,
-            palette: Palette::new(function, context),
+            allocatable: Allocatable::new(function, context),
             machine: context.target,
         }
     }
@@ -146,18 +146,19 @@ impl Pieces {
     /// Makes one piece of each variable, and reserves the fixed registers.
     pub fn build(&mut self, function: &mut MachineFunction, problem: &Problem) {
         let count = function.classes.len();
-        let palette = problem.palette;
+        let allocatable = problem.allocatable;
         self.variables.reset(count, Variable::default());
         self.latest_uses.reset(count, u32::MAX);
         self.reserved_until.clear();
-        self.reserved_until.resize(u64::BITS as usize, Point(0));
+        self.reserved_until
+            .resize(allocatable.file.names.len(), Point(0));
         self.all.clear();
         self.ranges.clear();
-        self.paid = !palette.file.callee_saved;
+        self.paid = RegisterSet::ALL - allocatable.file.callee_saved;
         self.occupancy.reset(
             problem.intervals.numbering.end(),
-            palette.all(),
-            palette.file.partly_preserved,
+            allocatable.all,
+            allocatable.file.partly_preserved,
         );
         problem
             .structure

@@ -12,10 +12,10 @@ use rcc_ir::{BlockId, EdgeKind, IndexVec, SlotId};
 
 use self::survey::{Needs, Plain, Value};
 use super::editor::{Editor, copy_class, remove_phis};
-use super::{PRESERVED_BYTES, Palette, out_of_registers};
+use super::{Allocatable, out_of_registers};
 use crate::machine::{
-    Class, Instruction, MachineFunction, MachineOpcode, Register, RegisterSet, Role, Successor,
-    Virtual,
+    Class, Instruction, MachineFunction, MachineOpcode, PRESERVED_BYTES, Register, RegisterSet,
+    Role, Successor, Virtual,
 };
 use crate::target::Machine;
 use crate::{Context, Error};
@@ -39,14 +39,14 @@ impl QuickAllocator {
         self.free_slots.clear();
         editor.begin(context);
         let mut walk = Walk {
-            palette: Palette::new(function, context),
+            allocatable: Allocatable::new(function, context),
             function,
             editor,
             machine: context.target,
             values: &mut self.values,
             plain: &self.plain,
             free_slots: &mut self.free_slots,
-            owners: [Virtual(0); 64],
+            owners: [Virtual(0); Register::UNITS],
             owned: RegisterSet::EMPTY,
             fixed: RegisterSet::EMPTY,
             definitions: Vec::new(),
@@ -65,12 +65,12 @@ struct Walk<'a> {
     function: &'a mut MachineFunction,
     editor: &'a mut Editor,
     machine: &'a dyn Machine,
-    palette: Palette,
+    allocatable: Allocatable,
     values: &'a mut IndexVec<Virtual, Value>,
     plain: &'a [Option<Plain>],
     free_slots: &'a mut Vec<SlotId>,
     /// The value in each register of `owned`.
-    owners: [Virtual; 64],
+    owners: [Virtual; Register::UNITS],
     owned: RegisterSet,
     /// Physical registers that later instructions read by name.
     fixed: RegisterSet,
@@ -166,13 +166,13 @@ impl Walk<'_> {
     }
 
     fn copy(&mut self, to: Register, from: Register) -> Result<(), Error> {
-        let class = copy_class(self.function, &self.palette, to, from);
+        let class = copy_class(self.function, self.allocatable.file, to, from);
         let defined = to.as_virtual();
         let destination = match defined {
             Some(value) => self.hold(value, Some(from), RegisterSet::EMPTY)?,
             None => to,
         };
-        let written = single(destination);
+        let written = RegisterSet::single(destination);
         if defined.is_none() {
             self.evict(written);
         }
@@ -181,8 +181,8 @@ impl Walk<'_> {
         let source = match from.as_virtual() {
             Some(value) => self.hold(value, Some(destination), RegisterSet::EMPTY)?,
             None => {
-                self.evict(single(from));
-                self.fixed |= single(from);
+                self.evict(RegisterSet::single(from));
+                self.fixed |= RegisterSet::single(from);
                 from
             }
         };
@@ -285,12 +285,14 @@ impl Walk<'_> {
     /// The registers of which a call keeps only a part, and whose values need more.
     fn too_wide_to_preserve(&self) -> RegisterSet {
         let is_wide = |register: &Register| {
-            self.function.classes[self.owners[register.0 as usize]].bytes > PRESERVED_BYTES
+            self.function.classes[self.owners[register.unit()]].bytes > PRESERVED_BYTES
         };
-        let wide = (self.owned & self.palette.file.partly_preserved)
+        let wide = (self.owned & self.allocatable.file.partly_preserved)
             .iter()
             .filter(is_wide);
-        wide.fold(RegisterSet::EMPTY, |all, register| all | single(register))
+        wide.fold(RegisterSet::EMPTY, |all, register| {
+            all | RegisterSet::single(register)
+        })
     }
 
     /// Gives each tied use the register of its definition.
@@ -304,13 +306,13 @@ impl Walk<'_> {
             else {
                 continue;
             };
-            if self.values[value].register.is_none() && self.palette.all().contains(shared) {
+            if self.values[value].register.is_none() && self.allocatable.all.contains(shared) {
                 self.assign(value, shared);
             }
             let register = self.hold(value, None, *closed)?;
             self.copies
                 .insert(0, (self.function.classes[value], shared, register));
-            *closed |= single(shared) | single(register);
+            *closed |= RegisterSet::single(shared) | RegisterSet::single(register);
             self.function.operands[position].set_register(shared);
         }
         Ok(())
@@ -341,7 +343,7 @@ impl Walk<'_> {
     ) -> Option<Register> {
         let known = &self.values[value];
         let bank = self.function.classes[value].bank;
-        let open = self.palette.of(bank) - self.fixed - closed;
+        let open = self.allocatable.of(bank) - self.fixed - closed;
         let free = open - self.owned;
         let hint = hint.filter(|&hint| free.contains(hint));
         let hint = hint.or(known
@@ -349,7 +351,7 @@ impl Walk<'_> {
             .map(|hint| Register(hint.into()))
             .filter(|&hint| free.contains(hint)));
         let register = hint
-            .or_else(|| self.palette.in_order(bank, free).next())
+            .or_else(|| self.allocatable.in_order(bank, free).next())
             .or_else(|| self.vacate(open))?;
         self.assign(value, register);
         Some(register)
@@ -361,15 +363,15 @@ impl Walk<'_> {
     fn vacate(&mut self, open: RegisterSet) -> Option<Register> {
         let victim = open
             .iter()
-            .min_by_key(|register| self.owners[register.0 as usize])?;
-        self.evict(single(victim));
+            .min_by_key(|register| self.owners[register.unit()])?;
+        self.evict(RegisterSet::single(victim));
         Some(victim)
     }
 
     #[inline]
     fn assign(&mut self, value: Virtual, register: Register) {
         self.values[value].register = Some(register.0 as u8);
-        self.owners[register.0 as usize] = value;
+        self.owners[register.unit()] = value;
         self.owned.insert(register);
     }
 
@@ -383,7 +385,7 @@ impl Walk<'_> {
 
     #[inline(never)]
     fn reload(&mut self, register: Register) {
-        let value = self.owners[register.0 as usize];
+        let value = self.owners[register.unit()];
         self.owned.remove(register);
         self.values[value].register = None;
         let slot = self.slot(value);
@@ -442,15 +444,5 @@ impl Walk<'_> {
                 None => self.function.add_spill_slot(class),
             }
         })
-    }
-}
-
-/// The set of `register` alone, or the empty set if it is not tracked.
-#[inline]
-fn single(register: Register) -> RegisterSet {
-    if register.is_tracked_physical() {
-        RegisterSet::of(&[register])
-    } else {
-        RegisterSet::EMPTY
     }
 }

@@ -205,7 +205,7 @@ impl Regions {
     /// Picks the registers that are free most often, and notes where each is.
     fn choose_candidates(&mut self, id: PieceId, pieces: &Pieces, problem: &Problem) {
         let class = problem.coalescer.class(pieces.all[id].variable);
-        let registers = problem.palette.of(class.bank);
+        let registers = problem.allocatable.of(class.bank);
         let find_free = |stretch: &mut Stretch, among| {
             // Nothing can be moved on the way into a rigid entry, so a split variable is at home
             // there.
@@ -229,9 +229,9 @@ impl Regions {
             .for_each(|it| _ = find_free(it, useful));
         self.candidates.clear();
         self.candidates
-            .extend(problem.palette.in_order(class.bank, useful));
+            .extend(problem.allocatable.in_order(class.bank, useful));
         if self.candidates.len() > LANES {
-            let mut blocked = [0.0f32; 64];
+            let mut blocked = [0.0f32; Register::UNITS];
             for stretch in &self.stretches {
                 (useful - stretch.free)
                     .iter()
@@ -241,7 +241,7 @@ impl Regions {
                 .sort_by(|a, b| blocked[a.0 as usize].total_cmp(&blocked[b.0 as usize]));
             self.candidates.truncate(LANES);
         }
-        let mut lanes = [0; 64];
+        let mut lanes = [0; Register::UNITS];
         self.candidates
             .iter()
             .enumerate()
@@ -249,7 +249,7 @@ impl Regions {
         let mut free = RegisterSet::EMPTY;
         let mut open = 0;
         for stretch in &mut self.stretches {
-            open = RegisterSet(free.0 ^ stretch.free.0)
+            open = (free ^ stretch.free)
                 .iter()
                 .fold(open, |open, changed| open ^ lanes[changed.0 as usize]);
             free = stretch.free;
@@ -422,7 +422,7 @@ impl Regions {
                 }
             }
         }
-        let hints = pieces.hints(id, !RegisterSet::EMPTY);
+        let hints = pieces.hints(id, RegisterSet::ALL);
         let mut best = None;
         let mut best_gain = pieces.all[id].cost * LEAST_SHARE;
         for (lane, &register) in self.candidates.iter().enumerate() {

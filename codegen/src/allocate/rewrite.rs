@@ -4,7 +4,7 @@
 use rcc_ir::BlockId;
 
 use super::arrivals::Arrivals;
-use super::editor::{Editor, Note, Place, remove_phis, whole_register};
+use super::editor::{Editor, Note, Place, remove_phis};
 use super::moves::{Move, MoveBuffers, Mover, Source};
 use super::pieces::{Pieces, Problem, commute};
 use super::resolve::{Locations, Resolution, Site, SitedMove};
@@ -158,14 +158,16 @@ impl Walk<'_> {
     /// register.
     fn class(&self, to: Register, from: Register) -> Class {
         let Problem {
-            coalescer, palette, ..
+            coalescer,
+            allocatable,
+            ..
         } = self.mover.problem;
         let classes = [to, from]
             .into_iter()
             .filter_map(|register| Some(coalescer.class(coalescer.leader(register.as_virtual()?))));
         classes
             .min_by_key(|class| class.bytes)
-            .unwrap_or_else(|| whole_register(palette.bank_of(to)))
+            .unwrap_or_else(|| allocatable.file.class_of(to))
     }
 
     fn copy(&mut self, to: Register, from: Register, gap: Point) {

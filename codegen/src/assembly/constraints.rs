@@ -13,11 +13,11 @@ const ANY_NUMBER: Letter = Letter::Range(i64::MIN, i64::MAX);
 
 #[rustfmt::skip]
 const SHARED_LETTERS: &[(&str, Letter)] = &[
-    ("r", Letter::Bank(Bank::Integer)), ("p", Letter::Pointer),
+    ("r", Letter::Bank(Bank::INTEGER)), ("p", Letter::Pointer),
     ("m", Letter::Memory), ("o", Letter::Memory), ("V", Letter::Memory),
     ("n", ANY_NUMBER), ("s", Letter::Symbol), ("i", ANY_NUMBER), ("i", Letter::Symbol),
-    ("g", ANY_NUMBER), ("g", Letter::Symbol), ("g", Letter::Bank(Bank::Integer)), ("g", Letter::Memory),
-    ("X", ANY_NUMBER), ("X", Letter::Symbol), ("X", Letter::Bank(Bank::Integer)), ("X", Letter::Bank(Bank::Vector)),
+    ("g", ANY_NUMBER), ("g", Letter::Symbol), ("g", Letter::Bank(Bank::INTEGER)), ("g", Letter::Memory),
+    ("X", ANY_NUMBER), ("X", Letter::Symbol), ("X", Letter::Bank(Bank::INTEGER)), ("X", Letter::Bank(Bank::VECTOR)),
     ("X", Letter::Memory),
 ];
 

@@ -98,7 +98,7 @@ pub fn bind<'a>(
             let kept_floats = float_stack::arrange(&mut operands, constraints.float_clobbers)?;
             let spare_registers = registers.assign(&mut operands, arguments)?;
             let needs = AssemblyNeeds {
-                clobbers: constraints.clobbers.0,
+                clobbers: constraints.clobbers.bits(),
                 spare_registers,
                 kept_floats,
                 reads_memory: operands

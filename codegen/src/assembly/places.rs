@@ -8,6 +8,7 @@ use rcc_ir::{AssemblyOperand, AssemblyPlace as Place, InlineAssembly, Type};
 
 use super::constraints::{Constraint, Constraints, Source};
 use super::float_stack::ANY_POSITION;
+use super::registers::operand_bank;
 use super::template::{self, Mention};
 use super::{Argument, Bound, Home, Plan};
 use crate::Context;
@@ -345,7 +346,7 @@ impl<'a, 'b> Binder<'a, 'b> {
             Some(request.at(
                 Place::Register {
                     is_vector,
-                    choices: choices.0,
+                    choices: choices.bits(),
                 },
                 ty,
             ))
@@ -368,16 +369,19 @@ impl<'a, 'b> Binder<'a, 'b> {
         let mut choices = RegisterSet::of(named);
         for &letter in letters {
             match letter {
-                Letter::Bank(bank) if (bank == Bank::Vector) == is_vector => {
+                Letter::Bank(bank) if bank == operand_bank(is_vector) => {
                     return Some(RegisterSet::EMPTY);
                 }
                 Letter::Among(registers) => choices |= RegisterSet::of(registers),
                 _ => {}
             }
         }
-        let bank = RegisterSet::of(
-            self.context.target.registers().allocation_order[usize::from(is_vector)],
-        );
+        let bank = self
+            .context
+            .target
+            .registers()
+            .bank(operand_bank(is_vector))
+            .allocatable;
         Some(choices & bank).filter(|choices| !choices.is_empty())
     }
 
@@ -435,13 +439,13 @@ fn float_stack<'a>(request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
 fn pair<'a>(request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
     let (choices, upper) = request.letters.iter().find_map(|letter| match *letter {
         Letter::Pair(low, high) => Some((RegisterSet::of(&[low]), Some(high))),
-        Letter::Bank(Bank::Integer) if !request.allows_memory() => Some((RegisterSet::EMPTY, None)),
+        Letter::Bank(Bank::INTEGER) if !request.allows_memory() => Some((RegisterSet::EMPTY, None)),
         _ => None,
     })?;
     let bound = request.at(
         Place::Register {
             is_vector: false,
-            choices: choices.0,
+            choices: choices.bits(),
         },
         ty,
     );

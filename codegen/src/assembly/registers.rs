@@ -10,7 +10,7 @@ use rcc_ir::{AssemblyPlace as Place, Value};
 
 use super::{Argument, Bound, Home};
 use crate::Context;
-use crate::machine::{Bank, Register, RegisterSet};
+use crate::machine::{Bank, Register, RegisterFile, RegisterSet};
 
 /// A tie keeps the other inputs alive across the instruction, which only a small statement can
 /// afford.
@@ -18,10 +18,18 @@ const MAX_OPERANDS_WITH_FREE_TIE: usize = 6;
 /// How often the search may take a choice back.
 const MAX_RETREATS: usize = 2000;
 
+/// The bank of an operand that is in a register.
+pub(super) fn operand_bank(is_vector: bool) -> Bank {
+    if is_vector {
+        Bank::VECTOR
+    } else {
+        Bank::INTEGER
+    }
+}
+
 /// The registers that one statement may use.
 pub(super) struct Registers {
-    /// By bank, best first.
-    order: [&'static [Register]; 2],
+    file: &'static RegisterFile,
     /// Any other is only for an operand that names it alone.
     available: RegisterSet,
 }
@@ -54,13 +62,12 @@ impl Demand {
 
 impl Registers {
     pub fn new(clobbers: RegisterSet, may_take_frame_pointer: bool, context: &Context) -> Self {
-        let order = context.target.registers().allocation_order;
-        let mut available = RegisterSet::of(order[0]) | RegisterSet::of(order[1]);
+        let mut available = RegisterSet::ALL;
         if !may_take_frame_pointer {
             available.remove(context.target.convention().frame_pointer);
         }
         Self {
-            order,
+            file: context.target.registers(),
             available: available - clobbers - context.target.reserved_registers(),
         }
     }
@@ -93,7 +100,7 @@ impl Registers {
 
         let shortage = || "the operands need more registers than there are".to_owned();
         let chosen = search(&demands).ok_or_else(shortage)?;
-        let mut for_addresses = self.bank(Bank::Integer);
+        let mut for_addresses = self.bank(Bank::INTEGER);
         let mut untouched = for_addresses;
         for (demand, candidate) in demands.iter().zip(chosen) {
             untouched = untouched - demand.registers(candidate);
@@ -104,7 +111,7 @@ impl Registers {
             let bound = &mut operands[demand.position];
             bound.upper = second;
             if let Place::Register { choices, .. } = &mut bound.operand.place {
-                *choices = RegisterSet::of(&[first]).0;
+                *choices = RegisterSet::single(first).bits();
             }
         }
         let spare = spare.unwrap_or(untouched.len().saturating_sub(address_count));
@@ -116,7 +123,7 @@ impl Registers {
     }
 
     fn bank(&self, bank: Bank) -> RegisterSet {
-        RegisterSet::of(self.order[bank as usize]) & self.available
+        self.file.bank(bank).allocatable & self.available
     }
 
     /// How many integer registers are left if each operand has its own, and nothing if either bank
@@ -136,8 +143,8 @@ impl Registers {
             }
         }
         let [integers, vectors] = needed;
-        let has_vectors = vectors == margin || vectors <= self.bank(Bank::Vector).len();
-        self.bank(Bank::Integer)
+        let has_vectors = vectors == margin || vectors <= self.bank(Bank::VECTOR).len();
+        self.bank(Bank::INTEGER)
             .len()
             .checked_sub(integers)
             .filter(|_| has_vectors)
@@ -153,9 +160,10 @@ impl Registers {
         let Place::Register { is_vector, choices } = operand.place else {
             unreachable!("it is in a register")
         };
-        let choices = RegisterSet(choices);
+        let choices = RegisterSet::from_bits(choices);
+        let bank = operand_bank(is_vector);
         let allowed = match choices.len() {
-            0 => self.available,
+            0 => self.bank(bank),
             1 => choices,
             _ => choices & self.available,
         };
@@ -168,12 +176,15 @@ impl Registers {
             }
             _ => Some((first, upper)),
         };
-        let bank = self.order[usize::from(is_vector)]
+        let in_order = self
+            .file
+            .bank(bank)
+            .allocation_order
             .iter()
             .filter(|&&register| allowed.contains(register));
         Demand {
             position,
-            candidates: bank.filter_map(candidate).collect(),
+            candidates: in_order.filter_map(candidate).collect(),
             is_read: !operand.is_output || Bound::has_tie(operands, position),
             is_written: operand.is_output,
             is_early: operand.is_early,

@@ -13,21 +13,17 @@ use rcc_ir::{BlockId, ControlFlow, EdgeKind, IndexVec, Location, SlotId, Span, i
 use crate::analysis::Groups;
 use crate::encoded::Placed;
 use crate::machine::{
-    Effects, Fact, Instruction, MachineFunction, Operand, Place, Register, RegisterSet,
-    TrackedValue,
+    Effects, Fact, Instruction, MachineFunction, Operand, PRESERVED_BYTES, Place, Register,
+    RegisterFile, RegisterSet, TrackedValue,
 };
 
 index_type!(ValueId);
 
 const NOTHING: u32 = u32::MAX;
-/// Places are numbered: first the registers, and then the slots.
-const REGISTERS: usize = 64;
 /// A definition looks at every place, so values in further slots count as lost.
 const MAX_SLOTS: usize = 1 << 10;
 const MAX_STATE: usize = 1 << 25;
 const MAX_SWEEPS: usize = 32;
-/// A call keeps this many bytes of a partly preserved register.
-const PRESERVED_BYTES: u8 = 8;
 
 #[derive(Clone, Copy)]
 enum Action {
@@ -64,6 +60,8 @@ pub struct Holdings {
     flow: ControlFlow,
     steps: Vec<Step>,
     step_spans: IndexVec<BlockId, Span>,
+    /// Places are numbered: first this many registers, and then the slots.
+    register_count: usize,
     slots: Vec<SlotId>,
     slot_places: IndexVec<SlotId, u32>,
     /// For each block, the value in each place at its start.
@@ -94,14 +92,15 @@ impl Holdings {
         &mut self,
         function: &MachineFunction,
         placed: &Placed,
-        partly_preserved: RegisterSet,
+        file: &RegisterFile,
         size: u32,
     ) {
         let values = &function.tracking.values;
         if values.is_empty() {
             return;
         }
-        self.decode(function, placed, partly_preserved);
+        self.register_count = file.names.len();
+        self.decode(function, placed, file.partly_preserved);
         if self.solve(function).is_some() {
             self.sweep(function, placed, size);
         }
@@ -123,7 +122,7 @@ impl Holdings {
             Place::Register(_) => NOTHING,
             Place::Slot(slot) => {
                 if self.slot_places[slot] == NOTHING && self.slots.len() < MAX_SLOTS {
-                    self.slot_places[slot] = (REGISTERS + self.slots.len()) as u32;
+                    self.slot_places[slot] = (self.register_count + self.slots.len()) as u32;
                     self.slots.push(slot);
                 }
                 self.slot_places[slot]
@@ -255,7 +254,7 @@ impl Holdings {
     }
 
     fn solve(&mut self, function: &MachineFunction) -> Option<()> {
-        let width = REGISTERS + self.slots.len();
+        let width = self.register_count + self.slots.len();
         let values = &function.tracking.values;
         let entry = function.layout[0];
         let size = Some(width * function.blocks.len()).filter(|&size| size <= MAX_STATE)?;
@@ -314,6 +313,7 @@ impl Holdings {
         let Self {
             steps,
             step_spans,
+            register_count,
             slots,
             states,
             status,
@@ -333,7 +333,7 @@ impl Holdings {
             };
             if old != NOTHING && code.start < code.end {
                 let slot = place
-                    .checked_sub(REGISTERS)
+                    .checked_sub(*register_count)
                     .map(|slot| Place::Slot(slots[slot]));
                 found.add(
                     ValueId(old),
@@ -389,7 +389,7 @@ fn written(function: &MachineFunction, instruction: Instruction) -> (RegisterSet
                 }
                 .insert(register);
             }
-            Operand::Clobbers(registers) => written |= registers,
+            Operand::Clobbers(set) => written |= function.clobber_sets[set],
             _ => {}
         }
     }

@@ -19,8 +19,8 @@ use super::code::CodeMap;
 use super::holdings::Holdings;
 use super::{Budget, operators};
 use crate::encoded::object_id;
-use crate::machine::{Bank, MachineFunction, Place, Register, SlotAddress};
-use crate::target::{RegisterFile, STACK_ALIGNMENT};
+use crate::machine::{Bank, MachineFunction, Place, Register, RegisterFile, SlotAddress};
+use crate::target::STACK_ALIGNMENT;
 
 /// A claim for each piece of a variable.
 type Claims = SmallVec<[ClaimId; 8]>;
@@ -477,13 +477,8 @@ impl<'a> Writer<'a> {
     }
 
     fn integer_register(&self, register: Register) -> Option<u16> {
-        let RegisterFile {
-            allocation_order,
-            dwarf_number,
-            ..
-        } = self.subject.registers;
-        (!allocation_order[Bank::Vector as usize].contains(&register))
-            .then(|| dwarf_number(register))
+        let file = self.subject.registers;
+        (file.bank_of(register) == Bank::INTEGER).then(|| (file.dwarf_number)(register))
     }
 
     fn push_slot(&self, slot: SlotId, more: i64, expression: &mut Expression) -> Option<()> {

@@ -8,8 +8,8 @@ use rcc_ir::{DebugOperand, IndexVec, SlotId};
 use smallvec::SmallVec;
 
 use crate::machine::{
-    Bank, Class, Effects, Fact, Instruction, MachineFunction, MachineOpcode, Operand, Place,
-    Register, SlotKind, TrackedValue, Tracking, Virtual,
+    Class, Effects, Fact, Instruction, MachineFunction, MachineOpcode, Operand, Place, Register,
+    SlotKind, TrackedValue, Tracking, Virtual,
 };
 use crate::target::Machine;
 
@@ -65,7 +65,7 @@ impl Tracker {
             .for_each(|(old, new)| self.origins[old] = Origin::Copy(new));
         definitions.resize(function.operands.len(), None);
         phis.reset(function.classes.len(), None);
-        let mut arguments = [None; 64];
+        let mut arguments = [None; Register::UNITS];
         for operand in &mut function.debug.operands {
             let DebugOperand::Register { number, bits } = *operand else {
                 continue;
@@ -112,7 +112,7 @@ impl Tracker {
 
     fn find_origins(&mut self, function: &MachineFunction) {
         self.origins.reset(function.classes.len(), Origin::Unknown);
-        let mut physical = [Origin::Unknown; 64];
+        let mut physical = [Origin::Unknown; Register::UNITS];
         function
             .live_in
             .iter()
@@ -218,15 +218,11 @@ impl Tracker {
         self.transfers.clear();
         let pool_size = function.operands.len();
         let slot = SlotId(0);
-        for (bank, sizes) in [
-            (Bank::Integer, &[4, 8][..]),
-            (Bank::Vector, &[4, 8, 16, 32]),
-        ] {
-            let Some(&register) = machine.registers().allocation_order[bank as usize].first()
-            else {
+        for (bank, known) in machine.registers().each_bank() {
+            let Some(&register) = known.allocation_order.first() else {
                 continue;
             };
-            for class in sizes.iter().map(|&bytes| Class { bank, bytes }) {
+            for class in known.sizes.iter().map(|&bytes| Class { bank, bytes }) {
                 let samples = [
                     (
                         Transfer::Copy,

@@ -11,20 +11,28 @@ pub fn cleared_registers(context: &Context, shape: &FrameShape, used: RegisterSe
     let Some(clearing) = shape.hardening.clearing else {
         return RegisterSet::EMPTY;
     };
-    let banks = if clearing.only_arguments {
-        shape.convention.arguments
+    let file = context.target.registers();
+    let mut cleared = if clearing.only_arguments {
+        shape
+            .convention
+            .arguments
+            .iter()
+            .copied()
+            .flatten()
+            .copied()
+            .collect()
     } else {
-        context.target.registers().allocation_order
+        // The target clears a stack of registers in its own way.
+        file.allocatable() - file.stack_registers()
     };
-    let mut cleared = RegisterSet::of(banks[Bank::Integer as usize]);
+    if clearing.only_integers {
+        cleared = cleared & file.bank(Bank::INTEGER).allocatable;
+    }
     // The allocator leaves these to the sequences that instructions expand to.
     let temporaries =
         shape.convention.reserved - RegisterSet::of(&[shape.convention.stack_pointer]);
     if !clearing.only_arguments {
         cleared |= temporaries;
-    }
-    if !clearing.only_integers {
-        cleared |= RegisterSet::of(banks[Bank::Vector as usize]);
     }
     if clearing.only_used {
         cleared = cleared & used;

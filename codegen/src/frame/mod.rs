@@ -188,7 +188,7 @@ impl FrameLowering {
                 {
                     survey.written.insert(register);
                 }
-                Operand::Clobbers(registers) => survey.clobbered |= registers,
+                Operand::Clobbers(set) => survey.clobbered |= function.clobber_sets[set],
                 Operand::Slot(slot) => {
                     let host = function.frame.host(slot);
                     first = first.or(Some((position, host)));
@@ -257,13 +257,8 @@ struct Survey {
 }
 
 fn registers_of(function: &MachineFunction, instruction: Instruction) -> RegisterSet {
-    let registers = function
-        .operands(instruction)
-        .iter()
-        .filter_map(|operand| operand.register());
-    registers
-        .filter(|register| register.is_tracked_physical())
-        .fold(RegisterSet::EMPTY, |set, it| set | RegisterSet::of(&[it]))
+    let operands = function.operands(instruction).iter();
+    operands.filter_map(|operand| operand.register()).collect()
 }
 
 fn count_extended_results(function: &Function, convention: &CallingConvention) -> u8 {

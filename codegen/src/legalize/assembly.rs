@@ -72,7 +72,7 @@ fn carrier(bound: &[Bound], position: usize) -> Type {
 /// The upper halves of pairs follow the template's operands, and the number of the exit stays last.
 fn parts(bound: &[Bound], has_labels: bool) -> Vec<Part> {
     let upper_half = |position: usize| {
-        let choices = RegisterSet::of(&[bound[owner(bound, position)].upper?]).0;
+        let choices = RegisterSet::of(&[bound[owner(bound, position)].upper?]).bits();
         let place = Place::Register {
             is_vector: false,
             choices,

@@ -159,10 +159,7 @@ impl MachineFunction {
             return false;
         };
         let is_constant = |operand: &Operand| match *operand {
-            Operand::Register(register, role) => {
-                let is_ignored = !register.is_tracked_physical() && register.as_virtual().is_none();
-                is_ignored && !role.is_def()
-            }
+            Operand::Register(register, role) => register.is_untracked() && !role.is_def(),
             _ => true,
         };
         (instruction.effects - Effects::CHEAP).is_empty()

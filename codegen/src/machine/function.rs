@@ -16,7 +16,10 @@ use rcc_ir::{
 use rcc_objwriter::UnwindStep;
 use smallvec::SmallVec;
 
-use super::{Class, Effects, Instruction, MachineOpcode, Operand, Reference, RegisterSet, Virtual};
+use super::{
+    Class, ClobberSetId, Effects, Instruction, MachineOpcode, Operand, Reference, RegisterSet,
+    Virtual,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Successor {
@@ -133,6 +136,8 @@ pub struct MachineFunction {
     pub operands: Vec<Operand>,
     pub phi_registers: Vec<Virtual>,
     pub classes: IndexVec<Virtual, Class>,
+    /// What its calls destroy. No two sets are equal, so operands can be compared as they are.
+    pub clobber_sets: IndexVec<ClobberSetId, RegisterSet>,
     /// The physical registers that hold arguments on entry.
     pub live_in: RegisterSet,
     /// Those that the unwinder sets on entry to a landing pad.
@@ -158,6 +163,7 @@ impl MachineFunction {
         self.operands.clear();
         self.phi_registers.clear();
         self.classes.clear();
+        self.clobber_sets.clear();
         (self.live_in, self.exception_registers) = Default::default();
         self.frame.slots.clear();
         self.frame = Frame {
@@ -208,6 +214,19 @@ impl MachineFunction {
             self.runtime_names.push(name);
             self.runtime_names.len() - 1
         }) as u32)
+    }
+
+    /// The operand by which an instruction destroys `registers`.
+    pub fn clobbers(&mut self, registers: RegisterSet) -> Operand {
+        let known = self
+            .clobber_sets
+            .raw
+            .iter()
+            .position(|&set| set == registers);
+        Operand::Clobbers(match known {
+            Some(position) => ClobberSetId(position as u32),
+            None => self.clobber_sets.push(registers),
+        })
     }
 
     /// Makes an instruction that is in no block yet.

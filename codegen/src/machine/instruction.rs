@@ -1,8 +1,13 @@
 //! Machine instructions and their operands.
 
-use rcc_ir::{BlockId, Location, SlotId, SymbolId};
+use rcc_ir::{BlockId, Location, SlotId, SymbolId, index_type};
 
-use super::{Register, RegisterSet};
+use super::Register;
+
+index_type! {
+    /// A position in `MachineFunction::clobber_sets`.
+    pub ClobberSetId
+}
 
 /// A row of the target's instruction table. The first rows are the same for every target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -124,7 +129,7 @@ pub enum Operand {
     },
     /// Registers that a call destroys, after it reads its uses and before it writes its
     /// definitions.
-    Clobbers(RegisterSet),
+    Clobbers(ClobberSetId),
 }
 
 const _: () = assert!(size_of::<Operand>() == 16);

@@ -242,7 +242,10 @@ impl Syntax for Operand {
                     printer.write(" + ").print(addend)
                 }
             }
-            Self::Clobbers(registers) => printer.write("clobbers ").print(registers),
+            Self::Clobbers(set) => {
+                let registers = printer.function.clobber_sets[*set];
+                printer.write("clobbers ").print(&registers)
+            }
         };
     }
 
@@ -253,7 +256,8 @@ impl Syntax for Operand {
         } else if parser.eat_word("def") || parser.eat_word("implicit-def") {
             parser.register_operand(Role::Def)
         } else if parser.eat_word("clobbers") {
-            parser.parse().map(Self::Clobbers)
+            let registers = parser.parse()?;
+            Ok(parser.function.clobbers(registers))
         } else if parser.sees("%bb.") {
             parser.parse().map(Self::Block)
         } else if parser.sees("%stack.") {

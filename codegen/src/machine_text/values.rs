@@ -19,7 +19,7 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(u8, u16, u32, u64, i32, i64, f32);
+numbers!(u8, u16, u32, u64, u128, i32, i64, f32);
 
 impl Syntax for bool {
     fn print(&self, printer: &mut Printer) {
@@ -111,7 +111,7 @@ impl Syntax for Virtual {
         classes.resize(
             classes.len().max(number as usize + 1),
             Class {
-                bank: Bank::Integer,
+                bank: Bank::INTEGER,
                 bytes: 8,
             },
         );
@@ -119,25 +119,23 @@ impl Syntax for Virtual {
     }
 }
 
-const BANKS: [(Bank, &str, &[u32]); 2] = [
-    (Bank::Integer, "gpr", &[32, 64]),
-    (Bank::Vector, "fpr", &[32, 64, 128, 256]),
-];
-
 impl Syntax for Class {
     fn print(&self, printer: &mut Printer) {
-        printer
-            .write(BANKS[self.bank as usize].1)
-            .write(8 * u32::from(self.bytes));
+        let bank = printer.context.target.registers().bank(self.bank);
+        printer.write(bank.name).write(8 * u32::from(self.bytes));
     }
 
     fn parse(parser: &mut Parser) -> Parsed<Self> {
         parser.offset();
-        for (bank, prefix, sizes) in BANKS {
-            if parser.sees(prefix) {
-                let bits = parser.index(prefix)?;
+        for (bank, known) in parser.context.target.registers().each_bank() {
+            if parser.sees(known.name) {
+                let bits = parser.index(known.name)?;
+                let exists = known
+                    .sizes
+                    .iter()
+                    .any(|&bytes| 8 * u32::from(bytes) == bits);
                 return parser
-                    .require(sizes.contains(&bits), "no register has this size")
+                    .require(exists, "no register has this size")
                     .map(|()| Self {
                         bank,
                         bytes: (bits / 8) as u8,

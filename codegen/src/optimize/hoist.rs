@@ -9,10 +9,11 @@ use rcc_ir::{BlockId, EdgeKind, IndexVec};
 
 use super::{compute_the_same, inputs, movable_result, sets_needed_flags};
 use crate::analysis::{LoopId, Structure};
-use crate::machine::{
-    Effects, Instruction, MachineFunction, MachineOpcode, RegisterSet, Role, Virtual,
-};
+use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Role, Virtual};
 use crate::target::Machine;
+
+/// A number of registers for each bank.
+type CountsByBank = smallvec::SmallVec<[usize; 4]>;
 
 /// A block is hot if it runs in at least this share of its loop's iterations.
 const HOT_SHARE: f32 = 0.1;
@@ -177,7 +178,7 @@ impl Hoister {
         instruction: Instruction,
         result: Virtual,
         id: LoopId,
-        spare: &mut [usize; 2],
+        spare: &mut CountsByBank,
     ) -> bool {
         const SEARCH_LIMIT: usize = 32;
         if self
@@ -188,8 +189,8 @@ impl Hoister {
         {
             return true;
         }
-        let mut after = *spare;
-        let bank = |register| function.classes[register].bank as usize;
+        let mut after = CountsByBank::from_slice(spare);
+        let bank = |register| function.classes[register].bank.index();
         let is_freed = |&input: &Virtual| {
             self.values[input].use_count == 1 && self.values[input].counted_in == Some(id)
         };
@@ -213,17 +214,18 @@ impl Hoister {
         machine: &dyn Machine,
         id: LoopId,
         hot_blocks: impl Iterator<Item = BlockId>,
-    ) -> [usize; 2] {
+    ) -> CountsByBank {
         /// If calls run in more than this share of the iterations, only the registers that they
         /// preserve are of use.
         const CALL_SHARE: f32 = 0.5;
         let header = structure.loops.all[id].header;
-        let mut pressure = [0; 2];
+        let file = machine.registers();
+        let mut pressure = CountsByBank::from_elem(0, file.banks.len());
         let mut calls = 0.0;
         function
             .phis(header)
             .iter()
-            .for_each(|&phi| pressure[function.classes[phi].bank as usize] += 1);
+            .for_each(|&phi| pressure[function.classes[phi].bank.index()] += 1);
         for block in hot_blocks {
             for &instruction in function.code(block) {
                 if instruction.has(Effects::CALL) {
@@ -234,21 +236,21 @@ impl Hoister {
                     if value.counted_in.replace(id) != Some(id)
                         && !structure.loops.contains(id, value.block)
                     {
-                        pressure[function.classes[input].bank as usize] += 1;
+                        pressure[function.classes[input].bank.index()] += 1;
                     }
                 }
             }
         }
-        let file = machine.registers();
-        std::array::from_fn(|bank| {
-            let registers = RegisterSet::of(file.allocation_order[bank]) - function.frame.reserved;
+        let spare = file.banks.iter().zip(pressure).map(|(bank, pressure)| {
+            let registers = bank.allocatable - function.frame.reserved;
             let capacity = if calls > CALL_SHARE * structure.frequencies[header] {
                 (registers & (file.callee_saved | file.partly_preserved)).len()
             } else {
                 registers.len().saturating_sub(TEMPORARIES)
             };
-            capacity.saturating_sub(pressure[bank])
-        })
+            capacity.saturating_sub(pressure)
+        });
+        spare.collect()
     }
 }
 

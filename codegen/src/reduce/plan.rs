@@ -126,7 +126,12 @@ pub fn choose(
     };
 
     let present = planner.present_price();
-    let available = context.target.registers().allocation_order[Bank::Integer as usize].len();
+    let available = context
+        .target
+        .registers()
+        .bank(Bank::INTEGER)
+        .allocation_order
+        .len();
     let most_registers = present.registers.max(if found.has_calls {
         0
     } else {

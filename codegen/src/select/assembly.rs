@@ -41,7 +41,7 @@ impl Draft {
 
 fn physical_register(statement: &InlineAssembly, operand: &AssemblyOperand) -> Option<Register> {
     match operand.place {
-        Place::Register { choices, .. } => RegisterSet(choices).iter().next(),
+        Place::Register { choices, .. } => RegisterSet::from_bits(choices).iter().next(),
         Place::Tied(partner) => {
             physical_register(statement, &statement.operands[usize::from(partner)])
         }
@@ -111,7 +111,8 @@ impl Selector<'_> {
 
         let read = physical_registers(statement, false);
         let written = physical_registers(statement, true);
-        let clobbers = RegisterSet(statement.needs.clobbers) - written - self.convention.reserved;
+        let clobbers =
+            RegisterSet::from_bits(statement.needs.clobbers) - written - self.convention.reserved;
         draft
             .operands
             .extend((clobbers & read).iter().map(Operand::defined));
@@ -279,7 +280,7 @@ impl Selector<'_> {
             let is_relay = |operand: &AssemblyOperand| operand.relay == Some(shared.0 as u8);
             if draft.take_spare_register() {
                 index = Operand::Register(self.temporary(class_of(Type::POINTER)), Role::EarlyDef);
-            } else if !RegisterSet(statement.needs.clobbers).contains(shared)
+            } else if !RegisterSet::from_bits(statement.needs.clobbers).contains(shared)
                 && !statement.operands.iter().any(is_relay)
             {
                 index = Operand::defined(shared);

@@ -220,9 +220,8 @@ impl<'a> Selector<'a> {
         } else {
             RegisterSet::EMPTY
         };
-        self.machine
-            .operands
-            .push(Operand::Clobbers(convention.clobbers | lost));
+        let clobbers = self.machine.clobbers(convention.clobbers | lost);
+        self.machine.operands.push(clobbers);
         self.clobbered_by_calls |= convention.clobbers;
         self.list_registers(signature.results, Operand::defined);
         self.finish_instruction(opcode, start);

@@ -61,7 +61,7 @@ impl Selector<'_> {
             || node.opcode == Opcode::Parameter
             || usage.count > 1
             || usage.kinds.contains(UseKinds::IN_OTHER_BLOCK);
-        (may_last && class_of(node.ty).bank == Bank::Integer).then(|| {
+        (may_last && class_of(node.ty).bank == Bank::INTEGER).then(|| {
             self.machine.debug.operands.push(DebugOperand::Value {
                 value,
                 bits: node.ty.bits(),

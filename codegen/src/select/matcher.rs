@@ -181,6 +181,15 @@ impl Selector<'_> {
                     opcode,
                     inputs,
                     class,
+                    destination: Destination::Results,
+                } => {
+                    self.emit_with_results(at(0), opcode, inputs.into(), class);
+                    continue;
+                }
+                Action::Emit {
+                    opcode,
+                    inputs,
+                    class,
                     destination,
                 } => {
                     let result = self.emit_from_stack(opcode, inputs.into(), class, destination);
@@ -256,6 +265,27 @@ impl Selector<'_> {
         self.buffers.stack.truncate(base);
         self.finish_instruction(opcode, start);
         result
+    }
+
+    /// Emits an instruction whose inputs are on the stack, and whose definitions are the several
+    /// results of `root`.
+    #[cold]
+    fn emit_with_results(
+        &mut self,
+        root: Value,
+        opcode: MachineOpcode,
+        inputs: usize,
+        class: Class,
+    ) {
+        let start = self.machine.operands.len();
+        self.emit_from_stack(opcode, inputs, class, Destination::Nowhere);
+        let operands = self.machine.operands[start..].iter_mut();
+        let definitions = operands.filter(|operand| operand.virtual_def().is_some());
+        for (definition, result) in definitions.zip(self.function.results(root)) {
+            if let Some(register) = self.buffers.registers[result] {
+                definition.set_register(register);
+            }
+        }
     }
 
     /// Pushes what a pattern's Rust function rendered.

@@ -66,6 +66,8 @@ pub enum Destination {
     Root,
     /// A new register, which is pushed.
     Stack,
+    /// The registers of the root's several results, one for each definition.
+    Results,
     Nowhere,
 }
 

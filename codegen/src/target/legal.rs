@@ -75,14 +75,14 @@ pub const fn type_column(ty: Type) -> Option<usize> {
 pub fn class_of(ty: Type) -> Class {
     if matches!(ty, Type::I32 | Type::I64) {
         return Class {
-            bank: Bank::Integer,
+            bank: Bank::INTEGER,
             bytes: (ty.element_bits() / 8) as u8,
         };
     }
     let bank = if ty.is_integer() && !ty.is_vector() {
-        Bank::Integer
+        Bank::INTEGER
     } else {
-        Bank::Vector
+        Bank::VECTOR
     };
     Class {
         bank,

@@ -3,8 +3,8 @@
 use rcc_ir::{BlockId, Location, SlotId};
 
 use crate::machine::{
-    Class, Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet,
-    Role,
+    Bank, Class, Constraint, Effects, Instruction, MachineFunction, MachineOpcode, Operand,
+    Register, RegisterFile, RegisterSet, Role,
 };
 
 /// What passes need to know about one row of the instruction table.
@@ -14,51 +14,32 @@ pub struct Description {
     pub effects: Effects,
     /// The role that a register has at each operand position.
     pub roles: &'static [Role],
-    /// For each `Bank`: a bit for each operand position that needs one of its registers.
-    pub banks: [u16; 2],
+    /// The number of a bank for each operand position. See [`Self::bank`].
+    pub banks: [u8; Self::MAX_POSITIONS],
+    /// Its tuples, and its operands that can name only a part of their bank.
+    pub constraints: &'static [Constraint],
     /// Registers that it reads and writes without naming them. Instructions list them as implicit
     /// operands too.
     pub implicit_uses: RegisterSet,
     pub implicit_defs: RegisterSet,
-    /// Whether an operand may be tied. That spares most instructions the search for one.
+    /// Whether an operand outside a tuple may be tied. That spares most instructions the search for
+    /// one.
     pub may_tie: bool,
     /// Whether operands 1 and 2 may be exchanged.
     pub commutes: bool,
 }
 
-#[derive(Debug)]
-pub struct RegisterFile {
-    /// By register number.
-    pub names: &'static [&'static str],
-    /// Those of the registers that passes ignore, from 64 on.
-    pub untracked_names: &'static [&'static str],
-    pub dwarf_number: fn(Register) -> u16,
-    /// For each `Bank`: the registers to allocate, best first. Those in `Frame::reserved` are
-    /// passed over.
-    pub allocation_order: [&'static [Register]; 2],
-    /// Using one of these costs a save and a restore.
-    pub callee_saved: RegisterSet,
-    /// Registers of which a call keeps only the low eight bytes, though they are not among its
-    /// clobbers.
-    pub partly_preserved: RegisterSet,
-}
+impl Description {
+    /// No row has more operand positions than this.
+    pub const MAX_POSITIONS: usize = 16;
+    /// Stands in `banks` at a position that needs no register.
+    pub const NO_BANK: u8 = u8::MAX;
 
-impl RegisterFile {
-    pub fn all(&self) -> impl Iterator<Item = (Register, &'static str)> {
-        let numbered = self
-            .names
-            .iter()
-            .zip(0..)
-            .chain(self.untracked_names.iter().zip(u64::BITS..));
-        numbered.map(|(&name, number)| (Register(number), name))
-    }
-
-    pub fn name(&self, register: Register) -> &'static str {
-        let untracked = register.0.checked_sub(u64::BITS);
-        untracked.map_or_else(
-            || self.names[register.0 as usize],
-            |number| self.untracked_names[number as usize],
-        )
+    /// The bank of the register that the operand at `position` must be, if it must be one.
+    pub fn bank(&self, position: usize) -> Option<Bank> {
+        Some(self.banks[position])
+            .filter(|&bank| bank != Self::NO_BANK)
+            .map(Bank)
     }
 }
 

@@ -267,7 +267,7 @@ impl Verifier<'_> {
         let mut defined = RegisterSet::EMPTY;
         for &operand in self.function.operands(instruction) {
             match operand {
-                Operand::Clobbers(registers) => clobbered |= registers,
+                Operand::Clobbers(set) => clobbered |= self.function.clobber_sets[set],
                 Operand::Register(register, role)
                     if role.is_def() && register.is_tracked_physical() =>
                 {

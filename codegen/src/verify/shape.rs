@@ -4,8 +4,8 @@ use rcc_ir::{AssemblyOperand, AssemblyPlace as Place};
 
 use super::{Form, Verdict, require};
 use crate::Context;
-use crate::machine::{Bank, Instruction, MachineFunction, MachineOpcode, Operand, Register, Role};
-use crate::target::{AddressParts, Description};
+use crate::machine::{Instruction, MachineFunction, MachineOpcode, Operand, Register, Role};
+use crate::target::AddressParts;
 
 pub(super) fn check(
     function: &MachineFunction,
@@ -13,38 +13,32 @@ pub(super) fn check(
     form: Form,
     context: &Context,
 ) -> Verdict {
-    let Description {
-        roles,
-        banks,
-        may_tie,
-        ..
-    } = context.target.descriptions()[usize::from(instruction.opcode.0)];
+    let description = &context.target.descriptions()[usize::from(instruction.opcode.0)];
+    let roles = description.roles;
+    let file = context.target.registers();
     let operands = function.operands(instruction);
     require(
         operands.len() >= roles.len(),
         "the instruction has too few operands",
     )?;
-    let is_tied = |operand: &Operand| matches!(operand, Operand::Register(_, Role::Tied(_)));
+    let is_tied =
+        |position: &usize| matches!(operands[*position], Operand::Register(_, Role::Tied(_)));
+    let is_tied_by_row = |position: usize| matches!(roles.get(position), Some(Role::Tied(_)));
     require(
-        may_tie || form != Form::Ssa || !operands.iter().any(is_tied),
+        description.may_tie
+            || form != Form::Ssa
+            || (0..operands.len()).filter(is_tied).all(is_tied_by_row),
         "the instruction has no tied operand",
     )?;
     let bank_of = |register: Register| match register.as_virtual() {
         Some(register) => function.classes[register].bank,
-        None if context.target.registers().allocation_order[Bank::Vector as usize]
-            .contains(&register) =>
-        {
-            Bank::Vector
-        }
-        None => Bank::Integer,
+        None => file.bank_of(register),
     };
     for (position, (&operand, &role)) in operands.iter().zip(roles).enumerate() {
-        let bank = [Bank::Integer, Bank::Vector]
-            .into_iter()
-            .find(|&bank| banks[bank as usize] >> position & 1 != 0);
+        let bank = description.bank(position);
         let fits = match operand {
             Operand::Register(register, own) => {
-                let is_ignored = !register.is_tracked_physical() && register.as_virtual().is_none();
+                let is_ignored = register.is_untracked();
                 let is_bound = form == Form::Ssa && matches!(role, Role::Tied(_));
                 let has_role = if is_bound {
                     own == role
@@ -60,6 +54,13 @@ pub(super) fn check(
             return Err(format!(
                 "operand {position} is not of the kind that the instruction takes"
             ));
+        }
+    }
+    for constraint in description.constraints {
+        let is_virtual = |operand: &Operand| operand.as_virtual().is_some();
+        let is_left_to_allocator = operands[constraint.positions()].iter().all(is_virtual);
+        if !is_left_to_allocator && !constraint.is_met_by(operands, file) {
+            return Err(constraint.describe_violation());
         }
     }
     match (instruction.opcode, operands) {

@@ -5,14 +5,18 @@ use rcc_codegen::target::{CallingConvention, VaField};
 use rcc_ir::Convention;
 
 use crate::instructions::{BL, BLR, RET, TAILB, TAILBR};
-use crate::registers::{FIRST_VECTOR, KEPT_BY_CALLS, SCRATCH, SP, X0, X1, X29, X30, registers};
+use crate::registers::{
+    COUNT, FIRST_VECTOR, KEPT_BY_CALLS, SCRATCH, SP, X0, X1, X29, X30, registers,
+};
 
 const ARGUMENTS: [&[Register]; 2] = [registers!(x 0 1 2 3 4 5 6 7), registers!(v 0 1 2 3 4 5 6 7)];
 const INTEGER_SAVE_BYTES: i64 = 8 * 8;
 const VECTOR_SAVE_BYTES: i64 = 8 * 16;
 
-const fn all_but(kept: u64) -> RegisterSet {
-    RegisterSet(!(kept | 1 << SP.0))
+const fn all_but(kept: RegisterSet) -> RegisterSet {
+    RegisterSet::consecutive(X0, COUNT)
+        .without(kept)
+        .without(RegisterSet::single(SP))
 }
 
 pub const CONVENTION: CallingConvention = CallingConvention {
@@ -38,7 +42,7 @@ pub const CONVENTION: CallingConvention = CallingConvention {
         VaField::VectorOffset(-VECTOR_SAVE_BYTES),
     ],
     clobbers: all_but(KEPT_BY_CALLS),
-    saved: RegisterSet(KEPT_BY_CALLS | 1 << X30.0),
+    saved: KEPT_BY_CALLS.union(RegisterSet::single(X30)),
     saved_vector_bytes: 8,
     guard_offset: None,
     thread_register: "tpidr_el0",
@@ -57,10 +61,10 @@ pub const CONVENTION: CallingConvention = CallingConvention {
 
 /// AAPCS64, with more registers kept.
 const fn preserving(integers: &[Register], whole_vectors: &[Register]) -> CallingConvention {
-    let more = RegisterSet::of(integers).0 | RegisterSet::of(whole_vectors).0;
+    let more = RegisterSet::of(integers).union(RegisterSet::of(whole_vectors));
     CallingConvention {
-        clobbers: all_but(KEPT_BY_CALLS | more),
-        saved: RegisterSet(CONVENTION.saved.0 | more),
+        clobbers: all_but(KEPT_BY_CALLS.union(more)),
+        saved: CONVENTION.saved.union(more),
         saved_vector_bytes: if whole_vectors.is_empty() { 8 } else { 16 },
         ..CONVENTION
     }
@@ -76,7 +80,7 @@ const PRESERVE_NONE: CallingConvention = CallingConvention {
         ARGUMENTS[1],
     ],
     va_list: &[],
-    clobbers: all_but(1 << X29.0),
+    clobbers: all_but(RegisterSet::single(X29)),
     saved: RegisterSet::of(&[X29, X30]),
     ..CONVENTION
 };

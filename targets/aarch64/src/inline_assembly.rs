@@ -17,7 +17,7 @@ const PLAIN_ACCESSES: [&str; 10] = [
 
 pub static RULES: AssemblyRules = AssemblyRules {
     letters: &[
-        ("w", Letter::Bank(Bank::Vector)),
+        ("w", Letter::Bank(Bank::VECTOR)),
         ("x", Letter::Among(LOW_VECTORS)),
         ("y", Letter::Among(LOW_VECTORS.split_at(8).0)),
         (

@@ -1,9 +1,9 @@
 //! Copies, spills and branches, for the passes that work on machine code.
 
 use rcc_codegen::machine::{
-    Bank, Class, Instruction, MachineFunction, MachineOpcode, Operand, Register,
+    Bank, Class, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterFile,
 };
-use rcc_codegen::target::{Description, Machine, RegisterFile};
+use rcc_codegen::target::{Description, Machine};
 use rcc_ir::{Location, SlotId};
 
 use crate::AArch64;
@@ -27,11 +27,11 @@ pub fn invert(opcode: MachineOpcode, operands: &mut [Operand]) -> MachineOpcode 
 /// The move, the load and the store.
 fn transfers(class: Class) -> [MachineOpcode; 3] {
     match (class.bank, class.bytes) {
-        (Bank::Integer, ..=4) => [MOVWr, LDRW, STRW],
-        (Bank::Integer, _) => [MOVXr, LDRX, STRX],
-        (Bank::Vector, ..=4) => [FMOVS, LDRS, STRS],
-        (Bank::Vector, ..=8) => [FMOVD, LDRD, STRD],
-        (Bank::Vector, _) => [MOV_16B, LDRQ, STRQ],
+        (Bank::INTEGER, ..=4) => [MOVWr, LDRW, STRW],
+        (Bank::INTEGER, _) => [MOVXr, LDRX, STRX],
+        (_, ..=4) => [FMOVS, LDRS, STRS],
+        (_, ..=8) => [FMOVD, LDRD, STRD],
+        (_, _) => [MOV_16B, LDRQ, STRQ],
     }
 }
 

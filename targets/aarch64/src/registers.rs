@@ -1,9 +1,10 @@
 //! Register numbers: `x0` to `x30`, `sp`, then `v0` to `v31`.
 
-use rcc_codegen::machine::{Register, RegisterSet};
-use rcc_codegen::target::RegisterFile;
+use rcc_codegen::machine::{Register, RegisterBank, RegisterFile, RegisterSet};
 
 pub const FIRST_VECTOR: u32 = 32;
+/// How many registers passes track.
+pub const COUNT: u32 = FIRST_VECTOR + 32;
 
 pub const X0: Register = Register(0);
 pub const X1: Register = Register(1);
@@ -14,7 +15,7 @@ pub const SCRATCH: Register = Register(17);
 pub const X29: Register = Register(29);
 pub const X30: Register = Register(30);
 pub const SP: Register = Register(31);
-pub const ZR: Register = Register(64);
+pub const ZR: Register = Register::untracked(0);
 /// Instructions on lists of vectors use these, or the first few of them.
 pub const V28: Register = Register(FIRST_VECTOR + 28);
 pub const V29: Register = Register(FIRST_VECTOR + 29);
@@ -34,24 +35,28 @@ macro_rules! names {
 /// Those that a multiplication by a 16-bit lane can name.
 pub const LOW_VECTORS: &[Register] = registers!(v 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 const SAVED_VECTORS: RegisterSet = RegisterSet::of(registers!(v 8 9 10 11 12 13 14 15));
-pub const KEPT_BY_CALLS: u64 =
-    RegisterSet::of(registers!(x 19 20 21 22 23 24 25 26 27 28 29)).0 | SAVED_VECTORS.0;
+pub const KEPT_BY_CALLS: RegisterSet =
+    RegisterSet::of(registers!(x 19 20 21 22 23 24 25 26 27 28 29)).union(SAVED_VECTORS);
+
+const INTEGER_ORDER: &[Register] =
+    registers!(x 8 9 10 11 12 13 14 15 16 18 0 1 2 3 4 5 6 7 30 19 20 21 22 23 24 25 26 27 28 29);
+const VECTOR_ORDER: &[Register] = registers!(v 0 1 2 3 4 5 6 7 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 8 9 10 11 12 13 14 15);
 
 pub static REGISTERS: RegisterFile = RegisterFile {
     names: names!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30),
     untracked_names: &["zr"],
     dwarf_number,
-    allocation_order: [
-        registers!(x 8 9 10 11 12 13 14 15 16 18 0 1 2 3 4 5 6 7 30 19 20 21 22 23 24 25 26 27 28 29),
-        registers!(v 0 1 2 3 4 5 6 7 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 8 9 10 11 12 13 14 15),
+    banks: &[
+        RegisterBank::new("gpr", &[4, 8], 0..FIRST_VECTOR, INTEGER_ORDER),
+        RegisterBank::new("fpr", &[4, 8, 16], FIRST_VECTOR..COUNT, VECTOR_ORDER),
     ],
     // A function that writes the link register must save it, although calls do not keep it.
-    callee_saved: RegisterSet(KEPT_BY_CALLS | RegisterSet::of(&[X30]).0),
+    callee_saved: KEPT_BY_CALLS.union(RegisterSet::single(X30)),
     partly_preserved: SAVED_VECTORS,
 };
 
 pub fn is_vector(register: Register) -> bool {
-    (FIRST_VECTOR..ZR.0).contains(&register.0)
+    (FIRST_VECTOR..COUNT).contains(&register.0)
 }
 
 /// What stands for a register in an instruction. The instruction decides whether 31 is `sp` or

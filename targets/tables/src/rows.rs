@@ -30,9 +30,28 @@ const EFFECTS: [(&str, &str); 13] = [
     ("updates", "LOADS STORES"),
 ];
 
+/// The banks that every target starts with, in the order of the constants of the compiler's `Bank`.
+const SHARED_BANKS: [&str; 2] = ["integer", "vector"];
+/// This is `Description::MAX_POSITIONS`.
+const MAX_POSITIONS: usize = 16;
+
+/// A register bank, by its number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bank(usize);
+
+impl Bank {
+    pub const INTEGER: Self = Self(0);
+    const VECTOR: Self = Self(1);
+
+    /// The Rust expression for it.
+    pub fn expression(self) -> String {
+        format!("rcc_codegen::machine::Bank({})", self.0)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Class {
-    pub is_vector: bool,
+    pub bank: Bank,
     pub bytes: u8,
 }
 
@@ -42,11 +61,23 @@ pub struct Kind {
     pub name: String,
     /// `None` for anything but a register.
     pub class: Option<Class>,
-    /// How many machine operands it takes.
+    /// How many machine operands it takes. Several registers are a tuple.
     pub parts: usize,
     expression: String,
     /// The kind that stands in for this register in a memory form.
     memory: Option<String>,
+    /// The constant that lists the registers that it can name, unless it can name its whole bank.
+    among: Option<String>,
+}
+
+impl Kind {
+    fn is_tuple(&self) -> bool {
+        self.class.is_some() && self.parts > 1
+    }
+
+    fn is_constrained(&self) -> bool {
+        self.is_tuple() || self.among.is_some()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +85,7 @@ pub enum Mode {
     Read,
     Written,
     WrittenEarly,
-    /// Read and written: a definition and a use tied to it.
+    /// Read and written: the definitions, and then a use tied to each.
     Updated,
 }
 
@@ -71,11 +102,16 @@ impl Field {
     }
 
     fn roles(&self, position: usize) -> Vec<String> {
+        let repeated = |role: &str| vec![format!("Role::{role}"); self.kind.parts];
         match self.mode {
-            Mode::Read => vec!["Role::Use".to_owned(); self.kind.parts],
-            Mode::Written => vec!["Role::Def".to_owned()],
-            Mode::WrittenEarly => vec!["Role::EarlyDef".to_owned()],
-            Mode::Updated => vec!["Role::Def".to_owned(), format!("Role::Tied({position})")],
+            Mode::Read => repeated("Use"),
+            Mode::Written => repeated("Def"),
+            Mode::WrittenEarly => repeated("EarlyDef"),
+            Mode::Updated => {
+                let definitions = position..position + self.kind.parts;
+                let ties = definitions.map(|definition| format!("Role::Tied({definition})"));
+                repeated("Def").into_iter().chain(ties).collect()
+            }
         }
     }
 }
@@ -96,6 +132,22 @@ pub struct Row {
 }
 
 impl Row {
+    fn check_operands(&self) -> Result<(), String> {
+        let positions: usize = self.fields.iter().map(|field| field.roles(0).len()).sum();
+        if positions > MAX_POSITIONS {
+            return Err(format!(
+                "a row may have at most {MAX_POSITIONS} machine operands"
+            ));
+        }
+        // The allocator exchanges the inputs of such a row without a look at their constraints.
+        let mut inputs = self.fields.iter().filter(|field| field.mode == Mode::Read);
+        let has_tuple = self.fields.iter().any(|field| field.kind.is_tuple());
+        if self.commutes && (has_tuple || inputs.any(|field| field.kind.is_constrained())) {
+            return Err("a row that commutes cannot have a tuple or a constrained input".into());
+        }
+        Ok(())
+    }
+
     pub fn has_effect(&self, names: &[&str]) -> bool {
         self.effects
             .iter()
@@ -106,6 +158,8 @@ impl Row {
 
 #[derive(Default)]
 pub struct Rows {
+    /// The banks after the shared ones: the name of each, and the types that live in it.
+    banks: Vec<(String, Vec<String>)>,
     kinds: HashMap<String, Kind>,
     rows: Vec<Row>,
     by_name: HashMap<String, usize>,
@@ -123,6 +177,7 @@ impl Rows {
             let outcome = match sections[0].strip_prefix("operand ") {
                 Some(head) => rows.add_kind(head, sections[1], sections[2]),
                 None if let Some(link) = sections[0].strip_prefix("link ") => rows.add_link(link),
+                None if let Some(bank) = sections[0].strip_prefix("bank ") => rows.add_bank(bank),
                 None => rows.add_row(sections),
             };
             outcome.map_err(|message| line.error(message))?;
@@ -134,35 +189,77 @@ impl Rows {
         self.by_name.get(name).map(|&index| &self.rows[index])
     }
 
-    fn add_kind(&mut self, head: &str, expression: &str, memory: &str) -> Result<(), String> {
+    /// The bank in which a value of type `ty` lives.
+    pub fn bank_of(&self, ty: &str) -> Bank {
+        let own = self
+            .banks
+            .iter()
+            .position(|(_, types)| types.iter().any(|it| it == ty));
+        match own {
+            Some(position) => Bank(SHARED_BANKS.len() + position),
+            None if ty.starts_with('i') || ty == "ptr" => Bank::INTEGER,
+            None => Bank::VECTOR,
+        }
+    }
+
+    fn bank_named(&self, name: &str) -> Option<Bank> {
+        let own = self.banks.iter().map(|(name, _)| name.as_str());
+        SHARED_BANKS
+            .into_iter()
+            .chain(own)
+            .position(|known| known == name)
+            .map(Bank)
+    }
+
+    fn add_bank(&mut self, declaration: &str) -> Result<(), String> {
+        let mut words = declaration.split_whitespace().map(str::to_owned);
+        let name = words.next().ok_or("expected `bank NAME TYPE...`")?;
+        if self.bank_named(&name).is_some() {
+            return Err(format!("`{name}` is defined twice"));
+        }
+        self.banks.push((name, words.collect()));
+        Ok(())
+    }
+
+    fn add_kind(&mut self, head: &str, expression: &str, attributes: &str) -> Result<(), String> {
         let [name, sort, count] = head.split_whitespace().collect::<Vec<_>>()[..] else {
-            return Err("expected `operand NAME integer|vector|parts COUNT`".into());
+            return Err("expected `operand NAME BANK BYTES` or `operand NAME parts COUNT`".into());
         };
-        let count: u8 = count
-            .parse()
-            .map_err(|_| format!("`{count}` is not a count"))?;
-        let (class, parts) = match sort {
-            "integer" | "vector" => (
-                Some(Class {
-                    is_vector: sort == "vector",
-                    bytes: count,
-                }),
-                1,
-            ),
-            "parts" => (None, count.into()),
-            _ => return Err(format!("unknown sort of operand `{sort}`")),
+        let number = |text: &str| {
+            text.parse::<u8>()
+                .map_err(|_| format!("`{text}` is not a count"))
         };
-        let memory = memory.strip_prefix("memory=").map(str::to_owned);
-        self.kinds.insert(
-            name.into(),
-            Kind {
-                name: name.into(),
-                class,
-                parts,
-                expression: expression.into(),
-                memory,
-            },
-        );
+        let mut kind = Kind {
+            name: name.into(),
+            class: None,
+            parts: 1,
+            expression: expression.into(),
+            memory: None,
+            among: None,
+        };
+        match self.bank_named(sort) {
+            Some(bank) => {
+                kind.class = Some(Class {
+                    bank,
+                    bytes: number(count)?,
+                })
+            }
+            None if sort == "parts" => kind.parts = number(count)?.into(),
+            None => return Err(format!("unknown sort of operand `{sort}`")),
+        }
+        for attribute in attributes.split_whitespace() {
+            match attribute.split_once('=').filter(|_| kind.class.is_some()) {
+                Some(("memory", other)) => kind.memory = Some(other.into()),
+                Some(("tuple", length)) => kind.parts = number(length)?.into(),
+                Some(("among", registers)) => kind.among = Some(registers.into()),
+                _ => {
+                    return Err(format!(
+                        "this operand cannot have the attribute `{attribute}`"
+                    ));
+                }
+            }
+        }
+        self.kinds.insert(name.into(), kind);
         Ok(())
     }
 
@@ -212,6 +309,7 @@ impl Rows {
                 }
             }
         }
+        row.check_operands()?;
         if self
             .by_name
             .insert(row.name.clone(), self.rows.len())
@@ -361,21 +459,39 @@ fn describe(row: &Row, roles: &str) -> String {
     let effects: String = names
         .map(|name| format!(".union(Effects::{name})"))
         .collect();
-    let mut banks = [0_u16; 2];
+    let mut banks = [u8::MAX; MAX_POSITIONS];
+    let mut constraints = String::new();
     let mut position = 0;
     for field in &row.fields {
+        let kind = &field.kind;
         let count = field.roles(position).len();
-        if let Some(class) = field.kind.class {
-            banks[usize::from(class.is_vector)] |= ((1 << count) - 1) << position;
+        if let Some(class) = kind.class {
+            banks[position..position + count].fill(class.bank.0 as u8);
+        }
+        if kind.is_constrained() {
+            let among = kind
+                .among
+                .as_ref()
+                .map_or("ALL".into(), |list| format!("of({list})"));
+            let _ = write!(
+                constraints,
+                "rcc_codegen::machine::Constraint {{ position: {position}, length: {}, among: RegisterSet::{among} }},",
+                kind.parts
+            );
         }
         position += count;
     }
-    let may_tie =
-        row.name == "INLINE_ASSEMBLY" || row.fields.iter().any(|field| field.mode == Mode::Updated);
+    let is_plain_tie = |field: &Field| field.mode == Mode::Updated && !field.kind.is_tuple();
+    let may_tie = row.name == "INLINE_ASSEMBLY" || row.fields.iter().any(is_plain_tie);
     format!(
-        "Description {{ name: {:?}, effects: Effects::empty(){effects}, roles: &[{roles}], banks: {banks:?}, \
+        "Description {{ name: {:?}, effects: Effects::empty(){effects}, roles: &[{roles}], banks: *b\"{}\", \
+         constraints: &[{constraints}], \
          implicit_uses: RegisterSet::of(&[{}]), implicit_defs: RegisterSet::of(&[{}]), may_tie: {may_tie}, \
          commutes: {} }},\n",
-        row.name, row.uses, row.defines, row.commutes
+        row.name,
+        banks.escape_ascii(),
+        row.uses,
+        row.defines,
+        row.commutes
     )
 }

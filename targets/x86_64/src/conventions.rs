@@ -7,13 +7,13 @@ use rcc_ir::Convention;
 use crate::instructions::*;
 use crate::registers::*;
 
-const INTEGERS: u64 = 0xffff & !(1 << RSP.0);
-const VECTORS: u64 = RegisterSet::of(&XMM).0;
+const INTEGERS: RegisterSet = RegisterSet::consecutive(RAX, 16).without(RegisterSet::single(RSP));
+const VECTORS: RegisterSet = RegisterSet::of(&XMM);
 
 /// The registers that are not among `kept`. Callers count on no vector, since none is kept at every
 /// width.
-const fn all_but(kept: u64) -> RegisterSet {
-    RegisterSet(INTEGERS & !kept | VECTORS)
+const fn all_but(kept: RegisterSet) -> RegisterSet {
+    INTEGERS.without(kept).union(VECTORS)
 }
 
 pub const SYSTEM_V: CallingConvention = CallingConvention {
@@ -48,7 +48,7 @@ pub const SYSTEM_V: CallingConvention = CallingConvention {
         VaField::StackArguments,
         VaField::SaveArea(0),
     ],
-    clobbers: all_but(CALLEE_SAVED.0),
+    clobbers: all_but(CALLEE_SAVED),
     saved: CALLEE_SAVED,
     saved_vector_bytes: 16,
     guard_offset: Some(0x28),
@@ -67,19 +67,20 @@ pub const SYSTEM_V: CallingConvention = CallingConvention {
 };
 
 /// Keeps every integer register but `scratch`, and these vectors.
-const fn preserving(scratch: Register, vectors: u64) -> CallingConvention {
-    let kept = INTEGERS & !(1 << scratch.0);
+const fn preserving(scratch: Register, vectors: RegisterSet) -> CallingConvention {
+    let kept = INTEGERS.without(RegisterSet::single(scratch));
     // `rax` may come back with the address of a result.
     CallingConvention {
-        clobbers: all_but(kept & !(1 << RAX.0)),
-        saved: RegisterSet(kept | vectors),
+        clobbers: all_but(kept.without(RegisterSet::single(RAX))),
+        saved: kept.union(vectors),
         scratch,
         ..SYSTEM_V
     }
 }
 
-const KEPT_BY_WINDOWS: u64 =
-    CALLEE_SAVED.0 | RegisterSet::of(&[RSI, RDI]).0 | RegisterSet::of(XMM.split_at(6).1).0;
+const KEPT_BY_WINDOWS: RegisterSet = CALLEE_SAVED
+    .union(RegisterSet::of(&[RSI, RDI]))
+    .union(RegisterSet::of(XMM.split_at(6).1));
 
 const WINDOWS: CallingConvention = CallingConvention {
     arguments: [&[RCX, RDX, R8, R9], XMM.split_at(4).0],
@@ -88,7 +89,7 @@ const WINDOWS: CallingConvention = CallingConvention {
     vector_count: None,
     va_list: &[VaField::StackArguments],
     clobbers: all_but(KEPT_BY_WINDOWS),
-    saved: RegisterSet(KEPT_BY_WINDOWS),
+    saved: KEPT_BY_WINDOWS,
     ..SYSTEM_V
 };
 
@@ -98,7 +99,7 @@ const PRESERVE_NONE: CallingConvention = CallingConvention {
         SYSTEM_V.arguments[1],
     ],
     va_list: &[],
-    clobbers: all_but(1 << RBP.0),
+    clobbers: all_but(RegisterSet::single(RBP)),
     saved: RegisterSet::of(&[RBP]),
     scratch: R10,
     ..SYSTEM_V
@@ -110,7 +111,7 @@ const HASKELL: CallingConvention = CallingConvention {
         XMM.split_at(7).0.split_at(1).1,
     ],
     va_list: &[],
-    clobbers: all_but(0),
+    clobbers: all_but(RegisterSet::EMPTY),
     saved: RegisterSet::EMPTY,
     ..SYSTEM_V
 };
@@ -144,13 +145,16 @@ pub static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
         },
     ),
     (Convention::Cold, &preserving(RAX, VECTORS)),
-    (Convention::PreserveMost, &preserving(R11, 0)),
+    (
+        Convention::PreserveMost,
+        &preserving(R11, RegisterSet::EMPTY),
+    ),
     (Convention::PreserveAll, &preserving(R11, VECTORS)),
     (Convention::PreserveNone, &PRESERVE_NONE),
     (
         Convention::NoCalleeSaved,
         &CallingConvention {
-            clobbers: all_but(0),
+            clobbers: all_but(RegisterSet::EMPTY),
             saved: RegisterSet::EMPTY,
             ..SYSTEM_V
         },

@@ -1,9 +1,10 @@
 //! Copies, spills and branches, for the machine passes.
 
 use rcc_codegen::machine::{
-    Bank, Class, Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, Role,
+    Bank, Class, Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register,
+    RegisterFile, Role,
 };
-use rcc_codegen::target::{Description, Machine, RegisterFile};
+use rcc_codegen::target::{Description, Machine};
 use rcc_ir::{Location, SlotId};
 use smallvec::SmallVec;
 
@@ -27,12 +28,12 @@ pub fn build(
 /// The copy, the load and the store of a class. Slots are aligned to at most 16 bytes.
 fn moves(class: Class) -> [MachineOpcode; 3] {
     match (class.bank, class.bytes) {
-        (Bank::Integer, ..=4) => [MOV32rr, MOV32rm, MOV32mr],
-        (Bank::Integer, _) => [MOV64rr, MOV64rm, MOV64mr],
-        (Bank::Vector, ..=4) => [MOVAPSrr, MOVSSrm, MOVSSmr],
-        (Bank::Vector, 8) => [MOVAPSrr, MOVSDrm, MOVSDmr],
-        (Bank::Vector, 16) => [MOVAPSrr, MOVAPSrm, MOVAPSmr],
-        (Bank::Vector, _) => [MOVAPSrr_Y, MOVUPSrm_Y, MOVUPSmr_Y],
+        (Bank::INTEGER, ..=4) => [MOV32rr, MOV32rm, MOV32mr],
+        (Bank::INTEGER, _) => [MOV64rr, MOV64rm, MOV64mr],
+        (_, ..=4) => [MOVAPSrr, MOVSSrm, MOVSSmr],
+        (_, 8) => [MOVAPSrr, MOVSDrm, MOVSDmr],
+        (_, 16) => [MOVAPSrr, MOVAPSrm, MOVAPSmr],
+        (_, _) => [MOVAPSrr_Y, MOVUPSrm_Y, MOVUPSmr_Y],
     }
 }
 

@@ -1,7 +1,6 @@
 //! Register numbers: the integer ones as they are encoded, then `xmm0` to `xmm15`.
 
-use rcc_codegen::machine::{Register, RegisterSet};
-use rcc_codegen::target::RegisterFile;
+use rcc_codegen::machine::{Register, RegisterBank, RegisterFile, RegisterSet};
 
 pub const RAX: Register = Register(0);
 pub const RCX: Register = Register(1);
@@ -20,16 +19,16 @@ pub const R13: Register = Register(13);
 pub const R14: Register = Register(14);
 pub const R15: Register = Register(15);
 /// As the base of an address: the start of the thread's segment.
-pub const FS: Register = Register(64);
-pub const ST0: Register = Register(65);
-pub const ST1: Register = Register(66);
+pub const FS: Register = Register::untracked(0);
+pub const ST0: Register = Register::untracked(1);
+pub const ST1: Register = Register::untracked(2);
 /// Used by a call or a return that passes a 256-bit vector.
-pub const UPPER_HALVES: Register = Register(67);
+pub const UPPER_HALVES: Register = Register::untracked(3);
 
 /// `ah`, `ch`, `dh` and `bh` follow from here.
-pub const FIRST_HIGH_BYTE: u32 = 68;
+pub const FIRST_HIGH_BYTE: u32 = Register::untracked(4).0;
 /// The vector registers from 16 to 31 follow from here.
-pub const FIRST_UPPER_VECTOR: u32 = 80;
+pub const FIRST_UPPER_VECTOR: u32 = Register::untracked(16).0;
 
 pub const fn vector(number: u8) -> Register {
     Register(if number < 16 {
@@ -67,6 +66,11 @@ pub const XMM2: Register = XMM[2];
 
 pub const CALLEE_SAVED: RegisterSet = RegisterSet::of(&[RBX, RBP, R12, R13, R14, R15]);
 
+/// Registers with shorter encodings come first.
+const INTEGER_ORDER: &[Register] = &[
+    RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11, RBX, RBP, R14, R15, R13, R12,
+];
+
 #[rustfmt::skip]
 pub static FILE: RegisterFile = RegisterFile {
     names: &[
@@ -76,8 +80,10 @@ pub static FILE: RegisterFile = RegisterFile {
     ],
     untracked_names: &["fs", "st0", "st1", "upper-halves", "ah", "ch", "dh", "bh"],
     dwarf_number,
-    // Registers with shorter encodings come first.
-    allocation_order: [&[RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11, RBX, RBP, R14, R15, R13, R12], &XMM],
+    banks: &[
+        RegisterBank::new("gpr", &[4, 8], 0..16, INTEGER_ORDER),
+        RegisterBank::new("fpr", &[4, 8, 16, 32], 16..32, &XMM).with_copy_bytes(16),
+    ],
     callee_saved: CALLEE_SAVED,
     partly_preserved: RegisterSet::EMPTY,
 };

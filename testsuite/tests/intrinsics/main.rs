@@ -37,7 +37,8 @@ fn agrees_with_llc(platform: Platform, definition: &Definition, baseline: &str) 
     assert!(!expected.is_empty());
 
     let all = patterns
-        .vendor.intrinsics
+        .vendor
+        .intrinsics
         .forms
         .iter()
         .fold(0, |bits, form| bits | form.features);

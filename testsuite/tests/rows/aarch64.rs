@@ -5,7 +5,7 @@ use rcc_objwriter::FixupKind;
 use crate::{Sample, check, combinations, text_section};
 
 const SP: u32 = 31;
-const ZR: u32 = 64;
+const ZR: u32 = Register::untracked(0).0;
 
 /// Rows whose text means another row for most operands, and aliases that llvm-mc reads otherwise
 /// than GNU as does. `gnu_spellings_mean_what_their_plain_forms_do` checks the latter.

@@ -69,7 +69,11 @@ fn edge_values(kind: Kind, scheme: Scheme) -> Vec<Vec<Operand>> {
                 Operand::Immediate(64),
             ]];
         }
-        Kind::Vector(_) if scheme == Scheme::Evex => [16, 24, 80, 95].map(register).into(),
+        Kind::Vector(_) if scheme == Scheme::Evex => {
+            [16, 24, Register::untracked(16).0, Register::untracked(31).0]
+                .map(register)
+                .into()
+        }
         Kind::Vector(_) => [16, 23, 24, 31].map(register).into(),
         Kind::Special(Bank::Mask | Bank::Float | Bank::Mmx) => [1, 0, 7].map(register).into(),
         Kind::Special(_) => [0, 3].map(register).into(),

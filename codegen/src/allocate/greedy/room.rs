@@ -48,7 +48,7 @@ impl Assigner {
         let loops = &problem.structure.loops;
         let numbering = &problem.intervals.numbering;
         let class = problem.coalescer.class(pieces.all[id].variable);
-        let registers = problem.palette.of(class.bank);
+        let registers = problem.allocatable.of(class.bank);
         let extent = numbering.extent(loops.blocks(hot));
         let mut steps =
             find_ranges_in_loop(pieces.ranges_of(id), hot, problem, &mut self.loop_ranges);
@@ -85,7 +85,7 @@ impl Assigner {
             .map_or(0.0, |above| problem.structure.frequencies[above]);
         let mut limit = cost_in_loop(id) * MARGIN;
         let mut best = Victims::new();
-        for register in problem.palette.in_order(class.bank, candidates) {
+        for register in problem.allocatable.in_order(class.bank, candidates) {
             let mut victims = Victims::new();
             let mut cost = 0.0;
             let is_possible = pieces

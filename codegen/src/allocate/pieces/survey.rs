@@ -8,7 +8,7 @@ use crate::analysis::{Incoming, Point, Range, Tie};
 use crate::machine::{Instruction, MachineFunction, Operand, Register, RegisterSet, Role, Virtual};
 
 /// A register that the allocator does not track, standing for none.
-const NO_PARTNER: Register = Register(127);
+const NO_PARTNER: Register = Register(u8::MAX as u32);
 
 impl Pieces {
     pub(super) fn survey(
@@ -39,7 +39,7 @@ impl Pieces {
                     gap,
                     tie,
                     range.start,
-                    problem.palette.all(),
+                    problem.allocatable.all,
                 );
             }
         }
@@ -104,9 +104,9 @@ impl Pieces {
         let mut defined = RegisterSet::EMPTY;
         for (position, &operand) in function.operands(instruction).iter().enumerate() {
             match operand {
-                Operand::Clobbers(registers) => self
+                Operand::Clobbers(set) => self
                     .occupancy
-                    .clobber(registers & allocatable, gap.clobber()),
+                    .clobber(function.clobber_sets[set] & allocatable, gap.clobber()),
                 Operand::Register(register, role) if allocatable.contains(register) => {
                     let mut extent = Tie::extent(tie, gap, position, register, role);
                     if role.is_def() {

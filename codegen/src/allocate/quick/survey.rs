@@ -2,7 +2,7 @@
 
 use rcc_ir::{BlockId, SlotId, Span};
 
-use super::{QuickAllocator, single};
+use super::QuickAllocator;
 use crate::machine::{Instruction, MachineFunction, Operand, RegisterSet, Role};
 
 #[derive(Clone, Copy, Default)]
@@ -55,12 +55,17 @@ impl Needs {
                     needs.is_tied |= matches!(role, Role::Tied(_));
                 }
                 Operand::Register(register, Role::Use | Role::Tied(_)) => {
-                    needs.read |= single(register)
+                    needs.read |= RegisterSet::single(register)
                 }
-                Operand::Register(register, Role::Def) => needs.written |= single(register),
-                Operand::Register(register, Role::EarlyDef) => needs.early |= single(register),
-                Operand::Clobbers(registers) => {
-                    (needs.written, needs.is_call) = (needs.written | registers, true)
+                Operand::Register(register, Role::Def) => {
+                    needs.written |= RegisterSet::single(register)
+                }
+                Operand::Register(register, Role::EarlyDef) => {
+                    needs.early |= RegisterSet::single(register)
+                }
+                Operand::Clobbers(set) => {
+                    needs.written |= function.clobber_sets[set];
+                    needs.is_call = true;
                 }
                 _ => {}
             }

@@ -96,7 +96,7 @@ impl Describer<'_> {
         } = &mut buffers;
         let registers = context.target.registers();
         code.compute(function, placed, size);
-        holdings.compute(function, placed, registers.partly_preserved, size);
+        holdings.compute(function, placed, registers, size);
         outline.compute(&function.debug, code);
         find_shared_tenures(function, tenures);
         find_calls(function, placed, context.target.convention(), calls);

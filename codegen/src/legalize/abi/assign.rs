@@ -168,7 +168,7 @@ impl Legalizer<'_> {
             &mut types,
         );
         assignment.used = [position + 1; 4];
-        let register = convention.arguments[class_of(types[0]).bank as usize].get(position);
+        let register = convention.arguments[class_of(types[0]).bank.index()].get(position);
         assignment.places.push(
             register.map_or(Place::Stack(STACK_WORD * position as u32), |_| {
                 Place::Registers
@@ -191,7 +191,7 @@ impl Legalizer<'_> {
             self.register_types(value.ty, &mut types);
             assignment.places.push(Place::Registers);
         }
-        let bank = class_of(types[0]).bank as usize;
+        let bank = class_of(types[0]).bank.index();
         let (available, used) = match (convention.float_arguments, types[0]) {
             (Some([singles, _]), Type::F32) => (singles, &mut assignment.used[2]),
             (Some([_, doubles]), Type::F64) => (doubles, &mut assignment.used[3]),
@@ -203,7 +203,7 @@ impl Legalizer<'_> {
         {
             *used = used.next_multiple_of(2);
         }
-        let is_uniform = types.iter().all(|&ty| class_of(ty).bank as usize == bank);
+        let is_uniform = types.iter().all(|&ty| class_of(ty).bank.index() == bank);
         if let Some(registers) = available
             .get(*used..*used + types.len())
             .filter(|_| is_uniform)
@@ -247,7 +247,7 @@ impl Legalizer<'_> {
             let register = if ty == Type::F80 {
                 extended.next()
             } else {
-                banks[class_of(ty).bank as usize].next()
+                banks[class_of(ty).bank.index()].next()
             };
             registers.push(in_register(ty, *register?));
         }

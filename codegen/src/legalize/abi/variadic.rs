@@ -190,7 +190,7 @@ impl Legalizer<'_> {
     /// Advances the list past the registers for `ty`. Gives whether there were enough, and where
     /// they were saved.
     fn take_saved_register(&mut self, list: Value, ty: Type) -> Option<(Value, Value)> {
-        let bank = class_of(ty).bank as usize;
+        let bank = class_of(ty).bank.index();
         let (bias, offset) =
             self.va_fields()
                 .filter(|_| ty != Type::F80)

@@ -9,7 +9,7 @@ use crate::machine::{
 };
 
 pub const WORD: Class = Class {
-    bank: Bank::Integer,
+    bank: Bank::INTEGER,
     bytes: 8,
 };
 
@@ -130,7 +130,10 @@ impl Builder {
 
     pub fn call(&mut self, arguments: &[Virtual]) -> Virtual {
         let mut operands = self.pass(arguments);
-        operands.extend([Operand::Clobbers(CLOBBERED), Operand::defined(Register(0))]);
+        operands.extend([
+            self.function.clobbers(CLOBBERED),
+            Operand::defined(Register(0)),
+        ]);
         self.emit(Op::Call, &operands);
         self.define(Op::Copy, WORD, &[Operand::used(Register(0))])
     }

@@ -16,15 +16,15 @@ const CLASSES: [Class; 5] = [
     WORD,
     WORD,
     Class {
-        bank: Bank::Integer,
+        bank: Bank::INTEGER,
         bytes: 4,
     },
     Class {
-        bank: Bank::Vector,
+        bank: Bank::VECTOR,
         bytes: 8,
     },
     Class {
-        bank: Bank::Vector,
+        bank: Bank::VECTOR,
         bytes: 16,
     },
 ];
@@ -53,7 +53,7 @@ pub fn generate(seed: u64) -> MachineFunction {
 
     generator.builder = Builder::new(graph.len());
     generator.builder.function.frame.reserved =
-        RegisterSet([0, 0b0001_0000, 0b1001_0000][generator.below(3)]);
+        RegisterSet::from_bits([0, 0b0001_0000, 0b1001_0000][generator.below(3)]);
     for block in (1..graph.len()).map(BlockId::new) {
         let classes: Vec<_> = (0..generator.below(6)).map(|_| generator.class()).collect();
         let phis = generator.builder.phis(block, &classes);
@@ -136,7 +136,7 @@ impl Generator {
     }
 
     fn integer(&mut self) -> Virtual {
-        self.pick(Bank::Integer, 0)
+        self.pick(Bank::INTEGER, 0)
     }
 
     /// `dominating` receives the values that the blocks below may use.

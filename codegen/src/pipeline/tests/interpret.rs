@@ -168,8 +168,8 @@ impl Interpreter<'_> {
         }
         for (position, &operand) in operands.iter().enumerate() {
             match operand {
-                Operand::Clobbers(registers) => {
-                    registers
+                Operand::Clobbers(set) => {
+                    function.clobber_sets[set]
                         .iter()
                         .for_each(|register| self.write(Operand::used(register), GARBAGE));
                     PARTLY_PRESERVED

@@ -17,7 +17,8 @@ macro_rules! opcodes {
             name: stringify!($name),
             effects: Effects::empty()$(.union(Effects::$effect))*,
             roles: &[],
-            banks: [0; 2],
+            banks: [Description::NO_BANK; _],
+            constraints: &[],
             implicit_uses: RegisterSet::EMPTY,
             implicit_defs: RegisterSet::EMPTY,
             may_tie: true,
@@ -75,9 +76,9 @@ const fn registers<const COUNT: usize>(first: u32) -> [Register; COUNT] {
     registers
 }
 
-pub const PARTLY_PRESERVED: RegisterSet = RegisterSet(0b1100 << 8);
-pub const CALLEE_SAVED: RegisterSet = RegisterSet(0b1110_0000 | PARTLY_PRESERVED.0);
-pub const CLOBBERED: RegisterSet = RegisterSet(0xfff & !CALLEE_SAVED.0);
+pub const PARTLY_PRESERVED: RegisterSet = RegisterSet::from_bits(0b1100 << 8);
+pub const CALLEE_SAVED: RegisterSet = RegisterSet::from_bits(0b1110_0000 | PARTLY_PRESERVED.bits());
+pub const CLOBBERED: RegisterSet = RegisterSet::from_bits(0xfff & !CALLEE_SAVED.bits());
 
 static FILE: RegisterFile = RegisterFile {
     dwarf_number: |register| register.0 as u16,
@@ -85,7 +86,10 @@ static FILE: RegisterFile = RegisterFile {
         "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "v0", "v1", "v2", "v3",
     ],
     untracked_names: &[],
-    allocation_order: [&registers::<8>(0), &registers::<4>(8)],
+    banks: &[
+        RegisterBank::new("gpr", &[4, 8], 0..8, &registers::<8>(0)),
+        RegisterBank::new("fpr", &[8, 16], 8..12, &registers::<4>(8)),
+    ],
     callee_saved: CALLEE_SAVED,
     partly_preserved: PARTLY_PRESERVED,
 };

@@ -53,7 +53,7 @@ impl Lowering for AArch64 {
     }
 
     fn reserved_registers(&self) -> RegisterSet {
-        RegisterSet(u64::from(self.features & RESERVE_X18 != 0) << 18)
+        RegisterSet::from_bits(u128::from(self.features & RESERVE_X18 != 0) << 18)
     }
 
     fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>) {

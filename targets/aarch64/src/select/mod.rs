@@ -9,7 +9,7 @@ mod memory;
 mod operands;
 
 use crate::lower::system::{clear_cache, get_rounding, read_counter, set_rounding};
-use rcc_codegen::machine::{Bank, Class, Modifier};
+use rcc_codegen::machine::{Class, Modifier};
 use rcc_codegen::select::guards::*;
 use rcc_codegen::select::table::*;
 use rcc_ir::{Condition, Extension, Flags, Opcode, Ordering, TlsModel, Type, Update};

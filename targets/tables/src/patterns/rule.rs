@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::nodes::signature;
 use super::syntax::{Statement, Term, Tree, number};
-use crate::rows::{Class, Field, Mode, Row, Rows};
+use crate::rows::{Bank, Class, Field, Mode, Row, Rows};
 
 /// Operand `k` of capture `c` is capture `3c + 1 + k`. This many hold trees three nodes deep.
 const CAPTURES: usize = 40;
@@ -139,11 +139,7 @@ struct Compiler<'a> {
     rule: Rule,
     /// The capture of each, and its type if that is known.
     variables: HashMap<String, (usize, Option<String>)>,
-    temporaries: Vec<(String, Option<bool>)>,
-}
-
-fn is_in_vector_bank(ty: &str) -> bool {
-    !ty.starts_with('i') && ty != "ptr"
+    temporaries: Vec<(String, Option<Bank>)>,
 }
 
 impl<'a> Compiler<'a> {
@@ -302,9 +298,7 @@ impl<'a> Compiler<'a> {
 
     fn result(&mut self, term: &Term, ty: &str) -> Checked<()> {
         let bank = match self.row(term)? {
-            Some(row) => self
-                .instruction(row, term, "Root")?
-                .map(|class| class.is_vector),
+            Some(row) => self.instruction(row, term, "Root")?.map(|class| class.bank),
             None if term.arguments.is_some() => {
                 return self.statement(&Statement {
                     destination: None,
@@ -314,10 +308,10 @@ impl<'a> Compiler<'a> {
             None => {
                 let bank = self.register(term)?;
                 self.act("CopyToRoot".into());
-                bank.or(Some(is_in_vector_bank(ty)))
+                bank.or(Some(self.rows.bank_of(ty)))
             }
         };
-        if bank == Some(is_in_vector_bank(ty)) {
+        if bank == Some(self.rows.bank_of(ty)) {
             Ok(())
         } else {
             Err(format!("`{}` does not give {ty}", term.name))
@@ -325,13 +319,26 @@ impl<'a> Compiler<'a> {
     }
 
     fn results(&mut self, term: &Term, types: &[String]) -> Checked<()> {
+        if let Some(row) = self.row(term)? {
+            let written = row.fields.iter().filter(|field| field.mode != Mode::Read);
+            let banks = written.flat_map(|field| {
+                std::iter::repeat_n(field.kind.class.map(|class| class.bank), field.kind.parts)
+            });
+            if !banks.eq(types.iter().map(|ty| Some(self.rows.bank_of(ty)))) {
+                return Err(format!("`{}` does not give {}", row.name, types.join(", ")));
+            }
+            return self.instruction(row, term, "Results").map(drop);
+        }
         let values = term
             .arguments
             .as_deref()
             .filter(|values| term.name == "results" && values.len() == types.len());
         let values = values.ok_or(format!("expected `results` with {} operands", types.len()))?;
         for (position, (value, ty)) in values.iter().zip(types).enumerate() {
-            if self.register(value)? == Some(!is_in_vector_bank(ty)) {
+            if self
+                .register(value)?
+                .is_some_and(|bank| bank != self.rows.bank_of(ty))
+            {
                 return Err(format!("`{}` does not give {ty}", value.name));
             }
             self.act(format!("CopyToResult({position})"));
@@ -342,7 +349,18 @@ impl<'a> Compiler<'a> {
     /// Returns the class of its first definition.
     fn instruction(&mut self, row: &Row, term: &Term, destination: &str) -> Checked<Option<Class>> {
         let arguments = term.arguments.as_deref().unwrap_or_default();
-        let inputs: Vec<&Field> = row.fields.iter().filter(|field| field.is_input()).collect();
+        let fields = || row.fields.iter().filter(|field| field.is_input());
+        // Each register of a tuple is an argument of its own.
+        let argument_count = |field: &Field| {
+            if field.kind.class.is_some() {
+                field.kind.parts
+            } else {
+                1
+            }
+        };
+        let inputs: Vec<&Field> = fields()
+            .flat_map(|field| std::iter::repeat_n(field, argument_count(field)))
+            .collect();
         if arguments.len() != inputs.len() {
             return Err(format!("`{}` takes {} operands", row.name, inputs.len()));
         }
@@ -351,7 +369,10 @@ impl<'a> Compiler<'a> {
                 self.value(argument, field.kind.parts)?;
                 continue;
             };
-            if self.register(argument)? == Some(!class.is_vector) {
+            if self
+                .register(argument)?
+                .is_some_and(|bank| bank != class.bank)
+            {
                 return Err(format!(
                     "`{}` is in the wrong register bank for `{}`",
                     argument.name, row.name
@@ -369,26 +390,26 @@ impl<'a> Compiler<'a> {
             .iter()
             .find(|field| field.mode != Mode::Read)
             .and_then(|field| field.kind.class);
-        let Class { is_vector, bytes } = class.unwrap_or(Class {
-            is_vector: false,
+        let Class { bank, bytes } = class.unwrap_or(Class {
+            bank: Bank::INTEGER,
             bytes: 8,
         });
         self.act(format!(
-            "Emit {{ opcode: {}, inputs: {}, class: Class {{ bank: Bank::{}, bytes: {bytes} }}, destination: Destination::{destination} }}",
+            "Emit {{ opcode: {}, inputs: {}, class: Class {{ bank: {}, bytes: {bytes} }}, destination: Destination::{destination} }}",
             row.name,
-            inputs.iter().map(|field| field.kind.parts).sum::<usize>(),
-            if is_vector { "Vector" } else { "Integer" },
+            fields().map(|field| field.kind.parts).sum::<usize>(),
+            bank.expression(),
         ));
         Ok(class)
     }
 
-    /// Pushes a register. Returns whether it is in the vector bank, if that is known.
-    fn register(&mut self, term: &Term) -> Checked<Option<bool>> {
+    /// Pushes a register. Returns its bank, if that is known.
+    fn register(&mut self, term: &Term) -> Checked<Option<Bank>> {
         if let Some(row) = self.row(term)? {
             let class = self
                 .instruction(row, term, "Stack")?
                 .ok_or(format!("`{}` has no result", row.name))?;
-            return Ok(Some(class.is_vector));
+            return Ok(Some(class.bank));
         }
         if term.arguments.is_some() {
             return self.value(term, 1).map(|()| None);
@@ -411,7 +432,7 @@ impl<'a> Compiler<'a> {
             .cloned()
             .ok_or(format!("`{}` is not a register", term.name))?;
         self.act(format!("Register({capture})"));
-        Ok(ty.as_deref().map(is_in_vector_bank))
+        Ok(ty.as_deref().map(|ty| self.rows.bank_of(ty)))
     }
 
     /// Pushes an operand that is not a register, and that takes `parts` machine operands.

@@ -72,7 +72,7 @@ pub fn upgrade(function: &mut MachineFunction) {
                 );
             }
             if has_wide_values && instruction.has(Effects::CALL) {
-                clobber_vectors(function.operands_mut(instruction));
+                clobber_vectors(function, instruction);
             }
             code.push(instruction);
         }
@@ -81,10 +81,11 @@ pub fn upgrade(function: &mut MachineFunction) {
 }
 
 /// Conventions that preserve vector registers may keep only their low halves.
-fn clobber_vectors(call: &mut [Operand]) {
-    for operand in call {
-        if let Operand::Clobbers(registers) = operand {
-            *registers |= RegisterSet::of(&XMM);
+fn clobber_vectors(function: &mut MachineFunction, call: Instruction) {
+    for position in call.operands.range() {
+        if let Operand::Clobbers(set) = function.operands[position] {
+            function.operands[position] =
+                function.clobbers(function.clobber_sets[set] | RegisterSet::of(&XMM));
         }
     }
 }
@@ -106,7 +107,7 @@ fn with_vex(
             operands[1]
         } else {
             let zero = function.classes.push(Class {
-                bank: Bank::Vector,
+                bank: Bank::VECTOR,
                 bytes: 4,
             });
             code.push(build(

@@ -28,7 +28,8 @@ pub fn gathered(selector: &mut Selector, base: Value, scale: Value) -> Memory {
 }
 
 pub fn clobber_vectors(selector: &mut Selector, opcode: MachineOpcode) {
-    selector.emit(opcode, &[Operand::Clobbers(RegisterSet::of(&XMM))]);
+    let clobbers = selector.machine.clobbers(RegisterSet::of(&XMM));
+    selector.emit(opcode, &[clobbers]);
 }
 
 /// The value that an instruction has left in `edx` and `eax`.

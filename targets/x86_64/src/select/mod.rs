@@ -29,7 +29,7 @@ const CALL_THROUGH_MEMORY: Option<CallThroughMemory> =
     Some(|selector, callee| (CALLm, callee_address(selector, callee)));
 
 const POINTER: Class = Class {
-    bank: Bank::Integer,
+    bank: Bank::INTEGER,
     bytes: 8,
 };
 
@@ -173,6 +173,7 @@ fn find_thread_local(selector: &mut Selector, symbol: Value) {
         modifier,
         addend: 0,
     };
+    let clobbers = selector.machine.clobbers(SYSTEM_V.clobbers);
     selector.emit(
         TLSCALL,
         &[
@@ -181,7 +182,7 @@ fn find_thread_local(selector: &mut Selector, symbol: Value) {
             scale,
             entry,
             routine,
-            Operand::Clobbers(SYSTEM_V.clobbers),
+            clobbers,
             Operand::defined(RAX),
         ],
     );

@@ -16,13 +16,10 @@ pub fn in_thread_segment(selector: &Selector, offset: Value) -> Memory {
 pub fn set_jump(selector: &mut Selector, buffer: Value) {
     let buffer = selector.operand(buffer);
     let lost = (SYSTEM_V.clobbers | SYSTEM_V.saved) - RegisterSet::of(&[RBP]);
+    let clobbers = selector.machine.clobbers(lost);
     selector.copy(RCX, buffer);
     selector.emit(
         SETJUMP,
-        &[
-            Operand::defined(RAX),
-            Operand::used(RCX),
-            Operand::Clobbers(lost),
-        ],
+        &[Operand::defined(RAX), Operand::used(RCX), clobbers],
     );
 }

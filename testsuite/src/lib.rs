@@ -50,6 +50,25 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
+/// The files in a folder of `machine-ir/`, each with its platform. Each was written by the first
+/// release of its format version, and is never written again.
+pub fn stored_machine_ir(folder: &str) -> Vec<(Platform, PathBuf)> {
+    let mut files = files_in(&suite_path("machine-ir").join(folder));
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "mir"));
+    assert!(!files.is_empty(), "machine-ir/{folder} has no machine IR");
+    let platform_of = |file: &Path| {
+        let name = file.file_name().unwrap().to_str().unwrap();
+        let mut platforms = PLATFORMS.into_iter();
+        platforms
+            .find(|platform| name.contains(platform.name))
+            .unwrap()
+    };
+    files
+        .into_iter()
+        .map(|file| (platform_of(&file), file))
+        .collect()
+}
+
 /// The flags that a test program asks for in a `// cflags:` line.
 pub fn c_flags(source: &Path) -> Vec<String> {
     flags_in(source, "cflags")

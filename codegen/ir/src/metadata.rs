@@ -6,6 +6,9 @@
 //! sort, and nodes may form cycles.
 
 use std::borrow::Cow;
+use std::fmt;
+use std::num::ParseIntError;
+use std::str::FromStr;
 
 use crate::{InputError, SymbolId, Type, index_type};
 
@@ -13,6 +16,37 @@ index_type! {
     /// A node or a string. It means the same throughout the module, but its number depends on the
     /// format.
     pub MetadataId
+}
+
+/// How machine IR files name a node. Unlike an id, it follows from the input alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MetadataName {
+    /// `12`: the number that the module gives it.
+    Number(u32),
+    /// `3.12`: for a node of text that is written in place, its line and column. For a node of
+    /// bitcode that only one function has, the position of that function's body, and its number
+    /// there.
+    Local(u32, u32),
+}
+
+impl fmt::Display for MetadataName {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Number(number) => write!(formatter, "{number}"),
+            Self::Local(outer, inner) => write!(formatter, "{outer}.{inner}"),
+        }
+    }
+}
+
+impl FromStr for MetadataName {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(match text.split_once('.') {
+            Some((outer, inner)) => Self::Local(outer.parse()?, inner.parse()?),
+            None => Self::Number(text.parse()?),
+        })
+    }
 }
 
 pub trait MetadataSource: Sync {
@@ -24,6 +58,11 @@ pub trait MetadataSource: Sync {
 
     /// Where a node or string lies in the input, for errors.
     fn offset(&self, id: MetadataId) -> usize;
+
+    fn name_of(&self, id: MetadataId) -> MetadataName;
+
+    /// The inverse of `name_of`. What it finds need not be a node, but is safe to read.
+    fn named(&self, name: MetadataName) -> Option<MetadataId>;
 
     fn node(&self, id: MetadataId) -> Result<MetadataNode, Box<InputError>> {
         let mut node = MetadataNode::default();

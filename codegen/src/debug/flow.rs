@@ -8,6 +8,8 @@
 //! The lifetime of a slot that holds a variable is followed in the same way, with its marks in the
 //! place of records.
 
+use std::cell::OnceCell;
+
 use rcc_ir::{
     Claim, ClaimId, ControlFlow, DebugFact, DebugOperand, Fragment, Function, FunctionDebug,
     IndexVec, Interval, Location, MetadataId, Opcode, Operator, Piece, ScopeId, SlotId,
@@ -20,10 +22,11 @@ use super::solver::{Event, Solver};
 use crate::Context;
 use crate::analysis::Groups;
 
-/// Stands for the claim that a slot is alive.
-const ALIVE: ClaimId = ClaimId(u32::MAX - 2);
 /// How many stores, and how many records, may share an `AssignId`.
 const MAX_LINKS: usize = 16;
+
+/// Tells whether a store has already happened at the record that takes effect before a node.
+type StoreOrder<'a> = &'a dyn Fn(&Function, Value, Value) -> bool;
 
 #[derive(Clone, Copy)]
 enum Owner {
@@ -53,17 +56,22 @@ pub struct VariableFlow {
 
 impl VariableFlow {
     pub fn run(&mut self, function: &mut Function, context: &Context) {
-        if function.debug.records.is_empty() {
-            function.debug.operands.clear();
-        } else {
-            self.follow_records(function, context);
-        }
-        function.debug.source_locations = function.debug.locations.len();
+        let terminators = OnceCell::new();
+        let is_earlier_in_block = |function: &Function, store: Value, record: Value| {
+            let terminators = terminators.get_or_init(|| terminators_of(function));
+            let block_of = |node| terminators.partition_point(|&end| end < node);
+            store < record && block_of(store) == block_of(record)
+        };
+        self.run_with(function, context, &is_earlier_in_block);
     }
 
-    fn follow_records(&mut self, function: &mut Function, context: &Context) {
+    pub fn run_with(&mut self, function: &mut Function, context: &Context, precedes: StoreOrder) {
+        if function.debug.records.is_empty() {
+            function.debug.operands.clear();
+            return;
+        }
         settle_constants(function);
-        self.list_events(function, context.optimize());
+        self.list_events(function, context.optimize(), precedes);
         let follows_lifetimes = context.optimize() && function.may_share_slots();
         if follows_lifetimes {
             self.list_lifetimes(function);
@@ -92,7 +100,7 @@ impl VariableFlow {
         debug.assignments.clear();
     }
 
-    fn list_events(&mut self, function: &mut Function, optimizes: bool) {
+    fn list_events(&mut self, function: &mut Function, optimizes: bool, precedes: StoreOrder) {
         self.unplaced.clear();
         self.stores.clear();
         self.stores.extend(
@@ -187,7 +195,11 @@ impl VariableFlow {
             if let Some(slot) = mark.slot.filter(|&slot| !self.tenants.of(slot).is_empty()) {
                 let event = Event::unplaced(
                     Fragment::WHOLE,
-                    if mark.is_start { ALIVE } else { ClaimId::NONE },
+                    if mark.is_start {
+                        ClaimId::ALIVE
+                    } else {
+                        ClaimId::NONE
+                    },
                     false,
                 );
                 self.unplaced
@@ -448,11 +460,11 @@ fn slot_of(debug: &FunctionDebug, claim: ClaimId) -> Option<(SlotId, i64)> {
     })
 }
 
-/// Whether `store` comes shortly before `later`, in the same block.
-fn precedes(function: &Function, store: Value, later: Value) -> bool {
-    const REACH: u32 = 64;
-    (store.0 + 1..=store.0 + REACH).contains(&later.0)
-        && !(store.0..later.0).any(|between| function.nodes[Value(between)].opcode.is_terminator())
+/// The last node of each block, ascending.
+fn terminators_of(function: &Function) -> Vec<Value> {
+    let nodes = function.nodes.iter();
+    let terminators = nodes.filter(|(_, node)| node.opcode.is_terminator());
+    terminators.map(|(value, _)| value).collect()
 }
 
 fn at_point(debug: &mut FunctionDebug, location: Location, point: u32) -> Location {

@@ -82,7 +82,7 @@ impl RedundantValues {
                 .is_none_or(|value| self.is_value_shown[value as usize])
         };
         self.facts.clear();
-        for location in &mut function.debug.locations.raw[function.debug.source_locations..] {
+        for location in &mut function.debug.locations.raw {
             let needed = function.tracking.facts[location.facts.range()]
                 .iter()
                 .filter(is_needed);

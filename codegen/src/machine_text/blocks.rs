@@ -160,7 +160,7 @@ impl Parser<'_> {
     ) -> Parsed<MachineBlock> {
         let mut block = self.block_heading()?;
         let first_phi = self.function.phi_registers.len();
-        let first = self.function.instructions.len();
+        let mut code = Vec::new();
         while !self.rest().is_empty() && !self.sees("bb.") {
             let offset = self.offset();
             if self.eat("liveins:") {
@@ -178,10 +178,7 @@ impl Parser<'_> {
             } else {
                 let results = self.results()?;
                 if self.eat_word("PHI") {
-                    self.require(
-                        self.function.instructions.len() == first,
-                        "a PHI must precede the instructions",
-                    )?;
+                    self.require(code.is_empty(), "a PHI must precede the instructions")?;
                     self.phi(
                         id,
                         &results,
@@ -189,12 +186,16 @@ impl Parser<'_> {
                         arguments,
                     )?;
                 } else {
-                    let instruction = self.instruction(results)?;
-                    self.function.instructions.push(instruction);
-                    offsets.push(offset);
+                    self.statement(results, offset, &mut code)?;
                 }
             }
             self.end_line()?;
+        }
+        let first = self.function.instructions.len();
+        for statement in &code {
+            let instruction = self.build(statement)?;
+            self.function.instructions.push(instruction);
+            offsets.push(statement.offset);
         }
         block.phis = Span::new(first_phi, self.function.phi_registers.len());
         block.instructions = Span::new(first, self.function.instructions.len());

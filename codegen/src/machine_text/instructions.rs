@@ -3,7 +3,7 @@
 use rcc_ir::Location;
 use rcc_objwriter::UnwindStep;
 
-use super::{Mark, Parsed, Parser, Printer, Syntax};
+use super::{Mark, Parsed, Parser, Printer, Syntax, Version, version1};
 use crate::Context;
 use crate::machine::{
     Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Register, Role,
@@ -112,7 +112,21 @@ impl Printer<'_> {
     }
 }
 
-impl Parser<'_> {
+/// An instruction as the text states it, before its row is looked up.
+#[derive(Clone)]
+pub struct Statement<'a> {
+    pub row: &'a str,
+    /// The results come first.
+    pub operands: Vec<Operand>,
+    pub location: Location,
+    /// The effects that it has although its row does not, and the other way round.
+    pub added_effects: Effects,
+    pub removed_effects: Effects,
+    /// Where it starts in the text.
+    pub offset: usize,
+}
+
+impl<'a> Parser<'a> {
     pub fn results(&mut self) -> Parsed<Vec<Operand>> {
         let mut results = Vec::new();
         if ["%", "$", "early-clobber"]
@@ -129,45 +143,99 @@ impl Parser<'_> {
         Ok(results)
     }
 
-    /// What follows the results.
-    pub fn instruction(&mut self, mut operands: Vec<Operand>) -> Parsed<Instruction> {
-        let name = self.word();
-        let Some(&opcode) = self.names.opcodes.get(name) else {
-            return self.fail("expected an instruction of the target");
+    /// Reads what follows the results of the instruction at `offset`, and appends it to `code`.
+    pub fn statement(
+        &mut self,
+        results: Vec<Operand>,
+        offset: usize,
+        code: &mut Vec<Statement<'a>>,
+    ) -> Parsed {
+        let row = str::from_utf8(self.word()).expect("a word is ASCII");
+        let conversion = match self.names.version {
+            Version::One => version1::row_conversion(row),
+            Version::Two => None,
         };
-        if opcode == MachineOpcode::UNWIND {
-            let step: UnwindStep = self.parse()?;
-            operands.push(Operand::Immediate(self.function.unwind_steps.len() as i64));
-            self.function.unwind_steps.push(step);
-        }
-        let mut location = Location::NONE;
-        let has_more = if opcode == MachineOpcode::UNWIND {
+        let opcode = match conversion {
+            Some(_) => None,
+            None => Some(self.opcode(row)?),
+        };
+        let mut statement = Statement {
+            row,
+            operands: results,
+            location: Location::NONE,
+            added_effects: Effects::empty(),
+            removed_effects: Effects::empty(),
+            offset,
+        };
+        let has_operands = if opcode == Some(MachineOpcode::UNWIND) {
+            statement.operands.push(self.unwind_step()?);
             self.eat(",")
         } else {
             !self.at_end_of_line() && !self.sees("::")
         };
-        if has_more {
-            self.separated(|parser| match parser.eat_word("debug-location") {
-                true => parser.parse().map(|parsed| location = parsed),
-                false => parser.parse().map(|operand| operands.push(operand)),
-            })?;
+        if has_operands {
+            self.operands(&mut statement)?;
         }
-        let effects =
-            self.effects(self.context.target.descriptions()[usize::from(opcode.0)].effects)?;
-        Ok(self.function.build(opcode, effects, &operands, location))
+        self.effects(&mut statement)?;
+        self.token = offset;
+        match conversion {
+            Some(convert) => convert(self, statement, code)?,
+            None => code.push(statement),
+        }
+        Ok(())
     }
 
-    fn effects(&mut self, mut effects: Effects) -> Parsed<Effects> {
-        let has_changes = self.eat("::");
-        while has_changes && !self.at_end_of_line() {
-            let is_added = !self.eat("-") && self.expect("+").map(|()| true)?;
-            let name = self.one_of(&EFFECTS.map(|(_, name)| name))?;
-            EFFECTS
-                .iter()
-                .filter(|(_, known)| *known == name)
-                .for_each(|&(effect, _)| effects.set(effect, is_added));
+    fn opcode(&self, row: &str) -> Parsed<MachineOpcode> {
+        match self.names.opcodes.get(row) {
+            Some(&opcode) => Ok(opcode),
+            None => self.fail("expected an instruction of the target"),
         }
-        Ok(effects)
+    }
+
+    pub fn build(&mut self, statement: &Statement) -> Parsed<Instruction> {
+        self.token = statement.offset;
+        let opcode = self.opcode(statement.row)?;
+        let usual = self.context.target.descriptions()[usize::from(opcode.0)].effects;
+        let effects = (usual | statement.added_effects) - statement.removed_effects;
+        let function = &mut *self.function;
+        Ok(function.build(opcode, effects, &statement.operands, statement.location))
+    }
+
+    /// Adds a step to the function's table, and returns the operand that names it.
+    fn unwind_step(&mut self) -> Parsed<Operand> {
+        let step: UnwindStep = self.parse()?;
+        let steps = &mut self.function.unwind_steps;
+        steps.push(step);
+        Ok(Operand::Immediate(steps.len() as i64 - 1))
+    }
+
+    fn operands(&mut self, statement: &mut Statement) -> Parsed {
+        self.separated(|parser| {
+            if parser.eat_word("debug-location") {
+                statement.location = parser.parse()?;
+            } else {
+                statement.operands.push(parser.parse()?);
+            }
+            Ok(())
+        })
+    }
+
+    fn effects(&mut self, statement: &mut Statement) -> Parsed {
+        if !self.eat("::") {
+            return Ok(());
+        }
+        while !self.at_end_of_line() {
+            let is_removed = self.eat("-");
+            if !is_removed {
+                self.expect("+")?;
+            }
+            let name = self.one_of(&EFFECTS.map(|(_, name)| name))?;
+            for (effect, _) in EFFECTS.into_iter().filter(|&(_, known)| known == name) {
+                statement.added_effects.set(effect, !is_removed);
+                statement.removed_effects.set(effect, is_removed);
+            }
+        }
+        Ok(())
     }
 
     fn register_operand(&mut self, mut role: Role) -> Parsed<Operand> {
@@ -274,18 +342,6 @@ impl Syntax for Operand {
         } else {
             parser.fail("expected an operand")
         }
-    }
-}
-
-impl Syntax for Location {
-    fn print(&self, printer: &mut Printer) {
-        printer.write("%loc.").write(self.0);
-    }
-
-    fn parse(parser: &mut Parser) -> Parsed<Self> {
-        parser
-            .known_index("%loc.", parser.function.debug.locations.len())
-            .map(Self)
     }
 }
 

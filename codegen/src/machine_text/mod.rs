@@ -1,18 +1,22 @@
 //! Machine IR as text, which `docs/machine-ir.md` specifies.
 //!
-//! People store these files, so what was once written must parse in every later release: a key or a
-//! name may be added, but none may go or change its meaning. Each small type has its printing and
-//! parsing side by side, as a [`Syntax`]. The parser checks every reference; the verifier then
-//! checks the rest, and its faults are traced back to the text.
+//! People store these files, so every later release must read them. A key or a name may be added to
+//! the current version. One that goes or changes its meaning needs a conversion for the files of
+//! earlier versions, as `version1` has.
+//!
+//! Each small type has its printing and parsing side by side, as a [`Syntax`]. The parser checks
+//! every reference; the verifier then checks the rest, and its faults are traced back to the text.
 
 mod blocks;
 mod debug;
 mod function;
 mod instructions;
+mod keys;
 mod parser;
 mod printer;
 mod tables;
 mod values;
+mod version1;
 
 pub use function::{parse, print, saved_name};
 pub use instructions::print_instruction;
@@ -22,6 +26,19 @@ pub use printer::{Listing, Mark, list_body};
 use crate::machine::{Form, Virtual};
 use parser::{Parsed, Parser};
 use printer::Printer;
+
+/// A version of the format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Version {
+    One = 1,
+    Two = 2,
+}
+
+impl Version {
+    /// The version that is written.
+    pub const CURRENT: Self = Self::Two;
+    pub const ALL: [Self; 2] = [Self::One, Self::Two];
+}
 
 /// What passes have established about a function, beyond its code.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -70,20 +87,25 @@ macro_rules! record {
 }
 
 /// An enum as a keyword and its fields, with spaces between. A tuple variant names its fields by
-/// number.
+/// number. A field that is followed by `as Wrapper` has the syntax of that newtype.
 macro_rules! variants {
-    ($type:ident { $($keyword:literal: $variant:ident $({ $($field:tt: $name:ident),* })?),* $(,)? }) => {
+    ($type:ident {
+        $($keyword:literal: $variant:ident $({ $($field:tt: $name:ident $(as $wrapper:ident)?),* })?),* $(,)?
+    }) => {
         impl Syntax for $type {
             fn print(&self, printer: &mut Printer) {
-                match self {
-                    $(Self::$variant $({ $($field: $name),* })? => printer.write($keyword)$($(.write(" ").print($name))*)?,)*
-                };
+                match *self {
+                    $(Self::$variant $({ $($field: $name),* })? => {
+                        printer.write($keyword);
+                        $($(printer.write(" ").print(&$($wrapper)?($name));)*)?
+                    })*
+                }
             }
 
             fn parse(parser: &mut Parser) -> Parsed<Self> {
                 Ok(match parser.one_of(&[$($keyword),*])? {
                     $($keyword => {
-                        $($(let $name = parser.parse()?;)*)?
+                        $($(let $($wrapper)?($name) = parser.parse()?;)*)?
                         Self::$variant $({ $($field: $name),* })?
                     })*
                     _ => unreachable!("the keyword is one of those listed"),

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use rcc_ir::{BlockId, Module, SymbolId};
 use rustc_hash::FxHashMap;
 
-use super::Syntax;
+use super::{Syntax, Version};
 use crate::Context;
 use crate::machine::{MachineFunction, MachineOpcode};
 use crate::target::Machine;
@@ -21,21 +21,23 @@ pub(super) type Parsed<T = ()> = Result<T, SyntaxError>;
 
 /// What the functions of one file may name.
 pub struct Names<'a> {
+    pub(super) version: Version,
     pub(super) symbols: FxHashMap<&'a [u8], SymbolId>,
-    pub(super) opcodes: FxHashMap<&'a [u8], MachineOpcode>,
+    pub(super) opcodes: FxHashMap<&'a str, MachineOpcode>,
 }
 
 impl<'a> Names<'a> {
-    pub fn new(module: &'a Module, machine: &dyn Machine) -> Self {
+    pub fn new(module: &'a Module, machine: &dyn Machine, version: Version) -> Self {
         let rows = machine.descriptions().iter().zip(0..);
         Self {
+            version,
             symbols: module
                 .symbols
                 .iter()
                 .map(|(id, symbol)| (&*symbol.name, id))
                 .collect(),
             opcodes: rows
-                .map(|(row, number)| (row.name.as_bytes(), MachineOpcode(number)))
+                .map(|(row, number)| (row.name, MachineOpcode(number)))
                 .collect(),
         }
     }

@@ -42,7 +42,7 @@ impl<'a> SavedCode<'a> {
             attributes,
             metadata: None,
         };
-        let names = Names::new(module, target);
+        let names = Names::new(module, target, file.version);
         let mut functions = HashMap::new();
         for section in &file.functions {
             let id = machine_text::saved_name(&file.source[section.clone()], &context, &names)

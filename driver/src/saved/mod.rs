@@ -12,12 +12,13 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 pub use code::SavedCode;
 pub use header::header;
+use rcc_codegen::machine_text::Version;
 
 use crate::diagnostics::Diagnostic;
 use crate::settings::Settings;
 
 const OPENING: &str = "--- rcc machine IR, version ";
-const VERSION: &str = "1";
+const VERSION: u32 = Version::CURRENT as u32;
 const FUNCTION: &str = "---";
 const TEXT: &str = "--- llvm";
 const BITCODE: &str = "--- llvm bitcode";
@@ -25,6 +26,7 @@ const BASE64_LINE: usize = 120;
 
 pub struct SavedFile<'a> {
     source: &'a [u8],
+    version: Version,
     header: Range<usize>,
     functions: Vec<Range<usize>>,
     pub module: Cow<'a, [u8]>,
@@ -79,7 +81,8 @@ impl<'a> SavedFile<'a> {
     pub fn open(source: &'a [u8]) -> Result<Self, Diagnostic> {
         let mut lines = lines(source, 0..source.len()).filter(|(line, _)| !is_blank(line));
         let (opening, first) = lines.next().unwrap_or_default();
-        check_opening(opening).map_err(|message| Diagnostic::at(first.start, message))?;
+        let version =
+            version_in(opening).map_err(|message| Diagnostic::at(first.start, message))?;
         let mut sections = Vec::new();
         let mut start = first.end;
         for (line, range) in lines.filter(|(line, _)| line.starts_with(FUNCTION.as_bytes())) {
@@ -101,6 +104,7 @@ impl<'a> SavedFile<'a> {
             };
             return Ok(Self {
                 source,
+                version,
                 header: sections.remove(0),
                 functions: sections,
                 module,
@@ -142,18 +146,21 @@ impl<'a> SavedFile<'a> {
     }
 }
 
-fn check_opening(line: &[u8]) -> Result<(), String> {
-    match line.strip_prefix(OPENING.as_bytes()) {
-        Some(version) if version == VERSION.as_bytes() => Ok(()),
-        Some(version) => Err(format!(
-            "this machine IR has format version {}, and this rcc reads only version {VERSION}",
-            version.escape_ascii()
-        )),
-        None => Err(format!(
-            "this looks like LLVM's MIR, which rcc cannot read; rcc's machine IR starts with '{OPENING}{VERSION}', \
-             and -stop-after writes it"
-        )),
-    }
+/// Reads a file's first line.
+fn version_in(opening: &[u8]) -> Result<Version, String> {
+    let Some(digits) = opening.strip_prefix(OPENING.as_bytes()) else {
+        return Err(format!(
+            "this looks like LLVM's MIR, which rcc cannot read; rcc's machine IR starts with \
+             '{OPENING}{VERSION}', and -stop-after writes it"
+        ));
+    };
+    let is_stated = |&version: &Version| (version as u32).to_string().as_bytes() == digits;
+    Version::ALL.into_iter().find(is_stated).ok_or_else(|| {
+        format!(
+            "this machine IR has format version {}, and this rcc reads only versions 1 to {VERSION}",
+            digits.escape_ascii()
+        )
+    })
 }
 
 fn decode(text: &[u8]) -> Option<Vec<u8>> {

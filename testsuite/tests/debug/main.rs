@@ -6,6 +6,7 @@ mod lines;
 mod objects;
 mod optimised;
 mod sessions;
+mod stored;
 
 use std::path::{Path, PathBuf};
 

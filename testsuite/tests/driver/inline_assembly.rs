@@ -1,6 +1,6 @@
 //! The code that statements of inline assembly get. The programs `asm-*` test what it does.
 
-use rcc_testsuite::{PLATFORMS, Platform, Scratch, suite_path};
+use rcc_testsuite::{PLATFORMS, Platform, Scratch, stored_machine_ir};
 
 const X86_64: Platform = PLATFORMS[0];
 const AARCH64: Platform = PLATFORMS[1];
@@ -250,12 +250,8 @@ fn a_statement_cannot_unwind_to_a_landing_pad() {
 /// register.
 #[test]
 fn stored_machine_ir_keeps_the_meaning_of_its_operands() {
-    for platform in PLATFORMS {
+    for (platform, stored) in stored_machine_ir("inline-assembly") {
         let scratch = Scratch::default();
-        let stored = suite_path(&format!(
-            "machine-ir/inline-assembly/v1-{}-isel.mir",
-            platform.name
-        ));
         rcc_testsuite::rcc()
             .arg(stored)
             .output(&scratch.path("stored.o"))

@@ -3,75 +3,51 @@
 use std::fs;
 
 use rcc_testsuite::{
-    PLATFORMS, Scratch, assert_resumes_alike, bitcode_of, files_in, rcc, suite_path,
+    PLATFORMS, Scratch, assert_resumes_alike, bitcode_of, rcc, stored_machine_ir, suite_path,
 };
 
 use crate::{example, file_of, rcc_in, refusal};
 
-/// These files were written by the first release of each format version, and are never written
-/// again.
 #[test]
 fn stored_files_still_run() {
+    let samples = [
+        ("", "caught 7, total 245, scaled 367.5\n"),
+        ("lifetimes", ""), ("atomics", "5 12 9 8 14 11\n"),
+    ];
     let scratch = Scratch::default();
-    let mut count = 0;
-    for file in files_in(&suite_path("machine-ir"))
-        .iter()
-        .filter(|it| it.extension().is_some_and(|it| it == "mir"))
-    {
-        let name = file.file_name().unwrap().to_str().unwrap();
-        let platform = PLATFORMS
-            .into_iter()
-            .find(|platform| name.contains(platform.name))
-            .unwrap();
-        rcc()
-            .arg(file)
-            .output(&scratch.path("stored.o"))
-            .run_silently();
-        let program = platform.link(&[&scratch.path("stored.o")], &["-lstdc++"]);
-        assert_eq!(
-            platform.program(&program).run(),
-            "caught 7, total 245, scaled 367.5\n",
-            "{name}"
-        );
-        let stored = fs::read_to_string(file).unwrap();
-        let rewritten = rcc().arg(file).args(["-run-pass=none", "-o", "-"]).run();
+    let object = scratch.path("stored.o");
+    for (folder, expected) in samples {
+        for (platform, file) in stored_machine_ir(folder) {
+            rcc().arg(&file).output(&object).run_silently();
+            let program = platform.link(&[&object], &["-lstdc++"]);
+            let printed = platform.program(&program).run();
+            assert_eq!(printed, expected, "{}", file.display());
+        }
+    }
+}
+
+/// Version 1 has only numbers for the locations and values of the source.
+#[test]
+fn stored_files_keep_their_positions_and_variables() {
+    let folders = ["", "lifetimes", "variables"];
+    for (_, file) in folders.into_iter().flat_map(stored_machine_ir) {
+        let stored = fs::read_to_string(&file).unwrap();
+        let rewritten = rcc().arg(&file).args(["-run-pass=none", "-o", "-"]).run();
+        assert!(rewritten.starts_with("--- rcc machine IR, version 2\n"));
         assert_eq!(
             source_references(&rewritten),
             source_references(&stored),
-            "{name}"
+            "{}",
+            file.display()
         );
-        count += 1;
     }
-    assert!(count >= 4);
 }
 
-/// The source's locations were numbered without regard to lifetime marks when this file was
-/// written.
-#[test]
-fn a_stored_file_with_lifetime_marks_keeps_its_locations() {
-    let file = suite_path("machine-ir/lifetimes/v1-x86_64-greedy.mir");
-    let rewritten = rcc().arg(&file).args(["-run-pass=none", "-o", "-"]).run();
-    assert_eq!(
-        source_references(&rewritten),
-        source_references(&fs::read_to_string(&file).unwrap())
-    );
-    let scratch = Scratch::default();
-    rcc()
-        .arg(file)
-        .output(&scratch.path("stored.o"))
-        .run_silently();
-    PLATFORMS[0]
-        .program(&PLATFORMS[0].link(&[&scratch.path("stored.o")], &[]))
-        .run_silently();
-}
-
-/// The positions and variables that the numbers in a file's functions stand for, which are written
-/// as comments.
+/// The comments that give the position of each instruction, and the variable of each debug value.
 fn source_references(text: &str) -> Vec<&str> {
-    let lines = text
-        .lines()
-        .take_while(|line| !line.starts_with("--- llvm"));
-    lines
+    text.lines()
+        .take_while(|line| !line.starts_with("--- llvm"))
+        .filter(|line| line.contains("debug-location") || line.starts_with("  %value."))
         .filter_map(|line| Some(line.rsplit_once(" ; ")?.1))
         .collect()
 }
@@ -282,7 +258,7 @@ fn a_malformed_file_gets_a_located_error() {
             "11:20: error:",
         ),
         (
-            in_block("").replace("version 1", "version 99"),
+            in_block("").replace("version 2", "version 99"),
             "1:1: error: this machine IR has format version 99",
         ),
         (

@@ -2,6 +2,7 @@
 
 mod allocation;
 mod coverage;
+mod debug_tables;
 mod files;
 mod manual;
 mod options;
@@ -39,7 +40,7 @@ fn refusal(mut command: Tool) -> String {
 /// A file with one AArch64 function. `tables` start in line 5, and `body` after the next.
 fn file_of(tables: &str, body: &str) -> String {
     format!(
-        "--- rcc machine IR, version 1\nmarch: aarch64\n---\nname: @f\n{tables}body:{body}\n\
+        "--- rcc machine IR, version 2\nmarch: aarch64\n---\nname: @f\n{tables}body:{body}\n\
          --- llvm\ndeclare void @g()\ndefine void @f() {{ unreachable }}\n"
     )
 }

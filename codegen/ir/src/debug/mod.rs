@@ -11,8 +11,8 @@ pub use expression::*;
 pub use variables::*;
 
 use crate::{
-    Field, IndexVec, InputError, MetadataId, MetadataSource, SlotId, Span, SymbolId, Value,
-    index_type,
+    DebugFlags, Field, IndexVec, InputError, MetadataId, MetadataNode, MetadataSource, SlotId,
+    Span, SymbolId, Value, index_type,
 };
 
 index_type!(pub FileId);
@@ -45,6 +45,8 @@ pub struct SourceFiles(Mutex<KnownFiles>);
 #[derive(Debug, Default)]
 struct KnownFiles {
     files: IndexVec<FileId, Arc<SourceFile>>,
+    /// For each file, the first node that named it.
+    nodes: IndexVec<FileId, MetadataId>,
     by_node: HashMap<MetadataId, FileId>,
     by_contents: HashMap<Arc<SourceFile>, FileId>,
 }
@@ -82,18 +84,27 @@ impl SourceFiles {
 
         let KnownFiles {
             files,
+            nodes,
             by_node,
             by_contents,
         } = &mut *self.lock();
         let number = *by_contents
             .entry(Arc::new(file))
-            .or_insert_with_key(|file| files.push(file.clone()));
+            .or_insert_with_key(|file| {
+                nodes.push(id);
+                files.push(file.clone())
+            });
         by_node.insert(id, number);
         Ok(number)
     }
 
     pub fn get(&self, id: FileId) -> Arc<SourceFile> {
         self.lock().files[id].clone()
+    }
+
+    /// A `DIFile` that names the file.
+    pub fn node_of(&self, id: FileId) -> MetadataId {
+        self.lock().nodes[id]
     }
 
     /// In the order of their numbers.
@@ -146,6 +157,28 @@ pub struct Subprogram {
     pub retained: Option<MetadataId>,
     /// Whether debuggers are to be told of each call that it makes.
     pub describes_calls: bool,
+}
+
+impl Subprogram {
+    /// What the `DISubprogram` `node` says. None if its unit emits no debug information.
+    pub fn new(
+        id: MetadataId,
+        node: &MetadataNode,
+        file: FileId,
+        module: &ModuleDebug,
+    ) -> Option<Self> {
+        let unit = *module.unit_nodes.get(&node.get(Field::Unit).node()?)?;
+        let flags = DebugFlags::from_bits_retain(node.number(Field::Flags) as u32);
+        Some(Self {
+            node: id,
+            unit,
+            file,
+            scope_line: node.number(Field::ScopeLine) as u32,
+            retained: node.get(Field::RetainedNodes).node(),
+            describes_calls: flags.contains(DebugFlags::AllCallsDescribed)
+                && module.units[unit].is_full,
+        })
+    }
 }
 
 /// The body of the function itself (scope 0) or of a call inlined into it, or a lexical block in
@@ -203,8 +236,6 @@ pub struct FunctionDebug {
     /// Empty if the function has no debug information.
     pub scopes: IndexVec<ScopeId, Scope>,
     pub locations: IndexVec<Location, SourceLocation>,
-    /// How many of those follow from the input. Machine passes make the rest.
-    pub source_locations: usize,
     /// This and the rest are empty if its unit has only line tables.
     pub variables: IndexVec<VariableId, Variable>,
     /// What else the function holds: types, imports and static variables.
@@ -226,7 +257,6 @@ impl FunctionDebug {
     pub fn clear(&mut self) {
         self.scopes.clear();
         self.locations.clear();
-        self.source_locations = 0;
         self.variables.clear();
         self.retained.clear();
         self.claims.clear();

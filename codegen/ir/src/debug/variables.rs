@@ -14,6 +14,8 @@ index_type!(pub ClaimId);
 impl ClaimId {
     /// Nothing is known.
     pub const NONE: Self = Self(u32::MAX);
+    /// In the lifetime of a slot: the slot is alive.
+    pub const ALIVE: Self = Self(u32::MAX - 2);
 }
 
 /// A local variable or a label, in the function itself or in one inlined call.

@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 
-use rcc_ir::{Field, MetadataId, MetadataKind, MetadataNode, MetadataSource, MetadataValue, Type};
+use rcc_ir::{
+    Field, MetadataId, MetadataKind, MetadataName, MetadataNode, MetadataSource, MetadataValue,
+    Type,
+};
 
 use super::bits::signed;
 use super::codes::metadata as code;
@@ -46,6 +49,30 @@ impl MetadataSource for Source<'_> {
                 "a metadata node stands where a string must",
             )),
         }
+    }
+
+    fn name_of(&self, id: MetadataId) -> MetadataName {
+        let (view, number) = View::of(self, id);
+        let Some(function) = view.function else {
+            return MetadataName::Number(number as u32);
+        };
+        let functions = &self.tables.functions;
+        let position = functions.partition_point(|other| other.offset() < function.offset());
+        MetadataName::Local(position as u32, number as u32)
+    }
+
+    fn named(&self, name: MetadataName) -> Option<MetadataId> {
+        let (function, number) = match name {
+            MetadataName::Number(number) => (None, number),
+            MetadataName::Local(position, number) => {
+                (Some(self.tables.functions.get(position as usize)?), number)
+            }
+        };
+        let view = View {
+            source: self,
+            function,
+        };
+        view.id(number.into(), 0).ok()
     }
 
     fn offset(&self, id: MetadataId) -> usize {

@@ -4,7 +4,7 @@
 //! Chains of scopes and of inlined calls are followed in loops, with a limit that catches cycles.
 
 use rcc_ir::{
-    DebugFlags, Field, FileId, Location, MetadataId, MetadataKind, MetadataNode, Scope, ScopeId,
+    Field, FileId, Location, MetadataId, MetadataKind, MetadataNode, Scope, ScopeId,
     SourceLocation, Subprogram,
 };
 use rustc_hash::FxHashMap;
@@ -315,25 +315,7 @@ impl Builder<'_> {
     /// Notes the node that has just been read.
     fn add_subprogram(&mut self, id: MetadataId, file: FileId) -> Lexical {
         let State { node, lexical, .. } = &mut self.buffers.lines;
-        let unit = node
-            .get(Field::Unit)
-            .node()
-            .and_then(|unit| self.module.debug.unit_nodes.get(&unit));
-        let scope_line = node.number(Field::ScopeLine) as u32;
-        let retained = node.get(Field::RetainedNodes).node();
-        let flags = DebugFlags::from_bits_retain(node.number(Field::Flags) as u32);
-        let subprogram = unit.map(|&unit| {
-            let describes_calls = flags.contains(DebugFlags::AllCallsDescribed)
-                && self.module.debug.units[unit].is_full;
-            Subprogram {
-                node: id,
-                unit,
-                file,
-                scope_line,
-                retained,
-                describes_calls,
-            }
-        });
+        let subprogram = Subprogram::new(id, node, file, &self.module.debug);
         *lexical.entry(id).or_insert(Lexical {
             subprogram,
             block: id,

@@ -1,7 +1,9 @@
 //! References to metadata. A node is known by the offset of its text, so one that is written in
 //! place has an id too.
 
-use rcc_ir::MetadataId;
+use std::sync::OnceLock;
+
+use rcc_ir::{MetadataId, MetadataName};
 use rustc_hash::FxHashMap;
 
 use super::{Cursor, Tables};
@@ -15,6 +17,9 @@ pub struct Offsets {
     dense: Vec<u32>,
     /// Numbers too large for the size of the source to justify a table.
     sparse: FxHashMap<u32, u32>,
+    /// The number of the node at each offset. Only machine IR needs it, and the next table.
+    numbers: OnceLock<FxHashMap<u32, u32>>,
+    line_starts: OnceLock<Vec<u32>>,
 }
 
 impl Offsets {
@@ -43,6 +48,41 @@ impl Offsets {
         dense
             .or_else(|| self.sparse.get(&number))
             .map(|&offset| offset as usize)
+    }
+
+    pub fn name_of(&self, id: MetadataId, source: &[u8]) -> MetadataName {
+        let numbers = self.numbers.get_or_init(|| {
+            let dense = self.dense.iter().copied().zip(0..);
+            let sparse = (self.sparse.iter()).map(|(&number, &offset)| (offset, number));
+            dense.chain(sparse).collect()
+        });
+        if let Some(&number) = numbers.get(&id.0) {
+            return MetadataName::Number(number);
+        }
+        let starts = self.line_starts(source);
+        let line = starts.partition_point(|&start| start <= id.0);
+        let column = id.0 - starts[line - 1] + 1;
+        MetadataName::Local(line as u32, column)
+    }
+
+    pub fn named(&self, name: MetadataName, source: &[u8]) -> Option<MetadataId> {
+        let offset = match name {
+            MetadataName::Number(number) => self.get(number)?,
+            MetadataName::Local(line, column) => {
+                let line_start = *self
+                    .line_starts(source)
+                    .get(line.checked_sub(1)? as usize)?;
+                line_start as usize + column.checked_sub(1)? as usize
+            }
+        };
+        (offset < source.len()).then_some(MetadataId(offset as u32))
+    }
+
+    fn line_starts(&self, source: &[u8]) -> &[u32] {
+        self.line_starts.get_or_init(|| {
+            let later = memchr::memchr_iter(b'\n', source).map(|end| end as u32 + 1);
+            std::iter::once(0).chain(later).collect()
+        })
     }
 }
 

@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 
 use gimli::constants as dw;
-use rcc_ir::{Field, MetadataId, MetadataKind, MetadataNode, MetadataSource, MetadataValue, Type};
+use rcc_ir::{
+    Field, MetadataId, MetadataKind, MetadataName, MetadataNode, MetadataSource, MetadataValue,
+    Type,
+};
 
 use super::keywords::keyword_number;
 use super::{Cursor, Source};
@@ -44,6 +47,14 @@ impl MetadataSource for Source<'_> {
 
     fn offset(&self, id: MetadataId) -> usize {
         id.0 as usize
+    }
+
+    fn name_of(&self, id: MetadataId) -> MetadataName {
+        self.tables.metadata.name_of(id, self.tables.source)
+    }
+
+    fn named(&self, name: MetadataName) -> Option<MetadataId> {
+        self.tables.metadata.named(name, self.tables.source)
     }
 }
 

@@ -90,7 +90,7 @@ fn pseudo(opcode: MachineOpcode, operands: &[Operand], emit: Sink) {
             exclusive_loop(old, new, address, size, &[], emit)
         }
         (UPDATELOOP, &[old, new, address, operand, operation, size, ..]) => {
-            let operation = MachineOpcode(immediate(operation) as u16);
+            let (_, operation) = UPDATES[immediate(operation) as usize];
             exclusive_loop(
                 old,
                 new,

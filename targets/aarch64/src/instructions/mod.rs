@@ -5,6 +5,7 @@ pub mod condition;
 pub mod immediates;
 pub mod keywords;
 
+use rcc_ir::Update;
 use rcc_codegen::machine::{Effects, MachineOpcode, Operand, RegisterSet, Role};
 use rcc_codegen::target::{Description, InstructionRow, RowField};
 use rcc_objwriter::FixupKind;
@@ -158,3 +159,12 @@ pub fn immediate(operand: Operand) -> i64 {
     };
     value
 }
+
+/// The operations of `UPDATELOOP`, which names one by its position here, and the row that does each.
+pub const UPDATES: [(Update, MachineOpcode); 5] = [
+    (Update::Add, ADDXrr),
+    (Update::Sub, SUBXrr),
+    (Update::And, ANDXrr),
+    (Update::Or, ORRXrr),
+    (Update::Xor, EORXrr),
+];

@@ -148,26 +148,13 @@ pub fn prefetch_kind(selector: &Selector, prefetch: Value) -> i64 {
         }
 }
 
-const UPDATES: [(Update, MachineOpcode); 5] = [
-    (Update::Add, ADDXrr),
-    (Update::Sub, SUBXrr),
-    (Update::And, ANDXrr),
-    (Update::Or, ORRXrr),
-    (Update::Xor, EORXrr),
-];
-
 /// Whether patterns select an `AtomicUpdate` with this operation.
 pub fn has_update(update: Update) -> bool {
     update == Update::Exchange || UPDATES.iter().any(|&(known, _)| known == update)
 }
 
-pub fn update_opcode(selector: &Selector, node: Value) -> i64 {
+pub fn update_position(selector: &Selector, node: Value) -> i64 {
     let update = selector.node(node).access().update;
-    UPDATES
-        .iter()
-        .find(|&&(known, _)| known == update)
-        .expect("the legalizer expands the others")
-        .1
-        .0
-        .into()
+    let position = UPDATES.iter().position(|&(known, _)| known == update);
+    position.expect("the legalizer expands the others") as i64
 }

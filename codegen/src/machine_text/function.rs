@@ -8,7 +8,9 @@ use rcc_ir::{Clause, Exceptions, Function, SymbolId};
 use super::blocks::Offsets;
 use super::{Names, Parsed, Parser, Printer, Progress, SyntaxError, Version, version1};
 use crate::Context;
-use crate::machine::{Form, Frame, FrameSlot, MachineFunction, PoolConstant, RegisterSet, SlotKind};
+use crate::machine::{
+    Form, Frame, FrameSlot, MachineFunction, PoolConstant, RegisterSet, SlotKind,
+};
 use crate::verify::verify;
 
 /// The keys that follow a function's name.

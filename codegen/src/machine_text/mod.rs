@@ -105,7 +105,7 @@ macro_rules! variants {
             fn parse(parser: &mut Parser) -> Parsed<Self> {
                 Ok(match parser.one_of(&[$($keyword),*])? {
                     $($keyword => {
-                        $($(let $($wrapper)?($name) = parser.parse()?;)*)?
+                        $($(#[allow(unused_parens)] let $($wrapper)?($name) = parser.parse()?;)*)?
                         Self::$variant $({ $($field: $name),* })?
                     })*
                     _ => unreachable!("the keyword is one of those listed"),

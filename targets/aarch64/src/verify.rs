@@ -46,8 +46,10 @@ fn can_expand(opcode: MachineOpcode, operands: &[Operand]) -> bool {
         (CONSTW | CONSTX, _) => matches!(operands, [_, Immediate(_), ..]),
         (SWAPLOOP, _) => matches!(operands, [_, _, _, Immediate(0..4), ..]),
         (CASLOOP, _) => matches!(operands, [_, _, _, _, Immediate(0..4), ..]),
-        (UPDATELOOP, [_, _, _, _, Immediate(operation), Immediate(0..4), ..]) => (0..UPDATES.len() as i64).contains(operation),
-(UPDATELOOP, _) => false,
+        (UPDATELOOP, [_, _, _, _, Immediate(operation), Immediate(0..4), ..]) => {
+            (0..UPDATES.len() as i64).contains(operation)
+        }
+        (UPDATELOOP, _) => false,
         (ADDRESS | POOLS | POOLD | POOLQ, _) => {
             matches!(operands, [_, Address { .. } | Block(_), ..])
         }

@@ -12,7 +12,8 @@ use crate::{example, file_of, rcc_in, refusal};
 fn stored_files_still_run() {
     let samples = [
         ("", "caught 7, total 245, scaled 367.5\n"),
-        ("lifetimes", ""), ("atomics", "5 12 9 8 14 11\n"),
+        ("lifetimes", ""),
+        ("atomics", "5 12 9 8 14 11\n"),
     ];
     let scratch = Scratch::default();
     let object = scratch.path("stored.o");

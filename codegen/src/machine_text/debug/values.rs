@@ -4,8 +4,8 @@ use rcc_ir::{BlockId, DebugOperand};
 use rustc_hash::FxHashMap;
 
 use crate::debug::MAX_OPERAND_DEPTH;
-use crate::machine_text::{Parsed, Parser, Printer, Syntax, record, variants};
 use crate::machine::{Fact, Place, Register, SlotAddress, TrackedValue, Virtual};
+use crate::machine_text::{Parsed, Parser, Printer, Syntax, record, variants};
 
 /// A position in `FunctionDebug::operands`.
 #[derive(Clone, Copy, PartialEq)]

@@ -5,9 +5,9 @@ pub mod condition;
 pub mod immediates;
 pub mod keywords;
 
-use rcc_ir::Update;
 use rcc_codegen::machine::{Effects, MachineOpcode, Operand, RegisterSet, Role};
 use rcc_codegen::target::{Description, InstructionRow, RowField};
+use rcc_ir::Update;
 use rcc_objwriter::FixupKind;
 
 pub use self::table::*;

@@ -41,7 +41,7 @@ impl Placer {
         structure: &mut Structure,
         context: &Context,
     ) {
-        if function.layout.len() < 2 && structure.loops.all.is_empty() {
+        if function.layout.len() == 1 && function.blocks[BlockId::ENTRY].successors.is_empty() {
             return;
         }
         structure.compute(function);

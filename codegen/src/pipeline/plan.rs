@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{ALIASES, Level, PASSES, Pass, Stage};
+use super::table::{ALIASES, PASSES};
+use super::{Level, Pass, Stage};
 use crate::Context;
 
 /// A position in the table of passes. One past the last pass stands for the end.
@@ -54,7 +55,7 @@ impl PassId {
         PASSES[..self.0].iter().any(|pass| pass.stage != Stage::Ir)
     }
 
-    /// What it needs to find, unless it only looks at the function.
+    /// The stage that the pass takes, or `None` if it only looks at the function.
     pub(super) fn input(self) -> Option<Stage> {
         let level = self.pass().level;
         let previous = PASSES[..self.0]
@@ -73,7 +74,7 @@ pub fn list_passes() -> String {
             .map(|(alias, _)| *alias);
         let aliases = aliases.collect::<Vec<_>>().join(", ");
         let also = if aliases.is_empty() {
-            aliases
+            String::new()
         } else {
             format!(" (also: {aliases})")
         };

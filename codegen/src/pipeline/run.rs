@@ -1,31 +1,34 @@
 //! The loop that runs the passes, and gives each its timing, statistics, dumps and verification.
 //!
-//! In an ordinary run each pass finds the analyses that earlier ones left. When the order is
-//! broken, by saved machine IR or by passes that are chosen or disabled, they are made anew from
-//! the code, and must lead to the same result.
+//! The loop knows which analyses are valid, from what each pass declares. In an ordinary run a pass
+//! finds all that it needs. Where saved machine IR, or passes that are chosen or disabled, break
+//! the order, the missing analyses are computed from the code, and must lead to the same result.
 
 use std::ops::Range;
 use std::time::Instant;
 
-use rcc_ir::Function;
+use rcc_ir::{Function, Verifier};
 use tracing::info;
 
-use super::{ALLOCATED, FINISHED, Needs, PassId, Plan, Stage, Workspace};
+use super::{ALLOCATED, Analyses, FINISHED, PassId, Plan, Stage, Workspace};
 use crate::inspect::{Census, Graph, History};
-use crate::machine::MachineFunction;
+use crate::machine::{Form, MachineFunction};
 use crate::machine_text::{self, Names, Progress, SyntaxError};
 use crate::select::Patterns;
 use crate::trace::channel;
 use crate::verify::verify;
-use crate::{Context, Error, Options, allocate};
+use crate::{Context, Error, allocate};
+
+/// The passes that leave IR which the verifier does not know.
+const UNVERIFIED: &[&str] = &["loop-reduce", "legalize"];
 
 /// Compiles one function at a time. Each worker has its own.
 #[derive(Default)]
 pub struct Compiler {
     pub(super) workspace: Workspace,
     pub(super) stage: Stage,
-    /// The analyses may not describe the code.
-    is_stale: bool,
+    /// The analyses that describe the code as it stands.
+    pub(super) valid: Analyses,
     times: Vec<(&'static str, Range<Instant>)>,
     history: History,
     /// The pass that is running.
@@ -44,7 +47,7 @@ impl Compiler {
         self.workspace.patterns = Some(patterns);
         self.workspace.machine.clear();
         self.stage = Stage::Ir;
-        self.is_stale = false;
+        self.valid = Analyses::empty();
         if plan.records_history {
             self.history = History::default();
             self.history.add_ir("input", function, context);
@@ -64,7 +67,7 @@ impl Compiler {
         let Progress { form, joined } =
             machine_text::parse(saved, function, &mut self.workspace.machine, context, names)?;
         self.stage = Stage::Machine(form);
-        self.is_stale = true;
+        self.valid = Analyses::empty();
         self.workspace.joined = joined;
         Ok(())
     }
@@ -122,7 +125,7 @@ impl Compiler {
         )
     }
 
-    /// That of the function whose frame has been laid out since the last call.
+    /// The stack usage of the function whose frame has been laid out since the last call.
     pub fn take_stack_usage(&mut self) -> Option<crate::frame::StackUsage> {
         self.workspace.stack_usage.take()
     }
@@ -159,20 +162,16 @@ impl Compiler {
         plan: &Plan,
         context: &Context,
     ) -> Result<(), Error> {
-        let Options {
-            verify_machine_code,
-            time_passes,
-            ..
-        } = *context.options;
-        let is_watched =
-            verify_machine_code || time_passes || !plan.is_plain() || Census::is_wanted();
+        let is_watched = context.options.verify_machine_code
+            || context.options.time_passes
+            || !plan.is_plain()
+            || Census::is_wanted();
         for id in plan.sequence(first, context) {
-            if plan.disabled.contains(&id) {
-                self.is_stale = true;
-            } else if is_watched || self.is_stale {
-                self.run_watched(id, function, plan, context)?;
-            } else {
+            if !is_watched {
+                self.prepare(id, context)?;
                 self.run(id, function, context)?;
+            } else if !plan.disabled.contains(&id) {
+                self.run_watched(id, function, plan, context)?;
             }
         }
         Ok(())
@@ -185,11 +184,21 @@ impl Compiler {
         context: &Context,
     ) -> Result<(), Error> {
         for &id in &plan.chosen {
-            self.is_stale = true;
             self.run_watched(id, function, plan, context)?;
         }
         if plan.draws_graphs {
             self.workspace.graph = Some(Graph::of(&self.workspace.machine, context));
+        }
+        Ok(())
+    }
+
+    /// Computes the analyses that a pass needs and that are not valid.
+    #[inline]
+    fn prepare(&mut self, id: PassId, context: &Context) -> Result<(), Error> {
+        let missing = id.pass().needs - self.valid;
+        if !missing.is_empty() {
+            self.workspace.compute(missing, context)?;
+            self.valid |= missing;
         }
         Ok(())
     }
@@ -201,6 +210,7 @@ impl Compiler {
         let outcome = (pass.run)(&mut self.workspace, function, context);
         self.current = None;
         self.stage = pass.stage;
+        self.valid = pass.valid_after(self.valid);
         outcome
     }
 
@@ -218,7 +228,7 @@ impl Compiler {
             return (id.pass().run)(&mut self.workspace, function, context);
         };
         self.require(input, id.name())?;
-        self.refresh_analyses(id, context)?;
+        self.prepare(id, context)?;
         if plan.print_before.contains(&id) {
             self.dump("Before", id, function, plan, context);
         }
@@ -235,7 +245,7 @@ impl Compiler {
                 .then(|| (id.name(), start..Instant::now())),
         );
 
-        self.workspace.joined = if id.pass().leaves_joins() {
+        self.workspace.joined = if self.valid.contains(Analyses::JOINS) {
             self.workspace.greedy.joined()
         } else {
             Vec::new()
@@ -250,41 +260,19 @@ impl Compiler {
             self.record(id, original.as_ref(), function, context);
         }
         if options.verify_machine_code {
-            let verdict = self.verify(original.as_ref(), context);
-            verdict
-                .map_err(|fault| Error(format!("bad machine code after {}: {fault}", id.name())))?;
+            self.verify(id, original.as_ref(), function, context)?;
         }
         Ok(())
     }
 
     fn require(&self, stage: Stage, user: &str) -> Result<(), Error> {
-        match self.stage == stage {
-            true => Ok(()),
-            false => Err(Error(format!(
-                "{user} needs {stage}, but here is {}",
-                self.stage
-            ))),
-        }
-    }
-
-    fn refresh_analyses(&mut self, id: PassId, context: &Context) -> Result<(), Error> {
-        let Workspace {
-            machine,
-            structure,
-            greedy,
-            joined,
-            ..
-        } = &mut self.workspace;
-        if !std::mem::take(&mut self.is_stale) || self.stage == Stage::Ir {
+        if self.stage == stage {
             return Ok(());
         }
-        structure.describe(machine);
-        match id.pass().needs() {
-            Needs::Structure => {}
-            Needs::Intervals => greedy.find_intervals(machine, structure, context),
-            Needs::Joins => greedy.restore(machine, structure, joined, context)?,
-        }
-        Ok(())
+        Err(Error(format!(
+            "{user} needs {stage}, but here is {}",
+            self.stage
+        )))
     }
 
     fn dump(&self, moment: &str, id: PassId, function: &Function, plan: &Plan, context: &Context) {
@@ -320,8 +308,8 @@ impl Compiler {
             self.history.link_values(selection.registers());
         }
         if let Some(original) = original {
-            let chart =
-                (id.pass().needs() == Needs::Joins).then(|| greedy.chart(original, context));
+            let chart = (id.pass().needs.contains(Analyses::JOINS))
+                .then(|| greedy.chart(original, context));
             self.history
                 .note_allocation(original, machine, chart, context);
         }
@@ -329,16 +317,43 @@ impl Compiler {
             .add_machine(id.name(), machine, joined, context);
     }
 
-    fn verify(&self, original: Option<&MachineFunction>, context: &Context) -> Result<(), String> {
-        let Stage::Machine(form) = self.stage else {
-            return Ok(());
+    /// Checks what a pass has left. `original` is as for `record`.
+    fn verify(
+        &self,
+        id: PassId,
+        original: Option<&MachineFunction>,
+        function: &Function,
+        context: &Context,
+    ) -> Result<(), Error> {
+        let (subject, verdict) = match self.stage {
+            Stage::Ir if UNVERIFIED.contains(&id.name()) => return Ok(()),
+            Stage::Ir => ("IR", verify_ir(function, context)),
+            Stage::Machine(form) => ("machine code", self.verify_machine(form, original, context)),
         };
-        let Workspace {
-            machine, editor, ..
-        } = &self.workspace;
-        verify(machine, form, context).map_err(|fault| fault.describe(machine, context))?;
-        original.map_or(Ok(()), |original| {
-            allocate::check(original, machine, editor, context)
-        })
+        verdict.map_err(|fault| Error(format!("bad {subject} after {}: {fault}", id.name())))
     }
+
+    fn verify_machine(
+        &self,
+        form: Form,
+        original: Option<&MachineFunction>,
+        context: &Context,
+    ) -> Result<(), String> {
+        let machine = &self.workspace.machine;
+        verify(machine, form, context).map_err(|fault| fault.describe(machine, context))?;
+        if self.valid.contains(Analyses::STRUCTURE) && !self.workspace.has_true_structure() {
+            return Err("the pass claims to keep the loops and frequencies, but does not".into());
+        }
+        match original {
+            Some(original) => allocate::check(original, machine, &self.workspace.editor, context),
+            None => Ok(()),
+        }
+    }
+}
+
+fn verify_ir(function: &Function, context: &Context) -> Result<(), String> {
+    Verifier::default().verify(function).map_err(|violation| {
+        let node = rcc_ir::print_node(function, context.module, violation.value);
+        format!("{}: {node}", violation.message)
+    })
 }

@@ -88,5 +88,5 @@ pub trait Frames {
     );
 
     /// The target's own last pass, over finished code. It does not run at `-O0`.
-    fn polish(&self, function: &mut MachineFunction, attributes: &rcc_ir::Attributes);
+    fn peephole(&self, function: &mut MachineFunction, attributes: &rcc_ir::Attributes);
 }

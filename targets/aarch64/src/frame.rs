@@ -420,7 +420,7 @@ impl Frames for AArch64 {
         operands[offset_position] = Operand::Immediate(offset);
     }
 
-    fn polish(&self, function: &mut MachineFunction, _: &rcc_ir::Attributes) {
+    fn peephole(&self, function: &mut MachineFunction, _: &rcc_ir::Attributes) {
         peephole::run(function);
     }
 }

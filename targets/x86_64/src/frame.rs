@@ -325,7 +325,7 @@ impl Frames for X86 {
         }
     }
 
-    fn polish(&self, function: &mut MachineFunction, attributes: &rcc_ir::Attributes) {
+    fn peephole(&self, function: &mut MachineFunction, attributes: &rcc_ir::Attributes) {
         peephole::run(function);
         if !attributes.optimize_for_size && self.features & AVX == 0 {
             peephole::break_false_dependencies(function);

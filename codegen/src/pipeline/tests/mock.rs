@@ -256,7 +256,7 @@ impl Frames for Mock {
         prologue(&mut CodeBuilder, &FrameShape, &FramePlan);
         epilogue(&mut CodeBuilder, &FrameShape, &FramePlan);
         resolve_slot(&mut CodeBuilder, Instruction, usize, Register, i64);
-        polish(&mut MachineFunction, &rcc_ir::Attributes);
+        peephole(&mut MachineFunction, &rcc_ir::Attributes);
         shift_stack(&mut CodeBuilder, i64);
         mark_branch_target(&mut CodeBuilder, bool);
         clear_register(&mut CodeBuilder, Register);

@@ -63,6 +63,7 @@ fn compile_with(
         verify(function, Form::Ssa, context).expect("the input is valid");
         compiler.workspace.machine.clone_from(function);
         compiler.stage = SSA;
+        compiler.valid = super::Analyses::empty();
         let outcome = compiler.run_from(first, &mut Function::default(), &plan, context);
         let compiled = compiler.workspace.machine.clone();
         let both = || format!("{}\n{}", print(function), print(&compiled));

@@ -1,0 +1,103 @@
+//! The passes: what describes one, the table of them all, and the loop that runs them.
+
+mod plan;
+mod run;
+mod table;
+mod workspace;
+
+use std::fmt;
+
+pub use plan::{PassId, Plan, list_passes};
+use rcc_ir::Function;
+pub use run::Compiler;
+
+use self::workspace::Workspace;
+use crate::machine::Form;
+use crate::{Context, Error};
+
+/// When a pass runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Level {
+    Always,
+    /// Only at `-O0`.
+    Quick,
+    Optimizing,
+    /// When optimising, unless it is disabled.
+    Optional,
+    /// Only when it is chosen. It changes nothing.
+    OnRequest,
+}
+
+impl Level {
+    fn runs(self, is_optimizing: bool) -> bool {
+        match self {
+            Self::Always => true,
+            Self::Quick => !is_optimizing,
+            Self::Optimizing | Self::Optional => is_optimizing,
+            Self::OnRequest => false,
+        }
+    }
+}
+
+/// What a pass leaves behind.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Stage {
+    #[default]
+    Ir,
+    Machine(Form),
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Self::Ir => "LLVM IR",
+            Self::Machine(Form::Ssa) => "machine IR in SSA form",
+            Self::Machine(Form::Allocated) => "allocated machine IR",
+            Self::Machine(Form::Placed) => "machine IR with placed blocks",
+            Self::Machine(Form::Framed) => "machine IR with its frame",
+        })
+    }
+}
+
+const IR: Stage = Stage::Ir;
+const SSA: Stage = Stage::Machine(Form::Ssa);
+const ALLOCATED: Stage = Stage::Machine(Form::Allocated);
+const PLACED: Stage = Stage::Machine(Form::Placed);
+const FINISHED: Stage = Stage::Machine(Form::Framed);
+
+bitflags::bitflags! {
+    /// The analyses of machine code that outlive the pass which computes them.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    struct Analyses: u8 {
+        /// The order of blocks, dominators, loops and frequencies.
+        const STRUCTURE = 1;
+        /// The live interval of each virtual register.
+        const INTERVALS = 2;
+        /// The sets of registers that the coalescer has joined, and the interval of each set.
+        const JOINS = 4;
+    }
+}
+
+struct Pass {
+    name: &'static str,
+    summary: &'static str,
+    level: Level,
+    stage: Stage,
+    /// The runner computes any of these that is not valid when the pass starts.
+    needs: Analyses,
+    /// These stay valid if they were. The pass invalidates all others.
+    keeps: Analyses,
+    /// The pass computes these itself.
+    makes: Analyses,
+    run: fn(&mut Workspace, &mut Function, &Context) -> Result<(), Error>,
+}
+
+impl Pass {
+    /// The analyses that are valid after the pass, given those that were valid before it.
+    fn valid_after(&self, before: Analyses) -> Analyses {
+        before & self.keeps | self.makes
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -2,8 +2,8 @@
 
 use std::ops;
 
+use super::bundles::{BundleId, Bundles, Stage};
 use super::greedy::GreedyAllocator;
-use super::pieces::{PieceId, Pieces, Stage};
 use crate::Context;
 use crate::analysis::Range;
 use crate::inspect::{Chart, ChartRow, Slot};
@@ -16,24 +16,24 @@ fn points(range: Range) -> ops::Range<u32> {
 impl GreedyAllocator {
     /// Of the latest allocation. `original` is the function as it was before.
     pub fn chart(&self, original: &MachineFunction, context: &Context) -> Chart {
-        let pieces = self.pieces();
+        let bundles = self.bundles();
         let numbering = &self.intervals.numbering;
         let mut rows = Vec::new();
         for (variable, segments) in self.intervals.segments.iter() {
             let mut values: Vec<_> = segments.iter().map(|segment| segment.value).collect();
             values.sort_by_key(|&value| (value != variable, value));
             values.dedup();
-            let known = pieces.variables[variable];
+            let known = bundles.variables[variable];
             rows.push(ChartRow {
                 values,
-                live: pieces.ranges[known.ranges.range()]
+                live: bundles.ranges[known.ranges.range()]
                     .iter()
                     .copied()
                     .map(points)
                     .collect(),
                 assigned: Vec::new(),
                 slot: known.slot,
-                uses: pieces
+                uses: bundles
                     .uses
                     .of(variable)
                     .iter()
@@ -41,16 +41,16 @@ impl GreedyAllocator {
                     .collect(),
             });
         }
-        for (id, piece) in pieces.all.iter() {
-            if let Some(name) = piece
+        for (id, bundle) in bundles.all.iter() {
+            if let Some(name) = bundle
                 .register
                 .map(|register| context.target.registers().name(register))
             {
-                let ranges = pieces
+                let ranges = bundles
                     .ranges_of(id)
                     .iter()
                     .map(|&range| (points(range), name));
-                rows[piece.variable.0 as usize].assigned.extend(ranges);
+                rows[bundle.variable.0 as usize].assigned.extend(ranges);
             }
         }
         rows.retain(|row| !row.live.is_empty());
@@ -68,8 +68,8 @@ impl GreedyAllocator {
     }
 }
 
-impl Pieces {
-    pub(super) fn describe(&self, id: PieceId) -> String {
+impl Bundles {
+    pub(super) fn describe(&self, id: BundleId) -> String {
         let ranges = self
             .ranges_of(id)
             .iter()
@@ -84,7 +84,7 @@ impl Pieces {
 }
 
 impl Stage {
-    /// What happens to a piece that gets no register.
+    /// What happens to a bundle that gets no register.
     pub(super) fn remedy(self) -> &'static str {
         match self {
             Self::Fresh => "it waits for the other variables",

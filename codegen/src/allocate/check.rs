@@ -210,7 +210,7 @@ impl Expectations {
         function
             .layout
             .iter()
-            .for_each(|&block| this.survey(function, block));
+            .for_each(|&block| this.scan(function, block));
         let mut chain = Vec::new();
         for register in function.classes.indices() {
             let mut origin = Origin::Virtual(register);
@@ -232,7 +232,7 @@ impl Expectations {
         this
     }
 
-    fn survey(&mut self, function: &MachineFunction, block: BlockId) {
+    fn scan(&mut self, function: &MachineFunction, block: BlockId) {
         self.copies.extend(
             function
                 .phis(block)
@@ -346,13 +346,13 @@ impl Checker<'_> {
                         .insert(to, parts.iter().map(|part| part.at_most(bytes)).collect());
                     Ok(())
                 }
-                Some(Note::Redo { original }) => {
+                Some(Note::Remat { original }) => {
                     let part = Part::whole(Symbol::Defined(original.operands.start as usize));
                     let register = self.allocated.operands(instruction)[0].register();
                     state.places.extend(
                         register.map(|register| (Place::Register(register), smallvec![part])),
                     );
-                    Ok(())
+                    self.check_constraints(instruction, None)
                 }
                 Some(Note::Fold {
                     original,
@@ -380,6 +380,7 @@ impl Checker<'_> {
         state: &mut State,
     ) -> Result<(), String> {
         let operands = self.allocated.operands(instruction);
+        self.check_constraints(instruction, folded)?;
         let place = |position: usize| match (folded, operands[position]) {
             (Some((at, slot)), _) if at == position => Some(slot),
             (Some((at, slot)), Operand::Register(_, Role::Tied(partner)))
@@ -438,6 +439,24 @@ impl Checker<'_> {
             state
                 .places
                 .extend(place(position).map(|place| (place, smallvec![part])));
+        }
+        Ok(())
+    }
+
+    /// An operand that has been folded into a slot has no register to constrain.
+    fn check_constraints(
+        &self,
+        instruction: Instruction,
+        folded: Option<(usize, Place)>,
+    ) -> Result<(), String> {
+        let target = self.context.target;
+        let operands = self.allocated.operands(instruction);
+        for constraint in target.descriptions()[usize::from(instruction.opcode.0)].constraints {
+            let is_folded = !constraint.is_tuple()
+                && folded.is_some_and(|(position, _)| position == constraint.position.into());
+            if !is_folded && !constraint.is_met_by(operands, target.registers()) {
+                return Err(constraint.describe_violation());
+            }
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ pub(super) enum Note {
         bytes: u8,
     },
     /// It computes again what `original` did.
-    Redo {
+    Remat {
         original: Instruction,
     },
     /// It is `original` with `slot` as the operand at `position`. The other operands of `original`

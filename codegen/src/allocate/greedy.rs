@@ -1,14 +1,14 @@
-//! The optimising allocator: a priority queue of pieces, with eviction and splitting.
+//! The optimising allocator: a priority queue of bundles, with eviction and splitting.
 //!
-//! Whole variables go first, the long ones before the local ones. A piece takes a free register,
-//! preferring those of its partners; or evicts lighter pieces; or waits until the other variables
+//! Whole variables go first, the long ones before the local ones. A bundle takes a free register,
+//! preferring those of its hints; or evicts lighter bundles; or waits until the other variables
 //! have had their turn and is then split: by regions (`regions.rs`), what remains into clusters of
 //! uses, and at last into single uses (`spill.rs`). No code changes until all is decided
 //! (`rewrite.rs`).
 //!
-//! It ends because a piece evicts only lighter ones, is evicted only a few times before it is
+//! It ends because a bundle evicts only lighter ones, is evicted only a few times before it is
 //! split, and descends from a bounded number of splits. Region splitting, the only step that is not
-//! about linear, also has a budget. Every other step costs the length of a piece, and the analysis
+//! about linear, also has a budget. Every other step costs the length of a bundle, and the analysis
 //! of intervals bounds the sum of those: what it has bound to memory never enters the queue as a
 //! whole, but only as clusters of uses that lie close together.
 
@@ -18,10 +18,10 @@ use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
+use super::bundles::{Access, Bundle, BundleId, Bundles, Problem, Stage};
 use super::coalesce::Coalescer;
 use super::editor::Editor;
 use super::out_of_registers;
-use super::pieces::{Access, Piece, PieceId, Pieces, Problem, Stage};
 use super::regions::Regions;
 use super::rewrite::Rewriter;
 use super::spill::Spiller;
@@ -39,7 +39,7 @@ const MAX_GENERATIONS: u8 = 8;
 const SPLIT_STEPS_PER_POINT: usize = 8;
 const SPLIT_STEPS_AT_LEAST: usize = 10_000;
 
-type Victims = SmallVec<[PieceId; 8]>;
+type Victims = SmallVec<[BundleId; 8]>;
 
 /// Its methods are passes, to be run in order with no change to the code in between.
 #[derive(Default)]
@@ -153,18 +153,18 @@ impl GreedyAllocator {
         trace!(ASSIGNMENT, "{}", self.chart(function, context));
         editor.begin(context);
         self.rewriter
-            .run(function, &self.assigner.pieces, &problem, editor)
+            .run(function, &self.assigner.bundles, &problem, editor)
     }
 
-    pub(super) fn pieces(&self) -> &Pieces {
-        &self.assigner.pieces
+    pub(super) fn bundles(&self) -> &Bundles {
+        &self.assigner.bundles
     }
 }
 
 #[derive(Default)]
 struct Assigner {
-    pieces: Pieces,
-    /// Priorities, with the piece in the low half.
+    bundles: Bundles,
+    /// Priorities, with the bundle in the low half.
     queue: BinaryHeap<u64>,
     regions: Regions,
     spiller: Spiller,
@@ -175,70 +175,76 @@ struct Assigner {
 impl Assigner {
     fn run(&mut self, function: &mut MachineFunction, problem: &Problem) -> Result<(), Error> {
         let end = problem.intervals.numbering.end();
-        self.pieces.build(function, problem);
+        self.bundles.build(function, problem);
         self.spiller.reset(end);
         self.split_steps = SPLIT_STEPS_AT_LEAST + SPLIT_STEPS_PER_POINT * end.0 as usize;
         self.queue.clear();
-        for id in self.pieces.all.indices() {
-            if self.is_better_redone(id) {
-                self.spiller.spill(id, &mut self.pieces, function, problem);
-            } else if problem.is_memory_bound(self.pieces.all[id].variable) {
-                let known = self.pieces.all.len();
+        let mut tuples = std::mem::take(&mut self.bundles.tuples);
+        tuples.place_all(&mut self.bundles, problem)?;
+        self.bundles.tuples = tuples;
+        for id in self.bundles.all.indices() {
+            if self.bundles.all[id].register.is_some() {
+                continue;
+            }
+            if self.is_better_rematerialized(id) {
+                self.spiller.spill(id, &mut self.bundles, function, problem);
+            } else if problem.is_memory_bound(self.bundles.all[id].variable) {
+                let known = self.bundles.all.len();
                 self.spiller
-                    .cluster(id, &mut self.pieces, function, problem);
+                    .cluster(id, &mut self.bundles, function, problem);
                 self.enqueue_from(known, problem);
             } else {
                 self.enqueue(id, problem);
             }
         }
         while let Some(entry) = self.queue.pop() {
-            let known = self.pieces.all.len();
-            self.place(PieceId(!(entry as u32)), function, problem)?;
+            let known = self.bundles.all.len();
+            self.place(BundleId(!(entry as u32)), function, problem)?;
             self.enqueue_from(known, problem);
         }
         Ok(())
     }
 
-    /// Enqueues the pieces after the first `known` that have no register yet.
+    /// Enqueues the bundles after the first `known` that have no register yet.
     #[inline]
     fn enqueue_from(&mut self, known: usize, problem: &Problem) {
-        for id in (known as u32..self.pieces.all.len() as u32).map(PieceId) {
-            if self.pieces.all[id].register.is_none() {
+        for id in (known as u32..self.bundles.all.len() as u32).map(BundleId) {
+            if self.bundles.all[id].register.is_none() {
                 self.enqueue(id, problem);
             }
         }
     }
 
-    /// Whether the piece is a cheap constant that is only copied, so that each copy may as well
+    /// Whether the bundle is a cheap constant that is only copied, so that each copy may as well
     /// compute it.
-    fn is_better_redone(&self, id: PieceId) -> bool {
-        let recipe = self.pieces.variables[self.pieces.all[id].variable].recipe;
+    fn is_better_rematerialized(&self, id: BundleId) -> bool {
+        let remat = self.bundles.variables[self.bundles.all[id].variable].remat;
         let mut reads = self
-            .pieces
+            .bundles
             .uses_of(id)
             .iter()
             .filter(|used| used.access.contains(Access::READS));
-        recipe.is_some_and(|recipe| recipe.has(Effects::CHEAP))
+        remat.is_some_and(|remat| remat.has(Effects::CHEAP))
             && reads.all(|used| !used.access.contains(Access::NEEDS_REGISTER))
     }
 
-    fn enqueue(&mut self, id: PieceId, problem: &Problem) {
+    fn enqueue(&mut self, id: BundleId, problem: &Problem) {
         const KEY_BITS: u32 = 29;
         const MAX_KEY: u32 = (1 << KEY_BITS) - 1;
-        let piece = &self.pieces.all[id];
-        let ranges = self.pieces.ranges_of(id);
+        let bundle = &self.bundles.all[id];
+        let ranges = self.bundles.ranges_of(id);
         // Positive floats are ordered like their bits.
-        let by_cost = piece.cost.to_bits() >> (31 - KEY_BITS);
-        let (tier, key) = match piece.stage {
+        let by_cost = bundle.cost.to_bits() >> (31 - KEY_BITS);
+        let (tier, key) = match bundle.stage {
             Stage::Minimal => (7, 0),
             Stage::Fresh => {
                 let numbering = &problem.intervals.numbering;
                 let is_local = matches!(ranges, [only] if only.end < numbering.range(numbering.block(only.start)).end);
                 let is_hinted = self
-                    .pieces
+                    .bundles
                     .uses_of(id)
                     .iter()
-                    .any(|used| used.partners[0].is_tracked_physical());
+                    .any(|used| used.hints[0].is_tracked_physical());
                 let key = if is_local {
                     MAX_KEY.saturating_sub(ranges[0].start.0)
                 } else {
@@ -255,13 +261,13 @@ impl Assigner {
 
     fn place(
         &mut self,
-        id: PieceId,
+        id: BundleId,
         function: &mut MachineFunction,
         problem: &Problem,
     ) -> Result<(), Error> {
-        let Piece {
+        let Bundle {
             stage, generation, ..
-        } = self.pieces.all[id];
+        } = self.bundles.all[id];
         if stage != Stage::Remainder {
             let may_evict = stage != Stage::Splittable;
             let free = self.free_register(id, problem);
@@ -272,84 +278,88 @@ impl Assigner {
                     ASSIGNMENT,
                     "assigning ${} to {}",
                     problem.allocatable.file.name(register),
-                    self.pieces.describe(id)
+                    self.bundles.describe(id)
                 );
-                self.pieces.assign(id, register);
+                self.bundles.assign(id, register);
                 return Ok(());
             }
         }
         trace!(
             ASSIGNMENT,
             "no register for {}: {}",
-            self.pieces.describe(id),
+            self.bundles.describe(id),
             stage.remedy()
         );
         match stage {
             Stage::Fresh => {
-                self.pieces.all[id].stage = Stage::Splittable;
+                self.bundles.all[id].stage = Stage::Splittable;
                 self.enqueue(id, problem);
             }
             Stage::Splittable | Stage::Remainder => {
                 if generation >= MAX_GENERATIONS || !self.split_by_regions(id, function, problem) {
                     self.spiller
-                        .cluster(id, &mut self.pieces, function, problem);
+                        .cluster(id, &mut self.bundles, function, problem);
                 }
             }
-            Stage::Cluster => self.spiller.spill(id, &mut self.pieces, function, problem),
+            Stage::Cluster => self.spiller.spill(id, &mut self.bundles, function, problem),
             Stage::Minimal => return Err(out_of_registers()),
         }
         Ok(())
     }
 
-    fn free_register(&self, id: PieceId, problem: &Problem) -> Option<Register> {
-        let piece = &self.pieces.all[id];
-        let ranges = self.pieces.ranges_of(id);
-        let class = problem.coalescer.class(piece.variable);
-        let free = self
-            .pieces
-            .occupancy
-            .free(ranges, class, problem.allocatable.of(class.bank));
+    fn free_register(&self, id: BundleId, problem: &Problem) -> Option<Register> {
+        let bundle = &self.bundles.all[id];
+        let ranges = self.bundles.ranges_of(id);
+        let class = problem.coalescer.class(bundle.variable);
+        let free = self.bundles.occupancy.free(
+            ranges,
+            class,
+            self.bundles.candidates(id, class.bank, problem),
+        );
         if free.is_empty() {
             return None;
         }
-        let paid = free & self.pieces.paid;
+        let paid = free & self.bundles.no_save_needed;
         if paid.is_empty()
-            && piece.cost < SAVE_COST
+            && bundle.cost < SAVE_COST
             && ranges
                 .iter()
-                .any(|&range| self.pieces.occupancy.crosses_call(range))
+                .any(|&range| self.bundles.occupancy.crosses_call(range))
         {
             return None;
         }
         let among = if paid.is_empty() { free } else { paid };
-        self.pieces
+        self.bundles
             .best_hint(id, among)
             .or_else(|| problem.allocatable.in_order(class.bank, among).next())
     }
 
-    /// Frees the register whose heaviest piece is lightest, if that is lighter than this one.
-    fn evict_for(&mut self, id: PieceId, problem: &Problem) -> Option<Register> {
+    /// Frees the register whose heaviest bundle is lightest, if that is lighter than this one.
+    fn evict_for(&mut self, id: BundleId, problem: &Problem) -> Option<Register> {
         const MAX_VICTIMS: usize = 10;
-        let piece = &self.pieces.all[id];
-        let ranges = self.pieces.ranges_of(id);
-        let class = problem.coalescer.class(piece.variable);
-        let candidates = self.pieces.occupancy.evictable(
+        let bundle = &self.bundles.all[id];
+        let ranges = self.bundles.ranges_of(id);
+        let class = problem.coalescer.class(bundle.variable);
+        let candidates = self.bundles.occupancy.evictable(
             ranges,
             class,
-            problem.allocatable.of(class.bank) & self.pieces.paid,
+            self.bundles.candidates(id, class.bank, problem) & self.bundles.no_save_needed,
         );
-        let mut limit = piece.weight;
+        let mut limit = bundle.weight;
         let mut best = None;
         for register in problem.allocatable.in_order(class.bank, candidates) {
             let mut victims = Victims::new();
             let mut heaviest = 0.0f32;
-            let is_possible = self.pieces.occupancy.all_owners(register, ranges, |owner| {
-                heaviest = heaviest.max(self.pieces.all[owner].weight);
-                if !victims.contains(&owner) {
-                    victims.push(owner);
-                }
-                heaviest < limit && victims.len() <= MAX_VICTIMS
-            });
+            let is_possible = self
+                .bundles
+                .occupancy
+                .all_owners(register, ranges, |owner| {
+                    heaviest = heaviest.max(self.bundles.all[owner].weight);
+                    if !victims.contains(&owner) {
+                        victims.push(owner);
+                    }
+                    heaviest < limit && victims.len() <= MAX_VICTIMS
+                });
             if is_possible {
                 limit = heaviest;
                 best = Some((register, victims));
@@ -362,39 +372,39 @@ impl Assigner {
         Some(register)
     }
 
-    fn evict(&mut self, id: PieceId, must_split: bool, problem: &Problem) {
-        trace!(ASSIGNMENT, "evicting {}", self.pieces.describe(id));
+    fn evict(&mut self, id: BundleId, must_split: bool, problem: &Problem) {
+        trace!(ASSIGNMENT, "evicting {}", self.bundles.describe(id));
         count("greedy", "evictions", 1);
-        self.pieces.unassign(id);
-        let piece = &mut self.pieces.all[id];
-        piece.evictions = piece.evictions.saturating_add(1);
-        if piece.stage == Stage::Fresh && (must_split || piece.evictions >= MAX_EVICTIONS) {
-            piece.stage = Stage::Splittable;
+        self.bundles.unassign(id);
+        let bundle = &mut self.bundles.all[id];
+        bundle.evictions = bundle.evictions.saturating_add(1);
+        if bundle.stage == Stage::Fresh && (must_split || bundle.evictions >= MAX_EVICTIONS) {
+            bundle.stage = Stage::Splittable;
         }
         self.enqueue(id, problem);
     }
 
     fn split_by_regions(
         &mut self,
-        id: PieceId,
+        id: BundleId,
         function: &mut MachineFunction,
         problem: &Problem,
     ) -> bool {
         if self.split_steps == 0 || !self.is_worth_splitting(id) {
             return false;
         }
-        if self.pieces.all[id].generation < 3 {
+        if self.bundles.all[id].generation < 3 {
             for hot in self.hottest_loops(id, problem) {
                 self.make_room(id, hot, problem);
             }
         }
-        let is_split = self.regions.split(id, &mut self.pieces, function, problem);
+        let is_split = self.regions.split(id, &mut self.bundles, function, problem);
         self.split_steps = self.split_steps.saturating_sub(self.regions.steps());
         if is_split {
             count("greedy", "splits by regions", 1);
-            self.spiller.leave_home(
-                self.pieces.all[id].variable,
-                &mut self.pieces,
+            self.spiller.mark_split(
+                self.bundles.all[id].variable,
+                &mut self.bundles,
                 function,
                 problem,
             );
@@ -402,32 +412,32 @@ impl Assigner {
         is_split
     }
 
-    /// A long piece with few and rare uses would take long to split, and tie a register up for
+    /// A long bundle with few and rare uses would take long to split, and tie a register up for
     /// little.
-    fn is_worth_splitting(&self, id: PieceId) -> bool {
+    fn is_worth_splitting(&self, id: BundleId) -> bool {
         const POINTS_PER_USE: f32 = 64.0;
         const POINTS_PER_COST: f32 = 256.0;
         /// Such as the state of an interpreter, whose loop looks far colder than it is.
         const HOT_COST: f32 = 12.0;
-        let piece = &self.pieces.all[id];
+        let bundle = &self.bundles.all[id];
         let length: u32 = self
-            .pieces
+            .bundles
             .ranges_of(id)
             .iter()
             .map(|range| range.len())
             .sum();
         let is_dense = length as f32
-            <= POINTS_PER_USE * piece.uses.len() as f32 + POINTS_PER_COST * piece.cost;
-        piece.uses.len() > 1 && (is_dense || piece.cost >= HOT_COST)
+            <= POINTS_PER_USE * bundle.uses.len() as f32 + POINTS_PER_COST * bundle.cost;
+        bundle.uses.len() > 1 && (is_dense || bundle.cost >= HOT_COST)
     }
 }
 
-impl Pieces {
-    /// The moves that each register would save the piece, as far as its partners have registers.
-    pub(super) fn hints(&self, id: PieceId, among: RegisterSet) -> SmallVec<[(Register, f32); 4]> {
+impl Bundles {
+    /// The moves that each register would save the bundle, as far as its hints have registers.
+    pub(super) fn hints(&self, id: BundleId, among: RegisterSet) -> SmallVec<[(Register, f32); 4]> {
         let mut hints = SmallVec::<[(Register, f32); 4]>::new();
         for used in self.uses_of(id) {
-            for partner in used.partners {
+            for partner in used.hints {
                 let register = partner
                     .as_virtual()
                     .map_or(Some(partner), |partner| self.variables[partner].register);
@@ -443,7 +453,7 @@ impl Pieces {
         hints
     }
 
-    fn best_hint(&self, id: PieceId, among: RegisterSet) -> Option<Register> {
+    fn best_hint(&self, id: BundleId, among: RegisterSet) -> Option<Register> {
         let best = self
             .hints(id, among)
             .into_iter()

@@ -1,6 +1,7 @@
 //! Register allocation: `quick` at `-O0`, `greedy` above it, and `check` to prove either right.
 
 mod arrivals;
+mod bundles;
 mod chart;
 mod check;
 mod coalesce;
@@ -10,12 +11,13 @@ mod lanes;
 mod moves;
 mod occupancy;
 mod phis;
-mod pieces;
 mod quick;
 mod regions;
 mod resolve;
 mod rewrite;
 mod spill;
+mod subsets;
+mod tuples;
 
 pub use check::check;
 pub use editor::Editor;

@@ -2,8 +2,8 @@
 
 use rcc_ir::SlotId;
 
+use super::bundles::{Bundles, Problem};
 use super::editor::{Editor, Note, Place};
-use super::pieces::{Pieces, Problem};
 use crate::analysis::{Point, Range};
 use crate::machine::{
     Class, Instruction, MachineFunction, MachineOpcode, Register, RegisterFile, RegisterSet,
@@ -12,7 +12,7 @@ use crate::machine::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Source {
     Place(Place),
-    Recipe(Instruction),
+    Remat(Instruction),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub(super) struct Move {
     pub class: Class,
 }
 
-/// The buffers of a `Mover`.
+/// The buffers of a `MoveEmitter`.
 #[derive(Default)]
 pub(super) struct MoveBuffers {
     pub moves: Vec<Move>,
@@ -35,11 +35,11 @@ pub(super) struct MoveBuffers {
     pub borrow_slot: Option<SlotId>,
 }
 
-pub(super) struct Mover<'a> {
+pub(super) struct MoveEmitter<'a> {
     pub function: &'a mut MachineFunction,
     pub editor: &'a mut Editor,
     pub buffers: &'a mut MoveBuffers,
-    pub pieces: &'a Pieces,
+    pub bundles: &'a Bundles,
     pub problem: &'a Problem<'a>,
 }
 
@@ -47,7 +47,7 @@ pub(super) struct Mover<'a> {
 /// scratch.
 pub(super) type Between = [Point; 2];
 
-impl Mover<'_> {
+impl MoveEmitter<'_> {
     /// Makes the moves in the buffer, and empties it. Moves with the same destination must be
     /// equal.
     pub fn flush(&mut self, between: Between) {
@@ -64,7 +64,7 @@ impl Mover<'_> {
         const DONE: u32 = u32::MAX;
         let writer = |moves: &[Move], source: Source| match source {
             Source::Place(place) => moves.binary_search_by_key(&place, |step| step.to).ok(),
-            Source::Recipe(_) => None,
+            Source::Remat(_) => None,
         };
         let MoveBuffers { readers, ready, .. } = &mut *self.buffers;
         readers.clear();
@@ -125,7 +125,7 @@ impl Mover<'_> {
         let class = step.class;
         let slot = match (step.to, step.from) {
             (to, Source::Place(from)) if to == from => return,
-            (_, Source::Recipe(recipe)) if recipe.opcode == MachineOpcode::UNDEFINED => return,
+            (_, Source::Remat(remat)) if remat.opcode == MachineOpcode::UNDEFINED => return,
             (Place::Register(to), from) => return self.fill(to, from, class),
             (Place::Slot(slot), Source::Place(Place::Register(from))) => {
                 return self.editor.spill(self.function, machine, class, slot, from);
@@ -169,19 +169,20 @@ impl Mover<'_> {
             Source::Place(Place::Slot(slot)) => {
                 self.editor.reload(self.function, machine, class, to, slot)
             }
-            Source::Recipe(original) if original.opcode == MachineOpcode::UNDEFINED => {}
-            Source::Recipe(original) => {
+            Source::Remat(original) if original.opcode == MachineOpcode::UNDEFINED => {}
+            Source::Remat(original) => {
                 let again = self.function.duplicate(original);
                 self.function.operands_mut(again)[0].set_register(to);
-                self.editor.add(again, Note::Redo { original });
+                self.editor.add(again, Note::Remat { original });
             }
         }
     }
 
     fn scratch(&self, class: Class, between: Between, closed: RegisterSet) -> Option<Register> {
-        let among = (self.problem.allocatable.of(class.bank) & self.pieces.paid) - closed;
+        let among =
+            (self.problem.allocatable.of(class.bank) & self.bundles.no_save_needed) - closed;
         let free = self
-            .pieces
+            .bundles
             .occupancy
             .free(&between.map(Range::at), class, among);
         self.problem.allocatable.in_order(class.bank, free).next()

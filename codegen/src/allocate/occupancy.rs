@@ -7,7 +7,7 @@
 //! tracts of chunks in which none of the registers was ever taken, and runs of chunks that have one
 //! owner.
 
-use super::pieces::PieceId;
+use super::bundles::BundleId;
 use crate::analysis::{Point, Range};
 use crate::machine::{Class, PRESERVED_BYTES, Register, RegisterSet};
 
@@ -180,7 +180,7 @@ fn refill<T: Clone>(vector: &mut Vec<T>, len: usize, item: T) {
 
 struct Claim {
     bits: u64,
-    owner: PieceId,
+    owner: BundleId,
     next: u32,
     /// The end of the first of its owner's ranges in the chunk.
     end: Point,
@@ -190,7 +190,7 @@ struct Claim {
 pub(super) struct Occupancy {
     /// Operands that name a physical register, and clobbers.
     fixed: Layer,
-    /// The same, and the pieces that have a register.
+    /// The same, and the bundles that have a register.
     taken: Layer,
     /// By chunk: the points at which calls clobber.
     calls: Vec<u64>,
@@ -240,7 +240,7 @@ impl Occupancy {
         self.query(&self.taken, ranges, class, among)
     }
 
-    /// Those of `among` that could hold it once their pieces are evicted.
+    /// Those of `among` that could hold it once their bundles are evicted.
     pub fn evictable(&self, ranges: &[Range], class: Class, among: RegisterSet) -> RegisterSet {
         self.query(&self.fixed, ranges, class, among)
     }
@@ -268,7 +268,7 @@ impl Occupancy {
         among
     }
 
-    pub fn claim(&mut self, register: Register, ranges: &[Range], owner: PieceId) {
+    pub fn claim(&mut self, register: Register, ranges: &[Range], owner: BundleId) {
         for &range in ranges {
             for (chunk, bits) in chunks(range) {
                 self.taken.set(chunk, register, bits);
@@ -293,10 +293,11 @@ impl Occupancy {
         }
     }
 
-    pub fn release(&mut self, register: Register, ranges: &[Range], owner: PieceId) {
+    pub fn release(&mut self, register: Register, ranges: &[Range], owner: BundleId) {
         for (chunk, bits) in ranges.iter().flat_map(|&range| chunks(range)) {
             let cell = self.taken.cell(chunk, register);
-            self.taken.words[cell] &= !bits;
+            // A tuple may have reserved the register at the owner's own operand.
+            self.taken.words[cell] = self.taken.words[cell] & !bits | self.fixed.words[cell];
             if self.taken.words[cell] == 0 {
                 self.taken.summaries[chunk].used.remove(register);
             }
@@ -320,13 +321,13 @@ impl Occupancy {
         }
     }
 
-    /// Shows `accept` the pieces that hold `register` within `ranges`, some repeatedly, until it
+    /// Shows `accept` the bundles that hold `register` within `ranges`, some repeatedly, until it
     /// refuses one. Returns whether it accepted them all.
     pub fn all_owners(
         &self,
         register: Register,
         ranges: &[Range],
-        mut accept: impl FnMut(PieceId) -> bool,
+        mut accept: impl FnMut(BundleId) -> bool,
     ) -> bool {
         for &(mut rest) in ranges {
             while let Some((chunk, bits)) = self.taken.first_taken(register, rest) {

@@ -6,18 +6,19 @@
 //! and stored after its definition, and so is one that crosses blocks: no register is live from one
 //! block to the next. A phi has a second slot, which its predecessors write.
 
-mod survey;
+mod constraints;
+mod scan;
 
 use rcc_ir::{BlockId, EdgeKind, IndexVec, SlotId};
 
-use self::survey::{Needs, Plain, Value};
+use self::scan::{Needs, Plain, Value};
 use super::editor::{Editor, copy_class, remove_phis};
 use super::{Allocatable, out_of_registers};
 use crate::machine::{
     Class, Instruction, MachineFunction, MachineOpcode, PRESERVED_BYTES, Register, RegisterSet,
     Role, Successor, Virtual,
 };
-use crate::target::Machine;
+use crate::target::{Description, Machine};
 use crate::{Context, Error};
 
 #[derive(Default)]
@@ -35,7 +36,7 @@ impl QuickAllocator {
         editor: &mut Editor,
         context: &Context,
     ) -> Result<(), Error> {
-        self.survey(function);
+        self.scan(function, context.target.descriptions());
         self.free_slots.clear();
         editor.begin(context);
         let mut walk = Walk {
@@ -43,6 +44,7 @@ impl QuickAllocator {
             function,
             editor,
             machine: context.target,
+            descriptions: context.target.descriptions(),
             values: &mut self.values,
             plain: &self.plain,
             free_slots: &mut self.free_slots,
@@ -65,6 +67,7 @@ struct Walk<'a> {
     function: &'a mut MachineFunction,
     editor: &'a mut Editor,
     machine: &'a dyn Machine,
+    descriptions: &'static [Description],
     allocatable: Allocatable,
     values: &'a mut IndexVec<Virtual, Value>,
     plain: &'a [Option<Plain>],
@@ -96,7 +99,7 @@ impl Walk<'_> {
             match (self.function.as_copy(instruction), self.plain[index]) {
                 (Some((to, from)), _) => self.copy(to, from)?,
                 (None, Some(plain)) => self.plain_instruction(instruction, plain)?,
-                (None, None) => self.instruction(instruction)?,
+                (None, None) => self.general_instruction(instruction)?,
             }
             if let Some([branch, call]) = departures
                 && (position == branch || position == call)
@@ -208,7 +211,7 @@ impl Walk<'_> {
             operands &= operands - 1;
             let (value, role) = self.function.operands[position]
                 .as_virtual()
-                .expect("the survey saw a value here");
+                .expect("the scan saw a value here");
             let register = self.hold(value, None, closed)?;
             self.function.operands[position].set_register(register);
             if role.is_def() {
@@ -233,6 +236,14 @@ impl Walk<'_> {
     }
 
     #[inline(never)]
+    fn general_instruction(&mut self, instruction: Instruction) -> Result<(), Error> {
+        match self.descriptions[usize::from(instruction.opcode.0)].constraints {
+            [] => self.instruction(instruction),
+            constraints => self.constrained_instruction(instruction, constraints),
+        }
+    }
+
+    #[inline]
     fn instruction(&mut self, instruction: Instruction) -> Result<(), Error> {
         let mut needs = Needs::of(self.function, instruction);
         if needs.is_call {

@@ -1,6 +1,6 @@
-//! Splits a piece into the region in which one free register serves it best, and the remainder.
+//! Splits a bundle into the region in which one free register serves it best, and the remainder.
 //!
-//! The piece is cut into *stretches*: each use, and what lies between uses within a block. For a
+//! The bundle is cut into *stretches*: each use, and what lies between uses within a block. For a
 //! given register, a stretch is blocked if the register is taken there. Two probabilities then flow
 //! along the control-flow edges: that the value *arrives* at a stretch in the register, having
 //! passed a use and nothing blocked since, and that it is *wanted*, reaching a use before anything
@@ -9,13 +9,13 @@
 //!
 //! This one rule puts reloads after cold calls, at the borders of loops and before clusters of
 //! uses. It is worked out for many registers at once, in a fixed number of sweeps, so a split is
-//! linear in the blocks and uses of the piece.
+//! linear in the blocks and uses of the bundle.
 
 use rcc_ir::{BlockId, IndexVec, Span};
 
+use super::bundles::{Access, Bundle, BundleId, Bundles, Problem, Stage, Use};
 use super::greedy::SAVE_COST;
 use super::lanes::{LANES, Lanes, Mask};
-use super::pieces::{Access, Piece, PieceId, Pieces, Problem, Stage, Use};
 use crate::analysis::Range;
 use crate::machine::{MachineFunction, Register, RegisterSet};
 
@@ -77,16 +77,16 @@ impl Regions {
         self.stretches.len()
     }
 
-    /// Adds the assigned region and the remainder to `pieces`, unless no region pays.
+    /// Adds the assigned region and the remainder to `bundles`, unless no region pays.
     pub fn split(
         &mut self,
-        id: PieceId,
-        pieces: &mut Pieces,
+        id: BundleId,
+        bundles: &mut Bundles,
         function: &MachineFunction,
         problem: &Problem,
     ) -> bool {
-        self.cut(id, pieces, function, problem);
-        self.choose_candidates(id, pieces, problem);
+        self.cut(id, bundles, function, problem);
+        self.choose_candidates(id, bundles, problem);
         if self.candidates.is_empty() {
             return false;
         }
@@ -95,27 +95,33 @@ impl Regions {
         self.find_arrivals();
         self.find_wants();
         self.decide();
-        let Some(lane) = self.best_lane(id, pieces) else {
+        let Some(lane) = self.best_lane(id, bundles) else {
             return false;
         };
         if let Some(region) =
-            self.gather(id, pieces, Stage::Splittable, |held| held >> lane & 1 != 0)
+            self.gather(id, bundles, Stage::Splittable, |held| held >> lane & 1 != 0)
         {
-            pieces.assign(region, self.candidates[lane]);
+            bundles.assign(region, self.candidates[lane]);
         }
-        self.gather(id, pieces, Stage::Remainder, |held| held >> lane & 1 == 0);
+        self.gather(id, bundles, Stage::Remainder, |held| held >> lane & 1 == 0);
         true
     }
 
-    fn cut(&mut self, id: PieceId, pieces: &Pieces, function: &MachineFunction, problem: &Problem) {
+    fn cut(
+        &mut self,
+        id: BundleId,
+        bundles: &Bundles,
+        function: &MachineFunction,
+        problem: &Problem,
+    ) {
         let structure = problem.structure;
         let numbering = &problem.intervals.numbering;
-        let has_recipe = pieces.variables[pieces.all[id].variable].recipe.is_some();
-        let uses = &pieces.uses.items[..pieces.all[id].uses.end as usize];
-        let mut next = pieces.all[id].uses.start as usize;
+        let can_remat = bundles.variables[bundles.all[id].variable].remat.is_some();
+        let uses = &bundles.uses.items[..bundles.all[id].uses.end as usize];
+        let mut next = bundles.all[id].uses.start as usize;
         self.stretches.clear();
         self.heads.raw.resize(function.blocks.len(), 0);
-        for (block, mut rest) in pieces
+        for (block, mut rest) in bundles
             .ranges_of(id)
             .iter()
             .flat_map(|&range| numbering.by_block(range))
@@ -156,7 +162,7 @@ impl Regions {
                             break;
                         }
                     }
-                    stretch.include(used, has_recipe);
+                    stretch.include(used, can_remat);
                     next += 1;
                 }
                 stretch.uses = Span::new(first, next);
@@ -203,16 +209,16 @@ impl Regions {
     }
 
     /// Picks the registers that are free most often, and notes where each is.
-    fn choose_candidates(&mut self, id: PieceId, pieces: &Pieces, problem: &Problem) {
-        let class = problem.coalescer.class(pieces.all[id].variable);
+    fn choose_candidates(&mut self, id: BundleId, bundles: &Bundles, problem: &Problem) {
+        let class = problem.coalescer.class(bundles.all[id].variable);
         let registers = problem.allocatable.of(class.bank);
-        let find_free = |stretch: &mut Stretch, among| {
+        let find_free = |stretch: &mut Stretch, among: RegisterSet| {
             // Nothing can be moved on the way into a rigid entry, so a split variable is at home
             // there.
             let is_head =
                 stretch.range.start == problem.intervals.numbering.range(stretch.block).start;
             if !(is_head & problem.structure.has_rigid_entry(stretch.block)) {
-                stretch.free = pieces.occupancy.free(&[stretch.range], class, among);
+                stretch.free = bundles.occupancy.free(&[stretch.range], class, among);
             }
             stretch.free
         };
@@ -221,7 +227,9 @@ impl Regions {
             .iter_mut()
             .filter(|stretch| !stretch.uses.is_empty());
         let useful = with_uses.fold(RegisterSet::EMPTY, |useful, stretch| {
-            useful | find_free(stretch, registers)
+            let uses = bundles.uses.items[stretch.uses.range()].iter();
+            let subsets = uses.map(|used| bundles.subsets.registers(used.subset));
+            useful | find_free(stretch, subsets.fold(registers, |all, subset| all & subset))
         });
         self.stretches
             .iter_mut()
@@ -402,8 +410,8 @@ impl Regions {
         }
     }
 
-    fn best_lane(&self, id: PieceId, pieces: &Pieces) -> Option<usize> {
-        /// A gain below this share of the piece's cost is not worth another round.
+    fn best_lane(&self, id: BundleId, bundles: &Bundles) -> Option<usize> {
+        /// A gain below this share of the bundle's cost is not worth another round.
         const LEAST_SHARE: f32 = 0.001;
         let [mut gains, mut stores_saved] = [Lanes::ZERO; 2];
         for stretch in self
@@ -422,13 +430,13 @@ impl Regions {
                 }
             }
         }
-        let hints = pieces.hints(id, RegisterSet::ALL);
+        let hints = bundles.hints(id, RegisterSet::ALL);
         let mut best = None;
-        let mut best_gain = pieces.all[id].cost * LEAST_SHARE;
+        let mut best_gain = bundles.all[id].cost * LEAST_SHARE;
         for (lane, &register) in self.candidates.iter().enumerate() {
             // The value is stored after each write or at each exit, whichever is rarer.
             let mut gain = gains.0[lane] + stores_saved.0[lane].max(0.0);
-            gain -= if pieces.paid.contains(register) {
+            gain -= if bundles.no_save_needed.contains(register) {
                 0.0
             } else {
                 SAVE_COST
@@ -447,37 +455,37 @@ impl Regions {
         best
     }
 
-    /// Makes a piece of the chosen stretches, if they have any use.
+    /// Makes a bundle of the chosen stretches, if they have any use.
     fn gather(
         &self,
-        id: PieceId,
-        pieces: &mut Pieces,
+        id: BundleId,
+        bundles: &mut Bundles,
         stage: Stage,
         is_chosen: impl Fn(Mask) -> bool,
-    ) -> Option<PieceId> {
-        let Piece {
+    ) -> Option<BundleId> {
+        let Bundle {
             variable,
             generation,
             ..
-        } = pieces.all[id];
-        let first_range = pieces.ranges.len();
-        let first_use = pieces.uses.items.len();
+        } = bundles.all[id];
+        let first_range = bundles.ranges.len();
+        let first_use = bundles.uses.items.len();
         for stretch in self
             .stretches
             .iter()
             .filter(|stretch| is_chosen(stretch.held))
         {
-            pieces.extend(first_range, stretch.range);
-            pieces.uses.items.extend_from_within(stretch.uses.range());
+            bundles.extend(first_range, stretch.range);
+            bundles.uses.items.extend_from_within(stretch.uses.range());
         }
-        let ranges = Span::new(first_range, pieces.ranges.len());
-        let uses = Span::new(first_use, pieces.uses.items.len());
-        (!uses.is_empty()).then(|| pieces.add(variable, ranges, uses, stage, generation + 1))
+        let ranges = Span::new(first_range, bundles.ranges.len());
+        let uses = Span::new(first_use, bundles.uses.items.len());
+        (!uses.is_empty()).then(|| bundles.add(variable, ranges, uses, stage, generation + 1))
     }
 }
 
 impl Stretch {
-    fn include(&mut self, used: &Use, has_recipe: bool) {
+    fn include(&mut self, used: &Use, can_remat: bool) {
         let reads = used.access.contains(Access::READS);
         let is_on_edge = used.access.contains(Access::ON_EDGE);
         if reads {
@@ -487,11 +495,11 @@ impl Stretch {
                 } else {
                     MOVE_BENEFIT
                 };
-        } else if !has_recipe {
+        } else if !can_remat {
             // A definition fills the register without a reload.
             self.benefit += used.frequency;
         }
-        if used.access.contains(Access::WRITES) && !has_recipe {
+        if used.access.contains(Access::WRITES) && !can_remat {
             self.writes += used.frequency;
         }
         if is_on_edge {

@@ -1,4 +1,4 @@
-//! Finds the moves that an allocation needs: between the pieces of a variable, to its home, and for
+//! Finds the moves that an allocation needs: between the bundles of a variable, to its home, and for
 //! phis.
 //!
 //! A variable's slot must hold its value wherever it is at home. That is ensured in the cheaper of
@@ -7,9 +7,9 @@
 
 use rcc_ir::{BlockId, IndexVec};
 
+use super::bundles::{Access, Bundles, Problem};
 use super::editor::Place;
 use super::moves::{Between, Move, Source};
-use super::pieces::{Access, Pieces, Problem};
 use crate::analysis::{Groups, Incoming, Point, Range};
 use crate::machine::{Class, Fact, MachineFunction, Register, Virtual};
 
@@ -37,23 +37,23 @@ pub(super) struct Locations {
 }
 
 impl Locations {
-    fn compute(&mut self, pieces: &Pieces) {
-        for (id, piece) in pieces
+    fn compute(&mut self, bundles: &Bundles) {
+        for (id, bundle) in bundles
             .all
             .iter()
-            .filter(|(_, piece)| pieces.variables[piece.variable].is_split)
+            .filter(|(_, bundle)| bundles.variables[bundle.variable].is_split)
         {
-            if let Some(register) = piece.register {
-                pieces
+            if let Some(register) = bundle.register {
+                bundles
                     .ranges_of(id)
                     .iter()
-                    .for_each(|&range| self.runs.add(piece.variable, (range, register)));
+                    .for_each(|&range| self.runs.add(bundle.variable, (range, register)));
             }
         }
         self.runs
             .added
             .sort_unstable_by_key(|&(_, (range, _))| range.start);
-        self.runs.group(pieces.variables.len());
+        self.runs.group(bundles.variables.len());
     }
 
     /// The runs of a split variable that end after `point`.
@@ -63,8 +63,8 @@ impl Locations {
     }
 
     #[inline]
-    pub fn register(&self, pieces: &Pieces, variable: Virtual, point: Point) -> Option<Register> {
-        let known = &pieces.variables[variable];
+    pub fn register(&self, bundles: &Bundles, variable: Virtual, point: Point) -> Option<Register> {
+        let known = &bundles.variables[variable];
         if !known.is_split {
             return known.register;
         }
@@ -76,18 +76,18 @@ impl Locations {
 
     /// `None` where a variable with a recipe is at home.
     #[inline]
-    pub fn place(&self, pieces: &Pieces, variable: Virtual, point: Point) -> Option<Place> {
-        self.register(pieces, variable, point)
+    pub fn place(&self, bundles: &Bundles, variable: Virtual, point: Point) -> Option<Place> {
+        self.register(bundles, variable, point)
             .map(Place::Register)
-            .or(pieces.variables[variable].slot.map(Place::Slot))
+            .or(bundles.variables[variable].slot.map(Place::Slot))
     }
 
     #[inline]
-    pub fn source(&self, pieces: &Pieces, variable: Virtual, point: Point) -> Source {
-        let recipe = || pieces.variables[variable].recipe.map(Source::Recipe);
-        self.place(pieces, variable, point)
+    pub fn source(&self, bundles: &Bundles, variable: Virtual, point: Point) -> Source {
+        let remat = || bundles.variables[variable].remat.map(Source::Remat);
+        self.place(bundles, variable, point)
             .map(Source::Place)
-            .or_else(recipe)
+            .or_else(remat)
             .expect("a split variable has a home")
     }
 }
@@ -105,10 +105,10 @@ pub(super) struct Resolution {
 }
 
 impl Resolution {
-    pub fn compute(&mut self, function: &MachineFunction, pieces: &Pieces, problem: &Problem) {
-        self.locations.compute(pieces);
+    pub fn compute(&mut self, function: &MachineFunction, bundles: &Bundles, problem: &Problem) {
+        self.locations.compute(bundles);
         self.moves.clear();
-        self.stores_eagerly.reset(pieces.variables.len(), false);
+        self.stores_eagerly.reset(bundles.variables.len(), false);
         self.visited.reset(function.blocks.len(), None);
         let order = problem.structure.order();
         let has_rigid_entries = order
@@ -117,10 +117,10 @@ impl Resolution {
         let mut resolver = Resolver {
             found: self,
             function,
-            pieces,
+            bundles,
             problem,
         };
-        for (variable, known) in pieces.variables.iter().filter(|(_, known)| known.is_split) {
+        for (variable, known) in bundles.variables.iter().filter(|(_, known)| known.is_split) {
             resolver.fill_runs(variable);
             if let Some(slot) = known.slot.map(Place::Slot) {
                 let must_be_eager = problem.is_memory_bound(variable)
@@ -139,7 +139,12 @@ impl Resolution {
 
     /// Tells debug information where the phis that it tracks are. With one way in, their moves may
     /// still be to come.
-    pub fn report_phis(&self, function: &mut MachineFunction, pieces: &Pieces, problem: &Problem) {
+    pub fn report_phis(
+        &self,
+        function: &mut MachineFunction,
+        bundles: &Bundles,
+        problem: &Problem,
+    ) {
         let Problem {
             coalescer,
             intervals,
@@ -157,11 +162,11 @@ impl Resolution {
                 };
                 let variable = coalescer.leader(phi);
                 let head = intervals.numbering.range(block).start;
-                let home = pieces.variables[variable]
+                let home = bundles.variables[variable]
                     .slot
                     .filter(|_| self.stores_eagerly[variable])
                     .map(Place::Slot);
-                let places = [self.locations.place(pieces, variable, head), home]
+                let places = [self.locations.place(bundles, variable, head), home]
                     .into_iter()
                     .flatten();
                 function
@@ -176,7 +181,7 @@ impl Resolution {
 struct Resolver<'a> {
     found: &'a mut Resolution,
     function: &'a MachineFunction,
-    pieces: &'a Pieces,
+    bundles: &'a Bundles,
     problem: &'a Problem<'a>,
 }
 
@@ -223,7 +228,7 @@ impl Resolver<'_> {
 
     fn crosses_rigid_entry(&self, variable: Virtual) -> bool {
         let numbering = &self.problem.intervals.numbering;
-        let ranges = &self.pieces.ranges[self.pieces.variables[variable].ranges.range()];
+        let ranges = &self.bundles.ranges[self.bundles.variables[variable].ranges.range()];
         ranges
             .iter()
             .flat_map(|&range| numbering.by_block(range))
@@ -235,7 +240,7 @@ impl Resolver<'_> {
 
     fn store_eagerly(&mut self, variable: Virtual, slot: Place) {
         self.found.stores_eagerly[variable] = true;
-        for used in self.pieces.uses.of(variable) {
+        for used in self.bundles.uses.of(variable) {
             let is_defined_here =
                 used.access & (Access::WRITES | Access::ON_EDGE) == Access::WRITES;
             if is_defined_here && self.is_live_across(variable, used.extent.end) {
@@ -263,7 +268,7 @@ impl Resolver<'_> {
         let mut allowance = 0.0;
         self.found.pending.clear();
         for used in self
-            .pieces
+            .bundles
             .uses
             .of(variable)
             .iter()
@@ -274,7 +279,7 @@ impl Resolver<'_> {
             if self
                 .found
                 .locations
-                .register(self.pieces, variable, point)
+                .register(self.bundles, variable, point)
                 .is_some()
             {
                 allowance += used.frequency;
@@ -332,7 +337,7 @@ impl Resolver<'_> {
             if self
                 .found
                 .locations
-                .register(self.pieces, variable, head)
+                .register(self.bundles, variable, head)
                 .is_none()
             {
                 let instructions = if matches!(self.site_of(edge), Site::Edge(..)) {
@@ -373,11 +378,11 @@ impl Resolver<'_> {
                     std::cmp::min_by_key(coalescer.class(to), coalescer.class(from), |class| {
                         class.bytes
                     });
-                let home = self.pieces.variables[to]
+                let home = self.bundles.variables[to]
                     .slot
                     .filter(|_| self.found.stores_eagerly[to])
                     .map(Place::Slot);
-                for place in [self.found.locations.place(self.pieces, to, head), home]
+                for place in [self.found.locations.place(self.bundles, to, head), home]
                     .into_iter()
                     .flatten()
                 {
@@ -410,7 +415,7 @@ impl Resolver<'_> {
         let from = self
             .found
             .locations
-            .source(self.pieces, variable, between[0]);
+            .source(self.bundles, variable, between[0]);
         if from != Source::Place(to) {
             self.found.moves.push(SitedMove {
                 site,

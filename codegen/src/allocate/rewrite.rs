@@ -4,10 +4,11 @@
 use rcc_ir::BlockId;
 
 use super::arrivals::Arrivals;
+use super::bundles::{Bundles, Problem, commute};
 use super::editor::{Editor, Note, Place, remove_phis};
-use super::moves::{Move, MoveBuffers, Mover, Source};
-use super::pieces::{Pieces, Problem, commute};
+use super::moves::{Move, MoveBuffers, MoveEmitter, Source};
 use super::resolve::{Locations, Resolution, Site, SitedMove};
+use super::tuples::Member;
 use crate::Error;
 use crate::analysis::{Point, Tie};
 use crate::machine::{
@@ -27,28 +28,29 @@ impl Rewriter {
     pub fn run(
         &mut self,
         function: &mut MachineFunction,
-        pieces: &Pieces,
+        bundles: &Bundles,
         problem: &Problem,
         editor: &mut Editor,
     ) -> Result<(), Error> {
-        self.resolution.compute(function, pieces, problem);
+        self.resolution.compute(function, bundles, problem);
         self.buffers.cycle_slot = None;
         self.buffers.borrow_slot = None;
-        self.resolution.report_phis(function, pieces, problem);
+        self.resolution.report_phis(function, bundles, problem);
         remove_phis(function);
-        let mover = Mover {
+        let emitter = MoveEmitter {
             function,
             editor,
             buffers: &mut self.buffers,
-            pieces,
+            bundles,
             problem,
         };
-        self.arrivals.reset(mover.function);
+        self.arrivals.reset(emitter.function);
         let mut walk = Walk {
-            mover,
+            emitter,
             arrivals: &mut self.arrivals,
             locations: &self.resolution.locations,
             moves: &self.resolution.moves,
+            members: &bundles.tuples.members,
         };
         problem
             .structure
@@ -61,16 +63,16 @@ impl Rewriter {
         }) = walk.moves.first()
         {
             let middle = self.redirector.split_edge(
-                walk.mover.function,
+                walk.emitter.function,
                 source,
                 position as usize,
                 |function, to, location| problem.machine.jump(function, to, location),
             );
-            let jump = walk.mover.function.code(middle)[0];
-            walk.mover.editor.location = jump.location;
+            let jump = walk.emitter.function.code(middle)[0];
+            walk.emitter.editor.location = jump.location;
             walk.moves_up_to(site);
-            walk.mover.editor.code.push(jump);
-            walk.mover.editor.finish(walk.mover.function, middle);
+            walk.emitter.editor.code.push(jump);
+            walk.emitter.editor.finish(walk.emitter.function, middle);
         }
         self.redirector.finish(function);
         Ok(())
@@ -78,34 +80,43 @@ impl Rewriter {
 }
 
 struct Walk<'a> {
-    mover: Mover<'a>,
+    emitter: MoveEmitter<'a>,
     arrivals: &'a mut Arrivals,
     locations: &'a Locations,
     /// Those that are still to be made.
     moves: &'a [SitedMove],
+    /// The members of the tuples that are still to come.
+    members: &'a [Member],
 }
 
 impl Walk<'_> {
     fn block(&mut self, block: BlockId) -> Result<(), Error> {
-        let numbering = &self.mover.problem.intervals.numbering;
+        let numbering = &self.emitter.problem.intervals.numbering;
         self.arrivals
-            .enter(self.mover.function, block, self.mover.problem.structure);
+            .enter(self.emitter.function, block, self.emitter.problem.structure);
         for (gap, position) in numbering
             .gaps(block)
-            .zip(self.mover.function.blocks[block].instructions.range())
+            .zip(self.emitter.function.blocks[block].instructions.range())
         {
-            let instruction = self.mover.function.instructions[position];
-            self.mover.editor.location = instruction.location;
+            let instruction = self.emitter.function.instructions[position];
+            self.emitter.editor.location = instruction.location;
             self.moves_up_to(Site::Before(gap.early()));
-            match self.mover.function.as_copy(instruction) {
+            match self.emitter.function.as_copy(instruction) {
                 Some((to, from)) => self.copy(to, from, gap),
+                None if self
+                    .members
+                    .first()
+                    .is_some_and(|member| member.extent.start.gap() == gap) =>
+                {
+                    self.instruction_with_tuples(instruction, gap)?
+                }
                 None => self.instruction(instruction, gap)?,
             }
         }
         self.moves_up_to(Site::Before(numbering.range(block).end.previous()));
         self.arrivals
-            .leave(self.mover.function, block, &self.mover.editor.code);
-        self.mover.editor.finish(self.mover.function, block);
+            .leave(self.emitter.function, block, &self.emitter.editor.code);
+        self.emitter.editor.finish(self.emitter.function, block);
         Ok(())
     }
 
@@ -120,11 +131,11 @@ impl Walk<'_> {
                     .take_while(|sited| sited.site == site)
                     .count(),
             );
-            self.mover
+            self.emitter
                 .buffers
                 .moves
                 .extend(here.iter().map(|sited| sited.step));
-            self.mover.flush(between);
+            self.emitter.flush(between);
             self.moves = later;
         }
     }
@@ -136,8 +147,8 @@ impl Walk<'_> {
             return Some(Place::Register(register));
         };
         self.locations.place(
-            self.mover.pieces,
-            self.mover.problem.coalescer.leader(register),
+            self.emitter.bundles,
+            self.emitter.problem.coalescer.leader(register),
             point,
         )
     }
@@ -148,8 +159,8 @@ impl Walk<'_> {
             return Source::Place(Place::Register(register));
         };
         self.locations.source(
-            self.mover.pieces,
-            self.mover.problem.coalescer.leader(register),
+            self.emitter.bundles,
+            self.emitter.problem.coalescer.leader(register),
             point,
         )
     }
@@ -161,7 +172,7 @@ impl Walk<'_> {
             coalescer,
             allocatable,
             ..
-        } = self.mover.problem;
+        } = self.emitter.problem;
         let classes = [to, from]
             .into_iter()
             .filter_map(|register| Some(coalescer.class(coalescer.leader(register.as_virtual()?))));
@@ -174,40 +185,87 @@ impl Walk<'_> {
         if let Some(place) = self.place(to, gap.def())
             && self
                 .arrivals
-                .is_needed(to, from, self.mover.function, &self.mover.editor.code)
+                .is_needed(to, from, self.emitter.function, &self.emitter.editor.code)
         {
             let step = Move {
                 to: place,
                 from: self.source(from, gap),
                 class: self.class(to, from),
             };
-            self.mover.make(step, [gap, gap.def()], RegisterSet::EMPTY);
+            self.emitter
+                .make(step, [gap, gap.def()], RegisterSet::EMPTY);
         }
     }
 
+    /// Moves the members that live elsewhere into their tuples before the instruction, and out of
+    /// them after it.
+    #[cold]
+    fn instruction_with_tuples(
+        &mut self,
+        instruction: Instruction,
+        gap: Point,
+    ) -> Result<(), Error> {
+        let count = self
+            .members
+            .partition_point(|member| member.extent.start < gap.next_gap());
+        let (members, later) = self.members.split_at(count);
+        self.members = later;
+        let problem = self.emitter.problem;
+        let register_of = |member: &Member| member.register.expect("every tuple has been placed");
+        for member in members {
+            let register = register_of(member);
+            self.emitter.function.operands[member.operand as usize].set_register(register);
+            if !member.is_def {
+                let from = self.source(member.variable.into(), gap);
+                self.emitter
+                    .fill(register, from, problem.coalescer.class(member.variable));
+            }
+        }
+        self.instruction(instruction, gap)?;
+        for member in members.iter().filter(|member| member.is_def) {
+            let is_live = problem
+                .intervals
+                .value_at(member.variable, gap.next_gap())
+                .is_some();
+            if is_live && let Some(to) = self.place(member.variable.into(), gap.def()) {
+                let step = Move {
+                    to,
+                    from: Source::Place(Place::Register(register_of(member))),
+                    class: problem.coalescer.class(member.variable),
+                };
+                self.emitter.make(step, [gap.def(); 2], RegisterSet::EMPTY);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
     fn instruction(&mut self, instruction: Instruction, gap: Point) -> Result<(), Error> {
         if instruction.opcode == MachineOpcode::UNDEFINED {
             return Ok(());
         }
-        let machine = self.mover.problem.machine;
+        let machine = self.emitter.problem.machine;
         if let Some(Tie {
             used,
             defined,
             alternative: Some(other),
             ..
-        }) = Tie::of(self.mover.function, instruction, machine.descriptions())
-        {
+        }) = Tie::of(
+            self.emitter.function,
+            instruction,
+            self.emitter.problem.descriptions,
+        ) {
             let wanted = self.place(defined, gap.def());
             if matches!(wanted, Some(Place::Register(_)))
                 && self.place(used, gap) != wanted
                 && self.place(other, gap) == wanted
             {
-                commute(self.mover.function, instruction);
+                commute(self.emitter.function, instruction);
             }
         }
         let mut folded = None;
         for (position, pooled) in instruction.operands.range().enumerate() {
-            let Operand::Register(register, role) = self.mover.function.operands[pooled] else {
+            let Operand::Register(register, role) = self.emitter.function.operands[pooled] else {
                 continue;
             };
             let place = match role {
@@ -216,7 +274,7 @@ impl Walk<'_> {
             };
             match place {
                 Some(Place::Register(register)) => {
-                    self.mover.function.operands[pooled].set_register(register)
+                    self.emitter.function.operands[pooled].set_register(register)
                 }
                 Some(Place::Slot(slot)) => folded = folded.or(Some((position, slot))),
                 // This is the recipe of a variable that is at home here.
@@ -224,14 +282,14 @@ impl Walk<'_> {
             }
         }
         let Some((position, slot)) = folded else {
-            self.mover.editor.code.push(instruction);
+            self.emitter.editor.code.push(instruction);
             return Ok(());
         };
-        let folded = machine.fold_slot(self.mover.function, instruction, position, slot);
+        let folded = machine.fold_slot(self.emitter.function, instruction, position, slot);
         let folded = folded.ok_or_else(|| {
             Error("the target withdrew a stack operand that it had offered".to_owned())
         })?;
-        self.mover.editor.add(
+        self.emitter.editor.add(
             folded,
             Note::Fold {
                 original: instruction,
@@ -250,13 +308,13 @@ impl Walk<'_> {
         partner: usize,
         gap: Point,
     ) -> Option<Place> {
-        let defined = self.mover.function.operands(instruction)[partner].register()?;
+        let defined = self.emitter.function.operands(instruction)[partner].register()?;
         let place = self.place(defined, gap.def())?;
         let from = self.source(used, gap);
         if let Place::Register(to) = place
             && from != Source::Place(place)
         {
-            self.mover.fill(to, from, self.class(defined, used));
+            self.emitter.fill(to, from, self.class(defined, used));
         }
         Some(place)
     }

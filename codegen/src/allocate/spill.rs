@@ -1,9 +1,9 @@
-//! Sends pieces home: gives variables their stack slots, and finds what their uses still need.
+//! Sends bundles home: gives variables their stack slots, and finds what their uses still need.
 
 use rcc_ir::{SlotId, Span};
 use smallvec::SmallVec;
 
-use super::pieces::{Access, PieceId, Pieces, Problem, Stage, Use, commute};
+use super::bundles::{Access, BundleId, Bundles, Problem, Stage, Use, commute};
 use crate::analysis::{Point, Range};
 use crate::machine::{MachineFunction, Operand, Role, Virtual};
 
@@ -34,19 +34,19 @@ impl Spiller {
     }
 
     /// Notes that `variable` will be at home in places, and gives it a slot if it needs one.
-    pub fn leave_home(
+    pub fn mark_split(
         &mut self,
         variable: Virtual,
-        pieces: &mut Pieces,
+        bundles: &mut Bundles,
         function: &mut MachineFunction,
         problem: &Problem,
     ) {
-        let known = &mut pieces.variables[variable];
-        if std::mem::replace(&mut known.is_split, true) || known.recipe.is_some() {
+        let known = &mut bundles.variables[variable];
+        if std::mem::replace(&mut known.is_split, true) || known.remat.is_some() {
             return;
         }
         let class = problem.coalescer.class(variable);
-        let ranges = &pieces.ranges[known.ranges.range()];
+        let ranges = &bundles.ranges[known.ranges.range()];
         let probes = if function.frame.calls_returns_twice {
             0
         } else {
@@ -78,27 +78,27 @@ impl Spiller {
         );
     }
 
-    /// Sends the piece home, except for runs of uses with no call or block boundary among them.
+    /// Sends the bundle home, except for runs of uses with no call or block boundary among them.
     pub fn cluster(
         &mut self,
-        id: PieceId,
-        pieces: &mut Pieces,
+        id: BundleId,
+        bundles: &mut Bundles,
         function: &mut MachineFunction,
         problem: &Problem,
     ) {
-        let piece = pieces.all[id];
+        let bundle = bundles.all[id];
         let numbering = &problem.intervals.numbering;
-        self.leave_home(piece.variable, pieces, function, problem);
-        let max_distance = if problem.is_memory_bound(piece.variable) {
+        self.mark_split(bundle.variable, bundles, function, problem);
+        let max_distance = if problem.is_memory_bound(bundle.variable) {
             MAX_USE_DISTANCE
         } else {
             u32::MAX
         };
-        let mut first = piece.uses.start as usize;
-        let end = piece.uses.end as usize;
+        let mut first = bundle.uses.start as usize;
+        let end = bundle.uses.end as usize;
         while first < end {
-            let start = pieces.uses.items[first].extent.start;
-            let ranges = pieces.ranges_of(id);
+            let start = bundles.uses.items[first].extent.start;
+            let ranges = bundles.ranges_of(id);
             let range = ranges[ranges.partition_point(|range| range.end <= start)];
             let limit = range.end.min(numbering.range(numbering.block(start)).end);
             let continues = |pair: &&[Use]| {
@@ -106,44 +106,44 @@ impl Spiller {
                 !(pair[0].access | pair[1].access).contains(Access::ON_EDGE)
                     && between.end <= limit
                     && between.len() <= max_distance
-                    && !pieces.occupancy.crosses_call(between)
+                    && !bundles.occupancy.crosses_call(between)
             };
             let last = first
-                + pieces.uses.items[first..end]
+                + bundles.uses.items[first..end]
                     .windows(2)
                     .take_while(continues)
                     .count();
             if last == first {
-                self.spill_use(piece.variable, first, pieces, function, problem);
+                self.spill_use(bundle.variable, first, bundles, function, problem);
             } else {
                 let ranges = Span::append(
-                    &mut pieces.ranges,
-                    [Range::new(start, pieces.uses.items[last].extent.end)],
+                    &mut bundles.ranges,
+                    [Range::new(start, bundles.uses.items[last].extent.end)],
                 );
-                pieces.add(
-                    piece.variable,
+                bundles.add(
+                    bundle.variable,
                     ranges,
                     Span::new(first, last + 1),
                     Stage::Cluster,
-                    piece.generation,
+                    bundle.generation,
                 );
             }
             first = last + 1;
         }
     }
 
-    /// Sends the piece home, except at the instructions that need it in a register.
+    /// Sends the bundle home, except at the instructions that need it in a register.
     pub fn spill(
         &mut self,
-        id: PieceId,
-        pieces: &mut Pieces,
+        id: BundleId,
+        bundles: &mut Bundles,
         function: &mut MachineFunction,
         problem: &Problem,
     ) {
-        let piece = pieces.all[id];
-        self.leave_home(piece.variable, pieces, function, problem);
-        piece.uses.range().for_each(|position| {
-            self.spill_use(piece.variable, position, pieces, function, problem)
+        let bundle = bundles.all[id];
+        self.mark_split(bundle.variable, bundles, function, problem);
+        bundle.uses.range().for_each(|position| {
+            self.spill_use(bundle.variable, position, bundles, function, problem)
         });
     }
 
@@ -151,20 +151,20 @@ impl Spiller {
         &mut self,
         variable: Virtual,
         position: usize,
-        pieces: &mut Pieces,
+        bundles: &mut Bundles,
         function: &mut MachineFunction,
         problem: &Problem,
     ) {
-        let used = pieces.uses.items[position];
-        let is_served = match pieces.variables[variable].slot {
+        let used = bundles.uses.items[position];
+        let is_served = match bundles.variables[variable].slot {
             _ if !used.access.contains(Access::NEEDS_REGISTER) => true,
             Some(slot) => self.fold(variable, slot, used.extent.start, function, problem),
             // The definition of a variable with a recipe is simply dropped.
             None => used.access.contains(Access::WRITES),
         };
         if !is_served {
-            let ranges = Span::append(&mut pieces.ranges, [used.extent]);
-            pieces.add(
+            let ranges = Span::append(&mut bundles.ranges, [used.extent]);
+            bundles.add(
                 variable,
                 ranges,
                 Span::new(position, position + 1),
@@ -197,7 +197,7 @@ impl Spiller {
         let has_tie = operands
             .iter()
             .any(|operand| matches!(operand, Operand::Register(_, Role::Tied(_))));
-        let commutes = problem.machine.descriptions()[usize::from(instruction.opcode.0)].commutes;
+        let commutes = problem.descriptions[usize::from(instruction.opcode.0)].commutes;
         let (position, must_commute) = match mentions[..] {
             [(1, _)] if commutes && operands[2].virtual_use().is_some() => (2, true),
             [(position, Role::Use)] => (position, false),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rcc_ir::Type;
 
-use super::{Bank, Class, Operand, Register, RegisterSet};
+use super::{Bank, Class, Operand, Register, RegisterSet, Role};
 
 /// A call keeps this many bytes of a partly preserved register.
 pub const PRESERVED_BYTES: u8 = 8;
@@ -161,6 +161,9 @@ impl RegisterFile {
 /// The `length` operands from `position` on must have consecutive registers, of which the first is
 /// in `among`. With a length of 1, this confines one operand to a part of its bank. A use that is
 /// tied to one of the operands shares its register as usual.
+///
+/// The parts of a bank to which one row confines its operands must have a register in common, since
+/// one value may be all of those operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Constraint {
     pub position: u8,
@@ -175,6 +178,19 @@ impl Constraint {
 
     pub fn is_tuple(&self) -> bool {
         self.length > 1
+    }
+
+    /// How far from the first register the operand at `position` must be, if the constraint governs
+    /// it.
+    pub fn offset_of(&self, position: usize, role: Role) -> Option<usize> {
+        let governed = match role {
+            Role::Tied(definition) => definition.into(),
+            _ => position,
+        };
+        let positions = self.positions();
+        positions
+            .contains(&governed)
+            .then(|| governed - positions.start)
     }
 
     /// Says what is wrong with operands that do not meet it.

@@ -1,21 +1,21 @@
-//! Clears a register in the loops that use a piece most, so that its split finds one there.
+//! Clears a register in the loops that use a bundle most, so that its split finds one there.
 
 use smallvec::SmallVec;
 
 use super::{Assigner, Victims};
-use crate::allocate::pieces::{PieceId, Problem, Stage};
+use crate::allocate::bundles::{BundleId, Problem, Stage};
 use crate::analysis::{LoopId, Range};
 use crate::machine::RegisterSet;
 
 impl Assigner {
     pub(super) fn hottest_loops(
         &self,
-        id: PieceId,
+        id: BundleId,
         problem: &Problem,
     ) -> impl Iterator<Item = LoopId> + use<> {
         const COUNT: usize = 4;
         let mut totals = SmallVec::<[(LoopId, f32); 8]>::new();
-        for used in self.pieces.uses_of(id) {
+        for used in self.bundles.uses_of(id) {
             let Some(inner) = problem
                 .structure
                 .loops
@@ -37,37 +37,37 @@ impl Assigner {
         totals.into_iter().take(COUNT).map(|(inner, _)| inner)
     }
 
-    /// If no register is free for the piece throughout the loop, evicts pieces that the loop has
+    /// If no register is free for the bundle throughout the loop, evicts bundles that the loop has
     /// much less use for.
     ///
-    /// Weights cannot see this, being averages over the whole length of a piece.
-    pub(super) fn make_room(&mut self, id: PieceId, hot: LoopId, problem: &Problem) {
+    /// Weights cannot see this, being averages over the whole length of a bundle.
+    pub(super) fn make_room(&mut self, id: BundleId, hot: LoopId, problem: &Problem) {
         const MAX_VICTIMS: usize = 6;
         const MARGIN: f32 = 0.7;
-        let pieces = &self.pieces;
+        let bundles = &self.bundles;
         let loops = &problem.structure.loops;
         let numbering = &problem.intervals.numbering;
-        let class = problem.coalescer.class(pieces.all[id].variable);
+        let class = problem.coalescer.class(bundles.all[id].variable);
         let registers = problem.allocatable.of(class.bank);
         let extent = numbering.extent(loops.blocks(hot));
         let mut steps =
-            find_ranges_in_loop(pieces.ranges_of(id), hot, problem, &mut self.loop_ranges);
-        let candidates = if pieces
+            find_ranges_in_loop(bundles.ranges_of(id), hot, problem, &mut self.loop_ranges);
+        let candidates = if bundles
             .occupancy
             .free(&self.loop_ranges, class, registers)
             .is_empty()
         {
-            pieces
+            bundles
                 .occupancy
                 .evictable(&self.loop_ranges, class, registers)
         } else {
             RegisterSet::EMPTY
         };
-        let mut cost_in_loop = |piece: PieceId| -> f32 {
-            let has_recipe = pieces.variables[pieces.all[piece].variable]
-                .recipe
+        let mut cost_in_loop = |bundle: BundleId| -> f32 {
+            let can_remat = bundles.variables[bundles.all[bundle].variable]
+                .remat
                 .is_some();
-            let uses = pieces.uses_of(piece);
+            let uses = bundles.uses_of(bundle);
             let onward = &uses[uses.partition_point(|used| used.extent.start < extent.start)..];
             let near = onward
                 .iter()
@@ -75,7 +75,7 @@ impl Assigner {
                 .inspect(|_| steps += 1);
             let inside =
                 near.filter(|used| loops.contains(hot, numbering.block(used.extent.start)));
-            inside.map(|used| used.cost(has_recipe)).sum()
+            inside.map(|used| used.cost(can_remat)).sum()
         };
         let header = loops.all[hot].header;
         let entries = problem
@@ -88,7 +88,7 @@ impl Assigner {
         for register in problem.allocatable.in_order(class.bank, candidates) {
             let mut victims = Victims::new();
             let mut cost = 0.0;
-            let is_possible = pieces
+            let is_possible = bundles
                 .occupancy
                 .all_owners(register, &self.loop_ranges, |owner| {
                     if !victims.contains(&owner) {
@@ -97,7 +97,7 @@ impl Assigner {
                     }
                     cost < limit
                         && victims.len() <= MAX_VICTIMS
-                        && pieces.all[owner].stage != Stage::Minimal
+                        && bundles.all[owner].stage != Stage::Minimal
                 });
             if is_possible {
                 limit = cost;

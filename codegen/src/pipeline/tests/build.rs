@@ -2,7 +2,7 @@
 
 use rcc_ir::{BlockId, EdgeKind, Span};
 
-use super::mock::{CLOBBERED, Op};
+use super::mock::{CLOBBERED, LISTS, Op};
 use crate::machine::{
     Bank, Class, MachineBlock, MachineFunction, Operand, Register, RegisterSet, Role, Successor,
     Virtual,
@@ -13,10 +13,19 @@ pub const WORD: Class = Class {
     bytes: 8,
 };
 
+pub const LIST: Class = Class {
+    bank: LISTS,
+    bytes: 8,
+};
+
 #[derive(Default)]
 pub struct Builder {
     pub function: MachineFunction,
     pub block: BlockId,
+}
+
+pub fn tied(value: Virtual, definition: u8) -> Operand {
+    Operand::Register(value.into(), Role::Tied(definition))
 }
 
 impl Builder {
@@ -45,6 +54,53 @@ impl Builder {
         let result = self.function.classes.push(class);
         self.emit(op, &[&[Operand::defined(result)], operands].concat());
         result
+    }
+
+    /// An instruction whose first operands are `COUNT` definitions in the third bank.
+    pub fn define_tuple<const COUNT: usize>(
+        &mut self,
+        op: Op,
+        operands: &[Operand],
+    ) -> [Virtual; COUNT] {
+        let results = [LIST; COUNT].map(|class| self.function.classes.push(class));
+        self.emit(op, &[&results.map(Operand::defined)[..], operands].concat());
+        results
+    }
+
+    pub fn load_tuple(&mut self, address: Virtual) -> [Virtual; 3] {
+        self.define_tuple(
+            Op::LoadTuple,
+            &[Operand::used(address), self.width(&[address])],
+        )
+    }
+
+    pub fn store_tuple(&mut self, members: [Virtual; 3]) {
+        self.emit(
+            Op::StoreTuple,
+            &[&members.map(Operand::used)[..], &[self.width(&members)]].concat(),
+        );
+    }
+
+    pub fn update_tuple(&mut self, [first, second]: [Virtual; 2], other: Virtual) -> [Virtual; 2] {
+        let operands = [
+            tied(first, 0),
+            tied(second, 1),
+            Operand::used(other),
+            self.width(&[other, first]),
+        ];
+        self.define_tuple(Op::UpdateTuple, &operands)
+    }
+
+    pub fn look_up(&mut self, fallback: Virtual, table: [Virtual; 2], index: Virtual) -> Virtual {
+        let [first, second] = table.map(Operand::used);
+        let operands = [
+            tied(fallback, 0),
+            first,
+            second,
+            Operand::used(index),
+            self.width(&table),
+        ];
+        self.define(Op::LookUp, LIST, &operands)
     }
 
     /// The operand that makes an instruction read no more bytes than all of `values` have.

@@ -3,8 +3,8 @@
 
 use rcc_ir::{BlockId, ControlFlow, Dominators, EdgeKind, Index, LandingPad, SymbolId};
 
-use super::build::{Builder, WORD};
-use super::mock::Op;
+use super::build::{Builder, LIST, WORD, tied};
+use super::mock::{LISTS, Op, list};
 use crate::machine::{
     Bank, Class, JumpTable, MachineFunction, Modifier, Operand, Reference, Register, RegisterSet,
     Role, Virtual,
@@ -12,7 +12,8 @@ use crate::machine::{
 
 pub const MAX_BLOCKS: usize = 24;
 
-const CLASSES: [Class; 5] = [
+const CLASSES: [Class; 6] = [
+    LIST,
     WORD,
     WORD,
     Class {
@@ -54,6 +55,9 @@ pub fn generate(seed: u64) -> MachineFunction {
     generator.builder = Builder::new(graph.len());
     generator.builder.function.frame.reserved =
         RegisterSet::from_bits([0, 0b0001_0000, 0b1001_0000][generator.below(3)]);
+    if generator.below(4) == 0 {
+        generator.builder.function.frame.reserved.insert(list(3));
+    }
     for block in (1..graph.len()).map(BlockId::new) {
         let classes: Vec<_> = (0..generator.below(6)).map(|_| generator.class()).collect();
         let phis = generator.builder.phis(block, &classes);
@@ -154,6 +158,9 @@ impl Generator {
                 .filter(|phi| !self.doubtful.contains(phi)),
         );
         for _ in 0..[0, 2, 5, 14][self.below(4)] {
+            if self.below(4) == 0 {
+                self.constrained_instruction();
+            }
             let result = self.instruction();
             self.available.push(result);
         }
@@ -223,6 +230,41 @@ impl Generator {
             10 => self.builder.unary(Op::Mix, WORD, first),
             _ => self.call(),
         }
+    }
+
+    /// The members of its tuples are picked one by one, so they may repeat or be in any order.
+    fn constrained_instruction(&mut self) {
+        let [first, second, third, fourth] = [(); 4].map(|()| self.pick(LISTS, 0));
+        let integers = [(); 2].map(|()| self.integer());
+        let [left, right] = integers.map(Operand::used);
+        let width = self.builder.width(&integers);
+        let choice = self.below(8);
+        let builder = &mut self.builder;
+        let results = match choice {
+            0 => builder.load_tuple(integers[0]).to_vec(),
+            1 => {
+                builder.store_tuple([first, second, third]);
+                Vec::new()
+            }
+            2 => builder.update_tuple([first, second], third).to_vec(),
+            3 => vec![builder.look_up(first, [second, third], fourth)],
+            4 => {
+                let inputs = [
+                    Operand::used(first),
+                    Operand::used(second),
+                    builder.width(&[first]),
+                ];
+                builder.define_tuple::<2>(Op::Shuffle, &inputs).to_vec()
+            }
+            5 => vec![builder.define(Op::Confined, WORD, &[left, right, width])],
+            6 => vec![builder.define(
+                Op::ConfinedUpdate,
+                WORD,
+                &[tied(integers[0], 0), right, width],
+            )],
+            _ => vec![builder.define(Op::ConfinedConstant, WORD, &[Operand::Immediate(8)])],
+        };
+        self.available.extend(results);
     }
 
     fn call(&mut self) -> Virtual {

@@ -147,9 +147,11 @@ impl Interpreter<'_> {
             Op::Add => input(1).wrapping_add(input(2)),
             Op::Subtract => input(1).wrapping_sub(input(2)),
             Op::Select => input(if self.flag { 1 } else { 2 }),
-            Op::Load => mix(all_inputs(), self.memory),
+            Op::Load | Op::LoadTuple => mix(all_inputs(), self.memory),
             Op::Mix | Op::Store | Op::Call | Op::Dispatch | Op::Return => all_inputs(),
             Op::Compare => mix(mix(input(0), input(1)), self.memory),
+            Op::StoreTuple | Op::UpdateTuple | Op::LookUp | Op::Shuffle => all_inputs(),
+            Op::Confined | Op::ConfinedUpdate | Op::ConfinedConstant => all_inputs(),
             _ => GARBAGE,
         };
         self.finish(instruction, result, block)
@@ -162,7 +164,7 @@ impl Interpreter<'_> {
         if matches!(op, Op::Add | Op::Subtract | Op::Compare | Op::Call) {
             self.flag = result >> 60 & 1 != 0;
         }
-        if matches!(op, Op::Store | Op::Call | Op::Return) {
+        if matches!(op, Op::Store | Op::StoreTuple | Op::Call | Op::Return) {
             self.trace.events.push(result);
             self.memory = mix(self.memory, result);
         }
@@ -176,7 +178,9 @@ impl Interpreter<'_> {
                         .iter()
                         .for_each(|register| self.damage_upper_half(register));
                 }
-                Operand::Register(_, role) if role.is_def() => self.write(operand, result),
+                Operand::Register(_, role) if role.is_def() => {
+                    self.write(operand, result.rotate_left(position as u32))
+                }
                 Operand::Slot(_) if position == 0 => self.write(operand, result),
                 _ => {}
             }

@@ -7,8 +7,36 @@ use crate::legalize::Legalizer;
 use crate::machine::*;
 use crate::target::*;
 
+const PLAIN_ROW: Description = Description {
+    name: "",
+    effects: Effects::empty(),
+    roles: &[],
+    banks: [Description::NO_BANK; _],
+    constraints: &[],
+    implicit_uses: RegisterSet::EMPTY,
+    implicit_defs: RegisterSet::EMPTY,
+    may_tie: true,
+    commutes: false,
+};
+
+const fn tuple(position: u8, length: u8) -> Constraint {
+    Constraint {
+        position,
+        length,
+        among: RegisterSet::ALL,
+    }
+}
+
+const fn among(position: u8, registers: &[Register]) -> Constraint {
+    Constraint {
+        position,
+        length: 1,
+        among: RegisterSet::of(registers),
+    }
+}
+
 macro_rules! opcodes {
-    ($($name:ident [$($effect:ident)*] $commutes:literal;)*) => {
+    ($($name:ident [$($effect:ident)*] $({ $($field:ident: $value:expr),* })?;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Op { $($name),* }
 
@@ -16,13 +44,8 @@ macro_rules! opcodes {
         const DESCRIPTIONS: &[Description] = &[$(Description {
             name: stringify!($name),
             effects: Effects::empty()$(.union(Effects::$effect))*,
-            roles: &[],
-            banks: [Description::NO_BANK; _],
-            constraints: &[],
-            implicit_uses: RegisterSet::EMPTY,
-            implicit_defs: RegisterSet::EMPTY,
-            may_tie: true,
-            commutes: $commutes,
+            $($($field: $value,)*)?
+            ..PLAIN_ROW
         }),*];
     };
 }
@@ -30,25 +53,43 @@ macro_rules! opcodes {
 // A `Slot` may stand for a register operand, so one row serves for the register and the memory
 // forms.
 opcodes! {
-    Copy [] false;
-    Undefined [] false;
-    Unwind [] false;
-    Barrier [ORDERED] false;
-    InlineAssembly [ORDERED] false;
-    Move [] false;
-    Constant [CHEAP] false;
-    Add [WRITES_FLAGS] true;
-    Subtract [WRITES_FLAGS] false;
-    Mix [] false;
-    Load [LOADS] false;
-    Store [STORES] false;
-    Compare [WRITES_FLAGS] false;
-    Select [READS_FLAGS] false;
-    Call [CALL WRITES_FLAGS] false;
-    BranchIf [TERMINATOR READS_FLAGS] false;
-    Jump [TERMINATOR NO_FALL_THROUGH] false;
-    Dispatch [TERMINATOR NO_FALL_THROUGH] false;
-    Return [TERMINATOR NO_FALL_THROUGH RETURN] false;
+    Copy [];
+    Undefined [];
+    Unwind [];
+    Barrier [ORDERED];
+    InlineAssembly [ORDERED];
+    Move [];
+    Constant [CHEAP];
+    Add [WRITES_FLAGS] { commutes: true };
+    Subtract [WRITES_FLAGS];
+    Mix [];
+    // (3 definitions, a use), (3 uses), and (2 definitions, 2 tied uses, a use).
+    LoadTuple [LOADS] { constraints: &[tuple(0, 3)] };
+    StoreTuple [STORES] { constraints: &[tuple(0, 3)] };
+    UpdateTuple [] {
+        constraints: &[tuple(0, 2)],
+        roles: &[Role::Def, Role::Def, Role::Tied(0), Role::Tied(1)],
+        may_tie: false
+    };
+    // (a definition, a tied use, a tuple of 2 uses, a use that is confined).
+    LookUp [] { constraints: &[tuple(2, 2), among(4, &[list(0), list(1)])] };
+    // (2 definitions that start at an even register, 2 uses).
+    Shuffle [] {
+        constraints: &[Constraint { among: RegisterSet::of(&[list(0), list(2), list(4), list(6)]), ..tuple(0, 2) }, tuple(2, 2)]
+    };
+    // (a definition, 2 uses) and (a definition, a tied use, a use), in the integer bank.
+    Confined [] { constraints: &[among(0, &[Register(0), Register(1), Register(5)]), among(2, &[Register(0)])] };
+    ConfinedUpdate [] { constraints: &[among(0, &[Register(2), Register(6)])] };
+    ConfinedConstant [CHEAP] { constraints: &[among(0, &[Register(3)])] };
+    Load [LOADS];
+    Store [STORES];
+    Compare [WRITES_FLAGS];
+    Select [READS_FLAGS];
+    Call [CALL WRITES_FLAGS];
+    BranchIf [TERMINATOR READS_FLAGS];
+    Jump [TERMINATOR NO_FALL_THROUGH];
+    Dispatch [TERMINATOR NO_FALL_THROUGH];
+    Return [TERMINATOR NO_FALL_THROUGH RETURN];
 }
 
 impl Op {
@@ -76,19 +117,45 @@ const fn registers<const COUNT: usize>(first: u32) -> [Register; COUNT] {
     registers
 }
 
-pub const PARTLY_PRESERVED: RegisterSet = RegisterSet::from_bits(0b1100 << 8);
-pub const CALLEE_SAVED: RegisterSet = RegisterSet::from_bits(0b1110_0000 | PARTLY_PRESERVED.bits());
-pub const CLOBBERED: RegisterSet = RegisterSet::from_bits(0xfff & !CALLEE_SAVED.bits());
+/// The third bank, whose registers lie beyond the first 64 units.
+pub const LISTS: Bank = Bank(2);
+const FIRST_LIST: u32 = 120;
+
+pub const fn list(number: u32) -> Register {
+    Register(FIRST_LIST + number)
+}
+
+pub const PARTLY_PRESERVED: RegisterSet = RegisterSet::consecutive(Register(10), 2);
+pub const CALLEE_SAVED: RegisterSet = RegisterSet::consecutive(Register(5), 3)
+    .union(PARTLY_PRESERVED)
+    .union(RegisterSet::consecutive(list(4), 3));
+pub const CLOBBERED: RegisterSet = RegisterSet::consecutive(Register(0), 12)
+    .union(RegisterSet::consecutive(list(0), 8))
+    .without(CALLEE_SAVED);
+
+const NAMES: [&str; Register::UNITS] = {
+    let mut names = ["none"; _];
+    let (low, high) = names.split_at_mut(FIRST_LIST as usize);
+    low.split_at_mut(12).0.copy_from_slice(&[
+        "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "v0", "v1", "v2", "v3",
+    ]);
+    high.copy_from_slice(&["l0", "l1", "l2", "l3", "l4", "l5", "l6", "l7"]);
+    names
+};
 
 static FILE: RegisterFile = RegisterFile {
     dwarf_number: |register| register.0 as u16,
-    names: &[
-        "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "v0", "v1", "v2", "v3",
-    ],
+    names: &NAMES,
     untracked_names: &[],
     banks: &[
         RegisterBank::new("gpr", &[4, 8], 0..8, &registers::<8>(0)),
         RegisterBank::new("fpr", &[8, 16], 8..12, &registers::<4>(8)),
+        RegisterBank::new(
+            "list",
+            &[8],
+            FIRST_LIST..FIRST_LIST + 8,
+            &registers::<8>(FIRST_LIST),
+        ),
     ],
     callee_saved: CALLEE_SAVED,
     partly_preserved: PARTLY_PRESERVED,

@@ -2,6 +2,7 @@
 
 mod analyses;
 mod build;
+mod constraints;
 mod generate;
 mod interpret;
 mod mock;

@@ -1,23 +1,25 @@
 //! What the optimising allocator works on.
 //!
-//! A *variable* is a set of coalesced registers. A *piece* is a part of a variable's interval with
-//! the uses in it, and may be given a register. Wherever no piece of a variable has one, the
-//! variable is at *home*: in its stack slot, or nowhere if it can be computed again. A piece begins
+//! A *variable* is a set of coalesced registers. A *bundle* is a part of a variable's interval with
+//! the uses in it, and may be given a register. Wherever no bundle of a variable has one, the
+//! variable is at *home*: in its stack slot, or nowhere if it can be computed again. A bundle begins
 //! only at a gap or at a definition, so a move can always fill it.
 
-mod survey;
+mod scan;
 
 use rcc_ir::{IndexVec, SlotId, Span, index_type};
 
 use super::Allocatable;
 use super::coalesce::Coalescer;
 use super::occupancy::Occupancy;
+use super::subsets::{SubsetId, Subsets};
+use super::tuples::Tuples;
 use crate::Context;
 use crate::analysis::{Groups, Intervals, Point, Range, Structure};
-use crate::machine::{Instruction, MachineFunction, Operand, Register, RegisterSet, Virtual};
-use crate::target::Machine;
+use crate::machine::{Bank, Instruction, MachineFunction, Operand, Register, RegisterSet, Virtual};
+use crate::target::{Description, Machine};
 
-index_type!(pub(super) PieceId);
+index_type!(pub(super) BundleId);
 
 /// What allocation consults, and never changes.
 #[derive(Clone, Copy)]
@@ -27,6 +29,7 @@ pub(super) struct Problem<'a> {
     pub coalescer: &'a Coalescer,
     pub allocatable: Allocatable,
     pub machine: &'a dyn Machine,
+    pub descriptions: &'static [Description],
 }
 
 impl<'a> Problem<'a> {
@@ -43,6 +46,7 @@ impl<'a> Problem<'a> {
             coalescer,
             allocatable: Allocatable::new(function, context),
             machine: context.target,
+            descriptions: context.target.descriptions(),
         }
     }
 
@@ -80,38 +84,40 @@ pub(super) struct Use {
     pub frequency: f32,
     pub access: Access,
     /// Physical registers or variables. Sharing a register with one of them saves a move.
-    pub partners: [Register; 2],
+    pub hints: [Register; 2],
+    /// The registers that its operands can name.
+    pub subset: SubsetId,
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Variable {
     /// Its only definition, if that can be repeated anywhere.
-    pub recipe: Option<Instruction>,
+    pub remat: Option<Instruction>,
     pub slot: Option<SlotId>,
-    /// The register that one of its pieces got last. Unless it is split, that is its register.
+    /// The register that one of its bundles got last. Unless it is split, that is its register.
     pub register: Option<Register>,
     pub is_split: bool,
-    /// In `Pieces::ranges`.
+    /// In `Bundles::ranges`.
     pub ranges: Span,
 }
 
-/// What may still be tried for a piece.
+/// What may still be tried for a bundle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stage {
-    /// A whole variable: it may evict lighter pieces.
+    /// A whole variable: it may evict lighter bundles.
     Fresh,
     /// It takes a free register or is split by regions.
     Splittable,
     /// What a region left over. It is split again or spilled, never assigned as it is.
     Remainder,
-    /// Neighbouring uses in one block: it may evict lighter pieces, or is spilled.
+    /// Neighbouring uses in one block: it may evict lighter bundles, or is spilled.
     Cluster,
     /// One instruction's use: it evicts whatever it must.
     Minimal,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Piece {
+pub(super) struct Bundle {
     pub variable: Virtual,
     pub ranges: Span,
     pub uses: Span,
@@ -119,6 +125,8 @@ pub(super) struct Piece {
     pub cost: f32,
     /// Its cost for its length.
     pub weight: f32,
+    /// The registers that all its uses can name.
+    pub subset: SubsetId,
     pub stage: Stage,
     /// How many region splits led to it.
     pub generation: u8,
@@ -127,23 +135,25 @@ pub(super) struct Piece {
 }
 
 #[derive(Default)]
-pub(super) struct Pieces {
+pub(super) struct Bundles {
     pub variables: IndexVec<Virtual, Variable>,
-    pub all: IndexVec<PieceId, Piece>,
+    pub all: IndexVec<BundleId, Bundle>,
     pub ranges: Vec<Range>,
-    /// Grouped by variable, in order. The uses of later pieces are appended to its items.
+    /// Grouped by variable, in order. The uses of later bundles are appended to its items.
     pub uses: Groups<Virtual, Use>,
     pub occupancy: Occupancy,
+    pub subsets: Subsets,
+    pub tuples: Tuples,
     /// The registers that cost no further save and restore.
-    pub paid: RegisterSet,
+    pub no_save_needed: RegisterSet,
     /// By variable: the position of its latest use among those being added.
     latest_uses: IndexVec<Virtual, u32>,
     /// By physical register.
     reserved_until: Vec<Point>,
 }
 
-impl Pieces {
-    /// Makes one piece of each variable, and reserves the fixed registers.
+impl Bundles {
+    /// Makes one bundle of each variable, and reserves the fixed registers.
     pub fn build(&mut self, function: &mut MachineFunction, problem: &Problem) {
         let count = function.classes.len();
         let allocatable = problem.allocatable;
@@ -153,8 +163,10 @@ impl Pieces {
         self.reserved_until
             .resize(allocatable.file.names.len(), Point(0));
         self.all.clear();
+        self.subsets.reset();
+        self.tuples.reset();
         self.ranges.clear();
-        self.paid = RegisterSet::ALL - allocatable.file.callee_saved;
+        self.no_save_needed = RegisterSet::ALL - allocatable.file.callee_saved;
         self.occupancy.reset(
             problem.intervals.numbering.end(),
             allocatable.all,
@@ -164,7 +176,7 @@ impl Pieces {
             .structure
             .order()
             .iter()
-            .for_each(|&block| self.survey(function, block, problem));
+            .for_each(|&block| self.scan(function, block, problem));
         self.uses.group(count);
         for (variable, segments) in problem
             .intervals
@@ -179,7 +191,7 @@ impl Pieces {
             let ranges = Span::new(start, self.ranges.len());
             self.variables[variable].ranges = ranges;
             if segments.iter().any(|segment| segment.value != variable) {
-                self.variables[variable].recipe = None;
+                self.variables[variable].remat = None;
             }
             self.add(variable, ranges, self.uses.span(variable), Stage::Fresh, 0);
         }
@@ -207,29 +219,37 @@ impl Pieces {
         uses: Span,
         stage: Stage,
         generation: u8,
-    ) -> PieceId {
-        /// Keeps the weights of short pieces from depending much on their exact length.
+    ) -> BundleId {
+        /// Keeps the weights of short bundles from depending much on their exact length.
         const LENGTH_BIAS: f32 = 100.0;
-        let has_recipe = self.variables[variable].recipe.is_some();
+        let can_remat = self.variables[variable].remat.is_some();
         let cost: f32 = self.uses.items[uses.range()]
             .iter()
-            .map(|used| used.cost(has_recipe))
+            .map(|used| used.cost(can_remat))
             .sum();
         let length: u32 = self.ranges[ranges.range()]
             .iter()
             .map(|range| range.len())
             .sum();
+        let mut subset = SubsetId::UNCONSTRAINED;
+        if self.subsets.are_in_use() {
+            for used in &self.uses.items[uses.range()] {
+                subset = self.subsets.intersect(subset, used.subset);
+            }
+        }
         let weight = if stage == Stage::Minimal {
-            f32::INFINITY
+            // It outweighs all else, except an operand that can name fewer registers.
+            f32::MAX / self.subsets.registers(subset).len() as f32
         } else {
             cost / (length as f32 + LENGTH_BIAS)
         };
-        self.all.push(Piece {
+        self.all.push(Bundle {
             variable,
             ranges,
             uses,
             cost,
             weight,
+            subset,
             stage,
             generation,
             evictions: 0,
@@ -238,29 +258,44 @@ impl Pieces {
     }
 
     #[inline]
-    pub fn ranges_of(&self, piece: PieceId) -> &[Range] {
-        &self.ranges[self.all[piece].ranges.range()]
+    pub fn ranges_of(&self, bundle: BundleId) -> &[Range] {
+        &self.ranges[self.all[bundle].ranges.range()]
     }
 
     #[inline]
-    pub fn uses_of(&self, piece: PieceId) -> &[Use] {
-        &self.uses.items[self.all[piece].uses.range()]
+    pub fn uses_of(&self, bundle: BundleId) -> &[Use] {
+        &self.uses.items[self.all[bundle].uses.range()]
     }
 
-    pub fn assign(&mut self, id: PieceId, register: Register) {
-        let piece = &mut self.all[id];
-        piece.register = Some(register);
-        self.variables[piece.variable].register = Some(register);
-        self.paid.insert(register);
+    /// The bundle that `build` made of a variable, as long as no other has been added.
+    pub fn whole(&self, variable: Virtual) -> BundleId {
+        BundleId(
+            self.all
+                .raw
+                .partition_point(|bundle| bundle.variable < variable) as u32,
+        )
+    }
+
+    /// The registers that a bundle of `bank` may be given.
+    #[inline]
+    pub fn candidates(&self, id: BundleId, bank: Bank, problem: &Problem) -> RegisterSet {
+        problem.allocatable.of(bank) & self.subsets.registers(self.all[id].subset)
+    }
+
+    pub fn assign(&mut self, id: BundleId, register: Register) {
+        let bundle = &mut self.all[id];
+        bundle.register = Some(register);
+        self.variables[bundle.variable].register = Some(register);
+        self.no_save_needed.insert(register);
         self.occupancy
-            .claim(register, &self.ranges[piece.ranges.range()], id);
+            .claim(register, &self.ranges[bundle.ranges.range()], id);
     }
 
-    pub fn unassign(&mut self, id: PieceId) {
-        let piece = &mut self.all[id];
-        if let Some(register) = piece.register.take() {
+    pub fn unassign(&mut self, id: BundleId) {
+        let bundle = &mut self.all[id];
+        if let Some(register) = bundle.register.take() {
             self.occupancy
-                .release(register, &self.ranges[piece.ranges.range()], id);
+                .release(register, &self.ranges[bundle.ranges.range()], id);
         }
     }
 }
@@ -268,10 +303,10 @@ impl Pieces {
 impl Use {
     /// How many more instructions run if the variable is at home here.
     #[inline]
-    pub fn cost(&self, has_recipe: bool) -> f32 {
+    pub fn cost(&self, can_remat: bool) -> f32 {
         let reads = self.access.contains(Access::READS);
         let writes = self.access.contains(Access::WRITES);
-        let count = if has_recipe {
+        let count = if can_remat {
             0.5 * f32::from(reads)
         } else {
             f32::from(reads) + f32::from(writes)

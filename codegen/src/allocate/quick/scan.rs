@@ -4,10 +4,11 @@ use rcc_ir::{BlockId, SlotId, Span};
 
 use super::QuickAllocator;
 use crate::machine::{Instruction, MachineFunction, Operand, RegisterSet, Role};
+use crate::target::Description;
 
 #[derive(Clone, Copy, Default)]
 pub struct Value {
-    /// The last block in which the survey saw it.
+    /// The last block in which the scan saw it.
     block: Option<BlockId>,
     pub crosses_blocks: bool,
     pub register: Option<u8>,
@@ -86,7 +87,7 @@ pub struct Plain {
 impl QuickAllocator {
     /// Finds the values that cross blocks, the hints, and the plain instructions.
     #[inline(never)]
-    pub(super) fn survey(&mut self, function: &MachineFunction) {
+    pub(super) fn scan(&mut self, function: &MachineFunction, descriptions: &[Description]) {
         self.values.reset(function.classes.len(), Value::default());
         self.plain.clear();
         self.plain.resize(function.instructions.len(), None);
@@ -106,7 +107,10 @@ impl QuickAllocator {
             let plain = &mut self.plain[function.blocks[block].instructions.range()];
             for (&instruction, plain) in function.code(block).iter().zip(plain) {
                 let mut operands = 0;
-                let mut is_plain = instruction.operands.len() <= u8::BITS as usize;
+                let mut is_plain = instruction.operands.len() <= u8::BITS as usize
+                    && descriptions[usize::from(instruction.opcode.0)]
+                        .constraints
+                        .is_empty();
                 for (operand, position) in function.operands(instruction).iter().zip(0..) {
                     match *operand {
                         Operand::Register(register, role)

@@ -3,15 +3,19 @@
 
 use rcc_ir::BlockId;
 
-use super::{Access, Pieces, Problem, Use, commute};
+use super::{Access, Bundles, Problem, Use, commute};
+use crate::allocate::subsets::SubsetId;
+use crate::allocate::tuples::Member;
 use crate::analysis::{Incoming, Point, Range, Tie};
-use crate::machine::{Instruction, MachineFunction, Operand, Register, RegisterSet, Role, Virtual};
+use crate::machine::{
+    Constraint, Instruction, MachineFunction, Operand, Register, RegisterSet, Role, Virtual,
+};
 
 /// A register that the allocator does not track, standing for none.
-const NO_PARTNER: Register = Register(u8::MAX as u32);
+const NO_HINT: Register = Register(u8::MAX as u32);
 
-impl Pieces {
-    pub(super) fn survey(
+impl Bundles {
+    pub(super) fn scan(
         &mut self,
         function: &mut MachineFunction,
         block: BlockId,
@@ -23,7 +27,7 @@ impl Pieces {
         let frequency = structure.frequencies[block];
         if !function.phis(block).is_empty() {
             for &edge in structure.incoming(block) {
-                self.survey_edge(function, edge, Access::WRITES, range.start, problem);
+                self.scan_edge(function, edge, Access::WRITES, range.start, problem);
             }
         }
         for (gap, position) in numbering
@@ -32,7 +36,7 @@ impl Pieces {
         {
             let instruction = function.instructions[position];
             let tie = commute_to_match(function, instruction, problem);
-            if self.survey_instruction(function, instruction, gap, tie, frequency, problem) {
+            if self.scan_instruction(function, instruction, gap, tie, frequency, problem) {
                 self.reserve(
                     function,
                     instruction,
@@ -48,12 +52,12 @@ impl Pieces {
                 source: block,
                 position,
             };
-            self.survey_edge(function, edge, Access::READS, range.end.previous(), problem);
+            self.scan_edge(function, edge, Access::READS, range.end.previous(), problem);
         }
     }
 
     /// Notes the sources or the destinations of the moves that the phis need on `edge`.
-    fn survey_edge(
+    fn scan_edge(
         &mut self,
         function: &MachineFunction,
         edge: Incoming,
@@ -76,14 +80,15 @@ impl Pieces {
                     (to, from)
                 };
                 let frequency = problem.structure.edge_frequency(function, edge);
-                let partners = [partner.into(), NO_PARTNER];
+                let hints = [partner.into(), NO_HINT];
                 self.uses.add(
                     variable,
                     Use {
                         extent: Range::at(point),
                         frequency,
                         access: access | Access::ON_EDGE,
-                        partners,
+                        hints,
+                        subset: SubsetId::UNCONSTRAINED,
                     },
                 );
             }
@@ -128,7 +133,7 @@ impl Pieces {
     }
 
     /// Notes the uses of variables. Returns whether there may be physical registers to reserve.
-    fn survey_instruction(
+    fn scan_instruction(
         &mut self,
         function: &MachineFunction,
         instruction: Instruction,
@@ -143,47 +148,103 @@ impl Pieces {
         if let Some((to, _)) = copy.filter(|(to, from)| to == from) {
             return to.is_tracked_physical();
         }
+        let constraints = problem.descriptions[usize::from(instruction.opcode.0)].constraints;
         let mut has_physical = false;
         for (position, operand) in function.operands(instruction).iter().enumerate() {
             let Some((value, role)) = operand.as_virtual() else {
                 has_physical |= matches!(operand, Operand::Register(..) | Operand::Clobbers(_));
                 continue;
             };
-            let variable = problem.coalescer.leader(value);
-            let mut access = if role.is_def() {
-                Access::WRITES
-            } else {
-                Access::READS
+            let mut used = Use {
+                extent: Tie::extent(tie, gap, position, value.into(), role),
+                frequency,
+                access: Access::NEEDS_REGISTER
+                    | if role.is_def() {
+                        Access::WRITES
+                    } else {
+                        Access::READS
+                    },
+                hints: [NO_HINT; 2],
+                subset: SubsetId::UNCONSTRAINED,
             };
-            let mut partners = [NO_PARTNER; 2];
-            let mut is_move = copy.is_some();
             if let Some((to, from)) = copy {
-                partners[0] = if role.is_def() { from } else { to };
+                used.hints[0] = if role.is_def() { from } else { to };
+                used.access.remove(Access::NEEDS_REGISTER);
             } else if let Some(tie) =
                 tie.filter(|tie| problem.joined(tie.used) != problem.joined(tie.defined))
             {
-                if tie.defined == value.into() {
-                    partners = [tie.used, tie.alternative.unwrap_or(NO_PARTNER)]
-                        .map(|other| problem.joined(other));
-                } else if position == tie.position || (position == 2 && tie.alternative.is_some()) {
-                    partners[0] = problem.joined(tie.defined);
-                    is_move = tie.alternative.is_none();
-                }
-            } else if role == Role::Def && function.is_rematerializable(instruction) {
-                self.variables[value].recipe = Some(instruction);
+                hint_across_tie(&mut used, tie, value, position, problem);
+            } else if role == Role::Def
+                && constraints.is_empty()
+                && function.is_rematerializable(instruction)
+            {
+                self.variables[value].remat = Some(instruction);
             }
-            access.set(Access::NEEDS_REGISTER, !is_move);
-            self.note(
-                variable,
-                Use {
-                    extent: Tie::extent(tie, gap, position, value.into(), role),
-                    frequency,
-                    access,
-                    partners,
-                },
-            );
+            if !constraints.is_empty() {
+                self.constrain(&mut used, constraints, position, role);
+            }
+            self.note(problem.coalescer.leader(value), used);
+        }
+        if !constraints.is_empty() {
+            self.add_tuples(function, instruction, gap, tie, frequency, problem);
         }
         has_physical
+    }
+
+    /// Applies the constraint that governs the operand at `position`, if there is one.
+    #[cold]
+    fn constrain(
+        &mut self,
+        used: &mut Use,
+        constraints: &[Constraint],
+        position: usize,
+        role: Role,
+    ) {
+        let governs = |constraint: &&Constraint| constraint.offset_of(position, role).is_some();
+        match constraints.iter().find(governs) {
+            // The tuple has a register for the operand, and a move can reach that from anywhere.
+            Some(constraint) if constraint.is_tuple() => used.access.remove(Access::NEEDS_REGISTER),
+            // A tied use is moved to the register of its definition.
+            Some(_) if matches!(role, Role::Tied(_)) => {}
+            Some(constraint) => used.subset = self.subsets.intern(constraint.among),
+            None => {}
+        }
+    }
+
+    #[cold]
+    fn add_tuples(
+        &mut self,
+        function: &MachineFunction,
+        instruction: Instruction,
+        gap: Point,
+        tie: Option<Tie>,
+        frequency: f32,
+        problem: &Problem,
+    ) {
+        let constraints = problem.descriptions[usize::from(instruction.opcode.0)].constraints;
+        for constraint in constraints
+            .iter()
+            .filter(|constraint| constraint.is_tuple())
+        {
+            let member = |(position, operand): (usize, &Operand)| {
+                let (value, role) = operand.as_virtual()?;
+                Some(Member {
+                    variable: problem.coalescer.leader(value),
+                    operand: instruction.operands.start + position as u32,
+                    is_def: role.is_def(),
+                    extent: Tie::extent(tie, gap, position, value.into(), role),
+                    offset: constraint.offset_of(position, role)? as u8,
+                    register: None,
+                })
+            };
+            let operands = function.operands(instruction).iter().enumerate();
+            self.tuples.add(
+                constraint,
+                constraints,
+                operands.filter_map(member),
+                frequency,
+            );
+        }
     }
 
     #[inline]
@@ -195,6 +256,7 @@ impl Pieces {
                     same.extent.end.max(used.extent.end),
                 );
                 same.access |= used.access;
+                same.subset = self.subsets.intersect(same.subset, used.subset);
             }
             _ => {
                 self.latest_uses[variable] = self.uses.added.len() as u32;
@@ -204,13 +266,27 @@ impl Pieces {
     }
 }
 
+/// Lets the operand at `position` prefer the register on the other side of a tie that the coalescer
+/// has not joined.
+#[inline]
+fn hint_across_tie(used: &mut Use, tie: Tie, value: Virtual, position: usize, problem: &Problem) {
+    if tie.defined == value.into() {
+        let inputs = [tie.used, tie.alternative.unwrap_or(NO_HINT)];
+        used.hints = inputs.map(|input| problem.joined(input));
+    } else if position == tie.position || (position == 2 && tie.alternative.is_some()) {
+        used.hints[0] = problem.joined(tie.defined);
+        used.access
+            .set(Access::NEEDS_REGISTER, tie.alternative.is_some());
+    }
+}
+
 /// Commutes `instruction` if its other operand was joined with its definition. Returns its tie.
 fn commute_to_match(
     function: &mut MachineFunction,
     instruction: Instruction,
     problem: &Problem,
 ) -> Option<Tie> {
-    let tie = Tie::of(function, instruction, problem.machine.descriptions())?;
+    let tie = Tie::of(function, instruction, problem.descriptions)?;
     match tie.alternative {
         Some(other) if problem.joined(other) == problem.joined(tie.defined) => {
             commute(function, instruction);

@@ -4,7 +4,7 @@
 //! Dominators come from semidominators with path compression, and ancestors are searched along
 //! skew-binary jump pointers, so the worst case is O(edges × log blocks).
 
-use crate::{BlockId, IndexVec, Span};
+use crate::{BlockId, Function, IndexVec, Span};
 
 const UNREACHED: u32 = u32::MAX;
 
@@ -24,6 +24,18 @@ pub struct ControlFlow {
 }
 
 impl ControlFlow {
+    pub fn compute_of(&mut self, function: &Function) {
+        self.compute_order_of(function);
+        self.collect_predecessors(function.blocks.len());
+    }
+
+    /// Leaves out the predecessors.
+    pub fn compute_order_of(&mut self, function: &Function) {
+        self.compute_order(function.blocks.len(), |block| {
+            function.successors(block).iter().map(|edge| edge.target)
+        });
+    }
+
     pub fn compute<I: Iterator<Item = BlockId>>(
         &mut self,
         block_count: usize,

@@ -4,9 +4,6 @@
 //! Phis have no operands. Each edge instead carries an argument for every phi of its target, so
 //! splitting a block or an edge never touches another block, and every use of a value is dominated
 //! by its definition.
-//!
-//! Until legalization, a pass may add *loose* nodes, which lie in no block's range: phis, and
-//! shallow trees of pure nodes that are computed wherever they are used.
 
 use crate::{
     AbiValue, CallId, CallSite, FunctionDebug, IndexVec, Location, Node, Opcode, Shape, Signature,
@@ -15,6 +12,10 @@ use crate::{
 
 index_type!(pub BlockId);
 index_type!(pub SlotId);
+index_type! {
+    /// A position in `Function::edges`.
+    pub EdgeId
+}
 
 impl BlockId {
     /// No edge leads to the entry block.
@@ -31,6 +32,14 @@ pub struct Block {
     pub edges: Span,
     /// The symbol by which `blockaddress` refers to this block.
     pub label: Option<SymbolId>,
+}
+
+impl Block {
+    /// A pass leaves a block that nothing reaches empty, so that the others keep their numbers.
+    #[inline]
+    pub fn is_removed(&self) -> bool {
+        self.nodes.is_empty()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,6 +60,28 @@ pub struct Edge {
     pub weight: u32,
     /// A value for each phi of the target, in `Function::lists`.
     pub arguments: Span,
+}
+
+impl Edge {
+    #[inline]
+    pub fn to(target: BlockId) -> Self {
+        Self {
+            target,
+            ..Self::default()
+        }
+    }
+
+    /// Weights that do not fit are clamped.
+    #[inline]
+    pub fn with_weight(self, weight: u64) -> Self {
+        let weight = weight.try_into().unwrap_or(u32::MAX);
+        Self { weight, ..self }
+    }
+
+    #[inline]
+    pub fn with_arguments(self, arguments: Span) -> Self {
+        Self { arguments, ..self }
+    }
 }
 
 /// One case of a switch.
@@ -158,6 +189,31 @@ impl Function {
         self.debug.clear();
     }
 
+    /// Completes a copy of `input` whose calls, cases and inline assembly are those of `input`.
+    pub(crate) fn take_unchanged_tables(&mut self, input: &mut Self) {
+        use std::mem::swap;
+        self.signature = input.signature;
+        self.outgoing_bytes = input.outgoing_bytes;
+        self.section_prefix = input.section_prefix;
+        self.subprogram = input.subprogram;
+        swap(&mut self.lifetimes, &mut input.lifetimes);
+        swap(&mut self.calls, &mut input.calls);
+        swap(&mut self.assembly, &mut input.assembly);
+        swap(&mut self.cases, &mut input.cases);
+        swap(&mut self.abi_values, &mut input.abi_values);
+    }
+
+    /// Moves the marks that lie between nodes to their new positions, and drops those that have
+    /// none. Debug records need no such care, since the first pass turns them into locations.
+    pub(crate) fn move_marks(&mut self, new_position: impl Fn(Value) -> Option<Value>) {
+        self.lifetimes.retain_mut(|mark| {
+            let moved = new_position(mark.position);
+            mark.position = moved.unwrap_or_default();
+            moved.is_some()
+        });
+        self.lifetimes.sort_by_key(|mark| mark.position);
+    }
+
     #[inline]
     pub fn push(&mut self, node: Node, location: Location) -> Value {
         self.locations.push(location);
@@ -184,6 +240,15 @@ impl Function {
         match node.opcode.shape() {
             Shape::List => self.list(node.span()),
             Shape::Floating | Shape::Fixed(_) => node.fixed_operands(),
+        }
+    }
+
+    /// The type of the value that a load, a store or an atomic operation moves.
+    #[inline]
+    pub fn accessed_type(&self, access: &Node) -> Type {
+        match access.opcode {
+            Opcode::Store => self.ty(access.stored_value()),
+            _ => access.ty,
         }
     }
 
@@ -252,6 +317,24 @@ impl Function {
     #[inline]
     pub fn successors(&self, block: BlockId) -> &[Edge] {
         &self.edges[self.blocks[block].edges.range()]
+    }
+
+    #[inline]
+    pub fn edge(&self, edge: EdgeId) -> &Edge {
+        &self.edges[edge.0 as usize]
+    }
+
+    #[inline]
+    pub fn edge_mut(&mut self, edge: EdgeId) -> &mut Edge {
+        &mut self.edges[edge.0 as usize]
+    }
+
+    /// The edge from `source` to `target`, if there is one.
+    pub fn edge_between(&self, source: BlockId, target: BlockId) -> Option<EdgeId> {
+        let Span { start, end } = self.blocks[source].edges;
+        (start..end)
+            .map(EdgeId)
+            .find(|&edge| self.edge(edge).target == target)
     }
 
     /// The edge that an exception in the block's last call takes.

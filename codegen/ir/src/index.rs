@@ -123,7 +123,9 @@ impl<I: Index, T> IndexVec<I, T> {
         self.raw.resize(len, item);
     }
 
-    pub fn indices(&self) -> impl DoubleEndedIterator<Item = I> + ExactSizeIterator + use<I, T> {
+    pub fn indices(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = I> + ExactSizeIterator + Clone + use<I, T> {
         (0..self.raw.len()).map(I::new)
     }
 

@@ -2,6 +2,12 @@
 
 use std::fmt;
 
+/// A word whose low `count` bits are set, from none to all.
+#[inline]
+pub fn low_bits(count: u32) -> u64 {
+    u64::MAX.checked_shl(count).map_or(u64::MAX, |high| !high)
+}
+
 /// What a scalar, or each lane of a vector, holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {

@@ -7,7 +7,9 @@ use crate::analysis::Structure;
 use crate::inspect::Graph;
 use crate::machine::{MachineFunction, Virtual};
 use crate::trace::is_traced;
-use crate::{Context, Error, allocate, debug, frame, layout, legalize, optimize, reduce, select};
+use crate::{
+    Context, Error, allocate, debug, frame, layout, legalize, optimize, select, strength_reduction,
+};
 
 /// The machine function, and the buffers that each pass keeps between functions.
 #[derive(Default)]
@@ -21,7 +23,7 @@ pub(super) struct Workspace {
     pub tracker: debug::Tracker,
     pub redundant_values: debug::RedundantValues,
     pub slot_sharer: frame::SlotSharer,
-    pub reducer: reduce::StrengthReducer,
+    pub reducer: strength_reduction::StrengthReducer,
     pub legalization: legalize::Legalization,
     /// Set whenever the passes start from IR.
     pub patterns: Option<&'static select::Patterns>,

@@ -62,11 +62,8 @@ pub(super) fn is_well_typed(function: &Function, node: &Node, operands: &[Value]
             true
         }
         Result => {
-            entry(
-                function.calls.raw[function.nodes[operands[0]].data() as usize]
-                    .signature
-                    .results,
-            ) == Some(ty)
+            let site = function.nodes[node.producer()].call_site();
+            entry(function.calls[site].signature.results) == Some(ty)
         }
         Freeze | Pin => all(ty),
         ReadRegister => ty == Type::I64,
@@ -109,8 +106,8 @@ pub(super) fn is_well_typed(function: &Function, node: &Node, operands: &[Value]
         }
         Shuffle => {
             let source = operand(0);
-            let mask = &function.masks[node.data() as usize..][..ty.lanes() as usize];
-            let in_range = mask
+            let in_range = function
+                .mask(node)
                 .iter()
                 .all(|&lane| lane == ANY_LANE || lane < 2 * source.lanes());
             source.is_vector()
@@ -120,7 +117,7 @@ pub(super) fn is_well_typed(function: &Function, node: &Node, operands: &[Value]
                 && in_range
         }
         Reduce => {
-            let folds_floats = Opcode::ALL[usize::from(node.detail)] >= FAdd;
+            let folds_floats = node.reduction() >= FAdd;
             operand(0).is_vector() && ty == operand(0).element() && ty.is_float() == folds_floats
         }
 
@@ -155,9 +152,7 @@ pub(super) fn is_well_typed(function: &Function, node: &Node, operands: &[Value]
         DynamicAlloca | StackSave | FrameAddress | ReturnAddress | ThreadPointer
         | ThreadLocalAddress => ty == Type::POINTER && all(Type::POINTER),
         Call => {
-            let parameters = function.calls.raw[node.data() as usize]
-                .signature
-                .parameters;
+            let parameters = function.calls[node.call_site()].signature.parameters;
             !operands.is_empty() && operand(0) == Type::POINTER && fits(&operands[1..], parameters)
         }
         Branch => all(Type::I1),

@@ -1,9 +1,23 @@
 //! Checks that a function is well formed: its blocks, its edges, the types of its nodes, and
 //! dominance.
 
+mod edges;
+mod legal;
 mod types;
 
 use crate::{BlockId, ControlFlow, Dominators, EdgeKind, Function, IndexVec, Node, Opcode, Value};
+
+/// How far a function has come, which decides the rules that it must follow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Phase {
+    /// As a reader has made it.
+    #[default]
+    Input,
+    /// Passes may have removed blocks.
+    Edited,
+    /// Its types and operations are those of a target.
+    Legal,
+}
 
 /// The first broken rule that the verifier found.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,10 +30,12 @@ pub struct Violation {
 /// Keeps its buffers between functions.
 #[derive(Clone, Debug, Default)]
 pub struct Verifier {
+    phase: Phase,
     flow: ControlFlow,
     dominators: Dominators,
     /// Whether those two describe the function. Unoptimised code often does without them.
     is_analysed: bool,
+    /// The block of each node.
     homes: IndexVec<Value, BlockId>,
     last_sources: IndexVec<BlockId, BlockId>,
 }
@@ -48,52 +64,69 @@ fn violation(value: Value, message: &str) -> Box<Violation> {
 }
 
 impl Verifier {
-    /// Checks a function that has not been legalized.
+    /// Checks a function that has just been read.
     pub fn verify(&mut self, function: &Function) -> Result<(), Violation> {
+        self.verify_in(Phase::Input, function)
+    }
+
+    pub fn verify_in(&mut self, phase: Phase, function: &Function) -> Result<(), Violation> {
+        self.phase = phase;
+        self.is_analysed = false;
         self.check(function).map_err(|violation| *violation)
     }
 
     fn check(&mut self, function: &Function) -> Verdict {
         self.find_homes(function)?;
         self.last_sources.reset(function.blocks.len(), NOWHERE);
-        function
-            .blocks
-            .indices()
-            .try_for_each(|block| self.check_edges(function, block))?;
-        self.is_analysed = false;
-        for block in function.blocks.indices() {
-            let terminator = function.terminator(block);
-            for (value, node) in function
-                .nodes_of(block)
-                .filter(|(_, node)| !node.opcode.is_floating())
-            {
-                // The most common nodes get copies of the checks, in which most questions are
-                // settled.
-                match node.opcode {
-                    Opcode::Load => self.check_node(function, block, value, node, &node.words[..1]),
-                    Opcode::Store => {
-                        self.check_node(function, block, value, node, &node.words[..2])
-                    }
-                    _ => self.check_node(function, block, value, node, function.operands_of(node)),
-                }?;
-            }
-            for edge in function.successors(block) {
-                let phis = function.list(function.blocks[edge.target].phis);
-                for (&argument, &phi) in function.list(edge.arguments).iter().zip(phis) {
-                    let is_available = self.is_available(function, argument, terminator, block)
-                        && !(edge.kind == EdgeKind::Unwind
-                            && is_result_of_invoke(function, argument, block));
-                    require(
-                        is_available,
-                        phi,
-                        "an input of this phi does not dominate the block it comes from",
-                    )?;
-                    require(
-                        function.ty(argument) == function.ty(phi),
-                        phi,
-                        "an input of this phi has another type",
-                    )?;
+        let blocks = function.blocks.indices();
+        let blocks = blocks.filter(|&block| !function.blocks[block].is_removed());
+        for block in blocks.clone() {
+            edges::check(function, block, &mut self.last_sources)?;
+        }
+        for block in blocks {
+            self.check_nodes(function, block)?;
+            self.check_arguments(function, block)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_nodes(&mut self, function: &Function, block: BlockId) -> Verdict {
+        for (value, node) in function.nodes_of(block) {
+            // Loads and stores are the most common nodes. They get their own copies of the checks,
+            // in which most questions are settled at compile time.
+            match node.opcode {
+                opcode if opcode.is_floating() => Ok(()),
+                Opcode::Load => {
+                    self.check_node(function, block, value, node, &node.operands::<1>())
                 }
+                Opcode::Store => {
+                    self.check_node(function, block, value, node, &node.operands::<2>())
+                }
+                _ => self.check_node(function, block, value, node, function.operands_of(node)),
+            }?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_arguments(&mut self, function: &Function, block: BlockId) -> Verdict {
+        let terminator = function.terminator(block);
+        for edge in function.successors(block) {
+            let phis = function.list(function.blocks[edge.target].phis);
+            for (&argument, &phi) in function.list(edge.arguments).iter().zip(phis) {
+                let is_lost =
+                    edge.kind == EdgeKind::Unwind && is_result_of_invoke(function, argument, block);
+                require(
+                    self.is_available(function, argument, terminator, block) && !is_lost,
+                    phi,
+                    "an input of this phi does not dominate the block it comes from",
+                )?;
+                require(
+                    function.ty(argument) == function.ty(phi),
+                    phi,
+                    "an input of this phi has another type",
+                )?;
             }
         }
         Ok(())
@@ -120,7 +153,11 @@ impl Verifier {
             }
         }
         check_place(function, value, node, block)?;
-        if !types::is_well_typed(function, node, operands) {
+        let is_well_typed = match self.phase {
+            Phase::Input | Phase::Edited => types::is_well_typed(function, node, operands),
+            Phase::Legal => legal::is_well_typed(function, node, operands),
+        };
+        if !is_well_typed {
             return Err(violation(value, &types::describe(function, node)));
         }
         Ok(())
@@ -142,8 +179,9 @@ impl Verifier {
         });
         self.homes.raw.extend(homes);
         for (id, block) in function.blocks.iter() {
+            let may_be_removed = self.phase != Phase::Input && id != BlockId::ENTRY;
             require(
-                !block.nodes.is_empty(),
+                !block.is_removed() || may_be_removed,
                 Value(block.nodes.start),
                 "a block needs a terminator",
             )?;
@@ -154,61 +192,6 @@ impl Verifier {
                 let is_own = function.nodes[phi].opcode == Opcode::Phi && self.homes[phi] == id;
                 require(is_own, phi, "a block lists a phi that is not its own")?;
             }
-        }
-        Ok(())
-    }
-
-    fn check_edges(&mut self, function: &Function, block: BlockId) -> Verdict {
-        let terminator = function.terminator(block);
-        let edges = function.successors(block);
-        let node = &function.nodes[terminator];
-        require(
-            node.opcode.is_terminator(),
-            terminator,
-            "a block must end in a terminator",
-        )?;
-        let has_right_edges = match node.opcode {
-            Opcode::Jump => edges.len() == 1 + usize::from(function.unwind_edge(block).is_some()),
-            Opcode::Branch => edges.len() == 2,
-            Opcode::Switch | Opcode::TableJump => {
-                let cases = &function.cases[node.cases().range()];
-                !edges.is_empty() && cases.iter().all(|case| (case.edge as usize) < edges.len())
-            }
-            Opcode::IndirectJump => true,
-            _ => edges.is_empty(),
-        };
-        require(
-            has_right_edges,
-            terminator,
-            "the block's edges do not fit its terminator",
-        )?;
-        for edge in edges {
-            require(
-                (edge.target.0 as usize) < function.blocks.len(),
-                terminator,
-                "an edge leads to no block",
-            )?;
-            require(
-                edge.target != BlockId::ENTRY,
-                terminator,
-                "the entry block cannot be branched to",
-            )?;
-            let previous = std::mem::replace(&mut self.last_sources[edge.target], block);
-            require(previous != block, terminator, "two edges share a target")?;
-            let is_pad = function.exceptions.pad_at(edge.target).is_some();
-            let message =
-                "an invoke must unwind to a landing pad, and nothing else may lead to one";
-            require(
-                is_pad == (edge.kind == EdgeKind::Unwind),
-                terminator,
-                message,
-            )?;
-            let phi_count = function.blocks[edge.target].phis.len();
-            require(
-                edge.arguments.len() == phi_count,
-                terminator,
-                "an edge needs one argument for each phi",
-            )?;
         }
         Ok(())
     }
@@ -235,7 +218,7 @@ impl Verifier {
             function.successors(home)[0].target
         };
         require(
-            self.precedes(function, onward, block),
+            self.dominates(function, onward, block),
             user,
             "the result of an invoke is used where it may have thrown",
         )
@@ -253,13 +236,13 @@ impl Verifier {
             return false;
         };
         (home == EVERYWHERE) | (home == block) & (operand < user)
-            || self.precedes(function, if home == block { NOWHERE } else { home }, block)
+            || self.dominates(function, if home == block { NOWHERE } else { home }, block)
     }
 
     /// Whether every way to `block` leads through `home`. That holds even for `NOWHERE` if there is
     /// no way.
     #[inline]
-    fn precedes(&mut self, function: &Function, home: BlockId, block: BlockId) -> bool {
+    fn dominates(&mut self, function: &Function, home: BlockId, block: BlockId) -> bool {
         if home == BlockId::ENTRY {
             return true;
         }
@@ -271,9 +254,7 @@ impl Verifier {
 
     #[inline(never)]
     fn analyse(&mut self, function: &Function) {
-        self.flow.compute(function.blocks.len(), |block| {
-            function.successors(block).iter().map(|edge| edge.target)
-        });
+        self.flow.compute_of(function);
         self.dominators.compute(&self.flow);
         self.is_analysed = true;
     }
@@ -295,10 +276,17 @@ fn check_place(function: &Function, value: Value, node: &Node, block: BlockId) -
         ),
         Opcode::Result => {
             let has_results = matches!(
-                function.nodes[node.words[0]].opcode,
-                Opcode::Call | Opcode::InlineAssembly | Opcode::VendorEffect
+                function.nodes[node.producer()].opcode,
+                Opcode::Call | Opcode::InlineAssembly | Opcode::Vendor | Opcode::VendorEffect
             );
-            require(has_results, value, "a result belongs to no call")
+            require(has_results, value, "a result belongs to no call")?;
+            let previous = Value(value.0.saturating_sub(1));
+            let sibling = function.nodes[previous].operands_if(Opcode::Result);
+            require(
+                previous == node.producer() || sibling == Some([node.producer()]),
+                value,
+                "a result does not follow its call",
+            )
         }
         opcode if opcode.is_terminator() => require(
             value == function.terminator(block),

@@ -1,34 +1,72 @@
 //! Finds the 64-bit integers of a loop that change by the same amount on each trip, and what uses
 //! them.
 
-use rcc_ir::{BlockId, Flags, Function, Node, Opcode, Ordering, Type, Value};
+use std::ops::{BitOr, BitOrAssign};
+
+use rcc_ir::{BlockId, Function, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::Loop;
+use super::loops::Loop;
 use super::sum::Sum;
 
-/// A set of positions in `Progressions::all`.
-pub type Members = u128;
+/// A set of positions in `Recurrences::all`.
+#[derive(Clone, Copy)]
+pub struct Members(u128);
 
+impl Members {
+    pub const NONE: Self = Self(0);
+    const CAPACITY: usize = u128::BITS as usize;
+
+    pub fn only(position: usize) -> Self {
+        Self(1 << position)
+    }
+
+    pub fn contains(self, position: usize) -> bool {
+        self.0 >> position & 1 != 0
+    }
+
+    pub fn len(self) -> u32 {
+        self.0.count_ones()
+    }
+}
+
+impl BitOr for Members {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Members {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
+/// The most terms in the start of a recurrence.
 const MAX_TERMS: usize = 5;
 /// How many additions may lead from a phi to its next value.
 const MAX_STEPS: usize = 8;
 /// The share of trips on which a block other than the header and the latch is taken to run.
 const CONDITIONAL_SHARE: f32 = 0.5;
+/// Costs, in additions. A shift often becomes part of an addition.
+const SHIFT_COST: f32 = 0.75;
+const PRODUCT_COST: f32 = 2.0;
 
-/// A value that is `start + step × trips so far`.
-pub struct Progression {
+/// An affine recurrence: a value that is `start + step × trips so far`.
+pub struct Recurrence {
     pub value: Value,
     pub start: Sum,
     pub step: Sum,
-    /// Itself and all from which it is computed within one trip.
+    /// This recurrence, and all from which it is computed within one trip.
     pub needs: Members,
     /// In instructions for each trip.
     pub cost: f32,
     /// Whether it takes a register throughout the loop.
     pub is_held: bool,
-    /// How many of its uses are progressions, addresses or the exit test.
-    pub known_uses: u32,
+    /// How many of its uses are recurrences, addresses or the exit test.
+    pub known_uses: usize,
 }
 
 /// A phi of the header, and its next value.
@@ -42,13 +80,12 @@ pub struct Variable {
 #[derive(Clone, Copy)]
 pub struct Access {
     pub node: Value,
-    /// The position of the address among its operands.
-    pub operand: usize,
+    /// A position in `Recurrences::all`.
     pub address: usize,
     pub bytes: u32,
 }
 
-/// A branch out of the loop on whether a progression has reached a bound.
+/// A branch out of the loop on whether a recurrence has reached a bound.
 #[derive(Clone, Copy)]
 pub struct Exit {
     pub block: BlockId,
@@ -58,8 +95,8 @@ pub struct Exit {
 }
 
 #[derive(Default)]
-pub struct Progressions {
-    pub all: Vec<Progression>,
+pub struct Recurrences {
+    pub all: Vec<Recurrence>,
     pub variables: Vec<Variable>,
     pub accesses: Vec<Access>,
     pub exit: Option<Exit>,
@@ -67,7 +104,7 @@ pub struct Progressions {
     positions: FxHashMap<Value, usize>,
 }
 
-impl Progressions {
+impl Recurrences {
     /// Returns whether there is anything to rewrite.
     pub fn find(&mut self, function: &Function, within: &Loop) -> bool {
         self.all.clear();
@@ -82,10 +119,11 @@ impl Progressions {
             within,
         };
         let [starts, nexts] = [within.entry, within.back_edge]
-            .map(|edge| function.list(function.edges[edge].arguments));
+            .map(|edge| function.list(function.edge(edge).arguments));
         let phis = function.list(function.blocks[within.header()].phis);
-        (0..phis.len())
-            .for_each(|index| _ = search.add_phi(phis[index], starts[index], nexts[index]));
+        for (index, &phi) in phis.iter().enumerate() {
+            search.add_phi(phi, starts[index], nexts[index]);
+        }
         if search.found.all.is_empty() {
             return false;
         }
@@ -112,7 +150,7 @@ impl Progressions {
         let used = self
             .variables
             .iter()
-            .filter(|variable| members >> variable.phi & 1 != 0);
+            .filter(|variable| members.contains(variable.phi));
         used.fold(members, |members, variable| {
             members | self.all[variable.next].needs
         })
@@ -120,25 +158,22 @@ impl Progressions {
 }
 
 struct Search<'a> {
-    found: &'a mut Progressions,
+    found: &'a mut Recurrences,
     function: &'a Function,
     within: &'a Loop,
-}
-
-fn adds(node: &Node) -> bool {
-    node.opcode == Opcode::Add || node.opcode == Opcode::Or && node.flags.contains(Flags::DISJOINT)
 }
 
 impl Search<'_> {
     fn add(&mut self, value: Value, start: Sum, step: Sum) -> Option<usize> {
         let position = self.found.all.len();
-        let needs =
-            Members::checked_shl(1, position as u32).filter(|_| start.terms.len() <= MAX_TERMS)?;
-        self.found.all.push(Progression {
+        if position == Members::CAPACITY || start.terms.len() > MAX_TERMS {
+            return None;
+        }
+        self.found.all.push(Recurrence {
             value,
             start,
             step,
-            needs,
+            needs: Members::only(position),
             cost: 0.0,
             is_held: false,
             known_uses: 0,
@@ -180,8 +215,8 @@ impl Search<'_> {
                         .wrapping_sub(self.function.nodes[first].immediate()),
                 )
             }
-            Opcode::Add if let Some(offset) = self.function.constant(node.words[1]) => {
-                Sum::offset_from(node.words[0], offset)
+            Opcode::Add if let Some(offset) = self.function.constant(node.operand(1)) => {
+                Sum::offset_from(node.operand(0), offset)
             }
             _ => Sum::offset_from(value, 0),
         })
@@ -191,18 +226,18 @@ impl Search<'_> {
         let mut step = Sum::default();
         for _ in 0..MAX_STEPS {
             let node = Some(&self.function.nodes[next]).filter(|node| node.ty == Type::I64)?;
-            let (earlier, amount, sign) = match node.words {
-                [left, right, _] if adds(node) && self.is_invariant(left) => (right, left, 1),
-                [left, right, _] if adds(node) => (left, right, 1),
-                [left, right, _] if node.opcode == Opcode::Sub => (left, right, -1),
-                _ => return None,
+            let (earlier, amount, sign) = match node.as_sum() {
+                Some([left, right]) if self.is_invariant(left) => (right, left, 1),
+                Some([left, right]) => (left, right, 1),
+                None => {
+                    let [left, right] = node.operands_if(Opcode::Sub)?;
+                    (left, right, -1)
+                }
             };
-            step = step.plus(
-                &self
-                    .invariant(amount)
-                    .filter(|_| self.is_invariant(amount))?,
-                sign,
-            );
+            if !self.is_invariant(amount) {
+                return None;
+            }
+            step = step.plus(&self.invariant(amount)?, sign);
             if earlier == phi {
                 let position = self.add(phi, self.invariant(start)?, step)?;
                 self.found.all[position].is_held = true;
@@ -225,7 +260,7 @@ impl Search<'_> {
     fn varying(&self, value: Value) -> Option<usize> {
         self.found
             .position(value)
-            .filter(|&position| self.found.all[position].step != Sum::default())
+            .filter(|&position| !self.found.all[position].step.is_zero())
     }
 
     fn block(&mut self, block: BlockId) {
@@ -243,11 +278,9 @@ impl Search<'_> {
                 {
                     self.add_arithmetic(value, if always_runs { 1.0 } else { CONDITIONAL_SHARE });
                 }
-                Opcode::Load | Opcode::Store if node.access().ordering == Ordering::NotAtomic => {
-                    self.add_access(value)
-                }
+                Opcode::Load | Opcode::Store if !node.is_atomic() => self.add_access(value),
                 Opcode::Call | Opcode::Math => self.found.has_calls = true,
-                Opcode::Branch if always_runs => _ = self.add_exit(block, node.words[0]),
+                Opcode::Branch if always_runs => _ = self.add_exit(block, node.operand(0)),
                 _ => {}
             }
         }
@@ -255,9 +288,9 @@ impl Search<'_> {
 
     fn add_arithmetic(&mut self, value: Value, share: f32) -> Option<()> {
         let node = &self.function.nodes[value];
-        self.varying(node.words[0])
-            .or_else(|| self.varying(node.words[1]))?;
-        let operands = [self.operand(node.words[0])?, self.operand(node.words[1])?];
+        let [first, second] = node.operands();
+        self.varying(first).or_else(|| self.varying(second))?;
+        let operands = [self.operand(first)?, self.operand(second)?];
         let [left, right] = operands.map(|position| &self.found.all[position]);
         let sum = |sign| {
             (
@@ -266,9 +299,9 @@ impl Search<'_> {
             )
         };
         let scaled = |factor| (left.start.scaled(factor), left.step.scaled(factor));
-        let product = |of: &Progression, by| Some((of.start.times(by)?, of.step.times(by)?));
+        let product = |of: &Recurrence, by| Some((of.start.times(by)?, of.step.times(by)?));
         let ((start, step), cost) = match (node.opcode, self.function.constant(right.value)) {
-            _ if adds(node) => (sum(1), 1.0),
+            _ if node.as_sum().is_some() => (sum(1), 1.0),
             (Opcode::Sub, _) => (sum(-1), 1.0),
             (Opcode::Xor, Some(-1)) => (
                 (
@@ -277,13 +310,14 @@ impl Search<'_> {
                 ),
                 1.0,
             ),
-            // A shift often becomes part of an addition.
-            (Opcode::Shl, Some(amount @ 0..64)) => (scaled(1 << amount), 0.75),
-            (Opcode::Mul, Some(factor)) => (scaled(factor), 2.0),
+            (Opcode::Shl, Some(amount @ 0..64)) => (scaled(1 << amount), SHIFT_COST),
+            (Opcode::Mul, Some(factor)) => (scaled(factor), PRODUCT_COST),
             (Opcode::Mul, _) if self.is_invariant(right.value) => {
-                (product(left, right.value)?, 2.0)
+                (product(left, right.value)?, PRODUCT_COST)
             }
-            (Opcode::Mul, _) if self.is_invariant(left.value) => (product(right, left.value)?, 2.0),
+            (Opcode::Mul, _) if self.is_invariant(left.value) => {
+                (product(right, left.value)?, PRODUCT_COST)
+            }
             _ => return None,
         };
         let needs = left.needs | right.needs;
@@ -298,18 +332,12 @@ impl Search<'_> {
 
     fn add_access(&mut self, value: Value) {
         let node = &self.function.nodes[value];
-        let (operand, ty) = if node.opcode == Opcode::Load {
-            (0, node.ty)
-        } else {
-            (1, self.function.ty(node.words[0]))
-        };
-        if let Some(address) = self.varying(node.words[operand]) {
+        if let Some(address) = self.varying(node.pointer()) {
             self.found.all[address].known_uses += 1;
             self.found.accesses.push(Access {
                 node: value,
-                operand,
                 address,
-                bytes: ty.bytes(),
+                bytes: self.function.accessed_type(node).bytes(),
             });
         }
     }
@@ -324,12 +352,15 @@ impl Search<'_> {
         if !leaves || node.opcode != Opcode::ICmp || !node.condition().is_equality() {
             return None;
         }
-        let side = usize::from(self.is_invariant(node.words[0]));
-        let counter = self
-            .varying(node.words[side])
-            .filter(|&it| self.found.all[it].step.as_constant().is_some())?;
-        let bound =
-            self.operand(Some(node.words[1 - side]).filter(|&bound| self.is_invariant(bound))?)?;
+        let (counter, bound) = match node.operands() {
+            [left, right] if self.is_invariant(left) => (right, left),
+            [left, right] => (left, right),
+        };
+        let counter = self.varying(counter)?;
+        if self.found.all[counter].step.as_constant().is_none() || !self.is_invariant(bound) {
+            return None;
+        }
+        let bound = self.operand(bound)?;
         if let Some(earlier) = self.found.exit.replace(Exit {
             block,
             compare,

@@ -37,6 +37,10 @@ impl Sum {
         }
     }
 
+    pub fn is_zero(&self) -> bool {
+        self.as_constant() == Some(0)
+    }
+
     pub fn as_constant(&self) -> Option<i64> {
         self.terms.is_empty().then_some(self.constant)
     }

@@ -157,7 +157,7 @@ impl<'a, D: Destination> Rewriter<'a, D> {
     #[inline]
     pub fn copy_edge(&mut self, edge: Edge) -> Edge {
         if edge.arguments.is_empty() {
-            return edge;
+            return edge.with_arguments(Span::default());
         }
         let values = self.all_mapped(self.input.list(edge.arguments));
         let arguments = self.output.edge_arguments(&values);

@@ -1,12 +1,13 @@
-//! Turns the operators of the input's expressions into DWARF's.
+//! Translates the operators of the input's expressions into DWARF's.
 //!
-//! Everything is computed on the untyped stack of 64 bits, so a conversion is a mask or two shifts.
+//! Everything is computed on DWARF's untyped stack of 64 bits, so a conversion is a mask or two
+//! shifts.
 
 use rcc_ir::Operator;
 use rcc_objwriter::dwarf::Expression;
 use rcc_objwriter::dwarf::constants::{self as dw, DwOp};
 
-/// `push_argument` pushes an operand plus a constant.
+/// `push_argument` pushes the operand at a position, plus a constant.
 pub fn translate(
     mut operators: &[Operator],
     expression: &mut Expression,
@@ -22,9 +23,19 @@ pub fn translate(
             Operator::Add(addend) => expression.apply(dw::DW_OP_plus, addend as i64),
             Operator::Convert { bits, is_signed } => {
                 expression.extend(bits, is_signed);
-                if matches!(rest, [Operator::Convert { bits: wider, is_signed: same }, ..] if *wider >= bits && *same == is_signed)
+                // The value now fills the stack's 64 bits, so a wider extension of the same kind
+                // adds nothing.
+                if let [
+                    Operator::Convert {
+                        bits: wider,
+                        is_signed: same,
+                    },
+                    after @ ..,
+                ] = rest
+                    && *wider >= bits
+                    && *same == is_signed
                 {
-                    operators = &rest[1..];
+                    operators = after;
                 }
             }
             Operator::Load { bytes: 8 } => expression.operator(dw::DW_OP_deref),
@@ -37,7 +48,7 @@ pub fn translate(
     Some(())
 }
 
-/// Removes the addition of a constant from the front, if there is one.
+/// Removes the addition or subtraction of a constant from the front, and returns what it adds.
 pub fn take_addend(operators: &mut &[Operator]) -> i64 {
     let (addend, rest) = match **operators {
         [Operator::Add(addend), ref rest @ ..] => (addend, rest),
@@ -52,11 +63,23 @@ pub fn take_addend(operators: &mut &[Operator]) -> i64 {
     addend as i64
 }
 
-/// If the upper bits of narrow operands matter to these operators: whether they must be copies of
-/// the sign.
+/// How narrow operands must be extended for these operators: with their sign if true, and with
+/// zeros if false. None if their upper bits do not matter.
 pub fn needed_extension(operators: &[Operator]) -> Option<bool> {
-    operators.iter().find_map(|operator| match *operator {
-        Operator::Plain(code) => match DwOp(code) {
+    let is_signed_constant = |operator: &Operator| {
+        matches!(
+            operator,
+            Operator::Constant {
+                is_signed: true,
+                ..
+            }
+        )
+    };
+    operators.iter().find_map(|operator| {
+        let Operator::Plain(code) = *operator else {
+            return None;
+        };
+        match DwOp(code) {
             dw::DW_OP_shra | dw::DW_OP_div => Some(true),
             dw::DW_OP_shr
             | dw::DW_OP_mod
@@ -65,17 +88,8 @@ pub fn needed_extension(operators: &[Operator]) -> Option<bool> {
             | dw::DW_OP_ge
             | dw::DW_OP_gt
             | dw::DW_OP_le
-            | dw::DW_OP_lt => Some(operators.iter().any(|other| {
-                matches!(
-                    other,
-                    Operator::Constant {
-                        is_signed: true,
-                        ..
-                    }
-                )
-            })),
+            | dw::DW_OP_lt => Some(operators.iter().any(is_signed_constant)),
             _ => None,
-        },
-        _ => None,
+        }
     })
 }

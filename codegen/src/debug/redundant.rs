@@ -1,8 +1,8 @@
-//! Forgets the debug values that no debugger can be shown, so that they need not be followed
+//! Forgets the debug values that no debugger will ever show, so that they need not be followed
 //! through the code.
 //!
 //! A record is redundant if the next one for its variable comes before any code, or if no code of
-//! the variable's scope follows it. Either way its claim has no interval.
+//! the variable's scope follows it. Either way its expression has no interval.
 
 use rcc_ir::{DebugOperand, FunctionDebug, Span};
 
@@ -19,18 +19,16 @@ pub struct RedundantValues {
 
 impl RedundantValues {
     pub fn run(&mut self, function: &mut MachineFunction) {
-        if !function.tracking.values.is_empty() {
-            self.pending.extend(
-                function
-                    .tracking
-                    .facts
-                    .iter()
-                    .filter_map(|fact| fact.operand()),
-            );
-            self.mark_shown(&function.debug, function.tracking.values.len());
-            self.forget_operands(&mut function.debug);
-            self.forget_facts(function);
+        let tracking = &function.tracking;
+        if tracking.values.is_empty() {
+            return;
         }
+        // The operands of described calls are shown too.
+        self.pending
+            .extend(tracking.facts.iter().filter_map(|fact| fact.operand()));
+        self.mark_shown(&function.debug, tracking.values.len());
+        self.forget_operands(&mut function.debug);
+        self.forget_facts(function);
     }
 
     fn mark_shown(&mut self, debug: &FunctionDebug, value_count: usize) {
@@ -38,13 +36,13 @@ impl RedundantValues {
         self.is_operand_shown.resize(debug.operands.len(), false);
         self.is_value_shown.clear();
         self.is_value_shown.resize(value_count, false);
-        for claim in debug
+        for expression in debug
             .intervals
             .iter()
-            .filter_map(|interval| debug.claims.raw.get(interval.claim.0 as usize))
+            .filter_map(|interval| debug.expressions.raw.get(interval.expression.0 as usize))
         {
             self.pending
-                .extend(claim.operands.start..claim.operands.end);
+                .extend(expression.operands.start..expression.operands.end);
         }
         while let Some(position) = self.pending.pop() {
             self.is_operand_shown[position as usize] = true;
@@ -59,15 +57,11 @@ impl RedundantValues {
 
     fn forget_operands(&self, debug: &mut FunctionDebug) {
         let mut removed = 0;
-        for (operand, _) in debug
-            .operands
-            .iter_mut()
-            .zip(&self.is_operand_shown)
-            .filter(|(_, is_shown)| !**is_shown)
-        {
-            removed += usize::from(
-                std::mem::replace(operand, DebugOperand::Undefined) != DebugOperand::Undefined,
-            );
+        for (operand, &is_shown) in debug.operands.iter_mut().zip(&self.is_operand_shown) {
+            if !is_shown && *operand != DebugOperand::Undefined {
+                *operand = DebugOperand::Undefined;
+                removed += 1;
+            }
         }
         count(
             "removeredundantdebugvalues",

@@ -1,26 +1,29 @@
-//! Notes in the locations of instructions what they do with the values that variables have.
+//! Notes, in the location of each instruction, what it does with the values that variables have.
 //!
-//! Just before allocation the values get numbers, and the operands that define them are noted. Just
-//! after it those operands name registers. Moves are noted last, once no pass will add or merge
-//! any.
+//! This happens in three steps:
+//!
+//! 1. Just before register allocation, the values get numbers, and the operands that define them
+//!    are marked.
+//! 2. Just after it, those operands name physical registers, and become `Defines` facts.
+//! 3. Copies, spills and reloads become `Moves` facts last, once no pass will add or merge any.
 
 use rcc_ir::{DebugOperand, IndexVec, SlotId};
 use smallvec::SmallVec;
 
 use crate::machine::{
-    Class, Effects, Fact, Instruction, MachineFunction, MachineOpcode, Operand, Place, Register,
-    SlotKind, TrackedValue, Tracking, Virtual,
+    Class, Effects, Fact, Instruction, MachineFunction, Operand, Place, Register, SlotKind,
+    TrackedValue, Tracking, Virtual,
 };
 use crate::target::Machine;
 
-/// How many copies may lie between a value and its definition.
+/// At most this many copies are followed from a value to its definition.
 const MAX_COPIES: usize = 32;
 
 /// Where a virtual register gets its value.
 #[derive(Clone, Copy)]
 enum Origin {
     Unknown,
-    /// A position in the pool.
+    /// The operand at this position in `MachineFunction::operands` defines it.
     Operand(u32),
     Phi,
     Argument(Register),
@@ -37,19 +40,15 @@ enum Transfer {
 #[derive(Default)]
 pub struct Tracker {
     origins: IndexVec<Virtual, Origin>,
-    /// By opcode.
+    /// For each opcode that moves a value: the kind of move, and how many bytes it moves.
     transfers: Vec<Option<(Transfer, u8)>>,
 }
 
 impl Tracker {
     /// Turns each `Register` operand of the debug information into a `Tracked` one.
     pub fn number_values(&mut self, function: &mut MachineFunction) {
-        if !function
-            .debug
-            .operands
-            .iter()
-            .any(|operand| matches!(operand, DebugOperand::Register { .. }))
-        {
+        let is_register = |operand: &DebugOperand| matches!(operand, DebugOperand::Register { .. });
+        if !function.debug.operands.iter().any(is_register) {
             return;
         }
         self.find_origins(function);
@@ -60,9 +59,9 @@ impl Tracker {
             replacements,
             ..
         } = &mut function.tracking;
-        replacements
-            .drain(..)
-            .for_each(|(old, new)| self.origins[old] = Origin::Copy(new));
+        for (old, new) in replacements.drain(..) {
+            self.origins[old] = Origin::Copy(new);
+        }
         definitions.resize(function.operands.len(), None);
         phis.reset(function.classes.len(), None);
         let mut arguments = [None; Register::UNITS];
@@ -91,6 +90,8 @@ impl Tracker {
         }
     }
 
+    /// Follows copies back to the register that defines a value. The register means nothing unless
+    /// the origin is a phi or an operand.
     fn root(&self, register: Register) -> (Virtual, Origin) {
         if register.is_tracked_physical() {
             return (Virtual(0), Origin::Argument(register));
@@ -113,53 +114,57 @@ impl Tracker {
     fn find_origins(&mut self, function: &MachineFunction) {
         self.origins.reset(function.classes.len(), Origin::Unknown);
         let mut physical = [Origin::Unknown; Register::UNITS];
-        function
-            .live_in
-            .iter()
-            .for_each(|register| physical[register.0 as usize] = Origin::Argument(register));
+        for register in function.live_in.iter() {
+            physical[register.0 as usize] = Origin::Argument(register);
+        }
         for &block in &function.layout {
-            function
-                .phis(block)
-                .iter()
-                .for_each(|&phi| self.origins[phi] = Origin::Phi);
+            for &phi in function.phis(block) {
+                self.origins[phi] = Origin::Phi;
+            }
             if function.exceptions.pad_at(block).is_some() {
                 physical.fill(Origin::Unknown);
             }
             for &instruction in function.code(block) {
-                let copied =
-                    function
-                        .as_copy(instruction)
-                        .map(|(_, from)| match from.as_virtual() {
-                            Some(source) => Origin::Copy(source),
-                            None => physical
-                                .get(from.0 as usize)
-                                .copied()
-                                .unwrap_or(Origin::Unknown),
-                        });
-                for (operand, position) in function
-                    .operands(instruction)
-                    .iter()
-                    .zip(instruction.operands.start..)
-                {
-                    let Operand::Register(register, role) = *operand else {
-                        continue;
-                    };
-                    let origin = copied.unwrap_or(Origin::Operand(position));
-                    match register.as_virtual() {
-                        _ if !role.is_def() || function.frame.reserved.contains(register) => {}
-                        Some(register) => self.origins[register] = origin,
-                        None if register.is_tracked_physical() => {
-                            physical[register.0 as usize] = origin
-                        }
-                        None => {}
-                    }
-                }
+                self.note_origins(function, instruction, &mut physical);
             }
         }
     }
 
-    /// After allocation: moves what is known of definitions and phis to the instructions, which
-    /// passes may then copy.
+    /// Records the origins of an instruction's results. `physical` has those of the physical
+    /// registers.
+    #[inline]
+    fn note_origins(
+        &mut self,
+        function: &MachineFunction,
+        instruction: Instruction,
+        physical: &mut [Origin],
+    ) {
+        let origin_of = |from: Register| match from.as_virtual() {
+            Some(source) => Origin::Copy(source),
+            None => *physical.get(from.0 as usize).unwrap_or(&Origin::Unknown),
+        };
+        let copied = function
+            .as_copy(instruction)
+            .map(|(_, from)| origin_of(from));
+        let positions = instruction.operands.start..;
+        for (operand, position) in function.operands(instruction).iter().zip(positions) {
+            let Operand::Register(register, role) = *operand else {
+                continue;
+            };
+            if !role.is_def() || function.frame.reserved.contains(register) {
+                continue;
+            }
+            let origin = copied.unwrap_or(Origin::Operand(position));
+            if let Some(register) = register.as_virtual() {
+                self.origins[register] = origin;
+            } else if register.is_tracked_physical() {
+                physical[register.0 as usize] = origin;
+            }
+        }
+    }
+
+    /// Runs after allocation. It turns what is known of definitions and phis into facts on
+    /// instructions, which later passes may then copy freely.
     pub fn note_definitions(&mut self, function: &mut MachineFunction) {
         if function.tracking.values.is_empty() {
             return;
@@ -171,7 +176,7 @@ impl Tracker {
                     function.with_facts(function.instructions[first].location, [fact]);
             }
         }
-        for_each_instruction(function, |function, instruction| {
+        add_facts_to_each_instruction(function, |function, instruction| {
             let values = function
                 .tracking
                 .definitions
@@ -187,13 +192,14 @@ impl Tracker {
         function.tracking.phis.clear();
     }
 
-    /// Before slots become addresses: notes copies, and whatever reads or writes a spill slot.
+    /// Runs before slots become addresses. It notes copies, and whatever reads or writes a spill
+    /// slot.
     pub fn note_moves(&mut self, function: &mut MachineFunction, machine: &dyn Machine) {
         if function.tracking.values.is_empty() {
             return;
         }
         self.learn_transfers(function, machine);
-        for_each_instruction(function, |function, instruction| {
+        add_facts_to_each_instruction(function, |function, instruction| {
             self.move_of(function, instruction).into_iter().collect()
         });
         for &block in &function.layout {
@@ -213,7 +219,7 @@ impl Tracker {
         }
     }
 
-    /// Asks the target for a sample of each of its moves.
+    /// Learns the target's opcodes for moves, by asking it for a sample of each.
     fn learn_transfers(&mut self, function: &mut MachineFunction, machine: &dyn Machine) {
         self.transfers.clear();
         let pool_size = function.operands.len();
@@ -237,17 +243,11 @@ impl Tracker {
                         machine.reload(function, class, register, slot),
                     ),
                 ];
-                for (
-                    kind,
-                    Instruction {
-                        opcode: MachineOpcode(opcode),
-                        ..
-                    },
-                ) in samples
-                {
+                for (kind, sample) in samples {
+                    let opcode = usize::from(sample.opcode.0);
                     self.transfers
-                        .resize(self.transfers.len().max(usize::from(opcode) + 1), None);
-                    self.transfers[usize::from(opcode)] = Some((kind, class.bytes));
+                        .resize(self.transfers.len().max(opcode + 1), None);
+                    self.transfers[opcode] = Some((kind, class.bytes));
                 }
             }
         }
@@ -287,7 +287,7 @@ impl Tracker {
     }
 }
 
-fn for_each_instruction(
+fn add_facts_to_each_instruction(
     function: &mut MachineFunction,
     facts_of: impl Fn(&MachineFunction, Instruction) -> SmallVec<[Fact; 2]>,
 ) {

@@ -9,9 +9,12 @@ use crate::machine::{MachineBlock, Operand, Role, Successor, Virtual};
 
 const MAX_ALIGNMENT: u32 = 1 << 16;
 
+const MAX_PROBABILITY: f32 = 1.01;
+
 variants!(EdgeKind { "normal": Normal, "indirect": Indirect, "unwind": Unwind });
 
 impl Printer<'_> {
+    /// Prints the blocks in layout order.
     pub fn blocks(&mut self) {
         let function = self.function;
         let mut incoming = vec![Vec::new(); function.blocks.len()];
@@ -42,20 +45,7 @@ impl Printer<'_> {
                 .write("\n");
         }
         for (position, &phi) in function.phis(id).iter().enumerate() {
-            self.write("    ")
-                .definition(phi)
-                .write(if incoming.is_empty() {
-                    " = PHI"
-                } else {
-                    " = PHI "
-                });
-            self.separated(incoming, |printer, (source, arguments)| {
-                printer
-                    .print(&arguments.get(position).copied())
-                    .write(", ")
-                    .print(source);
-            });
-            self.write("\n");
+            self.phi(phi, position, incoming);
         }
         for &instruction in function.code(id) {
             self.write("    ")
@@ -65,6 +55,19 @@ impl Printer<'_> {
             self.source_position(instruction.location);
             self.write("\n");
         }
+    }
+
+    /// Prints the phi at `position` in its block, with an argument from each predecessor.
+    fn phi(&mut self, result: Virtual, position: usize, incoming: &[(BlockId, &[Virtual])]) {
+        self.write("    ").definition(result).write(" = PHI");
+        if !incoming.is_empty() {
+            self.write(" ");
+        }
+        self.separated(incoming, |printer, (source, arguments)| {
+            let argument = arguments.get(position).copied();
+            printer.print(&argument).write(", ").print(source);
+        });
+        self.write("\n");
     }
 
     fn block_heading(&mut self, id: BlockId) {
@@ -112,11 +115,12 @@ impl Printer<'_> {
 #[derive(Default)]
 pub(super) struct Offsets {
     pub blocks: FxHashMap<BlockId, usize>,
-    /// By position in `MachineFunction::instructions`.
+    /// The offset of each instruction, by its position in `MachineFunction::instructions`.
     pub instructions: Vec<usize>,
 }
 
-/// By source and target: the arguments so far, and where the first stands.
+/// For each edge, by source and target: the phi arguments that were read so far, and the offset of
+/// the first.
 type Arguments = FxHashMap<(BlockId, BlockId), (Vec<Virtual>, usize)>;
 
 impl Parser<'_> {
@@ -149,7 +153,7 @@ impl Parser<'_> {
                 message: format!("%bb.{} is not defined", block.0),
             });
         }
-        self.give_arguments(arguments).map(|()| offsets)
+        self.attach_arguments(arguments).map(|()| offsets)
     }
 
     fn block(
@@ -237,7 +241,7 @@ impl Parser<'_> {
         .map(|()| label)
     }
 
-    /// Edges that state no probability share what is left.
+    /// Edges that state no probability share what the others leave.
     fn successors(&mut self, block: &mut MachineBlock) -> Parsed {
         self.separated(|parser| {
             let target = parser.parse()?;
@@ -245,9 +249,9 @@ impl Parser<'_> {
             let mut probability = f32::NAN;
             if parser.eat("(") {
                 probability = parser.parse()?;
-                // Sums of probabilities may be rounded upwards.
+                // A sum of probabilities may have been rounded to just above 1.
                 parser.require(
-                    (0.0..1.01).contains(&probability),
+                    (0.0..MAX_PROBABILITY).contains(&probability),
                     "a probability lies between 0 and 1",
                 )?;
                 kind = if parser.eat(",") {
@@ -309,7 +313,8 @@ impl Parser<'_> {
         })
     }
 
-    fn give_arguments(&mut self, mut arguments: Arguments) -> Parsed {
+    /// Moves the arguments that the phis have listed to their edges.
+    fn attach_arguments(&mut self, mut arguments: Arguments) -> Parsed {
         let function = &mut *self.function;
         for &source in &function.layout {
             for edge in &mut function.blocks[source].successors {

@@ -10,7 +10,7 @@ use crate::machine::{
     Virtual,
 };
 
-/// For messages.
+/// Prints one instruction without its location, for a message.
 pub fn print_instruction(
     function: &MachineFunction,
     instruction: Instruction,
@@ -94,7 +94,7 @@ impl Printer<'_> {
         self.effects(instruction.effects, description.effects);
     }
 
-    /// Only what differs from the row's is written.
+    /// Writes only the effects that differ from the row's.
     fn effects(&mut self, effects: Effects, usual: Effects) {
         self.write(if effects == usual { "" } else { " ::" });
         for (effect, name) in EFFECTS

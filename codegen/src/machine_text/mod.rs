@@ -44,18 +44,19 @@ impl Version {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
     pub form: Form,
-    /// Between coalescing and allocation: the registers of each variable that has several, its
-    /// leader first.
+    /// Between coalescing and allocation: each group of registers that the coalescer has joined,
+    /// with its leader first.
     pub joined: Vec<Vec<Virtual>>,
 }
 
+/// A type that has a notation in machine IR.
 trait Syntax: Sized {
     fn print(&self, printer: &mut Printer);
     fn parse(parser: &mut Parser) -> Parsed<Self>;
 }
 
-/// A struct as `{ key: value, ... }`. A field is left out if it has the value that `$blank` gives
-/// it. Those named after `except` are not written here.
+/// Gives a struct the notation `{ key: value, ... }`. A field is left out if it has the value that
+/// it has in `$blank`. The fields after `except` are never written.
 macro_rules! record {
     ($type:ident { $($key:literal: $field:ident),* $(,)? } $(except { $($other:ident),* })? from $blank:expr) => {
         impl Syntax for $type {
@@ -86,8 +87,9 @@ macro_rules! record {
     };
 }
 
-/// An enum as a keyword and its fields, with spaces between. A tuple variant names its fields by
-/// number. A field that is followed by `as Wrapper` has the syntax of that newtype.
+/// Gives an enum the notation of a keyword and its fields, with spaces between. A tuple variant
+/// names its fields by number. A field that is followed by `as Wrapper` has the notation of that
+/// newtype.
 macro_rules! variants {
     ($type:ident {
         $($keyword:literal: $variant:ident $({ $($field:tt: $name:ident $(as $wrapper:ident)?),* })?),* $(,)?

@@ -1,4 +1,4 @@
-//! The state of parsing, and the tokens. A line is a unit: only `end_line` passes a line break.
+//! The parser's state, and its tokens. Only `end_line` moves past a line break.
 
 use std::str::FromStr;
 
@@ -12,10 +12,14 @@ use crate::target::Machine;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SyntaxError {
-    /// From the start of the function's text.
+    /// The offset from the start of the function's text.
     pub offset: usize,
     pub message: String,
 }
+
+/// A function's numbers may reach this, and `INDICES_PER_BYTE` more for each byte of its text.
+const BASE_INDEX_LIMIT: usize = 1 << 20;
+const INDICES_PER_BYTE: usize = 16;
 
 pub(super) type Parsed<T = ()> = Result<T, SyntaxError>;
 
@@ -51,7 +55,7 @@ pub(super) struct Parser<'a> {
     pub function: &'a mut MachineFunction,
     pub context: &'a Context<'a>,
     pub names: &'a Names<'a>,
-    /// Blocks may be named before they are defined. Each has its offset.
+    /// Each reference to a block, with its offset. Blocks may be named before they are defined.
     pub named_blocks: Vec<(BlockId, usize)>,
 }
 
@@ -83,7 +87,7 @@ impl<'a> Parser<'a> {
         T::parse(self)
     }
 
-    /// An error at the latest token.
+    /// Fails with an error at the latest token.
     pub fn fail<T>(&self, message: impl Into<String>) -> Parsed<T> {
         Err(SyntaxError {
             offset: self.token,
@@ -99,7 +103,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// The text from the next token on.
+    /// Skips spaces and a comment, and returns the text from the next token on.
     pub fn rest(&mut self) -> &'a [u8] {
         self.take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'));
         if matches!(self.text.get(self.position), Some(b';' | b'#')) {
@@ -108,7 +112,7 @@ impl<'a> Parser<'a> {
         &self.text[self.position..]
     }
 
-    /// Starts a token.
+    /// Starts a token, and returns its offset.
     pub fn offset(&mut self) -> usize {
         self.rest();
         self.token = self.position;
@@ -144,7 +148,7 @@ impl<'a> Parser<'a> {
         self.rest().starts_with(start.as_bytes())
     }
 
-    /// Takes `start` even if a word goes on after it.
+    /// Takes `start` if it comes next, even as the beginning of a longer word.
     pub fn eat(&mut self, start: &str) -> bool {
         let is_there = self.sees(start);
         if is_there {
@@ -169,7 +173,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// The rest of the token that `eat` has begun.
+    /// Takes the rest of the word that `eat` or `expect` has begun.
     pub fn tail(&mut self) -> &'a [u8] {
         self.take_while(is_word_byte)
     }
@@ -188,7 +192,7 @@ impl<'a> Parser<'a> {
         )
     }
 
-    /// One of `keys`, and its colon.
+    /// Takes one of `keys`, and its colon.
     pub fn key(&mut self, keys: &[&'static str]) -> Parsed<&'static str> {
         let key = self.one_of(keys)?;
         self.expect(":").map(|()| key)
@@ -206,20 +210,18 @@ impl<'a> Parser<'a> {
         number.map_or_else(|| self.fail("expected a number that fits here"), Ok)
     }
 
-    /// The number after `prefix`. Tables grow to such numbers, so the length of the text bounds
-    /// them.
+    /// Takes `prefix` and the number after it. Tables grow to fit such numbers, so the length of
+    /// the text bounds them.
     pub fn index(&mut self, prefix: &str) -> Parsed<u32> {
         self.expect(prefix)?;
         let digits = self.take_while(|byte| byte.is_ascii_digit());
         let index: u32 = self.convert(digits)?;
-        self.require(
-            index as usize <= (1 << 20) + 16 * self.text.len(),
-            "this number is too large",
-        )
-        .map(|()| index)
+        let limit = BASE_INDEX_LIMIT + INDICES_PER_BYTE * self.text.len();
+        self.require(index as usize <= limit, "this number is too large")?;
+        Ok(index)
     }
 
-    /// The number after `prefix`, which must be among the first `count`.
+    /// Takes `prefix` and the number after it, which must be below `count`.
     pub fn known_index(&mut self, prefix: &str, count: usize) -> Parsed<u32> {
         let index = self.index(prefix)?;
         if (index as usize) < count {
@@ -240,7 +242,7 @@ impl<'a> Parser<'a> {
         unescape(body).map_or_else(|| self.fail("a backslash needs two hexadecimal digits"), Ok)
     }
 
-    /// What follows `sigil`, plain or in quotes.
+    /// Takes `sigil` and the name after it, which may be in quotes.
     pub fn name(&mut self, sigil: &str) -> Parsed<Vec<u8>> {
         self.expect(sigil)?;
         if self.text.get(self.position) == Some(&b'"') {
@@ -250,7 +252,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// One or more items, with commas between.
+    /// Takes one or more items, with commas between.
     pub fn separated(&mut self, mut item: impl FnMut(&mut Self) -> Parsed) -> Parsed {
         item(self)?;
         while self.eat(",") {

@@ -1,4 +1,4 @@
-//! The state of printing.
+//! The printer's state, and its tokens.
 
 use std::fmt::{Display, Write};
 use std::ops::Range;
@@ -9,7 +9,7 @@ use super::Syntax;
 use crate::Context;
 use crate::machine::MachineFunction;
 
-/// What a piece of a listing shows.
+/// What a range of a listing's text shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {
     Block(BlockId),
@@ -21,7 +21,7 @@ pub enum Mark {
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     pub text: String,
-    /// In the order of their ends.
+    /// The marked ranges of `text`, in the order of their ends.
     pub marks: Vec<(Range<usize>, Mark)>,
 }
 
@@ -82,7 +82,7 @@ impl<'a> Printer<'a> {
             .push((start..self.listing.text.len(), mark));
     }
 
-    /// In quotes, with `\XX` for each byte that is not plain ASCII.
+    /// Writes a string in quotes, with `\XX` for each byte that is not plain ASCII.
     pub fn quoted(&mut self, bytes: &[u8]) -> &mut Self {
         self.write('"');
         for &byte in bytes {

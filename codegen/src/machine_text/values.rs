@@ -31,7 +31,7 @@ impl Syntax for bool {
     }
 }
 
-/// One hexadecimal number, of which the low half comes first here.
+/// The two halves, low one first, are written as one hexadecimal number.
 impl Syntax for [u128; 2] {
     fn print(&self, printer: &mut Printer) {
         match self {
@@ -104,7 +104,8 @@ impl Syntax for Virtual {
         printer.write('%').write(self.0);
     }
 
-    /// Its class is stated where it is defined.
+    /// The register gets a provisional class, since the text states its class only where it is
+    /// defined.
     fn parse(parser: &mut Parser) -> Parsed<Self> {
         let number = parser.index("%")?;
         let classes = &mut parser.function.classes.raw;
@@ -174,8 +175,7 @@ impl Syntax for Register {
     }
 }
 
-/// With `first - last` for a run of registers. Bits that stand for no register mean nothing, and
-/// are not written.
+/// A run of registers is written as `first - last`. Bits that stand for no register are left out.
 impl Syntax for RegisterSet {
     fn print(&self, printer: &mut Printer) {
         let count = printer.context.target.registers().names.len();
@@ -287,7 +287,8 @@ impl Syntax for Reference {
         } else if parser.sees("&") {
             let name = String::from_utf8(parser.name("&")?)
                 .or_else(|_| parser.fail("this name is not UTF-8"))?;
-            // The compiler's own names are literals, and a file has few.
+            // Names are `&'static str` because the compiler's own are literals. A file has few, so
+            // leaking them is harmless.
             let known = parser
                 .function
                 .runtime_names

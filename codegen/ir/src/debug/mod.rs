@@ -240,17 +240,17 @@ pub struct FunctionDebug {
     pub variables: IndexVec<VariableId, Variable>,
     /// What else the function holds: types, imports and static variables.
     pub retained: Vec<MetadataId>,
-    pub claims: IndexVec<ClaimId, Claim>,
+    pub expressions: IndexVec<ExpressionId, DebugExpression>,
     pub operators: Vec<Operator>,
     pub operands: Vec<DebugOperand>,
     /// In source order. The first pass turns these into pieces and intervals.
     pub records: Vec<DebugRecord>,
     /// The last node of each instruction that has an `AssignId`.
     pub assignments: Vec<(Value, MetadataId)>,
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<VariablePiece>,
     pub intervals: Vec<Interval>,
     /// For the slots that hold variables and have lifetimes, in order.
-    pub tenures: Vec<Tenure>,
+    pub slot_lifetimes: Vec<SlotLifetime>,
 }
 
 impl FunctionDebug {
@@ -259,14 +259,14 @@ impl FunctionDebug {
         self.locations.clear();
         self.variables.clear();
         self.retained.clear();
-        self.claims.clear();
+        self.expressions.clear();
         self.operators.clear();
         self.operands.clear();
         self.records.clear();
         self.assignments.clear();
         self.pieces.clear();
         self.intervals.clear();
-        self.tenures.clear();
+        self.slot_lifetimes.clear();
     }
 
     /// None if the location says nothing of the source.
@@ -283,14 +283,14 @@ impl FunctionDebug {
         self.position(location).map(|it| it.scope)
     }
 
-    /// The slots whose contents a claim looks at.
-    pub fn slots_read_by(&self, claim: ClaimId) -> impl Iterator<Item = SlotId> {
-        let Claim {
+    /// The slots whose contents an expression looks at.
+    pub fn slots_read_by(&self, expression: ExpressionId) -> impl Iterator<Item = SlotId> {
+        let DebugExpression {
             operators,
             operands,
             is_address,
             ..
-        } = self.claims[claim];
+        } = self.expressions[expression];
         let reads = is_address
             || self.operators[operators.range()]
                 .iter()

@@ -1,20 +1,20 @@
-//! Variables, and what the input says about their values.
+//! Source variables, and what the input says about their values.
 //!
 //! None of this is in the instruction stream, so it cannot change the code. A pass that renames
-//! values tells [`FunctionDebug::rename_values`](super::FunctionDebug::rename_values); one that
-//! only moves or deletes nodes has nothing to do. No pass may give a node that has been there
-//! another value.
+//! values calls [`FunctionDebug::rename_values`](super::FunctionDebug::rename_values); one that
+//! only moves or deletes nodes has nothing to do. No pass may make an existing node compute a
+//! different value.
 
 use super::{Fragment, ScopeId};
 use crate::{MetadataId, SlotId, Span, SymbolId, Value, index_type};
 
 index_type!(pub VariableId);
-index_type!(pub ClaimId);
+index_type!(pub ExpressionId);
 
-impl ClaimId {
-    /// Nothing is known.
+impl ExpressionId {
+    /// Stands in place of an expression where nothing is known of the variable.
     pub const NONE: Self = Self(u32::MAX);
-    /// In the lifetime of a slot: the slot is alive.
+    /// Stands in place of an expression in a [`SlotLifetime`].
     pub const ALIVE: Self = Self(u32::MAX - 2);
 }
 
@@ -23,52 +23,54 @@ impl ClaimId {
 pub struct Variable {
     pub node: MetadataId,
     pub scope: ScopeId,
-    /// The position of a parameter, counted from 1; else 0.
+    /// The position of a parameter, counted from 1. It is 0 for any other variable.
     pub argument: u16,
     pub is_label: bool,
-    /// In `FunctionDebug::pieces`, once the records have been followed.
+    /// A span of `FunctionDebug::pieces`. It is empty until the `debug-variables` pass has run.
     pub pieces: Span,
 }
 
+/// An input of a [`DebugExpression`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DebugOperand {
     Undefined,
-    /// Only before selection.
+    /// The result of a node. This kind exists only before instruction selection.
     Value {
         value: Value,
         bits: u32,
     },
-    /// The low half first, with zeros above the width.
+    /// The low half comes first, and the bits above the width are zero.
     Constant {
         halves: [u64; 2],
         bits: u32,
     },
     Symbol(SymbolId, i64),
-    /// An offset from the first address in the slot that has this alignment.
+    /// An address, as an offset from the first address in the slot that has this alignment.
     Slot {
         slot: SlotId,
         offset: i64,
         alignment: u32,
     },
-    /// After selection: the low bits of a virtual register, or of what a physical one holds on
-    /// entry.
+    /// The low bits of a virtual register, or of what a physical one holds on entry. This kind
+    /// exists from selection until register allocation.
     Register {
         number: u32,
         bits: u32,
     },
-    /// During and after allocation: the low bits of a value that is followed through registers and
-    /// slots.
+    /// The low bits of a value that is followed through registers and spill slots. This kind exists
+    /// from register allocation on.
     Tracked {
         number: u32,
         bits: u32,
     },
-    /// For a value that the code never computes: a binary DWARF operator, on two other operands.
+    /// A value that the code never computes, but a debugger can: a binary DWARF operator on two
+    /// other operands.
     Operation {
         operator: u8,
         operands: [u32; 2],
         bits: u32,
     },
-    /// The same, for the extension of another operand's low bits.
+    /// A value that a debugger can compute by extending the low bits of another operand.
     Extension {
         operand: u32,
         bits: u32,
@@ -76,12 +78,12 @@ pub enum DebugOperand {
     },
 }
 
-/// How to compute a fragment of a variable, or its address.
+/// How to compute a fragment of a variable, or its address: a `DIExpression` with its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Claim {
-    /// In `FunctionDebug::operators`.
+pub struct DebugExpression {
+    /// A span of `FunctionDebug::operators`.
     pub operators: Span,
-    /// In `FunctionDebug::operands`.
+    /// A span of `FunctionDebug::operands`.
     pub operands: Span,
     pub fragment: Fragment,
     pub is_address: bool,
@@ -89,51 +91,52 @@ pub struct Claim {
 
 /// What a `#dbg_*` record, or a call to `llvm.dbg.*`, states.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DebugFact {
-    /// This holds from here on.
-    Value(ClaimId),
-    /// This holds throughout.
-    Declare(ClaimId),
+pub enum RecordEffect {
+    /// The expression holds from this record on.
+    Value(ExpressionId),
+    /// The expression holds throughout the function.
+    Declare(ExpressionId),
     /// The variable is given a value, which the instructions with this `AssignId` write to
     /// `address`.
     Assign {
-        value: ClaimId,
+        value: ExpressionId,
         assignment: MetadataId,
-        address: ClaimId,
+        address: ExpressionId,
     },
     Label,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DebugRecord {
-    /// It takes effect before this node.
+    /// The record takes effect just before this node.
     pub before: Value,
     pub variable: VariableId,
-    pub fact: DebugFact,
+    pub effect: RecordEffect,
 }
 
-/// Bits of a variable that every record covers wholly or not at all.
+/// A range of a variable's bits that every record covers either wholly or not at all, and the
+/// expressions that those bits have over time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Piece {
+pub struct VariablePiece {
     pub fragment: Fragment,
-    /// In `FunctionDebug::intervals`, ascending.
+    /// A span of `FunctionDebug::intervals`, in ascending order.
     pub intervals: Span,
 }
 
 /// The points at which a slot is alive on every path, so that no other can have taken its memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tenure {
+pub struct SlotLifetime {
     pub slot: SlotId,
-    /// In `FunctionDebug::intervals`, ascending.
+    /// A span of `FunctionDebug::intervals`, in ascending order.
     pub intervals: Span,
 }
 
-/// The points at which a claim holds. A label has one interval, from its point to the end of its
-/// block.
+/// A range of points in which an expression holds. A label has one interval, from its point to the
+/// end of its block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Interval {
     pub points: Span,
-    pub claim: ClaimId,
+    pub expression: ExpressionId,
 }
 
 impl Interval {

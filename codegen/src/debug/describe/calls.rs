@@ -10,15 +10,15 @@ use rcc_objwriter::dwarf::constants::{self as dw, DwAt, DwTag};
 use rcc_objwriter::dwarf::{EntryId, Expression, Format, Tree};
 
 use super::{Describer, Entity};
-use crate::debug::locations::{Locator, Subject};
+use crate::debug::location_lists::{FinishedFunction, Locator};
 use crate::encoded::Placed;
 use crate::machine::{
     Effects, Fact, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Reference,
 };
 use crate::target::CallingConvention;
 
-/// Version 5 has adopted GNU's call sites under other names.
-pub struct Vocabulary {
+/// The tags and attributes of call sites. DWARF 5 adopted GNU's extension under other codes.
+pub struct CallSiteCodes {
     pub all_calls: DwAt,
     site: DwTag,
     return_address: DwAt,
@@ -29,9 +29,9 @@ pub struct Vocabulary {
     value: DwAt,
 }
 
-impl Vocabulary {
+impl CallSiteCodes {
     pub fn of(format: Format) -> &'static Self {
-        const STANDARD: Vocabulary = Vocabulary {
+        const STANDARD: CallSiteCodes = CallSiteCodes {
             all_calls: dw::DW_AT_call_all_calls,
             site: dw::DW_TAG_call_site,
             return_address: dw::DW_AT_call_return_pc,
@@ -41,7 +41,7 @@ impl Vocabulary {
             parameter: dw::DW_TAG_call_site_parameter,
             value: dw::DW_AT_call_value,
         };
-        const GNU: Vocabulary = Vocabulary {
+        const GNU: CallSiteCodes = CallSiteCodes {
             all_calls: dw::DW_AT_GNU_all_call_sites,
             site: dw::DW_TAG_GNU_call_site,
             return_address: dw::DW_AT_low_pc,
@@ -58,7 +58,7 @@ impl Vocabulary {
 #[derive(Clone, Copy)]
 pub struct Call {
     instruction: Instruction,
-    /// The offset after it.
+    /// The offset just after the instruction, which is the return address.
     end: u32,
     is_tail: bool,
 }
@@ -96,53 +96,56 @@ pub fn find_calls(
 }
 
 impl Describer<'_> {
-    pub(super) fn call_site(&mut self, subject: Subject, locator: &mut Locator, call: Call) {
+    pub(super) fn call_site(
+        &mut self,
+        finished: FinishedFunction,
+        locator: &mut Locator,
+        call: Call,
+    ) {
         let Call {
             instruction,
             end,
             is_tail,
         } = call;
-        let words = Vocabulary::of(subject.format);
-        let facts = subject
+        let codes = CallSiteCodes::of(finished.format);
+        let facts = finished
             .function
             .tracking
-            .facts_of(&subject.function.debug, instruction);
-        let pointer = facts.iter().find_map(|&fact| {
-            if let Fact::Calls(operand) = fact {
-                Some(operand)
-            } else {
-                None
-            }
+            .facts_of(&finished.function.debug, instruction);
+        let pointer = facts.iter().find_map(|&fact| match fact {
+            Fact::Calls(operand) => Some(operand),
+            _ => None,
         });
-        self.out.open(words.site);
-        self.out.address(words.return_address, end);
-        self.out.flag(words.tail_call, is_tail);
+        self.out.open(codes.site);
+        self.out.address(codes.return_address, end);
+        self.out.flag(codes.tail_call, is_tail);
         if let Some(callee) =
-            callee_name(subject, instruction, pointer).and_then(|name| self.callee(name))
+            callee_name(finished, instruction, pointer).and_then(|name| self.callee(name))
         {
-            self.out.reference(words.origin, callee.concrete());
+            self.out.reference(codes.origin, callee.concrete());
         } else if let Some(target) =
-            pointer.and_then(|operand| locator.value_in_call(subject, operand, end, is_tail))
+            pointer.and_then(|operand| locator.value_in_call(finished, operand, end, is_tail))
         {
-            self.out.expression(words.target, target);
+            self.out.expression(codes.target, target);
         }
         for &fact in facts {
             if let Fact::Passes(register, operand) = fact
                 && register.is_tracked_physical()
-                && let Some(value) = locator.value_in_call(subject, operand, end, is_tail)
+                && let Some(value) = locator.value_in_call(finished, operand, end, is_tail)
             {
                 let mut location = Expression::default();
-                location.register((subject.registers.dwarf_number)(register));
-                self.out.open(words.parameter);
+                location.register((finished.registers.dwarf_number)(register));
+                self.out.open(codes.parameter);
                 self.out.expression(dw::DW_AT_location, &location);
-                self.out.expression(words.value, value);
+                self.out.expression(codes.value, value);
                 self.out.close();
             }
         }
         self.out.close();
     }
 
-    /// The declaration of a symbol, which this worker will write if no other has mentioned it.
+    /// The entry that declares the symbol `name`. This worker will write it if no other has
+    /// mentioned it.
     fn callee(&mut self, name: &[u8]) -> Option<EntryId> {
         let name = self.catalog.pools.string(name)?;
         let (number, is_new) = self.catalog.entities.claim(Entity::Callee(name));
@@ -163,7 +166,7 @@ impl Describer<'_> {
         }
     }
 
-    /// Lets calls of a local function refer to its tree.
+    /// Makes calls of this function refer to its own tree, if the function is local.
     pub(super) fn offer_as_callee(&mut self, function: &MachineFunction, tree: EntryId) {
         let symbol = &self.catalog.module.symbols[function.symbol];
         if matches!(symbol.linkage, Linkage::Internal | Linkage::Private)
@@ -176,13 +179,13 @@ impl Describer<'_> {
 
 /// `pointer` is the debug operand that an indirect call goes through.
 fn callee_name<'a>(
-    subject: Subject<'a>,
+    finished: FinishedFunction<'a>,
     call: Instruction,
     pointer: Option<u32>,
 ) -> Option<&'a [u8]> {
-    let Subject {
+    let FinishedFunction {
         function, module, ..
-    } = subject;
+    } = finished;
     let reference = match (
         function.operands(call).first()?,
         pointer.map(|it| function.debug.operands[it as usize]),

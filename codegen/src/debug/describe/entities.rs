@@ -1,4 +1,5 @@
-//! Functions and local variables in the abstract, global variables, namespaces and imports.
+//! Describes the entities that have no code of their own: declarations and abstract trees of
+//! functions, their local variables, global variables, namespaces and imports.
 
 use rcc_ir::{
     DebugFlags, Field, Fragment, MetadataId, MetadataKind, MetadataNode, MetadataValue,
@@ -9,10 +10,11 @@ use rcc_objwriter::dwarf::{EntryId, Expression, Tree, TreeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Catalog, Describer, flags_of, has_plain_address, tag_of};
+use crate::debug::UNKNOWN_SIZE;
 use crate::debug::operators;
 use crate::encoded::object_id;
 
-/// Where a fragment of a global variable is, or what constant it is.
+/// Where a fragment of a global variable lies, or which constant it is.
 pub struct Storage {
     fragment: Fragment,
     location: Expression,
@@ -21,30 +23,31 @@ pub struct Storage {
 impl Catalog<'_> {
     fn find_storage(&self) -> FxHashMap<MetadataId, Vec<Storage>> {
         let debug = &self.module.debug;
-        let units = debug.units.raw.iter().filter(|unit| unit.is_full);
-        let listed = units
-            .flat_map(|unit| self.list(&self.read(MetadataValue::Node(unit.node)), Field::Globals));
-        let attached: FxHashSet<_> = debug.variables.iter().map(|&(_, id)| id).collect();
-        let all = debug
+        let attached_nodes: FxHashSet<_> = debug.variables.iter().map(|&(_, id)| id).collect();
+        let attached = debug
             .variables
             .iter()
             .map(|&(symbol, id)| (Some(symbol), id));
+        // A variable that was optimised to a constant has no symbol, and only its unit lists it.
+        let without_symbol = debug
+            .units
+            .raw
+            .iter()
+            .filter(|unit| unit.is_full)
+            .flat_map(|unit| self.list(&self.read(MetadataValue::Node(unit.node)), Field::Globals))
+            .filter(|id| !attached_nodes.contains(id))
+            .map(|id| (None, id));
         let mut found = FxHashMap::<_, Vec<_>>::default();
-        for (symbol, id) in all.chain(
-            listed
-                .filter(|id| !attached.contains(id))
-                .map(|id| (None, id)),
-        ) {
+        for (symbol, id) in attached.chain(without_symbol) {
             let node = self.read(MetadataValue::Node(id));
-            if let Some((variable, storage)) =
-                node.get(Field::Var).node().zip(self.storage(symbol, &node))
-            {
+            let storage = self.storage(symbol, &node);
+            if let Some((variable, storage)) = node.get(Field::Var).node().zip(storage) {
                 found.entry(variable).or_default().push(storage);
             }
         }
-        found
-            .values_mut()
-            .for_each(|fragments| fragments.sort_by_key(|storage| storage.fragment.start));
+        for fragments in found.values_mut() {
+            fragments.sort_by_key(|storage| storage.fragment.start);
+        }
         found
     }
 
@@ -74,7 +77,7 @@ impl Catalog<'_> {
         })
     }
 
-    /// The unit of a definition, if that emits anything.
+    /// The unit in which a function is defined. None if that unit emits no debug information.
     fn unit_of(&self, subprogram: &MetadataNode) -> Option<UnitId> {
         self.module
             .debug
@@ -106,7 +109,7 @@ pub fn local_tag(is_label: bool, is_parameter: bool) -> DwTag {
 }
 
 impl Describer<'_> {
-    /// A declaration, or what the inlined calls of a function have in common.
+    /// Describes the declaration of a function, or the abstract tree that its inlined calls share.
     pub(super) fn abstract_subprogram(&mut self, entry: EntryId, node: &MetadataNode) {
         let is_definition = subprogram_flags(node).contains(SubprogramFlags::Definition);
         let types = self.open_subprogram(entry, TreeKind::Shared, node);
@@ -127,8 +130,8 @@ impl Describer<'_> {
         }
     }
 
-    /// Writes the attributes that the source gives a function. Returns its list of types, unless
-    /// its unit has only lines.
+    /// Opens the tree of a function, and writes the attributes that come from the source. Returns
+    /// the list of its result and parameter types, or None if its unit has only line tables.
     pub(super) fn open_subprogram(
         &mut self,
         id: EntryId,
@@ -154,32 +157,38 @@ impl Describer<'_> {
             dw::DW_TAG_subprogram,
         );
         self.position(node);
-        let own = subprogram_flags(node);
-        if kind == TreeKind::Concrete || own.contains(SubprogramFlags::Definition) {
-            self.index(node, !own.contains(SubprogramFlags::LocalToUnit));
+        let sp_flags = subprogram_flags(node);
+        if kind == TreeKind::Concrete || sp_flags.contains(SubprogramFlags::Definition) {
+            self.index(node, !sp_flags.contains(SubprogramFlags::LocalToUnit));
         }
         if let Some(id) = declaration {
             return Some(self.specification(node, id));
         }
-        let flags = flags_of(node);
         self.string(dw::DW_AT_linkage_name, node, Field::LinkageName);
-        self.string(
-            dw::DW_AT_name,
-            node,
-            if node.get(Field::Name) == MetadataValue::Null {
-                Field::LinkageName
-            } else {
-                Field::Name
-            },
-        );
+        let has_name = node.get(Field::Name) != MetadataValue::Null;
+        let name = if has_name {
+            Field::Name
+        } else {
+            Field::LinkageName
+        };
+        self.string(dw::DW_AT_name, node, name);
         self.out.flag(
             dw::DW_AT_external,
-            !own.contains(SubprogramFlags::LocalToUnit),
+            !sp_flags.contains(SubprogramFlags::LocalToUnit),
         );
         if !is_full {
             return None;
         }
-        let virtuality = (own & (SubprogramFlags::Virtual | SubprogramFlags::PureVirtual)).bits();
+        self.subprogram_properties(node);
+        Some(self.signature(&catalog.read(node.get(Field::Type))))
+    }
+
+    /// Writes whether a function is virtual, explicit, deleted and so on.
+    fn subprogram_properties(&mut self, node: &MetadataNode) {
+        let flags = flags_of(node);
+        let sp_flags = subprogram_flags(node);
+        let virtuality =
+            (sp_flags & (SubprogramFlags::Virtual | SubprogramFlags::PureVirtual)).bits();
         self.out.nonzero(dw::DW_AT_virtuality, virtuality.into());
         if virtuality != 0 {
             let mut index = Expression::default();
@@ -197,17 +206,18 @@ impl Describer<'_> {
             .flag(dw::DW_AT_noreturn, flags.contains(DebugFlags::NoReturn));
         self.out.flag(
             dw::DW_AT_main_subprogram,
-            own.contains(SubprogramFlags::MainSubprogram),
+            sp_flags.contains(SubprogramFlags::MainSubprogram),
         );
-        self.out
-            .flag(dw::DW_AT_deleted, own.contains(SubprogramFlags::Deleted));
+        self.out.flag(
+            dw::DW_AT_deleted,
+            sp_flags.contains(SubprogramFlags::Deleted),
+        );
         self.reference_qualifiers(flags);
         self.accessibility(flags);
-        Some(self.signature(&catalog.read(node.get(Field::Type))))
     }
 
-    /// A definition repeats only what its declaration lacks: a constructor's symbol, or a deduced
-    /// result.
+    /// Makes a definition refer to its declaration `id`, and writes only what that lacks: the
+    /// symbol of a constructor, or a deduced result type.
     fn specification(&mut self, node: &MetadataNode, id: MetadataId) -> MetadataNode {
         let declaration = self.catalog.read(MetadataValue::Node(id));
         let mut types = MetadataNode::default();
@@ -224,7 +234,7 @@ impl Describer<'_> {
         types
     }
 
-    /// A block, a variable or a label of a function that is inlined.
+    /// Describes a block, a variable or a label in the abstract tree of an inlined function.
     pub(super) fn abstract_local(&mut self, entry: EntryId, node: &MetadataNode) {
         let scope = node.get(Field::Scope).node();
         let known = scope.and_then(|scope| self.entries.get(&scope).copied());
@@ -249,7 +259,7 @@ impl Describer<'_> {
         self.local(node);
     }
 
-    /// The attributes that the source gives a local variable or a label.
+    /// Writes the attributes that the source gives a local variable or a label.
     pub(super) fn local(&mut self, node: &MetadataNode) {
         self.name(node);
         self.position(node);
@@ -262,7 +272,6 @@ impl Describer<'_> {
     }
 
     pub(super) fn global_variable(&mut self, id: MetadataId, entry: EntryId, node: &MetadataNode) {
-        let catalog = self.catalog;
         let parent = self.parent(node);
         let kind = if is_function(parent) {
             TreeKind::Static
@@ -291,30 +300,23 @@ impl Describer<'_> {
         if node.number(Field::IsDefinition) != 0 {
             self.index(node, node.number(Field::IsLocal) == 0);
         }
-        match catalog
-            .storage
-            .get_or_init(|| catalog.find_storage())
-            .get(&id)
-            .map(Vec::as_slice)
-        {
-            Some(
-                [
-                    Storage {
-                        fragment: Fragment::WHOLE,
-                        location,
-                    },
-                    ..,
-                ],
-            ) => {
-                self.out.expression(dw::DW_AT_location, location);
-            }
-            Some(fragments) => {
-                let location = join(fragments, self.size_of_variable(id));
-                self.out.expression(dw::DW_AT_location, &location);
-            }
-            None => {}
-        }
+        self.global_location(id);
         self.template_parameters(node, Field::TemplateParams);
+    }
+
+    fn global_location(&mut self, id: MetadataId) {
+        let catalog = self.catalog;
+        let storage = catalog.storage.get_or_init(|| catalog.find_storage());
+        let Some(fragments) = storage.get(&id) else {
+            return;
+        };
+        if fragments[0].fragment == Fragment::WHOLE {
+            self.out
+                .expression(dw::DW_AT_location, &fragments[0].location);
+        } else {
+            let location = join(fragments, self.size_of_variable(id));
+            self.out.expression(dw::DW_AT_location, &location);
+        }
     }
 
     pub(super) fn namespace(&mut self, entry: EntryId, node: &MetadataNode) {
@@ -362,11 +364,12 @@ impl Describer<'_> {
     }
 }
 
+/// Of the trees that can be parents, only those of functions are concrete.
 fn is_function(parent: Option<EntryId>) -> bool {
     parent.is_some_and(|parent| parent == parent.concrete())
 }
 
-/// The location of a variable of `bits` that has been broken up.
+/// The location of a variable of `bits` bits that has been split into fragments.
 fn join(fragments: &[Storage], bits: u32) -> Expression {
     let mut whole = Expression::default();
     let mut described = 0;
@@ -381,7 +384,7 @@ fn join(fragments: &[Storage], bits: u32) -> Expression {
         whole.piece(fragment.end - fragment.start);
         described = fragment.end;
     }
-    if described < bits && bits != u32::MAX {
+    if described < bits && bits != UNKNOWN_SIZE {
         whole.piece(bits - described);
     }
     whole

@@ -1,49 +1,53 @@
-//! The concrete tree of a function: its scopes, inlined calls, variables and labels.
+//! Describes the concrete tree of a function: its scopes, inlined calls, variables and labels.
 
 use rcc_ir::{
-    Field, Fragment, FunctionDebug, IndexVec, MetadataNode, MetadataValue, Piece, ScopeId, SlotId,
-    Span, Variable, VariableId,
+    Field, Fragment, FunctionDebug, IndexVec, MetadataNode, MetadataValue, ScopeId, SlotId, Span,
+    Variable, VariableId, VariablePiece,
 };
 use rcc_objwriter::dwarf::{Batch, EntryId, Expression, Tree, TreeKind, constants as dw};
 
 use super::Describer;
-use super::calls::{Call, Vocabulary, find_calls};
+use super::calls::{Call, CallSiteCodes, find_calls};
 use super::entities::local_tag;
 use crate::Context;
 use crate::analysis::Groups;
 use crate::debug::Budget;
+use crate::debug::UNKNOWN_SIZE;
 use crate::debug::code::{CodeMap, place};
-use crate::debug::holdings::Holdings;
-use crate::debug::locations::{Locator, Subject, Whereabouts, find_shared_tenures};
+use crate::debug::location_lists::{
+    FinishedFunction, Locator, VariableLocation, find_shared_lifetimes,
+};
+use crate::debug::value_locations::ValueLocations;
 use crate::encoded::{Placed, object_id};
 use crate::machine::MachineFunction;
 
-/// Starts the names of the variables that clang makes for the lengths of arrays, and that their
-/// types refer to.
+/// clang makes a variable for the length of each variable-length array, which the array's type
+/// refers to. Its name starts with this.
 const LENGTH_PREFIX: &[u8] = b"__vla_expr";
 
 #[derive(Default)]
 pub struct Buffers {
     code: CodeMap,
-    holdings: Holdings,
-    outline: Outline,
+    value_locations: ValueLocations,
+    scope_tree: ScopeTree,
     locator: Locator,
-    tenures: IndexVec<SlotId, Option<Span>>,
+    shared_lifetimes: IndexVec<SlotId, Option<Span>>,
     calls: Vec<Call>,
 }
 
-/// The scopes that get entries, and what is in each.
+/// The scopes that get entries, and the variables and scopes in each.
 #[derive(Default)]
-struct Outline {
+struct ScopeTree {
     variables: Groups<ScopeId, VariableId>,
     children: Groups<ScopeId, ScopeId>,
-    /// For each scope: itself if it gets an entry, else the innermost around it that does.
+    /// Maps a scope to itself if it gets an entry, and otherwise to the innermost enclosing scope
+    /// that does.
     shown: IndexVec<ScopeId, Option<ScopeId>>,
 }
 
-impl Outline {
-    /// A block without variables is left out, except on the way to one with variables in an inlined
-    /// call: there the nesting must be that of the abstract tree.
+impl ScopeTree {
+    /// A lexical block without variables is left out. The exception is a block of an inlined call
+    /// that encloses one with variables, since there the nesting must match the abstract tree.
     fn compute(&mut self, debug: &FunctionDebug, code: &CodeMap) {
         let has_code = |scope| !code.runs.of(scope).is_empty();
         self.shown.reset(debug.scopes.len(), None);
@@ -55,6 +59,7 @@ impl Outline {
             self.variables.add(variable.scope, id);
             self.shown[variable.scope] = Some(variable.scope);
         }
+        // Parameters come first, in their order. Other variables have argument 0, which wraps.
         self.variables
             .added
             .sort_by_key(|&(_, id)| debug.variables[id].argument.wrapping_sub(1));
@@ -77,7 +82,8 @@ impl Outline {
 }
 
 impl Describer<'_> {
-    /// The function has debug information, and `size` bytes of code, at least one.
+    /// The function must have debug information, and its code must have a `size` of at least one
+    /// byte.
     pub(crate) fn describe_function(
         &mut self,
         function: &MachineFunction,
@@ -88,32 +94,32 @@ impl Describer<'_> {
         let mut buffers = std::mem::take(&mut self.buffers);
         let Buffers {
             code,
-            holdings,
-            outline,
+            value_locations,
+            scope_tree,
             locator,
-            tenures,
+            shared_lifetimes,
             calls,
         } = &mut buffers;
         let registers = context.target.registers();
         code.compute(function, placed, size);
-        holdings.compute(function, placed, registers, size);
-        outline.compute(&function.debug, code);
-        find_shared_tenures(function, tenures);
+        value_locations.compute(function, placed, registers, size);
+        scope_tree.compute(&function.debug, code);
+        find_shared_lifetimes(function, shared_lifetimes);
         find_calls(function, placed, context.target.convention(), calls);
-        let subject = Subject {
+        let finished = FinishedFunction {
             module: context.module,
             format: self.out.format(),
             registers,
             function,
             code,
-            holdings,
-            tenures,
+            value_locations,
+            shared_lifetimes,
         };
         let budget = Budget::for_instructions(function.instructions.len());
         TreeWriter {
             describer: self,
-            subject,
-            outline,
+            finished,
+            scope_tree,
             locator,
             budget,
             lengths: Vec::new(),
@@ -131,7 +137,8 @@ impl Describer<'_> {
         batch
     }
 
-    /// Without its `node`, the entry refers to the abstract one.
+    /// Opens the entry of a variable or a label. Without its `node`, the entry only refers to the
+    /// abstract one.
     fn open_local(&mut self, variable: &Variable, node: Option<&MetadataNode>) {
         self.out
             .open(local_tag(variable.is_label, variable.argument != 0));
@@ -144,28 +151,29 @@ impl Describer<'_> {
         }
     }
 
-    fn location(&mut self, whereabouts: Whereabouts) {
-        match whereabouts {
-            Whereabouts::Nowhere => {}
-            Whereabouts::Always(location) => self.out.expression(dw::DW_AT_location, location),
-            Whereabouts::Varying(entries) => self.out.locations(entries),
+    fn location(&mut self, location: VariableLocation) {
+        match location {
+            VariableLocation::OptimizedOut => {}
+            VariableLocation::Single(location) => self.out.expression(dw::DW_AT_location, location),
+            VariableLocation::List(entries) => self.out.locations(entries),
         }
     }
 }
 
 struct TreeWriter<'a, 'b> {
     describer: &'a mut Describer<'b>,
-    subject: Subject<'a>,
-    outline: &'a Outline,
+    finished: FinishedFunction<'a>,
+    scope_tree: &'a ScopeTree,
     locator: &'a mut Locator,
     budget: Budget,
-    /// The lengths of arrays, which need trees of their own.
+    /// The variables that hold the lengths of arrays. Types refer to them, so each needs a tree of
+    /// its own.
     lengths: Vec<&'a Variable>,
 }
 
 impl<'a> TreeWriter<'a, '_> {
     fn write(mut self, calls: &[Call]) {
-        let debug = &self.subject.function.debug;
+        let debug = &self.finished.function.debug;
         let own = ScopeId(0);
         let node = self
             .describer
@@ -184,23 +192,25 @@ impl<'a> TreeWriter<'a, '_> {
         if debug.scopes[own].subprogram.describes_calls {
             self.describer
                 .out
-                .flag(Vocabulary::of(self.subject.format).all_calls, true);
-            self.describer.offer_as_callee(self.subject.function, entry);
+                .flag(CallSiteCodes::of(self.finished.format).all_calls, true);
+            self.describer
+                .offer_as_callee(self.finished.function, entry);
         }
         if types.is_some() {
             self.describer
                 .template_parameters(&node, Field::TemplateParams);
         }
         self.write_variables(own);
-        if types.is_some_and(|types| matches!(types.fields[..], [_, .., (_, MetadataValue::Null)]))
-        {
+        let is_variadic =
+            |types: MetadataNode| matches!(types.fields[..], [_, .., (_, MetadataValue::Null)]);
+        if types.is_some_and(is_variadic) {
             self.describer.out.open(dw::DW_TAG_unspecified_parameters);
             self.describer.out.close();
         }
         self.write_scopes();
-        calls
-            .iter()
-            .for_each(|&call| self.describer.call_site(self.subject, self.locator, call));
+        for &call in calls {
+            self.describer.call_site(self.finished, self.locator, call);
+        }
         for &id in &debug.retained {
             let entry = self.describer.entry(id);
             self.describer.out.child(entry);
@@ -210,12 +220,12 @@ impl<'a> TreeWriter<'a, '_> {
     }
 
     fn write_scopes(&mut self) {
-        let mut pending = vec![self.outline.children.of(ScopeId(0)).iter()];
+        let mut pending = vec![self.scope_tree.children.of(ScopeId(0)).iter()];
         while let Some(siblings) = pending.last_mut() {
             if let Some(&scope) = siblings.next() {
                 self.open_scope(scope);
                 self.write_variables(scope);
-                pending.push(self.outline.children.of(scope).iter());
+                pending.push(self.scope_tree.children.of(scope).iter());
             } else {
                 pending.pop();
                 if !pending.is_empty() {
@@ -226,7 +236,7 @@ impl<'a> TreeWriter<'a, '_> {
     }
 
     fn open_scope(&mut self, id: ScopeId) {
-        let debug = &self.subject.function.debug;
+        let debug = &self.finished.function.debug;
         let scope = &debug.scopes[id];
         let describer = &mut *self.describer;
         describer.out.open(if scope.instance == id {
@@ -255,20 +265,16 @@ impl<'a> TreeWriter<'a, '_> {
     }
 
     fn write_ranges(&mut self, scope: ScopeId) {
-        self.describer.out.ranges(
-            self.subject
-                .code
-                .runs
-                .of(scope)
-                .iter()
-                .map(|run| run.start..run.end),
-        );
+        let runs = self.finished.code.runs.of(scope).iter();
+        self.describer
+            .out
+            .ranges(runs.map(|run| run.start..run.end));
     }
 
     fn write_variables(&mut self, scope: ScopeId) {
-        let debug = &self.subject.function.debug;
+        let debug = &self.finished.function.debug;
         for variable in self
-            .outline
+            .scope_tree
             .variables
             .of(scope)
             .iter()
@@ -288,17 +294,18 @@ impl<'a> TreeWriter<'a, '_> {
                 self.describer.out.close();
             } else {
                 let bits = self.size_of(variable);
-                let whereabouts =
-                    self.locator
-                        .locate(self.subject, variable, bits, &mut self.budget);
-                // Debuggers take the rest from the abstract tree, but would list such parameters
-                // out of order.
+                let location = self
+                    .locator
+                    .locate(self.finished, variable, bits, &mut self.budget);
+                // An inlined variable without a location needs no entry, since debuggers find it in
+                // the abstract tree. Parameters still get one, or debuggers would list them out of
+                // order.
                 if !is_inlined
                     || variable.argument != 0
-                    || !matches!(whereabouts, Whereabouts::Nowhere)
+                    || !matches!(location, VariableLocation::OptimizedOut)
                 {
                     self.describer.open_local(variable, node.as_ref());
-                    self.describer.location(whereabouts);
+                    self.describer.location(location);
                     self.describer.out.close();
                 }
             }
@@ -315,28 +322,23 @@ impl<'a> TreeWriter<'a, '_> {
     }
 
     fn write_lengths(&mut self, function: EntryId) {
+        let describer = &mut *self.describer;
         for variable in std::mem::take(&mut self.lengths) {
-            let tree = Tree::new(self.describer.concrete_entry(variable.node), Some(function));
-            self.describer.out.open_tree(tree, dw::DW_TAG_variable);
-            self.describer.local(
-                &self
-                    .describer
-                    .catalog
-                    .read(MetadataValue::Node(variable.node)),
-            );
-            self.describer.location(self.locator.locate(
-                self.subject,
-                variable,
-                u32::MAX,
-                &mut self.budget,
-            ));
-            self.describer.out.close_tree();
+            let tree = Tree::new(describer.concrete_entry(variable.node), Some(function));
+            describer.out.open_tree(tree, dw::DW_TAG_variable);
+            describer.local(&describer.catalog.read(MetadataValue::Node(variable.node)));
+            let location =
+                self.locator
+                    .locate(self.finished, variable, UNKNOWN_SIZE, &mut self.budget);
+            describer.location(location);
+            describer.out.close_tree();
         }
     }
 
+    /// A label's address is that of the code with the earliest point in its interval.
     fn write_label(&mut self, label: &Variable) {
-        let debug = &self.subject.function.debug;
-        let points = &self.subject.code.points;
+        let debug = &self.finished.function.debug;
+        let points = &self.finished.code.points;
         let Some(piece) = debug.pieces[label.pieces.range()].first() else {
             return;
         };
@@ -354,16 +356,16 @@ impl<'a> TreeWriter<'a, '_> {
         }
     }
 
-    /// In bits, if that matters.
+    /// The size of a variable in bits. It is looked up only for a variable that is in pieces.
     fn size_of(&mut self, variable: &Variable) -> u32 {
-        match &self.subject.function.debug.pieces[variable.pieces.range()] {
+        match &self.finished.function.debug.pieces[variable.pieces.range()] {
             []
             | [
-                Piece {
+                VariablePiece {
                     fragment: Fragment::WHOLE,
                     ..
                 },
-            ] => u32::MAX,
+            ] => UNKNOWN_SIZE,
             _ => self.describer.size_of_variable(variable.node),
         }
     }

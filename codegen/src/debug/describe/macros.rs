@@ -1,4 +1,4 @@
-//! What the preprocessor did to a unit.
+//! Describes the macros of a unit, and the files that it includes.
 
 use rcc_ir::{Field, MetadataKind, MetadataNode, MetadataValue};
 use rcc_objwriter::dwarf::Macro;
@@ -15,8 +15,8 @@ impl Describer<'_> {
         outermost.sort_by_cached_key(|&id| {
             catalog.read(MetadataValue::Node(id)).kind == MetadataKind::MacroFile
         });
-        // Each file that is open, with the rest of its steps. One that includes itself is cut off
-        // there.
+        // A stack of the files that are open, each with its remaining entries. A file that includes
+        // itself is not entered again.
         let mut open = vec![(None, outermost.into_iter())];
         let mut is_open = FxHashSet::default();
         while let Some((file, steps)) = open.last_mut() {

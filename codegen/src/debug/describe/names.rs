@@ -1,4 +1,4 @@
-//! Which entries the index of names lists, and as what.
+//! Decides which entries the index of names lists, and under which names.
 
 use std::borrow::Cow;
 
@@ -9,7 +9,7 @@ use rcc_objwriter::dwarf::constants::{self as dw, DwLang};
 use super::{Describer, MAX_CHAIN, flags_of};
 
 const ANONYMOUS_NAMESPACE: &[u8] = b"(anonymous namespace)";
-/// In these, a type that is declared within another has the scope of the file.
+/// In these languages, a type that is declared within another has file scope.
 const FLAT_LANGUAGES: [DwLang; 6] = [
     dw::DW_LANG_C,
     dw::DW_LANG_C89,
@@ -18,7 +18,7 @@ const FLAT_LANGUAGES: [DwLang; 6] = [
     dw::DW_LANG_C17,
     dw::DW_LANG_ObjC,
 ];
-/// In these, types and enumerators are visible in other units.
+/// In these languages, types and enumerators are visible in other units.
 const LINKED_LANGUAGES: [DwLang; 6] = [
     dw::DW_LANG_C_plus_plus,
     dw::DW_LANG_C_plus_plus_03,
@@ -29,16 +29,16 @@ const LINKED_LANGUAGES: [DwLang; 6] = [
 ];
 
 impl<'a> Describer<'a> {
-    /// The entry that still takes attributes defines `node`.
+    /// Indexes the open entry, which is the definition of `node`.
     #[inline]
     pub(super) fn index(&mut self, node: &MetadataNode, is_external: bool) {
         match self.out.format().name_index {
             None => {}
-            Some(NameIndex::Hashed) => self.index_plainly(node),
+            Some(NameIndex::Hashed) => self.index_unqualified(node),
             Some(_) => {
                 let declaration = self.catalog.read(node.get(Field::Declaration));
                 let is_declared = declaration.get(Field::Scope).node().is_some();
-                self.index_within(
+                self.index_qualified(
                     node,
                     if is_declared { &declaration } else { node },
                     is_external,
@@ -57,26 +57,26 @@ impl<'a> Describer<'a> {
         }
     }
 
-    /// Only the tables of public names list these.
+    /// Only the tables of public names list enumerators.
     #[inline]
     pub(super) fn index_enumerator(&mut self, node: &MetadataNode, enumeration: &MetadataNode) {
         if matches!(
             self.out.format().name_index,
             Some(NameIndex::Public | NameIndex::Gnu)
         ) {
-            self.index_within(node, enumeration, self.language_is(&LINKED_LANGUAGES));
+            self.index_qualified(node, enumeration, self.language_is(&LINKED_LANGUAGES));
         }
     }
 
-    /// An inlined call or a label, which only the hashed table lists.
+    /// Indexes an inlined call or a label, which only the hashed table lists.
     #[inline]
     pub(super) fn index_code(&mut self, id: MetadataId) {
         if self.out.format().name_index == Some(NameIndex::Hashed) {
-            self.index_plainly(&self.catalog.read(MetadataValue::Node(id)));
+            self.index_unqualified(&self.catalog.read(MetadataValue::Node(id)));
         }
     }
 
-    fn index_plainly(&mut self, node: &MetadataNode) {
+    fn index_unqualified(&mut self, node: &MetadataNode) {
         let name = self.shown_name(node);
         let linkage_name = self.catalog.text(node, Field::LinkageName);
         self.index_as(&name, false);
@@ -85,9 +85,9 @@ impl<'a> Describer<'a> {
         }
     }
 
-    /// `inner` has the scope: it is `node` itself, its declaration, or the enumeration that holds
-    /// it.
-    fn index_within(&mut self, node: &MetadataNode, inner: &MetadataNode, is_external: bool) {
+    /// Indexes `node` under its qualified name. The qualifiers are the scopes around `inner`, which
+    /// is `node` itself, its declaration, or the enumeration that holds it.
+    fn index_qualified(&mut self, node: &MetadataNode, inner: &MetadataNode, is_external: bool) {
         let name = self.shown_name(node);
         let has_symbol = matches!(
             node.kind,
@@ -140,7 +140,7 @@ impl<'a> Describer<'a> {
         }
     }
 
-    /// Any unit may be the one to hold a shared tree, so this goes by the first.
+    /// Any unit may end up holding a shared tree, so the language of the first unit decides.
     fn language_is(&self, languages: &[DwLang]) -> bool {
         self.catalog
             .module

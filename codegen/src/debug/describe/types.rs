@@ -1,4 +1,4 @@
-//! Types, with their members and template parameters.
+//! Describes types, with their members and template parameters.
 
 use rcc_ir::{
     DebugFlags, Field, MetadataId, MetadataKind, MetadataNode, MetadataValue, ParsedExpression,
@@ -7,12 +7,13 @@ use rcc_objwriter::dwarf::constants::{self as dw, DwAt};
 use rcc_objwriter::dwarf::{EntryId, Expression, Tree};
 
 use super::{Describer, MAX_CHAIN, flags_of, has_plain_address, tag_of};
+use crate::debug::UNKNOWN_SIZE;
 use crate::debug::operators;
 use crate::encoded::object_id;
 
 impl Describer<'_> {
-    /// Opens the tree. A node of a kind that rcc does not know becomes a type of which nothing is
-    /// said.
+    /// Opens the tree of a type and fills it. A node of a kind that rcc does not know becomes an
+    /// unspecified type.
     pub(super) fn any_type(&mut self, entry: EntryId, node: &MetadataNode) {
         let tag = if node.kind == MetadataKind::SubroutineType {
             dw::DW_TAG_subroutine_type
@@ -73,7 +74,8 @@ impl Describer<'_> {
             } else {
                 self.out.open(dw::DW_TAG_formal_parameter);
                 self.refer(dw::DW_AT_type, ty);
-                // Only `this` and a table of virtual bases are ever hidden.
+                // Only the first two parameters can be artificial: `this`, and the table of virtual
+                // bases.
                 let is_hidden = position <= 2
                     && flags_of(&self.catalog.read(ty)).contains(DebugFlags::Artificial);
                 self.out.flag(dw::DW_AT_artificial, is_hidden);
@@ -144,7 +146,7 @@ impl Describer<'_> {
                 .nonzero(dw::DW_AT_byte_size, node.number(Field::Size) / 8);
         }
         self.refer(dw::DW_AT_type, node.get(Field::BaseType));
-        self.quantities(
+        self.dynamic_attributes(
             node,
             &[
                 (dw::DW_AT_data_location, Field::DataLocation),
@@ -163,9 +165,9 @@ impl Describer<'_> {
                 dw::DW_TAG_subrange_type
             });
             if range.get(Field::Count).number() != Some(-1) {
-                self.quantities(&range, &[(dw::DW_AT_count, Field::Count)]);
+                self.dynamic_attributes(&range, &[(dw::DW_AT_count, Field::Count)]);
             }
-            self.quantities(
+            self.dynamic_attributes(
                 &range,
                 &[
                     (dw::DW_AT_lower_bound, Field::LowerBound),
@@ -177,8 +179,8 @@ impl Describer<'_> {
         }
     }
 
-    /// Attributes that may be constants, variables or computations.
-    fn quantities(&mut self, node: &MetadataNode, attributes: &[(DwAt, Field)]) {
+    /// Writes attributes whose values may be constants, variables or computations.
+    fn dynamic_attributes(&mut self, node: &MetadataNode, attributes: &[(DwAt, Field)]) {
         for &(name, field) in attributes {
             let value = node.get(field);
             match (value.number(), value.node(), self.catalog.read(value)) {
@@ -202,160 +204,6 @@ impl Describer<'_> {
                 _ => {}
             }
         }
-    }
-
-    fn composite_type(&mut self, node: &MetadataNode) {
-        let flags = flags_of(node);
-        let is_declaration = flags.contains(DebugFlags::FwdDecl);
-        self.out.flag(dw::DW_AT_declaration, is_declaration);
-        if !is_declaration || tag_of(node) == dw::DW_TAG_enumeration_type {
-            self.out
-                .unsigned(dw::DW_AT_byte_size, node.number(Field::Size) / 8);
-            self.position(node);
-        }
-        self.refer(dw::DW_AT_type, node.get(Field::BaseType));
-        self.refer(dw::DW_AT_containing_type, node.get(Field::VtableHolder));
-        self.out
-            .flag(dw::DW_AT_enum_class, flags.contains(DebugFlags::EnumClass));
-        self.out.flag(
-            dw::DW_AT_export_symbols,
-            flags.contains(DebugFlags::ExportSymbols),
-        );
-        if flags.intersects(DebugFlags::TypePassByValue | DebugFlags::TypePassByReference) {
-            let is_by_value = flags.contains(DebugFlags::TypePassByValue);
-            let convention = if is_by_value {
-                dw::DW_CC_pass_by_value
-            } else {
-                dw::DW_CC_pass_by_reference
-            };
-            self.out
-                .unsigned(dw::DW_AT_calling_convention, convention.0.into());
-        }
-        self.accessibility(flags);
-        self.alignment(node);
-        self.template_parameters(node, Field::TemplateParams);
-        self.catalog
-            .list(node, Field::Elements)
-            .for_each(|id| self.element(id, node));
-    }
-
-    fn element(&mut self, id: MetadataId, owner: &MetadataNode) {
-        let node = self.catalog.read(MetadataValue::Node(id));
-        match node.kind {
-            MetadataKind::Enumerator => {
-                self.out.open(dw::DW_TAG_enumerator);
-                self.name(&node);
-                self.index_enumerator(&node, owner);
-                let value = node.get(Field::Value).number().unwrap_or(0);
-                self.integer(
-                    dw::DW_AT_const_value,
-                    value,
-                    node.number(Field::IsUnsigned) == 0,
-                );
-                self.out.close();
-            }
-            MetadataKind::DerivedType if tag_of(&node) == dw::DW_TAG_friend => {
-                self.out.open(dw::DW_TAG_friend);
-                self.refer(dw::DW_AT_friend, node.get(Field::BaseType));
-                self.out.close();
-            }
-            MetadataKind::DerivedType if !flags_of(&node).contains(DebugFlags::StaticMember) => {
-                self.member(&node, owner)
-            }
-            MetadataKind::CompositeType if tag_of(&node) == dw::DW_TAG_variant_part => {
-                self.variant_part(&node)
-            }
-            _ => {
-                let entry = self.entry_for(id, Some(node));
-                self.out.child(entry);
-            }
-        }
-    }
-
-    /// A field or a base class.
-    fn member(&mut self, node: &MetadataNode, owner: &MetadataNode) {
-        let flags = flags_of(node);
-        let offset = node.number(Field::Offset);
-        self.out.open(tag_of(node));
-        self.name(node);
-        self.refer(dw::DW_AT_type, node.get(Field::BaseType));
-        self.position(node);
-        if flags.contains(DebugFlags::Virtual) {
-            // The offset of a virtual base is in the virtual table, this many bytes before its
-            // start.
-            let mut address = Expression::default();
-            [dw::DW_OP_dup, dw::DW_OP_deref]
-                .into_iter()
-                .for_each(|operator| address.operator(operator));
-            address.apply(dw::DW_OP_minus, offset as i64);
-            [dw::DW_OP_deref, dw::DW_OP_plus]
-                .into_iter()
-                .for_each(|operator| address.operator(operator));
-            self.out
-                .expression(dw::DW_AT_data_member_location, &address);
-            self.out
-                .unsigned(dw::DW_AT_virtuality, dw::DW_VIRTUALITY_virtual.0.into());
-        } else if flags.contains(DebugFlags::BitField) {
-            self.bit_field(offset, node.number(Field::Size));
-        } else {
-            self.alignment(node);
-            self.member_location(offset / 8);
-        }
-        // Only later versions take the default from the keyword of the class.
-        let states_default =
-            self.out.format().version == 2 && !flags.intersects(DebugFlags::Public);
-        self.accessibility(match tag_of(owner) {
-            _ if !states_default => flags,
-            dw::DW_TAG_class_type => DebugFlags::Private,
-            _ => DebugFlags::Public,
-        });
-        self.out
-            .flag(dw::DW_AT_artificial, flags.contains(DebugFlags::Artificial));
-        self.out.close();
-    }
-
-    fn bit_field(&mut self, offset: u64, size: u64) {
-        self.out.unsigned(dw::DW_AT_bit_size, size);
-        if self.out.format().version >= 4 {
-            return self.out.unsigned(dw::DW_AT_data_bit_offset, offset);
-        }
-        // Earlier versions count from the highest bit of the bytes that hold the field.
-        let end = size.saturating_add(offset % 8);
-        self.out.unsigned(dw::DW_AT_byte_size, end.div_ceil(8));
-        self.out
-            .unsigned(dw::DW_AT_bit_offset, end.wrapping_neg() % 8);
-        self.member_location(offset / 8);
-    }
-
-    fn member_location(&mut self, offset: u64) {
-        if self.out.format().version >= 3 {
-            return self.out.unsigned(dw::DW_AT_data_member_location, offset);
-        }
-        let mut address = Expression::default();
-        address.with_unsigned(dw::DW_OP_plus_uconst, offset);
-        self.out
-            .expression(dw::DW_AT_data_member_location, &address);
-    }
-
-    fn variant_part(&mut self, node: &MetadataNode) {
-        let discriminant = self.catalog.read(node.get(Field::Discriminator));
-        self.out.open(dw::DW_TAG_variant_part);
-        if discriminant.kind == MetadataKind::DerivedType {
-            self.out.reference_to_first_child(dw::DW_AT_discr);
-            self.member(&discriminant, node);
-        }
-        for id in self.catalog.list(node, Field::Elements) {
-            let variant = self.catalog.read(MetadataValue::Node(id));
-            self.out.open(dw::DW_TAG_variant);
-            self.constant(
-                dw::DW_AT_discr_value,
-                variant.get(Field::ExtraData),
-                discriminant.get(Field::BaseType),
-            );
-            self.member(&variant, node);
-            self.out.close();
-        }
-        self.out.close();
     }
 
     pub(super) fn template_parameters(&mut self, node: &MetadataNode, field: Field) {
@@ -401,8 +249,8 @@ impl Describer<'_> {
         node
     }
 
-    /// Leaves the attribute out unless `value` is a constant. `ty` tells whether it has a sign.
-    fn constant(&mut self, name: DwAt, value: MetadataValue, ty: MetadataValue) {
+    /// Writes an attribute, if `value` is a constant. `ty` tells whether the constant is signed.
+    pub(super) fn constant(&mut self, name: DwAt, value: MetadataValue, ty: MetadataValue) {
         let MetadataValue::Constant(own, bits) = value else {
             return;
         };
@@ -416,7 +264,7 @@ impl Describer<'_> {
         }
     }
 
-    fn integer(&mut self, name: DwAt, value: i128, is_signed: bool) {
+    pub(super) fn integer(&mut self, name: DwAt, value: i128, is_signed: bool) {
         match (u64::try_from(value), i64::try_from(value)) {
             (_, Ok(value)) if is_signed => self.out.signed(name, value),
             (Ok(value), _) => self.out.unsigned(name, value),
@@ -424,7 +272,7 @@ impl Describer<'_> {
         }
     }
 
-    /// A type, and then those that it is made from.
+    /// A type, and then the chain of its base types.
     fn bases(&self, ty: MetadataValue) -> impl Iterator<Item = MetadataNode> {
         let read = |ty: MetadataValue| ty.node().map(|_| self.catalog.read(ty));
         std::iter::successors(read(ty), move |node| read(node.get(Field::BaseType))).take(MAX_CHAIN)
@@ -438,7 +286,7 @@ impl Describer<'_> {
         [dw::DW_ATE_signed, dw::DW_ATE_signed_char].contains(&dw::DwAte(encoding as u8))
     }
 
-    /// In bits; the largest number if it is unknown.
+    /// The size of a variable in bits, or `UNKNOWN_SIZE`.
     pub(super) fn size_of_variable(&mut self, id: MetadataId) -> u32 {
         if let Some(&known) = self.sizes.get(&id) {
             return known;
@@ -450,6 +298,6 @@ impl Describer<'_> {
         let size = sized
             .and_then(|node| u32::try_from(node.number(Field::Size)).ok())
             .filter(|&size| size != 0);
-        *self.sizes.entry(id).or_insert(size.unwrap_or(u32::MAX))
+        *self.sizes.entry(id).or_insert(size.unwrap_or(UNKNOWN_SIZE))
     }
 }

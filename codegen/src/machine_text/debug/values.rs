@@ -136,8 +136,8 @@ impl Printer<'_> {
             let operands = debug.pieces[variable.pieces.range()]
                 .iter()
                 .flat_map(|piece| &debug.intervals[piece.intervals.range()])
-                .filter_map(|interval| debug.claims.raw.get(interval.claim.0 as usize))
-                .flat_map(|claim| claim.operands.start..claim.operands.end);
+                .filter_map(|interval| debug.expressions.raw.get(interval.expression.0 as usize))
+                .flat_map(|expression| expression.operands.start..expression.operands.end);
             names.extend(operands.map(|operand| (operand, name.clone())));
         }
         names

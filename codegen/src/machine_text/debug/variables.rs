@@ -2,8 +2,8 @@
 //! in which each expression holds.
 
 use rcc_ir::{
-    Claim, ClaimId, Fragment, Interval, MetadataId, Operator, Piece, ScopeId, SlotId, Span, Tenure,
-    Variable,
+    DebugExpression, ExpressionId, Fragment, Interval, MetadataId, Operator, ScopeId, SlotId,
+    SlotLifetime, Span, Variable, VariablePiece,
 };
 
 use super::values::ValueNumber;
@@ -74,14 +74,14 @@ variants!(Operator {
 impl Printer<'_> {
     pub(super) fn debug_expressions(&mut self) {
         let debug = &self.function.debug;
-        self.heading("debugExpressions", debug.claims.len());
-        for (id, claim) in debug.claims.iter() {
-            let values = claim.operands.start..claim.operands.end;
+        self.heading("debugExpressions", debug.expressions.len());
+        for (id, expression) in debug.expressions.iter() {
+            let values = expression.operands.start..expression.operands.end;
             let entry = ExpressionEntry {
                 values: values.map(ValueNumber).collect(),
-                operators: debug.operators[claim.operators.range()].to_vec(),
-                fragment: claim.fragment,
-                is_address: claim.is_address,
+                operators: debug.operators[expression.operators.range()].to_vec(),
+                fragment: expression.fragment,
+                is_address: expression.is_address,
             };
             self.entry("%expr.", id.0, &entry, None);
         }
@@ -89,7 +89,7 @@ impl Printer<'_> {
 
     pub(super) fn debug_variables(&mut self) {
         let debug = &self.function.debug;
-        let piece_entry = |piece: &Piece| PieceEntry {
+        let piece_entry = |piece: &VariablePiece| PieceEntry {
             fragment: piece.fragment,
             intervals: debug.intervals[piece.intervals.range()].to_vec(),
         };
@@ -110,11 +110,11 @@ impl Printer<'_> {
 
     pub(super) fn slot_lifetimes(&mut self) {
         let debug = &self.function.debug;
-        self.heading("debugSlotLifetimes", debug.tenures.len());
-        for (number, tenure) in (0..).zip(&debug.tenures) {
-            let intervals = &debug.intervals[tenure.intervals.range()];
+        self.heading("debugSlotLifetimes", debug.slot_lifetimes.len());
+        for (number, lifetime) in (0..).zip(&debug.slot_lifetimes) {
+            let intervals = &debug.intervals[lifetime.intervals.range()];
             let entry = LifetimeEntry {
-                slot: Some(tenure.slot),
+                slot: Some(lifetime.slot),
                 points: intervals.iter().map(|interval| interval.points).collect(),
             };
             self.entry("%lifetime.", number, &entry, None);
@@ -133,7 +133,7 @@ impl Parser<'_> {
         self.require(are_consecutive, "these values must be consecutive")?;
         let first = values.first().map_or(0, |value| value.0 as usize);
         let debug = &mut self.function.debug;
-        debug.claims.push(Claim {
+        debug.expressions.push(DebugExpression {
             operators: Span::append(&mut debug.operators, entry.operators),
             operands: Span::new(first, first + values.len()),
             fragment: entry.fragment,
@@ -179,15 +179,16 @@ impl Parser<'_> {
         let is_empty = intervals.is_empty() || fragment.start == fragment.end;
         self.require(!is_empty, "a piece needs some bits and a range")?;
         let covers_piece = |interval: &Interval| {
-            let claims = &self.function.debug.claims;
-            interval.claim == ClaimId::NONE || claims[interval.claim].fragment.contains(fragment)
+            let expressions = &self.function.debug.expressions;
+            interval.expression == ExpressionId::NONE
+                || expressions[interval.expression].fragment.contains(fragment)
         };
         self.require(
             intervals.iter().all(covers_piece),
             "an expression must cover all bits of its piece",
         )?;
         let intervals = self.add_intervals(intervals)?;
-        self.function.debug.pieces.push(Piece {
+        self.function.debug.pieces.push(VariablePiece {
             fragment,
             intervals,
         });
@@ -202,17 +203,20 @@ impl Parser<'_> {
         let Some(slot) = entry.slot else {
             return self.fail("a lifetime needs its slot");
         };
-        let previous = self.function.debug.tenures.last();
+        let previous = self.function.debug.slot_lifetimes.last();
         self.require(
             previous.is_none_or(|previous| previous.slot < slot),
             "lifetimes must be in the order of their slots",
         )?;
         let alive = |points| Interval {
             points,
-            claim: ClaimId::ALIVE,
+            expression: ExpressionId::ALIVE,
         };
         let intervals = self.add_intervals(entry.points.into_iter().map(alive).collect())?;
-        self.function.debug.tenures.push(Tenure { slot, intervals });
+        self.function
+            .debug
+            .slot_lifetimes
+            .push(SlotLifetime { slot, intervals });
         Ok(())
     }
 
@@ -263,18 +267,18 @@ impl Syntax for Fragment {
 impl Syntax for Interval {
     fn print(&self, printer: &mut Printer) {
         printer.print(&self.points);
-        if self.claim != ClaimId::NONE {
-            printer.write(": %expr.").write(self.claim.0);
+        if self.expression != ExpressionId::NONE {
+            printer.write(": %expr.").write(self.expression.0);
         }
     }
 
     fn parse(parser: &mut Parser) -> Parsed<Self> {
         let points = parser.parse()?;
-        let count = parser.function.debug.claims.len();
-        let claim = match parser.eat(":") {
-            true => ClaimId(parser.known_index("%expr.", count)?),
-            false => ClaimId::NONE,
+        let count = parser.function.debug.expressions.len();
+        let expression = match parser.eat(":") {
+            true => ExpressionId(parser.known_index("%expr.", count)?),
+            false => ExpressionId::NONE,
         };
-        Ok(Self { points, claim })
+        Ok(Self { points, expression })
     }
 }

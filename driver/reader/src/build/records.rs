@@ -4,9 +4,9 @@
 //! [`Builder::keeps_debug_records`].
 
 use rcc_ir::{
-    Claim, ClaimId, DebugFact, DebugOperand, DebugRecord, Field, Location, MetadataId,
-    MetadataKind, MetadataNode, MetadataValue, Operator, ParsedExpression, ScopeId, Span, Value,
-    Variable, VariableId,
+    DebugExpression, DebugOperand, DebugRecord, ExpressionId, Field, Location, MetadataId,
+    MetadataKind, MetadataNode, MetadataValue, Operator, ParsedExpression, RecordEffect, ScopeId,
+    Span, Value, Variable, VariableId,
 };
 use rustc_hash::FxHashMap;
 
@@ -113,8 +113,8 @@ impl Builder<'_> {
         location: Location,
     ) -> Result {
         use RecordArgument::{Node, Operands};
-        let (subject, fact) = match (kind, arguments) {
-            (RecordKind::Label, &[Node(label)]) => (label, DebugFact::Label),
+        let (node, effect) = match (kind, arguments) {
+            (RecordKind::Label, &[Node(label)]) => (label, RecordEffect::Label),
             (
                 _,
                 &[
@@ -124,17 +124,17 @@ impl Builder<'_> {
                     ref rest @ ..,
                 ],
             ) => {
-                let value = self.claim(node, operands, kind == RecordKind::Declare)?;
-                let fact = match (kind, rest) {
-                    (RecordKind::Value, []) => DebugFact::Value(value),
+                let value = self.expression(node, operands, kind == RecordKind::Declare)?;
+                let effect = match (kind, rest) {
+                    (RecordKind::Value, []) => RecordEffect::Value(value),
                     (RecordKind::Declare | RecordKind::DeclareValue, []) => {
-                        DebugFact::Declare(value)
+                        RecordEffect::Declare(value)
                     }
                     (RecordKind::Assign, &[Node(assignment), Operands(operands), Node(node)]) => {
-                        let address = self.claim(node, operands, true)?;
-                        let claims = &mut self.function.debug.claims;
-                        claims[address].fragment = claims[value].fragment;
-                        DebugFact::Assign {
+                        let address = self.expression(node, operands, true)?;
+                        let expressions = &mut self.function.debug.expressions;
+                        expressions[address].fragment = expressions[value].fragment;
+                        RecordEffect::Assign {
                             value,
                             assignment,
                             address,
@@ -145,7 +145,7 @@ impl Builder<'_> {
                         "this debug record has the wrong number of arguments"
                     ),
                 };
-                (variable, fact)
+                (variable, effect)
             }
             _ => fail!(
                 self.offset,
@@ -154,13 +154,13 @@ impl Builder<'_> {
         };
         let debug = &self.function.debug;
         if let Some(scope) = debug.scope_of(location)
-            && let Some(variable) = self.variable(subject, debug.scopes[scope].instance)?
-            && self.function.debug.variables[variable].is_label == (fact == DebugFact::Label)
+            && let Some(variable) = self.variable(node, debug.scopes[scope].instance)?
+            && self.function.debug.variables[variable].is_label == (effect == RecordEffect::Label)
         {
             self.function.debug.records.push(DebugRecord {
                 before: Value(before as u32),
                 variable,
-                fact,
+                effect,
             });
         }
         Ok(())
@@ -168,12 +168,12 @@ impl Builder<'_> {
 
     /// As in LLVM, a computation gives an address unless it says otherwise, and a load at its end
     /// is implied.
-    fn claim(
+    fn expression(
         &mut self,
         expression: MetadataId,
         operands: Span,
         is_declared: bool,
-    ) -> Result<ClaimId> {
+    ) -> Result<ExpressionId> {
         let State {
             latest_expression,
             expression: node,
@@ -197,7 +197,7 @@ impl Builder<'_> {
         if is_address && !is_declared && steps.last() == Some(&Operator::Load { bytes: 8 }) {
             operators.end -= 1;
         }
-        Ok(debug.claims.push(Claim {
+        Ok(debug.expressions.push(DebugExpression {
             operators,
             operands,
             fragment,

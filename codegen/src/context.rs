@@ -1,10 +1,11 @@
 //! What every pass may consult, and how it reports failure.
 
-use crate::target::CallingConvention;
-use rcc_ir::{Attributes, Linkage, Module, SymbolId, SymbolKind, TlsModel, Visibility};
-use rcc_ir::{Convention, Hardening, MetadataSource, Signature};
+use rcc_ir::{
+    Attributes, Convention, Hardening, Linkage, MetadataSource, Module, Signature, SymbolId,
+    SymbolKind, TlsModel, Visibility,
+};
 
-use crate::target::Target;
+use crate::target::{CallingConvention, Dialect, Target};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum RelocationModel {
@@ -22,6 +23,7 @@ pub struct Options {
     /// False at `-O0`.
     pub optimize: bool,
     pub relocation_model: RelocationModel,
+    pub dialect: Dialect,
     pub function_sections: bool,
     pub data_sections: bool,
     /// How many bits the offsets of thread-local variables may need; 0 for the target's usual

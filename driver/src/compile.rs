@@ -7,7 +7,7 @@ use rcc_codegen::{Definition, Options, PassId, Plan};
 use rcc_objwriter::Files;
 use rcc_reader::Reader;
 
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Diagnostic, name_in};
 use crate::panics;
 use crate::remarks::{FrameUsage, Remark};
 use crate::saved::{self, SavedCode, SavedFile};
@@ -15,7 +15,7 @@ use crate::settings::Settings;
 use crate::targets::{self, Configurations};
 use crate::threads::Threads;
 use crate::timing::Timings;
-use crate::workers::{self, Products, Work};
+use crate::workers::{Products, Work};
 
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -205,8 +205,8 @@ impl Translation<'_> {
                 return Ok(bytes);
             }
         }
-        let header =
-            self.configurations.assembly_header() + &module_assembly(module, settings, self.target);
+        let header = self.configurations.assembly_header(settings.dialect())
+            + &module_assembly(module, settings, self.target);
         let output = Output::Assembly {
             header,
             assemble: targets::assemble_alone,
@@ -402,7 +402,7 @@ fn locate(reader: &Reader, MergeError { symbol, error }: MergeError) -> Diagnost
         .definitions()
         .iter()
         .find(|definition| definition.symbol == symbol);
-    let message = workers::name_in(reader.module(), symbol, &error.0);
+    let message = name_in(reader.module(), symbol, &error.0);
     Diagnostic {
         offset: definition.map(|definition| definition.offset),
         ..Diagnostic::general(message)

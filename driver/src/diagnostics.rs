@@ -128,3 +128,11 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// Puts the name of a definition before a message about it.
+pub fn name_in(module: &rcc_ir::Module, symbol: rcc_ir::SymbolId, message: &str) -> String {
+    format!(
+        "in '@{}': {message}",
+        String::from_utf8_lossy(&module.symbols[symbol].name).escape_debug()
+    )
+}

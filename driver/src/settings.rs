@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use rcc_codegen::target::Dialect;
 use rcc_codegen::{Options, Plan, RelocationModel};
 use rcc_ir::{FramePointer, Module};
 use rcc_objwriter::Compression;
@@ -133,6 +134,14 @@ impl Settings {
         self.x86_asm_syntax.as_deref() == Some("intel") && self.wants_text()
     }
 
+    pub fn dialect(&self) -> Dialect {
+        if self.wants_intel_syntax() {
+            Dialect::Intel
+        } else {
+            Dialect::Gnu
+        }
+    }
+
     pub fn unknown_names(&self) -> UnknownNames {
         if self.ignore_unknown {
             UnknownNames::Ignore
@@ -178,6 +187,7 @@ impl Settings {
         Options {
             optimize: self.level != Some(0),
             relocation_model,
+            dialect: self.dialect(),
             function_sections: self.function_sections,
             data_sections: self.data_sections,
             tls_size: self.tls_size.unwrap_or(0),

@@ -1,7 +1,7 @@
 //! The list of targets, choosing one, and setting it up for each function's CPU.
 
 use rcc_codegen::Definition;
-use rcc_codegen::target::Target;
+use rcc_codegen::target::{Dialect, Target};
 use rcc_ir::{Attributes, AttributesId, IndexVec, Module, SymbolKind};
 use rcc_objwriter::{Architecture, CodeRun};
 
@@ -171,10 +171,6 @@ impl Configurations {
                 position,
             ));
         }
-        if settings.wants_intel_syntax() && definition.name == rcc_x86_64::DEFINITION.name {
-            cpus.iter_mut()
-                .for_each(|cpu| cpu.features.push_str(",+intel-syntax"));
-        }
         let configured = cpus
             .iter()
             .map(|cpu| (definition.configure)(cpu.name, &cpu.features, warnings));
@@ -186,7 +182,7 @@ impl Configurations {
             .symbols
             .raw
             .iter()
-            .find(|symbol| targets[0].is_reserved_word(&symbol.name))
+            .find(|symbol| targets[0].is_reserved_word(&symbol.name, settings.dialect()))
         {
             return Err(format!(
                 "the name '{}' cannot be written in this assembly syntax",
@@ -206,10 +202,10 @@ impl Configurations {
     }
 
     /// Every line that the header of any target has, once.
-    pub fn assembly_header(&self) -> String {
+    pub fn assembly_header(&self, dialect: Dialect) -> String {
         let mut header = String::new();
         for target in &self.targets {
-            for line in target.assembly_header().lines() {
+            for line in target.assembly_header(dialect).lines() {
                 if !header.lines().any(|known| known == line) {
                     header.extend([line, "\n"]);
                 }

@@ -13,7 +13,7 @@ use rcc_objwriter::dwarf::Batch;
 use rcc_reader::{Definition, Scratch};
 
 use crate::compile::{Log, Translation};
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Diagnostic, name_in};
 use crate::remarks::{self, Frame, FrameUsage, Remark};
 use crate::targets::Configurations;
 use crate::timing::Timings;
@@ -413,12 +413,5 @@ fn fault_in(module: &Module, definition: &Definition, message: &str) -> Diagnost
     Diagnostic::at(
         definition.offset,
         name_in(module, definition.symbol, message),
-    )
-}
-
-pub fn name_in(module: &Module, symbol: SymbolId, message: &str) -> String {
-    format!(
-        "in '@{}': {message}",
-        String::from_utf8_lossy(&module.symbols[symbol].name).escape_debug()
     )
 }

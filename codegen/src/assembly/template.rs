@@ -177,7 +177,8 @@ impl<'a> Statement<'a> {
             .assembly_rules()
             .dialect_directives
             .unwrap_or_default();
-        let is_output_intel = !intel.is_empty() && context.target.assembly_header().contains(intel);
+        let is_output_intel =
+            !intel.is_empty() && context.options.dialect == crate::target::Dialect::Intel;
         let choose = |is_intel: bool| if is_intel { intel } else { att };
         let switches = self.source.is_intel != is_output_intel;
         self.write_relays(context, false, text);

@@ -56,7 +56,7 @@ pub fn print_alone(
     context: &Context,
     statement: &Statement,
 ) -> Result<String, Error> {
-    let mut text = context.target.assembly_header();
+    let mut text = context.target.assembly_header(context.options.dialect);
     Printer { function, context }
         .write_statement(statement, &mut text)
         .map(|()| text)
@@ -102,6 +102,7 @@ impl Printer<'_> {
                         instruction.opcode,
                         operands,
                         reach,
+                        self.context.options.dialect,
                         self,
                         &mut listing.text,
                     );

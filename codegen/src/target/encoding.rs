@@ -11,6 +11,15 @@ pub enum Reach {
     Long,
 }
 
+/// The syntax of assembly text. A target that has only one ignores the choice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    /// What GNU as reads unless it is told otherwise.
+    #[default]
+    Gnu,
+    Intel,
+}
+
 /// A place in the code that awaits an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CodeFixup {
@@ -76,19 +85,15 @@ pub trait Encoder {
         opcode: MachineOpcode,
         operands: &[Operand],
         reach: Reach,
+        dialect: Dialect,
         namer: &dyn Namer,
         text: &mut String,
     );
 
     /// Directives that must open a file for the assembler to accept this feature set, as whole
     /// lines.
-    fn assembly_header(&self) -> String {
+    fn assembly_header(&self, _dialect: Dialect) -> String {
         String::new()
-    }
-
-    /// Whether the text would read a symbol of this name as something else.
-    fn is_reserved_word(&self, _name: &[u8]) -> bool {
-        false
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rcc_ir::{Node, Value};
 
-use super::{Actions, CallingConvention, VendorTable};
+use super::{Actions, CallingConvention};
 use crate::legalize::Legalizer;
 use crate::machine::{MachineFunction, Operand};
 
@@ -12,8 +12,6 @@ pub trait Lowering {
     /// Rewrites a node whose action is `Custom` and whose types are legal. `None` asks for the
     /// generic expansion.
     fn lower_custom(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value>;
-
-    fn vendor_table(&self) -> &'static VendorTable;
 
     /// The enabled features, as the bits that instruction rows name.
     fn features(&self) -> u64;

@@ -27,4 +27,11 @@ pub use vendor::*;
 /// A target, set up for one CPU and feature set.
 pub trait Target: Lowering + Machine + Frames + Encoder + Send + Sync {
     fn assembly_rules(&self) -> &'static AssemblyRules;
+
+    fn vendor_table(&self) -> &'static VendorTable;
+
+    /// Whether assembly text would read a symbol of this name as something else.
+    fn is_reserved_word(&self, _name: &[u8], _dialect: Dialect) -> bool {
+        false
+    }
 }

@@ -30,7 +30,7 @@ pub struct Definition {
 /// One worker's buffers, and what it has read of the metadata. They must serve only one module.
 #[derive(Default)]
 pub struct Scratch {
-    types: build::TypeTable,
+    types: module::TypeTable,
     builder: build::Buffers,
     text: text::Buffers,
     bitcode: bitcode::Buffers,

@@ -9,9 +9,8 @@ use rcc_ir::{AttributesId, Function, Module, SymbolId, SymbolKind};
 
 use super::SavedFile;
 use super::encodable::check_encodable;
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Diagnostic, name_in};
 use crate::targets::Configurations;
-use crate::workers::name_in;
 
 pub struct SavedCode<'a> {
     source: &'a [u8],

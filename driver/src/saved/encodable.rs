@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use rcc_codegen::machine::{MachineFunction, MachineOpcode, Operand};
 use rcc_codegen::machine_text::print_instruction;
-use rcc_codegen::target::{Namer, Reach};
+use rcc_codegen::target::{Dialect, Namer, Reach};
 use rcc_codegen::{Context, Definition, Error};
 
 use crate::targets;
@@ -35,13 +35,14 @@ pub(super) fn check_encodable(
     let code: Vec<_> = code
         .filter(|instruction| instruction.opcode.0 >= MachineOpcode::FIRST_OF_TARGET)
         .collect();
-    let mut text = context.target.assembly_header();
+    let mut text = context.target.assembly_header(Dialect::Gnu);
     for (position, &&instruction) in code.iter().enumerate() {
         let _ = writeln!(text, "# 1 \"{position}\"");
         context.target.print(
             instruction.opcode,
             function.operands(instruction),
             Reach::Long,
+            Dialect::Gnu,
             &Placeholders,
             &mut text,
         );

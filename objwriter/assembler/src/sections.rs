@@ -1,9 +1,8 @@
 //! Sections and their drafts.
 
-use rcc_objwriter::{FixupKind, SectionFlags, SectionHeader};
+use rcc_objwriter::{FixupKind, SectionFlags, SectionHeader, SectionKind};
 use rustc_hash::FxHashMap;
 
-use crate::directives::implied_header;
 use crate::literals::Literal;
 use crate::mapping::Mapping;
 use crate::source::Origin;
@@ -314,5 +313,28 @@ impl Chunk {
                 .last()
                 .map_or(0, |&end| end)
                 .max(after_fragment)
+    }
+}
+
+/// The kind and the flags that go without saying for this name, including those that every ELF
+/// writer knows.
+pub fn implied_header(name: &[u8]) -> SectionHeader<'_> {
+    let has_stem = |stem: &[u8]| matches!(name.strip_prefix(stem), Some([] | [b'.', ..]));
+    let flags = match name {
+        b".init" | b".fini" | b".plt" => SectionFlags::CODE,
+        b".data1" | b".got" => SectionFlags::DATA,
+        _ if name == b".rodata1" || has_stem(b".rodata") => SectionFlags::ALLOCATED,
+        _ if has_stem(b".lrodata") => SectionFlags::ALLOCATED | SectionFlags::LARGE,
+        _ if has_stem(b".ldata") || has_stem(b".lbss") => SectionFlags::DATA | SectionFlags::LARGE,
+        _ => SectionFlags::empty(),
+    };
+    let header = SectionHeader::new(name, flags);
+    if has_stem(b".lbss") {
+        SectionHeader {
+            kind: SectionKind::Zeros,
+            ..header
+        }
+    } else {
+        header
     }
 }

@@ -15,7 +15,7 @@ mod select;
 mod verify;
 
 use rcc_codegen::Definition;
-use rcc_codegen::target::{Actions, AssemblyRules, Target};
+use rcc_codegen::target::{Actions, AssemblyRules, Target, VendorTable};
 
 pub use self::assemble::syntax;
 
@@ -39,6 +39,10 @@ struct AArch64 {
 }
 
 impl Target for AArch64 {
+    fn vendor_table(&self) -> &'static VendorTable {
+        &select::VENDOR_TABLE
+    }
+
     fn assembly_rules(&self) -> &'static AssemblyRules {
         &inline_assembly::RULES
     }

@@ -10,20 +10,6 @@ use crate::AArch64;
 use crate::instructions::*;
 use crate::registers::{REGISTERS, SP};
 
-const OPPOSITE_BRANCHES: [[MachineOpcode; 2]; 4] =
-    [[CBZW, CBNZW], [CBZX, CBNZX], [TBZW, TBNZW], [TBZX, TBNZX]];
-
-/// Makes `operands` and the returned opcode those of the opposite conditional branch.
-pub fn invert(opcode: MachineOpcode, operands: &mut [Operand]) -> MachineOpcode {
-    match OPPOSITE_BRANCHES.iter().find(|pair| pair.contains(&opcode)) {
-        Some(pair) => pair[usize::from(pair[0] == opcode)],
-        None => {
-            operands[0] = Operand::Immediate(condition::opposite(immediate(operands[0])));
-            opcode
-        }
-    }
-}
-
 /// The move, the load and the store.
 fn transfers(class: Class) -> [MachineOpcode; 3] {
     match (class.bank, class.bytes) {

@@ -5,8 +5,6 @@ use rcc_codegen::features;
 use rcc_codegen::target::FeatureTable;
 
 features! {
-    /// Not a feature of any CPU: the driver asks for Intel syntax this way.
-    INTEL_SYNTAX "intel-syntax";
     X87 "x87";
     SSE "sse";
     SSE2 "sse2" SSE;

@@ -15,7 +15,7 @@ mod select;
 mod verify;
 
 use rcc_codegen::Definition;
-use rcc_codegen::target::{Actions, AssemblyRules, Target};
+use rcc_codegen::target::{Actions, AssemblyRules, Dialect, Target, VendorTable};
 
 pub use self::assemble::syntax;
 
@@ -40,7 +40,15 @@ struct X86 {
 }
 
 impl Target for X86 {
+    fn vendor_table(&self) -> &'static VendorTable {
+        &select::VENDOR_TABLE
+    }
+
     fn assembly_rules(&self) -> &'static AssemblyRules {
         &inline_assembly::RULES
+    }
+
+    fn is_reserved_word(&self, name: &[u8], dialect: Dialect) -> bool {
+        dialect == Dialect::Intel && assemble::is_intel_keyword(&name.to_ascii_lowercase())
     }
 }

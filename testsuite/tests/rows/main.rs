@@ -8,7 +8,7 @@ mod x86_64;
 use goblin::elf::Elf;
 use rcc_codegen::Definition;
 use rcc_codegen::machine::{MachineOpcode, Operand};
-use rcc_codegen::target::{Encoding, Namer, Reach};
+use rcc_codegen::target::{Dialect, Encoding, Namer, Reach};
 use rcc_testsuite::{Scratch, Tool};
 
 type Sample = (MachineOpcode, Vec<Operand>);
@@ -66,7 +66,14 @@ fn check(definition: &Definition, features: &str, samples: &[Sample]) -> (String
         let start = encoding.bytes.len();
         let mut text = String::new();
         target.encode(*opcode, operands, Reach::Long, &mut encoding);
-        target.print(*opcode, operands, Reach::Long, &External, &mut text);
+        target.print(
+            *opcode,
+            operands,
+            Reach::Long,
+            Dialect::Gnu,
+            &External,
+            &mut text,
+        );
         pieces.push((text, start..encoding.bytes.len()));
     }
 

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register, Role};
-use rcc_codegen::target::Reach;
+use rcc_codegen::target::{Dialect, Reach};
 use rcc_testsuite::{Scratch, Tool, rcc};
 use rcc_x86_64::instructions::{Bank, DESCRIPTIONS, Kind, ROWS, Scheme, row};
 
@@ -188,7 +188,14 @@ fn no_mnemonic_is_taken_for_another() {
         .filter(|(opcode, _)| !row(*opcode).is_pseudo)
     {
         let mut text = String::new();
-        target.print(opcode, &operands, Reach::Short, &External, &mut text);
+        target.print(
+            opcode,
+            &operands,
+            Reach::Short,
+            Dialect::Gnu,
+            &External,
+            &mut text,
+        );
         let (name, operands) = text.trim().split_once('\t').unwrap_or((text.trim(), ""));
         let longer = "bwlqxyzstd".chars().map(|letter| format!("{name}{letter}"));
         for name in longer
@@ -250,7 +257,14 @@ fn every_row_assembles_as_in_gnu_as() {
         .filter(|(opcode, _)| !row(*opcode).is_pseudo)
     {
         let mut text = String::new();
-        target.print(opcode, &operands, Reach::Long, &External, &mut text);
+        target.print(
+            opcode,
+            &operands,
+            Reach::Long,
+            Dialect::Gnu,
+            &External,
+            &mut text,
+        );
         lines.extend(spellings(opcode, &operands, &text));
     }
     // Without a suffix or a register, the size of these cannot be told.

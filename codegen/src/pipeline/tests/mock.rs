@@ -310,7 +310,6 @@ impl Lowering for Mock {
     never_called! {
         actions() -> &Actions;
         lower_custom(&mut Legalizer, Node) -> Option<Value>;
-        vendor_table() -> &'static crate::target::VendorTable;
         features() -> u64;
         other_conventions() -> &'static [(rcc_ir::Convention, &'static CallingConvention)];
         plain_address(Operand, &mut Vec<Operand>);
@@ -335,11 +334,15 @@ impl Encoder for Mock {
     never_called! {
         object_format() -> &'static ObjectFormat;
         encode(MachineOpcode, &[Operand], Reach, &mut Encoding);
-        print(MachineOpcode, &[Operand], Reach, &dyn Namer, &mut String);
+        print(MachineOpcode, &[Operand], Reach, crate::target::Dialect, &dyn Namer, &mut String);
     }
 }
 
 impl Target for Mock {
+    never_called! {
+        vendor_table() -> &'static crate::target::VendorTable;
+    }
+
     fn assembly_rules(&self) -> &'static crate::target::AssemblyRules {
         unreachable!("the tests have no inline assembly")
     }

@@ -7,9 +7,10 @@ use rustc_hash::FxHashMap;
 use super::record::{Record, bytes_of};
 use super::stream::Block;
 use super::{corrupt, types, unknown};
-use crate::build::{ParameterAttributes, Types, stated_alignment};
 use crate::error::{Result, error};
-use crate::module::{CallAttributes, FunctionAttributes, UnknownNames};
+use crate::module::{
+    CallAttributes, FunctionAttributes, ParameterAttributes, Types, UnknownNames, stated_alignment,
+};
 
 /// The names that attributes have in text, by their numbers.
 #[rustfmt::skip]

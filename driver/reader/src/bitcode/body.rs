@@ -8,9 +8,9 @@ use super::record::Record;
 use super::stream::{Block, Extent, Item, SharedAbbreviations};
 use super::values::{ConstantScanner, Entry};
 use super::{FunctionBlock, Source, Tables, corrupt, debug};
-use crate::build::{Argument, Builder, Call, Label, Operand, SourceType, Types};
+use crate::build::{Argument, Builder, Call, Label, Operand};
 use crate::error::{Result, error, fail};
-use crate::module::convention_numbered;
+use crate::module::{SourceType, Types, convention_numbered};
 use crate::{Definition, Scratch};
 
 /// What the reader keeps between functions.

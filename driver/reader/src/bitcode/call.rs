@@ -8,9 +8,9 @@ use super::corrupt;
 use super::instruction::float_flags;
 use super::types::FunctionType;
 use super::values::Entry;
-use crate::build::{Argument, Call, Intrinsic, Operand, RecordKind, SourceType};
+use crate::build::{Argument, Call, Intrinsic, Operand, RecordKind};
 use crate::error::{Result, error, fail};
-use crate::module::convention_numbered;
+use crate::module::{SourceType, convention_numbered};
 
 /// The bits that a `call` keeps around its convention.
 const IS_TAIL: u64 = 1;

@@ -12,10 +12,9 @@ use super::instruction::{binary_numbered, cast_numbered, condition_numbered};
 use super::record::{Record, bytes_of};
 use super::values::Entry;
 use super::{Tables, corrupt, unknown};
-use crate::build::{
-    Constant, DataWriter, Form, Limbs, MAX_NESTING, Shape, SourceType, Types, fit_limbs,
-};
+use crate::build::DataWriter;
 use crate::error::{Result, error, fail};
+use crate::module::{Constant, Form, Limbs, MAX_NESTING, Shape, SourceType, Types, fit_limbs};
 
 /// How many parts one constant may have, beyond one for each bit of the file.
 const SPARE_PARTS: usize = 1 << 22;

@@ -15,10 +15,10 @@ use super::record::{Record, bytes_of};
 use super::stream::{Extent, Item};
 use super::values::{ConstantScanner, Entry};
 use super::{FunctionBlock, Source, Tables, corrupt};
-use crate::build::{DataLayout, DataWriter, Form, Intrinsic};
+use crate::build::{DataWriter, Global, Intrinsic};
 use crate::error::{Result, error, fail, within};
 use crate::module::{
-    Declarations, Global, Presence, UnknownNames, convention_numbered, describe_variable,
+    DataLayout, Declarations, Form, Presence, UnknownNames, convention_numbered, describe_variable,
 };
 use crate::{Definition, Scratch};
 

@@ -7,9 +7,8 @@ use super::index::Index;
 use super::record::Record;
 use super::types::check_address_space;
 use super::{alignment, corrupt, unknown};
-use crate::build::provided_alignment;
 use crate::error::{Result, error, fail};
-use crate::module::{Presence, imply_locality};
+use crate::module::{Presence, imply_locality, provided_alignment};
 
 /// The properties that a record may have, after its name.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -5,8 +5,9 @@ use rcc_ir::{Condition, Flags, Opcode};
 use super::body::Body;
 use super::codes::function as code;
 use super::{corrupt, unknown};
-use crate::build::{Cast, Operand, SourceType};
+use crate::build::{Cast, Operand};
 use crate::error::{Result, fail};
+use crate::module::SourceType;
 
 #[inline]
 pub fn binary_numbered(number: u64, ty: SourceType, offset: usize) -> Result<Opcode> {

@@ -8,8 +8,9 @@ use super::instruction::flags_of;
 use super::types::check_address_space;
 use super::values::Entry;
 use super::{alignment, corrupt, unknown};
-use crate::build::{MemoryAccess, Operand, SourceType};
+use crate::build::{MemoryAccess, Operand};
 use crate::error::{Result, fail};
+use crate::module::SourceType;
 
 const SINGLE_THREAD_SCOPE: u64 = 0;
 

@@ -16,9 +16,8 @@ use super::record::{Record, bytes_of};
 use super::stream::{Block, Extent};
 use super::values::Entry;
 use super::{FunctionBlock, Source, Tables, corrupt};
-use crate::build::Attachment;
 use crate::error::{Error, Result, error, within};
-use crate::module::{Properties, attach_to_symbol, verdicts};
+use crate::module::{Attachment, Properties, attach_to_symbol, verdicts};
 
 /// One block of metadata. Its strings are numbered first.
 #[derive(Default)]

@@ -33,15 +33,14 @@ use std::sync::{Mutex, OnceLock};
 
 use rcc_ir::SymbolId;
 use rustc_hash::{FxHashMap, FxHashSet};
+use stream::{Block, Extent, SharedAbbreviations};
+
+use crate::error::{Error, Result, error};
+use crate::module::{Attachment, Declarations, UnknownNames, stated_alignment};
 
 pub use body::{Buffers, read_function};
 pub use declare::{declare, read_initializer};
 pub use index::{guess_triple, is_bitcode};
-use stream::{Block, Extent, SharedAbbreviations};
-
-use crate::build::{Attachment, stated_alignment};
-use crate::error::{Error, Result, error};
-use crate::module::{Declarations, UnknownNames};
 
 /// In bytes: about the size of a small function.
 const STRETCH: usize = 256;
@@ -66,7 +65,7 @@ struct Tables<'a> {
     intrinsics: Vec<crate::build::Intrinsic>,
     constants: coding::Coding,
     /// The type of each variable, and the value that it starts with.
-    initializers: FxHashMap<SymbolId, (crate::build::SourceType, u64)>,
+    initializers: FxHashMap<SymbolId, (crate::module::SourceType, u64)>,
     /// In the order of the file.
     functions: Vec<FunctionBlock>,
     /// For each [`STRETCH`] of the file, up to the last function: how many start before it.

@@ -17,8 +17,8 @@ use super::metadata::{Place, View};
 use super::record::Record;
 use super::values::Entry;
 use super::{Source, corrupt};
-use crate::build::{SourceType, TypeTable};
 use crate::error::Result;
+use crate::module::{SourceType, TypeTable};
 
 thread_local! {
     /// Nodes are read by the million, through a shared source. These hold a node's record, and that

@@ -1,8 +1,9 @@
 //! The records of terminators, phis and landing pads.
 
 use super::body::Body;
-use crate::build::{Form, Label, Operand, SourceClause, SourceType};
+use crate::build::{Label, Operand, SourceClause};
 use crate::error::{Result, fail};
+use crate::module::{Form, SourceType};
 
 impl Body<'_> {
     #[inline]

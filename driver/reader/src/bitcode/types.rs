@@ -6,8 +6,8 @@ use super::codes::types as code;
 use super::corrupt;
 use super::record::Record;
 use super::stream::Block;
-use crate::build::{Shape, SourceType, Types, integer_type, vector_type};
 use crate::error::{Error, Result, error};
+use crate::module::{Shape, SourceType, Types, integer_type, vector_type};
 
 const OTHER_ADDRESS_SPACE: &str = "address spaces other than 0 are not supported";
 

@@ -12,8 +12,9 @@ use super::constant::Constants;
 use super::record::Record;
 use super::stream::Block;
 use super::{Tables, corrupt, types};
-use crate::build::{Constant, Operand, SourceType};
+use crate::build::Operand;
 use crate::error::Result;
+use crate::module::{Constant, SourceType};
 
 /// With a tag of a word, which keeps operands aligned as they are copied.
 #[derive(Clone, Copy, Default)]

@@ -3,68 +3,9 @@
 use rcc_ir::{Flags, LifetimeMark, Node, Opcode, Slot, SlotId, Type, Value};
 use smallvec::SmallVec;
 
-use super::{Builder, Operand, Shape, SourceType, Types, provided_alignment};
+use super::{Builder, Operand};
 use crate::error::{Result, error, fail};
-
-/// Follows the indices of a `getelementptr` through a type.
-pub struct Walk {
-    current: SourceType,
-    is_first: bool,
-}
-
-pub enum Step {
-    /// The index was added to the constant offset.
-    Folded,
-    /// The index is to be multiplied by this.
-    Scaled(i64),
-}
-
-impl Walk {
-    pub fn new(pointee: SourceType) -> Self {
-        Self {
-            current: pointee,
-            is_first: true,
-        }
-    }
-
-    /// Takes an index of type `ty`, whose value may be `known`.
-    #[inline(always)]
-    pub fn step(
-        &mut self,
-        types: &Types,
-        ty: SourceType,
-        known: Option<i64>,
-        offset: &mut i64,
-    ) -> std::result::Result<Step, &'static str> {
-        if !ty.is_integer() {
-            return Err("the indices of a getelementptr must be integers");
-        }
-        self.current = match types.shape(self.current) {
-            _ if self.is_first && !types.is_sized(self.current) => {
-                return Err("getelementptr needs a type with a size");
-            }
-            _ if std::mem::take(&mut self.is_first) => self.current,
-            Some(Shape::Array { element, .. }) => *element,
-            Some(_) => {
-                let index = known.ok_or("an index into a struct must be a constant")?;
-                let field = types
-                    .member(self.current, index as u64)
-                    .ok_or("the struct has no such field")?;
-                *offset = offset.wrapping_add(field.offset as i64);
-                self.current = field.ty;
-                return Ok(Step::Folded);
-            }
-            None if self.current.lowered().is_vector() => self.current.vector(0),
-            None => return Err("getelementptr has more indices than its type has levels"),
-        };
-        let scale = types.size(self.current) as i64;
-        if known.is_none() && scale != 0 {
-            return Ok(Step::Scaled(scale));
-        }
-        *offset = offset.wrapping_add(known.unwrap_or(0).wrapping_mul(scale));
-        Ok(Step::Folded)
-    }
-}
+use crate::module::{SourceType, Step, Types, Walk, provided_alignment};
 
 impl Builder<'_> {
     /// `flags` say how the scaling of indices cannot wrap. Of them, only the unsigned fact survives

@@ -2,9 +2,9 @@
 
 use rcc_ir::{Flags, Node, Opcode, Type, Value};
 
-use super::types::{MAX_LEAVES, MAX_VALUE_BYTES};
-use super::{Builder, Leaves, Operand, Shape, SourceType, Types};
+use super::{Builder, Leaves, Operand};
 use crate::error::{Result, fail};
+use crate::module::{MAX_LEAVES, MAX_VALUE_BYTES, Shape, SourceType, Types};
 
 impl Builder<'_> {
     /// Every aggregate operand has passed this check.

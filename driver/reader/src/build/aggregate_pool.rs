@@ -13,7 +13,8 @@
 use rcc_ir::Value;
 use rustc_hash::FxHashMap;
 
-use super::{Constant, Form, Leaves, Operand, Shape, SourceType, Types};
+use super::{Leaves, Operand};
+use crate::module::{Constant, Form, Shape, SourceType, Types};
 
 /// The most leaves of an aggregate that is a list.
 const MAX_LIST_LEAVES: u64 = 32;

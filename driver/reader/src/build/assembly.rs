@@ -2,8 +2,9 @@
 
 use rcc_ir::{Flags, InlineAssembly, Node, Opcode, Span, Type, Value};
 
-use super::{Argument, Builder, Label, Operand, SourceType, Types};
+use super::{Argument, Builder, Label, Operand};
 use crate::error::Result;
+use crate::module::{SourceType, Types};
 
 impl Builder<'_> {
     pub fn inline_assembly(

@@ -5,23 +5,7 @@ use smallvec::SmallVec;
 
 use super::Builder;
 use crate::error::{Result, fail};
-use crate::module::read_section_prefix;
-
-/// The kinds that are honoured.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Attachment {
-    AbsoluteSymbol,
-    Assignment,
-    Associated,
-    Debug,
-    Exclude,
-    Invariant,
-    Profile,
-    SectionPrefix,
-    /// `!func_sanitize`.
-    TypeSignature,
-    Unpredictable,
-}
+use crate::module::{Attachment, read_section_prefix};
 
 impl Builder<'_> {
     /// The nodes that the current instruction has made.

@@ -1,69 +1,12 @@
 //! Signatures, parameters and calls.
 
 use rcc_ir::{
-    AbiValue, CallSite, Convention, Extension, Node, Opcode, Passing, Signature, Span, SymbolId,
-    Tail, Type, Value,
+    CallSite, Convention, Node, Opcode, Passing, Signature, Span, SymbolId, Tail, Type, Value,
 };
 
-use super::{Builder, Operand, Shape, SourceType, Types};
+use super::{Builder, Operand};
 use crate::error::{Result, fail};
-use crate::module::{CallAttributes, CallFlags};
-
-/// The attributes of a parameter or result that matter to code generation.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ParameterAttributes {
-    pub extension: Extension,
-    pub passing: Passing,
-    /// `inreg`, which makes a difference only to `sret`.
-    pub is_in_register: bool,
-    /// From `align`, or 0.
-    pub alignment: u32,
-    /// From `alignstack`, or 0.
-    pub stack_alignment: u32,
-    /// That of the type in `byval`.
-    pub natural_alignment: u32,
-    /// The size of the type in `elementtype`, if that is small; else 0.
-    pub element_bytes: u8,
-}
-
-impl ParameterAttributes {
-    /// Takes what a call leaves unsaid from the callee's declaration.
-    #[inline]
-    pub fn inherit(&mut self, declared: &Self) {
-        if self.extension == Extension::Any {
-            self.extension = declared.extension;
-        }
-        if self.passing == Passing::Value {
-            self.passing = declared.passing;
-            self.natural_alignment = declared.natural_alignment;
-        }
-        self.is_in_register |= declared.is_in_register;
-        if self.alignment == 0 {
-            self.alignment = declared.alignment;
-        }
-        if self.stack_alignment == 0 {
-            self.stack_alignment = declared.stack_alignment;
-        }
-    }
-
-    #[inline]
-    fn describe(&self, ty: Type) -> AbiValue {
-        let alignment = match self.passing {
-            Passing::Copied(_) if self.stack_alignment == 0 && self.alignment == 0 => {
-                self.natural_alignment
-            }
-            Passing::Copied(_) if self.stack_alignment == 0 => self.alignment,
-            _ => self.stack_alignment,
-        };
-        AbiValue {
-            ty,
-            extension: self.extension,
-            passing: self.passing,
-            group: 1,
-            alignment,
-        }
-    }
-}
+use crate::module::{CallAttributes, CallFlags, ParameterAttributes, Shape, SourceType, Types};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Argument {

@@ -6,8 +6,9 @@ use rcc_ir::{
     Type, Value, index_type,
 };
 
-use super::{Builder, Operand, SourceType, Types};
+use super::{Builder, Operand};
 use crate::error::{Result, fail};
+use crate::module::{SourceType, Types};
 
 index_type! {
     /// A block that may not have been reached yet.

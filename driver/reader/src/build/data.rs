@@ -6,7 +6,7 @@
 use rcc_ir::{DataAddress, Initializer, Module, Opcode, SymbolId};
 
 use super::fold::fold;
-use super::{Constant, Form, Shape, SourceType, Types};
+use crate::module::{Constant, Form, Shape, SourceType, Types};
 
 type Outcome<T = ()> = Result<T, &'static str>;
 

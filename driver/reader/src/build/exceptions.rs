@@ -2,8 +2,9 @@
 
 use rcc_ir::{BlockId, CallId, Clause, EdgeKind, LandingPad, Node, Opcode, SymbolId, Type, Value};
 
-use super::{Builder, Constant, Form, Label, Operand, SourceType, Types};
+use super::{Builder, Label, Operand};
 use crate::error::{Result, fail};
+use crate::module::{Constant, Form, SourceType, Types};
 
 /// A clause of a `landingpad`, with its operand.
 pub enum SourceClause {

@@ -1,17 +1,14 @@
 //! Lowers calls to intrinsics.
 
+use rcc_ir::{Condition, Flags, MetadataId, MetadataValue, Node, Opcode, Shape, Span, Type, Value};
+
 use super::lanes::Lanes;
 use super::machine::Machine;
 use super::numeric::Numeric;
 use super::strict::Strict;
-use crate::module::lasting_name;
-use rcc_ir::{Condition, Flags, Node, Opcode, Shape, Span, Type, Value};
-use rcc_ir::{MetadataId, MetadataValue};
-
-use super::{
-    Argument, Builder, Constant, Form, Intrinsic, Leaves, MemoryAccess, Operand, SourceType, Types,
-};
+use super::{Argument, Builder, Intrinsic, Leaves, MemoryAccess, Operand};
 use crate::error::{Error, Result, error, fail};
+use crate::module::{Constant, Form, SourceType, Types, lasting_name};
 
 const MAX_INLINE_BYTES: i64 = 1 << 16;
 const MAX_FRAME_LEVEL: i64 = 0xffff;

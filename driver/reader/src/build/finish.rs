@@ -8,8 +8,9 @@
 use rcc_ir::{Block, BlockId, Edge, IndexVec, Location, Node, Opcode, Shape, Span, Type, Value};
 
 use super::control::{LabelState, PhiInput};
-use super::{Builder, Constant, Operand, SourceType, Types};
+use super::{Builder, Operand};
 use crate::error::{Error, Result, error};
+use crate::module::{Constant, SourceType, Types};
 
 const PLACEHOLDER: u16 = 1;
 const NO_INPUT: Value = Value(u32::MAX);

@@ -12,7 +12,7 @@ use rustc_apfloat::ieee::Quad;
 use rustc_apfloat::{Float, FloatConvert};
 
 use super::floats::with_format;
-use super::{Constant, Form, SourceType, fit_limbs};
+use crate::module::{Constant, Form, SourceType, fit_limbs};
 
 /// The simplest form of a scalar or a vector.
 pub fn fold(constant: &Constant, module: &Module) -> Constant {

@@ -2,8 +2,9 @@
 
 use rcc_ir::{Condition, Flags, Node, Opcode, Type, Value};
 
-use super::{Builder, Leaves, Operand, SourceType, Types};
+use super::{Builder, Leaves, Operand};
 use crate::error::Result;
+use crate::module::{SourceType, Types};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lanes {

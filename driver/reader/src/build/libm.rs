@@ -5,8 +5,9 @@ use rcc_ir::{Flags, Opcode, SymbolId, Type, Value};
 use rustc_apfloat::{Float, Round};
 
 use super::floats::with_format;
-use super::{Argument, Builder, Operand, SourceType};
+use super::{Argument, Builder, Operand};
 use crate::error::Result;
+use crate::module::SourceType;
 
 /// Routines for `double`, with their operations and how many operands those have.
 const OPERATIONS: [(&[u8], Opcode, usize); 3] = [

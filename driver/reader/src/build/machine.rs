@@ -2,8 +2,9 @@
 
 use rcc_ir::{Flags, Node, Opcode, Protections, Type, Value, VendorIntrinsics};
 
-use super::{Argument, Builder, Operand, SourceType, Types};
+use super::{Argument, Builder, Operand};
 use crate::error::{Result, fail};
+use crate::module::{SourceType, Types};
 
 /// Starts the names under which a target lists the target-independent intrinsics that only it can
 /// lower.

@@ -2,8 +2,9 @@
 
 use rcc_ir::{Node, Opcode, Span, SymbolId, Type, Value};
 
-use super::{Builder, Constant, Form, Leaves, Limbs, Operand, SourceType, Types, fit_limbs};
+use super::{Builder, Leaves, Operand};
 use crate::error::Result;
+use crate::module::{Constant, Form, Limbs, SourceType, Types, fit_limbs};
 
 impl Builder<'_> {
     /// A scalar, or a vector with `value` in every lane.

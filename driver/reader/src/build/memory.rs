@@ -2,8 +2,9 @@
 
 use rcc_ir::{Access, Condition, Flags, Node, Opcode, Ordering, Type, Update, Value};
 
-use super::{Builder, Operand, SourceType, Types};
+use super::{Builder, Operand};
 use crate::error::{Result, fail};
+use crate::module::{SourceType, Types};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MemoryAccess {

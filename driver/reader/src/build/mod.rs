@@ -6,11 +6,9 @@
 mod address;
 mod aggregate;
 mod aggregate_pool;
-mod alignment;
 mod assembly;
 mod attachment;
 mod call;
-mod constant;
 mod control;
 mod data;
 mod exceptions;
@@ -18,9 +16,9 @@ mod expand;
 mod finish;
 mod floats;
 mod fold;
+mod global;
 mod intrinsic;
 mod lanes;
-mod layout;
 mod libm;
 mod lines;
 mod machine;
@@ -33,7 +31,6 @@ mod records;
 mod risk;
 mod strict;
 mod traps;
-mod types;
 mod vendor;
 
 use std::ops::Range;
@@ -41,23 +38,19 @@ use std::ops::Range;
 use rcc_ir::{Function, Location, MetadataSource, Module, Node, Opcode, Type, Value, Verifier};
 use smallvec::SmallVec;
 
-pub use alignment::{provided_alignment, stated_alignment};
-pub use attachment::Attachment;
-pub use call::{Argument, Call, ParameterAttributes};
-pub use constant::{Constant, Form, Limbs, fit_limbs};
+use crate::error::{Result, fail};
+use crate::module::{Declarations, SourceType};
+
+pub use call::{Argument, Call};
 pub use control::Label;
 pub use data::DataWriter;
 pub use exceptions::SourceClause;
+pub use global::Global;
 pub use intrinsic::Intrinsic;
-pub use layout::DataLayout;
 pub use lines::Position;
 pub use memory::MemoryAccess;
 pub use operation::Cast;
 pub use records::{RecordArgument, RecordKind};
-pub use types::{MAX_NESTING, Shape, SourceType, TypeTable, Types, integer_type, vector_type};
-
-use crate::error::{Result, fail};
-use crate::module::Declarations;
 
 /// A value of the input.
 #[derive(Clone, Copy, Debug)]
@@ -105,15 +98,6 @@ pub struct Builder<'a> {
     /// How often a profile saw the function called.
     entry_count: Option<u64>,
     pub keeps_debug_records: bool,
-}
-
-/// The operation, if any, that brings integers to the width of `to`.
-fn resizing(from: Type, to: Type, extension: Opcode) -> Option<Opcode> {
-    match from.element_bits().cmp(&to.element_bits()) {
-        std::cmp::Ordering::Less => Some(extension),
-        std::cmp::Ordering::Equal => None,
-        std::cmp::Ordering::Greater => Some(Opcode::Trunc),
-    }
 }
 
 impl<'a> Builder<'a> {

@@ -2,8 +2,9 @@
 
 use rcc_ir::{Condition, Flags, Node, Opcode, Risk, Slot, Type, Value};
 
-use super::{Builder, Leaves, MemoryAccess, Operand, SourceType, Types};
+use super::{Builder, Leaves, MemoryAccess, Operand};
 use crate::error::{Result, fail};
+use crate::module::{SourceType, Types};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Numeric {

@@ -2,8 +2,9 @@
 
 use rcc_ir::{ANY_LANE, Condition, Flags, Node, Opcode, Type, Value};
 
-use super::{Builder, Constant, Form, Operand, SourceType, Types, resizing};
+use super::{Builder, Operand};
 use crate::error::{Result, error, fail};
+use crate::module::{Constant, Form, SourceType, Types, resizing};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cast {

@@ -2,8 +2,9 @@
 
 use rcc_ir::{Initializer, MetadataId, MetadataValue};
 
-use super::{Builder, Constant, DataWriter, Types};
+use super::{Builder, DataWriter};
 use crate::error::{Result, error, fail};
+use crate::module::{Constant, Types};
 
 const MAX_PREFIX_BYTES: u64 = 1 << 20;
 

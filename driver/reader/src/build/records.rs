@@ -10,8 +10,9 @@ use rcc_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{Builder, Constant, Operand, SourceType};
+use super::{Builder, Operand};
 use crate::error::{Result, fail};
+use crate::module::{Constant, SourceType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RecordKind {

@@ -3,7 +3,8 @@
 use rcc_ir::{Risk, StackProtection, Type};
 use rustc_hash::FxHashSet;
 
-use super::{Builder, Shape, SourceType, Types};
+use super::Builder;
+use crate::module::{Shape, SourceType, Types};
 
 const DEFAULT_BUFFER_BYTES: u32 = 8;
 

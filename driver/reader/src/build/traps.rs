@@ -2,9 +2,9 @@
 
 use rcc_ir::{Extension, Flags, Node, Opcode, Type};
 
-use super::{Argument, Builder, Operand, ParameterAttributes, SourceType, Types};
+use super::{Argument, Builder, Operand};
 use crate::error::Result;
-use crate::module::{CallAttributes, CallFlags};
+use crate::module::{CallAttributes, CallFlags, ParameterAttributes, SourceType, Types};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Trap {

@@ -3,8 +3,9 @@
 use rcc_ir::{Node, Opcode, Span, Type, Value, VendorBehaviour, VendorIntrinsics, VendorRole};
 use smallvec::SmallVec;
 
-use super::{Argument, Builder, Leaves, Operand, SourceType, Types};
+use super::{Argument, Builder, Leaves, Operand};
 use crate::error::{Result, fail};
+use crate::module::{SourceType, Types};
 
 impl Builder<'_> {
     pub(super) fn vendor_intrinsic(

@@ -4,9 +4,8 @@
 
 use rcc_ir::{Attributes, Clearing, FramePointer, Passing, Signing, StackProbe, StackProtection};
 
-use super::lasting_name;
 use super::verdicts::{self, UnknownNames, Verdict};
-use crate::build::{ParameterAttributes, SourceType, Types, provided_alignment};
+use super::{ParameterAttributes, SourceType, Types, lasting_name, provided_alignment};
 use crate::error::{Result, error};
 
 const STACK_ALIGNMENT: u64 = 16;

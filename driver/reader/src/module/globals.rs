@@ -2,15 +2,14 @@
 
 use rcc_ir::{
     AttributesId, Convention, Initializer, Linkage, MetadataId, MetadataSource, MetadataValue,
+    Span, Structor, Symbol, SymbolId, SymbolKind, Visibility,
 };
-use rcc_ir::{Span, Structor, Symbol, SymbolId, SymbolKind, Visibility};
 
-use super::{Declarations, FunctionAttributes, Global, Prototype, lasting_name};
-use crate::Definition;
-use crate::build::{Attachment, provided_alignment};
-use crate::build::{
-    Constant, Form, Intrinsic, MAX_NESTING, ParameterAttributes, SourceType, Types,
+use super::{
+    Attachment, Constant, Declarations, Form, FunctionAttributes, MAX_NESTING, ParameterAttributes,
+    Prototype, SourceType, Types, lasting_name, provided_alignment,
 };
+use crate::Definition;
 use crate::error::{Result, error, fail};
 
 /// Variables larger than this get this alignment, unless they state one.
@@ -107,25 +106,7 @@ impl Declarations {
         self.definitions.reserve(count);
     }
 
-    /// Numbers a global, so that anything can refer to it. `kind` is `None` for a function that is
-    /// only declared.
-    pub fn reserve(
-        &mut self,
-        intrinsic: Option<Intrinsic>,
-        kind: Option<SymbolKind>,
-        offset: usize,
-    ) -> Result<Global> {
-        Ok(match (intrinsic, kind) {
-            (None, _) => Global::Symbol(self.add_symbol(Symbol::default())),
-            (Some(intrinsic), None) => Global::Intrinsic(intrinsic),
-            (_, Some(SymbolKind::Function)) => {
-                fail!(offset, "names that start with `llvm.` cannot be defined")
-            }
-            _ => Global::Unemitted,
-        })
-    }
-
-    fn add_symbol(&mut self, symbol: Symbol) -> SymbolId {
+    pub fn add_symbol(&mut self, symbol: Symbol) -> SymbolId {
         self.prototypes.push(Prototype::default());
         self.module.symbols.push(symbol)
     }

@@ -1,36 +1,41 @@
 //! What the declarations of a module mean. Nothing here knows how the input is encoded.
 
+mod alignment;
 mod attributes;
+mod constant;
 mod convention;
 mod flags;
 mod globals;
+mod layout;
 mod names;
+mod parameter;
 mod profile;
 mod properties;
+mod types;
 pub mod verdicts;
+mod walk;
 
 use rcc_ir::{IndexVec, Module, Span, SymbolId};
 
+pub use alignment::{provided_alignment, stated_alignment};
 pub use attributes::{CallAttributes, CallFlags, FunctionAttributes, MEMORY_WRITES};
+pub use constant::{Constant, Form, Limbs, fit_limbs, resizing};
 pub use convention::{convention_named, convention_numbered};
 pub use globals::{
     Presence, attach_to_symbol, describe_variable, imply_locality, read_section_prefix,
 };
+pub use layout::DataLayout;
 pub use names::lasting_name;
+pub use parameter::ParameterAttributes;
 pub use properties::Properties;
-pub use verdicts::UnknownNames;
+pub use types::{
+    MAX_LEAVES, MAX_NESTING, MAX_VALUE_BYTES, Shape, SourceType, TypeTable, Types, integer_type,
+    vector_type,
+};
+pub use verdicts::{Attachment, UnknownNames};
+pub use walk::{Step, Walk};
 
 use crate::Definition;
-use crate::build::{DataLayout, Intrinsic, ParameterAttributes, SourceType, TypeTable, Types};
-
-/// What a global name stands for.
-#[derive(Clone, Copy)]
-pub enum Global {
-    Symbol(SymbolId),
-    Intrinsic(Intrinsic),
-    /// A variable that speaks to the compiler, such as `llvm.used`.
-    Unemitted,
-}
 
 /// What a call needs to know of its callee's declaration.
 #[derive(Clone, Copy, Default)]

@@ -4,8 +4,9 @@ use rcc_ir::InlineAssembly;
 
 use super::Cursor;
 use super::body::Body;
-use crate::build::{Operand, SourceType};
+use crate::build::Operand;
 use crate::error::{Result, fail};
+use crate::module::SourceType;
 
 impl Cursor<'_> {
     /// A string that an assembler will read.

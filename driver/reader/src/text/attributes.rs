@@ -5,11 +5,11 @@ use rcc_ir::Convention;
 use super::constant::is_constant_keyword;
 use super::types::is_type_keyword;
 use super::{Cursor, Parser, Tables};
-use crate::build::{ParameterAttributes, SourceType};
 use crate::error::{Result, error};
 use crate::module::verdicts::{Verdict, function_keyword};
 use crate::module::{
-    CallAttributes, FunctionAttributes, MEMORY_WRITES, convention_named, convention_numbered,
+    CallAttributes, FunctionAttributes, MEMORY_WRITES, ParameterAttributes, SourceType,
+    convention_named, convention_numbered,
 };
 
 /// A numbered set of attributes.

@@ -4,8 +4,9 @@ use rcc_ir::{Function, Location, Symbol, Value};
 
 use super::locals::{Local, Locals};
 use super::{Cursor, Parser, Source};
-use crate::build::{Argument, Builder, Label, Operand, SourceType};
+use crate::build::{Argument, Builder, Label, Operand};
 use crate::error::{Result, fail};
+use crate::module::SourceType;
 use crate::{Definition, Scratch};
 
 /// What the parser keeps between functions.

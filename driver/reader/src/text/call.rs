@@ -5,8 +5,9 @@ use smallvec::SmallVec;
 
 use super::Global;
 use super::body::Body;
-use crate::build::{Argument, Call, Intrinsic, Operand, RecordKind, SourceType};
+use crate::build::{Argument, Call, Intrinsic, Operand, RecordKind};
 use crate::error::{Result, fail};
+use crate::module::SourceType;
 
 enum Callee {
     Direct(SymbolId),

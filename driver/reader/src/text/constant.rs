@@ -5,8 +5,9 @@ use rcc_ir::{SymbolId, Type};
 use super::cursor::unescape_into;
 use super::instruction::{binary_named, cast_named};
 use super::{Global, Parser};
-use crate::build::{Constant, DataWriter, Form, Shape, SourceType};
+use crate::build::DataWriter;
 use crate::error::{Result, error, fail};
+use crate::module::{Constant, Form, Shape, SourceType};
 
 /// Whether a constant, rather than an attribute, starts with `word`.
 pub fn is_constant_keyword(word: &[u8]) -> bool {

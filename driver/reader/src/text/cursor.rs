@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::build::stated_alignment;
 use crate::error::{Error, Result, error, fail};
+use crate::module::stated_alignment;
 
 /// The name of a value, type or block, without its sigil.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -12,10 +12,11 @@ use super::header::Trailer;
 use super::index::{GlobalEntity, GlobalKind, Index};
 use super::skip::occurrences;
 use super::{Cursor, Global, Name, Source, Tables};
-use crate::build::{Attachment, DataLayout, Intrinsic, Shape};
+use crate::build::Intrinsic;
 use crate::error::{Result, error, fail, within_text};
 use crate::module::{
-    Declarations, FunctionAttributes, Presence, Properties, UnknownNames, attach_to_symbol,
+    Attachment, DataLayout, Declarations, FunctionAttributes, Presence, Properties, Shape,
+    UnknownNames, attach_to_symbol,
 };
 
 pub fn declare<'a>(

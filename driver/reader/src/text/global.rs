@@ -5,9 +5,9 @@ use rcc_ir::{Initializer, Symbol, SymbolId, SymbolKind};
 use super::header::Trailer;
 use super::index::GlobalEntity;
 use super::{Parser, Source};
-use crate::build::{DataWriter, Form, SourceType};
+use crate::build::DataWriter;
 use crate::error::{Result, fail};
-use crate::module::{Presence, describe_variable};
+use crate::module::{Form, Presence, SourceType, describe_variable};
 use crate::{Definition, Scratch};
 
 pub fn read_initializer(

@@ -4,9 +4,12 @@ use rcc_ir::{Linkage, MetadataId, Symbol, Tail, TlsModel, Visibility};
 use smallvec::SmallVec;
 
 use super::{Name, Parser};
-use crate::build::{Attachment, Call, ParameterAttributes, SourceType, provided_alignment};
+use crate::build::Call;
 use crate::error::{Result, error, fail};
-use crate::module::{FunctionAttributes, Presence, imply_locality};
+use crate::module::{
+    Attachment, FunctionAttributes, ParameterAttributes, Presence, SourceType, imply_locality,
+    provided_alignment,
+};
 
 type Attachments = SmallVec<[(Attachment, MetadataId); 2]>;
 
@@ -33,8 +36,8 @@ pub struct Trailer<'a> {
     /// Where `comdat` stands, and its name unless that is the symbol's.
     pub comdat: Option<(usize, Option<Name<'a>>)>,
     pub attachments: Attachments,
-    pub personality: Option<crate::build::Constant>,
-    pub prefix: Option<crate::build::Constant>,
+    pub personality: Option<crate::module::Constant>,
+    pub prefix: Option<crate::module::Constant>,
 }
 
 impl<'a> Parser<'a, '_> {

@@ -5,8 +5,9 @@ use rustc_hash::FxHashMap;
 
 use super::Name;
 use super::body::Body;
-use crate::build::{Label, Operand, SourceType};
+use crate::build::{Label, Operand};
 use crate::error::{Result, error, fail};
+use crate::module::SourceType;
 
 /// Where a name has been used but not defined, the offset of its first use comes along.
 #[derive(Clone, Copy, Default)]

@@ -7,9 +7,8 @@ use rcc_ir::{MetadataId, MetadataName};
 use rustc_hash::FxHashMap;
 
 use super::{Cursor, Tables};
-use crate::build::Attachment;
 use crate::error::{Result, error, fail};
-use crate::module::verdicts;
+use crate::module::{Attachment, verdicts};
 
 /// Where each numbered node lies. Offset 0 stands for none.
 #[derive(Default)]

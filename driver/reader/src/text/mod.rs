@@ -26,18 +26,18 @@ mod types;
 
 use std::ops::{Deref, DerefMut};
 
+use cursor::{Cursor, Name};
 use rcc_ir::SymbolId;
 use rustc_hash::FxHashMap;
 
+use crate::build::Global;
+use crate::error::{Result, fail};
+use crate::module::{Declarations, MAX_NESTING, SourceType, TypeTable, Types, UnknownNames};
+
 pub use body::{Buffers, read_function};
-use cursor::{Cursor, Name};
 pub use declare::declare;
 pub use global::read_initializer;
 pub use index::guess_triple;
-
-use crate::build::{MAX_NESTING, SourceType, TypeTable, Types};
-use crate::error::{Result, fail};
-use crate::module::{Declarations, Global, UnknownNames};
 
 /// What the names of a module mean.
 #[derive(Default)]

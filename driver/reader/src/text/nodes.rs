@@ -10,8 +10,8 @@ use rcc_ir::{
 
 use super::keywords::keyword_number;
 use super::{Cursor, Source};
-use crate::build::TypeTable;
 use crate::error::Result;
+use crate::module::TypeTable;
 
 impl MetadataSource for Source<'_> {
     fn read(&self, id: MetadataId, node: &mut MetadataNode) -> Result {

@@ -4,8 +4,8 @@ use rcc_ir::Type;
 
 use super::Cursor;
 use super::cursor::hex_digit;
-use crate::build::{Limbs, fit_limbs};
 use crate::error::{Result, error};
+use crate::module::{Limbs, fit_limbs};
 
 impl Cursor<'_> {
     /// An integer literal that surely fits 64 bits, if there is one.

@@ -1,8 +1,9 @@
 //! The syntax of terminators and phis.
 
 use super::body::Body;
-use crate::build::{Form, Label, Operand, SourceType};
+use crate::build::{Label, Operand};
 use crate::error::{Result, fail};
+use crate::module::{Form, SourceType};
 
 impl Body<'_, '_> {
     pub fn target(&mut self) -> Result<Label> {

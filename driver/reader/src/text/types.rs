@@ -1,12 +1,11 @@
 //! The syntax of types.
 
-use crate::error::SCALABLE;
 use rcc_ir::Type;
 
 use super::Parser;
 use super::cursor::is_name_byte;
-use crate::build::{Shape, SourceType, integer_type, vector_type};
-use crate::error::{Result, error, fail};
+use crate::error::{Result, SCALABLE, error, fail};
+use crate::module::{Shape, SourceType, integer_type, vector_type};
 
 /// Whether a type, rather than an attribute, starts with `word`.
 pub fn is_type_keyword(word: &[u8]) -> bool {

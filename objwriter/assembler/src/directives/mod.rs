@@ -12,7 +12,6 @@ use rustc_apfloat::ieee;
 
 pub use self::frame::{Frame, Frames};
 pub use self::line::{Lines, Row};
-pub use self::section::implied_header;
 use self::symbol::Common;
 use crate::{Assembler, Cursor, Result, Syntax, lossy};
 

@@ -1,6 +1,6 @@
 //! Directives that choose the section.
 
-use rcc_objwriter::{SectionFlags, SectionHeader, SectionKind};
+use rcc_objwriter::{SectionFlags, SectionKind};
 
 use crate::sections::Section;
 use crate::{Assembler, Cursor, Result, lossy};
@@ -27,29 +27,6 @@ const KINDS: [(&str, SectionKind); 7] = [
     ("preinit_array", SectionKind::PreinitArray),
     ("unwind", SectionKind::Other(0x7000_0001)),
 ];
-
-/// The kind and the flags that go without saying for this name, including those that every ELF
-/// writer knows.
-pub fn implied_header(name: &[u8]) -> SectionHeader<'_> {
-    let has_stem = |stem: &[u8]| matches!(name.strip_prefix(stem), Some([] | [b'.', ..]));
-    let flags = match name {
-        b".init" | b".fini" | b".plt" => SectionFlags::CODE,
-        b".data1" | b".got" => SectionFlags::DATA,
-        _ if name == b".rodata1" || has_stem(b".rodata") => SectionFlags::ALLOCATED,
-        _ if has_stem(b".lrodata") => SectionFlags::ALLOCATED | SectionFlags::LARGE,
-        _ if has_stem(b".ldata") || has_stem(b".lbss") => SectionFlags::DATA | SectionFlags::LARGE,
-        _ => SectionFlags::empty(),
-    };
-    let header = SectionHeader::new(name, flags);
-    if has_stem(b".lbss") {
-        SectionHeader {
-            kind: SectionKind::Zeros,
-            ..header
-        }
-    } else {
-        header
-    }
-}
 
 impl<'a> Assembler<'a> {
     pub(super) fn standard_section(

@@ -1,14 +1,13 @@
 //! The sequences that pseudo-instructions and long branches stand for.
 
-use crate::instructions::condition::EQ;
 use rcc_codegen::machine::{Effects, MachineOpcode, Modifier, Operand, Register, Role};
 use rcc_codegen::target::Reach;
 use smallvec::SmallVec;
 
-use crate::instructions::condition::NE;
+use crate::instructions::condition::{EQ, NE};
 use crate::instructions::immediates::{addend, logical};
 use crate::instructions::*;
-use crate::{machine, registers};
+use crate::registers;
 
 const fn fixed(register: Register) -> Operand {
     Operand::Register(register, Role::Use)
@@ -48,7 +47,7 @@ pub fn expand(
             SmallVec::<[Operand; 3]>::from_slice(&operands[..row(opcode).fields.len()]);
         let target =
             std::mem::replace(operands.last_mut().expect("a branch has a target"), skip(2));
-        emit(machine::invert(opcode, &mut operands), &operands);
+        emit(invert(opcode, &mut operands), &operands);
         emit(B, &[target]);
     } else {
         emit(opcode, operands);

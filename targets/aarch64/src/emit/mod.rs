@@ -6,7 +6,7 @@ mod print;
 pub mod relocations;
 
 use rcc_codegen::machine::{MachineOpcode, Operand};
-use rcc_codegen::target::{Encoder, Encoding, Namer, ObjectFormat, Reach};
+use rcc_codegen::target::{Dialect, Encoder, Encoding, Namer, ObjectFormat, Reach};
 use rcc_objwriter::{Architecture, UnwindRules, UnwindStep};
 
 use crate::AArch64;
@@ -69,6 +69,7 @@ impl Encoder for AArch64 {
         opcode: MachineOpcode,
         operands: &[Operand],
         reach: Reach,
+        _: Dialect,
         namer: &dyn Namer,
         text: &mut String,
     ) {
@@ -77,7 +78,7 @@ impl Encoder for AArch64 {
         });
     }
 
-    fn assembly_header(&self) -> String {
+    fn assembly_header(&self, _: Dialect) -> String {
         // GNU as allows these only on a later base. Naming one resets all extensions, so the line
         // has them all.
         if self.features & (SHA3 | FP16FML | DOTPROD) != 0 {

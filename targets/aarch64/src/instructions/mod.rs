@@ -18,6 +18,25 @@ use crate::registers::{V28, V29, V30, V31, X0, X1, X2, X3, X30};
 #[allow(non_upper_case_globals)]
 mod table {
     use super::*;
+    /// Whether patterns select an `AtomicUpdate` with this operation.
+    pub fn has_update(update: Update) -> bool {
+        update == Update::Exchange || UPDATES.iter().any(|&(known, _)| known == update)
+    }
+
+    const OPPOSITE_BRANCHES: [[MachineOpcode; 2]; 4] =
+        [[CBZW, CBNZW], [CBZX, CBNZX], [TBZW, TBNZW], [TBZX, TBNZX]];
+
+    /// Makes `operands` and the returned opcode those of the opposite conditional branch.
+    pub fn invert(opcode: MachineOpcode, operands: &mut [Operand]) -> MachineOpcode {
+        match OPPOSITE_BRANCHES.iter().find(|pair| pair.contains(&opcode)) {
+            Some(pair) => pair[usize::from(pair[0] == opcode)],
+            None => {
+                operands[0] = Operand::Immediate(condition::opposite(immediate(operands[0])));
+                opcode
+            }
+        }
+    }
+
     include!(concat!(env!("OUT_DIR"), "/instructions.rs"));
 }
 

@@ -5,7 +5,7 @@ use rcc_codegen::legalize::Legalizer;
 use rcc_ir::{Node, Opcode, Ordering, Type, Update, Value};
 
 use crate::features::{LSE, OUTLINE_ATOMICS};
-use crate::select::has_update;
+use crate::instructions::has_update;
 
 /// The names of a routine, by the logarithm of the size and then by ordering.
 macro_rules! routines {

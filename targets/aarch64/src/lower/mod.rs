@@ -7,12 +7,12 @@ pub mod system;
 
 use rcc_codegen::legalize::Legalizer;
 use rcc_codegen::machine::{MachineOpcode, Operand, RegisterSet};
-use rcc_codegen::target::{Actions, CallingConvention, Lowering, VendorTable};
+use rcc_codegen::target::{Actions, CallingConvention, Lowering};
 use rcc_ir::{Extension, Node, Opcode, Type, Value};
 
 use crate::features::RESERVE_X18;
 use crate::instructions::*;
-use crate::{AArch64, conventions, select};
+use crate::{AArch64, conventions};
 
 impl Lowering for AArch64 {
     fn actions(&self) -> &Actions {
@@ -34,10 +34,6 @@ impl Lowering for AArch64 {
             Opcode::Shuffle => Some(shuffle::lower(legalizer, node)),
             _ => None,
         }
-    }
-
-    fn vendor_table(&self) -> &'static VendorTable {
-        &select::VENDOR_TABLE
     }
 
     fn features(&self) -> u64 {

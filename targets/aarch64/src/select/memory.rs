@@ -4,7 +4,7 @@ use rcc_codegen::machine::{MachineOpcode, Modifier, Operand};
 use rcc_codegen::select::Selector;
 use rcc_codegen::select::guards::{jump_table, ordered};
 use rcc_codegen::target::class_of;
-use rcc_ir::{SymbolId, Type, Update, Value};
+use rcc_ir::{SymbolId, Type, Value};
 
 use super::operands::word_extension;
 use crate::instructions::immediates::{Extend, addend, is_offset};
@@ -146,11 +146,6 @@ pub fn prefetch_kind(selector: &Selector, prefetch: Value) -> i64 {
         } else {
             (3 - locality) << 1
         }
-}
-
-/// Whether patterns select an `AtomicUpdate` with this operation.
-pub fn has_update(update: Update) -> bool {
-    update == Update::Exchange || UPDATES.iter().any(|&(known, _)| known == update)
 }
 
 pub fn update_position(selector: &Selector, node: Value) -> i64 {

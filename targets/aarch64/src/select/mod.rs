@@ -14,7 +14,6 @@ use rcc_codegen::select::guards::*;
 use rcc_codegen::select::table::*;
 use rcc_ir::{Condition, Extension, Flags, Opcode, Ordering, TlsModel, Type, Update};
 
-pub use self::memory::has_update;
 use self::{constants::*, fields::*, flags::*, intrinsics::*, memory::*, operands::*};
 use crate::features::*;
 use crate::instructions::condition::{HS, LO, NE, PL, VS};

@@ -15,8 +15,6 @@ use rcc_codegen::target::Encoding;
 use rcc_objwriter::FixupKind;
 use rustc_hash::FxHashMap;
 
-pub use rcc_assembler::INTEL_SIZES as SIZES;
-
 pub use self::intel::is_keyword as is_intel_keyword;
 use self::mnemonic::Mnemonic;
 use self::operand::{Class, Instruction};

@@ -9,7 +9,7 @@ mod print_intel;
 pub mod vex;
 
 use rcc_codegen::machine::{MachineOpcode, Operand};
-use rcc_codegen::target::{Encoder, Encoding, Namer, ObjectFormat, Reach};
+use rcc_codegen::target::{Dialect, Encoder, Encoding, Namer, ObjectFormat, Reach};
 use rcc_objwriter::{Architecture, UnwindRules, UnwindStep};
 
 use self::encode::{encode, write};
@@ -17,7 +17,6 @@ use self::fields::Pieces;
 use self::padding::write_padding;
 use self::vex::Decorations;
 use crate::X86;
-use crate::features::INTEL_SYNTAX;
 use crate::instructions::{self, JCC, JMP, TAILCALL};
 use crate::registers::{RSP, dwarf_number};
 
@@ -76,19 +75,20 @@ impl Encoder for X86 {
         opcode: MachineOpcode,
         operands: &[Operand],
         reach: Reach,
+        dialect: Dialect,
         namer: &dyn Namer,
         text: &mut String,
     ) {
         if instructions::row(opcode).is_pseudo {
             return expand::expand(opcode, operands, &mut |opcode, operands| {
-                self.print(self.form_of(opcode), operands, reach, namer, text)
+                self.print(self.form_of(opcode), operands, reach, dialect, namer, text)
             });
         }
         // Left to itself, an assembler may find a shorter form: it sees all functions, and parallel
         // encoding does not.
         let is_long_jump = reach == Reach::Long && matches!(opcode, JMP | JCC | TAILCALL);
         text.push_str(if is_long_jump { "\t{disp32} " } else { "\t" });
-        let print = if self.features & INTEL_SYNTAX != 0 {
+        let print = if dialect == Dialect::Intel {
             print_intel::print
         } else {
             print::print
@@ -96,17 +96,12 @@ impl Encoder for X86 {
         print(opcode, operands, namer, text);
     }
 
-    fn assembly_header(&self) -> String {
-        if self.features & INTEL_SYNTAX != 0 {
+    fn assembly_header(&self, dialect: Dialect) -> String {
+        if dialect == Dialect::Intel {
             "\t.intel_syntax noprefix\n".into()
         } else {
             String::new()
         }
-    }
-
-    fn is_reserved_word(&self, name: &[u8]) -> bool {
-        self.features & INTEL_SYNTAX != 0
-            && crate::assemble::is_intel_keyword(&name.to_ascii_lowercase())
     }
 }
 

@@ -1,9 +1,9 @@
 //! Writes the rows that the compiler emits in Intel syntax.
 
+use rcc_assembler::INTEL_SIZES;
 use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::target::Namer;
 
-use crate::assemble::SIZES;
 use crate::emit::fields::sized;
 use crate::emit::print::{print_mnemonic, print_operand, print_symbol};
 use crate::instructions::{self, Kind, Row, immediate};
@@ -76,7 +76,7 @@ fn print_register(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut S
 }
 
 fn print_memory(parts: &[Operand], bytes: u8, namer: &dyn Namer, text: &mut String) {
-    if let Some((name, _)) = SIZES.iter().find(|(_, size)| *size == bytes) {
+    if let Some((name, _)) = INTEL_SIZES.iter().find(|(_, size)| *size == bytes) {
         text.extend([name, " ptr "]);
     }
     text.push_str(if parts[0].register() == Some(FS) {

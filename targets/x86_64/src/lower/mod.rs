@@ -11,13 +11,13 @@ mod wide_shuffle;
 
 use rcc_codegen::legalize::{Legalizer, Values, is_wide_vector};
 use rcc_codegen::machine::{MachineFunction, MachineOpcode, Operand};
-use rcc_codegen::target::{Actions, CallingConvention, Lowering, VendorTable};
+use rcc_codegen::target::{Actions, CallingConvention, Lowering};
 use rcc_ir::{Access, Condition, Convention, Flags, Node, Opcode, Type, Update, Value};
 
+use crate::X86;
 use crate::conventions::{OTHER_CONVENTIONS, SYSTEM_V};
 use crate::features::AVX;
 use crate::instructions::{memory_at, wide_form};
-use crate::{X86, select};
 
 pub use self::arithmetic::shift_all;
 
@@ -28,10 +28,6 @@ impl Lowering for X86 {
 
     fn lower_custom(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value> {
         custom(legalizer, node)
-    }
-
-    fn vendor_table(&self) -> &'static VendorTable {
-        &select::VENDOR_TABLE
     }
 
     fn features(&self) -> u64 {

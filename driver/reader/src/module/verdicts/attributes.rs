@@ -3,9 +3,8 @@
 use rcc_ir::{Extension, FramePointer, Passing, StackProbe, StackProtection};
 
 use super::Verdict::{self, Harmless, Honoured, Refused, RefusedInBody, Unknown};
-use crate::build::ParameterAttributes;
 use crate::module::attributes::{CallFlags, FunctionAttributes, MEMORY_WRITES, stack_probe};
-use crate::module::lasting_name;
+use crate::module::{ParameterAttributes, lasting_name};
 
 /// Takes the keyword's argument, or 0.
 type KeywordAction = fn(&mut FunctionAttributes, u64);

@@ -2,7 +2,22 @@
 //! and variables.
 
 use super::Verdict::{self, Harmless, Honoured, Refused, Unknown};
-use crate::build::Attachment;
+
+/// The kinds of attached metadata that are honoured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attachment {
+    AbsoluteSymbol,
+    Assignment,
+    Associated,
+    Debug,
+    Exclude,
+    Invariant,
+    Profile,
+    SectionPrefix,
+    /// `!func_sanitize`.
+    TypeSignature,
+    Unpredictable,
+}
 
 /// The named metadata that is honoured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@
 use rcc_ir::{Condition, MetadataValue, Opcode, SymbolId, Type};
 use smallvec::SmallVec;
 
-use super::address::{Step, Walk};
+use super::walk::{Step, Walk};
 use super::{SourceType, Types};
 
 /// Least significant first, with zeros above the type's width.
@@ -103,7 +103,7 @@ impl Constant {
     }
 
     /// Lane `index` of a vector, if that needs no computing. A scalar stands for all lanes.
-    pub(super) fn lane(&self, index: usize) -> Option<Self> {
+    pub fn lane(&self, index: usize) -> Option<Self> {
         match &self.form {
             _ if !self.ty.lowered().is_vector() => Some(self.clone()),
             Form::Elements(lanes) => Some(Self {
@@ -316,7 +316,7 @@ impl Constant {
             else {
                 continue;
             };
-            let resize = super::resizing(index.ty.lowered(), Type::I64, Opcode::SExt);
+            let resize = resizing(index.ty.lowered(), Type::I64, Opcode::SExt);
             let term = index
                 .clone()
                 .convert(resize, word)
@@ -337,5 +337,14 @@ impl Constant {
             mut last if terms.is_empty() => last.swap_remove(0),
             rest => Self::sum(terms).combine(Opcode::Add, Self::sum(rest)),
         }
+    }
+}
+
+/// The operation, if any, that brings integers to the width of `to`.
+pub fn resizing(from: Type, to: Type, extension: Opcode) -> Option<Opcode> {
+    match from.element_bits().cmp(&to.element_bits()) {
+        std::cmp::Ordering::Less => Some(extension),
+        std::cmp::Ordering::Equal => None,
+        std::cmp::Ordering::Greater => Some(Opcode::Trunc),
     }
 }

@@ -1,8 +1,9 @@
 //! Names that `.eqv` defines. Each use of one sees the current location, and the latest value of
 //! every other name.
 
-use crate::expression::{Base, DEEPEST_EXPRESSION};
+use crate::expression::DEEPEST_EXPRESSION;
 use crate::symbols::{State, SymbolIndex};
+use crate::value::Base;
 use crate::{Assembler, Cursor, Expression, Result};
 
 impl<'a> Assembler<'a> {

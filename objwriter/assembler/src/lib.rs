@@ -26,6 +26,7 @@ mod statement;
 mod substitution;
 mod symbols;
 mod syntax;
+mod value;
 
 use std::path::PathBuf;
 
@@ -34,10 +35,11 @@ use rcc_objwriter::Compression;
 
 pub use self::alone::assemble_alone;
 pub use self::cursor::{Cursor, lossy};
-pub use self::expression::{Expression, INTEL_SIZES, Infix, Prefix, Semantics, WideNumber};
+pub use self::expression::{INTEL_SIZES, Infix, Prefix, Semantics, WideNumber};
 pub use self::sections::{BranchForm, InstructionFixup};
 pub use self::symbols::GLOBAL_OFFSET_TABLE;
 pub use self::syntax::{Dialect, Operator, Syntax};
+pub use self::value::Expression;
 
 /// An error is a message; the assembler adds the file and line.
 pub type Result<T> = std::result::Result<T, String>;

@@ -1,9 +1,10 @@
 //! The value of an expression as far as the text so far decides it, for conditions, counts and the
 //! like.
 
-use super::{Base, DEEPEST_EXPRESSION, Expression, Infix, fixed_distance};
+use super::{DEEPEST_EXPRESSION, Infix, fixed_distance};
 use crate::Assembler;
 use crate::symbols::State;
+use crate::value::{Base, Expression};
 
 /// Names that share names would take exponential time.
 pub(super) const MOST_STEPS: u32 = 100_000;

@@ -1,9 +1,10 @@
 //! The one grammar of expressions, for directives and for the operands of every syntax.
 
 use super::infix::Precedence;
-use super::{Base, DEEPEST_EXPRESSION, Expression, Infix, Prefix};
+use super::{DEEPEST_EXPRESSION, Infix, Prefix};
 use crate::cursor::parse_integer;
 use crate::symbols::{GLOBAL_OFFSET_TABLE, State};
+use crate::value::{Base, Expression};
 use crate::{Assembler, Cursor, Operator, Result, lossy};
 
 /// The names of sizes in Intel syntax. Unless `ptr` follows, each stands for its number of bytes.

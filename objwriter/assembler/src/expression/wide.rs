@@ -3,7 +3,8 @@
 //! Arithmetic has 64 bits. What lies above them depends, as in GNU as, on how the value was
 //! written.
 
-use super::{Expression, Infix, Prefix, Semantics};
+use super::{Infix, Prefix, Semantics};
+use crate::value::Expression;
 use crate::{Assembler, Cursor, Result};
 
 #[derive(Clone, Copy, Debug)]

@@ -1,8 +1,9 @@
 //! The value of an expression in the present layout.
 
 use super::layout::Layouts;
-use crate::expression::{Base, DEEPEST_EXPRESSION, Infix, Operation};
+use crate::expression::{DEEPEST_EXPRESSION, Infix, Operation};
 use crate::symbols::{State, SymbolIndex};
+use crate::value::Base;
 use crate::{Expression, Result};
 
 /// `plus - minus + constant`.

@@ -75,7 +75,11 @@ fn imports(src: &Path) -> Imports {
     let mut sources = BTreeMap::<String, String>::new();
     for path in entries(src) {
         let part = path.file_stem().unwrap().to_str().unwrap();
-        *sources.entry(part.to_owned()).or_default() += &source(&path);
+        let mut text = source(&path);
+        if path.is_file() {
+            text = text.replace("super::", "crate::");
+        }
+        *sources.entry(part.to_owned()).or_default() += &text;
     }
     let root = sources.remove("lib").unwrap();
     let homes = exports(&root);

@@ -8,7 +8,7 @@ mod workspace;
 use std::fmt;
 
 pub use plan::{PassId, Plan, list_passes};
-use rcc_ir::Function;
+use rcc_ir::{Function, Phase};
 pub use run::Compiler;
 
 use self::workspace::Workspace;
@@ -40,17 +40,28 @@ impl Level {
 }
 
 /// What a pass leaves behind.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
-    #[default]
-    Ir,
+    Ir(Phase),
     Machine(Form),
+}
+
+impl Default for Stage {
+    fn default() -> Self {
+        IR
+    }
+}
+
+impl Stage {
+    fn is_ir(self) -> bool {
+        matches!(self, Self::Ir(_))
+    }
 }
 
 impl fmt::Display for Stage {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(match self {
-            Self::Ir => "LLVM IR",
+            Self::Ir(_) => "LLVM IR",
             Self::Machine(Form::Ssa) => "machine IR in SSA form",
             Self::Machine(Form::Allocated) => "allocated machine IR",
             Self::Machine(Form::Placed) => "machine IR with placed blocks",
@@ -59,7 +70,8 @@ impl fmt::Display for Stage {
     }
 }
 
-const IR: Stage = Stage::Ir;
+const IR: Stage = Stage::Ir(Phase::Edited);
+const LEGAL: Stage = Stage::Ir(Phase::Legal);
 const SSA: Stage = Stage::Machine(Form::Ssa);
 const ALLOCATED: Stage = Stage::Machine(Form::Allocated);
 const PLACED: Stage = Stage::Machine(Form::Placed);

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::table::{ALIASES, PASSES};
-use super::{Level, Pass, Stage};
+use super::{IR, Level, Pass, Stage};
 use crate::Context;
 
 /// A position in the table of passes. One past the last pass stands for the end.
@@ -52,7 +52,7 @@ impl PassId {
 
     /// Whether there is machine IR to save when this pass is next.
     pub fn follows_selection(self) -> bool {
-        PASSES[..self.0].iter().any(|pass| pass.stage != Stage::Ir)
+        PASSES[..self.0].iter().any(|pass| !pass.stage.is_ir())
     }
 
     /// The stage that the pass takes, or `None` if it only looks at the function.
@@ -61,7 +61,7 @@ impl PassId {
         let previous = PASSES[..self.0]
             .iter()
             .rfind(|pass| pass.level.runs(level != Level::Quick));
-        (level != Level::OnRequest).then(|| previous.map_or(Stage::Ir, |pass| pass.stage))
+        (level != Level::OnRequest).then(|| previous.map_or(IR, |pass| pass.stage))
     }
 }
 

@@ -7,10 +7,10 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use rcc_ir::{Function, Verifier};
+use rcc_ir::{Function, Phase, Verifier};
 use tracing::info;
 
-use super::{ALLOCATED, Analyses, FINISHED, PassId, Plan, Stage, Workspace};
+use super::{ALLOCATED, Analyses, FINISHED, IR, LEGAL, PassId, Plan, Stage, Workspace};
 use crate::inspect::{Census, Graph, History};
 use crate::machine::{Form, MachineFunction};
 use crate::machine_text::{self, Names, Progress, SyntaxError};
@@ -18,9 +18,6 @@ use crate::select::Patterns;
 use crate::trace::channel;
 use crate::verify::verify;
 use crate::{Context, Error, allocate};
-
-/// The passes that leave IR which the verifier does not know.
-const UNVERIFIED: &[&str] = &["loop-reduce", "legalize"];
 
 /// Compiles one function at a time. Each worker has its own.
 #[derive(Default)]
@@ -46,7 +43,7 @@ impl Compiler {
     ) -> Result<(), Error> {
         self.workspace.patterns = Some(patterns);
         self.workspace.machine.clear();
-        self.stage = Stage::Ir;
+        self.stage = IR;
         self.valid = Analyses::empty();
         if plan.records_history {
             self.history = History::default();
@@ -277,7 +274,7 @@ impl Compiler {
 
     fn dump(&self, moment: &str, id: PassId, function: &Function, plan: &Plan, context: &Context) {
         if plan.shows(&context.module.symbols[function.symbol].name) {
-            let text = if self.stage == Stage::Ir {
+            let text = if self.stage.is_ir() {
                 rcc_ir::print(function, context.module)
             } else {
                 self.save(context)
@@ -301,10 +298,10 @@ impl Compiler {
             joined,
             ..
         } = &self.workspace;
-        if self.stage == Stage::Ir {
+        if self.stage.is_ir() {
             return self.history.add_ir(id.name(), function, context);
         }
-        if id.input() == Some(Stage::Ir) {
+        if id.input() == Some(LEGAL) {
             self.history.link_values(selection.registers());
         }
         if let Some(original) = original {
@@ -326,8 +323,7 @@ impl Compiler {
         context: &Context,
     ) -> Result<(), Error> {
         let (subject, verdict) = match self.stage {
-            Stage::Ir if UNVERIFIED.contains(&id.name()) => return Ok(()),
-            Stage::Ir => ("IR", verify_ir(function, context)),
+            Stage::Ir(phase) => ("IR", verify_ir(phase, function, context)),
             Stage::Machine(form) => ("machine code", self.verify_machine(form, original, context)),
         };
         verdict.map_err(|fault| Error(format!("bad {subject} after {}: {fault}", id.name())))
@@ -351,9 +347,11 @@ impl Compiler {
     }
 }
 
-fn verify_ir(function: &Function, context: &Context) -> Result<(), String> {
-    Verifier::default().verify(function).map_err(|violation| {
-        let node = rcc_ir::print_node(function, context.module, violation.value);
-        format!("{}: {node}", violation.message)
-    })
+fn verify_ir(phase: Phase, function: &Function, context: &Context) -> Result<(), String> {
+    Verifier::default()
+        .verify_in(phase, function)
+        .map_err(|violation| {
+            let node = rcc_ir::print_node(function, context.module, violation.value);
+            format!("{}: {node}", violation.message)
+        })
 }

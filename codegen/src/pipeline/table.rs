@@ -1,6 +1,6 @@
 //! The table of passes, in the order in which they run.
 
-use super::{ALLOCATED, Analyses, FINISHED, IR, Level, PLACED, Pass, SSA, Workspace};
+use super::{ALLOCATED, Analyses, FINISHED, IR, LEGAL, Level, PLACED, Pass, SSA, Workspace};
 use crate::inspect::Graph;
 use crate::{allocate, layout};
 
@@ -52,7 +52,7 @@ pub(super) const PASSES: &[Pass] = passes! {
     |w, f, c| w.reducer.run(f, c);
 
     /// Makes types, operations, calls and switches legal, and combines nodes
-    "legalize": Always, IR;
+    "legalize": Always, LEGAL;
     |w, f, c| w.legalization.run(f, c)?;
 
     /// Selects instructions by patterns
@@ -214,7 +214,7 @@ mod tests {
 
     #[test]
     fn an_ordinary_run_finds_every_analysis_and_never_returns_to_a_stage() {
-        let stages = [IR, SSA, ALLOCATED, PLACED, FINISHED];
+        let stages = [IR, LEGAL, SSA, ALLOCATED, PLACED, FINISHED];
         let rank = |stage| stages.iter().position(|&known| known == stage).unwrap();
         for is_optimizing in [false, true] {
             let mut valid = Analyses::empty();

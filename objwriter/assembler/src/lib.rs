@@ -27,6 +27,7 @@ mod substitution;
 mod symbols;
 mod syntax;
 mod value;
+mod wide_number;
 
 use std::path::PathBuf;
 
@@ -35,11 +36,12 @@ use rcc_objwriter::Compression;
 
 pub use self::alone::assemble_alone;
 pub use self::cursor::{Cursor, lossy};
-pub use self::expression::{INTEL_SIZES, Infix, Prefix, Semantics, WideNumber};
+pub use self::expression::{INTEL_SIZES, Infix, Prefix, Semantics};
 pub use self::sections::{BranchForm, InstructionFixup};
 pub use self::symbols::GLOBAL_OFFSET_TABLE;
 pub use self::syntax::{Dialect, Operator, Syntax};
 pub use self::value::Expression;
+pub use self::wide_number::WideNumber;
 
 /// An error is a message; the assembler adds the file and line.
 pub type Result<T> = std::result::Result<T, String>;

@@ -12,7 +12,6 @@ mod wide;
 
 pub use self::infix::{Infix, Prefix};
 pub use self::parse::{INTEL_SIZES, Semantics};
-pub use self::wide::WideNumber;
 use crate::Assembler;
 use crate::sections::Place;
 use crate::symbols::{State, SymbolIndex};

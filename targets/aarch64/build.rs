@@ -14,6 +14,7 @@ const ROWS: &[&str] = &[
     "assembler/system.rows",
     "intrinsics/float.rows",
     "intrinsics/integer.rows",
+    "intrinsics/lists.rows",
 ];
 
 /// Of two patterns of the same size, the earlier wins.

@@ -27,6 +27,7 @@ const PATTERNS: &[&str] = &[
     "control.patterns",
     "system.patterns",
     "float.patterns",
+    "x87.patterns",
     "vector.patterns",
     "intrinsics/vector.patterns",
     "intrinsics/scalar.patterns",

@@ -38,10 +38,12 @@ struct Allocatable {
 impl Allocatable {
     fn new(function: &MachineFunction, context: &Context) -> Self {
         let file = context.target.registers();
-        Self {
-            file,
-            all: file.allocatable() - function.frame.reserved,
+        let mut all = file.allocatable() - function.frame.reserved;
+        if !function.has_stack_registers {
+            // Each register costs the greedy allocator some memory at every point.
+            all = all - file.stack_registers();
         }
+        Self { file, all }
     }
 
     #[inline]

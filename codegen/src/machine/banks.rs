@@ -134,6 +134,16 @@ impl RegisterFile {
             .map_or(Bank::INTEGER, |(bank, _)| bank)
     }
 
+    /// The bank that takes the values of `ty` away from the integer or the vector bank, if any does.
+    #[inline]
+    pub fn special_bank(&self, ty: Type) -> Option<Bank> {
+        let position = self
+            .banks
+            .iter()
+            .position(|bank| bank.types.contains(&ty))?;
+        Some(Bank(position as u8))
+    }
+
     /// The class in which a physical register is copied to another.
     pub fn class_of(&self, register: Register) -> Class {
         let bank = self.bank_of(register);

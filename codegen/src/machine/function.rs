@@ -17,8 +17,8 @@ use rcc_objwriter::UnwindStep;
 use smallvec::SmallVec;
 
 use super::{
-    Class, ClobberSetId, Effects, Instruction, MachineOpcode, Operand, Reference, RegisterSet,
-    Virtual,
+    Class, ClobberSetId, Effects, Instruction, MachineOpcode, Operand, Reference, RegisterFile,
+    RegisterSet, Virtual,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -136,6 +136,8 @@ pub struct MachineFunction {
     pub operands: Vec<Operand>,
     pub phi_registers: Vec<Virtual>,
     pub classes: IndexVec<Virtual, Class>,
+    /// Whether it may have a value in a bank that is a stack.
+    pub has_stack_registers: bool,
     /// What its calls destroy. No two sets are equal, so operands can be compared as they are.
     pub clobber_sets: IndexVec<ClobberSetId, RegisterSet>,
     /// The physical registers that hold arguments on entry.
@@ -163,6 +165,7 @@ impl MachineFunction {
         self.operands.clear();
         self.phi_registers.clear();
         self.classes.clear();
+        self.has_stack_registers = false;
         self.clobber_sets.clear();
         (self.live_in, self.exception_registers) = Default::default();
         self.frame.slots.clear();
@@ -214,6 +217,21 @@ impl MachineFunction {
             self.runtime_names.push(name);
             self.runtime_names.len() - 1
         }) as u32)
+    }
+
+    /// Works `has_stack_registers` out from the code.
+    pub fn detect_stack_registers(&mut self, file: &RegisterFile) {
+        let stack_registers = file.stack_registers();
+        let mut registers = self
+            .operands
+            .iter()
+            .filter_map(|operand| operand.register());
+        self.has_stack_registers = registers.any(|register| stack_registers.contains(register))
+            || self
+                .classes
+                .raw
+                .iter()
+                .any(|class| file.bank(class.bank).is_stack);
     }
 
     /// The operand by which an instruction destroys `registers`.

@@ -97,8 +97,20 @@ impl MachineFunction {
         }
     }
 
+    /// `location` with `facts` in place of its own.
+    pub fn with_only_facts(&mut self, location: Location, facts: &[Fact]) -> Location {
+        let source = self.debug.locations[location];
+        if self.tracking.facts[source.facts.range()] == *facts {
+            return location;
+        }
+        let facts = Span::append(&mut self.tracking.facts, facts.iter().copied());
+        self.debug
+            .locations
+            .push(SourceLocation { facts, ..source })
+    }
+
     /// `location` with further facts.
-    pub(crate) fn with_facts(
+    pub fn with_facts(
         &mut self,
         location: Location,
         more: impl IntoIterator<Item = Fact>,

@@ -76,6 +76,7 @@ pub fn parse(
     }
     let progress = parser.tables()?;
     let offsets = parser.blocks()?;
+    function.detect_stack_registers(context.target.registers());
     verify_parsed(function, progress.form, context, &offsets)?;
     Ok(progress)
 }

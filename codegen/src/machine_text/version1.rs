@@ -9,14 +9,16 @@
 //! check that. Where the analysis has changed, this module asks for the old behaviour.
 //!
 //! **Rows.** An instruction whose row has gone, or takes other operands now, has an entry in
-//! [`row_conversion`].
+//! `rows.rs`.
+
+mod rows;
 
 use rcc_ir::{DebugOperand, Function, Location, ScopeId, SourceLocation, Span, Value};
 
-use super::instructions::Statement;
+pub use self::rows::row_conversion;
 use super::{Parsed, Parser, Printer, Syntax, record};
 use crate::debug::VariableFlow;
-use crate::machine::{Fact, Operand, Register, Virtual};
+use crate::machine::{Fact, Register, Virtual};
 
 /// The keys of a function that follow its name and `debugLifetimes`.
 pub const KEYS: &[&str] = &[
@@ -146,39 +148,4 @@ fn debug_values(parser: &mut Parser) -> Parsed {
     let needed = parser.function.debug.operands.len();
     parser.require(entries.len() >= needed, "a debug record lacks its operand")?;
     parser.set_debug_values(entries.into_iter().map(|entry| entry.0).collect())
-}
-
-/// Appends to `code`, which holds the block so far, what an instruction of version 1 has become.
-/// It may add registers and slots to the parser's function. An error is located at the instruction.
-type RowConversion = for<'a> fn(
-    parser: &mut Parser<'a>,
-    old: Statement<'a>,
-    code: &mut Vec<Statement<'a>>,
-) -> Parsed;
-
-/// None if the row of this name means what it did in version 1.
-pub fn row_conversion(row: &str) -> Option<RowConversion> {
-    match row {
-        "UPDATELOOP" => Some(convert_update_loop),
-        _ => None,
-    }
-}
-
-/// AArch64's atomic loop named its operation by the number of a row, and now counts operations from
-/// 0: `UPDATELOOP %1, %2, 105, 3  =>  UPDATELOOP %1, %2, 1, 3`.
-fn convert_update_loop<'a>(
-    parser: &mut Parser<'a>,
-    mut statement: Statement<'a>,
-    code: &mut Vec<Statement<'a>>,
-) -> Parsed {
-    /// The numbers that `ADDXrr`, `SUBXrr`, `ANDXrr`, `ORRXrr` and `EORXrr` had.
-    const OLD_ROWS: [i64; 5] = [97, 105, 125, 130, 135];
-    if let [_, _, _, _, Operand::Immediate(operation), ..] = &mut statement.operands[..] {
-        let Some(position) = OLD_ROWS.iter().position(|row| row == operation) else {
-            return parser.fail("the instruction cannot take this operation");
-        };
-        *operation = position as i64;
-    }
-    code.push(statement);
-    Ok(())
 }

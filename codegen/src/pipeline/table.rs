@@ -143,7 +143,7 @@ pub(super) const PASSES: &[Pass] = passes! {
     "prepare-exits": Always, PLACED;
     |w, f, c| c.target.prepare_exits(&mut w.machine, c.convention(&f.signature)?);
 
-    /// Lays out the frame, and describes it for unwinding
+    /// Puts x87 values on their stack, lays out the frame, and describes it for unwinding
     "prologepilog": Always, FINISHED;
     |w, f, c| w.lay_out_frame(f, c)?;
 

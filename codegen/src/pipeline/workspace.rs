@@ -104,6 +104,9 @@ impl Workspace {
 
     pub fn lay_out_frame(&mut self, function: &Function, context: &Context) -> Result<(), Error> {
         self.tracker.note_moves(&mut self.machine, context.target);
+        if self.machine.has_stack_registers {
+            context.target.stackify(&mut self.machine);
+        }
         self.stack_usage = Some(self.frame.run(&mut self.machine, function, context)?);
         Ok(())
     }

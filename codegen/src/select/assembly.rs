@@ -21,9 +21,8 @@ struct Draft {
     /// Copies before and after the statement, each with its destination first.
     copies_in: Vec<(Register, Register)>,
     copies_out: Vec<(Register, Register)>,
-    /// Registers for the x87 stack, each with its position.
-    pushed: Vec<(u8, Register)>,
-    popped: Vec<(u8, Register)>,
+    /// The registers of the operands on the x87 stack, which follow the clobbers.
+    on_stack: Vec<Operand>,
     conditions: Vec<(Register, u8)>,
     /// The registers of the values in addresses. A floating node would otherwise get a new one for
     /// each use.
@@ -121,18 +120,53 @@ impl Selector<'_> {
                 .iter()
                 .map(|register| Operand::Register(register, Role::EarlyDef)),
         );
+        self.add_stack_operands(statement, &mut draft);
         self.named_by_assembly |= read | written | clobbers;
         self.machine.frame.has_calls |= statement.uses_stack;
         self.emit_assembly(statement, draft);
     }
 
-    fn emit_assembly(&mut self, statement: &InlineAssembly, mut draft: Draft) {
-        let float_stack = self.context.target.assembly_rules().float_stack.as_ref();
-        let float_stack = || float_stack.expect("the legalizer has put operands there");
-        draft.pushed.sort_unstable();
-        for &(_, register) in draft.pushed.iter().rev() {
-            self.emit_with_scratch(float_stack().push, Operand::used(register));
+    /// The x87 stack holds nothing but the operands while a statement runs. The inputs that it
+    /// leaves there are results that nothing uses.
+    fn add_stack_operands(&mut self, statement: &InlineAssembly, draft: &mut Draft) {
+        let is_output = |operand: &&Operand| matches!(operand, Operand::Register(_, Role::Def));
+        let outputs = draft.on_stack.iter().filter(is_output).count() as u8;
+        let kept = outputs..outputs + statement.needs.kept_floats;
+        draft.operands.append(&mut draft.on_stack);
+        draft
+            .operands
+            .extend(kept.map(|position| Operand::defined(self.stack_register(position))));
+
+        let clobbers = *self.stack_clobbers.get_or_insert_with(|| {
+            let is_stacked = |ty| {
+                self.file
+                    .special_bank(ty)
+                    .is_some_and(|bank| self.file.bank(bank).is_stack)
+            };
+            let has_values = self
+                .function
+                .nodes
+                .raw
+                .iter()
+                .any(|node| is_stacked(node.ty));
+            if has_values {
+                self.file.stack_registers()
+            } else {
+                RegisterSet::EMPTY
+            }
+        });
+        if !clobbers.is_empty() {
+            self.machine.has_stack_registers = true;
+            draft.operands.push(self.machine.clobbers(clobbers));
         }
+    }
+
+    fn stack_register(&self, position: u8) -> Register {
+        let stack = self.context.target.assembly_rules().float_stack.as_ref();
+        Register(stack.expect("the legalizer has put an operand there").top.0 + u32::from(position))
+    }
+
+    fn emit_assembly(&mut self, statement: &InlineAssembly, draft: Draft) {
         draft
             .copies_in
             .iter()
@@ -154,13 +188,6 @@ impl Selector<'_> {
             .conditions
             .iter()
             .for_each(|&(register, code)| self.read_condition(register, code));
-        draft.popped.sort_unstable();
-        for &(_, register) in &draft.popped {
-            self.emit_with_scratch(float_stack().pop, Operand::defined(register));
-        }
-        for _ in 0..statement.needs.kept_floats {
-            self.emit(float_stack().discard, &[]);
-        }
     }
 
     /// Lets an output that nothing uses stay in its relay register, and returns whether it did.
@@ -194,14 +221,16 @@ impl Selector<'_> {
                 .extend(wanted.map(|register| (register, code)));
             return Operand::None;
         }
+        if let Place::FloatStack(position) = operand.place {
+            let register = self.stack_register(position);
+            draft.copies_out.extend(wanted.zip(Some(register)));
+            draft.on_stack.push(Operand::defined(register));
+            return Operand::None;
+        }
         let physical = physical_register(statement, operand);
         let register = physical
             .or(wanted)
             .unwrap_or_else(|| self.temporary(class_of(self.node(result).ty)));
-        if let Place::FloatStack(position) = operand.place {
-            draft.popped.push((position, register));
-            return Operand::None;
-        }
         draft.copies_out.extend(wanted.zip(physical));
         let is_early = operand.is_early && !physical_registers(statement, false).contains(register);
         Operand::Register(register, if is_early { Role::EarlyDef } else { Role::Def })
@@ -236,7 +265,11 @@ impl Selector<'_> {
                 Operand::None
             }
             Place::FloatStack(position) => {
-                draft.pushed.push((position, self.register(next()).into()));
+                let register = self.stack_register(position);
+                draft
+                    .copies_in
+                    .push((register, self.register(next()).into()));
+                draft.on_stack.push(Operand::used(register));
                 Operand::None
             }
             _ => Operand::None,

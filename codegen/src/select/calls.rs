@@ -4,10 +4,9 @@ use crate::machine::RegisterSet;
 use rcc_ir::CallSite;
 use rcc_ir::{AbiValue, CallId, Opcode, Passing, Span, SymbolId, Value};
 
+use super::Selector;
 use super::table::Callee;
-use super::{Selector, class_of};
 use crate::machine::{Effects, MachineOpcode, Modifier, Operand, Register};
-use crate::target::ExtendedResult;
 use smallvec::{SmallVec, smallvec};
 
 pub(super) fn register_of(value: &AbiValue) -> Register {
@@ -25,13 +24,6 @@ impl<'a> Selector<'a> {
         self.function.abi_values[values.range()]
             .iter()
             .map(register_of)
-    }
-
-    fn extended(&self, register: Register) -> Option<&'static ExtendedResult> {
-        self.convention
-            .extended_float_results
-            .iter()
-            .find(|result| result.register == register)
     }
 
     /// Takes what the entry block or a landing pad is given.
@@ -57,21 +49,8 @@ impl<'a> Selector<'a> {
     fn pass_in_registers(&mut self, values: &[Value], places: Span) {
         for (&value, register) in values.iter().zip(self.registers(places)).rev() {
             let source = self.operand(value);
-            match self.extended(register) {
-                Some(result) => self.emit_with_scratch(result.put, source),
-                None => self.copy(register, source),
-            }
+            self.copy(register, source);
         }
-    }
-
-    pub(super) fn emit_with_scratch(&mut self, opcode: MachineOpcode, register: Operand) {
-        let scratch = self.scratch_slot();
-        let start = self.machine.operands.len();
-        self.machine.operands.push(register);
-        self.context
-            .target
-            .plain_address(scratch, &mut self.machine.operands);
-        self.finish_instruction(opcode, start);
     }
 
     fn list_registers(&mut self, values: Span, operand: fn(Register) -> Operand) {
@@ -234,16 +213,10 @@ impl<'a> Selector<'a> {
 
     fn take_results(&mut self, call: Value, places: Span) {
         for (value, physical) in (call.0 + 1..).map(Value).zip(self.registers(places)) {
-            match (self.extended(physical), self.buffers.registers[value]) {
-                (Some(result), wanted) => {
-                    let register = wanted.map_or_else(
-                        || self.temporary(class_of(self.node(value).ty)),
-                        Register::from,
-                    );
-                    self.emit_with_scratch(result.take, Operand::defined(register));
-                }
-                (None, Some(register)) => self.copy(register.into(), Operand::used(physical)),
-                (None, None) => {}
+            match self.buffers.registers[value] {
+                Some(register) => self.copy(register.into(), Operand::used(physical)),
+                // Even a result that nothing uses must be popped, if it is on a stack.
+                None => _ = self.new_class(self.node(value).ty),
             }
         }
     }

@@ -162,8 +162,9 @@ impl Selector<'_> {
         let register = self
             .same_register_source(value)
             .and_then(|source| self.buffers.registers[source]);
-        register
-            .is_some_and(|register| self.machine.classes[register] == class_of(self.node(value).ty))
+        register.is_some_and(|register| {
+            self.machine.classes[register] == self.class_for(self.node(value).ty)
+        })
     }
 
     fn add_operand(&mut self, value: Value, bits: u32, depth: u32) -> Option<u32> {

@@ -29,8 +29,8 @@ use rustc_hash::FxHashMap;
 
 use self::uses::Usage;
 use crate::machine::{
-    Class, Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, PoolConstant,
-    Reference, Register, RegisterSet, Virtual,
+    Bank, Class, Effects, Instruction, MachineFunction, MachineOpcode, Modifier, Operand,
+    PoolConstant, Reference, Register, RegisterFile, RegisterSet, Virtual,
 };
 use crate::target::{CallingConvention, Description, class_of};
 use crate::{Context, Error};
@@ -81,6 +81,7 @@ impl Selection {
             context: *context,
             patterns,
             descriptions: context.target.descriptions(),
+            file: context.target.registers(),
             convention: context.convention(&function.signature)?,
             features: context.target.features(),
             buffers: &mut self.buffers,
@@ -95,6 +96,7 @@ impl Selection {
             scratch: None,
             named_by_assembly: RegisterSet::EMPTY,
             clobbered_by_calls: RegisterSet::EMPTY,
+            stack_clobbers: None,
             is_traced: trace::is_wanted(),
             error: None,
         };
@@ -112,6 +114,7 @@ pub struct Selector<'a> {
     pub features: u64,
     patterns: &'static Patterns,
     descriptions: &'static [Description],
+    file: &'static RegisterFile,
     convention: &'static CallingConvention,
     buffers: &'a mut Buffers,
     block: BlockId,
@@ -129,6 +132,8 @@ pub struct Selector<'a> {
     /// The physical registers that inline assembly reads or writes.
     named_by_assembly: RegisterSet,
     clobbered_by_calls: RegisterSet,
+    /// What inline assembly destroys of the banks that are stacks, once that has been asked.
+    stack_clobbers: Option<RegisterSet>,
     error: Option<Error>,
 }
 
@@ -222,6 +227,29 @@ impl<'a> Selector<'a> {
         self.machine.classes.push(class).into()
     }
 
+    /// The class of the registers that hold values of type `ty`.
+    #[inline]
+    fn class_for(&self, ty: Type) -> Class {
+        let class = class_of(ty);
+        match ty {
+            Type::I32 | Type::I64 => class,
+            _ => Class {
+                bank: self.file.special_bank(ty).unwrap_or(class.bank),
+                ..class
+            },
+        }
+    }
+
+    /// The same, for a register that is about to be made.
+    #[inline]
+    fn new_class(&mut self, ty: Type) -> Class {
+        let class = self.class_for(ty);
+        if class.bank != Bank::INTEGER {
+            self.machine.has_stack_registers |= self.file.bank(class.bank).is_stack;
+        }
+        class
+    }
+
     /// A use of `value` in a register.
     #[inline]
     pub fn operand(&mut self, value: Value) -> Operand {
@@ -235,7 +263,7 @@ impl<'a> Selector<'a> {
 
     /// For a value that has none so far, as conversions that need no instruction never have.
     fn first_register(&mut self, mut value: Value) -> Virtual {
-        let mut class = class_of(self.node(value).ty);
+        let mut class = self.new_class(self.node(value).ty);
         while let Some(source) = self.same_register_source(value) {
             value = source;
             class.bytes = class.bytes.max(class_of(self.node(value).ty).bytes);
@@ -262,7 +290,9 @@ impl<'a> Selector<'a> {
         let is_free = match node.opcode {
             Opcode::Trunc => true,
             Opcode::ZExt => clears_upper_half(self.node(source).opcode),
-            Opcode::Bitcast => class_of(node.ty).bank == class_of(self.node(source).ty).bank,
+            Opcode::Bitcast => {
+                self.class_for(node.ty).bank == self.class_for(self.node(source).ty).bank
+            }
             _ => false,
         };
         is_free.then_some(source)

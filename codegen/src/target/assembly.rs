@@ -70,12 +70,10 @@ pub struct MemoryModes {
     pub far_slot_register: Option<Register>,
 }
 
-/// The instructions that move values to and from the x87 stack.
+/// The x87 stack.
 pub struct FloatStack {
-    /// Both take a vector register and scratch memory.
-    pub push: MachineOpcode,
-    pub pop: MachineOpcode,
-    pub discard: MachineOpcode,
+    /// The register that an operand at the top has. Those of the other positions follow it.
+    pub top: Register,
     /// The names of its positions, from the top.
     pub names: &'static [&'static str],
 }

@@ -45,7 +45,7 @@ pub struct CallingConvention {
     /// For each `Bank`. Results that do not fit are returned through memory.
     pub results: [&'static [Register]; 2],
     /// Where `f80` results go, if the target has the type. Such arguments always go on the stack.
-    pub extended_float_results: &'static [ExtendedResult],
+    pub extended_float_results: &'static [Register],
     /// Takes the `sret` address; without it, that is an ordinary argument.
     pub result_address: Option<Register>,
     /// Whether the callee gives the `sret` address back as its result.
@@ -90,15 +90,4 @@ pub struct CallingConvention {
     pub tail_call: MachineOpcode,
     pub indirect_tail_call: MachineOpcode,
     pub return_: MachineOpcode,
-}
-
-/// A result register that is not allocated, and so is reached by its own instructions instead of
-/// copies.
-#[derive(Debug)]
-pub struct ExtendedResult {
-    pub register: Register,
-    /// (source, scratch address). Results are put last to first.
-    pub put: MachineOpcode,
-    /// (definition, scratch address). Results are taken first to last, used or not.
-    pub take: MachineOpcode,
 }

@@ -41,6 +41,10 @@ pub struct FramePlan {
 }
 
 pub trait Frames {
+    /// Turns the registers of a bank that is a stack into positions on that stack. It is called just
+    /// before the frame is laid out, and only if the function has such registers.
+    fn stackify(&self, _function: &mut MachineFunction) {}
+
     /// Adds what must precede calls and returns, once registers are allocated.
     fn prepare_exits(&self, _function: &mut MachineFunction, _convention: &CallingConvention) {}
 
@@ -66,7 +70,7 @@ pub trait Frames {
 
     fn clear_register(&self, code: &mut CodeBuilder, register: Register);
 
-    /// Zeroes the registers that a call may destroy and that the allocator does not know, but for
+    /// Zeroes the registers that a call may destroy and that `clear_register` cannot reach, but for
     /// any results.
     fn clear_unallocated_registers(&self, _code: &mut CodeBuilder, _shape: &FrameShape) {}
 

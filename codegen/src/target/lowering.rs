@@ -4,7 +4,7 @@ use rcc_ir::{Node, Value};
 
 use super::{Actions, CallingConvention};
 use crate::legalize::Legalizer;
-use crate::machine::{MachineFunction, Operand};
+use crate::machine::MachineFunction;
 
 pub trait Lowering {
     fn actions(&self) -> &Actions;
@@ -25,9 +25,6 @@ pub trait Lowering {
     fn reserved_registers(&self) -> crate::machine::RegisterSet {
         crate::machine::RegisterSet::EMPTY
     }
-
-    /// The parts of a memory operand that addresses `base` itself.
-    fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>);
 
     /// Replaces selected instructions by forms that the enabled features offer.
     fn upgrade(&self, _function: &mut MachineFunction) {}

@@ -36,6 +36,11 @@ pub(super) fn check(
     };
     for (position, (&operand, &role)) in operands.iter().zip(roles).enumerate() {
         let bank = description.bank(position);
+        let is_flat = bank.is_some_and(|bank| file.bank(bank).is_stack);
+        require(
+            !is_flat || form != Form::Framed,
+            "the instruction cannot remain once the frame is laid out",
+        )?;
         let fits = match operand {
             Operand::Register(register, own) => {
                 let is_ignored = register.is_untracked();

@@ -16,11 +16,6 @@ pub const X29: Register = Register(29);
 pub const X30: Register = Register(30);
 pub const SP: Register = Register(31);
 pub const ZR: Register = Register::untracked(0);
-/// Instructions on lists of vectors use these, or the first few of them.
-pub const V28: Register = Register(FIRST_VECTOR + 28);
-pub const V29: Register = Register(FIRST_VECTOR + 29);
-pub const V30: Register = Register(FIRST_VECTOR + 30);
-pub const V31: Register = Register(FIRST_VECTOR + 31);
 
 macro_rules! registers {
     (x $($number:literal)*) => { &[$(Register($number)),*] };

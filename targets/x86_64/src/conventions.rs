@@ -1,7 +1,7 @@
 //! The calling conventions: System V, and the others as changes to it.
 
 use rcc_codegen::machine::{Register, RegisterSet};
-use rcc_codegen::target::{CallingConvention, ExtendedResult, VaField};
+use rcc_codegen::target::{CallingConvention, VaField};
 use rcc_ir::Convention;
 
 use crate::instructions::*;
@@ -13,7 +13,7 @@ const VECTORS: RegisterSet = RegisterSet::of(&XMM);
 /// The registers that are not among `kept`. Callers count on no vector, since none is kept at every
 /// width.
 const fn all_but(kept: RegisterSet) -> RegisterSet {
-    INTEGERS.without(kept).union(VECTORS)
+    INTEGERS.without(kept).union(VECTORS).union(X87_STACK)
 }
 
 pub const SYSTEM_V: CallingConvention = CallingConvention {
@@ -23,18 +23,7 @@ pub const SYSTEM_V: CallingConvention = CallingConvention {
     static_chain: R10,
     arguments: [&[RDI, RSI, RDX, RCX, R8, R9], XMM.split_at(8).0],
     results: [&[RAX, RDX, RCX], XMM.split_at(4).0],
-    extended_float_results: &[
-        ExtendedResult {
-            register: ST0,
-            put: PUT80,
-            take: TAKE80,
-        },
-        ExtendedResult {
-            register: ST1,
-            put: PUT80,
-            take: TAKE80,
-        },
-    ],
+    extended_float_results: &[ST0, ST1],
     result_address: None,
     returns_result_address: true,
     aligns_register_pairs: false,

@@ -318,6 +318,10 @@ impl Frames for X86 {
         }
     }
 
+    fn stackify(&self, function: &mut MachineFunction) {
+        crate::x87::stackify(function);
+    }
+
     fn prepare_exits(&self, function: &mut MachineFunction, convention: &CallingConvention) {
         let needed = AVX | CLEARS_UPPER_HALVES;
         if self.features & needed == needed && convention.saved_vector_bytes <= 16 {

@@ -5,8 +5,8 @@ use rcc_codegen::target::{
     AssemblyRules, FloatStack, Letter, MemoryModes, MemoryOperand, TemplateOperand,
 };
 
-use crate::instructions::{CONDITION_NAMES, FPOP, MOVZX32rr8, PUT80, SETCC, TAKE80};
-use crate::registers::{FILE, NARROW_NAMES, RAX, RBP, RBX, RCX, RDI, RDX, RSI, XMM};
+use crate::instructions::{CONDITION_NAMES, MOVZX32rr8, SETCC};
+use crate::registers::{FILE, NARROW_NAMES, RAX, RBP, RBX, RCX, RDI, RDX, RSI, ST0, XMM};
 
 const STACK_NAMES: [&str; 8] = [
     "st", "st(1)", "st(2)", "st(3)", "st(4)", "st(5)", "st(6)", "st(7)",
@@ -65,9 +65,7 @@ pub static RULES: AssemblyRules = AssemblyRules {
         far_slot_register: None,
     },
     float_stack: Some(FloatStack {
-        push: PUT80,
-        pop: TAKE80,
-        discard: FPOP,
+        top: ST0,
         names: &STACK_NAMES,
     }),
     spell,
@@ -79,9 +77,15 @@ pub static RULES: AssemblyRules = AssemblyRules {
     dialect_directives: Some(["\t.att_syntax\n", "\t.intel_syntax noprefix\n"]),
 };
 
+/// The names of the registers that operands and clobbers reach by name. Those on the x87 stack are
+/// reached by position.
+fn operand_names() -> &'static [&'static str] {
+    &FILE.names[..ST0.0 as usize]
+}
+
 fn register_named(name: &str) -> Option<Register> {
     let name = name.replace("ymm", "xmm").replace("zmm", "xmm");
-    let mut tables = [FILE.names, &HIGH_BYTES]
+    let mut tables = [operand_names(), &HIGH_BYTES]
         .into_iter()
         .chain(NARROW_NAMES.iter().map(|names| &names[..]));
     tables
@@ -105,7 +109,7 @@ fn condition_named(name: &str) -> Option<u8> {
 
 fn register_name(register: Register, bits: u32, modifier: Option<char>) -> Option<String> {
     let number = register.0 as usize;
-    let whole = *FILE.names.get(number)?;
+    let whole = *operand_names().get(number)?;
     let name = match (modifier, bits) {
         (None | Some('V'), ..=128) | (Some('x'), _) if XMM.contains(&register) => whole,
         (None | Some('t' | 'V'), _) if XMM.contains(&register) => {

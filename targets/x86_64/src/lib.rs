@@ -13,6 +13,7 @@ mod peephole;
 mod registers;
 mod select;
 mod verify;
+mod x87;
 
 use rcc_codegen::Definition;
 use rcc_codegen::target::{Actions, AssemblyRules, Dialect, Target, VendorTable};

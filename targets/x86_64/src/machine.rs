@@ -30,6 +30,7 @@ fn moves(class: Class) -> [MachineOpcode; 3] {
     match (class.bank, class.bytes) {
         (Bank::INTEGER, ..=4) => [MOV32rr, MOV32rm, MOV32mr],
         (Bank::INTEGER, _) => [MOV64rr, MOV64rm, MOV64mr],
+        (registers::X87_BANK, _) => [COPY80, LOAD80, SPILL80],
         (_, ..=4) => [MOVAPSrr, MOVSSrm, MOVSSmr],
         (_, 8) => [MOVAPSrr, MOVSDrm, MOVSDmr],
         (_, 16) => [MOVAPSrr, MOVAPSrm, MOVAPSmr],

@@ -1,6 +1,8 @@
-//! Register numbers: the integer ones as they are encoded, then `xmm0` to `xmm15`.
+//! Register numbers: the integer ones as they are encoded, then `xmm0` to `xmm15`, then the x87
+//! registers.
 
-use rcc_codegen::machine::{Register, RegisterBank, RegisterFile, RegisterSet};
+use rcc_codegen::machine::{Bank, Register, RegisterBank, RegisterFile, RegisterSet};
+use rcc_ir::Type;
 
 pub const RAX: Register = Register(0);
 pub const RCX: Register = Register(1);
@@ -18,14 +20,20 @@ pub const R12: Register = Register(12);
 pub const R13: Register = Register(13);
 pub const R14: Register = Register(14);
 pub const R15: Register = Register(15);
+pub const ST0: Register = Register(32);
+pub const ST1: Register = Register(33);
+pub const ST2: Register = Register(34);
+pub const ST3: Register = Register(35);
+pub const ST4: Register = Register(36);
+pub const ST5: Register = Register(37);
+pub const ST6: Register = Register(38);
+pub const ST7: Register = Register(39);
 /// As the base of an address: the start of the thread's segment.
 pub const FS: Register = Register::untracked(0);
-pub const ST0: Register = Register::untracked(1);
-pub const ST1: Register = Register::untracked(2);
 /// Used by a call or a return that passes a 256-bit vector.
-pub const UPPER_HALVES: Register = Register::untracked(3);
+pub const UPPER_HALVES: Register = Register::untracked(1);
 
-/// `ah`, `ch`, `dh` and `bh` follow from here.
+/// `ah`, `ch`, `dh` and `bh` follow from here. Only the assembler uses them.
 pub const FIRST_HIGH_BYTE: u32 = Register::untracked(4).0;
 /// The vector registers from 16 to 31 follow from here.
 pub const FIRST_UPPER_VECTOR: u32 = Register::untracked(16).0;
@@ -64,6 +72,12 @@ pub const XMM0: Register = XMM[0];
 pub const XMM1: Register = XMM[1];
 pub const XMM2: Register = XMM[2];
 
+/// The bank of `f80`. Its registers are flat until the frame is laid out, and positions on the
+/// stack from then on.
+pub const X87_BANK: Bank = Bank(2);
+const X87_REGISTERS: [Register; 8] = [ST0, ST1, ST2, ST3, ST4, ST5, ST6, ST7];
+pub const X87_STACK: RegisterSet = RegisterSet::of(&X87_REGISTERS);
+
 pub const CALLEE_SAVED: RegisterSet = RegisterSet::of(&[RBX, RBP, R12, R13, R14, R15]);
 
 /// Registers with shorter encodings come first.
@@ -77,12 +91,14 @@ pub static FILE: RegisterFile = RegisterFile {
         "rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
         "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7",
         "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15",
+        "st0", "st1", "st2", "st3", "st4", "st5", "st6", "st7",
     ],
-    untracked_names: &["fs", "st0", "st1", "upper-halves", "ah", "ch", "dh", "bh"],
+    untracked_names: &["fs", "upper-halves"],
     dwarf_number,
     banks: &[
         RegisterBank::new("gpr", &[4, 8], 0..16, INTEGER_ORDER),
         RegisterBank::new("fpr", &[4, 8, 16, 32], 16..32, &XMM).with_copy_bytes(16),
+        RegisterBank::new("x87r", &[16], 32..40, &X87_REGISTERS).stack_of(&[Type::F80]),
     ],
     callee_saved: CALLEE_SAVED,
     partly_preserved: RegisterSet::EMPTY,
@@ -97,6 +113,7 @@ pub const NARROW_NAMES: [[&str; 16]; 3] = [
 ];
 
 pub const fn dwarf_number(register: Register) -> u16 {
+    // The x87 stack follows the vector registers in both numberings.
     const FIRST_VECTOR: u32 = 17;
     match register.0 {
         number @ ..8 => [0, 2, 1, 3, 7, 6, 4, 5][number as usize],

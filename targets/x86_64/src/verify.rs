@@ -5,13 +5,19 @@ use std::ops::Range;
 
 use rcc_codegen::machine::{MachineOpcode, Operand};
 
-use crate::instructions::{Bank, CONDITION_NAMES, Kind, row};
-use crate::registers::{FS, RSP, SEGMENT_NAMES};
+use crate::instructions::{Bank, CONDITION_NAMES, Kind, SELECT80, row};
+use crate::registers::{FS, RSP, SEGMENT_NAMES, ST0, ST7};
+use crate::x87;
 
 const INTEGERS: Range<u32> = 0..16;
 const VECTORS: Range<u32> = 16..32;
 
 pub fn takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {
+    if let (SELECT80, &[_, _, _, Operand::Immediate(condition), ..]) = (opcode, operands)
+        && x87::conditional_move(condition).is_none()
+    {
+        return false;
+    }
     row(opcode)
         .fields
         .iter()
@@ -41,6 +47,8 @@ fn fits(kind: Kind, parts: &[Operand]) -> bool {
             is_among(register, 0..SEGMENT_NAMES.len() as u32)
         }
         (Kind::Special(_), &[register, ..]) => is_among(register, 0..8),
+        (Kind::FlatStackRegister, &[register, ..]) => is_among(register, ST0.0..ST7.0 + 1),
+        (Kind::StackPosition, [Operand::Immediate(0..8), ..]) => true,
         (Kind::Condition, &[Operand::Immediate(code), ..]) => {
             (code as usize) < CONDITION_NAMES.len()
         }

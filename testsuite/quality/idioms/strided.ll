@@ -3,8 +3,8 @@
 ; RUN: ARM -march=aarch64
 
 ; CHECK-LABEL: three_fields:
-; ARM-NEXT: ld3 { v28.4s, v29.4s, v30.4s }, [x0]
-; ARM-NEXT: add v0.4s, v28.4s, v30.4s
+; ARM-NEXT: ld3 { v0.4s, v1.4s, v2.4s }, [x0]
+; ARM-NEXT: add v0.4s, v0.4s, v2.4s
 ; ARM-NEXT: ret
 define <4 x i32> @three_fields(ptr %p) {
   %v = load <12 x i32>, ptr %p
@@ -15,10 +15,8 @@ define <4 x i32> @three_fields(ptr %p) {
 }
 
 ; CHECK-LABEL: stored_fields:
-; ARM-NEXT: mov v28.16b, v0.16b
-; ARM-NEXT: mov v29.16b, v1.16b
-; ARM-NEXT: mov v30.16b, v0.16b
-; ARM-NEXT: st3 { v28.4s, v29.4s, v30.4s }, [x0]
+; ARM-NEXT: mov v2.16b, v0.16b
+; ARM-NEXT: st3 { v0.4s, v1.4s, v2.4s }, [x0]
 ; ARM-NEXT: ret
 define void @stored_fields(ptr %p, <4 x i32> %a, <4 x i32> %b) {
   %v = shufflevector <4 x i32> %a, <4 x i32> %b, <12 x i32> <i32 0, i32 4, i32 0, i32 1, i32 5, i32 1, i32 2, i32 6, i32 2, i32 3, i32 7, i32 3>

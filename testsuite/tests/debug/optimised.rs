@@ -196,6 +196,42 @@ fn every_instruction_unwinds_and_shows_only_values_that_variables_have() {
 }
 
 #[test]
+fn values_are_followed_through_the_x87_stack() {
+    let platform = PLATFORMS[0];
+    let plain = Debuggee::new(platform, "extended.c", "-O0", &[]);
+    let by_line = AT_EACH_INSTRUCTION.replace("stepi", "step");
+    let truth = debug(platform, &plain.by_llc(), "work", &by_line);
+    let had: BTreeSet<_> = truth.split("---").flat_map(variables).collect();
+
+    let debuggee = Debuggee::new(platform, "extended.c", "-O2", &["-fno-unroll-loops"]);
+    // LLVM describes only 80 of a variable's 128 bits, and gdb then shows none of them.
+    let module = std::fs::read_to_string(debuggee.module()).unwrap();
+    std::fs::write(
+        debuggee.module(),
+        module.replace("DW_OP_LLVM_fragment, 0, 80", ""),
+    )
+    .unwrap();
+    let program = debuggee.by_rcc("rcc.o", &[]);
+    let transcript = debug(platform, &program, "*work", AT_EACH_INSTRUCTION);
+    let mut shown = BTreeSet::new();
+    for stop in transcript.split("---").skip(1) {
+        for (name, value) in variables(stop)
+            .into_iter()
+            .filter(|(_, value)| *value != OPTIMISED_OUT)
+        {
+            assert!(had.contains(&(name, value)), "{name} in{stop}");
+            shown.insert(name);
+        }
+    }
+    for name in ["first", "second", "sum", "ratio", "rest", "total", "term"] {
+        assert!(
+            shown.contains(name),
+            "{name} is never shown in {transcript}"
+        );
+    }
+}
+
+#[test]
 fn inlined_frames_can_be_entered_and_finished() {
     let script = "delete\nbacktrace\nup\nfinish\nbacktrace";
     for platform in PLATFORMS {

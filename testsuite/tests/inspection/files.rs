@@ -14,6 +14,7 @@ fn stored_files_still_run() {
         ("", "caught 7, total 245, scaled 367.5\n"),
         ("lifetimes", ""),
         ("atomics", "5 12 9 8 14 11\n"),
+        ("registers", "off by 0\n"),
     ];
     let scratch = Scratch::default();
     let object = scratch.path("stored.o");

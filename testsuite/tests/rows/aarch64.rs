@@ -59,7 +59,14 @@ fn edge_values(field: usize, kind: Kind) -> Vec<Vec<Operand>> {
     };
     let largest = |bits: u8| (1_i64 << bits) - 1;
     let numbers: Vec<i64> = match kind {
-        Kind::List(..) => return [32, 45, 63].map(|number| vec![register(number)]).into(),
+        Kind::List(_, length) => {
+            let list = |first: u32| {
+                (first..first + u32::from(length))
+                    .map(|number| register(32 + number % 32))
+                    .collect()
+            };
+            return [0, 13, 31].map(list).into();
+        }
         Kind::Pair(_) => {
             return [2 * field as u32, 30]
                 .map(|number| vec![register(number)])
@@ -187,7 +194,7 @@ fn special_samples() -> Vec<Sample> {
     );
     for size in (0..4).map(number) {
         samples.push((SWAPLOOP, vec![a, b, c, size]));
-        samples.push((UPDATELOOP, vec![a, b, c, d, number(ADDXrr.0.into()), size]));
+        samples.push((UPDATELOOP, vec![a, b, c, d, number(0), size]));
         samples.push((CASLOOP, vec![a, b, c, d, size]));
     }
     samples

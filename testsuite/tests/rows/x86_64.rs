@@ -75,7 +75,10 @@ fn edge_values(kind: Kind, scheme: Scheme) -> Vec<Vec<Operand>> {
                 .into()
         }
         Kind::Vector(_) => [16, 23, 24, 31].map(register).into(),
-        Kind::Special(Bank::Mask | Bank::Float | Bank::Mmx) => [1, 0, 7].map(register).into(),
+        // Rows with these are replaced before emission.
+        Kind::FlatStackRegister => Vec::new(),
+        Kind::StackPosition => [1, 0, 7].map(Operand::Immediate).into(),
+        Kind::Special(Bank::Mask | Bank::Mmx) => [1, 0, 7].map(register).into(),
         Kind::Special(_) => [0, 3].map(register).into(),
         Kind::Immediate(bytes) => {
             let largest = i64::MAX >> (64 - 8 * bytes);
@@ -98,6 +101,9 @@ fn samples() -> Vec<Sample> {
             .iter()
             .map(|field| edge_values(field.kind, row.form.scheme))
             .collect();
+        if choices.iter().any(Vec::is_empty) {
+            continue;
+        }
         for mut operands in combinations(&choices) {
             if DESCRIPTIONS[usize::from(number)].roles.get(1) == Some(&Role::Tied(0)) {
                 operands.insert(0, operands[0]);
@@ -118,6 +124,14 @@ fn named_rows_agree_with_llvm_mc() {
             .name
             .starts_with("UNNAMED")
             && row(*opcode).form.scheme == Scheme::Legacy
+    });
+    // `fadd %st, %st(0)` is the text of two rows, of which the compiler uses only the other.
+    samples.retain(|(opcode, operands)| {
+        let kinds: Vec<_> = row(*opcode).fields.iter().map(|field| field.kind).collect();
+        !matches!(
+            (&kinds[..], &operands[..]),
+            ([Kind::StackPosition, _], [Operand::Immediate(0)])
+        )
     });
     check(
         &rcc_x86_64::DEFINITION,

@@ -238,10 +238,7 @@ impl Legalizer<'_> {
             .iter()
             .for_each(|value| self.register_types(value.ty, &mut types));
         let mut banks = convention.results.map(|registers| registers.iter());
-        let mut extended = convention
-            .extended_float_results
-            .iter()
-            .map(|result| &result.register);
+        let mut extended = convention.extended_float_results.iter();
         let mut registers = SmallVec::new();
         for &ty in &types {
             let register = if ty == Type::F80 {

@@ -312,7 +312,6 @@ impl Lowering for Mock {
         lower_custom(&mut Legalizer, Node) -> Option<Value>;
         features() -> u64;
         other_conventions() -> &'static [(rcc_ir::Convention, &'static CallingConvention)];
-        plain_address(Operand, &mut Vec<Operand>);
     }
 }
 

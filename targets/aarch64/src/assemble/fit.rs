@@ -13,9 +13,12 @@ use crate::instructions::immediates::{self, Extend, Shift};
 use crate::instructions::{Field, Kind, row};
 use crate::registers::{SP, ZR, after, number};
 
+/// A load of a lane of four vectors has this many machine operands, and no row has more.
+const MAX_OPERANDS: usize = 10;
+
 /// The machine operands of a row, as far as they are read.
 pub struct Fitted<'i> {
-    pub operands: [Operand; 8],
+    pub operands: [Operand; MAX_OPERANDS],
     pub fixup: Fixup,
     rest: &'i [Item],
     /// The position of the next operand.
@@ -24,7 +27,7 @@ pub struct Fitted<'i> {
 
 pub fn first_fit(rows: Rows, items: &[Item]) -> Result<(MachineOpcode, Fitted<'_>), String> {
     let mut fitted = Fitted {
-        operands: [Operand::None; 8],
+        operands: [Operand::None; _],
         fixup: None,
         rest: items,
         position: 0,

@@ -15,7 +15,6 @@ const fn fixed(register: Register) -> Operand {
 
 const SCRATCH: Operand = fixed(registers::SCRATCH);
 const ZERO: Operand = fixed(registers::ZR);
-const LIST: Operand = fixed(registers::V28);
 
 /// The exclusive load and store for each size.
 const EXCLUSIVES: [(MachineOpcode, MachineOpcode); 4] = [
@@ -140,25 +139,6 @@ fn pseudo(opcode: MachineOpcode, operands: &[Operand], emit: Sink) {
             emit(STRX, &[ZERO, stack, Operand::None, Operand::Immediate(0)]);
             emit(CMPXsp, &[stack, limit, Operand::Immediate(0)]);
             emit(BCC, &[Operand::Immediate(NE), skip(-3)]);
-        }
-        (
-            LOADLIST2 | LOADLIST3 | LOADLIST4 | STORELIST2 | STORELIST3 | STORELIST4,
-            &[real, address, ..],
-        ) => {
-            emit(MachineOpcode(immediate(real) as u16), &[LIST, address]);
-        }
-        (
-            LOADLANES2 | LOADLANES3 | LOADLANES4 | STORELANES2 | STORELANES3 | STORELANES4,
-            &[real, lane, address, ..],
-        ) => {
-            emit(
-                MachineOpcode(immediate(real) as u16),
-                &[LIST, lane, address],
-            );
-        }
-        (TBLLIST2 | TBLLIST3 | TBLLIST4, &[to, real, indices, ..])
-        | (TBXLIST2 | TBXLIST3 | TBXLIST4, &[to, _, real, indices, ..]) => {
-            emit(MachineOpcode(immediate(real) as u16), &[to, LIST, indices]);
         }
         _ => unreachable!("{} has the wrong operands", row(opcode).mnemonic),
     }

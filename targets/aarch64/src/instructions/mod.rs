@@ -13,7 +13,7 @@ use rcc_objwriter::FixupKind;
 pub use self::table::*;
 use crate::instructions::immediates::Extend;
 use crate::instructions::keywords::Names;
-use crate::registers::{V28, V29, V30, V31, X0, X1, X2, X3, X30};
+use crate::registers::{LOW_VECTORS, X0, X1, X2, X3, X30};
 
 #[allow(non_upper_case_globals)]
 mod table {
@@ -63,7 +63,7 @@ pub enum Kind {
     Pair(&'static str),
     /// The index 1, which has no encoding.
     TopLane,
-    /// The first of this many consecutive vectors of a shape.
+    /// This many consecutive vectors of a shape. Only the first is encoded.
     List(&'static str, u8),
     /// The index of a lane, of this many bits, at its place.
     Lane(u8),

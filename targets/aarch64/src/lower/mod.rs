@@ -6,7 +6,7 @@ mod shuffle;
 pub mod system;
 
 use rcc_codegen::legalize::Legalizer;
-use rcc_codegen::machine::{MachineOpcode, Operand, RegisterSet};
+use rcc_codegen::machine::{MachineOpcode, RegisterSet};
 use rcc_codegen::target::{Actions, CallingConvention, Lowering};
 use rcc_ir::{Extension, Node, Opcode, Type, Value};
 
@@ -50,10 +50,6 @@ impl Lowering for AArch64 {
 
     fn reserved_registers(&self) -> RegisterSet {
         RegisterSet::from_bits(u128::from(self.features & RESERVE_X18 != 0) << 18)
-    }
-
-    fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>) {
-        parts.extend([base, Operand::None, Operand::Immediate(0)]);
     }
 }
 

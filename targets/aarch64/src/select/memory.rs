@@ -1,6 +1,6 @@
 //! Addressing modes, and the other operands of instructions that touch memory.
 
-use rcc_codegen::machine::{MachineOpcode, Modifier, Operand};
+use rcc_codegen::machine::{Modifier, Operand};
 use rcc_codegen::select::Selector;
 use rcc_codegen::select::guards::{jump_table, ordered};
 use rcc_codegen::target::class_of;
@@ -104,11 +104,6 @@ pub fn return_address(selector: &mut Selector, frame: Value) -> [Operand; 3] {
         Operand::None,
         Operand::Immediate(8),
     ]
-}
-
-/// The operand by which a pseudo row names the real one.
-pub fn opcode(_: &Selector, row: MachineOpcode) -> i64 {
-    row.0.into()
 }
 
 /// Whether an atomic access has this [`strength`].

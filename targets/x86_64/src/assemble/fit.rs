@@ -10,6 +10,7 @@ use super::mnemonic::Mnemonic;
 use super::operand::{self, Address, Class, Displacement, Instruction, Named, Written};
 use crate::emit::encode;
 use crate::emit::vex::{Decorations, Rounding, element_bytes};
+use crate::instructions::Bank;
 use crate::instructions::{self, DESCRIPTIONS, Field, Kind, OPCODE, Row, Scheme};
 use crate::registers::{FIRST_HIGH_BYTE, vector};
 
@@ -88,6 +89,7 @@ pub fn choose(
 fn machine_register(register: Named) -> Operand {
     Operand::used(match register.class {
         Class::Vector(_) => vector(register.number),
+        Class::Special(Bank::Float) => return Operand::Immediate(register.number.into()),
         Class::HighByte => Register(FIRST_HIGH_BYTE + u32::from(register.number)),
         _ => Register(register.number.into()),
     })
@@ -430,6 +432,7 @@ fn holds(kind: Kind, class: Class) -> bool {
         Kind::Vector(bytes) | Kind::VectorOrMemory(bytes, _) => class == Class::Vector(bytes),
         Kind::IndirectRegister => class == Class::Integer(8),
         Kind::Special(bank) => class == Class::Special(bank),
+        Kind::StackPosition => class == Class::Special(Bank::Float),
         _ => false,
     }
 }

@@ -31,14 +31,6 @@ pub fn expand(
             each(PUSH, &[first]);
             each(POPF, &[]);
         }
-        PUT80 => {
-            each(MOVUPSmr, &[&operands[1..5], &[first]].concat());
-            each(FLD80, &operands[1..5]);
-        }
-        TAKE80 => {
-            each(FSTP80, &operands[1..5]);
-            each(MOVUPSrm, operands);
-        }
         TLSCALL => {
             each(DATA16, &[]);
             each(LEA64, &[&[Operand::defined(RDI)], &operands[..4]].concat());
@@ -100,7 +92,7 @@ fn expand_system(
         }
         CLEARX87 => {
             (0..immediate(first)).for_each(|_| each(FLDZ, &[]));
-            (0..immediate(first)).for_each(|_| each(FPOP, &[]));
+            (0..immediate(first)).for_each(|_| each(FSTP_ST, &[Operand::Immediate(0)]));
         }
         PROBELOOP => {
             each(

@@ -96,7 +96,9 @@ impl<'a> Pieces<'a> {
                     pieces.immediate = (sized(immediate(parts[0]), bytes), bytes)
                 }
                 Kind::Absolute => pieces.immediate = (immediate(parts[0]), 8),
-                Kind::Condition => pieces.opcode_bits = immediate(parts[0]) as u8,
+                Kind::Condition | Kind::StackPosition => {
+                    pieces.opcode_bits = immediate(parts[0]) as u8
+                }
                 Kind::Label => pieces.label = Some(parts[0]),
                 Kind::IndirectMemory => pieces.address(parts, 8),
                 Kind::Memory(bytes) | Kind::Gathered(_, bytes) => pieces.address(parts, bytes),

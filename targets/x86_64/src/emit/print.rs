@@ -80,6 +80,9 @@ pub fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mu
                 text,
             );
         }
+        (Kind::StackPosition, [position, ..]) => {
+            print_special(Bank::Float, immediate(*position) as u32, text)
+        }
         (Kind::Special(bank), [Operand::Register(Register(number), _), ..]) => {
             print_special(bank, *number, text)
         }

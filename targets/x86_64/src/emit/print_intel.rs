@@ -10,18 +10,24 @@ use crate::instructions::{self, Kind, Row, immediate};
 use crate::registers::FS;
 
 /// Names that differ by more than a suffix, by how AT&T's begin.
-const RENAMED: [(&str, &str); 11] = [
+const RENAMED: [(&str, &str); 9] = [
     ("movz", "movzx"),
     ("movsb", "movsx"),
     ("movsw", "movsx"),
     ("movslq", "movsxd"),
     ("cltd", "cdq"),
     ("cqto", "cqo"),
-    ("fsubrp", "fsubp"),
-    ("fdivrp", "fdivp"),
     ("fild", "fild"),
     ("fistp", "fistp"),
     ("retq", "ret"),
+];
+
+/// Where the result goes to `st(i)`, the two syntaxes exchange these names.
+const EXCHANGED: [[&str; 2]; 4] = [
+    ["fsub", "fsubr"],
+    ["fsubp", "fsubrp"],
+    ["fdiv", "fdivr"],
+    ["fdivp", "fdivrp"],
 ];
 
 fn mnemonic(row: &Row) -> &'static str {
@@ -30,8 +36,15 @@ fn mnemonic(row: &Row) -> &'static str {
     if let Some((_, renamed)) = RENAMED.iter().find(|(start, _)| name.starts_with(start)) {
         return renamed;
     }
+    if kinds().next() == Some(Kind::StackPosition)
+        && let Some(pair) = EXCHANGED.iter().find(|pair| pair.contains(&name))
+    {
+        return pair[usize::from(pair[0] == name)];
+    }
     let has_suffix = match name.as_bytes() {
-        [b'f', ..] => name.ends_with(['s', 'l', 't']),
+        [b'f', ..] => {
+            name.ends_with(['s', 'l', 't']) && kinds().any(|kind| matches!(kind, Kind::Memory(_)))
+        }
         _ if kinds().any(|kind| matches!(kind, Kind::Vector(_))) => name.starts_with("cvtsi"),
         _ => name.ends_with(['b', 'w', 'l', 'q']),
     };

@@ -27,6 +27,10 @@ pub enum Kind {
     Gathered(u8, u8),
     /// A register that the compiler never allocates, by its own number.
     Special(Bank),
+    /// A register of the x87 bank, before it has a position on the stack.
+    FlatStackRegister,
+    /// A number: how far below the top of the x87 stack a value lies.
+    StackPosition,
     /// A [`Memory`] operand; of size 0 if it is only an address.
     Memory(u8),
     /// Memory at an address of 64 bits, which is encoded as an immediate is.

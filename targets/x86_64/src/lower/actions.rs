@@ -112,6 +112,7 @@ pub fn for_features(features: u64) -> Actions {
     actions.set(Action::Custom, &[FNeg, FAbs, CopySign], FLOATS);
     actions.set(Action::Expand, &[MinNum, MaxNum], FLOATS);
     actions.set(Action::Custom, &[FCmp], &[Type::F80]);
+    actions.set(Action::Legal, &[FNeg, FAbs, Select], &[Type::F80]);
     actions.set(legal_with(SSE41, Action::LibCall), &ROUNDINGS, FLOATS);
     if features & FMA != 0 {
         actions.set(Action::Custom, &[Fma], FLOATS);

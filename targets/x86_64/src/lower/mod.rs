@@ -10,14 +10,14 @@ pub mod system;
 mod wide_shuffle;
 
 use rcc_codegen::legalize::{Legalizer, Values, is_wide_vector};
-use rcc_codegen::machine::{MachineFunction, MachineOpcode, Operand};
+use rcc_codegen::machine::{MachineFunction, MachineOpcode};
 use rcc_codegen::target::{Actions, CallingConvention, Lowering};
 use rcc_ir::{Access, Condition, Convention, Flags, Node, Opcode, Type, Update, Value};
 
 use crate::X86;
 use crate::conventions::{OTHER_CONVENTIONS, SYSTEM_V};
 use crate::features::AVX;
-use crate::instructions::{memory_at, wide_form};
+use crate::instructions::wide_form;
 
 pub use self::arithmetic::shift_all;
 
@@ -46,10 +46,6 @@ impl Lowering for X86 {
         if self.features & AVX != 0 {
             crate::peephole::avx::upgrade(function);
         }
-    }
-
-    fn plain_address(&self, base: Operand, parts: &mut Vec<Operand>) {
-        parts.extend(memory_at(base, 0));
     }
 }
 

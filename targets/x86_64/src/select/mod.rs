@@ -101,6 +101,14 @@ fn pooled_constant(selector: &Selector, value: Value) -> bool {
     is_loaded && !selector.is_in_tight_loop()
 }
 
+/// The significand and the exponent of two `f80` constants that have an instruction of their own.
+const EXTENDED_ZERO: [u64; 2] = [0, 0];
+const EXTENDED_ONE: [u64; 2] = [1 << 63, 0x3fff];
+
+fn is_extended(selector: &Selector, constant: Value, limbs: [u64; 2]) -> bool {
+    selector.function.limbs[selector.node(constant).span().range()] == limbs
+}
+
 /// Without VEX, a vector operand in memory must be aligned.
 fn foldable(selector: &Selector, load: Value) -> bool {
     selector.features & AVX != 0 || aligned(selector, load, 4)

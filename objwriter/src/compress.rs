@@ -11,12 +11,12 @@ pub enum Compression {
     Zstd,
 }
 
-/// Of the ten levels, the fastest that searches properly.
+/// The fastest of zlib's ten levels that searches properly for matches.
 const ZLIB_LEVEL: u8 = 2;
 
 impl Object<'_> {
     /// A section stays as it is unless it gets smaller. Relocations keep their offsets in the
-    /// original.
+    /// uncompressed contents.
     pub(crate) fn compress_debug_sections(&mut self) {
         let Some(compression) = self.compression else {
             return;

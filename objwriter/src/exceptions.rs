@@ -1,4 +1,5 @@
-//! `.gcc_except_table`: for each range of calls its landing pad, and what that catches.
+//! Writes `.gcc_except_table`, which gives each range of calls its landing pad and says what that
+//! catches.
 
 use gimli::constants as dw;
 use rustc_hash::FxHashMap;
@@ -8,16 +9,17 @@ use crate::{Fixup, FixupKind, Label, SymbolId};
 
 /// How `.eh_frame` refers to a function's table.
 pub const TABLE_ENCODING: u8 = dw::DW_EH_PE_pcrel.0 | dw::DW_EH_PE_sdata4.0;
-/// How types and personality routines are named: by the distance to a pointer.
+/// How the table refers to types, and `.eh_frame` to personality routines: by the distance to a
+/// pointer.
 pub const INDIRECT_ENCODING: u8 = dw::DW_EH_PE_indirect.0 | TABLE_ENCODING;
 
-/// Lasts until the next range starts.
+/// A range of code, which lasts until the next one starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CallRange {
     pub start: u32,
     /// The offset of the landing pad, or 0 if exceptions pass through.
     pub pad: u32,
-    /// From `ExceptionTable::action`, or 0 if the pad only cleans up.
+    /// The result of `ExceptionTable::action`, or 0 if the pad only cleans up.
     pub action: u32,
 }
 
@@ -32,7 +34,7 @@ pub struct ExceptionTable {
 }
 
 impl ExceptionTable {
-    /// `filters` holds lists of selectors, each ending in 0.
+    /// `selectors` holds the filters: lists of selectors, each ending in 0.
     pub fn new(selectors: &[u32], code_size: u32) -> Self {
         let mut filters = Vec::new();
         let mut filter_offsets = Vec::new();
@@ -40,12 +42,11 @@ impl ExceptionTable {
             filter_offsets.push(filters.len() as u32);
             push_unsigned(&mut filters, selector.into());
         }
-        let (calls, actions, known_actions) = Default::default();
         Self {
-            calls,
+            calls: Default::default(),
             code_size,
-            actions,
-            known_actions,
+            actions: Default::default(),
+            known_actions: Default::default(),
             filters,
             filter_offsets,
         }
@@ -74,7 +75,7 @@ impl ExceptionTable {
             })
     }
 
-    /// Calls come in order of address.
+    /// Calls must be added in order of address.
     pub fn add_call(&mut self, call: CallRange) {
         if self
             .calls
@@ -112,9 +113,9 @@ impl ExceptionTable {
             );
         }
         bytes.extend(body);
-        fixups
-            .iter_mut()
-            .for_each(|fixup| fixup.offset += bytes.len() as u64);
+        for fixup in fixups.iter_mut() {
+            fixup.offset += bytes.len() as u64;
+        }
         bytes.extend(calls);
         bytes.extend(&self.actions);
         for ty in types.iter().rev() {

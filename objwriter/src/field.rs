@@ -9,14 +9,14 @@ use crate::{FixupKind, leb128};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OutOfRange;
 
-/// Which values an AArch64 `movz`, `movn` or `movk` accepts beyond the halfword that it holds.
+/// Which values an AArch64 `movz`, `movn` or `movk` accepts, given that it holds only one halfword.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HalfwordCheck {
-    /// Any.
+    /// Any value.
     Unchecked,
-    /// None with a higher bit set.
+    /// Only values with no bit set above the halfword.
     Unsigned,
-    /// Negative ones too, for which the instruction becomes `movn`.
+    /// Negative values too, for which the instruction becomes `movn`.
     Signed,
 }
 
@@ -48,7 +48,7 @@ enum Format {
 }
 
 impl FixupKind {
-    /// The field that a known value fills, unless only the linker can work out what goes there.
+    /// The field that a known value fills. None if only the linker can work out what goes there.
     #[inline]
     pub fn field(self) -> Option<Field> {
         use FixupKind::*;

@@ -1,5 +1,5 @@
-//! `.eh_frame` and `.debug_frame`: an entry for each function, and a common entry for each kind of
-//! function.
+//! Writes `.eh_frame` and `.debug_frame`: an entry (FDE) for each function, and a common entry
+//! (CIE) for each set of options.
 
 use gimli::constants as dw;
 
@@ -18,7 +18,7 @@ pub struct Pointer {
 }
 
 impl Pointer {
-    /// How an address with this encoding is written, if it can be.
+    /// The kind of fixup for an address with this encoding. None if rcc cannot write it.
     pub fn kind(encoding: u8) -> Option<FixupKind> {
         let size = match dw::DwEhPe(encoding & 0x0f) {
             dw::DW_EH_PE_udata2 | dw::DW_EH_PE_sdata2 => 2,
@@ -46,7 +46,7 @@ impl Pointer {
     }
 }
 
-/// What sets a function's entry apart from the usual.
+/// How a function's entry differs from the usual one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FrameOptions {
     pub personality: Option<Pointer>,
@@ -54,9 +54,9 @@ pub struct FrameOptions {
     pub language_data: Option<Pointer>,
     pub return_address: Option<u16>,
     pub is_signal_frame: bool,
-    /// Return addresses are signed with the second key.
+    /// Whether return addresses are signed with AArch64's B key.
     pub uses_second_key: bool,
-    /// The target's initial state does not apply.
+    /// Whether the target's initial state is left out, as for `.cfi_startproc simple`.
     pub starts_empty: bool,
 }
 
@@ -66,7 +66,8 @@ pub struct FrameTable {
     /// For `.debug_frame`, the symbol at its start.
     debug_start: Option<SymbolId>,
     table: Table,
-    /// The offset of each common entry, by options whose language data names no particular symbol.
+    /// The offset of each common entry, by its options. The symbol of the language data is not part
+    /// of the key.
     common_entries: Vec<(FrameOptions, usize)>,
 }
 
@@ -102,7 +103,7 @@ impl FrameTable {
     ) {
         let common_entry = self.common_entry(options);
         let debug_start = self.debug_start;
-        self.table.push_measured(|table| {
+        self.table.push_with_length(|table| {
             if let Some(start) = debug_start {
                 table.push_address(FixupKind::Absolute32, Label::Symbol(start), common_entry);
                 table.push_address(FixupKind::Absolute64, Label::Code(function, 0), 0);
@@ -116,10 +117,9 @@ impl FrameTable {
                 table
                     .bytes
                     .push(options.language_data.map_or(0, Pointer::size));
-                options
-                    .language_data
-                    .into_iter()
-                    .for_each(|data| data.write(table));
+                if let Some(data) = options.language_data {
+                    data.write(table);
+                }
             }
             end_entry(table, program, debug_start.is_some());
         });
@@ -141,30 +141,14 @@ impl FrameTable {
         let rules = &self.rules;
         let is_debug = self.debug_start.is_some();
         let mut initial = UnwindProgram::default();
-        rules
-            .initial
-            .iter()
-            .filter(|_| !options.starts_empty)
-            .for_each(|&step| initial.push(rules, 0, step));
-        self.table.push_measured(|table| {
+        for &step in rules.initial.iter().filter(|_| !options.starts_empty) {
+            initial.push(rules, 0, step);
+        }
+        self.table.push_with_length(|table| {
             let mark = if is_debug { [0xff; 4] } else { [0; 4] };
             let version = 1;
             table.bytes.extend(mark.into_iter().chain([version]));
-            let letters = [
-                (b'z', !is_debug),
-                (b'P', !is_debug && options.personality.is_some()),
-                (b'L', !is_debug && options.language_data.is_some()),
-                (b'R', !is_debug),
-                (b'B', !is_debug && options.uses_second_key),
-                (b'S', options.is_signal_frame),
-                (0, true),
-            ];
-            table.bytes.extend(
-                letters
-                    .iter()
-                    .filter(|(_, applies)| *applies)
-                    .map(|(letter, _)| letter),
-            );
+            write_augmentation_letters(table, options, is_debug);
             push_unsigned(&mut table.bytes, rules.code_alignment.into());
             push_signed(&mut table.bytes, rules.data_alignment.into());
             table
@@ -196,6 +180,24 @@ impl FrameTable {
             ),
         }
     }
+}
+
+/// Writes the string that says which optional fields a common entry has.
+fn write_augmentation_letters(table: &mut Table, options: FrameOptions, is_debug: bool) {
+    let letters = [
+        (b'z', !is_debug),
+        (b'P', !is_debug && options.personality.is_some()),
+        (b'L', !is_debug && options.language_data.is_some()),
+        (b'R', !is_debug),
+        (b'B', !is_debug && options.uses_second_key),
+        (b'S', options.is_signal_frame),
+    ];
+    for (letter, applies) in letters {
+        if applies {
+            table.bytes.push(letter);
+        }
+    }
+    table.bytes.push(0);
 }
 
 fn write_augmentation(

@@ -1,7 +1,7 @@
 //! Sections, symbols, relaxation, and the ELF, DWARF and unwind data of an object file.
 //!
-//! An [`Object`] is built by appending pieces to sections, and is then written as ELF or as
-//! assembly text.
+//! An [`Object`] is built by appending *atoms* (functions, variables and tables) to sections. It is
+//! then written as ELF or as assembly text.
 
 mod assembly;
 mod compress;
@@ -11,24 +11,28 @@ mod exceptions;
 mod field;
 mod frames;
 pub mod leb128;
+mod listing;
 mod model;
 mod relaxation;
 mod relocation;
 mod resolve;
 mod section;
 mod split;
+mod symbol;
 mod unwind;
 
-pub use assembly::{Listing, is_plain_name, write_name};
+pub use assembly::{is_plain_name, write_name};
 pub use compress::Compression;
 pub use elf::Files;
 pub use exceptions::{CallRange, ExceptionTable, INDIRECT_ENCODING, TABLE_ENCODING};
 pub use field::{Field, HalfwordCheck, OutOfRange};
 pub use frames::{FrameOptions, FrameTable, Pointer};
+pub use listing::Listing;
 pub use model::*;
 pub use relaxation::{Branch, CodeRun, FragmentId, Layout, Position, Sweep};
 pub use relocation::{Architecture, FixupKind};
 pub use section::{SectionFlags, SectionHeader, SectionKind};
+pub use symbol::*;
 pub use unwind::{UnwindProgram, UnwindRules, UnwindStep};
 
 /// Why an object cannot be written.

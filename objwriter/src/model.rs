@@ -1,16 +1,11 @@
-//! An object under construction: symbols, and sections made of pieces.
-
-use std::borrow::Cow;
+//! An object under construction: its sections, and the atoms that they are made of.
 
 use rustc_hash::FxHashMap;
 
 use crate::{
     Architecture, Compression, Error, FixupKind, Listing, SectionFlags, SectionHeader, SectionKind,
 };
-
-/// Symbols are numbered from 0, in the order in which they are added.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct SymbolId(pub u32);
+use crate::{Definition, Fixup, Label, Symbol, SymbolId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SectionId(pub(crate) u32);
@@ -18,146 +13,10 @@ pub struct SectionId(pub(crate) u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct GroupId(pub(crate) u32);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Binding {
-    /// Local, and in the symbol table only if a relocation cannot do without it. Its name starts
-    /// with `.L`.
-    #[default]
-    Temporary,
-    Local,
-    Global,
-    Weak,
-    /// Global, and one for the whole process even across separately loaded libraries.
-    Unique,
-}
-
-impl Binding {
-    pub(crate) fn is_local(self) -> bool {
-        matches!(self, Self::Temporary | Self::Local)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum SymbolKind {
-    #[default]
-    Unknown,
-    Function,
-    Variable,
-    ThreadLocal,
-    IndirectFunction,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Visibility {
-    #[default]
-    Default,
-    Hidden,
-    Internal,
-    Protected,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Definition {
-    #[default]
-    Undefined,
-    /// Names the piece that starts here.
-    Piece {
-        section: SectionId,
-        offset: u64,
-    },
-    /// An instruction of a function, as `Label::Code` has it.
-    Code {
-        function: SymbolId,
-        offset: u32,
-    },
-    /// Its target is no alias itself.
-    Alias {
-        target: SymbolId,
-        offset: i64,
-    },
-    Common {
-        alignment: u64,
-    },
-    /// A common symbol of x86-64's medium and large code models.
-    LargeCommon {
-        alignment: u64,
-    },
-    Absolute(i64),
-    /// Undefined, and in the symbol table even if nothing refers to it.
-    Declared,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Symbol<'a> {
-    pub name: Cow<'a, [u8]>,
-    pub binding: Binding,
-    pub kind: SymbolKind,
-    pub visibility: Visibility,
-    pub definition: Definition,
-    pub size: u64,
-    /// An AArch64 function that preserves more registers than usual, so that the linker must not
-    /// bind it lazily.
-    pub is_variant_pcs: bool,
-}
-
-impl Symbol<'_> {
-    pub fn temporary(name: String) -> Self {
-        Self {
-            name: name.into_bytes().into(),
-            ..Self::default()
-        }
-    }
-
-    pub(crate) fn display_name(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.name)
-    }
-}
-
-/// Something that has an address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Label {
-    /// Whichever definition the linker picks.
-    Symbol(SymbolId),
-    /// The instruction at this offset in this object's copy of a function, or the function's end.
-    /// In assembly text it is a label of its own, since the assembler may pick other encodings. The
-    /// last byte of an instruction, and an entry of a mergeable table, can be named so too.
-    Code(SymbolId, u32),
-}
-
-impl Label {
-    pub fn symbol(self) -> SymbolId {
-        let (Self::Symbol(symbol) | Self::Code(symbol, _)) = self;
-        symbol
-    }
-}
-
-/// A field that awaits `target - minus + addend`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Fixup {
-    pub offset: u64,
-    pub kind: FixupKind,
-    pub target: Label,
-    /// Only for the absolute kinds.
-    pub minus: Option<Label>,
-    pub addend: i64,
-}
-
-impl Fixup {
-    pub fn new(offset: u64, kind: FixupKind, target: Label) -> Self {
-        Self {
-            offset,
-            kind,
-            target,
-            minus: None,
-            addend: 0,
-        }
-    }
-}
-
 /// A function, a variable or a table, ready to be appended to a section.
 #[derive(Clone, Copy, Debug)]
-pub struct Piece<'a, 'b> {
-    /// Becomes defined as the start of the piece, and takes its size.
+pub struct Atom<'a, 'b> {
+    /// This symbol becomes defined as the start of the atom, and takes its size.
     pub symbol: Option<SymbolId>,
     pub alignment: u64,
     pub bytes: &'b [u8],
@@ -167,7 +26,7 @@ pub struct Piece<'a, 'b> {
     pub listing: Option<&'a Listing>,
 }
 
-impl<'b> Piece<'_, 'b> {
+impl<'b> Atom<'_, 'b> {
     pub fn new(symbol: Option<SymbolId>, alignment: u64, bytes: &'b [u8]) -> Self {
         Self {
             symbol,
@@ -179,7 +38,7 @@ impl<'b> Piece<'_, 'b> {
     }
 }
 
-/// Where a piece went.
+/// Where an atom lies in its section.
 #[derive(Debug)]
 pub(crate) struct Extent<'a> {
     pub symbol: Option<SymbolId>,
@@ -194,11 +53,34 @@ pub(crate) struct Section<'a> {
     pub header: SectionHeader<'a>,
     pub alignment: u64,
     pub size: u64,
-    /// Empty for `SectionKind::Zeros`.
+    /// This is empty for `SectionKind::Zeros`.
     pub bytes: Vec<u8>,
-    /// In order of offset.
+    /// The fixups, in order of offset.
     pub fixups: Vec<Fixup>,
     pub extents: Vec<Extent<'a>>,
+}
+
+impl Section<'_> {
+    /// Extends the contents to `end`. Code is padded with instructions that do nothing.
+    fn pad_to(
+        &mut self,
+        end: u64,
+        architecture: Architecture,
+        write_padding: fn(&mut Vec<u8>, usize),
+    ) {
+        if self.header.flags.contains(SectionFlags::EXECUTABLE) {
+            // Data may have left the section at an offset where no instruction can start.
+            let resume = self
+                .size
+                .next_multiple_of(architecture.instruction_alignment())
+                .min(end);
+            self.bytes.resize(resume as usize, 0);
+            if end > resume {
+                write_padding(&mut self.bytes, (end - resume) as usize);
+            }
+        }
+        self.bytes.resize(end as usize, 0);
+    }
 }
 
 /// Sections that the linker keeps or drops together.
@@ -218,10 +100,10 @@ pub struct Object<'a> {
     pub(crate) sections: Vec<Section<'a>>,
     pub(crate) groups: Vec<Group>,
     pub(crate) compression: Option<Compression>,
-    /// Whether the symbols include the mapping symbols. Otherwise each executable section is marked
-    /// as all code.
+    /// Whether the caller adds the mapping symbols. Otherwise each executable section is marked as
+    /// all code.
     pub(crate) has_mapping_symbols: bool,
-    /// Those that have a symbol even if no relocation needs one.
+    /// The sections that get a symbol even if no relocation needs one.
     pub(crate) listed_sections: Vec<SectionId>,
     by_header: FxHashMap<SectionHeader<'a>, SectionId>,
     write_padding: fn(&mut Vec<u8>, usize),
@@ -238,18 +120,17 @@ impl<'a> Object<'a> {
         source_name: &'a [u8],
         write_padding: fn(&mut Vec<u8>, usize),
     ) -> Self {
-        let (producers, symbols, sections, groups, by_header) = Default::default();
         Self {
             architecture,
             source_name,
-            producers,
-            symbols,
-            sections,
-            groups,
+            producers: Default::default(),
+            symbols: Default::default(),
+            sections: Default::default(),
+            groups: Default::default(),
             compression: None,
             has_mapping_symbols: false,
             listed_sections: Vec::new(),
-            by_header,
+            by_header: Default::default(),
             write_padding,
         }
     }
@@ -303,20 +184,17 @@ impl<'a> Object<'a> {
         GroupId(self.groups.len() as u32 - 1)
     }
 
-    /// The section with this header, which is made if need be.
+    /// The section with this header, which is created if it does not exist yet.
     pub fn section(&mut self, header: SectionHeader<'a>) -> SectionId {
         *self.by_header.entry(header).or_insert_with_key(|header| {
-            // Where sections are many, each holds one piece.
-            let bytes = Vec::new();
-            let fixups = Vec::new();
-            let extents = Vec::with_capacity(1);
             self.sections.push(Section {
                 header: header.clone(),
                 alignment: 1,
                 size: 0,
-                bytes,
-                fixups,
-                extents,
+                bytes: Vec::new(),
+                fixups: Vec::new(),
+                // Where sections are many, each holds only one atom.
+                extents: Vec::with_capacity(1),
             });
             SectionId(self.sections.len() as u32 - 1)
         })
@@ -329,20 +207,21 @@ impl<'a> Object<'a> {
         section.fixups.reserve(fixups);
     }
 
-    /// The offsets of `fixups` ascend, and count from the start of the piece.
+    /// Appends an atom to a section. The offsets of `fixups` ascend, and count from the start of
+    /// the atom.
     pub fn append(
         &mut self,
         id: SectionId,
-        piece: Piece<'a, '_>,
+        atom: Atom<'a, '_>,
         fixups: impl IntoIterator<Item = Fixup>,
     ) -> Result<(), Error> {
-        let Piece {
+        let Atom {
             symbol,
             alignment,
             bytes,
             size,
             listing,
-        } = piece;
+        } = atom;
         let section = &mut self.sections[id.0 as usize];
         let has_contents = section.header.kind != SectionKind::Zeros;
         let fault = |section: &Section, problem: &str| {
@@ -354,13 +233,12 @@ impl<'a> Object<'a> {
         };
         let start = section.size.next_multiple_of(alignment);
         let end = start.saturating_add(size);
-        if end
-            > if has_contents {
-                Self::MAX_CONTENTS
-            } else {
-                i64::MAX as u64
-            }
-        {
+        let limit = if has_contents {
+            Self::MAX_CONTENTS
+        } else {
+            i64::MAX as u64
+        };
+        if end > limit {
             return Err(fault(section, "is too large"));
         }
         section.fixups.extend(fixups.into_iter().map(|fixup| Fixup {
@@ -368,18 +246,7 @@ impl<'a> Object<'a> {
             ..fixup
         }));
         if has_contents {
-            if section.header.flags.contains(SectionFlags::EXECUTABLE) {
-                // Only data can leave the section at an offset where no instruction may start.
-                let resume = section
-                    .size
-                    .next_multiple_of(self.architecture.instruction_alignment())
-                    .min(start);
-                section.bytes.resize(resume as usize, 0);
-                if start > resume {
-                    (self.write_padding)(&mut section.bytes, (start - resume) as usize);
-                }
-            }
-            section.bytes.resize(start as usize, 0);
+            section.pad_to(start, self.architecture, self.write_padding);
             section.bytes.extend_from_slice(bytes);
             section.bytes.resize(end as usize, 0);
         } else if !section.fixups.is_empty() || bytes.iter().any(|&byte| byte != 0) {
@@ -396,7 +263,7 @@ impl<'a> Object<'a> {
         });
         if let Some(symbol) = symbol {
             let symbol = self.symbol_mut(symbol);
-            symbol.definition = Definition::Piece {
+            symbol.definition = Definition::Atom {
                 section: id,
                 offset: start,
             };
@@ -415,7 +282,7 @@ impl<'a> Object<'a> {
         let size = bytes.len() as u64;
         if let Some(symbol) = symbol {
             let section = SectionId(self.sections.len() as u32);
-            self.symbol_mut(symbol).definition = Definition::Piece { section, offset: 0 };
+            self.symbol_mut(symbol).definition = Definition::Atom { section, offset: 0 };
         }
         let extents = vec![Extent {
             symbol,
@@ -438,7 +305,7 @@ impl<'a> Object<'a> {
 /// The contents of a section that is built in one go.
 #[derive(Debug, Default)]
 pub(crate) struct Table {
-    /// Names its start.
+    /// The symbol that names its start.
     pub symbol: Option<SymbolId>,
     pub bytes: Vec<u8>,
     pub fixups: Vec<Fixup>,
@@ -455,7 +322,7 @@ impl Table {
     }
 
     /// Appends a 32-bit length, and then what `contents` appends, which the length measures.
-    pub fn push_measured(&mut self, contents: impl FnOnce(&mut Self)) {
+    pub fn push_with_length(&mut self, contents: impl FnOnce(&mut Self)) {
         let start = self.bytes.len();
         self.bytes.extend([0; 4]);
         contents(self);

@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use crate::FixupKind;
 
-/// A whole section of compiler output can take some dozens.
+/// The limit on ordinary rounds. A whole section of compiler output can take some dozens.
 const MAX_ROUNDS: usize = 200;
 
 /// A place in the draft.
@@ -28,9 +28,9 @@ pub struct FragmentId(pub u32);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Branch {
-    /// A position among the labels given to `Layout::relax`.
+    /// The position of its target among the labels given to `Layout::relax`.
     pub label: u32,
-    /// The field of the short encoding.
+    /// The kind of field that the short encoding has.
     pub kind: FixupKind,
     /// What that field holds when the label is at the start of the branch.
     pub bias: i32,
@@ -42,19 +42,20 @@ pub struct Branch {
 enum Content {
     Short(Branch),
     Long(Branch),
-    /// Nothing if it would take more than `most` bytes.
+    /// Padding to `alignment`, which is left out if it would take more than `most` bytes.
     Padding {
         alignment: u32,
         most: u32,
     },
-    /// Takes no room in the draft, and as much as the caller says.
+    /// A fragment that takes no room in the draft, and whose final size the caller decides.
     Fill(u32),
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Fragment {
     draft_offset: u32,
-    /// How many paddings, and fills that absorb growth as padding does, lie before it.
+    /// How many fragments before it can absorb growth: paddings, and fills that advance to an
+    /// address.
     paddings_before: u32,
     content: Content,
 }
@@ -84,11 +85,11 @@ impl Fragment {
 pub struct CodeRun {
     pub bytes: Vec<u8>,
     pub alignment: u32,
-    /// If more is needed, there is none.
+    /// If the alignment needs more bytes than this, there is no padding.
     pub most_padding: u32,
 }
 
-/// How far one round of relaxation has come.
+/// The state of one round of relaxation.
 #[derive(Debug, Default)]
 pub struct Sweep {
     next: usize,
@@ -144,7 +145,7 @@ impl Layout {
         fragment
     }
 
-    /// A branch that must be long, since its target is not among the labels.
+    /// Adds a branch that must be long, since its target is not among the labels.
     pub fn add_long_branch(&mut self, draft_offset: usize, branch: Branch) -> FragmentId {
         self.add(draft_offset, Content::Long(branch))
     }
@@ -153,7 +154,7 @@ impl Layout {
         self.add(draft_offset, Content::Fill(size))
     }
 
-    /// A fill that reaches to a fixed address, and so absorbs the growth of what precedes it.
+    /// Adds a fill that extends to a fixed address, and so absorbs the growth of what precedes it.
     pub fn add_advance(&mut self, draft_offset: usize) -> FragmentId {
         let fragment = self.add_fill(draft_offset, 0);
         self.paddings += 1;
@@ -175,7 +176,7 @@ impl Layout {
         self.fragments[fragment.0 as usize].growth(0, false)
     }
 
-    /// Takes effect when the sweep goes on, or at the next `place` or `relax`.
+    /// The new size takes effect when the sweep goes on, or at the next `place` or `relax`.
     pub fn resize_fill(&mut self, fragment: FragmentId, size: u32) {
         self.fragments[fragment.0 as usize].content = Content::Fill(size);
     }
@@ -215,7 +216,7 @@ impl Layout {
         self.shifts.push(shift);
     }
 
-    /// One whole round. Returns whether it changed anything.
+    /// Runs one whole round. Returns whether it changed anything.
     fn sweep(&mut self, labels: &[Position], assume_largest: bool) -> bool {
         let mut sweep = Sweep {
             assume_largest,
@@ -266,9 +267,10 @@ impl Layout {
         None
     }
 
-    /// From a branch that this sweep has `moved`. A label ahead will move as far, unless padding
-    /// absorbs some of that; assuming that it absorbs all never lengthens a branch needlessly, and
-    /// gives the sizes that GNU as gives.
+    /// The distance to a label from the branch at `index`, which this sweep has moved by `moved`
+    /// bytes. A label ahead will move as far, unless padding absorbs some of that. Assuming that
+    /// padding absorbs all of it never lengthens a branch needlessly, and gives the same sizes as
+    /// GNU as.
     #[inline]
     fn distance(&self, index: usize, label: Position, moved: i64, bias: i32) -> i64 {
         let branch = &self.fragments[index];
@@ -301,7 +303,7 @@ impl Layout {
         )
     }
 
-    /// The bytes of the draft that a fragment replaces, and its final size; nothing if it stays as
+    /// The bytes of the draft that a fragment replaces, and its final size. None if it stays as
     /// drafted.
     #[inline]
     pub fn change(&self, fragment: FragmentId) -> Option<(Range<usize>, usize)> {

@@ -12,8 +12,8 @@ pub enum Architecture {
     AArch64,
 }
 
-/// Relative kinds count from the address of the fixup itself. An AArch64 fixup lies at the start of
-/// its instruction.
+/// How an address is written into a field. Relative kinds count from the address of the fixup
+/// itself. An AArch64 fixup lies at the start of its instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FixupKind {
     Absolute8,
@@ -36,8 +36,8 @@ pub enum FixupKind {
 
     X86Absolute32Signed,
     X86Plt32,
-    /// The same, for a jump. As in GNU as, one to a strong symbol of the same section needs no
-    /// linker.
+    /// Like `X86Plt32`, but for a jump. As in GNU as, a jump to a strong symbol of the same section
+    /// needs no relocation.
     X86Jump32,
     X86GotPcRel,
     X86GotPcRelRelaxable,
@@ -92,14 +92,14 @@ impl Architecture {
         }
     }
 
-    /// The kind that gives debug information the offset of a thread-local in its module's block, if
-    /// linkers know one.
+    /// The kind that gives debug information the offset of a thread-local in its module's block.
+    /// None if linkers know no such relocation.
     pub(crate) fn thread_offset(self) -> Option<FixupKind> {
         (self == Self::X86_64).then_some(FixupKind::X86DtpOffset64)
     }
 
     /// The local symbol that marks the start of code. Linkers apply their errata workarounds only
-    /// behind one.
+    /// after such a mark.
     pub fn code_marker(self) -> Option<&'static [u8]> {
         (self == Self::AArch64).then_some(b"$x")
     }
@@ -193,7 +193,8 @@ impl FixupKind {
         self.to_relative().is_some()
     }
 
-    /// What follows the name of its symbol in the text of data.
+    /// The operator that follows the symbol's name when the fixup is written as data in assembly
+    /// text.
     pub(crate) fn suffix(self) -> &'static str {
         if self == Self::X86DtpOffset64 {
             "@dtpoff"
@@ -211,8 +212,8 @@ impl FixupKind {
         }
     }
 
-    /// Whether a section and an offset cannot stand for the symbol, as when the linker makes a GOT
-    /// entry for it.
+    /// Whether the relocation must name the symbol itself, and not a section and an offset. That is
+    /// so when the linker makes a GOT entry for it.
     pub(crate) fn needs_symbol(self, architecture: Architecture, binding: Binding) -> bool {
         const ARM64_TABLE_CODES: RangeInclusive<u32> =
             elf::R_AARCH64_MOVW_GOTOFF_G0..=elf::R_AARCH64_LD64_GOTPAGE_LO15;

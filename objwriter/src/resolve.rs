@@ -5,11 +5,12 @@ use crate::{
     SectionId, SymbolId, SymbolKind,
 };
 
+/// What a relocation is relative to.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Anchor {
     Symbol(SymbolId),
     Section(SectionId),
-    /// The addend is the whole address.
+    /// Nothing: the addend is the whole address.
     Zero,
 }
 
@@ -22,7 +23,7 @@ pub(crate) struct Relocation {
 }
 
 enum Outcome {
-    /// The field holds the value.
+    /// The value is known, and fits the field.
     Value(Field, i64),
     Relocation(Relocation),
 }
@@ -46,7 +47,7 @@ impl Object<'_> {
         let mut total = 0i64;
         loop {
             let (base, offset) = match self.symbol(symbol).definition {
-                Definition::Piece { section, offset } => {
+                Definition::Atom { section, offset } => {
                     return Some((section, total.wrapping_add(offset as i64)));
                 }
                 Definition::Code { function, offset } => (function, offset.into()),
@@ -71,7 +72,7 @@ impl Object<'_> {
         ))
     }
 
-    /// Whether a fixup in `section` can be filled in or left to the linker. All symbols must be
+    /// Checks that a fixup in `section` can be filled in or left to the linker. All symbols must be
     /// defined by now.
     pub fn check_fixup(&self, section: SectionId, fixup: &Fixup) -> Result<(), &'static str> {
         self.evaluate(section, fixup).map(drop)
@@ -96,7 +97,7 @@ impl Object<'_> {
         Ok(())
     }
 
-    /// The relocations take over the memory of the fixups.
+    /// The relocations reuse the allocation of the fixups.
     fn resolve_section(&mut self, index: usize) -> Result<Vec<Relocation>, Error> {
         let fixups = std::mem::take(&mut self.sections[index].fixups);
         fixups
@@ -141,17 +142,11 @@ impl Object<'_> {
 
     #[inline]
     fn evaluate(&self, here: SectionId, fixup: &Fixup) -> Result<Outcome, &'static str> {
-        let Fixup {
-            offset,
-            mut kind,
-            target,
-            minus,
-            mut addend,
-        } = *fixup;
-        let symbol = self.symbol(target.symbol());
-        let is_code = matches!(target, Label::Code(..));
+        let mut fixup = *fixup;
+        let symbol = self.symbol(fixup.target.symbol());
+        let is_code = matches!(fixup.target, Label::Code(..));
         let place = self
-            .locate_label(target)
+            .locate_label(fixup.target)
             .filter(|_| is_code || symbol.kind != SymbolKind::IndirectFunction);
         if place.is_none()
             && symbol.binding.is_local()
@@ -160,60 +155,89 @@ impl Object<'_> {
             return Err("names a local symbol that is never defined");
         }
 
-        // Subtracting zero changes no value. But as in GNU as, a difference keeps its PLT entry and
-        // its mergeable symbol.
-        let is_difference = minus.is_some();
-        if let Some(minus) =
-            minus.filter(|minus| self.symbol(minus.symbol()).definition != Definition::Absolute(0))
+        if let Some(minus) = fixup.minus
+            && self.symbol(minus.symbol()).definition != Definition::Absolute(0)
         {
             let (base_section, base) = self
                 .locate_label(minus)
                 .ok_or("subtracts a symbol that is not defined here")?;
-            match place {
-                Some((section, at))
-                    if section == base_section && (is_code || symbol.binding != Binding::Weak) =>
-                {
-                    return Outcome::known(kind, addend.wrapping_add(at.wrapping_sub(base)));
-                }
-                _ if base_section == here => {
-                    kind = kind.to_relative().ok_or("cannot be a difference")?;
-                    addend = addend.wrapping_add(offset as i64).wrapping_sub(base);
-                }
-                _ => return Err("subtracts a symbol of another section"),
+            if let Some((section, at)) = place
+                && section == base_section
+                && (is_code || symbol.binding != Binding::Weak)
+            {
+                return Outcome::known(
+                    fixup.kind,
+                    fixup.addend.wrapping_add(at.wrapping_sub(base)),
+                );
             }
+            if base_section != here {
+                return Err("subtracts a symbol of another section");
+            }
+            // target - base  =>  (target - here) + (here - base)
+            fixup.kind = fixup.kind.to_relative().ok_or("cannot be a difference")?;
+            fixup.addend = fixup
+                .addend
+                .wrapping_add(fixup.offset as i64)
+                .wrapping_sub(base);
         }
 
-        let mut anchor = Anchor::Symbol(target.symbol());
+        // The linker may pick another definition of a symbol that is not local.
         let is_near_jump = |section| {
-            kind == FixupKind::X86Jump32 && section == here && symbol.binding == Binding::Global
+            fixup.kind == FixupKind::X86Jump32
+                && section == here
+                && symbol.binding == Binding::Global
         };
-        if let Some((section, at)) = place
-            .filter(|&(section, _)| is_code || symbol.binding.is_local() || is_near_jump(section))
+        let final_place = place
+            .filter(|&(section, _)| is_code || symbol.binding.is_local() || is_near_jump(section));
+        if let Some((section, at)) = final_place
+            && section == here
+            && fixup.kind.is_distance()
         {
-            if section == here && kind.is_distance() {
-                return Outcome::known(kind, addend.wrapping_add(at).wrapping_sub(offset as i64));
-            }
-            // The linker finds an entry of a mergeable section by its offset, which an addend would
-            // falsify.
-            let header = &self.sections[section.0 as usize].header;
-            let flags = header.flags;
-            // If the linker discards a group, a name lets it report what was referred to.
-            let enters_group =
-                header.group.is_some() && section != here && symbol.binding != Binding::Temporary;
-            let is_x86_distance = kind.is_distance() && self.architecture == Architecture::X86_64;
-            let needs_symbol = kind.needs_symbol(self.architecture, symbol.binding)
-                || enters_group
-                || flags.contains(SectionFlags::THREAD_LOCAL)
-                || (flags.contains(SectionFlags::MERGEABLE)
-                    && (addend != 0 || is_difference || is_x86_distance));
-            if is_code || !needs_symbol {
-                anchor = Anchor::Section(section);
-                addend = addend.wrapping_add(at);
-                kind = if is_difference {
-                    kind
-                } else {
-                    kind.without_plt()
-                };
+            let distance = at.wrapping_sub(fixup.offset as i64);
+            return Outcome::known(fixup.kind, fixup.addend.wrapping_add(distance));
+        }
+        let by_section = final_place
+            .filter(|&(section, _)| is_code || !self.must_name_symbol(&fixup, here, section));
+        self.relocation(&fixup, by_section).map(Outcome::Relocation)
+    }
+
+    /// Whether a fixup in `here` must name its target, although that has its final place in
+    /// `section`. As in GNU as, a difference keeps its symbol even if it subtracts zero.
+    #[inline]
+    fn must_name_symbol(&self, fixup: &Fixup, here: SectionId, section: SectionId) -> bool {
+        let binding = self.symbol(fixup.target.symbol()).binding;
+        let header = &self.sections[section.0 as usize].header;
+        // If the linker discards a group, a name lets it report what was referred to.
+        let enters_group =
+            header.group.is_some() && section != here && binding != Binding::Temporary;
+        // The linker finds an entry of a mergeable section by its offset, which an addend would
+        // falsify.
+        let is_x86_distance = fixup.kind.is_distance() && self.architecture == Architecture::X86_64;
+        let has_addend = fixup.addend != 0 || fixup.minus.is_some() || is_x86_distance;
+        fixup.kind.needs_symbol(self.architecture, binding)
+            || enters_group
+            || header.flags.contains(SectionFlags::THREAD_LOCAL)
+            || header.flags.contains(SectionFlags::MERGEABLE) && has_addend
+    }
+
+    /// The relocation for a fixup. It is relative to a section if `by_section` gives the target's
+    /// place.
+    #[inline]
+    fn relocation(
+        &self,
+        fixup: &Fixup,
+        by_section: Option<(SectionId, i64)>,
+    ) -> Result<Relocation, &'static str> {
+        let symbol = self.symbol(fixup.target.symbol());
+        let mut kind = fixup.kind;
+        let mut anchor = Anchor::Symbol(fixup.target.symbol());
+        let mut addend = fixup.addend;
+        if let Some((section, at)) = by_section {
+            anchor = Anchor::Section(section);
+            addend = addend.wrapping_add(at);
+            // As in GNU as, a difference keeps its PLT entry.
+            if fixup.minus.is_none() {
+                kind = kind.without_plt();
             }
         }
         if let Definition::Absolute(value) = symbol.definition
@@ -225,11 +249,11 @@ impl Object<'_> {
         let elf_type = kind
             .elf_type(self.architecture)
             .ok_or("has a size that no relocation can fill")?;
-        Ok(Outcome::Relocation(Relocation {
-            offset,
+        Ok(Relocation {
+            offset: fixup.offset,
             elf_type,
             anchor,
             addend,
-        }))
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! What distinguishes one section from another.
+//! The names, kinds and flags of sections.
 
 use std::borrow::Cow;
 
@@ -9,7 +9,7 @@ use crate::GroupId;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SectionKind {
     Data,
-    /// Takes no room in the file.
+    /// A section of zeros, which takes no room in the file.
     Zeros,
     Note,
     InitArray,
@@ -44,10 +44,10 @@ bitflags::bitflags! {
         const MERGEABLE = elf::SHF_MERGE;
         const STRINGS = elf::SHF_STRINGS;
         const THREAD_LOCAL = elf::SHF_TLS;
-        /// Survives the linker's garbage collection.
+        /// The section survives the linker's garbage collection.
         const RETAINED = elf::SHF_GNU_RETAIN;
         const EXCLUDED = elf::SHF_EXCLUDE;
-        /// Kept and ordered with the section of `SectionHeader::linked_to`.
+        /// The section is kept and ordered with that of `SectionHeader::linked_to`.
         const LINK_ORDER = elf::SHF_LINK_ORDER;
         const COMPRESSED = elf::SHF_COMPRESSED;
         /// On x86-64, it may lie more than 2 GiB from the code.
@@ -59,7 +59,7 @@ bitflags::bitflags! {
     }
 }
 
-/// Sections whose name, alone or followed by a dot and more, decides their kind and implies flags.
+/// The sections whose name decides their kind and implies flags. The name may go on after a dot.
 const CONVENTIONAL: &[(&str, SectionKind, SectionFlags)] = &[
     (".text", SectionKind::Data, SectionFlags::CODE),
     (".data", SectionKind::Data, SectionFlags::DATA),
@@ -77,17 +77,17 @@ const CONVENTIONAL: &[(&str, SectionKind, SectionFlags)] = &[
     (".note", SectionKind::Note, SectionFlags::empty()),
 ];
 
-/// Pieces with equal headers share a section.
+/// Atoms with equal headers share a section.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SectionHeader<'a> {
     pub name: Cow<'a, [u8]>,
     pub kind: SectionKind,
     pub flags: SectionFlags,
-    /// For a mergeable section.
+    /// The size of each entry of a mergeable section.
     pub entry_size: u32,
     pub group: Option<GroupId>,
     pub linked_to: Option<crate::SymbolId>,
-    /// Tells apart sections that are otherwise alike.
+    /// An id that tells apart sections that are otherwise alike.
     pub unique: Option<u32>,
 }
 

@@ -9,7 +9,7 @@ fn is_split(section: &Section) -> bool {
 }
 
 impl Object<'_> {
-    /// Takes those sections, whose fixups must have been resolved, and renumbers the rest.
+    /// Takes the `.dwo` sections, whose fixups must have been resolved, and renumbers the rest.
     pub(crate) fn split_off(
         &mut self,
         relocations: &mut Vec<Vec<Relocation>>,
@@ -33,12 +33,12 @@ impl Object<'_> {
             }
         }
         for symbol in &mut self.symbols {
-            if let Definition::Piece { section, .. } = &mut symbol.definition {
+            if let Definition::Atom { section, .. } = &mut symbol.definition {
                 match numbers[section.0 as usize] {
                     Some(number) => *section = number,
                     None => {
-                        (symbol.definition, symbol.binding) =
-                            (Definition::Undefined, Binding::Temporary)
+                        symbol.definition = Definition::Undefined;
+                        symbol.binding = Binding::Temporary;
                     }
                 }
             }

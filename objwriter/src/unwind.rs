@@ -85,7 +85,7 @@ pub struct UnwindProgram {
 }
 
 impl UnwindProgram {
-    /// With room for this many usual steps.
+    /// An empty program, with room for this many steps of the usual size.
     pub fn with_capacity(steps: usize) -> Self {
         Self {
             bytes: Vec::with_capacity(4 * steps),
@@ -93,10 +93,15 @@ impl UnwindProgram {
         }
     }
 
-    /// Offsets ascend from call to call.
+    /// Appends a step. `code_offset` must not decrease from one call to the next.
     pub fn push(&mut self, rules: &UnwindRules, code_offset: u32, step: UnwindStep) {
         self.advance((code_offset - self.code_offset) / u32::from(rules.code_alignment));
         self.code_offset = code_offset;
+        self.encode(rules, step);
+    }
+
+    #[inline]
+    fn encode(&mut self, rules: &UnwindRules, step: UnwindStep) {
         let factored = |offset: i64| offset / i64::from(rules.data_alignment);
         match step {
             UnwindStep::DefineFrame {
@@ -178,9 +183,9 @@ impl UnwindProgram {
 
     fn push_unsigned(&mut self, opcode: dw::DwCfa, operands: &[u64]) {
         self.bytes.push(opcode.0);
-        operands
-            .iter()
-            .for_each(|&operand| push_unsigned(&mut self.bytes, operand));
+        for &operand in operands.iter() {
+            push_unsigned(&mut self.bytes, operand);
+        }
     }
 
     fn push_signed(&mut self, opcode: dw::DwCfa, operands: &[u64], last: i64) {

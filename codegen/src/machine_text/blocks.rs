@@ -275,7 +275,9 @@ impl Parser<'_> {
             .partition(|edge| edge.probability.is_nan());
         let share = (1.0 - stated.iter().map(|edge| edge.probability).sum::<f32>()).max(0.0)
             / open.len() as f32;
-        open.into_iter().for_each(|edge| edge.probability = share);
+        for edge in open {
+            edge.probability = share;
+        }
         Ok(())
     }
 

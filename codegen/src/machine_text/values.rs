@@ -204,7 +204,9 @@ impl Syntax for RegisterSet {
             } else {
                 first
             };
-            (first.0..=last.0).for_each(|number| set.insert(Register(number)));
+            for number in first.0..=last.0 {
+                set.insert(Register(number));
+            }
             Ok(())
         })?;
         Ok(set)

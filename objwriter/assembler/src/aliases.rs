@@ -6,21 +6,21 @@ use crate::{Assembler, Cursor, Expression, Result};
 
 #[derive(Default)]
 pub struct Aliases<'a> {
-    /// Each register is named without its prefix.
+    /// The register that each alias stands for, without its prefix.
     pub registers: FxHashMap<&'a [u8], &'a [u8]>,
 }
 
 impl<'a> Assembler<'a> {
-    /// Takes a name that was assigned a register, if one is next, and gives that register's own
-    /// name.
+    /// Takes an alias of a register, if one is next, and returns the register's own name.
     #[inline]
     pub fn aliased_register(&self, cursor: &mut Cursor<'a>) -> Option<&'a [u8]> {
-        let mut ahead = Some(*cursor).filter(|_| !self.aliases.registers.is_empty())?;
-        self.aliases
-            .registers
-            .get(ahead.word())
-            .copied()
-            .inspect(|_| *cursor = ahead)
+        if self.aliases.registers.is_empty() {
+            return None;
+        }
+        let mut ahead = *cursor;
+        let register = *self.aliases.registers.get(ahead.word())?;
+        *cursor = ahead;
+        Some(register)
     }
 
     /// Takes a register or its alias, if one is next.
@@ -37,7 +37,7 @@ impl<'a> Assembler<'a> {
         Some(self.lower_case(&start[..start.len() - cursor.rest.len()]))
     }
 
-    /// The same where only a register makes sense, or is likely to: there Intel syntax needs no
+    /// Like `register`, for a place where a register is expected. There, Intel syntax needs no
     /// prefix.
     fn expected_register(&self, cursor: &mut Cursor<'a>) -> Option<&'a [u8]> {
         let mut ahead = *cursor;
@@ -49,7 +49,8 @@ impl<'a> Assembler<'a> {
             .or_else(|| self.register(cursor))
     }
 
-    /// All that an expression can do with a register is to compare it with another.
+    /// Reads the rest of a comparison of two registers, which is all that an expression can do with
+    /// one.
     pub(crate) fn compare_register(
         &self,
         left: &[u8],

@@ -8,7 +8,7 @@ use crate::mapping::Contents;
 use crate::sections::Content;
 use crate::{Assembler, Options, Syntax};
 
-/// Directives that leave no trace but code, or that only change what the text may say.
+/// The directives that only emit code, or only change which text is accepted.
 #[rustfmt::skip]
 const HARMLESS: &[&[u8]] = &[
     b".align", b".balign", b".p2align", b".byte", b".short", b".long", b".quad", b".inst", b".rept", b".endr",
@@ -19,8 +19,7 @@ pub(crate) fn is_harmless(directive: &[u8]) -> bool {
     HARMLESS.contains(&directive)
 }
 
-/// None if the text has symbols, labels or other directives, or if there is anything to say about
-/// it.
+/// Gives None if the text has symbols, labels or other directives, or if it causes any message.
 pub fn assemble_alone(text: &[u8], syntax: &mut dyn Syntax) -> Option<Vec<CodeRun>> {
     let arena = Bump::new();
     let options = Options::default();
@@ -28,7 +27,7 @@ pub fn assemble_alone(text: &[u8], syntax: &mut dyn Syntax) -> Option<Vec<CodeRu
     assembler.is_alone = true;
     assembler.source.push_file(b"", text).ok()?;
     assembler.run(syntax);
-    // Data among code needs mapping symbols, and padding after it.
+    // Data among code would need mapping symbols, and padding after it.
     let has_data = assembler
         .sections
         .section()

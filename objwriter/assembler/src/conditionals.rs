@@ -3,18 +3,19 @@
 use crate::source::Origin;
 use crate::{Assembler, Cursor, Result, lossy};
 
+/// The state of a conditional.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Arm {
     Taken,
     /// No arm has been taken yet.
     Awaited,
-    /// An earlier arm was taken, or the whole conditional is being skipped.
+    /// An earlier arm was taken, or the whole conditional lies in text that is being skipped.
     Passed,
 }
 
 pub struct Conditional {
     arm: Arm,
-    /// Of the input stack.
+    /// The depth of the input stack at its `.if`.
     depth: usize,
     origin: Origin,
 }

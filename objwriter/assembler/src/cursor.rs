@@ -1,9 +1,12 @@
-//! Reads the words of one statement. Comments are gone already, and every method skips leading
+//! Reads the tokens of one statement. Comments are gone already, and every method skips leading
 //! blanks.
 
 use std::borrow::Cow;
 
 use crate::Result;
+
+/// An error message quotes at most this much of a statement.
+const MAX_QUOTED_BYTES: usize = 40;
 
 pub fn lossy(text: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(text)
@@ -84,7 +87,7 @@ impl<'a> Cursor<'a> {
             None => format!("expected {what} at the end of the statement"),
             Some(_) => format!(
                 "expected {what} before `{}'",
-                lossy(&self.rest[..self.rest.len().min(40)]).trim_end()
+                lossy(&self.rest[..self.rest.len().min(MAX_QUOTED_BYTES)]).trim_end()
             ),
         }
     }
@@ -100,13 +103,13 @@ impl<'a> Cursor<'a> {
         )
     }
 
-    /// Letters, digits, `_`, `.` and `$`; perhaps none.
+    /// Takes letters, digits, `_`, `.` and `$`. The result may be empty.
     #[inline(always)]
     pub fn word(&mut self) -> &'a [u8] {
         self.take_while(is_name_byte)
     }
 
-    /// Takes a small number that is a whole expression, which most are.
+    /// A fast path: takes a small number if it is the whole expression, as most are.
     #[inline]
     pub(crate) fn plain_number(&mut self) -> Option<i64> {
         self.peek().filter(u8::is_ascii_digit)?;
@@ -133,7 +136,7 @@ impl<'a> Cursor<'a> {
         )
     }
 
-    /// The same, if the operand ends with it.
+    /// Like `plain_number`, but only if the operand ends with the number.
     #[inline]
     pub(crate) fn plain_number_alone(&mut self) -> Option<i64> {
         let mut ahead = *self;
@@ -153,7 +156,7 @@ impl<'a> Cursor<'a> {
         is_next
     }
 
-    /// Everything up to the next comma, without blanks around it.
+    /// Takes everything up to the next comma, without the blanks around it.
     pub fn item(&mut self) -> &'a [u8] {
         self.take_while(|byte| byte != b',').trim_ascii_end()
     }
@@ -162,7 +165,7 @@ impl<'a> Cursor<'a> {
         self.take_while(|_| true).trim_ascii_end()
     }
 
-    /// What stands between the next pair of quotes, with its escapes as written.
+    /// Takes a string, and returns its contents with the escapes as written.
     pub fn quoted(&mut self) -> Result<&'a [u8]> {
         self.expect(b'"')?;
         let length = closing_quote(self.rest).ok_or("missing closing `\"'")?;
@@ -193,7 +196,7 @@ impl<'a> Cursor<'a> {
         Some(character)
     }
 
-    /// The next byte, blank or not, or the one that an escape stands for.
+    /// Takes the next byte, even if it is blank, or an escape.
     fn character(&mut self) -> Option<u8> {
         let (length, byte) = match *self.rest {
             [] => return None,
@@ -209,7 +212,7 @@ impl<'a> Cursor<'a> {
         Some(byte)
     }
 
-    /// GNU as takes 8 and 9 for octal digits.
+    /// The length and the value of a numeric escape. GNU as accepts 8 and 9 as octal digits.
     fn escaped_number(&self, start: usize, radix: u32, most: usize) -> (usize, u8) {
         let digits = self.rest[start..]
             .iter()
@@ -237,7 +240,7 @@ pub(crate) fn closing_quote(text: &[u8]) -> Option<usize> {
     }
 }
 
-/// An integer literal in any of its bases.
+/// Parses an integer literal in any base.
 #[inline]
 pub(crate) fn parse_integer(word: &[u8]) -> Option<u128> {
     let (radix, mut digits) = match word {
@@ -252,6 +255,7 @@ pub(crate) fn parse_integer(word: &[u8]) -> Option<u128> {
     let mut values = digits.iter().map(|&byte| char::from(byte).to_digit(radix));
     match digits.len() {
         0 => None,
+        // So few digits cannot overflow 64 bits in any base.
         1..=15 => values
             .try_fold(0_u64, |value, digit| {
                 Some(value * u64::from(radix) + u64::from(digit?))

@@ -1,9 +1,9 @@
-//! The ways of appending to the current draft.
+//! Appends instructions, data and padding to the current draft.
 
 use rcc_objwriter::{FixupKind, SectionKind};
 
 use crate::mapping::Contents;
-use crate::sections::{Content, Filler, Fixup, Fragment, LARGEST_SECTION, Patch, Pattern};
+use crate::sections::{Content, Filler, Fixup, Fragment, MAX_SECTION_SIZE, Patch, Pattern};
 use crate::{Assembler, BranchForm, Expression, InstructionFixup, Result, WideNumber};
 
 impl Assembler<'_> {
@@ -117,7 +117,7 @@ impl Assembler<'_> {
             return Ok(());
         };
         let length = (count.max(0) as u64).saturating_mul(pattern.size.into());
-        if length > LARGEST_SECTION.saturating_sub(self.sections.chunk().size().into()) {
+        if length > MAX_SECTION_SIZE.saturating_sub(self.sections.chunk().size().into()) {
             return Err("the section is too large".into());
         }
         if length == 0 {
@@ -160,8 +160,8 @@ impl Assembler<'_> {
         });
     }
 
-    /// Whether `pattern` is a no-operation of one byte. Code that is padded with one gets longer
-    /// ones instead.
+    /// Whether `pattern` is a no-operation of one byte. Code that asks for such padding gets longer
+    /// no-operations instead.
     fn is_no_operation(&self, pattern: Pattern) -> bool {
         let mut shortest = Vec::new();
         (self.dialect.write_padding)(
@@ -171,8 +171,8 @@ impl Assembler<'_> {
         pattern.size == 1 && shortest == [pattern.bits as u8]
     }
 
-    /// All that GNU as keeps of an address to advance to, if it names a symbol that is not defined
-    /// yet.
+    /// The first operand of an `.org` address. GNU as keeps only that if the address names a symbol
+    /// that is not defined yet.
     fn first_operand(&mut self, address: Expression) -> Expression {
         let first = match self.as_operation(address) {
             Some((infix, operands)) => Self::operands_as_written(infix, operands)[0],

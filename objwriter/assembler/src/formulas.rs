@@ -1,7 +1,7 @@
-//! Names that `.eqv` defines. Each use of one sees the current location, and the latest value of
-//! every other name.
+//! *Formulas*: the names that `.eqv` defines. A formula is evaluated anew at each use, with the
+//! current location and the latest value of every other name.
 
-use crate::expression::DEEPEST_EXPRESSION;
+use crate::expression::MAX_EXPRESSION_DEPTH;
 use crate::symbols::{State, SymbolIndex};
 use crate::value::Base;
 use crate::{Assembler, Cursor, Expression, Result};
@@ -18,8 +18,8 @@ impl<'a> Assembler<'a> {
         let value = value?;
         let symbol = self.define(name, State::Equated(value))?;
         self.symbols[symbol].is_computed = self.is_computed(value);
-        // As in GNU as, a name that has been used already keeps one value: that at the end of the
-        // text.
+        // As in GNU as, a name that has been used already keeps one value: the one that it has at
+        // the end of the text.
         self.symbols[symbol].is_formula = !self.symbols[symbol].is_used;
         self.symbols[symbol].is_declared_formula = true;
         if let Some(target) = value.symbol() {
@@ -28,7 +28,8 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// What stands for the current location within a formula. In the end it is the end of the text.
+    /// The symbol that stands for the current location within a formula. It is finally defined as
+    /// the end of the text.
     pub(crate) fn moving_location(&mut self) -> SymbolIndex {
         let symbol = self
             .symbols
@@ -39,7 +40,7 @@ impl<'a> Assembler<'a> {
         symbol
     }
 
-    /// A nameless symbol for what a formula means here.
+    /// Makes a nameless symbol for the value that a formula has here.
     pub(crate) fn instantiate(&mut self, formula: SymbolIndex, depth: u32) -> Result<SymbolIndex> {
         let State::Equated(value) = self.symbols[formula].state else {
             unreachable!("a formula has a value")
@@ -52,9 +53,9 @@ impl<'a> Assembler<'a> {
         Ok(instance)
     }
 
-    /// A copy of a part of a formula, in which each name has its present meaning.
+    /// Copies a part of a formula, giving each name its current meaning.
     fn update(&mut self, part: Expression, depth: u32) -> Result<Expression> {
-        if depth > DEEPEST_EXPRESSION {
+        if depth > MAX_EXPRESSION_DEPTH {
             return Err("the expression is too deep".into());
         }
         // Formulas that share formulas can grow exponentially.

@@ -2,8 +2,8 @@
 //! the instructions.
 //!
 //! One pass over the text appends to each section's *draft*, in which branches are short and
-//! padding is absent. Whatever cannot be known yet becomes a fragment (if its size is open) or a
-//! fixup (if only its value is). `finish` then settles the sizes with the compiler's own
+//! padding is absent. Whatever cannot be known yet becomes a *fragment* if its size is unknown, or
+//! a *fixup* if only its value is. `finish` then settles the sizes with the compiler's own
 //! relaxation, and hands the result to its ELF writer.
 
 mod aliases;
@@ -58,7 +58,7 @@ pub struct Options {
     pub compression: Option<Compression>,
     /// Whether the `.dwo` sections go to a second file.
     pub splits_dwarf: bool,
-    /// Whether the stack must be executable, if the object is to say so.
+    /// Whether the stack must be executable. None leaves the object without a note on that.
     pub executable_stack: Option<bool>,
     pub keep_temporaries: bool,
 }
@@ -85,7 +85,7 @@ impl std::fmt::Display for Message {
 }
 
 pub struct Assembled {
-    /// `None` if there was an error.
+    /// The ELF file, or None if there was an error.
     pub object: Option<Vec<u8>>,
     pub split: Option<Vec<u8>>,
     pub messages: Vec<Message>,
@@ -150,7 +150,7 @@ pub struct Assembler<'a> {
     messages: Vec<Message>,
     printed: String,
     included: Vec<PathBuf>,
-    /// Whether the text is a statement apart from its module, where most directives are errors.
+    /// Whether the text is inline assembly apart from its module, where most directives are errors.
     is_alone: bool,
     /// Whether expressions have the words of Intel syntax, and `$` is the current location.
     pub is_intel: bool,
@@ -189,20 +189,21 @@ impl<'a> Assembler<'a> {
         assembler
     }
 
-    /// Growing these lists would copy them, and touch twice the memory. What is reserved and unused
-    /// costs nothing.
+    /// Reserves room by the size of the source. Growing these lists would copy them and touch twice
+    /// the memory, whereas unused room costs nothing.
     fn reserve(&mut self, source_bytes: usize) {
-        let most = source_bytes / 32;
+        const BYTES_PER_ENTRY: usize = 32;
+        let most = source_bytes / BYTES_PER_ENTRY;
         self.symbols.all.reserve(most);
         self.operations.reserve(most);
         self.sections.fixups.reserve(most);
     }
 
     fn report(&mut self, origin: source::Origin, is_error: bool, text: String) {
-        // A repetition can give millions.
-        const MOST_MESSAGES: usize = 10_000;
-        if self.messages.len() >= MOST_MESSAGES {
-            if !is_error || self.messages.len() > MOST_MESSAGES {
+        // A repetition can cause millions of messages.
+        const MAX_MESSAGES: usize = 10_000;
+        if self.messages.len() >= MAX_MESSAGES {
+            if !is_error || self.messages.len() > MAX_MESSAGES {
                 return;
             }
             self.source.end();

@@ -5,9 +5,9 @@ use crate::sections::Pattern;
 use crate::symbols::{State, SymbolIndex};
 use crate::{Assembler, Expression, Result, WideNumber};
 
-/// GNU as refuses a larger pool, so looking further back for an equal entry changes nothing that it
-/// accepts.
-const MOST_SEARCHED: usize = 3 * 1024;
+/// How many earlier literals are searched for an equal one. GNU as refuses a larger pool, so the
+/// limit changes nothing that it accepts.
+const MAX_SEARCHED: usize = 3 * 1024;
 
 pub struct Literal {
     value: WideNumber,
@@ -24,7 +24,7 @@ impl Assembler<'_> {
             .literals
             .iter()
             .rev()
-            .take(MOST_SEARCHED);
+            .take(MAX_SEARCHED);
         if let Some(same) =
             recent.find(|literal| literal.size == size && literal.value.is_same(value))
         {

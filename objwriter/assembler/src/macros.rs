@@ -26,15 +26,15 @@ struct Macro<'a> {
 #[derive(Default)]
 pub struct Macros<'a> {
     by_name: FxHashMap<&'a [u8], Rc<Macro<'a>>>,
-    /// What `\@` gives.
+    /// How many macros have been expanded, which is the value of `\@`.
     expansions: u32,
     /// How many names `LOCAL` has made.
     locals: u32,
-    /// Set by `.altmacro`.
+    /// Whether `.altmacro` is in force.
     pub is_alternate: bool,
 }
 
-/// The first word after any labels.
+/// Takes the first word after any labels.
 fn keyword<'a>(cursor: &mut Cursor<'a>) -> &'a [u8] {
     loop {
         let word = cursor.take_while(|byte| is_name_byte(byte) || matches!(byte, b'\\' | b'@'));
@@ -44,7 +44,7 @@ fn keyword<'a>(cursor: &mut Cursor<'a>) -> &'a [u8] {
     }
 }
 
-/// The values of an `.irpc`: each byte, but for blanks outside strings and the quotes at either
+/// The values of an `.irpc`: each byte, except for blanks outside strings and the quotes at either
 /// end.
 fn characters(text: &[u8]) -> Vec<&[u8]> {
     let mut is_in_string = text.starts_with(b"\"");
@@ -61,7 +61,7 @@ fn characters(text: &[u8]) -> Vec<&[u8]> {
 }
 
 impl<'a> Assembler<'a> {
-    /// The statements up to the `closer` that matches the one just read.
+    /// Reads the statements up to the `closer` that matches the directive just read.
     fn collect_body(&mut self, openers: &[&str], closer: &str) -> Result<Vec<u8>> {
         let mut body = Vec::new();
         let mut depth = 1;
@@ -237,7 +237,7 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// `.rept`, `.irp` and `.irpc`.
+    /// Carries out `.rept`, `.irp` or `.irpc`.
     pub(crate) fn repetition(&mut self, directive: &[u8], cursor: &mut Cursor<'a>) -> Result<()> {
         let origin = self.source.origin();
         let body = self.collect_body(

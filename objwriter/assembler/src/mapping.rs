@@ -1,6 +1,6 @@
-//! Where code and data begin within a section. AArch64 marks these places with the mapping symbols
-//! `$x` and `$d`, which disassemblers and the linker's errata workarounds go by. They are put
-//! exactly where GNU as puts them.
+//! Notes where code and data begin within a section. AArch64 marks these places with the mapping
+//! symbols `$x` and `$d`, which disassemblers and the linker's errata workarounds rely on. They are
+//! put exactly where GNU as puts them.
 
 use crate::Assembler;
 use crate::sections::Place;
@@ -11,7 +11,7 @@ pub enum Contents {
     Data,
 }
 
-/// Of one section.
+/// The marks of one section.
 #[derive(Default)]
 pub struct Mapping {
     latest: Option<Contents>,
@@ -32,7 +32,7 @@ impl Assembler<'_> {
         }
     }
 
-    /// Data comes next. A section of nothing but data needs no mark.
+    /// Notes that data comes next. A section of nothing but data needs no mark.
     #[inline(always)]
     pub(crate) fn note_data(&mut self) {
         if self.has_mapping_symbols() {
@@ -47,7 +47,8 @@ impl Assembler<'_> {
         }
     }
 
-    /// A fill or padding comes next, which is marked in any section but one of debug information.
+    /// Notes that a fill or padding comes next. That is marked in every section but those of debug
+    /// information.
     pub(crate) fn note_filler(&mut self, contents: Contents) {
         if self.has_mapping_symbols() && !self.sections.section().header.name.starts_with(b".debug")
         {
@@ -69,8 +70,8 @@ impl Assembler<'_> {
         }
     }
 
-    /// On a target with aligned instructions, this precedes each one, and any use of the current
-    /// location in it.
+    /// A target with aligned instructions calls this before each one, and before the instruction
+    /// uses the current location.
     #[inline]
     pub fn align_for_instruction(&mut self) {
         let alignment = self.dialect.architecture.instruction_alignment();

@@ -8,13 +8,17 @@ use rustc_hash::FxHashMap;
 
 use crate::symbols::SymbolIndex;
 
-/// Later stems, and longer counters, go to the hash table. These limits bound the memory at 256 MB.
-const MOST_STEMS: usize = 32;
-const MOST_DIGITS: usize = 6;
+/// Names with further stems, or with longer counters, go to the hash table. These limits bound the
+/// memory at 256 MB.
+const MAX_STEMS: usize = 32;
+const MAX_DIGITS: usize = 6;
+
+/// A word holds this many bytes, and a bit that marks where they start.
+const MAX_STEM_BYTES: usize = 7;
 
 #[derive(Default)]
 pub struct NameTable<'a> {
-    /// Each stem, packed in a word, with its symbols by counter.
+    /// Each stem, packed into a word, with its symbols indexed by their counters.
     counted: Vec<(u64, Vec<Option<SymbolIndex>>)>,
     others: FxHashMap<&'a [u8], Option<SymbolIndex>>,
 }
@@ -24,7 +28,7 @@ pub struct NameTable<'a> {
 fn split(name: &[u8]) -> Option<(u64, usize)> {
     let rest = name.strip_prefix(b".L")?;
     let (stem, digits) = rest.split_at(rest.iter().position(u8::is_ascii_digit)?);
-    if stem.len() > 7 || digits.len() > MOST_DIGITS || matches!(digits, [b'0', _, ..]) {
+    if stem.len() > MAX_STEM_BYTES || digits.len() > MAX_DIGITS || matches!(digits, [b'0', _, ..]) {
         return None;
     }
     let counter = digits.iter().try_fold(0, |value, digit| {
@@ -40,7 +44,8 @@ fn split(name: &[u8]) -> Option<(u64, usize)> {
 }
 
 impl<'a> NameTable<'a> {
-    /// Where the symbol of this name is recorded; empty if there is none yet.
+    /// The place where the symbol of this name is recorded. It holds None if there is no such
+    /// symbol yet.
     #[inline]
     pub fn entry(&mut self, name: &'a [u8]) -> &mut Option<SymbolIndex> {
         let Some((stem, counter)) = split(name) else {
@@ -51,7 +56,7 @@ impl<'a> NameTable<'a> {
             .iter()
             .position(|(known, _)| *known == stem)
             .unwrap_or(self.counted.len());
-        if position == MOST_STEMS {
+        if position == MAX_STEMS {
             return self.others.entry(name).or_default();
         }
         if position == self.counted.len() {

@@ -1,27 +1,28 @@
 //! Drops the blanks that GNU as drops before it looks at a statement.
 //!
-//! Elsewhere blanks mean nothing, but here they do: they separate the arguments of a macro, and
-//! they show when an argument is put into a string or compared by `.ifc`. One blank stays after the
-//! mnemonic, and one between two words. So `m 1 -2` has one argument where `-` is punctuation, and
-//! two on x86-64, where it counts as part of a word. Character constants become decimal numbers on
-//! the way.
+//! Most blanks mean nothing, but these do: they separate the arguments of a macro, and they show
+//! when an argument is put into a string or compared by `.ifc`. One blank stays after the mnemonic,
+//! and one between two words. So `m 1 -2` has one argument where `-` is punctuation, and two on
+//! x86-64, where `-` counts as part of a word. Character constants become decimal numbers on the
+//! way.
 
 use crate::cursor::{closing_quote, is_blank, is_name_byte};
 use crate::{Assembler, Cursor, Dialect};
 
+/// What the text so far ends with.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum After {
     /// The start of the statement, or a label.
     Start,
-    /// Some of the mnemonic, or of a label.
+    /// A part of the mnemonic, or of a label.
     Mnemonic,
     Punctuation,
     Word,
 }
 
 impl<'a> Assembler<'a> {
-    /// In `name=value`, the first blank stays like that after a mnemonic. That matters only in
-    /// `! !`, which would be read as `!!`; a prefix plus keeps the two apart.
+    /// In `name=value`, the first blank stays, like the one after a mnemonic. That matters only in
+    /// `! !`, which would otherwise be read as `!!`. A prefix plus keeps the two apart.
     pub(crate) fn keep_first_blank(&self, value: &'a [u8]) -> &'a [u8] {
         let (before, after) =
             value.split_at(value.iter().position(|&byte| is_blank(byte)).unwrap_or(0));
@@ -57,7 +58,7 @@ pub fn has_operands(start: &[u8], dialect: &Dialect) -> bool {
     )
 }
 
-/// Appends `text`, which is a statement or a part of one. Returns what it ends with.
+/// Appends the scrubbed `text`, which is a statement or a part of one. Returns what it ends with.
 pub fn scrub(text: &[u8], mut after: After, dialect: &Dialect, scrubbed: &mut Vec<u8>) -> After {
     let is_word_byte = |byte| is_name_byte(byte) || dialect.word_punctuation.contains(&byte);
     let mut cursor = Cursor::new(text);

@@ -10,7 +10,7 @@ use crate::symbols::SymbolIndex;
 use crate::{Expression, Result};
 
 /// Offsets within a section are 32 bits wide, and need room to grow.
-pub const LARGEST_SECTION: u64 = if cfg!(fuzzing) {
+pub const MAX_SECTION_SIZE: u64 = if cfg!(fuzzing) {
     1 << 22
 } else {
     (1 << 32) - (1 << 28)
@@ -24,7 +24,7 @@ pub struct Place {
     pub fragments_before: u32,
 }
 
-/// One encoding of a branch. Its field is its last bytes, and counts from its end.
+/// One encoding of a branch. Its field is in its last bytes, and counts from its end.
 #[derive(Clone, Copy, Debug)]
 pub struct BranchForm {
     pub bytes: [u8; 8],
@@ -32,10 +32,10 @@ pub struct BranchForm {
     pub kind: FixupKind,
 }
 
-/// A field of an instruction that awaits `value`.
+/// A field of an instruction that is to be filled with `value`.
 #[derive(Clone, Copy, Debug)]
 pub struct InstructionFixup {
-    /// From the start of the instruction.
+    /// The offset from the start of the instruction.
     pub offset: u8,
     pub kind: FixupKind,
     pub value: Expression,
@@ -81,7 +81,7 @@ pub enum Filler {
     NoOperations { longest: u8 },
 }
 
-/// Something whose size is open. Only a branch takes room in the draft.
+/// The contents of a fragment, whose size is not known yet. Only a branch takes room in the draft.
 #[derive(Clone, Copy, Debug)]
 pub enum Content {
     Branch {
@@ -116,7 +116,7 @@ pub struct Fragment {
 }
 
 /// Encodes an instruction, once the constant in it is known.
-pub type Deferred = Box<dyn Fn(i64) -> Result<Vec<u8>>>;
+pub type DeferredEncoder = Box<dyn Fn(i64) -> Result<Vec<u8>>>;
 
 #[derive(Clone, Copy)]
 pub enum Patch {
@@ -137,14 +137,14 @@ pub struct Fixup {
 pub struct Chunk {
     pub section: usize,
     pub bytes: Vec<u8>,
-    /// A section without contents has a size and no bytes.
+    /// The size of the zeros that a section without contents has in place of bytes.
     pub reserved: u32,
     pub fragments: Vec<Fragment>,
     /// The offsets at which fills of known size end. See `Chunk::offset_in_run`.
     pub fill_ends: Vec<u32>,
-    /// Constants that await a pool.
+    /// The constants that are waiting for a literal pool.
     pub literals: Vec<Literal>,
-    /// The sizes of literal that it has had, which are powers of two, added up.
+    /// The sizes of literal that it has had. They are powers of two, so this is a bit set.
     pub literal_sizes: u8,
 }
 
@@ -173,8 +173,9 @@ pub struct Sections<'a> {
     pub all: Vec<Section<'a>>,
     pub chunks: Vec<Chunk>,
     pub fixups: Vec<Fixup>,
-    pub deferred: Vec<Deferred>,
-    /// The chunks that have had literals, in the order of their first of each size.
+    pub deferred: Vec<DeferredEncoder>,
+    /// The chunks that have had literals. A chunk is listed again for its first literal of each
+    /// size.
     pub pools: Vec<u32>,
     by_key: FxHashMap<Key<'a>, usize>,
     pub current: u32,
@@ -213,7 +214,7 @@ impl<'a> Sections<'a> {
         sections
     }
 
-    /// The section that `wanted` describes; it is made if need be.
+    /// The section that `wanted` describes, which is created if it does not exist yet.
     pub fn find(&mut self, wanted: Section<'a>) -> usize {
         let key = (
             wanted.name,
@@ -294,8 +295,8 @@ impl Chunk {
         self.size() == 0 && self.fragments.is_empty()
     }
 
-    /// How far `place` lies behind the latest fragment or fill. GNU as takes this for its offset in
-    /// a section that it has not laid out yet.
+    /// The distance to `place` from the end of the latest fragment or fill. GNU as uses this as the
+    /// offset in a section that it has not laid out yet.
     pub fn offset_in_run(&self, place: Place) -> u32 {
         let after_fragment = self.fragments[..place.fragments_before as usize]
             .last()

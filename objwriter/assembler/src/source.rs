@@ -1,4 +1,5 @@
-//! The stack of files and expansions being read, cut into statements without comments.
+//! The stack of files and expansions that are being read. It cuts them into statements, and removes
+//! comments.
 
 use bumpalo::Bump;
 
@@ -7,9 +8,9 @@ use crate::scrub::{has_only_labels, has_operands};
 use crate::{Cursor, Dialect, Result};
 
 /// How deeply macros, repetitions and includes may nest.
-pub const DEEPEST_NESTING: usize = 100;
+pub const MAX_NESTING: usize = 100;
 /// How much text all expansions and includes together may give.
-const MOST_EXPANDED_BYTES: u64 = if cfg!(fuzzing) { 1 << 20 } else { 1 << 28 };
+const MAX_EXPANDED_BYTES: u64 = if cfg!(fuzzing) { 1 << 20 } else { 1 << 28 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Origin {
@@ -20,7 +21,7 @@ pub struct Origin {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum InputKind {
     File,
-    /// Of a macro or a repetition.
+    /// The expansion of a macro or of a repetition.
     Expansion,
 }
 
@@ -28,7 +29,8 @@ struct Input<'a> {
     text: &'a [u8],
     position: usize,
     kind: InputKind,
-    /// Of the text at `position`. An expansion keeps that of the statement which made it.
+    /// The origin of the text at `position`. An expansion keeps the origin of the statement that
+    /// made it.
     origin: Origin,
     repeats_left: u64,
 }
@@ -38,7 +40,7 @@ pub struct Source<'a> {
     dialect: &'static Dialect,
     stack: Vec<Input<'a>>,
     file_names: Vec<&'a [u8]>,
-    /// Of the latest statement.
+    /// The origin of the latest statement.
     origin: Origin,
     expanded_bytes: u64,
 }
@@ -54,7 +56,7 @@ const SPECIAL_BYTES: [bool; 256] = {
     table
 };
 
-/// Whether `text` is several lines to an editor and one to GNU as, so that its first comment would
+/// Whether `text` is several lines to an editor but one to GNU as, so that its first comment would
 /// swallow the rest.
 fn has_lone_carriage_returns(text: &[u8]) -> bool {
     let text = text.trim_ascii_end();
@@ -63,14 +65,13 @@ fn has_lone_carriage_returns(text: &[u8]) -> bool {
 
 impl<'a> Source<'a> {
     pub fn new(arena: &'a Bump, dialect: &'static Dialect) -> Self {
-        let (stack, file_names, origin, expanded_bytes) = Default::default();
         Self {
             arena,
             dialect,
-            stack,
-            file_names,
-            origin,
-            expanded_bytes,
+            stack: Default::default(),
+            file_names: Default::default(),
+            origin: Default::default(),
+            expanded_bytes: Default::default(),
         }
     }
 
@@ -139,9 +140,9 @@ impl<'a> Source<'a> {
     }
 
     fn push(&mut self, input: Input<'a>) -> Result<()> {
-        if self.stack.len() > DEEPEST_NESTING {
+        if self.stack.len() > MAX_NESTING {
             return self.give_up(format!(
-                "macros and includes are nested more than {DEEPEST_NESTING} deep"
+                "macros and includes are nested more than {MAX_NESTING} deep"
             ));
         }
         if !self.stack.is_empty() {
@@ -154,21 +155,22 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
-    /// Counts text that is about to be read again.
+    /// Counts text that is about to be read `times` times against the limit.
     pub fn charge(&mut self, bytes: u64, times: u64) -> Result<()> {
-        self.expanded_bytes = self
-            .expanded_bytes
-            .saturating_add((bytes + 16).saturating_mul(times));
-        if self.expanded_bytes > MOST_EXPANDED_BYTES {
+        // Even an empty expansion takes time.
+        const OVERHEAD: u64 = 16;
+        let cost = (bytes + OVERHEAD).saturating_mul(times);
+        self.expanded_bytes = self.expanded_bytes.saturating_add(cost);
+        if self.expanded_bytes > MAX_EXPANDED_BYTES {
             return self.give_up(format!(
                 "macros and includes expand to more than {} MiB",
-                MOST_EXPANDED_BYTES >> 20
+                MAX_EXPANDED_BYTES >> 20
             ));
         }
         Ok(())
     }
 
-    /// Going past a limit ends all but the outermost file, since a runaway would only meet it again
+    /// Ends all inputs but the outermost file. A runaway macro would otherwise hit the limit again
     /// and again.
     fn give_up(&mut self, problem: String) -> Result<()> {
         self.stack.truncate(1);
@@ -209,7 +211,8 @@ impl<'a> Source<'a> {
     fn cut_statement(&mut self) -> &'a [u8] {
         let input = self.stack.last_mut().expect("an input is open");
         let text = &input.text[input.position..];
-        // What came before the latest block comment, and where the text after it starts.
+        // `earlier` is the text before the latest block comment, and `start` is where the text
+        // after it begins.
         let mut earlier = Vec::new();
         let mut start = 0;
         let mut end = 0;
@@ -231,7 +234,7 @@ impl<'a> Source<'a> {
                         memchr::memmem::find(rest, b"*/").map_or(rest.len(), |length| length + 2);
                     lines += memchr::memchr_iter(b'\n', &rest[..length]).count() as u32;
                     earlier.extend_from_slice(&text[start..end]);
-                    // Among the operands of x86-64, a comment takes the blanks around it along.
+                    // Among the operands on x86-64, a comment takes the blanks around it along.
                     let mut after = Cursor::new(&rest[length..]);
                     is_in_operands = is_in_operands
                         || self.dialect.has_hash_comments && has_operands(&earlier, self.dialect);
@@ -247,6 +250,7 @@ impl<'a> Source<'a> {
                 [b'/', b'/', ..] => break line_end(),
                 [b'/', ..] if self.dialect.has_hash_comments && is_first() => break line_end(),
                 [b'"', ref rest @ ..] => closing_quote(rest).map_or(1, |length| length + 2),
+                // A character constant may hold a semicolon or a quote.
                 [b'\'', b'\\', _, b'\'', ..] => 4,
                 [b'\'', b'\\', b' '..=0xff, ..] | [b'\'', _, b'\'', ..] => 3,
                 [b'\'', b' '..=0xff, ..] => 2,
@@ -270,7 +274,7 @@ impl<'a> Source<'a> {
         self.arena.alloc_slice_copy(&earlier)
     }
 
-    /// `# 12 "file"`, as the C preprocessor writes it, names the next line.
+    /// Follows a line marker of the C preprocessor, `# 12 "file"`, which names the next line.
     fn follow_line_marker(&mut self, mut marker: Cursor<'a>) {
         if let Some((line, name)) = parse_integer(marker.word())
             .zip(marker.quoted().ok())

@@ -26,7 +26,7 @@ impl<'a> Assembler<'a> {
         self.close_conditionals();
     }
 
-    /// A word, or a name in quotes.
+    /// Reads a word, or a name in quotes.
     #[inline]
     pub fn name(&self, cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
         if cursor.peek() == Some(b'"') {
@@ -68,7 +68,8 @@ impl<'a> Assembler<'a> {
                 Some(b'"') => self.string(cursor)?,
                 Some(_) => cursor.word(),
             };
-            // The blank after a macro's name bears on how its arguments are split.
+            // The cursor must not skip the blank after a macro's name, which affects how the
+            // arguments are split.
             let mut ahead = *cursor;
             match ahead.peek().filter(|_| !name.is_empty()) {
                 Some(b':') => *cursor = Cursor::new(&ahead.rest[1..]),
@@ -97,6 +98,17 @@ impl<'a> Assembler<'a> {
                 None => self.define_label(name)?,
             }
         };
+        self.operation(syntax, name, cursor)
+    }
+
+    /// Carries out the macro, instruction or directive that is called `name`.
+    #[inline]
+    fn operation(
+        &mut self,
+        syntax: &mut dyn Syntax,
+        name: &'a [u8],
+        cursor: &mut Cursor<'a>,
+    ) -> Result<()> {
         let keyword = self.lower_case(name);
         if let Some(outcome) = self.invoke_macro(keyword, cursor) {
             return outcome;

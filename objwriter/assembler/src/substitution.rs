@@ -1,4 +1,4 @@
-//! Reading the arguments of a macro, and putting them into its body. All text here has been through
+//! Reads the arguments of a macro, and puts them into its body. All text here has been through
 //! `scrub`.
 
 use bumpalo::Bump;
@@ -21,7 +21,7 @@ impl<'a> Assembler<'a> {
         Cursor::new(self.arena.alloc_slice_copy(&scrubbed))
     }
 
-    /// One argument. After `.altmacro`, it may also be `%expression` or `<text>`, and a string
+    /// Reads one argument. After `.altmacro` it may also be `%expression` or `<text>`, and a string
     /// keeps its quotes.
     pub(crate) fn argument(&mut self, cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
         let is_alternate = self.macros.is_alternate;
@@ -39,7 +39,8 @@ impl<'a> Assembler<'a> {
     }
 }
 
-/// Text up to any comma, or to a blank, outside strings. Brackets protect blanks, but not commas.
+/// Takes the text up to a comma or a blank outside strings. Brackets protect blanks, but not
+/// commas.
 fn plain_argument<'a>(cursor: &mut Cursor<'a>, is_alternate: bool) -> &'a [u8] {
     let mut closers = Vec::new();
     let mut is_in_string = false;
@@ -65,7 +66,8 @@ fn plain_argument<'a>(cursor: &mut Cursor<'a>, is_alternate: bool) -> &'a [u8] {
     )
 }
 
-/// The contents of any number of adjacent strings, or in an alternate macro also of `<text>`.
+/// Takes the contents of any number of adjacent strings. In an alternate macro, `<text>` counts as
+/// a string.
 fn delimited(cursor: &mut Cursor, is_alternate: bool) -> Result<Vec<u8>> {
     let mut text = Vec::new();
     loop {
@@ -116,7 +118,7 @@ fn in_angle_brackets<'a>(rest: &'a [u8], text: &mut Vec<u8>) -> Option<&'a [u8]>
 pub struct Substitution<'a, 'b> {
     /// Each parameter, and its value.
     pub bindings: Vec<(&'b [u8], &'b [u8])>,
-    /// What `\@` gives.
+    /// The value of `\@`.
     pub serial: u32,
     pub is_alternate: bool,
     /// In an alternate macro: where the names that `LOCAL` makes are kept, and how many it has
@@ -165,8 +167,8 @@ impl<'a: 'b, 'b> Substitution<'a, 'b> {
         }
     }
 
-    /// Appends the value of the name after a mark of `mark_length` bytes, or both as they are.
-    /// Returns what follows.
+    /// Appends the value of the name that follows a mark of `mark_length` bytes. A name that is no
+    /// parameter is appended as it is, with its mark. Returns what follows.
     fn replace(&self, source: &'b [u8], mark_length: usize, text: &mut Vec<u8>) -> &'b [u8] {
         let (mark, rest) = source.split_at(mark_length);
         let (name, mut after) = split_name(rest);

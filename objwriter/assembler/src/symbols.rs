@@ -19,8 +19,8 @@ pub struct SymbolIndex(pub u32);
 pub enum State {
     Undefined,
     Label(Place),
-    /// It was assigned a label that was defined already, plus a constant. From then on it is a
-    /// label itself.
+    /// The symbol was assigned a label that was defined already, plus a constant. From then on it
+    /// is a label itself.
     Offset(Place, i64),
     Equated(Expression),
     /// The view number of this row of the line table.
@@ -46,36 +46,36 @@ impl State {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Symbol<'a> {
-    /// Empty for one that the assembler made.
+    /// This is empty for a symbol that the assembler made.
     pub name: &'a [u8],
     pub state: State,
-    /// `None` unless a directive gave one.
+    /// The binding that a directive gave it, if any.
     pub binding: Option<Binding>,
     pub kind: SymbolKind,
     pub visibility: Visibility,
     /// A position in `Symbols::sizes`.
     pub size: Option<u32>,
-    /// It may be assigned another value.
+    /// Whether it may be assigned another value.
     pub may_change: bool,
-    /// It was assigned an operation, or a name for one.
+    /// Whether it was assigned an operation, or a name for one.
     pub is_computed: bool,
-    /// It is from `.eqv`, or is the location within one.
+    /// Whether `.eqv` defined it, or it stands for the location within such a definition.
     pub is_declared_formula: bool,
-    /// It is worked out anew at each use.
+    /// Whether it is evaluated anew at each use.
     pub is_formula: bool,
-    /// It is the name of a section, and stands for its start.
+    /// Whether it is the name of a section, and stands for its start.
     pub is_section: bool,
-    /// A later assignment has taken over its name.
+    /// Whether a later assignment has taken over its name.
     pub is_superseded: bool,
-    /// Named in an expression, other than through `.weakref`.
+    /// Whether an expression names it, other than through `.weakref`.
     pub is_referenced: bool,
-    /// The same, but not merely within a formula that is not used yet.
+    /// Like `is_referenced`, but a formula that has not been used yet does not count.
     pub is_used: bool,
     pub is_variant_pcs: bool,
 }
 
 impl Symbol<'_> {
-    /// Another name for a symbol has its type and size, unless it states its own.
+    /// An alias takes the type and size of its target, unless it states its own.
     pub fn inherit(&mut self, target: &Self) {
         if matches!(
             (self.kind, target.kind),
@@ -108,7 +108,7 @@ impl Symbol<'_> {
 pub struct Symbols<'a> {
     pub all: Vec<Symbol<'a>>,
     by_name: NameTable<'a>,
-    /// For each number, its latest label and the next one, if something has referred to that.
+    /// For each number: its latest label, and the next one if something has referred to that.
     numbered: FxHashMap<u64, [Option<SymbolIndex>; 2]>,
     /// Every numbered label, in order of index, with its number and how many labels have had that
     /// number so far.
@@ -118,10 +118,10 @@ pub struct Symbols<'a> {
     /// Whether any symbol is the name of a section.
     pub has_section_names: bool,
     pub sizes: Vec<(Expression, Origin)>,
-    /// From `.symver`: a symbol, its versioned name, and whether the plain name goes.
+    /// For each `.symver`: the symbol, its versioned name, and whether the plain name is removed.
     pub versions: Vec<(SymbolIndex, &'a [u8], bool)>,
     pub weak_targets: Vec<SymbolIndex>,
-    /// From `.file "name"`.
+    /// The operand of `.file "name"`.
     pub source_name: &'a [u8],
 }
 
@@ -212,8 +212,8 @@ impl<'a> Symbols<'a> {
         Some((number, count))
     }
 
-    /// The name in the object. A symbol without one gets that which GNU as would give it, in case a
-    /// relocation needs it.
+    /// The name in the object. A nameless symbol gets the name that GNU as would give it, in case a
+    /// relocation needs one.
     pub fn listed_name(&self, symbol: SymbolIndex) -> Cow<'a, [u8]> {
         match self[symbol].name {
             b"" if let Some((number, count)) = self.instance(symbol) => {
@@ -301,8 +301,8 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// Assigning a computed name to another works it out. If it is a constant by now, its later
-    /// uses are folded.
+    /// Evaluates a computed name, as assigning it to another name does. If it is a constant by now,
+    /// its later uses are folded.
     fn settle(&mut self, symbol: SymbolIndex) {
         if let Some(known) = self.simplify(symbol.into()).constant() {
             self.symbols[symbol].state = State::Equated(known.into());
@@ -346,8 +346,8 @@ impl<'a> Assembler<'a> {
             .into()
     }
 
-    /// Whether, for all that is known so far, `target` is the start of a function that is not
-    /// local, so that a call of it goes through the procedure linkage table.
+    /// Whether `target` is, as far as is known yet, the start of a function that is not local. A
+    /// call of it goes through the procedure linkage table.
     pub fn may_be_interposed(&self, target: Expression) -> bool {
         let (first, has_offset) = match self.as_operation(target) {
             Some((_, [first, second])) => (first, second.symbol().is_some() && second.addend != 0),

@@ -8,12 +8,12 @@ use crate::{Assembler, Cursor, Result};
 #[derive(Debug)]
 pub struct Operator {
     pub name: &'static str,
-    /// What it makes of a field of four bytes, and of eight.
+    /// The kinds of fixup that it gives a field of four bytes, and one of eight.
     pub kinds: [Option<FixupKind>; 2],
     /// Whether it makes the object refer to `_GLOBAL_OFFSET_TABLE_`, so that the linker provides
     /// one.
     pub needs_table: bool,
-    /// Whether it gives its symbol's size, which for a local one needs no linker.
+    /// Whether it gives the size of its symbol, which for a local symbol needs no relocation.
     pub is_size: bool,
 }
 
@@ -31,18 +31,18 @@ impl Operator {
 pub struct Dialect {
     pub architecture: Architecture,
     pub write_padding: fn(&mut Vec<u8>, usize),
-    /// For `.nops`: appends this many bytes of instructions that do nothing, none longer than the
-    /// last argument.
+    /// Appends the given number of bytes of no-operations for `.nops`, none longer than the last
+    /// argument.
     pub write_no_operations: fn(&mut Vec<u8>, usize, usize),
     pub unwind: UnwindRules,
     /// Punctuation that counts as part of a word when blanks are dropped. See `scrub`.
     pub word_punctuation: &'static [u8],
-    /// If the address of `_GLOBAL_OFFSET_TABLE_` stands for its distance: the kinds for four bytes,
-    /// and for eight.
+    /// On a target where the address of `_GLOBAL_OFFSET_TABLE_` stands for its distance: the kinds
+    /// of fixup for four bytes and for eight.
     pub table_distances: Option<[FixupKind; 2]>,
     /// Whether `#` starts a comment anywhere. Otherwise it does only at the start of a line.
     pub has_hash_comments: bool,
-    /// What marks a register, if symbols can stand for registers.
+    /// The character that marks a register, if symbols can stand for registers.
     pub register_prefix: Option<u8>,
     /// Whether a word in lower case is a register in Intel syntax, which needs no such mark.
     pub is_register: fn(&[u8]) -> bool,

@@ -12,7 +12,7 @@ pub(crate) enum Base {
     Operation(u32),
 }
 
-/// Something not yet known, plus a constant.
+/// A constant, plus something that may not be known yet.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Expression {
     pub(crate) base: Base,

@@ -11,7 +11,7 @@ pub struct WideNumber {
     pub(crate) lower: Expression,
     /// The upper 64 bits of a literal that has them.
     pub(crate) upper: Option<u64>,
-    /// Whether its first operand is negated. A field of 16 bytes is then filled up with ones.
+    /// Whether its first operand is negated. A field of 16 bytes then has ones in its upper half.
     pub(crate) is_negated: bool,
     /// The 65th bit, which only negation, complement, sums and differences work out. It is the sign
     /// in LEB128.
@@ -57,7 +57,7 @@ impl WideNumber {
         self.with_upper(match is_signed && self.carry {
             false => 0,
             true if self.is_negated || self.lower.addend < 0 => u64::MAX,
-            // GNU as adds 16 bits of sign, and then takes the whole for unsigned.
+            // GNU as adds 16 sign bits, and then treats the whole number as unsigned.
             true => u16::MAX.into(),
         })
     }

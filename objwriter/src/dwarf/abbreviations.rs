@@ -1,20 +1,24 @@
 //! `.debug_abbrev`, which all units share. Codes are given out in the order of first use.
+//!
+//! A worker knows only an entry's *shape*: its tag, whether it has children, and the name and form
+//! of each attribute. The merge turns each shape that is used into one or more abbreviations.
 
 use gimli::constants::{self as dw, DwForm};
 
 use crate::leb128::push_unsigned;
 
-/// What the merge changes in a shape that a worker has made.
+/// How the merge changes a shape that a worker has made.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Variant {
     pub gains_children: bool,
-    /// A bit for each reference, in order, that leads to another unit.
+    /// One bit for each reference attribute, in order. It is set if the reference leads to another
+    /// unit.
     pub far_references: u32,
 }
 
 pub struct Abbreviations<'a> {
     version: u16,
-    /// Each is a tag, whether there are children, and the name and form of each attribute.
+    /// Each shape is a tag, a flag for children, and then pairs of an attribute's name and form.
     shapes: Vec<&'a [u16]>,
     codes: Vec<Vec<(Variant, u32)>>,
     count: u32,
@@ -72,7 +76,7 @@ impl<'a> Abbreviations<'a> {
                         dw::DW_FORM_ref4
                     }
                 }
-                // Earlier versions have other names for the same bytes.
+                // DWARF 2 and 3 have other forms for the same bytes.
                 dw::DW_FORM_exprloc if self.version < 4 => dw::DW_FORM_block,
                 dw::DW_FORM_sec_offset if self.version < 4 => dw::DW_FORM_data4,
                 form => form,

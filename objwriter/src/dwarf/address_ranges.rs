@@ -7,13 +7,13 @@ use super::units::WrittenUnit;
 use crate::{FixupKind, Object};
 
 const VERSION: u16 = 2;
-/// Aligns the pairs of an address and a size.
+/// This follows the header, to align the pairs of an address and a size.
 const PADDING: [u8; 4] = [0; 4];
 
 pub fn add_section(object: &mut Object, units: &[WrittenUnit], tables: &mut Tables) {
     let mut section = Section::new(object, "aranges", false);
     for unit in units {
-        section.table.push_measured(|table| {
+        section.table.push_with_length(|table| {
             let segment_size = 0;
             table.bytes.extend(VERSION.to_le_bytes());
             unit.refer(table);

@@ -1,4 +1,5 @@
-//! A worker's writer of entries. An entry's attributes precede its children.
+//! The writer with which a worker encodes debug entries. An entry's attributes must precede its
+//! children.
 
 use std::ops::Range;
 
@@ -12,14 +13,14 @@ use crate::{FixupKind, SymbolId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum TreeKind {
-    /// Written once if anything refers to it.
+    /// The tree is written once, if anything refers to it.
     #[default]
     Shared,
-    /// Written in each unit that needs it.
+    /// The tree is written in each unit that needs it.
     Namespace,
     /// A static variable, which belongs both to the abstract and the concrete tree of its function.
     Static,
-    /// Always written, and in its home.
+    /// The tree is always written, and in its home unit.
     Concrete,
 }
 
@@ -27,11 +28,11 @@ pub enum TreeKind {
 pub struct Tree {
     pub id: EntryId,
     pub kind: TreeKind,
-    /// None for a child of the unit.
+    /// None if it is a child of the unit.
     pub parent: Option<EntryId>,
-    /// The unit that it belongs in, if it is not simply the first to need it.
+    /// The unit that it belongs in. Without one, it goes to the first unit that needs it.
     pub home: Option<u32>,
-    /// The children of a parent are in this order.
+    /// The children of a parent are sorted by this.
     pub rank: u16,
 }
 
@@ -47,7 +48,7 @@ impl Tree {
     }
 }
 
-/// It starts with the hole of its root, whose list of children is left open.
+/// A tree in a batch. Its first hole is that of its root, whose list of children is left open.
 #[derive(Clone, Debug)]
 pub(super) struct WrittenTree {
     pub tree: Tree,
@@ -63,27 +64,25 @@ pub struct EntryWriter<'a> {
     roots: Vec<EntryId>,
     aliases: Vec<(EntryId, EntryId)>,
     macros: Record,
-    /// Of the entry that still takes attributes: its tag, whether it has children, and each name
-    /// and form.
+    /// The shape of the entry that still takes attributes. It is empty if there is no such entry.
     shape: Vec<u16>,
-    /// The position of that entry's hole.
+    /// The position of that entry's hole, which will get the number of the shape.
     entry: usize,
     known_shapes: FxHashMap<Box<[u16]>, u32>,
 }
 
 impl<'a> EntryWriter<'a> {
     pub fn new(pools: &'a Pools) -> Self {
-        let (record, trees, roots, aliases, macros, shape, known_shapes) = Default::default();
         Self {
             pools,
-            record,
-            trees,
-            roots,
-            aliases,
-            macros,
-            shape,
+            record: Default::default(),
+            trees: Default::default(),
+            roots: Default::default(),
+            aliases: Default::default(),
+            macros: Default::default(),
+            shape: Default::default(),
             entry: 0,
-            known_shapes,
+            known_shapes: Default::default(),
         }
     }
 
@@ -96,7 +95,7 @@ impl<'a> EntryWriter<'a> {
         self.roots.push(id);
     }
 
-    /// Lets references to `alias` lead to a tree of this batch.
+    /// Makes references to `alias` lead to a tree of this batch.
     pub fn add_alias(&mut self, alias: EntryId, tree: EntryId) {
         self.aliases.push((alias, tree));
     }
@@ -125,8 +124,8 @@ impl<'a> EntryWriter<'a> {
         batch
     }
 
-    /// The same, for a function. `rows` ascend from offset 0, and the code has `size` bytes, at
-    /// least one.
+    /// Takes all that has been written for a function. `rows` ascend from offset 0, and the code
+    /// has `size` bytes, which must be at least one.
     pub fn finish_function(
         &mut self,
         unit: u32,
@@ -161,10 +160,8 @@ impl<'a> EntryWriter<'a> {
         let has_children = self.shape.is_empty();
         self.end_attributes(false);
         let tree = self.trees.last_mut().expect("a tree is open");
-        (tree.holes.end, tree.end) = (
-            self.record.holes.len() as u32,
-            self.record.bytes.len() as u32,
-        );
+        tree.holes.end = self.record.holes.len() as u32;
+        tree.end = self.record.bytes.len() as u32;
         tree.has_children = has_children;
     }
 
@@ -186,8 +183,8 @@ impl<'a> EntryWriter<'a> {
         }
     }
 
-    /// Makes sure that a tree exists. If it is a child of the open tree, this is its place among
-    /// the root's children.
+    /// Makes sure that a tree is written. If it is a child of the open tree, this also fixes its
+    /// place among the root's children.
     pub fn child(&mut self, id: EntryId) {
         self.record.push_hole(Hole::Child(id));
     }
@@ -239,7 +236,7 @@ impl<'a> EntryWriter<'a> {
         push_unsigned(&mut self.attribute(name, dw::DW_FORM_udata).bytes, value);
     }
 
-    /// Leaves the attribute out if it is zero.
+    /// Writes an unsigned attribute, unless it is zero.
     #[inline]
     pub fn nonzero(&mut self, name: DwAt, value: u64) {
         if value != 0 {
@@ -279,7 +276,7 @@ impl<'a> EntryWriter<'a> {
             .push_hole(Hole::Reference(target));
     }
 
-    /// Must be the entry's last attribute.
+    /// Writes a reference to the entry's first child. It must be the entry's last attribute.
     pub fn reference_to_first_child(&mut self, name: DwAt) {
         self.attribute(name, dw::DW_FORM_ref4)
             .push_hole(Hole::NextEntry);
@@ -292,7 +289,7 @@ impl<'a> EntryWriter<'a> {
         record.append(&expression.0);
     }
 
-    /// The address of an offset in the function.
+    /// Writes the address of an offset in the function.
     pub fn address(&mut self, name: DwAt, offset: u32) {
         let (form, hole) = match self.format() {
             Format { version: 5.., .. } => (dw::DW_FORM_addrx, Hole::AddressIndex(offset)),
@@ -304,7 +301,7 @@ impl<'a> EntryWriter<'a> {
         self.attribute(name, form).push_hole(hole);
     }
 
-    /// The code that belongs to the entry.
+    /// Writes the ranges of code that belong to the entry.
     pub fn ranges(&mut self, ranges: impl ExactSizeIterator<Item = Range<u32>> + Clone) {
         let format = self.format();
         if let (1, Some(Range { start, end })) = (ranges.len(), ranges.clone().next()) {

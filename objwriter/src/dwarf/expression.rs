@@ -27,13 +27,12 @@ impl Expression {
     }
 
     pub(super) fn size(&self, format: Format) -> usize {
-        self.0.bytes.len()
-            + self.0.holes.len()
-                * if format.is_split {
-                    INDEX_SIZE
-                } else {
-                    ADDRESS_SIZE.into()
-                }
+        let hole_size = if format.is_split {
+            INDEX_SIZE
+        } else {
+            ADDRESS_SIZE.into()
+        };
+        self.0.bytes.len() + self.0.holes.len() * hole_size
     }
 
     #[inline]
@@ -91,7 +90,7 @@ impl Expression {
         }
     }
 
-    /// The location that is this register.
+    /// Writes the location that is this register.
     #[inline]
     pub fn register(&mut self, number: u16) {
         match number {
@@ -152,7 +151,8 @@ impl Expression {
         });
     }
 
-    /// Fails if the architecture's linkers cannot tell where a thread-local lies.
+    /// Pushes the address of a thread-local. Gives None if the architecture's linkers have no
+    /// relocation for that.
     pub fn thread_address(&mut self, format: Format, symbol: SymbolId) -> Option<()> {
         let kind = format.architecture.thread_offset()?;
         // gdb 13 does not know the standard's `DW_OP_constx`.

@@ -9,7 +9,7 @@ use super::tables::{Section, Tables};
 use crate::leb128::push_unsigned;
 use crate::{FixupKind, SymbolId};
 
-/// How far the writing of a node has come.
+/// How much of a node has been written.
 struct Cursor {
     node: u32,
     hole: u32,
@@ -18,11 +18,11 @@ struct Cursor {
     child: u32,
 }
 
-/// A place that awaits the offset of a node.
+/// A field that is waiting for the offset of a node.
 enum Reference {
-    /// A field in the same unit, which starts at `base`.
+    /// A reference within the unit that starts at `base`.
     Near { position: u32, base: u32 },
-    /// The addend of a fixup.
+    /// A reference to another unit, whose offset is the addend of a fixup.
     Far { fixup: u32 },
 }
 
@@ -32,13 +32,13 @@ pub struct InfoWriter<'a> {
     pub abbreviations: Abbreviations<'a>,
     pub tables: Tables<'a>,
     pub files: FileNumbers<'a>,
-    /// Those that the entries written since it was last emptied have in the index.
+    /// The names that the entries of the current unit add to the index.
     pub names: Vec<Name<'a>>,
     /// The offset and the shape of the latest entry.
     entry: (u32, u32),
-    /// For each node that has been written.
+    /// The offset of each node, or `NONE` if it has not been written yet.
     offsets: Vec<u32>,
-    /// Each with the node.
+    /// The forward references, each with the node that it leads to.
     references: Vec<(Reference, u32)>,
     unit: u32,
     unit_start: u32,
@@ -54,15 +54,14 @@ impl<'a> InfoWriter<'a> {
     ) -> Self {
         let offsets = vec![NONE; placement.nodes.len()];
         let references = Vec::with_capacity(placement.size.holes);
-        let (names, entry) = Default::default();
         Self {
             placement,
             info,
             abbreviations,
             tables,
             files,
-            names,
-            entry,
+            names: Default::default(),
+            entry: Default::default(),
             offsets,
             references,
             unit: 0,
@@ -130,22 +129,13 @@ impl<'a> InfoWriter<'a> {
             table
                 .bytes
                 .extend_from_slice(&bytes[cursor.byte as usize..position as usize]);
-            cursor.hole = cursor.hole + 1;
+            cursor.hole += 1;
             cursor.byte = position;
             match hole {
                 Hole::Entry(shape) => {
-                    self.entry = (table.bytes.len() as u32, shape);
                     let is_root = cursor.hole == written.holes.start + 1;
                     let gains_children = is_root && !written.has_children && cursor.child != NONE;
-                    let far_references = self.far_references(&holes[cursor.hole as usize..]);
-                    let code = self.abbreviations.code(
-                        shape,
-                        Variant {
-                            gains_children,
-                            far_references,
-                        },
-                    );
-                    push_unsigned(&mut self.info.table.bytes, code.into());
+                    self.begin_entry(shape, gains_children, &holes[cursor.hole as usize..]);
                 }
                 Hole::Reference(id) => self.push_reference(placement.find(id, self.unit)),
                 Hole::NextEntry => table
@@ -170,6 +160,18 @@ impl<'a> InfoWriter<'a> {
             .extend_from_slice(&bytes[cursor.byte as usize..written.end as usize]);
         cursor.byte = written.end;
         None
+    }
+
+    /// Writes the abbreviation code of an entry whose attributes start with `holes`.
+    #[inline]
+    fn begin_entry(&mut self, shape: u32, gains_children: bool, holes: &[(u32, Hole)]) {
+        self.entry = (self.info.table.bytes.len() as u32, shape);
+        let variant = Variant {
+            gains_children,
+            far_references: self.far_references(holes),
+        };
+        let code = self.abbreviations.code(shape, variant);
+        push_unsigned(&mut self.info.table.bytes, code.into());
     }
 
     fn add_name(&mut self, text: u32, is_external: bool) {
@@ -197,7 +199,7 @@ impl<'a> InfoWriter<'a> {
             contents
                 .bytes
                 .extend_from_slice(&bytes[cursor.byte as usize..position as usize]);
-            cursor.hole = cursor.hole + 1;
+            cursor.hole += 1;
             cursor.byte = position;
             if hole == Hole::EndList {
                 break;
@@ -207,18 +209,16 @@ impl<'a> InfoWriter<'a> {
         self.tables.lists[list as usize].contents = contents;
     }
 
-    /// Which references of the entry whose attributes start with `holes` lead out of the unit.
+    /// A bit for each reference of the entry whose attributes start with `holes`. It is set if the
+    /// reference leads out of the unit.
     #[inline]
     fn far_references(&self, holes: &[(u32, Hole)]) -> u32 {
         let own = holes
             .iter()
             .take_while(|(_, hole)| !matches!(hole, Hole::Entry(_) | Hole::Child(_)));
-        let targets = own.filter_map(|&(_, hole)| {
-            if let Hole::Reference(id) = hole {
-                Some(id)
-            } else {
-                None
-            }
+        let targets = own.filter_map(|&(_, hole)| match hole {
+            Hole::Reference(id) => Some(id),
+            _ => None,
         });
         let is_far = |id| {
             self.placement.nodes[self.placement.find(id, self.unit) as usize].unit != self.unit
@@ -256,7 +256,7 @@ impl<'a> InfoWriter<'a> {
         }
     }
 
-    /// To be called when all units have been written.
+    /// Fills in the forward references, once all units have been written.
     pub fn fill_references(&mut self) {
         let table = &mut self.info.table;
         for (reference, target) in self.references.drain(..) {

@@ -1,4 +1,4 @@
-//! Numbers keys densely, on many threads at once.
+//! Gives dense numbers to keys, for many threads at once.
 
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash};
@@ -12,13 +12,14 @@ const SHARDS: usize = 64;
 
 struct Slot<K, Note> {
     key: K,
-    /// Kept so that a table grows without visiting the keys, which other threads have written.
+    /// The hash is kept so that a table can grow without reading keys that other threads have
+    /// written.
     hash: u32,
     number: u32,
     note: Note,
 }
 
-/// In a cache line of its own.
+/// A part of the table with its own lock, in a cache line of its own.
 #[repr(align(64))]
 struct Shard<K, Note>(Mutex<HashTable<Slot<K, Note>>>);
 
@@ -76,7 +77,7 @@ impl<K, Note: Default> Interner<K, Note> {
     }
 }
 
-/// The tables use both the lowest and the highest bits of a hash.
+/// Repeats the hash, since `HashTable` uses both its lowest and its highest bits.
 fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
@@ -93,14 +94,14 @@ impl<K: Copy + Hash + Eq> Interner<K, bool> {
 }
 
 impl<T> Interner<Box<[T]>> {
-    /// In the order of their numbers.
+    /// All keys, in the order of their numbers.
     pub(super) fn keys(&mut self) -> Vec<&[T]> {
         let mut keys = vec![&[][..]; *self.count.get_mut() as usize];
         for Shard(shard) in &mut self.shards {
             let known = &*shard.get_mut().unwrap_or_else(PoisonError::into_inner);
-            known
-                .iter()
-                .for_each(|slot| keys[slot.number as usize] = &slot.key);
+            for slot in known.iter() {
+                keys[slot.number as usize] = &slot.key;
+            }
         }
         keys
     }

@@ -14,10 +14,11 @@ const LINE_RANGE: i64 = 14;
 /// How many operands each standard opcode has. The special opcodes follow them.
 const OPERAND_COUNTS: [u8; 12] = [0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1];
 const OPCODE_BASE: u8 = OPERAND_COUNTS.len() as u8 + 1;
-/// A step up to this size still fits 16 bits if an assembler picks longer encodings than ours.
+/// An address step up to this size still fits 16 bits if an assembler picks longer encodings than
+/// rcc.
 const MAX_SYMBOLIC_STEP: u32 = 0x2000;
 
-/// Everything else names a file by its position in the list given to `add_sections`.
+/// A source file. Everything else names a file by its position in the list given to `add_sections`.
 #[derive(Clone, Copy, Debug)]
 pub struct File<'a> {
     pub directory: &'a [u8],
@@ -72,11 +73,7 @@ pub fn encode_sequence(format: Format, rows: &[Row], size: u32) -> Record {
             record.push_unsigned(place.column);
         }
         if place.discriminator != 0 {
-            let size = 2 + place.discriminator.ilog2() / 7;
-            record
-                .bytes
-                .extend([0, size as u8, dw::DW_LNE_set_discriminator.0]);
-            record.push_unsigned(place.discriminator);
+            set_discriminator(&mut record, place.discriminator);
         }
         if std::mem::replace(&mut was_statement, is_statement) != is_statement {
             record.bytes.push(dw::DW_LNS_negate_stmt.0);
@@ -95,6 +92,15 @@ pub fn encode_sequence(format: Format, rows: &[Row], size: u32) -> Record {
     advance(&mut record, step);
     record.bytes.extend([0, 1, dw::DW_LNE_end_sequence.0]);
     record
+}
+
+fn set_discriminator(record: &mut Record, discriminator: u32) {
+    // The size counts the opcode and the bytes of the LEB128 number.
+    let size = 1 + (discriminator.ilog2() / 7 + 1);
+    record
+        .bytes
+        .extend([0, size as u8, dw::DW_LNE_set_discriminator.0]);
+    record.push_unsigned(discriminator);
 }
 
 fn set_address(record: &mut Record, offset: u32) {
@@ -124,6 +130,7 @@ fn advance(record: &mut Record, step: u32) {
     }
 }
 
+/// Advances the address and the line, and ends the row, with one special opcode where that reaches.
 #[inline]
 fn push_row(record: &mut Record, step: u32, mut line_step: i64) {
     if !(LINE_BASE..LINE_BASE + LINE_RANGE).contains(&line_step) {
@@ -180,7 +187,7 @@ impl<'a> FileNumbers<'a> {
     #[inline]
     pub fn number(&mut self, file: u32) -> u32 {
         *self.numbers[file as usize].get_or_insert_with(|| {
-            // Front ends describe one file in several ways.
+            // Front ends describe one file in several ways, so files are merged by their paths.
             let file = self.files[file as usize];
             let own_directory = self.listed.first().unwrap_or(&file).directory;
             let is_absolute = file.name.starts_with(b"/");
@@ -210,7 +217,7 @@ pub fn push_header(table: &mut Table, format: Format, files: &[File]) {
         let segment_size = 0;
         table.bytes.extend([address_size, segment_size]);
     }
-    table.push_measured(|Table { bytes, .. }| {
+    table.push_with_length(|Table { bytes, .. }| {
         let instruction_size = 1;
         let operations_per_instruction = 1;
         let starts_as_statement = 1;
@@ -221,9 +228,9 @@ pub fn push_header(table: &mut Table, format: Format, files: &[File]) {
         bytes.extend(OPERAND_COUNTS);
         let (directories, numbered) = number_directories(files);
         if format.version >= 5 {
-            push_described_lists(bytes, &directories, &numbered);
+            push_version5_lists(bytes, &directories, &numbered);
         } else {
-            push_terminated_lists(bytes, &directories, &numbered);
+            push_version4_lists(bytes, &directories, &numbered);
         }
     });
 }
@@ -259,10 +266,10 @@ fn push_file(bytes: &mut Vec<u8>, file: &File, directory: u64) {
     push_unsigned(bytes, directory);
 }
 
-fn push_terminated_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(File, u64)]) {
-    directories[1..]
-        .iter()
-        .for_each(|directory| push_string(bytes, directory));
+fn push_version4_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(File, u64)]) {
+    for directory in directories[1..].iter() {
+        push_string(bytes, directory);
+    }
     bytes.push(0);
     for (file, directory) in files {
         push_file(bytes, file, *directory);
@@ -273,12 +280,12 @@ fn push_terminated_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(F
     bytes.push(0);
 }
 
-fn push_described_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(File, u64)]) {
+fn push_version5_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(File, u64)]) {
     const PATH: (DwLnct, DwForm) = (dw::DW_LNCT_path, dw::DW_FORM_string);
     push_fields(bytes, &[PATH], directories.len());
-    directories
-        .iter()
-        .for_each(|directory| push_string(bytes, directory));
+    for directory in directories.iter() {
+        push_string(bytes, directory);
+    }
 
     let has_checksums = files.iter().all(|(file, _)| file.md5.is_some());
     let has_sources = files.iter().any(|(file, _)| !file.source.is_empty());
@@ -295,7 +302,7 @@ fn push_described_lists(bytes: &mut Vec<u8>, directories: &[&[u8]], files: &[(Fi
     }
 }
 
-/// Says what each entry of a list holds, and how many there are.
+/// Writes which fields each entry of a list has, and how many entries there are.
 fn push_fields(bytes: &mut Vec<u8>, fields: &[(DwLnct, DwForm)], entry_count: usize) {
     bytes.push(fields.len() as u8);
     for (content, form) in fields {

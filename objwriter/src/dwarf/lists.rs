@@ -8,8 +8,8 @@ use super::record::{Hole, List, Record};
 use super::{Expression, Format};
 use crate::FixupKind;
 
-/// In text, an offset below this gets three bytes, which leaves room for what inline assembly may
-/// add.
+/// In assembly text, an offset below this gets three bytes. That leaves room for inline assembly to
+/// grow.
 const SHORT_OFFSET_LIMIT: u32 = 1 << 16;
 
 pub fn form(format: Format, list: List) -> DwForm {
@@ -20,7 +20,7 @@ pub fn form(format: Format, list: List) -> DwForm {
     }
 }
 
-/// The entries of a location list have expressions.
+/// Appends a list. Only the entries of a location list have expressions.
 pub fn push<'a>(
     record: &mut Record,
     format: Format,
@@ -29,14 +29,14 @@ pub fn push<'a>(
 ) {
     record.push_hole(Hole::BeginList(list));
     if format.version >= 5 {
-        push_tagged(record, format, list, entries);
+        push_version5(record, format, list, entries);
     } else {
-        push_untagged(record, format, list, entries);
+        push_version4(record, format, list, entries);
     }
     record.push_hole(Hole::EndList);
 }
 
-fn push_tagged<'a>(
+fn push_version5<'a>(
     record: &mut Record,
     format: Format,
     list: List,
@@ -82,7 +82,7 @@ fn push_tagged<'a>(
     record.bytes.push(end);
 }
 
-fn push_untagged<'a>(
+fn push_version4<'a>(
     record: &mut Record,
     format: Format,
     list: List,

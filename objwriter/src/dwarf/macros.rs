@@ -9,7 +9,7 @@ use super::{Format, Pools, StringId};
 use crate::Object;
 use crate::leb128::push_unsigned;
 
-/// In the header of version 5: the offset of the unit's line table follows.
+/// The flag in a version 5 header that says that the offset of the unit's line table follows.
 const HAS_LINE_TABLE: u8 = 2;
 
 /// A step of the preprocessor.
@@ -33,7 +33,7 @@ pub enum Macro<'a> {
 }
 
 impl Macro<'_> {
-    /// The codes that both sections have mean the same in both.
+    /// The opcodes that `.debug_macro` and `.debug_macinfo` share mean the same in both.
     pub(super) fn encode(self, pools: &Pools, record: &mut Record) {
         let (line, text, [inline, indexed]) = match self {
             Self::Define { line, text } => {
@@ -85,7 +85,7 @@ impl MacroWriter {
         }
     }
 
-    /// That by which a unit refers to its macros.
+    /// The attribute by which a unit refers to its macros.
     pub fn attribute(&self) -> DwAt {
         if self.format.version >= 5 {
             dw::DW_AT_macros
@@ -94,7 +94,7 @@ impl MacroWriter {
         }
     }
 
-    /// The line table of the unit is the next to go to `lines`.
+    /// The unit's line table must be the next to be appended to `lines`.
     pub fn write(
         &mut self,
         records: &[&Record],

@@ -1,13 +1,14 @@
-//! DWARF 2 to 5, whole or split.
+//! Writes DWARF 2 to 5, whole or split.
 //!
-//! Workers encode entries, lists and line programs into a [`Batch`]. Whatever only the whole module
-//! knows (the codes of abbreviations, the numbers of files and strings, where other entries lie) is
-//! left as a hole, so joining the batches is copying and filling holes.
+//! Workers encode entries, lists and line programs into a [`Batch`]. Some things are known only for
+//! the whole module: the codes of abbreviations, the numbers of files and strings, and where other
+//! entries lie. A batch leaves a *hole* for each, so joining the batches is only copying and
+//! filling holes.
 //!
-//! The entries of a batch are *trees*. A tree has an [`EntryId`] by which others refer to it, and
-//! names its parent. Which batch holds a shared tree, and every number that workers hand out,
-//! depends on who came first. So no output shows them: the merge places trees, and numbers
-//! everything, in the order in which the code refers to them.
+//! The entries of a batch form *trees*. A tree has an [`EntryId`] by which others refer to it, and
+//! names its parent. Which batch holds a shared tree depends on which worker came first, and so
+//! does every number that workers hand out. No output may show them, so the merge places the trees
+//! and numbers everything in the order in which the code refers to them.
 
 mod abbreviations;
 mod address_ranges;
@@ -42,11 +43,12 @@ const ADDRESS_SIZE: u8 = 8;
 #[derive(Clone, Copy, Debug)]
 pub struct Format {
     pub architecture: Architecture,
-    /// From 2 to 5.
+    /// The version of DWARF, from 2 to 5.
     pub version: u16,
-    /// For assembly text: distances in the code are differences of labels, not numbers.
+    /// Whether distances in the code are differences of labels, as assembly text needs, and not
+    /// numbers.
     pub is_symbolic: bool,
-    /// Entries go to `.dwo` sections, which have no relocations.
+    /// Whether entries go to `.dwo` sections, which have no relocations.
     pub is_split: bool,
     pub name_index: Option<NameIndex>,
     /// Whether `.debug_aranges` says which unit each address belongs to.
@@ -60,8 +62,8 @@ impl Format {
     }
 }
 
-/// Names a tree. Each source entity has two: one that describes it in the abstract, and one with
-/// its code or storage.
+/// Names a tree. Each source entity has two ids: one for its abstract tree, and one for the
+/// concrete tree with its code or storage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EntryId(u32);
 
@@ -71,12 +73,13 @@ impl EntryId {
         Self(2 * number)
     }
 
-    /// Where there is no concrete tree, this stands for the abstract one.
+    /// The id of the entity's concrete tree. If it has none, a reference to this leads to the
+    /// abstract tree.
     pub fn concrete(self) -> Self {
         Self(self.0 | 1)
     }
 
-    fn in_the_abstract(self) -> Self {
+    fn abstract_id(self) -> Self {
         Self(self.0 & !1)
     }
 }
@@ -84,7 +87,7 @@ impl EntryId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StringId(u32);
 
-/// What all workers share.
+/// The tables of strings and shapes that all workers share.
 pub struct Pools {
     pub format: Format,
     strings: Interner<Box<[u8]>>,
@@ -100,13 +103,13 @@ impl Pools {
         }
     }
 
-    /// None if `text` is empty.
+    /// Interns a string. Gives None if it is empty.
     pub fn string(&self, text: &[u8]) -> Option<StringId> {
         (!text.is_empty()).then(|| StringId(self.strings.number(text, |text| text.into())))
     }
 }
 
-/// What one job adds to the debug sections.
+/// What one function or unit adds to the debug sections.
 #[derive(Debug, Default)]
 pub struct Batch {
     unit: u32,
@@ -114,7 +117,7 @@ pub struct Batch {
     trees: Vec<WrittenTree>,
     /// Trees that the unit has even if nothing refers to them.
     roots: Vec<EntryId>,
-    /// Each further name for a tree, and the tree.
+    /// Pairs of an alias and the tree that it stands for.
     aliases: Vec<(EntryId, EntryId)>,
     macros: Record,
     code: Option<Code>,

@@ -19,19 +19,19 @@ pub enum NameIndex {
     Hashed,
     /// `.debug_pubnames` and `.debug_pubtypes`, which list qualified names, but no local types.
     Public,
-    /// The same with the kind of each name, from which linkers build `.gdb_index`.
+    /// The same tables with the kind of each name, from which linkers build `.gdb_index`.
     Gnu,
 }
 
 pub struct Name<'a> {
     pub text: &'a [u8],
-    /// That of the entry, in its unit.
+    /// The offset of its entry within the unit.
     pub offset: u32,
     pub tag: DwTag,
     pub is_external: bool,
 }
 
-/// The kinds of `.gdb_index`.
+/// The kinds of symbol in `.gdb_index`.
 #[derive(Clone, Copy)]
 enum Kind {
     Type = 1,
@@ -51,6 +51,11 @@ impl Name<'_> {
     fn is_in_table_of_types(&self) -> bool {
         matches!(self.kind(), Kind::Type) && self.tag != dw::DW_TAG_namespace
     }
+
+    /// The kind is in bits 4 to 6, and bit 7 marks a name that is not external.
+    fn gnu_flags(&self) -> u8 {
+        (self.kind() as u8) << 4 | u8::from(!self.is_external) << 7
+    }
 }
 
 pub fn add_public_tables(object: &mut Object, index: NameIndex, units: &[WrittenUnit]) {
@@ -63,7 +68,7 @@ pub fn add_public_tables(object: &mut Object, index: NameIndex, units: &[Written
             false,
         );
         for unit in units {
-            section.table.push_measured(|table| {
+            section.table.push_with_length(|table| {
                 table.bytes.extend(VERSION.to_le_bytes());
                 unit.refer(table);
                 table.bytes.extend(unit.size.to_le_bytes());
@@ -74,11 +79,9 @@ pub fn add_public_tables(object: &mut Object, index: NameIndex, units: &[Written
                     .filter(|name| name.is_in_table_of_types() == has_types);
                 for name in own.filter(|name| seen.insert((name.text, name.tag))) {
                     table.bytes.extend(name.offset.to_le_bytes());
-                    table
-                        .bytes
-                        .extend(is_gnu.then_some(
-                            (name.kind() as u8) << 4 | u8::from(!name.is_external) << 7,
-                        ));
+                    if is_gnu {
+                        table.bytes.push(name.gnu_flags());
+                    }
                     push_string(&mut table.bytes, name.text);
                 }
                 table.bytes.extend([0; 4]);
@@ -98,7 +101,8 @@ struct Row<'a> {
     entries: Entries<'a>,
 }
 
-/// The texts go to `strings`, where the linker merges them with those that the entries use.
+/// Adds `.debug_names`. The names go to `strings`, where the linker merges them with those that the
+/// entries use.
 pub fn add_hashed_table(object: &mut Object, units: &[WrittenUnit], strings: &mut Section) {
     const VERSION: u32 = 5;
     const NAMES_PER_BUCKET: usize = 2;
@@ -114,7 +118,7 @@ pub fn add_hashed_table(object: &mut Object, units: &[WrittenUnit], strings: &mu
     let abbreviations = pool.abbreviations();
 
     let mut section = Section::new(object, "names", false);
-    section.table.push_measured(|table| {
+    section.table.push_with_length(|table| {
         let type_units = 0;
         let augmentation_size = 0;
         push_words(
@@ -135,7 +139,9 @@ pub fn add_hashed_table(object: &mut Object, units: &[WrittenUnit], strings: &mu
                 augmentation_size,
             ],
         );
-        units.iter().for_each(|unit| unit.refer(table));
+        for unit in units.iter() {
+            unit.refer(table);
+        }
         push_words(table, buckets);
         push_words(table, rows.iter().map(|row| row.hash));
         for row in &rows {
@@ -153,9 +159,9 @@ pub fn add_hashed_table(object: &mut Object, units: &[WrittenUnit], strings: &mu
 fn rows_of<'a>(units: &'a [WrittenUnit]) -> Vec<Row<'a>> {
     let mut by_text = BTreeMap::<_, Entries>::new();
     for (unit, number) in units.iter().zip(0..) {
-        unit.names
-            .iter()
-            .for_each(|name| by_text.entry(name.text).or_default().push((number, name)));
+        for name in unit.names.iter() {
+            by_text.entry(name.text).or_default().push((number, name));
+        }
     }
     by_text
         .into_iter()
@@ -184,7 +190,7 @@ fn hash(text: &[u8]) -> u32 {
     })
 }
 
-/// The way through the capital makes one of all the small forms of a letter.
+/// Going through upper case merges all the lower-case forms of a letter.
 fn fold_case(letter: char) -> char {
     let mut capitals = letter.to_uppercase();
     let capital = if capitals.len() == 1 {
@@ -202,7 +208,7 @@ fn fold_case(letter: char) -> char {
 #[derive(Default)]
 struct EntryPool {
     bytes: Vec<u8>,
-    /// There is an abbreviation for each, whose code is its position plus one.
+    /// Each tag has an abbreviation, whose code is its position here plus one.
     tags: Vec<DwTag>,
 }
 
@@ -239,10 +245,9 @@ impl EntryPool {
         ];
         let mut bytes = Vec::new();
         for (tag, code) in self.tags.iter().zip(1..) {
-            [code, tag.0]
-                .into_iter()
-                .chain(fields)
-                .for_each(|number| push_unsigned(&mut bytes, number.into()));
+            for number in [code, tag.0].into_iter().chain(fields) {
+                push_unsigned(&mut bytes, number.into());
+            }
         }
         bytes.push(0);
         bytes

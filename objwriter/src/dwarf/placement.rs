@@ -1,8 +1,8 @@
 //! Decides which trees are written, in which unit and under which parent.
 //!
-//! A tree goes where its parent is. Otherwise it goes to its home, or to the first unit that refers
-//! to it; other units refer to it there. Only namespaces are repeated in each unit. Parents that
-//! form a cycle are cut off.
+//! A tree goes to the unit of its parent. A tree without a parent goes to its home unit, or else to
+//! the first unit that refers to it, and other units refer to it there. Only namespaces are
+//! repeated in each unit. A cycle of parents is cut off.
 
 use rustc_hash::FxHashMap;
 
@@ -13,7 +13,7 @@ use super::{Batch, EntryId, Tree, TreeKind};
 pub const NONE: u32 = u32::MAX;
 /// Marks a tree whose ancestors are being placed.
 const PENDING: u32 = u32::MAX - 1;
-const DEEPEST_NAMESPACE: usize = 1 << 10;
+const MAX_NAMESPACE_DEPTH: usize = 1 << 10;
 
 /// A unit, or one copy of a tree. The units come first.
 #[derive(Clone, Copy)]
@@ -26,10 +26,10 @@ pub struct Node {
     pub next: u32,
 }
 
-/// That of the entries in all batches.
+/// The size of the entries in all batches.
 ///
-/// Tables reserve what it suggests. Room that stays unused costs nothing, whereas growing takes
-/// fresh pages each time.
+/// Tables reserve room by it. Room that stays unused costs nothing, whereas growing takes fresh
+/// pages each time.
 #[derive(Clone, Copy)]
 pub struct Size {
     pub bytes: usize,
@@ -40,12 +40,31 @@ pub struct Placement<'a> {
     pub size: Size,
     trees: Vec<(&'a Batch, &'a WrittenTree)>,
     by_id: Vec<u32>,
-    /// For each tree but namespaces: its node.
+    /// The node of each tree, except for namespaces.
     placed: Vec<u32>,
-    /// By tree and unit.
+    /// The node of each namespace, by tree and unit.
     namespaces: FxHashMap<(u32, u32), u32>,
     pub nodes: Vec<Node>,
+    /// The trees that are waiting for their ancestors to be placed.
     chain: Vec<u32>,
+}
+
+/// The position in `trees` for each `EntryId`, or `NONE`.
+fn number_trees(trees: &[(&Batch, &WrittenTree)], batches: &[&Batch]) -> Vec<u32> {
+    let aliases = batches.iter().flat_map(|batch| &batch.aliases);
+    let tree_ids = trees.iter().map(|(_, written)| written.tree.id);
+    let all_ids = tree_ids
+        .clone()
+        .chain(aliases.clone().map(|&(alias, _)| alias));
+    let id_count = all_ids.map(|id| id.concrete().0 + 1).max().unwrap_or(0);
+    let mut by_id = vec![NONE; id_count as usize];
+    for (id, number) in tree_ids.zip(0..) {
+        by_id[id.0 as usize] = number;
+    }
+    for (alias, tree) in aliases {
+        by_id[alias.0 as usize] = by_id[tree.0 as usize];
+    }
+    by_id
 }
 
 impl<'a> Placement<'a> {
@@ -57,21 +76,10 @@ impl<'a> Placement<'a> {
             holes: total(|it| it.entries.holes.len()),
         };
         let mut trees = Vec::with_capacity(total(|it| it.trees.len()));
-        batches
-            .iter()
-            .for_each(|&batch| trees.extend(batch.trees.iter().map(|it| (batch, it))));
-        let aliases = batches.iter().flat_map(|batch| &batch.aliases);
-        let ids = trees
-            .iter()
-            .map(|(_, written)| written.tree.id)
-            .chain(aliases.clone().map(|&(alias, _)| alias));
-        let id_count = ids.map(|id| id.concrete().0 + 1).max().unwrap_or(0);
-        let mut by_id = vec![NONE; id_count as usize];
-        trees
-            .iter()
-            .zip(0..)
-            .for_each(|((_, written), number)| by_id[written.tree.id.0 as usize] = number);
-        aliases.for_each(|(alias, tree)| by_id[alias.0 as usize] = by_id[tree.0 as usize]);
+        for &batch in batches.iter() {
+            trees.extend(batch.trees.iter().map(|it| (batch, it)));
+        }
+        let by_id = number_trees(&trees, batches);
         let unit = |unit| Node {
             tree: NONE,
             unit,
@@ -83,15 +91,14 @@ impl<'a> Placement<'a> {
         let placed = vec![NONE; trees.len()];
         let mut nodes = Vec::with_capacity(2 * trees.len());
         nodes.extend((0..unit_count).map(unit));
-        let (namespaces, chain) = Default::default();
         let mut placement = Self {
             size,
             trees,
             by_id,
             placed,
-            namespaces,
+            namespaces: Default::default(),
             nodes,
-            chain,
+            chain: Default::default(),
         };
         placement.place_all(batches);
         placement.repeat_statics();
@@ -116,7 +123,7 @@ impl<'a> Placement<'a> {
     #[inline]
     fn resolve(&self, id: EntryId) -> u32 {
         match self.by_id[id.0 as usize] {
-            NONE => self.by_id[id.in_the_abstract().0 as usize],
+            NONE => self.by_id[id.abstract_id().0 as usize],
             tree => tree,
         }
     }
@@ -129,14 +136,14 @@ impl<'a> Placement<'a> {
         self.tree(number).parent.map(|parent| self.resolve(parent))
     }
 
+    /// Places the roots and the concrete trees, and then all that they refer to, breadth first.
     fn place_all(&mut self, batches: &[&Batch]) {
         let mut followed = self.nodes.len();
         let mut number = 0;
         for batch in batches {
-            batch
-                .roots
-                .iter()
-                .for_each(|&id| self.place(self.resolve(id), batch.unit));
+            for &id in batch.roots.iter() {
+                self.place(self.resolve(id), batch.unit);
+            }
             for written in &batch.trees {
                 if written.tree.kind == TreeKind::Concrete {
                     self.place(number, batch.unit);
@@ -198,7 +205,8 @@ impl<'a> Placement<'a> {
         let base = self.chain.len();
         let mut above = Some(tree);
         let mut parent = loop {
-            let Some(number) = above.filter(|_| self.chain.len() - base < DEEPEST_NAMESPACE) else {
+            let Some(number) = above.filter(|_| self.chain.len() - base < MAX_NAMESPACE_DEPTH)
+            else {
                 break unit;
             };
             if let Some(&node) = self.namespaces.get(&(number, unit)) {
@@ -216,7 +224,8 @@ impl<'a> Placement<'a> {
         parent
     }
 
-    /// Inlined calls of a function see only what its abstract tree holds.
+    /// Copies static variables into the abstract tree of their function, since inlined calls see
+    /// only what that holds.
     fn repeat_statics(&mut self) {
         for node in 0..self.nodes.len() {
             let Node {
@@ -228,7 +237,7 @@ impl<'a> Placement<'a> {
                     parent: Some(owner),
                     ..
                 } = *self.tree(tree)
-                && let other = self.placed[self.by_id[owner.in_the_abstract().0 as usize] as usize]
+                && let other = self.placed[self.by_id[owner.abstract_id().0 as usize] as usize]
                 && other != parent
                 && self
                     .nodes
@@ -240,6 +249,7 @@ impl<'a> Placement<'a> {
         }
     }
 
+    /// Adds a node for `tree` among the children of `parent`, in order of rank.
     fn add(&mut self, tree: u32, parent: u32) -> u32 {
         let node = self.nodes.len() as u32;
         let rank = self.tree(tree).rank;

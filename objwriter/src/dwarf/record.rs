@@ -13,12 +13,12 @@ pub enum List {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hole {
-    /// Starts an entry: the code of the abbreviation for this shape.
+    /// Starts an entry. It is filled with the code of the abbreviation for this shape.
     Entry(u32),
     Reference(EntryId),
     /// A reference to the entry that starts right after it.
     NextEntry,
-    /// That tree must exist. If it is a child of this one, it goes here.
+    /// Makes sure that this tree is written. If it is a child of the current tree, it goes here.
     Child(EntryId),
     String(u32),
     /// Takes no room, and lists the latest entry in the index of names.
@@ -38,22 +38,23 @@ pub enum Hole {
         from: u32,
         to: u32,
     },
-    /// A symbol's address or offset among thread-locals. In split units, the position of that in
-    /// `.debug_addr`.
+    /// A symbol's address, or its offset among thread-locals. In a split unit it is the position of
+    /// that in `.debug_addr`.
     Symbol {
         symbol: SymbolId,
         kind: FixupKind,
     },
-    /// A reference to the list that follows, up to `EndList`, and that goes to its own section.
+    /// A reference to the list that follows, up to `EndList`. The list itself goes to another
+    /// section.
     BeginList(List),
     EndList,
 }
 
-/// The holes take no room in the bytes.
+/// Bytes with holes between them. The holes take no room in `bytes`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record {
     pub bytes: Vec<u8>,
-    /// In order of position.
+    /// The holes with their positions in `bytes`, in ascending order.
     pub holes: Vec<(u32, Hole)>,
 }
 
@@ -112,7 +113,7 @@ impl Record {
     }
 }
 
-/// Appends a string that ends in a zero, and so ends at its first zero.
+/// Appends a string and a zero byte. A string that holds a zero byte is cut off there.
 pub fn push_string(bytes: &mut Vec<u8>, string: &[u8]) {
     let length = if string.contains(&0) {
         string.iter().take_while(|&&byte| byte != 0).count()

@@ -7,9 +7,9 @@ use crate::leb128::{fill_unsigned, push_unsigned};
 use crate::model::Table;
 use crate::{Fixup, FixupKind, Label, Object, SectionFlags, SectionHeader, Symbol, SymbolId};
 
-/// The size of the headers of the tables of addresses and of string offsets, in version 5.
+/// The size of the headers of `.debug_addr` and `.debug_str_offsets` in version 5.
 pub const SHORT_HEADER: usize = 8;
-/// That of the headers of lists.
+/// The size of the headers of `.debug_rnglists` and `.debug_loclists`.
 pub const LIST_HEADER: usize = 12;
 const UNNUMBERED: u32 = u32::MAX;
 
@@ -84,7 +84,7 @@ impl Lists {
         if format.version < 5 {
             self.section.table.append(self.contents);
         } else {
-            self.section.table.push_measured(|table| {
+            self.section.table.push_with_length(|table| {
                 push_list_header(table, self.offsets.len() as u32);
                 let size = 4 * self.offsets.len() as u32;
                 table.bytes.extend(
@@ -99,7 +99,7 @@ impl Lists {
     }
 }
 
-/// All of it but the length.
+/// Appends the header of a table of lists, except for its length.
 pub fn push_list_header(table: &mut Table, offset_count: u32) {
     let version = 5;
     let segment_size = 0;
@@ -109,15 +109,16 @@ pub fn push_list_header(table: &mut Table, offset_count: u32) {
 
 pub struct Tables<'a> {
     pub format: Format,
-    /// By `List`.
+    /// The lists of each kind, indexed by `List`.
     pub lists: [Lists; 2],
     pub addresses: Section,
-    /// The function whose address was last asked for, and its index.
+    /// The last function whose start was added to the addresses, and its index there.
     function_address: Option<(SymbolId, u32)>,
     pub strings: Section,
     pub string_offsets: Section,
     texts: Vec<&'a [u8]>,
-    /// For each text that has been written: its index if the format has them, else its offset.
+    /// For each string that has been written: its index if the format has indices, or else its
+    /// offset.
     string_numbers: Vec<u32>,
     string_count: u32,
 }
@@ -140,6 +141,8 @@ impl<'a> Tables<'a> {
         let mut addresses = Section::new(object, "addr", false);
         let mut string_offsets = Section::new(object, "str_offsets", is_split);
         if version >= 5 {
+            // Each header is a length to be filled in, the version, and two bytes of sizes or
+            // padding.
             addresses
                 .table
                 .bytes
@@ -282,11 +285,11 @@ impl<'a> Tables<'a> {
                 .bytes
                 .extend([0; ADDRESS_SIZE as usize]);
         }
-        self.lists
-            .into_iter()
-            .for_each(|lists| lists.add_to(object, self.format));
-        [self.addresses, self.string_offsets, self.strings]
-            .into_iter()
-            .for_each(|section| section.add_to(object));
+        for lists in self.lists {
+            lists.add_to(object, self.format);
+        }
+        for section in [self.addresses, self.string_offsets, self.strings] {
+            section.add_to(object);
+        }
     }
 }

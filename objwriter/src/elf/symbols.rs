@@ -16,17 +16,17 @@ const SHN_X86_64_LCOMMON: u16 = 0xff02;
 pub(super) struct SymbolTable {
     pub entries: Vec<Sym64<LE>>,
     pub local_count: u32,
-    /// By entry, up to the last that needs one: the number of its section if that does not fit the
-    /// entry.
+    /// The contents of `.symtab_shndx`: for each entry, the number of its section if that does not
+    /// fit the entry itself. It stops at the last entry that needs it.
     pub large_sections: Vec<u32>,
-    /// Where their names lie in the file.
+    /// Where the string table lies in the file.
     pub names: Range<u64>,
     by_symbol: Vec<u32>,
     by_section: Vec<u32>,
 }
 
 impl SymbolTable {
-    /// Appends the names to `file`.
+    /// Builds the table, and appends its string table to `file`.
     pub fn new(
         object: &Object,
         relocations: &[Vec<Relocation>],
@@ -34,18 +34,7 @@ impl SymbolTable {
         file: &mut Vec<u8>,
     ) -> Self {
         let mut is_needed = vec![false; object.symbols.len()];
-        let mut is_anchor = vec![false; object.sections.len()];
-        object
-            .listed_sections
-            .iter()
-            .for_each(|section| is_anchor[section.0 as usize] = true);
-        for relocation in relocations.iter().flatten() {
-            match relocation.anchor {
-                Anchor::Symbol(symbol) => is_needed[symbol.0 as usize] = true,
-                Anchor::Section(section) => is_anchor[section.0 as usize] = true,
-                Anchor::Zero => {}
-            }
-        }
+        let is_anchor = mark_anchors(object, relocations, &mut is_needed);
         let mut named_groups = vec![None; object.symbols.len()];
         for (position, group) in object.groups.iter().enumerate() {
             is_needed[group.signature.0 as usize] = true;
@@ -156,7 +145,29 @@ impl SymbolTable {
     }
 }
 
-/// All but the name and the section, in which it lies at `offset`.
+/// Marks in `is_needed` the symbols that relocations name. Returns for each section whether it
+/// needs a symbol.
+fn mark_anchors(
+    object: &Object,
+    relocations: &[Vec<Relocation>],
+    is_needed: &mut [bool],
+) -> Vec<bool> {
+    let mut is_anchor = vec![false; object.sections.len()];
+    for section in &object.listed_sections {
+        is_anchor[section.0 as usize] = true;
+    }
+    for relocation in relocations.iter().flatten() {
+        match relocation.anchor {
+            Anchor::Symbol(symbol) => is_needed[symbol.0 as usize] = true,
+            Anchor::Section(section) => is_anchor[section.0 as usize] = true,
+            Anchor::Zero => {}
+        }
+    }
+    is_anchor
+}
+
+/// The entry of a symbol that lies at `offset` in its section. The name and the section are left
+/// blank.
 fn describe(symbol: &Symbol, offset: u64) -> Sym64<LE> {
     let (special_section, value) = match symbol.definition {
         Definition::Common { alignment } => (elf::SHN_COMMON, alignment),

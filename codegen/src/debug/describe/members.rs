@@ -1,9 +1,10 @@
 //! Describes structs, classes, unions and enumerations, with their members.
 
-use super::{Describer, flags_of, tag_of};
 use rcc_ir::{DebugFlags, Field, MetadataId, MetadataKind, MetadataNode, MetadataValue};
 use rcc_objwriter::dwarf::Expression;
 use rcc_objwriter::dwarf::constants::{self as dw};
+
+use super::{Describer, flags_of, tag_of};
 
 impl Describer<'_> {
     pub(super) fn composite_type(&mut self, node: &MetadataNode) {
@@ -36,9 +37,9 @@ impl Describer<'_> {
         self.accessibility(flags);
         self.alignment(node);
         self.template_parameters(node, Field::TemplateParams);
-        self.catalog
-            .list(node, Field::Elements)
-            .for_each(|id| self.element(id, node));
+        for id in self.catalog.list(node, Field::Elements) {
+            self.element(id, node);
+        }
     }
 
     fn element(&mut self, id: MetadataId, owner: &MetadataNode) {

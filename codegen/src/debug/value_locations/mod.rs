@@ -263,13 +263,13 @@ fn apply(
             .iter()
             .for_each(|register| set(state, register.0, NOTHING)),
         Action::Narrow(registers) => {
-            registers.iter().for_each(|register| {
+            for register in registers.iter() {
                 set(
                     state,
                     register.0,
                     value_if_it_fits(state, register.0, PRESERVED_BYTES),
                 )
-            });
+            }
         }
         Action::Put { place, value } => set(state, place, value),
         Action::Forget { value } if state.contains(&value) => {

@@ -8,7 +8,7 @@ mod prefix;
 use rcc_ir::{ComdatId, Index, Initializer, Linkage, Module, Structor, SymbolId, SymbolKind};
 use rcc_objwriter::dwarf::Batch;
 use rcc_objwriter::{
-    self as obj, Definition, Files, Fixup, FixupKind, FrameOptions, GroupId, Label, Object, Piece,
+    self as obj, Atom, Definition, Files, Fixup, FixupKind, FrameOptions, GroupId, Label, Object,
     Pointer, SectionFlags, SectionHeader, SectionId,
 };
 use rustc_hash::FxHashMap;
@@ -255,12 +255,12 @@ impl<'a> Merger<'a> {
         } else {
             1 << code.alignment_log2
         };
-        let piece = Piece::new(Some(function), alignment, &code.bytes);
+        let atom = Atom::new(Some(function), alignment, &code.bytes);
         self.object.append(
             section,
-            Piece {
+            Atom {
                 listing: code.listing.as_deref(),
-                ..piece
+                ..atom
             },
             fixups,
         )?;
@@ -310,7 +310,7 @@ impl<'a> Merger<'a> {
                 let bytes = &halves.as_flattened()[..constant.bytes.into()];
                 self.object.append(
                     section,
-                    Piece::new(Some(symbol), constant.bytes.into(), bytes),
+                    Atom::new(Some(symbol), constant.bytes.into(), bytes),
                     [],
                 )?;
             }
@@ -339,7 +339,7 @@ impl<'a> Merger<'a> {
         );
         let address = Fixup::new(0, FixupKind::Absolute64, Label::Symbol(object_id(to)));
         self.object
-            .append(section, Piece::new(Some(pointer), 8, &[0; 8]), [address])
+            .append(section, Atom::new(Some(pointer), 8, &[0; 8]), [address])
     }
 
     fn add_handlers(&mut self, symbol: obj::SymbolId, function: SymbolId, code: &Code) -> Merged {
@@ -364,7 +364,7 @@ impl<'a> Merger<'a> {
             Some(function),
         );
         self.object
-            .append(section, Piece::new(Some(symbol), 1, &bytes), fixups)
+            .append(section, Atom::new(Some(symbol), 1, &bytes), fixups)
     }
 
     fn add_jump_table(
@@ -383,11 +383,11 @@ impl<'a> Merger<'a> {
                 Label::Code(object_id(function), target),
             )
         });
-        let piece = Piece {
+        let atom = Atom {
             size: ENTRY_SIZE * targets.len() as u64,
-            ..Piece::new(Some(table), ENTRY_SIZE, &[])
+            ..Atom::new(Some(table), ENTRY_SIZE, &[])
         };
-        self.object.append(section, piece, entries)
+        self.object.append(section, atom, entries)
     }
 
     fn add_variable(&mut self, id: SymbolId, initializer: Initializer) -> Merged {
@@ -407,11 +407,11 @@ impl<'a> Merger<'a> {
         // A mergeable section must be made of whole entries.
         let alignment = alignment.max(header.entry_size.into());
         let section = self.section(header, Some(id));
-        let piece = Piece {
+        let atom = Atom {
             size: symbol.size,
-            ..Piece::new(Some(object_id(id)), alignment, &initializer.bytes)
+            ..Atom::new(Some(object_id(id)), alignment, &initializer.bytes)
         };
-        self.object.append(section, piece, fixups)
+        self.object.append(section, atom, fixups)
     }
 
     /// What `alias` stands for, given that it points at `target`.
@@ -492,7 +492,7 @@ impl<'a> Merger<'a> {
                 let address =
                     Fixup::new(0, FixupKind::Absolute64, Label::Symbol(object_id(function)));
                 self.object
-                    .append(section, Piece::new(None, 8, &[0; 8]), [address])?;
+                    .append(section, Atom::new(None, 8, &[0; 8]), [address])?;
             }
         }
         Ok(())

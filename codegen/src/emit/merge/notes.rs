@@ -1,6 +1,6 @@
 //! The sections that describe a whole file to the linker and to people.
 
-use rcc_objwriter::{Fixup, FixupKind, Label, Piece, SectionFlags, SectionHeader, SectionKind};
+use rcc_objwriter::{Atom, Fixup, FixupKind, Label, SectionFlags, SectionHeader, SectionKind};
 
 use super::{Merged, Merger};
 use crate::emit::PRODUCER;
@@ -63,7 +63,7 @@ impl<'a> Merger<'a> {
         let terminated = strings.iter().flat_map(|string| string.iter().chain(&[0]));
         let bytes: Vec<u8> = opening.iter().chain(terminated).copied().collect();
         let section = self.section(header, None);
-        self.object.append(section, Piece::new(None, 1, &bytes), [])
+        self.object.append(section, Atom::new(None, 1, &bytes), [])
     }
 
     /// Each entry is a count, with two relocations that only name the caller and the callee.
@@ -82,11 +82,8 @@ impl<'a> Merger<'a> {
             );
             let ends = [call.caller, call.callee]
                 .map(|it| Fixup::new(0, FixupKind::MENTION, Label::Symbol(object_id(it))));
-            self.object.append(
-                section,
-                Piece::new(None, 1, &call.count.to_le_bytes()),
-                ends,
-            )?;
+            self.object
+                .append(section, Atom::new(None, 1, &call.count.to_le_bytes()), ends)?;
         }
         Ok(())
     }
@@ -111,6 +108,6 @@ impl<'a> Merger<'a> {
             SectionHeader::named(".note.gnu.property", SectionFlags::ALLOCATED),
             None,
         );
-        self.object.append(section, Piece::new(None, 8, &bytes), [])
+        self.object.append(section, Atom::new(None, 8, &bytes), [])
     }
 }

@@ -1,7 +1,7 @@
 //! What goes before a function's code.
 
 use rcc_ir::{Initializer, SymbolId};
-use rcc_objwriter::{Fixup, FixupKind, Label, Piece, SectionFlags, SectionHeader, SectionId};
+use rcc_objwriter::{Atom, Fixup, FixupKind, Label, SectionFlags, SectionHeader, SectionId};
 
 use super::{Merged, Merger, fault};
 use crate::emit::Code;
@@ -37,7 +37,7 @@ impl Merger<'_> {
         }
         self.object.append(
             section,
-            Piece::new(None, 1 << code.alignment_log2, &bytes),
+            Atom::new(None, 1 << code.alignment_log2, &bytes),
             fixups,
         )?;
         Ok(unit as u64)
@@ -60,7 +60,7 @@ impl Merger<'_> {
         let function = Fixup::new(0, FixupKind::Absolute64, Label::Code(object_id(id), 0));
         self.object.append(
             list,
-            Piece::new(None, 8, &[0; 8]),
+            Atom::new(None, 8, &[0; 8]),
             [Fixup {
                 addend: -i64::from(distance),
                 ..function

@@ -5,8 +5,9 @@ use rcc_objwriter::{FixupKind, leb128};
 use crate::sections::{Content, Filler, Fixup, Patch, Pattern};
 use crate::{Assembler, Cursor, Expression, Result, lossy};
 
-/// Only an empty section can be aligned further, since that takes no padding.
-const LARGEST_ALIGNMENT_LOG2: i64 = 28;
+/// The limit on alignment. Only an empty section can be aligned further, since that takes no
+/// padding.
+const MAX_ALIGNMENT_LOG2: i64 = 28;
 
 impl<'a> Assembler<'a> {
     /// Emits any number of values of `size` bytes.
@@ -25,7 +26,7 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// An expression, or the lower half of a literal that is too large for one.
+    /// Reads an expression, or the lower half of a literal that is too large for one.
     fn quadword(&mut self, cursor: &mut Cursor<'a>) -> Result<Expression> {
         let number = self.wide_number(cursor)?;
         if number.is_large() {
@@ -44,7 +45,8 @@ impl<'a> Assembler<'a> {
     #[inline]
     pub(super) fn leb128(&mut self, cursor: &mut Cursor<'a>, is_signed: bool) -> Result<()> {
         self.each_operand(cursor, |this, cursor| {
-            // Nearly all are unsigned, and either small or about labels.
+            // Nearly all values are unsigned, and are either small numbers or differences of
+            // labels.
             if !is_signed && let Some(small) = cursor.plain_number_alone() {
                 leb128::push_unsigned(this.data(), small as u64);
                 return Ok(());
@@ -126,16 +128,16 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// `.nop`: the shortest no-operation, as often as it takes to fill so many bytes, and at least
-    /// once.
+    /// `.nop` emits the shortest no-operation as often as it takes to fill the given number of
+    /// bytes, and at least once.
     pub(super) fn single_no_operations(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
-        const MOST_BYTES: i64 = 1 << 16;
+        const MAX_BYTES: i64 = 1 << 16;
         let mut length = if cursor.is_at_end() {
             0
         } else {
             self.constant(cursor)?
         };
-        if length > MOST_BYTES {
+        if length > MAX_BYTES {
             return Err("too many no-operations".into());
         }
         let mut single = Vec::new();
@@ -145,8 +147,8 @@ impl<'a> Assembler<'a> {
         );
         self.note_data();
         if single.len() > 1 && length > 0 && self.sections.section().is_code() {
-            // Where GNU as aligns the first instruction, it loses count, and adds as many bytes
-            // again as lie before.
+            // Where GNU as aligns the first instruction it loses count, and adds as many bytes
+            // again as precede it.
             let place = self.sections.place();
             length += i64::from(self.sections.chunk().offset_in_run(place));
         }
@@ -158,7 +160,7 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// `.nops`: exactly so many bytes of no-operations.
+    /// `.nops` emits exactly the given number of bytes of no-operations.
     pub(super) fn no_operations(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         let count = self.expression(cursor)?;
         let longest = self
@@ -188,7 +190,7 @@ impl<'a> Assembler<'a> {
     pub(super) fn checked_alignment(bytes: i64) -> Result<u32> {
         match bytes.max(1) {
             bytes if bytes.count_ones() != 1 => Err("alignment is not a power of 2".into()),
-            bytes if bytes > 1 << LARGEST_ALIGNMENT_LOG2 => Err("alignment is too large".into()),
+            bytes if bytes > 1 << MAX_ALIGNMENT_LOG2 => Err("alignment is too large".into()),
             bytes => Ok(bytes as u32),
         }
     }
@@ -209,13 +211,13 @@ impl<'a> Assembler<'a> {
         } else {
             stated
         };
-        let alignment = if bytes > 1 << LARGEST_ALIGNMENT_LOG2
+        let alignment = if bytes > 1 << MAX_ALIGNMENT_LOG2
             && bytes.count_ones() == 1
             && self.sections.is_at_start()
         {
             let section = self.sections.section();
             section.alignment = section.alignment.max(bytes as u64);
-            1 << LARGEST_ALIGNMENT_LOG2
+            1 << MAX_ALIGNMENT_LOG2
         } else {
             Self::checked_alignment(bytes)?
         };
@@ -282,7 +284,7 @@ impl<'a> Assembler<'a> {
     }
 }
 
-/// A signed `value` is in two's complement.
+/// If `is_signed`, `value` is in two's complement.
 #[inline]
 fn push_leb128(bytes: &mut Vec<u8>, mut value: u128, is_signed: bool) {
     loop {

@@ -7,8 +7,10 @@ use crate::source::Origin;
 use crate::symbols::SymbolIndex;
 use crate::{Assembler, Cursor, Result, Syntax, lossy};
 
-/// The step that SPARC uses for register windows, and AArch64 for the signing of return addresses.
+/// The opcode that SPARC uses for register windows, and AArch64 for the signing of return
+/// addresses.
 const TOGGLE_WINDOW: u8 = 0x2d;
+/// `DW_EH_PE_omit`, the encoding of a pointer that is absent.
 const OMITTED: i64 = 0xff;
 
 pub struct Frame {
@@ -19,15 +21,36 @@ pub struct Frame {
     pub options: FrameOptions,
     /// The personality routine and the language's data, each with its encoding.
     pub pointers: [Option<(u8, SymbolIndex)>; 2],
-    /// The offset of the canonical frame address, and those that have been remembered.
+    /// The offset of the canonical frame address, and the offsets that `.cfi_remember_state` has
+    /// saved.
     offset: i64,
     remembered: Vec<i64>,
+}
+
+impl Frame {
+    fn add_step(&mut self, place: Place, step: UnwindStep) -> Result<()> {
+        match step {
+            UnwindStep::FrameOffset(offset) | UnwindStep::DefineFrame { offset, .. } => {
+                self.offset = offset
+            }
+            UnwindStep::RememberState => self.remembered.push(self.offset),
+            UnwindStep::RestoreState => {
+                self.offset = self
+                    .remembered
+                    .pop()
+                    .ok_or("CFI state restore without previous remember")?
+            }
+            _ => {}
+        }
+        self.steps.push((place, step));
+        Ok(())
+    }
 }
 
 #[derive(Default)]
 pub struct Frames {
     pub all: Vec<Frame>,
-    /// The open ones, innermost last. Each is in a section of its own.
+    /// The frames that are open, innermost last. Each is in a different section.
     open: Vec<usize>,
     pub omits_runtime_table: bool,
     pub wants_debug_table: bool,
@@ -121,7 +144,8 @@ impl<'a> Assembler<'a> {
         register.ok_or_else(|| "bad register expression".into())
     }
 
-    /// A register and an offset, less `bias`, that the table can hold.
+    /// Reads a register and an offset, and subtracts `bias` from the offset. The result must be one
+    /// that the table can hold.
     fn register_and_offset(
         &mut self,
         syntax: &dyn Syntax,
@@ -182,22 +206,7 @@ impl<'a> Assembler<'a> {
             b"restore_state" => UnwindStep::RestoreState,
             _ => return self.describe_frame(syntax, position, name, cursor),
         };
-        let place = self.sections.place();
-        let frame = &mut self.frames.all[index];
-        match step {
-            UnwindStep::FrameOffset(offset) | UnwindStep::DefineFrame { offset, .. } => {
-                frame.offset = offset
-            }
-            UnwindStep::RememberState => frame.remembered.push(current),
-            UnwindStep::RestoreState => {
-                frame.offset = frame
-                    .remembered
-                    .pop()
-                    .ok_or("CFI state restore without previous remember")?
-            }
-            _ => {}
-        }
-        frame.steps.push((place, step));
+        self.frames.all[index].add_step(self.sections.place(), step)?;
         self.continue_list(syntax, index, step, cursor)
     }
 

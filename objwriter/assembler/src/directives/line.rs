@@ -5,7 +5,7 @@ use crate::sections::Place;
 use crate::symbols::State;
 use crate::{Assembler, Cursor, Result, lossy};
 
-const MOST_FILES: i64 = 1 << 20;
+const MAX_FILES: i64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RowFlags {
@@ -13,7 +13,7 @@ pub struct RowFlags {
     pub begins_block: bool,
     pub ends_prologue: bool,
     pub begins_epilogue: bool,
-    /// Its view number is zero even if its address is that of the row before.
+    /// Whether its view number is zero even if it has the same address as the row before.
     pub resets_view: bool,
 }
 
@@ -36,10 +36,10 @@ pub struct SourceFile<'a> {
 
 #[derive(Default)]
 pub struct Lines<'a> {
-    /// By number.
+    /// The files, by their numbers.
     pub files: Vec<Option<SourceFile<'a>>>,
     pub rows: Vec<Row>,
-    /// Takes the address of the next instruction.
+    /// The row of the last `.loc`, which will take the address of the next instruction.
     pending: Option<Row>,
     column: u32,
     is_not_statement: bool,
@@ -54,14 +54,15 @@ impl<'a> Assembler<'a> {
             return Ok(());
         }
         let number = Some(self.constant(cursor)?)
-            .filter(|number| (0..MOST_FILES).contains(number))
+            .filter(|number| (0..MAX_FILES).contains(number))
             .ok_or("bad file number")? as usize;
         let mut file = SourceFile {
             name: self.string(cursor)?,
             ..SourceFile::default()
         };
         if cursor.peek() == Some(b'"') {
-            (file.folder, file.name) = (file.name, self.string(cursor)?);
+            file.folder = file.name;
+            file.name = self.string(cursor)?;
         }
         if cursor.eat_word("md5") {
             file.md5 = Some(parse_integer(cursor.word()).ok_or("bad MD5 value")?);
@@ -82,7 +83,7 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Numbers here are separated only by blanks.
+    /// Reads an operand of `.loc`. These are separated only by blanks.
     #[inline]
     fn location_number(&mut self, cursor: &mut Cursor<'a>) -> Result<u32> {
         self.constant(cursor)?
@@ -120,7 +121,10 @@ impl<'a> Assembler<'a> {
         let mut has_view = false;
         while !cursor.is_at_end() {
             match cursor.word() {
-                b"view" => (has_view, row.flags.resets_view) = (true, self.view(cursor)?),
+                b"view" => {
+                    has_view = true;
+                    row.flags.resets_view = self.view(cursor)?;
+                }
                 b"is_stmt" => self.lines.is_not_statement = self.location_number(cursor)? == 0,
                 b"discriminator" => row.discriminator = self.location_number(cursor)?,
                 b"prologue_end" => row.flags.ends_prologue = true,
@@ -138,7 +142,7 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// Returns whether it forces a reset.
+    /// Reads the operand of `view`. Returns whether it forces a reset.
     fn view(&mut self, cursor: &mut Cursor<'a>) -> Result<bool> {
         let is_forced = cursor.eat(b'-');
         match cursor.word() {
@@ -160,7 +164,7 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Called at the start of each instruction.
+    /// Adds the row of the instruction that starts here, if it has one.
     #[inline]
     pub(crate) fn note_line(&mut self) {
         if self.lines.is_explicit || self.options.describe_source.is_none() {

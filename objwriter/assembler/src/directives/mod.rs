@@ -16,7 +16,8 @@ use self::symbol::Common;
 use crate::{Assembler, Cursor, Result, Syntax, lossy};
 
 impl<'a> Assembler<'a> {
-    /// `None` if there is no such directive. `name` is in lower case.
+    /// Carries out a directive, whose `name` is in lower case. Gives None if there is no such
+    /// directive.
     #[inline]
     pub(crate) fn directive(
         &mut self,
@@ -113,7 +114,7 @@ impl<'a> Assembler<'a> {
             }
             b"err" | b"abort" => Err(format!("`{}' encountered", lossy(name))),
             b"error" | b"warning" | b"print" | b"end" => self.announce(name, cursor),
-            // These concern listings or stabs, or state what holds anyway.
+            // These concern listings or stabs, or state what is true anyway.
             b"extern" | b"list" | b"nolist" | b"title" | b"sbttl" | b"psize" | b"eject"
             | b"func" | b"endfunc" | b"addrsig" | b"addrsig_sym" => {
                 cursor.take_rest();
@@ -158,7 +159,7 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// The constant after the next comma, unless that operand is absent or empty.
+    /// Reads the constant after the next comma. Gives None if that operand is absent or empty.
     fn further_constant(&mut self, cursor: &mut Cursor<'a>) -> Result<Option<i64>> {
         if cursor.eat(b',') && !matches!(cursor.peek(), None | Some(b',')) {
             self.constant(cursor).map(Some)

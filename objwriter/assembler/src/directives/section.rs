@@ -63,7 +63,7 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// A name that may hold punctuation.
+    /// Reads a section's name, which may hold punctuation.
     fn section_name(&self, cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
         match cursor.peek() {
             Some(b'"') => self.string(cursor),
@@ -142,6 +142,15 @@ impl<'a> Assembler<'a> {
         } else if letters.contains(&b'?') {
             section.group = self.sections.section().group;
         }
+        self.section_keywords(section, cursor)
+    }
+
+    /// Reads the `comdat` and `unique` that may end a `.section` directive.
+    fn section_keywords(
+        &mut self,
+        section: &mut Section<'a>,
+        cursor: &mut Cursor<'a>,
+    ) -> Result<()> {
         while cursor.eat(b',') {
             match (cursor.word(), &mut section.group) {
                 (b"comdat", Some((_, is_comdat))) => *is_comdat = true,

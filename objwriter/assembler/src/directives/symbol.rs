@@ -75,13 +75,13 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// The name before the comma of an assignment.
+    /// Reads the name and the comma that start an assignment.
     pub(super) fn assignee(&self, cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
         self.name(cursor)
             .and_then(|name| cursor.expect(b',').map(|()| name))
     }
 
-    /// x86-64's `.largecomm`.
+    /// Carries out x86-64's `.largecomm`.
     pub fn large_common(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         self.common(cursor, Common::Large)
     }
@@ -93,6 +93,7 @@ impl<'a> Assembler<'a> {
             .further_constant(cursor)?
             .filter(|size| *size >= 0)
             .ok_or("expected a size")?;
+        // The default alignment is that of GNU as.
         let natural = match self.symbols[symbol].binding {
             _ if is_local => 1 << size.clamp(1, 8).ilog2(),
             Some(Binding::Local) => 1,

@@ -1,17 +1,18 @@
-//! The value of an expression as far as the text so far decides it, for conditions, counts and the
+//! Evaluates an expression as far as the text so far decides it, for conditions, counts and the
 //! like.
 
-use super::{DEEPEST_EXPRESSION, Infix, fixed_distance};
+use super::{Infix, MAX_EXPRESSION_DEPTH, fixed_distance};
 use crate::Assembler;
 use crate::symbols::State;
 use crate::value::{Base, Expression};
 
-/// Names that share names would take exponential time.
-pub(super) const MOST_STEPS: u32 = 100_000;
+/// The limit on the work for one expression. Names that are defined by shared names could take
+/// exponential time.
+pub(super) const MAX_STEPS: u32 = 100_000;
 
 impl Assembler<'_> {
-    /// A constant or a symbol plus a constant, if `expression` amounts to one by now; otherwise
-    /// `expression` itself.
+    /// Reduces `expression` to a constant, or to a symbol plus a constant, if it amounts to one by
+    /// now. Otherwise it is returned as it is.
     #[inline]
     pub fn simplify(&self, expression: Expression) -> Expression {
         if expression.base == Base::None {
@@ -26,7 +27,7 @@ impl Assembler<'_> {
 
     fn reduce(&self, expression: Expression, depth: u32, steps: &mut u32) -> Option<Expression> {
         *steps += 1;
-        if depth > DEEPEST_EXPRESSION || *steps > MOST_STEPS {
+        if depth > MAX_EXPRESSION_DEPTH || *steps > MAX_STEPS {
             return None;
         }
         let reduced = match expression.base {
@@ -60,7 +61,7 @@ impl Assembler<'_> {
         };
         Some(match (infix, left.constant(), right.constant()) {
             (_, Some(_), Some(divisor)) if infix.divides_by_zero(divisor) => return None,
-            // At this stage GNU as leaves the count to the processor.
+            // At this stage GNU as shifts as the host's processor does, by the count modulo 64.
             (ShiftLeft | ShiftRight, Some(left), Some(count)) => {
                 infix.apply(left, count & 63).into()
             }
@@ -103,8 +104,8 @@ impl Assembler<'_> {
         Some(distance.wrapping_add(end.addend).wrapping_sub(start.addend))
     }
 
-    /// The distance to a later label if everything of open size between them is empty, unless that
-    /// is zero.
+    /// The distance to a later label, if every fragment between them turns out empty. None if that
+    /// would be zero.
     fn least_distance(&self, start: Expression, end: Expression) -> Option<i64> {
         let (from, from_addend) = self.symbols[start.symbol()?].state.place()?;
         let (to, to_addend) = self.symbols[end.symbol()?].state.place()?;

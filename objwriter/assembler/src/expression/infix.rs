@@ -1,4 +1,4 @@
-//! The operators: how they are spelt, how tightly they bind, and what they make of constants.
+//! The operators: their spelling, their precedence, and their results on constants.
 
 use crate::Cursor;
 
@@ -33,8 +33,8 @@ pub enum Infix {
     LogicalOr,
 }
 
-/// From the loosest binding to the tightest. Unlike in C, bitwise operators bind more tightly than
-/// sums.
+/// The levels go from the loosest binding to the tightest. Unlike in C, bitwise operators bind more
+/// tightly than sums.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Precedence {
     Any,
@@ -46,7 +46,7 @@ pub(super) enum Precedence {
     Product,
 }
 
-/// The further spellings of Intel syntax.
+/// The operators that Intel syntax also spells as words.
 const WORDS: [(&str, Infix); 12] = [
     ("and", Infix::And),
     ("or", Infix::Or),

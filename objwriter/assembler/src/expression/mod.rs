@@ -1,24 +1,26 @@
-//! Expressions. They are folded while they are read, and the rest waits as a tree of operations.
+//! Expressions. They are folded while they are read, and the rest is kept as a tree of operations.
 //!
-//! An instruction gets a short form only for a value that is folded at once. So exactly what GNU as
-//! folds is folded here: constants, names that stand for a constant already, and the distance
-//! between two labels that have nothing of open size between them. `early` knows a little more, for
-//! the directives that need a value now.
+//! An instruction gets a short form only for a value that is folded at once. So this folds exactly
+//! what GNU as folds: constants, names that already stand for a constant, and the distance between
+//! two labels with no fragment between them. `early` knows a little more, for the directives that
+//! need a value immediately.
 
 mod early;
 mod infix;
 mod parse;
+mod semantics;
 mod wide;
 
 pub use self::infix::{Infix, Prefix};
-pub use self::parse::{INTEL_SIZES, Semantics};
+pub use self::parse::INTEL_SIZES;
+pub use self::semantics::Semantics;
 use crate::Assembler;
 use crate::sections::Place;
 use crate::symbols::{State, SymbolIndex};
 use crate::value::{Base, Expression};
 
 /// How deeply parentheses, unfolded operations and equated names may nest.
-pub(crate) const DEEPEST_EXPRESSION: u32 = 200;
+pub(crate) const MAX_EXPRESSION_DEPTH: u32 = 200;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Operation {
@@ -76,7 +78,7 @@ impl Assembler<'_> {
             .is_some_and(|symbol| self.symbols[symbol].is_declared_formula)
     }
 
-    /// An operation that is carried out only at the end, whatever is known now.
+    /// Makes an operation that is carried out only at the end, whatever is known now.
     #[inline]
     pub fn postpone(&mut self, infix: Infix, left: Expression, right: Expression) -> Expression {
         let operands = [(left.base, left.addend), (right.base, right.addend)];
@@ -118,7 +120,7 @@ impl Assembler<'_> {
         Some((operation.infix, operation.operands()))
     }
 
-    /// The distance between two symbols, if nothing of open size lies between them.
+    /// The distance between two symbols, if no fragment lies between them.
     #[inline]
     fn known_distance(&self, start: SymbolIndex, end: SymbolIndex) -> Option<i64> {
         if start == end {
@@ -129,12 +131,12 @@ impl Assembler<'_> {
         fixed_distance(from, to)
     }
 
-    /// Whether Intel syntax takes `expression` for a place in memory even without brackets: it is,
-    /// or has a part that is, a symbol plus a constant. A symbol that is itself an operand of an
-    /// operation does not count.
+    /// Whether Intel syntax takes `expression` for a memory operand even without brackets. That is
+    /// so if it, or a part of it, is a symbol plus a constant. A bare symbol that is an operand of
+    /// an operation does not count.
     pub fn names_memory(&self, expression: Expression, is_operand: bool) -> bool {
         let mut pending = vec![(expression, is_operand)];
-        for _ in 0..early::MOST_STEPS {
+        for _ in 0..early::MAX_STEPS {
             let Some((part, is_operand)) = pending.pop() else {
                 break;
             };
@@ -174,8 +176,8 @@ impl Assembler<'_> {
         })
     }
 
-    /// Whether `expression` names a symbol that is in no section yet, other than behind a prefix
-    /// operator.
+    /// Whether `expression` names a symbol that is in no section yet. Symbols after a prefix
+    /// operator do not count.
     pub(crate) fn mentions_undefined(&self, expression: Expression) -> bool {
         let mut pending = vec![expression];
         while let Some(part) = pending.pop() {
@@ -200,7 +202,7 @@ impl Assembler<'_> {
     }
 }
 
-/// The distance between two places, each with an addend, if nothing of open size lies between them.
+/// The distance between two places, each with an addend, if no fragment lies between them.
 #[inline]
 fn fixed_distance(
     (start, start_addend): (Place, i64),

@@ -1,7 +1,8 @@
 //! The one grammar of expressions, for directives and for the operands of every syntax.
 
 use super::infix::Precedence;
-use super::{DEEPEST_EXPRESSION, Infix, Prefix};
+use super::semantics::{Plain, Semantics};
+use super::{Infix, MAX_EXPRESSION_DEPTH, Prefix};
 use crate::cursor::parse_integer;
 use crate::symbols::{GLOBAL_OFFSET_TABLE, State};
 use crate::value::{Base, Expression};
@@ -21,92 +22,6 @@ pub const INTEL_SIZES: [(&str, u8); 11] = [
     ("ymmword", 32),
     ("zmmword", 64),
 ];
-
-/// What the parts of an expression mean. Where an operand may hold more than numbers and symbols,
-/// as an address in Intel syntax holds registers, a `Value` carries the rest.
-pub trait Semantics<'a>: Sized {
-    type Value: From<Expression>;
-
-    /// Whether `a[b]` is an operation.
-    const HAS_INDEXING: bool = false;
-
-    /// Takes an operand that the common grammar lacks, if one is next. `Assembler::primary` reads
-    /// its parts.
-    #[inline]
-    fn own_primary(
-        &mut self,
-        _: &mut Assembler<'a>,
-        _: &mut Cursor<'a>,
-        _depth: u32,
-    ) -> Result<Option<Self::Value>> {
-        Ok(None)
-    }
-
-    /// A literal of more than 64 bits.
-    fn large_number(&mut self, _: u128) -> Result<Self::Value> {
-        Err("the number is too large".into())
-    }
-
-    /// `[inside]`, or `before[inside]`.
-    fn brackets(
-        &mut self,
-        _: &mut Assembler<'a>,
-        _before: Option<Self::Value>,
-        inside: Self::Value,
-    ) -> Result<Self::Value> {
-        Ok(inside)
-    }
-
-    fn prefix(
-        &mut self,
-        assembler: &mut Assembler<'a>,
-        prefix: Prefix,
-        operand: Self::Value,
-    ) -> Result<Self::Value>;
-
-    fn infix(
-        &mut self,
-        assembler: &mut Assembler<'a>,
-        infix: Infix,
-        left: Self::Value,
-        right: Self::Value,
-    ) -> Result<Self::Value>;
-
-    /// The part of a value that is made of numbers and symbols.
-    fn expression(value: &mut Self::Value) -> &mut Expression;
-}
-
-/// Numbers and symbols, and nothing else.
-struct Plain;
-
-impl<'a> Semantics<'a> for Plain {
-    type Value = Expression;
-
-    fn prefix(
-        &mut self,
-        assembler: &mut Assembler<'a>,
-        prefix: Prefix,
-        operand: Expression,
-    ) -> Result<Expression> {
-        Ok(assembler.apply_prefix(prefix, operand))
-    }
-
-    #[inline]
-    fn infix(
-        &mut self,
-        assembler: &mut Assembler<'a>,
-        infix: Infix,
-        left: Expression,
-        right: Expression,
-    ) -> Result<Expression> {
-        Ok(assembler.combine(infix, left, right))
-    }
-
-    #[inline]
-    fn expression(value: &mut Expression) -> &mut Expression {
-        value
-    }
-}
 
 impl<'a> Assembler<'a> {
     #[inline(always)]
@@ -130,7 +45,7 @@ impl<'a> Assembler<'a> {
         self.parse(semantics, cursor, Precedence::Any, 0)
     }
 
-    /// An expression whose value must be known now.
+    /// Reads an expression whose value must be known now.
     #[inline(always)]
     pub fn constant(&mut self, cursor: &mut Cursor<'a>) -> Result<i64> {
         let value = self.expression(cursor)?;
@@ -145,7 +60,7 @@ impl<'a> Assembler<'a> {
             .ok_or_else(|| "bad or irreducible absolute expression".into())
     }
 
-    /// An expression of only such operators as bind more tightly than `floor`.
+    /// Reads an expression whose operators all bind more tightly than `floor`.
     #[inline]
     fn parse<S: Semantics<'a>>(
         &mut self,
@@ -189,7 +104,7 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// An operand of an infix operator. `depth` counts the operators and brackets around it.
+    /// Reads an operand of an infix operator. `depth` counts the operators and brackets around it.
     #[inline]
     pub fn primary<S: Semantics<'a>>(
         &mut self,
@@ -197,7 +112,7 @@ impl<'a> Assembler<'a> {
         cursor: &mut Cursor<'a>,
         depth: u32,
     ) -> Result<S::Value> {
-        if depth > DEEPEST_EXPRESSION {
+        if depth > MAX_EXPRESSION_DEPTH {
             return Err("the expression is too deep".into());
         }
         if let Some(value) = semantics.own_primary(self, cursor, depth)? {
@@ -259,7 +174,7 @@ impl<'a> Assembler<'a> {
         self.prefixed(semantics, prefix, cursor, depth)
     }
 
-    /// The operand of a prefix operator that has just been read, with the operator applied.
+    /// Reads the operand of a prefix operator that has just been taken, and applies the operator.
     fn prefixed<S: Semantics<'a>>(
         &mut self,
         semantics: &mut S,
@@ -283,7 +198,7 @@ impl<'a> Assembler<'a> {
         Expression::default()
     }
 
-    /// What stands between the bracket that is next and `closing`.
+    /// Reads the expression between the next bracket and `closing`.
     fn enclosed<S: Semantics<'a>>(
         &mut self,
         semantics: &mut S,

@@ -97,8 +97,8 @@ impl<'a> Semantics<'a> for Wide {
 }
 
 impl<'a> Assembler<'a> {
-    /// Whether the label of `end` lies behind a fill that lies behind that of `start`. GNU as then
-    /// gets the sign of their difference wrong.
+    /// Whether a fill or a fragment lies between the labels `start` and `end`. GNU as then gets the
+    /// sign of their difference wrong.
     fn follows_fill(&self, end: Expression, start: Expression) -> bool {
         let start_of_run = |label: Expression| {
             let (place, _) = self.symbols[label.symbol()?].state.place()?;

@@ -1,5 +1,5 @@
-//! Gives a source that has a line table and no `.debug_info` the compile unit through which
-//! debuggers find it.
+//! Adds a compile unit to a source that has a line table but no `.debug_info`. Debuggers find the
+//! line table only through a unit.
 //!
 //! The sections are written as if the source had them, so their sizes and addresses are ordinary
 //! expressions.
@@ -11,6 +11,9 @@ use crate::symbols::State;
 use crate::{Assembler, Expression, Infix};
 
 const ADDRESS_SIZE: u8 = 8;
+
+/// The code of the only abbreviation.
+const UNIT_ABBREVIATION: u8 = 1;
 
 /// The start of a section of code, and its end.
 type Extent = (Expression, Expression);
@@ -70,7 +73,7 @@ impl Assembler<'_> {
     }
 
     /// Writes a 32-bit length, and then what it measures.
-    fn measured(&mut self, contents: impl FnOnce(&mut Self)) {
+    fn with_length(&mut self, contents: impl FnOnce(&mut Self)) {
         let start = self.here().plus(4);
         let end = self.symbols.add(b"", State::Undefined);
         self.put_distance((start, end.into()), 4);
@@ -81,10 +84,9 @@ impl Assembler<'_> {
     fn write_ranges(&mut self, extents: &[Extent]) -> Expression {
         if self.dwarf_version() < 5 {
             let list = self.start_in(".debug_ranges");
-            extents
-                .iter()
-                .flat_map(|&(start, end)| [start, end])
-                .for_each(|address| self.put(address, ADDRESS_SIZE));
+            for address in extents.iter().flat_map(|&(start, end)| [start, end]) {
+                self.put(address, ADDRESS_SIZE);
+            }
             self.data().extend([0; 16]);
             return list;
         }
@@ -92,13 +94,13 @@ impl Assembler<'_> {
         let list = self
             .start_in(".debug_rnglists")
             .plus(4 + header.len() as i64);
-        self.measured(|this| {
+        self.with_length(|this| {
             this.data().extend(header);
             for &(start, end) in extents {
                 this.data().push(dw::DW_RLE_start_end.0);
-                [start, end]
-                    .into_iter()
-                    .for_each(|address| this.put(address, ADDRESS_SIZE));
+                for address in [start, end] {
+                    this.put(address, ADDRESS_SIZE);
+                }
             }
             this.data().push(dw::DW_RLE_end_of_list.0);
         });
@@ -126,11 +128,14 @@ impl Assembler<'_> {
         ];
         let start = self.start_in(".debug_abbrev");
         let bytes = self.data();
-        bytes.extend([1, dw::DW_TAG_compile_unit.0 as u8, dw::DW_CHILDREN_no.0]);
-        attributes
-            .iter()
-            .flat_map(|(name, form)| [name.0, form.0])
-            .for_each(|code| push_unsigned(bytes, code.into()));
+        bytes.extend([
+            UNIT_ABBREVIATION,
+            dw::DW_TAG_compile_unit.0 as u8,
+            dw::DW_CHILDREN_no.0,
+        ]);
+        for code in attributes.iter().flat_map(|(name, form)| [name.0, form.0]) {
+            push_unsigned(bytes, code.into());
+        }
         bytes.extend([0; 3]);
         start
     }
@@ -154,24 +159,25 @@ impl Assembler<'_> {
         ]
         .concat();
         let unit = self.start_in(".debug_info");
-        self.measured(|this| {
+        self.with_length(|this| {
             this.put(i64::from(version), 2);
-            this.data().extend(
-                [dw::DW_UT_compile.0, ADDRESS_SIZE]
-                    .iter()
-                    .filter(|_| version >= 5),
-            );
-            this.put(abbreviations, 4);
-            this.data()
-                .extend((version < 5).then_some(ADDRESS_SIZE).into_iter().chain([1]));
+            if version >= 5 {
+                this.data().extend([dw::DW_UT_compile.0, ADDRESS_SIZE]);
+                this.put(abbreviations, 4);
+            } else {
+                this.put(abbreviations, 4);
+                this.data().push(ADDRESS_SIZE);
+            }
+            this.data().push(UNIT_ABBREVIATION);
             this.put(line_table, 4);
-            let bounds = ranges.map_or(
-                [(extents[0].0, ADDRESS_SIZE), (extents[0].1, ADDRESS_SIZE)],
-                |list| [(0.into(), ADDRESS_SIZE), (list, 4)],
-            );
-            bounds
-                .into_iter()
-                .for_each(|(value, size)| this.put(value, size));
+            if let Some(list) = ranges {
+                this.put(0, ADDRESS_SIZE);
+                this.put(list, 4);
+            } else {
+                let (start, end) = extents[0];
+                this.put(start, ADDRESS_SIZE);
+                this.put(end, ADDRESS_SIZE);
+            }
             this.data().extend(strings);
             this.put(i64::from(dw::DW_LANG_Mips_Assembler.0), 2);
         });
@@ -181,7 +187,7 @@ impl Assembler<'_> {
     fn write_address_index(&mut self, unit: Expression, extents: &[Extent]) {
         self.start_in(".debug_aranges");
         self.align(16, 15, None);
-        self.measured(|this| {
+        self.with_length(|this| {
             this.put(2, 2);
             this.put(unit, 4);
             this.data().extend([ADDRESS_SIZE, 0, 0, 0, 0, 0]);

@@ -1,4 +1,4 @@
-//! Fills in the fields whose values have become known, and hands the rest to the object.
+//! Fills in the fields whose values have become known, and hands the rest to the object as fixups.
 
 use rcc_objwriter::{Binding, Field, Fixup, FixupKind, Label};
 
@@ -19,7 +19,7 @@ pub(super) struct Site {
 
 impl Writer<'_, '_> {
     /// Fills the field of a branch, which counts from the field's end.
-    pub(super) fn aim_branch(
+    pub(super) fn resolve_branch(
         &mut self,
         site: Site,
         kind: FixupKind,
@@ -29,7 +29,7 @@ impl Writer<'_, '_> {
         let address = self.layouts.address(target);
         let is_nearby = self.layouts.is_nearby(target, site.section);
         let Some(((_, offset), field)) = address.filter(|_| is_nearby).zip(kind.field()) else {
-            // Relaxation has made a computed target a local label, whichever symbol it is computed
+            // Relaxation has made a computed target a local label, whichever symbol it was computed
             // from.
             if let Some((section, offset)) = address.filter(|_| target.symbol().is_none()) {
                 let label = Label::Symbol(self.label_at(section, offset));
@@ -98,6 +98,17 @@ impl Writer<'_, '_> {
             );
             return self.relocate(site, kind, value, subtracts);
         }
+        self.apply_constant(site, kind, expression, value)
+    }
+
+    /// Fills a field whose `expression` has turned out to have the constant `value`.
+    fn apply_constant(
+        &mut self,
+        site: Site,
+        kind: FixupKind,
+        expression: Expression,
+        value: Value,
+    ) -> Result<()> {
         // An instance of a formula stands for its definition.
         let expression = match expression
             .symbol()
@@ -134,7 +145,7 @@ impl Writer<'_, '_> {
         }
     }
 
-    /// The value of `name@SIZE`, unless it is another module that may define the symbol.
+    /// The value of `name@SIZE`. None if another module may define the symbol.
     #[inline]
     fn known_size(&mut self, expression: Expression, value: Value) -> Option<i64> {
         let symbol = value
@@ -164,7 +175,7 @@ impl Writer<'_, '_> {
         }
     }
 
-    /// Whether a field that awaited a name for a constant is left to the linker, under that name.
+    /// Whether a field that names this constant keeps the name, and is left to the linker.
     #[inline]
     fn keeps_name(&self, symbol: SymbolIndex, kind: FixupKind) -> bool {
         let entry = &self.assembler.symbols[symbol];
@@ -172,7 +183,7 @@ impl Writer<'_, '_> {
     }
 
     /// `subtracts` tells whether the value was written as a difference, even if what is subtracted
-    /// is a constant by now.
+    /// has become a constant.
     #[inline]
     fn relocate(
         &mut self,

@@ -24,7 +24,7 @@ impl Assembler<'_> {
         }
     }
 
-    /// A path for debug information, ending in a zero byte.
+    /// A path as debug information has it: with its prefix mapped, and ending in a zero byte.
     pub(super) fn mapped_path(&self, path: &[u8]) -> Vec<u8> {
         let mut map = self.options.prefix_map.iter().rev();
         let mapped = map.find_map(|(old, new)| {
@@ -48,68 +48,102 @@ impl Assembler<'_> {
     fn write_file_table(&self, bytes: &mut Vec<u8>) {
         let is_modern = self.dwarf_version() >= 5;
         let files = &self.lines.files;
-        let first = files.iter().flatten().next().copied().unwrap_or_default();
         let has_checksums = is_modern && files.iter().flatten().all(|file| file.md5.is_some());
         let mut folders = vec![self.compilation_folder()];
         let mut entries = Vec::new();
-        for file in files
-            .iter()
-            .skip(usize::from(!is_modern))
-            .map(|file| file.unwrap_or(first))
-        {
-            let slash = file
-                .name
-                .iter()
-                .rposition(|&byte| byte == b'/')
-                .filter(|&slash| slash > 0 && file.folder.is_empty());
-            let (folder, name) = slash.map_or((file.folder, file.name), |slash| {
-                (&file.name[..slash], &file.name[slash + 1..])
-            });
-            let mapped = if folder.is_empty() {
-                folders[0].clone()
-            } else {
-                self.mapped_path(folder)
-            };
-            let index = folders
-                .iter()
-                .position(|known| *known == mapped)
-                .unwrap_or_else(|| {
-                    folders.push(mapped);
-                    folders.len() - 1
-                });
-            entries.extend(self.mapped_path(if name.is_empty() { b"<unknown>" } else { name }));
-            push_unsigned(&mut entries, index as u64);
+        // A number that the source has skipped gets the first file.
+        let first = files.iter().flatten().next().copied().unwrap_or_default();
+        for file in files.iter().skip(usize::from(!is_modern)) {
+            let file = file.unwrap_or(first);
+            self.write_file_name(file.folder, file.name, &mut folders, &mut entries);
             match file.md5 {
                 Some(checksum) if has_checksums => entries.extend(checksum.to_be_bytes()),
                 _ if is_modern => {}
+                // The time and the size are unknown.
                 _ => entries.extend([0, 0]),
             }
         }
         if !is_modern {
             return bytes.extend([&folders[1..].concat()[..], &[0], &entries, &[0]].concat());
         }
-        let path = [dw::DW_LNCT_path.0 as u8, dw::DW_FORM_string.0 as u8];
         let columns = [
-            path,
+            [dw::DW_LNCT_path.0 as u8, dw::DW_FORM_string.0 as u8],
             [
                 dw::DW_LNCT_directory_index.0 as u8,
                 dw::DW_FORM_udata.0 as u8,
             ],
             [dw::DW_LNCT_MD5.0 as u8, dw::DW_FORM_data16.0 as u8],
         ];
-        for (columns, count, table) in [
-            (&columns[..1], folders.len(), folders.concat()),
-            (
-                &columns[..2 + usize::from(has_checksums)],
-                files.len(),
-                entries,
-            ),
-        ] {
+        let mut write_list = |columns: &[[u8; 2]], count: usize, rows: Vec<u8>| {
             bytes.push(columns.len() as u8);
             bytes.extend(columns.as_flattened());
             push_unsigned(bytes, count as u64);
-            bytes.extend(table);
+            bytes.extend(rows);
+        };
+        write_list(&columns[..1], folders.len(), folders.concat());
+        write_list(
+            &columns[..2 + usize::from(has_checksums)],
+            files.len(),
+            entries,
+        );
+    }
+
+    /// Appends a file's name and the number of its folder to `entries`. The folder is added to
+    /// `folders` if it is new.
+    fn write_file_name(
+        &self,
+        folder: &[u8],
+        name: &[u8],
+        folders: &mut Vec<Vec<u8>>,
+        entries: &mut Vec<u8>,
+    ) {
+        let (folder, name) = match name.iter().rposition(|&byte| byte == b'/') {
+            Some(slash @ 1..) if folder.is_empty() => (&name[..slash], &name[slash + 1..]),
+            _ => (folder, name),
+        };
+        let mapped = if folder.is_empty() {
+            folders[0].clone()
+        } else {
+            self.mapped_path(folder)
+        };
+        let index = folders
+            .iter()
+            .position(|known| *known == mapped)
+            .unwrap_or_else(|| {
+                folders.push(mapped);
+                folders.len() - 1
+            });
+        entries.extend(self.mapped_path(if name.is_empty() { b"<unknown>" } else { name }));
+        push_unsigned(entries, index as u64);
+    }
+
+    /// Appends the header of the line table, except for the table's length.
+    fn write_line_header(&self, bytes: &mut Vec<u8>) {
+        let version = self.dwarf_version();
+        bytes.extend(version.to_le_bytes());
+        if version >= 5 {
+            let address_size = 8;
+            let segment_size = 0;
+            bytes.extend([address_size, segment_size]);
         }
+        bytes.extend([0; 4]);
+        let start = bytes.len();
+        let instruction_length = 1;
+        let operations_per_instruction = 1;
+        let starts_as_statement = 1;
+        bytes.push(instruction_length);
+        if version >= 4 {
+            bytes.push(operations_per_instruction);
+        }
+        bytes.extend([
+            starts_as_statement,
+            LINE_BASE as u8,
+            LINE_RANGE as u8,
+            FIRST_SPECIAL as u8,
+        ]);
+        bytes.extend(OPERAND_COUNTS);
+        self.write_file_table(bytes);
+        close_length(bytes, start);
     }
 }
 
@@ -123,7 +157,8 @@ fn push_extended(bytes: &mut Vec<u8>, opcode: dw::DwLne, operand: &[u8]) {
     bytes.extend([0, operand.len() as u8 + 1, opcode.0].iter().chain(operand));
 }
 
-/// Sets what differs from `before`, other than the address and the line.
+/// Sets the registers of the line program that differ from `before`, except for the address and the
+/// line.
 fn push_changes(bytes: &mut Vec<u8>, before: &Row, row: &Row) {
     for (opcode, old, new) in [
         (dw::DW_LNS_set_file, before.file, row.file),
@@ -156,7 +191,7 @@ fn push_changes(bytes: &mut Vec<u8>, before: &Row, row: &Row) {
     );
 }
 
-/// Moves on and appends a row, in one byte if it can.
+/// Advances the address and the line, and appends a row, in one byte if it can.
 fn push_advance(bytes: &mut Vec<u8>, distance: u32, mut lines: i64) {
     if !(LINE_BASE..LINE_BASE + LINE_RANGE).contains(&lines) {
         bytes.push(dw::DW_LNS_advance_line.0);
@@ -186,37 +221,9 @@ impl Writer<'_, '_> {
             return;
         }
         let mut table = std::mem::take(&mut self.contents[section]);
-        let bytes = &mut table.bytes;
-        let version = assembler.dwarf_version();
-        bytes.extend([0; 4]);
-        let start = bytes.len();
-        bytes.extend(version.to_le_bytes());
-        bytes.extend(if version >= 5 {
-            &[8, 0, 0, 0, 0, 0][..]
-        } else {
-            &[0; 4]
-        });
-        let header = bytes.len();
-        let instruction_length = 1;
-        let operations_per_instruction = (version >= 4).then_some(1);
-        let starts_as_statement = 1;
-        bytes.extend(
-            [instruction_length]
-                .into_iter()
-                .chain(operations_per_instruction),
-        );
-        bytes.extend(
-            [
-                starts_as_statement,
-                LINE_BASE as u8,
-                LINE_RANGE as u8,
-                FIRST_SPECIAL as u8,
-            ]
-            .iter()
-            .chain(&OPERAND_COUNTS),
-        );
-        assembler.write_file_table(bytes);
-        close_length(bytes, header);
+        table.bytes.extend([0; 4]);
+        let start = table.bytes.len();
+        assembler.write_line_header(&mut table.bytes);
 
         let mut by_section = vec![Vec::new(); self.contents.len()];
         let mut order = Vec::new();

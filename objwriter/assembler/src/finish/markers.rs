@@ -18,7 +18,7 @@ impl Writer<'_, '_> {
         let flags = self.assembler.sections.all[section].header.flags;
         let end = self.layouts.size(section);
         for (position, &(offset, contents)) in marks.iter().enumerate() {
-            // A mark of nothing is left out.
+            // A mark that covers no bytes is left out.
             if offset != marks.get(position + 1).map_or(end, |next| next.0) {
                 self.object.add_symbol(Symbol {
                     name: if contents == Contents::Code {
@@ -33,7 +33,7 @@ impl Writer<'_, '_> {
                     } else {
                         SymbolKind::Unknown
                     },
-                    definition: Definition::Piece {
+                    definition: Definition::Atom {
                         section: self.section_ids[section],
                         offset: offset.into(),
                     },
@@ -43,11 +43,11 @@ impl Writer<'_, '_> {
         }
     }
 
-    /// In order of offset.
+    /// The marks of a section, in order of offset.
     fn marks_in(&self, section: usize) -> Vec<(u32, Contents)> {
         let drafts = &self.assembler.sections;
         let mut marks = drafts.all[section].mapping.marks.clone();
-        // Padding of code starts with bytes of data, if it starts where no instruction can.
+        // Padding in code starts with bytes of data, if it starts where no instruction can.
         let unit = self.assembler.dialect.architecture.instruction_alignment() as u32;
         let mut located = Vec::new();
         for &(number, index) in &drafts.all[section].chunks {

@@ -1,4 +1,4 @@
-//! From drafts to an object: contents, fixups and unwind tables.
+//! Turns the drafts into an object: contents, fixups and unwind tables.
 
 mod description;
 mod fixups;
@@ -9,7 +9,7 @@ mod names;
 mod value;
 
 use rcc_objwriter::{
-    Fixup, FixupKind, FragmentId, FrameOptions, FrameTable, Object, Piece, Pointer, SectionFlags,
+    Atom, Fixup, FixupKind, FragmentId, FrameOptions, FrameTable, Object, Pointer, SectionFlags,
     SectionHeader, SectionId, SectionKind, SymbolId, UnwindProgram,
 };
 use rustc_hash::FxHashMap;
@@ -33,10 +33,10 @@ struct Writer<'a, 'b> {
     assembler: &'b Assembler<'a>,
     layouts: Layouts<'a, 'b>,
     object: Object<'a>,
-    /// By position among the assembler's sections.
+    /// The object's section for each of the assembler's.
     section_ids: Vec<SectionId>,
     contents: Vec<Contents>,
-    /// By position among the assembler's symbols; made on demand.
+    /// The object's symbol for each of the assembler's, which is made when first needed.
     symbol_ids: Vec<Option<SymbolId>>,
     errors: Vec<(Origin, String)>,
 }
@@ -67,16 +67,18 @@ impl<'a> Assembler<'a> {
         let outcome = Layouts::settle(self)
             .map_err(|error| vec![error])
             .and_then(|layouts| Writer::new(self, layouts).write());
-        outcome
-            .map_err(|errors| {
-                errors
-                    .into_iter()
-                    .for_each(|(origin, text)| self.report(origin, true, text))
-            })
-            .ok()
+        match outcome {
+            Ok(files) => Some(files),
+            Err(errors) => {
+                for (origin, text) in errors {
+                    self.report(origin, true, text);
+                }
+                None
+            }
+        }
     }
 
-    /// Each subsection of a mergeable section ends with a whole entry.
+    /// Pads each subsection of a mergeable section to a whole number of entries.
     fn pad_mergeable_sections(&mut self) {
         for chunk in 0..self.sections.chunks.len() {
             self.sections.current = chunk as u32;
@@ -125,19 +127,17 @@ impl<'a, 'b> Writer<'a, 'b> {
         );
         object.set_compression(assembler.options.compression);
         object.use_own_mapping_symbols();
-        assembler
-            .producers
-            .iter()
-            .for_each(|producer| object.add_producer(producer));
-        let (section_ids, contents, errors) = Default::default();
+        for producer in assembler.producers.iter() {
+            object.add_producer(producer);
+        }
         Self {
             assembler,
             layouts,
             object,
-            section_ids,
-            contents,
+            section_ids: Default::default(),
+            contents: Default::default(),
             symbol_ids: vec![None; assembler.symbols.all.len()],
-            errors,
+            errors: Default::default(),
         }
     }
 
@@ -165,11 +165,11 @@ impl<'a, 'b> Writer<'a, 'b> {
         {
             fixups.sort_by_key(|fixup| fixup.offset);
             let size = (bytes.len() as u64).max(self.layouts.size(index).into());
-            let piece = Piece {
+            let atom = Atom {
                 size,
-                ..Piece::new(None, sections.all[index].alignment, &bytes)
+                ..Atom::new(None, sections.all[index].alignment, &bytes)
             };
-            let outcome = self.object.append(self.section_ids[index], piece, fixups);
+            let outcome = self.object.append(self.section_ids[index], atom, fixups);
             self.note(end, outcome.map_err(|error| error.message));
         }
         self.write_frames();
@@ -212,7 +212,7 @@ impl<'a, 'b> Writer<'a, 'b> {
             .iter()
             .map(|&(_, chunk)| &drafts.chunks[chunk as usize]);
         if drafts.all[section].header.kind == SectionKind::Zeros {
-            // What it holds is only checked for being zero.
+            // Its bytes are kept only so that the object can check that they are zero.
             self.contents[section]
                 .bytes
                 .extend(chunks.flat_map(|chunk| &chunk.bytes));
@@ -254,7 +254,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         }
         self.contents[section].bytes = bytes;
         for (offset, kind, target, origin) in patches {
-            let outcome = self.aim_branch(Site { section, offset }, kind, target);
+            let outcome = self.resolve_branch(Site { section, offset }, kind, target);
             self.note(origin, outcome);
         }
     }
@@ -320,9 +320,9 @@ impl<'a, 'b> Writer<'a, 'b> {
             let outcome = self.write_frame(frame, &mut tables);
             self.note(frame.origin, outcome);
         }
-        tables
-            .into_iter()
-            .for_each(|table| table.add_to(&mut self.object));
+        for table in tables {
+            table.add_to(&mut self.object);
+        }
     }
 
     fn write_frame(&mut self, frame: &Frame, tables: &mut [FrameTable]) -> Result<()> {
@@ -340,9 +340,9 @@ impl<'a, 'b> Writer<'a, 'b> {
         if ![start].into_iter().chain(offsets.clone()).is_sorted() {
             return Err("the steps of this frame are spread over subsections".into());
         }
-        offsets.zip(&frame.steps).for_each(|(offset, &(_, step))| {
+        for (offset, &(_, step)) in offsets.zip(&frame.steps) {
             program.push(&self.assembler.dialect.unwind, offset - start, step)
-        });
+        }
         let [personality, language_data] = frame.pointers.map(|pointer| {
             pointer.map(|(encoding, symbol)| Pointer {
                 encoding,
@@ -356,9 +356,9 @@ impl<'a, 'b> Writer<'a, 'b> {
             ..frame.options
         };
         let size = self.layouts.offset(end) - start;
-        tables
-            .iter_mut()
-            .for_each(|table| table.add_function(options, function, size, &program));
+        for table in tables.iter_mut() {
+            table.add_function(options, function, size, &program);
+        }
         Ok(())
     }
 }

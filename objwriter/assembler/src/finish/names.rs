@@ -4,17 +4,17 @@ use rcc_objwriter::{Binding, Definition, FixupKind, SectionFlags, Symbol, Symbol
 
 use super::Writer;
 use crate::Expression;
-use crate::expression::DEEPEST_EXPRESSION;
+use crate::expression::MAX_EXPRESSION_DEPTH;
 use crate::symbols::{self, State, SymbolIndex};
 
 impl<'a> Writer<'a, '_> {
-    /// A number for a symbol, before sections exist to define it in.
+    /// Gives a symbol its id in the object, before the sections exist that could define it.
     pub(super) fn reserve_symbol(&mut self, symbol: SymbolIndex) -> SymbolId {
         *self.symbol_ids[symbol.0 as usize]
             .get_or_insert_with(|| self.object.add_symbol(Symbol::default()))
     }
 
-    /// The symbol for a fixup of this kind.
+    /// The object's symbol, for use in a fixup of this kind.
     #[inline]
     pub(super) fn symbol_id(&mut self, symbol: SymbolIndex, kind: FixupKind) -> SymbolId {
         let id = self.symbol_ids[symbol.0 as usize].unwrap_or_else(|| self.declare(symbol));
@@ -26,7 +26,7 @@ impl<'a> Writer<'a, '_> {
     }
 
     pub(super) fn label_at(&mut self, section: usize, offset: i64) -> SymbolId {
-        let definition = Definition::Piece {
+        let definition = Definition::Atom {
             section: self.section_ids[section],
             offset: offset as u64,
         };
@@ -84,19 +84,18 @@ impl<'a> Writer<'a, '_> {
                 symbol.definition = Definition::Undefined;
             }
         }
-        symbols
-            .versions
-            .iter()
-            .for_each(|&(symbol, name, replaces)| self.add_version(symbol, name, replaces));
+        for &(symbol, name, replaces) in symbols.versions.iter() {
+            self.add_version(symbol, name, replaces);
+        }
     }
 
-    /// A name that was assigned a symbol before that was defined takes the type and the size that
-    /// it has in the end.
+    /// A copy of a symbol. If it was assigned another symbol before that was defined, it takes the
+    /// type and the size that the other has in the end.
     #[inline]
     fn with_inherited(&self, symbol: SymbolIndex) -> symbols::Symbol<'a> {
         let mut entry = self.assembler.symbols[symbol];
         let mut state = entry.state;
-        for _ in 0..DEEPEST_EXPRESSION {
+        for _ in 0..MAX_EXPRESSION_DEPTH {
             let State::Equated(definition) = state else {
                 break;
             };
@@ -121,54 +120,26 @@ impl<'a> Writer<'a, '_> {
     fn declare(&mut self, symbol: SymbolIndex) -> SymbolId {
         let entry = &self.with_inherited(symbol);
         let address = self.layouts.address(symbol.into());
+        let definition = match address {
+            Some((section, offset)) => Definition::Atom {
+                section: self.section_ids[section],
+                offset: offset as u64,
+            },
+            None => self.definition_outside_sections(symbol, entry),
+        };
+        let is_replaced =
+            entry.is_superseded || address.is_some() && !self.layouts.is_own_symbol(symbol);
+        let binding = if is_replaced {
+            Binding::Temporary
+        } else {
+            self.binding_of(entry, definition)
+        };
         let is_thread_local = address.is_some_and(|(section, _)| {
             self.assembler.sections.all[section]
                 .header
                 .flags
                 .contains(SectionFlags::THREAD_LOCAL)
         });
-        let is_signature = self.symbol_ids[symbol.0 as usize].is_some() && !entry.is_referenced;
-        let definition = match (address, entry.state) {
-            (Some((section, offset)), _) => Definition::Piece {
-                section: self.section_ids[section],
-                offset: offset as u64,
-            },
-            (
-                _,
-                State::Common {
-                    alignment,
-                    is_large: false,
-                    ..
-                },
-            ) => Definition::Common { alignment },
-            (_, State::Common { alignment, .. }) => Definition::LargeCommon { alignment },
-            (_, State::Undefined) => match entry.binding {
-                Some(Binding::Weak) if !entry.is_referenced => Definition::Undefined,
-                None if is_signature || self.is_temporary(entry) => Definition::Undefined,
-                _ => Definition::Declared,
-            },
-            _ => self
-                .layouts
-                .constant(symbol.into())
-                .map_or(Definition::Undefined, Definition::Absolute),
-        };
-        let binding = match (entry.binding, definition) {
-            _ if entry.is_superseded
-                || address.is_some() && !self.layouts.is_own_symbol(symbol) =>
-            {
-                Binding::Temporary
-            }
-            (None, Definition::Undefined)
-                if entry.name.starts_with(b".L") && entry.is_referenced =>
-            {
-                Binding::Global
-            }
-            (None | Some(Binding::Local), Definition::Declared) => Binding::Global,
-            (Some(binding), _) => binding,
-            (None, Definition::Common { .. } | Definition::LargeCommon { .. }) => Binding::Global,
-            _ if self.is_temporary(entry) => Binding::Temporary,
-            _ => Binding::Local,
-        };
         let id = self.reserve_symbol(symbol);
         *self.object.symbol_mut(id) = Symbol {
             name: self.assembler.symbols.listed_name(symbol),
@@ -186,6 +157,47 @@ impl<'a> Writer<'a, '_> {
         id
     }
 
+    fn definition_outside_sections(
+        &self,
+        symbol: SymbolIndex,
+        entry: &symbols::Symbol,
+    ) -> Definition {
+        let is_signature = self.symbol_ids[symbol.0 as usize].is_some() && !entry.is_referenced;
+        match entry.state {
+            State::Common {
+                alignment,
+                is_large: false,
+                ..
+            } => Definition::Common { alignment },
+            State::Common { alignment, .. } => Definition::LargeCommon { alignment },
+            State::Undefined => match entry.binding {
+                Some(Binding::Weak) if !entry.is_referenced => Definition::Undefined,
+                None if is_signature || self.is_temporary(entry) => Definition::Undefined,
+                _ => Definition::Declared,
+            },
+            _ => self
+                .layouts
+                .constant(symbol.into())
+                .map_or(Definition::Undefined, Definition::Absolute),
+        }
+    }
+
+    fn binding_of(&self, entry: &symbols::Symbol, definition: Definition) -> Binding {
+        match (entry.binding, definition) {
+            // An undefined `.L` symbol is left for the linker to report.
+            (None, Definition::Undefined)
+                if entry.name.starts_with(b".L") && entry.is_referenced =>
+            {
+                Binding::Global
+            }
+            (None | Some(Binding::Local), Definition::Declared) => Binding::Global,
+            (Some(binding), _) => binding,
+            (None, Definition::Common { .. } | Definition::LargeCommon { .. }) => Binding::Global,
+            _ if self.is_temporary(entry) => Binding::Temporary,
+            _ => Binding::Local,
+        }
+    }
+
     fn size_of(&mut self, symbol: &symbols::Symbol) -> u64 {
         if let State::Common { size, .. } = symbol.state {
             return size;
@@ -199,8 +211,8 @@ impl<'a> Writer<'a, '_> {
         size.unwrap_or(0) as u64
     }
 
-    /// A definition gains the versioned name; a reference takes it. `@@@` is `@@` for the one and
-    /// `@` for the other.
+    /// Applies a `.symver`. A definition gains the versioned name beside its own, and a reference
+    /// is renamed. `@@@` means `@@` for a definition and `@` for a reference.
     fn add_version(&mut self, symbol: SymbolIndex, name: &'a [u8], replaces: bool) {
         let id = self.symbol_id(symbol, FixupKind::Absolute64);
         let mut versioned = Symbol {

@@ -1,12 +1,12 @@
-//! The value of an expression in the present layout.
+//! Evaluates expressions in the current layout.
 
 use super::layout::Layouts;
-use crate::expression::{DEEPEST_EXPRESSION, Infix, Operation};
+use crate::expression::{Infix, MAX_EXPRESSION_DEPTH, Operation};
 use crate::symbols::{State, SymbolIndex};
 use crate::value::Base;
 use crate::{Expression, Result};
 
-/// `plus - minus + constant`.
+/// The value `plus - minus + constant`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Value {
     pub plus: Option<SymbolIndex>,
@@ -101,8 +101,8 @@ impl Layouts<'_, '_> {
         ))
     }
 
-    /// The value of a label, a view, or the distance between two labels: nearly all that debug
-    /// information needs.
+    /// A fast path for a label, a view, or the distance between two labels. That is nearly all that
+    /// debug information needs.
     #[inline]
     fn plain_value(&self, base: Base) -> Option<Value> {
         let state = |symbol: SymbolIndex| &self.assembler.symbols[symbol].state;
@@ -129,7 +129,7 @@ impl Layouts<'_, '_> {
 
     fn value_of(&self, expression: Expression, depth: u32) -> Result<Value> {
         let value = match expression.base {
-            _ if depth > DEEPEST_EXPRESSION => {
+            _ if depth > MAX_EXPRESSION_DEPTH => {
                 return Err("a symbol is defined by itself, or too deeply".into());
             }
             Base::None => Value::default(),
@@ -160,7 +160,7 @@ impl Layouts<'_, '_> {
                 distance => Ok(infix.apply(distance?, 0).into()),
             };
         }
-        // This is how `!symbol` is kept. It looks at the offset in the section alone.
+        // `!symbol` is kept as this operation. It looks only at the symbol's offset in its section.
         if infix == Infix::LogicalOr && left.plus.is_some() && left.minus.is_none() {
             let offset = self
                 .address_of(left, depth + 1)
@@ -175,8 +175,8 @@ impl Layouts<'_, '_> {
     }
 
     /// Whether a name for an address is a symbol of its own, and does not merely stand for its
-    /// definition. One that is computed becomes a symbol in GNU as only if relaxation has needed
-    /// it; here, also if it is to be exported.
+    /// definition. In GNU as, a computed name becomes a symbol only if relaxation has needed it.
+    /// Here it also does if it is to be exported.
     pub fn is_own_symbol(&self, symbol: SymbolIndex) -> bool {
         let entry = &self.assembler.symbols[symbol];
         let is_kept = || {
@@ -207,7 +207,7 @@ impl Layouts<'_, '_> {
             .meanings
             .borrow()
             .get(&symbol)
-            .filter(|_| depth <= DEEPEST_EXPRESSION)
+            .filter(|_| depth <= MAX_EXPRESSION_DEPTH)
         {
             return known.clone();
         }

@@ -1,13 +1,10 @@
-//! Joins the batches of a module into units.
-//!
-//! A split unit has a skeleton in the object, which holds all that the linker must relocate or that
-//! leads to the rest.
+//! Joins the batches of a module into compile units.
 
-use std::hash::BuildHasher;
+mod split;
+
 use std::ops::Range;
 
 use gimli::constants::{self as dw, DwAt, DwForm, DwTag, DwUt};
-use rustc_hash::FxBuildHasher;
 
 use super::abbreviations::{Abbreviations, Variant};
 use super::info::InfoWriter;
@@ -38,7 +35,7 @@ struct Contents<'a> {
     macros: Vec<&'a Record>,
 }
 
-/// What the indexes need to know of a unit. For a split one, they name its skeleton.
+/// What the indexes need to know of a unit. For a split unit they refer to its skeleton.
 pub(super) struct WrittenUnit<'a> {
     section: Label,
     offset: usize,
@@ -93,7 +90,7 @@ pub fn add_sections(
     writer.finish(object);
 }
 
-/// The entry of a unit, while it takes attributes.
+/// The entry of a compile unit, while it still takes attributes.
 struct Root {
     shape: Vec<u16>,
     values: Table,
@@ -136,7 +133,7 @@ struct UnitWriter<'a> {
     entries: InfoWriter<'a>,
     abbreviations: Section,
     lines: Section,
-    /// Where the ranges of the unit go if the other lists are split off.
+    /// The section for the unit's own ranges, if the other lists are split off.
     skeleton_ranges: Option<Section>,
     macros: MacroWriter,
     written: Vec<WrittenUnit<'a>>,
@@ -210,7 +207,8 @@ impl<'a> UnitWriter<'a> {
         self.write_lines(&own.functions);
     }
 
-    /// In split units of version 4, the identifier that pairs the halves is the first attribute.
+    /// In split units of version 4, the identifier that pairs a unit with its skeleton is the first
+    /// attribute.
     fn begin_root(&self, tag: DwTag, has_children: bool, unit: &Unit) -> Root {
         let mut root = Root::new(tag, has_children);
         match self.format {
@@ -233,27 +231,28 @@ impl<'a> UnitWriter<'a> {
         if !self.format.is_split {
             return self.macros.write(macros, &self.lines, files, tables);
         }
-        // Split macros name their files by a table of their own, which here starts as the unit's
-        // does.
+        // Split macros name their files through a line table of their own. Its list of files starts
+        // like the unit's.
         let mut own_files = Section::new(object, "line", true);
         self.macros.write(macros, &own_files, files, tables);
         own_files
             .table
-            .push_measured(|table| lines::push_header(table, self.format, files.listed()));
+            .push_with_length(|table| lines::push_header(table, self.format, files.listed()));
         own_files.add_to(object);
     }
 
-    /// Returns the offset of the list, if there is any code.
+    /// Writes the ranges of a unit's functions. Returns the offset of the list, or None if there is
+    /// no code.
     fn write_ranges(&mut self, functions: &[&Code]) -> Option<usize> {
         functions.first()?;
-        let is_tagged = self.format.version >= 5;
+        let is_version5 = self.format.version >= 5;
         let shared = &mut self.entries.tables.lists[List::Ranges as usize].section;
         let table = &mut self.skeleton_ranges.as_mut().unwrap_or(shared).table;
         let write_list = |table: &mut Table| {
             for function in functions {
                 table
                     .bytes
-                    .extend(is_tagged.then_some(dw::DW_RLE_start_end.0));
+                    .extend(is_version5.then_some(dw::DW_RLE_start_end.0));
                 for offset in [0, function.size] {
                     table.push_address(
                         FixupKind::Absolute64,
@@ -262,18 +261,18 @@ impl<'a> UnitWriter<'a> {
                     );
                 }
             }
-            table.bytes.extend_from_slice(if is_tagged {
+            table.bytes.extend_from_slice(if is_version5 {
                 &[dw::DW_RLE_end_of_list.0]
             } else {
                 &[0; 16]
             });
         };
         let start = table.bytes.len();
-        if !is_tagged {
+        if !is_version5 {
             write_list(table);
             return Some(start);
         }
-        table.push_measured(|table| {
+        table.push_with_length(|table| {
             push_list_header(table, 0);
             write_list(table);
         });
@@ -319,7 +318,7 @@ impl<'a> UnitWriter<'a> {
         }
     }
 
-    /// Returns where the unit lies.
+    /// Writes a unit that is not split. Returns its section and its range there.
     fn write_whole(
         &mut self,
         number: u32,
@@ -353,59 +352,6 @@ impl<'a> UnitWriter<'a> {
         )
     }
 
-    /// Returns where the skeleton lies.
-    fn write_split(
-        &mut self,
-        object: &mut Object,
-        root: Root,
-        unit: &Unit,
-        ranges: Option<usize>,
-    ) -> (Label, Range<usize>) {
-        let is_standard = self.format.version >= 5;
-        self.write_entries(0, dw::DW_UT_split_compile, root);
-
-        let tag = if is_standard {
-            dw::DW_TAG_skeleton_unit
-        } else {
-            dw::DW_TAG_compile_unit
-        };
-        let mut root = self.begin_root(tag, false, unit);
-        self.describe_code(&mut root, ranges);
-        let InfoWriter { info, tables, .. } = &mut self.entries;
-        if !is_standard {
-            root.offset(dw::DW_AT_GNU_addr_base, &tables.addresses, 0);
-            if ranges.is_some() {
-                root.offset(
-                    dw::DW_AT_GNU_ranges_base,
-                    &tables.lists[List::Ranges as usize].section,
-                    0,
-                );
-            }
-        }
-        let mut skeleton = Section::new(object, "info", false);
-        let mut shapes = Section::new(object, "abbrev", false);
-        let mut abbreviations = Abbreviations::new(self.format.version, Vec::new());
-        skeleton.table.push_measured(|table| {
-            push_header(table, self.format, dw::DW_UT_skeleton, &shapes);
-            root.write(table, &mut abbreviations);
-        });
-        shapes.table.bytes = abbreviations.finish();
-
-        // In both versions the identifier that pairs the halves lies here: in the header, or as the
-        // first attribute.
-        let identifier = FxBuildHasher
-            .hash_one((&info.table.bytes, &tables.strings.table.bytes))
-            .to_le_bytes();
-        [&mut skeleton, info]
-            .into_iter()
-            .for_each(|half| half.table.bytes[12..20].copy_from_slice(&identifier));
-        let place = (skeleton.label(), 0..skeleton.table.bytes.len());
-        [skeleton, shapes]
-            .into_iter()
-            .for_each(|section| section.add_to(object));
-        place
-    }
-
     fn write_entries(&mut self, number: u32, kind: DwUt, root: Root) {
         let table = &mut self.entries.info.table;
         let start = table.bytes.len();
@@ -423,7 +369,7 @@ impl<'a> UnitWriter<'a> {
                 files.number(file);
             }
         }
-        self.lines.table.push_measured(|table| {
+        self.lines.table.push_with_length(|table| {
             lines::push_header(table, self.format, files.listed());
             for Code { symbol, lines, .. } in functions {
                 lines.copy_to(table, |table, hole| match hole {
@@ -465,12 +411,14 @@ impl<'a> UnitWriter<'a> {
         let sections = [self.abbreviations, info, self.lines, self.macros.section]
             .into_iter()
             .chain(self.skeleton_ranges);
-        sections.for_each(|section| section.add_to(object));
+        for section in sections {
+            section.add_to(object);
+        }
         tables.add_to(object);
     }
 }
 
-/// All of a unit's header but its length.
+/// Appends a unit's header, except for its length.
 fn push_header(table: &mut Table, format: Format, kind: DwUt, abbreviations: &Section) {
     table.bytes.extend(format.version.to_le_bytes());
     if format.version >= 5 {

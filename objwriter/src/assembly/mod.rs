@@ -1,16 +1,16 @@
 //! Writes an object as text that GNU as and clang both accept, whatever the architecture.
 
+mod contents;
+
 use std::fmt::{self, Write};
 
 use rustc_hash::FxHashSet;
 
-use crate::model::{Extent, Section};
+use crate::model::Section;
 use crate::{
-    Architecture, Binding, Definition, Error, Fixup, FixupKind, Label, Object, SectionFlags,
-    SectionKind, SymbolId, SymbolKind, Visibility,
+    Architecture, Binding, Definition, Error, FixupKind, Label, Object, SectionFlags, SectionKind,
+    SymbolId, SymbolKind, Visibility,
 };
-
-const BYTES_PER_LINE: usize = 64;
 
 const FLAG_LETTERS: [(SectionFlags, char); 9] = [
     (SectionFlags::ALLOCATED, 'a'),
@@ -26,12 +26,12 @@ const FLAG_LETTERS: [(SectionFlags, char); 9] = [
 
 /// The relocations in data that only `.reloc` can ask for.
 impl FixupKind {
-    /// Changes no bytes, and only names a symbol.
+    /// A relocation that changes no bytes, and only names a symbol.
     pub const MENTION: Self = Self::Elf { code: 0, size: 0 };
     const X86_PLT_DISTANCE: Self = Self::Elf { code: 4, size: 4 };
     const ARM64_PLT_DISTANCE: Self = Self::Elf { code: 314, size: 4 };
 
-    /// 32 bits that hold the distance to a function, or to its PLT entry.
+    /// The kind for 32 bits that hold the distance to a function, or to its PLT entry.
     pub fn plt_distance(architecture: Architecture) -> Self {
         match architecture {
             Architecture::X86_64 => Self::X86_PLT_DISTANCE,
@@ -46,22 +46,6 @@ impl FixupKind {
             Self::ARM64_PLT_DISTANCE => Some("R_AARCH64_PLT32"),
             _ => None,
         }
-    }
-}
-
-/// The text of a function, with the places where the labels of `Label::Code` can go.
-#[derive(Debug, Default)]
-pub struct Listing {
-    pub text: String,
-    /// Ascending offsets in the code, each with its position in the text.
-    marks: Vec<(u32, usize)>,
-}
-
-impl Listing {
-    /// Notes that the text so far stands for `offset` bytes of code.
-    #[inline]
-    pub fn mark(&mut self, offset: u32) {
-        self.marks.push((offset, self.text.len()));
     }
 }
 
@@ -194,7 +178,7 @@ struct CodeLabel {
 struct Printer<'a> {
     object: &'a Object<'a>,
     text: String,
-    /// Sorted.
+    /// The labels within functions and tables, in sorted order.
     code_labels: Vec<CodeLabel>,
 }
 
@@ -204,29 +188,29 @@ impl Printer<'_> {
         if !object.source_name.is_empty() {
             self.write_string_directive(".file", object.source_name);
         }
-        object
-            .producers
-            .iter()
-            .for_each(|producer| self.write_string_directive(".ident", producer));
+        for producer in object.producers.iter() {
+            self.write_string_directive(".ident", producer);
+        }
         let mut seen = FxHashSet::default();
         for (position, section) in object.sections.iter().enumerate() {
-            // Assemblers know the usual sections before they read a line, and without the flag for
-            // retention.
+            // Assemblers know the usual sections before they read a line, and know them without the
+            // `R` flag. So a retained section needs a unique id, as does a second one of the same
+            // name.
             let is_first = seen.insert((&section.header.name, section.header.group));
             let is_unique = !is_first || section.header.flags.contains(SectionFlags::RETAINED);
             self.write_section_header(section, is_unique.then_some(position))?;
-            section
-                .extents
-                .iter()
-                .try_for_each(|extent| self.write_piece(section, extent))?;
+            for extent in &section.extents {
+                self.write_atom(section, extent)?;
+            }
         }
         let mut is_used = vec![false; object.symbols.len()];
-        object
-            .fixup_labels()
-            .for_each(|label| is_used[label.symbol().0 as usize] = true);
-        (0..)
-            .zip(is_used)
-            .try_for_each(|(index, is_used)| self.write_unplaced(SymbolId(index), is_used))
+        for label in object.fixup_labels() {
+            is_used[label.symbol().0 as usize] = true;
+        }
+        for (index, is_used) in (0..).zip(is_used) {
+            self.write_unplaced(SymbolId(index), is_used)?;
+        }
+        Ok(())
     }
 
     fn write_string_directive(&mut self, directive: &str, string: &[u8]) {
@@ -349,158 +333,5 @@ impl Printer<'_> {
         } else {
             writeln!(self.text, "{addend:+}")
         }
-    }
-
-    fn write_piece(&mut self, section: &Section, extent: &Extent) -> fmt::Result {
-        if extent.alignment > 1 {
-            writeln!(self.text, "\t.p2align\t{}", extent.alignment.ilog2())?;
-        }
-        let Some(symbol) = extent.symbol else {
-            return self.write_data(section, extent);
-        };
-        self.write_attributes(symbol);
-        self.write_symbol("", symbol, ":\n");
-        match extent.listing {
-            Some(listing) => self.write_listing(symbol, listing)?,
-            None => self.write_data(section, extent)?,
-        }
-        if self.object.symbol(symbol).binding != Binding::Temporary {
-            self.write_symbol("\t.size\t", symbol, ", .-");
-            self.write_symbol("", symbol, "\n");
-        }
-        Ok(())
-    }
-
-    fn write_listing(&mut self, function: SymbolId, listing: &Listing) -> fmt::Result {
-        let mut next = self
-            .code_labels
-            .partition_point(|label| label.function < function);
-        let mut written = 0;
-        for &(offset, position) in &listing.marks {
-            while let Some(&label) = self.code_labels.get(next)
-                && label.function == function
-                && label.offset <= offset
-            {
-                self.text.push_str(&listing.text[written..position]);
-                self.write_label(
-                    label
-                        .name
-                        .map_or(Label::Code(function, label.offset), Label::Symbol),
-                )?;
-                self.text.push_str(if label.offset + 1 == offset {
-                    " = .-1\n"
-                } else {
-                    ":\n"
-                });
-                written = position;
-                next = next + 1;
-            }
-        }
-        self.text.write_str(&listing.text[written..])
-    }
-
-    fn write_data(&mut self, section: &Section, extent: &Extent) -> fmt::Result {
-        if section.bytes.is_empty() {
-            return self.write_zeros(extent.end - extent.start);
-        }
-        let first = section
-            .fixups
-            .partition_point(|fixup| fixup.offset < extent.start);
-        let mut written = extent.start as usize;
-        for fixup in section.fixups[first..]
-            .iter()
-            .take_while(|fixup| fixup.offset < extent.end)
-        {
-            self.write_bytes(&section.bytes[written..fixup.offset as usize])?;
-            self.write_fixup(fixup)?;
-            written = fixup.offset as usize + fixup.kind.size();
-        }
-        if let Some(table) = extent.symbol {
-            let mut next = self
-                .code_labels
-                .partition_point(|label| label.function < table);
-            while let Some(&CodeLabel { offset, .. }) =
-                self.code_labels.get(next).filter(|it| it.function == table)
-            {
-                let position = extent.start as usize + offset as usize;
-                self.write_bytes(&section.bytes[written..position])?;
-                self.write_label(Label::Code(table, offset))?;
-                self.text.push_str(":\n");
-                written = position;
-                next = next + 1;
-            }
-        }
-        self.write_bytes(&section.bytes[written..extent.end as usize])
-    }
-
-    /// `.uleb128` would not keep to the size, on which the offsets of what follows depend.
-    fn write_padded(&mut self, target: Label, minus: Label, size: u8) -> fmt::Result {
-        for position in 0..size {
-            self.text
-                .push_str(if position == 0 { "\t.byte\t((" } else { ",((" });
-            self.write_label(target)?;
-            self.text.push('-');
-            self.write_label(minus)?;
-            write!(
-                self.text,
-                ")>>{}){}",
-                7 * position,
-                if position + 1 < size {
-                    "&127|128"
-                } else {
-                    "\n"
-                }
-            )?;
-        }
-        Ok(())
-    }
-
-    fn write_fixup(&mut self, fixup: &Fixup) -> fmt::Result {
-        if let (FixupKind::PaddedLeb128 { size }, Some(minus)) = (fixup.kind, fixup.minus) {
-            return self.write_padded(fixup.target, minus, size);
-        }
-        if let Some(name) = fixup.kind.spelling() {
-            write!(self.text, "\t.reloc\t., {name}, ")?;
-            self.write_label(fixup.target)?;
-            self.end_with_addend(fixup.addend)?;
-            return self.write_zeros(fixup.kind.size() as u64);
-        }
-        self.text.push_str(match fixup.kind.size() {
-            1 => "\t.byte\t",
-            2 => "\t.short\t",
-            4 => "\t.long\t",
-            _ => "\t.quad\t",
-        });
-        self.write_label(fixup.target)?;
-        self.text.push_str(fixup.kind.suffix());
-        if let Some(minus) = fixup.minus {
-            self.text.push('-');
-            self.write_label(minus)?;
-        } else if fixup.kind.is_distance() {
-            self.text.push_str("-.");
-        }
-        self.end_with_addend(fixup.addend)
-    }
-
-    fn write_zeros(&mut self, count: u64) -> fmt::Result {
-        if count == 0 {
-            Ok(())
-        } else {
-            writeln!(self.text, "\t.zero\t{count}")
-        }
-    }
-
-    fn write_bytes(&mut self, mut bytes: &[u8]) -> fmt::Result {
-        while !bytes.is_empty() {
-            let mut length = bytes.iter().take_while(|&&byte| byte == 0).count();
-            if length >= bytes.len().min(8) {
-                self.write_zeros(length as u64)?;
-            } else {
-                length = bytes.len().min(BYTES_PER_LINE);
-                self.write_string_directive(".ascii", &bytes[..length]);
-            }
-            bytes = &bytes[length..];
-        }
-        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Static libraries: `.a` and `.rlib`.
+//! Reads and writes static libraries: `.a` and `.rlib`.
 
 use std::io::{self, Cursor, Seek, Write};
 
@@ -48,8 +48,8 @@ pub fn members<'a>(name: &str, bytes: &'a [u8]) -> Result<Vec<(String, &'a [u8])
     members.map_err(|error| format!("the archive '{name}' is damaged: {error}"))
 }
 
-/// `ar P` leaves a short path in the header, where the usual reading would end the name at its
-/// first slash.
+/// The name of a member. `ar P` leaves a short path in the header, which the usual reading would
+/// cut off at its first slash.
 fn name_of<'a>(member: &ArchiveMember<'a>) -> &'a [u8] {
     let in_header = member
         .header()
@@ -59,7 +59,7 @@ fn name_of<'a>(member: &ArchiveMember<'a>) -> &'a [u8] {
         .unwrap_or(member.name())
 }
 
-/// An archive with a symbol index, and with no times, owners or permissions that could differ
+/// Makes an archive with a symbol index, and with no times, owners or permissions that could differ
 /// between runs.
 pub fn write(members: &[Member]) -> Result<Vec<u8>, String> {
     let mut archive = Cursor::new(Vec::new());
@@ -71,7 +71,7 @@ pub fn write(members: &[Member]) -> Result<Vec<u8>, String> {
     Ok(archive.into_inner())
 }
 
-/// The same for each name and contents, without a copy in memory.
+/// Like `write`, but streams the archive to `out`. Each member is a name and its contents.
 pub fn write_to<'a>(
     out: &mut (impl Write + Seek),
     members: impl Iterator<Item = (&'a str, &'a [u8])>,

@@ -1,4 +1,4 @@
-//! The command line.
+//! The command line of rcc as llc.
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -64,11 +64,11 @@ pub fn parse<Parsed: FromArgMatches>(
             .map(|option| option.get_action().takes_values())
             .or(matches!(name, "h" | "help").then_some(false))
     })?;
-    parse_plainly(command, words)
+    parse_normalized(command, words)
 }
 
 /// Parses options in the usual spelling. A request for help is answered here, and ends the command.
-pub fn parse_plainly<Parsed: FromArgMatches>(
+pub fn parse_normalized<Parsed: FromArgMatches>(
     command: Command,
     words: Vec<OsString>,
 ) -> Outcome<Parsed> {
@@ -87,8 +87,8 @@ pub fn parse_plainly<Parsed: FromArgMatches>(
     }
 }
 
-/// Build scripts search llc's text for the LLVM version and for both headings. GHC takes the first
-/// number of line 2.
+/// The text of `--version`. Build scripts search llc's text for the LLVM version and for both
+/// headings, and GHC takes the first number of line 2.
 pub fn version() -> String {
     let version = env!("CARGO_PKG_VERSION");
     let host = std::env::consts::ARCH;
@@ -105,7 +105,7 @@ pub fn version() -> String {
 }
 
 impl Arguments {
-    /// Nothing stands for standard input.
+    /// The inputs, where None stands for standard input.
     pub fn inputs(&self) -> Vec<Option<PathBuf>> {
         if self.inputs.is_empty() {
             vec![None]
@@ -126,7 +126,7 @@ impl Arguments {
         self.time_trace_file.clone().unwrap_or_else(beside_output)
     }
 
-    /// Nothing stands for standard output.
+    /// The output for an input, where None stands for standard output.
     pub fn output_of(&self, input: Option<&Path>, is_archive: bool) -> Option<PathBuf> {
         if let Some(output) = &self.output {
             return files::unless_dash(output).map(Path::to_owned);

@@ -1,4 +1,4 @@
-//! Compiles many files and archive members side by side.
+//! Compiles many files and archive members in parallel.
 
 use std::cmp::Reverse;
 use std::path::Path;
@@ -11,9 +11,10 @@ use crate::threads::Threads;
 use crate::timing::Timings;
 
 /// A smaller module gains too little from having all threads to itself.
-const FEWEST_BYTES_TO_GO_ALONE: usize = 1 << 20;
-/// Work with this many modules or bytes takes long enough to show its progress.
-const LONG_WORK: (usize, usize) = (32, 8 << 20);
+const MIN_BYTES_FOR_ALL_THREADS: usize = 1 << 20;
+/// Work with this many modules, or this many bytes, takes long enough to show its progress.
+const LONG_WORK_MODULES: usize = 32;
+const LONG_WORK_BYTES: usize = 8 << 20;
 
 pub struct Batch<'a> {
     pub job: Job<'a>,
@@ -31,12 +32,12 @@ pub struct Product {
 enum Kind {
     Module,
     Assembly,
-    /// Objects, and whatever else an archive holds.
+    /// An object, or any other member of an archive that is kept as it is.
     Finished,
 }
 
 struct Unit<'a> {
-    /// As diagnostics show it.
+    /// The name that diagnostics show.
     title: String,
     kind: Kind,
     source: &'a [u8],
@@ -97,7 +98,7 @@ impl Product {
 }
 
 impl Batch<'_> {
-    /// Reports the errors of all inputs, in their order.
+    /// Compiles all inputs, and reports the errors of all of them in their order.
     pub fn compile(&self, inputs: &[Input], timings: &mut Timings) -> Outcome<Vec<Product>> {
         let unpack = |input: &Input| {
             archive::is_archive(input)
@@ -108,35 +109,16 @@ impl Batch<'_> {
         let mut units = Vec::new();
         let mut names = Vec::new();
         for (input, archive) in inputs.iter().zip(&archives) {
-            units.extend(archive.is_none().then(|| Unit::of_file(input)));
-            names.extend(archive.is_none().then_some(&input.name));
+            if archive.is_none() {
+                units.push(Unit::of_file(input));
+                names.push(&input.name);
+            }
             for member in archive.iter().flatten() {
                 units.push(Unit::of_member(input, member));
                 names.push(&member.name);
             }
         }
-        let mut members = Vec::new();
-        let mut errors = String::new();
-        for ((unit, name), (outcome, log)) in
-            units.iter().zip(names).zip(self.compile_units(&units))
-        {
-            report::print_log(&log, &unit.title, unit.source);
-            timings.join(log.timings);
-            match outcome {
-                Ok(bytes) => members.push(Member {
-                    name: object_name(name, unit.kind),
-                    bytes,
-                }),
-                Err(failure) => errors += &failure.text,
-            }
-        }
-        if !errors.is_empty() {
-            return Err(Failure {
-                text: errors,
-                status: 1,
-            });
-        }
-        let mut members = members.into_iter();
+        let mut members = self.compile_members(&units, names, timings)?.into_iter();
         let mut units = units.iter();
         let product = |archive: &Option<Vec<Member>>| {
             let count = archive.as_ref().map_or(1, Vec::len);
@@ -152,6 +134,37 @@ impl Batch<'_> {
             }
         };
         Ok(archives.iter().map(product).collect())
+    }
+
+    /// Compiles each unit to a member that is named after the corresponding one of `names`.
+    fn compile_members(
+        &self,
+        units: &[Unit],
+        names: Vec<&String>,
+        timings: &mut Timings,
+    ) -> Outcome<Vec<Member>> {
+        let mut members = Vec::new();
+        let mut errors = String::new();
+        for ((unit, name), (outcome, log)) in units.iter().zip(names).zip(self.compile_units(units))
+        {
+            report::print_log(&log, &unit.title, unit.source);
+            timings.join(log.timings);
+            match outcome {
+                Ok(bytes) => members.push(Member {
+                    name: object_name(name, unit.kind),
+                    bytes,
+                }),
+                Err(failure) => errors += &failure.text,
+            }
+        }
+        if errors.is_empty() {
+            Ok(members)
+        } else {
+            Err(Failure {
+                text: errors,
+                status: 1,
+            })
+        }
     }
 
     fn compile_units(&self, units: &[Unit]) -> Vec<(Outcome<Vec<u8>>, Log)> {
@@ -190,11 +203,11 @@ impl Batch<'_> {
     }
 }
 
-/// Does `work` for each index of `sizes`, which are those of modules in bytes, and returns the
-/// results in that order.
+/// Calls `work` with each index of `sizes`, and returns the results in that order. `sizes` are
+/// those of the modules, in bytes.
 ///
 /// A module that is more than one thread's share of the work gets all threads. The others get one
-/// each, largest first.
+/// thread each, largest first.
 pub fn share<T: Send>(
     threads: &Threads,
     sizes: &[usize],
@@ -204,19 +217,22 @@ pub fn share<T: Send>(
     order.sort_by_key(|&index| Reverse(sizes[index]));
     let count = order.partition_point(|&index| sizes[index] > 0);
     let total: usize = sizes.iter().sum();
-    let is_long = count > 1 && (count >= LONG_WORK.0 || total >= LONG_WORK.1);
+    let is_long = count > 1 && (count >= LONG_WORK_MODULES || total >= LONG_WORK_BYTES);
     let progress = is_long.then(|| Progress::start(count)).flatten();
     let step = |done: &mut Vec<_>, &index: &usize| {
         done.push((index, work(index)));
-        progress
-            .iter()
-            .filter(|_| sizes[index] > 0)
-            .for_each(Progress::step);
+        if let Some(progress) = &progress
+            && sizes[index] > 0
+        {
+            progress.step();
+        }
     };
-    let fair_share = FEWEST_BYTES_TO_GO_ALONE.max(total / threads.limit());
+    let fair_share = MIN_BYTES_FOR_ALL_THREADS.max(total / threads.limit());
     let (large, small) = order.split_at(order.partition_point(|&index| sizes[index] > fair_share));
     let mut done = Vec::new();
-    large.iter().for_each(|index| step(&mut done, index));
+    for index in large.iter() {
+        step(&mut done, index);
+    }
     done.extend(
         threads
             .share(small, count - large.len(), step)

@@ -1,4 +1,4 @@
-//! Files that an earlier build has made from a module.
+//! A cache of the files that earlier builds have made from modules.
 //!
 //! A file is named `LABEL.KEY.CHECKSUM.KIND`. The key is a hash of rcc's build, the settings and
 //! the module, so no release ever reads another's files. The checksum is a hash of the contents, so
@@ -15,18 +15,19 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 use super::files;
 use crate::settings::Settings;
 
-/// Leaves room for the rest of a file's name.
-const LONGEST_LABEL: usize = 160;
+/// A label is cut to this length, which leaves room for the rest of a file's name.
+const MAX_LABEL_BYTES: usize = 160;
 
 pub struct Cache {
     folder: PathBuf,
-    /// Tells this build of rcc from all others, without reading it.
+    /// Identifies this build of rcc by the metadata of its file, which is quicker than hashing it.
     stamp: String,
     /// The files that nobody has asked for yet, by their names without the checksum.
     unclaimed: Mutex<HashMap<String, PathBuf>>,
 }
 
-/// Stands for a module and its settings. Its label only serves those who read a linker's messages.
+/// Identifies a module and its settings. It starts with a label, which is only for people who read
+/// a linker's messages.
 pub struct Key(String);
 
 pub struct Entry {
@@ -69,7 +70,7 @@ impl Cache {
         hash.update(module);
         Key(format!(
             "{}.{:032x}",
-            &label[..label.floor_char_boundary(LONGEST_LABEL)],
+            &label[..label.floor_char_boundary(MAX_LABEL_BYTES)],
             hash.digest128()
         ))
     }
@@ -97,18 +98,18 @@ impl Cache {
     pub fn put(&self, key: &Key, kind: &str, bytes: &[u8]) -> Result<PathBuf, String> {
         let path = self.path(key, kind, bytes);
         let older = self.unclaimed().remove(&format!("{}.{kind}", key.0));
-        older
-            .into_iter()
-            .for_each(|older| drop(fs::remove_file(older)));
+        if let Some(older) = older {
+            drop(fs::remove_file(older));
+        }
         files::write(Some(&path), bytes)?;
         Ok(path)
     }
 
     /// Deletes what was not asked for, so that the folder does not grow with each edit.
     pub fn prune(self) {
-        // What cannot be deleted only takes space.
-        self.unclaimed()
-            .values()
-            .for_each(|path| drop(fs::remove_file(path)));
+        // A file that cannot be deleted only takes up space.
+        for path in self.unclaimed().values() {
+            drop(fs::remove_file(path));
+        }
     }
 }

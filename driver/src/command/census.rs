@@ -1,4 +1,4 @@
-//! `rcc report`: which objects of a build rcc made, as their `.comment` sections tell.
+//! `rcc report`: lists which objects of a build rcc made, as their `.comment` sections tell.
 
 use std::fmt::Write;
 use std::fs::{self, File};
@@ -11,9 +11,9 @@ use object::{Object, ObjectKind, ObjectSection};
 use super::report::Outcome;
 use super::{archive, files};
 
-/// How the string starts that rcc leaves in `.comment`.
+/// The start of the string that rcc leaves in `.comment`.
 const SIGNATURE_START: &str = "rcc ";
-/// How it ends if rcc only assembled the object.
+/// The end of that string, if rcc only assembled the object.
 pub const ASSEMBLER_MARK: &str = "(assembler)";
 const MAGIC_LENGTH: u64 = 8;
 
@@ -111,7 +111,7 @@ fn files_below(root: &Path) -> Result<Vec<PathBuf>, String> {
     Ok(found)
 }
 
-/// Debug information and Rust's metadata come in ELF files too.
+/// Whether a file holds only debug information or Rust's metadata, which come in ELF files too.
 fn is_companion(path: &Path) -> bool {
     path.extension().is_some_and(|extension| {
         ["dwo", "dwp", "rmeta", "rmeta-link"]
@@ -122,7 +122,7 @@ fn is_companion(path: &Path) -> bool {
 
 fn may_hold_code(path: &Path) -> bool {
     let mut start = Vec::new();
-    // What cannot be read is judged by its name alone.
+    // A file that cannot be read is judged by its name alone.
     drop(File::open(path).and_then(|file| file.take(MAGIC_LENGTH).read_to_end(&mut start)));
     start.starts_with(b"\x7fELF")
         || archive::is_archive(&start)

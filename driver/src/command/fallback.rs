@@ -10,7 +10,7 @@ pub const VARIABLE: &str = "RCC_FALLBACK";
 
 /// Why rcc did not finish some work.
 pub enum Fault {
-    /// LLVM might.
+    /// rcc refuses the work, but LLVM might do it.
     Refused(Failure),
     Failed(Failure),
 }
@@ -25,8 +25,8 @@ pub fn is_allowed() -> bool {
     std::env::var_os(VARIABLE).is_none_or(|value| value != "0")
 }
 
-/// Lets LLVM do the work, if that is allowed. If LLVM fails as well, the fault is the source's, and
-/// the front end's report of it is the only one.
+/// Lets LLVM do the work, if that is allowed. If LLVM fails as well, the source is at fault, and
+/// only the front end reports that.
 pub fn attempt(what: impl Display, refusal: Failure, llvm: impl FnOnce() -> Outcome) -> Outcome {
     if !is_allowed() {
         return Err(refusal);

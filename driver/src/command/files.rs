@@ -1,4 +1,4 @@
-//! Reading the input, and writing the output whole or not at all.
+//! Reads inputs, and writes each output whole or not at all.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -13,13 +13,13 @@ use super::temporary::Temporary;
 
 /// Below this size, copying a file is as cheap as mapping it.
 const MIN_MAPPED_SIZE: u64 = 1 << 16;
-/// As many as Linux follows.
-const MOST_LINKS: usize = 40;
-/// What a shell shows for a program that SIGPIPE ended.
+/// Linux follows at most this many links.
+const MAX_LINKS: usize = 40;
+/// The status that a shell shows for a program that SIGPIPE ended.
 const CLOSED_PIPE_STATUS: i32 = 141;
 
 pub struct Input {
-    /// As diagnostics show it.
+    /// The name that diagnostics show.
     pub name: String,
     contents: Contents,
 }
@@ -54,7 +54,8 @@ pub fn read(path: Option<&Path>) -> Result<Input, String> {
     }
 }
 
-/// As a `File` it can tell its size, if it has one, and the buffer need not grow.
+/// Standard input is read as a `File`, which can tell its size if it has one. The buffer then need
+/// not grow.
 fn copy_standard_input() -> io::Result<Contents> {
     copy(io::stdin().as_fd().try_clone_to_owned()?.into())
 }
@@ -82,7 +83,7 @@ fn map_or_copy(path: &Path) -> io::Result<Contents> {
 }
 
 /// Writes to standard output if there is no path. If that is a pipe whose reader has left, rcc ends
-/// without a word.
+/// without a message.
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), String> {
     let written = match path {
         Some(path) => replace(path, bytes),
@@ -123,11 +124,12 @@ pub fn is_same_file(first: &Path, second: &Path) -> bool {
     identity(first).is_some_and(|first| Some(first) == identity(second))
 }
 
-/// The regular or missing file at the end of any links. A link in `/proc`, where `/dev/stdout`
-/// leads, stands for a file that is open already, and whoever holds it would not see a new one.
+/// The regular or missing file at the end of any links. None for a link in `/proc`, where
+/// `/dev/stdout` leads: that stands for a file that is open already, and whoever holds it would not
+/// see a new one.
 fn replaceable(path: &Path) -> Option<PathBuf> {
     let mut path = path.to_owned();
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         match fs::symlink_metadata(&path) {
             Ok(file) if file.is_symlink() => {
                 let folder = folder_of(&path)

@@ -14,18 +14,18 @@ use rustix::mm::{self, Advice, MapFlags, MremapFlags, ProtFlags};
 
 use super::temporary;
 
-/// The least size of a huge block. Smaller ones gain more from being reused.
+/// The least size of a huge block. Smaller blocks gain more from being reused.
 const HUGE_BLOCK: usize = 8 << 20;
 /// The kernel aligns a mapping for huge pages if its length is a multiple of their size.
 const HUGE_PAGE: usize = 2 << 20;
 /// No system has smaller pages, so any mapping has this alignment.
-const LEAST_PAGE: usize = 4 << 10;
+const MIN_PAGE_SIZE: usize = 4 << 10;
 
 pub struct Heap;
 
 #[inline]
 fn is_huge(size: usize, layout: Layout) -> bool {
-    size >= HUGE_BLOCK && layout.align() <= LEAST_PAGE
+    size >= HUGE_BLOCK && layout.align() <= MIN_PAGE_SIZE
 }
 
 #[expect(
@@ -71,7 +71,7 @@ unsafe impl GlobalAlloc for Heap {
     }
 }
 
-/// Gives zeros, or null.
+/// Maps zeroed memory. Gives null if that fails.
 #[cold]
 #[expect(unsafe_code, reason = "The standard library cannot map memory")]
 fn map(size: usize) -> *mut u8 {
@@ -121,12 +121,17 @@ unsafe fn resize_huge(block: *mut u8, layout: Layout, new_size: usize) -> *mut u
 
 #[inline]
 fn checked(block: *mut u8) -> *mut u8 {
-    if block.is_null() { run_out() } else { block }
+    if block.is_null() {
+        out_of_memory()
+    } else {
+        block
+    }
 }
 
-/// Removing a folder takes memory, and may lead here again. Other threads may arrive as well.
+/// Ends the process. Removing a folder takes memory, and may lead here again. Other threads may
+/// arrive here as well.
 #[cold]
-fn run_out() -> ! {
+fn out_of_memory() -> ! {
     static MESSAGE: Once = Once::new();
     static IS_CLEANING: AtomicBool = AtomicBool::new(false);
     MESSAGE.call_once(|| _ = rustix::io::write(std::io::stderr(), b"rcc: error: out of memory\n"));

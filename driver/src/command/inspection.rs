@@ -129,7 +129,7 @@ impl Inspection {
         Ok(plan)
     }
 
-    /// The text of an option that takes the place of compiling.
+    /// The output of an option that prints something in place of compiling.
     pub fn answer(
         &self,
         settings: &Settings,
@@ -147,7 +147,9 @@ impl Inspection {
         )?;
         let mut warnings = Vec::new();
         let configured = targets::configure_plainly(target, settings, &mut warnings);
-        warnings.iter().for_each(|warning| report::warn(warning));
+        for warning in warnings.iter() {
+            report::warn(warning);
+        }
         Ok(Some(inspect::list_actions(configured?.actions())))
     }
 
@@ -185,14 +187,15 @@ impl Inspection {
     }
 }
 
-/// A name that does not fit into one file name is cut, and a hash keeps it apart from others.
+/// A function's name as part of a file name. A name that does not fit is cut, and a hash keeps it
+/// apart from others.
 fn file_name_part(function: &str) -> String {
-    const LONGEST: usize = 160;
+    const MAX_LENGTH: usize = 160;
     let is_safe = |character: char| character.is_ascii_alphanumeric() || "_.$-".contains(character);
     let safe: String = function
         .chars()
         .map(|it| if is_safe(it) { it } else { '_' })
-        .take(LONGEST)
+        .take(MAX_LENGTH)
         .collect();
     if safe == function {
         safe
@@ -215,44 +218,44 @@ fn statistics(totals: &Totals) -> String {
     format!("Statistics, over all functions\n{rows}")
 }
 
-/// Of each target that was used, or else of the one that the options name.
+/// The report of `-isel-coverage` for each target that was used, or else for the one that the
+/// options name.
 fn coverage(totals: &Totals, settings: &Settings) -> Result<String, String> {
-    let report = |definition: &Definition| {
-        let patterns = definition.patterns;
-        let all: BTreeSet<_> = patterns
-            .rules
-            .iter()
-            .map(|rule| (patterns.files[usize::from(rule.file)], rule.line))
-            .collect();
-        let origins = all.iter().map(|(file, line)| format!("{file}:{line}"));
-        let missed: Vec<_> = origins
-            .filter(|origin| !totals.patterns.contains(origin))
-            .collect();
-        let (fired, lines) = (
-            all.len() - missed.len(),
-            missed
-                .iter()
-                .map(|origin| format!("{origin}: never fired\n")),
-        );
-        let summary = format!(
-            "{fired} of {} patterns for {} fired\n",
-            all.len(),
-            definition.name
-        );
-        Ok::<_, String>((fired, lines.collect::<String>() + &summary))
-    };
     let reports = targets::ALL
         .iter()
-        .map(|definition| report(definition))
-        .collect::<Result<Vec<_>, _>>()?;
+        .map(|target| coverage_of(target, totals));
     let text: String = reports
-        .into_iter()
-        .filter(|(fired, _)| *fired > 0)
+        .filter(|&(fired, _)| fired > 0)
         .map(|(_, text)| text)
         .collect();
-    if text.is_empty() {
-        Ok(report(targets::choose(settings, None)?)?.1)
-    } else {
-        Ok(text)
+    if !text.is_empty() {
+        return Ok(text);
     }
+    let (_, text) = coverage_of(targets::choose(settings, None)?, totals);
+    Ok(text)
+}
+
+/// How many of a target's patterns have fired, and the report on it.
+fn coverage_of(target: &Definition, totals: &Totals) -> (usize, String) {
+    let patterns = target.patterns;
+    let all: BTreeSet<_> = patterns
+        .rules
+        .iter()
+        .map(|rule| (patterns.files[usize::from(rule.file)], rule.line))
+        .collect();
+    let origins = all.iter().map(|(file, line)| format!("{file}:{line}"));
+    let missed: Vec<_> = origins
+        .filter(|origin| !totals.patterns.contains(origin))
+        .collect();
+    let fired = all.len() - missed.len();
+    let lines: String = missed
+        .iter()
+        .map(|origin| format!("{origin}: never fired\n"))
+        .collect();
+    let summary = format!(
+        "{fired} of {} patterns for {} fired\n",
+        all.len(),
+        target.name
+    );
+    (fired, lines + &summary)
 }

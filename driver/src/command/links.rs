@@ -8,7 +8,7 @@ use super::files;
 use super::report::Outcome;
 use crate::targets;
 
-/// Each of these also gets a link for each target, with its triple in front.
+/// Each of these names also gets a link for each target, with the target's triple in front.
 const PER_TARGET: [&str; 3] = ["as", "rcc-clang", "rcc-clang++"];
 
 pub fn install(folder: &Path) -> Outcome {
@@ -38,7 +38,8 @@ pub fn install(folder: &Path) -> Outcome {
     Ok(links.iter().try_for_each(|link| point_at(&rcc, link))?)
 }
 
-/// Whoever uses the link meanwhile finds the old one or the new one.
+/// Makes `link` lead to rcc in one atomic step, so whoever uses it meanwhile finds the old link or
+/// the new one.
 pub fn point_at(rcc: &Path, link: &Path) -> Result<(), String> {
     if fs::read_link(link).is_ok_and(|file| file == rcc) {
         return Ok(());

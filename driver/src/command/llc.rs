@@ -14,12 +14,14 @@ use crate::settings::FileType;
 use crate::threads::Threads;
 use crate::timing::Timings;
 
+/// The path of an output, or None for standard output, and its contents.
+type Output = (Option<PathBuf>, Vec<u8>);
+
 pub fn run(mut arguments: Arguments) -> Outcome {
     if arguments.version {
         return Ok(files::write(None, arguments::version().as_bytes())?);
     }
     let start = Instant::now();
-    let mut timings = Timings::default();
     let threads = Threads::within_build(arguments.threads);
     let paths = arguments.inputs();
     if let Some(answer) = arguments
@@ -30,33 +32,59 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     }
     arguments.settings.plan = arguments.inspection.plan()?;
     let listener = arguments.inspection.listen();
-    let needs_one_module = arguments.settings.plan.saves() || arguments.settings.plan.draws_graphs;
-    if matches!(&paths[..], [path] if assemble::is_assembly(path.as_deref()))
+    if let [path] = &paths[..]
+        && assemble::is_assembly(path.as_deref())
         && !arguments.writes_archive()
-        && !needs_one_module
+        && !needs_one_module(&arguments)
     {
-        return assemble::run_as_llc(&arguments, paths[0].as_deref());
+        return assemble::run_as_llc(&arguments, path.as_deref());
     }
-    let read = || {
+
+    let mut timings = Timings::default();
+    let inputs = timings.measure("open input", || {
         paths
             .iter()
             .map(|path| files::read(path.as_deref()))
             .collect::<Result<Vec<_>, _>>()
-    };
-    let inputs = timings.measure("open input", read)?;
+    })?;
     let has_archive = inputs.iter().any(|input| archive::is_archive(input));
     arguments.settings.filetype = Some(arguments.file_type(has_archive));
+    let outputs = compile_inputs(&arguments, &threads, &paths, &inputs, &mut timings)?;
+    if arguments.settings.filetype != Some(FileType::Null) {
+        let write = |(path, bytes): &Output| files::write(path.as_deref(), bytes);
+        timings.measure("write output", || outputs.iter().try_for_each(write))?;
+    }
+
+    report_times(&arguments, &timings, start, outputs[0].0.as_deref())?;
+    if let Some(listener) = listener {
+        arguments
+            .inspection
+            .report(&listener.totals(), &arguments.settings)?;
+    }
+    Ok(())
+}
+
+fn needs_one_module(arguments: &Arguments) -> bool {
+    arguments.settings.plan.saves() || arguments.settings.plan.draws_graphs
+}
+
+fn compile_inputs(
+    arguments: &Arguments,
+    threads: &Threads,
+    paths: &[Option<PathBuf>],
+    inputs: &[Input],
+    timings: &mut Timings,
+) -> Outcome<Vec<Output>> {
     let is_split = arguments.settings.split_dwarf_output.is_some();
     if is_split && arguments.settings.filetype != Some(FileType::Obj) {
         return Err("-split-dwarf-output needs -filetype=obj".into());
     }
-    paths
-        .iter()
-        .zip(&inputs)
-        .try_for_each(|(path, input)| spare_source(&arguments, path.as_deref(), input))?;
-    let job = Job::new(&arguments.settings, &threads);
-    let outputs = match &inputs[..] {
-        [input] if !has_archive && !arguments.writes_archive() => {
+    for (path, input) in paths.iter().zip(inputs) {
+        check_source_survives(arguments, path.as_deref(), input)?;
+    }
+    let job = Job::new(&arguments.settings, threads);
+    match inputs {
+        [input] if !archive::is_archive(input) && !arguments.writes_archive() => {
             let (bytes, log) = compile_alone(
                 Job {
                     is_last: true,
@@ -66,23 +94,28 @@ pub fn run(mut arguments: Arguments) -> Outcome {
             )?;
             timings.join(log.timings);
             arguments.inspection.write_graphs(&log.graphs)?;
-            vec![(arguments.output_of(paths[0].as_deref(), false), bytes)]
+            Ok(vec![(
+                arguments.output_of(paths[0].as_deref(), false),
+                bytes,
+            )])
         }
         _ if is_split => {
-            return Err(
-                "-split-dwarf-output takes the debug information of only one module".into(),
-            );
+            Err("-split-dwarf-output takes the debug information of only one module".into())
         }
-        _ if needs_one_module => {
-            return Err("machine IR and graphs are written for one module at a time".into());
+        _ if needs_one_module(arguments) => {
+            Err("machine IR and graphs are written for one module at a time".into())
         }
-        _ => compile_several(&arguments, job, &paths, &inputs, &mut timings)?,
-    };
-    if arguments.settings.filetype != Some(FileType::Null) {
-        let write =
-            |(path, bytes): &(Option<PathBuf>, Vec<u8>)| files::write(path.as_deref(), bytes);
-        timings.measure("write output", || outputs.iter().try_for_each(write))?;
+        _ => compile_several(arguments, job, paths, inputs, timings),
     }
+}
+
+/// Does what `-time-passes` and `-time-trace` ask for.
+fn report_times(
+    arguments: &Arguments,
+    timings: &Timings,
+    start: Instant,
+    output: Option<&Path>,
+) -> Outcome {
     if arguments.settings.time_passes {
         report::print(&timings.report(start.elapsed()));
     }
@@ -91,22 +124,19 @@ pub fn run(mut arguments: Arguments) -> Outcome {
             start,
             Duration::from_micros(arguments.time_trace_granularity),
         );
-        files::write(
-            Some(&arguments.trace_path(outputs[0].0.as_deref())),
-            trace.as_bytes(),
-        )?;
+        files::write(Some(&arguments.trace_path(output)), trace.as_bytes())?;
     }
-    Ok(listener.map_or(Ok(()), |listener| {
-        arguments
-            .inspection
-            .report(&listener.totals(), &arguments.settings)
-    })?)
+    Ok(())
 }
 
 /// Refuses to replace a source by something of another kind. A module that is named like its
 /// product, as in `rcc x.o -o x.o`, is no source, and neither is bitcode under another name than
 /// `.bc`.
-fn spare_source(arguments: &Arguments, path: Option<&Path>, input: &Input) -> Result<(), String> {
+fn check_source_survives(
+    arguments: &Arguments,
+    path: Option<&Path>,
+    input: &Input,
+) -> Result<(), String> {
     let Some(path) = path.filter(|_| arguments.settings.filetype != Some(FileType::Null)) else {
         return Ok(());
     };
@@ -158,19 +188,40 @@ pub fn compile_alone(job: Job, input: &Input) -> Outcome<(Vec<u8>, Log)> {
     Ok((bytes, log))
 }
 
-/// Returns each output's path and contents.
 fn compile_several(
     arguments: &Arguments,
     job: Job,
     paths: &[Option<PathBuf>],
     inputs: &[Input],
     timings: &mut Timings,
-) -> Outcome<Vec<(Option<PathBuf>, Vec<u8>)>> {
+) -> Outcome<Vec<Output>> {
+    let outputs = output_paths(arguments, paths, inputs)?;
+    let products = Batch { job }.compile(inputs, timings)?;
+    if arguments.writes_archive() {
+        let members: Vec<_> = products
+            .into_iter()
+            .flat_map(|product| product.members)
+            .collect();
+        return Ok(vec![(arguments.output.clone(), archive::write(&members)?)]);
+    }
+    outputs
+        .into_iter()
+        .zip(products)
+        .map(|(path, product)| Ok((path, product.into_bytes()?)))
+        .collect()
+}
+
+/// The output for each of several inputs. Fails if they cannot be compiled together.
+fn output_paths(
+    arguments: &Arguments,
+    paths: &[Option<PathBuf>],
+    inputs: &[Input],
+) -> Outcome<Vec<Option<PathBuf>>> {
     let is_joined = arguments.writes_archive();
     if inputs.len() > 1
         && arguments.output.is_some()
         && !is_joined
-        && job.settings.filetype != Some(FileType::Null)
+        && arguments.settings.filetype != Some(FileType::Null)
     {
         let first = &inputs[0].name;
         let second = &inputs[1].name;
@@ -181,7 +232,7 @@ fn compile_several(
     }
     for (input, path) in inputs.iter().zip(paths) {
         let needs_object = archive::is_archive(input) || assemble::is_assembly(path.as_deref());
-        if needs_object && job.settings.filetype == Some(FileType::Asm) {
+        if needs_object && arguments.settings.filetype == Some(FileType::Asm) {
             return Err(format!(
                 "'{}' cannot become assembly text; use -filetype=obj",
                 input.name
@@ -207,17 +258,5 @@ fn compile_several(
         )
         .into());
     }
-    let products = Batch { job }.compile(inputs, timings)?;
-    if is_joined {
-        let members: Vec<_> = products
-            .into_iter()
-            .flat_map(|product| product.members)
-            .collect();
-        return Ok(vec![(arguments.output.clone(), archive::write(&members)?)]);
-    }
-    outputs
-        .into_iter()
-        .zip(products)
-        .map(|(path, product)| Ok((path, product.into_bytes()?)))
-        .collect()
+    Ok(outputs)
 }

@@ -1,5 +1,4 @@
-//! The `rcc` command: which tool is meant follows from the program's name or from the first
-//! argument.
+//! The `rcc` command. The program's name, or else the first argument, says which tool is meant.
 
 mod archive;
 mod arguments;

@@ -5,12 +5,12 @@ use std::os::unix::ffi::OsStrExt;
 
 use super::response;
 
-/// Switches of llc that are mere hints, that only permit something, or that ask for what happens
-/// anyway.
+/// The switches of llc that are mere hints, that only permit something, or that ask for what
+/// happens anyway.
 const IGNORED_SWITCHES: &str = "addrsig asm-verbose disable-verify dwarf-directory enable-misched enable-no-infs-fp-math \
     enable-no-nans-fp-math enable-no-signed-zeros-fp-math enable-no-trapping-fp-math enable-tbaa enable-unsafe-fp-math \
     fast-isel global-isel no-integrated-as opaque-pointers preserve-as-comments unique-section-names";
-/// Likewise for options, but only with these values.
+/// The options that are ignored for the same reasons, but only with these values.
 const IGNORED_OPTIONS: [(&str, &str); 8] = [
     ("code-model", "small"),
     ("debugger-tune", "gdb lldb"),
@@ -21,7 +21,7 @@ const IGNORED_OPTIONS: [(&str, &str); 8] = [
     ("regalloc", "default greedy basic fast pbqp"),
     ("thread-model", "posix single"),
 ];
-/// Switches of llc that would change the code, and that rcc can only leave off.
+/// The switches of llc that would change the code. rcc accepts them only if they are turned off.
 const UNSUPPORTED_SWITCHES: &str = "basic-block-address-map disable-tail-calls emulated-tls enable-tlsdesc \
     nozero-initialized-in-bss split-machine-functions stack-size-section stackrealign tailcallopt trap-unreachable \
     use-ctors";
@@ -31,8 +31,8 @@ pub fn is_listed(list: &str, word: impl AsRef<OsStr>) -> bool {
     list.split(' ').any(|listed| listed == word.as_ref())
 }
 
-/// `takes_value` knows the options by their names without dashes. The result has each option as one
-/// word, and then the operands.
+/// `takes_value` tells whether an option takes a value, given its name without dashes, or None if
+/// it is unknown. The result has each option as one word, and then the operands.
 pub fn normalize(
     words: impl Iterator<Item = OsString>,
     takes_value: impl Fn(&str) -> Option<bool>,
@@ -66,7 +66,7 @@ pub fn normalize(
             }
             Some(false) if is_on(&name, value)? => options.push(option),
             Some(false) => options.retain(|earlier| *earlier != option),
-            // `-lm` and `-Ldir`, where they are known.
+            // `-lm` and `-Ldir` stay as they are, in a tool that knows them.
             None if name.starts_with(['l', 'L']) && takes_value(&name[..1]).is_some() => {
                 options.push(word)
             }
@@ -110,7 +110,7 @@ fn tolerate(
     }
 }
 
-/// The name and the attached value of an option; nothing for an operand.
+/// The name and the attached value of an option. None for an operand.
 fn split(word: &OsStr) -> Option<(String, Option<&OsStr>)> {
     let body = word
         .as_bytes()

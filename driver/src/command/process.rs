@@ -1,4 +1,4 @@
-//! Starting the compilers, linkers and emulators that rcc works with.
+//! Starts the compilers, linkers and emulators that rcc works with.
 
 use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
@@ -19,8 +19,8 @@ use super::temporary::Temporary;
 use super::{files, response};
 use crate::targets;
 
-/// Well below what any kernel takes.
-const MOST_ARGUMENT_BYTES: usize = 100_000;
+/// Longer arguments go to a response file. This is well below what any kernel accepts.
+const MAX_ARGUMENT_BYTES: usize = 100_000;
 
 /// Runs a program to its end. If it fails, so does rcc, with its status.
 pub fn run(command: &mut Command) -> Outcome {
@@ -44,7 +44,7 @@ fn outcome(program: &OsStr, status: ExitStatus) -> Outcome {
     }
 }
 
-/// A program that has ended, and what it printed, which the user has not yet seen.
+/// A program that has ended, and what it printed, which is held back from the user.
 pub struct Held {
     program: OsString,
     status: ExitStatus,
@@ -57,7 +57,7 @@ impl Held {
         self.status.success()
     }
 
-    /// Has the effect that `run` would have had.
+    /// Prints the output and returns the outcome, as `run` would have done.
     pub fn release(self) -> Outcome {
         files::write(None, &self.output)?;
         // If standard error fails, there is nobody left to tell.
@@ -66,8 +66,8 @@ impl Held {
     }
 }
 
-/// Runs a program whose work may yet be discarded. It sees a terminal if rcc does, and so chooses
-/// the same colours.
+/// Runs a program whose work may yet be discarded, and holds back its output. It sees a terminal if
+/// rcc does, and so chooses the same colours.
 pub fn hold(command: &mut Command) -> Outcome<Held> {
     command.stdout(Stdio::piped());
     let finished = match io::stderr().is_terminal().then(open_terminal) {
@@ -90,8 +90,8 @@ pub fn hold(command: &mut Command) -> Outcome<Held> {
     })
 }
 
-/// A pseudo-terminal that passes bytes on unchanged: the end to read from, and the end for the
-/// program.
+/// Opens a pseudo-terminal that passes bytes on unchanged. Returns the end to read from, and the
+/// end for the program.
 fn open_terminal() -> io::Result<(File, OwnedFd)> {
     let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
     let reader = pty::openpt(flags)?;
@@ -108,7 +108,7 @@ fn finish_on_terminal(
     (mut reader, writer): (File, OwnedFd),
 ) -> io::Result<Output> {
     let child = command.stderr(writer).spawn();
-    // Reading ends, with an error, once nobody has the program's end open.
+    // Reading ends only once nobody has the program's end open, so `command` must let go of it.
     command.stderr(Stdio::null());
     let mut errors = Vec::new();
     let finished = std::thread::scope(|scope| {
@@ -132,8 +132,8 @@ pub fn run_compiler(program: &OsStr, arguments: &[OsString]) -> Outcome {
     with_arguments(program, arguments, run)
 }
 
-/// Lends `start` the command for a compiler or a linker, with a response file if the arguments are
-/// too many.
+/// Calls `start` with the command for a compiler or a linker, which uses a response file if the
+/// arguments are too long.
 pub fn with_arguments<T>(
     program: &OsStr,
     arguments: &[OsString],
@@ -143,7 +143,7 @@ pub fn with_arguments<T>(
         .iter()
         .map(|argument| argument.len() + 1)
         .sum::<usize>()
-        < MOST_ARGUMENT_BYTES
+        < MAX_ARGUMENT_BYTES
     {
         return start(Command::new(program).args(arguments));
     }

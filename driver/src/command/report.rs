@@ -13,7 +13,7 @@ const CLEAR_LINE: &str = "\r\x1b[K";
 
 /// Why a command ends without success.
 pub struct Failure {
-    /// Whole lines, or nothing if another program has said it all.
+    /// The message in whole lines. It is empty if another program has reported the failure.
     pub text: String,
     pub status: u8,
 }
@@ -43,8 +43,8 @@ impl Failure {
         }
     }
 
-    /// The errors of the file `name`. Those that have no place in it name it only if it is one of
-    /// several.
+    /// The failure for the errors of the file `name`. An error that has no position names the file
+    /// only if it is one of several.
     pub fn in_file(errors: Vec<Diagnostic>, name: &str, source: &[u8], is_alone: bool) -> Self {
         let hidden = errors.len().saturating_sub(MAX_ERRORS);
         let render = |error: Diagnostic| match error.offset {
@@ -118,7 +118,9 @@ pub fn warn(message: &str) {
 
 /// `name` and `text` are those of the input.
 pub fn print_log(log: &Log, name: &str, text: &[u8]) {
-    log.warnings.iter().for_each(|warning| warn(warning));
+    for warning in log.warnings.iter() {
+        warn(warning);
+    }
     for remark in log.remarks.iter().filter(|remark| !remark.is_error) {
         print(&render(
             &Diagnostic::from_remark(remark).locate(text),
@@ -130,14 +132,14 @@ pub fn print_log(log: &Log, name: &str, text: &[u8]) {
     print(&log.printed);
 }
 
-/// A count of finished modules, which leaves no trace.
+/// A count of finished modules on the terminal, which is erased at the end.
 pub struct Progress {
     done: Mutex<usize>,
     total: usize,
 }
 
 impl Progress {
-    /// Nothing unless standard error is a terminal.
+    /// Gives None unless standard error is a terminal.
     pub fn start(total: usize) -> Option<Self> {
         let can_redraw = io::stderr().is_terminal()
             && std::env::var_os("TERM").is_none_or(|kind| kind != "dumb");

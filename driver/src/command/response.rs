@@ -7,8 +7,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
-/// Stops response files that include each other.
-const MOST_FILES: usize = 256;
+/// This limit stops response files that include each other.
+const MAX_FILES: usize = 256;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// The file that a word names, if it starts with `@`.
@@ -23,8 +23,8 @@ pub fn expand(words: impl Iterator<Item = OsString>) -> Result<Vec<OsString>, St
     expand_where(words, |_| true)
 }
 
-/// For another program's arguments. A word such as `@origin` stays, and a pipe keeps its contents
-/// for that program.
+/// Like `expand`, for another program's arguments. A word such as `@origin` stays, and a pipe keeps
+/// its contents for that program.
 pub fn expand_regular_files(words: &[OsString]) -> Result<Vec<OsString>, String> {
     expand_where(words.iter().cloned(), Path::is_file)
 }
@@ -43,7 +43,7 @@ fn expand_where(
             continue;
         };
         file_count += 1;
-        if file_count > MOST_FILES {
+        if file_count > MAX_FILES {
             return Err(format!("too many response files at '{}'", path.display()));
         }
         let text = std::fs::read(path)

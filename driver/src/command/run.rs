@@ -24,7 +24,7 @@ use crate::targets;
 use crate::threads::Threads;
 use crate::timing::Timings;
 
-/// How the names start that only the C++ library defines.
+/// The prefixes of the names that only the C++ library defines.
 const CXX_NAMES: [&str; 3] = ["_Z", "__gxx_", "__cxa_"];
 
 #[derive(Args)]
@@ -45,7 +45,7 @@ pub struct Arguments {
     settings: Settings,
 }
 
-/// The program takes the place of this process, so signals reach it and its end is rcc's.
+/// The program replaces this process, so signals reach it and its exit status is rcc's.
 pub fn run(mut arguments: Arguments, program_arguments: &[OsString]) -> Outcome<Infallible> {
     if arguments
         .settings
@@ -69,8 +69,8 @@ pub fn run(mut arguments: Arguments, program_arguments: &[OsString]) -> Outcome<
     let (target, links_cxx) = examine(&products)?;
     let program = link(&arguments, products, &process::linker(target, links_cxx))?;
 
-    // The file is deleted by now. Unlike the original, a copy of its descriptor stays open for an
-    // emulator.
+    // The file is deleted by now. A copy of its descriptor stays open across `exec`, as an emulator
+    // needs, whereas the original does not.
     let program = rustix::io::dup(program)
         .map_err(|error| format!("cannot keep the program open: {error}"))?;
     let path = format!("/proc/self/fd/{}", program.as_raw_fd());

@@ -9,10 +9,10 @@ use std::sync::{Mutex, MutexGuard, Once, PoisonError, mpsc};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-/// All that exist. Whoever creates, renames or removes one holds the lock.
+/// All temporaries that exist. Whoever creates, renames or removes one holds the lock.
 static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-/// It is removed when it is dropped.
+/// A file or a folder that is removed when this is dropped.
 pub struct Temporary(PathBuf);
 
 impl Temporary {
@@ -27,7 +27,7 @@ impl Temporary {
         })
     }
 
-    /// A folder in the system's place for such.
+    /// A folder in the system's temporary directory.
     pub fn folder() -> io::Result<Self> {
         Self::create(|| Ok((tempfile::TempDir::with_prefix("rcc-")?.keep(), ())))
             .map(|(folder, ())| folder)
@@ -54,7 +54,7 @@ impl Temporary {
         &self.0
     }
 
-    /// Gives it its lasting name.
+    /// Renames it, and keeps it.
     pub fn persist(self, name: &Path) -> io::Result<()> {
         let mut paths = lock();
         fs::rename(&self.0, name)?;
@@ -65,9 +65,9 @@ impl Temporary {
 
 impl Drop for Temporary {
     fn drop(&mut self) {
-        lock()
-            .extract_if(.., |path| *path == self.0)
-            .for_each(|path| remove(&path));
+        for path in lock().extract_if(.., |path| *path == self.0) {
+            remove(&path);
+        }
     }
 }
 
@@ -75,16 +75,18 @@ fn lock() -> MutexGuard<'static, Vec<PathBuf>> {
     PATHS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// What cannot be removed is no reason to fail.
+/// A failure to remove something is ignored.
 fn remove(path: &Path) {
     let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
 }
 
-/// For a process that must end at once. It does not wait for the lock, which this very thread may
-/// hold.
+/// Removes all temporaries, for a process that must end at once. It does not wait for the lock,
+/// which this very thread may hold.
 pub fn remove_all() {
     if let Ok(paths) = PATHS.try_lock() {
-        paths.iter().for_each(|path| remove(path));
+        for path in paths.iter() {
+            remove(path);
+        }
     }
 }
 
@@ -99,7 +101,9 @@ fn watch_signals() -> io::Result<()> {
             .and_then(|mut signals| signals.forever().next())
         {
             let paths = lock();
-            paths.iter().for_each(|path| remove(path));
+            for path in paths.iter() {
+                remove(path);
+            }
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     })?;

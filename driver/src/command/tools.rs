@@ -103,7 +103,7 @@ fn interface_of(tool: &str) -> Command {
         .bin_name(format!("rcc {tool}"))
 }
 
-/// `words` start with the tool's name. What is meant for another program never meets clap, which
+/// `words` start with the tool's name. Arguments for another program never pass through clap, which
 /// would drop a `--`.
 pub fn run(words: Vec<OsString>) -> Outcome {
     let is_program = |word: &OsString| !word.as_encoded_bytes().starts_with(b"-");
@@ -134,7 +134,7 @@ pub fn run(words: Vec<OsString>) -> Outcome {
         _ => {}
     }
     let mut text = Vec::new();
-    match arguments::parse_plainly(interface().bin_name("rcc"), words)? {
+    match arguments::parse_normalized(interface().bin_name("rcc"), words)? {
         Tool::InstallLinks { folder } => return links::install(&folder),
         Tool::Report { paths } => return census::run(&paths),
         Tool::Completions { shell } => {
@@ -146,7 +146,7 @@ pub fn run(words: Vec<OsString>) -> Outcome {
     Ok(files::write(None, &text)?)
 }
 
-/// One page, with a section for each tool.
+/// Writes one manual page, with a section for each tool.
 fn write_manual(text: &mut Vec<u8>) -> io::Result<()> {
     let manual = Man::new(Arguments::command()).source(concat!("rcc ", env!("CARGO_PKG_VERSION")));
     manual.render(text)?;

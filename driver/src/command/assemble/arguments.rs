@@ -11,13 +11,13 @@ pub struct Arguments {
     pub inputs: Vec<PathBuf>,
     pub output: Option<PathBuf>,
     pub target: Option<String>,
-    /// Those that only the target can know.
+    /// The options that only the target can know.
     pub target_options: Vec<String>,
     pub options: Options,
     pub dependency_file: Option<PathBuf>,
     pub warnings: Warnings,
     pub wants_listing: bool,
-    pub announces: bool,
+    pub prints_version: bool,
     pub query: Option<Query>,
 }
 
@@ -55,7 +55,7 @@ Options:
   -v, --version, --help
 ";
 
-/// The long options, which may be abbreviated, and whether each needs a value.
+/// The long options, which may be abbreviated, each with whether it needs a value.
 const LONG_OPTIONS: [(&str, bool); 26] = [
     ("MD", true),
     ("compress-debug-sections", false),
@@ -107,7 +107,7 @@ fn identify(word: &str) -> Option<(&str, bool, Option<&str>)> {
     }
 }
 
-/// `-a`, with any of its letters and perhaps a file.
+/// Whether `word` is `-a`, with any of its letters and perhaps a file.
 fn is_listing_option(word: &str) -> bool {
     let letters = word
         .strip_prefix("-a")
@@ -175,10 +175,10 @@ impl Arguments {
             "W" | "no-warn" => self.warnings = Warnings::Hidden,
             "warn" => self.warnings = Warnings::Shown,
             "fatal-warnings" => self.warnings = Warnings::Fatal,
-            "v" | "V" | "verbose" => self.announces = true,
+            "v" | "V" | "verbose" => self.prints_version = true,
             "version" => self.query = Some(Query::Version),
             "help" => self.query = Some(Query::Help),
-            // The rest tune GNU as's own workings, or ask for what rcc does anyway.
+            // The other options tune GNU as's own workings, or ask for what rcc does anyway.
             _ => {}
         }
         Ok(())

@@ -21,10 +21,10 @@ pub use self::arguments::Arguments;
 const COMPATIBLE_VERSION: &str = "2.40";
 
 /// For a smaller source, clearing huge pages takes longer than they save.
-const FEWEST_BYTES_FOR_HUGE_PAGES: usize = 1 << 20;
+const MIN_BYTES_FOR_HUGE_PAGES: usize = 1 << 20;
 
-/// The target part of a program name such as `aarch64-linux-gnu-as`; empty for `as`, and `None` for
-/// other names.
+/// The target part of a program name such as `aarch64-linux-gnu-as`. It is empty for `as`, and None
+/// if the name is not an assembler's.
 pub fn link_prefix(program: &str) -> Option<&str> {
     match program {
         "as" | "gas" | "rcc-as" => Some(""),
@@ -47,12 +47,12 @@ pub fn run(prefix: &str, words: impl Iterator<Item = OsString>) -> Outcome {
                 if arguments.output.get_or_insert_with(|| "a.out".into()) == Path::new("-") {
                     return Err("the assembler cannot write to standard output".into());
                 }
-                answer(&arguments)
+                execute(&arguments)
             }),
     )
 }
 
-/// With llc's options.
+/// Assembles a `.s` file that was given with llc's options.
 pub fn run_as_llc(llc: &super::arguments::Arguments, input: Option<&Path>) -> Outcome {
     finish(targets::choose(&llc.settings, None).and_then(|target| {
         let output = match llc.file_type(false) {
@@ -64,7 +64,7 @@ pub fn run_as_llc(llc: &super::arguments::Arguments, input: Option<&Path>) -> Ou
         };
         let inputs = input.into_iter().map(PathBuf::from).collect();
         let options = llc.settings.assembler_options();
-        answer(&Arguments {
+        execute(&Arguments {
             inputs,
             output,
             options,
@@ -82,7 +82,8 @@ fn finish(outcome: Result<bool, String>) -> Outcome {
     }
 }
 
-/// A cross compiler calls a plain `as` too, but with options that only its own target has.
+/// Picks the target. A cross compiler calls a plain `as` too, but with options that only its own
+/// target has, so those can decide.
 fn choose_target(arguments: &Arguments) -> Result<&'static Definition, String> {
     let name = arguments.target.as_deref().unwrap_or_default();
     let takes_options = |target: &&Definition| {
@@ -101,7 +102,8 @@ fn choose_target(arguments: &Arguments) -> Result<&'static Definition, String> {
 }
 
 impl Arguments {
-    /// For a launcher, which must know beforehand whether rcc takes the options.
+    /// Parses and checks the options for a launcher, which must know beforehand whether rcc accepts
+    /// them.
     pub fn for_target(name: &str, words: Vec<OsString>) -> Result<Self, String> {
         let mut arguments = arguments::parse(words)?;
         arguments.target.get_or_insert_with(|| name.into());
@@ -124,14 +126,14 @@ impl Arguments {
     pub fn answer_query(&self) -> Result<bool, String> {
         let version = env!("CARGO_PKG_VERSION");
         let architecture = choose_target(self)?.triple_names[0];
-        // Probes read the words at the start and the last number on the line.
+        // Build scripts read the words at the start of the first line, and its last number.
         let text = match self.query {
             Some(Query::Version) => format!(
                 "GNU assembler (compatible; rcc {version}) {COMPATIBLE_VERSION}\nTarget: {architecture}-linux-gnu\n"
             ),
             Some(Query::Help) => arguments::HELP.to_owned(),
             None => {
-                if self.announces {
+                if self.prints_version {
                     report::print(&format!(
                         "GNU assembler version {COMPATIBLE_VERSION} ({architecture}-linux-gnu), compatible: rcc {version}\n"
                     ));
@@ -158,8 +160,8 @@ impl Arguments {
     }
 }
 
-/// Assembles `sources` and prints nothing. The text is the messages to show; there is no object if
-/// any of them is fatal.
+/// Assembles `sources`, and returns the messages to show without printing them. There is no object
+/// if any of them is fatal.
 pub fn assemble(
     arguments: &Arguments,
     sources: &[(&str, &[u8])],
@@ -177,8 +179,8 @@ pub fn assemble(
     Ok((assembled, messages))
 }
 
-/// Returns whether all went well.
-fn answer(arguments: &Arguments) -> Result<bool, String> {
+/// Does all that the arguments ask for. Returns whether it succeeded.
+fn execute(arguments: &Arguments) -> Result<bool, String> {
     if arguments.answer_query()? {
         return Ok(true);
     }
@@ -188,8 +190,8 @@ fn answer(arguments: &Arguments) -> Result<bool, String> {
         report::warn("rcc writes no listings; -a is ignored");
     }
     let inputs = read_inputs(arguments)?;
-    if inputs.iter().map(|input| input.len()).sum::<usize>() < FEWEST_BYTES_FOR_HUGE_PAGES {
-        // A refusal only costs time.
+    if inputs.iter().map(|input| input.len()).sum::<usize>() < MIN_BYTES_FOR_HUGE_PAGES {
+        // If the kernel refuses, that only costs time.
         let _ = rustix::thread::disable_transparent_huge_pages(true);
     }
     let sources: Vec<_> = inputs
@@ -200,12 +202,14 @@ fn answer(arguments: &Arguments) -> Result<bool, String> {
     report::print(&messages);
     files::write(None, assembled.printed.as_bytes())?;
     let Some(object) = assembled.object else {
-        // An older object would pass for this one.
+        // An older object must not pass for the result of this run.
         let stale = arguments.output.iter().filter(|path| {
             path.symlink_metadata()
                 .is_ok_and(|metadata| metadata.is_file())
         });
-        stale.for_each(|path| drop(std::fs::remove_file(path)));
+        for path in stale {
+            drop(std::fs::remove_file(path));
+        }
         return Ok(false);
     };
     arguments.write_dependencies(&assembled.included)?;

@@ -1,4 +1,5 @@
-//! Turns the bitcode of one crate into objects: from the cache, by rcc, or else by LLVM.
+//! Turns the bitcode of one crate into objects. Each comes from the cache, from rcc, or else from
+//! LLVM.
 
 use std::env;
 use std::ffi::OsString;
@@ -24,34 +25,35 @@ const SPLIT_DWARF: &str = "dwo";
 const OBJECT_BY_LLVM: &str = "llvm-o";
 const REFUSAL: &str = "txt";
 
-/// The variables in which a `BackEnd` passes through rustc to the linker. They are private to one
-/// build of rcc.
+/// The environment variables in which a `BackEnd` passes through rustc to the linker. They are
+/// private to one build of rcc.
 const OPTIONS: &str = "RCC_PRIVATE_OPTIONS";
 const LLD: &str = "RCC_PRIVATE_LLD";
 const CACHE: &str = "RCC_PRIVATE_CACHE";
 const DWO_FOLDER: &str = "RCC_PRIVATE_DWO_FOLDER";
 const SHOWN_DWO_FOLDER: &str = "RCC_PRIVATE_SHOWN_DWO_FOLDER";
 
-/// In an incremental build, the name of each object has a part of this length that is new with each
-/// run of rustc.
+/// In an incremental build, the name of each object has a part of this length that changes with
+/// each run of rustc.
 const RUN_MARK_LENGTH: usize = 7;
 const WRITE_BUFFER_SIZE: usize = 1 << 16;
 
 #[derive(Clone, Default)]
 pub struct BackEnd {
-    /// As llc has them.
+    /// The options, as llc spells them.
     pub options: Vec<OsString>,
-    /// Set if LLVM is to compile the modules that rcc refuses.
+    /// The `rust-lld` that compiles the modules that rcc refuses, if that is allowed.
     pub lld: Option<PathBuf>,
     pub cache: Option<PathBuf>,
-    /// With split debug information, where its files go, and how the objects name that folder.
+    /// With split debug information: the folder for its files, and the path by which the objects
+    /// name that folder.
     pub dwo_folder: Option<(PathBuf, PathBuf)>,
 }
 
 struct Module<'a> {
-    /// The file or the archive's member.
+    /// The name of the file, or of the archive's member.
     name: &'a str,
-    /// As diagnostics show it.
+    /// The name that diagnostics show.
     title: String,
     bitcode: &'a [u8],
 }
@@ -60,43 +62,43 @@ struct Object {
     contents: Contents,
     /// The name and the contents of the `.dwo` file.
     split_dwarf: Option<(String, Vec<u8>)>,
-    /// Set if LLVM made the object.
+    /// Why rcc refused the module, if LLVM made the object.
     refusal: Option<String>,
 }
 
 enum Contents {
-    Recalled(Entry),
-    /// With the file in the cache that now has these bytes, if there is one.
+    Cached(Entry),
+    /// A new object, and the file in the cache that now holds it, if there is one.
     Made(Vec<u8>, Option<PathBuf>),
 }
 
 /// What a file of bitcode, or an archive with bitcode, becomes.
 pub struct Product<'a> {
-    /// Those of the input, if it is an archive.
+    /// The members of the input, if it is an archive.
     members: Option<Vec<(String, &'a [u8])>>,
-    /// One for each module.
+    /// One object for each module.
     objects: Vec<Object>,
     is_rust_library: bool,
 }
 
 pub struct Compiled<'a> {
-    /// One for each input.
+    /// One product for each input.
     pub products: Vec<Product<'a>>,
-    /// Why LLVM compiled some of it.
+    /// Why LLVM compiled some of the modules, if it did.
     pub refusal: Option<Failure>,
 }
 
 impl Contents {
     fn bytes(&self) -> &[u8] {
         match self {
-            Self::Recalled(entry) => &entry.bytes,
+            Self::Cached(entry) => &entry.bytes,
             Self::Made(bytes, _) => bytes,
         }
     }
 }
 
 impl Product<'_> {
-    /// A file in the cache that is the whole product.
+    /// The file in the cache that is the whole product, if there is one.
     pub fn cached(&self) -> Option<&Path> {
         match &self
             .objects
@@ -104,13 +106,13 @@ impl Product<'_> {
             .filter(|_| self.members.is_none())?
             .contents
         {
-            Contents::Recalled(entry) => Some(&entry.path),
+            Contents::Cached(entry) => Some(&entry.path),
             Contents::Made(_, path) => path.as_deref(),
         }
     }
 
-    /// An edit leaves most of a large library as it was, so the objects go straight from the cache
-    /// to the file.
+    /// Writes the product. An edit leaves most of a large library as it was, so the objects go
+    /// straight from the cache to the file.
     pub fn write(&self, path: &Path) -> Result<(), String> {
         let Some(members) = &self.members else {
             return files::write(Some(path), self.objects[0].contents.bytes());
@@ -129,7 +131,7 @@ impl Product<'_> {
                 ),
                 false => (&**name, *bytes),
             });
-        // rustc looks for these there when it packs a program's debug information.
+        // rustc looks for `.dwo` files in libraries when it packs a program's debug information.
         let dwo_files = self
             .objects
             .iter()
@@ -142,7 +144,8 @@ impl Product<'_> {
                     &mut BufWriter::with_capacity(WRITE_BUFFER_SIZE, file),
                     members,
                 )?;
-                // ext4 sends a file to the disk at once if it replaces another.
+                // ext4 flushes a file to the disk at once if it replaces another, so the old one
+                // goes first.
                 drop(fs::remove_file(path));
                 temporary.persist(path)
             });
@@ -151,7 +154,7 @@ impl Product<'_> {
 }
 
 impl Module<'_> {
-    /// The name without the extension, and the same from one run of rustc to the next.
+    /// The name without its extension, and without the part that changes with each run of rustc.
     fn label(&self) -> String {
         let stem = Path::new(self.name)
             .file_stem()
@@ -164,6 +167,26 @@ impl Module<'_> {
             _ => stem.into_owned(),
         }
     }
+}
+
+/// The modules of an input. `members` are given if it is an archive.
+fn modules_in<'a>(input: &'a Input, members: Option<&'a [(String, &'a [u8])]>) -> Vec<Module<'a>> {
+    let Some(members) = members else {
+        return vec![Module {
+            name: &input.name,
+            title: input.name.clone(),
+            bitcode: input,
+        }];
+    };
+    members
+        .iter()
+        .filter(|(_, bytes)| rcc_reader::is_bitcode(bytes))
+        .map(|(name, bitcode)| Module {
+            name,
+            title: format!("{}({name})", input.name),
+            bitcode,
+        })
+        .collect()
 }
 
 impl BackEnd {
@@ -204,7 +227,7 @@ impl BackEnd {
         compiled.map_err(|errors| Failure::in_file(errors, &module.name, module, true))
     }
 
-    /// Each input is a module or an archive.
+    /// Compiles the inputs, each of which is a module or an archive.
     pub fn compile<'a>(&self, inputs: &'a [Input], threads: &Threads) -> Outcome<Compiled<'a>> {
         let unpack = |input: &'a Input| {
             archive::is_archive(input).then(|| archive::members(&input.name, input))
@@ -217,24 +240,7 @@ impl BackEnd {
         let mut counts = Vec::new();
         for (input, members) in inputs.iter().zip(&archives) {
             let earlier = modules.len();
-            if members.is_none() {
-                modules.push(Module {
-                    name: &input.name,
-                    title: input.name.clone(),
-                    bitcode: input,
-                });
-            }
-            for (name, bitcode) in members
-                .iter()
-                .flatten()
-                .filter(|(_, bytes)| rcc_reader::is_bitcode(bytes))
-            {
-                modules.push(Module {
-                    name,
-                    title: format!("{}({name})", input.name),
-                    bitcode,
-                });
-            }
+            modules.extend(modules_in(input, members.as_deref()));
             counts.push(modules.len() - earlier);
         }
         let objects = self.compile_modules(&modules, threads)?;
@@ -261,7 +267,7 @@ impl BackEnd {
 
     fn compile_modules(&self, modules: &[Module], threads: &Threads) -> Outcome<Vec<Object>> {
         let settings = self.settings(FileType::Obj)?;
-        // A build does not fail for want of a cache.
+        // A build does not fail because its cache cannot be opened.
         let cache = self
             .cache
             .clone()
@@ -275,7 +281,9 @@ impl BackEnd {
             )
         });
         let objects = objects.into_iter().collect::<Outcome<Vec<_>>>()?;
-        cache.into_iter().for_each(Cache::prune);
+        if let Some(cache) = cache {
+            cache.prune();
+        }
         Ok(objects)
     }
 
@@ -289,7 +297,7 @@ impl BackEnd {
         }
         let slot = cache.map(|cache| (cache, cache.key(&label, module.bitcode, &settings)));
         let slot = slot.as_ref().map(|(cache, key)| (*cache, key));
-        let object = match slot.and_then(|slot| self.recall(slot, &dwo_name)) {
+        let object = match slot.and_then(|slot| self.cached_object(slot, &dwo_name)) {
             Some(object) => object,
             None => self.make(
                 module,
@@ -312,7 +320,7 @@ impl BackEnd {
         Ok(object)
     }
 
-    fn recall(&self, (cache, key): (&Cache, &Key), dwo_name: &str) -> Option<Object> {
+    fn cached_object(&self, (cache, key): (&Cache, &Key), dwo_name: &str) -> Option<Object> {
         if let Some(entry) = cache.get(key, OBJECT) {
             let dwo = if self.dwo_folder.is_some() {
                 cache.get(key, SPLIT_DWARF)?.bytes.to_vec()
@@ -321,14 +329,14 @@ impl BackEnd {
             };
             let split_dwarf = (!dwo.is_empty()).then(|| (dwo_name.into(), dwo));
             return Some(Object {
-                contents: Contents::Recalled(entry),
+                contents: Contents::Cached(entry),
                 split_dwarf,
                 refusal: None,
             });
         }
         self.lld.as_ref()?;
         let refusal = String::from_utf8_lossy(&cache.get(key, REFUSAL)?.bytes).into_owned();
-        let contents = Contents::Recalled(cache.get(key, OBJECT_BY_LLVM)?);
+        let contents = Contents::Cached(cache.get(key, OBJECT_BY_LLVM)?);
         Some(Object {
             contents,
             split_dwarf: None,
@@ -345,7 +353,7 @@ impl BackEnd {
     ) -> Outcome<Object> {
         let mut log = Log::default();
         let compiled = job.compile(module.bitcode, &mut log);
-        // An object that depends on other files is not kept.
+        // An object that depends on other files is not cached.
         let slot = slot.filter(|_| !log.has_included_files);
         let keep = |kind: &str, bytes: &[u8]| {
             slot.and_then(|(cache, key)| cache.put(key, kind, bytes).ok())

@@ -1,5 +1,5 @@
-//! Finds the programs that Cargo would run if `rcc cargo` did not name its own. Stable Cargo cannot
-//! be asked.
+//! Finds the programs that Cargo would run if `rcc cargo` did not name its own. Stable Cargo has no
+//! way to ask for them.
 
 use std::env;
 use std::ffi::OsString;
@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use toml::de::{DeTable, DeValue};
 
-/// Stops files that include each other.
-const MOST_INCLUDE_DEPTH: usize = 16;
+/// This limit stops files that include each other.
+const MAX_INCLUDE_DEPTH: usize = 16;
 
 /// The program that the setting `build.KEY` names. `words` are Cargo's arguments.
 ///
@@ -56,7 +56,7 @@ fn in_arguments(key: &str, words: &[OsString], here: &Path) -> Option<OsString> 
         })
 }
 
-/// The nearest comes first.
+/// Cargo's configuration files, nearest first.
 fn config_files(here: &Path) -> impl Iterator<Item = PathBuf> {
     let home = env::var_os("CARGO_HOME")
         .map(PathBuf::from)
@@ -73,11 +73,11 @@ fn config_files(here: &Path) -> impl Iterator<Item = PathBuf> {
     })
 }
 
-/// Cargo itself will report a file that cannot be read.
+/// A file that cannot be read is skipped, since Cargo itself will report it.
 fn in_file(key: &str, path: &Path, depth: usize) -> Option<OsString> {
     let text = fs::read_to_string(path)
         .ok()
-        .filter(|_| depth < MOST_INCLUDE_DEPTH)?;
+        .filter(|_| depth < MAX_INCLUDE_DEPTH)?;
     let table = DeTable::parse(&text).ok()?.into_inner();
     let folder = path.parent()?;
     in_table(key, &table, folder.parent()?).or_else(|| {

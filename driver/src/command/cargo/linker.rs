@@ -1,4 +1,5 @@
-//! rcc in the place of rustc's linker: the real one gets objects for all bitcode.
+//! rcc in the place of rustc's linker. It compiles all bitcode among the inputs, and then runs the
+//! real linker.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -19,25 +20,26 @@ use crate::command::temporary::Temporary;
 use crate::command::{files, response};
 use crate::threads::Threads;
 
-/// rustc tells a linker's flavour by its name, so the link to rcc has the real linker's name, in a
-/// folder with this one.
+/// rustc tells a linker's flavour by its name. So the link to rcc has the real linker's name, and
+/// is recognised by lying in a folder with this name.
 const LINK_FOLDER: &str = "rcc-linker";
-/// The real linker.
+/// The variable that names the real linker.
 const LINKER: &str = "RCC_PRIVATE_LINKER";
-/// A folder for the two files below, since rustc hides what a linker prints.
+/// The variable that names a folder for the two files below. They are needed because rustc hides
+/// what a linker prints.
 const FOLDER: &str = "RCC_PRIVATE_FOLDER";
-/// Why LLVM compiled a part.
+/// The file that says why LLVM compiled some modules.
 const PARTIAL_REFUSAL: &str = "partial-refusal";
-/// Why nothing was linked.
+/// The file that says why nothing was linked.
 const REFUSAL: &str = "refusal";
-/// How the options start that rustc gives the linker's own copy of LLVM.
+/// The prefixes of the options that rustc gives the linker's own copy of LLVM.
 const FOR_PLUGIN: [&str; 2] = ["-plugin-opt=O", "-plugin-opt=mcpu="];
 const MAGIC_LENGTH: u64 = 4;
 
-/// rcc as the linker of one run of rustc or rustdoc.
-pub struct StandIn(Temporary);
+/// rcc, installed as the linker for one run of rustc or rustdoc.
+pub struct LinkerProxy(Temporary);
 
-impl StandIn {
+impl LinkerProxy {
     pub fn install(compiler: &mut Command, options: &Options, back_end: &BackEnd) -> Outcome<Self> {
         let (program, name) = options.linker()?;
         let folder = process::temporary_folder()?;
@@ -96,11 +98,18 @@ pub fn link(words: &[OsString]) -> Outcome {
         files::write(Some(&folder.join(name)), refusal.text.as_bytes())
     };
     let compiled = BackEnd::from_variables().compile(&inputs, &threads);
-    let Compiled { products, refusal } =
-        compiled.or_else(|refusal| tell(REFUSAL, &refusal).map(|()| Err(refusal))?)?;
-    refusal.map_or(Ok(()), |refusal| tell(PARTIAL_REFUSAL, &refusal))?;
+    let Compiled { products, refusal } = match compiled {
+        Ok(compiled) => compiled,
+        Err(refusal) => {
+            tell(REFUSAL, &refusal)?;
+            return Err(refusal);
+        }
+    };
+    if let Some(refusal) = refusal {
+        tell(PARTIAL_REFUSAL, &refusal)?;
+    }
 
-    // rustdoc runs many links at once.
+    // Each process has its own folder, since rustdoc runs many links at once.
     let own_folder = folder.join(std::process::id().to_string());
     for (position, product) in positions.into_iter().zip(products) {
         if let Some(path) = product.cached() {
@@ -122,7 +131,8 @@ fn is_for_plugin(word: &OsStr) -> bool {
     FOR_PLUGIN.iter().any(|start| option.starts_with(start))
 }
 
-/// Reads as little as it can, since every link has dozens of large libraries without bitcode.
+/// Whether a file is bitcode, or an archive with bitcode. It reads as little as it can, since every
+/// link has dozens of large libraries without any.
 pub fn holds_bitcode(path: &Path) -> bool {
     let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() else {
         return false;
@@ -139,7 +149,7 @@ pub fn holds_bitcode(path: &Path) -> bool {
         .members()
         .map_while(Result::ok)
         .filter(|_| !archive.is_thin());
-    // The crate's own objects are all of one kind.
+    // The crate's own objects are all of one kind, so the first decides.
     let is_rust_library = path
         .extension()
         .is_some_and(|extension| extension == "rlib");

@@ -1,8 +1,8 @@
-//! LLVM's back end for a single module that rcc refuses.
+//! LLVM's back end, for a single module that rcc refuses.
 //!
 //! Rust's toolchain has no llc, but its linker, `rust-lld`, compiles bitcode with the same LLVM as
-//! rustc. Running rustc again would do too, but the other options would cost it the crate's
-//! incremental state, on every edit.
+//! rustc. Running rustc again would work too, but with other options rustc would lose the crate's
+//! incremental state on every edit.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -12,7 +12,8 @@ use std::process::Command;
 use crate::command::{files, process};
 
 pub fn find(rustc: &OsStr) -> Option<PathBuf> {
-    // Cargo usually names the toolchain's own file, which spares a start of rustc.
+    // Cargo usually names the toolchain's own rustc. The sysroot then follows from its path,
+    // without starting it.
     let beside_rustc =
         process::locate(rustc).and_then(|file| Some(file.parent()?.parent()?.to_owned()));
     let sysroot = beside_rustc
@@ -33,7 +34,7 @@ pub fn find(rustc: &OsStr) -> Option<PathBuf> {
         .find(|lld| lld.is_file())
 }
 
-/// A relocatable link keeps every symbol, and so gives the module's object.
+/// Compiles a module by a relocatable link, which keeps every symbol.
 pub fn compile(lld: &Path, bitcode: &[u8], optimizes: bool) -> Option<Vec<u8>> {
     let folder = process::temporary_folder().ok()?;
     let module = folder.path().join("module.bc");

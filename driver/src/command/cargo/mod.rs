@@ -1,8 +1,8 @@
-//! Cargo with rcc: rustc makes bitcode, and rcc the objects.
+//! Cargo with rcc: rustc makes bitcode, and rcc makes the objects.
 //!
-//! Cargo calls rcc as the wrapper of rustc, and under `rcc cargo` in place of rustdoc too. Those
-//! call it in place of the linker. A library is compiled as soon as rustc has written it, and a
-//! program's own modules when it is linked.
+//! Cargo calls rcc as the wrapper of rustc, and under `rcc cargo` also in place of rustdoc. Both of
+//! those call rcc in place of the linker. A library is compiled as soon as rustc has written it,
+//! and a program's own modules when it is linked.
 
 mod back_end;
 mod config;
@@ -22,17 +22,18 @@ pub use self::rustc::wrap as wrap_rustc;
 use super::report::Outcome;
 use super::{files, process};
 
-/// Names a further wrapper, such as sccache, which rcc puts between itself and rustc.
+/// The variable that names a further wrapper, such as sccache, which rcc puts between itself and
+/// rustc.
 const INNER_WRAPPER: &str = "RCC_RUSTC_WRAPPER";
 
-/// `rcc cargo`.
+/// Runs `rcc cargo`.
 pub fn run(words: &[OsString]) -> Outcome<Infallible> {
     let rcc = files::own_path()?;
     let mut cargo = Command::new("cargo");
     cargo.args(words).env("RUSTC_WRAPPER", &rcc);
     let wrapper = config::program("rustc-wrapper", words).filter(|wrapper| !is_rcc(wrapper));
     cargo.envs(wrapper.map(|wrapper| (INNER_WRAPPER, wrapper)));
-    rustdoc::stand_in(&mut cargo, &rcc, config::program("rustdoc", words))?;
+    rustdoc::install_proxy(&mut cargo, &rcc, config::program("rustdoc", words))?;
     process::replace(&mut cargo)
 }
 
@@ -45,8 +46,8 @@ pub fn act_as_link(program: &Path, words: &[OsString]) -> Option<Outcome> {
     rustdoc::is_link(program).then(|| rustdoc::wrap(words))
 }
 
-/// A wrapper gets the path of rustc, which may have any name, and perhaps that of another wrapper
-/// before it.
+/// Whether rcc was called as a wrapper of rustc. A wrapper gets the path of rustc, which may have
+/// any name, and perhaps that of another wrapper before it.
 pub fn is_call_of_rustc(words: &[OsString]) -> bool {
     let is_rustc = |word: &OsString| {
         Path::new(word).ends_with("rustc") || env::var_os("RUSTC").as_ref() == Some(word)

@@ -8,7 +8,7 @@ use crate::command::report::Outcome;
 use crate::command::{llvm_options, process};
 use crate::targets;
 
-/// Options whose value may be the next word.
+/// The options whose value may be the next word.
 const WITH_VALUE: [&str; 7] = [
     "--crate-name",
     "--crate-type",
@@ -18,9 +18,9 @@ const WITH_VALUE: [&str; 7] = [
     "--remap-path-prefix",
     "--target",
 ];
-/// Options whose passes only rustc's own pipeline has.
+/// The options whose passes only rustc's own pipeline has.
 const INSTRUMENTATION: [&str; 2] = ["-Cinstrument-coverage", "-Zsanitizer"];
-/// Unstable options that only LLVM's back end would see.
+/// The unstable options that only LLVM's back end would see.
 const REFUSED: [&str; 7] = [
     "-Zcodegen-backend",
     "-Zdebuginfo-compression",
@@ -72,7 +72,7 @@ impl Options {
         Self(options)
     }
 
-    /// An option without a value has an empty one.
+    /// All values of an option. An option without a value has an empty one.
     fn all(&self, name: &str) -> impl DoubleEndedIterator<Item = &str> {
         self.0
             .iter()
@@ -89,8 +89,8 @@ impl Options {
             .is_some_and(|value| !matches!(value, "n" | "no" | "off" | "false"))
     }
 
-    /// Whether this kind of output is asked for, and then its path, which is empty if rustc chooses
-    /// it.
+    /// The path for this kind of output, which is empty if rustc chooses it. None if the kind is
+    /// not asked for.
     pub fn emits(&self, kind: &str) -> Option<&str> {
         if kind == "link" && self.get("--emit").is_none() {
             return Some("");
@@ -135,13 +135,13 @@ impl Options {
             || !self.crate_types().all(is_archive)
     }
 
-    /// Whether rustc never gets the result as an input.
+    /// Whether the result is never again an input of rustc.
     fn is_final(&self) -> bool {
         self.links() || self.has_crate_type("staticlib")
     }
 
-    /// The extensions of the archives that rustc writes, and whose bitcode no later link-time
-    /// optimisation needs.
+    /// The extensions of the archives that rustc writes, except those whose bitcode a later
+    /// link-time optimisation needs.
     pub fn finished_archives(&self) -> impl Iterator<Item = &str> {
         let is_library = self.has_crate_type("lib") || self.has_crate_type("rlib");
         let keeps_bitcode = self.get("-Cembed-bitcode").is_none() || self.is_on("-Cembed-bitcode");
@@ -206,7 +206,7 @@ impl Options {
         ))
     }
 
-    /// The option that names rcc's default linker for another target, where rustc's own default
+    /// The option that names rcc's default linker when cross-compiling, where rustc's own default
     /// would fail.
     pub fn cross_linker(&self) -> Option<String> {
         let (program, name) = self
@@ -216,7 +216,8 @@ impl Options {
         (program != name).then(|| format!("-Clinker={program}"))
     }
 
-    /// The options of llc that say what the bitcode does not, or why rcc cannot compile this crate.
+    /// The options of llc for what the bitcode does not say. The error says why rcc cannot compile
+    /// this crate.
     pub fn for_back_end(&self) -> Outcome<Vec<OsString>> {
         targets::by_name(self.get("--target").unwrap_or_default())?;
         if self.is_on("-Clinker-plugin-lto") && self.is_final() {
@@ -244,16 +245,16 @@ impl Options {
 
     /// The options that make rustc write fully optimised bitcode in the place of each object.
     ///
-    /// With `-Clinker-plugin-lto` alone, it would leave the late passes, and inlining between a
-    /// crate's parts, to the linker. The whole pipeline therefore replaces rustc's. It must not
-    /// follow it, or a profile's counters would be added twice.
+    /// With `-Clinker-plugin-lto` alone, rustc would leave the late passes, and inlining between a
+    /// crate's parts, to the linker. So LLVM's whole pipeline replaces rustc's. It must not run
+    /// after rustc's, or a profile's counters would be added twice.
     pub fn for_bitcode(&self) -> Vec<String> {
         let mut options = vec!["-Clinker-plugin-lto".to_owned()];
         if self.is_on("-Clto") {
             options.extend((self.get("-Clto") == Some("thin")).then(|| "-Clto=fat".into()));
         } else if self.level() != "0" {
             if INSTRUMENTATION.iter().any(|name| self.is_on(name)) {
-                // These are the late passes alone.
+                // rustc's pipeline must stay, so only the late passes are added.
                 options.push(format!("-Cpasses=thinlto<O{}>", self.level()));
             } else {
                 options.extend([

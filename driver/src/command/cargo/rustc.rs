@@ -1,10 +1,10 @@
 //! rcc as Cargo's wrapper of rustc.
 //!
 //! Cargo builds on a crate as soon as rustc announces its metadata, long before rcc sees the code.
-//! A second run of rustc with other options would write metadata with another hash. So a refusal
-//! that is not known beforehand is made good module by module (see `llvm`), and only where that
-//! cannot be done do rustc's messages wait until they are final. They also wait if the crate is
-//! linked, since nothing builds on that early and a refusal would show as a failed link.
+//! A second run of rustc with other options would write metadata with another hash. So when rcc
+//! refuses a module without warning, LLVM compiles just that module (see `llvm`). Where that is not
+//! possible, rustc's messages are held back until they are final. They are also held back if the
+//! crate is linked: nothing builds on it early, and a refusal would show as a failed link.
 
 use std::env;
 use std::ffi::OsString;
@@ -15,7 +15,7 @@ use std::process::Command;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::back_end::BackEnd;
-use super::linker::{self, StandIn};
+use super::linker::{self, LinkerProxy};
 use super::options::{Options, SplitDebugInfo};
 use super::{INNER_WRAPPER, is_rcc, llvm};
 use crate::command::fallback::{self, Fault};
@@ -23,7 +23,7 @@ use crate::command::report::{self, Failure, Outcome};
 use crate::command::{files, process};
 use crate::threads::Threads;
 
-/// Cargo sets this for build scripts, whose calls of rustc are probes.
+/// Cargo sets this variable for build scripts, whose calls of rustc are probes.
 const IN_BUILD_SCRIPT: &str = "NUM_JOBS";
 
 /// One call of rustc that compiles a crate.
@@ -32,9 +32,9 @@ struct Crate<'a> {
     options: &'a Options,
     threads: &'a Threads,
     name: &'a str,
-    /// Where its files go.
+    /// The folder for its files.
     folder: &'a Path,
-    /// What their names start with.
+    /// What the names of its files start with.
     stem: String,
 }
 
@@ -51,8 +51,8 @@ pub fn wrap(words: &[OsString]) -> Outcome {
     let threads = Threads::within_build(None);
     let options = Options::new(words);
     if options.get("-vV").is_some() {
-        // Cargo hashes this text, so it never takes the work of plain rustc, or of another rcc, for
-        // this one's.
+        // Cargo hashes this text. Adding rcc's identity keeps it from reusing the work of plain
+        // rustc, or of another rcc.
         process::run(&mut plain(words))?;
         let identity = xxh3_128(&files::read(Some(&files::own_path()?))?);
         return Ok(files::write(
@@ -117,7 +117,7 @@ impl Crate<'_> {
                     format_args!("part of the crate '{}'", self.name),
                     &refusal,
                 ));
-                self.depend_on_mode()
+                self.depend_on_fallback_variable()
             }
             Err(Fault::Failed(failure)) => Err(failure),
             Err(Fault::Refused(refusal)) => {
@@ -131,7 +131,7 @@ impl Crate<'_> {
 
     fn back_end(&self) -> Outcome<BackEnd> {
         let options = self.options.for_back_end()?;
-        // Each change between the two ways costs rustc its incremental state. So a crate that had
+        // Each change between rcc and LLVM costs rustc its incremental state. So a crate that had
         // to be compiled twice stays with LLVM until it is cleaned.
         if fallback::is_allowed()
             && self.options.get("-Cincremental").is_some()
@@ -164,7 +164,7 @@ impl Crate<'_> {
         })
     }
 
-    /// Returns why LLVM compiled a part, if it did.
+    /// Builds the crate with rcc. Returns why LLVM compiled a part, if it did.
     fn build_with(
         &self,
         back_end: &BackEnd,
@@ -180,7 +180,7 @@ impl Crate<'_> {
         let linker = self
             .options
             .links()
-            .then(|| StandIn::install(&mut rustc, self.options, &caching_in("linked")));
+            .then(|| LinkerProxy::install(&mut rustc, self.options, &caching_in("linked")));
         let linker = linker.transpose().map_err(Fault::Refused)?;
 
         let (outcome, held) = match holds_messages {
@@ -189,7 +189,7 @@ impl Crate<'_> {
         };
         if let Some(refusal) = linker
             .as_ref()
-            .and_then(StandIn::refusal)
+            .and_then(LinkerProxy::refusal)
             .filter(|_| fallback::is_allowed())
         {
             return Err(Fault::Refused(refusal));
@@ -205,7 +205,7 @@ impl Crate<'_> {
         Ok(refusal)
     }
 
-    /// rcc makes assembly text from bitcode, which the user may not have asked for.
+    /// Whether rcc must ask for bitcode itself, in order to make assembly text from it.
     fn needs_own_bitcode(&self) -> bool {
         self.options.emits("asm").is_some() && self.options.emits("llvm-bc").is_none()
     }
@@ -230,7 +230,7 @@ impl Crate<'_> {
             .collect()
     }
 
-    /// Replaces the bitcode in all that rustc has written without a linker.
+    /// Compiles the bitcode in all files that rustc has written without a linker, in place.
     fn finish_files(&self, back_end: &BackEnd) -> Outcome<Option<Failure>> {
         let archive = |extension| self.folder.join(format!("lib{}.{extension}", self.stem));
         let mut paths: Vec<_> = self.options.finished_archives().map(archive).collect();
@@ -240,19 +240,21 @@ impl Crate<'_> {
             Ok(refusal) => refusal,
             Err(refusal) => {
                 // A linker that has its own LLVM would quietly compile what is left.
-                paths.iter().for_each(|path| drop(fs::remove_file(path)));
+                for path in paths.iter() {
+                    drop(fs::remove_file(path));
+                }
                 return Err(refusal);
             }
         };
         if self.options.split_debug_info() == SplitDebugInfo::Packed {
-            self.files_with("dwo")
-                .iter()
-                .for_each(|path| drop(fs::remove_file(path)));
+            for path in self.files_with("dwo").iter() {
+                drop(fs::remove_file(path));
+            }
         }
         Ok(refusal.or(self.replace_assembly(back_end)?))
     }
 
-    /// LLVM's text is there already, and stays if rcc refuses the module.
+    /// Replaces LLVM's assembly text by rcc's. LLVM's stays if rcc refuses the module.
     fn replace_assembly(&self, back_end: &BackEnd) -> Outcome<Option<Failure>> {
         let mut first_refusal = None;
         for text in self.emitted("asm", "s") {
@@ -286,10 +288,10 @@ impl Crate<'_> {
         Ok(first_refusal)
     }
 
-    /// Cargo must not hear twice that the crate's metadata is ready.
-    fn run_again(&self, is_first_to_be_heard: bool) -> Outcome {
+    /// Runs rustc again with LLVM. Cargo must not hear twice that the crate's metadata is ready.
+    fn run_again(&self, were_messages_held: bool) -> Outcome {
         let mut rustc = process::hold(&mut self.with_llvm())?;
-        if !is_first_to_be_heard {
+        if !were_messages_held {
             let is_announcement =
                 |line: &&[u8]| line.starts_with(br#"{"$message_type":"artifact""#);
             let lines = rustc.errors.split_inclusive(|&byte| byte == b'\n');
@@ -304,12 +306,12 @@ impl Crate<'_> {
 
     fn fall_back(&self, refusal: Failure, llvm: impl FnOnce() -> Outcome) -> Outcome {
         fallback::attempt(format_args!("the crate '{}'", self.name), refusal, llvm)?;
-        self.depend_on_mode()
+        self.depend_on_fallback_variable()
     }
 
     /// Tells Cargo, as rustc does for `env!`, to compile the crate again when `RCC_FALLBACK`
     /// changes.
-    fn depend_on_mode(&self) -> Outcome {
+    fn depend_on_fallback_variable(&self) -> Outcome {
         let path = self
             .options
             .emits("dep-info")

@@ -1,4 +1,5 @@
-//! rcc around rustdoc, which compiles the examples in the documentation without Cargo's wrapper.
+//! rcc as a wrapper of rustdoc, which compiles the examples in the documentation without Cargo's
+//! wrapper.
 
 use std::env;
 use std::ffi::OsString;
@@ -9,19 +10,19 @@ use std::process::Command;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::back_end::BackEnd;
-use super::linker::StandIn;
+use super::linker::LinkerProxy;
 use super::llvm;
 use super::options::Options;
 use crate::command::report::{self, Failure, Outcome};
 use crate::command::{fallback, files, links, process};
 
 const LINK: &str = "rcc-rustdoc";
-/// The program that the link stands in front of.
+/// The variable that names the real rustdoc.
 const RUSTDOC: &str = "RCC_PRIVATE_RUSTDOC";
 const EXAMPLES: &str = "the documentation's tests";
 
 /// Makes Cargo call rcc in place of rustdoc, or of the program that is `configured` for it.
-pub fn stand_in(cargo: &mut Command, rcc: &Path, configured: Option<OsString>) -> Outcome {
+pub fn install_proxy(cargo: &mut Command, rcc: &Path, configured: Option<OsString>) -> Outcome {
     match make_link(rcc) {
         Ok(link) => {
             let stated = configured.filter(|program| !is_link(program.as_ref()));
@@ -34,7 +35,8 @@ pub fn stand_in(cargo: &mut Command, rcc: &Path, configured: Option<OsString>) -
     }
 }
 
-/// Cargo takes the place of this process, so nobody could remove a temporary link.
+/// Makes a lasting link in the user's cache. Cargo replaces this process, so nobody could remove a
+/// temporary one.
 fn make_link(rcc: &Path) -> Result<PathBuf, String> {
     let stated = env::var_os("XDG_CACHE_HOME")
         .map(PathBuf::from)
@@ -60,7 +62,7 @@ pub fn wrap(words: &[OsString]) -> Outcome {
     if options.get("--test").is_some() {
         match back_end(&program, &options) {
             Ok(back_end) => {
-                let linker = StandIn::install(&mut rustdoc, &options, &back_end)?;
+                let linker = LinkerProxy::install(&mut rustdoc, &options, &back_end)?;
                 let outcome = process::run(rustdoc.args(options.for_bitcode()));
                 return linker
                     .partial_refusal()
@@ -76,7 +78,8 @@ pub fn wrap(words: &[OsString]) -> Outcome {
     process::replace(&mut rustdoc).map(drop)
 }
 
-/// The tests run as they are compiled, so they cannot be done again after a refusal.
+/// The tests run as they are compiled, so they cannot be repeated after a refusal. Falling back
+/// therefore needs `rust-lld`.
 fn back_end(rustdoc: &OsString, options: &Options) -> Outcome<BackEnd> {
     let options = options.for_back_end()?;
     let rustc = Path::new(rustdoc).with_file_name("rustc");

@@ -1,4 +1,4 @@
-//! The jobs of an assembler, done by rcc's.
+//! Does the driver's assembler jobs with rcc's assembler.
 
 use rcc_codegen::emit::PRODUCER;
 
@@ -39,7 +39,7 @@ pub fn run(job: &Job, arguments: &Arguments) -> Result<(), Fault> {
     Ok(())
 }
 
-/// Returns the assembler's warnings.
+/// Assembles `sources` and writes the job's outputs. Returns the assembler's warnings.
 pub fn write_object(
     job: &Job,
     arguments: &Arguments,

@@ -1,4 +1,4 @@
-//! The user's call, and the driver's account of it.
+//! The user's call of the compiler, and the jobs that the driver makes of it.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -11,32 +11,32 @@ use super::job::{self, Job};
 use crate::command::report::Outcome;
 use crate::command::{process, response};
 
-/// Programs that stand in front of a compiler, and that would try to cache or distribute a mere
-/// question.
+/// Programs that wrap a compiler, and that would try to cache or distribute even a mere query.
 const ACCELERATORS: [&str; 5] = ["buildcache", "ccache", "distcc", "icecc", "sccache"];
-/// With this variable set, the driver logs each job as it starts it, in the file that the second
+/// If this variable is set, the driver logs each job as it starts it, in the file that `LOG_FILE`
 /// names.
 pub const LOG_SWITCH: &str = "CC_PRINT_OPTIONS";
 pub const LOG_FILE: &str = "CC_PRINT_OPTIONS_FILE";
 
 #[derive(Clone)]
 pub struct Call {
-    /// The compiler, after any programs that stand in front of it.
+    /// The compiler, after any programs that wrap it.
     programs: Vec<OsString>,
     pub arguments: Vec<OsString>,
-    /// The arguments with those of response files in place. Only the driver knows what they mean,
-    /// so they serve as hints, and for the few requests that concern the driver alone and leave no
+    /// The arguments with response files expanded. Only the driver knows what they mean. So they
+    /// serve only as hints, and for the few requests that concern the driver alone and leave no
     /// trace in its jobs.
     pub expanded: Vec<OsString>,
 }
 
-pub enum Account {
+/// The driver's answer to `-###`.
+pub enum JobList {
     Jobs {
         jobs: Vec<Job>,
         /// What the driver would print before it starts the jobs.
         messages: String,
     },
-    /// The call is a question, or the driver rejects it.
+    /// The call is a query, or the driver rejects it.
     Nothing,
     NotClang,
 }
@@ -119,7 +119,7 @@ impl Call {
         command
     }
 
-    /// As the driver's messages show it.
+    /// The driver's name, as its messages show it.
     pub fn driver_name(&self) -> String {
         file_name(&self.programs[self.programs.len() - 1]).into_owned()
     }
@@ -140,10 +140,10 @@ impl Call {
             .any(job::is_pipe)
     }
 
-    /// The temporary files that the jobs name lie in `folder`.
-    pub fn account(&self, folder: &Path) -> Outcome<Account> {
+    /// Asks the driver which jobs it would run. The temporary files that they name lie in `folder`.
+    pub fn list_jobs(&self, folder: &Path) -> Outcome<JobList> {
         if self.has("-###") || self.has("-fdriver-only") {
-            return Ok(Account::Nothing);
+            return Ok(JobList::Nothing);
         }
         let answer = process::hold(
             self.driver()
@@ -157,22 +157,22 @@ impl Call {
             || text.is_empty()
             || text.lines().any(|line| is_message(line, "error: "))
         {
-            return Ok(Account::Nothing);
+            return Ok(JobList::Nothing);
         }
         if !text.contains("\nInstalledDir: ") {
-            return Ok(Account::NotClang);
+            return Ok(JobList::NotClang);
         }
         // The other lines describe the compiler, as with -v.
         let is_shown = |line: &&str| {
             self.is_verbose() || is_message(line, "warning: ") || is_message(line, "note: ")
         };
         let messages = text.split_inclusive('\n').filter(is_shown).collect();
-        Ok(Account::Jobs { jobs, messages })
+        Ok(JobList::Jobs { jobs, messages })
     }
 
-    /// The driver writes the entries of `-MJ` while it makes the jobs, but not under `-###`. So it
-    /// gets the call as it is, with a log that cannot be opened, which stops it before the first
-    /// job.
+    /// Writes the entries of `-MJ`. The driver writes them while it makes the jobs, but not under
+    /// `-###`. So it gets the call as it is, with a log that cannot be opened, which stops it
+    /// before the first job.
     pub fn write_compilation_database(&self) -> Outcome {
         if self
             .expanded

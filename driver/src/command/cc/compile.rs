@@ -1,4 +1,4 @@
-//! A job of the compiler: clang's front end writes the IR, and rcc compiles it.
+//! Does a compile job: clang's front end writes the IR, and rcc compiles it.
 
 use std::fs;
 use std::path::Path;
@@ -16,13 +16,13 @@ use crate::compile::{self, Log};
 use crate::remarks::Remark;
 use crate::settings::Settings;
 
-/// Keeps clang from reporting LLVM's frames, which are not the object's.
+/// This option keeps clang from reporting LLVM's frames, which are not those of the object.
 const NO_FRAME_LIMIT: &str = "-fwarn-stack-size=4294967295";
 const LINE_TABLES: [&str; 2] = ["-debug-info-kind=line-tables-only", "-dwarf-version=5"];
 
-/// A file for the IR from which clang derives the same names for side files as from `output`. It
-/// never has the output's own name, or after a kill make would take it for an object that is up to
-/// date.
+/// A file for the IR, from whose name clang derives the same names for side files as from `output`.
+/// It never has the output's own name, or after a kill make would take it for an object that is up
+/// to date.
 pub fn ir_beside(output: &Path) -> Option<Temporary> {
     let extension = output.extension().filter(|_| is_replaceable(output))?;
     Some(Temporary::expected_at(
@@ -54,7 +54,8 @@ pub fn run(launcher: &Launcher, job: &Job, request: &Request) -> Result<(), Faul
     finish(launcher, job, request, ir, front_end)
 }
 
-/// What the front end has printed stays unseen after a refusal, since it will then run again.
+/// Compiles the IR that the front end has written. After a refusal the front end's messages are
+/// dropped, since it will then run again.
 pub fn finish(
     launcher: &Launcher,
     job: &Job,
@@ -75,6 +76,7 @@ pub fn finish(
     }
     .compile(&module, &mut log);
 
+    // Only clang can locate these diagnostics in the source, so it compiles the job once more.
     let mut clang = front_end;
     if log.has_assembler_warnings || !log.remarks.iter().all(diagnostics::is_about_frame) {
         clang = job
@@ -105,16 +107,17 @@ pub fn finish(
     };
     clang.release()?;
     // Like LLVM's notes on an unknown CPU or feature, these belong to no group of warnings.
-    log.warnings
-        .iter()
-        .filter(|_| !log.has_assembler_warnings)
-        .for_each(|warning| report::warn(warning));
+    if !log.has_assembler_warnings {
+        for warning in &log.warnings {
+            report::warn(warning);
+        }
+    }
     report::print(&(log.printed + &assembler_warnings));
     Ok(())
 }
 
-/// Adds the frames that are too large to clang's messages. As an error, that is a refusal: LLVM's
-/// frame may be smaller.
+/// Adds the frames that are too large to clang's messages. If that is an error it counts as a
+/// refusal, since LLVM's frame may be smaller.
 fn report_frames(
     launcher: &Launcher,
     job: &Job,
@@ -153,7 +156,7 @@ fn remarks_on_frames(log: &Log) -> Vec<Remark> {
         .collect()
 }
 
-/// Compiles the source again with line tables, which do not change the code.
+/// Compiles the source again with line tables, which locate the remarks and do not change the code.
 fn located_remarks(launcher: &Launcher, job: &Job, settings: &Settings) -> Option<Vec<Remark>> {
     let ir = ir_in_folder(launcher);
     LINE_TABLES
@@ -168,7 +171,7 @@ fn located_remarks(launcher: &Launcher, job: &Job, settings: &Settings) -> Optio
     Some(remarks_on_frames(&log))
 }
 
-/// The main output comes last, so that it never looks up to date without its companion.
+/// The main output is written last, so that it never looks up to date without its `.dwo` file.
 pub fn write_products(job: &Job, main: &[u8], split_dwarf: Option<&[u8]>) -> Outcome {
     if let Some((path, bytes)) = job.value("-split-dwarf-output").zip(split_dwarf) {
         files::write(Some(path.as_ref()), bytes)?;

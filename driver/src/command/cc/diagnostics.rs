@@ -1,7 +1,7 @@
 //! The back end's warnings and errors, as clang would give them.
 //!
-//! The IR places a call or a line of inline assembly only by a number that means nothing outside
-//! clang, and holds none of the pragmas that turn warnings off. So if rcc finds anything to say
+//! The IR locates a call or a line of inline assembly only by a number that means nothing outside
+//! clang, and it holds none of the pragmas that turn warnings off. So if rcc finds anything to say
 //! about those, clang compiles the source once more and says it. Only the size of a frame is rcc's
 //! own, and is reported here.
 
@@ -25,8 +25,8 @@ pub fn is_about_frame(remark: &Remark) -> bool {
     remark.group == Some(FRAME_GROUP)
 }
 
-/// What the job's `-W` options make of a frame that is too large. Nothing if they turn the warning
-/// off.
+/// The severity that the job's `-W` options give a frame that is too large. None if they turn the
+/// warning off.
 pub fn frame_severity(job: &Job) -> Option<Severity> {
     let mut is_on = true;
     let mut are_all_errors = false;
@@ -40,11 +40,15 @@ pub fn frame_severity(job: &Job) -> Option<Severity> {
         match (option.name.strip_prefix("-W"), value) {
             (Some("error"), "") => are_all_errors = true,
             (Some("no-error"), "") => are_all_errors = false,
-            (Some("error"), FRAME_GROUP) => (is_on, is_error) = (true, Some(true)),
+            (Some("error"), FRAME_GROUP) => {
+                is_on = true;
+                is_error = Some(true);
+            }
             (Some("no-error"), FRAME_GROUP) => is_error = Some(false),
             (Some(FRAME_GROUP), "") => is_on = true,
             (Some("no-everything" | "no-frame-larger-than"), "") => {
-                (is_on, is_error) = (false, None)
+                is_on = false;
+                is_error = None;
             }
             _ => {}
         }
@@ -57,13 +61,13 @@ pub fn frame_severity(job: &Job) -> Option<Severity> {
     (is_on && job.value("-w").is_none()).then_some(severity)
 }
 
-/// Adds the remarks to what the front end has printed, and brings its count up to date.
+/// Adds the remarks to what the front end has printed, and updates its count of warnings.
 pub fn append(printed: &[u8], job: &Job, remarks: &[Remark], severity: Severity) -> String {
     let printed = String::from_utf8_lossy(printed);
     let (mut text, mut warnings) = split_summary(&printed);
-    remarks
-        .iter()
-        .for_each(|remark| text += &render(job, remark, severity));
+    for remark in remarks.iter() {
+        text += &render(job, remark, severity);
+    }
     let errors = if severity == Severity::Error {
         remarks.len()
     } else {
@@ -81,7 +85,8 @@ pub fn append(printed: &[u8], job: &Job, remarks: &[Remark], severity: Severity)
     text
 }
 
-/// The messages without a last line such as `2 warnings generated.`, and that line's number.
+/// Splits off a last line such as `2 warnings generated.`, and returns the other lines and that
+/// count.
 fn split_summary(printed: &str) -> (String, usize) {
     let split = printed.strip_suffix(SUMMARY_END).and_then(|text| {
         let (start, _noun) = text.rsplit_once(' ')?;
@@ -138,8 +143,8 @@ fn render(job: &Job, remark: &Remark, severity: Severity) -> String {
     text
 }
 
-/// Debug information has no column for a function, so its name is looked for. The message ends in
-/// `'ns::name(int)'`.
+/// Finds a function's name in its line, since debug information has no column for it. The message
+/// ends in `'ns::name(int)'`.
 fn offset_of_name(line: &str, message: &str) -> Option<usize> {
     let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
     let signature = message

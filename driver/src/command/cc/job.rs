@@ -17,19 +17,19 @@ use crate::command::{assemble, files, response};
 pub const WRITE_IR: &str = "-emit-llvm-bc";
 const ACTIONS_WITH_CODE: &str = "-emit-obj -S";
 const ACTIONS_WITH_IR: &str = "-emit-llvm -emit-llvm-bc";
-/// Those that `-Xclang` can put after the driver's own action, which they then replace.
+/// The actions that `-Xclang` can put after the driver's own action, which they then replace.
 const OTHER_ACTIONS: &str = "-E -Eonly -analyze -ast-dump -ast-dump-all -ast-list -ast-print -dump-raw-tokens \
     -dump-tokens -emit-codegen-only -emit-header-unit -emit-html -emit-interface-stubs -emit-llvm-only -emit-module \
     -emit-module-interface -emit-pch -emit-reduced-module-interface -extract-api -fixit -fsyntax-only -plugin \
     -rewrite-macros -rewrite-objc";
-/// Options whose value is the next word: those that rcc reads, and those whose value may look like
-/// an option.
+/// The options whose value is the next word: those that rcc reads, and those whose value may look
+/// like an option.
 const WITH_SEPARATE_VALUE: &str = "-D -I -MT -U -as-secure-log-file -defsym --defsym -dependency-file \
     -dwarf-debug-flags -dwarf-debug-producer -exception-model -filetype -main-file-name -mdebug-pass -meabi \
     -mfloat-abi -mlimit-float-precision -mllvm -mmlir -mrelocation-model -mthread-model -o -record-command-line \
     -split-dwarf-file -split-dwarf-output -stack-usage-file -target-abi -target-cpu -target-feature -triple -tune-cpu \
     -working-directory -x";
-/// Their value is the driver's command line.
+/// The options whose value is the driver's command line.
 const RECORDING_OPTIONS: &str = "-dwarf-debug-flags -record-command-line";
 
 #[derive(Clone)]
@@ -93,15 +93,16 @@ pub fn is_pipe(path: &Path) -> bool {
 
 impl Job {
     fn new(mut words: Vec<OsString>) -> Self {
-        const QUESTION: &[u8] = b" -###";
-        // The user's command line did not have the question that rcc has added.
+        const ADDED_OPTION: &[u8] = b" -###";
+        // The recorded command line must not show the `-###` that rcc has added.
         for position in 1..words.len() {
             if is_listed(RECORDING_OPTIONS, &words[position - 1])
-                && let Some(start) = memchr::memmem::find(words[position].as_bytes(), QUESTION)
+                && let Some(start) = memchr::memmem::find(words[position].as_bytes(), ADDED_OPTION)
             {
                 let line = words[position].as_bytes();
-                words[position] =
-                    OsString::from_vec([&line[..start], &line[start + QUESTION.len()..]].concat());
+                words[position] = OsString::from_vec(
+                    [&line[..start], &line[start + ADDED_OPTION.len()..]].concat(),
+                );
             }
         }
         let program = words.remove(0);
@@ -157,7 +158,7 @@ impl Job {
         assemble::link_prefix(Path::new(&self.program).file_name()?.to_str()?)
     }
 
-    /// What the front end is to do.
+    /// The option that says what the front end is to do.
     pub fn action(&self) -> Option<&str> {
         let is_action = |name: &&str| {
             [ACTIONS_WITH_CODE, ACTIONS_WITH_IR, OTHER_ACTIONS]
@@ -250,7 +251,7 @@ impl Job {
         self
     }
 
-    /// Adds an option after all others, so that it has the last word.
+    /// Adds an option after all others, so that it overrides them.
     pub fn with(mut self, option: &str) -> Self {
         let position = self
             .output_position()
@@ -315,7 +316,7 @@ impl Job {
     }
 }
 
-/// As the driver shows it under `-v`.
+/// Shows the job as the driver does under `-v`.
 impl fmt::Display for Job {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, " \"{}\"", self.program.display())?;

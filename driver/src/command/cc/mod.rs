@@ -1,11 +1,13 @@
 //! `rcc cc`: clang's driver says what a call means, and rcc takes over the jobs that make machine
 //! code.
 //!
-//! The driver turns a call into jobs (`-###` lists them): its front end and code generator
-//! (`-cc1`), its assembler (`-cc1as`), the linker and others. rcc runs those jobs itself. A job
-//! that makes code writes IR instead, which rcc compiles; an assembler's job goes to rcc's
-//! assembler; all others run unchanged. So each file has the name that the driver chose. If rcc
-//! refuses a job, the job runs unchanged too.
+//! The driver turns a call into jobs, which `-###` lists: its front end and code generator
+//! (`-cc1`), its assembler (`-cc1as`), the linker and others. rcc runs those jobs itself, so each
+//! file has the name that the driver chose:
+//!
+//! - A job that makes code writes IR instead, which rcc compiles.
+//! - An assembler's job goes to rcc's assembler.
+//! - All other jobs run unchanged, and so does a job that rcc refuses.
 //!
 //! Asking the driver costs a start of clang, so the most common call takes a `shortcut`.
 
@@ -21,7 +23,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use self::call::{Account, Call};
+use self::call::{Call, JobList};
 use self::job::{Job, Kind};
 use self::options::Request;
 use super::assemble;
@@ -89,9 +91,9 @@ impl Plan {
 struct Launcher<'a> {
     call: &'a Call,
     threads: &'a Threads,
-    /// For temporary files, the driver's included.
+    /// The folder for temporary files, including the driver's.
     folder: &'a Path,
-    /// Whether the process ends with the job at hand.
+    /// Whether the process ends after the current job.
     has_one_job: bool,
 }
 
@@ -111,24 +113,24 @@ pub fn run(compiler: &OsStr, words: &[OsString]) -> Outcome {
     if let Some(outcome) = shortcut::attempt(&launcher) {
         return outcome;
     }
-    match call.account(folder.path())? {
-        Account::NotClang => {
+    match call.list_jobs(folder.path())? {
+        JobList::NotClang => {
             let refusal = format!(
                 "rcc cc needs clang or flang, and '{}' is neither",
                 compiler.display()
             );
             fallback::attempt("this call", refusal.into(), || call.run())
         }
-        Account::Jobs { jobs, messages }
+        JobList::Jobs { jobs, messages }
             if jobs.iter().any(|job| job.kind() != Kind::Other) || call.reads_pipe() =>
         {
             Launcher {
                 has_one_job: jobs.len() == 1,
                 ..launcher
             }
-            .perform(jobs, &messages)
+            .run_jobs(jobs, &messages)
         }
-        Account::Jobs { .. } | Account::Nothing => {
+        JobList::Jobs { .. } | JobList::Nothing => {
             drop(folder);
             process::replace(&mut call.command()).map(drop)
         }
@@ -136,8 +138,9 @@ pub fn run(compiler: &OsStr, words: &[OsString]) -> Outcome {
 }
 
 impl Launcher<'_> {
-    /// Like the driver, goes on after a failure with the jobs that do not depend on it.
-    fn perform(&self, jobs: Vec<Job>, driver_messages: &str) -> Outcome {
+    /// Runs the jobs. Like the driver, it goes on after a failure with the jobs that do not depend
+    /// on it.
+    fn run_jobs(&self, jobs: Vec<Job>, driver_messages: &str) -> Outcome {
         let mut steps: Vec<_> = jobs.into_iter().map(|job| (Plan::of(&job), job)).collect();
         let has_work = steps
             .iter()
@@ -154,6 +157,10 @@ impl Launcher<'_> {
 
         report::print(driver_messages);
         self.call.write_compilation_database()?;
+        self.run_steps(steps)
+    }
+
+    fn run_steps(&self, steps: Vec<(Plan, Job)>) -> Outcome {
         let mut failed_outputs: Vec<PathBuf> = Vec::new();
         let mut llvm_outputs: Vec<PathBuf> = Vec::new();
         let mut first_status = None;
@@ -162,7 +169,7 @@ impl Launcher<'_> {
                 failed_outputs.extend(job.output().map(Path::to_owned));
                 continue;
             }
-            // What LLVM has begun, LLVM finishes, so that the object does not bear rcc's name.
+            // LLVM finishes what LLVM has begun, so that the object does not bear rcc's name.
             let plan = if llvm_outputs.iter().any(|output| job.mentions(output)) {
                 Plan::Run
             } else {
@@ -171,7 +178,7 @@ impl Launcher<'_> {
             if self.call.is_verbose() {
                 report::print(&format!("{job}\n"));
             }
-            let outcome = match self.follow(plan, &mut job) {
+            let outcome = match self.run_plan(plan, &mut job) {
                 Ok(()) => Ok(()),
                 Err(Fault::Failed(failure)) => Err(failure),
                 Err(Fault::Refused(refusal)) => {
@@ -189,7 +196,7 @@ impl Launcher<'_> {
         first_status.map_or(Ok(()), |status| Err(Failure::silent(status)))
     }
 
-    fn follow(&self, plan: Plan, job: &mut Job) -> Result<(), Fault> {
+    fn run_plan(&self, plan: Plan, job: &mut Job) -> Result<(), Fault> {
         match plan {
             Plan::Compile(request) => {
                 job.keep_piped_input(self.folder)?;
@@ -204,7 +211,8 @@ impl Launcher<'_> {
         }
     }
 
-    /// clang's own jobs explain their failures. For other programs the driver would add a line.
+    /// clang's own jobs explain their failures. For other programs the driver would add a line, so
+    /// this does.
     fn run_unchanged(&self, job: &Job) -> Outcome {
         job.run().map_err(|mut failure| {
             if let Some(tool) = job.outside_tool().filter(|_| failure.text.is_empty()) {
@@ -219,7 +227,7 @@ impl Launcher<'_> {
     }
 }
 
-/// Like clang, leaves no older file that would pass for the result of a failed job.
+/// Removes any older file that would pass for the result of a failed job, as clang does.
 fn remove_output(job: &Job) {
     if let Some(output) = job
         .output()

@@ -2,8 +2,8 @@
 //!
 //! Most options of `-cc1` act on the front end and the optimiser, and so are in the IR, where the
 //! reader judges them. `TABLE` has all the others. It gives each the name that llc or GNU as has
-//! for it, and rcc's own parser for that command line then honours it or refuses it. An unknown
-//! option of `-cc1as`, or one behind `-mllvm`, is refused.
+//! for it, and rcc's own parser for that command line then honours or refuses it. An unknown option
+//! of `-cc1as`, or one after `-mllvm`, is refused.
 
 use std::ffi::{OsStr, OsString};
 
@@ -18,12 +18,12 @@ use crate::targets;
 
 #[derive(Clone, Copy)]
 enum Meaning {
-    /// This option of llc, with the same value.
+    /// It becomes this option of llc, with the same value.
     Llc(&'static str),
-    /// This word of llc's command line.
+    /// It becomes this word of llc's command line.
     LlcWord(&'static str),
-    /// This option of GNU as, with the same value. A module that needs one goes through assembly
-    /// text.
+    /// It becomes this option of GNU as, with the same value. A module that needs one goes through
+    /// assembly text.
     Assembler(&'static str),
     /// The code that runs the job reads it.
     Elsewhere,
@@ -32,7 +32,7 @@ enum Meaning {
     Refused,
 }
 
-/// A row is for an option with any value, or for `NAME=VALUE` alone. The first that fits counts.
+/// A row is for an option with any value, or for one `NAME=VALUE`. The first row that fits counts.
 const TABLE: &[(&str, Meaning)] = &[
     // The target
     ("-triple", Elsewhere),
@@ -146,8 +146,8 @@ const TABLE: &[(&str, Meaning)] = &[
 /// What a job of the compiler asks of rcc.
 pub struct Request {
     pub settings: Settings,
-    /// Set if only rcc's assembler can make the object as it is asked for. The settings then ask
-    /// for text.
+    /// The assembler's arguments, if only rcc's assembler can make the object as it is asked for.
+    /// The settings then ask for text.
     pub assembler: Option<assemble::Arguments>,
 }
 
@@ -171,8 +171,8 @@ fn renamed(name: &str, value: &OsStr) -> OsString {
     }
 }
 
-/// CMake takes a flag for unknown if the output has "option" and then "not supported", so those
-/// words are avoided.
+/// CMake takes a flag for unknown if the output has "option" and then "not supported", so the
+/// message avoids those words.
 fn refusal(JobOption { name, value }: JobOption) -> Failure {
     let spelling = if name == "-mllvm" {
         joined("-mllvm ", value)
@@ -182,8 +182,8 @@ fn refusal(JobOption { name, value }: JobOption) -> Failure {
     format!("rcc cannot honour {}", spelling.display()).into()
 }
 
-/// Reads the words that stand for a job's options. If that fails, the refusal names the option as
-/// the job has it.
+/// Parses the words that stand for a job's options. If that fails, the refusal names the option as
+/// the job spells it.
 fn parse<T>(
     words: &[(JobOption, OsString)],
     read: impl Fn(Vec<OsString>) -> Outcome<T>,
@@ -275,7 +275,8 @@ pub fn for_assembler(job: &Job) -> Outcome<assemble::Arguments> {
     Ok(arguments)
 }
 
-/// `is_whole_job` is false if the compiler has taken its share of the options.
+/// `is_whole_job` is false if the job is the compiler's, whose other options are dealt with
+/// already.
 fn assembler_arguments(job: &Job, is_whole_job: bool) -> Outcome<assemble::Arguments> {
     let triple = triple(job)?;
     let mut words = Vec::new();

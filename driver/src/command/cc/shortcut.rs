@@ -1,9 +1,9 @@
-//! The usual call, which compiles one source to one object, with a single start of clang.
+//! The usual call, which compiles one source to one object, done with a single start of clang.
 //!
 //! The driver gets the user's call with another action and output, and logs its job as it runs it.
-//! A glance at the arguments decides whether to try this, but only the log decides whether it was
-//! right: if that shows anything but the one expected job, the attempt is dropped unseen. So a
-//! wrong glance costs time and nothing else.
+//! A quick look at the arguments decides whether to try this, but only the log decides whether that
+//! was right. If it shows anything but the one expected job, the attempt is dropped unseen. So a
+//! wrong guess costs time and nothing else.
 //!
 //! ccache and distcc may answer such a call without any driver, so behind another program rcc asks
 //! for the job first. That program still gets an ordinary call, and can store the IR or have it
@@ -14,7 +14,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::call::{self, Account, Call};
+use super::call::{self, Call, JobList};
 use super::compile;
 use super::job::{self, Job, Kind, WRITE_IR};
 use super::{Launcher, options, remove_output};
@@ -25,26 +25,26 @@ use crate::command::report::Outcome;
 use crate::targets;
 
 const SOURCE_EXTENSIONS: &str = "C c c++ cc cp cpp cxx i ii m mm";
-/// Words with which an attempt is likely to be in vain.
+/// The words with which an attempt is likely to fail.
 const UNUSUAL_WORDS: &str = "-### -- -E -M -MM -S -fdriver-only -fno-integrated-as -fsyntax-only -m16 -m32 -mx32 -no-integrated-as -v \
     c++-header c-header";
 const UNUSUAL_STARTS: &str = "--output --save-temps -emit- -fembed-bitcode -flto -frecord- -grecord- -gsplit-dwarf=single \
     -save-temps -working-directory";
-/// Unlike `-emit-llvm`, this leaves the driver believing in an object, so the job has the
+/// Unlike `-emit-llvm`, this lets the driver believe that it makes an object, so the job has the
 /// assembler's options too.
 const OVERRIDE_ACTION: &[&str] = &["-Xclang", WRITE_IR];
 /// The options of the job that may name the IR's file.
 const NAMING_OUTPUT: &str = "-o -object-file-name";
 
-/// Nothing if the call needs the general way.
+/// Gives None if the call needs the general way.
 pub fn attempt(launcher: &Launcher) -> Option<Outcome> {
-    let output = glance(launcher.call)?;
+    let output = likely_object(launcher.call)?;
     let ir = compile::ir_beside(&output)?;
     let (job, front_end) = match launcher.call.is_bare_driver() {
         true => run_with_log(launcher, &output, ir.path())?,
         false => ask_and_run(launcher, &output, ir.path())?,
     };
-    if names(&front_end, ir.path()) {
+    if mentions_file(&front_end, ir.path()) {
         return None;
     }
     let job = job.with_output(&output);
@@ -75,8 +75,8 @@ fn run_with_log(launcher: &Launcher, output: &Path, ir: &Path) -> Option<(Job, H
 }
 
 fn ask_and_run(launcher: &Launcher, output: &Path, ir: &Path) -> Option<(Job, Held)> {
-    let account = redirected(launcher.call, OVERRIDE_ACTION, output, ir).account(launcher.folder);
-    let Ok(Account::Jobs { jobs, .. }) = account else {
+    let listed = redirected(launcher.call, OVERRIDE_ACTION, output, ir).list_jobs(launcher.folder);
+    let Ok(JobList::Jobs { jobs, .. }) = listed else {
         return None;
     };
     let job = expected_job(jobs, ir)?;
@@ -88,8 +88,8 @@ fn ask_and_run(launcher: &Launcher, output: &Path, ir: &Path) -> Option<(Job, He
     Some((job, front_end))
 }
 
-/// The object, if the call seems to make one from one source.
-fn glance(call: &Call) -> Option<PathBuf> {
+/// The object's path, if the call seems to make one object from one source.
+fn likely_object(call: &Call) -> Option<PathBuf> {
     let words = &call.expanded;
     let is_unusual = |word: &OsString| {
         let starts_with = |start: &str| word.as_bytes().starts_with(start.as_bytes());
@@ -134,7 +134,7 @@ fn redirected(call: &Call, action: &[&str], output: &Path, ir: &Path) -> Call {
         })
     };
     let mut call = call.clone();
-    // distcc sends no call that has two outputs.
+    // The first `-o` must go, since distcc sends no call that has two outputs.
     if let Some(position) = call
         .arguments
         .windows(2)
@@ -150,7 +150,7 @@ fn redirected(call: &Call, action: &[&str], output: &Path, ir: &Path) -> Call {
     call
 }
 
-/// The job as the user's own call has it, but for its output. There must be just one, and nothing
+/// The job of the user's own call, except for its output. There must be just one job, and nothing
 /// else that it writes may mention the file `ir`.
 fn expected_job(jobs: Vec<Job>, ir: &Path) -> Option<Job> {
     let [job] = <[Job; 1]>::try_from(jobs).ok()?;
@@ -171,11 +171,12 @@ fn expected_job(jobs: Vec<Job>, ir: &Path) -> Option<Job> {
 }
 
 /// Whether the front end has shown the user the name of the file `ir`.
-fn names(front_end: &Held, ir: &Path) -> bool {
+fn mentions_file(front_end: &Held, ir: &Path) -> bool {
     has_extension_of(&front_end.errors, ir)
 }
 
-/// The rest of the file's name may have been quoted or made absolute.
+/// Only the extension is searched for, since the rest of the file's name may have been quoted or
+/// made absolute.
 fn has_extension_of(text: &[u8], file: &Path) -> bool {
     let extension = file.extension().map_or(&b""[..], OsStr::as_bytes);
     memchr::memmem::find(text, &[b".", extension].concat()).is_some()

@@ -72,7 +72,7 @@ fn draw_row(row: &ChartRow) -> String {
         svg += &bar(&range, &format!("class=\"{class}\""), &home);
     }
     for (range, register) in &row.assigned {
-        // Far apart for similar names, and never red.
+        // The hash gives similar names hues that are far apart, and never red.
         let hue = 40
             + register
                 .bytes()

@@ -1,4 +1,4 @@
-//! The function after each pass, with what the pass changed.
+//! A column for each pass, which shows the function after it and marks what it changed.
 
 use std::fmt::Write;
 
@@ -9,7 +9,7 @@ use super::escape;
 
 pub fn render(steps: &[Step]) -> String {
     let earlier = [None].into_iter().chain(steps.iter().map(Some));
-    // Selection writes another language, so all of its lines would be marked.
+    // Selection changes the language, so a comparison would mark all of its lines.
     let comparable = |earlier: &&Step, step: &Step| earlier.graph.is_some() == step.graph.is_some();
     earlier
         .zip(steps)
@@ -17,14 +17,15 @@ pub fn render(steps: &[Step]) -> String {
         .collect()
 }
 
-/// What counts as the same line. Before selection, a pass numbers all values anew.
-fn likeness(line: &Line, is_machine_ir: bool) -> String {
+/// The text by which lines are compared. Before selection it leaves out the values, since each pass
+/// numbers them anew.
+fn comparison_key(line: &Line, is_machine_ir: bool) -> String {
     let mut text = line.text.clone();
-    line.values
-        .iter()
-        .rev()
-        .filter(|_| !is_machine_ir)
-        .for_each(|(range, _)| text.replace_range(range.clone(), "v"));
+    if !is_machine_ir {
+        for (range, _) in line.values.iter().rev() {
+            text.replace_range(range.clone(), "v");
+        }
+    }
     text
 }
 
@@ -33,7 +34,7 @@ fn column(earlier: Option<&Step>, step: &Step) -> String {
     let [before, after] = [old, step].map(|it| {
         it.lines
             .iter()
-            .map(|line| likeness(line, it.graph.is_some()))
+            .map(|line| comparison_key(line, it.graph.is_some()))
             .collect::<Vec<_>>()
     });
     let operations = similar::capture_diff_slices(Algorithm::Patience, &before, &after);
@@ -53,8 +54,8 @@ fn column(earlier: Option<&Step>, step: &Step) -> String {
             ChangeTag::Insert => "ins",
             ChangeTag::Delete => "del",
         };
-        added = added + usize::from(tag == "ins");
-        removed = removed + usize::from(tag == "del");
+        added += usize::from(tag == "ins");
+        removed += usize::from(tag == "del");
         let _ = write!(lines, "<{tag}>{}</{tag}>", markup(line));
     }
     let (open, count) = match (earlier, added + removed) {

@@ -9,15 +9,17 @@ use rcc_ir::EdgeKind;
 
 use super::escape;
 
-const NODE: (usize, usize) = (64, 24);
-const CELL: (usize, usize) = (96, 64);
-/// Room for the edges that go round.
+const NODE_WIDTH: usize = 64;
+const NODE_HEIGHT: usize = 24;
+const CELL_WIDTH: usize = 96;
+const CELL_HEIGHT: usize = 64;
+/// The room for the edges that go round the side.
 const MARGIN: usize = 64;
 const ARROW: &str = "<svg width=\"0\" height=\"0\" style=\"position:absolute\"><marker id=\"arrow\" viewBox=\"0 0 8 8\" \
     refX=\"8\" refY=\"4\" markerWidth=\"8\" markerHeight=\"8\" markerUnits=\"userSpaceOnUse\" orient=\"auto\">\
     <path d=\"M0 0L8 4L0 8z\" fill=\"#59636e\"/></marker></svg>\n";
 
-/// One for each pass that changes the edges.
+/// Draws a graph for each pass that changes the edges.
 pub fn render(steps: &[Step]) -> String {
     let edges = |graph: &Graph| {
         let pairs = graph
@@ -40,8 +42,8 @@ pub fn render(steps: &[Step]) -> String {
     ARROW.to_owned() + &graphs.iter().map(figure).collect::<String>()
 }
 
-/// The row of each node, given the successors of each: the longest way to it, not counting edges
-/// that close a cycle.
+/// The row of each node, given the successors of each. It is the length of the longest path to the
+/// node, not counting edges that close a cycle.
 fn rows(successors: &[Vec<usize>]) -> Vec<usize> {
     let mut is_seen = vec![false; successors.len()];
     let mut postorder = Vec::new();
@@ -71,19 +73,21 @@ fn rows(successors: &[Vec<usize>]) -> Vec<usize> {
 /// The middle of each node's upper side, and the size of the picture.
 fn arrange(rows: &[usize]) -> (Vec<(usize, usize)>, (usize, usize)) {
     let mut counts = vec![0; rows.iter().max().map_or(0, |last| last + 1)];
-    rows.iter().for_each(|&row| counts[row] += 1);
+    for &row in rows.iter() {
+        counts[row] += 1;
+    }
     let widest = counts.iter().copied().max().unwrap_or(0);
     let mut placed = vec![0; counts.len()];
     let places = rows.iter().map(|&row| {
         placed[row] += 1;
         (
-            MARGIN + CELL.0 * (widest - counts[row] + 2 * placed[row] - 1) / 2,
-            8 + CELL.1 * row,
+            MARGIN + CELL_WIDTH * (widest - counts[row] + 2 * placed[row] - 1) / 2,
+            8 + CELL_HEIGHT * row,
         )
     });
     (
         places.collect(),
-        (2 * MARGIN + CELL.0 * widest, CELL.1 * counts.len()),
+        (2 * MARGIN + CELL_WIDTH * widest, CELL_HEIGHT * counts.len()),
     )
 }
 
@@ -127,16 +131,16 @@ fn draw(graph: &Graph) -> String {
             }
         }
         let block = node.block.0;
-        let left = x - NODE.0 / 2;
-        let baseline = y + NODE.1 - 8;
+        let left = x - NODE_WIDTH / 2;
+        let baseline = y + NODE_HEIGHT - 8;
         let _ = write!(
             nodes,
             "<g class=\"node\" data-key=\"block {block}\"><title>{}</title>\
              <rect x=\"{left}\" y=\"{y}\" width=\"{}\" height=\"{}\" rx=\"4\"/>\
              <text x=\"{x}\" y=\"{baseline}\" text-anchor=\"middle\">bb.{block}</text></g>",
             escape(&node.text),
-            NODE.0,
-            NODE.1
+            NODE_WIDTH,
+            NODE_HEIGHT
         );
     }
     format!("<svg width=\"{width}\" height=\"{height}\">{edges}{nodes}</svg>")
@@ -149,17 +153,17 @@ fn route(
     (to_x, to_y): (usize, usize),
     width: usize,
 ) -> (String, (usize, usize)) {
-    let half = NODE.0 / 2;
+    let half = NODE_WIDTH / 2;
     let bow = MARGIN.min(24 + y.abs_diff(to_y) / 4);
-    if to_y == y + CELL.1 {
+    if to_y == y + CELL_HEIGHT {
         (
-            format!("M{x} {}L{to_x} {to_y}", y + NODE.1),
-            ((x + to_x) / 2, (y + NODE.1 + to_y) / 2 + 3),
+            format!("M{x} {}L{to_x} {to_y}", y + NODE_HEIGHT),
+            ((x + to_x) / 2, (y + NODE_HEIGHT + to_y) / 2 + 3),
         )
     } else if to_y > y {
         let side = MARGIN - bow;
-        let from = y + NODE.1 / 2;
-        let to = to_y + NODE.1 / 2;
+        let from = y + NODE_HEIGHT / 2;
+        let to = to_y + NODE_HEIGHT / 2;
         (
             format!(
                 "M{} {from}C{side} {from} {side} {to} {} {to}",
@@ -170,8 +174,8 @@ fn route(
         )
     } else {
         let side = width - MARGIN + bow;
-        let from = y + NODE.1 * 3 / 4;
-        let to = to_y + NODE.1 / 4;
+        let from = y + NODE_HEIGHT * 3 / 4;
+        let to = to_y + NODE_HEIGHT / 4;
         (
             format!(
                 "M{} {from}C{side} {from} {side} {to} {} {to}",

@@ -55,7 +55,7 @@ pub fn run(
     )?)
 }
 
-/// For text and for the values of attributes.
+/// Escapes text for HTML, including the values of attributes.
 fn escape(text: &str) -> String {
     let text = text
         .replace('&', "&amp;")

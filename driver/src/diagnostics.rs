@@ -4,18 +4,20 @@ use std::fmt;
 
 use crate::remarks::{Remark, SourcePosition};
 
-/// Finding the line of each error takes a pass over the input, and nobody reads more.
+/// Finding the line of each error takes a pass over the input, and nobody reads more than this
+/// many.
 pub const MAX_ERRORS: usize = 20;
 
 /// An error or a warning.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
-    /// For people to read. Its wording may change in any release.
+    /// The message, for people to read. Its wording may change in any release.
     pub message: String,
     /// Where the cause lies, if the module is text and the cause has one place.
     pub position: Option<Position>,
     pub(crate) offset: Option<usize>,
-    /// The offset counts from the start of a machine IR file, and not of the module in it.
+    /// Whether the offset counts from the start of a machine IR file, and not from that of the
+    /// module in it.
     pub(crate) is_in_machine_ir: bool,
     /// Where the cause lies in the program from which the module was made.
     pub(crate) source: Option<SourcePosition>,
@@ -25,9 +27,9 @@ pub struct Diagnostic {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Position {
-    /// The first is 1.
+    /// The line, counted from 1.
     pub line: usize,
-    /// In bytes. The first is 1.
+    /// The column in bytes, counted from 1.
     pub column: usize,
 }
 

@@ -1,5 +1,5 @@
-//! Collects what passes say through `tracing`. Text waits with its thread, so that it can come out
-//! in function order.
+//! Collects what passes report through `tracing`. Each thread keeps its own text, so that it can be
+//! printed in the order of the functions.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
@@ -16,14 +16,14 @@ thread_local! {
     static TEXT: RefCell<String> = const { RefCell::new(String::new()) };
 }
 
-/// What this thread was told since the last call.
+/// Takes the text that was reported on this thread since the last call.
 pub fn take_text() -> String {
     TEXT.take()
 }
 
 #[derive(Default)]
 pub struct Totals {
-    /// By pass and by what was counted.
+    /// The statistics, by pass and by what was counted.
     pub counts: BTreeMap<(String, String), u64>,
     /// The `file:line` of each pattern that was chosen.
     pub patterns: HashSet<String>,

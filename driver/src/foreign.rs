@@ -6,9 +6,7 @@
 //! would be garbage.
 
 use rcc_codegen::Context;
-use rcc_ir::{
-    AbiValue, CallId, Function, Module, Node, Opcode, Passing, SlotId, SymbolId, Type, Value,
-};
+use rcc_ir::{AbiValue, Function, Module, Node, Opcode, Passing, Type, Value};
 
 /// Says how the function depends on the ABI that it was made for, if it visibly does.
 pub fn dependence(function: &Function, context: &Context) -> Option<&'static str> {
@@ -17,14 +15,14 @@ pub fn dependence(function: &Function, context: &Context) -> Option<&'static str
     if has_extended_float && !context.target.actions().has_extended_float {
         return Some("its use of x86_fp80");
     }
-    if knows_list_layout(function, context) {
+    if depends_on_va_list_layout(function, context) {
         return Some("the layout of its va_list");
     }
     let mut external_calls = nodes
         .iter()
         .filter(|node| calls_external(function, context.module, node));
     external_calls.find_map(|call| {
-        let signature = function.calls[CallId(call.data())].signature;
+        let signature = function.calls[call.call_site()].signature;
         let values = [signature.parameters, signature.results]
             .map(|span| &function.abi_values[span.range()]);
         values.into_iter().flatten().find_map(lowered_value)
@@ -34,8 +32,7 @@ pub fn dependence(function: &Function, context: &Context) -> Option<&'static str
 fn calls_external(function: &Function, module: &Module, node: &Node) -> bool {
     let is_external = |callee: Value| {
         let address = function.nodes[callee];
-        address.opcode == Opcode::SymbolAddress
-            && !module.symbols[SymbolId(address.data())].is_defined
+        address.opcode == Opcode::SymbolAddress && !module.symbols[address.symbol()].is_defined
     };
     node.opcode == Opcode::Call && is_external(function.operands_of(node)[0])
 }
@@ -54,12 +51,13 @@ fn lowered_value(value: &AbiValue) -> Option<&'static str> {
     }
 }
 
-/// A list can do without its layout only if it is a slot that is large enough, and that nothing
-/// looks into but the intrinsics, `va_arg` and the C library.
-fn knows_list_layout(function: &Function, context: &Context) -> bool {
+/// Whether the function depends on the layout of a `va_list`. It does unless each list is a slot
+/// that is large enough, and that nothing looks into but the intrinsics, `va_arg` and the C
+/// library.
+fn depends_on_va_list_layout(function: &Function, context: &Context) -> bool {
     let slot_at = |address: Value| {
         let node = function.nodes[address];
-        (node.opcode == Opcode::SlotAddress).then(|| SlotId(node.data()))
+        (node.opcode == Opcode::SlotAddress).then(|| node.slot())
     };
     let needed: u32 = context
         .target

@@ -10,7 +10,7 @@
 
 #![warn(missing_docs)]
 
-// Only for this package's binary, and no part of the API.
+// This is only for this package's binary, and is no part of the API.
 #[doc(hidden)]
 pub mod command;
 mod compile;
@@ -25,7 +25,6 @@ mod settings;
 mod targets;
 mod threads;
 mod timing;
-mod workers;
 
 pub use diagnostics::{Diagnostic, Error, Position};
 pub use options::Options;

@@ -32,25 +32,26 @@ impl Options {
         self
     }
 
-    /// The CPU of functions that name none, as with `-mcpu`.
+    /// Sets the CPU of functions that name none, as `-mcpu` does.
     pub fn cpu(mut self, cpu: &str) -> Self {
         self.settings.mcpu = Some(cpu.to_owned());
         self
     }
 
-    /// Features to add to or remove from every function, such as `+avx2,-bmi`, as with `-mattr`.
+    /// Adds features to every function or removes them, as `-mattr` does. An example is
+    /// `+avx2,-bmi`.
     pub fn features(mut self, features: &str) -> Self {
         self.settings.mattr = vec![features.to_owned()];
         self
     }
 
-    /// False compiles fastest, as `-O0` does.
+    /// Whether to optimise. False compiles fastest, as `-O0` does.
     pub fn optimize(mut self, optimize: bool) -> Self {
         self.settings.level = (!optimize).then_some(0);
         self
     }
 
-    /// True gives assembly text in place of an object.
+    /// Whether to write assembly text in place of an object.
     pub fn assembly(mut self, assembly: bool) -> Self {
         self.settings.filetype = Some(if assembly {
             FileType::Asm
@@ -60,29 +61,30 @@ impl Options {
         self
     }
 
-    /// True gives code for a shared library, as `-relocation-model=pic` does, unless the module's
-    /// flags say PIE. Otherwise code links into any executable, and into a shared library only if
-    /// the module's flags say PIC.
+    /// Whether to make code for a shared library, as `-relocation-model=pic` does, unless the
+    /// module's flags say PIE. Otherwise the code links into any executable, and into a shared
+    /// library only if the module's flags say PIC.
     pub fn pic(mut self, pic: bool) -> Self {
         self.settings.relocation_model = pic.then_some(Relocation::Pic);
         self
     }
 
-    /// True gives each function and variable a section of its own, which a linker can then discard.
+    /// Whether each function and variable gets a section of its own, which a linker can then
+    /// discard.
     pub fn separate_sections(mut self, separate: bool) -> Self {
         self.settings.function_sections = separate;
         self.settings.data_sections = separate;
         self
     }
 
-    /// True skips the attributes, module flags and metadata that rcc does not know, as
+    /// Whether to skip the attributes, module flags and metadata that rcc does not know, as
     /// `-ignore-unknown` does.
     pub fn ignore_unknown(mut self, ignore: bool) -> Self {
         self.settings.ignore_unknown = ignore;
         self
     }
 
-    /// The most threads to use, the caller's included. The default is one for each core.
+    /// Limits the number of threads, including the caller's. The default is one for each core.
     pub fn threads(mut self, threads: NonZeroUsize) -> Self {
         self.threads = Some(threads);
         self

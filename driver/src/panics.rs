@@ -10,8 +10,7 @@ thread_local! {
     static LAST_PANIC: Cell<Option<String>> = const { Cell::new(None) };
 }
 
-/// Panics outside `catch` belong to whoever uses the library, and go to the hook that was there
-/// before.
+/// Panics outside `catch` belong to whoever uses the library, and go to the previous hook.
 fn install_hook() {
     let earlier = panic::take_hook();
     panic::set_hook(Box::new(move |panic| match IS_CATCHING.get() {

@@ -1,19 +1,19 @@
 //! What the back end has to say about the program's source, in clang's words.
 //!
-//! Some of a compiler's diagnostics must wait for the optimiser, since they speak of calls that are
-//! left or of the size of a frame. A front end asks for them by attributes.
+//! Some of a compiler's diagnostics must wait for the optimiser, since they are about calls that
+//! are left or about the size of a frame. A front end asks for them by attributes.
 
 use std::fmt;
 
 use rcc_codegen::frame::StackUsage;
 use rcc_codegen::{Compiler, Context};
-use rcc_ir::{CallId, ControlFlow, Field, Function, MetadataSource, Module, Opcode, SymbolId};
+use rcc_ir::{ControlFlow, Field, Function, MetadataSource, Module, Opcode, SymbolId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SourcePosition {
     pub file: String,
     pub line: u32,
-    /// 0 if it is not known.
+    /// The column, or 0 if it is not known.
     pub column: u32,
 }
 
@@ -23,7 +23,7 @@ pub struct Remark {
     /// The name of a warning after clang's `-W`.
     pub group: Option<&'static str>,
     pub message: String,
-    /// Known only from debug information.
+    /// The position in the source, which is known only from debug information.
     pub source: Option<SourcePosition>,
     /// Where the cause lies in the module.
     pub offset: usize,
@@ -32,7 +32,7 @@ pub struct Remark {
 /// A line of the file that `-fstack-usage` asks for.
 #[derive(Clone, Debug)]
 pub struct FrameUsage {
-    /// That of the function's symbol.
+    /// The name of the function's symbol.
     pub name: String,
     pub source: Option<SourcePosition>,
     pub bytes: u64,
@@ -51,7 +51,7 @@ impl fmt::Display for SourcePosition {
 }
 
 impl Remark {
-    /// All but the severity and the place.
+    /// The message and its warning group, without the severity and the position.
     pub fn text(&self) -> String {
         self.group.map_or_else(
             || self.message.clone(),
@@ -60,7 +60,8 @@ impl Remark {
     }
 }
 
-/// Whether any function of the module is not to be called.
+/// Whether any function of the module has an `error` or `warning` attribute, which forbids calling
+/// it.
 pub fn has_unwanted_callees(module: &Module) -> bool {
     module
         .attributes
@@ -69,7 +70,7 @@ pub fn has_unwanted_callees(module: &Module) -> bool {
         .any(|it| it.error_if_called.is_some() || it.warning_if_called.is_some())
 }
 
-/// Finds the calls to such functions that are left in a function which `compiler` has just
+/// Finds the calls to forbidden functions that are left in a function which `compiler` has just
 /// compiled.
 pub fn unwanted_calls(function: &Function, compiler: &Compiler, module: &Module) -> Vec<Remark> {
     let mut flow = ControlFlow::default();
@@ -88,7 +89,7 @@ pub fn unwanted_calls(function: &Function, compiler: &Compiler, module: &Module)
         if address.opcode != Opcode::SymbolAddress {
             continue;
         }
-        let callee = SymbolId(address.data());
+        let callee = address.symbol();
         let attributes = &module.attributes[module.symbols[callee].attributes];
         for (kind, text) in [
             ("error", &attributes.error_if_called),
@@ -111,7 +112,7 @@ pub fn unwanted_calls(function: &Function, compiler: &Compiler, module: &Module)
                     line: position.line,
                     column: position.column,
                 }),
-                offset: function.calls[CallId(node.data())].input_offset as usize,
+                offset: function.calls[node.call_site()].input_offset as usize,
             });
         }
     }
@@ -130,7 +131,7 @@ pub struct Frame<'a> {
 impl Frame<'_> {
     /// The warning for a frame that is larger than its function allows. The function lies at
     /// `offset` in the module.
-    pub fn excess(&self, offset: usize) -> Option<Remark> {
+    pub fn size_warning(&self, offset: usize) -> Option<Remark> {
         let bytes = self.usage.bytes;
         let limit = self
             .context

@@ -22,7 +22,7 @@ pub enum Relocation {
     Static,
     Pic,
     DynamicNoPic,
-    // What the front end was told: static unless the module's flags say otherwise.
+    // As the front end was told: static, unless the module's flags say otherwise.
     #[value(skip)]
     AsModuleSays,
 }
@@ -66,7 +66,7 @@ pub struct Settings {
     /// Features to add to or remove from every function
     #[arg(long, value_name = "+A,-B")]
     pub mattr: Vec<String>,
-    // What a front end's own options say of functions that name no features.
+    // The features of functions that name none, from a front end's own options.
     #[arg(skip)]
     pub default_features: Option<String>,
     /// How the code may be linked [default: into a PIE, or a shared library if the module says PIC]

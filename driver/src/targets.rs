@@ -1,4 +1,4 @@
-//! The list of targets, choosing one, and setting it up for each function's CPU.
+//! Lists the targets, chooses one, and sets it up for each function's CPU.
 
 use rcc_codegen::Definition;
 use rcc_codegen::target::{Dialect, Target};
@@ -30,8 +30,7 @@ pub fn assemble_alone(architecture: Architecture, text: &str) -> Option<Vec<Code
     rcc_assembler::assemble_alone(text.as_bytes(), &mut *new_syntax())
 }
 
-/// The target of an assembler's name or option: an architecture or a triple, or nothing for the
-/// host's.
+/// The target that an architecture or a triple names. An empty name stands for the host.
 pub fn by_name(name: &str) -> Result<&'static Definition, String> {
     let name = if name.is_empty() {
         std::env::consts::ARCH
@@ -51,7 +50,7 @@ pub fn is_host(target: &Definition) -> bool {
     target.triple_names.contains(&std::env::consts::ARCH)
 }
 
-/// As in the names of its GNU tools.
+/// The target's triple, as the names of its GNU tools have it.
 pub fn gnu_triple(target: &Definition) -> String {
     format!("{}-linux-gnu", target.triple_names[0])
 }
@@ -119,14 +118,15 @@ struct Cpu<'a> {
 /// A target for each CPU and feature set that the module's functions use.
 pub struct Configurations {
     targets: Vec<Box<dyn Target>>,
-    /// The attributes as the command line leaves them, and a position in `targets`.
+    /// For each set of attributes: the set as the command line changes it, and a position in
+    /// `targets`.
     by_attributes: IndexVec<AttributesId, (Attributes, usize)>,
     /// The module's triple, if that names another architecture.
     pub foreign_triple: Option<String>,
 }
 
 impl Configurations {
-    /// Gives each warning once.
+    /// Each warning is added only once.
     pub fn new(
         definition: &Definition,
         settings: &Settings,
@@ -171,24 +171,7 @@ impl Configurations {
                 position,
             ));
         }
-        let configured = cpus
-            .iter()
-            .map(|cpu| (definition.configure)(cpu.name, &cpu.features, warnings));
-        let targets = configured.collect::<Result<Vec<_>, _>>();
-        warnings.sort();
-        warnings.dedup();
-        let targets = targets?;
-        if let Some(symbol) = module
-            .symbols
-            .raw
-            .iter()
-            .find(|symbol| targets[0].is_reserved_word(&symbol.name, settings.dialect()))
-        {
-            return Err(format!(
-                "the name '{}' cannot be written in this assembly syntax",
-                symbol.name.escape_ascii()
-            ));
-        }
+        let targets = configure_each(definition, &cpus, module, settings.dialect(), warnings)?;
         Ok(Self {
             targets,
             by_attributes,
@@ -201,7 +184,7 @@ impl Configurations {
         (&*self.targets[*position], attributes)
     }
 
-    /// Every line that the header of any target has, once.
+    /// The lines of the headers of all targets, each once.
     pub fn assembly_header(&self, dialect: Dialect) -> String {
         let mut header = String::new();
         for target in &self.targets {
@@ -215,7 +198,32 @@ impl Configurations {
     }
 }
 
-/// For a function that names no CPU or features.
+/// Sets up a target for each CPU.
+fn configure_each(
+    definition: &Definition,
+    cpus: &[Cpu],
+    module: &Module,
+    dialect: Dialect,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Box<dyn Target>>, String> {
+    let configured = cpus
+        .iter()
+        .map(|cpu| (definition.configure)(cpu.name, &cpu.features, warnings));
+    let targets = configured.collect::<Result<Vec<_>, _>>();
+    warnings.sort();
+    warnings.dedup();
+    let targets = targets?;
+    let mut names = module.symbols.raw.iter().map(|symbol| &symbol.name);
+    if let Some(name) = names.find(|name| targets[0].is_reserved_word(name, dialect)) {
+        let name = name.escape_ascii();
+        return Err(format!(
+            "the name '{name}' cannot be written in this assembly syntax"
+        ));
+    }
+    Ok(targets)
+}
+
+/// Sets up the target for a function that names no CPU or features.
 pub fn configure_plainly(
     definition: &Definition,
     settings: &Settings,
@@ -238,7 +246,7 @@ fn used_attributes(module: &Module) -> IndexVec<AttributesId, bool> {
     is_used
 }
 
-/// A function's own CPU beats `-mcpu`, while `-mattr` has the last word on features.
+/// A function's own CPU overrides `-mcpu`, whereas `-mattr` overrides its features.
 fn cpu<'a>(settings: &'a Settings, attributes: Option<&'a Attributes>) -> Cpu<'a> {
     let names = [
         attributes.and_then(|attributes| attributes.cpu.as_deref()),

@@ -1,7 +1,7 @@
 //! Shares out work among as many threads as the user, the machine and the build tool allow.
 //!
-//! The calling thread always works. A further one needs a permit, which is never waited for, so
-//! work can be shared out from within shared work.
+//! The calling thread always works. Each further thread needs a permit. Nobody ever waits for a
+//! permit, so work can be shared out from within shared work.
 
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
@@ -11,11 +11,13 @@ use jobserver::{Acquired, Client, FromEnvErrorKind};
 use rustix::process::{Resource, getrlimit};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
-/// As large as the main thread's usually is, so that no input depends on which thread it meets.
+/// Workers get the usual stack size of a main thread, so that no input depends on which thread
+/// compiles it.
 const STACK_SIZE: usize = 8 << 20;
 
 pub struct Threads {
-    /// Counting cores takes time that a small input should not pay.
+    /// This is found when first needed, since counting cores takes time that a small input should
+    /// not pay.
     limit: OnceLock<usize>,
     permits_in_use: AtomicUsize,
     jobserver: Option<Client>,
@@ -63,7 +65,7 @@ impl Threads {
             {
                 Self::new(limit)
             }
-            // make runs jobs in parallel, but keeps its tokens from this one.
+            // make runs jobs in parallel, but has not passed its jobserver on to this one.
             Err(_) => Self::new(limit.or(Some(NonZeroUsize::MIN))),
         }
     }
@@ -89,8 +91,8 @@ impl Threads {
         Some(permit)
     }
 
-    /// Does `work` for each of `items`, begun in their order, on at most `useful` threads. Returns
-    /// each thread's state.
+    /// Calls `work` for each of `items`, beginning them in order, on at most `useful` threads.
+    /// Returns each thread's state.
     pub fn share<State: Default + Send, Item: Sync>(
         &self,
         items: &[Item],
@@ -103,7 +105,7 @@ impl Threads {
         let builder = rayon::ThreadPoolBuilder::new()
             .num_threads(permits.len())
             .stack_size(STACK_SIZE);
-        // If threads cannot be had, this one does everything.
+        // If no thread can be started, this one does everything.
         let pool = (!permits.is_empty())
             .then(|| builder.build().ok())
             .flatten();
@@ -122,14 +124,17 @@ impl Threads {
                 let own_core = sched_getcpu();
                 for (state, permit) in others.iter_mut().zip(permits) {
                     scope.spawn(move |_| {
-                        // A refusal only costs time.
+                        // If the kernel refuses, that only costs time.
                         let _ = leave_core(own_core);
                         drain(state);
                         drop(permit);
                     });
                 }
-                // Any that wait for this core need it for a moment, to leave it.
-                (0..pool.current_num_threads()).for_each(|_| std::thread::yield_now());
+                // A new thread that is waiting for this core needs it for a moment, in order to
+                // leave it.
+                for _ in 0..pool.current_num_threads() {
+                    std::thread::yield_now();
+                }
                 drain(own);
             }),
             None => drain(own),
@@ -155,7 +160,7 @@ pub fn with_full_stack<T: Send + 'static>(work: fn() -> T) -> std::io::Result<T>
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
 }
 
-/// Moves this thread elsewhere if it is on `core`, and leaves it free to go anywhere again.
+/// Moves this thread to another core if it is on `core`, and then lets it run anywhere again.
 ///
 /// In a virtual machine, Linux tends to start a thread on its parent's core, and takes some ten
 /// milliseconds to find that another is idle. Many modules are done by then.

@@ -5,8 +5,7 @@ use std::ops::Range;
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-/// Anything shorter is left out of the trace, whose size is thereby in proportion to the time
-/// taken.
+/// Anything shorter is left out of the trace, which keeps its size proportional to the time taken.
 const SHORTEST_SPAN: Duration = Duration::from_micros(10);
 
 #[derive(Default)]
@@ -17,7 +16,7 @@ pub struct Timings {
 }
 
 struct Span {
-    /// That of a stage or of a definition.
+    /// The name of a stage or of a definition.
     name: Cow<'static, str>,
     thread: ThreadId,
     time: Range<Instant>,
@@ -45,10 +44,9 @@ impl Timings {
     }
 
     pub fn join(&mut self, other: Self) {
-        other
-            .stages
-            .into_iter()
-            .for_each(|(stage, time)| self.count(stage, time));
+        for (stage, time) in other.stages {
+            self.count(stage, time);
+        }
         self.spans.extend(other.spans);
     }
 
@@ -69,7 +67,8 @@ impl Timings {
         }
     }
 
-    /// In Chrome's trace event format, with the calling thread first. Times count from `origin`.
+    /// The trace in Chrome's trace event format, with the calling thread first. Times count from
+    /// `origin`.
     pub fn trace(&self, origin: Instant, granularity: Duration) -> String {
         let microseconds = |time: Duration| time.as_nanos() as f64 / 1e3;
         let mut threads = vec![thread::current().id()];
@@ -118,7 +117,7 @@ impl Timings {
     }
 }
 
-/// The contents of a JSON string.
+/// Escapes text for a JSON string.
 fn escape(text: &str) -> String {
     let character = |character: char| match character {
         '"' | '\\' | '\0'..' ' => format!("\\u{:04x}", u32::from(character)),

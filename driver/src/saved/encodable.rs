@@ -1,6 +1,8 @@
+//! Checks that saved machine code can be encoded.
+//!
 //! Encoders trust their operands. The verifier has seen that each fits its field, but only the
-//! assembler knows which registers and features go together, so code that may have been edited goes
-//! past it first.
+//! assembler knows which registers and features go together. So code that may have been edited is
+//! passed through the assembler first.
 
 use std::fmt::Write;
 

@@ -6,7 +6,7 @@ use rcc_codegen::{Definition, Options, PassId, RelocationModel};
 use crate::settings::Settings;
 use crate::targets;
 
-/// In place of a pass: none is left.
+/// The value of `next` when no pass is left.
 const EMISSION: &str = "emit";
 
 pub fn header(settings: &Settings, options: &Options, target: &Definition) -> String {
@@ -53,7 +53,7 @@ pub fn header(settings: &Settings, options: &Options, target: &Definition) -> St
         .collect()
 }
 
-/// Fills in the setting of one line, unless it is there already.
+/// Applies one line of the header, unless the command line has given that setting already.
 pub(super) fn apply(line: &str, settings: &mut Settings) -> Result<(), String> {
     let (key, value) = line
         .split_once(':')

@@ -33,7 +33,7 @@ pub struct SavedFile<'a> {
     module_start: usize,
 }
 
-/// Each line without the space around it, and where it lies with its line break.
+/// Each line without the space around it, and its range including the line break.
 fn lines(source: &[u8], within: Range<usize>) -> impl Iterator<Item = (&[u8], Range<usize>)> {
     source[within.clone()]
         .split_inclusive(|&byte| byte == b'\n')
@@ -55,25 +55,25 @@ fn is_blank(line: &[u8]) -> bool {
 
 /// Whether `source` starts as machine IR does, be it rcc's or LLVM's.
 pub fn is_machine_ir(source: &[u8]) -> bool {
-    /// A module's first line can be all of it.
-    const MOST_TO_SEARCH: usize = 1 << 16;
+    /// The search is limited because a module may be all on one line.
+    const MAX_BYTES_SEARCHED: usize = 1 << 16;
     let first =
-        lines(source, 0..source.len().min(MOST_TO_SEARCH)).find(|(line, _)| !is_blank(line));
+        lines(source, 0..source.len().min(MAX_BYTES_SEARCHED)).find(|(line, _)| !is_blank(line));
     first.is_some_and(|(line, _)| line.starts_with(FUNCTION.as_bytes()))
 }
 
 pub fn write(header: &str, functions: &[String], module: &[u8]) -> Vec<u8> {
     let mut text = format!("{OPENING}{VERSION}\n{header}");
-    functions
-        .iter()
-        .for_each(|function| text.extend([FUNCTION, "\n", function]));
+    for function in functions.iter() {
+        text.extend([FUNCTION, "\n", function]);
+    }
     if !rcc_reader::is_bitcode(module) {
         return [text.as_bytes(), TEXT.as_bytes(), b"\n", module].concat();
     }
     text.extend([BITCODE, "\n"]);
-    module
-        .chunks(BASE64_LINE / 4 * 3)
-        .for_each(|bytes| text.extend([&BASE64_STANDARD.encode(bytes), "\n"]));
+    for bytes in module.chunks(BASE64_LINE / 4 * 3) {
+        text.extend([&BASE64_STANDARD.encode(bytes), "\n"]);
+    }
     text.into_bytes()
 }
 
@@ -117,7 +117,7 @@ impl<'a> SavedFile<'a> {
         ))
     }
 
-    /// What the command line leaves open is as it was when the file was written.
+    /// Fills in the settings that the command line leaves open from the file's header.
     pub fn complete(&self, settings: &Settings) -> Result<Settings, Diagnostic> {
         let mut settings = settings.clone();
         for (line, range) in
@@ -126,12 +126,12 @@ impl<'a> SavedFile<'a> {
             header::apply(&String::from_utf8_lossy(line), &mut settings)
                 .map_err(|it| Diagnostic::at(range.start, it))?;
         }
-        // People edit these files.
+        // People edit these files, so their code is always verified.
         settings.verify_machineinstrs = true;
         Ok(settings)
     }
 
-    /// Makes an offset in the module one in the file.
+    /// Turns an error's offset in the module into an offset in the file.
     pub fn relocate(&self, error: Diagnostic) -> Diagnostic {
         let is_text = matches!(self.module, Cow::Borrowed(_));
         let shift = |offset| self.module_start + if is_text { offset } else { 0 };

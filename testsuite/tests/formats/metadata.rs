@@ -6,8 +6,8 @@ use std::fs;
 use std::path::Path;
 
 use rcc_ir::{
-    Claim, ClaimId, DebugFact, Field, Function, MetadataId, MetadataKind, MetadataSource,
-    MetadataValue, SymbolKind, Variable, VendorIntrinsics,
+    DebugExpression, ExpressionId, Field, Function, MetadataId, MetadataKind, MetadataSource,
+    MetadataValue, RecordEffect, SymbolKind, Variable, VendorIntrinsics,
 };
 use rcc_reader::Reader;
 use rcc_testsuite::{Scratch, assert_same_lines};
@@ -63,14 +63,14 @@ impl Listing<'_> {
         format!("{:?}({})", node.kind, fields.join(", "))
     }
 
-    fn claim(function: &Function, id: ClaimId) -> String {
+    fn expression(function: &Function, id: ExpressionId) -> String {
         let debug = &function.debug;
-        let Claim {
+        let DebugExpression {
             operators,
             operands,
             fragment,
             is_address,
-        } = function.debug.claims[id];
+        } = function.debug.expressions[id];
         let operators = &debug.operators[operators.range()];
         let operands = &debug.operands[operands.range()];
         format!("{operators:?} of {operands:?} for {fragment:?}, {is_address}")
@@ -85,27 +85,28 @@ impl Listing<'_> {
             .map(|scope| self.reference(scope.node))
             .collect();
         for record in &function.debug.records {
-            let fact = match record.fact {
-                DebugFact::Value(value) => format!("is {}", Self::claim(function, value)),
-                DebugFact::Declare(address) => {
-                    format!("lies at {}", Self::claim(function, address))
+            let effect = match record.effect {
+                RecordEffect::Value(value) => format!("is {}", Self::expression(function, value)),
+                RecordEffect::Declare(address) => {
+                    format!("lies at {}", Self::expression(function, address))
                 }
-                DebugFact::Assign {
+                RecordEffect::Assign {
                     value,
                     assignment,
                     address,
                 } => {
-                    let [value, address] = [value, address].map(|part| Self::claim(function, part));
+                    let [value, address] =
+                        [value, address].map(|part| Self::expression(function, part));
                     format!(
                         "gets {value} at {address} by {}",
                         self.reference(assignment)
                     )
                 }
-                DebugFact::Label => "is here".into(),
+                RecordEffect::Label => "is here".into(),
             };
             let Variable { node, scope, .. } = function.debug.variables[record.variable];
             lines.push(format!(
-                "before {:?}, in {scope:?}: {} {fact}",
+                "before {:?}, in {scope:?}: {} {effect}",
                 record.before,
                 self.reference(node)
             ));

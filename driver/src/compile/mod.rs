@@ -1,0 +1,249 @@
+//! Compiles one module, from its bytes to those of the output.
+
+mod output;
+mod workers;
+
+use rcc_codegen::inspect::{Graph, History};
+use rcc_codegen::{Definition, PassId, Plan};
+use rcc_reader::Reader;
+
+use self::output::Translation;
+use self::output::assemble;
+use crate::diagnostics::Diagnostic;
+use crate::panics;
+use crate::remarks::{FrameUsage, Remark};
+use crate::saved::{self, SavedCode, SavedFile};
+use crate::settings::Settings;
+use crate::targets::{self, Configurations};
+use crate::threads::Threads;
+use crate::timing::Timings;
+
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub settings: &'a Settings,
+    pub threads: &'a Threads,
+    /// Whether the process ends right after this job, so that memory need not be freed.
+    pub is_last: bool,
+}
+
+/// What a compilation reports besides its result, even if that is an error.
+#[derive(Default)]
+pub struct Log {
+    pub warnings: Vec<String>,
+    /// The diagnostics that the module has asked for. Those that are errors are among the
+    /// compilation's errors too.
+    pub remarks: Vec<Remark>,
+    /// The size of each frame, if the settings ask for the stack usage.
+    pub frames: Vec<FrameUsage>,
+    /// The text of dumps, and of `.print` directives.
+    pub printed: String,
+    pub timings: Timings,
+    /// Whether any of the warnings is the assembler's.
+    pub has_assembler_warnings: bool,
+    /// Whether assembly has read other files.
+    pub has_included_files: bool,
+    /// The contents of the file that `-split-dwarf-output` names.
+    pub split_dwarf: Option<Vec<u8>>,
+    pub graphs: Vec<Graph>,
+    pub history: History,
+}
+
+type Compiled = Result<Vec<u8>, Vec<Diagnostic>>;
+
+fn general(message: String) -> Vec<Diagnostic> {
+    vec![Diagnostic::general(message)]
+}
+
+impl<'a> Job<'a> {
+    pub fn new(settings: &'a Settings, threads: &'a Threads) -> Self {
+        Self {
+            settings,
+            threads,
+            is_last: false,
+        }
+    }
+
+    pub fn compile(self, source: &[u8], log: &mut Log) -> Compiled {
+        let work = || {
+            if saved::is_machine_ir(source) {
+                resume_machine_ir(self, source, log)
+            } else {
+                compile_module(self, source, log)
+            }
+        };
+        panics::catch(work).map_err(general)?
+    }
+
+    pub fn assemble(self, name: &str, text: &[u8], log: &mut Log) -> Compiled {
+        let target = targets::choose(self.settings, None).map_err(general)?;
+        panics::catch(|| assemble(self.settings, target, (name, text), log)).map_err(general)?
+    }
+
+    /// Frees memory, unless that would only delay the end of the process.
+    pub fn discard<T>(self, garbage: T) {
+        if self.is_last {
+            std::mem::forget(garbage);
+        }
+    }
+}
+
+fn compile_module(job: Job, source: &[u8], log: &mut Log) -> Compiled {
+    let plan = &job.settings.plan;
+    if plan.start.is_some_and(PassId::follows_selection) {
+        return Err(general(
+            "only machine IR can start at that pass; -stop-after writes it".into(),
+        ));
+    }
+    if plan.chosen.is_empty() {
+        return compile(job, source, None, log);
+    }
+    // With `-run-pass` on a module, all passes run first, and the chosen ones after them.
+    let mut settings = job.settings.clone();
+    settings.plan.start = Some(PassId::END);
+    compile(
+        Job {
+            settings: &settings,
+            ..job
+        },
+        source,
+        None,
+        log,
+    )
+}
+
+fn resume_machine_ir(job: Job, source: &[u8], log: &mut Log) -> Compiled {
+    let file = SavedFile::open(source).map_err(|error| vec![error])?;
+    let mut settings = file.complete(job.settings).map_err(|error| vec![error])?;
+    // The module's attributes and metadata were checked when the file was written.
+    settings.ignore_unknown = true;
+    if settings
+        .plan
+        .stop
+        .is_some_and(|stop| Some(stop) < settings.plan.start)
+    {
+        return Err(general(
+            "the pass to stop at lies before the one to start at".into(),
+        ));
+    }
+    let compiled = compile(
+        Job {
+            settings: &settings,
+            ..job
+        },
+        &file.module,
+        Some(&file),
+        log,
+    );
+    compiled.map_err(|errors| {
+        errors
+            .into_iter()
+            .map(|error| file.relocate(error))
+            .collect()
+    })
+}
+
+fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> Compiled {
+    let settings = job.settings;
+    let Log {
+        timings, warnings, ..
+    } = &mut *log;
+    let (reader, target) = timings
+        .measure("read module", || open(settings, source))
+        .map_err(|error| vec![error])?;
+    let module = reader.module();
+    let configurations = timings.measure("configure", || {
+        Configurations::new(target, settings, module, warnings)
+    });
+    let configurations = configurations.map_err(general)?;
+    let options = settings.options(module);
+    check_shown_functions(&settings.plan, module, warnings).map_err(general)?;
+    let saved = file
+        .map(|file| SavedCode::index(file, module, &options, &configurations, target))
+        .transpose();
+    let saved = saved.map_err(|error| vec![error])?;
+    let options = &options;
+    let configurations = &configurations;
+    let compiled = Translation {
+        job,
+        source,
+        target,
+        reader: &reader,
+        options,
+        configurations,
+        saved,
+    }
+    .run(log);
+    job.discard(reader);
+    compiled
+}
+
+/// Checks the names that `-filter-print-funcs` or `rcc explain` gives. A filter may be meant for
+/// other modules of a build, so a wrong name is an error only for `rcc explain`.
+fn check_shown_functions(
+    plan: &Plan,
+    module: &rcc_ir::Module,
+    warnings: &mut Vec<String>,
+) -> Result<(), String> {
+    const MAX_NAMES: usize = 50;
+    let functions = module
+        .symbols
+        .raw
+        .iter()
+        .filter(|it| it.is_defined && it.kind == rcc_ir::SymbolKind::Function);
+    let names = functions.map(|symbol| String::from_utf8_lossy(&symbol.name));
+    for wrong in plan
+        .shown_functions
+        .iter()
+        .filter(|&shown| names.clone().all(|name| name != *shown))
+    {
+        let mut right: Vec<_> = names.clone().collect();
+        right.sort_by_key(|name| !name.contains(wrong));
+        let rest = if right.len() > MAX_NAMES { ", ..." } else { "" };
+        let listed = right[..right.len().min(MAX_NAMES)].join(", ");
+        let message = format!(
+            "the module defines no function '{wrong}'; it defines: {}{rest}",
+            listed.escape_debug()
+        );
+        if plan.records_history {
+            return Err(message);
+        }
+        warnings.push(message);
+    }
+    Ok(())
+}
+
+/// Opens the module and picks its target. The reader needs the target's intrinsics, but the target
+/// may follow from the module's triple. So the triple is guessed first, and the module is opened
+/// again if the guess was wrong.
+fn open<'a>(
+    settings: &Settings,
+    source: &'a [u8],
+) -> Result<(Reader<'a>, &'static Definition), Diagnostic> {
+    let guess = targets::choose(settings, rcc_reader::guess_triple(source).as_deref());
+    let intrinsics = guess
+        .as_ref()
+        .map_or(rcc_ir::VendorIntrinsics::NONE, |target| {
+            target.patterns.vendor.intrinsics
+        });
+    let reader = match Reader::open(source, intrinsics, settings.unknown_names()) {
+        Ok(reader) => reader,
+        // A module for another machine is likely to have other faults as well, which would only
+        // confuse.
+        Err(error) => {
+            return Err(guess.map_or_else(Diagnostic::general, |_| Diagnostic::from_reader(error)));
+        }
+    };
+    let target = targets::choose(settings, reader.module().triple.as_deref())
+        .map_err(Diagnostic::general)?;
+    let is_guessed = guess.is_ok_and(|guess| guess.name == target.name);
+    let reader = if is_guessed {
+        Ok(reader)
+    } else {
+        Reader::open(
+            source,
+            target.patterns.vendor.intrinsics,
+            settings.unknown_names(),
+        )
+    };
+    Ok((reader.map_err(Diagnostic::from_reader)?, target))
+}

@@ -1,0 +1,176 @@
+//! Takes a module whose declarations have been read to its output: an object, assembly text or
+//! machine IR.
+
+use rcc_codegen::debug::Catalog;
+use rcc_codegen::emit::{self, MergeError, Output, Parts};
+use rcc_codegen::{Definition, Options};
+use rcc_objwriter::Files;
+use rcc_reader::Reader;
+
+use super::workers::{Products, Work};
+use super::{Compiled, Job, Log, general};
+use crate::diagnostics::{Diagnostic, name_in};
+use crate::saved::{self, SavedCode};
+use crate::settings::Settings;
+use crate::targets::{self, Configurations};
+
+/// A module whose declarations have been read, with all that is settled before its definitions are
+/// compiled.
+pub struct Translation<'a> {
+    pub job: Job<'a>,
+    pub source: &'a [u8],
+    pub target: &'static Definition,
+    pub reader: &'a Reader<'a>,
+    pub options: &'a Options,
+    pub configurations: &'a Configurations,
+    pub saved: Option<SavedCode<'a>>,
+}
+
+impl Translation<'_> {
+    /// Writes the object directly if it can. Assembly that shares macros, labels or sections with
+    /// the module takes the whole module through text.
+    pub(super) fn run(&self, log: &mut Log) -> Compiled {
+        let settings = self.job.settings;
+        let module = self.reader.module();
+        if !settings.wants_text() && module.assembly.is_empty() {
+            let compression = settings.compression();
+            let is_split = settings.split_dwarf_output.is_some();
+            let object = Output::Object {
+                compression,
+                is_split,
+                assemble: targets::assemble_alone,
+            };
+            if let Some(bytes) = self.write(&object, log)? {
+                return Ok(bytes);
+            }
+        }
+        let header = self.configurations.assembly_header(settings.dialect())
+            + &module_assembly(module, settings, self.target);
+        let output = Output::Assembly {
+            header,
+            assemble: targets::assemble_alone,
+        };
+        let text = self
+            .write(&output, log)?
+            .expect("text can hold any assembly");
+        match settings.wants_text() || settings.plan.saves() {
+            true => Ok(text),
+            false => assemble(settings, self.target, ("<generated assembly>", &text), log),
+        }
+    }
+
+    /// Gives None if `output` is an object, but the module turns out to need text.
+    fn write(&self, output: &Output, log: &mut Log) -> Result<Option<Vec<u8>>, Vec<Diagnostic>> {
+        let Self {
+            job,
+            source,
+            target,
+            reader,
+            options,
+            ..
+        } = *self;
+        let module = reader.module();
+        let mut catalog = Catalog::new(
+            module,
+            reader.metadata(),
+            options,
+            target.format,
+            output.is_assembly(),
+        );
+        let products = Work::new(self, output, &catalog).run(log)?;
+        let Some(Products {
+            mut bodies,
+            units,
+            machine_ir,
+        }) = products
+        else {
+            return Ok(None);
+        };
+        if job.settings.plan.saves() {
+            return Ok(Some(saved::write(
+                &saved::header(job.settings, options, target),
+                &machine_ir,
+                source,
+            )));
+        }
+        let parts = Parts {
+            bodies: &mut bodies,
+            units: &units,
+            catalog: &mut catalog,
+        };
+        let merged = log.timings.measure("merge", || {
+            emit::merge(module, options, target.format, output, parts)
+        });
+        let Files { main, split } = merged.map_err(|error| vec![locate(reader, error)])?;
+        log.split_dwarf = split;
+        job.discard((catalog, bodies, units));
+        Ok(Some(main))
+    }
+}
+
+/// The module's assembly, between directives that set its syntax. As with llc, it is read in the
+/// syntax that `-x86-asm-syntax` names, even if the output is an object.
+fn module_assembly(module: &rcc_ir::Module, settings: &Settings, target: &Definition) -> String {
+    if module.assembly.is_empty() {
+        return String::new();
+    }
+    let is_intel = settings.x86_asm_syntax.as_deref() == Some("intel");
+    let (enter, leave) = match target.name == rcc_x86_64::DEFINITION.name {
+        true if settings.wants_intel_syntax() => ("", "\t.intel_syntax noprefix\n"),
+        true if is_intel => ("\t.intel_syntax noprefix\n", "\t.att_syntax\n"),
+        true => ("", "\t.att_syntax\n"),
+        false => ("", ""),
+    };
+    format!(
+        "{enter}# 1 \"<module assembly>\" 1\n{}# 0 \"\" 2\n{leave}",
+        module.assembly
+    )
+}
+
+pub(super) fn assemble(
+    settings: &Settings,
+    target: &Definition,
+    source: (&str, &[u8]),
+    log: &mut Log,
+) -> Compiled {
+    let mut syntax = targets::syntax(target).map_err(general)?;
+    let options = settings.assembler_options();
+    let assembled = log.timings.measure("assemble", || {
+        rcc_assembler::assemble(&[source], &mut *syntax, &options)
+    });
+    log.printed += &assembled.printed;
+    log.split_dwarf = assembled.split;
+    log.has_included_files = !assembled.included.is_empty();
+    log.has_assembler_warnings = assembled.messages.iter().any(|message| !message.is_error);
+    let mut errors = Vec::new();
+    for rcc_assembler::Message {
+        file,
+        line,
+        is_error,
+        text,
+    } in assembled.messages
+    {
+        let message = format!("{file}:{line}: {text}");
+        if is_error {
+            errors.push(Diagnostic::general(message))
+        } else {
+            log.warnings.push(message)
+        }
+    }
+    assembled.object.ok_or(errors)
+}
+
+fn locate(reader: &Reader, MergeError { symbol, error }: MergeError) -> Diagnostic {
+    let Some(symbol) = symbol else {
+        return Diagnostic::general(error.0);
+    };
+    let definition = reader
+        .definitions()
+        .iter()
+        .find(|definition| definition.symbol == symbol);
+    let message = name_in(reader.module(), symbol, &error.0);
+    Diagnostic {
+        offset: definition.map(|definition| definition.offset),
+        ..Diagnostic::general(message)
+    }
+}

@@ -1,0 +1,211 @@
+//! Reads and compiles all definitions of a module, in parallel.
+
+mod worker;
+
+use std::cmp::Reverse;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rcc_codegen::debug::Catalog;
+use rcc_codegen::emit::{Body, Output};
+use rcc_codegen::inspect::{Graph, History};
+use rcc_ir::{SymbolId, UnitId};
+use rcc_objwriter::dwarf::Batch;
+
+use self::worker::Worker;
+use crate::compile::Log;
+use crate::compile::output::Translation;
+use crate::diagnostics::Diagnostic;
+use crate::remarks::{self, FrameUsage, Remark};
+
+/// The least input, in bytes, that is worth starting a thread for.
+const BYTES_PER_THREAD: usize = 1 << 17;
+/// A definition counts as small if each thread's share of the input is at least this many times its
+/// size.
+const SMALL_PER_THREAD: usize = 128;
+
+/// What all workers share.
+pub struct Work<'a> {
+    translation: &'a Translation<'a>,
+    output: &'a Output,
+    catalog: &'a Catalog<'a>,
+    has_unwanted_callees: bool,
+    /// Set when inline assembly turns out to need the whole module as text. No more work is done
+    /// after that.
+    needs_text: AtomicBool,
+}
+
+/// What the workers have made, in source order.
+#[derive(Default)]
+pub struct Products {
+    pub bodies: Vec<(SymbolId, Body)>,
+    /// The debug information of each compile unit.
+    pub units: Vec<Batch>,
+    /// The text of each function, in place of its body, if the plan stops early.
+    pub machine_ir: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Task {
+    /// Compiles the definition at this position among the reader's.
+    Define(usize),
+    Describe(UnitId),
+}
+
+enum Product {
+    Body(Body),
+    MachineIr(String),
+    Abandoned,
+}
+
+/// What there is to report on a function, besides its code.
+#[derive(Default)]
+struct Findings {
+    remarks: Vec<Remark>,
+    frame: Option<FrameUsage>,
+    /// This and the next two are the output of the options that look inside the back end.
+    text: String,
+    graph: Option<Graph>,
+    history: History,
+}
+
+struct Outcome {
+    /// The position of the definition among the reader's.
+    position: usize,
+    product: Result<Product, Diagnostic>,
+    findings: Option<Box<Findings>>,
+}
+
+impl<'a> Work<'a> {
+    pub fn new(
+        translation: &'a Translation<'a>,
+        output: &'a Output,
+        catalog: &'a Catalog<'a>,
+    ) -> Self {
+        let has_unwanted_callees = remarks::has_unwanted_callees(translation.reader.module());
+        Self {
+            translation,
+            output,
+            catalog,
+            has_unwanted_callees,
+            needs_text: false.into(),
+        }
+    }
+
+    /// Compiles everything. Errors are in source order. Gives None if the work must be redone as
+    /// text.
+    pub fn run(&self, log: &mut Log) -> Result<Option<Products>, Vec<Diagnostic>> {
+        let definitions = self.translation.reader.definitions();
+        let mut workers = self.run_workers();
+        for worker in workers.iter_mut() {
+            log.timings.join(std::mem::take(&mut worker.timings));
+        }
+        if self.needs_text.load(Ordering::Relaxed) {
+            return Ok(None);
+        }
+        let mut outcomes = Vec::with_capacity(definitions.len());
+        let mut units = Vec::new();
+        for worker in &mut workers {
+            units.append(&mut worker.units);
+            outcomes.append(&mut worker.outcomes);
+        }
+        // Freeing the workers pays even at the end of the process, since the merge can use their
+        // buffers in place of fresh pages.
+        drop(workers);
+
+        // The outcomes lie in a few long runs, which this sort only has to merge.
+        outcomes.sort_by_key(|outcome| outcome.position);
+        units.sort_unstable_by_key(|&(unit, _)| unit);
+        let units = units.into_iter().map(|(_, batch)| batch).collect();
+        self.collect(outcomes, units, log).map(Some)
+    }
+
+    /// Sorts the outcomes into products, findings for the log, and errors.
+    fn collect(
+        &self,
+        outcomes: Vec<Outcome>,
+        units: Vec<Batch>,
+        log: &mut Log,
+    ) -> Result<Products, Vec<Diagnostic>> {
+        let definitions = self.translation.reader.definitions();
+        let mut products = Products {
+            units,
+            ..Products::default()
+        };
+        let mut errors = Vec::new();
+        errors.extend(
+            self.catalog
+                .take_faults()
+                .into_iter()
+                .map(Diagnostic::from_reader),
+        );
+        products.bodies.reserve(outcomes.len());
+        for Outcome {
+            position,
+            product,
+            findings,
+        } in outcomes
+        {
+            if let Some(findings) = findings {
+                errors.extend(
+                    findings
+                        .remarks
+                        .iter()
+                        .filter(|remark| remark.is_error)
+                        .map(Diagnostic::from_remark),
+                );
+                findings.add_to(log);
+            }
+            match product {
+                Ok(Product::Body(body)) => {
+                    products.bodies.push((definitions[position].symbol, body))
+                }
+                Ok(Product::MachineIr(text)) => products.machine_ir.push(text),
+                Ok(Product::Abandoned) => {}
+                Err(error) => errors.push(error),
+            }
+        }
+        // A fault in shared metadata is found by every function that uses it.
+        errors.sort_by_key(|error| error.offset);
+        errors.dedup();
+        if errors.is_empty() {
+            Ok(products)
+        } else {
+            Err(errors)
+        }
+    }
+
+    /// Large definitions go first, so that no thread is left with one at the end. The others stay
+    /// in source order. There they share most with their neighbours, and the merge will want them
+    /// in that order.
+    fn run_workers(&self) -> Vec<Worker<'a>> {
+        let Translation { job, reader, .. } = self.translation;
+        let definitions = reader.definitions();
+        let total: usize = definitions.iter().map(|definition| definition.length).sum();
+        let useful = total / BYTES_PER_THREAD;
+        let mut order = Vec::from_iter(0..definitions.len());
+        if useful > 1 && job.threads.limit() > 1 {
+            let small = total / job.threads.limit().min(useful) / SMALL_PER_THREAD;
+            order.sort_by_key(|&position| Reverse(definitions[position].length.max(small)));
+        }
+        let units = reader.module().debug.units.indices().map(Task::Describe);
+        let tasks: Vec<_> = units.chain(order.into_iter().map(Task::Define)).collect();
+        job.threads
+            .share(&tasks, useful, |worker: &mut Worker, &task| match task {
+                _ if self.needs_text.load(Ordering::Relaxed) => {}
+                Task::Define(position) => worker.define(self, position),
+                Task::Describe(unit) => worker.describe(self, unit),
+            })
+    }
+}
+
+impl Findings {
+    fn add_to(self, log: &mut Log) {
+        log.remarks.extend(self.remarks);
+        log.frames.extend(self.frame);
+        log.printed += &self.text;
+        log.graphs.extend(self.graph);
+        if !self.history.steps.is_empty() {
+            log.history = self.history;
+        }
+    }
+}

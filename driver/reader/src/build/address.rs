@@ -1,6 +1,6 @@
 //! Address arithmetic and stack allocation.
 
-use rcc_ir::{Flags, LifetimeMark, Node, Opcode, Slot, SlotId, Type, Value};
+use rcc_ir::{Flags, LifetimeMark, Node, Opcode, Slot, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Builder, Operand};
@@ -108,8 +108,8 @@ impl Builder<'_> {
 
     pub(super) fn mark_lifetime(&mut self, address: Value, is_start: bool) {
         let node = self.function.nodes[address];
-        let slot = (node.opcode == Opcode::SlotAddress && node.immediate() == 0)
-            .then(|| SlotId(node.data()));
+        let slot =
+            (node.opcode == Opcode::SlotAddress && node.immediate() == 0).then(|| node.slot());
         if !matches!(
             node.opcode,
             Opcode::DynamicAlloca | Opcode::Undefined | Opcode::Constant

@@ -1,6 +1,6 @@
 //! `invoke`, `landingpad` and `resume`.
 
-use rcc_ir::{BlockId, CallId, Clause, EdgeKind, LandingPad, Node, Opcode, SymbolId, Type, Value};
+use rcc_ir::{BlockId, Clause, EdgeKind, LandingPad, Node, Opcode, SymbolId, Type, Value};
 
 use super::{Builder, Label, Operand};
 use crate::error::{Result, fail};
@@ -69,7 +69,7 @@ impl Builder<'_> {
             .iter()
             .rfind(|it| it.opcode == Opcode::Call)
         {
-            self.function.calls[CallId(call.data())].is_invoke = true;
+            self.function.calls[call.call_site()].is_invoke = true;
         }
         self.edge(next, EdgeKind::Normal);
         self.edge(pad, EdgeKind::Unwind);
@@ -183,7 +183,7 @@ impl Builder<'_> {
     pub(super) fn type_selector(&mut self, ty: Value) -> Result<Value> {
         let node = self.function.nodes[ty];
         let symbol = match (node.opcode, node.immediate()) {
-            (Opcode::SymbolAddress, 0) => Some(SymbolId(node.data())),
+            (Opcode::SymbolAddress, 0) => Some(node.symbol()),
             (Opcode::Constant, 0) => None,
             _ => fail!(self.offset, "eh.typeid.for needs a symbol or null"),
         };

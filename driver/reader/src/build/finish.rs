@@ -2,10 +2,10 @@
 //! inputs of phis.
 //!
 //! A value that is not yet defined is a placeholder: an `Undefined` node, marked in its `detail`,
-//! whose first word names its replacement (itself at first). Only if something other than a phi
+//! whose `data` names its replacement (itself at first). Only if something other than a phi
 //! used one are all operands rewritten.
 
-use rcc_ir::{Block, BlockId, Edge, IndexVec, Location, Node, Opcode, Shape, Span, Type, Value};
+use rcc_ir::{Block, BlockId, Edge, IndexVec, Location, Node, Opcode, Span, Type, Value};
 
 use super::control::{LabelState, PhiInput};
 use super::{Builder, Operand};
@@ -38,7 +38,7 @@ impl Builder<'_> {
         self.assemble(types, ty, |builder, ty, _| {
             let own = Value(builder.function.nodes.len() as u32);
             builder.buffers.finish.placeholders.push(own);
-            builder.push(Node::new(Opcode::Undefined, ty, [own]).with_detail(PLACEHOLDER))
+            builder.push(placeholder_node(ty, own))
         })
     }
 
@@ -59,19 +59,31 @@ impl Builder<'_> {
             .iter()
             .zip(&self.leaves(types, definition))
         {
-            self.function.nodes[old].words[0] = self.resolve(new);
+            let new = self.resolve(new);
+            self.set_replacement(old, new);
         }
     }
 
-    /// Follows replacements, and halves the path for next time.
+    #[inline]
+    fn replacement(&self, placeholder: Value) -> Value {
+        Value(self.function.nodes[placeholder].data())
+    }
+
+    #[inline]
+    fn set_replacement(&mut self, placeholder: Value, replacement: Value) {
+        let node = &mut self.function.nodes[placeholder];
+        *node = node.with_data(replacement.0);
+    }
+
+    /// Follows replacements to their end, and halves the path for next time, as union-find does.
     #[inline]
     fn resolve(&mut self, mut value: Value) -> Value {
-        while self.is_placeholder(value) && self.function.nodes[value].words[0] != value {
-            let next = self.function.nodes[value].words[0];
+        while self.is_placeholder(value) && self.replacement(value) != value {
+            let next = self.replacement(value);
             if self.is_placeholder(next) {
-                self.function.nodes[value].words[0] = self.function.nodes[next].words[0];
+                self.set_replacement(value, self.replacement(next));
             }
-            value = self.function.nodes[value].words[0];
+            value = self.replacement(value);
         }
         value
     }
@@ -223,8 +235,7 @@ impl Builder<'_> {
         // An invoke's call and results stay with its edges.
         for value in (function.invoke(BlockId::ENTRY).unwrap_or(old).0..old.0).map(Value) {
             let moved = function.push(function.nodes[value], function.locations[value]);
-            function.nodes[value] =
-                Node::new(Opcode::Undefined, function.ty(moved), [moved]).with_detail(PLACEHOLDER);
+            function.nodes[value] = placeholder_node(function.ty(moved), moved);
             self.buffers.finish.placeholders.push(value);
         }
         let terminator = std::mem::replace(
@@ -254,12 +265,16 @@ impl Builder<'_> {
             self.function.lists[index] = self.resolve(self.function.lists[index]);
         }
         for value in self.function.nodes.indices() {
-            if let Shape::Fixed(count) = self.function.nodes[value].opcode.shape() {
-                for position in 0..count.into() {
-                    self.function.nodes[value].words[position] =
-                        self.resolve(self.function.nodes[value].words[position]);
-                }
+            for position in 0..self.function.nodes[value].fixed_operands().len() {
+                let operand = self.resolve(self.function.nodes[value].operand(position));
+                self.function.nodes[value].set_operand(position, operand);
             }
         }
     }
+}
+
+fn placeholder_node(ty: Type, replacement: Value) -> Node {
+    Node::new(Opcode::Undefined, ty, [])
+        .with_detail(PLACEHOLDER)
+        .with_data(replacement.0)
 }

@@ -1,7 +1,7 @@
 //! Spares a program the calls to libm that llc spares it, so that it links without `-lm` in the
 //! same cases.
 
-use rcc_ir::{Flags, Opcode, SymbolId, Type, Value};
+use rcc_ir::{Flags, Opcode, Type, Value};
 use rustc_apfloat::{Float, Round};
 
 use super::floats::with_format;
@@ -33,7 +33,7 @@ impl Builder<'_> {
         {
             return Ok(None);
         }
-        let symbol = &self.module.symbols[SymbolId(address.data())];
+        let symbol = &self.module.symbols[address.symbol()];
         let stem = match result.lowered() {
             _ if symbol.is_defined || self.attributes().has_strict_floats => None,
             Type::F32 => symbol.name.strip_suffix(b"f"),

@@ -1,12 +1,17 @@
 //! Removes compares whose outcome is still in the flags, from earlier in the block or from its only
 //! predecessor.
 //!
-//! This lets flags outlive a block, so no pass may follow. The work is linear.
+//! ```text
+//! cmp a, b; jl x; cmp a, b; je y  =>  cmp a, b; jl x; je y
+//! ```
+//!
+//! This lets flags outlive a block, so no later pass may touch them. The work is linear.
 
 use rcc_ir::{BlockId, EdgeKind, IndexVec};
 
 use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand};
 
+/// What is known of the entry of a block.
 #[derive(Clone, Copy, Default)]
 struct Entry {
     predecessors: u32,
@@ -22,32 +27,27 @@ pub struct RepeatedCompares {
 impl RepeatedCompares {
     pub fn run(&mut self, function: &mut MachineFunction) {
         self.entries.reset(function.blocks.len(), Entry::default());
-        for edge in function
-            .layout
-            .iter()
-            .flat_map(|&block| &function.blocks[block].successors)
-        {
-            self.entries[edge.target].predecessors += 1;
+        for &block in &function.layout {
+            for edge in &function.blocks[block].successors {
+                self.entries[edge.target].predecessors += 1;
+            }
         }
         for position in 0..function.layout.len() {
             let block = function.layout[position];
-            let Entry {
-                predecessors,
-                compare,
-            } = self.entries[block];
-            let compare = remove_repeats(function, block, compare.filter(|_| predecessors == 1));
-            for edge in function.blocks[block]
-                .successors
-                .iter()
-                .filter(|edge| edge.kind == EdgeKind::Normal)
-            {
-                self.entries[edge.target].compare = compare;
+            let entry = self.entries[block];
+            let on_entry = entry.compare.filter(|_| entry.predecessors == 1);
+            let on_exit = remove_repeats(function, block, on_entry);
+            for edge in &function.blocks[block].successors {
+                if edge.kind == EdgeKind::Normal {
+                    self.entries[edge.target].compare = on_exit;
+                }
             }
         }
     }
 }
 
-/// Takes the compare that the flags hold on entry, and gives that which they hold on every way out.
+/// Takes the compare whose outcome the flags hold on entry to `block`. Returns the compare whose
+/// outcome they hold on every way out.
 fn remove_repeats(
     function: &mut MachineFunction,
     block: BlockId,
@@ -57,41 +57,48 @@ fn remove_repeats(
     let mut kept = span.start;
     for position in span.range() {
         let instruction = function.instructions[position];
-        let operands = || function.operands(instruction);
-        if instruction.has(Effects::WRITES_FLAGS | Effects::CALL)
-            || instruction.opcode == MachineOpcode::INLINE_ASSEMBLY
-        {
-            if held.is_some_and(|held| {
-                held.opcode == instruction.opcode && function.operands(held) == operands()
-            }) {
+        if may_write_flags(instruction) {
+            if held.is_some_and(|compare| is_same(function, compare, instruction)) {
                 continue;
             }
-            let is_compare = instruction.effects == Effects::WRITES_FLAGS
-                && operands()
-                    .first()
-                    .is_some_and(|first| first.register().is_some())
-                && !operands().iter().any(is_definition);
-            held = (is_compare && instruction.opcode != MachineOpcode::INLINE_ASSEMBLY)
-                .then_some(instruction);
-        } else if let Some(compare) = held {
-            let is_compared = |result: &Operand| {
-                function
-                    .operands(compare)
-                    .iter()
-                    .any(|it| it.register() == result.register())
-            };
-            held = held.filter(|_| {
-                !operands()
-                    .iter()
-                    .filter(|it| is_definition(it))
-                    .any(is_compared)
-            });
+            held = is_compare(function, instruction).then_some(instruction);
+        } else if held.is_some_and(|compare| overwrites_input(function, instruction, compare)) {
+            held = None;
         }
         function.instructions[kept as usize] = instruction;
         kept += 1;
     }
     function.blocks[block].instructions.end = kept;
     held
+}
+
+fn may_write_flags(instruction: Instruction) -> bool {
+    instruction.has(Effects::WRITES_FLAGS | Effects::CALL)
+        || instruction.opcode == MachineOpcode::INLINE_ASSEMBLY
+}
+
+fn is_same(function: &MachineFunction, first: Instruction, second: Instruction) -> bool {
+    first.opcode == second.opcode && function.operands(first) == function.operands(second)
+}
+
+/// Whether the instruction does nothing but set the flags from registers and constants.
+fn is_compare(function: &MachineFunction, instruction: Instruction) -> bool {
+    let operands = function.operands(instruction);
+    instruction.effects == Effects::WRITES_FLAGS
+        && instruction.opcode != MachineOpcode::INLINE_ASSEMBLY
+        && operands
+            .first()
+            .is_some_and(|first| first.register().is_some())
+        && !operands.iter().any(is_definition)
+}
+
+fn overwrites_input(function: &MachineFunction, writer: Instruction, compare: Instruction) -> bool {
+    let is_compared = |result: &Operand| {
+        let mut inputs = function.operands(compare).iter();
+        inputs.any(|input| input.register() == result.register())
+    };
+    let mut operands = function.operands(writer).iter();
+    operands.any(|operand| is_definition(operand) && is_compared(operand))
 }
 
 fn is_definition(operand: &Operand) -> bool {

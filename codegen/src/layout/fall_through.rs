@@ -8,6 +8,8 @@ use crate::target::Machine;
 
 /// Drops jumps to the next block. A conditional branch changes places with the jump after it if
 /// that lets the jump go, or else makes it the rarer way.
+///
+/// `branch-if c next; jump a  =>  branch-unless c a`
 pub fn fall_through(function: &mut MachineFunction, machine: &dyn Machine) {
     let jump_opcode = machine.jump_opcode();
     for position in 0..function.layout.len() {

@@ -1,18 +1,18 @@
 //! Passes that arrange blocks, after allocation.
 
 mod compares;
-mod duplicate;
 mod fall_through;
-mod merge;
+mod jump_threading;
 mod placement;
-mod thread;
+mod tail_duplicate;
+mod tail_merge;
 
 pub use compares::RepeatedCompares;
-pub use duplicate::TailDuplicator;
 pub use fall_through::fall_through;
-pub use merge::TailMerger;
+pub use jump_threading::JumpThreader;
 pub use placement::Placer;
-pub use thread::JumpThreader;
+pub use tail_duplicate::TailDuplicator;
+pub use tail_merge::TailMerger;
 
 use rcc_ir::BlockId;
 
@@ -25,10 +25,9 @@ fn jump_target(
     block: BlockId,
     jump_opcode: MachineOpcode,
 ) -> Option<BlockId> {
-    function.branch_target(
-        *function
-            .code(block)
-            .last()
-            .filter(|last| last.opcode == jump_opcode)?,
-    )
+    let jump = function
+        .code(block)
+        .last()
+        .filter(|last| last.opcode == jump_opcode)?;
+    function.branch_target(*jump)
 }

@@ -1,4 +1,8 @@
 //! Removes instructions and phis on whose results nothing with an effect depends.
+//!
+//! One backward walk marks the live registers. It meets every use before its definition, except
+//! around a loop, and a work list takes care of those uses. Each register is marked once, so the
+//! work is linear.
 
 use rcc_ir::{BlockId, IndexVec, Span};
 
@@ -6,11 +10,13 @@ use super::inputs;
 use crate::analysis::Structure;
 use crate::machine::{Effects, Instruction, MachineFunction, Operand, Virtual};
 
+/// What must become live if a register turns out to be live.
 #[derive(Clone, Copy)]
 enum Definition {
-    /// Its inputs are already marked, or it is yet to be seen.
+    /// The inputs of the definition are marked already, or the walk has yet to reach it.
     None,
     Instruction(Instruction),
+    /// A block, and a position among its phis.
     Phi(BlockId, u32),
 }
 
@@ -18,14 +24,13 @@ enum Definition {
 pub struct DeadCode {
     definitions: IndexVec<Virtual, Definition>,
     is_live: IndexVec<Virtual, bool>,
+    /// The registers that were found live after the walk had passed their definitions.
     pending: Vec<Virtual>,
     /// The blocks that had something unneeded when they were walked.
     doubtful: Vec<BlockId>,
 }
 
 impl DeadCode {
-    /// Walks backwards, which settles all but the values that are used only around a loop. A work
-    /// list finds those.
     pub fn run(&mut self, function: &mut MachineFunction, structure: &Structure) {
         self.definitions
             .reset(function.classes.len(), Definition::None);
@@ -49,11 +54,8 @@ impl DeadCode {
                 inputs(function, instruction).for_each(|input| self.mark(input));
             } else {
                 is_doubtful = true;
-                for result in function
-                    .operands(instruction)
-                    .iter()
-                    .filter_map(|operand| operand.virtual_def())
-                {
+                let operands = function.operands(instruction).iter();
+                for result in operands.filter_map(|operand| operand.virtual_def()) {
                     self.definitions[result] = Definition::Instruction(instruction);
                 }
             }
@@ -81,6 +83,7 @@ impl DeadCode {
         }
     }
 
+    /// Marks all that the pending registers depend on.
     fn follow(&mut self, function: &MachineFunction, structure: &Structure) {
         while let Some(register) = self.pending.pop() {
             match self.definitions[register] {
@@ -123,7 +126,7 @@ impl DeadCode {
                 has_result = true;
             }
         }
-        // One without any result is there for some effect that has no name.
+        // An instruction without any result is there for some effect that has no name.
         !has_result
     }
 
@@ -147,6 +150,7 @@ impl DeadCode {
         if function.phis(block).iter().all(|&phi| self.is_live[phi]) {
             return;
         }
+        // Copies the entries of `list` that belong to live phis to the end of the pool.
         let keep_live = |pool: &mut Vec<Virtual>, list: Span| {
             let start = pool.len();
             for (entry, phi) in list.range().zip(phis.range()) {

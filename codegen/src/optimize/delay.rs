@@ -2,6 +2,10 @@
 //!
 //! In `*p++` the front end computes the new pointer first. Both are then live at once, and every
 //! trip pays for a copy.
+//!
+//! ```text
+//! q = p + 4; x = load p  =>  x = load p; q = p + 4
+//! ```
 
 use rcc_ir::{BlockId, IndexVec};
 
@@ -9,11 +13,12 @@ use super::{inputs, movable_result};
 use crate::analysis::Structure;
 use crate::machine::{Effects, Instruction, MachineFunction, Virtual};
 
-/// How many instructions ahead are looked at.
+/// A step moves past at most this many instructions, which keeps the work linear.
 const REACH: usize = 32;
 
 #[derive(Default)]
 pub struct Delayer {
+    /// Whether an edge passes the register to a phi.
     is_argument: IndexVec<Virtual, bool>,
 }
 
@@ -21,21 +26,20 @@ impl Delayer {
     pub fn run(&mut self, function: &mut MachineFunction, structure: &Structure) {
         self.is_argument.reset(function.classes.len(), false);
         for &block in structure.order().iter().rev() {
-            let arguments = function.blocks[block]
-                .successors
-                .iter()
-                .flat_map(|edge| function.arguments(edge));
-            arguments.for_each(|&argument| self.is_argument[argument] = true);
-            self.block(function, block);
+            for edge in &function.blocks[block].successors {
+                for &argument in function.arguments(edge) {
+                    self.is_argument[argument] = true;
+                }
+            }
+            self.delay_steps(function, block);
         }
     }
 
-    fn block(&self, function: &mut MachineFunction, block: BlockId) {
+    fn delay_steps(&self, function: &mut MachineFunction, block: BlockId) {
         let span = function.blocks[block].instructions.range();
         for position in span.clone().rev() {
-            if let Some(distance) =
-                self.distance(function, &function.instructions[position..span.end])
-            {
+            let code = &function.instructions[position..span.end];
+            if let Some(distance) = self.distance(function, code) {
                 function.instructions[position..=position + distance].rotate_left(1);
             }
         }
@@ -44,11 +48,10 @@ impl Delayer {
     /// Past how many instructions the first of `code` should move.
     fn distance(&self, function: &MachineFunction, code: &[Instruction]) -> Option<usize> {
         let (&step, later) = code.split_first()?;
-        function
-            .operands(step)
-            .first()?
-            .virtual_def()
-            .filter(|&result| self.is_argument[result])?;
+        let defined = function.operands(step).first()?.virtual_def()?;
+        if !self.is_argument[defined] {
+            return None;
+        }
         let result = movable_result(function, step, Effects::WRITES_FLAGS)?;
         let mut sources = inputs(function, step);
         let source = sources.next().filter(|_| sources.next().is_none())?;
@@ -61,6 +64,7 @@ impl Delayer {
         let least = 1 + later[..passable]
             .iter()
             .rposition(|&other| reads(other, source))?;
+        // A step that writes the flags may neither leave nor enter a place where they are live.
         let is_clear = |distance: usize| {
             !step.has(Effects::WRITES_FLAGS) || are_flags_dead(&later[distance..])
         };

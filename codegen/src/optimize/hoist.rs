@@ -1,9 +1,13 @@
 //! Moves computations that a loop does not change to the block that dominates it, while registers
 //! are to spare.
 //!
+//! ```text
+//! loop { k = a * b; use k }  =>  k = a * b; loop { use k }
+//! ```
+//!
 //! Inner loops go first, so an instruction rises one loop at a time. Only the hot blocks of a loop
 //! take part. Its pressure is estimated as its phis, the outside values that it reads, and an
-//! allowance for temporaries.
+//! allowance for temporaries. Each instruction is looked at once for each loop around it.
 
 use rcc_ir::{BlockId, EdgeKind, IndexVec};
 
@@ -19,22 +23,42 @@ type CountsByBank = smallvec::SmallVec<[usize; 4]>;
 const HOT_SHARE: f32 = 0.1;
 /// How much more often a block must run than the one to which its instructions would go.
 const LEAST_GAIN: f32 = 1.5;
+/// How many registers of each bank are left for the short-lived values of a loop.
 const TEMPORARIES: usize = 3;
+/// If calls run in more than this share of a loop's iterations, only the registers that they
+/// preserve are of use.
+const CALL_SHARE: f32 = 0.5;
+/// How many hoisted instructions are searched for one that computes the same as another.
+const MAX_SEARCHED: usize = 32;
 
+/// What the pass knows of a virtual register.
 #[derive(Clone, Copy, Default)]
 struct Value {
+    /// The block that defines it.
     block: BlockId,
     /// Whether some use is more than a move, which a cheap instruction could replace at no cost.
     is_operand: bool,
-    /// Saturating.
+    /// The count saturates.
     use_count: u8,
     /// The latest loop whose pressure includes it.
     counted_in: Option<LoopId>,
 }
 
+/// The loop that is being worked on, and the place for what leaves it.
+#[derive(Clone, Copy)]
+struct Destination {
+    id: LoopId,
+    /// The immediate dominator of the loop's header.
+    block: BlockId,
+    /// The position in `block` at which hoisted instructions go.
+    position: usize,
+}
+
 #[derive(Default)]
 pub struct Hoister {
     values: IndexVec<Virtual, Value>,
+    /// How many more registers the current loop can spare.
+    spare: CountsByBank,
     hoisted: Vec<Instruction>,
     code: Vec<Instruction>,
 }
@@ -49,49 +73,48 @@ impl Hoister {
         if structure.loops.all.is_empty() {
             return;
         }
-        self.survey(function, structure);
-        for id in structure
-            .loops
-            .all
-            .indices()
-            .filter(|&id| !structure.loops.blocks(id).is_empty())
-        {
-            let Some(above) = structure.dominators.parent(structure.loops.all[id].header) else {
+        self.describe_values(function, structure);
+        for id in structure.loops.all.indices() {
+            if structure.loops.blocks(id).is_empty() {
+                continue;
+            }
+            let Some(block) = structure.dominators.parent(structure.loops.all[id].header) else {
                 continue;
             };
-            if function.blocks[above]
-                .successors
-                .iter()
-                .all(|edge| edge.kind != EdgeKind::Unwind)
-            {
-                self.hoist_loop(function, structure, machine, id, above);
+            let successors = &function.blocks[block].successors;
+            if successors.iter().all(|edge| edge.kind != EdgeKind::Unwind) {
+                let position = insertion_point(function, block);
+                self.hoist_loop(
+                    function,
+                    structure,
+                    machine,
+                    Destination {
+                        id,
+                        block,
+                        position,
+                    },
+                );
             }
         }
     }
 
-    fn survey(&mut self, function: &MachineFunction, structure: &Structure) {
+    fn describe_values(&mut self, function: &MachineFunction, structure: &Structure) {
         self.values.reset(function.classes.len(), Value::default());
         for &block in structure.order() {
-            function
-                .phis(block)
-                .iter()
-                .for_each(|&phi| self.values[phi].block = block);
-            for &argument in function.blocks[block]
-                .successors
-                .iter()
-                .flat_map(|edge| function.arguments(edge))
-            {
-                self.values[argument].use_count = u8::MAX;
+            for &phi in function.phis(block) {
+                self.values[phi].block = block;
+            }
+            for edge in &function.blocks[block].successors {
+                for &argument in function.arguments(edge) {
+                    self.values[argument].use_count = u8::MAX;
+                }
             }
             for &instruction in function.code(block) {
-                for (register, role) in function
-                    .operands(instruction)
-                    .iter()
-                    .filter_map(|operand| operand.as_virtual())
-                {
+                let is_copy = instruction.opcode == MachineOpcode::COPY;
+                let operands = function.operands(instruction).iter();
+                for (register, role) in operands.filter_map(|operand| operand.as_virtual()) {
                     let value = &mut self.values[register];
-                    value.is_operand |=
-                        role == Role::Use && instruction.opcode != MachineOpcode::COPY;
+                    value.is_operand |= role == Role::Use && !is_copy;
                     if role.is_def() {
                         value.block = block;
                     } else {
@@ -107,106 +130,119 @@ impl Hoister {
         function: &mut MachineFunction,
         structure: &Structure,
         machine: &dyn Machine,
-        id: LoopId,
-        above: BlockId,
+        to: Destination,
     ) {
         let loops = &structure.loops;
         let frequencies = &structure.frequencies;
+        let header = loops.all[to.id].header;
         let least_frequency =
-            (frequencies[loops.all[id].header] * HOT_SHARE).max(frequencies[above] * LEAST_GAIN);
-        let hot_blocks = loops
-            .blocks(id)
-            .iter()
-            .copied()
-            .filter(|&block| frequencies[block] >= least_frequency);
-        let mut spare = self.spare_registers(function, structure, machine, id, hot_blocks.clone());
-        let insertion = insertion_point(function, above);
+            (frequencies[header] * HOT_SHARE).max(frequencies[to.block] * LEAST_GAIN);
+        let blocks = loops.blocks(to.id).iter().copied();
+        let hot_blocks = blocks.filter(|&block| frequencies[block] >= least_frequency);
+        self.spare = self.spare_registers(function, structure, machine, to.id, hot_blocks.clone());
         self.hoisted.clear();
-        for block in hot_blocks.filter(|&block| loops.innermost(block) == Some(id)) {
-            let span = function.blocks[block].instructions;
-            let mut kept = span.start;
-            // Whether the instruction is sure to run whenever the end of `above` is reached.
-            let mut is_certain =
-                block == loops.all[id].header && leads_only_to(function, above, block);
-            for pooled in span.range() {
-                let instruction = function.instructions[pooled];
-                is_certain &= !instruction.has(Effects::CALL | Effects::ORDERED);
-                let mut tolerated = Effects::WRITES_FLAGS;
-                tolerated.set(
-                    Effects::TRAPS,
-                    is_certain && instruction.opcode == MachineOpcode::INLINE_ASSEMBLY,
-                );
-                let is_ready = |input: Virtual| {
-                    let home = self.values[input].block;
-                    !loops.contains(id, home)
-                        && (home != above
-                            || !defines(function, &function.code(above)[insertion..], input))
-                };
-                let result = movable_result(function, instruction, tolerated).filter(|&result| {
-                    let is_as_cheap_as_a_move =
-                        instruction.has(Effects::CHEAP) && !self.values[result].is_operand;
-                    !is_as_cheap_as_a_move
-                        && inputs(function, instruction).all(is_ready)
-                        && !sets_needed_flags(&function.instructions[pooled..span.end as usize])
-                });
-                if let Some(result) = result
-                    && self.take_register(function, instruction, result, id, &mut spare)
-                {
-                    self.values[result].block = above;
-                    self.hoisted.push(crate::debug::displace(instruction));
-                } else {
-                    function.instructions[kept as usize] = instruction;
-                    kept += 1;
-                }
-            }
-            function.blocks[block].instructions.end = kept;
+        for block in hot_blocks.filter(|&block| loops.innermost(block) == Some(to.id)) {
+            self.hoist_from(function, structure, block, to);
         }
         if !self.hoisted.is_empty() {
+            let (before, after) = function.code(to.block).split_at(to.position);
             self.code.clear();
-            self.code.extend_from_slice(function.code(above));
-            self.code
-                .splice(insertion..insertion, self.hoisted.iter().copied());
-            function.set_code(above, &self.code);
+            for part in [before, &self.hoisted, after] {
+                self.code.extend_from_slice(part);
+            }
+            function.set_code(to.block, &self.code);
         }
     }
 
-    /// A repeat of something already hoisted needs no register: it is merged with that later. Any
-    /// other instruction frees those of the inputs that only it reads.
+    /// Moves the instructions of `block` that should leave the loop to `self.hoisted`.
+    fn hoist_from(
+        &mut self,
+        function: &mut MachineFunction,
+        structure: &Structure,
+        block: BlockId,
+        to: Destination,
+    ) {
+        let span = function.blocks[block].instructions;
+        let mut kept = span.start;
+        // Whether the instruction is sure to run whenever the end of the destination is reached.
+        let mut is_certain =
+            block == structure.loops.all[to.id].header && leads_only_to(function, to.block, block);
+        for position in span.range() {
+            let instruction = function.instructions[position];
+            is_certain &= !instruction.has(Effects::CALL | Effects::ORDERED);
+            let may_trap = is_certain && instruction.opcode == MachineOpcode::INLINE_ASSEMBLY;
+            let mut tolerated = Effects::WRITES_FLAGS;
+            tolerated.set(Effects::TRAPS, may_trap);
+            if let Some(result) = movable_result(function, instruction, tolerated)
+                && self.costs_more_than_a_move(instruction, result)
+                && inputs(function, instruction)
+                    .all(|input| self.is_available(function, structure, input, to))
+                && !sets_needed_flags(&function.instructions[position..span.end as usize])
+                && self.take_register(function, instruction, result, to.id)
+            {
+                self.values[result].block = to.block;
+                self.hoisted.push(crate::debug::displace(instruction));
+            } else {
+                function.instructions[kept as usize] = instruction;
+                kept += 1;
+            }
+        }
+        function.blocks[block].instructions.end = kept;
+    }
+
+    /// Hoisting a cheap instruction whose result is only moved elsewhere would leave a move in its
+    /// place.
+    fn costs_more_than_a_move(&self, instruction: Instruction, result: Virtual) -> bool {
+        !instruction.has(Effects::CHEAP) || self.values[result].is_operand
+    }
+
+    /// Whether `register` is defined before the place where hoisted instructions go.
+    fn is_available(
+        &self,
+        function: &MachineFunction,
+        structure: &Structure,
+        register: Virtual,
+        to: Destination,
+    ) -> bool {
+        let home = self.values[register].block;
+        let is_defined_late =
+            || defines(function, &function.code(to.block)[to.position..], register);
+        !structure.loops.contains(to.id, home) && (home != to.block || !is_defined_late())
+    }
+
+    /// Sets a register aside for `result`, and returns whether there was one.
+    ///
+    /// A repeat of something already hoisted needs none, since it is merged with that later. Any
+    /// other instruction frees the registers of the inputs that only it reads.
     fn take_register(
         &mut self,
         function: &MachineFunction,
         instruction: Instruction,
         result: Virtual,
         id: LoopId,
-        spare: &mut CountsByBank,
     ) -> bool {
-        const SEARCH_LIMIT: usize = 32;
-        if self
-            .hoisted
-            .iter()
-            .take(SEARCH_LIMIT)
-            .any(|&other| compute_the_same(function, other, instruction))
-        {
+        let mut searched = self.hoisted.iter().take(MAX_SEARCHED);
+        if searched.any(|&other| compute_the_same(function, other, instruction)) {
             return true;
         }
-        let mut after = CountsByBank::from_slice(spare);
         let bank = |register| function.classes[register].bank.index();
-        let is_freed = |&input: &Virtual| {
-            self.values[input].use_count == 1 && self.values[input].counted_in == Some(id)
-        };
-        inputs(function, instruction)
-            .filter(is_freed)
-            .for_each(|input| after[bank(input)] += 1);
-        let Some(rest) = after[bank(result)].checked_sub(1) else {
+        let mut spare = CountsByBank::from_slice(&self.spare);
+        for input in inputs(function, instruction) {
+            let value = self.values[input];
+            if value.use_count == 1 && value.counted_in == Some(id) {
+                spare[bank(input)] += 1;
+            }
+        }
+        if spare[bank(result)] == 0 {
             return false;
-        };
-        after[bank(result)] = rest;
-        *spare = after;
+        }
+        spare[bank(result)] -= 1;
+        self.spare = spare;
         self.values[result].counted_in = Some(id);
         true
     }
 
-    /// By bank.
+    /// How many registers of each bank the loop leaves unused.
     fn spare_registers(
         &mut self,
         function: &MachineFunction,
@@ -215,17 +251,13 @@ impl Hoister {
         id: LoopId,
         hot_blocks: impl Iterator<Item = BlockId>,
     ) -> CountsByBank {
-        /// If calls run in more than this share of the iterations, only the registers that they
-        /// preserve are of use.
-        const CALL_SHARE: f32 = 0.5;
         let header = structure.loops.all[id].header;
         let file = machine.registers();
         let mut pressure = CountsByBank::from_elem(0, file.banks.len());
         let mut calls = 0.0;
-        function
-            .phis(header)
-            .iter()
-            .for_each(|&phi| pressure[function.classes[phi].bank.index()] += 1);
+        for &phi in function.phis(header) {
+            pressure[function.classes[phi].bank.index()] += 1;
+        }
         for block in hot_blocks {
             for &instruction in function.code(block) {
                 if instruction.has(Effects::CALL) {

@@ -1,12 +1,12 @@
 //! Passes over machine SSA, before allocation.
 
-mod common;
+mod cse;
 mod dead_code;
 mod delay;
 mod hoist;
 mod sink;
 
-pub use common::CommonSubexpressions;
+pub use cse::CommonSubexpressions;
 pub use dead_code::DeadCode;
 pub use delay::Delayer;
 pub use hoist::Hoister;
@@ -32,8 +32,8 @@ fn sets_needed_flags(code: &[Instruction]) -> bool {
 /// The operands from the first result on. Inline assembly names its statement before them.
 #[inline]
 fn results_and_inputs(function: &MachineFunction, instruction: Instruction) -> &[Operand] {
-    &function.operands(instruction)
-        [usize::from(instruction.opcode == MachineOpcode::INLINE_ASSEMBLY)..]
+    let first = usize::from(instruction.opcode == MachineOpcode::INLINE_ASSEMBLY);
+    &function.operands(instruction)[first..]
 }
 
 #[inline]
@@ -76,6 +76,7 @@ fn compute_the_same(function: &MachineFunction, first: Instruction, second: Inst
             || have_same_text(function, first, second))
 }
 
+/// Whether two statements of inline assembly have the same template and constraints.
 fn have_same_text(function: &MachineFunction, first: Instruction, second: Instruction) -> bool {
     let text = |instruction| {
         let Operand::Immediate(index) = function.operands(instruction)[0] else {
@@ -87,6 +88,7 @@ fn have_same_text(function: &MachineFunction, first: Instruction, second: Instru
     text(first) == text(second)
 }
 
+/// The virtual registers that `instruction` reads.
 fn inputs(function: &MachineFunction, instruction: Instruction) -> impl Iterator<Item = Virtual> {
     function
         .operands(instruction)

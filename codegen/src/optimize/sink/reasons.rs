@@ -49,7 +49,8 @@ impl Sinker {
                 )
             }
             Some(Spot { block, edge: None }) => {
-                let [from, to] = [home, block].map(|block| structure.frequencies[block]);
+                let from = structure.frequencies[home];
+                let to = structure.frequencies[block];
                 format!(
                     "sinks to bb.{}, which dominates its uses and has frequency {to:.3}, not {from:.3}",
                     block.0
@@ -64,6 +65,7 @@ impl Sinker {
         );
     }
 
+    /// Why the instruction stays where it is.
     fn obstacle(
         &self,
         decision: &Decision,
@@ -76,11 +78,8 @@ impl Sinker {
             tolerated,
             ..
         } = decision;
-        let Some(result) = movable_result(
-            function,
-            instruction,
-            Effects::LOADS | Effects::TRAPS | Effects::WRITES_FLAGS,
-        ) else {
+        let most_tolerated = Effects::LOADS | Effects::TRAPS | Effects::WRITES_FLAGS;
+        let Some(result) = movable_result(function, instruction, most_tolerated) else {
             return "it has a side effect, or depends on the flags or on a fixed register";
         };
         let Some(uses) = self.uses[result] else {

@@ -1,6 +1,10 @@
 //! Gives each value one register: removes copies between virtual registers, and repeated
 //! computations.
 //!
+//! ```text
+//! a = x + y; b = copy a; c = x + y; use b, c  =>  a = x + y; use a, a
+//! ```
+//!
 //! One walk down the dominator tree remembers the latest instruction for each hash. A cheap
 //! instruction is reused only along a straight run of blocks without calls, since further away a
 //! register costs more than doing it again.
@@ -14,11 +18,17 @@ use super::{compute_the_same, movable_result, results_and_inputs, sets_needed_fl
 use crate::analysis::{Incoming, Structure};
 use crate::machine::{Effects, Instruction, MachineFunction, Virtual};
 
+/// Clearing the table costs its capacity, which one large function must not leave to all later
+/// ones. So the table keeps only this much room for each register, and this much besides.
+const CAPACITY_PER_REGISTER: usize = 4;
+const BASE_CAPACITY: usize = 1024;
+
 #[derive(Clone, Copy)]
 struct Computation {
     instruction: Instruction,
     result: Virtual,
     block: BlockId,
+    /// The number of the straight run of code without calls in which it lies.
     run: u32,
 }
 
@@ -36,8 +46,8 @@ impl CommonSubexpressions {
         self.replacements.clear();
         self.replacements.raw.extend(function.classes.indices());
         self.known.clear();
-        // Clearing costs the capacity, which one large function must not leave to all later ones.
-        self.known.shrink_to(4 * function.classes.len() + 1024);
+        self.known
+            .shrink_to(CAPACITY_PER_REGISTER * function.classes.len() + BASE_CAPACITY);
         self.runs.reset(function.blocks.len(), 0);
         self.run_count = 0;
         for &block in structure.dominators.preorder() {
@@ -48,22 +58,19 @@ impl CommonSubexpressions {
                 }
                 _ => self.new_run(),
             };
-            self.block(function, block, structure);
+            self.rewrite_block(function, block, structure);
+            self.rewrite_arguments(function, block);
         }
     }
 
     /// With only one way into a block, its phis are copies. They are left dead.
     fn forward_phis(&mut self, function: &mut MachineFunction, block: BlockId, edge: Incoming) {
-        for (phi, argument) in function.blocks[block]
-            .phis
-            .range()
-            .zip(edge.edge(function).arguments.range())
-        {
-            self.replace(
-                function,
-                function.phi_registers[phi],
-                function.phi_registers[argument],
-            );
+        let phis = function.blocks[block].phis.range();
+        let arguments = edge.edge(function).arguments.range();
+        for (phi, argument) in phis.zip(arguments) {
+            let old = function.phi_registers[phi];
+            let new = function.phi_registers[argument];
+            self.replace(function, old, new);
         }
     }
 
@@ -78,7 +85,12 @@ impl CommonSubexpressions {
         self.run_count
     }
 
-    fn block(&mut self, function: &mut MachineFunction, block: BlockId, structure: &Structure) {
+    fn rewrite_block(
+        &mut self,
+        function: &mut MachineFunction,
+        block: BlockId,
+        structure: &Structure,
+    ) {
         let span = function.blocks[block].instructions;
         let mut kept = span.start;
         for pooled in span.range() {
@@ -91,38 +103,47 @@ impl CommonSubexpressions {
             if instruction.has(Effects::CALL) {
                 self.runs[block] = self.new_run();
             }
-            let result = movable_result(
-                function,
-                instruction,
-                Effects::TRAPS | Effects::WRITES_FLAGS,
-            );
-            if let Some(result) = result
-                && !sets_needed_flags(&function.instructions[pooled..span.end as usize])
-                && let Some(earlier) = self.equivalent(
-                    function,
-                    Computation {
-                        instruction,
-                        result,
-                        block,
-                        run: self.runs[block],
-                    },
-                    structure,
-                )
+            let code = &function.instructions[pooled..span.end as usize];
+            if let Some(this) = self.computation(function, code, block)
+                && let Some(earlier) = self.equivalent(function, this, structure)
             {
-                self.replace(function, result, earlier);
+                self.replace(function, this.result, earlier);
             } else {
                 function.instructions[kept as usize] = instruction;
                 kept += 1;
             }
         }
         function.blocks[block].instructions.end = kept;
-        for position in function.blocks[block]
-            .successors
-            .iter()
-            .flat_map(|edge| edge.arguments.range())
-        {
-            function.phi_registers[position] = self.replacements[function.phi_registers[position]];
+    }
+
+    fn rewrite_arguments(&self, function: &mut MachineFunction, block: BlockId) {
+        for edge in &function.blocks[block].successors {
+            for argument in &mut function.phi_registers[edge.arguments.range()] {
+                *argument = self.replacements[*argument];
+            }
         }
+    }
+
+    /// Describes the first instruction of `code`, if it could be replaced by an earlier result.
+    #[inline]
+    fn computation(
+        &self,
+        function: &MachineFunction,
+        code: &[Instruction],
+        block: BlockId,
+    ) -> Option<Computation> {
+        let instruction = code[0];
+        let result = movable_result(
+            function,
+            instruction,
+            Effects::TRAPS | Effects::WRITES_FLAGS,
+        )?;
+        (!sets_needed_flags(code)).then(|| Computation {
+            instruction,
+            result,
+            block,
+            run: self.runs[block],
+        })
     }
 
     /// A register that already holds the result. If there is none, this computation is remembered.
@@ -136,16 +157,15 @@ impl CommonSubexpressions {
             return source.as_virtual();
         }
         // The constants of different edges must stay apart to sink onto them.
-        if function.blocks[this.block].successors.len() > 2
+        let ends_in_switch = function.blocks[this.block].successors.len() > 2;
+        if ends_in_switch
             && function.is_rematerializable(this.instruction)
             && this.instruction.has(Effects::CHEAP)
         {
             return None;
         }
-        let hash = FxBuildHasher.hash_one((
-            this.instruction.opcode,
-            &results_and_inputs(function, this.instruction)[1..],
-        ));
+        let inputs = &results_and_inputs(function, this.instruction)[1..];
+        let hash = FxBuildHasher.hash_one((this.instruction.opcode, inputs));
         let known = self.known.entry(hash).or_insert(this);
         let is_reusable = known.result != this.result
             && (known.run == this.run || !this.instruction.has(Effects::CHEAP))

@@ -1,5 +1,9 @@
 //! Moves each instruction to the coldest place that still dominates its uses.
 //!
+//! ```text
+//! x = a + 1; branch b, c    c: use x  =>  branch b, c    c: x = a + 1; use x
+//! ```
+//!
 //! One walk runs backwards through the function, so the final places of an instruction's users are
 //! known when it is reached, and whole expressions sink together. The place is the top of a block
 //! on the dominator path to the uses, or an edge whose phis are the only users, which is then
@@ -13,7 +17,7 @@ use rcc_ir::{BlockId, EdgeKind, IndexVec};
 use rustc_hash::FxHashSet;
 
 use self::reasons::Decision;
-use super::{inputs, movable_result};
+use super::{first_result, inputs, movable_result};
 use crate::Context;
 use crate::analysis::{Incoming, Structure};
 use crate::machine::{Effects, Instruction, MachineFunction, Redirector, Virtual};
@@ -25,11 +29,14 @@ const LEAST_GAIN: f32 = 0.97;
 const SPLIT_FACTOR: f32 = 2.2;
 /// How many blocks above the uses are considered.
 const MAX_CLIMB: usize = 16;
+/// An edge is likely if it has this probability.
+const LIKELY: f32 = 0.8;
 
 /// A block, or one of the edges that leave it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Spot {
     block: BlockId,
+    /// A position among the block's successors.
     edge: Option<u32>,
 }
 
@@ -43,8 +50,9 @@ impl From<BlockId> for Spot {
 pub struct Sinker {
     /// The lowest spot that dominates the uses seen so far.
     uses: IndexVec<Virtual, Option<Spot>>,
-    /// Users before the instructions that they depend on.
+    /// The instructions that move, with users before the instructions that they depend on.
     sunk: Vec<(Spot, Instruction)>,
+    /// The edges that will be split.
     split: FxHashSet<Spot>,
     redirector: Redirector,
     code: Vec<Instruction>,
@@ -64,12 +72,20 @@ impl Sinker {
         self.uses.reset(function.classes.len(), None);
         self.sunk.clear();
         self.split.clear();
-        structure
-            .order()
-            .iter()
-            .rev()
-            .for_each(|&block| self.walk(function, block, structure, context));
+        for &block in structure.order().iter().rev() {
+            self.note_arguments(function, block, structure);
+            self.walk(function, block, structure, context);
+        }
         count("machine-sink", "instructions sunk", self.sunk.len());
+        self.insert_sunk(function, context);
+        if !self.split.is_empty() {
+            self.redirector.finish(function);
+            structure.compute(function);
+        }
+    }
+
+    /// Puts the sunk instructions at the tops of their blocks, and makes blocks of edges.
+    fn insert_sunk(&mut self, function: &mut MachineFunction, context: &Context) {
         self.sunk.reverse();
         self.sunk.sort_by_key(|&(spot, _)| spot);
         for group in self.sunk.chunk_by(|a, b| a.0 == b.0) {
@@ -88,20 +104,15 @@ impl Sinker {
             self.code.extend_from_slice(function.code(block));
             function.set_code(block, &self.code);
         }
-        if !self.split.is_empty() {
-            self.redirector.finish(function);
-            structure.compute(function);
-        }
     }
 
-    fn walk(
+    /// Counts the arguments of phis as uses on their edges, where those can hold code.
+    fn note_arguments(
         &mut self,
-        function: &mut MachineFunction,
+        function: &MachineFunction,
         block: BlockId,
         structure: &Structure,
-        context: &Context,
     ) {
-        let is_traced = is_traced!(SINKING);
         let successors = &function.blocks[block].successors;
         for (edge, position) in successors.iter().zip(0..) {
             let can_split =
@@ -110,11 +121,21 @@ impl Sinker {
                 block,
                 edge: (successors.len() > 1 && can_split).then_some(position),
             };
-            function
-                .arguments(edge)
-                .iter()
-                .for_each(|&argument| self.note_use(argument, spot, structure));
+            for &argument in function.arguments(edge) {
+                self.note_use(argument, spot, structure);
+            }
         }
+    }
+
+    /// Takes the instructions that should sink out of `block`, and notes the uses of all.
+    fn walk(
+        &mut self,
+        function: &mut MachineFunction,
+        block: BlockId,
+        structure: &Structure,
+        context: &Context,
+    ) {
+        let is_traced = is_traced!(SINKING);
         let span = function.blocks[block].instructions;
         let mut first_kept = span.end;
         let mut are_flags_live = false;
@@ -122,25 +143,23 @@ impl Sinker {
         for position in span.range().rev() {
             let instruction = function.instructions[position];
             tolerated.set(Effects::WRITES_FLAGS, !are_flags_live);
-            let destination = super::first_result(function, instruction)
-                .and_then(|result| self.uses[result])
-                .filter(|&uses| {
-                    uses != block.into()
-                        && movable_result(function, instruction, tolerated).is_some()
-                })
-                .and_then(|uses| self.destination(function, instruction, block, uses, structure));
+            let destination = if let Some(result) = first_result(function, instruction)
+                && let Some(uses) = self.uses[result]
+                && uses != block.into()
+                && movable_result(function, instruction, tolerated).is_some()
+            {
+                self.destination(function, instruction, block, uses, structure)
+            } else {
+                None
+            };
             if is_traced {
-                self.explain(
-                    Decision {
-                        instruction,
-                        home: block,
-                        tolerated,
-                        destination,
-                    },
-                    function,
-                    structure,
-                    context,
-                );
+                let decision = Decision {
+                    instruction,
+                    home: block,
+                    tolerated,
+                    destination,
+                };
+                self.explain(decision, function, structure, context);
             }
             if let Some(spot) = destination {
                 self.sunk.push((spot, crate::debug::displace(instruction)));
@@ -169,6 +188,8 @@ impl Sinker {
         });
     }
 
+    /// The coldest spot between `home` and `uses` that may take the instruction, if that gains
+    /// enough.
     fn destination(
         &self,
         function: &MachineFunction,
@@ -194,14 +215,11 @@ impl Sinker {
             } else {
                 SPLIT_FACTOR
             };
-            let cost = factor
-                * structure.edge_frequency(
-                    function,
-                    Incoming {
-                        source: uses.block,
-                        position,
-                    },
-                );
+            let edge = Incoming {
+                source: uses.block,
+                position,
+            };
+            let cost = factor * structure.edge_frequency(function, edge);
             if cost < limit
                 || (uses.block == home && joins_for_free(function, instruction, uses, structure))
             {
@@ -226,6 +244,7 @@ impl Sinker {
     }
 }
 
+/// Whether the instruction may go no further than a direct successor.
 fn must_stay_near(function: &MachineFunction, instruction: Instruction) -> bool {
     instruction.has(Effects::LOADS) || inputs(function, instruction).count() > 1
 }
@@ -238,16 +257,14 @@ fn joins_for_free(
     spot: Spot,
     structure: &Structure,
 ) -> bool {
-    const LIKELY: f32 = 0.8;
-    let edge = spot
-        .edge
-        .map(|position| &function.blocks[spot.block].successors[position as usize]);
-    edge.is_some_and(|edge| {
-        let others = structure.frequencies[edge.target]
-            - structure.frequencies[spot.block] * edge.probability;
-        edge.probability >= LIKELY
-            && others < structure.frequencies[edge.target] * (1.0 - LIKELY)
-            && structure.loops.headed_by(edge.target).is_none()
-            && function.is_rematerializable(instruction)
-    })
+    let Some(position) = spot.edge else {
+        return false;
+    };
+    let edge = &function.blocks[spot.block].successors[position as usize];
+    let all_entries = structure.frequencies[edge.target];
+    let other_entries = all_entries - structure.frequencies[spot.block] * edge.probability;
+    edge.probability >= LIKELY
+        && other_entries < all_entries * (1.0 - LIKELY)
+        && structure.loops.headed_by(edge.target).is_none()
+        && function.is_rematerializable(instruction)
 }

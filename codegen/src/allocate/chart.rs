@@ -6,7 +6,7 @@ use super::bundles::{BundleId, Bundles, Stage};
 use super::greedy::GreedyAllocator;
 use crate::Context;
 use crate::analysis::Range;
-use crate::inspect::{Chart, ChartRow, Slot};
+use crate::inspect::{Chart, ChartRow, SlotIndex};
 use crate::machine::MachineFunction;
 
 fn points(range: Range) -> ops::Range<u32> {
@@ -73,7 +73,7 @@ impl Bundles {
         let ranges = self
             .ranges_of(id)
             .iter()
-            .map(|range| format!("[{},{})", Slot(range.start), Slot(range.end)));
+            .map(|range| format!("[{},{})", SlotIndex(range.start), SlotIndex(range.end)));
         format!(
             "%{} {} of weight {:.2e}",
             self.all[id].variable.0,

@@ -11,14 +11,14 @@ use crate::machine_text::{Mark, list_body};
 #[derive(Clone, Debug)]
 pub struct Graph {
     pub function: String,
-    /// In the order of the layout.
+    /// The blocks, in the order of the layout.
     pub nodes: Vec<GraphNode>,
 }
 
 #[derive(Clone, Debug)]
 pub struct GraphNode {
     pub block: BlockId,
-    /// Its machine IR.
+    /// The block's machine IR.
     pub text: String,
     pub edges: Vec<GraphEdge>,
 }
@@ -62,35 +62,35 @@ impl Graph {
         let mut dot = format!(
             "digraph \"{title}\" {{\n  label=\"{title}\";\n  node [shape=box, fontname=monospace];\n"
         );
-        for GraphNode { block, text, edges } in &self.nodes {
-            let lines = text
-                .lines()
-                .map(|line| escape(line.strip_prefix("  ").unwrap_or(line)) + "\\l");
-            let _ = writeln!(
-                dot,
-                "  bb{} [label=\"{}\"];",
-                block.0,
-                lines.collect::<String>()
-            );
-            for edge in edges {
-                let label = if edges.len() > 1 {
-                    format!("{:.1}%", 100.0 * edge.probability)
-                } else {
-                    String::new()
-                };
-                let style = if edge.kind == EdgeKind::Normal {
-                    "solid"
-                } else {
-                    "dashed"
-                };
-                let _ = writeln!(
-                    dot,
-                    "  bb{} -> bb{} [label=\"{label}\", style={style}];",
-                    block.0, edge.target.0
-                );
-            }
+        for node in &self.nodes {
+            node.write_dot(&mut dot);
         }
         dot + "}\n"
+    }
+}
+
+impl GraphNode {
+    fn write_dot(&self, dot: &mut String) {
+        let block = self.block.0;
+        // `\l` ends a line that is aligned to the left.
+        let left_aligned = |line: &str| escape(line.strip_prefix("  ").unwrap_or(line)) + "\\l";
+        let label: String = self.text.lines().map(left_aligned).collect();
+        let _ = writeln!(dot, "  bb{block} [label=\"{label}\"];");
+        for edge in &self.edges {
+            let target = edge.target.0;
+            let label = match self.edges.len() {
+                1 => String::new(),
+                _ => format!("{:.1}%", 100.0 * edge.probability),
+            };
+            let style = match edge.kind {
+                EdgeKind::Normal => "solid",
+                _ => "dashed",
+            };
+            let _ = writeln!(
+                dot,
+                "  bb{block} -> bb{target} [label=\"{label}\", style={style}];"
+            );
+        }
     }
 }
 

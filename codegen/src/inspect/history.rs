@@ -1,24 +1,22 @@
 //! A function after each pass, with what ties the copies together: its values and its source lines.
 
-use std::fmt;
 use std::ops::Range;
 
 use rcc_ir::{Function, FunctionDebug, IndexVec, Location, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Graph, Slot};
+use super::{Chart, Graph};
 use crate::Context;
-use crate::analysis::Point;
 use crate::machine::{MachineFunction, Register, Virtual};
 use crate::machine_text::{Listing, Mark, list_body};
 
 #[derive(Debug, Default)]
 pub struct History {
     pub steps: Vec<Step>,
-    /// Absent at `-O0`, whose allocator has no intervals.
+    /// There is none at `-O0`, whose allocator has no intervals.
     pub chart: Option<Chart>,
-    /// By position among the operands: the register that allocation put there, and the one that it
-    /// replaced.
+    /// For a position in the pool of operands: the register that allocation put there, and the
+    /// virtual register that it replaced.
     origins: FxHashMap<u32, (Register, Virtual)>,
 }
 
@@ -26,7 +24,7 @@ pub struct History {
 pub struct Step {
     pub pass: &'static str,
     pub lines: Vec<Line>,
-    /// Absent before selection.
+    /// There is none before selection.
     pub graph: Option<Graph>,
 }
 
@@ -38,48 +36,6 @@ pub struct Line {
     /// The parts of the text that stand for values, in order, each with a name that holds in all
     /// steps.
     pub values: Vec<(Range<usize>, String)>,
-}
-
-/// Where each variable is at each slot index.
-#[derive(Debug, Default)]
-pub struct Chart {
-    pub blocks: Vec<(rcc_ir::BlockId, Range<u32>)>,
-    pub rows: Vec<ChartRow>,
-}
-
-#[derive(Debug)]
-pub struct ChartRow {
-    /// The leader first.
-    pub values: Vec<Virtual>,
-    pub live: Vec<Range<u32>>,
-    /// The parts of `live` that have a register, with its name.
-    pub assigned: Vec<(Range<u32>, &'static str)>,
-    /// Where it is in the rest: a stack slot, or `None` if it is computed again.
-    pub slot: Option<rcc_ir::SlotId>,
-    pub uses: Vec<u32>,
-}
-
-impl fmt::Display for Chart {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "********** REGISTER MAP **********")?;
-        for row in &self.rows {
-            write!(out, "\n%{} ->", row.values[0].0)?;
-            for (range, register) in &row.assigned {
-                write!(
-                    out,
-                    " ${register} [{},{})",
-                    Slot(Point(range.start)),
-                    Slot(Point(range.end))
-                )?;
-            }
-            match row.slot {
-                Some(slot) => write!(out, " %stack.{}", slot.0)?,
-                None if row.assigned.is_empty() => write!(out, " computed again where it is used")?,
-                None => {}
-            }
-        }
-        Ok(())
-    }
 }
 
 impl History {
@@ -117,8 +73,8 @@ impl History {
         }
     }
 
-    /// Allocation changes operands where they lie, except that it may exchange the inputs of an
-    /// instruction.
+    /// Notes which virtual register each allocated operand stands for. Allocation changes operands
+    /// where they lie, except that it may exchange the inputs of an instruction.
     pub(crate) fn note_allocation(
         &mut self,
         original: &MachineFunction,
@@ -135,27 +91,23 @@ impl History {
             rows.get(&value)
                 .is_none_or(|row| row.assigned.iter().any(|&(_, given)| given == name))
         };
-        for &instruction in original
+        let code = original
             .layout
             .iter()
-            .flat_map(|&block| original.code(block))
-        {
-            let values = || {
-                original
-                    .operands(instruction)
-                    .iter()
-                    .filter_map(|operand| operand.virtual_use())
-            };
+            .flat_map(|&block| original.code(block));
+        for &instruction in code {
             for position in instruction.operands.range() {
-                if let Some((value, _)) = original.operands[position].as_virtual()
-                    && let Some(register) = allocated.operands[position]
-                        .register()
-                        .filter(|it| it.is_tracked_physical())
-                    && let Some(value) = [value]
-                        .into_iter()
-                        .chain(values())
-                        .find(|&it| ever_has(it, register))
-                {
+                let Some((stated, _)) = original.operands[position].as_virtual() else {
+                    continue;
+                };
+                let register = allocated.operands[position].register();
+                let Some(register) = register.filter(|it| it.is_tracked_physical()) else {
+                    continue;
+                };
+                let operands = original.operands(instruction).iter();
+                let inputs = operands.filter_map(|operand| operand.virtual_use());
+                let mut candidates = std::iter::once(stated).chain(inputs);
+                if let Some(value) = candidates.find(|&value| ever_has(value, register)) {
                     self.origins.insert(position as u32, (register, value));
                 }
             }
@@ -231,6 +183,7 @@ impl History {
     }
 }
 
+/// The name of the file and the line of a location, if it has them.
 fn source(debug: &FunctionDebug, location: Location, context: &Context) -> Option<(String, u32)> {
     let place = debug
         .locations
@@ -243,7 +196,7 @@ fn source(debug: &FunctionDebug, location: Location, context: &Context) -> Optio
     ))
 }
 
-/// The words of `text` that are `sigil` and a number.
+/// The words of `text` that consist of `sigil` and a number, each with that number.
 fn numbered(text: &str, sigil: char) -> impl Iterator<Item = (Range<usize>, usize)> {
     text.match_indices(sigil).filter_map(|(start, _)| {
         let before = &text[..start];

@@ -13,15 +13,14 @@ use crate::machine_text::print_instruction;
 /// A point, with a letter for its place in the instruction: the boundary, early clobbers, clobbers,
 /// or results.
 #[derive(Clone, Copy)]
-pub struct Slot(pub Point);
+pub struct SlotIndex(pub Point);
 
-impl fmt::Display for Slot {
+impl fmt::Display for SlotIndex {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(&format!(
-            "{}{}",
-            self.0.gap().0,
-            ['B', 'e', 'c', 'r'][self.0.0 as usize % 4]
-        ))
+        const LETTERS: [char; 4] = ['B', 'e', 'c', 'r'];
+        let Self(point) = self;
+        let letter = LETTERS[point.0 as usize % LETTERS.len()];
+        out.pad(&format!("{}{letter}", point.gap().0))
     }
 }
 
@@ -59,15 +58,14 @@ struct Lister<'a> {
 
 impl Lister<'_> {
     fn all(&mut self) -> fmt::Result {
-        self.function
-            .classes
-            .indices()
-            .try_for_each(|register| self.interval(register))?;
+        for register in self.function.classes.indices() {
+            self.interval(register)?;
+        }
         self.text.push_str("********** MACHINEINSTRS **********");
-        self.structure
-            .order()
-            .iter()
-            .try_for_each(|&block| self.block(block))
+        for &block in self.structure.order() {
+            self.block(block)?;
+        }
+        Ok(())
     }
 
     fn interval(&mut self, register: Virtual) -> fmt::Result {
@@ -85,8 +83,8 @@ impl Lister<'_> {
             write!(
                 self.text,
                 "[{},{}:{number})",
-                Slot(segment.range.start),
-                Slot(segment.range.end)
+                SlotIndex(segment.range.start),
+                SlotIndex(segment.range.end)
             )?;
         }
         for &value in &values {
@@ -104,12 +102,13 @@ impl Lister<'_> {
         let number = self.numbers[value].map_or(0, |(_, number)| number);
         format!(
             "{number}@{}{}",
-            Slot(known.local.start),
+            SlotIndex(known.local.start),
             if known.phi.is_some() { "-phi" } else { "" }
         )
     }
 
-    /// Asks the interval, not the code, which value it holds.
+    /// Names the definition that reaches a use. It asks the interval and not the code, so that a
+    /// wrong interval shows.
     fn reaching(&self, used: Virtual, point: Point) -> String {
         let holder = self.numbers[used].map_or(used, |(holder, _)| holder);
         match self.intervals.value_at(holder, point) {
@@ -122,7 +121,7 @@ impl Lister<'_> {
     fn block(&mut self, block: BlockId) -> fmt::Result {
         let function = self.function;
         let numbering = &self.intervals.numbering;
-        let start = Slot(numbering.range(block).start);
+        let start = SlotIndex(numbering.range(block).start);
         write!(
             self.text,
             "\n{start:<8}bb.{}:  ; frequency {:.3}",
@@ -151,7 +150,7 @@ impl Lister<'_> {
                 .filter_map(|operand| operand.virtual_use());
             let reaching: Vec<_> = uses.map(|used| self.reaching(used, gap)).collect();
             self.line(
-                Slot(gap),
+                SlotIndex(gap),
                 &print_instruction(function, instruction, self.context),
                 &reaching,
             )?;
@@ -159,7 +158,7 @@ impl Lister<'_> {
         Ok(())
     }
 
-    fn line(&mut self, slot: Slot, code: &str, reaching: &[String]) -> fmt::Result {
+    fn line(&mut self, slot: SlotIndex, code: &str, reaching: &[String]) -> fmt::Result {
         match reaching {
             [] => write!(self.text, "\n{slot:<8}  {code}"),
             _ => write!(

@@ -4,10 +4,12 @@ mod actions;
 mod graph;
 mod history;
 mod intervals;
+mod register_map;
 mod statistics;
 
 pub use actions::list_actions;
 pub use graph::{Graph, GraphEdge, GraphNode};
-pub use history::{Chart, ChartRow, History, Line, Step};
-pub(crate) use intervals::{Slot, list_intervals};
+pub use history::{History, Line, Step};
+pub(crate) use intervals::{SlotIndex, list_intervals};
+pub use register_map::{Chart, ChartRow};
 pub(crate) use statistics::Census;

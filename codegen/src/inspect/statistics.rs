@@ -3,9 +3,10 @@
 use crate::machine::{MachineFunction, MachineOpcode, SlotKind};
 use crate::trace::{channel, count};
 
-/// What is counted before and after every pass.
+/// The counts that are taken before and after every pass, in the order of `CHANGES`.
 pub struct Census([usize; 4]);
 
+/// What a rise and a fall of each count are called.
 const CHANGES: [[&str; 2]; 4] = [
     ["instructions added", "instructions removed"],
     ["copies added", "copies removed"],
@@ -39,14 +40,10 @@ impl Census {
     }
 
     pub fn report_changes(&self, pass: &'static str, function: &MachineFunction) {
-        for ((before, after), [added, removed]) in
-            self.0.into_iter().zip(Self::of(function).0).zip(CHANGES)
-        {
-            count(
-                pass,
-                if after > before { added } else { removed },
-                after.abs_diff(before),
-            );
+        let changes = self.0.into_iter().zip(Self::of(function).0);
+        for ((before, after), [added, removed]) in changes.zip(CHANGES) {
+            let what = if after > before { added } else { removed };
+            count(pass, what, after.abs_diff(before));
         }
     }
 }

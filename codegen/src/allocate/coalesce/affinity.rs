@@ -6,7 +6,7 @@ use std::fmt;
 use rcc_ir::BlockId;
 
 use crate::analysis::Point;
-use crate::inspect::Slot;
+use crate::inspect::SlotIndex;
 use crate::machine::Virtual;
 
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ impl fmt::Display for Obstacle {
                     "the values %{} and %{} are both live at {}",
                     first.0,
                     second.0,
-                    Slot(point)
+                    SlotIndex(point)
                 )
             }
             Self::SharedConstant => {

@@ -1,5 +1,11 @@
 //! Pairs loads and stores of adjacent memory, and folds the steps of their base registers into
 //! them.
+//!
+//! ```text
+//! ldr x0, [x2]; ldr x1, [x2, #8]    =>  ldp x0, x1, [x2]
+//! str wzr, [x2]; str wzr, [x2, #4]  =>  str xzr, [x2]
+//! ldr x0, [x2]; add x2, x2, #8      =>  ldr x0, [x2], #8
+//! ```
 
 use rcc_codegen::machine::{Effects, MachineOpcode, Operand, Register, RegisterSet, Role};
 use smallvec::SmallVec;
@@ -15,11 +21,12 @@ struct Forms {
     plain: MachineOpcode,
     /// The logarithm of the bytes for each register.
     size: u8,
-    /// With the base stepped before the access, and after it.
+    /// The forms that step the base before the access, and after it.
     stepping: Option<[MachineOpcode; 2]>,
     paired: Option<MachineOpcode>,
 }
 
+/// Each entry has the fields of `Forms`, in their order.
 macro_rules! forms {
     ($($plain:ident $size:literal $([$pre:ident $post:ident])? $($paired:ident)?;)*) => {
         fn forms(opcode: MachineOpcode) -> Option<Forms> {
@@ -65,7 +72,16 @@ struct Access {
     offset: i64,
 }
 
+/// An access that makes a pair with an earlier one.
+struct Partner {
+    access: Access,
+    position: usize,
+    /// Which of the two positions the pair can take.
+    place: usize,
+}
+
 impl Access {
+    /// The offset of the first byte after the access.
     fn end(&self) -> i64 {
         self.offset + ((1 + i64::from(self.second.is_some())) << self.forms.size)
     }
@@ -78,10 +94,11 @@ impl Access {
     fn wider_zero_store(&self) -> Option<MachineOpcode> {
         let stores = [STRBB, STRHH, STRW, STRX];
         let size = self.forms.size;
-        (self.first == Operand::used(ZR)
-            && self.second.is_none()
-            && is_offset(self.offset, size + 1))
-        .then(|| stores.get(usize::from(size) + 1).copied())?
+        let stores_zero = self.first == Operand::used(ZR) && self.second.is_none();
+        if !stores_zero || !is_offset(self.offset, size + 1) {
+            return None;
+        }
+        stores.get(usize::from(size) + 1).copied()
     }
 
     /// Whether one instruction can do this access and `high`, which has the same opcode.
@@ -135,41 +152,48 @@ impl Block<'_> {
         })
     }
 
+    /// Joins the access at `position` with a partner, or else with a step of its base. `stepped`
+    /// holds the registers that the block steps.
     pub(super) fn join_access(&mut self, position: usize, stepped: RegisterSet) {
         let Some(access) = self.access(position) else {
             return;
         };
-        match self.find_partner(position, &access) {
-            Some((partner, other, place)) => {
-                let (low, high) = if access.offset < other.offset {
-                    (access, other)
-                } else {
-                    (other, access)
-                };
-                let base = Operand::used(low.base);
-                let offset = Operand::Immediate(low.offset);
-                self.absorb(place, position + partner - place);
-                match low.wider_zero_store().filter(|_| low.first == high.first) {
-                    Some(wider) => {
-                        self.replace(place, wider, &[low.first, base, Operand::None, offset])
-                    }
-                    None => {
-                        let paired = access.forms.paired.expect("it has a partner");
-                        self.replace(place, paired, &[low.first, high.first, base, offset]);
-                    }
-                }
-                if place == position {
-                    self.join_access(position, stepped);
-                }
+        if let Some(partner) = self.find_partner(position, &access) {
+            self.pair(position, access, &partner);
+            // The pair may join a further access, or a step. A later place gets its turn anyway.
+            if partner.place == position {
+                self.join_access(position, stepped);
             }
-            None if stepped.contains(access.base) => self.absorb_step(position, &access),
-            None => {}
+        } else if stepped.contains(access.base) {
+            self.absorb_step(position, &access);
         }
     }
 
-    /// A later access that makes a pair with this one, and which of the two positions the pair can
-    /// take.
-    fn find_partner(&self, position: usize, access: &Access) -> Option<(usize, Access, usize)> {
+    fn pair(&mut self, position: usize, access: Access, partner: &Partner) {
+        let mut accesses = [access, partner.access];
+        accesses.sort_by_key(|access| access.offset);
+        let [low, high] = accesses;
+        let base = Operand::used(low.base);
+        let offset = Operand::Immediate(low.offset);
+        let place = partner.place;
+        self.absorb(
+            place,
+            if place == position {
+                partner.position
+            } else {
+                position
+            },
+        );
+        match low.wider_zero_store().filter(|_| low.first == high.first) {
+            Some(wider) => self.replace(place, wider, &[low.first, base, Operand::None, offset]),
+            None => {
+                let paired = access.forms.paired.expect("it has a partner");
+                self.replace(place, paired, &[low.first, high.first, base, offset]);
+            }
+        }
+    }
+
+    fn find_partner(&self, position: usize, access: &Access) -> Option<Partner> {
         let may_join = access.forms.paired.is_some() || access.first == Operand::used(ZR);
         if !may_join || access.first == Operand::defined(access.base) {
             return None;
@@ -180,14 +204,20 @@ impl Block<'_> {
         let mut others = alike.filter_map(|next| Some((next, self.access(next)?)));
         let (next, other) = others.find(|(_, other)| access.joins(other) || other.joins(access))?;
         let mut between = Footprint::default();
-        (position + 1..next).for_each(|crossed| between.add(self.operands(crossed)));
+        for crossed in position + 1..next {
+            between.add(self.operands(crossed));
+        }
         let can_cross = |moved: &Access| self.can_cross(moved, between, position + 1..next);
         let place = if can_cross(&other) {
             Some(position)
         } else {
             can_cross(access).then_some(next)
         };
-        Some((next, other, place?))
+        Some(Partner {
+            access: other,
+            position: next,
+            place: place?,
+        })
     }
 
     /// Whether `moved` can pass the instructions at `positions`, which have this footprint.
@@ -197,10 +227,13 @@ impl Block<'_> {
         footprint: Footprint,
         mut positions: std::ops::Range<usize>,
     ) -> bool {
-        let (registers, conflicts) = match moved.is_load {
-            true => (footprint.read | footprint.written, Effects::STORES),
-            false => (footprint.written, Effects::STORES | Effects::LOADS),
-        };
+        let mut registers = footprint.written;
+        let mut conflicts = Effects::STORES;
+        if moved.is_load {
+            registers |= footprint.read;
+        } else {
+            conflicts |= Effects::LOADS;
+        }
         let is_apart = |other: Access| {
             other.base == moved.base && (other.end() <= moved.offset || moved.end() <= other.offset)
         };
@@ -232,14 +265,17 @@ impl Block<'_> {
 
     pub(super) fn stepped_registers(&self) -> RegisterSet {
         let mut stepped = RegisterSet::EMPTY;
-        self.range
+        for (register, _) in self
+            .range
             .clone()
             .filter_map(|position| self.step(position))
-            .for_each(|(register, _)| stepped.insert(register));
+        {
+            stepped.insert(register);
+        }
         stepped
     }
 
-    /// The first of `candidates` to touch `base`, if it is a step.
+    /// The position and the amount of the first of `candidates` to touch `base`, if it is a step.
     fn find_step(
         &self,
         base: Register,
@@ -255,7 +291,8 @@ impl Block<'_> {
     }
 
     fn absorb_step(&mut self, position: usize, access: &Access) {
-        let (base, Some([pre, post])) = (access.base, access.forms.stepping) else {
+        let base = access.base;
+        let Some([pre, post]) = access.forms.stepping else {
             return;
         };
         if !access.can_step(access.offset)

@@ -18,7 +18,8 @@ use crate::instructions::effects;
 /// How far apart two instructions may be.
 const WINDOW: usize = 10;
 
-/// Marks an instruction until its block is compacted. No real one is left after allocation.
+/// Marks a removed instruction until its block is compacted. Allocation leaves no instruction with
+/// this opcode.
 const REMOVED: MachineOpcode = MachineOpcode::UNDEFINED;
 
 /// Nothing is moved across these.
@@ -34,6 +35,12 @@ struct Footprint {
 }
 
 impl Footprint {
+    fn of(operands: &[Operand]) -> Self {
+        let mut footprint = Self::default();
+        footprint.add(operands);
+        footprint
+    }
+
     #[inline]
     fn add(&mut self, operands: &[Operand]) {
         for &operand in operands {
@@ -41,11 +48,10 @@ impl Footprint {
                 && register.is_tracked_physical()
             {
                 if role.is_def() {
-                    &mut self.written
+                    self.written.insert(register);
                 } else {
-                    &mut self.read
+                    self.read.insert(register);
                 }
-                .insert(register);
             }
         }
     }
@@ -68,12 +74,14 @@ impl Block<'_> {
         self.function.operands(self.at(position))
     }
 
+    /// The positions that a search forwards from `position` may reach.
     fn after(&self, position: usize) -> impl Iterator<Item = usize> {
         (position + 1..self.range.end)
             .take(WINDOW)
             .take_while(|&next| !self.at(next).has(FENCES))
     }
 
+    /// The positions that a search backwards from `position` may reach, the nearest first.
     fn before(&self, position: usize) -> impl Iterator<Item = usize> {
         (self.range.start..position)
             .rev()
@@ -88,7 +96,7 @@ impl Block<'_> {
                 .build(opcode, effects(opcode), operands, location);
     }
 
-    /// Removes an instruction whose work that at `kept` takes over.
+    /// Removes an instruction whose work the instruction at `kept` takes over.
     fn absorb(&mut self, kept: usize, removed: usize) {
         rcc_codegen::machine::inherit_facts(self.function, kept, removed);
         self.remove(removed);
@@ -101,7 +109,7 @@ impl Block<'_> {
         instruction.operands.end = instruction.operands.start;
     }
 
-    /// Returns the new end.
+    /// Closes the gaps that removed instructions leave. Returns the new end of the block.
     fn compact(self) -> usize {
         let code = &mut self.function.instructions;
         let mut end = self.range.start;

@@ -3,11 +3,15 @@
 //! Each block is walked backwards once, in place; flags never outlive a block.
 
 pub mod avx;
+mod dependencies;
+
+use std::ops::Range;
 
 use rcc_codegen::machine::{
     Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register,
 };
 
+pub use self::dependencies::break_false_dependencies;
 use crate::instructions::*;
 use crate::machine::build;
 use crate::registers::RSP;
@@ -16,13 +20,13 @@ use crate::registers::RSP;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Needed {
     None,
-    /// Only those that tell of the result alone: zero and sign.
+    /// Only the zero and sign flags, which tell of the result alone.
     OfResult,
     AllButCarry,
     All,
 }
 
-/// The forms of one width.
+/// The rows that the rewrites need, for one width of integer.
 struct Width {
     copy: MachineOpcode,
     lea: MachineOpcode,
@@ -31,12 +35,26 @@ struct Width {
     add_immediate: MachineOpcode,
     add_to_memory: MachineOpcode,
     shift_left: MachineOpcode,
-    /// Increment and decrement, of a register and of memory.
-    steps: [[MachineOpcode; 2]; 2],
-    /// Instructions that set the zero and sign flags from their result.
-    flag_setters: &'static [MachineOpcode],
+    increment: MachineOpcode,
+    decrement: MachineOpcode,
+    increment_memory: MachineOpcode,
+    decrement_memory: MachineOpcode,
 }
 
+impl Width {
+    /// The increment or decrement that does the work of `opcode`, if that adds `amount`.
+    fn step(&self, opcode: MachineOpcode, amount: i64) -> Option<MachineOpcode> {
+        match amount {
+            1 if opcode == self.add_immediate => Some(self.increment),
+            -1 if opcode == self.add_immediate => Some(self.decrement),
+            1 if opcode == self.add_to_memory => Some(self.increment_memory),
+            -1 if opcode == self.add_to_memory => Some(self.decrement_memory),
+            _ => None,
+        }
+    }
+}
+
+/// The narrower width comes first.
 const WIDTHS: [Width; 2] = [
     Width {
         copy: MOV32rr,
@@ -46,12 +64,10 @@ const WIDTHS: [Width; 2] = [
         add_immediate: ADD32ri,
         add_to_memory: ADD32mi,
         shift_left: SHL32ri,
-        steps: [[INC32r, DEC32r], [INC32m, DEC32m]],
-        flag_setters: &[
-            ADD32rr, ADD32ri, ADD32rm, SUB32rr, SUB32rm, AND32rr, AND32ri, AND32rm, OR32rr, OR32rm,
-            XOR32rr, NEG32r, ANDN32rr, BLSR32rr, OR32ri, XOR32ri, XOR32rm, SHL32ri, SHR32ri,
-            SAR32ri,
-        ],
+        increment: INC32r,
+        decrement: DEC32r,
+        increment_memory: INC32m,
+        decrement_memory: DEC32m,
     },
     Width {
         copy: MOV64rr,
@@ -61,12 +77,10 @@ const WIDTHS: [Width; 2] = [
         add_immediate: ADD64ri,
         add_to_memory: ADD64mi,
         shift_left: SHL64ri,
-        steps: [[INC64r, DEC64r], [INC64m, DEC64m]],
-        flag_setters: &[
-            ADD64rr, ADD64ri, ADD64rm, SUB64rr, SUB64rm, AND64rr, AND64ri, AND64rm, OR64rr, OR64rm,
-            XOR64rr, NEG64r, ANDN64rr, BLSR64rr, OR64ri, XOR64ri, XOR64rm, SHL64ri, SHR64ri,
-            SAR64ri,
-        ],
+        increment: INC64r,
+        decrement: DEC64r,
+        increment_memory: INC64m,
+        decrement_memory: DEC64m,
     },
 ];
 
@@ -76,73 +90,90 @@ const SEARCH_DISTANCE: usize = 6;
 pub fn run(function: &mut MachineFunction) {
     for position in 0..function.layout.len() {
         let block = function.layout[position];
-        let span = function.blocks[block].instructions.range();
-        let mut read = span.end;
-        let mut write = span.end;
-        let mut needed = Needed::None;
-        while read > span.start {
-            read -= 1;
-            let instruction = function.instructions[read];
-            if needed == Needed::OfResult
-                && is_redundant_test(function, instruction, span.start..read)
-            {
-                continue;
-            }
-            if instruction.opcode == MOVZX32rr8 {
-                clear_before_compare(function, span.start..read + 1);
-            }
-            let instruction = function.instructions[read];
-            let earlier = (read > span.start).then(|| function.instructions[read - 1]);
-            let merged = earlier
-                .filter(|_| needed == Needed::None)
-                .and_then(|copy| merge_into_lea(function, copy, instruction));
-            read -= usize::from(merged.is_some());
-            let instruction = merged
-                .or_else(|| shorten(function, instruction, needed))
-                .unwrap_or(instruction);
-            needed = needed_before(function, instruction, needed);
-            write -= 1;
-            function.instructions[write] = instruction;
-        }
-        function.blocks[block].instructions.start = write as u32;
+        let start = rewrite(function, function.blocks[block].instructions.range());
+        function.blocks[block].instructions.start = start as u32;
     }
 }
 
+/// Rewrites the code of one block, and packs it at the end of its range. Returns its new start.
+fn rewrite(function: &mut MachineFunction, code: Range<usize>) -> usize {
+    let mut read = code.end;
+    let mut write = code.end;
+    let mut needed = Needed::None;
+    while read > code.start {
+        read -= 1;
+        let instruction = function.instructions[read];
+        if needed == Needed::OfResult && is_redundant_test(function, instruction, code.start..read)
+        {
+            continue;
+        }
+        if instruction.opcode == MOVZX32rr8 {
+            clear_before_compare(function, code.start..read + 1);
+        }
+        let mut instruction = function.instructions[read];
+        if needed == Needed::None
+            && read > code.start
+            && let Some(lea) =
+                merge_into_lea(function, function.instructions[read - 1], instruction)
+        {
+            read -= 1;
+            instruction = lea;
+        } else if let Some(shorter) = shorten(function, instruction, needed) {
+            instruction = shorter;
+        }
+        needed = needed_before(function, instruction, needed);
+        write -= 1;
+        function.instructions[write] = instruction;
+    }
+    write
+}
+
 fn needed_before(function: &MachineFunction, instruction: Instruction, after: Needed) -> Needed {
-    if instruction.effects.contains(Effects::READS_FLAGS) {
-        let field = row(instruction.opcode)
-            .fields
-            .iter()
-            .find(|field| field.kind == Kind::Condition);
-        let condition = field.map(|field| {
-            immediate(function.operands(instruction)[usize::from(field.position)]) & !1
-        });
-        after.max(match condition {
-            Some(EQUAL | SIGN) => Needed::OfResult,
-            Some(LESS | LESS_OR_EQUAL | OVERFLOW) => Needed::AllButCarry,
-            _ => Needed::All,
-        })
-    } else if instruction.effects.contains(Effects::WRITES_FLAGS) {
+    if instruction.has(Effects::READS_FLAGS) {
+        after.max(flags_read_by(function, instruction))
+    } else if instruction.has(Effects::WRITES_FLAGS) {
         Needed::None
     } else {
         after
     }
 }
 
+fn flags_read_by(function: &MachineFunction, reader: Instruction) -> Needed {
+    let mut fields = row(reader.opcode).fields.iter();
+    let Some(field) = fields.find(|field| field.kind == Kind::Condition) else {
+        return Needed::All;
+    };
+    let condition = immediate(function.operands(reader)[usize::from(field.position)]);
+    // A condition and its opposite differ only in the lowest bit, and read the same flags.
+    match condition & !1 {
+        EQUAL | SIGN => Needed::OfResult,
+        LESS | LESS_OR_EQUAL | OVERFLOW => Needed::AllButCarry,
+        _ => Needed::All,
+    }
+}
+
 fn defines(function: &MachineFunction, instruction: Instruction, register: Register) -> bool {
-    let is_definition = |operand: &Operand| matches!(*operand, Operand::Register(found, role) if found == register && role.is_def());
-    function.operands(instruction).iter().any(is_definition)
+    function
+        .operands(instruction)
+        .iter()
+        .any(|operand| match *operand {
+            Operand::Register(found, role) => found == register && role.is_def(),
+            _ => false,
+        })
+}
+
+/// Whether the first operands of two rows are of one kind, and so of one width.
+fn have_same_width(first: MachineOpcode, second: MachineOpcode) -> bool {
+    row(first).fields[0].kind == row(second).fields[0].kind
 }
 
 /// Whether `test` tests a register whose own computation has left the same zero and sign flags.
-fn is_redundant_test(
-    function: &MachineFunction,
-    test: Instruction,
-    earlier: std::ops::Range<usize>,
-) -> bool {
-    let Some(width) = WIDTHS.iter().find(|width| width.test == test.opcode) else {
+///
+/// `and %ecx, %eax; test %eax, %eax; je  =>  and %ecx, %eax; je`
+fn is_redundant_test(function: &MachineFunction, test: Instruction, earlier: Range<usize>) -> bool {
+    if WIDTHS.iter().all(|width| width.test != test.opcode) {
         return false;
-    };
+    }
     let &[Operand::Register(register, _), Operand::Register(other, _)] = function.operands(test)
     else {
         return false;
@@ -156,13 +187,17 @@ fn is_redundant_test(
     });
     register == other
         && latest.is_some_and(|&found| {
-            width.flag_setters.contains(&found.opcode) && defines(function, found, register)
+            tests_result(found.opcode)
+                && have_same_width(found.opcode, test.opcode)
+                && defines(function, found, register)
         })
 }
 
-/// Turns a compare, `setcc` and `movzb` at the end of `code` into a clearing, the compare and
-/// `setcc`. That is shorter, and does not wait for the old value of the register.
-fn clear_before_compare(function: &mut MachineFunction, code: std::ops::Range<usize>) {
+/// Rewrites the last three instructions of `code`, if they make a boolean of a compare. The result
+/// is shorter, and does not wait for the old value of the register.
+///
+/// `cmp; sete %al; movzbl %al, %eax  =>  xor %eax, %eax; cmp; sete %al`
+fn clear_before_compare(function: &mut MachineFunction, code: Range<usize>) {
     let [.., compare, set, extend] = function.instructions[code.clone()] else {
         return;
     };
@@ -187,6 +222,8 @@ fn clear_before_compare(function: &mut MachineFunction, code: std::ops::Range<us
 }
 
 /// A copy followed by an addition or a small shift of the copy is one `lea`.
+///
+/// `mov %esi, %eax; add $4, %eax  =>  lea 4(%rsi), %eax`
 fn merge_into_lea(
     function: &mut MachineFunction,
     copy: Instruction,
@@ -202,39 +239,55 @@ fn merge_into_lea(
     if result != to || to == RSP || from == RSP {
         return None;
     }
-    let source = Operand::used(from);
-    let one = Operand::Immediate(1);
-    let (width, address) = WIDTHS[..=copied].iter().find_map(|width| {
-        let address = match other {
-            Operand::Register(addend, _) if operation.opcode == width.add && addend != RSP => [
-                source,
-                if addend == to { source } else { other },
-                one,
-                Operand::Immediate(0),
-            ],
-            Operand::Immediate(offset) if operation.opcode == width.add_immediate => {
-                memory_at(source, offset)
-            }
-            Operand::Immediate(amount @ 1..=3) if operation.opcode == width.shift_left => [
-                Operand::None,
-                source,
-                Operand::Immediate(1 << amount),
-                Operand::Immediate(0),
-            ],
-            _ => return None,
+    // The operation may be narrower than the copy, but not wider.
+    let (lea, address) = WIDTHS[..=copied].iter().find_map(|width| {
+        let other = if other.register() == Some(to) {
+            Operand::used(from)
+        } else {
+            other
         };
-        Some((width, address))
+        Some((
+            width.lea,
+            as_address(width, operation.opcode, Operand::used(from), other)?,
+        ))
     })?;
     let [base, index, scale, offset] = address;
-    Some(build(
-        function,
-        width.lea,
-        &[Operand::defined(to), base, index, scale, offset],
-        operation.location,
-    ))
+    let operands = [Operand::defined(to), base, index, scale, offset];
+    Some(build(function, lea, &operands, operation.location))
+}
+
+/// The address that has the value of `opcode` applied to `first` and `second`, if there is one.
+fn as_address(
+    width: &Width,
+    opcode: MachineOpcode,
+    first: Operand,
+    second: Operand,
+) -> Option<Memory> {
+    let indexed = |base, index, scale| {
+        [
+            base,
+            index,
+            Operand::Immediate(scale),
+            Operand::Immediate(0),
+        ]
+    };
+    match second {
+        Operand::Register(addend, _) if opcode == width.add && addend != RSP => {
+            Some(indexed(first, second, 1))
+        }
+        Operand::Immediate(offset) if opcode == width.add_immediate => {
+            Some(memory_at(first, offset))
+        }
+        Operand::Immediate(amount @ 1..=3) if opcode == width.shift_left => {
+            Some(indexed(Operand::None, first, 1 << amount))
+        }
+        _ => None,
+    }
 }
 
 /// A shorter instruction that differs only in flags that nothing reads.
+///
+/// `mov $0, %eax  =>  xor %eax, %eax` and `add $1, %eax  =>  inc %eax`
 fn shorten(
     function: &mut MachineFunction,
     instruction: Instruction,
@@ -246,12 +299,9 @@ fn shorten(
     let opcode = match (value, needed) {
         (0, Needed::None) if instruction.opcode == MOV32ri => ZERO,
         (0, _) | (_, Needed::All) => return None,
-        _ => WIDTHS.iter().find_map(|width| {
-            let form = [width.add_immediate, width.add_to_memory]
-                .iter()
-                .position(|&add| add == instruction.opcode)?;
-            Some(width.steps[form][usize::from(value < 0)])
-        })?,
+        _ => WIDTHS
+            .iter()
+            .find_map(|width| width.step(instruction.opcode, value))?,
     };
     let mut operands = instruction.operands;
     operands.end -= 1;
@@ -261,44 +311,4 @@ fn shorten(
         effects: instruction.effects | Effects::WRITES_FLAGS,
         ..instruction
     })
-}
-
-/// Whether the instruction writes only the first lane of its result, and so waits for the old value
-/// of the rest.
-#[allow(non_upper_case_globals)]
-#[rustfmt::skip]
-fn keeps_upper_lanes(opcode: MachineOpcode) -> bool {
-    matches!(
-        opcode,
-        CVTSI322SSrr | CVTSI322SSrm | CVTSI642SSrr | CVTSI642SSrm | CVTSI322SDrr | CVTSI322SDrm | CVTSI642SDrr
-            | CVTSI642SDrm | CVTSS2SDrr | CVTSS2SDrm | CVTSD2SSrr | CVTSD2SSrm | SQRTSSrr | SQRTSSrm | SQRTSDrr
-            | SQRTSDrm | ROUNDSSrr | ROUNDSSrm | ROUNDSDrr | ROUNDSDrm
-    )
-}
-
-/// Zeroes the result of each such instruction first, or else the trips of a loop could not overlap.
-pub fn break_false_dependencies(function: &mut MachineFunction) {
-    let mut code = Vec::new();
-    for position in 0..function.layout.len() {
-        let block = function.layout[position];
-        if !function
-            .code(block)
-            .iter()
-            .any(|instruction| keeps_upper_lanes(instruction.opcode))
-        {
-            continue;
-        }
-        code.clear();
-        for index in function.blocks[block].instructions.range() {
-            let instruction = function.instructions[index];
-            if keeps_upper_lanes(instruction.opcode)
-                && let [result, source, ..] = *function.operands(instruction)
-                && result.register() != source.register()
-            {
-                code.push(build(function, VZERO, &[result], instruction.location));
-            }
-            code.push(instruction);
-        }
-        function.set_code(block, &code);
-    }
 }

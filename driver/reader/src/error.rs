@@ -1,4 +1,4 @@
-//! Located errors.
+//! Errors, each with its offset in the input.
 
 use std::fmt;
 
@@ -18,8 +18,8 @@ pub fn error(offset: usize, message: impl fmt::Display) -> Box<Error> {
 
 pub const SCALABLE: &str = "scalable vectors need the feature 'sve', which rcc does not support";
 
-/// Names the global in which an error lies, unless the error does. Bitcode has no lines that could
-/// show it.
+/// Adds the name of the global in which an error lies, unless the message has it already. Bitcode
+/// has no lines that could show the place.
 #[cold]
 pub fn within(name: &[u8], mut error: Box<Error>) -> Box<Error> {
     if !error.message.starts_with("in '@") {
@@ -28,8 +28,8 @@ pub fn within(name: &[u8], mut error: Box<Error>) -> Box<Error> {
     error
 }
 
-/// Text has lines, so only the want of a feature names the function: that is where a user can turn
-/// it off.
+/// Like `within`, for text. Text has lines, so the function is named only if it needs an
+/// unsupported feature, which the user can turn off there.
 #[cold]
 pub fn within_text(name: &[u8], error: Box<Error>) -> Box<Error> {
     if error.message == SCALABLE {

@@ -23,11 +23,11 @@ pub struct Definition {
     pub symbol: SymbolId,
     /// Where it lies in the source, in bytes.
     pub offset: usize,
-    /// That of its text; for bitcode, a guess at it.
+    /// The length of its text in bytes. For bitcode, this is an estimate.
     pub length: usize,
 }
 
-/// One worker's buffers, and what it has read of the metadata. They must serve only one module.
+/// One worker's buffers, and its cache of metadata. They must be used for only one module.
 #[derive(Default)]
 pub struct Scratch {
     types: module::TypeTable,
@@ -43,8 +43,8 @@ enum Format<'a> {
 
 pub struct Reader<'a>(Format<'a>);
 
-/// Finds the triple of a module without reading the module, which needs a target. The answer may be
-/// wrong.
+/// Finds the target triple of a module without reading the module, since that needs a target. The
+/// answer may be wrong.
 pub fn guess_triple(source: &[u8]) -> Option<String> {
     if is_bitcode(source) {
         bitcode::guess_triple(source)
@@ -54,7 +54,8 @@ pub fn guess_triple(source: &[u8]) -> Option<String> {
 }
 
 impl<'a> Reader<'a> {
-    /// A call to one of `vendor_intrinsics` becomes a `Vendor` node with the position of its form.
+    /// Reads the module's declarations. Later, a call to one of `vendor_intrinsics` becomes a
+    /// `Vendor` node with the position of its form.
     pub fn open(
         source: &'a [u8],
         vendor_intrinsics: &'static VendorIntrinsics,
@@ -87,7 +88,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// In the order of the module's text.
+    /// The functions and variables that have contents, in the order of the module's text.
     pub fn definitions(&self) -> &[Definition] {
         &self.declarations().definitions
     }

@@ -1,5 +1,5 @@
-//! Attributes come in groups, each for a function, a result or one parameter. Functions and calls
-//! name lists of groups.
+//! Reads attributes. They come in groups, each of which applies to a function, a result or one
+//! parameter. A function or a call refers to a list of groups.
 
 use rcc_ir::{AttributesId, Module};
 use rustc_hash::FxHashMap;
@@ -33,12 +33,24 @@ const NAMES: &[&str] = &[
     "nocreateundeforpoison",
 ];
 
-/// A group is for the function if it has this slot, for the result if it has 0, and otherwise for a
-/// parameter.
+/// A group's slot says what it applies to: this one means the function, 0 means the result, and any
+/// other is the position of a parameter plus one.
 const FUNCTION_SLOT: u64 = u32::MAX as u64;
 
+/// The forms in which a record holds an attribute.
+mod form {
+    pub const KEYWORD: u64 = 0;
+    pub const KEYWORD_WITH_NUMBER: u64 = 1;
+    pub const STRING: u64 = 3;
+    pub const STRING_WITH_VALUE: u64 = 4;
+    pub const KEYWORD_WITHOUT_TYPE: u64 = 5;
+    pub const KEYWORD_WITH_TYPE: u64 = 6;
+    pub const RANGE: u64 = 7;
+    pub const RANGE_LIST: u64 = 8;
+}
+
 /// Stands for the name of an attribute that is newer than `NAMES`.
-const NEWER: &str = "(one of a later LLVM)";
+const UNKNOWN_NAME: &str = "(one of a later LLVM)";
 
 enum Attribute {
     Keyword(&'static str, u64),
@@ -57,7 +69,7 @@ pub struct List {
     /// A position in `Table::sets`.
     pub set: usize,
     pub at_call: CallAttributes,
-    /// By slot, and only those that say something.
+    /// The attributes of the result and the parameters, sorted by slot. Empty ones are left out.
     parameters: Vec<(u64, Result<ParameterAttributes>)>,
 }
 
@@ -83,7 +95,7 @@ impl List {
 
 /// Entry 0 of each vector is empty.
 pub struct Table {
-    /// A set gets its id when a symbol has it.
+    /// A set is added to the module, and so gets an id, only when a symbol first uses it.
     sets: Vec<(AttributesId, FunctionAttributes)>,
     groups: FxHashMap<u64, Group>,
     lists: Vec<List>,
@@ -159,7 +171,8 @@ impl Table {
             for id in &record.operands {
                 match self.groups.get(id) {
                     Some(&Group::Function(set)) => {
-                        (list.set, list.at_call) = (set, self.sets[set].1.at_call)
+                        list.set = set;
+                        list.at_call = self.sets[set].1.at_call;
                     }
                     Some(Group::Parameter(_, Ok(attributes)))
                         if *attributes == ParameterAttributes::default() => {}
@@ -183,28 +196,34 @@ impl Table {
 
 fn take_attribute(record: &mut Record) -> Result<Attribute> {
     let form = record.take()?;
-    if let 3 | 4 = form {
+    if let form::STRING | form::STRING_WITH_VALUE = form {
         let name = take_text(record)?;
-        return Ok(Attribute::Text(
-            name,
-            if form == 4 {
-                take_text(record)?
-            } else {
-                String::new()
-            },
-        ));
+        let value = if form == form::STRING_WITH_VALUE {
+            take_text(record)?
+        } else {
+            String::new()
+        };
+        return Ok(Attribute::Text(name, value));
     }
-    let name = NAMES.get(record.take()? as usize).copied().unwrap_or(NEWER);
+    let name = NAMES
+        .get(record.take()? as usize)
+        .copied()
+        .unwrap_or(UNKNOWN_NAME);
     let number = match form {
-        0 | 5 => 0,
-        1 => record.take()?,
-        6 => return Ok(Attribute::Typed(name, record.take()?)),
-        7 | 8 => {
-            let count = if form == 8 { record.take()? } else { 1 };
+        form::KEYWORD | form::KEYWORD_WITHOUT_TYPE => 0,
+        form::KEYWORD_WITH_NUMBER => record.take()?,
+        form::KEYWORD_WITH_TYPE => return Ok(Attribute::Typed(name, record.take()?)),
+        form::RANGE | form::RANGE_LIST => {
+            let count = if form == form::RANGE_LIST {
+                record.take()?
+            } else {
+                1
+            };
             let width = record.take()?;
-            (0..count)
-                .try_for_each(|_| record.skip_range(width))
-                .map(|()| 0)?
+            for _ in 0..count {
+                record.skip_range(width)?;
+            }
+            0
         }
         _ => return Err(unknown(record.offset(), "attribute form", form)),
     };
@@ -217,7 +236,7 @@ fn take_attribute(record: &mut Record) -> Result<Attribute> {
     Ok(Attribute::Keyword(name, number))
 }
 
-/// A string that ends in a zero.
+/// Takes a string that ends in a zero byte.
 fn take_text(record: &mut Record) -> Result<String> {
     let length = record.rest().iter().take_while(|&&byte| byte != 0).count();
     let bytes = bytes_of(&record.take_many(length as u64 + 1)?[..length]);

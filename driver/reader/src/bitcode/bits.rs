@@ -1,6 +1,6 @@
-//! Numbers of any width, packed from the least significant bit of each byte.
+//! Reads numbers of any width from a stream of bits, which starts at the lowest bit of each byte.
 
-/// How many bits one load surely gives.
+/// A load of eight bytes gives at least this many bits, wherever in a byte the position lies.
 const PEEKED_BITS: u8 = 57;
 
 /// A position in bits. Reading beyond the end gives zeros, so a whole record needs only one check,
@@ -12,13 +12,13 @@ pub struct Bits<'a> {
 }
 
 impl Bits<'_> {
-    /// In bytes, for errors.
+    /// The position in bytes, for error messages.
     #[inline]
     pub fn offset(&self) -> usize {
         (self.position / 8).min(self.bytes.len())
     }
 
-    /// At least the next [`PEEKED_BITS`].
+    /// Returns at least the next [`PEEKED_BITS`] bits, without advancing.
     #[inline(always)]
     pub fn peek(&self) -> u64 {
         let start = self.position / 8;
@@ -29,7 +29,7 @@ impl Bits<'_> {
         word >> (self.position % 8)
     }
 
-    /// `width` is at most 32.
+    /// Reads a number of `width` bits, which is at most 32.
     #[inline(always)]
     pub fn fixed(&mut self, width: u8) -> u64 {
         let value = self.peek() & ((1 << width) - 1);
@@ -37,7 +37,8 @@ impl Bits<'_> {
         value
     }
 
-    /// Chunks of `width` bits, from 2 to 32, whose top bit says that another follows.
+    /// Reads a number of variable width, which LLVM calls VBR. It comes in chunks of `width` bits,
+    /// from 2 to 32, and the top bit of a chunk says that another follows.
     #[inline(always)]
     pub fn variable(&mut self, width: u8) -> u64 {
         let more = 1 << (width - 1);
@@ -48,32 +49,35 @@ impl Bits<'_> {
         loop {
             value |= (word & (more - 1)).wrapping_shl(shift);
             shift = shift + u32::from(width - 1);
-            used = used + width;
+            used += width;
             self.position += usize::from(width);
             if word & more == 0 || shift >= u64::BITS {
                 return value;
             }
-            (word, used) = if used + width > PEEKED_BITS {
-                (self.peek(), 0)
+            if used + width > PEEKED_BITS {
+                word = self.peek();
+                used = 0;
             } else {
-                (word >> width, used)
-            };
+                word >>= width;
+            }
         }
     }
 
-    /// Passes `count` numbers in chunks of six bits, without working out their values.
+    /// Skips `count` VBR numbers with chunks of six bits, without working out their values.
     #[inline]
     pub fn skip_variables(&mut self, mut count: usize) {
         const CHUNKS: usize = PEEKED_BITS as usize / 6;
+        /// The top bit of every chunk. It is clear in the last chunk of a number.
         const TOP_BITS: u64 = ((1 << (6 * CHUNKS)) - 1) / 63 * 32;
         while count > 0 {
             let mut last_chunks = !self.peek() & TOP_BITS;
             while last_chunks != 0 && count > 1 {
-                last_chunks = last_chunks & (last_chunks - 1);
-                count = count - 1;
+                last_chunks &= last_chunks - 1;
+                count -= 1;
             }
             if last_chunks != 0 {
-                return self.position += last_chunks.trailing_zeros() as usize + 1;
+                self.position += last_chunks.trailing_zeros() as usize + 1;
+                return;
             }
             self.position += 6 * CHUNKS;
         }
@@ -85,7 +89,7 @@ impl Bits<'_> {
     }
 }
 
-/// Reads a run of numbers from a word in a register, which one load fills for several of them.
+/// Reads consecutive numbers from a buffered word, so that one load serves several of them.
 pub struct Window<'a> {
     bytes: &'a [u8],
     word: u64,
@@ -114,8 +118,8 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// Moves on by `width` bits, at most 32. They are the lowest of the result, whose others mean
-    /// nothing.
+    /// Advances by `width` bits, at most 32, and returns them as the low bits of the result. The
+    /// caller must mask off the other bits.
     #[inline(always)]
     pub fn take(&mut self, width: u8) -> u64 {
         if self.left < width.into() {
@@ -137,7 +141,7 @@ fn last_word(bytes: &[u8], start: usize) -> u64 {
         .rfold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
-/// A number whose sign is in its lowest bit.
+/// Decodes a signed number, whose sign is stored in its lowest bit.
 #[inline]
 pub fn signed(encoded: u64) -> i64 {
     match encoded {
@@ -163,7 +167,9 @@ mod tests {
                 bytes: &bytes,
                 position,
             }; 2];
-            (0..count).for_each(|_| _ = reader.variable(6));
+            for _ in 0..count {
+                _ = reader.variable(6);
+            }
             skipper.skip_variables(count);
             assert_eq!(
                 skipper.position, reader.position,

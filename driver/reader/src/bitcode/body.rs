@@ -1,4 +1,4 @@
-//! The body of a function: its blocks, and what surrounds each instruction.
+//! Reads the body of a function: its signature, constants and basic blocks.
 
 use rcc_ir::{Function, Tail, Value};
 
@@ -13,7 +13,7 @@ use crate::error::{Result, error, fail};
 use crate::module::{SourceType, Types, convention_numbered};
 use crate::{Definition, Scratch};
 
-/// What the reader keeps between functions.
+/// The buffers that a worker reuses from one function to the next.
 #[derive(Default)]
 pub struct Buffers {
     record: Record,
@@ -23,11 +23,11 @@ pub struct Buffers {
 
 #[derive(Default)]
 pub struct Lists {
-    /// The function's own.
+    /// The function's own values. Their numbers follow those of the module's values.
     pub values: Vec<Entry>,
     pub labels: Vec<Label>,
     pub debug: debug::Pending,
-    /// These are the variable parts of one instruction.
+    /// The operands, arguments and cases of the instruction that is being read.
     pub operands: Vec<Operand>,
     pub arguments: Vec<Argument>,
     pub cases: Vec<(Value, Label)>,
@@ -47,7 +47,7 @@ pub(super) struct Body<'b> {
     pub result: SourceType,
     pub next_value: u32,
     /// How many values have been used but not defined.
-    pub awaited: usize,
+    pub forward_references: usize,
     /// The tag of an operand bundle of the next call.
     pub bundle: Option<u64>,
     begun_blocks: usize,
@@ -95,7 +95,7 @@ pub fn read_function(
         lists,
         result: SourceType::VOID,
         next_value: tables.values.len() as u32,
-        awaited: 0,
+        forward_references: 0,
         bundle: None,
         begun_blocks: 0,
         is_in_block: false,
@@ -148,7 +148,7 @@ impl<'b> Body<'b> {
         Ok(())
     }
 
-    /// Returns the block of attachments, if there is one.
+    /// Reads all records of the body. Returns the block of attachments, if there is one.
     fn read_items(&mut self) -> Result<Option<Extent>> {
         let mut attachments = None;
         loop {
@@ -199,7 +199,7 @@ impl<'b> Body<'b> {
         }
     }
 
-    /// More than the block can still hold.
+    /// An upper bound on the number of records that remain, since each takes at least two bits.
     pub fn records_left(&self) -> usize {
         (self.block.coding.end - self.block.bits.position) / 2
     }
@@ -232,7 +232,7 @@ impl<'b> Body<'b> {
         if !self.is_in_block {
             self.builder
                 .begin_block(self.label(self.begun_blocks as u64)?);
-            self.begun_blocks = self.begun_blocks + 1;
+            self.begun_blocks += 1;
             self.is_in_block = true;
             self.allows_phis = true;
         }
@@ -257,7 +257,7 @@ impl<'b> Body<'b> {
         let problem = match self.begun_blocks {
             count if count == 0 || count != self.lists.labels.len() => "a block is never defined",
             _ if self.is_in_block => "the last block does not end in a terminator",
-            _ if self.awaited != 0 => "a value is never defined",
+            _ if self.forward_references != 0 => "a value is never defined",
             _ => return Ok(()),
         };
         Err(corrupt(self.builder.offset, problem))

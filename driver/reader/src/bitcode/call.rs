@@ -1,4 +1,4 @@
-//! The records of calls.
+//! Reads the records of `call`, `invoke` and `callbr`.
 
 use rcc_ir::{Flags, Tail};
 
@@ -12,13 +12,13 @@ use crate::build::{Argument, Call, Intrinsic, Operand, RecordKind};
 use crate::error::{Result, error, fail};
 use crate::module::{SourceType, convention_numbered};
 
-/// The bits that a `call` keeps around its convention.
+/// These flags share an operand with the calling convention of a `call`.
 const IS_TAIL: u64 = 1;
 const MUST_BE_TAIL: u64 = 1 << 14;
 const HAS_FLOAT_FLAGS: u64 = 1 << 17;
 const CONVENTION_MASK: u64 = 0x3ff;
 
-/// What precedes the function type in a record.
+/// The operands that precede the function type in a record.
 struct Head<'b> {
     attributes: &'b List,
     convention: u64,
@@ -84,7 +84,7 @@ impl<'b> Body<'b> {
         self.builder.leave_assembly(next, &labels).map(|()| outputs)
     }
 
-    /// Also gives its result.
+    /// Takes the type of the callee, and returns it with the type of its result.
     fn function_type(&mut self) -> Result<(&'b FunctionType, SourceType)> {
         let types = &self.tables.types;
         let offset = self.builder.offset;

@@ -1,4 +1,4 @@
-//! The numbers of blocks and records.
+//! The numbers that LLVM gives to the kinds of block and record.
 
 macro_rules! codes {
     ($($name:ident $number:literal,)*) => { $(pub const $name: u32 = $number;)* };

@@ -1,4 +1,5 @@
-//! How records are written: as plain lists of numbers, or in a form that an abbreviation defines.
+//! Decodes records. A record is either a plain list of numbers, or has a form that an abbreviation
+//! defines.
 //!
 //! Every length is checked against the bits that remain in its block, so no record holds more
 //! numbers than the input has bits.
@@ -10,19 +11,21 @@ use super::corrupt;
 use super::record::Record;
 use crate::error::{Error, Result};
 
-/// The identifier of a plain record. Those of abbreviations follow.
+/// The abbreviation id of a plain record. The ids of defined abbreviations follow it.
 pub const UNABBREVIATED: u64 = 3;
 /// How many numbers of a list are kept when only the head of a record is wanted.
 const HEAD_OPERANDS: usize = 8;
 
-/// How one number is written. All kinds are read alike, with one rarely taken branch.
+/// The encoding of one number: a literal, a fixed width, a variable width or a six-bit character.
+/// The same code reads all of them, with one rarely taken branch.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Scalar {
     width: u8,
     mask: u64,
-    /// Added to the bits. It is the whole value of a literal.
+    /// This is ORed into the bits that are read. For a literal, it is the whole value.
     base: u64,
-    /// The bit that says that the bits are not yet the value.
+    /// If this bit is set in the result, more work is needed: further chunks follow, or the number
+    /// stands for a character.
     escape: u64,
 }
 
@@ -88,6 +91,15 @@ enum Tail {
     Blob,
 }
 
+/// The numbers of the encodings in the definition of an abbreviation.
+mod encoding {
+    pub const FIXED: u64 = 1;
+    pub const VARIABLE: u64 = 2;
+    pub const ARRAY: u64 = 3;
+    pub const CHARACTER: u64 = 4;
+    pub const BLOB: u64 = 5;
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Abbreviation {
     code: Scalar,
@@ -99,32 +111,31 @@ pub type Abbreviations = Arc<Vec<Abbreviation>>;
 
 impl Abbreviation {
     pub fn read(bits: &mut Bits) -> Result<Self> {
-        /// Literals take no bits, so a longer list of them could make a small file slow to read.
+        /// Literals take no bits, so without a limit a small file could take very long to read.
         const MAX_PARTS: u64 = 256;
+        use encoding::{ARRAY, BLOB, CHARACTER, FIXED, VARIABLE};
+
         let invalid = |bits: &Bits| corrupt(bits.offset(), "an abbreviation is invalid");
         let count = bits.variable(5);
         let mut is_array = false;
         let mut scalars = Vec::with_capacity(count.min(MAX_PARTS) as usize);
         let mut tail = Tail::None;
         for following in (0..count.min(MAX_PARTS)).rev() {
-            let encoding = if bits.fixed(1) == 1 {
-                None
-            } else {
-                Some(bits.fixed(3))
-            };
-            let width = if matches!(encoding, Some(1 | 2)) {
+            let is_literal = bits.fixed(1) == 1;
+            let encoding = (!is_literal).then(|| bits.fixed(3));
+            let width = if matches!(encoding, Some(FIXED | VARIABLE)) {
                 bits.variable(5)
             } else {
                 0
             };
             match (encoding, width) {
                 (None, _) => scalars.push(Scalar::literal(bits.variable(8))),
-                (Some(1 | 2), 0) => scalars.push(Scalar::literal(0)),
-                (Some(1), ..=32) => scalars.push(Scalar::fixed(width as u8)),
-                (Some(2), 2..=32) => scalars.push(Scalar::variable(width as u8)),
-                (Some(3), _) if following == 1 => is_array = true,
-                (Some(4), _) => scalars.push(Scalar::CHARACTER),
-                (Some(5), _) if following == 0 && !is_array => tail = Tail::Blob,
+                (Some(FIXED | VARIABLE), 0) => scalars.push(Scalar::literal(0)),
+                (Some(FIXED), ..=32) => scalars.push(Scalar::fixed(width as u8)),
+                (Some(VARIABLE), 2..=32) => scalars.push(Scalar::variable(width as u8)),
+                (Some(ARRAY), _) if following == 1 => is_array = true,
+                (Some(CHARACTER), _) => scalars.push(Scalar::CHARACTER),
+                (Some(BLOB), _) if following == 0 && !is_array => tail = Tail::Blob,
                 _ => return Err(invalid(bits)),
             }
         }
@@ -142,12 +153,12 @@ impl Abbreviation {
     }
 }
 
-/// What it takes to read any record of one block.
+/// All that is needed to decode any record of one block.
 #[derive(Clone, Default)]
 pub struct Coding {
-    /// That of the block, in bits.
+    /// The end of the block, in bits.
     pub end: usize,
-    /// That of an identifier.
+    /// The width of an abbreviation id, in bits.
     pub width: u8,
     pub abbreviations: Abbreviations,
 }
@@ -164,8 +175,8 @@ impl Coding {
         self.read_record::<true>(&mut bits, id, record)
     }
 
-    /// The code of such a record, the number of its operands, and those, which are read only as
-    /// they are taken.
+    /// Returns the code of the record at `position`, its number of operands, and an iterator that
+    /// reads the operands lazily.
     pub fn operands_at(
         &self,
         bytes: &[u8],
@@ -195,7 +206,7 @@ impl Coding {
         Ok((code, head.len() + length, head.into_iter().chain(array)))
     }
 
-    /// The code of such a record.
+    /// Reads only the code of the record at `position`.
     pub fn code_at(&self, bytes: &[u8], position: usize) -> Result<u32> {
         let mut bits = Bits {
             bytes,
@@ -218,6 +229,8 @@ impl Coding {
         found.ok_or_else(|| corrupt(offset, "a record has an abbreviation that is never defined"))
     }
 
+    /// Reads the record whose abbreviation id has just been taken. Unless `WHOLE` is set, long
+    /// lists of operands are cut short.
     #[inline(always)]
     pub fn read_record<const WHOLE: bool>(
         &self,
@@ -237,7 +250,9 @@ impl Coding {
                 count.min(HEAD_OPERANDS)
             };
             read_list(&mut window, kept, &mut record.operands, |_| &Scalar::PLAIN);
-            (kept..count).for_each(|_| _ = Scalar::PLAIN.read(&mut window));
+            for _ in kept..count {
+                _ = Scalar::PLAIN.read(&mut window);
+            }
             &Tail::None
         } else {
             let Abbreviation {
@@ -265,7 +280,7 @@ impl Coding {
         }
     }
 
-    /// Returns the position after it.
+    /// Reads the array or blob at the end of a record, and returns the position after it.
     #[inline(never)]
     fn read_tail<const WHOLE: bool>(
         &self,
@@ -289,7 +304,9 @@ impl Coding {
                     count.min(HEAD_OPERANDS)
                 };
                 read_list(&mut window, kept, &mut record.operands, |_| &element);
-                (kept..count).for_each(|_| _ = element.read(&mut window));
+                for _ in kept..count {
+                    _ = element.read(&mut window);
+                }
                 Ok(window.bits().position)
             }
             Tail::Blob => {
@@ -323,7 +340,7 @@ fn read_list<'s>(
     operands: &mut Vec<u64>,
     scalar: impl Fn(usize) -> &'s Scalar,
 ) {
-    /// Clearing this many at once costs less than a check for room before each.
+    /// Zeroing this many operands at once costs less than checking the capacity before each push.
     const SHORT: usize = 8;
     let start = operands.len();
     if count <= SHORT {

@@ -1,7 +1,7 @@
-//! A function's locations, debug records and attachments.
+//! Reads a function's source locations, debug records and metadata attachments.
 //!
 //! The attachments come last, and one of them says whether the function has debug information at
-//! all. So what the instructions state is noted, and given to the builder afterwards.
+//! all. So locations and records are collected first, and given to the builder at the end.
 
 use rcc_ir::{DebugOperand, Location, MetadataId, Span};
 use smallvec::SmallVec;
@@ -17,7 +17,7 @@ use crate::build::{Position, RecordArgument, RecordKind};
 use crate::error::Result;
 
 struct PendingRecord {
-    /// The one that it precedes, or that it is.
+    /// The instruction that the record precedes. For a call to a debug intrinsic, the call itself.
     instruction: usize,
     kind: RecordKind,
     arguments: SmallVec<[RecordArgument; 3]>,
@@ -27,12 +27,13 @@ struct PendingRecord {
 
 #[derive(Default)]
 pub struct Pending {
-    /// In order of instructions. `None` repeats the position before it.
+    /// Each instruction's source position, in order. `None` repeats the position before it.
     positions: Vec<(u32, Option<Position>)>,
     records: Vec<PendingRecord>,
-    /// The number of the value for each operand of a record, since it may be defined only later.
+    /// The value number of each operand of a record. It is resolved at the end, because the value
+    /// may be defined after the record.
     operands: Vec<Option<u64>>,
-    /// The node that an operand is being taken from.
+    /// A buffer for the metadata record that holds an operand.
     argument: Record,
 }
 
@@ -85,12 +86,13 @@ impl<'b> Body<'b> {
         Ok(())
     }
 
-    /// A record follows the instruction before which it takes effect.
+    /// Collects a debug record. In the file it follows the instruction before which it takes
+    /// effect.
     pub fn note_debug_record(&mut self) -> Result {
         if !self.source.declarations.keeps_debug_records {
             return Ok(());
         }
-        // The position of each argument among the operands.
+        // `order` says where each argument lies among the record's operands.
         let (kind, order): (_, &[usize]) = match self.record.code {
             code::DEBUG_VALUE | code::DEBUG_SIMPLE_VALUE => (RecordKind::Value, &[3, 1, 2]),
             code::DEBUG_DECLARE => (RecordKind::Declare, &[3, 1, 2]),
@@ -123,7 +125,8 @@ impl<'b> Body<'b> {
         Ok(())
     }
 
-    /// Takes the arguments, which are numbers of metadata in the guise of values.
+    /// Collects a call to a debug intrinsic. Its arguments are metadata numbers, encoded like the
+    /// numbers of values.
     pub fn note_debug_call(&mut self, kind: RecordKind) -> Result {
         let instruction = self.builder.instruction_count();
         let mut arguments = SmallVec::new();
@@ -201,8 +204,8 @@ impl<'b> Body<'b> {
         }
     }
 
-    /// Pairs of a kind and a node, after the number of an instruction unless they are the
-    /// function's own.
+    /// Applies one record of attachments, which holds pairs of a kind and a node. The number of an
+    /// instruction comes first, unless they are attached to the function itself.
     fn apply_attachments(&mut self) -> Result {
         let offset = self.record.offset();
         let instruction =
@@ -228,13 +231,14 @@ impl<'b> Body<'b> {
         Ok(())
     }
 
-    /// Goes in the order of the text, so that scopes get the same numbers.
+    /// Applies them in the order in which the text reader meets them, so that scopes get the same
+    /// numbers in both formats.
     fn apply_positions_and_records(&mut self) -> Result {
         let mut latest = Location::NONE;
         let mut positions = self.lists.debug.positions.iter().peekable();
         for record in self.lists.debug.records.iter().map(Some).chain([None]) {
-            // A call to an intrinsic needs its own position. A record precedes that of its
-            // instruction.
+            // A call to an intrinsic needs its own position to be applied first, whereas a record
+            // comes before the position of its instruction.
             let end = record.map_or(usize::MAX, |record| {
                 record.instruction + usize::from(record.location.is_none())
             });

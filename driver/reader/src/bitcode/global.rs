@@ -1,4 +1,4 @@
-//! The records of variables, functions, aliases and ifuncs.
+//! Decodes the records of variables, functions, aliases and ifuncs.
 
 use rcc_ir::{ComdatId, Linkage, Symbol, TlsModel, Visibility};
 
@@ -14,8 +14,7 @@ use crate::module::{Presence, imply_locality, provided_alignment};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Property {
     Type,
-    /// Of a variable: whether it is constant, whether `Type` is that of its value, and its address
-    /// space.
+    /// A variable's flags (`IS_CONSTANT` and `HAS_VALUE_TYPE`), with its address space above them.
     Traits,
     /// An initializer (plus one, or 0 for none), or the target of an alias or ifunc.
     Value,
@@ -37,7 +36,7 @@ pub enum Property {
     Collector,
     Prologue,
     Prefix,
-    /// The length of its name.
+    /// The length of the partition's name.
     Partition,
     /// The kind of a comdat.
     Selection,
@@ -73,6 +72,10 @@ const REFUSED: &[(Property, &str)] = &[
 const SMALL_CODE_MODEL: u64 = 2;
 const MEMORY_TAGGING: u64 = 4;
 
+/// The flags in [`Property::Traits`].
+const IS_CONSTANT: u64 = 1;
+const HAS_VALUE_TYPE: u64 = 2;
+
 /// What the body of a function needs from its record.
 #[derive(Clone, Copy)]
 pub struct Prototype {
@@ -86,7 +89,7 @@ pub struct Prototype {
 pub struct GlobalRecord {
     pub code: u32,
     pub offset: usize,
-    /// Its start and length in the table of names.
+    /// The start and the length of the name in the string table.
     pub name: (usize, usize),
     values: [u32; Property::Unused as usize + 1],
 }
@@ -108,9 +111,13 @@ impl GlobalRecord {
         }
     }
 
-    /// 0 if the record lacks it.
+    /// Returns 0 if the record lacks the property.
     pub fn get(&self, property: Property) -> u64 {
         self.values[property as usize].into()
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.get(Property::Traits) & IS_CONSTANT != 0
     }
 
     pub fn has_body(&self) -> bool {
@@ -193,6 +200,7 @@ impl GlobalRecord {
             8 => (Linkage::Common, Presence::Defined),
             9 => (Linkage::Private, Presence::Defined),
             12 => (Linkage::External, Presence::Elsewhere),
+            // These are `weak`, `linkonce` and their `_odr` forms, in old and new numbering.
             1 | 4 | 10 | 11 | 16..=19 => (Linkage::Weak, Presence::Defined),
             other => return Err(unknown(self.offset, "linkage", other)),
         })
@@ -211,7 +219,7 @@ impl GlobalRecord {
         if !matches!(self.get(Property::CodeModel), 0 | SMALL_CODE_MODEL) {
             fail!(self.offset, "only the small code model is supported");
         }
-        if self.code == code::VARIABLE && self.get(Property::Traits) & 2 == 0 {
+        if self.code == code::VARIABLE && self.get(Property::Traits) & HAS_VALUE_TYPE == 0 {
             return Err(corrupt(
                 self.offset,
                 "a variable does not state the type of its value",

@@ -1,5 +1,5 @@
-//! The first pass: finds the module in the file, takes its own records and notes where its blocks
-//! lie.
+//! The first pass over a file. It finds the module, reads the module's own records and notes where
+//! its blocks lie.
 
 use super::codes::{block, module as code};
 use super::corrupt;
@@ -17,7 +17,8 @@ pub fn is_bitcode(source: &[u8]) -> bool {
     source.starts_with(MAGIC) || source.starts_with(WRAPPER_MAGIC)
 }
 
-/// The bitcode without any wrapper, whose third and fourth words are its offset and length.
+/// Removes the wrapper, if there is one. Its third and fourth words are the offset and the length
+/// of the bitcode.
 fn unwrap(source: &[u8]) -> Result<&[u8]> {
     if !source.starts_with(WRAPPER_MAGIC) {
         return Ok(source);
@@ -37,7 +38,7 @@ fn unwrap(source: &[u8]) -> Result<&[u8]> {
     }
 }
 
-/// Reads no further than the triple.
+/// Returns the module's target triple, and reads no further than that.
 pub fn guess_triple(source: &[u8]) -> Option<String> {
     let mut index = Index::default();
     // A fault after the triple is reported when the module is read.
@@ -64,7 +65,7 @@ pub struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    /// Stops early once `is_enough`.
+    /// Scans the file, and stops reading the module once `is_enough` returns true.
     pub fn scan(&mut self, source: &'a [u8], is_enough: impl Fn(&Self) -> bool) -> Result {
         self.bytes = unwrap(source)?;
         let mut file = Block::outermost(self.bytes);
@@ -148,7 +149,7 @@ impl<'a> Index<'a> {
         Ok(())
     }
 
-    /// The block of a kind that a module has at most once.
+    /// Enters the block of a kind that a module may have only once.
     pub fn block(&self, id: u32) -> Result<Option<Block<'a>>> {
         let mut extents = self.other_blocks.iter().filter(|extent| extent.id == id);
         match (extents.next(), extents.next()) {

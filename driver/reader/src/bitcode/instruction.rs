@@ -1,4 +1,4 @@
-//! The choice of instruction, and the records of those that only compute.
+//! Dispatches on the kind of instruction, and reads those that only compute a value.
 
 use rcc_ir::{Condition, Flags, Opcode};
 
@@ -48,8 +48,8 @@ pub fn cast_numbered(number: u64, offset: usize) -> Result<Cast> {
 
 #[inline]
 pub fn condition_numbered(number: u64, offset: usize) -> Result<Condition> {
-    // The list has the ten integer predicates and then the sixteen for floats, each in LLVM's
-    // order.
+    // `Condition::ALL` has the ten integer predicates and then the sixteen for floats, each in
+    // LLVM's order.
     match number {
         0..16 => Ok(Condition::ALL[number as usize + 10].0),
         32..42 => Ok(Condition::ALL[number as usize - 32].0),
@@ -57,7 +57,7 @@ pub fn condition_numbered(number: u64, offset: usize) -> Result<Condition> {
     }
 }
 
-/// `meanings` has that of each bit, from the lowest.
+/// Translates a mask of flags. `meanings` lists the flag for each bit, from the lowest.
 #[inline]
 pub fn flags_of(bits: u64, meanings: &[Flags]) -> Flags {
     meanings
@@ -104,7 +104,7 @@ fn operation_flags(opcode: Opcode, bits: u64) -> Flags {
 }
 
 impl Body<'_> {
-    /// Any instruction but a phi.
+    /// Reads any instruction but a phi. The common ones come first, to keep this function small.
     #[inline]
     pub fn instruction(&mut self) -> Result<Operand> {
         match self.record.code {
@@ -152,16 +152,15 @@ impl Body<'_> {
                 self.builder.shuffle(left, right, &self.constant(mask)?)
             }
             code::EXTRACT_VALUE => {
-                let (whole, _) = (self.typed_operand()?, self.check_indices()?);
+                let whole = self.typed_operand()?;
+                self.check_indices()?;
                 self.builder
                     .extract_value(&self.types, whole, self.record.rest())
             }
             code::INSERT_VALUE => {
-                let (whole, part, _) = (
-                    self.typed_operand()?,
-                    self.typed_operand()?,
-                    self.check_indices()?,
-                );
+                let whole = self.typed_operand()?;
+                let part = self.typed_operand()?;
+                self.check_indices()?;
                 self.builder
                     .insert_value(&self.types, whole, part, self.record.rest())
             }
@@ -202,7 +201,7 @@ impl Body<'_> {
         }
     }
 
-    /// Two operands of one type.
+    /// Takes two operands of the same type.
     #[inline]
     fn operand_pair(&mut self) -> Result<(Operand, Operand)> {
         let left = self.typed_operand()?;

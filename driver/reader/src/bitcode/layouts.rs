@@ -17,9 +17,9 @@ pub enum Part {
     Node(Field),
     /// The number of a node.
     Required(Field),
-    /// As `Node`, but it may be a constant.
+    /// Like `Node`, but it may also be a constant.
     Any(Field),
-    /// As `Any`, but a constant stands for its number.
+    /// Like `Any`, but a constant is read as its numeric value.
     Bound(Field),
     /// A `Number` before LLVM 21, and since then a `Bound`.
     Measure(Field),
@@ -28,7 +28,8 @@ pub enum Part {
     Unused,
 }
 
-/// The parts follow an operand of flags. Newer versions only add parts at the end.
+/// The kind of node that a record holds, and the parts that follow its first operand, which holds
+/// flags. Newer versions of LLVM only add parts at the end.
 #[rustfmt::skip]
 pub fn layout(code: u32) -> (Kind, &'static [Part]) {
     use {Field::*, Part::*};

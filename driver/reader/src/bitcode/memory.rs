@@ -1,4 +1,4 @@
-//! The records of instructions that address or access memory.
+//! Reads the instructions that compute addresses or access memory.
 
 use rcc_ir::{Flags, Ordering, Type, Update};
 
@@ -14,7 +14,7 @@ use crate::module::SourceType;
 
 const SINGLE_THREAD_SCOPE: u64 = 0;
 
-/// The bits of an `alloca` that are not its alignment.
+/// These flags share an operand with the alignment of an `alloca`.
 const IN_ALLOCA: u64 = 1 << 5;
 const STATES_TYPE: u64 = 1 << 6;
 const SWIFT_ERROR: u64 = 1 << 7;
@@ -51,7 +51,7 @@ impl Body<'_> {
         })
     }
 
-    /// An ordering that must not be among `invalid`, and a scope.
+    /// Takes an atomic ordering, which must not be among `invalid`, and a synchronisation scope.
     fn atomicity(&mut self, access: &mut MemoryAccess, invalid: &[Ordering]) -> Result {
         access.ordering = self.ordering()?;
         access.flags.set(
@@ -161,12 +161,9 @@ impl Body<'_> {
             Entry::Integer(SourceType::Plain(Type::I32), 1) => None,
             _ => Some(self.operand_at(count, count_type)?),
         };
-        self.builder.allocate(
-            &self.types,
-            ty,
-            count,
-            alignment(bits & 31 | (bits >> 8 & 7) << 5, offset)?,
-        )
+        // The alignment has five bits below the flags and three more above them.
+        let alignment = alignment(bits & 31 | (bits >> 8 & 7) << 5, offset)?;
+        self.builder.allocate(&self.types, ty, count, alignment)
     }
 
     pub fn element_address(&mut self) -> Result<Operand> {

@@ -1,8 +1,8 @@
-//! Where metadata lies.
+//! Finds metadata nodes and strings by their numbers.
 //!
-//! Records number the module's strings and nodes, and then those of the function in which they
-//! stand. An id must mean the same everywhere, so that of a function's own node is its number plus
-//! the function's offset in bytes.
+//! The module's strings and nodes are numbered first. Those of a function follow, so their numbers
+//! mean something only inside that function. A [`MetadataId`] must mean the same everywhere, so the
+//! id of a function's own node is its number plus the function's offset in bytes.
 
 use std::sync::PoisonError;
 
@@ -43,7 +43,7 @@ impl Table {
         Ok(Box::new(table))
     }
 
-    /// `other` gets the records that define no string or node.
+    /// Notes where each string and node of a block lies. All other records are passed to `other`.
     fn scan(mut block: Block, mut other: impl FnMut(&Record)) -> Result<Self> {
         let mut table = Self::default();
         let mut record = Record::default();
@@ -51,7 +51,7 @@ impl Table {
         loop {
             table
                 .nodes
-                .extend(std::iter::from_fn(|| block.pass_plain_record(defines_node)));
+                .extend(std::iter::from_fn(|| block.skip_plain_record(defines_node)));
             if !block.next_record(&mut record)? {
                 return Ok(Self {
                     coding: block.coding,
@@ -61,7 +61,7 @@ impl Table {
             match record.code {
                 code if defines_node(code) => table.nodes.push(record.position),
                 code::STRINGS => table.locate_strings(block.bits.bytes, &record)?,
-                // The index says where the nodes before it lie, so they are skipped.
+                // An index follows the nodes and says where each lies, so they can be skipped.
                 code::INDEX_OFFSET => {
                     indexed_from = block.bits.position;
                     let distance = (record.get(0) | record.get(1) << 32) as usize;
@@ -77,7 +77,8 @@ impl Table {
         }
     }
 
-    /// The blob holds the lengths, and then the bytes.
+    /// Finds the strings in a record's blob, which holds all their lengths and then all their
+    /// bytes.
     fn locate_strings(&mut self, bytes: &[u8], record: &Record) -> Result {
         let count = record.get(0);
         let lengths_size = record.get(1);
@@ -124,7 +125,7 @@ fn defines_node(record_code: u32) -> bool {
 }
 
 pub enum Place<'s> {
-    /// Its offset and bytes.
+    /// The offset of a string, and its bytes.
     String(usize, &'s [u8]),
     Record(&'s Coding, usize),
 }
@@ -137,7 +138,7 @@ pub struct View<'s> {
 }
 
 impl<'s> View<'s> {
-    /// The view in which `id` has the number that is returned.
+    /// Returns the view in which `id` can be named, and its number there.
     pub fn of(source: &'s Source, id: MetadataId) -> (Self, u64) {
         let beyond = (id.0 as usize).checked_sub(source.tables.metadata.len());
         let function = beyond.and_then(|offset| source.tables.function_at(offset));
@@ -166,7 +167,7 @@ impl<'s> View<'s> {
             .ok_or_else(|| undefined(offset))
     }
 
-    /// The table that has an entry, and its position there.
+    /// Returns the table that holds a string or node, and its position there.
     #[inline(always)]
     fn find(&self, number: u64, offset: usize) -> Result<(&'s Table, usize)> {
         let tables = &self.source.tables;
@@ -291,7 +292,8 @@ impl<'a> Source<'a> {
         Properties::read(self, lists, self.tables.unknown)?.apply(&mut self.declarations)
     }
 
-    /// A file lists kinds that it never uses, so a refusal waits for a use.
+    /// Reads the names of the kinds of attachment. A file lists kinds that it never uses, so an
+    /// unsupported one is an error only where it is used.
     fn read_attachment_kinds(&mut self, mut block: Block) -> Result {
         let mut record = Record::default();
         while block.next_record(&mut record)? {
@@ -338,7 +340,7 @@ impl<'a> Source<'a> {
 }
 
 impl Tables<'_> {
-    /// Gives nothing if this kind of attachment is harmless.
+    /// Returns `None` if this kind of attachment can be ignored.
     #[inline]
     pub(super) fn attachment(&self, kind: u64, offset: usize) -> Result<Option<Attachment>> {
         match self.attachment_kinds.get(&kind) {

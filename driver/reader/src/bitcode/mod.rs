@@ -42,8 +42,8 @@ pub use body::{Buffers, read_function};
 pub use declare::{declare, read_initializer};
 pub use index::{guess_triple, is_bitcode};
 
-/// In bytes: about the size of a small function.
-const STRETCH: usize = 256;
+/// The file is indexed in buckets of this many bytes, which is about the size of a small function.
+const BUCKET_BYTES: usize = 256;
 
 /// A module whose declarations have been read.
 pub struct Source<'a> {
@@ -51,7 +51,7 @@ pub struct Source<'a> {
     tables: Tables<'a>,
 }
 
-/// What the numbers in records mean.
+/// The tables that the numbers in records refer to.
 #[derive(Default)]
 struct Tables<'a> {
     bytes: &'a [u8],
@@ -60,24 +60,25 @@ struct Tables<'a> {
     attributes: attributes::Table,
     /// The globals, and then the module's constants. A function's own values follow.
     values: module_values::ModuleValues,
-    /// That of each global.
+    /// The name of each global.
     names: Vec<&'a [u8]>,
     intrinsics: Vec<crate::build::Intrinsic>,
     constants: coding::Coding,
-    /// The type of each variable, and the value that it starts with.
+    /// The type of each variable, and the value number of its initializer.
     initializers: FxHashMap<SymbolId, (crate::module::SourceType, u64)>,
-    /// In the order of the file.
+    /// The bodies of functions, in the order of the file.
     functions: Vec<FunctionBlock>,
-    /// For each [`STRETCH`] of the file, up to the last function: how many start before it.
+    /// For each bucket of the file, up to the last function, the number of functions that start
+    /// before it.
     functions_before: Vec<u32>,
     /// For each function, the numbers and symbols of the blocks whose address is taken.
     labels: FxHashMap<SymbolId, BTreeMap<u64, SymbolId>>,
     metadata: metadata::Table,
-    /// The metadata of each function defines its abbreviations anew, but there are only a few
-    /// different lists.
+    /// Each function's metadata defines its abbreviations anew. There are only a few different
+    /// lists, so they are shared through this set.
     local_abbreviations: Mutex<FxHashSet<coding::Abbreviations>>,
     unknown: UnknownNames,
-    /// Those that are honoured, and those that are refused with the reason.
+    /// The kinds of attachment that rcc honours, and those that it refuses, with the reason.
     attachment_kinds: FxHashMap<u64, Result<Attachment, String>>,
     bundle_tags: Vec<Vec<u8>>,
 }
@@ -103,8 +104,10 @@ impl<'a> Tables<'a> {
     }
 
     fn add_function(&mut self, function: FunctionBlock) {
-        self.functions_before
-            .resize(function.offset() / STRETCH + 1, self.functions.len() as u32);
+        self.functions_before.resize(
+            function.offset() / BUCKET_BYTES + 1,
+            self.functions.len() as u32,
+        );
         self.functions.push(function);
     }
 
@@ -112,7 +115,7 @@ impl<'a> Tables<'a> {
     fn function_at(&self, offset: usize) -> Option<&FunctionBlock> {
         let before = self
             .functions_before
-            .get(offset / STRETCH)
+            .get(offset / BUCKET_BYTES)
             .map_or(self.functions.len(), |&count| count as usize);
         let within = self.functions[before..]
             .iter()
@@ -144,7 +147,7 @@ fn unknown(offset: usize, what: &str, code: impl Into<u64>) -> Box<Error> {
     )
 }
 
-/// An alignment that is stated as its logarithm plus one.
+/// Decodes an alignment, which is stored as its logarithm plus one, or as 0 for none.
 #[inline]
 fn alignment(encoded: u64, offset: usize) -> Result<Option<u32>> {
     match encoded {

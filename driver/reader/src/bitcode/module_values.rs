@@ -1,9 +1,9 @@
 //! The values that the module numbers: its globals, and then its constants.
 //!
 //! Each member of an initializer is a constant of its own, and an entry for it would be several
-//! times as large as its data. So only the first constants are listed. The others are marked at
-//! intervals, and one is found by reading on from the mark before it, which takes a binary search
-//! and at most `MARK_INTERVAL` short records.
+//! times as large as its data. So only the first constants have entries. For the rest, a mark is
+//! kept at intervals, and a constant is found by scanning from the mark before it. That takes a
+//! binary search and at most `MARK_INTERVAL` short records.
 
 use super::Tables;
 use super::bits::Bits;
@@ -11,9 +11,9 @@ use super::record::Record;
 use super::stream::Block;
 use super::values::{ConstantScanner, Entry};
 
-/// Few modules have more constants than this, unless for large initializers.
+/// Only modules with large initializers have more constants than this.
 const LISTED_CONSTANTS: usize = 1 << 17;
-/// The most constants, and the most bits, from a mark to a constant that is found from it.
+/// A new mark is made after this many constants, or after `MARK_DISTANCE` bits.
 const MARK_INTERVAL: usize = 16;
 const MARK_DISTANCE: usize = 1 << 12;
 
@@ -26,7 +26,7 @@ struct Mark {
 
 #[derive(Default)]
 pub struct ModuleValues {
-    /// By number: all globals, and the first constants.
+    /// The entries of all globals and of the first constants, by number.
     pub listed: Vec<Entry>,
     global_count: usize,
     marks: Vec<Mark>,

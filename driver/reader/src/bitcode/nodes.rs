@@ -1,4 +1,4 @@
-//! The records of metadata nodes, which are decoded only when something needs them.
+//! Decodes the records of metadata nodes, on demand.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -21,8 +21,8 @@ use crate::error::Result;
 use crate::module::{SourceType, TypeTable};
 
 thread_local! {
-    /// Nodes are read by the million, through a shared source. These hold a node's record, and that
-    /// of a constant in it.
+    /// Buffers for the record of a node, and for that of a constant in it. They are thread-local
+    /// because millions of nodes are read through a shared source.
     static NODE: RefCell<Record> = RefCell::default();
     static CONSTANT: RefCell<Record> = RefCell::default();
 }
@@ -115,13 +115,12 @@ impl View<'_> {
         let (kind, parts) = layout(record.code);
         let flags = record.get(0);
         let offset = record.offset();
-        let measures_are_nodes = flags
-            & if kind == MetadataKind::CompositeType {
-                4
-            } else {
-                2
-            }
-            != 0;
+        let measures_flag = if kind == MetadataKind::CompositeType {
+            4
+        } else {
+            2
+        };
+        let measures_are_nodes = flags & measures_flag != 0;
         node.kind = kind;
         for (&part, &operand) in parts.iter().zip(record.operands.iter().skip(1)) {
             node.fields.push(match part {
@@ -151,6 +150,7 @@ impl View<'_> {
                 }
             });
         }
+        // These kinds keep one field in bit 1 of their flags.
         let flagged = match kind {
             MetadataKind::Namespace => Some(Field::ExportSymbols),
             MetadataKind::Label => Some(Field::IsArtificial),
@@ -193,7 +193,8 @@ impl View<'_> {
         }
     }
 
-    /// The record at `position` is a type and a value. Every size and offset in a type is one.
+    /// Decodes a constant, whose record holds a type and a value. Sizes and offsets in types are
+    /// such constants, so `i64` has a fast path.
     fn constant(&self, coding: &Coding, position: usize, offset: usize) -> Result<MetadataValue> {
         let tables = &self.source.tables;
         let id = CONSTANT.with_borrow_mut(|record| {
@@ -216,7 +217,8 @@ impl View<'_> {
     }
 }
 
-/// Its operands are flags, a width, a name and the words of the value.
+/// Decodes the value of an enumerator. The operands are flags, a width, a name and the words of the
+/// value.
 fn enumerator_value(record: &Record) -> i128 {
     let [low, high] = [3, 4].map(|index| u128::from(signed(record.get(index)) as u64));
     let is_unsigned = record.get(0) & 2 != 0;

@@ -9,9 +9,9 @@ use crate::error::Result;
 pub struct Record {
     pub code: u32,
     pub operands: Vec<u64>,
-    /// In bytes.
+    /// Where the record's blob lies in the file, in bytes.
     pub blob: Range<usize>,
-    /// In bits.
+    /// Where the record starts in the file, in bits.
     pub position: usize,
     /// How many operands [`Self::take`] has given.
     pub taken: usize,
@@ -23,7 +23,7 @@ impl Record {
         self.position / 8
     }
 
-    /// 0 if the record is shorter, as those of older versions are.
+    /// Returns 0 if the record is too short, as those of older versions of LLVM are.
     #[inline]
     pub fn get(&self, index: usize) -> u64 {
         self.operands.get(index).copied().unwrap_or(0)
@@ -38,7 +38,7 @@ impl Record {
         Ok(operand)
     }
 
-    /// 0 if nothing is left.
+    /// Takes the next operand, or returns 0 if none is left.
     #[inline]
     pub fn take_optional(&mut self) -> u64 {
         self.taken += 1;
@@ -71,7 +71,7 @@ impl Record {
     }
 }
 
-/// The string that has one operand for each byte.
+/// Converts operands that hold one byte each into a string.
 pub fn bytes_of(operands: &[u64]) -> Vec<u8> {
     operands.iter().map(|&operand| operand as u8).collect()
 }

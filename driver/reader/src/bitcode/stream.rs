@@ -10,12 +10,13 @@ use super::corrupt;
 use super::record::Record;
 use crate::error::{Result, error};
 
-/// The identifiers of what is not a record.
+/// The abbreviation ids that do not start a record.
 const END_BLOCK: u64 = 0;
 const ENTER_BLOCK: u64 = 1;
 const DEFINE_ABBREVIATION: u64 = 2;
 
-/// The record in the block of shared abbreviations that says which block they are for.
+/// In the block of shared abbreviations (LLVM's `BLOCKINFO`), this record says which kind of block
+/// the following abbreviations are for.
 const CHOOSE_BLOCK: u32 = 1;
 
 /// The abbreviations with which each kind of block starts.
@@ -23,8 +24,8 @@ const CHOOSE_BLOCK: u32 = 1;
 pub struct SharedAbbreviations([Abbreviations; 32]);
 
 impl SharedAbbreviations {
-    /// A copy with reference counts of its own. Threads that shared them would fight over them in
-    /// every block.
+    /// Makes a copy with reference counts of its own. If threads shared the counts, they would
+    /// contend for them on entering every block.
     pub fn for_one_thread(&self) -> Self {
         Self(self.0.each_ref().map(|list| Arc::new(list.to_vec())))
     }
@@ -41,12 +42,12 @@ pub struct Extent {
 
 pub enum Item {
     Record,
-    /// It has been skipped.
+    /// An inner block, which has been skipped.
     Block(Extent),
     End,
 }
 
-/// A position in a block.
+/// A cursor in a block.
 pub struct Block<'a> {
     pub bits: Bits<'a>,
     pub coding: Coding,
@@ -92,22 +93,23 @@ impl<'a> Block<'a> {
         self.next_item::<true>(record)
     }
 
-    /// Gives false at the end. Inner blocks are skipped.
+    /// Reads the next record, skipping inner blocks. Returns false at the end of the block.
     pub fn next_record(&mut self, record: &mut Record) -> Result<bool> {
         self.next_record_or_head::<true>(record)
     }
 
-    /// The same, but it may leave out a record's array, and all but the first few of its operands.
+    /// Like `next_record`, but may leave out the record's array, and all but its first few
+    /// operands.
     pub fn next_head(&mut self, record: &mut Record) -> Result<bool> {
         self.next_record_or_head::<false>(record)
     }
 
-    /// Passes the next item and gives its position, if it is a plain record whose code `is_passed`
-    /// accepts.
+    /// If the next item is a plain record whose code `should_skip` accepts, skips it and returns
+    /// its position.
     #[inline]
-    pub fn pass_plain_record(&mut self, is_passed: impl Fn(u32) -> bool) -> Option<usize> {
+    pub fn skip_plain_record(&mut self, should_skip: impl Fn(u32) -> bool) -> Option<usize> {
         let mut bits = self.bits;
-        if bits.fixed(self.coding.width) != UNABBREVIATED || !is_passed(bits.variable(6) as u32) {
+        if bits.fixed(self.coding.width) != UNABBREVIATED || !should_skip(bits.variable(6) as u32) {
             return None;
         }
         let count = bits.variable(6) as usize;
@@ -197,11 +199,9 @@ impl<'a> Block<'a> {
             if ahead.fixed(self.coding.width) == DEFINE_ABBREVIATION {
                 self.bits = ahead;
                 let abbreviation = Abbreviation::read(&mut self.bits)?;
-                shared
-                    .0
-                    .get_mut(chosen)
-                    .into_iter()
-                    .for_each(|list| Arc::make_mut(list).push(abbreviation.clone()));
+                if let Some(list) = shared.0.get_mut(chosen) {
+                    Arc::make_mut(list).push(abbreviation.clone());
+                }
             } else if !self.next_record(&mut record)? {
                 return Ok(());
             } else if record.code == CHOOSE_BLOCK {

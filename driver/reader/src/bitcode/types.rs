@@ -12,7 +12,8 @@ use crate::module::{Shape, SourceType, Types, integer_type, vector_type};
 const OTHER_ADDRESS_SPACE: &str = "address spaces other than 0 are not supported";
 
 pub struct FunctionType {
-    /// These are numbers of types, since those of an intrinsic need not be types of values.
+    /// The result and parameters are kept as type numbers, because an intrinsic may take metadata,
+    /// which is no [`SourceType`].
     pub result: u64,
     pub parameters: Box<[u64]>,
     pub is_variadic: bool,

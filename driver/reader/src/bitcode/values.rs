@@ -1,7 +1,7 @@
-//! Values, which are numbered through the module and then through a function.
+//! Resolves the numbers of values. The module's values are numbered first, and then a function's.
 //!
-//! An instruction names an operand by how far back its number is. If that is ahead, its type
-//! follows, unless the instruction implies it.
+//! An instruction names an operand by its distance back from the instruction's own number. A
+//! forward reference is followed by its type, unless the instruction implies the type.
 
 use rcc_ir::{SymbolId, Type};
 
@@ -16,7 +16,8 @@ use crate::build::Operand;
 use crate::error::Result;
 use crate::module::{Constant, SourceType};
 
-/// With a tag of a word, which keeps operands aligned as they are copied.
+/// What the number of a value stands for. The tag takes a word, which keeps operands aligned when
+/// entries are copied.
 #[derive(Clone, Copy, Default)]
 #[repr(u32)]
 pub enum Entry {
@@ -24,17 +25,17 @@ pub enum Entry {
     Unknown,
     /// A parameter, or the result of an instruction.
     Value(Operand),
-    /// A placeholder for one that has been used but not defined.
-    Awaited(Operand),
+    /// A placeholder for a value that has been used but not yet defined.
+    Forward(Operand),
     /// A scalar integer, or the null pointer.
     Integer(SourceType, i64),
     Zero(SourceType),
     Symbol(SymbolId),
     /// A position in `Tables::intrinsics`.
     Intrinsic(u32),
-    /// A variable that speaks to the compiler.
+    /// A variable such as `llvm.used`, which instructs the compiler and gets no symbol.
     Unemitted,
-    /// The number of its type, and the position of its record.
+    /// Any other constant, as the number of its type and the position of its record.
     Constant {
         ty: u32,
         position: usize,
@@ -58,7 +59,7 @@ impl Default for ConstantScanner {
 }
 
 impl ConstantScanner {
-    /// One that had this `type_id`.
+    /// Continues a scan whose current type was `type_id`.
     pub fn resume(type_id: u32, types: &types::Table) -> Self {
         if type_id == u32::MAX {
             Self::default()
@@ -136,15 +137,16 @@ impl Body<'_> {
         Ok(())
     }
 
-    /// This value, or a later one, has been used already.
+    /// Defines a value whose entry exists already, because of a forward reference to it or to a
+    /// later value.
     #[inline(never)]
     fn define_late(&mut self, local: usize, operand: Operand) -> Result {
-        if let Entry::Awaited(placeholder) =
+        if let Entry::Forward(placeholder) =
             std::mem::replace(&mut self.lists.values[local], Entry::Value(operand))
         {
             self.types
                 .check(operand.ty, placeholder.ty, self.builder.offset)?;
-            self.awaited -= 1;
+            self.forward_references -= 1;
             self.builder.replace(&self.types, placeholder, operand);
         }
         Ok(())
@@ -193,8 +195,8 @@ impl Body<'_> {
         }
     }
 
-    /// Takes an operand, but makes no nodes for it yet. Those are made in the order that the text
-    /// has.
+    /// Takes the number and type of an operand without making its nodes. Callers make them later,
+    /// in the order in which the text reader does.
     #[inline(always)]
     pub fn typed_id(&mut self) -> Result<(u64, SourceType)> {
         let id = self.value_id()?;
@@ -207,7 +209,7 @@ impl Body<'_> {
             Entry::Value(Operand { ty, .. }) | Entry::Integer(ty, _) | Entry::Zero(ty) => Ok(ty),
             Entry::Symbol(_) | Entry::Intrinsic(_) | Entry::Unemitted => Ok(SourceType::POINTER),
             Entry::Constant { ty, .. } => self.tables.types.value(ty.into(), self.builder.offset),
-            Entry::Unknown | Entry::Awaited(_) => self.ty(),
+            Entry::Unknown | Entry::Forward(_) => self.ty(),
         }
     }
 
@@ -222,9 +224,9 @@ impl Body<'_> {
                 ty: SourceType::POINTER,
                 value: self.builder.symbol_address(symbol, 0),
             },
-            Entry::Unknown | Entry::Awaited(_) => {
+            Entry::Unknown | Entry::Forward(_) => {
                 self.builder.note_early_operand();
-                self.await_value(id, ty)?
+                self.forward_reference(id, ty)?
             }
             _ => self
                 .constant(id)
@@ -243,7 +245,7 @@ impl Body<'_> {
             .into();
         let operand = match self.entry(id) {
             Entry::Value(_) | Entry::Integer(..) => return self.operand_at(id, ty),
-            Entry::Unknown | Entry::Awaited(_) => self.await_value(id, ty)?,
+            Entry::Unknown | Entry::Forward(_) => self.forward_reference(id, ty)?,
             _ => self
                 .constant(id)
                 .and_then(|constant| self.builder.phi_constant(&self.types, constant))?,
@@ -253,8 +255,8 @@ impl Body<'_> {
             .map(|()| operand)
     }
 
-    fn await_value(&mut self, id: u64, ty: SourceType) -> Result<Operand> {
-        if let Entry::Awaited(placeholder) = self.entry(id) {
+    fn forward_reference(&mut self, id: u64, ty: SourceType) -> Result<Operand> {
+        if let Entry::Forward(placeholder) = self.entry(id) {
             return Ok(placeholder);
         }
         let local = id as usize - self.tables.values.len();
@@ -265,8 +267,8 @@ impl Body<'_> {
         if local >= self.lists.values.len() {
             self.lists.values.resize(local + 1, Entry::Unknown);
         }
-        self.lists.values[local] = Entry::Awaited(placeholder);
-        self.awaited += 1;
+        self.lists.values[local] = Entry::Forward(placeholder);
+        self.forward_references += 1;
         Ok(placeholder)
     }
 

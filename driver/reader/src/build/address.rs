@@ -7,9 +7,14 @@ use super::{Builder, Operand};
 use crate::error::{Result, error, fail};
 use crate::module::{SourceType, Step, Types, Walk, provided_alignment};
 
+/// The size of a stack slot must be less than this, so that it can be counted in bits.
+const SLOT_SIZE_LIMIT: u64 = 1 << 61;
+
 impl Builder<'_> {
-    /// `flags` say how the scaling of indices cannot wrap. Of them, only the unsigned fact survives
-    /// in the sums, whose terms are reordered.
+    /// Builds a `getelementptr` as `base + index * scale + ... + offset`.
+    ///
+    /// `flags` say how the scaling of indices cannot wrap. The sums keep only the unsigned flag,
+    /// because their terms are reordered.
     pub fn element_address(
         &mut self,
         types: &Types,
@@ -65,6 +70,7 @@ impl Builder<'_> {
         })
     }
 
+    /// Whether a constant offset can be folded into the node.
     fn takes_offset(&self, address: Value) -> bool {
         matches!(
             self.function.nodes[address].opcode,
@@ -140,11 +146,11 @@ impl Builder<'_> {
         let known_count = count.map_or(Some(1), |count| self.function.constant(count));
         let known_size = known_count
             .and_then(|count| size.checked_mul(count as u64))
-            .filter(|&size| size < 1 << 61);
+            .filter(|&size| size < SLOT_SIZE_LIMIT);
         let value = match (known_size, count) {
             (Some(size), _) if self.function.blocks.is_empty() => {
-                // Distinct objects have distinct addresses.
                 let risk = self.risk(types, ty, known_count != Some(1), size);
+                // An empty object takes a byte, since distinct objects have distinct addresses.
                 let slot = self.function.slots.push(Slot {
                     size: size.max(1),
                     alignment,

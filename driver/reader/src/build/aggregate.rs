@@ -1,4 +1,5 @@
-//! First-class aggregates, which exist only as lists of their leaves.
+//! Builds struct and array values. The IR has no such values, so each is taken apart into its
+//! scalars and vectors, which are called its leaves.
 
 use rcc_ir::{Flags, Node, Opcode, Type, Value};
 
@@ -7,7 +8,8 @@ use crate::error::{Result, fail};
 use crate::module::{MAX_LEAVES, MAX_VALUE_BYTES, Shape, SourceType, Types};
 
 impl Builder<'_> {
-    /// Every aggregate operand has passed this check.
+    /// Checks that an aggregate is small enough to be a value. Every aggregate operand has passed
+    /// this check.
     #[inline]
     pub(super) fn check_value_type(&self, types: &Types, ty: SourceType) -> Result {
         if !types.is_sized(ty) {
@@ -53,7 +55,7 @@ impl Builder<'_> {
         self.buffers.aggregates.add(types, ty, leaves)
     }
 
-    /// An operand whose leaves `make` builds, given their types and offsets.
+    /// Builds an operand leaf by leaf. `make` gets the type and the offset of each.
     #[inline]
     pub(super) fn assemble(
         &mut self,
@@ -73,7 +75,7 @@ impl Builder<'_> {
         Ok(self.gather(types, ty, &leaves))
     }
 
-    /// A value and a flag, as a struct.
+    /// Builds the struct of a value and a flag.
     pub(super) fn pair(
         &mut self,
         types: &mut Types,

@@ -1,11 +1,12 @@
 //! Holds the leaves of a function's aggregate values.
 //!
-//! A small aggregate is a list of its leaves, and each change copies it. For a large one that would
-//! make a chain of `insertvalue` quadratic, so it is a persistent tree over its members: a change
-//! copies only the path to one member, and shares the rest. To read or replace a member then takes
-//! logarithmic time and memory, and a `select` costs as much for each member in which its operands
-//! differ. Whatever touches every leaf, such as a load or a phi, costs them all; `MAX_LEAVES`
-//! bounds that.
+//! A small aggregate is a list of its leaves, and each change copies the list. For a large one that
+//! would make a chain of `insertvalue` quadratic. So a large one is a persistent tree over its
+//! members: a change copies only the path to one member, and shares the rest.
+//!
+//! Reading or replacing a member then takes logarithmic time and memory. A `select` costs that much
+//! for each member in which its operands differ. A load or a phi touches every leaf, and
+//! `MAX_LEAVES` bounds that cost.
 //!
 //! Lists and tree nodes lie in one vector. A member is named as in an [`Operand`]: a scalar by its
 //! value, and an aggregate by the position of its list or its root.
@@ -16,9 +17,9 @@ use rustc_hash::FxHashMap;
 use super::{Leaves, Operand};
 use crate::module::{Constant, Form, Shape, SourceType, Types};
 
-/// The most leaves of an aggregate that is a list.
+/// An aggregate with more leaves than this is a tree.
 const MAX_LIST_LEAVES: u64 = 32;
-/// The children of a tree node.
+/// The number of children of a tree node.
 const FANOUT: usize = 8;
 /// Stands where a node has no child.
 const VACANT: Value = Value(u32::MAX);
@@ -26,8 +27,8 @@ const VACANT: Value = Value(u32::MAX);
 #[derive(Default)]
 pub(super) struct AggregatePool {
     words: Vec<Value>,
-    /// The large constants that take one word to write, by their type and by whether they are zero
-    /// or undefined.
+    /// Large all-zero and undefined constants, which are built only once. The key is the type, and
+    /// whether the constant is zero.
     uniform: FxHashMap<(SourceType, bool), Operand>,
 }
 
@@ -87,7 +88,7 @@ impl AggregatePool {
         std::array::from_fn(|position| self.words[node.0 as usize + position])
     }
 
-    /// The operand of any type that has these leaves.
+    /// Makes an operand of any type from its leaves.
     #[inline]
     pub fn add(&mut self, types: &Types, ty: SourceType, leaves: &[Value]) -> Operand {
         let value = match ty {
@@ -139,7 +140,7 @@ impl AggregatePool {
         }
     }
 
-    /// The member must exist.
+    /// Returns a member of an aggregate. The member must exist.
     pub fn member(&self, types: &Types, whole: Operand, index: u64) -> Operand {
         let member = types.member(whole.ty, index).expect("the member exists");
         if !is_tree(types, whole.ty) {
@@ -166,8 +167,8 @@ impl AggregatePool {
         }
     }
 
-    /// `whole` with `part` as the member that `indices` lead to, which must exist and have its
-    /// type.
+    /// Returns a copy of `whole` in which `part` replaces the member that `indices` lead to. That
+    /// member must exist, and have the type of `part`.
     pub fn replace(
         &mut self,
         types: &Types,
@@ -245,7 +246,7 @@ impl AggregatePool {
         self.add(types, ty, &leaves).value
     }
 
-    /// The members below the two nodes start at `first_index`.
+    /// Merges two tree nodes. The members below them start at `first_index`.
     fn merge_nodes(
         &mut self,
         types: &Types,

@@ -32,7 +32,7 @@ impl Builder<'_> {
                 .any(|it| it.starts_with(prefix))
         };
         let writes_memory = has_constraint("=*");
-        // A statement without outputs can only be there for some other effect.
+        // A statement without outputs would be useless unless it had a side effect.
         statement.has_side_effects |=
             has_labels || has_constraint("~{memory}") || !has_constraint("=");
         let flags = if statement.has_side_effects || writes_memory {
@@ -63,7 +63,8 @@ impl Builder<'_> {
         self.push(Node::new(Opcode::Result, ty, [statement]).with_data(position))
     }
 
-    /// Ends the block, directly after the statement that has these labels.
+    /// Ends the block after an `asm goto`, with a switch on the statement's last result, which says
+    /// which label it took.
     pub fn leave_assembly(&mut self, next: Label, labels: &[Label]) -> Result {
         if labels.is_empty() {
             self.jump(next);

@@ -1,4 +1,4 @@
-//! The metadata of functions and instructions, other than their locations.
+//! Applies the metadata that is attached to functions and instructions, other than locations.
 
 use rcc_ir::{Flags, MetadataId, MetadataValue, Opcode, Value};
 use smallvec::SmallVec;
@@ -38,8 +38,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Puts the function among the hot or the cold ones if the profile says so. Its branch weights
-    /// are counts then.
+    /// Puts the function in the hot or the cold section if the module's profile says so. With a
+    /// profile, branch weights are execution counts.
     pub(super) fn place_by_profile(&mut self) {
         let (Some(thresholds), Some(entries)) = (self.declarations.profile, self.entry_count)
         else {
@@ -92,7 +92,7 @@ impl Builder<'_> {
                     .extend(self.keeps_debug_records.then_some((last, id)));
                 return Ok(());
             }
-            // The readers take locations themselves, and the others speak of symbols.
+            // The readers handle locations themselves, and the other kinds apply to symbols.
             _ => return Ok(()),
         };
         for node in self.function.nodes.raw[nodes]
@@ -112,7 +112,7 @@ impl Builder<'_> {
             .collect())
     }
 
-    /// Empty if the node is another kind of profile.
+    /// Returns the counts in a `!prof` node, or none if the node is not of this `kind`.
     fn profile_counts(&mut self, id: MetadataId, kind: &[u8]) -> Result<SmallVec<[u64; 4]>> {
         let node = &mut self.buffers.lines.node;
         self.metadata.read(id, node)?;

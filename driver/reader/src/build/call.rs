@@ -36,7 +36,7 @@ impl Call {
 }
 
 impl Builder<'_> {
-    /// Appends the flattened form of a parameter or result to the function's pool.
+    /// Appends the leaves of a parameter or result to the function's `abi_values`.
     #[inline]
     fn describe(
         &mut self,
@@ -62,10 +62,11 @@ impl Builder<'_> {
             if matches!(shape, Shape::Array { .. })
                 && leaves.windows(2).all(|pair| pair[0].ty == pair[1].ty)
             {
+                // The first leaf of a homogeneous array records how many there are.
                 let mut count = leaves.len() as u16;
-                leaves
-                    .iter_mut()
-                    .for_each(|leaf| leaf.group = std::mem::take(&mut count));
+                for leaf in leaves {
+                    leaf.group = std::mem::take(&mut count);
+                }
             }
         } else if ty != SourceType::VOID {
             self.function
@@ -95,7 +96,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// The stated convention, as the attributes change it.
+    /// Returns the calling convention, which an attribute may change.
     #[inline]
     fn convention(&self, call: &Call, flags: CallFlags) -> Result<Convention> {
         match call.convention {
@@ -123,7 +124,8 @@ impl Builder<'_> {
         })
     }
 
-    /// Applies what the call's attributes, the caller's, and the declaration of a known callee say.
+    /// Applies the attributes of the call, those of the caller, and those of the callee if it is
+    /// known.
     #[inline]
     pub fn complete_call(
         &mut self,
@@ -163,7 +165,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Whether this function's attributes keep `callee` from being known by its name.
+    /// Whether this function's attributes forbid treating `callee` as the library function of that
+    /// name.
     #[inline]
     fn forbids_builtin(&self, callee: SymbolId) -> bool {
         let own = self.attributes();
@@ -249,7 +252,7 @@ impl Builder<'_> {
         self.call_runtime_with(types, name, result, &arguments)
     }
 
-    /// The same, for arguments that have attributes.
+    /// Like `call_runtime`, for arguments that have attributes.
     pub(super) fn call_runtime_with(
         &mut self,
         types: &Types,

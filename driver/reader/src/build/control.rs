@@ -11,14 +11,14 @@ use crate::error::{Result, fail};
 use crate::module::{SourceType, Types};
 
 index_type! {
-    /// A block that may not have been reached yet.
+    /// The name of a block, which may not have been read yet.
     pub Label
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct LabelState {
     pub block: Option<BlockId>,
-    /// The latest edge that leads here.
+    /// The latest edge that leads to the block.
     pub last_edge: Option<u32>,
     pub inputs: Span,
 }
@@ -33,7 +33,7 @@ pub(super) struct EdgeState {
 
 #[derive(Clone, Copy)]
 pub(super) struct PhiInput {
-    /// That of the phi among the block's.
+    /// The position of the phi among those of its block.
     pub position: u32,
     pub source: Label,
     pub value: Value,
@@ -48,7 +48,8 @@ pub(super) struct State {
     pub first_node: u32,
     first_edge: u32,
     phis: Vec<Value>,
-    /// The edge of each successor that a terminator listed, in order of blocks.
+    /// For each successor that a terminator listed, its edge, in order of blocks. Successors that
+    /// are the same block share an edge.
     successors: Vec<u32>,
     case_values: Vec<i64>,
 }
@@ -70,7 +71,7 @@ impl Builder<'_> {
         self.buffers.control.labels.push(LabelState::default())
     }
 
-    /// The previous block must have been terminated.
+    /// Starts a block. The previous one must have been terminated.
     pub fn begin_block(&mut self, label: Label) {
         let state = &mut self.buffers.control;
         state.current = label;
@@ -86,7 +87,8 @@ impl Builder<'_> {
         }
     }
 
-    /// The position among the block's edges of the one to `target`, which is added if need be.
+    /// Adds an edge from the current block to `target`, unless there is one. Returns its position
+    /// among the block's edges.
     pub(super) fn edge(&mut self, target: Label, kind: EdgeKind) -> u32 {
         let state = &mut self.buffers.control;
         let previous = state.labels[target].last_edge;
@@ -133,8 +135,8 @@ impl Builder<'_> {
         state.first_edge = edges.end;
     }
 
-    /// Takes a weight for each successor that `terminator` listed. Any other number of them, or
-    /// node, is ignored.
+    /// Sets branch weights, one for each successor that `terminator` listed. Does nothing if their
+    /// number is wrong, or if the node is not a terminator.
     pub(super) fn weigh_successors(&mut self, terminator: Value, weights: &[u32]) {
         let blocks = &self.function.blocks.raw;
         let Ok(block) = blocks.binary_search_by_key(&terminator.0, |block| block.nodes.end - 1)
@@ -172,7 +174,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Each case is a constant node of the selector's type.
+    /// Ends the block with a switch. Each case is a constant node of the selector's type.
     pub fn switch(
         &mut self,
         selector: Operand,
@@ -211,7 +213,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// The position of the case that equals `selector`, or -1.
+    /// Computes the position of the case that equals `selector`, or -1. This narrows a selector of
+    /// more than 64 bits.
     fn number_of_case(&mut self, selector: Value, cases: &[(Value, Label)]) -> Value {
         let none = self.integer(Type::I32, -1);
         cases
@@ -243,7 +246,7 @@ impl Builder<'_> {
         self.terminate(Node::new(Opcode::Unreachable, Type::VOID, []));
     }
 
-    /// Its inputs follow.
+    /// Builds a phi. Its inputs are added afterwards, by `phi_input`.
     pub fn phi(&mut self, types: &Types, ty: SourceType) -> Result<Operand> {
         self.assemble(types, ty, |builder, ty, _| {
             let phi = builder.node(Opcode::Phi, ty, []);

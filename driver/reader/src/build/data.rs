@@ -16,8 +16,8 @@ const MAX_BYTES: u64 = if cfg!(fuzzing) { 1 << 22 } else { 1 << 32 };
 /// A type may state any size, so room beyond this is made only as the data arrives.
 const MAX_RESERVED_BYTES: u64 = if cfg!(fuzzing) { 1 << 16 } else { 1 << 26 };
 
-/// Whether `bytes`, and the zeros after them, are an array of characters whose last is its only
-/// zero.
+/// Returns the size of a character if the data is a C string: an array of characters in which only
+/// the last is zero. Trailing zeros are left out of `bytes`.
 fn string_element_size(types: &Types, ty: SourceType, bytes: &[u8]) -> Option<u8> {
     let &Shape::Array { element, count } = types.shape(ty)? else {
         return None;
@@ -43,7 +43,7 @@ struct Sum {
     plus: Option<SymbolId>,
     minus: Option<SymbolId>,
     addend: i64,
-    /// A stub that leads to `plus` will do in its place.
+    /// Whether a PLT stub that leads to `plus` may stand in for it.
     allows_stub: bool,
 }
 
@@ -121,15 +121,15 @@ impl Sum {
 pub struct DataWriter<'a> {
     module: &'a Module,
     data: Initializer,
-    /// What is reserved with the first byte that is not zero, so that no memory is lost to
+    /// This much is reserved at the first byte that is not zero, so that no memory is lost to
     /// doubling.
     capacity: usize,
-    /// Whether some part is undefined or an address, and so is no character.
+    /// Whether some part is undefined or an address, in which case the data is not a string.
     has_non_number: bool,
 }
 
 impl<'a> DataWriter<'a> {
-    /// `size` is that of the whole.
+    /// Starts an initializer of `size` bytes.
     pub fn new(module: &'a Module, size: u64) -> Self {
         let capacity = size.min(MAX_RESERVED_BYTES) as usize;
         Self {
@@ -140,7 +140,7 @@ impl<'a> DataWriter<'a> {
         }
     }
 
-    /// `ty` is that of the whole.
+    /// Completes the initializer, whose type is `ty`.
     pub fn finish(self, types: &Types, ty: SourceType) -> Initializer {
         let string_element_size =
             string_element_size(types, ty, &self.data.bytes).filter(|_| !self.has_non_number);
@@ -150,17 +150,17 @@ impl<'a> DataWriter<'a> {
         }
     }
 
-    /// Lets `append` add the bytes that start at `offset`. Returns how many they are.
+    /// Lets `append` add the bytes that start at `offset`. Returns how many it added.
     pub fn bytes(&mut self, offset: u64, append: impl FnOnce(&mut Vec<u8>)) -> Outcome<u64> {
         let written = self.data.bytes.len();
-        self.room(offset, 0)?;
+        self.bytes_at(offset, 0)?;
         append(&mut self.data.bytes);
         let added = &self.data.bytes[offset as usize..];
         let length = added.len() as u64;
         if added.iter().all(|&byte| byte == 0) {
             self.data.bytes.truncate(written);
         } else {
-            self.room(offset, length)?;
+            self.bytes_at(offset, length)?;
         }
         Ok(length)
     }
@@ -180,7 +180,7 @@ impl<'a> DataWriter<'a> {
         }
     }
 
-    /// Anything but a list of an aggregate's parts.
+    /// Writes a folded constant, which must not be a list of an aggregate's members.
     fn folded(&mut self, constant: &Constant, offset: u64) -> Outcome {
         match &constant.form {
             Form::Zero => Ok(()),
@@ -191,8 +191,8 @@ impl<'a> DataWriter<'a> {
             Form::Bits(limbs) => self.bits(limbs, constant.ty.lowered().bytes(), offset),
             Form::Bytes(bytes) if bytes.iter().all(|&byte| byte == 0) => Ok(()),
             Form::Bytes(bytes) => self
-                .room(offset, bytes.len() as u64)
-                .map(|room| room.copy_from_slice(bytes)),
+                .bytes_at(offset, bytes.len() as u64)
+                .map(|bytes_at| bytes_at.copy_from_slice(bytes)),
             Form::Elements(lanes) => {
                 self.lanes(lanes, constant.ty.lowered().element_bits().into(), offset)
             }
@@ -207,7 +207,8 @@ impl<'a> DataWriter<'a> {
         }
     }
 
-    fn room(&mut self, offset: u64, length: u64) -> Outcome<&mut [u8]> {
+    /// Returns `length` bytes at `offset`, and extends the data with zeros to hold them.
+    fn bytes_at(&mut self, offset: u64, length: u64) -> Outcome<&mut [u8]> {
         let end = offset + length;
         if end > MAX_BYTES {
             return Err("an initializer may hold at most 4 GiB before its trailing zeros");
@@ -223,14 +224,19 @@ impl<'a> DataWriter<'a> {
 
     fn bits(&mut self, limbs: &[u64], length: u32, offset: u64) -> Outcome {
         if limbs.iter().any(|&limb| limb != 0) {
-            for (chunk, limb) in self.room(offset, length.into())?.chunks_mut(8).zip(limbs) {
+            for (chunk, limb) in self
+                .bytes_at(offset, length.into())?
+                .chunks_mut(8)
+                .zip(limbs)
+            {
                 chunk.copy_from_slice(&limb.to_le_bytes()[..chunk.len()]);
             }
         }
         Ok(())
     }
 
-    /// Lanes are packed without padding, even if they are not whole bytes.
+    /// Writes the lanes of a vector. They are packed without padding, even if they are not whole
+    /// bytes.
     fn lanes(&mut self, lanes: &[Constant], width: u64, offset: u64) -> Outcome {
         for (lane, start) in lanes.iter().zip((0..).map(|index| index * width)) {
             match &lane.form {
@@ -240,7 +246,8 @@ impl<'a> DataWriter<'a> {
                     for bit in
                         (0..width).filter(|bit| limbs[*bit as usize / 64] >> (bit % 64) & 1 != 0)
                     {
-                        self.room(offset + (start + bit) / 8, 1)?[0] |= 1 << ((start + bit) % 8);
+                        self.bytes_at(offset + (start + bit) / 8, 1)?[0] |=
+                            1 << ((start + bit) % 8);
                     }
                 }
                 _ => return Err(NOT_RELOCATABLE),
@@ -269,7 +276,7 @@ impl<'a> DataWriter<'a> {
         }
         match plus {
             Some(symbol) => {
-                self.room(offset, ty.bytes().into())?;
+                self.bytes_at(offset, ty.bytes().into())?;
                 self.has_non_number = true;
                 self.data.addresses.push(DataAddress {
                     offset,

@@ -1,4 +1,4 @@
-//! `invoke`, `landingpad` and `resume`.
+//! Builds `invoke`, `landingpad` and `resume`.
 
 use rcc_ir::{BlockId, Clause, EdgeKind, LandingPad, Node, Opcode, SymbolId, Type, Value};
 
@@ -12,8 +12,8 @@ pub enum SourceClause {
     Filter(Constant),
 }
 
-/// Personalities that find their handlers by `setjmp`, by funclets or as WebAssembly does, and not
-/// in GCC's tables.
+/// The personality routines of other exception models: `setjmp`, Windows and WebAssembly. They do
+/// not read the tables that rcc writes.
 #[rustfmt::skip]
 const FOREIGN_PERSONALITIES: &[&[u8]] = &[
     b"__gcc_personality_sj0", b"__gxx_personality_sj0", b"__gnu_objc_personality_sj0", b"__gnat_personality_sj0",
@@ -148,6 +148,7 @@ impl Builder<'_> {
             .into_iter()
             .map(|ty| exceptions.selector(ty))
             .collect();
+        // A list ends in a zero, and equal lists are shared.
         list.push(0);
         let known = exceptions
             .filters
@@ -180,6 +181,7 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// Builds `llvm.eh.typeid.for`: the number by which a landing pad's selector names a type.
     pub(super) fn type_selector(&mut self, ty: Value) -> Result<Value> {
         let node = self.function.nodes[ty];
         let symbol = match (node.opcode, node.immediate()) {

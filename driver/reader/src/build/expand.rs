@@ -8,13 +8,12 @@ use super::numeric::Numeric;
 use super::strict::Strict;
 use super::{Argument, Builder, Intrinsic, Leaves, MemoryAccess, Operand};
 use crate::error::{Error, Result, error, fail};
-use crate::module::{Constant, Form, SourceType, Types, lasting_name};
+use crate::module::{Constant, Form, SourceType, Types, intern_name};
 
-const MAX_INLINE_BYTES: i64 = 1 << 16;
 const MAX_FRAME_LEVEL: i64 = 0xffff;
 
 impl Builder<'_> {
-    /// `flags` are the call's fast-math flags.
+    /// Lowers a call to an intrinsic. `flags` are the call's fast-math flags.
     pub fn intrinsic(
         &mut self,
         types: &mut Types,
@@ -106,8 +105,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Takes an argument of type `metadata`, which is not among those that [`Self::intrinsic`] is
-    /// given.
+    /// Records an argument of type `metadata` in `intrinsic`. Such arguments are not passed to
+    /// [`Self::intrinsic`].
     pub fn metadata_argument(&self, intrinsic: &mut Intrinsic, id: MetadataId) -> Result {
         match intrinsic {
             Intrinsic::Strict(Strict::Compare(predicate @ None, _)) => {
@@ -124,7 +123,7 @@ impl Builder<'_> {
                     .items()
                     .next()
                     .unwrap_or(MetadataValue::Null);
-                *name = Some(lasting_name(&self.metadata.text(first)?));
+                *name = Some(intern_name(&self.metadata.text(first)?));
             }
             Intrinsic::Strict(_) | Intrinsic::Literal(_) => {}
             _ => return Err(self.mismatch()),
@@ -149,7 +148,7 @@ impl Builder<'_> {
         })
     }
 
-    /// Those that take and give no aggregates.
+    /// Lowers the intrinsics that neither take nor return aggregates.
     fn simple_intrinsic(
         &mut self,
         intrinsic: Intrinsic,
@@ -229,7 +228,8 @@ impl Builder<'_> {
         })
     }
 
-    /// Follows the chain of frame pointers.
+    /// Builds `frameaddress` or `returnaddress`, by following the chain of frame pointers `level`
+    /// times.
     fn outer_frame(&mut self, opcode: Opcode, level: i64) -> Result<Value> {
         if !(0..=MAX_FRAME_LEVEL).contains(&level) {
             fail!(
@@ -290,6 +290,7 @@ impl Builder<'_> {
         )
     }
 
+    /// `scmp(a, b)  =>  zext(a > b) - zext(a < b)`, and likewise for `ucmp`.
     fn three_way(&mut self, greater: Condition, ty: Type, left: Value, right: Value) -> Value {
         let [above, below] = [greater, greater.swapped()].map(|condition| {
             let holds = self.comparison(condition, left, right, Flags::empty());
@@ -331,6 +332,7 @@ impl Builder<'_> {
         })
     }
 
+    /// `load.relative(table, offset)  =>  table + sext(load(table + offset))`
     fn load_relative(&mut self, table: Value, offset: Value) -> Value {
         let offset = self.resize(offset, Type::I64, Opcode::SExt);
         let entry = self.arithmetic(Opcode::Add, Type::POINTER, table, offset, Flags::empty());
@@ -341,81 +343,5 @@ impl Builder<'_> {
         let distance = self.push(access.apply(Node::new(Opcode::Load, Type::I32, [entry]), 0));
         let distance = self.node(Opcode::SExt, Type::I64, [distance]);
         self.node(Opcode::Add, Type::POINTER, [table, distance])
-    }
-
-    fn memory_intrinsic(
-        &mut self,
-        intrinsic: Intrinsic,
-        [to, from, length, is_volatile]: [Argument; 4],
-    ) -> Result {
-        let (Intrinsic::Memory(opcode) | Intrinsic::InlineMemory(opcode)) = intrinsic else {
-            return Err(self.mismatch());
-        };
-        let source_alignment = if opcode == Opcode::MemSet {
-            u32::MAX
-        } else {
-            from.attributes.alignment
-        };
-        let is_volatile = self.immediate(self.single(is_volatile.operand)?)? != 0;
-        let access = MemoryAccess {
-            flags: if is_volatile {
-                Flags::VOLATILE
-            } else {
-                Flags::empty()
-            },
-            alignment: Some(to.attributes.alignment.min(source_alignment).max(1)),
-            ..MemoryAccess::default()
-        };
-        let source = if opcode == Opcode::MemSet {
-            self.single(from.operand)?
-        } else {
-            self.pointer(from.operand)?
-        };
-        let operands = [
-            self.pointer(to.operand)?,
-            source,
-            self.unsigned_word(length.operand)?,
-        ];
-        if intrinsic == Intrinsic::InlineMemory(opcode) {
-            return self.unroll_memory(opcode, operands, access);
-        }
-        self.push(access.apply(Node::new(opcode, Type::VOID, operands), 0));
-        Ok(())
-    }
-
-    fn unroll_memory(
-        &mut self,
-        opcode: Opcode,
-        [to, from, length]: [Value; 3],
-        access: MemoryAccess,
-    ) -> Result {
-        let Some(length @ 0..=MAX_INLINE_BYTES) = self.function.constant(length) else {
-            fail!(
-                self.offset,
-                "memcpy.inline and memset.inline need a constant length of at most {MAX_INLINE_BYTES}"
-            );
-        };
-        let pattern = (opcode == Opcode::MemSet).then(|| {
-            let byte = self.node(Opcode::ZExt, Type::I64, [from]);
-            let ones = self.integer(Type::I64, 0x0101_0101_0101_0101);
-            self.node(Opcode::Mul, Type::I64, [byte, ones])
-        });
-        let mut offset = 0;
-        while offset < length {
-            let ty = Type::integer(8 << (length - offset).ilog2().min(3));
-            let value = if let Some(pattern) = pattern {
-                self.resize(pattern, ty, Opcode::ZExt)
-            } else {
-                let address = self.add_offset(from, offset, Flags::empty());
-                self.push(access.apply(Node::new(Opcode::Load, ty, [address]), offset as u64))
-            };
-            let address = self.add_offset(to, offset, Flags::empty());
-            self.push(access.apply(
-                Node::new(Opcode::Store, Type::VOID, [value, address]),
-                offset as u64,
-            ));
-            offset += i64::from(ty.bytes());
-        }
-        Ok(())
     }
 }

@@ -1,9 +1,9 @@
-//! Ties up what refers ahead: values used before their definition, the targets of edges, and the
-//! inputs of phis.
+//! Resolves forward references when a function is complete: values that are used before their
+//! definition, the targets of edges, and the inputs of phis.
 //!
-//! A value that is not yet defined is a placeholder: an `Undefined` node, marked in its `detail`,
-//! whose `data` names its replacement (itself at first). Only if something other than a phi
-//! used one are all operands rewritten.
+//! A value that is not yet defined is a placeholder. That is an `Undefined` node, marked in its
+//! `detail`, whose `data` names its replacement, or the node itself at first. Usually only phis use
+//! placeholders. If anything else did, all operands of the function are rewritten.
 
 use rcc_ir::{Block, BlockId, Edge, IndexVec, Location, Node, Opcode, Span, Type, Value};
 
@@ -33,7 +33,7 @@ impl State {
 }
 
 impl Builder<'_> {
-    /// Stands for a value until [`Self::replace`] is called.
+    /// Makes an operand that stands for a value until [`Self::replace`] is called.
     pub fn placeholder(&mut self, types: &Types, ty: SourceType) -> Result<Operand> {
         self.assemble(types, ty, |builder, ty, _| {
             let own = Value(builder.function.nodes.len() as u32);
@@ -88,7 +88,8 @@ impl Builder<'_> {
         value
     }
 
-    /// A constant as the input of a phi, where no node that has a place can be made.
+    /// Builds a constant as the input of a phi. One that needs instructions cannot be built among
+    /// the phis, so it gets a placeholder and is built when the function is finished.
     pub fn phi_constant(&mut self, types: &Types, constant: Constant) -> Result<Operand> {
         if self.is_floating(&constant) {
             return self.constant(types, &constant);
@@ -138,6 +139,21 @@ impl Builder<'_> {
         )
     }
 
+    /// Gives each edge into a block a list of `phi_count` arguments that are still missing.
+    fn reserve_arguments(&mut self, label: LabelState, phi_count: usize) {
+        let edges = &self.buffers.control.edges;
+        let mut next = label.last_edge;
+        while let Some(edge) = next {
+            let state = &edges[edge as usize];
+            self.buffers.finish.edges_from[state.source] = Some(edge);
+            let missing = std::iter::repeat_n(NO_INPUT, phi_count);
+            self.function.edges[edge as usize].arguments =
+                Span::append(&mut self.function.lists, missing);
+            next = state.previous;
+        }
+    }
+
+    /// Turns the inputs of a block's phis into arguments of the edges that lead to it.
     fn connect_phis(&mut self, label: LabelState) -> Result {
         let Some(block) = label
             .block
@@ -147,18 +163,8 @@ impl Builder<'_> {
         };
         let phis = self.function.blocks[block].phis;
         let start = self.function.lists.len();
-        let control = &self.buffers.control;
-        for edge in std::iter::successors(label.last_edge, |&edge| {
-            control.edges[edge as usize].previous
-        }) {
-            self.buffers.finish.edges_from[control.edges[edge as usize].source] = Some(edge);
-            let arguments = Span::append(
-                &mut self.function.lists,
-                std::iter::repeat_n(NO_INPUT, phis.len()),
-            );
-            self.function.edges[edge as usize].arguments = arguments;
-        }
-        let blame = |this: &Self, position: usize, message| {
+        self.reserve_arguments(label, phis.len());
+        let fail_at_phi = |this: &Self, position: usize, message| {
             Err(this.error_at(this.function.list(phis)[position], message))
         };
         for index in label.inputs.range() {
@@ -173,7 +179,7 @@ impl Builder<'_> {
             let edge = self.buffers.finish.edges_from[source]
                 .map(|edge| self.function.edges[edge as usize]);
             let Some(edge) = edge.filter(|edge| edge.target == block) else {
-                return blame(
+                return fail_at_phi(
                     self,
                     position as usize,
                     "this phi names a block that is not a predecessor",
@@ -185,7 +191,7 @@ impl Builder<'_> {
                 value,
             );
             if old != NO_INPUT && self.are_distinct(old, value) {
-                return blame(
+                return fail_at_phi(
                     self,
                     position as usize,
                     "this phi has different inputs for one predecessor",
@@ -196,7 +202,7 @@ impl Builder<'_> {
             .iter()
             .position(|&argument| argument == NO_INPUT)
         {
-            Some(index) => blame(
+            Some(index) => fail_at_phi(
                 self,
                 index % phis.len(),
                 "this phi lacks an input for a predecessor",
@@ -205,7 +211,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Each mention of a constant has a node of its own, so only simple ones can be told apart.
+    /// Whether two values are known to differ. Each use of a constant has a node of its own, so
+    /// only simple constants can be told apart.
     fn are_distinct(&self, first: Value, second: Value) -> bool {
         let left = self.function.nodes[first];
         let right = self.function.nodes[second];
@@ -218,8 +225,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Puts them in a new block, which takes over the entry block's terminator and so dominates all
-    /// other blocks.
+    /// Builds the constants that `phi_constant` has put off. They go into a new block, which takes
+    /// over the entry block's terminator and so dominates all other blocks.
     fn build_deferred_constants(&mut self, types: &Types) -> Result {
         let start = self.function.nodes.len();
         for (placeholder, constant) in std::mem::take(&mut self.buffers.finish.deferred) {

@@ -1,7 +1,7 @@
-//! Arithmetic in the format of any float type, whatever the host has.
+//! Arithmetic in the format of any float type, independent of the host.
 
-/// Evaluates `$body` with `$format` standing for the format of the type `$ty`. Gives nothing if
-/// that is no scalar float.
+/// Evaluates `$body` with `$format` standing for the format of the type `$ty`. Returns `None` if
+/// that is not a scalar float.
 macro_rules! with_format {
     ($ty:expr, $format:ident => $body:expr) => {
         with_format!($ty, $format => $body; F16 Half, BF16 BFloat, F32 Single, F64 Double, F80 X87DoubleExtended, F128 Quad)

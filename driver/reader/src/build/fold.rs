@@ -1,8 +1,8 @@
-//! Works out a constant expression for a variable's initializer, where no code can compute it.
+//! Evaluates a constant expression in a variable's initializer, where no code can compute it.
 //!
-//! LLVM folds what it can while it builds a constant, so its own output seldom needs this. Text
-//! that a front end or a person wrote does. What depends on an address is left as it is, unless the
-//! answer is the same wherever the symbol lies. An undefined operand counts as zero.
+//! LLVM folds what it can while it builds a constant, so its own output seldom needs this, but text
+//! that a front end or a person wrote does. An expression that depends on an address is left as it
+//! is, unless the answer is the same wherever the symbol lies. An undefined operand counts as zero.
 
 use std::cmp::Ordering;
 
@@ -14,7 +14,7 @@ use rustc_apfloat::{Float, FloatConvert};
 use super::floats::with_format;
 use crate::module::{Constant, Form, SourceType, fit_limbs};
 
-/// The simplest form of a scalar or a vector.
+/// Folds a scalar or a vector as far as possible.
 pub fn fold(constant: &Constant, module: &Module) -> Constant {
     let ty = constant.ty;
     let fold_all = |parts: &[Constant]| {
@@ -125,8 +125,8 @@ fn reinterpret(source: &Constant, ty: SourceType) -> Option<Constant> {
     }
 }
 
-/// An operation on scalars. One that involves an address stays an operation, for the linker to
-/// finish.
+/// Folds an operation on scalars. If it involves an address, it stays an operation, for the linker
+/// to finish.
 fn operate(
     opcode: Opcode,
     operands: &[Constant],
@@ -173,7 +173,7 @@ fn operate(
 fn arithmetic(opcode: Opcode, left: &Constant, right: &Constant) -> Option<BigInt> {
     let is_signed = matches!(opcode, Opcode::SDiv | Opcode::SRem | Opcode::AShr);
     let value = if is_signed { signed } else { unsigned };
-    // A larger amount gives poison.
+    // A shift by the width or more gives poison, so any amount will do.
     let amount = u32::try_from(unsigned(right)?)
         .ok()
         .filter(|&amount| amount < left.ty.lowered().bits())
@@ -232,22 +232,22 @@ fn compare(
     Some(condition.holds_for(order))
 }
 
-/// An order that gives the right answer for `condition`, if the linker's choices cannot change
-/// that.
+/// Returns an ordering of two addresses that gives the right answer for `condition`, unless the
+/// answer depends on where the linker puts them.
 fn order_addresses(
     condition: Condition,
     left: &Constant,
     right: &Constant,
     module: &Module,
 ) -> Option<Ordering> {
-    let is_real = |symbol: SymbolId| {
+    let is_never_null = |symbol: SymbolId| {
         module.symbols[symbol].is_defined || module.symbols[symbol].linkage != Linkage::Weak
     };
     let is_distinct = |symbol: SymbolId| {
         let symbol = &module.symbols[symbol];
-        let has_room = symbol.kind == SymbolKind::Function
+        let takes_space = symbol.kind == SymbolKind::Function
             || symbol.kind == SymbolKind::Variable && symbol.size > 0;
-        has_room && symbol.linkage != Linkage::Weak && !symbol.is_address_insignificant
+        takes_space && symbol.linkage != Linkage::Weak && !symbol.is_address_insignificant
     };
     match (&left.form, &right.form) {
         _ if condition.is_signed() => None,
@@ -259,16 +259,16 @@ fn order_addresses(
                 .then_some(Ordering::Less)
         }
         (&Form::Address(symbol, _), _) if right.as_integer() == Some(0) => {
-            is_real(symbol).then_some(Ordering::Greater)
+            is_never_null(symbol).then_some(Ordering::Greater)
         }
         (_, &Form::Address(symbol, _)) if left.as_integer() == Some(0) => {
-            is_real(symbol).then_some(Ordering::Less)
+            is_never_null(symbol).then_some(Ordering::Less)
         }
         _ => None,
     }
 }
 
-/// The bits of a scalar.
+/// The bits of a scalar, as an unsigned number.
 fn unsigned(scalar: &Constant) -> Option<BigInt> {
     match &scalar.form {
         Form::Zero | Form::Undefined => Some(BigInt::ZERO),
@@ -290,13 +290,13 @@ fn signed(scalar: &Constant) -> Option<BigInt> {
     })
 }
 
-/// A float of any type, without loss.
+/// Widens a float of any type to quadruple precision, which is exact.
 fn quad(scalar: &Constant) -> Option<Quad> {
     let bits = unsigned(scalar)?.try_into().ok()?;
     with_format!(scalar.ty.lowered(), Source => Source::from_bits(bits).convert(&mut false).value)
 }
 
-/// The scalar that has the low bits of `number`.
+/// Makes a scalar from the low bits of `number`.
 fn literal(ty: SourceType, number: BigInt) -> Constant {
     let wrapped = number & ((BigInt::from(1) << ty.lowered().bits()) - 1u8);
     Constant {

@@ -1,4 +1,4 @@
-//! Tells the symbols among global names from the intrinsics.
+//! Sorts global names into symbols, intrinsics and special variables.
 
 use rcc_ir::{Symbol, SymbolId, SymbolKind};
 
@@ -11,7 +11,7 @@ use crate::module::Declarations;
 pub enum Global {
     Symbol(SymbolId),
     Intrinsic(Intrinsic),
-    /// A variable that speaks to the compiler, such as `llvm.used`.
+    /// A variable such as `llvm.used`, which instructs the compiler and gets no symbol.
     Unemitted,
 }
 

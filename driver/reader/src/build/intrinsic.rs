@@ -1,24 +1,25 @@
 //! The intrinsics that rcc knows, by name.
 
+use rcc_ir::{Condition, Opcode, VendorIntrinsics};
+
 use super::lanes::Lanes;
 use super::machine::Machine;
 use super::numeric::Numeric;
 use super::strict::Strict;
 use super::traps::Trap;
 use crate::module::CallAttributes;
-use rcc_ir::{Condition, Opcode, VendorIntrinsics};
 
 /// How a call to an intrinsic is lowered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intrinsic {
     /// A hint. Its arguments need not be read, and its result, if any, is undefined.
     Ignored,
-    /// Gives its first argument; the others need not be read.
+    /// Returns its first argument. The others need not be read.
     Identity,
     Lifetime {
         is_start: bool,
     },
-    /// Gives this integer.
+    /// Always returns this integer.
     Literal(i64),
     Trap(Trap),
     Lanes(Lanes),
@@ -34,15 +35,15 @@ pub enum Intrinsic {
     Funnel(Opcode, Opcode),
     /// The operation, and the test whether it overflows.
     WithOverflow(Opcode, Opcode),
-    /// `scmp` or `ucmp`, with its "greater than".
+    /// `scmp` or `ucmp`, with the condition that means "greater than" for it.
     ThreeWay(Condition),
     Reduce(Opcode),
     /// A float reduction with a starting value, done in lane order unless it may be reassociated.
     OrderedReduce(Opcode),
     Memory(Opcode),
-    /// As `Memory`, but it must not become a call.
+    /// Like `Memory`, but it must not become a call.
     InlineMemory(Opcode),
-    /// A masked access, and whether memory holds only the chosen lanes.
+    /// A masked load or store, and whether the chosen lanes lie packed together in memory.
     Masked(Opcode, bool),
     /// `frameaddress` or `returnaddress`.
     Frame(Opcode),
@@ -55,15 +56,15 @@ pub enum Intrinsic {
     /// `eh.typeid.for`.
     TypeSelector,
     SineAndCosine,
-    /// A position among the names of the target's table.
+    /// A vendor intrinsic, by the position of its name in the target's table.
     Vendor(&'static VendorIntrinsics, u16),
-    /// One of a vendor's family that needs this unsupported feature.
+    /// A vendor intrinsic that needs this feature, which rcc does not support.
     Refused(&'static str),
     Unsupported,
 }
 
-/// The variables in which clang embeds bitcode and objects. They are ordinary ones, whatever their
-/// names suggest.
+/// The variables in which clang embeds bitcode and objects. They are ordinary variables, despite
+/// their names.
 const EMBEDDED_FILES: [&[u8]; 3] = [
     b"llvm.cmdline",
     b"llvm.embedded.module",
@@ -79,7 +80,7 @@ fn is_type_suffix(part: &str) -> bool {
 }
 
 impl Intrinsic {
-    /// `None` if the name is not reserved for intrinsics.
+    /// Looks up an intrinsic. Returns `None` if the name is that of an ordinary symbol.
     pub fn named(name: &[u8], vendor_intrinsics: &'static VendorIntrinsics) -> Option<Self> {
         if EMBEDDED_FILES.contains(&name) {
             return None;
@@ -118,7 +119,7 @@ impl Intrinsic {
     }
 }
 
-/// Its name and the number of its arguments.
+/// Returns the name and the number of arguments of the libm routine for an intrinsic.
 pub(super) fn libm_routine(stem: &str) -> Option<(&'static str, usize)> {
     LIBM.iter().copied().find(|(name, _)| *name == stem)
 }

@@ -9,8 +9,8 @@ use crate::module::{SourceType, Types};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lanes {
     Reverse,
-    /// With the sign that turns its last argument into a start; a negative start counts back from
-    /// the second vector.
+    /// Holds the sign by which the last argument is multiplied to give the first lane. A negative
+    /// lane counts back from the start of the second vector.
     Splice(i64),
     Insert,
     Extract,
@@ -55,9 +55,8 @@ impl Builder<'_> {
         ty: Type,
         values: &[Value],
     ) -> Result<Value> {
-        let (count, lanes_of) = (ty.lanes(), |this: &Self, value| {
-            this.function.ty(value).lanes()
-        });
+        let count = ty.lanes();
+        let lanes_of = |this: &Self, value| this.function.ty(value).lanes();
         match (operation, values) {
             (Lanes::Reverse, [_]) => self.pick(ty, values, |lane| (0, count - 1 - lane)),
             (Lanes::Splice(sign), &[first, second, amount]) => {
@@ -145,8 +144,8 @@ impl Builder<'_> {
         Ok(self.gather(types, result, &parts))
     }
 
-    /// The vector for each of whose lanes `source` gives a position in `vectors` and a lane of
-    /// that.
+    /// Builds a vector from lanes of `vectors`. For each lane of the result, `source` returns which
+    /// vector to take it from, and which lane of that.
     fn pick(
         &mut self,
         ty: Type,
@@ -180,7 +179,7 @@ impl Builder<'_> {
         Ok(self.vector(ty, &lanes))
     }
 
-    /// Each lane holds its position.
+    /// Builds the vector `<0, 1, 2, ...>`.
     fn steps(&mut self, ty: Type) -> Value {
         let lanes: Leaves = (0..ty.lanes())
             .map(|lane| self.integer(ty.element(), lane.into()))
@@ -188,8 +187,8 @@ impl Builder<'_> {
         self.vector(ty, &lanes)
     }
 
-    /// The least or the greatest position of a lane that is not zero, as an `i16`; `otherwise` if
-    /// all are zero.
+    /// Computes the lowest or the highest position of a lane that is not zero, as an `i16`. The
+    /// result is `otherwise` if all lanes are zero.
     fn extreme_index(&mut self, extreme: Opcode, vector: Value, otherwise: i64) -> Result<Value> {
         let ty = self.function.ty(vector);
         if !ty.is_vector() {
@@ -204,7 +203,7 @@ impl Builder<'_> {
         Ok(self.reduce(extreme, Type::I16, chosen, Flags::empty()))
     }
 
-    /// A scalar stands for itself in every lane.
+    /// Extracts a lane. A scalar stands for itself in every lane.
     pub(super) fn lane(&mut self, value: Value, position: u32) -> Value {
         let ty = self.function.ty(value);
         if !ty.is_vector() {
@@ -214,7 +213,7 @@ impl Builder<'_> {
         self.node(Opcode::ExtractLane, ty.element(), [value, index])
     }
 
-    /// The vector of what `scalar` makes of each lane of the operands.
+    /// Builds a vector by applying `scalar` to each lane of the operands.
     pub(super) fn lane_by_lane(
         &mut self,
         ty: Type,

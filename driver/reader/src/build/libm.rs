@@ -1,5 +1,5 @@
-//! Spares a program the calls to libm that llc spares it, so that it links without `-lm` in the
-//! same cases.
+//! Replaces calls to libm by operations or constants wherever llc does, so that a program links
+//! without `-lm` in the same cases.
 
 use rcc_ir::{Flags, Opcode, Type, Value};
 use rustc_apfloat::{Float, Round};
@@ -9,7 +9,7 @@ use super::{Argument, Builder, Operand};
 use crate::error::Result;
 use crate::module::SourceType;
 
-/// Routines for `double`, with their operations and how many operands those have.
+/// The name of each routine for `double`, its operation, and its number of operands.
 const OPERATIONS: [(&[u8], Opcode, usize); 3] = [
     (b"fabs", Opcode::FAbs, 1),
     (b"copysign", Opcode::CopySign, 2),
@@ -17,8 +17,8 @@ const OPERATIONS: [(&[u8], Opcode, usize); 3] = [
 ];
 
 impl Builder<'_> {
-    /// Does the work of a call that may be known by its name and that sets no `errno`, if an
-    /// operation can.
+    /// Replaces a call such as `sqrt(x)` by its operation, if it has one. The call must be allowed
+    /// to count as a builtin, and must not set `errno`.
     pub(super) fn call_as_operation(
         &mut self,
         callee: Value,
@@ -57,7 +57,7 @@ impl Builder<'_> {
         }))
     }
 
-    /// The result of a float operation on constants, if it is one that a target may leave to libm.
+    /// Folds a float operation on constants, if it is one that a target may leave to libm.
     pub(super) fn fold_float(
         &mut self,
         opcode: Opcode,
@@ -102,7 +102,7 @@ impl Builder<'_> {
     }
 }
 
-/// Gives nothing for a NaN, whose bits are the processor's to choose.
+/// Returns `None` for a NaN, because its bits depend on the processor.
 fn evaluate<F: Float>(opcode: Opcode, bits: &[u128]) -> Option<u128> {
     let operands: Vec<F> = bits.iter().map(|&bits| F::from_bits(bits)).collect();
     let result = match (opcode, &operands[..]) {

@@ -1,4 +1,4 @@
-//! Source positions, lexical blocks and inlined calls. A function reads the metadata that it
+//! Builds a function's source locations, lexical scopes and inlined calls from the metadata that it
 //! mentions.
 //!
 //! Chains of scopes and of inlined calls are followed in loops, with a limit that catches cycles.
@@ -23,10 +23,10 @@ pub struct Position {
     pub inlined_at: Option<MetadataId>,
 }
 
-/// What the node of a scope says, together with those around it.
+/// What is known of a scope's metadata node, from the node itself and from those around it.
 #[derive(Clone, Copy, Default)]
-struct Lexical {
-    /// None if its unit emits nothing.
+struct ScopeNode {
+    /// `None` if the compile unit asks for no debug information.
     subprogram: Option<Subprogram>,
     /// The innermost lexical block or subprogram, and the scope around that.
     block: MetadataId,
@@ -37,25 +37,28 @@ struct Lexical {
 
 #[derive(Default)]
 pub(super) struct State {
+    /// A buffer for the node that is being read.
     pub node: MetadataNode,
-    /// These two hold from one function to the next.
+    /// `files` and `scope_nodes` are caches that last from one function to the next.
     files: FxHashMap<MetadataId, FileId>,
-    lexical: FxHashMap<MetadataId, Lexical>,
+    scope_nodes: FxHashMap<MetadataId, ScopeNode>,
     locations: FxHashMap<MetadataId, Location>,
-    /// By block and inlined call.
+    /// The function's scopes, by their block and the inlined call that they belong to.
     scopes: FxHashMap<(MetadataId, Location), ScopeId>,
-    /// The arguments and the result of the latest search for a scope.
+    /// The arguments and the result of the latest search for a scope, which the next instruction
+    /// usually repeats.
     latest: Option<((MetadataId, Location), SourceLocation)>,
+    /// The stacks of `follow_calls`, `read_scope_node` and `scope`.
     calls: Vec<(MetadataId, Position)>,
     unread: Vec<(MetadataId, Option<FileId>, Option<u32>)>,
     unmade: Vec<MetadataId>,
 }
 
-/// Most nodes serve one function. Reading the others again now and then costs less than a table
-/// that outgrows the cache.
-fn forget_if_crowded<T>(known: &mut FxHashMap<MetadataId, T>) {
-    const CROWD: usize = 3000;
-    if known.len() > CROWD.max(known.capacity() / 8) {
+/// Empties a cache that has grown large. Most nodes serve only one function, and reading the others
+/// again costs less than a table that outgrows the processor's cache.
+fn clear_if_large<T>(known: &mut FxHashMap<MetadataId, T>) {
+    const MAX_ENTRIES: usize = 3000;
+    if known.len() > MAX_ENTRIES.max(known.capacity() / 8) {
         known.clear();
     }
 }
@@ -67,9 +70,9 @@ impl Builder<'_> {
         if self.module.debug.units.is_empty() || !self.function.debug.scopes.is_empty() {
             return Ok(());
         }
-        forget_if_crowded(&mut self.buffers.lines.lexical);
-        forget_if_crowded(&mut self.buffers.records.declared);
-        let Some(subprogram) = self.lexical(id)?.subprogram else {
+        clear_if_large(&mut self.buffers.lines.scope_nodes);
+        clear_if_large(&mut self.buffers.records.declared);
+        let Some(subprogram) = self.scope_node(id)?.subprogram else {
             return Ok(());
         };
         let state = &mut self.buffers.lines;
@@ -95,7 +98,7 @@ impl Builder<'_> {
             .map_or(Ok(()), |list| self.retain_nodes(list))
     }
 
-    /// The location of a `DILocation`.
+    /// Returns the location for a `DILocation` node.
     #[inline]
     pub fn location(&mut self, id: MetadataId) -> Result<Location> {
         if self.function.debug.scopes.is_empty() {
@@ -105,7 +108,7 @@ impl Builder<'_> {
         }
     }
 
-    /// The location of a position that is no node.
+    /// Returns the location for a position that bitcode states inline, without a node.
     #[inline]
     pub fn location_at(&mut self, position: Position) -> Result<Location> {
         if self.function.debug.scopes.is_empty() {
@@ -115,6 +118,7 @@ impl Builder<'_> {
         self.add_location(position, call)
     }
 
+    /// Adds the locations of a chain of inlined calls, outermost first, and returns the innermost.
     #[inline]
     fn follow_calls(&mut self, mut next: Option<MetadataId>) -> Result<Location> {
         self.buffers.lines.calls.clear();
@@ -169,16 +173,16 @@ impl Builder<'_> {
         let around = match self.buffers.lines.latest {
             Some((key, around)) if key == (scope, call) => around,
             _ => {
-                let lexical @ Lexical {
+                let scope_node @ ScopeNode {
                     file,
                     discriminator,
                     ..
-                } = self.lexical(scope)?;
+                } = self.scope_node(scope)?;
                 // Code from a unit without debug information counts as part of the call.
-                let Some(subprogram) = lexical.subprogram else {
+                let Some(subprogram) = scope_node.subprogram else {
                     return Ok(call);
                 };
-                let own = self.scope(lexical, subprogram, call);
+                let own = self.scope(scope_node, subprogram, call);
                 let around = SourceLocation {
                     file,
                     discriminator,
@@ -196,29 +200,36 @@ impl Builder<'_> {
         }))
     }
 
-    /// The scope for a node, if that lies in the function of which `instance` is the body.
+    /// Returns the scope for a node, unless the node belongs to another function than the one whose
+    /// body is `instance`.
     pub(super) fn scope_within(
         &mut self,
         id: MetadataId,
         instance: ScopeId,
     ) -> Result<Option<ScopeId>> {
-        let lexical = self.lexical(id)?;
+        let scope_node = self.scope_node(id)?;
         let Scope {
             subprogram, call, ..
         } = self.function.debug.scopes[instance];
-        let belongs = lexical
+        let belongs = scope_node
             .subprogram
             .is_some_and(|own| own.node == subprogram.node);
-        Ok(belongs.then(|| self.scope(lexical, subprogram, call)))
+        Ok(belongs.then(|| self.scope(scope_node, subprogram, call)))
     }
 
-    /// Blocks count only where there are variables.
-    fn scope(&mut self, mut lexical: Lexical, subprogram: Subprogram, call: Location) -> ScopeId {
+    /// Finds or makes a scope, and those around it. Lexical blocks get scopes only if variables are
+    /// described.
+    fn scope(
+        &mut self,
+        mut scope_node: ScopeNode,
+        subprogram: Subprogram,
+        call: Location,
+    ) -> ScopeId {
         let state = &mut self.buffers.lines;
         let debug = &mut self.function.debug;
         let mut parent = loop {
-            let outer = lexical.outer.filter(|_| self.keeps_debug_records);
-            let block = outer.map_or(subprogram.node, |_| lexical.block);
+            let outer = scope_node.outer.filter(|_| self.keeps_debug_records);
+            let block = outer.map_or(subprogram.node, |_| scope_node.block);
             if outer.is_none() && call == Location::NONE {
                 break ScopeId(0);
             } else if let Some(&known) = state.scopes.get(&(block, call)) {
@@ -228,7 +239,7 @@ impl Builder<'_> {
             let Some(outer) = outer else {
                 break debug.locations[call].scope;
             };
-            lexical = state.lexical[&outer];
+            scope_node = state.scope_nodes[&outer];
         };
         while let Some(node) = state.unmade.pop() {
             let own = ScopeId(debug.scopes.len() as u32);
@@ -250,20 +261,20 @@ impl Builder<'_> {
     }
 
     #[inline]
-    fn lexical(&mut self, id: MetadataId) -> Result<Lexical> {
+    fn scope_node(&mut self, id: MetadataId) -> Result<ScopeNode> {
         self.buffers
             .lines
-            .lexical
+            .scope_nodes
             .get(&id)
             .copied()
-            .map_or_else(|| self.read_lexical(id), Ok)
+            .map_or_else(|| self.read_scope_node(id), Ok)
     }
 
     #[inline(never)]
-    fn read_lexical(&mut self, mut id: MetadataId) -> Result<Lexical> {
+    fn read_scope_node(&mut self, mut id: MetadataId) -> Result<ScopeNode> {
         self.buffers.lines.unread.clear();
         let mut found = loop {
-            if let Some(&known) = self.buffers.lines.lexical.get(&id) {
+            if let Some(&known) = self.buffers.lines.scope_nodes.get(&id) {
                 break known;
             }
             self.metadata.read(id, &mut self.buffers.lines.node)?;
@@ -289,16 +300,17 @@ impl Builder<'_> {
         };
         while let Some((id, file, discriminator)) = self.buffers.lines.unread.pop() {
             if discriminator.is_none() {
-                (found.block, found.outer) = (id, Some(found.block));
+                found.outer = Some(found.block);
+                found.block = id;
             }
             found.file = file.unwrap_or(found.file);
             found.discriminator = discriminator.unwrap_or(0);
-            self.buffers.lines.lexical.insert(id, found);
+            self.buffers.lines.scope_nodes.insert(id, found);
         }
         Ok(found)
     }
 
-    /// The file of the node that has just been read.
+    /// Returns the file of the node that has just been read.
     fn file_of_node(&mut self) -> Result<Option<FileId>> {
         let state = &mut self.buffers.lines;
         let Some(id) = state.node.get(Field::File).node() else {
@@ -312,15 +324,17 @@ impl Builder<'_> {
         Ok(Some(file))
     }
 
-    /// Notes the node that has just been read.
-    fn add_subprogram(&mut self, id: MetadataId, file: FileId) -> Lexical {
-        let State { node, lexical, .. } = &mut self.buffers.lines;
+    /// Records the subprogram whose node has just been read.
+    fn add_subprogram(&mut self, id: MetadataId, file: FileId) -> ScopeNode {
+        let State {
+            node, scope_nodes, ..
+        } = &mut self.buffers.lines;
         let subprogram = Subprogram::new(id, node, file, &self.module.debug);
-        *lexical.entry(id).or_insert(Lexical {
+        *scope_nodes.entry(id).or_insert(ScopeNode {
             subprogram,
             block: id,
             file,
-            ..Lexical::default()
+            ..ScopeNode::default()
         })
     }
 }

@@ -6,8 +6,7 @@ use super::{Argument, Builder, Operand};
 use crate::error::{Result, fail};
 use crate::module::{SourceType, Types};
 
-/// Starts the names under which a target lists the target-independent intrinsics that only it can
-/// lower.
+/// A target lists under this prefix the generic intrinsics that only it can lower.
 const TARGET_PREFIX: &str = "internal.core.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +16,7 @@ pub enum Machine {
     ReturnAddressPlace,
     /// The stack pointer at the call of this function.
     CallersStack,
-    /// A position among the names of the target's table.
+    /// An intrinsic that the target lowers, by the position of its name in the target's table.
     Target(&'static VendorIntrinsics, u16),
 }
 

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::module::{Constant, Form, Limbs, SourceType, Types, fit_limbs};
 
 impl Builder<'_> {
-    /// A scalar, or a vector with `value` in every lane.
+    /// Builds an integer constant: a scalar, or a vector with `value` in every lane.
     #[inline(always)]
     pub fn integer(&mut self, ty: Type, value: i64) -> Value {
         if ty.element_bits() <= 64 {
@@ -36,7 +36,7 @@ impl Builder<'_> {
         self.push(Node::spanning(Opcode::WideConstant, ty, span))
     }
 
-    /// The simplest node that has these lanes.
+    /// Builds the simplest node that has these lanes.
     pub(super) fn vector(&mut self, ty: Type, lanes: &[Value]) -> Value {
         let nodes = &self.function.nodes;
         let first = nodes[lanes[0]];
@@ -68,7 +68,7 @@ impl Builder<'_> {
         self.add_offset(instance, offset, rcc_ir::Flags::empty())
     }
 
-    /// Whether the constant needs only floating nodes.
+    /// Whether the constant needs only floating nodes, which belong to no block.
     pub fn is_floating(&self, constant: &Constant) -> bool {
         match &constant.form {
             Form::Address(symbol, _) => self.module.symbols[*symbol].thread_local.is_none(),
@@ -95,6 +95,7 @@ impl Builder<'_> {
         Ok(operand)
     }
 
+    /// Builds a constant, and appends its scalars and vectors to `leaves`.
     fn constant_leaves(
         &mut self,
         types: &Types,

@@ -10,7 +10,7 @@ use crate::module::{SourceType, Types};
 pub struct MemoryAccess {
     pub flags: Flags,
     pub ordering: Ordering,
-    /// In bytes; `None` for the type's own.
+    /// The alignment in bytes, or `None` for that of the type.
     pub alignment: Option<u32>,
 }
 
@@ -143,7 +143,8 @@ impl Builder<'_> {
         })
     }
 
-    /// `access` has the ordering for success.
+    /// Builds a `cmpxchg`. `access` has the ordering for success, and the node gets one that covers
+    /// both outcomes.
     pub fn compare_exchange(
         &mut self,
         types: &mut Types,
@@ -173,7 +174,7 @@ impl Builder<'_> {
         )
     }
 
-    /// `va_arg`.
+    /// Builds a `va_arg`.
     pub fn next_argument(&mut self, ty: SourceType, list: Operand) -> Result<Operand> {
         if ty.lowered() == Type::VOID || ty.lowered().bits() > 128 {
             fail!(

@@ -24,6 +24,7 @@ mod lines;
 mod machine;
 mod materialize;
 mod memory;
+mod memory_intrinsics;
 mod numeric;
 mod operation;
 mod prefix;
@@ -56,7 +57,7 @@ pub use records::{RecordArgument, RecordKind};
 #[derive(Clone, Copy, Debug)]
 pub struct Operand {
     pub ty: SourceType,
-    /// For an aggregate, where it lies in the builder's pool.
+    /// The node. For an aggregate, its position in the builder's pool instead.
     pub value: Value,
 }
 
@@ -88,12 +89,12 @@ pub struct Builder<'a> {
     metadata: &'a dyn MetadataSource,
     pub function: &'a mut Function,
     buffers: &'a mut Buffers,
-    /// Where the function starts in the source, and the current instruction.
+    /// The offset in the source of the function, and that of the current instruction.
     start: usize,
     pub offset: usize,
     /// The first node of the current instruction.
     first_node: usize,
-    /// Those of the call that is being completed.
+    /// The flags of the call that is being built.
     call_flags: crate::module::CallFlags,
     /// How often a profile saw the function called.
     entry_count: Option<u64>,
@@ -130,7 +131,8 @@ impl<'a> Builder<'a> {
 
     #[inline]
     pub fn begin_instruction(&mut self, offset: usize) {
-        (self.offset, self.first_node) = (offset, self.function.nodes.len());
+        self.offset = offset;
+        self.first_node = self.function.nodes.len();
     }
 
     #[inline]
@@ -148,7 +150,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Of those that have ended.
+    /// The number of instructions that are complete.
     #[inline]
     pub fn instruction_count(&self) -> usize {
         self.buffers.origins.len()
@@ -167,7 +169,7 @@ impl<'a> Builder<'a> {
         start..end
     }
 
-    /// Those of the function that is being built.
+    /// The attributes of the function that is being built.
     #[inline]
     fn attributes(&self) -> &'a rcc_ir::Attributes {
         &self.module.attributes[self.module.symbols[self.function.symbol].attributes]

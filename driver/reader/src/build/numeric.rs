@@ -8,7 +8,7 @@ use crate::module::{SourceType, Types};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Numeric {
-    /// `Minimum` or `Maximum`, but a NaN loses to a number.
+    /// `minimumnum` or `maximumnum`: like this opcode, but a number is preferred to a NaN.
     ExtremeNumber(Opcode),
     Canonicalize,
     FromHalfBits,
@@ -19,7 +19,8 @@ pub enum Numeric {
         saturates: bool,
     },
     CarrylessProduct,
-    /// A libm routine that stores a second result through a pointer: its names for `SPLIT_TYPES`.
+    /// A libm routine that stores a second result through a pointer. Holds its name for each of
+    /// `SPLIT_TYPES`.
     Split(&'static [&'static str; 4]),
 }
 
@@ -66,6 +67,7 @@ impl Builder<'_> {
                 self.node(opcode, ty, operands)
             }
             (Numeric::Canonicalize, &[value]) if ty.is_float() => {
+                // canonicalize(x)  =>  x * 1.0, where the `Pin` keeps the product from folding.
                 let one = self.integer(ty.with_element(Type::I32), 1);
                 let one = self.node(Opcode::SiToFp, ty, [one]);
                 let one = self.node(Opcode::Pin, ty, [one]);
@@ -122,7 +124,7 @@ impl Builder<'_> {
         self.node(opcode, ty, [value, number])
     }
 
-    /// The result in a type that is wide enough for any, rounded down.
+    /// Multiplies or divides fixed-point numbers in twice their width, and rounds the result down.
     fn fixed_point(
         &mut self,
         operands: [Value; 2],
@@ -171,6 +173,7 @@ impl Builder<'_> {
         if !is_signed {
             return Ok(quotient);
         }
+        // The division rounds towards zero, so an inexact negative quotient needs one less.
         let restored = self.node(Opcode::Mul, wide, [quotient, right]);
         let signs = self.node(Opcode::Xor, wide, [left, right]);
         let is_inexact = self.comparison(Condition::NE, restored, dividend, Flags::empty());
@@ -192,6 +195,7 @@ impl Builder<'_> {
         self.node(Opcode::SMax, ty, [capped, least])
     }
 
+    /// Lowers `frexp` or `modf` to one call for each lane, with a stack slot for the second result.
     pub(super) fn split_float(
         &mut self,
         types: &mut Types,

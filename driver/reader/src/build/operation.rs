@@ -15,7 +15,7 @@ pub enum Cast {
 }
 
 impl Cast {
-    /// The operation that does the conversion; `None` if the bits and their type stay as they are.
+    /// Returns the operation that does the conversion, or `None` if the value stays as it is.
     #[inline]
     pub fn lower(
         self,
@@ -60,7 +60,7 @@ impl Builder<'_> {
         self.function.nodes[value].opcode <= Opcode::VectorConstant
     }
 
-    /// A node with two operands, of which a constant goes second if the order is free.
+    /// Builds a node with two operands. If they commute, a constant goes second.
     #[inline]
     pub(super) fn arithmetic(
         &mut self,
@@ -182,7 +182,7 @@ impl Builder<'_> {
         }
     }
 
-    /// A length or a lane index, as an `i64`.
+    /// Converts a length or a lane index to an `i64`.
     pub(super) fn unsigned_word(&mut self, operand: Operand) -> Result<Value> {
         if !operand.ty.is_scalar_integer() {
             fail!(self.offset, "a length or an index must be an integer");

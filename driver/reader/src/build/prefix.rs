@@ -9,7 +9,7 @@ use crate::module::{Constant, Types};
 const MAX_PREFIX_BYTES: u64 = 1 << 20;
 
 impl Builder<'_> {
-    /// `prefix`.
+    /// Sets the function's `prefix` data.
     pub fn set_prefix(&mut self, types: &Types, constant: &Constant) -> Result {
         if !types.is_sized(constant.ty) || types.size(constant.ty) > MAX_PREFIX_BYTES {
             fail!(
@@ -27,7 +27,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// `!func_sanitize`: the numbers by which callers check the function's type. They go last.
+    /// Applies `!func_sanitize`, which lists numbers by which callers check the function's type.
+    /// They go at the end of the prefix.
     pub(super) fn set_type_signature(&mut self, id: MetadataId) -> Result {
         let bytes = &mut self
             .function

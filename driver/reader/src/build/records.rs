@@ -24,7 +24,7 @@ pub enum RecordKind {
 }
 
 impl RecordKind {
-    /// By what follows `#dbg_`.
+    /// Finds the kind by the name that follows `#dbg_`.
     pub fn named(name: &[u8]) -> Option<Self> {
         Some(match name {
             b"value" => Self::Value,
@@ -63,11 +63,14 @@ pub(super) struct Declared {
 
 #[derive(Default)]
 pub(super) struct State {
-    /// Holds from one function to the next. None for other kinds of node.
+    /// A cache that lasts from one function to the next. It holds `None` for a node that is neither
+    /// a variable nor a label.
     pub declared: FxHashMap<MetadataId, Option<Declared>>,
-    /// By node and by the scope of the function or inlined call.
+    /// The function's variables, by their node and by the scope of the function body or inlined
+    /// call.
     pub variables: FxHashMap<(MetadataId, ScopeId), Option<VariableId>>,
-    /// Most records have the same one as the record before.
+    /// The node that `expression` holds. Most records have the same expression as the record
+    /// before.
     latest_expression: Option<MetadataId>,
     expression: MetadataNode,
 }
@@ -167,8 +170,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// As in LLVM, a computation gives an address unless it says otherwise, and a load at its end
-    /// is implied.
+    /// Converts a `DIExpression`. As in LLVM, a computation gives an address unless it says
+    /// otherwise, so a load at its end is implied.
     fn expression(
         &mut self,
         expression: MetadataId,
@@ -221,7 +224,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// None if `node` is no variable or label of the function of which `instance` is the body.
+    /// Finds or adds a variable or label. Returns `None` if `node` is neither, or belongs to
+    /// another function than the one whose body is `instance`.
     fn variable(&mut self, node: MetadataId, instance: ScopeId) -> Result<Option<VariableId>> {
         if let Some(&known) = self.buffers.records.variables.get(&(node, instance)) {
             return Ok(known);

@@ -9,8 +9,9 @@ use crate::module::{Shape, SourceType, Types};
 const DEFAULT_BUFFER_BYTES: u32 = 8;
 
 impl Builder<'_> {
-    /// That of a local of `bytes` bytes, which is one value of `ty`, or a row of them.
-    pub(super) fn risk(&self, types: &Types, ty: SourceType, is_row: bool, bytes: u64) -> Risk {
+    /// Classifies a local of `bytes` bytes. It is one value of `ty`, or several if `is_array` is
+    /// set.
+    pub(super) fn risk(&self, types: &Types, ty: SourceType, is_array: bool, bytes: u64) -> Risk {
         let hardening =
             &self.module.attributes[self.module.symbols[self.function.symbol].attributes].hardening;
         if hardening.protection == StackProtection::None {
@@ -27,7 +28,7 @@ impl Builder<'_> {
             false if is_strong => Risk::SmallArray,
             false => Risk::None,
         };
-        if is_row {
+        if is_array {
             return of_array(bytes);
         }
         let mut risk = Risk::None;

@@ -1,9 +1,9 @@
-//! Constrained floating point.
+//! Lowers the intrinsics for constrained floating point.
 //!
-//! An operation is its ordinary node between `Pin` copies of its operands and of its result. So it
+//! An operation becomes its ordinary node, with a `Pin` on each operand and on the result. So it
 //! runs exactly once, in order with calls that read or change the environment. Vectors go lane by
 //! lane, since spare lanes could raise exceptions. That is right for any rounding mode and
-//! exception behaviour, so those arguments play no part.
+//! exception behaviour, so those arguments are ignored.
 
 use rcc_ir::{Condition, Flags, Node, Opcode, Type, Value};
 
@@ -76,7 +76,8 @@ impl Builder<'_> {
         self.node(Opcode::Pin, self.function.ty(value), [value])
     }
 
-    /// Multiplies zero by infinity, which is an invalid operation, or else by zero.
+    /// Raises the invalid-operation exception if either operand is a NaN. It multiplies zero by
+    /// infinity in that case, and by zero otherwise.
     fn signal_if_unordered(&mut self, left: Value, right: Value) {
         let is_unordered = self.comparison(Condition::FUNO, left, right, Flags::empty());
         let [zero, infinity] = [0.0, f32::INFINITY]

@@ -1,4 +1,4 @@
-//! `llvm.trap`, `llvm.debugtrap` and `llvm.ubsantrap`.
+//! Lowers `llvm.trap`, `llvm.debugtrap` and `llvm.ubsantrap`.
 
 use rcc_ir::{Extension, Flags, Node, Opcode, Type};
 
@@ -9,7 +9,7 @@ use crate::module::{CallAttributes, CallFlags, ParameterAttributes, SourceType, 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Trap {
     opcode: Opcode,
-    /// What to call instead.
+    /// The routine to call instead of trapping, from the attribute "trap-func-name".
     routine: Option<&'static str>,
     is_unmergeable: bool,
 }

@@ -5,7 +5,7 @@
 use rcc_ir::{Attributes, Clearing, FramePointer, Passing, Signing, StackProbe, StackProtection};
 
 use super::verdicts::{self, UnknownNames, Verdict};
-use super::{ParameterAttributes, SourceType, Types, lasting_name, provided_alignment};
+use super::{ParameterAttributes, SourceType, Types, intern_name, provided_alignment};
 use crate::error::{Result, error};
 
 const STACK_ALIGNMENT: u64 = 16;
@@ -30,13 +30,13 @@ bitflags::bitflags! {
         const COLD = 1;
         const NOT_BUILTIN = 1 << 1;
         const RETURNS_TWICE = 1 << 2;
-        /// `nocf_check`.
+        /// From `nocf_check`.
         const UNTRACKED = 1 << 3;
-        /// `nomerge`.
+        /// From `nomerge`.
         const UNMERGEABLE = 1 << 4;
-        /// "no_callee_saved_registers".
+        /// From "no_callee_saved_registers".
         const SAVES_NO_REGISTERS = 1 << 5;
-        /// It changes no memory, and so not `errno`.
+        /// The call writes no memory, so it does not set `errno` either.
         const WRITES_NOTHING = 1 << 6;
     }
 }
@@ -45,9 +45,9 @@ bitflags::bitflags! {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CallAttributes {
     pub flags: CallFlags,
-    /// What a trap calls instead.
+    /// The routine to call instead of trapping.
     pub trap_routine: Option<&'static str>,
-    /// The name of an attribute that rules the call out.
+    /// The name of an attribute with which rcc cannot compile the call.
     pub refused: Option<&'static str>,
 }
 
@@ -61,7 +61,7 @@ impl CallAttributes {
 }
 
 impl FunctionAttributes {
-    /// `number` is the attribute's argument, or 0.
+    /// Applies a keyword attribute. `number` is its argument, or 0.
     pub fn add_keyword(
         &mut self,
         name: &[u8],
@@ -99,8 +99,8 @@ impl FunctionAttributes {
         Ok(())
     }
 
-    /// A refusal is only noted, since it depends on whether a function with these attributes is
-    /// defined or called.
+    /// Returns the action for an attribute, if it has one. A refusal is only recorded, since it
+    /// matters only if a function with these attributes is defined or called.
     fn judge<Action>(
         &mut self,
         verdict: Verdict<Action>,
@@ -109,7 +109,7 @@ impl FunctionAttributes {
         unknown: UnknownNames,
     ) -> Result<Option<Action>> {
         match verdict {
-            Verdict::Refused => self.at_call.refused = Some(lasting_name(name)),
+            Verdict::Refused => self.at_call.refused = Some(intern_name(name)),
             Verdict::RefusedInBody => {}
             _ => {
                 return verdict
@@ -188,12 +188,12 @@ pub fn stack_probe(value: &[u8]) -> Option<StackProbe> {
     match value {
         b"" | b"none" => None,
         b"inline-asm" => Some(StackProbe::Inline),
-        routine => Some(StackProbe::Routine(lasting_name(routine))),
+        routine => Some(StackProbe::Routine(intern_name(routine))),
     }
 }
 
 impl ParameterAttributes {
-    /// `number` is the attribute's argument, or 0.
+    /// Applies a keyword attribute. `number` is its argument, or 0.
     #[inline]
     pub fn add_keyword(
         &mut self,
@@ -211,7 +211,7 @@ impl ParameterAttributes {
             .map(drop)
     }
 
-    /// `align`, which rcc must provide only for a copy.
+    /// Applies `align`. rcc must provide that alignment only for a `byval` copy.
     pub(super) fn align(&mut self, bytes: u32) -> Result<(), String> {
         self.alignment = if let Passing::Copied(_) = self.passing {
             provided_alignment(bytes)?
@@ -221,13 +221,13 @@ impl ParameterAttributes {
         Ok(())
     }
 
-    /// `alignstack`.
+    /// Applies `alignstack`.
     pub(super) fn align_on_stack(&mut self, bytes: u32) -> Result<(), String> {
         self.stack_alignment = provided_alignment(bytes)?;
         Ok(())
     }
 
-    /// `elementtype`.
+    /// Applies `elementtype`.
     pub fn point_to(&mut self, types: &Types, ty: SourceType) -> Result<(), String> {
         let bytes = if let SourceType::Aggregate(_) = ty {
             types.size(ty)
@@ -238,7 +238,7 @@ impl ParameterAttributes {
         Ok(())
     }
 
-    /// `byval`.
+    /// Applies `byval`.
     pub fn pass_copy(&mut self, types: &Types, ty: SourceType) -> Result<(), String> {
         let size = u32::try_from(types.size(ty))
             .ok()

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::walk::{Step, Walk};
 use super::{SourceType, Types};
 
-/// Least significant first, with zeros above the type's width.
+/// The 64-bit words of a number, least significant first, with zeros above the type's width.
 pub type Limbs = SmallVec<[u64; 2]>;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,9 +19,9 @@ pub struct Constant {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Form {
     Undefined,
-    /// Of any type.
+    /// All bits are zero, whatever the type.
     Zero,
-    /// A scalar.
+    /// The bits of a scalar.
     Bits(Limbs),
     /// A symbol and an offset, as a pointer or an `i64`.
     Address(SymbolId, i64),
@@ -73,7 +73,7 @@ impl Constant {
         }
     }
 
-    /// The bits, sign-extended, of a scalar that has at most 64.
+    /// The sign-extended value of a scalar of at most 64 bits.
     pub fn as_integer(&self) -> Option<i64> {
         let ty = self.ty.lowered();
         let unused = 64u32
@@ -118,11 +118,12 @@ impl Constant {
         }
     }
 
-    /// `None` as the opcode changes only the type.
+    /// Applies a conversion. Without an opcode, only the type changes.
     pub fn convert(self, opcode: Option<Opcode>, ty: SourceType) -> Self {
         let form = match (opcode, &self.form) {
             (None, _) | (Some(Opcode::Trunc | Opcode::Bitcast), Form::Undefined) => self.form,
-            // Not every value of the new type could come of the conversion.
+            // An extension of `undef` is not `undef`, because it cannot give every value of the new
+            // type.
             (_, Form::Zero | Form::Undefined) => Form::Zero,
             (Some(Opcode::SExt), _) if let Some(value) = self.as_integer() => {
                 return Self::integer(ty, value);
@@ -195,7 +196,7 @@ impl Constant {
         })
     }
 
-    /// `dso_local_equivalent`.
+    /// Applies `dso_local_equivalent`.
     pub fn local_equivalent(self) -> Self {
         if let Form::Address(function, 0) = self.form {
             Self {
@@ -256,14 +257,14 @@ impl Constant {
         })
     }
 
-    /// As `lane`, but a lane that needs computing becomes an expression with a copy of the whole
+    /// Like `lane`, but a lane that needs computing becomes an expression with a copy of the whole
     /// vector.
     fn any_lane(&self, index: usize) -> Result<Self, &'static str> {
         /// Nested expressions would otherwise grow by the number of lanes at each level.
-        const MOST_COPIED_PARTS: usize = 1 << 12;
+        const MAX_COPIED_PARTS: usize = 1 << 12;
         match self.lane(index) {
             Some(lane) => Ok(lane),
-            None if self.part_count() * self.ty.lowered().lanes() as usize > MOST_COPIED_PARTS => {
+            None if self.part_count() * self.ty.lowered().lanes() as usize > MAX_COPIED_PARTS => {
                 Err("this vector getelementptr has too many parts")
             }
             None => self
@@ -331,7 +332,7 @@ impl Constant {
         })
     }
 
-    /// Adds in pairs, so that many terms make no deep expression.
+    /// Adds the terms as a balanced tree, so that the expression stays shallow.
     fn sum(mut terms: Vec<Self>) -> Self {
         match terms.split_off(terms.len() / 2) {
             mut last if terms.is_empty() => last.swap_remove(0),

@@ -2,7 +2,8 @@
 
 use rcc_ir::Convention;
 
-/// Those without a meaning are listed so that errors can name them.
+/// The keyword, number and meaning of each convention. Unsupported ones are listed so that errors
+/// can name them.
 const CONVENTIONS: &[(&str, u64, Option<Convention>)] = &[
     ("ccc", 0, Some(Convention::C)),
     ("fastcc", 8, Some(Convention::C)),

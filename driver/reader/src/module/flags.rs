@@ -8,9 +8,10 @@ use crate::error::{Result, error, fail};
 pub struct Flag {
     offset: usize,
     pub name: String,
-    /// If the value is no number: 1, unless it is the text "none".
+    /// The value as a number. Any other value counts as 1, except that the string "none" counts as
+    /// 0.
     pub number: u64,
-    /// Empty if the value is no text.
+    /// The value as a string, or empty if it is something else.
     pub text: Vec<u8>,
     pub node: Option<MetadataId>,
 }

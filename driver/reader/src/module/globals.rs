@@ -7,7 +7,7 @@ use rcc_ir::{
 
 use super::{
     Attachment, Constant, Declarations, Form, FunctionAttributes, MAX_NESTING, ParameterAttributes,
-    Prototype, SourceType, Types, lasting_name, provided_alignment,
+    Prototype, SourceType, Types, intern_name, provided_alignment,
 };
 use crate::Definition;
 use crate::error::{Result, error, fail};
@@ -20,7 +20,7 @@ const VECTOR_BYTES: u64 = 16;
 pub enum Presence {
     Defined,
     Declared,
-    /// `available_externally`.
+    /// The contents are given, but another object defines the symbol: `available_externally`.
     Elsewhere,
 }
 
@@ -77,7 +77,7 @@ pub fn attach_to_symbol(
         }
         Attachment::Exclude => symbol.is_excluded = true,
         Attachment::SectionPrefix => symbol.section_prefix = read_section_prefix(metadata, node)?,
-        // The others speak of code.
+        // The other kinds apply only to code.
         _ => {}
     }
     Ok(())
@@ -95,11 +95,11 @@ pub fn read_section_prefix(
             .nth(1)
             .unwrap_or(MetadataValue::Null),
     )?;
-    Ok((!prefix.is_empty()).then(|| lasting_name(&prefix)))
+    Ok((!prefix.is_empty()).then(|| intern_name(&prefix)))
 }
 
 impl Declarations {
-    /// Makes room for them, and for a few labels.
+    /// Reserves memory for `count` globals, and for a few labels.
     pub fn expect_globals(&mut self, count: usize) {
         self.module.symbols.raw.reserve(count + count / 8);
         self.prototypes.raw.reserve(count + count / 8);
@@ -141,7 +141,8 @@ impl Declarations {
         self.module.symbols[id] = symbol;
     }
 
-    /// Gives a function that [`Self::define`] has been told of its attributes.
+    /// Gives a function its attributes and prototype. [`Self::define`] must have been called for
+    /// it.
     pub fn describe_function(
         &mut self,
         id: SymbolId,
@@ -164,7 +165,8 @@ impl Declarations {
         }
         let alignment =
             provided_alignment(attributes.alignment).map_err(|why| error(offset, why))?;
-        (symbol.attributes, symbol.alignment) = (*attributes_id, symbol.alignment.max(alignment));
+        symbol.attributes = *attributes_id;
+        symbol.alignment = symbol.alignment.max(alignment);
         symbol.has_vector_convention = convention == Convention::Vector;
         let FunctionAttributes {
             at_call,
@@ -181,7 +183,7 @@ impl Declarations {
         Ok(())
     }
 
-    /// Gives a variable that [`Self::define`] has been told of its attributes.
+    /// Gives a variable its attributes. [`Self::define`] must have been called for it.
     pub fn give_attributes(
         &mut self,
         id: SymbolId,
@@ -199,8 +201,8 @@ impl Declarations {
         Ok(())
     }
 
-    /// One of the variables through which a module speaks to the compiler. Few of them need their
-    /// `value`.
+    /// Applies a variable such as `llvm.used` or `llvm.global_ctors`. `value` reads its
+    /// initializer, and is called only for the few that need it.
     pub fn special_variable(
         &mut self,
         name: &[u8],
@@ -265,7 +267,7 @@ impl Declarations {
         Ok(())
     }
 
-    /// Follows the last declaration.
+    /// Completes the symbols, after the last declaration.
     pub fn finish_globals(&mut self) -> Result {
         for &symbol in &self.retained {
             self.module.symbols[symbol].is_retained = true;

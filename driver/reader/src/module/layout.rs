@@ -11,7 +11,8 @@ pub struct DataLayout {
 }
 
 impl Default for DataLayout {
-    /// What 64-bit Linux systems agree on. Floats and vectors have their natural alignment.
+    /// The layout that 64-bit Linux systems agree on. Floats and vectors have their natural
+    /// alignment.
     fn default() -> Self {
         Self {
             integers: vec![(8, 1), (16, 2), (32, 4), (64, 8), (128, 16)],
@@ -25,8 +26,8 @@ impl DataLayout {
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut layout = Self::default();
         if !text.is_empty() {
-            // What a layout string leaves unsaid: x86-64 modules before LLVM 18 rely on it for
-            // `i128`.
+            // These are LLVM's defaults for what a layout string does not state. x86-64 modules
+            // before LLVM 18 rely on them for `i128`.
             layout.integers = vec![(8, 1), (16, 2), (32, 4), (64, 4)];
         }
         for entry in text.split('-').filter(|entry| !entry.is_empty()) {

@@ -25,7 +25,7 @@ pub use globals::{
     Presence, attach_to_symbol, describe_variable, imply_locality, read_section_prefix,
 };
 pub use layout::DataLayout;
-pub use names::lasting_name;
+pub use names::intern_name;
 pub use parameter::ParameterAttributes;
 pub use properties::Properties;
 pub use types::{
@@ -41,7 +41,7 @@ use crate::Definition;
 #[derive(Clone, Copy, Default)]
 pub struct Prototype {
     pub result: ParameterAttributes,
-    /// In `Declarations::parameters`.
+    /// A range of `Declarations::parameters`.
     pub parameters: Span,
     pub at_call: CallAttributes,
     pub no_tail_calls: bool,
@@ -73,7 +73,7 @@ impl Declarations {
         declarations
     }
 
-    /// For declaring: new types join the module's.
+    /// The types for reading declarations, where new types join the module's.
     pub fn module_types(&mut self) -> Types<'_> {
         Types {
             layout: &self.layout,
@@ -82,7 +82,7 @@ impl Declarations {
         }
     }
 
-    /// For a worker, which keeps the types that it meets in `local`.
+    /// The types for a worker, which keeps any new ones in `local`.
     pub fn worker_types<'a>(&'a self, local: &'a mut TypeTable) -> Types<'a> {
         local.clear();
         Types {

@@ -1,10 +1,11 @@
-//! Names from the input that code generation uses as it does those of its own routines.
+//! Interns names from the input, so that code generation can treat them like the static names of
+//! its own runtime routines.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-/// Each distinct name is kept once, for as long as the process lives. A leading `\01` is dropped.
-pub fn lasting_name(name: &[u8]) -> &'static str {
+/// Interns a name for as long as the process lives. A leading `\01` is dropped.
+pub fn intern_name(name: &[u8]) -> &'static str {
     static NAMES: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
     let name = String::from_utf8_lossy(name.strip_prefix(b"\x01").unwrap_or(name));
     let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);

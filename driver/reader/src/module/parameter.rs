@@ -13,14 +13,14 @@ pub struct ParameterAttributes {
     pub alignment: u32,
     /// From `alignstack`, or 0.
     pub stack_alignment: u32,
-    /// That of the type in `byval`.
+    /// The alignment of the type in `byval`.
     pub natural_alignment: u32,
-    /// The size of the type in `elementtype`, if that is small; else 0.
+    /// The size of the type in `elementtype` if it fits in a byte, and otherwise 0.
     pub element_bytes: u8,
 }
 
 impl ParameterAttributes {
-    /// Takes what a call leaves unsaid from the callee's declaration.
+    /// Takes from the callee's declaration the attributes that a call does not state.
     #[inline]
     pub fn inherit(&mut self, declared: &Self) {
         if self.extension == Extension::Any {

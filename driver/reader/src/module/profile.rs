@@ -1,20 +1,20 @@
-//! What a profile says of the whole module.
+//! Reads a module's profile summary and call counts.
 
 use rcc_ir::{CallCount, MetadataId, MetadataSource, MetadataValue};
 
 use crate::error::Result;
 
-/// The counts at and above which code is hot make up this share of all counts, in millionths.
+/// The busiest code that together makes up this share of all counts, in millionths, is hot.
 const HOT_SHARE: i128 = 990_000;
-/// The counts above which code is not cold make up this share.
+/// Code outside this share of all counts is cold.
 const WARM_SHARE: i128 = 999_999;
 
 /// The counts that divide hot code and cold code from the rest.
 #[derive(Clone, Copy, Debug)]
 pub struct Thresholds {
-    least_hot: u64,
-    /// None if the profile covers only a part of the program.
-    most_cold: Option<u64>,
+    min_hot: u64,
+    /// `None` if the profile covers only a part of the program.
+    max_cold: Option<u64>,
 }
 
 impl Thresholds {
@@ -37,19 +37,16 @@ impl Thresholds {
                 .find(|row| row.first().and_then(|it| it.number()) >= Some(share))?;
             row.get(1)?.number().map(|count| count as u64)
         };
-        let most_cold = least_count(WARM_SHARE).filter(|_| !is_partial);
-        Ok(least_count(HOT_SHARE).map(|least_hot| Self {
-            least_hot,
-            most_cold,
-        }))
+        let max_cold = least_count(WARM_SHARE).filter(|_| !is_partial);
+        Ok(least_count(HOT_SHARE).map(|min_hot| Self { min_hot, max_cold }))
     }
 
     /// The prefix of the section for a function whose busiest part ran `count` times.
     pub fn section_prefix(self, count: u64) -> Option<&'static str> {
-        if count > 0 && count >= self.least_hot {
+        if count > 0 && count >= self.min_hot {
             return Some("hot");
         }
-        self.most_cold
+        self.max_cold
             .filter(|&most| count <= most)
             .map(|_| "unlikely")
     }

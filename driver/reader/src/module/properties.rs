@@ -13,10 +13,12 @@ use crate::error::{Result, error, fail};
 /// The values of `emissionKind` that matter.
 const NO_DEBUG: u64 = 0;
 const FULL_DEBUG: u64 = 1;
+/// The values of `nameTableKind` that matter.
 const GNU_NAME_TABLE: u64 = 1;
 const NO_NAME_TABLE: u64 = 2;
 
-/// What the named metadata says, until it is given to the declarations from which it was read.
+/// The contents of the named metadata. They are collected here first, because reading them borrows
+/// the declarations that they will change.
 #[derive(Default)]
 pub struct Properties {
     unknown: UnknownNames,

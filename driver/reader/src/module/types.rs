@@ -11,7 +11,8 @@ pub const MAX_NESTING: u32 = 256;
 /// How many scalars and vectors an aggregate may hold if it is to be a value rather than lie in
 /// memory.
 pub const MAX_LEAVES: u64 = 16_384;
-/// Of a vector or an aggregate that is a value, since its code grows with its size.
+/// The largest vector or aggregate that may be a value. The code for such a value grows with its
+/// size.
 pub const MAX_VALUE_BYTES: u64 = 1 << 18;
 const MAX_SIZE: u64 = 1 << 61;
 
@@ -246,6 +247,7 @@ impl Types<'_> {
         }
     }
 
+    /// The number of scalars and vectors in a type, which are called its leaves.
     #[inline]
     pub fn leaf_count(&self, ty: SourceType) -> u64 {
         if let SourceType::Aggregate(id) = ty {

@@ -23,7 +23,8 @@ impl Walk {
         }
     }
 
-    /// Takes an index of type `ty`, whose value may be `known`.
+    /// Steps into the current type by an index of type `ty`. `known` is the index's value, if that
+    /// is constant.
     #[inline(always)]
     pub fn step(
         &mut self,

@@ -9,7 +9,7 @@ use crate::error::{Result, fail};
 use crate::module::SourceType;
 
 impl Cursor<'_> {
-    /// A string that an assembler will read.
+    /// Takes a string that an assembler will read, and which must therefore be UTF-8.
     pub fn assembly_text(&mut self) -> Result<String> {
         let start = self.position;
         let Ok(text) = String::from_utf8(self.string()?.into_owned()) else {
@@ -18,7 +18,7 @@ impl Cursor<'_> {
         Ok(text)
     }
 
-    /// From the word `asm` to the end of the constraints.
+    /// Parses from the word `asm` to the end of the constraints.
     fn inline_assembly(&mut self) -> Result<InlineAssembly> {
         self.expect_word("asm")?;
         let [has_side_effects, uses_stack, is_intel, may_unwind] =
@@ -38,14 +38,14 @@ impl Cursor<'_> {
 }
 
 impl Body<'_, '_> {
-    /// Starts at the word `asm`.
+    /// Parses a call to inline assembly, starting at the word `asm`.
     pub fn assembly_call(&mut self, result: SourceType) -> Result<Operand> {
         let statement = self.assembly_and_arguments()?;
         self.builder
             .inline_assembly(&self.text.types, statement, result, &self.lists.arguments)
     }
 
-    /// Starts after the word `callbr`.
+    /// Parses a `callbr`, starting after that word.
     pub fn assembly_branch(&mut self) -> Result<Operand> {
         self.text.convention()?;
         self.text.parameter_attributes()?;

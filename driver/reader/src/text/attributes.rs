@@ -15,7 +15,7 @@ use crate::module::{
 /// A numbered set of attributes.
 #[derive(Clone, Copy)]
 pub struct Group {
-    /// That of its `{`.
+    /// The offset of the group's `{`.
     pub offset: usize,
     pub at_call: CallAttributes,
 }
@@ -30,7 +30,7 @@ impl Cursor<'_> {
         if self.peek() != b'#' {
             return self.function_attribute(tables, attributes);
         }
-        // LLVM takes a group that is never defined for an empty one.
+        // As in LLVM, a group that is never defined counts as empty.
         self.group(tables)?.map_or(Ok(()), |group| {
             tables
                 .cursor(group.offset)
@@ -85,7 +85,8 @@ impl Cursor<'_> {
         attributes.add_keyword(name, argument, start, tables.unknown)
     }
 
-    /// Takes what follows a keyword. Only an alignment has a value.
+    /// Takes the argument of a keyword, if it has one. Returns an alignment's value, and 0 for
+    /// anything else.
     #[inline]
     fn attribute_argument(&mut self, name: &[u8]) -> Result<u64> {
         let has_sign = self.eat(b'=');
@@ -114,7 +115,7 @@ impl Cursor<'_> {
 }
 
 impl Parser<'_, '_> {
-    /// What follows the arguments of a call.
+    /// Parses the attributes that follow the arguments of a call.
     pub fn call_attributes(&mut self) -> Result<CallAttributes> {
         let mut all = CallAttributes::default();
         loop {
@@ -137,7 +138,8 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// After a call, any other word starts the next instruction.
+    /// Whether a known function attribute follows. After a call, any other word starts the next
+    /// instruction.
     #[inline]
     fn is_at_function_attribute(&self) -> bool {
         match self.peek() {
@@ -162,7 +164,7 @@ impl Parser<'_, '_> {
         convention.map_err(|why| error(start, why))
     }
 
-    /// Those of a parameter or result. They end where a type or a value starts.
+    /// Parses the attributes of a parameter or result. They end where a type or a value starts.
     #[inline]
     pub fn parameter_attributes(&mut self) -> Result<ParameterAttributes> {
         let mut attributes = ParameterAttributes::default();
@@ -213,7 +215,7 @@ impl Parser<'_, '_> {
         verdict.map(|()| true).map_err(|why| error(start, why))
     }
 
-    /// A type in parentheses; `None` for that of a function.
+    /// Parses a type in parentheses. Returns `None` for a function type.
     fn attribute_type(&mut self) -> Result<Option<SourceType>> {
         self.expect(b'(')?;
         let ty = self.type_or_void()?;

@@ -1,4 +1,5 @@
-//! The body of a function: its blocks, and what surrounds each instruction.
+//! Parses the body of a function: its signature, its blocks, and the names and attachments of
+//! instructions.
 
 use rcc_ir::{Function, Location, Symbol, Value};
 
@@ -9,7 +10,7 @@ use crate::error::{Result, fail};
 use crate::module::SourceType;
 use crate::{Definition, Scratch};
 
-/// What the parser keeps between functions.
+/// The buffers that a worker reuses from one function to the next.
 #[derive(Default)]
 pub struct Buffers {
     numbered: Vec<Local>,
@@ -17,7 +18,7 @@ pub struct Buffers {
     lists: Lists,
 }
 
-/// The variable parts of one instruction.
+/// The operands, arguments and cases of the instruction that is being parsed.
 #[derive(Default)]
 pub struct Lists {
     pub operands: Vec<Operand>,

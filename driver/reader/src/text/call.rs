@@ -17,7 +17,7 @@ enum Callee {
 }
 
 impl Body<'_, '_> {
-    /// Starts after the word `call`.
+    /// Parses a call, starting after the word `call`.
     pub fn call(&mut self, tail: Tail) -> Result<Operand> {
         let flags = self.text.float_flags();
         let convention = self.text.convention()?;

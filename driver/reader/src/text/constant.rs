@@ -77,8 +77,8 @@ impl Parser<'_, '_> {
         Ok(Constant { ty, form })
     }
 
-    /// Takes a constant of type `ty`, and writes it at `offset` without holding more than one of
-    /// its scalars.
+    /// Parses a constant of type `ty` into an initializer at `offset`. It goes member by member, so
+    /// that a large aggregate is never held in memory as a tree.
     pub fn write_constant(
         &mut self,
         writer: &mut DataWriter,
@@ -196,10 +196,11 @@ impl Parser<'_, '_> {
         close[1..].iter().try_for_each(|&byte| self.expect(byte))
     }
 
-    /// The result may have another type than `ty`.
+    /// Parses a constant that starts with a keyword. The caller must check that the result has type
+    /// `ty`.
     fn keyword_constant(&mut self, ty: SourceType) -> Result<Constant> {
         let first = self.cursor;
-        let misfit = |why| error(first.position, why);
+        let invalid = |why| error(first.position, why);
         Ok(match self.word() {
             b"null" => Constant {
                 ty: SourceType::POINTER,
@@ -251,27 +252,27 @@ impl Parser<'_, '_> {
             word @ (b"icmp" | b"fcmp") => {
                 let condition = self.condition(word == b"fcmp")?;
                 let [left, right] = self.constant_operands()?;
-                left.compare(condition, right).map_err(misfit)?
+                left.compare(condition, right).map_err(invalid)?
             }
             b"select" => {
                 let [condition, yes, no] = self.constant_operands()?;
-                condition.select(yes, no).map_err(misfit)?
+                condition.select(yes, no).map_err(invalid)?
             }
             b"fneg" => {
                 let [operand] = self.constant_operands()?;
-                operand.negate().map_err(misfit)?
+                operand.negate().map_err(invalid)?
             }
             b"extractelement" => {
                 let [vector, index] = self.constant_operands()?;
-                vector.extract_lane(index).map_err(misfit)?
+                vector.extract_lane(index).map_err(invalid)?
             }
             b"insertelement" => {
                 let [vector, lane, index] = self.constant_operands()?;
-                vector.insert_lane(lane, index).map_err(misfit)?
+                vector.insert_lane(lane, index).map_err(invalid)?
             }
             b"shufflevector" => {
                 let [left, right, mask] = self.constant_operands()?;
-                left.shuffle(right, mask).map_err(misfit)?
+                left.shuffle(right, mask).map_err(invalid)?
             }
             word @ (b"addrspacecast" | b"ptrauth") => {
                 fail!(
@@ -286,7 +287,7 @@ impl Parser<'_, '_> {
         })
     }
 
-    /// In parentheses, with their types.
+    /// Parses the operands of a constant expression, which stand in parentheses with their types.
     fn constant_operands<const COUNT: usize>(&mut self) -> Result<[Constant; COUNT]> {
         let start = self.position;
         let mut operands = Vec::new();

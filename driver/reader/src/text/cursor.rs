@@ -1,4 +1,4 @@
-//! A position in the source. It always rests on the first byte of a token, or at the end.
+//! A cursor in the source text. It always rests on the first byte of a token, or at the end.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -14,7 +14,7 @@ pub enum Name<'a> {
 }
 
 impl Name<'_> {
-    /// Empty for a number.
+    /// The name's text, which is empty for a number.
     pub fn text(&self) -> &[u8] {
         if let Self::Text(text) = self {
             text
@@ -62,7 +62,7 @@ impl<'a> Cursor<'a> {
         cursor
     }
 
-    /// 0 beyond the end.
+    /// Returns 0 beyond the end of the source.
     #[inline(always)]
     pub fn byte_at(&self, position: usize) -> u8 {
         self.source.get(position).copied().unwrap_or(0)
@@ -105,6 +105,7 @@ impl<'a> Cursor<'a> {
     #[inline(never)]
     fn skip_space(&mut self) {
         let mut rest = self.rest();
+        // The usual cases are the indentation of an instruction, and that of a debug record.
         if let [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] = rest {
             self.position += 3;
             return;
@@ -115,7 +116,7 @@ impl<'a> Cursor<'a> {
         }
         loop {
             rest = match rest {
-                // Fifty spaces precede the comment beside a label.
+                // LLVM writes up to fifty spaces before the comment beside a label.
                 _ if let Some(rest) = rest.strip_prefix(b"        ") => rest,
                 [b' ' | b'\n' | b'\t' | b'\r', rest @ ..] => rest,
                 [b';', rest @ ..] => {
@@ -208,8 +209,8 @@ impl<'a> Cursor<'a> {
         meaning(word).inspect(|_| self.advance(word.len()))
     }
 
-    /// The value and length of the number `distance` bytes ahead, if it is short and no part of a
-    /// longer word.
+    /// Returns the value and the length of the number `distance` bytes ahead, if it has at most 18
+    /// digits and is not part of a longer word.
     #[inline(always)]
     pub fn small_number(&self, distance: usize) -> Option<(u64, usize)> {
         let start = self.position + distance;
@@ -234,7 +235,7 @@ impl<'a> Cursor<'a> {
         Ok(value)
     }
 
-    /// A number that directly follows `sigil`.
+    /// Takes a number that directly follows `sigil`, as in `!12`.
     #[inline]
     pub fn numbered(&mut self, sigil: u8) -> Option<u32> {
         let (value, length) = self.small_number(1).filter(|_| self.peek() == sigil)?;
@@ -243,14 +244,14 @@ impl<'a> Cursor<'a> {
             .inspect(|_| self.advance(1 + length))
     }
 
-    /// The operand of `align`.
+    /// Takes the operand of `align`.
     #[inline]
     pub fn alignment(&mut self) -> Result<u32> {
         let start = self.position;
         stated_alignment(self.unsigned()?, start)
     }
 
-    /// The text between the quotes that start here, still escaped.
+    /// Takes a string, and returns the text between its quotes with the escapes still in it.
     pub fn raw_string(&mut self) -> Result<&'a [u8]> {
         let [b'"', rest @ ..] = self.rest() else {
             return Err(self.expected("a string"));
@@ -270,7 +271,7 @@ impl<'a> Cursor<'a> {
         Ok(String::from_utf8_lossy(&self.string()?).into_owned())
     }
 
-    /// A name with its sigil.
+    /// Takes a name with its sigil, such as `%x` or `@0`.
     #[inline(always)]
     pub fn name(&mut self, sigil: u8) -> Result<Name<'a>> {
         if self.peek() != sigil {

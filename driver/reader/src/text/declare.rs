@@ -1,4 +1,4 @@
-//! The second pass: turns the index into the module's frozen tables.
+//! The second pass over a module, which turns the index into the tables that workers read.
 
 use rcc_ir::{
     AttributesId, Comdat, ComdatId, MetadataId, MetadataSource, MetadataValue, Symbol, SymbolId,
@@ -11,12 +11,12 @@ use super::attributes::Group;
 use super::header::Trailer;
 use super::index::{GlobalEntity, GlobalKind, Index};
 use super::skip::occurrences;
-use super::{Cursor, Global, Name, Source, Tables};
+use super::{Global, Name, Source, Tables};
 use crate::build::Intrinsic;
 use crate::error::{Result, error, fail, within_text};
 use crate::module::{
-    Attachment, DataLayout, Declarations, FunctionAttributes, Presence, Properties, Shape,
-    UnknownNames, attach_to_symbol,
+    Attachment, DataLayout, Declarations, FunctionAttributes, Presence, Properties, UnknownNames,
+    attach_to_symbol,
 };
 
 pub fn declare<'a>(
@@ -43,7 +43,7 @@ pub fn declare<'a>(
         attribute_sets: FxHashMap::default(),
     };
     declarer.settings(&index)?;
-    declarer.types(&index.types)?;
+    declarer.out.define_types(&index.types)?;
     declarer.comdats(&index.comdats)?;
     declarer.groups(&index.groups)?;
     declarer.names(&index.globals)?;
@@ -96,50 +96,6 @@ impl<'a> Declarer<'a> {
             *layout = DataLayout::parse(&tables.cursor(offset).text()?)
                 .map_err(|why| error(offset, why))?;
         }
-        Ok(())
-    }
-
-    /// Defines each type after those that it mentions.
-    fn types(&mut self, types: &[(Name<'a>, usize)]) -> Result {
-        let mut waiting = FxHashMap::default();
-        for (name, offset) in types {
-            if waiting.insert(name, *offset).is_some() {
-                fail!(*offset, "type %{name} is defined twice");
-            }
-        }
-        let mut stack: Vec<_> = types
-            .iter()
-            .rev()
-            .map(|(name, _)| (name.clone(), None))
-            .collect();
-        while let Some((name, ready_at)) = stack.pop() {
-            if let Some(offset) = ready_at {
-                self.define_type(name, offset)?;
-            } else if let Some(offset) = waiting.remove(&name) {
-                let mut cursor = self.out.tables.cursor(offset);
-                cursor.expect_word("type")?;
-                stack.push((name, Some(cursor.position)));
-                stack.extend(
-                    mentioned_types(cursor)?
-                        .into_iter()
-                        .map(|name| (name, None)),
-                );
-            }
-        }
-        Ok(())
-    }
-
-    fn define_type(&mut self, name: Name<'a>, offset: usize) -> Result {
-        let mut parser = self.out.module_parser(offset);
-        let ty = if parser.eat_word("opaque") {
-            parser
-                .types
-                .intern(Shape::Opaque)
-                .map_err(|why| error(offset, why))?
-        } else {
-            parser.ty()?
-        };
-        self.out.tables.named_types.insert(name, ty);
         Ok(())
     }
 
@@ -238,8 +194,8 @@ impl<'a> Declarer<'a> {
         name.into_bytes().into()
     }
 
-    /// Gives a symbol to each block whose address is taken. A malformed mention is reported where
-    /// it is read.
+    /// Gives a symbol to each block whose address is taken. A malformed address is reported later,
+    /// where it is used.
     fn labels(&mut self, entities: &[GlobalEntity<'a>]) {
         let mut bodies = None;
         for mut cursor in occurrences(self.out.tables.source, "blockaddress") {
@@ -355,7 +311,7 @@ impl<'a> Declarer<'a> {
         )
     }
 
-    /// The key of the set, which is read if it is new.
+    /// Returns the key of a set of attributes in `attribute_sets`, and reads the set if it is new.
     fn attribute_set(&mut self, offsets: &[usize]) -> Result<SmallVec<[usize; 4]>> {
         let tables = &self.out.tables;
         let group_offset = |offset| {
@@ -389,25 +345,8 @@ impl<'a> Declarer<'a> {
     }
 }
 
-/// The named types that a type holds, and does not merely point to.
-fn mentioned_types(mut cursor: Cursor<'_>) -> Result<Vec<Name<'_>>> {
-    let mut end = cursor;
-    let mut names = Vec::new();
-    end.skip_item()?;
-    while cursor.position < end.position {
-        match cursor.peek() {
-            b'%' => {
-                names.extend(Some(cursor.name(b'%')?).filter(|_| !cursor.is_at_pointer_suffix()))
-            }
-            b'(' => cursor.skip_parentheses()?,
-            _ => cursor.skip_token()?,
-        }
-    }
-    Ok(names)
-}
-
-/// Whether a variable only serves annotations. A string that mentioned the section would escape its
-/// quotes.
+/// Whether a variable lies in the section "llvm.metadata", and so only serves annotations. A string
+/// that merely mentioned the section would have its quotes escaped.
 fn is_annotation(entity: &[u8]) -> bool {
     let last = &entity[entity.len().saturating_sub(96)..];
     let start = last

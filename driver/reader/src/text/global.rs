@@ -1,4 +1,4 @@
-//! Variables, aliases and ifuncs.
+//! Parses variables, aliases and ifuncs.
 
 use rcc_ir::{Initializer, Symbol, SymbolId, SymbolKind};
 
@@ -35,7 +35,7 @@ pub fn read_initializer(
 }
 
 impl Parser<'_, '_> {
-    /// Starts at the variable's name.
+    /// Parses from the variable's name to the end of its qualifiers.
     fn variable_qualifiers(&mut self, symbol: &mut Symbol) -> Result<Presence> {
         self.name(b'@')?;
         self.expect(b'=')?;
@@ -58,7 +58,7 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    /// What an alias or ifunc stands for. Also notes its size.
+    /// Parses the target of an alias or ifunc, and records the size of its type.
     fn aliasee(&mut self, symbol: &mut Symbol) -> Result<(SymbolId, i64)> {
         let ty = self.type_or_void()?;
         if self.peek() == b'(' {

@@ -1,4 +1,4 @@
-//! What comes before a function's body or a variable's type.
+//! Parses the headers of functions and variables, and the properties that trail them.
 
 use rcc_ir::{Linkage, MetadataId, Symbol, Tail, TlsModel, Visibility};
 use smallvec::SmallVec;
@@ -33,7 +33,7 @@ pub struct Header<'a> {
 pub struct Trailer<'a> {
     /// The offset of each function attribute or reference to a group.
     pub attributes: SmallVec<[usize; 4]>,
-    /// Where `comdat` stands, and its name unless that is the symbol's.
+    /// The offset of the word `comdat`, and the comdat's name unless that is the symbol's own.
     pub comdat: Option<(usize, Option<Name<'a>>)>,
     pub attachments: Attachments,
     pub personality: Option<crate::module::Constant>,
@@ -41,7 +41,7 @@ pub struct Trailer<'a> {
 }
 
 impl<'a> Parser<'a, '_> {
-    /// Linkage, visibility and the like.
+    /// Parses linkage, visibility and the other keywords before a global's type.
     pub fn qualifiers(&mut self, symbol: &mut Symbol) -> Result<Presence> {
         let mut presence = Presence::Defined;
         loop {
@@ -53,7 +53,10 @@ impl<'a> Parser<'a, '_> {
                     symbol.linkage = Linkage::Weak
                 }
                 b"common" => symbol.linkage = Linkage::Common,
-                b"extern_weak" => (symbol.linkage, presence) = (Linkage::Weak, Presence::Declared),
+                b"extern_weak" => {
+                    symbol.linkage = Linkage::Weak;
+                    presence = Presence::Declared;
+                }
                 b"external" => presence = Presence::Declared,
                 b"available_externally" => presence = Presence::Elsewhere,
                 b"dso_local" => symbol.is_dso_local = true,
@@ -91,7 +94,7 @@ impl<'a> Parser<'a, '_> {
         self.expect(b')').map(|()| model)
     }
 
-    /// Starts at `define` or `declare`.
+    /// Parses a function from `define` or `declare` to the end of its parameters.
     pub fn header(&mut self, symbol: &mut Symbol) -> Result<(Header<'a>, Presence)> {
         self.word();
         let mut attachments = Attachments::new();

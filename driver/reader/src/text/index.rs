@@ -1,8 +1,10 @@
-//! The first pass: finds where each top-level entity lies, without reading it.
+//! The first pass over a module. It finds where each top-level entity lies, without reading it.
 
 use super::metadata::Offsets;
 use super::{Cursor, Name};
 use crate::error::{Result, fail};
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GlobalKind {
@@ -19,7 +21,7 @@ pub struct GlobalEntity<'a> {
     pub end: usize,
 }
 
-/// A lone offset is that of the text after the `=`.
+/// Where the entities lie. Each plain `usize` is the offset of the text after an `=`.
 #[derive(Default)]
 pub struct Index<'a> {
     pub source_name: Option<usize>,
@@ -37,14 +39,12 @@ pub struct Index<'a> {
 impl<'a> Index<'a> {
     pub fn scan(source: &'a [u8]) -> Result<Self> {
         let mut index = Self::default();
-        let mut cursor = Cursor::new(
-            source,
-            if source.starts_with(b"\xef\xbb\xbf") {
-                3
-            } else {
-                0
-            },
-        );
+        let start = if source.starts_with(BYTE_ORDER_MARK) {
+            BYTE_ORDER_MARK.len()
+        } else {
+            0
+        };
+        let mut cursor = Cursor::new(source, start);
         while !cursor.is_at_end() {
             index.entity(&mut cursor)?;
         }
@@ -138,7 +138,8 @@ impl<'a> Index<'a> {
         } else {
             while cursor.peek() != b'{' {
                 match cursor.peek_word() {
-                    // The type and the value may be in braces.
+                    // Skip the keyword, the type and the value, since the last two may be in
+                    // braces.
                     b"prefix" | b"prologue" => (0..3).try_for_each(|_| cursor.skip_item())?,
                     _ if starts_entity(cursor) => return Err(cursor.expected("a function body")),
                     _ if cursor.rest().starts_with(b"!{") => cursor.skip_metadata()?,
@@ -200,9 +201,9 @@ fn skip_to_entity(cursor: &mut Cursor) -> Result {
     Ok(())
 }
 
-/// Most of a module with debug information is metadata, one node to a line. A line is skipped whole
-/// if no other entity can start in it, as each has a `=` or an `@`, and the next line plainly
-/// starts another node.
+/// Skips the definition of a metadata node. Most of a module with debug information is such nodes,
+/// one to a line, so there is a fast path. It skips the whole line if that has no `=` or `@`, by
+/// which another entity would show, and the next line starts another node.
 fn skip_metadata(cursor: &mut Cursor) -> Result {
     let rest = cursor.rest();
     if let Some(length) = memchr::memchr3(b'\n', b'=', b'@', rest)

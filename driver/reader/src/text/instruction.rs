@@ -1,4 +1,4 @@
-//! The choice of instruction, and the syntax of those that only compute.
+//! Dispatches on the kind of instruction, and parses those that only compute a value.
 
 use rcc_ir::{Condition, Flags, Opcode, Tail};
 use smallvec::SmallVec;
@@ -92,7 +92,7 @@ impl Cursor<'_> {
         })
     }
 
-    /// Those of a `getelementptr`.
+    /// Parses the flags of a `getelementptr`.
     #[inline]
     pub fn address_flags(&mut self) -> Flags {
         let mut flags = Flags::empty();
@@ -121,7 +121,7 @@ impl Cursor<'_> {
             .ok_or_else(|| self.expected("a comparison predicate"))
     }
 
-    /// The indices of `extractvalue` or `insertvalue`.
+    /// Parses the indices of `extractvalue` or `insertvalue`.
     fn member_indices(&mut self) -> Result<SmallVec<[u64; 4]>> {
         self.expect(b',')?;
         let mut indices = SmallVec::from_slice(&[self.unsigned()?]);
@@ -133,7 +133,8 @@ impl Cursor<'_> {
 }
 
 impl Body<'_, '_> {
-    /// Any instruction but a phi, from its opcode up to its attachments.
+    /// Parses any instruction but a phi, from its opcode up to its attachments. The common ones
+    /// come first, to keep this function small.
     #[inline]
     pub fn instruction(&mut self) -> Result<Operand> {
         match self.text.peek() {
@@ -247,7 +248,7 @@ impl Body<'_, '_> {
         }
     }
 
-    /// Operands with their types, between commas.
+    /// Parses operands with their types, separated by commas.
     #[inline]
     pub fn operands<const COUNT: usize>(&mut self) -> Result<[Operand; COUNT]> {
         let mut operands = [self.typed_operand()?; COUNT];
@@ -258,7 +259,7 @@ impl Body<'_, '_> {
         Ok(operands)
     }
 
-    /// Two operands after one type.
+    /// Parses a type and two operands of that type.
     #[inline]
     fn operand_pair(&mut self) -> Result<(Operand, Operand)> {
         let left = self.typed_operand()?;

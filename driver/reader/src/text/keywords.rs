@@ -6,7 +6,7 @@ use gimli::constants::{DwAte, DwCc, DwLang, DwMacinfo, DwOp, DwTag, DwVirtuality
 use rcc_ir::{DebugFlags, SubprogramFlags, llvm_operator};
 use rustc_hash::FxHashMap;
 
-/// Those that gimli lacks.
+/// The keywords that the crate `gimli` does not know.
 #[rustfmt::skip]
 const OTHERS: &[(&str, u16)] = &[
     ("NoDebug", 0), ("FullDebug", 1), ("LineTablesOnly", 2), ("DebugDirectivesOnly", 3),

@@ -9,24 +9,26 @@ use crate::build::{Label, Operand};
 use crate::error::{Result, error, fail};
 use crate::module::SourceType;
 
-/// Where a name has been used but not defined, the offset of its first use comes along.
+/// What a local name stands for. A forward reference also holds the offset of its first use, for
+/// the error if it is never defined.
 #[derive(Clone, Copy, Default)]
 pub enum Local {
     #[default]
     Unknown,
     Value(Operand),
-    AwaitedValue(Operand, u32),
+    ForwardValue(Operand, u32),
     Block(Label),
-    AwaitedBlock(Label, u32),
+    ForwardBlock(Label, u32),
 }
 
 pub struct Locals<'a, 'b> {
     numbered: &'b mut Vec<Local>,
-    /// Also holds numbers from `dense_limit` on, so that a huge one costs no memory.
+    /// The entries with names, and those with numbers from `dense_limit` on, so that a huge number
+    /// costs no memory.
     named: FxHashMap<Name<'a>, Local>,
     dense_limit: usize,
     next_number: u32,
-    awaited: usize,
+    forward_references: usize,
     /// Operands of debug records, by position, that name a value before its definition.
     pub early_operands: Vec<(usize, Name<'a>)>,
 }
@@ -39,7 +41,7 @@ impl<'a, 'b> Locals<'a, 'b> {
             named: FxHashMap::default(),
             dense_limit,
             next_number: 0,
-            awaited: 0,
+            forward_references: 0,
             early_operands: Vec::new(),
         }
     }
@@ -62,9 +64,10 @@ impl<'a, 'b> Locals<'a, 'b> {
         self.named.entry(name.clone()).or_default()
     }
 
-    /// The name of a definition: the stated one, or else the next number.
+    /// Returns the name of a definition, which is the stated one or else the next number, and
+    /// checks that numbers ascend.
     #[inline]
-    fn claim(&mut self, name: Option<Name<'a>>, offset: usize) -> Result<Name<'a>> {
+    fn definition_name(&mut self, name: Option<Name<'a>>, offset: usize) -> Result<Name<'a>> {
         let name = name.unwrap_or(Name::Number(self.next_number));
         if let Name::Number(number) = name {
             if number < self.next_number {
@@ -81,7 +84,7 @@ impl<'a, 'b> Locals<'a, 'b> {
 
     /// Reports the first use of a name that was never defined.
     pub fn check_all_defined(&self) -> Result {
-        if self.awaited == 0 {
+        if self.forward_references == 0 {
             return Ok(());
         }
         let numbered = self
@@ -91,8 +94,8 @@ impl<'a, 'b> Locals<'a, 'b> {
             .map(|(local, number)| (Name::Number(number), local));
         let all = numbered.chain(self.named.iter().map(|(name, local)| (name.clone(), local)));
         let missing = all.filter_map(|(name, local)| match *local {
-            Local::AwaitedValue(_, offset) => Some((offset, "value", name)),
-            Local::AwaitedBlock(_, offset) => Some((offset, "block", name)),
+            Local::ForwardValue(_, offset) => Some((offset, "value", name)),
+            Local::ForwardBlock(_, offset) => Some((offset, "block", name)),
             _ => None,
         });
         let first = missing.min_by_key(|&(offset, ..)| offset);
@@ -130,47 +133,47 @@ impl<'a> Body<'a, '_> {
         operand: Operand,
         offset: usize,
     ) -> Result {
-        let name = self.locals.claim(name, offset)?;
+        let name = self.locals.definition_name(name, offset)?;
         match std::mem::replace(self.locals.entry(&name), Local::Value(operand)) {
             Local::Unknown => {}
-            Local::AwaitedValue(placeholder, _) if placeholder.ty == operand.ty => {
-                self.locals.awaited -= 1;
+            Local::ForwardValue(placeholder, _) if placeholder.ty == operand.ty => {
+                self.locals.forward_references -= 1;
                 self.builder.replace(&self.text.types, placeholder, operand);
             }
-            Local::AwaitedValue(used, at) => {
+            Local::ForwardValue(used, at) => {
                 return Err(self.text.types.mismatch(at as usize, used.ty, operand.ty));
             }
-            Local::AwaitedBlock(_, at) => fail!(at as usize, "%{name} is a value, not a block"),
+            Local::ForwardBlock(_, at) => fail!(at as usize, "%{name} is a value, not a block"),
             Local::Value(_) | Local::Block(_) => fail!(offset, "%{name} is defined twice"),
         }
         Ok(())
     }
 
     pub fn define_block(&mut self, name: Option<Name<'a>>, offset: usize) -> Result<Label> {
-        let name = self.locals.claim(name, offset)?;
+        let name = self.locals.definition_name(name, offset)?;
         let label = match *self.locals.entry(&name) {
             Local::Unknown => self.builder.new_label(),
-            Local::AwaitedBlock(label, _) => {
-                self.locals.awaited -= 1;
+            Local::ForwardBlock(label, _) => {
+                self.locals.forward_references -= 1;
                 label
             }
-            Local::AwaitedValue(_, at) => fail!(at as usize, "%{name} is a block, not a value"),
+            Local::ForwardValue(_, at) => fail!(at as usize, "%{name} is a block, not a value"),
             Local::Value(_) | Local::Block(_) => fail!(offset, "%{name} is defined twice"),
         };
         *self.locals.entry(&name) = Local::Block(label);
         Ok(label)
     }
 
-    /// A block's name, with its `%`.
+    /// Parses the name of a block, with its `%`.
     pub fn block(&mut self) -> Result<Label> {
         let start = self.text.position;
         let name = self.text.name(b'%')?;
         match self.locals.entry(&name) {
-            Local::Block(label) | Local::AwaitedBlock(label, _) => Ok(*label),
+            Local::Block(label) | Local::ForwardBlock(label, _) => Ok(*label),
             entry @ Local::Unknown => {
                 let label = self.builder.new_label();
-                *entry = Local::AwaitedBlock(label, start as u32);
-                self.locals.awaited += 1;
+                *entry = Local::ForwardBlock(label, start as u32);
+                self.locals.forward_references += 1;
                 Ok(label)
             }
             _ => fail!(start, "%{name} is a value, not a block"),
@@ -208,7 +211,8 @@ impl<'a> Body<'a, '_> {
         self.any_operand(ty, false)
     }
 
-    /// The input of a phi is read as if at the end of another block.
+    /// Parses an operand of any form. The input of a phi is special: it is evaluated at the end of
+    /// another block, so no instructions can be built for it here.
     pub fn any_operand(&mut self, ty: SourceType, is_phi_input: bool) -> Result<Operand> {
         let value = match self.text.peek() {
             b'%' => return self.local(ty, is_phi_input),
@@ -241,11 +245,11 @@ impl<'a> Body<'a, '_> {
         let name = self.text.name(b'%')?;
         let (operand, is_early) = match self.locals.entry(&name) {
             Local::Value(operand) => (*operand, false),
-            Local::AwaitedValue(operand, _) => (*operand, true),
+            Local::ForwardValue(operand, _) => (*operand, true),
             entry @ Local::Unknown => {
                 let operand = self.builder.placeholder(&self.text.types, ty)?;
-                *entry = Local::AwaitedValue(operand, start as u32);
-                self.locals.awaited += 1;
+                *entry = Local::ForwardValue(operand, start as u32);
+                self.locals.forward_references += 1;
                 (operand, true)
             }
             _ => fail!(start, "%{name} is a block, not a value"),

@@ -40,7 +40,7 @@ impl Cursor<'_> {
         ordering.ok_or_else(|| self.expected("a memory ordering"))
     }
 
-    /// An optional scope, and an ordering that must not be among `invalid`.
+    /// Parses an optional synchronisation scope, and an ordering that must not be among `invalid`.
     fn atomicity(&mut self, access: &mut MemoryAccess, invalid: &[Ordering]) -> Result {
         if self.eat_word("syncscope") {
             self.expect(b'(')?;

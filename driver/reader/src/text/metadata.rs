@@ -1,4 +1,4 @@
-//! References to metadata. A node is known by the offset of its text, so one that is written in
+//! Finds metadata nodes. The id of a node is the offset of its text, so one that is written in
 //! place has an id too.
 
 use std::sync::OnceLock;
@@ -14,9 +14,11 @@ use crate::module::{Attachment, verdicts};
 #[derive(Default)]
 pub struct Offsets {
     dense: Vec<u32>,
-    /// Numbers too large for the size of the source to justify a table.
+    /// The nodes whose numbers are so large, for the size of the source, that a table would waste
+    /// memory.
     sparse: FxHashMap<u32, u32>,
-    /// The number of the node at each offset. Only machine IR needs it, and the next table.
+    /// The number of the node at each offset. This table and the next are built only for machine
+    /// IR.
     numbers: OnceLock<FxHashMap<u32, u32>>,
     line_starts: OnceLock<Vec<u32>>,
 }
@@ -101,7 +103,7 @@ impl<'a> Cursor<'a> {
         self.skip_parentheses()
     }
 
-    /// Takes an attachment, from after its `!`. Gives nothing if that is harmless.
+    /// Parses an attachment, starting after its `!`. Returns `None` if it can be ignored.
     #[inline]
     pub(super) fn attachment(
         &mut self,

@@ -1,4 +1,4 @@
-//! The parser of LLVM's text format. It works on bytes and makes no tokens.
+//! The parser of LLVM's text format. It works directly on bytes, without a separate lexer.
 
 mod assembly;
 mod attributes;
@@ -16,6 +16,7 @@ mod keywords;
 mod locals;
 mod memory;
 mod metadata;
+mod named_types;
 mod nodes;
 mod number;
 mod records;
@@ -61,7 +62,7 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// A parser for a worker, which keeps the types that it meets in `local`.
+    /// Makes a parser for a worker, which keeps any new types in `local`.
     fn parser<'p>(&'p self, local: &'p mut TypeTable, offset: usize) -> Parser<'a, 'p> {
         Parser::new(&self.tables, self.declarations.worker_types(local), offset)
     }
@@ -89,7 +90,7 @@ impl<'a, 'p> Parser<'a, 'p> {
         }
     }
 
-    /// Guards a recursive call.
+    /// Runs a recursive step of parsing, and limits the depth of such steps.
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_NESTING {
             fail!(

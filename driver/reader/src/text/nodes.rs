@@ -58,7 +58,7 @@ impl MetadataSource for Source<'_> {
     }
 }
 
-/// The field of a kind of node that is not zero unless it is written.
+/// Returns the field of this kind of node whose default is not zero, and that default.
 fn default_field(kind: MetadataKind) -> Option<(Field, u16)> {
     Some(match kind {
         MetadataKind::BasicType => (Field::Tag, dw::DW_TAG_base_type.0),
@@ -98,7 +98,7 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
-    /// An item of a list that ends in `close`.
+    /// Parses one value of a list that ends in `close`.
     #[inline(always)]
     fn value(&self, cursor: &mut Cursor<'a>, close: u8) -> Result<MetadataValue> {
         if cursor.peek() == b'!' && cursor.peek_at(1) != b'"' {
@@ -138,7 +138,8 @@ impl<'a> Source<'a> {
 }
 
 impl Cursor<'_> {
-    /// Takes a name and its colon. Most nodes that are read are locations.
+    /// Takes the name of a field and its colon. Most nodes that are read are locations, so their
+    /// fields have a fast path.
     #[inline(always)]
     fn field(&mut self) -> Result<Option<Field>> {
         let (field, length) = match self.rest() {
@@ -155,7 +156,7 @@ impl Cursor<'_> {
         Ok(Some(field))
     }
 
-    /// Numbers and keywords, joined by `|`.
+    /// Parses numbers and keywords that are joined by `|`.
     fn numbers(&mut self) -> Option<i128> {
         let mut all = 0;
         loop {
@@ -177,7 +178,7 @@ impl Cursor<'_> {
         }
     }
 
-    /// A plain `i32`, as a branch weight is.
+    /// Parses a plain `i32` constant, such as a branch weight.
     fn small_word_constant(&mut self) -> Option<MetadataValue> {
         let mut ahead = *self;
         let number = ahead.eat_word("i32").then(|| ahead.small_integer())??;

@@ -8,7 +8,7 @@ use crate::error::{Result, error};
 use crate::module::{Limbs, fit_limbs};
 
 impl Cursor<'_> {
-    /// An integer literal that surely fits 64 bits, if there is one.
+    /// Takes an integer literal, if there is one that is short enough to be sure to fit in 64 bits.
     #[inline]
     pub fn small_integer(&mut self) -> Option<i64> {
         let sign_length = usize::from(self.peek() == b'-');
@@ -21,7 +21,7 @@ impl Cursor<'_> {
         })
     }
 
-    /// An integer literal of any length, wrapped to `ty`.
+    /// Takes an integer literal of any length, and wraps it to the width of `ty`.
     pub fn integer(&mut self, ty: Type) -> Result<Limbs> {
         self.keyword(|word| parse_integer(word, ty))
             .ok_or_else(|| self.expected("an integer"))
@@ -68,9 +68,9 @@ fn parse_integer(word: &[u8], ty: Type) -> Option<Limbs> {
     }
     if is_negative {
         let mut carry = true;
-        limbs
-            .iter_mut()
-            .for_each(|limb| (*limb, carry) = (!*limb).overflowing_add(carry.into()));
+        for limb in &mut limbs {
+            (*limb, carry) = (!*limb).overflowing_add(carry.into());
+        }
     }
     (!digits.is_empty()).then(|| fit_limbs(limbs, ty, 0))
 }
@@ -101,7 +101,7 @@ fn parse_float(text: &[u8], ty: Type) -> Option<u128> {
     bits.map(u128::from)
 }
 
-/// The bits of a double in a smaller format, if it loses nothing. A NaN keeps its payload.
+/// Converts the bits of a double to a smaller format, if that is exact. A NaN keeps its payload.
 fn narrow(double: u64, exponent_bits: u32, fraction_bits: u32) -> Option<u64> {
     let exponent = (double >> 52 & 0x7ff) as i64;
     let fraction = double & ((1 << 52) - 1);

@@ -9,7 +9,7 @@ use crate::build::{RecordArgument, RecordKind};
 use crate::error::{Result, fail};
 
 impl Body<'_, '_> {
-    /// Starts at the `#`.
+    /// Parses a debug record, starting at its `#`.
     pub fn debug_record(&mut self) -> Result {
         let start = self.text.position;
         self.text.position += 1;
@@ -38,7 +38,7 @@ impl Body<'_, '_> {
         )
     }
 
-    /// Starts after the name of the intrinsic, and takes the attachments too.
+    /// Parses a call to a debug intrinsic with its attachments, starting after the callee's name.
     pub fn debug_call(&mut self, kind: RecordKind) -> Result {
         let arguments = self.record_arguments(kind)?;
         self.text.call_attributes()?;
@@ -78,7 +78,8 @@ impl Body<'_, '_> {
         Ok(self.builder.record_operands(operands))
     }
 
-    /// An operand of a type or a form that rcc does not have only costs the variable its value.
+    /// Parses an operand of a record. One that rcc cannot read is not an error: the variable just
+    /// has no value there.
     fn record_operand(&mut self, position: usize) -> Result<DebugOperand> {
         let start = self.text.cursor;
         self.known_operand(position).or_else(|_| {
@@ -107,7 +108,7 @@ impl Body<'_, '_> {
         Ok(DebugOperand::Undefined)
     }
 
-    /// To be called when all values are defined.
+    /// Fills in the operands that were forward references. All values must be defined by now.
     pub fn complete_debug_records(&mut self) {
         while let Some((position, name)) = self.locals.early_operands.pop() {
             if let Local::Value(operand) = self.locals.entry(&name) {

@@ -75,14 +75,15 @@ impl Cursor<'_> {
             .map_or(self.source.len(), |distance| start + distance + 1)
     }
 
-    /// As in LLVM, a carriage return ends a comment too.
+    /// The end of the line. As in LLVM, a carriage return ends a comment too.
     fn line_end(&self, start: usize) -> usize {
         memchr2(b'\n', b'\r', &self.source[start..])
             .map_or(self.source.len(), |distance| start + distance)
     }
 
-    /// Searches only for the brackets and quotes, which are rare, and looks back for a comment at
-    /// each.
+    /// Skips a group that may be very long, such as a function's body. It searches only for
+    /// brackets and quotes, which are rare, and at each looks back to see whether it lies in a
+    /// comment.
     fn skip_long_group(&mut self, open: u8, close: u8) -> Result {
         let mut position = self.position + 1;
         let mut depth = 1usize;

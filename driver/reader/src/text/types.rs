@@ -34,7 +34,7 @@ fn is_unsupported(word: &[u8]) -> bool {
 }
 
 impl super::Cursor<'_> {
-    /// Whether the type before this may go on, as those in `i8*` and `void (i8)*` do.
+    /// Whether the preceding type may continue, as in `i8*` and `void (i8)*`.
     #[inline(always)]
     pub fn is_at_pointer_suffix(&self) -> bool {
         matches!(self.peek(), b'*' | b'(')
@@ -42,7 +42,7 @@ impl super::Cursor<'_> {
 }
 
 impl Parser<'_, '_> {
-    /// Any type but void.
+    /// Parses any type but void.
     #[inline(always)]
     pub fn ty(&mut self) -> Result<SourceType> {
         let start = self.position;
@@ -109,7 +109,7 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// Takes the `*` of a typed pointer, with any parameters before it. `ty` stands if there is
+    /// Takes the `*` of a typed pointer, with any parameters before it. Returns `ty` if there is
     /// none.
     #[cold]
     fn typed_pointer(&mut self, mut ty: SourceType) -> Result<SourceType> {
@@ -160,14 +160,14 @@ impl Parser<'_, '_> {
         self.types.intern(shape).map_err(|why| error(start, why))
     }
 
-    /// `N x type`, up to and including `close`.
+    /// Parses `N x type`, up to and including `close`.
     fn repetition(&mut self, close: u8) -> Result<(u64, SourceType)> {
         let count = self.count()?;
         let element = self.ty()?;
         self.expect(close).map(|()| (count, element))
     }
 
-    /// `N x`, or `Nx`.
+    /// Parses `N x`, or `Nx`.
     fn count(&mut self) -> Result<u64> {
         let joined = |word: &[u8]| str::from_utf8(word.strip_suffix(b"x")?).ok()?.parse().ok();
         match self.unsigned() {
@@ -185,7 +185,7 @@ impl Parser<'_, '_> {
         vector_type(element, lanes).map_err(|why| error(start, why))
     }
 
-    /// A type that must be `expected`.
+    /// Parses a type, which must be `expected`.
     #[inline]
     pub fn expect_type(&mut self, expected: SourceType) -> Result {
         let start = self.position;

@@ -1,10 +1,10 @@
-//! The verdicts on the attributes of functions, calls, variables, parameters and results.
+//! Says for each attribute whether rcc honours, ignores or refuses it.
 
 use rcc_ir::{Extension, FramePointer, Passing, StackProbe, StackProtection};
 
 use super::Verdict::{self, Harmless, Honoured, Refused, RefusedInBody, Unknown};
 use crate::module::attributes::{CallFlags, FunctionAttributes, MEMORY_WRITES, stack_probe};
-use crate::module::{ParameterAttributes, lasting_name};
+use crate::module::{ParameterAttributes, intern_name};
 
 /// Takes the keyword's argument, or 0.
 type KeywordAction = fn(&mut FunctionAttributes, u64);
@@ -34,7 +34,7 @@ pub fn function_keyword(name: &[u8]) -> Verdict<KeywordAction> {
         b"strictfp" => Honoured(|all, _| all.kept.has_strict_floats = true),
         b"uwtable" => Honoured(|all, _| all.kept.wants_unwind_table = true),
 
-        // These state facts that rcc does not use, or grant what it does not take.
+        // These state facts that rcc does not use, or allow optimisations that it does not make.
         b"allockind" | b"allocsize" | b"argmemonly" | b"builtin" | b"inaccessiblememonly"
         | b"inaccessiblemem_or_argmemonly" | b"mustprogress" | b"nocallback" | b"nocreateundeforpoison"
         | b"nodivergencesource" | b"nofree" | b"norecurse" | b"noreturn" | b"nosync"
@@ -47,10 +47,10 @@ pub fn function_keyword(name: &[u8]) -> Verdict<KeywordAction> {
         | b"sanitize_address" | b"sanitize_alloc_token" | b"sanitize_hwaddress" | b"sanitize_memory"
         | b"sanitize_numerical_stability" | b"sanitize_realtime" | b"sanitize_realtime_blocking" | b"sanitize_thread"
         | b"sanitize_type" | b"skipprofile" => Harmless,
-        // These forbid what rcc never does: to move or copy a call, or to take an access to null
-        // for undefined.
+        // These forbid what rcc never does: moving or copying a call, or treating an access to null
+        // as undefined.
         b"convergent" | b"noduplicate" | b"null_pointer_is_valid" => Harmless,
-        // LLVM has long ceased to make such tables.
+        // LLVM stopped making such tables long ago.
         b"jumptable" => Harmless,
 
         b"fn_ret_thunk_extern" | b"hybrid_patchable" | b"noimplicitfloat" | b"presplitcoroutine" | b"safestack"
@@ -60,7 +60,7 @@ pub fn function_keyword(name: &[u8]) -> Verdict<KeywordAction> {
     }
 }
 
-/// Takes the attribute's name and value. Gives nothing if the value cannot be honoured.
+/// Takes the attribute's name and value. Returns `None` if the value cannot be honoured.
 type StringAction = fn(&mut FunctionAttributes, &str, &str) -> Option<()>;
 
 /// Makes a row whose action cannot fail.
@@ -73,7 +73,7 @@ macro_rules! set {
     };
 }
 
-/// These are also the attributes of variables.
+/// The verdict on a string attribute of a function or a variable.
 #[rustfmt::skip]
 pub fn function_string(name: &str, value: &str) -> Verdict<StringAction> {
     match name {
@@ -95,11 +95,11 @@ pub fn function_string(name: &str, value: &str) -> Verdict<StringAction> {
         "dontcall-error" => set!(|all, text| all.kept.error_if_called = Some(text.to_owned())),
         "dontcall-warn" => set!(|all, text| all.kept.warning_if_called = Some(text.to_owned())),
 
-        "implicit-section-name" => set!(|all, name| all.kept.sections.code = Some(lasting(name))),
-        "bss-section" => set!(|all, name| all.kept.sections.zeros = Some(lasting(name))),
-        "data-section" => set!(|all, name| all.kept.sections.data = Some(lasting(name))),
-        "rodata-section" => set!(|all, name| all.kept.sections.constants = Some(lasting(name))),
-        "relro-section" => set!(|all, name| all.kept.sections.relocated_constants = Some(lasting(name))),
+        "implicit-section-name" => set!(|all, name| all.kept.sections.code = Some(intern(name))),
+        "bss-section" => set!(|all, name| all.kept.sections.zeros = Some(intern(name))),
+        "data-section" => set!(|all, name| all.kept.sections.data = Some(intern(name))),
+        "rodata-section" => set!(|all, name| all.kept.sections.constants = Some(intern(name))),
+        "relro-section" => set!(|all, name| all.kept.sections.relocated_constants = Some(intern(name))),
 
         "stack-protector-buffer-size" => {
             Honoured(|all, _, bytes| bytes.parse().ok().map(|it| all.kept.hardening.buffer_bytes = Some(it)))
@@ -126,8 +126,8 @@ pub fn function_string(name: &str, value: &str) -> Verdict<StringAction> {
         "patchable-function-entry-section" => set!(|all, name| all.kept.instrumentation.patch_section = routine(name)),
         "trap-func-name" => set!(|all, name| all.at_call.trap_routine = routine(name)),
 
-        // These allow inexact floats, or tell how the program has set the processor up. rcc's are
-        // exact in any case.
+        // These allow inexact floats, or say how the program has set up the processor. rcc's floats
+        // are exact in any case.
         "approx-func-fp-math" | "correctly-rounded-divide-sqrt-fp-math" | "denormal-fp-math" | "denormal-fp-math-f32"
         | "less-precise-fpmad" | "no-infs-fp-math" | "no-nans-fp-math" | "no-signed-zeros-fp-math"
         | "no-trapping-math" | "reciprocal-estimates" | "unsafe-fp-math" => Harmless,
@@ -148,8 +148,8 @@ pub fn function_string(name: &str, value: &str) -> Verdict<StringAction> {
         // These serve the passes of Julia, Enzyme and Objective-C.
         "julia.constgv" | "julia.fsig" | "julia.retry_load" | "enzyme_inactive" | "enzymejl_world"
         | "objc_arc_inert" => Harmless,
-        // These forbid what rcc never does: to outline code, to realign a frame for a slot, or to
-        // take an access to null for undefined.
+        // These forbid what rcc never does: outlining code, realigning a frame for a slot, or
+        // treating an access to null as undefined.
         "nooutline" | "no-realign-stack" | "null-pointer-is-valid" => Harmless,
         // rcc's code suits a guarded control stack in any case. The module's flag marks the object.
         "guarded-control-stack" => Harmless,
@@ -182,12 +182,12 @@ fn is_on(value: &str) -> bool {
     !matches!(value, "0" | "none" | "false" | "xray-never")
 }
 
-fn lasting(name: &str) -> &'static str {
-    lasting_name(name.as_bytes())
+fn intern(name: &str) -> &'static str {
+    intern_name(name.as_bytes())
 }
 
 fn routine(name: &str) -> Option<&'static str> {
-    (!name.is_empty()).then(|| lasting(name))
+    (!name.is_empty()).then(|| intern(name))
 }
 
 /// Whether `name` is mangled as the vector function ABI says: an instruction set, a mask, a length,

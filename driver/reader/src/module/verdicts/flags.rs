@@ -1,17 +1,18 @@
-//! The verdicts on the flags of a module.
+//! Says for each module flag whether rcc honours, ignores or refuses it.
 
 use rcc_ir::{Module, Protections, Signing, StackProbe};
 
 use super::Verdict::{self, Harmless, Honoured, Refused, Unknown};
 use crate::module::attributes::stack_probe;
 use crate::module::flags::Flag;
-use crate::module::lasting_name;
+use crate::module::intern_name;
 
-/// Its code also serves the tiny model, which is 0.
+/// Code for the small model also serves the tiny model, whose number is 0.
 const SMALL_CODE_MODEL: u64 = 1;
 /// Stack alignments that every frame has.
 const USUAL_ALIGNMENTS: [u64; 2] = [0, 16];
-/// The value of an AArch64 flag that speaks for functions too. With 2 it only describes them.
+/// With this value, an AArch64 flag also applies to the module's functions. With 2, it only reports
+/// what their own attributes say.
 const FOR_FUNCTIONS_TOO: u64 = 1;
 
 type FlagAction = fn(&mut Module, &Flag);
@@ -32,10 +33,10 @@ pub fn module_flag(flag: &Flag) -> Verdict<FlagAction> {
             Honoured(|module, flag| module.stack_guard.is_global = Some(flag.text == b"global"))
         }
         "stack-protector-guard-symbol" => {
-            Honoured(|module, flag| module.stack_guard.symbol = Some(lasting_name(&flag.text)))
+            Honoured(|module, flag| module.stack_guard.symbol = Some(intern_name(&flag.text)))
         }
         "stack-protector-guard-reg" => {
-            Honoured(|module, flag| module.stack_guard.register = Some(lasting_name(&flag.text)))
+            Honoured(|module, flag| module.stack_guard.register = Some(intern_name(&flag.text)))
         }
         "stack-protector-guard-offset" => {
             Honoured(|module, flag| module.stack_guard.offset = Some((flag.number as i32).into()))

@@ -1,5 +1,5 @@
-//! The verdicts on named metadata, and on the metadata that is attached to instructions, functions
-//! and variables.
+//! Says for each named metadata list, and for each kind of metadata attachment, whether rcc
+//! honours, ignores or refuses it.
 
 use super::Verdict::{self, Harmless, Honoured, Refused, Unknown};
 
@@ -14,7 +14,7 @@ pub enum Attachment {
     Invariant,
     Profile,
     SectionPrefix,
-    /// `!func_sanitize`.
+    /// From `!func_sanitize`.
     TypeSignature,
     Unpredictable,
 }
@@ -73,12 +73,12 @@ pub fn attachment(name: &[u8]) -> Verdict<Attachment> {
         b"section_prefix" => Honoured(Attachment::SectionPrefix),
         b"unpredictable" => Honoured(Attachment::Unpredictable),
 
-        // These state facts that rcc does not use, or grant what it does not take.
+        // These state facts that rcc does not use, or allow optimisations that it does not make.
         b"alias.scope" | b"align" | b"callback" | b"callees" | b"captures" | b"dereferenceable"
         | b"dereferenceable_or_null" | b"fpmath" | b"invariant.group" | b"irr_loop" | b"llvm.access.group"
         | b"llvm.mem.parallel_loop_access" | b"make.implicit" | b"mmra" | b"noalias" | b"noalias.addrspace" | b"nofree"
         | b"nonnull" | b"noundef" | b"range" | b"tbaa" | b"tbaa.struct" => Harmless,
-        // This is a hint for the cache, which the language allows a code generator to pass over.
+        // This is a hint for the cache, which a code generator may ignore.
         b"nontemporal" => Harmless,
         // These steer passes over the IR, which have run already, or are their notes.
         b"alloc_token" | b"annotation" | b"callee_type" | b"callsite" | b"coro.outside.frame" | b"guid"

@@ -1,8 +1,9 @@
-//! The verdict on every name by which a module can ask something of the code generator.
+//! Decides what to do with each name by which a module can ask something of the code generator. The
+//! decision is called a verdict.
 //!
 //! Each attribute, module flag and kind of metadata has a row here, under its whole name. A name
-//! that has none is refused, since nobody has checked that the code is right without it. The
-//! comment above each harmless row gives the reason. Targets judge their features in the same way,
+//! without a row is refused, since nobody has checked that the code is right if it is ignored. The
+//! comment above each harmless row gives the reason. Targets treat their features in the same way,
 //! in their `features.rs`.
 
 mod attributes;
@@ -16,7 +17,7 @@ pub use metadata::{NamedList, attachment, named_metadata};
 
 pub enum Verdict<Action> {
     Honoured(Action),
-    /// The code is right without it.
+    /// It is ignored, because the code is right without it.
     Harmless,
     /// It changes only the code of the function that has it, so such a function may be called but
     /// not defined.
@@ -35,8 +36,8 @@ pub enum UnknownNames {
 }
 
 impl<Action> Verdict<Action> {
-    /// Gives the action, if there is anything to do, or else the reason for a refusal. `kind` and
-    /// `name` say what was judged.
+    /// Returns the action if there is one, or the reason for a refusal. `kind` and `name` are for
+    /// the message.
     #[inline]
     pub fn accept(
         self,

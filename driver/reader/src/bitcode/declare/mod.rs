@@ -1,28 +1,28 @@
-//! The second pass: turns the index into the module's frozen tables.
+//! The second pass over a module, which turns the index into the tables that workers read.
+
+mod symbols;
 
 use std::sync::OnceLock;
 
-use rcc_ir::{Comdat, Initializer, Symbol, SymbolId, SymbolKind, VendorIntrinsics};
+use rcc_ir::{Comdat, Initializer, Symbol, SymbolKind, VendorIntrinsics};
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
 
-use super::codes::{block, constant, function, module as code};
-use super::constant::Constants;
-use super::global::{GlobalRecord, Property};
-use super::index::Index;
-use super::module_values::ModuleValues;
-use super::record::{Record, bytes_of};
-use super::stream::{Extent, Item};
-use super::values::{ConstantScanner, Entry};
-use super::{FunctionBlock, Source, Tables, corrupt};
+use crate::bitcode::codes::{block, constant, function, module as code};
+use crate::bitcode::constant::Constants;
+use crate::bitcode::global::{GlobalRecord, Property};
+use crate::bitcode::index::Index;
+use crate::bitcode::module_values::ModuleValues;
+use crate::bitcode::record::{Record, bytes_of};
+use crate::bitcode::stream::{Extent, Item};
+use crate::bitcode::values::{ConstantScanner, Entry};
+use crate::bitcode::{FunctionBlock, Source, Tables, corrupt};
 use crate::build::{DataWriter, Global, Intrinsic};
 use crate::error::{Result, error, fail, within};
-use crate::module::{
-    DataLayout, Declarations, Form, Presence, UnknownNames, convention_numbered, describe_variable,
-};
+use crate::module::{DataLayout, Declarations, Presence, UnknownNames};
 use crate::{Definition, Scratch};
 
-/// About how many bytes of text one byte of a function's bitcode stands for.
+/// The work of a function is estimated in bytes of text. One byte of bitcode stands for about this
+/// many.
 const TEXT_PER_BYTE: usize = 8;
 const COMDAT_ANY: u64 = 1;
 const COMDAT_NO_DEDUPLICATE: u64 = 4;
@@ -94,7 +94,8 @@ struct Declarer<'a> {
     index: Index<'a>,
     names: FxHashSet<&'a [u8]>,
     unnamed_count: usize,
-    /// The value of a function, and the number of a block.
+    /// The blocks whose address is taken, each as the value number of a function and the number of
+    /// the block.
     block_addresses: Vec<(u64, u64)>,
 }
 
@@ -150,19 +151,18 @@ impl Declarer<'_> {
     }
 
     fn bundle_tags(&mut self) -> Result {
-        let (Some(mut block), mut record) =
-            (self.index.block(block::BUNDLE_TAGS)?, Record::default())
-        else {
+        let Some(mut block) = self.index.block(block::BUNDLE_TAGS)? else {
             return Ok(());
         };
+        let mut record = Record::default();
         while block.next_record(&mut record)? {
             self.out.tables.bundle_tags.push(bytes_of(&record.operands));
         }
         Ok(())
     }
 
-    /// Numbers the symbols in the order that text has, so that both give the same object. Returns
-    /// that order.
+    /// Numbers the symbols in the order that they have in text, so that both formats give the same
+    /// object file. Returns that order.
     fn reserve_symbols(
         &mut self,
         vendor_intrinsics: &'static VendorIntrinsics,
@@ -214,7 +214,8 @@ impl Declarer<'_> {
         Ok(order)
     }
 
-    /// Returns the body of each global that has one.
+    /// Finds the module's constants and function bodies. Returns the body of each global that has
+    /// one.
     fn locate_constants_and_bodies(&mut self) -> Result<Vec<Option<Extent>>> {
         let mut record = Record::default();
         if let Some(mut block) = self.index.block(block::CONSTANTS)? {
@@ -243,7 +244,7 @@ impl Declarer<'_> {
                 .transpose()?;
             if let Some(extent) = body {
                 let metadata_extent = self
-                    .survey(extent, &mut record)
+                    .scan_preamble(extent, &mut record)
                     .map_err(|error| within(name, error))?;
                 self.out.tables.add_function(FunctionBlock {
                     extent,
@@ -259,9 +260,9 @@ impl Declarer<'_> {
         })
     }
 
-    /// Looks at what precedes a function's instructions: its constants, and where its metadata
-    /// lies.
-    fn survey(&mut self, extent: Extent, record: &mut Record) -> Result<Option<Extent>> {
+    /// Scans what precedes a function's instructions. Collects the block addresses among its
+    /// constants, and returns where its metadata lies.
+    fn scan_preamble(&mut self, extent: Extent, record: &mut Record) -> Result<Option<Extent>> {
         let mut body = self.out.tables.enter(extent);
         let mut metadata = None;
         loop {
@@ -279,8 +280,8 @@ impl Declarer<'_> {
         }
     }
 
-    /// Gives a symbol to each block whose address is taken. A malformed mention is reported where
-    /// it is read.
+    /// Gives a symbol to each block whose address is taken. A malformed address is reported later,
+    /// where it is used.
     fn labels(&mut self) {
         for &(id, block) in &self.block_addresses {
             if self
@@ -341,126 +342,14 @@ impl Declarer<'_> {
     }
 }
 
-/// The function and the block, if the constant is the address of one. Those matter to the whole
-/// module.
+/// If the constant is the address of a block, returns the function and the block. Any function may
+/// use that address, so it needs a symbol before bodies are read.
 #[inline]
 fn block_address(record: &Record) -> Option<(u64, u64)> {
     (record.code == constant::BLOCK_ADDRESS).then(|| (record.get(1), record.get(2)))
 }
 
+/// Removes the leading byte 1 with which LLVM marks a name that must not be mangled.
 fn unescaped(name: &[u8]) -> Box<[u8]> {
     name.strip_prefix(b"\x01").unwrap_or(name).into()
-}
-
-impl Source<'_> {
-    fn variable(
-        &mut self,
-        record: &GlobalRecord,
-        id: SymbolId,
-        mut symbol: Symbol,
-        presence: Presence,
-    ) -> Result {
-        let ty = self
-            .tables
-            .types
-            .value(record.get(Property::Type), record.offset)?;
-        describe_variable(
-            &mut symbol,
-            &self.declarations.module_types(),
-            ty,
-            presence,
-            record.offset,
-        )?;
-        symbol.is_constant = record.get(Property::Traits) & 1 != 0;
-        symbol.alignment = record.alignment()?.unwrap_or(symbol.alignment);
-        let value = record.get(Property::Value).wrapping_sub(1);
-        self.tables.initializers.insert(id, (ty, value));
-        let is_listed = matches!(self.tables.entry(&[], value), Entry::Constant { .. });
-        let length = if is_listed { symbol.size as usize } else { 0 };
-        self.declarations.define(
-            id,
-            symbol,
-            record.offset,
-            length.min(self.tables.bytes.len()),
-        );
-        let set = self
-            .tables
-            .attributes
-            .list(record.get(Property::Attributes), record.offset)?
-            .set;
-        let attributes = self
-            .tables
-            .attributes
-            .set_for_symbol(set, &mut self.declarations.module);
-        self.declarations.give_attributes(id, attributes)
-    }
-
-    fn function(
-        &mut self,
-        record: &GlobalRecord,
-        id: SymbolId,
-        mut symbol: Symbol,
-        body: Option<Extent>,
-    ) -> Result {
-        let Tables {
-            types, attributes, ..
-        } = &mut self.tables;
-        let offset = record.offset;
-        let prototype = record.prototype();
-        let convention =
-            convention_numbered(prototype.convention).map_err(|why| error(offset, why))?;
-        let signature = types.function(prototype.ty, offset)?;
-        let list = attributes.list(prototype.attributes, offset)?;
-        let parameters = signature.parameters.iter().enumerate();
-        let parameters = parameters
-            .map(|(position, &ty)| Ok((types.value(ty, offset)?, list.parameter(position)?)));
-        let parameters = parameters.collect::<Result<SmallVec<[_; 8]>>>()?;
-        let result = list.result()?;
-        let set = list.set;
-        symbol.is_defined = body.is_some();
-        symbol.alignment = record.alignment()?.unwrap_or(0);
-        let Extent { start, end, .. } = body.unwrap_or_default();
-        self.declarations
-            .define(id, symbol, start / 8, (end - start) / 8 * TEXT_PER_BYTE);
-        let attributes = attributes.set_for_symbol(set, &mut self.declarations.module);
-        self.declarations.describe_function(
-            id,
-            attributes,
-            (convention, result),
-            parameters,
-            offset,
-        )
-    }
-
-    fn alias(&mut self, record: &GlobalRecord, id: SymbolId, mut symbol: Symbol) -> Result {
-        let types = self.declarations.module_types();
-        let ty = record.get(Property::Type);
-        if !self.tables.types.is_function(ty) {
-            symbol.size = types.size(self.tables.types.value_or_void(ty, record.offset)?);
-        }
-        let value = Constants::of_module(&self.tables, &types, record.offset)
-            .get(record.get(Property::Value))?;
-        let Form::Address(target, offset) = value.form else {
-            fail!(
-                record.offset,
-                "an alias or ifunc needs a symbol, with or without a constant offset"
-            );
-        };
-        symbol.is_defined = true;
-        symbol.kind = match record.code {
-            code::ALIAS => SymbolKind::Alias { target, offset },
-            _ => SymbolKind::IndirectFunction { resolver: target },
-        };
-        self.declarations.define(id, symbol, record.offset, 0);
-        Ok(())
-    }
-
-    fn special_variable(&mut self, record: &GlobalRecord, name: &[u8]) -> Result {
-        self.declarations
-            .special_variable(name, record.offset, |declarations| {
-                let value = record.get(Property::Value).wrapping_sub(1);
-                Constants::of_module(&self.tables, &declarations.module_types(), record.offset)
-                    .get(value)
-            })
-    }
 }

@@ -1,17 +1,18 @@
-//! Constants, decoded from their records each time that they are mentioned.
+//! Decodes constants from their records, again each time that they are used.
 //!
 //! Records share their parts, and in a damaged file may form cycles. So decoding is limited in
 //! depth and in the total number of parts.
 
+mod expression;
+
 use rcc_ir::{InlineAssembly, Type};
 
-use super::bits::signed;
-use super::codes::constant as code;
-use super::coding::Coding;
-use super::instruction::{binary_numbered, cast_numbered, condition_numbered};
-use super::record::{Record, bytes_of};
-use super::values::Entry;
-use super::{Tables, corrupt, unknown};
+use crate::bitcode::bits::signed;
+use crate::bitcode::codes::constant as code;
+use crate::bitcode::coding::Coding;
+use crate::bitcode::record::{Record, bytes_of};
+use crate::bitcode::values::Entry;
+use crate::bitcode::{Tables, corrupt};
 use crate::build::DataWriter;
 use crate::error::{Result, error, fail};
 use crate::module::{Constant, Form, Limbs, MAX_NESTING, Shape, SourceType, Types, fit_limbs};
@@ -27,7 +28,7 @@ pub struct Constants<'c> {
     /// A function's own values, and the block that holds its constants.
     locals: &'c [Entry],
     local_block: &'c Coding,
-    /// That of whatever mentions the constant.
+    /// The offset of the record that uses the constant, for error messages.
     offset: usize,
     depth: u32,
     parts_left: usize,
@@ -66,7 +67,8 @@ impl<'c> Constants<'c> {
         self.of_entry(id, self.tables.entry(self.locals, id))
     }
 
-    /// Writes a constant of the module at `offset`, without holding more than one of its scalars.
+    /// Writes a constant of the module into an initializer at `offset`. It goes member by member,
+    /// so that a large aggregate is never held in memory as a tree.
     pub fn write(
         &mut self,
         writer: &mut DataWriter,
@@ -178,7 +180,7 @@ impl<'c> Constants<'c> {
         }
     }
 
-    /// `None` if the value is something else.
+    /// Decodes inline assembly. Returns `None` if the value is something else.
     pub fn assembly(&self, id: u64) -> Result<Option<InlineAssembly>> {
         let Entry::Constant { position, .. } = self.tables.entry(self.locals, id) else {
             return Ok(None);
@@ -208,7 +210,7 @@ impl<'c> Constants<'c> {
         Ok(())
     }
 
-    /// The result may have another type than `ty`.
+    /// Decodes one record. The caller must check that the result has type `ty`.
     fn decode(&mut self, ty: SourceType, record: &mut Record) -> Result<Constant> {
         let form = match record.code {
             code::NULL => Form::Zero,
@@ -246,7 +248,7 @@ impl<'c> Constants<'c> {
         Ok(Constant { ty, form })
     }
 
-    /// A scalar, or a vector with one number in all lanes.
+    /// Decodes a scalar, or a vector with the same number in all lanes.
     fn number(&mut self, ty: SourceType, record: &Record) -> Result<Constant> {
         let element = ty.lowered().element();
         let first = record.get(0);
@@ -269,7 +271,7 @@ impl<'c> Constants<'c> {
                 0,
             ),
             code::FLOAT if element.is_float() => (Limbs::from_buf([first, record.get(1)]), 0),
-            _ => return Err(self.misfit()),
+            _ => return Err(self.type_mismatch()),
         };
         let limbs = fit_limbs(limbs, element, fill as u64);
         self.spend(ty.lowered().lanes() as usize * limbs.len())?;
@@ -293,7 +295,7 @@ impl<'c> Constants<'c> {
             _ => ty.vector(0),
         };
         if !is_data_element(element) {
-            return Err(self.misfit());
+            return Err(self.type_mismatch());
         }
         self.spend(numbers.len())?;
         let limbs = |bits| fit_limbs(Limbs::from_slice(&[bits]), element.lowered(), 0);
@@ -313,104 +315,17 @@ impl<'c> Constants<'c> {
             Some(Shape::Array { count, .. }) => *count,
             Some(Shape::Struct { fields, .. }) => fields.len() as u64,
             None if ty.lowered().is_vector() => ty.lowered().lanes().into(),
-            _ => return Err(self.misfit()),
+            _ => return Err(self.type_mismatch()),
         };
         if stated == length as u64 {
             Ok(())
         } else {
-            Err(self.misfit())
+            Err(self.type_mismatch())
         }
     }
 
-    fn misfit(&self) -> Box<crate::Error> {
+    fn type_mismatch(&self) -> Box<crate::Error> {
         corrupt(self.offset, "a constant does not fit its type")
-    }
-
-    fn block_address(&self, function: u64, block: u64) -> Result<Constant> {
-        if let Entry::Symbol(function) = self.tables.entry(&[], function)
-            && let Some(&label) = self
-                .tables
-                .labels
-                .get(&function)
-                .and_then(|labels| labels.get(&block))
-        {
-            return Ok(Constant {
-                ty: SourceType::POINTER,
-                form: Form::Address(label, 0),
-            });
-        }
-        fail!(
-            self.offset,
-            "blockaddress needs a function that this module defines"
-        )
-    }
-
-    fn expression(&mut self, ty: SourceType, record: &mut Record) -> Result<Constant> {
-        let offset = self.offset;
-        let [first, second, third, fourth] = [0, 1, 2, 3].map(|index| record.get(index));
-        let folded = match record.code {
-            code::BINARY if matches!(ty, SourceType::Plain(_)) => {
-                Ok(self.of_type(second, ty)?.combine(
-                    binary_numbered(first, ty, offset)?,
-                    self.of_type(third, ty)?,
-                ))
-            }
-            code::CAST => {
-                let operand = self.get(third)?;
-                let opcode =
-                    cast_numbered(first, offset)?.lower(self.types, operand.ty, ty, offset)?;
-                Ok(operand.convert(opcode, ty))
-            }
-            code::COMPARE => self
-                .get(second)?
-                .compare(condition_numbered(fourth, offset)?, self.get(third)?),
-            code::SELECT => self.get(first)?.select(self.get(second)?, self.get(third)?),
-            code::NEGATE => self.get(second)?.negate(),
-            code::EXTRACT_LANE => self.get(second)?.extract_lane(self.get(fourth)?),
-            code::INSERT_LANE => self
-                .get(first)?
-                .insert_lane(self.get(second)?, self.get(fourth)?),
-            code::SHUFFLE => self
-                .get(first)?
-                .shuffle(self.get(second)?, self.get(third)?),
-            code::RESIZING_SHUFFLE => self
-                .get(second)?
-                .shuffle(self.get(third)?, self.get(fourth)?),
-            code::ADDRESS
-            | code::RANGED_ADDRESS
-            | code::OLD_ADDRESS
-            | code::OLD_INBOUNDS_ADDRESS
-            | code::OLD_RANGED_ADDRESS => {
-                return self.element_address(record);
-            }
-            other => return Err(unknown(offset, "constant expression", other)),
-        };
-        folded.map_err(|why| error(offset, why))
-    }
-
-    fn element_address(&mut self, record: &mut Record) -> Result<Constant> {
-        let pointee = self.tables.types.value(record.take()?, self.offset)?;
-        if !matches!(record.code, code::OLD_ADDRESS | code::OLD_INBOUNDS_ADDRESS) {
-            let _flags = record.take()?;
-        }
-        if record.code == code::RANGED_ADDRESS {
-            let width = record.take()?;
-            record.skip_range(width)?;
-        }
-        // Each operand comes after its type.
-        let mut operands = record
-            .rest()
-            .iter()
-            .skip(1)
-            .step_by(2)
-            .map(|&id| self.get(id));
-        let base = operands.next().transpose()?;
-        let indices = operands.collect::<Result<Vec<_>>>()?;
-        let Some(base) = base.filter(|base| matches!(base.ty, SourceType::Pointer(_))) else {
-            fail!(self.offset, "getelementptr needs a pointer");
-        };
-        base.element_address(self.types, pointee, &indices)
-            .map_err(|why| error(self.offset, why))
     }
 }
 
@@ -429,6 +344,12 @@ fn pack(numbers: impl Iterator<Item = u64>, size: usize, bytes: &mut Vec<u8>) {
     }
 }
 
+/// The flags of inline assembly.
+const HAS_SIDE_EFFECTS: u64 = 1;
+const ALIGNS_STACK: u64 = 2;
+const IS_INTEL: u64 = 4;
+const MAY_UNWIND: u64 = 8;
+
 fn take_assembly(record: &mut Record) -> Result<InlineAssembly> {
     if record.code == code::ASSEMBLY {
         let _function_type = record.take()?;
@@ -444,13 +365,13 @@ fn take_assembly(record: &mut Record) -> Result<InlineAssembly> {
             )
         })
     });
-    let uses_stack = flags & 2 != 0;
-    let is_intel = flags & 4 != 0;
+    let uses_stack = flags & ALIGNS_STACK != 0;
+    let is_intel = flags & IS_INTEL != 0;
     Ok(InlineAssembly {
         template: template?,
         constraints: constraints?,
-        has_side_effects: flags & 1 != 0,
-        may_unwind: flags & 8 != 0,
+        has_side_effects: flags & HAS_SIDE_EFFECTS != 0,
+        may_unwind: flags & MAY_UNWIND != 0,
         is_intel,
         uses_stack,
         ..InlineAssembly::default()

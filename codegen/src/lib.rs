@@ -1,5 +1,6 @@
 //! Target-independent code generation: from verified IR to machine code.
 
+mod abi;
 mod allocate;
 mod analysis;
 mod assembly;
@@ -11,7 +12,8 @@ mod encoded;
 pub mod frame;
 pub mod inspect;
 mod layout;
-pub mod legalize;
+mod legalize;
+mod lower;
 pub mod machine;
 pub mod machine_text;
 mod optimize;

@@ -252,6 +252,15 @@ impl Function {
         }
     }
 
+    /// The bytes that such an access touches, which may be fewer than its type has.
+    #[inline]
+    pub fn accessed_bytes(&self, access: &Node) -> u32 {
+        match access.access().narrow_bytes {
+            0 => self.accessed_type(access).bytes(),
+            bytes => bytes.into(),
+        }
+    }
+
     /// The lane of the sources that each lane of a `Shuffle` takes.
     #[inline]
     pub fn mask(&self, shuffle: &Node) -> &[u32] {
@@ -307,6 +316,14 @@ impl Function {
         let span = self.blocks[block].nodes;
         let nodes = self.nodes.raw[span.range()].iter().enumerate();
         nodes.map(move |(position, node)| (Value(span.start + position as u32), node))
+    }
+
+    #[inline]
+    pub fn is_in_block(&self, value: Value, block: BlockId) -> bool {
+        self.blocks[block]
+            .nodes
+            .range()
+            .contains(&(value.0 as usize))
     }
 
     #[inline]

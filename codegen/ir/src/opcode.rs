@@ -315,6 +315,12 @@ impl Opcode {
         self <= Self::SlotAddress
     }
 
+    /// Whether this is a `Constant`, a `WideConstant` or a `VectorConstant`.
+    #[inline]
+    pub fn is_constant(self) -> bool {
+        self <= Self::VectorConstant
+    }
+
     #[inline]
     pub fn is_commutative(self) -> bool {
         self.has(COMMUTES)

@@ -20,8 +20,12 @@ pub enum Kind {
 
 /// Bits 0 to 15 hold the element's width, 16 to 29 the lane count (0 for a scalar), 30 and 31 the
 /// kind.
+///
+/// The void kind has no width and no lanes, so all its other words are free. They are the room for
+/// pointers and scalable vectors: such a type is then neither an integer nor a float to code that
+/// does not know it. Only this file knows the packing.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Type(pub u32);
+pub struct Type(u32);
 
 impl Type {
     pub const MAX_BITS: u32 = 0xffff;
@@ -132,6 +136,21 @@ impl Type {
     #[inline]
     pub const fn bits(self) -> u32 {
         self.element_bits() * self.lanes()
+    }
+
+    /// The width of a scalar integer of at most 64 bits, which one constant or register holds.
+    #[inline]
+    pub const fn word_bits(self) -> Option<u32> {
+        match self.0.wrapping_sub(Self::integer(0).0) {
+            bits @ 1..=64 => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// A number that no other type has, for hashing.
+    #[inline]
+    pub const fn code(self) -> u32 {
+        self.0
     }
 
     /// The number of bytes that a store of this type writes.

@@ -4,13 +4,13 @@
 //! registers. Otherwise every lane is moved, without a branch: one that is masked off goes to or
 //! from scratch memory instead.
 
-use rcc_ir::{Access, Extension, Node, Opcode, Type, Value};
+use rcc_ir::{Access, Builder, Extension, Node, Opcode, Type, Value, Values};
 
-use super::{Legalizer, Values};
+use super::Legalizer;
 
 impl Legalizer<'_> {
-    pub(super) fn copy_masked(&mut self, node: Node) -> Value {
-        let [address, mask, data] = node.words.map(|operand| self.mapped(operand));
+    pub fn emit_masked(&mut self, node: Node) -> Value {
+        let [address, mask, data] = node.operands();
         let ty = self.ty(data);
         let is_load = node.opcode == Opcode::MaskedLoad;
         let is_dense = node.detail != 0;
@@ -49,11 +49,11 @@ impl Legalizer<'_> {
         is_load: bool,
     ) -> Option<Value> {
         let ty = self.ty(data).as_integer();
-        if !self.is_packed(self.ty(data)) {
+        if !self.actions.is_packed(self.ty(data)) {
             return None;
         }
         // Spare lanes must be off.
-        let part = self.part_type(ty);
+        let part = self.actions.part_type(ty);
         let mask = self.resize(mask, ty, Extension::Sign);
         let none = self.constant(ty, 0);
         let padded = self.shuffle(

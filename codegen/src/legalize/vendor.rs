@@ -1,43 +1,14 @@
 //! Vendor intrinsics: checks their features, then expands them or brings their operands to the
 //! types of registers.
 
-use rcc_ir::{Extension, Node, Opcode, Type, Value, VendorBehaviour};
+use rcc_ir::{
+    Builder, Extension, Inserter, Node, Opcode, Type, Types, Value, Values, VendorBehaviour,
+};
 
-use super::types::Types;
-use super::{Legalizer, Values};
+use super::Legalizer;
 use crate::target::VendorLowering;
 
-/// What the expansion of an intrinsic may give.
-pub trait IntoValues {
-    fn into_values(self) -> Values;
-}
-
-impl IntoValues for Value {
-    fn into_values(self) -> Values {
-        Values::from_elem(self, 1)
-    }
-}
-
-impl IntoValues for Values {
-    fn into_values(self) -> Values {
-        self
-    }
-}
-
-impl<const COUNT: usize> IntoValues for [Value; COUNT] {
-    fn into_values(self) -> Values {
-        Values::from_slice(&self)
-    }
-}
-
 impl Legalizer<'_> {
-    /// Gives the only result, and leaves several for the `Result` nodes that follow.
-    pub(super) fn copy_vendor(&mut self, node: Node) -> Value {
-        let operands = self.all_mapped(self.input.list(node.span()));
-        self.abi.results = self.vendor_form(node.detail, &operands);
-        self.abi.results.first().copied().unwrap_or(super::UNMAPPED)
-    }
-
     /// The results of the intrinsic `name` for operands of any type, if it has such a form and the
     /// features allow it.
     pub fn vendor(&mut self, name: &str, operands: &[Value], results: &[Type]) -> Option<Values> {
@@ -52,7 +23,8 @@ impl Legalizer<'_> {
             & !self.context.target.features()
     }
 
-    fn vendor_form(&mut self, form: u16, operands: &[Value]) -> Values {
+    /// The results of the form at this position in the target's table.
+    pub fn vendor_form(&mut self, form: u16, operands: &[Value]) -> Values {
         let patterns = self.context.target.vendor_table();
         let results = patterns.intrinsics.signature(form).results;
         let missing = self.missing_features(form);
@@ -94,11 +66,9 @@ impl Legalizer<'_> {
                 None => self.flatten(operand, Extension::Any, &mut registers),
             }
         }
-        let mut types = Types::new();
-        signature
-            .results
-            .iter()
-            .for_each(|&ty| self.register_types(ty, &mut types));
+        let types = self
+            .actions
+            .all_register_types(signature.results.iter().copied());
         let is_pure = table.forms[usize::from(form)].behaviour == VendorBehaviour::Pure;
         let opcode = if is_pure {
             Opcode::Vendor
@@ -112,10 +82,9 @@ impl Legalizer<'_> {
         };
         let span = self.list_of(&registers);
         let node = self.append(Node::spanning(opcode, ty, span).with_detail(form));
-        let result =
-            |(position, ty)| self.append(Node::new(Opcode::Result, ty, [node]).with_data(position));
+        let result = |(position, ty)| self.append(Node::result(ty, node, position));
         let held: Values = if types.len() == 1 {
-            node.into_values()
+            Values::from_elem(node, 1)
         } else {
             (0..).zip(types).map(result).collect()
         };

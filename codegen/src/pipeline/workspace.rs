@@ -8,7 +8,7 @@ use crate::inspect::Graph;
 use crate::machine::{MachineFunction, Virtual};
 use crate::trace::is_traced;
 use crate::{
-    Context, Error, allocate, debug, frame, layout, legalize, optimize, select, strength_reduction,
+    Context, Error, allocate, debug, frame, layout, lower, optimize, select, strength_reduction,
 };
 
 /// The machine function, and the buffers that each pass keeps between functions.
@@ -24,7 +24,7 @@ pub(super) struct Workspace {
     pub redundant_values: debug::RedundantValues,
     pub slot_sharer: frame::SlotSharer,
     pub reducer: strength_reduction::StrengthReducer,
-    pub legalization: legalize::Legalization,
+    pub legalization: lower::Legalization,
     /// Set whenever the passes start from IR.
     pub patterns: Option<&'static select::Patterns>,
     pub selection: select::Selection,

@@ -6,10 +6,11 @@ pub use rcc_ir::{
 use rcc_ir::{Opcode, Type, Value};
 
 use super::Selector;
-pub use crate::legalize::IntoValues;
 use crate::machine::{Class, MachineOpcode, Operand, Register};
+pub use crate::target::IntoValues;
 use crate::target::{REGISTER_TYPES, type_column};
 pub use crate::target::{VendorLowering, VendorTable};
+pub use rcc_ir::Builder;
 
 /// The values that a match has reached: the root is capture 0, and operand `k` of capture `c` is
 /// capture `3c + 1 + k`.

@@ -183,12 +183,7 @@ impl Search<'_> {
     }
 
     fn is_invariant(&self, value: Value) -> bool {
-        let holds = |&block: &BlockId| {
-            self.function.blocks[block]
-                .nodes
-                .range()
-                .contains(&(value.0 as usize))
-        };
+        let holds = |&block: &BlockId| self.function.is_in_block(value, block);
         self.function.nodes[value].opcode.is_floating() || !self.within.blocks.iter().any(holds)
     }
 

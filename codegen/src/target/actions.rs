@@ -22,25 +22,6 @@ pub enum Action {
     Custom,
 }
 
-/// What to do with a type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TypeAction {
-    Legal,
-    /// An integer lives in the low bits of a register; a vector of `i1` in wider lanes of 0 or -1.
-    Promote,
-    /// An integer lives in 64-bit limbs.
-    Expand,
-    /// A 16-bit float lives as its bits.
-    Soften,
-    /// A vector lives in the low lanes of one register.
-    Widen,
-    /// A vector lives in several registers, the last of which may be partly used.
-    Split,
-    /// A vector lives as its lanes.
-    Scalarize,
-    Unsupported,
-}
-
 const COLUMNS: usize = REGISTER_TYPES.len();
 
 /// An operation is looked up by its result type, with these exceptions: compares, overflow tests,
@@ -56,7 +37,8 @@ pub struct Actions {
     extending_loads: [[u8; 2]; COLUMNS],
     truncating_stores: [u8; COLUMNS],
     pub has_extended_float: bool,
-    has_wide_vectors: bool,
+    /// The width of the widest vector register.
+    vector_bits: u32,
     /// The feature, if it is enabled, with which the ABI passes still wider vectors in registers.
     /// Such signatures are refused.
     pub wider_vector_feature: Option<&'static str>,
@@ -64,7 +46,7 @@ pub struct Actions {
     pub is_float_immediate: fn(Type, i64) -> bool,
     /// The most stores into which `memcpy`, `memmove` or `memset` is unrolled.
     pub inline_stores: u32,
-    /// In bytes.
+    /// The bytes of the widest store that smaller ones are merged into.
     pub widest_merged_store: u32,
     /// Whether 64-bit division is so slow that it pays to test whether 32 bits will do.
     pub bypasses_division: bool,
@@ -110,18 +92,43 @@ impl Addressing {
     }
 }
 
+#[rustfmt::skip]
+const LEGAL_FOR_ALL: &[Opcode] = {
+    use Opcode::*;
+    &[Load, Store, Bitcast, Native, Fence, Prefetch, StackSave, StackRestore, Trap, DebugTrap]
+};
+
+#[rustfmt::skip]
+const LEGAL_FOR_INTEGERS: &[Opcode] = {
+    use Opcode::*;
+    &[
+        Add, Sub, Mul, UDiv, SDiv, And, Or, Xor, Shl, LShr, AShr, ICmp, Select,
+        Trunc, ZExt, SExt, SExtInPlace,
+        FrameAddress, ReturnAddress, ThreadPointer, ThreadLocalAddress,
+    ]
+};
+
+#[rustfmt::skip]
+const FLOAT_ROUTINES: &[Opcode] = {
+    use Opcode::*;
+    &[
+        FAdd, FSub, FMul, FDiv, FRem, Fma, Sqrt, MinNum, MaxNum, Math, PowI, FCmp,
+        Floor, Ceil, FTrunc, Rint, NearbyInt, Round, RoundEven,
+        FpExt, FpTrunc, FpToSi, FpToUi, FpToSiRounded, SiToFp, UiToFp,
+    ]
+};
+
 impl Default for Actions {
     /// What every target does: the basics are legal, float arithmetic calls the runtime, and the
     /// rest is expanded.
     fn default() -> Self {
-        use Opcode::*;
         let mut actions = Self {
             operations: [[Action::Expand; COLUMNS]; Opcode::ALL.len()],
             conditions: [u64::MAX; COLUMNS],
             extending_loads: [[0; 2]; COLUMNS],
             truncating_stores: [0; COLUMNS],
             has_extended_float: false,
-            has_wide_vectors: false,
+            vector_bits: VECTOR_BITS,
             wider_vector_feature: None,
             is_float_immediate: |_, bits| bits == 0,
             inline_stores: 8,
@@ -133,80 +140,22 @@ impl Default for Actions {
             strided_accesses: &[],
             addressing: Addressing::default(),
         };
-        let everywhere = [
-            Load,
-            Store,
-            Bitcast,
-            Native,
-            Fence,
-            Prefetch,
-            StackSave,
-            StackRestore,
-            Trap,
-            DebugTrap,
-        ];
-        actions.set(Action::Legal, &everywhere, &REGISTER_TYPES);
+        actions.set(Action::Legal, LEGAL_FOR_ALL, &REGISTER_TYPES);
+        actions.set(Action::Legal, LEGAL_FOR_INTEGERS, Self::INTEGERS);
         actions.set(
             Action::Legal,
-            &[
-                FrameAddress,
-                ReturnAddress,
-                ThreadPointer,
-                ThreadLocalAddress,
-                Trunc,
-                ZExt,
-                SExt,
-            ],
-            Self::INTEGERS,
+            &[Opcode::UMulHigh, Opcode::SMulHigh],
+            &[Type::I64],
         );
-        let arithmetic = [
-            Add,
-            Sub,
-            Mul,
-            UDiv,
-            SDiv,
-            And,
-            Or,
-            Xor,
-            Shl,
-            LShr,
-            AShr,
-            SExtInPlace,
-            ICmp,
-            Select,
-        ];
-        actions.set(Action::Legal, &arithmetic, Self::INTEGERS);
-        actions.set(Action::Legal, &[UMulHigh, SMulHigh], &[Type::I64]);
-        let routines = [
-            FAdd, FSub, FMul, FDiv, FRem, Fma, Sqrt, Floor, Ceil, FTrunc, Rint, NearbyInt, Round,
-            RoundEven,
-        ];
-        let more = [
-            MinNum,
-            MaxNum,
-            Math,
-            PowI,
-            FCmp,
-            FpExt,
-            FpTrunc,
-            FpToSi,
-            FpToUi,
-            FpToSiRounded,
-            SiToFp,
-            UiToFp,
-        ];
-        for opcodes in [&routines[..], &more[..]] {
-            actions.set(
-                Action::LibCall,
-                opcodes,
-                &[Type::F32, Type::F64, Type::F80, Type::F128],
-            );
-        }
+        let floats = [Type::F32, Type::F64, Type::F80, Type::F128];
+        actions.set(Action::LibCall, FLOAT_ROUTINES, &floats);
         actions
     }
 }
 
 impl Actions {
+    /// The widths from which every target's `SExtInPlace` extends.
+    pub const SIGN_EXTENSIONS: [u32; 3] = [8, 16, 32];
     pub const INTEGERS: &[Type] = &[Type::I32, Type::I64];
     pub const FLOATS: &[Type] = &[Type::F32, Type::F64];
     pub const INTEGER_VECTORS: &[Type] = &[Type::V16I8, Type::V8I16, Type::V4I32, Type::V2I64];
@@ -226,14 +175,15 @@ impl Actions {
         }
     }
 
-    /// Makes the wide vectors legal. What the target does so far for a narrow vector is done for
-    /// each half.
-    pub fn add_wide_vectors(&mut self) {
-        self.has_wide_vectors = true;
+    /// Makes the vectors of `bits` legal, which is twice the width so far. What the target does for a
+    /// half is done for each half.
+    pub fn widen_vectors_to(&mut self, bits: u32) {
+        assert_eq!(bits, 2 * self.vector_bits);
+        self.vector_bits = bits;
         for (wide, ty) in REGISTER_TYPES
             .into_iter()
             .enumerate()
-            .skip(FIRST_WIDE_COLUMN)
+            .filter(|(_, ty)| ty.bits() == bits)
         {
             let narrow = type_column(ty.vector(ty.lanes() / 2))
                 .expect("half of a wide vector fills a register");
@@ -249,7 +199,7 @@ impl Actions {
     /// The width of the widest vector register.
     #[inline]
     pub fn vector_bits(&self) -> u32 {
-        VECTOR_BITS << u32::from(self.has_wide_vectors)
+        self.vector_bits
     }
 
     /// Makes these the only legal predicates; others are reached by swapping, inverting or
@@ -304,7 +254,8 @@ impl Actions {
 
     #[inline]
     pub fn is_legal(&self, ty: Type) -> bool {
-        type_column(ty).is_some_and(|column| column < FIRST_WIDE_COLUMN || self.has_wide_vectors)
+        type_column(ty)
+            .is_some_and(|column| column < FIRST_WIDE_COLUMN || ty.bits() <= self.vector_bits)
             && (ty != Type::F80 || self.has_extended_float)
     }
 
@@ -313,29 +264,5 @@ impl Actions {
     pub fn is_narrow_and_legal(&self, ty: Type) -> bool {
         type_column(ty).is_some_and(|column| column < FIRST_WIDE_COLUMN)
             && (ty != Type::F80 || self.has_extended_float)
-    }
-
-    #[inline]
-    pub fn type_action(&self, ty: Type) -> TypeAction {
-        let element = ty.element();
-        let bits = ty.element_bits();
-        if self.is_legal(ty) {
-            TypeAction::Legal
-        } else if !ty.is_vector() {
-            match (ty.is_integer(), bits) {
-                (true, ..64) => TypeAction::Promote,
-                (true, _) => TypeAction::Expand,
-                (false, 16) => TypeAction::Soften,
-                (false, _) => TypeAction::Unsupported,
-            }
-        } else if element == Type::I1 {
-            TypeAction::Promote
-        } else if bits > 64 || !self.is_legal(element.vector(VECTOR_BITS / bits)) {
-            TypeAction::Scalarize
-        } else if ty.bits() < VECTOR_BITS {
-            TypeAction::Widen
-        } else {
-            TypeAction::Split
-        }
     }
 }

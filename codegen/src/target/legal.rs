@@ -27,7 +27,7 @@ pub const REGISTER_TYPES: [Type; 19] = [
     Type::V4F64,
 ];
 
-/// The types from here on are *wide* vectors, of twice `VECTOR_BITS`.
+/// The types from here on are *wide* vectors, of more than `VECTOR_BITS`.
 pub const FIRST_WIDE_COLUMN: usize = 13;
 
 /// The width of the vector registers that every target has.
@@ -36,7 +36,7 @@ pub const VECTOR_BITS: u32 = 128;
 const BUCKET_BITS: u32 = 6;
 
 const fn bucket(ty: Type, multiplier: u32) -> usize {
-    (ty.0.wrapping_mul(multiplier) >> (32 - BUCKET_BITS)) as usize
+    (ty.code().wrapping_mul(multiplier) >> (32 - BUCKET_BITS)) as usize
 }
 
 /// A perfect hash of `REGISTER_TYPES`: its multiplier, and each bucket's type with its position.
@@ -63,7 +63,7 @@ const PERFECT_HASH: (u32, [(Type, u8); 1 << BUCKET_BITS]) = {
 pub const fn type_column(ty: Type) -> Option<usize> {
     const BUCKETS: &[(Type, u8)] = &PERFECT_HASH.1;
     let (found, position) = BUCKETS[bucket(ty, PERFECT_HASH.0)];
-    if found.0 == ty.0 {
+    if found.code() == ty.code() {
         Some(position as usize)
     } else {
         None

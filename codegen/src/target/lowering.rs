@@ -2,16 +2,15 @@
 
 use rcc_ir::{Node, Value};
 
-use super::{Actions, CallingConvention};
-use crate::legalize::Legalizer;
-use crate::machine::MachineFunction;
+use super::{Actions, CallingConvention, LegalBuilder};
+use crate::machine::{MachineFunction};
 
 pub trait Lowering {
     fn actions(&self) -> &Actions;
 
     /// Rewrites a node whose action is `Custom` and whose types are legal. `None` asks for the
     /// generic expansion.
-    fn lower_custom(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value>;
+    fn lower_custom(&self, builder: &mut dyn LegalBuilder, node: Node) -> Option<Value>;
 
     /// The enabled features, as the bits that instruction rows name.
     fn features(&self) -> u64;

@@ -8,8 +8,10 @@ mod encoding;
 mod features;
 mod frames;
 mod legal;
+mod legal_builder;
 mod lowering;
 mod machine;
+mod type_actions;
 mod vendor;
 
 pub use actions::*;
@@ -20,8 +22,10 @@ pub use encoding::*;
 pub use features::*;
 pub use frames::*;
 pub use legal::*;
+pub use legal_builder::*;
 pub use lowering::*;
 pub use machine::*;
+pub use type_actions::*;
 pub use vendor::*;
 
 /// A target, set up for one CPU and feature set.

@@ -1,17 +1,17 @@
-//! Compiles a target's instruction rows and selection patterns into Rust tables. docs/tables.md has
-//! the languages.
+//! Compiles instruction rows, selection patterns and simplification rules into Rust. docs/tables.md
+//! has the languages.
 
+mod build;
+mod opcodes;
 mod patterns;
 mod rows;
+mod rules;
 mod source;
 
-use std::path::{Path, PathBuf};
-use std::{env, fs, process};
-
+pub use build::{build, build_rules};
+pub use rules::Rules;
 pub use source::Error;
 use source::Line;
-
-const FOLDER: &str = "tables";
 
 /// The Rust source of a target's tables.
 #[derive(Debug)]
@@ -32,59 +32,16 @@ pub fn compile(
     })
 }
 
+/// Compiles rule files, each given as its name and its text.
+pub fn compile_rules(files: &[(String, String)]) -> Result<Rules, Error> {
+    let files: Result<Vec<_>, _> = files.chunks(1).map(lines_of).collect();
+    rules::compile(&files?)
+}
+
 fn lines_of(files: &[(String, String)]) -> Result<Vec<Line>, Error> {
     let mut expander = source::Expander::default();
     files
         .iter()
         .try_for_each(|(name, text)| expander.add_file(name, text))?;
     Ok(expander.lines)
-}
-
-/// The whole of a target's build script: compiles the named files of `tables/`, in the given order,
-/// into `instructions.rs` and `patterns.rs` in `OUT_DIR`.
-pub fn build(row_files: &[&str], pattern_files: &[&str]) {
-    println!("cargo::rerun-if-changed=tables");
-    assert_all_listed(Path::new(FOLDER), &[row_files, pattern_files].concat());
-    let tables = compile(&read_files(row_files), &read_files(pattern_files));
-    let tables = tables.unwrap_or_else(|error| {
-        eprintln!("{error}");
-        process::exit(1)
-    });
-    let output = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    for (name, text) in [
-        ("instructions.rs", tables.instructions),
-        ("patterns.rs", tables.patterns),
-    ] {
-        fs::write(output.join(name), text).expect("OUT_DIR is writable");
-    }
-}
-
-/// A table file that the build script does not name would be ignored without a word.
-fn assert_all_listed(folder: &Path, listed: &[&str]) {
-    for entry in fs::read_dir(folder).expect("the tables folder is readable") {
-        let path = entry.expect("the tables folder is readable").path();
-        if path.is_dir() {
-            assert_all_listed(&path, listed);
-        } else if path
-            .extension()
-            .is_some_and(|end| end == "rows" || end == "patterns")
-        {
-            let is_listed = listed
-                .iter()
-                .any(|name| path == Path::new(FOLDER).join(name));
-            assert!(is_listed, "build.rs does not name {}", path.display());
-        }
-    }
-}
-
-/// Gives each file's path in the repository, wherever the package is built, and its text.
-fn read_files(names: &[&str]) -> Vec<(String, String)> {
-    let package = env::var("CARGO_PKG_NAME").expect("cargo names the package");
-    let target = package.trim_start_matches("rcc-").replace('-', "_");
-    let read = |name: &&str| {
-        let path = format!("{FOLDER}/{name}");
-        let text = fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}"));
-        (format!("targets/{target}/{path}"), text)
-    };
-    names.iter().map(read).collect()
 }

@@ -283,7 +283,8 @@ impl Node {
         const MULTIPLIERS: [u64; 2] = [0x9e37_79b9_7f4a_7c15, 0xc2b2_ae3d_27d4_eb4f];
         let [first, second, third] = self.words.map(|word| u64::from(word.0));
         let operands = first | second << 32;
-        let kind = self.opcode as u64 ^ u64::from(self.detail) << 8 ^ u64::from(self.ty.0) << 16;
+        let kind =
+            self.opcode as u64 ^ u64::from(self.detail) << 8 ^ u64::from(self.ty.code()) << 16;
         let rest = kind ^ third << 40;
         u64::wrapping_add(
             operands.wrapping_mul(MULTIPLIERS[0]),

@@ -1,10 +1,14 @@
 //! Atomics that the target has no instruction for.
 
-use rcc_ir::{Access, Condition, Extension, Node, Opcode, Ordering, Type, Update, Value};
+use rcc_ir::{
+    Access, Builder, Condition, Extension, Flags, Inserter, Node, Opcode, Ordering, Type, Update,
+    Value, Values,
+};
 
-use crate::legalize::{Legalizer, Values};
+use crate::legalize::Legalizer;
+use crate::target::STACK_ALIGNMENT;
 
-/// In bytes.
+/// The bytes of the widest access that needs no lock.
 const WIDEST_ATOMIC: u32 = 16;
 /// C's number for the strongest ordering, which all calls to libatomic ask for.
 const SEQUENTIALLY_CONSISTENT: i64 = 5;
@@ -12,15 +16,8 @@ const SEQUENTIALLY_CONSISTENT: i64 = 5;
 impl Legalizer<'_> {
     /// An access that is misaligned or wider than any instruction goes to libatomic, which takes a
     /// lock.
-    pub(in crate::legalize) fn copy_atomic(&mut self, node: Node) -> Value {
-        let operands = Values::from_slice(self.operands(&node));
-        let operands = self.all_mapped(&operands);
-        let node = self.with_operands(node, &operands);
-        self.emit_atomic(node)
-    }
-
-    fn emit_atomic(&mut self, node: Node) -> Value {
-        let bytes = self.governing_type(&node).bytes();
+    pub fn emit_atomic(&mut self, node: Node) -> Value {
+        let bytes = self.action_type(&node).bytes();
         match node.opcode {
             Opcode::AtomicUpdate if node.ty.is_vector() => self.expand_atomic_update(node),
             _ if bytes <= WIDEST_ATOMIC && bytes <= 1 << node.access().alignment_log2 => {
@@ -33,40 +30,48 @@ impl Legalizer<'_> {
 
     /// These routines take every value by its address.
     fn call_locking_routine(&mut self, node: Node) -> Value {
-        let [first, second, third] = node.words;
-        let ty = self.governing_type(&node);
-        let [size, ordering] = [
-            (Type::I64, ty.bytes().into()),
-            (Type::I32, SEQUENTIALLY_CONSISTENT),
-        ]
-        .map(|(ty, number)| self.constant(ty, number));
-        let place = self.stack_memory(ty.bytes());
+        let ty = self.action_type(&node);
+        let address = node.pointer();
+        let size = self.constant(Type::I64, ty.bytes().into());
+        let ordering = self.constant(Type::I32, SEQUENTIALLY_CONSISTENT);
         if node.opcode == Opcode::Load {
-            self.call_runtime("__atomic_load", Type::VOID, &[size, first, place, ordering]);
-            return self.load(ty, place, Access::aligned(16));
+            let result = self.stack_memory(ty.bytes());
+            self.call_runtime(
+                "__atomic_load",
+                Type::VOID,
+                &[size, address, result, ordering],
+            );
+            return self.load_temporary(ty, result);
         }
-        self.store(first, place, Access::aligned(16));
+        let first = self.store_temporary(node.operand(0));
         if node.opcode == Opcode::Store {
             return self.call_runtime(
                 "__atomic_store",
                 Type::VOID,
-                &[size, second, place, ordering],
+                &[size, address, first, ordering],
             );
         }
-        let new = self.stack_memory(ty.bytes());
-        self.store(second, new, Access::aligned(16));
-        self.call_runtime(
-            "__atomic_compare_exchange",
-            Type::VOID,
-            &[size, third, place, new, ordering, ordering],
-        );
-        self.load(ty, place, Access::aligned(16))
+        let replacement = self.store_temporary(node.operand(1));
+        let arguments = [size, address, first, replacement, ordering, ordering];
+        self.call_runtime("__atomic_compare_exchange", Type::VOID, &arguments);
+        self.load_temporary(ty, first)
+    }
+
+    /// The address of a new copy of `value` on the stack.
+    fn store_temporary(&mut self, value: Value) -> Value {
+        let address = self.stack_memory(self.ty(value).bytes());
+        self.store(value, address, Access::aligned(STACK_ALIGNMENT.into()));
+        address
+    }
+
+    fn load_temporary(&mut self, ty: Type, address: Value) -> Value {
+        self.load(ty, address, Access::aligned(STACK_ALIGNMENT.into()))
     }
 
     /// Computes the new value from the old, and tries again until nothing else has written in
     /// between.
     pub(super) fn expand_atomic_update(&mut self, node: Node) -> Value {
-        let [operand, address, _] = node.words;
+        let [operand, address] = node.operands();
         let access = node.access();
         let ty = if access.narrow_bytes == 0 {
             node.ty
@@ -85,7 +90,7 @@ impl Legalizer<'_> {
             ordering: Ordering::NotAtomic,
             ..access
         });
-        let guess = self.emit(guess.with_flags(rcc_ir::Flags::VOLATILE));
+        let guess = self.emit(guess.with_flags(Flags::VOLATILE));
         let old = self.repeat(&[guess], |this, state| {
             let old = this.bitcast(ty, state[0]);
             let new = this.apply_update(node.access().update, old, operand);
@@ -151,40 +156,29 @@ impl Legalizer<'_> {
     /// A 128-bit access is made of compare-and-exchange, the target's or libatomic's, unless it is
     /// a load that the target has an instruction for.
     pub(in crate::legalize) fn legalize_wide_atomic(&mut self, node: Node) -> Value {
-        let [first, second, third] = node.words;
+        let address = node.pointer();
         match node.opcode {
-            Opcode::Load if let Some(loaded) = self.load_pair(first) => loaded,
+            Opcode::Load if let Some(loaded) = self.load_pair(address) => loaded,
             Opcode::Load => {
                 let zero = self.constant(node.ty, 0);
-                let exchange = Node {
-                    opcode: Opcode::CompareExchange,
-                    words: [zero, zero, first],
-                    ..node
-                };
-                self.context
-                    .target
-                    .lower_custom(self, exchange)
-                    .unwrap_or_else(|| {
-                        let ordering = self.constant(Type::I32, SEQUENTIALLY_CONSISTENT);
-                        self.call_runtime("__atomic_load_16", node.ty, &[first, ordering])
-                    })
-            }
-            Opcode::Store | Opcode::AtomicUpdate => self.expand_atomic_update(Node {
-                ty: Type::I128,
-                ..node
-            }),
-            _ => self
-                .context
-                .target
-                .lower_custom(self, node)
-                .unwrap_or_else(|| {
-                    let expected = self.stack_memory(16);
+                let exchange = Node::new(Opcode::CompareExchange, node.ty, [zero, zero, address]);
+                let exchange = exchange.with_flags(node.flags).with_access(node.access());
+                self.lower_custom(exchange).unwrap_or_else(|| {
                     let ordering = self.constant(Type::I32, SEQUENTIALLY_CONSISTENT);
-                    self.store(first, expected, Access::aligned(16));
-                    let arguments = [third, expected, second, ordering, ordering];
-                    self.call_runtime("__atomic_compare_exchange_16", Type::VOID, &arguments);
-                    self.load(node.ty, expected, Access::aligned(16))
-                }),
+                    self.call_runtime("__atomic_load_16", node.ty, &[address, ordering])
+                })
+            }
+            Opcode::Store | Opcode::AtomicUpdate => {
+                self.expand_atomic_update(node.with_type(Type::I128))
+            }
+            _ => self.lower_custom(node).unwrap_or_else(|| {
+                let [expected, replacement, _] = node.operands::<3>();
+                let expected = self.store_temporary(expected);
+                let ordering = self.constant(Type::I32, SEQUENTIALLY_CONSISTENT);
+                let arguments = [address, expected, replacement, ordering, ordering];
+                self.call_runtime("__atomic_compare_exchange_16", Type::VOID, &arguments);
+                self.load_temporary(node.ty, expected)
+            }),
         }
     }
 
@@ -202,25 +196,22 @@ impl Legalizer<'_> {
     /// A 128-bit `CompareExchange` by the target's intrinsic for it, which takes and gives halves,
     /// if that is enabled.
     pub fn compare_exchange_pair(&mut self, node: Node) -> Option<Value> {
-        let mut operands = self.limbs(node.words[0], Extension::Any);
-        operands.extend(self.limbs(node.words[1], Extension::Any));
-        operands.push(node.words[2]);
+        let mut operands = self.limbs(node.operand(0), Extension::Any);
+        operands.extend(self.limbs(node.operand(1), Extension::Any));
+        operands.push(node.pointer());
         let halves = self.vendor("internal.compare.exchange.pair", &operands, &[Type::I64; 2])?;
         Some(self.join(node.ty, &halves))
     }
 
     /// Targets have atomic loads and stores for integers only.
-    pub(in crate::legalize) fn atomic_access_as_integer(&mut self, mut node: Node) -> Value {
-        let ty = self.governing_type(&node);
+    pub(in crate::legalize) fn atomic_access_as_integer(&mut self, node: Node) -> Value {
+        let ty = self.action_type(&node);
         let integer = Type::integer(ty.bits());
         if node.opcode == Opcode::Store {
-            node.words[0] = self.bitcast(integer, node.words[0]);
-            return self.emit(node);
+            let bits = self.bitcast(integer, node.stored_value());
+            return self.emit(node.with_operand(0, bits));
         }
-        let bits = self.emit(Node {
-            ty: integer,
-            ..node
-        });
+        let bits = self.emit(node.with_type(integer));
         self.bitcast(ty, bits)
     }
 }

@@ -3,25 +3,28 @@
 //! The value first becomes a `float` that is *rounded to odd*: cut short, with a low bit set if
 //! anything was lost. Rounding that once more gives what rounding the exact value would.
 
-use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Condition, Extension, Node, Opcode, Type, Value};
 
 use crate::legalize::Legalizer;
 
 /// How many of an integer's bits are kept: fewer than a `float` has, and more than a `bfloat`.
 const KEPT_BITS: u32 = 16;
+/// The bit that makes a `bfloat` NaN quiet.
+const QUIET_BIT: i64 = 0x40;
 
 impl Legalizer<'_> {
     pub(in crate::legalize) fn convert_to_bfloat(&mut self, node: Node) -> Value {
         let bits = match node.opcode {
-            Opcode::FpTrunc => self.float_rounded_to_odd(node.words[0]),
-            opcode => self.integer_rounded_to_odd(node.words[0], opcode == Opcode::SiToFp),
+            Opcode::FpTrunc => self.float_rounded_to_odd(node.operand(0)),
+            opcode => self.integer_rounded_to_odd(node.operand(0), opcode == Opcode::SiToFp),
         };
+        // Rounds to nearest, with ties to even: (bits + 0x7fff + (upper & 1)) >> 16.
         let upper = self.with_constant(Opcode::LShr, bits, 16);
         let is_odd = self.with_constant(Opcode::And, upper, 1);
         let nearly = self.offset(bits, 0x7fff);
         let raised = self.binary(Opcode::Add, nearly, is_odd);
         let rounded = self.with_constant(Opcode::LShr, raised, 16);
-        let quiet = self.with_constant(Opcode::Or, upper, 0x40);
+        let quiet = self.with_constant(Opcode::Or, upper, QUIET_BIT);
         let magnitude = self.with_constant(Opcode::And, bits, i32::MAX);
         let is_nan = self.compare_with(Condition::UGT, magnitude, f32::INFINITY.to_bits());
         let result = self.select(is_nan, quiet, rounded);
@@ -48,15 +51,7 @@ impl Legalizer<'_> {
 
     fn integer_rounded_to_odd(&mut self, value: Value, is_signed: bool) -> Value {
         let ty = Type::integer(self.ty(value).bits().max(32));
-        let value = self.resize(
-            value,
-            ty,
-            if is_signed {
-                Extension::Sign
-            } else {
-                Extension::Zero
-            },
-        );
+        let value = self.resize(value, ty, Extension::of_signedness(is_signed));
         let magnitude = if is_signed {
             self.unary(Opcode::Abs, ty, value)
         } else {

@@ -1,6 +1,6 @@
 //! Expansions of operations that count or move bits.
 
-use rcc_ir::{Condition, Flags, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Condition, Flags, Inserter, Node, Opcode, Type, Value};
 
 use crate::legalize::Legalizer;
 
@@ -10,13 +10,14 @@ fn stripes(width: u32) -> i64 {
 }
 
 impl Legalizer<'_> {
+    /// funnel_left(high, low, n)  =>  high << n | low >> (bits - n)
     pub(super) fn expand_funnel(&mut self, node: Node) -> Value {
         let is_rotate = matches!(node.opcode, Opcode::RotateLeft | Opcode::RotateRight);
         let is_left = matches!(node.opcode, Opcode::RotateLeft | Opcode::FunnelLeft);
         let [high, low, amount] = if is_rotate {
-            [node.words[0], node.words[0], node.words[1]]
+            [node.operand(0), node.operand(0), node.operand(1)]
         } else {
-            node.words
+            node.operands()
         };
         let bits = node.ty.element_bits();
         let opposite = if is_left {
@@ -54,7 +55,7 @@ impl Legalizer<'_> {
 
     /// For lanes of 8 to 64 bits, a power of two.
     pub(super) fn expand_bits(&mut self, node: Node) -> Value {
-        let value = node.words[0];
+        let value = node.operand(0);
         let ty = node.ty;
         let bits = ty.element_bits();
         let doubling = |start: u32, end: u32| (start.ilog2()..end.ilog2()).map(|log2| 1 << log2);
@@ -80,6 +81,7 @@ impl Legalizer<'_> {
                 };
                 doubling(1, 8).fold(bytes, |value, width| self.swap_runs(value, width))
             }
+            // ctlz(x)  =>  x == 0 ? bits : ctlz(x), where the target's count is undefined for zero.
             _ if !node.flags.contains(Flags::ZERO_IS_POISON)
                 && self.actions.has(node.opcode, ty) =>
             {
@@ -88,12 +90,14 @@ impl Legalizer<'_> {
                 let all = self.constant(ty, bits.into());
                 self.select(is_zero, all, count)
             }
+            // cttz(x)  =>  popcount(!x & (x - 1))
             Opcode::TrailingZeros => {
                 let inverse = self.not(value);
                 let less = self.with_constant(Opcode::Add, value, -1);
                 let below_lowest = self.binary(Opcode::And, inverse, less);
                 self.unary(Opcode::PopCount, ty, below_lowest)
             }
+            // ctlz(x)  =>  popcount(!(x | x >> 1 | x >> 2 | ...))
             _ => {
                 let smeared = doubling(1, bits).fold(value, |value, width| {
                     self.with_shifted(Opcode::Or, value, width)
@@ -122,6 +126,7 @@ impl Legalizer<'_> {
         self.binary(Opcode::Or, raised, odd)
     }
 
+    /// Counts within pairs of bits, then nibbles, then bytes, and adds the bytes up.
     fn count_ones(&mut self, value: Value) -> Value {
         let ty = self.ty(value);
         let [_, odd] = self.runs(value, 1);

@@ -1,12 +1,12 @@
 //! Expansions of unsigned and saturating conversions between scalar integers and floats.
 
-use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Condition, Extension, Node, Opcode, Type, Value};
 
 use crate::legalize::Legalizer;
 
 impl Legalizer<'_> {
     pub(super) fn expand_conversion(&mut self, node: Node) -> Value {
-        let source = node.words[0];
+        let source = node.operand(0);
         let ty = node.ty;
         match node.opcode {
             Opcode::UiToFp if self.ty(source) == Type::I32 => {
@@ -23,6 +23,7 @@ impl Legalizer<'_> {
         }
     }
 
+    /// uitofp(x)  =>  x < 0 ? 2 * sitofp(x >> 1 | x & 1) : sitofp(x)
     fn unsigned_to_float(&mut self, source: Value, ty: Type) -> Value {
         let is_large = self.compare_with(Condition::SLT, source, 0);
         let direct = self.unary(Opcode::SiToFp, ty, source);
@@ -40,6 +41,7 @@ impl Legalizer<'_> {
         self.select(is_large, large, direct)
     }
 
+    /// fptoui(x)  =>  x >= 2^63 ? fptosi(x - 2^63) ^ 2^63 : fptosi(x)
     fn float_to_unsigned(&mut self, source: Value) -> Value {
         let boundary = self.power_of_two(self.ty(source), 63, false);
         let is_large = self.compare(Condition::FOGE, source, boundary);
@@ -60,8 +62,9 @@ impl Legalizer<'_> {
         self.select(is_large, large, small)
     }
 
+    /// fptosi_sat(x)  =>  x is NaN ? 0 : x >= upper ? most : x <= lower ? least : fptosi(x)
     fn convert_saturating(&mut self, node: Node) -> Value {
-        let source = node.words[0];
+        let source = node.operand(0);
         let ty = node.ty;
         let bits = node.ty.bits();
         let float = self.ty(source);

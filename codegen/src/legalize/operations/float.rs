@@ -1,6 +1,6 @@
 //! Expansions of float operations that need no rounding of their own.
 
-use rcc_ir::{Condition, Flags, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Condition, Flags, Inserter, Node, Opcode, Type, Value};
 
 use crate::legalize::Legalizer;
 
@@ -32,22 +32,21 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn expand_float(&mut self, node: Node) -> Value {
-        let [first, second, third] = node.words;
         let ty = node.ty;
         match node.opcode {
-            Opcode::FMulAdd if self.actions.has(Opcode::Fma, ty) => self.emit(Node {
-                opcode: Opcode::Fma,
-                ..node
-            }),
+            Opcode::FMulAdd if self.actions.has(Opcode::Fma, ty) => {
+                self.emit(node.with_opcode(Opcode::Fma))
+            }
             Opcode::FMulAdd => {
-                let product = self.binary(Opcode::FMul, first, second);
-                self.binary(Opcode::FAdd, product, third)
+                let [left, right, addend] = node.operands();
+                let product = self.binary(Opcode::FMul, left, right);
+                self.binary(Opcode::FAdd, product, addend)
             }
             Opcode::FNeg | Opcode::FAbs | Opcode::CopySign => {
                 let bits = self.change_sign(node);
                 self.bitcast(ty, bits)
             }
-            Opcode::IsFloatClass => self.test_class(first, node.data()),
+            Opcode::IsFloatClass => self.test_class(node.operand(0), node.data()),
             // Compares would raise an exception for a quiet NaN.
             Opcode::MinNum | Opcode::MaxNum
                 if self.context.attributes.has_strict_floats && !ty.is_vector() =>
@@ -64,23 +63,25 @@ impl Legalizer<'_> {
         self.binary(Opcode::And, bits, mask)
     }
 
+    /// fneg(x)  =>  x ^ sign;  fabs(x)  =>  x & !sign;  copysign(x, y)  =>  x & !sign | y & sign
     fn change_sign(&mut self, node: Node) -> Value {
         let sign = self.sign_bit(node.ty.as_integer());
         if node.opcode == Opcode::FNeg {
-            let bits = self.bits_of(node.words[0]);
+            let bits = self.bits_of(node.operand(0));
             return self.binary(Opcode::Xor, bits, sign);
         }
-        let magnitude = self.magnitude_bits(node.words[0]);
+        let magnitude = self.magnitude_bits(node.operand(0));
         if node.opcode == Opcode::FAbs {
             return magnitude;
         }
-        let donor = self.bits_of(node.words[1]);
+        let donor = self.bits_of(node.operand(1));
         let sign = self.binary(Opcode::And, donor, sign);
         self.binary(Opcode::Or, magnitude, sign)
     }
 
+    /// min(x, y)  =>  x < y ? x : y, followed by the operation's own rules for NaN and for zeros.
     fn expand_extremum(&mut self, node: Node) -> Value {
-        let [left, right, _] = node.words;
+        let [left, right] = node.operands();
         let is_minimum = matches!(node.opcode, Opcode::MinNum | Opcode::Minimum);
         let keeps_left = self.compare(
             if is_minimum {

@@ -1,12 +1,17 @@
 //! Expansions of integer arithmetic.
 
-use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Condition, Extension, Node, Opcode, Type, Value};
 
 use crate::legalize::Legalizer;
 
 impl Legalizer<'_> {
     pub(super) fn expand_arithmetic(&mut self, node: Node) -> Value {
-        let [left, right, _] = node.words;
+        // abs(x)  =>  (x ^ sign) - sign
+        if let Some([value]) = node.operands_if(Opcode::Abs) {
+            let sign = self.sign_mask(value);
+            return self.apply_sign(value, sign);
+        }
+        let [left, right] = node.operands();
         let condition = match node.opcode {
             Opcode::UMin => Condition::ULT,
             Opcode::UMax => Condition::UGT,
@@ -14,30 +19,11 @@ impl Legalizer<'_> {
             Opcode::SMax => Condition::SGT,
             Opcode::UMulHigh => return self.multiply_doubled(left, right, Extension::Zero).1,
             Opcode::SMulHigh => return self.multiply_doubled(left, right, Extension::Sign).1,
-            Opcode::Abs => {
-                let sign = self.sign_mask(left);
-                let flipped = self.binary(Opcode::Xor, left, sign);
-                return self.binary(Opcode::Sub, flipped, sign);
-            }
             _ => return self.remainder_by_division(node),
         };
+        // min(x, y)  =>  x < y ? x : y
         let keeps_left = self.compare(condition, left, right);
         self.select(keeps_left, left, right)
-    }
-
-    pub(in crate::legalize) fn remainder_by_division(&mut self, node: Node) -> Value {
-        let [dividend, divisor, _] = node.words;
-        let quotient = self.binary(
-            if node.opcode == Opcode::URem {
-                Opcode::UDiv
-            } else {
-                Opcode::SDiv
-            },
-            dividend,
-            divisor,
-        );
-        let multiple = self.binary(Opcode::Mul, quotient, divisor);
-        self.binary(Opcode::Sub, dividend, multiple)
     }
 
     /// The low and high halves of the full product.
@@ -48,11 +34,7 @@ impl Legalizer<'_> {
         extension: Extension,
     ) -> (Value, Value) {
         let ty = self.ty(left);
-        let high = if extension == Extension::Sign {
-            Opcode::SMulHigh
-        } else {
-            Opcode::UMulHigh
-        };
+        let high = extension.multiply_high();
         if self.actions.has(high, ty) {
             return (
                 self.binary(Opcode::Mul, left, right),
@@ -75,7 +57,7 @@ impl Legalizer<'_> {
 
     /// Gives `i1`, or a vector of it.
     pub(super) fn expand_overflow(&mut self, node: Node) -> Value {
-        let [left, right, _] = node.words;
+        let [left, right] = node.operands();
         match node.opcode {
             Opcode::UAddOverflows => {
                 let sum = self.binary(Opcode::Add, left, right);
@@ -105,9 +87,10 @@ impl Legalizer<'_> {
         }
     }
 
+    /// add_sat(x, y)  =>  overflows(x, y) ? limit : x + y
     pub(super) fn expand_saturating(&mut self, node: Node) -> Value {
         use Opcode::*;
-        let [left, right, _] = node.words;
+        let [left, right] = node.operands();
         let ty = node.ty;
         let (operation, test) = match node.opcode {
             UAddSat => (Add, UAddOverflows),
@@ -136,9 +119,9 @@ impl Legalizer<'_> {
         self.select(overflows, limit, wrapped)
     }
 
-    /// Blends by bit masks. The condition is in its legal form.
+    /// select(c, x, y)  =>  x & mask | y & !mask. The condition is in its legal form.
     pub(super) fn expand_select(&mut self, node: Node) -> Value {
-        let [condition, if_true, if_false] = node.words;
+        let [condition, if_true, if_false] = node.operands();
         let (ty, mask) = if node.ty.is_vector() {
             (self.ty(condition), condition)
         } else {

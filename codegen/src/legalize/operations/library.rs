@@ -1,8 +1,8 @@
 //! Operations that libgcc and libm do, and the names of their routines.
 
-use rcc_ir::{Condition, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Condition, Node, Opcode, Type, Value, Values};
 
-use crate::legalize::{Legalizer, Values};
+use crate::legalize::Legalizer;
 
 /// libm's routines, each for `double`, `float`, `long double` and `_Float128`.
 macro_rules! libm {
@@ -99,7 +99,7 @@ impl Legalizer<'_> {
 
     fn libm_name(&self, node: &Node, ty: Type) -> Option<&'static str> {
         let base = match node.opcode {
-            Opcode::Math => self.output.runtime_names[node.data() as usize],
+            Opcode::Math => self.function().name_in(&node),
             opcode => LIBM_OPERATIONS.iter().find(|row| row.0 == opcode)?.1,
         };
         let column = match ty {

@@ -14,75 +14,61 @@ mod rounding;
 mod vector;
 mod wide;
 
-use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Condition, Extension, Flags, Inserter, Node, Opcode, Type, Value, Values};
+use rcc_optimizer::Simplify;
 
-use super::{Legalizer, Values};
+use super::Legalizer;
 use crate::target::Action;
 
 /// Whether the generic expansion of an operation works on whole vectors; others are unrolled.
 pub fn has_vector_expansion(opcode: Opcode) -> bool {
     use Opcode::*;
-    matches!(
-        opcode,
-        Select
-            | UMin
-            | UMax
-            | SMin
-            | SMax
-            | Abs
-            | UAddSat
-            | SAddSat
-            | USubSat
-            | SSubSat
-            | FunnelLeft
-            | FunnelRight
-            | RotateLeft
-            | RotateRight
-            | PopCount
-            | LeadingZeros
-            | TrailingZeros
-            | ByteSwap
-            | BitReverse
-            | FNeg
-            | FAbs
-            | CopySign
-            | FMulAdd
-            | MinNum
-            | MaxNum
-            | Minimum
-            | Maximum
-            | UAddOverflows
-            | SAddOverflows
-            | USubOverflows
-            | SSubOverflows
-            | IsFloatClass
-            | Freeze
-    )
+    #[rustfmt::skip]
+    const OPCODES: &[Opcode] = &[
+        Select, Freeze, UMin, UMax, SMin, SMax, Abs, UAddSat, SAddSat, USubSat, SSubSat,
+        UAddOverflows, SAddOverflows, USubOverflows, SSubOverflows,
+        FunnelLeft, FunnelRight, RotateLeft, RotateRight,
+        PopCount, LeadingZeros, TrailingZeros, ByteSwap, BitReverse,
+        FNeg, FAbs, CopySign, FMulAdd, MinNum, MaxNum, Minimum, Maximum, IsFloatClass,
+    ];
+    OPCODES.contains(&opcode)
 }
 
 impl Legalizer<'_> {
-    pub(super) fn legalize_operation(&mut self, node: Node, action: Action) -> Value {
+    pub(super) fn legalize_operation(&mut self, mut node: Node, action: Action) -> Value {
+        if node.opcode == Opcode::ICmp && !node.ty.is_vector() {
+            let is_narrow = self.is_as_narrow_as_loads(&node);
+            node.flags.set(Flags::AS_NARROW_AS_LOADS, is_narrow);
+        }
         let is_compare = matches!(node.opcode, Opcode::ICmp | Opcode::FCmp);
         match action {
             Action::Legal | Action::Custom
                 if is_compare
                     && !self
                         .actions
-                        .has_condition(node.condition(), self.ty(node.words[0])) =>
+                        .has_condition(node.condition(), self.ty(node.operand(0))) =>
             {
                 self.legalize_condition(node)
             }
             Action::Legal => self.append(node),
-            Action::Custom => self
-                .context
-                .target
-                .lower_custom(self, node)
-                .unwrap_or_else(|| self.expand(node)),
+            Action::Custom => self.lower_custom(node).unwrap_or_else(|| self.expand(node)),
             Action::Promote(ty) => self.reinterpret(node, ty),
             Action::LibCall => self.call_library(node),
             Action::Halve => self.halve(node),
             Action::Expand => self.expand(node),
         }
+    }
+
+    /// Whether a scalar compare gives the same answer at the width of a narrow load among its operands.
+    #[inline]
+    fn is_as_narrow_as_loads(&self, compare: &Node) -> bool {
+        let [left, right] = compare.operands();
+        let width = self.known(left).width().max(self.known(right).width());
+        let fits = |operand| {
+            let node = self.node(operand);
+            node.opcode != Opcode::Load || width <= 8 * u32::from(node.access().narrow_bytes)
+        };
+        !compare.condition().is_signed() && width <= Type::I16.bits() && fits(left) && fits(right)
     }
 
     /// Does the operation in `ty`: on the same bits, or on zero-extended ones.
@@ -110,11 +96,11 @@ impl Legalizer<'_> {
     /// Reaches an illegal predicate by swapping the operands, inverting the result, or combining
     /// two compares.
     fn legalize_condition(&mut self, node: Node) -> Value {
-        let [left, right, _] = node.words;
+        let [left, right] = node.operands();
         let condition = node.condition();
         let ty = self.ty(left);
         let compare = |this: &mut Self, condition, operands| {
-            this.emit(Node::new(node.opcode, node.ty, operands).with_condition(condition))
+            this.emit(Node::compare(condition, node.ty, operands))
         };
         let truth = if node.ty.is_vector() { -1 } else { 1 };
         let is_reachable = |condition: Condition| {
@@ -157,7 +143,7 @@ impl Legalizer<'_> {
             ICmp | FCmp if node.ty.is_vector() => self.unroll_compare(node),
             opcode if node.ty.is_vector() && !has_vector_expansion(opcode) => self.unroll(node),
             Select => self.expand_select(node),
-            Freeze => self.freeze(node.words[0]),
+            Freeze => self.freeze(node.operand(0)),
             URem | SRem | UMulHigh | SMulHigh | UMin | UMax | SMin | SMax | Abs => {
                 self.expand_arithmetic(node)
             }
@@ -177,11 +163,9 @@ impl Legalizer<'_> {
             | IsFloatClass => self.expand_float(node),
             UiToFp | FpToUi | FpToSiSat | FpToUiSat => self.expand_conversion(node),
             MemCopy | MemMove | MemSet => self.expand_memory(node),
-            DynamicAlloca => self.expand_alloca(node),
+            DynamicAlloca => self.grow_stack(node.operand(0), 1 << node.detail),
             ReadRegister | WriteRegister => self.expand_named_register(node),
             AtomicUpdate => self.expand_atomic_update(node),
-            VaStart => self.expand_va_start(node.words[0]),
-            VaCopy => self.expand_va_copy(node),
             _ => self.unsupported(node),
         }
     }
@@ -192,12 +176,12 @@ impl Legalizer<'_> {
         match node.opcode {
             Opcode::Undefined => self.constant(node.ty, 0),
             Opcode::VectorConstant => {
-                let lanes = Values::from_slice(self.output.list(node.span()));
+                let lanes = self.listed(&node);
                 let frozen: Values = lanes.into_iter().map(|lane| self.freeze(lane)).collect();
                 self.vector_constant(node.ty, &frozen)
             }
-            Opcode::Parts if node.span().is_empty() => {
-                let frozen = self.freeze(Value(node.data()));
+            Opcode::Parts if let Some(holder) = node.holder() => {
+                let frozen = self.freeze(holder);
                 self.wrap(node.ty, frozen)
             }
             Opcode::Parts => {

@@ -1,6 +1,6 @@
 //! Operations that libm has, but that a target's own rounding instructions can do as well.
 
-use rcc_ir::{Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Node, Opcode, Type, Value};
 
 use crate::legalize::Legalizer;
 
@@ -31,10 +31,7 @@ impl Legalizer<'_> {
     }
 
     fn rounds_to_integer(&self, math: Node) -> bool {
-        matches!(
-            self.output.runtime_names[math.data() as usize],
-            "lround" | "llround"
-        )
+        matches!(self.function().name_in(&math), "lround" | "llround")
     }
 
     /// round(x)  =>  trunc(x + copysign(h, x)), where h is the largest float below one half. With

@@ -1,54 +1,54 @@
 //! Expansions of operations that move the lanes of a legal vector.
 
-use crate::legalize::is_wide_vector;
-use rcc_ir::{ANY_LANE, Condition, Extension, Node, Opcode, Type, Value};
+use rcc_ir::{
+    ANY_LANE, Builder, Condition, Extension, Inserter, Node, Opcode, Type, Value, Values,
+};
 
-use crate::legalize::{Legalizer, Values};
+use crate::legalize::Legalizer;
+use crate::target::is_wide_vector;
 
 impl Legalizer<'_> {
     pub(super) fn expand_lanes(&mut self, node: Node) -> Value {
-        let [first, second, _] = node.words;
         let ty = node.ty;
         match node.opcode {
-            _ if is_wide_vector(self.governing_type(&node)) => self.halve(node),
+            _ if is_wide_vector(self.action_type(&node)) => self.halve(node),
             Opcode::BuildVector => self.build_by_insertion(node),
             Opcode::Splat => {
                 let empty = self.undefined(ty);
-                let single = self.with_lane(empty, 0, first);
+                let single = self.with_lane(empty, 0, node.operand(0));
                 self.shuffle(single, single, (0..ty.lanes()).map(|_| 0))
             }
             Opcode::ExtractLane => self.extract_variable(node),
             Opcode::InsertLane => self.insert_variable(node),
             Opcode::Shuffle => self.unroll_shuffle(node),
             Opcode::Reduce => self.reduce_by_halving(node),
-            Opcode::LaneMask => self.gather_lane_bits(first),
+            Opcode::LaneMask => self.gather_lane_bits(node.operand(0)),
             Opcode::Narrow => {
-                let [first, second] = [first, second].map(|source| self.bitcast(ty, source));
+                let [first, second] = node.operands().map(|source| self.bitcast(ty, source));
                 self.shuffle(first, second, (0..ty.lanes()).map(|lane| 2 * lane))
             }
-            // Interleave the lanes with their upper halves.
-            _ => {
-                let source = self.ty(first);
-                let upper = match node.opcode {
-                    Opcode::ZExtLow | Opcode::ZExtHigh => self.constant(source, 0),
-                    _ => {
-                        let is_negative = self.compare_with(Condition::SLT, first, 0);
-                        self.boolean_as(source, is_negative)
-                    }
-                };
-                let start = if matches!(node.opcode, Opcode::ZExtLow | Opcode::SExtLow) {
-                    0
-                } else {
-                    ty.lanes()
-                };
-                let pairs = self.shuffle(
-                    first,
-                    upper,
-                    (0..source.lanes()).map(|lane| start + lane / 2 + lane % 2 * source.lanes()),
-                );
-                self.bitcast(ty, pairs)
-            }
+            _ => self.extend_by_interleaving(node),
         }
+    }
+
+    /// Extends half of a vector's lanes by interleaving them with their upper halves.
+    fn extend_by_interleaving(&mut self, node: Node) -> Value {
+        let vector = node.operand(0);
+        let source = self.ty(vector);
+        let upper = match node.opcode {
+            Opcode::ZExtLow | Opcode::ZExtHigh => self.constant(source, 0),
+            _ => {
+                let is_negative = self.compare_with(Condition::SLT, vector, 0);
+                self.boolean_as(source, is_negative)
+            }
+        };
+        let start = match node.opcode {
+            Opcode::ZExtLow | Opcode::SExtLow => 0,
+            _ => node.ty.lanes(),
+        };
+        let mask = (0..source.lanes()).map(|lane| start + lane / 2 + lane % 2 * source.lanes());
+        let pairs = self.shuffle(vector, upper, mask);
+        self.bitcast(node.ty, pairs)
     }
 
     fn build_by_insertion(&mut self, node: Node) -> Value {
@@ -68,8 +68,8 @@ impl Legalizer<'_> {
     }
 
     fn reduce_by_halving(&mut self, node: Node) -> Value {
-        let mut vector = node.words[0];
-        let operation = Opcode::ALL[usize::from(node.detail)];
+        let mut vector = node.operand(0);
+        let operation = node.reduction();
         let count = self.ty(vector).lanes();
         for half in (0..count.ilog2()).rev().map(|log2| 1 << log2) {
             let upper = self.shuffle(
@@ -79,8 +79,7 @@ impl Legalizer<'_> {
             );
             vector = self.binary(operation, vector, upper);
         }
-        let first = self.constant(Type::I64, 0);
-        self.emit(Node::new(Opcode::ExtractLane, node.ty, [vector, first]))
+        self.lane_as(node.ty, vector, 0)
     }
 
     /// Leaves each lane with its own bit, and adds the lanes up.
@@ -93,14 +92,13 @@ impl Legalizer<'_> {
             ty = Type::V8I16;
             bits = self.bitcast(ty, paired);
         }
-        let total = self
-            .emit(Node::new(Opcode::Reduce, ty.element(), [bits]).with_detail(Opcode::Add as u16));
+        let total = self.emit(Node::reduce(Opcode::Add, ty.element(), bits));
         self.resize(total, Type::I32, Extension::Zero)
     }
 
     /// For a compare in its legal form, whose lanes are 0 or -1.
     pub(super) fn unroll_compare(&mut self, node: Node) -> Value {
-        let [left, right] = [0, 1].map(|index| self.lanes(node.words[index]));
+        let [left, right] = node.operands().map(|operand| self.lanes(operand));
         let compare = |(left, right)| {
             let holds = self.compare(node.condition(), left, right);
             self.resize(holds, node.ty.element(), Extension::Sign)

@@ -1,22 +1,18 @@
 //! Division and float conversions of integers wider than a register. The runtime does them up to
 //! 128 bits.
 
-use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Condition, Extension, Node, Opcode, Type, Value, Values};
 
 use super::float::{exponent_bias, exponent_start};
-use crate::legalize::{Legalizer, Values};
+use crate::legalize::Legalizer;
 
 impl Legalizer<'_> {
     pub(in crate::legalize) fn divide_wide(&mut self, node: Node) -> Value {
         let ty = node.ty;
         let is_signed = matches!(node.opcode, Opcode::SDiv | Opcode::SRem);
-        let mut operands = [node.words[0], node.words[1]];
+        let mut operands = node.operands();
         if ty.bits() <= 128 {
-            let extension = if is_signed {
-                Extension::Sign
-            } else {
-                Extension::Zero
-            };
+            let extension = Extension::of_signedness(is_signed);
             let operands = operands.map(|operand| self.resize(operand, Type::I128, extension));
             let result = self.call_library(Node::new(node.opcode, Type::I128, operands));
             return self.resize(result, ty, extension);
@@ -38,7 +34,7 @@ impl Legalizer<'_> {
     }
 
     /// Negates `value` if `sign` is -1.
-    fn apply_sign(&mut self, value: Value, sign: Value) -> Value {
+    pub(super) fn apply_sign(&mut self, value: Value, sign: Value) -> Value {
         let flipped = self.binary(Opcode::Xor, value, sign);
         self.binary(Opcode::Sub, flipped, sign)
     }
@@ -77,13 +73,9 @@ impl Legalizer<'_> {
     }
 
     pub(in crate::legalize) fn wide_to_float(&mut self, node: Node) -> Value {
-        let source = node.words[0];
-        let ty = self.ty(node.words[0]);
-        let extension = if node.opcode == Opcode::SiToFp {
-            Extension::Sign
-        } else {
-            Extension::Zero
-        };
+        let source = node.operand(0);
+        let ty = self.ty(node.operand(0));
+        let extension = Extension::of_signedness(node.opcode == Opcode::SiToFp);
         if ty.bits() <= 128 {
             let extended = self.resize(source, Type::I128, extension);
             return self.call_library(Node::new(node.opcode, node.ty, [extended]));
@@ -114,13 +106,10 @@ impl Legalizer<'_> {
     }
 
     pub(in crate::legalize) fn float_to_wide(&mut self, node: Node) -> Value {
-        let mut source = node.words[0];
+        let mut source = node.operand(0);
         let ty = node.ty;
         if ty.bits() <= 128 {
-            let result = self.call_library(Node {
-                ty: Type::I128,
-                ..node
-            });
+            let result = self.call_library(node.with_type(Type::I128));
             return self.resize(result, ty, Extension::Any);
         }
         // Every float fits `fp128`, whose significand is shifted into place.

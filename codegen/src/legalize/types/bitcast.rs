@@ -1,14 +1,13 @@
 //! Bitcasts that involve an illegal type. Those with no shorter way go through an integer of the
 //! same size.
 
-use super::soften::is_soft_vector;
 use std::ops::Range;
 
-use rcc_ir::{Extension, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Extension, Node, Opcode, Type, Value, Values};
 
 use super::masks::is_mask;
-use crate::legalize::{Legalizer, Values};
-use crate::target::TypeAction;
+use crate::legalize::Legalizer;
+use crate::target::{TypeAction, is_soft_vector};
 
 /// The limbs that a lane touches when its vector is an integer, their type as one integer, and its
 /// first bit in that.
@@ -25,14 +24,14 @@ fn limbs_of_lane(vector: Type, position: u32) -> (Range<usize>, Type, u32) {
 
 impl Legalizer<'_> {
     pub(super) fn legalize_bitcast(&mut self, node: Node) -> Value {
-        let value = node.words[0];
-        let from = self.ty(node.words[0]);
+        let value = node.operand(0);
+        let from = self.ty(node.operand(0));
         let to = node.ty;
-        if self.is_packed(from) && self.is_packed(to) {
+        if self.actions.is_packed(from) && self.actions.is_packed(to) {
             let parts: Values = self
                 .parts(value)
                 .into_iter()
-                .map(|part| self.bitcast(self.part_type(to), part))
+                .map(|part| self.bitcast(self.actions.part_type(to), part))
                 .collect();
             return self.join(to, &parts);
         }
@@ -48,12 +47,12 @@ impl Legalizer<'_> {
                 .collect();
             return self.build_vector(to, &lanes);
         }
-        let is_lane = |ty: Type| !ty.is_vector() && self.is_packed(ty.vector(1));
-        if self.is_packed(from) && is_lane(to) {
+        let is_lane = |ty: Type| !ty.is_vector() && self.actions.is_packed(ty.vector(1));
+        if self.actions.is_packed(from) && is_lane(to) {
             let single = self.bitcast(to.vector(1), value);
             return self.lane(single, 0);
         }
-        if is_lane(from) && self.is_packed(to) {
+        if is_lane(from) && self.actions.is_packed(to) {
             let single = self.build_vector(from.vector(1), &[value]);
             return self.bitcast(to, single);
         }
@@ -125,7 +124,7 @@ impl Legalizer<'_> {
                 let limbs = self.limbs(integer, Extension::Any);
                 let vector = self.build_vector(Type::I64.vector(limbs.len() as u32), &limbs);
                 let ty = if to.is_vector() {
-                    self.part_type(to)
+                    self.actions.part_type(to)
                 } else {
                     to
                 };

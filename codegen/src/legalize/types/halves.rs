@@ -3,21 +3,10 @@
 //! Work that a target cannot do on a wide vector is done on the halves. Taking apart what has just
 //! been joined costs nothing, so a run of such operations stays in narrow registers.
 
-use rcc_ir::{Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Inserter, Node, Opcode, Type, Value, Values};
 
-use crate::legalize::{Legalizer, Values};
-use crate::target::{Actions, VECTOR_BITS};
-
-/// For a legal type.
-#[inline]
-pub fn is_wide_vector(ty: Type) -> bool {
-    ty.bits() > VECTOR_BITS
-}
-
-/// The vector of this element that fills a narrow register.
-pub fn narrow_type(ty: Type) -> Type {
-    ty.vector(VECTOR_BITS / ty.element_bits())
-}
+use crate::legalize::Legalizer;
+use crate::target::{Actions, VECTOR_BITS, is_wide_vector, narrow_type};
 
 impl Legalizer<'_> {
     /// Whether `node` is legal as far as types go, though it has wide vectors: narrow ones must not
@@ -34,27 +23,21 @@ impl Legalizer<'_> {
             ) || self.has_types(node, |_, ty| is_wide_or_scalar(ty)))
     }
 
-    pub(in crate::legalize) fn is_held_wide(&self, ty: Type) -> bool {
-        self.is_packed(ty) && is_wide_vector(self.part_type(ty))
-    }
-
     /// Half 0 or 1 of a wide vector.
     pub fn half(&mut self, vector: Value, index: u32) -> Value {
         let source = self.node(vector);
         let ty = narrow_type(self.ty(vector));
         match source.opcode {
-            Opcode::Concatenate => source.words[index as usize],
-            Opcode::Constant | Opcode::Undefined => self.append(Node { ty, ..source }),
+            Opcode::Concatenate => source.operand(index as usize),
+            Opcode::Constant | Opcode::Undefined => self.append(source.with_type(ty)),
             Opcode::VectorConstant => {
-                let lanes = Values::from_slice(
-                    &self.output.list(source.span())[(index * ty.lanes()) as usize..]
-                        [..ty.lanes() as usize],
-                );
-                self.vector_constant(ty, &lanes)
+                let lanes = self.listed(&source);
+                let start = (index * ty.lanes()) as usize;
+                self.vector_constant(ty, &lanes[start..][..ty.lanes() as usize])
             }
-            Opcode::Splat => self.unary(Opcode::Splat, ty, source.words[0]),
+            Opcode::Splat => self.unary(Opcode::Splat, ty, source.operand(0)),
             Opcode::Bitcast => {
-                let half = self.half(source.words[0], index);
+                let half = self.half(source.operand(0), index);
                 self.bitcast(ty, half)
             }
             _ => self.append(Node::new(
@@ -79,8 +62,10 @@ impl Legalizer<'_> {
             )
         };
         match (low.opcode, high.opcode) {
-            (Opcode::LowHalf, Opcode::Undefined) => low.words[0],
-            (Opcode::LowHalf, Opcode::HighHalf) if low.words[0] == high.words[0] => low.words[0],
+            (Opcode::LowHalf, Opcode::Undefined) => low.operand(0),
+            (Opcode::LowHalf, Opcode::HighHalf) if low.operand(0) == high.operand(0) => {
+                low.operand(0)
+            }
             _ if is_constant(low) && is_constant(high) => {
                 let lanes = halves.map(|half| self.lanes(half)).concat();
                 self.build_vector(ty, &lanes)
@@ -93,7 +78,7 @@ impl Legalizer<'_> {
     pub fn narrow_parts(&mut self, value: Value) -> Values {
         let ty = self.ty(value);
         let parts = self.parts(value);
-        if !is_wide_vector(self.part_type(ty)) {
+        if !is_wide_vector(self.actions.part_type(ty)) {
             return parts;
         }
         (0..ty.bits().div_ceil(VECTOR_BITS))
@@ -103,7 +88,7 @@ impl Legalizer<'_> {
 
     /// The inverse of `narrow_parts`.
     pub fn join_narrow(&mut self, ty: Type, parts: &[Value]) -> Value {
-        if !is_wide_vector(self.part_type(ty)) {
+        if !is_wide_vector(self.actions.part_type(ty)) {
             return self.join(ty, parts);
         }
         let pairs = self.in_pairs(parts);
@@ -120,40 +105,36 @@ impl Legalizer<'_> {
 
     /// Does an operation of legal types on the halves of its wide vectors.
     pub fn halve(&mut self, node: Node) -> Value {
-        let [first, second, third] = node.words;
-        let ty = narrow_type(self.governing_type(&node));
+        let ty = narrow_type(self.action_type(&node));
         let locate = |this: &Self, index| {
             let position =
                 this.constant_of(index)
                     .expect("variable indices have gone through memory") as u32;
-            (position / ty.lanes(), i64::from(position % ty.lanes()))
+            (position / ty.lanes(), position % ty.lanes())
         };
         let halves = match node.opcode {
             Opcode::Reduce => {
-                let [low, high] = self.halves(first);
-                let folded = self.binary(Opcode::ALL[usize::from(node.detail)], low, high);
-                return self.emit(Node {
-                    words: [folded, second, third],
-                    ..node
-                });
+                let [low, high] = self.halves(node.operand(0));
+                let folded = self.binary(node.reduction(), low, high);
+                return self.emit(node.with_operand(0, folded));
             }
             Opcode::LaneMask => {
                 let [low, high] = self
-                    .halves(first)
+                    .halves(node.operand(0))
                     .map(|half| self.unary(Opcode::LaneMask, node.ty, half));
                 let high = self.with_constant(Opcode::Shl, high, ty.lanes());
                 return self.binary(Opcode::Or, low, high);
             }
             Opcode::ExtractLane => {
-                let (half, position) = locate(self, second);
-                let operands = [self.half(first, half), self.constant(Type::I64, position)];
-                return self.emit(Node::new(Opcode::ExtractLane, node.ty, operands));
+                let (half, position) = locate(self, node.operand(1));
+                let vector = self.half(node.operand(0), half);
+                return self.lane_as(node.ty, vector, position);
             }
             Opcode::InsertLane => {
-                let (half, position) = locate(self, third);
-                let mut halves = self.halves(first);
+                let (half, position) = locate(self, node.operand(2));
+                let mut halves = self.halves(node.operand(0));
                 halves[half as usize] =
-                    self.with_lane(halves[half as usize], position as u32, second);
+                    self.with_lane(halves[half as usize], position, node.operand(1));
                 halves
             }
             Opcode::BuildVector => {
@@ -162,7 +143,7 @@ impl Legalizer<'_> {
                     .map(|lanes| self.build_vector(ty, lanes))
             }
             Opcode::Shuffle => {
-                let sources = [first, second].map(|source| self.halves(source));
+                let sources = node.operands::<2>().map(|source| self.halves(source));
                 let mask = self.shuffle_mask(&node);
                 <[_; 2]>::from(mask.split_at(mask.len() / 2))
                     .map(|mask| self.gather(ty, sources.as_flattened(), mask))
@@ -173,16 +154,13 @@ impl Legalizer<'_> {
     }
 
     fn on_half(&mut self, node: Node, index: u32) -> Value {
-        let mut operands = Values::from_slice(self.operands(&node));
-        for operand in &mut operands {
-            if self.ty(*operand).is_vector() {
-                *operand = self.half(*operand, index);
+        let half = self.map_operands(node, |this, operand| {
+            if this.ty(operand).is_vector() {
+                this.half(operand, index)
+            } else {
+                operand
             }
-        }
-        let half = self.with_operands(node, &operands);
-        self.emit(Node {
-            ty: narrow_type(node.ty),
-            ..half
-        })
+        });
+        self.emit(half.with_type(narrow_type(node.ty)))
     }
 }

@@ -1,11 +1,13 @@
 //! Operations that move lanes, on vectors of any shape: building, extracting, inserting, shuffling
 //! and reducing.
 
-use super::is_wide_vector;
-use rcc_ir::{ANY_LANE, Access, Condition, Extension, Node, Opcode, Type, Value};
+use rcc_ir::{
+    ANY_LANE, Access, Builder, Condition, Extension, Inserter, Mask, Node, Opcode, Type, Value,
+    Values,
+};
 
-use super::promoted_type;
-use crate::legalize::{Legalizer, Values};
+use crate::legalize::Legalizer;
+use crate::target::{STACK_ALIGNMENT, is_wide_vector, promoted_type};
 
 /// The type in which a scalar register holds a lane.
 fn scalar_type(vector: Type) -> Type {
@@ -19,10 +21,10 @@ fn scalar_type(vector: Type) -> Type {
 impl Legalizer<'_> {
     pub(super) fn legalize_build(&mut self, node: Node) -> Value {
         let mut lanes = Values::from_slice(self.operands(&node));
-        if !self.is_packed(node.ty) {
+        if !self.actions.is_packed(node.ty) {
             return self.join(node.ty, &lanes);
         }
-        let ty = self.part_type(node.ty);
+        let ty = self.actions.part_type(node.ty);
         lanes
             .iter_mut()
             .for_each(|lane| *lane = self.promoted(*lane, Extension::Any));
@@ -38,18 +40,17 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn legalize_extract(&mut self, node: Node) -> Value {
-        let [vector, index, _] = node.words;
+        let [vector, index] = node.operands();
         let source = self.node(vector);
         let Some(position) = self.constant_of(index) else {
             return self.extract_variable(node);
         };
         match source.opcode {
             _ if position as u64 >= source.ty.lanes().into() => self.undefined(node.ty),
-            Opcode::Constant | Opcode::Undefined => self.append(Node {
-                ty: node.ty,
-                ..source
-            }),
-            _ if !self.is_packed(source.ty) => self.output.list(source.span())[position as usize],
+            Opcode::Constant | Opcode::Undefined => self.append(source.with_type(node.ty)),
+            _ if !self.actions.is_packed(source.ty) => {
+                self.function().list(source.span())[position as usize]
+            }
             _ => {
                 let (part, index) = self.locate_lane(source.ty, position);
                 let part = self.parts(vector)[part];
@@ -65,7 +66,7 @@ impl Legalizer<'_> {
 
     /// The register that holds a lane, and the lane's index there.
     fn locate_lane(&mut self, ty: Type, position: i64) -> (usize, Value) {
-        let per_part = i64::from(self.part_type(ty).lanes());
+        let per_part = i64::from(self.actions.part_type(ty).lanes());
         (
             (position / per_part) as usize,
             self.constant(Type::I64, position % per_part),
@@ -73,14 +74,14 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn legalize_insert(&mut self, node: Node) -> Value {
-        let [vector, scalar, index] = node.words;
+        let [vector, scalar, index] = node.operands();
         let Some(position) = self.constant_of(index) else {
             return self.insert_variable(node);
         };
         if position as u64 >= node.ty.lanes().into() {
             return vector;
         }
-        if !self.is_packed(node.ty) {
+        if !self.actions.is_packed(node.ty) {
             let mut lanes = self.lanes(vector);
             lanes[position as usize] = scalar;
             return self.join(node.ty, &lanes);
@@ -90,7 +91,7 @@ impl Legalizer<'_> {
         let (part, index) = self.locate_lane(node.ty, position);
         parts[part] = self.emit(Node::new(
             Opcode::InsertLane,
-            self.part_type(node.ty),
+            self.actions.part_type(node.ty),
             [parts[part], scalar, index],
         ));
         self.join(node.ty, &parts)
@@ -103,15 +104,15 @@ impl Legalizer<'_> {
         let capacity = ty.lanes().next_power_of_two();
         let lane_bytes = ty.element().bytes();
         let memory = self.stack_memory(capacity * lane_bytes);
-        self.store(vector, memory, Access::aligned(16));
+        self.store(vector, memory, Access::aligned(STACK_ALIGNMENT.into()));
         let index = self.with_constant(Opcode::And, index, capacity - 1);
         let offset = self.with_constant(Opcode::Shl, index, lane_bytes.ilog2());
         (memory, self.binary(Opcode::Add, memory, offset))
     }
 
     pub(in crate::legalize) fn extract_variable(&mut self, node: Node) -> Value {
-        let [vector, index, _] = node.words;
-        if self.is_packed(self.ty(vector)) {
+        let [vector, index] = node.operands();
+        if self.actions.is_packed(self.ty(vector)) {
             let (_, address) = self.spill_for_lane(vector, index);
             let lane = self.load(self.ty(vector).element(), address, Access::default());
             return self.resize(lane, node.ty, Extension::Zero);
@@ -124,12 +125,12 @@ impl Legalizer<'_> {
     }
 
     pub(in crate::legalize) fn insert_variable(&mut self, node: Node) -> Value {
-        let [vector, scalar, index] = node.words;
-        if self.is_packed(node.ty) {
+        let [vector, scalar, index] = node.operands();
+        if self.actions.is_packed(node.ty) {
             let (memory, address) = self.spill_for_lane(vector, index);
             let lane = self.resize(scalar, node.ty.element(), Extension::Any);
             self.store(lane, address, Access::default());
-            return self.load(node.ty, memory, Access::aligned(16));
+            return self.load(node.ty, memory, Access::aligned(STACK_ALIGNMENT.into()));
         }
         let mut lanes = self.lanes(vector);
         for (position, lane) in lanes.iter_mut().enumerate() {
@@ -140,13 +141,13 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn legalize_shuffle(&mut self, node: Node) -> Value {
-        let [first, second, _] = node.words;
-        if !self.is_packed(node.ty) {
+        let [first, second] = node.operands();
+        if !self.actions.is_packed(node.ty) {
             return self.unroll_shuffle(node);
         }
         let source_lanes = self.ty(first).lanes();
-        let ty = self.part_type(node.ty);
-        let are_wide = is_wide_vector(ty) && is_wide_vector(self.part_type(self.ty(first)));
+        let ty = self.actions.part_type(node.ty);
+        let are_wide = is_wide_vector(ty) && is_wide_vector(self.actions.part_type(self.ty(first)));
         let [mut sources, more] = [first, second].map(|source| {
             if are_wide {
                 self.parts(source)
@@ -180,7 +181,7 @@ impl Legalizer<'_> {
         let count = ty.lanes();
         let mut result = self.undefined(ty);
         // Where each lane lies in `result` so far.
-        let mut places = smallvec::SmallVec::<[u32; 16]>::from_elem(ANY_LANE, mask.len());
+        let mut places = Mask::from_elem(ANY_LANE, mask.len());
         let mut sources_used = 0;
         while let Some(next) =
             (0..mask.len()).find(|&lane| mask[lane] != ANY_LANE && places[lane] == ANY_LANE)
@@ -208,31 +209,28 @@ impl Legalizer<'_> {
     }
 
     pub(in crate::legalize) fn unroll_shuffle(&mut self, node: Node) -> Value {
-        let count = self.ty(node.words[0]).lanes();
+        let count = self.ty(node.operand(0)).lanes();
         let mask = self.shuffle_mask(&node);
         let pick = |lane: u32| match lane {
             ANY_LANE => self.undefined(node.ty.element()),
-            _ => self.lane(node.words[(lane / count) as usize], lane % count),
+            _ => self.lane(node.operand((lane / count) as usize), lane % count),
         };
         let lanes: Values = mask.into_iter().map(pick).collect();
         self.build_vector(node.ty, &lanes)
     }
 
     pub(super) fn legalize_reduce(&mut self, node: Node) -> Value {
-        let vector = node.words[0];
-        let operation = Opcode::ALL[usize::from(node.detail)];
+        let vector = node.operand(0);
+        let operation = node.reduction();
         let ty = self.ty(vector);
-        if !self.is_packed(ty) || ty.lanes() == 1 {
+        if !self.actions.is_packed(ty) || ty.lanes() == 1 {
             let lanes = self.lanes(vector);
             return lanes[1..]
                 .iter()
                 .fold(lanes[0], |total, &lane| self.binary(operation, total, lane));
         }
         if self.actions.is_legal(ty) {
-            let total = self.emit(Node {
-                ty: scalar_type(ty),
-                ..node
-            });
+            let total = self.emit(node.with_type(scalar_type(ty)));
             return self.wrap(node.ty, total);
         }
         let half = ty.lanes().next_power_of_two() / 2;
@@ -240,17 +238,9 @@ impl Legalizer<'_> {
             [0..half, half..ty.lanes()].map(|range| self.shuffle(vector, vector, range));
         if ty.lanes().is_power_of_two() {
             let folded = self.binary(operation, low, high);
-            return self.emit(Node {
-                words: [folded, Value(0), Value(0)],
-                ..node
-            });
+            return self.emit(node.with_operand(0, folded));
         }
-        let [low, high] = [low, high].map(|half| {
-            self.emit(Node {
-                words: [half, Value(0), Value(0)],
-                ..node
-            })
-        });
+        let [low, high] = [low, high].map(|half| self.emit(node.with_operand(0, half)));
         self.binary(operation, low, high)
     }
 }

@@ -1,32 +1,20 @@
 //! Vectors of `i1`, held as vectors of wider lanes that are 0 or -1.
 
-use rcc_ir::{Condition, Extension, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Condition, Extension, Inserter, Node, Opcode, Type, Value, Values};
 
-use crate::legalize::{Legalizer, Values};
-use crate::target::VECTOR_BITS;
+use crate::legalize::Legalizer;
+use crate::target::default_mask_type;
 
 pub fn is_mask(ty: Type) -> bool {
     ty.is_vector() && ty.element() == Type::I1
 }
 
-/// How a mask is held when nothing suggests a width: so that it fills a register.
-pub fn default_mask_type(ty: Type) -> Type {
-    ty.with_element(Type::integer(
-        (VECTOR_BITS / ty.lanes().next_power_of_two()).clamp(8, 64),
-    ))
-}
-
 impl Legalizer<'_> {
     /// The width of the lanes in which the first of `masks` that is not a constant is held.
     pub(super) fn mask_width(&self, masks: &[Value]) -> u32 {
-        let held = masks
-            .iter()
-            .map(|&mask| self.node(mask))
-            .find(|node| node.opcode == Opcode::Parts);
-        held.map_or(default_mask_type(self.ty(masks[0])), |node| {
-            self.ty(Value(node.data()))
-        })
-        .element_bits()
+        let holder = masks.iter().find_map(|&mask| self.node(mask).holder());
+        let ty = holder.map_or(default_mask_type(self.ty(masks[0])), |it| self.ty(it));
+        ty.element_bits()
     }
 
     /// The lanes of a vector of `i1`, sign-extended to `width` bits.
@@ -34,11 +22,11 @@ impl Legalizer<'_> {
         let node = self.node(value);
         let ty = node.ty.with_element(Type::integer(width));
         match node.opcode {
-            Opcode::Parts => self.resize(Value(node.data()), ty, Extension::Sign),
+            _ if let Some(holder) = node.holder() => self.resize(holder, ty, Extension::Sign),
             Opcode::Constant => self.constant(ty, node.immediate()),
             Opcode::VectorConstant => {
                 let lanes: Vec<i64> = self
-                    .output
+                    .function()
                     .list(node.span())
                     .iter()
                     .map(|&lane| self.constant_of(lane).unwrap_or(0))
@@ -49,23 +37,18 @@ impl Legalizer<'_> {
         }
     }
 
-    /// Rewrites a node whose result or first operand is a mask, unless that takes no special way.
+    /// Rewrites a node whose result or first operand is a mask. It gives nothing for an operation
+    /// that treats masks like any other vector.
     pub(super) fn legalize_mask(&mut self, node: Node) -> Option<Value> {
         use Opcode::*;
-        let [first, second, third] = node.words;
         let held = match node.opcode {
-            And | Or | Xor | Shuffle => self.on_masks(node, &[first, second]),
-            Add | Sub => self.on_masks(
-                Node {
-                    opcode: Xor,
-                    ..node
-                },
-                &[first, second],
-            ),
+            And | Or | Xor | Shuffle => self.on_masks(node, &node.operands()),
+            Add | Sub => self.on_masks(node.with_opcode(Xor), &node.operands()),
             Select if is_mask(node.ty) => {
-                let width = self.mask_width(&[second, third]);
-                let [if_true, if_false] = [second, third].map(|mask| self.mask(mask, width));
-                self.select(first, if_true, if_false)
+                let [condition, arms @ ..] = node.operands::<3>();
+                let width = self.mask_width(&arms);
+                let [if_true, if_false] = arms.map(|mask| self.mask(mask, width));
+                self.select(condition, if_true, if_false)
             }
             BuildVector => {
                 let ty = default_mask_type(node.ty);
@@ -77,9 +60,10 @@ impl Legalizer<'_> {
                 self.build_vector(ty, &lanes)
             }
             InsertLane => {
-                let mask = self.mask(first, self.mask_width(&[first]));
-                let lane = self.resize(second, self.ty(mask).element(), Extension::Sign);
-                self.emit(Node::new(InsertLane, self.ty(mask), [mask, lane, third]))
+                let [vector, boolean, index] = node.operands();
+                let mask = self.mask(vector, self.mask_width(&[vector]));
+                let lane = self.resize(boolean, self.ty(mask).element(), Extension::Sign);
+                self.emit(Node::new(InsertLane, self.ty(mask), [mask, lane, index]))
             }
             _ => return self.convert_mask(node),
         };
@@ -98,7 +82,7 @@ impl Legalizer<'_> {
     }
 
     fn convert_mask(&mut self, node: Node) -> Option<Value> {
-        let source = node.words[0];
+        let source = node.operand(0);
         Some(match node.opcode {
             Opcode::Trunc => {
                 let low_bit = self.with_constant(Opcode::And, source, 1);
@@ -114,11 +98,11 @@ impl Legalizer<'_> {
                 let lane = self.emit(Node::new(
                     Opcode::ExtractLane,
                     self.ty(mask).element(),
-                    [mask, node.words[1]],
+                    [mask, node.operand(1)],
                 ));
                 self.unary(Opcode::Trunc, Type::I1, lane)
             }
-            Opcode::Reduce => self.reduce_mask(Opcode::ALL[usize::from(node.detail)], source),
+            Opcode::Reduce => self.reduce_mask(node.reduction(), source),
             _ => return None,
         })
     }

@@ -1,31 +1,28 @@
 //! Loads, stores and atomics of illegal types. No access ever touches a byte that the original does
 //! not.
 
-use super::soften::is_soft_vector;
-use super::{is_wide_vector, narrow_type};
-use rcc_ir::{Access, Extension, Node, Opcode, Ordering, Type, Value};
+use rcc_ir::{Access, Builder, Extension, Inserter, Node, Opcode, Ordering, Type, Value, Values};
 
-use super::promoted_type;
-use crate::legalize::{Legalizer, Values};
-use crate::target::TypeAction;
+use crate::legalize::Legalizer;
+use crate::target::{
+    TypeAction, VECTOR_BITS, is_soft_vector, is_wide_vector, narrow_type, promoted_type,
+};
 
 /// The offsets and sizes of the fewest accesses of at most `largest` bytes that cover `bytes`,
 /// largest first.
-fn pieces(bytes: u32, largest: u32) -> impl Iterator<Item = (u32, u32)> {
-    let piece_at = move |offset: u32| {
+fn chunks(bytes: u32, largest: u32) -> impl Iterator<Item = (u32, u32)> {
+    let chunk_at = move |offset: u32| {
         (offset < bytes).then(|| (offset, largest.min(1 << (bytes - offset).ilog2())))
     };
-    std::iter::successors(piece_at(0), move |(offset, size)| piece_at(offset + size))
+    std::iter::successors(chunk_at(0), move |(offset, size)| chunk_at(offset + size))
 }
 
 impl Legalizer<'_> {
     /// The part of a load or store that begins at `offset`. `bytes` is its size if that is less
     /// than its type's.
-    fn piece_of(&mut self, whole: Node, offset: u32, bytes: Option<u32>) -> Node {
-        let mut piece = whole;
+    fn partial_access(&mut self, whole: Node, offset: u32, bytes: Option<u32>) -> Node {
+        let chunk = whole.with_pointer(self.offset(whole.pointer(), offset));
         let mut access = whole.access();
-        let address = usize::from(whole.opcode == Opcode::Store);
-        piece.words[address] = self.offset(whole.words[address], offset);
         access.alignment_log2 = access.alignment_log2.min(offset.trailing_zeros() as u8);
         access.narrow_bytes = bytes.unwrap_or(0) as u8;
         access.extension = if bytes.is_some() {
@@ -33,22 +30,18 @@ impl Legalizer<'_> {
         } else {
             Extension::Any
         };
-        piece.with_access(access)
+        chunk.with_access(access)
     }
 
-    fn load_piece(&mut self, whole: Node, ty: Type, offset: u32, bytes: u32) -> Value {
-        let piece = self.piece_of(whole, offset, (bytes < ty.bytes()).then_some(bytes));
-        self.emit(Node { ty, ..piece })
+    fn load_chunk(&mut self, whole: Node, ty: Type, offset: u32, bytes: u32) -> Value {
+        let chunk = self.partial_access(whole, offset, (bytes < ty.bytes()).then_some(bytes));
+        self.emit(chunk.with_type(ty))
     }
 
-    fn store_piece(&mut self, whole: Node, value: Value, offset: u32, bytes: u32) -> Value {
-        let mut piece = self.piece_of(
-            whole,
-            offset,
-            (bytes < self.ty(value).bytes()).then_some(bytes),
-        );
-        piece.words[0] = value;
-        self.emit(piece)
+    fn store_chunk(&mut self, whole: Node, value: Value, offset: u32, bytes: u32) -> Value {
+        let narrow_bytes = (bytes < self.ty(value).bytes()).then_some(bytes);
+        let chunk = self.partial_access(whole, offset, narrow_bytes);
+        self.emit(chunk.with_operand(0, value))
     }
 
     /// Whether an access to `ty` is best done as one to an integer of its size.
@@ -59,24 +52,18 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn is_too_long_to_move(&self, access: &Node) -> bool {
-        let ty = self.governing_type(access);
+        let ty = self.action_type(access);
         ty.bits() > Type::MAX_BITS && self.moves_as_integer(ty, access.access())
     }
 
     pub(super) fn legalize_load(&mut self, node: Node) -> Value {
         let ty = node.ty;
         if self.moves_as_integer(ty, node.access()) {
-            let bits = self.emit(Node {
-                ty: Type::integer(ty.bits()),
-                ..node
-            });
+            let bits = self.emit(node.with_type(Type::integer(ty.bits())));
             return self.bitcast(ty, bits);
         }
         if is_soft_vector(ty) {
-            let bits = self.emit(Node {
-                ty: ty.as_integer(),
-                ..node
-            });
+            let bits = self.emit(node.with_type(ty.as_integer()));
             return self.bitcast(ty, bits);
         }
         let parts: Values = match self.actions.type_action(ty) {
@@ -84,7 +71,7 @@ impl Legalizer<'_> {
                 let register = self.load_bytes(node, promoted_type(ty), 0, ty.bytes());
                 return self.wrap(ty, register);
             }
-            TypeAction::Expand if node.access().ordering != Ordering::NotAtomic => {
+            TypeAction::Expand if node.is_atomic() => {
                 return self.legalize_wide_atomic(node);
             }
             TypeAction::Expand => {
@@ -95,11 +82,11 @@ impl Legalizer<'_> {
             TypeAction::Scalarize => {
                 let size = ty.element().bytes();
                 (0..ty.lanes())
-                    .map(|position| self.load_piece(node, ty.element(), position * size, size))
+                    .map(|position| self.load_chunk(node, ty.element(), position * size, size))
                     .collect()
             }
             _ => {
-                let part = self.part_type(ty);
+                let part = self.actions.part_type(ty);
                 (0..ty.bytes())
                     .step_by(part.bytes() as usize)
                     .map(|start| self.load_part(node, part, start))
@@ -112,10 +99,10 @@ impl Legalizer<'_> {
     /// Loads any number of bytes into an integer register.
     fn load_bytes(&mut self, whole: Node, ty: Type, start: u32, bytes: u32) -> Value {
         let mut result = None;
-        for (offset, size) in pieces(bytes, 8) {
-            let piece = self.load_piece(whole, ty, start + offset, size);
-            result = Some(result.map_or(piece, |lower| {
-                let placed = self.with_constant(Opcode::Shl, piece, 8 * offset);
+        for (offset, size) in chunks(bytes, 8) {
+            let chunk = self.load_chunk(whole, ty, start + offset, size);
+            result = Some(result.map_or(chunk, |lower| {
+                let placed = self.with_constant(Opcode::Shl, chunk, 8 * offset);
                 self.binary(Opcode::Or, lower, placed)
             }));
         }
@@ -125,21 +112,21 @@ impl Legalizer<'_> {
     fn load_part(&mut self, whole: Node, ty: Type, start: u32) -> Value {
         let bytes = whole.ty.bytes().saturating_sub(start).min(ty.bytes());
         if is_wide_vector(ty) && bytes < ty.bytes() {
-            let halves =
-                [start, start + 16].map(|start| self.load_part(whole, narrow_type(ty), start));
+            let halves = [start, start + VECTOR_BITS / 8]
+                .map(|start| self.load_part(whole, narrow_type(ty), start));
             return self.concatenate(halves);
         }
         let mut result = self.undefined(ty);
-        for (offset, size) in pieces(bytes, ty.bytes()) {
+        for (offset, size) in chunks(bytes, ty.bytes()) {
             result = if offset == 0
                 && (size == ty.bytes()
                     || self.actions.has_extending_load(ty, size, Extension::Zero))
             {
-                self.load_piece(whole, ty, start, size)
+                self.load_chunk(whole, ty, start, size)
             } else {
                 let lane = Type::integer(8 * size);
                 let vector = self.bitcast(narrow_type(lane), result);
-                let scalar = self.load_piece(whole, lane, start + offset, size);
+                let scalar = self.load_chunk(whole, lane, start + offset, size);
                 self.with_lane(vector, offset / size, scalar)
             };
         }
@@ -147,15 +134,15 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn legalize_store(&mut self, node: Node) -> Value {
-        let value = node.words[0];
-        let ty = self.ty(node.words[0]);
+        let value = node.stored_value();
+        let ty = self.ty(value);
         if self.moves_as_integer(ty, node.access()) {
             let bits = self.bitcast(Type::integer(ty.bits()), value);
-            return self.store_piece(node, bits, 0, ty.bytes());
+            return self.store_chunk(node, bits, 0, ty.bytes());
         }
         if is_soft_vector(ty) {
             let bits = self.bits_of(value);
-            return self.store_piece(node, bits, 0, ty.bytes());
+            return self.store_chunk(node, bits, 0, ty.bytes());
         }
         let padding = if ty.bits().is_multiple_of(8) {
             Extension::Any
@@ -167,7 +154,7 @@ impl Legalizer<'_> {
                 let register = self.promoted(value, padding);
                 self.store_bytes(node, register, 0, ty.bytes());
             }
-            TypeAction::Expand if node.access().ordering != Ordering::NotAtomic => {
+            TypeAction::Expand if node.is_atomic() => {
                 return self.legalize_wide_atomic(node);
             }
             TypeAction::Expand => {
@@ -178,51 +165,53 @@ impl Legalizer<'_> {
             TypeAction::Scalarize => {
                 let size = ty.element().bytes();
                 for (position, lane) in (0..).zip(self.lanes(value)) {
-                    self.store_piece(node, lane, position * size, size);
+                    self.store_chunk(node, lane, position * size, size);
                 }
             }
-            _ => (0..)
-                .step_by(self.part_type(ty).bytes() as usize)
-                .zip(self.parts(value))
-                .for_each(|(start, part)| self.store_part(node, part, start)),
+            _ => {
+                let step = self.actions.part_type(ty).bytes() as usize;
+                for (start, part) in (0..).step_by(step).zip(self.parts(value)) {
+                    self.store_part(node, part, start);
+                }
+            }
         }
         value
     }
 
     fn store_bytes(&mut self, whole: Node, register: Value, start: u32, bytes: u32) {
-        for (offset, size) in pieces(bytes, 8) {
-            let mut piece = if offset == 0 {
+        for (offset, size) in chunks(bytes, 8) {
+            let mut chunk = if offset == 0 {
                 register
             } else {
                 self.with_constant(Opcode::LShr, register, 8 * offset)
             };
             if size <= 4 {
-                piece = self.resize(piece, Type::I32, Extension::Any);
+                chunk = self.resize(chunk, Type::I32, Extension::Any);
             }
-            self.store_piece(whole, piece, start + offset, size);
+            self.store_chunk(whole, chunk, start + offset, size);
         }
     }
 
     fn store_part(&mut self, whole: Node, part: Value, start: u32) {
         let ty = self.ty(part);
         let bytes = self
-            .ty(whole.words[0])
+            .ty(whole.stored_value())
             .bytes()
             .saturating_sub(start)
             .min(ty.bytes());
         if is_wide_vector(ty) && bytes < ty.bytes() {
-            return [start, start + 16]
+            return [start, start + VECTOR_BITS / 8]
                 .into_iter()
                 .zip(self.halves(part))
                 .for_each(|(start, half)| self.store_part(whole, half, start));
         }
-        for (offset, size) in pieces(bytes, ty.bytes()) {
-            let mut piece = part;
+        for (offset, size) in chunks(bytes, ty.bytes()) {
+            let mut chunk = part;
             if offset != 0 || size != ty.bytes() && !self.actions.has_truncating_store(ty, size) {
                 let vector = self.bitcast(narrow_type(Type::integer(8 * size)), part);
-                piece = self.lane(vector, offset / size);
+                chunk = self.lane(vector, offset / size);
             }
-            self.store_piece(whole, piece, start + offset, size);
+            self.store_chunk(whole, chunk, start + offset, size);
         }
     }
 
@@ -235,16 +224,14 @@ impl Legalizer<'_> {
             _ => return self.unsupported(node),
         }
         for index in 0..self.operands(&node).len() - 1 {
-            node.words[index] = self.promoted(node.words[index], Extension::Zero);
+            let register = self.promoted(node.operand(index), Extension::Zero);
+            node.set_operand(index, register);
         }
         let access = Access {
             narrow_bytes: ty.bytes() as u8,
             ..node.access()
         };
-        let old = self.emit(Node {
-            ty: Type::I32,
-            ..node.with_access(access)
-        });
+        let old = self.emit(node.with_type(Type::I32).with_access(access));
         self.wrap(ty, old)
     }
 }

@@ -20,26 +20,10 @@ mod soften;
 mod vector;
 mod wide;
 
-use self::soften::is_soft_vector;
-use rcc_ir::{Extension, Node, Opcode, Type, Value};
-use smallvec::SmallVec;
+use rcc_ir::{Builder, Extension, Inserter, Node, Opcode, Type, Value, Values};
 
-use super::{Legalizer, Values};
-use crate::target::TypeAction;
-
-pub use self::halves::{is_wide_vector, narrow_type};
-
-pub type Types = SmallVec<[Type; 4]>;
-
-/// The register type for an integer of at most 64 bits.
-#[inline]
-pub fn promoted_type(ty: Type) -> Type {
-    if ty.bits() <= 32 {
-        Type::I32
-    } else {
-        Type::I64
-    }
-}
+use super::Legalizer;
+use crate::target::{TypeAction, default_mask_type, is_soft_vector};
 
 impl Legalizer<'_> {
     pub(super) fn legalize_types(&mut self, node: Node) -> Value {
@@ -81,7 +65,7 @@ impl Legalizer<'_> {
         }
         match self.constant_of(inner) {
             Some(bits) => self.constant(ty, bits),
-            None => self.append(Node::new(Opcode::Parts, ty, []).with_data(inner.0)),
+            None => self.append(Node::held_in(ty, inner)),
         }
     }
 
@@ -94,36 +78,13 @@ impl Legalizer<'_> {
         self.append(Node::spanning(Opcode::Parts, ty, span))
     }
 
-    /// The types of the registers in which a value of type `ty` crosses an edge or a call.
-    pub(super) fn register_types(&self, ty: Type, types: &mut Types) {
-        let repeated = |ty, count: u32| std::iter::repeat_n(ty, count as usize);
-        match self.actions.type_action(ty) {
-            TypeAction::Legal | TypeAction::Unsupported => types.push(ty),
-            TypeAction::Promote if ty.is_vector() => {
-                self.register_types(masks::default_mask_type(ty), types)
-            }
-            TypeAction::Promote => types.push(promoted_type(ty)),
-            TypeAction::Soften => types.push(Type::F32),
-            TypeAction::Expand => types.extend(repeated(Type::I64, ty.bits().div_ceil(64))),
-            TypeAction::Widen | TypeAction::Split => {
-                types.extend(repeated(self.part_type(ty), self.part_count(ty) as u32))
-            }
-            TypeAction::Scalarize if is_soft_vector(ty) => {
-                self.register_types(ty.as_integer(), types)
-            }
-            TypeAction::Scalarize => {
-                (0..ty.lanes()).for_each(|_| self.register_types(ty.element(), types))
-            }
-        }
-    }
-
     /// Takes `value` apart into values of its `register_types`.
-    pub(super) fn flatten(&mut self, value: Value, extension: Extension, registers: &mut Values) {
+    pub fn flatten(&mut self, value: Value, extension: Extension, registers: &mut Values) {
         let ty = self.ty(value);
         match self.actions.type_action(ty) {
             TypeAction::Legal | TypeAction::Unsupported => registers.push(value),
             TypeAction::Promote if ty.is_vector() => {
-                let mask = self.mask(value, masks::default_mask_type(ty).element_bits());
+                let mask = self.mask(value, default_mask_type(ty).element_bits());
                 self.flatten(mask, extension, registers);
             }
             TypeAction::Promote => registers.push(self.promoted(value, extension)),
@@ -145,14 +106,19 @@ impl Legalizer<'_> {
         }
     }
 
+    /// Keeps `value` in its place among the effects, and hides what it is.
+    pub fn pin(&mut self, value: Value) -> Value {
+        let mut registers = Values::new();
+        self.flatten(value, Extension::Any, &mut registers);
+        for register in &mut registers {
+            *register = self.append(Node::new(Opcode::Pin, self.ty(*register), [*register]));
+        }
+        self.assemble(self.ty(value), Extension::Any, &mut &registers[..])
+    }
+
     /// The inverse of `flatten`, which takes what it needs from the front of `registers`. They must
     /// be new nodes, since it records that they have this extension.
-    pub(super) fn assemble(
-        &mut self,
-        ty: Type,
-        extension: Extension,
-        registers: &mut &[Value],
-    ) -> Value {
+    pub fn assemble(&mut self, ty: Type, extension: Extension, registers: &mut &[Value]) -> Value {
         let mut take = |count: u32| {
             registers
                 .split_off(..count as usize)
@@ -161,12 +127,13 @@ impl Legalizer<'_> {
         match self.actions.type_action(ty) {
             TypeAction::Legal | TypeAction::Unsupported => take(1)[0],
             TypeAction::Promote if ty.is_vector() => {
-                let mask = self.assemble(masks::default_mask_type(ty), extension, registers);
+                let mask = self.assemble(default_mask_type(ty), extension, registers);
                 self.wrap(ty, mask)
             }
             TypeAction::Promote => {
                 let register = take(1)[0];
-                self.assume_extended(register, ty.bits(), extension);
+                self.simplifier
+                    .assume_extended(register, ty.bits(), extension);
                 self.wrap(ty, register)
             }
             TypeAction::Soften => {
@@ -176,7 +143,7 @@ impl Legalizer<'_> {
             }
             TypeAction::Expand => self.join(ty, take(ty.bits().div_ceil(64))),
             TypeAction::Widen | TypeAction::Split => {
-                self.join(ty, take(self.part_count(ty) as u32))
+                self.join(ty, take(self.actions.part_count(ty) as u32))
             }
             TypeAction::Scalarize if is_soft_vector(ty) => {
                 let bits = self.assemble(ty.as_integer(), extension, registers);

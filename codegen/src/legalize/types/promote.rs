@@ -1,9 +1,10 @@
 //! Integers narrower than a register.
 
-use rcc_ir::{Extension, Flags, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Extension, Flags, Inserter, Node, Opcode, Type, Value, Values, low_bits};
+use rcc_optimizer::Simplify;
 
-use super::promoted_type;
-use crate::legalize::{Legalizer, Values};
+use crate::legalize::Legalizer;
+use crate::target::{Actions, promoted_type};
 
 impl Legalizer<'_> {
     /// The register that holds `value`, with its upper bits as asked. A value of a legal type is
@@ -14,12 +15,12 @@ impl Legalizer<'_> {
         let bits = node.ty.bits();
         let wide = promoted_type(node.ty);
         match (node.opcode, extension) {
-            (Opcode::Parts, _) => self.extend_in_place(Value(node.data()), bits, extension),
+            _ if let Some(holder) = node.holder() => self.extend_in_place(holder, bits, extension),
             _ if !node.ty.is_integer() || bits >= wide.bits() => value,
             (Opcode::Constant, _)
                 if extension == Extension::Zero || extension == Extension::Any && bits == 1 =>
             {
-                self.constant(wide, node.immediate() & (u64::MAX >> (64 - bits)) as i64)
+                self.constant(wide, node.immediate() & low_bits(bits) as i64)
             }
             (Opcode::Constant, _) => self.constant(wide, node.immediate()),
             (_, Extension::Any) => self.undefined(wide),
@@ -33,7 +34,7 @@ impl Legalizer<'_> {
         let ty = self.ty(value);
         match extension {
             _ if self.is_extended(value, bits, extension) => value,
-            Extension::Sign if matches!(bits, 8 | 16 | 32) => {
+            Extension::Sign if Actions::SIGN_EXTENSIONS.contains(&bits) => {
                 self.emit(Node::new(Opcode::SExtInPlace, ty, [value]).with_detail(bits as u16))
             }
             Extension::Sign if bits == 1 && self.is_extended(value, 1, Extension::Zero) => {
@@ -43,51 +44,59 @@ impl Legalizer<'_> {
                 let raised = self.with_constant(Opcode::Shl, value, ty.bits() - bits);
                 self.with_constant(Opcode::AShr, raised, ty.bits() - bits)
             }
-            _ => self.with_constant(Opcode::And, value, (u64::MAX >> (64 - bits)) as i64),
+            _ => self.with_constant(Opcode::And, value, low_bits(bits) as i64),
         }
     }
 
     pub(super) fn promote(&mut self, node: Node) -> Value {
+        use Opcode::*;
+        match node.opcode {
+            Trunc | ZExt | SExt => self.promote_resize(node),
+            LeadingZeros | TrailingZeros | ByteSwap | BitReverse => self.promote_bit_order(node),
+            // The exact result needs a bit more than the operands, and room for a sign.
+            UAddSat | SAddSat | SSubSat if node.ty.bits() + 2 <= Type::I32.bits() => {
+                self.promote_saturating(node)
+            }
+            _ => match self.operand_extensions(&node) {
+                Some(extensions) => self.promote_operands(node, extensions),
+                None => self.expand(node),
+            },
+        }
+    }
+
+    /// How each operand must be extended, if the operation can then be done on whole registers.
+    fn operand_extensions(&self, node: &Node) -> Option<[Extension; 3]> {
         use Extension::{Any, Sign, Zero};
         use Opcode::*;
-        let [first, second, _] = node.words;
-        let extensions = match node.opcode {
-            Trunc | ZExt | SExt => return self.promote_resize(node),
-            LeadingZeros | TrailingZeros | ByteSwap | BitReverse => {
-                return self.promote_bit_order(node);
-            }
-            UAddSat | SAddSat | SSubSat if node.ty.bits() < 31 => {
-                return self.promote_saturating(node);
-            }
-            // Zero-extended constants keep zero-extended values so.
-            And | Or | Xor if self.constant_of(second).is_some() => [Any, Zero, Any],
-            Add | Sub | Mul | And | Or | Xor | FpToSi | FpToUi | FpToSiRounded | FCmp => [Any; 3],
+        // Zero-extended constants keep zero-extended values so.
+        let free_choice = |position| match self.constant_of(node.operand(position)) {
+            Some(_) => Zero,
+            None => Any,
+        };
+        Some(match node.opcode {
+            And | Or | Xor => [Any, free_choice(1), Any],
+            Add | Sub | Mul | FpToSi | FpToUi | FpToSiRounded | FCmp => [Any; 3],
             Shl => [Any, Zero, Any],
             AShr => [Sign, Zero, Any],
             LShr | UDiv | URem | UMin | UMax | USubSat | PopCount | UiToFp => [Zero; 3],
             SDiv | SRem | SMin | SMax | Abs | SiToFp | PowI | Math => [Sign; 3],
-            Select => {
-                let extension = |arm| {
-                    if self.constant_of(arm).is_some() {
-                        Zero
-                    } else {
-                        Any
-                    }
-                };
-                [Zero, extension(second), extension(node.words[2])]
-            }
-            ICmp if node.condition().is_signed() || self.are_sign_extended(first, second) => {
+            Select => [Zero, free_choice(1), free_choice(2)],
+            ICmp if node.condition().is_signed() || self.are_sign_extended(node.operands()) => {
                 [Sign; 3]
             }
             ICmp => [Zero; 3],
             UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows | UMulOverflows
             | SMulOverflows
-                if self.actions.is_legal(self.ty(first)) =>
+                if self.actions.is_legal(self.ty(node.operand(0))) =>
             {
                 [Any; 3]
             }
-            _ => return self.expand(node),
-        };
+            _ => return None,
+        })
+    }
+
+    /// add.i8(x, y)  =>  add.i32(x, y), of whose result only the low bits count.
+    fn promote_operands(&mut self, node: Node, extensions: [Extension; 3]) -> Value {
         let mut operands = Values::from_slice(self.operands(&node));
         for (operand, extension) in operands.iter_mut().zip(extensions) {
             *operand = self.promoted(*operand, extension);
@@ -95,11 +104,9 @@ impl Legalizer<'_> {
         let mut wide = self.with_operands(node, &operands);
         if !self.actions.is_legal(node.ty) {
             // Facts about wrapping do not hold for the upper bits.
-            wide.flags &= if matches!(node.opcode, FCmp | Select) {
-                Flags::all()
-            } else {
-                Flags::empty()
-            };
+            if !matches!(node.opcode, Opcode::FCmp | Opcode::Select) {
+                wide.flags = Flags::empty();
+            }
             wide.ty = promoted_type(node.ty);
         }
         let result = self.emit(wide);
@@ -107,11 +114,11 @@ impl Legalizer<'_> {
     }
 
     /// Whether sign extension, which keeps unsigned order too, is the cheaper way to compare these.
-    fn are_sign_extended(&self, first: Value, second: Value) -> bool {
+    fn are_sign_extended(&self, [first, second]: [Value; 2]) -> bool {
         let is = |value, extension| {
             let node = self.node(value);
-            node.opcode != Opcode::Parts
-                || self.is_extended(Value(node.data()), node.ty.bits(), extension)
+            node.holder()
+                .is_none_or(|holder| self.is_extended(holder, node.ty.bits(), extension))
         };
         is(first, Extension::Sign) && is(second, Extension::Sign) && !is(first, Extension::Zero)
     }
@@ -122,11 +129,14 @@ impl Legalizer<'_> {
             Opcode::ZExt => Extension::Zero,
             _ => Extension::Sign,
         };
-        let source = self.promoted(node.words[0], extension);
+        let source = self.promoted(node.operand(0), extension);
         let result = self.resize(source, promoted_type(node.ty), extension);
         self.wrap(node.ty, result)
     }
 
+    /// ctlz.i8(x)  =>  ctlz.i32(zext(x)) - 24
+    /// cttz.i8(x)  =>  cttz.i32(x | 0x100)
+    /// bswap.i16(x)  =>  bswap.i32(x) >> 16
     fn promote_bit_order(&mut self, node: Node) -> Value {
         let wide = promoted_type(node.ty);
         let bits = node.ty.bits();
@@ -136,7 +146,7 @@ impl Legalizer<'_> {
         } else {
             Extension::Any
         };
-        let mut source = self.promoted(node.words[0], extension);
+        let mut source = self.promoted(node.operand(0), extension);
         let mut flags = node.flags;
         if node.opcode == Opcode::TrailingZeros && !flags.contains(Flags::ZERO_IS_POISON) {
             source = self.with_constant(Opcode::Or, source, 1_i64 << bits);
@@ -151,24 +161,18 @@ impl Legalizer<'_> {
         self.wrap(node.ty, result)
     }
 
-    /// The exact result fits the register, so it only needs clamping.
+    /// sadd_sat.i8(x, y)  =>  clamp(sext(x) + sext(y), -128, 127)
     fn promote_saturating(&mut self, node: Node) -> Value {
         let is_signed = node.opcode != Opcode::UAddSat;
-        let extension = if is_signed {
-            Extension::Sign
-        } else {
-            Extension::Zero
+        let extension = Extension::of_signedness(is_signed);
+        let [left, right] = node
+            .operands()
+            .map(|operand| self.promoted(operand, extension));
+        let operation = match node.opcode {
+            Opcode::SSubSat => Opcode::Sub,
+            _ => Opcode::Add,
         };
-        let [left, right] = [0, 1].map(|index| self.promoted(node.words[index], extension));
-        let exact = self.binary(
-            if node.opcode == Opcode::SSubSat {
-                Opcode::Sub
-            } else {
-                Opcode::Add
-            },
-            left,
-            right,
-        );
+        let exact = self.binary(operation, left, right);
         let limit = 1_i64 << (node.ty.bits() - u32::from(is_signed));
         let mut clamped = self.with_constant(Opcode::SMin, exact, limit - 1);
         if is_signed {
@@ -179,14 +183,6 @@ impl Legalizer<'_> {
 
     /// A boolean of type `ty`, which is `i1` or its legal form, from an `i1`.
     pub fn boolean_as(&mut self, ty: Type, boolean: Value) -> Value {
-        self.resize(
-            boolean,
-            ty,
-            if ty.is_vector() {
-                Extension::Sign
-            } else {
-                Extension::Zero
-            },
-        )
+        self.resize(boolean, ty, Extension::of_signedness(ty.is_vector()))
     }
 }

@@ -1,44 +1,35 @@
 //! 16-bit floats: held as their bits, and computed in a wider float.
 
-use rcc_ir::ANY_LANE;
-use rcc_ir::{Extension, Node, Opcode, Type, Value};
+use rcc_ir::{ANY_LANE, Builder, Extension, Inserter, Node, Opcode, Type, Value};
 
-use crate::legalize::{Legalizer, Values};
+use crate::legalize::Legalizer;
+use crate::target::is_soft;
 
 /// Bounds the work of joining groups of four lanes, which is quadratic.
 const LONGEST_CONVERTED: u32 = 64;
-
-fn is_soft(ty: Type) -> bool {
-    ty == Type::F16 || ty == Type::BF16
-}
-
-/// Such a vector is held as its lanes, but is loaded, stored and passed as a vector of integers.
-pub fn is_soft_vector(ty: Type) -> bool {
-    ty.is_vector() && is_soft(ty.element())
-}
 
 impl Legalizer<'_> {
     /// The bits of a 16-bit float.
     pub(super) fn softened(&mut self, value: Value) -> Value {
         let node = self.node(value);
         match node.opcode {
-            Opcode::Parts => Value(node.data()),
+            _ if let Some(bits) = node.holder() => bits,
             Opcode::Constant => self.constant(Type::I16, node.immediate()),
             _ => self.undefined(Type::I16),
         }
     }
 
     pub(super) fn soften(&mut self, node: Node) -> Value {
-        let [first, second, third] = node.words;
         match node.opcode {
             Opcode::FNeg | Opcode::FAbs | Opcode::CopySign => self.expand(node),
             Opcode::Select => {
-                let [if_true, if_false] = [second, third].map(|value| self.softened(value));
-                let bits = self.select(first, if_true, if_false);
+                let [condition, arms @ ..] = node.operands::<3>();
+                let [if_true, if_false] = arms.map(|value| self.softened(value));
+                let bits = self.select(condition, if_true, if_false);
                 self.wrap(node.ty, bits)
             }
             Opcode::FpExt => {
-                let single = self.soft_to_single(first);
+                let single = self.soft_to_single(node.operand(0));
                 if node.ty == Type::F32 {
                     single
                 } else {
@@ -57,24 +48,24 @@ impl Legalizer<'_> {
     /// them.
     pub(super) fn soften_vector(&mut self, node: Node) -> Option<Value> {
         use Opcode::*;
-        let source = self.ty(node.words[0]);
+        let source = self.ty(node.operand(0));
         let singles = node.ty.with_element(Type::F32);
         match (node.opcode, source.element(), node.ty.element()) {
             (FpExt, Type::F16, Type::F32) => {
-                let bits = self.bits_of(node.words[0]);
+                let bits = self.bits_of(node.operand(0));
                 self.convert_fours("internal.extend.halves", bits, singles)
             }
             (FpTrunc, Type::F32, Type::F16) => {
                 let bits = self.convert_fours(
                     "internal.truncate.singles",
-                    node.words[0],
+                    node.operand(0),
                     node.ty.as_integer(),
                 )?;
                 Some(self.bitcast(node.ty, bits))
             }
             (FAdd | FSub | FMul | FDiv, Type::F16, _) => {
                 let [left, right] = [0, 1].map(|index| {
-                    self.soften_vector(Node::new(FpExt, singles, [node.words[index]]))
+                    self.soften_vector(Node::new(FpExt, singles, [node.operand(index)]))
                 });
                 let result = self.binary(node.opcode, left?, right?);
                 Some(self.unary(FpTrunc, node.ty, result))
@@ -89,34 +80,25 @@ impl Legalizer<'_> {
         }
         let mut result = self.undefined(ty);
         for start in (0..ty.lanes()).step_by(4) {
-            let four = self.shuffle(
-                source,
-                source,
-                (start..start + 4).map(|lane| if lane < ty.lanes() { lane } else { ANY_LANE }),
-            );
+            let taken = |lane| if lane < ty.lanes() { lane } else { ANY_LANE };
+            let four = self.shuffle(source, source, (start..start + 4).map(taken));
             let converted = self.vendor(intrinsic, &[four], &[ty.vector(4)])?[0];
-            let placed = self.shuffle(
-                converted,
-                converted,
-                (0..ty.lanes()).map(|lane| {
-                    if lane / 4 == start / 4 {
-                        lane % 4
-                    } else {
-                        ANY_LANE
-                    }
-                }),
-            );
-            result = self.shuffle(
-                result,
-                placed,
-                (0..ty.lanes()).map(|lane| {
-                    if lane < start {
-                        lane
-                    } else {
-                        ty.lanes() + lane
-                    }
-                }),
-            );
+            let moved = |lane| {
+                if lane / 4 == start / 4 {
+                    lane % 4
+                } else {
+                    ANY_LANE
+                }
+            };
+            let placed = self.shuffle(converted, converted, (0..ty.lanes()).map(moved));
+            let merged = |lane| {
+                if lane < start {
+                    lane
+                } else {
+                    ty.lanes() + lane
+                }
+            };
+            result = self.shuffle(result, placed, (0..ty.lanes()).map(merged));
         }
         Some(result)
     }
@@ -133,9 +115,7 @@ impl Legalizer<'_> {
 
     /// A target may have instructions for these conversions; otherwise the runtime does them.
     fn convert_soft(&mut self, node: Node) -> Value {
-        self.context
-            .target
-            .lower_custom(self, node)
+        self.lower_custom(node)
             .unwrap_or_else(|| self.call_library(node))
     }
 
@@ -148,20 +128,17 @@ impl Legalizer<'_> {
         } else {
             Type::F32
         };
-        let mut operands = Values::from_slice(self.operands(&node));
-        for operand in &mut operands {
-            if is_soft(self.ty(*operand)) {
-                *operand = self.unary(Opcode::FpExt, wide, *operand);
+        let widened = self.map_operands(node, |this, operand| {
+            if is_soft(this.ty(operand)) {
+                this.unary(Opcode::FpExt, wide, operand)
+            } else {
+                operand
             }
-        }
-        let widened = self.with_operands(node, &operands);
+        });
         if !is_soft(node.ty) {
             return self.emit(widened);
         }
-        let result = self.emit(Node {
-            ty: wide,
-            ..widened
-        });
+        let result = self.emit(widened.with_type(wide));
         self.unary(Opcode::FpTrunc, node.ty, result)
     }
 }

@@ -1,47 +1,23 @@
 //! Vectors that are not exactly one register: operations that work lane by lane, and conversions.
 
-use super::{is_wide_vector, narrow_type};
-use rcc_ir::ANY_LANE;
-use rcc_ir::{Extension, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Extension, Inserter, Node, Opcode, Type, Value, Values};
+use smallvec::SmallVec;
 
 use super::masks::is_mask;
+use crate::legalize::Legalizer;
 use crate::legalize::operations::has_vector_expansion;
-use crate::legalize::{Legalizer, Values};
-use crate::target::{Action, TypeAction, VECTOR_BITS};
+use crate::target::{Action, LegalBuilder, VECTOR_BITS, is_wide_vector, narrow_type};
 
 impl Legalizer<'_> {
-    /// The register type for the parts of a packed vector.
-    pub fn part_type(&self, ty: Type) -> Type {
-        let bits = if ty.bits() > VECTOR_BITS {
-            self.actions.vector_bits()
-        } else {
-            VECTOR_BITS
-        };
-        ty.vector(bits / ty.element_bits())
-    }
-
-    pub(super) fn part_count(&self, ty: Type) -> usize {
-        ty.bits().div_ceil(self.part_type(ty).bits()) as usize
-    }
-
-    /// Whether `ty` is a vector that lives in vector registers with its own lane width.
-    pub(in crate::legalize) fn is_packed(&self, ty: Type) -> bool {
-        ty.is_vector()
-            && matches!(
-                self.actions.type_action(ty),
-                TypeAction::Legal | TypeAction::Widen | TypeAction::Split
-            )
-    }
-
     /// The registers of a packed vector.
     pub fn parts(&mut self, value: Value) -> Values {
         let node = self.node(value);
-        let ty = self.part_type(node.ty);
+        let ty = self.actions.part_type(node.ty);
         match node.opcode {
-            Opcode::Parts => self.output.list(node.span()).into(),
+            Opcode::Parts => self.listed(&node),
             _ if node.ty == ty => Values::from_elem(value, 1),
             Opcode::VectorConstant => {
-                let mut lanes = Values::from_slice(self.output.list(node.span()));
+                let mut lanes = self.listed(&node);
                 lanes.resize(
                     lanes.len().next_multiple_of(ty.lanes() as usize),
                     self.undefined(ty.element()),
@@ -51,7 +27,10 @@ impl Legalizer<'_> {
                     .map(|chunk| self.vector_constant(ty, chunk))
                     .collect()
             }
-            _ => Values::from_elem(self.append(Node { ty, ..node }), self.part_count(node.ty)),
+            _ => Values::from_elem(
+                self.append(node.with_type(ty)),
+                self.actions.part_count(node.ty),
+            ),
         }
     }
 
@@ -69,13 +48,10 @@ impl Legalizer<'_> {
             InsertLane => self.legalize_insert(node),
             Shuffle => self.legalize_shuffle(node),
             Reduce => self.legalize_reduce(node),
-            Select if self.is_packed(node.ty) => self.legalize_select(node),
+            Select if self.actions.is_packed(node.ty) => self.legalize_select(node),
             UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows => self.expand(node),
-            ICmp | FCmp if self.is_packed(source) => {
-                let held = self.per_part(Node {
-                    ty: source.as_integer(),
-                    ..node
-                });
+            ICmp | FCmp if self.actions.is_packed(source) => {
+                let held = self.per_part(node.with_type(source.as_integer()));
                 self.wrap(node.ty, held)
             }
             FpExt | FpTrunc | FAdd | FSub | FMul | FDiv
@@ -83,7 +59,9 @@ impl Legalizer<'_> {
             {
                 result
             }
-            _ if !self.is_packed(node.ty) || !self.is_packed(source) => self.unroll(node),
+            _ if !self.actions.is_packed(node.ty) || !self.actions.is_packed(source) => {
+                self.unroll(node)
+            }
             Trunc | FpTrunc => self.narrow_lanes(node),
             ZExt | SExt | FpExt => self.widen_lanes(node),
             SiToFp | UiToFp | FpToSi | FpToUi
@@ -93,9 +71,9 @@ impl Legalizer<'_> {
             }
             _ if source.element_bits() != node.ty.element_bits() => self.unroll(node),
             UDiv | SDiv | URem | SRem
-                if self.optimize
+                if self.is_optimizing()
                     && self
-                        .constant_of(node.words[1])
+                        .constant_of(node.operand(1))
                         .is_some_and(|divisor| divisor != 0) =>
             {
                 self.per_part(node)
@@ -104,7 +82,7 @@ impl Legalizer<'_> {
             // them.
             opcode => match self
                 .actions
-                .operation(opcode, self.part_type(self.governing_type(&node)))
+                .operation(opcode, self.actions.part_type(self.action_type(&node)))
             {
                 Action::Expand | Action::LibCall if !has_vector_expansion(opcode) => {
                     self.unroll(node)
@@ -117,12 +95,12 @@ impl Legalizer<'_> {
     /// Does a lane-wise operation on each register. All operands have lanes of the result's width.
     fn per_part(&mut self, node: Node) -> Value {
         let operands = Values::from_slice(self.operands(&node));
-        let operands: smallvec::SmallVec<[Values; 3]> = operands
+        let operands: SmallVec<[Values; 3]> = operands
             .iter()
             .map(|&operand| self.parts(operand))
             .collect();
         let mut results = Values::new();
-        for index in 0..self.part_count(node.ty) {
+        for index in 0..self.actions.part_count(node.ty) {
             let part = self.with_operands(
                 node,
                 &operands
@@ -130,10 +108,7 @@ impl Legalizer<'_> {
                     .map(|parts| parts[index])
                     .collect::<Values>(),
             );
-            results.push(self.emit(Node {
-                ty: self.part_type(node.ty),
-                ..part
-            }));
+            results.push(self.emit(part.with_type(self.actions.part_type(node.ty))));
         }
         self.join(node.ty, &results)
     }
@@ -152,28 +127,26 @@ impl Legalizer<'_> {
             };
             let scalars: Values = operands.iter().copied().map(lane).collect();
             let scalar = self.with_operands(node, &scalars);
-            results.push(self.emit(Node {
-                ty: node.ty.element(),
-                ..scalar
-            }));
+            results.push(self.emit(scalar.with_type(node.ty.element())));
         }
         self.build_vector(node.ty, &results)
     }
 
-    fn legalize_select(&mut self, mut node: Node) -> Value {
-        let condition = node.words[0];
+    fn legalize_select(&mut self, node: Node) -> Value {
+        let condition = node.operand(0);
         let ty = node.ty.as_integer();
-        node.words[0] = if self.ty(condition).is_vector() {
+        let mask = if self.ty(condition).is_vector() {
             self.mask(condition, ty.element_bits())
         } else {
             let lane = self.resize(condition, ty.element(), Extension::Sign);
             self.splat(ty, lane)
         };
-        self.per_part(node)
+        self.per_part(node.with_operand(0, mask))
     }
 
+    /// Halves the width of the lanes in steps, each of which joins two registers.
     fn narrow_lanes(&mut self, node: Node) -> Value {
-        let mut parts = self.narrow_parts(node.words[0]);
+        let mut parts = self.narrow_parts(node.operand(0));
         let mut ty = self.ty(parts[0]);
         while ty.element_bits() > node.ty.element_bits() {
             let spare = self.undefined(ty);
@@ -190,14 +163,15 @@ impl Legalizer<'_> {
         self.join_narrow(node.ty, &parts)
     }
 
+    /// Extends the lanes at once if the target can, and else doubles their width in steps.
     fn widen_lanes(&mut self, node: Node) -> Value {
         let halves = match node.opcode {
             Opcode::ZExt => [Opcode::ZExtLow, Opcode::ZExtHigh],
             _ => [Opcode::SExtLow, Opcode::SExtHigh],
         };
-        let mut parts = self.narrow_parts(node.words[0]);
-        let mut ty = self.ty(node.words[0]);
-        let part = self.part_type(node.ty);
+        let mut parts = self.narrow_parts(node.operand(0));
+        let mut ty = self.ty(node.operand(0));
+        let part = self.actions.part_type(node.ty);
         let is_one_step = !is_wide_vector(part) && part.element_bits() == 2 * ty.element_bits();
         if !is_one_step && self.actions.has(node.opcode, part) {
             let extend = |index: usize| {
@@ -220,53 +194,31 @@ impl Legalizer<'_> {
         self.join_narrow(node.ty, &parts)
     }
 
-    /// A register that begins with `count` lanes of one of `parts`, from the lane `start` of them
-    /// all.
-    pub fn lanes_from(&mut self, parts: &[Value], start: u32, count: u32) -> Value {
-        let lanes = self.ty(parts[0]).lanes();
-        let source = parts[(start / lanes) as usize];
-        self.shuffle(
-            source,
-            source,
-            (0..lanes).map(|lane| {
-                if lane < count {
-                    start % lanes + lane
-                } else {
-                    ANY_LANE
-                }
-            }),
-        )
-    }
-
     /// Converts between integers and floats in the target's way, or through integer lanes of the
     /// float's width.
     fn convert_across_widths(&mut self, node: Node) -> Value {
-        let source = node.words[0];
-        let float = self.governing_type(&node);
+        let source = node.operand(0);
+        let float = self.action_type(&node);
         let is_to_float = node.ty.is_float();
         let (integer, signed) = if is_to_float {
             (self.ty(source), Opcode::SiToFp)
         } else {
             (node.ty, Opcode::FpToSi)
         };
-        if self.actions.operation(signed, self.part_type(float)) == Action::Custom {
-            return self
-                .context
-                .target
-                .lower_custom(self, node)
-                .unwrap_or_else(|| self.unroll(node));
+        if self
+            .actions
+            .operation(signed, self.actions.part_type(float))
+            == Action::Custom
+        {
+            return self.lower_custom(node).unwrap_or_else(|| self.unroll(node));
         }
         if integer.element_bits() > float.element_bits()
-            || !self.actions.has(signed, self.part_type(float))
+            || !self.actions.has(signed, self.actions.part_type(float))
         {
             return self.unroll(node);
         }
         if is_to_float {
-            let extension = if node.opcode == signed {
-                Extension::Sign
-            } else {
-                Extension::Zero
-            };
+            let extension = Extension::of_signedness(node.opcode == signed);
             let extended = self.resize(source, float.as_integer(), extension);
             return self.unary(signed, float, extended);
         }

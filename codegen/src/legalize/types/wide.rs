@@ -1,9 +1,9 @@
 //! Integers wider than a register, as 64-bit limbs.
 
-use rcc_ir::{Condition, Extension, Flags, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Condition, Extension, Flags, Inserter, Node, Opcode, Type, Value, Values};
 
-use super::promoted_type;
-use crate::legalize::{Legalizer, Values};
+use crate::legalize::Legalizer;
+use crate::target::promoted_type;
 
 const LIMB: Type = Type::I64;
 
@@ -25,11 +25,11 @@ impl Legalizer<'_> {
                 let register = self.promoted(value, extension);
                 return Values::from_elem(self.resize(register, LIMB, extension), 1);
             }
-            Opcode::Parts => self.output.list(node.span()).into(),
+            Opcode::Parts => self.listed(&node),
             Opcode::WideConstant => node
                 .span()
                 .range()
-                .map(|index| self.constant(LIMB, self.output.limbs[index] as i64))
+                .map(|index| self.constant(LIMB, self.function().limbs[index] as i64))
                 .collect(),
             _ => Values::from_elem(self.undefined(LIMB), limb_count(node.ty)),
         };
@@ -49,21 +49,24 @@ impl Legalizer<'_> {
 
     pub(super) fn legalize_wide(&mut self, node: Node) -> Value {
         use Opcode::*;
-        let [first, second, third] = node.words;
         let limbs = match node.opcode {
-            Trunc => self.limbs(first, Extension::Any),
-            ZExt => self.extended_limbs(first, Extension::Zero, limb_count(node.ty)),
-            SExt => self.extended_limbs(first, Extension::Sign, limb_count(node.ty)),
-            And | Or | Xor => self.zip_limbs(first, second, |this, left, right| {
-                this.binary(node.opcode, left, right)
-            }),
-            Select => self.zip_limbs(second, third, |this, left, right| {
-                this.select(first, left, right)
-            }),
-            Add | Sub => self.add_limbs(node.opcode, first, second),
-            Mul => self.multiply_limbs(first, second),
-            Shl | LShr | AShr => self.shift_limbs(node.opcode, first, second),
-            ICmp => return self.compare_limbs(node.condition(), first, second),
+            Trunc => self.limbs(node.operand(0), Extension::Any),
+            ZExt => self.extended_limbs(node.operand(0), Extension::Zero, limb_count(node.ty)),
+            SExt => self.extended_limbs(node.operand(0), Extension::Sign, limb_count(node.ty)),
+            And | Or | Xor => {
+                self.zip_limbs(node.operand(0), node.operand(1), |this, left, right| {
+                    this.binary(node.opcode, left, right)
+                })
+            }
+            Select => self.zip_limbs(
+                node.operand(1),
+                node.operand(2),
+                |this, if_true, if_false| this.select(node.operand(0), if_true, if_false),
+            ),
+            Add | Sub => self.add_limbs(node.opcode, node.operand(0), node.operand(1)),
+            Mul => self.multiply_limbs(node.operand(0), node.operand(1)),
+            Shl | LShr | AShr => self.shift_limbs(node.opcode, node.operand(0), node.operand(1)),
+            ICmp => return self.compare_limbs(node.condition(), node.operand(0), node.operand(1)),
             PopCount | LeadingZeros | TrailingZeros => return self.count_in_limbs(node),
             ByteSwap | BitReverse => return self.reverse_limbs(node),
             UDiv | SDiv | URem | SRem => return self.divide_wide(node),
@@ -152,7 +155,8 @@ impl Legalizer<'_> {
                 let (sum, first_carry) = self.with_carry(Opcode::Add, low, *total);
                 let (sum, second_carry) = self.with_carry(Opcode::Add, sum, carry);
                 let high = self.binary(Opcode::Add, high, first_carry);
-                (*total, carry) = (sum, self.binary(Opcode::Add, high, second_carry));
+                *total = sum;
+                carry = self.binary(Opcode::Add, high, second_carry);
             }
         }
         product
@@ -161,13 +165,11 @@ impl Legalizer<'_> {
     /// Shifts within limbs, then moves whole limbs in a stage for each higher bit of the amount.
     fn shift_limbs(&mut self, opcode: Opcode, value: Value, amount: Value) -> Values {
         let is_left = opcode == Opcode::Shl;
-        let extension = [
-            (Opcode::LShr, Extension::Zero),
-            (Opcode::AShr, Extension::Sign),
-        ]
-        .iter()
-        .find(|(shift, _)| *shift == opcode);
-        let extension = extension.map_or(Extension::Any, |(_, extension)| *extension);
+        let extension = match opcode {
+            Opcode::LShr => Extension::Zero,
+            Opcode::AShr => Extension::Sign,
+            _ => Extension::Any,
+        };
         let mut limbs = self.limbs(value, extension);
         let fill = self.fill_limb(limbs[limbs.len() - 1], extension);
         let amount = self.limbs(amount, Extension::Any)[0];
@@ -203,11 +205,7 @@ impl Legalizer<'_> {
     }
 
     fn compare_limbs(&mut self, condition: Condition, left: Value, right: Value) -> Value {
-        let extension = if condition.is_signed() {
-            Extension::Sign
-        } else {
-            Extension::Zero
-        };
+        let extension = Extension::of_signedness(condition.is_signed());
         let [left, right] = [left, right].map(|value| self.limbs(value, extension));
         if condition.is_equality() {
             let mut differences = self.constant(LIMB, 0);
@@ -236,7 +234,7 @@ impl Legalizer<'_> {
     }
 
     fn count_in_limbs(&mut self, node: Node) -> Value {
-        let mut limbs = self.limbs(node.words[0], Extension::Zero);
+        let mut limbs = self.limbs(node.operand(0), Extension::Zero);
         // The limb that decides the count is visited last.
         if node.opcode == Opcode::TrailingZeros {
             limbs.reverse();
@@ -269,7 +267,7 @@ impl Legalizer<'_> {
     }
 
     fn reverse_limbs(&mut self, node: Node) -> Value {
-        let limbs = self.limbs(node.words[0], Extension::Any);
+        let limbs = self.limbs(node.operand(0), Extension::Any);
         let reversed: Values = limbs
             .iter()
             .rev()

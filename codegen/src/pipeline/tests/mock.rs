@@ -3,8 +3,8 @@
 
 use rcc_ir::{Location, Node, SlotId, Value};
 
-use crate::legalize::Legalizer;
 use crate::machine::*;
+use crate::target::LegalBuilder;
 use crate::target::*;
 
 const PLAIN_ROW: Description = Description {
@@ -309,7 +309,7 @@ impl Lowering for Mock {
 
     never_called! {
         actions() -> &Actions;
-        lower_custom(&mut Legalizer, Node) -> Option<Value>;
+        lower_custom(&mut dyn LegalBuilder, Node) -> Option<Value>;
         features() -> u64;
         other_conventions() -> &'static [(rcc_ir::Convention, &'static CallingConvention)];
     }
@@ -339,7 +339,6 @@ impl Encoder for Mock {
 
 impl Target for Mock {
     never_called! {
-        vendor_table() -> &'static crate::target::VendorTable;
     }
 
     fn assembly_rules(&self) -> &'static crate::target::AssemblyRules {

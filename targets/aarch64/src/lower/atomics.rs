@@ -1,8 +1,8 @@
 //! Atomic updates: by the instructions of Armv8.1, by exclusive loops, or by libgcc's routines that
 //! choose at run time.
 
-use rcc_codegen::legalize::Legalizer;
-use rcc_ir::{Node, Opcode, Ordering, Type, Update, Value};
+use rcc_codegen::target::LegalBuilder;
+use rcc_ir::{Builder, Node, Opcode, Ordering, Type, Update, Value};
 
 use crate::features::{LSE, OUTLINE_ATOMICS};
 use crate::instructions::has_update;
@@ -41,40 +41,36 @@ pub fn strength(ordering: Ordering) -> usize {
     }
 }
 
-pub fn lower(legalizer: &mut Legalizer, node: Node, features: u64) -> Option<Value> {
+pub fn lower(builder: &mut dyn LegalBuilder, node: Node, features: u64) -> Option<Value> {
     let update = node.access().update;
     let is_extremum = matches!(
         update,
         Update::SMax | Update::SMin | Update::UMax | Update::UMin
     );
     if features & (LSE | OUTLINE_ATOMICS) == OUTLINE_ATOMICS {
-        call_routine(legalizer, node)
+        call_routine(builder, node)
     } else if node.ty == Type::I128 {
-        legalizer.compare_exchange_pair(node)
+        builder.compare_exchange_pair(node)
     } else {
-        (has_update(update) || is_extremum && features & LSE != 0).then(|| legalizer.append(node))
+        (has_update(update) || is_extremum && features & LSE != 0).then(|| builder.append(node))
     }
 }
 
-fn call_routine(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-    let [first, second, _] = node.words;
+fn call_routine(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
     let access = node.access();
-    let bytes = if access.narrow_bytes == 0 {
-        node.ty.bytes()
-    } else {
-        access.narrow_bytes.into()
-    };
+    let bytes = builder.function().accessed_bytes(&node);
     let name = |routines: Routines| routines[bytes.ilog2() as usize][strength(access.ordering)];
     if node.opcode == Opcode::CompareExchange {
-        return Some(legalizer.call_runtime(name(EXCHANGES), node.ty, &node.words));
+        return Some(builder.call_runtime(name(EXCHANGES), node.ty, node.fixed_operands()));
     }
+    let [first, address] = node.operands();
     let (_, routines) = UPDATES
         .iter()
         .find(|(update, _)| *update == access.update)?;
     let operand = match access.update {
-        Update::Sub => legalizer.negate(first),
-        Update::And => legalizer.not(first),
+        Update::Sub => builder.negate(first),
+        Update::And => builder.not(first),
         _ => first,
     };
-    Some(legalizer.call_runtime(name(routines), node.ty, &[operand, second]))
+    Some(builder.call_runtime(name(routines), node.ty, &[operand, address]))
 }

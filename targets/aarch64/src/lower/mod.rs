@@ -5,10 +5,9 @@ pub mod atomics;
 mod shuffle;
 pub mod system;
 
-use rcc_codegen::legalize::Legalizer;
 use rcc_codegen::machine::{MachineOpcode, RegisterSet};
-use rcc_codegen::target::{Actions, CallingConvention, Lowering};
-use rcc_ir::{Extension, Node, Opcode, Type, Value};
+use rcc_codegen::target::{Actions, CallingConvention, LegalBuilder, Lowering};
+use rcc_ir::{Builder, Extension, Node, Opcode, Type, Value};
 
 use crate::features::RESERVE_X18;
 use crate::instructions::*;
@@ -19,19 +18,17 @@ impl Lowering for AArch64 {
         &self.actions
     }
 
-    fn lower_custom(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value> {
+    fn lower_custom(&self, builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
         match node.opcode {
-            Opcode::FunnelLeft | Opcode::FunnelRight => funnel(legalizer, node),
+            Opcode::FunnelLeft | Opcode::FunnelRight => funnel(builder, node),
             Opcode::AtomicUpdate | Opcode::CompareExchange => {
-                atomics::lower(legalizer, node, self.features)
+                atomics::lower(builder, node, self.features)
             }
-            Opcode::ReadRegister | Opcode::WriteRegister => {
-                system::access_register(legalizer, node)
-            }
-            Opcode::FpExt | Opcode::FpTrunc => convert_float(legalizer, node),
-            Opcode::Mul => multiply_doublewords(legalizer, node),
-            Opcode::Reduce => reduce(legalizer, node),
-            Opcode::Shuffle => Some(shuffle::lower(legalizer, node)),
+            Opcode::ReadRegister | Opcode::WriteRegister => system::access_register(builder, node),
+            Opcode::FpExt | Opcode::FpTrunc => convert_float(builder, node),
+            Opcode::Mul => multiply_doublewords(builder, node),
+            Opcode::Reduce => reduce(builder, node),
+            Opcode::Shuffle => Some(shuffle::lower(builder, node)),
             _ => None,
         }
     }
@@ -53,63 +50,64 @@ impl Lowering for AArch64 {
     }
 }
 
-/// `extr` shifts right, and only by a constant.
-fn funnel(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-    let [high, low, amount] = node.words;
-    let amount = legalizer.constant_of(amount)?;
+/// funnel_left(a, b, n)  =>  funnel_right(a, b, bits - n), since `extr` shifts right, and only by a
+/// constant.
+fn funnel(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
+    let [high, low, amount] = node.operands();
+    let amount = builder.constant_of(amount)?;
     let amount = if node.opcode == Opcode::FunnelLeft {
         i64::from(node.ty.bits()) - amount
     } else {
         amount
     };
-    let amount = legalizer.constant(node.ty, amount);
-    Some(legalizer.append(Node::new(Opcode::FunnelRight, node.ty, [high, low, amount])))
+    let amount = builder.constant(node.ty, amount);
+    Some(builder.append(Node::new(Opcode::FunnelRight, node.ty, [high, low, amount])))
 }
 
-fn convert_float(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-    let source = node.words[0];
-    Some(match (legalizer.ty(source), node.ty) {
-        (Type::F64, Type::F32) => legalizer.append(node),
-        (Type::F128, Type::F32) => legalizer.call_library(node),
+fn convert_float(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
+    let source = node.operand(0);
+    Some(match (builder.ty(source), node.ty) {
+        (Type::F64, Type::F32) => builder.append(node),
+        (Type::F128, Type::F32) => builder.call_library(node),
         (Type::F16, Type::F32) => {
-            let half = rewrap(legalizer, source, Type::F32);
-            legalizer.native(FCVTSH, Type::F32, &[half], 0)
+            let half = rewrap(builder, source, Type::F32);
+            builder.native(FCVTSH, Type::F32, &[half], 0)
         }
         (from @ (Type::F32 | Type::F64), Type::F16) => {
-            let half = legalizer.native(
+            let half = builder.native(
                 if from == Type::F32 { FCVTHS } else { FCVTHD },
                 Type::F32,
                 &[source],
                 0,
             );
-            rewrap(legalizer, half, Type::F16)
+            rewrap(builder, half, Type::F16)
         }
         _ => return None,
     })
 }
 
 /// The float of another width that has the same low bits.
-fn rewrap(legalizer: &mut Legalizer, float: Value, ty: Type) -> Value {
-    let bits = legalizer.bits_of(float);
-    let resized = legalizer.resize(bits, ty.as_integer(), Extension::Any);
-    legalizer.bitcast(ty, resized)
+fn rewrap(builder: &mut dyn LegalBuilder, float: Value, ty: Type) -> Value {
+    let bits = builder.bits_of(float);
+    let resized = builder.resize(bits, ty.as_integer(), Extension::Any);
+    builder.bitcast(ty, resized)
 }
 
 /// Lanes of 64 bits can be multiplied only if both factors are extended from 32.
-fn multiply_doublewords(legalizer: &mut Legalizer, mut node: Node) -> Option<Value> {
-    let extension = legalizer.node(node.words[0]).opcode;
+fn multiply_doublewords(builder: &mut dyn LegalBuilder, mut node: Node) -> Option<Value> {
+    let extension = builder.node(node.operand(0)).opcode;
     let fits: fn(i64) -> bool = match extension {
         Opcode::SExtLow | Opcode::SExtHigh => |factor| i32::try_from(factor).is_ok(),
         Opcode::ZExtLow | Opcode::ZExtHigh => |factor| u32::try_from(factor).is_ok(),
         _ => return None,
     };
-    let second = legalizer.node(node.words[1]);
+    let second = builder.node(node.operand(1));
     let narrow = match second.opcode {
         Opcode::Constant if fits(second.immediate()) => {
-            Some(legalizer.constant(Type::V4I32, second.immediate()))
+            Some(builder.constant(Type::V4I32, second.immediate()))
         }
         Opcode::Splat => {
-            let scalar = legalizer.node(second.words[0]);
+            let scalar = builder.node(second.operand(0));
             let is_signed = matches!(extension, Opcode::SExtLow | Opcode::SExtHigh);
             let is_alike = scalar.opcode
                 == if is_signed {
@@ -117,17 +115,18 @@ fn multiply_doublewords(legalizer: &mut Legalizer, mut node: Node) -> Option<Val
                 } else {
                     Opcode::ZExt
                 };
-            is_alike.then(|| legalizer.unary(Opcode::Splat, Type::V4I32, scalar.words[0]))
+            is_alike.then(|| builder.unary(Opcode::Splat, Type::V4I32, scalar.operand(0)))
         }
         _ => None,
     };
     if let Some(narrow) = narrow {
-        node.words[1] = legalizer.append(Node::new(extension, node.ty, [narrow]));
+        let extended = builder.append(Node::new(extension, node.ty, [narrow]));
+        node.set_operand(1, extended);
     }
-    (legalizer.node(node.words[1]).opcode == extension).then(|| legalizer.append(node))
+    (builder.node(node.operand(1)).opcode == extension).then(|| builder.append(node))
 }
 
-/// For lanes of 8, 16 and 32 bits.
+/// The instructions that fold lanes of 8, 16 and 32 bits.
 const REDUCTIONS: [(Opcode, [MachineOpcode; 3]); 5] = [
     (Opcode::Add, [ADDV_16B, ADDV_8H, ADDV_4S]),
     (Opcode::SMax, [SMAXV_16B, SMAXV_8H, SMAXV_4S]),
@@ -141,16 +140,15 @@ fn lane_size(ty: Type) -> usize {
     ty.element().bytes().ilog2() as usize
 }
 
-fn reduce(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-    let vector = node.words[0];
-    let operation = Opcode::ALL[usize::from(node.detail)];
-    let ty = legalizer.ty(vector);
+fn reduce(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
+    let vector = node.operand(0);
+    let operation = node.reduction();
+    let ty = builder.ty(vector);
     let total = if ty == Type::V2I64 && operation == Opcode::Add {
-        legalizer.native(ADDP_2D, ty, &[vector, vector], 0)
+        builder.native(ADDP_2D, ty, &[vector, vector], 0)
     } else {
         let (_, opcodes) = REDUCTIONS.iter().find(|(known, _)| *known == operation)?;
-        legalizer.native(*opcodes.get(lane_size(ty))?, ty, &[vector], 0)
+        builder.native(*opcodes.get(lane_size(ty))?, ty, &[vector], 0)
     };
-    let first = legalizer.constant(Type::I64, 0);
-    Some(legalizer.emit(Node::new(Opcode::ExtractLane, node.ty, [total, first])))
+    Some(builder.lane_as(node.ty, total, 0))
 }

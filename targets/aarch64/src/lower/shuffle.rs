@@ -1,20 +1,18 @@
 //! Chooses instructions for shuffles: one permutation if any fits, at any lane size, and otherwise
 //! table lookups.
 
-use rcc_codegen::legalize::Legalizer;
 use rcc_codegen::machine::MachineOpcode;
-use rcc_ir::{ANY_LANE, Node, Opcode, Type, Value};
+use rcc_codegen::target::LegalBuilder;
+use rcc_ir::{Mask, ANY_LANE, Builder, Node, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 use super::lane_size;
 use crate::instructions::*;
 
-type Mask = SmallVec<[u32; 16]>;
-
 /// From a result lane and the lane count to the lane of both sources that it takes.
 type Rule = fn(u32, u32) -> u32;
 
-/// By lane size.
+/// Each rule has an instruction for each lane size.
 const PERMUTATIONS: [(Rule, [MachineOpcode; 4]); 6] = [
     (
         |lane, count| lane / 2 + lane % 2 * count,
@@ -52,19 +50,23 @@ const DUPLICATIONS: [MachineOpcode; 4] = [DUP_16Bl, DUP_8Hl, DUP_4Sl, DUP_2Dl];
 /// An index that makes `tbl` give zero and `tbx` keep its lane.
 const OUTSIDE_TABLE: i64 = -1;
 
+/// More insertions than this cost more than a table lookup.
+const MOST_INSERTIONS: usize = 2;
+
 struct Shuffle {
     ty: Type,
     /// The same value twice if there is only one.
     sources: [Value; 2],
     mask: Mask,
+    /// The logarithm of the bytes in a lane.
     size: usize,
 }
 
-pub fn lower(legalizer: &mut Legalizer, node: Node) -> Value {
-    let [first, second, _] = node.words;
+pub fn lower(builder: &mut dyn LegalBuilder, node: Node) -> Value {
+    let [first, second] = node.operands();
     let sources = [
         first,
-        if legalizer.is_undefined(second) {
+        if builder.is_undefined(second) {
             first
         } else {
             second
@@ -73,20 +75,20 @@ pub fn lower(legalizer: &mut Legalizer, node: Node) -> Value {
     let original = Shuffle {
         ty: node.ty,
         sources,
-        mask: legalizer.shuffle_mask(&node),
+        mask: builder.shuffle_mask(&node),
         size: lane_size(node.ty),
     };
     let views: SmallVec<[Shuffle; 4]> =
         std::iter::successors(Some(original), Shuffle::with_wider_lanes).collect();
-    if let Some(splat) = views[0].by_splatting(legalizer) {
+    if let Some(splat) = views[0].by_splatting(builder) {
         return splat;
     }
     let widest = views.last().expect("there is the original");
-    let found = views.iter().find_map(|view| view.in_one_step(legalizer));
+    let found = views.iter().find_map(|view| view.in_one_step(builder));
     found
-        .or_else(|| widest.by_reversing(legalizer))
-        .or_else(|| widest.by_inserting(legalizer))
-        .unwrap_or_else(|| widest.by_table(legalizer))
+        .or_else(|| widest.by_reversing(builder))
+        .or_else(|| widest.by_inserting(builder))
+        .unwrap_or_else(|| widest.by_table(builder))
 }
 
 impl Shuffle {
@@ -133,20 +135,20 @@ impl Shuffle {
     }
 
     /// Stays in generic operations, which patterns can fold into a multiplication.
-    fn by_splatting(&self, legalizer: &mut Legalizer) -> Option<Value> {
+    fn by_splatting(&self, builder: &mut dyn LegalBuilder) -> Option<Value> {
         let &leading = self.mask.iter().find(|&&lane| lane != ANY_LANE)?;
         (self.ty.is_float() && self.follows(|_| leading)).then(|| {
-            let scalar = legalizer.lane(self.sources[0], leading);
-            legalizer.unary(Opcode::Splat, self.ty, scalar)
+            let scalar = builder.lane(self.sources[0], leading);
+            builder.unary(Opcode::Splat, self.ty, scalar)
         })
     }
 
-    fn in_one_step(&self, legalizer: &mut Legalizer) -> Option<Value> {
+    fn in_one_step(&self, builder: &mut dyn LegalBuilder) -> Option<Value> {
         let count = self.count();
         let [first, second] = self.sources;
         let (position, &leading) = (0..).zip(&self.mask).find(|&(_, &lane)| lane != ANY_LANE)?;
         let mut native = |opcode, operands: &[Value], immediate| {
-            Some(legalizer.native(opcode, self.ty, operands, immediate))
+            Some(builder.native(opcode, self.ty, operands, immediate))
         };
         if self.follows(|_| leading) {
             return native(DUPLICATIONS[self.size], &[first], leading);
@@ -172,43 +174,37 @@ impl Shuffle {
         None
     }
 
-    fn by_reversing(&self, legalizer: &mut Legalizer) -> Option<Value> {
+    fn by_reversing(&self, builder: &mut dyn LegalBuilder) -> Option<Value> {
         let &(_, opcode) = REVERSALS[self.size]
             .first()
             .filter(|_| self.follows(|lane| self.count() - 1 - lane))?;
-        let halves = legalizer.native(opcode, self.ty, &self.sources[..1], 0);
-        Some(legalizer.native(EXT, self.ty, &[halves, halves], 8))
+        let halves = builder.native(opcode, self.ty, &self.sources[..1], 0);
+        Some(builder.native(EXT, self.ty, &[halves, halves], 8))
     }
 
-    /// Starts from the source that has most lanes in place already, if at most two are not.
-    fn by_inserting(&self, legalizer: &mut Legalizer) -> Option<Value> {
+    /// Starts from the source that has most lanes in place already, if few are not.
+    fn by_inserting(&self, builder: &mut dyn LegalBuilder) -> Option<Value> {
         let count = self.count();
         let misses = |source: usize| self.misses(move |lane| lane + source as u32 * count);
         let kept = usize::from(misses(1).count() < misses(0).count());
-        if misses(kept).count() > 2 {
+        if misses(kept).count() > MOST_INSERTIONS {
             return None;
         }
         let ty = Type::integer(8 << self.size).vector(count);
         let scalar = Type::integer(ty.element_bits().max(32));
-        let sources = self.sources.map(|source| legalizer.bitcast(ty, source));
+        let sources = self.sources.map(|source| builder.bitcast(ty, source));
         let result = misses(kept).fold(sources[kept], |result, lane| {
             let from = self.mask[lane as usize];
-            let [index, lane] =
-                [from % count, lane].map(|index| legalizer.constant(Type::I64, index.into()));
-            let moved = legalizer.emit(Node::new(
-                Opcode::ExtractLane,
-                scalar,
-                [sources[(from / count) as usize], index],
-            ));
-            legalizer.emit(Node::new(Opcode::InsertLane, ty, [result, moved, lane]))
+            let moved = builder.lane_as(scalar, sources[(from / count) as usize], from % count);
+            builder.with_lane(result, lane, moved)
         });
-        Some(legalizer.bitcast(self.ty, result))
+        Some(builder.bitcast(self.ty, result))
     }
 
-    fn by_table(&self, legalizer: &mut Legalizer) -> Value {
+    fn by_table(&self, builder: &mut dyn LegalBuilder) -> Value {
         let lane_bytes = 1 << self.size;
-        let indices = |legalizer: &mut Legalizer, source: u32| {
-            legalizer.vector_of(Type::V16I8, |byte| {
+        let indices = |builder: &mut dyn LegalBuilder, source: u32| {
+            builder.vector_of(Type::V16I8, |byte| {
                 match self.mask[byte as usize >> self.size] {
                     lane if lane / self.count() == source => {
                         (lane % self.count() * lane_bytes + byte % lane_bytes).into()
@@ -223,13 +219,13 @@ impl Shuffle {
             .all(|(position, &lane)| lane == position || lane >= self.count());
         let mut partial = first;
         if !is_in_place {
-            let from_first = indices(legalizer, 0);
-            partial = legalizer.native(TBL, self.ty, &[first, from_first], 0);
+            let from_first = indices(builder, 0);
+            partial = builder.native(TBL, self.ty, &[first, from_first], 0);
         }
         if first == second {
             return partial;
         }
-        let from_second = indices(legalizer, 1);
-        legalizer.native(TBX, self.ty, &[partial, second, from_second], 0)
+        let from_second = indices(builder, 1);
+        builder.native(TBX, self.ty, &[partial, second, from_second], 0)
     }
 }

@@ -1,7 +1,7 @@
 //! System registers, and the target-independent intrinsics that need them or the runtime.
 
-use rcc_codegen::legalize::{Legalizer, Values};
-use rcc_ir::{Node, Opcode, Type, Value};
+use rcc_codegen::target::LegalBuilder;
+use rcc_ir::{Builder, Node, Opcode, Type, Value, Values};
 
 use crate::instructions::keywords::Names;
 
@@ -17,56 +17,53 @@ fn encoding(names: Names, name: &str) -> Option<i64> {
     names.value(name.as_bytes())
 }
 
-fn read(legalizer: &mut Legalizer, name: &str) -> Option<Value> {
-    let number = legalizer.constant(Type::I32, encoding(Names::ReadableRegister, name)?);
-    Some(legalizer.vendor("internal.mrs", &[number], &[Type::I64])?[0])
+fn read(builder: &mut dyn LegalBuilder, name: &str) -> Option<Value> {
+    let number = builder.constant(Type::I32, encoding(Names::ReadableRegister, name)?);
+    Some(builder.vendor("internal.mrs", &[number], &[Type::I64])?[0])
 }
 
-fn write(legalizer: &mut Legalizer, name: &str, value: Value) -> Option<Value> {
-    let number = legalizer.constant(Type::I32, encoding(Names::WritableRegister, name)?);
-    legalizer
+fn write(builder: &mut dyn LegalBuilder, name: &str, value: Value) -> Option<Value> {
+    let number = builder.constant(Type::I32, encoding(Names::WritableRegister, name)?);
+    builder
         .vendor("internal.msr", &[number, value], &[])
         .map(|_| value)
 }
 
-pub fn access_register(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-    match (
-        node.opcode,
-        legalizer.output.runtime_names[node.data() as usize],
-    ) {
+pub fn access_register(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
+    match (node.opcode, builder.function().name_in(&node)) {
         (Opcode::ReadRegister, "fp") => {
-            Some(legalizer.emit(Node::new(Opcode::FrameAddress, node.ty, [])))
+            Some(builder.emit(Node::new(Opcode::FrameAddress, node.ty, [])))
         }
-        (Opcode::ReadRegister, name) => read(legalizer, name),
-        (_, name) => write(legalizer, name, node.words[0]),
+        (Opcode::ReadRegister, name) => read(builder, name),
+        (_, name) => write(builder, name, node.operand(0)),
     }
 }
 
-pub fn read_counter(legalizer: &mut Legalizer, _: Type) -> Value {
-    read(legalizer, "cntvct_el0").expect("the register has a name")
+pub fn read_counter(builder: &mut dyn LegalBuilder, _: Type) -> Value {
+    read(builder, "cntvct_el0").expect("the register has a name")
 }
 
-pub fn get_rounding(legalizer: &mut Legalizer, ty: Type) -> Value {
-    let control = read(legalizer, "fpcr").expect("the register has a name");
-    let mode = legalizer.with_constant(Opcode::LShr, control, ROUNDING_SHIFT);
-    let mode = legalizer.unary(Opcode::Trunc, ty, mode);
-    let next = legalizer.offset(mode, 1);
-    legalizer.with_constant(Opcode::And, next, 3)
+pub fn get_rounding(builder: &mut dyn LegalBuilder, ty: Type) -> Value {
+    let control = read(builder, "fpcr").expect("the register has a name");
+    let mode = builder.with_constant(Opcode::LShr, control, ROUNDING_SHIFT);
+    let mode = builder.unary(Opcode::Trunc, ty, mode);
+    let next = builder.offset(mode, 1);
+    builder.with_constant(Opcode::And, next, 3)
 }
 
-pub fn set_rounding(legalizer: &mut Legalizer, _: Type, mode: Value) -> Values {
-    let control = read(legalizer, "fpcr").expect("the register has a name");
-    let mode = legalizer.offset(mode, -1);
-    let others = legalizer.with_constant(Opcode::And, control, !(3 << ROUNDING_SHIFT));
-    let mode = legalizer.with_constant(Opcode::And, mode, 3);
-    let mode = legalizer.unary(Opcode::ZExt, Type::I64, mode);
-    let field = legalizer.with_constant(Opcode::Shl, mode, ROUNDING_SHIFT);
-    let control = legalizer.binary(Opcode::Or, others, field);
-    write(legalizer, "fpcr", control);
+pub fn set_rounding(builder: &mut dyn LegalBuilder, _: Type, mode: Value) -> Values {
+    let control = read(builder, "fpcr").expect("the register has a name");
+    let mode = builder.offset(mode, -1);
+    let others = builder.with_constant(Opcode::And, control, !(3 << ROUNDING_SHIFT));
+    let mode = builder.with_constant(Opcode::And, mode, 3);
+    let mode = builder.unary(Opcode::ZExt, Type::I64, mode);
+    let field = builder.with_constant(Opcode::Shl, mode, ROUNDING_SHIFT);
+    let control = builder.binary(Opcode::Or, others, field);
+    write(builder, "fpcr", control);
     Values::new()
 }
 
-pub fn clear_cache(legalizer: &mut Legalizer, _: Type, start: Value, end: Value) -> Values {
-    legalizer.call_runtime("__clear_cache", Type::VOID, &[start, end]);
+pub fn clear_cache(builder: &mut dyn LegalBuilder, _: Type, start: Value, end: Value) -> Values {
+    builder.call_runtime("__clear_cache", Type::VOID, &[start, end]);
     Values::new()
 }

@@ -1,9 +1,9 @@
 //! The functions that the rules and expansions of intrinsics call.
 
-use rcc_codegen::legalize::Legalizer;
 use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::select::Selector;
-use rcc_ir::{Extension, Node, Opcode, Type, Value};
+use rcc_codegen::target::LegalBuilder;
+use rcc_ir::{Builder, Extension, Node, Opcode, Type, Value};
 
 use crate::registers::{X0, X1};
 
@@ -31,14 +31,14 @@ pub fn load_pair(selector: &mut Selector, address: Value, opcode: MachineOpcode)
 }
 
 pub fn reduce_lanes(
-    legalizer: &mut Legalizer,
+    builder: &mut dyn LegalBuilder,
     ty: Type,
     vector: Value,
     by: Opcode,
     extension: Extension,
 ) -> Value {
-    let total = legalizer.emit(
-        Node::new(Opcode::Reduce, legalizer.ty(vector).element(), [vector]).with_detail(by as u16),
+    let total = builder.emit(
+        Node::new(Opcode::Reduce, builder.ty(vector).element(), [vector]).with_detail(by as u16),
     );
-    legalizer.resize(total, ty, extension)
+    builder.resize(total, ty, extension)
 }

@@ -226,7 +226,7 @@ fn type_expression(name: &str) -> Checked<String> {
         .map_or(scalar.clone(), |count| format!("{scalar}.vector({count})")))
 }
 
-/// A closure on the legalizer `l`, the first result's type `ty` and the arguments `a`.
+/// A closure on the builder `l`, the first result's type `ty` and the arguments `a`.
 fn expansion(tree: &Tree, parameters: &[Tree]) -> Checked<String> {
     let mut expansion = Expansion {
         parameters,
@@ -247,7 +247,7 @@ struct Expansion<'a> {
 }
 
 impl Expansion<'_> {
-    /// A Rust expression that does not borrow the legalizer.
+    /// A Rust expression that does not borrow the builder.
     fn value(&mut self, tree: &Tree, root_type: Option<&str>) -> Checked<String> {
         let stated = tree
             .ty

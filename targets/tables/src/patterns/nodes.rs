@@ -1,68 +1,9 @@
-//! What patterns must know about IR opcodes, and the expansion of fragments and commutative nodes.
+//! Expands the fragments and the commutative nodes of a pattern.
 
 use std::collections::HashMap;
 
 use super::syntax::Tree;
-
-/// A letter for each operand: `T` has the node's type, `P` is an address, `?` is not known from the
-/// node's type.
-const SIGNATURES: &[(&str, &str)] = &[
-    (
-        "",
-        "Constant WideConstant VectorConstant Undefined SymbolAddress RuntimeAddress SlotAddress IncomingAddress",
-    ),
-    (
-        "",
-        "OutgoingAddress Fence StackSave FrameAddress ThreadPointer Trap DebugTrap Jump Unreachable BuildVector",
-    ),
-    (
-        "T",
-        "Abs LeadingZeros TrailingZeros PopCount ByteSwap BitReverse FNeg FAbs Sqrt Floor Ceil FTrunc Rint",
-    ),
-    ("T", "NearbyInt Round RoundEven SExtInPlace"),
-    (
-        "TT",
-        "Sub UDiv SDiv URem SRem Shl LShr AShr RotateLeft RotateRight USubSat SSubSat FSub FDiv CopySign Shuffle",
-    ),
-    ("TT", COMMUTATIVE),
-    ("TTT", "FunnelLeft FunnelRight Fma"),
-    (
-        "?",
-        "Trunc ZExt SExt Bitcast FpExt FpTrunc FpToSi FpToUi FpToSiSat FpToUiSat FpToSiRounded SiToFp UiToFp",
-    ),
-    (
-        "?",
-        "Splat Reduce ZExtLow ZExtHigh SExtLow SExtHigh LaneMask Branch TableJump",
-    ),
-    (
-        "??",
-        "ICmp FCmp UAddOverflows SAddOverflows USubOverflows SSubOverflows UMulOverflows SMulOverflows",
-    ),
-    ("??", "ExtractLane Narrow Concatenate"),
-    ("?", "LowHalf HighHalf"),
-    ("T??", "InsertLane"),
-    ("?TT", "Select"),
-    (
-        "P",
-        "Load Prefetch StackRestore ReturnAddress ThreadLocalAddress IndirectJump",
-    ),
-    ("?P", "Store"),
-    ("TP", "AtomicUpdate"),
-    ("TTP", "CompareExchange"),
-];
-
-const COMMUTATIVE: &str = "Add Mul UMulHigh SMulHigh And Or Xor UMin UMax SMin SMax UAddSat SAddSat FAdd FMul MinNum MaxNum Minimum Maximum";
-
-fn lists(names: &str, opcode: &str) -> bool {
-    names.split(' ').any(|name| name == opcode)
-}
-
-pub fn signature(opcode: &str) -> Option<&'static str> {
-    SIGNATURES
-        .iter()
-        .find(|(_, names)| lists(names, opcode))
-        .map(|(signature, _)| *signature)
-}
+use crate::opcodes::{is_commutative, signature};
 
 pub struct Fragment {
     pub parameters: Vec<String>,
@@ -99,7 +40,7 @@ pub fn variants(tree: &Tree, fragments: &Fragments) -> Result<Vec<Tree>, String>
     let is_leaf_with_test = |child: &Tree| {
         child.head.is_none() && (child.constant.is_some() || !child.guards.is_empty())
     };
-    if lists(COMMUTATIVE, head) && !is_leaf_with_test(&tree.children[1]) {
+    if is_commutative(head) && !is_leaf_with_test(&tree.children[1]) {
         let nested = all
             .iter()
             .filter(|variant| variant.children.iter().any(|child| child.head.is_some()));

@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 
-use super::nodes::signature;
 use super::syntax::{Statement, Term, Tree, number};
+use crate::opcodes::signature;
 use crate::rows::{Bank, Class, Field, Mode, Row, Rows};
 
 /// Operand `k` of capture `c` is capture `3c + 1 + k`. This many hold trees three nodes deep.

@@ -162,7 +162,7 @@ fn set_narrow_vectors(actions: &mut Actions, features: u64) {
 fn set_wide_vectors(actions: &mut Actions, features: u64) {
     let integers = [Type::V32I8, Type::V16I16, Type::V8I32, Type::V4I64];
     let floats = [Type::V8F32, Type::V4F64];
-    actions.add_wide_vectors();
+    actions.widen_vectors_to(256);
     actions.set(
         Action::Custom,
         &[Shuffle],

@@ -3,40 +3,40 @@
 
 use super::has;
 use crate::features::SSE41;
-use rcc_codegen::legalize::{Legalizer, Values};
-use rcc_ir::{ANY_LANE, Node, Opcode, Type, Value};
+use rcc_codegen::target::LegalBuilder;
+use rcc_ir::{ANY_LANE, Builder, Node, Opcode, Type, Value, Values};
 
-fn position(legalizer: &Legalizer, index: Value) -> u32 {
-    legalizer
+fn position(builder: &dyn LegalBuilder, index: Value) -> u32 {
+    builder
         .constant_of(index)
         .expect("variable indices have gone through memory") as u32
 }
 
-fn in_first_lane(legalizer: &mut Legalizer, ty: Type, scalar: Value) -> Value {
-    let empty = legalizer.undefined(ty);
-    legalizer.with_lane(empty, 0, scalar)
+fn in_first_lane(builder: &mut dyn LegalBuilder, ty: Type, scalar: Value) -> Value {
+    let empty = builder.undefined(ty);
+    builder.with_lane(empty, 0, scalar)
 }
 
-pub fn build(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
+pub fn build(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
     let ty = node.ty;
-    let lanes = Values::from_slice(legalizer.operands(&node));
+    let lanes = Values::from_slice(builder.operands(&node));
     match ty {
         Type::V8I16 | Type::V2F64 => None,
-        _ if has(legalizer, SSE41) => None,
+        _ if has(builder, SSE41) => None,
         Type::V16I8 => {
             let words: Values = lanes
                 .chunks(2)
-                .map(|pair| join_bytes(legalizer, pair[0], pair[1]))
+                .map(|pair| join_bytes(builder, pair[0], pair[1]))
                 .collect();
-            let vector = legalizer.build_vector(Type::V8I16, &words);
-            Some(legalizer.bitcast(ty, vector))
+            let vector = builder.build_vector(Type::V8I16, &words);
+            Some(builder.bitcast(ty, vector))
         }
         // Interleave ever longer runs of lanes.
         _ => {
             let count = ty.lanes();
             let mut runs: Values = lanes
                 .into_iter()
-                .map(|lane| in_first_lane(legalizer, ty, lane))
+                .map(|lane| in_first_lane(builder, ty, lane))
                 .collect();
             for length in (0..count.ilog2()).map(|log2| 1 << log2) {
                 let source = |lane: u32| {
@@ -47,7 +47,7 @@ pub fn build(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
                 };
                 runs = runs
                     .chunks(2)
-                    .map(|pair| legalizer.shuffle(pair[0], pair[1], (0..count).map(source)))
+                    .map(|pair| builder.shuffle(pair[0], pair[1], (0..count).map(source)))
                     .collect();
             }
             Some(runs[0])
@@ -55,73 +55,69 @@ pub fn build(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
     }
 }
 
-fn join_bytes(legalizer: &mut Legalizer, low: Value, high: Value) -> Value {
-    if legalizer.is_undefined(high) {
+fn join_bytes(builder: &mut dyn LegalBuilder, low: Value, high: Value) -> Value {
+    if builder.is_undefined(high) {
         return low;
     }
-    let low = legalizer.with_constant(Opcode::And, low, 0xff);
-    let high = legalizer.with_constant(Opcode::Shl, high, 8);
-    legalizer.binary(Opcode::Or, low, high)
+    let low = builder.with_constant(Opcode::And, low, 0xff);
+    let high = builder.with_constant(Opcode::Shl, high, 8);
+    builder.binary(Opcode::Or, low, high)
 }
 
-pub fn insert(legalizer: &mut Legalizer, node: Node) -> Value {
-    let [vector, scalar, index] = node.words;
+pub fn insert(builder: &mut dyn LegalBuilder, node: Node) -> Value {
+    let [vector, scalar, index] = node.operands();
     let ty = node.ty;
-    let position = position(legalizer, index);
+    let position = position(builder, index);
     let has_instruction = if ty == Type::V2F64 {
         position == 1
     } else {
-        ty == Type::V8I16 || has(legalizer, SSE41)
+        ty == Type::V8I16 || has(builder, SSE41)
     };
-    if has_instruction || position == 0 && legalizer.is_undefined(vector) {
-        return legalizer.append(node);
+    if has_instruction || position == 0 && builder.is_undefined(vector) {
+        return builder.append(node);
     }
+    // A byte is inserted together with its neighbour, as a word.
     if ty == Type::V16I8 {
         let mut pair = [scalar; 2];
-        let neighbour = legalizer.constant(Type::I64, (position ^ 1).into());
-        pair[(position as usize ^ 1) % 2] = legalizer.emit(Node::new(
-            Opcode::ExtractLane,
-            Type::I32,
-            [vector, neighbour],
-        ));
-        let words = legalizer.bitcast(Type::V8I16, vector);
-        let word = join_bytes(legalizer, pair[0], pair[1]);
-        let result = legalizer.with_lane(words, position / 2, word);
-        return legalizer.bitcast(ty, result);
+        let neighbour = position ^ 1;
+        pair[neighbour as usize % 2] = builder.lane_as(Type::I32, vector, neighbour);
+        let words = builder.bitcast(Type::V8I16, vector);
+        let word = join_bytes(builder, pair[0], pair[1]);
+        let result = builder.with_lane(words, position / 2, word);
+        return builder.bitcast(ty, result);
     }
-    let single = in_first_lane(legalizer, ty, scalar);
-    let filled = legalizer.node(vector);
+    let single = in_first_lane(builder, ty, scalar);
+    let filled = builder.node(vector);
     let has_only_first = filled.opcode == Opcode::InsertLane
-        && legalizer.is_undefined(filled.words[0])
-        && legalizer.constant_of(filled.words[2]) == Some(0);
+        && builder.is_undefined(filled.operand(0))
+        && builder.constant_of(filled.operand(2)) == Some(0);
     let source = |lane| match lane {
         _ if lane == position => ty.lanes(),
         1.. if has_only_first => ANY_LANE,
         _ => lane,
     };
-    legalizer.shuffle(vector, single, (0..ty.lanes()).map(source))
+    builder.shuffle(vector, single, (0..ty.lanes()).map(source))
 }
 
-pub fn extract(legalizer: &mut Legalizer, node: Node) -> Value {
-    let vector = node.words[0];
-    let position = position(legalizer, node.words[1]);
-    match legalizer.ty(vector) {
-        ty if ty.is_integer() && has(legalizer, SSE41) => legalizer.append(node),
+pub fn extract(builder: &mut dyn LegalBuilder, node: Node) -> Value {
+    let vector = node.operand(0);
+    let position = position(builder, node.operand(1));
+    match builder.ty(vector) {
+        ty if ty.is_integer() && has(builder, SSE41) => builder.append(node),
         Type::V16I8 => {
-            let words = legalizer.bitcast(Type::V8I16, vector);
-            let index = legalizer.constant(Type::I64, (position / 2).into());
-            let word = legalizer.emit(Node::new(Opcode::ExtractLane, Type::I32, [words, index]));
-            let lowered = legalizer.with_constant(Opcode::LShr, word, position % 2 * 8);
-            legalizer.with_constant(Opcode::And, lowered, 0xff)
+            let words = builder.bitcast(Type::V8I16, vector);
+            let word = builder.lane_as(Type::I32, words, position / 2);
+            let lowered = builder.with_constant(Opcode::LShr, word, position % 2 * 8);
+            builder.with_constant(Opcode::And, lowered, 0xff)
         }
-        ty if position == 0 || ty == Type::V8I16 || ty == Type::V2F64 => legalizer.append(node),
+        ty if position == 0 || ty == Type::V8I16 || ty == Type::V2F64 => builder.append(node),
         ty => {
-            let moved = legalizer.shuffle(
+            let moved = builder.shuffle(
                 vector,
                 vector,
                 (0..ty.lanes()).map(|lane| if lane == 0 { position } else { ANY_LANE }),
             );
-            legalizer.lane(moved, 0)
+            builder.lane(moved, 0)
         }
     }
 }

@@ -5,14 +5,17 @@ mod arithmetic;
 mod floats;
 mod lanes;
 mod multiply;
+mod resize;
 mod shuffle;
 pub mod system;
-mod wide_shuffle;
 
-use rcc_codegen::legalize::{Legalizer, Values, is_wide_vector};
 use rcc_codegen::machine::{MachineFunction, MachineOpcode};
-use rcc_codegen::target::{Actions, CallingConvention, Lowering};
-use rcc_ir::{Access, Condition, Convention, Flags, Node, Opcode, Type, Update, Value};
+use rcc_codegen::target::{
+    Actions, CallingConvention, LegalBuilder, Lowering, is_wide_vector, narrow_type,
+};
+use rcc_ir::{
+    Access, Builder, Condition, Convention, Flags, Node, Opcode, Type, Update, Value, Values,
+};
 
 use crate::X86;
 use crate::conventions::{OTHER_CONVENTIONS, SYSTEM_V};
@@ -26,8 +29,8 @@ impl Lowering for X86 {
         &self.actions
     }
 
-    fn lower_custom(&self, legalizer: &mut Legalizer, node: Node) -> Option<Value> {
-        custom(legalizer, node)
+    fn lower_custom(&self, builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
+        custom(builder, node)
     }
 
     fn features(&self) -> u64 {
@@ -49,8 +52,8 @@ impl Lowering for X86 {
     }
 }
 
-fn has(legalizer: &Legalizer, feature: u64) -> bool {
-    legalizer.context.target.features() & feature != 0
+fn has(builder: &dyn LegalBuilder, feature: u64) -> bool {
+    builder.features() & feature != 0
 }
 
 /// The form of a legacy row that gives `ty`.
@@ -62,79 +65,80 @@ fn sized(opcode: MachineOpcode, ty: Type) -> MachineOpcode {
     }
 }
 
-fn native(legalizer: &mut Legalizer, opcode: MachineOpcode, ty: Type, operands: &[Value]) -> Value {
-    legalizer.native(sized(opcode, ty), ty, operands, 0)
+fn native(
+    builder: &mut dyn LegalBuilder,
+    opcode: MachineOpcode,
+    ty: Type,
+    operands: &[Value],
+) -> Value {
+    builder.native(sized(opcode, ty), ty, operands, 0)
 }
 
-fn custom(legalizer: &mut Legalizer, node: Node) -> Option<Value> {
+fn custom(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
     use Opcode::*;
     match node.opcode {
         // `bsf` and `bsr` leave their result undefined for zero.
         LeadingZeros | TrailingZeros => node
             .flags
             .contains(Flags::ZERO_IS_POISON)
-            .then(|| legalizer.append(node)),
-        AtomicUpdate => atomic_update(legalizer, node),
-        CompareExchange => legalizer.compare_exchange_pair(node),
-        FpExt | FpTrunc => Some(floats::resize(legalizer, node)),
-        Fma => Some(floats::fuse(legalizer, node)),
+            .then(|| builder.append(node)),
+        AtomicUpdate => atomic_update(builder, node),
+        CompareExchange => builder.compare_exchange_pair(node),
+        FpExt | FpTrunc => Some(floats::resize(builder, node)),
+        Fma => Some(floats::fuse(builder, node)),
         UiToFp if node.ty.element() == Type::F32 => {
-            Some(floats::unsigned_to_singles(legalizer, node))
+            Some(floats::unsigned_to_singles(builder, node))
         }
         SiToFp | UiToFp | FpToSi | FpToUi if node.ty.is_vector() => {
-            floats::convert_doubles(legalizer, node)
+            floats::convert_doubles(builder, node)
         }
-        FNeg | FAbs | CopySign => Some(in_vector_register(legalizer, node)),
-        Select => floats::is_extremum(legalizer, node).then(|| legalizer.append(node)),
-        FCmp => Some(compare_extended(legalizer, node)),
-        Mul => Some(multiply::low(legalizer, node)),
-        UMulHigh | SMulHigh => Some(multiply::high(legalizer, node)),
-        RotateLeft | RotateRight => Some(arithmetic::rotate(legalizer, node)),
-        Shl | LShr | AShr => arithmetic::shift(legalizer, node),
-        ICmp => Some(arithmetic::compare_quadwords(legalizer, node)),
-        SExtLow | SExtHigh => Some(arithmetic::sign_extend(legalizer, node)),
-        Narrow => Some(arithmetic::narrow(legalizer, node)),
-        BuildVector => lanes::build(legalizer, node),
-        InsertLane => Some(lanes::insert(legalizer, node)),
-        ExtractLane => Some(lanes::extract(legalizer, node)),
-        Shuffle => shuffle::lower(legalizer, node),
+        FNeg | FAbs | CopySign => Some(in_vector_register(builder, node)),
+        Select => floats::is_extremum(builder, node).then(|| builder.append(node)),
+        FCmp => Some(compare_extended(builder, node)),
+        Mul => Some(multiply::low(builder, node)),
+        UMulHigh | SMulHigh => Some(multiply::high(builder, node)),
+        RotateLeft | RotateRight => Some(arithmetic::rotate(builder, node)),
+        Shl | LShr | AShr => arithmetic::shift(builder, node),
+        ICmp => Some(arithmetic::compare_quadwords(builder, node)),
+        SExtLow | SExtHigh => Some(resize::sign_extend(builder, node)),
+        Narrow => Some(resize::narrow(builder, node)),
+        BuildVector => lanes::build(builder, node),
+        InsertLane => Some(lanes::insert(builder, node)),
+        ExtractLane => Some(lanes::extract(builder, node)),
+        Shuffle => shuffle::lower(builder, node),
         _ => None,
     }
 }
 
-fn atomic_update(legalizer: &mut Legalizer, mut node: Node) -> Option<Value> {
+/// atomic_sub(x)  =>  atomic_add(-x). Only that and an exchange give the old value without a loop.
+fn atomic_update(builder: &mut dyn LegalBuilder, mut node: Node) -> Option<Value> {
     if node.access().update == Update::Sub {
-        node.words[0] = legalizer.negate(node.words[0]);
+        node.set_operand(0, builder.negate(node.stored_value()));
         node = node.with_access(Access {
             update: Update::Add,
             ..node.access()
         });
     }
-    matches!(node.access().update, Update::Exchange | Update::Add).then(|| legalizer.append(node))
+    matches!(node.access().update, Update::Exchange | Update::Add).then(|| builder.append(node))
 }
 
 /// Bitwise operations on floats exist only for whole registers.
-fn in_vector_register(legalizer: &mut Legalizer, node: Node) -> Value {
-    let ty = node.ty.vector(128 / node.ty.bits());
-    let empty = legalizer.undefined(ty);
-    let operands = Values::from_slice(legalizer.operands(&node));
-    let operands: Values = operands
-        .into_iter()
-        .map(|scalar| legalizer.with_lane(empty, 0, scalar))
-        .collect();
-    let node = legalizer.with_operands(node, &operands);
-    let result = legalizer.emit(Node { ty, ..node });
-    legalizer.lane(result, 0)
+fn in_vector_register(builder: &mut dyn LegalBuilder, node: Node) -> Value {
+    let ty = narrow_type(node.ty);
+    let empty = builder.undefined(ty);
+    let node = builder.map_operands(node, |builder, scalar| builder.with_lane(empty, 0, scalar));
+    let result = builder.emit(node.with_type(ty));
+    builder.lane(result, 0)
 }
 
 /// x87 has no compare that gives a mask, so equality combines its two flags.
-fn compare_extended(legalizer: &mut Legalizer, node: Node) -> Value {
+fn compare_extended(builder: &mut dyn LegalBuilder, node: Node) -> Value {
     let (conditions, join) = match node.condition() {
         Condition::FOEQ => ([Condition::FUEQ, Condition::FORD], Opcode::And),
         Condition::FUNE => ([Condition::FONE, Condition::FUNO], Opcode::Or),
-        _ => return legalizer.append(node),
+        _ => return builder.append(node),
     };
     let [first, second] =
-        conditions.map(|condition| legalizer.append(node.with_condition(condition)));
-    legalizer.binary(join, first, second)
+        conditions.map(|condition| builder.append(node.with_condition(condition)));
+    builder.binary(join, first, second)
 }

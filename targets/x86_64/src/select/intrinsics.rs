@@ -1,10 +1,10 @@
 //! The functions that the rules and expansions of intrinsics call.
 
-use rcc_codegen::legalize::Legalizer;
 use rcc_codegen::machine::{MachineOpcode, Operand, RegisterSet};
 use rcc_codegen::select::Selector;
 use rcc_codegen::select::guards::{unsigned, within};
-use rcc_ir::{Condition, Extension, Type, Value};
+use rcc_codegen::target::LegalBuilder;
+use rcc_ir::{Builder, Condition, Extension, Type, Value};
 
 use super::POINTER;
 use crate::features::AVX;
@@ -48,13 +48,13 @@ pub fn will_push(selector: &mut Selector) {
 }
 
 pub fn compare_first_lanes(
-    legalizer: &mut Legalizer,
+    builder: &mut dyn LegalBuilder,
     ty: Type,
     left: Value,
     right: Value,
     test: Condition,
 ) -> Value {
-    let [left, right] = [left, right].map(|vector| legalizer.lane(vector, 0));
-    let holds = legalizer.compare(test, left, right);
-    legalizer.resize(holds, ty, Extension::Zero)
+    let [left, right] = [left, right].map(|vector| builder.lane(vector, 0));
+    let holds = builder.compare(test, left, right);
+    builder.resize(holds, ty, Extension::Zero)
 }

@@ -1,0 +1,144 @@
+//! What is known about the bits of each scalar integer of at most 64 bits. It is worked out once,
+//! from the operands, as the node is added.
+
+use rcc_ir::{Extension, Function, IndexVec, Node, Opcode, Type, Value, low_bits};
+
+#[derive(Clone, Copy, Debug)]
+pub struct KnownBits {
+    /// The bits that may be set. None lie beyond the type's width.
+    pub ones: u64,
+    /// How many of the top bits are copies of the sign, the sign included.
+    pub sign_bits: u32,
+}
+
+/// These say nothing, for any width.
+const ANY_ONES: u64 = u64::MAX;
+const ANY_SIGN_BITS: u32 = 1;
+
+impl KnownBits {
+    /// What holds for every value of a type.
+    #[inline]
+    pub fn unknown(ty: Type) -> Self {
+        Self::with_ones(ty.word_bits().map_or(ANY_ONES, low_bits))
+    }
+
+    /// The position above the highest bit that may be set.
+    #[inline]
+    pub fn width(self) -> u32 {
+        64 - self.ones.leading_zeros()
+    }
+
+    #[inline]
+    fn with_ones(ones: u64) -> Self {
+        let sign_bits = ANY_SIGN_BITS;
+        Self { ones, sign_bits }
+    }
+
+    #[inline]
+    fn with_sign_bits(sign_bits: u32) -> Self {
+        let ones = ANY_ONES;
+        Self { ones, sign_bits }
+    }
+
+    /// What holds for a value that is either this or the other.
+    #[inline]
+    pub(super) fn union(self, other: Self) -> Self {
+        Self {
+            ones: self.ones | other.ones,
+            sign_bits: self.sign_bits.min(other.sign_bits),
+        }
+    }
+
+    /// `known` describes the nodes of `function`.
+    #[inline]
+    pub(super) fn derive(node: &Node, function: &Function, known: &IndexVec<Value, Self>) -> Self {
+        let Some(bits) = node.ty.word_bits() else {
+            return Self::with_ones(ANY_ONES);
+        };
+        let rough = transfer(node, bits, function, known);
+        let ones = rough.ones & u64::MAX >> (64 - bits);
+        let leading_zeros = ones.leading_zeros() + bits - 64;
+        Self {
+            ones,
+            sign_bits: rough.sign_bits.max(leading_zeros).max(1).min(bits),
+        }
+    }
+}
+
+/// The effect of each operation on known bits. `derive` trims the result to the width, `bits`.
+#[inline]
+fn transfer(
+    node: &Node,
+    bits: u32,
+    function: &Function,
+    known: &IndexVec<Value, KnownBits>,
+) -> KnownBits {
+    use Opcode::*;
+    let of = |position| known[node.operand(position)];
+    let source = || function.ty(node.operand(0));
+    let amount = || Some(function.constant(node.operand(1))? as u32).filter(|&it| it < bits);
+    match node.opcode {
+        Constant => KnownBits {
+            ones: node.immediate() as u64,
+            sign_bits: (node.immediate() ^ node.immediate() >> 63).leading_zeros() + bits - 64,
+        },
+        Load => of_load(node, bits),
+        ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows
+        | UMulOverflows | SMulOverflows => KnownBits::with_ones(1),
+        And => KnownBits {
+            ones: of(0).ones & of(1).ones,
+            ..of(0).union(of(1))
+        },
+        Or | Xor | UMin | UMax | SMin | SMax => of(0).union(of(1)),
+        Select => of(1).union(of(2)),
+        Add => of_sum(of(0), of(1)),
+        Sub => KnownBits::with_sign_bits(of(0).union(of(1)).sign_bits - 1),
+        Mul => KnownBits {
+            ones: low_bits(of(0).width() + of(1).width()),
+            sign_bits: (of(0).sign_bits + of(1).sign_bits).saturating_sub(bits + 1),
+        },
+        UDiv => KnownBits::with_ones(low_bits(of(0).width())),
+        URem => KnownBits::with_ones(low_bits(of(0).width().min(of(1).width()))),
+        Shl if let Some(amount) = amount() => KnownBits {
+            ones: of(0).ones << amount,
+            sign_bits: of(0).sign_bits.saturating_sub(amount),
+        },
+        LShr if let Some(amount) = amount() => KnownBits::with_ones(of(0).ones >> amount),
+        LShr => KnownBits::with_ones(low_bits(of(0).width())),
+        AShr => KnownBits::with_sign_bits(of(0).sign_bits + amount().unwrap_or(0)),
+        ZExt => KnownBits::with_ones(of(0).ones),
+        SExt => KnownBits::with_sign_bits(of(0).sign_bits + bits - source().bits()),
+        Trunc => KnownBits {
+            ones: of(0).ones,
+            sign_bits: of(0).sign_bits.saturating_sub(source().bits() - bits),
+        },
+        SExtInPlace => KnownBits::with_sign_bits(bits + 1 - u32::from(node.detail)),
+        // No count exceeds 64.
+        PopCount => KnownBits::with_ones(0x7f),
+        ExtractLane => KnownBits::with_ones(low_bits(source().element_bits())),
+        LaneMask => KnownBits::with_ones(low_bits(source().lanes())),
+        _ => KnownBits::with_ones(ANY_ONES),
+    }
+}
+
+#[inline]
+fn of_load(load: &Node, bits: u32) -> KnownBits {
+    let access = load.access();
+    match (access.extension, 8 * u32::from(access.narrow_bytes)) {
+        (_, 0) => KnownBits::with_ones(ANY_ONES),
+        (Extension::Sign, loaded) => KnownBits::with_sign_bits(bits - loaded + 1),
+        (_, loaded) => KnownBits::with_ones(low_bits(loaded)),
+    }
+}
+
+/// A sum keeps the trailing zeros that both terms have, and is no larger than their largest values
+/// together.
+#[inline]
+fn of_sum(left: KnownBits, right: KnownBits) -> KnownBits {
+    let either = left.union(right);
+    let largest = left.ones.saturating_add(right.ones);
+    KnownBits {
+        ones: low_bits(64 - largest.leading_zeros()) & !low_bits(either.ones.trailing_zeros()),
+        sign_bits: either.sign_bits - 1,
+    }
+}

@@ -1,0 +1,114 @@
+//! ABI lowering: applies calling conventions, which are data. Afterwards, stack arguments are loads
+//! and stores, and signatures list only registers.
+//!
+//! `assign.rs` decides where each value goes. `caller.rs` makes calls, and [`FunctionAbi`] is a
+//! function's own side: its parameters, returns, tail calls and unnamed arguments. All nodes are made
+//! through a [`Legalizer`].
+
+mod assign;
+mod callee;
+mod caller;
+mod tail;
+mod variadic;
+
+use rcc_ir::{AbiValue, Access, Builder, Extension, Function, Passing, Signature, Span, Type};
+
+use self::assign::Assignment;
+pub use self::callee::FunctionAbi;
+pub use self::caller::{Call, call_runtime};
+use crate::legalize::Legalizer;
+use crate::target::{CallingConvention, STACK_ALIGNMENT};
+
+/// The first argument of a function whose results do not fit in registers.
+const HIDDEN_RESULT_ADDRESS: AbiValue = AbiValue {
+    ty: Type::POINTER,
+    extension: Extension::Any,
+    passing: Passing::ResultAddress,
+    group: 1,
+    alignment: 0,
+};
+
+/// A signature of the input, with its lists and its convention at hand.
+#[derive(Clone, Copy)]
+pub struct Prototype<'a> {
+    signature: Signature,
+    parameters: &'a [AbiValue],
+    results: &'a [AbiValue],
+    convention: &'static CallingConvention,
+}
+
+impl<'a> Prototype<'a> {
+    /// Reports a signature that is not supported, or that would disagree with other compilers' code.
+    #[inline]
+    pub fn new(legalizer: &mut Legalizer, input: &'a Function, signature: Signature) -> Self {
+        let convention = legalizer.context.convention(&signature);
+        let convention = convention.unwrap_or_else(|error| {
+            legalizer.fail(Type::VOID, error.0);
+            legalizer.context.target.convention()
+        });
+        let prototype = Self {
+            signature,
+            parameters: &input.abi_values[signature.parameters.range()],
+            results: &input.abi_values[signature.results.range()],
+            convention,
+        };
+        if let Some(message) = prototype.refusal(legalizer) {
+            legalizer.fail(Type::VOID, message);
+        }
+        prototype
+    }
+
+    pub fn results(&self) -> &'a [AbiValue] {
+        self.results
+    }
+
+    #[inline]
+    fn refusal(&self, legalizer: &Legalizer) -> Option<String> {
+        let mut parameters = self.parameters.iter().map(|value| value.ty);
+        let is_wide_integer = |ty: &Type| !ty.is_vector() && ty.is_integer() && ty.bits() > 64;
+        if self.convention.is_positional
+            && let Some(ty) = parameters.clone().find(is_wide_integer)
+        {
+            let convention = self.signature.convention.name();
+            return Some(format!("passing {ty} is not supported with {convention}"));
+        }
+        let feature = legalizer.actions.wider_vector_feature?;
+        let is_too_wide = |ty: &Type| ty.is_vector() && ty.bits() > legalizer.actions.vector_bits();
+        let mut results = self.results.iter().map(|value| value.ty);
+        let ty = parameters.find(is_too_wide).or(results.find(is_too_wide))?;
+        Some(format!(
+            "passing {ty} needs the feature '{feature}', which rcc does not support"
+        ))
+    }
+
+    /// Adds the form of the signature that lists only registers to the output.
+    fn in_registers(
+        &self,
+        legalizer: &mut Legalizer,
+        assignment: &Assignment,
+        results: &[AbiValue],
+    ) -> Signature {
+        let pool = &mut legalizer.function_mut().abi_values;
+        let callee_pops = self.convention.popped_remainder.is_some();
+        Signature {
+            parameters: Span::append(pool, assignment.registers.iter().copied()),
+            results: Span::append(pool, results.iter().copied()),
+            popped_bytes: if callee_pops {
+                assignment.stack_bytes
+            } else {
+                0
+            },
+            ..self.signature
+        }
+    }
+}
+
+/// The access to an argument at this offset on the stack. A function that realigns the stack cannot
+/// count on its alignment.
+fn stack_access(legalizer: &Legalizer, offset: u32) -> Access {
+    if legalizer.context.attributes.realigns_stack {
+        Access::default()
+    } else {
+        Access::aligned((offset | STACK_ALIGNMENT).into())
+    }
+}

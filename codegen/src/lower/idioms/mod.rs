@@ -1,0 +1,105 @@
+//! Input that is better compiled as something else.
+//!
+//! The simplifier sees only legal nodes. An idiom looks at the input, whose shapes legalization would
+//! take apart. It follows operands and uses, so it does not matter what lies between its nodes. Those
+//! that it passes over have been copied too, and selection drops them if nothing else uses them.
+
+mod bits;
+mod division;
+mod floats;
+mod lanes;
+mod narrowing;
+mod ranges;
+mod routines;
+mod selects;
+mod strided;
+mod truncation;
+
+use rcc_ir::{BlockId, Node, Opcode, Uses, Value};
+
+use self::division::Divisions;
+use self::narrowing::Narrowing;
+pub use self::routines::inline_routine;
+use self::strided::StridedLoads;
+use super::LegalRewriter;
+
+/// What idioms remember about the input. It keeps its buffers between functions.
+#[derive(Default)]
+pub struct Idioms {
+    uses: Uses,
+    divisions: Divisions,
+    narrowing: Narrowing,
+    strided: StridedLoads,
+}
+
+impl Idioms {
+    #[inline]
+    pub fn clear(&mut self) {
+        self.uses.clear();
+        self.divisions.clear();
+        self.narrowing.clear();
+        self.strided.clear();
+    }
+
+    /// A better form of the input's `value`, a node of `block`, if there is one.
+    #[inline]
+    pub fn rewrite(
+        &mut self,
+        rewriter: &mut LegalRewriter,
+        block: BlockId,
+        value: Value,
+    ) -> Option<Value> {
+        use Opcode::*;
+        let node = &rewriter.input.nodes[value];
+        match node.opcode {
+            FMulAdd => floats::subtract_product(rewriter, node),
+            Select if let Some(bounded) = floats::bound_by_constant(rewriter, node) => {
+                Some(bounded)
+            }
+            _ if node.ty.is_vector() => self.rewrite_vector(rewriter, value, node),
+            UDiv | SDiv | URem | SRem => self.divisions.rewrite(rewriter, block, value),
+            Store => strided::store(rewriter, node),
+            ICmp => rewrite_compare(rewriter, node),
+            Select => selects::by_branch(rewriter, &mut self.uses, block, value),
+            Reduce => self.narrowing.sum_bytes(rewriter, node),
+            _ => None,
+        }
+    }
+
+    fn rewrite_vector(
+        &mut self,
+        rewriter: &mut LegalRewriter,
+        value: Value,
+        node: &Node,
+    ) -> Option<Value> {
+        match node.opcode {
+            Opcode::Load => self.strided.load(rewriter, &mut self.uses, value),
+            Opcode::Shuffle => self.strided.take_field(rewriter, node),
+            Opcode::InsertLane => lanes::build_from_insertions(rewriter, node),
+            Opcode::Trunc => self.narrowing.truncate(rewriter, node),
+            _ => self.narrowing.compute(rewriter, value),
+        }
+    }
+}
+
+#[inline]
+fn rewrite_compare(rewriter: &mut LegalRewriter, compare: &Node) -> Option<Value> {
+    let input = rewriter.input;
+    let [left, right] = compare.operands();
+    let tested = &input.nodes[left];
+    let condition = compare.condition();
+    match tested.opcode {
+        Opcode::PopCount => bits::test_single_bit(
+            rewriter,
+            tested.operand(0),
+            condition,
+            input.constant(right)?,
+        ),
+        Opcode::URem | Opcode::SRem
+            if condition.is_equality() && input.constant(right) == Some(0) =>
+        {
+            division::test_divisibility(rewriter, tested, condition)
+        }
+        _ => None,
+    }
+}

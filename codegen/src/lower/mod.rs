@@ -1,0 +1,210 @@
+//! The pass `legalize`: one forward sweep that rewrites a function so that patterns can select every
+//! node.
+//!
+//! A [`Rewriter`] copies the function into a [`Legalizer`], which legalizes and simplifies each node as
+//! it comes. This module drives the copy, and treats what needs more than one node to see:
+//!
+//! - parameters, calls and returns, which go to ABI lowering (`calls.rs`);
+//! - switches (`switch/`) and inline assembly (`assembly/`);
+//! - idioms, which must be recognised before their types are taken apart (`idioms/`);
+//! - stack guards and profiler calls (`hardening.rs`).
+
+mod assembly;
+mod calls;
+mod hardening;
+mod idioms;
+mod switch;
+
+use rcc_ir::{
+    BlockId, Builder, ControlFlow, Edge, EdgeKind, Flags, Function, Inserter, Node, Opcode,
+    Rewriter, Type, Value, ValueMap,
+};
+use rcc_optimizer::{Simplifier, Simplify};
+use smallvec::SmallVec;
+
+use self::hardening::Hardening;
+use self::idioms::Idioms;
+use crate::abi::{self, FunctionAbi};
+use crate::legalize::{self, Legalizer};
+use crate::{Context, Error};
+
+type LegalRewriter<'a> = Rewriter<'a, Legalizer<'a>>;
+
+/// The pass, with what it reuses from one function to the next.
+#[derive(Default)]
+pub struct Legalization {
+    flow: ControlFlow,
+    simplifier: Simplifier,
+    map: ValueMap,
+    idioms: Idioms,
+}
+
+impl Legalization {
+    pub fn run(&mut self, function: &mut Function, context: &Context) -> Result<(), Error> {
+        self.flow.compute_order_of(function);
+        self.idioms.clear();
+        let costs = legalize::costs(context.target.actions());
+        self.simplifier
+            .start_copy_of(function, costs, context.optimize());
+
+        let input = &*function;
+        let mut legalizer =
+            Legalizer::new(input, &mut self.simplifier, *context, abi::call_runtime);
+        let mut sweep = Sweep {
+            abi: FunctionAbi::receive(&mut legalizer, input),
+            hardening: Hardening::enter_function(&mut legalizer, input),
+            rewriter: Rewriter::new(input, legalizer, &mut self.map),
+            idioms: &mut self.idioms,
+        };
+        for &block in self.flow.reverse_postorder() {
+            sweep.copy_block(block);
+        }
+        sweep.hardening.finish(&mut sweep.rewriter.output);
+        let outcome = sweep.rewriter.finish().finish();
+        std::mem::swap(function, self.simplifier.function_mut());
+        outcome
+    }
+}
+
+struct Sweep<'a> {
+    rewriter: LegalRewriter<'a>,
+    abi: FunctionAbi<'a>,
+    hardening: Hardening,
+    idioms: &'a mut Idioms,
+}
+
+impl Sweep<'_> {
+    fn copy_block(&mut self, block: BlockId) {
+        // The entry block has been begun with the parameters.
+        if block != BlockId::ENTRY {
+            self.rewriter.begin_block(block);
+        }
+        for (value, node) in self.rewriter.input.nodes_of(block) {
+            self.rewriter.locate_at(value);
+            let copy = match node.opcode {
+                opcode if opcode.is_floating() => continue,
+                // These are defined with their block, or with their call.
+                Opcode::Phi | Opcode::Result => continue,
+                Opcode::Call if self.copy_call(block, value).ends_block() => return,
+                Opcode::Call => continue,
+                opcode if opcode.is_terminator() => return self.copy_terminator(block, node),
+                _ => self.copy_node(block, value, node),
+            };
+            self.rewriter.define(value, copy);
+        }
+    }
+
+    #[inline(always)]
+    fn copy_node(&mut self, block: BlockId, value: Value, node: &Node) -> Value {
+        use Opcode::*;
+        let rewriter = &mut self.rewriter;
+        let is_optimizing = rewriter.output.is_optimizing();
+        match node.opcode {
+            Load | Store | AtomicUpdate | CompareExchange if node.is_atomic() => {
+                self.copy_special(value, node)
+            }
+            // Half of all unoptimised code is loads and stores of words, which need no change.
+            Load if !is_optimizing && is_word(node.ty) => copy_unchanged::<1>(rewriter, node),
+            Store if !is_optimizing && is_word(rewriter.input.ty(node.stored_value())) => {
+                copy_unchanged::<2>(rewriter, node)
+            }
+            Parameter => self.abi.parameters[node.position()],
+            Exception | SaveRegisters => rewriter.append(*node),
+            InlineAssembly | Vendor | VendorEffect | MaskedLoad | MaskedStore
+            | ThreadLocalAddress | Pin | VaStart | VaArgument | VaCopy => {
+                self.copy_special(value, node)
+            }
+            _ if is_optimizing
+                && let Some(better) = self.idioms.rewrite(rewriter, block, value) =>
+            {
+                better
+            }
+            _ => rewriter.copy_node(*node),
+        }
+    }
+
+    /// Copies a node that `Legalizer::emit` does not take.
+    fn copy_special(&mut self, value: Value, node: &Node) -> Value {
+        use Opcode::*;
+        let rewriter = &mut self.rewriter;
+        let input = rewriter.input;
+        let results = match node.opcode {
+            ThreadLocalAddress => {
+                return rewriter
+                    .output
+                    .thread_local_address(input.nodes[node.operand(0)]);
+            }
+            InlineAssembly => assembly::copy(rewriter, value),
+            Vendor | VendorEffect => {
+                let operands = rewriter.all_mapped(input.operands(value));
+                rewriter.output.vendor_form(node.detail, &operands)
+            }
+            _ => {
+                let node = rewriter.translate(*node);
+                let legalizer = &mut rewriter.output;
+                return match node.opcode {
+                    MaskedLoad | MaskedStore => legalizer.emit_masked(node),
+                    Pin => legalizer.pin(node.operand(0)),
+                    VaStart => self.abi.va_start(legalizer, node.operand(0)),
+                    VaArgument => self.abi.va_argument(legalizer, node.ty, node.operand(0)),
+                    VaCopy => self.abi.va_copy(legalizer, node.operands()),
+                    _ => legalizer.emit_atomic(node),
+                };
+            }
+        };
+        // An intrinsic with one result defines it itself. Any other producer is void.
+        rewriter.define_results(value, &results);
+        results.first().copied().unwrap_or_default()
+    }
+
+    fn copy_terminator(&mut self, block: BlockId, node: &Node) {
+        let rewriter = &mut self.rewriter;
+        let input = rewriter.input;
+        // An unwind edge has gone with its call.
+        let mut edges = SmallVec::<[Edge; 2]>::new();
+        for &edge in input.successors(block) {
+            if edge.kind != EdgeKind::Unwind {
+                edges.push(rewriter.copy_edge(edge));
+            }
+        }
+        match node.opcode {
+            Opcode::Jump => rewriter.jump(edges[0]),
+            Opcode::Branch => {
+                let condition = rewriter.mapped(node.operand(0));
+                let legalizer = &mut rewriter.output;
+                if legalizer.is_optimizing() && !node.flags.contains(Flags::UNPREDICTABLE) {
+                    legalizer.branch_short_circuit(condition, [edges[0], edges[1]]);
+                } else {
+                    legalizer.branch(condition, [edges[0], edges[1]]);
+                }
+            }
+            Opcode::Return => {
+                let values = rewriter.all_mapped(input.operands_of(node));
+                self.hardening.leave_function(&mut rewriter.output);
+                self.abi.return_values(&mut rewriter.output, &values);
+            }
+            Opcode::Switch => switch::lower(rewriter, node, &edges),
+            _ => {
+                let node = rewriter.translate(*node);
+                rewriter.end_block(node, &edges);
+            }
+        }
+    }
+}
+
+#[inline]
+fn is_word(ty: Type) -> bool {
+    matches!(ty, Type::I32 | Type::I64)
+}
+
+/// Copies a node of `COUNT` operands in the shortest way, which gives what the general one would.
+#[inline(always)]
+fn copy_unchanged<const COUNT: usize>(rewriter: &mut LegalRewriter, node: &Node) -> Value {
+    let mut operands = node.operands::<COUNT>();
+    for operand in &mut operands {
+        *operand = rewriter.mapped(*operand);
+    }
+    let copy = Node::new(node.opcode, node.ty, operands);
+    let copy = copy.with_flags(node.flags).with_detail(node.detail);
+    rewriter.output.simplifier_mut().push_opaque(copy)
+}

@@ -1,0 +1,69 @@
+//! Tests and restatements of shuffle masks.
+
+use rcc_ir::{ANY_LANE, Mask};
+
+/// Whether each lane that matters is the one that `expected` gives for its position.
+pub fn follows(mask: &[u32], expected: impl Fn(u32) -> u32) -> bool {
+    (0..)
+        .zip(mask)
+        .all(|(position, &lane)| lane == ANY_LANE || lane == expected(position))
+}
+
+/// The same mask for lanes twice as wide, if it moves lanes in pairs.
+pub fn widened(mask: &[u32]) -> Option<Mask> {
+    let pair = |pair: &[u32]| match *pair {
+        [ANY_LANE, ANY_LANE] => Some(ANY_LANE),
+        _ => Some(pair[0].min(pair[1]) / 2)
+            .filter(|wide| follows(pair, |position| 2 * wide + position)),
+    };
+    mask.chunks(2).map(pair).collect()
+}
+
+/// The same mask for lanes half as wide.
+pub fn narrowed(mask: &[u32]) -> Mask {
+    mask.iter()
+        .flat_map(|&lane| {
+            if lane == ANY_LANE {
+                [ANY_LANE; 2]
+            } else {
+                [2 * lane, 2 * lane + 1]
+            }
+        })
+        .collect()
+}
+
+/// The same mask for the `count` bytes of its lanes.
+pub fn in_bytes(mask: &[u32], count: usize) -> Mask {
+    if mask.len() == count {
+        mask.into()
+    } else {
+        in_bytes(&narrowed(mask), count)
+    }
+}
+
+/// The lanes that come from source 0 or 1, as a mask for it alone.
+pub fn only_from(mask: &[u32], source: u32) -> Mask {
+    let count = mask.len() as u32;
+    mask.iter()
+        .map(|&lane| {
+            if lane / count == source {
+                lane % count
+            } else {
+                ANY_LANE
+            }
+        })
+        .collect()
+}
+
+/// Two bits for each of four lanes. A lane that does not matter repeats the first that does.
+pub fn selector_byte(lanes: &[u32]) -> u32 {
+    let filler = lanes
+        .iter()
+        .copied()
+        .find(|&lane| lane != ANY_LANE)
+        .unwrap_or(0);
+    lanes.iter().rfold(0, |byte, &lane| {
+        byte << 2 | if lane == ANY_LANE { filler } else { lane } & 3
+    })
+}
+

@@ -10,9 +10,6 @@ use std::path::{Path, PathBuf};
 use cargo_metadata::MetadataCommand;
 use rcc_testsuite::suite_path;
 
-/// The imports of the code generator that may point upwards.
-const EXCEPTIONS: &[(&str, &str)] = &[("target", "legalize")];
-
 /// For each part, the other parts that it uses.
 type Imports = BTreeMap<String, BTreeSet<String>>;
 
@@ -88,8 +85,7 @@ fn imports(src: &Path) -> Imports {
         let names = text.split("crate::").skip(1).flat_map(leading_names);
         let used = names
             .map(|name| homes.get(name).copied().unwrap_or(name))
-            .filter(|used| used != part && sources.contains_key(*used))
-            .filter(|used| !EXCEPTIONS.contains(&(part, used)));
+            .filter(|used| used != part && sources.contains_key(*used));
         imports.insert(part.clone(), used.map(str::to_owned).collect());
     }
     imports

@@ -3,7 +3,7 @@
 use rcc_ir::{Node, Value};
 
 use super::{Actions, CallingConvention, LegalBuilder};
-use crate::machine::{MachineFunction};
+use crate::machine::MachineFunction;
 
 pub trait Lowering {
     fn actions(&self) -> &Actions;

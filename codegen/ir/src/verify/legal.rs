@@ -38,6 +38,8 @@ pub(super) fn is_well_typed(function: &Function, node: &Node, operands: &[Value]
         Select => operand(0) == boolean_for(ty) && operand(1) == ty && operand(2) == ty,
         opcode if (Add..=BitReverse).contains(&opcode) => ty.is_integer() && all(ty),
         opcode if (FAdd..=Maximum).contains(&opcode) => ty.is_float() && all(ty),
+        // An `f80` takes a whole vector register.
+        Bitcast if [operand(0), ty].contains(&Type::F80) => true,
         Trunc | ZExt | SExt | Bitcast | FpExt | FpTrunc => node.opcode.converts(operand(0), ty),
         Pin | SExtInPlace => all(ty),
         Load | Store | AtomicUpdate | CompareExchange => {

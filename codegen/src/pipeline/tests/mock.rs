@@ -338,8 +338,7 @@ impl Encoder for Mock {
 }
 
 impl Target for Mock {
-    never_called! {
-    }
+    never_called! {}
 
     fn assembly_rules(&self) -> &'static crate::target::AssemblyRules {
         unreachable!("the tests have no inline assembly")

@@ -3,7 +3,7 @@
 
 use rcc_codegen::machine::MachineOpcode;
 use rcc_codegen::target::LegalBuilder;
-use rcc_ir::{Mask, ANY_LANE, Builder, Node, Opcode, Type, Value};
+use rcc_ir::{ANY_LANE, Builder, Mask, Node, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 use super::lane_size;

@@ -112,7 +112,11 @@ pub fn unsigned_to_singles(builder: &mut dyn LegalBuilder, node: Node) -> Value 
 pub fn convert_doubles(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
     let source = node.operand(0);
     let is_to_float = node.ty.is_float();
-    let integers = if is_to_float { builder.ty(source) } else { node.ty };
+    let integers = if is_to_float {
+        builder.ty(source)
+    } else {
+        node.ty
+    };
     let is_signed = matches!(node.opcode, Opcode::SiToFp | Opcode::FpToSi);
     if integers.element_bits() + u32::from(!is_signed) > 32 {
         return None;
@@ -124,20 +128,24 @@ pub fn convert_doubles(builder: &mut dyn LegalBuilder, node: Node) -> Option<Val
     })
 }
 
-fn integers_to_doubles(builder: &mut dyn LegalBuilder, source: Value, extension: Extension) -> Value {
+fn integers_to_doubles(
+    builder: &mut dyn LegalBuilder,
+    source: Value,
+    extension: Extension,
+) -> Value {
     let doubles = builder.ty(source).with_element(Type::F64);
     let part = builder.actions().part_type(doubles);
     let doublewords = doubles.with_element(Type::I32);
-        let extended = builder.resize(source, doublewords, extension);
-        let sources = builder.narrow_parts(extended);
-        let convert = |start| {
-            let lanes = builder.lanes_from(&sources, start, part.lanes());
-            super::native(builder, CVTDQ2PDrr, part, &[lanes])
-        };
-        let parts: Values = (0..doubles.lanes())
-            .step_by(part.lanes() as usize)
-            .map(convert)
-            .collect();
+    let extended = builder.resize(source, doublewords, extension);
+    let sources = builder.narrow_parts(extended);
+    let convert = |start| {
+        let lanes = builder.lanes_from(&sources, start, part.lanes());
+        super::native(builder, CVTDQ2PDrr, part, &[lanes])
+    };
+    let parts: Values = (0..doubles.lanes())
+        .step_by(part.lanes() as usize)
+        .map(convert)
+        .collect();
     builder.join(doubles, &parts)
 }
 

@@ -13,9 +13,7 @@ use rcc_codegen::machine::{MachineFunction, MachineOpcode};
 use rcc_codegen::target::{
     Actions, CallingConvention, LegalBuilder, Lowering, is_wide_vector, narrow_type,
 };
-use rcc_ir::{
-    Access, Builder, Condition, Convention, Flags, Node, Opcode, Type, Update, Value, Values,
-};
+use rcc_ir::{Access, Builder, Condition, Convention, Flags, Node, Opcode, Type, Update, Value};
 
 use crate::X86;
 use crate::conventions::{OTHER_CONVENTIONS, SYSTEM_V};

@@ -1,10 +1,9 @@
 //! Doubles and halves the width of integer lanes.
 
-use super::{has, native};
-use crate::features::{AVX2, SSE41, SSE42};
-use rcc_codegen::machine::MachineOpcode;
-use rcc_codegen::target::{LegalBuilder, is_wide_vector};
-use rcc_ir::{Builder, Condition, Extension, Node, Opcode, Type, Value};
+use super::has;
+use crate::features::SSE41;
+use rcc_codegen::target::LegalBuilder;
+use rcc_ir::{Builder, Node, Opcode, Type, Value};
 
 use crate::instructions::*;
 
@@ -88,7 +87,9 @@ fn fits(builder: &dyn LegalBuilder, value: Value, bits: u32) -> bool {
 /// already are.
 pub fn narrow(builder: &mut dyn LegalBuilder, node: Node) -> Value {
     let mut halves = node.operands::<2>();
-    let are_masks = halves.iter().all(|&half| is_mask(builder, half, MASK_DEPTH));
+    let are_masks = halves
+        .iter()
+        .all(|&half| is_mask(builder, half, MASK_DEPTH));
     let has_one_source = builder.is_undefined(halves[1]);
     let opcode = match node.ty {
         Type::V16I8 if are_masks => PACKSSWBrr,
@@ -111,7 +112,12 @@ pub fn narrow(builder: &mut dyn LegalBuilder, node: Node) -> Value {
 }
 
 /// Extends the low `bits` of each lane over the rest, so that packing does not saturate.
-fn bring_into_range(builder: &mut dyn LegalBuilder, value: Value, bits: u32, is_signed: bool) -> Value {
+fn bring_into_range(
+    builder: &mut dyn LegalBuilder,
+    value: Value,
+    bits: u32,
+    is_signed: bool,
+) -> Value {
     if fits(builder, value, bits - u32::from(is_signed)) {
         value
     } else if is_signed {

@@ -66,4 +66,3 @@ pub fn selector_byte(lanes: &[u32]) -> u32 {
         byte << 2 | if lane == ANY_LANE { filler } else { lane } & 3
     })
 }
-

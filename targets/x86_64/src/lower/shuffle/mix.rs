@@ -1,9 +1,9 @@
 //! Shuffles of two registers.
 
 use rcc_codegen::target::is_wide_vector;
-use rcc_ir::{ANY_LANE, Builder, Mask, Node, Opcode, Type, Value};
+use rcc_ir::{ANY_LANE, Builder, Mask, Type, Value};
 
-use super::masks::{follows, in_bytes, narrowed, only_from, selector_byte, widened};
+use super::masks::{follows, narrowed, only_from, selector_byte};
 use super::{Shuffle, UNPACKS};
 use crate::features::{SSE41, SSSE3};
 use crate::instructions::*;

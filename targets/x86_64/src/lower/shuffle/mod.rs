@@ -3,7 +3,6 @@
 //! The mask is first restated for the widest lanes that it keeps together, since SSE2 moves wide
 //! lanes most freely. A mask that nothing here covers is left to be done lane by lane.
 
-
 mod masks;
 mod mix;
 mod permute;
@@ -11,11 +10,11 @@ mod wide;
 
 use rcc_codegen::machine::MachineOpcode;
 use rcc_codegen::target::{LegalBuilder, is_wide_vector};
-use rcc_ir::{Mask, ANY_LANE, Builder, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Node, Opcode, Type, Value};
 
 use self::masks::{follows, widened};
 use super::{has, sized};
-use crate::features::{AVX, AVX2, SSE41, SSSE3};
+use crate::features::{AVX, AVX2};
 use crate::instructions::*;
 
 /// By lane count: the instructions that interleave the low and the high halves of two registers.

@@ -1,11 +1,10 @@
 //! Shuffles of one register.
 
-use rcc_codegen::target::is_wide_vector;
 use rcc_ir::{ANY_LANE, Builder, Mask, Node, Opcode, Type, Value};
 
-use super::masks::{follows, in_bytes, narrowed, only_from, selector_byte, widened};
-use super::{Shuffle, UNPACKS};
-use crate::features::{SSE41, SSSE3};
+use super::Shuffle;
+use super::masks::{follows, in_bytes, narrowed, selector_byte, widened};
+use crate::features::SSSE3;
 use crate::instructions::*;
 use crate::lower::has;
 

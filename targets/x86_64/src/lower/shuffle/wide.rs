@@ -2,13 +2,13 @@
 //!
 //! A mask that nothing here covers is left to be done by halves.
 
-use rcc_ir::{Mask, ANY_LANE, Builder, Opcode, Type, Value};
+use rcc_ir::{ANY_LANE, Builder, Mask, Opcode, Type, Value};
 
-use crate::lower::has;
 use super::Shuffle;
 use super::masks::{follows, in_bytes, only_from, selector_byte};
 use crate::features::AVX2;
 use crate::instructions::*;
+use crate::lower::has;
 
 fn stays_in_halves(mask: &[u32]) -> bool {
     let half = mask.len() as u32 / 2;

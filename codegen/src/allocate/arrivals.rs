@@ -2,8 +2,13 @@
 //! results.
 //!
 //! Such a value is often moved to a saved register, and then passed on in the one that it came
-//! from. That second move is not needed. The knowledge follows edges only into blocks that have no
-//! other way in.
+//! from. That second move is not needed:
+//!
+//! ```text
+//! rbx = COPY rdi;  rdi = COPY rbx;  CALL   =>   rbx = COPY rdi;  CALL
+//! ```
+//!
+//! The knowledge follows edges only into blocks that have no other way in.
 
 use rcc_ir::{BlockId, EdgeKind, IndexVec, Span};
 use smallvec::SmallVec;
@@ -15,6 +20,7 @@ use crate::machine::{
 
 #[derive(Default)]
 pub(super) struct Arrivals {
+    /// Each value that is still in its register.
     held: SmallVec<[(Register, Virtual); 8]>,
     /// How many instructions of the block's new code `held` accounts for.
     seen: usize,
@@ -62,6 +68,7 @@ impl Arrivals {
         true
     }
 
+    /// Forgets the registers that the instructions added since the last call overwrite.
     fn catch_up(&mut self, function: &MachineFunction, code: &[Instruction]) {
         for &instruction in &code[std::mem::replace(&mut self.seen, code.len())..] {
             if self.held.is_empty()

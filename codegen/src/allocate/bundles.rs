@@ -1,22 +1,26 @@
 //! What the optimising allocator works on.
 //!
-//! A *variable* is a set of coalesced registers. A *bundle* is a part of a variable's interval with
-//! the uses in it, and may be given a register. Wherever no bundle of a variable has one, the
-//! variable is at *home*: in its stack slot, or nowhere if it can be computed again. A bundle begins
-//! only at a gap or at a definition, so a move can always fill it.
+//! A *variable* is a set of coalesced virtual registers. A *bundle* is a part of a variable's interval
+//! with the uses in it, and may be given a register. Wherever no bundle of a variable has one, the
+//! variable is *spilled*: it is in its stack slot, or nowhere if it can be rematerialised. A bundle
+//! begins only at a gap or at a definition, so a move can always fill it.
 
+mod hints;
 mod scan;
 
 use rcc_ir::{IndexVec, SlotId, Span, index_type};
 
+pub(super) use self::hints::Hints;
 use super::Allocatable;
 use super::coalesce::Coalescer;
 use super::occupancy::Occupancy;
 use super::subsets::{SubsetId, Subsets};
 use super::tuples::Tuples;
 use crate::Context;
-use crate::analysis::{Groups, Intervals, Point, Range, Structure};
-use crate::machine::{Bank, Instruction, MachineFunction, Operand, Register, RegisterSet, Virtual};
+use crate::analysis::{Groups, Intervals, Point, Range, Segment, Structure};
+use crate::machine::{
+    Bank, BankSet, Instruction, MachineFunction, Operand, Register, RegisterSet, Virtual,
+};
 use crate::target::{Description, Machine};
 
 index_type!(pub(super) BundleId);
@@ -55,7 +59,7 @@ impl<'a> Problem<'a> {
         self.intervals.is_crowded && self.intervals.values[variable].is_memory_bound
     }
 
-    /// The variable of a virtual register; a physical one stays as it is.
+    /// The variable of a virtual register. A physical register stays as it is.
     #[inline]
     pub fn joined(&self, register: Register) -> Register {
         register
@@ -69,10 +73,10 @@ bitflags::bitflags! {
     pub(super) struct Access: u8 {
         const READS = 1;
         const WRITES = 1 << 1;
-        /// Not just an end of a move, which could as well be at home.
+        /// The use is not just one end of a move, which a slot could serve as well.
         const NEEDS_REGISTER = 1 << 2;
-        /// A move on an edge, to or from a phi of another variable. It lies at the end or the head
-        /// of a block.
+        /// The use is a move on an edge, to or from a phi of another variable. It lies at the end or
+        /// the head of a block.
         const ON_EDGE = 1 << 3;
     }
 }
@@ -83,7 +87,7 @@ pub(super) struct Use {
     pub extent: Range,
     pub frequency: f32,
     pub access: Access,
-    /// Physical registers or variables. Sharing a register with one of them saves a move.
+    /// The physical registers or variables with which to share a register, to save a move.
     pub hints: [Register; 2],
     /// The registers that its operands can name.
     pub subset: SubsetId,
@@ -91,28 +95,30 @@ pub(super) struct Use {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Variable {
-    /// Its only definition, if that can be repeated anywhere.
+    /// Its only definition, if that can be rematerialised: repeated anywhere in place of a reload.
     pub remat: Option<Instruction>,
     pub slot: Option<SlotId>,
     /// The register that one of its bundles got last. Unless it is split, that is its register.
     pub register: Option<Register>,
+    /// Whether it has been split or spilled, so that its place depends on the point.
     pub is_split: bool,
-    /// In `Bundles::ranges`.
+    /// Its whole interval, in `Bundles::ranges`.
     pub ranges: Span,
 }
 
 /// What may still be tried for a bundle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stage {
-    /// A whole variable: it may evict lighter bundles.
+    /// The bundle is a whole variable. It may evict lighter bundles.
     Fresh,
-    /// It takes a free register or is split by regions.
+    /// The bundle takes a free register, or is split by regions.
     Splittable,
-    /// What a region left over. It is split again or spilled, never assigned as it is.
+    /// The bundle is what a region left over. It is split again or spilled, and never assigned as it
+    /// is.
     Remainder,
-    /// Neighbouring uses in one block: it may evict lighter bundles, or is spilled.
+    /// The bundle has neighbouring uses in one block. It may evict lighter bundles, or is spilled.
     Cluster,
-    /// One instruction's use: it evicts whatever it must.
+    /// The bundle is one instruction's use. It evicts whatever it must.
     Minimal,
 }
 
@@ -121,9 +127,9 @@ pub(super) struct Bundle {
     pub variable: Virtual,
     pub ranges: Span,
     pub uses: Span,
-    /// How many more instructions would run if it were at home.
+    /// How many more instructions would run if it were spilled.
     pub cost: f32,
-    /// Its cost for its length.
+    /// Its spill weight, which is its cost divided by its length.
     pub weight: f32,
     /// The registers that all its uses can name.
     pub subset: SubsetId,
@@ -139,16 +145,17 @@ pub(super) struct Bundles {
     pub variables: IndexVec<Virtual, Variable>,
     pub all: IndexVec<BundleId, Bundle>,
     pub ranges: Vec<Range>,
-    /// Grouped by variable, in order. The uses of later bundles are appended to its items.
+    /// The uses of each variable, in order. Those of the bundles that splits make are appended to
+    /// its items.
     pub uses: Groups<Virtual, Use>,
     pub occupancy: Occupancy,
     pub subsets: Subsets,
     pub tuples: Tuples,
     /// The registers that cost no further save and restore.
     pub no_save_needed: RegisterSet,
-    /// By variable: the position of its latest use among those being added.
+    /// For each variable: the position of its latest use among those that are being added.
     latest_uses: IndexVec<Virtual, u32>,
-    /// By physical register.
+    /// For each physical register: the point up to which the scan has reserved it.
     reserved_until: Vec<Point>,
 }
 
@@ -172,29 +179,30 @@ impl Bundles {
             allocatable.all,
             allocatable.file.partly_preserved,
         );
-        problem
-            .structure
-            .order()
-            .iter()
-            .for_each(|&block| self.scan(function, block, problem));
-        self.uses.group(count);
-        for (variable, segments) in problem
-            .intervals
-            .segments
-            .iter()
-            .filter(|(_, segments)| !segments.is_empty())
-        {
-            let start = self.ranges.len();
-            segments
-                .iter()
-                .for_each(|segment| self.extend(start, segment.range));
-            let ranges = Span::new(start, self.ranges.len());
-            self.variables[variable].ranges = ranges;
-            if segments.iter().any(|segment| segment.value != variable) {
-                self.variables[variable].remat = None;
-            }
-            self.add(variable, ranges, self.uses.span(variable), Stage::Fresh, 0);
+        for &block in problem.structure.order() {
+            self.scan(function, block, problem);
         }
+        self.uses.group(count);
+        for (variable, segments) in problem.intervals.segments.iter() {
+            if !segments.is_empty() {
+                self.add_whole(variable, segments);
+            }
+        }
+    }
+
+    #[inline]
+    fn add_whole(&mut self, variable: Virtual, segments: &[Segment]) {
+        let start = self.ranges.len();
+        for segment in segments {
+            self.extend(start, segment.range);
+        }
+        let ranges = Span::new(start, self.ranges.len());
+        self.variables[variable].ranges = ranges;
+        // A variable with several definitions cannot be rematerialised.
+        if segments.iter().any(|segment| segment.value != variable) {
+            self.variables[variable].remat = None;
+        }
+        self.add(variable, ranges, self.uses.span(variable), Stage::Fresh, 0);
     }
 
     /// Appends `range` to the ranges from `first` on. The hole between an instruction's use and
@@ -262,6 +270,17 @@ impl Bundles {
         &self.ranges[self.all[bundle].ranges.range()]
     }
 
+    /// How many points the bundle covers.
+    #[inline]
+    pub fn length_of(&self, bundle: BundleId) -> u32 {
+        self.ranges_of(bundle).iter().map(|range| range.len()).sum()
+    }
+
+    #[inline]
+    pub fn variable_of(&self, bundle: BundleId) -> &Variable {
+        &self.variables[self.all[bundle].variable]
+    }
+
     #[inline]
     pub fn uses_of(&self, bundle: BundleId) -> &[Use] {
         &self.uses.items[self.all[bundle].uses.range()]
@@ -276,10 +295,25 @@ impl Bundles {
         )
     }
 
+    /// The registers of `among` that all of some uses can name.
+    #[inline]
+    pub fn nameable_by(&self, uses: Span, among: BankSet) -> BankSet {
+        if !self.subsets.are_in_use() {
+            return among;
+        }
+        let uses = self.uses.items[uses.range()].iter();
+        uses.fold(among, |among, used| {
+            among.within(self.subsets.registers(used.subset))
+        })
+    }
+
     /// The registers that a bundle of `bank` may be given.
     #[inline]
-    pub fn candidates(&self, id: BundleId, bank: Bank, problem: &Problem) -> RegisterSet {
-        problem.allocatable.of(bank) & self.subsets.registers(self.all[id].subset)
+    pub fn candidates(&self, id: BundleId, bank: Bank, problem: &Problem) -> BankSet {
+        problem
+            .allocatable
+            .of(bank)
+            .within(self.subsets.registers(self.all[id].subset))
     }
 
     pub fn assign(&mut self, id: BundleId, register: Register) {
@@ -301,13 +335,15 @@ impl Bundles {
 }
 
 impl Use {
-    /// How many more instructions run if the variable is at home here.
+    /// How many more instructions run if the variable is spilled here.
     #[inline]
     pub fn cost(&self, can_remat: bool) -> f32 {
+        /// What rematerialising costs, as a share of a reload.
+        const REMAT_COST: f32 = 0.5;
         let reads = self.access.contains(Access::READS);
         let writes = self.access.contains(Access::WRITES);
         let count = if can_remat {
-            0.5 * f32::from(reads)
+            REMAT_COST * f32::from(reads)
         } else {
             f32::from(reads) + f32::from(writes)
         };

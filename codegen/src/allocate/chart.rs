@@ -1,4 +1,4 @@
-//! An allocation as people are shown it.
+//! Describes an allocation for traces and for the chart of `rcc explain`.
 
 use std::ops;
 
@@ -7,40 +7,21 @@ use super::greedy::GreedyAllocator;
 use crate::Context;
 use crate::analysis::Range;
 use crate::inspect::{Chart, ChartRow, SlotIndex};
-use crate::machine::MachineFunction;
+use crate::machine::{MachineFunction, Virtual};
 
 fn points(range: Range) -> ops::Range<u32> {
     range.start.0..range.end.0
 }
 
 impl GreedyAllocator {
-    /// Of the latest allocation. `original` is the function as it was before.
+    /// The chart of the latest allocation. `original` is the function as it was before.
     pub fn chart(&self, original: &MachineFunction, context: &Context) -> Chart {
         let bundles = self.bundles();
         let numbering = &self.intervals.numbering;
-        let mut rows = Vec::new();
-        for (variable, segments) in self.intervals.segments.iter() {
-            let mut values: Vec<_> = segments.iter().map(|segment| segment.value).collect();
-            values.sort_by_key(|&value| (value != variable, value));
-            values.dedup();
-            let known = bundles.variables[variable];
-            rows.push(ChartRow {
-                values,
-                live: bundles.ranges[known.ranges.range()]
-                    .iter()
-                    .copied()
-                    .map(points)
-                    .collect(),
-                assigned: Vec::new(),
-                slot: known.slot,
-                uses: bundles
-                    .uses
-                    .of(variable)
-                    .iter()
-                    .map(|used| used.extent.start.0)
-                    .collect(),
-            });
-        }
+        let variables = self.intervals.segments.indices();
+        let mut rows: Vec<_> = variables
+            .map(|variable| self.row_without_registers(variable))
+            .collect();
         for (id, bundle) in bundles.all.iter() {
             if let Some(name) = bundle
                 .register
@@ -65,6 +46,24 @@ impl GreedyAllocator {
         blocks.retain(|(_, range)| !range.is_empty());
         blocks.sort_by_key(|(_, range)| range.start);
         Chart { blocks, rows }
+    }
+
+    fn row_without_registers(&self, variable: Virtual) -> ChartRow {
+        let bundles = self.bundles();
+        let known = bundles.variables[variable];
+        let segments = self.intervals.segments[variable].iter();
+        let mut values: Vec<_> = segments.map(|segment| segment.value).collect();
+        values.sort_by_key(|&value| (value != variable, value));
+        values.dedup();
+        let ranges = bundles.ranges[known.ranges.range()].iter();
+        let uses = bundles.uses.of(variable).iter();
+        ChartRow {
+            values,
+            live: ranges.copied().map(points).collect(),
+            assigned: Vec::new(),
+            slot: known.slot,
+            uses: uses.map(|used| used.extent.start.0).collect(),
+        }
     }
 }
 

@@ -2,112 +2,29 @@
 //!
 //! Each definition in the original code is a symbol, and a copy only passes its source's symbol on,
 //! so every operand expects one symbol. The checker runs the allocated code over symbols instead of
-//! numbers, keeping at each join only what holds on every path, and requires each operand's place
-//! to hold what it expects. Allocated instructions keep the position of their operands in the pool,
-//! which leads back to the original; added ones have the editor's notes.
+//! numbers, and keeps at each join only what holds on every path. It requires each operand's place
+//! to hold what the operand expects, and to meet the constraints of its row.
+//!
+//! An allocated instruction keeps the position of its operands in the pool, which leads back to the
+//! original. An instruction that the allocator added has a note from the editor.
+
+mod expectations;
+mod state;
 
 use std::collections::BTreeSet;
 
-use rcc_ir::{BlockId, EdgeKind, Index, IndexVec, Span};
-use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::{SmallVec, smallvec};
+use rcc_ir::{BlockId, EdgeKind, Index, IndexVec};
 
-use super::editor::{Editor, Note, Place};
+use self::expectations::{Expectations, is_allocated};
+use self::state::{State, Symbol};
+use super::editor::{Editor, Note};
 use crate::Context;
 use crate::machine::{
-    Instruction, MachineFunction, MachineOpcode, Operand, PRESERVED_BYTES, Register, RegisterSet,
-    Role, Virtual,
+    Instruction, MachineFunction, MachineOpcode, Operand, PRESERVED_BYTES, Place, RegisterSet, Role,
 };
 use crate::machine_text::print_instruction;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Symbol {
-    /// Defined by the operand at this position in the pool.
-    Defined(usize),
-    Phi(Virtual),
-    Parameter(Register),
-    /// Whatever a register holds that is never allocated.
-    Unallocated(Register),
-    Undefined,
-}
-
-/// The low bytes of a symbol.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Part {
-    symbol: Symbol,
-    bytes: u8,
-}
-
-impl Part {
-    fn whole(symbol: Symbol) -> Self {
-        Self {
-            symbol,
-            bytes: u8::MAX,
-        }
-    }
-
-    fn at_most(self, bytes: u8) -> Self {
-        Self {
-            bytes: self.bytes.min(bytes),
-            ..self
-        }
-    }
-}
-
-type Parts = SmallVec<[Part; 2]>;
-
-#[derive(Clone, Default, PartialEq)]
-struct State {
-    places: FxHashMap<Place, Parts>,
-    /// Phis that are undefined on every path so far, and which any place therefore holds.
-    arbitrary: FxHashSet<Symbol>,
-}
-
-impl State {
-    fn bytes_held(&self, place: Place, symbol: Symbol) -> Option<u8> {
-        let is_itself =
-            matches!((place, symbol), (Place::Register(a), Symbol::Unallocated(b)) if a == b);
-        if is_itself || self.is_arbitrary(symbol) {
-            return Some(u8::MAX);
-        }
-        self.places
-            .get(&place)?
-            .iter()
-            .find(|part| part.symbol == symbol)
-            .map(|part| part.bytes)
-    }
-
-    fn is_arbitrary(&self, symbol: Symbol) -> bool {
-        symbol == Symbol::Undefined || self.arbitrary.contains(&symbol)
-    }
-
-    /// Keeps what also holds in `other`. Returns whether anything changed.
-    fn meet(&mut self, other: &Self) -> bool {
-        let mut changed = false;
-        self.places.retain(|&place, parts| {
-            parts.retain(|part| {
-                let held = other.bytes_held(place, part.symbol);
-                changed |= held.is_none_or(|bytes| bytes < part.bytes);
-                held.inspect(|&bytes| *part = part.at_most(bytes)).is_some()
-            });
-            !parts.is_empty()
-        });
-        if !self.arbitrary.is_subset(&other.arbitrary) {
-            for (&place, parts) in &other.places {
-                for &part in parts
-                    .iter()
-                    .filter(|part| self.arbitrary.contains(&part.symbol))
-                {
-                    self.places.entry(place).or_default().push(part);
-                }
-            }
-            self.arbitrary
-                .retain(|symbol| other.arbitrary.contains(symbol));
-            changed = true;
-        }
-        changed
-    }
-}
+type Verdict = Result<(), String>;
 
 /// Checks `allocated` against `original`, the same function just before `editor` rewrote it.
 pub fn check(
@@ -115,7 +32,7 @@ pub fn check(
     allocated: &MachineFunction,
     editor: &Editor,
     context: &Context,
-) -> Result<(), String> {
+) -> Verdict {
     let checker = Checker {
         original,
         allocated,
@@ -123,171 +40,10 @@ pub fn check(
         context,
         expected: Expectations::of(original),
     };
-    original
-        .layout
-        .iter()
-        .try_for_each(|&block| checker.same_instructions(block))?;
-
-    let Some(&entry) = allocated.layout.first() else {
-        return Ok(());
-    };
-    let parameter = |register| {
-        (
-            Place::Register(register),
-            smallvec![Part::whole(Symbol::Parameter(register))],
-        )
-    };
-    let mut states: IndexVec<BlockId, Option<State>> = vec![None; allocated.blocks.len()].into();
-    states[entry] = Some(State {
-        places: original.live_in.iter().map(parameter).collect(),
-        ..State::default()
-    });
-    let mut pending = BTreeSet::from([entry]);
-    // States only shrink, so a fault that shows early would also show at the fixed point.
-    while let Some(block) = pending.pop_first() {
-        let mut state = states[block].clone().unwrap_or_default();
-        let code = allocated.code(block);
-        let mut thrown = None;
-        if allocated.blocks[block]
-            .successors
-            .iter()
-            .any(|edge| edge.kind == EdgeKind::Unwind)
-        {
-            let (before, after) = code.split_at(allocated.departure(block, EdgeKind::Unwind) + 1);
-            checker.run(block, before, &mut state)?;
-            thrown
-                .insert(state.clone())
-                .places
-                .extend(original.exception_registers.iter().map(parameter));
-            checker.run(block, after, &mut state)?;
-        } else {
-            checker.run(block, code, &mut state)?;
-        }
-        for edge in &allocated.blocks[block].successors {
-            let thrown = thrown.take_if(|_| edge.kind == EdgeKind::Unwind);
-            let mut state = thrown.unwrap_or_else(|| state.clone());
-            let mut target = edge.target;
-            while target.index() >= original.blocks.len() {
-                checker.run(target, allocated.code(target), &mut state)?;
-                target = allocated.blocks[target].successors[0].target;
-            }
-            checker.enter(block, target, &mut state)?;
-            let changed = match &mut states[target] {
-                Some(known) => known.meet(&state),
-                unknown => unknown.replace(state).is_none(),
-            };
-            if changed {
-                pending.insert(target);
-            }
-        }
+    for &block in &original.layout {
+        checker.check_nothing_is_lost(block)?;
     }
-    Ok(())
-}
-
-/// What the operands and the virtual registers of the original code stand for.
-struct Expectations {
-    virtuals: IndexVec<Virtual, Option<Part>>,
-    /// By position in the pool, for uses of physical registers.
-    physical: FxHashMap<usize, Origin>,
-    /// The source of each virtual register that a copy defines.
-    copies: FxHashMap<Virtual, Origin>,
-}
-
-#[derive(Clone, Copy)]
-enum Origin {
-    Symbol(Symbol),
-    Virtual(Virtual),
-}
-
-impl Expectations {
-    fn of(function: &MachineFunction) -> Self {
-        let virtuals = vec![None; function.classes.len()].into();
-        let mut this = Self {
-            virtuals,
-            physical: FxHashMap::default(),
-            copies: FxHashMap::default(),
-        };
-        function
-            .layout
-            .iter()
-            .for_each(|&block| this.scan(function, block));
-        let mut chain = Vec::new();
-        for register in function.classes.indices() {
-            let mut origin = Origin::Virtual(register);
-            while let Origin::Virtual(link) = origin
-                && this.virtuals[link].is_none()
-            {
-                chain.push(link);
-                origin = this
-                    .copies
-                    .remove(&link)
-                    .unwrap_or(Origin::Symbol(Symbol::Undefined));
-            }
-            let mut part = this.part(origin);
-            for link in chain.drain(..).rev() {
-                part = part.at_most(function.classes[link].bytes);
-                this.virtuals[link] = Some(part);
-            }
-        }
-        this
-    }
-
-    fn scan(&mut self, function: &MachineFunction, block: BlockId) {
-        self.copies.extend(
-            function
-                .phis(block)
-                .iter()
-                .map(|&phi| (phi, Origin::Symbol(Symbol::Phi(phi)))),
-        );
-        let mut held: [_; Register::UNITS] = std::array::from_fn(|number| {
-            Origin::Symbol(Symbol::Parameter(Register(number as u32)))
-        });
-        let is_allocated = |register: Register| {
-            register.is_tracked_physical() && !function.frame.reserved.contains(register)
-        };
-        for &instruction in function.code(block) {
-            let operands = instruction
-                .operands
-                .range()
-                .zip(function.operands(instruction));
-            let mut source = (instruction.opcode == MachineOpcode::UNDEFINED)
-                .then_some(Origin::Symbol(Symbol::Undefined));
-            for (position, &operand) in operands.clone() {
-                let Operand::Register(register, Role::Use | Role::Tied(_)) = operand else {
-                    continue;
-                };
-                let origin = match register.as_virtual() {
-                    Some(register) => Origin::Virtual(register),
-                    None if is_allocated(register) => held[register.0 as usize],
-                    None => Origin::Symbol(Symbol::Unallocated(register)),
-                };
-                if register.as_virtual().is_none() {
-                    self.physical.insert(position, origin);
-                }
-                source = source.or((instruction.opcode == MachineOpcode::COPY).then_some(origin));
-            }
-            for (position, &operand) in operands {
-                let Operand::Register(register, Role::Def | Role::EarlyDef) = operand else {
-                    continue;
-                };
-                let origin = source.unwrap_or(Origin::Symbol(Symbol::Defined(position)));
-                if let Some(register) = register.as_virtual() {
-                    self.copies.insert(register, origin);
-                } else if is_allocated(register) {
-                    held[register.0 as usize] = origin;
-                }
-            }
-        }
-    }
-
-    fn part(&self, origin: Origin) -> Part {
-        match origin {
-            Origin::Symbol(symbol) => Part::whole(symbol),
-            Origin::Virtual(register) => {
-                self.virtuals[register].unwrap_or(Part::whole(Symbol::Undefined))
-            }
-        }
-    }
+    checker.run_to_fixed_point()
 }
 
 struct Checker<'a> {
@@ -298,29 +54,71 @@ struct Checker<'a> {
     expected: Expectations,
 }
 
+/// The operands of an allocated instruction.
+#[derive(Clone, Copy)]
+struct Operands<'a> {
+    all: &'a [Operand],
+    /// The position of the operand that has been folded into a slot, and that slot.
+    folded: Option<(usize, Place)>,
+}
+
+impl Operands<'_> {
+    fn place(&self, position: usize) -> Option<Place> {
+        let operand = self.all[position];
+        let governing = match operand {
+            Operand::Register(_, Role::Tied(definition)) => definition.into(),
+            _ => position,
+        };
+        match self.folded {
+            Some((folded, slot)) if folded == position || folded == governing => Some(slot),
+            _ => operand.register().map(Place::Register),
+        }
+    }
+
+    fn positions(&self, has_role: fn(Role) -> bool) -> impl Iterator<Item = usize> {
+        let is_wanted = move |&position: &usize| matches!(self.all[position], Operand::Register(_, role) if has_role(role));
+        (0..self.all.len()).filter(is_wanted)
+    }
+
+    /// An early definition may be written before any use but its tied one is read.
+    fn is_overwritten(&self, position: usize) -> bool {
+        let is_tied = matches!(self.all[position], Operand::Register(_, Role::Tied(_)));
+        let mut early = self.positions(|role| role == Role::EarlyDef);
+        !is_tied && early.any(|early| self.place(early) == self.place(position))
+    }
+}
+
+fn define_parameters(state: &mut State, registers: RegisterSet) {
+    for register in registers.iter() {
+        state.define(Place::Register(register), Symbol::Parameter(register));
+    }
+}
+
+/// The position from which an operand of a commuted instruction has come.
+fn commuted(position: usize) -> usize {
+    match position {
+        1 => 2,
+        2 => 1,
+        _ => position,
+    }
+}
+
 impl Checker<'_> {
     /// Checks that the instructions which must stay have stayed, in order.
-    fn same_instructions(&self, block: BlockId) -> Result<(), String> {
-        let mut kept =
-            self.allocated
-                .code(block)
-                .iter()
-                .map(|instruction| match self.note(*instruction) {
-                    Some(Note::Fold { original, .. }) => original.operands,
-                    _ => instruction.operands,
-                });
+    fn check_nothing_is_lost(&self, block: BlockId) -> Verdict {
+        let original_operands = |&instruction: &Instruction| match self.note(instruction) {
+            Some(Note::Fold { original, .. }) => original.operands,
+            _ => instruction.operands,
+        };
+        let mut kept = self.allocated.code(block).iter().map(original_operands);
         for &instruction in self.original.code(block) {
-            let may_go = instruction.opcode == MachineOpcode::COPY
-                || self.original.is_rematerializable(instruction);
-            if !may_go
-                && instruction.opcode != MachineOpcode::UNDEFINED
-                && !kept.any(|operands| operands == instruction.operands)
-            {
-                return Err(format!(
-                    "bb.{}: `{}` is lost",
-                    block.0,
-                    print_instruction(self.original, instruction, self.context)
-                ));
+            let may_go = matches!(
+                instruction.opcode,
+                MachineOpcode::COPY | MachineOpcode::UNDEFINED
+            ) || self.original.is_rematerializable(instruction);
+            if !may_go && !kept.any(|operands| operands == instruction.operands) {
+                let text = print_instruction(self.original, instruction, self.context);
+                return Err(format!("bb.{}: `{text}` is lost", block.0));
             }
         }
         Ok(())
@@ -330,213 +128,192 @@ impl Checker<'_> {
         self.editor.notes.get(&instruction.operands).copied()
     }
 
-    fn run(&self, block: BlockId, code: &[Instruction], state: &mut State) -> Result<(), String> {
+    /// States only shrink, so a fault that shows early would also show at the fixed point.
+    fn run_to_fixed_point(&self) -> Verdict {
+        let Some(&entry) = self.allocated.layout.first() else {
+            return Ok(());
+        };
+        let mut states: IndexVec<BlockId, Option<State>> =
+            vec![None; self.allocated.blocks.len()].into();
+        define_parameters(
+            states[entry].insert(State::default()),
+            self.original.live_in,
+        );
+        let mut pending = BTreeSet::from([entry]);
+        while let Some(block) = pending.pop_first() {
+            let mut state = states[block].clone().unwrap_or_default();
+            let mut thrown = self.run_block(block, &mut state)?;
+            for edge in &self.allocated.blocks[block].successors {
+                let thrown = thrown.take_if(|_| edge.kind == EdgeKind::Unwind);
+                let mut state = thrown.unwrap_or_else(|| state.clone());
+                let target = self.run_edge(block, edge.target, &mut state)?;
+                let has_changed = match &mut states[target] {
+                    Some(known) => known.meet(&state),
+                    unknown => unknown.replace(state).is_none(),
+                };
+                if has_changed {
+                    pending.insert(target);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the state in which an exception leaves the block, if one can.
+    fn run_block(&self, block: BlockId, state: &mut State) -> Result<Option<State>, String> {
+        let code = self.allocated.code(block);
+        let mut edges = self.allocated.blocks[block].successors.iter();
+        if !edges.any(|edge| edge.kind == EdgeKind::Unwind) {
+            return self.run(block, code, state).map(|()| None);
+        }
+        let (up_to_call, after_call) =
+            code.split_at(self.allocated.departure(block, EdgeKind::Unwind) + 1);
+        self.run(block, up_to_call, state)?;
+        let mut thrown = state.clone();
+        define_parameters(&mut thrown, self.original.exception_registers);
+        self.run(block, after_call, state)?;
+        Ok(Some(thrown))
+    }
+
+    /// Runs the blocks that the allocator has put on an edge, and then the phis of the original
+    /// target, which it returns.
+    fn run_edge(
+        &self,
+        source: BlockId,
+        mut target: BlockId,
+        state: &mut State,
+    ) -> Result<BlockId, String> {
+        while target.index() >= self.original.blocks.len() {
+            self.run(target, self.allocated.code(target), state)?;
+            target = self.allocated.blocks[target].successors[0].target;
+        }
+        let mut edges = self.original.blocks[source].successors.iter();
+        let Some(edge) = edges.find(|edge| edge.target == target) else {
+            return Err(format!("bb.{} now leads to bb.{}", source.0, target.0));
+        };
+        let pairs = self
+            .original
+            .phis(target)
+            .iter()
+            .zip(self.original.arguments(edge));
+        let phis: Vec<_> = pairs
+            .map(|(&phi, &argument)| (Symbol::Phi(phi), self.expected.of_virtual(argument)))
+            .collect();
+        state.define_phis(&phis);
+        Ok(target)
+    }
+
+    fn run(&self, block: BlockId, code: &[Instruction], state: &mut State) -> Verdict {
         for &instruction in code {
-            let verdict = match self.note(instruction) {
-                Some(Note::Move { to, from, bytes }) => {
-                    let mut parts = state.places.get(&from).cloned().unwrap_or_default();
-                    if let Place::Register(register) = from
-                        && (!register.is_tracked_physical()
-                            || self.original.frame.reserved.contains(register))
-                    {
-                        parts = smallvec![Part::whole(Symbol::Unallocated(register))];
-                    }
-                    state
-                        .places
-                        .insert(to, parts.iter().map(|part| part.at_most(bytes)).collect());
-                    Ok(())
-                }
-                Some(Note::Remat { original }) => {
-                    let part = Part::whole(Symbol::Defined(original.operands.start as usize));
-                    let register = self.allocated.operands(instruction)[0].register();
-                    state.places.extend(
-                        register.map(|register| (Place::Register(register), smallvec![part])),
-                    );
-                    self.check_constraints(instruction, None)
-                }
-                Some(Note::Fold {
-                    original,
-                    position,
-                    slot,
-                }) => self.execute(original, Some((position, Place::Slot(slot))), state),
-                None if instruction.operands.end as usize > self.original.operands.len() => Ok(()),
-                None => self.execute(instruction, None, state),
-            };
-            verdict.map_err(|fault| {
-                format!(
-                    "bb.{}: `{}`: {fault}",
-                    block.0,
-                    print_instruction(self.allocated, instruction, self.context)
-                )
+            self.step(instruction, state).map_err(|fault| {
+                let text = print_instruction(self.allocated, instruction, self.context);
+                format!("bb.{}: `{text}`: {fault}", block.0)
             })?;
         }
         Ok(())
     }
 
-    fn execute(
-        &self,
-        instruction: Instruction,
-        folded: Option<(usize, Place)>,
-        state: &mut State,
-    ) -> Result<(), String> {
-        let operands = self.allocated.operands(instruction);
-        self.check_constraints(instruction, folded)?;
-        let place = |position: usize| match (folded, operands[position]) {
-            (Some((at, slot)), _) if at == position => Some(slot),
-            (Some((at, slot)), Operand::Register(_, Role::Tied(partner)))
-                if at == partner.into() =>
-            {
-                Some(slot)
+    fn step(&self, instruction: Instruction, state: &mut State) -> Verdict {
+        let operands = |instruction, folded| Operands {
+            all: self.allocated.operands(instruction),
+            folded,
+        };
+        match self.note(instruction) {
+            Some(Note::Move { to, from, bytes }) => {
+                if let Place::Register(register) = from
+                    && !is_allocated(self.original, register)
+                {
+                    state.define(from, Symbol::Unallocated(register));
+                }
+                state.copy(to, from, bytes);
+                Ok(())
             }
-            (_, operand) => operand.register().map(Place::Register),
-        };
-        let with_role = |wanted: fn(Role) -> bool| {
-            (0..operands.len())
-                .filter(move |&position| matches!(operands[position], Operand::Register(_, role) if wanted(role)))
-        };
-        // An early definition may be written before any use but its tied one is read.
-        let is_overwritten = |position: usize| {
-            let is_tied = matches!(operands[position], Operand::Register(_, Role::Tied(_)));
-            !is_tied
-                && with_role(|role| role == Role::EarlyDef)
-                    .any(|early| place(early) == place(position))
-        };
-        let first_wrong = |source: fn(usize) -> usize| {
-            with_role(|role| !role.is_def()).find(|&position| {
-                let wanted = self.wanted(instruction.operands, source(position));
-                let held = place(position).and_then(|place| state.bytes_held(place, wanted.symbol));
-                held.is_none_or(|bytes| bytes < wanted.bytes) || is_overwritten(position)
-            })
-        };
-        if let Some(position) = first_wrong(|position| position) {
-            let commutes =
-                self.context.target.descriptions()[usize::from(instruction.opcode.0)].commutes;
-            if !commutes
-                || first_wrong(|position| {
-                    if matches!(position, 1 | 2) {
-                        3 - position
-                    } else {
-                        position
-                    }
-                })
-                .is_some()
-            {
-                let original = print_instruction(self.original, instruction, self.context);
-                return Err(format!(
-                    "operand {position} does not hold what `{original}` reads"
-                ));
+            Some(Note::Remat { original }) => {
+                let operands = operands(instruction, None);
+                if let Some(place) = operands.place(0) {
+                    state.define(place, Symbol::Defined(original.operands.start as usize));
+                }
+                self.check_constraints(instruction, operands)
             }
+            Some(Note::Fold {
+                original,
+                position,
+                slot,
+            }) => self.execute(
+                original,
+                operands(original, Some((position, Place::Slot(slot)))),
+                state,
+            ),
+            // The only new instructions without a note are the jumps on split edges.
+            None if instruction.operands.end as usize > self.original.operands.len() => Ok(()),
+            None => self.execute(instruction, operands(instruction, None), state),
         }
-        for &operand in operands {
+    }
+
+    /// Runs an instruction of the original code.
+    fn execute(&self, instruction: Instruction, operands: Operands, state: &mut State) -> Verdict {
+        self.check_constraints(instruction, operands)?;
+        self.check_inputs(instruction, operands, state)?;
+        for &operand in operands.all {
             if let Operand::Clobbers(set) = operand {
                 self.clobber(self.allocated.clobber_sets[set], state);
             }
         }
-        for position in with_role(Role::is_def) {
-            let part = Part::whole(Symbol::Defined(
-                instruction.operands.start as usize + position,
-            ));
-            state
-                .places
-                .extend(place(position).map(|place| (place, smallvec![part])));
+        for position in operands.positions(Role::is_def) {
+            if let Some(place) = operands.place(position) {
+                state.define(
+                    place,
+                    Symbol::Defined(instruction.operands.start as usize + position),
+                );
+            }
         }
         Ok(())
     }
 
     /// An operand that has been folded into a slot has no register to constrain.
-    fn check_constraints(
-        &self,
-        instruction: Instruction,
-        folded: Option<(usize, Place)>,
-    ) -> Result<(), String> {
+    fn check_constraints(&self, instruction: Instruction, operands: Operands) -> Verdict {
         let target = self.context.target;
-        let operands = self.allocated.operands(instruction);
+        let folded = operands.folded.map(|(position, _)| position);
         for constraint in target.descriptions()[usize::from(instruction.opcode.0)].constraints {
-            let is_folded = !constraint.is_tuple()
-                && folded.is_some_and(|(position, _)| position == constraint.position.into());
-            if !is_folded && !constraint.is_met_by(operands, target.registers()) {
+            let is_folded = !constraint.is_tuple() && folded == Some(constraint.position.into());
+            if !is_folded && !constraint.is_met_by(operands.all, target.registers()) {
                 return Err(constraint.describe_violation());
             }
         }
         Ok(())
     }
 
-    fn wanted(&self, operands: Span, position: usize) -> Part {
-        let position = operands.start as usize + position;
-        if let Some(register) = self.original.operands[position].virtual_use() {
-            return self.expected.part(Origin::Virtual(register));
+    fn check_inputs(&self, instruction: Instruction, operands: Operands, state: &State) -> Verdict {
+        let first_wrong = |original_position: fn(usize) -> usize| {
+            operands.positions(|role| !role.is_def()).find(|&position| {
+                let pooled = instruction.operands.start as usize + original_position(position);
+                let wanted = self.expected.of_use(self.original, pooled);
+                let is_there = operands
+                    .place(position)
+                    .is_some_and(|place| state.holds(place, wanted));
+                !is_there || operands.is_overwritten(position)
+            })
+        };
+        let Some(position) = first_wrong(std::convert::identity) else {
+            return Ok(());
+        };
+        let description = &self.context.target.descriptions()[usize::from(instruction.opcode.0)];
+        if description.commutes && first_wrong(commuted).is_none() {
+            return Ok(());
         }
-        match self.expected.physical.get(&position) {
-            // How much of a fixed register is read is unknown, unless a virtual register was copied
-            // there.
-            Some(&Origin::Symbol(symbol)) => Part { symbol, bytes: 1 },
-            Some(&origin) => self.expected.part(origin),
-            None => Part::whole(Symbol::Undefined),
-        }
+        let original = print_instruction(self.original, instruction, self.context);
+        Err(format!(
+            "operand {position} does not hold what `{original}` reads"
+        ))
     }
 
     fn clobber(&self, registers: RegisterSet, state: &mut State) {
-        for register in registers.iter() {
-            state.places.remove(&Place::Register(register));
+        let partly_preserved = self.context.target.registers().partly_preserved;
+        for place in partly_preserved.iter().map(Place::Register) {
+            state.copy(place, place, PRESERVED_BYTES);
         }
-        for register in self.context.target.registers().partly_preserved.iter() {
-            let parts = state
-                .places
-                .get_mut(&Place::Register(register))
-                .into_iter()
-                .flatten();
-            parts.for_each(|part| *part = part.at_most(PRESERVED_BYTES));
+        for place in registers.iter().map(Place::Register) {
+            state.destroy(place);
         }
-    }
-
-    /// Defines the phis of `target`: whatever holds an argument now holds its phi too.
-    fn enter(&self, block: BlockId, target: BlockId, state: &mut State) -> Result<(), String> {
-        let edge = self.original.blocks[block]
-            .successors
-            .iter()
-            .find(|edge| edge.target == target);
-        let edge = edge.ok_or_else(|| format!("bb.{} now leads to b{}", block.0, target.0))?;
-        let arguments = self
-            .original
-            .arguments(edge)
-            .iter()
-            .map(|&argument| self.expected.part(Origin::Virtual(argument)));
-        let pairs: Vec<_> = self
-            .original
-            .phis(target)
-            .iter()
-            .map(|&phi| Symbol::Phi(phi))
-            .zip(arguments)
-            .collect();
-        if pairs.is_empty() {
-            return Ok(());
-        }
-        let arbitrary: Vec<_> = pairs
-            .iter()
-            .filter(|(_, argument)| state.is_arbitrary(argument.symbol))
-            .collect();
-        let is_redefined = |symbol: Symbol| pairs.iter().any(|&(phi, _)| phi == symbol);
-        state.arbitrary.retain(|&symbol| !is_redefined(symbol));
-        state.arbitrary.extend(arbitrary.iter().map(|(phi, _)| phi));
-        for parts in state.places.values_mut() {
-            let inherit = |&(phi, argument): &(Symbol, Part)| {
-                let held = parts
-                    .iter()
-                    .find(|part| part.symbol == argument.symbol)?
-                    .bytes;
-                Some(Part {
-                    symbol: phi,
-                    bytes: if held >= argument.bytes {
-                        u8::MAX
-                    } else {
-                        held
-                    },
-                })
-            };
-            let inherited: Parts = pairs.iter().filter_map(inherit).collect();
-            parts.retain(|part| !is_redefined(part.symbol));
-            parts.extend(inherited);
-        }
-        Ok(())
     }
 }

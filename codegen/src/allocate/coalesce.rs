@@ -1,5 +1,9 @@
 //! Joins the intervals of registers that a phi, a tied operand or a copy connects, hottest first.
 //!
+//! ```text
+//! %2 = COPY %1   =>   nothing, if %1 and %2 are never live together
+//! ```
+//!
 //! The code stays in SSA form. Joined registers form a variable, named by its leader, whose
 //! interval has the segments of them all. Registers that hold the same value, and so could overlap,
 //! have already become one by copy propagation; any overlap that is left is a conflict. Each
@@ -7,27 +11,30 @@
 //! budget of steps only the phis of rigid entries, which must be joined, still are.
 
 mod affinity;
+mod collect;
 mod merger;
 
 use rcc_ir::IndexVec;
 
-use self::affinity::{Affinity, Connection, Obstacle};
+use self::affinity::{Affinity, Obstacle};
 use self::merger::Merger;
 use crate::Error;
-use crate::analysis::{Intervals, Structure, Tie};
-use crate::machine::{Class, Effects, MachineFunction, Register, Virtual};
+use crate::analysis::{Intervals, Structure};
+use crate::machine::{Class, MachineFunction, Virtual};
 use crate::target::Description;
 use crate::trace::{count, trace};
 
+/// The budget of steps, for each point of the function.
 const STEPS_PER_POINT: usize = 64;
 
 #[derive(Default)]
 pub struct Coalescer {
+    /// A union-find forest. Once all joins are made, each entry is the leader itself.
     leaders: IndexVec<Virtual, Virtual>,
-    /// Of a leader: the widest among its registers.
+    /// For each leader: the widest class among the registers of its variable.
     classes: IndexVec<Virtual, Class>,
     affinities: Vec<Affinity>,
-    /// Sort keys, with a position in `affinities` in the low half.
+    /// The sort key of each affinity, with its position in `affinities` in the low half.
     order: Vec<u64>,
     merger: Merger,
 }
@@ -69,12 +76,12 @@ impl Coalescer {
                 }
             }
         }
-        self.affinities
-            .retain(|affinity| affinity.frequency.is_infinite());
+        self.affinities.retain(Affinity::is_required);
         self.join_all(usize::MAX, intervals);
         Ok(())
     }
 
+    /// Lists the registers of each variable that has several, with its leader first.
     pub fn joined(&self) -> Vec<Vec<Virtual>> {
         let mut members: Vec<_> = self
             .leaders
@@ -103,7 +110,13 @@ impl Coalescer {
         self.leaders.clear();
         self.leaders.raw.extend(function.classes.indices());
         self.classes.raw.clone_from(&function.classes.raw);
-        self.collect(function, structure, intervals, descriptions);
+        collect::affinities(
+            function,
+            structure,
+            intervals,
+            descriptions,
+            &mut self.affinities,
+        );
         self.merger.reset();
     }
 
@@ -118,14 +131,7 @@ impl Coalescer {
         let mut joins = 0;
         for position in 0..self.order.len() {
             let affinity = self.affinities[self.order[position] as u32 as usize];
-            let Affinity {
-                frequency,
-                first,
-                second,
-                alternative,
-                ..
-            } = affinity;
-            if self.merger.steps > budget && frequency.is_finite() {
+            if self.merger.steps > budget && !affinity.is_required() {
                 trace!(
                     COALESCER,
                     "{} more are kept: the budget is spent",
@@ -133,29 +139,7 @@ impl Coalescer {
                 );
                 break;
             }
-            let is_commuted = alternative.is_some_and(|other| self.find(other) == self.find(first));
-            let is_required = frequency.is_infinite();
-            let mut outcome = self.join(
-                first,
-                alternative.filter(|_| is_commuted).unwrap_or(second),
-                is_required,
-                intervals,
-            );
-            if let (Err(obstacle), Some(other)) = (outcome, alternative) {
-                trace!(
-                    COALESCER,
-                    "{affinity}: {obstacle}, so %{} is tried by commuting", other.0
-                );
-                outcome = self.join(first, other, is_required, intervals);
-            }
-            match outcome {
-                Ok(leader) => trace!(
-                    COALESCER,
-                    "{affinity}: joined in %{}, since they never overlap", leader.0
-                ),
-                Err(obstacle) => trace!(COALESCER, "{affinity}: kept, since {obstacle}"),
-            }
-            joins += usize::from(outcome.is_ok());
+            joins += usize::from(self.try_affinity(affinity, intervals));
         }
         self.merger.finish(intervals);
         count("register-coalescer", "moves joined", joins);
@@ -169,6 +153,40 @@ impl Coalescer {
         }
     }
 
+    /// Returns whether its registers are now one variable.
+    #[inline]
+    fn try_affinity(&mut self, affinity: Affinity, intervals: &mut Intervals) -> bool {
+        let Affinity {
+            first,
+            second,
+            alternative,
+            ..
+        } = affinity;
+        let is_required = affinity.is_required();
+        let already_joined = alternative.filter(|&other| self.find(other) == self.find(first));
+        let mut outcome = self.join(
+            first,
+            already_joined.unwrap_or(second),
+            is_required,
+            intervals,
+        );
+        if let (Err(obstacle), Some(other)) = (outcome, alternative) {
+            trace!(
+                COALESCER,
+                "{affinity}: {obstacle}, so %{} is tried by commuting", other.0
+            );
+            outcome = self.join(first, other, is_required, intervals);
+        }
+        match outcome {
+            Ok(leader) => trace!(
+                COALESCER,
+                "{affinity}: joined in %{}, since they never overlap", leader.0
+            ),
+            Err(obstacle) => trace!(COALESCER, "{affinity}: kept, since {obstacle}"),
+        }
+        outcome.is_ok()
+    }
+
     /// The variable to which `register` belongs.
     #[inline]
     pub(super) fn leader(&self, register: Virtual) -> Virtual {
@@ -180,117 +198,6 @@ impl Coalescer {
         self.classes[variable]
     }
 
-    fn collect(
-        &mut self,
-        function: &MachineFunction,
-        structure: &Structure,
-        intervals: &Intervals,
-        descriptions: &[Description],
-    ) {
-        /// Moves on a critical edge need a block, and often a jump, of their own.
-        const CRITICAL_FACTOR: f32 = 1.5;
-        /// Phis go first among equals: that settles which way an instruction in a loop should
-        /// commute.
-        const PHI_FACTOR: f32 = 1.01;
-        // Joining a constant with one of its users would oblige the others to copy it.
-        let is_shared_constant = |register: Virtual| {
-            intervals.values[register].is_cheap && intervals.values[register].use_count > 1
-        };
-        self.affinities.clear();
-        for &block in structure.order() {
-            let phis = function.phis(block);
-            let edges = if phis.is_empty() {
-                &[]
-            } else {
-                structure.incoming(block)
-            };
-            let is_rigid = !phis.is_empty() && structure.has_rigid_entry(block);
-            for &edge in edges {
-                let is_critical =
-                    edges.len() > 1 && function.blocks[edge.source].successors.len() > 1;
-                let factor = if is_critical {
-                    CRITICAL_FACTOR
-                } else {
-                    PHI_FACTOR
-                };
-                let frequency = if is_rigid {
-                    f32::INFINITY
-                } else {
-                    structure.edge_frequency(function, edge) * factor
-                };
-                for (&first, &second) in phis.iter().zip(function.arguments(edge.edge(function))) {
-                    let affinity = Affinity {
-                        connection: Connection::Phi,
-                        block,
-                        frequency,
-                        first,
-                        second,
-                        alternative: None,
-                    };
-                    if !intervals.values[second].is_undefined {
-                        self.add(affinity, !is_critical && is_shared_constant(second));
-                    }
-                }
-            }
-            let frequency = structure.frequencies[block];
-            for &instruction in function
-                .code(block)
-                .iter()
-                .filter(|instruction| !instruction.has(Effects::FRAME_SETUP))
-            {
-                let tied = || {
-                    Tie::of(function, instruction, descriptions)
-                        .map(|tie| (tie.defined, tie.used, tie.alternative))
-                };
-                let copied = function
-                    .as_copy(instruction)
-                    .map(|(to, from)| (to, from, None));
-                if let Some((to, from, alternative)) = copied.or_else(tied)
-                    && let (Some(first), Some(second)) = (to.as_virtual(), from.as_virtual())
-                {
-                    let connection = if copied.is_some() {
-                        Connection::Copy
-                    } else {
-                        Connection::Tie
-                    };
-                    let is_better_kept = alternative.is_none() && is_shared_constant(second);
-                    let alternative = alternative.and_then(Register::as_virtual);
-                    self.add(
-                        Affinity {
-                            connection,
-                            block,
-                            frequency,
-                            first,
-                            second,
-                            alternative,
-                        },
-                        is_better_kept,
-                    );
-                } else if let Some((to, from, _)) = copied {
-                    trace!(
-                        COALESCER,
-                        "COPY of %{} in bb.{}: kept as a hint, since its other side is a physical register",
-                        to.as_virtual().or(from.as_virtual()).unwrap_or_default().0,
-                        block.0
-                    );
-                }
-            }
-        }
-    }
-
-    #[inline]
-    fn add(&mut self, affinity: Affinity, has_shared_constant: bool) {
-        if has_shared_constant {
-            trace!(
-                COALESCER,
-                "{affinity}: kept, since {}",
-                Obstacle::SharedConstant
-            );
-        } else {
-            self.affinities.push(affinity);
-        }
-    }
-
     fn find(&mut self, mut register: Virtual) -> Virtual {
         while self.leaders[register] != register {
             self.leaders[register] = self.leaders[self.leaders[register]];
@@ -299,7 +206,7 @@ impl Coalescer {
         register
     }
 
-    /// Returns the variable of both.
+    /// Makes one variable of those of two registers, and returns it.
     fn join(
         &mut self,
         first: Virtual,
@@ -320,6 +227,7 @@ impl Coalescer {
         self.absorb(long, short, intervals).map(|()| long)
     }
 
+    /// Adds the variable `short` to the variable `long`, which stays the leader.
     #[inline]
     fn absorb(
         &mut self,

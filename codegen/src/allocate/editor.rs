@@ -5,22 +5,16 @@ use rcc_ir::{BlockId, Location, SlotId, Span};
 use rustc_hash::FxHashMap;
 
 use crate::Context;
-pub(super) use crate::machine::Place;
-use crate::machine::{Class, Instruction, MachineFunction, Register, RegisterFile};
+use crate::machine::{Class, Instruction, MachineFunction, Place, Register, RegisterFile};
 use crate::target::Machine;
 
 /// What an instruction that the allocator made stands for.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Note {
-    Move {
-        to: Place,
-        from: Place,
-        bytes: u8,
-    },
+    /// It is a copy, a spill or a reload of so many bytes.
+    Move { to: Place, from: Place, bytes: u8 },
     /// It computes again what `original` did.
-    Remat {
-        original: Instruction,
-    },
+    Remat { original: Instruction },
     /// It is `original` with `slot` as the operand at `position`. The other operands of `original`
     /// are allocated.
     Fold {
@@ -32,11 +26,13 @@ pub(super) enum Note {
 
 #[derive(Default)]
 pub struct Editor {
+    /// The new code of the current block.
     pub(super) code: Vec<Instruction>,
-    /// Given to the instructions that are added.
+    /// The location for the instructions that are added.
     pub(super) location: Location,
+    /// Whether the checker will run, and so needs the notes.
     is_recording: bool,
-    /// By an instruction's operands, which identify it.
+    /// The notes, by the span of an instruction's operands, which identifies it.
     pub(super) notes: FxHashMap<Span, Note>,
 }
 

@@ -1,4 +1,13 @@
 //! Register allocation: `quick` at `-O0`, `greedy` above it, and `check` to prove either right.
+//!
+//! The greedy allocator works in these steps, of which only the first and the last change the code:
+//!
+//! 1. `phis` isolates the phis of edges that cannot be split.
+//! 2. `coalesce` joins the live intervals of virtual registers into *variables*.
+//! 3. `greedy` gives registers to *bundles*, the parts of variables (`bundles`). `tuples`, `regions`
+//!    and `spill` help it, and `occupancy` says which registers are free.
+//! 4. `resolve` finds the moves between bundles, and `rewrite` puts them and the registers into the
+//!    code.
 
 mod arrivals;
 mod bundles;
@@ -7,7 +16,7 @@ mod check;
 mod coalesce;
 mod editor;
 mod greedy;
-mod lanes;
+mod locations;
 mod moves;
 mod occupancy;
 mod phis;
@@ -25,7 +34,7 @@ pub use greedy::GreedyAllocator;
 pub use phis::prepare_phis;
 pub use quick::QuickAllocator;
 
-use crate::machine::{Bank, MachineFunction, Register, RegisterFile, RegisterSet};
+use crate::machine::{Bank, BankSet, MachineFunction, Register, RegisterFile, RegisterSet};
 use crate::{Context, Error};
 
 /// The registers that one function may be given.
@@ -47,18 +56,14 @@ impl Allocatable {
     }
 
     #[inline]
-    fn of(&self, bank: Bank) -> RegisterSet {
-        self.file.bank(bank).allocatable & self.all
+    fn of(&self, bank: Bank) -> BankSet {
+        self.file.bank(bank).allocatable_among(&self.all)
     }
 
-    /// The registers of `bank` that are in `among`, best first.
+    /// The registers of `among`, which are of `bank`, best first.
     #[inline]
-    fn in_order(&self, bank: Bank, among: RegisterSet) -> impl Iterator<Item = Register> + use<> {
-        let bank = self.file.bank(bank);
-        let among = (among & self.all).word(bank.word());
-        let is_among =
-            move |register: &Register| among >> RegisterSet::locate(*register).1 & 1 != 0;
-        bank.allocation_order.iter().copied().filter(is_among)
+    fn in_order(&self, bank: Bank, among: BankSet) -> impl Iterator<Item = Register> + use<> {
+        self.file.bank(bank).in_order(among)
     }
 }
 

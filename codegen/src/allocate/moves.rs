@@ -1,17 +1,28 @@
-//! Turns moves that happen at once into a sequence of instructions.
+//! Turns a parallel move, whose steps all happen at once, into a sequence of instructions.
+//!
+//! A step can be made once no other step still reads its destination. What is left then are cycles,
+//! and each is opened by setting one value aside, in a free register or else in a slot:
+//!
+//! ```text
+//! r0, r1 = r1, r0   =>   r2 = r1;  r1 = r0;  r0 = r2
+//! ```
+//!
+//! A step from one slot to another needs a register too, and borrows one if none is free. The work
+//! is a sort of the steps.
 
 use rcc_ir::SlotId;
 
 use super::bundles::{Bundles, Problem};
-use super::editor::{Editor, Note, Place};
+use super::editor::{Editor, Note};
 use crate::analysis::{Point, Range};
 use crate::machine::{
-    Class, Instruction, MachineFunction, MachineOpcode, Register, RegisterFile, RegisterSet,
+    Class, Instruction, MachineFunction, MachineOpcode, Place, Register, RegisterFile, RegisterSet,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Source {
     Place(Place),
+    /// The value is computed again by this instruction.
     Remat(Instruction),
 }
 
@@ -28,11 +39,36 @@ pub(super) struct MoveBuffers {
     pub moves: Vec<Move>,
     /// For each move: how many of those still to be made read its destination.
     readers: Vec<u32>,
+    /// The moves whose destinations nothing reads any more.
     ready: Vec<usize>,
     /// Where one value of a cycle waits when no register is free.
     pub cycle_slot: Option<SlotId>,
     /// Where a register's value waits while the register is borrowed.
     pub borrow_slot: Option<SlotId>,
+}
+
+/// Stands in `MoveBuffers::readers` for a move that has been made.
+const DONE: u32 = u32::MAX;
+
+impl MoveBuffers {
+    fn count_readers(&mut self, moves: &[Move]) {
+        self.readers.clear();
+        self.readers.resize(moves.len(), 0);
+        for writer in moves.iter().filter_map(|step| writer_of(step.from, moves)) {
+            self.readers[writer] += 1;
+        }
+        let positions = (0..moves.len()).rev();
+        self.ready
+            .extend(positions.filter(|&position| self.readers[position] == 0));
+    }
+}
+
+/// The position of the move that overwrites `source`, among moves in the order of their destinations.
+fn writer_of(source: Source, moves: &[Move]) -> Option<usize> {
+    match source {
+        Source::Place(place) => moves.binary_search_by_key(&place, |step| step.to).ok(),
+        Source::Remat(_) => None,
+    }
 }
 
 pub(super) struct MoveEmitter<'a> {
@@ -60,63 +96,49 @@ impl MoveEmitter<'_> {
         self.buffers.moves = moves;
     }
 
+    /// The moves are in the order of their destinations.
     fn sequence(&mut self, moves: &mut [Move], between: Between) {
-        const DONE: u32 = u32::MAX;
-        let writer = |moves: &[Move], source: Source| match source {
-            Source::Place(place) => moves.binary_search_by_key(&place, |step| step.to).ok(),
-            Source::Remat(_) => None,
-        };
-        let MoveBuffers { readers, ready, .. } = &mut *self.buffers;
-        readers.clear();
-        readers.resize(moves.len(), 0);
-        moves
-            .iter()
-            .filter_map(|step| writer(moves, step.from))
-            .for_each(|position| readers[position] += 1);
-        ready.extend(
-            (0..moves.len())
-                .rev()
-                .filter(|&position| readers[position] == 0),
-        );
-        let mut unfinished = 0;
-        let mut waiting = RegisterSet::EMPTY;
+        self.buffers.count_readers(moves);
+        let mut first_unfinished = 0;
+        let mut set_aside = RegisterSet::EMPTY;
         loop {
             let released = if let Some(position) = self.buffers.ready.pop() {
-                self.make(moves[position], between, waiting);
+                self.make(moves[position], between, set_aside);
                 self.buffers.readers[position] = DONE;
                 moves[position].from
             } else {
-                // Only cycles are left. Setting one source aside opens one.
-                let Some(skipped) = self.buffers.readers[unfinished..]
-                    .iter()
-                    .position(|&count| count != DONE)
-                else {
+                let mut readers = self.buffers.readers[first_unfinished..].iter();
+                let Some(skipped) = readers.position(|&count| count != DONE) else {
                     return;
                 };
-                unfinished += skipped;
-                let step = &mut moves[unfinished];
-                let scratch = self.scratch(step.class, between, RegisterSet::EMPTY);
-                waiting = RegisterSet::of(scratch.as_slice());
-                let aside = scratch.map_or_else(
-                    || {
-                        Place::Slot(wide_slot(
-                            &mut self.buffers.cycle_slot,
-                            self.function,
-                            self.problem.allocatable.file,
-                        ))
-                    },
-                    Place::Register,
-                );
-                self.make(Move { to: aside, ..*step }, between, waiting);
-                std::mem::replace(&mut step.from, Source::Place(aside))
+                first_unfinished += skipped;
+                self.open_cycle(&mut moves[first_unfinished], between, &mut set_aside)
             };
-            if let Some(position) = writer(moves, released) {
+            if let Some(position) = writer_of(released, moves) {
                 self.buffers.readers[position] -= 1;
                 if self.buffers.readers[position] == 0 {
                     self.buffers.ready.push(position);
                 }
             }
         }
+    }
+
+    /// Copies the source of `step` aside, and lets the step read it there. Returns the old source.
+    fn open_cycle(
+        &mut self,
+        step: &mut Move,
+        between: Between,
+        set_aside: &mut RegisterSet,
+    ) -> Source {
+        let scratch = self.scratch(step.class, between, RegisterSet::EMPTY);
+        *set_aside = RegisterSet::of(scratch.as_slice());
+        let file = self.problem.allocatable.file;
+        let aside = match scratch {
+            Some(register) => Place::Register(register),
+            None => Place::Slot(wide_slot(&mut self.buffers.cycle_slot, self.function, file)),
+        };
+        self.make(Move { to: aside, ..*step }, between, *set_aside);
+        std::mem::replace(&mut step.from, Source::Place(aside))
     }
 
     /// Makes one move, without using the registers in `closed` as scratch.
@@ -132,17 +154,31 @@ impl MoveEmitter<'_> {
             }
             (Place::Slot(slot), _) => slot,
         };
-        if let Some(scratch) = self.scratch(class, between, closed) {
-            self.fill(scratch, step.from, class);
-            return self
-                .editor
-                .spill(self.function, machine, class, slot, scratch);
+        match self.scratch(class, between, closed) {
+            Some(scratch) => self.fill_slot(slot, step, scratch),
+            None => self.fill_slot_by_borrowing(slot, step),
         }
+    }
+
+    fn fill_slot(&mut self, slot: SlotId, step: Move, scratch: Register) {
+        self.fill(scratch, step.from, step.class);
+        self.editor.spill(
+            self.function,
+            self.problem.machine,
+            step.class,
+            slot,
+            scratch,
+        );
+    }
+
+    fn fill_slot_by_borrowing(&mut self, slot: SlotId, step: Move) {
+        let machine = self.problem.machine;
+        let class = step.class;
         let file = self.problem.allocatable.file;
         let borrowed = file.bank(class.bank).allocation_order[0];
-        let refuge = wide_slot(&mut self.buffers.borrow_slot, self.function, file);
+        let saved = wide_slot(&mut self.buffers.borrow_slot, self.function, file);
         // The register may hold a value of any size that fits the slot.
-        let room = self.function.frame.slots[refuge].size;
+        let room = self.function.frame.slots[saved].size;
         let sizes = file.bank(class.bank).sizes.iter().copied();
         let whole = Class {
             bytes: sizes
@@ -152,14 +188,13 @@ impl MoveEmitter<'_> {
             ..class
         };
         self.editor
-            .spill(self.function, machine, whole, refuge, borrowed);
-        self.fill(borrowed, step.from, class);
+            .spill(self.function, machine, whole, saved, borrowed);
+        self.fill_slot(slot, step, borrowed);
         self.editor
-            .spill(self.function, machine, class, slot, borrowed);
-        self.editor
-            .reload(self.function, machine, whole, borrowed, refuge);
+            .reload(self.function, machine, whole, borrowed, saved);
     }
 
+    /// Brings a value into a register by a copy, a reload or rematerialisation.
     pub fn fill(&mut self, to: Register, from: Source, class: Class) {
         let machine = self.problem.machine;
         match from {
@@ -179,8 +214,12 @@ impl MoveEmitter<'_> {
     }
 
     fn scratch(&self, class: Class, between: Between, closed: RegisterSet) -> Option<Register> {
-        let among =
-            (self.problem.allocatable.of(class.bank) & self.bundles.no_save_needed) - closed;
+        let among = self
+            .problem
+            .allocatable
+            .of(class.bank)
+            .within(&self.bundles.no_save_needed)
+            .without(&closed);
         let free = self
             .bundles
             .occupancy

@@ -5,15 +5,16 @@ use rcc_ir::BlockId;
 
 use super::arrivals::Arrivals;
 use super::bundles::{Bundles, Problem, commute};
-use super::editor::{Editor, Note, Place, remove_phis};
+use super::editor::{Editor, Note, remove_phis};
+use super::locations::Locations;
 use super::moves::{Move, MoveBuffers, MoveEmitter, Source};
-use super::resolve::{Locations, Resolution, Site, SitedMove};
+use super::resolve::{Resolution, Site, SitedMove};
 use super::tuples::Member;
 use crate::Error;
 use crate::analysis::{Point, Tie};
 use crate::machine::{
-    Class, Instruction, MachineFunction, MachineOpcode, Operand, Redirector, Register, RegisterSet,
-    Role,
+    Class, Instruction, MachineFunction, MachineOpcode, Operand, Place, Redirector, Register,
+    RegisterSet, Role,
 };
 
 #[derive(Default)]
@@ -52,28 +53,10 @@ impl Rewriter {
             moves: &self.resolution.moves,
             members: &bundles.tuples.members,
         };
-        problem
-            .structure
-            .order()
-            .iter()
-            .try_for_each(|&block| walk.block(block))?;
-        while let Some(&SitedMove {
-            site: site @ Site::Edge(source, position),
-            ..
-        }) = walk.moves.first()
-        {
-            let middle = self.redirector.split_edge(
-                walk.emitter.function,
-                source,
-                position as usize,
-                |function, to, location| problem.machine.jump(function, to, location),
-            );
-            let jump = walk.emitter.function.code(middle)[0];
-            walk.emitter.editor.location = jump.location;
-            walk.moves_up_to(site);
-            walk.emitter.editor.code.push(jump);
-            walk.emitter.editor.finish(walk.emitter.function, middle);
+        for &block in problem.structure.order() {
+            walk.block(block)?;
         }
+        walk.split_critical_edges(&mut self.redirector);
         self.redirector.finish(function);
         Ok(())
     }
@@ -83,7 +66,7 @@ struct Walk<'a> {
     emitter: MoveEmitter<'a>,
     arrivals: &'a mut Arrivals,
     locations: &'a Locations,
-    /// Those that are still to be made.
+    /// The moves that are still to be made.
     moves: &'a [SitedMove],
     /// The members of the tuples that are still to come.
     members: &'a [Member],
@@ -120,17 +103,35 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// Makes the moves that are left, each group in a new block on its edge.
+    fn split_critical_edges(&mut self, redirector: &mut Redirector) {
+        let machine = self.emitter.problem.machine;
+        while let Some(site @ Site::Edge(source, position)) =
+            self.moves.first().map(|first| first.site)
+        {
+            let make_jump = |function: &mut _, to, location| machine.jump(function, to, location);
+            let middle =
+                redirector.split_edge(self.emitter.function, source, position as usize, make_jump);
+            let jump = self.emitter.function.code(middle)[0];
+            self.emitter.editor.location = jump.location;
+            self.moves_up_to(site);
+            self.emitter.editor.code.push(jump);
+            self.emitter.editor.finish(self.emitter.function, middle);
+        }
+    }
+
+    /// Makes the moves of all sites up to `last`.
     #[inline]
     fn moves_up_to(&mut self, last: Site) {
         while let Some(&SitedMove { site, between, .. }) =
             self.moves.first().filter(|first| first.site <= last)
         {
-            let (here, later) = self.moves.split_at(
-                self.moves
-                    .iter()
-                    .take_while(|sited| sited.site == site)
-                    .count(),
-            );
+            let count = self
+                .moves
+                .iter()
+                .take_while(|sited| sited.site == site)
+                .count();
+            let (here, later) = self.moves.split_at(count);
             self.emitter
                 .buffers
                 .moves
@@ -140,7 +141,7 @@ impl Walk<'_> {
         }
     }
 
-    /// `None` for a variable that is at home and has no slot.
+    /// Gives nothing where a variable that is rematerialised has no register.
     #[inline]
     fn place(&self, register: Register, point: Point) -> Option<Place> {
         let Some(register) = register.as_virtual() else {
@@ -244,32 +245,14 @@ impl Walk<'_> {
         if instruction.opcode == MachineOpcode::UNDEFINED {
             return Ok(());
         }
-        let machine = self.emitter.problem.machine;
-        if let Some(Tie {
-            used,
-            defined,
-            alternative: Some(other),
-            ..
-        }) = Tie::of(
-            self.emitter.function,
-            instruction,
-            self.emitter.problem.descriptions,
-        ) {
-            let wanted = self.place(defined, gap.def());
-            if matches!(wanted, Some(Place::Register(_)))
-                && self.place(used, gap) != wanted
-                && self.place(other, gap) == wanted
-            {
-                commute(self.emitter.function, instruction);
-            }
-        }
+        self.commute_if_better(instruction, gap);
         let mut folded = None;
         for (position, pooled) in instruction.operands.range().enumerate() {
             let Operand::Register(register, role) = self.emitter.function.operands[pooled] else {
                 continue;
             };
             let place = match role {
-                Role::Tied(partner) => self.tie(instruction, register, partner.into(), gap),
+                Role::Tied(definition) => self.tie(instruction, register, definition.into(), gap),
                 _ => self.place(register, if role.is_def() { gap.def() } else { gap }),
             };
             match place {
@@ -277,7 +260,7 @@ impl Walk<'_> {
                     self.emitter.function.operands[pooled].set_register(register)
                 }
                 Some(Place::Slot(slot)) => folded = folded.or(Some((position, slot))),
-                // This is the recipe of a variable that is at home here.
+                // This defines a variable that is rematerialised, and that has no register here.
                 None => return Ok(()),
             }
         }
@@ -285,6 +268,7 @@ impl Walk<'_> {
             self.emitter.editor.code.push(instruction);
             return Ok(());
         };
+        let machine = self.emitter.problem.machine;
         let folded = machine.fold_slot(self.emitter.function, instruction, position, slot);
         let folded = folded.ok_or_else(|| {
             Error("the target withdrew a stack operand that it had offered".to_owned())
@@ -300,15 +284,31 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// Brings `used` to the place of the definition at `partner`, and returns that.
+    /// Saves the copy of a tie: `r0 = ADD r1(tied), r0  =>  r0 = ADD r0(tied), r1`.
+    #[inline]
+    fn commute_if_better(&mut self, instruction: Instruction, gap: Point) {
+        if let Some(tie) = Tie::of(
+            self.emitter.function,
+            instruction,
+            self.emitter.problem.descriptions,
+        ) && let Some(alternative) = tie.alternative
+            && let wanted @ Some(Place::Register(_)) = self.place(tie.defined, gap.def())
+            && self.place(tie.used, gap) != wanted
+            && self.place(alternative, gap) == wanted
+        {
+            commute(self.emitter.function, instruction);
+        }
+    }
+
+    /// Brings `used` to the place of the definition at `definition`, and returns that place.
     fn tie(
         &mut self,
         instruction: Instruction,
         used: Register,
-        partner: usize,
+        definition: usize,
         gap: Point,
     ) -> Option<Place> {
-        let defined = self.emitter.function.operands(instruction)[partner].register()?;
+        let defined = self.emitter.function.operands(instruction)[definition].register()?;
         let place = self.place(defined, gap.def())?;
         let from = self.source(used, gap);
         if let Place::Register(to) = place

@@ -30,8 +30,8 @@ impl Subsets {
     }
 
     #[inline]
-    pub fn registers(&self, id: SubsetId) -> RegisterSet {
-        self.sets[usize::from(id.0)]
+    pub fn registers(&self, id: SubsetId) -> &RegisterSet {
+        &self.sets[usize::from(id.0)]
     }
 
     pub fn intern(&mut self, registers: RegisterSet) -> SubsetId {
@@ -48,7 +48,7 @@ impl Subsets {
         if first == second {
             first
         } else {
-            self.intern(self.registers(first) & self.registers(second))
+            self.intern(*self.registers(first) & *self.registers(second))
         }
     }
 }

@@ -19,12 +19,12 @@
 use rcc_ir::Span;
 use smallvec::SmallVec;
 
-use super::bundles::{BundleId, Bundles, Problem};
+use super::bundles::{BundleId, Bundles, Hints, Problem};
 use super::greedy::SAVE_COST;
 use super::out_of_registers;
 use crate::Error;
 use crate::analysis::{Point, Range};
-use crate::machine::{Bank, Constraint, Register, RegisterSet, Virtual};
+use crate::machine::{Bank, BankSet, Constraint, Register, RegisterSet, Virtual};
 
 /// What it costs to take a register from a member of an earlier tuple, in moves of this tuple.
 const EVICTION_COST: f32 = 4.0;
@@ -69,12 +69,12 @@ struct Options {
     bundle: BundleId,
     offset: usize,
     /// The registers that nothing fixed takes at the instruction.
-    possible: RegisterSet,
+    possible: BankSet,
     /// Those that need no eviction.
-    free: RegisterSet,
+    free: BankSet,
     /// Those that need no move, since the variable is there or can live there.
-    without_move: RegisterSet,
-    hints: SmallVec<[(Register, f32); 4]>,
+    without_move: BankSet,
+    hints: Hints,
 }
 
 impl Tuples {
@@ -164,14 +164,14 @@ impl Options {
         let bank = problem.allocatable.of(class.bank);
         let occupancy = &bundles.occupancy;
         let is_first_offer = !std::mem::replace(&mut was_offered[bundle.0 as usize], true);
-        let own = RegisterSet::from_iter(bundles.all[bundle].register);
+        let own = bank.within(&RegisterSet::from_iter(bundles.all[bundle].register));
         let mut options = Self {
             bundle,
             offset: member.offset.into(),
             possible: occupancy.evictable(&[member.extent], class, bank),
             free: occupancy.free(&[member.extent], class, bank) | own,
             without_move: own,
-            hints: SmallVec::new(),
+            hints: Hints::new(),
         };
         if is_first_offer && !problem.is_memory_bound(member.variable) {
             let candidates = bundles.candidates(bundle, class.bank, problem);
@@ -194,7 +194,10 @@ impl Tuple {
         let known = problem.allocatable.file.bank(bank);
         let candidates = problem
             .allocatable
-            .in_order(bank, self.constraint.among)
+            .in_order(
+                bank,
+                problem.allocatable.of(bank).within(&self.constraint.among),
+            )
             .map(|first| {
                 known
                     .tuple(first, self.constraint.length)

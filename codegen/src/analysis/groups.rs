@@ -4,8 +4,10 @@ use rcc_ir::{Index, IndexVec, Span};
 
 /// Items are added in any order of keys, then grouped at once. Those of one key keep their order.
 pub struct Groups<K, T> {
+    /// The items that have not been grouped yet.
     pub added: Vec<(K, T)>,
     spans: IndexVec<K, Span>,
+    /// The grouped items, in the order of their keys.
     pub items: Vec<T>,
 }
 
@@ -28,12 +30,15 @@ impl<K: Index, T: Copy> Groups<K, T> {
     /// Replaces the groups by the items added since the last call.
     pub fn group(&mut self, key_count: usize) {
         self.spans.reset(key_count, Span::default());
-        self.added
-            .iter()
-            .for_each(|&(key, _)| self.spans[key].end += 1);
+        // This is a counting sort: each span first counts its items, and is then filled from empty.
+        for &(key, _) in &self.added {
+            self.spans[key].end += 1;
+        }
         let mut start = 0;
         for span in &mut self.spans.raw {
-            start += std::mem::replace(span, Span { start, end: start }).end;
+            let count = span.end;
+            *span = Span { start, end: start };
+            start += count;
         }
         // All items are about to be overwritten.
         self.items.truncate(self.added.len());

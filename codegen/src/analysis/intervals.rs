@@ -17,15 +17,14 @@ mod crowded;
 use rcc_ir::{BlockId, IndexVec};
 use smallvec::SmallVec;
 
-use super::{Numbering, Point, Range, Structure};
-use crate::machine::{
-    Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, Role, Virtual,
-};
+use super::{Numbering, Point, Range, Structure, Tie};
+use crate::machine::{Effects, MachineFunction, MachineOpcode, Virtual};
 use crate::target::Description;
 
-/// Several times as many as any target has registers.
+/// The budget allows so many live values at each point, which is several times as many as a bank has
+/// registers.
 const AVERAGE_LIVE_VALUES: u64 = 128;
-/// In points, as all costs are. It spares small functions the limit.
+/// This much is added to the budget, so that small functions never meet it. All costs are in points.
 const LEAST_BUDGET: u64 = 1 << 20;
 /// What the walk pays to follow one edge.
 const EDGE_COST: u64 = 32;
@@ -38,18 +37,20 @@ pub struct Segment {
 
 #[derive(Clone, Copy, Default)]
 pub struct Value {
-    /// From its definition to its last use in that block. Empty if nothing defines it.
+    /// The range from its definition to its last use in that block. It is empty if nothing defines
+    /// the value.
     pub local: Range,
-    /// Its position among the phis of its block.
+    /// Its position among the phis of its block, if it is one.
     pub phi: Option<u32>,
-    /// It needs no place as the argument of a phi.
+    /// Whether its value is arbitrary, so that it needs no place as the argument of a phi.
     pub is_undefined: bool,
-    /// Computing it again costs no more than copying it.
+    /// Whether computing it again costs no more than copying it.
     pub is_cheap: bool,
-    /// Its interval may cover points at which it is dead, so it must not keep a register from block
+    /// Whether its interval may cover points at which it is dead, so it must not keep a register from block
     /// to block. Once values are joined, the leader says this for them all.
     pub is_memory_bound: bool,
     pub use_count: u8,
+    /// The start of a list in `Intervals::distant_uses`.
     last_distant_use: Option<u32>,
 }
 
@@ -59,89 +60,16 @@ struct DistantUse {
     previous: Option<u32>,
 }
 
-/// The first tied use of an instruction.
-///
-/// If it does not get the register of its definition, it is copied there just before the
-/// instruction. The other uses therefore stay live across the definition, except one that can take
-/// its place by commuting.
-#[derive(Clone, Copy)]
-pub struct Tie {
-    pub position: usize,
-    pub used: Register,
-    pub defined: Register,
-    /// The register of operand 2, if that may be exchanged with the tied use.
-    pub alternative: Option<Register>,
-}
-
-impl Tie {
-    #[inline(always)]
-    pub fn of(
-        function: &MachineFunction,
-        instruction: Instruction,
-        descriptions: &[Description],
-    ) -> Option<Self> {
-        let description =
-            Some(&descriptions[usize::from(instruction.opcode.0)]).filter(|it| it.may_tie)?;
-        let operands = function.operands(instruction);
-        operands
-            .iter()
-            .enumerate()
-            .find_map(|(position, &operand)| {
-                let Operand::Register(used, Role::Tied(partner)) = operand else {
-                    return None;
-                };
-                let alternative = if position == 1 && description.commutes {
-                    operands[2].register()
-                } else {
-                    None
-                };
-                Some(Self {
-                    position,
-                    used,
-                    defined: operands[usize::from(partner)].register()?,
-                    alternative,
-                })
-            })
-    }
-
-    /// The points for which an operand of the instruction at `gap` needs its register.
-    #[inline]
-    pub fn extent(
-        tie: Option<Self>,
-        gap: Point,
-        position: usize,
-        register: Register,
-        role: Role,
-    ) -> Range {
-        let is_late = |tie: Self| match tie.alternative {
-            Some(_) => position > 2,
-            None => register != tie.used,
-        };
-        match role {
-            Role::Def => Range::new(gap.def(), gap.next_gap()),
-            Role::EarlyDef => Range::new(gap.early(), gap.next_gap()),
-            _ => Range::new(
-                gap,
-                if tie.is_some_and(is_late) {
-                    gap.next_gap()
-                } else {
-                    gap.clobber()
-                },
-            ),
-        }
-    }
-}
-
 #[derive(Default)]
 pub struct Intervals {
     pub numbering: Numbering,
     pub values: IndexVec<Virtual, Value>,
-    /// In order, and disjoint.
+    /// The segments of each interval, which are in order and disjoint.
     pub segments: IndexVec<Virtual, SmallVec<[Segment; 2]>>,
     /// Whether any value may be memory-bound.
     pub is_crowded: bool,
     distant_uses: Vec<DistantUse>,
-    /// The value last found live on entry to each block, and how far it lives from there on.
+    /// For each block: the value that was last found live on entry, and how far it lives from there.
     live_in: IndexVec<BlockId, Option<(Virtual, Point)>>,
     /// The starts of the blocks to which the current value is live on entry.
     reached: Vec<Point>,
@@ -182,33 +110,32 @@ impl Intervals {
         self.numbering.compute(function, structure);
         self.values.reset(function.classes.len(), Value::default());
         self.distant_uses.clear();
-        structure
-            .order()
-            .iter()
-            .for_each(|&block| self.survey(function, block, descriptions));
+        for &block in structure.order() {
+            self.scan(function, block, descriptions);
+        }
         self.live_in.reset(function.blocks.len(), None);
+        let local_segment = |(value, known): (Virtual, &Value)| {
+            let segment = Segment {
+                range: known.local,
+                value,
+            };
+            SmallVec::from_buf_and_len([segment; 2], usize::from(known.local.len() > 0))
+        };
         self.segments.clear();
         self.segments
             .raw
-            .extend(self.values.iter().map(|(value, known)| {
-                SmallVec::from_buf_and_len(
-                    [Segment {
-                        range: known.local,
-                        value,
-                    }; 2],
-                    usize::from(known.local.len() > 0),
-                )
-            }));
+            .extend(self.values.iter().map(local_segment));
     }
 
-    /// Returns whether the budget was enough.
+    /// Completes all intervals. Returns whether the budget was enough.
     fn trace_all(&mut self, structure: &Structure, budget: u64) -> bool {
         let mut values = self.values.indices();
         let spend = |left: u64, value| left.checked_sub(self.trace(value, structure, left));
         values.try_fold(budget, spend).is_some()
     }
 
-    fn survey(&mut self, function: &MachineFunction, block: BlockId, descriptions: &[Description]) {
+    /// Notes the definitions and the uses in `block`.
+    fn scan(&mut self, function: &MachineFunction, block: BlockId, descriptions: &[Description]) {
         let Range { start, end } = self.numbering.range(block);
         for (&phi, position) in function.phis(block).iter().zip(0..) {
             self.values[phi] = Value {
@@ -281,17 +208,32 @@ impl Intervals {
 
     /// Extends the interval of `value` from its own block to its distant uses.
     fn trace_distant_uses(&mut self, value: Virtual, structure: &Structure, allowance: u64) -> u64 {
-        let Value {
-            mut local,
-            last_distant_use: mut next,
-            ..
-        } = self.values[value];
+        let mut next = self.values[value].last_distant_use;
         while let Some(position) = next {
             let DistantUse { end, previous } = self.distant_uses[position as usize];
             self.reach(value, self.numbering.block(end.previous()), end);
             next = previous;
         }
-        let home = self.numbering.block(local.start);
+        let mut local = self.values[value].local;
+        let cost = self.walk_to_definition(value, &mut local, structure, allowance);
+        if cost > allowance {
+            self.reached.clear();
+            return cost;
+        }
+        cost + self.make_segments(value, local)
+    }
+
+    /// Adds the blocks between the definition and those in `reached`, and extends `local` if the
+    /// value leaves its block. Returns the cost, and stops once that exceeds `allowance`.
+    #[inline]
+    fn walk_to_definition(
+        &mut self,
+        value: Virtual,
+        local: &mut Range,
+        structure: &Structure,
+        allowance: u64,
+    ) -> u64 {
+        let defining_block = self.numbering.block(local.start);
         let mut done = 0;
         let mut cost = 0;
         while let Some(&start) = self.reached.get(done) {
@@ -299,28 +241,29 @@ impl Intervals {
             let predecessors = structure.flow.predecessors(self.numbering.block(start));
             cost += EDGE_COST * predecessors.len() as u64;
             if cost > allowance {
-                self.reached.clear();
-                return cost;
+                break;
             }
             for &predecessor in predecessors {
                 let end = self.numbering.range(predecessor).end;
-                if predecessor == home {
+                if predecessor == defining_block {
                     local.end = end;
                     continue;
                 }
-                let is_after_home =
+                let follows_definition =
                     |&header: &BlockId| self.numbering.range(header).start > local.start;
-                self.reach(
-                    value,
-                    structure
-                        .loops
-                        .closed_by(predecessor)
-                        .filter(is_after_home)
-                        .unwrap_or(predecessor),
-                    end,
-                );
+                let whole_loop = structure
+                    .loops
+                    .closed_by(predecessor)
+                    .filter(follows_definition);
+                self.reach(value, whole_loop.unwrap_or(predecessor), end);
             }
         }
+        cost
+    }
+
+    /// Turns `local` and the blocks in `reached` into the segments of `value`. Returns their length.
+    #[inline]
+    fn make_segments(&mut self, value: Virtual, local: Range) -> u64 {
         // The definition dominates the other blocks, so it comes first.
         self.reached.sort_unstable();
         let mut range = local;
@@ -331,19 +274,18 @@ impl Intervals {
                 segments.push(Segment { range, value });
                 range.start = start;
             }
-            range.end = self.live_in[self.numbering.block(start)]
-                .map_or(start, |(_, end)| end)
-                .max(range.end);
+            let end = self.live_in[self.numbering.block(start)].map_or(start, |(_, end)| end);
+            range.end = range.end.max(end);
         }
         segments.push(Segment { range, value });
-        cost + u64::from(
-            segments
-                .iter()
-                .map(|segment| segment.range.len())
-                .sum::<u32>(),
-        )
+        segments
+            .iter()
+            .map(|segment| segment.range.len())
+            .sum::<u32>()
+            .into()
     }
 
+    /// Notes that `value` is live from the start of `block` up to `end`.
     #[inline]
     fn reach(&mut self, value: Virtual, block: BlockId, end: Point) {
         match &mut self.live_in[block] {

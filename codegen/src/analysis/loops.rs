@@ -19,17 +19,17 @@ index_type! {
 pub struct Loop {
     pub header: BlockId,
     pub parent: Option<LoopId>,
-    /// 1 for an outermost loop.
+    /// The depth of an outermost loop is 1.
     pub depth: u32,
-    /// During the search, a loop around this one, or itself. Afterwards, the loop that its blocks
-    /// count to.
-    shortcut: LoopId,
+    /// During the search, this is its parent in a union-find forest: a loop around it, or itself.
+    /// Afterwards, it is the loop that its blocks count to.
+    representative: LoopId,
     /// How many blocks it has, and the last place that one of them has in reverse postorder.
     size: usize,
     last: usize,
-    /// It and the loops inside it take `family` places in a preorder of the forest, from `rank` on.
+    /// It and the loops inside it take `subtree_size` places in a preorder of the forest, from `rank` on.
     rank: u32,
-    family: u32,
+    subtree_size: u32,
 }
 
 #[derive(Default)]
@@ -37,6 +37,7 @@ pub struct Loops {
     pub all: IndexVec<LoopId, Loop>,
     innermost: IndexVec<BlockId, Option<LoopId>>,
     members: Groups<LoopId, BlockId>,
+    /// See `closed_by`.
     closed: IndexVec<BlockId, Option<BlockId>>,
     pending: Vec<BlockId>,
 }
@@ -60,17 +61,25 @@ impl Loops {
                 self.collect(header, flow);
             }
         }
-        self.find_stretches(flow);
-        self.rank();
+        self.find_contiguous_loops(flow);
+        self.number_in_preorder();
+        self.limit_depth();
+        self.list_members(flow);
+    }
+
+    fn limit_depth(&mut self) {
         for id in self.all.indices().rev() {
             let parent = self.all[id].parent.map(|parent| self.all[parent]);
             self.all[id].depth = parent.map_or(1, |parent| parent.depth + 1);
-            self.all[id].shortcut = parent
+            self.all[id].representative = parent
                 .filter(|parent| parent.depth >= MAX_DEPTH)
-                .map_or(id, |parent| parent.shortcut);
+                .map_or(id, |parent| parent.representative);
         }
+    }
+
+    fn list_members(&mut self, flow: &ControlFlow) {
         for &block in flow.reverse_postorder() {
-            self.innermost[block] = self.innermost[block].map(|id| self.all[id].shortcut);
+            self.innermost[block] = self.innermost[block].map(|id| self.all[id].representative);
             for id in std::iter::successors(self.innermost[block], |&id| self.all[id].parent) {
                 self.members.add(id, block);
             }
@@ -85,11 +94,11 @@ impl Loops {
             header,
             parent: None,
             depth: 0,
-            shortcut: id,
+            representative: id,
             size: 0,
             last: 0,
             rank: 0,
-            family: 1,
+            subtree_size: 1,
         });
         self.innermost[header] = Some(id);
         while let Some(block) = self.pending.pop() {
@@ -99,7 +108,7 @@ impl Loops {
                 continue;
             };
             while inner != id {
-                let next = std::mem::replace(&mut self.all[inner].shortcut, id);
+                let next = std::mem::replace(&mut self.all[inner].representative, id);
                 if next == inner {
                     self.all[inner].parent = Some(id);
                     self.pending
@@ -111,11 +120,11 @@ impl Loops {
         }
     }
 
-    fn find_stretches(&mut self, flow: &ControlFlow) {
+    fn find_contiguous_loops(&mut self, flow: &ControlFlow) {
         self.closed.reset(self.innermost.len(), None);
         for (position, &block) in flow.reverse_postorder().iter().enumerate() {
             if let Some(id) = self.innermost[block] {
-                self.all[id].size = self.all[id].size + 1;
+                self.all[id].size += 1;
                 self.all[id].last = position;
             }
         }
@@ -131,17 +140,25 @@ impl Loops {
                 self.closed[flow.reverse_postorder()[last]] = Some(header);
             }
             if let Some(parent) = parent.map(|parent| &mut self.all[parent]) {
-                (parent.size, parent.last) = (parent.size + size, parent.last.max(last));
+                parent.size += size;
+                parent.last = parent.last.max(last);
             }
         }
     }
 
-    fn rank(&mut self) {
+    /// Lets `contains` answer in one step.
+    fn number_in_preorder(&mut self) {
         let mut ranked = 0;
         for id in self.all.indices() {
-            let Loop { parent, family, .. } = self.all[id];
-            let elders = parent.map_or(&mut ranked, |parent| &mut self.all[parent].family);
-            self.all[id].rank = std::mem::replace(elders, *elders + family);
+            let Loop {
+                parent,
+                subtree_size,
+                ..
+            } = self.all[id];
+            let taken_by_earlier =
+                parent.map_or(&mut ranked, |parent| &mut self.all[parent].subtree_size);
+            self.all[id].rank =
+                std::mem::replace(taken_by_earlier, *taken_by_earlier + subtree_size);
         }
         for id in self.all.indices().rev() {
             self.all[id].rank += self.all[id]
@@ -150,8 +167,8 @@ impl Loops {
         }
     }
 
-    /// The header of the outermost loop, of any depth, that fills reverse postorder from there up
-    /// to and with `block`.
+    /// The header of the outermost loop, of any depth, whose blocks are contiguous in reverse
+    /// postorder and end with `block`.
     #[inline]
     pub fn closed_by(&self, block: BlockId) -> Option<BlockId> {
         self.closed[block]
@@ -170,12 +187,15 @@ impl Loops {
 
     #[inline]
     pub fn contains(&self, id: LoopId, block: BlockId) -> bool {
-        let Loop { rank, family, .. } = self.all[id];
-        self.innermost[block].is_some_and(|inner| self.all[inner].rank.wrapping_sub(rank) < family)
+        let Loop {
+            rank, subtree_size, ..
+        } = self.all[id];
+        self.innermost[block]
+            .is_some_and(|inner| self.all[inner].rank.wrapping_sub(rank) < subtree_size)
     }
 
-    /// In reverse postorder, those of inner loops included. Empty for a loop that is nested too
-    /// deeply.
+    /// The blocks of a loop in reverse postorder, with those of its inner loops. A loop that is nested
+    /// too deeply has none.
     pub fn blocks(&self, id: LoopId) -> &[BlockId] {
         self.members.of(id)
     }

@@ -5,38 +5,41 @@ use rcc_ir::{BlockId, IndexVec};
 use super::Structure;
 use crate::machine::{Instruction, MachineFunction};
 
-/// Each instruction has four points, and so has the head of each block, where its phis are defined.
+/// Each instruction is a *step* of four points. So is the head of each block, where its phis are
+/// defined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Point(pub u32);
 
+const POINTS_PER_STEP: u32 = 4;
+
 impl Point {
-    /// The first point of this instruction. Moves that precede it have just been made.
+    /// The first point of this instruction, at which the moves that precede it have just been made.
     #[inline]
     pub fn gap(self) -> Self {
-        Self(self.0 & !3)
+        Self(self.0 & !(POINTS_PER_STEP - 1))
     }
 
-    /// Where it reads its uses and writes its early definitions.
+    /// The point at which the instruction reads its uses and writes its early definitions.
     #[inline]
     pub fn early(self) -> Self {
         Self(self.gap().0 + 1)
     }
 
-    /// Where it destroys its clobbers. Its uses are no longer needed.
+    /// The point at which the instruction destroys its clobbers. Its uses are no longer needed.
     #[inline]
     pub fn clobber(self) -> Self {
         Self(self.gap().0 + 2)
     }
 
-    /// Where it writes its definitions.
+    /// The point at which the instruction writes its definitions.
     #[inline]
     pub fn def(self) -> Self {
-        Self(self.0 | 3)
+        Self(self.0 | (POINTS_PER_STEP - 1))
     }
 
     #[inline]
     pub fn next_gap(self) -> Self {
-        Self((self.0 | 3) + 1)
+        Self(self.def().0 + 1)
     }
 
     #[inline]
@@ -47,11 +50,11 @@ impl Point {
     /// The number of the instruction or block head.
     #[inline]
     pub fn step(self) -> usize {
-        (self.0 / 4) as usize
+        (self.0 / POINTS_PER_STEP) as usize
     }
 }
 
-/// From `start` up to, but not including, `end`.
+/// The points from `start` up to, but not including, `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Range {
     pub start: Point,
@@ -84,7 +87,7 @@ impl Range {
 #[derive(Default)]
 pub struct Numbering {
     ranges: IndexVec<BlockId, Range>,
-    /// By step.
+    /// The block of each step.
     blocks: Vec<BlockId>,
 }
 
@@ -102,7 +105,7 @@ impl Numbering {
 
     #[inline]
     pub fn end(&self) -> Point {
-        Point(self.blocks.len() as u32 * 4)
+        Point(self.blocks.len() as u32 * POINTS_PER_STEP)
     }
 
     #[inline]
@@ -110,7 +113,7 @@ impl Numbering {
         self.ranges[block]
     }
 
-    /// From the first to the last of some blocks, which are in order.
+    /// The range from the first to the last of some blocks, which are in order.
     #[inline]
     pub fn extent(&self, blocks: &[BlockId]) -> Range {
         Range::new(
@@ -127,13 +130,15 @@ impl Numbering {
     /// The gap of the instruction at `position` in `block`.
     #[inline]
     pub fn point(&self, block: BlockId, position: usize) -> Point {
-        Point(self.ranges[block].start.0 + 4 * (position as u32 + 1))
+        Point(self.ranges[block].start.0 + POINTS_PER_STEP * (position as u32 + 1))
     }
 
     /// The gaps of the instructions of `block`, and of all after it.
     #[inline]
     pub fn gaps(&self, block: BlockId) -> impl Iterator<Item = Point> + use<> {
-        std::iter::successors(Some(self.point(block, 0)), |gap| Some(Point(gap.0 + 4)))
+        std::iter::successors(Some(self.point(block, 0)), |gap| {
+            Some(Point(gap.0 + POINTS_PER_STEP))
+        })
     }
 
     /// The instructions of `block`, each with its gap.

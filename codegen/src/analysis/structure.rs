@@ -1,5 +1,7 @@
 //! The control flow of a machine function: order, dominators, loops, and how often each block runs.
 
+use std::ops::Range;
+
 use rcc_ir::{BlockId, ControlFlow, Dominators, EdgeKind, IndexVec};
 
 use super::loops::Loops;
@@ -8,15 +10,25 @@ use crate::machine::{MachineFunction, Successor};
 
 /// How likely a branch is to leave its loop, when nothing better is known.
 const EXIT_PROBABILITY: f32 = 0.04;
+/// No loop is taken to run more often for each entry.
 const MAX_TRIPS: f32 = 256.0;
+/// Keeps frequencies positive, since they are divided by.
 const MIN_FREQUENCY: f32 = 1e-9;
+/// A block that runs in a smaller share of the calls is rare.
 const RARE_FREQUENCY: f32 = 0.3;
+/// A probability of leaving a loop that lies in this range looks like a mere guess: for a branch with
+/// two successors, and for one with more.
+const GUESSES_OF_BRANCH: Range<f32> = 0.29..0.71;
+const GUESSES_OF_SWITCH: Range<f32> = 0.1..0.71;
+/// A block with this rigidity has an edge that cannot be split. One indirect edge alone can be, since
+/// its label can pass to the new block.
+const RIGID: u8 = 2;
 
 /// An edge, seen from its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Incoming {
     pub source: BlockId,
-    /// Among the successors of `source`.
+    /// Its position among the successors of `source`.
     pub position: u32,
 }
 
@@ -32,17 +44,18 @@ pub struct Structure {
     pub flow: ControlFlow,
     pub dominators: Dominators,
     pub loops: Loops,
-    /// Runs per call of the function.
+    /// How often each block runs for one call of the function.
     pub frequencies: IndexVec<BlockId, f32>,
     incoming: Groups<BlockId, Incoming>,
-    /// For each block: its indirect edges, plus two for each unwind edge.
+    /// For each block: how far the edges into it go towards `RIGID`.
     rigidity: IndexVec<BlockId, u8>,
+    /// How often the header of each loop runs for one entry.
     trips: IndexVec<LoopId, f32>,
 }
 
 impl Structure {
-    /// Also makes loop exits unlikely in `function`, where their probabilities look like mere
-    /// guesses, and marks its rare blocks.
+    /// Analyses `function`. It also makes its loop exits unlikely, where their probabilities look
+    /// like mere guesses, and marks its rare blocks.
     pub fn compute(&mut self, function: &mut MachineFunction) {
         self.find_shape(function);
         for &source in self.flow.reverse_postorder() {
@@ -80,8 +93,11 @@ impl Structure {
             for (edge, position) in function.blocks[source].successors.iter().zip(0..) {
                 self.incoming
                     .add(edge.target, Incoming { source, position });
-                let weight = u8::from(edge.kind != EdgeKind::Normal)
-                    + u8::from(edge.kind == EdgeKind::Unwind);
+                let weight = match edge.kind {
+                    EdgeKind::Normal => 0,
+                    EdgeKind::Indirect => 1,
+                    EdgeKind::Unwind => RIGID,
+                };
                 self.rigidity[edge.target] = self.rigidity[edge.target].saturating_add(weight);
             }
         }
@@ -148,15 +164,15 @@ impl Structure {
     /// Whether some edge into `block` has no place for code of its own.
     #[inline]
     pub fn has_rigid_entry(&self, block: BlockId) -> bool {
-        self.rigidity[block] > 1
+        self.rigidity[block] >= RIGID
     }
 }
 
 fn discourage_exits(successors: &mut [Successor], is_exit: impl Fn(BlockId) -> bool) {
     let guesses = match successors.len() {
         0 | 1 => return,
-        2 => 0.29..0.71,
-        _ => 0.1..0.71,
+        2 => GUESSES_OF_BRANCH,
+        _ => GUESSES_OF_SWITCH,
     };
     let leaving: f32 = successors
         .iter()

@@ -28,7 +28,7 @@ pub struct Constraint<'a> {
     /// The text without its prefixes.
     codes: &'a str,
     pub is_output: bool,
-    /// Its argument is the address of the value.
+    /// Whether its argument is the address of the value.
     pub is_indirect: bool,
     pub(super) is_early: bool,
     pub(super) source: Source,
@@ -41,7 +41,7 @@ pub(super) enum Source {
     Label(u32),
 }
 
-/// Receives the number of the way by which a statement with labels was left.
+/// The output that receives the number of the way by which a statement with labels was left.
 const EXIT: Constraint = Constraint {
     text: "=r",
     codes: "r",
@@ -157,8 +157,8 @@ impl<'a> Constraints<'a> {
         }
     }
 
-    /// The reader has seen to memory, the flags always count as clobbered, and no other register
-    /// ever holds a value.
+    /// Any name but that of a register is passed over. The reader has seen to `memory`, the flags always
+    /// count as clobbered, and no other register ever holds a value.
     fn add_clobber(&mut self, name: &str, rules: &AssemblyRules) {
         if let Some(register) = (rules.register_named)(name) {
             self.clobbers.insert(register);
@@ -205,8 +205,8 @@ fn codes(mut rest: &str) -> impl Iterator<Item = &str> {
             [b'0'..=b'9', ..] => (0, rest.bytes().take_while(u8::is_ascii_digit).count()),
             _ => (0, 1),
         };
-        let code;
-        (code, rest) = rest[start..].split_at_checked(length)?;
+        let (code, after) = rest[start..].split_at_checked(length)?;
+        rest = after;
         Some(code)
     })
 }

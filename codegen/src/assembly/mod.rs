@@ -34,7 +34,7 @@ pub struct Argument {
     pub thread_local: Option<SymbolId>,
     /// The size of what it points to, or 0 if that is large or unknown.
     pub element_bytes: u8,
-    /// It is the sum of these. Arguments with the same base have the same value here.
+    /// The argument is the sum of this base and this offset.
     pub base: Value,
     pub offset: i64,
     /// Whether the base lies in the stack frame.
@@ -44,7 +44,7 @@ pub struct Argument {
 /// The memory of an operand.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Home {
-    /// At the address that the argument with this number gives.
+    /// The memory at the address that the argument with this number gives.
     Argument(usize),
     /// A new slot, which belongs to the operand at this position.
     Temporary(usize),
@@ -55,12 +55,12 @@ pub enum Home {
 pub struct Bound<'a> {
     pub constraint: Constraint<'a>,
     pub operand: AssemblyOperand,
-    /// That of the value, or of its address if the value stays in memory.
+    /// The type of the value, or of its address if the value stays in memory.
     pub ty: Type,
     pub home: Option<Home>,
     /// Whether the value takes two integer registers.
     pub is_pair: bool,
-    /// The second of them, once it is chosen.
+    /// The second register of a pair, once it is chosen.
     pub upper: Option<Register>,
 }
 
@@ -76,10 +76,11 @@ struct Plan {
     alternative: usize,
     /// Whether memory operands get offsets even where their instruction is not known to take one.
     forces_offsets: bool,
-    /// By position: whether the operand goes to a new slot if its constraint allows that.
+    /// For each operand: whether it goes to a new slot if its constraint allows that.
     is_spilled: Vec<bool>,
 }
 
+/// Gives each operand of `statement` its place.
 pub fn bind<'a>(
     statement: &'a InlineAssembly,
     arguments: &[Argument],
@@ -97,16 +98,17 @@ pub fn bind<'a>(
             let mut operands = binder.bind(plan)?;
             let kept_floats = float_stack::arrange(&mut operands, constraints.float_clobbers)?;
             let spare_registers = registers.assign(&mut operands, arguments)?;
+            let is_in_memory = |is_output: bool| {
+                let mut operands = operands.iter();
+                operands
+                    .any(|bound| bound.home.is_some() && bound.constraint.is_output == is_output)
+            };
             let needs = AssemblyNeeds {
                 clobbers: constraints.clobbers.bits(),
                 spare_registers,
                 kept_floats,
-                reads_memory: operands
-                    .iter()
-                    .any(|bound| bound.home.is_some() && !bound.constraint.is_output),
-                writes_memory: operands
-                    .iter()
-                    .any(|bound| bound.home.is_some() && bound.constraint.is_output),
+                reads_memory: is_in_memory(false),
+                writes_memory: is_in_memory(true),
             };
             Ok(Binding { operands, needs })
         };

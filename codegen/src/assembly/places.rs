@@ -4,25 +4,22 @@
 //! memory, unless the value is in memory already or the plan spills it. An input that is tied to an
 //! output in memory names that same memory.
 
+mod memory;
+mod registers;
+
 use rcc_ir::{AssemblyOperand, AssemblyPlace as Place, InlineAssembly, Type};
 
+use self::registers::{PAIR_BITS, fits_float_stack};
 use super::constraints::{Constraint, Constraints, Source};
-use super::float_stack::ANY_POSITION;
-use super::registers::operand_bank;
 use super::template::{self, Mention};
 use super::{Argument, Bound, Home, Plan};
 use crate::Context;
-use crate::machine::{Bank, Register, RegisterSet};
-use crate::target::{AssemblyRules, Letter, VECTOR_BITS};
-
-const PAIR_BITS: u32 = 128;
-/// Every target's relocations can add less than this to a symbol.
-const SYMBOL_REACH: u64 = 1 << 20;
+use crate::target::{AssemblyRules, Letter};
 
 pub(super) struct Binder<'a, 'b> {
     constraints: &'b [Constraint<'a>],
     arguments: &'b [Argument],
-    /// By position.
+    /// How the template names each operand.
     mentions: Vec<Mention>,
     rules: &'static AssemblyRules,
     context: &'b Context<'b>,
@@ -47,6 +44,7 @@ impl<'a> Request<'a, '_> {
         self.plan.is_spilled[self.position] && self.allows_memory()
     }
 
+    /// The operand, with a value of type `ty` in `place`.
     fn at(&self, place: Place, ty: Type) -> Bound<'a> {
         let is_value = matches!(
             place,
@@ -169,6 +167,7 @@ impl<'a, 'b> Binder<'a, 'b> {
             })
     }
 
+    /// An input that shares the place of the output at position `partner`.
     fn tie(
         &self,
         request: &Request<'a, '_>,
@@ -184,10 +183,10 @@ impl<'a, 'b> Binder<'a, 'b> {
             .filter(|output| output.constraint.is_output && !is_taken)?;
         let is_indirect = request.constraint.is_indirect;
         if let Some(home) = output.home {
-            let room = if let Home::Argument(index) = home {
-                self.arguments[index].element_bytes
-            } else {
-                0
+            // A size of 0 sets no limit.
+            let room = match home {
+                Home::Argument(index) => self.arguments[index].element_bytes,
+                Home::Temporary(_) => 0,
             };
             let fits = is_indirect || room == 0 || ty.bytes() <= room.into();
             let place = AssemblyOperand::input(output.operand.place, output.operand.bits);
@@ -213,7 +212,7 @@ impl<'a, 'b> Binder<'a, 'b> {
         (fits && !is_indirect).then_some(bound)
     }
 
-    /// An output passes through a register if a value that fits one is tied to it, or if it may not
+    /// An operand whose argument is its address. An output passes through a register if a value that fits one is tied to it, or if it may not
     /// stay in memory.
     fn indirect(&self, request: &Request<'a, '_>, index: usize) -> Option<Bound<'a>> {
         let address = self.arguments[index];
@@ -258,7 +257,7 @@ impl<'a, 'b> Binder<'a, 'b> {
         (request.position + 1..self.constraints.len()).filter(is_tied)
     }
 
-    /// A value that is not in memory yet.
+    /// An operand whose value is not in memory yet.
     fn value(&self, request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
         let in_register = if request.is_spilled() {
             None
@@ -268,195 +267,15 @@ impl<'a, 'b> Binder<'a, 'b> {
         in_register.or_else(|| self.memory(request, Home::Temporary(request.position), ty))
     }
 
-    fn pointer(&self, request: &Request<'a, '_>, index: usize) -> Option<Bound<'a>> {
-        let is_allowed = request
-            .letters
-            .iter()
-            .any(|letter| matches!(letter, Letter::Pointer));
-        (is_allowed && self.arguments[index].ty == Type::POINTER)
-            .then(|| self.addressed(request, Home::Argument(index), Type::POINTER))
-    }
-
-    fn memory(&self, request: &Request<'a, '_>, home: Home, ty: Type) -> Option<Bound<'a>> {
-        request
-            .allows_memory()
-            .then(|| self.addressed(request, home, ty))
-    }
-
-    fn addressed(&self, request: &Request<'a, '_>, home: Home, ty: Type) -> Bound<'a> {
-        let addressing = &self.rules.addressing;
-        let argument = if let Home::Argument(index) = home {
-            Some(self.arguments[index])
-        } else {
-            None
-        };
-        let own_mention = self.mentions[request.position];
-        let mention = self
-            .tied_inputs(request)
-            .map(|position| self.mentions[position])
-            .fold(own_mention, Mention::max);
-        let near = argument
-            .and_then(|argument| argument.symbol)
-            .filter(|&(symbol, offset)| {
-                addressing.has_symbols
-                    && self.context.is_near(symbol)
-                    && offset.unsigned_abs() < SYMBOL_REACH
-            });
-        // As gcc does, a plan that is short of registers trusts that the access has the size of the
-        // operand.
-        let forces_offsets = request.plan.forces_offsets;
-        let bytes = argument.map_or(ty.bytes(), |argument| argument.element_bytes.into());
-        let scale = if forces_offsets { bytes } else { 0 };
-        let takes_offset = (forces_offsets || mention == Mention::TakesOffset)
-            && request
-                .letters
-                .iter()
-                .any(|letter| matches!(letter, Letter::Memory | Letter::Pointer))
-            && argument.is_none_or(|it| it.is_in_frame || (addressing.reaches)(it.offset, scale));
-        let place = match near {
-            _ if mention == Mention::Never => Place::UnnamedMemory,
-            Some((symbol, offset)) => Place::SymbolMemory(symbol, offset),
-            None if takes_offset => Place::Address,
-            None => Place::Memory,
-        };
-        let mut bound = Bound {
-            home: Some(home),
-            ..request.at(place, ty)
-        };
-        bound.operand.bits = 8 * scale;
-        bound
-    }
-
+    /// An output that says whether a condition holds, such as `=@ccz`.
     fn condition(&self, request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
         let name = request.constraint.names(request.plan.alternative).next()?;
         let code = (self.rules.condition_named)(name.strip_prefix("@cc")?)?;
         (ty.is_integer() && !ty.is_vector()).then(|| request.at(Place::Condition(code), ty))
     }
-
-    fn register(&self, request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
-        let names = request.constraint.names(request.plan.alternative);
-        let named: Vec<_> = names
-            .filter_map(|name| (self.rules.register_named)(&name))
-            .collect();
-        let prefers_vector = ty.is_vector() || !ty.is_integer();
-        let in_bank = |is_vector| {
-            let choices = self
-                .choices(&request.letters, &named, is_vector)
-                .filter(|_| self.fits(ty, is_vector))?;
-            Some(request.at(
-                Place::Register {
-                    is_vector,
-                    choices: choices.bits(),
-                },
-                ty,
-            ))
-        };
-        in_bank(prefers_vector)
-            .or_else(|| in_bank(!prefers_vector))
-            .or_else(|| float_stack(request, ty))
-            .or_else(|| pair(request, ty))
-            .or_else(|| self.unallocated(request, *named.first()?, ty))
-    }
-
-    /// The registers of a bank that the letters and names allow. The empty set stands for the whole
-    /// bank.
-    fn choices(
-        &self,
-        letters: &[Letter],
-        named: &[Register],
-        is_vector: bool,
-    ) -> Option<RegisterSet> {
-        let mut choices = RegisterSet::of(named);
-        for &letter in letters {
-            match letter {
-                Letter::Bank(bank) if bank == operand_bank(is_vector) => {
-                    return Some(RegisterSet::EMPTY);
-                }
-                Letter::Among(registers) => choices |= RegisterSet::of(registers),
-                _ => {}
-            }
-        }
-        let bank = self
-            .context
-            .target
-            .registers()
-            .bank(operand_bank(is_vector))
-            .allocatable;
-        Some(choices & bank).filter(|choices| !choices.is_empty())
-    }
-
-    /// The stack pointer, or the register that the target keeps for the expansions of its
-    /// instructions.
-    fn unallocated(
-        &self,
-        request: &Request<'a, '_>,
-        register: Register,
-        ty: Type,
-    ) -> Option<Bound<'a>> {
-        if register == self.context.target.convention().stack_pointer {
-            return (ty == Type::POINTER)
-                .then(|| request.at(Place::Reserved(register.0 as u8), ty));
-        }
-        let mut bound = request.at(
-            Place::Register {
-                is_vector: false,
-                choices: 0,
-            },
-            ty,
-        );
-        bound.operand.relay = Some(register.0 as u8);
-        (self.rules.addressing.far_slot_register == Some(register) && self.fits(ty, false))
-            .then_some(bound)
-    }
-
-    fn fits(&self, ty: Type, is_vector: bool) -> bool {
-        ty.bits() <= 64
-            || is_vector
-                && [VECTOR_BITS, self.context.target.actions().vector_bits()].contains(&ty.bits())
-    }
 }
 
-fn fits_float_stack(ty: Type) -> bool {
-    matches!(
-        ty,
-        Type::F32 | Type::F64 | Type::F80 | Type::I32 | Type::I64
-    )
-}
-
-fn float_stack<'a>(request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
-    let positions = request.letters.iter().filter_map(|letter| match letter {
-        Letter::FloatStack(position) => Some(position.unwrap_or(ANY_POSITION)),
-        _ => None,
-    });
-    positions
-        .max()
-        .filter(|_| fits_float_stack(ty))
-        .map(|position| request.at(Place::FloatStack(position), ty))
-}
-
-/// Only a value that cannot be in memory gets two registers, since most templates can name just one
-/// of them.
-fn pair<'a>(request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
-    let (choices, upper) = request.letters.iter().find_map(|letter| match *letter {
-        Letter::Pair(low, high) => Some((RegisterSet::of(&[low]), Some(high))),
-        Letter::Bank(Bank::INTEGER) if !request.allows_memory() => Some((RegisterSet::EMPTY, None)),
-        _ => None,
-    })?;
-    let bound = request.at(
-        Place::Register {
-            is_vector: false,
-            choices: choices.bits(),
-        },
-        ty,
-    );
-    (ty.bits() == PAIR_BITS).then_some(Bound {
-        is_pair: true,
-        upper,
-        ..bound
-    })
-}
-
-/// A narrow number is read as signed, or else as unsigned.
+/// The place of a constant that `letter` accepts. A narrow number is read as signed, or else as unsigned.
 fn constant(letter: Letter, argument: Argument) -> Option<Place> {
     let number = |accepts: &dyn Fn(i64) -> bool| {
         let signed = argument.number?;

@@ -1,8 +1,8 @@
 //! Decides whether a statement's operands fit the registers, and chooses those that the allocators
 //! cannot.
 //!
-//! The allocators know only whole banks, and one tie in an instruction, to a definition that is not
-//! early. An operand that needs more gets its physical register here. If the operands are so many
+//! A statement has no row that could state constraints. So the allocators give its operands any
+//! register of their banks, and allow one tie, to a definition that is not early. An operand that needs more gets its physical register here. If the operands are so many
 //! that inputs must share registers with outputs, all of them do, and only addresses are left to
 //! the allocators.
 
@@ -16,7 +16,7 @@ use crate::machine::{Bank, Register, RegisterFile, RegisterSet};
 /// afford.
 const MAX_OPERANDS_WITH_FREE_TIE: usize = 6;
 /// How often the search may take a choice back.
-const MAX_RETREATS: usize = 2000;
+const MAX_BACKTRACKS: usize = 2000;
 
 /// The bank of an operand that is in a register.
 pub(super) fn operand_bank(is_vector: bool) -> Bank {
@@ -30,14 +30,14 @@ pub(super) fn operand_bank(is_vector: bool) -> Bank {
 /// The registers that one statement may use.
 pub(super) struct Registers {
     file: &'static RegisterFile,
-    /// Any other is only for an operand that names it alone.
+    /// A register outside this set goes only to an operand that names it alone.
     available: RegisterSet,
 }
 
 /// What an operand, with the input that is tied to it, asks for.
 struct Demand {
     position: usize,
-    /// Each is one register, or the two of a pair.
+    /// Each candidate is one register, or the two of a pair.
     candidates: Vec<(Register, Option<Register>)>,
     is_read: bool,
     is_written: bool,
@@ -85,19 +85,7 @@ impl Registers {
             let is_tied = Bound::has_tie(operands, position) && !has_free_tie;
             spare.is_none() || choices != 0 || operands[position].is_pair || is_tied
         };
-        let positions = (0..operands.len()).filter(must_choose);
-        let mut demands: Vec<_> = positions
-            .map(|position| self.demand(operands, position))
-            .collect();
-        // Those that can share with nothing go before those that can, so that the others meet in
-        // the same registers.
-        demands.sort_by_key(|it| {
-            (
-                it.candidates.len(),
-                !(it.is_early || it.is_read && it.is_written),
-            )
-        });
-
+        let demands = self.demands(operands, (0..operands.len()).filter(must_choose));
         let shortage = || "the operands need more registers than there are".to_owned();
         let chosen = search(&demands).ok_or_else(shortage)?;
         let mut for_addresses = self.bank(Bank::INTEGER);
@@ -120,6 +108,17 @@ impl Registers {
         } else {
             Ok(spare as u8)
         }
+    }
+
+    /// The demands of the operands at `positions`, the hardest first. Those that can share with
+    /// nothing go before those that can, so that the others meet in the same registers.
+    fn demands(&self, operands: &[Bound], positions: impl Iterator<Item = usize>) -> Vec<Demand> {
+        let mut demands: Vec<_> = positions
+            .map(|position| self.demand(operands, position))
+            .collect();
+        let can_share = |demand: &Demand| !(demand.is_early || demand.is_read && demand.is_written);
+        demands.sort_by_key(|demand| (demand.candidates.len(), can_share(demand)));
+        demands
     }
 
     fn bank(&self, bank: Bank) -> RegisterSet {
@@ -233,11 +232,11 @@ fn address_registers(operands: &[Bound], arguments: &[Argument]) -> usize {
     sums.len() + temporaries.len()
 }
 
-/// A candidate for each demand, by backtracking.
+/// Finds a candidate for each demand, by backtracking.
 fn search(demands: &[Demand]) -> Option<Vec<usize>> {
     let mut chosen = Vec::with_capacity(demands.len());
     let mut first_untried = 0;
-    let mut retreats = 0;
+    let mut backtracks = 0;
     while let Some(demand) = demands.get(chosen.len()) {
         let rivals = demands
             .iter()
@@ -252,9 +251,9 @@ fn search(demands: &[Demand]) -> Option<Vec<usize>> {
                 chosen.push(candidate);
                 first_untried = 0;
             }
-            None if retreats < MAX_RETREATS => {
+            None if backtracks < MAX_BACKTRACKS => {
                 first_untried = chosen.pop()? + 1;
-                retreats += 1;
+                backtracks += 1;
             }
             None => return None,
         }

@@ -1,12 +1,16 @@
 //! Marks for the targets of indirect branches, room for patches, and the zeroing of registers.
 
-use rcc_ir::{IndexVec, Location};
+use rcc_ir::{BlockId, IndexVec};
+
+use super::rewrite::builder;
 
 use crate::Context;
-use crate::machine::{Bank, Effects, Instruction, MachineFunction, MachineOpcode, RegisterSet};
-use crate::target::{CodeBuilder, FrameShape};
+use crate::machine::{
+    Bank, Effects, Instruction, MachineBlock, MachineFunction, MachineOpcode, RegisterSet,
+};
+use crate::target::FrameShape;
 
-/// Those to zero on return, given the ones that the function uses.
+/// The registers to zero on return, given the ones that the function uses.
 pub fn cleared_registers(context: &Context, shape: &FrameShape, used: RegisterSet) -> RegisterSet {
     let Some(clearing) = shape.hardening.clearing else {
         return RegisterSet::EMPTY;
@@ -54,44 +58,31 @@ pub fn mark_entries(
     if !marks && padding == 0 {
         return;
     }
-    let mut is_in_table = IndexVec::from(vec![false; function.blocks.len()]);
-    function
-        .jump_tables
-        .iter()
-        .flat_map(|table| &table.targets)
-        .for_each(|&block| is_in_table[block] = true);
+    let is_jumped_to = find_indirect_targets(function);
     for position in 0..function.layout.len() {
         let block = function.layout[position];
-        let is_jumped_to = is_in_table[block]
-            || function.blocks[block].label.is_some()
-            || function.exceptions.pad_at(block).is_some();
-        let span = function.blocks[block].instructions;
+        let is_entry = position == 0;
+        let old_code = function.blocks[block].instructions.range();
         let returns_twice = function.frame.calls_returns_twice;
         buffer.clear();
-        let mut code = CodeBuilder {
-            function,
-            descriptions: target.descriptions(),
-            code: buffer,
-            location: Location::NONE,
-            extra_effects: if position == 0 {
-                Effects::FRAME_SETUP
-            } else {
-                Effects::empty()
-            },
-        };
-        let is_unwind_step =
-            |index: &usize| code.function.instructions[*index].opcode == MachineOpcode::UNWIND;
-        let steps = span.range().take_while(is_unwind_step).count();
-        code.code
-            .extend_from_slice(&code.function.instructions[span.range()][..steps]);
-        if marks && (is_jumped_to || position == 0 && !context.attributes.is_untracked) {
-            target.mark_branch_target(&mut code, position == 0);
+        let mut code = builder(function, context, buffer);
+        code.extra_effects.set(Effects::FRAME_SETUP, is_entry);
+
+        // The unwind state must be right from the block's first byte on.
+        let instructions = &code.function.instructions[old_code.clone()];
+        let steps = instructions
+            .iter()
+            .take_while(|it| it.opcode == MachineOpcode::UNWIND)
+            .count();
+        code.code.extend_from_slice(&instructions[..steps]);
+        if marks && (is_jumped_to[block] || is_entry && !context.attributes.is_untracked) {
+            target.mark_branch_target(&mut code, is_entry);
         }
-        if position == 0 {
+        if is_entry {
             (0..padding).for_each(|_| target.pad(&mut code));
         }
         code.extra_effects = Effects::empty();
-        for index in span.range().skip(steps) {
+        for index in old_code.skip(steps) {
             let instruction = code.function.instructions[index];
             code.code.push(instruction);
             // `longjmp` comes back by an indirect jump.
@@ -102,4 +93,16 @@ pub fn mark_entries(
         }
         function.set_code(block, buffer);
     }
+}
+
+/// Says of each block whether a jump table, a label or the unwinder may lead to it.
+fn find_indirect_targets(function: &MachineFunction) -> IndexVec<BlockId, bool> {
+    let has_address = |(block, known): (BlockId, &MachineBlock)| {
+        known.label.is_some() || function.exceptions.pad_at(block).is_some()
+    };
+    let mut is_target = IndexVec::from(function.blocks.iter().map(has_address).collect::<Vec<_>>());
+    for &block in function.jump_tables.iter().flat_map(|table| &table.targets) {
+        is_target[block] = true;
+    }
+    is_target
 }

@@ -1,7 +1,7 @@
 //! Puts a designed frame into the code: the prologue, the epilogues, unwind states and the
 //! addresses of slots.
 
-use rcc_ir::{BlockId, Location, SlotId};
+use rcc_ir::{BlockId, IndexVec, Location, SlotId};
 use rcc_objwriter::UnwindStep;
 
 use super::{FrameLowering, Site, registers_of};
@@ -91,9 +91,10 @@ impl FrameLowering {
                     });
                 }
             }
-            (true, false) => [UnwindStep::RestoreState, UnwindStep::RememberState]
-                .into_iter()
-                .for_each(|step| code.unwind(step)),
+            (true, false) => {
+                code.unwind(UnwindStep::RestoreState);
+                code.unwind(UnwindStep::RememberState);
+            }
             _ if position == 0 && block != save_point => code.unwind(UnwindStep::RememberState),
             _ => {}
         }
@@ -102,7 +103,8 @@ impl FrameLowering {
         }
     }
 
-    /// Most blocks gain no instruction, and then stay where they are.
+    /// Rewrites the sites of the block at `position` in the layout. Most blocks gain no instruction,
+    /// and then stay where they are in the arena.
     fn rewrite_block(
         &mut self,
         function: &mut MachineFunction,
@@ -121,25 +123,13 @@ impl FrameLowering {
             code.location = instruction.location;
             match slot {
                 Some((position, slot)) => {
-                    let resolve = |code: &mut CodeBuilder, position: usize, slot: SlotId| {
-                        let (base, offset) =
-                            layout.locate(&code.function.frame, slot, self.offsets[slot]);
-                        context
-                            .target
-                            .resolve_slot(code, instruction, position, base, offset);
-                    };
-                    resolve(&mut code, position as usize, slot);
-                    // No other instruction names more than one slot.
-                    if instruction.opcode == MachineOpcode::INLINE_ASSEMBLY {
-                        for position in 0..instruction.operands.len() {
-                            if let Operand::Slot(slot) =
-                                code.function.operands(instruction)[position]
-                            {
-                                let host = code.function.frame.host(slot);
-                                resolve(&mut code, position, host);
-                            }
-                        }
-                    }
+                    layout.resolve_slots(
+                        &mut code,
+                        context,
+                        instruction,
+                        (position as usize, slot),
+                        &self.offsets,
+                    );
                     if code.code.is_empty() {
                         continue;
                     }
@@ -164,7 +154,7 @@ impl FrameLowering {
     }
 }
 
-fn builder<'a>(
+pub(super) fn builder<'a>(
     function: &'a mut MachineFunction,
     context: &Context,
     code: &'a mut Vec<Instruction>,
@@ -183,14 +173,15 @@ fn builder<'a>(
 pub(super) struct Layout {
     pub shape: FrameShape,
     pub plan: FramePlan,
-    /// Zeroed before each return.
+    /// The registers that are zeroed before each return.
     pub cleared: RegisterSet,
     /// If slots are better reached from the frame pointer: how far a short offset goes.
     pub short_reach: Option<i64>,
 }
 
 impl Layout {
-    /// A base register and an offset. `offset` is that from the start of the body.
+    /// The address of a slot, as a base register and an offset. `offset` is the slot's offset from the
+    /// start of the body.
     #[inline]
     fn locate(&self, frame: &Frame, slot: SlotId, offset: Option<i64>) -> (Register, i64) {
         let Self { shape, plan, .. } = self;
@@ -200,7 +191,7 @@ impl Layout {
                 shape.is_realigned,
             ),
             _ => (
-                plan.body_depth - offset.expect("the survey saw this slot"),
+                plan.body_depth - offset.expect("the scan saw this slot"),
                 false,
             ),
         };
@@ -215,7 +206,8 @@ impl Layout {
         }
     }
 
-    /// An address that holds in the prologue and the epilogues too, if there is one.
+    /// The address of a slot for debuggers, unless the slot is unused. Where possible it is one that
+    /// holds in the prologue and the epilogues too.
     pub fn describe(
         &self,
         frame: &Frame,
@@ -243,6 +235,35 @@ impl Layout {
         })
     }
 
+    /// Gives addresses to the slots of `instruction`, of which the first is known with its position.
+    /// Writes whatever must then precede the instruction.
+    #[inline]
+    fn resolve_slots(
+        &self,
+        code: &mut CodeBuilder,
+        context: &Context,
+        instruction: Instruction,
+        (first_position, first_slot): (usize, SlotId),
+        offsets: &IndexVec<SlotId, Option<i64>>,
+    ) {
+        let resolve = |code: &mut CodeBuilder, position: usize, slot: SlotId| {
+            let (base, offset) = self.locate(&code.function.frame, slot, offsets[slot]);
+            context
+                .target
+                .resolve_slot(code, instruction, position, base, offset);
+        };
+        resolve(code, first_position, first_slot);
+        // No other instruction names more than one slot.
+        if instruction.opcode == MachineOpcode::INLINE_ASSEMBLY {
+            for position in first_position + 1..instruction.operands.len() {
+                if let Operand::Slot(slot) = code.function.operands(instruction)[position] {
+                    let host = code.function.frame.host(slot);
+                    resolve(code, position, host);
+                }
+            }
+        }
+    }
+
     /// Writes an epilogue and `exit`.
     fn leave(
         &self,
@@ -263,6 +284,7 @@ impl Layout {
 
     /// Writes `exit`, and what precedes it once the frame is gone.
     fn exit(&self, code: &mut CodeBuilder, context: &Context, exit: Instruction) {
+        // Where callees remove their arguments, an immediate says how many bytes those are.
         if let Some(&Operand::Immediate(released)) = code
             .function
             .operands(exit)
@@ -280,10 +302,9 @@ impl Layout {
                 .clear_unallocated_registers(code, &self.shape);
         }
         if !self.cleared.is_empty() {
-            let cleared = self.cleared - registers_of(code.function, exit);
-            cleared
-                .iter()
-                .for_each(|register| context.target.clear_register(code, register));
+            for register in (self.cleared - registers_of(code.function, exit)).iter() {
+                context.target.clear_register(code, register);
+            }
         }
         code.code.push(exit);
     }

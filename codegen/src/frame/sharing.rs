@@ -13,21 +13,30 @@ use rcc_ir::{BlockId, ControlFlow, Function, IndexVec, LifetimeMark, SlotId};
 
 use crate::target::STACK_ALIGNMENT;
 
+/// So many of the largest slots take part.
 const MAX_SLOTS: usize = 4096;
 /// Bounds the number of blocks times that of slots.
 const MAX_BITS: usize = 1 << 26;
 /// If liveness has not settled by then, nothing is shared.
 const MAX_SWEEPS: usize = 12;
 
+const WORD_BITS: usize = u64::BITS as usize;
+
+/// The word of a row that has a column, and the bit of the column in it.
+fn locate(column: usize) -> (usize, u64) {
+    (column / WORD_BITS, 1 << (column % WORD_BITS))
+}
+
 #[derive(Default)]
 struct BitRows {
+    /// How many words a row has.
     width: usize,
     words: Vec<u64>,
 }
 
 impl BitRows {
     fn reset(&mut self, rows: usize, columns: usize) {
-        self.width = columns.div_ceil(64);
+        self.width = columns.div_ceil(WORD_BITS);
         self.words.clear();
         self.words.resize(rows * self.width, 0);
     }
@@ -37,15 +46,18 @@ impl BitRows {
     }
 
     fn has(&self, row: usize, column: usize) -> bool {
-        self.row(row)[column / 64] >> (column % 64) & 1 != 0
+        let (word, bit) = locate(column);
+        self.row(row)[word] & bit != 0
     }
 
-    /// Returns whether the row has grown.
+    /// Adds `bits` to a row. Returns whether the row has grown.
     fn include(&mut self, row: usize, bits: &[u64]) -> bool {
-        let words = self.words[row * self.width..].iter_mut().zip(bits);
-        words.fold(false, |has_grown, (word, bits)| {
-            has_grown | (std::mem::replace(word, *word | bits) & bits != *bits)
-        })
+        let mut has_grown = false;
+        for (word, bits) in self.words[row * self.width..].iter_mut().zip(bits) {
+            has_grown |= bits & !*word != 0;
+            *word |= bits;
+        }
+        has_grown
     }
 }
 
@@ -55,12 +67,12 @@ pub struct SlotSharer {
     /// The slots that take part, largest first. Rows and columns are positions in this.
     candidates: Vec<SlotId>,
     columns: IndexVec<SlotId, Option<usize>>,
-    /// By block.
+    /// For each block: the slots that may be live on entry.
     live_in: BitRows,
     live: Vec<u64>,
-    /// By slot: those that may be live where it starts.
+    /// For each slot: those that may be live where it starts.
     conflicts: BitRows,
-    /// Each starts with its host.
+    /// The slots that share memory. Each group starts with its host.
     groups: Vec<Vec<usize>>,
 }
 
@@ -100,13 +112,12 @@ impl SlotSharer {
         self.candidates
             .truncate(MAX_SLOTS.min(MAX_BITS / function.blocks.len()));
         self.columns.reset(function.slots.len(), None);
-        self.candidates
-            .iter()
-            .enumerate()
-            .for_each(|(column, &slot)| self.columns[slot] = Some(column));
+        for (column, &slot) in self.candidates.iter().enumerate() {
+            self.columns[slot] = Some(column);
+        }
     }
 
-    /// Returns whether liveness has settled.
+    /// Follows the marks through all blocks once. Returns whether liveness has settled.
     fn sweep(&mut self, function: &Function) -> bool {
         let mut has_settled = true;
         for &block in self.flow.reverse_postorder() {
@@ -117,11 +128,12 @@ impl SlotSharer {
                 let Some(column) = mark.slot.and_then(|slot| self.columns[slot]) else {
                     continue;
                 };
+                let (word, bit) = locate(column);
                 if mark.is_start {
                     self.conflicts.include(column, &self.live);
-                    self.live[column / 64] |= 1 << (column % 64);
+                    self.live[word] |= bit;
                 } else {
-                    self.live[column / 64] &= !(1 << (column % 64));
+                    self.live[word] &= !bit;
                 }
             }
             for edge in function.successors(block) {

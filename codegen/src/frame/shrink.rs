@@ -2,42 +2,44 @@
 //!
 //! The *save point* dominates every block that needs the frame, and runs at most once. The frame
 //! then exists in just the blocks that it reaches, once the few instructions that those share with
-//! the early exits, the *tail*, are copied.
+//! the early exits, the *tail*, are copied:
+//!
+//! ```text
+//! prologue; if p { call }; epilogue; return   =>   if p { prologue; call; epilogue; return }; return
+//! ```
 //!
 //! Left alone, the allocator would put arguments in saved registers at the entry. So before it
 //! runs, the same search finds a likely save point, and the values that cross it get new registers
 //! there. The work is linear.
 
-use rcc_ir::{BlockId, EdgeKind, IndexVec, Span};
-use smallvec::SmallVec;
+mod search;
 
+use rcc_ir::{BlockId, IndexVec, Span};
+
+use self::search::{Tail, find, guarded_registers};
 use crate::Context;
 use crate::analysis::Structure;
 use crate::machine::{
     Effects, Instruction, MachineBlock, MachineFunction, MachineOpcode, Operand, Redirector,
-    RegisterSet, Virtual,
+    Virtual,
 };
 
-/// The share of calls that may reach a save point, before allocation, where the copies cost
-/// something, and after.
-const MOST_FREQUENT: [f32; 2] = [0.7, 0.95];
-const MAX_TAIL_INSTRUCTIONS: usize = 8;
-const MAX_TAIL_INSTRUCTIONS_FOR_SIZE: usize = 2;
-/// How many blocks are tried as the save point.
-const MAX_TRIES: usize = 4;
-
-type Tail = SmallVec<[BlockId; 4]>;
+/// The share of the calls that may reach a save point. It is lower before allocation, where the
+/// copies cost something.
+const MAX_SHARE_BEFORE_ALLOCATION: f32 = 0.7;
+const MAX_SHARE_AFTER_ALLOCATION: f32 = 0.95;
 
 #[derive(Default)]
 pub struct ShrinkWrapper {
-    /// For a value that is defined ahead of the save point: the register that holds it afterwards.
-    successors: IndexVec<Virtual, Option<Virtual>>,
+    /// For a value that is defined ahead of the save point: the register that holds it afterwards,
+    /// or the value itself while it has none.
+    renamed: IndexVec<Virtual, Option<Virtual>>,
     code: Vec<Instruction>,
     redirector: Redirector,
 }
 
 impl ShrinkWrapper {
-    /// Runs before allocation.
+    /// Gives new registers to the values that cross the likely save point. It runs before allocation.
     pub fn isolate(
         &mut self,
         function: &mut MachineFunction,
@@ -47,50 +49,64 @@ impl ShrinkWrapper {
         let Some(guarded) = guarded_registers(function, context) else {
             return;
         };
-        let Some((point, tail)) = find(function, structure, context, guarded, MOST_FREQUENT[0])
-        else {
+        let Some((point, tail)) = find(
+            function,
+            structure,
+            context,
+            guarded,
+            MAX_SHARE_BEFORE_ALLOCATION,
+        ) else {
             return;
         };
         let is_late = |block: &&BlockId| structure.dominators.dominates(point, **block);
-        self.successors.reset(function.classes.len(), None);
+        self.renamed.reset(function.classes.len(), None);
         for &block in structure
             .order()
             .iter()
             .filter(|block| !is_late(block) && !tail.contains(block))
         {
-            let code = function
-                .code(block)
-                .iter()
-                .filter(|&&instruction| !function.is_rematerializable(instruction));
-            let results = code
-                .flat_map(|&it| function.operands(it))
-                .filter_map(|operand| operand.virtual_def());
-            results
-                .chain(function.phis(block).iter().copied())
-                .for_each(|early| self.successors[early] = Some(early));
+            self.note_early_values(function, block);
         }
-        let mut read_by_tail = tail
+        if tail
             .iter()
-            .flat_map(|&block| function.code(block))
-            .flat_map(|&it| function.operands(it));
-        if read_by_tail.any(|operand| {
-            operand
-                .virtual_use()
-                .is_some_and(|used| self.successors[used].is_some())
-        }) {
+            .any(|&block| self.reads_early_value(function, block))
+        {
             return;
         }
         self.code.clear();
-        structure
-            .order()
-            .iter()
-            .filter(is_late)
-            .for_each(|&block| self.rename(function, block, block == point));
+        for &block in structure.order().iter().filter(is_late) {
+            self.rename(function, block, block == point);
+        }
         self.code.extend_from_slice(function.code(point));
         function.set_code(point, &self.code);
     }
 
-    /// What precedes the first call of the save point keeps the old registers.
+    /// A value that can be rematerialised needs no saved register, and so no new name.
+    fn note_early_values(&mut self, function: &MachineFunction, block: BlockId) {
+        let code = function
+            .code(block)
+            .iter()
+            .filter(|&&it| !function.is_rematerializable(it));
+        let results = code
+            .flat_map(|&it| function.operands(it))
+            .filter_map(|operand| operand.virtual_def());
+        for early in results.chain(function.phis(block).iter().copied()) {
+            self.renamed[early] = Some(early);
+        }
+    }
+
+    fn reads_early_value(&self, function: &MachineFunction, block: BlockId) -> bool {
+        let operands = function
+            .code(block)
+            .iter()
+            .flat_map(|&it| function.operands(it));
+        operands
+            .filter_map(|operand| operand.virtual_use())
+            .any(|used| self.renamed[used].is_some())
+    }
+
+    /// Makes `block` use the new registers. What precedes the first call of the save point keeps the
+    /// old ones.
     fn rename(&mut self, function: &mut MachineFunction, block: BlockId, is_save_point: bool) {
         let code = function.code(block);
         let before_calls = || {
@@ -102,21 +118,22 @@ impl ShrinkWrapper {
         for position in function.blocks[block].instructions.range().skip(skipped) {
             for pooled in function.instructions[position].operands.range() {
                 if let Some(used) = function.operands[pooled].virtual_use() {
-                    let successor = self.successor(function, used);
-                    function.operands[pooled].set_register(successor);
+                    let late = self.late_register(function, used);
+                    function.operands[pooled].set_register(late);
                 }
             }
         }
         for edge in 0..function.blocks[block].successors.len() {
             for pooled in function.blocks[block].successors[edge].arguments.range() {
                 function.phi_registers[pooled] =
-                    self.successor(function, function.phi_registers[pooled]);
+                    self.late_register(function, function.phi_registers[pooled]);
             }
         }
     }
 
-    fn successor(&mut self, function: &mut MachineFunction, old: Virtual) -> Virtual {
-        if self.successors[old] == Some(old) {
+    /// The register for `old` after the save point. The copy to it is made when it is first needed.
+    fn late_register(&mut self, function: &mut MachineFunction, old: Virtual) -> Virtual {
+        if self.renamed[old] == Some(old) {
             let new = function.classes.push(function.classes[old]);
             let operands = [Operand::defined(new), Operand::used(old)];
             self.code.push(function.build(
@@ -125,12 +142,12 @@ impl ShrinkWrapper {
                 &operands,
                 Default::default(),
             ));
-            self.successors[old] = Some(new);
+            self.renamed[old] = Some(new);
         }
-        self.successors[old].unwrap_or(old)
+        self.renamed[old].unwrap_or(old)
     }
 
-    /// Runs after allocation.
+    /// Chooses the save point, and copies its tail. It runs after allocation.
     pub fn run(
         &mut self,
         function: &mut MachineFunction,
@@ -141,8 +158,13 @@ impl ShrinkWrapper {
             return;
         };
         structure.describe(function);
-        let Some((point, tail)) = find(function, structure, context, guarded, MOST_FREQUENT[1])
-        else {
+        let Some((point, tail)) = find(
+            function,
+            structure,
+            context,
+            guarded,
+            MAX_SHARE_AFTER_ALLOCATION,
+        ) else {
             return;
         };
         function.frame.save_point = point;
@@ -165,116 +187,6 @@ impl ShrinkWrapper {
             }
         }
         self.redirector.finish(function);
-    }
-}
-
-/// The registers that only code with a frame may name, unless the prologue must stay at the entry.
-fn guarded_registers(function: &MachineFunction, context: &Context) -> Option<RegisterSet> {
-    let frame = &function.frame;
-    let attributes = context.attributes;
-    let convention = context.convention(&frame.signature).ok()?;
-    // A probing loop takes a register, which may be in use anywhere but at the entry.
-    let is_large = || {
-        frame
-            .slots
-            .raw
-            .iter()
-            .map(|slot| slot.size)
-            .fold(frame.outgoing_bytes.into(), u64::saturating_add)
-            > 2048
-    };
-    let must_stay = function.layout.len() < 2
-        || frame.calls_returns_twice
-        || frame.saves_all_registers
-        || convention.popped_remainder.is_some()
-        || attributes.is_naked
-        || context.hardening().probe.is_some() && is_large();
-    let guarded = convention.saved | RegisterSet::of(&[convention.frame_pointer]);
-    (!must_stay && !needs_frame(function, BlockId::ENTRY, context, guarded)).then_some(guarded)
-}
-
-fn needs_frame(
-    function: &MachineFunction,
-    block: BlockId,
-    context: &Context,
-    guarded: RegisterSet,
-) -> bool {
-    let stack_pointer = context.target.convention().stack_pointer;
-    let is_of_frame = |operand: &Operand| match *operand {
-        Operand::Register(register, _) => guarded.contains(register) || register == stack_pointer,
-        Operand::Slot(_) | Operand::Clobbers(_) => true,
-        _ => false,
-    };
-    function.code(block).iter().any(|&instruction| {
-        instruction.has(Effects::CALL) && !instruction.has(Effects::RETURN)
-            || instruction.opcode == MachineOpcode::INLINE_ASSEMBLY
-            || function.operands(instruction).iter().any(is_of_frame)
-    })
-}
-
-fn find(
-    function: &MachineFunction,
-    structure: &Structure,
-    context: &Context,
-    guarded: RegisterSet,
-    most_frequent: f32,
-) -> Option<(BlockId, Tail)> {
-    let dominators = &structure.dominators;
-    let mut lowest = None;
-    for &block in structure.order() {
-        if lowest.is_none_or(|above| !dominators.dominates(above, block))
-            && needs_frame(function, block, context, guarded)
-        {
-            lowest = Some(dominators.common(lowest.unwrap_or(block), block));
-        }
-    }
-    let limit = if context.attributes.optimize_for_size {
-        MAX_TAIL_INSTRUCTIONS_FOR_SIZE
-    } else {
-        MAX_TAIL_INSTRUCTIONS
-    };
-    std::iter::successors(lowest, |&block| dominators.parent(block))
-        .filter(|&block| structure.loops.innermost(block).is_none())
-        .take_while(|&block| {
-            block != BlockId::ENTRY && structure.frequencies[block] <= most_frequent
-        })
-        .take(MAX_TRIES)
-        .find_map(|point| Some((point, tail_of(function, structure, point, limit)?)))
-}
-
-/// The blocks that `point` reaches without dominating them, if they can be copied and do not lead
-/// back to it.
-fn tail_of(
-    function: &MachineFunction,
-    structure: &Structure,
-    point: BlockId,
-    mut allowance: usize,
-) -> Option<Tail> {
-    let is_late = |block| structure.dominators.dominates(point, block);
-    let mut late = structure.order().iter().filter(|&&block| is_late(block));
-    let mut tail = Tail::new();
-    let mut walked = 0;
-    loop {
-        let next_of_tail = || tail.get(walked).inspect(|_| walked += 1);
-        let Some(&block) = late.next().or_else(next_of_tail) else {
-            return Some(tail);
-        };
-        for edge in &function.blocks[block].successors {
-            let is_shared = !is_late(edge.target);
-            if edge.target == point || is_shared && edge.kind != EdgeKind::Normal {
-                return None;
-            }
-            if is_shared && !tail.contains(&edge.target) {
-                let has_table = function
-                    .jump_tables
-                    .iter()
-                    .any(|table| table.owner == edge.target);
-                allowance = allowance
-                    .checked_sub(function.code(edge.target).len())
-                    .filter(|_| !has_table)?;
-                tail.push(edge.target);
-            }
-        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rcc_ir::Type;
 
-use super::{Bank, Class, Operand, Register, RegisterSet, Role};
+use super::{Bank, BankSet, Class, Operand, Register, RegisterSet, Role};
 
 /// A call keeps this many bytes of a partly preserved register.
 pub const PRESERVED_BYTES: u8 = 8;
@@ -38,8 +38,9 @@ pub struct RegisterBank {
     count: u32,
     /// The registers to allocate, best first. Those in `Frame::reserved` are passed over.
     pub allocation_order: &'static [Register],
-    /// The same registers, as a set.
+    /// The same registers, as a set of each kind.
     pub allocatable: RegisterSet,
+    allocatable_word: BankSet,
     /// The types that live here, though they would otherwise be integers or vectors.
     pub types: &'static [Type],
     /// Whether the machine reaches these registers as a stack. They are allocated like any others,
@@ -64,6 +65,10 @@ impl RegisterBank {
             count: numbers.end - numbers.start,
             allocation_order,
             allocatable: RegisterSet::of(allocation_order),
+            allocatable_word: BankSet::around(
+                Register(numbers.start),
+                RegisterSet::of(allocation_order),
+            ),
             types: &[],
             is_stack: false,
         }
@@ -87,10 +92,17 @@ impl RegisterBank {
         RegisterSet::consecutive(Register(self.first), self.count)
     }
 
-    /// The word of a [`RegisterSet`] in which its registers lie.
+    /// Those of its allocatable registers that are in `set`.
     #[inline]
-    pub const fn word(&self) -> usize {
-        RegisterSet::locate(Register(self.first)).0
+    pub fn allocatable_among(&self, set: &RegisterSet) -> BankSet {
+        self.allocatable_word.within(set)
+    }
+
+    /// The registers of `among`, best first.
+    #[inline]
+    pub fn in_order(&self, among: BankSet) -> impl Iterator<Item = Register> + use<> {
+        let order = self.allocation_order.iter().copied();
+        order.filter(move |&register| among.contains_member(register))
     }
 
     /// The registers of the tuple that begins with `first`. After the bank's last register, a tuple

@@ -25,7 +25,7 @@ use super::{
 pub struct Successor {
     pub target: BlockId,
     pub kind: EdgeKind,
-    /// Those of a block sum to 1.
+    /// The probabilities of the successors of a block sum to 1.
     pub probability: f32,
     /// A register for each phi of the target, in `MachineFunction::phi_registers`.
     pub arguments: Span,
@@ -36,12 +36,12 @@ pub struct MachineBlock {
     pub instructions: Span,
     /// The registers that its phis define, in `MachineFunction::phi_registers`.
     pub phis: Span,
-    /// No two have the same target.
+    /// No two successors have the same target.
     pub successors: SmallVec<[Successor; 2]>,
     /// The symbol by which `blockaddress` refers to this block. Such a block is never removed.
     pub label: Option<SymbolId>,
     pub alignment_log2: u8,
-    /// It ran in few calls of the function, when frequencies were last worked out.
+    /// Whether it ran in few calls of the function, when frequencies were last worked out.
     pub is_rare: bool,
 }
 
@@ -51,7 +51,7 @@ pub enum SlotKind {
     /// A local that lies in the memory of the one with this number.
     Guest(u32),
     Spill,
-    /// Among the arguments on the stack, this many bytes above the first.
+    /// An argument on the stack, this many bytes above the first.
     Incoming(u32),
 }
 
@@ -68,14 +68,14 @@ pub struct Frame {
     /// The largest space that a call needs for arguments on the stack.
     pub outgoing_bytes: u32,
     pub has_calls: bool,
-    /// The stack pointer moves after the prologue.
+    /// Whether the stack pointer moves after the prologue.
     pub is_dynamic: bool,
     pub has_frame_pointer: bool,
     /// Registers that the allocator must leave alone, such as the stack and frame pointers.
     pub reserved: RegisterSet,
-    /// A call may return twice, so spill slots are never shared.
+    /// Whether a call may return twice. Spill slots are then never shared.
     pub calls_returns_twice: bool,
-    /// The function's own.
+    /// The function's own signature.
     pub signature: rcc_ir::Signature,
     /// By how much the arguments of a tail call may outgrow the function's own.
     pub argument_growth: u32,
@@ -101,7 +101,7 @@ impl Frame {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SlotAddress {
-    /// None for the canonical frame address.
+    /// Without a base, the offset is from the canonical frame address.
     pub base: Option<super::Register>,
     pub offset: i64,
 }
@@ -109,13 +109,13 @@ pub struct SlotAddress {
 /// Read-only data that the code loads, aligned to its size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PoolConstant {
-    /// The low half first.
+    /// The low half comes first.
     pub bits: [u128; 2],
-    /// 4, 8, 16 or 32.
+    /// The size is 4, 8, 16 or 32.
     pub bytes: u8,
 }
 
-/// Emitted in read-only data as 32-bit distances from the start of the table.
+/// A table of blocks. It is emitted in read-only data as 32-bit distances from its own start.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct JumpTable {
     /// The block whose indirect jump uses the table. Its edges are `Normal`: redirecting one
@@ -142,7 +142,7 @@ pub struct MachineFunction {
     pub clobber_sets: IndexVec<ClobberSetId, RegisterSet>,
     /// The physical registers that hold arguments on entry.
     pub live_in: RegisterSet,
-    /// Those that the unwinder sets on entry to a landing pad.
+    /// The physical registers that the unwinder sets on entry to a landing pad.
     pub exception_registers: RegisterSet,
     pub frame: Frame,
     pub constants: Vec<PoolConstant>,
@@ -167,7 +167,8 @@ impl MachineFunction {
         self.classes.clear();
         self.has_stack_registers = false;
         self.clobber_sets.clear();
-        (self.live_in, self.exception_registers) = Default::default();
+        self.live_in = RegisterSet::EMPTY;
+        self.exception_registers = RegisterSet::EMPTY;
         self.frame.slots.clear();
         self.frame = Frame {
             slots: std::mem::take(&mut self.frame.slots),

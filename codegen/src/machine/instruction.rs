@@ -14,17 +14,17 @@ index_type! {
 pub struct MachineOpcode(pub u16);
 
 impl MachineOpcode {
-    /// (definition, source), within one bank. None remain after allocation.
+    /// Copies its second operand to its first, within one bank. None remain after allocation.
     pub const COPY: Self = Self(0);
-    /// (definition): gives a register an arbitrary value. None remain after allocation.
+    /// Gives its one operand an arbitrary value. None remain after allocation.
     pub const UNDEFINED: Self = Self(1);
-    /// (position in `MachineFunction::unwind_steps`). Made by frame lowering.
+    /// Its operand is a position in `MachineFunction::unwind_steps`. Frame lowering makes these.
     pub const UNWIND: Self = Self(2);
     /// Emits nothing, and keeps memory accesses from moving across it.
     pub const BARRIER: Self = Self(3);
-    /// (position in `MachineFunction::assembly`, one for each operand of that statement, four for
-    /// each addressing mode among them, clobbered registers). Selection gives it the effects of its
-    /// statement.
+    /// Its operands are a position in `MachineFunction::assembly`, one for each operand of that
+    /// statement, four for each addressing mode among those, and then the registers that it clobbers
+    /// or has on the x87 stack. Selection gives it the effects of its statement.
     pub const INLINE_ASSEMBLY: Self = Self(4);
     pub const FIRST_OF_TARGET: u16 = 5;
 }
@@ -70,7 +70,8 @@ pub enum Role {
     /// A use that must share its register with the definition at this operand position.
     Tied(u8),
     Def,
-    /// Written before all uses are read, so it shares a register with none of them.
+    /// A definition that is written before all uses are read, so it shares a register with none of
+    /// them.
     EarlyDef,
 }
 
@@ -111,7 +112,8 @@ pub enum Modifier {
     ThreadDynamic,
 }
 
-/// With a tag of its own, which is quicker to test than one hidden in a field.
+/// An operand of an instruction. It has a tag of its own, which is quicker to test than one that is
+/// hidden in a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
 pub enum Operand {
@@ -155,7 +157,7 @@ impl Operand {
     }
 }
 
-/// The operands of its row come first. Implicit ones (fixed registers, clobbers) follow, and are
+/// A machine instruction. The operands of its row come first. Implicit ones (fixed registers, clobbers) follow, and are
 /// not encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {

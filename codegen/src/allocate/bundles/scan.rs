@@ -11,7 +11,7 @@ use crate::machine::{
     Constraint, Instruction, MachineFunction, Operand, Register, RegisterSet, Role, Virtual,
 };
 
-/// A register that the allocator does not track, standing for none.
+/// Stands for the lack of a hint. It is a register that the allocator does not track.
 const NO_HINT: Register = Register(u8::MAX as u32);
 
 impl Bundles {
@@ -74,13 +74,13 @@ impl Bundles {
             let to = problem.coalescer.leader(phi);
             let from = problem.coalescer.leader(argument);
             if to != from && !problem.intervals.values[argument].is_undefined {
-                let (variable, partner) = if access == Access::READS {
+                let (variable, other) = if access == Access::READS {
                     (from, to)
                 } else {
                     (to, from)
                 };
                 let frequency = problem.structure.edge_frequency(function, edge);
-                let hints = [partner.into(), NO_HINT];
+                let hints = [other.into(), NO_HINT];
                 self.uses.add(
                     variable,
                     Use {
@@ -95,8 +95,8 @@ impl Bundles {
         }
     }
 
-    /// A register that is read is reserved since its definition, or since `head`, the start of the
-    /// block.
+    /// Reserves the physical registers that the instruction names or destroys. One that it reads is
+    /// reserved from its definition on, or from `head`, the start of the block.
     fn reserve(
         &mut self,
         function: &MachineFunction,
@@ -118,7 +118,7 @@ impl Bundles {
                         defined.insert(register);
                     } else {
                         extent.start = head.max(std::mem::replace(
-                            &mut self.reserved_until[register.0 as usize],
+                            &mut self.reserved_until[register.unit()],
                             gap,
                         ));
                     }
@@ -127,9 +127,9 @@ impl Bundles {
                 _ => {}
             }
         }
-        defined
-            .iter()
-            .for_each(|register| self.reserved_until[register.0 as usize] = gap.def());
+        for register in defined.iter() {
+            self.reserved_until[register.unit()] = gap.def();
+        }
     }
 
     /// Notes the uses of variables. Returns whether there may be physical registers to reserve.
@@ -247,6 +247,7 @@ impl Bundles {
         }
     }
 
+    /// Adds a use, or merges it with the one that the same instruction has already.
     #[inline]
     fn note(&mut self, variable: Virtual, used: Use) {
         match self.uses.added.get_mut(self.latest_uses[variable] as usize) {

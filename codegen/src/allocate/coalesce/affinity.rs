@@ -20,11 +20,19 @@ pub(super) enum Connection {
 pub(super) struct Affinity {
     pub connection: Connection,
     pub block: BlockId,
+    /// How often the move would run. It is infinite if there is no place for a move.
     pub frequency: f32,
     pub first: Virtual,
     pub second: Virtual,
-    /// Tried instead of `second` if that fails: the operand with which it commutes.
+    /// The operand with which `second` commutes, which is tried if that fails.
     pub alternative: Option<Virtual>,
+}
+
+impl Affinity {
+    #[inline]
+    pub fn is_required(&self) -> bool {
+        self.frequency.is_infinite()
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -14,14 +14,16 @@ use crate::machine::Virtual;
 
 /// The fewest segments of an interval whose additions wait.
 const LONG: usize = 512;
+/// Moving so many segments counts as one step of the coalescer's budget.
 const MOVES_PER_STEP: usize = 8;
 
 type Segments = SmallVec<[Segment; 2]>;
 
 #[derive(Default)]
 pub(super) struct Merger {
-    /// The work so far.
+    /// How much work has been done.
     pub steps: usize,
+    /// For each long interval: the segments that are still to be added to it.
     waiting: FxHashMap<Virtual, Segments>,
 }
 
@@ -71,7 +73,7 @@ impl Merger {
 }
 
 /// Empties `added` into `kept`: from the back, in place, moving the kept segments in whole runs.
-/// Returns the steps.
+/// Returns how many steps that took.
 fn insert(kept: &mut Segments, added: &mut Segments) -> usize {
     let mut unmoved = kept.len();
     let mut steps = 0;

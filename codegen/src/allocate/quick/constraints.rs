@@ -79,7 +79,7 @@ impl Walk<'_> {
                 .collect());
         };
         let bank = self.function.classes[first].bank;
-        let open = self.allocatable.of(bank) - closed;
+        let open = self.allocatable.of(bank).without(&closed);
         let cost = |registers: &SmallVec<[Register; 4]>| -> u32 {
             let pairs = operands.iter().zip(registers);
             pairs
@@ -88,7 +88,7 @@ impl Walk<'_> {
         };
         let known = self.allocatable.file.bank(bank);
         self.allocatable
-            .in_order(bank, constraint.among)
+            .in_order(bank, open.within(&constraint.among))
             .map(|first| {
                 known
                     .tuple(first, constraint.length)

@@ -1,69 +1,73 @@
 //! What the quick allocator must know of values and instructions before it comes to them.
 
-use rcc_ir::{BlockId, SlotId, Span};
+use rcc_ir::{BlockId, IndexVec, SlotId, Span};
 
 use super::QuickAllocator;
-use crate::machine::{Instruction, MachineFunction, Operand, RegisterSet, Role};
+use crate::machine::{Instruction, MachineFunction, Operand, RegisterSet, Role, Virtual};
 use crate::target::Description;
 
+/// What is known of a virtual register. Physical registers are given by their numbers.
 #[derive(Clone, Copy, Default)]
 pub struct Value {
-    /// The last block in which the scan saw it.
+    /// The last block in which the scan saw the value.
     block: Option<BlockId>,
     pub crosses_blocks: bool,
+    /// The register in which later instructions expect the value.
     pub register: Option<u8>,
-    /// The fixed register from which it is copied.
+    /// The fixed register from which the value is copied.
     pub hint: Option<u8>,
     pub slot: Option<SlotId>,
-    /// For a phi: where its predecessors leave their arguments.
-    pub inbox: Option<SlotId>,
+    /// The slot in which the predecessors of a phi leave their arguments.
+    pub argument_slot: Option<SlotId>,
+}
+
+impl Value {
+    #[inline]
+    fn see_in(&mut self, block: BlockId) {
+        self.crosses_blocks |= self.block.replace(block).is_some_and(|last| last != block);
+    }
 }
 
 /// What an instruction asks of the allocator.
 #[derive(Default)]
 pub struct Needs {
-    /// The physical registers that it reads, that it writes or clobbers, and that it writes early.
+    /// The physical registers that it reads.
     pub read: RegisterSet,
+    /// The physical registers that it writes or clobbers, and those of them that it writes early.
     pub written: RegisterSet,
     pub early: RegisterSet,
-    /// Operands among which are all its virtual definitions, and all its virtual uses.
+    /// Its operands up to the last virtual definition, and up to the last virtual use.
     pub definitions: Span,
     pub uses: Span,
-    pub is_tied: bool,
+    pub has_tie: bool,
     pub is_call: bool,
 }
 
 impl Needs {
     #[inline(always)]
     pub fn of(function: &MachineFunction, instruction: Instruction) -> Self {
-        let none = Span {
-            start: instruction.operands.start,
-            end: instruction.operands.start,
-        };
+        let start = instruction.operands.start;
+        let none = Span { start, end: start };
         let mut needs = Self {
             definitions: none,
             uses: none,
             ..Self::default()
         };
-        for (operand, end) in function.operands(instruction).iter().zip(none.start + 1..) {
+        for (operand, end) in function.operands(instruction).iter().zip(start + 1..) {
             match *operand {
                 Operand::Register(register, role) if register.as_virtual().is_some() => {
-                    (needs.definitions.end, needs.uses.end) = if role.is_def() {
-                        (end, needs.uses.end)
+                    if role.is_def() {
+                        needs.definitions.end = end;
                     } else {
-                        (needs.definitions.end, end)
-                    };
-                    needs.is_tied |= matches!(role, Role::Tied(_));
+                        needs.uses.end = end;
+                    }
+                    needs.has_tie |= matches!(role, Role::Tied(_));
                 }
-                Operand::Register(register, Role::Use | Role::Tied(_)) => {
-                    needs.read |= RegisterSet::single(register)
-                }
-                Operand::Register(register, Role::Def) => {
-                    needs.written |= RegisterSet::single(register)
-                }
-                Operand::Register(register, Role::EarlyDef) => {
-                    needs.early |= RegisterSet::single(register)
-                }
+                Operand::Register(register, role) if register.is_tracked_physical() => match role {
+                    Role::Use | Role::Tied(_) => needs.read.insert(register),
+                    Role::Def => needs.written.insert(register),
+                    Role::EarlyDef => needs.early.insert(register),
+                },
                 Operand::Clobbers(set) => {
                     needs.written |= function.clobber_sets[set];
                     needs.is_call = true;
@@ -76,7 +80,7 @@ impl Needs {
     }
 }
 
-/// An instruction that asks for nothing but any register for each value, and defines at most its
+/// A *plain* instruction asks for nothing but any register for each value, and defines at most its
 /// first operand.
 #[derive(Clone, Copy)]
 pub struct Plain {
@@ -92,39 +96,20 @@ impl QuickAllocator {
         self.plain.clear();
         self.plain.resize(function.instructions.len(), None);
         for &block in &function.layout {
-            let see = |value: &mut Value| {
-                value.crosses_blocks |= value.block.replace(block).is_some_and(|last| last != block)
-            };
-            let arguments = function.blocks[block]
-                .successors
-                .iter()
-                .flat_map(|edge| function.arguments(edge));
-            function
-                .phis(block)
-                .iter()
-                .chain(arguments)
-                .for_each(|&register| see(&mut self.values[register]));
+            let edges = function.blocks[block].successors.iter();
+            let arguments = edges.flat_map(|edge| function.arguments(edge));
+            for &value in function.phis(block).iter().chain(arguments) {
+                self.values[value].see_in(block);
+            }
             let plain = &mut self.plain[function.blocks[block].instructions.range()];
             for (&instruction, plain) in function.code(block).iter().zip(plain) {
-                let mut operands = 0;
-                let mut is_plain = instruction.operands.len() <= u8::BITS as usize
-                    && descriptions[usize::from(instruction.opcode.0)]
+                let has_no_constraints = |_: &Plain| {
+                    descriptions[usize::from(instruction.opcode.0)]
                         .constraints
-                        .is_empty();
-                for (operand, position) in function.operands(instruction).iter().zip(0..) {
-                    match *operand {
-                        Operand::Register(register, role)
-                            if let Some(value) = register.as_virtual() =>
-                        {
-                            see(&mut self.values[value]);
-                            operands |= 1_u8.wrapping_shl(position);
-                            is_plain &= role == Role::Use || role == Role::Def && position == 0;
-                        }
-                        Operand::Register(..) | Operand::Clobbers(_) => is_plain = false,
-                        _ => {}
-                    }
-                }
-                *plain = is_plain.then_some(Plain { operands });
+                        .is_empty()
+                };
+                *plain = scan_operands(function.operands(instruction), block, &mut self.values)
+                    .filter(has_no_constraints);
                 if let Some((to, from)) = function.as_copy(instruction)
                     && let Some(to) = to.as_virtual()
                     && from.is_tracked_physical()
@@ -134,4 +119,27 @@ impl QuickAllocator {
             }
         }
     }
+}
+
+/// Notes that `block` names the values among `operands`. Returns them if the operands are plain.
+#[inline(always)]
+fn scan_operands(
+    operands: &[Operand],
+    block: BlockId,
+    values: &mut IndexVec<Virtual, Value>,
+) -> Option<Plain> {
+    let mut plain = Plain { operands: 0 };
+    let mut is_plain = operands.len() <= u8::BITS as usize;
+    for (operand, position) in operands.iter().zip(0..) {
+        match *operand {
+            Operand::Register(register, role) if let Some(value) = register.as_virtual() => {
+                values[value].see_in(block);
+                plain.operands |= 1_u8.wrapping_shl(position);
+                is_plain &= role == Role::Use || role == Role::Def && position == 0;
+            }
+            Operand::Register(..) | Operand::Clobbers(_) => is_plain = false,
+            _ => {}
+        }
+    }
+    is_plain.then_some(plain)
 }

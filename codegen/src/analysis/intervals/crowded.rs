@@ -41,8 +41,8 @@ impl Intervals {
         }
     }
 
-    /// The defined values, those first that are used most often for the distance from their
-    /// definition to their end.
+    /// Orders the defined values by how often they are used, divided by the distance from their
+    /// definition to their last use. The best comes first.
     fn rank(&self, function: &MachineFunction, structure: &Structure) -> Vec<Virtual> {
         let mut weights = IndexVec::<Virtual, f32>::default();
         weights.reset(self.values.len(), 0.0);

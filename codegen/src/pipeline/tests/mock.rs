@@ -310,6 +310,7 @@ impl Lowering for Mock {
     never_called! {
         actions() -> &Actions;
         lower_custom(&mut dyn LegalBuilder, Node) -> Option<Value>;
+        vendor_table() -> &'static VendorTable;
         features() -> u64;
         other_conventions() -> &'static [(rcc_ir::Convention, &'static CallingConvention)];
     }

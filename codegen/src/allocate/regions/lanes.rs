@@ -1,14 +1,14 @@
 //! A number for each of several candidate registers, in a form that compiles to vector
 //! instructions.
 
-pub(super) const LANES: usize = 16;
+pub const LANES: usize = 16;
 
 /// A bit for each lane.
-pub(super) type Mask = u16;
+pub type Mask = u16;
 
 #[derive(Clone, Copy)]
 #[repr(align(16))]
-pub(super) struct Lanes(pub [f32; LANES]);
+pub struct Lanes(pub [f32; LANES]);
 
 impl Lanes {
     pub const ZERO: Self = Self::all(0.0);
@@ -18,7 +18,7 @@ impl Lanes {
         Self([value; LANES])
     }
 
-    /// 1 in the lanes of `mask`, and 0 in the others.
+    /// Has 1 in the lanes of `mask`, and 0 in the others.
     #[inline(always)]
     pub fn of(mask: Mask) -> Self {
         let mut lanes = Self::ZERO;
@@ -32,11 +32,13 @@ impl Lanes {
         lanes
     }
 
+    /// Adds `other * factor`.
     #[inline(always)]
     pub fn add(&mut self, other: &Self, factor: f32) {
         self.update(|lane, value| value + other.0[lane] * factor);
     }
 
+    /// Lowers each lane to its limit.
     #[inline(always)]
     pub fn limit(&mut self, limits: &Self) {
         self.update(|lane, value| {

@@ -1,12 +1,14 @@
-//! Questions about machine code, and changes to its control flow, that several passes share.
+//! Questions about machine code, and small changes to it, that several passes share.
 
-use rcc_ir::{BlockId, EdgeKind, Location, SlotId, Span};
-use smallvec::smallvec;
+use rcc_ir::{BlockId, EdgeKind, SlotId, Span};
 
 use super::{
-    Class, Effects, FrameSlot, Instruction, MachineBlock, MachineFunction, MachineOpcode, Operand,
-    Register, RegisterSet, Role, SlotKind, Successor, Virtual,
+    Class, Effects, FrameSlot, Instruction, MachineFunction, MachineOpcode, Operand, Register,
+    RegisterSet, Role, SlotKind, Successor, Virtual,
 };
+
+/// No frame is realigned for a spill slot, so none may need more than the stack's own alignment.
+const MAX_SPILL_ALIGNMENT: u32 = 16;
 
 impl Operand {
     #[inline]
@@ -144,7 +146,9 @@ impl MachineFunction {
     }
 
     pub fn add_spill_slot(&mut self, class: Class) -> SlotId {
-        let alignment = u32::from(class.bytes).next_power_of_two().min(16);
+        let alignment = u32::from(class.bytes)
+            .next_power_of_two()
+            .min(MAX_SPILL_ALIGNMENT);
         self.frame.slots.push(FrameSlot {
             size: class.bytes.into(),
             alignment,
@@ -165,94 +169,5 @@ impl MachineFunction {
         (instruction.effects - Effects::CHEAP).is_empty()
             && first.virtual_def().is_some()
             && rest.iter().all(is_constant)
-    }
-}
-
-/// Changes where edges lead. Jump tables follow only in `finish`, so that each is rewritten once
-/// for all its edges.
-#[derive(Default)]
-pub struct Redirector {
-    /// Each with its source, its old target and its new one.
-    table_edges: Vec<(BlockId, BlockId, BlockId)>,
-}
-
-impl Redirector {
-    /// Makes the branches of `block` that lead to `from` lead to `to`. Its successors stay as they
-    /// are.
-    pub fn redirect(
-        &mut self,
-        function: &mut MachineFunction,
-        block: BlockId,
-        from: BlockId,
-        to: BlockId,
-    ) {
-        for position in function.first_terminator(block)..function.code(block).len() {
-            let branch = function.code(block)[position];
-            function.retarget(branch, from, to);
-            if function.branch_target(branch).is_none() {
-                self.table_edges.push((block, from, to));
-            }
-        }
-    }
-
-    pub fn finish(&mut self, function: &mut MachineFunction) {
-        if self.table_edges.is_empty() {
-            return;
-        }
-        self.table_edges.sort_unstable();
-        for table in &mut function.jump_tables {
-            for target in &mut table.targets {
-                let found = self
-                    .table_edges
-                    .binary_search_by_key(&(table.owner, *target), |&(block, from, _)| {
-                        (block, from)
-                    });
-                *target = found.map_or(*target, |position| self.table_edges[position].2);
-            }
-        }
-        self.table_edges.clear();
-    }
-
-    /// Puts a new block on the edge at `position` among the successors of `block`, last in the
-    /// layout.
-    ///
-    /// The edge must be `Normal`, or the only `Indirect` one into its target, whose label then
-    /// passes to the new block.
-    pub fn split_edge(
-        &mut self,
-        function: &mut MachineFunction,
-        block: BlockId,
-        position: usize,
-        make_jump: impl FnOnce(&mut MachineFunction, BlockId, Location) -> Instruction,
-    ) -> BlockId {
-        let edge = function.blocks[block].successors[position];
-        let location = function
-            .code(block)
-            .last()
-            .map_or(Location::default(), |last| last.location);
-        let jump = make_jump(function, edge.target, location);
-        let label = if edge.kind == EdgeKind::Indirect {
-            function.blocks[edge.target].label.take()
-        } else {
-            None
-        };
-        let middle = function.blocks.push(MachineBlock {
-            instructions: Span::append(&mut function.instructions, [jump]),
-            successors: smallvec![Successor {
-                kind: EdgeKind::Normal,
-                probability: 1.0,
-                ..edge
-            }],
-            label,
-            ..MachineBlock::default()
-        });
-        function.blocks[block].successors[position] = Successor {
-            target: middle,
-            arguments: Span::default(),
-            ..edge
-        };
-        self.redirect(function, block, edge.target, middle);
-        function.layout.push(middle);
-        middle
     }
 }

@@ -1,6 +1,7 @@
 # Spellings and relocations that the test of every row does not reach.
 	.globl exported
 exported:
+	rdpru
 	jmp exported
 	jmp exported@PLT
 	{disp32} jmp exported

@@ -51,7 +51,7 @@ pub(super) const PASSES: &[Pass] = passes! {
     "loop-reduce": Optional, IR;
     |w, f, c| w.reducer.run(f, c);
 
-    /// Makes types, operations, calls and switches legal, and combines nodes
+    /// Makes types, operations, calls and switches legal, and simplifies nodes
     "legalize": Always, LEGAL;
     |w, f, c| w.legalization.run(f, c)?;
 

@@ -1,5 +1,5 @@
 //! Compiles instruction rows, selection patterns and simplification rules into Rust. docs/tables.md
-//! has the languages.
+//! and docs/rules.md have the languages.
 
 mod build;
 mod opcodes;

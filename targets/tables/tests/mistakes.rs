@@ -68,3 +68,28 @@ fn a_larger_rule_goes_first_and_commutes() {
         .collect();
     assert_eq!(origins, ["2", "2", "1"]);
 }
+
+#[test]
+fn malformed_simplification_rules_are_refused() {
+    for (rule, complaint) in [
+        ("Add(y, 0) => 0", "an earlier rule always applies first"),
+        ("Sub(x) => x", "`Sub` has the wrong number of operands"),
+        ("Minus(x, y) => x", "`Minus` is not an opcode"),
+        ("Sub(x, y) => z", "`z` is not bound on the left"),
+        ("Sub(x, y) => Add(1, 2)", "`Add` has only constant operands"),
+        (
+            "Sub(x, y) if !is_odd(x) => x",
+            "the fact `is_odd` can only be required",
+        ),
+        (
+            "Sub(x, 1 + 2) => x",
+            "only nodes, names and constants can be matched",
+        ),
+        ("Sub(x, y) x", "expected `=>`"),
+    ] {
+        let text = format!("facts is_odd\nAdd(x, 0) => x\n{rule}\n");
+        let error = rcc_tables::compile_rules(&[("a.rules".into(), text)]).unwrap_err();
+        let expected = format!("a.rules:3: error: {complaint}");
+        assert!(error.to_string().starts_with(&expected), "{error}");
+    }
+}

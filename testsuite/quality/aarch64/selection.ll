@@ -181,3 +181,12 @@ define <4 x i32> @reversed_pairs(<4 x i32> %v) {
 }
 
 declare double @llvm.floor.f64(double)
+
+; CHECK-LABEL: distance:
+; CHECK-NEXT: fabd s0, s0, s1
+; CHECK-NEXT: ret
+define float @distance(float %a, float %b) {
+  %d = fsub float %a, %b
+  %r = call float @llvm.fabs.f32(float %d)
+  ret float %r
+}

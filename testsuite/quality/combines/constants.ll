@@ -251,3 +251,13 @@ define void @float_is_stored_as_its_bits(ptr %p) {
 
 @table = internal global [16 x i8] zeroinitializer
 declare i32 @llvm.fshr.i32(i32, i32, i32)
+
+; CHECK-LABEL: subtracted_negation:
+; X86-NOT: neg
+; X86: addl
+; ARM-NEXT: add w0, w0, w1
+define i32 @subtracted_negation(i32 %x, i32 %y) {
+  %n = sub i32 0, %y
+  %r = sub i32 %x, %n
+  ret i32 %r
+}

@@ -1,4 +1,4 @@
-//! Compiles simplification rules, such as `Add(x, 0) => x`, into Rust. docs/tables.md has the
+//! Compiles simplification rules, such as `Add(x, 0) => x`, into Rust. docs/rules.md has the
 //! language.
 //!
 //! A rule becomes a list of steps that test a node, and code that builds its replacement. The rules

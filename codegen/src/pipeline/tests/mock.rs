@@ -310,7 +310,6 @@ impl Lowering for Mock {
     never_called! {
         actions() -> &Actions;
         lower_custom(&mut dyn LegalBuilder, Node) -> Option<Value>;
-        vendor_table() -> &'static VendorTable;
         features() -> u64;
         other_conventions() -> &'static [(rcc_ir::Convention, &'static CallingConvention)];
     }
@@ -339,7 +338,9 @@ impl Encoder for Mock {
 }
 
 impl Target for Mock {
-    never_called! {}
+    never_called! {
+        vendor_table() -> &'static VendorTable;
+    }
 
     fn assembly_rules(&self) -> &'static crate::target::AssemblyRules {
         unreachable!("the tests have no inline assembly")
